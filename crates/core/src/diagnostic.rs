@@ -1,0 +1,175 @@
+//! What cuecard tells a person about their prompt or data: a stable code, a place and a remedy.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// Whether a [`Diagnostic`] stops the work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The work was refused.
+    Error,
+    /// The work was done, and something about it deserves a look.
+    Warning,
+}
+
+/// A position in a file. Lines and columns count characters from 1.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Place {
+    /// The file, as the user named it.
+    pub file: String,
+    /// The line.
+    pub line: usize,
+    /// The column.
+    pub column: usize,
+    /// The text of that line, where showing it helps.
+    #[serde(skip)]
+    pub excerpt: Option<String>,
+}
+
+impl Place {
+    /// The place of byte `offset` in `text`, the content of `file`.
+    pub fn at(file: &str, text: &str, offset: usize) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        Self {
+            file: file.to_owned(),
+            line: before.matches('\n').count() + 1,
+            column: before[line_start..].chars().count() + 1,
+            excerpt: text[line_start..].lines().next().map(str::to_owned),
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// One mistake, or one thing worth knowing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Diagnostic {
+    /// A stable name that programs can match on, such as `budget-required`.
+    pub code: &'static str,
+    /// What happened.
+    pub message: String,
+    /// What to do about it.
+    pub hint: Option<String>,
+    /// Whether the work stopped.
+    pub severity: Severity,
+    /// Where it happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<Box<Place>>,
+}
+
+impl Diagnostic {
+    /// A diagnostic that stops the work.
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: None, severity: Severity::Error, place: None }
+    }
+
+    /// A diagnostic that lets the work go on.
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(code, message) }
+    }
+
+    /// Sets the remedy.
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Sets the place, if there is one.
+    #[must_use]
+    pub fn at(mut self, place: Option<Place>) -> Self {
+        self.place = place.map(Box::new);
+        self
+    }
+
+    /// Hints at the one of `known` that `name` was meant to be, or else lists them.
+    #[must_use]
+    pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<&str> = known.into_iter().collect();
+        match nearest(name, known.iter().copied()) {
+            Some(meant) => self.hint(format!("did you mean `{meant}`?")),
+            None if known.is_empty() => self,
+            None => self.hint(format!("expected one of `{}`", known.join("`, `"))),
+        }
+    }
+
+    /// Whether the work stopped.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        })
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[{}]: {}", self.severity, self.code, self.message)?;
+        if let Some(place) = &self.place {
+            write!(f, "\n  --> {place}")?;
+        }
+        if let Some(hint) = &self.hint {
+            write!(f, "\nhint: {hint}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// The one of `known` that `name` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    // One slip in three letters, as rustc allows.
+    let allowed = name.chars().count().div_ceil(3);
+    known
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// A number with commas between its thousands, as every message prints one.
+pub fn grouped(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_place_counts_characters_not_bytes() {
+        let place = Place::at("p.yaml", "a\n你好 x\nb", 9);
+        assert_eq!(place.to_string(), "p.yaml:2:4");
+        assert_eq!(place.excerpt.as_deref(), Some("你好 x"));
+    }
+
+    #[test]
+    fn only_a_close_name_is_suggested() {
+        assert_eq!(nearest("nmae", ["age", "name"]), Some("name"));
+        assert_eq!(nearest("colour", ["age", "name"]), None);
+    }
+
+    #[test]
+    fn thousands_are_grouped() {
+        assert_eq!([0, 999, 2000, 1_000_050].map(grouped), ["0", "999", "2,000", "1,000,050"]);
+    }
+}

@@ -1,0 +1,43 @@
+//! A tool that a model may call, in OpenAI's shape.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A function definition, kept as its author wrote it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Tool(Value);
+
+impl Tool {
+    /// The `function` object: its name, description and parameters.
+    pub fn function(&self) -> &Value {
+        &self.0["function"]
+    }
+
+    /// The name that calls use.
+    pub fn name(&self) -> &str {
+        self.function()["name"].as_str().unwrap_or_default()
+    }
+}
+
+impl TryFrom<Value> for Tool {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let tool = Self(value);
+        let name = tool.name();
+        if tool.0["type"] != "function" || name.is_empty() {
+            let shape = "{type: function, function: {name, description, parameters}}";
+            return Err(format!("a tool has the shape {shape}"));
+        }
+        // Providers answer 400 to any other name.
+        let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        if name.len() > 64 || !name.chars().all(allowed) {
+            return Err(format!("a tool's name is up to 64 letters, digits, _ or -, not {name:?}"));
+        }
+        if !matches!(tool.function()["parameters"], Value::Null | Value::Object(_)) {
+            return Err(format!("the `parameters` of `{name}` are not a JSON Schema object"));
+        }
+        Ok(tool)
+    }
+}

@@ -1,0 +1,86 @@
+//! JSON and JSON Lines.
+//!
+//! A document is never turned into values and printed again, which would round its numbers and lose
+//! repeated keys. `serde_json` checks it and finds its members, and chunks are cut from its text.
+
+mod compact;
+mod split;
+
+use cuecard_core::{Diagnostic, Limits, Locator, Passage};
+use serde_json::value::RawValue;
+
+use self::compact::compact;
+use crate::text::push_parts;
+use crate::{Grain, Notes};
+
+pub(crate) fn document(
+    text: &str,
+    grain: Grain,
+    limits: &Limits,
+    notes: &mut Notes<'_>,
+) -> Result<Vec<Passage>, Diagnostic> {
+    let mut passages = Vec::new();
+    split::split(&checked(text, 1, limits, notes)?, "$", grain, &mut passages);
+    Ok(passages)
+}
+
+pub(crate) fn lines(
+    text: &str,
+    grain: Grain,
+    limits: &Limits,
+    notes: &mut Notes<'_>,
+) -> Result<Vec<Passage>, Diagnostic> {
+    let mut passages = Vec::new();
+    let records = text.lines().zip(1..).filter(|(record, _)| !record.trim().is_empty());
+    for ((record, line), row) in records.zip(1..) {
+        let json = checked(record, line, limits, notes)?;
+        push_value(&mut passages, Locator::Row(row), Some(line), &json, grain);
+    }
+    Ok(passages)
+}
+
+/// Adds one JSON value. A record that a filter will test stays whole, however long.
+fn push_value(
+    out: &mut Vec<Passage>,
+    locator: Locator,
+    line: Option<usize>,
+    json: &str,
+    grain: Grain,
+) {
+    let is_record = json.starts_with('{');
+    let whole = Passage { locator, line, headings: Vec::new(), text: String::new(), is_record };
+    if is_record && grain == Grain::Records {
+        out.push(Passage { text: json.to_owned(), ..whole });
+    } else {
+        push_parts(out, whole, json);
+    }
+}
+
+/// The compact form of `text`, which starts on `line` of its file, if it is one JSON value.
+fn checked(
+    text: &str,
+    line: usize,
+    limits: &Limits,
+    notes: &mut Notes<'_>,
+) -> Result<String, Diagnostic> {
+    serde_json::from_str::<&RawValue>(text).map_err(|error| {
+        let full = error.to_string();
+        let cause = full.split(" at line ").next().unwrap_or(&full);
+        let (line, what) = (line + error.line().saturating_sub(1), format!("not JSON: {cause}"));
+        notes.refusal("json-syntax", line, error.column().max(1), &what).hint(
+            "JSON allows no comments, single quotes or trailing commas; a file with one value on \
+             each line is JSON Lines, and ends in .jsonl",
+        )
+    })?;
+    let Some(compacted) = compact(text, limits.nesting) else {
+        let what = format!("nesting is over the limit of {} levels", limits.nesting);
+        return Err(notes
+            .refusal("nesting-too-deep", line, 1, &what)
+            .hint("flatten it, or raise `limits.nesting` in cuecard.yaml"));
+    };
+    // One warning a file: JSON Lines would repeat it for every record.
+    if let Some(key) = compacted.repeated_key.filter(|_| notes.warnings.is_empty()) {
+        notes.warn("duplicate-key", format!("the key {key} is repeated; every value is kept"));
+    }
+    Ok(compacted.text)
+}

@@ -1,0 +1,88 @@
+//! Which parser reads a media type, and whether a model can take the result.
+
+use cuecard_core::{Diagnostic, ModelCard};
+use serde::Serialize;
+
+use crate::media::essence;
+
+/// The one table of parsers: reading and routing both ask it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Parser {
+    Text,
+    Markdown,
+    /// With the separator that the type names; the file may prove to use another.
+    Table(u8),
+    Json,
+    JsonLines,
+    Image,
+}
+
+impl Parser {
+    pub(crate) fn of(media_type: &str) -> Option<Self> {
+        Some(match media_type {
+            "image/png" | "image/jpeg" => Self::Image,
+            "text/markdown" | "text/x-markdown" => Self::Markdown,
+            "text/csv" | "application/csv" => Self::Table(b','),
+            "text/tab-separated-values" => Self::Table(b'\t'),
+            "application/jsonl" | "application/x-ndjson" => Self::JsonLines,
+            "application/json" => Self::Json,
+            // As plain text, a page would be mostly markup and scripts.
+            "text/html" => return None,
+            other if other.ends_with("+json") => Self::Json,
+            other if other.starts_with("text/") => Self::Text,
+            _ => return None,
+        })
+    }
+}
+
+/// Whether a file can go to a model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RouteStatus {
+    /// It can.
+    Ready,
+    /// It cannot.
+    Unsupported,
+}
+
+/// How a kind of file reaches a model, or why it does not.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Route {
+    /// Whether it does.
+    pub status: RouteStatus,
+    /// `text_adapter` or `image_adapter`, when it does.
+    pub adapter: Option<&'static str>,
+    /// Why it does not.
+    pub reason: Option<&'static str>,
+}
+
+const NO_PARSER: &str = "no parser for media type";
+
+/// Routes `media_type`, in any letter case and with any parameters, to `model`.
+pub fn route(media_type: &str, model: &ModelCard) -> Route {
+    let outcome = match Parser::of(&essence(media_type)) {
+        None => Err(NO_PARSER),
+        Some(Parser::Image) if model.sees_images() => Ok("image_adapter"),
+        Some(Parser::Image) => Err("model lacks image input"),
+        Some(_) => Ok("text_adapter"),
+    };
+    let status = if outcome.is_ok() { RouteStatus::Ready } else { RouteStatus::Unsupported };
+    Route { status, adapter: outcome.ok(), reason: outcome.err() }
+}
+
+impl Route {
+    /// Refuses the source called `name` unless it is ready for `model`.
+    pub fn require(&self, name: &str, model: &ModelCard) -> Result<(), Diagnostic> {
+        let Some(reason) = self.reason else { return Ok(()) };
+        let message = format!("{name} cannot be sent to {}: {reason}", model.id);
+        Err(Diagnostic::error("unsupported-media", message)
+            .hint("leave it out, or choose a model that takes it: see `cuecard models`"))
+    }
+}
+
+pub(crate) fn no_parser(name: &str, media_type: &str) -> Diagnostic {
+    Diagnostic::error("unsupported-media", format!("{name}: {NO_PARSER} {media_type}")).hint(
+        "cuecard reads text, source code, Markdown, CSV, TSV, JSON, JSON Lines, PNG and JPEG; \
+         to send this file as plain text, declare its `media_type` as text/plain",
+    )
+}

@@ -1,0 +1,75 @@
+//! Points out rows that were read as typed but may not mean what their place suggests.
+
+use cuecard_core::Table;
+
+use super::layout::{SAMPLE, is_figure};
+use crate::Notes;
+
+/// What spreadsheets call their last row, in lower case.
+const TOTALS: [&str; 8] = ["total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"];
+
+/// The most rows that one warning lists.
+const LISTED: usize = 5;
+
+/// The rows whose number of cells differs from the header's.
+#[derive(Default)]
+pub(super) struct Ragged {
+    count: usize,
+    listed: Vec<String>,
+}
+
+impl Ragged {
+    pub(super) fn add(&mut self, row: usize, line: usize, cells: usize) {
+        self.count += 1;
+        if self.listed.len() < LISTED {
+            self.listed.push(format!("row:{row} (line {line}) has {cells}"));
+        }
+    }
+
+    pub(super) fn report(&self, columns: usize, notes: &mut Notes<'_>) {
+        let more = match self.count - self.listed.len() {
+            _ if self.count == 0 => return,
+            0 => String::new(),
+            more => format!(", and {more} more rows differ"),
+        };
+        let listed = self.listed.join(", ");
+        let what = format!("the header has {columns} cells but {listed}{more}; every cell is kept");
+        notes.warn("ragged-rows", what);
+    }
+}
+
+pub(super) fn report(table: &Table, header_line: usize, notes: &mut Notes<'_>) {
+    if !table.title.is_empty() {
+        let what =
+            format!("line {header_line} is the header; the text above it is kept as a title");
+        notes.warn("title-rows", what);
+    }
+    // The columns that hold nothing but figures below the first row.
+    let below = || (1..table.len().min(SAMPLE)).map(|index| table.row(index));
+    let figures: Vec<usize> = (0..table.columns.len())
+        .filter(|&column| {
+            table.len() > 1 && below().all(|row| row.cell(column).is_some_and(is_figure))
+        })
+        .collect();
+    let first = table.row(0);
+    let in_first = |column: &usize| first.cell(*column).unwrap_or_default();
+    if !figures.is_empty() && figures.iter().all(|&column| is_figure(&table.columns[column])) {
+        let what = format!(
+            "line {header_line} is read as the header but looks like data; if it is, add a header"
+        );
+        notes.warn("header-like-data", what);
+    } else if first.cell(0) == Some("")
+        && figures.iter().map(in_first).any(|cell| !cell.is_empty())
+        && !first.cells().any(is_figure)
+    {
+        let what =
+            format!("row:1 (line {}) looks like a row of units; it is read as data", first.line);
+        notes.warn("units-row", what);
+    }
+    let last = table.row(table.len() - 1);
+    let label = last.cells().find(|cell| !cell.is_empty()).unwrap_or_default().to_lowercase();
+    if table.len() > 1 && TOTALS.contains(&label.trim_end_matches([':', '：'])) {
+        let (row, line) = (table.len(), last.line);
+        notes.warn("total-row", format!("row:{row} (line {line}) is a total; it is read as data"));
+    }
+}

@@ -1,0 +1,145 @@
+use cuecard_core::{Body, Source};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{chunks, read, read_path, seeded, suite};
+
+const CLEAN: &str = "id,name,amount\nA-1,Ada,\"1,089.90\"\nA-2,李明,12.50\nA-3,Bo,7\n";
+
+fn rows(source: &Source) -> Value {
+    source.chunks().map(|chunk| Value::from(chunk.fields.unwrap())).collect()
+}
+
+fn warnings(source: &Source) -> Vec<&str> {
+    source.warnings.iter().map(|warning| warning.code).collect()
+}
+
+#[test]
+fn rows_count_from_one_and_columns_keep_their_order() {
+    let source = read("s.csv", "name,score\nAda,9\nLin,8\n").unwrap();
+    assert_eq!(chunks(&source), ["row:1 Ada,9", "row:2 Lin,8"]);
+    assert_eq!(rows(&source)[0].to_string(), r#"{"name":"Ada","score":"9"}"#);
+    assert_eq!(source.chunks().map(|chunk| chunk.line.unwrap()).collect::<Vec<_>>(), [2, 3]);
+}
+
+#[test]
+fn cells_are_exactly_as_typed() {
+    let source = read("a.csv", "a,b,c,d,e,f\n02134,89.90,94001112025558428742,NA,None,\n").unwrap();
+    assert_eq!(chunks(&source), ["row:1 02134,89.90,94001112025558428742,NA,None,"]);
+}
+
+#[test]
+fn the_same_table_saved_differently_reads_the_same() {
+    let semicolons = "id;name;amount\nA-1;Ada;1,089.90\nA-2;李明;12.50\nA-3;Bo;7\n";
+    let variants = [
+        semicolons.to_owned(),
+        semicolons.replace(';', "\t"),
+        semicolons.replace(';', " | "),
+        format!("sep=;\r\n{semicolons}"),
+        format!("Orders, March\n\n{semicolons}"),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', "\r\r\n"),
+        CLEAN.replace('\n', ",\n"),
+        CLEAN.replace('\n', "\n,,\n  \n"),
+        CLEAN.replace("Ada,", " Ada, "),
+        format!("\u{feff}\n{}", CLEAN.trim_end()),
+        format!("Orders\n{CLEAN}"),
+        format!("Orders,,\n,,\n{CLEAN}"),
+        format!("# Exported: 2027-01-01\n# Source: shop\n{CLEAN}"),
+        format!("Account,4471\nPeriod,March\n\n{CLEAN}"),
+    ];
+    let expected = rows(&read("a.csv", CLEAN).unwrap());
+    for variant in variants {
+        assert_eq!(rows(&read("a.csv", &variant).unwrap()), expected, "{variant:?}");
+    }
+}
+
+#[test]
+fn a_title_is_kept_and_values_stay_under_their_columns() {
+    let source = read("a.csv", "Sales,,\n,,\n,region,total\n,North,5\n").unwrap();
+    let Body::Table(table) = &source.body else { panic!("not a table") };
+    assert_eq!(table.title, ["Sales"]);
+    assert_eq!(rows(&source), json!([{"column_1": "", "region": "North", "total": "5"}]));
+    assert_eq!(warnings(&source), ["title-rows"]);
+}
+
+#[test]
+fn a_header_is_not_mistaken_for_a_title() {
+    for (text, first_column) in [
+        ("a,b\nx,y,z\nu,v,w\n", "a"),
+        (",a,b\nx,y,z\nu,v,w\n", "column_1"),
+        ("name,city\n\nAda,Paris\nLin,Xian\n", "name"),
+        ("note\nhello; world\nfine\nls | wc\n", "note"),
+    ] {
+        let source = read("a.csv", text).unwrap();
+        assert_eq!(rows(&source)[0].as_object().unwrap().keys().next().unwrap(), first_column);
+    }
+}
+
+#[test]
+fn a_missing_row_or_quote_is_an_error_with_its_line() {
+    for (text, message) in [
+        ("\nname,score\n", "a.csv, line 2: there is a header and no data row"),
+        ("", "a.csv, line 1: the file is empty"),
+        ("a,b\n1,2\n3,\"x\n4,y\n", "a.csv, line 3: unclosed quote"),
+        ("a,b\n1,\"x\n2,y\n3,\"z\"\n", "a.csv, line 2: unclosed quote"),
+    ] {
+        assert!(read("a.csv", text).unwrap_err().message.starts_with(message), "{text:?}");
+    }
+}
+
+#[test]
+fn repeated_columns_and_ragged_rows_lose_no_cell() {
+    let source = read("a.csv", "n,n,n_2\n1,2,3,4\n5\n6,7,8\n").unwrap();
+    assert_eq!(rows(&source)[0], json!({"n": "1", "n_3": "2", "n_2": "3", "column_4": "4"}));
+    assert_eq!(rows(&source)[1], json!({"n": "5"}));
+    assert!(source.warnings[0].message.contains("`n` is `n_3`"));
+    assert!(source.warnings[1].message.contains("row:1 (line 2) has 4, row:2 (line 3) has 1"));
+}
+
+#[test]
+fn a_row_is_one_line_for_the_model() {
+    let source = read("a.csv", "cmd,note\n\"ls | wc\",\"first\nsecond\"\n").unwrap();
+    assert_eq!(rows(&source), json!([{"cmd": "ls | wc", "note": "first\nsecond"}]));
+    assert_eq!(chunks(&source), [r#"row:1 ls | wc,"first\nsecond""#]);
+}
+
+#[test]
+fn rows_that_are_not_data_are_pointed_out() {
+    for (text, code) in [
+        ("A-1,5\nA-2,6\nA-3,7\n", "header-like-data"),
+        ("id,mass\n,kg\nA-2,6\nA-3,7\n", "units-row"),
+        ("id,mass\nA-2,6\n合计,6\n", "total-row"),
+    ] {
+        assert_eq!(warnings(&read("a.csv", text).unwrap()), [code]);
+    }
+}
+
+#[test]
+fn csv_spectrum() {
+    let Some(paths) = suite("csv-spectrum/csvs", "csv") else { return };
+    assert_eq!(paths.len(), 11);
+    for path in paths {
+        let answer = path.parent().unwrap().with_file_name("json").join(path.file_name().unwrap());
+        let answer = std::fs::read(answer.with_extension("json")).unwrap();
+        let expected: Value = serde_json::from_slice(&answer).unwrap();
+        assert_eq!(rows(&read_path(&path).unwrap()), expected, "{path:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn what_the_csv_crate_writes_is_read_back(
+        cells in prop::collection::vec(["x[a1,;|\t\"\r\n中]{0,8}"; 3], 1..8),
+        separator in prop::sample::select(&b",;\t"[..]),
+    ) {
+        let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+        writer.write_record(["a", "b", "c"]).unwrap();
+        cells.iter().for_each(|row| writer.write_record(row).unwrap());
+        let expected: Value = cells.iter().map(|[a, b, c]| json!({"a": a, "b": b, "c": c})).collect();
+        prop_assert_eq!(rows(&read("a.csv", writer.into_inner().unwrap()).unwrap()), expected);
+    }
+}

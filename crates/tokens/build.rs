@@ -1,0 +1,86 @@
+//! Lays OpenAI's vocabularies and their splitting patterns out as tables that are used in place.
+//!
+//! Doing this at build time is what lets a process count its first token in a millisecond.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use regex_automata::dfa::{StartKind, dense};
+use tiktoken_rs::CoreBPE;
+
+#[path = "src/bpe/layout.rs"]
+mod layout;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+const CONTRACTION: &str = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
+
+fn main() -> Result {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=src/bpe/layout.rs");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+
+    let (lead, upper, lower) =
+        (r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]");
+    let o200k = [
+        &format!("{lead}{upper}*{lower}+{CONTRACTION}?"),
+        &format!("{lead}{upper}+{lower}*{CONTRACTION}?"),
+        r"\p{N}{1,3}",
+        r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
+        r"\s*[\r\n]+",
+    ];
+    write_splitter(&out.join("o200k_base"), &o200k)?;
+    write_vocabulary(&out.join("o200k_base"), &tiktoken_rs::o200k_base()?)?;
+
+    let cl100k = [
+        CONTRACTION,
+        &format!(r"{lead}\p{{L}}+"),
+        r"\p{N}{1,3}",
+        r" ?[^\s\p{L}\p{N}]+[\r\n]*",
+        r"\s+$",
+        r"\s*[\r\n]",
+    ];
+    write_splitter(&out.join("cl100k_base"), &cl100k)?;
+    write_vocabulary(&out.join("cl100k_base"), &tiktoken_rs::cl100k_base()?)
+}
+
+/// Both of OpenAI's patterns end in `\s+(?!\S)|\s+`. An automaton cannot look ahead, so that ending
+/// is a second pattern, plain `\s+`, and the splitter gives its last character back.
+fn write_splitter(stem: &Path, alternatives: &[&str]) -> Result {
+    let dfa = dense::Builder::new()
+        .configure(dense::Config::new().start_kind(StartKind::Anchored).accelerate(false))
+        .build_many(&[alternatives.join("|").as_str(), r"\s+"])?;
+    let (bytes, padding) = match env::var("CARGO_CFG_TARGET_ENDIAN")?.as_str() {
+        "big" => dfa.to_bytes_big_endian(),
+        _ => dfa.to_bytes_little_endian(),
+    };
+    Ok(fs::write(stem.with_extension("dfa"), &bytes[padding..])?)
+}
+
+fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
+    // Ordinary tokens are numbered without a gap; the special ones lie beyond the first.
+    let tokens: Vec<Vec<u8>> = (0..).map_while(|rank| bpe.decode_bytes(&[rank]).ok()).collect();
+    let mut slots = vec![layout::ABSENT; layout::SLOTS];
+    let mut pairs = vec![layout::ABSENT; 1 << 16];
+    let mut offsets = vec![0];
+    let mut end = 0;
+    for (token, rank) in tokens.iter().zip(0..) {
+        let (mut slot, tag) = layout::probe(token);
+        while slots[slot] != layout::ABSENT {
+            slot = (slot + 1) % layout::SLOTS;
+        }
+        slots[slot] = tag << layout::RANK_BITS | rank;
+        if let [first, second] = token[..] {
+            pairs[layout::pair(first, second)] = rank;
+        }
+        assert!(token.len() <= layout::LONGEST_TOKEN);
+        end += u32::try_from(token.len())?;
+        offsets.push(end);
+    }
+    for (extension, words) in [("slots", slots), ("pairs", pairs), ("offsets", offsets)] {
+        let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
+        fs::write(stem.with_extension(extension), bytes)?;
+    }
+    Ok(fs::write(stem.with_extension("bytes"), tokens.concat())?)
+}

@@ -1,0 +1,50 @@
+//! Looks tokens up in the tables that the build script put into the binary.
+
+use super::layout::{self, ABSENT, RANK_BITS, SLOTS};
+
+/// A vocabulary, read in place. Every table but `bytes` holds little-endian `u32`s.
+pub(super) struct Vocabulary {
+    /// An open-addressed hash table of tags and ranks.
+    pub(super) slots: &'static [u8],
+    /// The ranks of two-byte tokens, which every merge starts with.
+    pub(super) pairs: &'static [u8],
+    /// Where each rank's bytes start.
+    pub(super) offsets: &'static [u8],
+    /// All tokens, end to end in order of rank.
+    pub(super) bytes: &'static [u8],
+}
+
+impl Vocabulary {
+    /// The rank of `token`, or [`ABSENT`].
+    #[inline]
+    pub(super) fn rank(&self, token: &[u8]) -> u32 {
+        let (mut slot, tag) = layout::probe(token);
+        loop {
+            let entry = word(self.slots, slot);
+            if entry == ABSENT {
+                return ABSENT;
+            }
+            let rank = entry & ((1 << RANK_BITS) - 1);
+            if entry >> RANK_BITS == tag && self.token(rank as usize) == token {
+                return rank;
+            }
+            slot = (slot + 1) % SLOTS;
+        }
+    }
+
+    /// The rank of a token of two bytes, or [`ABSENT`].
+    #[inline]
+    pub(super) fn pair_rank(&self, first: u8, second: u8) -> u32 {
+        word(self.pairs, layout::pair(first, second))
+    }
+
+    #[inline]
+    fn token(&self, rank: usize) -> &[u8] {
+        &self.bytes[word(self.offsets, rank) as usize..word(self.offsets, rank + 1) as usize]
+    }
+}
+
+#[inline]
+fn word(table: &[u8], index: usize) -> u32 {
+    u32::from_le_bytes(table.as_chunks().0[index])
+}
