@@ -10,6 +10,7 @@
 
 mod diagnostic;
 mod digest;
+mod error;
 mod limits;
 mod locator;
 mod message;
@@ -20,6 +21,7 @@ mod tool;
 
 pub use diagnostic::{Diagnostic, Place, Severity, grouped, nearest};
 pub use digest::Digest;
+pub use error::{Error, ErrorKind};
 pub use limits::Limits;
 pub use locator::Locator;
 pub use message::{Content, FunctionCall, ImageUrl, Message, Part, Role, ToolCall};

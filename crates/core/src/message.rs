@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 /// Who speaks.
@@ -49,7 +49,7 @@ pub struct Message {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The tools that an assistant message calls.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "null_as_empty", skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
     /// The call that a tool message answers.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,6 +57,11 @@ pub struct Message {
     /// Fields that the provider attached to its reply and wants back untouched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_data: Option<Map<String, Value>>,
+}
+
+/// SDKs write `"tool_calls": null`.
+fn null_as_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ToolCall>, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 impl Message {

@@ -112,6 +112,11 @@ impl<'a> Counter<'a> {
         self.margin.is_none()
     }
 
+    /// Whether [`Self::image`] is exact. Of the published rules, only OpenAI's tiles claim to be.
+    pub fn is_exact_on_images(&self) -> bool {
+        matches!(self.model.image, ImageRule::Tiles { .. })
+    }
+
     /// The tokens of `text`.
     pub fn text(&self, text: &str) -> usize {
         self.with_margin(self.encoder.count(text))
@@ -197,8 +202,7 @@ impl<'a> Counter<'a> {
     /// The shares of [`Self::request`] that are estimates; none when it is exact.
     pub fn estimates(&self, messages: &[Message], tools: &[Tool]) -> Vec<Estimated> {
         let any = |test: &dyn Fn(&Message) -> bool| messages.iter().any(test);
-        let tiled = matches!(self.model.image, ImageRule::Tiles { .. });
-        let is_guess = |image: &ImageUrl| !tiled || image.size.is_none();
+        let is_guess = |image: &ImageUrl| !self.is_exact_on_images() || image.size.is_none();
         [
             (Estimated::Text, !self.is_exact()),
             (Estimated::Framing, !self.model.exact_framing),

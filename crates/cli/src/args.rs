@@ -1,0 +1,136 @@
+//! The commands and their flags. The comments here are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+use clap_complete::Shell;
+
+/// Compile a prompt and real data into a request that fits the model's window.
+#[derive(Parser)]
+#[command(
+    name = "cuecard",
+    version,
+    after_help = "\
+Start with:
+  cuecard init demo
+  cuecard compile demo/prompt.yaml --inputs demo/inputs.yaml
+
+Exit codes: 0 done; 1 input refused, or a check failed; 2 could not run."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print the result, or the error, as JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+    /// Read settings from FILE, and not from the nearest cuecard.yaml
+    #[arg(long, global = true, value_name = "FILE", display_order = 100)]
+    pub(crate) settings: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Compile a prompt and its inputs into a request, and show what went into it
+    Compile(Compile),
+    /// Find mistakes in prompt files, without inputs
+    Check {
+        /// A prompt file, or a folder to search
+        #[arg(default_value = ".")]
+        path: PathBuf,
+        #[command(flatten)]
+        budget: Budget,
+        /// Fail on warnings too
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Count the tokens of a text or an image
+    Count {
+        /// The file; standard input if it is left out or `-`
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Show the chunks that a file is cut into, and whether a model can take it
+    Inspect {
+        /// The file; standard input if it is `-`
+        file: PathBuf,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// List the known models
+    Models {
+        /// Only those whose id holds this text
+        filter: Option<String>,
+    },
+    /// Start a project: settings, a prompt and inputs that compile
+    Init {
+        /// The folder to write into
+        #[arg(default_value = ".", value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
+    /// Print the JSON Schema of the prompt file, for editors
+    Schema,
+    /// Print a script that completes cuecard's commands in a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Compile {
+    /// The prompt file
+    #[arg(value_name = "REF")]
+    pub(crate) prompt: PathBuf,
+    /// A YAML or JSON map of inputs; its paths are relative to it
+    #[arg(long, value_name = "FILE")]
+    pub(crate) inputs: Option<PathBuf>,
+    /// Set an input, read as its declared type; may be repeated
+    #[arg(long, value_name = "NAME=TEXT", value_parser = assignment)]
+    pub(crate) set: Vec<(String, String)>,
+    /// Attach a file to a `files` input, in place of those in --inputs; may be repeated
+    #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
+    pub(crate) file: Vec<(String, String)>,
+    #[command(flatten)]
+    pub(crate) budget: Budget,
+    /// Grant a scope that sections require; may be repeated
+    #[arg(long, value_name = "SCOPE")]
+    pub(crate) grant: Vec<String>,
+    /// The encoding of text files that are not UTF-8, such as gbk
+    #[arg(long, value_name = "E")]
+    pub(crate) encoding: Option<String>,
+    /// Print only the request's body, as JSON
+    #[arg(long)]
+    pub(crate) request: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Budget {
+    /// The model, in place of the prompt's, such as openai/gpt-4o
+    #[arg(long, value_name = "M")]
+    pub(crate) model: Option<String>,
+    /// The tokens that the request and the reply may take together
+    #[arg(long, value_name = "N")]
+    pub(crate) window: Option<usize>,
+    /// The tokens that are kept for the reply
+    #[arg(long, value_name = "N")]
+    pub(crate) reserve: Option<usize>,
+}
+
+#[derive(Args)]
+pub(crate) struct Reading {
+    /// The model, such as openai/gpt-4o
+    #[arg(long, value_name = "M")]
+    pub(crate) model: Option<String>,
+    /// The encoding of the text, if it is not UTF-8, such as gbk
+    #[arg(long, value_name = "E")]
+    pub(crate) encoding: Option<String>,
+    /// The file's media type, in place of what its extension says, such as text/csv
+    #[arg(long, value_name = "TYPE")]
+    pub(crate) media_type: Option<String>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write a name, `=` and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}

@@ -1,0 +1,136 @@
+//! Each command: convert, call, convert back.
+
+use std::path::Path;
+
+use clap::CommandFactory as _;
+use cuecard::{Attachment, Checked, Diagnostic, Engine, Inputs, Options, Result, Settings};
+use serde_json::json;
+
+use crate::args::{Budget, Cli, Command, Compile, Reading};
+use crate::output::Output;
+use crate::{Exit, display};
+
+pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
+    let engine = |near: &Path| {
+        let settings =
+            cli.settings.as_ref().map_or_else(|| Settings::discover(near), Settings::load);
+        settings.map(Engine::new)
+    };
+    let here = Path::new(".");
+    match &cli.command {
+        Command::Compile(arguments) => compile(&engine(&arguments.prompt)?, arguments, output)?,
+        Command::Check { path, budget, strict } => {
+            return check(&engine(path)?.check_path(path, &budget.options())?, *strict, output);
+        }
+        Command::Count { file, reading } => {
+            let engine = engine(here)?;
+            let file = reading.attachment(&engine, file.as_deref().unwrap_or(Path::new("-")))?;
+            let count = engine.count_file(&file, &reading.options())?;
+            output.result(&count, |out| writeln!(out, "{}", count.tokens))?;
+            if !count.exact {
+                output.note("This is an estimate that errs high, not the provider's own count.");
+            }
+        }
+        Command::Inspect { file, reading } => {
+            let engine = engine(here)?;
+            let inspection =
+                engine.inspect(&reading.attachment(&engine, file)?, &reading.options())?;
+            output.result(&inspection, |out| display::inspection(out, &inspection))?;
+            output.diagnostics(inspection.warnings());
+        }
+        Command::Models { filter } => {
+            let (engine, filter) = (engine(here)?, filter.as_deref().unwrap_or_default());
+            let all = engine.settings().models.iter();
+            let models: Vec<_> = all.filter(|card| card.id.contains(filter)).collect();
+            output.result(&json!({"models": models}), |out| display::models(out, &models))?;
+        }
+        Command::Init { folder } => {
+            let written = cuecard::init(folder)?;
+            let names: Vec<_> = written.iter().map(|path| path.to_string_lossy()).collect();
+            output
+                .result(&json!({"created": names}), |out| writeln!(out, "{}", names.join("\n")))?;
+            output.note("\nNext, in that folder: cuecard compile prompt.yaml --inputs inputs.yaml");
+        }
+        Command::Schema => output.json(&cuecard::prompt_schema())?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "cuecard", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            output.result(&json!({"script": script}), |out| out.write_all(script.as_bytes()))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn compile(engine: &Engine, arguments: &Compile, output: Output) -> Result<()> {
+    let prompt = engine.load(&arguments.prompt)?;
+    let loaded = arguments.inputs.as_ref().map(|path| engine.load_inputs(&prompt, path));
+    let mut inputs = loaded.unwrap_or_else(|| Ok(Inputs::new()))?;
+    for (name, text) in &arguments.set {
+        inputs = inputs.set_typed(name, text);
+    }
+    let mut files = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for (name, path) in &arguments.file {
+        files.entry(name).or_default().push(Attachment::path(path));
+    }
+    let inputs = files.into_iter().fold(inputs, |inputs, (name, files)| inputs.files(name, files));
+    let (grants, encoding) = (arguments.grant.clone(), arguments.encoding.clone());
+    let compiled = engine.compile(
+        &prompt,
+        &inputs,
+        &Options { grants, encoding, ..arguments.budget.options() },
+    )?;
+    if arguments.request {
+        output.json(&compiled.request)?;
+        // The body has no place for them.
+        Output { json: false }.diagnostics(&compiled.manifest.warnings);
+    } else {
+        output.result(&compiled, |out| display::compiled(out, &compiled))?;
+        output.diagnostics(&compiled.manifest.warnings);
+    }
+    Ok(())
+}
+
+fn check(files: &[Checked], strict: bool, output: Output) -> Result<Exit> {
+    let all: Vec<Diagnostic> = files.iter().flat_map(|file| file.diagnostics.clone()).collect();
+    let errors = all.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let failure =
+        all.iter().find(|diagnostic| diagnostic.is_error()).or(all.first().filter(|_| strict));
+    let mut report = json!({"files": files, "errors": errors, "warnings": all.len() - errors});
+    if let Some(failure) = failure {
+        report["error"] = json!(failure);
+    }
+    output.diagnostics(&all);
+    output.result(&report, |out| {
+        let [prompts, errors, warnings] =
+            [(files.len(), "prompt"), (errors, "error"), (all.len() - errors, "warning")]
+                .map(|(number, noun)| display::quantity(number, noun));
+        writeln!(out, "{prompts} checked: {errors}, {warnings}")
+    })?;
+    Ok(if failure.is_some() { Exit::Refused } else { Exit::Done })
+}
+
+impl Budget {
+    fn options(&self) -> Options {
+        Options {
+            model: self.model.clone(),
+            window: self.window,
+            reserve: self.reserve,
+            ..Options::default()
+        }
+    }
+}
+
+impl Reading {
+    fn options(&self) -> Options {
+        Options { model: self.model.clone(), encoding: self.encoding.clone(), ..Options::default() }
+    }
+
+    fn attachment(&self, engine: &Engine, path: &Path) -> Result<Attachment> {
+        let file = match path.to_str() {
+            Some("-") => engine.attach("stdin", std::io::stdin().lock())?,
+            _ => Attachment::path(path),
+        };
+        Ok(Attachment { media_type: self.media_type.clone(), ..file })
+    }
+}

@@ -1,0 +1,60 @@
+//! Results as text for a person.
+
+mod compiled;
+mod listing;
+mod table;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use cuecard::{Diagnostic, Place, grouped};
+use unicode_width::UnicodeWidthStr as _;
+
+pub(crate) use self::compiled::compiled;
+pub(crate) use self::listing::{inspection, models};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const ACCENT: Style = AnsiColor::Cyan.on_default().bold();
+
+/// A longer line, as in minified JSON, is not worth showing.
+const EXCERPT_BYTES: usize = 400;
+
+pub(crate) fn quantity(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `text` with its control characters spelt out, so that data cannot drive the terminal.
+fn inert(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let spell = |c: char| if is_active(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(spell).collect()
+}
+
+pub(crate) fn diagnostic(out: &mut dyn Write, diagnostic: &Diagnostic) -> io::Result<()> {
+    let Diagnostic { severity, code, message, place, hint } = diagnostic;
+    let colour = if diagnostic.is_error() { AnsiColor::Red } else { AnsiColor::Yellow };
+    let style = colour.on_default().bold();
+    writeln!(out, "{style}{severity}[{code}]{style:#}: {BOLD}{}{BOLD:#}", inert(message))?;
+    if let Some(place) = place {
+        writeln!(out, "  {ACCENT}-->{ACCENT:#} {}", inert(&place.to_string()))?;
+        if let Place { excerpt: Some(excerpt), column, .. } = &**place
+            && excerpt.len() <= EXCERPT_BYTES
+        {
+            let before: String = excerpt.chars().take(column.saturating_sub(1)).collect();
+            let indent = " ".repeat(inert(&before).width());
+            writeln!(out, "   {ACCENT}|{ACCENT:#} {}", inert(&excerpt.replace('\t', " ")))?;
+            writeln!(out, "   {ACCENT}|{ACCENT:#} {indent}{style}^{style:#}")?;
+        }
+    }
+    match hint {
+        Some(hint) => {
+            writeln!(out, "{ACCENT}hint{ACCENT:#}: {}", inert(hint).replace('\n', "\n      "))
+        }
+        None => Ok(()),
+    }
+}

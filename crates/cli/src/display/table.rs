@@ -1,0 +1,40 @@
+//! Lines cells up in columns, by their width on a terminal.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr as _;
+
+use super::{BOLD, inert};
+
+/// Writes `rows` under `headings`; the first cell of each row has its style. A heading that starts
+/// with `>` aligns its column to the right.
+pub(super) fn table<const N: usize>(
+    out: &mut dyn Write,
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = (Style, [String; N])>,
+) -> io::Result<()> {
+    let names = headings.map(|heading| heading.trim_start_matches('>').to_owned());
+    let rows =
+        rows.into_iter().map(|(style, cells)| (style, cells.map(|cell| inert(&cell).into_owned())));
+    let rows: Vec<_> = [(BOLD, names)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0)
+    });
+    for (index, (style, cells)) in rows.iter().enumerate() {
+        let mut line = String::new();
+        for (column, cell) in cells.iter().enumerate() {
+            let padding = " ".repeat(widths[column] - cell.width());
+            let style = if column == 0 || index == 0 { *style } else { Style::new() };
+            let cell = format!("{style}{cell}{style:#}");
+            line.extend(if headings[column].starts_with('>') {
+                [padding, cell]
+            } else {
+                [cell, padding]
+            });
+            line.push_str("  ");
+        }
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
+}

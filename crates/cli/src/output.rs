@@ -1,0 +1,66 @@
+//! Where results and diagnostics go, as JSON or as text that is coloured only on a terminal.
+
+use std::io::{self, BufWriter, Write};
+
+use cuecard::{Diagnostic, Error, Result};
+use serde::Serialize;
+
+use crate::display;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    pub(crate) json: bool,
+}
+
+impl Output {
+    /// Prints `value` as JSON, or else what `text` writes.
+    pub(crate) fn result(
+        self,
+        value: &impl Serialize,
+        text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        if self.json { self.json(value) } else { write(anstream::stdout().lock(), text) }
+    }
+
+    pub(crate) fn json(self, value: &impl Serialize) -> Result<()> {
+        write(io::stdout().lock(), |out| {
+            serde_json::to_writer_pretty(&mut *out, value)?;
+            writeln!(out)
+        })
+    }
+
+    /// Prints warnings, which JSON results hold themselves.
+    pub(crate) fn diagnostics(self, diagnostics: &[Diagnostic]) {
+        self.aside(|out| diagnostics.iter().try_for_each(|one| display::diagnostic(out, one)));
+    }
+
+    pub(crate) fn note(self, text: &str) {
+        self.aside(|out| writeln!(out, "{text}"));
+    }
+
+    pub(crate) fn error(self, error: &Error) {
+        let report =
+            serde_json::json!({"error": error.first(), "diagnostics": error.diagnostics()});
+        if !self.json || self.json(&report).is_err() {
+            Self { json: false }.diagnostics(error.diagnostics());
+        }
+    }
+
+    fn aside(self, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        if !self.json {
+            // If standard error cannot be written, there is nowhere left to say so.
+            drop(write(anstream::stderr().lock(), text));
+        }
+    }
+}
+
+fn write(stream: impl Write, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, stream);
+    match text(&mut out).and_then(|()| out.flush()) {
+        // A reader such as `head` has had all that it wants.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::error(Error::IO, format!("cannot write the output: {error}")).into())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,236 @@
+//! The fifth stage: decides what is sent.
+//!
+//! 1. Each section takes what it must, and that request is counted. If it is too large, there is none.
+//! 2. Optional sections take pieces by falling priority, each piece counted on its own, and only
+//!    when its turn comes. Sections of one priority take turns: the one that has used least goes next.
+//! 3. The final text is counted. Pieces counted alone need not add up to it, so if it is over, the
+//!    last pieces taken are given back until it is not.
+
+mod files;
+mod fixed;
+mod history;
+mod report;
+mod room;
+mod shelf;
+mod supply;
+mod text;
+mod tools;
+mod truncate;
+mod turn;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Message, Role, Tool};
+use cuecard_tokens::Counter;
+
+pub(crate) use self::files::FileSupply;
+pub(crate) use self::fixed::Fixed;
+pub(crate) use self::history::{HistorySupply, Setting};
+pub(crate) use self::room::Room;
+use self::supply::Allowance;
+pub(crate) use self::supply::{Meter, Supply};
+pub(crate) use self::text::{Candidate, TextSupply};
+pub(crate) use self::tools::ToolSupply;
+use crate::emit::Draft;
+use crate::load::section::{Kind, Plan};
+use crate::render::Fencing;
+
+/// A section as the budget sees it.
+pub(crate) struct Entry<'a> {
+    id: Arc<str>,
+    /// None for the prompt's own `tools`.
+    plan: Option<&'a Plan>,
+    place: Placement,
+    /// False for a section that its `when` or `requires` leaves out.
+    is_active: bool,
+    supply: Box<dyn Supply + 'a>,
+}
+
+/// Where in the request a section's pieces go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Placement {
+    /// Into a message of this role, which neighbours of that role share.
+    Joined(Role),
+    /// Into messages of their own, whose framing they count themselves.
+    Turns,
+    /// Beside the messages.
+    Tools,
+}
+
+impl Placement {
+    fn role(self) -> Option<Role> {
+        if let Self::Joined(role) = self { Some(role) } else { None }
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub(crate) fn section(plan: &'a Plan, is_active: bool, supply: Box<dyn Supply + 'a>) -> Self {
+        let place = match plan.kind {
+            Kind::Text(_) | Kind::Files(_) => Placement::Joined(plan.role),
+            Kind::History(_) => Placement::Turns,
+            Kind::Tools { .. } => Placement::Tools,
+        };
+        Self { id: plan.id.clone(), plan: Some(plan), place, is_active, supply }
+    }
+
+    pub(crate) fn tools(id: Arc<str>, supply: ToolSupply<'a>) -> Self {
+        Self { id, plan: None, place: Placement::Tools, is_active: true, supply: Box::new(supply) }
+    }
+
+    fn priority(&self) -> Option<i64> {
+        self.plan?.priority
+    }
+
+    fn cap(&self) -> usize {
+        self.plan.and_then(|plan| plan.max_tokens).unwrap_or(usize::MAX)
+    }
+
+    /// Whether it has a use for room once the required parts are in. A required text has, if it
+    /// has settled for a smaller alternative.
+    fn wants_room(&self) -> bool {
+        self.priority().is_some() || self.plan.is_some_and(|plan| plan.alternatives().len() > 1)
+    }
+}
+
+/// What is sent, and its tokens.
+pub(crate) struct Packed {
+    pub(crate) messages: Vec<Message>,
+    pub(crate) tools: Vec<Tool>,
+    pub(crate) used: usize,
+}
+
+pub(crate) struct Budget<'a> {
+    counter: Counter<'a>,
+    room: Room,
+    fixed: Fixed<'a>,
+    /// In the order of sending.
+    entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Budget<'a> {
+    pub(crate) fn new(
+        counter: Counter<'a>,
+        room: Room,
+        fixed: Fixed<'a>,
+        entries: Vec<Entry<'a>>,
+    ) -> Self {
+        Self { counter, room, fixed, entries }
+    }
+
+    /// Takes the required parts alone, and gives their tokens.
+    pub(crate) fn require(&mut self) -> Result<usize, Diagnostic> {
+        for entry in &mut self.entries {
+            let unbounded = Allowance { room: usize::MAX, cap: entry.cap(), fence_fee: 0 };
+            entry.supply.require(entry.priority().is_none(), unbounded);
+        }
+        if let Some(refusal) = self.entries.iter().find_map(Entry::over_cap) {
+            return Err(refusal);
+        }
+        let used = self.pack().used;
+        if used > self.room.tokens() { Err(self.over_budget(used)) } else { Ok(used) }
+    }
+
+    pub(crate) fn fill(&mut self) -> Result<Packed, Diagnostic> {
+        let required = self.require()?;
+        let mut turns = self.share(self.room.tokens() - required);
+        loop {
+            let packed = self.pack();
+            let mut excess = packed.used.saturating_sub(self.room.tokens());
+            if excess == 0 {
+                return Ok(packed);
+            }
+            if turns.is_empty() {
+                return Err(self.over_budget(packed.used));
+            }
+            while let Some(&index) = turns.last().filter(|_| excess > 0) {
+                let supply = &mut self.entries[index].supply;
+                let before = supply.tokens().unwrap_or(0);
+                if supply.retreat() {
+                    excess = excess
+                        .saturating_sub(before.saturating_sub(supply.tokens().unwrap_or(0)).max(1));
+                } else {
+                    turns.pop();
+                }
+            }
+        }
+    }
+
+    /// Shares `left` tokens out among the optional pieces. Gives the sections in order of taking.
+    fn share(&mut self, mut left: usize) -> Vec<usize> {
+        let mut fence_fee = match self.fencing() {
+            Fencing::None => self.fixed.fence_fee(&self.draft(), &self.counter),
+            _ => 0,
+        };
+        let has_messages =
+            |entry: &Entry<'_>| entry.place != Placement::Tools && entry.supply.tokens().is_some();
+        let mut present: BTreeSet<usize> =
+            (0..self.entries.len()).filter(|&i| has_messages(&self.entries[i])).collect();
+        // Required before optional, then by priority, then the least used, then in order of sending.
+        let rank = |entry: &Entry<'_>, index| {
+            let used = entry.priority().and(entry.supply.tokens()).unwrap_or(0);
+            (entry.priority().is_none(), entry.priority(), Reverse(used), Reverse(index))
+        };
+        let wanting = self.entries.iter().zip(0..).filter(|(entry, _)| entry.wants_room());
+        let mut queue: BinaryHeap<_> = wanting.map(|(entry, index)| rank(entry, index)).collect();
+        let mut turns = Vec::new();
+        while let Some((.., Reverse(index))) = queue.pop() {
+            let opening =
+                if present.contains(&index) { 0 } else { self.opening_cost(index, &present) };
+            let entry = &mut self.entries[index];
+            let before = entry.supply.tokens();
+            let held = left + before.unwrap_or(0);
+            let allowance =
+                Allowance { room: held.saturating_sub(opening), cap: entry.cap(), fence_fee };
+            let has_more = entry.supply.advance(allowance);
+            if let Some(after) = entry.supply.tokens().filter(|&after| Some(after) != before) {
+                let is_fenced = entry.supply.fencing() != Fencing::None;
+                let fee = if is_fenced { std::mem::take(&mut fence_fee) } else { 0 };
+                left = held.saturating_sub(after + opening + fee);
+                present.extend(has_messages(entry).then_some(index));
+                turns.push(index);
+            }
+            queue.extend(has_more.then(|| rank(entry, index)));
+        }
+        turns
+    }
+
+    /// What the framing grows by when the entry at `index` joins those that are `present`.
+    fn opening_cost(&self, index: usize, present: &BTreeSet<usize>) -> usize {
+        let joint = |before: Option<Placement>, entry: &Entry<'_>| match (entry.place, entry.plan) {
+            (place, Some(plan)) if before == Some(place) && place.role().is_some() => {
+                self.counter.text(&plan.separator)
+            }
+            (Placement::Joined(role), _) => self.counter.frame(role),
+            _ => 0,
+        };
+        let entry = &self.entries[index];
+        let rules = self.fixed.has_opening().then_some(Placement::Joined(Role::System));
+        let before = present.range(..index).next_back().map(|&i| self.entries[i].place).or(rules);
+        match present.range(index..).next().map(|&i| &self.entries[i]) {
+            _ if entry.place == Placement::Tools => 0,
+            Some(after) => (joint(before, entry) + joint(Some(entry.place), after))
+                .saturating_sub(joint(before, after)),
+            None => joint(before, entry),
+        }
+    }
+
+    fn fencing(&self) -> Fencing {
+        self.entries
+            .iter()
+            .map(|entry| entry.supply.fencing())
+            .fold(self.fixed.fencing(), Fencing::max)
+    }
+
+    fn draft(&self) -> Draft {
+        self.fixed.draft(self.fencing(), |draft| {
+            self.entries.iter().for_each(|entry| entry.supply.write(draft));
+        })
+    }
+
+    fn pack(&self) -> Packed {
+        let (messages, tools, used) = self.draft().finish(&self.counter);
+        Packed { messages, tools, used: used + self.fixed.schema_tokens }
+    }
+}

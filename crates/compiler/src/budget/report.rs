@@ -1,0 +1,144 @@
+//! Words the outcome of a budget: the manifest's entries, or the reason why there is no request.
+
+use cuecard_core::{Diagnostic, grouped};
+
+use super::fixed::FixedPart;
+use super::supply::Ledger;
+use super::{Budget, Entry};
+use crate::manifest::{Piece, PromptIdentity, SectionSummary, Status};
+
+/// The most sections that an error lists by size.
+const LISTED: usize = 12;
+
+impl Budget<'_> {
+    /// The required parts take `needed` tokens, which is more than the room.
+    pub(super) fn over_budget(&self, needed: usize) -> Diagnostic {
+        let sections = self
+            .entries
+            .iter()
+            .filter_map(|entry| Some((entry.id.clone(), entry.supply.tokens()?, Some(entry))));
+        let fixed = self.fixed.parts(self.fencing(), &self.counter).into_iter();
+        let mut sizes: Vec<_> =
+            sections.chain(fixed.map(|part| (part.id, part.tokens, None))).collect();
+        sizes.sort_by_key(|(_, tokens, _)| std::cmp::Reverse(*tokens));
+        let mut listed: Vec<_> = sizes
+            .iter()
+            .take(LISTED)
+            .map(|(id, tokens, _)| format!("{id} {}", grouped(*tokens)))
+            .collect();
+        let rest =
+            needed.saturating_sub(sizes.iter().take(LISTED).map(|(_, tokens, _)| tokens).sum());
+        listed.push(format!(
+            "{} {}",
+            if sizes.len() > LISTED { "the rest" } else { "framing" },
+            grouped(rest)
+        ));
+        let message = format!(
+            "required context exceeds budget: {} tokens needed, {} available ({})",
+            grouped(needed),
+            grouped(self.room.tokens()),
+            listed.join(", ")
+        );
+        let largest = sizes
+            .first()
+            .map(|(id, tokens, entry)| (id, grouped(*tokens), entry.and_then(|entry| entry.plan)));
+        let remedy = match &largest {
+            Some((id, tokens, Some(plan))) if plan.priority.is_some() && plan.from().is_some() => {
+                format!(
+                    "shorten the last turns of `{id}` ({tokens} tokens), set its `tool_results`,"
+                )
+            }
+            Some((id, tokens, Some(_))) => {
+                format!("shorten `{id}` ({tokens} tokens), give it a priority,")
+            }
+            Some((id, tokens, None)) => format!("shorten `{id}` ({tokens} tokens),"),
+            None => String::new(),
+        };
+        let hint = format!(
+            "{remedy} raise `window`, or lower `reserve` from {}",
+            grouped(self.room.reserve)
+        );
+        let place = largest.and_then(|(.., plan)| plan?.site.start());
+        Diagnostic::error("budget-required", message).hint(hint.trim_start()).at(place)
+    }
+
+    /// The manifest's entries, unless a section has fewer pieces than it must.
+    pub(crate) fn account(
+        &self,
+        prompt: &PromptIdentity,
+    ) -> Result<(Vec<SectionSummary>, Ledger), Diagnostic> {
+        let (mut summaries, mut ledger) = (Vec::new(), Ledger::default());
+        let fixed = self.fixed.parts(self.fencing(), &self.counter);
+        let (last, first): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|part| part.is_last);
+        let account_fixed = |part: FixedPart, ledger: &mut Ledger| {
+            let piece = Piece::of(&part.id, &prompt.name, Some(&prompt.checksum));
+            ledger.push_sent(piece.sent(part.tokens, None), part.defused);
+            SectionSummary {
+                id: part.id,
+                role: part.role,
+                priority: None,
+                tokens: part.tokens,
+                kept: 1,
+                dropped: 0,
+            }
+        };
+        summaries.extend(first.into_iter().map(|part| account_fixed(part, &mut ledger)));
+        for entry in &self.entries {
+            summaries.push(entry.account(&mut ledger)?);
+        }
+        summaries.extend(last.into_iter().map(|part| account_fixed(part, &mut ledger)));
+        Ok((summaries, ledger))
+    }
+}
+
+impl Entry<'_> {
+    /// The error for required pieces that pass the section's own `max_tokens`, if they do.
+    pub(super) fn over_cap(&self) -> Option<Diagnostic> {
+        let (tokens, cap) =
+            (self.supply.tokens().filter(|&tokens| tokens > self.cap())?, self.cap());
+        let message = format!(
+            "required context exceeds budget: `{}` needs {} tokens, and its `max_tokens` is {}",
+            self.id,
+            grouped(tokens),
+            grouped(cap)
+        );
+        let hint = match self.plan?.from() {
+            Some(_) => "raise `max_tokens`, or shorten long results with `tool_results`",
+            None => "raise `max_tokens`, give the section a priority, or set `overflow: truncate`",
+        };
+        Some(Diagnostic::error("budget-required", message).hint(hint).at(self.plan?.site.start()))
+    }
+
+    fn account(&self, ledger: &mut Ledger) -> Result<SectionSummary, Diagnostic> {
+        let first = ledger.pieces.len();
+        self.supply.account(ledger);
+        let count = |dropped: bool| {
+            let pieces = ledger.pieces[first..].iter();
+            pieces
+                .filter(|piece| (piece.status == Status::Dropped) == dropped)
+                .map(|piece| piece.count)
+                .sum()
+        };
+        let (kept, dropped): (usize, usize) = (count(false), count(true));
+        if let Some(plan) = self.plan.filter(|plan| self.is_active && kept < plan.min_pieces) {
+            let reason = ledger.pieces[first..].iter().find_map(|piece| piece.reason);
+            let why = reason.map_or("it has no more", |reason| reason.describe());
+            let message = format!(
+                "`{}` keeps {kept} pieces, and its `min_pieces` is {} ({why})",
+                self.id, plan.min_pieces
+            );
+            let hint =
+                "check its inputs, or give it more room with `priority`, `max_tokens` or `window`";
+            return Err(Diagnostic::error("min-pieces", message).hint(hint).at(plan.site.start()));
+        }
+        let (id, role, priority) = (self.id.clone(), self.place.role(), self.priority());
+        Ok(SectionSummary {
+            id,
+            role,
+            priority,
+            tokens: self.supply.tokens().unwrap_or(0),
+            kept,
+            dropped,
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! The window and the reserve of one call, from the call, the prompt and the model, in that order.
+
+use cuecard_core::{Diagnostic, grouped};
+
+use crate::compile::Context;
+use crate::emit::CAP_FIELDS;
+use crate::load::Prompt;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Room {
+    pub(crate) window: usize,
+    pub(crate) reserve: usize,
+}
+
+impl Room {
+    pub(crate) fn new(
+        prompt: &Prompt,
+        context: &Context<'_>,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let model = context.counter.model();
+        let asked = context.window.or(prompt.budget.window).unwrap_or(model.window);
+        let window = asked.min(model.window);
+        if window < asked {
+            let (asked, window) = (grouped(asked), grouped(window));
+            let message = format!(
+                "{} has a window of {window} tokens, which is used in place of {asked}",
+                model.id
+            );
+            warnings.push(Diagnostic::warning("window-reduced", message));
+        }
+        let cap = CAP_FIELDS
+            .iter()
+            .find_map(|field| Some((field, prompt.parameters.get(*field)?.as_u64()? as usize)));
+        let reserve = context.reserve.or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
+        let reserve = reserve.unwrap_or(model.max_output.min(window / 4));
+        let message = match cap {
+            Some((field, cap)) if cap > reserve => {
+                format!(
+                    "`{field}` allows a reply of {} tokens, but the reserve is {}",
+                    grouped(cap),
+                    grouped(reserve)
+                )
+            }
+            _ if reserve >= window => {
+                format!(
+                    "a reserve of {} tokens leaves no room in a window of {}",
+                    grouped(reserve),
+                    grouped(window)
+                )
+            }
+            _ => return Ok(Self { window, reserve }),
+        };
+        Err(Diagnostic::error("budget-invalid", message)
+            .hint("change `budget` in the prompt, or pass `--window` and `--reserve`"))
+    }
+
+    /// The most that the request may take.
+    pub(crate) fn tokens(self) -> usize {
+        self.window - self.reserve
+    }
+}

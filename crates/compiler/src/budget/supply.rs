@@ -1,0 +1,96 @@
+//! What the budget asks of a section, whatever its pieces are.
+
+use cuecard_core::Diagnostic;
+use cuecard_tokens::Counter;
+
+use crate::emit::Draft;
+use crate::load::Locale;
+use crate::manifest::{Finding, Piece, Reason};
+use crate::render::{Fencing, Shield};
+
+/// After this many pieces in a row have not fitted, a section stops trying. It bounds the text that
+/// is counted in vain, and by then little room is left to fill.
+pub(super) const MAX_MISSES: usize = 16;
+
+/// What every section needs to word and count its pieces.
+#[derive(Clone, Copy)]
+pub(crate) struct Meter<'a> {
+    pub(crate) counter: Counter<'a>,
+    pub(crate) locale: Locale,
+    pub(crate) shield: Shield,
+}
+
+/// The size that a section may grow to.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Allowance {
+    /// By the room that is left.
+    pub(super) room: usize,
+    /// By its `max_tokens`.
+    pub(super) cap: usize,
+    /// What explaining fences would take from the room, until some section has paid for that.
+    pub(super) fence_fee: usize,
+}
+
+impl Allowance {
+    /// The most tokens for a section with such fences, and the reason for a piece that passes that.
+    pub(super) fn ceiling(self, fencing: Fencing) -> (usize, Reason) {
+        let fee = if fencing == Fencing::None { 0 } else { self.fence_fee };
+        match self.room.saturating_sub(fee) {
+            room if room < self.cap => (room, Reason::Budget),
+            _ => (self.cap, Reason::MaxTokens),
+        }
+    }
+}
+
+/// A section's pieces, which it takes one at a time in its own order of worth.
+pub(crate) trait Supply {
+    /// Takes what must be sent however little room there is: all that is within `allowance` if the
+    /// section `is_required`. What is taken here is never given back.
+    fn require(&mut self, is_required: bool, allowance: Allowance) {
+        while is_required && self.advance(allowance) {}
+        self.pin();
+    }
+
+    /// Marks all that has been taken as never to be given back.
+    fn pin(&mut self);
+
+    /// Tries the next piece, and says whether there is any point in asking again.
+    fn advance(&mut self, allowance: Allowance) -> bool;
+
+    /// Gives back the last piece taken, and says whether there was one to give.
+    fn retreat(&mut self) -> bool;
+
+    /// The tokens of what it has taken; none while it has nothing to send.
+    fn tokens(&self) -> Option<usize>;
+
+    fn fencing(&self) -> Fencing;
+
+    fn write(&self, draft: &mut Draft);
+
+    fn account(&self, ledger: &mut Ledger);
+}
+
+/// The entries of a manifest, as sections add them.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub(crate) pieces: Vec<Piece>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Ledger {
+    /// Adds a piece that was sent with `defused` control tokens made harmless.
+    pub(super) fn push_sent(&mut self, piece: Piece, defused: usize) {
+        if defused > 0 {
+            let Piece { section, source, locator, .. } = piece.clone();
+            self.findings.push(Finding {
+                kind: "control-token",
+                section,
+                source,
+                locator,
+                count: defused,
+            });
+        }
+        self.pieces.push(piece);
+    }
+}

@@ -1,0 +1,133 @@
+//! A text section: one piece, chosen among its alternatives and truncated if it may be.
+
+use super::supply::{Allowance, Ledger, Meter, Supply};
+use super::truncate::longest_start;
+use crate::emit::Draft;
+use crate::load::Overflow;
+use crate::load::section::Plan;
+use crate::manifest::{Piece, Reason};
+use crate::render::{Fencing, Sealed, Text};
+use crate::wording::CUT;
+
+/// An alternative of a section.
+pub(crate) struct Candidate {
+    pub(crate) piece: Piece,
+    /// Its text, or the reason why it has none to offer.
+    pub(crate) text: Result<Text, Reason>,
+}
+
+pub(crate) struct TextSupply<'a> {
+    plan: &'a Plan,
+    meter: Meter<'a>,
+    candidates: Vec<Candidate>,
+    /// The smallest alternative of a required section, which is sent unless an earlier one fits.
+    fallback: Option<Choice>,
+    preferred: Option<Choice>,
+    refusal: Reason,
+}
+
+struct Choice {
+    index: usize,
+    sealed: Sealed,
+    tokens: usize,
+    cut: Option<Reason>,
+}
+
+impl<'a> TextSupply<'a> {
+    pub(crate) fn new(plan: &'a Plan, meter: Meter<'a>, candidates: Vec<Candidate>) -> Self {
+        Self { plan, meter, candidates, fallback: None, preferred: None, refusal: Reason::Budget }
+    }
+
+    fn choice(&self) -> Option<&Choice> {
+        self.preferred.as_ref().or(self.fallback.as_ref())
+    }
+
+    fn offered(&self) -> impl DoubleEndedIterator<Item = (usize, &Text)> {
+        let texts = self.candidates.iter().map(|candidate| candidate.text.as_ref().ok());
+        texts.enumerate().filter_map(|(index, text)| Some((index, text?)))
+    }
+
+    fn weigh(&self, index: usize, sealed: Sealed, allowance: Allowance) -> Result<Choice, Reason> {
+        let (ceiling, reason) = allowance.ceiling(sealed.fencing);
+        let tokens = self.meter.counter.text_within(&sealed.text, ceiling).ok_or(reason)?;
+        Ok(Choice { index, sealed, tokens, cut: None })
+    }
+
+    fn whole(&self, (index, text): (usize, &Text), allowance: Allowance) -> Result<Choice, Reason> {
+        self.weigh(index, text.seal(self.meter.shield), allowance)
+    }
+
+    /// The last alternative, cut to fit, if the section allows that.
+    fn truncated(&self, allowance: Allowance) -> Option<Choice> {
+        let (index, text) =
+            self.offered().next_back().filter(|_| self.plan.overflow == Overflow::Truncate)?;
+        let start =
+            |bytes| self.weigh(index, text.seal_start(bytes, CUT, self.meter.shield), allowance);
+        let choice = start(longest_start(&text.plain(), |bytes| start(bytes).is_ok())?).ok()?;
+        Some(Choice { cut: Some(allowance.ceiling(choice.sealed.fencing).1), ..choice })
+    }
+}
+
+impl Supply for TextSupply<'_> {
+    fn require(&mut self, is_required: bool, allowance: Allowance) {
+        let smallest = |allowance| {
+            let fitting = self.offered().filter_map(|offer| self.whole(offer, allowance).ok());
+            fitting.min_by_key(|choice| choice.tokens)
+        };
+        if is_required {
+            // What is over its cap is still taken: the budget then refuses it, with its size.
+            let uncapped = Allowance { cap: usize::MAX, ..allowance };
+            self.fallback = smallest(allowance)
+                .or_else(|| self.truncated(allowance))
+                .or_else(|| smallest(uncapped));
+        }
+    }
+
+    fn pin(&mut self) {}
+
+    fn advance(&mut self, allowance: Allowance) -> bool {
+        let end = self.fallback.as_ref().map_or(usize::MAX, |fallback| fallback.index);
+        let mut refusal = self.refusal;
+        let mut earlier = self.offered().take_while(|(index, _)| *index < end);
+        let whole = earlier
+            .find_map(|offer| self.whole(offer, allowance).map_err(|why| refusal = why).ok());
+        drop(earlier);
+        self.preferred =
+            whole.or_else(|| self.fallback.is_none().then(|| self.truncated(allowance))?);
+        self.refusal = refusal;
+        false
+    }
+
+    fn retreat(&mut self) -> bool {
+        self.refusal = Reason::Budget;
+        self.preferred.take().is_some()
+    }
+
+    fn tokens(&self) -> Option<usize> {
+        self.choice().map(|choice| choice.tokens)
+    }
+
+    fn fencing(&self) -> Fencing {
+        self.choice().map_or(Fencing::None, |choice| choice.sealed.fencing)
+    }
+
+    fn write(&self, draft: &mut Draft) {
+        if let Some(choice) = self.choice() {
+            draft.text(self.plan.role, &self.plan.separator, &choice.sealed.text);
+        }
+    }
+
+    fn account(&self, ledger: &mut Ledger) {
+        for (index, Candidate { piece, text }) in self.candidates.iter().enumerate() {
+            if let Some(choice) = self.choice().filter(|choice| choice.index == index) {
+                // The alternatives after the one that is sent were never in question.
+                return ledger.push_sent(
+                    piece.clone().sent(choice.tokens, choice.cut),
+                    choice.sealed.defused,
+                );
+            }
+            let reason = text.as_ref().err().copied().unwrap_or(self.refusal);
+            ledger.pieces.push(piece.clone().dropped(reason, 1));
+        }
+    }
+}

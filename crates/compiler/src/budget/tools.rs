@@ -1,0 +1,93 @@
+//! A section of tools: each is a piece, tried in the order given.
+
+use cuecard_core::Tool;
+use cuecard_tokens::Counter;
+
+use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
+use crate::emit::Draft;
+use crate::manifest::{Piece, Reason};
+use crate::render::Fencing;
+
+pub(crate) struct ToolSupply<'a> {
+    counter: Counter<'a>,
+    tools: &'a [Tool],
+    limit: usize,
+    piece: Piece,
+    /// The index and tokens of each tool taken.
+    taken: Vec<(usize, usize)>,
+    pinned: usize,
+    next: usize,
+    refusal: Reason,
+}
+
+impl<'a> ToolSupply<'a> {
+    pub(crate) fn new(
+        counter: Counter<'a>,
+        tools: &'a [Tool],
+        limit: Option<usize>,
+        piece: Piece,
+    ) -> Self {
+        let limit = limit.unwrap_or(usize::MAX);
+        Self {
+            counter,
+            tools,
+            limit,
+            piece,
+            taken: Vec::new(),
+            pinned: 0,
+            next: 0,
+            refusal: Reason::Budget,
+        }
+    }
+}
+
+impl Supply for ToolSupply<'_> {
+    fn pin(&mut self) {
+        self.pinned = self.taken.len();
+    }
+
+    fn advance(&mut self, allowance: Allowance) -> bool {
+        let Some(tool) = self.tools.get(self.next) else { return false };
+        if self.taken.len() == self.limit {
+            self.refusal = Reason::Limit;
+            return false;
+        }
+        let (tokens, (ceiling, reason)) =
+            (self.counter.tool(tool), allowance.ceiling(Fencing::None));
+        if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {
+            self.taken.push((self.next, tokens));
+        } else {
+            self.refusal = reason;
+        }
+        self.next += 1;
+        self.next - self.taken.last().map_or(0, |(index, _)| index + 1) < MAX_MISSES
+    }
+
+    fn retreat(&mut self) -> bool {
+        self.taken.len() > self.pinned && self.taken.pop().is_some()
+    }
+
+    fn tokens(&self) -> Option<usize> {
+        let tools: usize = self.taken.iter().map(|(_, tokens)| tokens).sum();
+        (!self.taken.is_empty()).then(|| tools + self.counter.tools_frame())
+    }
+
+    fn fencing(&self) -> Fencing {
+        Fencing::None
+    }
+
+    fn write(&self, draft: &mut Draft) {
+        draft.tools.extend(self.taken.iter().map(|&(index, _)| self.tools[index].clone()));
+    }
+
+    fn account(&self, ledger: &mut Ledger) {
+        let mut taken = self.taken.iter().peekable();
+        for (index, tool) in self.tools.iter().enumerate() {
+            let piece = self.piece.at(format!("tool:{}", tool.name()));
+            ledger.pieces.push(match taken.next_if(|(next, _)| *next == index) {
+                Some(&(_, tokens)) => piece.sent(tokens, None),
+                None => piece.dropped(self.refusal, 1),
+            });
+        }
+    }
+}

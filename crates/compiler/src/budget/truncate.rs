@@ -1,0 +1,18 @@
+//! Finds how much of a text fits.
+
+/// The longest start of `text`, in bytes and between characters, for which `fits` holds. None if
+/// not even one character does.
+///
+/// It doubles and then halves, so the work follows the length that fits, not the text's.
+pub(super) fn longest_start(text: &str, fits: impl Fn(usize) -> bool) -> Option<usize> {
+    let holds = |bytes| fits(text.floor_char_boundary(bytes));
+    let (mut good, mut bad) = (0, 64.min(text.len()));
+    while bad < text.len() && holds(bad) {
+        (good, bad) = (bad, (bad * 2).min(text.len()));
+    }
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        if holds(middle) { good = middle } else { bad = middle }
+    }
+    Some(text.floor_char_boundary(good)).filter(|&bytes| bytes > 0)
+}

@@ -1,0 +1,136 @@
+//! What can be said of a loaded prompt without inputs: whether its required text can fit, and
+//! whether its order spoils the provider's prefix cache.
+
+use cuecard_core::{Diagnostic, Role, grouped};
+use cuecard_tokens::{Bpe, Encoder as _};
+
+use crate::budget::{Budget, Candidate, Entry, Fixed, Room, TextSupply};
+use crate::compile::Context;
+use crate::load::section::{Kind, Plan};
+use crate::load::{InputType, Prompt};
+use crate::render::{Template, Text, Trust};
+
+/// Less stable text than this, outside the system message, is not worth moving for the cache.
+const WORTH_CACHING: usize = 64;
+
+/// Everything worth saying about `prompt`. Without a `context`, its size is not checked.
+pub fn check(prompt: &Prompt, context: Option<&Context<'_>>) -> Vec<Diagnostic> {
+    let mut found = prompt.warnings.clone();
+    if let Some(context) = context {
+        let refusal = check_size(prompt, context, &mut found).err();
+        found.extend(refusal);
+    }
+    found.extend(check_order(prompt));
+    found
+}
+
+/// Puts the text that every call sends through the real budget.
+fn check_size(
+    prompt: &Prompt,
+    context: &Context<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<usize, Diagnostic> {
+    let meter = context.meter(prompt);
+    let fixed_text = |template: &Template| {
+        let mut text = Text::default();
+        text.push_authored(&template.fixed_text(None));
+        text
+    };
+    let is_always_sent = |plan: &&Plan| {
+        let has_default = plan.alternatives().iter().any(|alternative| alternative.when.is_empty());
+        plan.priority.is_none() && plan.when.is_empty() && plan.requires.is_empty() && has_default
+    };
+    let entry = |plan| {
+        let candidate = |template| Candidate {
+            piece: prompt.piece(plan, None),
+            text: Ok(fixed_text(template)),
+        };
+        let candidates =
+            plan.alternatives().iter().map(|alternative| candidate(&alternative.template));
+        Entry::section(plan, true, Box::new(TextSupply::new(plan, meter, candidates.collect())))
+    };
+    let plans = prompt.sent_plans().into_iter().map(|(_, plan)| plan);
+    let entries = plans.filter(is_always_sent).map(entry).chain(prompt.own_tools(context.counter));
+    let rules: Vec<Text> = prompt.safety.iter().map(fixed_text).collect();
+    let room = Room::new(prompt, context, warnings)?;
+    Budget::new(context.counter, room, Fixed::new(prompt, &rules, meter), entries.collect())
+        .require()
+}
+
+/// How often content changes. It should never change less often than what is ahead of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Pace {
+    Never,
+    /// With the user or the conversation: a name, a document. A history only grows, so it is here.
+    Conversation,
+    /// With the question, as the choice of ranked chunks does.
+    Question,
+    /// With every call: the question itself, the time.
+    Call,
+}
+
+fn input_pace(prompt: &Prompt, input: usize) -> Pace {
+    match (prompt.inputs[input].kind, prompt.inputs[input].trust) {
+        (InputType::Datetime, _) => Pace::Call,
+        (InputType::Messages | InputType::Files, _) => Pace::Conversation,
+        (InputType::Tools | InputType::Boolean, _) | (_, Trust::Trusted) => Pace::Never,
+        (InputType::Text, _) => Pace::Call,
+        // Without a declared type, only its name says that an input is the time.
+        (InputType::Json, _)
+            if matches!(&*prompt.inputs[input].name, "now" | "time" | "timestamp") =>
+        {
+            Pace::Call
+        }
+        _ => Pace::Conversation,
+    }
+}
+
+fn pace(prompt: &Prompt, plan: &Plan) -> Pace {
+    let fastest = plan.inputs().into_iter().map(|input| input_pace(prompt, input)).max();
+    match &plan.kind {
+        Kind::Files(files) if !files.rank_by.is_empty() => Pace::Question,
+        _ => fastest.unwrap_or(Pace::Never),
+    }
+}
+
+fn check_order(prompt: &Prompt) -> Vec<Diagnostic> {
+    let tokens = |plan: &Plan, after: Option<&dyn Fn(usize) -> bool>| {
+        let texts = plan.alternatives().iter().map(|one| one.template.fixed_text(after));
+        texts.map(|text| Bpe::o200k_base().count(&text)).max().unwrap_or(0)
+    };
+    let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, pace(prompt, plan)));
+    let plans: Vec<_> =
+        plans.filter(|(plan, _)| !matches!(plan.kind, Kind::Tools { .. })).collect();
+    let mut found = Vec::new();
+    for (index, &(plan, own)) in
+        plans.iter().enumerate().filter(|(_, (_, pace))| *pace > Pace::Never)
+    {
+        let is_spoilt = |(later, pace): &&(&Plan, Pace)| match later.kind {
+            _ if *pace >= own => false,
+            Kind::Text(_) => {
+                tokens(later, None) >= WORTH_CACHING
+                    || (later.role == Role::System && own > Pace::Conversation)
+            }
+            // Files that follow ranked chunks are mostly this call's own, such as a photo.
+            Kind::Files(_) => own == Pace::Call && *pace < Pace::Question,
+            _ => true,
+        };
+        let behind = tokens(plan, Some(&|input| input_pace(prompt, input) == Pace::Call));
+        let (what, hint) = match plans[index + 1..].iter().find(is_spoilt) {
+            Some((later, _)) => {
+                (format!("the more stable `{}`", later.id), format!("move it after `{}`", later.id))
+            }
+            None if behind >= WORTH_CACHING => (
+                format!("{} tokens of its own fixed text", grouped(behind)),
+                "print the changing value last".to_owned(),
+            ),
+            None => continue,
+        };
+        let message = format!(
+            "`{}` changes between calls and is ahead of {what}, which spoils prefix caching",
+            plan.id
+        );
+        found.push(Diagnostic::warning("cache-order", message).hint(hint).at(plan.site.start()));
+    }
+    found
+}

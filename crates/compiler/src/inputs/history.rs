@@ -1,0 +1,146 @@
+//! Reads a history, and refuses one that a provider would refuse or that forges a role.
+
+use std::borrow::Cow;
+
+use base64::Engine as _;
+use cuecard_core::{Content, Diagnostic, ImageUrl, Message, Part, Role};
+use cuecard_intake::{File, image_size, route};
+use serde::Deserialize as _;
+use serde_json::Value;
+
+use crate::compile::Context;
+use crate::emit::image_detail;
+use crate::load::InputDeclaration;
+use crate::render::Trust;
+
+/// The keys of a message that have a meaning here. `provider_data` may not replace them.
+const KEYS: [&str; 7] =
+    ["role", "content", "name", "tool_calls", "tool_call_id", "provider_data", "refusal"];
+
+fn fault(code: &'static str, input: &str, index: usize, what: &str) -> Diagnostic {
+    Diagnostic::error(code, format!("in `{input}`, turn {}: {what}", index + 1))
+}
+
+pub(super) fn parse(
+    input: &str,
+    turns: &[Value],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Message>, Diagnostic> {
+    let mut unsent: Vec<&str> = Vec::new();
+    let mut messages = Vec::with_capacity(turns.len());
+    for (index, turn) in turns.iter().enumerate() {
+        let mut message = Message::deserialize(turn).map_err(|error| {
+            fault("input-type", input, index, &error.to_string())
+                .hint("a message is a map with `role` (user, assistant or tool) and `content`")
+        })?;
+        // What an assistant said in refusing is what it said.
+        message.content =
+            message.content.or(turn["refusal"].as_str().map(|said| Content::Text(said.into())));
+        messages.push(message);
+        for (key, value) in turn.as_object().into_iter().flatten() {
+            // An SDK's dump of a reply has many keys that are null or empty.
+            let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+            if !is_empty
+                && !KEYS.contains(&key.as_str())
+                && !unsent.contains(&key.as_str())
+                && unsent.len() < 10
+            {
+                unsent.push(key);
+            }
+        }
+    }
+    if !unsent.is_empty() {
+        let message =
+            format!("messages of `{input}` have keys that are not sent: `{}`", unsent.join("`, `"));
+        let hint = "put what the provider wants back inside `provider_data`";
+        warnings.push(Diagnostic::warning("unsent-keys", message).hint(hint));
+    }
+    Ok(messages)
+}
+
+/// `turns` if they are sound, with the size of each image filled in.
+pub(super) fn check<'a>(
+    input: &InputDeclaration,
+    mut turns: Cow<'a, [Message]>,
+    context: &Context<'_>,
+) -> Result<Cow<'a, [Message]>, Diagnostic> {
+    check_pairs(&input.name, &turns)?;
+    for index in 0..turns.len() {
+        let (turn, fault) =
+            (&turns[index], |code, what: &str| fault(code, &input.name, index, what));
+        if turn.role == Role::System && input.trust != Trust::Trusted {
+            return Err(fault("history-system", "untrusted history may not hold a system message")
+                .hint("move it into the prompt, or declare the input `trusted: true`"));
+        }
+        if turn.content.is_none() && turn.tool_calls.is_empty() {
+            return Err(fault("input-type", "it has no `content`"));
+        }
+        let replayed = turn.provider_data.iter().flat_map(|data| data.keys());
+        if let Some(key) = replayed.into_iter().find(|key| KEYS.contains(&key.as_str())) {
+            return Err(fault("input-type", &format!("`provider_data` may not set `{key}`")));
+        }
+        if turn.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })) {
+            if turn.role != Role::User {
+                return Err(fault("input-type", "only a user's turn can hold an image"));
+            }
+            let name = format!("the image in turn {} of `{}`", index + 1, input.name);
+            if let Some(Content::Parts(parts)) = &mut turns.to_mut()[index].content {
+                for part in parts {
+                    if let Part::ImageUrl { image_url } = part {
+                        measure(image_url, &name, context)?;
+                    }
+                }
+            }
+        }
+    }
+    Ok(turns)
+}
+
+/// Each call is answered straight after it, and each result answers a call.
+fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
+    let broken = |index, what: String| {
+        fault("history-tool-pair", input, index, &what)
+            .hint("keep a tool call and all its results together")
+    };
+    let unanswered = |index, id| broken(index, format!("the tool call `{id}` has no result"));
+    let (mut waiting, mut caller) = (Vec::new(), 0);
+    for (index, turn) in turns.iter().enumerate() {
+        if turn.role != Role::Assistant && !turn.tool_calls.is_empty() {
+            return Err(broken(index, format!("a {} message cannot call tools", turn.role)));
+        }
+        if turn.role == Role::Tool {
+            let call = waiting.iter().position(|&id| Some(id) == turn.tool_call_id.as_ref());
+            waiting.remove(
+                call.ok_or_else(|| broken(index, "its `tool_call_id` answers no call".into()))?,
+            );
+        } else if let Some(id) = waiting.first() {
+            return Err(unanswered(caller, *id));
+        } else {
+            (waiting, caller) = (turn.tool_calls.iter().map(|call| &call.id).collect(), index);
+        }
+    }
+    waiting.first().map_or(Ok(()), |id| Err(unanswered(caller, *id)))
+}
+
+fn measure(image: &mut ImageUrl, name: &str, context: &Context<'_>) -> Result<(), Diagnostic> {
+    let model = context.counter.model();
+    route("image/png", model).require(name, model)?;
+    // The provider's own choice of detail has no bound on its cost.
+    match image.detail.as_deref() {
+        Some("low" | "high") => {}
+        None | Some("auto") => image.detail = image_detail(model),
+        Some(other) => {
+            let message = format!("{name} has the detail `{other}`; use `low` or `high`");
+            return Err(Diagnostic::error("input-type", message));
+        }
+    }
+    // An image at an address, or in a format without a parser, is counted at the most it can cost.
+    let parsed = ["data:image/png;base64,", "data:image/jpeg;base64,"];
+    if let Some(data) = parsed.iter().find_map(|prefix| image.url.strip_prefix(prefix)) {
+        let bytes = base64::prelude::BASE64_STANDARD.decode(data).map_err(|error| {
+            Diagnostic::error("image-damaged", format!("{name} is not base64: {error}"))
+        })?;
+        image.size = Some(image_size(&File::new(name, &bytes), context.limits)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! One call's data, and its check against the inputs that a prompt declares.
+
+mod bind;
+mod file;
+mod history;
+mod scalar;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cuecard_core::Message;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+pub(crate) use self::bind::{Bound, bind, check_default};
+pub(crate) use self::scalar::{parse_datetime, typed_scalar};
+
+/// The values of one call, by the names of a prompt's inputs.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Inputs(IndexMap<String, Given>);
+
+#[derive(Debug, Clone)]
+pub(crate) enum Given {
+    Json(Value),
+    /// Text that is to be read as the input's type.
+    Typed(String),
+    Messages(Vec<Message>),
+    Files(Vec<Attachment>),
+}
+
+impl Inputs {
+    /// No inputs yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets an input to a JSON value, which must be of the input's type. No value is ever taken
+    /// for a path.
+    pub fn set(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.with(name, Given::Json(value.into()))
+    }
+
+    /// Sets an input from text as a person types it, to be read as the input's type: `2.10` is that
+    /// text for a `string`, and a number for a `number`.
+    pub fn set_typed(self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.with(name, Given::Typed(text.into()))
+    }
+
+    /// Sets a `messages` input.
+    pub fn messages(self, name: impl Into<String>, messages: Vec<Message>) -> Self {
+        self.with(name, Given::Messages(messages))
+    }
+
+    /// Sets a `files` input.
+    pub fn files(
+        self,
+        name: impl Into<String>,
+        files: impl IntoIterator<Item = Attachment>,
+    ) -> Self {
+        self.with(name, Given::Files(files.into_iter().collect()))
+    }
+
+    fn with(mut self, name: impl Into<String>, given: Given) -> Self {
+        self.0.insert(name.into(), given);
+        self
+    }
+}
+
+/// A file in a `files` input. It is not read until a section that is sent needs it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Attachment {
+    /// Its path or name. Locators show as much of it as tells it from the call's other files.
+    pub name: String,
+    /// Where its bytes are.
+    pub origin: Origin,
+    /// A media type that overrides its extension.
+    pub media_type: Option<String>,
+    /// The encoding of its text, where that is not UTF-8.
+    pub encoding: Option<String>,
+}
+
+/// Where the bytes of an [`Attachment`] are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    /// In a file.
+    Path(PathBuf),
+    /// In memory.
+    Bytes(Arc<[u8]>),
+}
+
+impl Attachment {
+    /// The file at `path`.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        Self::new(path.to_string_lossy().into_owned(), Origin::Path(path))
+    }
+
+    /// A file in memory. The extension of `name` tells a text format.
+    pub fn bytes(name: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self::new(name.into(), Origin::Bytes(bytes.into()))
+    }
+
+    fn new(name: String, origin: Origin) -> Self {
+        Self { name, origin, media_type: None, encoding: None }
+    }
+
+    /// The last part of its name.
+    pub fn file_name(&self) -> &str {
+        self.name.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+
+    /// Declares its media type.
+    pub fn media_type(self, media_type: impl Into<String>) -> Self {
+        Self { media_type: Some(media_type.into()), ..self }
+    }
+
+    /// Names its encoding, by a WHATWG label such as `gbk`.
+    pub fn encoding(self, encoding: impl Into<String>) -> Self {
+        Self { encoding: Some(encoding.into()), ..self }
+    }
+}

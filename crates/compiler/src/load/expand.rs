@@ -1,0 +1,363 @@
+//! Opens fragments, groups and alternatives up into one flat list of checked sections.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Role};
+
+use super::fragments::Library;
+use super::names::{Argument, Frame};
+use super::section::{Alternative, Files, History, Kind, Plan};
+use super::section_spec::{Omitted, Overflow, Section, SectionRole};
+use super::{InputDeclaration, InputType, Locale};
+use crate::render::{Binding, Condition, Link};
+use crate::yaml::{Located, Site};
+
+/// Far more than any prompt has, and few enough to stop fragments that multiply each other.
+const MAX_SECTIONS: usize = 10_000;
+const MAX_FRAGMENT_DEPTH: usize = 12;
+
+const KINDS: [&str; 5] = ["text", "use", "from", "first", "sections"];
+const SHARED_KEYS: &str = "id when requires priority order max_tokens overflow separator role";
+
+pub(super) struct Loader<'a> {
+    pub(super) library: Library<'a>,
+    pub(super) locale: Locale,
+    pub(super) separator: Arc<str>,
+    pub(super) step: Option<usize>,
+    pub(super) inputs: Vec<InputDeclaration>,
+    /// Whether an unknown name becomes an input, as it does without an `inputs` block.
+    pub(super) infers_inputs: bool,
+    pub(super) plans: Vec<Plan>,
+    pub(super) visited: usize,
+    pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+/// The keys that a section takes over from the `use` or the group around it.
+#[derive(Clone, Default)]
+pub(super) struct Inherited {
+    id: Option<String>,
+    site: Option<Site>,
+    when: Vec<Arc<Condition>>,
+    requires: Vec<String>,
+    /// What a `use` sets, which wins over its fragment.
+    overrides: Style,
+    /// What a group sets, which its members may change.
+    defaults: Style,
+}
+
+#[derive(Clone, Default)]
+struct Style {
+    role: Option<SectionRole>,
+    priority: Option<i64>,
+    order: Option<i64>,
+    max_tokens: Option<usize>,
+    overflow: Option<Overflow>,
+    separator: Option<String>,
+    send: Option<bool>,
+}
+
+impl Style {
+    fn of(section: &Section) -> Self {
+        let Section { role, priority, order, max_tokens, overflow, send, .. } = *section;
+        let separator = section.separator.clone();
+        Self { role, priority, order, max_tokens, overflow, separator, send }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self {
+            role: self.role.or(other.role),
+            priority: self.priority.or(other.priority),
+            order: self.order.or(other.order),
+            max_tokens: self.max_tokens.or(other.max_tokens),
+            overflow: self.overflow.or(other.overflow),
+            separator: self.separator.or(other.separator),
+            send: self.send.or(other.send),
+        }
+    }
+}
+
+fn mistake(frame: &Frame, section: &Located<Section>, message: String) -> Diagnostic {
+    Diagnostic::error("invalid-section", message).at(frame.document.place(section))
+}
+
+impl Loader<'_> {
+    /// The value of `result`, or none once its error is noted.
+    pub(super) fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        // A fragment that is used twice would say everything twice.
+        let note = |mistake| {
+            self.diagnostics.extend((!self.diagnostics.contains(&mistake)).then_some(mistake));
+        };
+        result.map_err(note).ok()
+    }
+
+    /// Adds the plans that `section` stands for. Gives none where a mistake was noted.
+    pub(super) fn expand(
+        &mut self,
+        section: &Located<Section>,
+        frame: &Frame,
+        mut outer: Inherited,
+    ) -> Option<()> {
+        self.check_kind(section, frame)?;
+        outer.id =
+            outer.id.or_else(|| section.id.as_ref().map(|id| format!("{}{id}", frame.prefix)));
+        outer.site.get_or_insert_with(|| Site::new(&frame.document, section));
+        outer.when.extend(self.when(section, frame));
+        outer.requires.extend(section.requires.iter().flat_map(|scopes| scopes.0.clone()));
+        outer.overrides = outer.overrides.or(Style::of(section));
+
+        if let Some(path) = &section.fragment {
+            self.check_keys(section, frame, "a `use`", &[SHARED_KEYS, "use with send"]);
+            return self.inside_fragment(section, path, frame, |loader, body, frame| {
+                let stem = std::path::Path::new(path.as_str()).file_stem()?.to_string_lossy();
+                let id = loader.free_id(body.id.as_deref().unwrap_or(&stem), frame);
+                loader.expand(body, frame, Inherited { id: outer.id.or(Some(id)), ..outer })
+            });
+        }
+        if let Some(members) = &section.sections {
+            self.check_keys(section, frame, "a group", &[SHARED_KEYS, "sections send"]);
+            let prefix = outer.id.take().map_or(frame.prefix.clone(), |id| id + ".");
+            let frame = Frame { prefix, ..frame.clone() };
+            let defaults = std::mem::take(&mut outer.overrides).or(outer.defaults);
+            let shared = Inherited { site: None, defaults, ..outer };
+            for member in members {
+                self.expand(member, &frame, shared.clone());
+            }
+            return Some(());
+        }
+        // A section with a mistake is still listed, so that it does not cause others.
+        let kind = self.kind(section, frame).unwrap_or(Kind::Text(Vec::new()));
+        self.push(section, frame, outer, kind)
+    }
+
+    fn push(
+        &mut self,
+        section: &Located<Section>,
+        frame: &Frame,
+        outer: Inherited,
+        kind: Kind,
+    ) -> Option<()> {
+        let fallback = section.from.as_ref().map_or("text", |input| input.as_str());
+        let id = outer.id.unwrap_or_else(|| self.free_id(fallback, frame));
+        if self.plans.iter().any(|plan| *plan.id == id) {
+            let twice = mistake(frame, section, format!("two sections have the id `{id}`"));
+            return self.report(Err(twice.hint("give each its own `id`")));
+        }
+        let style = outer.overrides.or(outer.defaults);
+        self.plans.push(Plan {
+            id: id.into(),
+            site: outer.site?,
+            role: match style.role {
+                Some(SectionRole::System) => Role::System,
+                Some(SectionRole::Assistant) => Role::Assistant,
+                Some(SectionRole::User) | None => Role::User,
+            },
+            when: outer.when,
+            requires: outer.requires,
+            priority: style.priority,
+            order: style.order.unwrap_or(0),
+            max_tokens: style.max_tokens,
+            overflow: style.overflow.unwrap_or_default(),
+            separator: style.separator.map_or_else(|| self.separator.clone(), Arc::from),
+            send: style.send.unwrap_or(true),
+            limit: section.limit,
+            min_pieces: section.min_pieces.unwrap_or(0),
+            kind,
+        });
+        Some(())
+    }
+
+    /// An id for a section that has none: `stem`, or else `stem` and the section's number.
+    fn free_id(&self, stem: &str, frame: &Frame) -> String {
+        let id = format!("{}{stem}", frame.prefix);
+        let is_taken =
+            self.plans.iter().any(|plan| plan.id.split('.').next() == Some(&id) || *plan.id == id);
+        if is_taken { format!("{id}-{}", self.plans.len() + 1) } else { id }
+    }
+
+    fn when(&mut self, section: &Section, frame: &Frame) -> Option<Arc<Condition>> {
+        self.condition(section.when.as_ref()?, frame, false).map(Arc::new)
+    }
+
+    fn kind(&mut self, section: &Located<Section>, frame: &Frame) -> Option<Kind> {
+        let Some(from) = &section.from else {
+            self.check_keys(section, frame, "a text", &[SHARED_KEYS, "text first send"]);
+            let mut alternatives = Vec::new();
+            self.alternatives(section, frame, &[], &mut alternatives);
+            return Some(Kind::Text(alternatives));
+        };
+        let input = self.input(from, frame, frame.document.place(from))?;
+        let kind = self.inputs[input].kind;
+        let (keys, made) = match kind {
+            InputType::Files => {
+                ("where rank_by omitted", Kind::Files(self.files(input, section, frame)))
+            }
+            InputType::Messages => {
+                let (step, tool_results) = (section.step, section.tool_results.unwrap_or_default());
+                (
+                    "step tool_results omitted",
+                    Kind::History(History { input, step: step.or(self.step), tool_results }),
+                )
+            }
+            InputType::Tools => ("", Kind::Tools { input }),
+            _ => {
+                let name = from.as_str();
+                let message = format!(
+                    "`from` takes `files`, `messages` or `tools`, and `{name}` is `{kind}`"
+                );
+                let hint = format!(
+                    "change its type under `inputs`, or print it: `text: \"{{{{ {name} }}}}\"`"
+                );
+                return self.report(Err(mistake(frame, section, message).hint(hint)));
+            }
+        };
+        let what = format!("a section from `{kind}`");
+        self.check_keys(section, frame, &what, &[SHARED_KEYS, "from limit min_pieces", keys]);
+        Some(made)
+    }
+
+    fn files(&mut self, input: usize, section: &Section, frame: &Frame) -> Files {
+        let filter = section.filter.as_ref().and_then(|filter| self.condition(filter, frame, true));
+        let mut rank_by = Vec::new();
+        if let Some(names) = &section.rank_by {
+            let place = || frame.document.place(names);
+            rank_by.extend(names.0.iter().filter_map(|name| self.input(name, frame, place())));
+            if rank_by.iter().any(|&index| self.inputs[index].kind == InputType::Files) {
+                let message = "`rank_by` takes inputs that hold text, not `files`";
+                self.report::<()>(Err(Diagnostic::error("invalid-section", message).at(place())));
+            }
+        }
+        Files { input, filter: filter.map(Box::new), rank_by, note: section.omitted != Some(Omitted::Hide) }
+    }
+
+    /// Adds the texts that `section` offers, each of which holds only when all of `when` do.
+    fn alternatives(
+        &mut self,
+        section: &Located<Section>,
+        frame: &Frame,
+        when: &[Arc<Condition>],
+        out: &mut Vec<Alternative>,
+    ) -> Option<()> {
+        if let Some(text) = &section.text {
+            let fragment =
+                frame.fragments.last().map(|used| (used.name.clone(), used.version.clone()));
+            out.push(Alternative {
+                when: when.to_vec(),
+                template: self.template(text, frame)?,
+                fragment,
+            });
+        }
+        if let Some(path) = &section.fragment {
+            self.inside_fragment(section, path, frame, |loader, body, frame| {
+                // The role and the place are those of the section that holds the alternatives.
+                loader.alternative(body, frame, when, "role order", out)
+            });
+        }
+        for alternative in section.first.iter().flatten() {
+            self.alternative(alternative, frame, when, "", out);
+        }
+        Some(())
+    }
+
+    fn alternative(
+        &mut self,
+        section: &Located<Section>,
+        frame: &Frame,
+        when: &[Arc<Condition>],
+        ignored: &str,
+        out: &mut Vec<Alternative>,
+    ) -> Option<()> {
+        self.check_kind(section, frame)?;
+        self.check_keys(
+            section,
+            frame,
+            "an alternative",
+            &["id when text use with first", ignored],
+        );
+        let when: Vec<_> = when.iter().cloned().chain(self.when(section, frame)).collect();
+        self.alternatives(section, frame, &when, out)
+    }
+
+    /// Runs `visit` on the fragment that `section` uses, in a frame that holds its arguments.
+    fn inside_fragment(
+        &mut self,
+        section: &Section,
+        path: &Located<String>,
+        frame: &Frame,
+        visit: impl FnOnce(&mut Self, &Located<Section>, &Frame) -> Option<()>,
+    ) -> Option<()> {
+        let here = |mistake: Diagnostic| match mistake.place {
+            Some(_) => mistake,
+            None => mistake.at(frame.document.place(path)),
+        };
+        let user = frame.fragments.last().map(|fragment| &*fragment.name);
+        let found = self.library.get(path, user, self.locale).map_err(here);
+        let fragment = self.report(found)?;
+        let fragments: Vec<_> = frame.fragments.iter().chain([&fragment]).cloned().collect();
+        let is_cycle = frame.fragments.iter().any(|outer| outer.name == fragment.name);
+        if is_cycle || fragments.len() > MAX_FRAGMENT_DEPTH {
+            let chain = fragments.iter().map(|one| &*one.name).collect::<Vec<_>>().join(" → ");
+            let what = if is_cycle { "a fragment uses itself" } else { "fragments lie too deep" };
+            return self.report(Err(here(Diagnostic::error(
+                "fragment-cycle",
+                format!("{what}: {chain}"),
+            ))));
+        }
+        let with = || section.with.iter().flatten();
+        let argument = |(name, value): (&String, _)| {
+            let link = self.argument(value, frame).unwrap_or(Link::authored(Binding::Absent));
+            Rc::new(Argument { name: name.clone(), link, is_used: Cell::new(false) })
+        };
+        let arguments = with().map(argument).collect();
+        let inner = Frame {
+            document: fragment.document.clone(),
+            fragments,
+            arguments,
+            prefix: frame.prefix.clone(),
+        };
+        visit(self, &fragment.section, &inner)?;
+        for ((name, value), _) in with().zip(&inner.arguments).filter(|(_, one)| !one.is_used.get())
+        {
+            let message = format!("`{}` does not read the argument `{name}`", fragment.name);
+            let unused =
+                Diagnostic::warning("unused-argument", message).at(frame.document.place(value));
+            self.report::<()>(Err(unused));
+        }
+        Some(())
+    }
+
+    fn check_kind(&mut self, section: &Located<Section>, frame: &Frame) -> Option<()> {
+        self.visited += 1;
+        if self.visited > MAX_SECTIONS {
+            let message =
+                format!("a prompt has at most {MAX_SECTIONS} sections, fragments included");
+            return self.report(Err(Diagnostic::error("too-many-sections", message)));
+        }
+        let keys = section.keys();
+        let kinds: Vec<&str> =
+            KINDS.into_iter().filter(|kind| keys.iter().any(|key| key == kind)).collect();
+        let message = match kinds[..] {
+            [_] => return Some(()),
+            [] => format!("a section needs one of `{}`", KINDS.join("`, `")),
+            _ => format!("a section cannot have both `{}`", kinds.join("` and `")),
+        };
+        self.report(Err(mistake(frame, section, message)))
+    }
+
+    /// Notes each key of `section` that would have no effect on `what` it is.
+    fn check_keys(
+        &mut self,
+        section: &Located<Section>,
+        frame: &Frame,
+        what: &str,
+        allowed: &[&str],
+    ) {
+        for key in section.keys() {
+            if !allowed.iter().flat_map(|keys| keys.split(' ')).any(|allowed| allowed == key) {
+                let message = format!("`{key}` does not apply to {what}");
+                self.report::<()>(Err(mistake(frame, section, message)));
+            }
+        }
+    }
+}

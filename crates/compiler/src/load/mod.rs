@@ -1,0 +1,274 @@
+//! The first stage: a prompt file or a builder becomes a [`Prompt`] that is known to be sound.
+//! Whatever can be found without a call's inputs is found here, all at once.
+
+mod builder;
+mod checksum;
+mod expand;
+mod fragments;
+mod names;
+mod output;
+pub(crate) mod section;
+mod section_spec;
+mod short_form;
+mod spec;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Error, Limits, Place, Tool};
+use serde_json::{Map, Value};
+
+pub use self::builder::PromptBuilder;
+use self::expand::{Inherited, Loader};
+pub use self::fragments::Fragments;
+use self::fragments::Library;
+use self::names::Frame;
+pub(crate) use self::output::Output;
+pub use self::output::OutputFormat;
+use self::section::Plan;
+pub(crate) use self::section_spec::ToolResults;
+pub use self::section_spec::{Overflow, Section};
+use self::spec::{Budget, InputEntry, PromptSpec};
+pub use self::spec::{ChangelogEntry, Input, InputType, Locale, Metadata, prompt_schema};
+use crate::inputs::{self, Given};
+use crate::manifest::PromptIdentity;
+use crate::render::{Template, Trust};
+use crate::yaml::{Document, Located};
+
+/// Fields of a request that cuecard fills in, and that `parameters` would put outside the budget.
+const OWN_FIELDS: [(&str, &str); 5] = [
+    ("model", "model"),
+    ("messages", "sections"),
+    ("tools", "tools"),
+    ("functions", "tools"),
+    ("response_format", "output_format"),
+];
+
+/// A loaded prompt, ready to be compiled any number of times, from any number of threads.
+#[derive(Debug)]
+pub struct Prompt {
+    pub(crate) identity: PromptIdentity,
+    metadata: Metadata,
+    model: Option<(String, Option<Place>)>,
+    fragments: Vec<String>,
+    pub(crate) locale: Locale,
+    pub(crate) parameters: Map<String, Value>,
+    pub(crate) budget: Budget,
+    pub(crate) inputs: Vec<InputDeclaration>,
+    pub(crate) safety: Vec<Template>,
+    pub(crate) safety_repeat: bool,
+    pub(crate) separator: Arc<str>,
+    /// In file order, which is the order of rendering.
+    pub(crate) plans: Vec<Plan>,
+    pub(crate) tools: Vec<Tool>,
+    pub(crate) output: Output,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// An input that a [`Prompt`] takes.
+#[derive(Debug, Clone)]
+pub struct InputDeclaration {
+    /// Its name.
+    pub name: Arc<str>,
+    /// What it holds.
+    pub kind: InputType,
+    /// Whether a call may leave it out.
+    pub optional: bool,
+    /// What its author says it is for.
+    pub description: Option<String>,
+    pub(crate) default: Option<Given>,
+    pub(crate) trust: Trust,
+    /// False for a name that was only found in a template.
+    pub(crate) is_declared: bool,
+    pub(crate) place: Option<Place>,
+}
+
+impl InputDeclaration {
+    fn new(name: &str, entry: &Located<InputEntry>, document: &Document) -> Self {
+        let input = &entry.0;
+        let trust = match (input.trusted, input.fence, input.kind) {
+            (Some(true), ..) => Trust::Trusted,
+            (_, Some(false), _) => Trust::Unfenced,
+            (.., InputType::Text) => Trust::Fenced,
+            _ => Trust::Inline,
+        };
+        let default = input.default.as_ref().map(|default| match document.typed(default) {
+            Some(typed) if default.is_number() || default.is_boolean() => {
+                Given::Typed(typed.into())
+            }
+            _ => Given::Json(default.value.clone()),
+        });
+        Self {
+            name: name.into(),
+            kind: input.kind,
+            optional: input.optional == Some(true) || default.is_some(),
+            description: input.description.clone(),
+            default,
+            trust,
+            is_declared: true,
+            place: document.place(entry),
+        }
+    }
+}
+
+impl Prompt {
+    /// Loads the prompt file `document`, whose fragment files `fragments` gives.
+    pub fn parse(document: &Document, fragments: &Fragments<'_>) -> Result<Self, Error> {
+        let spec = document.parse(&Limits::default())?;
+        Self::load(spec, document, Library::new(fragments, BTreeMap::new()))
+    }
+
+    fn load(
+        mut spec: PromptSpec,
+        document: &Document,
+        library: Library<'_>,
+    ) -> Result<Self, Error> {
+        let mut diagnostics = check_outline(&spec, document);
+        let infers_inputs = spec.inputs.is_none();
+        if let Some(system_prompt) = spec.system_prompt.take() {
+            short_form::rewrite(&mut spec, &system_prompt);
+        }
+        let declared = spec.inputs.iter().flatten();
+        let inputs: Vec<_> =
+            declared.map(|(name, entry)| InputDeclaration::new(name, entry, document)).collect();
+        diagnostics.extend(inputs.iter().filter_map(inputs::check_default));
+        let budget = spec.budget.unwrap_or_default();
+        let mut loader = Loader {
+            library,
+            locale: spec.locale.unwrap_or_default(),
+            separator: spec.separator.as_deref().unwrap_or("\n\n").into(),
+            step: budget.step,
+            inputs,
+            infers_inputs,
+            plans: Vec::new(),
+            visited: 0,
+            diagnostics,
+        };
+        let safety = loader.load_body(&spec, document);
+        let output = spec.output_format.as_ref().and_then(|format| {
+            loader.report(format.resolve().map_err(|mistake| mistake.at(document.place(format))))
+        });
+        loader.warn_of_unused_inputs(&safety);
+        let warnings = Error::check(loader.diagnostics)?;
+
+        let stem = Path::new(&*document.name).file_stem().unwrap_or_default().to_string_lossy();
+        let identity = PromptIdentity {
+            name: spec.name.as_deref().unwrap_or(&stem).into(),
+            version: spec.metadata.version.as_deref().map(Arc::from),
+            checksum: checksum::checksum(&spec, &loader.library).into(),
+        };
+        spec.metadata.description = spec.metadata.description.or(spec.description);
+        Ok(Self {
+            identity,
+            metadata: spec.metadata,
+            model: spec.model.map(|model| (model.value.clone(), document.place(&model))),
+            fragments: loader.library.loaded.into_keys().collect(),
+            locale: loader.locale,
+            parameters: spec.parameters.map(|parameters| parameters.value).unwrap_or_default(),
+            budget,
+            inputs: loader.inputs,
+            safety,
+            safety_repeat: spec.safety_repeat.unwrap_or(true),
+            separator: loader.separator,
+            plans: loader.plans,
+            tools: spec.tools.unwrap_or_default(),
+            output: output.unwrap_or_default(),
+            warnings,
+        })
+    }
+
+    /// Its name, version and checksum.
+    pub fn identity(&self) -> &PromptIdentity {
+        &self.identity
+    }
+
+    /// Its author, tags and the like.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The model that it names, and where.
+    pub fn model(&self) -> Option<(&str, Option<&Place>)> {
+        self.model.as_ref().map(|(model, place)| (model.as_str(), place.as_ref()))
+    }
+
+    /// The inputs that it takes.
+    pub fn inputs(&self) -> &[InputDeclaration] {
+        &self.inputs
+    }
+
+    /// The names of the fragments that it uses.
+    pub fn fragments(&self) -> &[String] {
+        &self.fragments
+    }
+
+    /// Its sections with their indexes, in the order of sending.
+    pub(crate) fn sent_plans(&self) -> Vec<(usize, &Plan)> {
+        let mut plans: Vec<_> =
+            self.plans.iter().enumerate().filter(|(_, plan)| plan.send).collect();
+        plans.sort_by_key(|(_, plan)| plan.order);
+        plans
+    }
+}
+
+impl Loader<'_> {
+    /// Loads the sections, and gives the safety rules.
+    fn load_body(&mut self, spec: &PromptSpec, document: &Document) -> Vec<Template> {
+        let (fragments, arguments, prefix) = Default::default();
+        let frame = Frame { document: document.clone(), fragments, arguments, prefix };
+        let safety =
+            spec.safety.iter().flatten().filter_map(|rule| self.template(rule, &frame)).collect();
+        for section in spec.sections.iter().flatten() {
+            self.expand(section, &frame, Inherited::default());
+        }
+        // Tools need no section to be offered; one is only for a condition, a scope or a priority.
+        for index in 0..self.inputs.len() {
+            let input = &self.inputs[index];
+            if input.kind == InputType::Tools
+                && self.plans.iter().all(|plan| plan.from() != Some(index))
+            {
+                let section = Section::from_input(&*input.name).into();
+                self.expand(&section, &frame, Inherited::default());
+            }
+        }
+        safety
+    }
+
+    fn warn_of_unused_inputs(&mut self, safety: &[Template]) {
+        let in_rules = safety.iter().flat_map(|rule| rule.reads.inputs());
+        let used: BTreeSet<usize> =
+            self.plans.iter().flat_map(Plan::inputs).chain(in_rules).collect();
+        for (_, input) in self.inputs.iter().enumerate().filter(|(index, _)| !used.contains(index))
+        {
+            let message = format!("the input `{}` is declared but nothing reads it", input.name);
+            let unused = Diagnostic::warning("unused-input", message).hint("use it, or remove it");
+            self.diagnostics.push(unused.at(input.place.clone()));
+        }
+    }
+}
+
+/// The mistakes in the keys at the top of the file.
+fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    if let Some(format) = spec.format.as_ref().filter(|format| format.value != 1) {
+        let message = format!("this is format {}, and this cuecard reads format 1", format.value);
+        let unknown = Diagnostic::error("unknown-format", message).hint("upgrade cuecard");
+        found.push(unknown.at(document.place(format)));
+    }
+    let has_sections = spec.sections.as_ref().is_some_and(|sections| !sections.is_empty());
+    if has_sections == spec.system_prompt.is_some() {
+        let message = format!("{} needs either `sections` or `system_prompt`", document.name);
+        let place = spec.system_prompt.as_ref().and_then(|text| document.place(text));
+        found.push(Diagnostic::error("invalid-prompt", message).at(place));
+    }
+    if let Some(parameters) = &spec.parameters {
+        for (field, key) in OWN_FIELDS.iter().filter(|(field, _)| parameters.contains_key(*field)) {
+            let message = format!("`{field}` cannot be set under `parameters`");
+            let taken =
+                Diagnostic::error("invalid-prompt", message).hint(format!("use the key `{key}`"));
+            found.push(taken.at(document.place(parameters)));
+        }
+    }
+    found
+}

@@ -1,0 +1,187 @@
+//! Resolves the names in templates and conditions to inputs, fragment arguments and sections, and
+//! with that fixes how far each printed value is trusted.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Place};
+use minijinja::value::Serde;
+use serde_json::Value;
+
+use super::expand::Loader;
+use super::fragments::Fragment;
+use super::section::Kind;
+use super::{InputDeclaration, InputType};
+use crate::render::{Binding, Condition, Link, Mention, Reads, Taint, Template, Trust};
+use crate::yaml::{Document, Located, Site};
+
+/// What a section can see: the file that it is written in, and that file's arguments.
+#[derive(Clone)]
+pub(super) struct Frame {
+    pub(super) document: Document,
+    /// The fragments that led here, outermost first.
+    pub(super) fragments: Vec<Arc<Fragment>>,
+    pub(super) arguments: Vec<Rc<Argument>>,
+    /// What the ids of its sections start with, inside a group.
+    pub(super) prefix: String,
+}
+
+pub(super) struct Argument {
+    pub(super) name: String,
+    pub(super) link: Link,
+    pub(super) is_used: Cell<bool>,
+}
+
+impl InputDeclaration {
+    fn link(&self, index: usize) -> Link {
+        let taint = Taint { trust: self.trust, input: self.name.clone() };
+        Link { binding: Binding::Input(index), taint: Some(taint), inputs: [index].into() }
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn template(&mut self, text: &Located<String>, frame: &Frame) -> Option<Template> {
+        let parsed = Template::parse(text, Site::new(&frame.document, text), self.locale);
+        let mut template = self.report(parsed)?;
+        template.reads = self.resolve(&template.mentions(), frame, false);
+        Some(template)
+    }
+
+    pub(super) fn condition(
+        &mut self,
+        text: &Located<String>,
+        frame: &Frame,
+        on_rows: bool,
+    ) -> Option<Condition> {
+        let mut condition =
+            self.report(Condition::parse(text, Site::new(&frame.document, text)))?;
+        condition.reads = self.resolve(&condition.mentions(), frame, on_rows);
+        Some(condition)
+    }
+
+    /// A text that is one `{{ expression }}` passes its value as it is, be that a list or a map.
+    pub(super) fn argument(&mut self, value: &Located<Value>, frame: &Frame) -> Option<Link> {
+        let Value::String(text) = &value.value else {
+            return Some(Link::authored(Binding::Literal(Serde(&value.value).into())));
+        };
+        let parsed = Template::parse(text, Site::new(&frame.document, value), self.locale);
+        let mut template = self.report(parsed)?;
+        let mentions = template.mentions();
+        if let [name] = &mentions[..]
+            && template.is_one_expression()
+            && name.is_printed
+        {
+            return self.lookup(&Mention { is_printed: false, ..*name }, frame);
+        }
+        template.reads = self.resolve(&mentions, frame, false);
+        let (taint, inputs) = (template.reads.taint(), template.reads.inputs().collect());
+        Some(Link { binding: Binding::Template(Arc::new(template)), taint, inputs })
+    }
+
+    fn resolve(&mut self, mentions: &[Mention<'_>], frame: &Frame, on_rows: bool) -> Reads {
+        let mentions = mentions.iter().filter(|mention| !(on_rows && mention.name == "row"));
+        mentions
+            .filter_map(|mention| Some((mention.name.into(), self.lookup(mention, frame)?)))
+            .collect()
+    }
+
+    fn lookup(&mut self, mention: &Mention<'_>, frame: &Frame) -> Option<Link> {
+        let link = self.link(mention, frame).and_then(|link| match link.as_input() {
+            Some(index) if mention.is_printed && self.inputs[index].kind == InputType::Files => {
+                let name = mention.name;
+                let message = format!("`{name}` is a `files` input, which a template cannot print");
+                Err(Diagnostic::error("files-in-template", message)
+                    .hint(format!("give it a section of its own: `- from: {name}`")))
+            }
+            _ => Ok(link),
+        });
+        self.report(link.map_err(|mistake| mistake.at(mention.place())))
+    }
+
+    fn link(&mut self, mention: &Mention<'_>, frame: &Frame) -> Result<Link, Diagnostic> {
+        let name = mention.name;
+        if let Some(id) = name.strip_prefix("sections.") {
+            return self.section_link(id, frame);
+        }
+        if let Some(argument) = frame.arguments.iter().rfind(|argument| argument.name == name) {
+            argument.is_used.set(true);
+            return Ok(argument.link.clone());
+        }
+        // The options of a built-in fragment come from `with` alone: an input that happens to be
+        // called `name` is not the assistant's name.
+        let fragment = frame.fragments.last();
+        if mention.is_guarded && fragment.is_some_and(|fragment| fragment.is_built_in) {
+            return Ok(Link::authored(Binding::Absent));
+        }
+        if let Some(index) = self.inputs.iter().position(|input| *input.name == *name) {
+            let input = &mut self.inputs[index];
+            input.optional &= input.is_declared || mention.is_guarded || mention.is_own;
+            return Ok(input.link(index));
+        }
+        if mention.is_own || (mention.is_guarded && fragment.is_some()) {
+            return Ok(Link::authored(Binding::Absent));
+        }
+        if !self.infers_inputs {
+            return Err(self.undeclared(name, frame));
+        }
+        self.inputs.push(InputDeclaration {
+            name: name.into(),
+            kind: InputType::Json,
+            optional: mention.is_guarded,
+            description: None,
+            default: None,
+            trust: Trust::Inline,
+            is_declared: false,
+            place: mention.place(),
+        });
+        Ok(self.inputs[self.inputs.len() - 1].link(self.inputs.len() - 1))
+    }
+
+    fn undeclared(&self, name: &str, frame: &Frame) -> Diagnostic {
+        let known = self.inputs.iter().map(|input| &*input.name);
+        let known = known.chain(frame.arguments.iter().map(|argument| argument.name.as_str()));
+        let undeclared = Diagnostic::error("undeclared-input", format!("`{name}` is not an input"));
+        match (cuecard_core::nearest(name, known), frame.fragments.last()) {
+            (Some(meant), _) => undeclared.hint(format!("did you mean `{meant}`?")),
+            (None, None) => undeclared.hint("declare it under `inputs`"),
+            (None, Some(fragment)) => undeclared.hint(format!(
+                "pass it to `{}` in `with`, or declare it under `inputs`",
+                fragment.name
+            )),
+        }
+    }
+
+    fn section_link(&self, id: &str, frame: &Frame) -> Result<Link, Diagnostic> {
+        let position = |id: &str| self.plans.iter().position(|plan| *plan.id == *id);
+        let Some(index) = position(&format!("{}{id}", frame.prefix)).or_else(|| position(id))
+        else {
+            let message = format!("there is no section `{id}` before this one");
+            let earlier = self.plans.iter().map(|plan| &*plan.id);
+            return Err(Diagnostic::error("unknown-section", message).suggest(id, earlier));
+        };
+        let plan = &self.plans[index];
+        let Kind::Text(alternatives) = &plan.kind else {
+            let message =
+                format!("`sections.{id}` has no text until the budget has chosen its pieces");
+            return Err(Diagnostic::error("unknown-section", message)
+                .hint("only a `text`, `use` or `first` section can be read"));
+        };
+        let taints = alternatives.iter().filter_map(|one| one.template.reads.taint());
+        Ok(Link { binding: Binding::Section(index), taint: taints.max(), inputs: plan.inputs() })
+    }
+
+    /// The index of the input that `from` or `rank_by` names.
+    pub(super) fn input(
+        &mut self,
+        name: &str,
+        frame: &Frame,
+        place: Option<Place>,
+    ) -> Option<usize> {
+        let argument = frame.arguments.iter().rfind(|argument| argument.name == name);
+        let passed = argument.and_then(|argument| argument.link.as_input());
+        argument.inspect(|argument| argument.is_used.set(true));
+        let index = passed.or_else(|| self.inputs.iter().position(|input| *input.name == *name));
+        self.report(index.ok_or_else(|| self.undeclared(name, frame).at(place)))
+    }
+}

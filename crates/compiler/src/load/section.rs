@@ -1,0 +1,99 @@
+//! A section once it is loaded: fragments and groups are opened up, and every name is resolved.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use cuecard_core::Role;
+
+use super::section_spec::{Overflow, ToolResults};
+use crate::render::{Condition, Template};
+use crate::yaml::Site;
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) id: Arc<str>,
+    pub(crate) site: Site,
+    pub(crate) role: Role,
+    pub(crate) when: Vec<Arc<Condition>>,
+    pub(crate) requires: Vec<String>,
+    pub(crate) priority: Option<i64>,
+    pub(crate) order: i64,
+    pub(crate) max_tokens: Option<usize>,
+    pub(crate) overflow: Overflow,
+    pub(crate) separator: Arc<str>,
+    pub(crate) send: bool,
+    pub(crate) limit: Option<usize>,
+    pub(crate) min_pieces: usize,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    /// A plain `text` is a single alternative.
+    Text(Vec<Alternative>),
+    Files(Files),
+    History(History),
+    Tools {
+        input: usize,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Alternative {
+    pub(crate) when: Vec<Arc<Condition>>,
+    pub(crate) template: Template,
+    /// The name and version of the fragment that it is from, unless it is the prompt's own.
+    pub(crate) fragment: Option<(Arc<str>, Arc<str>)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Files {
+    pub(crate) input: usize,
+    pub(crate) filter: Option<Box<Condition>>,
+    pub(crate) rank_by: Vec<usize>,
+    pub(crate) note: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct History {
+    pub(crate) input: usize,
+    pub(crate) step: Option<usize>,
+    pub(crate) tool_results: ToolResults,
+}
+
+impl Plan {
+    /// The input that `from` names.
+    pub(crate) fn from(&self) -> Option<usize> {
+        match &self.kind {
+            Kind::Text(_) => None,
+            Kind::Files(Files { input, .. })
+            | Kind::History(History { input, .. })
+            | Kind::Tools { input } => Some(*input),
+        }
+    }
+
+    pub(crate) fn alternatives(&self) -> &[Alternative] {
+        match &self.kind {
+            Kind::Text(alternatives) => alternatives,
+            _ => &[],
+        }
+    }
+
+    /// Every input that it reads, directly or through arguments and other sections.
+    pub(crate) fn inputs(&self) -> BTreeSet<usize> {
+        let alternatives = self.alternatives();
+        let conditions = self.when.iter().chain(alternatives.iter().flat_map(|one| &one.when));
+        let mut inputs: BTreeSet<usize> = self.from().into_iter().collect();
+        inputs.extend(conditions.flat_map(|condition| condition.reads.inputs()));
+        inputs.extend(alternatives.iter().flat_map(|one| one.template.reads.inputs()));
+        if let Kind::Files(files) = &self.kind {
+            inputs.extend(files.filter.iter().flat_map(|filter| filter.reads.inputs()));
+            inputs.extend(&files.rank_by);
+        }
+        inputs
+    }
+
+    pub(crate) fn is_granted(&self, grants: &[String]) -> bool {
+        self.requires.iter().all(|scope| grants.contains(scope))
+    }
+}

@@ -1,0 +1,149 @@
+//! A section as it is written, in a prompt file, as a fragment file or in code.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::value::SeqAccessDeserializer;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+
+use crate::yaml::Located;
+
+/// A part of the request. It has one of `text`, `use`, `from`, `first` and `sections`.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Section {
+    /// Its name in the manifest and in `sections.ID`.
+    pub(crate) id: Option<String>,
+    /// What it is for. It is never sent.
+    #[serde(skip_serializing)]
+    pub(crate) description: Option<String>,
+    /// Who says it. Default: `user`.
+    pub(crate) role: Option<SectionRole>,
+    /// A template. It may read an earlier section's result as `sections.ID`.
+    pub(crate) text: Option<Located<String>>,
+    /// A fragment: a file below the prompt's folder, or a built-in one such as `std/identity`.
+    #[serde(rename = "use")]
+    pub(crate) fragment: Option<Located<String>>,
+    /// The fragment's arguments. Each text is a template.
+    pub(crate) with: Option<IndexMap<String, Located<Value>>>,
+    /// A `files`, `messages` or `tools` input, whose pieces the budget keeps or drops one by one.
+    pub(crate) from: Option<Located<String>>,
+    /// Alternatives, each a `text` or a `use`: the first whose `when` holds and that fits is sent.
+    pub(crate) first: Option<Vec<Located<Section>>>,
+    /// Sections that share this one's other keys.
+    pub(crate) sections: Option<Vec<Located<Section>>>,
+    /// A condition on the inputs. Unless it holds, the section is left out.
+    #[schemars(extend("type" = ["string", "boolean"]))]
+    pub(crate) when: Option<Located<String>>,
+    /// Scopes that the call must be granted. Otherwise the section is neither read nor sent.
+    pub(crate) requires: Option<Names>,
+    /// Makes the section optional; higher survives longer. Without one it is required.
+    pub(crate) priority: Option<i64>,
+    /// Sorts the sections, stably. Default: 0.
+    pub(crate) order: Option<i64>,
+    /// The most tokens that it may take.
+    pub(crate) max_tokens: Option<usize>,
+    /// What happens to a text that does not fit. Default: `drop`.
+    pub(crate) overflow: Option<Overflow>,
+    /// What joins it to the section before it. Default: the prompt's `separator`.
+    pub(crate) separator: Option<String>,
+    /// False for a text that only other sections read, as `sections.ID`.
+    pub(crate) send: Option<bool>,
+    /// A condition on `row` and the inputs. Rows that fail it are out of the call altogether.
+    #[serde(rename = "where")]
+    pub(crate) filter: Option<Located<String>>,
+    /// The inputs that form the query by which chunks are ranked.
+    pub(crate) rank_by: Option<Located<Names>>,
+    /// The most pieces to keep.
+    pub(crate) limit: Option<usize>,
+    /// The fewest pieces, below which the compile fails.
+    pub(crate) min_pieces: Option<usize>,
+    /// Whether the model is told that it sees only part of a source. Default: `note`.
+    pub(crate) omitted: Option<Omitted>,
+    /// About how many tokens a history's cut moves at once. 1 fills it to the brim.
+    pub(crate) step: Option<usize>,
+    /// How a history's tool results are shortened.
+    pub(crate) tool_results: Option<ToolResults>,
+}
+
+/// Who says a section.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum SectionRole {
+    System,
+    User,
+    Assistant,
+}
+
+/// What happens to a text that does not fit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Overflow {
+    /// It is left out.
+    #[default]
+    Drop,
+    /// Its start is sent, with a mark where it was cut.
+    Truncate,
+}
+
+/// Whether the model is told that it sees only part of a source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Omitted {
+    Note,
+    Hide,
+}
+
+/// How a history's tool results are shortened.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ToolResults {
+    /// A longer result is cut to its head and tail.
+    pub(crate) max_tokens: Option<usize>,
+    /// Results older than this many are replaced by a stub.
+    pub(crate) keep_last: Option<usize>,
+}
+
+/// One name, or a list of them.
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+#[schemars(extend("type" = ["array", "string"]))]
+pub(crate) struct Names(pub(crate) Vec<String>);
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> de::Visitor<'de> for Either {
+            type Value = Vec<String>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a name or a list of names")
+            }
+
+            fn visit_str<E: de::Error>(self, name: &str) -> Result<Self::Value, E> {
+                Ok(vec![name.to_owned()])
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(names))
+            }
+        }
+
+        deserializer.deserialize_any(Either).map(Self)
+    }
+}
+
+impl Section {
+    /// The keys that are set, by their names in a file.
+    pub(crate) fn keys(&self) -> Vec<String> {
+        match serde_json::to_value(self) {
+            Ok(Value::Object(keys)) => keys.into_iter().map(|(key, _)| key).collect(),
+            _ => Vec::new(),
+        }
+    }
+}

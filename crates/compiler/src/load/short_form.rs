@@ -1,0 +1,41 @@
+//! Rewrites the short form, `system_prompt: TEXT`, to sections. Nothing later knows of it.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::section_spec::{Section, SectionRole};
+use super::spec::{Input, InputEntry, InputType, PromptSpec};
+use crate::yaml::Located;
+
+/// Jinja's own constructs, which stay as they are, or else a Python placeholder such as `{name}`.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    let raw = r"\{%[-+ ]*raw[-+ ]*%\}.*?\{%[-+ ]*endraw[-+ ]*%\}";
+    let name = r"[A-Za-z_[^\x00-\x7f]][A-Za-z0-9_.[^\x00-\x7f]]*";
+    Regex::new(&format!(r"(?s){raw}|\{{\{{.*?\}}\}}|\{{%.*?%\}}|\{{#.*?#\}}|\{{({name})\}}"))
+        .expect("the pattern is valid")
+});
+
+/// Gives `spec` the sections and the two inputs that its `system_prompt` stands for.
+pub(super) fn rewrite(spec: &mut PromptSpec, system_prompt: &Located<String>) {
+    let template = PLACEHOLDER.replace_all(system_prompt, |found: &Captures<'_>| {
+        let is_name = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
+        let name = found.get(1).map(|name| name.as_str()).filter(is_name);
+        name.map_or_else(|| found[0].to_owned(), |name| format!("{{{{ {name} }}}}"))
+    });
+    let system = Section {
+        id: Some("system".into()),
+        role: Some(SectionRole::System),
+        text: Some(system_prompt.with(template.into_owned())),
+        ..Section::default()
+    };
+    let history = Section::from_input("history").priority(50);
+    let sections = [system, history, Section::text("input", "{{ input }}")];
+    spec.sections = Some(sections.map(|section| system_prompt.with(section)).into());
+
+    let inputs = spec.inputs.get_or_insert_default();
+    let history = Input::from(InputType::Messages).optional();
+    for (name, input) in [("history", history), ("input", InputType::Text.into())] {
+        inputs.entry(name.to_owned()).or_insert_with(|| InputEntry(input).into());
+    }
+}

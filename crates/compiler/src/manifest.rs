@@ -1,0 +1,202 @@
+//! The account of a compile: every piece, whether it was sent, and why not.
+
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Role};
+use cuecard_tokens::Estimated;
+use serde::Serialize;
+
+/// What went into a request, and what did not.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Manifest {
+    /// The prompt.
+    pub prompt: PromptIdentity,
+    /// The model's id.
+    pub model: String,
+    /// The size of the request.
+    pub tokens: Tokens,
+    /// Each section's totals, in the order of sending.
+    pub sections: Vec<SectionSummary>,
+    /// Each piece, section by section. A run of dropped pieces is one entry.
+    pub pieces: Vec<Piece>,
+    /// What was changed in untrusted text to make it harmless.
+    pub findings: Vec<Finding>,
+    /// What deserves a look.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Which prompt was compiled.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct PromptIdentity {
+    /// Its name.
+    pub name: Arc<str>,
+    /// Its `metadata.version`, as typed.
+    pub version: Option<Arc<str>>,
+    /// The hash of all in it that affects a request, fragments included.
+    pub checksum: Arc<str>,
+}
+
+/// The size of a request against its window.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Tokens {
+    /// What the request and the reply may take together.
+    pub window: usize,
+    /// What is kept free for the reply.
+    pub reserve: usize,
+    /// What the final request takes.
+    pub used: usize,
+    /// Whether `used` is what the provider will count.
+    pub exact: bool,
+    /// The shares of `used` that are estimates.
+    pub estimated: Vec<Estimated>,
+    /// What was added to every count of text, for a tokenizer that is not built in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin_percent: Option<u32>,
+}
+
+impl Tokens {
+    /// The most that the request may take.
+    pub fn room(&self) -> usize {
+        self.window - self.reserve
+    }
+}
+
+/// The totals of one section.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct SectionSummary {
+    /// Its id.
+    pub id: Arc<str>,
+    /// Its role; none for history, tools and the output schema.
+    pub role: Option<Role>,
+    /// Its priority; none if it is required.
+    pub priority: Option<i64>,
+    /// What it takes, with its fences, table headers and notes.
+    pub tokens: usize,
+    /// The pieces that were sent, whole or truncated.
+    pub kept: usize,
+    /// The pieces that were not.
+    pub dropped: usize,
+}
+
+/// One text, chunk, image, turn or tool; or a run of them that was dropped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Piece {
+    /// The id of its section.
+    pub section: Arc<str>,
+    /// The file, fragment, prompt or input that it is from.
+    pub source: Arc<str>,
+    /// The hash of that source; none if it was never read.
+    pub version: Option<Arc<str>>,
+    /// Where in the source it is.
+    pub locator: Option<String>,
+    /// What became of it.
+    pub status: Status,
+    /// What it takes in the request: 0 if it was dropped, since it may never have been counted.
+    pub tokens: usize,
+    /// Why it was dropped or truncated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// The number of pieces that this entry stands for.
+    pub count: usize,
+}
+
+impl Piece {
+    /// A piece of `source` that is not yet placed or judged.
+    pub(crate) fn of(section: &Arc<str>, source: &Arc<str>, version: Option<&Arc<str>>) -> Self {
+        Self {
+            section: section.clone(),
+            source: source.clone(),
+            version: version.cloned(),
+            locator: None,
+            status: Status::Kept,
+            tokens: 0,
+            reason: None,
+            count: 1,
+        }
+    }
+
+    pub(crate) fn at(&self, locator: impl Into<String>) -> Self {
+        Self { locator: Some(locator.into()), ..self.clone() }
+    }
+
+    /// The piece as sent: whole, or truncated for the reason `cut`.
+    pub(crate) fn sent(self, tokens: usize, cut: Option<Reason>) -> Self {
+        let status = if cut.is_some() { Status::Truncated } else { Status::Kept };
+        Self { status, tokens, reason: cut, ..self }
+    }
+
+    pub(crate) fn dropped(self, reason: Reason, count: usize) -> Self {
+        Self { status: Status::Dropped, reason: Some(reason), count, ..self }
+    }
+}
+
+/// What became of a [`Piece`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It was sent whole.
+    Kept,
+    /// Part of it was sent, with a mark where the rest was.
+    Truncated,
+    /// It was not sent.
+    Dropped,
+}
+
+/// Why a [`Piece`] was not sent whole.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The room ran out.
+    Budget,
+    /// It would have passed the section's `max_tokens`.
+    MaxTokens,
+    /// The section had its `limit` of pieces.
+    Limit,
+    /// It failed the section's `where`.
+    Where,
+    /// The section's `when` did not hold.
+    When,
+    /// The call lacks a scope that the section `requires`.
+    Scope,
+    /// There was nothing in it.
+    Empty,
+    /// It would fit, but the history is cut where the cut can stay for some turns.
+    Step,
+    /// It comes before the first user turn of a history.
+    BeforeUserTurn,
+    /// The section's `tool_results` shortened it.
+    ToolResults,
+}
+
+impl Reason {
+    /// The reason in a few words.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Budget => "no room left",
+            Self::MaxTokens => "over `max_tokens`",
+            Self::Limit => "over `limit`",
+            Self::Where => "failed `where`",
+            Self::When => "`when` is false",
+            Self::Scope => "scope not granted",
+            Self::Empty => "empty",
+            Self::Step => "to keep the cached prefix",
+            Self::BeforeUserTurn => "before the first user turn",
+            Self::ToolResults => "by `tool_results`",
+        }
+    }
+}
+
+/// Something in untrusted text that was made harmless.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    /// What it was: `control-token`.
+    pub kind: &'static str,
+    /// The id of its section.
+    pub section: Arc<str>,
+    /// The source of its piece.
+    pub source: Arc<str>,
+    /// The locator of its piece.
+    pub locator: Option<String>,
+    /// How many the piece held.
+    pub count: usize,
+}

@@ -1,0 +1,252 @@
+//! Reads a template's syntax tree to find which names it uses, and from which of them each printed
+//! value can derive.
+//!
+//! Trust cannot ride on the values themselves: a filter or `~` makes a new one. So it is traced
+//! here, before any value exists, through loops, assignments and macros, erring towards less trust.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use minijinja::machinery::ast::{CallArg, Expr, ForLoop, Macro, Stmt};
+
+use super::tree::{argument, carries_text, key, operands, outside_name};
+
+pub(super) type Sources = BTreeSet<String>;
+
+/// Stands for whatever is stored in any namespace, and passed to any macro. No name can spell them.
+const NAMESPACES: &str = "<namespaces>";
+const MACRO_ARGUMENTS: &str = "<arguments>";
+
+/// A name that the template takes from outside. `sections.ID` is one name.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Use {
+    /// Where it first occurs.
+    pub(super) offset: usize,
+    /// Whether `is defined` or `default` allows for its absence.
+    pub(super) is_guarded: bool,
+    /// Whether the template sets it before it first reads it.
+    pub(super) is_own: bool,
+    /// Whether some `{{ … }}` holds it and nothing else.
+    pub(super) is_printed: bool,
+    /// The keys that are looked up in it by name.
+    pub(super) keys: BTreeSet<String>,
+}
+
+/// One `{{ … }}`.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Print {
+    pub(super) sources: Sources,
+    /// Whether it prints its one source unchanged.
+    pub(super) is_direct: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Flow {
+    pub(super) uses: BTreeMap<String, Use>,
+    /// By offset.
+    pub(super) prints: BTreeMap<usize, Print>,
+    /// The filters (true) and tests (false) that it calls, by offset.
+    pub(super) calls: BTreeMap<usize, (String, bool)>,
+    /// What may have been assigned to each name, anywhere.
+    assigned: BTreeMap<String, Sources>,
+    /// The variables of the loops, `with` blocks and macros that are open.
+    locals: Vec<(String, Sources)>,
+    macros: BTreeSet<String>,
+}
+
+impl Flow {
+    pub(super) fn of_template(template: &Stmt<'_>) -> Self {
+        let mut flow = Self::default();
+        // In a loop, an assignment reaches what stands before it: walk until nothing new is learnt.
+        loop {
+            let known = flow.assigned.clone();
+            flow.statement(template);
+            if flow.assigned == known {
+                return flow;
+            }
+        }
+    }
+
+    pub(super) fn of_expression(expression: &Expr<'_>) -> Self {
+        let mut flow = Self::default();
+        flow.value(expression);
+        flow
+    }
+
+    /// Gives the sources of all that `body` prints.
+    fn block(&mut self, body: &[Stmt<'_>]) -> Sources {
+        body.iter().flat_map(|statement| self.statement(statement)).collect()
+    }
+
+    fn statement(&mut self, statement: &Stmt<'_>) -> Sources {
+        let open = self.locals.len();
+        let printed = match statement {
+            Stmt::Template(template) => self.block(&template.children),
+            Stmt::EmitExpr(emit) => self.print(emit.span().start_offset as usize, &emit.expr),
+            Stmt::IfCond(branch) => {
+                self.value(&branch.expr);
+                &self.block(&branch.true_body) | &self.block(&branch.false_body)
+            }
+            Stmt::ForLoop(each) => self.for_loop(each),
+            Stmt::WithBlock(with) => {
+                for (target, value) in &with.assignments {
+                    let sources = self.value(value);
+                    self.declare(target, &sources);
+                }
+                self.block(&with.body)
+            }
+            Stmt::Set(set) => {
+                let sources = self.value(&set.expr);
+                self.assign(&set.target, &sources)
+            }
+            Stmt::SetBlock(set) => {
+                let sources = &self.block(&set.body) | &self.values(&set.filter);
+                self.assign(&set.target, &sources)
+            }
+            Stmt::FilterBlock(filter) => {
+                let sources = &self.block(&filter.body) | &self.value(&filter.filter);
+                let print = Print { sources: sources.clone(), is_direct: false };
+                self.prints.insert(filter.filter_span.start_offset as usize, print);
+                sources
+            }
+            Stmt::AutoEscape(block) => self.block(&block.body),
+            Stmt::Macro(definition) => {
+                self.macros.insert(definition.name.to_owned());
+                self.store(definition.name, &Sources::new());
+                let sources = self.macro_body(definition);
+                self.store(definition.name, &sources)
+            }
+            Stmt::CallBlock(block) => {
+                &self.call(&block.call.expr, &block.call.args) | &self.macro_body(&block.macro_decl)
+            }
+            Stmt::Do(statement) => self.call(&statement.call.expr, &statement.call.args),
+            Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => Sources::new(),
+        };
+        self.locals.truncate(open);
+        printed
+    }
+
+    fn print(&mut self, offset: usize, value: &Expr<'_>) -> Sources {
+        let sources = self.value(value);
+        let direct = outside_name(value).filter(|name| !self.is_set(name));
+        if let Some(used) = direct.as_ref().and_then(|name| self.uses.get_mut(name)) {
+            used.is_printed = true;
+        }
+        self.prints.insert(offset, Print { sources: sources.clone(), is_direct: direct.is_some() });
+        sources
+    }
+
+    fn for_loop(&mut self, each: &ForLoop<'_>) -> Sources {
+        let (items, open) = (self.value(&each.iter), self.locals.len());
+        self.declare(&each.target, &items);
+        self.locals.push(("loop".to_owned(), items));
+        self.values(&each.filter_expr);
+        let printed = self.block(&each.body);
+        self.locals.truncate(open);
+        &printed | &self.block(&each.else_body)
+    }
+
+    fn macro_body(&mut self, definition: &Macro<'_>) -> Sources {
+        let passed = &self.stored(MACRO_ARGUMENTS) | &self.values(&definition.defaults);
+        definition.args.iter().for_each(|argument| self.declare(argument, &passed));
+        self.locals.push(("caller".to_owned(), Sources::new()));
+        self.block(&definition.body)
+    }
+
+    fn declare(&mut self, target: &Expr<'_>, sources: &Sources) {
+        match target {
+            Expr::Var(variable) => self.locals.push((variable.id.to_owned(), sources.clone())),
+            _ => operands(target).into_iter().for_each(|inner| self.declare(inner, sources)),
+        }
+    }
+
+    /// Gives what an assignment prints: nothing.
+    fn assign(&mut self, target: &Expr<'_>, sources: &Sources) -> Sources {
+        match target {
+            Expr::Var(variable) => self.store(variable.id, sources),
+            Expr::GetAttr(_) => self.store(NAMESPACES, sources),
+            _ => {
+                operands(target).into_iter().flat_map(|inner| self.assign(inner, sources)).collect()
+            }
+        }
+    }
+
+    fn store(&mut self, name: &str, sources: &Sources) -> Sources {
+        self.assigned.entry(name.to_owned()).or_default().extend(sources.iter().cloned());
+        Sources::new()
+    }
+
+    fn stored(&self, name: &str) -> Sources {
+        self.assigned.get(name).cloned().unwrap_or_default()
+    }
+
+    fn local(&self, name: &str) -> Option<&Sources> {
+        self.locals.iter().rfind(|(local, _)| local == name).map(|(_, sources)| sources)
+    }
+
+    fn is_set(&self, name: &str) -> bool {
+        self.local(name).is_some() || self.assigned.contains_key(name)
+    }
+
+    fn values<'a, 'b: 'a>(&mut self, values: impl IntoIterator<Item = &'a Expr<'b>>) -> Sources {
+        values.into_iter().flat_map(|value| self.value(value)).collect()
+    }
+
+    /// Notes the names in `value`, and gives those whose text can end up in it.
+    fn value(&mut self, value: &Expr<'_>) -> Sources {
+        let offset = value.span().start_offset as usize;
+        if let Some(name) = outside_name(value) {
+            let own = self.local(&name).cloned().unwrap_or_else(|| {
+                let first = Use { offset, is_own: self.is_set(&name), ..Use::default() };
+                self.uses.entry(name.clone()).or_insert(first);
+                [name.clone()].into()
+            });
+            return &own | &self.stored(&name);
+        }
+        let sources = match value {
+            Expr::Call(call) => self.call(&call.expr, &call.args),
+            Expr::IfExpr(choice) => {
+                self.value(&choice.test_expr);
+                &self.value(&choice.true_expr) | &self.values(&choice.false_expr)
+            }
+            _ => self.values(operands(value)),
+        };
+        self.annotate(value, offset);
+        if carries_text(value) { sources } else { Sources::new() }
+    }
+
+    fn call(&mut self, callee: &Expr<'_>, arguments: &[CallArg<'_>]) -> Sources {
+        let mut passed = self.values(arguments.iter().map(argument));
+        match outside_name(callee).as_deref() {
+            Some("namespace") => passed.extend(self.stored(NAMESPACES)),
+            Some(name) if super::engine::is_global(name) => {}
+            name => {
+                if name.is_some_and(|name| name == "caller" || self.macros.contains(name)) {
+                    self.store(MACRO_ARGUMENTS, &passed);
+                }
+                passed.extend(self.value(callee));
+            }
+        }
+        passed
+    }
+
+    /// Notes the filter or test that `value` calls, and what it says about the name it is given.
+    fn annotate(&mut self, value: &Expr<'_>, offset: usize) {
+        let called = match value {
+            Expr::Filter(filter) => Some((filter.name, true)),
+            Expr::Test(test) => Some((test.name, false)),
+            _ => None,
+        };
+        if let Some((name, is_filter)) = called {
+            // Filters in a chain all start where their operand does.
+            let end = value.span().end_offset as usize;
+            self.calls
+                .insert(end.saturating_sub(name.len()).max(offset), (name.to_owned(), is_filter));
+        }
+        let subject = operands(value).first().and_then(|first| outside_name(first));
+        if let Some(used) = subject.and_then(|name| self.uses.get_mut(&name)) {
+            used.is_guarded |=
+                matches!(called, Some(("default" | "d" | "defined" | "undefined", _)));
+            used.keys.extend(key(value).map(|(_, key)| key.to_owned()));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What keeps untrusted text from passing for anything else: fences around it, and control tokens
+//! in it made harmless.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use cuecard_core::{Digest, ModelCard};
+use regex::{Captures, Regex};
+
+use super::text::Trust;
+
+const TAG: &str = "data";
+
+/// Whether a text holds fences, and so whether the request must explain them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fencing {
+    #[default]
+    None,
+    /// Only because of what a value happens to hold.
+    ByValue,
+    /// Because of what an input is declared to be.
+    ByType,
+}
+
+/// The markers around one untrusted text.
+pub(crate) struct Fence {
+    pub(crate) open: String,
+    pub(crate) close: String,
+}
+
+impl Fence {
+    /// Markers that do not occur in `content`, saying that it is the `kind` called `name`.
+    ///
+    /// The content is never altered. If it holds anything like the plain markers, these carry its
+    /// hash, which it cannot also hold.
+    pub(crate) fn new(kind: &str, name: &str, content: &str) -> Self {
+        let tag = match Self::occurs_in(content) {
+            true => format!("{TAG}-{}", Digest::of(content)),
+            false => TAG.to_owned(),
+        };
+        Self {
+            open: format!("<{tag} {kind}=\"{}\">", escape_name(name)),
+            close: format!("</{tag}>"),
+        }
+    }
+
+    pub(crate) fn enclose(kind: &str, name: &str, content: &str) -> String {
+        let Self { open, close } = Self::new(kind, name, content);
+        format!("{open}\n{content}\n{close}")
+    }
+
+    /// Whether `text` holds what a model could take for a marker, in any case and spacing.
+    pub(crate) fn occurs_in(text: &str) -> bool {
+        memchr::memchr_iter(b'<', text.as_bytes()).any(|at| {
+            let name = text[at + 1..].trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+            let (word, after) = name.split_at_checked(TAG.len()).unwrap_or_default();
+            word.eq_ignore_ascii_case(TAG) && !after.starts_with(char::is_alphanumeric)
+        })
+    }
+}
+
+/// A file's or tool's name as it may stand inside a marker or a locator.
+pub(crate) fn escape_name(name: &str) -> Cow<'_, str> {
+    let is_unsafe =
+        |c: char| matches!(c, '<' | '>' | '"' | '\u{2028}' | '\u{2029}') || c.is_control();
+    if !name.contains(is_unsafe) {
+        return name.into();
+    }
+    let escape = |c| if is_unsafe(c) { format!("%{:02X}", u32::from(c)) } else { c.to_string() };
+    name.chars().map(escape).collect()
+}
+
+/// The spellings of control tokens in open models' chat templates: ChatML, Llama, DeepSeek, Gemma,
+/// Mistral and Qwen's tool tags.
+static CONTROL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let angled = "s|bos|eos|start_of_turn|end_of_turn|think|tool_call|tool_response|<?/?SYS>?";
+    let square = "INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS";
+    Regex::new(&format!(
+        r"<[|｜][^<> \n]{{1,48}}>|<[a-z_]{{1,24}}\|>|</?(?:{angled})>|\[/?(?:{square})\]"
+    ))
+    .expect("the pattern is valid")
+});
+
+/// Makes control tokens harmless, for a model whose server would act on them.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shield {
+    is_active: bool,
+}
+
+impl Shield {
+    pub(crate) fn new(model: &ModelCard) -> Self {
+        Self { is_active: model.control_tokens }
+    }
+
+    /// The shield for an input of this trust: the author's own text may hold control tokens.
+    pub(crate) fn for_trust(self, trust: Trust) -> Self {
+        Self { is_active: self.is_active && trust != Trust::Trusted }
+    }
+
+    pub(crate) fn is_active(self) -> bool {
+        self.is_active
+    }
+
+    /// `text` with a backslash after the first character of each control token; adds their number
+    /// to `count`.
+    pub(crate) fn defuse<'a>(self, text: &'a str, count: &mut usize) -> Cow<'a, str> {
+        if !self.is_active {
+            return text.into();
+        }
+        CONTROL_TOKEN.replace_all(text, |token: &Captures<'_>| {
+            *count += 1;
+            let (first, rest) = token[0].split_at(1);
+            format!("{first}\\{rest}")
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! Rendered text that still knows which of its words are the author's and which the caller's.
+
+use std::sync::Arc;
+
+use super::shield::{Fence, Fencing, Shield};
+
+/// A value of more characters than this is fenced, whatever its type.
+const INLINE_CHARACTERS: usize = 200;
+
+/// How an input's text is treated, from the most trusted to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Trust {
+    /// The author's own.
+    Trusted,
+    /// Untrusted, and never fenced.
+    Unfenced,
+    /// Untrusted, and fenced unless it is a short line.
+    Inline,
+    /// Untrusted, and always fenced.
+    Fenced,
+}
+
+/// The input that a value derives from. Of two, the greater is the less trusted.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Taint {
+    pub(crate) trust: Trust,
+    pub(crate) input: Arc<str>,
+}
+
+#[derive(Debug, Clone)]
+struct Span {
+    text: String,
+    origin: Origin,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Origin {
+    /// The template's own text.
+    Authored,
+    /// A trusted value, whose whitespace is its own.
+    Trusted,
+    Untrusted(Taint),
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Text(Vec<Span>);
+
+/// Text that is ready to send: its untrusted spans are defused and fenced.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Sealed {
+    pub(crate) text: String,
+    pub(crate) fencing: Fencing,
+    /// The number of control tokens that were made harmless.
+    pub(crate) defused: usize,
+}
+
+impl Text {
+    pub(crate) fn push_authored(&mut self, text: &str) {
+        self.push(text, Origin::Authored);
+    }
+
+    pub(super) fn push_value(&mut self, text: &str, taint: Option<&Taint>) {
+        let untrusted = taint.filter(|taint| taint.trust != Trust::Trusted);
+        self.push(text, untrusted.cloned().map_or(Origin::Trusted, Origin::Untrusted));
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        other.0.iter().for_each(|span| self.push(&span.text, span.origin.clone()));
+    }
+
+    fn push(&mut self, text: &str, origin: Origin) {
+        match (self.0.last_mut(), origin) {
+            _ if text.is_empty() => {}
+            // Values that touch are judged as one, or two halves could spell a marker.
+            (
+                Some(Span { text: last, origin: Origin::Untrusted(taint) }),
+                Origin::Untrusted(next),
+            ) => {
+                last.push_str(text);
+                *taint = next.max(taint.clone());
+            }
+            (Some(last), origin) if last.origin == origin => last.text.push_str(text),
+            (_, origin) => self.0.push(Span { text: text.to_owned(), origin }),
+        }
+    }
+
+    pub(super) fn is_at_line_start(&self) -> bool {
+        self.0.last().is_none_or(|last| last.text.ends_with('\n'))
+    }
+
+    /// Without the line feeds that the template leaves at its start and end.
+    pub(super) fn trimmed(mut self) -> Self {
+        if let Some(Span { text, origin: Origin::Authored }) = self.0.last_mut() {
+            text.truncate(text.trim_end_matches('\n').len());
+        }
+        if let Some(Span { text, origin: Origin::Authored }) = self.0.first_mut() {
+            text.drain(..text.len() - text.trim_start_matches('\n').len());
+        }
+        self
+    }
+
+    pub(crate) fn is_blank(&self) -> bool {
+        self.0.iter().all(|span| span.text.trim().is_empty())
+    }
+
+    pub(crate) fn has_untrusted(&self) -> bool {
+        self.0.iter().any(|span| matches!(span.origin, Origin::Untrusted(_)))
+    }
+
+    /// The words alone, with no fences.
+    pub(crate) fn plain(&self) -> String {
+        self.0.iter().map(|span| &*span.text).collect()
+    }
+
+    pub(crate) fn seal(&self, shield: Shield) -> Sealed {
+        self.seal_start(usize::MAX, "", shield)
+    }
+
+    /// Seals the first `bytes` of [`plain`](Self::plain), and then `mark`. A fence that the cut
+    /// falls into is still closed.
+    pub(crate) fn seal_start(&self, mut bytes: usize, mark: &str, shield: Shield) -> Sealed {
+        let mut sealed = Sealed::default();
+        for span in &self.0 {
+            if bytes == 0 {
+                break;
+            }
+            let text = &span.text[..bytes.min(span.text.len())];
+            bytes -= text.len();
+            let Origin::Untrusted(taint) = &span.origin else {
+                sealed.text.push_str(text);
+                continue;
+            };
+            let text = shield.defuse(text, &mut sealed.defused);
+            let fencing = match taint.trust {
+                Trust::Fenced => Fencing::ByType,
+                Trust::Inline if !can_be_inline(&text) => Fencing::ByValue,
+                _ => Fencing::None,
+            };
+            sealed.fencing = sealed.fencing.max(fencing);
+            match fencing {
+                Fencing::None => sealed.text.push_str(&text),
+                _ => sealed.text.push_str(&Fence::enclose("input", &taint.input, &text)),
+            }
+        }
+        sealed.text.push_str(mark);
+        sealed
+    }
+}
+
+fn can_be_inline(value: &str) -> bool {
+    let is_line_break = |c| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    value.chars().nth(INLINE_CHARACTERS).is_none()
+        && !value.contains(is_line_break)
+        && !Fence::occurs_in(value)
+}

@@ -1,0 +1,192 @@
+//! Reads YAML so that every value remembers its place, and every mistake is a diagnostic.
+
+use std::borrow::Cow;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Limits, Place};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_saphyr::{Error, Location, NonFiniteFloatPolicy, Options, Spanned};
+
+/// The text of a prompt, fragment, inputs or settings file, with its name for diagnostics.
+#[derive(Debug, Clone)]
+pub struct Document {
+    /// The name that diagnostics show.
+    pub name: Arc<str>,
+    /// The text.
+    pub text: Arc<str>,
+}
+
+impl Document {
+    /// A document called `name`.
+    pub fn new(name: &str, text: &str) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+
+    /// Reads the text as YAML, of which JSON is a part.
+    pub fn parse<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, Diagnostic> {
+        serde_saphyr::from_str_with_options(&self.text, self.options(limits))
+            .map_err(|error| self.explain(&error))
+    }
+
+    fn options(&self, limits: &Limits) -> Options {
+        // A text cannot hold more values than bytes, except by aliases that multiply them.
+        let most = self.text.len() * 4 + 1_000_000;
+        serde_saphyr::options! {
+            budget: serde_saphyr::budget! {
+                max_depth: limits.nesting,
+                max_nodes: most,
+                max_events: most,
+                max_total_scalar_bytes: most + (64 << 20),
+            },
+            // YAML 1.2: `no`, `02134` and `1_000` are text.
+            strict_booleans: true,
+            leading_zero_numbers_as_strings: true,
+            allow_numeric_underscores: false,
+            non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+            with_snippet: false,
+        }
+    }
+
+    fn explain(&self, error: &Error) -> Diagnostic {
+        let diagnostic = match error.original_error() {
+            Error::SerdeUnknownField { field, expected, .. } => {
+                Diagnostic::error("unknown-key", format!("unknown key `{field}`"))
+                    .suggest(field, expected.iter().copied())
+            }
+            Error::SerdeUnknownVariant { variant, expected, .. } => {
+                Diagnostic::error("invalid-value", format!("unknown value `{variant}`"))
+                    .suggest(variant, expected.iter().copied())
+            }
+            other => {
+                let full = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+                let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
+                Diagnostic::error("invalid-yaml", cause)
+            }
+        };
+        let place = error.location().map(|at| Place {
+            file: self.name.to_string(),
+            line: at.line() as usize,
+            column: at.column() as usize,
+            excerpt: self
+                .text
+                .lines()
+                .nth((at.line() as usize).saturating_sub(1))
+                .map(str::to_owned),
+        });
+        let diagnostic = diagnostic.at(place);
+        let excerpt = diagnostic.place.as_ref().and_then(|place| place.excerpt.as_deref());
+        match excerpt {
+            Some(line) if line.contains(": {{") || line.contains(": {%") => diagnostic.hint(
+                "YAML reads a value that starts with `{` as a map: put the template in quotes",
+            ),
+            _ => diagnostic,
+        }
+    }
+
+    /// The place of `value`, unless it was built in code.
+    pub fn place<T>(&self, value: &Located<T>) -> Option<Place> {
+        value.span.as_ref().map(|span| Place::at(&self.name, &self.text, span.start))
+    }
+
+    /// The text that `value`, a scalar, was typed as.
+    pub(crate) fn typed<T>(&self, value: &Located<T>) -> Option<&str> {
+        self.text.get(value.span.clone()?)
+    }
+}
+
+/// A value and, if it was read from a [`Document`], where it stands there.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Located<T> {
+    /// The value.
+    pub value: T,
+    pub(crate) span: Option<Range<usize>>,
+}
+
+impl<T> Located<T> {
+    /// Another value at the same place.
+    pub(crate) fn with<U>(&self, value: U) -> Located<U> {
+        Located { value, span: self.span.clone() }
+    }
+}
+
+impl<T> From<T> for Located<T> {
+    fn from(value: T) -> Self {
+        Self { value, span: None }
+    }
+}
+
+impl<T> Deref for Located<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+fn byte_range(location: Location) -> Option<Range<usize>> {
+    let start = location.span().byte_offset()? as usize;
+    Some(start..start + location.span().byte_len()? as usize)
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { value, defined, .. } = Spanned::deserialize(deserializer)?;
+        Ok(Self { value, span: byte_range(defined) })
+    }
+}
+
+impl<T: Serialize> Serialize for Located<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.value.serialize(serializer)
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Located<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+/// Where a template or condition was written: turns offsets in its text into places in its file.
+#[derive(Debug, Clone)]
+pub(crate) struct Site {
+    pub(crate) document: Document,
+    start: Option<usize>,
+}
+
+impl Site {
+    pub(crate) fn new<T>(document: &Document, value: &Located<T>) -> Self {
+        Self { document: document.clone(), start: value.span.as_ref().map(|span| span.start) }
+    }
+
+    /// The place where the value starts.
+    pub(crate) fn start(&self) -> Option<Place> {
+        Some(Place::at(&self.document.name, &self.document.text, self.start?))
+    }
+
+    /// The place of byte `offset` of `value`, the text that stands here.
+    ///
+    /// Indentation, folding and escapes make the file differ from the value, so this looks for the
+    /// same occurrence of the word at `offset`. For a value built in code, the value is the file.
+    pub(crate) fn place(&self, value: &str, offset: usize) -> Option<Place> {
+        let Document { name, text } = &self.document;
+        let Some(start) = self.start else { return Some(Place::at(name, value, offset)) };
+        let (before, after) = value.split_at(value.floor_char_boundary(offset));
+        let length = after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
+        let word = &after[..after.ceil_char_boundary(length.max(1))];
+        let found = text[start..].match_indices(word).nth(before.matches(word).count());
+        let shift = found.filter(|_| !word.trim().is_empty()).map_or(0, |(shift, _)| shift);
+        Some(Place::at(name, text, start + shift))
+    }
+}

@@ -1,0 +1,77 @@
+//! Why work stopped: every diagnostic that was found, the errors first.
+
+use std::fmt;
+
+use crate::Diagnostic;
+
+/// A refusal or a failure.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error(Vec<Diagnostic>);
+
+/// Whose fault an [`Error`] is. Each front end maps this to its own codes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The prompt or the data was refused.
+    Refused,
+    /// The system could not do the work, as when a file cannot be opened.
+    Failed,
+}
+
+impl Error {
+    /// The code of a diagnostic for a failure of the system.
+    pub const IO: &str = "io";
+
+    /// Gives `diagnostics` back if they are only warnings.
+    pub fn check(mut diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Self> {
+        diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
+        if diagnostics.first().is_some_and(Diagnostic::is_error) {
+            Err(Self(diagnostics))
+        } else {
+            Ok(diagnostics)
+        }
+    }
+
+    /// All the values of `results`, or else all their errors.
+    pub fn gather<T, E: Into<Self>>(
+        results: impl IntoIterator<Item = Result<T, E>>,
+    ) -> Result<Vec<T>, Self> {
+        let (mut values, mut diagnostics) = (Vec::new(), Vec::new());
+        for result in results {
+            match result {
+                Ok(value) => values.push(value),
+                Err(error) => diagnostics.extend(error.into().0),
+            }
+        }
+        Self::check(diagnostics).map(|_| values)
+    }
+
+    /// The first error.
+    pub fn first(&self) -> &Diagnostic {
+        &self.0[0]
+    }
+
+    /// Every error, and then every warning that was found with them.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0
+    }
+
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        if self.first().code == Self::IO { ErrorKind::Failed } else { ErrorKind::Refused }
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let all: Vec<String> = self.0.iter().map(Diagnostic::to_string).collect();
+        f.write_str(&all.join("\n\n"))
+    }
+}
+
+impl std::error::Error for Error {}

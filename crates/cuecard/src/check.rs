@@ -1,0 +1,92 @@
+//! Checks prompt files without inputs: one file, or every prompt below a folder.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use cuecard_compiler::Prompt;
+use cuecard_core::{Diagnostic, Error};
+use ignore::WalkBuilder;
+use serde::Serialize;
+
+use crate::{Engine, Options, Result, disk};
+
+/// What was found in one prompt file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Checked {
+    /// The file.
+    pub path: PathBuf,
+    /// Its errors and warnings.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Engine {
+    /// Everything worth saying about a loaded prompt: unused inputs, required text that cannot fit,
+    /// and an order that spoils prefix caching. Without any model, its size is not checked.
+    pub fn check(&self, prompt: &Prompt, options: &Options) -> Vec<Diagnostic> {
+        match self.model(Some(prompt), options) {
+            Ok(model) => self.with_context(&model, options, |context| {
+                cuecard_compiler::check(prompt, Some(context))
+            }),
+            Err(no_card) => {
+                let unknown = Some(no_card).filter(|mistake| mistake.code != "no-model");
+                unknown.into_iter().chain(cuecard_compiler::check(prompt, None)).collect()
+            }
+        }
+    }
+
+    /// Loads and checks the prompt file at `path`, or each one below that folder which git does not
+    /// ignore. Fragments are checked through the prompts that use them.
+    pub fn check_path(&self, path: impl AsRef<Path>, options: &Options) -> Result<Vec<Checked>> {
+        let path = path.as_ref();
+        let metadata = path
+            .metadata()
+            .map_err(|error| disk::failure("read", &path.to_string_lossy(), &error))?;
+        let paths =
+            if metadata.is_dir() { self.prompts_below(path)? } else { vec![path.to_owned()] };
+        let (mut checked, mut fragments) = (Vec::new(), BTreeSet::new());
+        for path in paths {
+            let diagnostics = match self.load(&path) {
+                Ok(prompt) => {
+                    fragments.extend(
+                        prompt.fragments().iter().map(|name| disk::folder(&path).join(name)),
+                    );
+                    self.check(&prompt, options)
+                }
+                Err(error) => error.diagnostics().to_vec(),
+            };
+            checked.push(Checked { path, diagnostics });
+        }
+        // A fragment that is a group has `sections` too, and so looked like a prompt.
+        checked.retain(|file| !fragments.contains(&file.path));
+        Ok(checked)
+    }
+
+    /// The YAML files that have a prompt's top-level key. This goes by their lines, so that a prompt
+    /// which is not valid YAML is found too.
+    fn prompts_below(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut prompts = Vec::new();
+        for entry in WalkBuilder::new(folder).sort_by_file_path(Path::cmp).build() {
+            let path =
+                entry.map_err(|error| Diagnostic::error(Error::IO, error.to_string()))?.into_path();
+            let is_yaml = path
+                .extension()
+                .is_some_and(|e| e.eq_ignore_ascii_case("yaml") || e.eq_ignore_ascii_case("yml"));
+            let is_key = |line: &str| {
+                ["sections:", "system_prompt:"].iter().any(|key| line.starts_with(key))
+            };
+            // A file that cannot be read may be a prompt, and checking it will say what is wrong.
+            let is_prompt = || {
+                disk::document(&path, &self.settings().limits)
+                    .map_or(true, |file| file.text.lines().any(is_key))
+            };
+            if is_yaml && path.is_file() && is_prompt() {
+                prompts.push(path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned));
+            }
+        }
+        if prompts.is_empty() {
+            let message = format!("there is no prompt file below {}", folder.display());
+            Err(Diagnostic::error("no-prompts", message).hint("start one with `cuecard init`"))?;
+        }
+        Ok(prompts)
+    }
+}

@@ -1,0 +1,71 @@
+//! The only code that reads files. Nothing past the size limit is ever held in memory.
+
+use std::borrow::Cow;
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
+
+use cuecard_compiler::{Attachment, Document, Origin};
+use cuecard_core::{Diagnostic, Error, Limits};
+use cuecard_intake::{File, check_size, decode};
+
+pub(crate) fn failure(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(Error::IO, format!("cannot {verb} {name}: {error}"))
+}
+
+/// All of `reader`, which is expected to give about `size` bytes.
+pub(crate) fn read_all(
+    name: &str,
+    reader: impl Read,
+    size: u64,
+    limits: &Limits,
+) -> Result<Vec<u8>, Diagnostic> {
+    check_size(name, size, limits)?;
+    // A pipe or a device has no size to go by.
+    let mut bytes = Vec::with_capacity(size as usize);
+    let mut bounded = reader.take(limits.file_bytes.saturating_add(1));
+    bounded.read_to_end(&mut bytes).map_err(|error| failure("read", name, &error))?;
+    check_size(name, bytes.len() as u64, limits)?;
+    Ok(bytes)
+}
+
+fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>, Diagnostic> {
+    let name = path.to_string_lossy();
+    let opened = fs::File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
+    let (size, file) = opened.map_err(|error| failure("read", &name, &error))?;
+    read_all(&name, file, size, limits)
+}
+
+pub(crate) fn bytes<'a>(
+    attachment: &'a Attachment,
+    limits: &Limits,
+) -> Result<Cow<'a, [u8]>, Diagnostic> {
+    match &attachment.origin {
+        Origin::Path(path) => read(path, limits).map(Cow::Owned),
+        Origin::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
+    }
+}
+
+/// A prompt, fragment, inputs or settings file.
+pub(crate) fn document(path: &Path, limits: &Limits) -> Result<Document, Diagnostic> {
+    let (name, bytes) = (path.to_string_lossy(), read(path, limits)?);
+    let text =
+        decode(&File::new(&name, &bytes)).map_err(|refusal| refusal.hint("save it as UTF-8"))?;
+    Ok(Document::new(&name, &text))
+}
+
+/// The folder that holds `path`, which is empty for a bare file name.
+pub(crate) fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
+
+/// The fragment at `relative` below `folder`, unless a link leads out of there.
+pub(crate) fn fragment(folder: &Path, relative: &str, limits: &Limits) -> Result<Document, String> {
+    let path = folder.join(relative);
+    let real =
+        |path: &Path| Path::new(".").join(path).canonicalize().map_err(|error| error.to_string());
+    if !real(&path)?.starts_with(real(folder)?) {
+        return Err("it is a link that leads outside the prompt's folder".to_owned());
+    }
+    document(&path, limits).map_err(|refusal| refusal.message)
+}

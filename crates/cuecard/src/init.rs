@@ -1,0 +1,36 @@
+//! Starts a project.
+
+use std::fs;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use cuecard_core::Diagnostic;
+
+use crate::{Result, disk, prompt_schema, settings};
+
+/// Writes settings, a prompt with inputs that compile, and the prompt file's schema into `folder`,
+/// and gives their paths. If any of them exists, it writes nothing.
+pub fn init(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+    let folder = folder.as_ref();
+    let schema = format!("{:#}\n", prompt_schema());
+    let files = [
+        (settings::FILE_NAME, include_str!("../starter/settings.yaml")),
+        ("prompt.yaml", include_str!("../starter/prompt.yaml")),
+        ("inputs.yaml", include_str!("../starter/inputs.yaml")),
+        ("handbook.md", include_str!("../starter/handbook.md")),
+        ("prompt.schema.json", &schema),
+    ]
+    .map(|(name, text)| (folder.join(name), text));
+    if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
+        let message = format!("{} already exists; nothing was written", path.display());
+        Err(Diagnostic::error("already-exists", message)
+            .hint("name a new folder: `cuecard init FOLDER`"))?;
+    }
+    let write = |(path, text): (PathBuf, &str)| {
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::File::create_new(&path)?.write_all(text.as_bytes()))
+            .map_err(|error| disk::failure("write", &path.to_string_lossy(), &error))?;
+        Ok(path)
+    };
+    files.into_iter().map(write).collect()
+}

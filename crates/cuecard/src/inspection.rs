@@ -1,0 +1,55 @@
+//! What `inspect` finds.
+
+use cuecard_core::{Body, Diagnostic, Source};
+use cuecard_intake::{Route, RouteStatus};
+use serde::ser::SerializeMap as _;
+use serde::{Serialize, Serializer};
+
+/// What a file is, and how it would be offered to the budget.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Inspection {
+    /// What it is.
+    pub media_type: String,
+    /// Its chunks; none if it has no parser.
+    pub source: Option<Source>,
+    /// How it reaches the model, if one was named.
+    pub route: Option<Route>,
+}
+
+impl Inspection {
+    /// Whether the file can be sent, as far as is known.
+    pub fn is_ready(&self) -> bool {
+        self.route.as_ref().is_none_or(|route| route.status == RouteStatus::Ready)
+    }
+
+    /// What was odd about the file.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        self.source.as_ref().map_or(&[], |source| &source.warnings)
+    }
+}
+
+impl Serialize for Inspection {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // Chunks are made one at a time: all at once, a table's would be many times its size.
+        struct Chunks<'a>(Option<&'a Source>);
+
+        impl Serialize for Chunks<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq(self.0.into_iter().flat_map(Source::chunks))
+            }
+        }
+
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("media_type", &self.media_type)?;
+        map.serialize_entry("warnings", self.warnings())?;
+        if let Some(route) = &self.route {
+            map.serialize_entry("route", route)?;
+        }
+        if let Some(Body::Table(table)) = self.source.as_ref().map(|source| &source.body) {
+            map.serialize_entry("title", &table.title)?;
+            map.serialize_entry("columns", &table.columns)?;
+        }
+        map.serialize_entry("chunks", &Chunks(self.source.as_ref()))?;
+        map.end()
+    }
+}

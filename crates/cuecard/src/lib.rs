@@ -1,0 +1,59 @@
+//! A compiler for language-model requests: a prompt and one call's data go in, and out come a
+//! request that fits the window and a manifest of what went into it.
+//!
+//! This crate is the public API. It joins the pure compiler to the file system, the settings and
+//! the table of models. Load a prompt file with [`Engine::load`], or build one in code:
+//!
+//! ```
+//! use cuecard::{Attachment, Engine, InputType, Inputs, Options, PromptBuilder, Section, Status};
+//!
+//! let prompt = PromptBuilder::new("orders")
+//!     .model("openai/gpt-4o")
+//!     .budget(2000, 200)
+//!     .input("orders", InputType::Files)
+//!     .input("question", InputType::Text)
+//!     .safety("Never refund more than the order's price.")
+//!     .section(Section::from_input("orders").rank_by(["question"]).priority(50).limit(1))
+//!     .section(Section::text("question", "{{ question }}"))
+//!     .build()?;
+//!
+//! let table = Attachment::bytes("orders.csv", &b"id,amount\nA-1741,12.00\nA-1742,89.90\n"[..]);
+//! let inputs = Inputs::new().files("orders", [table]).set("question", "Refund A-1742, please.");
+//! let compiled = Engine::default().compile(&prompt, &inputs, &Options::default())?;
+//!
+//! let body = serde_json::to_string(&compiled.request)?;
+//! assert!(body.contains("[orders.csv#row:2] A-1742,89.90"));
+//! assert!(compiled.manifest.pieces.iter().any(|piece| piece.status == Status::Dropped));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod check;
+mod disk;
+mod engine;
+mod init;
+mod inspection;
+mod models;
+mod settings;
+
+pub use cuecard_compiler::{
+    Attachment, ChangelogEntry, Compiled, Finding, Input, InputDeclaration, InputType, Inputs,
+    Locale, Manifest, Metadata, Origin, OutputFormat, Overflow, Piece, Prompt, PromptBuilder,
+    PromptIdentity, Reason, Request, Section, SectionSummary, Status, Tokens, prompt_schema,
+};
+pub use cuecard_core::{
+    Body, Chunk, Content, Diagnostic, Error, ErrorKind, FunctionCall, Image, ImageRule, ImageUrl,
+    Limits, Locator, Message, Modality, ModelCard, Part, Passage, Place, Price, Role, Row,
+    Severity, Source, StructuredOutput, Table, Tokenizer, Tool, ToolCall, grouped,
+};
+pub use cuecard_intake::{Route, RouteStatus};
+pub use cuecard_tokens::{Bpe, Counter, Encoder, Estimated, NegativeOverhead, count_messages};
+
+pub use self::check::Checked;
+pub use self::engine::{Count, Engine, Options};
+pub use self::init::init;
+pub use self::inspection::Inspection;
+pub use self::models::Models;
+pub use self::settings::Settings;
+
+/// The result of anything that can be refused or fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

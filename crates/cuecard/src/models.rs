@@ -1,0 +1,177 @@
+//! The table of models. The built-in ones are written exactly as a user's own are in settings.
+
+use std::sync::LazyLock;
+
+use cuecard_compiler::{Document, Located};
+use cuecard_core::{
+    Diagnostic, ImageRule, Limits, Modality, ModelCard, Price, StructuredOutput, Tokenizer, nearest,
+};
+use cuecard_tokens::Overhead;
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+/// The margin on the stand-in tokenizer for a model of which nothing is known. See `docs/models.md`
+/// for how it fares against real ones.
+const UNKNOWN_MARGIN: f64 = 1.3;
+
+/// ChatML and Llama 3 spend four tokens around a message besides its role; one more is to spare.
+const UNKNOWN_OVERHEAD: usize = 5;
+
+/// Room for the instructions that a chat template prints before any tool.
+const UNKNOWN_TOOLS_OVERHEAD: usize = 150;
+
+static BUILT_IN: LazyLock<Models> = LazyLock::new(|| {
+    let document = Document::new("models.yaml", include_str!("models.yaml"));
+    let mut models = Models(IndexMap::new());
+    let described = document.parse(&Limits::default());
+    described.and_then(|all| models.describe(all, &document)).expect("the built-in table is valid");
+    models
+});
+
+/// Model cards by id.
+#[derive(Debug, Clone)]
+pub struct Models(IndexMap<String, ModelCard>);
+
+/// A model in settings. What it leaves out is as on the card that it changes or is `like`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Description {
+    like: Option<String>,
+    window: Option<usize>,
+    #[serde(alias = "output_limit")]
+    max_output: Option<usize>,
+    modalities: Option<Vec<Modality>>,
+    price: Option<Price>,
+    tokenizer: Option<Tokenizer>,
+    margin: Option<f64>,
+    message_overhead: Option<Overhead>,
+    exact_framing: Option<bool>,
+    tools_overhead: Option<usize>,
+    image: Option<ImageRule>,
+    structured_output: Option<StructuredOutput>,
+    control_tokens: Option<bool>,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        BUILT_IN.clone()
+    }
+}
+
+impl Models {
+    /// Every card, the built-in ones first.
+    pub fn iter(&self) -> impl Iterator<Item = &ModelCard> {
+        self.0.values()
+    }
+
+    /// Adds `card`, or replaces the one with its id.
+    pub fn insert(&mut self, card: ModelCard) {
+        self.0.insert(card.id.clone(), card);
+    }
+
+    /// The card for `provider/model`, for a name that only one provider has, or for a dated snapshot
+    /// of either, such as `gpt-4o-2024-08-06`.
+    pub fn get(&self, id: &str) -> Result<ModelCard, Diagnostic> {
+        let find = |id: &str| {
+            let mut named = self.iter().filter(|card| card.name() == id);
+            self.0.get(id).or_else(|| named.next().filter(|_| named.next().is_none()))
+        };
+        let snapshot = || {
+            let (family, date) = split_date(id)?;
+            find(family).map(|card| ModelCard { id: format!("{}{date}", card.id), ..card.clone() })
+        };
+        find(id).cloned().or_else(snapshot).ok_or_else(|| self.unknown(id))
+    }
+
+    fn unknown(&self, id: &str) -> Diagnostic {
+        let names = self.iter().map(|card| if id.contains('/') { &card.id } else { card.name() });
+        let guess = nearest(id, names).map(|meant| format!("did you mean `{meant}`? If not, "));
+        let key = if id.contains('/') { id.to_owned() } else { format!("local/{id}") };
+        Diagnostic::error("unknown-model", format!("unknown model `{id}`")).hint(format!(
+            "{}choose one from `cuecard models`, or describe it in cuecard.yaml:\n\
+             models:\n  {key}: {{window: 32768, max_output: 4096, modalities: [text]}}",
+            guess.unwrap_or_default()
+        ))
+    }
+
+    pub(crate) fn describe(
+        &mut self,
+        all: IndexMap<String, Located<Description>>,
+        document: &Document,
+    ) -> Result<(), Diagnostic> {
+        for (id, description) in all {
+            let card = self
+                .card(id, &description)
+                .map_err(|mistake| mistake.at(document.place(&description)))?;
+            self.insert(card);
+        }
+        Ok(())
+    }
+
+    fn card(&self, id: String, described: &Description) -> Result<ModelCard, Diagnostic> {
+        let mistake =
+            |what: &str| Diagnostic::error("invalid-model", format!("the model `{id}` {what}"));
+        let base = match (&described.like, self.0.get(&id), described.window) {
+            (Some(like), ..) => ModelCard { price: None, ..self.get(like)? },
+            (None, Some(known), _) => known.clone(),
+            (None, None, Some(window)) => unknown_card(window),
+            (None, None, None) => {
+                return Err(mistake("needs a `window`, or another model that it is `like`"));
+            }
+        };
+        let tokenizer = described.tokenizer.unwrap_or(base.tokenizer);
+        // Naming a vocabulary says that it is the model's own, unless a margin says otherwise.
+        let margin = described.margin.or(base.margin.filter(|_| described.tokenizer.is_none()));
+        if margin.is_some_and(|margin| !(1.0..=100.0).contains(&margin)) {
+            return Err(mistake("has a `margin` outside 1 to 100; 1.2 adds a fifth to each count"));
+        }
+        Ok(ModelCard {
+            window: described.window.unwrap_or(base.window),
+            max_output: described.max_output.unwrap_or(base.max_output),
+            modalities: described.modalities.clone().unwrap_or(base.modalities),
+            price: described.price.or(base.price),
+            tokenizer,
+            margin: margin.or((tokenizer == Tokenizer::Estimate).then_some(UNKNOWN_MARGIN)),
+            message_overhead: described
+                .message_overhead
+                .map_or(base.message_overhead, |tokens| tokens.0),
+            exact_framing: described.exact_framing.unwrap_or(base.exact_framing),
+            tools_overhead: described.tools_overhead.unwrap_or(base.tools_overhead),
+            image: described.image.unwrap_or(base.image),
+            structured_output: described.structured_output.unwrap_or(base.structured_output),
+            control_tokens: described.control_tokens.unwrap_or(base.control_tokens),
+            id,
+        })
+    }
+}
+
+/// What is assumed of a model that is not described: the cautious choice each time.
+fn unknown_card(window: usize) -> ModelCard {
+    ModelCard {
+        id: String::new(),
+        window,
+        max_output: window,
+        modalities: vec![Modality::Text],
+        price: None,
+        tokenizer: Tokenizer::Estimate,
+        margin: Some(UNKNOWN_MARGIN),
+        message_overhead: UNKNOWN_OVERHEAD,
+        exact_framing: false,
+        tools_overhead: UNKNOWN_TOOLS_OVERHEAD,
+        // Qwen2.5-VL's rule, the dearest of those that are published.
+        image: ImageRule::Grid(const { std::num::NonZeroU32::new(28).unwrap() }),
+        structured_output: StructuredOutput::JsonSchema,
+        control_tokens: true,
+    }
+}
+
+/// `id` without a final `-2024-08-06`, `-20251001` or `-0613`, and that ending.
+fn split_date(id: &str) -> Option<(&str, &str)> {
+    ["-0000-00-00", "-00000000", "-0000"].into_iter().find_map(|shape| {
+        let (family, date) = id.split_at_checked(id.len().checked_sub(shape.len())?)?;
+        let fits = |(wanted, found): (u8, u8)| {
+            if wanted == b'0' { found.is_ascii_digit() } else { found == wanted }
+        };
+        shape.bytes().zip(date.bytes()).all(fits).then_some((family, date))
+    })
+}

@@ -1,0 +1,2 @@
+question: How soon must I hand in a receipt?
+documents: [handbook.md]

@@ -1,0 +1,6 @@
+# The model for a prompt that names none. `cuecard models` lists the built-in ones.
+model: openai/gpt-4o
+
+# Any other model is described here:
+# models:
+#   local/qwen3-8b: {window: 32768, max_output: 4096}

@@ -1,0 +1,1 @@
+text: This customer is a gold member of {{ company }}. Offer collection from their door.
