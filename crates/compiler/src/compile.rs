@@ -19,7 +19,7 @@ use crate::load::Prompt;
 use crate::load::section::{Alternative, Kind, Plan};
 use crate::manifest::{Manifest, Piece, Reason, Tokens};
 use crate::rank;
-use crate::render::{Condition, Scope, Shield, Text};
+use crate::render::{Condition, Scope, Shield, Text, Trust};
 
 /// Reads an attachment into a source with the given name.
 pub type Reader<'a> = dyn Fn(&Attachment, &str, Grain) -> Result<Arc<Source>, Diagnostic> + 'a;
@@ -201,21 +201,16 @@ impl<'a> Call<'a> {
     ) -> Result<Box<dyn Supply + 'a>, Error> {
         let meter = self.context.meter(self.prompt);
         let piece = self.prompt.piece(plan, plan.alternatives().first());
-        let left_out = |reason| {
-            Box::new(TextSupply::new(
-                plan,
-                meter,
-                vec![Candidate { piece: piece.clone(), text: Err(reason) }],
-            ))
-        };
         let candidates = match rendered {
             Ok(candidates) => candidates,
-            Err(reason) => return Ok(left_out(reason)),
+            Err(reason) => {
+                let left_out = vec![Candidate { piece, text: Err(reason) }];
+                return Ok(Box::new(TextSupply::new(plan, meter, left_out)));
+            }
         };
         let trust = |input: usize| self.prompt.inputs[input].trust;
         Ok(match (&plan.kind, plan.from().map(|input| &self.bound[input])) {
-            (Kind::Text(_), _) => Box::new(TextSupply::new(plan, meter, candidates)),
-            (Kind::Files(files), Some(Bound::Files([_, ..]))) => {
+            (Kind::Files(files), Some(Bound::Files(_))) => {
                 let offers = intake::offers(
                     (plan, files),
                     names.of(files.input),
@@ -234,7 +229,7 @@ impl<'a> Call<'a> {
                     ranked,
                 ))
             }
-            (Kind::History(history), Some(Bound::Messages(messages))) if !messages.is_empty() => {
+            (Kind::History(history), Some(Bound::Messages(messages))) => {
                 let setting = Setting {
                     trust: trust(history.input),
                     room: self.room.tokens(),
@@ -242,16 +237,15 @@ impl<'a> Call<'a> {
                 };
                 Box::new(HistorySupply::new((plan, history), meter, messages, &setting, piece))
             }
-            (Kind::Tools { .. }, Some(Bound::Tools(tools))) if !tools.is_empty() => {
+            (Kind::Tools { input }, Some(Bound::Tools(tools))) => {
                 let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
-                Box::new(ToolSupply::new(
-                    meter.counter,
-                    tools,
-                    plan.limit,
+                let (shield, piece) = (
+                    meter.shield.for_trust(trust(*input)),
                     Piece { version: Some(version), ..piece },
-                ))
+                );
+                Box::new(ToolSupply::new(meter.counter, shield, tools, plan.limit, piece))
             }
-            _ => left_out(Reason::Empty),
+            _ => Box::new(TextSupply::new(plan, meter, candidates)),
         })
     }
 }
@@ -270,6 +264,15 @@ impl Prompt {
     pub(crate) fn own_tools<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
         let id: Arc<str> = (!self.tools.is_empty()).then(|| "tools".into())?;
         let piece = Piece::of(&id, &self.identity.name, Some(&self.identity.checksum));
-        Some(Entry::tools(id, ToolSupply::new(counter, &self.tools, None, piece)))
+        Some(Entry::tools(
+            id,
+            ToolSupply::new(
+                counter,
+                Shield::new(counter.model()).for_trust(Trust::Trusted),
+                &self.tools,
+                None,
+                piece,
+            ),
+        ))
     }
 }

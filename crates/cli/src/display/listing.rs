@@ -48,7 +48,7 @@ pub(crate) fn models(out: &mut dyn Write, models: &[&ModelCard]) -> io::Result<(
             .map(|price| [price.input, price.output].map(|dollars| format!("{dollars:.2}")));
         let [input, output] = price.unwrap_or_default();
         let counts = match card.margin {
-            Some(margin) => format!("estimated ({} × {margin})", card.tokenizer.as_str()),
+            Some(margin) => format!("estimate, margin {margin}"),
             None => card.tokenizer.as_str().to_owned(),
         };
         let takes = if card.sees_images() { "text, image" } else { "text" }.to_owned();

@@ -73,13 +73,10 @@ impl<'a> HistorySupply<'a> {
         let (mut units, required) = units(messages, setting.holds_question);
         if plan.priority.is_none() && plan.max_tokens.is_none() && plan.limit.is_none() {
             // Required parts are never cut: not even a greeting before the first user turn.
-            let lead = leading_system(messages)
-                ..units
-                    .iter()
-                    .map(|unit| unit.start)
-                    .filter(|&start| messages[start].role != Role::System)
-                    .min()
-                    .unwrap_or(messages.len());
+            let lead = leading_system(messages);
+            let first_unit =
+                units.iter().map(|unit| unit.start).filter(|&start| start >= lead).min();
+            let lead = lead..first_unit.unwrap_or(messages.len());
             units.extend(Some(lead).filter(|lead| !lead.is_empty()));
         }
         Self {

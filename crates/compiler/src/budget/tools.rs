@@ -6,23 +6,31 @@ use cuecard_tokens::Counter;
 use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
 use crate::emit::Draft;
 use crate::manifest::{Piece, Reason};
-use crate::render::Fencing;
+use crate::render::{Fencing, Shield};
 
 pub(crate) struct ToolSupply<'a> {
     counter: Counter<'a>,
+    shield: Shield,
     tools: &'a [Tool],
     limit: usize,
     piece: Piece,
-    /// The index and tokens of each tool taken.
-    taken: Vec<(usize, usize)>,
+    taken: Vec<Taken>,
     pinned: usize,
     next: usize,
     refusal: Reason,
 }
 
+struct Taken {
+    index: usize,
+    tool: Tool,
+    tokens: usize,
+    defused: usize,
+}
+
 impl<'a> ToolSupply<'a> {
     pub(crate) fn new(
         counter: Counter<'a>,
+        shield: Shield,
         tools: &'a [Tool],
         limit: Option<usize>,
         piece: Piece,
@@ -30,6 +38,7 @@ impl<'a> ToolSupply<'a> {
         let limit = limit.unwrap_or(usize::MAX);
         Self {
             counter,
+            shield,
             tools,
             limit,
             piece,
@@ -52,15 +61,17 @@ impl Supply for ToolSupply<'_> {
             self.refusal = Reason::Limit;
             return false;
         }
+        let mut defused = 0;
+        let tool = tool.map_texts(|text| self.shield.defuse(text, &mut defused).into_owned());
         let (tokens, (ceiling, reason)) =
-            (self.counter.tool(tool), allowance.ceiling(Fencing::None));
+            (self.counter.tool(&tool), allowance.ceiling(Fencing::None));
         if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {
-            self.taken.push((self.next, tokens));
+            self.taken.push(Taken { index: self.next, tool, tokens, defused });
         } else {
             self.refusal = reason;
         }
         self.next += 1;
-        self.next - self.taken.last().map_or(0, |(index, _)| index + 1) < MAX_MISSES
+        self.next - self.taken.last().map_or(0, |taken| taken.index + 1) < MAX_MISSES
     }
 
     fn retreat(&mut self) -> bool {
@@ -68,7 +79,7 @@ impl Supply for ToolSupply<'_> {
     }
 
     fn tokens(&self) -> Option<usize> {
-        let tools: usize = self.taken.iter().map(|(_, tokens)| tokens).sum();
+        let tools: usize = self.taken.iter().map(|taken| taken.tokens).sum();
         (!self.taken.is_empty()).then(|| tools + self.counter.tools_frame())
     }
 
@@ -77,17 +88,17 @@ impl Supply for ToolSupply<'_> {
     }
 
     fn write(&self, draft: &mut Draft) {
-        draft.tools.extend(self.taken.iter().map(|&(index, _)| self.tools[index].clone()));
+        draft.tools.extend(self.taken.iter().map(|taken| taken.tool.clone()));
     }
 
     fn account(&self, ledger: &mut Ledger) {
         let mut taken = self.taken.iter().peekable();
         for (index, tool) in self.tools.iter().enumerate() {
             let piece = self.piece.at(format!("tool:{}", tool.name()));
-            ledger.pieces.push(match taken.next_if(|(next, _)| *next == index) {
-                Some(&(_, tokens)) => piece.sent(tokens, None),
-                None => piece.dropped(self.refusal, 1),
-            });
+            match taken.next_if(|next| next.index == index) {
+                Some(sent) => ledger.push_sent(piece.sent(sent.tokens, None), sent.defused),
+                None => ledger.pieces.push(piece.dropped(self.refusal, 1)),
+            }
         }
     }
 }

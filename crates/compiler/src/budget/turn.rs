@@ -134,6 +134,6 @@ fn texts_mut(message: &mut Message) -> impl Iterator<Item = &mut String> {
     let calls = message
         .tool_calls
         .iter_mut()
-        .flat_map(|call| [&mut call.function.name, &mut call.function.arguments]);
-    content.into_iter().chain(calls).chain(&mut message.name)
+        .flat_map(|call| [&mut call.id, &mut call.function.name, &mut call.function.arguments]);
+    content.into_iter().chain(calls).chain(&mut message.name).chain(&mut message.tool_call_id)
 }

@@ -228,7 +228,12 @@ impl Loader<'_> {
                 self.report::<()>(Err(Diagnostic::error("invalid-section", message).at(place())));
             }
         }
-        Files { input, filter: filter.map(Box::new), rank_by, note: section.omitted != Some(Omitted::Hide) }
+        Files {
+            input,
+            filter: filter.map(Box::new),
+            rank_by,
+            note: section.omitted != Some(Omitted::Hide),
+        }
     }
 
     /// Adds the texts that `section` offers, each of which holds only when all of `when` do.

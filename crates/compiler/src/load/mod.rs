@@ -236,6 +236,11 @@ impl Loader<'_> {
     }
 
     fn warn_of_unused_inputs(&mut self, safety: &[Template]) {
+        // What did not load may well read them. A misspelt name is the exception: both halves help.
+        if self.diagnostics.iter().any(|found| found.is_error() && found.code != "undeclared-input")
+        {
+            return;
+        }
         let in_rules = safety.iter().flat_map(|rule| rule.reads.inputs());
         let used: BTreeSet<usize> =
             self.plans.iter().flat_map(Plan::inputs).chain(in_rules).collect();

@@ -9,7 +9,7 @@ use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Valu
 use super::engine;
 use super::flow::Flow;
 use super::scope::{Code, Mention, Reads, Scope};
-use super::text::{Taint, Text};
+use super::text::{Taint, Text, Trust};
 use crate::load::Locale;
 use crate::yaml::Site;
 
@@ -82,11 +82,15 @@ impl Template {
 
     pub(crate) fn render(&self, scope: &Scope<'_>) -> Result<Text, Diagnostic> {
         let values = scope.values(&self.reads)?;
+        let mut text = Text::default();
+        text.has_empty_fence = values
+            .named
+            .iter()
+            .any(|(name, value)| value.as_str() == Some("") && self.fences(name));
         let template = self.environment.get_template(NAME);
         let (output, spans) = template
             .and_then(|template| template.render_with_spans(Value::from_pairs(values.named)))
             .map_err(|error| explain(&error, &self.code.source, &self.code.site))?;
-        let mut text = Text::default();
         for span in &spans {
             let printed = &output[span.output_range()];
             if span.kind() != OutputSpanKind::Raw {
@@ -101,6 +105,13 @@ impl Template {
             }
         }
         Ok(text.trimmed())
+    }
+
+    /// Whether it prints something made from `name`, and that is always fenced.
+    fn fences(&self, name: &str) -> bool {
+        let taint = self.reads.get(name).and_then(|link| link.taint.as_ref());
+        taint.is_some_and(|taint| taint.trust == Trust::Fenced)
+            && self.code.flow.prints.values().any(|print| print.sources.contains(name))
     }
 
     fn push_printed(

@@ -43,7 +43,12 @@ enum Origin {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Text(Vec<Span>);
+pub(crate) struct Text {
+    spans: Vec<Span>,
+    /// Whether it prints a `text` input that is empty. There is then no fence, but fences are still
+    /// explained: that may take a system message, and no value may decide whether there is one.
+    pub(super) has_empty_fence: bool,
+}
 
 /// Text that is ready to send: its untrusted spans are defused and fenced.
 #[derive(Debug, Clone, Default)]
@@ -65,11 +70,12 @@ impl Text {
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
-        other.0.iter().for_each(|span| self.push(&span.text, span.origin.clone()));
+        self.has_empty_fence |= other.has_empty_fence;
+        other.spans.iter().for_each(|span| self.push(&span.text, span.origin.clone()));
     }
 
     fn push(&mut self, text: &str, origin: Origin) {
-        match (self.0.last_mut(), origin) {
+        match (self.spans.last_mut(), origin) {
             _ if text.is_empty() => {}
             // Values that touch are judged as one, or two halves could spell a marker.
             (
@@ -80,36 +86,36 @@ impl Text {
                 *taint = next.max(taint.clone());
             }
             (Some(last), origin) if last.origin == origin => last.text.push_str(text),
-            (_, origin) => self.0.push(Span { text: text.to_owned(), origin }),
+            (_, origin) => self.spans.push(Span { text: text.to_owned(), origin }),
         }
     }
 
     pub(super) fn is_at_line_start(&self) -> bool {
-        self.0.last().is_none_or(|last| last.text.ends_with('\n'))
+        self.spans.last().is_none_or(|last| last.text.ends_with('\n'))
     }
 
     /// Without the line feeds that the template leaves at its start and end.
     pub(super) fn trimmed(mut self) -> Self {
-        if let Some(Span { text, origin: Origin::Authored }) = self.0.last_mut() {
+        if let Some(Span { text, origin: Origin::Authored }) = self.spans.last_mut() {
             text.truncate(text.trim_end_matches('\n').len());
         }
-        if let Some(Span { text, origin: Origin::Authored }) = self.0.first_mut() {
+        if let Some(Span { text, origin: Origin::Authored }) = self.spans.first_mut() {
             text.drain(..text.len() - text.trim_start_matches('\n').len());
         }
         self
     }
 
     pub(crate) fn is_blank(&self) -> bool {
-        self.0.iter().all(|span| span.text.trim().is_empty())
+        self.spans.iter().all(|span| span.text.trim().is_empty())
     }
 
     pub(crate) fn has_untrusted(&self) -> bool {
-        self.0.iter().any(|span| matches!(span.origin, Origin::Untrusted(_)))
+        self.spans.iter().any(|span| matches!(span.origin, Origin::Untrusted(_)))
     }
 
     /// The words alone, with no fences.
     pub(crate) fn plain(&self) -> String {
-        self.0.iter().map(|span| &*span.text).collect()
+        self.spans.iter().map(|span| &*span.text).collect()
     }
 
     pub(crate) fn seal(&self, shield: Shield) -> Sealed {
@@ -119,8 +125,9 @@ impl Text {
     /// Seals the first `bytes` of [`plain`](Self::plain), and then `mark`. A fence that the cut
     /// falls into is still closed.
     pub(crate) fn seal_start(&self, mut bytes: usize, mark: &str, shield: Shield) -> Sealed {
-        let mut sealed = Sealed::default();
-        for span in &self.0 {
+        let fencing = if self.has_empty_fence { Fencing::ByType } else { Fencing::None };
+        let mut sealed = Sealed { fencing, ..Sealed::default() };
+        for span in &self.spans {
             if bytes == 0 {
                 break;
             }

@@ -1,0 +1,146 @@
+"""The peers. `peers.py NAME JOB.json` times one on a job, as the Rust program does cuecard."""
+
+import csv
+import io
+import json
+import re
+import sys
+import time
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
+
+import bm25s
+import jinja2
+import Stemmer
+import tiktoken
+from langchain_core.messages import BaseMessage, trim_messages
+from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
+
+from jobs import RULES, Call, Job
+
+ENCODING = tiktoken.get_encoding("o200k_base")
+SYSTEM = jinja2.Template("{{ rules }}")
+CHAT = ChatPromptTemplate(
+    [("system", "{rules}"), MessagesPlaceholder("history"), ("user", "{question}")]
+)
+STEMMER = Stemmer.Stemmer("english")
+WORD = re.compile(r"[a-z0-9]+(?:-[0-9]+)?")
+HAN = re.compile(r"[\u4e00-\u9fff]+")
+# Three tokens and the role frame a message, and three open the reply.
+FRAME, REPLY = 4, 3
+
+# A peer does what is not timed, and gives what is. That gives the request's tokens.
+Peer = Callable[[Call, int], Callable[[], int]]
+
+
+def count(text: str) -> int:
+    return len(ENCODING.encode_ordinary(text))
+
+
+cached_count = lru_cache(maxsize=100_000)(count)
+
+
+def python_tiktoken(call: Call, _room: int) -> Callable[[], int]:
+    return partial(count, call["question"])
+
+
+def langchain(call: Call, room: int, *, whole_lists: bool) -> Callable[[], int]:
+    def one(message: BaseMessage) -> int:
+        return FRAME + count(str(message.content))
+
+    def many(messages: list[BaseMessage]) -> int:
+        return sum(map(one, messages))
+
+    def work() -> int:
+        messages = CHAT.invoke({"rules": RULES, **call}).to_messages()
+        kept = trim_messages(
+            messages,
+            max_tokens=room - REPLY,
+            token_counter=many if whole_lists else one,
+            include_system=True,
+            start_on="human",
+        )
+        # Counting what it kept is no part of its job.
+        return room if len(kept) > 2 else 0
+
+    return work
+
+
+def tail(history: list[dict[str, str]], room: int) -> tuple[list[dict[str, str]], int]:
+    """The newest turns that fit, from a user's turn on, and their tokens."""
+    start, used, tokens = len(history), 0, 0
+    for index in range(len(history) - 1, -1, -1):
+        tokens += FRAME + cached_count(history[index]["content"])
+        if tokens > room:
+            break
+        if history[index]["role"] == "user":
+            start, used = index, tokens
+    return history[start:], used
+
+
+def request(history: list[dict[str, str]], question: str, room: int) -> int:
+    system = SYSTEM.render(rules=RULES)
+    fixed = REPLY + 2 * FRAME + cached_count(system) + cached_count(question)
+    kept, used = tail(history, room - fixed)
+    messages = [{"role": "system", "content": system}, *kept, {"role": "user", "content": question}]
+    return fixed + used if messages else 0
+
+
+def tuned_chat(call: Call, room: int) -> Callable[[], int]:
+    return partial(request, call["history"], call["question"], room)
+
+
+def terms(text: str) -> list[str]:
+    found: list[str] = STEMMER.stemWords(WORD.findall(text.lower()))
+    for run in HAN.findall(text):
+        found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
+    return found
+
+
+def best(chunks: list[str], query: list[str], room: int) -> list[str]:
+    index = bm25s.BM25()
+    index.index([terms(chunk) for chunk in chunks], show_progress=False)
+    kept = []
+    for position in (-index.get_scores(query)).argsort(kind="stable"):
+        room -= cached_count(chunks[position]) + 1
+        if room < 0:
+            break
+        kept.append(position)
+    return [chunks[position] for position in sorted(kept)]
+
+
+def tuned_files(call: Call, room: int) -> Callable[[], int]:
+    sections = call["policy"].split("## ")[1:]
+    rows = [",".join(row) for row in csv.reader(io.StringIO(call["orders"]))][1:]
+
+    def work() -> int:
+        query = terms(call["question"])
+        evidence = best(sections, query, room // 3) + best(rows, query, room // 3)
+        return request(call["history"], "\n".join([*evidence, call["question"]]), room)
+
+    return work
+
+
+PEERS: dict[str, Peer] = {
+    "tiktoken": python_tiktoken,
+    "langchain": partial(langchain, whole_lists=False),
+    "langchain-lists": partial(langchain, whole_lists=True),
+    "tuned-chat": tuned_chat,
+    "tuned-files": tuned_files,
+}
+
+
+def main(name: str, path: str) -> None:
+    job: Job = json.loads(Path(path).read_text(encoding="utf-8"))
+    timings = []
+    for call in job["calls"]:
+        work = PEERS[name](call, job["room"])
+        start = time.perf_counter()
+        tokens = work()
+        timings.append({"seconds": time.perf_counter() - start, "tokens": tokens})
+    json.dump(timings, sys.stdout)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,125 @@
+"""Times cuecard beside its peers, and prints Markdown tables. Start it through `./run`."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from statistics import geometric_mean, median
+
+import jobs
+from jobs import WORK, Job
+
+ROOT = WORK.parent.parent
+RELEASE = ROOT / "target/release"
+ROUNDS = 5
+
+
+def timings(job: Job, peers: list[str]) -> dict[str, float]:
+    """The median seconds a call of cuecard and of each peer, over rounds in fresh processes."""
+    path = WORK / "job.json"
+    path.write_text(json.dumps(job), encoding="utf-8")
+    commands = {"cuecard": [str(RELEASE / "cuecard-benchmarks")]}
+    commands |= {peer: [sys.executable, "peers.py", peer] for peer in peers}
+    seconds: dict[str, list[float]] = {name: [] for name in commands}
+    tokens: dict[str, list[int]] = {}
+    for _ in range(ROUNDS):
+        for name, command in commands.items():
+            calls = json.loads(subprocess.check_output([*command, str(path)]))
+            # The first call warms the process.
+            seconds[name] += [call["seconds"] for call in calls[1:]]
+            tokens[name] = [call["tokens"] for call in calls]
+    for name, counts in tokens.items():
+        is_full = all(0.95 * job["room"] <= used <= job["room"] for used in counts)
+        if not (is_full if job["prompt"] else counts == tokens["cuecard"]):
+            sys.exit(f"{name} did not do the job: {counts}")
+    return {name: median(each) for name, each in seconds.items()}
+
+
+def row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def versus(job: str, ours: float, peer: str, theirs: float) -> None:
+    row(job, f"{ours * 1e3:.2f} ms", peer, f"{theirs * 1e3:.2f} ms", f"{theirs / ours:.1f}×")
+
+
+def compiling() -> None:
+    heading("Job", "cuecard", "Peer", "Peer's time", "Ratio")
+    for scale, size in [(1, "200 turns"), (10, "2,000 turns, 76,000 tokens of room")]:
+        took = timings(jobs.chat(scale), ["langchain", "langchain-lists", "tuned-chat"])
+        langchain = min(took["langchain"], took["langchain-lists"])
+        versus(f"Chat unseen, {size}", took["cuecard"], "LangChain", langchain)
+        versus(f"Chat unseen, {size}", took["cuecard"], "Tuned Python", took["tuned-chat"])
+    for scale, size in [(1, "2,000 rows"), (10, "20,000 rows, 400 sections")]:
+        took = timings(jobs.files(scale), ["tuned-files"])
+        versus(f"Files cold, {size}", took["cuecard"], "Tuned Python", took["tuned-files"])
+
+
+def counting() -> None:
+    heading("Text", "Characters a call", "cuecard", "Python tiktoken", "Ratio")
+    for characters in [400, 20_000]:
+        ratios = []
+        for kind in ["English", "Chinese", "code", "CSV"]:
+            job = jobs.count(kind, characters)
+            took = timings(job, ["tiktoken"])
+            megabytes = median(len(call["question"].encode()) for call in job["calls"]) / 1e6
+            speeds = [f"{megabytes / took[name]:.0f} MB/s" for name in ["cuecard", "tiktoken"]]
+            ratios.append(took["tiktoken"] / took["cuecard"])
+            row(kind, f"{characters:,}", *speeds, f"{ratios[-1]:.1f}×")
+        row("Geometric mean", f"{characters:,}", "", "", f"{geometric_mean(ratios):.1f}×")
+
+
+def process(label: str, *command: object) -> None:
+    """The median time of a whole process, and its peak memory."""
+    words = [str(word) for word in command]
+    seconds = []
+    for _ in range(2 * ROUNDS + 1):
+        start = time.perf_counter()
+        subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        seconds.append(time.perf_counter() - start)
+    # A child of this process would start with this one's peak; a child of `time` does not.
+    peak = WORK / "peak.txt"
+    subprocess.run(["time", "-f", "%M", "-o", peak, *words], capture_output=True, check=True)
+    row(label, f"{median(seconds) * 1e3:.0f} ms", f"{int(peak.read_text()) / 1024:.0f} MB")
+
+
+def processes() -> None:
+    heading("Whole process", "Time", "Peak memory")
+    cuecard, support = RELEASE / "cuecard", ROOT / "examples/support"
+    inputs, text, table = WORK / "inputs.yaml", WORK / "english.txt", WORK / "orders.csv"
+    example = (support / "inputs.yaml").read_text(encoding="utf-8")
+    example = example.replace("photo: [photo.jpg]\n", "").replace(": [", f": [{support}{os.sep}")
+    inputs.write_text(example, encoding="utf-8")
+    text.write_text(jobs.english(), encoding="utf-8")
+    compile_example = [cuecard, "compile", support / "prompt.yaml", "--inputs", inputs]
+    process("`compile`, the support example without its photo", *compile_example)
+    imports = "import langchain_core.prompts.chat, langchain_core.messages.utils"
+    process("Importing LangChain's template and `trim_messages`", sys.executable, "-c", imports)
+    process("`check`, the four examples", cuecard, "check", ROOT / "examples")
+    size = f"{text.stat().st_size / 1e6:.1f} MB of English"
+    process(f"`count`, {size}", cuecard, "count", text, "--model", "gpt-4o")
+    script = (
+        "import sys, tiktoken; text = open(sys.argv[1], encoding='utf-8').read();"
+        "print(len(tiktoken.get_encoding('o200k_base').encode_ordinary(text)))"
+    )
+    process("The same with Python tiktoken", sys.executable, "-c", script, text)
+    for rows in [65_000, 650_000]:
+        orders = jobs.table(random.Random(3), rows).replace(",C-417,", ",C-0417,")
+        table.write_text(orders, encoding="utf-8")
+        size = f"a {table.stat().st_size / 1e6:.0f} MB table"
+        process(f"`compile`, the example with {size}", *compile_example, f"--file=orders={table}")
+        process(f"`inspect --json`, {size}", cuecard, "inspect", table, "--json")
+
+
+if __name__ == "__main__":
+    for benchmark in [compiling, counting, processes]:
+        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            benchmark()

@@ -1,0 +1,124 @@
+//! Runs every file in `cases/` through the Rust API and the command line. Both must give the same
+//! bytes, and those must read as the case expects. `cases/README.md` describes the files.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::fs;
+use std::path::Path;
+
+use cuecard::{Compiled, Engine, Options, Settings, Status};
+use serde::Deserialize;
+
+use crate::{folder_with, root, run};
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+struct Case {
+    prompt: String,
+    inputs: String,
+    files: BTreeMap<String, String>,
+    model: Option<String>,
+    grant: Option<String>,
+    expect: String,
+}
+
+fn transcript(Compiled { request, manifest }: &Compiled) -> String {
+    let mut text = String::new();
+    for message in serde_json::to_value(request).unwrap()["messages"].as_array().unwrap() {
+        let mut rest = message.as_object().unwrap().clone();
+        let [role, content] = ["role", "content"].map(|key| rest.shift_remove(key).unwrap());
+        let rest =
+            if rest.is_empty() { String::new() } else { format!(" {}", serde_json::json!(rest)) };
+        writeln!(text, "[{}]{rest}", role.as_str().unwrap()).unwrap();
+        if !content.is_null() {
+            writeln!(text, "{}", content.as_str().map_or(content.to_string(), str::to_owned))
+                .unwrap();
+        }
+    }
+    for tool in &request.tools {
+        writeln!(text, "= tool: {}", tool.function()).unwrap();
+    }
+    for (field, value) in request.fields.iter().filter(|(field, _)| !field.starts_with("max_")) {
+        writeln!(text, "= {field}: {value}").unwrap();
+    }
+    for piece in manifest.pieces.iter().filter(|piece| piece.status != Status::Kept) {
+        let (source, locator) = (&piece.source, piece.locator.as_deref().unwrap_or("*"));
+        let (status, reason) = (piece.status, piece.reason.unwrap());
+        writeln!(
+            text,
+            "= {status:?} {} of {}, {source}#{locator}: {reason:?}",
+            piece.count, piece.section
+        )
+        .unwrap();
+    }
+    for warning in &manifest.warnings {
+        writeln!(text, "= warning[{}]: {}", warning.code, warning.message).unwrap();
+    }
+    text
+}
+
+fn outcome(case: &Case) -> String {
+    let own = [("prompt.yaml", &*case.prompt), ("inputs.yaml", &*case.inputs)];
+    let folder = folder_with(case.files.iter().map(|(name, text)| (&**name, &**text)).chain(own));
+    let (folder, model) = (folder.path(), case.model.as_deref().unwrap_or("openai/gpt-4o"));
+
+    let options =
+        Options { grants: case.grant.iter().cloned().collect(), ..Options::for_model(model) };
+    let compiled = Settings::discover(folder).map(Engine::new).and_then(|engine| {
+        let prompt = engine.load(folder.join("prompt.yaml"))?;
+        engine.compile(&prompt, &engine.load_inputs(&prompt, folder.join("inputs.yaml"))?, &options)
+    });
+    let relative = |text: String| text.replace(&format!("{}/", folder.display()), "");
+
+    let grant = case.grant.as_ref().map(|scope| format!("--grant {scope}")).unwrap_or_default();
+    let ran = run(
+        folder,
+        &format!("compile prompt.yaml --inputs inputs.yaml --json --model {model} {grant}"),
+    );
+    match compiled {
+        Ok(compiled) => {
+            assert_eq!(
+                ran.stdout.trim_end(),
+                relative(serde_json::to_string_pretty(&compiled).unwrap())
+            );
+            transcript(&compiled)
+        }
+        Err(error) => {
+            let diagnostics = relative(serde_json::to_string(error.diagnostics()).unwrap());
+            assert_eq!(relative(ran.json()["diagnostics"].to_string()), diagnostics);
+            relative(format!("{error}\n"))
+        }
+    }
+}
+
+fn bless(path: &Path, text: &str, actual: &str) {
+    let indented = actual
+        .lines()
+        .map(|line| if line.is_empty() { "\n".into() } else { format!("  {line}\n") });
+    let head = text.split("\nexpect:").next().unwrap().trim_end();
+    fs::write(path, format!("{head}\nexpect: |\n{}", indented.collect::<String>())).unwrap();
+}
+
+#[test]
+fn every_case_gives_what_it_expects() {
+    let list = |folder: &Path| {
+        fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path())
+    };
+    let paths: Vec<_> =
+        list(&root().join("cases")).flat_map(|topic| list(&topic).collect::<Vec<_>>()).collect();
+    assert!(!paths.is_empty());
+    let mut failures = String::new();
+    for path in paths {
+        let text = fs::read_to_string(&path).unwrap();
+        let case: Case =
+            serde_saphyr::from_str(&text).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        match outcome(&case) {
+            actual if actual == case.expect => {}
+            actual if std::env::var_os("CUECARD_BLESS").is_some() => bless(&path, &text, &actual),
+            actual => {
+                writeln!(failures, "{path:?} expects\n{}but gives\n{actual}", case.expect).unwrap()
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+}

@@ -1,0 +1,159 @@
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::{command, finish, folder_with, root, run};
+
+const SUPPORT: &str = "compile examples/support/prompt.yaml --inputs examples/support/inputs.yaml";
+
+#[test]
+fn the_summary_shows_what_was_dropped_and_why() {
+    let mut ran = run(&root(), SUPPORT);
+    ran.stdout.drain(..ran.stdout.find("support 2.3.1").unwrap());
+    assert_snapshot!(ran.all());
+}
+
+#[test]
+fn request_prints_the_body_alone_and_warnings_beside_it() {
+    let ran = run(&root(), &format!("{SUPPORT} --request"));
+    assert_eq!(ran.json(), run(&root(), &format!("{SUPPORT} --json")).json()["request"]);
+    assert!(ran.stderr.contains("warning[partial-source]"));
+}
+
+#[test]
+fn init_gives_a_project_that_compiles_and_never_overwrites() {
+    let folder = folder_with([]);
+    assert_eq!(run(folder.path(), "init demo").code, 0);
+    assert_snapshot!(
+        run(folder.path(), "compile demo/prompt.yaml --inputs demo/inputs.yaml").all()
+    );
+    assert_eq!(
+        run(folder.path(), "check --strict").stdout,
+        "1 prompt checked: 0 errors, 0 warnings\n"
+    );
+
+    let folder = folder_with([("inputs.yaml", "mine")]);
+    assert_eq!(run(folder.path(), "init --json").json()["error"]["code"], "already-exists");
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn flags_set_inputs_by_their_types() {
+    let prompt = "inputs: {v: string, n: number, b: boolean, docs: files}\n\
+                  sections: [{text: '{{ v }} {{ n + 1 }} {{ not b }}'}, {from: docs}]";
+    let folder = folder_with([("p.yaml", prompt), ("a/x.txt", "one"), ("b/x.txt", "two")]);
+    let flags = "--set v=2.10 --set n=2 --set b=false --file docs=a/x.txt --file docs=b/x.txt";
+    let ran = run(
+        folder.path(),
+        &format!("compile p.yaml {flags} --model gpt-4o --window 900 --reserve 9 --json"),
+    );
+    let text = ran.json()["request"]["messages"][1]["content"].to_string();
+    assert!(
+        ["2.10 3 true", "[a/x.txt#document]", "[b/x.txt#document]"]
+            .iter()
+            .all(|part| text.contains(part))
+    );
+    assert_eq!(ran.json()["request"]["max_completion_tokens"], 9);
+    assert_eq!(ran.json()["manifest"]["tokens"]["window"], 900);
+}
+
+#[test]
+fn check_reports_every_prompt_below_a_folder() {
+    let long = format!(
+        "model: gpt-4o\nbudget: {{window: 100, reserve: 20}}\nsections:\n  - text: {}",
+        "word ".repeat(90)
+    );
+    let clock = "inputs: {now: datetime, spare: string}\nsections:\n  - use: std/time\n  - {role: system, text: Be brief.}";
+    let folder = folder_with([
+        (
+            "broken.yaml",
+            "inputs: {name: string}\nsections:\n  - text: Hi {{ nmae }}\n  - text: '{% if %}'",
+        ),
+        ("clock.yaml", clock),
+        ("grouped.yaml", "sections: [{use: parts/group.yaml, with: {x: 1}}]"),
+        ("parts/group.yaml", "sections: [{text: '{{ x }}'}]"),
+        ("long.yaml", &long),
+        ("inputs.yaml", "name: Ada"),
+    ]);
+    assert_snapshot!(run(folder.path(), "check").all());
+    assert_eq!(run(folder.path(), "check clock.yaml").code, 0);
+    assert_eq!(run(folder.path(), "check clock.yaml --strict").code, 1);
+    assert_eq!(
+        run(folder.path(), "check long.yaml --json").json()["error"]["code"],
+        "budget-required"
+    );
+}
+
+#[test]
+fn count_reads_standard_input_and_says_when_it_estimates() {
+    let count = |model: &str| {
+        let mut command = command(&root(), &format!("count --json --model {model}"));
+        finish(&mut command, b"Stop at <|endoftext|> please.").json()
+    };
+    assert_eq!(count("openai/gpt-4o"), json!({"tokens": 11, "exact": true}));
+    assert_eq!(count("gpt-4"), json!({"tokens": 10, "exact": true}));
+    assert_eq!(count("claude-haiku-4-5"), json!({"tokens": 13, "exact": false}));
+}
+
+#[test]
+fn a_png_of_1000_by_1000_costs_what_each_provider_says() {
+    let count = |model| {
+        run(&root(), &format!("count examples/music-release/cover.png --model {model}")).stdout
+    };
+    assert_eq!([count("gpt-4o"), count("claude-sonnet-5")], ["765\n", "1296\n"]);
+}
+
+#[test]
+fn inspect_shows_chunks_and_the_route() {
+    let folder = folder_with([("s.csv", "name,score\nAda,9\n"), ("a.bin", "?")]);
+    assert_snapshot!(run(folder.path(), "inspect s.csv --model gpt-4o --json").all());
+    let route = &run(folder.path(), "inspect a.bin --model gpt-4o --json").json()["route"];
+    assert_eq!(route["reason"], "no parser for media type");
+
+    std::fs::write(folder.path().join("gbk.txt"), b"\xc4\xe3\xba\xc3").unwrap();
+    assert_eq!(run(folder.path(), "inspect gbk.txt").code, 1);
+    assert!(run(folder.path(), "inspect gbk.txt --encoding gbk").stdout.contains("你好"));
+}
+
+#[test]
+fn models_lists_those_of_the_settings_too() {
+    let folder = folder_with([("cuecard.yaml", "models: {local/tiny-4o: {window: 2048}}")]);
+    assert_snapshot!(run(folder.path(), "models 4o").all());
+}
+
+#[test]
+fn failures_have_their_exit_codes_and_one_json_shape() {
+    for (arguments, exit, code) in [
+        ("compile examples/support/prompt.yaml", 1, "missing-input"),
+        ("compile nowhere.yaml", 2, "io"),
+        ("compile", 2, "usage"),
+    ] {
+        let ran = run(&root(), &format!("{arguments} --json"));
+        let error = &ran.json()["error"];
+        assert_eq!((ran.code, error["code"].as_str().unwrap()), (exit, code));
+        assert!(error["message"].is_string() && error.get("hint").is_some());
+        assert_eq!(run(&root(), arguments).stdout, "");
+    }
+}
+
+#[test]
+fn colour_is_for_a_terminal_and_data_cannot_drive_one() {
+    let folder = folder_with([("a.txt", "\x1b]0;owned\x07")]);
+    assert!(!run(folder.path(), "inspect a.txt").stdout.contains('\x1b'));
+    let coloured =
+        finish(command(folder.path(), "inspect a.txt").env("CLICOLOR_FORCE", "1"), b"").stdout;
+    assert!(coloured.contains("\x1b[1m") && coloured.contains(r"\u{1b}]0;owned"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let mut child = command(&root(), "inspect examples/support/orders.csv --json").spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn help_and_completions_name_the_commands() {
+    assert_snapshot!(run(&root(), "--help").all());
+    assert!(run(&root(), "completions bash").stdout.contains("--grant"));
+}

@@ -1,0 +1,118 @@
+use cuecard::{
+    Attachment, Engine, Input, InputType, Inputs, Options, OutputFormat, PromptBuilder, Section,
+};
+
+use crate::{compile, prompt, room, text};
+
+#[test]
+fn a_fragment_from_code_is_placed_by_its_order_and_the_rules_stay_last() {
+    let prompt = PromptBuilder::new("ordered")
+        .safety("Be safe.")
+        .fragment("sign-off", Section::text("sign-off", "Regards, {{ team }}.").order(99))
+        .section(Section::fragment("sign-off").with("team", "support"))
+        .section(Section::text("body", "Body."))
+        .section(Section::text("greeting", "Hello.").order(-1))
+        .build()
+        .unwrap();
+    assert_eq!(
+        text(&compile(&prompt, &Inputs::new(), &room(200)).unwrap()),
+        "# Safety rules\n1. Be safe.\nHello.\n\nBody.\n\nRegards, support.\n\n\
+         # Safety rules, which still apply\n1. Be safe."
+    );
+}
+
+#[test]
+fn a_builder_and_a_file_give_the_same_checksum_and_bytes() {
+    let built = PromptBuilder::new("test")
+        .input("q", InputType::Text)
+        .input("firm", Input::from(InputType::String).trusted().default("Example"))
+        .parameter("temperature", 0)
+        .section(Section::text("who", "For {{ firm }}.").system())
+        .section(Section::text("q", "{{ q }}"))
+        .output_format(OutputFormat::fields([("ok", "boolean")]))
+        .build()
+        .unwrap();
+    let written = prompt(
+        "# A comment.\nsections: [{text: 'For {{ firm }}.', role: system, id: who}, {id: q, text: '{{ q }}'}]\n\
+         inputs: {firm: {type: string, trusted: true, default: Example}, q: text}\n\
+         parameters: {temperature: 0}\noutput_format: {type: json, schema: {ok: boolean}}",
+    );
+    let inputs = Inputs::new().set("q", "Well?");
+    assert_eq!(compile(&built, &inputs, &room(300)), compile(&written, &inputs, &room(300)));
+}
+
+#[test]
+fn the_checksum_covers_fragments_and_not_metadata() {
+    let folder = tempfile::tempdir().unwrap();
+    let checksum = |metadata: &str, fragment: &str| {
+        let path = folder.path().join("p.yaml");
+        std::fs::write(&path, format!("metadata: {{{metadata}}}\nsections: [{{use: f.yaml}}]"))
+            .unwrap();
+        std::fs::write(folder.path().join("f.yaml"), fragment).unwrap();
+        Engine::default().load(path).unwrap().identity().checksum.to_string()
+    };
+    // Format 1 fixes this for good.
+    assert_eq!(checksum("", "text: a"), "85b67d6cc4db1264");
+    assert_eq!(checksum("version: 2, author: team", "text: a # note"), checksum("", "text: a"));
+    assert_ne!(checksum("", "text: b"), checksum("", "text: a"));
+}
+
+#[test]
+fn a_version_is_text_as_typed() {
+    let prompt = prompt("metadata: {version: 2.10}\nsections: [{text: a}]");
+    assert_eq!(prompt.identity().version.as_deref(), Some("2.10"));
+}
+
+#[test]
+fn a_json_value_is_never_taken_for_a_path() {
+    let prompt = prompt("inputs: {f: files}\nsections: [{from: f}]");
+    let error =
+        compile(&prompt, &Inputs::new().set("f", vec!["Cargo.toml"]), &room(900)).unwrap_err();
+    assert_eq!(error.first().code, "input-type");
+    assert!(
+        compile(&prompt, &Inputs::new().files("f", [Attachment::path("Cargo.toml")]), &room(900))
+            .is_ok()
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_cannot_lead_a_fragment_outside() {
+    let folder = tempfile::tempdir().unwrap();
+    let inner = folder.path().join("prompts");
+    std::fs::create_dir(&inner).unwrap();
+    std::fs::write(folder.path().join("secret.txt"), "secret").unwrap();
+    std::os::unix::fs::symlink("../secret.txt", inner.join("link.txt")).unwrap();
+    std::fs::write(inner.join("p.yaml"), "sections: [{use: link.txt}]").unwrap();
+    assert!(
+        Engine::default().load(inner.join("p.yaml")).unwrap_err().to_string().contains("outside")
+    );
+}
+
+#[test]
+fn check_finds_a_changing_value_ahead_of_a_sections_own_text() {
+    let rules = "Follow the house style. ".repeat(20);
+    let codes = |template: String| {
+        let prompt =
+            prompt(&format!("inputs: {{now: datetime}}\nsections: [{{text: '{template}'}}]"));
+        Engine::default()
+            .check(&prompt, &Options::default())
+            .iter()
+            .map(|one| one.code)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(codes(format!("It is {{{{ now }}}}. {rules}")), ["cache-order"]);
+    assert_eq!(codes(format!("{rules} It is {{{{ now }}}}.")), [""; 0]);
+}
+
+#[test]
+fn prompts_and_engines_can_be_shared_between_threads() {
+    let (engine, prompt) =
+        (Engine::default(), prompt("sections: [{when: n > 0, text: '{{ n }}'}]"));
+    let compile =
+        |n: i32| text(&engine.compile(&prompt, &Inputs::new().set("n", n), &room(99)).unwrap());
+    let texts = std::thread::scope(|scope| {
+        [1, 2].map(|n| scope.spawn(move || compile(n))).map(|t| t.join().unwrap())
+    });
+    assert_eq!(texts, ["1", "2"]);
+}

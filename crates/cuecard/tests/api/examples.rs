@@ -1,0 +1,116 @@
+use std::fs;
+
+use cuecard::{Compiled, Engine, Inputs, Options, Part, Reason};
+use serde_json::{Value, json};
+
+use crate::{compile, kept, prompt, room, root, text};
+
+const EXAMPLES: [&str; 4] = ["support", "software-delivery", "office-research", "music-release"];
+
+fn example(name: &str, options: &Options) -> cuecard::Result<Compiled> {
+    let (engine, folder) = (Engine::default(), root().join("examples").join(name));
+    let prompt = engine.load(folder.join("prompt.yaml"))?;
+    engine.compile(&prompt, &engine.load_inputs(&prompt, folder.join("inputs.yaml"))?, options)
+}
+
+#[test]
+fn support_keeps_what_matters_and_no_other_customers_row() {
+    let compiled = example("support", &Options::default()).unwrap();
+    let sent = text(&compiled);
+    let orders = fs::read_to_string(root().join("examples/support/orders.csv")).unwrap();
+    assert!(
+        sent.contains(&format!("[orders.csv#row:1742] {}\n", orders.lines().nth(1742).unwrap()))
+    );
+    assert!(
+        sent.contains("Goods damaged in transit") && sent.contains("How much will you refund?")
+    );
+    assert!(sent.starts_with("# Safety rules") && sent.ends_with("another customer's orders."));
+    assert!(
+        sent.lines()
+            .filter(|line| line.starts_with("[orders.csv#"))
+            .all(|row| row.contains(",C-0417,"))
+    );
+    assert!(sent.contains("of 300 rows shown; do not count or total them"));
+    assert!(!kept(&compiled, "history").contains(&"turn:1".to_owned()));
+    let last = compiled.request.messages.last().unwrap();
+    assert!(last.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })));
+    assert!((7400..=7500).contains(&compiled.manifest.tokens.used));
+    assert!(compiled.manifest.pieces.iter().all(|piece| piece.version.is_some()));
+}
+
+#[test]
+fn support_ranks_the_one_row_and_the_one_section_first() {
+    let folder = root().join("examples/support");
+    let yaml = fs::read_to_string(folder.join("prompt.yaml")).unwrap();
+    let one_of_each = yaml.replace("limit: 3", "limit: 1").replace("min_pieces: 1", "limit: 1");
+    let prompt = prompt(&one_of_each.replace("use: fragments/vip.yaml", "text: VIP"));
+    let inputs = Engine::default().load_inputs(&prompt, folder.join("inputs.yaml")).unwrap();
+    let compiled = compile(&prompt, &inputs, &Options::default()).unwrap();
+    assert_eq!(kept(&compiled, "orders"), ["row:1742"]);
+    assert_eq!(kept(&compiled, "policy"), ["lines:135-139"]);
+}
+
+#[test]
+fn an_image_is_refused_for_a_model_without_eyes() {
+    let error = example("support", &Options::for_model("gpt-4")).unwrap_err();
+    assert_eq!(
+        error.first().message,
+        "photo.jpg cannot be sent to openai/gpt-4: model lacks image input"
+    );
+}
+
+#[test]
+fn an_image_in_a_history_is_counted_by_its_size() {
+    let cover =
+        example("music-release", &Options::default()).unwrap().request.messages.pop().unwrap();
+    let image = json!(cover.parts()[1]);
+    let prompt = prompt("inputs: {h: messages}\nsections: [{from: h}]");
+    let used = |part: Value| {
+        let inputs = Inputs::new().set("h", json!([{"role": "user", "content": [part]}]));
+        let tokens = compile(&prompt, &inputs, &room(2000)).unwrap().manifest.tokens;
+        (tokens.used - 7, tokens.exact)
+    };
+    assert_eq!(used(image), (765, true));
+    assert_eq!(
+        used(json!({"type": "image_url", "image_url": {"url": "https://example.com/a"}})),
+        (1445, false)
+    );
+}
+
+#[test]
+fn the_other_examples_keep_their_evidence() {
+    for (name, evidence) in [
+        ("software-delivery", ["[change.diff#document]", "[retry.js#document]"]),
+        ("office-research", ["warehouse flooded", "2026-11-01,North,Heater"]),
+        ("music-release", ["2月12日中午十二点开启预售", "3. 潮汐表（已公开：否）"]),
+    ] {
+        let sent = text(&example(name, &Options::default()).unwrap());
+        assert!(evidence.iter().all(|part| sent.contains(part)), "{name}");
+    }
+    let pieces = example("software-delivery", &Options::default()).unwrap().manifest.pieces;
+    assert!(pieces.iter().any(|piece| piece.reason == Some(Reason::Scope)));
+}
+
+#[test]
+fn the_examples_pass_check() {
+    let checked =
+        Engine::default().check_path(root().join("examples"), &Options::default()).unwrap();
+    assert_eq!(
+        checked.iter().map(|file| file.diagnostics.len()).collect::<Vec<_>>(),
+        [0; EXAMPLES.len()]
+    );
+}
+
+#[test]
+fn the_published_schema_is_current_and_takes_the_examples() {
+    let published = fs::read(root().join("docs/prompt.schema.json")).unwrap();
+    let schema: Value = serde_json::from_slice(&published).unwrap();
+    assert_eq!(schema, cuecard::prompt_schema(), "run `cuecard schema > docs/prompt.schema.json`");
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    for name in EXAMPLES {
+        let yaml =
+            fs::read_to_string(root().join("examples").join(name).join("prompt.yaml")).unwrap();
+        validator.validate(&serde_saphyr::from_str(&yaml).unwrap()).unwrap();
+    }
+    assert!(!validator.is_valid(&json!({"sections": [{"text": "a", "priorty": 1}]})));
+}

@@ -1,0 +1,70 @@
+//! The public API: the budget's arithmetic and invariants, counting, ranking and the examples.
+//! Whatever can be written as a prompt, inputs and the expected text is in `cases/` instead.
+
+mod budget;
+mod builder;
+mod counting;
+mod examples;
+mod history;
+mod invariants;
+mod ranking;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cuecard::{
+    Compiled, Engine, Inputs, Message, Options, Prompt, Result, Settings, Status, ToolCall,
+};
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn prompt(yaml: &str) -> Prompt {
+    Engine::default().parse("test.yaml", yaml).unwrap()
+}
+
+/// Options for gpt-4o with `room` tokens for the request.
+fn room(room: usize) -> Options {
+    Options { window: Some(room + 10), reserve: Some(10), ..Options::for_model("openai/gpt-4o") }
+}
+
+fn compile(prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
+    Engine::default().compile(prompt, inputs, options)
+}
+
+/// Compiles where a word is a token, and messages have no framing.
+fn compile_in_words(prompt: &Prompt, inputs: &Inputs) -> Result<Compiled> {
+    let settings = Settings::parse("models: {test/words: {window: 9000, message_overhead: 0}}")?;
+    let is_word = |word: &&str| !matches!(*word, "system" | "user" | "assistant");
+    let encoder = Arc::new(move |text: &str| text.split_whitespace().filter(is_word).count());
+    let options = Options { encoder: Some(encoder), ..Options::for_model("test/words") };
+    Engine::new(settings).compile(prompt, inputs, &options)
+}
+
+/// All the text of the request.
+fn text(compiled: &Compiled) -> String {
+    compiled.request.messages.iter().flat_map(Message::texts).collect::<Vec<_>>().join("\n")
+}
+
+/// The locators of the pieces of `section` that were sent.
+fn kept(compiled: &Compiled, section: &str) -> Vec<String> {
+    let pieces = compiled.manifest.pieces.iter();
+    let sent = pieces.filter(|piece| &*piece.section == section && piece.status != Status::Dropped);
+    sent.map(|piece| piece.locator.clone().unwrap_or_default()).collect()
+}
+
+/// A tool call and its result.
+fn exchange(number: usize, result: &str) -> [Message; 2] {
+    let id = format!("call_{number}");
+    [Message::calling(vec![ToolCall::new(&id, "look_up", "{}")]), Message::tool_result(id, result)]
+}
+
+/// A file of the public data; none, with a notice, without that.
+fn public_data(relative: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("CUECARD_TEST_DATA");
+    if folder.is_none() {
+        eprintln!("skipped: set CUECARD_TEST_DATA to read {relative}");
+    }
+    Some(Path::new(&folder?).join(relative))
+}
