@@ -63,6 +63,7 @@ fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
     let tokens: Vec<Vec<u8>> = (0..).map_while(|rank| bpe.decode_bytes(&[rank]).ok()).collect();
     let mut slots = vec![layout::ABSENT; layout::SLOTS];
     let mut pairs = vec![layout::ABSENT; 1 << 16];
+    let mut bridges = vec![0; layout::BRIDGE_BITS / 32];
     let mut offsets = vec![0];
     let mut end = 0;
     for (token, rank) in tokens.iter().zip(0..) {
@@ -74,11 +75,16 @@ fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
         if let [first, second] = token[..] {
             pairs[layout::pair(first, second)] = rank;
         }
+        for (_, narrow, wide) in layout::seams(token) {
+            let bit = wide.unwrap_or(narrow);
+            bridges[bit / 32] |= 1 << (bit % 32);
+        }
         assert!(token.len() <= layout::LONGEST_TOKEN);
         end += u32::try_from(token.len())?;
         offsets.push(end);
     }
-    for (extension, words) in [("slots", slots), ("pairs", pairs), ("offsets", offsets)] {
+    let tables = [("slots", slots), ("pairs", pairs), ("bridges", bridges), ("offsets", offsets)];
+    for (extension, words) in tables {
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
         fs::write(stem.with_extension(extension), bytes)?;
     }

@@ -26,3 +26,24 @@ pub(crate) fn probe(token: &[u8]) -> (usize, u32) {
 pub(crate) fn pair(first: u8, second: u8) -> usize {
     usize::from(first) << 8 | usize::from(second)
 }
+
+/// Bits in the table of bridges: one for each pair of bytes, then enough for the hashes of
+/// o200k_base's 12,000 pairs of characters to collide 2% of the time.
+pub(crate) const BRIDGE_BITS: usize = (1 << 16) + (1 << 19);
+
+/// The places inside `bytes` where a character of three or four bytes starts, as Chinese ones do.
+/// Each comes with two bits of the table of bridges: that of the two bytes which meet there, and,
+/// if there are three on either side, that of those six.
+#[inline]
+pub(crate) fn seams(bytes: &[u8]) -> impl Iterator<Item = (usize, usize, Option<usize>)> {
+    (1..bytes.len()).filter(|&at| bytes[at] >= 0xe0).map(|at| {
+        let around = at.checked_sub(3).and_then(|start| bytes[start..].first_chunk());
+        let wide = around.map(|&[a, b, c, d, e, f]| {
+            // Fibonacci hashing.
+            let hash =
+                u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            (1 << 16) + (hash >> (64 - 19)) as usize
+        });
+        (at, pair(bytes[at - 1], bytes[at]), wide)
+    })
+}

@@ -39,6 +39,7 @@ macro_rules! embedded {
             vocabulary: Vocabulary {
                 slots: table!($name, "slots"),
                 pairs: table!($name, "pairs"),
+                bridges: table!($name, "bridges"),
                 offsets: table!($name, "offsets"),
                 bytes: table!($name, "bytes"),
             },

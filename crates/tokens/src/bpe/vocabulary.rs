@@ -8,6 +8,8 @@ pub(super) struct Vocabulary {
     pub(super) slots: &'static [u8],
     /// The ranks of two-byte tokens, which every merge starts with.
     pub(super) pairs: &'static [u8],
+    /// A bit for each seam between two characters that some token spans.
+    pub(super) bridges: &'static [u8],
     /// Where each rank's bytes start.
     pub(super) offsets: &'static [u8],
     /// All tokens, end to end in order of rank.
@@ -36,6 +38,16 @@ impl Vocabulary {
     #[inline]
     pub(super) fn pair_rank(&self, first: u8, second: u8) -> u32 {
         word(self.pairs, layout::pair(first, second))
+    }
+
+    /// The places in `bytes` that no token spans, and so no merge either.
+    #[inline]
+    pub(super) fn breaks(&self, bytes: &[u8]) -> impl Iterator<Item = usize> {
+        let is_set = |bit: usize| word(self.bridges, bit / 32) >> (bit % 32) & 1 == 1;
+        let unspanned = move |&(_, narrow, wide): &(_, _, Option<_>)| {
+            !is_set(narrow) && !wide.is_some_and(is_set)
+        };
+        layout::seams(bytes).filter(unspanned).map(|(at, ..)| at)
     }
 
     #[inline]
