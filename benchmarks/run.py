@@ -8,12 +8,15 @@ import sys
 import time
 from statistics import geometric_mean, median
 
+from tokenizers import Tokenizer
+
 import jobs
 from jobs import WORK, Job
 
 ROOT = WORK.parent.parent
 RELEASE = ROOT / "target/release"
 ROUNDS = 5
+KINDS = ["English", "Chinese", "code", "CSV"]
 
 
 def timings(job: Job, peers: list[str]) -> dict[str, float]:
@@ -67,7 +70,7 @@ def counting() -> None:
     heading("Text", "Characters a call", "cuecard", "Python tiktoken", "Ratio")
     for characters in [400, 20_000]:
         ratios = []
-        for kind in ["English", "Chinese", "code", "CSV"]:
+        for kind in KINDS:
             job = jobs.count(kind, characters)
             took = timings(job, ["tiktoken"])
             megabytes = median(len(call["question"].encode()) for call in job["calls"]) / 1e6
@@ -119,7 +122,26 @@ def processes() -> None:
         process(f"`inspect --json`, {size}", cuecard, "inspect", table, "--json")
 
 
+def estimates() -> None:
+    """Estimates as a share of real tokenizers' counts. Under 1 is an estimate that is too low."""
+    heading("Estimate for", "Real tokenizer", *KINDS)
+    settings = WORK / "settings.yaml"
+    settings.write_text("models: {local/any: {window: 8192}}", encoding="utf-8")
+    copies = os.environ["TIKTOKEN_CACHE_DIR"]
+    for model, name, path in [
+        ("deepseek-chat", "DeepSeek's", f"{copies}/deepseek_tokenizer.json"),
+        ("claude-haiku-4-5", "Anthropic's last public one", f"{copies}/anthropic_tokenizer.json"),
+        ("local/any", "SmolLM2's", f"{WORK}/smollm/tokenizer.json"),
+    ]:
+        command = [f"{RELEASE}/cuecard", "count", "--json", f"--settings={settings}"]
+        real, shares = Tokenizer.from_file(path), []
+        for text in (jobs.sample(kind)[:200_000] for kind in KINDS):
+            counted = subprocess.check_output([*command, "--model", model], input=text.encode())
+            shares.append(f"{json.loads(counted)['tokens'] / len(real.encode(text).ids):.2f}")
+        row(f"`{model}`", name, *shares)
+
+
 if __name__ == "__main__":
-    for benchmark in [compiling, counting, processes]:
+    for benchmark in [compiling, counting, processes, estimates]:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

@@ -1,5 +1,8 @@
 //! The `cuecard` command, run as a user runs it.
 
+// So that clippy takes the helpers for test code too.
+#![cfg(test)]
+
 mod cases;
 mod commands;
 

@@ -1,6 +1,9 @@
 //! The public API: the budget's arithmetic and invariants, counting, ranking and the examples.
 //! Whatever can be written as a prompt, inputs and the expected text is in `cases/` instead.
 
+// So that clippy takes the helpers for test code too.
+#![cfg(test)]
+
 mod budget;
 mod builder;
 mod counting;
@@ -9,6 +12,7 @@ mod history;
 mod invariants;
 mod ranking;
 
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -64,7 +68,8 @@ fn exchange(number: usize, result: &str) -> [Message; 2] {
 fn public_data(relative: &str) -> Option<PathBuf> {
     let folder = std::env::var_os("CUECARD_TEST_DATA");
     if folder.is_none() {
-        eprintln!("skipped: set CUECARD_TEST_DATA to read {relative}");
+        // Not `eprintln!`, which the harness hides for a test that passes.
+        writeln!(std::io::stderr(), "skipped: set CUECARD_TEST_DATA to read {relative}").unwrap();
     }
     Some(Path::new(&folder?).join(relative))
 }

@@ -66,10 +66,13 @@ fn checked(
     serde_json::from_str::<&RawValue>(text).map_err(|error| {
         let full = error.to_string();
         let cause = full.split(" at line ").next().unwrap_or(&full);
-        let (line, what) = (line + error.line().saturating_sub(1), format!("not JSON: {cause}"));
-        notes.refusal("json-syntax", line, error.column().max(1), &what).hint(
-            "JSON allows no comments, single quotes or trailing commas; a file with one value on \
-             each line is JSON Lines, and ends in .jsonl",
+        let (row, column) = (error.line().saturating_sub(1), error.column().saturating_sub(1));
+        let faulty = text.lines().nth(row).unwrap_or_default();
+        let near: String = faulty[faulty.floor_char_boundary(column.saturating_sub(1))..].chars().take(12).collect();
+        let near = if near.is_empty() { near } else { format!(", near `{}`", near.trim()) };
+        notes.refusal("json-syntax", line + row, column + 1, &format!("not JSON: {cause}{near}")).hint(
+            "JSON allows no code fence, comment, NaN, single quote or trailing comma; a file ends \
+             in .jsonl if it has one value on each line, and in .json if it is one value",
         )
     })?;
     let Some(compacted) = compact(text, limits.nesting) else {

@@ -51,7 +51,11 @@ pub(super) fn header(sample: &[Record<'_>]) -> usize {
         let is_title_above = match widest_above {
             1 => is_words || is_set_off || columns > 2 || sample[0].cells.len() > 1,
             _ if widest_above < filled(index) => {
-                is_words && (is_set_off || widest_above * 2 <= filled(index) + 1 && columns > 3)
+                let is_sparse = widest_above * 2 <= filled(index) + 1 && columns > 3;
+                // As in a row of group names, with a gap where each cell was merged.
+                let has_gaps =
+                    sample[index - 1].cells.len() >= columns && below.filled().any(is_figure);
+                is_words && (is_set_off || is_sparse || has_gaps)
             }
             _ => is_words && is_set_off && index < 10 && is_new_table(&sample[..index], below),
         };

@@ -1,10 +1,14 @@
 //! Files as people save them give the right chunks, or an error that names the cause.
 
+// So that clippy takes the helpers for test code too.
+#![cfg(test)]
+
 mod images;
 mod json;
 mod tables;
 mod text;
 
+use std::io::Write as _;
 use std::path::PathBuf;
 
 use cuecard_core::{Diagnostic, Limits, Source};
@@ -22,7 +26,8 @@ fn chunks(source: &Source) -> Vec<String> {
 /// The files of a public suite with the given extension; none, with a notice, without the data.
 fn suite(folder: &str, extension: &str) -> Option<Vec<PathBuf>> {
     let Some(data) = std::env::var_os("CUECARD_TEST_DATA") else {
-        eprintln!("skipped: set CUECARD_TEST_DATA to run {folder}");
+        // Not `eprintln!`, which the harness hides for a test that passes.
+        writeln!(std::io::stderr(), "skipped: set CUECARD_TEST_DATA to run {folder}").unwrap();
         return None;
     };
     let entries = std::fs::read_dir(PathBuf::from(data).join("formats").join(folder)).unwrap();

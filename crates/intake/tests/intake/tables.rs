@@ -46,6 +46,7 @@ fn the_same_table_saved_differently_reads_the_same() {
         format!("\u{feff}\n{}", CLEAN.trim_end()),
         format!("Orders\n{CLEAN}"),
         format!("Orders,,\n,,\n{CLEAN}"),
+        format!("Who,,How much\n{CLEAN}"),
         format!("# Exported: 2027-01-01\n# Source: shop\n{CLEAN}"),
         format!("Account,4471\nPeriod,March\n\n{CLEAN}"),
     ];
