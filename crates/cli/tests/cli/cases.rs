@@ -116,7 +116,7 @@ fn every_case_gives_what_it_expects() {
             actual if actual == case.expect => {}
             actual if std::env::var_os("CUECARD_BLESS").is_some() => bless(&path, &text, &actual),
             actual => {
-                writeln!(failures, "{path:?} expects\n{}but gives\n{actual}", case.expect).unwrap()
+                writeln!(failures, "{path:?} expects\n{}but gives\n{actual}", case.expect).unwrap();
             }
         }
     }

@@ -42,7 +42,7 @@ pub(crate) fn seams(bytes: &[u8]) -> impl Iterator<Item = (usize, usize, Option<
             // Fibonacci hashing.
             let hash =
                 u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            (1 << 16) + (hash >> (64 - 19)) as usize
+            BRIDGE_BITS - 1 - (hash >> (64 - 19)) as usize
         });
         (at, pair(bytes[at - 1], bytes[at]), wide)
     })
