@@ -82,8 +82,10 @@ pub enum Tokenizer {
     O200kBase,
     /// The vocabulary of GPT-3.5 and GPT-4.
     Cl100kBase,
-    /// A cautious stand-in for a vocabulary that is not built in.
+    /// A cautious stand-in for a vocabulary of which nothing is known.
     Estimate,
+    /// A closer stand-in for a large multilingual vocabulary, such as Gemini's or Qwen's.
+    EstimateLarge,
 }
 
 impl Tokenizer {
@@ -93,6 +95,7 @@ impl Tokenizer {
             Self::O200kBase => "o200k_base",
             Self::Cl100kBase => "cl100k_base",
             Self::Estimate => "estimate",
+            Self::EstimateLarge => "estimate_large",
         }
     }
 }

@@ -131,7 +131,8 @@ impl Models {
             modalities: described.modalities.clone().unwrap_or(base.modalities),
             price: described.price.or(base.price),
             tokenizer,
-            margin: margin.or((tokenizer == Tokenizer::Estimate).then_some(UNKNOWN_MARGIN)),
+            margin: margin.or(matches!(tokenizer, Tokenizer::Estimate | Tokenizer::EstimateLarge)
+                .then_some(UNKNOWN_MARGIN)),
             message_overhead: described
                 .message_overhead
                 .map_or(base.message_overhead, |tokens| tokens.0),

@@ -193,12 +193,13 @@ anthropic/claude-opus-5-5:
   like: anthropic/claude-opus-4-7
   price: {input: 4, output: 20, cached: 0.2}
 
-# These vocabularies are large and spend a token on each digit, as the stand-in does.
+# These have large multilingual vocabularies that are not built in.
 gemini/gemini-2.5-flash:
   window: 1048576
   max_output: 65536
   modalities: [text, image]
-  margin: 1.15
+  tokenizer: estimate_large
+  margin: 1.2
   image: gemini_tiles
   control_tokens: false
   price: {input: 0.3, output: 2.5, cached: 0.03}
@@ -224,7 +225,8 @@ gemini/gemini-3.8-flash:
 deepseek/deepseek-chat:
   window: 131072
   max_output: 8192
-  margin: 1.15
+  tokenizer: estimate_large
+  margin: 1.2
   structured_output: json_object
   price: {input: 0.28, output: 0.42, cached: 0.028}
 deepseek/deepseek-v4-pro:

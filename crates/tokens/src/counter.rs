@@ -3,7 +3,7 @@
 use cuecard_core::{ImageRule, ImageUrl, Message, ModelCard, Part, Role, Tokenizer, Tool};
 use serde::{Deserialize, Serialize};
 
-use crate::encoder::Estimate;
+use crate::encoder::StandIn;
 use crate::{Bpe, Encoder, image, tools};
 
 /// The tokens that frame one message. OpenAI's figure, 3, is the default.
@@ -92,7 +92,8 @@ impl<'a> Counter<'a> {
         let encoder: &dyn Encoder = match model.tokenizer {
             Tokenizer::O200kBase => Bpe::o200k_base(),
             Tokenizer::Cl100kBase => Bpe::cl100k_base(),
-            Tokenizer::Estimate => &Estimate,
+            Tokenizer::Estimate => &StandIn::Unknown,
+            Tokenizer::EstimateLarge => &StandIn::Large,
         };
         Self { model, encoder, margin: model.margin }
     }

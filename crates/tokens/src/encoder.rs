@@ -19,25 +19,32 @@ impl<F: Fn(&str) -> usize + Send + Sync> Encoder for F {
     }
 }
 
-/// Stands in for an unknown vocabulary, erring high: cl100k_base, which is the poorer of the two
-/// outside English, with a token for each digit, as Qwen, Gemma and others spend.
-pub(crate) struct Estimate;
-
-impl Estimate {
-    /// The tokens that cl100k_base saves by taking digits three at a time.
-    fn grouped_digits(text: &str) -> usize {
-        let numbers = text.as_bytes().split(|byte| !byte.is_ascii_digit());
-        numbers.map(|digits| digits.len() - digits.len().div_ceil(3)).sum()
-    }
+/// Stands in for a vocabulary that is not built in. Both kinds spend a token on each digit, as Qwen,
+/// Gemma and others do.
+pub(crate) enum StandIn {
+    /// For a vocabulary of which nothing is known. A small one splits rarer Chinese characters into
+    /// bytes, so this is cl100k_base and a token more for every three characters outside ASCII.
+    Unknown,
+    /// For a multilingual vocabulary of over 100,000 tokens: o200k_base.
+    Large,
 }
 
-impl Encoder for Estimate {
+impl Encoder for StandIn {
     fn count(&self, text: &str) -> usize {
-        Bpe::cl100k_base().count(text) + Self::grouped_digits(text)
+        self.count_within(text, usize::MAX).unwrap_or(usize::MAX)
     }
 
     fn count_within(&self, text: &str, limit: usize) -> Option<usize> {
-        let tokens = Bpe::cl100k_base().count_within(text, limit)? + Self::grouped_digits(text);
-        (tokens <= limit).then_some(tokens)
+        let base = match self {
+            Self::Unknown => {
+                let wide = || text.chars().filter(|c| !c.is_ascii()).count();
+                Bpe::cl100k_base().count_within(text, limit)? + wide().div_ceil(3)
+            }
+            Self::Large => Bpe::o200k_base().count_within(text, limit)?,
+        };
+        // What OpenAI's vocabularies save by taking digits three at a time.
+        let numbers = text.as_bytes().split(|byte| !byte.is_ascii_digit());
+        let saved: usize = numbers.map(|digits| digits.len() - digits.len().div_ceil(3)).sum();
+        Some(base + saved).filter(|&tokens| tokens <= limit)
     }
 }
