@@ -3,5 +3,5 @@ prompt: |
 inputs: |
   q: ""
 expect: |
-  error[empty-request]: the request has no messages: every section is empty or dropped
-  hint: check the inputs, or make a section required by removing its `priority`
+  error[empty-request]: the request has no messages (`text`: empty)
+  hint: check the inputs, or add a section that is always sent

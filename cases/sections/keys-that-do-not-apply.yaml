@@ -23,6 +23,7 @@ expect: |
 
   error[invalid-section]: `rank_by` does not apply to a text
     --> prompt.yaml:5:5
+  hint: remove it
 
   error[invalid-section]: two sections have the id `a`
     --> prompt.yaml:6:5

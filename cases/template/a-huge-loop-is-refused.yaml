@@ -3,3 +3,4 @@ prompt: |
 expect: |
   error[template-error]: cannot evaluate `range(10**9)`: range has too many elements
     --> prompt.yaml:1:32
+  hint: check the values and arguments that it is given

@@ -56,6 +56,12 @@ pub(crate) enum Command {
         file: PathBuf,
         #[command(flatten)]
         reading: Reading,
+        /// The character between a table's cells, if it is not found rightly
+        #[arg(long, value_name = "C")]
+        separator: Option<char>,
+        /// The line that a table's header is on, if it is not found rightly
+        #[arg(long, value_name = "N")]
+        header_line: Option<usize>,
     },
     /// List the known models
     Models {

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use clap::CommandFactory as _;
-use cuecard::{Attachment, Checked, Diagnostic, Engine, Inputs, Options, Result, Settings};
+use cuecard::{
+    Attachment, Checked, Diagnostic, Engine, Inputs, Options, Result, Settings, TableLayout,
+};
 use serde_json::json;
 
 use crate::args::{Budget, Cli, Command, Compile, Reading};
@@ -31,10 +33,11 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
                 output.note("This is an estimate that errs high, not the provider's own count.");
             }
         }
-        Command::Inspect { file, reading } => {
+        Command::Inspect { file, reading, separator, header_line } => {
             let engine = engine(here)?;
-            let inspection =
-                engine.inspect(&reading.attachment(&engine, file)?, &reading.options())?;
+            let layout = TableLayout { separator: *separator, header_line: *header_line };
+            let file = Attachment { layout, ..reading.attachment(&engine, file)? };
+            let inspection = engine.inspect(&file, &reading.options())?;
             output.result(&inspection, |out| display::inspection(out, &inspection))?;
             output.diagnostics(inspection.warnings());
         }

@@ -13,33 +13,58 @@ use crate::render::{Template, Text, Trust};
 /// Less stable text than this, outside the system message, is not worth moving for the cache.
 const WORTH_CACHING: usize = 64;
 
+/// More bytes than any window holds.
+const LONGEST_SECTION: usize = 16 << 20;
+
 /// Everything worth saying about `prompt`. Without a `context`, its size is not checked.
 pub fn check(prompt: &Prompt, context: Option<&Context<'_>>) -> Vec<Diagnostic> {
     let mut found = prompt.warnings.clone();
+    let sections = fixed_sections(prompt);
     if let Some(context) = context {
-        let refusal = check_size(prompt, context, &mut found).err();
+        let refusal = check_size(prompt, &sections, context, &mut found).err();
         found.extend(refusal);
     }
-    found.extend(check_order(prompt));
+    found.extend(check_rules(prompt).chain(check_order(prompt, &sections)));
     found
+}
+
+fn is_unconditional(plan: &Plan) -> bool {
+    let has_default = plan.alternatives().iter().any(|alternative| alternative.when.is_empty());
+    plan.when.is_empty() && plan.requires.is_empty() && has_default
+}
+
+/// The least that each section gives to those which read it.
+fn fixed_sections(prompt: &Prompt) -> Vec<String> {
+    let mut sections = Vec::new();
+    for plan in &prompt.plans {
+        let is_certain = plan.is_read && plan.max_tokens.is_none() && is_unconditional(plan);
+        let texts = plan
+            .alternatives()
+            .iter()
+            .filter(|_| is_certain)
+            .map(|one| one.template.fixed_text(0, &sections));
+        let mut least = texts.min_by_key(String::len).unwrap_or_default();
+        // Sections that each read the last one twice would double without end.
+        least.truncate(least.floor_char_boundary(LONGEST_SECTION));
+        sections.push(least);
+    }
+    sections
 }
 
 /// Puts the text that every call sends through the real budget.
 fn check_size(
     prompt: &Prompt,
+    sections: &[String],
     context: &Context<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<usize, Diagnostic> {
     let meter = context.meter(prompt);
     let fixed_text = |template: &Template| {
         let mut text = Text::default();
-        text.push_authored(&template.fixed_text(None));
+        text.push_authored(&template.fixed_text(0, sections));
         text
     };
-    let is_always_sent = |plan: &&Plan| {
-        let has_default = plan.alternatives().iter().any(|alternative| alternative.when.is_empty());
-        plan.priority.is_none() && plan.when.is_empty() && plan.requires.is_empty() && has_default
-    };
+    let is_always_sent = |plan: &&Plan| plan.priority.is_none() && is_unconditional(plan);
     let entry = |plan| {
         let candidate = |template| Candidate {
             piece: prompt.piece(plan, None),
@@ -93,9 +118,22 @@ fn pace(prompt: &Prompt, plan: &Plan) -> Pace {
     }
 }
 
-fn check_order(prompt: &Prompt) -> Vec<Diagnostic> {
-    let tokens = |plan: &Plan, after: Option<&dyn Fn(usize) -> bool>| {
-        let texts = plan.alternatives().iter().map(|one| one.template.fixed_text(after));
+/// The safety rules open the request, so nothing in them should change with every call.
+fn check_rules(prompt: &Prompt) -> impl Iterator<Item = Diagnostic> {
+    let changes =
+        |rule: &&Template| rule.reads.inputs().any(|input| input_pace(prompt, input) == Pace::Call);
+    prompt.safety.iter().filter(changes).map(|rule| {
+        let message = "a safety rule changes between calls and opens the request, which spoils prefix caching";
+        Diagnostic::warning("cache-order", message).hint("print the changing value in a late section").at(rule.place())
+    })
+}
+
+fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
+    // The tokens of a section's fixed text, from the offset that `start` finds in each template.
+    let tokens = |plan: &Plan, start: &dyn Fn(&Template) -> Option<usize>| {
+        let templates = plan.alternatives().iter().map(|one| &one.template);
+        let texts =
+            templates.filter_map(|template| Some(template.fixed_text(start(template)?, sections)));
         texts.map(|text| Bpe::o200k_base().count(&text)).max().unwrap_or(0)
     };
     let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, pace(prompt, plan)));
@@ -108,14 +146,16 @@ fn check_order(prompt: &Prompt) -> Vec<Diagnostic> {
         let is_spoilt = |(later, pace): &&(&Plan, Pace)| match later.kind {
             _ if *pace >= own => false,
             Kind::Text(_) => {
-                tokens(later, None) >= WORTH_CACHING
+                tokens(later, &|_| Some(0)) >= WORTH_CACHING
                     || (later.role == Role::System && own > Pace::Conversation)
             }
             // Files that follow ranked chunks are mostly this call's own, such as a photo.
             Kind::Files(_) => own == Pace::Call && *pace < Pace::Question,
             _ => true,
         };
-        let behind = tokens(plan, Some(&|input| input_pace(prompt, input) == Pace::Call));
+        let behind = tokens(plan, &|template| {
+            template.first_read(|input| input_pace(prompt, input) == Pace::Call)
+        });
         let (what, hint) = match plans[index + 1..].iter().find(is_spoilt) {
             Some((later, _)) => {
                 (format!("the more stable `{}`", later.id), format!("move it after `{}`", later.id))

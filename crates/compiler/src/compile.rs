@@ -1,9 +1,8 @@
 //! Runs the stages in order, for one call.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Digest, Error, Limits, Role, Source, Tool};
+use cuecard_core::{Diagnostic, Digest, Error, Limits, Role, Source};
 use cuecard_intake::Grain;
 use cuecard_tokens::{Counter, Estimated};
 use serde::Serialize;
@@ -15,14 +14,14 @@ use crate::budget::{
 use crate::emit::Request;
 use crate::inputs::{Attachment, Bound, Inputs, bind};
 use crate::intake::{self, SourceNames};
-use crate::load::Prompt;
 use crate::load::section::{Alternative, Kind, Plan};
+use crate::load::{InputType, Prompt};
 use crate::manifest::{Manifest, Piece, Reason, Tokens};
 use crate::rank;
 use crate::render::{Condition, Scope, Shield, Text, Trust};
 
 /// Reads an attachment into a source with the given name.
-pub type Reader<'a> = dyn Fn(&Attachment, &str, Grain) -> Result<Arc<Source>, Diagnostic> + 'a;
+pub type Reader<'a> = dyn Fn(&Attachment, &str, Grain<'_>) -> Result<Arc<Source>, Diagnostic> + 'a;
 
 /// All that a compile depends on besides the prompt and the inputs.
 pub struct Context<'a> {
@@ -67,16 +66,17 @@ pub fn compile(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
     let mut call = Call { prompt, context, room, bound: &bound, scope: Scope::new(&bound) };
 
     let rules = Error::gather(prompt.safety.iter().map(|rule| rule.render(&call.scope)))?;
-    let rendered = call.render()?;
+    let rendered = call.render(&mut warnings)?;
     let fixed = Fixed::new(prompt, &rules, context.meter(prompt));
     let has_schema = fixed.schema_tokens > 0;
     let mut budget = Budget::new(context.counter, room, fixed, call.entries(rendered)?);
     let Packed { messages, tools, used } = budget.fill()?;
     let (sections, ledger) = budget.account(&prompt.identity)?;
-    check_request(messages.len(), &tools)?;
+    let request = Request::new(prompt, context.counter.model(), room.reserve, messages, tools);
+    request.check(&ledger.pieces)?;
 
     let model = context.counter.model();
-    let mut estimated = context.counter.estimates(&messages, &tools);
+    let mut estimated = context.counter.estimates(&request.messages, &request.tools);
     estimated.extend(has_schema.then_some(Estimated::OutputSchema));
     let margin = model.margin.filter(|_| !context.counter.is_exact());
     warnings.extend(ledger.warnings);
@@ -102,26 +102,7 @@ pub fn compile(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
         findings: ledger.findings,
         warnings,
     };
-    Ok(Compiled { request: Request::new(prompt, model, room.reserve, messages, tools), manifest })
-}
-
-/// Refuses a request that fits but that no provider would take.
-fn check_request(messages: usize, tools: &[Tool]) -> Result<(), Diagnostic> {
-    if messages == 0 {
-        return Err(Diagnostic::error(
-            "empty-request",
-            "the request has no messages: every section is empty or dropped",
-        )
-        .hint("check the inputs, or make a section required by removing its `priority`"));
-    }
-    let mut names = BTreeSet::new();
-    match tools.iter().find(|tool| !names.insert(tool.name())) {
-        Some(tool) => Err(Diagnostic::error(
-            "duplicate-tool",
-            format!("two tools are called `{}`", tool.name()),
-        )),
-        None => Ok(()),
-    }
+    Ok(Compiled { request, manifest })
 }
 
 /// A section's texts, or the reason why it is out of the call.
@@ -137,12 +118,20 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// Renders the sections in file order, so that each can read those before it.
-    fn render(&mut self) -> Result<Vec<Rendered>, Error> {
+    fn render(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Rendered>, Error> {
         Error::gather(self.prompt.plans.iter().map(|plan| {
             let rendered = self.render_section(plan);
-            let mut candidates = rendered.iter().flatten().flatten();
-            let first = candidates.find_map(|candidate| candidate.text.as_ref().ok());
-            self.scope.sections.push(first.cloned().unwrap_or_default());
+            let read = rendered.iter().flatten().filter(|_| plan.is_read).flatten().cloned();
+            let (result, is_cut) =
+                TextSupply::new(plan, self.context.meter(self.prompt), read.collect()).result();
+            if is_cut {
+                let message = format!(
+                    "`sections.{}` is over its `max_tokens`, and is not read whole",
+                    plan.id
+                );
+                warnings.push(Diagnostic::warning("section-cut", message));
+            }
+            self.scope.sections.push(result);
             rendered
         }))
     }
@@ -154,31 +143,48 @@ impl<'a> Call<'a> {
         if !Condition::all_hold(&plan.when, &self.scope)? {
             return Ok(Err(Reason::When));
         }
-        let candidate = |(alternative, number): (&Alternative, usize)| {
-            let text = match Condition::all_hold(&alternative.when, &self.scope)? {
-                true => Some(alternative.template.render(&self.scope)?)
-                    .filter(|text| !text.is_blank())
-                    .ok_or(Reason::Empty),
-                false => Err(Reason::When),
-            };
+        let mut candidates: Vec<Candidate> = Vec::new();
+        for (alternative, number) in plan.alternatives().iter().zip(1..) {
+            let text = self.render_alternative(alternative).or_else(|error| {
+                // One that is only a fallback may read what the one before it is there to do without.
+                let is_fallback = candidates.iter().any(|earlier| earlier.text.is_ok());
+                if is_fallback { Ok(Err(Reason::Unrenderable)) } else { Err(error) }
+            })?;
             let piece = self.prompt.piece(plan, Some(alternative));
             let piece = if plan.alternatives().len() > 1 {
                 piece.at(format!("first:{number}"))
             } else {
                 piece
             };
-            Ok(Candidate { piece, text })
-        };
-        plan.alternatives().iter().zip(1..).map(candidate).collect::<Result<_, _>>().map(Ok)
+            candidates.push(Candidate { piece, text });
+        }
+        Ok(Ok(candidates))
+    }
+
+    fn render_alternative(
+        &self,
+        alternative: &Alternative,
+    ) -> Result<Result<Text, Reason>, Diagnostic> {
+        if !Condition::all_hold(&alternative.when, &self.scope)? {
+            return Ok(Err(Reason::When));
+        }
+        let text = alternative.template.render(&self.scope)?;
+        Ok(if text.is_blank() { Err(Reason::Empty) } else { Ok(text) })
     }
 
     /// Reads and ranks what the sections draw on, and lines them up in the order of sending.
     fn entries(&self, mut rendered: Vec<Rendered>) -> Result<Vec<Entry<'a>>, Error> {
         let names = SourceNames::new(self.bound);
         let plans = self.prompt.sent_plans();
+        // The question is a `text` input, or a section that is nothing but a value.
         let asks = |&(index, plan): &(usize, &Plan)| {
+            let reads_text = || {
+                plan.inputs().iter().any(|&input| self.prompt.inputs[input].kind == InputType::Text)
+            };
             let mut texts = rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
-            plan.role == Role::User && plan.priority.is_none() && texts.any(Text::has_untrusted)
+            plan.role == Role::User
+                && plan.priority.is_none()
+                && texts.any(|text| reads_text() || !text.has_authored_words())
         };
         let question = plans.iter().rposition(asks);
         let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
@@ -211,12 +217,8 @@ impl<'a> Call<'a> {
         let trust = |input: usize| self.prompt.inputs[input].trust;
         Ok(match (&plan.kind, plan.from().map(|input| &self.bound[input])) {
             (Kind::Files(files), Some(Bound::Files(_))) => {
-                let offers = intake::offers(
-                    (plan, files),
-                    names.of(files.input),
-                    &self.scope,
-                    self.context,
-                )?;
+                let offers =
+                    intake::offers(plan, files, names.of(files.input), &self.scope, self.context)?;
                 let query: Vec<_> =
                     files.rank_by.iter().map(|&input| self.bound[input].texts()).collect();
                 let ranked = rank::rank(&offers, &query);
@@ -235,7 +237,7 @@ impl<'a> Call<'a> {
                     room: self.room.tokens(),
                     holds_question: !question_follows,
                 };
-                Box::new(HistorySupply::new((plan, history), meter, messages, &setting, piece))
+                Box::new(HistorySupply::new(plan, history, meter, messages, &setting, piece))
             }
             (Kind::Tools { input }, Some(Bound::Tools(tools))) => {
                 let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();

@@ -160,6 +160,8 @@ pub enum Reason {
     Scope,
     /// There was nothing in it.
     Empty,
+    /// It is a later alternative of `first`, and cannot be rendered with this call's inputs.
+    Unrenderable,
     /// It would fit, but the history is cut where the cut can stay for some turns.
     Step,
     /// It comes before the first user turn of a history.
@@ -179,6 +181,7 @@ impl Reason {
             Self::When => "`when` is false",
             Self::Scope => "scope not granted",
             Self::Empty => "empty",
+            Self::Unrenderable => "cannot be rendered",
             Self::Step => "to keep the cached prefix",
             Self::BeforeUserTurn => "before the first user turn",
             Self::ToolResults => "by `tool_results`",

@@ -8,6 +8,22 @@ use crate::load::Locale;
 /// Ends a text that was truncated. It is the same in every language, and short enough for any cap.
 pub(crate) const CUT: &str = "[…]";
 
+/// What the chunks of a source are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unit {
+    /// Rows of a table, or whole records.
+    Rows,
+    /// Shares of JSON that are not all records, so that their number is no number of rows.
+    Values,
+    Prose,
+}
+
+impl Unit {
+    pub(crate) fn noun(self) -> &'static str {
+        if self == Self::Rows { "rows" } else { "parts" }
+    }
+}
+
 impl Locale {
     fn pick<T>(self, english: T, chinese: T) -> T {
         match self {
@@ -38,19 +54,18 @@ impl Locale {
         )
     }
 
-    pub(crate) fn partial_rows(self, shown: usize, all: usize) -> String {
+    pub(crate) fn partial_source(self, unit: Unit, shown: usize, all: usize) -> String {
         let (shown, all) = (grouped(shown), grouped(all));
+        let (noun, measure) = (unit.noun(), if unit == Unit::Rows { "行" } else { "段" });
+        let advice = match unit {
+            Unit::Prose => self.pick("the rest is left out", "其余已省略"),
+            Unit::Rows | Unit::Values => {
+                self.pick("do not count or total them", "请勿据此计数或求和")
+            }
+        };
         self.pick(
-            format!("({shown} of {all} rows shown; do not count or total them.)"),
-            format!("（共 {all} 行，仅显示 {shown} 行；请勿据此计数或求和。）"),
-        )
-    }
-
-    pub(crate) fn partial_text(self, shown: usize, all: usize) -> String {
-        let (shown, all) = (grouped(shown), grouped(all));
-        self.pick(
-            format!("({shown} of {all} parts shown; the rest is left out.)"),
-            format!("（共 {all} 段，仅显示 {shown} 段；其余已省略。）"),
+            format!("({shown} of {all} {noun} shown; {advice}.)"),
+            format!("（共 {all} {measure}，仅显示 {shown} {measure}；{advice}。）"),
         )
     }
 

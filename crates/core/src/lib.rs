@@ -27,5 +27,5 @@ pub use locator::Locator;
 pub use message::{Content, FunctionCall, ImageUrl, Message, Part, Role, ToolCall};
 pub use model::{ImageRule, Modality, ModelCard, Price, StructuredOutput, Tokenizer};
 pub use source::{Body, Chunk, Image, Passage, Source};
-pub use table::{Row, Table};
+pub use table::{Row, Table, is_line_break, is_same_column};
 pub use tool::Tool;

@@ -26,8 +26,10 @@ pub struct Source {
 /// What a [`Source`] holds.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Body {
-    /// Text, code, Markdown or JSON.
+    /// Text, code or Markdown.
     Passages(Vec<Passage>),
+    /// The values that JSON or JSON Lines was cut into.
+    Json(Vec<Passage>),
     /// A table.
     Table(Table),
     /// An image.
@@ -45,7 +47,7 @@ pub struct Passage {
     pub headings: Vec<Arc<str>>,
     /// The text.
     pub text: String,
-    /// Whether the text is one JSON object.
+    /// Whether the text is one whole JSON object that stands for a row.
     pub is_record: bool,
 }
 
@@ -90,7 +92,7 @@ impl Source {
     /// The number of chunks.
     pub fn len(&self) -> usize {
         match &self.body {
-            Body::Passages(passages) => passages.len(),
+            Body::Passages(passages) | Body::Json(passages) => passages.len(),
             Body::Table(table) => table.len(),
             Body::Image(_) => 1,
         }
@@ -104,7 +106,7 @@ impl Source {
     /// Where the chunk at `index` is.
     pub fn locator(&self, index: usize) -> Locator {
         match &self.body {
-            Body::Passages(passages) => passages[index].locator.clone(),
+            Body::Passages(passages) | Body::Json(passages) => passages[index].locator.clone(),
             Body::Table(_) => Locator::Row(index + 1),
             Body::Image(_) => Locator::Image,
         }
@@ -113,7 +115,7 @@ impl Source {
     /// The text of the chunk at `index`; none for an image.
     pub fn text(&self, index: usize) -> Cow<'_, str> {
         match &self.body {
-            Body::Passages(passages) => Cow::Borrowed(&passages[index].text),
+            Body::Passages(passages) | Body::Json(passages) => Cow::Borrowed(&passages[index].text),
             Body::Table(table) => Cow::Owned(table.row(index).text()),
             Body::Image(_) => Cow::Borrowed(""),
         }
@@ -133,7 +135,7 @@ impl Source {
                 height: None,
             };
             match &self.body {
-                Body::Passages(passages) => {
+                Body::Passages(passages) | Body::Json(passages) => {
                     chunk.line = passages[index].line;
                     chunk.headings = &passages[index].headings;
                 }

@@ -6,8 +6,8 @@
 /// Named columns, and rows whose cells are text exactly as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Table {
-    /// The lines above the header.
-    pub title: Vec<String>,
+    /// The rows above the header, each as its cells that hold something.
+    pub title: Vec<Vec<String>>,
     /// The names of the columns in file order, each unique.
     pub columns: Vec<String>,
     text: String,
@@ -91,6 +91,20 @@ impl<'a> Row<'a> {
     }
 }
 
+/// Whether a reader could take `c` for the end of a line.
+pub fn is_line_break(c: char) -> bool {
+    matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+/// Whether two names of a column differ only in letter case and separators, as `Order ID` and
+/// `order_id` do.
+pub fn is_same_column(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|c| !matches!(c, ' ' | '_' | '-')).flat_map(char::to_lowercase)
+    }
+    letters(a).eq(letters(b))
+}
+
 /// Puts cells on one line with commas between them. A cell that could pass for several cells or
 /// several rows becomes a JSON string: CSV's own quoting would keep a line break, and with it a way
 /// to forge a row.
@@ -100,8 +114,15 @@ fn join<'a>(cells: impl Iterator<Item = &'a str>) -> String {
         if index > 0 {
             line.push(',');
         }
-        if cell.starts_with('"') || cell.contains([',', '\n', '\r']) {
-            line.push_str(&serde_json::Value::from(cell).to_string());
+        if cell.starts_with('"') || cell.contains(|c| c == ',' || is_line_break(c)) {
+            for c in serde_json::Value::from(cell).to_string().chars() {
+                // JSON itself lets Unicode's own line breaks stand.
+                if is_line_break(c) {
+                    line.push_str(&format!("\\u{:04x}", u32::from(c)));
+                } else {
+                    line.push(c);
+                }
+            }
         } else {
             line.push_str(cell);
         }

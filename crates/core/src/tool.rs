@@ -18,23 +18,6 @@ impl Tool {
     pub fn name(&self) -> &str {
         self.function()["name"].as_str().unwrap_or_default()
     }
-
-    /// The same tool with `change` applied to every text in it, keys included.
-    #[must_use]
-    pub fn map_texts(&self, mut change: impl FnMut(&str) -> String) -> Self {
-        fn walk(value: &Value, change: &mut dyn FnMut(&str) -> String) -> Value {
-            match value {
-                Value::String(text) => change(text).into(),
-                Value::Array(items) => items.iter().map(|item| walk(item, change)).collect(),
-                Value::Object(members) => members
-                    .iter()
-                    .map(|(key, member)| (change(key), walk(member, change)))
-                    .collect(),
-                other => other.clone(),
-            }
-        }
-        Self(walk(&self.0, &mut change))
-    }
 }
 
 impl TryFrom<Value> for Tool {

@@ -159,7 +159,7 @@ impl Engine {
         work: impl FnOnce(&Context<'_>) -> T,
     ) -> T {
         let limits = &self.settings.limits;
-        let read = |attachment: &Attachment, name: &str, grain| {
+        let read = |attachment: &Attachment, name: &str, grain: Grain<'_>| {
             self.with_file(attachment, name, options, |file| {
                 cuecard_intake::read(file, grain, limits).map(Arc::new)
             })
@@ -187,6 +187,7 @@ impl Engine {
             bytes: &disk::bytes(attachment, &self.settings.limits)?,
             media_type: attachment.media_type.as_deref(),
             encoding: attachment.encoding.as_deref().or(options.encoding.as_deref()),
+            layout: attachment.layout,
         })
     }
 }

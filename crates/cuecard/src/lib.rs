@@ -45,7 +45,7 @@ pub use cuecard_core::{
     Limits, Locator, Message, Modality, ModelCard, Part, Passage, Place, Price, Role, Row,
     Severity, Source, StructuredOutput, Table, Tokenizer, Tool, ToolCall, grouped,
 };
-pub use cuecard_intake::{Route, RouteStatus};
+pub use cuecard_intake::{Route, RouteStatus, TableLayout};
 pub use cuecard_tokens::{Bpe, Counter, Encoder, Estimated, NegativeOverhead, count_messages};
 
 pub use self::check::Checked;

@@ -166,9 +166,10 @@ fn unknown_card(window: usize) -> ModelCard {
     }
 }
 
-/// `id` without a final `-2024-08-06`, `-20251001` or `-0613`, and that ending.
+/// `id` without a final `-2024-08-06` or `-20251001`, and that ending. Older snapshots, such as
+/// `-0613`, had windows of their own.
 fn split_date(id: &str) -> Option<(&str, &str)> {
-    ["-0000-00-00", "-00000000", "-0000"].into_iter().find_map(|shape| {
+    ["-0000-00-00", "-00000000"].into_iter().find_map(|shape| {
         let (family, date) = id.split_at_checked(id.len().checked_sub(shape.len())?)?;
         let fits = |(wanted, found): (u8, u8)| {
             if wanted == b'0' { found.is_ascii_digit() } else { found == wanted }

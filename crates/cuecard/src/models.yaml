@@ -40,6 +40,12 @@ openai/gpt-3.5-turbo:
   window: 16385
   modalities: [text]
   price: {input: 0.5, output: 1.5}
+openai/gpt-4-0613:
+  like: openai/gpt-4
+  price: {input: 30, output: 60}
+openai/gpt-3.5-turbo-0125:
+  like: openai/gpt-3.5-turbo
+  price: {input: 0.5, output: 1.5}
 
 # The same vocabulary, with a token to spare on each message.
 openai/gpt-4.1:

@@ -40,26 +40,38 @@ pub struct File<'a> {
     pub media_type: Option<&'a str>,
     /// The encoding of its text, where that is not UTF-8 and no byte order mark says so.
     pub encoding: Option<&'a str>,
+    /// What is known of its layout, if it is a table.
+    pub layout: TableLayout,
+}
+
+/// What the owner of a table says about it. Whatever is not said is found from the file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct TableLayout {
+    /// The ASCII character between cells.
+    pub separator: Option<char>,
+    /// The line that the header is on, from 1.
+    pub header_line: Option<usize>,
 }
 
 impl<'a> File<'a> {
     /// A file with no declared type or encoding.
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
-        Self { name, bytes, media_type: None, encoding: None }
+        Self { name, bytes, media_type: None, encoding: None, layout: TableLayout::default() }
     }
 }
 
 /// How finely JSON is split.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Grain {
+pub enum Grain<'a> {
     /// Until the chunks are small.
     Size,
-    /// Into its records, the objects in its lists, each whole, so that a filter can test each.
-    Records,
+    /// Into whole records, for a filter that tests these keys: the objects in its lists, and other
+    /// objects that have one of the keys.
+    Records(&'a [String]),
 }
 
 /// Parses `file`.
-pub fn read(file: &File<'_>, grain: Grain, limits: &Limits) -> Result<Source, Diagnostic> {
+pub fn read(file: &File<'_>, grain: Grain<'_>, limits: &Limits) -> Result<Source, Diagnostic> {
     check_size(file.name, file.bytes.len() as u64, limits)?;
     let media_type = media_type(file)?;
     let parser = Parser::of(&media_type).ok_or_else(|| route::no_parser(file.name, &media_type))?;
@@ -69,14 +81,14 @@ pub fn read(file: &File<'_>, grain: Grain, limits: &Limits) -> Result<Source, Di
         Parser::Image => Body::Image(image::read(file, limits)?),
         Parser::Text => Body::Passages(text::passages(&lines()?)),
         Parser::Markdown => Body::Passages(markdown::passages(&lines()?)),
-        Parser::Json => Body::Passages(json::document(&lines()?, grain, limits, &mut notes)?),
-        Parser::JsonLines => Body::Passages(json::lines(&lines()?, grain, limits, &mut notes)?),
+        Parser::Json => Body::Json(json::document(&lines()?, grain, limits, &mut notes)?),
+        Parser::JsonLines => Body::Json(json::lines(&lines()?, grain, limits, &mut notes)?),
         // Line ends stay as they are: one inside quotes is part of its cell.
         Parser::Table(separator) => {
-            Body::Table(table::read(&decode(file)?, separator, &mut notes)?)
+            Body::Table(table::read(&decode(file)?, separator, file.layout, &mut notes)?)
         }
     };
-    if matches!(&body, Body::Passages(passages) if passages.is_empty()) {
+    if matches!(&body, Body::Passages(passages) | Body::Json(passages) if passages.is_empty()) {
         notes.warn("empty-file", "it holds no text");
     }
     let version = Digest::of(file.bytes).into();

@@ -82,7 +82,6 @@ pub(crate) fn push_parts(passages: &mut Vec<Passage>, whole: Passage, mut text: 
         passages.push(Passage {
             locator: Locator::Part(Box::new(whole.locator.clone()), number),
             text: part.to_owned(),
-            is_record: false,
             ..whole.clone()
         });
     }

@@ -17,7 +17,10 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
     }
     let Some(source) = &inspection.source else { return Ok(()) };
     if let Body::Table(table) = &source.body {
-        table.title.iter().try_for_each(|line| writeln!(out, "title: {}", inert(line)))?;
+        table
+            .title
+            .iter()
+            .try_for_each(|cells| writeln!(out, "title: {}", inert(&cells.join(", "))))?;
         writeln!(out, "columns: {}\n", inert(&table.header()))?;
     }
     for chunk in source.chunks() {
@@ -27,7 +30,7 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
             Body::Image(image) => {
                 writeln!(out, "{locator} {}×{} pixels", image.width, image.height)
             }
-            Body::Table(_) => writeln!(out, "{locator} {text}"),
+            Body::Table(_) | Body::Json(_) => writeln!(out, "{locator} {text}"),
             Body::Passages(_) if chunk.headings.is_empty() => writeln!(out, "\n{locator}\n{text}"),
             Body::Passages(_) => {
                 writeln!(

@@ -30,8 +30,7 @@ pub(crate) struct HistorySupply<'a> {
     turns: Turns<'a>,
     piece: Piece,
     limit: usize,
-    /// In bytes, and whether it may be made finer.
-    step: (usize, bool),
+    step: Step,
     /// Turns that go together, in the order of taking. The first `required` are always sent.
     units: Vec<Range<usize>>,
     required: usize,
@@ -42,6 +41,13 @@ pub(crate) struct HistorySupply<'a> {
     /// How many more units fitted than the cut keeps.
     stepped_over: usize,
     refusal: Reason,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    bytes: usize,
+    /// The default step gives way to filling the room, and to a `limit`. The author's does not.
+    is_default: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,7 +68,8 @@ pub(crate) struct Setting {
 
 impl<'a> HistorySupply<'a> {
     pub(crate) fn new(
-        (plan, history): (&Plan, &History),
+        plan: &Plan,
+        history: &History,
         meter: Meter<'a>,
         messages: &'a [Message],
         setting: &Setting,
@@ -83,7 +90,10 @@ impl<'a> HistorySupply<'a> {
             turns: Turns::new(messages, meter, setting.trust, history.tool_results),
             piece,
             limit: plan.limit.unwrap_or(usize::MAX),
-            step: (step.saturating_mul(BYTES_PER_TOKEN).max(1), history.step.is_none()),
+            step: Step {
+                bytes: step.saturating_mul(BYTES_PER_TOKEN).max(1),
+                is_default: history.step.is_none(),
+            },
             units,
             required,
             taken: Vec::new(),
@@ -100,7 +110,8 @@ impl<'a> HistorySupply<'a> {
     /// Takes the next unit, or gives the ceiling that it would pass.
     fn take(&mut self, unit: Range<usize>, allowance: Allowance) -> Result<(), (usize, Reason)> {
         let mut total = self.total();
-        total.fencing = total.fencing.max(self.turns.fencing(unit.clone()));
+        total.fencing =
+            unit.clone().map(|index| self.turns.fencing(index)).fold(total.fencing, Fencing::max);
         total.turns += unit.len();
         let (ceiling, reason) = allowance.ceiling(total.fencing);
         let prepare = |index| {
@@ -119,7 +130,7 @@ impl<'a> HistorySupply<'a> {
             (0..self.turns.messages.len()).map(|index| self.turns.bytes(index, BYTES_PER_TOKEN));
         let offsets: Vec<usize> =
             sizes.scan(0, |sum, bytes| Some(std::mem::replace(sum, *sum + bytes))).collect();
-        let (mut step, may_refine) = self.step;
+        let Step { bytes: mut step, is_default: may_refine } = self.step;
         let floor = if may_refine { ceiling.saturating_mul(FILL_PERCENT).div_ceil(100) } else { 0 };
         let cuts = (self.required.max(1)..=self.taken.len())
             .rev()
@@ -200,6 +211,9 @@ impl Supply for HistorySupply<'_> {
         let Some(unit) = self.units.get(self.taken.len()).cloned() else { return false };
         if self.total().turns + unit.len() > self.limit {
             self.refusal = Reason::Limit;
+            if !self.step.is_default {
+                self.settle(self.total().tokens);
+            }
             return false;
         }
         let Err((ceiling, reason)) = self.take(unit, allowance) else { return true };

@@ -5,7 +5,7 @@ use cuecard_core::{Diagnostic, grouped};
 use super::fixed::FixedPart;
 use super::supply::Ledger;
 use super::{Budget, Entry};
-use crate::manifest::{Piece, PromptIdentity, SectionSummary, Status};
+use crate::manifest::{Piece, PromptIdentity, Reason, SectionSummary, Status};
 
 /// The most sections that an error lists by size.
 const LISTED: usize = 12;
@@ -120,6 +120,21 @@ impl Entry<'_> {
                 .sum()
         };
         let (kept, dropped): (usize, usize) = (count(false), count(true));
+        let is_capped =
+            ledger.pieces[first..].iter().any(|piece| piece.reason == Some(Reason::MaxTokens));
+        if let Some(plan) =
+            self.plan.filter(|plan| plan.priority.is_none() && kept == 0 && is_capped)
+        {
+            let (id, cap) = (&self.id, grouped(self.cap()));
+            let message = format!(
+                "required context exceeds budget: no piece of `{id}` is within its `max_tokens` of {cap}"
+            );
+            let hint =
+                "raise `max_tokens`, give the section a priority, or set `overflow: truncate`";
+            return Err(Diagnostic::error("budget-required", message)
+                .hint(hint)
+                .at(plan.site.start()));
+        }
         if let Some(plan) = self.plan.filter(|plan| self.is_active && kept < plan.min_pieces) {
             let reason = ledger.pieces[first..].iter().find_map(|piece| piece.reason);
             let why = reason.map_or("it has no more", |reason| reason.describe());

@@ -21,7 +21,7 @@ use crate::emit::{Draft, image_detail};
 use crate::intake::Offer;
 use crate::manifest::{Piece, Reason};
 use crate::render::{Fence, escape_name};
-use crate::wording::CUT;
+use crate::wording::{CUT, Unit};
 
 /// The most that a hash of 16 digits adds to two markers, which is paid by a text that needs one.
 const HASHED_MARKERS: usize = 36;
@@ -37,20 +37,37 @@ pub(super) struct Line {
 pub(super) struct Shelf<'a> {
     meter: Meter<'a>,
     offer: Offer,
+    unit: Unit,
     is_fenced: bool,
     has_note: bool,
     /// By index, which is the order of sending.
     lines: BTreeMap<u32, Line>,
     line_tokens: usize,
-    /// The tokens of its fence and header, and of its note: counted once it is first tried.
-    frame: OnceCell<(usize, usize)>,
+    /// Counted once the source is first tried.
+    frame: OnceCell<Frame>,
+}
+
+/// The tokens of what stands around a source's chunks.
+#[derive(Clone, Copy)]
+struct Frame {
+    fence_and_head: usize,
+    note: usize,
 }
 
 impl<'a> Shelf<'a> {
     pub(super) fn new(offer: Offer, meter: Meter<'a>, is_fenced: bool, has_note: bool) -> Self {
+        let unit = match &offer.source.body {
+            Body::Table(_) => Unit::Rows,
+            Body::Json(values) if offer.eligible.iter().all(|&i| values[i as usize].is_record) => {
+                Unit::Rows
+            }
+            Body::Json(_) => Unit::Values,
+            Body::Passages(_) | Body::Image(_) => Unit::Prose,
+        };
         Self {
             meter,
             offer,
+            unit,
             is_fenced,
             has_note,
             lines: BTreeMap::new(),
@@ -85,15 +102,18 @@ impl<'a> Shelf<'a> {
         if taken == 0 {
             return 0;
         }
-        let &(frame, note) = self.frame.get_or_init(|| {
+        let &Frame { fence_and_head, note } = self.frame.get_or_init(|| {
             let head = self.head(&mut 0);
             let fence =
                 self.fence(&head).map(|fence| format!("{}\n{}\n\n", fence.open, fence.close));
             let count =
                 |text: Option<String>| text.map_or(0, |text| self.meter.counter.text(&text));
-            (count(fence) + count(Some(head)), count(self.note(self.eligible())))
+            Frame {
+                fence_and_head: count(fence) + count(Some(head)),
+                note: count(self.note(self.eligible())),
+            }
         });
-        frame + self.line_tokens + if taken < self.eligible() { note } else { 0 }
+        fence_and_head + self.line_tokens + if taken < self.eligible() { note } else { 0 }
     }
 
     pub(super) fn put(&mut self, chunk: u32, line: Line) {
@@ -113,7 +133,8 @@ impl<'a> Shelf<'a> {
     /// As much of the chunk as is within `limit` tokens. Only prose and code are cut: half a row or
     /// half a record would show wrong values.
     pub(super) fn truncated(&self, chunk: u32, limit: usize, reason: Reason) -> Option<Line> {
-        let text = Some(self.offer.source.text(chunk as usize)).filter(|_| !self.is_rows())?;
+        let text =
+            Some(self.offer.source.text(chunk as usize)).filter(|_| self.unit == Unit::Prose)?;
         let start = |bytes| self.line(chunk, &[&text[..bytes], CUT].concat(), limit);
         let line = start(longest_start(&text, |bytes| start(bytes).is_some())?)?;
         Some(Line { cut: Some(reason), ..line })
@@ -126,7 +147,7 @@ impl<'a> Shelf<'a> {
             Body::Image(image) => {
                 (format!("{label}\n"), self.meter.counter.image(image.width, image.height))
             }
-            Body::Passages(passages) if !self.is_rows() => {
+            Body::Passages(passages) => {
                 let trail = passages[chunk as usize].headings.join(" > ");
                 let label = if trail.is_empty() { label } else { format!("{label} {trail}") };
                 (format!("{label}\n{}\n", text.trim_end_matches('\n')), 0)
@@ -141,16 +162,15 @@ impl<'a> Shelf<'a> {
         Some(Line { text, tokens, cut: None, defused })
     }
 
-    fn is_rows(&self) -> bool {
-        matches!(self.offer.source.body, Body::Table(_))
-            || self.offer.source.media_type.contains("json")
-    }
-
     /// A table's title and header, which are sent once.
     fn head(&self, defused: &mut usize) -> String {
         let Body::Table(table) = &self.offer.source.body else { return String::new() };
-        let head: String =
-            table.title.iter().chain([&table.header()]).flat_map(|line| [line, "\n"]).collect();
+        let title = table
+            .title
+            .iter()
+            .filter(|cells| !self.offer.withholds(cells))
+            .map(|cells| cells.join(", "));
+        let head: String = title.chain([table.header()]).map(|line| line + "\n").collect();
         self.meter.shield.defuse(&head, defused).into_owned()
     }
 
@@ -160,10 +180,7 @@ impl<'a> Shelf<'a> {
     }
 
     fn note(&self, shown: usize) -> Option<String> {
-        self.has_note.then(|| match self.is_rows() {
-            true => self.meter.locale.partial_rows(shown, self.eligible()),
-            false => self.meter.locale.partial_text(shown, self.eligible()),
-        })
+        self.has_note.then(|| self.meter.locale.partial_source(self.unit, shown, self.eligible()))
     }
 
     pub(super) fn write(&self, role: Role, separator: &str, draft: &mut Draft) {
@@ -195,12 +212,12 @@ impl<'a> Shelf<'a> {
         refusal: Reason,
         ledger: &mut Ledger,
     ) {
-        let Offer { source, eligible } = &self.offer;
+        let Offer { source, eligible, .. } = &self.offer;
         let piece = Piece::of(section, &source.name, Some(&source.version));
         let locator = |chunk: u32| source.locator(chunk as usize);
-        // A run passes over the rows that failed `where`, which have one entry of their own.
         let mut defused_in_head = 0;
         self.head(&mut defused_in_head);
+        // A run passes over the rows that failed `where`, which have one entry of their own.
         for run in eligible.chunk_by(|&a, &b| !self.has(a) && !self.has(b)) {
             let piece = piece.at(locator(run[0]).through(&locator(run[run.len() - 1])));
             match self.lines.get(&run[0]) {
@@ -216,11 +233,21 @@ impl<'a> Shelf<'a> {
         } else if eligible.len() < source.len() {
             ledger.pieces.push(piece.dropped(Reason::Where, source.len() - eligible.len()));
         }
+        if let Body::Table(table) = &source.body
+            && let lines @ 1.. =
+                table.title.iter().filter(|cells| self.offer.withholds(cells)).count()
+        {
+            ledger.pieces.push(
+                Piece::of(section, &source.name, Some(&source.version))
+                    .at("title")
+                    .dropped(Reason::Where, lines),
+            );
+        }
         ledger.warnings.extend(source.warnings.iter().cloned().chain(self.shortfall(refusal)));
     }
 
     fn shortfall(&self, refusal: Reason) -> Option<Diagnostic> {
-        let (name, unit) = (&self.offer.source.name, if self.is_rows() { "rows" } else { "parts" });
+        let (name, unit) = (&self.offer.source.name, self.unit.noun());
         let cut = self.lines.values().find_map(|line| line.cut);
         let (code, what) = match (self.taken(), self.eligible()) {
             _ if self.offer.source.is_empty() => return None,

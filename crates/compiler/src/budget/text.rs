@@ -10,6 +10,7 @@ use crate::render::{Fencing, Sealed, Text};
 use crate::wording::CUT;
 
 /// An alternative of a section.
+#[derive(Clone)]
 pub(crate) struct Candidate {
     pub(crate) piece: Piece,
     /// Its text, or the reason why it has none to offer.
@@ -59,12 +60,35 @@ impl<'a> TextSupply<'a> {
 
     /// The last alternative, cut to fit, if the section allows that.
     fn truncated(&self, allowance: Allowance) -> Option<Choice> {
+        let (index, start) = self.start_that_fits(allowance)?;
+        let choice = self.whole((index, &start), allowance).ok()?;
+        Some(Choice { cut: Some(allowance.ceiling(choice.sealed.fencing).1), ..choice })
+    }
+
+    fn start_that_fits(&self, allowance: Allowance) -> Option<(usize, Text)> {
         let (index, text) =
             self.offered().next_back().filter(|_| self.plan.overflow == Overflow::Truncate)?;
-        let start =
-            |bytes| self.weigh(index, text.seal_start(bytes, CUT, self.meter.shield), allowance);
-        let choice = start(longest_start(&text.plain(), |bytes| start(bytes).is_ok())?).ok()?;
-        Some(Choice { cut: Some(allowance.ceiling(choice.sealed.fencing).1), ..choice })
+        let fits = |bytes| self.whole((index, &text.start(bytes, CUT)), allowance).is_ok();
+        Some((index, text.start(longest_start(&text.plain(), fits)?, CUT)))
+    }
+
+    /// What other sections read as `sections.ID`: the first text within the section's own cap, and
+    /// whether that cap took anything away. The room plays no part, since it is not yet shared out.
+    pub(crate) fn result(&self) -> (Text, bool) {
+        let Some(cap) = self.plan.max_tokens else {
+            return (
+                self.offered().next().map(|(_, text)| text.clone()).unwrap_or_default(),
+                false,
+            );
+        };
+        let allowance = Allowance { room: usize::MAX, cap, fence_fee: 0 };
+        match self.offered().find(|&offer| self.whole(offer, allowance).is_ok()) {
+            Some((_, text)) => (text.clone(), false),
+            None => {
+                let start = self.start_that_fits(allowance).map(|(_, start)| start);
+                (start.unwrap_or_default(), self.offered().next().is_some())
+            }
+        }
     }
 }
 

@@ -62,7 +62,9 @@ impl Supply for ToolSupply<'_> {
             return false;
         }
         let mut defused = 0;
-        let tool = tool.map_texts(|text| self.shield.defuse(text, &mut defused).into_owned());
+        // Defusing leaves a valid name as it is, and so a valid tool.
+        let harmless = self.shield.defuse_json(&serde_json::json!(tool), &mut defused);
+        let tool = Tool::try_from(harmless).unwrap_or_else(|_| tool.clone());
         let (tokens, (ceiling, reason)) =
             (self.counter.tool(&tool), allowance.ceiling(Fencing::None));
         if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {

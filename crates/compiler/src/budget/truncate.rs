@@ -1,5 +1,8 @@
 //! Finds how much of a text fits.
 
+/// The search stops within this fraction of the longest start: each further halving counts it again.
+const PRECISION: usize = 512;
+
 /// The longest start of `text`, in bytes and between characters, for which `fits` holds. None if
 /// not even one character does.
 ///
@@ -10,7 +13,7 @@ pub(super) fn longest_start(text: &str, fits: impl Fn(usize) -> bool) -> Option<
     while bad < text.len() && holds(bad) {
         (good, bad) = (bad, (bad * 2).min(text.len()));
     }
-    while bad - good > 1 {
+    while bad - good > (good / PRECISION).max(1) {
         let middle = good.midpoint(bad);
         if holds(middle) { good = middle } else { bad = middle }
     }

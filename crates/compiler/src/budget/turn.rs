@@ -21,7 +21,7 @@ pub(super) struct Turn<'a> {
 pub(super) struct Turns<'a> {
     pub(super) messages: &'a [Message],
     meter: Meter<'a>,
-    fences_results: bool,
+    is_fenced: bool,
     result_cap: Option<usize>,
     /// Results before this index are replaced by a stub.
     first_kept_result: usize,
@@ -42,7 +42,7 @@ impl<'a> Turns<'a> {
         Self {
             messages,
             meter: Meter { shield: meter.shield.for_trust(trust), ..meter },
-            fences_results: trust > Trust::Unfenced,
+            is_fenced: trust > Trust::Unfenced,
             result_cap: results.max_tokens,
             first_kept_result: results.keep_last.and_then(newest_stub).map_or(0, |index| index + 1),
         }
@@ -52,10 +52,15 @@ impl<'a> Turns<'a> {
         self.messages[index].role == Role::Tool && index < self.first_kept_result
     }
 
-    pub(super) fn fencing(&self, mut indexes: impl Iterator<Item = usize>) -> Fencing {
-        let is_fenced =
-            |index: usize| self.messages[index].role == Role::Tool && !self.is_stub(index);
-        if self.fences_results && indexes.any(is_fenced) { Fencing::ByType } else { Fencing::None }
+    pub(super) fn fencing(&self, index: usize) -> Fencing {
+        let message = &self.messages[index];
+        match message.role {
+            _ if !self.is_fenced => Fencing::None,
+            Role::Tool if !self.is_stub(index) => Fencing::ByType,
+            // Unfenced, a marker in it would pass for the start of a real document.
+            Role::User if message.texts().any(Fence::occurs_in) => Fencing::ByValue,
+            _ => Fencing::None,
+        }
     }
 
     /// About how many bytes the turn has when it is sent, without tokenising it.
@@ -76,7 +81,15 @@ impl<'a> Turns<'a> {
             let text = self.result(&mut turn);
             turn.message.to_mut().content = Some(Content::Text(text));
         }
+        if self.fencing(index) == Fencing::ByValue {
+            for text in content_mut(&mut turn.message.to_mut().content) {
+                *text = Fence::enclose("input", "history", text);
+            }
+        }
         if self.meter.shield.is_active() {
+            if let Some(data) = &mut turn.message.to_mut().provider_data {
+                *data = self.meter.shield.defuse_members(data, &mut turn.defused);
+            }
             for text in texts_mut(turn.message.to_mut()) {
                 if let Cow::Owned(harmless) = self.meter.shield.defuse(text, &mut turn.defused) {
                     *text = harmless;
@@ -98,7 +111,7 @@ impl<'a> Turns<'a> {
         {
             (text, turn.is_shortened) = (self.head_and_tail(&text, cap), true);
         }
-        if !self.fences_results {
+        if !self.is_fenced {
             return text;
         }
         let calls =
@@ -121,16 +134,20 @@ impl<'a> Turns<'a> {
     }
 }
 
-/// Every text of `message` that a chat template prints.
-fn texts_mut(message: &mut Message) -> impl Iterator<Item = &mut String> {
-    let content = match &mut message.content {
+fn content_mut(content: &mut Option<Content>) -> Vec<&mut String> {
+    match content {
         Some(Content::Text(text)) => vec![text],
         Some(Content::Parts(parts)) => parts
             .iter_mut()
             .filter_map(|part| if let Part::Text { text } = part { Some(text) } else { None })
             .collect(),
         None => Vec::new(),
-    };
+    }
+}
+
+/// Every text of `message` that a chat template prints.
+fn texts_mut(message: &mut Message) -> impl Iterator<Item = &mut String> {
+    let content = content_mut(&mut message.content);
     let calls = message
         .tool_calls
         .iter_mut()

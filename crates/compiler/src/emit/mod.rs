@@ -3,11 +3,14 @@
 mod draft;
 mod openai;
 
-use cuecard_core::{ImageRule, Message, ModelCard, Tool};
+use std::collections::BTreeSet;
+
+use cuecard_core::{Diagnostic, ImageRule, Message, ModelCard, Tool};
 use serde_json::{Map, Value};
 
 pub(crate) use self::draft::{Draft, Extras};
 pub(crate) use self::openai::CAP_FIELDS;
+use crate::manifest::Piece;
 
 /// A compiled request. It serialises as the body of OpenAI's `POST /v1/chat/completions`.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,6 +23,40 @@ pub struct Request {
     pub tools: Vec<Tool>,
     /// The body's other fields: the output format, the cap on the reply and the prompt's parameters.
     pub fields: Map<String, Value>,
+}
+
+impl Request {
+    /// Refuses a request that fits, but that no provider would take.
+    pub(crate) fn check(&self, pieces: &[Piece]) -> Result<(), Diagnostic> {
+        if self.messages.is_empty() {
+            let lost = pieces.iter().filter_map(|piece| {
+                Some(format!("`{}`: {}", piece.section, piece.reason?.describe()))
+            });
+            let lost: BTreeSet<String> = lost.collect();
+            let message =
+                format!("the request has no messages ({})", Vec::from_iter(lost).join("; "));
+            return Err(Diagnostic::error("empty-request", message.trim_end_matches(" ()"))
+                .hint("check the inputs, or add a section that is always sent"));
+        }
+        let mut names = BTreeSet::new();
+        if let Some(tool) = self.tools.iter().find(|tool| !names.insert(tool.name())) {
+            let message = format!("two tools are called `{}`", tool.name());
+            return Err(
+                Diagnostic::error("duplicate-tool", message).hint("rename one, or leave it out")
+            );
+        }
+        match self.fields.get("tool_choice").and_then(|choice| choice["function"]["name"].as_str())
+        {
+            Some(name) if !names.contains(name) => {
+                let message = format!(
+                    "`tool_choice` names `{name}`, which is not among the tools that are sent"
+                );
+                Err(Diagnostic::error("missing-tool", message)
+                    .hint("put it under the prompt's `tools`, which are never dropped"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// The `detail` to send with an image, so that its cost is the one that was counted.

@@ -31,9 +31,9 @@ impl Request {
         fields.extend(prompt.parameters.clone());
         if tools.is_empty() {
             // These are refused without tools, and the budget or a condition may have taken them.
-            fields.retain(|field, _| {
-                !matches!(field.as_str(), "tool_choice" | "parallel_tool_calls")
-            });
+            // A choice that names a tool stays, to be refused.
+            let needs_tools = |field: &str| matches!(field, "tool_choice" | "parallel_tool_calls");
+            fields.retain(|field, value| value.is_object() || !needs_tools(field));
         }
         Self { model: model.name().to_owned(), messages, tools, fields }
     }

@@ -8,8 +8,8 @@ use minijinja::value::Serde;
 use serde::Deserialize as _;
 use serde_json::Value;
 
-use super::scalar::{parse_datetime, typed_scalar};
-use super::{Attachment, Given, Inputs, history};
+use super::scalar::{Moment, typed_scalar};
+use super::{Attachment, Given, Inputs, file, history};
 use crate::compile::Context;
 use crate::load::{InputDeclaration, InputType, Prompt};
 
@@ -153,7 +153,7 @@ fn convert<'a>(
             Cow::Owned(text.as_str().into())
         }
         (Given::Typed(text), _) if text.starts_with(['[', '{']) => {
-            Cow::Owned(serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into()))
+            Cow::Owned(file::typed_json(text).unwrap_or_else(|| text.as_str().into()))
         }
         (Given::Typed(text), _) => Cow::Owned(typed_scalar(text)),
     };
@@ -162,9 +162,11 @@ fn convert<'a>(
         | (T::String | T::Text, Value::String(_))
         | (T::Number, Value::Number(_))
         | (T::Boolean, Value::Bool(_)) => Ok(Bound::Value(value)),
-        (T::Datetime, Value::String(text)) => parse_datetime(text.trim())
+        (T::Datetime, Value::String(text)) => Moment::parse(text.trim())
             .map(|time| {
-                Bound::Value(Cow::Owned(time.strftime("%Y-%m-%d %H:%M:%S").to_string().into()))
+                Bound::Value(Cow::Owned(
+                    time.clock().strftime("%Y-%m-%d %H:%M:%S").to_string().into(),
+                ))
             })
             .ok_or_else(|| {
                 mistyped("its text is no clear date").hint("write it as 2027-01-31T09:30:00")

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use cuecard_core::{Diagnostic, Limits};
+use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, de};
@@ -24,12 +25,14 @@ enum Node {
 }
 
 /// The long form of an entry of a `files` input.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FileEntry {
     path: String,
     media_type: Option<String>,
     encoding: Option<String>,
+    separator: Option<char>,
+    header_line: Option<usize>,
 }
 
 impl Inputs {
@@ -76,22 +79,32 @@ fn files(
     let entries = if let Node::List(entries) = node.value { entries } else { vec![node] };
     let attach = |entry: Located<Node>| {
         let at = entry.with(());
-        let FileEntry { path, media_type, encoding } = match to_json(entry, document) {
-            Value::String(path) => FileEntry { path, media_type: None, encoding: None },
+        let FileEntry { path, media_type, encoding, separator, header_line } = match to_json(entry, document) {
+            Value::String(path) => FileEntry { path, ..FileEntry::default() },
             other => FileEntry::deserialize(other).map_err(|error| {
                 Diagnostic::error("input-type", format!("this is not a file: {error}"))
-                    .hint("give a path, or a map of `path` and `encoding` or `media_type`")
+                    .hint("give a path, or a map of `path` and any of `encoding`, `media_type`, `separator` and `header_line`")
                     .at(document.place(&at))
             })?,
         };
+        let layout = TableLayout { separator, header_line };
         Ok(Attachment {
             origin: Origin::Path(folder.join(&path)),
             name: path,
             media_type,
             encoding,
+            layout,
         })
     };
     entries.into_iter().map(attach).collect()
+}
+
+/// The JSON that `text` is, if it is any, with no digit of a long number lost.
+pub(super) fn typed_json(text: &str) -> Option<Value> {
+    // YAML would also take `[sic]` for a list.
+    serde_json::from_str::<de::IgnoredAny>(text).ok()?;
+    let document = Document::new("", text);
+    Some(to_json(document.parse(&Limits::default()).ok()?, &document))
 }
 
 fn to_json(node: Located<Node>, document: &Document) -> Value {

@@ -31,7 +31,7 @@ pub(super) fn parse(
     for (index, turn) in turns.iter().enumerate() {
         let mut message = Message::deserialize(turn).map_err(|error| {
             fault("input-type", input, index, &error.to_string())
-                .hint("a message is a map with `role` (user, assistant or tool) and `content`")
+                .hint("a message is a map with `role` (user, assistant or tool) and `content`; a tool call's `arguments` are JSON text")
         })?;
         // What an assistant said in refusing is what it said.
         message.content =

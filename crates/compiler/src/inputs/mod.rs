@@ -9,11 +9,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuecard_core::Message;
+use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
 use serde_json::Value;
 
 pub(crate) use self::bind::{Bound, bind, check_default};
-pub(crate) use self::scalar::{parse_datetime, typed_scalar};
+pub(crate) use self::scalar::{Moment, typed_scalar};
 
 /// The values of one call, by the names of a prompt's inputs.
 #[derive(Debug, Clone, Default)]
@@ -79,6 +80,8 @@ pub struct Attachment {
     pub media_type: Option<String>,
     /// The encoding of its text, where that is not UTF-8.
     pub encoding: Option<String>,
+    /// Its separator and header, if it is a table whose own are not found rightly.
+    pub layout: TableLayout,
 }
 
 /// Where the bytes of an [`Attachment`] are.
@@ -103,7 +106,7 @@ impl Attachment {
     }
 
     fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, media_type: None, encoding: None }
+        Self { name, origin, media_type: None, encoding: None, layout: TableLayout::default() }
     }
 
     /// The last part of its name.

@@ -1,7 +1,10 @@
 //! Numbers, booleans and times from the text that they were typed as.
 
-use jiff::civil::{Date, DateTime};
-use jiff::fmt::temporal::Pieces;
+use std::cmp::Ordering;
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::{strtime, temporal::Pieces};
+use jiff::tz::Offset;
 use serde_json::{Number, Value};
 
 /// The most significant digits that every `f64` keeps.
@@ -22,35 +25,55 @@ pub(crate) fn typed_scalar(text: &str) -> Value {
     }
 }
 
-/// The clock time that `text` shows, in any spelling that leaves no doubt which number is the day.
-pub(crate) fn parse_datetime(text: &str) -> Option<DateTime> {
-    const DATES: [&str; 8] = [
-        "%Y-%m-%d",
-        "%Y/%m/%d",
-        "%Y.%m.%d",
-        "%Y年%m月%d日",
-        "%d %b %Y",
-        "%d %B %Y",
-        "%b %d, %Y",
-        "%B %d, %Y",
-    ];
-    if let Ok(pieces) = Pieces::parse(text) {
-        return Some(pieces.date().to_datetime(pieces.time().unwrap_or_default()));
+/// A date, with as much more as its text says.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Moment {
+    date: Date,
+    time: Option<Time>,
+    offset: Option<Offset>,
+}
+
+impl Moment {
+    /// Reads any spelling that leaves no doubt which number is the day.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"];
+        const MONTH_NAMED: [&str; 4] = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"];
+        if let Ok(pieces) = Pieces::parse(text) {
+            return Some(Self {
+                date: pieces.date(),
+                time: pieces.time(),
+                offset: pieces.to_numeric_offset(),
+            });
+        }
+        let parse = |date: &&str| {
+            let parsed = ["", " %H:%M:%S", " %H:%M"]
+                .iter()
+                .find_map(|time| strtime::parse([date, *time].concat(), text).ok())?;
+            let time = parsed.hour().and_then(|_| parsed.to_time().ok());
+            Some(Self { date: parsed.to_date().ok()?, time, offset: None })
+        };
+        let starts_with_year = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
+        let moment = match starts_with_year {
+            true => YEAR_FIRST.iter().find_map(parse),
+            false if text.contains(' ') => MONTH_NAMED.iter().find_map(parse),
+            false => None,
+        };
+        // `1 Feb 03` is no date of the year 3.
+        moment.filter(|moment| moment.date.year() >= 1000)
     }
-    let parse = |date: &&str| {
-        let with_time = |time| DateTime::strptime(format!("{date} {time}"), text).ok();
-        let midnight = Date::strptime(date, text).ok().map(DateTime::from);
-        // `1/2/03` is no date of the year 1.
-        midnight
-            .or_else(|| with_time("%H:%M:%S"))
-            .or_else(|| with_time("%H:%M"))
-            .filter(|time| time.year() >= 1000)
-    };
-    let starts_with_year = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
-    let (year_first, named) = DATES.split_at(4);
-    match starts_with_year {
-        true => year_first.iter().find_map(parse),
-        false if text.contains(' ') => named.iter().find_map(parse),
-        false => None,
+
+    /// What a clock beside it showed.
+    pub(crate) fn clock(self) -> DateTime {
+        self.date.to_datetime(self.time.unwrap_or_default())
+    }
+
+    /// Compares by what both know: the instant, else the clock, else the day.
+    pub(crate) fn compare(self, other: Self) -> Ordering {
+        let instant = |moment: Self| moment.offset?.to_timestamp(moment.clock()).ok();
+        match (instant(self), instant(other)) {
+            (Some(this), Some(that)) => this.cmp(&that),
+            _ if self.time.is_some() && other.time.is_some() => self.clock().cmp(&other.clock()),
+            _ => self.date.cmp(&other.date),
+        }
     }
 }

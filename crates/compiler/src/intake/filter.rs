@@ -3,16 +3,15 @@
 //! It fails closed. What is not a row never passes, and a column that is not there is an error,
 //! since `row.custmer != "x"` would otherwise let every row through.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::{Body, Diagnostic, Source};
+use cuecard_core::{Body, Diagnostic, Source, is_same_column};
 use indexmap::IndexMap;
 use minijinja::value::{Object, Serde, Value};
 use serde_json::value::RawValue;
 
 use crate::inputs::typed_scalar;
-use crate::render::{Condition, Scope};
+use crate::render::{Condition, Field, Scope};
 
 /// The indexes of the chunks of `source` for which `condition` holds.
 pub(super) fn passing(
@@ -21,43 +20,61 @@ pub(super) fn passing(
     scope: &Scope<'_>,
 ) -> Result<Vec<u32>, Diagnostic> {
     let holds = condition.on_rows(scope)?;
-    let (mut passing, mut columns) = (Vec::new(), BTreeSet::new());
+    let mut passing = Vec::new();
     let mut test = |index: usize, row: Value| {
         let passes = holds(row).map_err(|error| {
             let message = format!("{}#{}: {}", source.name, source.locator(index), error.message);
-            Diagnostic { code: "where-failed", message, ..error }
-                .hint("save the column in a plain form, or convert it in `where` with a filter")
+            Diagnostic { code: "where-failed", message, ..error }.hint(
+                "save the column in a plain form, or clean it in `where`, as in \
+                 `row.price | replace(',', '') > 100`",
+            )
         })?;
         passing.extend(passes.then_some(index as u32));
         Ok::<(), Diagnostic>(())
     };
+    // The fields that no row has been seen to have.
+    let mut unseen: Vec<&Field> =
+        condition.fields.iter().filter(|field| !field.is_guarded).collect();
+    let unknown = |field: &Field, columns: &mut dyn Iterator<Item = &String>| {
+        let message = format!("{} has no column `{}`", source.name, field.path.join("."));
+        let unknown = Diagnostic::error("unknown-column", message).at(condition.place());
+        match &field.path[..] {
+            [name] => unknown.suggest(name, columns.map(String::as_str)),
+            _ => unknown.hint("check its spelling; if every row may lack it, add `| default(…)`"),
+        }
+    };
     match &source.body {
         Body::Table(table) => {
-            check_columns(source, condition, &table.columns)?;
+            let position = |field: &Field| {
+                find(&table.columns, &field.path[0]).filter(|_| field.path.len() == 1)
+            };
+            if let Some(field) = unseen.iter().find(|field| position(field).is_none()) {
+                return Err(unknown(field, &mut table.columns.iter()));
+            }
             let known = condition
-                .columns()
-                .filter_map(|name| Some((name.into(), find(&table.columns, name)?)));
+                .fields
+                .iter()
+                .filter_map(|field| Some((field.path[0].clone(), position(field)?)));
             let shared = Arc::new(Columns { source: source.clone(), known: known.collect() });
             for index in 0..table.len() {
                 test(index, Value::from_object(TableRow { columns: shared.clone(), index }))?;
             }
         }
-        Body::Passages(passages) if !passages.is_empty() && source.media_type.contains("json") => {
-            for (index, passage) in passages.iter().enumerate().filter(|(_, one)| one.is_record) {
-                let record = Record(serde_json::from_str(&passage.text).unwrap_or_default());
-                for key in record.0.keys() {
-                    if !columns.contains(key) {
-                        columns.insert(key.clone());
-                    }
-                }
-                test(index, Value::from_object(record))?;
+        Body::Json(values) => {
+            let mut first_keys = None;
+            for (index, value) in values.iter().enumerate().filter(|(_, one)| one.is_record) {
+                let record = Record(serde_json::from_str(&value.text).unwrap_or_default());
+                first_keys.get_or_insert_with(|| record.0.keys().cloned().collect::<Vec<_>>());
+                let row = Value::from_object(record);
+                unseen.retain(|field| !has(&row, field));
+                test(index, row)?;
             }
-            if !columns.is_empty() {
-                check_columns(source, condition, &Vec::from_iter(columns))?;
+            if let (Some(field), Some(keys)) = (unseen.first(), first_keys) {
+                return Err(unknown(field, &mut keys.iter()));
             }
         }
         _ if source.is_empty() => {}
-        _ => {
+        Body::Passages(_) | Body::Image(_) => {
             let message = format!("`where` tests rows, and {} has none", source.name);
             return Err(Diagnostic::error("where-failed", message)
                 .hint(
@@ -69,35 +86,16 @@ pub(super) fn passing(
     Ok(passing)
 }
 
-fn check_columns(
-    source: &Source,
-    condition: &Condition,
-    columns: &[String],
-) -> Result<(), Diagnostic> {
-    match condition.columns().find(|name| find(columns, name).is_none()) {
-        None => Ok(()),
-        Some(name) => Err(Diagnostic::error(
-            "unknown-column",
-            format!("{} has no column `{name}`", source.name),
-        )
-        .suggest(name, columns.iter().map(String::as_str))
-        .at(condition.place())),
-    }
+fn has(row: &Value, field: &Field) -> bool {
+    let found = field.path.iter().try_fold(row.clone(), |owner, key| owner.get_attr(key));
+    found.is_ok_and(|value| !value.is_undefined())
 }
 
-/// The position of the column `name`: spelt exactly so, or else the only one that differs in just
-/// its letter case and separators, as `Order ID` does from `order_id`.
+/// The position of the column `name`: spelt exactly so, or else the only one that is the same name.
 fn find<'a>(columns: impl IntoIterator<Item = &'a String> + Clone, name: &str) -> Option<usize> {
-    let letters = |name: &str| -> String {
-        name.chars()
-            .filter(|c| !matches!(c, ' ' | '_' | '-'))
-            .flat_map(char::to_lowercase)
-            .collect()
-    };
     columns.clone().into_iter().position(|column| column == name).or_else(|| {
-        let wanted = letters(name);
         let mut alike =
-            columns.into_iter().enumerate().filter(|(_, column)| letters(column) == wanted);
+            columns.into_iter().enumerate().filter(|(_, column)| is_same_column(column, name));
         alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
     })
 }

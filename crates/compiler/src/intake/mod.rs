@@ -19,16 +19,28 @@ pub(crate) struct Offer {
     pub(crate) source: Arc<Source>,
     /// Indexes, rising.
     pub(crate) eligible: Vec<u32>,
+    is_filtered: bool,
+}
+
+impl Offer {
+    /// Whether a line of a table's title stays out. With several cells it may be a row of some other
+    /// table, which `where` never got to test.
+    pub(crate) fn withholds(&self, title_cells: &[String]) -> bool {
+        self.is_filtered && title_cells.len() > 1
+    }
 }
 
 /// Reads the files of one section, and reports every one that is refused.
 pub(crate) fn offers<'a>(
-    (plan, files): (&Plan, &Files),
+    plan: &Plan,
+    files: &Files,
     named: impl Iterator<Item = (&'a Attachment, &'a str)>,
     scope: &Scope<'_>,
     context: &Context<'_>,
 ) -> Result<Vec<Offer>, Error> {
-    let grain = if files.filter.is_some() { Grain::Records } else { Grain::Size };
+    let fields = files.filter.iter().flat_map(|filter| &filter.fields);
+    let columns: Vec<String> = fields.map(|field| field.path[0].clone()).collect();
+    let grain = if files.filter.is_some() { Grain::Records(&columns) } else { Grain::Size };
     let model = context.counter.model();
     let offer = |(attachment, name): (&Attachment, &str)| {
         let source = (context.read)(attachment, name, grain)?;
@@ -44,7 +56,7 @@ pub(crate) fn offers<'a>(
             Some(condition) => filter::passing(&source, condition, scope)?,
             None => (0..source.len() as u32).collect(),
         };
-        Ok(Offer { source, eligible })
+        Ok(Offer { source, eligible, is_filtered: files.filter.is_some() })
     };
     Error::gather(named.map(offer))
 }

@@ -161,6 +161,7 @@ impl Loader<'_> {
             overflow: style.overflow.unwrap_or_default(),
             separator: style.separator.map_or_else(|| self.separator.clone(), Arc::from),
             send: style.send.unwrap_or(true),
+            is_read: false,
             limit: section.limit,
             min_pieces: section.min_pieces.unwrap_or(0),
             kind,
@@ -196,7 +197,7 @@ impl Loader<'_> {
             InputType::Messages => {
                 let (step, tool_results) = (section.step, section.tool_results.unwrap_or_default());
                 (
-                    "step tool_results omitted",
+                    "step tool_results",
                     Kind::History(History { input, step: step.or(self.step), tool_results }),
                 )
             }
@@ -361,7 +362,7 @@ impl Loader<'_> {
         for key in section.keys() {
             if !allowed.iter().flat_map(|keys| keys.split(' ')).any(|allowed| allowed == key) {
                 let message = format!("`{key}` does not apply to {what}");
-                self.report::<()>(Err(mistake(frame, section, message)));
+                self.report::<()>(Err(mistake(frame, section, message).hint("remove it")));
             }
         }
     }

@@ -152,7 +152,7 @@ impl Loader<'_> {
         }
     }
 
-    fn section_link(&self, id: &str, frame: &Frame) -> Result<Link, Diagnostic> {
+    fn section_link(&mut self, id: &str, frame: &Frame) -> Result<Link, Diagnostic> {
         let position = |id: &str| self.plans.iter().position(|plan| *plan.id == *id);
         let Some(index) = position(&format!("{}{id}", frame.prefix)).or_else(|| position(id))
         else {
@@ -160,7 +160,8 @@ impl Loader<'_> {
             let earlier = self.plans.iter().map(|plan| &*plan.id);
             return Err(Diagnostic::error("unknown-section", message).suggest(id, earlier));
         };
-        let plan = &self.plans[index];
+        let plan = &mut self.plans[index];
+        plan.is_read = true;
         let Kind::Text(alternatives) = &plan.kind else {
             let message =
                 format!("`sections.{id}` has no text until the budget has chosen its pieces");

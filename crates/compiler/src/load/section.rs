@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     pub(crate) overflow: Overflow,
     pub(crate) separator: Arc<str>,
     pub(crate) send: bool,
+    /// Whether a later section reads it as `sections.ID`.
+    pub(crate) is_read: bool,
     pub(crate) limit: Option<usize>,
     pub(crate) min_pieces: usize,
     pub(crate) kind: Kind,

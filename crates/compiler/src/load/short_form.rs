@@ -8,12 +8,15 @@ use super::section_spec::{Section, SectionRole};
 use super::spec::{Input, InputEntry, InputType, PromptSpec};
 use crate::yaml::Located;
 
-/// Jinja's own constructs, which stay as they are, or else a Python placeholder such as `{name}`.
+/// Jinja's own constructs, which stay as they are, or else a Python placeholder such as `{name}` or
+/// `{price:.2f}`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let raw = r"\{%[-+ ]*raw[-+ ]*%\}.*?\{%[-+ ]*endraw[-+ ]*%\}";
     let name = r"[A-Za-z_[^\x00-\x7f]][A-Za-z0-9_.[^\x00-\x7f]]*";
-    Regex::new(&format!(r"(?s){raw}|\{{\{{.*?\}}\}}|\{{%.*?%\}}|\{{#.*?#\}}|\{{({name})\}}"))
-        .expect("the pattern is valid")
+    Regex::new(&format!(
+        r"(?s){raw}|\{{\{{.*?\}}\}}|\{{%.*?%\}}|\{{#.*?#\}}|\{{({name})(?::(\.[0-9]+f))?\}}"
+    ))
+    .expect("the pattern is valid")
 });
 
 /// Gives `spec` the sections and the two inputs that its `system_prompt` stands for.
@@ -21,7 +24,13 @@ pub(super) fn rewrite(spec: &mut PromptSpec, system_prompt: &Located<String>) {
     let template = PLACEHOLDER.replace_all(system_prompt, |found: &Captures<'_>| {
         let is_name = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
         let name = found.get(1).map(|name| name.as_str()).filter(is_name);
-        name.map_or_else(|| found[0].to_owned(), |name| format!("{{{{ {name} }}}}"))
+        match (name, found.get(2)) {
+            (None, _) => found[0].to_owned(),
+            (Some(name), None) => format!("{{{{ {name} }}}}"),
+            (Some(name), Some(places)) => {
+                format!("{{{{ '%{}' | format({name}) }}}}", places.as_str())
+            }
+        }
     });
     let system = Section {
         id: Some("system".into()),

@@ -135,7 +135,7 @@ impl Counts {
             let source = &offers[offer as usize].source;
             match &source.body {
                 Body::Table(table) => table.row(chunk as usize).cells().for_each(count),
-                Body::Passages(passages) => {
+                Body::Passages(passages) | Body::Json(passages) => {
                     let passage = &passages[chunk as usize];
                     passage.headings.iter().for_each(|heading| count(heading));
                     // Asking about `retry.rs` is asking about its chunks.

@@ -1,32 +1,42 @@
-//! Comparison in conditions, where one side is often a cell and so text.
+//! Comparison and arithmetic where one side is often a cell, and so text.
 //!
 //! Text that is compared with a number is read as one, and likewise with a date. What is missing or
 //! blank is neither less, equal nor greater. A spelling that could mean two things is an error.
 
 use std::cmp::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use jiff::civil::DateTime;
-use minijinja::value::{Value, ValueKind};
-use minijinja::{Error, ErrorKind};
+use foldhash::HashSet;
+use minijinja::value::{Object, Value, ValueKind};
+use minijinja::{Error, ErrorKind, State};
 
-use crate::inputs::parse_datetime;
+use crate::inputs::Moment;
 
-/// The names under which conditions call [`compare`] and [`truth`].
+/// The names under which rewritten expressions reach [`compare`], [`truth`] and [`number`], and
+/// under which `compare` finds its [`Lists`].
 pub(super) const COMPARE: &str = "__compare";
 pub(super) const TRUTH: &str = "__truth";
+pub(super) const NUMBER: &str = "__number";
+pub(super) const LISTS: &str = "__lists";
 
-pub(super) fn compare(left: &Value, operator: &str, right: &Value) -> Result<bool, Error> {
-    let order = || order(left, right, true);
-    Ok(match operator {
-        "==" => equal(left, right)?,
-        "!=" => !equal(left, right)?,
-        "in" => contains(right, left)?,
-        "not in" => !contains(right, left)?,
-        "<" => order()?.is_some_and(Ordering::is_lt),
-        "<=" => order()?.is_some_and(Ordering::is_le),
-        ">" => order()?.is_some_and(Ordering::is_gt),
-        _ => order()?.is_some_and(Ordering::is_ge),
-    })
+pub(super) fn compare(
+    state: &State<'_, '_>,
+    left: &Value,
+    sign: &str,
+    right: &Value,
+) -> Result<bool, Error> {
+    let holds = |test: fn(Ordering) -> bool| Ok(order(left, right)?.is_some_and(test));
+    match sign {
+        "==" => equal(left, right),
+        "!=" => equal(left, right).map(|equal| !equal),
+        "in" => contains(state, right, left),
+        "not in" => contains(state, right, left).map(|found| !found),
+        "<" => holds(Ordering::is_lt),
+        "<=" => holds(Ordering::is_le),
+        ">" => holds(Ordering::is_gt),
+        ">=" => holds(Ordering::is_ge),
+        _ => Err(Error::new(ErrorKind::InvalidOperation, format!("`{sign}` is no comparison"))),
+    }
 }
 
 /// Whether a cell says yes.
@@ -34,75 +44,167 @@ pub(super) fn truth(cell: &Value) -> bool {
     cell.as_str().and_then(boolean).unwrap_or_else(|| cell.is_true())
 }
 
+/// A cell as a number. A blank one is not-a-number, so that no comparison with the result holds.
+pub(super) fn number(cell: &Value) -> Result<Value, Error> {
+    match cell.as_str() {
+        _ if is_blank(cell) => Ok(f64::NAN.into()),
+        Some(text) => parse_number(text).ok_or_else(|| not_a(A_NUMBER, text)),
+        None => Ok(cell.clone()),
+    }
+}
+
 fn boolean(text: &str) -> Option<bool> {
     match text.to_lowercase().as_str() {
-        "true" | "yes" | "y" | "1" | "是" => Some(true),
-        "false" | "no" | "n" | "0" | "否" => Some(false),
+        "true" | "t" | "yes" | "y" | "on" | "1" | "1.0" | "是" => Some(true),
+        "false" | "f" | "no" | "n" | "off" | "0" | "0.0" | "否" | "n/a" | "null" | "none" => {
+            Some(false)
+        }
         _ => None,
     }
 }
 
-fn equal(left: &Value, right: &Value) -> Result<bool, Error> {
-    Ok((left.is_none() && right.is_none()) || order(left, right, false)? == Some(Ordering::Equal))
+fn is_blank(value: &Value) -> bool {
+    let is_nan = || value.is_number() && f64::try_from(value.clone()).is_ok_and(f64::is_nan);
+    value.is_undefined() || value.is_none() || value.as_str() == Some("") || is_nan()
 }
 
-fn contains(whole: &Value, part: &Value) -> Result<bool, Error> {
-    if [whole, part].iter().any(|value| value.is_undefined() || value.is_none()) {
+fn equal(left: &Value, right: &Value) -> Result<bool, Error> {
+    Ok(match (left.as_str(), right.as_str()) {
+        // Two texts are never read as numbers here: the ids `007` and `7` are not equal.
+        (Some(a), Some(b)) if a == b => !a.is_empty(),
+        (Some(a), Some(b)) => order_as_dates(a, b, false)? == Some(Ordering::Equal),
+        _ => order(left, right)? == Some(Ordering::Equal),
+    })
+}
+
+fn order(left: &Value, right: &Value) -> Result<Option<Ordering>, Error> {
+    use ValueKind::{Bool, Number, String};
+    let (a, b) = (left.as_str().unwrap_or_default(), right.as_str().unwrap_or_default());
+    Ok(match (left.kind(), right.kind()) {
+        _ if is_blank(left) || is_blank(right) => None,
+        (Number | Bool, String) => order(right, left)?.map(Ordering::reverse),
+        (String, Number) => match parse_number(a) {
+            // Without a digit it is a blank, such as `n/a`.
+            None if a.contains(char::is_numeric) => return Err(not_a(A_NUMBER, a)),
+            parsed => parsed.map(|a| a.cmp(right)),
+        },
+        (String, Bool) => boolean(a).map(|a| a.cmp(&right.is_true())),
+        (String, String) if [a, b].into_iter().any(is_like_date) => order_as_dates(a, b, true)?,
+        (String, String) => match (parse_number(a), parse_number(b)) {
+            (_, Some(b)) => order(left, &b)?,
+            (Some(a), _) => order(&a, right)?,
+            _ => Some(a.cmp(b)),
+        },
+        (Number | Bool, Number | Bool) => Some(left.cmp(right)),
+        (this, that) => (this == that).then(|| left.cmp(right)),
+    })
+}
+
+/// How two texts stand as dates; none if they are not dates. One that is meant as a date but cannot
+/// be read is an error: any with a digit if the two `must_be_dates`, else one beside a real date.
+fn order_as_dates(a: &str, b: &str, must_be_dates: bool) -> Result<Option<Ordering>, Error> {
+    let dates = [a, b].map(date);
+    if let [Some(a), Some(b)] = dates {
+        return Ok(Some(a.compare(b)));
+    }
+    let is_meant = |text: &str| match must_be_dates {
+        true => text.contains(char::is_numeric),
+        false => dates.iter().any(Option::is_some) && is_like_date(text),
+    };
+    match [a, b].into_iter().zip(dates).find(|(text, date)| date.is_none() && is_meant(text)) {
+        Some((text, _)) => Err(not_a("a date such as 2027-01-31", text)),
+        None => Ok(None),
+    }
+}
+
+fn date(text: &str) -> Option<Moment> {
+    // Most cells are turned away here, before any parser runs.
+    let has_year = text.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit));
+    let is_bare_number = || text.bytes().all(|byte| byte.is_ascii_digit());
+    (has_year && (8..=40).contains(&text.len()) && !is_bare_number())
+        .then(|| Moment::parse(text))?
+}
+
+/// Whether `text` is a date, or is spelt like one, as `01/02/2027` and `1/2/27` are.
+fn is_like_date(text: &str) -> bool {
+    let day = text.split(' ').next().unwrap_or_default();
+    let mut lengths =
+        day.split(['/', '.', '-']).map(|part| part.parse::<u16>().ok().map(|_| part.len()));
+    match [(); 4].map(|()| lengths.next()) {
+        [Some(Some(1..=2)), Some(Some(1..=2)), Some(Some(year)), None] => {
+            year == 4 || (year == 2 && day.contains('/'))
+        }
+        _ => date(text).is_some(),
+    }
+}
+
+const A_NUMBER: &str = "a number such as 1234.5";
+
+fn not_a(expected: &str, text: &str) -> Error {
+    let text = &text[..text.floor_char_boundary(60)];
+    Error::new(ErrorKind::InvalidOperation, format!("{text:?} is not {expected}"))
+}
+
+fn parse_number(text: &str) -> Option<Value> {
+    let float = || text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from);
+    text.parse::<i128>().ok().map(Value::from).or_else(float)
+}
+
+fn contains(state: &State<'_, '_>, whole: &Value, part: &Value) -> Result<bool, Error> {
+    if is_blank(whole) || is_blank(part) {
         return Ok(false);
     }
     if let Some(text) = whole.as_str() {
         return Ok(text.contains(&part.to_string()));
     }
-    whole.try_iter()?.try_fold(false, |found, item| Ok(found || equal(part, &item)?))
+    let lists =
+        state.lookup(LISTS).and_then(|lists| lists.downcast_object::<Lists>()).unwrap_or_default();
+    Ok(lists.members(whole)?.has(part))
 }
 
-/// How `left` stands to `right`. Two texts are read as numbers only `for_sorting`: the ids `007`
-/// and `7` are not equal.
-fn order(left: &Value, right: &Value, for_sorting: bool) -> Result<Option<Ordering>, Error> {
-    use ValueKind::{Bool, None as Null, Number, String, Undefined};
-    let (a, b) = (left.as_str().unwrap_or_default(), right.as_str().unwrap_or_default());
-    Ok(match (left.kind(), right.kind()) {
-        (Undefined | Null, _) | (_, Undefined | Null) => None,
-        (Number | Bool, String) => order(right, left, for_sorting)?.map(Ordering::reverse),
-        (String, Number) => read(a, number, "a number such as 1234.5")?.map(|a| a.cmp(right)),
-        (String, Bool) => boolean(a).map(|a| a.cmp(&right.is_true())),
-        (String, String) if a == b => (!a.is_empty() || !for_sorting).then_some(Ordering::Equal),
-        (String, String) => match (date(a), date(b)) {
-            (Some(a), Some(b)) => Some(a.cmp(&b)),
-            (None, Some(_)) => read(a, date, "a date such as 2027-01-31").map(|_| None)?,
-            (Some(_), None) => read(b, date, "a date such as 2027-01-31").map(|_| None)?,
-            (None, None) if !for_sorting => Some(a.cmp(b)),
-            (None, None) => match (number(a), number(b)) {
-                (_, Some(b)) => order(left, &b, true)?,
-                (Some(a), _) => order(&a, right, true)?,
-                _ => (!a.is_empty() && !b.is_empty()).then(|| a.cmp(b)),
-            },
-        },
-        (this, that) if this == that || !for_sorting => Some(left.cmp(right)),
-        _ => None,
-    })
-}
+/// The lists that one condition has searched, as sets, so that `row.id in ids` does not take the
+/// rows times the ids.
+#[derive(Debug, Default)]
+pub(super) struct Lists(Mutex<Vec<(Value, Arc<Members>)>>);
 
-/// `text` as read by `parse`. Without a digit it is a blank, such as `n/a`; with one it must parse.
-fn read<T>(text: &str, parse: fn(&str) -> Option<T>, expected: &str) -> Result<Option<T>, Error> {
-    match parse(text) {
-        None if text.contains(char::is_numeric) => {
-            let text = &text[..text.floor_char_boundary(60)];
-            Err(Error::new(ErrorKind::InvalidOperation, format!("{text:?} is not {expected}")))
-        }
-        parsed => Ok(parsed),
+impl Object for Lists {}
+
+impl Lists {
+    /// More than a condition names. The least recently used goes, so a list in each row does no harm.
+    const KEPT: usize = 8;
+
+    fn members(&self, list: &Value) -> Result<Arc<Members>, Error> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let members =
+            match known.iter().position(|(other, _)| minijinja::tests::is_sameas(list, other)) {
+                Some(index) => known.remove(index).1,
+                None => {
+                    let items: HashSet<Value> = list.try_iter()?.collect();
+                    let spelt =
+                        list.try_iter()?.filter_map(|item| parse_number(item.as_str()?)).collect();
+                    Arc::new(Members { items, spelt })
+                }
+            };
+        known.insert(0, (list.clone(), members.clone()));
+        known.truncate(Self::KEPT);
+        Ok(members)
     }
 }
 
-fn number(text: &str) -> Option<Value> {
-    let float = || text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from);
-    text.parse::<i128>().ok().map(Value::from).or_else(float)
+#[derive(Debug)]
+struct Members {
+    items: HashSet<Value>,
+    /// The numbers that its texts spell.
+    spelt: HashSet<Value>,
 }
 
-fn date(text: &str) -> Option<DateTime> {
-    // Most cells are turned away here, before any parser runs.
-    let has_year = text.len() >= 8
-        && text.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit));
-    let is_bare_number = || text.bytes().all(|byte| byte.is_ascii_digit());
-    if has_year && text.len() <= 40 && !is_bare_number() { parse_datetime(text) } else { None }
+impl Members {
+    fn has(&self, part: &Value) -> bool {
+        self.items.contains(part)
+            || self.spelt.contains(part)
+            || part
+                .as_str()
+                .and_then(parse_number)
+                .is_some_and(|number| self.items.contains(&number))
+    }
 }

@@ -1,29 +1,65 @@
-//! A `when` or a `where`.
-//!
-//! It is a Jinja expression, but Jinja compares values of different kinds by their kind, so that the
-//! cell `"9"` would be greater than `100`, and a missing level less than `3`. So the expression is
-//! written out again with each comparison as a call of [`compare`](super::compare::compare).
+//! A `when` or a `where`: a Jinja expression, in which what is missing is false.
 
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Place};
-use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
+use minijinja::machinery::ast::Expr;
 use minijinja::value::Object;
 use minijinja::{Expression, Value, machinery};
 
-use super::compare::{COMPARE, TRUTH};
-use super::engine;
+use super::compare::{LISTS, Lists};
 use super::flow::Flow;
+use super::rewrite::Dialect;
 use super::scope::{Code, Mention, Reads, Scope};
-use super::tree::key;
+use super::tree::{argument, guarded, key, operands};
+use super::{engine, prepare};
 use crate::yaml::Site;
 
 #[derive(Debug)]
 pub(crate) struct Condition {
     code: Code,
     expression: Expression<'static, 'static>,
+    pub(crate) fields: Vec<Field>,
     /// Filled in by the loader, once it has resolved the [`mentions`](Self::mentions).
     pub(crate) reads: Reads,
+}
+
+/// What a condition looks up in a row, such as `row.owner.id`.
+#[derive(Debug)]
+pub(crate) struct Field {
+    /// The column, and then the keys inside it.
+    pub(crate) path: Vec<String>,
+    /// Whether `is defined`, `default` or `get` allows for its absence.
+    pub(crate) is_guarded: bool,
+}
+
+fn collect_fields(value: &Expr<'_>, is_guarded: bool, fields: &mut Vec<Field>) {
+    fn path(value: &Expr<'_>) -> Option<Vec<String>> {
+        match (value, key(value)) {
+            (Expr::Var(variable), _) => (variable.id == "row").then(Vec::new),
+            (_, found) => {
+                found.and_then(|(owner, key)| Some([path(owner)?, vec![key.to_owned()]].concat()))
+            }
+        }
+    }
+    if let Some(path) = path(value) {
+        return fields.extend((!path.is_empty()).then_some(Field { path, is_guarded }));
+    }
+    let mut inner = operands(value);
+    // In `row.name.lower()`, the last name is a method.
+    if let Expr::Call(call) = value
+        && let Some((owner, method)) = key(&call.expr)
+    {
+        inner[0] = owner;
+        let name = call.args.first().and_then(|first| argument(first).as_const());
+        if let (Some(mut path), "get", Some(name)) = (path(owner), method, name) {
+            path.push(name.to_string());
+            fields.push(Field { path, is_guarded: true });
+        }
+    }
+    for (index, operand) in inner.into_iter().enumerate() {
+        collect_fields(operand, index == 0 && guarded(value), fields);
+    }
 }
 
 impl Condition {
@@ -36,26 +72,20 @@ impl Condition {
                 )
                 .at(place)
         };
+        prepare::tokens(source, true).map_err(explain)?;
         let tree = machinery::parse_expr(source).map_err(explain)?;
-        let expression =
-            engine::CONDITIONS.compile_expression_owned(as_truth(&tree)).map_err(explain)?;
+        let expression = engine::CONDITIONS
+            .compile_expression_owned(Dialect::Condition.truth(&tree))
+            .map_err(explain)?;
         let code = Code { source: source.to_owned(), site, flow: Flow::of_expression(&tree) };
         code.check_calls()?;
-        Ok(Self { code, expression, reads: Reads::default() })
+        let mut fields = Vec::new();
+        collect_fields(&tree, false, &mut fields);
+        Ok(Self { code, expression, fields, reads: Reads::default() })
     }
 
     pub(crate) fn mentions(&self) -> Vec<Mention<'_>> {
         self.code.mentions()
-    }
-
-    /// The columns that it names as `row.NAME` or `row["NAME"]`.
-    pub(crate) fn columns(&self) -> impl Iterator<Item = &str> {
-        self.code
-            .flow
-            .uses
-            .get("row")
-            .into_iter()
-            .flat_map(|row| row.keys.iter().map(String::as_str))
     }
 
     pub(crate) fn place(&self) -> Option<Place> {
@@ -79,7 +109,9 @@ impl Condition {
         &self,
         scope: &Scope<'_>,
     ) -> Result<impl Fn(Value) -> Result<bool, Diagnostic>, Diagnostic> {
-        let named = Arc::new(scope.values(&self.reads)?.named);
+        let mut named = scope.values(&self.reads)?.named;
+        named.push((LISTS.into(), Value::from_object(Lists::default())));
+        let named = Arc::new(named);
         let lacks_input = named.iter().any(|(_, value)| value.is_undefined());
         Ok(move |row| {
             match self.expression.eval(Value::from_object(Names { named: named.clone(), row })) {
@@ -107,124 +139,5 @@ impl Object for Names {
     fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Value> {
         let input = self.named.iter().find(|(known, _)| **known == *name).map(|(_, value)| value);
         input.or((name == "row").then_some(&self.row)).cloned()
-    }
-}
-
-/// `value` where it is taken as true or false. A cell is text, so there `false` and `0` are false.
-fn as_truth(value: &Expr<'_>) -> String {
-    match (value, key(value)) {
-        (_, Some((Expr::Var(owner), _))) if owner.id == "row" => {
-            format!("{TRUTH}({})", write(value))
-        }
-        (Expr::BinOp(both), _) if matches!(both.op, BinOpKind::ScAnd | BinOpKind::ScOr) => {
-            format!("({} {} {})", as_truth(&both.left), operator(&both.op), as_truth(&both.right))
-        }
-        _ => write(value),
-    }
-}
-
-fn write(value: &Expr<'_>) -> String {
-    let list = |items: &[Expr<'_>]| items.iter().map(write).collect::<Vec<_>>().join(", ");
-    let optional = |value: &Option<Expr<'_>>| value.as_ref().map(write).unwrap_or_default();
-    let comparison = |left, operator, right| {
-        format!("{COMPARE}({}, '{operator}', {})", write(left), write(right))
-    };
-    match value {
-        Expr::Var(variable) => variable.id.to_owned(),
-        Expr::Const(constant) if constant.value.is_none() => "none".to_owned(),
-        Expr::Const(constant) => serde_json::to_string(&constant.value).unwrap_or_default(),
-        Expr::Slice(slice) => {
-            let [start, stop, step] = [&slice.start, &slice.stop, &slice.step].map(optional);
-            format!("{}[{start}:{stop}:{step}]", write(&slice.expr))
-        }
-        Expr::UnaryOp(unary) => match unary.op {
-            UnaryOpKind::Not => format!("(not {})", as_truth(&unary.expr)),
-            UnaryOpKind::Neg => format!("(-{})", write(&unary.expr)),
-        },
-        Expr::BinOp(binary) => match operator(&binary.op) {
-            sign @ ("==" | "!=" | "<" | "<=" | ">" | ">=" | "in") => {
-                comparison(&binary.left, sign, &binary.right)
-            }
-            sign => format!("({} {sign} {})", write(&binary.left), write(&binary.right)),
-        },
-        Expr::Compare(chain) => {
-            let lefts = [&chain.expr].into_iter().chain(chain.ops.iter().map(|link| &link.expr));
-            let links = lefts
-                .zip(&chain.ops)
-                .map(|(left, link)| comparison(left, chained(&link.op), &link.expr));
-            format!("({})", links.collect::<Vec<_>>().join(" and "))
-        }
-        Expr::IfExpr(choice) => {
-            let otherwise = choice.false_expr.as_ref().map_or("false".to_owned(), write);
-            format!(
-                "({} if {} else {otherwise})",
-                write(&choice.true_expr),
-                as_truth(&choice.test_expr)
-            )
-        }
-        Expr::Filter(filter) => {
-            format!("({} | {}({}))", optional(&filter.expr), filter.name, arguments(&filter.args))
-        }
-        Expr::Test(test) => {
-            format!("({} is {}({}))", write(&test.expr), test.name, arguments(&test.args))
-        }
-        Expr::GetAttr(get) => format!("{}.{}", write(&get.expr), get.name),
-        Expr::GetItem(get) => format!("{}[{}]", write(&get.expr), write(&get.subscript_expr)),
-        Expr::Call(call) => format!("{}({})", write(&call.expr), arguments(&call.args)),
-        Expr::List(items) => format!("[{}]", list(&items.items)),
-        Expr::Tuple(items) => format!("[{}]", list(&items.items)),
-        Expr::Map(map) => {
-            let entries = map
-                .keys
-                .iter()
-                .zip(&map.values)
-                .map(|(key, value)| format!("{}: {}", write(key), write(value)));
-            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
-        }
-    }
-}
-
-fn arguments(arguments: &[CallArg<'_>]) -> String {
-    let written = arguments.iter().map(|argument| match argument {
-        CallArg::Pos(value) => write(value),
-        CallArg::Kwarg(name, value) => format!("{name}={}", write(value)),
-        CallArg::PosSplat(value) => format!("*{}", write(value)),
-        CallArg::KwargSplat(value) => format!("**{}", write(value)),
-    });
-    written.collect::<Vec<_>>().join(", ")
-}
-
-fn operator(operator: &BinOpKind) -> &'static str {
-    match operator {
-        BinOpKind::Eq => "==",
-        BinOpKind::Ne => "!=",
-        BinOpKind::Lt => "<",
-        BinOpKind::Lte => "<=",
-        BinOpKind::Gt => ">",
-        BinOpKind::Gte => ">=",
-        BinOpKind::In => "in",
-        BinOpKind::ScAnd => "and",
-        BinOpKind::ScOr => "or",
-        BinOpKind::Add => "+",
-        BinOpKind::Sub => "-",
-        BinOpKind::Mul => "*",
-        BinOpKind::Div => "/",
-        BinOpKind::FloorDiv => "//",
-        BinOpKind::Rem => "%",
-        BinOpKind::Pow => "**",
-        BinOpKind::Concat => "~",
-    }
-}
-
-fn chained(operator: &CompareOpKind) -> &'static str {
-    match operator {
-        CompareOpKind::Eq => "==",
-        CompareOpKind::Ne => "!=",
-        CompareOpKind::Lt => "<",
-        CompareOpKind::Lte => "<=",
-        CompareOpKind::Gt => ">",
-        CompareOpKind::Gte => ">=",
-        CompareOpKind::In => "in",
-        CompareOpKind::NotIn => "not in",
     }
 }

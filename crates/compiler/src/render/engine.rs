@@ -4,20 +4,15 @@ use std::sync::LazyLock;
 
 use cuecard_core::Diagnostic;
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Kwargs, Value, ValueKind};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
-use serde::Serialize as _;
-use serde_json::ser::PrettyFormatter;
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
 
 use super::compare;
+use super::filters::{self, NULL_PRINTED};
 use crate::load::Locale;
 
 /// A unit of fuel buys one instruction or 64 bytes. This prints a 64 MB input, or loops over a
 /// hundred thousand rows, and runs out within a fraction of a second.
 const FUEL: u64 = 5_000_000;
-
-/// The detail of the error for a printed null.
-const NULL_PRINTED: &str = "is null";
 
 static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
@@ -25,15 +20,24 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_fuel(Some(FUEL));
     // Debug information would copy the caller's values into errors.
     environment.set_debug(false);
+    environment.add_function(
+        compare::COMPARE,
+        |state: &State<'_, '_>, left: &Value, sign: &str, right: &Value| {
+            if [left, right].iter().any(|value| value.is_undefined() || value.is_none()) {
+                return Err(Error::from(ErrorKind::UndefinedError));
+            }
+            compare::compare(state, left, sign, right)
+        },
+    );
     environment.remove_global("debug");
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    environment.add_filter("truncate", minijinja_contrib::filters::truncate);
-    environment.add_filter("tojson", |value: &Value, options: Kwargs| {
-        let indent = options.get("indent")?;
-        options.assert_all_used()?;
-        json(value, indent)
-    });
+    environment.add_filter("truncate", filters::truncate);
+    environment.add_filter("tojson", filters::tojson);
+    add_comparisons(
+        &mut environment,
+        &[("<", "lt lessthan"), ("<=", "le"), (">", "gt greaterthan"), (">=", "ge")],
+    );
     environment
 });
 
@@ -43,6 +47,8 @@ pub(super) static CONDITIONS: LazyLock<Environment<'static>> = LazyLock::new(|| 
     environment.set_undefined_behavior(UndefinedBehavior::Chainable);
     environment.add_function(compare::COMPARE, compare::compare);
     environment.add_function(compare::TRUTH, compare::truth);
+    environment.add_function(compare::NUMBER, compare::number);
+    add_comparisons(&mut environment, &[("==", "eq equalto"), ("!=", "ne"), ("in", "in")]);
     environment
 });
 
@@ -54,17 +60,22 @@ pub(super) static ARGUMENTS: LazyLock<Environment<'static>> =
 pub(super) fn templates(locale: Locale) -> Environment<'static> {
     let mut environment = BASE.clone();
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    environment.set_formatter(move |out, _, value| {
-        Ok(match value.kind() {
-            ValueKind::None => Err(Error::new(ErrorKind::UndefinedError, NULL_PRINTED))?,
-            ValueKind::Bool => out.write_str(locale.boolean(value.is_true())),
-            ValueKind::Seq | ValueKind::Map | ValueKind::Iterable => {
-                out.write_str(&json(value, None)?)
-            }
-            _ => write!(out, "{value}"),
-        }?)
-    });
     environment
+        .set_formatter(move |out, _, value| Ok(out.write_str(&filters::printed(value, locale)?)?));
+    filters::print_subjects(&mut environment, locale);
+    environment
+}
+
+/// Makes the tests that stand for operators, as in `selectattr("price", "gt", 5)`, agree with them.
+fn add_comparisons(environment: &mut Environment<'static>, signs: &[(&'static str, &'static str)]) {
+    for &(sign, names) in signs {
+        for name in names.split(' ').chain([sign]) {
+            let test = move |state: &State<'_, '_>, left: &Value, right: &Value| {
+                compare::compare(state, left, sign, right)
+            };
+            environment.add_test(name, test);
+        }
+    }
 }
 
 pub(super) fn syntax() -> SyntaxConfig {
@@ -77,27 +88,30 @@ pub(super) fn is_global(name: &str) -> bool {
     BASE.globals().any(|(global, _)| global == name)
 }
 
-/// Whether there is a filter, or else a test, called `name`.
-pub(super) fn has(name: &str, is_filter: bool) -> bool {
-    let mut state = BASE.empty_state();
-    let failure = match is_filter {
-        true => state.apply_filter(name, &[]).err(),
-        false => state.perform_test(name, &[]).err(),
-    };
-    !failure.is_some_and(|e| matches!(e.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest))
+/// What can follow a value, after `|` or `is`.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Callable {
+    Filter,
+    Test,
 }
 
-/// JSON as it is read: minijinja's own filter would escape `<` and `&` for HTML.
-fn json(value: &Value, indent: Option<u8>) -> Result<String, Error> {
-    let mut out = Vec::new();
-    let spaces = vec![b' '; indent.unwrap_or(0).into()];
-    let pretty = PrettyFormatter::with_indent(&spaces);
-    match indent {
-        Some(_) => value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, pretty)),
-        None => serde_json::to_writer(&mut out, value),
+impl Callable {
+    pub(super) fn exists(self, name: &str) -> bool {
+        let mut state = BASE.empty_state();
+        let failure = match self {
+            Self::Filter => state.apply_filter(name, &[]).err(),
+            Self::Test => state.perform_test(name, &[]).err(),
+        };
+        !failure
+            .is_some_and(|e| matches!(e.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest))
     }
-    .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
-    Ok(String::from_utf8_lossy(&out).into_owned())
+
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Test => "test",
+        }
+    }
 }
 
 /// Words `error`, which arose at the expression `culprit`.
@@ -109,11 +123,11 @@ pub(super) fn explain(error: &Error, culprit: &str) -> Diagnostic {
                 "to send `{{`, `{%` or `{#` as text, put it inside `{% raw %}` and `{% endraw %}`",
             )
         }
-        ErrorKind::UndefinedError if detail == NULL_PRINTED => Diagnostic::error(
-            "template-null",
-            format!("`{culprit}` is null, which cannot be printed"),
-        )
-        .hint(format!("give it a value, or write `{culprit} | default(\"…\", true)`")),
+        ErrorKind::UndefinedError if detail == NULL_PRINTED => {
+            Diagnostic::error("template-null", format!("`{culprit}` would print a null")).hint(
+                "give it a value, or put `| default(\"…\", true)` after the name that may be null",
+            )
+        }
         ErrorKind::UndefinedError => Diagnostic::error(
             "template-undefined",
             format!("`{culprit}` uses a value that is not there"),
@@ -123,6 +137,7 @@ pub(super) fn explain(error: &Error, culprit: &str) -> Diagnostic {
             Diagnostic::error("template-limit", "the template does too much work")
                 .hint("shorten its loops, or pass bulk data as a `files` input")
         }
-        _ => Diagnostic::error("template-error", format!("cannot evaluate `{culprit}`: {detail}")),
+        _ => Diagnostic::error("template-error", format!("cannot evaluate `{culprit}`: {detail}"))
+            .hint("check the values and arguments that it is given"),
     }
 }

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::machinery::ast::{CallArg, Expr, ForLoop, Macro, Stmt};
 
-use super::tree::{argument, carries_text, key, operands, outside_name};
+use super::engine::{self, Callable};
+use super::tree::{argument, carries_text, guarded, operands, outside_name};
 
 pub(super) type Sources = BTreeSet<String>;
 
@@ -27,8 +28,6 @@ pub(super) struct Use {
     pub(super) is_own: bool,
     /// Whether some `{{ … }}` holds it and nothing else.
     pub(super) is_printed: bool,
-    /// The keys that are looked up in it by name.
-    pub(super) keys: BTreeSet<String>,
 }
 
 /// One `{{ … }}`.
@@ -44,8 +43,8 @@ pub(super) struct Flow {
     pub(super) uses: BTreeMap<String, Use>,
     /// By offset.
     pub(super) prints: BTreeMap<usize, Print>,
-    /// The filters (true) and tests (false) that it calls, by offset.
-    pub(super) calls: BTreeMap<usize, (String, bool)>,
+    /// The filters and tests that it calls, by offset.
+    pub(super) calls: BTreeMap<usize, (Callable, String)>,
     /// What may have been assigned to each name, anywhere.
     assigned: BTreeMap<String, Sources>,
     /// The variables of the loops, `with` blocks and macros that are open.
@@ -211,14 +210,14 @@ impl Flow {
             _ => self.values(operands(value)),
         };
         self.annotate(value, offset);
-        if carries_text(value) { sources } else { Sources::new() }
+        if carries_text(value, self.local("loop").is_some()) { sources } else { Sources::new() }
     }
 
     fn call(&mut self, callee: &Expr<'_>, arguments: &[CallArg<'_>]) -> Sources {
         let mut passed = self.values(arguments.iter().map(argument));
         match outside_name(callee).as_deref() {
             Some("namespace") => passed.extend(self.stored(NAMESPACES)),
-            Some(name) if super::engine::is_global(name) => {}
+            Some(name) if engine::is_global(name) => {}
             name => {
                 if name.is_some_and(|name| name == "caller" || self.macros.contains(name)) {
                     self.store(MACRO_ARGUMENTS, &passed);
@@ -232,21 +231,18 @@ impl Flow {
     /// Notes the filter or test that `value` calls, and what it says about the name it is given.
     fn annotate(&mut self, value: &Expr<'_>, offset: usize) {
         let called = match value {
-            Expr::Filter(filter) => Some((filter.name, true)),
-            Expr::Test(test) => Some((test.name, false)),
+            Expr::Filter(filter) => Some((Callable::Filter, filter.name)),
+            Expr::Test(test) => Some((Callable::Test, test.name)),
             _ => None,
         };
-        if let Some((name, is_filter)) = called {
+        if let Some((kind, name)) = called {
             // Filters in a chain all start where their operand does.
             let end = value.span().end_offset as usize;
-            self.calls
-                .insert(end.saturating_sub(name.len()).max(offset), (name.to_owned(), is_filter));
+            self.calls.insert(end.saturating_sub(name.len()).max(offset), (kind, name.to_owned()));
         }
         let subject = operands(value).first().and_then(|first| outside_name(first));
         if let Some(used) = subject.and_then(|name| self.uses.get_mut(&name)) {
-            used.is_guarded |=
-                matches!(called, Some(("default" | "d" | "defined" | "undefined", _)));
-            used.keys.extend(key(value).map(|(_, key)| key.to_owned()));
+            used.is_guarded |= guarded(value);
         }
     }
 }

@@ -6,14 +6,17 @@
 mod compare;
 mod condition;
 mod engine;
+mod filters;
 mod flow;
+mod prepare;
+mod rewrite;
 mod scope;
 mod shield;
 mod template;
 mod text;
 mod tree;
 
-pub(crate) use self::condition::Condition;
+pub(crate) use self::condition::{Condition, Field};
 pub(crate) use self::scope::{Binding, Link, Mention, Reads, Scope};
 pub(crate) use self::shield::{Fence, Fencing, Shield, escape_name};
 pub(crate) use self::template::Template;

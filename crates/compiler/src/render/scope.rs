@@ -7,7 +7,6 @@ use std::sync::Arc;
 use cuecard_core::{Diagnostic, Place};
 use minijinja::Value;
 
-use super::engine;
 use super::flow::Flow;
 use super::template::Template;
 use super::text::{Taint, Text};
@@ -26,11 +25,10 @@ impl Code {
     /// Refuses a filter or test that does not exist, which the engine finds only when it gets there.
     pub(super) fn check_calls(&self) -> Result<(), Diagnostic> {
         let mut calls = self.flow.calls.iter();
-        match calls.find(|(_, (name, is_filter))| !engine::has(name, *is_filter)) {
+        match calls.find(|(_, (kind, name))| !kind.exists(name)) {
             None => Ok(()),
-            Some((&offset, (name, is_filter))) => {
-                let message =
-                    format!("there is no {} `{name}`", if *is_filter { "filter" } else { "test" });
+            Some((&offset, (kind, name))) => {
+                let message = format!("there is no {} `{name}`", kind.noun());
                 Err(Diagnostic::error("template-syntax", message)
                     .at(self.site.place(&self.source, offset)))
             }

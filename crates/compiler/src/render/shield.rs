@@ -4,12 +4,11 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use cuecard_core::{Digest, ModelCard};
+use cuecard_core::{Digest, ModelCard, is_line_break};
 use regex::{Captures, Regex};
+use serde_json::{Map, Value};
 
 use super::text::Trust;
-
-const TAG: &str = "data";
 
 /// Whether a text holds fences, and so whether the request must explain them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,14 +28,16 @@ pub(crate) struct Fence {
 }
 
 impl Fence {
+    pub(super) const TAG: &str = "data";
+
     /// Markers that do not occur in `content`, saying that it is the `kind` called `name`.
     ///
     /// The content is never altered. If it holds anything like the plain markers, these carry its
     /// hash, which it cannot also hold.
     pub(crate) fn new(kind: &str, name: &str, content: &str) -> Self {
         let tag = match Self::occurs_in(content) {
-            true => format!("{TAG}-{}", Digest::of(content)),
-            false => TAG.to_owned(),
+            true => format!("{}-{}", Self::TAG, Digest::of(content)),
+            false => Self::TAG.to_owned(),
         };
         Self {
             open: format!("<{tag} {kind}=\"{}\">", escape_name(name)),
@@ -53,16 +54,15 @@ impl Fence {
     pub(crate) fn occurs_in(text: &str) -> bool {
         memchr::memchr_iter(b'<', text.as_bytes()).any(|at| {
             let name = text[at + 1..].trim_start_matches(|c: char| c == '/' || c.is_whitespace());
-            let (word, after) = name.split_at_checked(TAG.len()).unwrap_or_default();
-            word.eq_ignore_ascii_case(TAG) && !after.starts_with(char::is_alphanumeric)
+            let (word, after) = name.split_at_checked(Self::TAG.len()).unwrap_or_default();
+            word.eq_ignore_ascii_case(Self::TAG) && !after.starts_with(char::is_alphanumeric)
         })
     }
 }
 
 /// A file's or tool's name as it may stand inside a marker or a locator.
 pub(crate) fn escape_name(name: &str) -> Cow<'_, str> {
-    let is_unsafe =
-        |c: char| matches!(c, '<' | '>' | '"' | '\u{2028}' | '\u{2029}') || c.is_control();
+    let is_unsafe = |c: char| matches!(c, '<' | '>' | '"') || c.is_control() || is_line_break(c);
     if !name.contains(is_unsafe) {
         return name.into();
     }
@@ -71,12 +71,12 @@ pub(crate) fn escape_name(name: &str) -> Cow<'_, str> {
 }
 
 /// The spellings of control tokens in open models' chat templates: ChatML, Llama, DeepSeek, Gemma,
-/// Mistral and Qwen's tool tags.
+/// Mistral and Qwen's tool tags. A text that ends inside one counts too: the next could finish it.
 static CONTROL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let angled = "s|bos|eos|start_of_turn|end_of_turn|think|tool_call|tool_response|<?/?SYS>?";
     let square = "INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS";
     Regex::new(&format!(
-        r"<[|｜][^<> \n]{{1,48}}>|<[a-z_]{{1,24}}\|>|</?(?:{angled})>|\[/?(?:{square})\]"
+        r"<[|｜][^<> \n]{{0,48}}(?:>|$)|<[a-z_]{{1,24}}\|>|</?(?:{angled})>|\[/?(?:{square})\]"
     ))
     .expect("the pattern is valid")
 });
@@ -112,5 +112,26 @@ impl Shield {
             let (first, rest) = token[0].split_at(1);
             format!("{first}\\{rest}")
         })
+    }
+
+    /// `value` with every text in it defused, keys included.
+    pub(crate) fn defuse_json(self, value: &Value, count: &mut usize) -> Value {
+        match value {
+            Value::String(text) => self.defuse(text, count).into(),
+            Value::Array(items) => items.iter().map(|item| self.defuse_json(item, count)).collect(),
+            Value::Object(members) => self.defuse_members(members, count).into(),
+            other => other.clone(),
+        }
+    }
+
+    pub(crate) fn defuse_members(
+        self,
+        members: &Map<String, Value>,
+        count: &mut usize,
+    ) -> Map<String, Value> {
+        let defuse = |(key, member): (&String, _)| {
+            (self.defuse(key, count).into_owned(), self.defuse_json(member, count))
+        };
+        members.iter().map(defuse).collect()
     }
 }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use cuecard_core::Diagnostic;
-use minijinja::machinery::{self, Token, ast::Stmt};
+use cuecard_core::{Diagnostic, Place};
+use minijinja::machinery::{self, ast::Stmt};
 use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Value};
 
 use super::engine;
 use super::flow::Flow;
-use super::scope::{Code, Mention, Reads, Scope};
+use super::prepare::{as_typed, prepare};
+use super::scope::{Binding, Code, Mention, Reads, Scope};
 use super::text::{Taint, Text, Trust};
+use super::tree::outside_name;
 use crate::load::Locale;
 use crate::yaml::Site;
 
@@ -18,19 +20,52 @@ const NAME: &str = "template";
 #[derive(Debug)]
 pub(crate) struct Template {
     code: Code,
+    /// The source before it was prepared, for errors.
+    typed: String,
     environment: Environment<'static>,
     /// The expression, where the template is one `{{ … }}` and nothing else.
     expression: Option<Expression<'static, 'static>>,
-    /// The text that it always prints, by offset.
-    fixed: Vec<(usize, String)>,
+    /// What it prints at the least, by offset.
+    fixed: Vec<(usize, Fixed)>,
     /// Filled in by the loader, once it has resolved the [`mentions`](Self::mentions).
     pub(crate) reads: Reads,
 }
 
+#[derive(Debug)]
+enum Fixed {
+    Text(String),
+    Name(String),
+}
+
+/// What `body` prints whatever its values are. Of two branches, that is as much as the shorter.
+fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, Fixed)> {
+    let bytes = |parts: &Vec<(usize, Fixed)>| -> usize {
+        parts
+            .iter()
+            .map(|(_, part)| if let Fixed::Text(text) = part { text.len() } else { 0 })
+            .sum()
+    };
+    let parts = |statement: &Stmt<'_>| match statement {
+        Stmt::EmitRaw(raw) => {
+            vec![(raw.span().start_offset as usize, Fixed::Text(raw.raw.to_owned()))]
+        }
+        Stmt::EmitExpr(emit) => Vec::from_iter(
+            outside_name(&emit.expr)
+                .map(|name| (emit.span().start_offset as usize, Fixed::Name(name))),
+        ),
+        Stmt::IfCond(branch) => {
+            std::cmp::min_by_key(fixed(&branch.false_body), fixed(&branch.true_body), bytes)
+        }
+        _ => Vec::new(),
+    };
+    body.iter().flat_map(parts).collect()
+}
+
 impl Template {
     pub(crate) fn parse(source: &str, site: Site, locale: Locale) -> Result<Self, Diagnostic> {
-        let source = keep_line_ends(source);
-        let explain = |error: Error| explain(&error, &source, &site);
+        let typed = source.replace("\r\n", "\n");
+        let source = prepare(&typed).map_err(|error| explain(&error, &typed, &typed, &site))?;
+        let explain = |error: Error| explain(&error, &typed, &source, &site);
         let tree = machinery::parse(&source, NAME, engine::syntax()).map_err(explain)?;
         let mut environment = engine::templates(locale);
         environment.add_template_owned(NAME, source.clone()).map_err(explain)?;
@@ -39,15 +74,11 @@ impl Template {
         let expression = inside
             .filter(|_| statements.len() == 1)
             .and_then(|inside| engine::ARGUMENTS.compile_expression_owned(inside.to_owned()).ok());
-        let fixed = statements.iter().filter_map(|statement| match statement {
-            Stmt::EmitRaw(raw) => Some((raw.span().start_offset as usize, raw.raw.to_owned())),
-            _ => None,
-        });
-        let (fixed, flow) = (fixed.collect(), Flow::of_template(&tree));
+        let (fixed, flow) = (fixed(statements), Flow::of_template(&tree));
         drop(tree);
         let code = Code { source, site, flow };
         code.check_calls()?;
-        Ok(Self { code, environment, expression, fixed, reads: Reads::default() })
+        Ok(Self { code, typed, environment, expression, fixed, reads: Reads::default() })
     }
 
     pub(crate) fn mentions(&self) -> Vec<Mention<'_>> {
@@ -58,17 +89,40 @@ impl Template {
         self.expression.is_some()
     }
 
-    /// The text that it prints on every call: all of it, or what follows the first use of an input
-    /// for which `after` holds.
-    pub(crate) fn fixed_text(&self, after: Option<&dyn Fn(usize) -> bool>) -> String {
-        let start = after.map_or(0, |after| {
-            let changes = |name: &str| {
-                self.reads.get(name).is_some_and(|link| link.inputs.iter().copied().any(after))
-            };
-            let uses = self.code.flow.uses.iter().filter(|(name, _)| changes(name));
-            uses.map(|(_, used)| used.offset).min().unwrap_or(usize::MAX)
-        });
-        self.fixed.iter().filter(|(offset, _)| *offset >= start).map(|(_, text)| &**text).collect()
+    /// The text that it prints on every call from the offset `start` on, where `sections` holds that
+    /// of each earlier section.
+    pub(crate) fn fixed_text(&self, start: usize, sections: &[String]) -> String {
+        let text = |part: &Fixed| match part {
+            Fixed::Text(text) => Some(text.clone()),
+            Fixed::Name(name) => match &self.reads.get(name)?.binding {
+                Binding::Section(index) => sections.get(*index).cloned(),
+                Binding::Template(argument) => Some(argument.fixed_text(0, sections)),
+                _ => None,
+            },
+        };
+        self.fixed
+            .iter()
+            .filter(|(offset, _)| *offset >= start)
+            .filter_map(|(_, part)| text(part))
+            .collect()
+    }
+
+    /// The offset at which it first reads an input for which `test` holds.
+    pub(crate) fn first_read(&self, test: impl Fn(usize) -> bool) -> Option<usize> {
+        let reads = |name: &str| {
+            self.reads.get(name).is_some_and(|link| link.inputs.iter().copied().any(&test))
+        };
+        self.code
+            .flow
+            .uses
+            .iter()
+            .filter(|(name, _)| reads(name))
+            .map(|(_, used)| used.offset)
+            .min()
+    }
+
+    pub(crate) fn place(&self) -> Option<Place> {
+        self.code.site.start()
     }
 
     /// The value of a template that is one expression, as it is and not as text.
@@ -77,7 +131,7 @@ impl Template {
         let value = expression.eval(Value::from_pairs(scope.values(&self.reads)?.named));
         value
             .map(Some)
-            .map_err(|error| engine::explain(&error, &self.code.source).at(self.code.site.start()))
+            .map_err(|error| engine::explain(&error, &self.typed).at(self.code.site.start()))
     }
 
     pub(crate) fn render(&self, scope: &Scope<'_>) -> Result<Text, Diagnostic> {
@@ -90,7 +144,7 @@ impl Template {
         let template = self.environment.get_template(NAME);
         let (output, spans) = template
             .and_then(|template| template.render_with_spans(Value::from_pairs(values.named)))
-            .map_err(|error| explain(&error, &self.code.source, &self.code.site))?;
+            .map_err(|error| explain(&error, &self.typed, &self.code.source, &self.code.site))?;
         for span in &spans {
             let printed = &output[span.output_range()];
             if span.kind() != OutputSpanKind::Raw {
@@ -135,38 +189,10 @@ impl Template {
     }
 }
 
-fn explain(error: &Error, source: &str, site: &Site) -> Diagnostic {
+fn explain(error: &Error, typed: &str, prepared: &str, site: &Site) -> Diagnostic {
     let range = error.range().unwrap_or_default();
+    let (source, range) =
+        as_typed(typed, prepared, &range).map_or((prepared, range), |range| (typed, range));
     let culprit = source.get(range.clone()).unwrap_or_default();
     engine::explain(error, culprit).at(site.place(source, range.start))
-}
-
-/// Marks each tag that ends a line of text so that it keeps that line's end.
-///
-/// Jinja's `trim_blocks` takes the line feed after every tag. That is right for a tag on a line of
-/// its own, but after `Dear {% if vip %}VIP{% endif %}` it would glue the next line on.
-fn keep_line_ends(source: &str) -> String {
-    let source = source.replace("\r\n", "\n");
-    let (mut marked, mut copied, mut is_alone) = (String::new(), 0, true);
-    for (token, span) in machinery::tokenize(&source, false, engine::syntax()).map_while(Result::ok)
-    {
-        let (start, end) = (span.start_offset as usize, span.end_offset as usize);
-        match token {
-            Token::BlockStart => {
-                let before = source[..start].trim_end_matches([' ', '\t']);
-                is_alone = before.is_empty() || before.ends_with('\n');
-            }
-            Token::BlockEnd if &source[start..end] == "%}" => {
-                let after = source[end..].trim_start_matches([' ', '\t']);
-                if after.starts_with('\n') {
-                    marked.push_str(&source[copied..start]);
-                    marked.push_str(if is_alone { "%}" } else { "+%}" });
-                    // Spaces after a tag that is alone would leave a blank line too.
-                    copied = if is_alone { source.len() - after.len() } else { end };
-                }
-            }
-            _ => {}
-        }
-    }
-    marked + &source[copied..]
 }

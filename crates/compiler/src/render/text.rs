@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use cuecard_core::is_line_break;
+
 use super::shield::{Fence, Fencing, Shield};
 
 /// A value of more characters than this is fenced, whatever its type.
@@ -109,8 +111,10 @@ impl Text {
         self.spans.iter().all(|span| span.text.trim().is_empty())
     }
 
-    pub(crate) fn has_untrusted(&self) -> bool {
-        self.spans.iter().any(|span| matches!(span.origin, Origin::Untrusted(_)))
+    pub(crate) fn has_authored_words(&self) -> bool {
+        self.spans
+            .iter()
+            .any(|span| span.origin == Origin::Authored && !span.text.trim().is_empty())
     }
 
     /// The words alone, with no fences.
@@ -118,21 +122,24 @@ impl Text {
         self.spans.iter().map(|span| &*span.text).collect()
     }
 
-    pub(crate) fn seal(&self, shield: Shield) -> Sealed {
-        self.seal_start(usize::MAX, "", shield)
+    /// The first `bytes` of [`plain`](Self::plain), and then `mark`. A value that the cut falls into
+    /// is still one, and so is fenced as before.
+    pub(crate) fn start(&self, mut bytes: usize, mark: &str) -> Self {
+        let mut start = Self { spans: Vec::new(), ..*self };
+        for span in &self.spans {
+            let text = &span.text[..bytes.min(span.text.len())];
+            bytes -= text.len();
+            start.push(text, span.origin.clone());
+        }
+        start.push_authored(mark);
+        start
     }
 
-    /// Seals the first `bytes` of [`plain`](Self::plain), and then `mark`. A fence that the cut
-    /// falls into is still closed.
-    pub(crate) fn seal_start(&self, mut bytes: usize, mark: &str, shield: Shield) -> Sealed {
+    pub(crate) fn seal(&self, shield: Shield) -> Sealed {
         let fencing = if self.has_empty_fence { Fencing::ByType } else { Fencing::None };
         let mut sealed = Sealed { fencing, ..Sealed::default() };
         for span in &self.spans {
-            if bytes == 0 {
-                break;
-            }
-            let text = &span.text[..bytes.min(span.text.len())];
-            bytes -= text.len();
+            let text = &span.text;
             let Origin::Untrusted(taint) = &span.origin else {
                 sealed.text.push_str(text);
                 continue;
@@ -149,14 +156,17 @@ impl Text {
                 _ => sealed.text.push_str(&Fence::enclose("input", &taint.input, &text)),
             }
         }
-        sealed.text.push_str(mark);
         sealed
     }
 }
 
 fn can_be_inline(value: &str) -> bool {
-    let is_line_break = |c| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    // The template's next characters and another value could finish a marker that this one starts.
+    let tail =
+        value.rsplit_once('<').map(|(_, tail)| tail.trim_start_matches('/').to_ascii_lowercase());
+    let starts_marker = tail.is_some_and(|tail| Fence::TAG.starts_with(&tail));
     value.chars().nth(INLINE_CHARACTERS).is_none()
         && !value.contains(is_line_break)
         && !Fence::occurs_in(value)
+        && !starts_marker
 }

@@ -25,16 +25,30 @@ pub(super) fn key<'a, 'b>(value: &'a Expr<'b>) -> Option<(&'a Expr<'b>, &'a str)
     }
 }
 
+/// Whether `value` allows for its subject's absence.
+pub(super) fn guarded(value: &Expr<'_>) -> bool {
+    match value {
+        Expr::Filter(filter) => matches!(filter.name, "default" | "d"),
+        Expr::Test(test) => matches!(test.name, "defined" | "undefined"),
+        _ => false,
+    }
+}
+
 /// False for what gives a count or a truth value, whatever it is given.
-pub(super) fn carries_text(value: &Expr<'_>) -> bool {
+pub(super) fn carries_text(value: &Expr<'_>, is_in_loop: bool) -> bool {
     use BinOpKind::{Eq, Gt, Gte, In, Lt, Lte, Ne};
     match value {
         Expr::Test(_) | Expr::Compare(_) | Expr::UnaryOp(_) => false,
         Expr::BinOp(binary) => !matches!(binary.op, Eq | Ne | Lt | Lte | Gt | Gte | In),
+        Expr::Call(call) => {
+            outside_name(&call.expr).is_none_or(|name| name != super::compare::COMPARE)
+        }
         Expr::Filter(filter) => !matches!(filter.name, "length" | "count"),
         Expr::GetAttr(get) => {
             let is_counter = matches!(get.name, "index" | "index0" | "length" | "revindex");
-            !(is_counter && matches!(&get.expr, Expr::Var(owner) if owner.id == "loop"))
+            !(is_in_loop
+                && is_counter
+                && matches!(&get.expr, Expr::Var(owner) if owner.id == "loop"))
         }
         _ => true,
     }

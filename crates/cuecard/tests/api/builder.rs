@@ -116,3 +116,43 @@ fn prompts_and_engines_can_be_shared_between_threads() {
     });
     assert_eq!(texts, ["1", "2"]);
 }
+
+#[test]
+fn check_sees_required_text_wherever_it_comes_from() {
+    let long = "word ".repeat(300);
+    for sections in [
+        format!("{{id: a, send: false, text: {long}}}, {{text: '{{{{ sections.a }}}}'}}"),
+        format!("{{use: std/time, with: {{now: {long}}}}}"),
+        format!("{{text: '{{% if x %}}{long}{{% else %}}{long}{{% endif %}}'}}"),
+    ] {
+        let found = Engine::default().check(&prompt(&format!("sections: [{sections}]")), &room(90));
+        assert_eq!(found[0].code, "budget-required", "{sections}");
+    }
+    let dated =
+        prompt("inputs: {now: datetime}\nsafety: ['It is {{ now }}']\nsections: [{text: a}]");
+    assert_eq!(Engine::default().check(&dated, &room(90))[0].code, "cache-order");
+}
+
+#[test]
+fn an_endless_expression_is_refused_and_the_longest_is_not() {
+    let parse = |terms| {
+        let sum = vec!["n"; terms].join(" + ");
+        Engine::default().parse(
+            "p.yaml",
+            &format!("sections: [{{when: {sum} > 0, text: '{{{{ {sum} > 0 }}}}'}}]"),
+        )
+    };
+    assert_eq!(parse(20_000).unwrap_err().first().code, "template-syntax");
+    assert_eq!(
+        text(&compile(&parse(400).unwrap(), &Inputs::new().set("n", 1), &room(90)).unwrap()),
+        "true"
+    );
+}
+
+#[test]
+fn typed_json_keeps_long_numbers() {
+    let inputs =
+        Inputs::new().set_typed("o", r#"{"id": 94001112025558428742}"#).set_typed("s", "[sic]");
+    let compiled = compile(&prompt("sections: [{text: '{{ o.id }} {{ s }}'}]"), &inputs, &room(90));
+    assert_eq!(text(&compiled.unwrap()), "94001112025558428742 [sic]");
+}

@@ -116,3 +116,8 @@ fn a_step_of_one_fills_to_the_brim() {
     let (repeats, fill) = play(&chat("step: 1"), 0, &ENGLISH);
     assert!(repeats < 0.5 && fill > 0.96, "repeats {repeats}, fill {fill}");
 }
+
+#[test]
+fn a_limit_moves_in_steps_if_one_is_named() {
+    assert!(play(&chat("limit: 60, step: 1200"), 0, &ENGLISH).0 >= 0.75);
+}

@@ -13,20 +13,23 @@ use self::compact::compact;
 use crate::text::push_parts;
 use crate::{Grain, Notes};
 
+/// A record is kept whole up to this size, five chunks' worth: a part of one lacks its id.
+const RECORD_BYTES: usize = 8000;
+
 pub(crate) fn document(
     text: &str,
-    grain: Grain,
+    grain: Grain<'_>,
     limits: &Limits,
     notes: &mut Notes<'_>,
 ) -> Result<Vec<Passage>, Diagnostic> {
     let mut passages = Vec::new();
-    split::split(&checked(text, 1, limits, notes)?, "$", grain, &mut passages);
+    split::split(&checked(text, 1, limits, notes)?, grain, &mut passages);
     Ok(passages)
 }
 
 pub(crate) fn lines(
     text: &str,
-    grain: Grain,
+    grain: Grain<'_>,
     limits: &Limits,
     notes: &mut Notes<'_>,
 ) -> Result<Vec<Passage>, Diagnostic> {
@@ -34,26 +37,39 @@ pub(crate) fn lines(
     let records = text.lines().zip(1..).filter(|(record, _)| !record.trim().is_empty());
     for ((record, line), row) in records.zip(1..) {
         let json = checked(record, line, limits, notes)?;
-        push_value(&mut passages, Locator::Row(row), Some(line), &json, grain);
+        push_record(&mut passages, Locator::Row(row), Some(line), &json, grain);
     }
     Ok(passages)
 }
 
-/// Adds one JSON value. A record that a filter will test stays whole, however long.
-fn push_value(
+/// Adds a value that stands for a row. It stays whole if a filter will test it, however long.
+fn push_record(
     out: &mut Vec<Passage>,
     locator: Locator,
     line: Option<usize>,
     json: &str,
-    grain: Grain,
+    grain: Grain<'_>,
 ) {
-    let is_record = json.starts_with('{');
-    let whole = Passage { locator, line, headings: Vec::new(), text: String::new(), is_record };
-    if is_record && grain == Grain::Records {
-        out.push(Passage { text: json.to_owned(), ..whole });
+    if json.starts_with('{') && (grain != Grain::Size || json.len() <= RECORD_BYTES) {
+        out.push(Passage {
+            locator,
+            line,
+            headings: Vec::new(),
+            text: json.to_owned(),
+            is_record: true,
+        });
     } else {
-        push_parts(out, whole, json);
+        push_value(out, locator, line, json);
     }
+}
+
+/// Adds any other value, in parts if it is long.
+fn push_value(out: &mut Vec<Passage>, locator: Locator, line: Option<usize>, json: &str) {
+    push_parts(
+        out,
+        Passage { locator, line, headings: Vec::new(), text: String::new(), is_record: false },
+        json,
+    );
 }
 
 /// The compact form of `text`, which starts on `line` of its file, if it is one JSON value.

@@ -7,6 +7,9 @@ use super::records::{Record, Records};
 /// Records enough to see the shape of a table behind the longest title block.
 pub(super) const SAMPLE: usize = 60;
 
+/// The rows below a header that are looked at for its columns' kinds.
+const ROWS_BELOW: usize = 5;
+
 /// In order of preference, where two explain a file equally well: commas are common inside cells.
 const SEPARATORS: [u8; 4] = [b'\t', b';', b',', b'|'];
 
@@ -17,10 +20,12 @@ pub(super) fn separator(text: &str, declared: u8) -> u8 {
         let counts = sample.iter().map(|record| record.cells.len());
         let (cells, agreeing) = commonest(counts.filter(|&cells| cells > 1))?;
         let splits_first = sample[0].cells.len() > 1;
+        let explains_all = agreeing == sample.len() && agreeing > 1;
         // Failing that, it is only a character that some cells of a single column hold.
-        let is_plausible = splits_first || (agreeing >= 2 && agreeing * 3 >= sample.len());
-        (is_plausible || separator == declared)
-            .then_some((separator, (agreeing, splits_first, cells)))
+        let is_below_title =
+            agreeing >= 2 && agreeing * 3 >= sample.len() && (separator != b'|' || cells > 2);
+        (splits_first || is_below_title || separator == declared)
+            .then_some((separator, (explains_all, agreeing, splits_first, cells)))
     });
     scored.min_by_key(|&(_, score)| Reverse(score)).map_or(declared, |(separator, _)| separator)
 }
@@ -33,53 +38,107 @@ fn commonest(values: impl Iterator<Item = usize>) -> Option<(usize, usize)> {
     runs.max_by_key(|&(_, times)| times)
 }
 
-/// The index in `sample` of the header. The records before it are a title.
-pub(super) fn header(sample: &[Record<'_>]) -> usize {
-    let filled = |index: usize| sample[index].filled().count();
-    let Some((columns, _)) = commonest(sample.iter().map(Record::width).filter(|&width| width > 1))
-    else {
-        return 0;
-    };
-    let follows_gap = |index: usize| sample[index].line > sample[index - 1].line + 1;
-    let mut widest_above = filled(0);
-    // A header has a row below it.
-    for index in 1..sample.len() - 1 {
-        let (record, below) = (&sample[index], &sample[index + 1]);
-        let is_words = !record.filled().any(is_figure);
-        // Some exports put a blank line after every record, and then one means nothing.
-        let is_set_off = follows_gap(index) && !follows_gap(index + 1);
-        let is_title_above = match widest_above {
-            1 => is_words || is_set_off || columns > 2 || sample[0].cells.len() > 1,
-            _ if widest_above < filled(index) => {
-                let is_sparse = widest_above * 2 <= filled(index) + 1 && columns > 3;
-                // As in a row of group names, with a gap where each cell was merged.
-                let has_gaps =
-                    sample[index - 1].cells.len() >= columns && below.filled().any(is_figure);
-                is_words && (is_set_off || is_sparse || has_gaps)
-            }
-            _ => is_words && is_set_off && index < 10 && is_new_table(&sample[..index], below),
-        };
-        if record.width() >= columns && filled(index) > 1 && is_title_above {
-            return index;
-        }
-        widest_above = widest_above.max(filled(index));
-        if widest_above >= columns && columns > 2 {
-            break;
-        }
-    }
-    0
+/// The line on which the header of `sample` starts. The records before it are a title.
+///
+/// It is the first record that could be one, unless a later record has a much better claim.
+pub(super) fn header_line(sample: &[Record<'_>]) -> usize {
+    // The later records are the ones that are sure to be rows.
+    let widths = sample[sample.len() / 2..].iter().map(Record::width);
+    let shape = Shape { sample, columns: commonest(widths).map_or(0, |(width, _)| width) };
+    let is_single_column = sample.iter().filter(|record| record.width() > 1).count() < 2;
+    let Some(first) = shape.first_candidate().filter(|_| !is_single_column) else { return 1 };
+    let mut later = first + 1..sample.len() - 1;
+    sample[later.find(|&later| shape.displaces(later, first)).unwrap_or(first)].line
 }
 
-/// Whether two columns of `above` are details of an export and not the start of the table that
-/// `row` belongs to: labels end in a colon, or the first of them already has a figure for a value.
-fn is_new_table(above: &[Record<'_>], row: &Record<'_>) -> bool {
-    let is_detail = |record: &Record<'_>| {
-        record.cells[0].ends_with([':', '：']) || record.filled().any(is_figure)
-    };
-    is_detail(&above[0]) && row.filled().any(is_figure)
+struct Shape<'a> {
+    sample: &'a [Record<'a>],
+    columns: usize,
+}
+
+impl Shape<'_> {
+    fn filled(&self, index: usize) -> usize {
+        self.sample[index].filled().count()
+    }
+
+    fn is_words(&self, index: usize) -> bool {
+        !self.sample[index].filled().any(is_figure)
+    }
+
+    /// Whether it fills every column but perhaps the first, which pandas leaves without a name.
+    fn is_full(&self, index: usize) -> bool {
+        let record = &self.sample[index];
+        self.filled(index) + usize::from(record.cells[0].is_empty()) >= self.columns
+            && record.width() > 1
+    }
+
+    /// Whether it is a comment, or labels with their values, such as `Account:,4471`.
+    fn is_remark(&self, index: usize) -> bool {
+        let record = &self.sample[index];
+        let labels = record.filled().filter(|cell| cell.ends_with([':', '：'])).count();
+        record.cells[0].starts_with("# ") || (1..self.filled(index)).contains(&labels)
+    }
+
+    /// Whether a blank line sets it off. Some exports have one after every record, which means nothing.
+    fn is_set_off(&self, index: usize) -> bool {
+        let follows_gap =
+            |index: usize| self.sample[index].line > self.sample[index - 1].last_line + 1;
+        index > 0 && follows_gap(index) && !follows_gap(index + 1)
+    }
+
+    /// The number of columns in which it has a name, and the rows below have only figures.
+    fn named_figure_columns(&self, index: usize) -> usize {
+        let below = || self.sample[index + 1..].iter().take(ROWS_BELOW);
+        let holds_figures = |column: usize| {
+            below().all(|row| row.cells.get(column).is_some_and(|cell| is_figure(cell)))
+        };
+        let cells = self.sample[index].cells.iter().enumerate();
+        cells.filter(|(column, cell)| is_name(cell) && holds_figures(*column)).count()
+    }
+
+    fn first_candidate(&self) -> Option<usize> {
+        // A header has a row below it.
+        let mut records =
+            (0..self.sample.len().checked_sub(1)?).filter(|&index| !self.is_remark(index));
+        let first = records.find(|&index| {
+            self.is_full(index) || (self.is_words(index) && self.filled(index) > 1)
+        })?;
+        // With figures in it, it is the header only if that is clear, as in `Region,2025,2026`
+        // below a title. Otherwise it is the first row, and what stands above it the header.
+        let is_below_title = (0..first).all(|above| self.filled(above) == 1);
+        let is_clear = self.is_set_off(first) || (is_below_title && self.columns > 2);
+        (self.is_words(first) || first == 0 || is_clear).then_some(first)
+    }
+
+    /// Whether `later` is the header, and `first` only a part of the title.
+    fn displaces(&self, later: usize, first: usize) -> bool {
+        if !self.is_full(later)
+            || !self.is_words(later)
+            || self.sample[later].cells == self.sample[first].cells
+        {
+            return false;
+        }
+        let typed = self.named_figure_columns(later);
+        let narrow = |above: usize| self.sample[above].width() < self.columns;
+        if self.is_set_off(later) {
+            // A block of its own above the table. One name over figures could be a row with a gap.
+            (first..later).all(narrow) || typed > 1 || (typed == 1 && !self.is_words(first))
+        } else if (first..later).all(|above| !self.is_full(above)) {
+            // Details of an export, or a row of group names with a gap where cells were merged.
+            typed > 0 || (narrow(first) && self.filled(first) * 2 <= self.filled(later))
+        } else {
+            false
+        }
+    }
 }
 
 /// Whether `cell` is a number, an amount or a date, as no column name is apt to be.
 pub(super) fn is_figure(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit()) && !cell.chars().any(char::is_alphabetic)
+}
+
+/// Whether `cell`, in a column of figures, is more than a way to say that one is missing.
+pub(super) fn is_name(cell: &str) -> bool {
+    !is_figure(cell)
+        && !matches!(cell.to_lowercase().as_str(), "" | "na" | "n/a" | "nan" | "null" | "none")
 }

@@ -10,29 +10,44 @@ use foldhash::{HashMap, HashSet};
 
 use self::oddities::Ragged;
 use self::records::{BadQuote, Record, Records};
-use crate::Notes;
+use crate::{Notes, TableLayout};
 
-pub(crate) fn read(text: &str, declared: u8, notes: &mut Notes<'_>) -> Result<Table, Diagnostic> {
+pub(crate) fn read(
+    text: &str,
+    declared: u8,
+    layout: TableLayout,
+    notes: &mut Notes<'_>,
+) -> Result<Table, Diagnostic> {
     if text.trim_start().starts_with("```") {
         return Err(notes
             .refusal("csv-syntax", 1, 1, "the table is inside a Markdown code fence")
             .hint("delete the lines of ``` above and below it"));
     }
-    let mut records = match text.as_bytes() {
-        // Excel's way to name the separator.
+    // Excel's way to name the separator.
+    let named = match text.as_bytes() {
         [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, b'\r' | b'\n', ..] => {
-            let mut records = Records::new(text, 1, *separator);
-            next(&mut records, &mut Record::default(), notes)?;
-            records
+            Some(*separator)
         }
-        _ => Records::new(text, 1, layout::separator(text, declared)),
+        _ => None,
     };
-    let title_rows = layout::header(&records.clone().sample(layout::SAMPLE));
+    let given =
+        layout.separator.map(|separator| checked_separator(separator, notes)).transpose()?;
+    let separator = given.or(named).unwrap_or_else(|| layout::separator(text, declared));
+    let mut records = Records::new(text, 1, separator);
+    if named.is_some() {
+        next(&mut records, &mut Record::default(), notes)?;
+    }
+    let header_line = layout
+        .header_line
+        .unwrap_or_else(|| layout::header_line(&records.clone().sample(layout::SAMPLE)));
 
     let mut table = Table::default();
     let mut header = Record::default();
-    while next(&mut records, &mut header, notes)? && table.title.len() < title_rows {
-        table.title.push(header.filled().collect::<Vec<_>>().join(", "));
+    while next(&mut records, &mut header, notes)? && header.line < header_line {
+        table.title.push(header.filled().map(str::to_owned).collect());
+    }
+    if header.is_blank() && !table.title.is_empty() {
+        return Err(notes.refusal("csv-empty", header_line, 1, "the file ends before its header"));
     }
     if header.is_blank() {
         return Err(notes.refusal("csv-empty", 1, 1, "the file is empty: no header and no row"));
@@ -41,6 +56,11 @@ pub(crate) fn read(text: &str, declared: u8, notes: &mut Notes<'_>) -> Result<Ta
     let (named, mut widest) = (header.width(), header.width());
     let (mut record, mut ragged) = (Record::default(), Ragged::default());
     while next(&mut records, &mut record, notes)? {
+        if separator == b'\t' && swallows_rows(&record, header.cells.len()) {
+            return Err(notes
+                .refusal("csv-syntax", record.line, 1, "a quote opens here and closes rows later")
+                .hint("export the table with quoting, or remove the stray quote"));
+        }
         // Empty cells past the header's last name are left by a trailing separator.
         let kept = record.width().max(named).min(record.cells.len());
         table.push(record.line, record.cells[..kept].iter().map(|cell| &**cell));
@@ -56,8 +76,32 @@ pub(crate) fn read(text: &str, declared: u8, notes: &mut Notes<'_>) -> Result<Ta
     }
     table.columns = columns(&header, widest, notes);
     ragged.report(named, notes);
-    oddities::report(&table, header.line, notes);
+    if layout.header_line.is_none() {
+        oddities::report_header(&table, header.line, notes);
+    }
+    oddities::report_total(&table, notes);
     Ok(table)
+}
+
+fn checked_separator(separator: char, notes: &Notes<'_>) -> Result<u8, Diagnostic> {
+    match u8::try_from(separator) {
+        Ok(byte) if byte == b'\t' || (byte.is_ascii_punctuation() && byte != b'"') => Ok(byte),
+        _ => Err(notes
+            .refusal("csv-syntax", 1, 1, &format!("{separator:?} cannot separate cells"))
+            .hint("a separator is a tab, or ASCII punctuation other than a quote")),
+    }
+}
+
+/// Whether the lines that `record` spans hold tabs enough to be whole rows. Exports of databases do
+/// not quote, so there a title that starts with a quote and a later `12"` look like one cell.
+fn swallows_rows(record: &Record<'_>, columns: usize) -> bool {
+    let tabs = || {
+        record.cells.iter().map(|cell| cell.matches('\t').count()).sum::<usize>()
+            + record.cells.len()
+            - 1
+    };
+    let lines = record.last_line - record.line + 1;
+    lines > 1 && columns > 1 && tabs() == lines * (columns - 1)
 }
 
 /// Reads the next record that is not blank, and says whether there was one.

@@ -2,7 +2,7 @@
 
 use cuecard_core::Table;
 
-use super::layout::{SAMPLE, is_figure};
+use super::layout::{SAMPLE, is_figure, is_name};
 use crate::Notes;
 
 /// What spreadsheets call their last row, in lower case.
@@ -38,10 +38,11 @@ impl Ragged {
     }
 }
 
-pub(super) fn report(table: &Table, header_line: usize, notes: &mut Notes<'_>) {
+pub(super) fn report_header(table: &Table, header_line: usize, notes: &mut Notes<'_>) {
     if !table.title.is_empty() {
-        let what =
-            format!("line {header_line} is the header; the text above it is kept as a title");
+        let what = format!(
+            "line {header_line} is the header; the text above it is kept as a title (`header_line` overrides this)"
+        );
         notes.warn("title-rows", what);
     }
     // The columns that hold nothing but figures below the first row.
@@ -58,14 +59,17 @@ pub(super) fn report(table: &Table, header_line: usize, notes: &mut Notes<'_>) {
             "line {header_line} is read as the header but looks like data; if it is, add a header"
         );
         notes.warn("header-like-data", what);
-    } else if first.cell(0) == Some("")
-        && figures.iter().map(in_first).any(|cell| !cell.is_empty())
-        && !first.cells().any(is_figure)
-    {
-        let what =
-            format!("row:1 (line {}) looks like a row of units; it is read as data", first.line);
-        notes.warn("units-row", what);
+    } else if figures.iter().map(in_first).any(is_name) && !first.cells().any(is_figure) {
+        let what = format!(
+            "row:1 (line {}) is read as data but looks like units or the real header; if it is the \
+             header, set `header_line`",
+            first.line
+        );
+        notes.warn("row-like-header", what);
     }
+}
+
+pub(super) fn report_total(table: &Table, notes: &mut Notes<'_>) {
     let last = table.row(table.len() - 1);
     let label = last.cells().find(|cell| !cell.is_empty()).unwrap_or_default().to_lowercase();
     if table.len() > 1 && TOTALS.contains(&label.trim_end_matches([':', '：'])) {

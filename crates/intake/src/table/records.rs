@@ -10,6 +10,8 @@ use std::borrow::Cow;
 #[derive(Debug, Default, Clone)]
 pub(super) struct Record<'a> {
     pub(super) line: usize,
+    /// Later than `line` where a quoted cell holds a line break.
+    pub(super) last_line: usize,
     pub(super) cells: Vec<Cow<'a, str>>,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Records<'a> {
                 None => break,
             }
         }
+        record.last_line = self.line;
         let line_end = if self.rest.starts_with("\r\n") { 2 } else { self.rest.len().min(1) };
         (self.rest, self.line) = (&self.rest[line_end..], self.line + 1);
         Ok(true)
@@ -75,11 +78,12 @@ impl<'a> Records<'a> {
         memchr::memchr3(self.separator, b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
     }
 
-    /// A cell without quotes. The spaces around it are padding.
+    /// A cell without quotes. Spaces and tabs around it are padding: some banks add a tab to stop
+    /// spreadsheets from rounding an id.
     fn bare(&mut self) -> Cow<'a, str> {
         let (cell, rest) = self.rest.split_at(self.cell_end(self.rest));
         self.rest = rest;
-        cell.trim_matches(' ').into()
+        cell.trim_matches([' ', '\t']).into()
     }
 
     /// A cell in quotes; `inside` starts after the opening one.

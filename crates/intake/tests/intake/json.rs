@@ -35,10 +35,25 @@ fn a_large_document_is_cut_along_its_structure() {
 fn records_come_apart_for_a_filter_however_small_the_file() {
     let file =
         File::new("a.json", br#"{"day": 1, "orders": [{"id": 1, "lines": [{}]}, {"id": 2}]}"#);
-    let source = cuecard_intake::read(&file, Grain::Records, &Limits::default()).unwrap();
+    let source =
+        cuecard_intake::read(&file, Grain::Records(&["id".into()]), &Limits::default()).unwrap();
     assert_eq!(
         chunks(&source),
         ["$.day 1", r#"$.orders[0] {"id":1,"lines":[{}]}"#, r#"$.orders[1] {"id":2}"#]
+    );
+}
+
+#[test]
+fn a_long_record_stays_whole_and_a_long_key_is_not_repeated() {
+    let record = format!(r#"{{"id":1,"body":"{}"}}"#, "x".repeat(3000));
+    assert_eq!(read("a.json", format!("[{record},{record}]")).unwrap().len(), 2);
+    let long_key =
+        format!(r#"{{"{}":[{}]}}"#, "k".repeat(9000), vec![r#"{"a":1}"#; 9000].join(","));
+    assert!(
+        read("a.json", long_key)
+            .unwrap()
+            .chunks()
+            .all(|chunk| chunk.locator.to_string().len() < 20)
     );
 }
 

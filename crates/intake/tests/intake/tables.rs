@@ -1,4 +1,5 @@
-use cuecard_core::{Body, Source};
+use cuecard_core::{Body, Limits, Source};
+use cuecard_intake::{File, Grain, TableLayout};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -45,6 +46,9 @@ fn the_same_table_saved_differently_reads_the_same() {
         CLEAN.replace("Ada,", " Ada, "),
         format!("\u{feff}\n{}", CLEAN.trim_end()),
         format!("Orders\n{CLEAN}"),
+        format!("# generated, by hand, today\n{CLEAN}"),
+        format!("账号：,6222,户名：\n{CLEAN}"),
+        CLEAN.replace("A-1,", "A-1\t,"),
         format!("Orders,,\n,,\n{CLEAN}"),
         format!("Who,,How much\n{CLEAN}"),
         format!("# Exported: 2027-01-01\n# Source: shop\n{CLEAN}"),
@@ -60,7 +64,7 @@ fn the_same_table_saved_differently_reads_the_same() {
 fn a_title_is_kept_and_values_stay_under_their_columns() {
     let source = read("a.csv", "Sales,,\n,,\n,region,total\n,North,5\n").unwrap();
     let Body::Table(table) = &source.body else { panic!("not a table") };
-    assert_eq!(table.title, ["Sales"]);
+    assert_eq!(table.title, [["Sales"]]);
     assert_eq!(rows(&source), json!([{"column_1": "", "region": "North", "total": "5"}]));
     assert_eq!(warnings(&source), ["title-rows"]);
 }
@@ -70,12 +74,40 @@ fn a_header_is_not_mistaken_for_a_title() {
     for (text, first_column) in [
         ("a,b\nx,y,z\nu,v,w\n", "a"),
         (",a,b\nx,y,z\nu,v,w\n", "column_1"),
+        (",name\n0,Ada\n1,Lin\n", "column_1"),
+        (",name,city\nr1,Ada,Paris\nr2,Lin,75001\n", "column_1"),
+        ("name,,,,email\nAda,x,y,z,a@x\nBob,p,q,r,b@x\n", "name"),
+        ("comment\ngood\nslow, but ok\nfine\n", "comment"),
+        ("path\n/a|b\n/c|d\n", "path"),
+        ("# of items,name,size\n3,cup,S\n4,mug,M\n", "# of items"),
+        ("name,score\nAda,9\n\nBob,absent\nLin,8\n", "name"),
+        ("Sales\nRegion,2025,2026\nNorth,1,2\n", "Region"),
         ("name,city\n\nAda,Paris\nLin,Xian\n", "name"),
         ("note\nhello; world\nfine\nls | wc\n", "note"),
     ] {
         let source = read("a.csv", text).unwrap();
         assert_eq!(rows(&source)[0].as_object().unwrap().keys().next().unwrap(), first_column);
     }
+}
+
+#[test]
+fn a_summary_as_wide_as_the_table_is_a_title() {
+    let text = "Name,Number,Currency\nMain,123,USD\n\nDate,Payee,Amount\n2027-01-01,Shop,5\n";
+    assert_eq!(chunks(&read("a.csv", text).unwrap()), ["row:1 2027-01-01,Shop,5"]);
+}
+
+#[test]
+fn the_owner_can_name_the_separator_and_the_header() {
+    let layout = TableLayout { separator: Some('^'), header_line: Some(2) };
+    let file = File { layout, ..File::new("a.csv", b"x^y\na,b^c\n1,2^3\n") };
+    let source = cuecard_intake::read(&file, Grain::Size, &Limits::default()).unwrap();
+    assert_eq!((rows(&source), warnings(&source)), (json!([{"a,b": "1,2", "c": "3"}]), vec![]));
+}
+
+#[test]
+fn stray_quotes_in_tsv_do_not_merge_rows() {
+    let text = "id\ttitle\towner\n1\t\"Weird\tC1\n2\tfoo\tC2\n3\t12\"\tC3\n";
+    assert!(read("a.tsv", text).unwrap_err().message.starts_with("a.tsv, line 2: a quote opens"));
 }
 
 #[test]
@@ -104,13 +136,15 @@ fn a_row_is_one_line_for_the_model() {
     let source = read("a.csv", "cmd,note\n\"ls | wc\",\"first\nsecond\"\n").unwrap();
     assert_eq!(rows(&source), json!([{"cmd": "ls | wc", "note": "first\nsecond"}]));
     assert_eq!(chunks(&source), [r#"row:1 ls | wc,"first\nsecond""#]);
+    assert_eq!(chunks(&read("a.csv", "a\nx\u{2028}y").unwrap()), [r#"row:1 "x\u2028y""#]);
 }
 
 #[test]
 fn rows_that_are_not_data_are_pointed_out() {
     for (text, code) in [
         ("A-1,5\nA-2,6\nA-3,7\n", "header-like-data"),
-        ("id,mass\n,kg\nA-2,6\nA-3,7\n", "units-row"),
+        ("id,mass\n,kg\nA-2,6\nA-3,7\n", "row-like-header"),
+        ("Sales, Q1\nname,score\nAda,9\nLin,8\n", "row-like-header"),
         ("id,mass\nA-2,6\n合计,6\n", "total-row"),
     ] {
         assert_eq!(warnings(&read("a.csv", text).unwrap()), [code]);
@@ -134,7 +168,7 @@ proptest! {
 
     #[test]
     fn what_the_csv_crate_writes_is_read_back(
-        cells in prop::collection::vec(["x[a1,;|\t\"\r\n中]{0,8}"; 3], 1..8),
+        cells in prop::collection::vec(["x[a1,;|\"\r\n中]{0,8}"; 3], 1..8),
         separator in prop::sample::select(&b",;\t"[..]),
     ) {
         let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());

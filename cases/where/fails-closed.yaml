@@ -26,7 +26,7 @@ expect: |
 
   error[where-failed]: o.csv#row:1: cannot evaluate `row.order_id > 5`: "A-1" is not a number such as 1234.5
     --> prompt.yaml:4:34
-  hint: save the column in a plain form, or convert it in `where` with a filter
+  hint: save the column in a plain form, or clean it in `where`, as in `row.price | replace(',', '') > 100`
 
   error[where-failed]: `where` tests rows, and a.txt has none
     --> prompt.yaml:4:34
@@ -34,7 +34,7 @@ expect: |
 
   error[where-failed]: o.csv#row:1: cannot evaluate `row.date > "05/03/2027"`: "05/03/2027" is not a date such as 2027-01-31
     --> prompt.yaml:5:32
-  hint: save the column in a plain form, or convert it in `where` with a filter
+  hint: save the column in a plain form, or clean it in `where`, as in `row.price | replace(',', '') > 100`
 
   error[where-failed]: `where` tests rows, and a.txt has none
     --> prompt.yaml:5:32

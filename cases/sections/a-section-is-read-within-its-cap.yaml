@@ -1,0 +1,9 @@
+prompt: |
+  sections:
+    - {id: a, send: false, max_tokens: 5, overflow: truncate, text: one two three four five six}
+    - {id: b, send: false, max_tokens: 3, first: [{text: one two three four}, {text: short}]}
+    - text: "{{ sections.a }} / {{ sections.b }}"
+expect: |
+  [user]
+  one two three four […] / short
+  = warning[section-cut]: `sections.a` is over its `max_tokens`, and is not read whole

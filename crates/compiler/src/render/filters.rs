@@ -1,0 +1,106 @@
+//! How a value becomes text, and the filters that must agree with that.
+
+use std::borrow::Cow;
+
+use minijinja::value::{Kwargs, Rest, Value, ValueKind, ValueOrKwargs, from_args};
+use minijinja::{Environment, Error, ErrorKind, State, filters};
+use serde::Serialize as _;
+use serde_json::ser::{PrettyFormatter, Serializer};
+
+use crate::load::Locale;
+
+/// The detail of the error for a printed null.
+pub(super) const NULL_PRINTED: &str = "is null";
+
+/// `value` as `{{ value }}` prints it.
+pub(super) fn printed(value: &Value, locale: Locale) -> Result<Cow<'_, str>, Error> {
+    Ok(match value.kind() {
+        ValueKind::None => return Err(Error::new(ErrorKind::UndefinedError, NULL_PRINTED)),
+        ValueKind::Bool => locale.boolean(value.is_true()).into(),
+        ValueKind::Seq | ValueKind::Map | ValueKind::Iterable => json(value, None)?.into(),
+        _ => value.as_str().map_or_else(|| value.to_string().into(), Cow::from),
+    })
+}
+
+/// Makes the filters of text start from the printed form, and not from Python's `None` and `True`.
+pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Locale) {
+    let text = move |value: &Value| match value.kind() {
+        ValueKind::String | ValueKind::Undefined => Ok(value.clone()),
+        _ => printed(value, locale).map(Value::from),
+    };
+    for (name, filter) in [
+        ("capitalize", Value::from_function(filters::capitalize)),
+        ("indent", Value::from_function(filters::indent)),
+        ("lower", Value::from_function(filters::lower)),
+        ("replace", Value::from_function(filters::replace)),
+        ("string", Value::from_function(filters::string)),
+        ("title", Value::from_function(filters::title)),
+        ("trim", Value::from_function(filters::trim)),
+        ("truncate", Value::from_function(truncate)),
+        ("upper", Value::from_function(filters::upper)),
+    ] {
+        environment.add_filter(
+            name,
+            move |state: &mut State<'_, '_>, subject: &Value, rest: Rest<ValueOrKwargs>| {
+                let arguments: Vec<Value> = [text(subject)?]
+                    .into_iter()
+                    .chain(rest.0.into_iter().map(Value::from))
+                    .collect();
+                filter.call(state, &arguments)
+            },
+        );
+    }
+    let join = Value::from_function(filters::join);
+    environment.add_filter(
+        "join",
+        move |state: &mut State<'_, '_>, items: &Value, joiner: Option<Value>| {
+            let present = |item: Value| {
+                if item.is_undefined() {
+                    Err(Error::from(ErrorKind::UndefinedError))
+                } else {
+                    Ok(item)
+                }
+            };
+            let items = present(items.clone())?.try_iter()?.map(|item| text(&present(item)?));
+            let items = items.collect::<Result<Vec<_>, Error>>()?.into();
+            join.call(state, &[items, joiner.unwrap_or_else(|| "".into())])
+        },
+    );
+}
+
+/// Jinja's `truncate`, whose arguments MiniJinja's takes only by name.
+pub(super) fn truncate(
+    state: &mut State<'_, '_>,
+    text: &Value,
+    rest: Rest<ValueOrKwargs>,
+) -> Result<Value, Error> {
+    let arguments: Vec<Value> = rest.0.into_iter().map(Value::from).collect();
+    let (positional, named): (&[Value], Kwargs) = from_args(&arguments)?;
+    let by_name = named.args().map(|name| Ok((name, named.get::<Value>(name)?)));
+    let by_position =
+        ["length", "killwords", "end", "leeway"].into_iter().zip(positional.iter().cloned());
+    let options = by_name.chain(by_position.map(Ok)).collect::<Result<_, Error>>()?;
+    minijinja_contrib::filters::truncate(state, text, options)
+}
+
+/// JSON as it is read: MiniJinja's own filter would escape `<` and `&` for HTML.
+#[expect(clippy::needless_pass_by_value, reason = "the engine passes named arguments by value")]
+pub(super) fn tojson(value: &Value, indent: Option<u8>, named: Kwargs) -> Result<String, Error> {
+    let indent = indent.or(named.get("indent")?);
+    named.assert_all_used()?;
+    json(value, indent)
+}
+
+fn json(value: &Value, indent: Option<u8>) -> Result<String, Error> {
+    let mut out = Vec::new();
+    let spaces = vec![b' '; indent.unwrap_or(0).into()];
+    match indent {
+        Some(_) => value.serialize(&mut Serializer::with_formatter(
+            &mut out,
+            PrettyFormatter::with_indent(&spaces),
+        )),
+        None => serde_json::to_writer(&mut out, value),
+    }
+    .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
+    Ok(String::from_utf8_lossy(&out).into_owned())
+}

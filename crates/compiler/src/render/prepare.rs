@@ -1,0 +1,113 @@
+//! Edits a template's source before the engine sees it, where the engine has no setting to do so.
+
+use std::ops::Range;
+
+use minijinja::machinery::{self, Token};
+use minijinja::{Error, ErrorKind};
+
+use super::engine;
+use super::rewrite::Dialect;
+
+/// The engine and the walks over its tree recurse once for each operator in an expression.
+const MAX_OPERATORS: usize = 400;
+
+type Lexeme<'a> = (Token<'a>, Range<usize>);
+
+/// The tokens of a template or an `expression`, as far as it can be split into any.
+pub(super) fn tokens(source: &str, is_expression: bool) -> Result<Vec<Lexeme<'_>>, Error> {
+    let all = machinery::tokenize(source, is_expression, engine::syntax()).map_while(Result::ok);
+    let tokens: Vec<Lexeme<'_>> = all
+        .map(|(token, span)| (token, span.start_offset as usize..span.end_offset as usize))
+        .collect();
+    let is_operator = |(token, span): &&Lexeme<'_>| match token {
+        Token::Ident(word) => matches!(*word, "and" | "or" | "not" | "if" | "is" | "in"),
+        _ => source[span.clone()].starts_with(['+', '-', '*', '/', '%', '~', '.', '|', '[', '(']),
+    };
+    if tags(&tokens).any(|tag| tag.iter().filter(is_operator).count() > MAX_OPERATORS) {
+        return Err(Error::new(
+            ErrorKind::SyntaxError,
+            format!("an expression has over {MAX_OPERATORS} operators"),
+        ));
+    }
+    Ok(tokens)
+}
+
+/// The tokens of each tag.
+fn tags<'a, 'b>(tokens: &'a [Lexeme<'b>]) -> impl Iterator<Item = &'a [Lexeme<'b>]> {
+    let is_text = |lexeme: &Lexeme<'_>| matches!(lexeme.0, Token::TemplateData(_));
+    let ends_tag = |lexeme: &Lexeme<'_>| matches!(lexeme.0, Token::BlockEnd | Token::VariableEnd);
+    tokens.split(is_text).flat_map(move |run| run.split_inclusive(ends_tag))
+}
+
+/// What the author `typed` where the `prepared` source has `range`. If that was rewritten, or is only
+/// a filter's name, it is all that is inside its tag.
+pub(super) fn as_typed(typed: &str, prepared: &str, range: &Range<usize>) -> Option<Range<usize>> {
+    let insides = |source: &str| -> Option<Vec<Range<usize>>> {
+        let inside = |tag: &[Lexeme<'_>]| Some(tag.get(1)?.1.start..tag[tag.len() - 2].1.end);
+        Some(
+            tags(&tokens(source, false).ok()?).map(|tag| inside(tag).unwrap_or_default()).collect(),
+        )
+    };
+    let (now, before) = insides(prepared)?
+        .into_iter()
+        .zip(insides(typed)?)
+        .find(|(now, _)| now.contains(&range.start))?;
+    let is_filter = prepared[..range.start].trim_end().ends_with('|');
+    let shifted = |offset: usize| offset - now.start + before.start;
+    let is_same = !is_filter && prepared.get(now.clone()) == typed.get(before.clone());
+    Some(if is_same { shifted(range.start)..shifted(range.end) } else { before })
+}
+
+/// `source` as the engine is to read it.
+pub(super) fn prepare(source: &str) -> Result<String, Error> {
+    let tokens = tokens(source, false)?;
+    let (mut prepared, mut copied) = (String::new(), 0);
+    for tag in tags(&tokens) {
+        for (span, replacement) in
+            [safer_expression(source, tag), kept_line_end(source, tag)].into_iter().flatten()
+        {
+            prepared.extend([&source[copied..span.start], &replacement]);
+            copied = span.end;
+        }
+    }
+    Ok(prepared + &source[copied..])
+}
+
+type Edit = Option<(Range<usize>, String)>;
+
+/// Rewrites the expression of a tag that orders or joins values.
+fn safer_expression(source: &str, tag: &[Lexeme<'_>]) -> Edit {
+    let position =
+        |wanted: &dyn Fn(&Token<'_>) -> bool| tag.iter().position(|(token, _)| wanted(token));
+    position(&|token| {
+        matches!(token, Token::Lt | Token::Lte | Token::Gt | Token::Gte | Token::Tilde)
+    })?;
+    let lead = match tag {
+        [(Token::VariableStart, _), ..] => 0,
+        [_, (Token::Ident("if" | "elif"), _), ..] => 1,
+        [_, (Token::Ident("for"), _), ..] => {
+            position(&|token| matches!(token, Token::Ident("if")))?
+        }
+        [_, (Token::Ident("set"), _), ..] => position(&|token| matches!(token, Token::Assign))?,
+        _ => return None,
+    };
+    let span = tag[lead].1.end..tag.last()?.1.start;
+    let tree = machinery::parse_expr(source.get(span.clone())?).ok()?;
+    Some((span, format!(" {} ", Dialect::Template.write(&tree))))
+}
+
+/// Marks a tag that ends a line of text so that it keeps that line's end.
+///
+/// Jinja's `trim_blocks` takes the line feed after every tag. That is right for a tag on a line of
+/// its own, but after `Dear {% if vip %}VIP{% endif %}` it would glue the next line on.
+fn kept_line_end(source: &str, tag: &[Lexeme<'_>]) -> Edit {
+    let [(Token::BlockStart, open), .., (Token::BlockEnd, close)] = tag else { return None };
+    let before = source[..open.start].trim_end_matches([' ', '\t']);
+    let after = source[close.end..].trim_start_matches([' ', '\t']);
+    match before.is_empty() || before.ends_with('\n') {
+        _ if &source[close.clone()] != "%}" || !after.starts_with('\n') => None,
+        // Spaces after a tag that is alone would leave a blank line too.
+        true => Some((close.end..source.len() - after.len(), String::new())),
+        false => Some((close.start..close.start, "+".to_owned())),
+    }
+}
