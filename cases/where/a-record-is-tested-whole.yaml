@@ -9,9 +9,9 @@ files:
   map.json: |
     {"a": {"status": "open", "items": [{"sku": "x"}]}, "b": {"status": "private", "notes": [{"text": "SECRET"}]}}
   envelope.json: |
-    {"status": "ok", "data": [{"status": "open"}, {"status": "private"}]}
+    {"ok": true, "data": [{"status": "open"}, {"status": "private"}]}
   one.json: |
-    {"status": "private", "notes": [{"text": "SECRET"}]}
+    {"status": "private", "owner": {"status": "open"}, "notes": [{"text": "SECRET"}]}
   none.json: |
     {"data": [], "total": 0}
 expect: |

@@ -8,7 +8,7 @@ use cuecard_tokens::{Counter, Estimated};
 use serde::Serialize;
 
 use crate::budget::{
-    Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Meter, Packed, Room, Setting,
+    self, Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Meter, Packed, Room, Setting,
     Supply, TextSupply, ToolSupply,
 };
 use crate::emit::Request;
@@ -124,14 +124,19 @@ impl<'a> Call<'a> {
             let read = rendered.iter().flatten().filter(|_| plan.is_read).flatten().cloned();
             let (result, is_cut) =
                 TextSupply::new(plan, self.context.meter(self.prompt), read.collect()).result();
-            if is_cut {
-                let message = format!(
-                    "`sections.{}` is over its `max_tokens`, and is not read whole",
-                    plan.id
-                );
-                warnings.push(Diagnostic::warning("section-cut", message));
-            }
+            let is_lost = is_cut && result.is_blank() && plan.priority.is_none();
+            let message = || {
+                format!("`sections.{}` is over its `max_tokens`, and is not read whole", plan.id)
+            };
+            warnings.extend(is_cut.then(|| Diagnostic::warning("section-cut", message())));
             self.scope.sections.push(result);
+            if is_lost {
+                let lost = Diagnostic::error(
+                    "budget-required",
+                    format!("required context exceeds budget: {}", message()),
+                );
+                return Err(lost.hint(budget::OVER_CAP_HINT).at(plan.site.start()));
+            }
             rendered
         }))
     }

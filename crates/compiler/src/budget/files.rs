@@ -136,7 +136,9 @@ impl Supply for FileSupply<'_> {
             self.room_for(1, shelf, ceiling).filter(|_| self.plan.overflow == Overflow::Truncate);
         let truncated = room.and_then(|room| shelf.truncated(chunk, room, reason));
         self.refusal = reason;
-        self.misses = if truncated.is_some() { MAX_MISSES } else { self.misses + 1 };
+        // Trying an image takes no counting, and its miss says nothing of the texts behind it.
+        let missed = usize::from(!shelf.is_image());
+        self.misses = if truncated.is_some() { MAX_MISSES } else { self.misses + missed };
         self.take(index, truncated.map(|line| (chunk, line)));
         self.misses < MAX_MISSES
     }

@@ -28,6 +28,7 @@ use cuecard_tokens::Counter;
 pub(crate) use self::files::FileSupply;
 pub(crate) use self::fixed::Fixed;
 pub(crate) use self::history::{HistorySupply, Setting};
+pub(crate) use self::report::OVER_CAP_HINT;
 pub(crate) use self::room::Room;
 use self::supply::Allowance;
 pub(crate) use self::supply::{Meter, Supply};

@@ -10,6 +10,9 @@ use crate::manifest::{Piece, PromptIdentity, Reason, SectionSummary, Status};
 /// The most sections that an error lists by size.
 const LISTED: usize = 12;
 
+pub(crate) const OVER_CAP_HINT: &str =
+    "raise `max_tokens`, give the section a priority, or set `overflow: truncate`";
+
 impl Budget<'_> {
     /// The required parts take `needed` tokens, which is more than the room.
     pub(super) fn over_budget(&self, needed: usize) -> Diagnostic {
@@ -104,7 +107,7 @@ impl Entry<'_> {
         );
         let hint = match self.plan?.from() {
             Some(_) => "raise `max_tokens`, or shorten long results with `tool_results`",
-            None => "raise `max_tokens`, give the section a priority, or set `overflow: truncate`",
+            None => OVER_CAP_HINT,
         };
         Some(Diagnostic::error("budget-required", message).hint(hint).at(self.plan?.site.start()))
     }
@@ -129,8 +132,7 @@ impl Entry<'_> {
             let message = format!(
                 "required context exceeds budget: no piece of `{id}` is within its `max_tokens` of {cap}"
             );
-            let hint =
-                "raise `max_tokens`, give the section a priority, or set `overflow: truncate`";
+            let hint = OVER_CAP_HINT;
             return Err(Diagnostic::error("budget-required", message)
                 .hint(hint)
                 .at(plan.site.start()));

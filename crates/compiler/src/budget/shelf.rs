@@ -84,6 +84,10 @@ impl<'a> Shelf<'a> {
         self.offer.eligible.len()
     }
 
+    pub(super) fn is_image(&self) -> bool {
+        matches!(self.offer.source.body, Body::Image(_))
+    }
+
     pub(super) fn has(&self, chunk: u32) -> bool {
         self.lines.contains_key(&chunk)
     }

@@ -145,10 +145,15 @@ impl Loader<'_> {
             return self.report(Err(twice.hint("give each its own `id`")));
         }
         let style = outer.overrides.or(outer.defaults);
+        let asked = if let Kind::Text(texts) = &kind {
+            texts.iter().find_map(|text| text.role)
+        } else {
+            None
+        };
         self.plans.push(Plan {
             id: id.into(),
             site: outer.site?,
-            role: match style.role {
+            role: match style.role.or(asked) {
                 Some(SectionRole::System) => Role::System,
                 Some(SectionRole::Assistant) => Role::Assistant,
                 Some(SectionRole::User) | None => Role::User,
@@ -251,12 +256,13 @@ impl Loader<'_> {
             out.push(Alternative {
                 when: when.to_vec(),
                 template: self.template(text, frame)?,
+                role: section.role,
                 fragment,
             });
         }
         if let Some(path) = &section.fragment {
             self.inside_fragment(section, path, frame, |loader, body, frame| {
-                // The role and the place are those of the section that holds the alternatives.
+                // Its role serves if the section that holds the alternatives names none.
                 loader.alternative(body, frame, when, "role order", out)
             });
         }

@@ -2,6 +2,7 @@
 //! with that fixes how far each printed value is trusted.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -40,6 +41,15 @@ impl InputDeclaration {
     }
 }
 
+fn holds_template(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("{{") || text.contains("{%"),
+        Value::Array(items) => items.iter().any(holds_template),
+        Value::Object(members) => members.values().any(holds_template),
+        _ => false,
+    }
+}
+
 impl Loader<'_> {
     pub(super) fn template(&mut self, text: &Located<String>, frame: &Frame) -> Option<Template> {
         let parsed = Template::parse(text, Site::new(&frame.document, text), self.locale);
@@ -63,6 +73,14 @@ impl Loader<'_> {
     /// A text that is one `{{ expression }}` passes its value as it is, be that a list or a map.
     pub(super) fn argument(&mut self, value: &Located<Value>, frame: &Frame) -> Option<Link> {
         let Value::String(text) = &value.value else {
+            if holds_template(value) {
+                let nested = Diagnostic::error(
+                    "invalid-section",
+                    "a template inside a list or map is not rendered",
+                )
+                .hint("make the whole argument one expression: `user: \"{{ {'name': name} }}\"`");
+                return self.report(Err(nested.at(frame.document.place(value))));
+            }
             return Some(Link::authored(Binding::Literal(Serde(&value.value).into())));
         };
         let parsed = Template::parse(text, Site::new(&frame.document, value), self.locale);
@@ -169,7 +187,9 @@ impl Loader<'_> {
                 .hint("only a `text`, `use` or `first` section can be read"));
         };
         let taints = alternatives.iter().filter_map(|one| one.template.reads.taint());
-        Ok(Link { binding: Binding::Section(index), taint: taints.max(), inputs: plan.inputs() })
+        // What only a section behind a scope reads is not needed for reading that section.
+        let inputs = if plan.requires.is_empty() { plan.inputs() } else { BTreeSet::new() };
+        Ok(Link { binding: Binding::Section(index), taint: taints.max(), inputs })
     }
 
     /// The index of the input that `from` or `rank_by` names.

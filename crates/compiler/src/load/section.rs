@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cuecard_core::Role;
 
-use super::section_spec::{Overflow, ToolResults};
+use super::section_spec::{Overflow, SectionRole, ToolResults};
 use crate::render::{Condition, Template};
 use crate::yaml::Site;
 
@@ -44,6 +44,8 @@ pub(crate) enum Kind {
 pub(crate) struct Alternative {
     pub(crate) when: Vec<Arc<Condition>>,
     pub(crate) template: Template,
+    /// The role that its fragment asks for.
+    pub(super) role: Option<SectionRole>,
     /// The name and version of the fragment that it is from, unless it is the prompt's own.
     pub(crate) fragment: Option<(Arc<str>, Arc<str>)>,
 }

@@ -12,8 +12,9 @@ use minijinja::{Error, ErrorKind, State};
 
 use crate::inputs::Moment;
 
-/// The names under which rewritten expressions reach [`compare`], [`truth`] and [`number`], and
-/// under which `compare` finds its [`Lists`].
+/// The names under which rewritten expressions reach the functions here, and under which
+/// [`compare`] finds its [`Lists`].
+pub(super) const BLANK: &str = "__blank";
 pub(super) const COMPARE: &str = "__compare";
 pub(super) const TRUTH: &str = "__truth";
 pub(super) const NUMBER: &str = "__number";
@@ -63,9 +64,13 @@ fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-fn is_blank(value: &Value) -> bool {
+pub(super) fn is_blank(value: &Value) -> bool {
     let is_nan = || value.is_number() && f64::try_from(value.clone()).is_ok_and(f64::is_nan);
     value.is_undefined() || value.is_none() || value.as_str() == Some("") || is_nan()
+}
+
+fn is_container(value: &Value) -> bool {
+    matches!(value.kind(), ValueKind::Seq | ValueKind::Map)
 }
 
 fn equal(left: &Value, right: &Value) -> Result<bool, Error> {
@@ -73,6 +78,14 @@ fn equal(left: &Value, right: &Value) -> Result<bool, Error> {
         // Two texts are never read as numbers here: the ids `007` and `7` are not equal.
         (Some(a), Some(b)) if a == b => !a.is_empty(),
         (Some(a), Some(b)) => order_as_dates(a, b, false)? == Some(Ordering::Equal),
+        // Otherwise `row.tags != "secret"` would hold for every list of tags.
+        (Some(text), None) | (None, Some(text))
+            if !text.is_empty() && [left, right].into_iter().any(is_container) =>
+        {
+            return Err(unreadable(format!(
+                "a list or a map cannot equal {text:?}; test it with `in`"
+            )));
+        }
         _ => order(left, right)? == Some(Ordering::Equal),
     })
 }
@@ -142,8 +155,17 @@ const A_NUMBER: &str = "a number such as 1234.5";
 
 fn not_a(expected: &str, text: &str) -> Error {
     let text = &text[..text.floor_char_boundary(60)];
-    Error::new(ErrorKind::InvalidOperation, format!("{text:?} is not {expected}"))
+    unreadable(format!("{text:?} is not {expected}"))
 }
+
+fn unreadable(detail: String) -> Error {
+    Error::new(ErrorKind::InvalidOperation, detail).with_source(Unreadable)
+}
+
+/// Marks an error as lying in a value that is there, and not in one that is missing.
+#[derive(Debug, thiserror::Error)]
+#[error("the value cannot be read")]
+pub(super) struct Unreadable;
 
 fn parse_number(text: &str) -> Option<Value> {
     let float = || text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from);

@@ -1,5 +1,6 @@
 //! A `when` or a `where`: a Jinja expression, in which what is missing is false.
 
+use std::error::Error as _;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Place};
@@ -7,7 +8,7 @@ use minijinja::machinery::ast::Expr;
 use minijinja::value::Object;
 use minijinja::{Expression, Value, machinery};
 
-use super::compare::{LISTS, Lists};
+use super::compare::{LISTS, Lists, Unreadable};
 use super::flow::Flow;
 use super::rewrite::Dialect;
 use super::scope::{Code, Mention, Reads, Scope};
@@ -117,7 +118,12 @@ impl Condition {
             match self.expression.eval(Value::from_object(Names { named: named.clone(), row })) {
                 Ok(value) => Ok(value.is_true()),
                 // As in `profile.tags | length > 0` without the optional `profile`.
-                Err(_) if lacks_input => Ok(false),
+                Err(error)
+                    if lacks_input
+                        && !error.source().is_some_and(|cause| cause.is::<Unreadable>()) =>
+                {
+                    Ok(false)
+                }
                 Err(error) => Err(engine::explain(&error, &self.code.source).at(self.place())),
             }
         })

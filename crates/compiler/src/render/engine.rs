@@ -46,6 +46,7 @@ pub(super) static CONDITIONS: LazyLock<Environment<'static>> = LazyLock::new(|| 
     let mut environment = BASE.clone();
     environment.set_undefined_behavior(UndefinedBehavior::Chainable);
     environment.add_function(compare::COMPARE, compare::compare);
+    environment.add_function(compare::BLANK, compare::is_blank);
     environment.add_function(compare::TRUTH, compare::truth);
     environment.add_function(compare::NUMBER, compare::number);
     add_comparisons(&mut environment, &[("==", "eq equalto"), ("!=", "ne"), ("in", "in")]);

@@ -63,8 +63,7 @@ pub(super) fn prepare(source: &str) -> Result<String, Error> {
     let tokens = tokens(source, false)?;
     let (mut prepared, mut copied) = (String::new(), 0);
     for tag in tags(&tokens) {
-        for (span, replacement) in
-            [safer_expression(source, tag), kept_line_end(source, tag)].into_iter().flatten()
+        for (span, replacement) in safer_expressions(source, tag).chain(kept_line_end(source, tag))
         {
             prepared.extend([&source[copied..span.start], &replacement]);
             copied = span.end;
@@ -73,34 +72,61 @@ pub(super) fn prepare(source: &str) -> Result<String, Error> {
     Ok(prepared + &source[copied..])
 }
 
-type Edit = Option<(Range<usize>, String)>;
+type Edit = (Range<usize>, String);
 
-/// Rewrites the expression of a tag that orders or joins values.
-fn safer_expression(source: &str, tag: &[Lexeme<'_>]) -> Edit {
-    let position =
-        |wanted: &dyn Fn(&Token<'_>) -> bool| tag.iter().position(|(token, _)| wanted(token));
-    position(&|token| {
+/// Rewrites those expressions of a tag that order or join values.
+fn safer_expressions(source: &str, tag: &[Lexeme<'_>]) -> impl Iterator<Item = Edit> {
+    let is_risky = |(token, _): &Lexeme<'_>| {
         matches!(token, Token::Lt | Token::Lte | Token::Gt | Token::Gte | Token::Tilde)
-    })?;
-    let lead = match tag {
-        [(Token::VariableStart, _), ..] => 0,
-        [_, (Token::Ident("if" | "elif"), _), ..] => 1,
-        [_, (Token::Ident("for"), _), ..] => {
-            position(&|token| matches!(token, Token::Ident("if")))?
-        }
-        [_, (Token::Ident("set"), _), ..] => position(&|token| matches!(token, Token::Assign))?,
-        _ => return None,
     };
-    let span = tag[lead].1.end..tag.last()?.1.start;
-    let tree = machinery::parse_expr(source.get(span.clone())?).ok()?;
-    Some((span, format!(" {} ", Dialect::Template.write(&tree))))
+    expressions(tag).into_iter().filter(move |tokens| tokens.iter().any(is_risky)).filter_map(
+        |tokens| {
+            let span = tokens.first()?.1.start..tokens.last()?.1.end;
+            let tree = machinery::parse_expr(&source[span.clone()]).ok()?;
+            Some((span, format!(" {} ", Dialect::Template.write(&tree))))
+        },
+    )
+}
+
+/// The tokens of each whole expression in a tag.
+fn expressions<'a, 'b>(tag: &'a [Lexeme<'b>]) -> Vec<&'a [Lexeme<'b>]> {
+    let split = |tokens: &'a [Lexeme<'b>], ends: fn(&Token<'_>) -> bool| {
+        let mut depth = 0;
+        let is_end = |(token, _): &Lexeme<'_>| {
+            depth += i32::from(matches!(
+                token,
+                Token::ParenOpen | Token::BracketOpen | Token::BraceOpen
+            ));
+            depth -= i32::from(matches!(
+                token,
+                Token::ParenClose | Token::BracketClose | Token::BraceClose
+            ));
+            depth == 0 && ends(token)
+        };
+        tokens.split(is_end).collect()
+    };
+    match tag {
+        [(Token::VariableStart, _), inside @ .., _]
+        | [_, (Token::Ident("if" | "elif"), _), inside @ .., _] => vec![inside],
+        [_, (Token::Ident("set" | "with"), _), inside @ .., _] => {
+            split(inside, |token| matches!(token, Token::Assign | Token::Comma))
+        }
+        [_, (Token::Ident("for"), _), inside @ .., _] => {
+            let source = inside
+                .splitn(2, |(token, _)| matches!(token, Token::Ident("in")))
+                .last()
+                .unwrap_or_default();
+            split(source, |token| matches!(token, Token::Ident("if" | "recursive")))
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Marks a tag that ends a line of text so that it keeps that line's end.
 ///
 /// Jinja's `trim_blocks` takes the line feed after every tag. That is right for a tag on a line of
 /// its own, but after `Dear {% if vip %}VIP{% endif %}` it would glue the next line on.
-fn kept_line_end(source: &str, tag: &[Lexeme<'_>]) -> Edit {
+fn kept_line_end(source: &str, tag: &[Lexeme<'_>]) -> Option<Edit> {
     let [(Token::BlockStart, open), .., (Token::BlockEnd, close)] = tag else { return None };
     let before = source[..open.start].trim_end_matches([' ', '\t']);
     let after = source[close.end..].trim_start_matches([' ', '\t']);

@@ -6,8 +6,8 @@
 
 use minijinja::machinery::ast::{BinOp, BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 
-use super::compare::{COMPARE, NUMBER, TRUTH};
-use super::tree::key;
+use super::compare::{BLANK, COMPARE, NUMBER, TRUTH};
+use super::tree::operands;
 
 /// Where an expression stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,13 +109,14 @@ impl Dialect {
         let is_blank = |value: &Expr<'_>| {
             value.as_const().is_some_and(|value| value.is_none() || value.as_str() == Some(""))
         };
-        let stays = !sign.starts_with(['<', '>'])
-            && (self == Self::Template || is_blank(left) || is_blank(right));
-        let (left, right) = (self.write(left), self.write(right));
-        if stays {
-            format!("({left} {sign} {right})")
-        } else {
-            format!("{COMPARE}({left}, '{sign}', {right})")
+        let tested = [(left, right), (right, left)].into_iter().find(|(_, other)| is_blank(other));
+        match (sign, tested) {
+            _ if self == Self::Template && !sign.starts_with(['<', '>']) => {
+                format!("({} {sign} {})", self.write(left), self.write(right))
+            }
+            ("==", Some((value, _))) => format!("{BLANK}({})", self.write(value)),
+            ("!=", Some((value, _))) => format!("(not {BLANK}({}))", self.write(value)),
+            _ => format!("{COMPARE}({}, '{sign}', {})", self.write(left), self.write(right)),
         }
     }
 
@@ -128,11 +129,22 @@ impl Dialect {
         }
     }
 
+    /// Whether `value` is a cell, or is made from one by filters and methods.
     fn is_cell(self, value: &Expr<'_>) -> bool {
         let is_row =
-            |owner: &Expr<'_>| matches!(owner, Expr::Var(variable) if variable.id == "row");
+            |owner: &&Expr<'_>| matches!(owner, Expr::Var(variable) if variable.id == "row");
         self == Self::Condition
-            && key(value).is_some_and(|(owner, _)| is_row(owner) || self.is_cell(owner))
+            && matches!(
+                value,
+                Expr::GetAttr(_)
+                    | Expr::GetItem(_)
+                    | Expr::Slice(_)
+                    | Expr::Filter(_)
+                    | Expr::Call(_)
+            )
+            && operands(value)
+                .first()
+                .is_some_and(|subject| is_row(subject) || self.is_cell(subject))
     }
 
     fn arguments(self, arguments: &[CallArg<'_>]) -> String {

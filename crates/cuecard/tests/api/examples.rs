@@ -1,6 +1,6 @@
 use std::fs;
 
-use cuecard::{Compiled, Engine, Inputs, Options, Part, Reason};
+use cuecard::{Attachment, Compiled, Engine, Inputs, Options, Part, Reason};
 use serde_json::{Value, json};
 
 use crate::{compile, kept, prompt, room, root, text};
@@ -113,4 +113,14 @@ fn the_published_schema_is_current_and_takes_the_examples() {
         validator.validate(&serde_saphyr::from_str(&yaml).unwrap()).unwrap();
     }
     assert!(!validator.is_valid(&json!({"sections": [{"text": "a", "priorty": 1}]})));
+}
+
+#[test]
+fn images_that_do_not_fit_do_not_keep_text_out() {
+    let cover = fs::read(root().join("examples/music-release/cover.png")).unwrap();
+    let images = (0..20).map(|number| Attachment::bytes(format!("{number}.png"), &cover[..]));
+    let inputs =
+        Inputs::new().files("f", images.chain([Attachment::bytes("a.txt", &b"Notes"[..])]));
+    let prompt = prompt("inputs: {f: files}\nsections: [{from: f, priority: 1}]");
+    assert_eq!(kept(&compile(&prompt, &inputs, &room(1300)).unwrap(), "f"), ["image", "document"]);
 }

@@ -23,7 +23,14 @@ pub(crate) fn document(
     notes: &mut Notes<'_>,
 ) -> Result<Vec<Passage>, Diagnostic> {
     let mut passages = Vec::new();
-    split::split(&checked(text, 1, limits, notes)?, grain, &mut passages);
+    split::split(&checked(text, 1, limits, notes)?, "$", grain, &mut passages).map_err(|split::Unclear(path)| {
+        let message = format!(
+            "{}: it is unclear what a row is, since both `{path}` and the objects in a list inside it \
+             have a key that `where` tests",
+            notes.file
+        );
+        Diagnostic::error("where-failed", message).hint("give the rows as a JSON list, or as JSON Lines")
+    })?;
     Ok(passages)
 }
 

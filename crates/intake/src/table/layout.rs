@@ -10,8 +10,23 @@ pub(super) const SAMPLE: usize = 60;
 /// The rows below a header that are looked at for its columns' kinds.
 const ROWS_BELOW: usize = 5;
 
+/// More rows than this under a header make it a table, and no title of whatever follows it.
+const BLOCK_ROWS: usize = 12;
+
 /// In order of preference, where two explain a file equally well: commas are common inside cells.
 const SEPARATORS: [u8; 4] = [b'\t', b';', b',', b'|'];
+
+/// How well a separator explains a sample. Each field outweighs those below it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    splits_all_alike: bool,
+    /// A comma in the title and in each amount splits every line but the header.
+    skips_no_header: bool,
+    needs_no_title: bool,
+    /// The records with the commonest number of cells, and that number.
+    agreeing: usize,
+    cells: usize,
+}
 
 /// The separator that gives most records of `text` one number of cells.
 pub(super) fn separator(text: &str, declared: u8) -> u8 {
@@ -19,15 +34,22 @@ pub(super) fn separator(text: &str, declared: u8) -> u8 {
         let sample = Records::new(text, 1, separator).sample(SAMPLE);
         let counts = sample.iter().map(|record| record.cells.len());
         let (cells, agreeing) = commonest(counts.filter(|&cells| cells > 1))?;
-        let splits_first = sample[0].cells.len() > 1;
-        let explains_all = agreeing == sample.len() && agreeing > 1;
-        // Failing that, it is only a character that some cells of a single column hold.
+        let splits = |record: &Record<'_>| record.cells.len() > 1;
+        // Failing both, it is only a character that some cells of a single column hold.
         let is_below_title =
             agreeing >= 2 && agreeing * 3 >= sample.len() && (separator != b'|' || cells > 2);
-        (splits_first || is_below_title || separator == declared)
-            .then_some((separator, (explains_all, agreeing, splits_first, cells)))
+        let is_usual = agreeing > 1 && agreeing * 2 > sample.len();
+        let fit = Fit {
+            splits_all_alike: is_usual && agreeing == sample.len(),
+            skips_no_header: is_usual
+                && sample.iter().skip_while(|record| !splits(record)).take(ROWS_BELOW).all(splits),
+            needs_no_title: is_usual && sample[0].cells.len() == cells,
+            agreeing,
+            cells,
+        };
+        (splits(&sample[0]) || is_below_title || separator == declared).then_some((separator, fit))
     });
-    scored.min_by_key(|&(_, score)| Reverse(score)).map_or(declared, |(separator, _)| separator)
+    scored.min_by_key(|&(_, fit)| Reverse(fit)).map_or(declared, |(separator, _)| separator)
 }
 
 /// The commonest of `values`, the greater on a tie, and how often it occurs.
@@ -47,7 +69,7 @@ pub(super) fn header_line(sample: &[Record<'_>]) -> usize {
     let shape = Shape { sample, columns: commonest(widths).map_or(0, |(width, _)| width) };
     let is_single_column = sample.iter().filter(|record| record.width() > 1).count() < 2;
     let Some(first) = shape.first_candidate().filter(|_| !is_single_column) else { return 1 };
-    let mut later = first + 1..sample.len() - 1;
+    let mut later = first + 1..(first + BLOCK_ROWS).min(sample.len() - 1);
     sample[later.find(|&later| shape.displaces(later, first)).unwrap_or(first)].line
 }
 
@@ -76,24 +98,38 @@ impl Shape<'_> {
     fn is_remark(&self, index: usize) -> bool {
         let record = &self.sample[index];
         let labels = record.filled().filter(|cell| cell.ends_with([':', '：'])).count();
-        record.cells[0].starts_with("# ") || (1..self.filled(index)).contains(&labels)
+        let looks_so =
+            record.cells[0].starts_with("# ") || (1..self.filled(index)).contains(&labels);
+        // `# of guests,Name` and `Name:,Team` are headers, unless there is a better one.
+        let could_be_header = self.is_full(index) && self.is_words(index);
+        looks_so
+            && (!could_be_header
+                || self.is_set_off(index + 1)
+                || self.named_figure_columns(index + 1) > 0)
     }
 
     /// Whether a blank line sets it off. Some exports have one after every record, which means nothing.
     fn is_set_off(&self, index: usize) -> bool {
         let follows_gap =
             |index: usize| self.sample[index].line > self.sample[index - 1].last_line + 1;
-        index > 0 && follows_gap(index) && !follows_gap(index + 1)
+        (1..self.sample.len() - 1).contains(&index) && follows_gap(index) && !follows_gap(index + 1)
     }
 
     /// The number of columns in which it has a name, and the rows below have only figures.
     fn named_figure_columns(&self, index: usize) -> usize {
         let below = || self.sample[index + 1..].iter().take(ROWS_BELOW);
         let holds_figures = |column: usize| {
-            below().all(|row| row.cells.get(column).is_some_and(|cell| is_figure(cell)))
+            below().next().is_some()
+                && below().all(|row| row.cells.get(column).is_some_and(|cell| is_figure(cell)))
         };
         let cells = self.sample[index].cells.iter().enumerate();
         cells.filter(|(column, cell)| is_name(cell) && holds_figures(*column)).count()
+    }
+
+    /// Whether two records have figures, and in the same columns, as rows of one table do.
+    fn are_alike(&self, this: usize, that: usize) -> bool {
+        let kinds = |index: usize| self.sample[index].cells.iter().map(|cell| is_figure(cell));
+        this > 0 && !self.is_words(this) && kinds(this).eq(kinds(that))
     }
 
     fn first_candidate(&self) -> Option<usize> {
@@ -122,7 +158,8 @@ impl Shape<'_> {
         let narrow = |above: usize| self.sample[above].width() < self.columns;
         if self.is_set_off(later) {
             // A block of its own above the table. One name over figures could be a row with a gap.
-            (first..later).all(narrow) || typed > 1 || (typed == 1 && !self.is_words(first))
+            let is_apart = (first..later).all(narrow) || typed > 1 || !self.is_words(first);
+            is_apart && !self.are_alike(later - 1, later + 1)
         } else if (first..later).all(|above| !self.is_full(above)) {
             // Details of an export, or a row of group names with a gap where cells were merged.
             typed > 0 || (narrow(first) && self.filled(first) * 2 <= self.filled(later))

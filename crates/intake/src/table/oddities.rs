@@ -54,12 +54,21 @@ pub(super) fn report_header(table: &Table, header_line: usize, notes: &mut Notes
         .collect();
     let first = table.row(0);
     let in_first = |column: &usize| first.cell(*column).unwrap_or_default();
+    // With words all the way down, only a gap below it or a figure in it gives a title away.
+    let is_gap = |above: usize, below: usize| below > above + 1;
+    let is_set_off = table.len() > 1
+        && is_gap(header_line, first.line)
+        && !is_gap(first.line, table.row(1).line);
+    let may_be_title =
+        figures.is_empty() && (is_set_off || table.columns.iter().any(|name| is_figure(name)));
     if !figures.is_empty() && figures.iter().all(|&column| is_figure(&table.columns[column])) {
         let what = format!(
             "line {header_line} is read as the header but looks like data; if it is, add a header"
         );
         notes.warn("header-like-data", what);
-    } else if figures.iter().map(in_first).any(is_name) && !first.cells().any(is_figure) {
+    } else if (may_be_title || figures.iter().map(in_first).any(is_name))
+        && !first.cells().any(is_figure)
+    {
         let what = format!(
             "row:1 (line {}) is read as data but looks like units or the real header; if it is the \
              header, set `header_line`",

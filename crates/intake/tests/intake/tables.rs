@@ -70,7 +70,7 @@ fn a_title_is_kept_and_values_stay_under_their_columns() {
 }
 
 #[test]
-fn a_header_is_not_mistaken_for_a_title() {
+fn a_header_and_a_title_are_told_apart() {
     for (text, first_column) in [
         ("a,b\nx,y,z\nu,v,w\n", "a"),
         (",a,b\nx,y,z\nu,v,w\n", "column_1"),
@@ -78,6 +78,11 @@ fn a_header_is_not_mistaken_for_a_title() {
         (",name,city\nr1,Ada,Paris\nr2,Lin,75001\n", "column_1"),
         ("name,,,,email\nAda,x,y,z,a@x\nBob,p,q,r,b@x\n", "name"),
         ("comment\ngood\nslow, but ok\nfine\n", "comment"),
+        ("Name:,Team,City\nAda,red,Paris\nLin,blue,Xian\n", "Name:"),
+        ("name,qty,price\nA,1,2\nB,3,4\n\nAda,tbc,tbc\nC,5,6\nD,7,8\n", "name"),
+        ("Exported,2027-01-01\n\nname,role\nAda,dev\nLin,ops\n", "name"),
+        ("Umsatz, Januar\nDatum;Name;Betrag\n1.1.;A;1,50\n2.1.;B;2,50\n3.1.;C;3,50\n", "Datum"),
+        ("film,genres,note\nA,x|y|z,ok\nB,x|y|z\nC,x|y|z,ok\nD,x|y|z,ok\n", "film"),
         ("path\n/a|b\n/c|d\n", "path"),
         ("# of items,name,size\n3,cup,S\n4,mug,M\n", "# of items"),
         ("name,score\nAda,9\n\nBob,absent\nLin,8\n", "name"),
@@ -145,6 +150,7 @@ fn rows_that_are_not_data_are_pointed_out() {
         ("A-1,5\nA-2,6\nA-3,7\n", "header-like-data"),
         ("id,mass\n,kg\nA-2,6\nA-3,7\n", "row-like-header"),
         ("Sales, Q1\nname,score\nAda,9\nLin,8\n", "row-like-header"),
+        ("Staff, January\n\nname,role\nAda,dev\nLin,ops\n", "row-like-header"),
         ("id,mass\nA-2,6\n合计,6\n", "total-row"),
     ] {
         assert_eq!(warnings(&read("a.csv", text).unwrap()), [code]);
