@@ -57,7 +57,7 @@ fn check_size(
     sections: &[String],
     context: &Context<'_>,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<usize, Diagnostic> {
+) -> Result<(), Diagnostic> {
     let meter = context.meter(prompt);
     let fixed_text = |template: &Template| {
         let mut text = Text::default();
@@ -80,6 +80,7 @@ fn check_size(
     let room = Room::new(prompt, context, warnings)?;
     Budget::new(context.counter, room, Fixed::new(prompt, &rules, meter), entries.collect())
         .require()
+        .map(drop)
 }
 
 /// How often content changes. It should never change less often than what is ahead of it.

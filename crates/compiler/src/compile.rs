@@ -8,7 +8,7 @@ use cuecard_tokens::{Counter, Estimated};
 use serde::Serialize;
 
 use crate::budget::{
-    self, Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Meter, Packed, Room, Setting,
+    Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Meter, Packed, Room, Setting,
     Supply, TextSupply, ToolSupply,
 };
 use crate::emit::Request;
@@ -18,7 +18,7 @@ use crate::load::section::{Alternative, Kind, Plan};
 use crate::load::{InputType, Prompt};
 use crate::manifest::{Manifest, Piece, Reason, Tokens};
 use crate::rank;
-use crate::render::{Condition, Scope, Shield, Text, Trust};
+use crate::render::{Condition, Scope, Shield, Text};
 
 /// Reads an attachment into a source with the given name.
 pub type Reader<'a> = dyn Fn(&Attachment, &str, Grain<'_>) -> Result<Arc<Source>, Diagnostic> + 'a;
@@ -119,24 +119,18 @@ struct Call<'a> {
 impl<'a> Call<'a> {
     /// Renders the sections in file order, so that each can read those before it.
     fn render(&mut self, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Rendered>, Error> {
-        Error::gather(self.prompt.plans.iter().map(|plan| {
+        Error::gather(self.prompt.plans.iter().enumerate().map(|(index, plan)| {
             let rendered = self.render_section(plan);
-            let read = rendered.iter().flatten().filter(|_| plan.is_read).flatten().cloned();
-            let (result, is_cut) =
-                TextSupply::new(plan, self.context.meter(self.prompt), read.collect()).result();
-            let is_lost = is_cut && result.is_blank() && plan.priority.is_none();
-            let message = || {
-                format!("`sections.{}` is over its `max_tokens`, and is not read whole", plan.id)
+            let result = match &rendered {
+                Ok(Ok(candidates)) if plan.is_read => {
+                    let meter = self.context.meter(self.prompt);
+                    TextSupply::new(plan, meter, candidates.clone()).result(warnings)
+                }
+                _ => Ok(Text::default()),
             };
-            warnings.extend(is_cut.then(|| Diagnostic::warning("section-cut", message())));
-            self.scope.sections.push(result);
-            if is_lost {
-                let lost = Diagnostic::error(
-                    "budget-required",
-                    format!("required context exceeds budget: {}", message()),
-                );
-                return Err(lost.hint(budget::OVER_CAP_HINT).at(plan.site.start()));
-            }
+            // Every section has a result, so that later ones render and report their own errors.
+            self.scope.sections.push(Text::default());
+            self.scope.sections[index] = result?;
             rendered
         }))
     }
@@ -271,15 +265,6 @@ impl Prompt {
     pub(crate) fn own_tools<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
         let id: Arc<str> = (!self.tools.is_empty()).then(|| "tools".into())?;
         let piece = Piece::of(&id, &self.identity.name, Some(&self.identity.checksum));
-        Some(Entry::tools(
-            id,
-            ToolSupply::new(
-                counter,
-                Shield::new(counter.model()).for_trust(Trust::Trusted),
-                &self.tools,
-                None,
-                piece,
-            ),
-        ))
+        Some(Entry::tools(id, ToolSupply::new(counter, Shield::OFF, &self.tools, None, piece)))
     }
 }

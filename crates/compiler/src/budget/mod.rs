@@ -28,7 +28,6 @@ use cuecard_tokens::Counter;
 pub(crate) use self::files::FileSupply;
 pub(crate) use self::fixed::Fixed;
 pub(crate) use self::history::{HistorySupply, Setting};
-pub(crate) use self::report::OVER_CAP_HINT;
 pub(crate) use self::room::Room;
 use self::supply::Allowance;
 pub(crate) use self::supply::{Meter, Supply};
@@ -120,22 +119,28 @@ impl<'a> Budget<'a> {
         Self { counter, room, fixed, entries }
     }
 
-    /// Takes the required parts alone, and gives their tokens.
-    pub(crate) fn require(&mut self) -> Result<usize, Diagnostic> {
+    /// Takes the required parts alone, and gives the request that they make.
+    pub(crate) fn require(&mut self) -> Result<Packed, Diagnostic> {
         for entry in &mut self.entries {
-            let unbounded = Allowance { room: usize::MAX, cap: entry.cap(), fence_fee: 0 };
-            entry.supply.require(entry.priority().is_none(), unbounded);
+            entry.supply.require(entry.priority().is_none(), Allowance::capped(entry.cap()));
         }
         if let Some(refusal) = self.entries.iter().find_map(Entry::over_cap) {
             return Err(refusal);
         }
-        let used = self.pack().used;
-        if used > self.room.tokens() { Err(self.over_budget(used)) } else { Ok(used) }
+        let packed = self.pack();
+        if packed.used > self.room.tokens() {
+            Err(self.over_budget(packed.used))
+        } else {
+            Ok(packed)
+        }
     }
 
     pub(crate) fn fill(&mut self) -> Result<Packed, Diagnostic> {
         let required = self.require()?;
-        let mut turns = self.share(self.room.tokens() - required);
+        if !self.entries.iter().any(Entry::wants_room) {
+            return Ok(required);
+        }
+        let mut turns = self.share(self.room.tokens() - required.used);
         loop {
             let packed = self.pack();
             let mut excess = packed.used.saturating_sub(self.room.tokens());

@@ -5,13 +5,18 @@ use cuecard_core::{Diagnostic, grouped};
 use super::fixed::FixedPart;
 use super::supply::Ledger;
 use super::{Budget, Entry};
+use crate::load::section::Plan;
 use crate::manifest::{Piece, PromptIdentity, Reason, SectionSummary, Status};
 
 /// The most sections that an error lists by size.
 const LISTED: usize = 12;
 
-pub(crate) const OVER_CAP_HINT: &str =
-    "raise `max_tokens`, give the section a priority, or set `overflow: truncate`";
+/// The error for required content that its section's own `max_tokens` keeps out.
+pub(super) fn past_cap(plan: &Plan, what: &str) -> Diagnostic {
+    Diagnostic::error("budget-required", format!("required context exceeds budget: {what}"))
+        .hint("raise `max_tokens`, give the section a priority, or set `overflow: truncate`")
+        .at(plan.site.start())
+}
 
 impl Budget<'_> {
     /// The required parts take `needed` tokens, which is more than the room.
@@ -99,17 +104,13 @@ impl Entry<'_> {
     pub(super) fn over_cap(&self) -> Option<Diagnostic> {
         let (tokens, cap) =
             (self.supply.tokens().filter(|&tokens| tokens > self.cap())?, self.cap());
-        let message = format!(
-            "required context exceeds budget: `{}` needs {} tokens, and its `max_tokens` is {}",
-            self.id,
-            grouped(tokens),
-            grouped(cap)
-        );
-        let hint = match self.plan?.from() {
-            Some(_) => "raise `max_tokens`, or shorten long results with `tool_results`",
-            None => OVER_CAP_HINT,
-        };
-        Some(Diagnostic::error("budget-required", message).hint(hint).at(self.plan?.site.start()))
+        let (plan, tokens, cap) = (self.plan?, grouped(tokens), grouped(cap));
+        let what = format!("`{}` needs {tokens} tokens, and its `max_tokens` is {cap}", self.id);
+        Some(match plan.from() {
+            Some(_) => past_cap(plan, &what)
+                .hint("raise `max_tokens`, or shorten long results with `tool_results`"),
+            None => past_cap(plan, &what),
+        })
     }
 
     fn account(&self, ledger: &mut Ledger) -> Result<SectionSummary, Diagnostic> {
@@ -129,13 +130,8 @@ impl Entry<'_> {
             self.plan.filter(|plan| plan.priority.is_none() && kept == 0 && is_capped)
         {
             let (id, cap) = (&self.id, grouped(self.cap()));
-            let message = format!(
-                "required context exceeds budget: no piece of `{id}` is within its `max_tokens` of {cap}"
-            );
-            let hint = OVER_CAP_HINT;
-            return Err(Diagnostic::error("budget-required", message)
-                .hint(hint)
-                .at(plan.site.start()));
+            let what = format!("no piece of `{id}` is within its `max_tokens` of {cap}");
+            return Err(past_cap(plan, &what));
         }
         if let Some(plan) = self.plan.filter(|plan| self.is_active && kept < plan.min_pieces) {
             let reason = ledger.pieces[first..].iter().find_map(|piece| piece.reason);

@@ -32,6 +32,11 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
+    /// With all the room there is, so that only `cap` holds the section back.
+    pub(super) fn capped(cap: usize) -> Self {
+        Self { room: usize::MAX, cap, fence_fee: 0 }
+    }
+
     /// The most tokens for a section with such fences, and the reason for a piece that passes that.
     pub(super) fn ceiling(self, fencing: Fencing) -> (usize, Reason) {
         let fee = if fencing == Fencing::None { 0 } else { self.fence_fee };

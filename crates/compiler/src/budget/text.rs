@@ -1,5 +1,8 @@
 //! A text section: one piece, chosen among its alternatives and truncated if it may be.
 
+use cuecard_core::Diagnostic;
+
+use super::report::past_cap;
 use super::supply::{Allowance, Ledger, Meter, Supply};
 use super::truncate::longest_start;
 use crate::emit::Draft;
@@ -48,14 +51,11 @@ impl<'a> TextSupply<'a> {
         texts.enumerate().filter_map(|(index, text)| Some((index, text?)))
     }
 
-    fn weigh(&self, index: usize, sealed: Sealed, allowance: Allowance) -> Result<Choice, Reason> {
+    fn whole(&self, (index, text): (usize, &Text), allowance: Allowance) -> Result<Choice, Reason> {
+        let sealed = text.seal(self.meter.shield);
         let (ceiling, reason) = allowance.ceiling(sealed.fencing);
         let tokens = self.meter.counter.text_within(&sealed.text, ceiling).ok_or(reason)?;
         Ok(Choice { index, sealed, tokens, cut: None })
-    }
-
-    fn whole(&self, (index, text): (usize, &Text), allowance: Allowance) -> Result<Choice, Reason> {
-        self.weigh(index, text.seal(self.meter.shield), allowance)
     }
 
     /// The last alternative, cut to fit, if the section allows that.
@@ -72,23 +72,25 @@ impl<'a> TextSupply<'a> {
         Some((index, text.start(longest_start(&text.plain(), fits)?, CUT)))
     }
 
-    /// What other sections read as `sections.ID`: the first text within the section's own cap, and
-    /// whether that cap took anything away. The room plays no part, since it is not yet shared out.
-    pub(crate) fn result(&self) -> (Text, bool) {
-        let Some(cap) = self.plan.max_tokens else {
-            return (
-                self.offered().next().map(|(_, text)| text.clone()).unwrap_or_default(),
-                false,
-            );
-        };
-        let allowance = Allowance { room: usize::MAX, cap, fence_fee: 0 };
-        match self.offered().find(|&offer| self.whole(offer, allowance).is_ok()) {
-            Some((_, text)) => (text.clone(), false),
-            None => {
-                let start = self.start_that_fits(allowance).map(|(_, start)| start);
-                (start.unwrap_or_default(), self.offered().next().is_some())
-            }
+    /// What other sections read as `sections.ID`: the first text within the section's own cap. The
+    /// room plays no part, since it is not yet shared out.
+    pub(crate) fn result(&self, warnings: &mut Vec<Diagnostic>) -> Result<Text, Diagnostic> {
+        let allowance = self.plan.max_tokens.map(Allowance::capped);
+        let fits = |&offer: &_| allowance.is_none_or(|within| self.whole(offer, within).is_ok());
+        if let Some((_, text)) = self.offered().find(fits) {
+            return Ok(text.clone());
         }
+        let Some(allowance) = allowance.filter(|_| self.offered().next().is_some()) else {
+            return Ok(Text::default());
+        };
+        let start = self.start_that_fits(allowance).map(|(_, start)| start);
+        let id = &self.plan.id;
+        let what = format!("`sections.{id}` is over its `max_tokens`, and is not read whole");
+        if start.is_none() && self.plan.priority.is_none() {
+            return Err(past_cap(self.plan, &what));
+        }
+        warnings.push(Diagnostic::warning("section-cut", what));
+        Ok(start.unwrap_or_default())
     }
 }
 

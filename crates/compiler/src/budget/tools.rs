@@ -1,5 +1,7 @@
 //! A section of tools: each is a piece, tried in the order given.
 
+use std::borrow::Cow;
+
 use cuecard_core::Tool;
 use cuecard_tokens::Counter;
 
@@ -14,15 +16,15 @@ pub(crate) struct ToolSupply<'a> {
     tools: &'a [Tool],
     limit: usize,
     piece: Piece,
-    taken: Vec<Taken>,
+    taken: Vec<Taken<'a>>,
     pinned: usize,
     next: usize,
     refusal: Reason,
 }
 
-struct Taken {
+struct Taken<'a> {
     index: usize,
-    tool: Tool,
+    tool: Cow<'a, Tool>,
     tokens: usize,
     defused: usize,
 }
@@ -62,9 +64,12 @@ impl Supply for ToolSupply<'_> {
             return false;
         }
         let mut defused = 0;
-        // Defusing leaves a valid name as it is, and so a valid tool.
-        let harmless = self.shield.defuse_json(&serde_json::json!(tool), &mut defused);
-        let tool = Tool::try_from(harmless).unwrap_or_else(|_| tool.clone());
+        let mut tool = Cow::Borrowed(tool);
+        if self.shield.is_active() {
+            // Defusing leaves a valid name as it is, and so a valid tool.
+            let harmless = self.shield.defuse_json(&serde_json::json!(tool), &mut defused);
+            tool = Tool::try_from(harmless).map_or(tool, Cow::Owned);
+        }
         let (tokens, (ceiling, reason)) =
             (self.counter.tool(&tool), allowance.ceiling(Fencing::None));
         if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {
@@ -90,7 +95,7 @@ impl Supply for ToolSupply<'_> {
     }
 
     fn write(&self, draft: &mut Draft) {
-        draft.tools.extend(self.taken.iter().map(|taken| taken.tool.clone()));
+        draft.tools.extend(self.taken.iter().map(|taken| Tool::clone(&taken.tool)));
     }
 
     fn account(&self, ledger: &mut Ledger) {

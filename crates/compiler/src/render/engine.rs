@@ -53,12 +53,17 @@ pub(super) static CONDITIONS: LazyLock<Environment<'static>> = LazyLock::new(|| 
     environment
 });
 
-/// For an argument that is one expression.
-pub(super) static ARGUMENTS: LazyLock<Environment<'static>> =
-    LazyLock::new(|| templates(Locale::En));
-
 /// For templates. A missing key may be tested with `if`, and anything else done to it is an error.
-pub(super) fn templates(locale: Locale) -> Environment<'static> {
+pub(super) fn templates(locale: Locale) -> &'static Environment<'static> {
+    static ENGLISH: LazyLock<Environment<'static>> = LazyLock::new(|| printing_in(Locale::En));
+    static CHINESE: LazyLock<Environment<'static>> = LazyLock::new(|| printing_in(Locale::Zh));
+    match locale {
+        Locale::En => &ENGLISH,
+        Locale::Zh => &CHINESE,
+    }
+}
+
+fn printing_in(locale: Locale) -> Environment<'static> {
     let mut environment = BASE.clone();
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment

@@ -88,6 +88,9 @@ pub(crate) struct Shield {
 }
 
 impl Shield {
+    /// For the prompt's own text.
+    pub(crate) const OFF: Self = Self { is_active: false };
+
     pub(crate) fn new(model: &ModelCard) -> Self {
         Self { is_active: model.control_tokens }
     }

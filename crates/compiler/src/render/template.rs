@@ -67,13 +67,13 @@ impl Template {
         let source = prepare(&typed).map_err(|error| explain(&error, &typed, &typed, &site))?;
         let explain = |error: Error| explain(&error, &typed, &source, &site);
         let tree = machinery::parse(&source, NAME, engine::syntax()).map_err(explain)?;
-        let mut environment = engine::templates(locale);
+        let mut environment = engine::templates(locale).clone();
         environment.add_template_owned(NAME, source.clone()).map_err(explain)?;
         let statements = if let Stmt::Template(all) = &tree { &all.children[..] } else { &[] };
         let inside = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-        let expression = inside
-            .filter(|_| statements.len() == 1)
-            .and_then(|inside| engine::ARGUMENTS.compile_expression_owned(inside.to_owned()).ok());
+        let expression = inside.filter(|_| statements.len() == 1).and_then(|inside| {
+            engine::templates(Locale::En).compile_expression_owned(inside.to_owned()).ok()
+        });
         let (fixed, flow) = (fixed(statements), Flow::of_template(&tree));
         drop(tree);
         let code = Code { source, site, flow };
