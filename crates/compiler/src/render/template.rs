@@ -72,7 +72,7 @@ impl Template {
         let statements = if let Stmt::Template(all) = &tree { &all.children[..] } else { &[] };
         let inside = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         let expression = inside.filter(|_| statements.len() == 1).and_then(|inside| {
-            engine::templates(Locale::En).compile_expression_owned(inside.to_owned()).ok()
+            engine::templates(locale).compile_expression_owned(inside.to_owned()).ok()
         });
         let (fixed, flow) = (fixed(statements), Flow::of_template(&tree));
         drop(tree);
