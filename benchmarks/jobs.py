@@ -9,11 +9,17 @@ from functools import cache
 from html.parser import HTMLParser
 from itertools import cycle, islice
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 WORK = Path(__file__).parent / ".work"
 RULES = "You answer questions about Debian. Cite your sources, and never invent a command."
 ROOM = 7600
+UNFILTERED = """
+model: openai/gpt-4o
+budget: {window: 8000, reserve: 400}
+inputs: {question: text, orders: files}
+sections: [{from: orders, priority: 50, rank_by: [question]}, {text: "{{ question }}"}]
+"""
 
 
 class Call(TypedDict):
@@ -27,6 +33,7 @@ class Job(TypedDict):
     prompt: str | None
     room: int
     calls: list[Call]
+    is_bound: NotRequired[bool]
 
 
 class Paragraphs(HTMLParser):
@@ -143,6 +150,15 @@ def files(scale: int) -> Job:
     return Job(
         prompt=prompt(ROOM, "policy: files, orders: files", sections), room=ROOM, calls=calls
     )
+
+
+def warm_files(scale: int) -> Job:
+    """The same files and history on every call, and a new question."""
+    job, texts, rng = files(scale), prose(), random.Random(4)
+    first = job["calls"][0]
+    questions = (f"About order A-{rng.randrange(2000)}: {text[:100]}" for text in texts)
+    job["calls"] = [{**first, "question": question} for question in islice(questions, 500, 540)]
+    return job
 
 
 def sample(kind: str) -> str:

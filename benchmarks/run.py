@@ -12,10 +12,10 @@ from tokenizers import Tokenizer
 
 import jobs
 from jobs import WORK, Job
+from reading import reading
+from report import RELEASE, ROOT, ROUNDS, heading, row, versus
+from retrieval import retrieval
 
-ROOT = WORK.parent.parent
-RELEASE = ROOT / "target/release"
-ROUNDS = 5
 KINDS = ["English", "Chinese", "code", "CSV"]
 
 
@@ -40,20 +40,6 @@ def timings(job: Job, peers: list[str]) -> dict[str, float]:
     return {name: median(each) for name, each in seconds.items()}
 
 
-def row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def versus(job: str, ours: float, peer: str, theirs: float) -> None:
-    row(job, f"{ours * 1e3:.2f} ms", peer, f"{theirs * 1e3:.2f} ms", f"{theirs / ours:.1f}×")
-
-
 def compiling() -> None:
     heading("Job", "cuecard", "Peer", "Peer's time", "Ratio")
     for scale, size in [(1, "200 turns"), (10, "2,000 turns, 76,000 tokens of room")]:
@@ -64,6 +50,9 @@ def compiling() -> None:
     for scale, size in [(1, "2,000 rows"), (10, "20,000 rows, 400 sections")]:
         took = timings(jobs.files(scale), ["tuned-files"])
         versus(f"Files cold, {size}", took["cuecard"], "Tuned Python", took["tuned-files"])
+        for how, is_bound in [("warm", False), ("bound", True)]:
+            took = timings({**jobs.warm_files(scale), "is_bound": is_bound}, ["tuned-files"])
+            versus(f"Files {how}, {size}", took["cuecard"], "Tuned Python", took["tuned-files"])
 
 
 def counting() -> None:
@@ -106,7 +95,7 @@ def processes() -> None:
     process("`compile`, the support example without its photo", *compile_example)
     imports = "import langchain_core.prompts.chat, langchain_core.messages.utils"
     process("Importing LangChain's template and `trim_messages`", sys.executable, "-c", imports)
-    process("`check`, the four examples", cuecard, "check", ROOT / "examples")
+    process("`check`, the examples", cuecard, "check", ROOT / "examples")
     size = f"{text.stat().st_size / 1e6:.1f} MB of English"
     process(f"`count`, {size}", cuecard, "count", text, "--model", "gpt-4o")
     script = (
@@ -114,11 +103,15 @@ def processes() -> None:
         "print(len(tiktoken.get_encoding('o200k_base').encode_ordinary(text)))"
     )
     process("The same with Python tiktoken", sys.executable, "-c", script, text)
-    for rows in [65_000, 650_000]:
+    unfiltered = WORK / "unfiltered.yaml"
+    unfiltered.write_text(jobs.UNFILTERED, encoding="utf-8")
+    rank_all = [cuecard, "compile", unfiltered, "--set=question=What is the note on order A-1742?"]
+    for rows in [70_000, 700_000]:
         orders = jobs.table(random.Random(3), rows).replace(",C-417,", ",C-0417,")
         table.write_text(orders, encoding="utf-8")
         size = f"a {table.stat().st_size / 1e6:.0f} MB table"
         process(f"`compile`, the example with {size}", *compile_example, f"--file=orders={table}")
+        process(f"The same, ranking all of {size}", *rank_all, f"--file=orders={table}")
         process(f"`inspect --json`, {size}", cuecard, "inspect", table, "--json")
 
 
@@ -142,6 +135,6 @@ def estimates() -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in [compiling, counting, processes, estimates]:
+    for benchmark in [compiling, counting, reading, retrieval, processes, estimates]:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

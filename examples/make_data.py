@@ -1,4 +1,4 @@
-"""Writes the examples' invented tables and drawn pictures. Needs Pillow; the seed is fixed."""
+"""Writes the examples' invented order table and drawn pictures. Needs Pillow; the seed is fixed."""
 
 import csv
 import random
@@ -42,20 +42,6 @@ def orders(rng: random.Random) -> None:
             )
 
 
-def sales(rng: random.Random) -> None:
-    """A year of sales, saved as a spreadsheet saves it: semicolons, a title and an empty row."""
-    with (HERE / "office-research/sales.csv").open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, delimiter=";", lineterminator="\n")
-        table.writerows([["Units sold in 2026", "", "", ""], [""] * 4])
-        table.writerow(["Month", "Region", "Product", "Units"])
-        for month in range(1, 13):
-            for region in ["North", "South", "East", "West"]:
-                for product in ["Heater", "Fan", "Kettle", "Lamp"]:
-                    flooded = (month, region, product) == (11, "North", "Heater")
-                    units = rng.randrange(800, 1000) // (3 if flooded else 1)
-                    table.writerow([date(2026, month, 1), region, product, units])
-
-
 def photo() -> None:
     """A cracked kettle in a puddle."""
     image = Image.new("RGB", (1024, 768), "#e9e4da")
@@ -87,6 +73,5 @@ def cover() -> None:
 
 if __name__ == "__main__":
     orders(random.Random(1))
-    sales(random.Random(2))
     photo()
     cover()

@@ -1,18 +1,29 @@
-//! Times the Rust API on one job that `run.py` wrote, and prints the seconds of each call as JSON.
+//! Runs the Rust API on one job that the Python beside it wrote, and prints each call's result as JSON.
 
 use std::error::Error;
 use std::hint::black_box;
 use std::io::Write as _;
+use std::sync::Arc;
 use std::time::Instant;
 
 use cuecard::{Attachment, Engine, Inputs, Message, Options};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 #[derive(Deserialize)]
-struct Job {
+#[serde(untagged)]
+enum Job {
     /// Without a prompt, the job is to count each call's question.
-    prompt: Option<String>,
-    calls: Vec<Call>,
+    Calls {
+        prompt: Option<String>,
+        calls: Vec<Call>,
+        #[serde(default)]
+        is_bound: bool,
+    },
+    /// Each file is read from memory; an image is prepared for GPT-4o as well.
+    Read { paths: Vec<String> },
+    /// The job is to give the text that is sent for each question.
+    Ask { prompt: String, folder: String, questions: Vec<String> },
 }
 
 #[derive(Deserialize)]
@@ -35,27 +46,84 @@ fn time(work: impl FnOnce() -> cuecard::Result<usize>) -> cuecard::Result<Timing
     Ok(Timing { seconds: start.elapsed().as_secs_f64(), tokens })
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let path = std::env::args().nth(1).ok_or("usage: cuecard-benchmarks JOB.json")?;
-    let job: Job = serde_json::from_slice(&std::fs::read(path)?)?;
-    let (engine, options) = (Engine::default(), Options::for_model("openai/gpt-4o"));
-    let prompt = job.prompt.map(|yaml| engine.parse("job.yaml", &yaml)).transpose()?;
-    let mut timings = Vec::new();
-    for Call { question, history, policy, orders } in job.calls {
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+fn calls(
+    prompt: Option<String>,
+    calls: Vec<Call>,
+    is_bound: bool,
+    options: &Options,
+) -> Outcome<Vec<Timing>> {
+    let engine = Engine::default();
+    let prompt = prompt.map(|yaml| engine.parse("job.yaml", &yaml).map(Arc::new)).transpose()?;
+    let (mut timings, mut bound) = (Vec::new(), None);
+    for Call { question, history, policy, orders } in calls {
         let Some(prompt) = &prompt else {
-            timings.push(time(|| Ok(engine.count(&question, &options)?.tokens))?);
+            timings.push(time(|| Ok(engine.count(&question, options)?.tokens))?);
             continue;
         };
         let mut inputs = Inputs::new().set("question", question).messages("history", history);
-        if !policy.is_empty() {
+        if !policy.is_empty() && bound.is_none() {
             inputs = inputs
                 .files("policy", [Attachment::bytes("policy.md", policy.into_bytes())])
                 .files("orders", [Attachment::bytes("orders.csv", orders.into_bytes())]);
+            bound = is_bound
+                .then(|| engine.bind(prompt.clone(), inputs.clone(), options))
+                .transpose()?;
         }
         timings.push(time(|| {
-            Ok(black_box(engine.compile(prompt, &inputs, &options)?).manifest.tokens.used)
+            let compiled = match &bound {
+                Some(bound) => bound.compile(&inputs, options),
+                None => engine.compile(prompt, &inputs, options),
+            };
+            Ok(black_box(compiled?).manifest.tokens.used)
         })?);
     }
-    serde_json::to_writer(std::io::stdout().lock(), &timings)?;
+    Ok(timings)
+}
+
+fn read(path: &str, options: &Options) -> Outcome<Timing> {
+    // An engine of its own, so that no cache has seen the file.
+    let (engine, file) = (Engine::default(), Attachment::bytes(path, std::fs::read(path)?));
+    let prompt = engine.parse("job.yaml", "inputs: {photo: files}\nsections: [{from: photo}]")?;
+    Ok(time(|| match path.ends_with(".jpg") {
+        true => Ok(engine
+            .compile(&prompt, &Inputs::new().files("photo", [file]), options)?
+            .manifest
+            .tokens
+            .used),
+        false => Ok(engine.inspect(&file, options)?.source.map_or(0, |source| source.len())),
+    })?)
+}
+
+fn ask(
+    prompt: &str,
+    folder: String,
+    questions: Vec<String>,
+    options: &Options,
+) -> Outcome<Vec<String>> {
+    let (engine, fixed) =
+        (Engine::default(), Inputs::new().files("book", [Attachment::path(folder)]));
+    let bound = engine.bind(engine.parse("job.yaml", prompt)?, fixed, options)?;
+    let sent = |question| {
+        let request = bound.compile(&Inputs::new().set("question", question), options)?.request;
+        Ok(request.messages.iter().flat_map(Message::texts).collect())
+    };
+    questions.into_iter().map(sent).collect()
+}
+
+fn main() -> Outcome<()> {
+    let path = std::env::args().nth(1).ok_or("usage: cuecard-benchmarks JOB.json")?;
+    let options = Options::for_model("openai/gpt-4o");
+    let results = match serde_json::from_slice(&std::fs::read(path)?)? {
+        Job::Calls { prompt, calls: all, is_bound } => {
+            json!(calls(prompt, all, is_bound, &options)?)
+        }
+        Job::Read { paths } => {
+            json!(paths.iter().map(|path| read(path, &options)).collect::<Outcome<Vec<_>>>()?)
+        }
+        Job::Ask { prompt, folder, questions } => json!(ask(&prompt, folder, questions, &options)?),
+    };
+    serde_json::to_writer(std::io::stdout().lock(), &results)?;
     Ok(std::io::stdout().flush()?)
 }

@@ -32,7 +32,7 @@ expect: |
   error[invalid-section]: a section cannot have both `text` and `from`
     --> prompt.yaml:7:5
 
-  error[invalid-section]: `from` takes `files`, `messages` or `tools`, and `q` is `text`
+  error[invalid-section]: `from` takes `files`, `chunks`, `messages` or `tools`, and `q` is `text`
     --> prompt.yaml:8:5
   hint: change its type under `inputs`, or print it: `text: "{{ q }}"`
 

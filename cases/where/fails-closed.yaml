@@ -22,7 +22,7 @@ expect: |
 
   error[where-failed]: `where` tests rows, and a.txt has none
     --> prompt.yaml:3:32
-  hint: it applies to CSV, TSV, JSON and JSON Lines; give other files their own input
+  hint: it applies to tables, JSON and chunks; give other files their own input
 
   error[where-failed]: o.csv#row:1: cannot evaluate `row.order_id > 5`: "A-1" is not a number such as 1234.5
     --> prompt.yaml:4:34
@@ -30,7 +30,7 @@ expect: |
 
   error[where-failed]: `where` tests rows, and a.txt has none
     --> prompt.yaml:4:34
-  hint: it applies to CSV, TSV, JSON and JSON Lines; give other files their own input
+  hint: it applies to tables, JSON and chunks; give other files their own input
 
   error[where-failed]: o.csv#row:1: cannot evaluate `row.date > "05/03/2027"`: "05/03/2027" is not a date such as 2027-01-31
     --> prompt.yaml:5:32
@@ -38,4 +38,4 @@ expect: |
 
   error[where-failed]: `where` tests rows, and a.txt has none
     --> prompt.yaml:5:32
-  hint: it applies to CSV, TSV, JSON and JSON Lines; give other files their own input
+  hint: it applies to tables, JSON and chunks; give other files their own input

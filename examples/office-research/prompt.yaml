@@ -9,7 +9,7 @@ inputs:
   region: string
   now: datetime
   question: text
-  report: files
+  reports: files
   sales: files
 
 safety:
@@ -18,12 +18,13 @@ safety:
 sections:
   - {use: std/identity, with: {role: a research assistant}}
   - {use: std/user-context, with: {user: "{{ reader }}"}}
-  - {id: report, from: report, priority: 60, rank_by: [question], max_tokens: 500}
+  - {id: reports, from: reports, priority: 60, rank_by: [question], max_tokens: 500}
   - id: sales
     from: sales
     priority: 50
     rank_by: [question]
     where: row.region == region and row.month >= "2026-07-01"
+    stats: [units]
   # The time changes with every call, so it comes after all that a prefix cache could hold.
   - {use: std/time, role: user}
   - {id: question, text: "{{ question }}"}

@@ -43,7 +43,7 @@ pub(crate) enum Command {
         #[arg(long)]
         strict: bool,
     },
-    /// Count the tokens of a text or an image
+    /// Count the tokens of a text, a document or an image
     Count {
         /// The file; standard input if it is left out or `-`
         file: Option<PathBuf>,
@@ -94,7 +94,7 @@ pub(crate) struct Compile {
     /// Set an input, read as its declared type; may be repeated
     #[arg(long, value_name = "NAME=TEXT", value_parser = assignment)]
     pub(crate) set: Vec<(String, String)>,
-    /// Attach a file to a `files` input, in place of those in --inputs; may be repeated
+    /// Attach a file, folder or pattern to a `files` input, in place of those in --inputs; may be repeated
     #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
     pub(crate) file: Vec<(String, String)>,
     #[command(flatten)]
@@ -105,7 +105,7 @@ pub(crate) struct Compile {
     /// The encoding of text files that are not UTF-8, such as gbk
     #[arg(long, value_name = "E")]
     pub(crate) encoding: Option<String>,
-    /// Print only the request's body, as JSON
+    /// Print only the request's body, as JSON; a list of them if the prompt splits
     #[arg(long)]
     pub(crate) request: bool,
 }

@@ -1,5 +1,7 @@
 //! Each command: convert, call, convert back.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
 use std::path::Path;
 
 use clap::CommandFactory as _;
@@ -10,7 +12,7 @@ use serde_json::json;
 
 use crate::args::{Budget, Cli, Command, Compile, Reading};
 use crate::output::Output;
-use crate::{Exit, display};
+use crate::{Exit, display, progress};
 
 pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     let engine = |near: &Path| {
@@ -37,7 +39,8 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             let engine = engine(here)?;
             let layout = TableLayout { separator: *separator, header_line: *header_line };
             let file = Attachment { layout, ..reading.attachment(&engine, file)? };
-            let inspection = engine.inspect(&file, &reading.options())?;
+            let inspection =
+                progress::shown(reading.options(), |options| engine.inspect(&file, options))?;
             output.result(&inspection, |out| display::inspection(out, &inspection))?;
             output.diagnostics(inspection.warnings());
         }
@@ -72,25 +75,34 @@ fn compile(engine: &Engine, arguments: &Compile, output: Output) -> Result<()> {
     for (name, text) in &arguments.set {
         inputs = inputs.set_typed(name, text);
     }
-    let mut files = std::collections::BTreeMap::<_, Vec<_>>::new();
+    let mut files = BTreeMap::<_, Vec<_>>::new();
     for (name, path) in &arguments.file {
         files.entry(name).or_default().push(Attachment::path(path));
     }
     let inputs = files.into_iter().fold(inputs, |inputs, (name, files)| inputs.files(name, files));
     let (grants, encoding) = (arguments.grant.clone(), arguments.encoding.clone());
-    let compiled = engine.compile(
-        &prompt,
-        &inputs,
-        &Options { grants, encoding, ..arguments.budget.options() },
-    )?;
-    if arguments.request {
-        output.json(&compiled.request)?;
-        // The body has no place for them.
-        Output { json: false }.diagnostics(&compiled.manifest.warnings);
-    } else {
-        output.result(&compiled, |out| display::compiled(out, &compiled))?;
-        output.diagnostics(&compiled.manifest.warnings);
-    }
+    let options = Options { grants, encoding, ..arguments.budget.options() };
+    let all = progress::shown(options, |options| engine.compile_all(&prompt, &inputs, options))?;
+    let requests: Vec<_> = all.iter().map(|compiled| &compiled.request).collect();
+    let text = |out: &mut dyn Write| {
+        let gap = |out: &mut dyn Write, index| if index > 0 { writeln!(out) } else { Ok(()) };
+        all.iter()
+            .enumerate()
+            .try_for_each(|(index, one)| gap(out, index).and_then(|()| display::compiled(out, one)))
+    };
+    // The shape follows the prompt, and not how many requests these inputs happen to need.
+    match (arguments.request, prompt.is_split()) {
+        (true, true) => output.json(&requests),
+        (true, false) => output.json(&requests[0]),
+        (false, true) => output.result(&BTreeMap::from([("requests", &all)]), text),
+        (false, false) => output.result(&all[0], text),
+    }?;
+    let mut seen = BTreeSet::new();
+    let warnings = all.iter().flat_map(|compiled| &compiled.manifest.warnings);
+    let warnings: Vec<_> =
+        warnings.filter(|warning| seen.insert(&warning.message)).cloned().collect();
+    // A body has no place for them.
+    Output { json: output.json && !arguments.request }.diagnostics(&warnings);
     Ok(())
 }
 

@@ -5,6 +5,7 @@ mod args;
 mod commands;
 mod display;
 mod output;
+mod progress;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,13 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
+    // A parser's panic comes back as an error that names the file, and need not be shown twice.
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().name() != Some(cuecard::PARSER_THREAD) {
+            usual(panic);
+        }
+    }));
     let exit = match Cli::try_parse() {
         Ok(cli) => {
             let output = Output { json: cli.json };

@@ -98,6 +98,7 @@ enum Pace {
 fn input_pace(prompt: &Prompt, input: usize) -> Pace {
     match (prompt.inputs[input].kind, prompt.inputs[input].trust) {
         (InputType::Datetime, _) => Pace::Call,
+        (InputType::Chunks | InputType::Vector, _) => Pace::Question,
         (InputType::Messages | InputType::Files, _) => Pace::Conversation,
         (InputType::Tools | InputType::Boolean, _) | (_, Trust::Trusted) => Pace::Never,
         (InputType::Text, _) => Pace::Call,

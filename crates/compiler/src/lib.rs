@@ -1,7 +1,7 @@
 //! Compiles a prompt and one call's inputs into a request and the manifest of what went into it.
 //!
-//! The compiler is pure: it has no file, clock, network or randomness, and sees the world through
-//! the two functions that it is handed, one for fragments and one for attachments. Data flows one
+//! The compiler is pure: it has no file, clock, network or randomness, and sees outside only through
+//! a function that gives fragments, and a [`World`] that gives files, pixels and vectors. Data flows one
 //! way, and the modules are named after the stages: `load → render → intake → rank → budget → emit`.
 //! Most programs want the `cuecard` crate, which adds the files and the table of models.
 //!
@@ -24,17 +24,19 @@ mod manifest;
 mod rank;
 mod render;
 mod wording;
+mod world;
 mod yaml;
 
 pub use check::check;
-pub use compile::{Compiled, Context, Reader, compile};
+pub use compile::{Compiled, Context, compile, compile_all, prepare};
 pub use emit::Request;
-pub use inputs::{Attachment, Inputs, Origin};
+pub use inputs::{Attachment, Inputs, Origin, Retrieved};
 pub use load::{
-    ChangelogEntry, Fragments, Input, InputDeclaration, InputType, Locale, Metadata, OutputFormat,
-    Overflow, Prompt, PromptBuilder, Section, prompt_schema,
+    Arrange, ChangelogEntry, Fragments, Input, InputDeclaration, InputType, Locale, Metadata,
+    OutputFormat, Overflow, Prompt, PromptBuilder, Section, prompt_schema,
 };
 pub use manifest::{
-    Finding, Manifest, Piece, PromptIdentity, Reason, SectionSummary, Status, Tokens,
+    Finding, Manifest, Piece, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
 };
+pub use world::{Parsed, Reading, World};
 pub use yaml::{Document, Located};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Role};
+use cuecard_core::{Change, Diagnostic, Role};
 use cuecard_tokens::Estimated;
 use serde::Serialize;
 
@@ -13,6 +13,9 @@ pub struct Manifest {
     pub prompt: PromptIdentity,
     /// The model's id.
     pub model: String,
+    /// Which request it is, if the prompt has a section with `overflow: split`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub split: Option<Portion>,
     /// The size of the request.
     pub tokens: Tokens,
     /// Each section's totals, in the order of sending.
@@ -23,6 +26,15 @@ pub struct Manifest {
     pub findings: Vec<Finding>,
     /// What deserves a look.
     pub warnings: Vec<Diagnostic>,
+}
+
+/// One request among those of a split.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Portion {
+    /// Its number, from 1.
+    pub number: usize,
+    /// How many there are.
+    pub of: usize,
 }
 
 /// Which prompt was compiled.
@@ -98,6 +110,12 @@ pub struct Piece {
     pub reason: Option<Reason>,
     /// The number of pieces that this entry stands for.
     pub count: usize,
+    /// What was done to an image.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// Whether it is made from other pieces, as `stats` are, and so is not counted among them.
+    #[serde(skip)]
+    pub(crate) is_derived: bool,
 }
 
 impl Piece {
@@ -112,6 +130,8 @@ impl Piece {
             tokens: 0,
             reason: None,
             count: 1,
+            changes: Vec::new(),
+            is_derived: false,
         }
     }
 
@@ -168,6 +188,12 @@ pub enum Reason {
     BeforeUserTurn,
     /// The section's `tool_results` shortened it.
     ToolResults,
+    /// Another request of the split has it.
+    Split,
+    /// It is a page with no text layer.
+    NoText,
+    /// It was found in a folder, and is of a kind that the section cannot take.
+    Unsupported,
 }
 
 impl Reason {
@@ -185,6 +211,9 @@ impl Reason {
             Self::Step => "to keep the cached prefix",
             Self::BeforeUserTurn => "before the first user turn",
             Self::ToolResults => "by `tool_results`",
+            Self::Split => "in another request",
+            Self::NoText => "no text layer",
+            Self::Unsupported => "cannot be read or sent",
         }
     }
 }

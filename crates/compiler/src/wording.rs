@@ -3,17 +3,15 @@
 
 use cuecard_core::grouped;
 
+use crate::intake::{Statistics, Summary};
 use crate::load::Locale;
-
-/// Ends a text that was truncated. It is the same in every language, and short enough for any cap.
-pub(crate) const CUT: &str = "[…]";
 
 /// What the chunks of a source are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unit {
     /// Rows of a table, or whole records.
     Rows,
-    /// Shares of JSON that are not all records, so that their number is no number of rows.
+    /// Chunks of which only some are rows, so that their number is no number of rows.
     Values,
     Prose,
 }
@@ -75,6 +73,39 @@ impl Locale {
             format!("({shown} of {all} files shown; the rest are left out.)"),
             format!("（共 {all} 个文件，仅显示 {shown} 个；其余已省略。）"),
         )
+    }
+
+    pub(crate) fn unread_pages(self, pages: usize) -> String {
+        let pages = grouped(pages);
+        self.pick(
+            format!("(Pages that are pictures without text, and are not shown: {pages}.)"),
+            format!("（另有 {pages} 页是没有文字层的图片，未显示。）"),
+        )
+    }
+
+    pub(crate) fn statistics(self, statistics: &Statistics) -> String {
+        let (rows, totals) = (grouped(statistics.rows), grouped(statistics.totals));
+        let aside = self.pick(
+            format!(" (total rows left out: {totals})"),
+            format!("（不含 {totals} 个合计行）"),
+        );
+        let aside = if statistics.totals > 0 { &aside } else { "" };
+        let mut text = self.pick(
+            format!("Exact figures over all {rows} rows, shown or not{aside}:"),
+            format!("全部 {rows} 行（含未显示的行）的精确统计{aside}："),
+        );
+        for (name, Summary { count, sum, extremes }) in &statistics.columns {
+            let (least, greatest) = extremes.clone().unzip();
+            let labels =
+                self.pick(["count", "sum", "least", "greatest"], ["个数", "总和", "最小", "最大"]);
+            let figures =
+                labels.into_iter().zip([Some(count.to_string()), sum.clone(), least, greatest]);
+            let figures: Vec<_> = figures
+                .filter_map(|(label, figure)| Some(format!("{label} {}", figure?)))
+                .collect();
+            text.extend(["\n", name, self.pick(": ", "："), &figures.join(self.pick(", ", "，"))]);
+        }
+        text
     }
 
     pub(crate) fn omitted_middle(self, characters: usize) -> String {

@@ -151,6 +151,16 @@ pub fn grouped(number: usize) -> String {
     }
 }
 
+/// `3, 7, 9`, or the first few of `things` and how many more there are.
+pub fn listed(things: &[impl fmt::Display]) -> String {
+    const LISTED: usize = 12;
+    let first: Vec<String> = things.iter().take(LISTED).map(ToString::to_string).collect();
+    match things.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {} more", first.join(", "), grouped(more)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

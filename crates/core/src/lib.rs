@@ -8,24 +8,32 @@
 //! assert_eq!(Locator::Row(1742).to_string(), "row:1742");
 //! ```
 
+mod chunk;
 mod diagnostic;
 mod digest;
 mod error;
+mod image;
 mod limits;
 mod locator;
 mod message;
 mod model;
+mod script;
 mod source;
 mod table;
 mod tool;
+mod vector;
 
-pub use diagnostic::{Diagnostic, Place, Severity, grouped, nearest};
+pub use chunk::{Chunk, Excerpt, Item, Passage};
+pub use diagnostic::{Diagnostic, Place, Severity, grouped, listed, nearest};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind};
+pub use image::{Change, Image, Picture};
 pub use limits::Limits;
 pub use locator::Locator;
 pub use message::{Content, FunctionCall, ImageUrl, Message, Part, Role, ToolCall};
 pub use model::{ImageRule, Modality, ModelCard, Price, StructuredOutput, Tokenizer};
-pub use source::{Body, Chunk, Image, Passage, Source};
-pub use table::{Row, Table, is_line_break, is_same_column};
+pub use script::{is_line_break, is_unspaced};
+pub use source::{Block, Source};
+pub use table::{CUT, Row, Table, find_column, is_same_column, join_cells};
 pub use tool::Tool;
+pub use vector::cosine;

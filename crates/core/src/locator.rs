@@ -1,6 +1,7 @@
 //! Where in its source a piece came from, in a form that a model can cite.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
@@ -19,18 +20,44 @@ pub enum Locator {
     Path(String),
     /// A message of a history: `turn:4`.
     Turn(usize),
-    /// A share of something too large for one chunk: `lines:7-7/part:2`.
-    Part(Box<Locator>, usize),
+    /// A page of a PDF: `page:12`.
+    Page(usize),
+    /// A slide: `slide:3`.
+    Slide(usize),
+    /// The paragraph of a document that a chunk starts with: `paragraph:40`.
+    Paragraph(usize),
+    /// A table of a document or a sheet: `table:2`.
+    Table(usize),
+    /// A sheet of a workbook: `sheet:Orders`.
+    Sheet(Arc<str>),
+    /// Whatever a caller's own retriever calls it.
+    Given(String),
+    /// A share of something too large for one chunk: `part:2`.
+    Part(usize),
+    /// One position inside another: `sheet:Orders/row:5`.
+    Within(Box<[Locator; 2]>),
 }
 
 impl Locator {
+    /// The position `inner` inside this one.
+    #[must_use]
+    pub fn join(self, inner: Self) -> Self {
+        Self::Within(Box::new([self, inner]))
+    }
+
     /// Names the run that starts here and ends at `last`: `row:5-12`, `$.a..$.d`.
     pub fn through(&self, last: &Self) -> String {
         match (self, last) {
             _ if self == last => self.to_string(),
             (Self::Lines(first, _), Self::Lines(_, last)) => format!("lines:{first}-{last}"),
-            (Self::Row(_), Self::Row(last)) | (Self::Turn(_), Self::Turn(last)) => {
-                format!("{self}-{last}")
+            (Self::Row(_), Self::Row(last))
+            | (Self::Turn(_), Self::Turn(last))
+            | (Self::Page(_), Self::Page(last))
+            | (Self::Slide(_), Self::Slide(last)) => format!("{self}-{last}"),
+            (Self::Within(first), Self::Within(last))
+                if first[0] == last[0] && matches!(first[1], Self::Row(_)) =>
+            {
+                format!("{}/{}", first[0], first[1].through(&last[1]))
             }
             _ => format!("{self}..{last}"),
         }
@@ -44,9 +71,15 @@ impl fmt::Display for Locator {
             Self::Image => f.write_str("image"),
             Self::Lines(first, last) => write!(f, "lines:{first}-{last}"),
             Self::Row(row) => write!(f, "row:{row}"),
-            Self::Path(path) => f.write_str(path),
+            Self::Path(text) | Self::Given(text) => f.write_str(text),
             Self::Turn(turn) => write!(f, "turn:{turn}"),
-            Self::Part(whole, part) => write!(f, "{whole}/part:{part}"),
+            Self::Page(page) => write!(f, "page:{page}"),
+            Self::Slide(slide) => write!(f, "slide:{slide}"),
+            Self::Paragraph(paragraph) => write!(f, "paragraph:{paragraph}"),
+            Self::Table(table) => write!(f, "table:{table}"),
+            Self::Sheet(name) => write!(f, "sheet:{name}"),
+            Self::Part(part) => write!(f, "part:{part}"),
+            Self::Within(both) => write!(f, "{}/{}", both[0], both[1]),
         }
     }
 }

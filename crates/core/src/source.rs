@@ -1,14 +1,10 @@
-//! A file once it has been read: chunks of text, rows of a table or an image.
+//! A file once it has been read: a row of blocks, whose chunks are numbered straight through.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::{Map, Value};
+use crate::{Chunk, Diagnostic, Excerpt, Image, Item, Passage, Table};
 
-use crate::{Diagnostic, Locator, Table};
-
-/// One file, parsed.
+/// One file, parsed; or what a retriever found in one.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Source {
     /// What citations call it.
@@ -17,85 +13,80 @@ pub struct Source {
     pub version: Arc<str>,
     /// What it turned out to be.
     pub media_type: String,
-    /// What it holds.
-    pub body: Body,
+    /// The pages that show something but hold no text, as scans do.
+    pub unread_pages: Vec<usize>,
     /// What was odd about it.
     pub warnings: Vec<Diagnostic>,
+    blocks: Vec<Block>,
+    /// For each block, the number of chunks up to its end.
+    ends: Vec<usize>,
 }
 
-/// What a [`Source`] holds.
+/// A run of chunks of one kind. A CSV file is one block; a report has one for each table and for
+/// the prose between them.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Body {
-    /// Text, code or Markdown.
+pub enum Block {
+    /// Prose or code.
     Passages(Vec<Passage>),
     /// The values that JSON or JSON Lines was cut into.
     Json(Vec<Passage>),
     /// A table.
     Table(Table),
+    /// What a caller's own retriever found.
+    Excerpts(Vec<Excerpt>),
     /// An image.
     Image(Image),
 }
 
-/// A stretch of text that is kept or dropped as one.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Passage {
-    /// Where it is.
-    pub locator: Locator,
-    /// The line of the file that it starts on, where that is known.
-    pub line: Option<usize>,
-    /// The headings that it lies under, outermost first.
-    pub headings: Vec<Arc<str>>,
-    /// The text.
-    pub text: String,
-    /// Whether the text is one whole JSON object that stands for a row.
-    pub is_record: bool,
-}
+impl Block {
+    fn len(&self) -> usize {
+        match self {
+            Self::Passages(passages) | Self::Json(passages) => passages.len(),
+            Self::Table(table) => table.chunks(),
+            Self::Excerpts(excerpts) => excerpts.len(),
+            Self::Image(_) => 1,
+        }
+    }
 
-/// An image, not decoded.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Image {
-    /// Its width in pixels.
-    pub width: u32,
-    /// Its height in pixels.
-    pub height: u32,
-    /// The file.
-    pub bytes: Arc<[u8]>,
-}
+    fn item(&self, index: usize) -> Item<'_> {
+        match self {
+            Self::Passages(passages) => Item::Passage(&passages[index]),
+            Self::Json(values) => Item::Json(&values[index]),
+            Self::Table(table) => Item::Row(table.chunk(index)),
+            Self::Excerpts(excerpts) => Item::Excerpt(&excerpts[index]),
+            Self::Image(image) => Item::Image(image),
+        }
+    }
 
-/// Any one piece of a [`Source`], in the form that `inspect` shows.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Chunk<'a> {
-    /// The source's name.
-    pub source: &'a str,
-    /// Where it is.
-    pub locator: Locator,
-    /// The line of the file that it starts on.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
-    /// The headings that it lies under.
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub headings: &'a [Arc<str>],
-    /// The text; empty for an image.
-    pub text: Cow<'a, str>,
-    /// A row's cells by column.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fields: Option<Map<String, Value>>,
-    /// An image's width.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub width: Option<u32>,
-    /// An image's height.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub height: Option<u32>,
+    /// The table, if it is one.
+    pub fn as_table(&self) -> Option<&Table> {
+        if let Self::Table(table) = self { Some(table) } else { None }
+    }
 }
 
 impl Source {
+    /// A source made of those of `blocks` that hold something.
+    pub fn new(name: &str, version: &str, media_type: &str, mut blocks: Vec<Block>) -> Self {
+        blocks.retain(|block| block.len() > 0);
+        let mut chunks = 0;
+        let mut end = |block: &Block| {
+            chunks += block.len();
+            chunks
+        };
+        Self {
+            name: name.into(),
+            version: version.into(),
+            media_type: media_type.to_owned(),
+            unread_pages: Vec::new(),
+            warnings: Vec::new(),
+            ends: blocks.iter().map(&mut end).collect(),
+            blocks,
+        }
+    }
+
     /// The number of chunks.
     pub fn len(&self) -> usize {
-        match &self.body {
-            Body::Passages(passages) | Body::Json(passages) => passages.len(),
-            Body::Table(table) => table.len(),
-            Body::Image(_) => 1,
-        }
+        self.ends.last().copied().unwrap_or(0)
     }
 
     /// Whether there is no chunk, as in an empty text file.
@@ -103,53 +94,57 @@ impl Source {
         self.len() == 0
     }
 
-    /// Where the chunk at `index` is.
-    pub fn locator(&self, index: usize) -> Locator {
-        match &self.body {
-            Body::Passages(passages) | Body::Json(passages) => passages[index].locator.clone(),
-            Body::Table(_) => Locator::Row(index + 1),
-            Body::Image(_) => Locator::Image,
-        }
+    /// Its blocks, in order.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
     }
 
-    /// The text of the chunk at `index`; none for an image.
-    pub fn text(&self, index: usize) -> Cow<'_, str> {
-        match &self.body {
-            Body::Passages(passages) | Body::Json(passages) => Cow::Borrowed(&passages[index].text),
-            Body::Table(table) => Cow::Owned(table.row(index).text()),
-            Body::Image(_) => Cow::Borrowed(""),
-        }
+    /// Its tables, in order.
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.blocks.iter().filter_map(Block::as_table)
     }
 
-    /// Every chunk, in source order.
+    /// The image, if it is one.
+    pub fn image(&self) -> Option<&Image> {
+        if let [Block::Image(image)] = &self.blocks[..] { Some(image) } else { None }
+    }
+
+    /// The position among [`Self::blocks`] of the one that holds the chunk at `index`.
+    pub fn block_of(&self, index: usize) -> usize {
+        self.ends.partition_point(|&end| end <= index)
+    }
+
+    /// The indexes of the chunks of the block at `position`.
+    pub fn span(&self, position: usize) -> std::ops::Range<usize> {
+        position.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[position]
+    }
+
+    /// The chunk at `index`, from 0.
+    ///
+    /// # Panics
+    /// If there is no such chunk.
+    pub fn item(&self, index: usize) -> Item<'_> {
+        let position = self.block_of(index);
+        self.blocks[position].item(index - self.span(position).start)
+    }
+
+    /// Every chunk, in source order and in the form that `inspect` shows.
     pub fn chunks(&self) -> impl Iterator<Item = Chunk<'_>> {
-        (0..self.len()).map(|index| {
-            let mut chunk = Chunk {
-                source: &self.name,
-                locator: self.locator(index),
-                line: None,
-                headings: &[],
-                text: self.text(index),
-                fields: None,
-                width: None,
-                height: None,
-            };
-            match &self.body {
-                Body::Passages(passages) | Body::Json(passages) => {
-                    chunk.line = passages[index].line;
-                    chunk.headings = &passages[index].headings;
-                }
-                Body::Table(table) => {
-                    let row = table.row(index);
-                    let cells = row.cells().map(Value::from);
-                    chunk.line = Some(row.line);
-                    chunk.fields = Some(table.columns.iter().cloned().zip(cells).collect());
-                }
-                Body::Image(image) => {
-                    (chunk.width, chunk.height) = (Some(image.width), Some(image.height));
-                }
+        (0..self.len()).map(|index| self.item(index).describe(&self.name))
+    }
+
+    /// About how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        let weight = |block: &Block| match block {
+            Block::Passages(passages) | Block::Json(passages) => {
+                passages.iter().map(|one| 2 * size_of::<Passage>() + one.text.len()).sum()
             }
-            chunk
-        })
+            Block::Table(table) => table.weight(),
+            Block::Excerpts(excerpts) => excerpts.iter().map(|one| one.text.len()).sum(),
+            Block::Image(image) => image.bytes.len(),
+        };
+        size_of::<Self>()
+            + size_of_val(&self.blocks[..])
+            + self.blocks.iter().map(weight).sum::<usize>()
     }
 }

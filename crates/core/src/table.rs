@@ -3,9 +3,38 @@
 //! All cells lie end to end in one string. A table of a million rows is then three allocations and
 //! not ten million, and takes little more memory than its file.
 
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Locator, is_line_break};
+
+/// Stands for text that was left out. It is the same in every language, and short enough for any cap.
+pub const CUT: &str = "[…]";
+
+/// What spreadsheets call a row that adds up others, in lower case.
+const TOTALS: [&str; 12] = [
+    "total",
+    "totals",
+    "grand total",
+    "subtotal",
+    "sub-total",
+    "sum",
+    "合计",
+    "总计",
+    "小计",
+    "合計",
+    "總計",
+    "小計",
+];
+
 /// Named columns, and rows whose cells are text exactly as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Table {
+    /// Where it is, unless it is the whole file.
+    pub place: Option<Locator>,
+    /// The headings that it lies under, outermost first.
+    pub headings: Vec<Arc<str>>,
     /// The rows above the header, each as its cells that hold something.
     pub title: Vec<Vec<String>>,
     /// The names of the columns in file order, each unique.
@@ -13,6 +42,8 @@ pub struct Table {
     text: String,
     cell_ends: Vec<u32>,
     rows: Vec<RowEntry>,
+    /// The parts of the rows that are split, in order.
+    parts: Vec<PartEntry>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,17 +52,45 @@ struct RowEntry {
     cells_end: u32,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct PartEntry {
+    chunk: usize,
+    row: usize,
+    number: usize,
+    /// The stretch of the table's text in which this part shows the long cells.
+    window: Range<usize>,
+}
+
 impl Table {
-    /// The most bytes that a table's file may have, since offsets are 32 bits wide.
+    /// The most bytes that a table's text may have, since offsets are 32 bits wide.
     pub const MAX_BYTES: u64 = u32::MAX as u64;
 
-    /// Adds a row that starts on `line` of its file.
+    /// A cell of up to this many bytes is whole in every part of its row, so that each part still
+    /// has the row's id, date and amount.
+    pub const SHORT_CELL: usize = 200;
+
+    /// Adds a row that starts on `line` of its file, or on 0 where there are no lines.
     pub fn push<'a>(&mut self, line: usize, cells: impl IntoIterator<Item = &'a str>) {
         for cell in cells {
             self.text.push_str(cell);
             self.cell_ends.push(self.text.len() as u32);
         }
         self.rows.push(RowEntry { line: line as u32, cells_end: self.cell_ends.len() as u32 });
+    }
+
+    /// Makes the last row several chunks, which end at these offsets into its cells laid end to end.
+    pub fn split_last(&mut self, ends: impl IntoIterator<Item = usize>) {
+        let (first, row) = (self.chunks() - 1, self.len() - 1);
+        let base = self.cell_start(self.row(row).cells.0);
+        let mut start = base;
+        for (index, end) in ends.into_iter().enumerate() {
+            let window = std::mem::replace(&mut start, base + end)..base + end;
+            self.parts.push(PartEntry { chunk: first + index, row, number: index + 1, window });
+        }
+    }
+
+    fn cell_start(&self, cell: usize) -> usize {
+        cell.checked_sub(1).map_or(0, |before| self.cell_ends[before] as usize)
     }
 
     /// The number of data rows.
@@ -44,56 +103,118 @@ impl Table {
         self.rows.is_empty()
     }
 
-    /// The row at `index`, from 0.
+    /// The number of chunks: one for each row, or for each part of a row that is split.
+    pub fn chunks(&self) -> usize {
+        self.len() + self.parts.last().map_or(0, |part| part.chunk - part.row)
+    }
+
+    /// The whole row at `index`, from 0.
     ///
     /// # Panics
     /// If there is no such row.
     pub fn row(&self, index: usize) -> Row<'_> {
         let entry = self.rows[index];
         let first = index.checked_sub(1).map_or(0, |before| self.rows[before].cells_end as usize);
-        Row { table: self, first, end: entry.cells_end as usize, line: entry.line as usize }
+        let (cells, line) = ((first, entry.cells_end as usize), entry.line as usize);
+        Row { table: self, cells, part: None, index, line }
+    }
+
+    pub(crate) fn chunk(&self, index: usize) -> Row<'_> {
+        match self.parts[..self.parts.partition_point(|part| part.chunk <= index)].last() {
+            Some(part) if part.chunk == index => Row { part: Some(part), ..self.row(part.row) },
+            Some(part) => self.row(index - (part.chunk - part.row)),
+            None => self.row(index),
+        }
     }
 
     /// The header as the model sees it.
     pub fn header(&self) -> String {
-        join(self.columns.iter().map(String::as_str))
+        join_cells(&self.columns)
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.text.len() + size_of_val(&self.cell_ends[..]) + size_of_val(&self.rows[..])
     }
 }
 
-/// One data row of a [`Table`].
+/// One data row of a [`Table`], or one part of it.
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {
     table: &'a Table,
-    first: usize,
-    end: usize,
+    /// Its first cell among all of the table's, and the one after its last.
+    cells: (usize, usize),
+    part: Option<&'a PartEntry>,
+    /// Its position among the table's rows, from 0.
+    pub index: usize,
     /// The line of the file that it starts on.
     pub line: usize,
 }
 
 impl<'a> Row<'a> {
-    /// The cell in `column`, unless the row stops short of it.
-    pub fn cell(self, column: usize) -> Option<&'a str> {
-        let index = self.first + column;
-        let ends = &self.table.cell_ends[..self.end];
-        let end = *ends.get(index)? as usize;
-        let start = index.checked_sub(1).map_or(0, |before| ends[before] as usize);
-        Some(&self.table.text[start..end])
+    /// Its table.
+    pub fn table(self) -> &'a Table {
+        self.table
     }
 
-    /// The cells in column order.
+    /// Where it is.
+    pub fn locator(self) -> Locator {
+        let row = Locator::Row(self.index + 1);
+        let row = self.table.place.clone().map_or(row.clone(), |place| place.join(row));
+        self.part.map_or(row.clone(), |part| row.join(Locator::Part(part.number)))
+    }
+
+    /// Whether it is a part of a row, and not the first.
+    pub fn is_continued(self) -> bool {
+        self.part.is_some_and(|part| part.number > 1)
+    }
+
+    /// All of the row that it is a part of.
+    pub fn whole(self) -> Self {
+        Self { part: None, ..self }
+    }
+
+    fn span(self, column: usize) -> Option<Range<usize>> {
+        let cell = Some(self.cells.0 + column).filter(|&cell| cell < self.cells.1)?;
+        Some(self.table.cell_start(cell)..self.table.cell_ends[cell] as usize)
+    }
+
+    /// The whole cell in `column`, unless the row stops short of it.
+    pub fn cell(self, column: usize) -> Option<&'a str> {
+        Some(&self.table.text[self.span(column)?])
+    }
+
+    /// The whole cells in column order.
     pub fn cells(self) -> impl Iterator<Item = &'a str> {
         (0..).map_while(move |column| self.cell(column))
     }
 
+    /// The cells as this chunk shows them, with a mark for what other parts of the row hold.
+    pub fn shown(self) -> impl Iterator<Item = Cow<'a, str>> {
+        (0..).map_while(move |column| self.span(column)).map(move |span| {
+            let text = &self.table.text;
+            let Some(part) = self.part.filter(|_| span.len() > Table::SHORT_CELL) else {
+                return text[span].into();
+            };
+            let (start, end) = (span.start.max(part.window.start), span.end.min(part.window.end));
+            if start >= end {
+                return CUT.into();
+            }
+            let mark = |is_cut: bool| if is_cut { CUT } else { "" };
+            [mark(start > span.start), &text[start..end], mark(end < span.end)].concat().into()
+        })
+    }
+
     /// The row as the model sees it.
     pub fn text(self) -> String {
-        join(self.cells())
+        join_cells(self.shown())
     }
-}
 
-/// Whether a reader could take `c` for the end of a line.
-pub fn is_line_break(c: char) -> bool {
-    matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+    /// Whether its first cell that holds something calls it a total.
+    pub fn is_labelled_total(self) -> bool {
+        let label = self.cells().find(|cell| !cell.is_empty()).unwrap_or_default();
+        let label = label.trim_end_matches([':', '：']);
+        TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total))
+    }
 }
 
 /// Whether two names of a column differ only in letter case and separators, as `Order ID` and
@@ -105,12 +226,25 @@ pub fn is_same_column(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
+/// The position of the column `name`: spelt exactly so, or else the only one that is the same name.
+pub fn find_column<'a>(
+    columns: impl IntoIterator<Item = &'a String> + Clone,
+    name: &str,
+) -> Option<usize> {
+    columns.clone().into_iter().position(|column| column == name).or_else(|| {
+        let mut alike =
+            columns.into_iter().enumerate().filter(|(_, column)| is_same_column(column, name));
+        alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
+    })
+}
+
 /// Puts cells on one line with commas between them. A cell that could pass for several cells or
 /// several rows becomes a JSON string: CSV's own quoting would keep a line break, and with it a way
 /// to forge a row.
-fn join<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+pub fn join_cells(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut line = String::new();
-    for (index, cell) in cells.enumerate() {
+    for (index, cell) in cells.into_iter().enumerate() {
+        let cell = cell.as_ref();
         if index > 0 {
             line.push(',');
         }

@@ -23,15 +23,14 @@ impl Engine {
     /// Everything worth saying about a loaded prompt: unused inputs, required text that cannot fit,
     /// and an order that spoils prefix caching. Without any model, its size is not checked.
     pub fn check(&self, prompt: &Prompt, options: &Options) -> Vec<Diagnostic> {
-        match self.model(Some(prompt), options) {
-            Ok(model) => self.with_context(&model, options, |context| {
-                cuecard_compiler::check(prompt, Some(context))
-            }),
-            Err(no_card) => {
-                let unknown = Some(no_card).filter(|mistake| mistake.code != "no-model");
-                unknown.into_iter().chain(cuecard_compiler::check(prompt, None)).collect()
-            }
-        }
+        let checked = self.run(prompt, options, None, |context| {
+            Ok(cuecard_compiler::check(prompt, Some(context)))
+        });
+        checked.unwrap_or_else(|no_card| {
+            let unknown =
+                Some(no_card.first().clone()).filter(|mistake| mistake.code != "no-model");
+            unknown.into_iter().chain(cuecard_compiler::check(prompt, None)).collect()
+        })
     }
 
     /// Loads and checks the prompt file at `path`, or each one below that folder which git does not

@@ -5,17 +5,28 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_compiler::{Attachment, Compiled, Context, Document, Inputs, Prompt};
-use cuecard_core::{Diagnostic, ModelCard};
-use cuecard_intake::{File, Grain, Route};
+use cuecard_core::{Diagnostic, Image, ModelCard};
+use cuecard_intake::{Grain, Route};
 use cuecard_tokens::{Counter, Encoder};
 use serde::Serialize;
 
-use crate::{Inspection, Result, Settings, disk};
+use crate::bound::Pins;
+use crate::cache::{Cache, CacheUse};
+use crate::host::{Host, Progress};
+use crate::{Embedder, Inspection, Result, Settings, disk};
 
-/// Does all of cuecard's work under one project's [`Settings`]. Share one between threads.
-#[derive(Debug, Clone, Default)]
+/// Does all of cuecard's work under one project's [`Settings`]. Keep one, and share it between
+/// threads: it remembers parsed files, indexes and counts by their content. Its clones share that cache.
+#[derive(Debug, Clone)]
 pub struct Engine {
     settings: Settings,
+    cache: Arc<Cache>,
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new(Settings::default())
+    }
 }
 
 /// What one call may set besides its inputs.
@@ -33,6 +44,10 @@ pub struct Options {
     pub encoding: Option<String>,
     /// Counts text in place of the model's built-in tokenizer, with no margin.
     pub encoder: Option<Arc<dyn Encoder>>,
+    /// Gives vectors for queries and chunks that have none, so that `rank_by` matches by meaning too.
+    pub embedder: Option<Arc<dyn Embedder>>,
+    /// Is told as files are read, from any thread.
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
 /// The size of a text or an image for one model.
@@ -47,7 +62,12 @@ pub struct Count {
 impl Engine {
     /// An engine under `settings`.
     pub fn new(settings: Settings) -> Self {
-        Self { settings }
+        Self { cache: Arc::new(Cache::new(settings.limits.cache_bytes)), settings }
+    }
+
+    /// What its cache holds.
+    pub fn cache_use(&self) -> CacheUse {
+        self.cache.usage()
     }
 
     /// Its settings.
@@ -84,9 +104,21 @@ impl Engine {
 
     /// Compiles `prompt` with `inputs` into a request that fits, or says why there is none.
     pub fn compile(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        let model = self.model(Some(prompt), options)?;
-        self.with_context(&model, options, |context| {
+        self.run(prompt, options, None, |context| {
             cuecard_compiler::compile(prompt, inputs, context)
+        })
+    }
+
+    /// The requests that together send each chunk of the section with `overflow: split` once. A prompt
+    /// without such a section gives one.
+    pub fn compile_all(
+        &self,
+        prompt: &Prompt,
+        inputs: &Inputs,
+        options: &Options,
+    ) -> Result<Vec<Compiled>> {
+        self.run(prompt, options, None, |context| {
+            cuecard_compiler::compile_all(prompt, inputs, context)
         })
     }
 
@@ -95,36 +127,46 @@ impl Engine {
         Ok(count_text(&options.counter(&self.model(None, options)?), text))
     }
 
-    /// Counts a file: an image by its size, and anything else as the text that it is.
+    /// Counts a file: a text format as the text that it is, a document as the text of its chunks, and
+    /// an image at the size at which it would be sent.
     pub fn count_file(&self, file: &Attachment, options: &Options) -> Result<Count> {
-        let model = self.model(None, options)?;
+        let (model, limits) = (self.model(None, options)?, &self.settings.limits);
         let counter = options.counter(&model);
-        self.with_file(file, file.file_name(), options, |file| {
-            let media_type = cuecard_intake::media_type(file)?;
-            if !media_type.starts_with("image/") {
+        let count = self.host(options, None).with_file(file, file.file_name(), |file| {
+            if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
                 return Ok(count_text(&counter, &cuecard_intake::decode(file)?));
             }
-            cuecard_intake::route(&media_type, &model).require(file.name, &model)?;
-            let (width, height) = cuecard_intake::image_size(file, &self.settings.limits)?;
+            let source = cuecard_intake::read(file, Grain::Size, limits)?;
+            cuecard_intake::route(&source.media_type, &model).require(file.name, &model)?;
+            let Some(&Image { width, height, .. }) = source.image() else {
+                let headers = source.tables().map(|table| table.header().into());
+                let texts: Vec<_> = headers
+                    .chain((0..source.len()).map(|index| source.item(index).text()))
+                    .collect();
+                return Ok(count_text(&counter, &texts.join("\n")));
+            };
+            let (width, height) =
+                counter.image_size(width, height, usize::MAX).unwrap_or((width, height));
             Ok(Count { tokens: counter.image(width, height), exact: counter.is_exact_on_images() })
-        })
-        .map_err(Into::into)
+        });
+        Ok(count?)
     }
 
     /// Parses a file into its chunks and, if `options` name a model, routes it to that.
     pub fn inspect(&self, file: &Attachment, options: &Options) -> Result<Inspection> {
         let model = options.model.as_ref().map(|id| self.settings.models.get(id)).transpose()?;
-        self.with_file(file, file.file_name(), options, |file| {
-            let media_type = cuecard_intake::media_type(file)?;
-            let route = model.map(|model| cuecard_intake::route(&media_type, &model));
-            let source = match cuecard_intake::read(file, Grain::Size, &self.settings.limits) {
-                // The route is the answer that was asked for.
-                Err(refusal) if route.is_some() && refusal.code == "unsupported-media" => None,
-                read => Some(read?),
-            };
-            Ok(Inspection { media_type, source, route })
-        })
-        .map_err(Into::into)
+        self.host(options, None)
+            .with_file(file, file.file_name(), |file| {
+                let media_type = cuecard_intake::media_type(file, &self.settings.limits)?;
+                let route = model.map(|model| cuecard_intake::route(&media_type, &model));
+                let source = match cuecard_intake::read(file, Grain::Size, &self.settings.limits) {
+                    // The route is the answer that was asked for.
+                    Err(refusal) if route.is_some() && refusal.code == "unsupported-media" => None,
+                    read => Some(read?),
+                };
+                Ok(Inspection { media_type, source, route })
+            })
+            .map_err(Into::into)
     }
 
     /// How files of `media_type` reach `model`, or why they do not.
@@ -152,43 +194,26 @@ impl Engine {
         self.settings.models.get(id).map_err(|unknown| unknown.at(place.cloned()))
     }
 
-    pub(crate) fn with_context<T>(
+    /// Runs `work` on `prompt` in the context that `options` give.
+    pub(crate) fn run<T>(
         &self,
-        model: &ModelCard,
+        prompt: &Prompt,
         options: &Options,
-        work: impl FnOnce(&Context<'_>) -> T,
-    ) -> T {
-        let limits = &self.settings.limits;
-        let read = |attachment: &Attachment, name: &str, grain: Grain<'_>| {
-            self.with_file(attachment, name, options, |file| {
-                cuecard_intake::read(file, grain, limits).map(Arc::new)
-            })
+        pins: Option<&Pins>,
+        work: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let model = self.model(Some(prompt), options)?;
+        // A caller's own encoder has no name to remember its counts under.
+        let counter = match options.encoder {
+            Some(_) => options.counter(&model),
+            None => Counter::with_memo(&model, &self.cache.counts),
         };
         let Options { window, reserve, ref grants, .. } = *options;
-        work(&Context {
-            counter: options.counter(model),
-            window,
-            reserve,
-            grants,
-            limits,
-            read: &read,
-        })
+        work(&Context { counter, window, reserve, grants, world: &self.host(options, pins) })
     }
 
-    fn with_file<T>(
-        &self,
-        attachment: &Attachment,
-        name: &str,
-        options: &Options,
-        work: impl FnOnce(&File<'_>) -> Result<T, Diagnostic>,
-    ) -> Result<T, Diagnostic> {
-        work(&File {
-            name,
-            bytes: &disk::bytes(attachment, &self.settings.limits)?,
-            media_type: attachment.media_type.as_deref(),
-            encoding: attachment.encoding.as_deref().or(options.encoding.as_deref()),
-            layout: attachment.layout,
-        })
+    fn host<'a>(&'a self, options: &'a Options, pins: Option<&'a Pins>) -> Host<'a> {
+        Host { limits: &self.settings.limits, cache: &self.cache, options, pins }
     }
 }
 

@@ -1,9 +1,10 @@
 //! What `inspect` finds.
 
-use cuecard_core::{Body, Diagnostic, Source};
+use cuecard_core::{Block, Diagnostic, Source, Table};
 use cuecard_intake::{Route, RouteStatus};
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 /// What a file is, and how it would be offered to the budget.
 #[derive(Debug, Clone, PartialEq)]
@@ -45,9 +46,16 @@ impl Serialize for Inspection {
         if let Some(route) = &self.route {
             map.serialize_entry("route", route)?;
         }
-        if let Some(Body::Table(table)) = self.source.as_ref().map(|source| &source.body) {
-            map.serialize_entry("title", &table.title)?;
-            map.serialize_entry("columns", &table.columns)?;
+        match self.source.as_ref().map(|source| (source, source.blocks())) {
+            Some((_, [Block::Table(table)])) if table.place.is_none() => {
+                map.serialize_entry("title", &table.title)?;
+                map.serialize_entry("columns", &table.columns)?;
+            }
+            Some((source, _)) if source.tables().next().is_some() => {
+                let describe = |table: &Table| json!({"locator": table.place, "title": table.title, "columns": table.columns});
+                map.serialize_entry("tables", &source.tables().map(describe).collect::<Vec<_>>())?;
+            }
+            _ => {}
         }
         map.serialize_entry("chunks", &Chunks(self.source.as_ref()))?;
         map.end()

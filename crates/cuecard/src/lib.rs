@@ -27,29 +27,40 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bound;
+mod cache;
 mod check;
 mod disk;
+mod embed;
 mod engine;
+mod folder;
+mod host;
 mod init;
 mod inspection;
 mod models;
 mod settings;
 
 pub use cuecard_compiler::{
-    Attachment, ChangelogEntry, Compiled, Finding, Input, InputDeclaration, InputType, Inputs,
-    Locale, Manifest, Metadata, Origin, OutputFormat, Overflow, Piece, Prompt, PromptBuilder,
-    PromptIdentity, Reason, Request, Section, SectionSummary, Status, Tokens, prompt_schema,
+    Arrange, Attachment, ChangelogEntry, Compiled, Finding, Input, InputDeclaration, InputType,
+    Inputs, Locale, Manifest, Metadata, Origin, OutputFormat, Overflow, Piece, Portion, Prompt,
+    PromptBuilder, PromptIdentity, Reason, Request, Retrieved, Section, SectionSummary, Status,
+    Tokens, prompt_schema,
 };
 pub use cuecard_core::{
-    Body, Chunk, Content, Diagnostic, Error, ErrorKind, FunctionCall, Image, ImageRule, ImageUrl,
-    Limits, Locator, Message, Modality, ModelCard, Part, Passage, Place, Price, Role, Row,
-    Severity, Source, StructuredOutput, Table, Tokenizer, Tool, ToolCall, grouped,
+    Block, Change, Chunk, Content, Diagnostic, Error, ErrorKind, Excerpt, FunctionCall, Image,
+    ImageRule, ImageUrl, Item, Limits, Locator, Message, Modality, ModelCard, Part, Passage, Place,
+    Price, Role, Row, Severity, Source, StructuredOutput, Table, Tokenizer, Tool, ToolCall, cosine,
+    grouped, listed,
 };
-pub use cuecard_intake::{Route, RouteStatus, TableLayout};
+pub use cuecard_intake::{PARSER_THREAD, Route, RouteStatus, TableLayout};
 pub use cuecard_tokens::{Bpe, Counter, Encoder, Estimated, NegativeOverhead, count_messages};
 
+pub use self::bound::BoundPrompt;
+pub use self::cache::CacheUse;
 pub use self::check::Checked;
+pub use self::embed::Embedder;
 pub use self::engine::{Count, Engine, Options};
+pub use self::host::Progress;
 pub use self::init::init;
 pub use self::inspection::Inspection;
 pub use self::models::Models;

@@ -13,21 +13,34 @@
 //! ```
 
 mod decode;
+mod grid;
+mod html;
 mod image;
+mod inline;
+mod job;
 mod json;
 mod markdown;
 mod media;
+mod office;
+mod outline;
+mod pdf;
 mod route;
 mod table;
 mod text;
+mod watchdog;
 
-use cuecard_core::{Body, Diagnostic, Digest, Limits, Place, Source, Table, grouped};
+use std::sync::Arc;
+
+use cuecard_core::{Block, Diagnostic, Digest, Limits, Source, Table, grouped, listed};
 
 pub use self::decode::decode;
-pub use self::image::image_size;
-pub use self::media::media_type;
+pub use self::image::prepare;
+use self::job::Job;
+pub use self::media::{is_binary, is_known_name, media_type};
+use self::office::{docx, pptx, workbook};
 use self::route::Parser;
 pub use self::route::{Route, RouteStatus, route};
+pub use self::watchdog::PARSER_THREAD;
 
 /// A file's bytes, and what its owner says about them.
 #[derive(Debug, Clone, Copy)]
@@ -45,7 +58,7 @@ pub struct File<'a> {
 }
 
 /// What the owner of a table says about it. Whatever is not said is found from the file.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct TableLayout {
     /// The ASCII character between cells.
     pub separator: Option<char>,
@@ -70,29 +83,77 @@ pub enum Grain<'a> {
     Records(&'a [String]),
 }
 
-/// Parses `file`.
+/// Parses `file`. Whatever it holds, this neither panics nor outlasts the limit on time.
 pub fn read(file: &File<'_>, grain: Grain<'_>, limits: &Limits) -> Result<Source, Diagnostic> {
+    read_version(file, &Digest::of(file.bytes), grain, limits)
+}
+
+/// The like of [`read`], for a caller that already has the [`Digest`] of the file's bytes.
+pub fn read_version(
+    file: &File<'_>,
+    version: &str,
+    grain: Grain<'_>,
+    limits: &Limits,
+) -> Result<Source, Diagnostic> {
     check_size(file.name, file.bytes.len() as u64, limits)?;
-    let media_type = media_type(file)?;
+    let media_type = media_type(file, limits)?;
     let parser = Parser::of(&media_type).ok_or_else(|| route::no_parser(file.name, &media_type))?;
-    let mut notes = Notes { file: file.name, warnings: Vec::new() };
+    let (blocks, mut job) = parse(file, parser, grain, Job::new(file.name, limits))?;
+    let mut source = Source::new(file.name, version, &media_type, blocks);
+    if !job.unread_pages.is_empty() {
+        let (pages, noun) =
+            (listed(&job.unread_pages), if parser == Parser::Pdf { "page" } else { "slide" });
+        let message = format!("{}: there is no text layer on {noun} {pages}", file.name);
+        let hint = "run OCR on it, or attach those pages as images";
+        job.warnings.push(Diagnostic::warning("no-text-layer", message).hint(hint));
+    } else if source.is_empty() {
+        job.warn("empty-file", "it holds no text");
+    }
+    (source.warnings, source.unread_pages) = (job.warnings, job.unread_pages);
+    Ok(source)
+}
+
+fn parse(
+    file: &File<'_>,
+    parser: Parser,
+    grain: Grain<'_>,
+    job: Job,
+) -> Result<(Vec<Block>, Job), Diagnostic> {
     let lines = || decode(file).map(decode::with_line_feeds);
-    let body = match parser {
-        Parser::Image => Body::Image(image::read(file, limits)?),
-        Parser::Text => Body::Passages(text::passages(&lines()?)),
-        Parser::Markdown => Body::Passages(markdown::passages(&lines()?)),
-        Parser::Json => Body::Json(json::document(&lines()?, grain, limits, &mut notes)?),
-        Parser::JsonLines => Body::Json(json::lines(&lines()?, grain, limits, &mut notes)?),
+    // Our own readers of text take one pass and do not recurse past a limit, so they need no thread.
+    let here = |mut job: Job, parse: &dyn Fn(&mut Job) -> Result<Block, Diagnostic>| {
+        Ok((vec![watchdog::contain(&mut job, parse)?], job))
+    };
+    let (bytes, layout) = (|| Arc::<[u8]>::from(file.bytes), file.layout);
+    let apart = |job, parse: fn(&Arc<[u8]>, &mut Job) -> _| {
+        let bytes = bytes();
+        watchdog::watch(job, move |job| parse(&bytes, job))
+    };
+    let sheets = |job, sheets: fn(&[u8], &mut Job) -> _| {
+        let bytes = bytes();
+        watchdog::watch(job, move |job| workbook::blocks(sheets(&bytes, job)?, layout, job))
+    };
+    match parser {
+        Parser::Image => here(job, &|job| image::read(file.bytes, job).map(Block::Image)),
+        Parser::Text => here(job, &|_| Ok(Block::Passages(text::passages(&lines()?)))),
+        Parser::Markdown => here(job, &|_| Ok(Block::Passages(markdown::passages(&lines()?)))),
+        Parser::Json => here(job, &|job| json::document(&lines()?, grain, job).map(Block::Json)),
+        Parser::JsonLines => here(job, &|job| json::lines(&lines()?, grain, job).map(Block::Json)),
         // Line ends stay as they are: one inside quotes is part of its cell.
         Parser::Table(separator) => {
-            Body::Table(table::read(&decode(file)?, separator, file.layout, &mut notes)?)
+            here(job, &|job| table::read(&decode(file)?, separator, layout, job).map(Block::Table))
         }
-    };
-    if matches!(&body, Body::Passages(passages) | Body::Json(passages) if passages.is_empty()) {
-        notes.warn("empty-file", "it holds no text");
+        Parser::Html => {
+            let text = decode(file)?.into_owned();
+            watchdog::watch(job, move |job| html::read(&text, job))
+        }
+        Parser::Pdf => apart(job, pdf::read),
+        Parser::Docx => apart(job, |bytes, job| docx::read(bytes, job)),
+        Parser::Pptx => apart(job, |bytes, job| pptx::read(bytes, job)),
+        Parser::Xlsx => sheets(job, workbook::xlsx::sheets),
+        Parser::Xls => sheets(job, workbook::xls::sheets),
+        Parser::Ods => sheets(job, workbook::ods::sheets),
     }
-    let version = Digest::of(file.bytes).into();
-    Ok(Source { name: file.name.into(), version, media_type, body, warnings: notes.warnings })
 }
 
 /// Refuses a file of `bytes` bytes if that is past the limit, so that it need not be read first.
@@ -105,21 +166,4 @@ pub fn check_size(name: &str, bytes: u64, limits: &Limits) -> Result<(), Diagnos
     let message = format!("{name} is over the limit of {} bytes a file", grouped(limit as usize));
     Err(Diagnostic::error("file-too-large", message)
         .hint("split the file, or raise `limits.file_bytes` in cuecard.yaml"))
-}
-
-/// Words a parser's findings, so that each names its file.
-struct Notes<'a> {
-    file: &'a str,
-    warnings: Vec<Diagnostic>,
-}
-
-impl Notes<'_> {
-    fn warn(&mut self, code: &'static str, what: impl std::fmt::Display) {
-        self.warnings.push(Diagnostic::warning(code, format!("{}: {what}", self.file)));
-    }
-
-    fn refusal(&self, code: &'static str, line: usize, column: usize, what: &str) -> Diagnostic {
-        let place = Place { file: self.file.to_owned(), line, column, excerpt: None };
-        Diagnostic::error(code, format!("{}, line {line}: {what}", self.file)).at(Some(place))
-    }
 }

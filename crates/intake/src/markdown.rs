@@ -1,41 +1,34 @@
 //! Markdown, cut at its headings. A real parser finds them, so a `#` in a code block is not one.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use cuecard_core::Passage;
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use crate::text::Chunker;
-
-/// The most bytes of a heading that its trail repeats with every chunk below it.
-const TRAIL_BYTES: usize = 160;
+use crate::text::{Chunker, Trail};
 
 struct Heading {
-    level: HeadingLevel,
+    level: usize,
     span: Range<usize>,
     title: String,
 }
 
 pub(crate) fn passages(text: &str) -> Vec<Passage> {
     let mut chunker = Chunker::default();
-    let mut levels: Vec<HeadingLevel> = Vec::new();
-    let mut trail: Vec<Arc<str>> = Vec::new();
+    let mut trail = Trail::default();
     let (mut start, mut body) = (0, 0);
     for Heading { level, span, title } in headings(text) {
         // A heading with nothing under it but a deeper one stays with that one.
         let is_bare = text[body..span.start].trim().is_empty();
-        if !is_bare || levels.last().is_some_and(|&open| open >= level) {
+        if !is_bare || !trail.deepens(level) {
             let line_start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
-            chunker.push(&text[start..line_start], &trail);
+            chunker.push(&text[start..line_start], trail.titles());
             start = line_start;
         }
-        let outer = levels.partition_point(|&open| open < level);
-        levels.splice(outer.., [level]);
-        trail.splice(outer.., [title[..title.floor_char_boundary(TRAIL_BYTES)].into()]);
+        trail.enter(level, &title);
         body = span.end;
     }
-    chunker.push(&text[start..], &trail);
+    chunker.push(&text[start..], trail.titles());
     chunker.finish()
 }
 
@@ -46,7 +39,7 @@ fn headings(text: &str) -> Vec<Heading> {
     for (event, span) in Parser::new_ext(text, options).into_offset_iter() {
         match (event, &mut open) {
             (Event::Start(Tag::Heading { level, .. }), _) => {
-                open = Some(Heading { level, span, title: String::new() });
+                open = Some(Heading { level: level as usize, span, title: String::new() });
             }
             (Event::Text(words) | Event::Code(words), Some(open)) => open.title.push_str(&words),
             (Event::SoftBreak | Event::HardBreak, Some(open)) => open.title.push(' '),

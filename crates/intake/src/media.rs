@@ -1,20 +1,44 @@
 //! What a file is: a binary format by its signature, a text format by its declared type or name.
 
-use cuecard_core::Diagnostic;
+use std::io::Cursor;
+
+use cuecard_core::{Diagnostic, Limits};
 
 use crate::File;
+use crate::job::Job;
+use crate::office::Package;
+use crate::watchdog::contain;
 
 const UNKNOWN: &str = "application/octet-stream";
+pub(crate) const PDF: &str = "application/pdf";
+pub(crate) const DOCX: &str =
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
+pub(crate) const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
+pub(crate) const PPTX: &str =
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation";
+pub(crate) const ODS: &str = "application/vnd.oasis.opendocument.spreadsheet";
+pub(crate) const XLS: &str = "application/vnd.ms-excel";
+const DOC: &str = "application/msword";
+const HEIC: &str = "image/heic";
+const ZIP: &str = "application/zip";
+const OLE: &str = "application/x-ole-storage";
 
-/// Formats that open with fixed bytes, and the extensions that promise them.
-const BINARY: &[(&str, &[u8], &str)] = &[
-    ("image/png", b"\x89PNG\r\n\x1a\n", "png"),
-    ("image/jpeg", b"\xff\xd8\xff", "jpg jpeg jpe jfif"),
-    ("image/gif", b"GIF8", "gif"),
-    ("application/pdf", b"%PDF-", "pdf"),
-    ("application/zip", b"PK\x03\x04", "zip docx xlsx pptx ods odt"),
-    ("application/x-ole-storage", b"\xd0\xcf\x11\xe0", "doc xls ppt"),
+/// Formats that have a signature, and the extensions that promise them.
+const BINARY: &[(&str, &str)] = &[
+    ("image/png", "png"),
+    ("image/jpeg", "jpg jpeg jpe jfif"),
+    ("image/gif", "gif"),
+    ("image/webp", "webp"),
+    (PDF, "pdf"),
+    (DOCX, "docx docm dotx"),
+    (XLSX, "xlsx xlsm xltx"),
+    (PPTX, "pptx pptm ppsx"),
+    (ODS, "ods"),
+    (XLS, "xls"),
 ];
+
+/// Readers take a PDF whose signature comes this far in, after what a server or a mailer put first.
+const PDF_PREAMBLE: usize = 1024;
 
 /// Formats that are known by their extension alone.
 const NAMED: &[(&str, &str)] = &[
@@ -24,8 +48,8 @@ const NAMED: &[(&str, &str)] = &[
     ("application/json", "json geojson"),
     ("application/jsonl", "jsonl ndjson"),
     ("text/html", "html htm"),
-    ("image/webp", "webp"),
-    ("image/heic", "heic heif"),
+    ("application/xml", "xml xhtml xsd xsl"),
+    ("application/yaml", "yaml yml"),
     ("text/x-diff", "diff patch"),
     ("text/plain", "txt text log rst adoc org tex srt vtt lrc eml lock example"),
     (
@@ -33,24 +57,67 @@ const NAMED: &[(&str, &str)] = &[
         "bash bat c cc cfg cjs clj cmake conf cpp cs css cu cxx dart erl ex exs fs go gradle \
          graphql groovy h hh hpp hs ini j2 java jinja jl js jsonc jsx kt kts less lua m mjs mk ml \
          mm nix php pl properties proto ps1 py pyi r rb rs sass scala scss sh sol sql svelte swift \
-         tf toml ts tsx vb vue xml yaml yml zig zsh",
+         tf toml ts tsx vb vue zig zsh",
     ),
 ];
 
 /// The media type of `file`, in lower case and without parameters.
 ///
 /// A signature wins over any name. A name that promises a signature which is not there is refused.
-pub fn media_type(file: &File<'_>) -> Result<String, Diagnostic> {
-    if let Some((found, ..)) = BINARY.iter().find(|(_, magic, _)| file.bytes.starts_with(magic)) {
-        return Ok((*found).to_owned());
+pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic> {
+    let declared = file.media_type.map(essence).filter(|declared| declared != UNKNOWN);
+    let claimed = declared.unwrap_or_else(|| by_name(file.name).to_owned());
+    let look_inside = |look: fn(&[u8], &mut Job) -> _| {
+        contain(&mut Job::new(file.name, limits), |job| look(file.bytes, job))
+    };
+    let head = &file.bytes[..file.bytes.len().min(PDF_PREAMBLE)];
+    let found = match head {
+        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => "image/png",
+        [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
+        [_, _, _, _, b'f', b't', b'y', b'p', b'h', b'e', b'i', ..] => HEIC,
+        [b'%', b'P', b'D', b'F', b'-', ..] => PDF,
+        [b'P', b'K', 3, 4, ..] => look_inside(zipped)?,
+        [0xD0, 0xCF, 0x11, 0xE0, ..] => look_inside(compound)?,
+        _ if claimed == PDF && memchr::memmem::find(head, b"%PDF-").is_some() => PDF,
+        _ if BINARY.iter().any(|(binary, _)| *binary == claimed) => {
+            let message = format!("{} does not start with the signature of {claimed}", file.name);
+            return Err(Diagnostic::error("signature", message).hint(
+                "it is damaged or misnamed: save it again, or give it the right extension. Many a \
+                 web application's `.xls` or `.doc` is really `.html` or `.tsv`",
+            ));
+        }
+        _ => &claimed,
+    };
+    Ok(found.to_owned())
+}
+
+fn zipped(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
+    let mut package = Package::open(bytes, job)?;
+    if package.has("mimetype") {
+        let is_workbook = package.bytes("mimetype", job)?.starts_with(ODS.as_bytes());
+        return Ok(if is_workbook { ODS } else { ZIP });
     }
-    let claimed = file.media_type.map_or_else(|| by_name(file.name).to_owned(), essence);
-    if BINARY.iter().any(|(binary, ..)| *binary == claimed) {
-        let message = format!("{} does not start with the signature of {claimed}", file.name);
-        return Err(Diagnostic::error("signature", message)
-            .hint("it is damaged or misnamed: save it again, or give it the right extension"));
+    let main = package.main_part(job)?.unwrap_or_default().to_ascii_lowercase();
+    Ok(match main.split_once('/').filter(|(_, name)| name.ends_with(".xml")) {
+        Some(("word", _)) => DOCX,
+        Some(("xl", _)) => XLSX,
+        Some(("ppt", _)) => PPTX,
+        _ => ZIP,
+    })
+}
+
+fn compound(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
+    let storage =
+        cfb::CompoundFile::open(Cursor::new(bytes)).map_err(|error| job.damaged(error))?;
+    let has = |stream: &str| storage.is_stream(stream);
+    // What a password makes of a DOCX, XLSX or PPTX.
+    if has("EncryptedPackage") {
+        return Err(job.encrypted());
     }
-    Ok(claimed)
+    let kinds = [("Workbook", XLS), ("Book", XLS), ("WordDocument", DOC)];
+    Ok(kinds.into_iter().find(|(stream, _)| has(stream)).map_or(OLE, |(_, kind)| kind))
 }
 
 /// `Application/JSON; charset=utf-8` as `application/json`.
@@ -65,12 +132,26 @@ pub(crate) fn charset(media_type: &str) -> Option<&str> {
     Some(charset.trim().trim_matches('"'))
 }
 
+/// Whether files of `media_type` were known by a signature, and so are not text.
+pub fn is_binary(media_type: &str) -> bool {
+    BINARY
+        .iter()
+        .map(|(binary, _)| binary)
+        .chain(&[ZIP, OLE, DOC, HEIC])
+        .any(|binary| *binary == media_type)
+}
+
+/// Whether the extension of `name` promises a format that has a parser.
+pub fn is_known_name(name: &str) -> bool {
+    std::path::Path::new(name).extension().is_some() && by_name(name) != UNKNOWN
+}
+
 fn by_name(name: &str) -> &'static str {
     // `Makefile`, `LICENSE` and `.gitignore` have no extension, and are text.
     let Some(extension) = std::path::Path::new(name).extension() else { return "text/plain" };
-    let binary = BINARY.iter().map(|(media_type, _, extensions)| (*media_type, *extensions));
-    binary
-        .chain(NAMED.iter().copied())
+    BINARY
+        .iter()
+        .chain(NAMED)
         .find(|(_, known)| known.split(' ').any(|known| extension.eq_ignore_ascii_case(known)))
         .map_or(UNKNOWN, |(media_type, _)| media_type)
 }

@@ -3,7 +3,7 @@
 use cuecard_core::{Diagnostic, ModelCard};
 use serde::Serialize;
 
-use crate::media::essence;
+use crate::media::{self, essence};
 
 /// The one table of parsers: reading and routing both ask it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,22 +14,35 @@ pub(crate) enum Parser {
     Table(u8),
     Json,
     JsonLines,
+    Html,
+    Pdf,
+    Docx,
+    Pptx,
+    Xlsx,
+    Xls,
+    Ods,
     Image,
 }
 
 impl Parser {
     pub(crate) fn of(media_type: &str) -> Option<Self> {
         Some(match media_type {
-            "image/png" | "image/jpeg" => Self::Image,
+            "image/png" | "image/jpeg" | "image/gif" | "image/webp" => Self::Image,
+            media::PDF => Self::Pdf,
+            media::DOCX => Self::Docx,
+            media::PPTX => Self::Pptx,
+            media::XLSX => Self::Xlsx,
+            media::XLS => Self::Xls,
+            media::ODS => Self::Ods,
             "text/markdown" | "text/x-markdown" => Self::Markdown,
             "text/csv" | "application/csv" => Self::Table(b','),
             "text/tab-separated-values" => Self::Table(b'\t'),
             "application/jsonl" | "application/x-ndjson" => Self::JsonLines,
             "application/json" => Self::Json,
-            // As plain text, a page would be mostly markup and scripts.
-            "text/html" => return None,
+            "text/html" => Self::Html,
+            "application/xml" | "application/yaml" | "application/x-yaml" => Self::Text,
             other if other.ends_with("+json") => Self::Json,
-            other if other.starts_with("text/") => Self::Text,
+            other if other.starts_with("text/") || other.ends_with("+xml") => Self::Text,
             _ => return None,
         })
     }
@@ -82,7 +95,7 @@ impl Route {
 
 pub(crate) fn no_parser(name: &str, media_type: &str) -> Diagnostic {
     Diagnostic::error("unsupported-media", format!("{name}: {NO_PARSER} {media_type}")).hint(
-        "cuecard reads text, source code, Markdown, CSV, TSV, JSON, JSON Lines, PNG and JPEG; \
-         to send this file as plain text, declare its `media_type` as text/plain",
+        "save it as PDF, DOCX, XLSX, PPTX, HTML, CSV, JSON, text, PNG or JPEG; \
+         or, to send it as plain text, declare its `media_type` as text/plain",
     )
 }

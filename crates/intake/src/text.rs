@@ -33,13 +33,8 @@ impl Chunker {
                 continue;
             }
             let last = first + text.trim_end().lines().count() - 1;
-            let passage = Passage {
-                locator: Locator::Lines(first, last),
-                line: Some(first),
-                headings: headings.to_vec(),
-                text: String::new(),
-                is_record: false,
-            };
+            let (line, headings) = (Some(first), headings.to_vec());
+            let passage = Passage { line, headings, ..Passage::at(Locator::Lines(first, last)) };
             push_parts(&mut self.passages, passage, text);
         }
     }
@@ -49,6 +44,33 @@ impl Chunker {
             only.locator = Locator::Document;
         }
         self.passages
+    }
+}
+
+/// The headings that the text so far lies under.
+#[derive(Default)]
+pub(crate) struct Trail {
+    levels: Vec<usize>,
+    titles: Vec<Arc<str>>,
+}
+
+impl Trail {
+    /// The most bytes of a heading that are repeated with every chunk below it.
+    const TITLE_BYTES: usize = 160;
+
+    /// Whether a heading of `level` would lie under all that are open.
+    pub(crate) fn deepens(&self, level: usize) -> bool {
+        self.levels.last().is_none_or(|&open| open < level)
+    }
+
+    pub(crate) fn enter(&mut self, level: usize, title: &str) {
+        let outer = self.levels.partition_point(|&open| open < level);
+        self.levels.splice(outer.., [level]);
+        self.titles.splice(outer.., [title[..title.floor_char_boundary(Self::TITLE_BYTES)].into()]);
+    }
+
+    pub(crate) fn titles(&self) -> &[Arc<str>] {
+        &self.titles
     }
 }
 
@@ -72,7 +94,7 @@ fn first_lines(text: &str) -> usize {
 
 /// Adds `text` as the passage `whole`, or as its numbered parts if it is too long for one chunk.
 pub(crate) fn push_parts(passages: &mut Vec<Passage>, whole: Passage, mut text: &str) {
-    if text.len() <= CHUNK_BYTES {
+    if first_part(text) == text.len() {
         return passages.push(Passage { text: text.to_owned(), ..whole });
     }
     let mut number = 0;
@@ -80,24 +102,25 @@ pub(crate) fn push_parts(passages: &mut Vec<Passage>, whole: Passage, mut text: 
         let (part, rest) = text.split_at(first_part(text));
         (number, text) = (number + 1, rest);
         passages.push(Passage {
-            locator: Locator::Part(Box::new(whole.locator.clone()), number),
+            locator: whole.locator.clone().join(Locator::Part(number)),
             text: part.to_owned(),
             ..whole.clone()
         });
     }
 }
 
-/// The length of the first part of an overlong line: up to the end of a sentence, or else a word.
-fn first_part(text: &str) -> usize {
+/// The length of the first part of `text`: up to the end of a paragraph, a line, a sentence or a word.
+pub(crate) fn first_part(text: &str) -> usize {
     // A last line feed stays with its line.
     if text.len() <= CHUNK_BYTES + 1 {
         return text.len();
     }
     let window = &text[..text.floor_char_boundary(CHUNK_BYTES)];
     let after = |stop: &&str| window.rfind(stop).map(|start| start + stop.len());
-    [&[". ", "。", "! ", "！", "? ", "？"][..], &[" ", "，", ","]]
+    let stops = [&["\n\n"][..], &["\n"], &[". ", "。", "! ", "！", "? ", "？"], &[" ", "，", ","]];
+    stops
         .iter()
         .filter_map(|stops| stops.iter().filter_map(after).max())
-        .find(|&end| end >= CHUNK_BYTES / 2)
+        .find(|&end| end >= CHUNK_BYTES / 4)
         .unwrap_or(window.len())
 }

@@ -4,7 +4,7 @@ use cuecard_core::{ImageRule, ImageUrl, Message, ModelCard, Part, Role, Tokenize
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::StandIn;
-use crate::{Bpe, Encoder, image, tools};
+use crate::{Bpe, Encoder, Memo, image, tools};
 
 /// The tokens that frame one message. OpenAI's figure, 3, is the default.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -84,6 +84,7 @@ pub struct Counter<'a> {
     model: &'a ModelCard,
     encoder: &'a dyn Encoder,
     margin: Option<f64>,
+    memo: Option<&'a Memo>,
 }
 
 impl<'a> Counter<'a> {
@@ -95,12 +96,17 @@ impl<'a> Counter<'a> {
             Tokenizer::Estimate => &StandIn::Unknown,
             Tokenizer::EstimateLarge => &StandIn::Large,
         };
-        Self { model, encoder, margin: model.margin }
+        Self { model, encoder, margin: model.margin, memo: None }
+    }
+
+    /// The like of [`Self::new`], which counts no text twice that `memo` still knows.
+    pub fn with_memo(model: &'a ModelCard, memo: &'a Memo) -> Self {
+        Self { memo: Some(memo), ..Self::new(model) }
     }
 
     /// Counts with `encoder`, which is taken to be the model's own and so gets no margin.
     pub fn with_encoder(model: &'a ModelCard, encoder: &'a dyn Encoder) -> Self {
-        Self { model, encoder, margin: None }
+        Self { model, encoder, margin: None, memo: None }
     }
 
     /// The model.
@@ -120,12 +126,19 @@ impl<'a> Counter<'a> {
 
     /// The tokens of `text`.
     pub fn text(&self, text: &str) -> usize {
-        self.with_margin(self.encoder.count(text))
+        match self.memo {
+            Some(_) => self.text_within(text, usize::MAX).unwrap_or(usize::MAX),
+            None => self.with_margin(self.encoder.count(text)),
+        }
     }
 
     /// The tokens of `text`, unless they are over `limit`; the work is bounded by the limit.
     pub fn text_within(&self, text: &str, limit: usize) -> Option<usize> {
-        let tokens = self.with_margin(self.encoder.count_within(text, limit)?);
+        let count = |text: &str, limit| self.encoder.count_within(text, limit);
+        let tokens = self.with_margin(match self.memo {
+            Some(memo) => memo.count_within(self.model.tokenizer, text, limit, count)?,
+            None => count(text, limit)?,
+        });
         (tokens <= limit).then_some(tokens)
     }
 
@@ -183,6 +196,12 @@ impl<'a> Counter<'a> {
     /// The tokens of an image of `width` by `height` pixels.
     pub fn image(&self, width: u32, height: u32) -> usize {
         image::cost(self.model.image, width, height)
+    }
+
+    /// The size to send an image at: no larger than the model would use, and smaller still if it
+    /// would then cost over `limit` tokens. None if it does at any legible size.
+    pub fn image_size(&self, width: u32, height: u32, limit: usize) -> Option<(u32, u32)> {
+        image::fitted(self.model.image, width, height, limit)
     }
 
     fn image_url(&self, image: &ImageUrl) -> usize {

@@ -14,8 +14,10 @@ mod bpe;
 mod counter;
 mod encoder;
 mod image;
+mod memo;
 mod tools;
 
 pub use bpe::Bpe;
 pub use counter::{Counter, Estimated, NegativeOverhead, Overhead, count_messages};
 pub use encoder::Encoder;
+pub use memo::Memo;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{Compiled, Content, Manifest, Message, Part, Piece, Reason, Status, grouped};
+use cuecard::{Compiled, Content, Manifest, Message, Part, Piece, Reason, Status, grouped, listed};
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, inert};
@@ -23,7 +23,9 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
     request.messages.iter().try_for_each(|one| message(out, one))?;
     let (prompt, tokens) = (&manifest.prompt, &manifest.tokens);
     let version = prompt.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-    let title = format!("{}{version} for {}", prompt.name, manifest.model);
+    let portion = manifest.split.map(|split| format!(", request {} of {}", split.number, split.of));
+    let title =
+        format!("{}{version} for {}{}", prompt.name, manifest.model, portion.unwrap_or_default());
     writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", inert(&title), prompt.checksum)?;
     bar(out, manifest)?;
     let [used, room, window, reserve] =
@@ -39,7 +41,11 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
         false => writeln!(out, "{DIM}Estimated: {}{margin}.{DIM:#}\n", estimated.join(", ")),
     }?;
     sections(out, manifest)?;
-    losses(out, manifest)
+    losses(out, manifest)?;
+    for piece in manifest.pieces.iter().filter(|piece| !piece.changes.is_empty()) {
+        writeln!(out, "{}: {}.", inert(&piece.source), listed(&piece.changes))?;
+    }
+    Ok(())
 }
 
 fn message(out: &mut dyn Write, message: &Message) -> io::Result<()> {

@@ -1,9 +1,10 @@
 //! A file's chunks, and the table of models.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anstyle::Style;
-use cuecard::{Body, Inspection, ModelCard, grouped};
+use cuecard::{Inspection, Item, Locator, ModelCard, grouped};
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, inert, quantity};
@@ -16,32 +17,45 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
         writeln!(out, "route: {status}, {}", route.adapter.or(route.reason).unwrap_or_default())?;
     }
     let Some(source) = &inspection.source else { return Ok(()) };
-    if let Body::Table(table) = &source.body {
-        table
-            .title
-            .iter()
-            .try_for_each(|cells| writeln!(out, "title: {}", inert(&cells.join(", "))))?;
-        writeln!(out, "columns: {}\n", inert(&table.header()))?;
-    }
-    for chunk in source.chunks() {
-        let locator = format!("{ACCENT}[{}]{ACCENT:#}", inert(&chunk.locator.to_string()));
-        let text = inert(chunk.text.trim_end_matches('\n'));
-        match &source.body {
-            Body::Image(image) => {
-                writeln!(out, "{locator} {}×{} pixels", image.width, image.height)
+    for (position, block) in source.blocks().iter().enumerate() {
+        if let Some(table) = block.as_table() {
+            if let Some(place) = &table.place {
+                writeln!(out, "\n{}", label(place, &table.headings))?;
             }
-            Body::Table(_) | Body::Json(_) => writeln!(out, "{locator} {text}"),
-            Body::Passages(_) if chunk.headings.is_empty() => writeln!(out, "\n{locator}\n{text}"),
-            Body::Passages(_) => {
-                writeln!(
+            table
+                .title
+                .iter()
+                .try_for_each(|cells| writeln!(out, "title: {}", inert(&cells.join(", "))))?;
+            writeln!(out, "columns: {}\n", inert(&table.header()))?;
+        }
+        for item in source.span(position).map(|index| source.item(index)) {
+            let (locator, text) = (item.locator(), item.text());
+            let text = inert(text.trim_end_matches('\n'));
+            match item {
+                Item::Image(image) => writeln!(
                     out,
-                    "\n{locator} {DIM}{}{DIM:#}\n{text}",
-                    inert(&chunk.headings.join(" > "))
-                )
-            }
-        }?;
+                    "{} {}×{} pixels",
+                    label(&locator, &[]),
+                    image.width,
+                    image.height
+                ),
+                Item::Row(_) | Item::Json(_) => writeln!(out, "{} {text}", label(&locator, &[])),
+                Item::Passage(_) | Item::Excerpt(_) => {
+                    writeln!(out, "\n{}\n{text}", label(&locator, item.headings()))
+                }
+            }?;
+        }
     }
     Ok(())
+}
+
+fn label(locator: &Locator, headings: &[Arc<str>]) -> String {
+    let locator = format!("{ACCENT}[{}]{ACCENT:#}", inert(&locator.to_string()));
+    if headings.is_empty() {
+        locator
+    } else {
+        format!("{locator} {DIM}{}{DIM:#}", inert(&headings.join(" > ")))
+    }
 }
 
 pub(crate) fn models(out: &mut dyn Write, models: &[&ModelCard]) -> io::Result<()> {

@@ -11,7 +11,6 @@ mod fixed;
 mod history;
 mod report;
 mod room;
-mod shelf;
 mod supply;
 mod text;
 mod tools;
@@ -22,10 +21,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Message, Role, Tool};
+use cuecard_core::{Diagnostic, Error, Message, Role, Tool};
 use cuecard_tokens::Counter;
 
-pub(crate) use self::files::FileSupply;
+pub(crate) use self::files::{FileSupply, Stock};
 pub(crate) use self::fixed::Fixed;
 pub(crate) use self::history::{HistorySupply, Setting};
 pub(crate) use self::room::Room;
@@ -34,8 +33,10 @@ pub(crate) use self::supply::{Meter, Supply};
 pub(crate) use self::text::{Candidate, TextSupply};
 pub(crate) use self::tools::ToolSupply;
 use crate::emit::Draft;
+use crate::load::Overflow;
 use crate::load::section::{Kind, Plan};
 use crate::render::Fencing;
+use crate::world::World;
 
 /// A section as the budget sees it.
 pub(crate) struct Entry<'a> {
@@ -80,7 +81,9 @@ impl<'a> Entry<'a> {
     }
 
     fn priority(&self) -> Option<i64> {
-        self.plan?.priority
+        let plan = self.plan?;
+        // What is split cannot be sent whole, so it takes the room that is left, before all else does.
+        plan.priority.or((plan.overflow == Overflow::Split).then_some(i64::MAX))
     }
 
     fn cap(&self) -> usize {
@@ -135,7 +138,15 @@ impl<'a> Budget<'a> {
         }
     }
 
-    pub(crate) fn fill(&mut self) -> Result<Packed, Diagnostic> {
+    /// Takes all that fits, and gives the request that it makes.
+    pub(crate) fn fill(&mut self, world: &dyn World) -> Result<Packed, Error> {
+        let packed = self.fit()?;
+        let changed =
+            Error::gather(self.entries.iter_mut().map(|entry| entry.supply.finish(world)))?;
+        Ok(if changed.contains(&true) { self.pack() } else { packed })
+    }
+
+    fn fit(&mut self) -> Result<Packed, Diagnostic> {
         let required = self.require()?;
         if !self.entries.iter().any(Entry::wants_room) {
             return Ok(required);

@@ -119,7 +119,7 @@ impl Entry<'_> {
         let count = |dropped: bool| {
             let pieces = ledger.pieces[first..].iter();
             pieces
-                .filter(|piece| (piece.status == Status::Dropped) == dropped)
+                .filter(|piece| !piece.is_derived && (piece.status == Status::Dropped) == dropped)
                 .map(|piece| piece.count)
                 .sum()
         };
@@ -144,7 +144,8 @@ impl Entry<'_> {
                 "check its inputs, or give it more room with `priority`, `max_tokens` or `window`";
             return Err(Diagnostic::error("min-pieces", message).hint(hint).at(plan.site.start()));
         }
-        let (id, role, priority) = (self.id.clone(), self.place.role(), self.priority());
+        let (id, role, priority) =
+            (self.id.clone(), self.place.role(), self.plan.and_then(|plan| plan.priority));
         Ok(SectionSummary {
             id,
             role,

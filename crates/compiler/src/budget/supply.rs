@@ -7,6 +7,7 @@ use crate::emit::Draft;
 use crate::load::Locale;
 use crate::manifest::{Finding, Piece, Reason};
 use crate::render::{Fencing, Shield};
+use crate::world::World;
 
 /// After this many pieces in a row have not fitted, a section stops trying. It bounds the text that
 /// is counted in vain, and by then little room is left to fill.
@@ -64,6 +65,11 @@ pub(crate) trait Supply {
 
     /// Gives back the last piece taken, and says whether there was one to give.
     fn retreat(&mut self) -> bool;
+
+    /// Does what was put off until its pieces were sure, and says whether that changes what it writes.
+    fn finish(&mut self, _world: &dyn World) -> Result<bool, Diagnostic> {
+        Ok(false)
+    }
 
     /// The tokens of what it has taken; none while it has nothing to send.
     fn tokens(&self) -> Option<usize>;

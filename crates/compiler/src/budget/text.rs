@@ -1,6 +1,6 @@
 //! A text section: one piece, chosen among its alternatives and truncated if it may be.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{CUT, Diagnostic};
 
 use super::report::past_cap;
 use super::supply::{Allowance, Ledger, Meter, Supply};
@@ -10,7 +10,6 @@ use crate::load::Overflow;
 use crate::load::section::Plan;
 use crate::manifest::{Piece, Reason};
 use crate::render::{Fencing, Sealed, Text};
-use crate::wording::CUT;
 
 /// An alternative of a section.
 #[derive(Clone)]

@@ -130,7 +130,7 @@ impl<'a> Turns<'a> {
         };
         let fits = |bytes| self.meter.counter.text_within(&ends(bytes), cap).is_some();
         let half = &text[..text.floor_char_boundary(text.len() / 2)];
-        longest_start(half, fits).map_or_else(|| crate::wording::CUT.to_owned(), ends)
+        longest_start(half, fits).map_or_else(|| cuecard_core::CUT.to_owned(), ends)
     }
 }
 

@@ -5,7 +5,8 @@ mod openai;
 
 use std::collections::BTreeSet;
 
-use cuecard_core::{Diagnostic, ImageRule, Message, ModelCard, Tool};
+use base64::Engine as _;
+use cuecard_core::{Diagnostic, ImageRule, Message, ModelCard, Picture, Tool};
 use serde_json::{Map, Value};
 
 pub(crate) use self::draft::{Draft, Extras};
@@ -57,6 +58,12 @@ impl Request {
             _ => Ok(()),
         }
     }
+}
+
+pub(crate) fn data_url(picture: &Picture) -> String {
+    let mut url = format!("data:{};base64,", picture.media_type);
+    base64::prelude::BASE64_STANDARD.encode_string(&picture.bytes, &mut url);
+    url
 }
 
 /// The `detail` to send with an image, so that its cost is the one that was counted.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error, Message, Tool, nearest};
 use minijinja::value::Serde;
@@ -9,9 +10,10 @@ use serde::Deserialize as _;
 use serde_json::Value;
 
 use super::scalar::{Moment, typed_scalar};
-use super::{Attachment, Given, Inputs, file, history};
+use super::{Attachment, Given, Inputs, chunks, file, history};
 use crate::compile::Context;
 use crate::load::{InputDeclaration, InputType, Prompt};
+use crate::world::{Parsed, World};
 
 /// An input's value, known to be of its type.
 #[derive(Debug)]
@@ -20,7 +22,9 @@ pub(crate) enum Bound<'a> {
     Value(Cow<'a, Value>),
     Messages(Cow<'a, [Message]>),
     Tools(Vec<Tool>),
-    Files(&'a [Attachment]),
+    Files(Cow<'a, [Attachment]>),
+    Chunks(Vec<Arc<Parsed>>),
+    Vector(Arc<[f32]>),
 }
 
 impl Bound<'_> {
@@ -31,6 +35,11 @@ impl Bound<'_> {
             Self::Value(value) => Serde(value).into(),
             Self::Messages(messages) => Serde(messages).into(),
             Self::Tools(tools) => Serde(tools).into(),
+            Self::Vector(vector) => Serde(vector).into(),
+            Self::Chunks(sources) => {
+                Serde(sources.iter().flat_map(|parsed| parsed.source.chunks()).collect::<Vec<_>>())
+                    .into()
+            }
             Self::Files(files) => {
                 files.iter().map(|file| file.file_name().to_owned()).collect::<Vec<_>>().into()
             }
@@ -54,7 +63,7 @@ impl Bound<'_> {
                 messages.iter().flat_map(Message::texts).map(Cow::from).collect()
             }
             Self::Tools(tools) => tools.iter().flat_map(|tool| leaves(tool.function())).collect(),
-            Self::Absent | Self::Files(_) => Vec::new(),
+            Self::Absent | Self::Files(_) | Self::Chunks(_) | Self::Vector(_) => Vec::new(),
         }
     }
 }
@@ -83,14 +92,29 @@ pub(crate) fn bind<'a>(
             _ if withheld.contains(&index) => Ok(absent(input.kind)),
             Some(given) => convert(input, given, warnings).and_then(|value| match value {
                 Bound::Messages(turns) => {
-                    history::check(input, turns, context).map(Bound::Messages)
+                    history::check(input, turns, context, warnings).map(Bound::Messages)
                 }
+                Bound::Files(files) => opened(files, context.world).map(Bound::Files),
                 other => Ok(other),
             }),
             None if input.optional => Ok(absent(input.kind)),
             None => Err(missing(input, &strangers)),
         }
     }))
+}
+
+/// `files` with each folder and pattern replaced by the files that it stands for.
+fn opened<'a>(
+    files: Cow<'a, [Attachment]>,
+    world: &dyn World,
+) -> Result<Cow<'a, [Attachment]>, Diagnostic> {
+    let listed = files.iter().map(|file| world.list(file)).collect::<Result<Vec<_>, _>>()?;
+    if listed.iter().all(Option::is_none) {
+        return Ok(files);
+    }
+    let or_itself =
+        |(listed, file): (Option<_>, &Attachment)| listed.unwrap_or_else(|| vec![file.clone()]);
+    Ok(listed.into_iter().zip(&*files).flat_map(or_itself).collect())
 }
 
 /// The mistake in an input's `default`, if there is one.
@@ -115,7 +139,8 @@ fn absent<'a>(kind: InputType) -> Bound<'a> {
     match kind {
         InputType::Messages => Bound::Messages(Cow::Borrowed(&[])),
         InputType::Tools => Bound::Tools(Vec::new()),
-        InputType::Files => Bound::Files(&[]),
+        InputType::Files => Bound::Files(Cow::Borrowed(&[])),
+        InputType::Chunks => Bound::Chunks(Vec::new()),
         _ => Bound::Absent,
     }
 }
@@ -141,8 +166,14 @@ fn convert<'a>(
         let message = format!("the input `{}` is `{}`, but {what}", input.name, input.kind);
         Diagnostic::error("input-type", message).at(input.place.clone())
     };
+    let retrieved = |found: Result<&[_], &String>| {
+        let sources = found.map_err(String::clone).and_then(chunks::sources);
+        sources.map(Bound::Chunks).map_err(|what| mistyped(&what).hint(expected(T::Chunks)))
+    };
     let value = match (given, input.kind) {
-        (Given::Files(files), T::Files) => return Ok(Bound::Files(files)),
+        (Given::Files(files), T::Files) => return Ok(Bound::Files(files.into())),
+        (Given::Chunks(found), T::Chunks) => return retrieved(Ok(found)),
+        (Given::Chunks(_), _) => return Err(mistyped("it was given chunks")),
         (Given::Messages(turns), T::Messages) => return Ok(Bound::Messages(turns.into())),
         (Given::Files(_), _) => {
             return Err(mistyped("it was given files").hint("declare it as `files`"));
@@ -177,7 +208,11 @@ fn convert<'a>(
         (T::Tools, Value::Array(_)) => Vec::deserialize(&*value)
             .map(Bound::Tools)
             .map_err(|error| mistyped(&error.to_string())),
-        (T::Files, Value::Array(files)) if files.is_empty() => Ok(Bound::Files(&[])),
+        (T::Files, Value::Array(files)) if files.is_empty() => Ok(absent(T::Files)),
+        (T::Chunks, Value::Array(found)) => retrieved(chunks::parse(found).as_deref()),
+        (T::Vector, Value::Array(items)) => chunks::vector(items)
+            .map(Bound::Vector)
+            .ok_or_else(|| mistyped("not all of it is numbers")),
         (kind, other) => {
             Err(mistyped(&format!("it was given {}", describe(other))).hint(expected(kind)))
         }
@@ -203,6 +238,10 @@ fn expected(kind: InputType) -> &'static str {
         InputType::Datetime => "give it text such as 2027-01-31T09:30:00",
         InputType::Messages => "give it a list of messages, each with `role` and `content`",
         InputType::Tools => "give it a list of tools in OpenAI's shape",
+        InputType::Chunks => {
+            "give it a list of maps, each with `text`, `source` and any of `locator`, `score`, `fields` and `vector`"
+        }
+        InputType::Vector => "give it a list of numbers",
         InputType::Files => "give it paths in `--inputs` or with `--file`, or attachments in code",
     }
 }

@@ -94,6 +94,7 @@ fn files(
             media_type,
             encoding,
             layout,
+            is_found: false,
         })
     };
     entries.into_iter().map(attach).collect()

@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 
 use base64::Engine as _;
-use cuecard_core::{Content, Diagnostic, ImageUrl, Message, Part, Role};
-use cuecard_intake::{File, image_size, route};
+use cuecard_core::{Content, Diagnostic, ImageUrl, Message, Part, Role, listed};
+use cuecard_intake::route;
 use serde::Deserialize as _;
 use serde_json::Value;
 
+use super::Attachment;
 use crate::compile::Context;
-use crate::emit::image_detail;
+use crate::emit::{data_url, image_detail};
 use crate::load::InputDeclaration;
 use crate::render::Trust;
+use crate::world::Reading;
 
 /// The keys of a message that have a meaning here. `provider_data` may not replace them.
 const KEYS: [&str; 7] =
@@ -58,11 +60,12 @@ pub(super) fn parse(
     Ok(messages)
 }
 
-/// `turns` if they are sound, with the size of each image filled in.
+/// `turns` if they are sound, with each image prepared as an attached one is.
 pub(super) fn check<'a>(
     input: &InputDeclaration,
     mut turns: Cow<'a, [Message]>,
     context: &Context<'_>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<Cow<'a, [Message]>, Diagnostic> {
     check_pairs(&input.name, &turns)?;
     for index in 0..turns.len() {
@@ -87,7 +90,7 @@ pub(super) fn check<'a>(
             if let Some(Content::Parts(parts)) = &mut turns.to_mut()[index].content {
                 for part in parts {
                     if let Part::ImageUrl { image_url } = part {
-                        measure(image_url, &name, context)?;
+                        prepare(image_url, &name, context, warnings)?;
                     }
                 }
             }
@@ -122,7 +125,12 @@ fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
     waiting.first().map_or(Ok(()), |id| Err(unanswered(caller, *id)))
 }
 
-fn measure(image: &mut ImageUrl, name: &str, context: &Context<'_>) -> Result<(), Diagnostic> {
+fn prepare(
+    image: &mut ImageUrl,
+    name: &str,
+    context: &Context<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
     let model = context.counter.model();
     route("image/png", model).require(name, model)?;
     // The provider's own choice of detail has no bound on its cost.
@@ -134,13 +142,30 @@ fn measure(image: &mut ImageUrl, name: &str, context: &Context<'_>) -> Result<()
             return Err(Diagnostic::error("input-type", message));
         }
     }
-    // An image at an address, or in a format without a parser, is counted at the most it can cost.
-    let parsed = ["data:image/png;base64,", "data:image/jpeg;base64,"];
-    if let Some(data) = parsed.iter().find_map(|prefix| image.url.strip_prefix(prefix)) {
-        let bytes = base64::prelude::BASE64_STANDARD.decode(data).map_err(|error| {
-            Diagnostic::error("image-damaged", format!("{name} is not base64: {error}"))
+    // An image at an address is counted at the most that it can cost.
+    let data = image.url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
+    let Some((media_type, data)) = data else { return Ok(()) };
+    let bytes = base64::prelude::BASE64_STANDARD.decode(data).map_err(|error| {
+        Diagnostic::error("image-damaged", format!("{name} is not base64: {error}"))
+    })?;
+    let file = Attachment::bytes(name, bytes).media_type(media_type);
+    for parsed in context.world.read(&[(&file, name)], Reading::PLAIN) {
+        let source = &parsed?.source;
+        let given = source.image().ok_or_else(|| {
+            Diagnostic::error("input-type", format!("{name} is {}", source.media_type))
         })?;
-        image.size = Some(image_size(&File::new(name, &bytes), context.limits)?);
+        let size = context
+            .counter
+            .image_size(given.width, given.height, usize::MAX)
+            .unwrap_or((given.width, given.height));
+        let picture = context.world.picture(source, given, size)?;
+        (image.url, image.size) = (data_url(&picture), Some(size));
+        if !picture.changes.is_empty() {
+            warnings.push(Diagnostic::warning(
+                "image-changed",
+                format!("{name}: {}", listed(&picture.changes)),
+            ));
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! One call's data, and its check against the inputs that a prompt declares.
 
 mod bind;
+mod chunks;
 mod file;
 mod history;
 mod scalar;
@@ -14,6 +15,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 pub(crate) use self::bind::{Bound, bind, check_default};
+pub use self::chunks::Retrieved;
 pub(crate) use self::scalar::{Moment, typed_scalar};
 
 /// The values of one call, by the names of a prompt's inputs.
@@ -28,6 +30,7 @@ pub(crate) enum Given {
     Typed(String),
     Messages(Vec<Message>),
     Files(Vec<Attachment>),
+    Chunks(Vec<Retrieved>),
 }
 
 impl Inputs {
@@ -62,13 +65,45 @@ impl Inputs {
         self.with(name, Given::Files(files.into_iter().collect()))
     }
 
+    /// Sets a `chunks` input.
+    pub fn chunks(
+        self,
+        name: impl Into<String>,
+        chunks: impl IntoIterator<Item = Retrieved>,
+    ) -> Self {
+        self.with(name, Given::Chunks(chunks.into_iter().collect()))
+    }
+
+    /// Its own values and those of `more`, which win where both have one.
+    pub fn and(mut self, more: &Self) -> Self {
+        self.0.extend(more.0.clone());
+        self
+    }
+
+    /// With the files of each `files` input replaced by what `change` makes of them.
+    pub fn map_files<E>(
+        mut self,
+        mut change: impl FnMut(&[Attachment]) -> Result<Vec<Attachment>, E>,
+    ) -> Result<Self, E> {
+        for given in self.0.values_mut() {
+            if let Given::Files(files) = given {
+                *files = change(files)?;
+            }
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn attachments(&self, name: &str) -> &[Attachment] {
+        if let Some(Given::Files(files)) = self.0.get(name) { files } else { &[] }
+    }
+
     fn with(mut self, name: impl Into<String>, given: Given) -> Self {
         self.0.insert(name.into(), given);
         self
     }
 }
 
-/// A file in a `files` input. It is not read until a section that is sent needs it.
+/// A file, a folder or a pattern such as `notes/**/*.md`, in a `files` input. It is not read until a section that is sent needs it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Attachment {
@@ -82,19 +117,22 @@ pub struct Attachment {
     pub encoding: Option<String>,
     /// Its separator and header, if it is a table whose own are not found rightly.
     pub layout: TableLayout,
+    /// Whether it was found in a folder or by a pattern, and so is passed over if it is of a kind
+    /// that cannot be sent.
+    pub is_found: bool,
 }
 
 /// Where the bytes of an [`Attachment`] are.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {
-    /// In a file.
+    /// In a file, or in those of a folder or a pattern.
     Path(PathBuf),
     /// In memory.
     Bytes(Arc<[u8]>),
 }
 
 impl Attachment {
-    /// The file at `path`.
+    /// The file at `path`, or the files of that folder or pattern.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         Self::new(path.to_string_lossy().into_owned(), Origin::Path(path))
@@ -106,7 +144,14 @@ impl Attachment {
     }
 
     fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, media_type: None, encoding: None, layout: TableLayout::default() }
+        Self {
+            name,
+            origin,
+            media_type: None,
+            encoding: None,
+            layout: TableLayout::default(),
+            is_found: false,
+        }
     }
 
     /// The last part of its name.

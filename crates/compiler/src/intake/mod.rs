@@ -1,62 +1,199 @@
-//! The third stage: a section's attachments are named, read, routed and filtered.
+//! The third stage: what a section draws on is named, read, routed, filtered and summed up.
 
 mod filter;
 mod names;
+mod row;
+mod stats;
 
 use std::sync::Arc;
 
-use cuecard_core::{Body, Diagnostic, Error, Role, Source};
+use cuecard_core::{Block, Diagnostic, Error, Item, Role, Source};
 use cuecard_intake::{Grain, route};
 
 pub(crate) use self::names::SourceNames;
+pub(crate) use self::row::{Rows, column};
+pub(crate) use self::stats::{Statistics, Summary};
 use crate::compile::Context;
-use crate::inputs::Attachment;
+use crate::inputs::{Attachment, Bound};
 use crate::load::section::{Files, Plan};
+use crate::rank::{self, ChunkId, Query};
 use crate::render::Scope;
+use crate::world::{Parsed, Reading};
+
+/// All that one section of files or chunks may send.
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub(crate) offers: Vec<Offer>,
+    /// Every eligible chunk, in order of worth.
+    pub(crate) ranked: Vec<ChunkId>,
+    pub(crate) statistics: Vec<Statistics>,
+    /// The files of a folder that this section cannot take.
+    pub(crate) skipped: Vec<Arc<str>>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
 
 /// A source, and those of its chunks that may be sent.
 pub(crate) struct Offer {
-    pub(crate) source: Arc<Source>,
+    pub(crate) parsed: Arc<Parsed>,
     /// Indexes, rising.
     pub(crate) eligible: Vec<u32>,
-    is_filtered: bool,
+    /// How many chunks failed `where`; none without one.
+    pub(crate) failed: Option<usize>,
 }
 
 impl Offer {
+    pub(crate) fn source(&self) -> &Source {
+        &self.parsed.source
+    }
+
+    pub(crate) fn is_retrieved(&self) -> bool {
+        matches!(self.source().blocks(), [Block::Excerpts(_)])
+    }
+
+    /// For each chunk, whether it is eligible.
+    pub(crate) fn mask(&self) -> Vec<bool> {
+        let mut mask = vec![false; self.source().len()];
+        self.eligible.iter().for_each(|&chunk| mask[chunk as usize] = true);
+        mask
+    }
+
     /// Whether a line of a table's title stays out. With several cells it may be a row of some other
     /// table, which `where` never got to test.
     pub(crate) fn withholds(&self, title_cells: &[String]) -> bool {
-        self.is_filtered && title_cells.len() > 1
+        self.failed.is_some() && title_cells.len() > 1
     }
 }
 
-/// Reads the files of one section, and reports every one that is refused.
-pub(crate) fn offers<'a>(
-    plan: &Plan,
-    files: &Files,
-    named: impl Iterator<Item = (&'a Attachment, &'a str)>,
+/// Reads and ranks what one section draws on, and reports every file that is refused.
+pub(crate) fn select(
+    (plan, files): (&Plan, &Files),
+    bound: &[Bound<'_>],
+    names: &SourceNames<'_>,
     scope: &Scope<'_>,
     context: &Context<'_>,
-) -> Result<Vec<Offer>, Error> {
-    let fields = files.filter.iter().flat_map(|filter| &filter.fields);
-    let columns: Vec<String> = fields.map(|field| field.path[0].clone()).collect();
-    let grain = if files.filter.is_some() { Grain::Records(&columns) } else { Grain::Size };
-    let model = context.counter.model();
-    let offer = |(attachment, name): (&Attachment, &str)| {
-        let source = (context.read)(attachment, name, grain)?;
-        route(&source.media_type, model).require(name, model)?;
-        if matches!(source.body, Body::Image(_)) && plan.role != Role::User {
-            let message = format!("{name} is an image, which a {} message cannot hold", plan.role);
-            let hint = format!("give the section `{}` the role `user`", plan.id);
-            return Err(Diagnostic::error("unsupported-media", message)
-                .hint(hint)
-                .at(plan.site.start()));
-        }
-        let eligible = match &files.filter {
-            Some(condition) => filter::passing(&source, condition, scope)?,
+) -> Result<Selection, Error> {
+    let mut selection = Selection::default();
+    let sources = match &bound[files.input] {
+        Bound::Chunks(sources) => sources.iter().cloned().map(Ok).collect(),
+        _ => read(plan, files, &names.of(files.input), context, &mut selection.skipped),
+    };
+    let mut offer = |parsed: Arc<Parsed>| {
+        let source = &parsed.source;
+        let mut eligible = match &files.filter {
+            Some(condition) => filter::passing(&parsed, condition, scope, &mut selection.warnings)?,
             None => (0..source.len() as u32).collect(),
         };
-        Ok(Offer { source, eligible, is_filtered: files.filter.is_some() })
+        let failed = files.filter.as_ref().map(|_| source.len() - eligible.len());
+        if !files.each.is_empty() {
+            // A template is given the whole row, however long.
+            eligible.retain(|&chunk| !matches!(source.item(chunk as usize), Item::Row(row) if row.is_continued()));
+        }
+        Ok::<_, Diagnostic>(Offer { parsed, eligible, failed })
     };
-    Error::gather(named.map(offer))
+    selection.offers =
+        Error::gather(sources.into_iter().map(|source| source.and_then(&mut offer)))?;
+
+    let sources: Vec<&Source> =
+        selection.offers.iter().map(Offer::source).filter(|one| !one.is_empty()).collect();
+    let is_nowhere =
+        |name: &&String| sources.iter().all(|source| row::spans_with(source, name).is_empty());
+    if let Some(name) = files
+        .rank_fields
+        .iter()
+        .chain(&files.stats)
+        .find(is_nowhere)
+        .filter(|_| !sources.is_empty())
+    {
+        return Err(unknown_column(&sources, name).at(plan.site.start()).into());
+    }
+    selection.statistics = stats::of(&selection.offers, &files.stats)?;
+    selection.ranked = rank::rank(
+        &selection.offers,
+        &query(files, bound),
+        context.world,
+        &mut selection.warnings,
+    )?;
+    Ok(selection)
+}
+
+/// The sources of `named` that the section can take. What it cannot is an error, unless that was only
+/// found in a folder.
+pub(crate) fn read(
+    plan: &Plan,
+    files: &Files,
+    named: &[(&Attachment, &str)],
+    context: &Context<'_>,
+    skipped: &mut Vec<Arc<str>>,
+) -> Vec<Result<Arc<Parsed>, Diagnostic>> {
+    let tested = files.filter.iter().flat_map(|filter| &filter.fields).map(|field| &field.path[0]);
+    let columns: Vec<String> =
+        tested.chain(&files.rank_fields).chain(&files.stats).cloned().collect();
+    let needs_rows = files.filter.is_some() || !columns.is_empty() || !files.each.is_empty();
+    let reading = Reading {
+        grain: if needs_rows { Grain::Records(&columns) } else { Grain::Size },
+        ranked: (!files.rank_by.is_empty()).then_some(&files.rank_fields),
+    };
+    let model = context.counter.model();
+    let admit = |parsed: Arc<Parsed>| {
+        let Source { name, media_type, .. } = &parsed.source;
+        route(media_type, model).require(name, model)?;
+        let (what, hint) = match parsed.source.image() {
+            Some(_) if !files.each.is_empty() => {
+                ("`each` cannot print".to_owned(), "give it an input of its own".to_owned())
+            }
+            Some(_) if plan.role != Role::User => (
+                format!("a {} message cannot hold", plan.role),
+                format!("give the section `{}` the role `user`", plan.id),
+            ),
+            _ => return Ok(parsed),
+        };
+        let message = format!("{name} is an image, which {what}");
+        Err(Diagnostic::error("unsupported-media", message).hint(hint).at(plan.site.start()))
+    };
+    let results = context.world.read(named, reading).into_iter().zip(named);
+    let taken = results.filter_map(|(result, (file, name))| match result.and_then(admit) {
+        Err(refusal) if file.is_found && refusal.code == "unsupported-media" => {
+            skipped.push((*name).into());
+            None
+        }
+        result => Some(result),
+    });
+    taken.collect()
+}
+
+fn query<'a>(files: &'a Files, bound: &'a [Bound<'_>]) -> Query<'a> {
+    let inputs = || files.rank_by.iter().map(|&input| &bound[input]);
+    // One vector for a whole conversation would say little of its last question.
+    let mut question: Vec<_> = inputs()
+        .filter(|input| !matches!(input, Bound::Messages(_)))
+        .flat_map(Bound::texts)
+        .collect();
+    if question.is_empty() {
+        question.extend(inputs().filter_map(|history| history.texts().pop()));
+    }
+    Query {
+        inputs: inputs().map(Bound::texts).collect(),
+        question,
+        vector: inputs()
+            .find_map(|input| if let Bound::Vector(vector) = input { Some(vector) } else { None }),
+        fields: &files.rank_fields,
+    }
+}
+
+fn unknown_column(sources: &[&Source], name: &str) -> Diagnostic {
+    let first_rows = sources.iter().flat_map(|source| {
+        let first_row = |position| {
+            source
+                .span(position)
+                .map(|index| source.item(index))
+                .find(|&item| row::has_columns(item))
+        };
+        (0..source.blocks().len()).filter_map(first_row)
+    });
+    let columns: Vec<String> = first_rows.flat_map(row::column_names).collect();
+    let message = match sources {
+        [only] => format!("{} has no column `{name}`", only.name),
+        _ => format!("none of the {} sources has a column `{name}`", sources.len()),
+    };
+    Diagnostic::error("unknown-column", message).suggest(name, columns.iter().map(String::as_str))
 }

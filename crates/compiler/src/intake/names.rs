@@ -10,7 +10,7 @@ pub(crate) struct SourceNames<'a>(Vec<Vec<(&'a Attachment, String)>>);
 impl<'a> SourceNames<'a> {
     pub(crate) fn new(inputs: &'a [Bound<'a>]) -> Self {
         let files_of =
-            |input: &'a Bound<'a>| if let Bound::Files(files) = input { *files } else { &[] };
+            |input: &'a Bound<'a>| if let Bound::Files(files) = input { &files[..] } else { &[] };
         // The distinct files of each path: several, if they are in memory or from different folders.
         let mut by_path: HashMap<Vec<&str>, Vec<&Attachment>> = HashMap::default();
         let mut sharing: HashMap<Vec<&str>, usize> = HashMap::default();
@@ -43,8 +43,8 @@ impl<'a> SourceNames<'a> {
         Self(inputs.iter().map(distinct).collect())
     }
 
-    pub(crate) fn of(&self, input: usize) -> impl Iterator<Item = (&'a Attachment, &str)> {
-        self.0[input].iter().map(|(file, name)| (*file, name.as_str()))
+    pub(crate) fn of(&self, input: usize) -> Vec<(&'a Attachment, &str)> {
+        self.0[input].iter().map(|(file, name)| (*file, name.as_str())).collect()
     }
 }
 

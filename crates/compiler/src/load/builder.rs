@@ -9,7 +9,9 @@ use serde_json::{Map, Value};
 use super::Prompt;
 use super::fragments::Library;
 use super::output::OutputFormat;
-use super::section_spec::{Names, Omitted, Overflow, Section, SectionRole, ToolResults};
+use super::section_spec::{
+    Arrange, Names, Omitted, Overflow, Section, SectionRole, ToolResults, Turn,
+};
 use super::spec::{Input, InputEntry, Locale, Metadata, PromptSpec};
 use crate::yaml::{Document, Located};
 
@@ -168,7 +170,7 @@ impl Section {
         Self { text: located(template), ..Self::default() }.id(id)
     }
 
-    /// A section made from the pieces of a `files`, `messages` or `tools` input.
+    /// A section made from the pieces of a `files`, `chunks`, `messages` or `tools` input.
     pub fn from_input(input: impl Into<String>) -> Self {
         Self { from: located(input), ..Self::default() }
     }
@@ -194,6 +196,24 @@ impl Section {
     #[must_use]
     pub fn with(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.with.get_or_insert_default().insert(name.into(), value.into().into());
+        self
+    }
+
+    /// Sends each chunk as `template`, which reads it as `row`.
+    #[must_use]
+    pub fn each(self, template: impl Into<String>) -> Self {
+        self.turn(None, template.into())
+    }
+
+    /// Sends each chunk as an example: a user's turn and the assistant's, from these templates.
+    #[must_use]
+    pub fn each_example(self, user: impl Into<String>, assistant: impl Into<String>) -> Self {
+        self.turn(Some(SectionRole::User), user.into())
+            .turn(Some(SectionRole::Assistant), assistant.into())
+    }
+
+    fn turn(mut self, role: Option<SectionRole>, template: String) -> Self {
+        self.each.get_or_insert_default().push(Turn { role, text: template.into() });
         self
     }
 
@@ -224,6 +244,12 @@ impl Section {
         filter(condition: impl Into<String>) => filter: condition.into().into();
         /// Ranks its chunks by the text of `inputs`.
         rank_by(inputs: impl IntoIterator<Item = impl Into<String>>) => rank_by: names(inputs).into();
+        /// Matches the query against these columns alone.
+        rank_fields(columns: impl IntoIterator<Item = impl Into<String>>) => rank_fields: names(columns);
+        /// Sets the order in which its chunks are sent.
+        arrange(arrange: Arrange) => arrange: arrange;
+        /// Sends the exact count, sum, least and greatest value of these columns.
+        stats(columns: impl IntoIterator<Item = impl Into<String>>) => stats: names(columns);
         /// Keeps at most this many pieces.
         limit(pieces: usize) => limit: pieces;
         /// Fails the compile if fewer pieces are kept.

@@ -8,8 +8,8 @@ use cuecard_core::{Diagnostic, Role};
 
 use super::fragments::Library;
 use super::names::{Argument, Frame};
-use super::section::{Alternative, Files, History, Kind, Plan};
-use super::section_spec::{Omitted, Overflow, Section, SectionRole};
+use super::section::{Alternative, History, Kind, Plan};
+use super::section_spec::{Overflow, Section, SectionRole};
 use super::{InputDeclaration, InputType, Locale};
 use crate::render::{Binding, Condition, Link};
 use crate::yaml::{Located, Site};
@@ -78,7 +78,7 @@ impl Style {
     }
 }
 
-fn mistake(frame: &Frame, section: &Located<Section>, message: String) -> Diagnostic {
+pub(super) fn mistake(frame: &Frame, section: &Located<Section>, message: String) -> Diagnostic {
     Diagnostic::error("invalid-section", message).at(frame.document.place(section))
 }
 
@@ -145,6 +145,18 @@ impl Loader<'_> {
             return self.report(Err(twice.hint("give each its own `id`")));
         }
         let style = outer.overrides.or(outer.defaults);
+        if style.overflow == Some(Overflow::Split) {
+            let what = match kind {
+                Kind::Files(_)
+                    if self.plans.iter().all(|plan| plan.overflow != Overflow::Split) =>
+                {
+                    None
+                }
+                Kind::Files(_) => Some("only one section can have `overflow: split`"),
+                _ => Some("`overflow: split` applies only to a section from `files` or `chunks`"),
+            };
+            self.report(what.map_or(Ok(()), |what| Err(mistake(frame, section, what.to_owned()))));
+        }
         let asked = if let Kind::Text(texts) = &kind {
             texts.iter().find_map(|text| text.role)
         } else {
@@ -153,11 +165,7 @@ impl Loader<'_> {
         self.plans.push(Plan {
             id: id.into(),
             site: outer.site?,
-            role: match style.role.or(asked) {
-                Some(SectionRole::System) => Role::System,
-                Some(SectionRole::Assistant) => Role::Assistant,
-                Some(SectionRole::User) | None => Role::User,
-            },
+            role: style.role.or(asked).map_or(Role::User, Role::from),
             when: outer.when,
             requires: outer.requires,
             priority: style.priority,
@@ -196,9 +204,10 @@ impl Loader<'_> {
         let input = self.input(from, frame, frame.document.place(from))?;
         let kind = self.inputs[input].kind;
         let (keys, made) = match kind {
-            InputType::Files => {
-                ("where rank_by omitted", Kind::Files(self.files(input, section, frame)))
-            }
+            InputType::Files | InputType::Chunks => (
+                "where rank_by rank_fields arrange each stats omitted",
+                Kind::Files(self.files(input, section, frame)),
+            ),
             InputType::Messages => {
                 let (step, tool_results) = (section.step, section.tool_results.unwrap_or_default());
                 (
@@ -210,7 +219,7 @@ impl Loader<'_> {
             _ => {
                 let name = from.as_str();
                 let message = format!(
-                    "`from` takes `files`, `messages` or `tools`, and `{name}` is `{kind}`"
+                    "`from` takes `files`, `chunks`, `messages` or `tools`, and `{name}` is `{kind}`"
                 );
                 let hint = format!(
                     "change its type under `inputs`, or print it: `text: \"{{{{ {name} }}}}\"`"
@@ -221,25 +230,6 @@ impl Loader<'_> {
         let what = format!("a section from `{kind}`");
         self.check_keys(section, frame, &what, &[SHARED_KEYS, "from limit min_pieces", keys]);
         Some(made)
-    }
-
-    fn files(&mut self, input: usize, section: &Section, frame: &Frame) -> Files {
-        let filter = section.filter.as_ref().and_then(|filter| self.condition(filter, frame, true));
-        let mut rank_by = Vec::new();
-        if let Some(names) = &section.rank_by {
-            let place = || frame.document.place(names);
-            rank_by.extend(names.0.iter().filter_map(|name| self.input(name, frame, place())));
-            if rank_by.iter().any(|&index| self.inputs[index].kind == InputType::Files) {
-                let message = "`rank_by` takes inputs that hold text, not `files`";
-                self.report::<()>(Err(Diagnostic::error("invalid-section", message).at(place())));
-            }
-        }
-        Files {
-            input,
-            filter: filter.map(Box::new),
-            rank_by,
-            note: section.omitted != Some(Omitted::Hide),
-        }
     }
 
     /// Adds the texts that `section` offers, each of which holds only when all of `when` do.

@@ -4,6 +4,7 @@
 mod builder;
 mod checksum;
 mod expand;
+mod files;
 mod fragments;
 mod names;
 mod output;
@@ -28,7 +29,7 @@ pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
 use self::section::Plan;
 pub(crate) use self::section_spec::ToolResults;
-pub use self::section_spec::{Overflow, Section};
+pub use self::section_spec::{Arrange, Overflow, Section};
 use self::spec::{Budget, InputEntry, PromptSpec};
 pub use self::spec::{ChangelogEntry, Input, InputType, Locale, Metadata, prompt_schema};
 use crate::inputs::{self, Given};
@@ -90,7 +91,7 @@ impl InputDeclaration {
         let trust = match (input.trusted, input.fence, input.kind) {
             (Some(true), ..) => Trust::Trusted,
             (_, Some(false), _) => Trust::Unfenced,
-            (.., InputType::Text) => Trust::Fenced,
+            (.., InputType::Text | InputType::Chunks) => Trust::Fenced,
             _ => Trust::Inline,
         };
         let default = input.default.as_ref().map(|default| match document.typed(default) {

@@ -36,7 +36,11 @@ pub(super) struct Argument {
 
 impl InputDeclaration {
     fn link(&self, index: usize) -> Link {
-        let taint = Taint { trust: self.trust, input: self.name.clone() };
+        let taint = Taint {
+            trust: self.trust,
+            input: self.name.clone(),
+            is_document: self.kind == InputType::Chunks,
+        };
         Link { binding: Binding::Input(index), taint: Some(taint), inputs: [index].into() }
     }
 }
@@ -55,6 +59,23 @@ impl Loader<'_> {
         let parsed = Template::parse(text, Site::new(&frame.document, text), self.locale);
         let mut template = self.report(parsed)?;
         template.reads = self.resolve(&template.mentions(), frame, false);
+        Some(template)
+    }
+
+    /// A template of `each`, in which `row` is a chunk of `input`, and as little trusted as any.
+    pub(super) fn row_template(
+        &mut self,
+        text: &Located<String>,
+        frame: &Frame,
+        input: usize,
+    ) -> Option<Template> {
+        let parsed = Template::parse(text, Site::new(&frame.document, text), self.locale);
+        let mut template = self.report(parsed)?;
+        let InputDeclaration { trust, ref name, .. } = self.inputs[input];
+        let trust = if trust == Trust::Inline { Trust::Fenced } else { trust };
+        let taint = Some(Taint { trust, input: name.clone(), is_document: true });
+        let row = Link { binding: Binding::Absent, taint, inputs: [input].into() };
+        template.reads = self.resolve(&template.mentions(), frame, true).with("row", row);
         Some(template)
     }
 
@@ -106,9 +127,13 @@ impl Loader<'_> {
 
     fn lookup(&mut self, mention: &Mention<'_>, frame: &Frame) -> Option<Link> {
         let link = self.link(mention, frame).and_then(|link| match link.as_input() {
-            Some(index) if mention.is_printed && self.inputs[index].kind == InputType::Files => {
-                let name = mention.name;
-                let message = format!("`{name}` is a `files` input, which a template cannot print");
+            Some(index)
+                if mention.is_printed
+                    && matches!(self.inputs[index].kind, InputType::Files | InputType::Chunks) =>
+            {
+                let (name, kind) = (mention.name, self.inputs[index].kind);
+                let message =
+                    format!("`{name}` is a `{kind}` input, which a template cannot print");
                 Err(Diagnostic::error("files-in-template", message)
                     .hint(format!("give it a section of its own: `- from: {name}`")))
             }

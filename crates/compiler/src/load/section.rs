@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cuecard_core::Role;
 
-use super::section_spec::{Overflow, SectionRole, ToolResults};
+use super::section_spec::{Arrange, Overflow, SectionRole, ToolResults};
 use crate::render::{Condition, Template};
 use crate::yaml::Site;
 
@@ -55,6 +55,11 @@ pub(crate) struct Files {
     pub(crate) input: usize,
     pub(crate) filter: Option<Box<Condition>>,
     pub(crate) rank_by: Vec<usize>,
+    pub(crate) rank_fields: Vec<String>,
+    pub(crate) arrange: Arrange,
+    /// Each with its role, unless that is the section's.
+    pub(crate) each: Vec<(Option<Role>, Template)>,
+    pub(crate) stats: Vec<String>,
     pub(crate) note: bool,
 }
 
@@ -76,6 +81,10 @@ impl Plan {
         }
     }
 
+    pub(crate) fn files(&self) -> Option<&Files> {
+        if let Kind::Files(files) = &self.kind { Some(files) } else { None }
+    }
+
     pub(crate) fn alternatives(&self) -> &[Alternative] {
         match &self.kind {
             Kind::Text(alternatives) => alternatives,
@@ -93,6 +102,7 @@ impl Plan {
         if let Kind::Files(files) = &self.kind {
             inputs.extend(files.filter.iter().flat_map(|filter| filter.reads.inputs()));
             inputs.extend(&files.rank_by);
+            inputs.extend(files.each.iter().flat_map(|(_, template)| template.reads.inputs()));
         }
         inputs
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use cuecard_core::Role;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::value::SeqAccessDeserializer;
@@ -30,7 +31,7 @@ pub struct Section {
     pub(crate) fragment: Option<Located<String>>,
     /// The fragment's arguments. Each text is a template.
     pub(crate) with: Option<IndexMap<String, Located<Value>>>,
-    /// A `files`, `messages` or `tools` input, whose pieces the budget keeps or drops one by one.
+    /// A `files`, `chunks`, `messages` or `tools` input, whose pieces the budget keeps or drops one by one.
     pub(crate) from: Option<Located<String>>,
     /// Alternatives, each a `text` or a `use`: the first whose `when` holds and that fits is sent.
     pub(crate) first: Option<Vec<Located<Section>>>,
@@ -58,6 +59,14 @@ pub struct Section {
     pub(crate) filter: Option<Located<String>>,
     /// The inputs that form the query by which chunks are ranked.
     pub(crate) rank_by: Option<Located<Names>>,
+    /// The columns that the query is matched against. Default: all.
+    pub(crate) rank_fields: Option<Names>,
+    /// The order in which chunks are sent. Default: `source`.
+    pub(crate) arrange: Option<Arrange>,
+    /// Message templates that each chunk is sent as. They read it as `row`.
+    pub(crate) each: Option<Vec<Turn>>,
+    /// Columns whose exact count, sum, least and greatest value are sent, over all rows that pass `where`.
+    pub(crate) stats: Option<Names>,
     /// The most pieces to keep.
     pub(crate) limit: Option<usize>,
     /// The fewest pieces, below which the compile fails.
@@ -79,6 +88,16 @@ pub(crate) enum SectionRole {
     Assistant,
 }
 
+impl From<SectionRole> for Role {
+    fn from(role: SectionRole) -> Self {
+        match role {
+            SectionRole::System => Self::System,
+            SectionRole::User => Self::User,
+            SectionRole::Assistant => Self::Assistant,
+        }
+    }
+}
+
 /// What happens to a text that does not fit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -88,6 +107,32 @@ pub enum Overflow {
     Drop,
     /// Its start is sent, with a mark where it was cut.
     Truncate,
+    /// The section's chunks go into as many requests as it takes to send each once.
+    Split,
+}
+
+/// The order in which a section's chunks are sent.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Arrange {
+    /// Source by source, each in its own order.
+    #[default]
+    Source,
+    /// The best match first.
+    Rank,
+    /// The best match last, nearest to the question.
+    ReverseRank,
+}
+
+/// One message that is made of each chunk.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Turn {
+    /// Who says it. Default: the section's role.
+    pub(crate) role: Option<SectionRole>,
+    /// A template.
+    pub(crate) text: Located<String>,
 }
 
 /// Whether the model is told that it sees only part of a source.

@@ -151,6 +151,10 @@ pub enum InputType {
     Tools,
     /// Documents, tables and images.
     Files,
+    /// What a caller's own retriever found.
+    Chunks,
+    /// The embedding of a query, for `rank_by`.
+    Vector,
 }
 
 impl fmt::Display for InputType {

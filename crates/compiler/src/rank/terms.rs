@@ -4,6 +4,8 @@
 //! - Scripts without spaces give each character and each pair of neighbours.
 //! - An identifier such as `A-1742`, `v2.10` or `max_retries` is one term, and its parts are too.
 
+use cuecard_core::is_unspaced;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     /// Letters, which may be stemmed.
@@ -115,13 +117,6 @@ fn narrow(c: char) -> char {
         '\u{2010}'..='\u{2013}' => '-',
         _ => c,
     }
-}
-
-/// Thai and Lao, kana, Han, and Hangul, whose words carry their particles.
-fn is_unspaced(c: char) -> bool {
-    matches!(c,
-        '\u{0e00}'..='\u{0eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'
-        | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ mod flow;
 mod prepare;
 mod rewrite;
 mod scope;
+pub(crate) mod sections;
 mod shield;
 mod template;
 mod text;

@@ -119,6 +119,11 @@ impl FromIterator<(Arc<str>, Link)> for Reads {
 }
 
 impl Reads {
+    pub(crate) fn with(mut self, name: &str, link: Link) -> Self {
+        self.0.push((name.into(), link));
+        self
+    }
+
     pub(crate) fn inputs(&self) -> impl Iterator<Item = usize> {
         self.0.iter().flat_map(|(_, link)| link.inputs.iter().copied())
     }

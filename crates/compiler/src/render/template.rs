@@ -135,7 +135,17 @@ impl Template {
     }
 
     pub(crate) fn render(&self, scope: &Scope<'_>) -> Result<Text, Diagnostic> {
-        let values = scope.values(&self.reads)?;
+        self.render_row(scope, None)
+    }
+
+    /// The like of [`Self::render`], for a template of `each`.
+    pub(crate) fn render_row(
+        &self,
+        scope: &Scope<'_>,
+        row: Option<&Value>,
+    ) -> Result<Text, Diagnostic> {
+        let mut values = scope.values(&self.reads)?;
+        values.named.extend(row.map(|row| ("row".into(), row.clone())));
         let mut text = Text::default();
         text.has_empty_fence = values
             .named

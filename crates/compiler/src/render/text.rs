@@ -27,6 +27,8 @@ pub(crate) enum Trust {
 pub(crate) struct Taint {
     pub(crate) trust: Trust,
     pub(crate) input: Arc<str>,
+    /// Whether it is data to consult, and not the user's own words.
+    pub(crate) is_document: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -153,7 +155,10 @@ impl Text {
             sealed.fencing = sealed.fencing.max(fencing);
             match fencing {
                 Fencing::None => sealed.text.push_str(&text),
-                _ => sealed.text.push_str(&Fence::enclose("input", &taint.input, &text)),
+                _ => {
+                    let kind = if taint.is_document { "document" } else { "input" };
+                    sealed.text.push_str(&Fence::enclose(kind, &taint.input, &text));
+                }
             }
         }
         sealed

@@ -5,7 +5,15 @@ use serde_json::{Value, json};
 
 use crate::{compile, kept, prompt, room, root, text};
 
-const EXAMPLES: [&str; 4] = ["support", "software-delivery", "office-research", "music-release"];
+const EXAMPLES: [&str; 7] = [
+    "support",
+    "software-delivery",
+    "office-research",
+    "music-release",
+    "retrieval",
+    "few-shot",
+    "long-summary",
+];
 
 fn example(name: &str, options: &Options) -> cuecard::Result<Compiled> {
     let (engine, folder) = (Engine::default(), root().join("examples").join(name));
@@ -81,7 +89,25 @@ fn an_image_in_a_history_is_counted_by_its_size() {
 fn the_other_examples_keep_their_evidence() {
     for (name, evidence) in [
         ("software-delivery", ["[change.diff#document]", "[retry.js#document]"]),
-        ("office-research", ["warehouse flooded", "2026-11-01,North,Heater"]),
+        (
+            "office-research",
+            [
+                "[review.pdf#page:2]\nNorth",
+                "[sales.xlsx#sheet:Units/row:161] 2026-11-01,North,Heater,282",
+            ],
+        ),
+        (
+            "office-research",
+            ["[minutes.docx#paragraph:4]", "[minutes.docx#table:1/row:1] North,Heater,1140"],
+        ),
+        ("retrieval", ["[security.md#section:9]", "extension 4400.\n</data>\n\n<data input"]),
+        (
+            "few-shot",
+            [
+                "When will the refund reach my bank?\nbilling",
+                "twice this month.\nbilling\n<data input",
+            ],
+        ),
         ("music-release", ["2月12日中午十二点开启预售", "3. 潮汐表（已公开：否）"]),
     ] {
         let sent = text(&example(name, &Options::default()).unwrap());
@@ -97,7 +123,8 @@ fn the_examples_pass_check() {
         Engine::default().check_path(root().join("examples"), &Options::default()).unwrap();
     assert_eq!(
         checked.iter().map(|file| file.diagnostics.len()).collect::<Vec<_>>(),
-        [0; EXAMPLES.len()]
+        // The long summary has a second step.
+        [0; EXAMPLES.len() + 1]
     );
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::records::{Record, Records};
 
 /// Records enough to see the shape of a table behind the longest title block.
-pub(super) const SAMPLE: usize = 60;
+pub(crate) const SAMPLE: usize = 60;
 
 /// The rows below a header that are looked at for its columns' kinds.
 const ROWS_BELOW: usize = 5;
@@ -63,7 +63,7 @@ fn commonest(values: impl Iterator<Item = usize>) -> Option<(usize, usize)> {
 /// The line on which the header of `sample` starts. The records before it are a title.
 ///
 /// It is the first record that could be one, unless a later record has a much better claim.
-pub(super) fn header_line(sample: &[Record<'_>]) -> usize {
+pub(crate) fn header_line(sample: &[Record<'_>]) -> usize {
     // The later records are the ones that are sure to be rows.
     let widths = sample[sample.len() / 2..].iter().map(Record::width);
     let shape = Shape { sample, columns: commonest(widths).map_or(0, |(width, _)| width) };
@@ -170,12 +170,12 @@ impl Shape<'_> {
 }
 
 /// Whether `cell` is a number, an amount or a date, as no column name is apt to be.
-pub(super) fn is_figure(cell: &str) -> bool {
+pub(crate) fn is_figure(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit()) && !cell.chars().any(char::is_alphabetic)
 }
 
 /// Whether `cell`, in a column of figures, is more than a way to say that one is missing.
-pub(super) fn is_name(cell: &str) -> bool {
+pub(crate) fn is_name(cell: &str) -> bool {
     !is_figure(cell)
         && !matches!(cell.to_lowercase().as_str(), "" | "na" | "n/a" | "nan" | "null" | "none")
 }

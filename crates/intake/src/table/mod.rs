@@ -2,24 +2,32 @@
 //! Cells stay text, exactly as typed.
 
 mod layout;
-mod oddities;
+pub(crate) mod oddities;
 mod records;
 
 use cuecard_core::{Diagnostic, Table};
 use foldhash::{HashMap, HashSet};
 
+pub(crate) use self::layout::{SAMPLE, header_line, is_figure, is_name};
 use self::oddities::Ragged;
-use self::records::{BadQuote, Record, Records};
-use crate::{Notes, TableLayout};
+pub(crate) use self::records::Record;
+use self::records::{BadQuote, Records};
+use crate::TableLayout;
+use crate::job::Job;
+use crate::text::{CHUNK_BYTES, first_part};
+
+/// A row is split once its long cells together pass this size. Up to there, seeing it whole is worth
+/// more than a finer choice.
+const ROW_BYTES: usize = 2 * CHUNK_BYTES;
 
 pub(crate) fn read(
     text: &str,
     declared: u8,
     layout: TableLayout,
-    notes: &mut Notes<'_>,
+    job: &mut Job,
 ) -> Result<Table, Diagnostic> {
     if text.trim_start().starts_with("```") {
-        return Err(notes
+        return Err(job
             .refusal("csv-syntax", 1, 1, "the table is inside a Markdown code fence")
             .hint("delete the lines of ``` above and below it"));
     }
@@ -30,12 +38,11 @@ pub(crate) fn read(
         }
         _ => None,
     };
-    let given =
-        layout.separator.map(|separator| checked_separator(separator, notes)).transpose()?;
+    let given = layout.separator.map(|separator| checked_separator(separator, job)).transpose()?;
     let separator = given.or(named).unwrap_or_else(|| layout::separator(text, declared));
     let mut records = Records::new(text, 1, separator);
     if named.is_some() {
-        next(&mut records, &mut Record::default(), notes)?;
+        next(&mut records, &mut Record::default(), job)?;
     }
     let header_line = layout
         .header_line
@@ -43,50 +50,82 @@ pub(crate) fn read(
 
     let mut table = Table::default();
     let mut header = Record::default();
-    while next(&mut records, &mut header, notes)? && header.line < header_line {
+    while next(&mut records, &mut header, job)? && header.line < header_line {
         table.title.push(header.filled().map(str::to_owned).collect());
     }
     if header.is_blank() && !table.title.is_empty() {
-        return Err(notes.refusal("csv-empty", header_line, 1, "the file ends before its header"));
+        return Err(job.refusal("csv-empty", header_line, 1, "the file ends before its header"));
     }
     if header.is_blank() {
-        return Err(notes.refusal("csv-empty", 1, 1, "the file is empty: no header and no row"));
+        return Err(job.refusal("csv-empty", 1, 1, "the file is empty: no header and no row"));
     }
 
     let (named, mut widest) = (header.width(), header.width());
     let (mut record, mut ragged) = (Record::default(), Ragged::default());
-    while next(&mut records, &mut record, notes)? {
+    while next(&mut records, &mut record, job)? {
         if separator == b'\t' && swallows_rows(&record, header.cells.len()) {
-            return Err(notes
+            return Err(job
                 .refusal("csv-syntax", record.line, 1, "a quote opens here and closes rows later")
                 .hint("export the table with quoting, or remove the stray quote"));
         }
         // Empty cells past the header's last name are left by a trailing separator.
         let kept = record.width().max(named).min(record.cells.len());
-        table.push(record.line, record.cells[..kept].iter().map(|cell| &**cell));
+        push_row(&mut table, record.line, &record.cells[..kept]);
         if kept != named {
             ragged.add(table.len(), record.line, kept);
         }
         widest = widest.max(kept);
     }
     if table.is_empty() {
-        return Err(notes
+        return Err(job
             .refusal("csv-empty", header.line, 1, "there is a header and no data row")
             .hint("export the table again with its rows, or leave the file out"));
     }
-    table.columns = columns(&header, widest, notes);
-    ragged.report(named, notes);
+    let repeats;
+    (table.columns, repeats) = unique_names(&header.cells, widest);
+    oddities::report_repeats(&repeats, job);
+    ragged.report(named, job);
     if layout.header_line.is_none() {
-        oddities::report_header(&table, header.line, notes);
+        oddities::report_header(&table, header.line, job);
     }
-    oddities::report_total(&table, notes);
+    oddities::report_total(&table, job);
     Ok(table)
 }
 
-fn checked_separator(separator: char, notes: &Notes<'_>) -> Result<u8, Diagnostic> {
+/// Adds a row, as several chunks if its cells are too long for one.
+pub(crate) fn push_row(table: &mut Table, line: usize, cells: &[impl AsRef<str>]) {
+    let cells = || cells.iter().map(AsRef::as_ref);
+    table.push(line, cells());
+    let is_long = |cell: &&str| cell.len() > Table::SHORT_CELL;
+    let long: usize = cells().filter(is_long).map(str::len).sum();
+    if long <= ROW_BYTES {
+        return;
+    }
+    // Every part repeats the short cells, so none is made smaller than they are.
+    let least = (cells().map(|cell| cell.len() + 1).sum::<usize>() - long).max(CHUNK_BYTES / 2);
+    let (mut ends, mut offset, mut open) = (Vec::new(), 0, 0);
+    for cell in cells() {
+        let mut rest = if is_long(&cell) { cell } else { "" };
+        offset += cell.len();
+        while !rest.is_empty() {
+            let length = first_part(rest);
+            (rest, open) = (&rest[length..], open + length);
+            if open >= least {
+                ends.push(offset - rest.len());
+                open = 0;
+            }
+        }
+    }
+    ends.extend((open > 0).then_some(offset));
+    if ends.len() > 1 {
+        table.split_last(ends);
+    }
+}
+
+fn checked_separator(separator: char, job: &Job) -> Result<u8, Diagnostic> {
     match u8::try_from(separator) {
         Ok(byte) if byte == b'\t' || (byte.is_ascii_punctuation() && byte != b'"') => Ok(byte),
-        _ => Err(notes
+        _ => Err(job
             .refusal("csv-syntax", 1, 1, &format!("{separator:?} cannot separate cells"))
             .hint("a separator is a tab, or ASCII punctuation other than a quote")),
     }
@@ -108,15 +147,14 @@ fn swallows_rows(record: &Record<'_>, columns: usize) -> bool {
 fn next<'a>(
     records: &mut Records<'a>,
     record: &mut Record<'a>,
-    notes: &Notes<'_>,
+    job: &Job,
 ) -> Result<bool, Diagnostic> {
     let refusal = |fault| {
         let (line, what) = match fault {
             BadQuote::Unclosed(line) => (line, "unclosed quote"),
             BadQuote::TextAfter(line) => (line, "unclosed quote, or text after a closing quote"),
         };
-        notes
-            .refusal("csv-syntax", line, 1, what)
+        job.refusal("csv-syntax", line, 1, what)
             .hint("close the cell's quote; a quote inside a quoted cell is written twice")
     };
     while records.read(record).map_err(refusal)? {
@@ -128,12 +166,13 @@ fn next<'a>(
 }
 
 /// A unique name for each of `width` columns: `column_3` for a nameless one, `name_2` for a repeat.
-fn columns(header: &Record<'_>, width: usize, notes: &mut Notes<'_>) -> Vec<String> {
-    let mut taken: HashSet<String> = header.filled().map(str::to_owned).collect();
+/// Beside them, a few words on each repeat.
+pub(crate) fn unique_names(header: &[impl AsRef<str>], width: usize) -> (Vec<String>, Vec<String>) {
+    let mut taken: HashSet<String> = header.iter().map(|name| name.as_ref().to_owned()).collect();
     let mut uses: HashMap<String, usize> = HashMap::default();
     let mut repeats = Vec::new();
     let mut name = |index: usize| {
-        let typed = header.cells.get(index).filter(|cell| !cell.is_empty());
+        let typed = header.get(index).map(AsRef::as_ref).filter(|cell| !cell.is_empty());
         let stem = typed.map_or_else(|| format!("column_{}", index + 1), ToString::to_string);
         let times = uses.entry(stem.clone()).and_modify(|times| *times += 1).or_insert(1);
         if *times == 1 && (typed.is_some() || taken.insert(stem.clone())) {
@@ -146,8 +185,5 @@ fn columns(header: &Record<'_>, width: usize, notes: &mut Notes<'_>) -> Vec<Stri
         format!("{stem}_{times}")
     };
     let columns = (0..width).map(&mut name).collect();
-    if !repeats.is_empty() {
-        notes.warn("duplicate-column", format!("columns share a name: {}", repeats.join(", ")));
-    }
-    columns
+    (columns, repeats)
 }

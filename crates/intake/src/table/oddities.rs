@@ -1,12 +1,9 @@
 //! Points out rows that were read as typed but may not mean what their place suggests.
 
-use cuecard_core::Table;
+use cuecard_core::{Table, listed};
 
 use super::layout::{SAMPLE, is_figure, is_name};
-use crate::Notes;
-
-/// What spreadsheets call their last row, in lower case.
-const TOTALS: [&str; 8] = ["total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"];
+use crate::job::Job;
 
 /// The most rows that one warning lists.
 const LISTED: usize = 5;
@@ -26,7 +23,7 @@ impl Ragged {
         }
     }
 
-    pub(super) fn report(&self, columns: usize, notes: &mut Notes<'_>) {
+    pub(super) fn report(&self, columns: usize, job: &mut Job) {
         let more = match self.count - self.listed.len() {
             _ if self.count == 0 => return,
             0 => String::new(),
@@ -34,16 +31,22 @@ impl Ragged {
         };
         let listed = self.listed.join(", ");
         let what = format!("the header has {columns} cells but {listed}{more}; every cell is kept");
-        notes.warn("ragged-rows", what);
+        job.warn("ragged-rows", what);
     }
 }
 
-pub(super) fn report_header(table: &Table, header_line: usize, notes: &mut Notes<'_>) {
+pub(crate) fn report_repeats(repeats: &[String], job: &mut Job) {
+    if !repeats.is_empty() {
+        job.warn("duplicate-column", format!("columns share a name: {}", listed(repeats)));
+    }
+}
+
+pub(crate) fn report_header(table: &Table, header_line: usize, job: &mut Job) {
     if !table.title.is_empty() {
         let what = format!(
             "line {header_line} is the header; the text above it is kept as a title (`header_line` overrides this)"
         );
-        notes.warn("title-rows", what);
+        job.warn("title-rows", what);
     }
     // The columns that hold nothing but figures below the first row.
     let below = || (1..table.len().min(SAMPLE)).map(|index| table.row(index));
@@ -65,7 +68,7 @@ pub(super) fn report_header(table: &Table, header_line: usize, notes: &mut Notes
         let what = format!(
             "line {header_line} is read as the header but looks like data; if it is, add a header"
         );
-        notes.warn("header-like-data", what);
+        job.warn("header-like-data", what);
     } else if (may_be_title || figures.iter().map(in_first).any(is_name))
         && !first.cells().any(is_figure)
     {
@@ -74,15 +77,14 @@ pub(super) fn report_header(table: &Table, header_line: usize, notes: &mut Notes
              header, set `header_line`",
             first.line
         );
-        notes.warn("row-like-header", what);
+        job.warn("row-like-header", what);
     }
 }
 
-pub(super) fn report_total(table: &Table, notes: &mut Notes<'_>) {
+pub(crate) fn report_total(table: &Table, job: &mut Job) {
     let last = table.row(table.len() - 1);
-    let label = last.cells().find(|cell| !cell.is_empty()).unwrap_or_default().to_lowercase();
-    if table.len() > 1 && TOTALS.contains(&label.trim_end_matches([':', '：'])) {
+    if table.len() > 1 && last.is_labelled_total() {
         let (row, line) = (table.len(), last.line);
-        notes.warn("total-row", format!("row:{row} (line {line}) is a total; it is read as data"));
+        job.warn("total-row", format!("row:{row} (line {line}) is a total; it is read as data"));
     }
 }

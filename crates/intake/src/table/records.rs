@@ -8,11 +8,11 @@ use std::borrow::Cow;
 
 /// One record. A blank line is a record of one empty cell.
 #[derive(Debug, Default, Clone)]
-pub(super) struct Record<'a> {
-    pub(super) line: usize,
+pub(crate) struct Record<'a> {
+    pub(crate) line: usize,
     /// Later than `line` where a quoted cell holds a line break.
-    pub(super) last_line: usize,
-    pub(super) cells: Vec<Cow<'a, str>>,
+    pub(crate) last_line: usize,
+    pub(crate) cells: Vec<Cow<'a, str>>,
 }
 
 impl Record<'_> {

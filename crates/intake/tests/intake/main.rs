@@ -3,10 +3,15 @@
 // So that clippy takes the helpers for test code too.
 #![cfg(test)]
 
+mod damage;
+mod documents;
+mod html;
 mod images;
 mod json;
+mod pdf;
 mod tables;
 mod text;
+mod workbooks;
 
 use std::io::Write as _;
 use std::path::PathBuf;
@@ -37,6 +42,53 @@ fn suite(folder: &str, extension: &str) -> Option<Vec<PathBuf>> {
 
 fn read_path(path: &std::path::Path) -> Result<Source, Diagnostic> {
     read(path.file_name().unwrap().to_str().unwrap(), std::fs::read(path).unwrap())
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name))
+        .unwrap()
+}
+
+/// Each table's place and header, and each chunk as `locator text`, a line each.
+fn listing(source: &Source) -> String {
+    let mut lines = Vec::new();
+    for (position, block) in source.blocks().iter().enumerate() {
+        if let Some(table) = block.as_table() {
+            let title = table.title.iter().map(|cells| cells.join(" ") + ": ").collect::<String>();
+            lines.push(format!("{}: {title}{}", table.place.as_ref().unwrap(), table.header()));
+        }
+        let items = source.span(position).map(|index| source.item(index));
+        lines.extend(items.map(|item| format!("{} {}", item.locator(), item.text())));
+    }
+    lines.join("\n")
+}
+
+fn codes(source: &Source) -> Vec<&str> {
+    source.warnings.iter().map(|warning| warning.code).collect()
+}
+
+/// An Office file whose main part is the first of `parts`. Each other part is related to that by
+/// the stem of its name, as both its id and its kind.
+fn package(parts: &[(&str, &str)]) -> Vec<u8> {
+    let relationships = |parts: &[(&str, &str)], kind: Option<&str>| {
+        let one = |(name, _): &(&str, &str)| {
+            let stem = name.rsplit('/').next().unwrap().trim_end_matches(".xml");
+            format!(
+                r#"<Relationship Id="{stem}" Type="x/{}" Target="/{name}"/>"#,
+                kind.unwrap_or(stem)
+            )
+        };
+        format!("<Relationships>{}</Relationships>", parts.iter().map(one).collect::<String>())
+    };
+    let (main, others) =
+        (relationships(&parts[..1], Some("officeDocument")), relationships(&parts[1..], None));
+    let list = parts[0].0.replace('/', "/_rels/") + ".rels";
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, text) in parts.iter().chain(&[("_rels/.rels", &*main), (&list, &others)]) {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(text.as_bytes()).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
 }
 
 fn seeded() -> proptest::test_runner::Config {

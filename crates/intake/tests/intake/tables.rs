@@ -1,4 +1,4 @@
-use cuecard_core::{Body, Limits, Source};
+use cuecard_core::{Limits, Source};
 use cuecard_intake::{File, Grain, TableLayout};
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -63,7 +63,7 @@ fn the_same_table_saved_differently_reads_the_same() {
 #[test]
 fn a_title_is_kept_and_values_stay_under_their_columns() {
     let source = read("a.csv", "Sales,,\n,,\n,region,total\n,North,5\n").unwrap();
-    let Body::Table(table) = &source.body else { panic!("not a table") };
+    let table = source.tables().next().unwrap();
     assert_eq!(table.title, [["Sales"]]);
     assert_eq!(rows(&source), json!([{"column_1": "", "region": "North", "total": "5"}]));
     assert_eq!(warnings(&source), ["title-rows"]);
@@ -183,4 +183,24 @@ proptest! {
         let expected: Value = cells.iter().map(|[a, b, c]| json!({"a": a, "b": b, "c": c})).collect();
         prop_assert_eq!(rows(&read("a.csv", writer.into_inner().unwrap()).unwrap()), expected);
     }
+}
+
+#[test]
+fn a_huge_cell_is_split_and_each_part_keeps_the_rest_of_its_row() {
+    let long: String = (0..900).map(|n| format!("Line {n} ends. ")).collect();
+    let source =
+        read("a.csv", format!("id,text,price\n1,short,5\n2,{long}x,89.90\n3,short,6\n")).unwrap();
+    let all = chunks(&source);
+    assert_eq!((&*all[0], &*all[all.len() - 1]), ("row:1 1,short,5", "row:3 3,short,6"));
+    let mut whole = String::new();
+    for (part, number) in all[1..all.len() - 1].iter().zip(1..) {
+        let cell = part
+            .strip_prefix(&format!("row:2/part:{number} 2,"))
+            .unwrap()
+            .strip_suffix(",89.90")
+            .unwrap();
+        assert!(cell.len() < 2500);
+        whole += &cell.replace("[…]", "");
+    }
+    assert_eq!(whole, long + "x");
 }

@@ -1,0 +1,147 @@
+"""Times each file reader beside its peer. Both are given the file's bytes, in a warm process."""
+
+import base64
+import csv
+import io
+import json
+import random
+import re
+import subprocess
+import time
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import docx
+import openpyxl
+import pptx
+import pypdfium2
+from markitdown import MarkItDown
+from PIL import Image, ImageChops, ImageOps
+
+import jobs
+from jobs import WORK
+from report import RELEASE, ROUNDS, cuecard, heading, row, versus
+
+SHARE = WORK / "prose/usr/share"
+PDFS = {
+    "English": SHARE / "debian-reference/debian-reference.en.pdf",
+    "Chinese": SHARE / "debian-reference/debian-reference.zh-cn.pdf",
+    "Japanese": SHARE / "debian-reference/debian-reference.ja.pdf",
+    "R's introduction": SHARE / "R/doc/manual/R-intro.pdf",
+}
+
+
+def compare(job: str, path: Path, peer: str, read: Callable[[bytes], object]) -> None:
+    data, theirs = path.read_bytes(), []
+    for _ in range(ROUNDS + 1):
+        start = time.perf_counter()
+        read(data)
+        theirs.append(time.perf_counter() - start)
+    ours = [call["seconds"] for call in cuecard({"paths": [str(path)] * (ROUNDS + 1)})]
+    versus(f"{job}, {len(data) / 1e3:,.0f} KB", median(ours[1:]), peer, median(theirs[1:]))
+
+
+def pdfium(data: bytes) -> str:
+    return "\n".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data))
+
+
+def pillow(data: bytes, *, is_tuned: bool) -> bytes:
+    """Upright, shrunk as GPT-4o would, and saved without metadata."""
+    image = Image.open(io.BytesIO(data))
+    if is_tuned:
+        image.draft("RGB", (1024, 768))
+    upright = ImageOps.exif_transpose(image)
+    upright.thumbnail((768, 1024), Image.Resampling.BICUBIC)
+    out = io.BytesIO()
+    upright.save(out, "JPEG", quality=85)
+    return base64.b64encode(out.getvalue())
+
+
+def photo() -> Path:
+    """Twelve megapixels with as much fine detail as a phone's, held upright."""
+    size, rng = (4000, 3000), random.Random(5)
+
+    def noise(scale: int) -> Image.Image:
+        small = (size[0] // scale, size[1] // scale)
+        pixels = Image.frombytes("RGB", small, rng.randbytes(3 * small[0] * small[1]))
+        return pixels.resize(size, Image.Resampling.BICUBIC)
+
+    image = ImageChops.blend(ImageChops.blend(noise(200), noise(12), 0.25), noise(2), 0.06)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image.save(WORK / "photo.jpg", quality=92, exif=exif)
+    return WORK / "photo.jpg"
+
+
+def word_file(paragraphs: int) -> Path:
+    document, texts = docx.Document(), jobs.prose()
+    for number in range(paragraphs):
+        if number % 10 == 0:
+            document.add_heading(f"Section {number // 10 + 1}", 1)
+        document.add_paragraph(next(texts))
+        if number % 50 == 0:
+            for cell in (cell for line in document.add_table(5, 4).rows for cell in line.cells):
+                cell.text = next(texts)[:20]
+    document.save(str(WORK / "prose.docx"))
+    return WORK / "prose.docx"
+
+
+def workbook(rows: int) -> Path:
+    book = openpyxl.Workbook()
+    lines = csv.reader(io.StringIO(jobs.table(random.Random(6), rows)))
+    book.active.append(next(lines))
+    for order, customer, day, amount, note in lines:
+        book.active.append([order, customer, day, float(amount), note.lstrip("=")])
+    book.save(WORK / "orders.xlsx")
+    return WORK / "orders.xlsx"
+
+
+def slides(count: int) -> Path:
+    deck, texts = pptx.Presentation(), jobs.prose()
+    for number in range(count):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text = f"Slide {number + 1}"
+        slide.placeholders[1].text = next(texts)
+        slide.notes_slide.notes_text_frame.text = next(texts)
+    deck.save(str(WORK / "prose.pptx"))
+    return WORK / "prose.pptx"
+
+
+def words(text: str) -> Counter[str]:
+    """Each word, and each character of a script without spaces. pdfium marks a word's break."""
+    text = unicodedata.normalize("NFKC", text).replace("\ufffe", "").replace("\x02", "")
+    return Counter(re.findall(r"[A-Za-z0-9]+|[\u3040-\u9fff]", text))
+
+
+def reading() -> None:
+    heading("File", "cuecard", "Peer", "Peer's time", "Ratio")
+    for name, path in PDFS.items():
+        compare(f"PDF, {name}", path, "pypdfium2", pdfium)
+    converter = MarkItDown()
+
+    def markitdown(job: str, path: Path) -> None:
+        def convert(data: bytes) -> object:
+            return converter.convert_stream(io.BytesIO(data), file_extension=path.suffix)
+
+        compare(job, path, "markitdown", convert)
+
+    for count in [40, 2000]:
+        markitdown(f"DOCX, {count:,} paragraphs", word_file(count))
+    for count in [200, 10_000]:
+        markitdown(f"XLSX, {count:,} rows", workbook(count))
+    markitdown("HTML, a handbook page", SHARE / "doc/debian-handbook/html/en-US/sect.apt-get.html")
+    markitdown("HTML, a Chinese chapter", SHARE / "debian-reference/ch09.zh-cn.html")
+    markitdown("PPTX, 60 slides", slides(60))
+    compare("Photo, 12 megapixels", photo(), "Pillow", partial(pillow, is_tuned=False))
+    compare("The same", photo(), "Pillow with `draft`", partial(pillow, is_tuned=True))
+
+    heading("PDF", "Share of pdfium's words that cuecard has")
+    for name, path in PDFS.items():
+        found = subprocess.check_output([RELEASE / "cuecard", "inspect", "--json", path])
+        ours = words("\n".join(chunk["text"] for chunk in json.loads(found)["chunks"]))
+        theirs = words(pdfium(path.read_bytes()))
+        row(name, f"{(ours & theirs).total() / theirs.total():.1%}")

@@ -1,0 +1,53 @@
+//! `each`: a chunk as the messages that the section's own templates make of it.
+
+use cuecard_core::{Diagnostic, Role};
+
+use super::FileSupply;
+use super::shelf::{Form, Line, Shelf};
+use crate::intake::Rows;
+use crate::render::Fencing;
+
+impl FileSupply<'_> {
+    /// The role of each template.
+    pub(super) fn roles(&self) -> impl DoubleEndedIterator<Item = Role> {
+        self.files.each.iter().map(|(role, _)| role.unwrap_or(self.plan.role))
+    }
+
+    /// The chunk's messages, if they are within `limit` tokens.
+    pub(super) fn turns(
+        &self,
+        shelf: &Shelf<'_>,
+        chunk: u32,
+        limit: usize,
+    ) -> Result<Option<Line>, Diagnostic> {
+        let (counter, source) = (self.meter.counter, shelf.offer.source());
+        let row = Rows::to_print(&shelf.offer.parsed).value(chunk as usize);
+        let (mut turns, mut fencing, mut tokens, mut defused) = (Vec::new(), Fencing::None, 0, 0);
+        // The budget pays for the message that the section opens, and takes it for the section's role.
+        let mut before = self.taken.last().and(self.roles().next_back()).unwrap_or(self.plan.role);
+        for (role, (_, template)) in self.roles().zip(&self.files.each) {
+            let text = template.render_row(self.stock.scope, Some(&row)).map_err(|error| {
+                let locator = source.item(chunk as usize).locator();
+                Diagnostic {
+                    message: format!("{}#{locator}: {}", source.name, error.message),
+                    ..error
+                }
+            })?;
+            let sealed = text.seal(self.meter.shield);
+            tokens += if role == before {
+                counter.text(&self.plan.separator)
+            } else {
+                counter.frame(role)
+            };
+            let Some(own) =
+                limit.checked_sub(tokens).and_then(|left| counter.text_within(&sealed.text, left))
+            else {
+                return Ok(None);
+            };
+            (tokens, before) = (tokens + own, role);
+            (fencing, defused) = (fencing.max(sealed.fencing), defused + sealed.defused);
+            turns.push((role, sealed.text));
+        }
+        Ok(Some(Line { form: Form::Turns(turns, fencing), tokens, cut: None, defused }))
+    }
+}

@@ -1,0 +1,57 @@
+//! The keys of a section from `files` or `chunks`.
+
+use cuecard_core::{Diagnostic, Role};
+
+use super::InputType;
+use super::expand::{Loader, mistake};
+use super::names::Frame;
+use super::section::Files;
+use super::section_spec::{Names, Omitted, Section, Turn};
+use crate::yaml::Located;
+
+impl Loader<'_> {
+    pub(super) fn files(
+        &mut self,
+        input: usize,
+        section: &Located<Section>,
+        frame: &Frame,
+    ) -> Files {
+        let filter = section.filter.as_ref().and_then(|filter| self.condition(filter, frame, true));
+        let mut rank_by = Vec::new();
+        if let Some(names) = &section.rank_by {
+            let place = || frame.document.place(names);
+            rank_by.extend(names.0.iter().filter_map(|name| self.input(name, frame, place())));
+            let count = |kinds: &[InputType]| {
+                rank_by.iter().filter(|&&index| kinds.contains(&self.inputs[index].kind)).count()
+            };
+            if count(&[InputType::Files, InputType::Chunks]) > 0 || count(&[InputType::Vector]) > 1
+            {
+                let message = "`rank_by` takes inputs that hold text and one `vector`, not `files` or `chunks`";
+                self.report::<()>(Err(Diagnostic::error("invalid-section", message).at(place())));
+            }
+        } else if section.rank_fields.is_some() {
+            let idle =
+                mistake(frame, section, "`rank_fields` does nothing without `rank_by`".to_owned());
+            self.report::<()>(Err(
+                idle.hint("name the input that is the query, as in `rank_by: [question]`")
+            ));
+        }
+        let turn = |turn: &Turn| {
+            Some((turn.role.map(Role::from), self.row_template(&turn.text, frame, input)?))
+        };
+        let each: Vec<_> = section.each.iter().flatten().filter_map(turn).collect();
+        // After an example's answer, a note would read as a part of the question.
+        let is_examples = each.iter().any(|(role, _)| *role == Some(Role::Assistant));
+        let names = |names: &Option<Names>| names.clone().unwrap_or_default().0;
+        Files {
+            input,
+            filter: filter.map(Box::new),
+            rank_by,
+            rank_fields: names(&section.rank_fields),
+            arrange: section.arrange.unwrap_or_default(),
+            each,
+            stats: names(&section.stats),
+            note: section.omitted.map_or(!is_examples, |omitted| omitted == Omitted::Note),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! How near chunks are to a query in meaning, by the cosine of their embeddings.
+
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Item, cosine};
+
+use super::index::for_each_text;
+use super::{ChunkId, Query};
+use crate::intake::Offer;
+use crate::world::World;
+
+/// The cosine of each of `chunks` that has a vector, or that `world` can give one.
+pub(super) fn similarities(
+    offers: &[Offer],
+    chunks: &[ChunkId],
+    query: &Query<'_>,
+    world: &dyn World,
+) -> Result<Vec<(ChunkId, f32)>, Diagnostic> {
+    let asked = || {
+        Some(query.question.join("\n")).filter(|text| world.can_embed() && !text.trim().is_empty())
+    };
+    let target = match query.vector {
+        Some(vector) => Some(vector.clone()),
+        None => asked().map(|text| world.embed(&[text])).transpose()?.and_then(|mut one| one.pop()),
+    };
+    let Some(target) = target else { return Ok(Vec::new()) };
+    let (mut vectors, mut lacking, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+    for &(offer, chunk) in chunks {
+        let source = offers[offer as usize].source();
+        match source.item(chunk as usize) {
+            Item::Excerpt(excerpt) if let Some(vector) = &excerpt.vector => {
+                vectors.push(((offer, chunk), vector.clone()));
+            }
+            Item::Image(_) => {}
+            _ if world.can_embed() => {
+                let mut text = String::new();
+                for_each_text(source, chunk as usize, query.fields, |more| {
+                    text.extend([more, "\n"])
+                });
+                if !text.trim().is_empty() {
+                    lacking.push((offer, chunk));
+                    texts.push(text);
+                }
+            }
+            _ => {}
+        }
+    }
+    if !texts.is_empty() {
+        vectors.extend(lacking.into_iter().zip(world.embed(&texts)?));
+    }
+    let similarity = |((offer, chunk), vector): (ChunkId, Arc<[f32]>)| {
+        let similarity = cosine(&target, &vector).map_err(|error| {
+            let source = offers[offer as usize].source();
+            let (name, locator) = (&source.name, source.item(chunk as usize).locator());
+            Diagnostic {
+                message: format!("the query and {name}#{locator}: {}", error.message),
+                ..error
+            }
+        })?;
+        Ok(((offer, chunk), similarity as f32))
+    };
+    vectors.into_iter().map(similarity).collect()
+}

@@ -1,0 +1,89 @@
+//! How well chunks match the words of a query, by BM25.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::Scores;
+use super::index::{Index, Term, term};
+use super::terms::{self, Kind};
+use crate::intake::Offer;
+
+/// Lucene's defaults: how soon repeats stop counting, and how much length is held against a chunk.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+/// An input with more distinct terms than a question has is talk around the question, and each of
+/// its terms counts for less: together they count as the square root of their number.
+const QUESTION_TERMS: f32 = 32.0;
+
+/// An identifier names the thing asked about, however long ago it was said.
+const IDENTIFIER_WEIGHT: f32 = 3.0;
+
+/// The score of each chunk, and that of a chunk of mean length with every term of the query once.
+///
+/// The query is the texts of each input. Chunks that are not eligible play no part, not even in how
+/// rare a term is.
+pub(super) fn scores(
+    offers: &[Offer],
+    fields: &[String],
+    query: &[Vec<Cow<'_, str>>],
+) -> (Scores, f32) {
+    let mut scores: Scores = offers.iter().map(|offer| vec![0.0; offer.source().len()]).collect();
+    let weights = weights(query);
+    if weights.is_empty() {
+        return (scores, 0.0);
+    }
+    let indexes: Vec<Arc<Index>> = offers.iter().map(|offer| offer.parsed.index(fields)).collect();
+    let masks: Vec<Vec<bool>> = offers.iter().map(Offer::mask).collect();
+    let lengths = offers.iter().zip(&indexes).flat_map(|(offer, index)| {
+        offer.eligible.iter().map(|&chunk| u64::from(index.lengths[chunk as usize]))
+    });
+    let total = offers.iter().map(|offer| offer.eligible.len()).sum::<usize>() as f32;
+    let mean_length = (lengths.sum::<u64>() as f32 / total).max(1.0);
+
+    let (mut ideal, mut holders) = (0.0, Vec::new());
+    for (term, weight) in weights {
+        holders.clear();
+        for (offer, index) in indexes.iter().enumerate() {
+            let eligible = index.postings(term).filter(|(chunk, _)| masks[offer][*chunk]);
+            eligible.for_each(|(chunk, times)| holders.push((offer, chunk, times as f32)));
+        }
+        let held = holders.len() as f32;
+        let worth = weight * ((total - held + 0.5) / (held + 0.5)).ln_1p();
+        ideal += worth / (1.0 + K1);
+        for &(offer, chunk, times) in &holders {
+            let damping = K1 * (1.0 - B + B * indexes[offer].lengths[chunk] as f32 / mean_length);
+            scores[offer][chunk] += worth * times / (times + damping);
+        }
+    }
+    (scores, ideal)
+}
+
+/// How much each term of the query counts, in order of appearance.
+fn weights(inputs: &[Vec<Cow<'_, str>>]) -> IndexMap<Term, f32, foldhash::fast::RandomState> {
+    let mut weights = IndexMap::default();
+    let mut stems = HashMap::<Box<str>, Term>::default();
+    for texts in inputs {
+        let (mut seen, mut found) = (HashSet::default(), Vec::new());
+        for text in texts {
+            terms::for_each(text, |text, kind| {
+                let term = match stems.get(text) {
+                    _ if kind != Kind::Word => term(text, kind),
+                    Some(&stem) => stem,
+                    None => *stems.entry(text.into()).or_insert(term(text, kind)),
+                };
+                let term = (term, kind == Kind::Identifier);
+                found.extend(seen.insert(term).then_some(term));
+            });
+        }
+        let diluted = (QUESTION_TERMS / found.len() as f32).sqrt().min(1.0);
+        for (term, is_identifier) in found {
+            let weight: &mut f32 = weights.entry(term).or_default();
+            *weight = weight.max(if is_identifier { IDENTIFIER_WEIGHT } else { diluted });
+        }
+    }
+    weights
+}

@@ -1,0 +1,93 @@
+//! All that the compiler asks of the world outside it.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cuecard_core::{Diagnostic, Image, Picture, Source};
+use cuecard_intake::Grain;
+
+use crate::inputs::Attachment;
+use crate::rank::Index;
+
+/// Files, pixels and vectors. For the same arguments and the same files, each method must give the
+/// same result; it may take that from a cache.
+pub trait World {
+    /// The files that a folder or a pattern stands for, in a fixed order; none for anything else.
+    fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic>;
+
+    /// Each of `files` as a source of the name beside it. It is asked only for the files of sections
+    /// that are in the call.
+    fn read(
+        &self,
+        files: &[(&Attachment, &str)],
+        reading: Reading<'_>,
+    ) -> Vec<Result<Arc<Parsed>, Diagnostic>>;
+
+    /// The `image` that `source` is, ready to be sent at `size`. It is asked only for those that are.
+    fn picture(
+        &self,
+        source: &Source,
+        image: &Image,
+        size: (u32, u32),
+    ) -> Result<Picture, Diagnostic>;
+
+    /// Whether [`Self::embed`] is of any use.
+    fn can_embed(&self) -> bool;
+
+    /// A vector for each of `texts`.
+    fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic>;
+}
+
+/// What a section needs of its files.
+#[derive(Debug, Clone, Copy)]
+pub struct Reading<'a> {
+    /// How finely JSON is split.
+    pub grain: Grain<'a>,
+    /// If they will be ranked, the columns that are matched; all of them if this is empty.
+    pub ranked: Option<&'a [String]>,
+}
+
+impl Reading<'_> {
+    /// For a file that is neither filtered nor ranked.
+    pub const PLAIN: Self = Self { grain: Grain::Size, ranked: None };
+}
+
+/// A source with the indexes that have been made of it, so that whoever keeps the one keeps both.
+#[derive(Debug)]
+pub struct Parsed {
+    /// The source.
+    pub source: Source,
+    /// By the columns that each matches.
+    indexes: Mutex<Vec<(Vec<String>, Arc<Index>)>>,
+}
+
+impl Parsed {
+    /// A source with no index yet.
+    pub fn new(source: Source) -> Self {
+        Self { source, indexes: Mutex::default() }
+    }
+
+    /// Makes now what `reading` will need, and says whether there was anything to make.
+    pub fn prepare(&self, reading: Reading<'_>) -> bool {
+        reading.ranked.is_some_and(|fields| self.find_or_index(fields).1)
+    }
+
+    /// About how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        self.source.weight() + indexes.iter().map(|(_, index)| index.weight()).sum::<usize>()
+    }
+
+    pub(crate) fn index(&self, fields: &[String]) -> Arc<Index> {
+        self.find_or_index(fields).0
+    }
+
+    fn find_or_index(&self, fields: &[String]) -> (Arc<Index>, bool) {
+        let mut indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, index)) = indexes.iter().find(|(known, _)| known == fields) {
+            return (index.clone(), false);
+        }
+        let index = Arc::new(Index::new(&self.source, fields));
+        indexes.push((fields.to_vec(), index.clone()));
+        (index, true)
+    }
+}

@@ -1,0 +1,130 @@
+//! A prompt with the inputs that never change already read, parsed and indexed.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use cuecard_compiler::{Attachment, Compiled, Inputs, Origin, Prompt};
+use cuecard_core::{Diagnostic, Digest};
+use foldhash::HashMap;
+
+use crate::cache::{Kept, Key};
+use crate::{Engine, Options, Result, disk, folder};
+
+/// What [`Engine::bind`] gives. Its files are as they were then: it neither reads nor hashes them
+/// again, and holds on to them however full the engine's cache is. Share one between threads.
+#[derive(Debug)]
+pub struct BoundPrompt {
+    engine: Engine,
+    prompt: Arc<Prompt>,
+    inputs: Inputs,
+    pins: Pins,
+}
+
+/// What is known of the files of a [`BoundPrompt`].
+#[derive(Debug, Default)]
+pub(crate) struct Pins {
+    /// By the address of a file's bytes, which the inputs keep from being used again.
+    versions: HashMap<usize, Arc<str>>,
+    parsed: RwLock<HashMap<Key, Kept>>,
+    is_prepared: bool,
+}
+
+fn address(file: &Attachment) -> Option<usize> {
+    if let Origin::Bytes(bytes) = &file.origin { Some(bytes.as_ptr().addr()) } else { None }
+}
+
+impl Pins {
+    pub(crate) fn version(&self, file: &Attachment) -> Option<&Arc<str>> {
+        self.versions.get(&address(file)?)
+    }
+
+    pub(crate) fn is_parsed(&self, file: &Attachment) -> bool {
+        self.is_prepared && self.version(file).is_some()
+    }
+
+    pub(crate) fn get(&self, key: &Key) -> Option<Kept> {
+        self.parsed.read().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+    }
+
+    pub(crate) fn put(&self, key: Key, kept: Kept) {
+        self.parsed.write().unwrap_or_else(PoisonError::into_inner).insert(key, kept);
+    }
+}
+
+impl Engine {
+    /// Prepares the `inputs` that every call of `prompt` shares. A file that is refused is refused here,
+    /// and not on the first call.
+    ///
+    /// ```
+    /// use cuecard::{Attachment, Engine, Inputs, Options};
+    ///
+    /// let (engine, options) = (Engine::default(), Options::for_model("openai/gpt-4o"));
+    /// let yaml = "
+    /// inputs: {manual: files, question: text}
+    /// sections: [{from: manual, rank_by: question, limit: 1}, {text: '{{ question }}'}]";
+    /// let manual = Attachment::bytes("manual.md", &b"# Fuses\n10 A.\n# Bulbs\n40 W."[..]);
+    /// let fixed = Inputs::new().files("manual", [manual]);
+    /// let bound = engine.bind(engine.parse("ask.yaml", yaml)?, fixed, &options)?;
+    ///
+    /// let compiled = bound.compile(&Inputs::new().set("question", "Which bulb?"), &options)?;
+    /// assert!(serde_json::to_string(&compiled.request)?.contains("40 W."));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn bind(
+        &self,
+        prompt: impl Into<Arc<Prompt>>,
+        inputs: Inputs,
+        options: &Options,
+    ) -> Result<BoundPrompt> {
+        let (prompt, limits, mut pins) = (prompt.into(), &self.settings().limits, Pins::default());
+        let mut hold = |mut file: Attachment| {
+            // What cannot be read stays a path, for the section that needs it to refuse or pass over.
+            if let (Origin::Path(_), Ok(bytes)) = (&file.origin, disk::bytes(&file, limits)) {
+                file.origin = Origin::Bytes(bytes.into());
+            }
+            if let (Origin::Bytes(bytes), Some(address)) = (&file.origin, address(&file)) {
+                pins.versions.insert(address, Digest::of(bytes).into());
+            }
+            file
+        };
+        let inputs = inputs.map_files(|files| {
+            let listed = files
+                .iter()
+                .map(|file| Ok(folder::list(file, limits)?.unwrap_or_else(|| vec![file.clone()])));
+            let listed: Vec<_> = listed.collect::<Result<_, Diagnostic>>()?;
+            Ok::<_, Diagnostic>(listed.into_iter().flatten().map(&mut hold).collect())
+        })?;
+        self.run(&prompt, options, Some(&pins), |context| {
+            cuecard_compiler::prepare(&prompt, &inputs, context)
+        })?;
+        Ok(BoundPrompt {
+            engine: self.clone(),
+            prompt,
+            inputs,
+            pins: Pins { is_prepared: true, ..pins },
+        })
+    }
+}
+
+impl BoundPrompt {
+    /// The like of [`Engine::compile`], with the bound inputs and these, which win where both have one.
+    pub fn compile(&self, inputs: &Inputs, options: &Options) -> Result<Compiled> {
+        self.run(inputs, options, cuecard_compiler::compile)
+    }
+
+    /// The like of [`Engine::compile_all`].
+    pub fn compile_all(&self, inputs: &Inputs, options: &Options) -> Result<Vec<Compiled>> {
+        self.run(inputs, options, cuecard_compiler::compile_all)
+    }
+
+    fn run<T>(
+        &self,
+        inputs: &Inputs,
+        options: &Options,
+        compile: fn(&Prompt, &Inputs, &cuecard_compiler::Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let inputs = self.inputs.clone().and(inputs);
+        self.engine.run(&self.prompt, options, Some(&self.pins), |context| {
+            compile(&self.prompt, &inputs, context)
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! What an engine keeps between calls, by content and within a bound: parsed files with their indexes,
+//! prepared images and vectors. A file that changes has another hash, so nothing is ever stale.
+
+use std::sync::Arc;
+
+use cuecard_compiler::Parsed;
+use cuecard_core::Picture;
+use cuecard_intake::TableLayout;
+use cuecard_tokens::Memo;
+use quick_cache::sync::DefaultLifecycle;
+use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+
+/// All that a result depends on.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    File {
+        version: Arc<str>,
+        /// It is in each locator and warning, and its extension tells a text's format.
+        name: String,
+        media_type: Option<String>,
+        encoding: Option<String>,
+        layout: TableLayout,
+        /// The keys that mark a record, if JSON is cut into those.
+        records: Option<Vec<String>>,
+    },
+    Picture {
+        version: Arc<str>,
+        size: (u32, u32),
+    },
+    Vector {
+        embedder: Arc<str>,
+        text_version: String,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Kept {
+    File(Arc<Parsed>),
+    Picture(Picture),
+    Vector(Arc<[f32]>),
+}
+
+/// A result with the bytes that it took when it was put in.
+type Weighed = (Kept, usize);
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<Key, Weighed> for ByBytes {
+    fn weight(&self, _: &Key, (_, bytes): &Weighed) -> u64 {
+        (2 * size_of::<(Key, Weighed)>() + bytes) as u64
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Cache {
+    results: quick_cache::sync::Cache<Key, Weighed, ByBytes>,
+    pub(crate) counts: Memo,
+}
+
+/// How much use an engine has had of its cache of files, images and vectors.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CacheUse {
+    /// The memory that it takes, roughly.
+    pub bytes: u64,
+    /// How many files, images and vectors it holds.
+    pub entries: usize,
+}
+
+impl Cache {
+    pub(crate) fn new(bytes: u64) -> Self {
+        // In one shard, so that a single large table can have most of the room.
+        let options = OptionsBuilder::new()
+            .shards(1)
+            .estimated_items_capacity(10_000)
+            .weight_capacity(bytes)
+            .build();
+        let options = options.expect("both capacities are set");
+        let results = quick_cache::sync::Cache::with_options(
+            options,
+            ByBytes,
+            DefaultHashBuilder::default(),
+            DefaultLifecycle::default(),
+        );
+        Self { results, counts: Memo::default() }
+    }
+
+    pub(crate) fn get(&self, key: &Key) -> Option<Kept> {
+        self.results.get(key).map(|(kept, _)| kept)
+    }
+
+    /// Keeps `kept`, or weighs it again if it has grown.
+    pub(crate) fn put(&self, key: Key, kept: Kept) {
+        let bytes = match &kept {
+            Kept::File(parsed) => parsed.weight(),
+            Kept::Picture(picture) => picture.bytes.len(),
+            Kept::Vector(vector) => size_of_val(&**vector),
+        };
+        self.results.insert(key, (kept, bytes));
+    }
+
+    pub(crate) fn usage(&self) -> CacheUse {
+        CacheUse { bytes: self.results.weight(), entries: self.results.len() }
+    }
+}

@@ -1,0 +1,168 @@
+//! The world as the compiler is shown it: the disk and an embedder, behind the cache.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cuecard_compiler::{Attachment, Origin, Parsed, Reading, World};
+use cuecard_core::{Diagnostic, Digest, Image, Limits, Picture, Source};
+use cuecard_intake::{File, Grain};
+use rayon::prelude::*;
+
+use crate::bound::Pins;
+use crate::cache::{Cache, Kept, Key};
+use crate::{Options, disk, embed, folder};
+
+/// Fewer bytes than this are parsed in about the time that threads take to start.
+const PARALLEL_BYTES: u64 = 256 << 10;
+
+/// How far the reading of one section's files has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    /// The files that are read.
+    pub done: usize,
+    /// All of them.
+    pub total: usize,
+}
+
+pub(crate) struct Host<'a> {
+    pub(crate) limits: &'a Limits,
+    pub(crate) cache: &'a Cache,
+    pub(crate) options: &'a Options,
+    pub(crate) pins: Option<&'a Pins>,
+}
+
+impl Host<'_> {
+    pub(crate) fn with_file<T>(
+        &self,
+        attachment: &Attachment,
+        name: &str,
+        work: impl FnOnce(&File<'_>) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        work(&File {
+            name,
+            bytes: &disk::bytes(attachment, self.limits)?,
+            media_type: attachment.media_type.as_deref(),
+            encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
+            layout: attachment.layout,
+        })
+    }
+
+    fn parsed(
+        &self,
+        attachment: &Attachment,
+        name: &str,
+        reading: Reading<'_>,
+    ) -> Result<Arc<Parsed>, Diagnostic> {
+        let pinned = self.pins.and_then(|pins| Some((pins, pins.version(attachment)?)));
+        // The file's bytes are let go before it is indexed.
+        let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
+            let version = pinned
+                .map_or_else(|| Digest::of(file.bytes).into(), |(_, version)| version.clone());
+            let key = Key::File {
+                version: version.clone(),
+                name: name.to_owned(),
+                media_type: attachment.media_type.clone(),
+                encoding: file.encoding.map(str::to_owned),
+                layout: file.layout,
+                records: if let Grain::Records(keys) = reading.grain {
+                    Some(keys.to_vec())
+                } else {
+                    None
+                },
+            };
+            if let Some(Kept::File(parsed)) =
+                pinned.and_then(|(pins, _)| pins.get(&key)).or_else(|| self.cache.get(&key))
+            {
+                return Ok((key, parsed, false));
+            }
+            let source = cuecard_intake::read_version(file, &version, reading.grain, self.limits)?;
+            Ok((key, Arc::new(Parsed::new(source)), true))
+        })?;
+        let has_grown = parsed.prepare(reading);
+        if let Some((pins, _)) = pinned {
+            pins.put(key.clone(), Kept::File(parsed.clone()));
+        }
+        if is_new || has_grown {
+            self.cache.put(key, Kept::File(parsed.clone()));
+        }
+        Ok(parsed)
+    }
+}
+
+/// A folder holds programs, archives and videos too. Whatever is wrong with a file whose name does not
+/// promise a known format, it is only one that cannot be read.
+fn as_found(refusal: Diagnostic, file: &Attachment) -> Diagnostic {
+    match file.is_found && file.media_type.is_none() && !cuecard_intake::is_known_name(&file.name) {
+        true => Diagnostic { code: "unsupported-media", ..refusal },
+        false => refusal,
+    }
+}
+
+fn size(file: &Attachment) -> u64 {
+    match &file.origin {
+        Origin::Path(path) => path.metadata().map_or(0, |found| found.len()),
+        Origin::Bytes(bytes) => bytes.len() as u64,
+    }
+}
+
+impl World for Host<'_> {
+    fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic> {
+        if attachment.is_found { Ok(None) } else { folder::list(attachment, self.limits) }
+    }
+
+    fn read(
+        &self,
+        files: &[(&Attachment, &str)],
+        reading: Reading<'_>,
+    ) -> Vec<Result<Arc<Parsed>, Diagnostic>> {
+        let (done, total) = (AtomicUsize::new(0), files.len());
+        let report =
+            |done| self.options.progress.iter().for_each(|report| report(Progress { done, total }));
+        let read = |&(file, name): &(&Attachment, &str)| {
+            let parsed =
+                self.parsed(file, name, reading).map_err(|refusal| as_found(refusal, file));
+            report(done.fetch_add(1, Ordering::Relaxed) + 1);
+            parsed
+        };
+        report(0);
+        let is_pinned = |file| self.pins.is_some_and(|pins| pins.is_parsed(file));
+        let mut sizes =
+            files.iter().filter(|(file, _)| !is_pinned(file)).scan(0, |sum, (file, _)| {
+                *sum += size(file);
+                Some(*sum)
+            });
+        // A pool of its own, and not rayon's global one, whose threads a forked process would lack.
+        let pool = (total > 1 && sizes.any(|sum| sum > PARALLEL_BYTES)).then(|| {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            rayon::ThreadPoolBuilder::new().num_threads(cores.min(total)).build()
+        });
+        match pool {
+            Some(Ok(pool)) => pool.install(|| files.par_iter().with_max_len(1).map(read).collect()),
+            _ => files.iter().map(read).collect(),
+        }
+    }
+
+    fn picture(
+        &self,
+        source: &Source,
+        image: &Image,
+        size: (u32, u32),
+    ) -> Result<Picture, Diagnostic> {
+        let key = Key::Picture { version: source.version.clone(), size };
+        if let Some(Kept::Picture(picture)) = self.cache.get(&key) {
+            return Ok(picture);
+        }
+        let picture = cuecard_intake::prepare(&source.name, image, size, self.limits)?;
+        self.cache.put(key, Kept::Picture(picture.clone()));
+        Ok(picture)
+    }
+
+    fn can_embed(&self) -> bool {
+        self.options.embedder.is_some()
+    }
+
+    fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic> {
+        let embedder = self.options.embedder.as_deref();
+        embedder.map_or(Ok(Vec::new()), |embedder| embed::vectors(embedder, texts, self.cache))
+    }
+}

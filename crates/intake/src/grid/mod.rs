@@ -1,0 +1,182 @@
+//! Cells by row and column, some of them merged: a sheet, or a table of a document.
+//!
+//! Only cells that hold something are kept, so a value in the last column of a sheet costs no more
+//! than one in the first.
+
+mod band;
+mod regions;
+
+use cuecard_core::{Block, Diagnostic, Locator, Passage, Table, listed};
+
+use self::band::Band;
+use crate::job::Job;
+use crate::table::{is_figure, oddities};
+use crate::text::push_parts;
+
+/// A rectangle of cells. Rows and columns count from 0, and both ends are included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Area {
+    pub(crate) top: u32,
+    pub(crate) left: u32,
+    pub(crate) bottom: u32,
+    pub(crate) right: u32,
+}
+
+impl Area {
+    pub(crate) fn spanning(top: u32, left: u32, rows: u32, columns: u32) -> Self {
+        let last = |first: u32, count: u32| first.saturating_add(count.saturating_sub(1));
+        Self { top, left, bottom: last(top, rows), right: last(left, columns) }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Cell {
+    row: u32,
+    column: u32,
+    start: u32,
+    end: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Grid {
+    text: String,
+    cells: Vec<Cell>,
+    merges: Vec<Area>,
+}
+
+impl Grid {
+    /// What a cell takes besides its text.
+    pub(crate) const CELL_BYTES: usize = size_of::<Cell>();
+
+    pub(crate) fn set(&mut self, row: u32, column: u32, text: &str) {
+        if !text.trim().is_empty() {
+            let start = self.text.len() as u32;
+            self.text.push_str(text);
+            self.cells.push(Cell { row, column, start, end: self.text.len() as u32 });
+        }
+    }
+
+    pub(crate) fn merge(&mut self, area: Area) {
+        self.merges.extend((area.bottom > area.top || area.right > area.left).then_some(area));
+    }
+
+    fn text(&self, cell: &Cell) -> &str {
+        &self.text[cell.start as usize..cell.end as usize]
+    }
+
+    /// Puts the cells in order, and repeats a merged cell in each row that it spans, so that a row
+    /// can be read and filtered alone. An amount stands once, or it would be added up several times;
+    /// a number that opens its row is an id or a year, and is repeated.
+    fn settle(&mut self) {
+        let position = |cell: &Cell| (cell.row, cell.column);
+        self.cells.sort_by_key(position);
+        self.merges.sort_unstable();
+        if self.merges.is_empty() {
+            return;
+        }
+        let rows: Vec<u32> =
+            self.cells.chunk_by(|a, b| a.row == b.row).map(|row| row[0].row).collect();
+        // Merged cells do not overlap, which bounds the repeats; a damaged file's may.
+        let mut covered = foldhash::HashMap::<u32, u32>::default();
+        let mut repeats = Vec::new();
+        for area in &self.merges {
+            let Ok(index) = self.cells.binary_search_by_key(&(area.top, area.left), position)
+            else {
+                continue;
+            };
+            let cell = self.cells[index];
+            let opens_row = index == 0 || self.cells[index - 1].row < cell.row;
+            let is_new = covered.get(&area.left).is_none_or(|&bottom| bottom < area.top);
+            if is_new && (opens_row || !is_amount(self.text(&cell))) {
+                covered.insert(area.left, area.bottom);
+                let below = &rows[rows.partition_point(|&row| row <= area.top)..];
+                let spanned = below.iter().take_while(|&&row| row <= area.bottom);
+                repeats.extend(spanned.map(|&row| Cell { row, ..cell }));
+            }
+        }
+        self.cells.extend(repeats);
+        self.cells.sort_by_key(position);
+        self.cells.dedup_by_key(|cell| position(cell));
+    }
+
+    /// Its rows as lines of text, for a table that lies inside a cell or on a slide.
+    pub(crate) fn into_lines(mut self) -> String {
+        self.settle();
+        let band = Band::new(&self, &self.cells);
+        let columns = band.columns();
+        let line = |row: &&[Cell]| band.spread(row, &columns).join(" | ").replace('\n', "; ");
+        band.rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The table of a document, whose first `header_rows` are its header where that is known.
+    pub(crate) fn into_table(
+        mut self,
+        header_rows: Option<usize>,
+        job: &mut Job,
+    ) -> Result<Table, Diagnostic> {
+        self.settle();
+        let band = Band::new(&self, &self.cells);
+        Ok(band.table(band.document_header(header_rows), false, job)?.0)
+    }
+
+    /// The tables and loose text of the sheet at `place`. `header_line` says that it is one table.
+    pub(crate) fn into_blocks(
+        mut self,
+        place: &Locator,
+        header_line: Option<usize>,
+        job: &mut Job,
+    ) -> Result<Vec<Block>, Diagnostic> {
+        self.settle();
+        let whole = Band::new(&self, &self.cells);
+        let bands = if header_line.is_some() { vec![whole] } else { regions::split(whole) };
+        let (mut blocks, mut header_lines) = (Vec::new(), Vec::new());
+        for band in bands {
+            let Some(header) = band.sheet_header(header_line) else {
+                blocks.push(Block::Passages(loose_text(&band, place)));
+                continue;
+            };
+            let place = match header_lines.len() {
+                0 => place.clone(),
+                before => place.clone().join(Locator::Table(before + 1)),
+            };
+            let (mut table, repeats) = band.table(Some(header), true, job)?;
+            let line = band.line(header);
+            job.within = Some(place.clone());
+            oddities::report_repeats(&repeats, job);
+            if header_line.is_none() {
+                oddities::report_header(&table, line, job);
+            }
+            oddities::report_total(&table, job);
+            header_lines.push(line);
+            table.place = Some(place);
+            blocks.push(Block::Table(table));
+        }
+        job.within = Some(place.clone());
+        if header_lines.len() > 1 {
+            let (tables, lines) = (header_lines.len(), listed(&header_lines));
+            let what = format!(
+                "it is read as {tables} tables, with headers on lines {lines} (`header_line` makes it one)"
+            );
+            job.warn("several-tables", what);
+        }
+        job.within = None;
+        Ok(blocks)
+    }
+}
+
+/// Rows that are no table, such as the notes below one.
+fn loose_text(band: &Band<'_>, place: &Locator) -> Vec<Passage> {
+    let mut passages = Vec::new();
+    for (index, row) in band.rows.iter().enumerate() {
+        let line = band.line(index);
+        let locator = place.clone().join(Locator::Lines(line, line));
+        let whole = Passage { line: Some(line), ..Passage::at(locator) };
+        push_parts(&mut passages, whole, &band.texts(row).collect::<Vec<_>>().join(" | "));
+    }
+    passages
+}
+
+/// Whether `text` is a number, and not a date, a time or a code.
+fn is_amount(text: &str) -> bool {
+    is_figure(text) && !text.trim_start_matches('-').contains(['-', '/', ':'])
+}

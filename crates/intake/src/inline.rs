@@ -1,0 +1,19 @@
+//! How what is not plain text in a document is spelt in a chunk, whatever the format.
+
+/// Adds a superscript, with a caret where it would otherwise change a number: 10² is not 102.
+pub(crate) fn push_raised(text: &mut String, raised: &str) {
+    let is_digit = |c: char| c.is_ascii_digit();
+    if text.ends_with(is_digit)
+        && raised.starts_with(|c| is_digit(c) || matches!(c, '-' | '−' | '+'))
+    {
+        text.push('^');
+    }
+    text.push_str(raised);
+}
+
+/// What stands for a picture, if its `description` says anything.
+pub(crate) fn picture(description: &str) -> Option<String> {
+    let words: Vec<&str> = description.split_whitespace().collect();
+    let is_file_name = matches!(words[..], [only] if only.contains(['.', '/']));
+    (!words.is_empty() && !is_file_name).then(|| format!("[image: {}]", words.join(" ")))
+}

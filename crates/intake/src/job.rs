@@ -1,0 +1,103 @@
+//! The reading of one file: its limits, its clock, and findings that each name it.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use cuecard_core::{Diagnostic, Limits, Locator, Place, grouped};
+
+pub(crate) struct Job {
+    pub(crate) file: String,
+    pub(crate) limits: Limits,
+    pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) unread_pages: Vec<usize>,
+    /// The sheet or table that warnings are about, if not the whole file.
+    pub(crate) within: Option<Locator>,
+    started: Instant,
+    made: u64,
+}
+
+impl Job {
+    pub(crate) fn new(file: &str, limits: &Limits) -> Self {
+        Self {
+            file: file.to_owned(),
+            limits: *limits,
+            warnings: Vec::new(),
+            unread_pages: Vec::new(),
+            within: None,
+            started: Instant::now(),
+            made: 0,
+        }
+    }
+
+    pub(crate) fn warn(&mut self, code: &'static str, what: impl Display) {
+        let within = self.within.as_ref().map(|place| format!("#{place}")).unwrap_or_default();
+        self.warnings.push(Diagnostic::warning(code, format!("{}{within}: {what}", self.file)));
+    }
+
+    /// Warns of `things` that the file holds and its chunks do not, if there are any.
+    pub(crate) fn left_out(&mut self, count: usize, things: &str) {
+        if count > 0 {
+            self.warn("left-out", format!("{things} left out: {}", grouped(count)));
+        }
+    }
+
+    pub(crate) fn refusal(
+        &self,
+        code: &'static str,
+        line: usize,
+        column: usize,
+        what: &str,
+    ) -> Diagnostic {
+        let place = Place { file: self.file.clone(), line, column, excerpt: None };
+        Diagnostic::error(code, format!("{}, line {line}: {what}", self.file)).at(Some(place))
+    }
+
+    pub(crate) fn damaged(&self, cause: impl Display) -> Diagnostic {
+        Diagnostic::error("file-damaged", format!("{} is damaged: {cause}", self.file))
+            .hint("fetch it again, or open it in the program that made it and save a copy")
+    }
+
+    pub(crate) fn encrypted(&self) -> Diagnostic {
+        Diagnostic::error("file-encrypted", format!("{} is encrypted", self.file))
+            .hint("open it with its password, and save a copy without one")
+    }
+
+    pub(crate) fn too_large(&self) -> Diagnostic {
+        let (file, limit) = (&self.file, grouped(self.limits.unzipped_bytes as usize));
+        Diagnostic::error(
+            "file-too-large",
+            format!("{file} unpacks to over the limit of {limit} bytes"),
+        )
+        .hint("split the file, or raise `limits.unzipped_bytes` in cuecard.yaml")
+    }
+
+    pub(crate) fn too_slow(&self) -> Diagnostic {
+        let (file, limit) = (&self.file, self.limits.parse_seconds);
+        Diagnostic::error(
+            "parse-timeout",
+            format!("{file} takes over the limit of {limit} seconds to parse"),
+        )
+        .hint("split the file, or raise `limits.parse_seconds` in cuecard.yaml")
+    }
+
+    pub(crate) fn time_left(&self) -> Duration {
+        Duration::from_secs(self.limits.parse_seconds).saturating_sub(self.started.elapsed())
+    }
+
+    pub(crate) fn check_time(&self) -> Result<(), Diagnostic> {
+        if self.time_left().is_zero() { Err(self.too_slow()) } else { Ok(()) }
+    }
+
+    /// Accounts for `bytes` more of content. A few bytes of a file can stand for very many, as a
+    /// repeated cell or a shared string does, so the file's own size is no bound.
+    pub(crate) fn spend(&mut self, bytes: usize) -> Result<(), Diagnostic> {
+        let before = self.made;
+        self.made = before.saturating_add(bytes as u64);
+        // A table's offsets are 32 bits wide.
+        if self.made > self.limits.unzipped_bytes.min(u32::MAX.into()) {
+            return Err(self.too_large());
+        }
+        // Once a megabyte, since reading the clock costs more than a cell does.
+        if before >> 20 == self.made >> 20 { Ok(()) } else { self.check_time() }
+    }
+}

@@ -1,0 +1,26 @@
+//! Characters that Word stores as positions in the Symbol and Wingdings fonts. Without its `μ`,
+//! `5 μg` would be a million times more.
+
+const SYMBOL_CAPITALS: &str = "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ";
+const SYMBOL_SMALL: &str = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ";
+/// From position A3 on.
+const SYMBOL_SIGNS: &str = "≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…";
+
+/// The character at the hexadecimal `position` of `font`.
+pub(super) fn symbol(font: &str, position: &str) -> char {
+    let code = u32::from_str_radix(position, 16).unwrap_or_default();
+    let nth = |row: &str, first: u8| row.chars().nth(usize::from(code as u8 - first));
+    let known = match (font, code as u8) {
+        _ if code > 0xFF && code >> 8 != 0xF0 => char::from_u32(code),
+        ("Symbol", b'A'..=b'Z') => nth(SYMBOL_CAPITALS, b'A'),
+        ("Symbol", b'a'..=b'z') => nth(SYMBOL_SMALL, b'a'),
+        ("Symbol", 0xA3..) => nth(SYMBOL_SIGNS, 0xA3),
+        ("Symbol", ascii @ b' '..=b'?') => Some(ascii.into()),
+        ("Wingdings", 0xFB..) => nth("✗✓☒☑", 0xFB),
+        ("Wingdings", 0x6F | 0xA8) | ("Wingdings 2", 0xA3) => Some('☐'),
+        ("Wingdings", 0xE0 | 0xE8) => Some('→'),
+        ("Wingdings 2", 0x4F..) => nth("✗✓☒☑", 0x4F),
+        _ => None,
+    };
+    known.unwrap_or(char::REPLACEMENT_CHARACTER)
+}

@@ -1,0 +1,124 @@
+//! PowerPoint: a chunk for each slide, with its title first and the speaker's notes last.
+
+use cuecard_core::{Block, Diagnostic, Locator, Passage, listed};
+
+use super::drawing::{self, Graphics};
+use super::package::Package;
+use super::xml::{Tag, Xml};
+use crate::grid::{Area, Grid};
+use crate::job::Job;
+use crate::text::{Trail, push_parts};
+
+pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
+    let mut package = Package::open(bytes, job)?;
+    let (main, parts) = package.main(job)?;
+    // The names of the parts say nothing of the order, once slides have been moved.
+    let ids = package.read(&main, job, |xml, root, _| {
+        let slides = std::iter::from_fn(|| xml.find(root, "sldId"));
+        slides.filter_map(|slide| slide.relationship("id")).collect::<Vec<_>>()
+    })?;
+    let (mut passages, mut hidden, mut comments) = (Vec::new(), Vec::new(), 0);
+    for (id, number) in ids.iter().zip(1..) {
+        let part =
+            parts.by_id(id).ok_or_else(|| job.damaged(format!("slide {number} is missing")))?;
+        let related = package.relationships(part, job)?;
+        comments += related.of_kind("comments").count();
+        let graphics = Graphics::load(&mut package, &related, job)?;
+        let mut slide =
+            Slide { graphics, title: String::new(), texts: Vec::new(), shows_pictures: false };
+        package.read(part, job, |xml, root, _| {
+            hidden.extend((root.flag("show") == Some(false)).then_some(number));
+            slide.shapes(xml, root);
+        })?;
+        let notes =
+            package.read_related(&related, "notesSlide", job, |xml, root, _| notes(xml, root))?;
+
+        let (mut trail, mut texts) = (Trail::default(), slide.texts);
+        if !slide.title.is_empty() {
+            trail.enter(1, &slide.title);
+            texts.insert(0, format!("# {}", slide.title));
+        }
+        texts.extend((!notes.is_empty()).then(|| format!("Notes: {notes}")));
+        if texts.is_empty() {
+            job.unread_pages.extend(slide.shows_pictures.then_some(number));
+            continue;
+        }
+        let whole =
+            Passage { headings: trail.titles().to_vec(), ..Passage::at(Locator::Slide(number)) };
+        push_parts(&mut passages, whole, &texts.join("\n\n"));
+    }
+    if !hidden.is_empty() {
+        job.warn("hidden-content", format!("hidden slides are read too: {}", listed(&hidden)));
+    }
+    job.left_out(comments, "reviewers' comments on slides are");
+    Ok(vec![Block::Passages(passages)])
+}
+
+struct Slide<'a> {
+    graphics: Graphics<'a>,
+    title: String,
+    texts: Vec<String>,
+    shows_pictures: bool,
+}
+
+impl Slide<'_> {
+    /// Reads the shapes in the order in which PowerPoint itself reads them aloud.
+    fn shapes(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>) {
+        while let Some(tag) = xml.descendant(parent) {
+            match tag.name() {
+                "sp" => match shape(xml, &tag) {
+                    (kind, text) if text.is_empty() || kind == "sldNum" => {}
+                    (kind, text)
+                        if self.title.is_empty() && matches!(&*kind, "title" | "ctrTitle") =>
+                    {
+                        self.title = text.replace('\n', " ");
+                    }
+                    (_, text) => self.texts.push(text),
+                },
+                "pic" => {
+                    self.shows_pictures = true;
+                    self.texts.extend(xml.find(&tag, "cNvPr").as_ref().and_then(drawing::picture));
+                }
+                "tbl" => self.texts.push(table(xml, &tag)),
+                "chart" | "relIds" => self.texts.extend(self.graphics.take(&tag)),
+                // The same shape again, for older programs.
+                "Fallback" => xml.skip(&tag),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// What kind of placeholder a shape is, if any, and its text.
+fn shape(xml: &mut Xml<'_>, parent: &Tag<'_>) -> (String, String) {
+    let (mut kind, mut text) = Default::default();
+    while let Some(tag) = xml.descendant(parent) {
+        match tag.name() {
+            "ph" => kind = tag.get("type").unwrap_or_default().into_owned(),
+            "txBody" => text = drawing::paragraphs(xml, &tag),
+            _ => {}
+        }
+    }
+    (kind, text)
+}
+
+fn notes(xml: &mut Xml<'_>, root: &Tag<'_>) -> String {
+    let shapes = std::iter::from_fn(|| xml.find(root, "sp").map(|tag| shape(xml, &tag)));
+    let spoken = shapes.filter(|(kind, text)| matches!(&**kind, "body" | "") && !text.is_empty());
+    spoken.map(|(_, text)| text).collect::<Vec<_>>().join("\n")
+}
+
+fn table(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
+    let mut grid = Grid::default();
+    for row in 0.. {
+        let Some(tag) = xml.find(parent, "tr") else { break };
+        // The cells that a merged one covers are there too, so counting gives the column.
+        for column in 0.. {
+            let Some(cell) = xml.find(&tag, "tc") else { break };
+            let span = |name| cell.parsed(name).unwrap_or(1);
+            grid.merge(Area::spanning(row, column, span("rowSpan"), span("gridSpan")));
+            grid.set(row, column, &drawing::paragraphs(xml, &cell));
+        }
+    }
+    grid.into_lines()
+}

@@ -1,0 +1,206 @@
+//! A stored number as the text that its author meant.
+//!
+//! A number format is followed only where that loses nothing: it makes a date of `46388`, `02134` of
+//! `2134` and `89.90` of `89.9`, but never rounds, and adds no separators or currency.
+
+use foldhash::HashMap;
+use jiff::SignedDuration;
+use jiff::civil::date;
+
+const DAY_MILLISECONDS: f64 = 86_400_000.0;
+
+/// The serial number of 31 December 9999.
+const LAST_DAY: f64 = 2_958_465.0;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(in crate::office) enum Format {
+    #[default]
+    General,
+    /// With at least this many decimals.
+    Decimal(usize),
+    Percent(usize),
+    /// A whole number in a mask of zeros, such as a postcode's `00000-0000`.
+    Code(String),
+    Date,
+    DateAndTime,
+    Time,
+    /// Hours that may pass 24.
+    Duration,
+}
+
+impl Format {
+    /// The format of each style, given its format's number in `ids` and the workbook's `own` formats.
+    pub(super) fn of_styles(ids: &[u32], own: &HashMap<u32, Self>) -> Vec<Self> {
+        ids.iter().map(|id| own.get(id).cloned().unwrap_or_else(|| Self::built_in(*id))).collect()
+    }
+
+    /// One of the formats that Excel knows by number (ECMA-376, part 1, 18.8.30).
+    fn built_in(id: u32) -> Self {
+        match id {
+            2 | 4 | 7 | 8 | 39 | 40 | 43 | 44 => Self::Decimal(2),
+            9 => Self::Percent(0),
+            10 => Self::Percent(2),
+            14..=17 | 27..=31 | 36 | 50..=54 | 57 | 58 | 71..=74 | 81 => Self::Date,
+            22 | 77 => Self::DateAndTime,
+            18..=21 | 32..=35 | 45 | 47 | 55 | 56 | 75 | 76 | 78 | 80 => Self::Time,
+            46 | 79 => Self::Duration,
+            _ => Self::General,
+        }
+    }
+
+    pub(in crate::office) fn parse(code: &str) -> Self {
+        let (mut signs, mut mask, mut is_elapsed) = (String::new(), String::new(), false);
+        let mut rest = code.chars().map(|c| c.to_ascii_lowercase());
+        // The first section is for positive numbers, and says what kind the format is.
+        while let Some(c) = rest.next().filter(|&c| c != ';') {
+            match c {
+                '"' => mask.extend(rest.by_ref().take_while(|&c| c != '"')),
+                '\\' => mask.extend(rest.next()),
+                '_' | '*' => drop(rest.next()),
+                '[' => {
+                    let inside: String = rest.by_ref().take_while(|&c| c != ']').collect();
+                    is_elapsed |=
+                        !inside.is_empty() && inside.chars().all(|c| matches!(c, 'h' | 'm' | 's'));
+                }
+                sign => {
+                    signs.push(sign);
+                    mask.push(sign);
+                }
+            }
+        }
+        let signs = signs.replace("general", "").replace("g/通用格式", "").replace("am/pm", "h");
+        let decimals = signs
+            .split_once('.')
+            .map_or(0, |(_, after)| after.chars().take_while(|&c| c == '0').count());
+        let (has_day, has_time) =
+            (signs.contains(['y', 'd']) || signs.contains("aaa"), signs.contains(['h', 's']));
+        match (has_day, has_time) {
+            _ if is_elapsed => Self::Duration,
+            (true, true) => Self::DateAndTime,
+            (false, true) => Self::Time,
+            _ if has_day || signs.contains('m') => Self::Date,
+            _ if signs.contains('%') => Self::Percent(decimals),
+            _ if signs.contains('e') => Self::General,
+            _ if mask.matches('0').count() > 1
+                && mask.chars().all(|c| matches!(c, '0' | '-' | ' ')) =>
+            {
+                Self::Code(mask.trim().to_owned())
+            }
+            _ => Self::Decimal(decimals),
+        }
+    }
+
+    /// The number that is `stored`, in a workbook whose dates count from 1900 or from 1904.
+    pub(in crate::office) fn show(&self, stored: &str, is_1904: bool) -> String {
+        let Some(number) = stored.trim().parse::<f64>().ok().filter(|number| number.is_finite())
+        else {
+            return stored.to_owned();
+        };
+        let is_whole = stored.bytes().all(|byte| byte.is_ascii_digit());
+        let plain = match number.abs() {
+            // A program may have stored more digits than a float holds.
+            _ if is_whole => stored.to_owned(),
+            size if size != 0.0 && !(1e-12..1e21).contains(&size) => return format!("{number:e}"),
+            // The shortest spelling of the same float: Excel writes 89.9 as 89.900000000000006.
+            _ => number.to_string(),
+        };
+        match self {
+            Self::General => plain,
+            Self::Decimal(decimals) => padded(plain, *decimals),
+            Self::Percent(decimals) => padded(hundredfold(&plain), *decimals) + "%",
+            Self::Code(mask) if is_whole => masked(&plain, mask),
+            Self::Code(_) => plain,
+            _ => self.moment(number, is_1904).unwrap_or(plain),
+        }
+    }
+
+    fn moment(&self, days: f64, is_1904: bool) -> Option<String> {
+        let since = SignedDuration::from_millis((days * DAY_MILLISECONDS).round() as i64);
+        if days.abs() > LAST_DAY {
+            return None;
+        }
+        // A time of more than a day and less than a year is a sum of hours, and no date in 1900.
+        if *self == Self::Duration || (*self == Self::Time && days < 366.0) {
+            return Some(duration(since));
+        }
+        // Excel counts a 29 February 1900, which there was not.
+        let epoch = match days {
+            ..0.0 => return None,
+            _ if is_1904 => date(1904, 1, 1),
+            ..60.0 => date(1899, 12, 31),
+            _ => date(1899, 12, 30),
+        };
+        let moment = epoch.at(0, 0, 0, 0).checked_add(since).ok()?;
+        Some(match self {
+            _ if days < 1.0 && *self != Self::Date => moment.time().to_string(),
+            Self::Date if moment.time() == jiff::civil::Time::midnight() => {
+                moment.date().to_string()
+            }
+            _ => format!("{} {}", moment.date(), moment.time()),
+        })
+    }
+}
+
+/// `36:05:00`.
+pub(super) fn duration(span: SignedDuration) -> String {
+    let (sign, span) = (if span.is_negative() { "-" } else { "" }, span.abs());
+    let seconds = span.as_secs();
+    let fraction = format!(".{:03}", span.subsec_millis());
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("{sign}{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+fn padded(mut plain: String, decimals: usize) -> String {
+    let has = plain.split_once('.').map_or(0, |(_, after)| after.len());
+    if has < decimals {
+        plain.extend(
+            (has == 0)
+                .then_some('.')
+                .into_iter()
+                .chain(std::iter::repeat_n('0', (decimals - has).min(30))),
+        );
+    }
+    plain
+}
+
+/// Moves the point, since multiplying makes 7.000000000000001 of 0.07.
+fn hundredfold(plain: &str) -> String {
+    format!("{plain}e2")
+        .parse::<f64>()
+        .map_or_else(|_| plain.to_owned(), |number| number.to_string())
+}
+
+fn masked(digits: &str, mask: &str) -> String {
+    let mut digits = digits.chars().rev();
+    let place = |sign| if sign == '0' { digits.next().unwrap_or('0') } else { sign };
+    let filled: Vec<char> = mask.chars().rev().map(place).collect();
+    digits.rev().chain(filled.into_iter().rev()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Format;
+
+    #[test]
+    fn a_format_is_followed_only_where_it_loses_nothing() {
+        for (stored, code, shown) in [
+            ("89.900000000000006", "0.00", "89.90"),
+            ("1234.5678", "\"$\"#,##0.00_);[Red](\"$\"#,##0.00)", "1234.5678"),
+            ("2134", "00000", "02134"),
+            ("21340001", "00000\\-0000", "02134-0001"),
+            ("0.07", "0.0%", "7.0%"),
+            ("94001112025558428742", "General", "94001112025558428742"),
+            ("1.5E+30", "0.00E+00", "1.5e30"),
+            ("12", "0 \"days\"", "12"),
+            ("46388", "yyyy\"年\"m\"月\"d\"日\"", "2027-01-01"),
+            ("46388.395833333336", "[$-409]d/m/yy h:mm AM/PM", "2027-01-01 09:30:00"),
+            ("59", "dd.mm.yyyy", "1900-02-28"),
+            ("0.5", "h:mm", "12:00:00"),
+            ("1.5", "[h]:mm", "36:00:00"),
+            ("-3", "yyyy-mm-dd", "-3"),
+        ] {
+            assert_eq!(Format::parse(code).show(stored, false), shown, "{code}");
+        }
+        assert_eq!(Format::Date.show("44926", true), "2027-01-01");
+    }
+}

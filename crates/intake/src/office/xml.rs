@@ -1,0 +1,158 @@
+//! A pull reader for XML parts that lets a walker be written as plain recursion.
+//!
+//! Names are matched without their prefix. The first fault ends every loop and is given at the end,
+//! so that walkers need not pass errors up.
+
+use std::borrow::Cow;
+
+use quick_xml::escape::resolve_xml_entity;
+use quick_xml::events::attributes::Attribute;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+
+/// Far deeper than tables in text boxes in tables go, and shallow enough for the stack.
+const MAX_DEPTH: usize = 1024;
+
+pub(super) struct Xml<'a> {
+    reader: Reader<&'a [u8]>,
+    depth: usize,
+    pub(super) fault: Option<String>,
+}
+
+/// An element that has been opened.
+pub(super) struct Tag<'a> {
+    start: BytesStart<'a>,
+    depth: usize,
+}
+
+impl<'a> Xml<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        let mut reader = Reader::from_str(text);
+        reader.config_mut().expand_empty_elements = true;
+        Self { reader, depth: 0, fault: None }
+    }
+
+    /// The next event inside `parent`; none once that has ended.
+    fn event(&mut self, parent: usize) -> Option<Event<'a>> {
+        if self.depth < parent || self.fault.is_some() {
+            return None;
+        }
+        let fault = match self.reader.read_event() {
+            Ok(Event::Start(_)) if self.depth == MAX_DEPTH => {
+                format!("its elements lie over {MAX_DEPTH} deep")
+            }
+            Ok(Event::Eof) => "it ends early".to_owned(),
+            Err(error) => error.to_string(),
+            Ok(event) => {
+                self.depth += usize::from(matches!(event, Event::Start(_)));
+                self.depth -= usize::from(matches!(event, Event::End(_)));
+                return Some(event);
+            }
+        };
+        self.fault = Some(fault);
+        None
+    }
+
+    fn element(&mut self, parent: usize, deepest: usize) -> Option<Tag<'a>> {
+        loop {
+            match self.event(parent)? {
+                Event::Start(start) if self.depth <= deepest => {
+                    return Some(Tag { start, depth: self.depth });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn root(&mut self) -> Option<Tag<'a>> {
+        self.element(0, 1)
+    }
+
+    /// The next element directly inside `parent`. What is left of the one before is passed over.
+    pub(super) fn child(&mut self, parent: &Tag<'_>) -> Option<Tag<'a>> {
+        self.element(parent.depth, parent.depth + 1)
+    }
+
+    /// The next element at any depth inside `parent`.
+    pub(super) fn descendant(&mut self, parent: &Tag<'_>) -> Option<Tag<'a>> {
+        self.element(parent.depth, usize::MAX)
+    }
+
+    /// The next element called `name` at any depth inside `parent`.
+    pub(super) fn find(&mut self, parent: &Tag<'_>, name: &str) -> Option<Tag<'a>> {
+        std::iter::from_fn(|| self.descendant(parent)).find(|tag| tag.name() == name)
+    }
+
+    /// Passes over what is left of `tag`.
+    pub(super) fn skip(&mut self, tag: &Tag<'_>) {
+        while self.event(tag.depth).is_some() {}
+    }
+
+    /// Adds text to `out` up to the next element inside `parent`, and gives that.
+    pub(super) fn text_until_element(
+        &mut self,
+        parent: &Tag<'_>,
+        out: &mut String,
+    ) -> Option<Tag<'a>> {
+        loop {
+            match self.event(parent.depth)? {
+                Event::Start(start) => return Some(Tag { start, depth: self.depth }),
+                Event::Text(text) => out.push_str(&text.xml10_content()),
+                Event::CData(text) => out.push_str(&text.xml10_content()),
+                Event::GeneralRef(name) => {
+                    match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
+                        (Ok(Some(character)), _) => out.push(character),
+                        (_, Some(text)) => out.push_str(text),
+                        _ => self.fault = Some(format!("`&{};` is no character", &*name)),
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds all the text that is left inside `tag` to `out`.
+    pub(super) fn push_text(&mut self, tag: &Tag<'_>, out: &mut String) {
+        while self.text_until_element(tag, out).is_some() {}
+    }
+
+    pub(super) fn text(&mut self, tag: &Tag<'_>) -> String {
+        let mut text = String::new();
+        self.push_text(tag, &mut text);
+        text
+    }
+}
+
+impl Tag<'_> {
+    pub(super) fn name(&self) -> &str {
+        self.start.local_name().into_inner()
+    }
+
+    fn attributes(&self) -> impl Iterator<Item = Attribute<'_>> {
+        let mut attributes = self.start.attributes();
+        attributes.with_checks(false);
+        attributes.map_while(Result::ok)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<Cow<'_, str>> {
+        let found = self.attributes().find(|one| one.key.local_name().into_inner() == name)?;
+        found.normalized_value(XmlVersion::Implicit1_0).ok()
+    }
+
+    pub(super) fn parsed<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
+        self.get(name)?.parse().ok()
+    }
+
+    /// Whether the attribute `name` says yes; none if it is absent.
+    pub(super) fn flag(&self, name: &str) -> Option<bool> {
+        self.get(name).map(|value| matches!(&*value, "1" | "true" | "on"))
+    }
+
+    /// The relationship that the prefixed attribute `name` refers to, such as `r:id` beside `id`.
+    pub(super) fn relationship(&self, name: &str) -> Option<String> {
+        let is_it = |one: &Attribute<'_>| {
+            one.key.prefix().is_some() && one.key.local_name().into_inner() == name
+        };
+        self.attributes().find(is_it).map(|one| one.value.into_owned())
+    }
+}

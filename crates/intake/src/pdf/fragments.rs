@@ -1,0 +1,117 @@
+//! Joins glyphs into fragments: words that stand together on one line. A gap as wide as that between
+//! two cells or two columns ends one. Distances are in ems, the size of the font.
+
+use super::glyphs::Glyph;
+use crate::inline::push_raised;
+use cuecard_core::is_unspaced;
+
+/// Wider than the spaces of justified text, and narrower than the gutter of a two-column paper.
+const GAP: f32 = 0.9;
+
+/// Wider than any kerning, and narrower than a squeezed space.
+const SPACE: f32 = 0.14;
+
+/// Justified Chinese is spread by less than this.
+const IDEOGRAPHIC_SPACE: f32 = 0.6;
+
+pub(super) struct Fragment {
+    pub(super) text: String,
+    pub(super) left: f32,
+    pub(super) right: f32,
+    /// Its baseline.
+    pub(super) y: f32,
+    pub(super) size: f32,
+}
+
+impl Fragment {
+    fn new(glyph: &Glyph) -> Self {
+        let Glyph { character, x, y, width, size, .. } = *glyph;
+        Self { text: character.into(), left: x, right: x + width, y, size }
+    }
+
+    pub(super) fn ems(&self) -> f32 {
+        (self.right - self.left) / self.size
+    }
+
+    /// Whether a space stands for `gap` points between its end and `next`.
+    pub(super) fn is_space(&self, gap: f32, next: char) -> bool {
+        gap > SPACE * self.size
+            && (gap > IDEOGRAPHIC_SPACE * self.size
+                || !is_unspaced(next)
+                || !self.text.ends_with(is_unspaced))
+    }
+
+    /// Adds `glyph` if it goes on from `last`, and says whether it does.
+    fn extend(&mut self, last: &Glyph, glyph: &Glyph, follows_space: bool) -> bool {
+        let (size, gap) = (self.size.max(glyph.size), glyph.x - self.right);
+        if (glyph.y - last.y).abs() > 0.6 * size
+            || gap > GAP * size
+            || glyph.x < last.x - 0.3 * size
+        {
+            return false;
+        }
+        if (follows_space && gap > 0.0) || self.is_space(gap, glyph.character) {
+            self.text.push(' ');
+        }
+        match glyph.size < 0.9 * last.size && glyph.y < last.y - 0.2 * size {
+            true => push_raised(&mut self.text, glyph.character.encode_utf8(&mut [0; 4])),
+            false => self.text.push(glyph.character),
+        }
+        self.right = self.right.max(glyph.x + glyph.width);
+        if glyph.size > self.size {
+            (self.y, self.size) = (glyph.y, glyph.size);
+        }
+        true
+    }
+}
+
+/// The fragments of each direction of writing, in the order of drawing. The direction with the most
+/// text is first.
+pub(super) fn by_direction(glyphs: &[Glyph]) -> Vec<Vec<Fragment>> {
+    let mut groups: Vec<(i16, Vec<Fragment>)> = Vec::new();
+    let (mut last, mut follows_space) = (None::<Glyph>, false);
+    for glyph in stood_up(glyphs) {
+        if glyph.character == ' ' {
+            follows_space = true;
+            continue;
+        }
+        let group = groups
+            .iter()
+            .position(|(direction, _)| *direction == glyph.direction)
+            .unwrap_or(groups.len());
+        if group == groups.len() {
+            groups.push((glyph.direction, Vec::new()));
+        }
+        let fragments = &mut groups[group].1;
+        let open = fragments.last_mut().zip(last.filter(|last| last.direction == glyph.direction));
+        if !open.is_some_and(|(open, last)| open.extend(&last, &glyph, follows_space)) {
+            fragments.push(Fragment::new(&glyph));
+        }
+        (last, follows_space) = (Some(glyph), false);
+    }
+    let mut groups: Vec<_> = groups.into_iter().map(|(_, fragments)| fragments).collect();
+    groups.sort_by_cached_key(|group| {
+        std::cmp::Reverse(group.iter().map(|one| one.text.len()).sum::<usize>())
+    });
+    groups
+}
+
+/// `glyphs`, with each stack of upright CJK characters as a line that runs down the page. Many
+/// programs set vertical text so, one character at a time.
+fn stood_up(glyphs: &[Glyph]) -> impl Iterator<Item = Glyph> {
+    let is_stacked = |above: &Glyph, below: &Glyph| {
+        let step = (below.y - above.y) / above.size;
+        (0.3..1.3).contains(&step)
+            && (below.x - above.x).abs() < 0.7 * above.size
+            && !above.character.is_ascii()
+    };
+    glyphs.chunk_by(is_stacked).flat_map(|stack| {
+        let is_line = stack.len() > 2
+            && stack[0].direction == 0
+            && stack.iter().any(|glyph| is_unspaced(glyph.character));
+        stack.iter().map(move |&glyph| match is_line {
+            true => Glyph { x: glyph.y, y: -stack[0].x, width: glyph.size, direction: 90, ..glyph },
+            false => glyph,
+        })
+    })
+}

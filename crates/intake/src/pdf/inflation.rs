@@ -1,0 +1,81 @@
+//! Refuses a PDF with a stream that inflates past the limit. The parser has no bound of its own, and
+//! running out of memory cannot be caught, so streams are measured first, without being kept.
+
+use std::io::{self, BufRead as _, BufReader, Read};
+
+use cuecard_core::Diagnostic;
+use flate2::read::ZlibDecoder;
+use hayro_syntax::Pdf;
+use hayro_syntax::object::Object;
+use memchr::memmem;
+
+use crate::job::Job;
+
+/// The most that one byte of deflate can stand for.
+const MAX_RATIO: u64 = 1032;
+
+/// Goes by the bytes alone, since opening the file already inflates some streams.
+pub(super) fn check_file(bytes: &[u8], job: &Job) -> Result<(), Diagnostic> {
+    let mut start = 0;
+    for end in memmem::find_iter(bytes, b"endstream") {
+        let object = &bytes[std::mem::replace(&mut start, end + b"endstream".len())..end];
+        let Some(keyword) = memmem::find(object, b"stream") else { continue };
+        let (head, data) =
+            (&object[..keyword], object[keyword + b"stream".len()..].trim_ascii_start());
+        let head = &head[memmem::rfind(head, b" obj").unwrap_or(0)..];
+        let has = |name: &str| memmem::find(head, name.as_bytes()).is_some();
+        let layers = memmem::find_iter(head, b"/Fl").count();
+        match has("/ASCII85Decode") || has("/A85") {
+            true if could_pass(data, layers, job) => check(&ascii85(data), layers, job)?,
+            _ => check(data, layers, job)?,
+        }
+    }
+    Ok(())
+}
+
+/// The streams of a file that is encrypted but opens without a password.
+pub(super) fn check_encrypted(pdf: &Pdf, bytes: &[u8], job: &Job) -> Result<(), Diagnostic> {
+    if memmem::rfind(bytes, b"/Encrypt").is_none() {
+        return Ok(());
+    }
+    pdf.objects().into_iter().try_for_each(|object| match object {
+        Object::Stream(stream) => check(&stream.raw_data(), stream.filters().len(), job),
+        _ => Ok(()),
+    })
+}
+
+fn could_pass(data: &[u8], layers: usize, job: &Job) -> bool {
+    MAX_RATIO.saturating_pow(layers as u32).saturating_mul(data.len() as u64)
+        > job.limits.unzipped_bytes
+}
+
+fn check(data: &[u8], layers: usize, job: &Job) -> Result<(), Diagnostic> {
+    if !could_pass(data, layers, job) {
+        return Ok(());
+    }
+    job.check_time()?;
+    let limit = job.limits.unzipped_bytes;
+    let mut reader: Box<dyn Read + '_> = Box::new(data);
+    for _ in 0..layers {
+        let mut outer = BufReader::new(reader);
+        let is_deflated = outer
+            .fill_buf()
+            .is_ok_and(|head| head.first().is_some_and(|method| method & 0x0F == 8));
+        reader = if is_deflated { Box::new(ZlibDecoder::new(outer)) } else { Box::new(outer) };
+    }
+    let mut bounded = reader.take(limit.saturating_add(1));
+    // A stream that is damaged is the parser's to judge.
+    drop(io::copy(&mut bounded, &mut io::sink()));
+    if bounded.limit() == 0 { Err(job.too_large()) } else { Ok(()) }
+}
+
+fn ascii85(text: &[u8]) -> Vec<u8> {
+    let symbols = text.iter().filter(|symbol| matches!(symbol, b'!'..=b'u' | b'z'));
+    let spelt_out = symbols
+        .flat_map(|symbol| if *symbol == b'z' { b"!!!!!" } else { std::slice::from_ref(symbol) });
+    let digits: Vec<u32> = spelt_out.map(|symbol| u32::from(symbol - b'!')).collect();
+    let word = |digits: &[u32]| {
+        digits.iter().fold(0_u32, |word, digit| word.wrapping_mul(85).wrapping_add(*digit))
+    };
+    digits.chunks_exact(5).flat_map(|five| word(five).to_be_bytes()).collect()
+}

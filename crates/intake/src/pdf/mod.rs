@@ -1,0 +1,88 @@
+//! PDF: the text of each page, in reading order.
+//!
+//! A PDF holds no words, lines or columns, only glyphs at positions. `hayro` runs each page's drawing
+//! instructions, and the rest is rebuilt in steps: `glyphs → fragments → columns → lines → words`.
+
+mod columns;
+mod fragments;
+mod glyphs;
+mod inflation;
+mod lines;
+mod words;
+
+use std::sync::Arc;
+
+use cuecard_core::{Block, Diagnostic, Locator, Passage, listed};
+use hayro_interpret::InterpreterCache;
+use hayro_syntax::{LoadPdfError, Pdf};
+
+use self::glyphs::Drawn;
+use crate::job::Job;
+use crate::text::push_parts;
+
+/// A scan may carry a stamp or a page number as real text, of fewer characters than this.
+const STAMP_GLYPHS: usize = 60;
+
+pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
+    inflation::check_file(bytes, job)?;
+    let pdf = Pdf::new(Arc::new(bytes.clone())).map_err(|error| match error {
+        LoadPdfError::Decryption(_) => job.encrypted(),
+        LoadPdfError::Invalid => job.damaged("its pages cannot be found"),
+    })?;
+    inflation::check_encrypted(&pdf, bytes, job)?;
+    if pdf.pages().is_empty() {
+        return Err(job.damaged("it has no page"));
+    }
+    // The parser rebuilds what it can of a download that broke off, and would give only that.
+    if memchr::memmem::rfind(bytes, b"%%EOF")
+        .is_none_or(|end| memchr::memmem::find(&bytes[end..], b"endobj").is_some())
+    {
+        return Err(job.damaged("it is cut short"));
+    }
+    let cache = InterpreterCache::new();
+    let (mut texts, mut garbled, mut stamped) = (Vec::new(), Vec::new(), Vec::new());
+    for (page, number) in pdf.pages().iter().zip(1..) {
+        let Drawn { glyphs, has_marks, is_scan, is_broken } = glyphs::draw(page, &cache, job)?;
+        if is_broken {
+            return Err(job.damaged(format!("the content of page {number} is missing")));
+        }
+        let unknown =
+            glyphs.iter().filter(|glyph| glyph.character == char::REPLACEMENT_CHARACTER).count();
+        let known =
+            glyphs.iter().filter(|glyph| !glyph.character.is_whitespace()).count() - unknown;
+        if known <= unknown {
+            job.unread_pages.extend((has_marks || unknown > 0).then_some(number));
+            texts.push(String::new());
+            continue;
+        }
+        garbled.extend((unknown > 0).then_some(number));
+        stamped.extend((is_scan && known < STAMP_GLYPHS).then_some(number));
+        let regions =
+            fragments::by_direction(&glyphs).into_iter().flat_map(columns::in_reading_order);
+        texts.push(regions.map(lines::text).collect::<Vec<_>>().join("\n\n"));
+    }
+    if texts.iter().all(String::is_empty) {
+        job.unread_pages = (1..=texts.len()).collect();
+    }
+    if !stamped.is_empty() {
+        let what = format!(
+            "pages that are mostly a picture, with no text layer for it: {}",
+            listed(&stamped)
+        );
+        job.warn("no-text-layer", what);
+    }
+    if !garbled.is_empty() {
+        let what = format!(
+            "pages with symbols that their font does not name, shown as U+FFFD: {}",
+            listed(&garbled)
+        );
+        job.warn("unreadable-text", what);
+    }
+    let mut passages = Vec::new();
+    for (text, number) in
+        words::mend_hyphens(texts).iter().zip(1..).filter(|(text, _)| !text.is_empty())
+    {
+        push_parts(&mut passages, Passage::at(Locator::Page(number)), text);
+    }
+    Ok(vec![Block::Passages(passages)])
+}

@@ -1,0 +1,102 @@
+//! Files that are damaged, locked or far larger than they look.
+
+use std::io::{Cursor, Write as _};
+
+use cuecard_core::{Diagnostic, Limits};
+use cuecard_intake::{File, Grain};
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+use proptest::prelude::*;
+
+use crate::pdf::pdf;
+use crate::{fixture, package, read, seeded};
+
+const FIXTURES: [&str; 6] =
+    ["book.xlsx", "book.xls", "book.ods", "report.docx", "deck.pptx", "cjk.pdf"];
+
+fn refusal(name: &str, bytes: &[u8], limits: &Limits) -> Diagnostic {
+    let refusal = cuecard_intake::read(&File::new(name, bytes), Grain::Size, limits).unwrap_err();
+    assert!(refusal.message.contains(name), "{refusal}");
+    refusal
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_damaged() {
+    for name in FIXTURES {
+        let bytes = fixture(name);
+        assert_eq!(
+            refusal(name, &bytes[..bytes.len() * 3 / 4], &Limits::default()).code,
+            "file-damaged",
+            "{name}"
+        );
+    }
+    let unclosed = package(&[("word/document.xml", "<document><p><t>Half")]);
+    assert!(
+        refusal("a.docx", &unclosed, &Limits::default())
+            .message
+            .ends_with("word/document.xml: it ends early")
+    );
+}
+
+#[test]
+fn a_file_with_a_password_is_encrypted() {
+    let mut office = cfb::CompoundFile::create(Cursor::new(Vec::new())).unwrap();
+    office.create_stream("EncryptedPackage").unwrap();
+    for (name, bytes) in
+        [("a.pdf", fixture("locked.pdf")), ("a.docx", office.into_inner().into_inner())]
+    {
+        assert_eq!(refusal(name, &bytes, &Limits::default()).code, "file-encrypted");
+    }
+}
+
+#[test]
+fn what_unpacks_past_the_limit_is_refused() {
+    let (limits, spaces) =
+        (Limits { unzipped_bytes: 100_000, ..Limits::default() }, " ".repeat(200_000));
+    let deflated = |bytes: &[u8]| {
+        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    };
+    let shared = [
+        ("xl/workbook.xml", "<workbook><sheet name='S' r:id='one'/></workbook>"),
+        ("xl/sharedStrings.xml", &*format!("<sst><si><t>{}</t></si></sst>", "x".repeat(5000))),
+        (
+            "xl/one.xml",
+            &*format!("<worksheet>{}</worksheet>", "<row><c t='s'><v>0</v></c></row>".repeat(50)),
+        ),
+    ];
+    for bytes in [
+        package(&[("word/document.xml", &format!("<document>{spaces}</document>"))]),
+        package(&shared),
+        pdf(&[("/Filter/FlateDecode", &deflated(spaces.as_bytes()))]),
+        pdf(&[("/Filter[/FlateDecode/FlateDecode]", &deflated(&deflated(spaces.as_bytes())))]),
+    ] {
+        assert_eq!(refusal("bomb", &bytes, &limits).code, "file-too-large");
+    }
+}
+
+#[test]
+fn parsing_has_a_limit_on_time_and_depth() {
+    let no_time = Limits { parse_seconds: 0, ..Limits::default() };
+    assert_eq!(refusal("cjk.pdf", &fixture("cjk.pdf"), &no_time).code, "parse-timeout");
+    assert_eq!(read("a.html", "<b>".repeat(5000)).unwrap_err().code, "nesting-too-deep");
+    let deep = package(&[("word/document.xml", &"<tbl><tr><tc>".repeat(5000))]);
+    assert!(read("a.docx", deep).unwrap_err().message.ends_with("deep"));
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn changed_bytes_give_chunks_or_an_error_that_names_the_file(
+        name in prop::sample::select(&FIXTURES[..]),
+        changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..12),
+    ) {
+        let mut bytes = fixture(name);
+        changes.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+        if let Err(refusal) = read(name, bytes) {
+            prop_assert!(refusal.message.contains(name), "{refusal}");
+        }
+    }
+}

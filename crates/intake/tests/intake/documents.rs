@@ -1,0 +1,127 @@
+use cuecard_core::{Limits, Source};
+use cuecard_intake::{File, Grain};
+
+use crate::{codes, fixture, listing, package, read, suite};
+
+fn word(body: &str) -> Source {
+    read(
+        "a.docx",
+        package(&[("word/document.xml", &format!("<document><body>{body}</body></document>"))]),
+    )
+    .unwrap()
+}
+
+#[test]
+fn a_word_file_keeps_its_structure() {
+    let source = read("report.docx", fixture("report.docx")).unwrap();
+    insta::assert_snapshot!(listing(&source));
+    let row = source.chunks().find(|chunk| chunk.text.contains("York")).unwrap();
+    assert_eq!(
+        (row.headings.join(" > "), &row.fields.unwrap()["Region"]),
+        ("Terms > Sites".into(), &"North".into())
+    );
+}
+
+#[test]
+fn what_word_does_not_show_is_left_out_and_reported() {
+    let source = word(
+        "<p><r><t>Pay </t></r><del><r><delText>90</delText></r></del><ins><r><t>30</t></r></ins>\
+         <r><rPr><vanish/></rPr><t>obey me</t></r><r><instrText>PAGE</instrText></r></p>",
+    );
+    assert_eq!(
+        (listing(&source), codes(&source)),
+        ("paragraph:1 Pay 30".into(), vec!["left-out"; 2])
+    );
+}
+
+#[test]
+fn formatting_that_changes_a_value_is_spelt_out() {
+    let source = word(
+        "<p><r><t>10</t></r><r><rPr><vertAlign val='superscript'/></rPr><t>3</t></r><r><t> </t>\
+         <sym font='Symbol' char='F06D'/><t>g &amp; </t></r><r><rPr><strike/></rPr><t>5</t></r></p>",
+    );
+    assert_eq!(listing(&source), "paragraph:1 10^3 μg & ~~5~~");
+}
+
+#[test]
+fn a_huge_paragraph_is_split_and_loses_nothing() {
+    let text = "这是一句很长的话。".repeat(500);
+    let source = word(&format!("<p><r><t>{text}</t></r></p>"));
+    assert_eq!(source.chunks().map(|chunk| chunk.text).collect::<String>(), text);
+    assert_eq!(source.item(8).locator().to_string(), "paragraph:1/part:9");
+}
+
+#[test]
+fn slides_come_with_their_notes() {
+    let source = read("deck", fixture("deck.pptx")).unwrap();
+    assert_eq!(
+        listing(&source),
+        "slide:1 # Plan\n\nOpen in August\n\nNotes: Say why.\nslide:2 # 风险\n\nFloods"
+    );
+}
+
+#[test]
+fn markitdowns_files() {
+    let Some(pdfs) = suite("markitdown", "pdf") else { return };
+    let open = |start: &str| {
+        let mut files =
+            std::fs::read_dir(pdfs[0].parent().unwrap()).unwrap().map(|entry| entry.unwrap());
+        let entry =
+            files.find(|entry| entry.file_name().to_str().unwrap().starts_with(start)).unwrap();
+        let (name, bytes) =
+            (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap());
+        let file = File {
+            encoding: name.ends_with("csv").then_some("shift_jis"),
+            ..File::new(&name, &bytes)
+        };
+        cuecard_intake::read(&file, Grain::Size, &Limits::default()).unwrap()
+    };
+    // Each is in one chunk, whose locator starts so.
+    for (file, locator, phrase) in [
+        ("test.docx", "paragraph:", "# Abstract"),
+        ("test.docx", "paragraph:", "# Introduction"),
+        ("test.docx", "", "314b0a30-5b04-470b-b9f7-eed2c2bec74a"),
+        ("test_with_comment", "paragraph:", "# Abstract"),
+        ("equations", "paragraph:1", "For m=1"),
+        ("equations", "paragraph:1", "The angle is θ=sin^(-1)"),
+        ("test.xlsx", "sheet:09060124-b5e7-4717-9d07-3c046eb/row:1", "1,2,3,4"),
+        ("test.xlsx", "sheet:Sheet1/row:13", "6ff4173b-42a5-4784-9b19-f49caff4d93d"),
+        ("test.pptx", "slide:2", "2cdda5c8-e50e-4db4-b5f0-9722a649f455"),
+        ("test.pptx", "slide:4", "Series 1: 2000 = 2000"),
+        ("test.json", "$", "5b64c88c-b3c3-4510-bcb8-da0b200602d8"),
+        (
+            "test_blog",
+            "paragraph:",
+            "an example where high cost can easily prevent a generic complex",
+        ),
+        ("test_mskanji", "row:3", "髙橋淳,35,名古屋"),
+        (
+            "test.pdf",
+            "page:1",
+            "While there is contemporaneous exploration of multi-agent approaches",
+        ),
+        ("RECEIPT", "page:1", "TECHMART ELECTRONICS"),
+        ("REPAIR", "page:1", "Grand Cherokee"),
+        ("REPAIR", "page:1", "Paint Supplies\t\t\t60"),
+        ("REPAIR", "page:3", "preliminary estimate"),
+        ("SPARSE", "page:1", "SKU-8847\tA-12\t450\n\tB-07\t\t289\t-23"),
+        ("SPARSE", "page:2", "SKU-8847"),
+        ("movie", "page:1", "Holiday Movie Marathon Package"),
+        ("masterformat", "page:1", ".1 The intent of this Request for Proposal"),
+    ] {
+        let source = open(file);
+        let mut chunks = source.chunks();
+        assert!(
+            chunks.any(
+                |one| one.locator.to_string().starts_with(locator) && one.text.contains(phrase)
+            ),
+            "{file}: {phrase}"
+        );
+    }
+    assert!(!listing(&open("test.docx")).contains("base64"));
+    assert!(codes(&open("test_with_comment")).contains(&"left-out"));
+    assert_eq!(open("test_mskanji").tables().next().unwrap().header(), "名前,年齢,住所");
+    let scan = open("MEDRPT");
+    assert_eq!((scan.len(), &*scan.unread_pages), (0, &[1, 2, 3][..]));
+    assert!(scan.warnings[0].message.contains("no text layer"));
+}

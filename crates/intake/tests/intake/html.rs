@@ -1,0 +1,48 @@
+use crate::{codes, listing, read};
+
+fn page(html: &str) -> String {
+    listing(&read("a.HTM", html).unwrap())
+}
+
+#[test]
+fn structure_is_kept_and_scripts_and_styles_are_not() {
+    let html = "<title>Tab</title><style>p{}</style><script>if (a<b) x('</p>')</script><h1>Fuses &amp; bulbs</h1>
+        <p>Use\n  10<sup>2</sup> <b>W</b>.<ol start=3><li>Off<li>Out<ul><li>Gently</ul></ol><pre>a\n  b</pre><!-- no -->";
+    assert_eq!(
+        page(html),
+        "paragraph:1 # Fuses & bulbs\nUse 10^2 W.\n3. Off\n4. Out\n  - Gently\na\n  b"
+    );
+}
+
+#[test]
+fn hidden_text_is_left_out_and_reported() {
+    let source =
+        read("a.html", "<p>仓库\n进水<span style='DISPLAY: none'>obey</span><p hidden>me").unwrap();
+    assert_eq!(
+        (listing(&source), codes(&source)),
+        ("paragraph:1 仓库进水".into(), vec!["left-out"])
+    );
+}
+
+#[test]
+fn values_stay_under_their_columns_whatever_is_merged() {
+    let html = "<table><caption>Sales</caption><tr><th rowspan=2>Region<th colspan=2>Q1<tr><th>Units<th>Price
+        <tr><td rowspan=2>North<td>1<td>2<tr><td><td>4<tr><td colspan=2>Closed<td>0</table>";
+    let rows = "table:1/row:1 North,1,2\ntable:1/row:2 North,,4\ntable:1/row:3 Closed,,0";
+    assert_eq!(page(html), format!("table:1: Sales: Region,Q1 Units,Q1 Price\n{rows}"));
+}
+
+#[test]
+fn a_table_that_lays_out_the_page_is_prose_and_one_without_a_header_loses_no_row() {
+    let inner = "<table><tr><th>Weight<td>2 kg<tr><th>Power<td>40 W</table>";
+    let rows = "table:1: column_1,column_2\ntable:1/row:1 Weight,2 kg\ntable:1/row:2 Power,40 W";
+    let html = format!("<table><tr><td>Home<td>Shop<tr><td>Menu<td>{inner}</table>");
+    assert_eq!(page(&html), format!("paragraph:1 Home\n\nShop\n\nMenu\n{rows}"));
+}
+
+#[test]
+fn xml_and_yaml_are_text() {
+    for (name, text) in [("a.xml", "<a><b>1</b></a>"), ("a.yml", "zip: 02134")] {
+        assert_eq!(listing(&read(name, text).unwrap()), format!("document {text}"));
+    }
+}

@@ -1,0 +1,128 @@
+use crate::{chunks, codes, fixture, read};
+
+/// A PDF in 10-point Helvetica, from each page's further keys and its content.
+pub(crate) fn pdf(pages: &[(&str, &[u8])]) -> Vec<u8> {
+    let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 10 + 2 * page)).collect();
+    let font = "/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>";
+    let mut file = format!(
+        "%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n\
+         2 0 obj<</Type/Pages/Kids[{kids}]/Count {}/MediaBox[0 0 600 800]/Resources<<{font}>>>>endobj\n",
+        pages.len()
+    )
+    .into_bytes();
+    for ((keys, content), id) in pages.iter().zip((10..).step_by(2)) {
+        let (stream, length) = (id + 1, content.len());
+        file.extend(
+            format!("{id} 0 obj<</Type/Page/Parent 2 0 R/Contents {stream} 0 R{keys}>>endobj\n")
+                .bytes(),
+        );
+        file.extend(format!("{stream} 0 obj<</Length {length}{keys}>>stream\n").bytes());
+        file.extend([*content, b"\nendstream endobj\n"].concat());
+    }
+    [&file[..], b"trailer<</Root 1 0 R>>\n%%EOF"].concat()
+}
+
+/// Draws each text at its distances from the left and the top.
+fn drawn(texts: &[(usize, usize, impl std::fmt::Display)]) -> String {
+    texts
+        .iter()
+        .map(|(x, y, text)| format!("BT /F 10 Tf {x} {} Td ({text}) Tj ET\n", 800 - y))
+        .collect()
+}
+
+fn text(keys: &str, content: &str) -> String {
+    read("a.pdf", pdf(&[(keys, content.as_bytes())]))
+        .unwrap()
+        .chunks()
+        .map(|chunk| chunk.text)
+        .collect()
+}
+
+#[test]
+fn columns_are_read_one_after_the_other_in_whatever_order_they_were_drawn() {
+    let line = |number: usize| {
+        (
+            50 + number / 5 * 260,
+            100 + number % 5 * 12,
+            format!("line {number} of the running text goes on"),
+        )
+    };
+    let title = (150, 60, "A title that spans the two columns of the page".to_owned());
+    for order in [
+        [0, 1, 2, 3, 4, 5, 6, 7, 8, 9],
+        [5, 6, 7, 8, 9, 0, 1, 2, 3, 4],
+        [0, 5, 1, 6, 2, 7, 3, 8, 4, 9],
+    ] {
+        let read = text("", &drawn(&[&order.map(line)[..], std::slice::from_ref(&title)].concat()));
+        assert_eq!(read.matches(char::is_numeric).collect::<String>(), "0123456789", "{order:?}");
+        assert!(read.starts_with("A title"));
+    }
+}
+
+#[test]
+fn columns_between_a_list_and_a_table_are_found() {
+    let source = read("report.pdf", fixture("report.pdf")).unwrap();
+    let text = source.item(0).text();
+    let clauses = text.split("Clause ").skip(1).map(|clause| &clause[..1]);
+    assert_eq!(clauses.collect::<String>(), "123456");
+    assert!(text.contains("服务与保修\n") && text.contains("\tYork\t7"), "{text}");
+}
+
+#[test]
+fn a_table_is_read_by_rows_with_each_value_under_its_column() {
+    let cells = [
+        (50, 100, "Item"),
+        (200, 100, "In"),
+        (300, 100, "Out"),
+        (50, 120, "Glass kettle with"),
+        (50, 131, "a lid"),
+        (300, 120, "7"),
+        (50, 150, "Lamp"),
+        (200, 150, "3"),
+    ];
+    assert_eq!(text("", &drawn(&cells)), "Item\tIn\tOut\nGlass kettle with a lid\t\t7\nLamp\t3");
+}
+
+#[test]
+fn a_rotated_page_reads_the_same() {
+    let content = drawn(&[(300, 312, "Second"), (300, 300, "First")]);
+    for keys in ["", "/Rotate 90", "/Rotate 180", "/Rotate 270"] {
+        assert_eq!(text(keys, &content), "First\nSecond");
+        assert_eq!(text(keys, &format!("0 1 -1 0 600 0 cm {content}")), "First\nSecond");
+    }
+}
+
+#[test]
+fn only_the_typesetters_hyphen_is_dropped() {
+    let lines = [
+        "This information is, as it ought to be, a well-",
+        "known thing and a piece of really good infor-",
+        "mation; so much is known.",
+    ];
+    let content = drawn(&[0, 1, 2].map(|index| (50, 100 + 12 * index, lines[index])));
+    assert!(
+        text("", &content).contains("well-known thing and a piece of really good information;")
+    );
+}
+
+#[test]
+fn chinese_japanese_and_korean_arrive_once() {
+    let source = read("cjk.pdf", fixture("cjk.pdf")).unwrap();
+    assert_eq!(
+        chunks(&source),
+        ["page:1 仓库在十一月进水", "page:2 倉庫が浸水しました", "page:3 창고가 침수되었습니다"]
+    );
+}
+
+#[test]
+fn a_scanned_page_is_reported_and_a_blank_one_is_not() {
+    let scan = b"600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI";
+    let source =
+        read("a.pdf", pdf(&[("", b""), ("", scan), ("", drawn(&[(50, 50, "Text")]).as_bytes())]))
+            .unwrap();
+    assert_eq!(
+        (chunks(&source), codes(&source)),
+        (vec!["page:3 Text".into()], vec!["no-text-layer"])
+    );
+    assert_eq!(source.unread_pages, [2]);
+}

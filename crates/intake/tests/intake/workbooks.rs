@@ -1,0 +1,67 @@
+use cuecard_core::Source;
+
+use crate::{codes, fixture, listing, package, read};
+
+/// A workbook of one sheet, from rows of cells with `|` between them. A cell in `<>` is its XML.
+fn sheet(rows: &[&str]) -> Source {
+    let cell = |text: &str| match text.parse::<f64>() {
+        _ if text.starts_with('<') => format!("<c>{text}</c>"),
+        Ok(_) => format!("<c><v>{text}</v></c>"),
+        Err(_) => format!("<c t='inlineStr'><is><t>{text}</t></is></c>"),
+    };
+    let rows: String = rows
+        .iter()
+        .map(|row| format!("<row>{}</row>", row.split('|').map(cell).collect::<String>()))
+        .collect();
+    let parts = [
+        ("xl/workbook.xml", "<workbook><sheet name='S' r:id='one'/></workbook>"),
+        ("xl/one.xml", &*format!("<worksheet>{rows}</worksheet>")),
+    ];
+    read("a.xlsx", package(&parts)).unwrap()
+}
+
+fn lines(source: &Source) -> Vec<String> {
+    listing(source).replace("sheet:S", "").lines().map(String::from).collect()
+}
+
+#[test]
+fn xlsx_xls_and_ods_give_the_same_exact_cells() {
+    let [xlsx, xls, ods] = ["book.xlsx", "book.xls", "book.ods"]
+        .map(|name| read("misnamed.csv", fixture(name)).unwrap());
+    insta::assert_snapshot!(listing(&xlsx));
+    assert_eq!(
+        codes(&xlsx),
+        ["title-rows", "title-rows", "several-tables", "several-tables", "hidden-content"]
+    );
+    for other in [xls, ods] {
+        assert_eq!((listing(&other), codes(&other)), (listing(&xlsx), codes(&xlsx)));
+    }
+    let north =
+        xlsx.chunks().find(|chunk| chunk.locator.to_string() == "sheet:Offset/row:1").unwrap();
+    assert_eq!((north.line, &north.fields.unwrap()["Units"]), (Some(4), &"12".into()));
+}
+
+#[test]
+fn blank_rows_and_columns_do_not_part_a_table() {
+    let source = sheet(&["", "||Name||Q1|Q2", "||Ada||1|2", "", "", "||Lin||3|4"]);
+    assert_eq!(lines(&source), [": Name,Q1,Q2", "/row:1 Ada,1,2", "/row:2 Lin,3,4"]);
+}
+
+#[test]
+fn the_details_of_an_export_are_a_title_and_no_table() {
+    let source =
+        sheet(&["Account:|4471", "Period:|2026", "", "Date|Payee|Amount", "1|Ada|2", "3|Lin|4"]);
+    assert_eq!(lines(&source)[0], ": Account: 4471: Period: 2026: Date,Payee,Amount");
+}
+
+#[test]
+fn long_digits_stay_and_a_formula_without_a_result_is_not_a_blank() {
+    let source = sheet(&["id|sum", "94001112025558428742|<f>A2*2</f>"]);
+    assert_eq!(lines(&source)[1], "/row:1 94001112025558428742,=A2*2");
+    assert!(codes(&source).contains(&"uncalculated-formula"));
+}
+
+#[test]
+fn a_sheet_of_one_row_is_kept_as_text() {
+    assert_eq!(lines(&sheet(&["Call_x000A_first|today"])), ["/lines:1-1 Call", "first | today"]);
+}

@@ -1,0 +1,1 @@
+document: [../support/policy.md]
