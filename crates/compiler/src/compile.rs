@@ -1,23 +1,20 @@
-//! Runs the stages in order, for one call.
+//! The entry points, and what they take and give.
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Digest, Error, Role};
-use cuecard_tokens::{Counter, Estimated};
+use cuecard_core::{Diagnostic, Error};
+use cuecard_tokens::Counter;
 use serde::Serialize;
 
-use crate::budget::{
-    Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Meter, Packed, Room, Setting,
-    Stock, Supply, TextSupply, ToolSupply,
-};
+use crate::budget::{Entry, Meter, ToolSupply};
+use crate::call::with_call;
 use crate::emit::Request;
-use crate::inputs::{Bound, Inputs, bind};
-use crate::intake::{self, Selection, SourceNames};
-use crate::load::section::{Alternative, Kind, Plan};
-use crate::load::{InputType, Overflow, Prompt};
-use crate::manifest::{Manifest, Piece, Portion, Tokens};
-use crate::render::sections::{self, Rendered};
-use crate::render::{Scope, Shield, Text};
+use crate::inputs::{Bound, Inputs};
+use crate::intake::{self, SourceNames};
+use crate::load::section::{Alternative, Plan};
+use crate::load::{Overflow, Prompt};
+use crate::manifest::{Manifest, Piece, Portion};
+use crate::render::Shield;
 use crate::world::World;
 
 /// All that a compile depends on besides the prompt and the inputs.
@@ -103,193 +100,6 @@ pub fn prepare(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
         Some(intake::read(plan, files, &names.of(files.input), context, &mut Vec::new()))
     };
     Error::gather(granted.filter_map(read).flatten()).map(drop)
-}
-
-/// Runs the stages before the budget, which the requests of a split share.
-fn with_call<T>(
-    prompt: &Prompt,
-    inputs: &Inputs,
-    context: &Context<'_>,
-    work: impl FnOnce(&Call<'_>) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let mut warnings = prompt.warnings.clone();
-    let room = Room::new(prompt, context, &mut warnings)?;
-    let bound = bind(prompt, inputs, context, &mut warnings)?;
-    let mut scope = Scope::new(&bound);
-    let rules = Error::gather(prompt.safety.iter().map(|rule| rule.render(&scope)))?;
-    let rendered = sections::render(prompt, &mut scope, context, &mut warnings)?;
-    let names = SourceNames::new(&bound);
-    let select = |(plan, rendered): (&Plan, &Rendered)| {
-        let files = plan.files().filter(|_| rendered.is_ok());
-        files
-            .map(|files| intake::select((plan, files), &bound, &names, &scope, context))
-            .transpose()
-    };
-    let selections = Error::gather(prompt.plans.iter().zip(&rendered).map(select))?;
-    work(&Call {
-        prompt,
-        context,
-        room,
-        bound: &bound,
-        scope: &scope,
-        rules,
-        rendered,
-        selections,
-        warnings,
-    })
-}
-
-struct Call<'a> {
-    prompt: &'a Prompt,
-    context: &'a Context<'a>,
-    room: Room,
-    bound: &'a [Bound<'a>],
-    scope: &'a Scope<'a>,
-    rules: Vec<Text>,
-    /// For each section, in file order.
-    rendered: Vec<Rendered>,
-    selections: Vec<Option<Selection>>,
-    warnings: Vec<Diagnostic>,
-}
-
-impl Call<'_> {
-    /// The section that is split, if it is in the call.
-    fn split(&self) -> Option<(&Plan, &Selection)> {
-        let (plan, selection) = self
-            .prompt
-            .plans
-            .iter()
-            .zip(&self.selections)
-            .find(|(plan, _)| plan.overflow == Overflow::Split)?;
-        Some((plan, selection.as_ref()?))
-    }
-
-    /// The request after those that `sent` so many chunks of a split; and, unless it is the last, how
-    /// many have been sent with it.
-    fn request(&self, sent: usize) -> Result<(Compiled, Option<usize>), Error> {
-        let compiled = self.compile(sent)?;
-        let Some((plan, selection)) = self.split() else { return Ok((compiled, None)) };
-        let own = compiled.manifest.sections.iter().find(|section| section.id == plan.id);
-        let kept = own.map_or(0, |section| section.kept);
-        match selection.ranked.get(sent + kept) {
-            Some(&(offer, chunk)) if kept == 0 => {
-                let source = selection.offers[offer as usize].source();
-                let (name, locator) = (&source.name, source.item(chunk as usize).locator());
-                let message = format!(
-                    "required context exceeds budget: {name}#{locator} does not fit in a request of its own"
-                );
-                let hint = format!(
-                    "give `{}` more room with `window`, `max_tokens` or `priority`",
-                    plan.id
-                );
-                Err(Diagnostic::error("budget-required", message)
-                    .hint(hint)
-                    .at(plan.site.start())
-                    .into())
-            }
-            next => Ok((compiled, next.map(|_| sent + kept))),
-        }
-    }
-
-    fn compile(&self, sent: usize) -> Result<Compiled, Error> {
-        let Self { prompt, context, room, .. } = *self;
-        let fixed = Fixed::new(prompt, &self.rules, context.meter(prompt));
-        let has_schema = fixed.schema_tokens > 0;
-        let mut budget = Budget::new(context.counter, room, fixed, self.entries(sent));
-        let Packed { messages, tools, used } = budget.fill(context.world)?;
-        let (sections, ledger) = budget.account(&prompt.identity)?;
-        let request = Request::new(prompt, context.counter.model(), room.reserve, messages, tools);
-        request.check(&ledger.pieces)?;
-
-        let model = context.counter.model();
-        let mut estimated = context.counter.estimates(&request.messages, &request.tools);
-        estimated.extend(has_schema.then_some(Estimated::OutputSchema));
-        let margin = model.margin.filter(|_| !context.counter.is_exact());
-        let mut warnings = [&self.warnings[..], &ledger.warnings].concat();
-        if let defused @ 1.. = ledger.findings.iter().map(|finding| finding.count).sum::<usize>() {
-            let message = format!(
-                "control tokens in untrusted text were made harmless with a backslash: {defused}"
-            );
-            warnings.push(Diagnostic::warning("control-token", message));
-        }
-        let manifest = Manifest {
-            prompt: prompt.identity.clone(),
-            model: model.id.clone(),
-            split: None,
-            tokens: Tokens {
-                window: room.window,
-                reserve: room.reserve,
-                used,
-                exact: estimated.is_empty(),
-                estimated,
-                margin_percent: margin.map(|margin| ((margin - 1.0) * 100.0).round() as u32),
-            },
-            sections,
-            pieces: ledger.pieces,
-            findings: ledger.findings,
-            warnings,
-        };
-        Ok(Compiled { request, manifest })
-    }
-
-    /// The sections as the budget sees them, in the order of sending.
-    fn entries(&self, sent: usize) -> Vec<Entry<'_>> {
-        let plans = self.prompt.sent_plans();
-        // The question is a `text` input, or a section that is nothing but a value.
-        let asks = |&(index, plan): &(usize, &Plan)| {
-            let reads_text = || {
-                plan.inputs().iter().any(|&input| self.prompt.inputs[input].kind == InputType::Text)
-            };
-            let mut texts =
-                self.rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
-            plan.role == Role::User
-                && plan.priority.is_none()
-                && texts.any(|text| reads_text() || !text.has_authored_words())
-        };
-        let question = plans.iter().rposition(asks);
-        let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
-            let supply = self.supply(index, sent, question > Some(position));
-            Entry::section(plan, self.rendered[index].is_ok(), supply)
-        });
-        self.prompt.own_tools(self.context.counter).into_iter().chain(sections).collect()
-    }
-
-    fn supply(&self, index: usize, sent: usize, question_follows: bool) -> Box<dyn Supply + '_> {
-        let (plan, meter) = (&self.prompt.plans[index], self.context.meter(self.prompt));
-        let piece = self.prompt.piece(plan, plan.alternatives().first());
-        let candidates = match &self.rendered[index] {
-            Ok(candidates) => candidates,
-            Err(reason) => {
-                let left_out = vec![Candidate { piece, text: Err(*reason) }];
-                return Box::new(TextSupply::new(plan, meter, left_out));
-            }
-        };
-        let trust = |input: usize| self.prompt.inputs[input].trust;
-        match (&plan.kind, plan.from().map(|input| &self.bound[input])) {
-            (Kind::Files(files), _) if let Some(selection) = &self.selections[index] => {
-                let sent = if plan.overflow == Overflow::Split { sent } else { 0 };
-                let stock = Stock { selection, sent, trust: trust(files.input), scope: self.scope };
-                Box::new(FileSupply::new((plan, files), meter, stock))
-            }
-            (Kind::History(history), Some(Bound::Messages(messages))) => {
-                let setting = Setting {
-                    trust: trust(history.input),
-                    room: self.room.tokens(),
-                    holds_question: !question_follows,
-                };
-                Box::new(HistorySupply::new(plan, history, meter, messages, &setting, piece))
-            }
-            (Kind::Tools { input }, Some(Bound::Tools(tools))) => {
-                let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
-                let (shield, piece) = (
-                    meter.shield.for_trust(trust(*input)),
-                    Piece { version: Some(version), ..piece },
-                );
-                Box::new(ToolSupply::new(meter.counter, shield, tools, plan.limit, piece))
-            }
-            _ => Box::new(TextSupply::new(plan, meter, candidates.clone())),
-        }
-    }
 }
 
 impl Prompt {

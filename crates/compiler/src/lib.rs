@@ -14,6 +14,7 @@
 //! ```
 
 mod budget;
+mod call;
 mod check;
 mod compile;
 mod emit;

@@ -12,22 +12,6 @@ use crate::{Locator, is_line_break};
 /// Stands for text that was left out. It is the same in every language, and short enough for any cap.
 pub const CUT: &str = "[…]";
 
-/// What spreadsheets call a row that adds up others, in lower case.
-const TOTALS: [&str; 12] = [
-    "total",
-    "totals",
-    "grand total",
-    "subtotal",
-    "sub-total",
-    "sum",
-    "合计",
-    "总计",
-    "小计",
-    "合計",
-    "總計",
-    "小計",
-];
-
 /// Named columns, and rows whose cells are text exactly as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Table {
@@ -39,6 +23,8 @@ pub struct Table {
     pub title: Vec<Vec<String>>,
     /// The names of the columns in file order, each unique.
     pub columns: Vec<String>,
+    /// Whether its file has semicolons between cells, as where a comma may mark decimals.
+    pub has_semicolons: bool,
     text: String,
     cell_ends: Vec<u32>,
     rows: Vec<RowEntry>,
@@ -165,7 +151,12 @@ impl<'a> Row<'a> {
 
     /// Whether it is a part of a row, and not the first.
     pub fn is_continued(self) -> bool {
-        self.part.is_some_and(|part| part.number > 1)
+        self.earlier_parts() > 0
+    }
+
+    /// How many parts of its row come before it.
+    pub fn earlier_parts(self) -> usize {
+        self.part.map_or(0, |part| part.number - 1)
     }
 
     /// All of the row that it is a part of.
@@ -208,34 +199,6 @@ impl<'a> Row<'a> {
     pub fn text(self) -> String {
         join_cells(self.shown())
     }
-
-    /// Whether its first cell that holds something calls it a total.
-    pub fn is_labelled_total(self) -> bool {
-        let label = self.cells().find(|cell| !cell.is_empty()).unwrap_or_default();
-        let label = label.trim_end_matches([':', '：']);
-        TOTALS.iter().any(|total| label.eq_ignore_ascii_case(total))
-    }
-}
-
-/// Whether two names of a column differ only in letter case and separators, as `Order ID` and
-/// `order_id` do.
-pub fn is_same_column(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|c| !matches!(c, ' ' | '_' | '-')).flat_map(char::to_lowercase)
-    }
-    letters(a).eq(letters(b))
-}
-
-/// The position of the column `name`: spelt exactly so, or else the only one that is the same name.
-pub fn find_column<'a>(
-    columns: impl IntoIterator<Item = &'a String> + Clone,
-    name: &str,
-) -> Option<usize> {
-    columns.clone().into_iter().position(|column| column == name).or_else(|| {
-        let mut alike =
-            columns.into_iter().enumerate().filter(|(_, column)| is_same_column(column, name));
-        alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
-    })
 }
 
 /// Puts cells on one line with commas between them. A cell that could pass for several cells or

@@ -34,10 +34,16 @@ pub(crate) fn list(
     let real_root = root.canonicalize().map_err(|error| failure(&error))?;
 
     let (mut found, mut links, mut bytes) = (BTreeSet::new(), Vec::new(), 0);
+    // The files that could be sent, had the pattern asked for them.
+    let mut passed = BTreeSet::new();
     for entry in walk(&root, &real_root, glob.glob()) {
         let entry = entry.map_err(|error| failure(&error))?;
         let relative = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-        let Some(kind) = entry.file_type().filter(|_| matcher.is_match(relative)) else { continue };
+        let Some(kind) = entry.file_type() else { continue };
+        if !matcher.is_match(relative) {
+            passed.extend(kind.is_file().then(|| relative.to_owned()));
+            continue;
+        }
         links.extend(kind.is_symlink().then(|| relative.to_owned()));
         if kind.is_file() {
             // One that is too large is never read.
@@ -47,14 +53,11 @@ pub(crate) fn list(
         }
         check_size(name, found.len(), bytes, limits)?;
     }
-    // In a whole folder, what a link inside leads to is there already, or is meant to stay out.
-    for link in links.into_iter().filter(|_| pattern.is_some()) {
-        let target = root.join(&link).canonicalize().ok().filter(|target| target.is_file());
-        let inside = target.as_ref().and_then(|target| target.strip_prefix(&real_root).ok());
-        if inside.is_some_and(|target| !found.contains(target) && !target.iter().any(is_hidden)) {
-            found.insert(link);
-        }
-    }
+    // Any other link leads outside, to what is hidden or ignored, or to a file that is there already.
+    found.extend(links.into_iter().filter(|link| {
+        let target = root.join(link).canonicalize().unwrap_or_default();
+        target.strip_prefix(&real_root).is_ok_and(|target| passed.contains(target))
+    }));
     if found.is_empty() {
         return Err(Diagnostic::error("no-files", format!("{name} stands for no file"))
             .hint("check the path; hidden files, links and what `.gitignore` names are left out"));

@@ -17,3 +17,14 @@ pub(crate) fn picture(description: &str) -> Option<String> {
     let is_file_name = matches!(words[..], [only] if only.contains(['.', '/']));
     (!words.is_empty() && !is_file_name).then(|| format!("[image: {}]", words.join(" ")))
 }
+
+/// A formula's `operand` after `sign`, in brackets unless it is one symbol or one number.
+pub(crate) fn marked(sign: &str, operand: &str) -> String {
+    match operand.chars().count() {
+        0 => String::new(),
+        count if count == 1 || operand.chars().all(|c| c.is_ascii_digit()) => {
+            [sign, operand].concat()
+        }
+        _ => format!("{sign}({operand})"),
+    }
+}

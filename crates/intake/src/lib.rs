@@ -21,6 +21,7 @@ mod job;
 mod json;
 mod markdown;
 mod media;
+mod numerals;
 mod office;
 mod outline;
 mod pdf;

@@ -38,12 +38,13 @@ impl Layout {
         let filled = || self.cells.iter().filter(|(_, content)| !content.is_empty());
         let areas: Vec<Area> = filled().map(|(area, _)| *area).collect();
         let rows = || areas.chunk_by(|a, b| a.top == b.top);
-        let has_heading = filled()
-            .flat_map(|(_, content)| content)
-            .any(|one| matches!(one, Element::Heading(..)));
+        let is_article = |content: &Vec<Element>| {
+            content.len() > 1 && content.iter().any(|one| matches!(one, Element::Heading(..)))
+        };
+        let is_marked = self.header_rows.is_some_and(|rows| rows > 0);
         let is_table = rows().count() > 1
-            && rows().any(|row| row.len() > 1)
-            && (self.header_rows.is_some() || !has_heading);
+            && rows().filter(|row| row.len() > 1).count() >= if is_marked { 1 } else { 2 }
+            && (is_marked || !filled().any(|(_, content)| is_article(content)));
         if is_table { out.push(Element::Table(self)) } else { self.dissolve(out) }
     }
 

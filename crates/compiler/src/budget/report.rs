@@ -133,11 +133,14 @@ impl Entry<'_> {
             let what = format!("no piece of `{id}` is within its `max_tokens` of {cap}");
             return Err(past_cap(plan, &what));
         }
-        if let Some(plan) = self.plan.filter(|plan| self.is_active && kept < plan.min_pieces) {
+        let elsewhere =
+            ledger.pieces[first..].iter().filter(|piece| piece.reason == Some(Reason::Split));
+        let in_all = kept + elsewhere.map(|piece| piece.count).sum::<usize>();
+        if let Some(plan) = self.plan.filter(|plan| self.is_active && in_all < plan.min_pieces) {
             let reason = ledger.pieces[first..].iter().find_map(|piece| piece.reason);
             let why = reason.map_or("it has no more", |reason| reason.describe());
             let message = format!(
-                "`{}` keeps {kept} pieces, and its `min_pieces` is {} ({why})",
+                "`{}` keeps {in_all} pieces, and its `min_pieces` is {} ({why})",
                 self.id, plan.min_pieces
             );
             let hint =

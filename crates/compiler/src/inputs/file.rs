@@ -101,7 +101,7 @@ fn files(
 }
 
 /// The JSON that `text` is, if it is any, with no digit of a long number lost.
-pub(super) fn typed_json(text: &str) -> Option<Value> {
+pub(crate) fn typed_json(text: &str) -> Option<Value> {
     // YAML would also take `[sic]` for a list.
     serde_json::from_str::<de::IgnoredAny>(text).ok()?;
     let document = Document::new("", text);

@@ -142,9 +142,18 @@ fn prepare(
             return Err(Diagnostic::error("input-type", message));
         }
     }
-    // An image at an address is counted at the most that it can cost.
-    let data = image.url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
-    let Some((media_type, data)) = data else { return Ok(()) };
+    let url = image.url.trim_start();
+    let (scheme, rest) = url.split_once(':').unwrap_or_default();
+    let (media_type, data) = match (scheme.to_ascii_lowercase().as_str(), rest.split_once(',')) {
+        // An image at an address is counted at the most that it can cost.
+        ("http" | "https", _) => return Ok(()),
+        ("data", Some(data)) => data,
+        _ => {
+            let message = format!("{name} is neither at a web address nor in a `data:` URL");
+            return Err(Diagnostic::error("input-type", message)
+                .hint("write it as data:image/jpeg;base64,…"));
+        }
+    };
     let bytes = base64::prelude::BASE64_STANDARD.decode(data).map_err(|error| {
         Diagnostic::error("image-damaged", format!("{name} is not base64: {error}"))
     })?;

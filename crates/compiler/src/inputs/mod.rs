@@ -16,6 +16,7 @@ use serde_json::Value;
 
 pub(crate) use self::bind::{Bound, bind, check_default};
 pub use self::chunks::Retrieved;
+pub(crate) use self::file::typed_json;
 pub(crate) use self::scalar::{Moment, typed_scalar};
 
 /// The values of one call, by the names of a prompt's inputs.

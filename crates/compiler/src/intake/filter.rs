@@ -58,6 +58,10 @@ pub(super) fn passing(
             if !matches!(source.item(index), Item::Row(row) if row.is_continued()) {
                 let row = rows.value(index);
                 unseen.retain(|field| !has(&row, field));
+                // A chunk that lacks what is tested cannot be shown to pass.
+                if matches!(block, Block::Excerpts(_)) && !needed().all(|field| has(&row, field)) {
+                    continue;
+                }
                 passes = holds(row).map_err(|error| {
                     let message = format!(
                         "{}#{}: {}",
@@ -71,7 +75,7 @@ pub(super) fn passing(
                     )
                 })?;
             }
-            is_tested = true;
+            is_tested |= !matches!(block, Block::Excerpts(_));
             passing.extend(passes.then_some(index as u32));
         }
     }

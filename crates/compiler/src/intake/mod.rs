@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use cuecard_core::{Block, Diagnostic, Error, Item, Role, Source};
 use cuecard_intake::{Grain, route};
+use foldhash::HashSet;
 
 pub(crate) use self::names::SourceNames;
 pub(crate) use self::row::{Rows, column};
@@ -79,15 +80,11 @@ pub(crate) fn select(
     };
     let mut offer = |parsed: Arc<Parsed>| {
         let source = &parsed.source;
-        let mut eligible = match &files.filter {
+        let eligible = match &files.filter {
             Some(condition) => filter::passing(&parsed, condition, scope, &mut selection.warnings)?,
             None => (0..source.len() as u32).collect(),
         };
         let failed = files.filter.as_ref().map(|_| source.len() - eligible.len());
-        if !files.each.is_empty() {
-            // A template is given the whole row, however long.
-            eligible.retain(|&chunk| !matches!(source.item(chunk as usize), Item::Row(row) if row.is_continued()));
-        }
         Ok::<_, Diagnostic>(Offer { parsed, eligible, failed })
     };
     selection.offers =
@@ -95,12 +92,18 @@ pub(crate) fn select(
 
     let sources: Vec<&Source> =
         selection.offers.iter().map(Offer::source).filter(|one| !one.is_empty()).collect();
-    let is_nowhere =
-        |name: &&String| sources.iter().all(|source| row::spans_with(source, name).is_empty());
+    let is_nowhere = |name: &&String| sources.iter().all(|source| !row::is_anywhere(source, name));
+    // Each retrieved chunk has fields of its own, so one that `where` tests may be in any of them.
+    let tested =
+        files.filter.iter().flat_map(|filter| &filter.fields).filter(|field| !field.is_guarded);
+    let tested = tested
+        .filter(|_| matches!(bound[files.input], Bound::Chunks(_)))
+        .map(|field| &field.path[0]);
     if let Some(name) = files
         .rank_fields
         .iter()
         .chain(&files.stats)
+        .chain(tested)
         .find(is_nowhere)
         .filter(|_| !sources.is_empty())
     {
@@ -113,7 +116,34 @@ pub(crate) fn select(
         context.world,
         &mut selection.warnings,
     )?;
+    if !files.each.is_empty() {
+        selection.join_rows();
+    }
     Ok(selection)
+}
+
+impl Selection {
+    /// Makes each row that was split one chunk again, ranked as its best part. A template is given the
+    /// whole row, however long.
+    fn join_rows(&mut self) {
+        let earlier_parts = |offer: &Offer, chunk: u32| match offer.source().item(chunk as usize) {
+            Item::Row(row) => row.earlier_parts() as u32,
+            _ => 0,
+        };
+        let mut seen = HashSet::default();
+        self.ranked.retain_mut(|(offer, chunk)| {
+            *chunk -= earlier_parts(&self.offers[*offer as usize], *chunk);
+            seen.insert((*offer, *chunk))
+        });
+        for offer in &mut self.offers {
+            offer.eligible = offer
+                .eligible
+                .iter()
+                .copied()
+                .filter(|&chunk| earlier_parts(offer, chunk) == 0)
+                .collect();
+        }
+    }
 }
 
 /// The sources of `named` that the section can take. What it cannot is an error, unless that was only

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, Serde, Value};
 use serde_json::value::RawValue;
 
-use crate::inputs::typed_scalar;
+use crate::inputs::{typed_json, typed_scalar};
 use crate::world::Parsed;
 
 /// What a chunk that is no row has in place of columns, and every chunk has besides in `each`.
@@ -57,7 +57,9 @@ pub(crate) fn column<'a>(item: Item<'a>, name: &str) -> Option<Cow<'a, str>> {
                 Some(text(&excerpt.fields.values().nth(position)?.to_string()).into())
             }
             None if name == "score" => Some(excerpt.score?.to_string().into()),
-            None => (name == "text").then(|| item.text()),
+            None => {
+                OWN.contains(&name).then(|| if name == "text" { item.text() } else { "".into() })
+            }
         },
         _ => {
             let members = members(item);
@@ -66,14 +68,12 @@ pub(crate) fn column<'a>(item: Item<'a>, name: &str) -> Option<Cow<'a, str>> {
     }
 }
 
-/// The chunks of each block of `source` that has the column `name`.
-pub(super) fn spans_with(source: &Source, name: &str) -> Vec<std::ops::Range<usize>> {
-    let has_it = |position: &usize| match &source.blocks()[*position] {
+/// Whether any chunk of `source` has the column `name`.
+pub(super) fn is_anywhere(source: &Source, name: &str) -> bool {
+    source.blocks().iter().enumerate().any(|(position, block)| match block {
         Block::Table(table) => find_column(&table.columns, name).is_some(),
-        Block::Passages(_) | Block::Image(_) => false,
-        _ => source.span(*position).any(|index| column(source.item(index), name).is_some()),
-    };
-    (0..source.blocks().len()).filter(has_it).map(|position| source.span(position)).collect()
+        _ => source.span(position).any(|index| column(source.item(index), name).is_some()),
+    })
 }
 
 /// Makes the chunks of one source into values for the template engine.
@@ -130,8 +130,13 @@ impl RowValue {
                 let members = self.members.get_or_init(|| members(item));
                 let json = members[find_column(members.keys(), name)?].get();
                 let value = match json.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
-                    // As a float, one long id would equal its neighbours.
-                    true => typed_scalar(json),
+                    // As a float, one long id would equal its neighbours, and 89.90 would print as 89.9.
+                    true => Some(typed_scalar(json))
+                        .filter(|value| !self.rows.shows_own || value.to_string() == json)
+                        .unwrap_or_else(|| json.into()),
+                    false if self.rows.shows_own && json.starts_with(['[', '{']) => {
+                        typed_json(json)?
+                    }
                     false => serde_json::from_str(json).ok()?,
                 };
                 Some(Serde(value).into())

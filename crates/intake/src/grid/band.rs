@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cuecard_core::{Diagnostic, Table};
 
-use super::{Area, Cell, Grid};
+use super::{Area, Cell, Grid, is_amount};
 use crate::job::Job;
 use crate::table::{self, Record, SAMPLE, is_figure};
 
@@ -39,8 +39,45 @@ impl<'a> Band<'a> {
     }
 
     /// What `row` has in each of `columns`.
-    pub(super) fn spread(&self, row: &[Cell], columns: &[u32]) -> Vec<&'a str> {
+    fn spread(&self, row: &[Cell], columns: &[u32]) -> Vec<&'a str> {
         columns.iter().map(|&column| self.text_at(row, column)).collect()
+    }
+
+    /// The like for the data row at `index`, with a value that is merged over several columns in each.
+    /// A label that opens the row, and an amount, stand once.
+    pub(super) fn values(&self, index: usize, columns: &[u32]) -> Vec<&'a str> {
+        let row = self.rows[index];
+        let mut values = self.spread(row, columns);
+        for area in self.merges(index).filter(|area| area.left > row[0].column) {
+            let (text, position) = (self.text_at(row, area.left), |column| {
+                columns.partition_point(|&one| one <= column)
+            });
+            if let Some(others) = values
+                .get_mut(position(area.left)..position(area.right))
+                .filter(|_| !is_amount(text) && text.len() <= Table::SHORT_CELL)
+            {
+                others.fill(text);
+            }
+        }
+        values
+    }
+
+    pub(super) fn is_bold(&self, row: &[Cell]) -> bool {
+        row.iter().all(|cell| self.grid.bold.contains(&(cell.row, cell.column)))
+    }
+
+    /// Whether the rows from `index` on are labels with their values, as at the head of an invoice.
+    fn is_form(&self, index: usize) -> bool {
+        let rows = &self.rows[index..];
+        let is_labelled = |row: &&[Cell]| self.grid.text(&row[0]).ends_with([':', '：']);
+        let mut first =
+            self.texts(rows[0]).enumerate().filter(|(_, text)| is_figure(text) && !is_year(text));
+        let is_pairs = rows[0].len() > 2
+            && rows.len() < 12
+            && first.next().is_some_and(|(position, _)| position % 2 == 1)
+            && first.all(|(position, _)| position % 2 == 1);
+        rows.iter().all(is_labelled)
+            || (is_pairs && rows.iter().all(|row| !self.texts(row).step_by(2).any(is_figure)))
     }
 
     /// The merged cells that start in the row at `index`.
@@ -98,7 +135,6 @@ impl<'a> Band<'a> {
     /// The header of a document's table: the last of its `marked` rows, else the first row with
     /// several cells unless that holds data.
     pub(super) fn document_header(&self, marked: Option<usize>) -> Option<usize> {
-        let is_year = |text: &str| text.parse().is_ok_and(|year: u16| (1900..2200).contains(&year));
         let first = self.rows.iter().position(|row| row.len() > 1)?;
         let header = match marked {
             Some(rows) => self
@@ -109,6 +145,7 @@ impl<'a> Band<'a> {
             None if self.texts(self.rows[first]).any(|text| is_figure(text) && !is_year(text)) => {
                 return None;
             }
+            None if self.is_form(first) => return None,
             None => first,
         };
         Some(self.header_end(header)).filter(|header| header + 1 < self.rows.len())
@@ -121,7 +158,9 @@ impl<'a> Band<'a> {
         let header = match line {
             Some(line) => index(line)?,
             None if self.rows.len() < 2 => return None,
-            None => self.header_end(index(table::header_line(&self.sample()))?),
+            None => self.header_end(
+                index(table::header_line(&self.sample())).filter(|&found| !self.is_form(found))?,
+            ),
         };
         Some(header).filter(|header| header + 1 < self.rows.len())
     }
@@ -169,8 +208,8 @@ impl<'a> Band<'a> {
         let mut table = Table::default();
         let title = |row: &&'a [Cell]| self.texts(row).map(str::to_owned).collect();
         table.title = self.rows[..first_name].iter().map(title).collect();
-        for (index, row) in self.rows.iter().enumerate().skip(body) {
-            let cells = self.spread(row, &columns);
+        for index in body..self.rows.len() {
+            let cells = self.values(index, &columns);
             job.spend(cells.iter().map(|cell| size_of::<u32>() + cell.len()).sum())?;
             table::push_row(&mut table, if has_lines { self.line(index) } else { 0 }, &cells);
         }
@@ -178,6 +217,10 @@ impl<'a> Band<'a> {
         (table.columns, repeats) = table::unique_names(&names, names.len());
         Ok((table, repeats))
     }
+}
+
+pub(super) fn is_year(text: &str) -> bool {
+    text.parse().is_ok_and(|year: u16| (1900..2200).contains(&year))
 }
 
 fn columns_of(rows: &[&[Cell]]) -> Vec<u32> {

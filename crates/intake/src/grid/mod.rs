@@ -8,6 +8,8 @@ mod regions;
 
 use cuecard_core::{Block, Diagnostic, Locator, Passage, Table, listed};
 
+use foldhash::{HashMap, HashSet};
+
 use self::band::Band;
 use crate::job::Job;
 use crate::table::{is_figure, oddities};
@@ -42,6 +44,8 @@ pub(crate) struct Grid {
     text: String,
     cells: Vec<Cell>,
     merges: Vec<Area>,
+    /// The row and column of each cell in bold.
+    bold: HashSet<(u32, u32)>,
 }
 
 impl Grid {
@@ -56,6 +60,10 @@ impl Grid {
         }
     }
 
+    pub(crate) fn embolden(&mut self, row: u32, column: u32) {
+        self.bold.insert((row, column));
+    }
+
     pub(crate) fn merge(&mut self, area: Area) {
         self.merges.extend((area.bottom > area.top || area.right > area.left).then_some(area));
     }
@@ -66,7 +74,7 @@ impl Grid {
 
     /// Puts the cells in order, and repeats a merged cell in each row that it spans, so that a row
     /// can be read and filtered alone. An amount stands once, or it would be added up several times;
-    /// a number that opens its row is an id or a year, and is repeated.
+    /// a whole number that opens its row, or follows only merged cells, is an id or a year.
     fn settle(&mut self) {
         let position = |cell: &Cell| (cell.row, cell.column);
         self.cells.sort_by_key(position);
@@ -77,7 +85,7 @@ impl Grid {
         let rows: Vec<u32> =
             self.cells.chunk_by(|a, b| a.row == b.row).map(|row| row[0].row).collect();
         // Merged cells do not overlap, which bounds the repeats; a damaged file's may.
-        let mut covered = foldhash::HashMap::<u32, u32>::default();
+        let mut covered = HashMap::<u32, u32>::default();
         let mut repeats = Vec::new();
         for area in &self.merges {
             let Ok(index) = self.cells.binary_search_by_key(&(area.top, area.left), position)
@@ -85,9 +93,15 @@ impl Grid {
                 continue;
             };
             let cell = self.cells[index];
-            let opens_row = index == 0 || self.cells[index - 1].row < cell.row;
+            let is_merged = |left: &Cell| {
+                covered.get(&left.column).is_some_and(|&bottom| bottom >= area.bottom)
+            };
+            let is_key = match index.checked_sub(1).map(|before| &self.cells[before]) {
+                Some(left) if left.row == cell.row => is_merged(left) && is_id(self.text(&cell)),
+                _ => true,
+            };
             let is_new = covered.get(&area.left).is_none_or(|&bottom| bottom < area.top);
-            if is_new && (opens_row || !is_amount(self.text(&cell))) {
+            if is_new && (is_key || !is_amount(self.text(&cell))) {
                 covered.insert(area.left, area.bottom);
                 let below = &rows[rows.partition_point(|&row| row <= area.top)..];
                 let spanned = below.iter().take_while(|&&row| row <= area.bottom);
@@ -104,8 +118,8 @@ impl Grid {
         self.settle();
         let band = Band::new(&self, &self.cells);
         let columns = band.columns();
-        let line = |row: &&[Cell]| band.spread(row, &columns).join(" | ").replace('\n', "; ");
-        band.rows.iter().map(line).collect::<Vec<_>>().join("\n")
+        let line = |index| band.values(index, &columns).join(" | ").replace('\n', "; ");
+        (0..band.rows.len()).map(line).collect::<Vec<_>>().join("\n")
     }
 
     /// The table of a document, whose first `header_rows` are its header where that is known.
@@ -176,7 +190,11 @@ fn loose_text(band: &Band<'_>, place: &Locator) -> Vec<Passage> {
     passages
 }
 
-/// Whether `text` is a number, and not a date, a time or a code.
+/// Whether `text` is a number, and not a date, a time, a code or a rate.
 fn is_amount(text: &str) -> bool {
-    is_figure(text) && !text.trim_start_matches('-').contains(['-', '/', ':'])
+    is_figure(text) && !text.trim_start_matches('-').contains(['-', '/', ':', '%'])
+}
+
+fn is_id(text: &str) -> bool {
+    text.len() > 3 && text.bytes().all(|byte| byte.is_ascii_digit()) && !text.ends_with("00")
 }

@@ -4,8 +4,8 @@
 //! A blank row or column alone parts nothing, since people space out one table with them too.
 
 use super::Cell;
-use super::band::Band;
-use crate::table::is_figure;
+use super::band::{Band, is_year};
+use crate::table::{is_figure, is_name};
 
 /// The most rows that a title and the details of an export take above a table.
 const TITLE_ROWS: usize = 12;
@@ -57,11 +57,20 @@ fn is_new_header(sheet: &Band<'_>, index: usize, above: usize, has_title: bool) 
     let extent = |row: &[Cell]| (row[0].column, row[row.len() - 1].column);
     let moves = extent(row) != extent(above) && extent(row) == extent(below);
     let is_words = |row| !sheet.texts(row).any(is_figure);
-    let is_year = |text: &str| text.len() == 4 && matches!(&text.as_bytes()[..2], b"19" | b"20");
     let is_years = sheet.texts(row).skip(1).all(is_year) && !sheet.texts(below).any(is_year);
     match is_words(row) {
+        true if sheet.is_bold(row) && !sheet.is_bold(above) && !sheet.is_bold(below) => true,
         true if sheet.names_figures(index) => row.len() + 1 >= below.len(),
-        true => moves && (has_title || !is_words(above)) || has_title && !is_words(above),
+        true => {
+            // Where the rows above have figures, this row and the next have words.
+            let figures =
+                || above.iter().filter(|cell| is_figure(sheet.text_at(above, cell.column)));
+            let is_worded = |cell: &Cell| {
+                [row, below].iter().all(|row| is_name(sheet.text_at(row, cell.column)))
+            };
+            (moves && has_title)
+                || (!is_words(above) && (moves || has_title || figures().all(is_worded)))
+        }
         false => is_years && (has_title || moves || row.len() > 2),
     }
 }
@@ -72,7 +81,10 @@ fn is_table(sheet: &Band<'_>, rows: std::ops::Range<usize>) -> bool {
     let (Some(header), Some(_)) = (wide.next(), wide.next()) else { return false };
     let is_label = sheet.texts(sheet.rows[header]).any(|text| text.ends_with([':', '：']));
     rows.len() > TITLE_ROWS
-        || (!is_label && (sheet.names_figures(header) || sheet.rows[header].len() > 2))
+        || (!is_label
+            && (sheet.names_figures(header)
+                || sheet.is_bold(sheet.rows[header])
+                || sheet.rows[header].len() > 2))
 }
 
 fn side_by_side(mut band: Band<'_>) -> Vec<Band<'_>> {

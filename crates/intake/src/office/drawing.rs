@@ -103,20 +103,35 @@ fn series(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
 
 /// The values that a chart keeps of its workbook's cells, by their positions.
 fn points(xml: &mut Xml<'_>, parent: &Tag<'_>) -> BTreeMap<u32, String> {
-    let mut points = BTreeMap::new();
+    let mut points = BTreeMap::<u32, String>::new();
+    // Labels may have levels, the innermost first. An outer one holds until the next.
+    let (mut outer, mut levels) = (BTreeMap::new(), 0);
     let (mut index, mut format) = (0, None);
     while let Some(tag) = xml.descendant(parent) {
         match tag.name() {
             "formatCode" => format = Some(super::workbook::Format::parse(&xml.text(&tag))),
+            "lvl" => {
+                levels += 1;
+                prefix(&mut points, &std::mem::take(&mut outer));
+            }
             "pt" => index = tag.parsed("idx").unwrap_or(0),
             "v" => {
                 let stored = xml.text(&tag);
                 let shown =
                     format.as_ref().map_or(stored.clone(), |format| format.show(&stored, false));
-                points.entry(index).or_insert(shown);
+                if levels > 1 { &mut outer } else { &mut points }.insert(index, shown);
             }
             _ => {}
         }
     }
+    prefix(&mut points, &outer);
     points
+}
+
+fn prefix(labels: &mut BTreeMap<u32, String>, groups: &BTreeMap<u32, String>) {
+    for (index, label) in labels {
+        if let Some((_, group)) = groups.range(..=index).next_back() {
+            *label = format!("{} {label}", &group[..group.floor_char_boundary(80)]);
+        }
+    }
 }

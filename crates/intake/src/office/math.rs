@@ -2,6 +2,7 @@
 //! would say something else.
 
 use super::xml::{Tag, Xml};
+use crate::inline::marked;
 
 pub(super) fn linear(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     let mut parts = Vec::new();
@@ -40,16 +41,5 @@ pub(super) fn linear(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
         ("mr", _) => parts.join(", "),
         ("m" | "eqArr", _) => parts.join("; "),
         _ => parts.concat(),
-    }
-}
-
-/// `operand` after `sign`, in brackets unless it is one symbol or one number.
-fn marked(sign: &str, operand: &str) -> String {
-    match operand.chars().count() {
-        0 => String::new(),
-        count if count == 1 || operand.chars().all(|c| c.is_ascii_digit()) => {
-            [sign, operand].concat()
-        }
-        _ => format!("{sign}({operand})"),
     }
 }

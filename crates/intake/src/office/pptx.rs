@@ -9,6 +9,12 @@ use crate::grid::{Area, Grid};
 use crate::job::Job;
 use crate::text::{Trail, push_parts};
 
+/// A shape with fewer bytes than this is a label or a figure.
+const LABEL_BYTES: usize = 60;
+
+/// Shapes whose tops differ by less than this are side by side: 2 mm, in Office's units.
+const IN_LINE: u64 = 72_000;
+
 pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
     let (main, parts) = package.main(job)?;
@@ -24,8 +30,13 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
         let related = package.relationships(part, job)?;
         comments += related.of_kind("comments").count();
         let graphics = Graphics::load(&mut package, &related, job)?;
-        let mut slide =
-            Slide { graphics, title: String::new(), texts: Vec::new(), shows_pictures: false };
+        let mut slide = Slide {
+            graphics,
+            title: String::new(),
+            texts: Vec::new(),
+            labels: Vec::new(),
+            shows_pictures: false,
+        };
         package.read(part, job, |xml, root, _| {
             hidden.extend((root.flag("show") == Some(false)).then_some(number));
             slide.shapes(xml, root);
@@ -33,7 +44,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
         let notes =
             package.read_related(&related, "notesSlide", job, |xml, root, _| notes(xml, root))?;
 
-        let (mut trail, mut texts) = (Trail::default(), slide.texts);
+        let (mut trail, mut texts) = (Trail::default(), in_rows(slide.texts, slide.labels));
         if !slide.title.is_empty() {
             trail.enter(1, &slide.title);
             texts.insert(0, format!("# {}", slide.title));
@@ -58,6 +69,8 @@ struct Slide<'a> {
     graphics: Graphics<'a>,
     title: String,
     texts: Vec<String>,
+    /// The top, the left and the position among `texts` of each shape that is a few words.
+    labels: Vec<(i64, i64, usize)>,
     shows_pictures: bool,
 }
 
@@ -67,13 +80,18 @@ impl Slide<'_> {
         while let Some(tag) = xml.descendant(parent) {
             match tag.name() {
                 "sp" => match shape(xml, &tag) {
-                    (kind, text) if text.is_empty() || kind == "sldNum" => {}
-                    (kind, text)
+                    Shape { kind, text, .. } if text.is_empty() || kind == "sldNum" => {}
+                    Shape { kind, text, .. }
                         if self.title.is_empty() && matches!(&*kind, "title" | "ctrTitle") =>
                     {
                         self.title = text.replace('\n', " ");
                     }
-                    (_, text) => self.texts.push(text),
+                    Shape { text, corner, .. } => {
+                        let corner =
+                            corner.filter(|_| text.len() < LABEL_BYTES && !text.contains('\n'));
+                        self.labels.extend(corner.map(|(top, left)| (top, left, self.texts.len())));
+                        self.texts.push(text);
+                    }
                 },
                 "pic" => {
                     self.shows_pictures = true;
@@ -89,23 +107,53 @@ impl Slide<'_> {
     }
 }
 
-/// What kind of placeholder a shape is, if any, and its text.
-fn shape(xml: &mut Xml<'_>, parent: &Tag<'_>) -> (String, String) {
-    let (mut kind, mut text) = Default::default();
+/// `texts`, with those `labels` that stand side by side as lines. A figure and its caption are often
+/// shapes of their own, made in any order.
+fn in_rows(mut texts: Vec<String>, mut labels: Vec<(i64, i64, usize)>) -> Vec<String> {
+    labels.sort_unstable();
+    let rows = labels.chunk_by_mut(|a, b| a.0.abs_diff(b.0) < IN_LINE).filter(|row| row.len() > 1);
+    let (mut lines, mut first) = (Vec::new(), usize::MAX);
+    for row in rows {
+        row.sort_unstable_by_key(|(_, left, _)| *left);
+        first = row.iter().map(|(.., position)| *position).fold(first, usize::min);
+        let cells: Vec<String> =
+            row.iter().map(|(.., position)| std::mem::take(&mut texts[*position])).collect();
+        lines.push(cells.join(" | "));
+    }
+    if let Some(slot) = texts.get_mut(first) {
+        *slot = lines.join("\n");
+    }
+    texts.retain(|text| !text.is_empty());
+    texts
+}
+
+#[derive(Default)]
+struct Shape {
+    /// What kind of placeholder it is, if any.
+    kind: String,
+    text: String,
+    /// Its top and left, unless it has them from the layout.
+    corner: Option<(i64, i64)>,
+}
+
+fn shape(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Shape {
+    let mut shape = Shape::default();
     while let Some(tag) = xml.descendant(parent) {
         match tag.name() {
-            "ph" => kind = tag.get("type").unwrap_or_default().into_owned(),
-            "txBody" => text = drawing::paragraphs(xml, &tag),
+            "ph" => shape.kind = tag.get("type").unwrap_or_default().into_owned(),
+            "off" => shape.corner = tag.parsed("y").zip(tag.parsed("x")),
+            "txBody" => shape.text = drawing::paragraphs(xml, &tag),
             _ => {}
         }
     }
-    (kind, text)
+    shape
 }
 
 fn notes(xml: &mut Xml<'_>, root: &Tag<'_>) -> String {
     let shapes = std::iter::from_fn(|| xml.find(root, "sp").map(|tag| shape(xml, &tag)));
-    let spoken = shapes.filter(|(kind, text)| matches!(&**kind, "body" | "") && !text.is_empty());
-    spoken.map(|(_, text)| text).collect::<Vec<_>>().join("\n")
+    let spoken =
+        shapes.filter(|shape| matches!(&*shape.kind, "body" | "") && !shape.text.is_empty());
+    spoken.map(|shape| shape.text).collect::<Vec<_>>().join("\n")
 }
 
 fn table(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {

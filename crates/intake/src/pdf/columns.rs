@@ -123,7 +123,7 @@ fn is_text(side: &[&Fragment]) -> bool {
     let is_line = |one: &&&Fragment| {
         one.ems() > TEXT
             && !one.text.ends_with([':', '：'])
-            && one.text.contains(char::is_alphabetic)
+            && (one.ems() > 2.0 * TEXT || one.text.contains(char::is_alphabetic))
     };
     let bytes = |one: &&Fragment| one.text.len();
     side.iter().filter(is_line).count() > 1

@@ -39,6 +39,8 @@ pub(super) struct Glyph {
     pub(super) size: f32,
     /// In degrees, clockwise on the page as it is shown.
     pub(super) direction: i16,
+    /// Whether it is the first that one instruction draws.
+    pub(super) starts_run: bool,
 }
 
 #[derive(Default)]
@@ -90,6 +92,19 @@ pub(super) fn draw<'a>(
     );
     // What is typed into a form is drawn by its annotations.
     interpret_page(page, &mut context(RenderContent::ANNOTATIONS), &mut collector);
+    for (place, text) in super::fields::answers(page) {
+        let place = page.initial_transform(true).to_kurbo().transform_rect_bbox(place);
+        let size = place.height().clamp(4.0, 10.0) as f32;
+        let width = (place.width() as f32).min(size * text.len() as f32 / 2.0);
+        let (x, y) = (
+            place.x0 as f32,
+            place.y0 as f32 + (place.height() as f32 + 0.6 * size).min(3.0 * size) / 2.0,
+        );
+        collector.push_all(
+            &text,
+            Glyph { character: ' ', x, y, width, size, direction: 0, starts_run: true },
+        );
+    }
     Ok(collector.drawn)
 }
 
@@ -108,7 +123,8 @@ impl Collector<'_> {
 
     fn push(&mut self, glyph: Glyph) {
         let glyphs = &mut self.drawn.glyphs;
-        let near = 0.1 * glyph.size;
+        // Less than the step from one `l` to the next.
+        let near = (0.7 * glyph.width).clamp(0.1 * glyph.size, 0.2 * glyph.size);
         let steps_back = glyphs.last().is_some_and(|last| {
             glyph.y < last.y - glyph.size / 2.0
                 || (glyph.y < last.y + glyph.size / 2.0 && glyph.x < last.x + near)
@@ -136,7 +152,13 @@ impl Collector<'_> {
         }
         let width = glyph.width / characters.len() as f32;
         for (index, character) in characters.into_iter().enumerate() {
-            self.push(Glyph { character, x: glyph.x + width * index as f32, width, ..glyph });
+            self.push(Glyph {
+                character,
+                x: glyph.x + width * index as f32,
+                width,
+                starts_run: glyph.starts_run && index == 0,
+                ..glyph
+            });
         }
     }
 }
@@ -172,9 +194,9 @@ impl<'a> Device<'a> for Collector<'_> {
         let [a, b, c, d, ..] = (props.transform * first.transform()).as_coeffs();
         let is_vertical = run.writing_mode() == WritingMode::Vertical;
         let degrees = direction(if is_vertical { Vec2::new(-c, -d) } else { Vec2::new(a, b) });
-        let (size, turn) = (c.hypot(d) * EM, Affine::rotate(-degrees.to_radians()));
+        let (size, turn) = ((c.hypot(d) * EM).max(0.1), Affine::rotate(-degrees.to_radians()));
         let (shown, upright) = (self.bounds.inflate(size, size), turn * props.transform);
-        for placed in run.glyphs() {
+        for (index, placed) in run.glyphs().iter().enumerate() {
             let [a, b, _, _, x, y] = (upright * placed.transform()).as_coeffs();
             if !shown.contains(props.transform * placed.transform() * Point::ZERO)
                 || !size.is_finite()
@@ -198,6 +220,7 @@ impl<'a> Device<'a> for Collector<'_> {
                 width,
                 size: size as f32,
                 direction: degrees as i16,
+                starts_run: index == 0,
             };
             match placed.as_unicode() {
                 Some(BfString::Char(c)) if !is_variant(c) => {

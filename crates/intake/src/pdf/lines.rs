@@ -4,6 +4,7 @@
 use unicode_bidi::BidiInfo;
 
 use super::fragments::Fragment;
+use super::tables::{Row, column_ends, part_cells};
 use super::words::push_wrapped;
 use crate::table::is_figure;
 
@@ -16,18 +17,14 @@ const MARKER: usize = 5;
 /// A line of more ems than this is text, and ends a table.
 const LONE_CELL: f32 = 16.0;
 
-/// Fragments on one baseline, from left to right.
-type Row = Vec<Fragment>;
-
 pub(super) fn text(region: Vec<Fragment>) -> String {
-    let rows = rows(with_whole_cells(region));
+    let mut rows = rows(with_whole_cells(region));
     let margin = rows.iter().map(|row| row[row.len() - 1].right).fold(0.0, f32::max);
     let mut steps: Vec<f32> = rows.windows(2).map(|pair| step(&pair[0], &pair[1])).collect();
     steps.sort_by(f32::total_cmp);
     // Most steps are from one line of a paragraph to the next, whatever the spacing.
     let leading = steps.get(steps.len() / 3).map_or(1.2, |usual| usual.clamp(1.0, 2.2));
 
-    let (mut text, mut above) = (String::new(), None::<&Row>);
     // A row of a table may have one cell only, as a subheading has.
     let is_cells = |row: &Row| row.len() > 1 || row[0].ems() < LONE_CELL;
     let is_one_table = |a: &Row, b: &Row| {
@@ -37,8 +34,13 @@ pub(super) fn text(region: Vec<Fragment>) -> String {
                 && step(a, b) < 2.4
                 && (a[0].size - b[0].size).abs() < 1.5)
     };
-    for run in rows.chunk_by(is_one_table) {
-        let columns = columns(run);
+    let lengths: Vec<usize> = rows.chunk_by(is_one_table).map(<[Row]>::len).collect();
+    let (mut text, mut above, mut rest) = (String::new(), None::<&Row>, &mut rows[..]);
+    for length in lengths {
+        let run;
+        (run, rest) = rest.split_at_mut(length);
+        part_cells(run);
+        let (run, columns) = (&*run, column_ends(run));
         for row in run {
             let line = line(row, &columns);
             match above {
@@ -119,6 +121,7 @@ fn with_whole_cells(drawn: Vec<Fragment>) -> Vec<Fragment> {
         let y = fragment.y;
         match cells.last_mut() {
             Some((cell, bottom)) if joins => {
+                cell.seams.clear();
                 push_wrapped(&mut cell.text, &fragment.text);
                 (cell.left, cell.right, *bottom) =
                     (cell.left.min(fragment.left), cell.right.max(fragment.right), y);
@@ -165,8 +168,7 @@ fn rows(mut fragments: Vec<Fragment>) -> Vec<Row> {
             let joins = gap < 0.9 * open.size || is_marked;
             if joins {
                 let is_apart = gap < -open.size || next.text.starts_with(|c| open.is_space(gap, c));
-                open.text.extend([if is_apart { " " } else { "" }, &next.text]);
-                open.right = open.right.max(next.right);
+                open.append(if is_apart { " " } else { "" }, next);
             }
             joins
         });
@@ -179,37 +181,6 @@ fn is_marker(text: &str) -> bool {
     text.chars().count() <= MARKER
         && text.chars().filter(|c| c.is_alphabetic()).count() <= 1
         && !text.chars().all(char::is_alphanumeric)
-}
-
-/// Where each column of a table's `rows` ends. They are taken from the fuller rows, since a cell of
-/// another may span several.
-fn columns(rows: &[Row]) -> Vec<f32> {
-    let fullest = rows.iter().map(Vec::len).max().unwrap_or(0);
-    if fullest < 2 {
-        return Vec::new();
-    }
-    let full = rows.iter().filter(|row| 2 * row.len() > fullest).flatten();
-    let mut spans: Vec<(f32, f32)> = full.map(|cell| (cell.left, cell.right)).collect();
-    spans.sort_by(|a, b| a.0.total_cmp(&b.0));
-    spans.dedup_by(|next, open| {
-        let overlaps = next.0 < open.1;
-        open.1 = if overlaps { open.1.max(next.1) } else { open.1 };
-        overlaps
-    });
-    // More columns than any row has cells: a heading set left of its figures, or no table at all.
-    if spans.len() > fullest {
-        let mut gaps: Vec<(f32, f32)> =
-            spans.windows(2).map(|pair| (pair[1].0 - pair[0].1, pair[0].1)).collect();
-        let fullest_row =
-            rows.iter().find(|row| row.len() == fullest).into_iter().flat_map(|row| row.windows(2));
-        let widest_between = |pair: &[Fragment]| {
-            gaps.retain(|(_, end)| *end >= pair[0].right);
-            let between = gaps.iter().take_while(|(_, end)| *end < pair[1].left);
-            between.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(pair[0].right, |(_, end)| *end)
-        };
-        return fullest_row.map(widest_between).collect();
-    }
-    spans.into_iter().map(|(_, end)| end).collect()
 }
 
 fn line(row: &Row, column_ends: &[f32]) -> String {

@@ -4,10 +4,12 @@
 //! instructions, and the rest is rebuilt in steps: `glyphs → fragments → columns → lines → words`.
 
 mod columns;
+mod fields;
 mod fragments;
 mod glyphs;
 mod inflation;
 mod lines;
+mod tables;
 mod words;
 
 use std::sync::Arc;

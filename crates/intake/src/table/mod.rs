@@ -49,6 +49,7 @@ pub(crate) fn read(
         .unwrap_or_else(|| layout::header_line(&records.clone().sample(layout::SAMPLE)));
 
     let mut table = Table::default();
+    table.has_semicolons = separator == b';';
     let mut header = Record::default();
     while next(&mut records, &mut header, job)? && header.line < header_line {
         table.title.push(header.filled().map(str::to_owned).collect());

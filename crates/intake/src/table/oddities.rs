@@ -1,6 +1,6 @@
 //! Points out rows that were read as typed but may not mean what their place suggests.
 
-use cuecard_core::{Table, listed};
+use cuecard_core::{Table, TotalLabel, listed};
 
 use super::layout::{SAMPLE, is_figure, is_name};
 use crate::job::Job;
@@ -83,7 +83,8 @@ pub(crate) fn report_header(table: &Table, header_line: usize, job: &mut Job) {
 
 pub(crate) fn report_total(table: &Table, job: &mut Job) {
     let last = table.row(table.len() - 1);
-    if table.len() > 1 && last.is_labelled_total() {
+    let label = last.cells().find(|cell| !cell.is_empty());
+    if table.len() > 1 && label.and_then(TotalLabel::of) == Some(TotalLabel::Plain) {
         let (row, line) = (table.len(), last.line);
         job.warn("total-row", format!("row:{row} (line {line}) is a total; it is read as data"));
     }

@@ -102,7 +102,7 @@ fn markitdowns_files() {
         ),
         ("RECEIPT", "page:1", "TECHMART ELECTRONICS"),
         ("REPAIR", "page:1", "Grand Cherokee"),
-        ("REPAIR", "page:1", "Paint Supplies\t\t\t60"),
+        ("REPAIR", "page:1", "Other Charges\t\t\t15"),
         ("REPAIR", "page:3", "preliminary estimate"),
         ("SPARSE", "page:1", "SKU-8847\tA-12\t450\n\tB-07\t\t289\t-23"),
         ("SPARSE", "page:2", "SKU-8847"),

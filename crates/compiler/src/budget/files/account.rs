@@ -28,7 +28,7 @@ impl FileSupply<'_> {
                 Piece { is_derived: true, ..self.piece(shelf).at(statistics.locator.to_string()) };
             ledger.pieces.push(match self.statistics {
                 Some(_) => piece.sent(self.meter.counter.text(&shelf.statistics(statistics)), None),
-                None => piece.dropped(Reason::Budget, 1),
+                None => piece.dropped(self.statistics_refusal, 1),
             });
         }
         if self.statistics.is_none() && !selection.statistics.is_empty() {

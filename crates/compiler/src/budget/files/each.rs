@@ -33,6 +33,16 @@ impl FileSupply<'_> {
                     ..error
                 }
             })?;
+            if text.is_blank() && self.roles().any(|other| other != role) {
+                let (name, locator) = (&source.name, source.item(chunk as usize).locator());
+                let message =
+                    format!("{name}#{locator}: `each` makes an empty {role} message of it");
+                let hint =
+                    "fill the row in, or leave it out with `where`, as in `row.answer != \"\"`";
+                return Err(Diagnostic::error("template-error", message)
+                    .hint(hint)
+                    .at(template.place()));
+            }
             let sealed = text.seal(self.meter.shield);
             tokens += if role == before {
                 counter.text(&self.plan.separator)

@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 use cuecard_core::Diagnostic;
 
 use self::shelf::{Form, Line, Shelf};
+use super::report::past_cap;
 use super::supply::{Allowance, Ledger, MAX_MISSES, Meter, Supply};
 use crate::emit::Draft;
 use crate::intake::Selection;
@@ -56,13 +57,14 @@ pub(crate) struct FileSupply<'a> {
     queue: std::slice::Iter<'a, ChunkId>,
     /// The text of `stats`, which go before any chunk, and its tokens once it is taken.
     statistics: Option<(String, usize)>,
+    statistics_refusal: Reason,
     is_started: bool,
     taken: Vec<Taken>,
     held: BTreeSet<ChunkId>,
     is_pinned: bool,
     misses: usize,
     refusal: Reason,
-    /// What went wrong in `each`.
+    /// What went wrong in `each` or `stats`.
     fault: Option<Diagnostic>,
     /// The files that have a chunk to offer, those that have one taken, and the images among the first.
     offering: usize,
@@ -100,6 +102,7 @@ impl<'a> FileSupply<'a> {
                 .collect(),
             queue: stock.selection.ranked[stock.sent..].iter(),
             statistics: None,
+            statistics_refusal: Reason::Budget,
             is_started: false,
             taken: Vec::new(),
             held: BTreeSet::new(),
@@ -258,7 +261,13 @@ impl Supply for FileSupply<'_> {
             && !self.stock.selection.statistics.is_empty()
         {
             self.take_statistics(ceiling);
-            self.refuse(reason);
+            if self.statistics.is_none() && self.plan.priority.is_none() {
+                self.fault = Some(past_cap(
+                    self.plan,
+                    &format!("the `stats` of `{}` do not fit", self.plan.id),
+                ));
+            }
+            self.statistics_refusal = reason;
             return true;
         }
         let Some(&id) = self.queue.find(|id| !self.held.contains(id)) else { return false };

@@ -4,17 +4,17 @@
 //! badly. A figure given as exact must be so: a cell that cannot be read is an error, never skipped.
 
 mod amount;
+mod totals;
 
 use std::borrow::Cow;
 use std::cmp::{max_by, min_by};
-use std::ops::Range;
 
 use bigdecimal::BigDecimal;
-use cuecard_core::{Diagnostic, Item, Locator, Source};
+use cuecard_core::{Diagnostic, Item, Locator, Passage, Source};
 
 use self::amount::Spelling;
 use super::Offer;
-use super::row::{column, has_columns, spans_with};
+use super::row::{column, has_columns};
 use crate::inputs::Moment;
 
 /// The figures of one table.
@@ -42,38 +42,34 @@ pub(super) fn of(offers: &[Offer], columns: &[String]) -> Result<Vec<Statistics>
     let mut all = Vec::new();
     for (position, offer) in offers.iter().enumerate().filter(|_| !columns.is_empty()) {
         let source = offer.source();
-        let spans: Vec<Vec<Range<usize>>> =
-            columns.iter().map(|name| spans_with(source, name)).collect();
-        for span in (0..source.blocks().len()).map(|block| source.span(block)) {
-            let names: Vec<&String> = columns
-                .iter()
-                .zip(&spans)
-                .filter(|(_, has)| has.contains(&span))
-                .map(|(name, _)| name)
-                .collect();
-            if names.is_empty() {
+        for (place, every_row) in tables(source, columns) {
+            let has = |name: &&String| {
+                every_row.iter().any(|&index| column(source.item(index), name).is_some())
+            };
+            let names: Vec<&String> = columns.iter().filter(has).collect();
+            let totals = totals::find(source, &every_row, &names);
+            let mut rows = every_row;
+            rows.retain(|&index| offer.eligible.binary_search(&(index as u32)).is_ok());
+            // Even the name of what has no row in the call stays out, unless it is all that was given.
+            if rows.is_empty() && (offers.len() > 1 || place.is_some() || offer.is_retrieved()) {
                 continue;
             }
-            let eligible = &offer.eligible
-                [offer.eligible.partition_point(|&chunk| (chunk as usize) < span.start)..];
-            let inside = eligible
-                .iter()
-                .map(|&chunk| chunk as usize)
-                .take_while(|index| span.contains(index));
-            let mut rows: Vec<usize> = inside.filter(|&index| is_row(source.item(index))).collect();
-            let (all_rows, totals) = (rows.len(), totals(source, span.clone(), &names));
-            rows.retain(|index| totals.binary_search(index).is_err());
+            if let Some(&index) =
+                totals.doubtful.iter().find(|index| rows.binary_search(index).is_ok())
+            {
+                let what = "the row is called a total, but is not the sum of the rows beside it";
+                return Err(Column { source, name: names[0], rows: &rows }.refusal(index, what));
+            }
+            let eligible = rows.len();
+            rows.retain(|index| totals.sure.binary_search(index).is_err());
             let summary =
                 |name: &String| Ok((name.clone(), Column { source, name, rows: &rows }.summary()?));
             let own = Locator::Given("stats".to_owned());
-            let place = source.blocks()[source.block_of(span.start)]
-                .as_table()
-                .and_then(|table| table.place.clone());
             all.push(Statistics {
                 offer: position,
                 locator: place.map_or(own.clone(), |place| place.join(own)),
                 rows: rows.len(),
-                totals: all_rows - rows.len(),
+                totals: eligible - rows.len(),
                 columns: names.into_iter().map(summary).collect::<Result<_, Diagnostic>>()?,
             });
         }
@@ -81,37 +77,36 @@ pub(super) fn of(offers: &[Offer], columns: &[String]) -> Result<Vec<Statistics>
     Ok(all)
 }
 
-fn is_row(item: Item<'_>) -> bool {
-    has_columns(item) && !matches!(item, Item::Row(row) if row.is_continued())
+/// The place and the rows of each table, or list of records, that has one of `columns`.
+fn tables(source: &Source, columns: &[String]) -> Vec<(Option<Locator>, Vec<usize>)> {
+    let list = |index: usize| match source.item(index) {
+        Item::Json(Passage { locator: Locator::Path(path), .. }) => {
+            Some(&path[..path.rfind(['[', '.'])?]).filter(|parent| *parent != "$")
+        }
+        _ => None,
+    };
+    let mut tables = Vec::new();
+    for (position, block) in source.blocks().iter().enumerate() {
+        let rows: Vec<usize> =
+            source.span(position).filter(|&index| is_row(source.item(index))).collect();
+        for rows in rows.chunk_by(|&a, &b| list(a) == list(b)) {
+            let place = block.as_table().and_then(|table| table.place.clone());
+            let has = |name: &String| {
+                rows.iter().any(|&index| column(source.item(index), name).is_some())
+            };
+            if columns.iter().any(has) {
+                tables.push((
+                    place.or(list(rows[0]).map(|path| Locator::Path(path.to_owned()))),
+                    rows.to_vec(),
+                ));
+            }
+        }
+    }
+    tables
 }
 
-/// The rows that add up others, and would double a sum. A row is one if it says so, and is the last
-/// or has a sum of rows above it; a customer may be called Total too.
-fn totals(source: &Source, span: Range<usize>, names: &[&String]) -> Vec<usize> {
-    let is_labelled =
-        |&index: &usize| matches!(source.item(index), Item::Row(row) if row.is_labelled_total());
-    let labelled: Vec<usize> = span.clone().filter(is_labelled).collect();
-    let value = |index: usize, name: &str| {
-        let cell = column(source.item(index), name)?;
-        let read = |spelling| amount::parse(cell.trim(), spelling).map(|(value, _)| value);
-        read(Spelling::Point).or_else(|| read(Spelling::Comma))
-    };
-    let (mut totals, mut start) = (Vec::new(), span.start);
-    for &index in &labelled {
-        let adds_up = |name: &&String| {
-            let sum: BigDecimal = (start..index).filter_map(|above| value(above, name)).sum();
-            index > start && value(index, name) == Some(sum)
-        };
-        let follows_total = start == index && totals.last() == Some(&(index.wrapping_sub(1)));
-        if (index + 1 == span.end && index > span.start)
-            || follows_total
-            || names.iter().any(adds_up)
-        {
-            totals.push(index);
-        }
-        start = index + 1;
-    }
-    totals
+fn is_row(item: Item<'_>) -> bool {
+    has_columns(item) && !matches!(item, Item::Row(row) if row.is_continued())
 }
 
 struct Column<'a> {
@@ -144,21 +139,11 @@ impl Column<'_> {
         if !self.cells().any(|(_, cell)| is_amount(&cell)) {
             return Ok(self.of_other_values());
         }
-        let could_be_decimal = |cell: &str| {
-            cell.contains(',') && amount::parse(cell.trim(), Spelling::Comma).is_some()
-        };
         match self.of_amounts(Spelling::Point) {
-            Ok(_)
-                if let Some((index, cell)) = self.cells().next()
-                    && self.cells().all(|(_, cell)| could_be_decimal(&cell)) =>
-            {
-                Err(self.refusal(
-                    index,
-                    &format!(
-                        "it is unclear whether the comma in {cell:?} marks thousands or decimals"
-                    ),
-                ))
-            }
+            Ok(_) if let Some((index, cell)) = self.ambiguous() => Err(self.refusal(
+                index,
+                &format!("it is unclear whether {cell:?} has thousands or decimals"),
+            )),
             Ok(summary) => Ok(summary),
             // The cell to name is the one that spoils the better reading.
             Err(first) => self.of_amounts(Spelling::Comma).map_err(|second| {
@@ -166,6 +151,19 @@ impl Column<'_> {
                 self.refusal(index, &what)
             }),
         }
+    }
+
+    /// A cell such as `1,250`, if the whole column could as well have decimal commas. That is so in
+    /// a file with semicolons; in any other, a whole number beside it speaks for thousands.
+    fn ambiguous(&self) -> Option<(usize, Cow<'_, str>)> {
+        let has_semicolons = self.source.tables().any(|table| table.has_semicolons);
+        let fits = |cell: &str| {
+            (has_semicolons || cell.contains(','))
+                && amount::parse(cell.trim(), Spelling::Comma).is_some()
+        };
+        self.cells()
+            .all(|(_, cell)| fits(&cell))
+            .then(|| self.cells().find(|(_, cell)| cell.contains([',', '.'])))?
     }
 
     /// Or the first row that is no amount in this `spelling`, and why.

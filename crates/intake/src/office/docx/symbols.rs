@@ -6,9 +6,8 @@ const SYMBOL_SMALL: &str = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ
 /// From position A3 on.
 const SYMBOL_SIGNS: &str = "≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…";
 
-/// The character at the hexadecimal `position` of `font`.
-pub(super) fn symbol(font: &str, position: &str) -> char {
-    let code = u32::from_str_radix(position, 16).unwrap_or_default();
+/// The character at the position `code` of `font`, with or without the F000 that Word adds.
+pub(super) fn symbol(font: &str, code: u32) -> char {
     let nth = |row: &str, first: u8| row.chars().nth(usize::from(code as u8 - first));
     let known = match (font, code as u8) {
         _ if code > 0xFF && code >> 8 != 0xF0 => char::from_u32(code),

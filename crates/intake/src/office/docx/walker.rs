@@ -1,5 +1,7 @@
 //! Walks the paragraphs, runs and tables of a Word part.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use super::numbering::Numbering;
@@ -43,6 +45,8 @@ struct Paragraph {
     floats: Vec<Element>,
     is_raised: bool,
     is_struck: bool,
+    /// The run's font, if that is one of symbols.
+    symbols: Option<String>,
 }
 
 impl<'a> Walker<'a> {
@@ -110,7 +114,8 @@ impl<'a> Walker<'a> {
             match tag.name() {
                 "pPr" => paragraph.properties = Properties::read(xml, &tag),
                 "r" => {
-                    (paragraph.is_raised, paragraph.is_struck) = (false, false);
+                    (paragraph.is_raised, paragraph.is_struck, paragraph.symbols) =
+                        (false, false, None);
                     self.runs(xml, &tag, paragraph);
                 }
                 "vertAlign" => {
@@ -121,6 +126,18 @@ impl<'a> Walker<'a> {
                     self.passed.hidden += usize::from(xml.find(parent, "t").is_some());
                     xml.skip(parent);
                 }
+                "rFonts" => {
+                    let is_symbols =
+                        |font: &Cow<'_, str>| font == "Symbol" || font.starts_with("Wingdings");
+                    paragraph.symbols = tag.get("ascii").filter(is_symbols).map(String::from);
+                }
+                "t" if let Some(font) = &paragraph.symbols => {
+                    text.extend(
+                        xml.text(&tag)
+                            .chars()
+                            .map(|c| if c == ' ' { c } else { symbol(font, c.into()) }),
+                    );
+                }
                 "t" if paragraph.is_struck => *text += &format!("~~{}~~", xml.text(&tag)),
                 "t" if paragraph.is_raised => push_raised(text, &xml.text(&tag)),
                 "t" => xml.push_text(&tag, text),
@@ -129,9 +146,12 @@ impl<'a> Walker<'a> {
                 "noBreakHyphen" => text.push('-'),
                 "sym" => text.push(symbol(
                     &tag.get("font").unwrap_or_default(),
-                    &tag.get("char").unwrap_or_default(),
+                    tag.get("char")
+                        .and_then(|code| u32::from_str_radix(&code, 16).ok())
+                        .unwrap_or(0),
                 )),
                 "checkBox" => text.push(check_box(xml, &tag)),
+                "ddList" => *text += &drop_down(xml, &tag),
                 "oMath" => *text += &math::linear(xml, &tag),
                 "footnoteReference" | "endnoteReference" => self.cite(&tag, paragraph),
                 "txbxContent" => paragraph.floats.extend(self.blocks(xml, &tag)),
@@ -234,6 +254,19 @@ impl<'a> Walker<'a> {
 /// Whether `tag` is or refers to a footnote and not an endnote, and its id.
 fn note_key(tag: &Tag<'_>) -> (bool, String) {
     (tag.name().starts_with("foot"), tag.get("id").unwrap_or_default().into_owned())
+}
+
+/// The entry that is chosen in a form's list.
+fn drop_down(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
+    let (mut chosen, mut entries) = (0, Vec::new());
+    while let Some(tag) = xml.child(parent) {
+        match tag.name() {
+            "result" => chosen = tag.parsed("val").unwrap_or(0),
+            "listEntry" => entries.push(tag.get("val").unwrap_or_default().into_owned()),
+            _ => {}
+        }
+    }
+    entries.into_iter().nth(chosen).unwrap_or_default()
 }
 
 fn check_box(xml: &mut Xml<'_>, parent: &Tag<'_>) -> char {

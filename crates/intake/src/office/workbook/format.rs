@@ -3,9 +3,11 @@
 //! A number format is followed only where that loses nothing: it makes a date of `46388`, `02134` of
 //! `2134` and `89.90` of `89.9`, but never rounds, and adds no separators or currency.
 
-use foldhash::HashMap;
 use jiff::SignedDuration;
 use jiff::civil::date;
+
+/// Stands for a digit in a mask.
+pub(super) const DIGIT: char = '#';
 
 const DAY_MILLISECONDS: f64 = 86_400_000.0;
 
@@ -19,7 +21,9 @@ pub(in crate::office) enum Format {
     /// With at least this many decimals.
     Decimal(usize),
     Percent(usize),
-    /// A whole number in a mask of zeros, such as a postcode's `00000-0000`.
+    /// A number that is a percentage already, and only shown with its sign.
+    Points(usize),
+    /// A whole number in a mask, such as a postcode's `#####-####` or `INV-####`, padded with zeros.
     Code(String),
     Date,
     DateAndTime,
@@ -29,13 +33,8 @@ pub(in crate::office) enum Format {
 }
 
 impl Format {
-    /// The format of each style, given its format's number in `ids` and the workbook's `own` formats.
-    pub(super) fn of_styles(ids: &[u32], own: &HashMap<u32, Self>) -> Vec<Self> {
-        ids.iter().map(|id| own.get(id).cloned().unwrap_or_else(|| Self::built_in(*id))).collect()
-    }
-
     /// One of the formats that Excel knows by number (ECMA-376, part 1, 18.8.30).
-    fn built_in(id: u32) -> Self {
+    pub(super) fn built_in(id: u32) -> Self {
         match id {
             2 | 4 | 7 | 8 | 39 | 40 | 43 | 44 => Self::Decimal(2),
             9 => Self::Percent(0),
@@ -50,7 +49,7 @@ impl Format {
 
     pub(in crate::office) fn parse(code: &str) -> Self {
         let (mut signs, mut mask, mut is_elapsed) = (String::new(), String::new(), false);
-        let mut rest = code.chars().map(|c| c.to_ascii_lowercase());
+        let mut rest = code.chars();
         // The first section is for positive numbers, and says what kind the format is.
         while let Some(c) = rest.next().filter(|&c| c != ';') {
             match c {
@@ -60,11 +59,11 @@ impl Format {
                 '[' => {
                     let inside: String = rest.by_ref().take_while(|&c| c != ']').collect();
                     is_elapsed |=
-                        !inside.is_empty() && inside.chars().all(|c| matches!(c, 'h' | 'm' | 's'));
+                        !inside.is_empty() && inside.chars().all(|c| "hmsHMS".contains(c));
                 }
                 sign => {
-                    signs.push(sign);
-                    mask.push(sign);
+                    signs.push(sign.to_ascii_lowercase());
+                    mask.push(if sign == '0' { DIGIT } else { sign });
                 }
             }
         }
@@ -74,6 +73,9 @@ impl Format {
             .map_or(0, |(_, after)| after.chars().take_while(|&c| c == '0').count());
         let (has_day, has_time) =
             (signs.contains(['y', 'd']) || signs.contains("aaa"), signs.contains(['h', 's']));
+        let places: String = signs.matches(['0', '#']).collect();
+        let is_code =
+            places.len() > 1 && places.starts_with('0') && !signs.contains(['.', ',', '?', '/']);
         match (has_day, has_time) {
             _ if is_elapsed => Self::Duration,
             (true, true) => Self::DateAndTime,
@@ -81,11 +83,8 @@ impl Format {
             _ if has_day || signs.contains('m') => Self::Date,
             _ if signs.contains('%') => Self::Percent(decimals),
             _ if signs.contains('e') => Self::General,
-            _ if mask.matches('0').count() > 1
-                && mask.chars().all(|c| matches!(c, '0' | '-' | ' ')) =>
-            {
-                Self::Code(mask.trim().to_owned())
-            }
+            _ if mask.contains('%') => Self::Points(decimals),
+            _ if is_code => Self::Code(mask.trim().to_owned()),
             _ => Self::Decimal(decimals),
         }
     }
@@ -108,6 +107,7 @@ impl Format {
             Self::General => plain,
             Self::Decimal(decimals) => padded(plain, *decimals),
             Self::Percent(decimals) => padded(hundredfold(&plain), *decimals) + "%",
+            Self::Points(decimals) => padded(plain, *decimals) + "%",
             Self::Code(mask) if is_whole => masked(&plain, mask),
             Self::Code(_) => plain,
             _ => self.moment(number, is_1904).unwrap_or(plain),
@@ -172,7 +172,7 @@ fn hundredfold(plain: &str) -> String {
 
 fn masked(digits: &str, mask: &str) -> String {
     let mut digits = digits.chars().rev();
-    let place = |sign| if sign == '0' { digits.next().unwrap_or('0') } else { sign };
+    let place = |sign| if sign == DIGIT { digits.next().unwrap_or('0') } else { sign };
     let filled: Vec<char> = mask.chars().rev().map(place).collect();
     digits.rev().chain(filled.into_iter().rev()).collect()
 }
@@ -188,6 +188,9 @@ mod tests {
             ("1234.5678", "\"$\"#,##0.00_);[Red](\"$\"#,##0.00)", "1234.5678"),
             ("2134", "00000", "02134"),
             ("21340001", "00000\\-0000", "02134-0001"),
+            ("7", "\"INV-\"0000", "INV-0007"),
+            ("612345678", "0#\" \"##\" \"##\" \"##\" \"##", "06 12 34 56 78"),
+            ("15", "0\\%", "15%"),
             ("0.07", "0.0%", "7.0%"),
             ("94001112025558428742", "General", "94001112025558428742"),
             ("1.5E+30", "0.00E+00", "1.5e30"),

@@ -7,6 +7,8 @@ pub(crate) mod xlsx;
 
 use cuecard_core::{Block, Diagnostic, Locator, listed};
 
+use foldhash::HashMap;
+
 pub(super) use self::format::Format;
 use crate::TableLayout;
 use crate::grid::Grid;
@@ -24,10 +26,41 @@ pub(crate) struct Sheet {
     comments: usize,
 }
 
+/// How a cell is shown. Bold type is all that marks some headers.
+#[derive(Default)]
+struct Style {
+    format: Format,
+    is_bold: bool,
+}
+
+impl Style {
+    /// Each style, from the numbers of its format and its font.
+    fn all(
+        numbers: &[(u32, usize)],
+        own_formats: &HashMap<u32, Format>,
+        bold_fonts: &[bool],
+    ) -> Vec<Self> {
+        let style = |(format, font): &(u32, usize)| Self {
+            format: own_formats.get(format).cloned().unwrap_or_else(|| Format::built_in(*format)),
+            is_bold: bold_fonts.get(*font) == Some(&true),
+        };
+        numbers.iter().map(style).collect()
+    }
+}
+
 impl Sheet {
-    fn set(&mut self, row: u32, column: u32, text: &str, job: &mut Job) -> Result<(), Diagnostic> {
+    fn set(
+        &mut self,
+        (row, column): (u32, u32),
+        text: &str,
+        is_bold: bool,
+        job: &mut Job,
+    ) -> Result<(), Diagnostic> {
         job.spend(Grid::CELL_BYTES + text.len())?;
         self.grid.set(row, column, text);
+        if is_bold && text.contains(char::is_alphabetic) {
+            self.grid.embolden(row, column);
+        }
         Ok(())
     }
 }

@@ -26,19 +26,25 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
         return Err(job.encrypted());
     }
     package.read("content.xml", job, |xml, root, job| {
-        let (mut sheets, mut hiding, mut style) = (Vec::new(), HashSet::default(), None);
+        let (mut sheets, mut style) = (Vec::new(), None);
+        let [mut hiding, mut bold]: [HashSet<String>; 2] = Default::default();
         while let Some(tag) = xml.descendant(root) {
             match tag.name() {
                 "style" => style = tag.get("name").map(String::from),
                 "table-properties" if tag.flag("display") == Some(false) => {
                     hiding.extend(style.take())
                 }
+                "text-properties"
+                    if tag.get("font-weight").is_some_and(|weight| weight == "bold") =>
+                {
+                    bold.extend(style.take())
+                }
                 "table" => {
                     let name = tag.get("name").unwrap_or_default().into_owned();
                     let is_hidden =
                         tag.get("style-name").is_some_and(|style| hiding.contains(&*style));
                     let mut sheet = Sheet { name, is_hidden, ..Sheet::default() };
-                    fill(&mut sheet, xml, &tag, job)?;
+                    fill(&mut sheet, xml, &tag, &bold, job)?;
                     sheets.push(sheet);
                 }
                 // Copies of other files' cells.
@@ -54,6 +60,7 @@ fn fill(
     sheet: &mut Sheet,
     xml: &mut Xml<'_>,
     table: &Tag<'_>,
+    bold_styles: &HashSet<String>,
     job: &mut Job,
 ) -> Result<(), Diagnostic> {
     let mut top = 0_u32;
@@ -77,8 +84,12 @@ fn fill(
             let text = value(&cell, &shown).unwrap_or(shown);
             // A sheet ends with a million empty rows, and a merged cell may cover old values.
             if !text.is_empty() && cell.name() == "table-cell" {
+                let is_bold =
+                    cell.get("style-name").is_some_and(|style| bold_styles.contains(&*style));
                 for row in rows.clone() {
-                    columns.clone().try_for_each(|column| sheet.set(row, column, &text, job))?;
+                    columns
+                        .clone()
+                        .try_for_each(|column| sheet.set((row, column), &text, is_bold, job))?;
                 }
             }
             left = columns.end;
@@ -116,9 +127,16 @@ fn value(cell: &Tag<'_>, shown: &str) -> Option<String> {
         let is_digit = |c: &char| c.is_ascii_digit();
         let has_its_digits =
             |text: &String| text.chars().filter(is_digit).eq(shown.chars().filter(is_digit));
-        let mask = Format::Code(shown.replace(|c: char| c.is_ascii_digit(), "0"));
-        let is_code = shown.starts_with('0') && shown.chars().all(|c| is_digit(&c) || c == '-');
-        let formats = (0..=MAX_DECIMALS).map(format).chain(is_code.then_some(mask));
+        let mask =
+            Format::Code(shown.replace(|c: char| c.is_ascii_digit(), &format::DIGIT.to_string()));
+        let digits = shown.trim_start_matches(|c| !is_digit(&c));
+        let is_code =
+            (digits.starts_with('0') || digits.contains('-')) && !shown.contains(['.', ',', '%']);
+        let formats = is_code
+            .then_some(mask)
+            .into_iter()
+            .filter(|_| stored != "0")
+            .chain((0..=MAX_DECIMALS).map(format));
         let mut spellings = formats.map(|format| format.show(&stored, false));
         Some(spellings.find(has_its_digits).unwrap_or_else(|| format(0).show(&stored, false)))
     };
@@ -127,6 +145,8 @@ fn value(cell: &Tag<'_>, shown: &str) -> Option<String> {
         _ if shown.starts_with("Err:") || (shown.starts_with('#') && !shown.starts_with("##")) => {
             None
         }
+        "float" if matches!(shown, "TRUE" | "FALSE") => None,
+        "float" if shown.ends_with('%') => number(Format::Points),
         "float" | "currency" => number(Format::Decimal),
         "percentage" => number(Format::Percent),
         "date" => Some(iso_moment(&cell.get("date-value")?)),

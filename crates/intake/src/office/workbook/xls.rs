@@ -7,17 +7,19 @@ use calamine::{Data, Reader as _, SheetVisible, Xls, XlsError, XlsOptions};
 use cuecard_core::Diagnostic;
 use foldhash::HashMap;
 
-use super::{Format, Sheet};
+use super::{Format, Sheet, Style};
 use crate::grid::Area;
 use crate::job::Job;
 
 /// The kinds of record that are read here, from [MS-XLS] 2.3.
 const FORMULA: u16 = 0x06;
 const NOTE: u16 = 0x1C;
+const FONT: u16 = 0x31;
 const COLUMN: u16 = 0x7D;
 const SHEET: u16 = 0x85;
 const NUMBERS: u16 = 0xBD;
 const STYLE: u16 = 0xE0;
+const TEXT: u16 = 0xFD;
 const NUMBER: u16 = 0x203;
 const ROW: u16 = 0x208;
 const SHORT_NUMBER: u16 = 0x27E;
@@ -50,7 +52,8 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
         for (row, column, value) in cells.used_cells() {
             let (row, column) = (top + row as u32, left + column as u32);
             let style = look.and_then(|look| look.styles.get(&(row as u16, column as u16)));
-            let format = style.and_then(|&style| looks.formats.get(usize::from(style)));
+            let style = style.and_then(|&style| looks.styles.get(usize::from(style)));
+            let format = style.map(|style| &style.format);
             let show = |number: String, usual| format.unwrap_or(usual).show(&number, is_1904);
             let text = match value {
                 Data::Int(_) | Data::Float(_) => show(value.to_string(), &Format::General),
@@ -58,7 +61,7 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
                 Data::Bool(_) => value.to_string().to_uppercase(),
                 other => other.to_string(),
             };
-            sheet.set(row, column, &text, job)?;
+            sheet.set((row, column), &text, style.is_some_and(|style| style.is_bold), job)?;
         }
         for merged in merges {
             let ((top, left), (bottom, right)) = (merged.start, merged.end);
@@ -72,14 +75,13 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
 /// How the cells of a workbook are shown.
 #[derive(Default)]
 struct Looks {
-    /// By the number of a cell's style.
-    formats: Vec<Format>,
+    styles: Vec<Style>,
     sheets: Vec<SheetLook>,
 }
 
 #[derive(Default)]
 struct SheetLook {
-    /// The style of each number, by its row and column.
+    /// The number of each cell's style, by its row and column.
     styles: HashMap<(u16, u16), u16>,
     hides_cells: bool,
     comments: usize,
@@ -91,13 +93,19 @@ impl Looks {
         let mut stream = Vec::new();
         let mut storage = cfb::CompoundFile::open(Cursor::new(bytes)).ok()?;
         storage.open_stream("Workbook").ok()?.read_to_end(&mut stream).ok()?;
-        let (mut own, mut ids, mut sheets) = (HashMap::default(), Vec::new(), Vec::new());
+        let (mut own, mut numbers, mut fonts, mut sheets) =
+            (HashMap::default(), Vec::new(), Vec::new(), Vec::new());
         for (kind, data) in records(&stream) {
             match kind {
                 FORMAT => {
                     drop(own.insert(word(data, 0)?.into(), Format::parse(&string(data.get(4..)?)?)))
                 }
-                STYLE => ids.push(word(data, 1)?.into()),
+                STYLE => numbers.push((word(data, 1)?.into(), word(data, 0)?.into())),
+                FONT => {
+                    // No font has the number 4.
+                    fonts.extend((fonts.len() == 4).then_some(false));
+                    fonts.push(word(data, 3)? >= 600);
+                }
                 SHEET => {
                     let offset = u32::from_le_bytes(*data.first_chunk()?) as usize;
                     sheets.push(SheetLook::read(stream.get(offset..)?)?);
@@ -105,7 +113,7 @@ impl Looks {
                 _ => {}
             }
         }
-        Some(Self { formats: Format::of_styles(&ids, &own), sheets })
+        Some(Self { styles: Style::all(&numbers, &own, &fonts), sheets })
     }
 }
 
@@ -115,7 +123,7 @@ impl SheetLook {
         for (kind, data) in records(stream) {
             let at = |index| word(data, index);
             match kind {
-                FORMULA | NUMBER | SHORT_NUMBER => {
+                FORMULA | NUMBER | SHORT_NUMBER | TEXT => {
                     look.styles.insert((at(0)?, at(1)?), at(2)?);
                 }
                 NUMBERS => {

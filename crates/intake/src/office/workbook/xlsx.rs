@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cuecard_core::Diagnostic;
 use foldhash::HashMap;
 
-use super::{Format, Sheet};
+use super::{Format, Sheet, Style};
 use crate::grid::Area;
 use crate::job::Job;
 use crate::office::package::Package;
@@ -14,8 +14,7 @@ use crate::office::xml::{Tag, Xml};
 /// What the sheets of a workbook share.
 struct Workbook {
     strings: Vec<String>,
-    /// By the number of a cell's style.
-    formats: Vec<Format>,
+    styles: Vec<Style>,
     is_1904: bool,
     /// Whether it asks to be calculated on opening, as programs that cannot calculate do.
     is_stale: bool,
@@ -27,8 +26,8 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
     let strings = package.read_related(&parts, "sharedStrings", job, |xml, root, _| {
         std::iter::from_fn(|| xml.child(root).map(|item| rich_text(xml, &item))).collect()
     })?;
-    let formats = package.read_related(&parts, "styles", job, |xml, root, _| formats(xml, root))?;
-    let mut workbook = Workbook { strings, formats, is_1904: false, is_stale: false };
+    let styles = package.read_related(&parts, "styles", job, |xml, root, _| styles(xml, root))?;
+    let mut workbook = Workbook { strings, styles, is_1904: false, is_stale: false };
     let listed = package.read(&main, job, |xml, root, _| workbook.list_sheets(xml, root))?;
     let read = |(id, mut sheet): (String, Sheet)| {
         let part = parts
@@ -73,18 +72,21 @@ impl Workbook {
     ) -> Result<(), Diagnostic> {
         // Rows and cells need not say where they are, and then follow the one before.
         let (mut next_row, mut row, mut column) = (0_u32, 0, 0);
-        let mut stored = String::new();
+        let (mut stored, plain) = (String::new(), Style::default());
         while let Some(tag) = xml.descendant(root) {
             match tag.name() {
                 "c" => {
                     (row, column) =
                         tag.get("r").and_then(|at| position(&at)).unwrap_or((row, column));
-                    let (text, is_uncalculated) =
-                        self.cell(xml, &tag, &mut stored).map_err(|cause| job.damaged(cause))?;
+                    let style =
+                        self.styles.get(tag.parsed("s").unwrap_or(0_usize)).unwrap_or(&plain);
+                    let (text, is_uncalculated) = self
+                        .cell(xml, &tag, &style.format, &mut stored)
+                        .map_err(|cause| job.damaged(cause))?;
                     if is_uncalculated {
                         sheet.uncalculated.push(tag.get("r").unwrap_or_default().into_owned());
                     }
-                    sheet.set(row, column, &text, job)?;
+                    sheet.set((row, column), &text, style.is_bold, job)?;
                     column = column.saturating_add(1);
                 }
                 "row" => {
@@ -109,6 +111,7 @@ impl Workbook {
         &'a self,
         xml: &mut Xml<'_>,
         cell: &Tag<'_>,
+        format: &Format,
         stored: &'a mut String,
     ) -> Result<(Cow<'a, str>, bool), &'static str> {
         stored.clear();
@@ -137,17 +140,14 @@ impl Workbook {
             "b" => if matches!(&**stored, "0" | "false") { "FALSE" } else { "TRUE" }.into(),
             "d" => super::iso_moment(stored).into(),
             "str" | "e" | "inlineStr" => unescaped(stored.clone()).into(),
-            _ => {
-                let format = self.formats.get(cell.parsed("s").unwrap_or(0_usize));
-                format.unwrap_or(&Format::General).show(stored, self.is_1904).into()
-            }
+            _ => format.show(stored, self.is_1904).into(),
         };
         Ok((text, false))
     }
 }
 
-fn formats(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Format> {
-    let (mut own, mut ids) = (HashMap::default(), Vec::new());
+fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
+    let (mut own, mut numbers, mut fonts) = (HashMap::default(), Vec::new(), Vec::new());
     while let Some(list) = xml.child(root) {
         while let Some(tag) = xml.child(&list) {
             let id: u32 = tag.parsed("numFmtId").unwrap_or(0);
@@ -155,12 +155,14 @@ fn formats(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Format> {
                 "numFmts" => {
                     drop(own.insert(id, Format::parse(&tag.get("formatCode").unwrap_or_default())))
                 }
-                "cellXfs" => ids.push(id),
+                "fonts" => fonts
+                    .push(xml.find(&tag, "b").is_some_and(|bold| bold.flag("val") != Some(false))),
+                "cellXfs" => numbers.push((id, tag.parsed("fontId").unwrap_or(0))),
                 _ => {}
             }
         }
     }
-    Format::of_styles(&ids, &own)
+    Style::all(&numbers, &own, &fonts)
 }
 
 fn rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {

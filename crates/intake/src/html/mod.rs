@@ -1,6 +1,9 @@
 //! A web page as a reader sees it: headings, paragraphs, lists, code and tables, with no script,
 //! style or hidden element. The tree is the one that a browser builds, whatever tags are left open.
 
+mod table;
+mod tags;
+
 use cuecard_core::{Block, Diagnostic};
 use ego_tree::NodeRef;
 use html5ever::driver::{self, ParseOpts};
@@ -9,20 +12,21 @@ use html5ever::tree_builder::TreeBuilderOpts;
 use scraper::node::Element as Tag;
 use scraper::{Html, HtmlTreeSink, Node};
 
-use crate::grid::Area;
+use self::tags::{field, formula, is, is_block, is_hidden, is_never_shown, number, source_text};
 use crate::inline::{picture, push_raised};
 use crate::job::Job;
-use crate::outline::{self, Element, Layout, plain};
+use crate::numerals::spell;
+use crate::outline::{self, Element, plain};
 use cuecard_core::is_unspaced;
 
 /// The clock is read between slices of this size: deep nesting takes the parser quadratic time.
 const SLICE_BYTES: usize = 16 << 10;
 
+/// Text of fewer bytes than this before a block is a label, and no paragraph.
+const LABEL_BYTES: usize = 40;
+
 /// Eight times what browsers allow.
 const MAX_DEPTH: usize = 4096;
-
-/// The standard's own bound on `colspan`.
-const MAX_SPAN: u32 = 1000;
 
 pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
     // No script runs, so what a page shows without one is read.
@@ -50,6 +54,29 @@ pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<Block>, Diagnost
     outline::blocks(elements, job)
 }
 
+struct List {
+    next: i64,
+    step: i64,
+    style: &'static str,
+}
+
+impl List {
+    fn new(node: NodeRef<'_, Node>, tag: &Tag) -> Self {
+        let (first, step) = match tag.attr("reversed") {
+            Some(_) => (node.children().filter(|child| is(*child, "li")).count() as i64, -1),
+            None => (1, 1),
+        };
+        let style = match tag.attr("type") {
+            Some("a") => "lowerLetter",
+            Some("A") => "upperLetter",
+            Some("i") => "lowerRoman",
+            Some("I") => "upperRoman",
+            _ => "decimal",
+        };
+        Self { next: number(tag, "start").unwrap_or(first), step, style }
+    }
+}
+
 #[derive(Default)]
 struct Walker {
     out: Vec<Element>,
@@ -57,10 +84,12 @@ struct Walker {
     line: String,
     /// The white space since its last word, if any: whether that holds a line break.
     space: Option<bool>,
-    /// The next number of each open list, where it has numbers.
-    lists: Vec<Option<i64>>,
+    /// Each open list, where it has numbers.
+    lists: Vec<Option<List>>,
     /// What goes before the next paragraph, which opens an item.
     marker: Option<String>,
+    /// Whether what comes goes on with a paragraph that a list or a quotation broke into.
+    is_interrupted: bool,
     title: String,
     hidden: usize,
     depth: usize,
@@ -118,6 +147,12 @@ impl Walker {
                 if self.line.ends_with('\n') { self.end_paragraph() } else { self.line.push('\n') }
             }
             "img" => self.apart(&tag.attr("alt").and_then(picture).unwrap_or_default()),
+            "svg" | "i" | "span"
+                if let Some(label) =
+                    tag.attr("aria-label").filter(|_| source_text(node).trim().is_empty()) =>
+            {
+                self.apart(&picture(label).unwrap_or_default())
+            }
             "input" => self.apart(field(tag)),
             "select" => {
                 let options = || node.descendants().filter(|one| is(*one, "option"));
@@ -128,7 +163,7 @@ impl Walker {
                 self.apart(&shown.map(source_text).unwrap_or_default());
             }
             "math" => {
-                self.words(&tag.attr("alttext").map_or_else(|| source_text(node), str::to_owned))
+                self.words(&tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned))
             }
             "sup" => {
                 let raised = self.one_line(node);
@@ -144,11 +179,12 @@ impl Walker {
             },
             name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
                 self.end_paragraph();
+                self.is_interrupted = false;
                 let (level, title) = (usize::from(name.as_bytes()[1] - b'0'), self.one_line(node));
                 self.out.extend((!title.is_empty()).then_some(Element::Heading(level, title)));
             }
             "pre" | "textarea" | "listing" | "xmp" => {
-                self.end_paragraph();
+                self.interrupt();
                 let code = source_text(node);
                 let code = code.trim_end().trim_start_matches('\n');
                 self.out.extend((!code.is_empty()).then(|| Element::Sequel(code.to_owned())));
@@ -158,8 +194,7 @@ impl Walker {
                 self.table(node, tag);
             }
             name @ ("ul" | "ol" | "menu") => {
-                self.end_paragraph();
-                self.lists.push((name == "ol").then(|| number(tag, "start").unwrap_or(1)));
+                self.lists.push((name == "ol").then(|| List::new(node, tag)));
                 self.block(node);
                 self.lists.pop();
             }
@@ -185,17 +220,29 @@ impl Walker {
     }
 
     fn block(&mut self, node: NodeRef<'_, Node>) {
-        self.end_paragraph();
+        self.interrupt();
+        let outer = self.is_interrupted;
         self.children(node);
         self.end_paragraph();
+        self.is_interrupted = outer;
+    }
+
+    /// Ends the text before a block. If there is any, the block lies inside its paragraph.
+    fn interrupt(&mut self) {
+        let is_running = self.line.trim().len() > LABEL_BYTES;
+        self.end_paragraph();
+        self.is_interrupted |= is_running;
     }
 
     fn next_marker(&mut self, item: &Tag) -> String {
         let indent = "  ".repeat(self.lists.len().saturating_sub(1).min(8));
-        let Some(Some(next)) = self.lists.last_mut() else { return indent + "- " };
-        let own = number(item, "value").unwrap_or(*next);
-        *next = own.saturating_add(1);
-        format!("{indent}{own}. ")
+        let Some(Some(list)) = self.lists.last_mut() else { return indent + "- " };
+        let own = number(item, "value").unwrap_or(list.next);
+        list.next = own.saturating_add(list.step);
+        format!(
+            "{indent}{}. ",
+            u32::try_from(own).map_or(own.to_string(), |own| spell(own, list.style))
+        )
     }
 
     /// Adds `text` with each run of white space as one space.
@@ -235,171 +282,10 @@ impl Walker {
         if !text.is_empty() {
             self.out.push(match self.marker.take() {
                 Some(marker) => Element::Sequel(marker + text),
+                None if self.is_interrupted => Element::Sequel(text.to_owned()),
                 None => Element::Paragraph(text.to_owned()),
             });
         }
         self.line.clear();
     }
-
-    fn table(&mut self, node: NodeRef<'_, Node>, tag: &Tag) {
-        let mut layout = Layout::default();
-        let (mut top, mut header_rows, mut has_names) = (0, 0, false);
-        let mut groups: Vec<_> = self.shown_children(node);
-        groups.sort_by_key(|(_, group)| (group.name() != "thead", group.name() == "tfoot"));
-        for (group, group_tag) in groups {
-            if group_tag.name() == "caption" {
-                layout.caption = self.one_line(group);
-                continue;
-            }
-            let rows = self.shown_children(group);
-            let end = top + rows.len() as u32;
-            // For each column, the first row that no cell from above reaches into.
-            let mut free_from: Vec<u32> = Vec::new();
-            for (row, _) in rows {
-                let (mut left, mut is_names) = (0, true);
-                for (cell, tag) in self
-                    .shown_children(row)
-                    .into_iter()
-                    .filter(|(_, tag)| matches!(tag.name(), "td" | "th"))
-                {
-                    left += free_from.iter().skip(left).take_while(|&&free| free > top).count();
-                    let columns = number(tag, "colspan").unwrap_or(1).clamp(1, MAX_SPAN);
-                    let rows = number(tag, "rowspan")
-                        .map_or(1, |rows| if rows == 0 { u32::MAX } else { rows });
-                    let area = Area::spanning(top, left as u32, rows.min(end - top), columns);
-                    let right = left + columns as usize;
-                    free_from.resize(free_from.len().max(right), 0);
-                    free_from[left..right].fill(area.bottom + 1);
-                    let content = self.elements(cell);
-                    has_names |= tag.name() == "th";
-                    is_names &= tag.name() == "th" || content.is_empty();
-                    layout.cells.push((area, content));
-                    left = right;
-                }
-                header_rows +=
-                    u32::from(header_rows == top && (is_names || group_tag.name() == "thead"));
-                top += 1;
-            }
-        }
-        layout.header_rows = (has_names || header_rows > 0)
-            .then_some(header_rows as usize)
-            .filter(|&rows| rows < top as usize);
-        let mut contents = layout.cells.iter().flat_map(|(_, content)| content);
-        let frames_table =
-            !has_names && contents.any(|element| matches!(element, Element::Table(_)));
-        match frames_table || matches!(tag.attr("role"), Some("presentation" | "none")) {
-            true => layout.dissolve(&mut self.out),
-            false => layout.push_to(&mut self.out),
-        }
-    }
-
-    fn shown_children<'a>(
-        &mut self,
-        parent: NodeRef<'a, Node>,
-    ) -> Vec<(NodeRef<'a, Node>, &'a Tag)> {
-        let tags = parent.children().filter_map(|node| Some((node, node.value().as_element()?)));
-        let is_content = |tag: &Tag| !is_never_shown(tag.name()) && tag.name() != "colgroup";
-        tags.filter(|(node, tag)| is_content(tag) && self.is_shown(*node, tag)).collect()
-    }
-}
-
-fn is(node: NodeRef<'_, Node>, name: &str) -> bool {
-    node.value().as_element().is_some_and(|tag| tag.name() == name)
-}
-
-fn number<T: std::str::FromStr>(tag: &Tag, name: &str) -> Option<T> {
-    tag.attr(name)?.trim().parse().ok()
-}
-
-/// What a form's field shows.
-fn field(tag: &Tag) -> &str {
-    match tag.attr("type").unwrap_or_default().to_ascii_lowercase().as_str() {
-        "checkbox" | "radio" => tag.attr("checked").map_or("☐", |_| "☒"),
-        "hidden" | "password" => "",
-        _ => tag.attr("value").unwrap_or_default(),
-    }
-}
-
-/// The text inside `root`, with its white space as it is.
-fn source_text(root: NodeRef<'_, Node>) -> String {
-    let (mut text, mut pending) = (String::new(), Vec::from_iter(root.children().rev()));
-    while let Some(node) = pending.pop() {
-        match node.value() {
-            Node::Text(words) => text.push_str(words),
-            Node::Element(tag) if tag.name() == "br" => text.push('\n'),
-            Node::Element(tag) if !is_never_shown(tag.name()) && !is_hidden(tag) => {
-                if is_block(tag.name()) && !text.is_empty() && !text.ends_with('\n') {
-                    text.push('\n');
-                }
-                pending.extend(node.children().rev());
-            }
-            _ => {}
-        }
-    }
-    text
-}
-
-/// Whether the element itself says that it is hidden. Style sheets are not applied.
-fn is_hidden(tag: &Tag) -> bool {
-    let hides = |rule: &str| {
-        let rule = rule.replace(char::is_whitespace, "").to_ascii_lowercase();
-        rule.starts_with("display:none") || rule.starts_with("visibility:hidden")
-    };
-    // A page may hide all of itself until its script has run.
-    !matches!(tag.name(), "html" | "body")
-        && tag.attrs().any(|(name, value)| match name {
-            "hidden" => value != "until-found",
-            "style" => value.split(';').any(hides),
-            _ => false,
-        })
-}
-
-fn is_never_shown(name: &str) -> bool {
-    matches!(
-        name,
-        "script"
-            | "style"
-            | "template"
-            | "iframe"
-            | "noembed"
-            | "noframes"
-            | "datalist"
-            | "rp"
-            | "rt"
-            | "annotation"
-            | "defs"
-            | "metadata"
-    )
-}
-
-fn is_block(name: &str) -> bool {
-    matches!(
-        name,
-        "address"
-            | "article"
-            | "aside"
-            | "blockquote"
-            | "center"
-            | "dd"
-            | "details"
-            | "dialog"
-            | "div"
-            | "dl"
-            | "dt"
-            | "fieldset"
-            | "figcaption"
-            | "figure"
-            | "footer"
-            | "form"
-            | "header"
-            | "hgroup"
-            | "hr"
-            | "legend"
-            | "main"
-            | "nav"
-            | "p"
-            | "section"
-            | "summary"
-            | "text"
-    )
 }

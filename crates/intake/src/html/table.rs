@@ -1,0 +1,79 @@
+//! A page's table, with each cell in the row and column where a browser puts it.
+
+use ego_tree::NodeRef;
+use scraper::Node;
+use scraper::node::Element as Tag;
+
+use super::Walker;
+use super::tags::{is_hidden, is_never_shown, keeps_its_place, number};
+use crate::grid::Area;
+use crate::outline::{Element, Layout};
+
+/// The standard's own bound on `colspan`.
+const MAX_SPAN: u32 = 1000;
+
+impl Walker {
+    pub(super) fn table(&mut self, node: NodeRef<'_, Node>, tag: &Tag) {
+        let mut layout = Layout::default();
+        let (mut top, mut header_rows, mut has_names) = (0, 0, false);
+        let mut groups: Vec<_> = self.shown_children(node);
+        groups.sort_by_key(|(_, group)| (group.name() != "thead", group.name() == "tfoot"));
+        for (group, group_tag) in groups {
+            if group_tag.name() == "caption" {
+                layout.caption = self.one_line(group);
+                continue;
+            }
+            let rows = self.shown_children(group);
+            let end = top + rows.len() as u32;
+            // For each column, the first row that no cell from above reaches into.
+            let mut free_from: Vec<u32> = Vec::new();
+            for (row, _) in rows {
+                let (mut left, mut is_names) = (0, true);
+                for (cell, tag) in self
+                    .shown_children(row)
+                    .into_iter()
+                    .filter(|(_, tag)| matches!(tag.name(), "td" | "th"))
+                {
+                    left += free_from.iter().skip(left).take_while(|&&free| free > top).count();
+                    let columns = number(tag, "colspan").unwrap_or(1).clamp(1, MAX_SPAN);
+                    let rows = number(tag, "rowspan")
+                        .map_or(1, |rows| if rows == 0 { u32::MAX } else { rows });
+                    let area = Area::spanning(top, left as u32, rows.min(end - top), columns);
+                    let right = left + columns as usize;
+                    free_from.resize(free_from.len().max(right), 0);
+                    free_from[left..right].fill(area.bottom + 1);
+                    let content = if is_hidden(tag) { Vec::new() } else { self.elements(cell) };
+                    has_names |= tag.name() == "th";
+                    is_names &= tag.name() == "th" || content.is_empty();
+                    layout.cells.push((area, content));
+                    left = right;
+                }
+                header_rows +=
+                    u32::from(header_rows == top && (is_names || group_tag.name() == "thead"));
+                top += 1;
+            }
+        }
+        layout.header_rows = (has_names || header_rows > 0)
+            .then_some(header_rows as usize)
+            .filter(|&rows| rows < top as usize);
+        let mut contents = layout.cells.iter().flat_map(|(_, content)| content);
+        let frames_table =
+            !has_names && contents.any(|element| matches!(element, Element::Table(_)));
+        match frames_table || matches!(tag.attr("role"), Some("presentation" | "none")) {
+            true => layout.dissolve(&mut self.out),
+            false => layout.push_to(&mut self.out),
+        }
+    }
+
+    fn shown_children<'a>(
+        &mut self,
+        parent: NodeRef<'a, Node>,
+    ) -> Vec<(NodeRef<'a, Node>, &'a Tag)> {
+        let tags = parent.children().filter_map(|node| Some((node, node.value().as_element()?)));
+        let is_content = |tag: &Tag| !is_never_shown(tag.name()) && tag.name() != "colgroup";
+        tags.filter(|(node, tag)| {
+            is_content(tag) && (self.is_shown(*node, tag) || keeps_its_place(tag))
+        })
+        .collect()
+    }
+}

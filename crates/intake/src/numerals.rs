@@ -1,0 +1,69 @@
+//! The numbers of a list's items, in the styles that Word and HTML have. Word's names for them are used.
+
+pub(crate) fn spell(number: u32, format: &str) -> String {
+    let nth = |symbols: &str| symbols.chars().nth(number as usize - 1).map(String::from);
+    let spelt = match format {
+        "none" => Some(String::new()),
+        "decimalZero" => Some(format!("{number:02}")),
+        _ if !(1..4000).contains(&number) => None,
+        "lowerLetter" => Some(letters(number)),
+        "upperLetter" => Some(letters(number).to_uppercase()),
+        "lowerRoman" => Some(roman(number).to_lowercase()),
+        "upperRoman" => Some(roman(number)),
+        "ideographTraditional" => nth("甲乙丙丁戊己庚辛壬癸"),
+        _ if format.starts_with("decimalEnclosedCircle") => nth("①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳"),
+        _ if format.contains("Counting") && !format.starts_with("korean") => chinese(number),
+        _ => None,
+    };
+    spelt.unwrap_or_else(|| number.to_string())
+}
+
+/// After `z` come `aa` and `bb`.
+fn letters(number: u32) -> String {
+    char::from(b'a' + ((number - 1) % 26) as u8).to_string().repeat(number.div_ceil(26) as usize)
+}
+
+fn roman(mut number: u32) -> String {
+    let values = [1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1];
+    let mut spelt = String::new();
+    for (value, symbol) in values.into_iter().zip("M CM D CD C XC L XL X IX V IV I".split(' ')) {
+        spelt += &symbol.repeat((number / value) as usize);
+        number %= value;
+    }
+    spelt
+}
+
+fn chinese(number: u32) -> Option<String> {
+    let digit =
+        |digit: u32| ["", "一", "二", "三", "四", "五", "六", "七", "八", "九"][digit as usize];
+    let (hundreds, tens, ones) = (number / 100, number / 10 % 10, digit(number % 10));
+    Some(match (hundreds, tens) {
+        (0, 0) => ones.to_owned(),
+        (0, 1) => format!("十{ones}"),
+        (0, _) => format!("{}十{ones}", digit(tens)),
+        (1..10, 0) if ones.is_empty() => format!("{}百", digit(hundreds)),
+        (1..10, 0) => format!("{}百零{ones}", digit(hundreds)),
+        (1..10, _) => format!("{}百{}十{ones}", digit(hundreds), digit(tens)),
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::spell;
+
+    #[test]
+    fn numbers_are_spelt_as_word_spells_them() {
+        let spelt = [
+            (28, "lowerLetter"),
+            (1994, "upperRoman"),
+            (12, "chineseCounting"),
+            (105, "chineseCountingThousand"),
+            (0, "upperRoman"),
+        ];
+        assert_eq!(
+            spelt.map(|(number, format)| spell(number, format)),
+            ["bb", "MCMXCIV", "十二", "一百零五", "0"]
+        );
+    }
+}
