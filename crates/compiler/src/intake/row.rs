@@ -131,9 +131,11 @@ impl RowValue {
                 let json = members[find_column(members.keys(), name)?].get();
                 let value = match json.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
                     // As a float, one long id would equal its neighbours, and 89.90 would print as 89.9.
-                    true => Some(typed_scalar(json))
-                        .filter(|value| !self.rows.shows_own || value.to_string() == json)
-                        .unwrap_or_else(|| json.into()),
+                    true => {
+                        let typed = typed_scalar(json);
+                        let printed = self.rows.shows_own.then(|| typed.to_string());
+                        if printed.is_none_or(|text| text == json) { typed } else { json.into() }
+                    }
                     false if self.rows.shows_own && json.starts_with(['[', '{']) => {
                         typed_json(json)?
                     }

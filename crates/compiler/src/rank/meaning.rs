@@ -35,7 +35,7 @@ pub(super) fn similarities(
             _ if world.can_embed() => {
                 let mut text = String::new();
                 for_each_text(source, chunk as usize, query.fields, |more| {
-                    text.extend([more, "\n"])
+                    text.extend([more, "\n"]);
                 });
                 if !text.trim().is_empty() {
                     lacking.push((offer, chunk));

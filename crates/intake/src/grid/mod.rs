@@ -142,7 +142,7 @@ impl Grid {
     ) -> Result<Vec<Block>, Diagnostic> {
         self.settle();
         let whole = Band::new(&self, &self.cells);
-        let bands = if header_line.is_some() { vec![whole] } else { regions::split(whole) };
+        let bands = if header_line.is_some() { vec![whole] } else { regions::split(&whole) };
         let (mut blocks, mut header_lines) = (Vec::new(), Vec::new());
         for band in bands {
             let Some(header) = band.sheet_header(header_line) else {

@@ -10,8 +10,8 @@ use crate::table::{is_figure, is_name};
 /// The most rows that a title and the details of an export take above a table.
 const TITLE_ROWS: usize = 12;
 
-pub(super) fn split(sheet: Band<'_>) -> Vec<Band<'_>> {
-    stacked(&sheet).into_iter().flat_map(side_by_side).collect()
+pub(super) fn split<'a>(sheet: &Band<'a>) -> Vec<Band<'a>> {
+    stacked(sheet).into_iter().flat_map(side_by_side).collect()
 }
 
 fn is_wide(row: &[Cell]) -> bool {

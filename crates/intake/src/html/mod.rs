@@ -151,7 +151,7 @@ impl Walker {
                 if let Some(label) =
                     tag.attr("aria-label").filter(|_| source_text(node).trim().is_empty()) =>
             {
-                self.apart(&picture(label).unwrap_or_default())
+                self.apart(&picture(label).unwrap_or_default());
             }
             "input" => self.apart(field(tag)),
             "select" => {
@@ -163,14 +163,14 @@ impl Walker {
                 self.apart(&shown.map(source_text).unwrap_or_default());
             }
             "math" => {
-                self.words(&tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned))
+                self.words(&tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned));
             }
             "sup" => {
                 let raised = self.one_line(node);
                 if self.space.is_some() {
-                    self.words(&raised)
+                    self.words(&raised);
                 } else {
-                    push_raised(&mut self.line, &raised)
+                    push_raised(&mut self.line, &raised);
                 }
             }
             "del" | "s" | "strike" => match self.one_line(node) {

@@ -145,9 +145,9 @@ impl Collector<'_> {
         let mut characters = Vec::new();
         for c in text.chars() {
             if is_variant(c) {
-                decompose_compatible(c, |plain| characters.push(plain))
+                decompose_compatible(c, |plain| characters.push(plain));
             } else {
-                characters.push(readable(c))
+                characters.push(readable(c));
             }
         }
         let width = glyph.width / characters.len() as f32;
@@ -224,7 +224,7 @@ impl<'a> Device<'a> for Collector<'_> {
             };
             match placed.as_unicode() {
                 Some(BfString::Char(c)) if !is_variant(c) => {
-                    self.push(Glyph { character: readable(c), ..glyph })
+                    self.push(Glyph { character: readable(c), ..glyph });
                 }
                 Some(BfString::Char(c)) => self.push_all(c.encode_utf8(&mut [0; 4]), glyph),
                 Some(BfString::String(text)) => self.push_all(&text, glyph),

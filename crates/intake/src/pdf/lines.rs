@@ -49,7 +49,7 @@ pub(super) fn text(region: Vec<Fragment>) -> String {
                     if step(above, row) > 1.25 * leading
                         && (above.len() == 1 || row.len() == 1) =>
                 {
-                    text.extend(["\n\n", &line])
+                    text.extend(["\n\n", &line]);
                 }
                 Some(above) if wraps(above, row, margin) => push_wrapped(&mut text, &line),
                 Some(_) => text.extend(["\n", &line]),
@@ -152,7 +152,7 @@ fn rows(mut fragments: Vec<Fragment>) -> Vec<Row> {
     for fragment in fragments {
         match rows.last_mut() {
             Some(row) if fragment.y - row[0].y < 0.45 * fragment.size.max(row[0].size) => {
-                row.push(fragment)
+                row.push(fragment);
             }
             _ => rows.push(vec![fragment]),
         }

@@ -86,10 +86,10 @@ pub(super) fn column_ends(rows: &[Row]) -> Vec<f32> {
             (Some(before), after)
                 if stack.figures > 0 || after.is_none() || before.rows.len() == 1 =>
             {
-                before.absorb(&mut stack)
+                before.absorb(&mut stack);
             }
             (_, Some(after)) if lacks_heading && stack.figures <= 0 && is_header_full => {
-                after.absorb(&mut stack)
+                after.absorb(&mut stack);
             }
             _ => columns.push(stack),
         }

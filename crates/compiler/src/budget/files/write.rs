@@ -55,7 +55,7 @@ impl FileSupply<'_> {
                         });
                     }
                     Form::Turns(turns, _) => {
-                        turns.iter().for_each(|(role, text)| draft.text(*role, separator, text))
+                        turns.iter().for_each(|(role, text)| draft.text(*role, separator, text));
                     }
                 }
             }

@@ -51,7 +51,7 @@ impl Numbering {
                 match tag.name() {
                     "abstractNumId" => list.definition = tag.parsed("val").unwrap_or_default(),
                     "startOverride" => {
-                        list.restarts.extend(tag.parsed("val").map(|start| (index, start)))
+                        list.restarts.extend(tag.parsed("val").map(|start| (index, start)));
                     }
                     "lvl" => drop(list.levels.insert(index, Level::read(xml, &tag))),
                     "styleLink" => drop(styles.insert(tag.get("val").map(String::from), own_id)),
@@ -120,7 +120,7 @@ impl Level {
                 "start" => level.start = value.parse().unwrap_or(1),
                 "numFmt" => level.format = value.into_owned(),
                 "lvlText" => {
-                    level.pattern = value[..value.floor_char_boundary(PATTERN_BYTES)].to_owned()
+                    level.pattern = value[..value.floor_char_boundary(PATTERN_BYTES)].to_owned();
                 }
                 "pStyle" => level.style = Some(value.into_owned()),
                 "isLgl" => level.is_legal = tag.flag("val").unwrap_or(true),

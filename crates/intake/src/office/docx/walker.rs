@@ -99,7 +99,7 @@ impl<'a> Walker<'a> {
                 out.extend(notes.strip_prefix('\n').map(|notes| Element::Sequel(notes.to_owned())));
             }
             (None, Some((depth, _))) => {
-                out.push(Element::Sequel("  ".repeat(depth) + &labelled + &notes))
+                out.push(Element::Sequel("  ".repeat(depth) + &labelled + &notes));
             }
             (None, None) => out.push(Element::Paragraph(
                 text.trim_end().trim_start_matches('\n').to_owned() + &notes,
@@ -119,7 +119,7 @@ impl<'a> Walker<'a> {
                     self.runs(xml, &tag, paragraph);
                 }
                 "vertAlign" => {
-                    paragraph.is_raised = tag.get("val").is_some_and(|to| to == "superscript")
+                    paragraph.is_raised = tag.get("val").is_some_and(|to| to == "superscript");
                 }
                 "strike" | "dstrike" => paragraph.is_struck = tag.flag("val").unwrap_or(true),
                 "vanish" if parent.name() == "r" && tag.flag("val").unwrap_or(true) => {
@@ -156,7 +156,7 @@ impl<'a> Walker<'a> {
                 "footnoteReference" | "endnoteReference" => self.cite(&tag, paragraph),
                 "txbxContent" => paragraph.floats.extend(self.blocks(xml, &tag)),
                 "chart" | "relIds" => {
-                    paragraph.floats.extend(self.graphics.take(&tag).map(Element::Paragraph))
+                    paragraph.floats.extend(self.graphics.take(&tag).map(Element::Paragraph));
                 }
                 "docPr" => paragraph.floats.extend(drawing::picture(&tag).map(Element::Sequel)),
                 "AlternateContent" => self.one_alternative(xml, &tag, paragraph),

@@ -32,12 +32,12 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
             match tag.name() {
                 "style" => style = tag.get("name").map(String::from),
                 "table-properties" if tag.flag("display") == Some(false) => {
-                    hiding.extend(style.take())
+                    hiding.extend(style.take());
                 }
                 "text-properties"
                     if tag.get("font-weight").is_some_and(|weight| weight == "bold") =>
                 {
-                    bold.extend(style.take())
+                    bold.extend(style.take());
                 }
                 "table" => {
                     let name = tag.get("name").unwrap_or_default().into_owned();

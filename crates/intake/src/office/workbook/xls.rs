@@ -98,7 +98,7 @@ impl Looks {
         for (kind, data) in records(&stream) {
             match kind {
                 FORMAT => {
-                    drop(own.insert(word(data, 0)?.into(), Format::parse(&string(data.get(4..)?)?)))
+                    own.insert(word(data, 0)?.into(), Format::parse(&string(data.get(4..)?)?));
                 }
                 STYLE => numbers.push((word(data, 1)?.into(), word(data, 0)?.into())),
                 FONT => {

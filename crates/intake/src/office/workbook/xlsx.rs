@@ -153,7 +153,7 @@ fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
             let id: u32 = tag.parsed("numFmtId").unwrap_or(0);
             match list.name() {
                 "numFmts" => {
-                    drop(own.insert(id, Format::parse(&tag.get("formatCode").unwrap_or_default())))
+                    own.insert(id, Format::parse(&tag.get("formatCode").unwrap_or_default()));
                 }
                 "fonts" => fonts
                     .push(xml.find(&tag, "b").is_some_and(|bold| bold.flag("val") != Some(false))),
