@@ -1,9 +1,9 @@
 use std::fs;
 
-use cuecard::{Attachment, Compiled, Engine, Inputs, Options, Part, Reason};
+use cuecard::{Compiled, Engine, Options, Part, Reason};
 use serde_json::{Value, json};
 
-use crate::{compile, kept, prompt, room, root, text};
+use crate::{compile, kept, prompt, root, text};
 
 const EXAMPLES: [&str; 7] = [
     "support",
@@ -68,24 +68,6 @@ fn an_image_is_refused_for_a_model_without_eyes() {
 }
 
 #[test]
-fn an_image_in_a_history_is_counted_by_its_size() {
-    let cover =
-        example("music-release", &Options::default()).unwrap().request.messages.pop().unwrap();
-    let image = json!(cover.parts()[1]);
-    let prompt = prompt("inputs: {h: messages}\nsections: [{from: h}]");
-    let used = |part: Value| {
-        let inputs = Inputs::new().set("h", json!([{"role": "user", "content": [part]}]));
-        let tokens = compile(&prompt, &inputs, &room(2000)).unwrap().manifest.tokens;
-        (tokens.used - 7, tokens.exact)
-    };
-    assert_eq!(used(image), (765, true));
-    assert_eq!(
-        used(json!({"type": "image_url", "image_url": {"url": "https://example.com/a"}})),
-        (1445, false)
-    );
-}
-
-#[test]
 fn the_other_examples_keep_their_evidence() {
     for (name, evidence) in [
         ("software-delivery", ["[change.diff#document]", "[retry.js#document]"]),
@@ -140,14 +122,4 @@ fn the_published_schema_is_current_and_takes_the_examples() {
         validator.validate(&serde_saphyr::from_str(&yaml).unwrap()).unwrap();
     }
     assert!(!validator.is_valid(&json!({"sections": [{"text": "a", "priorty": 1}]})));
-}
-
-#[test]
-fn images_that_do_not_fit_do_not_keep_text_out() {
-    let cover = fs::read(root().join("examples/music-release/cover.png")).unwrap();
-    let images = (0..20).map(|number| Attachment::bytes(format!("{number}.png"), &cover[..]));
-    let inputs =
-        Inputs::new().files("f", images.chain([Attachment::bytes("a.txt", &b"Notes"[..])]));
-    let prompt = prompt("inputs: {f: files}\nsections: [{from: f, priority: 1}]");
-    assert_eq!(kept(&compile(&prompt, &inputs, &room(1300)).unwrap(), "f"), ["image", "document"]);
 }

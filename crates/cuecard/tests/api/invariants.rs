@@ -1,10 +1,15 @@
 //! The promises, as properties.
 
-use cuecard::{Attachment, Compiled, Inputs, Message, Role};
+use std::sync::LazyLock;
+
+use cuecard::{Attachment, Compiled, Engine, Inputs, Message, Role};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::{compile, prompt, room, text};
+
+/// One engine for every case, so that remembered counts are held to the same bill.
+static WARM: LazyLock<Engine> = LazyLock::new(Engine::default);
 
 /// Text that is apt to break something.
 fn hostile() -> impl Strategy<Value = String> {
@@ -67,7 +72,7 @@ proptest! {
             .messages("turns", turns.iter().flat_map(|turn| [Message::user(turn), Message::assistant("ok")]).collect())
             .files("rows", [Attachment::bytes("t.csv", format!("sep=,\na,b\n{rows}").into_bytes())])
             .files("doc", [Attachment::bytes("d.md", paragraphs.join("\n\n# h\n").into_bytes())]);
-        match compile(&prompt, &inputs, &room(tokens)) {
+        match WARM.compile(&prompt, &inputs, &room(tokens)) {
             Ok(compiled) => {
                 prop_assert!(recount(&compiled) <= tokens);
                 prop_assert_eq!(recount(&compiled), compiled.manifest.tokens.used);

@@ -1,4 +1,4 @@
-//! The public API: the budget's arithmetic and invariants, counting, ranking and the examples.
+//! The public API: the budget's arithmetic and invariants, counting, ranking, files and the examples.
 //! Whatever can be written as a prompt, inputs and the expected text is in `cases/` instead.
 
 // So that clippy takes the helpers for test code too.
@@ -6,11 +6,15 @@
 
 mod budget;
 mod builder;
+mod cache;
 mod counting;
 mod examples;
+mod folders;
 mod history;
+mod images;
 mod invariants;
 mod ranking;
+mod splitting;
 
 use std::io::Write as _;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,7 @@
-use cuecard::{Attachment, Inputs};
+use std::error::Error;
+use std::sync::{Arc, Mutex};
+
+use cuecard::{Attachment, Embedder, Engine, Inputs, Options, cosine};
 
 use crate::{compile, kept, prompt, room};
 
@@ -36,4 +39,58 @@ fn an_identifier_matches_whole() {
 #[test]
 fn a_rare_word_outweighs_a_common_one() {
     assert_eq!(best(&["the the the box", "the lid", "the kettle", "the box"], "the kettle box"), 3);
+}
+
+#[test]
+fn a_cosine_is_never_above_one() {
+    for (a, b) in [
+        (&[1.0, 0.0][..], &[10.0, 0.0][..]),
+        (&[2.0, 4.0, 6.0], &[1.0, 2.0, 3.0]),
+        (&[1.0; 3], &[1.0; 3]),
+        (&[1e300, 1e300], &[1e-300, 1e-300]),
+    ] {
+        assert_eq!(cosine(a, b), Ok(1.0));
+    }
+    assert_eq!((cosine(&[1, 0], &[0, 1]), cosine(&[1, 2], &[-1, -2])), (Ok(0.0), Ok(-1.0)));
+}
+
+#[test]
+fn a_vector_without_a_direction_has_no_cosine() {
+    assert!(cosine(&[1, 2], &[1]).unwrap_err().message.contains("dimensions"));
+    for bad in [&[][..], &[0.0, 0.0], &[f64::NAN, 1.0], &[f64::INFINITY, 1.0]] {
+        assert_eq!(cosine(bad, &vec![1.0; bad.len()]).unwrap_err().code, "invalid-vector");
+    }
+}
+
+/// Knows whether a text is about money, and notes each that it is asked for.
+#[derive(Default)]
+struct Money(Mutex<Vec<String>>);
+
+impl Embedder for Money {
+    fn id(&self) -> &str {
+        "money"
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Box<dyn Error + Send + Sync>> {
+        self.0.lock().unwrap().extend(texts.iter().map(|text| text.trim().to_owned()));
+        let is_money = |text: &str| text.contains("Refund") || text.contains('钱');
+        Ok(texts.iter().map(|text| vec![f32::from(is_money(text)), 0.2]).collect())
+    }
+}
+
+#[test]
+fn an_embedder_matches_by_meaning_and_sees_each_eligible_text_once() {
+    let prompt = prompt(
+        "inputs: {t: files, q: text}\n\
+         sections: [{from: t, rank_by: q, rank_fields: text, where: row.team == 'a', limit: 1}]",
+    );
+    let table = &b"team,text\na,Opening hours\na,Refunds\nb,Salaries\n"[..];
+    let (engine, money) = (Engine::default(), Arc::new(Money::default()));
+    let options = Options { embedder: Some(money.clone()), ..room(999) };
+    for (question, row) in [("退钱", "row:2"), ("When?", "row:1")] {
+        let inputs =
+            Inputs::new().files("t", [Attachment::bytes("t.csv", table)]).set("q", question);
+        assert_eq!(kept(&engine.compile(&prompt, &inputs, &options).unwrap(), "t"), [row]);
+    }
+    assert_eq!(*money.0.lock().unwrap(), ["退钱", "Opening hours", "Refunds", "When?"]);
 }

@@ -125,3 +125,18 @@ fn markitdowns_files() {
     assert_eq!((scan.len(), &*scan.unread_pages), (0, &[1, 2, 3][..]));
     assert!(scan.warnings[0].message.contains("no text layer"));
 }
+
+#[test]
+fn figures_on_a_slide_stay_over_their_captions_in_whatever_order_they_were_made() {
+    let shape = |(x, y, text): (u32, u32, &str)| {
+        format!(
+            "<sp><off x='{x}00000' y='{y}00000'/><txBody><p><r><t>{text}</t></r></p></txBody></sp>"
+        )
+    };
+    let shapes = [(9, 1, "7%"), (1, 5, "Growth"), (1, 1, "40%"), (9, 5, "Churn")].map(shape);
+    let deck = package(&[
+        ("ppt/presentation.xml", "<presentation><sldId r:id='one'/></presentation>"),
+        ("ppt/one.xml", &format!("<sld>{}</sld>", shapes.concat())),
+    ]);
+    assert_eq!(listing(&read("a.pptx", deck).unwrap()), "slide:1 40% | 7%\nGrowth | Churn");
+}

@@ -46,3 +46,18 @@ fn xml_and_yaml_are_text() {
         assert_eq!(listing(&read(name, text).unwrap()), format!("document {text}"));
     }
 }
+
+#[test]
+fn formulas_and_a_list_that_counts_down_keep_their_values() {
+    let html =
+        "<p><math><mfrac><mn>1</mn><mn>2</mn></mfrac></math><ol reversed><li>Silver<li>Gold</ol>";
+    assert_eq!(page(html), "paragraph:1 (1/2)\n2. Silver\n1. Gold");
+}
+
+#[test]
+fn a_merged_value_is_under_each_column_and_row_but_an_amount_stands_once() {
+    let html = "<table><tr><th>Item<th>May<th>June<th>Freight
+        <tr><td>Lamp<td colspan=2>Sold out<td rowspan=2>40<tr><td>Fan<td colspan=2>12</table>";
+    let rows = "table:1/row:1 Lamp,Sold out,Sold out,40\ntable:1/row:2 Fan,12,,";
+    assert_eq!(page(html), format!("table:1: Item,May,June,Freight\n{rows}"));
+}

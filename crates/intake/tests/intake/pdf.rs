@@ -126,3 +126,41 @@ fn a_scanned_page_is_reported_and_a_blank_one_is_not() {
     );
     assert_eq!(source.unread_pages, [2]);
 }
+
+#[test]
+fn a_figure_set_to_the_right_stays_under_its_heading() {
+    let header = [(50, 100, "Payee"), (200, 100, "Debit"), (300, 100, "Credit")];
+    let rows = [(50, 120, "Rent"), (250, 120, "900.00"), (50, 140, "Wages"), (350, 140, "75.00")];
+    let content = drawn(&[&header[..], &rows].concat());
+    assert_eq!(text("", &content), "Payee\tDebit\tCredit\nRent\t900.00\nWages\t\t75.00");
+}
+
+#[test]
+fn cells_that_nearly_touch_are_parted_where_another_row_shows_the_edge() {
+    let cells = [(50, 100, "Id"), (96, 100, "Units"), (50, 115, "12345678"), (96, 115, "90")];
+    assert_eq!(text("", &drawn(&cells)), "Id\tUnits\n12345678\t90");
+}
+
+#[test]
+fn the_wide_spaces_of_a_justified_line_make_no_table() {
+    let content = "BT /F 10 Tf 25 Tw 50 700 Td (spread over the line) Tj ET";
+    assert_eq!(text("", content), "spread over the line");
+}
+
+#[test]
+fn a_forms_answers_and_ticks_are_read_beside_their_labels_but_not_its_password() {
+    let field = |top: usize, keys: &str| {
+        format!("<</Subtype/Widget/Rect[200 {} 300 {}]{keys}>>", 797 - top, 809 - top)
+    };
+    let fields = [
+        field(100, "/FT/Tx/V(Ada)"),
+        field(120, "/FT/Btn/AS/Yes"),
+        field(140, "/FT/Btn/AS/Off"),
+        field(160, "/FT/Tx/Ff 8192/V(secret)"),
+    ];
+    let labels = drawn(&[(50, 100, "Name"), (50, 120, "Member"), (50, 140, "Retired")]);
+    assert_eq!(
+        text(&format!("/Annots[{}]", fields.concat()), &labels),
+        "Name\tAda\nMember\t☒\nRetired\t☐"
+    );
+}

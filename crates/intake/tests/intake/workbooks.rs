@@ -65,3 +65,17 @@ fn long_digits_stay_and_a_formula_without_a_result_is_not_a_blank() {
 fn a_sheet_of_one_row_is_kept_as_text() {
     assert_eq!(lines(&sheet(&["Call_x000A_first|today"])), ["/lines:1-1 Call", "first | today"]);
 }
+
+#[test]
+fn the_head_of_an_invoice_is_not_taken_for_a_header() {
+    assert_eq!(
+        lines(&sheet(&["Invoice|1042|Due|30", "Customer|Ada|Terms|Net"])),
+        ["/lines:1-1 Invoice | 1042 | Due | 30", "/lines:2-2 Customer | Ada | Terms | Net"]
+    );
+}
+
+#[test]
+fn words_below_figures_start_another_table() {
+    let rows = ["Item|Units", "Lamp|3", "Fan|4", "", "Site|Manager", "York|Ada", "Hull|Lin"];
+    assert_eq!(lines(&sheet(&rows))[3..5], ["/table:2: Site,Manager", "/table:2/row:1 York,Ada"]);
+}

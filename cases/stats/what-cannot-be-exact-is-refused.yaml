@@ -1,0 +1,13 @@
+prompt: |
+  inputs: {o: files}
+  sections: [{from: o, stats: amount, limit: 1}]
+inputs: |
+  o: [o.csv]
+files:
+  o.csv: |
+    who,amount
+    Ada,1
+    Lin,about 2
+expect: |
+  error[stats-failed]: o.csv#row:2: `amount` cannot be summed: "about 2" is not a number like the others
+  hint: save the column as plain numbers such as 1234.5, or leave the row out with `where`

@@ -1,0 +1,73 @@
+use std::fs;
+
+use cuecard::{Attachment, Change, Compiled, Inputs, Message, Options, Part};
+use serde_json::{Value, json};
+
+use crate::{compile, kept, prompt, room, root};
+
+/// A PNG of 1000 by 1000 pixels.
+fn cover(name: &str) -> Attachment {
+    Attachment::bytes(name, fs::read(root().join("examples/music-release/cover.png")).unwrap())
+}
+
+fn send(keys: &str, files: impl IntoIterator<Item = Attachment>, options: &Options) -> Compiled {
+    let prompt = prompt(&format!("inputs: {{f: files}}\nsections: [{{from: f, {keys}}}]"));
+    compile(&prompt, &Inputs::new().files("f", files), options).unwrap()
+}
+
+fn images(compiled: &Compiled) -> Vec<Value> {
+    let parts = compiled.request.messages.iter().flat_map(Message::parts);
+    parts.filter(|part| matches!(part, Part::ImageUrl { .. })).map(|part| json!(part)).collect()
+}
+
+#[test]
+fn an_image_is_shrunk_to_what_the_model_uses_or_to_the_cap() {
+    let claude = Options::for_model("claude-sonnet-4-6");
+    for (keys, options, side) in [
+        ("priority: 1", room(2000), 768..=768),
+        ("max_tokens: 400", room(2000), 512..=512),
+        ("max_tokens: 400", claude, 450..=540),
+    ] {
+        let compiled = send(keys, [cover("a.png")], &options);
+        let piece = compiled.manifest.pieces.iter().find(|piece| &*piece.section == "f").unwrap();
+        let Change::Resized { from: (1000, 1000), to } = piece.changes[0] else {
+            panic!("{piece:?}")
+        };
+        assert!(side.contains(&to.0) && to.0 == to.1, "{keys}: {to:?}");
+    }
+}
+
+#[test]
+fn images_share_a_cap() {
+    let compiled = send("max_tokens: 900", [cover("a.png"), cover("b.png")], &room(2000));
+    assert_eq!(images(&compiled).len(), 2);
+}
+
+#[test]
+fn an_image_in_a_history_is_counted_by_its_size_and_prepared_alike() {
+    let from_history = |part: Value, options: &Options| {
+        let inputs = Inputs::new().set("h", json!([{"role": "user", "content": [part]}]));
+        compile(&prompt("inputs: {h: messages}\nsections: [{from: h}]"), &inputs, options).unwrap()
+    };
+    let cost =
+        |Compiled { manifest, .. }: &Compiled| (manifest.tokens.used - 7, manifest.tokens.exact);
+    let large =
+        images(&send("priority: 1", [cover("a.png")], &Options::for_model("claude-opus-4-7")));
+    let compiled = from_history(large[0].clone(), &room(2000));
+    assert_eq!(
+        (cost(&compiled), compiled.manifest.warnings[0].code),
+        ((765, true), "image-changed")
+    );
+    assert_eq!(images(&compiled), images(&send("priority: 1", [cover("a.png")], &room(2000))));
+
+    let linked = json!({"type": "image_url", "image_url": {"url": "https://example.com/a"}});
+    assert_eq!(cost(&from_history(linked, &room(2000))), (1445, false));
+}
+
+#[test]
+fn images_that_do_not_fit_do_not_keep_text_out() {
+    let images = (0..20).map(|number| cover(&format!("{number}.png")));
+    let files = images.chain([Attachment::bytes("a.txt", &b"Notes"[..])]);
+    let compiled = send("priority: 1", files, &room(1300));
+    assert_eq!(kept(&compiled, "f"), ["image", "document"]);
+}
