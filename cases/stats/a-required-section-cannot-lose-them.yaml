@@ -10,4 +10,4 @@ files:
 expect: |
   error[budget-required]: required context exceeds budget: the `stats` of `o` do not fit
     --> prompt.yaml:2:12
-  hint: raise `max_tokens`, give the section a priority, or set `overflow: truncate`
+  hint: raise `max_tokens`, name fewer columns, or give the section a priority

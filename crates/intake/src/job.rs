@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use cuecard_core::{Diagnostic, Limits, Locator, Place, grouped};
 
+#[derive(Clone)]
 pub(crate) struct Job {
     pub(crate) file: String,
     pub(crate) limits: Limits,

@@ -16,6 +16,10 @@ pub const PARSER_THREAD: &str = "cuecard-parser";
 /// An overflow of the stack cannot be caught. Pages that are never touched cost no memory.
 const STACK_BYTES: usize = 256 << 20;
 
+pub(crate) fn thread() -> std::thread::Builder {
+    std::thread::Builder::new().name(PARSER_THREAD.into()).stack_size(STACK_BYTES)
+}
+
 /// Runs `parse` on a thread of its own, for as long as `job` allows.
 pub(crate) fn watch<T: Send + 'static>(
     mut job: Job,
@@ -23,9 +27,8 @@ pub(crate) fn watch<T: Send + 'static>(
 ) -> Result<(T, Job), Diagnostic> {
     let (file, patience, too_slow) = (job.file.clone(), job.time_left(), job.too_slow());
     let (sender, receiver) = mpsc::channel();
-    let thread = std::thread::Builder::new().name(PARSER_THREAD.into()).stack_size(STACK_BYTES);
     let work = move || drop(sender.send(contain(&mut job, parse).map(|parsed| (parsed, job))));
-    thread.spawn(work).map_err(|error| {
+    thread().spawn(work).map_err(|error| {
         Diagnostic::error(Error::IO, format!("cannot start a thread to read {file}: {error}"))
     })?;
     receiver.recv_timeout(patience).unwrap_or(Err(too_slow))

@@ -19,7 +19,7 @@ pub(super) type Term = u64;
 pub(super) fn term(text: &str, kind: Kind) -> Term {
     match kind {
         Kind::Word => hash(&Stemmer::create(Algorithm::English).stem(text)),
-        Kind::Literal | Kind::Identifier => hash(text),
+        Kind::Character | Kind::Literal | Kind::Identifier => hash(text),
     }
 }
 

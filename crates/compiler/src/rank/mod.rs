@@ -1,6 +1,7 @@
 //! The fourth stage: orders a section's chunks by how well they answer the query, in their words
 //! and, where there are vectors, in their meaning.
 
+mod asking;
 mod index;
 mod meaning;
 mod terms;

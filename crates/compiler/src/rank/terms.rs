@@ -10,7 +10,9 @@ use cuecard_core::is_unspaced;
 pub(super) enum Kind {
     /// Letters, which may be stemmed.
     Word,
-    /// Characters or digits, matched as they are.
+    /// One character of a script without spaces.
+    Character,
+    /// A pair of those, or digits, matched as they are.
     Literal,
     /// A code that names one thing.
     Identifier,
@@ -34,7 +36,7 @@ pub(super) fn for_each(text: &str, mut emit: impl FnMut(&str, Kind)) {
         }
         if is_unspaced {
             let end = offset + c.len_utf8();
-            emit(&text[offset..end], Kind::Literal);
+            emit(&text[offset..end], Kind::Character);
             if let Some(start) = previous {
                 emit(&text[start..end], Kind::Literal);
             }

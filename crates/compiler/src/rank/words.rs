@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::Scores;
 use super::index::{Index, Term, term};
 use super::terms::{self, Kind};
+use super::{Scores, asking};
 use crate::intake::Offer;
 
 /// Lucene's defaults: how soon repeats stop counting, and how much length is held against a chunk.
@@ -21,6 +21,12 @@ const QUESTION_TERMS: f32 = 32.0;
 
 /// An identifier names the thing asked about, however long ago it was said.
 const IDENTIFIER_WEIGHT: f32 = 3.0;
+
+/// Each character is also in two pairs, and most are only half of a word.
+const CHARACTER_WEIGHT: f32 = 0.5;
+
+/// Enough for a word of asking to break a tie, as between questions that are kept as examples.
+const ASKING_WEIGHT: f32 = 0.15;
 
 /// The score of each chunk, and that of a chunk of mean length with every term of the query once.
 ///
@@ -67,22 +73,36 @@ fn weights(inputs: &[Vec<Cow<'_, str>>]) -> IndexMap<Term, f32, foldhash::fast::
     let mut weights = IndexMap::default();
     let mut stems = HashMap::<Box<str>, Term>::default();
     for texts in inputs {
-        let (mut seen, mut found) = (HashSet::default(), Vec::new());
+        let mut found = IndexMap::<Term, (Kind, f32), foldhash::fast::RandomState>::default();
+        let mut add = |text: &str, kind, weight: f32| {
+            let term = match stems.get(text) {
+                _ if kind != Kind::Word => term(text, kind),
+                Some(&stem) => stem,
+                None => *stems.entry(text.into()).or_insert(term(text, kind)),
+            };
+            let known = found.entry(term).or_insert((kind, weight));
+            if weight > known.1 {
+                *known = (kind, weight);
+            }
+        };
         for text in texts {
-            terms::for_each(text, |text, kind| {
-                let term = match stems.get(text) {
-                    _ if kind != Kind::Word => term(text, kind),
-                    Some(&stem) => stem,
-                    None => *stems.entry(text.into()).or_insert(term(text, kind)),
+            terms::for_each(&asking::without_chinese(text), |text, kind| {
+                let weight = match kind {
+                    Kind::Identifier => IDENTIFIER_WEIGHT,
+                    Kind::Character => CHARACTER_WEIGHT,
+                    Kind::Word if asking::is_english(text) => ASKING_WEIGHT,
+                    Kind::Word | Kind::Literal => 1.0,
                 };
-                let term = (term, kind == Kind::Identifier);
-                found.extend(seen.insert(term).then_some(term));
+                add(text, kind, weight);
             });
+            if !text.is_ascii() {
+                terms::for_each(text, |text, kind| add(text, kind, ASKING_WEIGHT));
+            }
         }
         let diluted = (QUESTION_TERMS / found.len() as f32).sqrt().min(1.0);
-        for (term, is_identifier) in found {
+        for (term, (kind, own)) in found {
             let weight: &mut f32 = weights.entry(term).or_default();
-            *weight = weight.max(if is_identifier { IDENTIFIER_WEIGHT } else { diluted });
+            *weight = weight.max(if kind == Kind::Identifier { own } else { own * diluted });
         }
     }
     weights

@@ -19,7 +19,8 @@ fn folder(names: &[&str], ignored: &str) -> TempDir {
 }
 
 fn sources_with(engine: &Engine, path: &Path, options: &Options) -> Result<Vec<String>> {
-    let prompt = prompt("inputs: {f: {type: files, trusted: true}}\nsections: [{from: f, priority: 1}]");
+    let prompt =
+        prompt("inputs: {f: {type: files, trusted: true}}\nsections: [{from: f, priority: 1}]");
     let inputs = Inputs::new().files("f", [Attachment::path(path)]);
     let pieces = engine.compile(&prompt, &inputs, options)?.manifest.pieces;
     let mut names: Vec<_> = pieces.iter().map(|piece| piece.source.to_string()).collect();

@@ -94,3 +94,10 @@ fn an_embedder_matches_by_meaning_and_sees_each_eligible_text_once() {
     }
     assert_eq!(*money.0.lock().unwrap(), ["退钱", "Opening hours", "Refunds", "When?"]);
 }
+
+#[test]
+fn the_words_of_asking_do_not_outweigh_the_subject() {
+    let rows = ["How do I pay", "Descale a kettle", "为什么没有发票", "水壶除垢"];
+    assert_eq!((best(&rows, "How do I clean my kettle?"), best(&rows, "为什么要除垢")), (2, 4));
+    assert_eq!((best(&rows, "How?"), best(&rows, "为什么")), (1, 3));
+}

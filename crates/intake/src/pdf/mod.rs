@@ -9,21 +9,18 @@ mod fragments;
 mod glyphs;
 mod inflation;
 mod lines;
+mod pages;
 mod tables;
 mod words;
 
 use std::sync::Arc;
 
 use cuecard_core::{Block, Diagnostic, Locator, Passage, listed};
-use hayro_interpret::InterpreterCache;
 use hayro_syntax::{LoadPdfError, Pdf};
 
-use self::glyphs::Drawn;
+use self::pages::Page;
 use crate::job::Job;
 use crate::text::push_parts;
-
-/// A scan may carry a stamp or a page number as real text, of fewer characters than this.
-const STAMP_GLYPHS: usize = 60;
 
 pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
     inflation::check_file(bytes, job)?;
@@ -41,28 +38,13 @@ pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagn
     {
         return Err(job.damaged("it is cut short"));
     }
-    let cache = InterpreterCache::new();
-    let (mut texts, mut garbled, mut stamped) = (Vec::new(), Vec::new(), Vec::new());
-    for (page, number) in pdf.pages().iter().zip(1..) {
-        let Drawn { glyphs, has_marks, is_scan, is_broken } = glyphs::draw(page, &cache, job)?;
-        if is_broken {
-            return Err(job.damaged(format!("the content of page {number} is missing")));
-        }
-        let unknown =
-            glyphs.iter().filter(|glyph| glyph.character == char::REPLACEMENT_CHARACTER).count();
-        let known =
-            glyphs.iter().filter(|glyph| !glyph.character.is_whitespace()).count() - unknown;
-        if known <= unknown {
-            job.unread_pages.extend((has_marks || unknown > 0).then_some(number));
-            texts.push(String::new());
-            continue;
-        }
-        garbled.extend((unknown > 0).then_some(number));
-        stamped.extend((is_scan && known < STAMP_GLYPHS).then_some(number));
-        let regions =
-            fragments::by_direction(&glyphs).into_iter().flat_map(columns::in_reading_order);
-        texts.push(regions.map(lines::text).collect::<Vec<_>>().join("\n\n"));
-    }
+    let pages = pages::read_all(&pdf, job)?;
+    let numbers = |is: fn(&Page) -> bool| -> Vec<usize> {
+        pages.iter().zip(1..).filter(|(page, _)| is(page)).map(|(_, number)| number).collect()
+    };
+    job.unread_pages = numbers(|page| page.is_unread);
+    let (garbled, stamped) = (numbers(|page| page.is_garbled), numbers(|page| page.is_stamped));
+    let texts: Vec<String> = pages.into_iter().map(|page| page.text).collect();
     if texts.iter().all(String::is_empty) {
         job.unread_pages = (1..=texts.len()).collect();
     }

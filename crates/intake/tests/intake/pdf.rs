@@ -164,3 +164,11 @@ fn a_forms_answers_and_ticks_are_read_beside_their_labels_but_not_its_password()
         "Name\tAda\nMember\t☒\nRetired\t☐"
     );
 }
+
+#[test]
+fn the_pages_of_a_long_file_stay_in_order() {
+    let contents: Vec<_> = (1..=70).map(|number| drawn(&[(50, 50, number)])).collect();
+    let pages: Vec<_> = contents.iter().map(|content| ("", content.as_bytes())).collect();
+    let expected: Vec<_> = (1..=70).map(|number| format!("page:{number} {number}")).collect();
+    assert_eq!(chunks(&read("a.pdf", pdf(&pages)).unwrap()), expected);
+}

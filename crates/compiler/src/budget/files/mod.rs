@@ -263,8 +263,8 @@ impl Supply for FileSupply<'_> {
             self.take_statistics(ceiling);
             if self.statistics.is_none() && self.plan.priority.is_none() {
                 let what = format!("the `stats` of `{}` do not fit", self.plan.id);
-let hint = "raise `max_tokens`, name fewer columns, or give the section a priority";
-self.fault = Some(past_cap(self.plan, &what).hint(hint));
+                let hint = "raise `max_tokens`, name fewer columns, or give the section a priority";
+                self.fault = Some(past_cap(self.plan, &what).hint(hint));
             }
             self.statistics_refusal = reason;
             return true;
