@@ -24,7 +24,7 @@ pub fn find_column<'a>(
 /// How plainly a cell says that its row adds up others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TotalLabel {
-    /// It says nothing else: `Grand total`, `合计：`.
+    /// It says nothing else: `Grand total`, `合计：`, `Average`.
     Plain,
     /// It starts or ends so, as `East Total` does, and a company's name may.
     Partly,
@@ -33,17 +33,41 @@ pub enum TotalLabel {
 impl TotalLabel {
     /// What `cell` says, if it is such a label.
     pub fn of(cell: &str) -> Option<Self> {
-        const WORDS: [&str; 10] = [
+        const WORDS: [&str; 21] = [
             "total",
             "totals",
             "subtotal",
             "grandtotal",
+            "summe",
+            "gesamt",
+            "gesamtsumme",
+            "zwischensumme",
+            "totale",
+            "итого",
             "合计",
             "总计",
             "小计",
+            "汇总",
+            "共计",
             "合計",
             "總計",
+            "総計",
             "小計",
+            "합계",
+            "소계",
+        ];
+        // Too common as the start or end of a name.
+        const ALONE: [&str; 10] = [
+            "sum",
+            "average",
+            "avg",
+            "mean",
+            "median",
+            "maximum",
+            "minimum",
+            "总和",
+            "平均",
+            "平均值",
         ];
         let lower = Some(cell).filter(|cell| cell.len() < 80)?.to_lowercase();
         let words: Vec<&str> =
@@ -53,7 +77,7 @@ impl TotalLabel {
             ends.contains(&word)
                 || (!word.is_ascii() && (joined.starts_with(word) || joined.ends_with(word)))
         };
-        match joined == "sum" || WORDS.contains(&&*joined) {
+        match ALONE.contains(&&*joined) || WORDS.contains(&&*joined) {
             true => Some(Self::Plain),
             false => WORDS.iter().any(is_at_an_end).then_some(Self::Partly),
         }

@@ -1,5 +1,10 @@
 //! How what is not plain text in a document is spelt in a chunk, whatever the format.
 
+/// Whether `c` is of a script that is written with no spaces. Korean has them.
+pub(crate) fn is_set_solid(c: char) -> bool {
+    cuecard_core::is_unspaced(c) && !('\u{ac00}'..='\u{d7af}').contains(&c)
+}
+
 /// Adds a superscript, with a caret where it would otherwise change a number: 10² is not 102.
 pub(crate) fn push_raised(text: &mut String, raised: &str) {
     let is_digit = |c: char| c.is_ascii_digit();

@@ -1,6 +1,6 @@
 //! Which chunks of a source hold each term.
 //!
-//! Terms are kept as hashes, never as text. A source is indexed in segments, each with a table of its
+//! Terms are kept as hashes, never as text. A source is indexed in segments, each with terms of its
 //! own: a table of a million ids then takes time in step with its size, since no hash table outgrows
 //! the processor's cache, and a chunk's number takes two bytes.
 
@@ -37,8 +37,9 @@ pub(crate) struct Index {
 
 #[derive(Debug)]
 struct Segment {
-    numbers: HashMap<Term, u32>,
-    /// By a term's number, where its postings end.
+    /// Rising. A hash table would take twice the memory, where most terms are ids.
+    terms: Vec<Term>,
+    /// For each term, where its postings end.
     ends: Vec<u32>,
     /// For each term, a chunk for each time that it occurs, rising.
     postings: Vec<u16>,
@@ -50,10 +51,9 @@ impl Index {
         let mut index = Self { segments: Vec::new(), lengths: Vec::with_capacity(source.len()) };
         // Stemming is the slow part, so each word is stemmed once.
         let mut stems = HashMap::<u64, Term>::default();
-        let mut occurrences = Vec::new();
+        let (mut numbers, mut occurrences) = (HashMap::default(), Vec::new());
         for first in (0..source.len()).step_by(SEGMENT_CHUNKS) {
-            let expected = index.segments.last().map_or(0, |last| last.numbers.len());
-            let mut numbers = HashMap::with_capacity_and_hasher(expected, Default::default());
+            numbers.clear();
             occurrences.clear();
             for chunk in first..source.len().min(first + SEGMENT_CHUNKS) {
                 let before = occurrences.len();
@@ -71,7 +71,7 @@ impl Index {
                 });
                 index.lengths.push((occurrences.len() - before) as u32);
             }
-            index.segments.push(Segment::invert(numbers, &occurrences, &index.lengths[first..]));
+            index.segments.push(Segment::invert(&numbers, &occurrences, &index.lengths[first..]));
         }
         index
     }
@@ -86,7 +86,7 @@ impl Index {
 
     pub(crate) fn weight(&self) -> usize {
         let weight = |segment: &Segment| {
-            segment.numbers.capacity() * size_of::<(Term, u32)>()
+            size_of_val(&segment.terms[..])
                 + size_of_val(&segment.ends[..])
                 + size_of_val(&segment.postings[..])
         };
@@ -96,11 +96,16 @@ impl Index {
 
 impl Segment {
     /// `occurrences` is the terms of one chunk after another, and `lengths` how many each has.
-    fn invert(numbers: HashMap<Term, u32>, occurrences: &[u32], lengths: &[u32]) -> Self {
+    fn invert(numbers: &HashMap<Term, u32>, occurrences: &[u32], lengths: &[u32]) -> Self {
         let mut ends = vec![0_u32; numbers.len()];
         occurrences.iter().for_each(|&number| ends[number as usize] += 1);
+        let mut sorted: Vec<(Term, u32)> =
+            numbers.iter().map(|(&term, &number)| (term, number)).collect();
+        sorted.sort_unstable_by_key(|(term, _)| *term);
         // Each starts at its term's first posting, and moves to the end as they are filled in.
-        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        sorted.iter().fold(0, |start, (_, number)| {
+            start + std::mem::replace(&mut ends[*number as usize], start)
+        });
         let (mut postings, mut rest) = (vec![0; occurrences.len()], occurrences.iter());
         for (chunk, &length) in (0..).zip(lengths) {
             for &number in rest.by_ref().take(length as usize) {
@@ -108,13 +113,15 @@ impl Segment {
                 ends[number as usize] += 1;
             }
         }
-        Self { numbers, ends, postings }
+        let (terms, ends) =
+            sorted.iter().map(|&(term, number)| (term, ends[number as usize])).unzip();
+        Self { terms, ends, postings }
     }
 
     fn postings_of(&self, term: Term) -> &[u16] {
-        let Some(&number) = self.numbers.get(&term) else { return &[] };
-        let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.postings[start as usize..self.ends[number as usize] as usize]
+        let Ok(position) = self.terms.binary_search(&term) else { return &[] };
+        let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.postings[start as usize..self.ends[position] as usize]
     }
 }
 

@@ -42,10 +42,10 @@ pub(crate) fn rank(
     world: &dyn World,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<ChunkId>, Diagnostic> {
-    let ids = |(offer, index): (&Offer, u32)| {
-        offer.eligible.iter().map(move |&chunk| (index, chunk)).collect::<Vec<_>>()
-    };
-    let mut chunks: Vec<ChunkId> = offers.iter().zip(0..).flat_map(ids).collect();
+    let mut chunks = Vec::with_capacity(offers.iter().map(|offer| offer.eligible.len()).sum());
+    for (offer, index) in offers.iter().zip(0..) {
+        chunks.extend(offer.eligible.iter().map(|&chunk| (index, chunk)));
+    }
     let excerpt = |(offer, chunk): ChunkId| match offers[offer as usize]
         .source()
         .item(chunk as usize)
@@ -79,11 +79,10 @@ pub(crate) fn rank(
     }
     // No score is negative, so their bits are in the same order as they are.
     let score = |&(offer, chunk): &ChunkId| scores[offer as usize][chunk as usize].to_bits();
-    let (mut matching, others): (Vec<ChunkId>, Vec<_>) =
-        chunks.into_iter().partition(|id| score(id) > 0);
+    let mut matching: Vec<ChunkId> = chunks.extract_if(.., |id| score(id) > 0).collect();
     matching.sort_by_cached_key(|id| Reverse(score(id)));
-    matching.extend(others);
-    Ok(matching)
+    chunks.splice(..0, matching);
+    Ok(chunks)
 }
 
 /// Adds the two kinds of score, each on a scale from 0 to 1.

@@ -60,6 +60,18 @@ impl Grid {
         }
     }
 
+    /// How many cells have been set, which is the position of the next.
+    pub(crate) fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub(crate) fn append(&mut self, position: usize, more: &str) {
+        let (cell, start) = (&mut self.cells[position], self.text.len() as u32);
+        self.text.extend_from_within(cell.start as usize..cell.end as usize);
+        self.text.push_str(more);
+        (cell.start, cell.end) = (start, self.text.len() as u32);
+    }
+
     pub(crate) fn embolden(&mut self, row: u32, column: u32) {
         self.bold.insert((row, column));
     }

@@ -12,12 +12,13 @@ use html5ever::tree_builder::TreeBuilderOpts;
 use scraper::node::Element as Tag;
 use scraper::{Html, HtmlTreeSink, Node};
 
-use self::tags::{field, formula, is, is_block, is_hidden, is_never_shown, number, source_text};
-use crate::inline::{picture, push_raised};
+use self::tags::{
+    field, formula, icon, is, is_block, is_hidden, is_never_shown, is_struck, number, source_text,
+};
+use crate::inline::{is_set_solid, picture, push_raised};
 use crate::job::Job;
 use crate::numerals::spell;
 use crate::outline::{self, Element, plain};
-use cuecard_core::is_unspaced;
 
 /// The clock is read between slices of this size: deep nesting takes the parser quadratic time.
 const SLICE_BYTES: usize = 16 << 10;
@@ -147,11 +148,8 @@ impl Walker {
                 if self.line.ends_with('\n') { self.end_paragraph() } else { self.line.push('\n') }
             }
             "img" => self.apart(&tag.attr("alt").and_then(picture).unwrap_or_default()),
-            "svg" | "i" | "span"
-                if let Some(label) =
-                    tag.attr("aria-label").filter(|_| source_text(node).trim().is_empty()) =>
-            {
-                self.apart(&picture(label).unwrap_or_default());
+            "svg" | "i" | "span" if let Some(label) = icon(node, tag) => {
+                self.apart(&picture(&label).unwrap_or_default());
             }
             "input" => self.apart(field(tag)),
             "select" => {
@@ -173,10 +171,6 @@ impl Walker {
                     push_raised(&mut self.line, &raised);
                 }
             }
-            "del" | "s" | "strike" => match self.one_line(node) {
-                struck if struck.is_empty() => {}
-                struck => self.words(&format!("~~{struck}~~")),
-            },
             name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
                 self.end_paragraph();
                 self.is_interrupted = false;
@@ -214,7 +208,20 @@ impl Walker {
                 self.children(node);
                 self.words(" ");
             }
-            name if is_block(name) => self.block(node),
+            _ if let Some("cell" | "gridcell" | "columnheader" | "rowheader") =
+                tag.attr("role") =>
+            {
+                let (cell, is_first) = (
+                    self.one_line(node),
+                    node.prev_siblings().all(|one| !one.value().is_element()),
+                );
+                self.words(&if is_first { cell } else { format!(" | {cell}") });
+            }
+            name if is_block(name) || tag.attr("role") == Some("row") => self.block(node),
+            _ if is_struck(tag) => match self.one_line(node) {
+                struck if struck.is_empty() => {}
+                struck => self.words(&format!("~~{struck}~~")),
+            },
             _ => self.children(node),
         }
     }
@@ -263,8 +270,9 @@ impl Walker {
                 self.space.take().filter(|_| !self.line.is_empty() && !self.line.ends_with('\n'))
             {
                 // Where the source of a Chinese page wraps, no space is shown.
-                let is_wrap =
-                    has_break && self.line.ends_with(is_unspaced) && word.starts_with(is_unspaced);
+                let is_wrap = has_break
+                    && self.line.ends_with(is_set_solid)
+                    && word.starts_with(is_set_solid);
                 self.line.extend((!is_wrap).then_some(' '));
             }
             self.line.push_str(word);

@@ -15,9 +15,10 @@ const MAX_SPAN: u32 = 1000;
 impl Walker {
     pub(super) fn table(&mut self, node: NodeRef<'_, Node>, tag: &Tag) {
         let mut layout = Layout::default();
-        let (mut top, mut header_rows, mut has_names) = (0, 0, false);
+        let (mut top, mut header_rows, mut has_names, mut has_several) = (0, 0, false, false);
         let mut groups: Vec<_> = self.shown_children(node);
         groups.sort_by_key(|(_, group)| (group.name() != "thead", group.name() == "tfoot"));
+        let has_head = groups.first().is_some_and(|(_, group)| group.name() == "thead");
         for (group, group_tag) in groups {
             if group_tag.name() == "caption" {
                 layout.caption = self.one_line(group);
@@ -28,7 +29,7 @@ impl Walker {
             // For each column, the first row that no cell from above reaches into.
             let mut free_from: Vec<u32> = Vec::new();
             for (row, _) in rows {
-                let (mut left, mut is_names) = (0, true);
+                let (mut left, mut is_names, mut filled) = (0, true, 0);
                 for (cell, tag) in self
                     .shown_children(row)
                     .into_iter()
@@ -45,11 +46,17 @@ impl Walker {
                     let content = if is_hidden(tag) { Vec::new() } else { self.elements(cell) };
                     has_names |= tag.name() == "th";
                     is_names &= tag.name() == "th" || content.is_empty();
+                    filled += usize::from(!content.is_empty());
                     layout.cells.push((area, content));
                     left = right;
                 }
-                header_rows +=
-                    u32::from(header_rows == top && (is_names || group_tag.name() == "thead"));
+                // Below the names, a row with one `th` heads a group of rows.
+                let is_header = match has_head {
+                    true => group_tag.name() == "thead",
+                    false => is_names && (filled > 1 || !has_several),
+                };
+                has_several |= filled > 1;
+                header_rows += u32::from(header_rows == top && is_header);
                 top += 1;
             }
         }

@@ -23,6 +23,18 @@ pub(super) fn field(tag: &Tag) -> &str {
     }
 }
 
+/// What an element that shows no words of its own is said to be.
+pub(super) fn icon(node: NodeRef<'_, Node>, tag: &Tag) -> Option<String> {
+    let title = node.children().find(|child| is(*child, "title")).map(source_text);
+    let label = tag.attr("aria-label").map(str::to_owned).or(title.clone())?;
+    (source_text(node).trim() == title.unwrap_or_default().trim()).then_some(label)
+}
+
+pub(super) fn is_struck(tag: &Tag) -> bool {
+    matches!(tag.name(), "del" | "s" | "strike")
+        || tag.attr("style").is_some_and(|style| style.contains("line-through"))
+}
+
 /// The text inside `root`, with its white space as it is.
 pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
     let (mut text, mut pending) = (String::new(), Vec::from_iter(root.children().rev()));

@@ -23,7 +23,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
         let slides = std::iter::from_fn(|| xml.find(root, "sldId"));
         slides.filter_map(|slide| slide.relationship("id")).collect::<Vec<_>>()
     })?;
-    let (mut passages, mut hidden, mut comments) = (Vec::new(), Vec::new(), 0);
+    let (mut passages, mut hidden, mut comments, mut pictures) = (Vec::new(), Vec::new(), 0, 0);
     for (id, number) in ids.iter().zip(1..) {
         let part =
             parts.by_id(id).ok_or_else(|| job.damaged(format!("slide {number} is missing")))?;
@@ -35,7 +35,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
             title: String::new(),
             texts: Vec::new(),
             labels: Vec::new(),
-            shows_pictures: false,
+            pictures: 0,
         };
         package.read(part, job, |xml, root, _| {
             hidden.extend((root.flag("show") == Some(false)).then_some(number));
@@ -51,9 +51,10 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
         }
         texts.extend((!notes.is_empty()).then(|| format!("Notes: {notes}")));
         if texts.is_empty() {
-            job.unread_pages.extend(slide.shows_pictures.then_some(number));
+            job.unread_pages.extend((slide.pictures > 0).then_some(number));
             continue;
         }
+        pictures += slide.pictures;
         let whole =
             Passage { headings: trail.titles().to_vec(), ..Passage::at(Locator::Slide(number)) };
         push_parts(&mut passages, whole, &texts.join("\n\n"));
@@ -61,6 +62,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
     if !hidden.is_empty() {
         job.warn("hidden-content", format!("hidden slides are read too: {}", listed(&hidden)));
     }
+    job.left_out(pictures, "pictures are");
     job.left_out(comments, "reviewers' comments on slides are");
     Ok(vec![Block::Passages(passages)])
 }
@@ -71,7 +73,7 @@ struct Slide<'a> {
     texts: Vec<String>,
     /// The top, the left and the position among `texts` of each shape that is a few words.
     labels: Vec<(i64, i64, usize)>,
-    shows_pictures: bool,
+    pictures: usize,
 }
 
 impl Slide<'_> {
@@ -94,7 +96,7 @@ impl Slide<'_> {
                     }
                 },
                 "pic" => {
-                    self.shows_pictures = true;
+                    self.pictures += 1;
                     self.texts.extend(xml.find(&tag, "cNvPr").as_ref().and_then(drawing::picture));
                 }
                 "tbl" => self.texts.push(table(xml, &tag)),

@@ -1,9 +1,10 @@
 //! Joins glyphs into fragments: words that stand together on one line. A gap as wide as that between
 //! two cells or two columns ends one. Distances are in ems, the size of the font.
 
-use super::glyphs::Glyph;
-use crate::inline::push_raised;
 use cuecard_core::is_unspaced;
+
+use super::glyphs::Glyph;
+use crate::inline::{is_set_solid, push_raised};
 
 /// Wider than the spaces of justified text, and narrower than the gutter of a two-column paper.
 const GAP: f32 = 0.9;
@@ -76,8 +77,8 @@ impl Fragment {
     pub(super) fn is_space(&self, gap: f32, next: char) -> bool {
         gap > SPACE * self.size
             && (gap > IDEOGRAPHIC_SPACE * self.size
-                || !is_unspaced(next)
-                || !self.text.ends_with(is_unspaced))
+                || !is_set_solid(next)
+                || !self.text.ends_with(is_set_solid))
     }
 
     /// Adds `glyph` if it goes on from `last`, and says whether it does.

@@ -51,7 +51,7 @@ pub(super) struct Drawn {
     pub(super) has_marks: bool,
     /// Whether one picture covers most of it.
     pub(super) is_scan: bool,
-    /// Whether it refers to content that is not there.
+    /// Whether some of its content is not there, or fails its checksum.
     pub(super) is_broken: bool,
 }
 
@@ -64,12 +64,14 @@ pub(super) fn draw<'a>(
     // The page would join its streams itself, but with no bound, and keep them until the file is closed.
     let several = page.raw().get::<Array<'_>>(CONTENTS);
     let mut streams = Vec::from_iter(page.raw().get::<Stream<'_>>(CONTENTS));
-    let is_broken =
+    let mut is_broken =
         streams.is_empty() && several.is_none() && page.raw().get_ref(CONTENTS).is_some();
     streams.extend(several.iter().flat_map(Array::filter_iter::<Stream<'_>>));
     let mut content = Vec::new();
     for stream in streams {
-        let data = stream.decoded_data().unwrap_or_default();
+        let data = super::inflation::content(&stream);
+        is_broken |= data.is_none();
+        let data = data.unwrap_or_default();
         if (content.len() + data.len()) as u64 > job.limits.unzipped_bytes {
             return Err(job.too_large());
         }

@@ -1,12 +1,14 @@
 //! Refuses a PDF with a stream that inflates past the limit. The parser has no bound of its own, and
 //! running out of memory cannot be caught, so streams are measured first, without being kept.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead as _, BufReader, Read};
 
 use cuecard_core::Diagnostic;
-use flate2::read::ZlibDecoder;
-use hayro_syntax::Pdf;
-use hayro_syntax::object::Object;
+use flate2::read::{DeflateDecoder, ZlibDecoder};
+use hayro_syntax::object::dict::keys::DECODE_PARMS;
+use hayro_syntax::object::{Object, Stream};
+use hayro_syntax::{Filter, Pdf};
 use memchr::memmem;
 
 use crate::job::Job;
@@ -42,6 +44,23 @@ pub(super) fn check_encrypted(pdf: &Pdf, bytes: &[u8], job: &Job) -> Result<(), 
         Object::Stream(stream) => check(&stream.raw_data(), stream.filters().len(), job),
         _ => Ok(()),
     })
+}
+
+/// A page's instructions, unless they are damaged. The parser would give what it could of them, and
+/// not say that the rest of the page is lost.
+pub(super) fn content<'a>(stream: &Stream<'a>) -> Option<Cow<'a, [u8]>> {
+    let raw = stream.raw_data();
+    if *stream.filters() != [Filter::FlateDecode]
+        || stream.dict().contains_key(DECODE_PARMS)
+        || raw.is_empty()
+    {
+        return stream.decoded_data().ok();
+    }
+    let (mut content, mut bare) = (Vec::new(), DeflateDecoder::new(raw.get(2..)?));
+    let is_whole = ZlibDecoder::new(&*raw).read_to_end(&mut content).is_ok()
+        // Some programs write no checksum.
+        || (io::copy(&mut bare, &mut io::sink()).is_ok() && bare.total_in() + 6 > raw.len() as u64);
+    is_whole.then_some(content.into())
 }
 
 fn could_pass(data: &[u8], layers: usize, job: &Job) -> bool {

@@ -16,6 +16,8 @@ mod words;
 use std::sync::Arc;
 
 use cuecard_core::{Block, Diagnostic, Locator, Passage, listed};
+use hayro_syntax::object::Dict;
+use hayro_syntax::object::dict::keys::{COUNT, PAGES};
 use hayro_syntax::{LoadPdfError, Pdf};
 
 use self::pages::Page;
@@ -31,6 +33,14 @@ pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagn
     inflation::check_encrypted(&pdf, bytes, job)?;
     if pdf.pages().is_empty() {
         return Err(job.damaged("it has no page"));
+    }
+    // The parser passes over a page that it cannot read, and the later ones would take its number.
+    let catalog = pdf.xref().get::<Dict<'_>>(pdf.xref().root_id());
+    let count = catalog.and_then(|catalog| catalog.get::<Dict<'_>>(PAGES)?.get::<usize>(COUNT));
+    if let Some(count) = count.filter(|&count| count > pdf.pages().len()) {
+        return Err(
+            job.damaged(format!("only {} of its {count} pages can be found", pdf.pages().len()))
+        );
     }
     // The parser rebuilds what it can of a download that broke off, and would give only that.
     if memchr::memmem::rfind(bytes, b"%%EOF")

@@ -43,7 +43,7 @@ pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
                 let drawn = glyphs::draw(page, &cache, own)?;
                 if drawn.is_broken {
                     return Err(
-                        job.damaged(format!("the content of page {} is missing", index + 1))
+                        job.damaged(format!("the content of page {} cannot be read", index + 1))
                     );
                 }
                 // `own` bounds the page, and this the file, however its pages are shared out.

@@ -81,7 +81,9 @@ pub(super) fn column_ends(rows: &[Row]) -> Vec<f32> {
             |next: &&mut Stack| next.rows.len() == 1 && next.rows.contains(&header);
         let before = columns
             .last_mut()
-            .filter(|before| lacks_heading && before.rows.is_disjoint(&stack.rows));
+            .filter(|before| lacks_heading && before.rows.is_disjoint(&stack.rows))
+            // Where a table goes on without its header, figures beside figures are another column.
+            .filter(|before| before.figures < before.rows.len() as isize);
         match (before, rest.peek_mut().filter(is_bare_heading)) {
             (Some(before), after)
                 if stack.figures > 0 || after.is_none() || before.rows.len() == 1 =>

@@ -6,17 +6,15 @@
 
 use foldhash::HashMap;
 
-use cuecard_core::is_unspaced;
+use crate::inline::is_set_solid;
 
 /// Stands for a hyphen at the end of a line until the whole document has been read.
 const BREAK: char = '\u{ad}';
 
 /// Adds `line` to the `text` that it goes on from.
 pub(super) fn push_wrapped(text: &mut String, line: &str) {
-    let is_wide = |c: char| {
-        (is_unspaced(c) && !('\u{ac00}'..='\u{d7af}').contains(&c))
-            || matches!(c, '\u{3000}'..='\u{303f}' | '\u{ff00}'..='\u{ffef}')
-    };
+    let is_wide =
+        |c: char| is_set_solid(c) || matches!(c, '\u{3000}'..='\u{303f}' | '\u{ff00}'..='\u{ffef}');
     match text.strip_suffix('-') {
         Some(stem)
             if stem.ends_with(char::is_alphabetic) && line.starts_with(char::is_lowercase) =>

@@ -20,6 +20,30 @@ fn refusal(name: &str, bytes: &[u8], limits: &Limits) -> Diagnostic {
     refusal
 }
 
+fn deflated(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn a_pdf_that_has_lost_a_page_or_part_of_one_is_damaged() {
+    let file = |content: &[u8]| pdf(&[("", b""), ("/Filter/FlateDecode", content)]);
+    let mut content = deflated(b"BT /F 10 Tf 50 50 Td (Pay within thirty days) Tj ET");
+    let without_checksum = file(&content[..content.len() - 4]);
+    assert_eq!(read("a.pdf", &without_checksum).unwrap().len(), 1);
+
+    let mut lacks_a_page = without_checksum;
+    let page = lacks_a_page.windows(8).position(|bytes| bytes == b"10 0 obj").unwrap();
+    lacks_a_page[page..page + 20].fill(0);
+    content[30..34].fill(0);
+    for (bytes, cause) in
+        [(file(&content), "page 2 cannot be read"), (lacks_a_page, "1 of its 2 pages")]
+    {
+        assert!(refusal("a.pdf", &bytes, &Limits::default()).message.contains(cause), "{cause}");
+    }
+}
+
 #[test]
 fn a_file_that_is_cut_short_is_damaged() {
     for name in FIXTURES {
@@ -53,11 +77,6 @@ fn a_file_with_a_password_is_encrypted() {
 fn what_unpacks_past_the_limit_is_refused() {
     let (limits, spaces) =
         (Limits { unzipped_bytes: 100_000, ..Limits::default() }, " ".repeat(200_000));
-    let deflated = |bytes: &[u8]| {
-        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
-        encoder.write_all(bytes).unwrap();
-        encoder.finish().unwrap()
-    };
     let shared = [
         ("xl/workbook.xml", "<workbook><sheet name='S' r:id='one'/></workbook>"),
         ("xl/sharedStrings.xml", &*format!("<sst><si><t>{}</t></si></sst>", "x".repeat(5000))),

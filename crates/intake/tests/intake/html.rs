@@ -61,3 +61,22 @@ fn a_merged_value_is_under_each_column_and_row_but_an_amount_stands_once() {
     let rows = "table:1/row:1 Lamp,Sold out,Sold out,40\ntable:1/row:2 Fan,12,,";
     assert_eq!(page(html), format!("table:1: Item,May,June,Freight\n{rows}"));
 }
+
+#[test]
+fn a_row_that_heads_a_group_is_not_the_header() {
+    let (names, rows) =
+        ("<tr><th>Item<th>2025<th>2026", "<tr><th colspan=3>Costs<tr><td>Rent<td>3<td>4");
+    for html in [format!("<table><thead>{names}<tbody>{rows}"), format!("<table>{names}{rows}")] {
+        assert!(
+            page(&html).starts_with("table:1: Item,2025,2026\ntable:1/row:1 Costs,,"),
+            "{html}"
+        );
+    }
+}
+
+#[test]
+fn icons_struck_prices_and_tables_made_of_spans_keep_their_meaning() {
+    let html = "<div role=row><span role=cell>10</span><span role=cell><s>6</s><b style='text-decoration: line-through'>5</b>4</span>\
+        <span role=cell><svg><title>Yes</title></svg></span></div>";
+    assert_eq!(page(html), "paragraph:1 10 | ~~6~~~~5~~4 | [image: Yes]");
+}

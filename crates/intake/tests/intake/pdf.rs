@@ -172,3 +172,9 @@ fn the_pages_of_a_long_file_stay_in_order() {
     let expected: Vec<_> = (1..=70).map(|number| format!("page:{number} {number}")).collect();
     assert_eq!(chunks(&read("a.pdf", pdf(&pages)).unwrap()), expected);
 }
+
+#[test]
+fn debits_and_credits_stay_apart_on_a_page_without_their_header() {
+    let cells = [(50, 100, "Rent"), (200, 100, "900.00"), (50, 120, "Wages"), (300, 120, "75.00")];
+    assert_eq!(text("", &drawn(&cells)), "Rent\t900.00\nWages\t\t75.00");
+}

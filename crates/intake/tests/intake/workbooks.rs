@@ -79,3 +79,22 @@ fn words_below_figures_start_another_table() {
     let rows = ["Item|Units", "Lamp|3", "Fan|4", "", "Site|Manager", "York|Ada", "Hull|Lin"];
     assert_eq!(lines(&sheet(&rows))[3..5], ["/table:2: Site,Manager", "/table:2/row:1 York,Ada"]);
 }
+
+#[test]
+fn a_currency_is_kept_where_its_column_has_several() {
+    let styles = r#"<styleSheet><numFmts><numFmt numFmtId='200' formatCode='#,##0.00 [$€-407]'/><numFmt numFmtId='201' formatCode='0.0,"K"'/></numFmts>
+        <cellXfs><xf numFmtId='7'/><xf numFmtId='200'/><xf numFmtId='201'/></cellXfs></styleSheet>"#;
+    let names =
+        ["a", "b"].map(|name| format!("<c t='inlineStr'><is><t>{name}</t></is></c>")).concat();
+    let rows = [0, 1, 2]
+        .map(|style| format!("<row><c s='{style}'><v>5</v></c><c s='1'><v>6</v></c></row>"));
+    let parts = [
+        ("xl/workbook.xml", "<workbook><sheet name='S' r:id='one'/></workbook>"),
+        ("xl/styles.xml", styles),
+        ("xl/one.xml", &*format!("<worksheet><row>{names}</row>{}</worksheet>", rows.concat())),
+    ];
+    assert_eq!(
+        lines(&read("a.xlsx", package(&parts)).unwrap())[1..],
+        ["/row:1 5.00 $,6.00", "/row:2 5.00 €,6.00", "/row:3 5.0,6.00"]
+    );
+}

@@ -1,7 +1,7 @@
 //! Finds the rows that add up others, and would double a sum.
 //!
 //! A label is not enough, since a customer may be called Total too. A row is a total if it says so and
-//! its figure is the sum of rows beside it, or if it says so plainly and is the last.
+//! its figure is the sum of rows beside it, or if it says so plainly and no entry follows it.
 
 use bigdecimal::BigDecimal;
 use cuecard_core::{Item, Source, TotalLabel};
@@ -24,7 +24,12 @@ pub(super) fn find(source: &Source, rows: &[usize], names: &[&String]) -> Totals
         .iter()
         .enumerate()
         .filter_map(|(position, &index)| Some((position, label(source.item(index))?)));
-    let labelled: Vec<(usize, TotalLabel)> = labelled.collect();
+    let mut labelled: Vec<(usize, TotalLabel)> = labelled.collect();
+    if let [_, .., above, last] = *rows
+        && is_bare(source.item(last), source.item(above))
+    {
+        labelled.push((rows.len() - 1, TotalLabel::Partly));
+    }
     let mut totals = Totals::default();
     if labelled.is_empty() || rows.len() < 2 {
         return totals;
@@ -61,7 +66,7 @@ pub(super) fn find(source: &Source, rows: &[usize], names: &[&String]) -> Totals
         // A total leaves the columns of words blank, and an entry fills them.
         let is_plain = label == TotalLabel::Plain
             && !matches!(source.item(rows[position]), Item::Row(row) if row.cells().filter(|cell| cell.contains(char::is_alphabetic)).count() > 2);
-        if adds_up || (is_plain && (!has_figure || position + 1 == rows.len())) {
+        if adds_up || (is_plain && (!has_figure || position + labelled.len() - nth == rows.len())) {
             totals.sure.push(rows[position]);
         } else if is_plain {
             totals.doubtful.push(rows[position]);
@@ -70,13 +75,23 @@ pub(super) fn find(source: &Source, rows: &[usize], names: &[&String]) -> Totals
     totals
 }
 
-/// How the first cell of `item` that has words calls it a total.
+/// Whether `row` is figures alone, and leaves blank what the row `above` starts with.
+fn is_bare(row: Item<'_>, above: Item<'_>) -> bool {
+    let (Item::Row(row), Item::Row(above)) = (row, above) else { return false };
+    row.cell(0) == Some("") && above.cell(0) != Some("") && row.cells().all(|cell| !is_words(cell))
+}
+
+fn is_words(cell: &str) -> bool {
+    cell.contains(char::is_alphabetic) && amount::parse(cell, Spelling::Point).is_none()
+}
+
+/// How `item` calls itself a total: in its first cell that has words, or after its group's name.
 fn label(item: Item<'_>) -> Option<TotalLabel> {
     let of = |cells: &mut dyn Iterator<Item = &str>| {
-        let mut words = cells.filter(|cell| {
-            cell.contains(char::is_alphabetic) && amount::parse(cell, Spelling::Point).is_none()
-        });
+        let mut words = cells.filter(|cell| is_words(cell));
+        let is_plain = |cell| TotalLabel::of(cell) == Some(TotalLabel::Plain);
         TotalLabel::of(words.next()?)
+            .or_else(|| words.take(2).any(is_plain).then_some(TotalLabel::Partly))
     };
     match item {
         Item::Row(row) => of(&mut row.cells()),

@@ -3,6 +3,8 @@
 //! A number format is followed only where that loses nothing: it makes a date of `46388`, `02134` of
 //! `2134` and `89.90` of `89.9`, but never rounds, and adds no separators or currency.
 
+use std::sync::Arc;
+
 use jiff::SignedDuration;
 use jiff::civil::date;
 
@@ -34,8 +36,8 @@ pub(in crate::office) enum Format {
 
 impl Format {
     /// One of the formats that Excel knows by number (ECMA-376, part 1, 18.8.30).
-    pub(super) fn built_in(id: u32) -> Self {
-        match id {
+    pub(super) fn built_in(id: u32) -> (Self, Option<Arc<str>>) {
+        let format = match id {
             2 | 4 | 7 | 8 | 39 | 40 | 43 | 44 => Self::Decimal(2),
             9 => Self::Percent(0),
             10 => Self::Percent(2),
@@ -44,10 +46,17 @@ impl Format {
             18..=21 | 32..=35 | 45 | 47 | 55 | 56 | 75 | 76 | 78 | 80 => Self::Time,
             46 | 79 => Self::Duration,
             _ => Self::General,
-        }
+        };
+        // The standard gives these in dollars.
+        (format, matches!(id, 5..=8 | 42 | 44).then(|| "$".into()))
     }
 
     pub(in crate::office) fn parse(code: &str) -> Self {
+        Self::with_unit(code).0
+    }
+
+    /// The format, and the currency or unit that it shows beside an amount.
+    pub(super) fn with_unit(code: &str) -> (Self, Option<Arc<str>>) {
         let (mut signs, mut mask, mut is_elapsed) = (String::new(), String::new(), false);
         let mut rest = code.chars();
         // The first section is for positive numbers, and says what kind the format is.
@@ -58,6 +67,9 @@ impl Format {
                 '_' | '*' => drop(rest.next()),
                 '[' => {
                     let inside: String = rest.by_ref().take_while(|&c| c != ']').collect();
+                    mask.extend(
+                        inside.strip_prefix('$').and_then(|currency| currency.split('-').next()),
+                    );
                     is_elapsed |=
                         !inside.is_empty() && inside.chars().all(|c| "hmsHMS".contains(c));
                 }
@@ -76,7 +88,7 @@ impl Format {
         let places: String = signs.matches(['0', '#']).collect();
         let is_code =
             places.len() > 1 && places.starts_with('0') && !signs.contains(['.', ',', '?', '/']);
-        match (has_day, has_time) {
+        let format = match (has_day, has_time) {
             _ if is_elapsed => Self::Duration,
             (true, true) => Self::DateAndTime,
             (false, true) => Self::Time,
@@ -86,7 +98,13 @@ impl Format {
             _ if mask.contains('%') => Self::Points(decimals),
             _ if is_code => Self::Code(mask.trim().to_owned()),
             _ => Self::Decimal(decimals),
-        }
+        };
+        // A format that shows thousands or 万 has a unit for another number than the stored one.
+        let is_scaled = signs.trim_end().ends_with(',')
+            || mask.contains('!')
+            || (mask.contains('.') && !signs.contains('.'));
+        let is_amount = matches!(format, Self::Decimal(_)) && !places.is_empty() && !is_scaled;
+        (format, super::units::of(&mask.replace('/', " ")).filter(|_| is_amount))
     }
 
     /// The number that is `stored`, in a workbook whose dates count from 1900 or from 1904.

@@ -2,22 +2,27 @@
 
 mod format;
 pub(crate) mod ods;
+mod units;
 pub(crate) mod xls;
 pub(crate) mod xlsx;
 
-use cuecard_core::{Block, Diagnostic, Locator, listed};
+use std::sync::Arc;
 
+use cuecard_core::{Block, Diagnostic, Locator, listed};
 use foldhash::HashMap;
 
 pub(super) use self::format::Format;
+use self::units::Units;
 use crate::TableLayout;
 use crate::grid::Grid;
 use crate::job::Job;
+use crate::table::is_figure;
 
 #[derive(Default)]
 pub(crate) struct Sheet {
     name: String,
     grid: Grid,
+    units: Units,
     is_hidden: bool,
     /// Whether it hides some of its rows or columns.
     hides_cells: bool,
@@ -30,6 +35,7 @@ pub(crate) struct Sheet {
 #[derive(Default)]
 struct Style {
     format: Format,
+    unit: Option<Arc<str>>,
     is_bold: bool,
 }
 
@@ -37,12 +43,14 @@ impl Style {
     /// Each style, from the numbers of its format and its font.
     fn all(
         numbers: &[(u32, usize)],
-        own_formats: &HashMap<u32, Format>,
+        own_formats: &HashMap<u32, String>,
         bold_fonts: &[bool],
     ) -> Vec<Self> {
-        let style = |(format, font): &(u32, usize)| Self {
-            format: own_formats.get(format).cloned().unwrap_or_else(|| Format::built_in(*format)),
-            is_bold: bold_fonts.get(*font) == Some(&true),
+        let own: HashMap<u32, _> =
+            own_formats.iter().map(|(id, code)| (*id, Format::with_unit(code))).collect();
+        let style = |(id, font): &(u32, usize)| {
+            let (format, unit) = own.get(id).cloned().unwrap_or_else(|| Format::built_in(*id));
+            Self { format, unit, is_bold: bold_fonts.get(*font) == Some(&true) }
         };
         numbers.iter().map(style).collect()
     }
@@ -53,12 +61,16 @@ impl Sheet {
         &mut self,
         (row, column): (u32, u32),
         text: &str,
-        is_bold: bool,
+        style: &Style,
         job: &mut Job,
     ) -> Result<(), Diagnostic> {
         job.spend(Grid::CELL_BYTES + text.len())?;
+        if let Some(unit) = style.unit.as_ref().filter(|_| is_figure(text)) {
+            job.spend(Grid::CELL_BYTES + text.len() + unit.len())?;
+            self.units.note(column, self.grid.len(), unit);
+        }
         self.grid.set(row, column, text);
-        if is_bold && text.contains(char::is_alphabetic) {
+        if style.is_bold && text.contains(char::is_alphabetic) {
             self.grid.embolden(row, column);
         }
         Ok(())
@@ -71,7 +83,8 @@ pub(crate) fn blocks(
     job: &mut Job,
 ) -> Result<Vec<Block>, Diagnostic> {
     let mut blocks = Vec::new();
-    for sheet in sheets {
+    for mut sheet in sheets {
+        sheet.units.write_mixed(&mut sheet.grid);
         let place = Locator::Sheet(sheet.name.into());
         let found = sheet.grid.into_blocks(&place, layout.header_line, job)?;
         job.within = Some(place);

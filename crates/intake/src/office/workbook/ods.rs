@@ -4,6 +4,7 @@ use cuecard_core::Diagnostic;
 use foldhash::HashSet;
 
 use super::{Format, Sheet, format, iso_moment};
+use super::{Style, units};
 use crate::grid::Area;
 use crate::job::Job;
 use crate::office::package::Package;
@@ -81,15 +82,18 @@ fn fill(
                 count("number-columns-spanned"),
             ));
             let shown = shown(xml, &cell, &mut sheet.comments);
-            let text = value(&cell, &shown).unwrap_or(shown);
+            let value = value(&cell, &shown);
+            let unit = value.as_ref().and_then(|value| unit(value, &shown));
+            let text = value.unwrap_or(shown);
             // A sheet ends with a million empty rows, and a merged cell may cover old values.
             if !text.is_empty() && cell.name() == "table-cell" {
                 let is_bold =
                     cell.get("style-name").is_some_and(|style| bold_styles.contains(&*style));
+                let style = Style { unit, is_bold, ..Style::default() };
                 for row in rows.clone() {
                     columns
                         .clone()
-                        .try_for_each(|column| sheet.set((row, column), &text, is_bold, job))?;
+                        .try_for_each(|column| sheet.set((row, column), &text, &style, job))?;
                 }
             }
             left = columns.end;
@@ -118,6 +122,14 @@ fn shown(xml: &mut Xml<'_>, cell: &Tag<'_>, comments: &mut usize) -> String {
         lines.push(line);
     }
     lines.join("\n")
+}
+
+/// The unit that is `shown` beside `value`, unless that is scaled to thousands or spelt in another way.
+fn unit(value: &str, shown: &str) -> Option<std::sync::Arc<str>> {
+    let digits = |text: &str| text.matches(|c: char| c.is_ascii_digit()).count();
+    let whole = value.split('.').next().filter(|_| value.parse::<f64>().is_ok())?;
+    units::of(shown)
+        .filter(|unit| digits(shown) >= digits(whole) && !matches!(&**unit, "E" | "/" | "!" | "万"))
 }
 
 /// The value of a cell that is no text and no error.

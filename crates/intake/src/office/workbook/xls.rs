@@ -61,7 +61,7 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
                 Data::Bool(_) => value.to_string().to_uppercase(),
                 other => other.to_string(),
             };
-            sheet.set((row, column), &text, style.is_some_and(|style| style.is_bold), job)?;
+            sheet.set((row, column), &text, style.unwrap_or(&Style::default()), job)?;
         }
         for merged in merges {
             let ((top, left), (bottom, right)) = (merged.start, merged.end);
@@ -98,7 +98,7 @@ impl Looks {
         for (kind, data) in records(&stream) {
             match kind {
                 FORMAT => {
-                    own.insert(word(data, 0)?.into(), Format::parse(&string(data.get(4..)?)?));
+                    own.insert(word(data, 0)?.into(), string(data.get(4..)?)?);
                 }
                 STYLE => numbers.push((word(data, 1)?.into(), word(data, 0)?.into())),
                 FONT => {

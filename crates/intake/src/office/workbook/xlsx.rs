@@ -86,7 +86,7 @@ impl Workbook {
                     if is_uncalculated {
                         sheet.uncalculated.push(tag.get("r").unwrap_or_default().into_owned());
                     }
-                    sheet.set((row, column), &text, style.is_bold, job)?;
+                    sheet.set((row, column), &text, style, job)?;
                     column = column.saturating_add(1);
                 }
                 "row" => {
@@ -153,7 +153,7 @@ fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
             let id: u32 = tag.parsed("numFmtId").unwrap_or(0);
             match list.name() {
                 "numFmts" => {
-                    own.insert(id, Format::parse(&tag.get("formatCode").unwrap_or_default()));
+                    own.insert(id, tag.get("formatCode").unwrap_or_default().into_owned());
                 }
                 "fonts" => fonts
                     .push(xml.find(&tag, "b").is_some_and(|bold| bold.flag("val") != Some(false))),
