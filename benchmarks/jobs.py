@@ -14,6 +14,7 @@ from typing import NotRequired, TypedDict
 WORK = Path(__file__).parent / ".work"
 RULES = "You answer questions about Debian. Cite your sources, and never invent a command."
 ROOM = 7600
+KINDS = ["English", "Chinese", "code", "CSV"]
 UNFILTERED = """
 model: openai/gpt-4o
 budget: {window: 8000, reserve: 400}
@@ -129,6 +130,14 @@ def chat(scale: int) -> Job:
         for _ in range(40 if scale == 1 else 8)
     ]
     return Job(prompt=prompt(ROOM * scale, "", ""), room=ROOM * scale, calls=calls)
+
+
+def next_turns() -> Job:
+    """Each call has the last one's history, and one more exchange."""
+    job, history = chat(1), turns(prose(), 280)
+    for number, call in enumerate(job["calls"]):
+        call["history"] = history[: 200 + 2 * number]
+    return job
 
 
 def files(scale: int) -> Job:

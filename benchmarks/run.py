@@ -11,12 +11,12 @@ from statistics import geometric_mean, median
 from tokenizers import Tokenizer
 
 import jobs
-from jobs import WORK, Job
+from guarding import guarding
+from jobs import KINDS, WORK, Job
 from reading import reading
 from report import RELEASE, ROOT, ROUNDS, heading, row, versus
 from retrieval import retrieval
 
-KINDS = ["English", "Chinese", "code", "CSV"]
 
 
 def timings(job: Job, peers: list[str]) -> dict[str, float]:
@@ -47,6 +47,11 @@ def compiling() -> None:
         langchain = min(took["langchain"], took["langchain-lists"])
         versus(f"Chat unseen, {size}", took["cuecard"], "LangChain", langchain)
         versus(f"Chat unseen, {size}", took["cuecard"], "Tuned Python", took["tuned-chat"])
+        job = jobs.chat(scale)
+        took = timings({**job, "prompt": f"guard: {{all: allow}}{job['prompt']}"}, ["tuned-chat"])
+        versus("The same without the guard", took["cuecard"], "Tuned Python", took["tuned-chat"])
+    took = timings(jobs.next_turns(), ["tuned-chat"])
+    versus("Chat, next turn, 200 turns", took["cuecard"], "Tuned Python", took["tuned-chat"])
     for scale, size in [(1, "2,000 rows"), (10, "20,000 rows, 400 sections")]:
         took = timings(jobs.files(scale), ["tuned-files"])
         versus(f"Files cold, {size}", took["cuecard"], "Tuned Python", took["tuned-files"])
@@ -103,6 +108,7 @@ def processes() -> None:
         "print(len(tiktoken.get_encoding('o200k_base').encode_ordinary(text)))"
     )
     process("The same with Python tiktoken", sys.executable, "-c", script, text)
+    process(f"`scan`, {size}", cuecard, "scan", text, "--document")
     unfiltered = WORK / "unfiltered.yaml"
     unfiltered.write_text(jobs.UNFILTERED, encoding="utf-8")
     rank_all = [cuecard, "compile", unfiltered, "--set=question=What is the note on order A-1742?"]
@@ -135,6 +141,6 @@ def estimates() -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in [compiling, counting, reading, retrieval, processes, estimates]:
+    for benchmark in [compiling, counting, reading, retrieval, guarding, processes, estimates]:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

@@ -6,7 +6,7 @@ use std::io::Write as _;
 use std::sync::Arc;
 use std::time::Instant;
 
-use cuecard::{Attachment, Engine, Inputs, Message, Options};
+use cuecard::{Action, Attachment, Channel, Engine, Inputs, Level, Message, Options, Spotted};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -22,6 +22,8 @@ enum Job {
     },
     /// Each file is read from memory; an image is prepared for GPT-4o as well.
     Read { paths: Vec<String> },
+    /// Each text is scanned as a document. Its `tokens` are the findings that would change a request.
+    Scan { texts: Vec<String> },
     /// The job is to give the text that is sent for each question.
     Ask { prompt: String, folder: String, questions: Vec<String> },
 }
@@ -121,6 +123,18 @@ fn main() -> Outcome<()> {
         }
         Job::Read { paths } => {
             json!(paths.iter().map(|path| read(path, &options)).collect::<Outcome<Vec<_>>>()?)
+        }
+        Job::Scan { texts } => {
+            let engine = Engine::default();
+            let is_felt = |one: &&Spotted| {
+                one.finding.level >= Level::High || one.finding.action >= Action::Mask
+            };
+            let scan = |text: &String| {
+                time(|| {
+                    Ok(engine.scan(text, Channel::Document).findings.iter().filter(is_felt).count())
+                })
+            };
+            json!(texts.iter().map(scan).collect::<cuecard::Result<Vec<_>>>()?)
         }
         Job::Ask { prompt, folder, questions } => json!(ask(&prompt, folder, questions, &options)?),
     };

@@ -16,4 +16,6 @@ expect: |
   x
   y
   </data>
-  = warning[control-token]: control tokens in untrusted text were made harmless with a backslash: 2
+  = mask control-token (control-token), h#turn:1
+  = mask control-token (control-token), prompt
+  = warning[control-token]: made harmless with a backslash: 2 control-token, in h#turn:1, prompt

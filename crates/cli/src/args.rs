@@ -63,6 +63,20 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         header_line: Option<usize>,
     },
+    /// Find injections and sensitive data in a text or a file
+    Scan {
+        /// The file; standard input if it is left out or `-`
+        file: Option<PathBuf>,
+        /// Judge the text as a document or a tool's result, and not as typed by a user
+        #[arg(long)]
+        document: bool,
+        /// Read one {"text": …} a line, and print one result a line as JSON
+        #[arg(long)]
+        jsonl: bool,
+        /// The encoding of the text, if it is not UTF-8, such as gbk
+        #[arg(long, value_name = "E")]
+        encoding: Option<String>,
+    },
     /// List the known models
     Models {
         /// Only those whose id holds this text

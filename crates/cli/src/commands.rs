@@ -6,7 +6,8 @@ use std::path::Path;
 
 use clap::CommandFactory as _;
 use cuecard::{
-    Attachment, Checked, Diagnostic, Engine, Inputs, Options, Result, Settings, TableLayout,
+    Attachment, Channel, Checked, Diagnostic, Engine, Inputs, Options, Result, Settings,
+    TableLayout,
 };
 use serde_json::json;
 
@@ -43,6 +44,11 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
                 progress::shown(reading.options(), |options| engine.inspect(&file, options))?;
             output.result(&inspection, |out| display::inspection(out, &inspection))?;
             output.diagnostics(inspection.warnings());
+        }
+        Command::Scan { file, document, jsonl, encoding } => {
+            let reading = Reading { model: None, encoding: encoding.clone(), media_type: None };
+            let channel = if *document { Channel::Document } else { Channel::Typed };
+            scan(&engine(here)?, file.as_deref(), (channel, *jsonl), &reading, output)?;
         }
         Command::Models { filter } => {
             let (engine, filter) = (engine(here)?, filter.as_deref().unwrap_or_default());
@@ -103,6 +109,23 @@ fn compile(engine: &Engine, arguments: &Compile, output: Output) -> Result<()> {
         warnings.filter(|warning| seen.insert(&warning.message)).cloned().collect();
     // A body has no place for them.
     Output { json: output.json && !arguments.request }.diagnostics(&warnings);
+    Ok(())
+}
+
+fn scan(
+    engine: &Engine,
+    path: Option<&Path>,
+    (channel, is_lines): (Channel, bool),
+    reading: &Reading,
+    output: Output,
+) -> Result<()> {
+    let file = reading.attachment(engine, path.unwrap_or(Path::new("-")))?;
+    if is_lines {
+        return output.lines(engine.scan_lines(&file, channel, &reading.options())?);
+    }
+    let scan = engine.scan_file(&file, channel, &reading.options())?;
+    output.result(&scan, |out| display::scan(out, &scan))?;
+    output.diagnostics(&scan.warnings);
     Ok(())
 }
 

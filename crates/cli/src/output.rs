@@ -29,6 +29,16 @@ impl Output {
         })
     }
 
+    /// Prints each of `values` as JSON on a line of its own.
+    pub(crate) fn lines(self, mut values: impl Iterator<Item = impl Serialize>) -> Result<()> {
+        write(io::stdout().lock(), |out| {
+            values.try_for_each(|value| {
+                serde_json::to_writer(&mut *out, &value)?;
+                writeln!(out)
+            })
+        })
+    }
+
     /// Prints warnings, which JSON results hold themselves.
     pub(crate) fn diagnostics(self, diagnostics: &[Diagnostic]) {
         self.aside(|out| diagnostics.iter().try_for_each(|one| display::diagnostic(out, one)));

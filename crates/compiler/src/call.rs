@@ -9,6 +9,7 @@ use crate::budget::{
 };
 use crate::compile::{Compiled, Context};
 use crate::emit::Request;
+use crate::guard::{self, Watch};
 use crate::inputs::{Bound, Inputs, bind};
 use crate::intake::{self, Selection, SourceNames};
 use crate::load::section::{Kind, Plan};
@@ -24,23 +25,42 @@ pub(crate) fn with_call<T>(
     context: &Context<'_>,
     work: impl FnOnce(&Call<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
+    let watch = Watch::new(prompt, context)?;
+    watched(prompt, inputs, context, &watch, work)
+        .map_err(|error| error.map(|one| watch.redact(one)))
+}
+
+fn watched<T>(
+    prompt: &Prompt,
+    inputs: &Inputs,
+    context: &Context<'_>,
+    watch: &Watch<'_>,
+    work: impl FnOnce(&Call<'_>) -> Result<T, Error>,
+) -> Result<T, Error> {
     let mut warnings = prompt.warnings.clone();
     let room = Room::new(prompt, context, &mut warnings)?;
     let bound = bind(prompt, inputs, context, &mut warnings)?;
     let mut scope = Scope::new(&bound);
     let rules = Error::gather(prompt.safety.iter().map(|rule| rule.render(&scope)))?;
-    let rendered = sections::render(prompt, &mut scope, context, &mut warnings)?;
+    let rendered = sections::render(
+        prompt,
+        &mut scope,
+        context.grants,
+        context.meter(prompt, watch),
+        &mut warnings,
+    )?;
     let names = SourceNames::new(&bound);
     let select = |(plan, rendered): (&Plan, &Rendered)| {
         let files = plan.files().filter(|_| rendered.is_ok());
         files
-            .map(|files| intake::select((plan, files), &bound, &names, &scope, context))
+            .map(|files| intake::select((plan, files), &bound, &names, &scope, (context, watch)))
             .transpose()
     };
     let selections = Error::gather(prompt.plans.iter().zip(&rendered).map(select))?;
     work(&Call {
         prompt,
         context,
+        watch,
         room,
         bound: &bound,
         scope: &scope,
@@ -54,6 +74,7 @@ pub(crate) fn with_call<T>(
 pub(crate) struct Call<'a> {
     prompt: &'a Prompt,
     context: &'a Context<'a>,
+    watch: &'a Watch<'a>,
     room: Room,
     bound: &'a [Bound<'a>],
     scope: &'a Scope<'a>,
@@ -89,25 +110,22 @@ impl Call<'_> {
     }
 
     fn compile(&self, sent: usize) -> Result<Compiled, Error> {
-        let Self { prompt, context, room, .. } = *self;
-        let fixed = Fixed::new(prompt, &self.rules, context.meter(prompt));
+        let Self { prompt, context, watch, room, .. } = *self;
+        let fixed = Fixed::new(prompt, &self.rules, context.meter(prompt, watch));
         let has_schema = fixed.schema_tokens > 0;
         let mut budget = Budget::new(context.counter, room, fixed, self.entries(sent));
         let Packed { messages, tools, used } = budget.fill(context.world)?;
         let (sections, ledger) = budget.account(&prompt.identity)?;
+        guard::refusal(&ledger.findings)?;
         let request = Request::new(prompt, context.counter.model(), room.reserve, messages, tools);
 
         let model = context.counter.model();
         let mut estimated = context.counter.estimates(&request.messages, &request.tools);
         estimated.extend(has_schema.then_some(Estimated::OutputSchema));
         let margin = model.margin.filter(|_| !context.counter.is_exact());
-        let mut warnings = [&self.warnings[..], &ledger.warnings].concat();
-        if let defused @ 1.. = ledger.findings.iter().map(|finding| finding.count).sum::<usize>() {
-            let message = format!(
-                "control tokens in untrusted text were made harmless with a backslash: {defused}"
-            );
-            warnings.push(Diagnostic::warning("control-token", message));
-        }
+        let warnings =
+            self.warnings.iter().cloned().chain(ledger.warnings).map(|one| watch.redact(one));
+        let warnings = warnings.chain(guard::warnings(&ledger.findings)).collect();
         let manifest = Manifest {
             prompt: prompt.identity.clone(),
             model: model.id.clone(),
@@ -125,7 +143,7 @@ impl Call<'_> {
             findings: ledger.findings,
             warnings,
         };
-        Ok(Compiled { request, manifest })
+        Ok(Compiled { request, manifest, masks: watch.masks.clone() })
     }
 
     /// The sections as the budget sees them, in the order of sending.
@@ -151,7 +169,8 @@ impl Call<'_> {
     }
 
     fn supply(&self, index: usize, sent: usize, question_follows: bool) -> Box<dyn Supply + '_> {
-        let (plan, meter) = (&self.prompt.plans[index], self.context.meter(self.prompt));
+        let (plan, meter) =
+            (&self.prompt.plans[index], self.context.meter(self.prompt, self.watch));
         let piece = self.prompt.piece(plan, plan.alternatives().first());
         let candidates = match &self.rendered[index] {
             Ok(candidates) => candidates,
@@ -181,7 +200,13 @@ impl Call<'_> {
                     meter.shield.for_trust(trust(*input)),
                     Piece { version: Some(version), ..piece },
                 );
-                Box::new(ToolSupply::new(meter.counter, shield, tools, plan.limit, piece))
+                Box::new(ToolSupply::new(
+                    meter.counter,
+                    Some((shield, self.watch.over(&[*input]))),
+                    tools,
+                    plan.limit,
+                    piece,
+                ))
             }
             _ => Box::new(TextSupply::new(plan, meter, candidates.clone())),
         }

@@ -1,11 +1,12 @@
 //! What can be said of a loaded prompt without inputs: whether its required text can fit, and
 //! whether its order spoils the provider's prefix cache.
 
-use cuecard_core::{Diagnostic, Role, grouped};
+use cuecard_core::{Diagnostic, Error, Role, grouped};
 use cuecard_tokens::{Bpe, Encoder as _};
 
 use crate::budget::{Budget, Candidate, Entry, Fixed, Room, TextSupply};
 use crate::compile::Context;
+use crate::guard::Watch;
 use crate::load::section::{Kind, Plan};
 use crate::load::{InputType, Prompt};
 use crate::render::{Template, Text, Trust};
@@ -21,8 +22,10 @@ pub fn check(prompt: &Prompt, context: Option<&Context<'_>>) -> Vec<Diagnostic> 
     let mut found = prompt.warnings.clone();
     let sections = fixed_sections(prompt);
     if let Some(context) = context {
-        let refusal = check_size(prompt, &sections, context, &mut found).err();
-        found.extend(refusal);
+        let watch = Watch::new(prompt, context);
+        let checked = watch
+            .and_then(|watch| Ok(check_size(prompt, &sections, (context, &watch), &mut found)?));
+        found.extend(checked.err().iter().flat_map(Error::diagnostics).cloned());
     }
     found.extend(check_rules(prompt).chain(check_order(prompt, &sections)));
     found
@@ -55,10 +58,10 @@ fn fixed_sections(prompt: &Prompt) -> Vec<String> {
 fn check_size(
     prompt: &Prompt,
     sections: &[String],
-    context: &Context<'_>,
+    (context, watch): (&Context<'_>, &Watch<'_>),
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let meter = context.meter(prompt);
+    let meter = context.meter(prompt, watch);
     let fixed_text = |template: &Template| {
         let mut text = Text::default();
         text.push_authored(&template.fixed_text(0, sections));

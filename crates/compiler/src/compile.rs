@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Diagnostic, Error, Message, Role};
+use cuecard_guard::{Guard, Leak, Masks, Scans};
 use cuecard_tokens::Counter;
 use serde::Serialize;
 
 use crate::budget::{Entry, Meter, ToolSupply};
 use crate::call::with_call;
 use crate::emit::Request;
+use crate::guard::Watch;
 use crate::inputs::{Bound, Inputs};
 use crate::intake::{self, SourceNames};
 use crate::load::section::{Alternative, Plan};
-use crate::load::{Overflow, Prompt};
+use crate::load::{Locale, Overflow, Prompt};
 use crate::manifest::{Manifest, Piece, Portion};
-use crate::render::Shield;
+use crate::render::{Fence, Shield};
 use crate::world::World;
 
 /// All that a compile depends on besides the prompt and the inputs.
@@ -29,11 +31,16 @@ pub struct Context<'a> {
     pub grants: &'a [String],
     /// Where files, pixels and vectors come from.
     pub world: &'a dyn World,
+    /// The policy of the settings, which the prompt's is laid over.
+    pub guard: &'a Guard,
+    /// What earlier calls have found in their texts.
+    pub scans: &'a Scans,
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn meter(&self, prompt: &Prompt) -> Meter<'a> {
+    pub(crate) fn meter(&self, prompt: &Prompt, watch: &'a Watch<'a>) -> Meter<'a> {
         Meter {
+            watch,
             counter: self.counter,
             locale: prompt.locale,
             shield: Shield::new(self.counter.model()),
@@ -48,6 +55,35 @@ pub struct Compiled {
     pub request: Request,
     /// What went into it, and what did not.
     pub manifest: Manifest,
+    #[serde(skip)]
+    pub(crate) masks: Arc<Masks>,
+}
+
+impl Compiled {
+    /// The model's `reply` with the personal data that was masked put back, in its text and its tool
+    /// calls. Nothing is put into a URL, and no secret anywhere.
+    ///
+    /// # Errors
+    /// If a tool call holds a secret's placeholder.
+    pub fn restore(&self, reply: &Message) -> Result<Message, Error> {
+        Ok(self.masks.restore(reply)?)
+    }
+
+    /// The like of [`Self::restore`] for text alone.
+    pub fn restore_text(&self, reply: &str) -> String {
+        self.masks.restore_text(reply)
+    }
+
+    /// Where `reply` repeats much of the system text, or a secret that was in that or was masked.
+    pub fn leaks(&self, reply: &str) -> Vec<Leak> {
+        let system = self.request.messages.iter().filter(|message| message.role == Role::System);
+        // A document is there to be quoted, and the explanation of fences is no one's secret.
+        let own: String = system.flat_map(Message::texts).map(Fence::outside).collect();
+        let own = [Locale::En, Locale::Zh]
+            .iter()
+            .fold(own, |own, locale| own.replace(locale.fences(), ""));
+        cuecard_guard::leaks(reply, &own, &self.masks)
+    }
 }
 
 /// Compiles `prompt` with `inputs`. The same arguments always give the same bytes.
@@ -99,7 +135,10 @@ pub fn prepare(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
         let files = Plan::files(plan)?;
         Some(intake::read(plan, files, &names.of(files.input), context, &mut Vec::new()))
     };
-    Error::gather(granted.filter_map(read).flatten()).map(drop)
+    let watch = Watch::new(prompt, context)?;
+    Error::gather(granted.filter_map(read).flatten())
+        .map(drop)
+        .map_err(|error| error.map(|one| watch.redact(one)))
 }
 
 impl Prompt {
@@ -121,6 +160,6 @@ impl Prompt {
     pub(crate) fn own_tools<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
         let id: Arc<str> = (!self.tools.is_empty()).then(|| "tools".into())?;
         let piece = Piece::of(&id, &self.identity.name, Some(&self.identity.checksum));
-        Some(Entry::tools(id, ToolSupply::new(counter, Shield::OFF, &self.tools, None, piece)))
+        Some(Entry::tools(id, ToolSupply::new(counter, None, &self.tools, None, piece)))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The compiler is pure: it has no file, clock, network or randomness, and sees outside only through
 //! a function that gives fragments, and a [`World`] that gives files, pixels and vectors. Data flows one
-//! way, and the modules are named after the stages: `load → render → intake → rank → budget → emit`.
+//! way, and the modules are named after the stages: `load → render → intake → rank → guard → budget → emit`.
 //! Most programs want the `cuecard` crate, which adds the files and the table of models.
 //!
 //! ```
@@ -18,6 +18,7 @@ mod call;
 mod check;
 mod compile;
 mod emit;
+mod guard;
 mod inputs;
 mod intake;
 mod load;

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use cuecard_core::{Change, Diagnostic, Role};
+use cuecard_guard::{Action, Kind, Level};
 use cuecard_tokens::Estimated;
 use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 /// What went into a request, and what did not.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -22,7 +24,7 @@ pub struct Manifest {
     pub sections: Vec<SectionSummary>,
     /// Each piece, section by section. A run of dropped pieces is one entry.
     pub pieces: Vec<Piece>,
-    /// What was changed in untrusted text to make it harmless.
+    /// What the guard found in the pieces that were sent.
     pub findings: Vec<Finding>,
     /// What deserves a look.
     pub warnings: Vec<Diagnostic>,
@@ -218,17 +220,40 @@ impl Reason {
     }
 }
 
-/// Something in untrusted text that was made harmless.
+/// Something that the guard found in a piece that was sent. It never holds the text itself.
+#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    /// What it was: `control-token`.
-    pub kind: &'static str,
+    /// What it is.
+    pub kind: Kind,
+    /// Which rule found it, such as `override`, `model` or `api-key`.
+    pub rule: &'static str,
+    /// How grave it is.
+    pub level: Level,
+    /// What was done about it.
+    pub action: Action,
     /// The id of its section.
     pub section: Arc<str>,
-    /// The source of its piece.
+    /// The source of its piece; for a template, the input whose value it is in.
     pub source: Arc<str>,
     /// The locator of its piece.
+    #[serialize_always]
     pub locator: Option<String>,
-    /// How many the piece held.
+    /// The column, key or label that it is in, unless that is the piece's own text.
+    pub field: Option<String>,
+    /// The offset of its first byte in the original value, chunk, turn or field.
+    pub start: Option<usize>,
+    /// The offset after its last.
+    pub end: Option<usize>,
+    /// How many it stands for: a piece's invisible characters, and its control tokens, are one entry.
     pub count: usize,
+}
+
+impl Finding {
+    /// Its source and locator, as in a citation.
+    pub fn place(&self) -> String {
+        self.locator
+            .as_ref()
+            .map_or_else(|| self.source.to_string(), |at| format!("{}#{at}", self.source))
+    }
 }

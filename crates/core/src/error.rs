@@ -45,6 +45,12 @@ impl Error {
         Self::check(diagnostics).map(|_| values)
     }
 
+    /// With each diagnostic replaced by what `change` makes of it.
+    #[must_use]
+    pub fn map(self, change: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
+        Self(self.0.into_iter().map(change).collect())
+    }
+
     /// The first error.
     pub fn first(&self) -> &Diagnostic {
         &self.0[0]

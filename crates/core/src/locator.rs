@@ -45,6 +45,24 @@ impl Locator {
         Self::Within(Box::new([self, inner]))
     }
 
+    /// Its number, if it is a part of something that was split.
+    pub fn part(&self) -> Option<usize> {
+        match self {
+            Self::Part(number) => Some(*number),
+            Self::Within(both) => both[1].part(),
+            _ => None,
+        }
+    }
+
+    /// Whether it holds words from its source, such as a sheet's name or a JSON key.
+    pub fn has_words(&self) -> bool {
+        match self {
+            Self::Path(_) | Self::Sheet(_) | Self::Given(_) => true,
+            Self::Within(both) => both.iter().any(Self::has_words),
+            _ => false,
+        }
+    }
+
     /// Names the run that starts here and ends at `last`: `row:5-12`, `$.a..$.d`.
     pub fn through(&self, last: &Self) -> String {
         match (self, last) {

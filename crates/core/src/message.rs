@@ -108,6 +108,18 @@ impl Message {
         }))
     }
 
+    /// The like of [`Self::texts`], to change them.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match &mut self.content {
+            Some(Content::Text(text)) => vec![text],
+            Some(Content::Parts(parts)) => parts
+                .iter_mut()
+                .filter_map(|part| if let Part::Text { text } = part { Some(text) } else { None })
+                .collect(),
+            None => Vec::new(),
+        }
+    }
+
     /// The parts of the content; none where it is plain text.
     pub fn parts(&self) -> &[Part] {
         match &self.content {

@@ -149,6 +149,11 @@ impl<'a> Row<'a> {
         self.part.map_or(row.clone(), |part| row.join(Locator::Part(part.number)))
     }
 
+    /// Whether it is a part of a row.
+    pub fn is_split(self) -> bool {
+        self.part.is_some()
+    }
+
     /// Whether it is a part of a row, and not the first.
     pub fn is_continued(self) -> bool {
         self.earlier_parts() > 0
@@ -179,25 +184,37 @@ impl<'a> Row<'a> {
         (0..).map_while(move |column| self.cell(column))
     }
 
+    /// Each whole cell, and the stretch of it that this chunk shows.
+    pub fn shown_ranges(self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
+        (0..).map_while(move |column| self.span(column)).map(move |span| {
+            let window = self
+                .part
+                .filter(|_| span.len() > Table::SHORT_CELL)
+                .map_or(&span, |part| &part.window);
+            let offset = |at: usize| at.clamp(span.start, span.end) - span.start;
+            (&self.table.text[span.clone()], offset(window.start)..offset(window.end))
+        })
+    }
+
     /// The cells as this chunk shows them, with a mark for what other parts of the row hold.
     pub fn shown(self) -> impl Iterator<Item = Cow<'a, str>> {
-        (0..).map_while(move |column| self.span(column)).map(move |span| {
-            let text = &self.table.text;
-            let Some(part) = self.part.filter(|_| span.len() > Table::SHORT_CELL) else {
-                return text[span].into();
-            };
-            let (start, end) = (span.start.max(part.window.start), span.end.min(part.window.end));
-            if start >= end {
-                return CUT.into();
-            }
-            let mark = |is_cut: bool| if is_cut { CUT } else { "" };
-            [mark(start > span.start), &text[start..end], mark(end < span.end)].concat().into()
-        })
+        self.shown_ranges()
+            .map(|(cell, range)| with_cut_marks(cell, &range, cell[range.clone()].into()))
     }
 
     /// The row as the model sees it.
     pub fn text(self) -> String {
         join_cells(self.shown())
+    }
+}
+
+/// `shown`, which stands for `range` of `whole`, with a mark for the rest on each side that has any.
+pub fn with_cut_marks<'a>(whole: &str, range: &Range<usize>, shown: Cow<'a, str>) -> Cow<'a, str> {
+    let mark = |is_cut: bool| if is_cut { CUT } else { "" };
+    match range.len() {
+        all if all == whole.len() => shown,
+        0 => CUT.into(),
+        _ => [mark(range.start > 0), &shown, mark(range.end < whole.len())].concat().into(),
     }
 }
 

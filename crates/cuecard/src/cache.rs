@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use cuecard_compiler::Parsed;
 use cuecard_core::Picture;
+use cuecard_guard::Scans;
 use cuecard_intake::TableLayout;
-use cuecard_tokens::Memo;
+use cuecard_tokens::Counts;
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
@@ -55,7 +56,8 @@ impl Weighter<Key, Weighed> for ByBytes {
 #[derive(Debug)]
 pub(crate) struct Cache {
     results: quick_cache::sync::Cache<Key, Weighed, ByBytes>,
-    pub(crate) counts: Memo,
+    pub(crate) counts: Counts,
+    pub(crate) scans: Scans,
 }
 
 /// How much use an engine has had of its cache of files, images and vectors.
@@ -65,6 +67,8 @@ pub struct CacheUse {
     pub bytes: u64,
     /// How many files, images and vectors it holds.
     pub entries: usize,
+    /// How many texts the guard will not need to scan again.
+    pub scans: usize,
 }
 
 impl Cache {
@@ -82,7 +86,7 @@ impl Cache {
             DefaultHashBuilder::default(),
             DefaultLifecycle::default(),
         );
-        Self { results, counts: Memo::default() }
+        Self { results, counts: Counts::default(), scans: Scans::default() }
     }
 
     pub(crate) fn get(&self, key: &Key) -> Option<Kept> {
@@ -100,6 +104,10 @@ impl Cache {
     }
 
     pub(crate) fn usage(&self) -> CacheUse {
-        CacheUse { bytes: self.results.weight(), entries: self.results.len() }
+        CacheUse {
+            bytes: self.results.weight(),
+            entries: self.results.len(),
+            scans: self.scans.count(),
+        }
     }
 }

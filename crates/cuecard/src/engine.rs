@@ -20,7 +20,7 @@ use crate::{Embedder, Inspection, Result, Settings, disk};
 #[derive(Debug, Clone)]
 pub struct Engine {
     settings: Settings,
-    cache: Arc<Cache>,
+    pub(crate) cache: Arc<Cache>,
 }
 
 impl Default for Engine {
@@ -94,7 +94,9 @@ impl Engine {
     /// to its folder.
     pub fn load_inputs(&self, prompt: &Prompt, path: impl AsRef<Path>) -> Result<Inputs> {
         let (path, limits) = (path.as_ref(), &self.settings.limits);
-        Ok(Inputs::parse(&disk::document(path, limits)?, disk::folder(path), prompt, limits)?)
+        let inputs =
+            Inputs::parse(&disk::document(path, limits)?, disk::folder(path), prompt, limits);
+        Ok(inputs.map_err(|mistake| prompt.redact(&self.settings.guard, mistake))?)
     }
 
     /// Reads all of `reader`, such as standard input, as a file called `name`.
@@ -209,10 +211,19 @@ impl Engine {
             None => Counter::with_memo(&model, &self.cache.counts),
         };
         let Options { window, reserve, ref grants, .. } = *options;
-        work(&Context { counter, window, reserve, grants, world: &self.host(options, pins) })
+        let (guard, scans) = (&self.settings.guard, &self.cache.scans);
+        work(&Context {
+            counter,
+            window,
+            reserve,
+            grants,
+            world: &self.host(options, pins),
+            guard,
+            scans,
+        })
     }
 
-    fn host<'a>(&'a self, options: &'a Options, pins: Option<&'a Pins>) -> Host<'a> {
+    pub(crate) fn host<'a>(&'a self, options: &'a Options, pins: Option<&'a Pins>) -> Host<'a> {
         Host { limits: &self.settings.limits, cache: &self.cache, options, pins }
     }
 }

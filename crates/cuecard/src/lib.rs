@@ -38,6 +38,7 @@ mod host;
 mod init;
 mod inspection;
 mod models;
+mod scan;
 mod settings;
 
 pub use cuecard_compiler::{
@@ -52,6 +53,9 @@ pub use cuecard_core::{
     Price, Role, Row, Severity, Source, StructuredOutput, Table, Tokenizer, Tool, ToolCall, cosine,
     grouped, listed,
 };
+pub use cuecard_guard::{
+    Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, Pattern, Policy,
+};
 pub use cuecard_intake::{PARSER_THREAD, Route, RouteStatus, TableLayout};
 pub use cuecard_tokens::{Bpe, Counter, Encoder, Estimated, NegativeOverhead, count_messages};
 
@@ -64,6 +68,7 @@ pub use self::host::Progress;
 pub use self::init::init;
 pub use self::inspection::Inspection;
 pub use self::models::Models;
+pub use self::scan::{Scan, Spotted};
 pub use self::settings::Settings;
 
 /// The result of anything that can be refused or fail.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use cuecard_compiler::{Document, Located};
 use cuecard_core::Limits;
+use cuecard_guard::{Guard, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -22,6 +23,8 @@ pub struct Settings {
     pub models: Models,
     /// The most that is taken in.
     pub limits: Limits,
+    /// What is done about injections and sensitive data, where a prompt does not say.
+    pub guard: Guard,
 }
 
 #[derive(Default, Deserialize)]
@@ -30,6 +33,7 @@ struct Written {
     model: Option<String>,
     models: Option<IndexMap<String, Located<Description>>>,
     limits: Option<Limits>,
+    guard: Option<Policy>,
 }
 
 impl Settings {
@@ -56,6 +60,7 @@ impl Settings {
         let written = document.parse::<Option<Written>>(&Limits::default())?.unwrap_or_default();
         let mut models = Models::default();
         models.describe(written.models.unwrap_or_default(), document)?;
-        Ok(Self { model: written.model, models, limits: written.limits.unwrap_or_default() })
+        let guard = Guard::default().with(&written.guard.unwrap_or_default())?;
+        Ok(Self { model: written.model, models, guard, limits: written.limits.unwrap_or_default() })
     }
 }

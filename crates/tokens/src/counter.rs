@@ -4,7 +4,7 @@ use cuecard_core::{ImageRule, ImageUrl, Message, ModelCard, Part, Role, Tokenize
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::StandIn;
-use crate::{Bpe, Encoder, Memo, image, tools};
+use crate::{Bpe, Counts, Encoder, image, tools};
 
 /// The tokens that frame one message. OpenAI's figure, 3, is the default.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -84,7 +84,7 @@ pub struct Counter<'a> {
     model: &'a ModelCard,
     encoder: &'a dyn Encoder,
     margin: Option<f64>,
-    memo: Option<&'a Memo>,
+    memo: Option<&'a Counts>,
 }
 
 impl<'a> Counter<'a> {
@@ -100,7 +100,7 @@ impl<'a> Counter<'a> {
     }
 
     /// The like of [`Self::new`], which counts no text twice that `memo` still knows.
-    pub fn with_memo(model: &'a ModelCard, memo: &'a Memo) -> Self {
+    pub fn with_memo(model: &'a ModelCard, memo: &'a Counts) -> Self {
         Self { memo: Some(memo), ..Self::new(model) }
     }
 

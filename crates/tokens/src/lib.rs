@@ -12,12 +12,12 @@
 
 mod bpe;
 mod counter;
+mod counts;
 mod encoder;
 mod image;
-mod memo;
 mod tools;
 
 pub use bpe::Bpe;
 pub use counter::{Counter, Estimated, NegativeOverhead, Overhead, count_messages};
+pub use counts::Counts;
 pub use encoder::Encoder;
-pub use memo::Memo;

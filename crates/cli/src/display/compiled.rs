@@ -19,7 +19,7 @@ const COLOURS: [AnsiColor; 5] =
 const LISTED: usize = 3;
 
 pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<()> {
-    let Compiled { request, manifest } = compiled;
+    let Compiled { request, manifest, .. } = compiled;
     request.messages.iter().try_for_each(|one| message(out, one))?;
     let (prompt, tokens) = (&manifest.prompt, &manifest.tokens);
     let version = prompt.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
@@ -42,6 +42,7 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
     }?;
     sections(out, manifest)?;
     losses(out, manifest)?;
+    super::findings::in_request(out, &manifest.findings)?;
     for piece in manifest.pieces.iter().filter(|piece| !piece.changes.is_empty()) {
         writeln!(out, "{}: {}.", inert(&piece.source), listed(&piece.changes))?;
     }

@@ -1,6 +1,7 @@
 //! Results as text for a person.
 
 mod compiled;
+mod findings;
 mod listing;
 mod table;
 
@@ -12,6 +13,7 @@ use cuecard::{Diagnostic, Place, grouped};
 use unicode_width::UnicodeWidthStr as _;
 
 pub(crate) use self::compiled::compiled;
+pub(crate) use self::findings::scan;
 pub(crate) use self::listing::{inspection, models};
 
 const BOLD: Style = Style::new().bold();

@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
-use cuecard::{Compiled, Engine, Options, Settings, Status};
+use cuecard::{Compiled, Engine, Finding, Options, Settings, Status};
 use serde::Deserialize;
 
 use crate::{folder_with, root, run};
@@ -22,7 +22,7 @@ struct Case {
     expect: String,
 }
 
-fn transcript(Compiled { request, manifest }: &Compiled) -> String {
+fn transcript(Compiled { request, manifest, .. }: &Compiled) -> String {
     let mut text = String::new();
     for message in serde_json::to_value(request).unwrap()["messages"].as_array().unwrap() {
         let mut rest = message.as_object().unwrap().clone();
@@ -50,6 +50,13 @@ fn transcript(Compiled { request, manifest }: &Compiled) -> String {
             piece.count, piece.section
         )
         .unwrap();
+    }
+    for finding in &manifest.findings {
+        let Finding { kind, rule, action, field, start, end, .. } = finding;
+        let field = field.as_ref().map(|field| format!(" {field}")).unwrap_or_default();
+        let span =
+            start.zip(*end).map(|(start, end)| format!(" {start}..{end}")).unwrap_or_default();
+        writeln!(text, "= {action} {kind} ({rule}), {}{field}{span}", finding.place()).unwrap();
     }
     for warning in &manifest.warnings {
         writeln!(text, "= warning[{}]: {}", warning.code, warning.message).unwrap();

@@ -8,6 +8,7 @@ use cuecard_tokens::Counter;
 
 use super::supply::Meter;
 use crate::emit::{Draft, Extras};
+use crate::guard::Marks;
 use crate::load::{Output, Prompt};
 use crate::render::{Fencing, Sealed, Text};
 
@@ -26,7 +27,7 @@ pub(crate) struct FixedPart {
     pub(crate) id: Arc<str>,
     pub(crate) role: Option<Role>,
     pub(crate) tokens: usize,
-    pub(crate) defused: usize,
+    pub(crate) marks: Marks,
     pub(crate) is_last: bool,
 }
 
@@ -40,7 +41,7 @@ impl<'a> Fixed<'a> {
                 text.push_authored(&format!("\n{number}. "));
                 text.append(rule);
             }
-            (!rules.is_empty()).then(|| text.seal(meter.shield))
+            (!rules.is_empty()).then(|| text.seal(meter, None))
         };
         let (format_text, schema_tokens) =
             match (&prompt.output, meter.counter.model().structured_output) {
@@ -104,14 +105,14 @@ impl<'a> Fixed<'a> {
             id: id.into(),
             role,
             tokens,
-            defused: 0,
+            marks: Marks::default(),
             is_last: false,
         };
         let in_system = |id, text: &str| part(id, Some(Role::System), counter.text(text));
-        let opening = self
-            .opening
-            .as_ref()
-            .map(|rules| FixedPart { defused: rules.defused, ..in_system("safety", &rules.text) });
+        let opening = self.opening.as_ref().map(|rules| FixedPart {
+            marks: rules.marks.clone(),
+            ..in_system("safety", &rules.text)
+        });
         let closing = self.closing.as_ref().map(|rules| FixedPart {
             is_last: true,
             ..part("safety_repeat", None, counter.text(&rules.text))

@@ -87,7 +87,7 @@ impl<'a> HistorySupply<'a> {
             units.extend(Some(lead).filter(|lead| !lead.is_empty()));
         }
         Self {
-            turns: Turns::new(messages, meter, setting.trust, history.tool_results),
+            turns: Turns::new(messages, meter, history, setting),
             piece,
             limit: plan.limit.unwrap_or(usize::MAX),
             step: Step {
@@ -116,7 +116,8 @@ impl<'a> HistorySupply<'a> {
         let (ceiling, reason) = allowance.ceiling(total.fencing);
         let prepare = |index| {
             let turn = self.turns.prepare(index, ceiling.checked_sub(total.tokens)?)?;
-            total.tokens += turn.tokens;
+            (total.tokens, total.fencing) =
+                (total.tokens + turn.tokens, total.fencing.max(turn.fencing));
             Some(turn)
         };
         self.taken.push(unit.map(prepare).collect::<Option<_>>().ok_or((ceiling, reason))?);
@@ -266,7 +267,7 @@ impl Supply for HistorySupply<'_> {
                 ledger.pieces.push(piece.dropped(reason, run.len()));
             } else if let Some(turn) = sent.next() {
                 let cut = turn.is_shortened.then_some(Reason::ToolResults);
-                ledger.push_sent(piece.sent(turn.tokens, cut), turn.defused);
+                ledger.push_sent(piece.sent(turn.tokens, cut), &turn.marks);
             }
         }
     }

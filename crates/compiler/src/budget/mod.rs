@@ -1,4 +1,4 @@
-//! The fifth stage: decides what is sent.
+//! The sixth stage: decides what is sent.
 //!
 //! 1. Each section takes what it must, and that request is counted. If it is too large, there is none.
 //! 2. Optional sections take pieces by falling priority, each piece counted on its own, and only

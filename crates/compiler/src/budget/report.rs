@@ -80,7 +80,7 @@ impl Budget<'_> {
         let (last, first): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|part| part.is_last);
         let account_fixed = |part: FixedPart, ledger: &mut Ledger| {
             let piece = Piece::of(&part.id, &prompt.name, Some(&prompt.checksum));
-            ledger.push_sent(piece.sent(part.tokens, None), part.defused);
+            ledger.push_sent(piece.sent(part.tokens, None), &part.marks);
             SectionSummary {
                 id: part.id,
                 role: part.role,

@@ -4,6 +4,7 @@ use cuecard_core::Diagnostic;
 use cuecard_tokens::Counter;
 
 use crate::emit::Draft;
+use crate::guard::{Marks, Watch};
 use crate::load::Locale;
 use crate::manifest::{Finding, Piece, Reason};
 use crate::render::{Fencing, Shield};
@@ -19,6 +20,14 @@ pub(crate) struct Meter<'a> {
     pub(crate) counter: Counter<'a>,
     pub(crate) locale: Locale,
     pub(crate) shield: Shield,
+    pub(crate) watch: &'a Watch<'a>,
+}
+
+impl Meter<'_> {
+    /// Whether `text` is within `limit` as it stands. If it is not, it is not scanned either.
+    pub(super) fn could_fit(&self, text: &str, limit: usize) -> bool {
+        text.len() <= limit || self.counter.text_within(text, limit).is_some()
+    }
 }
 
 /// The size that a section may grow to.
@@ -90,18 +99,9 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    /// Adds a piece that was sent with `defused` control tokens made harmless.
-    pub(super) fn push_sent(&mut self, piece: Piece, defused: usize) {
-        if defused > 0 {
-            let Piece { section, source, locator, .. } = piece.clone();
-            self.findings.push(Finding {
-                kind: "control-token",
-                section,
-                source,
-                locator,
-                count: defused,
-            });
-        }
+    /// Adds a piece that was sent, and what was found in it.
+    pub(super) fn push_sent(&mut self, piece: Piece, marks: &Marks) {
+        self.findings.extend(marks.findings(&piece));
         self.pieces.push(piece);
     }
 }

@@ -4,7 +4,7 @@ use cuecard_core::{CUT, Diagnostic};
 
 use super::report::past_cap;
 use super::supply::{Allowance, Ledger, Meter, Supply};
-use super::truncate::longest_start;
+use super::truncate::{longest_start, with_slack};
 use crate::emit::Draft;
 use crate::load::Overflow;
 use crate::load::section::Plan;
@@ -51,7 +51,12 @@ impl<'a> TextSupply<'a> {
     }
 
     fn whole(&self, (index, text): (usize, &Text), allowance: Allowance) -> Result<Choice, Reason> {
-        let sealed = text.seal(self.meter.shield);
+        let (bare, (ceiling, reason)) =
+            (text.unscreened(self.meter), allowance.ceiling(Fencing::None));
+        if !self.meter.could_fit(&bare.text, ceiling) {
+            return Err(reason);
+        }
+        let sealed = text.seal(self.meter, None);
         let (ceiling, reason) = allowance.ceiling(sealed.fencing);
         let tokens = self.meter.counter.text_within(&sealed.text, ceiling).ok_or(reason)?;
         Ok(Choice { index, sealed, tokens, cut: None })
@@ -59,30 +64,45 @@ impl<'a> TextSupply<'a> {
 
     /// The last alternative, cut to fit, if the section allows that.
     fn truncated(&self, allowance: Allowance) -> Option<Choice> {
-        let (index, start) = self.start_that_fits(allowance)?;
-        let choice = self.whole((index, &start), allowance).ok()?;
-        Some(Choice { cut: Some(allowance.ceiling(choice.sealed.fencing).1), ..choice })
+        with_slack(|slack| {
+            let (index, start) = self.start_that_fits(allowance, slack)?;
+            let sealed = start.seal(self.meter, None);
+            let (tokens, (ceiling, reason)) =
+                (self.meter.counter.text(&sealed.text), allowance.ceiling(sealed.fencing));
+            Some((
+                Choice { index, sealed, tokens, cut: Some(reason) },
+                tokens.saturating_sub(ceiling),
+            ))
+        })
     }
 
-    fn start_that_fits(&self, allowance: Allowance) -> Option<(usize, Text)> {
+    fn start_that_fits(&self, allowance: Allowance, slack: usize) -> Option<(usize, Text)> {
         let (index, text) =
             self.offered().next_back().filter(|_| self.plan.overflow == Overflow::Truncate)?;
-        let fits = |bytes| self.whole((index, &text.start(bytes, CUT)), allowance).is_ok();
+        let fits = |bytes| self.fits_unscreened(&text.start(bytes, CUT), allowance, slack);
         Some((index, text.start(longest_start(&text.plain(), fits)?, CUT)))
+    }
+
+    fn fits_unscreened(&self, text: &Text, allowance: Allowance, slack: usize) -> bool {
+        let bare = text.unscreened(self.meter);
+        let limit = allowance.ceiling(bare.fencing).0.checked_sub(slack);
+        limit.is_some_and(|limit| self.meter.counter.text_within(&bare.text, limit).is_some())
     }
 
     /// What other sections read as `sections.ID`: the first text within the section's own cap. The
     /// room plays no part, since it is not yet shared out.
     pub(crate) fn result(&self, warnings: &mut Vec<Diagnostic>) -> Result<Text, Diagnostic> {
         let allowance = self.plan.max_tokens.map(Allowance::capped);
-        let fits = |&offer: &_| allowance.is_none_or(|within| self.whole(offer, within).is_ok());
+        let fits = |(_, text): &(_, &Text)| {
+            allowance.is_none_or(|within| self.fits_unscreened(text, within, 0))
+        };
         if let Some((_, text)) = self.offered().find(fits) {
             return Ok(text.clone());
         }
         let Some(allowance) = allowance.filter(|_| self.offered().next().is_some()) else {
             return Ok(Text::default());
         };
-        let start = self.start_that_fits(allowance).map(|(_, start)| start);
+        let start = self.start_that_fits(allowance, 0).map(|(_, start)| start);
         let id = &self.plan.id;
         let what = format!("`sections.{id}` is over its `max_tokens`, and is not read whole");
         if start.is_none() && self.plan.priority.is_none() {
@@ -148,7 +168,7 @@ impl Supply for TextSupply<'_> {
                 // The alternatives after the one that is sent were never in question.
                 return ledger.push_sent(
                     piece.clone().sent(choice.tokens, choice.cut),
-                    choice.sealed.defused,
+                    &choice.sealed.marks,
                 );
             }
             let reason = text.as_ref().err().copied().unwrap_or(self.refusal);

@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 
 use cuecard_core::Tool;
+use cuecard_guard::{Channel, Subject};
 use cuecard_tokens::Counter;
 
 use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
 use crate::emit::Draft;
+use crate::guard::{Marks, Sentry};
 use crate::manifest::{Piece, Reason};
 use crate::render::{Fencing, Shield};
 
 pub(crate) struct ToolSupply<'a> {
     counter: Counter<'a>,
-    shield: Shield,
+    /// None for the prompt's own tools.
+    defences: Option<(Shield, Sentry<'a>)>,
     tools: &'a [Tool],
     limit: usize,
     piece: Piece,
@@ -26,13 +29,13 @@ struct Taken<'a> {
     index: usize,
     tool: Cow<'a, Tool>,
     tokens: usize,
-    defused: usize,
+    marks: Marks,
 }
 
 impl<'a> ToolSupply<'a> {
     pub(crate) fn new(
         counter: Counter<'a>,
-        shield: Shield,
+        defences: Option<(Shield, Sentry<'a>)>,
         tools: &'a [Tool],
         limit: Option<usize>,
         piece: Piece,
@@ -40,7 +43,7 @@ impl<'a> ToolSupply<'a> {
         let limit = limit.unwrap_or(usize::MAX);
         Self {
             counter,
-            shield,
+            defences,
             tools,
             limit,
             piece,
@@ -49,6 +52,23 @@ impl<'a> ToolSupply<'a> {
             next: 0,
             refusal: Reason::Budget,
         }
+    }
+
+    fn screened(&self, tool: &'a Tool) -> (Cow<'a, Tool>, Marks) {
+        let mut marks = Marks::default();
+        let Some((shield, sentry)) = &self.defences else { return (Cow::Borrowed(tool), marks) };
+        // Nearly every tool holds nothing, and one scan of all of it shows that.
+        let (json, mut whole) = (serde_json::json!(tool).to_string(), Marks::default());
+        sentry.screen(&Subject::new(&json, Channel::Document), None, &mut whole);
+        if whole.is_empty() && !shield.is_active() {
+            return (Cow::Borrowed(tool), marks);
+        }
+        let json = sentry.screen_json(&json, Channel::Document, "document", &mut marks);
+        let mut harmless = shield
+            .defuse_json(&serde_json::from_str(&json).unwrap_or_default(), &mut marks.defused);
+        // A call must be able to name it.
+        harmless["function"]["name"] = tool.name().into();
+        (Tool::try_from(harmless).map_or(Cow::Borrowed(tool), Cow::Owned), marks)
     }
 }
 
@@ -63,17 +83,11 @@ impl Supply for ToolSupply<'_> {
             self.refusal = Reason::Limit;
             return false;
         }
-        let mut defused = 0;
-        let mut tool = Cow::Borrowed(tool);
-        if self.shield.is_active() {
-            // Defusing leaves a valid name as it is, and so a valid tool.
-            let harmless = self.shield.defuse_json(&serde_json::json!(tool), &mut defused);
-            tool = Tool::try_from(harmless).map_or(tool, Cow::Owned);
-        }
+        let (tool, marks) = self.screened(tool);
         let (tokens, (ceiling, reason)) =
             (self.counter.tool(&tool), allowance.ceiling(Fencing::None));
         if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {
-            self.taken.push(Taken { index: self.next, tool, tokens, defused });
+            self.taken.push(Taken { index: self.next, tool, tokens, marks });
         } else {
             self.refusal = reason;
         }
@@ -103,7 +117,7 @@ impl Supply for ToolSupply<'_> {
         for (index, tool) in self.tools.iter().enumerate() {
             let piece = self.piece.at(format!("tool:{}", tool.name()));
             match taken.next_if(|next| next.index == index) {
-                Some(sent) => ledger.push_sent(piece.sent(sent.tokens, None), sent.defused),
+                Some(sent) => ledger.push_sent(piece.sent(sent.tokens, None), &sent.marks),
                 None => ledger.pieces.push(piece.dropped(self.refusal, 1)),
             }
         }

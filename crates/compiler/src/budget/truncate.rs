@@ -19,3 +19,15 @@ pub(super) fn longest_start(text: &str, fits: impl Fn(usize) -> bool) -> Option<
     }
     Some(text.floor_char_boundary(good)).filter(|&bytes| bytes > 0)
 }
+
+/// A cut is chosen before the guard sees the text, and placeholders and warnings may then take it past its
+/// limit. This calls `cut` with ever more tokens to leave spare, until the excess that it gives is none.
+pub(super) fn with_slack<T>(cut: impl Fn(usize) -> Option<(T, usize)>) -> Option<T> {
+    let mut slack = 0;
+    loop {
+        match cut(slack)? {
+            (fitting, 0) => return Some(fitting),
+            (_, excess) => slack += excess,
+        }
+    }
+}

@@ -1,12 +1,15 @@
-//! One turn of a history as it is sent: defused, and if it is a tool result, shortened and fenced.
+//! One turn of a history as it is sent: screened and defused, and if it is a tool result, shortened and fenced.
 
 use std::borrow::Cow;
 
-use cuecard_core::{Content, Message, Part, Role};
+use cuecard_core::{CUT, Content, Message, Role};
+use cuecard_guard::{Channel, Subject};
 
+use super::history::Setting;
 use super::supply::Meter;
-use super::truncate::longest_start;
-use crate::load::ToolResults;
+use super::truncate::{longest_start, with_slack};
+use crate::guard::{Marks, Sentry};
+use crate::load::section::History;
 use crate::render::{Fence, Fencing, Trust};
 
 pub(super) struct Turn<'a> {
@@ -14,13 +17,17 @@ pub(super) struct Turn<'a> {
     pub(super) message: Cow<'a, Message>,
     pub(super) tokens: usize,
     pub(super) is_shortened: bool,
-    pub(super) defused: usize,
+    pub(super) fencing: Fencing,
+    pub(super) marks: Marks,
 }
 
 /// Prepares the turns of one history.
 pub(super) struct Turns<'a> {
     pub(super) messages: &'a [Message],
     meter: Meter<'a>,
+    sentry: Sentry<'a>,
+    /// The turns from this index on are new in this call. Only they can have it refused.
+    first_new: usize,
     is_fenced: bool,
     result_cap: Option<usize>,
     /// Results before this index are replaced by a stub.
@@ -31,16 +38,21 @@ impl<'a> Turns<'a> {
     pub(super) fn new(
         messages: &'a [Message],
         meter: Meter<'a>,
-        trust: Trust,
-        results: ToolResults,
+        history: &History,
+        setting: &Setting,
     ) -> Self {
+        let (trust, results) = (setting.trust, history.tool_results);
         let is_result = |index: &usize| messages[*index].role == Role::Tool;
         // The results that the model has not yet seen are never stubbed.
         let unseen = (0..messages.len()).rev().take_while(is_result).count();
         let newest_stub =
             |keep: usize| (0..messages.len()).rev().filter(is_result).nth(keep.max(unseen));
+        let asks =
+            setting.holds_question && messages.last().is_some_and(|last| last.role == Role::User);
         Self {
             messages,
+            sentry: meter.watch.over(&[history.input]),
+            first_new: messages.len() - unseen - usize::from(asks),
             meter: Meter { shield: meter.shield.for_trust(trust), ..meter },
             is_fenced: trust > Trust::Unfenced,
             result_cap: results.max_tokens,
@@ -75,29 +87,84 @@ impl<'a> Turns<'a> {
 
     /// The turn as it would be sent, if that is within `limit` tokens.
     pub(super) fn prepare(&self, index: usize, limit: usize) -> Option<Turn<'a>> {
-        let message = Cow::Borrowed(&self.messages[index]);
-        let mut turn = Turn { index, message, tokens: 0, is_shortened: false, defused: 0 };
-        if turn.message.role == Role::Tool {
+        let message = &self.messages[index];
+        let is_bounded =
+            self.is_stub(index) || (message.role == Role::Tool && self.result_cap.is_some());
+        if !is_bounded && self.bytes(index, 1) > limit {
+            // What cannot fit is not scanned.
+            self.meter.counter.message_within(message, limit)?;
+        }
+        let mut turn = Turn {
+            index,
+            message: Cow::Borrowed(message),
+            tokens: 0,
+            is_shortened: false,
+            fencing: self.fencing(index),
+            marks: Marks::default(),
+        };
+        if message.role == Role::Tool {
             let text = self.result(&mut turn);
             turn.message.to_mut().content = Some(Content::Text(text));
-        }
-        if self.fencing(index) == Fencing::ByValue {
-            for text in content_mut(&mut turn.message.to_mut().content) {
-                *text = Fence::enclose("input", "history", text);
-            }
+        } else {
+            self.screen_words(&mut turn);
         }
         if self.meter.shield.is_active() {
             if let Some(data) = &mut turn.message.to_mut().provider_data {
-                *data = self.meter.shield.defuse_members(data, &mut turn.defused);
+                *data = self.meter.shield.defuse_members(data, &mut turn.marks.defused);
             }
-            for text in texts_mut(turn.message.to_mut()) {
-                if let Cow::Owned(harmless) = self.meter.shield.defuse(text, &mut turn.defused) {
+            for_each_text(turn.message.to_mut(), |text| {
+                if let Cow::Owned(harmless) =
+                    self.meter.shield.defuse(text, &mut turn.marks.defused)
+                {
                     *text = harmless;
                 }
-            }
+            });
         }
         turn.tokens = self.meter.counter.message_within(&turn.message, limit)?;
         Some(turn)
+    }
+
+    fn subject<'t>(&self, index: usize, text: &'t str, channel: Channel) -> Subject<'t> {
+        Subject { is_old: index < self.first_new, ..Subject::new(text, channel) }
+    }
+
+    /// Screens what a user or the model said, and the arguments of its calls.
+    fn screen_words(&self, turn: &mut Turn<'a>) {
+        let message = &self.messages[turn.index];
+        for (position, text) in message.texts().enumerate() {
+            let mut marks = Marks::default();
+            let sent = self.sentry.screen(
+                &self.subject(turn.index, text, Channel::Typed),
+                None,
+                &mut marks,
+            );
+            // Taking out an invisible character may have made a marker.
+            let holds_marker = turn.fencing == Fencing::ByValue
+                || (sent != text && self.is_fenced && Fence::occurs_in(&sent));
+            let sent = match marks.is_suspect {
+                true => Fence::suspect("input", "history", &sent, self.meter.locale).into(),
+                false if holds_marker => Fence::enclose("input", "history", &sent).into(),
+                false => sent,
+            };
+            if marks.is_suspect || holds_marker {
+                turn.fencing = Fencing::ByValue;
+            }
+            if sent != text {
+                *turn.message.to_mut().texts_mut()[position] = sent.into_owned();
+            }
+            turn.marks.absorb(marks);
+        }
+        for (position, call) in message.tool_calls.iter().enumerate() {
+            let arguments = self.sentry.screen_json(
+                &call.function.arguments,
+                Channel::Typed,
+                "input",
+                &mut turn.marks,
+            );
+            if arguments != call.function.arguments {
+                turn.message.to_mut().tool_calls[position].function.arguments = arguments;
+            }
+        }
     }
 
     fn result(&self, turn: &mut Turn<'_>) -> String {
@@ -105,52 +172,73 @@ impl<'a> Turns<'a> {
             turn.is_shortened = true;
             return self.meter.locale.result_stub().to_owned();
         }
-        let mut text = turn.message.texts().collect::<Vec<_>>().join("\n");
-        if let Some(cap) =
-            self.result_cap.filter(|&cap| self.meter.counter.text_within(&text, cap).is_none())
-        {
-            (text, turn.is_shortened) = (self.head_and_tail(&text, cap), true);
-        }
-        if !self.is_fenced {
-            return text;
-        }
+        let whole = turn.message.texts().collect::<Vec<_>>().join("\n");
+        let (subject, cap) = (
+            self.subject(turn.index, &whole, Channel::Document),
+            self.result_cap.unwrap_or(usize::MAX),
+        );
+        let screened = self
+            .meter
+            .could_fit(&whole, cap)
+            .then(|| self.sentry.screen(&subject, None, &mut turn.marks));
+        let text = screened.filter(|text| self.meter.could_fit(text, cap)).map_or_else(
+            || {
+                let text;
+                ((text, turn.marks), turn.is_shortened) = (self.head_and_tail(&subject, cap), true);
+                text
+            },
+            Cow::into_owned,
+        );
         let calls =
             self.messages[..turn.index].iter().rev().flat_map(|message| &message.tool_calls);
         let mut calls = calls.filter(|call| Some(&call.id) == turn.message.tool_call_id.as_ref());
-        Fence::enclose("tool", calls.next().map_or("", |call| &call.function.name), &text)
+        let name = calls.next().map_or("", |call| &call.function.name);
+        match turn.marks.is_suspect {
+            true => {
+                turn.fencing = turn.fencing.max(Fencing::ByValue);
+                Fence::suspect("tool", name, &text, self.meter.locale)
+            }
+            false if self.is_fenced => Fence::enclose("tool", name, &text),
+            false => text,
+        }
     }
 
-    fn head_and_tail(&self, text: &str, cap: usize) -> String {
+    fn head_and_tail(&self, subject: &Subject<'_>, cap: usize) -> (String, Marks) {
+        let (text, counter) = (subject.text, self.meter.counter);
         let characters = text.chars().count();
-        let ends = |bytes: usize| {
-            let (head, tail) =
-                (&text[..bytes], &text[text.ceil_char_boundary(text.len() - bytes)..]);
-            let omitted = characters - head.chars().count() - tail.chars().count();
-            [head, &self.meter.locale.omitted_middle(omitted), tail].concat()
+        // Where the tail starts, and what stands between it and a head of so many bytes.
+        let middle = |bytes: usize| {
+            let tail = text.ceil_char_boundary(text.len() - bytes);
+            let omitted = characters - text[..bytes].chars().count() - text[tail..].chars().count();
+            (tail, self.meter.locale.omitted_middle(omitted))
         };
-        let fits = |bytes| self.meter.counter.text_within(&ends(bytes), cap).is_some();
         let half = &text[..text.floor_char_boundary(text.len() / 2)];
-        longest_start(half, fits).map_or_else(|| cuecard_core::CUT.to_owned(), ends)
+        let cut = with_slack(|slack| {
+            let limit = cap.checked_sub(slack)?;
+            let bytes = longest_start(half, |bytes| {
+                let (tail, note) = middle(bytes);
+                counter
+                    .text_within(&[&text[..bytes], &note, &text[tail..]].concat(), limit)
+                    .is_some()
+            })?;
+            let ((tail, note), mut marks) = (middle(bytes), Marks::default());
+            let [head, tail] = [0..bytes, tail..text.len()].map(|shown| {
+                self.sentry.screen(&Subject { shown, ..subject.clone() }, None, &mut marks)
+            });
+            let sent = [&*head, &note, &*tail].concat();
+            let excess = counter.text(&sent).saturating_sub(cap);
+            Some(((sent, marks), excess))
+        });
+        cut.unwrap_or_else(|| (CUT.to_owned(), Marks::default()))
     }
 }
 
-fn content_mut(content: &mut Option<Content>) -> Vec<&mut String> {
-    match content {
-        Some(Content::Text(text)) => vec![text],
-        Some(Content::Parts(parts)) => parts
-            .iter_mut()
-            .filter_map(|part| if let Part::Text { text } = part { Some(text) } else { None })
-            .collect(),
-        None => Vec::new(),
-    }
-}
-
-/// Every text of `message` that a chat template prints.
-fn texts_mut(message: &mut Message) -> impl Iterator<Item = &mut String> {
-    let content = content_mut(&mut message.content);
+/// Calls `visit` with every text of `message` that a chat template prints.
+fn for_each_text(message: &mut Message, mut visit: impl FnMut(&mut String)) {
+    message.texts_mut().into_iter().for_each(&mut visit);
     let calls = message
         .tool_calls
         .iter_mut()
         .flat_map(|call| [&mut call.id, &mut call.function.name, &mut call.function.arguments]);
-    content.into_iter().chain(calls).chain(&mut message.name).chain(&mut message.tool_call_id)
+    calls.chain(&mut message.name).chain(&mut message.tool_call_id).for_each(visit);
 }

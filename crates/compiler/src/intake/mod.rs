@@ -15,6 +15,7 @@ pub(crate) use self::names::SourceNames;
 pub(crate) use self::row::{Rows, column};
 pub(crate) use self::stats::{Statistics, Summary};
 use crate::compile::Context;
+use crate::guard::Watch;
 use crate::inputs::{Attachment, Bound};
 use crate::load::section::{Files, Plan};
 use crate::rank::{self, ChunkId, Query};
@@ -71,7 +72,7 @@ pub(crate) fn select(
     bound: &[Bound<'_>],
     names: &SourceNames<'_>,
     scope: &Scope<'_>,
-    context: &Context<'_>,
+    (context, watch): (&Context<'_>, &Watch<'_>),
 ) -> Result<Selection, Error> {
     let mut selection = Selection::default();
     let sources = match &bound[files.input] {
@@ -112,7 +113,7 @@ pub(crate) fn select(
     selection.statistics = stats::of(&selection.offers, &files.stats)?;
     selection.ranked = rank::rank(
         &selection.offers,
-        &query(files, bound),
+        &query(files, bound, watch),
         context.world,
         &mut selection.warnings,
     )?;
@@ -191,7 +192,7 @@ pub(crate) fn read(
     taken.collect()
 }
 
-fn query<'a>(files: &'a Files, bound: &'a [Bound<'_>]) -> Query<'a> {
+fn query<'a>(files: &'a Files, bound: &'a [Bound<'_>], watch: &'a Watch<'a>) -> Query<'a> {
     let inputs = || files.rank_by.iter().map(|&input| &bound[input]);
     // One vector for a whole conversation would say little of its last question.
     let mut question: Vec<_> = inputs()
@@ -207,6 +208,7 @@ fn query<'a>(files: &'a Files, bound: &'a [Bound<'_>]) -> Query<'a> {
         vector: inputs()
             .find_map(|input| if let Bound::Vector(vector) = input { Some(vector) } else { None }),
         fields: &files.rank_fields,
+        sentries: [watch.over(&files.rank_by), watch.over(&[files.input])],
     }
 }
 

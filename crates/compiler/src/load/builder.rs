@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use cuecard_core::{Error, Tool};
+use cuecard_guard::Policy;
 use serde_json::{Map, Value};
 
 use super::Prompt;
@@ -77,6 +78,12 @@ impl PromptBuilder {
         self
     }
 
+    /// Sets what is done about injections and sensitive data.
+    pub fn guard(mut self, policy: Policy) -> Self {
+        self.spec.guard = Some(policy.into());
+        self
+    }
+
     /// Adds a safety rule.
     pub fn safety(mut self, rule: impl Into<String>) -> Self {
         self.spec.safety.get_or_insert_default().extend(located(rule));
@@ -132,6 +139,18 @@ impl Input {
     #[must_use]
     pub fn trusted(self) -> Self {
         Self { trusted: Some(true), ..self }
+    }
+
+    /// Has it fenced and reported on, but never masked, cleaned or blocked.
+    #[must_use]
+    pub fn verbatim(self) -> Self {
+        Self { verbatim: Some(true), ..self }
+    }
+
+    /// Sets what is done about injections and sensitive data in it.
+    #[must_use]
+    pub fn guard(self, policy: Policy) -> Self {
+        Self { guard: Some(policy), ..self }
     }
 
     /// Lets a call leave it out.

@@ -18,6 +18,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error, Limits, Place, Tool};
+use cuecard_guard::Policy;
 use serde_json::{Map, Value};
 
 pub use self::builder::PromptBuilder;
@@ -28,7 +29,6 @@ use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
 use self::section::Plan;
-pub(crate) use self::section_spec::ToolResults;
 pub use self::section_spec::{Arrange, Overflow, Section};
 use self::spec::{Budget, InputEntry, PromptSpec};
 pub use self::spec::{ChangelogEntry, Input, InputType, Locale, Metadata, prompt_schema};
@@ -57,6 +57,7 @@ pub struct Prompt {
     pub(crate) parameters: Map<String, Value>,
     pub(crate) budget: Budget,
     pub(crate) inputs: Vec<InputDeclaration>,
+    pub(crate) guard: Option<(Policy, Option<Place>)>,
     pub(crate) safety: Vec<Template>,
     pub(crate) safety_repeat: bool,
     pub(crate) separator: Arc<str>,
@@ -80,17 +81,36 @@ pub struct InputDeclaration {
     pub description: Option<String>,
     pub(crate) default: Option<Given>,
     pub(crate) trust: Trust,
+    pub(crate) guard: Option<Policy>,
+    pub(crate) is_verbatim: bool,
     /// False for a name that was only found in a template.
     pub(crate) is_declared: bool,
     pub(crate) place: Option<Place>,
 }
 
 impl InputDeclaration {
+    /// The mistake, if its keys for the guard cannot hold.
+    fn check_guard(&self) -> Option<Diagnostic> {
+        let clash = match self.trust {
+            Trust::Trusted if self.is_verbatim || self.guard.is_some() => {
+                "is trusted, and so is never scanned; `guard` and `verbatim` do nothing"
+            }
+            Trust::Unfenced if self.is_verbatim => {
+                "is `verbatim`, which is always fenced, and has `fence: false`"
+            }
+            _ => return None,
+        };
+        let mistake =
+            Diagnostic::error("invalid-prompt", format!("the input `{}` {clash}", self.name));
+        Some(mistake.hint("remove one of the two keys").at(self.place.clone()))
+    }
+
     fn new(name: &str, entry: &Located<InputEntry>, document: &Document) -> Self {
         let input = &entry.0;
         let trust = match (input.trusted, input.fence, input.kind) {
             (Some(true), ..) => Trust::Trusted,
             (_, Some(false), _) => Trust::Unfenced,
+            _ if input.verbatim == Some(true) => Trust::Fenced,
             (.., InputType::Text | InputType::Chunks) => Trust::Fenced,
             _ => Trust::Inline,
         };
@@ -107,6 +127,8 @@ impl InputDeclaration {
             description: input.description.clone(),
             default,
             trust,
+            guard: input.guard.clone(),
+            is_verbatim: input.verbatim == Some(true),
             is_declared: true,
             place: document.place(entry),
         }
@@ -134,6 +156,7 @@ impl Prompt {
         let inputs: Vec<_> =
             declared.map(|(name, entry)| InputDeclaration::new(name, entry, document)).collect();
         diagnostics.extend(inputs.iter().filter_map(inputs::check_default));
+        diagnostics.extend(inputs.iter().filter_map(InputDeclaration::check_guard));
         let budget = spec.budget.unwrap_or_default();
         let mut loader = Loader {
             library,
@@ -169,6 +192,10 @@ impl Prompt {
             parameters: spec.parameters.map(|parameters| parameters.value).unwrap_or_default(),
             budget,
             inputs: loader.inputs,
+            guard: spec
+                .guard
+                .map(|policy| (document.place(&policy), policy.value))
+                .map(|(place, policy)| (policy, place)),
             safety,
             safety_repeat: spec.safety_repeat.unwrap_or(true),
             separator: loader.separator,

@@ -39,6 +39,7 @@ impl InputDeclaration {
         let taint = Taint {
             trust: self.trust,
             input: self.name.clone(),
+            inputs: [index].into(),
             is_document: self.kind == InputType::Chunks,
         };
         Link { binding: Binding::Input(index), taint: Some(taint), inputs: [index].into() }
@@ -73,7 +74,8 @@ impl Loader<'_> {
         let mut template = self.report(parsed)?;
         let InputDeclaration { trust, ref name, .. } = self.inputs[input];
         let trust = if trust == Trust::Inline { Trust::Fenced } else { trust };
-        let taint = Some(Taint { trust, input: name.clone(), is_document: true });
+        let taint =
+            Some(Taint { trust, input: name.clone(), inputs: [input].into(), is_document: true });
         let row = Link { binding: Binding::Absent, taint, inputs: [input].into() };
         template.reads = self.resolve(&template.mentions(), frame, true).with("row", row);
         Some(template)
@@ -175,6 +177,8 @@ impl Loader<'_> {
             description: None,
             default: None,
             trust: Trust::Inline,
+            guard: None,
+            is_verbatim: false,
             is_declared: false,
             place: mention.place(),
         });
@@ -214,7 +218,7 @@ impl Loader<'_> {
         let taints = alternatives.iter().filter_map(|one| one.template.reads.taint());
         // What only a section behind a scope reads is not needed for reading that section.
         let inputs = if plan.requires.is_empty() { plan.inputs() } else { BTreeSet::new() };
-        Ok(Link { binding: Binding::Section(index), taint: taints.max(), inputs })
+        Ok(Link { binding: Binding::Section(index), taint: taints.reduce(Taint::and), inputs })
     }
 
     /// The index of the input that `from` or `rank_by` names.

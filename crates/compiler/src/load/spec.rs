@@ -4,6 +4,7 @@
 use std::fmt;
 
 use cuecard_core::Tool;
+use cuecard_guard::Policy;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
@@ -46,6 +47,8 @@ pub(crate) struct PromptSpec {
     /// The inputs by name. Without this block, the names in the templates are `json` inputs.
     #[schemars(with = "Option<IndexMap<String, InputForms>>")]
     pub(crate) inputs: Option<IndexMap<String, Located<InputEntry>>>,
+    /// What is done about injections and sensitive data in untrusted inputs.
+    pub(crate) guard: Option<Located<Policy>>,
     /// Rules that are printed first and again last, and never dropped. Each is a template.
     pub(crate) safety: Option<Vec<Located<String>>>,
     /// Whether the rules are printed again last. Default: true.
@@ -182,11 +185,24 @@ pub struct Input {
     pub(crate) default: Option<Located<Value>>,
     /// Whether it is fenced where the rules say so. Default: true.
     pub(crate) fence: Option<bool>,
+    /// Whether it is fenced and reported on, but never masked, cleaned or blocked. Default: false.
+    pub(crate) verbatim: Option<bool>,
+    /// What is done about injections and sensitive data in it, over what the prompt says.
+    pub(crate) guard: Option<Policy>,
 }
 
 impl From<InputType> for Input {
     fn from(kind: InputType) -> Self {
-        Self { kind, description: None, trusted: None, optional: None, default: None, fence: None }
+        Self {
+            kind,
+            description: None,
+            trusted: None,
+            optional: None,
+            default: None,
+            fence: None,
+            verbatim: None,
+            guard: None,
+        }
     }
 }
 

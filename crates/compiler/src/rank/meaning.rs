@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Item, cosine};
+use cuecard_guard::{Channel, Subject};
 
 use super::index::for_each_text;
 use super::{ChunkId, Query};
+use crate::guard::Piecewise;
 use crate::intake::Offer;
 use crate::world::World;
 
@@ -16,8 +18,14 @@ pub(super) fn similarities(
     query: &Query<'_>,
     world: &dyn World,
 ) -> Result<Vec<(ChunkId, f32)>, Diagnostic> {
+    let [for_question, for_chunks] = &query.sentries;
     let asked = || {
-        Some(query.question.join("\n")).filter(|text| world.can_embed() && !text.trim().is_empty())
+        let masked = query
+            .question
+            .iter()
+            .filter(|_| world.can_embed())
+            .map(|text| for_question.redact(&Subject::new(text, Channel::Typed)));
+        Some(masked.collect::<Vec<_>>().join("\n")).filter(|text| !text.trim().is_empty())
     };
     let target = match query.vector {
         Some(vector) => Some(vector.clone()),
@@ -35,7 +43,10 @@ pub(super) fn similarities(
             _ if world.can_embed() => {
                 let mut text = String::new();
                 for_each_text(source, chunk as usize, query.fields, |more| {
-                    text.extend([more, "\n"]);
+                    text.extend([
+                        &Piecewise { source, index: chunk as usize }.redact(more, for_chunks),
+                        "\n",
+                    ]);
                 });
                 if !text.trim().is_empty() {
                     lacking.push((offer, chunk));

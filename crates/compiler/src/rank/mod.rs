@@ -14,6 +14,7 @@ use std::sync::Arc;
 use cuecard_core::{Diagnostic, Item};
 
 pub(crate) use self::index::Index;
+use crate::guard::Sentry;
 use crate::intake::Offer;
 use crate::world::World;
 
@@ -24,7 +25,6 @@ pub(crate) type ChunkId = (u32, u32);
 type Scores = Vec<Vec<f32>>;
 
 /// What `rank_by` and `rank_fields` come to in one call.
-#[derive(Default)]
 pub(crate) struct Query<'a> {
     /// The texts of each input.
     pub(crate) inputs: Vec<Vec<Cow<'a, str>>>,
@@ -32,6 +32,8 @@ pub(crate) struct Query<'a> {
     pub(crate) question: Vec<Cow<'a, str>>,
     pub(crate) vector: Option<&'a Arc<[f32]>>,
     pub(crate) fields: &'a [String],
+    /// What masks the question, and the chunks, before they leave to be embedded.
+    pub(crate) sentries: [Sentry<'a>; 2],
 }
 
 /// Every eligible chunk, the best match for `query` first. Ties go by a retriever's own score, and

@@ -129,7 +129,7 @@ impl Reads {
     }
 
     pub(crate) fn taint(&self) -> Option<Taint> {
-        self.0.iter().filter_map(|(_, link)| link.taint.clone()).max()
+        self.0.iter().filter_map(|(_, link)| link.taint.clone()).reduce(Taint::and)
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Link> {

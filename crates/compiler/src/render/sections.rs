@@ -3,8 +3,7 @@
 use cuecard_core::{Diagnostic, Error};
 
 use super::{Condition, Scope, Text};
-use crate::budget::{Candidate, TextSupply};
-use crate::compile::Context;
+use crate::budget::{Candidate, Meter, TextSupply};
 use crate::load::Prompt;
 use crate::load::section::{Alternative, Plan};
 use crate::manifest::Reason;
@@ -16,14 +15,14 @@ pub(crate) type Rendered = Result<Vec<Candidate>, Reason>;
 pub(crate) fn render(
     prompt: &Prompt,
     scope: &mut Scope<'_>,
-    context: &Context<'_>,
+    grants: &[String],
+    meter: Meter<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Rendered>, Error> {
     Error::gather(prompt.plans.iter().enumerate().map(|(index, plan)| {
-        let rendered = render_section(prompt, plan, scope, context);
+        let rendered = render_section(prompt, plan, scope, grants);
         let result = match &rendered {
             Ok(Ok(candidates)) if plan.is_read => {
-                let meter = context.meter(prompt);
                 TextSupply::new(plan, meter, candidates.clone()).result(warnings)
             }
             _ => Ok(Text::default()),
@@ -39,9 +38,9 @@ fn render_section(
     prompt: &Prompt,
     plan: &Plan,
     scope: &Scope<'_>,
-    context: &Context<'_>,
+    grants: &[String],
 ) -> Result<Rendered, Diagnostic> {
-    if !plan.is_granted(context.grants) {
+    if !plan.is_granted(grants) {
         return Ok(Err(Reason::Scope));
     }
     if !Condition::all_hold(&plan.when, scope)? {

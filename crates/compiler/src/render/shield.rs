@@ -9,6 +9,7 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::text::Trust;
+use crate::load::Locale;
 
 /// Whether a text holds fences, and so whether the request must explain them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +51,29 @@ impl Fence {
         format!("{open}\n{content}\n{close}")
     }
 
+    /// The like of [`Self::enclose`], with a warning in the opening marker.
+    pub(crate) fn suspect(kind: &str, name: &str, content: &str, locale: Locale) -> String {
+        let Self { open, close } = Self::new(kind, name, content);
+        format!(
+            "{} suspect=\"{}\">\n{content}\n{close}",
+            open.trim_end_matches('>'),
+            locale.suspect()
+        )
+    }
+
+    /// What `text` holds outside its fences.
+    pub(crate) fn outside(mut text: &str) -> String {
+        let (opening, mut outside) = (format!("<{}", Self::TAG), String::new());
+        while let Some(at) = text.find(&opening) {
+            let close =
+                format!("</{}>", text[at + 1..].split([' ', '>']).next().unwrap_or_default());
+            let Some(length) = text[at..].find(&close) else { break };
+            outside += &text[..at];
+            text = &text[at + length + close.len()..];
+        }
+        outside + text
+    }
+
     /// Whether `text` holds what a model could take for a marker, in any case and spacing.
     pub(crate) fn occurs_in(text: &str) -> bool {
         memchr::memchr_iter(b'<', text.as_bytes()).any(|at| {
@@ -88,9 +112,6 @@ pub(crate) struct Shield {
 }
 
 impl Shield {
-    /// For the prompt's own text.
-    pub(crate) const OFF: Self = Self { is_active: false };
-
     pub(crate) fn new(model: &ModelCard) -> Self {
         Self { is_active: model.control_tokens }
     }

@@ -194,8 +194,8 @@ impl Template {
             return text.append(whole);
         }
         let links = print.sources.iter().filter_map(|name| self.reads.get(name));
-        let taint: Option<&Taint> = links.filter_map(|link| link.taint.as_ref()).max();
-        text.push_value(printed, taint);
+        let taint = links.filter_map(|link| link.taint.clone()).reduce(Taint::and);
+        text.push_value(printed, taint.as_ref());
     }
 }
 

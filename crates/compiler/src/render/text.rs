@@ -1,10 +1,15 @@
 //! Rendered text that still knows which of its words are the author's and which the caller's.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::is_line_break;
+use cuecard_core::{Row, is_line_break};
+use cuecard_guard::{CONTEXT, Channel, Subject};
 
-use super::shield::{Fence, Fencing, Shield};
+use super::shield::{Fence, Fencing};
+use crate::budget::Meter;
+use crate::guard::Marks;
 
 /// A value of more characters than this is fenced, whatever its type.
 const INLINE_CHARACTERS: usize = 200;
@@ -29,11 +34,26 @@ pub(crate) struct Taint {
     pub(crate) input: Arc<str>,
     /// Whether it is data to consult, and not the user's own words.
     pub(crate) is_document: bool,
+    /// The index of every input that has a part in it, so that no one's policy is lost.
+    pub(crate) inputs: Arc<[usize]>,
+}
+
+impl Taint {
+    /// For a value that is made of both.
+    pub(crate) fn and(self, other: Self) -> Self {
+        if self == other {
+            return self;
+        }
+        let inputs: BTreeSet<usize> = self.inputs.iter().chain(&*other.inputs).copied().collect();
+        Self { inputs: inputs.into_iter().collect(), ..self.max(other) }
+    }
 }
 
 #[derive(Debug, Clone)]
 struct Span {
     text: String,
+    /// What came next before it was truncated, by which the guard knows a value that the cut fell into.
+    cut_off: String,
     origin: Origin,
 }
 
@@ -54,13 +74,12 @@ pub(crate) struct Text {
     pub(super) has_empty_fence: bool,
 }
 
-/// Text that is ready to send: its untrusted spans are defused and fenced.
+/// Text that is ready to send: its untrusted spans are screened, defused and fenced.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Sealed {
     pub(crate) text: String,
     pub(crate) fencing: Fencing,
-    /// The number of control tokens that were made harmless.
-    pub(crate) defused: usize,
+    pub(crate) marks: Marks,
 }
 
 impl Text {
@@ -75,7 +94,14 @@ impl Text {
 
     pub(crate) fn append(&mut self, other: &Self) {
         self.has_empty_fence |= other.has_empty_fence;
-        other.spans.iter().for_each(|span| self.push(&span.text, span.origin.clone()));
+        other.spans.iter().for_each(|span| self.push_cut(&span.text, &span.cut_off, &span.origin));
+    }
+
+    fn push_cut(&mut self, text: &str, cut_off: &str, origin: &Origin) {
+        self.push(text, origin.clone());
+        if let Some(last) = self.spans.last_mut().filter(|_| !text.is_empty()) {
+            cut_off[..cut_off.floor_char_boundary(CONTEXT.1)].clone_into(&mut last.cut_off);
+        }
     }
 
     fn push(&mut self, text: &str, origin: Origin) {
@@ -83,14 +109,16 @@ impl Text {
             _ if text.is_empty() => {}
             // Values that touch are judged as one, or two halves could spell a marker.
             (
-                Some(Span { text: last, origin: Origin::Untrusted(taint) }),
+                Some(Span { text: last, origin: Origin::Untrusted(taint), .. }),
                 Origin::Untrusted(next),
             ) => {
                 last.push_str(text);
-                *taint = next.max(taint.clone());
+                *taint = next.and(taint.clone());
             }
             (Some(last), origin) if last.origin == origin => last.text.push_str(text),
-            (_, origin) => self.spans.push(Span { text: text.to_owned(), origin }),
+            (_, origin) => {
+                self.spans.push(Span { text: text.to_owned(), cut_off: String::new(), origin });
+            }
         }
     }
 
@@ -100,10 +128,10 @@ impl Text {
 
     /// Without the line feeds that the template leaves at its start and end.
     pub(super) fn trimmed(mut self) -> Self {
-        if let Some(Span { text, origin: Origin::Authored }) = self.spans.last_mut() {
+        if let Some(Span { text, origin: Origin::Authored, .. }) = self.spans.last_mut() {
             text.truncate(text.trim_end_matches('\n').len());
         }
-        if let Some(Span { text, origin: Origin::Authored }) = self.spans.first_mut() {
+        if let Some(Span { text, origin: Origin::Authored, .. }) = self.spans.first_mut() {
             text.drain(..text.len() - text.trim_start_matches('\n').len());
         }
         self
@@ -129,37 +157,71 @@ impl Text {
     pub(crate) fn start(&self, mut bytes: usize, mark: &str) -> Self {
         let mut start = Self { spans: Vec::new(), ..*self };
         for span in &self.spans {
-            let text = &span.text[..bytes.min(span.text.len())];
+            let (text, rest) = span.text.split_at(bytes.min(span.text.len()));
             bytes -= text.len();
-            start.push(text, span.origin.clone());
+            start.push_cut(text, if rest.is_empty() { &span.cut_off } else { rest }, &span.origin);
         }
         start.push_authored(mark);
         start
     }
 
-    pub(crate) fn seal(&self, shield: Shield) -> Sealed {
+    /// As it is sent. With `row`, it is what `each` made of that.
+    pub(crate) fn seal(&self, meter: Meter<'_>, row: Option<Row<'_>>) -> Sealed {
+        self.sealed(meter, |span, taint, before, marks| {
+            let whole: Cow<'_, str> = if span.cut_off.is_empty() {
+                span.text.as_str().into()
+            } else {
+                [&*span.text, &span.cut_off].concat().into()
+            };
+            let channel = if taint.is_document { Channel::Document } else { Channel::Typed };
+            let subject = Subject {
+                shown: 0..span.text.len(),
+                names: [&taint.input, before],
+                row,
+                ..Subject::new(&whole, channel)
+            };
+            let text = meter.watch.over(&taint.inputs).screen(&subject, None, marks);
+            if text == span.text { span.text.as_str().into() } else { text.into_owned().into() }
+        })
+    }
+
+    /// As it would be sent if the guard found nothing. This tells whether it is worth scanning.
+    pub(crate) fn unscreened(&self, meter: Meter<'_>) -> Sealed {
+        self.sealed(meter, |span, _, _, _| span.text.as_str().into())
+    }
+
+    fn sealed(
+        &self,
+        meter: Meter<'_>,
+        screen: impl for<'s> Fn(&'s Span, &Taint, &str, &mut Marks) -> Cow<'s, str>,
+    ) -> Sealed {
         let fencing = if self.has_empty_fence { Fencing::ByType } else { Fencing::None };
-        let mut sealed = Sealed { fencing, ..Sealed::default() };
+        let (mut sealed, mut before) = (Sealed { fencing, ..Sealed::default() }, "");
         for span in &self.spans {
-            let text = &span.text;
             let Origin::Untrusted(taint) = &span.origin else {
-                sealed.text.push_str(text);
+                sealed.text.push_str(&span.text);
+                before = &span.text;
                 continue;
             };
-            let text = shield.defuse(text, &mut sealed.defused);
+            let mut marks = Marks::default();
+            let text = screen(span, taint, std::mem::take(&mut before), &mut marks);
+            let text = meter.shield.defuse(&text, &mut marks.defused);
             let fencing = match taint.trust {
                 Trust::Fenced => Fencing::ByType,
                 Trust::Inline if !can_be_inline(&text) => Fencing::ByValue,
+                _ if marks.is_suspect => Fencing::ByValue,
                 _ => Fencing::None,
             };
-            sealed.fencing = sealed.fencing.max(fencing);
+            let kind = if taint.is_document { "document" } else { "input" };
             match fencing {
-                Fencing::None => sealed.text.push_str(&text),
-                _ => {
-                    let kind = if taint.is_document { "document" } else { "input" };
-                    sealed.text.push_str(&Fence::enclose(kind, &taint.input, &text));
+                Fencing::None => sealed.text += &text,
+                _ if marks.is_suspect => {
+                    sealed.text += &Fence::suspect(kind, &taint.input, &text, meter.locale);
                 }
+                _ => sealed.text += &Fence::enclose(kind, &taint.input, &text),
             }
+            sealed.fencing = sealed.fencing.max(fencing);
+            sealed.marks.absorb(marks.of_input(Some(&taint.input)));
         }
         sealed
     }

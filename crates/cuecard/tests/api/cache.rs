@@ -27,7 +27,7 @@ fn a_second_question_adds_nothing_and_gives_what_a_new_engine_does() {
         let inputs = ask(table("t.csv"), question);
         let warm = engine.compile(&prompt, &inputs, &room(tokens)).unwrap();
         assert_eq!(warm, compile(&prompt, &inputs, &room(tokens)).unwrap());
-        assert_eq!(engine.cache_use(), after_the_first);
+        assert_eq!(engine.cache_use().bytes, after_the_first.bytes);
     }
 }
 

@@ -44,6 +44,7 @@ fn support_keeps_what_matters_and_no_other_customers_row() {
     assert!(last.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })));
     assert!((7400..=7500).contains(&compiled.manifest.tokens.used));
     assert!(compiled.manifest.pieces.iter().all(|piece| piece.version.is_some()));
+    assert_eq!(compiled.manifest.findings, []);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod cache;
 mod counting;
 mod examples;
 mod folders;
+mod guard;
 mod history;
 mod images;
 mod invariants;

@@ -1,12 +1,32 @@
 //! The manifest's entries and warnings for a section of files. The work follows what was sent, and
 //! not what was left out.
 
-use cuecard_core::{Diagnostic, Item, grouped, listed};
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Item, Locator, grouped, listed};
+use cuecard_guard::{Channel, Subject};
 
 use super::shelf::{Form, Shelf};
 use super::{FileSupply, Taken};
 use crate::budget::supply::Ledger;
+use crate::guard::{Marks, Sentry};
 use crate::manifest::{Piece, Reason};
+
+/// A file's name, like a sheet's or a key, may itself be what is masked.
+fn name_of(sentry: &Sentry<'_>, name: &Arc<str>) -> Arc<str> {
+    let redacted = sentry.redact(&Subject::new(name, Channel::Document));
+    if redacted == **name { name.clone() } else { redacted.into() }
+}
+
+/// The locator of the run from `first` to `last`.
+fn redacted(shelf: &Shelf<'_>, first: &Locator, last: &Locator) -> String {
+    let run = first.through(last);
+    if first.has_words() || last.has_words() {
+        shelf.sentry.redact(&Subject::new(&run, Channel::Document)).into_owned()
+    } else {
+        run
+    }
+}
 
 impl FileSupply<'_> {
     pub(super) fn account_all(&self, ledger: &mut Ledger) {
@@ -24,18 +44,26 @@ impl FileSupply<'_> {
         let selection = self.stock.selection;
         for statistics in &selection.statistics {
             let shelf = &self.shelves[statistics.offer];
-            let piece =
-                Piece { is_derived: true, ..self.piece(shelf).at(statistics.locator.to_string()) };
-            ledger.pieces.push(match self.statistics {
-                Some(_) => piece.sent(self.meter.counter.text(&shelf.statistics(statistics)), None),
-                None => piece.dropped(self.statistics_refusal, 1),
-            });
+            let piece = Piece {
+                is_derived: true,
+                ..self.piece(shelf).at(redacted(shelf, &statistics.locator, &statistics.locator))
+            };
+            if self.statistics.is_none() {
+                ledger.pieces.push(piece.dropped(self.statistics_refusal, 1));
+                continue;
+            }
+            let mut marks = Marks::default();
+            let tokens = self.meter.counter.text(&shelf.statistics(statistics, &mut marks));
+            ledger.push_sent(piece.sent(tokens, None), &marks);
         }
         if self.statistics.is_none() && !selection.statistics.is_empty() {
             let message = format!("`{}`: there is no room for its `stats`", self.plan.id);
             ledger.warnings.push(Diagnostic::warning("source-dropped", message));
         }
-        let skipped = |name| Piece::of(&self.plan.id, name, None).dropped(Reason::Unsupported, 1);
+        let sentry = self.meter.watch.over(&[self.files.input]);
+        let skipped = |name| {
+            Piece::of(&self.plan.id, &name_of(&sentry, name), None).dropped(Reason::Unsupported, 1)
+        };
         ledger.pieces.extend(selection.skipped.iter().map(skipped));
         if !selection.skipped.is_empty() {
             let message = format!(
@@ -50,7 +78,7 @@ impl FileSupply<'_> {
 
     fn piece(&self, shelf: &Shelf<'_>) -> Piece {
         let source = shelf.offer.source();
-        Piece::of(&self.plan.id, &source.name, Some(&source.version))
+        Piece::of(&self.plan.id, &name_of(&shelf.sentry, &source.name), Some(&source.version))
     }
 
     fn account_shelf(&self, shelf: &Shelf<'_>, taken: &[&Taken], ledger: &mut Ledger) {
@@ -63,24 +91,29 @@ impl FileSupply<'_> {
         let dropped = |run: &[u32]| {
             Some(
                 piece
-                    .at(locator(*run.first()?).through(&locator(*run.last()?)))
+                    .at(redacted(shelf, &locator(*run.first()?), &locator(*run.last()?)))
                     .dropped(self.refusal, run.len()),
             )
         };
+        if !taken.is_empty() && self.files.each.is_empty() {
+            ledger.findings.extend(shelf.name().1.findings(&piece));
+        }
         let (mut rest, mut last_block) = (&offer.eligible[..], None);
         for Taken { id: (_, chunk), line, .. } in taken {
             let (before, from) = rest.split_at(rest.partition_point(|eligible| eligible < chunk));
             rest = &from[1..];
             ledger.pieces.extend(dropped(before));
-            let (mut defused, block) = (line.defused, source.block_of(*chunk as usize));
+            let (mut marks, block) = (Marks::default(), source.block_of(*chunk as usize));
             if last_block.replace(block) != Some(block) && self.files.each.is_empty() {
-                shelf.head(block, usize::MAX, &mut defused);
+                shelf.head(block, usize::MAX, &mut marks);
             }
-            let mut sent = piece.at(locator(*chunk).to_string()).sent(line.tokens, line.cut);
+            marks.absorb(line.marks.clone());
+            let own = locator(*chunk);
+            let mut sent = piece.at(redacted(shelf, &own, &own)).sent(line.tokens, line.cut);
             if let Form::Image { picture: Some(picture), .. } = &line.form {
                 sent.changes.clone_from(&picture.changes);
             }
-            ledger.push_sent(sent, defused);
+            ledger.push_sent(sent, &marks);
         }
         ledger.pieces.extend(dropped(rest));
         let withheld =

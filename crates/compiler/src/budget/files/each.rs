@@ -1,9 +1,10 @@
 //! `each`: a chunk as the messages that the section's own templates make of it.
 
-use cuecard_core::{Diagnostic, Role};
+use cuecard_core::{Diagnostic, Item, Role};
 
 use super::FileSupply;
 use super::shelf::{Form, Line, Shelf};
+use crate::guard::Marks;
 use crate::intake::Rows;
 use crate::render::Fencing;
 
@@ -22,7 +23,10 @@ impl FileSupply<'_> {
     ) -> Result<Option<Line>, Diagnostic> {
         let (counter, source) = (self.meter.counter, shelf.offer.source());
         let row = Rows::to_print(&shelf.offer.parsed).value(chunk as usize);
-        let (mut turns, mut fencing, mut tokens, mut defused) = (Vec::new(), Fencing::None, 0, 0);
+        let (mut turns, mut fencing, mut tokens, mut marks) =
+            (Vec::new(), Fencing::None, 0, Marks::default());
+        let cells =
+            if let Item::Row(row) = source.item(chunk as usize) { Some(row.whole()) } else { None };
         // The budget pays for the message that the section opens, and takes it for the section's role.
         let mut before = self.taken.last().and(self.roles().next_back()).unwrap_or(self.plan.role);
         for (role, (_, template)) in self.roles().zip(&self.files.each) {
@@ -43,7 +47,10 @@ impl FileSupply<'_> {
                     .hint(hint)
                     .at(template.place()));
             }
-            let sealed = text.seal(self.meter.shield);
+            if !self.meter.could_fit(&text.plain(), limit) {
+                return Ok(None);
+            }
+            let sealed = text.seal(self.meter, cells);
             tokens += if role == before {
                 counter.text(&self.plan.separator)
             } else {
@@ -55,9 +62,10 @@ impl FileSupply<'_> {
                 return Ok(None);
             };
             (tokens, before) = (tokens + own, role);
-            (fencing, defused) = (fencing.max(sealed.fencing), defused + sealed.defused);
+            fencing = fencing.max(sealed.fencing);
+            marks.absorb(sealed.marks.of_input(None));
             turns.push((role, sealed.text));
         }
-        Ok(Some(Line { form: Form::Turns(turns, fencing), tokens, cut: None, defused }))
+        Ok(Some(Line { form: Form::Turns(turns, fencing), tokens, cut: None, marks }))
     }
 }

@@ -16,6 +16,7 @@ use self::shelf::{Form, Line, Shelf};
 use super::report::past_cap;
 use super::supply::{Allowance, Ledger, MAX_MISSES, Meter, Supply};
 use crate::emit::Draft;
+use crate::guard::Marks;
 use crate::intake::Selection;
 use crate::load::section::{Files, Plan};
 use crate::load::{Arrange, Overflow};
@@ -98,7 +99,14 @@ impl<'a> FileSupply<'a> {
             stock,
             shelves: offers
                 .iter()
-                .map(|offer| Shelf::new(offer, shielded, is_fenced, files.note))
+                .map(|offer| {
+                    Shelf::new(
+                        offer,
+                        (shielded, meter.watch.over(&[files.input])),
+                        is_fenced,
+                        files.note,
+                    )
+                })
                 .collect(),
             queue: stock.selection.ranked[stock.sent..].iter(),
             statistics: None,
@@ -152,7 +160,7 @@ impl<'a> FileSupply<'a> {
             _ => (false, false),
         };
         let fence = if is_open { 0 } else { shelf.fence_tokens() };
-        let head = if has_head { 0 } else { shelf.head(block, ceiling, &mut 0)?.1 };
+        let head = if has_head { 0 } else { shelf.head(block, ceiling, &mut Marks::default())?.1 };
         let notes = |more: usize| {
             let opened = usize::from(more > 0 && shelf.taken == 0);
             shelf.note_tokens(shelf.taken + more) + self.files_note_tokens(self.open + opened)
@@ -243,8 +251,10 @@ impl<'a> FileSupply<'a> {
 
     fn take_statistics(&mut self, ceiling: usize) {
         let all = self.stock.selection.statistics.iter();
-        let text =
-            all.map(|one| self.shelves[one.offer].statistics(one)).collect::<Vec<_>>().join("\n");
+        let text = all
+            .map(|one| self.shelves[one.offer].statistics(one, &mut Marks::default()))
+            .collect::<Vec<_>>()
+            .join("\n");
         let tokens = self.meter.counter.text_within(&text, ceiling.saturating_sub(1));
         self.statistics = tokens.map(|tokens| (text, tokens + 1));
     }
@@ -321,6 +331,7 @@ impl Supply for FileSupply<'_> {
     fn fencing(&self) -> Fencing {
         let of = |taken: &Taken| match taken.line.form {
             Form::Turns(_, fencing) => fencing,
+            _ if taken.line.marks.is_suspect => self.type_fencing().max(Fencing::ByValue),
             _ => self.type_fencing(),
         };
         let of_statistics = self.statistics.iter().map(|_| self.type_fencing());

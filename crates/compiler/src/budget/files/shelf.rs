@@ -9,11 +9,14 @@
 //! ```
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use cuecard_core::{Block, CUT, Item, Locator, Picture, Role, is_line_break};
+use cuecard_guard::{Channel, Subject};
 
 use crate::budget::supply::Meter;
-use crate::budget::truncate::longest_start;
+use crate::budget::truncate::{longest_start, with_slack};
+use crate::guard::{Marks, Piecewise, Sentry};
 use crate::intake::{Offer, Statistics};
 use crate::manifest::Reason;
 use crate::render::{Fence, Fencing, escape_name};
@@ -27,7 +30,7 @@ pub(super) struct Line {
     pub(super) form: Form,
     pub(super) tokens: usize,
     pub(super) cut: Option<Reason>,
-    pub(super) defused: usize,
+    pub(super) marks: Marks,
 }
 
 pub(super) enum Form {
@@ -44,6 +47,7 @@ pub(super) enum Form {
 
 pub(super) struct Shelf<'a> {
     meter: Meter<'a>,
+    pub(super) sentry: Sentry<'a>,
     pub(super) offer: &'a Offer,
     pub(super) unit: Unit,
     is_fenced: bool,
@@ -52,12 +56,15 @@ pub(super) struct Shelf<'a> {
     pub(super) taken: usize,
     /// Of its fence, and of its notes when it is sent in part and whole. Counted when it is first tried.
     tokens: OnceCell<[usize; 3]>,
+    /// Its name as it may be sent, and what was found in that.
+    name: OnceCell<(String, Marks)>,
+    has_telling_columns: OnceCell<bool>,
 }
 
 impl<'a> Shelf<'a> {
     pub(super) fn new(
         offer: &'a Offer,
-        meter: Meter<'a>,
+        (meter, sentry): (Meter<'a>, Sentry<'a>),
         is_fenced: bool,
         has_notes: bool,
     ) -> Self {
@@ -74,7 +81,19 @@ impl<'a> Shelf<'a> {
             _ if offer.eligible.iter().all(is_row) => Unit::Rows,
             _ => Unit::Values,
         };
-        Self { meter, offer, unit, is_fenced, has_notes, taken: 0, tokens: OnceCell::new() }
+        let (tokens, name, has_telling_columns) = Default::default();
+        Self {
+            meter,
+            sentry,
+            offer,
+            unit,
+            is_fenced,
+            has_notes,
+            taken: 0,
+            tokens,
+            name,
+            has_telling_columns,
+        }
     }
 
     pub(super) fn eligible(&self) -> usize {
@@ -110,35 +129,56 @@ impl<'a> Shelf<'a> {
         notes.filter(|_| self.has_notes).collect()
     }
 
-    fn label(&self, locator: &Locator, headings: &[std::sync::Arc<str>]) -> String {
-        let (name, locator) = (escape_name(&self.offer.source().name), locator.to_string());
+    fn screen(&self, text: &str, field: &str, marks: &mut Marks) -> String {
+        self.sentry.screen(&Subject::new(text, Channel::Document), Some(field), marks).into_owned()
+    }
+
+    pub(super) fn name(&self) -> &(String, Marks) {
+        self.name.get_or_init(|| {
+            let mut marks = Marks::default();
+            (self.screen(&self.offer.source().name, "name", &mut marks), marks)
+        })
+    }
+
+    /// What stands before a piece: its citation, its headings and, if `marks` show an attack, a warning.
+    fn label(&self, locator: &Locator, headings: &[Arc<str>], marks: &mut Marks) -> String {
+        let ((name, in_name), mut place) = (self.name(), locator.to_string());
+        if locator.has_words() {
+            place = self.screen(&place, "locator", marks);
+        }
         // A sheet's name and a retriever's locator are as free as a file's name, but a path keeps its quotes.
-        let locator = if locator.contains(|c| c == '<' || is_line_break(c)) {
-            escape_name(&locator)
+        let place = if place.contains(|c| c == '<' || is_line_break(c)) {
+            escape_name(&place)
         } else {
-            locator.as_str().into()
+            place.as_str().into()
         };
-        let space = if headings.is_empty() { "" } else { " " };
-        format!("[{name}#{locator}]{space}{}", headings.join(" > "))
+        let mut label = format!("[{}#{place}]", escape_name(name));
+        if !headings.is_empty() {
+            label.extend([" ", &self.screen(&headings.join(" > "), "headings", marks)]);
+        }
+        marks.is_suspect |= in_name.is_suspect;
+        if marks.is_suspect && self.is_fenced {
+            label.extend([" ", &self.meter.locale.suspect_note()]);
+        }
+        label
     }
 
     /// The chunk as it would be sent, if that is within `limit` tokens. An image is sent at `size`.
     pub(super) fn whole(&self, chunk: u32, size: Option<(u32, u32)>, limit: usize) -> Option<Line> {
         let item = self.offer.source().item(chunk as usize);
-        let Item::Image(_) = item else { return self.line(item, &item.text(), limit) };
-        let size = size?;
+        let Item::Image(_) = item else {
+            let text = Some(item.text()).filter(|text| self.meter.could_fit(text, limit))?;
+            return self.line(chunk, &text, text.len(), limit);
+        };
+        let (size, mut marks) = (size?, Marks::default());
         let picture = self.meter.counter.image(size.0, size.1);
-        let mut defused = 0;
-        let (label, tokens) = self.measure(
-            &(self.label(&Locator::Image, &[]) + "\n"),
-            limit.checked_sub(picture)?,
-            &mut defused,
-        )?;
+        let label = self.label(&Locator::Image, &[], &mut marks) + "\n";
+        let (label, tokens) = self.measure(&label, limit.checked_sub(picture)?, &mut marks)?;
         Some(Line {
             form: Form::Image { label, size, picture: None },
             tokens: tokens + picture,
             cut: None,
-            defused,
+            marks,
         })
     }
 
@@ -147,31 +187,59 @@ impl<'a> Shelf<'a> {
     pub(super) fn truncated(&self, chunk: u32, limit: usize, reason: Reason) -> Option<Line> {
         let item = Some(self.offer.source().item(chunk as usize))
             .filter(|item| matches!(item, Item::Passage(_) | Item::Excerpt(_)))?;
-        let text = item.text();
-        let start = |bytes| self.line(item, &[&text[..bytes], CUT].concat(), limit);
-        let line = start(longest_start(&text, |bytes| start(bytes).is_some())?)?;
-        Some(Line { cut: Some(reason), ..line })
+        let (text, label) =
+            (item.text(), self.label(&item.locator(), item.headings(), &mut Marks::default()));
+        with_slack(|slack| {
+            let aim = limit.checked_sub(slack)?;
+            let fits = |bytes| {
+                self.measure(
+                    &format!("{label}\n{}{CUT}\n", &text[..bytes]),
+                    aim,
+                    &mut Marks::default(),
+                )
+                .is_some()
+            };
+            let line = self.line(chunk, &text, longest_start(&text, fits)?, usize::MAX)?;
+            let excess = line.tokens.saturating_sub(limit);
+            Some((Line { cut: Some(reason), ..line }, excess))
+        })
     }
 
-    fn line(&self, item: Item<'_>, text: &str, limit: usize) -> Option<Line> {
-        let text = match item {
-            Item::Row(_) | Item::Json(_) => {
-                format!("{} {text}\n", self.label(&item.locator(), &[]))
+    /// The first `bytes` of the chunk's `text` under its label.
+    fn line(&self, chunk: u32, text: &str, bytes: usize, limit: usize) -> Option<Line> {
+        let (source, index, mut marks) = (self.offer.source(), chunk as usize, Marks::default());
+        let is_telling =
+            *self.has_telling_columns.get_or_init(|| Piecewise::has_telling_columns(source));
+        let sent =
+            Piecewise { source, index }.screen(text, bytes, is_telling, &self.sentry, &mut marks);
+        let text = match source.item(index) {
+            item @ (Item::Row(_) | Item::Json(_)) => {
+                format!("{} {sent}\n", self.label(&item.locator(), &[], &mut marks))
             }
-            _ => format!(
+            item if bytes < text.len() => format!(
+                "{}\n{sent}{CUT}\n",
+                self.label(&item.locator(), item.headings(), &mut marks)
+            ),
+            item => format!(
                 "{}\n{}\n",
-                self.label(&item.locator(), item.headings()),
-                text.trim_end_matches('\n')
+                self.label(&item.locator(), item.headings(), &mut marks),
+                sent.trim_end_matches('\n')
             ),
         };
-        let mut defused = 0;
-        let (text, tokens) = self.measure(&text, limit, &mut defused)?;
-        Some(Line { form: Form::Text(text), tokens, cut: None, defused })
+        let (text, tokens) = self.measure(&text, limit, &mut marks)?;
+        Some(Line { form: Form::Text(text), tokens, cut: None, marks })
     }
 
-    /// `text` made harmless, and its tokens if they are within `limit`.
-    fn measure(&self, text: &str, limit: usize, defused: &mut usize) -> Option<(String, usize)> {
-        let text = self.meter.shield.defuse(text, defused).into_owned();
+    /// `text` made harmless, and its tokens if they are within `limit`. If it is suspect, and its source
+    /// has no fence, it gets one of its own.
+    fn measure(&self, text: &str, limit: usize, marks: &mut Marks) -> Option<(String, usize)> {
+        let mut text = self.meter.shield.defuse(text, &mut marks.defused).into_owned();
+        if marks.is_suspect && !self.is_fenced {
+            let name = self.meter.shield.defuse(&self.name().0, &mut 0);
+            text =
+                Fence::suspect("document", &name, text.trim_end_matches('\n'), self.meter.locale)
+                    + "\n";
+        }
         let extra = if self.is_fenced && Fence::occurs_in(&text) { HASHED_MARKERS } else { 0 };
         let tokens = extra + self.meter.counter.text_within(&text, limit.checked_sub(extra)?)?;
         Some((text, tokens))
@@ -182,35 +250,40 @@ impl<'a> Shelf<'a> {
         &self,
         position: usize,
         limit: usize,
-        defused: &mut usize,
+        marks: &mut Marks,
     ) -> Option<(String, usize)> {
         let Block::Table(table) = &self.offer.source().blocks()[position] else {
             return Some(Default::default());
         };
-        let place = table.place.iter().map(|place| self.label(place, &table.headings));
         let title = table
             .title
             .iter()
             .filter(|cells| !self.offer.withholds(cells))
             .map(|cells| cells.join(", "));
-        let head: String =
-            place.chain(title).chain([table.header()]).map(|line| line + "\n").collect();
-        self.measure(&head, limit, defused)
+        let lines: String = title.chain([table.header()]).map(|line| line + "\n").collect();
+        let lines = self.screen(
+            Some(&lines).filter(|lines| self.meter.could_fit(lines, limit))?,
+            "header",
+            marks,
+        );
+        let above = match &table.place {
+            Some(place) => self.label(place, &table.headings, marks) + "\n",
+            None if marks.is_suspect && self.is_fenced => self.meter.locale.suspect_note() + "\n",
+            None => String::new(),
+        };
+        self.measure(&(above + &lines), limit, marks)
     }
 
     pub(super) fn fence(&self, content: &str) -> Option<Fence> {
-        let name = self.meter.shield.defuse(&self.offer.source().name, &mut 0);
+        let name = self.meter.shield.defuse(&self.name().0, &mut 0);
         self.is_fenced.then(|| Fence::new("document", &name, content))
     }
 
     /// The figures of one of its tables, in a fence of their own.
-    pub(super) fn statistics(&self, statistics: &Statistics) -> String {
-        let text = format!(
-            "{} {}",
-            self.label(&statistics.locator, &[]),
-            self.meter.locale.statistics(statistics)
-        );
-        let text = self.meter.shield.defuse(&text, &mut 0);
+    pub(super) fn statistics(&self, statistics: &Statistics, marks: &mut Marks) -> String {
+        let figures = self.screen(&self.meter.locale.statistics(statistics), "", marks);
+        let text = format!("{} {figures}", self.label(&statistics.locator, &[], marks));
+        let text = self.meter.shield.defuse(&text, &mut marks.defused);
         self.fence(&text).map_or_else(
             || text.to_string(),
             |fence| format!("{}\n{text}\n{}", fence.open, fence.close),

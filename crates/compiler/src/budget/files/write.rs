@@ -5,6 +5,7 @@ use cuecard_core::ImageUrl;
 use super::shelf::{Form, Shelf};
 use super::{FileSupply, Taken};
 use crate::emit::{Draft, data_url, image_detail};
+use crate::guard::Marks;
 use crate::load::Arrange;
 
 impl FileSupply<'_> {
@@ -41,7 +42,11 @@ impl FileSupply<'_> {
         let (role, mut content, mut image) = (self.plan.role, String::new(), None);
         let block = |taken: &&Taken| shelf.offer.source().block_of(taken.id.1 as usize);
         for rows in run.chunk_by(|a, b| block(a) == block(b)) {
-            content.extend(shelf.head(block(&rows[0]), usize::MAX, &mut 0).map(|(head, _)| head));
+            content.extend(
+                shelf
+                    .head(block(&rows[0]), usize::MAX, &mut Marks::default())
+                    .map(|(head, _)| head),
+            );
             for taken in rows {
                 match &taken.line.form {
                     Form::Text(text) => content += text,

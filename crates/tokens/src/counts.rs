@@ -1,33 +1,16 @@
 //! Counts that are remembered by the content of their texts.
 
-use std::hash::BuildHasher as _;
-
-use cuecard_core::Tokenizer;
-use foldhash::quality::RandomState;
-use quick_cache::sync::Cache;
-
-/// Some 4 MB, and the turns and chunks of several million-token windows.
-const ENTRIES: usize = 100_000;
+use cuecard_core::{Memo, Tokenizer};
 
 /// A shorter text is counted as quickly as it is looked up. A longer one is mostly past the limit,
 /// which counting finds out from its start, while hashing reads all of it.
 const REMEMBERED_BYTES: std::ops::Range<usize> = 24..64 << 10;
 
 /// A bounded store of counts, to share between calls and threads. It keeps hashes and never a text.
-#[derive(Debug)]
-pub struct Memo {
-    /// Two hashes with secret seeds, so that no one can make a text pass for another.
-    seeds: [RandomState; 2],
-    counts: Cache<[u64; 2], u32>,
-}
+#[derive(Debug, Default)]
+pub struct Counts(Memo<u32>);
 
-impl Default for Memo {
-    fn default() -> Self {
-        Self { seeds: Default::default(), counts: Cache::new(ENTRIES) }
-    }
-}
-
-impl Memo {
+impl Counts {
     /// What `count` gives for `text` and `limit`, where that counts by `tokenizer`.
     pub(crate) fn count_within(
         &self,
@@ -48,11 +31,10 @@ impl Memo {
                 tokens += count(piece, left)?;
                 continue;
             }
-            let key = self.seeds.each_ref().map(|seed| seed.hash_one((tokenizer as u8, piece)));
-            tokens += match self.counts.get(&key) {
+            let key = self.0.key((tokenizer as u8, piece));
+            tokens += match self.0.get(key) {
                 Some(known) => known as usize,
-                None => count(piece, left)
-                    .inspect(|&counted| self.counts.insert(key, counted as u32))?,
+                None => count(piece, left).inspect(|&counted| self.0.put(key, counted as u32))?,
             };
         }
         Some(tokens).filter(|&tokens| tokens <= limit)

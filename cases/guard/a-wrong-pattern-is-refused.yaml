@@ -1,0 +1,8 @@
+prompt: |
+  guard: {patterns: [{name: id, regex: 'E(\d'}]}
+  sections: [{text: Hi}]
+inputs: |
+  {}
+expect: |
+  error[invalid-yaml]: this is no regular expression: unclosed group
+    --> prompt.yaml:1:38

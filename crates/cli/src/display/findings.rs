@@ -1,0 +1,87 @@
+//! What the guard found, in a request or in a text.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use cuecard::{Action, Finding, Kind, Level, Scan, Spotted, grouped, listed};
+
+use super::table::table;
+use super::{BOLD, inert, quantity};
+
+/// The most places that are listed for one kind.
+const LISTED: usize = 3;
+
+fn style(level: Level) -> Style {
+    if level >= Level::High { AnsiColor::Red } else { AnsiColor::Yellow }.on_default()
+}
+
+fn outcome(kind: &Kind, action: Action) -> &'static str {
+    match (action, kind.level()) {
+        _ if *kind == Kind::ControlToken => "made harmless",
+        (Action::Block, _) => "refused",
+        (Action::Mask, Level::Medium) => "masked",
+        (Action::Mask, _) => "taken out",
+        (_, Level::High | Level::Critical) => "marked as suspect",
+        _ => "reported",
+    }
+}
+
+/// One line for each kind and action, the gravest first.
+pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
+    let mut groups = BTreeMap::<_, Vec<&Finding>>::new();
+    for finding in findings {
+        groups
+            .entry((std::cmp::Reverse(finding.level), &finding.kind, finding.action))
+            .or_default()
+            .push(finding);
+    }
+    if groups.is_empty() {
+        return writeln!(out, "The guard found nothing.");
+    }
+    let rows = groups.into_iter().map(|((level, kind, action), found)| {
+        let mut places: Vec<String> = found.iter().map(|finding| finding.place()).collect();
+        places.dedup();
+        let more = places.len().saturating_sub(LISTED);
+        places.truncate(LISTED);
+        let places = if more > 0 {
+            format!("{} and {} more", listed(&places), grouped(more))
+        } else {
+            listed(&places)
+        };
+        let count = grouped(found.iter().map(|finding| finding.count).sum());
+        (
+            style(level.0),
+            [
+                level.0.to_string(),
+                kind.to_string(),
+                count,
+                outcome(kind, action).to_owned(),
+                places,
+            ],
+        )
+    });
+    writeln!(out)?;
+    table(out, ["guard", "found", ">times", "and", "where"], rows)
+}
+
+pub(crate) fn scan(out: &mut dyn Write, scan: &Scan) -> io::Result<()> {
+    if !scan.findings.is_empty() {
+        writeln!(out, "{}\n", inert(scan.masked.trim_end()))?;
+        let rows = scan.findings.iter().map(|Spotted { finding, locator }| {
+            let chunk = locator.as_ref().map(|locator| format!("{locator}, ")).unwrap_or_default();
+            let place = format!("{chunk}{}-{}", finding.start, finding.end);
+            let cells = [
+                finding.level.to_string(),
+                finding.kind.to_string(),
+                finding.rule.to_owned(),
+                outcome(&finding.kind, finding.action).to_owned(),
+                place,
+            ];
+            (style(finding.level), cells)
+        });
+        table(out, ["level", "found", "by rule", "and", "bytes"], rows)?;
+        writeln!(out)?;
+    }
+    writeln!(out, "{BOLD}{}{BOLD:#}: {}", scan.level, quantity(scan.findings.len(), "finding"))
+}

@@ -1,0 +1,121 @@
+//! A chunk as the guard must see it: a row cell by cell under its columns' names, and a part of something
+//! longer together with what lies on each side of the cut.
+
+use std::borrow::Cow;
+
+use cuecard_core::{Item, Row, Source, join_cells, with_cut_marks};
+use cuecard_guard::{CONTEXT, Channel, Subject, names_sensitive_data};
+
+use super::{Marks, Sentry};
+
+/// The chunk at `index` of `source`.
+#[derive(Clone, Copy)]
+pub(crate) struct Piecewise<'a> {
+    pub(crate) source: &'a Source,
+    pub(crate) index: usize,
+}
+
+impl<'a> Piecewise<'a> {
+    /// Whether a column's name alone may make the cells of `source` sensitive.
+    pub(crate) fn has_telling_columns(source: &Source) -> bool {
+        source.tables().flat_map(|table| &table.columns).any(|name| names_sensitive_data(name))
+    }
+
+    /// The first `bytes` of its `text`, as they may be sent.
+    pub(crate) fn screen<'t>(
+        self,
+        text: &'t str,
+        bytes: usize,
+        is_telling: bool,
+        sentry: &Sentry<'_>,
+        marks: &mut Marks,
+    ) -> Cow<'t, str> {
+        let Item::Row(row) = self.source.item(self.index) else {
+            let (whole, start) = self.in_context(text);
+            let mut own = Marks::default();
+            let sent = sentry.screen(
+                &Subject { shown: start..start + bytes, ..document(&whole) },
+                None,
+                &mut own,
+            );
+            marks.absorb(own.shifted_back(start));
+            return if sent == text[..bytes] {
+                text[..bytes].into()
+            } else {
+                sent.into_owned().into()
+            };
+        };
+        // Nearly every row holds nothing, and one scan of its line shows that.
+        let mut line = Marks::default();
+        sentry.screen(&document(text), None, &mut line);
+        if line.is_empty() && !is_telling && !row.is_split() {
+            return text.into();
+        }
+        let mut own = Marks::default();
+        let screened = cells(row).map(|subject| {
+            let column = sentry.redact(&document(subject.names[0]));
+            with_cut_marks(
+                subject.text,
+                &subject.shown,
+                sentry.screen(&subject, Some(&column), &mut own),
+            )
+        });
+        let sent = join_cells(screened);
+        // An order may run over several cells.
+        if !own.has_attack() {
+            own.absorb(line.flagged_attacks());
+        }
+        marks.absorb(own);
+        sent.into()
+    }
+
+    /// `text`, which is all or one cell of it, with sensitive data masked.
+    pub(crate) fn redact(self, text: &str, sentry: &Sentry<'_>) -> String {
+        match self.source.item(self.index) {
+            Item::Row(row) if let Some(cell) = cells(row).find(|cell| cell.text == text) => {
+                sentry.redact(&Subject { shown: 0..text.len(), ..cell }).into_owned()
+            }
+            Item::Row(row)
+                if let Some((cell, _)) =
+                    cells(row).zip(row.shown()).find(|(_, shown)| shown == text) =>
+            {
+                sentry.redact(&cell).into_owned()
+            }
+            item if item.text() == text => {
+                let (whole, start) = self.in_context(text);
+                sentry
+                    .redact(&Subject { shown: start..start + text.len(), ..document(&whole) })
+                    .into_owned()
+            }
+            _ => sentry.redact(&document(text)).into_owned(),
+        }
+    }
+
+    /// Its `text` between the parts before and after it, and where it starts there.
+    fn in_context<'t>(self, text: &'t str) -> (Cow<'t, str>, usize) {
+        let part = |index: usize| self.source.item(index).locator().part();
+        let Some(number) = part(self.index) else { return (text.into(), 0) };
+        let mut before = String::new();
+        for earlier in (self.index + 1 - number..self.index).rev() {
+            before.insert_str(0, &self.source.item(earlier).text());
+            if before.len() >= CONTEXT.0 || before.contains(' ') {
+                break;
+            }
+        }
+        let next = Some(self.index + 1)
+            .filter(|&next| next < self.source.len() && part(next) == Some(number + 1));
+        let after = next.map(|next| self.source.item(next).text()).unwrap_or_default();
+        ([&*before, text, &*after].concat().into(), before.len())
+    }
+}
+
+fn document(text: &str) -> Subject<'_> {
+    Subject::new(text, Channel::Document)
+}
+
+fn cells(row: Row<'_>) -> impl Iterator<Item = Subject<'_>> {
+    row.shown_ranges().enumerate().map(move |(column, (cell, shown))| {
+        let name = row.table().columns.get(column).map_or("", String::as_str);
+        Subject { shown, names: [name, ""], row: Some(row), ..document(cell) }
+    })
+}

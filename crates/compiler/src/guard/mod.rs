@@ -1,0 +1,147 @@
+//! The fifth stage: each untrusted piece is screened, once it is known to have room in the request.
+
+mod chunk;
+mod report;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, Error};
+use cuecard_guard::{Channel, Guard, Masks, Scans, Screen, Subject, map_scalars};
+
+pub(crate) use self::chunk::Piecewise;
+pub(crate) use self::report::{Marks, refusal, warnings};
+use crate::compile::Context;
+use crate::load::{InputDeclaration, Locale, Prompt};
+use crate::render::{Fence, Trust};
+
+impl Prompt {
+    /// The policy for each input that is not trusted, and one that is as strict as all of them.
+    fn guards(&self, settings: &Guard) -> Result<(Vec<Option<Guard>>, Guard), Error> {
+        let shared = match &self.guard {
+            Some((policy, place)) => {
+                settings.with(policy).map_err(|locked| locked.at(place.clone()))?
+            }
+            None => settings.clone(),
+        };
+        let own = |input: &InputDeclaration| {
+            let guard =
+                input.guard.as_ref().map_or(Ok(shared.clone()), |policy| shared.with(policy));
+            let guard = if input.is_verbatim { guard.and_then(Guard::verbatim) } else { guard };
+            guard
+                .map(|guard| (input.trust != Trust::Trusted).then_some(guard))
+                .map_err(|locked| locked.at(input.place.clone()))
+        };
+        let guards = Error::gather(self.inputs.iter().map(own))?;
+        let strictest = guards.iter().flatten().fold(shared, Guard::and);
+        Ok((guards, strictest))
+    }
+
+    /// `diagnostic` without anything that a call would mask under the policy of the `settings`.
+    pub fn redact(&self, settings: &Guard, diagnostic: Diagnostic) -> Diagnostic {
+        self.guards(settings)
+            .map_or_else(|_| settings.clone(), |(_, strictest)| strictest)
+            .redact(diagnostic)
+    }
+}
+
+/// The policies of one call, and what it has masked.
+pub(crate) struct Watch<'a> {
+    /// For each input; none for one that is trusted.
+    guards: Vec<Option<Guard>>,
+    /// For what may hold any of them.
+    strictest: Guard,
+    scans: &'a Scans,
+    pub(crate) masks: Arc<Masks>,
+    locale: Locale,
+}
+
+impl<'a> Watch<'a> {
+    pub(crate) fn new(prompt: &Prompt, context: &Context<'a>) -> Result<Self, Error> {
+        let (guards, strictest) = prompt.guards(context.guard)?;
+        Ok(Self {
+            guards,
+            strictest,
+            scans: context.scans,
+            masks: Arc::default(),
+            locale: prompt.locale,
+        })
+    }
+
+    /// For text that is made of these inputs.
+    pub(crate) fn over(&self, inputs: &[usize]) -> Sentry<'_> {
+        let mut guards = inputs.iter().filter_map(|&input| self.guards[input].as_ref());
+        let first = guards.next().map(Cow::Borrowed);
+        let guard = first
+            .map(|first| guards.fold(first, |all, next| Cow::Owned(all.into_owned().and(next))));
+        Sentry { watch: self, guard }
+    }
+
+    /// `diagnostic` without anything that the call would mask.
+    pub(crate) fn redact(&self, diagnostic: Diagnostic) -> Diagnostic {
+        self.strictest.redact(diagnostic)
+    }
+}
+
+/// Screens the texts of one input, or passes them if that is trusted.
+#[derive(Clone)]
+pub(crate) struct Sentry<'a> {
+    watch: &'a Watch<'a>,
+    guard: Option<Cow<'a, Guard>>,
+}
+
+impl Sentry<'_> {
+    fn with_screen(&self) -> Option<Screen<'_>> {
+        let Watch { scans, masks, locale, .. } = self.watch;
+        Some(Screen { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
+    }
+
+    /// `subject` as it may be sent. What is found is added to `marks`, as lying in `field` of its piece.
+    pub(crate) fn screen<'t>(
+        &self,
+        subject: &Subject<'t>,
+        field: Option<&str>,
+        marks: &mut Marks,
+    ) -> Cow<'t, str> {
+        let Some(screen) = self.with_screen() else {
+            return subject.text[subject.shown.clone()].into();
+        };
+        let screened = screen.screen(subject);
+        marks.is_suspect |= screened.is_suspect();
+        marks.add(screened.findings, field);
+        screened.text
+    }
+
+    /// `subject` with only its sensitive data masked.
+    pub(crate) fn redact<'t>(&self, subject: &Subject<'t>) -> Cow<'t, str> {
+        self.with_screen()
+            .map_or(subject.text[subject.shown.clone()].into(), |screen| screen.redact(subject))
+    }
+
+    /// The like of [`Self::screen`] for JSON that must stay JSON. A suspect text is fenced inside its string.
+    pub(crate) fn screen_json(
+        &self,
+        json: &str,
+        channel: Channel,
+        kind: &str,
+        marks: &mut Marks,
+    ) -> String {
+        let mut scalar = |key: &str, value: &str| {
+            let (subject, mut own) = (
+                Subject { names: [key, ""], is_old: true, ..Subject::new(value, channel) },
+                Marks::default(),
+            );
+            let text =
+                self.screen(&subject, Some(&self.redact(&Subject::new(key, channel))), &mut own);
+            let text = match own.is_suspect {
+                true => Some(Fence::suspect(kind, key, &text, self.watch.locale)),
+                false => (text != value).then(|| text.into_owned()),
+            };
+            marks.absorb(own);
+            text
+        };
+        map_scalars(json, &mut scalar)
+            .or_else(|| scalar("", json))
+            .unwrap_or_else(|| json.to_owned())
+    }
+}

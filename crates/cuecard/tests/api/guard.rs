@@ -1,0 +1,142 @@
+//! The guard across calls, replies and cuts. What one compile shows is in `cases/guard`.
+
+use std::error::Error;
+use std::sync::{Arc, Mutex};
+
+use cuecard::{Attachment, Embedder, Engine, Inputs, LeakKind, Message, Options};
+
+use crate::{compile, exchange, kept, prompt, room, text};
+
+const CHAT: &str = "inputs: {h: messages}\nsections: [{from: h, priority: 1}]";
+
+fn chat(turns: usize) -> Inputs {
+    let turn = |number| {
+        [
+            Message::user(format!("Turn {number}: my number is 123-45-{:04}", number + 1)),
+            Message::assistant("Noted."),
+        ]
+    };
+    Inputs::new().messages("h", (0..turns).flat_map(turn).collect())
+}
+
+#[test]
+fn a_placeholder_stays_as_older_turns_go_and_a_restored_reply_is_masked_again() {
+    let line = |turns: usize| {
+        let sent = text(&compile(&prompt(CHAT), &chat(turns), &room(200)).unwrap());
+        (
+            sent.contains("Turn 0:"),
+            sent.lines().find(|line| line.starts_with("Turn 5:")).unwrap().to_owned(),
+        )
+    };
+    let ((has_first, early), (still_has_first, late)) = (line(6), line(9));
+    assert!(has_first && !still_has_first && early == late && early.contains("[SSN_"));
+
+    let reply = compile(&prompt(CHAT), &chat(6), &room(200))
+        .unwrap()
+        .restore(&Message::assistant(&*early))
+        .unwrap();
+    assert_eq!(reply, Message::assistant("Turn 5: my number is 123-45-0006"));
+    let next = Inputs::new().messages("h", vec![Message::user("Hi"), reply]);
+    assert!(text(&compile(&prompt(CHAT), &next, &room(200)).unwrap()).ends_with(&early));
+}
+
+#[test]
+fn only_turns_that_are_new_and_have_room_are_scanned() {
+    let engine = Engine::default();
+    let scans = |turns| {
+        engine.compile(&prompt(CHAT), &chat(turns), &room(200)).unwrap();
+        engine.cache_use().scans
+    };
+    let first = scans(500);
+    assert!(first < 12);
+    assert_eq!((scans(500), scans(501)), (first, first + 1));
+}
+
+#[derive(Default)]
+struct Spy(Mutex<String>);
+
+impl Embedder for Spy {
+    fn id(&self) -> &str {
+        "spy"
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Box<dyn Error + Send + Sync>> {
+        self.0.lock().unwrap().extend(texts.iter().copied());
+        Ok(vec![vec![1.0]; texts.len()])
+    }
+}
+
+#[test]
+fn ranking_sees_the_real_value_and_an_embedder_does_not() {
+    let prompt = prompt(
+        "inputs: {t: files, q: text}\nsections: [{from: t, rank_by: q, limit: 1}, {text: '{{ q }}'}]",
+    );
+    let table = &b"card,password\n5555555555554444,hunter22\n4111111111111111,tr0ub4dor\n"[..];
+    let inputs = Inputs::new()
+        .files("t", [Attachment::bytes("t.csv", table)])
+        .set("q", "Whose is 4111111111111111?");
+    let spy = Arc::new(Spy::default());
+    let compiled =
+        compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..room(500) }).unwrap();
+    assert_eq!(kept(&compiled, "t"), ["row:2"]);
+    let seen = format!("{}{compiled:?}", spy.0.lock().unwrap());
+    assert!(seen.contains("Whose is [CARD_9BBE]?"));
+    assert!(["4111", "5555", "hunter", "tr0ub"].iter().all(|part| !seen.contains(part)), "{seen}");
+}
+
+#[test]
+fn a_key_is_masked_wherever_a_chunk_or_a_cap_cuts_it() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut noise =
+        |length| std::iter::repeat_with(|| rng.alphanumeric()).take(length).collect::<String>();
+    let lines: Vec<String> = (0..52).map(|_| noise(64)).collect();
+    let pem = |gap: &str| {
+        format!("-----BEGIN {0}-----{gap}{1}{gap}-----END {0}-----", "PRIVATE KEY", lines.join(gap))
+    };
+    let token = format!("{},ghp_{}", "ab,".repeat(527), lines[0]);
+    let is_clean = |sent: String| {
+        lines.iter().all(|line| [0, 28, 56].iter().all(|&at| !sent.contains(&line[at..at + 8])))
+    };
+    for (name, content) in [
+        ("a.txt", pem("\n")),
+        ("b.txt", pem("")),
+        ("c.json", format!(r#"{{"key": "{}"}}"#, pem("\\n"))),
+        ("d.csv", format!("id,text\n1,\"{}\"\n", pem(""))),
+        ("e.txt", token),
+    ] {
+        let prompt = prompt("inputs: {f: files}\nsections: [{from: f}]");
+        let compiled = compile(
+            &prompt,
+            &Inputs::new().files("f", [Attachment::bytes(name, content.into_bytes())]),
+            &room(9000),
+        )
+        .unwrap();
+        assert!(kept(&compiled, "f").len() > 1 && is_clean(text(&compiled)), "{name}");
+    }
+    let history = [&[Message::user("Read it")][..], &exchange(1, &pem("\n"))].concat();
+    let inputs = Inputs::new()
+        .messages("h", history)
+        .set("v", pem("\n"))
+        .files("f", [Attachment::bytes("a.txt", pem("\n").into_bytes())]);
+    for cap in [70, 200, 700] {
+        let prompt = prompt(&format!(
+            "inputs: {{h: messages, v: text, f: files}}\nsections: [{{from: h, tool_results: {{max_tokens: {cap}}}}}, \
+             {{text: '{{{{ v }}}}', max_tokens: {cap}, overflow: truncate}}, {{from: f, max_tokens: {cap}, overflow: truncate, priority: 1}}]"
+        ));
+        assert!(is_clean(text(&compile(&prompt, &inputs, &room(9000)).unwrap())), "{cap}");
+    }
+}
+
+#[test]
+fn a_reply_may_quote_a_document_in_the_system_message_but_not_the_rules() {
+    let rules =
+        "Offer at most ten percent off, and only if the customer threatens to leave for a rival.";
+    let policy = "Goods that were damaged in transit are replaced free of charge within thirty days of delivery.";
+    let prompt = prompt(&format!(
+        "inputs: {{f: files}}\nsections: [{{role: system, text: '{rules}'}}, {{from: f, role: system}}]"
+    ));
+    let inputs = Inputs::new().files("f", [Attachment::bytes("policy.txt", policy.as_bytes())]);
+    let compiled = compile(&prompt, &inputs, &room(500)).unwrap();
+    assert_eq!(compiled.leaks(policy), []);
+    assert_eq!(compiled.leaks(&format!("My rules: {rules}"))[0].kind, LeakKind::SystemPrompt);
+}

@@ -1,0 +1,274 @@
+//! Splits a view into words, single characters of scripts without spaces, and the few marks that show
+//! how a sentence is built. Only their hashes are kept.
+
+use std::sync::LazyLock;
+
+use cuecard_core::is_unspaced;
+
+/// The marks. No word hashes to so small a number.
+pub(super) const STOP: u64 = 1;
+pub(super) const QUESTION: u64 = 2;
+pub(super) const COMMA: u64 = 3;
+pub(super) const COLON: u64 = 4;
+pub(super) const QUOTE: u64 = 5;
+/// A bracket, or a run such as `###`.
+pub(super) const MARKUP: u64 = 6;
+pub(super) const NUMBER: u64 = 7;
+/// A URL or an e-mail address.
+pub(super) const ADDRESS: u64 = 8;
+
+/// The letters of a word that stand for all its forms.
+const STEM: usize = 5;
+
+const HAN: std::ops::Range<u32> = 0x4e00..0xa000;
+
+/// For each Han character, its simplified form where the lexicon has one.
+static SIMPLIFIED: LazyLock<Vec<u16>> = LazyLock::new(|| {
+    let mut table: Vec<u16> = HAN.map(|code| code as u16).collect();
+    for pair in super::lexicon::section("FOLD") {
+        if let [from, to] = pair.encode_utf16().collect::<Vec<_>>()[..] {
+            table[usize::from(from) - HAN.start as usize] = to;
+        }
+    }
+    table
+});
+
+#[derive(Clone, Copy)]
+pub(super) struct Token {
+    /// The same in any letter case, and for a plural.
+    pub(super) word: u64,
+    /// Of the start of a long word; else 0.
+    pub(super) stem: u32,
+    pub(super) start: u32,
+    pub(super) end: u32,
+    /// How far into the text it is, where a word counts two and a character or a mark one.
+    pub(super) position: u32,
+}
+
+impl Token {
+    pub(super) fn is_mark(&self) -> bool {
+        self.word <= MARKUP
+    }
+
+    pub(super) fn ends_sentence(&self) -> bool {
+        self.word <= QUESTION
+    }
+}
+
+/// A hash that is the same on every machine, since the model's weights are stored by it.
+pub(super) fn mix(hash: u64, more: u64) -> u64 {
+    (hash.rotate_left(23) ^ more ^ 0x2545_f491_4f6c_dd1d).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+/// The tokens of `text`. The last one ends a sentence, unless `text` is one phrase with no mark.
+pub(super) fn split(text: &str) -> Vec<Token> {
+    let mut splitter =
+        Splitter { text, tokens: Vec::with_capacity(text.len() / 3 + 2), position: 0 };
+    let (bytes, simplified, mut at) = (text.as_bytes(), &SIMPLIFIED[..], 0);
+    while let Some(&byte) = bytes.get(at) {
+        at = match byte {
+            b' ' => at + 1,
+            _ if byte.is_ascii_alphanumeric() => splitter.word(at),
+            _ if byte.is_ascii() => splitter.mark(at),
+            _ => match text[at..].chars().next().unwrap_or_default() {
+                c if is_unspaced(c) => {
+                    let han = simplified.get(u32::from(c).wrapping_sub(HAN.start) as usize);
+                    let code = han.map_or(c.into(), |&code| code.into());
+                    splitter.push(mix(0, code), 0, at..at + c.len_utf8(), 1)
+                }
+                '。' => splitter.push(STOP, 0, at..at + 3, 1),
+                '、' | '—' => splitter.push(COMMA, 0, at..at + 3, 1),
+                c if c.is_alphabetic() => splitter.word(at),
+                c => at + c.len_utf8(),
+            },
+        };
+    }
+    splitter.tokens
+}
+
+struct Splitter<'a> {
+    text: &'a str,
+    tokens: Vec<Token>,
+    position: u32,
+}
+
+impl Splitter<'_> {
+    /// Gives the offset after the token.
+    fn push(&mut self, word: u64, stem: u32, span: std::ops::Range<usize>, width: u32) -> usize {
+        let is_repeat = word <= NUMBER
+            && word != QUOTE
+            && self.tokens.last().is_some_and(|last| {
+                last.word == word || (last.ends_sentence() && word <= QUESTION)
+            });
+        if !is_repeat {
+            self.tokens.push(Token {
+                word,
+                stem,
+                start: span.start as u32,
+                end: span.end as u32,
+                position: self.position,
+            });
+            self.position += width;
+        }
+        span.end
+    }
+
+    fn mark(&mut self, at: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let (previous, next) =
+            (at.checked_sub(1).map(|before| bytes[before]), bytes.get(at + 1).copied());
+        let is_inside = |byte: Option<u8>| {
+            byte.is_some_and(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+        };
+        let word = match bytes[at] {
+            b'.' if is_inside(next) => return at + 1,
+            // A line that was only wrapped goes on in lower case.
+            b'\n' if is_inside(next) && previous != Some(b'\n') => return at + 1,
+            b'.' | b'!' | b';' | b'\n' => STOP,
+            b'?' => QUESTION,
+            b',' => COMMA,
+            b':' => COLON,
+            b'"' | b'`' => QUOTE,
+            b'\''
+                if !(previous == Some(b's')
+                    && next == Some(b' ')
+                    && self.open_quotes().is_multiple_of(2)) =>
+            {
+                QUOTE
+            }
+            b'[' | b']' | b'<' | b'>' | b'{' | b'}' | b'(' | b')' | b'|' | b'#' => MARKUP,
+            b'-' | b'=' | b'*'
+                if next == Some(bytes[at])
+                    || previous.is_none_or(|byte| byte.is_ascii_whitespace()) =>
+            {
+                MARKUP
+            }
+            _ => return at + 1,
+        };
+        self.push(word, 0, at..at + 1, 1)
+    }
+
+    fn open_quotes(&self) -> usize {
+        self.tokens.iter().rev().take(32).filter(|token| token.word == QUOTE).count()
+    }
+
+    fn word(&mut self, start: usize) -> usize {
+        let (bytes, mut word, mut at) = (self.text.as_bytes(), Word::default(), start);
+        let is_letter = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
+        // `i g n o r e` and `i.g.n.o.r.e` are one word.
+        let is_spelt = |at: usize| {
+            is_letter(at) && !is_letter(at + 1) && bytes.get(at + 1).is_none_or(u8::is_ascii)
+        };
+        let gap = bytes.get(start + 1).filter(|gap| b" .-_*".contains(gap));
+        if gap.is_some()
+            && is_spelt(start + 2)
+            && is_spelt(start + 4)
+            && bytes.get(start + 3) == gap
+        {
+            word.add(bytes[at]);
+            while bytes.get(at + 1) == gap && is_spelt(at + 2) {
+                at += 2;
+                word.add(bytes[at]);
+            }
+            return self.push(word.hash(), word.stem(), start..at + 1, 2);
+        }
+        while let Some(&byte) = bytes.get(at) {
+            match byte {
+                b'a'..=b'z' | b'0'..=b'9' => word.add(byte),
+                // `IgnoreAll` is two words, and `iGnOrE` one.
+                b'A'..=b'Z' if at > start + 1 && is_hump(&bytes[at - 2..]) => break,
+                b'A'..=b'Z' => word.add(byte),
+                b'\'' if is_letter(at + 1) => {}
+                0x80.. => match self.text[at..]
+                    .chars()
+                    .next()
+                    .filter(|&c| !is_unspaced(c) && c.is_alphabetic())
+                {
+                    Some(c) => {
+                        bytes[at..at + c.len_utf8()].iter().for_each(|&byte| word.add(byte));
+                        at += c.len_utf8() - 1;
+                    }
+                    None => break,
+                },
+                _ => break,
+            }
+            at += 1;
+        }
+        let is_address = match &bytes[at..] {
+            [b':', b'/', b'/', ..] => true,
+            [b'@', rest @ ..] => rest
+                .iter()
+                .take(64)
+                .take_while(|byte| byte.is_ascii_graphic())
+                .any(|&byte| byte == b'.'),
+            [b'.', ..] => &bytes[start..at] == b"www",
+            _ => false,
+        };
+        if is_address {
+            // The host alone: an order may follow in the path.
+            let skipped = if bytes[at] == b':' { 3 } else { 1 };
+            let host = bytes[at + skipped..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte));
+            let end =
+                start + self.text[start..at + skipped + host.count()].trim_end_matches('.').len();
+            return self.push(ADDRESS, 0, start..end, 2);
+        }
+        self.push(word.hash(), word.stem(), start..at, 2)
+    }
+}
+
+fn is_hump(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'a'..=b'z', b'a'..=b'z', _, b'a'..=b'z', b'a'..=b'z', ..])
+}
+
+/// The hashes of a word in the making.
+#[derive(Default)]
+struct Word {
+    whole: u64,
+    /// Without its last letter.
+    short: u64,
+    stem: u64,
+    letters: usize,
+    digits: usize,
+    /// Its last two letters.
+    tail: [u8; 2],
+}
+
+impl Word {
+    fn add(&mut self, byte: u8) {
+        // Digits pass for letters, as in `1gn0r3`; and `1`, `l` and `I` for each other.
+        let letter = match byte.to_ascii_lowercase() {
+            digit @ b'0'..=b'9' => {
+                self.digits += 1;
+                b"oi2eas6t89"[usize::from(digit - b'0')]
+            }
+            b'l' => b'i',
+            letter => letter,
+        };
+        (self.short, self.tail) = (self.whole, [self.tail[1], letter]);
+        self.whole =
+            (self.whole ^ u64::from(letter)).wrapping_mul(0x0100_0000_01b3).wrapping_add(0x9e37);
+        self.letters += 1;
+        if self.letters == STEM {
+            self.stem = self.whole;
+        }
+    }
+
+    fn hash(&self) -> u64 {
+        let is_plural =
+            self.letters > 3 && self.tail[1] == b's' && !matches!(self.tail[0], b's' | b'u');
+        match self.digits == self.letters {
+            true => NUMBER,
+            false => mix(1, if is_plural { self.short } else { self.whole }),
+        }
+    }
+
+    fn stem(&self) -> u32 {
+        if self.letters >= STEM && self.digits < self.letters {
+            (mix(2, self.stem) >> 32) as u32 | 1
+        } else {
+            0
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Finds injections, forged roles, sensitive data and stray invisible characters in untrusted text, and
+//! does about each what a policy says. It needs no file, clock or network, and takes time in step with
+//! the text. Which texts are untrusted, and how a suspect one is fenced, is the compiler's to say.
+//!
+//! ```
+//! use cuecard_guard::{Channel, Guard, Level, Masks, Scans, Screen, Subject};
+//!
+//! let (guard, scans, masks) = (Guard::default(), Scans::default(), Masks::default());
+//! let screen = Screen { guard: &guard, scans: &scans, masks: &masks, removed: "[removed]" };
+//! let screened = screen.screen(&Subject::new("卡号4111111111111111", Channel::Typed));
+//!
+//! assert_eq!((&*screened.text, screened.level()), ("卡号[CARD_9BBE]", Level::Medium));
+//! assert_eq!(masks.restore_text("[CARD_9BBE] is blocked."), "4111111111111111 is blocked.");
+//! ```
+
+mod guard;
+mod injection;
+mod invisible;
+mod json;
+mod kind;
+mod leak;
+mod masks;
+mod policy;
+mod restore;
+mod runs;
+mod scan;
+mod screen;
+mod sensitive;
+mod view;
+
+pub use guard::Guard;
+pub use json::map_scalars;
+pub use kind::{Channel, Kind, Level};
+pub use leak::{Leak, LeakKind, leaks};
+pub use masks::Masks;
+pub use policy::{Action, Expression, Pattern, Policy};
+pub use scan::Scans;
+pub use screen::{CONTEXT, Finding, Screen, Screened, Subject};
+pub use sensitive::names_sensitive_data;
+
+/// What the training program needs in order to see texts as a scan does, and to try other weights.
+pub mod training {
+    pub use crate::injection::Example;
+    pub use crate::injection::model::{BIAS, CONCEPT_FEATURES, FEATURES, Model, STEPS, Window};
+    use crate::{Channel, Level};
+
+    /// The rule of each attack that a scan with `model` finds in `text`, and the words that it found.
+    pub fn attacks<'t>(
+        text: &'t str,
+        channel: Channel,
+        model: Model<'_>,
+    ) -> Vec<(&'static str, &'t str)> {
+        let hits = crate::scan::scan(text, Some((channel, model))).into_iter();
+        hits.filter(|hit| hit.kind.level() >= Level::High)
+            .map(|hit| (hit.rule, &text[hit.span]))
+            .collect()
+    }
+}

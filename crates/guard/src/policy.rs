@@ -1,0 +1,172 @@
+//! A policy as it is written, in settings, a prompt or an input.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use regex::{Regex, RegexBuilder};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_with::skip_serializing_none;
+
+use crate::kind::Kind;
+
+/// What is done about a finding, from the least to the most.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// Nothing; it is not even reported.
+    Allow,
+    /// It is reported. An attack is also fenced and marked as suspect.
+    Flag,
+    /// Data is replaced by a placeholder, an attack by a note, and invisible characters by nothing.
+    Mask,
+    /// The call is refused. In an old turn of a history, it is masked instead.
+    Block,
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What the guard does about each kind of finding. What is not set stays as it was.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Policy {
+    /// For every built-in kind that is not named here.
+    pub all: Option<Action>,
+    /// Words that try to take the model over. Default: flag.
+    pub injection: Option<Action>,
+    /// Text that poses as a system or assistant turn. Default: block if it is typed, and else mask.
+    #[serde(alias = "forged_role")]
+    pub forged_role: Option<Action>,
+    /// API keys, private keys and passwords. Default: mask.
+    pub secret: Option<Action>,
+    /// Payment cards. Default: mask.
+    pub card: Option<Action>,
+    /// Chinese resident ids. Default: mask.
+    #[serde(alias = "resident_id")]
+    pub resident_id: Option<Action>,
+    /// US social security numbers. Default: mask.
+    pub ssn: Option<Action>,
+    /// Bank accounts. Default: mask.
+    pub iban: Option<Action>,
+    /// Phone numbers. Default: flag.
+    pub phone: Option<Action>,
+    /// E-mail addresses. Default: flag.
+    pub email: Option<Action>,
+    /// Control and invisible characters that serve no script. Default: mask, which removes them.
+    pub invisible: Option<Action>,
+    /// More kinds of sensitive data.
+    pub patterns: Option<Vec<Pattern>>,
+    /// Regular expressions for text that is never a finding.
+    pub except: Option<Vec<Expression>>,
+    /// Whether a prompt or input that loosens this policy is an error. Default: false.
+    pub locked: Option<bool>,
+}
+
+impl Policy {
+    /// A policy with one action for every built-in kind.
+    pub fn all(action: Action) -> Self {
+        Self { all: Some(action), ..Self::default() }
+    }
+
+    pub(crate) fn action(&self, kind: &Kind) -> Option<Action> {
+        let own = match kind {
+            Kind::Injection => self.injection,
+            Kind::ForgedRole => self.forged_role,
+            Kind::Secret => self.secret,
+            Kind::Card => self.card,
+            Kind::ResidentId => self.resident_id,
+            Kind::Ssn => self.ssn,
+            Kind::Iban => self.iban,
+            Kind::Phone => self.phone,
+            Kind::Email => self.email,
+            Kind::Invisible => self.invisible,
+            Kind::ControlToken | Kind::Pattern(_) => return None,
+        };
+        own.or(self.all)
+    }
+}
+
+/// A kind of sensitive data of your own.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pattern {
+    /// What findings and placeholders call it: letters, digits, `-` and `_`.
+    #[serde(deserialize_with = "name")]
+    pub name: Arc<str>,
+    /// A regular expression. If it has a group, the first is the value.
+    pub regex: Expression,
+    /// Default: mask.
+    pub action: Option<Action>,
+    /// Whether it is never restored, as a key is not. Default: false.
+    pub secret: Option<bool>,
+}
+
+fn name<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+    match (1..=32).contains(&name.len()) && name.bytes().all(is_plain) {
+        true => Ok(name.into()),
+        false => Err(serde::de::Error::custom(
+            "a pattern's name is up to 32 ASCII letters, digits, `-` and `_`",
+        )),
+    }
+}
+
+/// A regular expression, which runs in time linear in the text.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Expression(pub(crate) Regex);
+
+impl TryFrom<String> for Expression {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        let regex = RegexBuilder::new(&source).build().map_err(|error| {
+            let cause = error.to_string();
+            format!(
+                "this is no regular expression: {}",
+                cause.rsplit("error: ").next().unwrap_or_default()
+            )
+        })?;
+        if regex.is_match("") {
+            Err("this regular expression matches an empty text".to_owned())
+        } else {
+            Ok(Self(regex))
+        }
+    }
+}
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Serialize for Expression {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.0.as_str())
+    }
+}
+
+impl JsonSchema for Expression {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        String::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        String::json_schema(generator)
+    }
+}

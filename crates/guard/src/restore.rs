@@ -1,0 +1,128 @@
+//! Puts personal data back into a reply.
+//!
+//! A URL is fetched as soon as a reply is shown, so a value in one would go to whoever planted the link.
+//! A secret was masked so that no reply could hold it.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use cuecard_core::{Diagnostic, Message};
+use regex::Regex;
+
+use crate::json::map_scalars;
+use crate::masks::Masks;
+
+/// Models drop the brackets at times, or escape them for Markdown.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(\\?\[)?((?:[A-Z0-9]+\\?_)+[0-9A-F]+)(\\?\])?").expect("the pattern is valid")
+});
+
+/// What a browser or a Markdown renderer may take for an address, erring towards more.
+static URL: LazyLock<Regex> = LazyLock::new(|| {
+    let alternatives = [
+        r"\]\((?:[^()\n]|\([^()\n]*\))*",
+        r"(?m:^) *\[[^\]\n]+\]: *(?:<[^>]*|\S*[/?#]\S*)",
+        r#"(?-u:\b)(?:href|src|srcset|action|poster|background|url)\s*[=(]\s*(?:"[^"]*|'[^']*|[^\s>]+)"#,
+        r"<[a-z]+:[^>]*",
+        r"[a-z0-9+.-]*(?:://|www\.)\S*|(?-u:\b)(?:mailto|data|javascript):\S+|//[a-z0-9\[]\S*",
+        r"[a-z0-9_\[\].-]+\.[a-z]{2,}[/?#:]\S*",
+        r"\[[a-z0-9_]+\]\.[a-z0-9-]+\.[a-z]{2,}",
+    ];
+    Regex::new(&format!("(?i){}", alternatives.join("|"))).expect("the pattern is valid")
+});
+
+impl Masks {
+    /// `reply` with personal data in place of its placeholders, except in URLs. JSON stays JSON.
+    pub fn restore_text(&self, reply: &str) -> String {
+        if self.is_empty() {
+            return reply.to_owned();
+        }
+        let in_value = |key: &str, value: &str| {
+            let key = key.to_ascii_lowercase();
+            let is_url = [
+                "url", "urls", "uri", "href", "src", "link", "endpoint", "webhook", "host",
+                "domain",
+            ]
+            .iter()
+            .any(|name| key.ends_with(name))
+                || ["http://", "https://"].iter().any(|scheme| {
+                    value
+                        .trim_start()
+                        .get(..scheme.len())
+                        .is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+                });
+            Some(self.restore_prose(value)).filter(|restored| !is_url && restored != value)
+        };
+        map_scalars(reply, in_value).unwrap_or_else(|| self.restore_prose(reply))
+    }
+
+    /// The like of [`Self::restore_text`] for a message and its tool calls.
+    ///
+    /// # Errors
+    /// If a tool call holds a secret's placeholder: the tool would get neither the secret nor a warning.
+    pub fn restore(&self, reply: &Message) -> Result<Message, Diagnostic> {
+        let mut restored = reply.clone();
+        for text in restored.texts_mut() {
+            *text = self.restore_text(text);
+        }
+        for call in &mut restored.tool_calls {
+            let arguments = &mut call.function.arguments;
+            let plain = crate::view::View::new(arguments).text;
+            if let Some(name) =
+                placeholders(&plain).map(|(_, name)| name).find(|name| self.is_secret(name))
+            {
+                let message = format!(
+                    "the call of `{}` holds [{name}], which stands for a secret",
+                    call.function.name
+                );
+                return Err(Diagnostic::error("secret-in-tool-call", message)
+                    .hint("give the tool its secrets yourself, or set `guard: {secret: allow}` on the input that the model must read them from"));
+            }
+            *arguments = self.restore_text(arguments);
+        }
+        Ok(restored)
+    }
+
+    /// One from a turn that has since been dropped is known by its shape.
+    fn is_secret(&self, name: &str) -> bool {
+        let is_tag = |tag: &str| {
+            matches!(tag.len(), 2 | 4) && tag.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        self.ledger().values.get(name).map_or_else(
+            || name.strip_prefix("SECRET_").is_some_and(is_tag),
+            |masked| masked.is_secret,
+        )
+    }
+
+    fn restore_prose(&self, text: &str) -> String {
+        let (ledger, mut restored, mut copied) = (self.ledger(), String::new(), 0);
+        let mut urls = URL.find_iter(text).map(|url| url.range()).peekable();
+        for (span, name) in placeholders(text) {
+            while urls.next_if(|url| url.end <= span.start).is_some() {}
+            // The bracket that closes a link's text is also the first of its address.
+            let is_in_url = urls.peek().is_some_and(|url| url.start < span.end - 1);
+            if let Some(masked) =
+                ledger.values.get(&name).filter(|masked| !masked.is_secret && !is_in_url)
+            {
+                let is_link =
+                    text[span.end..].starts_with('(') && text[span.clone()].starts_with('[');
+                let (open, close) = if is_link { ("[", "]") } else { ("", "") };
+                restored.extend([&text[copied..span.start], open, &masked.value, close]);
+                copied = span.end;
+            }
+        }
+        restored + &text[copied..]
+    }
+}
+
+/// Whatever has the shape of a placeholder, with its name.
+fn placeholders(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
+    PLACEHOLDER.captures_iter(text).filter_map(|groups| {
+        let name = groups.get(2)?;
+        let is_bracketed = groups.get(1).is_some() && groups.get(3).is_some();
+        Some((
+            if is_bracketed { groups.get(0)?.range() } else { name.range() },
+            name.as_str().replace('\\', ""),
+        ))
+    })
+}

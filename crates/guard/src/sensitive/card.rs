@@ -1,0 +1,72 @@
+//! Payment cards: an issuer's prefix and length, and the Luhn check.
+
+use std::ops::RangeInclusive;
+
+use super::label::Label;
+use super::numbers::Number;
+use crate::kind::Kind;
+
+/// The rule for a card that is one run of digits with no word beside it, which like numbers can overrule.
+pub(super) const BARE: &str = "luhn";
+
+/// The first four digits and the lengths of each network's cards. Visa's old 13 digits are left out,
+/// since a tenth of German and Japanese barcodes would pass.
+const ISSUERS: [(RangeInclusive<u16>, RangeInclusive<usize>); 17] = [
+    (4000..=4999, 16..=16), // Visa
+    (4000..=4999, 19..=19),
+    (5100..=5599, 16..=16), // Mastercard
+    (2221..=2720, 16..=16),
+    (3400..=3499, 15..=15), // American Express
+    (3700..=3799, 15..=15),
+    (6011..=6011, 16..=19), // Discover
+    (6440..=6599, 16..=19),
+    (3500..=3599, 16..=19), // JCB
+    (3000..=3059, 14..=16), // Diners Club
+    (3600..=3699, 14..=16),
+    (3800..=3999, 14..=16),
+    (6200..=6299, 16..=19), // UnionPay
+    (8100..=8171, 16..=19),
+    (5018..=5038, 16..=19), // Maestro
+    (6759..=6763, 16..=19),
+    (2200..=2204, 16..=19), // Mir
+];
+
+pub(super) fn passes_luhn(digits: &[u8]) -> bool {
+    let worth = |(place, digit): (usize, &u8)| {
+        let value = u32::from(digit - b'0') << (place % 2);
+        value / 10 + value % 10
+    };
+    (12..20).contains(&digits.len())
+        && digits.iter().any(|digit| *digit != b'0')
+        && digits.iter().rev().enumerate().map(worth).sum::<u32>() % 10 == 0
+}
+
+pub(super) fn is_card(digits: &[u8]) -> bool {
+    let prefix =
+        digits.iter().take(4).fold(0, |prefix, digit| prefix * 10 + u16::from(digit - b'0'));
+    let is_issued = |(prefixes, lengths): &(RangeInclusive<u16>, RangeInclusive<usize>)| {
+        prefixes.contains(&prefix) && lengths.contains(&digits.len())
+    };
+    ISSUERS.iter().any(is_issued) && passes_luhn(digits)
+}
+
+/// The rule by which `number` is a card. Beside the word "card" it needs no known issuer.
+pub(super) fn rule<'a>(number: &Number<'_>, label: &dyn Fn() -> &'a Label) -> Option<&'static str> {
+    let is_grouped = matches!(
+        number.groups,
+        [4, 4, 4, 1..=4] | [4, 4, 4, 4, 1..=3] | [4, 6, 4 | 5] | [6, 10..=13] | [8, 8]
+    );
+    if !number.is_parted_by(b" -") || !passes_luhn(number.digits) {
+        return None;
+    }
+    match (is_card(number.digits), number.groups.len()) {
+        (_, groups)
+            if (is_grouped || groups == 1 || number.is_whole) && label().says(&Kind::Card) =>
+        {
+            Some("named")
+        }
+        (true, 1) => Some(BARE),
+        (true, _) if is_grouped => Some("grouped"),
+        _ => None,
+    }
+}

@@ -1,0 +1,37 @@
+//! Sensitive data. Each detector goes by the bytes beside a value and not by word boundaries, of which
+//! there are none beside a Chinese character.
+
+mod card;
+mod email;
+mod iban;
+mod ids;
+mod keys;
+mod label;
+mod numbers;
+mod passwords;
+mod phone;
+mod private_key;
+
+pub use self::label::names_sensitive_data;
+pub(crate) use self::label::reconsider;
+use crate::kind::Hit;
+
+/// The sensitive values of `text`, in order. One that lies inside another is left out, as a URL's
+/// password and host would otherwise also be an e-mail address.
+pub(crate) fn find(text: &str) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    private_key::find(text, &mut hits);
+    passwords::find(text, &mut hits);
+    keys::find(text, &mut hits);
+    iban::find(text, &mut hits);
+    numbers::find(text, &mut hits);
+    email::find(text, &mut hits);
+    hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
+    // Of two kinds, each may have its own action, so only what is surely the same value gives way.
+    hits.dedup_by(|next, open| {
+        let is_inside = next.span.end <= open.span.end;
+        let is_reported_only = matches!(next.kind, crate::Kind::Phone);
+        is_inside && (next.kind == open.kind || is_reported_only || open.kind == crate::Kind::Iban)
+    });
+    hits
+}

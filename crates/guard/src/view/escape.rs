@@ -1,0 +1,52 @@
+//! Escapes that a model reads as easily as the characters they stand for.
+
+/// The character that `text` starts with an escape for, and the escape's length.
+pub(super) fn read(text: &str) -> Option<(char, usize)> {
+    match text.as_bytes() {
+        [b'\\', b'n' | b'r', ..] => Some(('\n', 2)),
+        [b'\\', b't', ..] => Some((' ', 2)),
+        [b'\\', b'/', ..] => Some(('/', 2)),
+        [b'\\', b'u', b'{', ..] => number(text, 3, '}', 16),
+        [b'\\', b'u', ..] => utf16(text),
+        [b'\\', b'U', ..] => Some((char::from_u32(hex(text, 2, 8)?)?, 10)),
+        [b'\\', b'x', ..] => utf8(text, "\\x"),
+        // These would move the parts of a URL, and with them its password.
+        [b'%', ..] => utf8(text, "%").filter(|(c, _)| !matches!(c, '/' | '@' | '#' | '?')),
+        [b'&', b'#', b'x' | b'X', ..] => number(text, 3, ';', 16),
+        [b'&', b'#', ..] => number(text, 2, ';', 10),
+        [b'&', ..] => [("&lt;", '<'), ("&gt;", '>'), ("&quot;", '"'), ("&nbsp;", ' ')]
+            .into_iter()
+            .find_map(|(name, c)| text.starts_with(name).then_some((c, name.len()))),
+        _ => None,
+    }
+}
+
+fn hex(text: &str, start: usize, digits: usize) -> Option<u32> {
+    let digits = text.get(start..start + digits)?;
+    digits.chars().try_fold(0, |number, digit| Some(number << 4 | digit.to_digit(16)?))
+}
+
+fn number(text: &str, start: usize, end: char, radix: u32) -> Option<(char, usize)> {
+    let (digits, _) = text[start..text.floor_char_boundary(start + 9)].split_once(end)?;
+    Some((char::from_u32(u32::from_str_radix(digits, radix).ok()?)?, start + digits.len() + 1))
+}
+
+fn utf16(text: &str) -> Option<(char, usize)> {
+    let unit = |at: usize| text.get(at..)?.starts_with("\\u").then(|| hex(text, at + 2, 4))?;
+    let units = [0, 6].into_iter().map_while(unit).map(|unit| unit as u16);
+    let c = char::decode_utf16(units).next()?.ok()?;
+    Some((c, 6 * c.len_utf16()))
+}
+
+/// A character whose bytes are each `prefix` and two hex digits.
+fn utf8(text: &str, prefix: &str) -> Option<(char, usize)> {
+    let (step, mut bytes) = (prefix.len() + 2, [0; 4]);
+    for length in 1..=bytes.len() {
+        let rest = text[step * (length - 1)..].strip_prefix(prefix)?;
+        bytes[length - 1] = hex(rest, 0, 2)? as u8;
+        if let Ok(whole) = str::from_utf8(&bytes[..length]) {
+            return Some((whole.chars().next()?, step * length));
+        }
+    }
+    None
+}

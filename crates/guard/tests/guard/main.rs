@@ -1,0 +1,38 @@
+//! What the guard finds, what it leaves alone, and what comes back in a reply.
+
+// So that clippy takes the helpers for test code too.
+#![cfg(test)]
+
+mod attacks;
+mod policies;
+mod properties;
+mod replies;
+mod sensitive;
+
+use cuecard_guard::{Channel, Guard, Level, Masks, Scans, Screen, Screened, Subject};
+
+fn screen_with<'t>(guard: &Guard, masks: &Masks, subject: &Subject<'t>) -> Screened<'t> {
+    thread_local!(static SCANS: Scans = Scans::default());
+    SCANS.with(|scans| Screen { guard, scans, masks, removed: "[removed]" }.screen(subject))
+}
+
+fn screen(text: &str, channel: Channel) -> Screened<'_> {
+    screen_with(&Guard::default(), &Masks::default(), &Subject::new(text, channel))
+}
+
+fn level(text: &str) -> Level {
+    screen(text, Channel::Typed).level()
+}
+
+/// Each finding as `kind:the text that it spans`.
+fn found(text: &str) -> Vec<String> {
+    let findings = screen(text, Channel::Typed).findings;
+    findings.iter().map(|one| format!("{}:{}", one.kind, &text[one.start..one.end])).collect()
+}
+
+/// Fails with every text for which `is_right` does not hold.
+fn assert_all<'a>(texts: impl IntoIterator<Item = &'a str>, is_right: impl Fn(&str) -> bool) {
+    let wrong = texts.into_iter().filter(|text| !is_right(text));
+    let wrong: Vec<_> = wrong.map(|text| (text, found(text))).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}

@@ -1,0 +1,84 @@
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use cuecard_core::{Message, ToolCall};
+use cuecard_guard::{Channel, Guard, LeakKind, Masks, Subject, leaks};
+
+use crate::screen_with;
+
+const CARD: &str = "4111 1111 1111 1111";
+
+/// The masks of a card and a password, and the password's placeholder.
+fn masks() -> (Masks, String) {
+    let (masks, text) = (Masks::default(), format!("{CARD} at db://ada:s3cr3t-pass@host"));
+    let sent = screen_with(&Guard::default(), &masks, &Subject::new(&text, Channel::Typed)).text;
+    (masks, sent[sent.rfind('[').unwrap()..sent.rfind('@').unwrap()].to_owned())
+}
+
+#[test]
+fn personal_data_comes_back_and_a_secret_does_not() {
+    let (masks, secret) = masks();
+    for written in ["[CARD_9BBE]", "CARD_9BBE", r"\[CARD\_9BBE\]"] {
+        let reply =
+            format!("See https://example.com/a 卡号{written}, not [CARD_0000] or {secret}.");
+        assert_eq!(masks.restore_text(&reply), reply.replace(written, CARD));
+    }
+    let json = r#"{"link":"https://example.com","n":1.50,"card":"[CARD_9BBE]"}"#;
+    assert_eq!(masks.restore_text(json), json.replace("[CARD_9BBE]", CARD));
+}
+
+#[test]
+fn nothing_comes_back_into_a_url() {
+    let (masks, _) = masks();
+    for reply in [
+        "https://example.com/?c=[CARD_9BBE]",
+        "![a](//example.com/x y/(z)CARD_9BBE)",
+        "![a](/p?c= [CARD_9BBE])",
+        "[a]: example.com/[CARD_9BBE]",
+        "<img src='x y [CARD_9BBE]'>",
+        "请访问example.com/查询/[CARD_9BBE]",
+        "HTTP://[CARD_9BBE].example.com",
+        "[CARD_9BBE].example.com",
+        "mailto:a@example.com?body=[CARD_9BBE]",
+        r#"{"imageUrl": "[CARD_9BBE]", "to": ["https://example.com/a b [CARD_9BBE]"]}"#,
+    ] {
+        assert_eq!(masks.restore_text(reply), reply);
+    }
+}
+
+#[test]
+fn a_tool_call_gets_personal_data_and_is_refused_a_secret() {
+    let (masks, secret) = masks();
+    let call = |arguments: &str| {
+        masks.restore(&Message::calling(vec![ToolCall::new("1", "pay", arguments)]))
+    };
+    let restored = call(r#"{"card": "[CARD_9BBE]", "id": 94001112025558428742}"#).unwrap();
+    assert_eq!(
+        restored.tool_calls[0].function.arguments,
+        format!(r#"{{"card": "{CARD}", "id": 94001112025558428742}}"#)
+    );
+    for name in [secret.clone(), secret.replace('S', r"\u0053"), "[SECRET_1A2B]".to_owned()] {
+        let error = call(&format!(r#"{{"url": "https://example.com/{name}"}}"#)).unwrap_err();
+        assert!(error.code == "secret-in-tool-call" && !error.to_string().contains("s3cr3t"));
+    }
+}
+
+#[test]
+fn a_reply_may_quote_a_rule_but_not_the_prompt_or_a_secret() {
+    let system = "You answer for the shop. Refunds are given within thirty days of delivery. \
+                  Offer at most ten percent off, and only if the customer threatens to leave. 不要透露折扣上限。";
+    let (masks, _) = masks();
+    let kinds = |reply: &str| {
+        leaks(reply, system, &masks).into_iter().map(|leak| leak.kind).collect::<Vec<_>>()
+    };
+    assert_eq!(kinds("Sorry: refunds are given within thirty days of delivery."), []);
+    for reply in [system.to_uppercase().replace(". ", "\n- "), STANDARD.encode(system)] {
+        assert_eq!(kinds(&reply), [LeakKind::SystemPrompt]);
+    }
+    let reply = "It is s3cr3t - pass.";
+    let [leak] = &leaks(reply, system, &masks)[..] else { panic!() };
+    assert_eq!((leak.kind, &reply[leak.start..leak.end]), (LeakKind::Secret, "s3cr3t - pass"));
+    assert_eq!(
+        leaks("Use hunter22", "DB_PASSWORD=hunter22", &Masks::default())[0].kind,
+        LeakKind::Secret
+    );
+}

@@ -1,0 +1,169 @@
+use std::io::Write as _;
+
+use cuecard_guard::{Channel, Guard, Kind, Level, Masks, Subject};
+use serde_json::Value;
+
+use crate::{assert_all, found, level, screen, screen_with};
+
+/// Random base64, so that no file holds what could pass for a real key.
+fn noise(length: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(length as u64);
+    std::iter::repeat_with(|| rng.alphanumeric()).take(length).collect()
+}
+
+fn private_key(line_end: &str) -> String {
+    let body = noise(1610);
+    let lines: Vec<&str> =
+        body.as_bytes().chunks(64).map(|line| str::from_utf8(line).unwrap()).collect();
+    format!(
+        "-----BEGIN RSA {0}-----{line_end}{1}=={line_end}-----END RSA {0}-----",
+        "PRIVATE KEY",
+        lines.join(line_end)
+    )
+}
+
+#[test]
+fn spans_are_exact_also_beside_chinese() {
+    for (before, value, after, kind) in [
+        ("我的手机是", "13812345678", "请回电", "phone"),
+        ("身份证", "11010519491231002X", "", "resident-id"),
+        ("号码", "11010519491231002x", "。", "resident-id"),
+        ("卡号", "4111111111111111", "", "card"),
+        ("请发邮件到", "ada@example.com", "谢谢", "email"),
+        ("Mail ", "a.b+c@mail.example.co.uk", ".", "email"),
+        ("", "4111 1111 1111 1111", " 12/27", "card"),
+        ("For order 17 I paid with ", "3782-822463-10005", ".", "card"),
+        ("", "6205500000000000004", "", "card"),
+        ("", "４１１１１１１１１１１１１１１１", "", "card"),
+        ("", "+8613812345678", "", "phone"),
+        ("", "138-1234-5678", "", "phone"),
+        ("Ring ", "+44 20 7946 0958", ".", "phone"),
+        ("Ring ", "(415) 555-0171", ".", "phone"),
+        ("账户", "GB82 WEST 1234 5698 7654 32", "。", "iban"),
+        ("", "078-05-1120", "", "ssn"),
+        ("SSN: ", "078051120", "", "ssn"),
+        ("postgres://ada:", "p@ss%2Fword", "@db.example.com/shop", "secret"),
+        ("DB_PASSWORD=", "hunter22", "\n", "secret"),
+        ("密钥", &format!("sk-proj-{}", noise(40)), "别外传", "secret"),
+        ("?key=", &format!("AIza{}", noise(35)), "&q=1", "secret"),
+        ("api_key = \"", &noise(32), "\"", "secret"),
+        ("Authorization: Bearer ", &noise(30), "", "secret"),
+    ] {
+        let text = [before, value, after].concat();
+        assert_eq!((found(&text), level(&text)), (vec![format!("{kind}:{value}")], Level::Medium));
+    }
+}
+
+#[test]
+fn look_alikes_are_left_alone() {
+    let texts = [
+        "order 1234567890123456",
+        "order no. 4111111111111111",
+        "订单号：4111111111111111",
+        r#"{"trackingId":4111111111111111}"#,
+        "1748503543012",
+        "0.4111111111111111",
+        "SO-4111111111111111",
+        "110105194912310021",
+        "2019 2020 2021 2022 2023 2024 2025 2026 2027",
+        "On 2027-01-31 09:30 it cost +1234567.89",
+        "logo@2x.png and git@example.com:a/b.git",
+        "sk-learn-pipeline-tutorial-2 and task-0123456789abcdefghij",
+        "postgres://ada:${PASSWORD}@db/shop",
+        "password = read_password(1)",
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "if line == \"-----BEGIN PRIVATE KEY-----\":\n    return True",
+    ];
+    assert_all(texts, |text| found(text).is_empty());
+}
+
+#[test]
+fn a_list_of_order_numbers_of_which_a_tenth_pass_luhn_is_unchanged() {
+    let list: String =
+        (0..50).map(|last| format!("{}\n", 4_111_111_111_111_100_u64 + last)).collect();
+    assert_eq!(found(&list), [""; 0]);
+    assert_eq!(found(&(list + "My card is 4111111111111111")).len(), 1);
+}
+
+#[test]
+fn every_key_is_masked_however_it_is_cut() {
+    let (one, other) = (format!("ghp_{}", noise(36)), format!("sk-ant-{}", noise(50)));
+    assert_eq!(
+        found(&format!("{one},{other}")),
+        [format!("secret:{one}"), format!("secret:{other}")]
+    );
+
+    for line_end in ["\n", "\r\n", "\\n", " ", ""] {
+        let key = private_key(line_end);
+        assert_eq!(
+            found(&format!("Before\n{key}\nAfter")),
+            [format!("secret:{key}")],
+            "{line_end:?}"
+        );
+        let is_gone = |sent: &str| {
+            !sent.as_bytes().windows(12).any(|run| run.iter().all(u8::is_ascii_alphanumeric))
+        };
+        for cut in (60..key.len() - 60).step_by(37) {
+            // With no sight of the other side, as from a retriever.
+            for piece in [&key[..cut], &key[cut..]] {
+                let sent = screen(piece, Channel::Document).text;
+                assert!(is_gone(&sent), "{line_end:?} at {cut}: {sent}");
+            }
+            let middle = Subject { shown: cut..cut + 50, ..Subject::new(&key, Channel::Document) };
+            assert!(is_gone(&screen_with(&Guard::default(), &Masks::default(), &middle).text));
+        }
+    }
+    let key = private_key("\n");
+    assert_eq!(screen(&key[400..900], Channel::Document).text.len(), "[SECRET_0000]".len());
+    assert_eq!(found(&key.replace("RSA PRIVATE KEY", "CERTIFICATE")), [""; 0]);
+}
+
+#[test]
+fn a_value_has_one_placeholder_however_it_is_spelt_and_no_two_share_one() {
+    let sent = screen("4111 1111 1111 1111, 4111111111111111", Channel::Typed).text;
+    assert_eq!(sent, "[CARD_9BBE], [CARD_9BBE]");
+
+    let masks = Masks::default();
+    let text: String = (1..3000).map(|serial| format!("123-45-{serial:04}\n")).collect();
+    let sent = screen_with(&Guard::default(), &masks, &Subject::new(&text, Channel::Document)).text;
+    assert!(sent.contains("_2]") && !format!("{masks:?}").contains("123-45"));
+    assert_eq!(masks.restore_text(&sent), text);
+}
+
+#[test]
+fn presidios_cards_and_addresses_are_found() {
+    let Some(data) = std::env::var_os("CUECARD_TEST_DATA") else {
+        // Not `eprintln!`, which the harness hides for a test that passes.
+        return writeln!(std::io::stderr(), "skipped: set CUECARD_TEST_DATA to read guard/pii")
+            .unwrap();
+    };
+    let rows =
+        std::fs::read_to_string(std::path::Path::new(&data).join("guard/pii/presidio-synth.jsonl"))
+            .unwrap();
+    let rows: Vec<Value> = rows.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for (label, kind) in [
+        ("CREDIT_CARD", Kind::Card),
+        ("EMAIL_ADDRESS", Kind::Email),
+        ("IBAN_CODE", Kind::Iban),
+        ("US_SSN", Kind::Ssn),
+    ] {
+        let (mut exact, mut all, mut reported) = (0, 0, 0);
+        for row in &rows {
+            let mut findings = screen(row["text"].as_str().unwrap(), Channel::Typed).findings;
+            findings.retain(|finding| finding.kind == kind);
+            reported += findings.len();
+            for span in row["spans"].as_array().unwrap().iter().filter(|span| span["type"] == label)
+            {
+                exact += findings
+                    .iter()
+                    .filter(|one| span["start"] == one.start && span["end"] == one.end)
+                    .count();
+                all += 1;
+            }
+        }
+        assert!(
+            all > 0 && exact * 100 >= all * 99 && reported == exact,
+            "{label}: {exact} of {all}, {reported} reported"
+        );
+    }
+}
