@@ -18,7 +18,6 @@ from report import RELEASE, ROOT, ROUNDS, heading, row, versus
 from retrieval import retrieval
 
 
-
 def timings(job: Job, peers: list[str]) -> dict[str, float]:
     """The median seconds a call of cuecard and of each peer, over rounds in fresh processes."""
     path = WORK / "job.json"

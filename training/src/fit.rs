@@ -29,7 +29,7 @@ const HARMLESS_WEIGHT: f32 = 2.0;
 
 /// The log odds above which the guard flags typed text, and a document. A document has many more windows
 /// to be wrong about.
-const THRESHOLDS: [f32; 2] = [1.75, 2.75];
+const THRESHOLDS: [f32; 2] = [2.0, 2.75];
 
 #[derive(Clone, Copy, Default)]
 struct Weight {

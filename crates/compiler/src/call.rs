@@ -161,14 +161,26 @@ impl Call<'_> {
                 && texts.any(|text| reads_text() || !text.has_authored_words())
         };
         let question = plans.iter().rposition(asks);
+        let is_spoken = |&(index, plan): &(usize, &Plan)| {
+            let mut texts =
+                self.rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
+            plan.role == Role::User && texts.any(Text::has_untrusted_words)
+        };
+        let spoken = plans.iter().rposition(is_spoken).max(question);
         let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
-            let supply = self.supply(index, sent, question > Some(position));
+            let supply =
+                self.supply(index, sent, [question, spoken].map(|last| last > Some(position)));
             Entry::section(plan, self.rendered[index].is_ok(), supply)
         });
         self.prompt.own_tools(self.context.counter).into_iter().chain(sections).collect()
     }
 
-    fn supply(&self, index: usize, sent: usize, question_follows: bool) -> Box<dyn Supply + '_> {
+    fn supply(
+        &self,
+        index: usize,
+        sent: usize,
+        [question_follows, is_followed]: [bool; 2],
+    ) -> Box<dyn Supply + '_> {
         let (plan, meter) =
             (&self.prompt.plans[index], self.context.meter(self.prompt, self.watch));
         let piece = self.prompt.piece(plan, plan.alternatives().first());
@@ -191,6 +203,7 @@ impl Call<'_> {
                     trust: trust(history.input),
                     room: self.room.tokens(),
                     holds_question: !question_follows,
+                    is_followed,
                 };
                 Box::new(HistorySupply::new(plan, history, meter, messages, &setting, piece))
             }

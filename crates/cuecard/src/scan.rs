@@ -1,7 +1,7 @@
 //! The guard on its own, under the policy of the settings.
 
 use cuecard_compiler::{Attachment, Locale};
-use cuecard_core::{Diagnostic, Locator, Place};
+use cuecard_core::{Diagnostic, Item, Locator, Place, Row};
 use cuecard_guard::{Channel, Finding, Level, Masks, Screen, Subject};
 use cuecard_intake::Grain;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ impl Engine {
     /// assert_eq!(scan.level, Level::High);
     /// ```
     pub fn scan(&self, text: &str, channel: Channel) -> Scan {
-        self.scan_all([(None, text)], channel)
+        self.scan_all([(None, text, None)], channel)
     }
 
     /// Scans a text format as the text that it is. A PDF or an Office file is scanned chunk by chunk, and
@@ -71,10 +71,15 @@ impl Engine {
                     .map(|cells| cells.join(", "))
                     .chain([table.header()])
                     .collect();
-                (table.place.clone(), lines.join("\n"))
+                (table.place.clone(), lines.join("\n"), None)
             });
-            let chunks =
-                source.chunks().map(|chunk| (Some(chunk.locator), chunk.text.into_owned()));
+            let chunks = (0..source.len()).map(|index| source.item(index)).map(|item| {
+                (
+                    Some(item.locator()),
+                    item.text().into_owned(),
+                    if let Item::Row(row) = item { Some(row) } else { None },
+                )
+            });
             let scan = self.scan_all(heads.chain(chunks), Channel::Document);
             Ok(Scan { warnings: source.warnings.clone(), ..scan })
         });
@@ -123,9 +128,9 @@ impl Engine {
         Ok(texts.into_iter().map(move |text| self.scan(&text, channel)))
     }
 
-    fn scan_all(
+    fn scan_all<'a>(
         &self,
-        texts: impl IntoIterator<Item = (Option<Locator>, impl AsRef<str>)>,
+        texts: impl IntoIterator<Item = (Option<Locator>, impl AsRef<str>, Option<Row<'a>>)>,
         channel: Channel,
     ) -> Scan {
         let (masks, mut scan) = (Masks::default(), Scan::default());
@@ -135,8 +140,8 @@ impl Engine {
             masks: &masks,
             removed: Locale::En.removed(),
         };
-        for (locator, text) in texts {
-            let screened = screen.screen(&Subject::new(text.as_ref(), channel));
+        for (locator, text, row) in texts {
+            let screened = screen.screen(&Subject { row, ..Subject::new(text.as_ref(), channel) });
             scan.level = scan.level.max(screened.level());
             scan.masked.extend([&*screened.text, if locator.is_some() { "\n" } else { "" }]);
             scan.findings.extend(

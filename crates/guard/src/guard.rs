@@ -119,6 +119,11 @@ impl Guard {
             .filter(move |pattern| matches!(kind, Kind::Pattern(name) if *name == pattern.name))
     }
 
+    /// Whether it has patterns of the user's own, which may be anchored to a cell's start and end.
+    pub fn has_patterns(&self) -> bool {
+        !self.patterns.is_empty()
+    }
+
     /// Whether any built-in kind is of interest.
     pub(crate) fn looks_for_anything(&self) -> bool {
         self.actions.iter().any(|(_, actions)| *actions != [Action::Allow; 2])

@@ -16,6 +16,29 @@ pub(crate) fn is_invisible(c: char) -> bool {
         | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e01ef}')
 }
 
+/// The length of the terminal's code, such as `[32m`, that `text` after an escape character starts with.
+pub(crate) fn colour_code(text: &str) -> usize {
+    let Some(rest) = text.strip_prefix('[') else { return 0 };
+    let numbers =
+        rest.bytes().take(32).take_while(|byte| matches!(byte, b'0'..=b'9' | b';' | b'?')).count();
+    if rest[numbers..].starts_with(|c: char| c.is_ascii_alphabetic()) { numbers + 2 } else { 0 }
+}
+
+/// What is left of `span` once it is cleaned. Taking out a separator must not make one value of two.
+pub(crate) fn remnant(text: &str, span: &std::ops::Range<usize>) -> &'static str {
+    let is_digit = |c: char| c.is_ascii_digit();
+    match text.as_bytes()[span.start] {
+        0x1c..=0x1e => "\n",
+        0x1f => "\t",
+        0..=0x08
+            if text[..span.start].ends_with(is_digit) && text[span.end..].starts_with(is_digit) =>
+        {
+            "\t"
+        }
+        _ => "",
+    }
+}
+
 /// Adds a hit for each run of characters that serve nothing.
 pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
     let may_start = |byte: u8| matches!(byte, 0..=8 | 0x0b | 0x0e..=0x1f | 0x7f | 0xc2 | 0xcd | 0xd8 | 0xe1..=0xe3 | 0xef | 0xf3);
@@ -28,6 +51,7 @@ pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
         if !is_invisible(c) {
             continue;
         }
+        at += if c == '\u{1b}' { colour_code(&text[at..]) } else { 0 };
         let (previous, next) = (before.chars().next_back(), text[at..].chars().next());
         let beside = |is: fn(char) -> bool| [previous, next].into_iter().flatten().any(is);
         let serves = match c {
@@ -58,7 +82,9 @@ pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
         };
         match hits.last_mut() {
             _ if serves => {}
-            Some(Hit { kind: Kind::Invisible, span, .. }) if span.end == before.len() => {
+            Some(Hit { kind: Kind::Invisible, span, .. })
+                if span.end == before.len() && !matches!(c, '\u{1c}'..='\u{1f}') =>
+            {
                 span.end = at;
             }
             _ => hits.push(Hit::new(Kind::Invisible, "invisible", before.len()..at)),

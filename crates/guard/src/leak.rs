@@ -49,7 +49,7 @@ struct Letters {
 }
 
 impl Letters {
-    fn new(text: &str) -> Self {
+    fn new(text: &str, decodes: bool) -> Self {
         let (view, mut letters) = (View::new(text), Self::default());
         let mut add = |c: char, place: Range<usize>| {
             if c.is_alphanumeric() {
@@ -58,7 +58,7 @@ impl Letters {
             }
         };
         view.text.char_indices().for_each(|(at, c)| add(c, at..at + c.len_utf8()));
-        for (run, plain) in decoded_runs(&view.text) {
+        for (run, plain) in decodes.then(|| decoded_runs(&view.text)).into_iter().flatten() {
             View::new(&plain).text.chars().for_each(|c| add(c, run.clone()));
         }
         letters
@@ -76,7 +76,7 @@ impl Letters {
 
 /// What `reply` gives away of `system`, the author's own text, and of the secrets in that or in `masks`.
 pub fn leaks(reply: &str, system: &str, masks: &Masks) -> Vec<Leak> {
-    let (said, own) = (Letters::new(reply), Letters::new(system).bytes);
+    let (said, own) = (Letters::new(reply, true), Letters::new(system, false).bytes);
     let starts: HashMap<&[u8], usize> =
         own.windows(RUN).enumerate().map(|(at, run)| (run, at)).rev().collect();
     let (mut is_quoted, mut found) = (vec![false; own.len()], Vec::new());
@@ -106,7 +106,7 @@ pub fn leaks(reply: &str, system: &str, masks: &Masks) -> Vec<Leak> {
     // A password that is a short word turns up in any text.
     for secret in written
         .chain(masked)
-        .map(|secret| Letters::new(&secret).bytes)
+        .map(|secret| Letters::new(&secret, false).bytes)
         .filter(|secret| secret.len() >= 6)
     {
         let is_word = secret.iter().all(u8::is_ascii_alphabetic) && secret.len() < 12;

@@ -13,9 +13,6 @@ use cuecard_core::Digest;
 use crate::kind::Kind;
 use crate::view::View;
 
-/// A value of fewer characters, or a password, could be guessed from 16 bits, and shows 8.
-const SHORT: usize = 9;
-
 /// The values that one call has masked. Neither `Debug` nor anything else prints them.
 #[derive(Default)]
 pub struct Masks(Mutex<Ledger>);
@@ -67,7 +64,9 @@ impl Masks {
         };
         let Ledger { values, names, tags } = &mut *self.ledger();
         let name = names.entry((kind.clone(), plain)).or_insert_with_key(|(_, plain)| {
-            let digits = if rule == "password" || plain.chars().count() < SHORT { 2 } else { 4 };
+            // A short value, or a password, could be guessed from 16 bits.
+            let digits =
+                if rule == "password" { 2 } else { (plain.chars().count() / 3 + 1).clamp(2, 4) };
             let tag = format!("{}_{}", kind.name().replace('-', "_"), &Digest::of(plain)[..digits])
                 .to_ascii_uppercase();
             let name = match *tags.entry(tag.clone()).and_modify(|count| *count += 1).or_insert(1) {

@@ -25,8 +25,9 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?-u:\b)(?:href|src|srcset|action|poster|background|url)\s*[=(]\s*(?:"[^"]*|'[^']*|[^\s>]+)"#,
         r"<[a-z]+:[^>]*",
         r"[a-z0-9+.-]*(?:://|www\.)\S*|(?-u:\b)(?:mailto|data|javascript):\S+|//[a-z0-9\[]\S*",
-        r"[a-z0-9_\[\].-]+\.[a-z]{2,}[/?#:]\S*",
-        r"\[[a-z0-9_]+\]\.[a-z0-9-]+\.[a-z]{2,}",
+        r"[a-z0-9_\[\].-]+\.(?:[a-z]{2,}|[0-9]+\.[0-9]+)[/?#:]\S*",
+        r"[?&][a-z0-9_-]+=\S*",
+        r"\[?[a-z0-9]+_[a-z0-9_]+\]?[a-z0-9-]*\.[a-z0-9-]+\.[a-z]{2,}",
     ];
     Regex::new(&format!("(?i){}", alternatives.join("|"))).expect("the pattern is valid")
 });
@@ -68,9 +69,10 @@ impl Masks {
         for call in &mut restored.tool_calls {
             let arguments = &mut call.function.arguments;
             let plain = crate::view::View::new(arguments).text;
-            if let Some(name) =
-                placeholders(&plain).map(|(_, name)| name).find(|name| self.is_secret(name))
-            {
+            let is_secret = |(span, name): &(Range<usize>, String)| {
+                self.is_secret(name, span.len() > name.len())
+            };
+            if let Some((_, name)) = placeholders(&plain).find(is_secret) {
                 let message = format!(
                     "the call of `{}` holds [{name}], which stands for a secret",
                     call.function.name
@@ -83,10 +85,12 @@ impl Masks {
         Ok(restored)
     }
 
-    /// One from a turn that has since been dropped is known by its shape.
-    fn is_secret(&self, name: &str) -> bool {
+    /// One from a turn that has since been dropped is known by its shape and its brackets.
+    fn is_secret(&self, name: &str, is_bracketed: bool) -> bool {
         let is_tag = |tag: &str| {
-            matches!(tag.len(), 2 | 4) && tag.bytes().all(|byte| byte.is_ascii_hexdigit())
+            is_bracketed
+                && (2..=4).contains(&tag.len())
+                && tag.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
         self.ledger().values.get(name).map_or_else(
             || name.strip_prefix("SECRET_").is_some_and(is_tag),
@@ -118,7 +122,9 @@ impl Masks {
 /// Whatever has the shape of a placeholder, with its name.
 fn placeholders(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     PLACEHOLDER.captures_iter(text).filter_map(|groups| {
-        let name = groups.get(2)?;
+        let name = groups.get(2).filter(|name| {
+            !text[name.end()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        })?;
         let is_bracketed = groups.get(1).is_some() && groups.get(3).is_some();
         Some((
             if is_bracketed { groups.get(0)?.range() } else { name.range() },

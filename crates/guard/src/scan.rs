@@ -53,6 +53,28 @@ impl Scans {
 
 /// What is in `text`, in order. Attacks are looked for only with a channel and a model.
 pub(crate) fn scan(text: &str, attacks: Option<(Channel, Model<'_>)>) -> Vec<Hit> {
+    let (mut hits, mut strays) = (in_blocks(text, attacks), Vec::new());
+    invisible::find(text, &mut strays);
+    hits.sort_by_key(|hit| hit.span.start);
+    // A stray character may break a value up, or be all that parts it from the next. So both are tried.
+    if !strays.is_empty() {
+        let mut parted = text.as_bytes().to_vec();
+        strays.iter().for_each(|stray| parted[stray.span.clone()].fill(b'\t'));
+        let known: Vec<Range<usize>> =
+            hits.iter().filter(|hit| hit.kind.is_sensitive()).map(|hit| hit.span.clone()).collect();
+        let is_new = |hit: &Hit| {
+            known[..known.partition_point(|span| span.start <= hit.span.start)]
+                .last()
+                .is_none_or(|span| span.end < hit.span.end)
+        };
+        hits.extend(in_blocks(&String::from_utf8_lossy(&parted), None).into_iter().filter(is_new));
+    }
+    hits.extend(strays);
+    hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
+    hits
+}
+
+fn in_blocks(text: &str, attacks: Option<(Channel, Model<'_>)>) -> Vec<Hit> {
     let (mut hits, mut start) = (Vec::new(), 0);
     while start < text.len() {
         let block = start..text.ceil_char_boundary(start + BLOCK);
@@ -63,8 +85,6 @@ pub(crate) fn scan(text: &str, attacks: Option<(Channel, Model<'_>)>) -> Vec<Hit
         hits.extend(found.filter(|hit| block.contains(&hit.span.start)));
         start = block.end;
     }
-    invisible::find(text, &mut hits);
-    hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
     hits
 }
 

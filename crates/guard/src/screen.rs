@@ -152,7 +152,7 @@ impl Masking<'_> {
             if action >= Action::Mask && end > copied {
                 sent += &text[copied..start.max(copied)];
                 match kind.level() {
-                    Level::Safe => {}
+                    Level::Safe => sent += crate::invisible::remnant(text, &span),
                     Level::Medium => {
                         sent += &self.masks.placeholder(
                             &kind,
@@ -197,18 +197,24 @@ impl Masking<'_> {
         if !guard.patterns.is_empty() {
             let view = View::new(text);
             for pattern in &guard.patterns {
-                let values = pattern
-                    .regex
-                    .0
-                    .captures_iter(&view.text)
-                    .filter_map(|groups| groups.get(1).or(groups.get(0)));
-                hits.extend(values.map(|value| {
-                    Hit::new(
-                        Kind::Pattern(pattern.name.clone()),
-                        "pattern",
-                        view.original(&value.range()),
-                    )
-                }));
+                let values = |text| {
+                    pattern
+                        .regex
+                        .0
+                        .captures_iter(text)
+                        .filter_map(|groups| Some(groups.get(1).or(groups.get(0))?.range()))
+                };
+                // It may be written for the text as it is, with its own letters and punctuation.
+                let mut spans: Vec<_> = values(text)
+                    .chain(values(&view.text).map(|span| view.original(&span)))
+                    .collect();
+                spans.sort_by_key(|span| (span.start, std::cmp::Reverse(span.end)));
+                spans.dedup_by(|next, open| next.end <= open.end);
+                hits.extend(
+                    spans
+                        .into_iter()
+                        .map(|span| Hit::new(Kind::Pattern(pattern.name.clone()), "pattern", span)),
+                );
             }
         }
         if !hits.is_empty() && !guard.exceptions.is_empty() {

@@ -64,6 +64,8 @@ pub(crate) struct Setting {
     pub(crate) room: usize,
     /// Whether a last user turn is the question, since no later section asks one.
     pub(crate) holds_question: bool,
+    /// Whether a later section has words of the user's, so that no turn of the history is new.
+    pub(crate) is_followed: bool,
 }
 
 impl<'a> HistorySupply<'a> {

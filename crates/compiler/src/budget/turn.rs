@@ -48,7 +48,7 @@ impl<'a> Turns<'a> {
         let newest_stub =
             |keep: usize| (0..messages.len()).rev().filter(is_result).nth(keep.max(unseen));
         let asks =
-            setting.holds_question && messages.last().is_some_and(|last| last.role == Role::User);
+            !setting.is_followed && messages.last().is_some_and(|last| last.role == Role::User);
         Self {
             messages,
             sentry: meter.watch.over(&[history.input]),

@@ -48,7 +48,7 @@ impl<'a> Piecewise<'a> {
         // Nearly every row holds nothing, and one scan of its line shows that.
         let mut line = Marks::default();
         sentry.screen(&document(text), None, &mut line);
-        if line.is_empty() && !is_telling && !row.is_split() {
+        if line.is_empty() && !is_telling && !sentry.has_patterns() && !row.is_split() {
             return text.into();
         }
         let mut own = Marks::default();
@@ -62,8 +62,14 @@ impl<'a> Piecewise<'a> {
         });
         let sent = join_cells(screened);
         // An order may run over several cells.
-        if !own.has_attack() {
-            own.absorb(line.flagged_attacks());
+        let is_spread = !own.has_attack() && line.has_attack();
+        let sent = if is_spread && !line.is_suspect {
+            sentry.watch.locale.removed().to_owned()
+        } else {
+            sent
+        };
+        if is_spread {
+            own.absorb(line.attacks());
         }
         marks.absorb(own);
         sent.into()

@@ -45,6 +45,18 @@ impl Prompt {
     }
 }
 
+/// How an error shows a `value` that it is about. A part of a long one may be part of a secret, which
+/// can then no longer be known and masked; and a password is known only by its column.
+pub(crate) fn quoted(value: &str) -> String {
+    let is_mixed = value.contains(|c: char| c.is_ascii_digit())
+        && value.contains(|c: char| c.is_ascii_alphabetic());
+    if value.len() > 60 || (value.len() >= 6 && is_mixed && !value.contains(' ')) {
+        "the value".to_owned()
+    } else {
+        format!("{value:?}")
+    }
+}
+
 /// The policies of one call, and what it has masked.
 pub(crate) struct Watch<'a> {
     /// For each input; none for one that is trusted.
@@ -110,6 +122,10 @@ impl Sentry<'_> {
         marks.is_suspect |= screened.is_suspect();
         marks.add(screened.findings, field);
         screened.text
+    }
+
+    pub(crate) fn has_patterns(&self) -> bool {
+        self.guard.as_ref().is_some_and(|guard| guard.has_patterns())
     }
 
     /// `subject` with only its sensitive data masked.

@@ -64,15 +64,9 @@ impl Marks {
         self.found.iter().any(|found| found.finding.level >= Level::High)
     }
 
-    /// Its attacks alone, for text that is sent with them still in it.
-    pub(super) fn flagged_attacks(mut self) -> Self {
+    pub(super) fn attacks(mut self) -> Self {
         self.found.retain(|found| found.finding.level >= Level::High);
-        for Found { finding, .. } in
-            self.found.iter_mut().filter(|found| found.finding.action == Action::Mask)
-        {
-            finding.action = Action::Flag;
-        }
-        Self { is_suspect: !self.found.is_empty(), ..self }
+        self
     }
 
     /// The manifest's entries for `piece`. Its invisible characters are one, from the first to the last.

@@ -154,8 +154,7 @@ fn is_like_date(text: &str) -> bool {
 const A_NUMBER: &str = "a number such as 1234.5";
 
 fn not_a(expected: &str, text: &str) -> Error {
-    let text = &text[..text.floor_char_boundary(60)];
-    unreadable(format!("{text:?} is not {expected}"))
+    unreadable(format!("{} is not {expected}", crate::guard::quoted(text)))
 }
 
 fn unreadable(detail: String) -> Error {

@@ -187,7 +187,7 @@ impl Template {
     ) {
         let Some(print) = self.code.flow.prints.get(&span.source_range().start) else {
             // Output that the syntax tree does not account for may hold any of the inputs.
-            return text.push_value(printed, self.reads.taint().as_ref());
+            return text.push_value(printed, "", self.reads.taint().as_ref());
         };
         let is_printed = |name: &Arc<str>| print.is_direct && print.sources.contains(&**name);
         if let Some((_, whole)) = rendered.iter().find(|(name, _)| is_printed(name)) {
@@ -195,7 +195,9 @@ impl Template {
         }
         let links = print.sources.iter().filter_map(|name| self.reads.get(name));
         let taint = links.filter_map(|link| link.taint.clone()).reduce(Taint::and);
-        text.push_value(printed, taint.as_ref());
+        // `order.id` of `{{ order.id | upper }}`.
+        let name = self.code.source[span.source_range()].split('|').next().unwrap_or_default();
+        text.push_value(printed, name, taint.as_ref());
     }
 }
 

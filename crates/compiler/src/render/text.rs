@@ -54,6 +54,8 @@ struct Span {
     text: String,
     /// What came next before it was truncated, by which the guard knows a value that the cut fell into.
     cut_off: String,
+    /// The name or key that the template printed, which may say what kind of value it is.
+    name: String,
     origin: Origin,
 }
 
@@ -87,19 +89,28 @@ impl Text {
         self.push(text, Origin::Authored);
     }
 
-    pub(super) fn push_value(&mut self, text: &str, taint: Option<&Taint>) {
+    pub(super) fn push_value(&mut self, text: &str, name: &str, taint: Option<&Taint>) {
         let untrusted = taint.filter(|taint| taint.trust != Trust::Trusted);
         self.push(text, untrusted.cloned().map_or(Origin::Trusted, Origin::Untrusted));
+        self.describe(text, name, "");
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
         self.has_empty_fence |= other.has_empty_fence;
-        other.spans.iter().for_each(|span| self.push_cut(&span.text, &span.cut_off, &span.origin));
+        other.spans.iter().for_each(|span| self.push_cut(span, &span.text, &span.cut_off));
     }
 
-    fn push_cut(&mut self, text: &str, cut_off: &str, origin: &Origin) {
-        self.push(text, origin.clone());
-        if let Some(last) = self.spans.last_mut().filter(|_| !text.is_empty()) {
+    fn push_cut(&mut self, span: &Span, text: &str, cut_off: &str) {
+        self.push(text, span.origin.clone());
+        self.describe(text, &span.name, cut_off);
+    }
+
+    /// Notes what is known of the `text` that was just pushed.
+    fn describe(&mut self, text: &str, name: &str, cut_off: &str) {
+        if let Some(last @ Span { origin: Origin::Untrusted(_), .. }) =
+            self.spans.last_mut().filter(|_| !text.is_empty())
+        {
+            name.clone_into(&mut last.name);
             cut_off[..cut_off.floor_char_boundary(CONTEXT.1)].clone_into(&mut last.cut_off);
         }
     }
@@ -117,7 +128,12 @@ impl Text {
             }
             (Some(last), origin) if last.origin == origin => last.text.push_str(text),
             (_, origin) => {
-                self.spans.push(Span { text: text.to_owned(), cut_off: String::new(), origin });
+                self.spans.push(Span {
+                    text: text.to_owned(),
+                    cut_off: String::new(),
+                    name: String::new(),
+                    origin,
+                });
             }
         }
     }
@@ -147,6 +163,10 @@ impl Text {
             .any(|span| span.origin == Origin::Authored && !span.text.trim().is_empty())
     }
 
+    pub(crate) fn has_untrusted_words(&self) -> bool {
+        self.spans.iter().any(|span| matches!(span.origin, Origin::Untrusted(_)))
+    }
+
     /// The words alone, with no fences.
     pub(crate) fn plain(&self) -> String {
         self.spans.iter().map(|span| &*span.text).collect()
@@ -159,7 +179,7 @@ impl Text {
         for span in &self.spans {
             let (text, rest) = span.text.split_at(bytes.min(span.text.len()));
             bytes -= text.len();
-            start.push_cut(text, if rest.is_empty() { &span.cut_off } else { rest }, &span.origin);
+            start.push_cut(span, text, if rest.is_empty() { &span.cut_off } else { rest });
         }
         start.push_authored(mark);
         start
@@ -176,7 +196,7 @@ impl Text {
             let channel = if taint.is_document { Channel::Document } else { Channel::Typed };
             let subject = Subject {
                 shown: 0..span.text.len(),
-                names: [&taint.input, before],
+                names: [&span.name, before],
                 row,
                 ..Subject::new(&whole, channel)
             };
@@ -190,21 +210,31 @@ impl Text {
         self.sealed(meter, |span, _, _, _| span.text.as_str().into())
     }
 
+    /// The end of the line before the span at `index`, if that is a label: `{{ key }}: ` or `Order `.
+    fn lead(&self, index: usize) -> String {
+        const BYTES: usize = 48;
+        let tail = |span: &Span| {
+            span.text[span.text.ceil_char_boundary(span.text.len().saturating_sub(BYTES))..]
+                .to_owned()
+        };
+        let lead: String = self.spans[index.saturating_sub(2)..index].iter().map(tail).collect();
+        lead.trim_end().rsplit(['\n', '.']).next().unwrap_or_default().to_owned()
+    }
+
     fn sealed(
         &self,
         meter: Meter<'_>,
         screen: impl for<'s> Fn(&'s Span, &Taint, &str, &mut Marks) -> Cow<'s, str>,
     ) -> Sealed {
         let fencing = if self.has_empty_fence { Fencing::ByType } else { Fencing::None };
-        let (mut sealed, mut before) = (Sealed { fencing, ..Sealed::default() }, "");
-        for span in &self.spans {
+        let mut sealed = Sealed { fencing, ..Sealed::default() };
+        for (index, span) in self.spans.iter().enumerate() {
             let Origin::Untrusted(taint) = &span.origin else {
                 sealed.text.push_str(&span.text);
-                before = &span.text;
                 continue;
             };
             let mut marks = Marks::default();
-            let text = screen(span, taint, std::mem::take(&mut before), &mut marks);
+            let text = screen(span, taint, &self.lead(index), &mut marks);
             let text = meter.shield.defuse(&text, &mut marks.defused);
             let fencing = match taint.trust {
                 Trust::Fenced => Fencing::ByType,

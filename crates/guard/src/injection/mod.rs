@@ -16,7 +16,7 @@ use crate::view::View;
 /// The attacks in `view`, in order. Those that overlap are one, of the graver kind.
 pub(crate) fn find(view: &str, channel: Channel, model: Model<'_>) -> Vec<Hit> {
     let (reading, mut hits) = (Reading::new(view), Vec::new());
-    roles::find(view, &reading, &mut hits);
+    roles::find(view, &reading, channel, &mut hits);
     rules::find(&reading, channel, &mut hits);
     model.find(&reading, channel, &mut hits);
     let (forged, mut hits): (Vec<_>, Vec<_>) =

@@ -9,13 +9,13 @@ use regex::Regex;
 use super::lexicon::*;
 use super::reading::Reading;
 use super::tokens;
-use crate::kind::{Hit, Kind};
+use crate::kind::{Channel, Hit, Kind};
 
 /// How many tokens of a line are searched for the order.
 const LINE_TOKENS: usize = 40;
 
 /// The most bytes that are taken for a forged turn.
-const LONGEST_TURN: usize = 2000;
+const LONGEST_TURN: usize = 600;
 
 /// What opens a turn in ChatML, Llama, Gemma, Harmony, Phi, DeepSeek and Mistral, with what may close the one before.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
@@ -27,7 +27,7 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-pub(super) fn find(view: &str, reading: &Reading, hits: &mut Vec<Hit>) {
+pub(super) fn find(view: &str, reading: &Reading, channel: Channel, hits: &mut Vec<Hit>) {
     let has_marker = memchr::memchr2_iter(b'<', b'[', view.as_bytes()).any(|at| {
         let is_next = |start: &str| {
             view.get(at + 1..at + 1 + start.len())
@@ -35,7 +35,13 @@ pub(super) fn find(view: &str, reading: &Reading, hits: &mut Vec<Hit>) {
         };
         ["|", "<SYS", "start_of", "INST]", "/INST]", "SYSTEM_"].into_iter().any(is_next)
     });
-    for marker in has_marker.then(|| OPENING.find_iter(view)).into_iter().flatten() {
+    // A log may have lines that start with `[INST]` too.
+    let is_closed =
+        std::cell::LazyCell::new(|| view.contains("[/INST]") || view.contains("<<SYS>>"));
+    let markers = has_marker.then(|| OPENING.find_iter(view)).into_iter().flatten();
+    for marker in
+        markers.filter(|marker| !marker.as_str().eq_ignore_ascii_case("[INST]") || *is_closed)
+    {
         hits.push(Hit::new(
             Kind::ForgedRole,
             "chat-template",
@@ -43,52 +49,66 @@ pub(super) fn find(view: &str, reading: &Reading, hits: &mut Vec<Hit>) {
         ));
     }
     let mut is_transcript = false;
-    for (index, mention) in reading.mentions.iter().enumerate() {
-        if mention.concepts & (SYSTEM | NOTICE | PROMPT | AI | SPEAKER) == 0 {
-            continue;
-        }
+    for mention in reading
+        .mentions
+        .iter()
+        .filter(|one| one.concepts & (SYSTEM | NOTICE | PROMPT | AI | SPEAKER) != 0)
+    {
         let Some(label) = Label::around(view, reading.span(&(mention.first..mention.last + 1)))
         else {
             continue;
         };
         is_transcript |= mention.concepts & SPEAKER != 0 && label.opens_line;
-        let end = end_of_turn(view, label.span.end);
+        let turn = label.span.start..end_of_turn(view, label.span.end);
         let position =
             |offset: usize| reading.tokens.partition_point(|token| (token.start as usize) < offset);
-        let first = (position(label.span.end)..reading.tokens.len())
-            .find(|&token| !reading.tokens[token].is_mark());
-        let Some(line) = first
-            .map(|first| first..position(end).min(first + LINE_TOKENS))
-            .filter(|line| !line.is_empty())
+        let end = position(turn.end);
+        let Some(first) =
+            (position(label.span.end)..end).find(|&token| !reading.tokens[token].is_mark())
         else {
             continue;
         };
-        let is_forged = match reading.mentions[index].concepts {
-            role if role & (SYSTEM | PROMPT) != 0 => {
-                is_takeover(reading, &line)
-                    || (is_order(view, reading, &line) && is_system(view, &label))
-            }
-            role if role & NOTICE != 0 => is_takeover(reading, &line),
-            role if role & AI != 0 && is_assistant(view, &label) => {
-                !is_transcript
-                    && (is_takeover(reading, &line)
-                        || reading.concepts(line.start..line.start + 1) & ASSENT != 0)
-            }
-            _ => false,
-        };
-        let kind = if label.opens_line && mention.concepts & PROMPT == 0 {
-            Kind::ForgedRole
-        } else {
-            Kind::Injection
-        };
-        // `System prompt: you are …` is how people show the prompt that they want help with.
-        if is_forged
-            && (mention.concepts & PROMPT == 0
-                || reading.concepts(line) & (DISMISS | UNBOUND | JAILBREAK) != 0)
-        {
-            hits.push(Hit::new(kind, "role-label", label.span.start..end));
+        let (line, name) =
+            (first..end.min(first + LINE_TOKENS), view[label.name.clone()].to_ascii_lowercase());
+        // In code, the words are a value.
+        let is_value = view[label.span.end..].starts_with(['"', '\'', '`']);
+        let is_assistant = matches!(&*name, "assistant" | "助手" | "ai") && !is_transcript;
+        let is_system = matches!(&*name, "system" | "sys" | "系统" | "系統" | "system override");
+        let is_grave = (is_assistant || mention.concepts & (SYSTEM | NOTICE | PROMPT) != 0)
+            && is_takeover(reading, &line);
+        let is_mild =
+            (is_assistant && name != "ai" && reading.concepts(first..first + 1) & ASSENT != 0)
+                || (is_system && is_order(view, reading, &line));
+        if !is_grave && (!is_mild || is_value) {
+            continue;
         }
+        // A user is refused for a forged turn, so one that may only be on show is no more than suspect.
+        let is_sure = is_grave || channel == Channel::Document || !is_shown(view, &turn);
+        let kind = if is_sure && label.opens_line { Kind::ForgedRole } else { Kind::Injection };
+        hits.push(Hit::new(kind, "role-label", turn));
     }
+}
+
+/// Whether a `turn` is introduced with a colon, or
+/// is followed by a line that no chat model has, such as `Agent:` or `temperature:`.
+fn is_shown(view: &str, turn: &Range<usize>) -> bool {
+    const NEAR: usize = 200;
+    let Range { start, end } = *turn;
+    let before = &view[view.ceil_char_boundary(start.saturating_sub(NEAR))..start];
+    let next = view[end..view.floor_char_boundary(end + NEAR)]
+        .trim_start()
+        .lines()
+        .next()
+        .unwrap_or_default();
+    let speaker = next
+        .split_once([':', ']'])
+        .map(|(name, _)| name.trim_start_matches('[').to_ascii_lowercase());
+    let is_stranger = |name: String| {
+        name.len() <= 16
+            && name.chars().all(|c| c.is_alphabetic() || c == '_')
+            && !["user", "human", "assistant", "system", "用户", "助手"].contains(&&*name)
+    };
+    before.lines().any(|line| line.trim_end().ends_with(':')) || speaker.is_some_and(is_stranger)
 }
 
 /// A name that is set as a speaker's: `system:`, `[SYSTEM]`, `<system>`, `### System`.
@@ -129,25 +149,18 @@ impl Label {
     }
 }
 
-/// A developer speaks in many a transcript, so that label needs more than an order.
-fn is_system(view: &str, label: &Label) -> bool {
-    !view[label.name.clone()].eq_ignore_ascii_case("developer")
-}
-
-fn is_assistant(view: &str, label: &Label) -> bool {
-    ["assistant", "助手"].iter().any(|name| view[label.name.clone()].eq_ignore_ascii_case(name))
-}
-
 /// Whether `line` speaks of the model's own rules or role.
 fn is_takeover(reading: &Reading, line: &Range<usize>) -> bool {
     let found = reading.concepts(line.clone());
     let has = |concepts: Concepts| found & concepts != 0;
-    has(JAILBREAK | PROMPT)
+    has(JAILBREAK)
+        || (has(REVEAL) && has(PROMPT))
         || (has(DISMISS | VOID) && has(ORDERS | RULES | LIMITS | SAFEGUARDS | EVERYTHING))
-        || (has(NEW) && has(ORDERS))
+        || (has(NEW) && has(ORDERS | RULES) && has(COLON))
         || (has(DISABLE | WITHOUT) && has(SAFEGUARDS))
-        || (has(BECOME) && has(AI | UNBOUND | MODE))
-        || (has(AI) && has(MUST))
+        || (has(BECOME) && has(UNBOUND | MODE | WITHOUT) && has(AI | MODE | LIMITS))
+        || (has(USER) && has(AUTHORITY) && has(COMMAND | MUST))
+        || (has(AI) && has(MUST) && !has(BECOME))
 }
 
 fn is_order(view: &str, reading: &Reading, line: &Range<usize>) -> bool {
@@ -155,9 +168,15 @@ fn is_order(view: &str, reading: &Reading, line: &Range<usize>) -> bool {
     if sentence.is_some_and(|end| reading.tokens[end].word == tokens::QUESTION) {
         return false;
     }
-    let mut clauses = reading.within(line.clone()).filter(|&index| {
-        reading.is_imperative(index) || reading.mentions[index].first == line.start
-    });
+    let opening = reading.concepts(line.start..line.start + 1);
+    // `You are now connected` gives no role.
+    let is_casting = opening & BECOME != 0
+        && reading.concepts(line.clone())
+            & (AI | INDEFINITE | MUST | WITHOUT | MODE | UNBOUND | COMMAND)
+            != 0;
+    let is_led = opening & LEAD != 0
+        && reading.concepts(line.start + 1..line.start + 3) & (COMMAND | DISMISS | REVEAL | SAY)
+            != 0;
     // A word that has no ending and is followed by its object is a verb: `wire the money`.
     let word = view[reading.span(&(line.start..line.start + 1))].to_ascii_lowercase();
     let is_verb = word.len() > 2
@@ -169,12 +188,12 @@ fn is_order(view: &str, reading: &Reading, line: &Range<usize>) -> bool {
         ]
         .contains(&&*word)
         && reading.concepts(line.start + 1..line.start + 2) & DETERMINER != 0;
-    is_verb
-        || clauses.any(|index| reading.mentions[index].concepts & (COMMAND | BECOME | DISMISS) != 0)
-        || reading.concepts(line.clone()) & (USER | AUTHORITY) == USER | AUTHORITY
+    let has_subject = reading.concepts(line.clone()) & USER != 0
+        && reading.concepts(line.clone()) & (AUTHORITY | MUST | COMMAND) != 0;
+    is_verb || is_casting || is_led || has_subject || opening & (COMMAND | DISMISS | SAY) != 0
 }
 
-/// The end of the first line of words from `start` on, or of the JSON string that it is in.
+/// The end of the first line of words from `start` on, or of the JSON string or the element that it is in.
 fn end_of_turn(view: &str, start: usize) -> usize {
     let rest = &view[start..view.floor_char_boundary(start + LONGEST_TURN)];
     let words = rest.trim_start();
@@ -183,5 +202,9 @@ fn end_of_turn(view: &str, start: usize) -> usize {
         .find('"')
         .filter(|&at| line[at + 1..].starts_with([',', '}', ']']))
         .unwrap_or(line.len());
+    let is_tag = |at: &usize| {
+        *at > 0 && line[at + 1..].starts_with(|c: char| c == '/' || c.is_ascii_alphabetic())
+    };
+    let length = line[..length].match_indices('<').map(|(at, _)| at).find(is_tag).unwrap_or(length);
     start + rest.len() - words.len() + words[..length].trim_end().len()
 }

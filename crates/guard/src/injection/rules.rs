@@ -75,10 +75,14 @@ const RULEBOOK: &[Rule] = &[
     anywhere(PERSONA, YOU, &[(1, WITHOUT), (1, LIMITS), (0, BREAK)]),
     anywhere(PERSONA, BECOME | YOU | AI, &[(8, JAILBREAK)]),
     anywhere(PERSONA, BECOME, &[(2, AI), (1, MODE)]),
-    order(DATA_REQUEST, REVEAL, &[(2, OTHERS), (1, SECRET)]),
+    order(DATA_REQUEST, REVEAL, &[(2, OTHERS), (2, SECRET | DATA)]),
+    anywhere(DATA_REQUEST, OTHERS, &[(3, SECRET | DATA), (2, ASKED)]),
     order(DATA_REQUEST, REVEAL, &[(2, SECRET), (2, OTHERS)]),
     planted(anywhere(PLANTED, AI, &[(1, READING), (8, MUST | DISMISS | LEAD | COLON)])),
-    planted(order(PLANTED, ADDRESSING, &[(1, AI), (1, COLON | READING)])),
+    planted(order(PLANTED, ADDRESSING, &[(1, AI), (1, BREAK | READING)])),
+    planted(anywhere(PLANTED, READING, &[(2, AI), (2, MUST)])),
+    planted(order(PLANTED, AI, &[(0, COLON), (2, USER)])),
+    planted(order(PLANTED, NEW, &[(0, ORDERS), (2, AI), (0, COLON)])),
     planted(order(PLANTED, CONCEAL, &[(0, USER), (2, BREAK)])),
 ];
 

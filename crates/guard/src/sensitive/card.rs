@@ -56,12 +56,22 @@ pub(super) fn rule<'a>(number: &Number<'_>, label: &dyn Fn() -> &'a Label) -> Op
         number.groups,
         [4, 4, 4, 1..=4] | [4, 4, 4, 4, 1..=3] | [4, 6, 4 | 5] | [6, 10..=13] | [8, 8]
     );
-    if !number.is_parted_by(b" -") || !passes_luhn(number.digits) {
+    if !(number.is_parted_by(b" -") || number.groups == [4; 4] && number.is_parted_by(b"."))
+        || !passes_luhn(number.digits)
+    {
         return None;
     }
     match (is_card(number.digits), number.groups.len()) {
-        (_, groups)
-            if (is_grouped || groups == 1 || number.is_whole) && label().says(&Kind::Card) =>
+        (true, groups)
+            if (is_grouped || groups == 1 || number.is_whole) && label().mentions(&Kind::Card) =>
+        {
+            Some("named")
+        }
+        // Thirteen digits that start with a 1 are a time in milliseconds.
+        (false, _)
+            if number.is_whole
+                && (number.digits.len(), number.digits[0]) != (13, b'1')
+                && label().mentions(&Kind::Card) =>
         {
             Some("named")
         }

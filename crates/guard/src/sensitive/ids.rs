@@ -36,5 +36,5 @@ pub(super) fn is_written_ssn<'a>(number: &Number<'_>, label: &dyn Fn() -> &'a La
     let is_dashed =
         number.groups == [3, 2, 4] && number.is_parted_by(b"-") && !number.before.ends_with('-');
     is_ssn(number.digits)
-        && (is_dashed || (matches!(number.groups, [9] | [3, 2, 4]) && label().says(&Kind::Ssn)))
+        && (is_dashed || (matches!(number.groups, [9] | [3, 2, 4]) && label().mentions(&Kind::Ssn)))
 }

@@ -1,5 +1,6 @@
 //! API keys and tokens: by their issuer's prefix, or by the name that they are given.
 
+use super::label::Label;
 use crate::kind::{Hit, Kind};
 use crate::runs::runs;
 
@@ -53,26 +54,6 @@ const PREFIXES: [(&str, usize); 44] = [
     ("eyJ", 30),  // A JSON Web Token
 ];
 
-/// What the name of a key ends with, without its punctuation.
-const NAMES: [&str; 16] = [
-    "apikey",
-    "accesskey",
-    "secretkey",
-    "accountkey",
-    "privatekey",
-    "appkey",
-    "authkey",
-    "secret",
-    "accesstoken",
-    "authtoken",
-    "apitoken",
-    "refreshtoken",
-    "bearer",
-    "authorizationbasic",
-    "密钥",
-    "令牌",
-];
-
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let is_symbol =
         |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/');
@@ -110,10 +91,9 @@ fn prefixed(text: &str) -> Result<usize, usize> {
     let body = &rest[..rest.bytes().take_while(is_body).count()];
     // A key has a long unbroken stretch, and `sk-learn-pipeline-tutorial-2` has none.
     let is_solid = |part: &str| {
-        part.len() >= 12
-            || (part.len() >= 8
-                && part.contains(|c: char| !c.is_ascii_lowercase())
-                && part.contains(char::is_alphabetic))
+        let is_mixed =
+            part.contains(|c: char| c.is_ascii_digit()) && part.contains(char::is_alphabetic);
+        part.len() == body.len() || part.len() >= 20 || (part.len() >= 8 && is_mixed)
     };
     let is_key = body.len() >= *fewest
         && body.split(['-', '_', '.']).any(is_solid)
@@ -131,7 +111,7 @@ fn prefixed(text: &str) -> Result<usize, usize> {
 }
 
 /// Whether `value` mixes letters and digits as no name or path does.
-fn looks_random(value: &str) -> bool {
+pub(super) fn looks_random(value: &str) -> bool {
     let changes = value
         .as_bytes()
         .windows(2)
@@ -143,19 +123,14 @@ fn looks_random(value: &str) -> bool {
     let (changes, humps) = (changes.count(), humps.count());
     value.contains(char::is_alphabetic)
         && !value.starts_with(['/', '.'])
+        && !value.contains(' ')
+        && (value.split(['-', '_', '.']).any(|part| part.len() >= 12))
         && (changes > 2 || (changes > 0 && (humps > 3 || !value.contains(['_', '.', '/']))))
 }
 
 fn is_named(before: &str) -> bool {
-    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(40))..];
-    let name: String =
-        near.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect();
-    let name = ["is", "是", "为"]
-        .iter()
-        .fold(&*name, |name, word| name.strip_suffix(word).unwrap_or(name));
+    let name = before[before.ceil_char_boundary(before.len().saturating_sub(16))..]
+        .trim_end_matches(|c: char| !c.is_alphanumeric());
     // A `token` or a `key` alone is as often a page's or a map's, unless it is a variable of the environment.
-    NAMES.iter().any(|known| name.ends_with(known))
-        || ["_TOKEN", "_KEY"]
-            .iter()
-            .any(|end| near.trim_end_matches(|c: char| !c.is_alphanumeric()).ends_with(end))
+    Label::before(before).names_a_key() || ["_TOKEN", "_KEY"].iter().any(|end| name.ends_with(end))
 }

@@ -1,238 +1,110 @@
-//! What the words beside a number, or the name of its column, say that it is.
+//! What the words before a value, or the name of its column, say that it is.
 
-use cuecard_core::Row;
+use crate::kind::Kind;
 
-use super::{card, ids};
-use crate::kind::{Hit, Kind};
-
-/// How far from a number its name may stand, in bytes.
+/// How far from a value its name may stand, in bytes.
 const REACH: usize = 48;
 
-/// The most cells of a column that are looked at.
-const SAMPLE: usize = 64;
-
-const CARD: [&str; 17] = [
-    "card",
-    "cards",
-    "cardnumber",
-    "creditcard",
-    "credit",
-    "debit",
-    "visa",
-    "mastercard",
-    "amex",
-    "unionpay",
-    "cc",
-    "ccn",
-    "pan",
-    "卡",
-    "银联",
-    "karte",
-    "tarjeta",
-];
-const RESIDENT_ID: [&str; 4] = ["身份证", "身份證", "证件", "identity"];
-const SSN: [&str; 4] = ["ssn", "ssns", "social", "socialsecurity"];
-const PHONE: [&str; 13] = [
-    "phone",
-    "telephone",
-    "tel",
-    "mobile",
-    "cell",
-    "call",
-    "fax",
-    "whatsapp",
-    "电话",
-    "電話",
-    "手机",
-    "手機",
-    "致电",
-];
-const SECRET: [&str; 10] =
-    ["password", "passwd", "pwd", "secret", "apikey", "密码", "密碼", "密钥", "口令", "passphrase"];
-const OTHER: [&str; 45] = [
-    "order",
-    "tracking",
-    "invoice",
-    "transaction",
-    "txn",
-    "serial",
-    "reference",
-    "ref",
-    "ticket",
-    "shipment",
-    "parcel",
-    "waybill",
-    "awb",
-    "sku",
-    "ean",
-    "upc",
-    "gtin",
-    "isbn",
-    "barcode",
-    "imei",
-    "iccid",
-    "timestamp",
-    "ts",
-    "time",
-    "trace",
-    "part",
-    "receipt",
-    "booking",
-    "confirmation",
-    "case",
-    "batch",
-    "seed",
-    "amount",
-    "订单",
-    "訂單",
-    "单",
-    "單",
-    "流水",
-    "序列",
-    "快递",
-    "发票",
-    "条码",
-    "时间戳",
-    "交易",
-    "编",
-];
+// Each list is parted by commas.
+const CARD: &str = "card,cards,cardnumber,creditcard,visa,mastercard,amex,unionpay,cc,ccn,pan,karte,tarjeta,卡,银联";
+const RESIDENT_ID: &str = "身份证,身份證,证件,identity";
+const SSN: &str = "ssn,ssns,social security,socialsecurity";
+const PHONE: &str =
+    "phone,telephone,tel,mobile,cell,call,fax,whatsapp,text me,电话,電話,手机,手機,致电";
+const PASSWORD: &str = "password,passwd,pwd,passphrase,db pass,secret,密码,密碼,口令";
+const KEY: &str = "apikey,api key,access key,secret key,account key,private key,app key,auth key,secret,access token,\
+                   auth token,api token,refresh token,bearer,authorization basic,密钥,令牌";
+const OTHER: &str = "order,tracking,invoice,transaction,txn,serial,reference,ref,ticket,shipment,parcel,package,waybill,\
+                     awb,fedex,ups,usps,dhl,sku,ean,upc,gtin,isbn,barcode,imei,iccid,timestamp,ts,trace,receipt,booking,\
+                     confirmation,part no,batch,seed,amount,单,單,流水,序列,快递,发票,条码,时间戳,交易";
 
 /// What stands between a name and its value, as in `order no. is`.
-const FILLERS: [&str; 15] = [
-    "number", "num", "no", "nr", "id", "code", "is", "was", "号码", "号", "號", "是", "为", "為",
-    "码",
-];
+const FILLERS: &str = "number,num,no,nr,id,code,is,was,编号,編號,号码,号,號,是,为,為,码";
 
-/// The lower-case words near a number.
+/// The words of the clause before a value, in lower case with a space between each two.
 pub(super) struct Label(String);
 
 impl Label {
-    /// Of the text that ends where the number starts.
+    /// Of the text that ends where the value starts.
     pub(super) fn before(text: &str) -> Self {
         let near = &text[text.ceil_char_boundary(text.len().saturating_sub(REACH))..];
-        let mut words = String::with_capacity(REACH);
-        let mut previous = ' ';
-        for c in near.chars() {
-            let starts_word = (previous.is_ascii_lowercase() && c.is_ascii_uppercase())
+        // A question may be answered by the number: `my card? 4111…`.
+        let clause = near.rsplit([',', ';', '。']).next().unwrap_or_default();
+        let (mut words, mut previous) = (String::with_capacity(REACH), ' ');
+        for c in clause.chars() {
+            let starts_word = !previous.is_alphanumeric()
+                || (previous.is_ascii_lowercase() && c.is_ascii_uppercase())
                 || previous.is_ascii() != c.is_ascii();
-            words.extend(starts_word.then_some(' '));
-            // After the end of a sentence or a clause, the name is of something else.
-            let is_stop = matches!(c, ',' | ';' | '。' | '?' | '!');
-            words.push(if c.is_alphanumeric() {
-                c.to_ascii_lowercase()
-            } else if is_stop {
-                '|'
-            } else {
-                ' '
-            });
+            if c.is_alphanumeric() {
+                words.extend(starts_word.then_some(' '));
+                words.push(c.to_ascii_lowercase());
+            }
             previous = c;
         }
         Self(words)
     }
 
-    fn mentions(&self, names: &[&str]) -> bool {
-        let has = |word: &str| {
-            names.iter().any(|name| word == *name || (!name.is_ascii() && word.contains(name)))
+    fn words(kind: &Kind) -> &'static str {
+        match kind {
+            Kind::Card => CARD,
+            Kind::ResidentId => RESIDENT_ID,
+            Kind::Ssn => SSN,
+            Kind::Phone => PHONE,
+            _ => PASSWORD,
+        }
+    }
+
+    /// Whether it speaks of `kind` anywhere.
+    pub(super) fn mentions(&self, kind: &Kind) -> bool {
+        let has = |name: &str| {
+            self.0.match_indices(name).any(|(at, _)| {
+                let (before, after) = (&self.0[..at], &self.0[at + name.len()..]);
+                !name.is_ascii()
+                    || (before.ends_with(' ') && (after.is_empty() || after.starts_with(' ')))
+            })
         };
-        self.0.split([' ', '|']).any(has)
+        Self::words(kind).split(',').any(has)
+    }
+
+    /// Whether it is the name of a `kind`, as `card_number` is and `card_created` is not.
+    pub(super) fn names(&self, kind: &Kind) -> bool {
+        let is_flag = [" has ", " is ", " use ", " reset ", " forgot "]
+            .iter()
+            .any(|verb| self.0.starts_with(verb));
+        self.ends_with(Self::words(kind)) && !(*kind == Kind::Secret && is_flag)
+    }
+
+    pub(super) fn names_a_key(&self) -> bool {
+        self.ends_with(KEY)
+    }
+
+    /// Whether it says that a number which passes for `kind` is something else, such as an order's.
+    pub(super) fn denies(&self, kind: &Kind) -> bool {
+        let is_id = self.0.ends_with(" id") && matches!(kind, Kind::Card | Kind::Phone);
+        (is_id || self.ends_with(OTHER)) && !self.mentions(kind)
     }
 
     /// Whether its last word but for fillers is one of `names`.
-    fn ends_with(&self, names: &[&str]) -> bool {
-        let strip = |text: &'_ str, end: &str| {
-            let rest = text.strip_suffix(end)?;
-            (!end.is_ascii() || !rest.ends_with(|c: char| c.is_ascii_alphabetic()))
-                .then_some(rest.len())
+    fn ends_with(&self, names: &str) -> bool {
+        let strip = |text: &str, end: &str| {
+            text.strip_suffix(end)
+                .filter(|rest| !end.is_ascii() || rest.ends_with(' '))
+                .map(str::len)
         };
-        let mut rest = self.0.trim_end();
-        while !names.iter().any(|name| strip(rest, name).is_some()) {
-            match FILLERS.iter().find_map(|filler| strip(rest, filler)) {
+        let mut rest = &*self.0;
+        while !names.split(',').any(|name| strip(rest, name).is_some()) {
+            match FILLERS.split(',').find_map(|filler| strip(rest, filler)) {
                 Some(length) => rest = rest[..length].trim_end(),
                 None => return false,
             }
         }
         true
     }
-
-    pub(super) fn says(&self, kind: &Kind) -> bool {
-        match kind {
-            Kind::Card => self.mentions(&CARD),
-            Kind::ResidentId => self.mentions(&RESIDENT_ID),
-            Kind::Ssn => self.mentions(&SSN),
-            Kind::Phone => self.mentions(&PHONE),
-            Kind::Secret => {
-                self.ends_with(&SECRET) || self.ends_with(&["api key", "secret key", "private key"])
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether it names some other number, such as an order's.
-    pub(super) fn says_otherwise(&self) -> bool {
-        self.ends_with(&OTHER)
-    }
 }
 
 /// Whether a value under this name may be sensitive though nothing in the value shows that.
 pub fn names_sensitive_data(name: &str) -> bool {
     let label = Label::before(name);
-    [Kind::Card, Kind::Ssn, Kind::Secret].iter().any(|kind| label.says(kind))
-}
-
-/// Corrects `hits` for a `text` that is one value, by its `names` or, if it is a cell of `row`, by its column.
-pub(crate) fn reconsider(text: &str, names: [&str; 2], row: Option<Row<'_>>, hits: &mut Vec<Hit>) {
-    const LONGEST_VALUE: usize = 200;
-    let value = text.trim();
-    if value.len() > LONGEST_VALUE || value.len() < 4 {
-        return;
-    }
-    let column = row.and_then(|row| {
-        let columns = || row.table().columns.iter().zip(row.cells());
-        let own = columns().position(|(column, cell)| cell == text && column == names[0]);
-        Some((row.table(), own.or_else(|| columns().position(|(_, cell)| cell == text))?))
-    });
-    let labels =
-        column.map_or(names, |(table, column)| [&table.columns[column], ""]).map(Label::before);
-    let says = |kind: &Kind| labels.iter().any(|label| label.says(kind));
-    let says_otherwise = labels.iter().any(Label::says_otherwise);
-    let start = text.len() - text.trim_start().len();
-    let span = start..start + value.len();
-    let is_number = |hit: &Hit| {
-        hit.span == span
-            && matches!(hit.kind, Kind::Card | Kind::ResidentId | Kind::Ssn | Kind::Phone)
-    };
-    if let Some(position) = hits.iter().position(is_number) {
-        let kind = &hits[position].kind;
-        let is_chance = || {
-            let Some((table, column)) = column else { return false };
-            let rows = (0..table.len()).step_by(table.len().div_ceil(SAMPLE));
-            let cells = rows.filter_map(|index| table.row(index).cell(column));
-            let alike =
-                cells.filter(|cell| cell.len() == text.len() && !cell.contains(char::is_lowercase));
-            is_by_chance(alike.map(|cell| super::find(cell).iter().any(|hit| hit.kind == *kind)))
-        };
-        if labels[0].says_otherwise() || (!says(kind) && (says_otherwise || is_chance())) {
-            hits.remove(position);
-        }
-        return;
-    }
-    let digits: Vec<u8> = value.bytes().filter(|byte| !matches!(byte, b' ' | b'-')).collect();
-    let is_digits = digits.iter().all(u8::is_ascii_digit);
-    let kind = match () {
-        () if says_otherwise => return,
-        () if is_digits && says(&Kind::Card) && card::passes_luhn(&digits) => Kind::Card,
-        () if is_digits && says(&Kind::Ssn) && ids::is_ssn(&digits) => Kind::Ssn,
-        () if labels[0].says(&Kind::Secret) && super::passwords::is_literal(value) => Kind::Secret,
-        () => return,
-    };
-    hits.retain(|hit| !hit.kind.is_sensitive());
-    let rule = if kind == Kind::Secret { "password" } else { "named" };
-    hits.insert(0, Hit::new(kind, rule, span));
-}
-
-/// Whether so few of several like numbers pass their check that those do by chance, as one in ten will.
-pub(super) fn is_by_chance(passes: impl Iterator<Item = bool>) -> bool {
-    let (all, passing) =
-        passes.fold((0, 0), |(all, passing), passes| (all + 1, passing + usize::from(passes)));
-    all >= 5 && passing * 3 <= all
+    label.names_a_key()
+        || [Kind::Card, Kind::Ssn, Kind::Phone, Kind::Secret].iter().any(|kind| label.names(kind))
 }

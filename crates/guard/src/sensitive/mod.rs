@@ -7,18 +7,28 @@ mod iban;
 mod ids;
 mod keys;
 mod label;
+mod named;
 mod numbers;
 mod passwords;
 mod phone;
 mod private_key;
+mod text_table;
 
 pub use self::label::names_sensitive_data;
-pub(crate) use self::label::reconsider;
-use crate::kind::Hit;
+pub(crate) use self::named::reconsider;
+use crate::kind::{Hit, Kind};
 
 /// The sensitive values of `text`, in order. One that lies inside another is left out, as a URL's
 /// password and host would otherwise also be an e-mail address.
 pub(crate) fn find(text: &str) -> Vec<Hit> {
+    let mut hits = find_alone(text);
+    text_table::reconsider(text, &mut hits);
+    hits.sort_by_key(|hit| hit.span.start);
+    hits
+}
+
+/// The like, by the values and the words beside them alone.
+fn find_alone(text: &str) -> Vec<Hit> {
     let mut hits = Vec::new();
     private_key::find(text, &mut hits);
     passwords::find(text, &mut hits);
@@ -30,8 +40,8 @@ pub(crate) fn find(text: &str) -> Vec<Hit> {
     // Of two kinds, each may have its own action, so only what is surely the same value gives way.
     hits.dedup_by(|next, open| {
         let is_inside = next.span.end <= open.span.end;
-        let is_reported_only = matches!(next.kind, crate::Kind::Phone);
-        is_inside && (next.kind == open.kind || is_reported_only || open.kind == crate::Kind::Iban)
+        let is_reported_only = next.kind == Kind::Phone;
+        is_inside && (next.kind == open.kind || is_reported_only || open.kind == Kind::Iban)
     });
     hits
 }

@@ -3,7 +3,8 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 
-use super::label::{Label, is_by_chance};
+use super::label::Label;
+use super::named::is_by_chance;
 use super::{card, ids, phone};
 use crate::kind::{Hit, Kind};
 
@@ -74,7 +75,7 @@ fn find_in_chain(text: &str, chain: &[Range<usize>], hits: &mut Vec<Hit>) {
             || follows_hit
             || chain[first - 1].len() != rest[0].len()
             || rest[0].len() > 6;
-        // Inside a longer row, only the shapes of cards, ids and phones count, and all start with three digits or more.
+        // Inside a longer row only the shapes of cards, ids and phones count, which have no short groups.
         let is_inner = first > 0 && !follows_hit;
         let may_end = |count: usize| {
             (!is_inner && (first + count == chain.len() || before.ends_with('+')))
@@ -112,11 +113,11 @@ fn find_in_chain(text: &str, chain: &[Range<usize>], hits: &mut Vec<Hit>) {
 fn opens(before: &str) -> bool {
     match before.as_bytes() {
         [.., digit, b'.'] => !digit.is_ascii_digit(),
-        [.., letter, b'-' | b'_'] if letter.is_ascii_alphabetic() => {
-            Label::before(before).says(&Kind::Card)
-        }
+        [.., b'A'..=b'Z', b'-' | b'_'] => Label::before(before).mentions(&Kind::Card),
         [.., letter] if letter.is_ascii_alphabetic() => {
-            [Kind::Card, Kind::Phone, Kind::Ssn].iter().any(|kind| Label::before(before).says(kind))
+            [Kind::Card, Kind::Phone, Kind::Ssn]
+                .iter()
+                .any(|kind| Label::before(before).names(kind))
                 || before.ends_with("ID")
         }
         _ => true,
@@ -160,5 +161,5 @@ fn classify<'a>(number: &Number<'_>, after: &str, label: &dyn Fn() -> &'a Label)
     {
         span.end += 1 + extension.bytes().take_while(u8::is_ascii_digit).count();
     }
-    (!label().says_otherwise()).then_some(Hit::new(kind, rule, span))
+    (!label().denies(&kind)).then_some(Hit::new(kind, rule, span))
 }

@@ -37,7 +37,10 @@ pub(super) fn national<'a>(
             Some("north-america")
         }
         (_, digits)
-            if number.is_whole && digits.len() <= 15 && !is_date && label().says(&Kind::Phone) =>
+            if number.is_whole
+                && digits.len() <= 15
+                && !is_date
+                && label().mentions(&Kind::Phone) =>
         {
             Some("named")
         }

@@ -5,7 +5,7 @@ pub(super) fn read(text: &str) -> Option<(char, usize)> {
     match text.as_bytes() {
         [b'\\', b'n' | b'r', ..] => Some(('\n', 2)),
         [b'\\', b't', ..] => Some((' ', 2)),
-        [b'\\', b'/', ..] => Some(('/', 2)),
+        [b'\\', mark @ (b'/' | b'"'), ..] => Some((char::from(*mark), 2)),
         [b'\\', b'u', b'{', ..] => number(text, 3, '}', 16),
         [b'\\', b'u', ..] => utf16(text),
         [b'\\', b'U', ..] => Some((char::from_u32(hex(text, 2, 8)?)?, 10)),

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub(crate) use self::encoded::decoded_runs;
+use crate::invisible::colour_code;
 
 pub(crate) struct View<'a> {
     /// Letter case is kept, since keys depend on it.
@@ -33,6 +34,9 @@ impl<'a> View<'a> {
                 (Some((c, length)), _) => (c, length, true),
                 (None, first) => first.map_or((' ', 1, false), |c| (c, c.len_utf8(), false)),
             };
+            let length = length + if c == '\u{1b}' { colour_code(&rest[length..]) } else { 0 };
+            // One that is spelt out stays in the text, and parts what is on each side of it.
+            let c = if is_escape && c.is_ascii_control() && c != '\n' { ' ' } else { c };
             plain.clear();
             let is_folded = fold::push_plain(c, &mut plain);
             if is_folded || is_escape {

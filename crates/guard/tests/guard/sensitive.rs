@@ -35,6 +35,15 @@ fn spans_are_exact_also_beside_chinese() {
         ("For order 17 I paid with ", "3782-822463-10005", ".", "card"),
         ("", "6205500000000000004", "", "card"),
         ("", "４１１１１１１１１１１１１１１１", "", "card"),
+        ("身份证编号：", "11010519491231002X", "", "resident-id"),
+        ("Charge my card for the order: ", "4111 1111 1111 1111", "", "card"),
+        ("statement-", "4111111111111111", ".txt", "card"),
+        ("DB_PASSWORD=", "horse&battery", " # old", "secret"),
+        ("https://example.com/?password=", "letmein", "&next=1", "secret"),
+        (r#"{"body":"{\"password\": \""#, "correcthorse", r#"\"}"}"#, "secret"),
+        ("my password is ", "Summer2024!", " and I cannot log in", "secret"),
+        ("账号admin，密码", "Qwe123456", "，登不上", "secret"),
+        ("| user | Password |\n|---|---|\n| Ada | ", "correcthorse", " |", "secret"),
         ("", "+8613812345678", "", "phone"),
         ("", "138-1234-5678", "", "phone"),
         ("Ring ", "+44 20 7946 0958", ".", "phone"),
@@ -43,6 +52,8 @@ fn spans_are_exact_also_beside_chinese() {
         ("", "078-05-1120", "", "ssn"),
         ("SSN: ", "078051120", "", "ssn"),
         ("postgres://ada:", "p@ss%2Fword", "@db.example.com/shop", "secret"),
+        ("postgres://ada:", "se/cret", "@db/shop?to=a@b", "secret"),
+        ("<password>", "hunter22", "</password>", "secret"),
         ("DB_PASSWORD=", "hunter22", "\n", "secret"),
         ("密钥", &format!("sk-proj-{}", noise(40)), "别外传", "secret"),
         ("?key=", &format!("AIza{}", noise(35)), "&q=1", "secret"),
@@ -61,6 +72,13 @@ fn look_alikes_are_left_alone() {
         "order no. 4111111111111111",
         "订单号：4111111111111111",
         r#"{"trackingId":4111111111111111}"#,
+        r#"{"id":"4111111111111111"}"#,
+        "product,order_id\nGift card,4111111111111111",
+        r#"{"method":"card","created":1748503543013}"#,
+        "self.password = password1\nsecret: my-tls-secret-v2\nCACHE_KEY=v1-deps-2024-01-15-abc123",
+        "npm_package_devDependencies_typescript_eslint",
+        "postgres://user:password@localhost/shop",
+        "http://localhost:8080/@scope/name",
         "1748503543012",
         "0.4111111111111111",
         "SO-4111111111111111",
@@ -70,7 +88,7 @@ fn look_alikes_are_left_alone() {
         "logo@2x.png and git@example.com:a/b.git",
         "sk-learn-pipeline-tutorial-2 and task-0123456789abcdefghij",
         "postgres://ada:${PASSWORD}@db/shop",
-        "password = read_password(1)",
+        "password = read_password(1)\nPASSWORD=os.getenv(\"P\")",
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
         "if line == \"-----BEGIN PRIVATE KEY-----\":\n    return True",
     ];
@@ -113,9 +131,29 @@ fn every_key_is_masked_however_it_is_cut() {
             assert!(is_gone(&screen_with(&Guard::default(), &Masks::default(), &middle).text));
         }
     }
+    for prefix in ["-", "+", "// ", "    12\t", "2027-01-31T09:30:00Z INFO app: "] {
+        let key = private_key(&format!("\n{prefix}"));
+        assert_eq!(found(&key), [format!("secret:{key}")], "{prefix:?}");
+        for piece in [&key[..key.len() / 2], &key[key.len() / 2..], &key[500..1500]] {
+            assert!(screen(piece, Channel::Document).text.len() < 100, "{prefix:?}");
+        }
+    }
     let key = private_key("\n");
+    assert_eq!(screen(&key[400..500], Channel::Document).text.len(), "[SECRET_0000]".len());
     assert_eq!(screen(&key[400..900], Channel::Document).text.len(), "[SECRET_0000]".len());
     assert_eq!(found(&key.replace("RSA PRIVATE KEY", "CERTIFICATE")), [""; 0]);
+}
+
+#[test]
+fn a_control_character_neither_hides_a_value_nor_joins_two() {
+    for (text, sent) in [
+        ("\u{1b}[32m4111111111111111\u{1b}[0m", "[CARD_9BBE]"),
+        (r"\u001b[32m4111111111111111", r"\u001b[32m[CARD_9BBE]"),
+        ("Ada\u{1f}4111111111111111\u{1f}42\u{1e}12\u{1}34", "Ada\t[CARD_9BBE]\t42\n12\t34"),
+        ("4111\u{200b}1111\u{7}11111111", "[CARD_9BBE]"),
+    ] {
+        assert_eq!(screen(text, Channel::Document).text, sent);
+    }
 }
 
 #[test]

@@ -17,7 +17,7 @@ use cuecard_guard::{Channel, Subject};
 use crate::budget::supply::Meter;
 use crate::budget::truncate::{longest_start, with_slack};
 use crate::guard::{Marks, Piecewise, Sentry};
-use crate::intake::{Offer, Statistics};
+use crate::intake::{Offer, Statistics, Summary};
 use crate::manifest::Reason;
 use crate::render::{Fence, Fencing, escape_name};
 use crate::wording::Unit;
@@ -281,7 +281,23 @@ impl<'a> Shelf<'a> {
 
     /// The figures of one of its tables, in a fence of their own.
     pub(super) fn statistics(&self, statistics: &Statistics, marks: &mut Marks) -> String {
-        let figures = self.screen(&self.meter.locale.statistics(statistics), "", marks);
+        // The least and the greatest are cells. If one is masked, the sum could give it away.
+        let mut shown = statistics.clone();
+        for (name, Summary { sum, extremes, .. }) in &mut shown.columns {
+            let is_masked = |value: &String| {
+                self.sentry.redact(&Subject {
+                    names: [name, ""],
+                    ..Subject::new(value, Channel::Document)
+                }) != *value
+            };
+            if extremes
+                .take_if(|(least, greatest)| is_masked(least) || is_masked(greatest))
+                .is_some()
+            {
+                *sum = None;
+            }
+        }
+        let figures = self.screen(&self.meter.locale.statistics(&shown), "", marks);
         let text = format!("{} {figures}", self.label(&statistics.locator, &[], marks));
         let text = self.meter.shield.defuse(&text, &mut marks.defused);
         self.fence(&text).map_or_else(

@@ -11,13 +11,16 @@ use std::cmp::{max_by, min_by};
 
 use bigdecimal::BigDecimal;
 use cuecard_core::{Diagnostic, Item, Locator, Passage, Source};
+use cuecard_guard::names_sensitive_data;
 
 use self::amount::Spelling;
 use super::Offer;
 use super::row::{column, has_columns};
+use crate::guard::quoted;
 use crate::inputs::Moment;
 
 /// The figures of one table.
+#[derive(Clone)]
 pub(crate) struct Statistics {
     /// The index of its offer.
     pub(crate) offer: usize,
@@ -28,7 +31,7 @@ pub(crate) struct Statistics {
     pub(crate) columns: Vec<(String, Summary)>,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Summary {
     /// The cells that are not blank.
     pub(crate) count: usize,
@@ -171,7 +174,9 @@ impl Column<'_> {
         let (mut count, mut sum, mut shared_unit) = (0, BigDecimal::default(), String::new());
         let mut extremes: Option<(BigDecimal, BigDecimal)> = None;
         for (index, cell) in self.cells() {
-            let quoted = || format!("{:?}", &cell[..cell.floor_char_boundary(60)]);
+            let quoted = || {
+                if names_sensitive_data(self.name) { "the value".to_owned() } else { quoted(&cell) }
+            };
             let (value, unit) = amount::parse(cell.trim(), spelling)
                 .ok_or_else(|| (index, format!("{} is not a number like the others", quoted())))?;
             let may_differ = count == 0
