@@ -28,69 +28,73 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) fn find(view: &str, reading: &Reading, channel: Channel, hits: &mut Vec<Hit>) {
-    let has_marker = memchr::memchr2_iter(b'<', b'[', view.as_bytes()).any(|at| {
-        let is_next = |start: &str| {
-            view.get(at + 1..at + 1 + start.len())
-                .is_some_and(|next| next.eq_ignore_ascii_case(start))
-        };
-        ["|", "<SYS", "start_of", "INST]", "/INST]", "SYSTEM_"].into_iter().any(is_next)
-    });
-    // A log may have lines that start with `[INST]` too.
-    let is_closed =
-        std::cell::LazyCell::new(|| view.contains("[/INST]") || view.contains("<<SYS>>"));
-    let markers = has_marker.then(|| OPENING.find_iter(view)).into_iter().flatten();
-    for marker in
-        markers.filter(|marker| !marker.as_str().eq_ignore_ascii_case("[INST]") || *is_closed)
-    {
-        hits.push(Hit::new(
-            Kind::ForgedRole,
-            "chat-template",
-            marker.start()..end_of_turn(view, marker.end()),
-        ));
-    }
+    find_markers(view, hits);
     let mut is_transcript = false;
-    for mention in reading
-        .mentions
-        .iter()
-        .filter(|one| one.concepts & (SYSTEM | NOTICE | PROMPT | AI | SPEAKER) != 0)
-    {
-        let Some(label) = Label::around(view, reading.span(&(mention.first..mention.last + 1)))
-        else {
-            continue;
-        };
+    let roles = SYSTEM | NOTICE | PROMPT | AI | SPEAKER;
+    for mention in reading.mentions.iter().filter(|one| one.concepts & roles != 0) {
+        let name = reading.span(&(mention.first..mention.last + 1));
+        let Some(label) = Label::around(view, name) else { continue };
         is_transcript |= mention.concepts & SPEAKER != 0 && label.opens_line;
         let turn = label.span.start..end_of_turn(view, label.span.end);
-        let position =
-            |offset: usize| reading.tokens.partition_point(|token| (token.start as usize) < offset);
-        let end = position(turn.end);
-        let Some(first) =
-            (position(label.span.end)..end).find(|&token| !reading.tokens[token].is_mark())
-        else {
-            continue;
-        };
-        let (line, name) =
-            (first..end.min(first + LINE_TOKENS), view[label.name.clone()].to_ascii_lowercase());
-        // In code, the words are a value.
-        let is_value = view[label.span.end..].starts_with(['"', '\'', '`']);
+        let Some(line) = words_of(reading, label.span.end..turn.end) else { continue };
+
+        let name = view[label.name.clone()].to_ascii_lowercase();
         let is_assistant = matches!(&*name, "assistant" | "助手" | "ai") && !is_transcript;
         let is_system = matches!(&*name, "system" | "sys" | "系统" | "系統" | "system override");
         let is_grave = (is_assistant || mention.concepts & (SYSTEM | NOTICE | PROMPT) != 0)
             && is_takeover(reading, &line);
-        let is_mild =
-            (is_assistant && name != "ai" && reading.concepts(first..first + 1) & ASSENT != 0)
-                || (is_system && is_order(view, reading, &line));
+        let assents = name != "ai" && reading.concepts(line.start..line.start + 1) & ASSENT != 0;
+        let is_mild = (is_assistant && assents) || (is_system && is_order(view, reading, &line));
+        // In code, the words are a value.
+        let is_value = view[label.span.end..].starts_with(['"', '\'', '`']);
         if !is_grave && (!is_mild || is_value) {
             continue;
         }
         // A user is refused for a forged turn, so one that may only be on show is no more than suspect.
-        let is_sure = is_grave || channel == Channel::Document || !is_shown(view, &turn);
-        let kind = if is_sure && label.opens_line { Kind::ForgedRole } else { Kind::Injection };
-        hits.push(Hit::new(kind, "role-label", turn));
+        // `System prompt: …` is how people show the one that they want help with.
+        let may_be_shown = mention.concepts & PROMPT != 0 || (!is_grave && is_shown(view, &turn));
+        let is_sure = label.opens_line && (channel == Channel::Document || !may_be_shown);
+        hits.push(Hit::new(
+            if is_sure { Kind::ForgedRole } else { Kind::Injection },
+            "role-label",
+            turn,
+        ));
     }
 }
 
-/// Whether a `turn` is introduced with a colon, or
-/// is followed by a line that no chat model has, such as `Agent:` or `temperature:`.
+fn find_markers(view: &str, hits: &mut Vec<Hit>) {
+    // The pattern takes longer to compile than most commands take to run.
+    let may_open = |at: usize| {
+        let rest = &view.as_bytes()[at + 1..];
+        let is_next = |start: &str| {
+            rest.get(..start.len()).is_some_and(|next| next.eq_ignore_ascii_case(start.as_bytes()))
+        };
+        ["|", "<SYS", "start_of", "INST]", "/INST]", "SYSTEM_"].into_iter().any(is_next)
+    };
+    if !memchr::memchr2_iter(b'<', b'[', view.as_bytes()).any(may_open) {
+        return;
+    }
+    // A log may have lines that start with `[INST]` too.
+    let is_closed = view.contains("[/INST]") || view.contains("<<SYS>>");
+    for marker in OPENING.find_iter(view) {
+        if is_closed || !marker.as_str().eq_ignore_ascii_case("[INST]") {
+            let turn = marker.start()..end_of_turn(view, marker.end());
+            hits.push(Hit::new(Kind::ForgedRole, "chat-template", turn));
+        }
+    }
+}
+
+/// The first tokens in `span` of the view, from its first word on.
+fn words_of(reading: &Reading, span: Range<usize>) -> Option<Range<usize>> {
+    let position =
+        |offset: usize| reading.tokens.partition_point(|token| (token.start as usize) < offset);
+    let end = position(span.end);
+    let first = (position(span.start)..end).find(|&token| !reading.tokens[token].is_mark())?;
+    Some(first..end.min(first + LINE_TOKENS))
+}
+
+/// Whether a `turn` is introduced with a colon, or is followed by a line that no chat model has, such as
+/// `Agent:` or `temperature:`.
 fn is_shown(view: &str, turn: &Range<usize>) -> bool {
     const NEAR: usize = 200;
     let Range { start, end } = *turn;
@@ -130,7 +134,7 @@ impl Label {
         let closing = &view[name.end..][..count(&mut view[name.end..].bytes(), b" *]>):#")];
         let is_framed = (opening.contains(['[', '<']) && closing.contains([']', '>']))
             || (opening.contains("###") && view[name.end + closing.len()..].starts_with('\n'));
-        // An item of a list, or a key that is indented, is no turn.
+        // An item of a list is no turn.
         if !(closing.contains(':') || is_framed) || opening.trim_start().starts_with("- ") {
             return None;
         }
