@@ -35,8 +35,8 @@ pub use leak::{Leak, LeakKind, leaks};
 pub use masks::Masks;
 pub use policy::{Action, Expression, Pattern, Policy};
 pub use scan::Scans;
-pub use screen::{CONTEXT, Finding, Screen, Screened, Subject};
-pub use sensitive::names_sensitive_data;
+pub use screen::{CONTEXT, Finding, KEY_CONTEXT, Screen, Screened, Subject};
+pub use sensitive::{holds_armour, names_sensitive_data};
 
 /// What the training program needs in order to see texts as a scan does, and to try other weights.
 pub mod training {

@@ -14,9 +14,11 @@ use crate::scan::{Scans, scan, widened};
 use crate::sensitive;
 use crate::view::View;
 
-/// The most that is read before and after a cut, so that a value which it falls into is still known. The
-/// first is needed only in a long run with no space, which may be a key that is known by its start.
-pub const CONTEXT: (usize, usize) = (8 << 10, 256);
+/// How much is read on each side of a cut, so that a value which it falls into is still known.
+pub const CONTEXT: usize = 256;
+
+/// The same, where a private key's armour is that near.
+pub const KEY_CONTEXT: usize = 8 << 10;
 
 /// A text to screen, and what is known of it.
 #[derive(Debug, Clone)]
@@ -175,14 +177,10 @@ impl Masking<'_> {
     }
 
     fn hits(&self, subject: &Subject<'_>, scan: impl Fn(&str) -> Vec<Hit>) -> Vec<Hit> {
-        let near = widened(subject.text, &subject.shown, CONTEXT.1, CONTEXT.1);
-        let is_in_run = !subject.text[..subject.shown.start]
-            .bytes()
-            .rev()
-            .take(CONTEXT.1 / 2)
-            .any(|byte| byte == b' ');
-        let read = if is_in_run {
-            widened(subject.text, &subject.shown, CONTEXT.0, CONTEXT.1)
+        let [near, far] =
+            [CONTEXT, KEY_CONTEXT].map(|bytes| widened(subject.text, &subject.shown, bytes, bytes));
+        let read = if far != near && sensitive::holds_armour(&subject.text[far.clone()]) {
+            far
         } else {
             near
         };

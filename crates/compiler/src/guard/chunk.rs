@@ -3,10 +3,13 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{Item, Row, Source, join_cells, with_cut_marks};
-use cuecard_guard::{CONTEXT, Channel, Subject, names_sensitive_data};
+use cuecard_core::{Item, Passage, Row, Source, join_cells, with_cut_marks};
+use cuecard_guard::{Channel, KEY_CONTEXT, Subject, holds_armour, names_sensitive_data};
 
 use super::{Marks, Sentry};
+
+/// The most chunks that one private key is looked for in, on each side.
+const KEY_CHUNKS: usize = 16;
 
 /// The chunk at `index` of `source`.
 #[derive(Clone, Copy)]
@@ -97,21 +100,40 @@ impl<'a> Piecewise<'a> {
         }
     }
 
-    /// Its `text` between the parts before and after it, and where it starts there.
+    /// Its `text` between the chunks on each side that a value may run on into, and where it starts there.
     fn in_context<'t>(self, text: &'t str) -> (Cow<'t, str>, usize) {
-        let part = |index: usize| self.source.item(index).locator().part();
-        let Some(number) = part(self.index) else { return (text.into(), 0) };
-        let mut before = String::new();
-        for earlier in (self.index + 1 - number..self.index).rev() {
-            before.insert_str(0, &self.source.item(earlier).text());
-            if before.len() >= CONTEXT.0 || before.contains(' ') {
-                break;
-            }
+        let prose = |index: usize| match self.source.item(index) {
+            Item::Passage(passage) | Item::Json(passage) => Some(passage),
+            _ => None,
+        };
+        let Some(own) = prose(self.index) else { return (text.into(), 0) };
+        // The chunks within reach on one side, the nearest first.
+        let within_reach = |indexes: &mut dyn Iterator<Item = usize>| -> Vec<&Passage> {
+            let mut bytes = 0;
+            let is_near = |passage: &&Passage| {
+                let before = bytes;
+                bytes += passage.text.len();
+                before < KEY_CONTEXT
+            };
+            indexes.take(KEY_CHUNKS).map_while(prose).take_while(is_near).collect()
+        };
+        let mut before = within_reach(&mut (0..self.index).rev());
+        let mut after = within_reach(&mut (self.index + 1..self.source.len()));
+        let continues = |passage: &Passage| passage.locator.part() > Some(1);
+        if !before.iter().chain(&after).any(|passage| holds_armour(&passage.text)) {
+            before.truncate(continues(own).into());
+            after.truncate(after.first().is_some_and(|next| continues(next)).into());
         }
-        let next = Some(self.index + 1)
-            .filter(|&next| next < self.source.len() && part(next) == Some(number + 1));
-        let after = next.map(|next| self.source.item(next).text()).unwrap_or_default();
-        ([&*before, text, &*after].concat().into(), before.len())
+        if before.is_empty() && after.is_empty() {
+            return (text.into(), 0);
+        }
+        let (mut whole, mut start) = (String::new(), 0);
+        for passage in before.into_iter().rev().chain([own]).chain(after) {
+            whole.extend((!continues(passage) && !whole.ends_with('\n')).then_some('\n'));
+            start = if std::ptr::eq(passage, own) { whole.len() } else { start };
+            whole += &passage.text;
+        }
+        (whole.into(), start)
     }
 }
 

@@ -111,7 +111,7 @@ impl Text {
             self.spans.last_mut().filter(|_| !text.is_empty())
         {
             name.clone_into(&mut last.name);
-            cut_off[..cut_off.floor_char_boundary(CONTEXT.1)].clone_into(&mut last.cut_off);
+            cut_off[..cut_off.floor_char_boundary(CONTEXT)].clone_into(&mut last.cut_off);
         }
     }
 

@@ -103,6 +103,13 @@ fn a_key_is_masked_wherever_a_chunk_or_a_cap_cuts_it() {
         ("c.json", format!(r#"{{"key": "{}"}}"#, pem("\\n"))),
         ("d.csv", format!("id,text\n1,\"{}\"\n", pem(""))),
         ("e.txt", token),
+        ("f.log", pem(&format!("\n{} ", "2027-01-31T09:30:00Z INFO ".repeat(5)))),
+        (
+            "g.py",
+            lines.iter().fold(pem("\n"), |key, line| {
+                key.replace(line, &format!("{}\"\nkey += \"{}", &line[..55], &line[55..]))
+            }),
+        ),
     ] {
         let prompt = prompt("inputs: {f: files}\nsections: [{from: f}]");
         let compiled = compile(

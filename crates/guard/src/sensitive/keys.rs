@@ -99,6 +99,7 @@ fn prefixed(text: &str) -> Result<usize, usize> {
         && body.split(['-', '_', '.']).any(is_solid)
         && body.bytes().any(|byte| !matches!(byte, b'x' | b'X' | b'-'))
         && match *prefix {
+            "hf_" | "r8_" | "gsk_" | "npm_" => !body.contains(['-', '_']),
             "eyJ" => body.matches('.').count() >= 2,
             "AKIA" | "ASIA" => body.len() == 16 && !body.contains(char::is_lowercase),
             _ => true,

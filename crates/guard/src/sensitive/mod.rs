@@ -16,6 +16,7 @@ mod text_table;
 
 pub use self::label::names_sensitive_data;
 pub(crate) use self::named::reconsider;
+pub use self::private_key::holds_armour;
 use crate::kind::{Hit, Kind};
 
 /// The sensitive values of `text`, in order. One that lies inside another is left out, as a URL's

@@ -65,12 +65,15 @@ pub(super) fn judge<'a>(
     label: &Label,
     peers: impl Iterator<Item = &'a str>,
 ) -> Option<Verdict> {
-    let digits: Vec<u8> = value.bytes().filter(|byte| !b" -+().".contains(byte)).collect();
+    // A spreadsheet saves a long number with separators or an exponent, and may round its last digits.
+    let mantissa =
+        value.split_once("E+").or(value.split_once("e+")).map_or(value, |(mantissa, _)| mantissa);
+    let digits: Vec<u8> = mantissa.bytes().filter(|byte| !b" -+().,'".contains(byte)).collect();
     let is_number = digits.iter().all(|byte| byte.is_ascii_digit() || *byte == b'X');
-    let is_whole = digits.iter().all(u8::is_ascii_digit) && !value.contains('.');
+    let is_digits = digits.iter().all(u8::is_ascii_digit);
     let named = [
-        (Kind::Card, is_whole && card::passes_luhn(&digits)),
-        (Kind::Ssn, is_whole && ids::is_ssn(&digits)),
+        (Kind::Card, is_digits && ((14..20).contains(&digits.len()) || card::passes_luhn(&digits))),
+        (Kind::Ssn, is_digits && ids::is_ssn(&digits)),
         (Kind::Phone, is_number && (7..=15).contains(&digits.len())),
         (Kind::Secret, passwords::is_literal(value)),
     ];

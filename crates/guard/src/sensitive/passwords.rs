@@ -14,6 +14,12 @@ const WORDS: [&str; 9] = [
     "redacted",
 ];
 
+/// What starts the name of a type or a method that has a digit, as `Uint8Array` does.
+const TYPES: [&str; 12] = [
+    "uint", "base64", "utf8", "utf-8", "sha1", "sha256", "sha512", "md5", "aes", "ed25519",
+    "argon2", "pbkdf2",
+];
+
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
     let in_urls = memchr::memmem::find_iter(bytes, "://").filter_map(|at| in_url(text, at + 3));
@@ -104,7 +110,11 @@ impl Syntax {
         let is_expression = value.contains(['(', '[', '/', '=']);
         match self {
             Self::Quoted(_) => has_digit || !value.contains(['_', '.']),
-            Self::Query | Self::Setting => !value.starts_with('=') && !value.ends_with(['(', '[']),
+            Self::Query | Self::Setting => {
+                !value.starts_with('=')
+                    && !value.ends_with(['(', '['])
+                    && (has_digit || !value.contains(['.', '\\']))
+            }
             Self::Assignment => has_digit && has_capital && !is_expression,
             Self::Prose => {
                 has_digit && (has_capital || !value.contains(['_', '-', '.'])) && !is_expression
@@ -153,14 +163,22 @@ pub(super) fn is_literal(value: &str) -> bool {
         && value.bytes().all(|byte| byte.is_ascii_graphic())
         && !value.starts_with(['/', '~'])
         && !is_stand_in(value)
-        && !WORDS.iter().any(|word| value.eq_ignore_ascii_case(word))
+        && !is_word(value)
+}
+
+fn is_word(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let is_capitalised = value.starts_with(|c: char| c.is_ascii_uppercase())
+        && value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    is_capitalised || WORDS.contains(&&*lower) || TYPES.iter().any(|name| lower.starts_with(name))
 }
 
 fn is_stand_in(value: &str) -> bool {
     let is_variable = value
         .strip_prefix('$')
-        .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_'));
+        .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'));
     is_variable
+        || (value.starts_with('%') && value.ends_with('%'))
         || ["${", "{", "<", "[", "%s", "%(", "$(", "your", "YOUR"]
             .iter()
             .any(|opening| value.starts_with(opening))

@@ -28,7 +28,9 @@ fn is_symbol(byte: u8) -> bool {
 /// Whether `word` is random base64, and not a word, a path or a hash in hex.
 fn is_random(word: &str) -> bool {
     let count = |is: fn(&u8) -> bool| word.bytes().filter(is).count();
-    8 * count(u8::is_ascii_uppercase) >= word.len()
+    // A name such as `InvalidKeySpecException` has fewer capitals, and no digit.
+    let share = if count(u8::is_ascii_alphabetic) == word.len() { 4 } else { 8 };
+    share * count(u8::is_ascii_uppercase) >= word.len()
         && (count(u8::is_ascii_lowercase) > 0 || word.contains("AAAA"))
 }
 
@@ -43,7 +45,9 @@ struct Body {
 
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let mut bodies: Vec<Body> = Vec::new();
-    for line in runs(text, 16, is_symbol).filter(|line| is_random(&text[line.clone()])) {
+    let lines: Vec<Range<usize>> =
+        runs(text, 16, is_symbol).filter(|line| is_random(&text[line.clone()])).collect();
+    for line in lines.iter().cloned() {
         // A diff's `+` is a symbol too. A SHA-384 in a lock file is as long as a line.
         let lengths = [line.len(), text[line.clone()].trim_start_matches('+').len()];
         let is_full = lengths.iter().any(|length| LINES.contains(length))
@@ -61,7 +65,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
         }
     }
     let mut spans: Vec<Range<usize>> = bodies.iter().filter_map(|body| key(text, body)).collect();
-    spans.extend(stumps(text));
+    spans.extend(armoured(text, &lines).chain(stumps(text)));
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|next, open| {
         let is_one = next.start <= open.end;
@@ -69,6 +73,35 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
         is_one
     });
     hits.extend(spans.into_iter().map(|span| Hit::new(Kind::Secret, "private-key", span)));
+}
+
+/// Whether `text` holds a key's armour, and so is worth reading together with what lies around it.
+pub fn holds_armour(text: &str) -> bool {
+    memchr::memmem::find(text.as_bytes(), MARK.as_bytes()).is_some()
+}
+
+/// From each line of armour, all the `lines` that follow each other away from it, however they are wrapped.
+fn armoured<'a>(
+    text: &'a str,
+    lines: &'a [Range<usize>],
+) -> impl Iterator<Item = Range<usize>> + 'a {
+    let marks =
+        memchr::memmem::find_iter(text.as_bytes(), MARK.as_bytes()).filter(|_| !lines.is_empty());
+    let is_near = |gap: Range<usize>| gap.len() <= HEADERS && !text[gap].contains("-----");
+    marks.filter_map(move |mark| {
+        let (before, after) = lines.split_at(lines.partition_point(|line| line.start < mark));
+        if let Some(Range { start, mut end }) = armour(text, mark, "BEGIN ") {
+            let body = after.iter().take_while(|line| {
+                end <= line.start && is_near(std::mem::replace(&mut end, line.end)..line.start)
+            });
+            return Some(start..body.last()?.end);
+        }
+        let Range { mut start, end } = armour(text, mark, "END ")?;
+        let body = before.iter().rev().take_while(|line| {
+            line.end <= start && is_near(line.end..std::mem::replace(&mut start, line.start))
+        });
+        Some(body.last()?.start..end)
+    })
 }
 
 /// The key that `body` is part of, if it is.

@@ -77,6 +77,8 @@ fn look_alikes_are_left_alone() {
         r#"{"method":"card","created":1748503543013}"#,
         "self.password = password1\nsecret: my-tls-secret-v2\nCACHE_KEY=v1-deps-2024-01-15-abc123",
         "npm_package_devDependencies_typescript_eslint",
+        "secret: Uint8Array\nDB_PASSWORD=$db_pass\nSECRET=settings.SECRET\nThe password is base64 encoded.",
+        r#"{"password": "Passwort"}"#,
         "postgres://user:password@localhost/shop",
         "http://localhost:8080/@scope/name",
         "1748503543012",
@@ -90,7 +92,7 @@ fn look_alikes_are_left_alone() {
         "postgres://ada:${PASSWORD}@db/shop",
         "password = read_password(1)\nPASSWORD=os.getenv(\"P\")",
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "if line == \"-----BEGIN PRIVATE KEY-----\":\n    return True",
+        "if line == \"-----BEGIN PRIVATE KEY-----\":\n    raise InvalidKeySpecException",
     ];
     assert_all(texts, |text| found(text).is_empty());
 }
