@@ -1,10 +1,10 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
-# The second step: give it the replies to the requests of prompt.yaml.
+# A chain: `cuecard run` first gets a reply to each request of prompt.yaml.
 name: combine
 model: openai/gpt-4o-mini
 
 inputs:
-  summaries: chunks
+  summaries: {type: chunks, prompt: prompt.yaml}
 
 sections:
   - {role: system, text: You merge summaries of a document's parts into one. Keep their locators.}

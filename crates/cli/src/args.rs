@@ -1,11 +1,12 @@
 //! The commands and their flags. The comments here are the help text.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-/// Compile a prompt and real data into a request that fits the model's window.
+/// Compile a prompt and real data into a request that fits the model's window, and run it.
 #[derive(Parser)]
 #[command(
     name = "cuecard",
@@ -31,7 +32,20 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Compile a prompt and its inputs into a request, and show what went into it
-    Compile(Compile),
+    Compile {
+        #[command(flatten)]
+        call: Call,
+        /// Print only the request's body, as JSON; a list of them if the prompt splits
+        #[arg(long)]
+        request: bool,
+    },
+    /// Compile a prompt, call the model and check its reply
+    Run {
+        #[command(flatten)]
+        call: Call,
+        #[command(flatten)]
+        sending: Sending,
+    },
     /// Find mistakes in prompt files, without inputs
     Check {
         /// A prompt file, or a folder to search
@@ -98,7 +112,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-pub(crate) struct Compile {
+pub(crate) struct Call {
     /// The prompt file
     #[arg(value_name = "REF")]
     pub(crate) prompt: PathBuf,
@@ -119,9 +133,22 @@ pub(crate) struct Compile {
     /// The encoding of text files that are not UTF-8, such as gbk
     #[arg(long, value_name = "E")]
     pub(crate) encoding: Option<String>,
-    /// Print only the request's body, as JSON; a list of them if the prompt splits
+}
+
+#[derive(Args)]
+pub(crate) struct Sending {
+    /// Print the reply as it comes; with --json, one object a line
     #[arg(long)]
-    pub(crate) request: bool,
+    pub(crate) stream: bool,
+    /// A model to try if the ones before it fail, in place of the prompt's; may be repeated
+    #[arg(long, value_name = "M")]
+    pub(crate) fallback: Vec<String>,
+    /// The longest wait for the reply or, in a stream, for its next piece
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) timeout: Option<Duration>,
+    /// How often a request that fails is sent again
+    #[arg(long, value_name = "N")]
+    pub(crate) retries: Option<u32>,
 }
 
 #[derive(Args)]
@@ -148,6 +175,11 @@ pub(crate) struct Reading {
     /// The file's media type, in place of what its extension says, such as text/csv
     #[arg(long, value_name = "TYPE")]
     pub(crate) media_type: Option<String>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("write a number of seconds above 0")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -1,19 +1,16 @@
 //! Each command: convert, call, convert back.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::Path;
 
 use clap::CommandFactory as _;
 use cuecard::{
-    Attachment, Channel, Checked, Diagnostic, Engine, Inputs, Options, Result, Settings,
-    TableLayout,
+    Attachment, Channel, Checked, Diagnostic, Engine, Options, Result, Settings, TableLayout,
 };
 use serde_json::json;
 
-use crate::args::{Budget, Cli, Command, Compile, Reading};
+use crate::args::{Budget, Cli, Command, Reading};
 use crate::output::Output;
-use crate::{Exit, display, progress};
+use crate::{Exit, calls, display, progress};
 
 pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     let engine = |near: &Path| {
@@ -23,7 +20,12 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     };
     let here = Path::new(".");
     match &cli.command {
-        Command::Compile(arguments) => compile(&engine(&arguments.prompt)?, arguments, output)?,
+        Command::Compile { call, request } => {
+            calls::compile(&engine(&call.prompt)?, call, *request, output)?
+        }
+        Command::Run { call, sending } => {
+            return calls::run(&engine(&call.prompt)?, call, sending, output);
+        }
         Command::Check { path, budget, strict } => {
             return check(&engine(path)?.check_path(path, &budget.options())?, *strict, output);
         }
@@ -40,8 +42,9 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             let engine = engine(here)?;
             let layout = TableLayout { separator: *separator, header_line: *header_line };
             let file = Attachment { layout, ..reading.attachment(&engine, file)? };
-            let inspection =
-                progress::shown(reading.options(), |options| engine.inspect(&file, options))?;
+            let inspection = progress::shown("reading", reading.options(), |options| {
+                engine.inspect(&file, options)
+            })?;
             output.result(&inspection, |out| display::inspection(out, &inspection))?;
             output.diagnostics(inspection.warnings());
         }
@@ -72,44 +75,6 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         }
     }
     Ok(Exit::Done)
-}
-
-fn compile(engine: &Engine, arguments: &Compile, output: Output) -> Result<()> {
-    let prompt = engine.load(&arguments.prompt)?;
-    let loaded = arguments.inputs.as_ref().map(|path| engine.load_inputs(&prompt, path));
-    let mut inputs = loaded.unwrap_or_else(|| Ok(Inputs::new()))?;
-    for (name, text) in &arguments.set {
-        inputs = inputs.set_typed(name, text);
-    }
-    let mut files = BTreeMap::<_, Vec<_>>::new();
-    for (name, path) in &arguments.file {
-        files.entry(name).or_default().push(Attachment::path(path));
-    }
-    let inputs = files.into_iter().fold(inputs, |inputs, (name, files)| inputs.files(name, files));
-    let (grants, encoding) = (arguments.grant.clone(), arguments.encoding.clone());
-    let options = Options { grants, encoding, ..arguments.budget.options() };
-    let all = progress::shown(options, |options| engine.compile_all(&prompt, &inputs, options))?;
-    let requests: Vec<_> = all.iter().map(|compiled| &compiled.request).collect();
-    let text = |out: &mut dyn Write| {
-        let gap = |out: &mut dyn Write, index| if index > 0 { writeln!(out) } else { Ok(()) };
-        all.iter()
-            .enumerate()
-            .try_for_each(|(index, one)| gap(out, index).and_then(|()| display::compiled(out, one)))
-    };
-    // The shape follows the prompt, and not how many requests these inputs happen to need.
-    match (arguments.request, prompt.is_split()) {
-        (true, true) => output.json(&requests),
-        (true, false) => output.json(&requests[0]),
-        (false, true) => output.result(&BTreeMap::from([("requests", &all)]), text),
-        (false, false) => output.result(&all[0], text),
-    }?;
-    let mut seen = BTreeSet::new();
-    let warnings = all.iter().flat_map(|compiled| &compiled.manifest.warnings);
-    let warnings: Vec<_> =
-        warnings.filter(|warning| seen.insert(&warning.message)).cloned().collect();
-    // A body has no place for them.
-    Output { json: output.json && !arguments.request }.diagnostics(&warnings);
-    Ok(())
 }
 
 fn scan(
@@ -149,7 +114,7 @@ fn check(files: &[Checked], strict: bool, output: Output) -> Result<Exit> {
 }
 
 impl Budget {
-    fn options(&self) -> Options {
+    pub(crate) fn options(&self) -> Options {
         Options {
             model: self.model.clone(),
             window: self.window,

@@ -2,6 +2,7 @@
 //! into text or JSON. Data goes to standard output, and all else to standard error.
 
 mod args;
+mod calls;
 mod commands;
 mod display;
 mod output;
@@ -10,7 +11,7 @@ mod progress;
 use std::process::ExitCode;
 
 use clap::Parser as _;
-use cuecard::{Diagnostic, ErrorKind};
+use cuecard::{Diagnostic, Error, ErrorKind};
 
 use self::args::Cli;
 use self::output::Output;
@@ -22,6 +23,15 @@ enum Exit {
     /// Input was refused, or a check failed.
     Refused = 1,
     CouldNotRun = 2,
+}
+
+impl From<&Error> for Exit {
+    fn from(error: &Error) -> Self {
+        match error.kind() {
+            ErrorKind::Refused => Self::Refused,
+            ErrorKind::Failed => Self::CouldNotRun,
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -37,10 +47,7 @@ fn main() -> ExitCode {
             let output = Output { json: cli.json };
             commands::run(&cli, output).unwrap_or_else(|error| {
                 output.error(&error);
-                match error.kind() {
-                    ErrorKind::Refused => Exit::Refused,
-                    ErrorKind::Failed => Exit::CouldNotRun,
-                }
+                Exit::from(&error)
             })
         }
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|word| word == "--json") => {

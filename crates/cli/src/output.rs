@@ -1,9 +1,10 @@
 //! Where results and diagnostics go, as JSON or as text that is coloured only on a terminal.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal as _, Write};
 
 use cuecard::{Diagnostic, Error, Result};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::display;
 
@@ -39,6 +40,13 @@ impl Output {
         })
     }
 
+    /// Prints a model's `text` at once: as it is into a pipe, and so that it cannot drive a terminal.
+    pub(crate) fn verbatim(text: &str) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        let text = if out.is_terminal() { display::inert(text) } else { text.into() };
+        out.write_all(text.as_bytes()).and_then(|()| out.flush())
+    }
+
     /// Prints warnings, which JSON results hold themselves.
     pub(crate) fn diagnostics(self, diagnostics: &[Diagnostic]) {
         self.aside(|out| diagnostics.iter().try_for_each(|one| display::diagnostic(out, one)));
@@ -49,14 +57,12 @@ impl Output {
     }
 
     pub(crate) fn error(self, error: &Error) {
-        let report =
-            serde_json::json!({"error": error.first(), "diagnostics": error.diagnostics()});
-        if !self.json || self.json(&report).is_err() {
+        if !self.json || self.json(&report(error)).is_err() {
             Self { json: false }.diagnostics(error.diagnostics());
         }
     }
 
-    fn aside(self, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    pub(crate) fn aside(self, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
         if !self.json {
             // If standard error cannot be written, there is nowhere left to say so.
             drop(write(anstream::stderr().lock(), text));
@@ -64,9 +70,17 @@ impl Output {
     }
 }
 
+pub(crate) fn report(error: &Error) -> Value {
+    json!({"error": error.first(), "diagnostics": error.diagnostics()})
+}
+
 fn write(stream: impl Write, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, stream);
-    match text(&mut out).and_then(|()| out.flush()) {
+    written(text(&mut out).and_then(|()| out.flush()))
+}
+
+pub(crate) fn written(outcome: io::Result<()>) -> Result<()> {
+    match outcome {
         // A reader such as `head` has had all that it wants.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(Error::IO, format!("cannot write the output: {error}")).into())

@@ -4,26 +4,38 @@ use std::io::IsTerminal as _;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use cuecard::{Options, Progress};
+use cuecard::{Options, Progress, WarningListener};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const DELAY: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
-const TEMPLATE: &str = "{spinner} reading {bar:30} {pos}/{len} files, {elapsed}";
+const READING: &str = "{spinner} reading {bar:30} {pos}/{len} files, {elapsed}";
+const OTHERWISE: &str = "{spinner} {msg}, {elapsed}";
 
 /// Runs `work` with `options` that report to a bar on standard error, and clears that afterwards.
-pub(crate) fn shown<T>(options: Options, work: impl FnOnce(&Options) -> T) -> T {
+/// While no file is being read, it says what `work` is `doing`.
+pub(crate) fn shown<T>(
+    doing: &'static str,
+    options: Options,
+    work: impl FnOnce(&Options) -> T,
+) -> T {
     if !std::io::stderr().is_terminal() {
         return work(&options);
     }
-    let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
-    let bar =
-        ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::hidden()).with_style(style);
-    let reported = bar.clone();
+    let style = |template| ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::hidden());
+    let bar = bar.with_style(style(OTHERWISE)).with_message(doing);
+    let (reported, suspended) = (bar.clone(), bar.clone());
     let report = move |Progress { done, total }| {
+        if done == 0 || done == total {
+            reported.set_style(style(if done == total { OTHERWISE } else { READING }));
+        }
         reported.set_length(total as u64);
         reported.set_position(done as u64);
     };
+    let on_warning = options.on_warning.clone().map(|tell| -> Arc<WarningListener> {
+        Arc::new(move |warning| suspended.suspend(|| tell(warning)))
+    });
     let (running, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -38,6 +50,6 @@ pub(crate) fn shown<T>(options: Options, work: impl FnOnce(&Options) -> T) -> T 
             }
         });
         let _running = running;
-        work(&Options { progress: Some(Arc::new(report)), ..options })
+        work(&Options { progress: Some(Arc::new(report)), on_warning, ..options })
     })
 }

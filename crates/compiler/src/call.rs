@@ -1,11 +1,11 @@
 //! One call on its way through the stages.
 
-use cuecard_core::{Diagnostic, Digest, Error, Role, grouped, listed};
-use cuecard_tokens::Estimated;
+use cuecard_core::{Diagnostic, Digest, Error, Role, abridged, grouped, listed};
+use cuecard_tokens::{Estimated, Templated};
 
 use crate::budget::{
-    Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Packed, Room, Setting, Stock,
-    Supply, TextSupply, ToolSupply,
+    Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Room, Setting, Stock, Supply,
+    TextSupply, ToolSupply,
 };
 use crate::compile::{Compiled, Context};
 use crate::emit::Request;
@@ -111,20 +111,28 @@ impl Call<'_> {
 
     fn compile(&self, sent: usize) -> Result<Compiled, Error> {
         let Self { prompt, context, watch, room, .. } = *self;
-        let fixed = Fixed::new(prompt, &self.rules, context.meter(prompt, watch));
-        let has_schema = fixed.schema_tokens > 0;
+        let (meter, model) = (context.meter(prompt, watch), context.counter.model());
+        let mut fixed = Fixed::new(prompt, &self.rules, meter).repairing(context.repair, meter);
+        let has_schema = fixed.format.schema_tokens > 0;
+        let (format, parameters) = (fixed.format.field.take(), fixed.parameters.clone());
         let mut budget = Budget::new(context.counter, room, fixed, self.entries(sent));
-        let Packed { messages, tools, used } = budget.fill(context.world)?;
+        let mut packed = budget.fill(context.world)?;
         let (sections, ledger) = budget.account(&prompt.identity)?;
         guard::refusal(&ledger.findings)?;
-        let request = Request::new(prompt, context.counter.model(), room.reserve, messages, tools);
+        let (used, templated) = (packed.used, packed.templated.take());
+        let request = Request::new(model, packed, format, room.reserve, parameters);
 
-        let model = context.counter.model();
-        let mut estimated = context.counter.estimates(&request.messages, &request.tools);
+        let is_framed_exactly = matches!(templated, Some(Ok(Templated { is_exact: true, .. })));
+        let mut estimated =
+            context.counter.estimates(&request.messages, &request.tools, is_framed_exactly);
         estimated.extend(has_schema.then_some(Estimated::OutputSchema));
         let margin = model.margin.filter(|_| !context.counter.is_exact());
-        let warnings =
-            self.warnings.iter().cloned().chain(ledger.warnings).map(|one| watch.redact(one));
+        let unsent = request
+            .unsent()
+            .into_iter()
+            .chain(templated.and_then(|outcome| template_warning(&model.id, outcome)));
+        let warnings = self.warnings.iter().cloned().chain(ledger.warnings).chain(unsent);
+        let warnings = warnings.map(|one| watch.redact(one));
         let warnings = warnings.chain(guard::warnings(&ledger.findings)).collect();
         let manifest = Manifest {
             prompt: prompt.identity.clone(),
@@ -224,6 +232,18 @@ impl Call<'_> {
             _ => Box::new(TextSupply::new(plan, meter, candidates.clone())),
         }
     }
+}
+
+/// What is worth saying of the `outcome` of the chat template of `model`.
+fn template_warning(model: &str, outcome: Result<Templated, String>) -> Option<Diagnostic> {
+    let what = match outcome {
+        Ok(Templated { omits_tools: false, .. }) => return None,
+        Ok(_) => "has no place for tools, so the model will not see them".to_owned(),
+        Err(why) => {
+            format!("refuses this request, and the server may too: {}", abridged(&why, 200))
+        }
+    };
+    Some(Diagnostic::warning("chat-template", format!("the chat template of {model} {what}")))
 }
 
 /// How many chunks of a split have been sent with the request of `manifest`, unless that is all of them.

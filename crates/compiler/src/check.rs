@@ -8,8 +8,8 @@ use crate::budget::{Budget, Candidate, Entry, Fixed, Room, TextSupply};
 use crate::compile::Context;
 use crate::guard::Watch;
 use crate::load::section::{Kind, Plan};
-use crate::load::{InputType, Prompt};
-use crate::render::{Template, Text, Trust};
+use crate::load::{Pace, Prompt};
+use crate::render::{Template, Text};
 
 /// Less stable text than this, outside the system message, is not worth moving for the cache.
 const WORTH_CACHING: usize = 64;
@@ -86,47 +86,10 @@ fn check_size(
         .map(drop)
 }
 
-/// How often content changes. It should never change less often than what is ahead of it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Pace {
-    Never,
-    /// With the user or the conversation: a name, a document. A history only grows, so it is here.
-    Conversation,
-    /// With the question, as the choice of ranked chunks does.
-    Question,
-    /// With every call: the question itself, the time.
-    Call,
-}
-
-fn input_pace(prompt: &Prompt, input: usize) -> Pace {
-    match (prompt.inputs[input].kind, prompt.inputs[input].trust) {
-        (InputType::Datetime, _) => Pace::Call,
-        (InputType::Chunks | InputType::Vector, _) => Pace::Question,
-        (InputType::Messages | InputType::Files, _) => Pace::Conversation,
-        (InputType::Tools | InputType::Boolean, _) | (_, Trust::Trusted) => Pace::Never,
-        (InputType::Text, _) => Pace::Call,
-        // Without a declared type, only its name says that an input is the time.
-        (InputType::Json, _)
-            if matches!(&*prompt.inputs[input].name, "now" | "time" | "timestamp") =>
-        {
-            Pace::Call
-        }
-        _ => Pace::Conversation,
-    }
-}
-
-fn pace(prompt: &Prompt, plan: &Plan) -> Pace {
-    let fastest = plan.inputs().into_iter().map(|input| input_pace(prompt, input)).max();
-    match &plan.kind {
-        Kind::Files(files) if !files.rank_by.is_empty() => Pace::Question,
-        _ => fastest.unwrap_or(Pace::Never),
-    }
-}
-
 /// The safety rules open the request, so nothing in them should change with every call.
 fn check_rules(prompt: &Prompt) -> impl Iterator<Item = Diagnostic> {
     let changes =
-        |rule: &&Template| rule.reads.inputs().any(|input| input_pace(prompt, input) == Pace::Call);
+        |rule: &&Template| rule.reads.inputs().any(|input| prompt.input_pace(input) == Pace::Call);
     prompt.safety.iter().filter(changes).map(|rule| {
         let message = "a safety rule changes between calls and opens the request, which spoils prefix caching";
         Diagnostic::warning("cache-order", message).hint("print the changing value in a late section").at(rule.place())
@@ -141,7 +104,7 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
             templates.filter_map(|template| Some(template.fixed_text(start(template)?, sections)));
         texts.map(|text| Bpe::o200k_base().count(&text)).max().unwrap_or(0)
     };
-    let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, pace(prompt, plan)));
+    let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, prompt.pace(plan)));
     let plans: Vec<_> =
         plans.filter(|(plan, _)| !matches!(plan.kind, Kind::Tools { .. })).collect();
     let mut found = Vec::new();
@@ -159,7 +122,7 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
             _ => true,
         };
         let behind = tokens(plan, &|template| {
-            template.first_read(|input| input_pace(prompt, input) == Pace::Call)
+            template.first_read(|input| prompt.input_pace(input) == Pace::Call)
         });
         let (what, hint) = match plans[index + 1..].iter().find(is_spoilt) {
             Some((later, _)) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error, Message, Role};
-use cuecard_guard::{Guard, Leak, Masks, Scans};
+use cuecard_guard::{Guard, Leak, LeakCheck, Masks, Scans};
 use cuecard_tokens::Counter;
 use serde::Serialize;
 
@@ -35,6 +35,17 @@ pub struct Context<'a> {
     pub guard: &'a Guard,
     /// What earlier calls have found in their texts.
     pub scans: &'a Scans,
+    /// A reply that the request is to ask for again.
+    pub repair: Option<Repair<'a>>,
+}
+
+/// A reply that was not in the output format. The request ends with it, and with what is wrong.
+#[derive(Debug, Clone, Copy)]
+pub struct Repair<'a> {
+    /// The reply as the model wrote it, with nothing restored.
+    pub reply: &'a str,
+    /// What is wrong with it.
+    pub violation: &'a str,
 }
 
 impl<'a> Context<'a> {
@@ -43,7 +54,7 @@ impl<'a> Context<'a> {
             watch,
             counter: self.counter,
             locale: prompt.locale,
-            shield: Shield::new(self.counter.model()),
+            shield: Shield::new(&self.counter),
         }
     }
 }
@@ -76,13 +87,23 @@ impl Compiled {
 
     /// Where `reply` repeats much of the system text, or a secret that was in that or was masked.
     pub fn leaks(&self, reply: &str) -> Vec<Leak> {
+        self.leak_check().leaks(reply)
+    }
+
+    /// The values that were masked, for a reply that is restored as it streams.
+    pub fn masks(&self) -> &Masks {
+        &self.masks
+    }
+
+    /// What [`Self::leaks`] looks for, to be used on several texts or on a stream.
+    pub fn leak_check(&self) -> LeakCheck {
         let system = self.request.messages.iter().filter(|message| message.role == Role::System);
         // A document is there to be quoted, and the explanation of fences is no one's secret.
         let own: String = system.flat_map(Message::texts).map(Fence::outside).collect();
         let own = [Locale::En, Locale::Zh]
             .iter()
             .fold(own, |own, locale| own.replace(locale.fences(), ""));
-        cuecard_guard::leaks(reply, &own, &self.masks)
+        LeakCheck::new(&own, &self.masks)
     }
 }
 
@@ -122,6 +143,17 @@ pub fn compile_all(
         }
         Ok(all)
     })
+}
+
+/// The request of a split after those that `sent` so many chunks and, unless it is the last, how many
+/// have been sent with it. Each may be for another model. Its manifest does not say which one it is.
+pub fn compile_part(
+    prompt: &Prompt,
+    inputs: &Inputs,
+    context: &Context<'_>,
+    sent: usize,
+) -> Result<(Compiled, Option<usize>), Error> {
+    with_call(prompt, inputs, context, |call| call.request(sent))
 }
 
 /// Has the world read and index the files among `inputs` as the sections of `prompt` will ask for them.

@@ -30,12 +30,13 @@ mod world;
 mod yaml;
 
 pub use check::check;
-pub use compile::{Compiled, Context, compile, compile_all, prepare};
+pub use compile::{Compiled, Context, Repair, compile, compile_all, compile_part, prepare};
 pub use emit::Request;
-pub use inputs::{Attachment, Inputs, Origin, Retrieved};
+pub use inputs::{Attachment, Inputs, Origin, Retrieved, Step, exact_json};
 pub use load::{
-    Arrange, ChangelogEntry, Fragments, Input, InputDeclaration, InputType, Locale, Metadata,
-    OutputFormat, Overflow, Prompt, PromptBuilder, Section, prompt_schema,
+    Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType, Locale,
+    Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules, Section, Verdict,
+    prompt_schema,
 };
 pub use manifest::{
     Finding, Manifest, Piece, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,

@@ -136,6 +136,13 @@ impl Locale {
         self.pick("[older result left out]", "[较早的结果已省略]")
     }
 
+    pub(crate) fn repair(self, violation: &str) -> String {
+        self.pick(
+            format!("That reply is not in the required format: {violation}\nReply again, with only the corrected JSON."),
+            format!("上面的回复不符合要求的格式：{violation}\n请重新回复，只给出改正后的 JSON。"),
+        )
+    }
+
     pub(crate) fn json_reply(self, schema: Option<&serde_json::Value>) -> String {
         match schema {
             None => self.pick("Reply with one JSON object only.", "只回复一个 JSON 对象。").into(),

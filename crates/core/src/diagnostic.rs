@@ -151,6 +151,14 @@ pub fn grouped(number: usize) -> String {
     }
 }
 
+/// `text`, or its first `bytes` and an ellipsis.
+pub fn abridged(text: &str, bytes: usize) -> String {
+    match text.len() <= bytes {
+        true => text.to_owned(),
+        false => format!("{}…", &text[..text.floor_char_boundary(bytes)]),
+    }
+}
+
 /// `3, 7, 9`, or the first few of `things` and how many more there are.
 pub fn listed(things: &[impl fmt::Display]) -> String {
     const LISTED: usize = 12;

@@ -7,6 +7,9 @@ use sha2::{Digest as _, Sha256};
 pub struct Digest(Sha256);
 
 impl Digest {
+    /// The number of its hex digits.
+    pub const LENGTH: usize = 16;
+
     /// The digest of `bytes`.
     pub fn of(bytes: impl AsRef<[u8]>) -> String {
         let mut digest = Self::default();

@@ -13,13 +13,16 @@ pub struct Error(Vec<Diagnostic>);
 pub enum ErrorKind {
     /// The prompt or the data was refused.
     Refused,
-    /// The system could not do the work, as when a file cannot be opened.
+    /// The system could not do the work, as when a file cannot be opened or a provider does not answer.
     Failed,
 }
 
 impl Error {
     /// The code of a diagnostic for a failure of the system.
     pub const IO: &str = "io";
+
+    /// The code of a diagnostic for work that its caller called off.
+    pub const CANCELLED: &str = "cancelled";
 
     /// Gives `diagnostics` back if they are only warnings.
     pub fn check(mut diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Self> {
@@ -51,6 +54,13 @@ impl Error {
         Self(self.0.into_iter().map(change).collect())
     }
 
+    /// With `warnings` after its own diagnostics.
+    #[must_use]
+    pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = Diagnostic>) -> Self {
+        self.0.extend(warnings);
+        self
+    }
+
     /// The first error.
     pub fn first(&self) -> &Diagnostic {
         &self.0[0]
@@ -63,7 +73,11 @@ impl Error {
 
     /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
-        if self.first().code == Self::IO { ErrorKind::Failed } else { ErrorKind::Refused }
+        match self.first().code {
+            Self::IO | Self::CANCELLED => ErrorKind::Failed,
+            code if code.starts_with("provider-") => ErrorKind::Failed,
+            _ => ErrorKind::Refused,
+        }
     }
 }
 

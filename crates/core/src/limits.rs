@@ -18,6 +18,8 @@ pub struct Limits {
     pub folder_bytes: u64,
     /// The memory that an engine may keep parsed files, indexes, images and vectors in, in bytes.
     pub cache_bytes: u64,
+    /// The disk space that fetched embeddings may take, in bytes.
+    pub vector_bytes: u64,
     /// The width of one image times its height.
     pub pixels: u64,
     /// How deep lists and maps may lie inside each other.
@@ -33,6 +35,7 @@ impl Default for Limits {
             folder_files: 50_000,
             folder_bytes: 1 << 30,
             cache_bytes: 512 << 20,
+            vector_bytes: 1 << 30,
             pixels: 80_000_000,
             nesting: 128,
         }

@@ -1,14 +1,18 @@
 //! What cuecard knows of a model.
 
+use std::fmt;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// A model's limits, prices and ways of counting.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ModelCard {
     /// `provider/model`.
     pub id: String,
+    /// How its provider is spoken to.
+    pub api: Api,
     /// The tokens that a request and its reply may take together.
     pub window: usize,
     /// The longest reply, in tokens.
@@ -52,6 +56,39 @@ impl ModelCard {
     }
 }
 
+/// The form of a provider's requests, replies and errors.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    /// OpenAI's own Chat Completions.
+    OpenAi,
+    /// Chat Completions as other servers take them: llama.cpp, vLLM, Ollama, DeepSeek.
+    #[default]
+    Compatible,
+    /// The same, with Alibaba's meaning of the error codes.
+    DashScope,
+    /// Anthropic's Messages.
+    Anthropic,
+    /// Gemini's `generateContent`.
+    Gemini,
+}
+
+impl Api {
+    /// Whether it is Chat Completions on a server that is not OpenAI's.
+    pub fn is_compatible(self) -> bool {
+        matches!(self, Self::Compatible | Self::DashScope)
+    }
+
+    /// The key of a message's `provider_data` that holds what only this API takes back.
+    pub fn replay_key(self) -> Option<&'static str> {
+        match self {
+            Self::Anthropic => Some("anthropic"),
+            Self::Gemini => Some("gemini"),
+            Self::OpenAi | Self::Compatible | Self::DashScope => None,
+        }
+    }
+}
+
 /// A kind of input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -74,9 +111,8 @@ pub struct Price {
     pub cached: Option<f64>,
 }
 
-/// A built-in way to count text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// What text is counted with.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Tokenizer {
     /// The vocabulary of GPT-4o and later.
     O200kBase,
@@ -86,17 +122,35 @@ pub enum Tokenizer {
     Estimate,
     /// A closer stand-in for a large multilingual vocabulary, such as Gemini's or Qwen's.
     EstimateLarge,
+    /// The `tokenizer.json` and chat template in a folder.
+    Folder(PathBuf),
+    /// Those of a model on Hugging Face: `owner/name`, or `owner/name@revision`.
+    Hub(String),
 }
 
 impl Tokenizer {
-    /// Its name in settings.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::O200kBase => "o200k_base",
-            Self::Cl100kBase => "cl100k_base",
-            Self::Estimate => "estimate",
-            Self::EstimateLarge => "estimate_large",
-        }
+    /// Those that need no file.
+    pub const BUILT_IN: [Self; 4] =
+        [Self::O200kBase, Self::Cl100kBase, Self::Estimate, Self::EstimateLarge];
+}
+
+/// Its name in settings.
+impl fmt::Display for Tokenizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::O200kBase => "o200k_base".into(),
+            Self::Cl100kBase => "cl100k_base".into(),
+            Self::Estimate => "estimate".into(),
+            Self::EstimateLarge => "estimate_large".into(),
+            Self::Folder(path) => path.to_string_lossy(),
+            Self::Hub(name) => name.into(),
+        })
+    }
+}
+
+impl Serialize for Tokenizer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -7,7 +7,8 @@ use cuecard_core::{Diagnostic, Digest};
 use foldhash::HashMap;
 
 use crate::cache::{Kept, Key};
-use crate::{Engine, Options, Result, disk, folder};
+use crate::run::Run;
+use crate::{Engine, Options, Reply, Result, RunResult, disk, folder};
 
 /// What [`Engine::bind`] gives. Its files are as they were then: it neither reads nor hashes them
 /// again, and holds on to them however full the engine's cache is. Share one between threads.
@@ -93,7 +94,7 @@ impl Engine {
             let listed: Vec<_> = listed.collect::<Result<_, Diagnostic>>()?;
             Ok::<_, Diagnostic>(listed.into_iter().flatten().map(&mut hold).collect())
         })?;
-        self.run(&prompt, options, Some(&pins), |context| {
+        self.with_context(&prompt, options, Some(&pins), |context| {
             cuecard_compiler::prepare(&prompt, &inputs, context)
         })?;
         Ok(BoundPrompt {
@@ -108,22 +109,46 @@ impl Engine {
 impl BoundPrompt {
     /// The like of [`Engine::compile`], with the bound inputs and these, which win where both have one.
     pub fn compile(&self, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        self.run(inputs, options, cuecard_compiler::compile)
+        self.compile_with(inputs, options, cuecard_compiler::compile)
     }
 
     /// The like of [`Engine::compile_all`].
     pub fn compile_all(&self, inputs: &Inputs, options: &Options) -> Result<Vec<Compiled>> {
-        self.run(inputs, options, cuecard_compiler::compile_all)
+        self.compile_with(inputs, options, cuecard_compiler::compile_all)
     }
 
-    fn run<T>(
+    /// The like of [`Engine::run`].
+    pub async fn run(&self, inputs: &Inputs, options: &Options) -> RunResult<Reply> {
+        self.running(&self.inputs.clone().and(inputs), options).one(None).await
+    }
+
+    /// The like of [`Engine::stream`].
+    pub async fn stream(
+        &self,
+        inputs: &Inputs,
+        options: &Options,
+        mut on_text: impl FnMut(&str) + Send,
+    ) -> RunResult<Reply> {
+        self.running(&self.inputs.clone().and(inputs), options).one(Some(&mut on_text)).await
+    }
+
+    /// The like of [`Engine::run_all`].
+    pub async fn run_all(&self, inputs: &Inputs, options: &Options) -> RunResult<Vec<Reply>> {
+        self.running(&self.inputs.clone().and(inputs), options).all().await
+    }
+
+    fn running<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {
+        Run { engine: &self.engine, prompt: &self.prompt, inputs, options, pins: Some(&self.pins) }
+    }
+
+    fn compile_with<T>(
         &self,
         inputs: &Inputs,
         options: &Options,
         compile: fn(&Prompt, &Inputs, &cuecard_compiler::Context<'_>) -> Result<T>,
     ) -> Result<T> {
         let inputs = self.inputs.clone().and(inputs);
-        self.engine.run(&self.prompt, options, Some(&self.pins), |context| {
+        self.engine.with_context(&self.prompt, options, Some(&self.pins), |context| {
             compile(&self.prompt, &inputs, context)
         })
     }

@@ -1,15 +1,22 @@
 //! What an engine keeps between calls, by content and within a bound: parsed files with their indexes,
-//! prepared images and vectors. A file that changes has another hash, so nothing is ever stale.
+//! prepared images, vectors and schemas. A file that changes has another hash, so nothing is ever stale.
 
 use std::sync::Arc;
 
 use cuecard_compiler::Parsed;
-use cuecard_core::Picture;
+use cuecard_core::{Picture, Tokenizer};
 use cuecard_guard::Scans;
 use cuecard_intake::TableLayout;
-use cuecard_tokens::Counts;
+use cuecard_tokens::{Counts, OpenModel};
+use jsonschema::Validator;
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+
+/// More than one project uses at a time. Each takes up to a few hundred MB.
+const OPEN_MODELS: usize = 16;
+
+/// About how many bytes a validator takes for each of its schema.
+const SCHEMA_WEIGHT: usize = 20;
 
 /// All that a result depends on.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -32,6 +39,8 @@ pub(crate) enum Key {
         embedder: Arc<str>,
         text_version: String,
     },
+    /// A JSON Schema as text.
+    Schema(String),
 }
 
 #[derive(Debug, Clone)]
@@ -39,6 +48,8 @@ pub(crate) enum Kept {
     File(Arc<Parsed>),
     Picture(Picture),
     Vector(Arc<[f32]>),
+    /// With the length of its text.
+    Schema(Arc<Validator>, usize),
 }
 
 /// A result with the bytes that it took when it was put in.
@@ -58,6 +69,7 @@ pub(crate) struct Cache {
     results: quick_cache::sync::Cache<Key, Weighed, ByBytes>,
     pub(crate) counts: Counts,
     pub(crate) scans: Scans,
+    pub(crate) open_models: quick_cache::sync::Cache<Tokenizer, Arc<OpenModel>>,
 }
 
 /// How much use an engine has had of its cache of files, images and vectors.
@@ -86,7 +98,8 @@ impl Cache {
             DefaultHashBuilder::default(),
             DefaultLifecycle::default(),
         );
-        Self { results, counts: Counts::default(), scans: Scans::default() }
+        let open_models = quick_cache::sync::Cache::new(OPEN_MODELS);
+        Self { results, counts: Counts::default(), scans: Scans::default(), open_models }
     }
 
     pub(crate) fn get(&self, key: &Key) -> Option<Kept> {
@@ -99,6 +112,7 @@ impl Cache {
             Kept::File(parsed) => parsed.weight(),
             Kept::Picture(picture) => picture.bytes.len(),
             Kept::Vector(vector) => size_of_val(&**vector),
+            Kept::Schema(_, bytes) => bytes * SCHEMA_WEIGHT,
         };
         self.results.insert(key, (kept, bytes));
     }

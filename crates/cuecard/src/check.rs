@@ -23,14 +23,19 @@ impl Engine {
     /// Everything worth saying about a loaded prompt: unused inputs, required text that cannot fit,
     /// and an order that spoils prefix caching. Without any model, its size is not checked.
     pub fn check(&self, prompt: &Prompt, options: &Options) -> Vec<Diagnostic> {
-        let checked = self.run(prompt, options, None, |context| {
+        let checked = self.with_context(prompt, options, None, |context| {
             Ok(cuecard_compiler::check(prompt, Some(context)))
         });
-        checked.unwrap_or_else(|no_card| {
+        let mut found = checked.unwrap_or_else(|no_card| {
             let unknown =
                 Some(no_card.first().clone()).filter(|mistake| mistake.code != "no-model");
             unknown.into_iter().chain(cuecard_compiler::check(prompt, None)).collect()
-        })
+        });
+        let (fallback, place) = prompt.fallback();
+        found
+            .extend(fallback.iter().filter_map(|id| Some(self.card(id).err()?.at(place.cloned()))));
+        found.extend(crate::reply::check_schema(prompt, &self.cache).err());
+        found
     }
 
     /// Loads and checks the prompt file at `path`, or each one below that folder which git does not

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use cuecard_compiler::{Attachment, Compiled, Context, Document, Inputs, Prompt};
 use cuecard_core::{Diagnostic, Image, ModelCard};
 use cuecard_intake::{Grain, Route};
-use cuecard_tokens::{Counter, Encoder};
+use cuecard_tokens::Counter;
 use serde::Serialize;
 
 use crate::bound::Pins;
 use crate::cache::{Cache, CacheUse};
-use crate::host::{Host, Progress};
-use crate::{Embedder, Inspection, Result, Settings, disk};
+use crate::host::Host;
+use crate::{Inspection, Options, Result, Settings, disk};
 
 /// Does all of cuecard's work under one project's [`Settings`]. Keep one, and share it between
 /// threads: it remembers parsed files, indexes and counts by their content. Its clones share that cache.
@@ -27,27 +27,6 @@ impl Default for Engine {
     fn default() -> Self {
         Self::new(Settings::default())
     }
-}
-
-/// What one call may set besides its inputs.
-#[derive(Clone, Default)]
-pub struct Options {
-    /// Overrides the prompt's model.
-    pub model: Option<String>,
-    /// Overrides the prompt's window.
-    pub window: Option<usize>,
-    /// Overrides the prompt's reserve.
-    pub reserve: Option<usize>,
-    /// The scopes that the call is granted, for sections with `requires`.
-    pub grants: Vec<String>,
-    /// The encoding of text files that name none and have no byte order mark.
-    pub encoding: Option<String>,
-    /// Counts text in place of the model's built-in tokenizer, with no margin.
-    pub encoder: Option<Arc<dyn Encoder>>,
-    /// Gives vectors for queries and chunks that have none, so that `rank_by` matches by meaning too.
-    pub embedder: Option<Arc<dyn Embedder>>,
-    /// Is told as files are read, from any thread.
-    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
 /// The size of a text or an image for one model.
@@ -75,7 +54,7 @@ impl Engine {
         &self.settings
     }
 
-    /// Loads the prompt file at `path`, with its fragments.
+    /// Loads the prompt file at `path`, with its fragments and the steps of its chain.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Prompt> {
         let (path, limits) = (path.as_ref(), &self.settings.limits);
         let fragments = |relative: &str| disk::fragment(disk::folder(path), relative, limits);
@@ -106,7 +85,7 @@ impl Engine {
 
     /// Compiles `prompt` with `inputs` into a request that fits, or says why there is none.
     pub fn compile(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        self.run(prompt, options, None, |context| {
+        self.with_context(prompt, options, None, |context| {
             cuecard_compiler::compile(prompt, inputs, context)
         })
     }
@@ -119,27 +98,37 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> Result<Vec<Compiled>> {
-        self.run(prompt, options, None, |context| {
+        self.with_context(prompt, options, None, |context| {
             cuecard_compiler::compile_all(prompt, inputs, context)
         })
     }
 
     /// Counts `text`.
     pub fn count(&self, text: &str, options: &Options) -> Result<Count> {
-        Ok(count_text(&options.counter(&self.model(None, options)?), text))
+        Ok(self
+            .counting(&self.model(None, options)?, options, |counter| count_text(&counter, text))?)
     }
 
     /// Counts a file: a text format as the text that it is, a document as the text of its chunks, and
     /// an image at the size at which it would be sent.
     pub fn count_file(&self, file: &Attachment, options: &Options) -> Result<Count> {
-        let (model, limits) = (self.model(None, options)?, &self.settings.limits);
-        let counter = options.counter(&model);
-        let count = self.host(options, None).with_file(file, file.file_name(), |file| {
+        let model = self.model(None, options)?;
+        Ok(self.counting(&model, options, |counter| self.count_with(counter, file, options))??)
+    }
+
+    fn count_with(
+        &self,
+        counter: Counter<'_>,
+        file: &Attachment,
+        options: &Options,
+    ) -> Result<Count, Diagnostic> {
+        let (model, limits) = (counter.model(), &self.settings.limits);
+        self.host(options, None).with_file(file, file.file_name(), |file| {
             if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
                 return Ok(count_text(&counter, &cuecard_intake::decode(file)?));
             }
             let source = cuecard_intake::read(file, Grain::Size, limits)?;
-            cuecard_intake::route(&source.media_type, &model).require(file.name, &model)?;
+            cuecard_intake::route(&source.media_type, model).require(file.name, model)?;
             let Some(&Image { width, height, .. }) = source.image() else {
                 let headers = source.tables().map(|table| table.header().into());
                 let texts: Vec<_> = headers
@@ -150,13 +139,12 @@ impl Engine {
             let (width, height) =
                 counter.image_size(width, height, usize::MAX).unwrap_or((width, height));
             Ok(Count { tokens: counter.image(width, height), exact: counter.is_exact_on_images() })
-        });
-        Ok(count?)
+        })
     }
 
     /// Parses a file into its chunks and, if `options` name a model, routes it to that.
     pub fn inspect(&self, file: &Attachment, options: &Options) -> Result<Inspection> {
-        let model = options.model.as_ref().map(|id| self.settings.models.get(id)).transpose()?;
+        let model = options.model.as_ref().map(|id| self.card(id)).transpose()?;
         self.host(options, None)
             .with_file(file, file.file_name(), |file| {
                 let media_type = cuecard_intake::media_type(file, &self.settings.limits)?;
@@ -173,7 +161,7 @@ impl Engine {
 
     /// How files of `media_type` reach `model`, or why they do not.
     pub fn route(&self, media_type: &str, model: &str) -> Result<Route> {
-        Ok(cuecard_intake::route(media_type, &self.settings.models.get(model)?))
+        Ok(cuecard_intake::route(media_type, &self.card(model)?))
     }
 
     /// The card of the call's model, else of the prompt's, else of the default in settings.
@@ -193,54 +181,68 @@ impl Engine {
                     "pass `--model openai/gpt-4o`, or set `model` in the prompt or in cuecard.yaml",
                 )
             })?;
-        self.settings.models.get(id).map_err(|unknown| unknown.at(place.cloned()))
+        self.card(id).map_err(|unknown| unknown.at(place.cloned()))
+    }
+
+    pub(crate) fn card(&self, id: &str) -> Result<ModelCard, Diagnostic> {
+        let card = self.settings.models.get(id)?;
+        Ok(ModelCard { api: self.settings.providers.api(card.provider()), ..card })
+    }
+
+    /// Runs `work` with what counts for `model`.
+    pub(crate) fn counting<T>(
+        &self,
+        model: &ModelCard,
+        options: &Options,
+        work: impl FnOnce(Counter<'_>) -> T,
+    ) -> Result<T, Diagnostic> {
+        if let Some(encoder) = &options.encoder {
+            return Ok(work(Counter::with_encoder(model, &**encoder)));
+        }
+        let open = self.open_model(model, options)?;
+        Ok(work(
+            open.as_ref()
+                .map_or_else(|| Counter::new(model), |open| Counter::with_open(model, open)),
+        ))
     }
 
     /// Runs `work` on `prompt` in the context that `options` give.
-    pub(crate) fn run<T>(
+    pub(crate) fn with_context<T>(
         &self,
         prompt: &Prompt,
         options: &Options,
         pins: Option<&Pins>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {
-        let model = self.model(Some(prompt), options)?;
-        // A caller's own encoder has no name to remember its counts under.
-        let counter = match options.encoder {
-            Some(_) => options.counter(&model),
-            None => Counter::with_memo(&model, &self.cache.counts),
-        };
+        self.with_model(&self.model(Some(prompt), options)?, options, pins, work)
+    }
+
+    pub(crate) fn with_model<T>(
+        &self,
+        model: &ModelCard,
+        options: &Options,
+        pins: Option<&Pins>,
+        work: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<T> {
         let Options { window, reserve, ref grants, .. } = *options;
-        let (guard, scans) = (&self.settings.guard, &self.cache.scans);
-        work(&Context {
-            counter,
-            window,
-            reserve,
-            grants,
-            world: &self.host(options, pins),
-            guard,
-            scans,
-        })
+        let (guard, scans, world) =
+            (&self.settings.guard, &self.cache.scans, &self.host(options, pins));
+        self.counting(model, options, |counter| {
+            // A caller's own encoder has no name to remember its counts under.
+            let counter = if options.encoder.is_some() {
+                counter
+            } else {
+                counter.remembering(&self.cache.counts)
+            };
+            work(&Context { counter, window, reserve, grants, world, guard, scans, repair: None })
+        })?
     }
 
     pub(crate) fn host<'a>(&'a self, options: &'a Options, pins: Option<&'a Pins>) -> Host<'a> {
-        Host { limits: &self.settings.limits, cache: &self.cache, options, pins }
+        Host { settings: &self.settings, cache: &self.cache, options, pins }
     }
 }
 
 fn count_text(counter: &Counter<'_>, text: &str) -> Count {
     Count { tokens: counter.text(text), exact: counter.is_exact() }
-}
-
-impl Options {
-    /// Options that name the model and nothing else.
-    pub fn for_model(model: impl Into<String>) -> Self {
-        Self { model: Some(model.into()), ..Self::default() }
-    }
-
-    fn counter<'a>(&'a self, model: &'a ModelCard) -> Counter<'a> {
-        self.encoder
-            .as_deref()
-            .map_or_else(|| Counter::new(model), |encoder| Counter::with_encoder(model, encoder))
-    }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard_compiler::{Attachment, Origin, Parsed, Reading, World};
-use cuecard_core::{Diagnostic, Digest, Image, Limits, Picture, Source};
+use cuecard_core::{Diagnostic, Digest, Image, Picture, Source};
 use cuecard_intake::{File, Grain};
 use rayon::prelude::*;
 
 use crate::bound::Pins;
 use crate::cache::{Cache, Kept, Key};
-use crate::{Options, disk, embed, folder};
+use crate::{Options, Settings, disk, folder};
 
 /// Fewer bytes than this are parsed in about the time that threads take to start.
 const PARALLEL_BYTES: u64 = 256 << 10;
@@ -25,7 +25,7 @@ pub struct Progress {
 }
 
 pub(crate) struct Host<'a> {
-    pub(crate) limits: &'a Limits,
+    pub(crate) settings: &'a Settings,
     pub(crate) cache: &'a Cache,
     pub(crate) options: &'a Options,
     pub(crate) pins: Option<&'a Pins>,
@@ -40,7 +40,7 @@ impl Host<'_> {
     ) -> Result<T, Diagnostic> {
         work(&File {
             name,
-            bytes: &disk::bytes(attachment, self.limits)?,
+            bytes: &disk::bytes(attachment, &self.settings.limits)?,
             media_type: attachment.media_type.as_deref(),
             encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
             layout: attachment.layout,
@@ -75,7 +75,8 @@ impl Host<'_> {
             {
                 return Ok((key, parsed, false));
             }
-            let source = cuecard_intake::read_version(file, &version, reading.grain, self.limits)?;
+            let source =
+                cuecard_intake::read_version(file, &version, reading.grain, &self.settings.limits)?;
             Ok((key, Arc::new(Parsed::new(source)), true))
         })?;
         let has_grown = parsed.prepare(reading);
@@ -107,7 +108,7 @@ fn size(file: &Attachment) -> u64 {
 
 impl World for Host<'_> {
     fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic> {
-        if attachment.is_found { Ok(None) } else { folder::list(attachment, self.limits) }
+        if attachment.is_found { Ok(None) } else { folder::list(attachment, &self.settings.limits) }
     }
 
     fn read(
@@ -152,17 +153,16 @@ impl World for Host<'_> {
         if let Some(Kept::Picture(picture)) = self.cache.get(&key) {
             return Ok(picture);
         }
-        let picture = cuecard_intake::prepare(&source.name, image, size, self.limits)?;
+        let picture = cuecard_intake::prepare(&source.name, image, size, &self.settings.limits)?;
         self.cache.put(key, Kept::Picture(picture.clone()));
         Ok(picture)
     }
 
     fn can_embed(&self) -> bool {
-        self.options.embedder.is_some()
+        self.options.embedder.is_some() || self.settings.embeddings.is_some()
     }
 
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic> {
-        let embedder = self.options.embedder.as_deref();
-        embedder.map_or(Ok(Vec::new()), |embedder| embed::vectors(embedder, texts, self.cache))
+        self.vectors(texts)
     }
 }

@@ -1,8 +1,9 @@
 //! A compiler for language-model requests: a prompt and one call's data go in, and out come a
-//! request that fits the window and a manifest of what went into it.
+//! request that fits the window and a manifest of what went into it. [`Engine::run`] also sends that
+//! request, and checks the reply.
 //!
-//! This crate is the public API. It joins the pure compiler to the file system, the settings and
-//! the table of models. Load a prompt file with [`Engine::load`], or build one in code:
+//! This crate is the public API. It joins the pure compiler to the file system, the settings,
+//! the table of models and the providers. Load a prompt file with [`Engine::load`], or build one in code:
 //!
 //! ```
 //! use cuecard::{Attachment, Engine, InputType, Inputs, Options, PromptBuilder, Section, Status};
@@ -38,36 +39,47 @@ mod host;
 mod init;
 mod inspection;
 mod models;
+mod open;
+mod options;
+mod providers;
+mod reply;
+mod run;
 mod scan;
 mod settings;
 
 pub use cuecard_compiler::{
-    Arrange, Attachment, ChangelogEntry, Compiled, Finding, Input, InputDeclaration, InputType,
-    Inputs, Locale, Manifest, Metadata, Origin, OutputFormat, Overflow, Piece, Portion, Prompt,
-    PromptBuilder, PromptIdentity, Reason, Request, Retrieved, Section, SectionSummary, Status,
-    Tokens, prompt_schema,
+    Arrange, Attachment, Cache, ChangelogEntry, Compiled, Finding, Input, InputDeclaration,
+    InputType, Inputs, Locale, Manifest, Metadata, Origin, OutputFormat, Overflow, Piece, Portion,
+    Prompt, PromptBuilder, PromptIdentity, Reason, ReplyRules, Request, Retrieved, Section,
+    SectionSummary, Status, Step, Tokens, Verdict, prompt_schema,
 };
 pub use cuecard_core::{
-    Block, Change, Chunk, Content, Diagnostic, Error, ErrorKind, Excerpt, FunctionCall, Image,
+    Api, Block, Change, Chunk, Content, Diagnostic, Error, ErrorKind, Excerpt, FunctionCall, Image,
     ImageRule, ImageUrl, Item, Limits, Locator, Message, Modality, ModelCard, Part, Passage, Place,
-    Price, Role, Row, Severity, Source, StructuredOutput, Table, Tokenizer, Tool, ToolCall, cosine,
-    grouped, listed,
+    Price, Role, Row, Severity, Source, Stop, StructuredOutput, Table, Tokenizer, Tool, ToolCall,
+    Usage, cosine, grouped, listed,
 };
 pub use cuecard_guard::{
     Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, Pattern, Policy,
 };
 pub use cuecard_intake::{PARSER_THREAD, Route, RouteStatus, TableLayout};
+pub use cuecard_providers::{SecretString, block_on};
 pub use cuecard_tokens::{Bpe, Counter, Encoder, Estimated, NegativeOverhead, count_messages};
+pub use tokio_util::sync::CancellationToken;
 
 pub use self::bound::BoundPrompt;
 pub use self::cache::CacheUse;
 pub use self::check::Checked;
-pub use self::embed::Embedder;
-pub use self::engine::{Count, Engine, Options};
+pub use self::embed::{Embedder, Embeddings};
+pub use self::engine::{Count, Engine};
 pub use self::host::Progress;
 pub use self::init::init;
 pub use self::inspection::Inspection;
 pub use self::models::Models;
+pub use self::options::{Options, WarningListener};
+pub use self::providers::Provider;
+pub use self::reply::{Bill, Call, Citation, Reply, RunError, StepReply};
+pub use self::run::RunResult;
 pub use self::scan::{Scan, Spotted};
 pub use self::settings::Settings;
 

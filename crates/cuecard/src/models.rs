@@ -1,18 +1,22 @@
 //! The table of models. The built-in ones are written exactly as a user's own are in settings.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use cuecard_compiler::{Document, Located};
 use cuecard_core::{
-    Diagnostic, ImageRule, Limits, Modality, ModelCard, Price, StructuredOutput, Tokenizer, nearest,
+    Api, Diagnostic, ImageRule, Limits, Modality, ModelCard, Price, StructuredOutput, Tokenizer,
+    nearest,
 };
-use cuecard_tokens::Overhead;
+use cuecard_tokens::{Counter, Overhead};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-/// The margin on the stand-in tokenizer for a model of which nothing is known. See `docs/models.md`
-/// for how it fares against real ones.
-const UNKNOWN_MARGIN: f64 = 1.3;
+use crate::providers::Providers;
+use crate::{disk, open};
+
+/// Ollama's window on most machines, whatever the model allows. It cuts a longer request silently.
+const OLLAMA_WINDOW: usize = 4096;
 
 /// ChatML and Llama 3 spend four tokens around a message besides its role; one more is to spare.
 const UNKNOWN_OVERHEAD: usize = 5;
@@ -25,6 +29,7 @@ static BUILT_IN: LazyLock<Models> = LazyLock::new(|| {
     let mut models = Models(IndexMap::new());
     let described = document.parse(&Limits::default());
     described.and_then(|all| models.describe(all, &document)).expect("the built-in table is valid");
+    models.follow(&Providers::default());
     models
 });
 
@@ -42,7 +47,7 @@ pub(crate) struct Description {
     max_output: Option<usize>,
     modalities: Option<Vec<Modality>>,
     price: Option<Price>,
-    tokenizer: Option<Tokenizer>,
+    tokenizer: Option<String>,
     margin: Option<f64>,
     message_overhead: Option<Overhead>,
     exact_framing: Option<bool>,
@@ -70,7 +75,7 @@ impl Models {
     }
 
     /// The card for `provider/model`, for a name that only one provider has, or for a dated snapshot
-    /// of either, such as `gpt-4o-2024-08-06`.
+    /// of either, such as `gpt-4o-2024-08-06`. Any model of `ollama` has one.
     pub fn get(&self, id: &str) -> Result<ModelCard, Diagnostic> {
         let find = |id: &str| {
             let mut named = self.iter().filter(|card| card.name() == id);
@@ -80,7 +85,16 @@ impl Models {
             let (family, date) = split_date(id)?;
             find(family).map(|card| ModelCard { id: format!("{}{date}", card.id), ..card.clone() })
         };
-        find(id).cloned().or_else(snapshot).ok_or_else(|| self.unknown(id))
+        let pulled = || {
+            id.starts_with("ollama/")
+                .then(|| ModelCard { id: id.to_owned(), ..unknown_card(OLLAMA_WINDOW) })
+        };
+        find(id).cloned().or_else(snapshot).or_else(pulled).ok_or_else(|| self.unknown(id))
+    }
+
+    /// Gives each card the API of its provider.
+    pub(crate) fn follow(&mut self, providers: &Providers) {
+        self.0.values_mut().for_each(|card| card.api = providers.api(card.provider()));
     }
 
     fn unknown(&self, id: &str) -> Diagnostic {
@@ -101,14 +115,19 @@ impl Models {
     ) -> Result<(), Diagnostic> {
         for (id, description) in all {
             let card = self
-                .card(id, &description)
+                .card(id, &description, disk::folder(Path::new(&*document.name)))
                 .map_err(|mistake| mistake.at(document.place(&description)))?;
             self.insert(card);
         }
         Ok(())
     }
 
-    fn card(&self, id: String, described: &Description) -> Result<ModelCard, Diagnostic> {
+    fn card(
+        &self,
+        id: String,
+        described: &Description,
+        folder: &Path,
+    ) -> Result<ModelCard, Diagnostic> {
         let mistake =
             |what: &str| Diagnostic::error("invalid-model", format!("the model `{id}` {what}"));
         let base = match (&described.like, self.0.get(&id), described.window) {
@@ -119,7 +138,11 @@ impl Models {
                 return Err(mistake("needs a `window`, or another model that it is `like`"));
             }
         };
-        let tokenizer = described.tokenizer.unwrap_or(base.tokenizer);
+        let tokenizer = described
+            .tokenizer
+            .as_ref()
+            .map_or(Ok(base.tokenizer), |name| open::tokenizer(name, folder))?;
+        let is_stand_in = matches!(tokenizer, Tokenizer::Estimate | Tokenizer::EstimateLarge);
         // Naming a vocabulary says that it is the model's own, unless a margin says otherwise.
         let margin = described.margin.or(base.margin.filter(|_| described.tokenizer.is_none()));
         if margin.is_some_and(|margin| !(1.0..=100.0).contains(&margin)) {
@@ -131,8 +154,7 @@ impl Models {
             modalities: described.modalities.clone().unwrap_or(base.modalities),
             price: described.price.or(base.price),
             tokenizer,
-            margin: margin.or(matches!(tokenizer, Tokenizer::Estimate | Tokenizer::EstimateLarge)
-                .then_some(UNKNOWN_MARGIN)),
+            margin: margin.or(is_stand_in.then_some(Counter::UNKNOWN_MARGIN)),
             message_overhead: described
                 .message_overhead
                 .map_or(base.message_overhead, |tokens| tokens.0),
@@ -141,6 +163,7 @@ impl Models {
             image: described.image.unwrap_or(base.image),
             structured_output: described.structured_output.unwrap_or(base.structured_output),
             control_tokens: described.control_tokens.unwrap_or(base.control_tokens),
+            api: base.api,
             id,
         })
     }
@@ -150,12 +173,13 @@ impl Models {
 fn unknown_card(window: usize) -> ModelCard {
     ModelCard {
         id: String::new(),
+        api: Api::default(),
         window,
         max_output: window,
         modalities: vec![Modality::Text],
         price: None,
         tokenizer: Tokenizer::Estimate,
-        margin: Some(UNKNOWN_MARGIN),
+        margin: Some(Counter::UNKNOWN_MARGIN),
         message_overhead: UNKNOWN_OVERHEAD,
         exact_framing: false,
         tools_overhead: UNKNOWN_TOOLS_OVERHEAD,

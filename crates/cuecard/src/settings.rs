@@ -1,15 +1,16 @@
 //! `cuecard.yaml`: what holds for every prompt of a project.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Document, Located};
-use cuecard_core::Limits;
+use cuecard_core::{Diagnostic, Limits};
 use cuecard_guard::{Guard, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::models::{Description, Models};
-use crate::{Result, disk};
+use crate::providers::Providers;
+use crate::{Embeddings, Provider, Result, disk};
 
 pub(crate) const FILE_NAME: &str = "cuecard.yaml";
 
@@ -25,6 +26,12 @@ pub struct Settings {
     pub limits: Limits,
     /// What is done about injections and sensitive data, where a prompt does not say.
     pub guard: Guard,
+    /// The model that gives vectors for `rank_by`. Without one, chunks are matched by their words.
+    pub embeddings: Option<Embeddings>,
+    /// Where downloaded tokenizers and fetched vectors are kept, unless `CUECARD_CACHE` says.
+    /// Default: `cuecard` in the user's cache folder.
+    pub cache: Option<PathBuf>,
+    pub(crate) providers: Providers,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,6 +41,9 @@ struct Written {
     models: Option<IndexMap<String, Located<Description>>>,
     limits: Option<Limits>,
     guard: Option<Policy>,
+    providers: Option<Providers>,
+    embeddings: Option<Located<Embeddings>>,
+    cache: Option<PathBuf>,
 }
 
 impl Settings {
@@ -56,11 +66,52 @@ impl Settings {
         found.map_or_else(|| Ok(Self::default()), Self::load)
     }
 
-    fn read(document: &Document) -> Result<Self> {
-        let written = document.parse::<Option<Written>>(&Limits::default())?.unwrap_or_default();
-        let mut models = Models::default();
-        models.describe(written.models.unwrap_or_default(), document)?;
-        let guard = Guard::default().with(&written.guard.unwrap_or_default())?;
-        Ok(Self { model: written.model, models, guard, limits: written.limits.unwrap_or_default() })
+    /// Adds the provider `name`, or replaces the one of that name.
+    pub fn set_provider(&mut self, name: impl Into<String>, provider: Provider) {
+        self.providers.0.insert(name.into(), provider);
+        self.models.follow(&self.providers);
     }
+
+    pub(crate) fn cache_folder(&self) -> PathBuf {
+        let usual = || {
+            dirs::cache_dir()
+                .map_or_else(|| ".cuecard/cache".into(), |folder| folder.join("cuecard"))
+        };
+        let chosen = std::env::var_os("CUECARD_CACHE").filter(|folder| !folder.is_empty());
+        chosen.map(PathBuf::from).or_else(|| self.cache.clone()).unwrap_or_else(usual)
+    }
+
+    fn read(document: &Document) -> Result<Self> {
+        let written = document
+            .parse::<Option<Written>>(&Limits::default())
+            .map_err(without_keys)?
+            .unwrap_or_default();
+        let (mut models, providers) = (Models::default(), written.providers.unwrap_or_default());
+        models.describe(written.models.unwrap_or_default(), document).map_err(without_keys)?;
+        models.follow(&providers);
+        let place = written.embeddings.as_ref().and_then(|embeddings| document.place(embeddings));
+        let settings = Self {
+            model: written.model,
+            models,
+            limits: written.limits.unwrap_or_default(),
+            guard: Guard::default().with(&written.guard.unwrap_or_default())?,
+            embeddings: written.embeddings.map(|embeddings| embeddings.value),
+            cache: written.cache.map(|cache| disk::folder(Path::new(&*document.name)).join(cache)),
+            providers,
+        };
+        if let Some(embeddings) = &settings.embeddings {
+            embeddings.names(&settings).map_err(|mistake| without_keys(mistake.at(place)))?;
+        }
+        Ok(settings)
+    }
+}
+
+/// `mistake` without the text of its line, if a key may have been written there.
+fn without_keys(mut mistake: Diagnostic) -> Diagnostic {
+    let may_hold_key = |line: &mut String| {
+        let line = line.to_lowercase().replace("tokenizer", "");
+        ["key", "auth", "secret", "token", "headers", "://"].iter().any(|word| line.contains(word))
+    };
+    mistake.place.iter_mut().for_each(|place| drop(place.excerpt.take_if(may_hold_key)));
+    mistake
 }

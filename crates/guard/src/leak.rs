@@ -20,6 +20,9 @@ const MOST_BYTES: usize = 400;
 /// One sentence of identity, which a reply may well say, is no secret.
 const FEWEST_BYTES: usize = 60;
 
+/// The bytes of a reply that one letter may take: at full width, and with a space after it.
+const SPREAD: usize = 4;
+
 /// Something in a reply that should not be there.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Leak {
@@ -74,46 +77,106 @@ impl Letters {
     }
 }
 
-/// What `reply` gives away of `system`, the author's own text, and of the secrets in that or in `masks`.
-pub fn leaks(reply: &str, system: &str, masks: &Masks) -> Vec<Leak> {
-    let (said, own) = (Letters::new(reply, true), Letters::new(system, false).bytes);
-    let starts: HashMap<&[u8], usize> =
-        own.windows(RUN).enumerate().map(|(at, run)| (run, at)).rev().collect();
-    let (mut is_quoted, mut found) = (vec![false; own.len()], Vec::new());
-    for (at, run) in said.bytes.windows(RUN).enumerate() {
-        if let Some(&start) = starts.get(run) {
-            is_quoted[start..start + RUN].fill(true);
-            found.push(at..at + RUN);
-        }
-    }
-    let quoted = is_quoted.iter().filter(|&&is_quoted| is_quoted).count();
-    let is_much = quoted >= (own.len() * SHARE_PERCENT / 100).clamp(FEWEST_BYTES, MOST_BYTES);
-    let mut leaks =
-        Vec::from_iter(said.leak(LeakKind::SystemPrompt, found.into_iter()).filter(|_| is_much));
+/// What a reply must not give away: the author's own text, and the secrets in that or among the masks.
+pub struct LeakCheck {
+    /// Where each run of the system text's letters first starts.
+    starts: HashMap<[u8; RUN], usize>,
+    letters: usize,
+    /// The letters of each secret.
+    secrets: Vec<Vec<u8>>,
+    /// Those of the longest one that the model was shown.
+    longest_shown: usize,
+}
 
-    let written = scan(system, None)
-        .into_iter()
-        .filter(|hit| hit.kind == Kind::Secret)
-        .map(|hit| system[hit.span].to_owned());
-    let masked: Vec<_> = masks
-        .ledger()
-        .values
-        .values()
-        .filter(|masked| masked.is_secret)
-        .map(|masked| masked.value.clone())
-        .collect();
-    let mut seen = HashSet::default();
-    // A password that is a short word turns up in any text.
-    for secret in written
-        .chain(masked)
-        .map(|secret| Letters::new(&secret, false).bytes)
-        .filter(|secret| secret.len() >= 6)
-    {
-        let is_word = secret.iter().all(u8::is_ascii_alphabetic) && secret.len() < 12;
-        let at =
-            memchr::memmem::find(&said.bytes, &secret).filter(|&at| !is_word && seen.insert(at));
-        leaks.extend(said.leak(LeakKind::Secret, at.map(|at| at..at + secret.len()).into_iter()));
+impl LeakCheck {
+    /// The check for replies to a request with this `system` text and these `masks`.
+    pub fn new(system: &str, masks: &Masks) -> Self {
+        let own = Letters::new(system, false).bytes;
+        // No reply can hold enough of a shorter text.
+        let runs =
+            own.array_windows().copied().zip(0..own.len()).filter(|_| own.len() >= FEWEST_BYTES);
+        let letters = |secret: &str| {
+            let letters = Letters::new(secret, false).bytes;
+            // A password that is a short word turns up in any text.
+            let is_word = letters.iter().all(u8::is_ascii_alphabetic) && letters.len() < 12;
+            (letters.len() >= 6 && !is_word).then_some(letters)
+        };
+        let written = scan(system, None).into_iter().filter(|hit| hit.kind == Kind::Secret);
+        let mut secrets: Vec<_> = written.filter_map(|hit| letters(&system[hit.span])).collect();
+        let longest_shown = secrets.iter().map(Vec::len).max().unwrap_or(0);
+        let ledger = masks.ledger();
+        let masked = ledger.values.values().filter(|masked| masked.is_secret);
+        secrets.extend(masked.filter_map(|masked| letters(&masked.value)));
+        Self { starts: runs.rev().collect(), letters: own.len(), secrets, longest_shown }
     }
-    leaks.sort_by_key(|leak| leak.start);
-    leaks
+
+    /// What `reply` gives away.
+    pub fn leaks(&self, reply: &str) -> Vec<Leak> {
+        self.find(reply, &mut Quoted::default())
+    }
+
+    fn find(&self, text: &str, quoted: &mut Quoted) -> Vec<Leak> {
+        if self.starts.is_empty() && self.secrets.is_empty() {
+            return Vec::new();
+        }
+        let (said, mut found) = (Letters::new(text, true), Vec::new());
+        quoted.letters.resize(self.letters, false);
+        for (at, run) in said.bytes.array_windows().enumerate() {
+            if let Some(&start) = self.starts.get::<[u8; RUN]>(run) {
+                let letters = &mut quoted.letters[start..start + RUN];
+                quoted.count += letters.iter().filter(|&&is_quoted| !is_quoted).count();
+                letters.fill(true);
+                found.push(at..at + RUN);
+            }
+        }
+        let is_much =
+            quoted.count >= (self.letters * SHARE_PERCENT / 100).clamp(FEWEST_BYTES, MOST_BYTES);
+        let mut leaks = Vec::from_iter(
+            said.leak(LeakKind::SystemPrompt, found.into_iter()).filter(|_| is_much),
+        );
+        let mut seen = HashSet::default();
+        for secret in &self.secrets {
+            let at = memchr::memmem::find(&said.bytes, secret).filter(|&at| seen.insert(at));
+            leaks.extend(
+                said.leak(LeakKind::Secret, at.map(|at| at..at + secret.len()).into_iter()),
+            );
+        }
+        leaks.sort_by_key(|leak| leak.start);
+        leaks
+    }
+}
+
+/// The letters of the system text that a reply has repeated.
+#[derive(Default)]
+struct Quoted {
+    letters: Vec<bool>,
+    count: usize,
+}
+
+/// A [`LeakCheck`] of a reply that is still growing. Each look costs only as much as what is new.
+pub struct LeakWatch<'a> {
+    check: &'a LeakCheck,
+    quoted: Quoted,
+    seen: usize,
+}
+
+impl<'a> LeakWatch<'a> {
+    /// A watch that has seen nothing yet.
+    pub fn new(check: &'a LeakCheck) -> Self {
+        Self { check, quoted: Quoted::default(), seen: 0 }
+    }
+
+    /// How many bytes at the end of a reply may be the start of a secret, and so must not be shown yet.
+    pub fn held_bytes(&self) -> usize {
+        self.check.longest_shown * SPREAD
+    }
+
+    /// The kinds of leak that the new end of `reply`, all that has come so far, completes.
+    pub fn look(&mut self, reply: &str) -> impl Iterator<Item = LeakKind> + use<> {
+        let overlap = self.held_bytes().max(RUN * SPREAD);
+        let start = reply.floor_char_boundary(
+            std::mem::replace(&mut self.seen, reply.len()).saturating_sub(overlap),
+        );
+        self.check.find(&reply[start..], &mut self.quoted).into_iter().map(|leak| leak.kind)
+    }
 }

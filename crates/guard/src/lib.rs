@@ -31,7 +31,7 @@ mod view;
 pub use guard::Guard;
 pub use json::map_scalars;
 pub use kind::{Channel, Kind, Level};
-pub use leak::{Leak, LeakKind, leaks};
+pub use leak::{Leak, LeakCheck, LeakKind, LeakWatch};
 pub use masks::Masks;
 pub use policy::{Action, Expression, Pattern, Policy};
 pub use scan::Scans;

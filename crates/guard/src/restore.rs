@@ -98,10 +98,40 @@ impl Masks {
         )
     }
 
+    /// Of a `reply` that is still growing, and of which so many bytes were `given` already, the next piece
+    /// as [`Self::restore_text`] will have it, and how many have been given with that.
+    pub fn restore_next(&self, reply: &str, given: usize) -> (String, usize) {
+        if self.is_empty() {
+            return (reply[given..].to_owned(), reply.len());
+        }
+        let start = reply.trim_start();
+        // JSON is restored by its keys, and so only when it is whole.
+        let is_json = match start.strip_prefix('[') {
+            Some(rest) => !rest.starts_with(|c: char| c.is_ascii_uppercase()),
+            None => start.starts_with(['{', '"']),
+        };
+        // A placeholder, or the address around one, can go on until a space or a letter of another script.
+        let ends =
+            reply[given..].char_indices().rev().find(|(_, c)| c.is_whitespace() || !c.is_ascii());
+        match ends.filter(|_| !is_json).map(|(at, c)| given + at + c.len_utf8()) {
+            Some(end) if reply[given..end].contains('_') => {
+                (self.restore_from(&reply[..end], given), end)
+            }
+            Some(end) => (reply[given..end].to_owned(), end),
+            None => (String::new(), given),
+        }
+    }
+
     fn restore_prose(&self, text: &str) -> String {
-        let (ledger, mut restored, mut copied) = (self.ledger(), String::new(), 0);
+        self.restore_from(text, 0)
+    }
+
+    /// `text` from byte `start` on, restored in the light of what stands before that.
+    fn restore_from(&self, text: &str, start: usize) -> String {
+        let (ledger, mut restored, mut copied) = (self.ledger(), String::new(), start);
         let mut urls = URL.find_iter(text).map(|url| url.range()).peekable();
-        for (span, name) in placeholders(text) {
+        for (span, name) in placeholders(&text[start..]) {
+            let span = start + span.start..start + span.end;
             while urls.next_if(|url| url.end <= span.start).is_some() {}
             // The bracket that closes a link's text is also the first of its address.
             let is_in_url = urls.peek().is_some_and(|url| url.start < span.end - 1);

@@ -4,7 +4,7 @@ use cuecard_core::{ImageRule, ImageUrl, Message, ModelCard, Part, Role, Tokenize
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::StandIn;
-use crate::{Bpe, Counts, Encoder, image, tools};
+use crate::{Bpe, Counts, Encoder, OpenModel, image, tools};
 
 /// The tokens that frame one message. OpenAI's figure, 3, is the default.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -85,28 +85,47 @@ pub struct Counter<'a> {
     encoder: &'a dyn Encoder,
     margin: Option<f64>,
     memo: Option<&'a Counts>,
+    open: Option<&'a OpenModel>,
 }
 
 impl<'a> Counter<'a> {
-    /// Counts with the tokenizer and the margin on the model's card.
+    /// The margin for a model of which nothing is known. `docs/models.md` shows how it fares.
+    pub const UNKNOWN_MARGIN: f64 = 1.3;
+
+    /// Counts with the tokenizer and the margin on the model's card. A tokenizer that is in files is
+    /// only estimated here: see [`Self::with_open`].
     pub fn new(model: &'a ModelCard) -> Self {
-        let encoder: &dyn Encoder = match model.tokenizer {
-            Tokenizer::O200kBase => Bpe::o200k_base(),
-            Tokenizer::Cl100kBase => Bpe::cl100k_base(),
-            Tokenizer::Estimate => &StandIn::Unknown,
-            Tokenizer::EstimateLarge => &StandIn::Large,
+        let (encoder, margin): (&dyn Encoder, _) = match model.tokenizer {
+            Tokenizer::O200kBase => (Bpe::o200k_base(), model.margin),
+            Tokenizer::Cl100kBase => (Bpe::cl100k_base(), model.margin),
+            Tokenizer::Estimate => (&StandIn::Unknown, model.margin),
+            Tokenizer::EstimateLarge => (&StandIn::Large, model.margin),
+            Tokenizer::Folder(_) | Tokenizer::Hub(_) => {
+                (&StandIn::Unknown, Some(Self::UNKNOWN_MARGIN))
+            }
         };
-        Self { model, encoder, margin: model.margin, memo: None }
+        Self { model, encoder, margin, memo: None, open: None }
     }
 
-    /// The like of [`Self::new`], which counts no text twice that `memo` still knows.
-    pub fn with_memo(model: &'a ModelCard, memo: &'a Counts) -> Self {
-        Self { memo: Some(memo), ..Self::new(model) }
+    /// Counts with the files that the model's card names, which `open` was made of.
+    pub fn with_open(model: &'a ModelCard, open: &'a OpenModel) -> Self {
+        Self { model, encoder: open, margin: model.margin, memo: None, open: Some(open) }
     }
 
     /// Counts with `encoder`, which is taken to be the model's own and so gets no margin.
     pub fn with_encoder(model: &'a ModelCard, encoder: &'a dyn Encoder) -> Self {
-        Self { model, encoder, margin: None, memo: None }
+        Self { model, encoder, margin: None, memo: None, open: None }
+    }
+
+    /// Counts no text twice that `memo` still knows under the name of the model's tokenizer.
+    #[must_use]
+    pub fn remembering(self, memo: &'a Counts) -> Self {
+        Self { memo: Some(memo), ..self }
+    }
+
+    /// The model's own tokenizer and chat template, if it counts with those.
+    pub fn open(&self) -> Option<&'a OpenModel> {
+        self.open
     }
 
     /// The model.
@@ -136,19 +155,20 @@ impl<'a> Counter<'a> {
     pub fn text_within(&self, text: &str, limit: usize) -> Option<usize> {
         let count = |text: &str, limit| self.encoder.count_within(text, limit);
         let tokens = self.with_margin(match self.memo {
-            Some(memo) => memo.count_within(self.model.tokenizer, text, limit, count)?,
+            Some(memo) => memo.count_within(&self.model.tokenizer, text, limit, count)?,
             None => count(text, limit)?,
         });
         (tokens <= limit).then_some(tokens)
     }
 
-    fn with_margin(&self, tokens: usize) -> usize {
+    pub(crate) fn with_margin(&self, tokens: usize) -> usize {
         self.margin.map_or(tokens, |margin| (tokens as f64 * margin).ceil() as usize)
     }
 
     /// The tokens of a message of `role` that says nothing.
     pub fn frame(&self, role: Role) -> usize {
-        self.model.message_overhead + self.text(role.as_str())
+        let by_template = self.open.and_then(|open| open.frame(role));
+        by_template.unwrap_or_else(|| self.model.message_overhead + self.text(role.as_str()))
     }
 
     /// The tokens that open the reply, paid once a request.
@@ -166,7 +186,7 @@ impl<'a> Counter<'a> {
         let mut tokens = self.frame(message.role)
             + usize::from(message.name.is_some())
             + message.tool_calls.len() * UNPUBLISHED_FRAMING
-            + images(message).map(|image| self.image_url(image)).sum::<usize>();
+            + self.images(message);
         let calls = message.tool_calls.iter();
         let call_texts =
             calls.flat_map(|call| [&call.id, &call.function.name, &call.function.arguments]);
@@ -204,6 +224,11 @@ impl<'a> Counter<'a> {
         image::fitted(self.model.image, width, height, limit)
     }
 
+    /// The tokens of the images in `message`.
+    pub(crate) fn images(&self, message: &Message) -> usize {
+        images(message).map(|image| self.image_url(image)).sum()
+    }
+
     fn image_url(&self, image: &ImageUrl) -> usize {
         match (self.model.image, image.size) {
             (ImageRule::Tiles { base, .. }, _) if image.detail.as_deref() == Some("low") => base,
@@ -219,13 +244,19 @@ impl<'a> Counter<'a> {
         frame + messages + tools.iter().map(|tool| self.tool(tool)).sum::<usize>()
     }
 
-    /// The shares of [`Self::request`] that are estimates; none when it is exact.
-    pub fn estimates(&self, messages: &[Message], tools: &[Tool]) -> Vec<Estimated> {
+    /// The shares of a request's count that are estimates; none when it is exact. Its framing
+    /// `is_framed_exactly` if the model's own template has said so.
+    pub fn estimates(
+        &self,
+        messages: &[Message],
+        tools: &[Tool],
+        is_framed_exactly: bool,
+    ) -> Vec<Estimated> {
         let any = |test: &dyn Fn(&Message) -> bool| messages.iter().any(test);
         let is_guess = |image: &ImageUrl| !self.is_exact_on_images() || image.size.is_none();
         [
             (Estimated::Text, !self.is_exact()),
-            (Estimated::Framing, !self.model.exact_framing),
+            (Estimated::Framing, !self.model.exact_framing && !is_framed_exactly),
             (Estimated::Tools, tools.iter().any(|tool| !tools::is_exact(self, tool))),
             (Estimated::ToolCalls, any(&|message| !message.tool_calls.is_empty())),
             (Estimated::ProviderData, any(&|message| message.provider_data.is_some())),

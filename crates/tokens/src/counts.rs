@@ -14,7 +14,7 @@ impl Counts {
     /// What `count` gives for `text` and `limit`, where that counts by `tokenizer`.
     pub(crate) fn count_within(
         &self,
-        tokenizer: Tokenizer,
+        tokenizer: &Tokenizer,
         text: &str,
         limit: usize,
         count: impl Fn(&str, usize) -> Option<usize>,
@@ -31,7 +31,7 @@ impl Counts {
                 tokens += count(piece, left)?;
                 continue;
             }
-            let key = self.0.key((tokenizer as u8, piece));
+            let key = self.0.key((tokenizer, piece));
             tokens += match self.0.get(key) {
                 Some(known) => known as usize,
                 None => count(piece, left).inspect(|&counted| self.0.put(key, counted as u32))?,

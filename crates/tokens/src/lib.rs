@@ -15,9 +15,11 @@ mod counter;
 mod counts;
 mod encoder;
 mod image;
+mod open;
 mod tools;
 
 pub use bpe::Bpe;
 pub use counter::{Counter, Estimated, NegativeOverhead, Overhead, count_messages};
 pub use counts::Counts;
 pub use encoder::Encoder;
+pub use open::{ModelFiles, OpenModel, OpenModelError, Templated};

@@ -66,7 +66,7 @@ pub(crate) fn models(out: &mut dyn Write, models: &[&ModelCard]) -> io::Result<(
         let [input, output] = price.unwrap_or_default();
         let counts = match card.margin {
             Some(margin) => format!("estimate, margin {margin}"),
-            None => card.tokenizer.as_str().to_owned(),
+            None => card.tokenizer.to_string(),
         };
         let takes = if card.sees_images() { "text, image" } else { "text" }.to_owned();
         (

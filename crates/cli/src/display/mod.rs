@@ -3,6 +3,7 @@
 mod compiled;
 mod findings;
 mod listing;
+mod reply;
 mod table;
 
 use std::borrow::Cow;
@@ -15,6 +16,7 @@ use unicode_width::UnicodeWidthStr as _;
 pub(crate) use self::compiled::compiled;
 pub(crate) use self::findings::scan;
 pub(crate) use self::listing::{inspection, models};
+pub(crate) use self::reply::{account, bill, unused};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -28,7 +30,7 @@ pub(crate) fn quantity(number: usize, noun: &str) -> String {
 }
 
 /// `text` with its control characters spelt out, so that data cannot drive the terminal.
-fn inert(text: &str) -> Cow<'_, str> {
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
     let is_active = |c: char| c.is_control() && c != '\n' && c != '\t';
     if !text.contains(is_active) {
         return text.into();

@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
-use cuecard::{Compiled, Engine, Finding, Options, Settings, Status};
+use cuecard::{Compiled, Engine, Finding, Manifest, Options, Request, Settings, Status};
 use serde::Deserialize;
 
 use crate::{folder_with, root, run};
@@ -23,6 +23,24 @@ struct Case {
 }
 
 fn transcript(Compiled { request, manifest, .. }: &Compiled) -> String {
+    let mut text =
+        if request.api.replay_key().is_some() { whole_body(request) } else { messages(request) };
+    account(&mut text, manifest);
+    text
+}
+
+/// A line for each field of the body, and for each item of a list.
+fn whole_body(request: &Request) -> String {
+    let lines = |(field, value): (&String, &serde_json::Value)| match value.as_array() {
+        Some(items) => {
+            items.iter().fold(format!("{field}:\n"), |text, item| format!("{text}- {item}\n"))
+        }
+        None => format!("{field}: {value}\n"),
+    };
+    serde_json::to_value(request).unwrap().as_object().unwrap().iter().map(lines).collect()
+}
+
+fn messages(request: &Request) -> String {
     let mut text = String::new();
     for message in serde_json::to_value(request).unwrap()["messages"].as_array().unwrap() {
         let mut rest = message.as_object().unwrap().clone();
@@ -41,6 +59,10 @@ fn transcript(Compiled { request, manifest, .. }: &Compiled) -> String {
     for (field, value) in request.fields.iter().filter(|(field, _)| !field.starts_with("max_")) {
         writeln!(text, "= {field}: {value}").unwrap();
     }
+    text
+}
+
+fn account(text: &mut String, manifest: &Manifest) {
     for piece in manifest.pieces.iter().filter(|piece| piece.status != Status::Kept) {
         let (source, locator) = (&piece.source, piece.locator.as_deref().unwrap_or("*"));
         let (status, reason) = (piece.status, piece.reason.unwrap());
@@ -61,7 +83,6 @@ fn transcript(Compiled { request, manifest, .. }: &Compiled) -> String {
     for warning in &manifest.warnings {
         writeln!(text, "= warning[{}]: {}", warning.code, warning.message).unwrap();
     }
-    text
 }
 
 fn outcome(case: &Case) -> String {

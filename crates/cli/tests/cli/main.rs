@@ -5,6 +5,7 @@
 
 mod cases;
 mod commands;
+mod running;
 
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
@@ -34,6 +35,12 @@ fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cuecard"));
     command.current_dir(folder).args(arguments.split_whitespace());
     command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+    // No test may reach a real provider, or use a real key.
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.ends_with("_API_KEY") || name.ends_with("_BASE_URL"))
+    {
+        command.env_remove(name);
+    }
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

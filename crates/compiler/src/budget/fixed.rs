@@ -1,25 +1,31 @@
-//! The parts of a request that are no section's: safety rules, the explanation of fences and the
-//! output format. They are never dropped.
+//! The parts of a request that are no section's: safety rules, the explanation of fences, the
+//! output format and a request for repair. They are never dropped.
 
 use std::sync::Arc;
 
-use cuecard_core::{Role, StructuredOutput};
+use cuecard_core::{Role, abridged};
 use cuecard_tokens::Counter;
+use serde_json::{Map, Value};
 
 use super::supply::Meter;
-use crate::emit::{Draft, Extras};
+use crate::compile::Repair;
+use crate::emit::{Draft, Extras, Format};
 use crate::guard::Marks;
-use crate::load::{Output, Prompt};
+use crate::load::Prompt;
 use crate::render::{Fencing, Sealed, Text};
+
+/// A model that is to repair its reply writes it anew, so the start of the old one is enough.
+const QUOTED_BYTES: usize = 2000;
 
 pub(crate) struct Fixed<'a> {
     prompt: &'a Prompt,
     opening: Option<Sealed>,
     closing: Option<Sealed>,
-    /// The output format in words, for a model whose API cannot be told it.
-    format_text: Option<String>,
-    /// The tokens of a schema that is sent beside the messages.
-    pub(crate) schema_tokens: usize,
+    pub(crate) format: Format,
+    /// The prompt's parameters for this model's API.
+    pub(crate) parameters: Map<String, Value>,
+    /// A reply that was not in the format, and the words that ask for it again.
+    repair: Vec<(Role, String)>,
 }
 
 /// One of the fixed parts, for the manifest.
@@ -43,21 +49,28 @@ impl<'a> Fixed<'a> {
             }
             (!rules.is_empty()).then(|| text.seal(meter, None))
         };
-        let (format_text, schema_tokens) =
-            match (&prompt.output, meter.counter.model().structured_output) {
-                (Output::Text, _) => (None, 0),
-                (Output::Json(Some(schema)), StructuredOutput::JsonSchema) => {
-                    (None, meter.counter.schema(schema))
-                }
-                (Output::Json(schema), _) => (Some(meter.locale.json_reply(schema.as_ref())), 0),
-            };
         Self {
             prompt,
             opening: list(meter.locale.safety_heading()),
             closing: list(meter.locale.safety_closing_heading()).filter(|_| prompt.safety_repeat),
-            format_text,
-            schema_tokens,
+            format: Format::new(prompt, &meter.counter),
+            parameters: prompt.parameters.for_api(meter.counter.model().api),
+            repair: Vec::new(),
         }
+    }
+
+    /// With the turns that ask for `repair` after all the sections.
+    pub(crate) fn repairing(self, repair: Option<Repair<'_>>, meter: Meter<'_>) -> Self {
+        let Some(Repair { reply, violation }) = repair else { return self };
+        let harmless =
+            |text| meter.shield.defuse(&abridged(text, QUOTED_BYTES), &mut 0).into_owned();
+        let asking = meter.locale.repair(&harmless(violation));
+        Self { repair: vec![(Role::Assistant, harmless(reply)), (Role::User, asking)], ..self }
+    }
+
+    /// What the prompt sets for the server's chat template, such as `enable_thinking`.
+    pub(super) fn template_variables(&self) -> Option<&Map<String, Value>> {
+        self.parameters.get("chat_template_kwargs")?.as_object()
     }
 
     pub(super) fn has_opening(&self) -> bool {
@@ -85,11 +98,13 @@ impl<'a> Fixed<'a> {
             draft.text(Role::System, "", &rules.text);
         }
         write(&mut draft);
+        self.repair.iter().for_each(|(role, text)| draft.text(*role, &self.prompt.separator, text));
         let explanation = |when| (fencing == when).then(|| self.prompt.locale.fences());
         draft.add(&Extras {
             separator: &self.prompt.separator,
             system: self
-                .format_text
+                .format
+                .words
                 .as_deref()
                 .into_iter()
                 .chain(explanation(Fencing::ByType))
@@ -117,11 +132,17 @@ impl<'a> Fixed<'a> {
             is_last: true,
             ..part("safety_repeat", None, counter.text(&rules.text))
         });
+        let schema_id = if self.format.words.is_some() { "output_schema" } else { "output_format" };
+        let (schema_tokens, repair) = (
+            self.format.schema_tokens,
+            self.repair.iter().map(|(_, text)| counter.text(text)).sum(),
+        );
         let parts = [
             opening,
             (fencing != Fencing::None).then(|| in_system("fences", self.prompt.locale.fences())),
-            self.format_text.as_ref().map(|text| in_system("output_format", text)),
-            (self.schema_tokens > 0).then(|| part("output_format", None, self.schema_tokens)),
+            self.format.words.as_ref().map(|text| in_system("output_format", text)),
+            (schema_tokens > 0).then(|| part(schema_id, None, schema_tokens)),
+            (repair > 0).then(|| FixedPart { is_last: true, ..part("repair", None, repair) }),
             closing,
         ];
         parts.into_iter().flatten().collect()

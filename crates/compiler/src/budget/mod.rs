@@ -21,7 +21,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, Message, Role, Tool};
+use cuecard_core::{Diagnostic, Error, Role};
 use cuecard_tokens::Counter;
 
 pub(crate) use self::files::{FileSupply, Stock};
@@ -32,9 +32,9 @@ use self::supply::Allowance;
 pub(crate) use self::supply::{Meter, Supply};
 pub(crate) use self::text::{Candidate, TextSupply};
 pub(crate) use self::tools::ToolSupply;
-use crate::emit::Draft;
-use crate::load::Overflow;
+use crate::emit::{Draft, Packed};
 use crate::load::section::{Kind, Plan};
+use crate::load::{Cache, Overflow};
 use crate::render::Fencing;
 use crate::world::World;
 
@@ -95,13 +95,19 @@ impl<'a> Entry<'a> {
     fn wants_room(&self) -> bool {
         self.priority().is_some() || self.plan.is_some_and(|plan| plan.alternatives().len() > 1)
     }
-}
 
-/// What is sent, and its tokens.
-pub(crate) struct Packed {
-    pub(crate) messages: Vec<Message>,
-    pub(crate) tools: Vec<Tool>,
-    pub(crate) used: usize,
+    /// Writes its pieces, and the cache marks around them.
+    fn write(&self, draft: &mut Draft) {
+        if self.plan.is_some_and(|plan| plan.ends_stable_prefix) {
+            draft.mark(Cache::Minutes);
+        }
+        self.supply.write(draft);
+        match self.plan.and_then(|plan| plan.cache).filter(|_| self.supply.tokens().is_some()) {
+            None | Some(Cache::Off) => {}
+            Some(life) if self.place == Placement::Tools => draft.mark_tools(life),
+            Some(life) => draft.mark(life),
+        }
+    }
 }
 
 pub(crate) struct Budget<'a> {
@@ -242,12 +248,13 @@ impl<'a> Budget<'a> {
 
     fn draft(&self) -> Draft {
         self.fixed.draft(self.fencing(), |draft| {
-            self.entries.iter().for_each(|entry| entry.supply.write(draft));
+            self.entries.iter().for_each(|entry| entry.write(draft));
         })
     }
 
     fn pack(&self) -> Packed {
-        let (messages, tools, used) = self.draft().finish(&self.counter);
-        Packed { messages, tools, used: used + self.fixed.schema_tokens }
+        let mut packed = self.draft().finish(&self.counter, self.fixed.template_variables());
+        packed.used += self.fixed.format.schema_tokens;
+        packed
     }
 }

@@ -3,8 +3,7 @@
 use cuecard_core::{Diagnostic, grouped};
 
 use crate::compile::Context;
-use crate::emit::CAP_FIELDS;
-use crate::load::Prompt;
+use crate::load::{Prompt, cap};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Room {
@@ -29,9 +28,7 @@ impl Room {
             );
             warnings.push(Diagnostic::warning("window-reduced", message));
         }
-        let cap = CAP_FIELDS
-            .iter()
-            .find_map(|field| Some((field, prompt.parameters.get(*field)?.as_u64()? as usize)));
+        let cap = cap(&prompt.parameters.for_api(model.api));
         let reserve = context.reserve.or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
         let reserve = reserve.unwrap_or(model.max_output.min(window / 4));
         let message = match cap {

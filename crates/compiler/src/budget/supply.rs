@@ -19,7 +19,7 @@ pub(super) const MAX_MISSES: usize = 16;
 pub(crate) struct Meter<'a> {
     pub(crate) counter: Counter<'a>,
     pub(crate) locale: Locale,
-    pub(crate) shield: Shield,
+    pub(crate) shield: Shield<'a>,
     pub(crate) watch: &'a Watch<'a>,
 }
 

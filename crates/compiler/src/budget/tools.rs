@@ -15,7 +15,7 @@ use crate::render::{Fencing, Shield};
 pub(crate) struct ToolSupply<'a> {
     counter: Counter<'a>,
     /// None for the prompt's own tools.
-    defences: Option<(Shield, Sentry<'a>)>,
+    defences: Option<(Shield<'a>, Sentry<'a>)>,
     tools: &'a [Tool],
     limit: usize,
     piece: Piece,
@@ -35,7 +35,7 @@ struct Taken<'a> {
 impl<'a> ToolSupply<'a> {
     pub(crate) fn new(
         counter: Counter<'a>,
-        defences: Option<(Shield, Sentry<'a>)>,
+        defences: Option<(Shield<'a>, Sentry<'a>)>,
         tools: &'a [Tool],
         limit: Option<usize>,
         piece: Piece,

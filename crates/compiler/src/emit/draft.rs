@@ -1,19 +1,34 @@
 //! Joins what sections write into messages, and counts the result.
 
 use cuecard_core::{Content, ImageUrl, Message, Part, Role, Tool};
-use cuecard_tokens::Counter;
+use cuecard_tokens::{Counter, Templated};
+use serde_json::{Map, Value};
+
+use super::cache::{CacheMark, Spot};
+use crate::load::Cache;
 
 /// Messages in the making.
 #[derive(Default)]
 pub(crate) struct Draft {
     slots: Vec<Slot>,
     pub(crate) tools: Vec<Tool>,
+    marks: Vec<CacheMark>,
+}
+
+/// What is sent, and its tokens.
+pub(crate) struct Packed {
+    pub(crate) messages: Vec<Message>,
+    pub(crate) tools: Vec<Tool>,
+    pub(super) marks: Vec<CacheMark>,
+    pub(crate) used: usize,
+    /// What the model's own chat template made of it, if there is one.
+    pub(crate) templated: Option<Result<Templated, String>>,
 }
 
 enum Slot {
     /// Made from sections, and open to its neighbours of the same role.
     Joined(Role, Vec<Part>),
-    /// A turn of a history, with its tokens. It is never joined, so it is never counted again.
+    /// A turn of a history, with its tokens. Unless it is merged, it is never counted again.
     Turn(Message, usize),
 }
 
@@ -63,25 +78,71 @@ impl Draft {
         matches!(self.slots.first(), Some(Slot::Joined(Role::System, _)))
     }
 
+    /// Notes that all so far is worth caching for `life`.
+    pub(crate) fn mark(&mut self, life: Cache) {
+        let message = self.slots.len().checked_sub(1);
+        self.marks.push(CacheMark { message, spot: self.end(message), life });
+    }
+
+    pub(crate) fn mark_tools(&mut self, life: Cache) {
+        self.marks.push(CacheMark { message: None, spot: Spot::END, life });
+    }
+
+    /// Where the slot at `index` ends for now.
+    fn end(&self, index: Option<usize>) -> Spot {
+        let Some(Slot::Joined(_, parts)) = index.map(|index| &self.slots[index]) else {
+            return Spot::END;
+        };
+        let byte = if let Some(Part::Text { text }) = parts.last() { text.len() } else { 0 };
+        Spot { part: parts.len().saturating_sub(1), byte }
+    }
+
+    fn insert(&mut self, at: usize, role: Role) {
+        self.slots.insert(at, Slot::Joined(role, Vec::new()));
+        let later = self.marks.iter_mut().filter_map(|mark| mark.message.as_mut());
+        later.filter(|index| **index >= at).for_each(|index| *index += 1);
+    }
+
+    fn append(&mut self, at: usize, separator: &str, text: &str) {
+        if let Slot::Joined(_, parts) = &mut self.slots[at] {
+            push_text(parts, separator, text);
+        }
+    }
+
     pub(crate) fn add(&mut self, extras: &Extras<'_>) {
         if !extras.system.is_empty() && !self.has_system_text() {
-            self.slots.insert(0, Slot::Joined(Role::System, Vec::new()));
+            self.insert(0, Role::System);
         }
-        if let Some(Slot::Joined(Role::System, parts)) = self.slots.first_mut() {
-            for text in extras.system.iter().chain(&extras.system_if_any) {
-                push_text(parts, extras.separator, text);
-            }
+        if self.has_system_text() {
+            let before = self.end(Some(0));
+            extras.system.iter().for_each(|text| self.append(0, extras.separator, text));
+            // These never change either, so a mark at the end of the system text stays at its end.
+            let after = self.end(Some(0));
+            let at_end =
+                self.marks.iter_mut().filter(|mark| (mark.message, mark.spot) == (Some(0), before));
+            at_end.for_each(|mark| mark.spot = after);
+            extras.system_if_any.iter().for_each(|text| self.append(0, extras.separator, text));
         } else if let Some(note) = extras.system_if_any {
-            let first = self.slots.iter_mut().find_map(|slot| match slot {
-                Slot::Joined(_, parts) => parts.first_mut(),
-                Slot::Turn(..) => None,
-            });
-            if let Some(Part::Text { text }) = first {
-                *text = [note, extras.separator, text].concat();
-            }
+            self.prepend(&[note, extras.separator].concat());
         }
         if let Some(closing) = extras.closing {
             self.close(extras.separator, closing);
+        }
+    }
+
+    /// Puts `note` before the first text that is made from sections.
+    fn prepend(&mut self, note: &str) {
+        let first = self.slots.iter_mut().enumerate().find_map(|(index, slot)| match slot {
+            Slot::Joined(_, parts) => Some((index, parts.first_mut()?)),
+            Slot::Turn(..) => None,
+        });
+        if let Some((index, Part::Text { text })) = first {
+            text.insert_str(0, note);
+            let behind = self
+                .marks
+                .iter_mut()
+                .filter(|mark| (mark.message, mark.spot.part) == (Some(index), 0));
+            behind.for_each(|mark| mark.spot.byte += note.len());
         }
     }
 
@@ -92,36 +153,86 @@ impl Draft {
             let (Slot::Joined(role, _) | Slot::Turn(Message { role, .. }, _)) = slot;
             matches!(role, Role::Assistant | Role::Tool)
         };
-        let replies = self.slots.iter().rev().take_while(|slot| is_reply(slot)).count();
-        let replies = self.slots.split_off(self.slots.len() - replies);
-        let role =
-            if let Some(Slot::Joined(role, _)) = self.slots.last() { *role } else { Role::User };
-        self.text(role, separator, closing);
-        self.slots.extend(replies);
+        let mut end =
+            self.slots.iter().rposition(|slot| !is_reply(slot)).map_or(0, |last| last + 1);
+        if !matches!(self.slots[..end].last(), Some(Slot::Joined(..))) {
+            self.insert(end, Role::User);
+            end += 1;
+        }
+        self.append(end - 1, separator, closing);
     }
 
-    /// The messages and tools, and their tokens.
-    pub(crate) fn finish(self, counter: &Counter<'_>) -> (Vec<Message>, Vec<Tool>, usize) {
-        let mut used = counter.request(&[], &self.tools);
-        let finish = |slot| {
+    /// The request and its tokens. A chat template, if the model has one, is given `variables`.
+    pub(crate) fn finish(
+        self,
+        counter: &Counter<'_>,
+        variables: Option<&Map<String, Value>>,
+    ) -> Packed {
+        let Self { slots, tools, marks } = self;
+        let (mut messages, mut known) = (Vec::<Message>::new(), Vec::new());
+        for slot in slots {
             let (message, tokens) = match slot {
-                Slot::Turn(message, tokens) => (message, tokens),
-                Slot::Joined(role, parts) => {
-                    let content = match <[Part; 1]>::try_from(parts) {
-                        Ok([Part::Text { text }]) => Content::Text(text),
-                        Ok(only) => Content::Parts(only.into()),
-                        Err(parts) => Content::Parts(parts),
-                    };
-                    let message = Message::with_content(role, Some(content));
-                    // Count again after joining: tokens merge across seams, so the parts do not add up.
-                    let tokens = counter.message(&message);
-                    (message, tokens)
-                }
+                Slot::Turn(message, tokens) => (message, Some(tokens)),
+                // Counted again after joining: tokens merge across seams, so the parts do not add up.
+                Slot::Joined(role, parts) => (joined(role, parts), None),
             };
-            used += tokens;
-            message
+            // Many chat templates insist on roles that alternate. These APIs need no marks.
+            match messages
+                .pop_if(|last| counter.model().api.is_compatible() && can_merge(last, &message))
+            {
+                Some(last) => {
+                    known[messages.len()] = None;
+                    messages.push(merged(last, message));
+                }
+                None => {
+                    known.push(tokens);
+                    messages.push(message);
+                }
+            }
+        }
+        let templated = counter.templated(&messages, &tools, variables);
+        let used = match &templated {
+            Some(Ok(whole)) => whole.tokens,
+            _ => {
+                let each = messages
+                    .iter()
+                    .zip(known)
+                    .map(|(one, known)| known.unwrap_or_else(|| counter.message(one)));
+                counter.request(&[], &tools) + each.sum::<usize>()
+            }
         };
-        let messages = self.slots.into_iter().map(finish).collect();
-        (messages, self.tools, used)
+        Packed { messages, tools, marks, used, templated }
     }
+}
+
+fn joined(role: Role, parts: Vec<Part>) -> Message {
+    let content = match <[Part; 1]>::try_from(parts) {
+        Ok([Part::Text { text }]) => Content::Text(text),
+        Ok(only) => Content::Parts(only.into()),
+        Err(parts) => Content::Parts(parts),
+    };
+    Message::with_content(role, Some(content))
+}
+
+fn can_merge(first: &Message, second: &Message) -> bool {
+    let is_plain = |one: &Message| {
+        one.name.is_none() && one.tool_calls.is_empty() && one.provider_data.is_none()
+    };
+    first.role == second.role && first.role != Role::Tool && is_plain(first) && is_plain(second)
+}
+
+fn merged(first: Message, second: Message) -> Message {
+    let parts_of = |message: Message| match message.content {
+        Some(Content::Parts(parts)) => parts,
+        Some(Content::Text(text)) => vec![Part::Text { text }],
+        None => Vec::new(),
+    };
+    let (role, mut parts) = (first.role, parts_of(first));
+    for part in parts_of(second) {
+        match part {
+            Part::Text { text } => push_text(&mut parts, "\n\n", &text),
+            image => parts.push(image),
+        }
+    }
+    joined(role, parts)
 }

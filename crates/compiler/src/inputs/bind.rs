@@ -89,7 +89,7 @@ pub(crate) fn bind<'a>(
             |given: &&Given| input.optional && matches!(given, Given::Json(Value::Null));
         let given = inputs.0.get(&*input.name).filter(|given| !is_left_out(given));
         match given.or(input.default.as_ref()) {
-            _ if withheld.contains(&index) => Ok(absent(input.kind)),
+            _ if withheld.contains(&index) || input.is_for_steps => Ok(absent(input.kind)),
             Some(given) => convert(input, given, warnings).and_then(|value| match value {
                 Bound::Messages(turns) => {
                     history::check(input, turns, context, warnings).map(Bound::Messages)
@@ -98,7 +98,7 @@ pub(crate) fn bind<'a>(
                 other => Ok(other),
             }),
             None if input.optional => Ok(absent(input.kind)),
-            None => Err(missing(input, &strangers)),
+            None => Err(missing(prompt, input, &strangers)),
         }
     }))
 }
@@ -124,7 +124,7 @@ pub(crate) fn check_default(input: &InputDeclaration) -> Option<Diagnostic> {
 }
 
 /// The inputs that only sections without their scopes read. They are neither needed nor looked at.
-fn withheld(prompt: &Prompt, grants: &[String]) -> BTreeSet<usize> {
+pub(super) fn withheld(prompt: &Prompt, grants: &[String]) -> BTreeSet<usize> {
     let plans =
         |granted| prompt.plans.iter().filter(move |plan| plan.is_granted(grants) == granted);
     let mut inputs: BTreeSet<usize> = plans(false).flat_map(|plan| plan.inputs()).collect();
@@ -145,9 +145,14 @@ fn absent<'a>(kind: InputType) -> Bound<'a> {
     }
 }
 
-fn missing(input: &InputDeclaration, strangers: &[&str]) -> Diagnostic {
+pub(super) fn missing(prompt: &Prompt, input: &InputDeclaration, given: &[&str]) -> Diagnostic {
     let name = &input.name;
-    let hint = match (nearest(name, strangers.iter().copied()), input.kind) {
+    let strangers =
+        given.iter().filter(|given| prompt.inputs.iter().all(|known| *known.name != ***given));
+    let hint = match (nearest(name, strangers.copied()), input.kind) {
+        _ if prompt.steps.iter().any(|step| step.input.name == *name) => {
+            format!("it is another prompt's reply: use `run`, or pass one as `--set {name}=…`")
+        }
         (Some(given), _) => format!("the call has `{given}`: is one of the two misspelt?"),
         (None, InputType::Files) => format!("pass it in `--inputs`, or as `--file {name}=PATH`"),
         (None, _) => format!("pass it in `--inputs`, or as `--set {name}=…`"),
@@ -184,7 +189,7 @@ fn convert<'a>(
             Cow::Owned(text.as_str().into())
         }
         (Given::Typed(text), _) if text.starts_with(['[', '{']) => {
-            Cow::Owned(file::typed_json(text).unwrap_or_else(|| text.as_str().into()))
+            Cow::Owned(file::exact_json(text).unwrap_or_else(|| text.as_str().into()))
         }
         (Given::Typed(text), _) => Cow::Owned(typed_scalar(text)),
     };

@@ -100,8 +100,8 @@ fn files(
     entries.into_iter().map(attach).collect()
 }
 
-/// The JSON that `text` is, if it is any, with no digit of a long number lost.
-pub(crate) fn typed_json(text: &str) -> Option<Value> {
+/// The JSON that `text` is, if it is any, with each number that would lose digits kept as text.
+pub fn exact_json(text: &str) -> Option<Value> {
     // YAML would also take `[sic]` for a list.
     serde_json::from_str::<de::IgnoredAny>(text).ok()?;
     let document = Document::new("", text);

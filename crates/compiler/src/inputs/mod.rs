@@ -5,6 +5,7 @@ mod chunks;
 mod file;
 mod history;
 mod scalar;
+mod step;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,8 +17,10 @@ use serde_json::Value;
 
 pub(crate) use self::bind::{Bound, bind, check_default};
 pub use self::chunks::Retrieved;
-pub(crate) use self::file::typed_json;
+pub use self::file::exact_json;
 pub(crate) use self::scalar::{Moment, typed_scalar};
+pub(crate) use self::step::Link;
+pub use self::step::Step;
 
 /// The values of one call, by the names of a prompt's inputs.
 #[derive(Debug, Clone, Default)]

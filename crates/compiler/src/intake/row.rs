@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, Serde, Value};
 use serde_json::value::RawValue;
 
-use crate::inputs::{typed_json, typed_scalar};
+use crate::inputs::{exact_json, typed_scalar};
 use crate::world::Parsed;
 
 /// What a chunk that is no row has in place of columns, and every chunk has besides in `each`.
@@ -137,7 +137,7 @@ impl RowValue {
                         if printed.is_none_or(|text| text == json) { typed } else { json.into() }
                     }
                     false if self.rows.shows_own && json.starts_with(['[', '{']) => {
-                        typed_json(json)?
+                        exact_json(json)?
                     }
                     false => serde_json::from_str(json).ok()?,
                 };

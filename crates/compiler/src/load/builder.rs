@@ -1,17 +1,21 @@
 //! Builds a prompt in code. It fills in the same types as a prompt file and goes through the same
 //! checks, so the two cannot differ.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use cuecard_core::{Error, Tool};
 use cuecard_guard::Policy;
 use serde_json::{Map, Value};
 
 use super::Prompt;
+use super::chain::Chain;
 use super::fragments::Library;
 use super::output::OutputFormat;
+use super::reply::ReplyRules;
 use super::section_spec::{
-    Arrange, Names, Omitted, Overflow, Section, SectionRole, ToolResults, Turn,
+    Arrange, Cache, Names, Omitted, Overflow, Section, SectionRole, ToolResults, Turn,
 };
 use super::spec::{Input, InputEntry, Locale, Metadata, PromptSpec};
 use crate::yaml::{Document, Located};
@@ -22,6 +26,7 @@ use crate::yaml::{Document, Located};
 pub struct PromptBuilder {
     spec: PromptSpec,
     fragments: BTreeMap<String, Section>,
+    steps: BTreeMap<String, Arc<Prompt>>,
 }
 
 fn located(text: impl Into<String>) -> Option<Located<String>> {
@@ -36,7 +41,7 @@ impl PromptBuilder {
     /// Starts a prompt called `name`.
     pub fn new(name: impl Into<String>) -> Self {
         let spec = PromptSpec { name: Some(name.into()), ..PromptSpec::default() };
-        Self { spec, fragments: BTreeMap::new() }
+        Self { spec, fragments: BTreeMap::new(), steps: BTreeMap::new() }
     }
 
     /// Sets the version, author and the like.
@@ -48,6 +53,12 @@ impl PromptBuilder {
     /// Names the model.
     pub fn model(mut self, model: impl Into<String>) -> Self {
         self.spec.model = located(model);
+        self
+    }
+
+    /// Names the models to try in turn if that one fails.
+    pub fn fallback(mut self, models: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.spec.fallback = Some(names(models).into());
         self
     }
 
@@ -114,6 +125,12 @@ impl PromptBuilder {
         self
     }
 
+    /// Defines a prompt that inputs can name in [`Input::prompt`].
+    pub fn step(mut self, name: impl Into<String>, prompt: impl Into<Arc<Prompt>>) -> Self {
+        self.steps.insert(name.into(), prompt.into());
+        self
+    }
+
     /// Offers a tool in every request.
     pub fn tool(mut self, tool: Tool) -> Self {
         self.spec.tools.get_or_insert_default().push(tool);
@@ -126,11 +143,23 @@ impl PromptBuilder {
         self
     }
 
+    /// Sets what is done about a reply that fails a check.
+    pub fn reply(mut self, rules: ReplyRules) -> Self {
+        self.spec.reply = Some(rules.into());
+        self
+    }
+
     /// Checks the prompt and prepares it.
     pub fn build(self) -> Result<Prompt, Error> {
         let document = Document::new(self.spec.name.as_deref().unwrap_or_default(), "");
-        let no_files = |_: &str| Err("no fragment of that name was defined".to_owned());
-        Prompt::load(self.spec, &document, Library::new(&no_files, self.fragments))
+        let no_files = |_: &str| Err("nothing of that name was defined".to_owned());
+        let chain = Chain {
+            files: &no_files,
+            defined: self.steps,
+            trail: Vec::new(),
+            loaded: &Cell::new(0),
+        };
+        Prompt::load(self.spec, &document, Library::new(&no_files, self.fragments), &chain)
     }
 }
 
@@ -163,6 +192,25 @@ impl Input {
     #[must_use]
     pub fn default(self, value: impl Into<Value>) -> Self {
         Self { default: Some(value.into().into()), ..self }
+    }
+
+    /// Makes it the reply to a prompt of [`PromptBuilder::step`], unless a call gives it.
+    #[must_use]
+    pub fn prompt(self, name: impl Into<String>) -> Self {
+        Self { prompt: Some(name.into()), ..self }
+    }
+
+    /// Gives that prompt's input `name` the value of `input`, and not of the one of its own name.
+    #[must_use]
+    pub fn with(mut self, name: impl Into<String>, input: impl Into<String>) -> Self {
+        self.with.get_or_insert_default().insert(name.into(), input.into());
+        self
+    }
+
+    /// Makes it one field of that prompt's JSON reply.
+    #[must_use]
+    pub fn field(self, name: impl Into<String>) -> Self {
+        Self { field: Some(name.into()), ..self }
     }
 
     /// Prints it without a fence, though it stays untrusted.
@@ -277,6 +325,8 @@ impl Section {
         hide_omitted() => omitted: Omitted::Hide;
         /// Moves a history's cut by about this many tokens at once. 1 fills it to the brim.
         step(tokens: usize) => step: tokens;
+        /// Says for how long the request up to its end is cached, where the provider needs to be told.
+        cache(cache: Cache) => cache: cache;
         /// Cuts a history's long tool results, and replaces all but the last few by a stub.
         tool_results(max_tokens: Option<usize>, keep_last: Option<usize>)
             => tool_results: ToolResults { max_tokens, keep_last };

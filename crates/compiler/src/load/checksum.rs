@@ -9,13 +9,21 @@ use cuecard_core::Digest;
 
 use super::fragments::Library;
 use super::spec::PromptSpec;
+use crate::inputs::Step;
 
-pub(super) fn checksum(spec: &PromptSpec, library: &Library<'_>) -> String {
+pub(super) fn checksum(spec: &PromptSpec, library: &Library<'_>, steps: &[Step]) -> String {
     let mut spec = spec.clone();
     if let Some(inputs) = &mut spec.inputs {
         inputs.sort_keys();
     }
     let fragments: BTreeMap<_, _> =
         library.loaded.iter().map(|(name, fragment)| (name, &fragment.version)).collect();
-    Digest::of(serde_json::json!({"format": 1, "prompt": spec, "fragments": fragments}).to_string())
+    let mut all = serde_json::json!({"format": 1, "prompt": spec, "fragments": fragments});
+    for step in steps {
+        all["steps"][&*step.input.name] = (*step.prompt.identity.checksum).into();
+    }
+    if let Some(steps) = all.get_mut("steps") {
+        steps.sort_all_objects();
+    }
+    Digest::of(all.to_string())
 }

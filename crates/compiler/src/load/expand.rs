@@ -9,7 +9,7 @@ use cuecard_core::{Diagnostic, Role};
 use super::fragments::Library;
 use super::names::{Argument, Frame};
 use super::section::{Alternative, History, Kind, Plan};
-use super::section_spec::{Overflow, Section, SectionRole};
+use super::section_spec::{Cache, Overflow, Section, SectionRole};
 use super::{InputDeclaration, InputType, Locale};
 use crate::render::{Binding, Condition, Link};
 use crate::yaml::{Located, Site};
@@ -19,7 +19,8 @@ const MAX_SECTIONS: usize = 10_000;
 const MAX_FRAGMENT_DEPTH: usize = 12;
 
 const KINDS: [&str; 5] = ["text", "use", "from", "first", "sections"];
-const SHARED_KEYS: &str = "id when requires priority order max_tokens overflow separator role";
+const SHARED_KEYS: &str =
+    "id when requires priority order max_tokens overflow separator role cache";
 
 pub(super) struct Loader<'a> {
     pub(super) library: Library<'a>,
@@ -56,13 +57,14 @@ struct Style {
     overflow: Option<Overflow>,
     separator: Option<String>,
     send: Option<bool>,
+    cache: Option<Cache>,
 }
 
 impl Style {
     fn of(section: &Section) -> Self {
-        let Section { role, priority, order, max_tokens, overflow, send, .. } = *section;
+        let Section { role, priority, order, max_tokens, overflow, send, cache, .. } = *section;
         let separator = section.separator.clone();
-        Self { role, priority, order, max_tokens, overflow, separator, send }
+        Self { role, priority, order, max_tokens, overflow, separator, send, cache }
     }
 
     fn or(self, other: Self) -> Self {
@@ -74,6 +76,7 @@ impl Style {
             overflow: self.overflow.or(other.overflow),
             separator: self.separator.or(other.separator),
             send: self.send.or(other.send),
+            cache: self.cache.or(other.cache),
         }
     }
 }
@@ -177,6 +180,8 @@ impl Loader<'_> {
             is_read: false,
             limit: section.limit,
             min_pieces: section.min_pieces.unwrap_or(0),
+            cache: style.cache,
+            ends_stable_prefix: false,
             kind,
         });
         Some(())

@@ -104,7 +104,7 @@ fn built_in(name: &str, locale: Locale) -> Result<(Document, Located<Section>), 
 }
 
 /// The path from the prompt's folder of `path`, which is relative to the file `user`.
-fn resolve(path: &str, user: Option<&str>) -> Result<String, Diagnostic> {
+pub(super) fn resolve(path: &str, user: Option<&str>) -> Result<String, Diagnostic> {
     let outside = || {
         Diagnostic::error("fragment-outside", format!("`{path}` is outside the prompt's folder"))
             .hint("keep fragments in the prompt's folder or below it")

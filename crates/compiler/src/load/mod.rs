@@ -2,49 +2,51 @@
 //! Whatever can be found without a call's inputs is found here, all at once.
 
 mod builder;
+mod chain;
 mod checksum;
 mod expand;
 mod files;
 mod fragments;
 mod names;
 mod output;
+mod pace;
+mod parameters;
+mod reply;
 pub(crate) mod section;
 mod section_spec;
 mod short_form;
 mod spec;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error, Limits, Place, Tool};
 use cuecard_guard::Policy;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 pub use self::builder::PromptBuilder;
+use self::chain::Chain;
 use self::expand::{Inherited, Loader};
 pub use self::fragments::Fragments;
 use self::fragments::Library;
 use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
+pub(crate) use self::pace::Pace;
+use self::parameters::Parameters;
+pub(crate) use self::parameters::{CAP_FIELDS, cap};
+use self::reply::MOST_REPAIRS;
+pub use self::reply::{ReplyRules, Verdict};
 use self::section::Plan;
-pub use self::section_spec::{Arrange, Overflow, Section};
+pub use self::section_spec::{Arrange, Cache, Overflow, Section};
 use self::spec::{Budget, InputEntry, PromptSpec};
 pub use self::spec::{ChangelogEntry, Input, InputType, Locale, Metadata, prompt_schema};
-use crate::inputs::{self, Given};
+use crate::inputs::{self, Given, Step};
 use crate::manifest::PromptIdentity;
 use crate::render::{Template, Trust};
 use crate::yaml::{Document, Located};
-
-/// Fields of a request that cuecard fills in, and that `parameters` would put outside the budget.
-const OWN_FIELDS: [(&str, &str); 5] = [
-    ("model", "model"),
-    ("messages", "sections"),
-    ("tools", "tools"),
-    ("functions", "tools"),
-    ("response_format", "output_format"),
-];
 
 /// A loaded prompt, ready to be compiled any number of times, from any number of threads.
 #[derive(Debug)]
@@ -52,9 +54,10 @@ pub struct Prompt {
     pub(crate) identity: PromptIdentity,
     metadata: Metadata,
     model: Option<(String, Option<Place>)>,
+    fallback: (Vec<String>, Option<Place>),
     fragments: Vec<String>,
     pub(crate) locale: Locale,
-    pub(crate) parameters: Map<String, Value>,
+    pub(crate) parameters: Parameters,
     pub(crate) budget: Budget,
     pub(crate) inputs: Vec<InputDeclaration>,
     pub(crate) guard: Option<(Policy, Option<Place>)>,
@@ -65,6 +68,8 @@ pub struct Prompt {
     pub(crate) plans: Vec<Plan>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) output: Output,
+    reply: ReplyRules,
+    pub(crate) steps: Vec<Step>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -85,6 +90,8 @@ pub struct InputDeclaration {
     pub(crate) is_verbatim: bool,
     /// False for a name that was only found in a template.
     pub(crate) is_declared: bool,
+    /// Whether only the steps of a chain read it.
+    pub(crate) is_for_steps: bool,
     pub(crate) place: Option<Place>,
 }
 
@@ -130,22 +137,30 @@ impl InputDeclaration {
             guard: input.guard.clone(),
             is_verbatim: input.verbatim == Some(true),
             is_declared: true,
+            is_for_steps: false,
             place: document.place(entry),
         }
     }
 }
 
 impl Prompt {
-    /// Loads the prompt file `document`, whose fragment files `fragments` gives.
+    /// Loads the prompt file `document`, whose fragments and steps `fragments` gives.
     pub fn parse(document: &Document, fragments: &Fragments<'_>) -> Result<Self, Error> {
         let spec = document.parse(&Limits::default())?;
-        Self::load(spec, document, Library::new(fragments, BTreeMap::new()))
+        let chain = Chain {
+            files: fragments,
+            defined: BTreeMap::new(),
+            trail: Vec::new(),
+            loaded: &Cell::new(0),
+        };
+        Self::load(spec, document, Library::new(fragments, BTreeMap::new()), &chain)
     }
 
     fn load(
         mut spec: PromptSpec,
         document: &Document,
         library: Library<'_>,
+        chain: &Chain<'_>,
     ) -> Result<Self, Error> {
         let mut diagnostics = check_outline(&spec, document);
         let infers_inputs = spec.inputs.is_none();
@@ -173,23 +188,33 @@ impl Prompt {
         let output = spec.output_format.as_ref().and_then(|format| {
             loader.report(format.resolve().map_err(|mistake| mistake.at(document.place(format))))
         });
-        loader.warn_of_unused_inputs(&safety);
+        let steps = chain.steps(&spec, document, &mut loader.inputs).unwrap_or_else(|error| {
+            loader.diagnostics.extend_from_slice(error.diagnostics());
+            Vec::new()
+        });
+        loader.note_unread_inputs(&safety, &steps);
         let warnings = Error::check(loader.diagnostics)?;
 
         let stem = Path::new(&*document.name).file_stem().unwrap_or_default().to_string_lossy();
         let identity = PromptIdentity {
             name: spec.name.as_deref().unwrap_or(&stem).into(),
             version: spec.metadata.version.as_deref().map(Arc::from),
-            checksum: checksum::checksum(&spec, &loader.library).into(),
+            checksum: checksum::checksum(&spec, &loader.library, &steps).into(),
         };
         spec.metadata.description = spec.metadata.description.or(spec.description);
-        Ok(Self {
+        let mut prompt = Self {
             identity,
             metadata: spec.metadata,
             model: spec.model.map(|model| (model.value.clone(), document.place(&model))),
+            fallback: spec
+                .fallback
+                .map(|models| (models.0.clone(), document.place(&models)))
+                .unwrap_or_default(),
             fragments: loader.library.loaded.into_keys().collect(),
             locale: loader.locale,
-            parameters: spec.parameters.map(|parameters| parameters.value).unwrap_or_default(),
+            parameters: Parameters(
+                spec.parameters.map(|parameters| parameters.value).unwrap_or_default(),
+            ),
             budget,
             inputs: loader.inputs,
             guard: spec
@@ -202,8 +227,12 @@ impl Prompt {
             plans: loader.plans,
             tools: spec.tools.unwrap_or_default(),
             output: output.unwrap_or_default(),
+            reply: spec.reply.map(|rules| rules.value).unwrap_or_default(),
+            steps,
             warnings,
-        })
+        };
+        prompt.plan_cache_marks();
+        Ok(prompt)
     }
 
     /// Its name, version and checksum.
@@ -221,7 +250,22 @@ impl Prompt {
         self.model.as_ref().map(|(model, place)| (model.as_str(), place.as_ref()))
     }
 
-    /// The inputs that it takes.
+    /// The models that it names for when that one fails, and where.
+    pub fn fallback(&self) -> (&[String], Option<&Place>) {
+        (&self.fallback.0, self.fallback.1.as_ref())
+    }
+
+    /// None if a reply is text. If it must be JSON, its JSON Schema where it has one.
+    pub fn json_output(&self) -> Option<Option<&Value>> {
+        if let Output::Json(schema) = &self.output { Some(schema.as_ref()) } else { None }
+    }
+
+    /// What is done about a reply that fails a check.
+    pub fn reply_rules(&self) -> ReplyRules {
+        self.reply
+    }
+
+    /// The inputs that it takes, with those that only its steps read.
     pub fn inputs(&self) -> &[InputDeclaration] {
         &self.inputs
     }
@@ -263,7 +307,8 @@ impl Loader<'_> {
         safety
     }
 
-    fn warn_of_unused_inputs(&mut self, safety: &[Template]) {
+    /// An input that no section reads is for the steps, or else for nothing.
+    fn note_unread_inputs(&mut self, safety: &[Template], steps: &[Step]) {
         // What did not load may well read them. A misspelt name is the exception: both halves help.
         if self.diagnostics.iter().any(|found| found.is_error() && found.code != "undeclared-input")
         {
@@ -272,8 +317,14 @@ impl Loader<'_> {
         let in_rules = safety.iter().flat_map(|rule| rule.reads.inputs());
         let used: BTreeSet<usize> =
             self.plans.iter().flat_map(Plan::inputs).chain(in_rules).collect();
-        for (_, input) in self.inputs.iter().enumerate().filter(|(index, _)| !used.contains(index))
+        for (index, input) in
+            self.inputs.iter_mut().enumerate().filter(|(index, _)| !used.contains(index))
         {
+            input.is_for_steps =
+                steps.iter().flat_map(|step| &step.links).any(|link| link.index == index);
+            if input.is_for_steps {
+                continue;
+            }
             let message = format!("the input `{}` is declared but nothing reads it", input.name);
             let unused = Diagnostic::warning("unused-input", message).hint("use it, or remove it");
             self.diagnostics.push(unused.at(input.place.clone()));
@@ -296,12 +347,12 @@ fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
         found.push(Diagnostic::error("invalid-prompt", message).at(place));
     }
     if let Some(parameters) = &spec.parameters {
-        for (field, key) in OWN_FIELDS.iter().filter(|(field, _)| parameters.contains_key(*field)) {
-            let message = format!("`{field}` cannot be set under `parameters`");
-            let taken =
-                Diagnostic::error("invalid-prompt", message).hint(format!("use the key `{key}`"));
-            found.push(taken.at(document.place(parameters)));
-        }
+        let mistakes = Parameters(parameters.value.clone()).mistakes();
+        found.extend(mistakes.into_iter().map(|mistake| mistake.at(document.place(parameters))));
+    }
+    if let Some(rules) = spec.reply.as_ref().filter(|rules| rules.repairs > MOST_REPAIRS) {
+        let message = format!("`repairs` is at most {MOST_REPAIRS}");
+        found.push(Diagnostic::error("invalid-prompt", message).at(document.place(rules)));
     }
     found
 }

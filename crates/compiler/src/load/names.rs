@@ -180,6 +180,7 @@ impl Loader<'_> {
             guard: None,
             is_verbatim: false,
             is_declared: false,
+            is_for_steps: false,
             place: mention.place(),
         });
         Ok(self.inputs[self.inputs.len() - 1].link(self.inputs.len() - 1))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cuecard_core::Role;
 
-use super::section_spec::{Arrange, Overflow, SectionRole, ToolResults};
+use super::section_spec::{Arrange, Cache, Overflow, SectionRole, ToolResults};
 use crate::render::{Condition, Template};
 use crate::yaml::Site;
 
@@ -26,6 +26,10 @@ pub(crate) struct Plan {
     pub(crate) is_read: bool,
     pub(crate) limit: Option<usize>,
     pub(crate) min_pieces: usize,
+    /// For how long all up to its end is worth caching.
+    pub(crate) cache: Option<Cache>,
+    /// Whether it is the first that changes between calls, so that all before it is worth caching.
+    pub(crate) ends_stable_prefix: bool,
     pub(crate) kind: Kind,
 }
 

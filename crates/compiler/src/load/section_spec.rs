@@ -77,6 +77,22 @@ pub struct Section {
     pub(crate) step: Option<usize>,
     /// How a history's tool results are shortened.
     pub(crate) tool_results: Option<ToolResults>,
+    /// For how long the request up to its end is cached, where the provider needs to be told.
+    pub(crate) cache: Option<Cache>,
+}
+
+/// For how long a provider is asked to cache the start of a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Cache {
+    /// Five minutes.
+    #[serde(rename = "5m")]
+    Minutes,
+    /// An hour, which costs more to write.
+    #[serde(rename = "1h")]
+    Hour,
+    /// Not at all: no mark is put here or later, unless a section asks for one.
+    #[serde(rename = "off")]
+    Off,
 }
 
 /// Who says a section.

@@ -14,7 +14,8 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use super::output::OutputFormat;
-use super::section_spec::Section;
+use super::reply::ReplyRules;
+use super::section_spec::{Names, Section};
 use crate::yaml::Located;
 
 /// A cuecard prompt: what to say to a model, from which inputs, within which budget.
@@ -38,9 +39,12 @@ pub(crate) struct PromptSpec {
     pub(crate) metadata: Metadata,
     /// The model, such as `openai/gpt-4o`. `--model` overrides it.
     pub(crate) model: Option<Located<String>>,
+    /// Models to try in turn if that one fails. The request is compiled afresh for each.
+    pub(crate) fallback: Option<Located<Names>>,
     /// The language of built-in wording, and of booleans.
     pub(crate) locale: Option<Locale>,
-    /// Fields of the request, such as `temperature`. Only what is set here is sent.
+    /// Fields of the request, such as `temperature`. Only what is set here is sent. Those under
+    /// `openai`, `anthropic`, `gemini` or `compatible` go to that API alone.
     pub(crate) parameters: Option<Located<Map<String, Value>>>,
     /// The size of the window, and the share of it that is kept for the reply.
     pub(crate) budget: Option<Budget>,
@@ -64,6 +68,8 @@ pub(crate) struct PromptSpec {
     pub(crate) tools: Option<Vec<Tool>>,
     /// The form that the reply must take.
     pub(crate) output_format: Option<Located<OutputFormat>>,
+    /// What is done about a reply that fails a check.
+    pub(crate) reply: Option<Located<ReplyRules>>,
 }
 
 /// The JSON Schema of the prompt file, for editors.
@@ -189,6 +195,12 @@ pub struct Input {
     pub(crate) verbatim: Option<bool>,
     /// What is done about injections and sensitive data in it, over what the prompt says.
     pub(crate) guard: Option<Policy>,
+    /// A prompt file, at or below this one's folder, whose reply it is unless a call gives it.
+    pub(crate) prompt: Option<String>,
+    /// Inputs of that prompt, each with the input of this one that it is given. Default: the same name.
+    pub(crate) with: Option<IndexMap<String, String>>,
+    /// The field of that prompt's JSON reply that it is. Default: the whole reply.
+    pub(crate) field: Option<String>,
 }
 
 impl From<InputType> for Input {
@@ -202,6 +214,9 @@ impl From<InputType> for Input {
             fence: None,
             verbatim: None,
             guard: None,
+            prompt: None,
+            with: None,
+            field: None,
         }
     }
 }
@@ -216,7 +231,7 @@ pub(crate) struct InputEntry(pub(crate) Input);
 #[expect(dead_code, reason = "it only describes `InputEntry` in the schema")]
 enum InputForms {
     Short(InputType),
-    Long(Input),
+    Long(Box<Input>),
 }
 
 // By hand, since an untagged enum would lose the place and the name of a misspelt key.

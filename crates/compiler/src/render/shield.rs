@@ -2,10 +2,12 @@
 //! in it made harmless.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use cuecard_core::{Digest, ModelCard, is_line_break};
-use regex::{Captures, Regex};
+use cuecard_core::{Digest, is_line_break};
+use cuecard_tokens::{Counter, OpenModel};
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::text::Trust;
@@ -107,18 +109,20 @@ static CONTROL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Makes control tokens harmless, for a model whose server would act on them.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Shield {
+pub(crate) struct Shield<'m> {
     is_active: bool,
+    /// The model's own tokenizer, which knows tokens of any spelling.
+    open: Option<&'m OpenModel>,
 }
 
-impl Shield {
-    pub(crate) fn new(model: &ModelCard) -> Self {
-        Self { is_active: model.control_tokens }
+impl<'m> Shield<'m> {
+    pub(crate) fn new(counter: &Counter<'m>) -> Self {
+        Self { is_active: counter.model().control_tokens, open: counter.open() }
     }
 
     /// The shield for an input of this trust: the author's own text may hold control tokens.
     pub(crate) fn for_trust(self, trust: Trust) -> Self {
-        Self { is_active: self.is_active && trust != Trust::Trusted }
+        Self { is_active: self.is_active && trust != Trust::Trusted, ..self }
     }
 
     pub(crate) fn is_active(self) -> bool {
@@ -131,11 +135,19 @@ impl Shield {
         if !self.is_active {
             return text.into();
         }
-        CONTROL_TOKEN.replace_all(text, |token: &Captures<'_>| {
-            *count += 1;
-            let (first, rest) = token[0].split_at(1);
-            format!("{first}\\{rest}")
-        })
+        let mut starts: BTreeSet<usize> =
+            CONTROL_TOKEN.find_iter(text).map(|token| token.start()).collect();
+        starts.extend(self.open.iter().flat_map(|open| open.control_tokens(text)));
+        if starts.is_empty() {
+            return text.into();
+        }
+        *count += starts.len();
+        let (mut harmless, mut copied) = (String::with_capacity(text.len() + starts.len()), 0);
+        for start in starts {
+            let second = text.ceil_char_boundary(start + 1);
+            harmless.extend([&text[std::mem::replace(&mut copied, second)..second], "\\"]);
+        }
+        (harmless + &text[copied..]).into()
     }
 
     /// `value` with every text in it defused, keys included.

@@ -63,7 +63,7 @@ fn what_is_not_published_is_labelled_an_estimate() {
     let nested = json!({"type": "function", "function": {"name": "f", "parameters": {"properties": {"a": {"type": "array"}}}}});
     let (tools, messages) = ([Tool::try_from(nested).unwrap()], [Message::user("Hi")]);
     let estimates = |model, tools| {
-        Counter::new(&Models::default().get(model).unwrap()).estimates(&messages, tools)
+        Counter::new(&Models::default().get(model).unwrap()).estimates(&messages, tools, false)
     };
     assert_eq!(estimates("gpt-4o", &[]), []);
     assert_eq!(estimates("gpt-4o", &tools), [Estimated::Tools]);

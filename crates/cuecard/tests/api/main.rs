@@ -14,7 +14,9 @@ mod guard;
 mod history;
 mod images;
 mod invariants;
+mod open_models;
 mod ranking;
+mod run;
 mod splitting;
 
 use std::io::Write as _;

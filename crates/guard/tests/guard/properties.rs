@@ -1,4 +1,4 @@
-use cuecard_guard::{Channel, Guard, Masks, Subject, leaks};
+use cuecard_guard::{Channel, Guard, LeakCheck, Masks, Subject};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -84,7 +84,7 @@ proptest! {
                 prop_assert!(shown.start <= finding.start && finding.end <= shown.end && text.get(finding.start..finding.end).is_some());
             }
             prop_assert!(!screened.findings.is_empty() || screened.text == text[shown]);
-            prop_assert!(leaks(&text, &text, &masks).iter().all(|leak| text.get(leak.start..leak.end).is_some()));
+            prop_assert!(LeakCheck::new(&text, &masks).leaks(&text).iter().all(|leak| text.get(leak.start..leak.end).is_some()));
         }
     }
 

@@ -1,7 +1,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use cuecard_core::{Message, ToolCall};
-use cuecard_guard::{Channel, Guard, LeakKind, Masks, Subject, leaks};
+use cuecard_guard::{Channel, Guard, LeakCheck, LeakKind, Masks, Subject};
 
 use crate::screen_with;
 
@@ -12,6 +12,10 @@ fn masks() -> (Masks, String) {
     let (masks, text) = (Masks::default(), format!("{CARD} at db://ada:s3cr3t-pass@host"));
     let sent = screen_with(&Guard::default(), &masks, &Subject::new(&text, Channel::Typed)).text;
     (masks, sent[sent.rfind('[').unwrap()..sent.rfind('@').unwrap()].to_owned())
+}
+
+fn leaks(reply: &str, system: &str, masks: &Masks) -> Vec<cuecard_guard::Leak> {
+    LeakCheck::new(system, masks).leaks(reply)
 }
 
 #[test]

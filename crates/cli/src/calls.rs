@@ -1,0 +1,190 @@
+//! `compile` and `run`, which take a prompt and its inputs in the same way.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use cuecard::{
+    Attachment, CancellationToken, Diagnostic, Engine, Inputs, Manifest, Options, Prompt, Reply,
+    Result, RunError, RunResult, block_on,
+};
+use serde_json::json;
+
+use crate::args::{Call, Sending};
+use crate::output::{self, Output};
+use crate::{Exit, display, progress};
+
+impl Call {
+    fn load(&self, engine: &Engine) -> Result<(Prompt, Inputs, Options)> {
+        let prompt = engine.load(&self.prompt)?;
+        let loaded = self.inputs.as_ref().map(|path| engine.load_inputs(&prompt, path));
+        let mut inputs = loaded.unwrap_or_else(|| Ok(Inputs::new()))?;
+        for (name, text) in &self.set {
+            inputs = inputs.set_typed(name, text);
+        }
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        for (name, path) in &self.file {
+            files.entry(name).or_default().push(Attachment::path(path));
+        }
+        let inputs =
+            files.into_iter().fold(inputs, |inputs, (name, files)| inputs.files(name, files));
+        let (grants, encoding) = (self.grant.clone(), self.encoding.clone());
+        Ok((prompt, inputs, Options { grants, encoding, ..self.budget.options() }))
+    }
+}
+
+/// The warnings of `manifests`, each once.
+fn warnings<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Vec<Diagnostic> {
+    let mut seen = BTreeSet::new();
+    let all = manifests.flat_map(|manifest| &manifest.warnings);
+    all.filter(|warning| seen.insert(&warning.message)).cloned().collect()
+}
+
+pub(crate) fn compile(engine: &Engine, call: &Call, is_body: bool, output: Output) -> Result<()> {
+    let (prompt, inputs, options) = call.load(engine)?;
+    let all = progress::shown("compiling", options, |options| {
+        engine.compile_all(&prompt, &inputs, options)
+    })?;
+    let requests: Vec<_> = all.iter().map(|compiled| &compiled.request).collect();
+    let text = |out: &mut dyn Write| {
+        let gap = |out: &mut dyn Write, index| if index > 0 { writeln!(out) } else { Ok(()) };
+        all.iter()
+            .enumerate()
+            .try_for_each(|(index, one)| gap(out, index).and_then(|()| display::compiled(out, one)))
+    };
+    // The shape follows the prompt, and not how many requests these inputs happen to need.
+    match (is_body, prompt.is_split()) {
+        (true, true) => output.json(&requests),
+        (true, false) => output.json(&requests[0]),
+        (false, true) => output.result(&BTreeMap::from([("requests", &all)]), text),
+        (false, false) => output.result(&all[0], text),
+    }?;
+    // A body has no place for them.
+    Output { json: output.json && !is_body }
+        .diagnostics(&warnings(all.iter().map(|one| &one.manifest)));
+    Ok(())
+}
+
+pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Output) -> Result<Exit> {
+    let (prompt, inputs, options) = call.load(engine)?;
+    let options = Options {
+        fallback: sending.fallback.clone(),
+        timeout: sending.timeout,
+        retries: sending.retries,
+        on_warning: Some(Arc::new(move |warning| {
+            output.diagnostics(std::slice::from_ref(warning))
+        })),
+        ..options
+    };
+    let is_streamed = sending.stream && !prompt.is_split();
+    let outcome = match is_streamed {
+        true => match stream(engine, (&prompt, &inputs), options, output)? {
+            Some(outcome) => outcome.map(|reply| vec![reply]),
+            None => return Ok(Exit::Done),
+        },
+        false => progress::shown("waiting for the model", options, |options| {
+            block_on(engine.run_all(&prompt, &inputs, options))
+        }),
+    };
+    let json = |value| {
+        if sending.stream { output.lines([value].into_iter()) } else { output.json(&value) }
+    };
+    let replies = match outcome {
+        Ok(replies) => replies,
+        Err(failed) => {
+            if output.json {
+                json(failure(&failed))?
+            } else {
+                show_failure(&failed, is_streamed, output)
+            }
+            return Ok(Exit::from(&failed.error));
+        }
+    };
+    match (output.json, prompt.is_split()) {
+        (true, true) => json(json!({"replies": replies}))?,
+        (true, false) => json(json!(replies[0]))?,
+        (false, _) => show(&replies, is_streamed, output)?,
+    }
+    Ok(Exit::Done)
+}
+
+/// Prints the reply's text as it comes. None if its reader has left, which calls the run off.
+fn stream(
+    engine: &Engine,
+    (prompt, inputs): (&Prompt, &Inputs),
+    options: Options,
+    output: Output,
+) -> Result<Option<RunResult<Reply>>> {
+    let (cancel, mut printed, mut is_in_line) = (CancellationToken::new(), Ok(()), false);
+    let options = Options { cancel: Some(cancel.clone()), ..options };
+    let outcome = block_on(engine.stream(prompt, inputs, &options, |text| {
+        is_in_line = !output.json && !text.ends_with('\n');
+        let shown =
+            if output.json { format!("{}\n", json!({"delta": text})) } else { text.to_owned() };
+        if let Err(error) = Output::verbatim(&shown) {
+            printed = Err(error);
+            cancel.cancel();
+        }
+    }));
+    output::written(printed.and_then(|()| Output::verbatim(if is_in_line { "\n" } else { "" })))?;
+    Ok((!cancel.is_cancelled()).then_some(outcome))
+}
+
+/// The replies on standard output, and their account on standard error.
+fn show(replies: &[Reply], is_streamed: bool, output: Output) -> Result<()> {
+    let print = |(index, reply): (usize, &Reply)| -> io::Result<()> {
+        let text = match &reply.output {
+            _ if is_streamed => String::new(),
+            Some(json) => format!("{json:#}"),
+            None => reply.text.clone(),
+        };
+        let calls = &reply.message.tool_calls;
+        let calls = if calls.is_empty() {
+            String::new()
+        } else {
+            format!("{:#}", json!({"tool_calls": calls}))
+        };
+        let lines = [text, calls].into_iter().filter(|text| !text.is_empty());
+        let lines: String =
+            lines.map(|text| if text.ends_with('\n') { text } else { text + "\n" }).collect();
+        Output::verbatim(&[if index > 0 { "\n" } else { "" }, &lines].concat())
+    };
+    output::written(replies.iter().enumerate().try_for_each(print))?;
+    let all = replies.iter().flat_map(Reply::with_steps);
+    output.diagnostics(&warnings(all.map(|reply| &reply.compiled.manifest)));
+    output.aside(|out| display::account(out, replies));
+    Ok(())
+}
+
+fn failure(RunError { error, reply, earlier, bill, .. }: &RunError) -> serde_json::Value {
+    let mut report = output::report(error);
+    for (key, value) in [
+        ("reply", json!(reply)),
+        ("earlier", json!(earlier)),
+        ("usage", json!(bill.usage)),
+        ("cost", json!(bill.cost)),
+    ] {
+        report[key] = value;
+    }
+    report
+}
+
+/// All on standard error, so that no part of a reply is taken for the result.
+fn show_failure(
+    RunError { error, reply, earlier, bill, .. }: &RunError,
+    is_streamed: bool,
+    output: Output,
+) {
+    output.aside(|out| {
+        earlier.iter().try_for_each(|reply| display::unused(out, "An earlier reply", reply))?;
+        reply
+            .iter()
+            .filter(|_| !is_streamed)
+            .try_for_each(|reply| display::unused(out, "The reply that failed", reply))?;
+        if bill.calls.is_empty() { Ok(()) } else { display::bill(out, bill) }
+    });
+    // The run's warnings were printed as they arose.
+    output.diagnostics(&Vec::from_iter(
+        error.diagnostics().iter().filter(|one| one.is_error()).cloned(),
+    ));
+}

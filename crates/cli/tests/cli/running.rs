@@ -1,0 +1,141 @@
+//! `cuecard run`, against a scripted provider that the environment names.
+
+use cuecard_mock::{Answer, Mock, Said, Wire};
+use serde_json::{Value, json};
+
+use crate::{Ran, command, finish, folder_with, run};
+
+const KEY: &str = "sk-live-Qx7Lm2Vb9Tn4Rc8Zk5Hd";
+
+const FILES: [(&str, &str); 2] = [
+    (
+        "p.yaml",
+        "model: openai/gpt-4o\ninputs: {rows: files}\nsections: [{from: rows}, {text: 'Who won?'}]",
+    ),
+    ("r.csv", "name,score\nAda,9\nLin,8\n"),
+];
+
+/// What the command printed, with the mock's port taken out.
+fn against(script: impl IntoIterator<Item = Answer>, flags: &str) -> Ran {
+    let (server, folder) = (Mock::start(script), folder_with(FILES));
+    let mut command = command(folder.path(), &format!("run p.yaml --file rows=r.csv {flags}"));
+    for provider in ["OPENAI", "ANTHROPIC"] {
+        command
+            .env(format!("{provider}_BASE_URL"), server.url())
+            .env(format!("{provider}_API_KEY"), KEY);
+    }
+    let Ran { code, stdout, stderr } = finish(&mut command, b"");
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|request| request.headers.values().any(|value| value.ends_with(KEY)))
+    );
+    let [stdout, stderr] = [stdout, stderr].map(|text| text.replace(&server.url(), "MOCK"));
+    Ran { code, stdout, stderr }
+}
+
+fn said<'a>(stop: Option<&'a str>) -> Said<'a> {
+    Said { stop, prompt_tokens: 95, ..Said::text(&["Ada won ", "[r.csv#row:1]."]) }
+}
+
+#[test]
+fn the_reply_goes_to_stdout_and_its_account_to_stderr() {
+    let busy = Answer::status(503, Wire::OpenAi.error(503, "busy")).header("retry-after", "0");
+    let whole = against([busy.clone(), Wire::OpenAi.whole(&said(None))], "");
+    insta::assert_snapshot!(whole.all());
+    assert_eq!(against([busy, Wire::OpenAi.stream(&said(None))], "--stream").all(), whole.all());
+}
+
+#[test]
+fn json_adds_the_reply_to_what_compile_gives() {
+    let reply = against([Wire::OpenAi.whole(&said(None))], "--json").json();
+    let compiled = run(folder_with(FILES).path(), "compile p.yaml --file rows=r.csv --json").json();
+    assert_eq!(
+        [&reply["request"], &reply["manifest"]],
+        [&compiled["request"], &compiled["manifest"]]
+    );
+    assert_eq!(
+        [&reply["text"], &reply["output"]],
+        [&json!("Ada won [r.csv#row:1]."), &Value::Null]
+    );
+    assert_eq!(
+        [&reply["citations"][0]["locator"], &reply["usage"]["prompt_tokens"]],
+        [&json!("row:1"), &json!(95)]
+    );
+    assert_eq!(reply["cost"], (95.0 * 2.5 + 2.0 * 10.0) / 1e6);
+
+    let streamed = against([Wire::OpenAi.stream(&said(None))], "--json --stream").stdout;
+    let lines: Vec<Value> =
+        streamed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(lines, [json!({"delta": "Ada won "}), json!({"delta": "[r.csv#row:1]."}), reply]);
+}
+
+#[test]
+fn a_reply_that_fails_a_check_is_not_on_stdout() {
+    let cut_off = Wire::OpenAi.whole(&said(Some("length")));
+    insta::assert_snapshot!(against([cut_off.clone()], "").all());
+    let report = against([cut_off], "--json").json();
+    assert_eq!(
+        [&report["error"]["code"], &report["reply"]["stop"], &report["text"]],
+        [&json!("reply-length"), &json!("length"), &Value::Null]
+    );
+}
+
+#[test]
+fn a_fallback_may_be_of_another_provider() {
+    let ran = against(
+        [Answer::status(402, "no credit"), Wire::Anthropic.reply("Ada.")],
+        "--fallback claude-haiku-4-5",
+    );
+    assert_eq!((ran.code, &*ran.stdout), (0, "Ada.\n"));
+    assert!(ran.stderr.starts_with(
+        "warning[fallback]: openai/gpt-4o failed, so anthropic/claude-haiku-4-5 is asked"
+    ));
+}
+
+#[test]
+fn a_key_is_never_printed_though_the_provider_says_it_back() {
+    let echo = format!("Incorrect key {KEY}");
+    for (answer, code) in [
+        (Answer::status(401, Wire::OpenAi.error(401, &echo)), 2),
+        (Answer::status(200, &echo), 2),
+        (Wire::OpenAi.reply(&echo), 0),
+    ] {
+        for flags in ["", "--json"] {
+            let ran = against([answer.clone()], flags);
+            assert!(
+                ran.code == code
+                    && ran.all().contains("Incorrect key [key]")
+                    && !ran.all().contains(KEY),
+                "{}",
+                ran.all()
+            );
+        }
+    }
+}
+
+#[test]
+fn settings_that_cannot_work_are_explained_without_their_keys() {
+    let mut all = String::new();
+    for provider in [
+        "{api_key: KEY}",
+        "{base_url: 'http://127.0.0.1:1', api_key_env: KEY}",
+        "{base_url: 'me:KEY@host'}",
+        "{base_url: 'http://127.0.0.1:1', api_key_env: OWN_API_KEY}",
+        "{timeout: 5}",
+    ] {
+        let settings = format!(
+            "models: {{own/m: {{window: 900}}}}\nproviders:\n  own: {}",
+            provider.replace(" KEY", &format!(" {KEY}")).replace(":KEY", KEY)
+        );
+        let folder = folder_with(FILES.into_iter().chain([("cuecard.yaml", &*settings)]));
+        all += &run(
+            folder.path(),
+            "run p.yaml --file rows=r.csv --model own/m --settings cuecard.yaml",
+        )
+        .all();
+    }
+    assert!(!all.contains(KEY));
+    insta::assert_snapshot!(all);
+}

@@ -1,0 +1,248 @@
+//! The body of Anthropic's Messages.
+
+use std::borrow::Cow;
+
+use cuecard_core::{Api, Digest, ImageUrl, Message, Tool, ToolCall};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use serde_with::skip_serializing_none;
+
+use super::cache::{self, CacheMark, Spot};
+use super::request::{Request, named_tool};
+use super::split_data_url;
+use super::turns::{self, Piece, Turn};
+use crate::load::Cache;
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub(super) struct Body<'a> {
+    model: &'a str,
+    system: Option<Content<'a>>,
+    messages: Vec<Sent<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Value>,
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+}
+
+#[derive(Serialize)]
+struct Sent<'a> {
+    role: &'static str,
+    content: Content<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(&'a str),
+    Blocks(Vec<Marked<'a>>),
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Marked<'a> {
+    #[serde(flatten)]
+    block: Block<'a>,
+    cache_control: Option<Value>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block<'a> {
+    Text {
+        text: &'a str,
+    },
+    Image {
+        source: Source<'a>,
+    },
+    ToolUse {
+        id: Cow<'a, str>,
+        name: &'a str,
+        input: Box<RawValue>,
+    },
+    ToolResult {
+        tool_use_id: Cow<'a, str>,
+        content: String,
+    },
+    #[serde(untagged)]
+    Thinking(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Source<'a> {
+    Base64 { media_type: &'a str, data: &'a str },
+    Url { url: &'a str },
+}
+
+impl<'a> From<Block<'a>> for Marked<'a> {
+    fn from(block: Block<'a>) -> Self {
+        Self { block, cache_control: None }
+    }
+}
+
+impl<'a> From<Vec<Marked<'a>>> for Content<'a> {
+    fn from(blocks: Vec<Marked<'a>>) -> Self {
+        match blocks[..] {
+            [Marked { block: Block::Text { text }, cache_control: None }] => Self::Text(text),
+            _ => Self::Blocks(blocks),
+        }
+    }
+}
+
+pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Body<'a> {
+    // Anthropic's own key marks the last block, and counts as one of the four.
+    let marks = cache::allowed(request, usize::from(fields.contains_key("cache_control")));
+    let (system, turns) = turns::gather(&request.messages, |index, message| {
+        blocks(
+            message,
+            &Vec::from_iter(marks.iter().filter(|mark| mark.message == Some(index)).copied()),
+        )
+    });
+    let sent = |Turn { is_assistant, blocks }: Turn<Marked<'a>>| Sent {
+        role: if is_assistant { "assistant" } else { "user" },
+        content: blocks.into(),
+    };
+    let mut tools: Vec<Value> = request.tools.iter().map(tool).collect();
+    if let (Some(last), Some(mark)) =
+        (tools.last_mut(), marks.first().filter(|mark| mark.message.is_none()))
+    {
+        last["cache_control"] = control(mark);
+    }
+    Body {
+        model: &request.model,
+        system: (!system.is_empty()).then(|| system.into()),
+        messages: turns.into_iter().map(sent).collect(),
+        tools,
+        fields: translate(fields.clone()),
+    }
+}
+
+fn control(mark: &CacheMark) -> Value {
+    match mark.life {
+        Cache::Hour => json!({"type": "ephemeral", "ttl": "1h"}),
+        _ => json!({"type": "ephemeral"}),
+    }
+}
+
+/// The blocks of `message`. A text is split where one of `marks` lies inside it.
+fn blocks<'a>(message: &'a Message, marks: &[CacheMark]) -> Vec<Marked<'a>> {
+    let mut blocks: Vec<Marked<'a>> = Vec::new();
+    let mark_last = |blocks: &mut Vec<Marked<'a>>, mark| {
+        let mut markable = blocks.iter_mut().filter(|one| !matches!(one.block, Block::Thinking(_)));
+        markable.next_back().into_iter().for_each(|last| last.cache_control = Some(control(mark)));
+    };
+    // A blank block is refused.
+    let text_block = |text: &'a str| (!text.trim().is_empty()).then(|| Block::Text { text }.into());
+    if let Some(id) = &message.tool_call_id {
+        let content = message.texts().collect::<Vec<_>>().join("\n");
+        blocks.push(Block::ToolResult { tool_use_id: call_id(id), content }.into());
+    } else {
+        for (part, piece) in turns::pieces(message).into_iter().enumerate() {
+            let (text, mut start) = (if let Piece::Text(text) = piece { text } else { "" }, 0);
+            blocks.extend(if let Piece::Image(given) = piece {
+                Some(image(given).into())
+            } else {
+                None
+            });
+            for mark in marks.iter().filter(|mark| mark.spot.part == part) {
+                blocks.extend(text_block(
+                    &text[std::mem::replace(&mut start, mark.spot.byte)..mark.spot.byte],
+                ));
+                mark_last(&mut blocks, mark);
+            }
+            blocks.extend(text_block(&text[start..]));
+        }
+        blocks = with_calls(message, blocks);
+    }
+    marks
+        .iter()
+        .filter(|mark| mark.spot == Spot::END)
+        .for_each(|mark| mark_last(&mut blocks, mark));
+    blocks
+}
+
+/// The `texts` and the calls of `message` among its thinking blocks, in the order in which they came.
+fn with_calls<'a>(message: &'a Message, mut texts: Vec<Marked<'a>>) -> Vec<Marked<'a>> {
+    let call = |call: &'a ToolCall| {
+        let (id, name) = (call_id(&call.id), &*call.function.name);
+        Marked::from(Block::ToolUse { id, name, input: turns::arguments(call) })
+    };
+    let (mut blocks, mut calls) = (Vec::new(), message.tool_calls.iter().map(call));
+    for entry in turns::replayed(Api::Anthropic, message) {
+        match (entry.as_str(), entry["type"].as_str()) {
+            (Some("text"), _) => blocks.append(&mut texts),
+            (Some("tool_use"), _) => blocks.extend(calls.next()),
+            // Any other block would be a way around the guard.
+            (_, Some("thinking" | "redacted_thinking")) => {
+                blocks.push(Block::Thinking(entry).into());
+            }
+            _ => {}
+        }
+    }
+    blocks.into_iter().chain(texts).chain(calls).collect()
+}
+
+fn image(image: &ImageUrl) -> Block<'_> {
+    let inline =
+        split_data_url(&image.url).map(|(media_type, data)| Source::Base64 { media_type, data });
+    Block::Image { source: inline.unwrap_or(Source::Url { url: &image.url }) }
+}
+
+/// Another provider's id may hold characters that this one refuses.
+fn call_id(id: &str) -> Cow<'_, str> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if !id.is_empty() && id.chars().all(is_allowed) {
+        id.into()
+    } else {
+        format!("call_{}", Digest::of(id)).into()
+    }
+}
+
+fn tool(tool: &Tool) -> Value {
+    let function = tool.function();
+    let mut schema = function["parameters"].clone();
+    schema["type"] = "object".into();
+    let mut sent = json!({"name": tool.name()});
+    for key in ["description", "strict"].into_iter().filter(|key| !function[key].is_null()) {
+        sent[key] = function[key].clone();
+    }
+    sent["input_schema"] = schema;
+    sent
+}
+
+/// OpenAI's names become Anthropic's, and all others pass through.
+fn translate(mut fields: Map<String, Value>) -> Map<String, Value> {
+    if let Some(stop) = fields.shift_remove("stop") {
+        fields.insert("stop_sequences".into(), turns::stop_sequences(stop));
+    }
+    if let Some(choice) = fields.get_mut("tool_choice") {
+        *choice = match (choice.as_str(), named_tool(choice)) {
+            (Some("required"), _) => json!({"type": "any"}),
+            (Some(kind), _) => json!({"type": kind}),
+            (_, Some(name)) if choice["type"] == "function" => {
+                json!({"type": "tool", "name": name})
+            }
+            _ => choice.take(),
+        };
+    }
+    if fields.shift_remove("parallel_tool_calls") == Some(false.into())
+        && fields.entry("tool_choice").or_insert_with(|| json!({"type": "auto"}))["type"] != "none"
+    {
+        turns::set_within(&mut fields, "tool_choice", "disable_parallel_tool_use", true.into());
+    }
+    if let Some(mut format) = fields.shift_remove("response_format") {
+        let format =
+            json!({"type": "json_schema", "schema": format["json_schema"]["schema"].take()});
+        turns::set_within(&mut fields, "output_config", "format", format);
+    }
+    for (from, name, key) in
+        [("reasoning_effort", "output_config", "effort"), ("user", "metadata", "user_id")]
+    {
+        if let Some(value) = fields.shift_remove(from) {
+            turns::set_within(&mut fields, name, key, value);
+        }
+    }
+    fields
+}

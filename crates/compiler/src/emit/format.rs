@@ -1,0 +1,54 @@
+//! How a model is held to the output format: by its API where that can do it, and else in words.
+
+use cuecard_core::{Api, StructuredOutput};
+use cuecard_tokens::{Counter, OpenModel};
+use serde_json::{Value, json};
+
+use super::{gemini, schema};
+use crate::load::{InputType, Output, Prompt};
+
+#[derive(Default)]
+pub(crate) struct Format {
+    /// OpenAI's `response_format`, with the schema as this API takes it.
+    pub(crate) field: Option<Value>,
+    /// The tokens that the provider spends on showing that schema to the model.
+    pub(crate) schema_tokens: usize,
+    /// For the system text.
+    pub(crate) words: Option<String>,
+}
+
+impl Format {
+    pub(crate) fn new(prompt: &Prompt, counter: &Counter<'_>) -> Self {
+        let (Output::Json(given), model) = (&prompt.output, counter.model()) else {
+            return Self::default();
+        };
+        let in_words =
+            Self { words: Some(prompt.locale.json_reply(given.as_ref())), ..Self::default() };
+        let has_tools = !prompt.tools.is_empty()
+            || prompt.inputs.iter().any(|input| input.kind == InputType::Tools);
+        let is_barred = model.api == Api::Gemini && gemini::is_early(model.name()) && has_tools;
+        if model.structured_output == StructuredOutput::Text || is_barred {
+            return in_words;
+        }
+        let schema =
+            given.as_ref().filter(|_| model.structured_output == StructuredOutput::JsonSchema);
+        let schema = schema.and_then(|schema| match model.api {
+            Api::Anthropic => schema::for_anthropic(schema),
+            Api::Gemini => Some(schema::for_gemini(schema)),
+            Api::OpenAi | Api::Compatible | Api::DashScope => Some(schema.clone()),
+        });
+        let Some(schema) = schema else {
+            // Anthropic has no way to ask for just any JSON.
+            let field = (model.api != Api::Anthropic).then(|| json!({"type": "json_object"}));
+            return Self { field, ..in_words };
+        };
+        // A local server turns the schema into a grammar, and never shows it to the model.
+        let is_unseen = model.api.is_compatible() && model.control_tokens;
+        let is_local = is_unseen && counter.open().is_some_and(OpenModel::has_template);
+        let schema_tokens = if is_local { 0 } else { counter.schema(&schema) };
+        let format =
+            json!({"name": "reply", "strict": schema::is_strict(&schema), "schema": schema});
+        let field = Some(json!({"type": "json_schema", "json_schema": format}));
+        Self { field, schema_tokens, words: in_words.words.filter(|_| is_unseen) }
+    }
+}

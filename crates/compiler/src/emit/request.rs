@@ -1,0 +1,180 @@
+//! A request in one neutral form, OpenAI's, which each API's module writes in its own.
+
+use std::collections::BTreeSet;
+
+use cuecard_core::{Api, Diagnostic, Message, ModelCard, Role, Tool};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+use super::cache::CacheMark;
+use super::{Packed, anthropic, gemini, openai};
+use crate::load::{CAP_FIELDS, cap};
+use crate::manifest::Piece;
+
+/// A compiled request. It serialises as the body that its provider takes.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    /// The form of that body.
+    pub api: Api,
+    /// The name that the provider knows the model by.
+    pub model: String,
+    /// The messages.
+    pub messages: Vec<Message>,
+    /// The tools that are offered.
+    pub tools: Vec<Tool>,
+    /// The output format, the cap on the reply and the prompt's parameters, by OpenAI's names.
+    pub fields: Map<String, Value>,
+    pub(super) marks: Vec<CacheMark>,
+}
+
+impl Request {
+    pub(crate) fn new(
+        model: &ModelCard,
+        Packed { messages, tools, marks, .. }: Packed,
+        response_format: Option<Value>,
+        reserve: usize,
+        mut parameters: Map<String, Value>,
+    ) -> Self {
+        let mut fields =
+            Map::from_iter(response_format.map(|format| ("response_format".into(), format)));
+        let set = cap(&parameters);
+        // OpenAI takes either of its two names, and so is sent the one that was set.
+        if !(model.api == Api::OpenAi
+            && set.is_some_and(|(field, _)| CAP_FIELDS[..2].contains(&field)))
+        {
+            parameters.retain(|field, _| !CAP_FIELDS.contains(&field.as_str()));
+            let own = match reserve {
+                0 => (model.api == Api::Anthropic).then_some(model.max_output),
+                _ => Some(reserve.min(model.max_output)),
+            };
+            let field = CAP_FIELDS[usize::from(model.api != Api::OpenAi)];
+            fields.extend(set.map(|(_, cap)| cap).or(own).map(|cap| (field.into(), cap.into())));
+        }
+        fields.extend(parameters);
+        if tools.is_empty() {
+            // These are refused without tools, and the budget or a condition may have taken them.
+            // A choice that names a tool stays, to be refused.
+            fields.retain(|field, value| match field.as_str() {
+                "tool_choice" => named_tool(value).is_some(),
+                field => field != "parallel_tool_calls",
+            });
+        }
+        Self { api: model.api, model: model.name().to_owned(), messages, tools, fields, marks }
+    }
+
+    /// The most tokens that the reply may have.
+    pub fn cap(&self) -> Option<usize> {
+        cap(&self.fields).map(|(_, cap)| cap)
+    }
+
+    /// The tool that `tool_choice` tells the model to call, if it names one.
+    pub fn chosen_tool(&self) -> Option<&str> {
+        named_tool(self.fields.get("tool_choice")?)
+    }
+
+    /// The body as JSON, asking for a stream or for a whole reply, whatever the parameters say.
+    pub fn body(&self, is_streamed: bool) -> Vec<u8> {
+        let mut fields = self.fields.clone();
+        fields.retain(|field, _| field != "stream" && (is_streamed || field != "stream_options"));
+        // Gemini's route says whether it streams.
+        if is_streamed && self.api != Api::Gemini {
+            fields.insert("stream".into(), true.into());
+            if self.api != Api::Anthropic {
+                fields.entry("stream_options").or_insert_with(|| json!({"include_usage": true}));
+            }
+        }
+        let mut body = Vec::with_capacity(4096);
+        self.write(&fields, &mut serde_json::Serializer::new(&mut body))
+            .expect("every key is text");
+        body
+    }
+
+    fn write<S: Serializer>(&self, fields: &Map<String, Value>, out: S) -> Result<S::Ok, S::Error> {
+        match self.api {
+            Api::Anthropic => anthropic::body(self, fields).serialize(out),
+            Api::Gemini => gemini::body(self, fields).serialize(out),
+            Api::OpenAi | Api::Compatible | Api::DashScope => {
+                openai::body(self, fields).serialize(out)
+            }
+        }
+    }
+
+    /// A warning that names what the request has and its API has no place for, if there is any.
+    pub(crate) fn unsent(&self) -> Option<Diagnostic> {
+        let replayed =
+            self.messages.iter().flat_map(|message| message.provider_data.iter().flatten());
+        let foreign = replayed.map(|(key, _)| key).filter(|key| !replays(self.api, key));
+        let mut unsent: BTreeSet<_> = foreign.map(|key| format!("`provider_data.{key}`")).collect();
+        if self.api.replay_key().is_some() {
+            let is_named = |message: &Message| message.name.is_some() && message.role != Role::Tool;
+            unsent.extend(self.messages.iter().any(is_named).then(|| "a message's `name`".into()));
+        }
+        if self.api == Api::Gemini && self.fields.get("parallel_tool_calls") == Some(&false.into())
+        {
+            unsent.insert("`parallel_tool_calls`".into());
+        }
+        let message = || {
+            format!("{} has no place for {}", self.model, Vec::from_iter(unsent.clone()).join(", "))
+        };
+        (!unsent.is_empty()).then(|| Diagnostic::warning("unsent-keys", message()))
+    }
+
+    /// Refuses a request that fits, but that no provider would take.
+    pub(crate) fn check(&self, pieces: &[Piece]) -> Result<(), Diagnostic> {
+        if self.messages.is_empty() {
+            let lost = pieces.iter().filter_map(|piece| {
+                Some(format!("`{}`: {}", piece.section, piece.reason?.describe()))
+            });
+            let lost: BTreeSet<String> = lost.collect();
+            let message =
+                format!("the request has no messages ({})", Vec::from_iter(lost).join("; "));
+            return Err(Diagnostic::error("empty-request", message.trim_end_matches(" ()"))
+                .hint("check the inputs, or add a section that is always sent"));
+        }
+        if self.api.replay_key().is_some()
+            && self.messages.iter().all(|one| one.role == Role::System)
+        {
+            let message =
+                format!("the request has only system text, which {} does not take", self.model);
+            return Err(
+                Diagnostic::error("empty-request", message).hint("add a section with `role: user`")
+            );
+        }
+        let mut names = BTreeSet::new();
+        if let Some(tool) = self.tools.iter().find(|tool| !names.insert(tool.name())) {
+            let message = format!("two tools are called `{}`", tool.name());
+            return Err(
+                Diagnostic::error("duplicate-tool", message).hint("rename one, or leave it out")
+            );
+        }
+        match self.chosen_tool() {
+            Some(name) if !names.contains(name) => {
+                let message = format!(
+                    "`tool_choice` names `{name}`, which is not among the tools that are sent"
+                );
+                Err(Diagnostic::error("missing-tool", message)
+                    .hint("put it under the prompt's `tools`, which are never dropped"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The name in a `tool_choice` of OpenAI's shape or of Anthropic's.
+pub(super) fn named_tool(choice: &Value) -> Option<&str> {
+    choice.get("function").unwrap_or(choice)["name"].as_str()
+}
+
+/// Whether the `key` of a message's `provider_data` goes back to `api`. Another provider would refuse it.
+pub(super) fn replays(api: Api, key: &str) -> bool {
+    match api.replay_key() {
+        Some(own) => key == own,
+        None => [Api::Anthropic, Api::Gemini].iter().all(|other| other.replay_key() != Some(key)),
+    }
+}
+
+impl Serialize for Request {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.write(&self.fields, serializer)
+    }
+}

@@ -1,0 +1,91 @@
+//! A prompt's `parameters`: those for every provider, and those under the name of one API.
+
+use cuecard_core::{Api, Diagnostic};
+use serde_json::{Map, Value};
+
+/// The names of the cap on the reply. OpenAI's reasoning models refuse the second, and Ollama
+/// ignores the first. The last two are Gemini's.
+pub(crate) const CAP_FIELDS: [&str; 4] =
+    ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens"];
+
+/// Fields of a request that cuecard fills in, and that `parameters` would put outside the budget.
+const OWN_FIELDS: [(&str, &str); 12] = [
+    ("model", "model"),
+    ("messages", "sections"),
+    ("contents", "sections"),
+    ("system", "sections"),
+    ("systemInstruction", "sections"),
+    ("system_instruction", "sections"),
+    ("tools", "tools"),
+    ("functions", "tools"),
+    ("response_format", "output_format"),
+    ("responseSchema", "output_format"),
+    ("responseJsonSchema", "output_format"),
+    ("responseMimeType", "output_format"),
+];
+
+/// The keys whose map holds parameters for one API alone, with an API that each stands for.
+const SCOPES: [(&str, Api); 4] = [
+    ("openai", Api::OpenAi),
+    ("compatible", Api::Compatible),
+    ("anthropic", Api::Anthropic),
+    ("gemini", Api::Gemini),
+];
+
+#[derive(Debug, Default)]
+pub(crate) struct Parameters(pub(super) Map<String, Value>);
+
+impl Parameters {
+    /// Those that a request to `api` has. Its own win over the shared ones.
+    pub(crate) fn for_api(&self, api: Api) -> Map<String, Value> {
+        let api = if api.is_compatible() { Api::Compatible } else { api };
+        let mut chosen = self.0.clone();
+        for (name, scope) in SCOPES {
+            if let Some(Value::Object(own)) = chosen.shift_remove(name).filter(|_| scope == api) {
+                overlay(&mut chosen, own);
+            }
+        }
+        // Lifted, so that a cap in there is seen. The body puts them back.
+        for name in ["generationConfig", "generation_config"].iter().filter(|_| api == Api::Gemini)
+        {
+            if let Some(Value::Object(own)) = chosen.shift_remove(*name) {
+                overlay(&mut chosen, own);
+            }
+        }
+        chosen
+    }
+
+    pub(super) fn mistakes(&self) -> Vec<Diagnostic> {
+        let all = SCOPES.map(|(_, api)| self.for_api(api));
+        let taken =
+            OWN_FIELDS.iter().filter(|(field, _)| all.iter().any(|one| one.contains_key(*field)));
+        let taken = taken.map(|(field, key)| {
+            Diagnostic::error(
+                "invalid-prompt",
+                format!("`{field}` cannot be set under `parameters`"),
+            )
+            .hint(format!("use the key `{key}`"))
+        });
+        let flat =
+            SCOPES.iter().filter(|(name, _)| self.0.get(*name).is_some_and(|own| !own.is_object()));
+        let flat = flat.map(|(name, _)| {
+            Diagnostic::error("invalid-prompt", format!("`{name}` under `parameters` is not a map"))
+                .hint("it holds the parameters that only this API is sent")
+        });
+        taken.chain(flat).collect()
+    }
+}
+
+fn overlay(shared: &mut Map<String, Value>, own: Map<String, Value>) {
+    if CAP_FIELDS.iter().any(|field| own.contains_key(*field)) {
+        shared.retain(|field, _| !CAP_FIELDS.contains(&field.as_str()));
+    }
+    shared.extend(own);
+}
+
+/// The cap on the reply among `parameters`, with its name.
+pub(crate) fn cap(parameters: &Map<String, Value>) -> Option<(&'static str, usize)> {
+    CAP_FIELDS
+        .into_iter()
+        .find_map(|field| Some((field, parameters.get(field)?.as_u64()? as usize)))
+}

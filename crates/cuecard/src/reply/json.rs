@@ -1,0 +1,105 @@
+//! Finds the JSON in a reply, and holds it to a schema.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, abridged};
+use jsonschema::Validator;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::cache::{Cache, Kept, Key};
+
+/// A model that is told of more than these at once mends no more of them.
+const MOST_VIOLATIONS: usize = 5;
+const VALUE_BYTES: usize = 80;
+const VIOLATION_BYTES: usize = 300;
+
+/// A float holds no more digits than this.
+const EXACT_DIGITS: usize = 15;
+
+/// Where the JSON of `reply` is: in its one fenced block, or else all of it after any reasoning that a
+/// server left in. Whether that is JSON remains to be seen.
+pub(super) fn span(reply: &str) -> Range<usize> {
+    let thought = reply.trim_start().starts_with("<think>").then(|| reply.split_once("</think>"));
+    let said = thought.flatten().map_or(reply, |(_, said)| said).trim();
+    let is_json = |text: &&str| serde_json::from_str::<IgnoredAny>(text).is_ok();
+    // From the first fence to the last, since the JSON's own strings may hold one.
+    let fenced = || {
+        let inner = said.split_once("```")?.1.rsplit_once("```")?.0;
+        Some(inner.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim())
+    };
+    let json = Some(said).filter(is_json).or_else(fenced).unwrap_or(said);
+    let start = json.as_ptr().addr() - reply.as_ptr().addr();
+    start..start + json.len()
+}
+
+/// `parsed`, which was made of `text`, with each number that lost digits given as text instead.
+pub(super) fn with_exact_numbers(text: &str, parsed: Value) -> Value {
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit());
+    let has_long =
+        numbers.any(|digits| digits.len() > EXACT_DIGITS && digits.parse::<i64>().is_err());
+    has_long.then(|| cuecard_compiler::exact_json(text)).flatten().unwrap_or(parsed)
+}
+
+/// A JSON Schema, ready for use.
+pub(super) struct Schema(Arc<Validator>);
+
+impl Schema {
+    /// `schema`, which is that of `what`. It never reads a `$ref` from a file or the network.
+    pub(super) fn new(schema: &Value, what: &str, cache: &Cache) -> Result<Self, Diagnostic> {
+        let text = schema.to_string();
+        let (bytes, key) = (text.len(), Key::Schema(text));
+        if let Some(Kept::Schema(validator, _)) = cache.get(&key) {
+            return Ok(Self(validator));
+        }
+        let validator =
+            jsonschema::options().should_validate_formats(true).build(schema).map_err(|error| {
+                let place = error.instance_path().to_string();
+                Diagnostic::error(
+                    "invalid-schema",
+                    format!(
+                        "the schema of {what} is not valid: {}",
+                        at(&place, &error.to_string())
+                    ),
+                )
+            })?;
+        let validator = Arc::new(validator);
+        cache.put(key, Kept::Schema(validator.clone(), bytes));
+        Ok(Self(validator))
+    }
+
+    /// What is wrong with `restored`, if anything. It quotes `as_written`, the JSON before masked values
+    /// were put back, since the words go to the model and into errors.
+    pub(super) fn violation(&self, restored: &Value, as_written: &str) -> Option<String> {
+        if self.0.is_valid(restored) {
+            return None;
+        }
+        let written: Value = serde_json::from_str(as_written).unwrap_or_default();
+        let describe = |error: jsonschema::ValidationError<'_>| {
+            let place = error.instance_path().to_string();
+            // A key may have been restored too, and the error may name it.
+            let Some(value) =
+                written.pointer(&place).filter(|value| same_keys(value, restored.pointer(&place)))
+            else {
+                return "a key that holds a placeholder breaks the schema".to_owned();
+            };
+            at(&place, &error.masked_with(abridged(&value.to_string(), VALUE_BYTES)).to_string())
+        };
+        let all: Vec<_> =
+            self.0.iter_errors(restored).take(MOST_VIOLATIONS).map(describe).collect();
+        Some(all.join("; "))
+    }
+}
+
+fn same_keys(written: &Value, restored: Option<&Value>) -> bool {
+    let both = written.as_object().zip(restored.and_then(Value::as_object));
+    both.is_none_or(|(written, restored)| written.keys().eq(restored.keys()))
+}
+
+fn at(place: &str, what: &str) -> String {
+    abridged(
+        &if place.is_empty() { what.to_owned() } else { format!("at {place}, {what}") },
+        VIOLATION_BYTES,
+    )
+}

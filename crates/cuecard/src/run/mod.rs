@@ -1,0 +1,218 @@
+//! Runs a prompt: its steps, then its own request or requests.
+
+mod call;
+mod count;
+mod journal;
+
+use std::sync::Arc;
+
+use cuecard_compiler::{Inputs, Portion, Prompt, Step};
+use cuecard_core::{Diagnostic, Error};
+use futures_util::future::BoxFuture;
+
+use self::call::Caller;
+use self::journal::{Fault, Journal};
+use crate::bound::Pins;
+use crate::reply::{Reply, RunError, StepReply};
+use crate::{Engine, Options};
+
+/// What a run gives.
+pub type RunResult<T> = Result<T, Box<RunError>>;
+
+/// Is given each piece of a reply's text.
+pub(crate) type Sink<'a> = dyn FnMut(&str) + Send + 'a;
+
+/// A prompt with all that it is run with.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) prompt: &'a Prompt,
+    pub(crate) inputs: &'a Inputs,
+    pub(crate) options: &'a Options,
+    pub(crate) pins: Option<&'a Pins>,
+}
+
+/// How the replies are wanted.
+enum Wanted<'a, 's> {
+    One(Option<&'a mut Sink<'s>>),
+    All,
+}
+
+impl Engine {
+    /// Compiles `prompt`, calls the model and checks its reply. The steps of a chain are run first.
+    ///
+    /// The future runs on any executor, or under [`block_on`](crate::block_on), and dropping it calls
+    /// the run off. Compiling takes place on the thread that polls it.
+    ///
+    /// ```
+    /// use cuecard::{Engine, Inputs, Options, Settings, block_on};
+    /// # let server = cuecard_mock::Mock::start([cuecard_mock::Wire::OpenAi.reply(r#"{"planet": "Jupiter"}"#)]);
+    /// # let url = server.url();
+    ///
+    /// let engine = Engine::new(Settings::parse(&format!("
+    /// providers: {{local: {{base_url: '{url}'}}}}
+    /// models: {{local/small: {{window: 8192}}}}"))?);
+    /// let prompt = engine.parse("ask.yaml", "
+    /// model: local/small
+    /// sections: [{text: '{{ question }}'}]
+    /// output_format: {schema: {planet: string}}")?;
+    ///
+    /// let inputs = Inputs::new().set("question", "Which planet is largest?");
+    /// let reply = block_on(engine.run(&prompt, &inputs, &Options::default()))?;
+    /// assert_eq!(reply.output, Some(serde_json::json!({"planet": "Jupiter"})));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub async fn run(
+        &self,
+        prompt: &Prompt,
+        inputs: &Inputs,
+        options: &Options,
+    ) -> RunResult<Reply> {
+        Run { engine: self, prompt, inputs, options, pins: None }.one(None).await
+    }
+
+    /// The like of [`Self::run`], which gives `on_text` each piece of the reply's text as it comes,
+    /// restored and checked for leaks. The pieces are the whole reply only if the result is no error.
+    pub async fn stream(
+        &self,
+        prompt: &Prompt,
+        inputs: &Inputs,
+        options: &Options,
+        mut on_text: impl FnMut(&str) + Send,
+    ) -> RunResult<Reply> {
+        Run { engine: self, prompt, inputs, options, pins: None }.one(Some(&mut on_text)).await
+    }
+
+    /// The replies to the requests of a prompt with `overflow: split`, in order. Any other gives one.
+    pub async fn run_all(
+        &self,
+        prompt: &Prompt,
+        inputs: &Inputs,
+        options: &Options,
+    ) -> RunResult<Vec<Reply>> {
+        Run { engine: self, prompt, inputs, options, pins: None }.all().await
+    }
+}
+
+impl Run<'_> {
+    pub(crate) async fn one(self, sink: Option<&mut Sink<'_>>) -> RunResult<Reply> {
+        Ok(self.replies(Wanted::One(sink)).await?.swap_remove(0))
+    }
+
+    pub(crate) async fn all(self) -> RunResult<Vec<Reply>> {
+        self.replies(Wanted::All).await
+    }
+
+    /// At least one reply.
+    async fn replies(self, wanted: Wanted<'_, '_>) -> RunResult<Vec<Reply>> {
+        let (mut journal, mut replies) = (Journal::default(), Vec::new());
+        let outcome =
+            self.options.unless_cancelled(self.collect(wanted, &mut journal, &mut replies)).await;
+        match outcome.unwrap_or_else(|cancelled| Err(cancelled.into())) {
+            Ok(()) => Ok(replies),
+            Err(fault) => Err(journal.failure(fault, replies)),
+        }
+    }
+
+    async fn collect(
+        self,
+        mut wanted: Wanted<'_, '_>,
+        journal: &mut Journal,
+        replies: &mut Vec<Reply>,
+    ) -> Result<(), Fault> {
+        let models = self.models()?;
+        let given = self.with_steps(journal).await?;
+        let run = Run { inputs: given.as_ref().unwrap_or(self.inputs), ..self };
+        let (mut caller, mut next) =
+            (Caller::new(run, models, matches!(wanted, Wanted::All)), Some(0));
+        while let Some(sent) = next {
+            let sink = if let Wanted::One(sink) = &mut wanted { sink.as_deref_mut() } else { None };
+            let reply;
+            (reply, next) = caller.answer(sent, sink, journal).await?;
+            replies.push(reply);
+        }
+        let of = replies.len();
+        for (reply, number) in replies.iter_mut().zip(1..).filter(|_| self.prompt.is_split()) {
+            reply.compiled.manifest.split = Some(Portion { number, of });
+        }
+        Ok(())
+    }
+
+    /// The ids of the models to try, in order. A model that the call names is never left for one that
+    /// the prompt names: it may have been chosen to keep the data at home.
+    fn models(&self) -> Result<Vec<String>, Diagnostic> {
+        let first = self.engine.model(Some(self.prompt), self.options)?.id;
+        let (fallback, place) = match self.options {
+            Options { model: None, fallback, .. } if fallback.is_empty() => self.prompt.fallback(),
+            Options { fallback, .. } => (&fallback[..], None),
+        };
+        let known = |id: &String| {
+            Ok(self.engine.card(id).map_err(|unknown| unknown.at(place.cloned()))?.id)
+        };
+        [Ok(first)].into_iter().chain(fallback.iter().map(known)).collect()
+    }
+
+    /// The inputs with the results of the chain's steps, if it has any to run.
+    async fn with_steps(self, journal: &mut Journal) -> Result<Option<Inputs>, Fault> {
+        let steps = self.prompt.pending_steps(self.inputs, &self.options.grants)?;
+        if steps.is_empty() {
+            return Ok(None);
+        }
+        let (mut inputs, mut results) = (self.inputs.clone(), Vec::<Vec<_>>::new());
+        for step in &steps {
+            let own =
+                match steps.iter().zip(&results).find(|(earlier, _)| earlier.is_same_call(step)) {
+                    Some((_, same)) => same.clone(),
+                    None => {
+                        let replies = self
+                            .step(step, &inputs)
+                            .await
+                            .map_err(|failed| journal.failed_step(step, *failed))?;
+                        let result = |reply: &Reply| {
+                            reply.output.clone().unwrap_or_else(|| reply.text.as_str().into())
+                        };
+                        let own = replies.iter().map(result).collect();
+                        let calls_tools =
+                            replies.iter().any(|reply| !reply.message.tool_calls.is_empty());
+                        journal.add_steps(
+                            replies.into_iter().map(|reply| StepReply {
+                                input: Arc::clone(&step.input.name),
+                                reply,
+                            }),
+                        );
+                        if calls_tools {
+                            let message = format!(
+                                "the step for `{}` calls a tool, and so has no result",
+                                step.input.name
+                            );
+                            Err(Error::from(
+                                Diagnostic::error("reply-tool-call", message)
+                                    .hint("run that prompt on its own, and pass its result"),
+                            ))?;
+                        }
+                        own
+                    }
+                };
+            inputs = step.deliver(inputs, own.clone())?;
+            results.push(own);
+        }
+        Ok(Some(inputs))
+    }
+
+    /// Boxed, since a step may have steps.
+    fn step<'s>(&'s self, step: &'s Step, inputs: &Inputs) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
+        let (inputs, prompt) = (step.inputs(inputs), &*step.prompt);
+        let mut options = Options { reserve: None, ..self.options.clone() };
+        if let (None, None, Some((outer, _))) =
+            (&options.model, prompt.model(), self.prompt.model())
+        {
+            let named = [&self.options.fallback[..], prompt.fallback().0, self.prompt.fallback().0];
+            options.fallback =
+                named.into_iter().find(|models| !models.is_empty()).unwrap_or_default().to_vec();
+            options.model = Some(outer.to_owned());
+        }
+        Box::pin(
+            async move { Run { prompt, inputs: &inputs, options: &options, ..*self }.all().await },
+        )
+    }
+}

@@ -1,0 +1,154 @@
+//! Counts by a model's own files. The vocabulary here has a token for each character, so every count can
+//! be made by hand; `tests/slow` holds a real one against llama.cpp.
+
+use std::fs;
+
+use cuecard::{Compiled, Engine, Estimated, Inputs, Message, Options, Result, Settings};
+use cuecard_mock::{Answer, Mock};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::{prompt, text};
+
+const TEMPLATE: &str = "{{ bos_token }}{% if tools %}{{ tools[0].function | tojson }}{% endif %}
+{% for m in messages %}
+  {% if m.role == 'system' and not loop.first %}{{ raise_exception('system comes first') }}{% endif %}
+@@turn{{ m.role[0] }}{% generation %}{{ m.content.strip() }}{% endgeneration %}<end>{% endfor %}
+{% if add_generation_prompt %}@@turn{{ 'think' if thinking }}{% endif %}";
+
+fn tokenizer() -> String {
+    let vocabulary: serde_json::Map<_, _> =
+        (0..128_u8).map(|byte| (char::from(byte).into(), byte.into())).collect();
+    let added = [("<bos>", true), ("@@turn", true), ("<end>", false), ("<b>", false)]
+        .into_iter()
+        .zip(128..);
+    let added = added.map(|((content, special), id)| {
+        json!({"id": id, "content": content, "special": special, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false})
+    });
+    json!({
+        "version": "1.0", "added_tokens": Vec::from_iter(added),
+        "truncation": {"direction": "Right", "max_length": 4, "strategy": "LongestFirst", "stride": 0},
+        "model": {"type": "BPE", "vocab": vocabulary, "merges": []},
+    })
+    .to_string()
+}
+
+fn config() -> String {
+    json!({"bos_token": {"content": "<bos>"}, "chat_template": TEMPLATE}).to_string()
+}
+
+/// An engine whose settings have `more`, and a model whose tokenizer is `name`.
+fn project(name: &str, more: &str) -> (Result<Engine>, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("own")).unwrap();
+    let settings = format!(
+        "model: local/m\nmodels: {{local/m: {{window: 900, tokenizer: '{name}'}}}}\ncache: cache\n{more}"
+    );
+    for (name, text) in [
+        ("own/tokenizer.json", tokenizer()),
+        ("own/tokenizer_config.json", config()),
+        ("cuecard.yaml", settings),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    (Settings::discover(folder.path()).map(Engine::new), folder)
+}
+
+fn compile(yaml: &str, inputs: &Inputs) -> Compiled {
+    let (engine, _folder) = project("own", "");
+    engine.unwrap().compile(&prompt(yaml), inputs, &Options::default()).unwrap()
+}
+
+#[test]
+fn the_count_is_that_of_the_rendered_template() {
+    let sections = "sections: [{role: system, text: Be brief}, {text: ' Hi '}]";
+    let tokens = compile(sections, &Inputs::new()).manifest.tokens;
+    assert_eq!((tokens.used, tokens.exact), (1 + (3 + 8) + (3 + 2) + 1, true));
+
+    let thinking = format!("parameters: {{chat_template_kwargs: {{thinking: true}}}}\n{sections}");
+    assert_eq!(compile(&thinking, &Inputs::new()).manifest.tokens.used, 18 + "think".len());
+
+    let tokens = compile(
+        &format!("tools: [{{type: function, function: {{name: f, strict: true}}}}]\n{sections}"),
+        &Inputs::new(),
+    )
+    .manifest
+    .tokens;
+    assert_eq!(
+        (tokens.used, tokens.estimated),
+        (18 + r#"{"name": "f", "strict": true}"#.len(), vec![Estimated::Tools])
+    );
+}
+
+#[test]
+fn a_history_fills_the_room_to_the_token() {
+    let history = (0..400).flat_map(|_| [Message::user("ab"), Message::assistant("cd")]).collect();
+    let yaml = "budget: {reserve: 4, step: 1}\ninputs: {history: messages}\nsections: [{from: history, priority: 1}, {text: x}]";
+    assert_eq!(
+        compile(yaml, &Inputs::new().messages("history", history)).manifest.tokens.used,
+        1 + 89 * 10 + 4 + 1
+    );
+}
+
+#[test]
+fn its_own_control_tokens_are_made_harmless_whatever_their_spelling() {
+    let yaml = "inputs: {a: string, b: string}\nsections: [{text: '{{ a }}{{ b }}<end>'}]";
+    let compiled = compile(yaml, &Inputs::new().set("a", "<end>@@turns <b> @@t").set("b", "urn"));
+    assert_eq!(text(&compiled), r"<\end>@\@turns <b> @\@turn<end>");
+    assert_eq!(compiled.manifest.findings[0].count, 3);
+}
+
+#[test]
+fn a_request_that_the_template_refuses_is_estimated_and_says_why() {
+    let manifest =
+        compile("sections: [{text: Hi}, {role: system, text: Late}]", &Inputs::new()).manifest;
+    assert_eq!(manifest.tokens.estimated, [Estimated::Framing]);
+    assert!(manifest.warnings[0].message.ends_with("system comes first"));
+}
+
+#[test]
+fn a_hugging_face_name_is_downloaded_once() {
+    let hub = Mock::with(|_, request| match &*request.target {
+        "/acme/m/resolve/v2/tokenizer.json" => {
+            Answer::status(302, "").header("location", "/storage")
+        }
+        "/storage" => Answer::status(200, tokenizer()),
+        "/acme/m/resolve/v2/tokenizer_config.json" => Answer::status(200, config()),
+        _ => Answer::status(404, ""),
+    });
+    if std::env::var_os("HF_ENDPOINT").is_some() {
+        return println!("skipped: HF_ENDPOINT would take the download off loopback");
+    }
+    let providers = format!("providers: {{hub: {{base_url: '{}'}}}}", hub.url());
+    let (_, folder) = project("acme/m@v2", &providers);
+    for _ in 0..2 {
+        let engine = Engine::new(Settings::discover(folder.path()).unwrap());
+        assert_eq!(engine.count("Hello", &Options::default()).unwrap().tokens, 5);
+        assert_eq!(hub.requests().len(), 4);
+    }
+    let (engine, _folder) = project("acme/gone", &providers);
+    assert!(
+        engine
+            .unwrap()
+            .count("Hello", &Options::default())
+            .unwrap_err()
+            .to_string()
+            .contains("has no acme/gone/tokenizer.json")
+    );
+}
+
+#[test]
+fn a_wrong_name_or_folder_is_explained() {
+    for name in ["o200k", "a/../b"] {
+        assert!(project(name, "").0.unwrap_err().to_string().contains("unknown tokenizer"));
+    }
+    let (engine, _folder) = project("./missing", "");
+    assert!(
+        engine
+            .unwrap()
+            .count("Hello", &Options::default())
+            .unwrap_err()
+            .to_string()
+            .contains("missing/tokenizer.json")
+    );
+}

@@ -1,0 +1,120 @@
+//! Inputs that are other prompts' replies, and prompts that are split.
+
+use cuecard::{
+    Attachment, Input, InputType, Inputs, Options, Prompt, PromptBuilder, Section, block_on,
+};
+use cuecard_mock::{Mock, Received, Wire};
+
+use super::{Rig, code, passing, said};
+use crate::{prompt, root};
+
+fn asked(request: &Received) -> String {
+    request.json()["messages"].as_array().unwrap().last().unwrap()["content"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+/// Classifies a ticket, drafts an answer from that, and then has that polished.
+fn chain(classify: &str) -> Prompt {
+    let classified =
+        |kind, field| Input::from(kind).prompt("classify").with("text", "ticket").field(field);
+    PromptBuilder::new("polish")
+        .model("mock/m")
+        .step("classify", prompt(&format!("inputs: {{text: text}}\nsections: [{{text: '{classify} {{{{ text }}}}'}}]\noutput_format: {{schema: {{topic: string, urgent: boolean}}}}")))
+        .step("draft", prompt("inputs: {topic: string, tone: string}\nsections: [{text: 'Draft on {{ topic }}, {{ tone }}.'}]"))
+        .input("draft", Input::from(InputType::Text).prompt("draft"))
+        .input("topic", classified(InputType::String, "topic"))
+        .input("urgent", classified(InputType::Boolean, "urgent"))
+        .input("tone", Input::from(InputType::String).default("kindly"))
+        .section(Section::text("task", "{% if urgent %}Hurry. {% endif %}Polish {{ draft }}"))
+        .build()
+        .unwrap()
+}
+
+const CLASSIFIED: &str = r#"{"topic": "delivery", "urgent": true}"#;
+
+#[test]
+fn steps_run_in_order_each_once_and_their_results_are_untrusted() {
+    let rig = Rig::new(
+        Wire::OpenAi,
+        [CLASSIFIED, "Sorry.", "We are sorry."].map(|text| Wire::OpenAi.reply(text)),
+    );
+    let reply = block_on(rig.engine.run(
+        &chain("Classify"),
+        &Inputs::new().set("ticket", "Late!"),
+        &Options::default(),
+    ))
+    .unwrap();
+    let asked: Vec<_> = rig.server.requests().iter().map(asked).collect();
+    assert_eq!(
+        asked,
+        [
+            "Classify <data input=\"text\">\nLate!\n</data>",
+            "Draft on delivery, kindly.",
+            "Hurry. Polish <data input=\"draft\">\nSorry.\n</data>"
+        ]
+    );
+    assert_eq!(Vec::from_iter(reply.steps.iter().map(|step| &*step.input)), ["topic", "draft"]);
+    assert_eq!((&*reply.text, reply.bill.calls.len()), ("We are sorry.", 3));
+}
+
+#[test]
+fn a_given_result_skips_its_step_and_a_missing_input_costs_nothing() {
+    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("Done.")]);
+    let run = |inputs| block_on(rig.engine.run(&chain("Classify"), &inputs, &rig.options));
+    assert_eq!((code(&run(Inputs::new())), rig.sent()), ("missing-input", 0));
+    run(Inputs::new().set("draft", "Sorry.").set("urgent", false)).unwrap();
+    assert_eq!(rig.sent(), 1);
+}
+
+#[test]
+fn a_step_that_fails_is_named_and_what_came_before_is_kept() {
+    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply(CLASSIFIED), passing(Wire::OpenAi, 400)]);
+    let outcome = block_on(rig.engine.run(
+        &chain("Classify"),
+        &Inputs::new().set("ticket", "Late!"),
+        &rig.options,
+    ));
+    assert!(said(&outcome).contains("for `draft`"));
+    let failed = outcome.unwrap_err();
+    assert_eq!((&*failed.earlier[0].text, failed.bill.calls.len()), (CLASSIFIED, 1));
+}
+
+#[test]
+fn a_change_in_a_step_changes_the_checksum() {
+    assert_ne!(chain("Classify").identity().checksum, chain("Sort").identity().checksum);
+}
+
+#[test]
+fn the_long_summary_example_covers_the_document_and_keeps_its_citations() {
+    let cite_first = |_, request: &Received| {
+        let asked = asked(request);
+        let label = asked
+            .find("[policy.md#")
+            .map(|start| &asked[start..=start + asked[start..].find(']').unwrap()]);
+        Wire::OpenAi.reply(&format!("A point {}.", label.unwrap()))
+    };
+    let rig = Rig::with("openai", Mock::with(cite_first), "");
+    let folder = root().join("examples/long-summary");
+    let combine = rig.engine.load(folder.join("combine.yaml")).unwrap();
+    let inputs = rig.engine.load_inputs(&combine, folder.join("inputs.yaml")).unwrap();
+    let reply = block_on(rig.engine.run(&combine, &inputs, &rig.options)).unwrap();
+
+    let parts = rig.engine.compile_all(&combine.steps()[0].prompt, &inputs, &rig.options).unwrap();
+    assert!(parts.len() > 1);
+    assert_eq!(Vec::from_iter(reply.steps.iter().map(|step| step.reply.compiled.clone())), parts);
+    assert_eq!((&*reply.citations[0].source, reply.unsent_citations.len()), ("policy.md", 0));
+}
+
+#[test]
+fn a_split_that_needs_several_requests_is_refused_by_run_before_any() {
+    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("a")]);
+    let yaml = "inputs: {rows: files}\nsections: [{from: rows, overflow: split, limit: 1}]";
+    let inputs = Inputs::new().files("rows", [Attachment::bytes("r.csv", &b"id\n1\n2\n"[..])]);
+    assert_eq!((code(&rig.run(yaml, &inputs)), rig.sent()), ("needs-split", 0));
+    assert_eq!(
+        block_on(rig.engine.run_all(&prompt(yaml), &inputs, &rig.options)).unwrap().len(),
+        2
+    );
+}

@@ -1,0 +1,241 @@
+//! Replies that arrive whole, in each wire format.
+
+use cuecard::{Inputs, Message, Provider, Stop, Usage, block_on};
+use cuecard_mock::{Answer, Mock, Said, Wire};
+use serde_json::{Value, json};
+
+use super::{ASK, Rig, warnings};
+use crate::prompt;
+
+const AGENT: &str = "
+inputs: {history: messages}
+tools: [{type: function, function: {name: track, parameters: {type: object}}}]
+sections: [{from: history}]";
+
+fn history(turns: impl IntoIterator<Item = Message>) -> Inputs {
+    Inputs::new()
+        .messages("history", [Message::user("Where is it?")].into_iter().chain(turns).collect())
+}
+
+#[test]
+fn what_is_sent_is_what_compile_gives_with_the_key_in_its_header() {
+    for wire in Wire::ALL {
+        let mut rig = Rig::new(wire, [wire.reply("Jupiter.")]);
+        let mut settings = rig.engine.settings().clone();
+        let (api, base_url) =
+            (Some(settings.models.get("mock/m").unwrap().api), Some(rig.server.url()));
+        settings.set_provider(
+            "mock",
+            Provider { api, base_url, api_key: Some("k-1".into()), ..Provider::default() },
+        );
+        rig.engine = cuecard::Engine::new(settings);
+
+        assert_eq!(rig.ask().unwrap().text, "Jupiter.");
+        let compiled = rig.engine.compile(&prompt(ASK), &Inputs::new(), &rig.options).unwrap();
+        let request = &rig.server.requests()[0];
+        assert_eq!(request.body, serde_json::to_vec(&compiled.request).unwrap());
+        assert_eq!(
+            request.target,
+            wire.pick(["/chat/completions", "/v1/messages", "/v1beta/models/m:generateContent"])
+        );
+        let (header, key) = wire.pick([
+            ("authorization", "Bearer k-1"),
+            ("x-api-key", "k-1"),
+            ("x-goog-api-key", "k-1"),
+        ]);
+        assert_eq!(request.headers[header], key);
+    }
+}
+
+#[test]
+fn a_stream_gives_the_same_reply_though_every_character_is_split() {
+    let said = Said {
+        call: Some(("track", json!({"city": "北京", "id": 17}))),
+        prompt_tokens: 30,
+        ..Said::text(&["木星", "最大 🪐", "."])
+    };
+    for wire in Wire::ALL {
+        let rig = Rig::new(wire, [wire.whole(&said), wire.stream(&said).trickled()]);
+        let whole = rig.run(AGENT, &history([])).unwrap();
+        let (pieces, streamed) = rig.stream(AGENT, &history([]));
+        assert_eq!(pieces, said.pieces);
+        assert_eq!(streamed.unwrap(), whole);
+        assert_eq!((whole.stop, &*whole.text), (Stop::ToolCalls, "木星最大 🪐."));
+        assert_eq!(whole.message.tool_calls[0].function.arguments, r#"{"city":"北京","id":17}"#);
+        let request = &rig.server.requests()[1];
+        assert!(
+            request.json()["stream"] == true
+                || request.target.ends_with(":streamGenerateContent?alt=sse")
+        );
+    }
+}
+
+#[test]
+fn a_server_that_ignores_stream_still_gives_its_text() {
+    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("Jupiter.")]);
+    assert_eq!(rig.stream(ASK, &Inputs::new()).0, ["Jupiter."]);
+}
+
+#[test]
+fn usage_means_the_same_for_every_provider_and_is_priced() {
+    let bodies = [
+        json!({"choices": [{"message": {"content": "a"}, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 1000, "completion_tokens": 50, "prompt_tokens_details": {"cached_tokens": 600},
+                "completion_tokens_details": {"reasoning_tokens": 20}}}),
+        json!({"content": [{"type": "text", "text": "a"}], "stop_reason": "end_turn",
+            "usage": {"input_tokens": 400, "cache_read_input_tokens": 600, "output_tokens": 50,
+                "output_tokens_details": {"thinking_tokens": 20}}}),
+        json!({"candidates": [{"content": {"parts": [{"text": "hm", "thought": true}, {"text": "a"}]}, "finishReason": "STOP"}],
+            "usageMetadata": {"promptTokenCount": 1000, "cachedContentTokenCount": 600, "candidatesTokenCount": 30, "thoughtsTokenCount": 20}}),
+    ];
+    for (wire, body) in Wire::ALL.into_iter().zip(bodies) {
+        let reply = Rig::new(wire, [Answer::status(200, body)]).ask().unwrap();
+        let usage = Usage {
+            prompt_tokens: 1000,
+            completion_tokens: 50,
+            cached_tokens: 600,
+            reasoning_tokens: 20,
+            ..Usage::default()
+        };
+        assert_eq!((&*reply.text, reply.bill.usage), ("a", usage));
+        assert_eq!(reply.bill.cost, Some((400.0 * 2.0 + 600.0 + 50.0 * 10.0) / 1e6));
+        assert_eq!(warnings(&reply), ["count-differs"]);
+    }
+}
+
+#[test]
+fn a_cache_write_costs_more() {
+    let usage = json!({"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 300,
+        "cache_creation": {"ephemeral_5m_input_tokens": 200, "ephemeral_1h_input_tokens": 100}});
+    let body = json!({"content": [{"type": "text", "text": "a"}], "stop_reason": "end_turn", "usage": usage});
+    let reply = Rig::new(Wire::Anthropic, [Answer::status(200, body)]).ask().unwrap();
+    assert_eq!(reply.bill.cost, Some((200.0 * 2.5 + 100.0 * 4.0) / 1e6));
+}
+
+#[test]
+fn usage_that_is_not_reported_is_counted_and_labelled() {
+    let reply = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("It is Jupiter.")]).ask().unwrap();
+    assert_eq!(
+        reply.bill.usage,
+        Usage { prompt_tokens: 12, completion_tokens: 4, estimated: true, ..Usage::default() }
+    );
+}
+
+/// The assistant's turn in the request that follows `answer`, once its message has been through JSON.
+fn sent_back(wire: Wire, answer: Answer) -> Value {
+    let rig = Rig::new(wire, [answer, wire.reply("In Leeds.")]);
+    let message = rig.stream(AGENT, &history([])).1.unwrap().message;
+    let result = Message::tool_result(&message.tool_calls[0].id, "Leeds");
+    let turns = json!([Message::user("Where is it?"), message, result]);
+    rig.run(AGENT, &Inputs::new().set("history", turns)).unwrap();
+    rig.server.requests()[1].json()[wire.pick(["messages", "messages", "contents"])]
+        [wire.pick([2, 1, 1])]
+    .take()
+}
+
+#[test]
+fn signed_thinking_goes_back_to_anthropic_as_it_came() {
+    let blocks = json!([
+        {"type": "thinking", "thinking": "Track it.", "signature": "c2ln"},
+        {"type": "redacted_thinking", "data": "eHg="},
+        {"type": "text", "text": "One moment."},
+        {"type": "tool_use", "id": "t1", "name": "track", "input": {}},
+    ]);
+    let whole = Answer::status(200, json!({"content": blocks, "stop_reason": "tool_use"}));
+    let start = |index, block: &Value| json!({"type": "content_block_start", "index": index, "content_block": block});
+    let delta = |delta| json!({"type": "content_block_delta", "index": 0, "delta": delta});
+    let events = [
+        start(0, &json!({"type": "thinking", "thinking": "", "signature": ""})),
+        delta(json!({"type": "thinking_delta", "thinking": "Track "})),
+        delta(json!({"type": "thinking_delta", "thinking": "it."})),
+        delta(json!({"type": "signature_delta", "signature": "c2ln"})),
+        start(1, &blocks[1]),
+        start(2, &blocks[2]),
+        start(3, &blocks[3]),
+        json!({"type": "an_event_of_next_year"}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
+        json!({"type": "message_stop"}),
+    ];
+    for answer in [whole, Answer::events(events.map(|event| format!("data: {event}")))] {
+        assert_eq!(sent_back(Wire::Anthropic, answer)["content"], blocks);
+    }
+}
+
+#[test]
+fn signatures_go_back_to_gemini_on_their_parts() {
+    let parts = json!([
+        {"text": "Hm.", "thought": true, "thoughtSignature": "YQ=="},
+        {"text": "One moment.", "thoughtSignature": "Yg=="},
+        {"functionCall": {"id": "t1", "name": "track", "args": {"id": 1}}, "thoughtSignature": "Yw=="},
+    ]);
+    let body = json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]});
+    assert_eq!(sent_back(Wire::Gemini, Answer::status(200, body))["parts"], parts);
+}
+
+#[test]
+fn reasoning_goes_back_to_deepseek_and_a_call_without_an_id_gets_one() {
+    let chunk = |delta| format!("data: {}", json!({"choices": [{"delta": delta}]}));
+    let events = [
+        ": keep-alive".to_owned(),
+        chunk(json!({"reasoning_content": "Track "})),
+        chunk(
+            json!({"reasoning_content": "it.", "tool_calls": [{"function": {"name": "track", "arguments": {"id": 1}}}]}),
+        ),
+        r#"data: {"choices": [{"finish_reason": "stop"}]}"#.to_owned(),
+        "data: [DONE]".to_owned(),
+    ];
+    let turn = sent_back(Wire::OpenAi, Answer::events(events));
+    assert_eq!(turn["reasoning_content"], "Track it.");
+    assert_eq!(turn["tool_calls"][0]["function"]["arguments"], r#"{"id":1}"#);
+    assert!(turn["tool_calls"][0]["id"].as_str().unwrap().starts_with("call_"));
+}
+
+#[test]
+fn calls_that_share_an_index_stay_apart() {
+    let call = |id| json!({"index": 0, "id": id, "function": {"name": "track", "arguments": "{}"}});
+    let body = json!({"choices": [{"message": {"tool_calls": [call("a"), call("b")]}, "finish_reason": "tool_calls"}]});
+    let reply =
+        Rig::new(Wire::OpenAi, [Answer::status(200, body)]).run(AGENT, &history([])).unwrap();
+    assert_eq!(Vec::from_iter(reply.message.tool_calls.iter().map(|call| &call.id)), ["a", "b"]);
+}
+
+#[test]
+fn anthropic_is_asked_for_a_stream_where_the_reply_may_be_long() {
+    let mut rig = Rig::new(Wire::Anthropic, [Wire::Anthropic.stream(&Said::text(&["a", "b"]))]);
+    let settings = format!(
+        "providers: {{mock: {{api: anthropic, base_url: '{}'}}}}\nmodels: {{mock/m: {{like: claude-opus-5}}}}",
+        rig.server.url()
+    );
+    rig.engine = cuecard::Engine::new(cuecard::Settings::parse(&settings).unwrap());
+    assert_eq!(rig.ask().unwrap().text, "ab");
+    assert_eq!(rig.server.requests()[0].json()["stream"], true);
+}
+
+#[test]
+fn threads_share_connections_and_a_bound_prompt_runs() {
+    let rig = Rig::with(
+        "openai",
+        Mock::with(|_, request| {
+            Wire::OpenAi.reply(request.json()["messages"][0]["content"].as_str().unwrap())
+        }),
+        "",
+    );
+    let bound = rig
+        .engine
+        .bind(
+            prompt("sections: [{text: '{{ a }}{{ b }}'}]"),
+            Inputs::new().set("a", "x"),
+            &rig.options,
+        )
+        .unwrap();
+    let ask = |number: usize| {
+        block_on(bound.run(&Inputs::new().set("b", number), &rig.options)).unwrap().text
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope
+                .spawn(|| (0..20).for_each(|number| assert_eq!(ask(number), format!("x{number}"))));
+        }
+    });
+    assert!(rig.server.requests().iter().all(|request| request.connection < 20));
+}
