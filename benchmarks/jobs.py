@@ -35,6 +35,7 @@ class Job(TypedDict):
     room: int
     calls: list[Call]
     is_bound: NotRequired[bool]
+    tokenizer: NotRequired[str]
 
 
 class Paragraphs(HTMLParser):

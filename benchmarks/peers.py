@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import bm25s
@@ -16,8 +16,9 @@ import Stemmer
 import tiktoken
 from langchain_core.messages import BaseMessage, trim_messages
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
+from tokenizers import Tokenizer
 
-from jobs import RULES, Call, Job
+from jobs import RULES, WORK, Call, Job
 
 ENCODING = tiktoken.get_encoding("o200k_base")
 SYSTEM = jinja2.Template("{{ rules }}")
@@ -91,6 +92,40 @@ def tuned_chat(call: Call, room: int) -> Callable[[], int]:
     return partial(request, call["history"], call["question"], room)
 
 
+@cache
+def open_model() -> tuple[Tokenizer, jinja2.Template]:
+    config = json.loads((WORK / "smollm/tokenizer_config.json").read_bytes())
+    return Tokenizer.from_file(f"{WORK}/smollm/tokenizer.json"), jinja2.Template(
+        config["chat_template"]
+    )
+
+
+def open_chat(call: Call, room: int) -> Callable[[], int]:
+    """Counts back from the newest turn, and then counts what the chat template prints."""
+    tokenizer, template = open_model()
+
+    def tokens(text: str) -> int:
+        return len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0])
+
+    def work() -> int:
+        # ChatML spends eleven tokens around each pair of turns, and some twenty on the rest.
+        left, history = room - 20 - tokens(RULES) - tokens(call["question"]), call["history"]
+        start = len(history)
+        while (
+            left := left - 11 - sum(tokens(t["content"]) for t in history[start - 2 : start])
+        ) >= 0:
+            start -= 2
+        first, last = (
+            {"role": "system", "content": RULES},
+            {"role": "user", "content": call["question"]},
+        )
+        return tokens(
+            template.render(messages=[first, *history[start:], last], add_generation_prompt=True)
+        )
+
+    return work
+
+
 def terms(text: str) -> list[str]:
     found: list[str] = STEMMER.stemWords(WORD.findall(text.lower()))
     for run in HAN.findall(text):
@@ -139,6 +174,7 @@ PEERS: dict[str, Peer] = {
     "langchain": partial(langchain, whole_lists=False),
     "langchain-lists": partial(langchain, whole_lists=True),
     "tuned-chat": tuned_chat,
+    "open-chat": open_chat,
     "tuned-files": tuned_files,
 }
 

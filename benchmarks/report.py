@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import time
+from statistics import median
 from typing import Any
 
 from jobs import WORK
@@ -29,3 +31,17 @@ def heading(*cells: str) -> None:
 
 def versus(job: str, ours: float, peer: str, theirs: float) -> None:
     row(job, f"{ours * 1e3:.2f} ms", peer, f"{theirs * 1e3:.2f} ms", f"{theirs / ours:.1f}×")
+
+
+def process(label: str, *command: object) -> None:
+    """The median time of a whole process, and its peak memory."""
+    words = [str(word) for word in command]
+    seconds = []
+    for _ in range(2 * ROUNDS + 1):
+        start = time.perf_counter()
+        subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        seconds.append(time.perf_counter() - start)
+    # A child of this process would start with this one's peak; a child of `time` does not.
+    peak = WORK / "peak.txt"
+    subprocess.run(["time", "-f", "%M", "-o", peak, *words], capture_output=True, check=True)
+    row(label, f"{median(seconds) * 1e3:.0f} ms", f"{int(peak.read_text()) / 1024:.0f} MB")

@@ -5,7 +5,6 @@ import os
 import random
 import subprocess
 import sys
-import time
 from statistics import geometric_mean, median
 
 from tokenizers import Tokenizer
@@ -14,8 +13,9 @@ import jobs
 from guarding import guarding
 from jobs import KINDS, WORK, Job
 from reading import reading
-from report import RELEASE, ROOT, ROUNDS, heading, row, versus
+from report import RELEASE, ROOT, ROUNDS, heading, process, row, versus
 from retrieval import retrieval
+from running import running
 
 
 def timings(job: Job, peers: list[str]) -> dict[str, float]:
@@ -51,6 +51,14 @@ def compiling() -> None:
         versus("The same without the guard", took["cuecard"], "Tuned Python", took["tuned-chat"])
     took = timings(jobs.next_turns(), ["tuned-chat"])
     versus("Chat, next turn, 200 turns", took["cuecard"], "Tuned Python", took["tuned-chat"])
+    for scale, size in [(1, "200 turns"), (10, "2,000 turns")]:
+        took = timings({**jobs.chat(scale), "tokenizer": f"{WORK}/smollm"}, ["open-chat"])
+        versus(
+            f"Chat unseen for an open model, {size}",
+            took["cuecard"],
+            "Tuned Python",
+            took["open-chat"],
+        )
     for scale, size in [(1, "2,000 rows"), (10, "20,000 rows, 400 sections")]:
         took = timings(jobs.files(scale), ["tuned-files"])
         versus(f"Files cold, {size}", took["cuecard"], "Tuned Python", took["tuned-files"])
@@ -73,20 +81,6 @@ def counting() -> None:
         row("Geometric mean", f"{characters:,}", "", "", f"{geometric_mean(ratios):.1f}×")
 
 
-def process(label: str, *command: object) -> None:
-    """The median time of a whole process, and its peak memory."""
-    words = [str(word) for word in command]
-    seconds = []
-    for _ in range(2 * ROUNDS + 1):
-        start = time.perf_counter()
-        subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-        seconds.append(time.perf_counter() - start)
-    # A child of this process would start with this one's peak; a child of `time` does not.
-    peak = WORK / "peak.txt"
-    subprocess.run(["time", "-f", "%M", "-o", peak, *words], capture_output=True, check=True)
-    row(label, f"{median(seconds) * 1e3:.0f} ms", f"{int(peak.read_text()) / 1024:.0f} MB")
-
-
 def processes() -> None:
     heading("Whole process", "Time", "Peak memory")
     cuecard, support = RELEASE / "cuecard", ROOT / "examples/support"
@@ -107,6 +101,24 @@ def processes() -> None:
         "print(len(tiktoken.get_encoding('o200k_base').encode_ordinary(text)))"
     )
     process("The same with Python tiktoken", sys.executable, "-c", script, text)
+    settings = WORK / "settings.yaml"
+    settings.write_text(
+        "models: {local/smollm: {window: 8192, tokenizer: smollm}}", encoding="utf-8"
+    )
+    by_files = ["--model=smollm", f"--settings={settings}"]
+    process("`count` of the same by SmolLM2's `tokenizer.json`", cuecard, "count", text, *by_files)
+    script = (
+        "import sys, tokenizers; text = open(sys.argv[1], encoding='utf-8').read();"
+        "print(len(tokenizers.Tokenizer.from_file(sys.argv[2]).encode(text)))"
+    )
+    process(
+        "The same with Python tokenizers",
+        sys.executable,
+        "-c",
+        script,
+        text,
+        WORK / "smollm/tokenizer.json",
+    )
     process(f"`scan`, {size}", cuecard, "scan", text, "--document")
     unfiltered = WORK / "unfiltered.yaml"
     unfiltered.write_text(jobs.UNFILTERED, encoding="utf-8")
@@ -140,6 +152,15 @@ def estimates() -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in [compiling, counting, reading, retrieval, guarding, processes, estimates]:
+    for benchmark in [
+        compiling,
+        counting,
+        reading,
+        retrieval,
+        guarding,
+        running,
+        processes,
+        estimates,
+    ]:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

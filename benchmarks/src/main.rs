@@ -1,24 +1,34 @@
 //! Runs the Rust API on one job that the Python beside it wrote, and prints each call's result as JSON.
 
+mod running;
+
 use std::error::Error;
 use std::hint::black_box;
 use std::io::Write as _;
 use std::sync::Arc;
 use std::time::Instant;
 
-use cuecard::{Action, Attachment, Channel, Engine, Inputs, Level, Message, Options, Spotted};
+use cuecard::{
+    Action, Attachment, Channel, Engine, Inputs, Level, Message, Options, Settings, Spotted,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Job {
+    /// The job is to be the provider of the next kind.
+    Serve { pieces: usize },
+    /// Each call is compiled, sent and checked.
+    Run { settings: String, prompt: String, calls: Vec<Call>, is_streamed: bool },
     /// Without a prompt, the job is to count each call's question.
     Calls {
         prompt: Option<String>,
         calls: Vec<Call>,
         #[serde(default)]
         is_bound: bool,
+        /// The folder of an open model to count for, in place of GPT-4o.
+        tokenizer: Option<String>,
     },
     /// Each file is read from memory; an image is prepared for GPT-4o as well.
     Read { paths: Vec<String> },
@@ -54,9 +64,12 @@ fn calls(
     prompt: Option<String>,
     calls: Vec<Call>,
     is_bound: bool,
-    options: &Options,
+    tokenizer: Option<String>,
 ) -> Outcome<Vec<Timing>> {
-    let engine = Engine::default();
+    let options =
+        &Options::for_model(if tokenizer.is_some() { "local/open" } else { "openai/gpt-4o" });
+    let models = json!({"models": {"local/open": {"window": 1_000_000, "tokenizer": tokenizer}}});
+    let engine = Engine::new(Settings::parse(&models.to_string())?);
     let prompt = prompt.map(|yaml| engine.parse("job.yaml", &yaml).map(Arc::new)).transpose()?;
     let (mut timings, mut bound) = (Vec::new(), None);
     for Call { question, history, policy, orders } in calls {
@@ -118,8 +131,12 @@ fn main() -> Outcome<()> {
     let path = std::env::args().nth(1).ok_or("usage: cuecard-benchmarks JOB.json")?;
     let options = Options::for_model("openai/gpt-4o");
     let results = match serde_json::from_slice(&std::fs::read(path)?)? {
-        Job::Calls { prompt, calls: all, is_bound } => {
-            json!(calls(prompt, all, is_bound, &options)?)
+        Job::Serve { pieces } => return running::serve(pieces),
+        Job::Run { settings, prompt, calls, is_streamed } => {
+            json!(running::run(&settings, &prompt, calls, is_streamed)?)
+        }
+        Job::Calls { prompt, calls: all, is_bound, tokenizer } => {
+            json!(calls(prompt, all, is_bound, tokenizer)?)
         }
         Job::Read { paths } => {
             json!(paths.iter().map(|path| read(path, &options)).collect::<Outcome<Vec<_>>>()?)

@@ -64,8 +64,10 @@ pub(crate) fn rank(
     if chunks.is_empty() || (query.inputs.iter().all(Vec::is_empty) && query.vector.is_none()) {
         return Ok(chunks);
     }
-    let (mut scores, ideal) = words::scores(offers, query.fields, &query.inputs);
-    match meaning::similarities(offers, &chunks, query, world)? {
+    let similarities = meaning::similarities(offers, &chunks, query, world)?;
+    let (mut scores, ideal) =
+        words::scores(offers, query.fields, &query.inputs, !similarities.is_empty());
+    match similarities {
         none if none.is_empty() => warnings.extend(query.vector.map(|_| {
             Diagnostic::warning(
                 "no-vectors",

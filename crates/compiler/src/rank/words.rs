@@ -28,6 +28,9 @@ const CHARACTER_WEIGHT: f32 = 0.5;
 /// Enough for a word of asking to break a tie, as between questions that are kept as examples.
 const ASKING_WEIGHT: f32 = 0.15;
 
+/// The same beside vectors. There a chunk may share no word but those, and must not pass a nearer one.
+const FUSED_ASKING_WEIGHT: f32 = 0.01;
+
 /// The score of each chunk, and that of a chunk of mean length with every term of the query once.
 ///
 /// The query is the texts of each input. Chunks that are not eligible play no part, not even in how
@@ -36,9 +39,10 @@ pub(super) fn scores(
     offers: &[Offer],
     fields: &[String],
     query: &[Vec<Cow<'_, str>>],
+    is_fused: bool,
 ) -> (Scores, f32) {
     let mut scores: Scores = offers.iter().map(|offer| vec![0.0; offer.source().len()]).collect();
-    let weights = weights(query);
+    let weights = weights(query, if is_fused { FUSED_ASKING_WEIGHT } else { ASKING_WEIGHT });
     if weights.is_empty() {
         return (scores, 0.0);
     }
@@ -69,7 +73,10 @@ pub(super) fn scores(
 }
 
 /// How much each term of the query counts, in order of appearance.
-fn weights(inputs: &[Vec<Cow<'_, str>>]) -> IndexMap<Term, f32, foldhash::fast::RandomState> {
+fn weights(
+    inputs: &[Vec<Cow<'_, str>>],
+    of_asking: f32,
+) -> IndexMap<Term, f32, foldhash::fast::RandomState> {
     let mut weights = IndexMap::default();
     let mut stems = HashMap::<Box<str>, Term>::default();
     for texts in inputs {
@@ -90,13 +97,13 @@ fn weights(inputs: &[Vec<Cow<'_, str>>]) -> IndexMap<Term, f32, foldhash::fast::
                 let weight = match kind {
                     Kind::Identifier => IDENTIFIER_WEIGHT,
                     Kind::Character => CHARACTER_WEIGHT,
-                    Kind::Word if asking::is_english(text) => ASKING_WEIGHT,
+                    Kind::Word if asking::is_english(text) => of_asking,
                     Kind::Word | Kind::Literal => 1.0,
                 };
                 add(text, kind, weight);
             });
             if !text.is_ascii() {
-                terms::for_each(text, |text, kind| add(text, kind, ASKING_WEIGHT));
+                terms::for_each(text, |text, kind| add(text, kind, of_asking));
             }
         }
         let diluted = (QUESTION_TERMS / found.len() as f32).sqrt().min(1.0);

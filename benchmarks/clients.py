@@ -1,0 +1,94 @@
+"""The peers that call a model. `clients.py NAME JOB.json` times one on a job."""
+
+import http.client
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+WORK = Path(__file__).parent / ".work"
+
+# Sends the messages, of which the first is the system text, and gives the reply's text.
+Client = Callable[[list[Any]], str]
+
+
+def bare(url: str, is_streamed: bool) -> Client:
+    """The least that Python can do: no retry, no check, and no care for a stream that is cut."""
+    connection = http.client.HTTPConnection(urlsplit(url).netloc)
+
+    def send(messages: list[Any]) -> str:
+        body = {"model": "m", "messages": messages, "stream": is_streamed}
+        connection.request("POST", "/chat/completions", json.dumps(body).encode())
+        answer = connection.getresponse().read()
+        if not is_streamed:
+            return str(json.loads(answer)["choices"][0]["message"]["content"])
+        chunks = (json.loads(line[6:]) for line in answer.split(b"\n\n") if line[6:7] == b"{")
+        return "".join(one["delta"].get("content", "") for c in chunks for one in c["choices"])
+
+    return send
+
+
+def sdk(url: str, is_streamed: bool) -> Client:
+    import openai
+
+    completions = openai.OpenAI(base_url=url, api_key="none").chat.completions
+
+    def send(messages: list[Any]) -> str:
+        if not is_streamed:
+            return completions.create(model="m", messages=messages).choices[0].message.content or ""
+        chunks = completions.create(model="m", messages=messages, stream=True)
+        return "".join(one.delta.content or "" for chunk in chunks for one in chunk.choices)
+
+    return send
+
+
+def gateway(url: str, is_streamed: bool) -> Client:
+    os.environ["TENSORZERO_DISABLE_PSEUDONYMOUS_USAGE_ANALYTICS"] = "1"
+    os.environ["RUST_LOG"] = "error"
+    import tensorzero
+
+    config = WORK / "tensorzero.toml"
+    config.write_text(
+        f"""gateway.observability.enabled = false
+models.m.routing = ["mock"]
+[models.m.providers.mock]
+type = "openai"
+model_name = "m"
+api_base = "{url}"
+api_key_location = "none"
+""",
+        encoding="utf-8",
+    )
+    client = tensorzero.TensorZeroGateway.build_embedded(config_file=str(config))
+
+    def send(messages: list[Any]) -> str:
+        given = {"system": messages[0]["content"], "messages": messages[1:]}
+        reply = client.inference(model_name="m", input=given, stream=is_streamed)
+        return "".join(
+            block.text for one in (reply if is_streamed else [reply]) for block in one.content
+        )
+
+    return send
+
+
+def main(name: str, path: str) -> None:
+    job = json.loads(Path(path).read_text(encoding="utf-8"))
+    send = {"bare": bare, "openai": sdk, "tensorzero": gateway}[name](
+        job["url"], job["is_streamed"]
+    )
+    timings = []
+    for call in job["calls"]:
+        system, question = {"role": "system", "content": job["rules"]}, call["question"]
+        messages = [system, *call["history"], {"role": "user", "content": question}]
+        start = time.perf_counter()
+        text = send(messages)
+        timings.append({"seconds": time.perf_counter() - start, "tokens": len(text)})
+    json.dump(timings, sys.stdout)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

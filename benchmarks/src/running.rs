@@ -1,0 +1,47 @@
+//! Whole runs, and the provider that they and the peers are timed against.
+
+use std::io::{self, Read as _, Write as _};
+
+use cuecard::{Engine, Inputs, Options, Settings, block_on};
+use cuecard_mock::{Mock, Said, Wire};
+
+use crate::{Call, Outcome, Timing, time};
+
+/// Answers at once, in `pieces` words if a stream is asked for. Prints its address, and lasts until its
+/// input is closed.
+pub(crate) fn serve(pieces: usize) -> Outcome<()> {
+    let words = vec!["word "; pieces];
+    // Above any request's size, so that none seems to have been cut.
+    let said = Said { prompt_tokens: 1_000_000, ..Said::text(&words) };
+    let (whole, stream) = (Wire::OpenAi.whole(&said), Wire::OpenAi.stream(&said));
+    let server = Mock::with(move |_, request| {
+        let is_streamed =
+            request.body.windows(8).rev().take(400).any(|word| word == br#""stream""#)
+                && request.json()["stream"] == true;
+        if is_streamed { stream.clone() } else { whole.clone() }
+    });
+    writeln!(io::stdout(), "{}", server.url())?;
+    Ok(io::stdin().read_to_end(&mut Vec::new()).map(drop)?)
+}
+
+/// Runs `prompt` for each of `calls`. A timing's `tokens` are the bytes of its reply.
+pub(crate) fn run(
+    settings: &str,
+    prompt: &str,
+    calls: Vec<Call>,
+    is_streamed: bool,
+) -> Outcome<Vec<Timing>> {
+    let (engine, options) = (Engine::new(Settings::parse(settings)?), Options::default());
+    let prompt = engine.parse("job.yaml", prompt)?;
+    let run = |Call { question, history, .. }| {
+        let inputs = Inputs::new().set("question", question).messages("history", history);
+        time(|| {
+            let reply = match is_streamed {
+                true => block_on(engine.stream(&prompt, &inputs, &options, |_| ())),
+                false => block_on(engine.run(&prompt, &inputs, &options)),
+            };
+            Ok(reply?.text.len())
+        })
+    };
+    Ok(calls.into_iter().map(run).collect::<Result<_, _>>()?)
+}

@@ -1,0 +1,1 @@
+ticket: My order has not been delivered.

@@ -1,0 +1,58 @@
+"""What the Python tests share: the built command, and servers on loopback."""
+
+import json
+import os
+import subprocess
+import threading
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/cuecard"
+
+
+@pytest.fixture
+def cuecard(tmp_path):
+    """Runs the command in a folder of its own, after writing `files` there: texts, or JSON."""
+
+    def run(*arguments, files=None):
+        for name, content in (files or {}).items():
+            text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+            (tmp_path / name).write_text(text, encoding="utf-8")
+        # No test may reach a real provider, or use a real key.
+        env = {k: v for k, v in os.environ.items() if not k.endswith(("_API_KEY", "_BASE_URL"))}
+        env["CUECARD_CACHE"] = str(tmp_path / "cache")
+        command = [BINARY, *map(str, arguments), "--json"]
+        printed = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True).stdout
+        return json.loads(printed.splitlines()[-1] if "--stream" in arguments else printed)
+
+    return run
+
+
+@pytest.fixture
+def serve():
+    """Starts a server that answers with `answer(path, body)`: a media type and a text."""
+    with ExitStack() as stack:
+
+        def start(answer):
+            class Handler(BaseHTTPRequestHandler):
+                def do_POST(self):
+                    body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+                    media_type, text = answer(self.path, body)
+                    self.send_response(200)
+                    self.send_header("content-type", media_type)
+                    self.end_headers()
+                    self.wfile.write(text.encode())
+
+                def log_message(self, *_):
+                    pass
+
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}"
+
+        yield start
