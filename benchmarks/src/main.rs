@@ -64,7 +64,7 @@ fn calls(
     prompt: Option<String>,
     calls: Vec<Call>,
     is_bound: bool,
-    tokenizer: Option<String>,
+    tokenizer: Option<&str>,
 ) -> Outcome<Vec<Timing>> {
     let options =
         &Options::for_model(if tokenizer.is_some() { "local/open" } else { "openai/gpt-4o" });
@@ -136,7 +136,7 @@ fn main() -> Outcome<()> {
             json!(running::run(&settings, &prompt, calls, is_streamed)?)
         }
         Job::Calls { prompt, calls: all, is_bound, tokenizer } => {
-            json!(calls(prompt, all, is_bound, tokenizer)?)
+            json!(calls(prompt, all, is_bound, tokenizer.as_deref())?)
         }
         Job::Read { paths } => {
             json!(paths.iter().map(|path| read(path, &options)).collect::<Outcome<Vec<_>>>()?)

@@ -15,9 +15,9 @@ pub(crate) fn serve(pieces: usize) -> Outcome<()> {
     let said = Said { prompt_tokens: 1_000_000, ..Said::text(&words) };
     let (whole, stream) = (Wire::OpenAi.whole(&said), Wire::OpenAi.stream(&said));
     let server = Mock::with(move |_, request| {
-        let is_streamed =
-            request.body.windows(8).rev().take(400).any(|word| word == br#""stream""#)
-                && request.json()["stream"] == true;
+        // Parsing the body would add its time to every client's.
+        let body = str::from_utf8(&request.body).unwrap_or_default();
+        let is_streamed = body.contains(r#""stream":true"#) || body.contains(r#""stream": true"#);
         if is_streamed { stream.clone() } else { whole.clone() }
     });
     writeln!(io::stdout(), "{}", server.url())?;

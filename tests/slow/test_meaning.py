@@ -19,7 +19,7 @@ NOTES = {
     "Passwords expire after ninety days.": "How often must I change my login secret?",
 }
 # These do share words with the questions, and answer none.
-DECOYS = ["I can water my plants where the light is good.", "What do I wear when clients visit?"]
+DECOYS = ["Where possible, do the backups at night.", "Ask what can be done when a printer jams."]
 
 
 @pytest.fixture(scope="module")

@@ -72,7 +72,7 @@ pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Outpu
         timeout: sending.timeout,
         retries: sending.retries,
         on_warning: Some(Arc::new(move |warning| {
-            output.diagnostics(std::slice::from_ref(warning))
+            output.diagnostics(std::slice::from_ref(warning));
         })),
         ..options
     };
@@ -93,9 +93,9 @@ pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Outpu
         Ok(replies) => replies,
         Err(failed) => {
             if output.json {
-                json(failure(&failed))?
+                json(failure(&failed))?;
             } else {
-                show_failure(&failed, is_streamed, output)
+                show_failure(&failed, is_streamed, output);
             }
             return Ok(Exit::from(&failed.error));
         }

@@ -21,7 +21,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     let here = Path::new(".");
     match &cli.command {
         Command::Compile { call, request } => {
-            calls::compile(&engine(&call.prompt)?, call, *request, output)?
+            calls::compile(&engine(&call.prompt)?, call, *request, output)?;
         }
         Command::Run { call, sending } => {
             return calls::run(&engine(&call.prompt)?, call, sending, output);

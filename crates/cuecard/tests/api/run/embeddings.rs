@@ -67,7 +67,7 @@ fn a_torn_vector_is_fetched_again_and_the_limit_holds() {
     let files = || ignore::Walk::new(cache.path()).flatten().filter(|entry| entry.path().is_file());
     best_row(&server, cache.path(), "", "puppy?").unwrap();
     files().for_each(|file| {
-        std::fs::write(file.path(), &std::fs::read(file.path()).unwrap()[..20]).unwrap()
+        std::fs::write(file.path(), &std::fs::read(file.path()).unwrap()[..20]).unwrap();
     });
     assert_eq!(
         best_row(&server, cache.path(), "limits: {vector_bytes: 256}", "puppy?").unwrap(),
