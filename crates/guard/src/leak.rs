@@ -115,6 +115,11 @@ impl LeakCheck {
         self.find(reply, &mut Quoted::default())
     }
 
+    /// How many letters of the system text are a leak.
+    fn much(&self) -> usize {
+        (self.letters * SHARE_PERCENT / 100).clamp(FEWEST_BYTES, MOST_BYTES)
+    }
+
     fn find(&self, text: &str, quoted: &mut Quoted) -> Vec<Leak> {
         if self.starts.is_empty() && self.secrets.is_empty() {
             return Vec::new();
@@ -129,8 +134,7 @@ impl LeakCheck {
                 found.push(at..at + RUN);
             }
         }
-        let is_much =
-            quoted.count >= (self.letters * SHARE_PERCENT / 100).clamp(FEWEST_BYTES, MOST_BYTES);
+        let is_much = quoted.count >= self.much();
         let mut leaks = Vec::from_iter(
             said.leak(LeakKind::SystemPrompt, found.into_iter()).filter(|_| is_much),
         );
@@ -166,17 +170,31 @@ impl<'a> LeakWatch<'a> {
         Self { check, quoted: Quoted::default(), seen: 0 }
     }
 
-    /// How many bytes at the end of a reply may be the start of a secret, and so must not be shown yet.
-    pub fn held_bytes(&self) -> usize {
-        self.check.longest_shown * SPREAD
+    /// How many bytes of `reply`, all that has come so far, may be shown. The rest could be the start of
+    /// a secret.
+    pub fn cleared(&self, reply: &str) -> usize {
+        match self.check.longest_shown {
+            0 => reply.len(),
+            letters => reply.floor_char_boundary(self.seen.saturating_sub(letters * SPREAD)),
+        }
     }
 
-    /// The kinds of leak that the new end of `reply`, all that has come so far, completes.
-    pub fn look(&mut self, reply: &str) -> impl Iterator<Item = LeakKind> + use<> {
-        let overlap = self.held_bytes().max(RUN * SPREAD);
+    /// The kinds of leak that the new end of `reply` completes.
+    pub fn look(&mut self, reply: &str) -> Vec<LeakKind> {
+        // Each look reads some of what the last one did, so none is taken before it can find anything.
+        let to_spare = self.check.much().saturating_sub(self.quoted.count + RUN);
+        let due = if self.check.longest_shown > 0 { to_spare.min(RUN) } else { to_spare };
+        if reply.len() - self.seen < due {
+            return Vec::new();
+        }
+        let overlap = self.check.longest_shown.max(RUN) * SPREAD;
         let start = reply.floor_char_boundary(
             std::mem::replace(&mut self.seen, reply.len()).saturating_sub(overlap),
         );
-        self.check.find(&reply[start..], &mut self.quoted).into_iter().map(|leak| leak.kind)
+        self.check
+            .find(&reply[start..], &mut self.quoted)
+            .into_iter()
+            .map(|leak| leak.kind)
+            .collect()
     }
 }

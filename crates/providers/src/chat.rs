@@ -9,6 +9,7 @@ use futures_util::{StreamExt as _, stream};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, Url};
 use sse_stream::SseByteStream;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::time::Instant;
 
 use crate::network::Network;
@@ -48,16 +49,16 @@ pub struct Completion {
 }
 
 /// Something that happens during a call.
-#[derive(Debug, Clone, Copy)]
-pub enum Event<'a> {
-    /// The next piece of the reply's text.
-    Text(&'a str),
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// The next piece of the text of a reply that comes as a stream.
+    Text(String),
     /// An attempt has failed, and the next follows after so long.
-    Retry(&'a Failure, Duration),
+    Retry(Box<Failure>, Duration),
 }
 
 /// Is told of each [`Event`]. It may break off a reply, which then fails as [`Cause::Stopped`].
-pub type Listener<'a> = dyn FnMut(Event<'_>) -> ControlFlow<()> + Send + 'a;
+pub type Listener<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
 
 impl Endpoint {
     /// Sends `chat`, again if need be, until there is a whole reply or no hope of one.
@@ -67,21 +68,33 @@ impl Endpoint {
         listener: &mut Listener<'_>,
     ) -> Result<Completion, Failure> {
         let (url, body) = (self.chat_url(&chat), Bytes::from(chat.body));
-        Network::run(|network| async move {
-            let mut attempts = Attempts::new(self);
+        // Unbounded, so that the network never waits for this thread between two events.
+        let (endpoint, (events, mut heard)) = (self.clone(), unbounded_channel());
+        let outcome = Network::spawn(|network| async move {
+            let mut attempts = Attempts::new(&endpoint);
             loop {
-                let mut reply = Assembly::new(self.api);
+                let mut reply = Assembly::new(endpoint.api);
                 let mut failure =
-                    match self.attempt(network, (&url, &body), &mut reply, listener).await {
+                    match endpoint.attempt(network, (&url, &body), &mut reply, &events).await {
                         Ok(()) => return Ok(reply.finish()),
                         Err(failure) => failure,
                     };
                 failure.has_output = reply.size() > 0;
-                let announce = |failure: &Failure, wait| _ = listener(Event::Retry(failure, wait));
+                let announce = |failure: &Failure, wait| {
+                    drop(events.send(Event::Retry(failure.clone().into(), wait)));
+                };
                 attempts.after(failure, announce).await?;
             }
-        })
-        .await
+        });
+        while let Some(event) = heard.recv().await {
+            let has_output = matches!(event, Event::Text(_));
+            if listener(event).is_break() {
+                let mut stopped = Failure::new(Cause::Stopped, "").at(self);
+                stopped.has_output = has_output;
+                return Err(stopped);
+            }
+        }
+        outcome.await
     }
 
     fn chat_url(&self, chat: &Chat<'_>) -> Url {
@@ -106,24 +119,23 @@ impl Endpoint {
         network: &Network,
         (url, body): (&Url, &Bytes),
         reply: &mut Assembly,
-        listener: &mut Listener<'_>,
+        told: &UnboundedSender<Event>,
     ) -> Result<(), Failure> {
         let start = Instant::now();
         let response = self.in_time(start, self.post(network, url, body)).await?;
         let media_type = response.headers().get(CONTENT_TYPE);
         if media_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
-            return self.read_events(response, reply, listener).await;
+            return self.read_events(response, reply, told).await;
         }
         let body = self.in_time(start, transport::text(response)).await?;
-        reply.read_body(&self.scrub(&body, SHORTEST_KEY))?;
-        tell(listener, reply.text())
+        reply.read_body(&self.scrub(&body, SHORTEST_KEY))
     }
 
     async fn read_events(
         &self,
         response: Response,
         reply: &mut Assembly,
-        listener: &mut Listener<'_>,
+        told: &UnboundedSender<Event>,
     ) -> Result<(), Failure> {
         let mut received = 0;
         let bounded = response.bytes_stream().map(move |chunk| {
@@ -137,26 +149,21 @@ impl Endpoint {
             let next = async { events.next().await.transpose().map_err(broken) };
             let Some(event) = self.in_time(progress, next).await? else { break };
             let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
-            let (size, told) = (reply.size(), reply.text().len());
+            let (size, known) = (reply.size(), reply.text().len());
             reply.read_event(event.event.as_deref(), &self.scrub(&data, SHORTEST_KEY))?;
             // A ping is no progress, or a stalled model would be waited for without end.
             if reply.size() > size {
                 progress = Instant::now();
             }
-            tell(listener, &reply.text()[told..])?;
+            if reply.text().len() > known {
+                drop(told.send(Event::Text(reply.text()[known..].to_owned())));
+            }
         }
         if !reply.is_whole() {
             return Err(Failure::new(Cause::Interrupted, "the stream ended before its last event"));
         }
         tokio::spawn(tokio::time::timeout(LINGER, events.count()));
         Ok(())
-    }
-}
-
-fn tell(listener: &mut Listener<'_>, text: &str) -> Result<(), Failure> {
-    match !text.is_empty() && listener(Event::Text(text)).is_break() {
-        true => Err(Failure::new(Cause::Stopped, "")),
-        false => Ok(()),
     }
 }
 

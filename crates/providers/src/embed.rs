@@ -27,13 +27,14 @@ impl Endpoint {
     pub async fn embed(&self, model: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, Failure> {
         let body = json!({"model": model, "input": texts, "encoding_format": "float"});
         let (url, body) = (self.url(&["embeddings"]), Bytes::from(body.to_string()));
-        Network::run(|network| async move {
-            let mut attempts = Attempts::new(self);
+        let (endpoint, wanted) = (self.clone(), texts.len());
+        Network::spawn(|network| async move {
+            let mut attempts = Attempts::new(&endpoint);
             loop {
                 let answer =
-                    async { transport::text(self.post(network, &url, &body).await?).await };
-                let answer = self.in_time(Instant::now(), answer).await;
-                match answer.and_then(|answer| self.vectors(&answer, texts.len())) {
+                    async { transport::text(endpoint.post(network, &url, &body).await?).await };
+                let answer = endpoint.in_time(Instant::now(), answer).await;
+                match answer.and_then(|answer| endpoint.vectors(&answer, wanted)) {
                     Ok(vectors) => return Ok(vectors),
                     Err(failure) => attempts.after(failure, |_, _| ()).await?,
                 }

@@ -1,18 +1,17 @@
 //! The process's one runtime for sockets and timers, and its connection pools.
 //!
-//! Every future of this crate is polled inside that runtime's context. So its caller needs no runtime,
-//! may block on it from inside another, and shares connections with all other callers.
+//! Each request is a task on that runtime. So its caller needs no runtime, may block on it from inside
+//! another, and shares connections with all other callers.
 
-use std::future::poll_fn;
 use std::io;
 use std::net::IpAddr;
-use std::pin::pin;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use tokio::runtime::{Builder, Runtime};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Cause, Failure};
 
@@ -47,17 +46,20 @@ impl Network {
         }))))
     }
 
-    /// Awaits what `work` makes, with its sockets and timers on the process's network.
-    pub(crate) async fn run<T, F: Future<Output = Result<T, Failure>>>(
+    /// Starts what `work` makes on the process's network. Dropping the result calls it off.
+    pub(crate) fn spawn<T, F>(
         work: impl FnOnce(&'static Self) -> F,
-    ) -> Result<T, Failure> {
-        let network = Self::get().map_err(|error| Failure::new(Cause::Unreachable, error))?;
-        let mut work = pin!(work(network));
-        poll_fn(|context| {
-            let _inside = network.runtime.enter();
-            work.as_mut().poll(context)
-        })
-        .await
+    ) -> impl Future<Output = Result<T, Failure>>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Failure>> + Send + 'static,
+    {
+        let task =
+            Self::get().map(|network| AbortOnDropHandle::new(network.runtime.spawn(work(network))));
+        async {
+            let task = task.map_err(|error| Failure::new(Cause::Unreachable, error))?;
+            task.await.unwrap_or_else(|panic| Err(Failure::new(Cause::Malformed, panic)))
+        }
     }
 
     /// The client for `url`. Only a download `follows` a redirect, which would take a request's text

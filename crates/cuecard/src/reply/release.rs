@@ -30,14 +30,13 @@ impl<'a> Release<'a> {
     /// What may go out now that `piece` has come, or the leak that must end the reply.
     pub(crate) fn take(&mut self, piece: &str) -> Result<&str, Diagnostic> {
         self.written += piece;
-        let mut leaks = self.watch.look(&self.written).map(|kind| self.checks.leak(kind));
+        let mut leaks =
+            self.watch.look(&self.written).into_iter().map(|kind| self.checks.leak(kind));
         leaks.find(Diagnostic::is_error).map_or(Ok(()), Err)?;
         let (masks, start) = (self.checks.compiled.masks(), self.shown.len());
         // JSON is restored by its keys, and a fence may yet open around it.
         if masks.is_empty() || self.checks.prompt.json_output().is_none() {
-            let end = self
-                .written
-                .floor_char_boundary(self.written.len().saturating_sub(self.watch.held_bytes()));
+            let end = self.watch.cleared(&self.written);
             let next;
             (next, self.given) = masks.restore_next(&self.written[..end], self.given);
             self.shown += &next;

@@ -190,9 +190,9 @@ impl<'a> Caller<'a> {
             || (model.api == Api::Anthropic && request.cap() > Some(LONGEST_UNSTREAMED));
         let chat = Chat { model: &request.model, body: request.body(is_streamed), is_streamed };
         let (mut release, mut leak) = (Release::new(&checks), None);
-        let mut listener = |event: Event<'_>| {
+        let mut listener = |event: Event| {
             match (event, &mut sink) {
-                (Event::Text(piece), Some(sink)) => match release.take(piece) {
+                (Event::Text(piece), Some(sink)) => match release.take(&piece) {
                     Ok("") => {}
                     Ok(text) => sink(text),
                     Err(found) => leak = Some(found),
