@@ -1,4 +1,5 @@
 # For `llama-server -c 1024 --jinja` on its usual port. The tokenizer is downloaded once.
+model: llamacpp/smollm2
 models:
   llamacpp/smollm2:
     window: 1024

@@ -1,6 +1,5 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 name: local-triage
-model: llamacpp/smollm2
 parameters: {temperature: 0}
 budget: {reserve: 40}
 
