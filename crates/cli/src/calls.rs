@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cuecard::{
     Attachment, CancellationToken, Diagnostic, Engine, Inputs, Manifest, Options, Prompt, Reply,
@@ -76,11 +76,13 @@ pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Outpu
         })),
         ..options
     };
-    let is_streamed = sending.stream && !prompt.is_split();
+    // JSON is of use only when it is whole and checked, and can be repaired only if none of it is out.
+    let is_streamed =
+        sending.stream && !prompt.is_split() && (output.json || prompt.json_output().is_none());
     let outcome = match is_streamed {
         true => match stream(engine, (&prompt, &inputs), options, output)? {
             Some(outcome) => outcome.map(|reply| vec![reply]),
-            None => return Ok(Exit::Done),
+            None => return Ok(Exit::CouldNotRun),
         },
         false => progress::shown("waiting for the model", options, |options| {
             block_on(engine.run_all(&prompt, &inputs, options))
@@ -116,8 +118,20 @@ fn stream(
     output: Output,
 ) -> Result<Option<RunResult<Reply>>> {
     let (cancel, mut printed, mut is_in_line) = (CancellationToken::new(), Ok(()), false);
-    let options = Options { cancel: Some(cancel.clone()), ..options };
+    // Once the text has begun, a warning waits for the end of its line.
+    let held: Arc<Mutex<Option<Vec<Diagnostic>>>> = Arc::default();
+    let (lock, holding) = (|| held.lock().unwrap_or_else(PoisonError::into_inner), held.clone());
+    let on_warning = move |warning: &Diagnostic| match &mut *holding
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+    {
+        Some(held) => held.push(warning.clone()),
+        None => output.diagnostics(std::slice::from_ref(warning)),
+    };
+    let options =
+        Options { cancel: Some(cancel.clone()), on_warning: Some(Arc::new(on_warning)), ..options };
     let outcome = block_on(engine.stream(prompt, inputs, &options, |text| {
+        lock().get_or_insert_default();
         is_in_line = !output.json && !text.ends_with('\n');
         let shown =
             if output.json { format!("{}\n", json!({"delta": text})) } else { text.to_owned() };
@@ -127,6 +141,7 @@ fn stream(
         }
     }));
     output::written(printed.and_then(|()| Output::verbatim(if is_in_line { "\n" } else { "" })))?;
+    output.diagnostics(&lock().take().unwrap_or_default());
     Ok((!cancel.is_cancelled()).then_some(outcome))
 }
 
@@ -175,6 +190,8 @@ fn show_failure(
     is_streamed: bool,
     output: Output,
 ) {
+    output
+        .diagnostics(&warnings(earlier.iter().chain(reply).map(|reply| &reply.compiled.manifest)));
     output.aside(|out| {
         earlier.iter().try_for_each(|reply| display::unused(out, "An earlier reply", reply))?;
         reply

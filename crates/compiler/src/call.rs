@@ -8,7 +8,7 @@ use crate::budget::{
     TextSupply, ToolSupply,
 };
 use crate::compile::{Compiled, Context};
-use crate::emit::Request;
+use crate::emit::{Request, keep_replayed};
 use crate::guard::{self, Watch};
 use crate::inputs::{Bound, Inputs, bind};
 use crate::intake::{self, Selection, SourceNames};
@@ -16,7 +16,7 @@ use crate::load::section::{Kind, Plan};
 use crate::load::{InputType, Overflow, Prompt};
 use crate::manifest::{Manifest, Piece, Tokens};
 use crate::render::sections::{self, Rendered};
-use crate::render::{Scope, Text};
+use crate::render::{Scope, Text, Trust};
 
 /// Runs the stages before the budget, which the requests of a split share.
 pub(crate) fn with_call<T>(
@@ -39,7 +39,13 @@ fn watched<T>(
 ) -> Result<T, Error> {
     let mut warnings = prompt.warnings.clone();
     let room = Room::new(prompt, context, &mut warnings)?;
-    let bound = bind(prompt, inputs, context, &mut warnings)?;
+    let mut bound = bind(prompt, inputs, context, &mut warnings)?;
+    for input in &mut bound {
+        if let Bound::Messages(history) = input {
+            watch.masks.recall(history);
+            warnings.extend(keep_replayed(history, context.counter.model()));
+        }
+    }
     let mut scope = Scope::new(&bound);
     let rules = Error::gather(prompt.safety.iter().map(|rule| rule.render(&scope)))?;
     let rendered = sections::render(
@@ -100,7 +106,11 @@ impl Call<'_> {
     /// The request after those that `sent` so many chunks of a split; and, unless it is the last, how
     /// many have been sent with it.
     pub(crate) fn request(&self, sent: usize) -> Result<(Compiled, Option<usize>), Error> {
-        let compiled = self.compile(sent)?;
+        let mut compiled = self.compile(sent)?;
+        // A value that was masked in one place may stand bare in another. Each round learns a new one.
+        while self.watch.masks.learn_from(&compiled.request.messages) {
+            compiled = self.compile(sent)?;
+        }
         let next = self
             .split()
             .map(|(plan, selection)| progress(plan, selection, sent, &compiled.manifest));
@@ -151,7 +161,22 @@ impl Call<'_> {
             findings: ledger.findings,
             warnings,
         };
-        Ok(Compiled { request, manifest, masks: watch.masks.clone() })
+        Ok(Compiled { request, manifest, masks: watch.masks.clone(), quotable: self.quotable() })
+    }
+
+    /// The untrusted values that a system section may have printed inline.
+    fn quotable(&self) -> Vec<String> {
+        // A shorter one makes no leak, and taking it out would break up the text around it.
+        const BYTES: std::ops::Range<usize> = 30..1000;
+        let system = self
+            .prompt
+            .plans
+            .iter()
+            .filter(|plan| plan.role == Role::System)
+            .flat_map(Plan::inputs);
+        let untrusted = system.filter(|&input| self.prompt.inputs[input].trust != Trust::Trusted);
+        let texts = untrusted.flat_map(|input| self.bound[input].texts());
+        texts.filter(|text| BYTES.contains(&text.len())).map(Into::into).collect()
     }
 
     /// The sections as the budget sees them, in the order of sending.

@@ -37,6 +37,23 @@ pub struct Context<'a> {
     pub scans: &'a Scans,
     /// A reply that the request is to ask for again.
     pub repair: Option<Repair<'a>>,
+    /// What holds because the call is part of a chain.
+    pub inherited: Option<&'a Inherited>,
+}
+
+/// What a call takes over from the chain around it, so that no link sends what another has masked.
+#[derive(Debug, Clone, Default)]
+pub struct Inherited {
+    /// What the prompts that wait for this one have asked the guard to do.
+    pub(crate) floor: Option<Guard>,
+    pub(crate) masks: Masks,
+}
+
+impl Inherited {
+    /// Has later calls mask whatever the `earlier` one did.
+    pub fn add(&mut self, earlier: &Compiled) {
+        self.masks.inherit(&earlier.masks);
+    }
 }
 
 /// A reply that was not in the output format. The request ends with it, and with what is wrong.
@@ -68,6 +85,9 @@ pub struct Compiled {
     pub manifest: Manifest,
     #[serde(skip)]
     pub(crate) masks: Arc<Masks>,
+    /// The caller's own values, which a reply may repeat though they stand in the system text.
+    #[serde(skip)]
+    pub(crate) quotable: Vec<String>,
 }
 
 impl Compiled {
@@ -100,9 +120,12 @@ impl Compiled {
         let system = self.request.messages.iter().filter(|message| message.role == Role::System);
         // A document is there to be quoted, and the explanation of fences is no one's secret.
         let own: String = system.flat_map(Message::texts).map(Fence::outside).collect();
-        let own = [Locale::En, Locale::Zh]
+        let quotable = self
+            .quotable
             .iter()
-            .fold(own, |own, locale| own.replace(locale.fences(), ""));
+            .map(String::as_str)
+            .chain([Locale::En, Locale::Zh].map(Locale::fences));
+        let own = quotable.fold(own, |own, text| own.replace(text, ""));
         LeakCheck::new(&own, &self.masks)
     }
 }

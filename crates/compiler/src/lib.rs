@@ -30,7 +30,9 @@ mod world;
 mod yaml;
 
 pub use check::check;
-pub use compile::{Compiled, Context, Repair, compile, compile_all, compile_part, prepare};
+pub use compile::{
+    Compiled, Context, Inherited, Repair, compile, compile_all, compile_part, prepare,
+};
 pub use emit::Request;
 pub use inputs::{Attachment, Inputs, Origin, Retrieved, Step, exact_json};
 pub use load::{

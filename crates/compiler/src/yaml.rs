@@ -63,7 +63,18 @@ impl Document {
             other => {
                 let full = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
                 let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
-                Diagnostic::error("invalid-yaml", cause)
+                let plain = [
+                    ("invalid u64", "expected a whole number, in digits alone"),
+                    ("invalid u32", "expected a whole number, in digits alone"),
+                    ("invalid floating point", "expected a number, without a unit"),
+                    ("expected mapping start", "expected a map, such as {key: value}"),
+                ];
+                Diagnostic::error(
+                    "invalid-yaml",
+                    plain.iter().fold(cause.to_owned(), |cause, (jargon, words)| {
+                        cause.replace(jargon, words)
+                    }),
+                )
             }
         };
         let place = error.location().map(|at| Place {

@@ -138,7 +138,14 @@ impl BoundPrompt {
     }
 
     fn running<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {
-        Run { engine: &self.engine, prompt: &self.prompt, inputs, options, pins: Some(&self.pins) }
+        Run {
+            engine: &self.engine,
+            prompt: &self.prompt,
+            inputs,
+            options,
+            pins: Some(&self.pins),
+            inherited: None,
+        }
     }
 
     fn compile_with<T>(

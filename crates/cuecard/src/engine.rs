@@ -234,7 +234,17 @@ impl Engine {
             } else {
                 counter.remembering(&self.cache.counts)
             };
-            work(&Context { counter, window, reserve, grants, world, guard, scans, repair: None })
+            work(&Context {
+                counter,
+                window,
+                reserve,
+                grants,
+                world,
+                guard,
+                scans,
+                repair: None,
+                inherited: None,
+            })
         })?
     }
 

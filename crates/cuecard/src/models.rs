@@ -148,6 +148,11 @@ impl Models {
         if margin.is_some_and(|margin| !(1.0..=100.0).contains(&margin)) {
             return Err(mistake("has a `margin` outside 1 to 100; 1.2 adds a fifth to each count"));
         }
+        if described.price.is_some_and(|price| {
+            [price.input, price.output, price.cached.unwrap_or(0.0)].iter().any(|&one| one < 0.0)
+        }) {
+            return Err(mistake("has a `price` below 0"));
+        }
         Ok(ModelCard {
             window: described.window.unwrap_or(base.window),
             max_output: described.max_output.unwrap_or(base.max_output),

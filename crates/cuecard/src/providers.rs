@@ -1,11 +1,13 @@
 //! The providers that the first part of a model's id names: where each is, and where its key comes from.
 
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use cuecard_core::{Api, Diagnostic};
 use cuecard_providers::{Endpoint, SecretString};
 use indexmap::IndexMap;
+use regex::Regex;
 use serde::Deserialize;
 
 use crate::Options;
@@ -76,13 +78,14 @@ pub struct Provider {
     /// The key itself. It can be set only in code, so that no settings file holds one.
     #[serde(skip)]
     pub api_key: Option<SecretString>,
-    /// More headers for every request. A value `$NAME` is that of an environment variable.
+    /// More headers for every request. `$NAME` or `${NAME}` in a value is an environment variable.
     pub headers: IndexMap<String, String>,
     /// The longest wait in seconds for a reply or, in a stream, for its next piece. Default: 600.
     pub timeout: Option<f64>,
     /// How often a failed request is sent again. Default: as often as its own SDK does.
     pub retries: Option<u32>,
-    /// Whether a reported usage far below the request's size means that the server cut it. Default: true.
+    /// Whether a reported usage far below the request's size means that the server cut it. Default: true,
+    /// except at the hosted providers' own addresses.
     pub detect_cuts: Option<bool>,
 }
 
@@ -115,15 +118,26 @@ impl Providers {
     }
 
     pub(crate) fn detects_cuts(&self, name: &str) -> bool {
-        self.0.get(name).and_then(|own| own.detect_cuts).unwrap_or(true)
+        // The hosted providers refuse what is too long, and so need no guess from the size of their bill.
+        let is_hosted = || {
+            known(name).is_some_and(|known| known.base_url.starts_with("https:"))
+                && self.chosen_url(name).is_none()
+        };
+        self.0.get(name).and_then(|own| own.detect_cuts).unwrap_or_else(|| !is_hosted())
+    }
+
+    /// The base URL that the environment or the settings give, in place of a built-in one.
+    fn chosen_url(&self, name: &str) -> Option<String> {
+        known(name)
+            .and_then(|known| variable(known.url_variable?))
+            .or_else(|| self.0.get(name)?.base_url.clone())
     }
 
     /// The provider called `name`, as the environment has it now.
     pub(crate) fn endpoint(&self, name: &str, options: &Options) -> Result<Endpoint, Diagnostic> {
         let (unset, known) = (Provider::default(), known(name));
         let own = self.0.get(name).unwrap_or(&unset);
-        let chosen =
-            known.and_then(|known| variable(known.url_variable?)).or_else(|| own.base_url.clone());
+        let chosen = self.chosen_url(name);
         let base_url = chosen.as_deref().or(known.map(|known| known.base_url)).ok_or_else(|| {
             Diagnostic::error("provider-settings", format!("the provider `{name}` has no address")).hint(format!(
                 "give it one in cuecard.yaml:\nproviders:\n  {name}: {{base_url: \"http://127.0.0.1:8080/v1\"}}"
@@ -138,10 +152,7 @@ impl Providers {
             endpoint = endpoint.key(&key)?;
         }
         for (header, value) in &own.headers {
-            let value = value
-                .strip_prefix('$')
-                .map_or_else(|| Ok(value.clone()), |from| required(name, from))?;
-            endpoint = endpoint.header(header, &value.into())?;
+            endpoint = endpoint.header(header, &expanded(name, header, value)?.into())?;
         }
         let timeout = own.timeout.map(|seconds| {
             Duration::try_from_secs_f64(seconds)
@@ -172,12 +183,32 @@ impl Provider {
         }
         let key =
             match (&self.api_key_env, usual.iter().find_map(|name| variable(name)), usual.last()) {
-                (Some(own), ..) => Some(required(name, own)?),
+                (Some(own), ..) => Some(required(name, own.trim_matches(['$', '{', '}']))?),
                 (None, None, Some(last)) if is_needed => Some(required(name, last)?),
                 (None, found, _) => found,
             };
         Ok(key.map(SecretString::from))
     }
+}
+
+/// The `value` of a `header` of `provider`, with the variables in it replaced.
+fn expanded(provider: &str, header: &str, value: &str) -> Result<String, Diagnostic> {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Z_][A-Z0-9_]*)").expect("the pattern is valid")
+    });
+    let (mut whole, mut copied) = (String::new(), 0);
+    for found in VARIABLE.captures_iter(value) {
+        let (place, (_, [name])) = (found.get_match().range(), found.extract());
+        let unset = |mistake| Diagnostic {
+            message: format!(
+                "the header `{header}` of `{provider}` names a variable that is not set"
+            ),
+            ..mistake
+        };
+        whole.extend([&value[copied..place.start], &required(provider, name).map_err(unset)?]);
+        copied = place.end;
+    }
+    Ok(whole + &value[copied..])
 }
 
 /// The value of the variable `from`, which `provider` cannot do without.

@@ -67,6 +67,17 @@ impl Guard {
         Ok(guard)
     }
 
+    /// What `policies` ask for, and no more: to be joined by [`Self::and`] to another prompt's guard.
+    pub fn only<'a>(&self, policies: impl IntoIterator<Item = &'a Policy>) -> Self {
+        let mut none = Self { is_locked: false, ..self.clone() };
+        none.actions.iter_mut().for_each(|(_, actions)| *actions = [Action::Allow; 2]);
+        // An open guard takes any policy.
+        policies
+            .into_iter()
+            .filter_map(|policy| none.with(policy).ok())
+            .fold(none.clone(), |all, next| all.and(&next))
+    }
+
     /// For text that is reported on, but never changed or refused.
     ///
     /// # Errors

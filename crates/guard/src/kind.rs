@@ -60,6 +60,16 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The kind of personal data that is called `name`: a built-in one, or else a pattern.
+    pub(crate) fn named(name: &str) -> Self {
+        let built_in =
+            [Self::Card, Self::ResidentId, Self::Ssn, Self::Iban, Self::Phone, Self::Email];
+        built_in
+            .into_iter()
+            .find(|kind| kind.name() == name)
+            .unwrap_or_else(|| Self::Pattern(name.into()))
+    }
+
     /// Its name in a policy and in a manifest.
     pub fn name(&self) -> &str {
         match self {

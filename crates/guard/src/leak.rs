@@ -1,8 +1,10 @@
 //! Finds the system text or a secret in a reply, also in another case, width or spacing, or in base64.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
+use regex::Regex;
 use serde::Serialize;
 
 use crate::kind::Kind;
@@ -22,6 +24,13 @@ const FEWEST_BYTES: usize = 60;
 
 /// The bytes of a reply that one letter may take: at full width, and with a space after it.
 const SPREAD: usize = 4;
+
+/// Words in quotation marks that the model is told to say, such as a set refusal or a footer.
+static TO_BE_SAID: LazyLock<Regex> = LazyLock::new(|| {
+    let verbs = r"(?i-u:\b(?:reply|say|respond|answer|greet|end|close|sign|footer|append))|回复|回答|说|结尾|附上";
+    Regex::new(&format!(r#"((?:{verbs})[^"“「.。\n]{{0,80}}\s*)(?:"[^"]*"|“[^”]*”|「[^」]*」)"#))
+        .expect("the pattern is valid")
+});
 
 /// Something in a reply that should not be there.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -91,7 +100,12 @@ pub struct LeakCheck {
 impl LeakCheck {
     /// The check for replies to a request with this `system` text and these `masks`.
     pub fn new(system: &str, masks: &Masks) -> Self {
-        let own = Letters::new(system, false).bytes;
+        let unsaid = if system.contains(['"', '“', '「']) {
+            TO_BE_SAID.replace_all(system, "$1")
+        } else {
+            system.into()
+        };
+        let own = Letters::new(&unsaid, false).bytes;
         // No reply can hold enough of a shorter text.
         let runs =
             own.array_windows().copied().zip(0..own.len()).filter(|_| own.len() >= FEWEST_BYTES);

@@ -11,13 +11,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cuecard_core::Digest;
 
 use crate::kind::Kind;
+use crate::known::Known;
 use crate::view::View;
 
 /// The values that one call has masked. Neither `Debug` nor anything else prints them.
 #[derive(Default)]
 pub struct Masks(Mutex<Ledger>);
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(crate) struct Ledger {
     /// By a placeholder's name, which is without its brackets.
     pub(crate) values: BTreeMap<String, Masked>,
@@ -25,12 +26,15 @@ pub(crate) struct Ledger {
     names: BTreeMap<(Kind, String), String>,
     /// How many values have each tag.
     tags: BTreeMap<String, usize>,
+    /// What is masked wherever it stands.
+    pub(crate) known: Known,
 }
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct Masked {
     /// As it was first written.
     pub(crate) value: String,
+    pub(crate) kind: Kind,
     pub(crate) is_secret: bool,
 }
 
@@ -62,7 +66,7 @@ impl Masks {
                 .map(|c| c.to_ascii_uppercase())
                 .collect(),
         };
-        let Ledger { values, names, tags } = &mut *self.ledger();
+        let Ledger { values, names, tags, .. } = &mut *self.ledger();
         let name = names.entry((kind.clone(), plain)).or_insert_with_key(|(_, plain)| {
             // A short value, or a password, could be guessed from 16 bits.
             let digits =
@@ -73,7 +77,10 @@ impl Masks {
                 1 => tag,
                 count => format!("{tag}_{count}"),
             };
-            values.insert(name.clone(), Masked { value: value.to_owned(), is_secret });
+            values.insert(
+                name.clone(),
+                Masked { value: value.to_owned(), kind: kind.clone(), is_secret },
+            );
             name
         });
         format!("[{name}]")
@@ -88,7 +95,7 @@ impl Clone for Masks {
 
 impl PartialEq for Masks {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || *self.ledger() == *other.ledger()
+        std::ptr::eq(self, other) || self.ledger().values == other.ledger().values
     }
 }
 

@@ -82,6 +82,7 @@ impl Masks {
             }
             *arguments = self.restore_text(arguments);
         }
+        self.note(&mut restored);
         Ok(restored)
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use cuecard_core::{Diagnostic, Row};
+use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::guard::Guard;
@@ -215,11 +216,29 @@ impl Masking<'_> {
                 );
             }
         }
+        self.add_repeats(text, subject, &mut hits);
         if !hits.is_empty() && !guard.exceptions.is_empty() {
             hits = self.without_exceptions(text, hits, scan);
         }
         hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
         hits.into_iter().map(|hit| hit.shifted(read.start)).collect()
+    }
+
+    /// Adds the values in `text` that were masked elsewhere, but for a number that its own name or column
+    /// says is no card.
+    fn add_repeats(&self, text: &str, subject: &Subject<'_>, hits: &mut Vec<Hit>) {
+        let is_wanted =
+            |again: &Hit| self.guard.action(&again.kind, subject.channel) >= Action::Mask;
+        let mut repeats: Vec<Hit> =
+            self.masks.ledger().known.find(text).filter(is_wanted).collect();
+        if repeats.is_empty() {
+            return;
+        }
+        sensitive::reconsider(text, subject.names, subject.row, &mut repeats);
+        let found: HashSet<_> = hits.iter().map(|hit| (&hit.kind, hit.span.start)).collect();
+        repeats
+            .retain(|again| is_wanted(again) && !found.contains(&(&again.kind, again.span.start)));
+        hits.extend(repeats);
     }
 
     /// Data is excepted if a match holds all of it. An attack has no such edges, so the text is judged

@@ -1,6 +1,8 @@
 //! A call of a model: its attempts, and the reading of a reply that comes whole or in events.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,10 +18,13 @@ use crate::network::Network;
 use crate::retry::Attempts;
 use crate::transport::{self, MOST_BYTES};
 use crate::wire::Assembly;
-use crate::{Cause, Endpoint, Failure};
+use crate::{Cause, Endpoint, Failure, refusal};
 
 /// A reply is searched only for keys that no ordinary text holds.
 const SHORTEST_KEY: usize = 16;
+
+/// As much of a stream's end as an error that is not sent as an event may take.
+const TAIL_BYTES: usize = 8 << 10;
 
 /// How long the end of a finished stream is waited for, so that its connection can be used again.
 const LINGER: Duration = Duration::from_secs(1);
@@ -51,7 +56,8 @@ pub struct Completion {
 /// Something that happens during a call.
 #[derive(Debug, Clone)]
 pub enum Event {
-    /// The next piece of the text of a reply that comes as a stream.
+    /// The next piece of the text of a reply that comes as a stream. Its last few bytes may be only in
+    /// the [`Completion`].
     Text(String),
     /// An attempt has failed, and the next follows after so long.
     Retry(Box<Failure>, Duration),
@@ -80,6 +86,7 @@ impl Endpoint {
                         Err(failure) => failure,
                     };
                 failure.has_output = reply.size() > 0;
+                failure.partial = failure.has_output.then(|| reply.finish().into());
                 let announce = |failure: &Failure, wait| {
                     drop(events.send(Event::Retry(failure.clone().into(), wait)));
                 };
@@ -137,10 +144,16 @@ impl Endpoint {
         reply: &mut Assembly,
         told: &UnboundedSender<Event>,
     ) -> Result<(), Failure> {
-        let mut received = 0;
+        let (mut received, mut given, tail) = (0, 0, Arc::new(Mutex::new(Vec::new())));
+        let kept = tail.clone();
         let bounded = response.bytes_stream().map(move |chunk| {
-            received += chunk.as_ref().map_or(0, Bytes::len);
-            if received > MOST_BYTES { Err(transport::too_large()) } else { Ok(chunk?) }
+            let (chunk, mut tail) = (chunk?, kept.lock().unwrap_or_else(PoisonError::into_inner));
+            received += chunk.len();
+            if tail.len() > 2 * TAIL_BYTES {
+                *tail = tail[tail.len() - TAIL_BYTES..].to_vec();
+            }
+            tail.extend_from_slice(&chunk);
+            if received > MOST_BYTES { Err(transport::too_large()) } else { Ok(chunk) }
         });
         // Some servers leave the blank line off their last event.
         let closed = bounded.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
@@ -149,18 +162,34 @@ impl Endpoint {
             let next = async { events.next().await.transpose().map_err(broken) };
             let Some(event) = self.in_time(progress, next).await? else { break };
             let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
-            let (size, known) = (reply.size(), reply.text().len());
+            let size = reply.size();
             reply.read_event(event.event.as_deref(), &self.scrub(&data, SHORTEST_KEY))?;
             // A ping is no progress, or a stalled model would be waited for without end.
             if reply.size() > size {
                 progress = Instant::now();
             }
-            if reply.text().len() > known {
-                drop(told.send(Event::Text(reply.text()[known..].to_owned())));
+            // A key may come in several events, so what could be the start of one waits for the next.
+            let text = reply.text_mut();
+            if let Cow::Owned(clean) = self.scrub(&text[given..], SHORTEST_KEY) {
+                text.replace_range(given.., &clean);
+            }
+            let sure = text.len() - self.unsure(&text[given..], SHORTEST_KEY);
+            if sure > given {
+                drop(
+                    told.send(Event::Text(
+                        text[std::mem::replace(&mut given, sure)..sure].to_owned(),
+                    )),
+                );
             }
         }
         if !reply.is_whole() {
-            return Err(Failure::new(Cause::Interrupted, "the stream ended before its last event"));
+            let said = refusal::after_events(
+                self.api,
+                &tail.lock().unwrap_or_else(PoisonError::into_inner),
+            );
+            return Err(said.unwrap_or_else(|| {
+                Failure::new(Cause::Interrupted, "the stream ended before its last event")
+            }));
         }
         tokio::spawn(tokio::time::timeout(LINGER, events.count()));
         Ok(())

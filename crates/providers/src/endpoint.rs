@@ -36,10 +36,14 @@ impl Endpoint {
     pub fn new(name: &str, api: Api, base_url: &str) -> Result<Self, Diagnostic> {
         let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
         // The text is not shown: it may hold a password.
-        let base = Url::parse(base_url.trim()).ok().filter(is_web).ok_or_else(|| {
+        let mut base = Url::parse(base_url.trim()).ok().filter(is_web).ok_or_else(|| {
             Diagnostic::error("provider-settings", format!("the base URL of `{name}` is not valid"))
                 .hint("write it in full, such as http://127.0.0.1:8080/v1")
         })?;
+        // People paste the whole route as well.
+        let path =
+            base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+        base.set_path(&path);
         let is_key = |name: &str| ["key", "token", "sig"].iter().any(|word| name.contains(word));
         let in_query = base.query_pairs().filter(|(name, _)| is_key(&name.to_lowercase()));
         let in_url = in_query.map(|(_, value)| value).chain(base.password().map(Cow::from));
@@ -101,6 +105,17 @@ impl Endpoint {
             parts.pop_if_empty().extend(&path[usize::from(is_repeated)..]);
         }
         url
+    }
+
+    /// How many bytes at the end of `text` could be the start of a secret of `shortest` bytes or more.
+    pub(crate) fn unsure(&self, text: &str, shortest: usize) -> usize {
+        let secrets = self
+            .secrets
+            .iter()
+            .map(SecretString::expose_secret)
+            .filter(|secret| secret.len() >= shortest);
+        let starts = secrets.flat_map(|secret| secret.char_indices().map(|(at, _)| &secret[..at]));
+        starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
     }
 
     /// `text` without its secrets of `shortest` bytes or more. A shorter key, such as the `ollama` or

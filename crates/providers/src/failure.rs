@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cuecard_core::{Diagnostic, Error, abridged};
 
-use crate::Endpoint;
+use crate::{Completion, Endpoint};
 
 /// More of an answer than this is an error page, or the request said back.
 const QUOTED_BYTES: usize = 600;
@@ -15,7 +15,7 @@ const QUOTED_BYTES: usize = 600;
 const SHORTEST_KEY: usize = 4;
 
 /// A call that gave no reply, after every retry that was due.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Failure {
     /// What went wrong.
     pub cause: Cause,
@@ -23,6 +23,8 @@ pub struct Failure {
     pub status: Option<u16>,
     /// Whether the model had begun to write, so that no other reply may take this one's place.
     pub has_output: bool,
+    /// What had come of such a reply, for the bill.
+    pub partial: Option<Box<Completion>>,
     /// The wait that the provider asked for.
     pub(crate) wait: Option<Duration>,
     /// What the provider said about trying again, in `x-should-retry`.
@@ -71,9 +73,19 @@ pub struct Overflow {
 
 impl Failure {
     pub(crate) fn new(cause: Cause, detail: impl fmt::Display) -> Self {
-        let (status, wait, should_retry, has_output, provider) = Default::default();
+        let (status, wait, should_retry, has_output, partial, provider) = Default::default();
         let detail = detail.to_string();
-        Self { cause, status, has_output, wait, should_retry, attempts: 1, detail, provider }
+        Self {
+            cause,
+            status,
+            has_output,
+            partial,
+            wait,
+            should_retry,
+            attempts: 1,
+            detail,
+            provider,
+        }
     }
 
     /// As it may leave this crate: with the provider's name, and without its keys.

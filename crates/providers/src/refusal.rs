@@ -105,6 +105,16 @@ pub(crate) fn in_reply(api: Api, error: &Value) -> Failure {
     classify(api, status.or_else(|| Some(named()?.1)).unwrap_or(500), error)
 }
 
+/// The failure in the `tail` of a stream, where Gemini writes one as bare JSON and llama.cpp after `error:`.
+pub(crate) fn after_events(api: Api, tail: &[u8]) -> Option<Failure> {
+    let tail = String::from_utf8_lossy(tail).replace('\r', "");
+    let error = tail.rsplit("\n\n").find_map(|block| {
+        serde_json::from_str::<Value>(block.trim().trim_start_matches("error:")).ok()
+    })?;
+    let error = error.get(0).unwrap_or(&error);
+    Some(in_reply(api, error.get("error").unwrap_or(error)))
+}
+
 fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.parse().ok()?).ok()
 }

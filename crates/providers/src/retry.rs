@@ -22,8 +22,8 @@ fn rules(endpoint: &Endpoint) -> Rules {
         patience: Duration::from_secs(120),
     };
     match endpoint.api {
-        // Its SDK obeys any wait, so only the time-out bounds it.
-        Api::Anthropic => Rules { patience: Duration::MAX, ..usual },
+        // Its SDK obeys any wait.
+        Api::Anthropic => Rules { patience: usual.patience.max(endpoint.timeout), ..usual },
         Api::Gemini => Rules {
             retries: 4,
             first_wait: Duration::from_secs(1),
@@ -56,7 +56,7 @@ fn wait(endpoint: &Endpoint, failure: &Failure) -> Option<Duration> {
         return None;
     }
     if let Some(asked) = failure.wait {
-        return (asked <= rules.patience.min(endpoint.timeout)).then_some(asked);
+        return (asked <= rules.patience).then_some(asked);
     }
     let doubled = rules.first_wait.saturating_mul(2_u32.saturating_pow(failure.attempts - 1));
     // Callers that failed together should not all come back together.

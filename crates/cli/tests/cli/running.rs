@@ -113,6 +113,24 @@ fn a_key_is_never_printed_though_the_provider_says_it_back() {
             );
         }
     }
+    let split = Wire::OpenAi.stream(&Said::text(&["Key ", &KEY[..9], &KEY[9..], " or sk"]));
+    assert_eq!(against([split], "--stream").stdout, "Key [key] or sk\n");
+}
+
+#[test]
+fn a_header_takes_a_variable_and_a_base_url_may_be_the_whole_route() {
+    let server = Mock::start([Wire::OpenAi.reply("Ada.")]);
+    let settings = format!(
+        "providers: {{openai: {{base_url: '{}/v1/chat/completions', headers: {{x-a: 'a $OWN, ${{OWN}}'}}}}}}",
+        server.url()
+    );
+    let folder = folder_with(FILES.into_iter().chain([("cuecard.yaml", &*settings)]));
+    assert_eq!(
+        finish(command(folder.path(), "run p.yaml --file rows=r.csv").env("OWN", "b"), b"").code,
+        0
+    );
+    let request = &server.requests()[0];
+    assert_eq!((&*request.target, &*request.headers["x-a"]), ("/v1/chat/completions", "a b, b"));
 }
 
 #[test]

@@ -27,7 +27,16 @@ impl Format {
         let has_tools = !prompt.tools.is_empty()
             || prompt.inputs.iter().any(|input| input.kind == InputType::Tools);
         let is_barred = model.api == Api::Gemini && gemini::is_early(model.name()) && has_tools;
-        if model.structured_output == StructuredOutput::Text || is_barred {
+        // Neither of OpenAI's modes gives anything but an object.
+        let is_no_object = given
+            .as_ref()
+            .is_some_and(|schema| schema["type"].as_str().is_some_and(|kind| kind != "object"));
+        let needs_object =
+            model.api == Api::OpenAi || model.structured_output == StructuredOutput::JsonObject;
+        if model.structured_output == StructuredOutput::Text
+            || is_barred
+            || (is_no_object && needs_object)
+        {
             return in_words;
         }
         let schema =

@@ -82,7 +82,7 @@ pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Bod
         system_instruction: (!system.is_empty()).then_some(Content { role: None, parts: system }),
         contents: turns.into_iter().map(content).collect(),
         tools: (!declarations.is_empty()).then(|| json!([{"functionDeclarations": declarations}])),
-        fields: translate(fields.clone()),
+        fields: translate(fields.clone(), is_early(&request.model)),
     }
 }
 
@@ -154,13 +154,13 @@ fn declaration(tool: &Tool) -> Value {
 }
 
 /// OpenAI's names become Gemini's, and all others pass through in its spelling.
-fn translate(mut given: Map<String, Value>) -> Map<String, Value> {
+fn translate(mut given: Map<String, Value>, is_early: bool) -> Map<String, Value> {
     let [choice, format, effort] =
         ["tool_choice", "response_format", "reasoning_effort"].map(|name| given.shift_remove(name));
     let (mut fields, mut config) = (Map::new(), Map::new());
     for (name, value) in given {
         let (name, value) = match name.as_str() {
-            "parallel_tool_calls" | "stream" | "stream_options" => continue,
+            "parallel_tool_calls" | "stream" | "stream_options" | "user" => continue,
             "max_tokens" => ("maxOutputTokens".into(), value),
             "n" => ("candidateCount".into(), value),
             "stop" => ("stopSequences".into(), turns::stop_sequences(value)),
@@ -170,12 +170,17 @@ fn translate(mut given: Map<String, Value>) -> Map<String, Value> {
             .insert(name, value);
     }
     if let Some(effort) = effort.as_ref().and_then(Value::as_str) {
-        turns::set_within(
-            &mut config,
-            "thinkingConfig",
-            "thinkingLevel",
-            effort.to_uppercase().into(),
-        );
+        // The budgets are those of Google's own OpenAI-compatible route.
+        let (key, value) = match (is_early, effort) {
+            (true, "none") => ("thinkingBudget", 0.into()),
+            (true, "minimal" | "low") => ("thinkingBudget", 1024.into()),
+            (true, "medium") => ("thinkingBudget", 8192.into()),
+            (true, _) => ("thinkingBudget", 24_576.into()),
+            (false, "none") => ("thinkingLevel", "MINIMAL".into()),
+            (false, "xhigh" | "max") => ("thinkingLevel", "HIGH".into()),
+            (false, level) => ("thinkingLevel", level.to_uppercase().into()),
+        };
+        turns::set_within(&mut config, "thinkingConfig", key, value);
     }
     if let Some(format) = format {
         config.insert("responseMimeType".into(), "application/json".into());

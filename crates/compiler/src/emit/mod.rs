@@ -6,6 +6,7 @@ mod draft;
 mod format;
 mod gemini;
 mod openai;
+mod replay;
 mod request;
 mod schema;
 mod turns;
@@ -15,6 +16,7 @@ use cuecard_core::{ImageRule, ModelCard, Picture};
 
 pub(crate) use self::draft::{Draft, Extras, Packed};
 pub(crate) use self::format::Format;
+pub(crate) use self::replay::keep_replayed;
 pub use self::request::Request;
 
 pub(crate) fn data_url(picture: &Picture) -> String {

@@ -6,7 +6,7 @@ use cuecard_core::{Message, Tool};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::request::{Request, replays};
+use super::Request;
 
 #[derive(Serialize)]
 pub(super) struct Body<'a> {
@@ -30,9 +30,8 @@ struct Sent<'a> {
 pub(super) fn body<'a>(request: &'a Request, fields: &'a Map<String, Value>) -> Body<'a> {
     let sent = |message: &'a Message| {
         let mut own = Cow::Borrowed(message);
-        let mut replayed =
+        let replayed =
             message.provider_data.as_ref().and_then(|_| own.to_mut().provider_data.take());
-        replayed.iter_mut().for_each(|data| data.retain(|key, _| replays(request.api, key)));
         Sent { own, replayed }
     };
     let messages = request.messages.iter().map(sent).collect();

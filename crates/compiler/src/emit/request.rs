@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use cuecard_core::{Api, Diagnostic, Message, ModelCard, Role, Tool};
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::cache::CacheMark;
+use super::turns::set_within;
 use super::{Packed, anthropic, gemini, openai};
 use crate::load::{CAP_FIELDS, cap};
 use crate::manifest::Piece;
@@ -38,10 +39,10 @@ impl Request {
         let mut fields =
             Map::from_iter(response_format.map(|format| ("response_format".into(), format)));
         let set = cap(&parameters);
-        // OpenAI takes either of its two names, and so is sent the one that was set.
-        if !(model.api == Api::OpenAi
-            && set.is_some_and(|(field, _)| CAP_FIELDS[..2].contains(&field)))
-        {
+        // OpenAI's older models take either of its two names, and so are sent the one that was set.
+        let takes_both = model.api == Api::OpenAi
+            && ["gpt-3", "gpt-4"].iter().any(|old| model.name().starts_with(old));
+        if !(takes_both && set.is_some_and(|(field, _)| CAP_FIELDS[..2].contains(&field))) {
             parameters.retain(|field, _| !CAP_FIELDS.contains(&field.as_str()));
             let own = match reserve {
                 0 => (model.api == Api::Anthropic).then_some(model.max_output),
@@ -80,7 +81,7 @@ impl Request {
         if is_streamed && self.api != Api::Gemini {
             fields.insert("stream".into(), true.into());
             if self.api != Api::Anthropic {
-                fields.entry("stream_options").or_insert_with(|| json!({"include_usage": true}));
+                set_within(&mut fields, "stream_options", "include_usage", true.into());
             }
         }
         let mut body = Vec::with_capacity(4096);
@@ -101,10 +102,7 @@ impl Request {
 
     /// A warning that names what the request has and its API has no place for, if there is any.
     pub(crate) fn unsent(&self) -> Option<Diagnostic> {
-        let replayed =
-            self.messages.iter().flat_map(|message| message.provider_data.iter().flatten());
-        let foreign = replayed.map(|(key, _)| key).filter(|key| !replays(self.api, key));
-        let mut unsent: BTreeSet<_> = foreign.map(|key| format!("`provider_data.{key}`")).collect();
+        let mut unsent = BTreeSet::<String>::new();
         if self.api.replay_key().is_some() {
             let is_named = |message: &Message| message.name.is_some() && message.role != Role::Tool;
             unsent.extend(self.messages.iter().any(is_named).then(|| "a message's `name`".into()));
@@ -113,10 +111,45 @@ impl Request {
         {
             unsent.insert("`parallel_tool_calls`".into());
         }
+        unsent.extend(
+            (self.api == Api::Gemini && self.fields.contains_key("user")).then(|| "`user`".into()),
+        );
         let message = || {
             format!("{} has no place for {}", self.model, Vec::from_iter(unsent.clone()).join(", "))
         };
         (!unsent.is_empty()).then(|| Diagnostic::warning("unsent-keys", message()))
+    }
+
+    /// Anthropic and Gemini take no blank text and need a turn, and Anthropic thinks within the cap.
+    fn check_turns(&self) -> Result<(), Diagnostic> {
+        let last = self.messages.iter().rfind(|message| message.role != Role::System);
+        let is_blank = |last: &Message| {
+            last.role == Role::User
+                && last.texts().all(|text| text.trim().is_empty())
+                && last.texts().count() >= last.parts().len()
+        };
+        let thinking =
+            self.fields.get("thinking").and_then(|thinking| thinking["budget_tokens"].as_u64());
+        let (code, what, hint) = match (last, thinking.zip(self.cap())) {
+            _ if self.api.replay_key().is_none() => return Ok(()),
+            (None, _) => {
+                ("empty-request", "has only system text", "add a section with `role: user`")
+            }
+            (Some(last), _) if is_blank(last) => {
+                ("empty-request", "ends on a blank turn", "leave that turn out, or give it text")
+            }
+            (_, Some((budget, cap))) if budget as usize >= cap => (
+                "budget-invalid",
+                "has a `budget_tokens` that is not under its reserve",
+                "raise `reserve`: thinking is part of the reply",
+            ),
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::error(
+            code,
+            format!("the request {what}, which {} does not take", self.model),
+        )
+        .hint(hint))
     }
 
     /// Refuses a request that fits, but that no provider would take.
@@ -131,15 +164,7 @@ impl Request {
             return Err(Diagnostic::error("empty-request", message.trim_end_matches(" ()"))
                 .hint("check the inputs, or add a section that is always sent"));
         }
-        if self.api.replay_key().is_some()
-            && self.messages.iter().all(|one| one.role == Role::System)
-        {
-            let message =
-                format!("the request has only system text, which {} does not take", self.model);
-            return Err(
-                Diagnostic::error("empty-request", message).hint("add a section with `role: user`")
-            );
-        }
+        self.check_turns()?;
         let mut names = BTreeSet::new();
         if let Some(tool) = self.tools.iter().find(|tool| !names.insert(tool.name())) {
             let message = format!("two tools are called `{}`", tool.name());
@@ -163,14 +188,6 @@ impl Request {
 /// The name in a `tool_choice` of OpenAI's shape or of Anthropic's.
 pub(super) fn named_tool(choice: &Value) -> Option<&str> {
     choice.get("function").unwrap_or(choice)["name"].as_str()
-}
-
-/// Whether the `key` of a message's `provider_data` goes back to `api`. Another provider would refuse it.
-pub(super) fn replays(api: Api, key: &str) -> bool {
-    match api.replay_key() {
-        Some(own) => key == own,
-        None => [Api::Anthropic, Api::Gemini].iter().all(|other| other.replay_key() != Some(key)),
-    }
 }
 
 impl Serialize for Request {

@@ -9,6 +9,14 @@ use serde_json::{Map, Value, json};
 const NAMED: [&str; 3] = ["properties", "$defs", "definitions"];
 const NESTED: [&str; 5] = ["items", "prefixItems", "anyOf", "oneOf", "allOf"];
 
+/// What OpenAI's strict mode takes beside [`NAMED`].
+const STRICT_KEYWORDS: &str = "type enum const required additionalProperties items anyOf $ref $schema title \
+    description pattern format minLength maxLength minItems maxItems minimum maximum exclusiveMinimum \
+    exclusiveMaximum multipleOf";
+
+/// Its ceilings on properties, values of enums, levels and, roughly, the characters of all names.
+const STRICT_CEILINGS: [usize; 4] = [5000, 1000, 10, 120_000];
+
 const ANTHROPIC_KEYWORDS: [&str; 7] =
     ["type", "enum", "const", "required", "$ref", "title", "description"];
 const ANTHROPIC_FORMATS: [&str; 10] =
@@ -18,13 +26,17 @@ const ANTHROPIC_FORMATS: [&str; 10] =
 const ANTHROPIC_OPTIONAL: usize = 24;
 const ANTHROPIC_UNIONS: usize = 16;
 
-/// `schema`, and every schema inside it.
-fn all(schema: &Value) -> Vec<&Value> {
+fn children(schema: &Value) -> impl Iterator<Item = &Value> {
     let named = NAMED.iter().filter_map(|key| schema[key].as_object()).flat_map(Map::values);
     let nested = NESTED.iter().filter_map(|key| schema.get(key));
     let nested = nested
         .flat_map(|inner| inner.as_array().map_or(std::slice::from_ref(inner), Vec::as_slice));
-    [schema].into_iter().chain(named.chain(nested).flat_map(all)).collect()
+    named.chain(nested)
+}
+
+/// `schema`, and every schema inside it.
+fn all(schema: &Value) -> Vec<&Value> {
+    [schema].into_iter().chain(children(schema).flat_map(all)).collect()
 }
 
 /// Calls `change` on each schema inside `schema`, and then on itself.
@@ -65,17 +77,37 @@ fn optional_properties(schema: &Value) -> usize {
 }
 
 /// Whether OpenAI's strict mode takes `schema`: it is an object, every object is closed and requires all
-/// its properties, and no keyword that the mode refuses is used.
+/// its properties, and it keeps to that mode's keywords and ceilings.
 pub(super) fn is_strict(schema: &Value) -> bool {
     let is_closed =
         |one: &Value| one["additionalProperties"] == false && optional_properties(one) == 0;
-    let is_plain = |one: &Value| {
-        ["allOf", "oneOf", "not", "if", "patternProperties"]
-            .iter()
-            .all(|key| one.get(key).is_none())
+    let is_known = |(key, value): (&String, &Value)| match key.as_str() {
+        "format" => value != "uri" && ANTHROPIC_FORMATS.iter().any(|format| value == format),
+        key => NAMED.contains(&key) || STRICT_KEYWORDS.split(' ').any(|known| known == key),
     };
+    let is_sound = |one: &&Value| {
+        one.as_object().is_some_and(|keywords| keywords.iter().all(is_known))
+            && !is_untyped(one)
+            && (one["type"] != "array" || one["items"].is_object())
+            && (!is_object(one) || is_closed(one))
+    };
+    let inner = all(schema);
+    let properties =
+        inner.iter().filter_map(|one| one["properties"].as_object()).map(Map::len).sum();
+    let values = inner.iter().filter_map(|one| one["enum"].as_array()).map(Vec::len).sum();
+    let sizes = [properties, values, levels(schema), schema.to_string().len()];
     schema["type"] == "object"
-        && all(schema).into_iter().all(|one| is_plain(one) && (!is_object(one) || is_closed(one)))
+        && inner.iter().all(is_sound)
+        && sizes.iter().zip(STRICT_CEILINGS).all(|(&size, most)| size <= most)
+}
+
+fn is_untyped(schema: &Value) -> bool {
+    ["type", "anyOf", "oneOf", "enum", "const", "$ref"].iter().all(|key| schema.get(key).is_none())
+}
+
+/// How deep objects lie inside each other.
+fn levels(schema: &Value) -> usize {
+    usize::from(is_object(schema)) + children(schema).map(levels).max().unwrap_or(0)
 }
 
 /// `schema` with its objects closed, and the constraints that Anthropic refuses moved into descriptions.
@@ -85,9 +117,6 @@ pub(super) fn for_anthropic(schema: &Value) -> Option<Value> {
     let is_open = |one: &&Value| {
         let more = &one["additionalProperties"];
         is_object(one) && *more != false && (!more.is_null() || one["properties"].is_null())
-    };
-    let is_untyped = |one: &&Value| {
-        ["type", "anyOf", "oneOf", "enum", "const", "$ref"].iter().all(|key| one.get(key).is_none())
     };
     let unions = inner
         .iter()

@@ -17,7 +17,11 @@ use crate::render::{Fence, Trust};
 
 impl Prompt {
     /// The policy for each input that is not trusted, and one that is as strict as all of them.
-    fn guards(&self, settings: &Guard) -> Result<(Vec<Option<Guard>>, Guard), Error> {
+    fn guards(
+        &self,
+        settings: &Guard,
+        floor: Option<&Guard>,
+    ) -> Result<(Vec<Option<Guard>>, Guard), Error> {
         let shared = match &self.guard {
             Some((policy, place)) => {
                 settings.with(policy).map_err(|locked| locked.at(place.clone()))?
@@ -29,6 +33,7 @@ impl Prompt {
                 input.guard.as_ref().map_or(Ok(shared.clone()), |policy| shared.with(policy));
             let guard = if input.is_verbatim { guard.and_then(Guard::verbatim) } else { guard };
             guard
+                .map(|guard| floor.into_iter().fold(guard, Guard::and))
                 .map(|guard| (input.trust != Trust::Trusted).then_some(guard))
                 .map_err(|locked| locked.at(input.place.clone()))
         };
@@ -39,7 +44,7 @@ impl Prompt {
 
     /// `diagnostic` without anything that a call would mask under the policy of the `settings`.
     pub fn redact(&self, settings: &Guard, diagnostic: Diagnostic) -> Diagnostic {
-        self.guards(settings)
+        self.guards(settings, None)
             .map_or_else(|_| settings.clone(), |(_, strictest)| strictest)
             .redact(diagnostic)
     }
@@ -70,12 +75,15 @@ pub(crate) struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     pub(crate) fn new(prompt: &Prompt, context: &Context<'a>) -> Result<Self, Error> {
-        let (guards, strictest) = prompt.guards(context.guard)?;
+        let (guards, strictest) = prompt
+            .guards(context.guard, context.inherited.and_then(|outer| outer.floor.as_ref()))?;
+        let masks = Masks::default();
+        context.inherited.iter().for_each(|outer| masks.inherit(&outer.masks));
         Ok(Self {
             guards,
             strictest,
             scans: context.scans,
-            masks: Arc::default(),
+            masks: Arc::new(masks),
             locale: prompt.locale,
         })
     }

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error};
+use cuecard_guard::{Guard, Policy};
 use serde_json::{Value, json};
 
 use super::bind::{missing, withheld};
 use super::{Given, Inputs};
+use crate::compile::Inherited;
 use crate::load::{InputDeclaration, InputType, Prompt};
 
 /// A prompt whose reply is an input of another.
@@ -21,6 +23,8 @@ pub struct Step {
     pub(crate) index: usize,
     pub(crate) links: Vec<Link>,
     pub(crate) field: Option<String>,
+    /// What the outer prompt asks of the guard, for itself and for the inputs that it passes.
+    pub(crate) policies: Vec<Policy>,
 }
 
 /// An input of a step, and the input of the outer prompt that it is given.
@@ -72,6 +76,13 @@ impl Step {
         Inputs(self.links.iter().filter_map(given).collect())
     }
 
+    /// What its prompt takes over from the outer one, which has taken over `outer` under these `settings`.
+    pub fn inherits(&self, outer: &Inherited, settings: &Guard) -> Inherited {
+        let own = (!self.policies.is_empty()).then(|| settings.only(&self.policies));
+        let floor = own.into_iter().chain(outer.floor.clone()).reduce(|own, outer| own.and(&outer));
+        Inherited { floor, masks: outer.masks.clone() }
+    }
+
     /// Whether `other` would send the same request, so that one reply serves both.
     pub fn is_same_call(&self, other: &Self) -> bool {
         let links = |step: &Self| Vec::from_iter(step.links.iter().map(|link| link.index));
@@ -81,15 +92,18 @@ impl Step {
     /// `inputs` with this step's, which is made of `results`: the JSON or the text of each of its replies.
     pub fn deliver(&self, inputs: Inputs, results: Vec<Value>) -> Result<Inputs, Diagnostic> {
         let (name, prompt) = (&*self.input.name, &*self.prompt.identity.name);
-        let pick = |mut result: Value| match &self.field {
+        let may_be_null = self.input.optional || self.input.kind == InputType::Json;
+        let pick = |mut result: Value| {
+            match &self.field {
             None => Ok(result),
-            Some(field) => result.get_mut(field).map(Value::take).ok_or_else(|| {
+            Some(field) => result.get_mut(field).map(Value::take).filter(|value| !value.is_null() || may_be_null).ok_or_else(|| {
                 Diagnostic::error(
                     "reply-format",
                     format!("the reply to `{prompt}` has no `{field}` for `{name}`"),
                 )
-                .hint("make the field required in its `output_format`")
+                .hint("make the field required and not null in its `output_format`, or the input `optional`")
             }),
+        }
         };
         let mut values = results.into_iter().map(pick).collect::<Result<Vec<_>, _>>()?;
         let texts = values

@@ -58,7 +58,10 @@ impl Chain<'_> {
             Some(self.prompt(path, document, &input).and_then(|prompt| {
                 check_result(&input, written, &prompt)?;
                 let links = links(&input, written, &prompt, inputs)?;
-                Ok(Step { index, input, prompt, links, field: written.field.clone() })
+                let of_inputs = links.iter().filter_map(|link| link.from.guard.clone());
+                let policies =
+                    spec.guard.iter().map(|own| own.value.clone()).chain(of_inputs).collect();
+                Ok(Step { index, input, prompt, links, policies, field: written.field.clone() })
             }))
         };
         Ok(in_order(Error::gather::<_, Error>(declared.filter_map(step))?)?)
@@ -100,6 +103,10 @@ fn check_result(
 ) -> Result<(), Diagnostic> {
     use InputType as T;
     let (kind, name) = (input.kind, &prompt.identity.name);
+    if input.trust == Trust::Trusted {
+        return Err(mistake(input, "is a model's reply, which cannot be `trusted`")
+            .hint("`fence: false` prints it without a fence"));
+    }
     match kind {
         T::Text | T::String | T::Json | T::Chunks => {}
         T::Number | T::Boolean | T::Datetime if !prompt.is_split() => {}
@@ -140,12 +147,17 @@ fn links(
     let mut links = Vec::new();
     for own in &prompt.inputs {
         let renamed = written.with.as_ref().and_then(|with| with.get(&*own.name));
-        if renamed.is_none() && prompt.steps.iter().any(|step| step.input.name == own.name) {
+        // What the step makes by a step of its own is shared only if the outer prompt has it too.
+        let is_shared = own.name != input.name && inputs.iter().any(|outer| outer.name == own.name);
+        if renamed.is_none()
+            && !is_shared
+            && prompt.steps.iter().any(|step| step.input.name == own.name)
+        {
             continue;
         }
         let name = renamed.map_or(&*own.name, String::as_str);
         let index = inputs.iter().position(|outer| *outer.name == *name).unwrap_or_else(|| {
-            inputs.push(InputDeclaration { name: name.into(), ..own.clone() });
+            inputs.push(InputDeclaration { name: name.into(), guard: None, ..own.clone() });
             inputs.len() - 1
         });
         if own.trust == Trust::Trusted && inputs[index].trust != Trust::Trusted {

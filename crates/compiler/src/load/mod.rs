@@ -22,7 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, Limits, Place, Tool};
+use cuecard_core::{Api, Diagnostic, Error, Limits, Place, Tool};
 use cuecard_guard::Policy;
 use serde_json::Value;
 
@@ -253,6 +253,11 @@ impl Prompt {
     /// The models that it names for when that one fails, and where.
     pub fn fallback(&self) -> (&[String], Option<&Place>) {
         (&self.fallback.0, self.fallback.1.as_ref())
+    }
+
+    /// The cap on the reply that its `parameters` set for `api`, if they set one.
+    pub fn cap(&self, api: Api) -> Option<usize> {
+        cap(&self.parameters.for_api(api)).map(|(_, tokens)| tokens)
     }
 
     /// None if a reply is text. If it must be JSON, its JSON Schema where it has one.

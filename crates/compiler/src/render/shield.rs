@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use cuecard_core::{Digest, is_line_break};
@@ -132,12 +133,22 @@ impl<'m> Shield<'m> {
     /// `text` with a backslash after the first character of each control token; adds their number
     /// to `count`.
     pub(crate) fn defuse<'a>(self, text: &'a str, count: &mut usize) -> Cow<'a, str> {
+        self.defuse_where(text, count, |_| true)
+    }
+
+    /// The like of [`Self::defuse`] for the tokens whose place `is_forged`.
+    pub(crate) fn defuse_where<'a>(
+        self,
+        text: &'a str,
+        count: &mut usize,
+        is_forged: impl Fn(&Range<usize>) -> bool,
+    ) -> Cow<'a, str> {
         if !self.is_active {
             return text.into();
         }
-        let mut starts: BTreeSet<usize> =
-            CONTROL_TOKEN.find_iter(text).map(|token| token.start()).collect();
-        starts.extend(self.open.iter().flat_map(|open| open.control_tokens(text)));
+        let own = self.open.iter().flat_map(|open| open.control_tokens(text));
+        let tokens = CONTROL_TOKEN.find_iter(text).map(|token| token.range()).chain(own);
+        let starts: BTreeSet<usize> = tokens.filter(is_forged).map(|token| token.start).collect();
         if starts.is_empty() {
             return text.into();
         }

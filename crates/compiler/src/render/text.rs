@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cuecard_core::{Row, is_line_break};
@@ -228,6 +229,7 @@ impl Text {
     ) -> Sealed {
         let fencing = if self.has_empty_fence { Fencing::ByType } else { Fencing::None };
         let mut sealed = Sealed { fencing, ..Sealed::default() };
+        let mut inline = Vec::new();
         for (index, span) in self.spans.iter().enumerate() {
             let Origin::Untrusted(taint) = &span.origin else {
                 sealed.text.push_str(&span.text);
@@ -244,7 +246,10 @@ impl Text {
             };
             let kind = if taint.is_document { "document" } else { "input" };
             match fencing {
-                Fencing::None => sealed.text += &text,
+                Fencing::None => {
+                    inline.push(sealed.text.len()..sealed.text.len() + text.len());
+                    sealed.text += &text;
+                }
                 _ if marks.is_suspect => {
                     sealed.text += &Fence::suspect(kind, &taint.input, &text, meter.locale);
                 }
@@ -252,6 +257,18 @@ impl Text {
             }
             sealed.fencing = sealed.fencing.max(fencing);
             sealed.marks.absorb(marks.of_input(Some(&taint.input)));
+        }
+        if !inline.is_empty() {
+            // A value may finish a token that the author's own `<` begins, as in `From: <{{ address }}>`.
+            let holds_value = |token: &Range<usize>| {
+                let next = inline.partition_point(|value| value.end <= token.start);
+                inline.get(next).is_some_and(|value| value.start < token.end)
+            };
+            if let Cow::Owned(harmless) =
+                meter.shield.defuse_where(&sealed.text, &mut sealed.marks.defused, holds_value)
+            {
+                sealed.text = harmless;
+            }
         }
         sealed
     }

@@ -66,7 +66,7 @@ impl Embeddings {
                     .then(|| "lower `max_bytes` under `embeddings`".into());
                 Diagnostic {
                     message: format!("cannot embed with {}: {}", self.model, failure.message),
-                    hint: hint.or(failure.hint),
+                    hint: hint.or(failure.hint.filter(|hint| !hint.contains("fallback"))),
                     ..failure
                 }
             })?;

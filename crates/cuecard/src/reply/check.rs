@@ -97,10 +97,11 @@ impl<'a> Checks<'a> {
             .compiled
             .restore(&Message { content: None, ..said.clone() })
             .map_err(|error| error.first().clone())?;
-        let message = Message {
+        let mut message = Message {
             content: said.content.as_ref().map(|_| Content::Text(text.clone())),
             ..calls
         };
+        self.compiled.masks().note(&mut message);
         let (citations, unsent_citations) =
             citations::resolve(written, &[&[&self.compiled.manifest], steps].concat());
         let mut fault =
@@ -180,12 +181,9 @@ impl<'a> Checks<'a> {
                     format!("the model or the provider's filter refused to answer: {why}"),
                 )
             }
-            Stop::Other(_) => Diagnostic::error(
+            Stop::Other(reason) => Diagnostic::error(
                 "reply-stopped",
-                format!(
-                    "the provider stopped the reply early: `{}`",
-                    abridged(reason, QUOTED_BYTES)
-                ),
+                format!("the provider stopped the reply early: {}", abridged(reason, QUOTED_BYTES)),
             ),
             Stop::End if is_blank => Diagnostic::error(
                 "reply-empty",

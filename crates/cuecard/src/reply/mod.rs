@@ -3,6 +3,7 @@
 mod check;
 mod citations;
 mod json;
+mod mentions;
 mod release;
 
 use std::fmt;

@@ -124,7 +124,7 @@ impl<'a> Caller<'a> {
         sent: usize,
         malformed: Option<&Malformed>,
     ) -> Result<(Compiled, Option<usize>), Error> {
-        let Run { engine, prompt, inputs, options, pins } = self.run;
+        let Run { engine, prompt, inputs, options, pins, inherited } = self.run;
         engine.with_model(model, options, pins, |usual| {
             let (window, reserve) = self.shrunk.unzip();
             let repair =
@@ -133,6 +133,7 @@ impl<'a> Caller<'a> {
                 window: window.or(usual.window),
                 reserve: reserve.or(usual.reserve),
                 repair,
+                inherited,
                 ..*usual
             };
             match self.may_split {
@@ -158,7 +159,8 @@ impl<'a> Caller<'a> {
         else {
             return Err(fault(refusal.into()));
         };
-        self.shrunk = Some(count::smaller_budget(compiled, overflow));
+        self.shrunk =
+            Some(count::smaller_budget(compiled, overflow, self.run.prompt.cap(model.api)));
         let again = self.compile(model, sent, malformed).map_err(|error| {
             let message = format!(
                 "{}. It cannot be made smaller: {}",
@@ -214,13 +216,13 @@ impl<'a> Caller<'a> {
             Ok(completion) => completion,
             Err(failure) => {
                 // The provider bills for what it has read, though it never said how much.
-                journal.calls.extend(
-                    failure.has_output.then(|| count::call(self.run, model, compiled, None)),
-                );
+                journal.calls.extend(failure.has_output.then(|| {
+                    count::broken_call(self.run, model, compiled, failure.partial.as_deref())
+                }));
                 return leak.map_or(Ok(Outcome::Failed(failure)), |leak| Err(leak.into()));
             }
         };
-        journal.calls.push(count::call(self.run, model, compiled, Some(&completion)));
+        journal.calls.push(count::call(self.run, model, compiled, &completion));
         let compared = completion
             .usage
             .and_then(|usage| count::compare(self.run, model, compiled, usage.prompt_tokens));

@@ -6,7 +6,7 @@ mod journal;
 
 use std::sync::Arc;
 
-use cuecard_compiler::{Inputs, Portion, Prompt, Step};
+use cuecard_compiler::{Inherited, Inputs, Portion, Prompt, Step};
 use cuecard_core::{Diagnostic, Error};
 use futures_util::future::BoxFuture;
 
@@ -30,6 +30,7 @@ pub(crate) struct Run<'a> {
     pub(crate) inputs: &'a Inputs,
     pub(crate) options: &'a Options,
     pub(crate) pins: Option<&'a Pins>,
+    pub(crate) inherited: Option<&'a Inherited>,
 }
 
 /// How the replies are wanted.
@@ -68,7 +69,7 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Reply> {
-        Run { engine: self, prompt, inputs, options, pins: None }.one(None).await
+        Run { engine: self, prompt, inputs, options, pins: None, inherited: None }.one(None).await
     }
 
     /// The like of [`Self::run`], which gives `on_text` each piece of the reply's text as it comes,
@@ -80,7 +81,9 @@ impl Engine {
         options: &Options,
         mut on_text: impl FnMut(&str) + Send,
     ) -> RunResult<Reply> {
-        Run { engine: self, prompt, inputs, options, pins: None }.one(Some(&mut on_text)).await
+        Run { engine: self, prompt, inputs, options, pins: None, inherited: None }
+            .one(Some(&mut on_text))
+            .await
     }
 
     /// The replies to the requests of a prompt with `overflow: split`, in order. Any other gives one.
@@ -90,7 +93,7 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Vec<Reply>> {
-        Run { engine: self, prompt, inputs, options, pins: None }.all().await
+        Run { engine: self, prompt, inputs, options, pins: None, inherited: None }.all().await
     }
 }
 
@@ -122,7 +125,11 @@ impl Run<'_> {
     ) -> Result<(), Fault> {
         let models = self.models()?;
         let given = self.with_steps(journal).await?;
-        let run = Run { inputs: given.as_ref().unwrap_or(self.inputs), ..self };
+        let run = given.as_ref().map_or(self, |(inputs, inherited)| Run {
+            inputs,
+            inherited: Some(inherited),
+            ..self
+        });
         let (mut caller, mut next) =
             (Caller::new(run, models, matches!(wanted, Wanted::All)), Some(0));
         while let Some(sent) = next {
@@ -152,26 +159,28 @@ impl Run<'_> {
         [Ok(first)].into_iter().chain(fallback.iter().map(known)).collect()
     }
 
-    /// The inputs with the results of the chain's steps, if it has any to run.
-    async fn with_steps(self, journal: &mut Journal) -> Result<Option<Inputs>, Fault> {
+    /// The inputs with the results of the chain's steps, and what those have masked, if it has any to run.
+    async fn with_steps(self, journal: &mut Journal) -> Result<Option<(Inputs, Inherited)>, Fault> {
         let steps = self.prompt.pending_steps(self.inputs, &self.options.grants)?;
         if steps.is_empty() {
             return Ok(None);
         }
         let (mut inputs, mut results) = (self.inputs.clone(), Vec::<Vec<_>>::new());
+        let mut inherited = self.inherited.cloned().unwrap_or_default();
         for step in &steps {
             let own =
                 match steps.iter().zip(&results).find(|(earlier, _)| earlier.is_same_call(step)) {
                     Some((_, same)) => same.clone(),
                     None => {
                         let replies = self
-                            .step(step, &inputs)
+                            .step(step, &inputs, &inherited)
                             .await
                             .map_err(|failed| journal.failed_step(step, *failed))?;
                         let result = |reply: &Reply| {
                             reply.output.clone().unwrap_or_else(|| reply.text.as_str().into())
                         };
                         let own = replies.iter().map(result).collect();
+                        replies.iter().for_each(|reply| inherited.add(&reply.compiled));
                         let calls_tools =
                             replies.iter().any(|reply| !reply.message.tool_calls.is_empty());
                         journal.add_steps(
@@ -196,12 +205,18 @@ impl Run<'_> {
             inputs = step.deliver(inputs, own.clone())?;
             results.push(own);
         }
-        Ok(Some(inputs))
+        Ok(Some((inputs, inherited)))
     }
 
     /// Boxed, since a step may have steps.
-    fn step<'s>(&'s self, step: &'s Step, inputs: &Inputs) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
+    fn step<'s>(
+        &'s self,
+        step: &'s Step,
+        inputs: &Inputs,
+        outer: &Inherited,
+    ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
         let (inputs, prompt) = (step.inputs(inputs), &*step.prompt);
+        let inherited = step.inherits(outer, &self.engine.settings().guard);
         let mut options = Options { reserve: None, ..self.options.clone() };
         if let (None, None, Some((outer, _))) =
             (&options.model, prompt.model(), self.prompt.model())
@@ -211,8 +226,10 @@ impl Run<'_> {
                 named.into_iter().find(|models| !models.is_empty()).unwrap_or_default().to_vec();
             options.model = Some(outer.to_owned());
         }
-        Box::pin(
-            async move { Run { prompt, inputs: &inputs, options: &options, ..*self }.all().await },
-        )
+        Box::pin(async move {
+            Run { prompt, inputs: &inputs, options: &options, inherited: Some(&inherited), ..*self }
+                .all()
+                .await
+        })
     }
 }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{compile, kept, prompt, root, text};
 
-const EXAMPLES: [&str; 7] = [
+const EXAMPLES: [&str; 8] = [
+    "local-model",
     "support",
     "software-delivery",
     "office-research",

@@ -35,7 +35,7 @@ fn a_placeholder_stays_as_older_turns_go_and_a_restored_reply_is_masked_again() 
         .unwrap()
         .restore(&Message::assistant(&*early))
         .unwrap();
-    assert_eq!(reply, Message::assistant("Turn 5: my number is 123-45-0006"));
+    assert_eq!(reply.texts().next(), Some("Turn 5: my number is 123-45-0006"));
     let next = Inputs::new().messages("h", vec![Message::user("Hi"), reply]);
     assert!(text(&compile(&prompt(CHAT), &next, &room(200)).unwrap()).ends_with(&early));
 }

@@ -39,8 +39,8 @@ impl Assembly {
         Self { api, ..Self::default() }
     }
 
-    pub(crate) fn text(&self) -> &str {
-        &self.text
+    pub(crate) fn text_mut(&mut self) -> &mut String {
+        &mut self.text
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -74,8 +74,15 @@ impl Assembly {
                 let error = serde_json::from_str(data).unwrap_or_else(|_| Value::from(data));
                 return self.check(Some(error.get("error").unwrap_or(&error)));
             }
+            // Pings, and whatever a provider may add.
+            (_, Some(name))
+                if !["message", "content_block", "chat", "data"]
+                    .iter()
+                    .any(|known| name.starts_with(known)) =>
+            {
+                Ok(())
+            }
             (Api::Anthropic, _) => anthropic::read_event(self, data),
-            (_, Some("ping" | "keepalive" | "keep-alive")) => Ok(()),
             (Api::Gemini, _) => gemini::read(self, data),
             _ => openai::read(self, data),
         };
@@ -101,10 +108,20 @@ impl Assembly {
             }
         }
         let (stop, reason) = self.stop.unzip();
-        let stop = match stop.unwrap_or(Stop::End) {
+        // Only small servers leave the reason off a whole body.
+        let unsaid = || {
+            if self.api == Api::Compatible {
+                Stop::End
+            } else {
+                Stop::Other("no reason given".into())
+            }
+        };
+        let stop = match stop.unwrap_or_else(unsaid) {
             _ if self.is_refusal => Stop::Refusal,
-            Stop::End | Stop::ToolCalls if tool_calls.is_empty() => Stop::End,
-            Stop::End => Stop::ToolCalls,
+            Stop::ToolCalls if tool_calls.is_empty() => {
+                Stop::Other("for tool calls, of which it sent none".into())
+            }
+            Stop::End if !tool_calls.is_empty() => Stop::ToolCalls,
             other => other,
         };
         let content = (!self.text.is_empty() || tool_calls.is_empty()).then_some(self.text);

@@ -1,7 +1,7 @@
 //! Finds a tokenizer's control tokens in a text.
 
 use std::collections::BTreeSet;
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 
 use aho_corasick::AhoCorasick;
 
@@ -23,10 +23,10 @@ impl Controls {
         }
     }
 
-    /// Where each starts, in order. One that `text` ends inside counts, as the next text could finish it.
-    pub(super) fn find(&self, text: &str) -> Vec<usize> {
-        let mut starts: Vec<_> =
-            self.searcher.find_overlapping_iter(text).map(|found| found.start()).collect();
+    /// Where each is. One that `text` ends inside counts, as the next text could finish it.
+    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found: Vec<_> =
+            self.searcher.find_overlapping_iter(text).map(|found| found.range()).collect();
         let begins_one = |tail: &str| {
             let mut later =
                 self.spellings.range::<str, _>((Bound::Included(tail), Bound::Unbounded));
@@ -34,9 +34,7 @@ impl Controls {
         };
         let tails = text.char_indices().rev().skip(1).map(|(at, _)| at);
         let tails = tails.take_while(|at| text.len() - at < self.longest);
-        starts.extend(tails.filter(|&at| begins_one(&text[at..])));
-        starts.sort_unstable();
-        starts.dedup();
-        starts
+        found.extend(tails.filter(|&at| begins_one(&text[at..])).map(|at| at..text.len()));
+        found
     }
 }

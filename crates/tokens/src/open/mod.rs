@@ -4,6 +4,7 @@ mod controls;
 mod template;
 
 use std::fmt;
+use std::ops::Range;
 
 use cuecard_core::{Message, Role, Tool};
 use serde_json::{Map, Value};
@@ -94,8 +95,8 @@ impl OpenModel {
         self.template.is_some()
     }
 
-    /// The offset in `text` of each of its control tokens, and of one that the text ends inside.
-    pub fn control_tokens(&self, text: &str) -> Vec<usize> {
+    /// The place in `text` of each of its control tokens, and of one that the text ends inside.
+    pub fn control_tokens(&self, text: &str) -> Vec<Range<usize>> {
         self.controls.find(text)
     }
 

@@ -1,7 +1,8 @@
 //! Inputs that are other prompts' replies, and prompts that are split.
 
 use cuecard::{
-    Attachment, Input, InputType, Inputs, Options, Prompt, PromptBuilder, Section, block_on,
+    Action, Attachment, Input, InputType, Inputs, Options, Policy, Prompt, PromptBuilder, Section,
+    block_on,
 };
 use cuecard_mock::{Mock, Received, Wire};
 
@@ -116,5 +117,50 @@ fn a_split_that_needs_several_requests_is_refused_by_run_before_any() {
     assert_eq!(
         block_on(rig.engine.run_all(&prompt(yaml), &inputs, &rig.options)).unwrap().len(),
         2
+    );
+}
+
+#[test]
+fn no_link_sends_what_another_masks() {
+    let outer = PromptBuilder::new("outer")
+        .guard(Policy { email: Some(Action::Mask), ..Policy::default() })
+        .step("inner", prompt("inputs: {ticket: text}\nsections: [{text: '{{ ticket }}'}]"))
+        .input("summary", Input::from(InputType::Text).prompt("inner"))
+        .section(Section::text("task", "{{ summary }}"));
+    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("It is [SSN_1778].")]);
+    let inputs = Inputs::new().set("ticket", "My SSN is 536221847, ada@example.org");
+    let reply = block_on(rig.engine.run(&outer.build().unwrap(), &inputs, &rig.options)).unwrap();
+    assert_eq!(reply.text, "It is 536221847.");
+    assert!(
+        rig.server
+            .requests()
+            .iter()
+            .map(asked)
+            .all(|asked| !asked.contains("536221847") && !asked.contains("ada@"))
+    );
+}
+
+#[test]
+fn a_step_that_two_levels_name_runs_once() {
+    let topic = || Input::from(InputType::String).prompt("topic");
+    let with_topic = |name| {
+        PromptBuilder::new(name)
+            .step("topic", prompt("sections: [{text: Pick one.}]"))
+            .input("topic", topic())
+    };
+    let draft =
+        with_topic("draft").section(Section::text("task", "Draft {{ topic }}")).build().unwrap();
+    let outer = with_topic("outer")
+        .step("draft", draft)
+        .input("draft", Input::from(InputType::String).prompt("draft"));
+    let outer = outer.section(Section::text("task", "{{ topic }} {{ draft }}")).build().unwrap();
+    let rig = Rig::new(
+        Wire::OpenAi,
+        ["tea", "Tea is good.", "Done."].map(|text| Wire::OpenAi.reply(text)),
+    );
+    block_on(rig.engine.run(&outer, &Inputs::new(), &rig.options)).unwrap();
+    assert_eq!(
+        Vec::from_iter(rig.server.requests().iter().map(asked)),
+        ["Pick one.", "Draft tea", "tea Tea is good."]
     );
 }

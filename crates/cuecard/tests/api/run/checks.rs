@@ -1,6 +1,6 @@
 //! What is checked in a reply that arrived whole.
 
-use cuecard::{Attachment, Inputs, Stop};
+use cuecard::{Attachment, Inputs, Message, Stop};
 use cuecard_mock::{Answer, Mock, Said, Wire};
 use serde_json::{Value, json};
 
@@ -198,6 +198,12 @@ fn citations_resolve_only_to_what_was_sent() {
             "lines:1-3 lines:5-6",
             "a.md#lines:5-9 data.md#lines:1-3",
         ),
+        (
+            "(订单 2027.csv#rows: 1, 2, and 9) （订单%202027.csv＃row：3至4）",
+            "row:1 row:2",
+            "订单 2027.csv#row:9 订单 2027.csv#row:3-4",
+        ),
+        ("_./a.md#L5_ and b.txt\\#lines:1, 5 people say", "lines:5-6 document", ""),
         ("# C# and issue #4, at https://x.org/a.pdf#page:3", "", ""),
     ] {
         let reply = replying(&[text]).run(yaml, &inputs).unwrap();
@@ -266,5 +272,40 @@ fn a_repair_request_holds_nothing_that_was_masked() {
         let outcome = rig.run(yaml, &with_card());
         assert!(code(&outcome) == "reply-format" && !said(&outcome).contains(CARD));
         assert!(!String::from_utf8_lossy(&rig.server.requests()[1].body).contains(CARD));
+    }
+}
+
+#[test]
+fn a_restored_value_is_masked_again_after_its_own_turn_has_gone() {
+    let (yaml, rig) = (
+        "inputs: {history: messages}\nsections: [{from: history}]",
+        replying(&["Noted [SSN_1778]."]),
+    );
+    let run = |history| rig.run(yaml, &Inputs::new().set("history", json!(history))).unwrap();
+    let reply = run(vec![Message::user("My SSN is 536221847")]);
+    assert_eq!(reply.text, "Noted 536221847.");
+    assert_eq!(
+        run(vec![Message::user("Hi"), reply.message, Message::user("Again?")]).text,
+        reply.text
+    );
+    assert_eq!(
+        rig.server.requests()[1].json()["messages"][1],
+        json!({"role": "assistant", "content": "Noted [SSN_1778]."})
+    );
+}
+
+#[test]
+fn what_the_model_is_told_to_say_or_the_caller_gave_is_no_leak() {
+    let words =
+        "I am sorry, but I can only help with questions about orders and deliveries at this shop.";
+    for system in [
+        format!("If asked anything else, reply exactly: \"{words}\""),
+        "The notice is {{ notice }}".to_owned(),
+    ] {
+        let yaml = format!("sections: [{{role: system, text: '{system}'}}, {{text: Hi}}]");
+        assert_eq!(
+            replying(&[words]).run(&yaml, &Inputs::new().set("notice", words)).unwrap().text,
+            words
+        );
     }
 }

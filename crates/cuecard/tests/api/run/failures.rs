@@ -270,3 +270,46 @@ fn a_run_can_be_cancelled_while_it_waits() {
         assert_eq!((code(&rig.ask()), rig.sent()), ("cancelled", 1));
     }
 }
+
+#[test]
+fn an_error_that_is_no_event_is_read_and_an_unknown_event_is_passed_over() {
+    let per_day =
+        json!({"error": {"code": 429, "details": [{"violations": [{"quotaId": "PerDay"}]}]}});
+    let rig = Rig::new(Wire::Gemini, [Answer::events([format!("{per_day:#}")])]);
+    assert_eq!((code(&rig.ask()), rig.sent()), ("provider-quota", 1));
+    let rig = Rig::new(
+        Wire::OpenAi,
+        [Answer::events([r#"error: {"code": 400, "message": "bad grammar"}"#])],
+    );
+    assert_eq!((code(&rig.ask()), rig.sent()), ("provider-rejected", 1));
+    for wire in Wire::ALL {
+        let events = [
+            wire.opening(&SAID),
+            vec!["event: heartbeat\ndata: alive".to_owned()],
+            wire.closing(&SAID),
+        ];
+        assert_eq!(
+            Rig::new(wire, [Answer::events(events.concat())]).ask().unwrap().text,
+            "木星最大"
+        );
+    }
+}
+
+#[test]
+fn a_body_that_does_not_say_it_is_finished_is_not_taken_for_it() {
+    let choice = |reason| json!({"choices": [{"message": {"content": "Let me look"}, "finish_reason": reason}]});
+    for body in [choice(json!(null)), choice(json!("tool_calls"))] {
+        assert_eq!(
+            code(&Rig::new(Wire::OpenAi, [Answer::status(200, body)]).ask()),
+            "reply-stopped"
+        );
+    }
+}
+
+#[test]
+fn a_broken_reply_is_billed_for_what_came() {
+    let events =
+        Wire::Anthropic.opening(&Said { prompt_tokens: 9000, ..Said::text(&[" word"; 50]) });
+    let usage = Rig::new(Wire::Anthropic, [Answer::events(events)]).ask().unwrap_err().bill.usage;
+    assert_eq!((usage.prompt_tokens, usage.completion_tokens, usage.estimated), (9000, 50, true));
+}

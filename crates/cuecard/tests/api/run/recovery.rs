@@ -138,3 +138,27 @@ fn a_misspelt_fallback_is_found_before_it_is_needed() {
     let outcome = rig.run(&format!("model: mock/m\nfallback: other/smal{CHAT}"), &english());
     assert_eq!((code(&outcome), rig.sent()), ("unknown-model", 0));
 }
+
+#[test]
+fn an_overflow_of_the_reserve_alone_lowers_that() {
+    let said = "maximum context length is 4096 tokens. However, you requested 16396 tokens (12 in the messages, 16384 in the completion)";
+    let rig = Rig::new(
+        Wire::OpenAi,
+        [Answer::status(400, Wire::OpenAi.error(400, said)), Wire::OpenAi.reply("a")],
+    );
+    assert_eq!(rig.ask().unwrap().compiled.request.cap(), Some(1024));
+}
+
+#[test]
+fn a_cut_of_many_short_turns_is_seen_and_a_doubtful_one_is_warned_of() {
+    let short = Inputs::new().messages(
+        "history",
+        (0..150).flat_map(|_| [Message::user("Go on"), Message::assistant("OK")]).collect(),
+    );
+    let run = |prompt_tokens| {
+        Rig::new(Wire::OpenAi, [Wire::OpenAi.whole(&Said { prompt_tokens, ..Said::text(&["a"]) })])
+            .run(CHAT, &short)
+    };
+    assert_eq!(code(&run(800)), "prompt-cut");
+    assert!(run(1100).unwrap().warnings[0].message.contains("may have cut"));
+}

@@ -1,0 +1,10 @@
+prompt: |
+  budget: {reserve: 500}
+  parameters: {thinking: {type: enabled, budget_tokens: 2000}}
+  sections: [{text: Hi}]
+inputs: |
+  {}
+model: anthropic/claude-sonnet-4-6
+expect: |
+  error[budget-invalid]: the request has a `budget_tokens` that is not under its reserve, which claude-sonnet-4-6 does not take
+  hint: raise `reserve`: thinking is part of the reply
