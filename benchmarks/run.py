@@ -16,6 +16,7 @@ from reading import reading
 from report import RELEASE, ROOT, ROUNDS, heading, process, row, versus
 from retrieval import retrieval
 from running import running
+from storing import storing
 
 
 def timings(job: Job, peers: list[str]) -> dict[str, float]:
@@ -159,6 +160,7 @@ if __name__ == "__main__":
         retrieval,
         guarding,
         running,
+        storing,
         processes,
         estimates,
     ]:

@@ -1,6 +1,7 @@
 //! Runs the Rust API on one job that the Python beside it wrote, and prints each call's result as JSON.
 
 mod running;
+mod storing;
 
 use std::error::Error;
 use std::hint::black_box;
@@ -34,6 +35,8 @@ enum Job {
     Read { paths: Vec<String> },
     /// Each text is scanned as a document. Its `tokens` are the findings that would change a request.
     Scan { texts: Vec<String> },
+    /// The job is to fill the store that the environment names, and to time each kind of work on it.
+    Store { prompts: Vec<String>, observations: usize },
     /// The job is to give the text that is sent for each question.
     Ask { prompt: String, folder: String, questions: Vec<String> },
 }
@@ -138,6 +141,7 @@ fn main() -> Outcome<()> {
         Job::Calls { prompt, calls: all, is_bound, tokenizer } => {
             json!(calls(prompt, all, is_bound, tokenizer.as_deref())?)
         }
+        Job::Store { prompts, observations } => json!(storing::run(&prompts, observations)?),
         Job::Read { paths } => {
             json!(paths.iter().map(|path| read(path, &options)).collect::<Outcome<Vec<_>>>()?)
         }

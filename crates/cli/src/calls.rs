@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cuecard::{
     Attachment, CancellationToken, Diagnostic, Engine, Inputs, Manifest, Options, Prompt, Reply,
-    Result, RunError, RunResult, block_on,
+    Result, RunError, RunResult, Served, block_on,
 };
 use serde_json::json;
 
@@ -15,8 +15,10 @@ use crate::output::{self, Output};
 use crate::{Exit, display, progress};
 
 impl Call {
-    fn load(&self, engine: &Engine) -> Result<(Prompt, Inputs, Options)> {
-        let prompt = engine.load(&self.prompt)?;
+    fn load(&self, engine: &Engine, unit: Option<&str>) -> Result<(Arc<Prompt>, Inputs, Options)> {
+        let Served { prompt, attribution, warnings, .. } = engine.serve(&self.prompt, unit)?;
+        // A result has no place for them.
+        Output { json: false }.diagnostics(&warnings);
         let loaded = self.inputs.as_ref().map(|path| engine.load_inputs(&prompt, path));
         let mut inputs = loaded.unwrap_or_else(|| Ok(Inputs::new()))?;
         for (name, text) in &self.set {
@@ -29,7 +31,11 @@ impl Call {
         let inputs =
             files.into_iter().fold(inputs, |inputs, (name, files)| inputs.files(name, files));
         let (grants, encoding) = (self.grant.clone(), self.encoding.clone());
-        Ok((prompt, inputs, Options { grants, encoding, ..self.budget.options() }))
+        Ok((
+            prompt,
+            inputs,
+            Options { grants, encoding, record: Some(attribution), ..self.budget.options() },
+        ))
     }
 }
 
@@ -41,7 +47,7 @@ fn warnings<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Vec<Diagnostic
 }
 
 pub(crate) fn compile(engine: &Engine, call: &Call, is_body: bool, output: Output) -> Result<()> {
-    let (prompt, inputs, options) = call.load(engine)?;
+    let (prompt, inputs, options) = call.load(engine, None)?;
     let all = progress::shown("compiling", options, |options| {
         engine.compile_all(&prompt, &inputs, options)
     })?;
@@ -66,7 +72,7 @@ pub(crate) fn compile(engine: &Engine, call: &Call, is_body: bool, output: Outpu
 }
 
 pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Output) -> Result<Exit> {
-    let (prompt, inputs, options) = call.load(engine)?;
+    let (prompt, inputs, options) = call.load(engine, sending.unit.as_deref())?;
     let options = Options {
         fallback: sending.fallback.clone(),
         timeout: sending.timeout,
@@ -171,9 +177,10 @@ fn show(replies: &[Reply], is_streamed: bool, output: Output) -> Result<()> {
     Ok(())
 }
 
-fn failure(RunError { error, reply, earlier, bill, .. }: &RunError) -> serde_json::Value {
+fn failure(RunError { id, error, reply, earlier, bill, .. }: &RunError) -> serde_json::Value {
     let mut report = output::report(error);
     for (key, value) in [
+        ("id", json!(id)),
         ("reply", json!(reply)),
         ("earlier", json!(earlier)),
         ("usage", json!(bill.usage)),

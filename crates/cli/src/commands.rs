@@ -21,10 +21,10 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
     let here = Path::new(".");
     match &cli.command {
         Command::Compile { call, request } => {
-            calls::compile(&engine(&call.prompt)?, call, *request, output)?;
+            calls::compile(&engine(near([&call.prompt]))?, call, *request, output)?;
         }
         Command::Run { call, sending } => {
-            return calls::run(&engine(&call.prompt)?, call, sending, output);
+            return calls::run(&engine(near([&call.prompt]))?, call, sending, output);
         }
         Command::Check { path, budget, strict } => {
             return check(&engine(path)?.check_path(path, &budget.options())?, *strict, output);
@@ -53,6 +53,8 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             let channel = if *document { Channel::Document } else { Channel::Typed };
             scan(&engine(here)?, file.as_deref(), (channel, *jsonl), &reading, output)?;
         }
+        Command::Registry(command) => return command.run(&engine(command.near())?, output),
+        Command::Traffic(command) => command.run(&engine(command.near())?, output)?,
         Command::Models { filter } => {
             let (engine, filter) = (engine(here)?, filter.as_deref().unwrap_or_default());
             let all = engine.settings().models.iter();
@@ -75,6 +77,11 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         }
     }
     Ok(Exit::Done)
+}
+
+/// Where the search for settings starts: at the first of `references` that is a file.
+pub(crate) fn near<'a>(references: impl IntoIterator<Item = &'a String>) -> &'a Path {
+    Path::new(references.into_iter().find(|one| cuecard::is_path(one)).map_or(".", String::as_str))
 }
 
 fn scan(

@@ -7,6 +7,8 @@ mod commands;
 mod display;
 mod output;
 mod progress;
+mod registry;
+mod traffic;
 
 use std::process::ExitCode;
 

@@ -1,8 +1,9 @@
 //! Where results and diagnostics go, as JSON or as text that is coloured only on a terminal.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal as _, Write};
 
-use cuecard::{Diagnostic, Error, Result};
+use cuecard::{Diagnostic, Engine, Error, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -21,6 +22,22 @@ impl Output {
         text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
         if self.json { self.json(value) } else { write(anstream::stdout().lock(), text) }
+    }
+
+    /// Prints `items` as JSON under `key`, or as their `table`. Without any, it says where it looked.
+    pub(crate) fn list<T: Serialize>(
+        self,
+        key: &str,
+        items: &[T],
+        table: fn(&mut dyn Write, &[T]) -> io::Result<()>,
+        engine: &Engine,
+    ) -> Result<()> {
+        if items.is_empty() {
+            self.note(&format!("There are no {key} in {}.", engine.settings().store));
+        }
+        self.result(&BTreeMap::from([(key, items)]), |out| {
+            if items.is_empty() { Ok(()) } else { table(out, items) }
+        })
     }
 
     pub(crate) fn json(self, value: &impl Serialize) -> Result<()> {

@@ -16,6 +16,7 @@
 mod budget;
 mod call;
 mod check;
+mod compare;
 mod compile;
 mod emit;
 mod guard;
@@ -30,6 +31,7 @@ mod world;
 mod yaml;
 
 pub use check::check;
+pub use compare::{Aspect, Effect, compare};
 pub use compile::{
     Compiled, Context, Inherited, Repair, compile, compile_all, compile_part, prepare,
 };

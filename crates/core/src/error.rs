@@ -24,6 +24,9 @@ impl Error {
     /// The code of a diagnostic for work that its caller called off.
     pub const CANCELLED: &str = "cancelled";
 
+    /// The code of a diagnostic for a database that fails or does not answer.
+    pub const STORE: &str = "store-failed";
+
     /// Gives `diagnostics` back if they are only warnings.
     pub fn check(mut diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Self> {
         diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
@@ -74,7 +77,7 @@ impl Error {
     /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         match self.first().code {
-            Self::IO | Self::CANCELLED => ErrorKind::Failed,
+            Self::IO | Self::CANCELLED | Self::STORE => ErrorKind::Failed,
             code if code.starts_with("provider-") => ErrorKind::Failed,
             _ => ErrorKind::Refused,
         }

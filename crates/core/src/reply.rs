@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Price;
 
@@ -24,7 +24,8 @@ pub enum Stop {
 }
 
 /// The tokens that a call is billed for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
     /// The whole request, whether it was cached or not.
     pub prompt_tokens: usize,

@@ -8,7 +8,8 @@ use cuecard_core::{Diagnostic, Error};
 use ignore::WalkBuilder;
 use serde::Serialize;
 
-use crate::{Engine, Options, Result, disk};
+use crate::registry::Reference;
+use crate::{Engine, Options, Result, disk, is_path};
 
 /// What was found in one prompt file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -39,9 +40,17 @@ impl Engine {
     }
 
     /// Loads and checks the prompt file at `path`, or each one below that folder which git does not
-    /// ignore. Fragments are checked through the prompts that use them.
+    /// ignore. Fragments are checked through the prompts that use them. What is neither is taken for a REF.
     pub fn check_path(&self, path: impl AsRef<Path>, options: &Options) -> Result<Vec<Checked>> {
         let path = path.as_ref();
+        if let Some(reference) =
+            path.to_str().filter(|&text| !path.is_dir() && Reference::parse(text).is_ok())
+        {
+            return Ok(vec![Checked {
+                path: path.to_owned(),
+                diagnostics: self.check(&*self.resolve(reference)?, options),
+            }]);
+        }
         let metadata = path
             .metadata()
             .map_err(|error| disk::failure("read", &path.to_string_lossy(), &error))?;
@@ -72,9 +81,6 @@ impl Engine {
         for entry in WalkBuilder::new(folder).sort_by_file_path(Path::cmp).build() {
             let path =
                 entry.map_err(|error| Diagnostic::error(Error::IO, error.to_string()))?.into_path();
-            let is_yaml = path
-                .extension()
-                .is_some_and(|e| e.eq_ignore_ascii_case("yaml") || e.eq_ignore_ascii_case("yml"));
             let is_key = |line: &str| {
                 ["sections:", "system_prompt:"].iter().any(|key| line.starts_with(key))
             };
@@ -83,7 +89,7 @@ impl Engine {
                 disk::document(&path, &self.settings().limits)
                     .map_or(true, |file| file.text.lines().any(is_key))
             };
-            if is_yaml && path.is_file() && is_prompt() {
+            if is_path(&path) && path.is_file() && is_prompt() {
                 prompts.push(path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned));
             }
         }

@@ -13,14 +13,19 @@ use serde::Serialize;
 use crate::bound::Pins;
 use crate::cache::{Cache, CacheUse};
 use crate::host::Host;
+use crate::registry::Serving;
+use crate::store::Keeper;
 use crate::{Inspection, Options, Result, Settings, disk};
 
 /// Does all of cuecard's work under one project's [`Settings`]. Keep one, and share it between
-/// threads: it remembers parsed files, indexes and counts by their content. Its clones share that cache.
+/// threads: it remembers parsed files, indexes and counts by their content. Its clones share that cache,
+/// and the store, which is opened when it is first needed. A method that uses the store blocks its thread.
 #[derive(Debug, Clone)]
 pub struct Engine {
     settings: Settings,
     pub(crate) cache: Arc<Cache>,
+    pub(crate) store: Arc<Keeper>,
+    pub(crate) served: Arc<Serving>,
 }
 
 impl Default for Engine {
@@ -41,7 +46,12 @@ pub struct Count {
 impl Engine {
     /// An engine under `settings`.
     pub fn new(settings: Settings) -> Self {
-        Self { cache: Arc::new(Cache::new(settings.limits.cache_bytes)), settings }
+        Self {
+            cache: Arc::new(Cache::new(settings.limits.cache_bytes)),
+            store: Arc::new(Keeper::new(settings.store.clone())),
+            served: Arc::default(),
+            settings,
+        }
     }
 
     /// What its cache holds.

@@ -1,6 +1,7 @@
 //! A compiler for language-model requests: a prompt and one call's data go in, and out come a
 //! request that fits the window and a manifest of what went into it. [`Engine::run`] also sends that
-//! request, and checks the reply.
+//! request, and checks the reply. [`Engine::publish`] releases a version, [`Engine::serve`] gives the one
+//! that a unit is to get, and [`Engine::report`] says which is better.
 //!
 //! This crate is the public API. It joins the pure compiler to the file system, the settings,
 //! the table of models and the providers. Load a prompt file with [`Engine::load`], or build one in code:
@@ -30,10 +31,12 @@
 
 mod bound;
 mod cache;
+mod calls;
 mod check;
 mod disk;
 mod embed;
 mod engine;
+mod experiment;
 mod folder;
 mod host;
 mod init;
@@ -42,16 +45,19 @@ mod models;
 mod open;
 mod options;
 mod providers;
+mod records;
+mod registry;
 mod reply;
 mod run;
 mod scan;
 mod settings;
+mod store;
 
 pub use cuecard_compiler::{
-    Arrange, Attachment, Cache, ChangelogEntry, Compiled, Finding, Input, InputDeclaration,
-    InputType, Inputs, Locale, Manifest, Metadata, Origin, OutputFormat, Overflow, Piece, Portion,
-    Prompt, PromptBuilder, PromptIdentity, Reason, ReplyRules, Request, Retrieved, Section,
-    SectionSummary, Status, Step, Tokens, Verdict, prompt_schema,
+    Arrange, Aspect, Attachment, Cache, ChangelogEntry, Compiled, Effect, Finding, Input,
+    InputDeclaration, InputType, Inputs, Locale, Manifest, Metadata, Origin, OutputFormat,
+    Overflow, Piece, Portion, Prompt, PromptBuilder, PromptIdentity, Reason, ReplyRules, Request,
+    Retrieved, Section, SectionSummary, Status, Step, Tokens, Verdict, prompt_schema,
 };
 pub use cuecard_core::{
     Api, Block, Change, Chunk, Content, Diagnostic, Error, ErrorKind, Excerpt, FunctionCall, Image,
@@ -64,20 +70,34 @@ pub use cuecard_guard::{
 };
 pub use cuecard_intake::{PARSER_THREAD, Route, RouteStatus, TableLayout};
 pub use cuecard_providers::{SecretString, block_on};
+pub use cuecard_stats::{Allocation, Comparison, Conclusion, Design, Direction, Interval};
+pub use cuecard_store::Location as StoreLocation;
 pub use cuecard_tokens::{Bpe, Counter, Encoder, Estimated, NegativeOverhead, count_messages};
+pub use jiff::Timestamp;
 pub use tokio_util::sync::CancellationToken;
 
 pub use self::bound::BoundPrompt;
 pub use self::cache::CacheUse;
+pub use self::calls::{
+    About, Attribution, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt,
+    FeedbackRecord, Recording,
+};
 pub use self::check::Checked;
 pub use self::embed::{Embedder, Embeddings};
 pub use self::engine::{Count, Engine};
+pub use self::experiment::{
+    ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Stopped,
+};
 pub use self::host::Progress;
 pub use self::init::init;
 pub use self::inspection::Inspection;
 pub use self::models::Models;
 pub use self::options::{Options, WarningListener};
 pub use self::providers::Provider;
+pub use self::registry::{
+    Deed, Diff, DiffSide, Event, Listed, Moved, Note, PRODUCTION, PromptFiles, Provenance,
+    Published, Served, Shown, Version, VersionStatus, is_path,
+};
 pub use self::reply::{Bill, Call, Citation, Reply, RunError, StepReply};
 pub use self::run::RunResult;
 pub use self::scan::{Scan, Spotted};

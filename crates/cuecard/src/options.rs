@@ -7,7 +7,7 @@ use cuecard_core::{Diagnostic, Error};
 use cuecard_tokens::Encoder;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Embedder, Progress};
+use crate::{Attribution, Embedder, Progress};
 
 /// Is told of a warning as it arises, from any thread.
 pub type WarningListener = dyn Fn(&Diagnostic) + Send + Sync;
@@ -37,6 +37,8 @@ pub struct Options {
     pub retries: Option<u32>,
     /// Calls off whatever waits for the network, which then fails as `cancelled`.
     pub cancel: Option<CancellationToken>,
+    /// Has a run recorded in the store, under this unit and arm, unless settings turn that off.
+    pub record: Option<Attribution>,
     /// Is told as files are read, from any thread.
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     /// Is told of each warning of a run, such as a retry, without waiting for the reply.

@@ -10,12 +10,12 @@ use serde::Deserialize;
 
 use crate::models::{Description, Models};
 use crate::providers::Providers;
-use crate::{Embeddings, Provider, Result, disk};
+use crate::{Embeddings, Provider, Recording, Result, StoreLocation, disk, store};
 
 pub(crate) const FILE_NAME: &str = "cuecard.yaml";
 
 /// A project's settings. The default is the built-in models and limits.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Settings {
     /// The model for a prompt that names none.
@@ -31,7 +31,28 @@ pub struct Settings {
     /// Where downloaded tokenizers and fetched vectors are kept, unless `CUECARD_CACHE` says.
     /// Default: `cuecard` in the user's cache folder.
     pub cache: Option<PathBuf>,
+    /// Where versions, experiments and calls are kept: `CUECARD_STORE`, else `store` in the file, else
+    /// `.cuecard/store.db` beside it.
+    pub store: StoreLocation,
+    /// What is kept of a call.
+    pub calls: Recording,
     pub(crate) providers: Providers,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: None,
+            models: Models::default(),
+            limits: Limits::default(),
+            guard: Guard::default(),
+            embeddings: None,
+            cache: None,
+            store: store::locate(None, Path::new("")),
+            calls: Recording::default(),
+            providers: Providers::default(),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -44,6 +65,8 @@ struct Written {
     providers: Option<Providers>,
     embeddings: Option<Located<Embeddings>>,
     cache: Option<PathBuf>,
+    store: Option<String>,
+    calls: Option<Recording>,
 }
 
 impl Settings {
@@ -90,13 +113,16 @@ impl Settings {
         models.describe(written.models.unwrap_or_default(), document).map_err(without_keys)?;
         models.follow(&providers);
         let place = written.embeddings.as_ref().and_then(|embeddings| document.place(embeddings));
+        let folder = disk::folder(Path::new(&*document.name));
         let settings = Self {
             model: written.model,
             models,
             limits: written.limits.unwrap_or_default(),
             guard: Guard::default().with(&written.guard.unwrap_or_default())?,
             embeddings: written.embeddings.map(|embeddings| embeddings.value),
-            cache: written.cache.map(|cache| disk::folder(Path::new(&*document.name)).join(cache)),
+            cache: written.cache.map(|cache| folder.join(cache)),
+            store: store::locate(written.store, folder),
+            calls: written.calls.unwrap_or_default(),
             providers,
         };
         if let Some(embeddings) = &settings.embeddings {

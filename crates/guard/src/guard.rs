@@ -105,6 +105,22 @@ impl Guard {
         Self { ceiling: self.ceiling.max(other.ceiling), ..self }
     }
 
+    /// The names of the kinds about which it does less than `other`, and `except` if it has a new one.
+    pub fn looser_than(&self, other: &Self) -> Vec<String> {
+        let patterns = other.patterns.iter().map(|pattern| Kind::Pattern(pattern.name.clone()));
+        let is_looser = |kind: &Kind| {
+            [Channel::Typed, Channel::Document]
+                .into_iter()
+                .any(|channel| self.action(kind, channel) < other.action(kind, channel))
+        };
+        let kinds = DEFAULTS.into_iter().map(|(kind, _)| kind).chain(patterns).filter(is_looser);
+        let has_exception = self.exceptions.iter().any(|own| !other.exceptions.contains(own));
+        kinds
+            .map(|kind| kind.to_string())
+            .chain(has_exception.then(|| "what `except` matches".to_owned()))
+            .collect()
+    }
+
     pub(crate) fn action(&self, kind: &Kind, channel: Channel) -> Action {
         let action = match kind {
             Kind::Pattern(_) => {

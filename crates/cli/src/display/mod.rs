@@ -3,20 +3,24 @@
 mod compiled;
 mod findings;
 mod listing;
+mod registry;
 mod reply;
 mod table;
+mod traffic;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{Diagnostic, Place, grouped};
+use cuecard::{Diagnostic, Place, Timestamp, grouped};
 use unicode_width::UnicodeWidthStr as _;
 
 pub(crate) use self::compiled::compiled;
 pub(crate) use self::findings::scan;
 pub(crate) use self::listing::{inspection, models};
+pub(crate) use self::registry::{diff, log, moved, prompts, published, shown, versions};
 pub(crate) use self::reply::{account, bill, unused};
+pub(crate) use self::traffic::{call, calls, experiments, receipt, recorded, report};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -27,6 +31,25 @@ const EXCERPT_BYTES: usize = 400;
 
 pub(crate) fn quantity(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+fn dollars(cost: f64) -> String {
+    if cost < 0.01 { format!("${cost:.6}") } else { format!("${cost:.4}") }
+}
+
+fn time(at: Timestamp) -> String {
+    at.strftime("%F %T UTC").to_string()
+}
+
+/// Writes each of `facts` that is known on a line of its own, after its name.
+fn facts<'a>(
+    out: &mut dyn Write,
+    facts: impl IntoIterator<Item = (&'a str, Option<String>)>,
+) -> io::Result<()> {
+    let mut known = facts.into_iter().filter_map(|(name, fact)| Some((name, fact?)));
+    known.try_for_each(|(name, fact)| {
+        writeln!(out, "  {DIM}{name:<10}{DIM:#} {}", inert(&fact).replace('\n', "\\n"))
+    })
 }
 
 /// `text` with its control characters spelt out, so that data cannot drive the terminal.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use cuecard::{Bill, Reply, Usage, grouped, listed};
 
-use super::{DIM, inert, quantity};
+use super::{DIM, dollars, inert, quantity};
 
 pub(crate) fn account(out: &mut dyn Write, replies: &[Reply]) -> io::Result<()> {
     let citations = replies.iter().flat_map(|reply| &reply.citations);
@@ -13,7 +13,12 @@ pub(crate) fn account(out: &mut dyn Write, replies: &[Reply]) -> io::Result<()> 
     if !cited.is_empty() {
         writeln!(out, "{DIM}Cites {}.{DIM:#}", inert(&listed(&cited)))?;
     }
-    bill(out, &replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect())
+    bill(out, &replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect())?;
+    replies
+        .iter()
+        .take(1)
+        .flat_map(|reply| &reply.id)
+        .try_for_each(|id| writeln!(out, "{DIM}Recorded as {id}{DIM:#}"))
 }
 
 pub(crate) fn bill(out: &mut dyn Write, Bill { usage, cost, calls }: &Bill) -> io::Result<()> {
@@ -28,7 +33,7 @@ pub(crate) fn bill(out: &mut dyn Write, Bill { usage, cost, calls }: &Bill) -> i
         (calls.len() > 1).then(|| quantity(calls.len(), "call")),
         Some(format!("{} in{}", quantity(prompt_tokens, "token"), share(cached_tokens, "cached"))),
         Some(format!("{} out{}", grouped(completion_tokens), share(reasoning_tokens, "reasoning"))),
-        cost.map(|cost| if cost < 0.01 { format!("${cost:.6}") } else { format!("${cost:.4}") }),
+        cost.map(dollars),
         estimated.then(|| "by cuecard's own count".to_owned()),
     ];
     let figures: Vec<_> = figures.into_iter().flatten().collect();

@@ -15,8 +15,9 @@ pub(super) fn table<const N: usize>(
     rows: impl IntoIterator<Item = (Style, [String; N])>,
 ) -> io::Result<()> {
     let names = headings.map(|heading| heading.trim_start_matches('>').to_owned());
-    let rows =
-        rows.into_iter().map(|(style, cells)| (style, cells.map(|cell| inert(&cell).into_owned())));
+    let rows = rows.into_iter().map(|(style, cells)| {
+        (style, cells.map(|cell| inert(&cell).replace('\n', "\\n").replace('\t', " ")))
+    });
     let rows: Vec<_> = [(BOLD, names)].into_iter().chain(rows).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0)

@@ -6,6 +6,7 @@
 mod cases;
 mod commands;
 mod running;
+mod store;
 
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
@@ -31,10 +32,23 @@ impl Ran {
     }
 }
 
+/// `text` without the ids, times and temporary folders that differ from run to run.
+fn steady(text: &str) -> String {
+    let changing = [
+        (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "CALL"),
+        (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "YYYY-MM-DD hh:mm:ss"),
+        (r"\S+/\.cuecard/", ".cuecard/"),
+    ];
+    changing.into_iter().fold(text.to_owned(), |text, (pattern, with)| {
+        regex::Regex::new(pattern).unwrap().replace_all(&text, with).into_owned()
+    })
+}
+
 fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cuecard"));
     command.current_dir(folder).args(arguments.split_whitespace());
     command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+    command.env_remove("CUECARD_STORE").env("CUECARD_AUTHOR", "tests");
     // No test may reach a real provider, or use a real key.
     for (name, _) in std::env::vars()
         .filter(|(name, _)| name.ends_with("_API_KEY") || name.ends_with("_BASE_URL"))

@@ -3,7 +3,7 @@
 use cuecard_mock::{Answer, Mock, Said, Wire};
 use serde_json::{Value, json};
 
-use crate::{Ran, command, finish, folder_with, run};
+use crate::{Ran, command, finish, folder_with, run, steady};
 
 const KEY: &str = "sk-live-Qx7Lm2Vb9Tn4Rc8Zk5Hd";
 
@@ -15,7 +15,7 @@ const FILES: [(&str, &str); 2] = [
     ("r.csv", "name,score\nAda,9\nLin,8\n"),
 ];
 
-/// What the command printed, with the mock's port taken out.
+/// What the command printed, with the mock's port and the call's id taken out.
 fn against(script: impl IntoIterator<Item = Answer>, flags: &str) -> Ran {
     let (server, folder) = (Mock::start(script), folder_with(FILES));
     let mut command = command(folder.path(), &format!("run p.yaml --file rows=r.csv {flags}"));
@@ -31,7 +31,8 @@ fn against(script: impl IntoIterator<Item = Answer>, flags: &str) -> Ran {
             .iter()
             .all(|request| request.headers.values().any(|value| value.ends_with(KEY)))
     );
-    let [stdout, stderr] = [stdout, stderr].map(|text| text.replace(&server.url(), "MOCK"));
+    let [stdout, stderr] =
+        [stdout, stderr].map(|text| steady(&text.replace(&server.url(), "MOCK")));
     Ran { code, stdout, stderr }
 }
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use cuecard_core::Message;
 use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 pub(crate) use self::bind::{Bound, bind, check_default};
 pub use self::chunks::Retrieved;
@@ -95,6 +95,23 @@ impl Inputs {
             }
         }
         Ok(self)
+    }
+
+    /// In the form of an inputs file. A file is its path, or its name if it has none.
+    pub fn to_json(&self) -> Map<String, Value> {
+        let file = |file: &Attachment| match &file.origin {
+            Origin::Path(path) => json!(path.to_string_lossy()),
+            Origin::Bytes(_) => json!(file.name),
+        };
+        let chunk = |Retrieved { text, source, locator, score, fields, .. }: &Retrieved| json!({"text": text, "source": source, "locator": locator, "score": score, "fields": fields});
+        let value = |given: &Given| match given {
+            Given::Json(value) => value.clone(),
+            Given::Typed(text) => json!(text),
+            Given::Messages(messages) => json!(messages),
+            Given::Files(files) => files.iter().map(file).collect(),
+            Given::Chunks(chunks) => chunks.iter().map(chunk).collect(),
+        };
+        self.0.iter().map(|(name, given)| (name.clone(), value(given))).collect()
     }
 
     pub(crate) fn attachments(&self, name: &str) -> &[Attachment] {

@@ -240,6 +240,22 @@ impl Prompt {
         &self.identity
     }
 
+    /// With the name and the version under which it is published.
+    #[must_use]
+    pub fn published_as(mut self, name: &str, version: &str) -> Self {
+        (self.identity.name, self.identity.version) = (name.into(), Some(version.into()));
+        self
+    }
+
+    /// Every policy for the guard that it, its inputs and its steps set.
+    pub fn policies(&self) -> Vec<&Policy> {
+        let own = self.guard.iter().map(|(policy, _)| policy);
+        let of_inputs = self.inputs.iter().filter_map(|input| input.guard.as_ref());
+        own.chain(of_inputs)
+            .chain(self.steps.iter().flat_map(|step| step.prompt.policies()))
+            .collect()
+    }
+
     /// Its author, tags and the like.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
@@ -278,6 +294,11 @@ impl Prompt {
     /// The names of the fragments that it uses.
     pub fn fragments(&self) -> &[String] {
         &self.fragments
+    }
+
+    /// Its safety rules, as they were typed.
+    pub fn safety_rules(&self) -> impl Iterator<Item = &str> {
+        self.safety.iter().map(|rule| rule.typed.as_str())
     }
 
     /// Its sections with their indexes, in the order of sending.

@@ -33,7 +33,7 @@ const SCOPES: [(&str, Api); 4] = [
 ];
 
 #[derive(Debug, Default)]
-pub(crate) struct Parameters(pub(super) Map<String, Value>);
+pub(crate) struct Parameters(pub(crate) Map<String, Value>);
 
 impl Parameters {
     /// Those that a request to `api` has. Its own win over the shared ones.

@@ -20,8 +20,8 @@ const NAME: &str = "template";
 #[derive(Debug)]
 pub(crate) struct Template {
     code: Code,
-    /// The source before it was prepared, for errors.
-    typed: String,
+    /// The source before it was prepared.
+    pub(crate) typed: String,
     environment: Environment<'static>,
     /// The expression, where the template is one `{{ … }}` and nothing else.
     expression: Option<Expression<'static, 'static>>,

@@ -22,6 +22,9 @@ pub(crate) use self::release::Release;
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Reply {
+    /// The id of the run's record, for feedback, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     /// Its text, with masked personal data put back.
     pub text: String,
     /// That text's JSON, if the prompt has an `output_format` and the model called no tool.
@@ -100,6 +103,8 @@ impl FromIterator<Call> for Bill {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct RunError {
+    /// The id of the run's record, if it has one.
+    pub id: Option<String>,
     /// What went wrong, and then the warnings of the run.
     pub error: Error,
     /// The reply that failed a check, unless there is none or it leaks.

@@ -76,6 +76,7 @@ impl Journal {
         };
         let (bill, steps) = (calls.into_iter().collect(), take(&mut self.steps));
         let reply = Reply {
+            id: None,
             text,
             output,
             message,
@@ -94,7 +95,7 @@ impl Journal {
     }
 
     pub(super) fn failed_step(&mut self, step: &Step, failed: RunError) -> Fault {
-        let RunError { error, reply, earlier, bill } = failed;
+        let RunError { error, reply, earlier, bill, .. } = failed;
         self.calls.extend(bill.calls);
         self.orphans = earlier;
         let (input, name) = (&step.input.name, &step.prompt.identity().name);
@@ -115,6 +116,12 @@ impl Journal {
         let steps = self.steps.into_iter().map(|step| step.reply);
         let earlier = steps.chain(self.orphans).chain(replies).collect();
         let error = fault.error.with_warnings(self.warnings);
-        Box::new(RunError { error, reply: fault.reply.map(|reply| *reply), earlier, bill })
+        Box::new(RunError {
+            id: None,
+            error,
+            reply: fault.reply.map(|reply| *reply),
+            earlier,
+            bill,
+        })
     }
 }

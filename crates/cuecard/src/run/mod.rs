@@ -5,6 +5,7 @@ mod count;
 mod journal;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use cuecard_compiler::{Inherited, Inputs, Portion, Prompt, Step};
 use cuecard_core::{Diagnostic, Error};
@@ -108,13 +109,15 @@ impl Run<'_> {
 
     /// At least one reply.
     async fn replies(self, wanted: Wanted<'_, '_>) -> RunResult<Vec<Reply>> {
-        let (mut journal, mut replies) = (Journal::default(), Vec::new());
+        let (mut journal, mut replies, start) = (Journal::default(), Vec::new(), Instant::now());
         let outcome =
             self.options.unless_cancelled(self.collect(wanted, &mut journal, &mut replies)).await;
-        match outcome.unwrap_or_else(|cancelled| Err(cancelled.into())) {
+        let mut outcome = match outcome.unwrap_or_else(|cancelled| Err(cancelled.into())) {
             Ok(()) => Ok(replies),
             Err(fault) => Err(journal.failure(fault, replies)),
-        }
+        };
+        self.record(&mut outcome, start.elapsed());
+        outcome
     }
 
     async fn collect(
@@ -217,7 +220,7 @@ impl Run<'_> {
     ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
         let (inputs, prompt) = (step.inputs(inputs), &*step.prompt);
         let inherited = step.inherits(outer, &self.engine.settings().guard);
-        let mut options = Options { reserve: None, ..self.options.clone() };
+        let mut options = Options { reserve: None, record: None, ..self.options.clone() };
         if let (None, None, Some((outer, _))) =
             (&options.model, prompt.model(), self.prompt.model())
         {

@@ -18,6 +18,7 @@ mod open_models;
 mod ranking;
 mod run;
 mod splitting;
+mod store;
 
 use std::io::Write as _;
 use std::path::{Path, PathBuf};

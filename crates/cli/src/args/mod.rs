@@ -1,10 +1,16 @@
 //! The commands and their flags. The comments here are the help text.
 
+mod registry;
+mod traffic;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
+
+pub(crate) use self::registry::Registry;
+pub(crate) use self::traffic::{Experiment, Plan, Traffic};
 
 /// Compile a prompt and real data into a request that fits the model's window, and run it.
 #[derive(Parser)]
@@ -48,7 +54,7 @@ pub(crate) enum Command {
     },
     /// Find mistakes in prompt files, without inputs
     Check {
-        /// A prompt file, or a folder to search
+        /// A prompt file, a folder to search, or a published prompt
         #[arg(default_value = ".")]
         path: PathBuf,
         #[command(flatten)]
@@ -91,6 +97,10 @@ pub(crate) enum Command {
         #[arg(long, value_name = "E")]
         encoding: Option<String>,
     },
+    #[command(flatten)]
+    Registry(Registry),
+    #[command(flatten)]
+    Traffic(Traffic),
     /// List the known models
     Models {
         /// Only those whose id holds this text
@@ -113,9 +123,9 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Call {
-    /// The prompt file
-    #[arg(value_name = "REF")]
-    pub(crate) prompt: PathBuf,
+    /// A prompt file, or a published prompt: support, support@2 or support@canary,production
+    #[arg(value_name = "REF", value_hint = ValueHint::FilePath)]
+    pub(crate) prompt: String,
     /// A YAML or JSON map of inputs; its paths are relative to it
     #[arg(long, value_name = "FILE")]
     pub(crate) inputs: Option<PathBuf>,
@@ -137,6 +147,9 @@ pub(crate) struct Call {
 
 #[derive(Args)]
 pub(crate) struct Sending {
+    /// The user, session or account that it is for; it gets its arm of a live experiment
+    #[arg(long, value_name = "U")]
+    pub(crate) unit: Option<String>,
     /// Print the reply as it comes; with --json, one object a line
     #[arg(long)]
     pub(crate) stream: bool,

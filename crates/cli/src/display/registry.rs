@@ -1,0 +1,176 @@
+//! Versions, the log, and the difference between two prompts.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use cuecard::{
+    Deed, Diff, DiffSide, Event, Listed, Moved, Published, Shown, Version, VersionStatus, grouped,
+};
+
+use super::table::table;
+use super::{ACCENT, BOLD, DIM, dollars, inert, time};
+
+const GREEN: Style = AnsiColor::Green.on_default();
+const RED: Style = AnsiColor::Red.on_default();
+
+pub(crate) fn published(out: &mut dyn Write, one: &Published) -> io::Result<()> {
+    let what = if one.created { "published" } else { "already published" };
+    writeln!(
+        out,
+        "{BOLD}{}@{}{BOLD:#} {what} {DIM}({}){DIM:#}",
+        one.name, one.version, one.checksum
+    )?;
+    one.labels.iter().try_for_each(|label| moved(out, label))
+}
+
+pub(crate) fn moved(
+    out: &mut dyn Write,
+    Moved { name, label, version, previous, .. }: &Moved,
+) -> io::Result<()> {
+    let was = previous.as_ref().map(|previous| format!(", and was {previous}")).unwrap_or_default();
+    match version {
+        Some(version) if previous.as_ref() == Some(version) => {
+            writeln!(out, "{name}@{label} is already {version}")
+        }
+        Some(version) => writeln!(out, "{name}@{label} is now {BOLD}{version}{BOLD:#}{was}"),
+        None => writeln!(out, "{name}@{label} is removed{was}"),
+    }
+}
+
+pub(crate) fn prompts(out: &mut dyn Write, prompts: &[Listed]) -> io::Result<()> {
+    let row = |one: &Listed| {
+        let labels =
+            Vec::from_iter(one.labels.iter().map(|(label, version)| format!("{label}={version}")));
+        (
+            Style::new(),
+            [
+                one.name.clone(),
+                grouped(one.versions as usize),
+                one.newest.clone(),
+                labels.join(" "),
+            ],
+        )
+    };
+    table(out, ["prompt", ">versions", "newest", "labels"], prompts.iter().map(row))
+}
+
+pub(crate) fn versions(out: &mut dyn Write, versions: &[Version]) -> io::Result<()> {
+    let row = |Version { version, checksum, status, labels, provenance: from, .. }: &Version| {
+        let style = if *status == VersionStatus::Active { ACCENT } else { Style::new() };
+        let (author, message) = (from.author.clone(), from.message.clone().unwrap_or_default());
+        (
+            style,
+            [
+                version.clone(),
+                status.to_string(),
+                labels.join(" "),
+                checksum.clone(),
+                time(from.published_at),
+                author,
+                message,
+            ],
+        )
+    };
+    table(
+        out,
+        ["version", "status", "labels", "checksum", "published", "by", "why"],
+        versions.iter().map(row),
+    )
+}
+
+pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
+    let row = |event: &Event| {
+        let [version, label, previous, experiment] =
+            [&event.version, &event.label, &event.previous, &event.experiment]
+                .map(Option::as_deref);
+        let what = match (label, experiment) {
+            (Some(label), _) => {
+                format!("{label}: {} → {}", previous.unwrap_or("none"), version.unwrap_or("none"))
+            }
+            (_, Some(id)) if event.action == Deed::Stop => {
+                format!("{id}, won by {}", version.unwrap_or("none"))
+            }
+            _ => experiment.or(version).unwrap_or_default().to_owned(),
+        };
+        let why = event.message.clone().unwrap_or_default();
+        (
+            Style::new(),
+            [
+                time(event.at),
+                event.author.clone(),
+                event.name.clone(),
+                event.action.to_string(),
+                what,
+                why,
+            ],
+        )
+    };
+    table(out, ["when", "who", "prompt", "did", "what", "why"], events.iter().map(row))
+}
+
+pub(crate) fn shown(out: &mut dyn Write, Shown { version, files }: &Shown) -> io::Result<()> {
+    let Version { name, version, checksum, status, labels, provenance: from, .. } = version;
+    writeln!(out, "{BOLD}{name}@{version}{BOLD:#}, {status} {DIM}({checksum}){DIM:#}")?;
+    let changed = if from.uncommitted { ", with changes that were not committed" } else { "" };
+    let facts = [
+        ("labels", (!labels.is_empty()).then(|| labels.join(", "))),
+        ("published", Some(format!("{} by {}", time(from.published_at), from.author))),
+        ("why", from.message.clone()),
+        ("commit", from.commit.as_ref().map(|commit| format!("{commit}{changed}"))),
+    ];
+    super::facts(out, facts)?;
+    let mut files =
+        Vec::from_iter(files.files.iter().map(|(name, text)| (*name != files.main, name, text)));
+    files.sort();
+    files.into_iter().try_for_each(|(_, name, text)| {
+        writeln!(out, "\n{ACCENT}# {}{ACCENT:#}", inert(name))?;
+        text.lines().try_for_each(|line| writeln!(out, "{}", inert(line)))
+    })
+}
+
+pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
+    for line in diff.text.lines() {
+        let styles = [("--- ", BOLD), ("+++ ", BOLD), ("@@", ACCENT), ("+", GREEN), ("-", RED)];
+        let style = styles
+            .into_iter()
+            .find(|(start, _)| line.starts_with(start))
+            .map_or(Style::new(), |(_, style)| style);
+        writeln!(out, "{style}{}{style:#}", inert(line))?;
+    }
+    let (gap, Diff { old, new, .. }) = (if diff.text.is_empty() { "" } else { "\n" }, diff);
+    if !diff.changed {
+        return writeln!(
+            out,
+            "{gap}Unchanged: both have the checksum {}, and make the same requests.",
+            old.prompt.checksum
+        );
+    }
+    writeln!(out, "{gap}{BOLD}Changed{BOLD:#}")?;
+    let sizes = |size: fn(&DiffSide) -> Option<usize>, unit: &str| {
+        let (before, after) = size(old).zip(size(new))?;
+        Some(format!(
+            "{} → {} {unit} ({:+})",
+            grouped(before),
+            grouped(after),
+            after as i64 - before as i64
+        ))
+    };
+    let cost = |(before, after): (f64, f64)| {
+        format!(
+            "{} → {} for that text in 1,000 calls",
+            dollars(1000.0 * before),
+            dollars(1000.0 * after)
+        )
+    };
+    let facts = [
+        ("checksum", Some(format!("{} → {}", old.prompt.checksum, new.prompt.checksum))),
+        ("length", sizes(|side| Some(side.length), "characters")),
+        ("tokens", sizes(|side| side.tokens, "of its own text")),
+        ("cost", old.cost.zip(new.cost).map(cost)),
+    ];
+    super::facts(out, facts)?;
+    diff.effects.iter().try_for_each(|effect| {
+        let (style, mark) = if effect.breaking { (RED.bold(), "breaking") } else { (DIM, "note") };
+        writeln!(out, "  {style}{mark:<10}{style:#} {}", inert(&effect.message))
+    })
+}

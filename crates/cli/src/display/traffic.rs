@@ -1,0 +1,193 @@
+//! Recorded calls, feedback, and the results of experiments.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use cuecard::{
+    Allocation, ArmReport, CallRecord, CallSummary, Direction, FeedbackReceipt, Interval, Recorded,
+    Report, grouped,
+};
+
+use super::table::table;
+use super::{ACCENT, BOLD, DIM, dollars, inert, quantity, time};
+
+fn prompt(call: &CallSummary) -> String {
+    call.version
+        .as_ref()
+        .map_or_else(|| call.name.clone(), |version| format!("{}@{version}", call.name))
+}
+
+fn arm(call: &CallSummary) -> Option<String> {
+    Some(format!("{}/{}", call.attribution.experiment.as_ref()?, call.attribution.arm.as_ref()?))
+}
+
+pub(crate) fn calls(out: &mut dyn Write, calls: &[CallSummary]) -> io::Result<()> {
+    let row = |call: &CallSummary| {
+        let [unit, arm, cost, error] =
+            [call.attribution.unit.clone(), arm(call), call.cost.map(dollars), call.error.clone()]
+                .map(Option::unwrap_or_default);
+        let [tokens, latency] = [
+            call.usage.prompt_tokens + call.usage.completion_tokens,
+            call.latency_ms.round() as usize,
+        ]
+        .map(grouped);
+        (
+            Style::new(),
+            [call.id.clone(), time(call.at), prompt(call), unit, arm, tokens, cost, latency, error],
+        )
+    };
+    table(
+        out,
+        ["id", "when", "prompt", "unit", "arm", ">tokens", ">cost", ">ms", "error"],
+        calls.iter().map(row),
+    )
+}
+
+pub(crate) fn call(
+    out: &mut dyn Write,
+    CallRecord { summary: call, text, feedback, .. }: &CallRecord,
+) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", inert(&prompt(call)), call.checksum)?;
+    let facts = [
+        ("when", Some(time(call.at))),
+        ("unit", call.attribution.unit.clone()),
+        ("arm", arm(call)),
+        ("model", call.model.clone()),
+        ("error", call.error.clone()),
+        (
+            "tokens",
+            Some(format!(
+                "{} in, {} out",
+                grouped(call.usage.prompt_tokens),
+                grouped(call.usage.completion_tokens)
+            )),
+        ),
+        ("cost", call.cost.map(dollars)),
+        ("latency", Some(format!("{:.0} ms", call.latency_ms))),
+    ];
+    let feedback = feedback
+        .iter()
+        .map(|one| ("feedback", Some(format!("{} {}, {}", one.metric, one.value, time(one.at)))));
+    super::facts(out, facts.into_iter().chain(feedback))?;
+    text.iter().try_for_each(|text| writeln!(out, "\n{}", inert(&format!("{text:#}"))))
+}
+
+pub(crate) fn receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Result<()> {
+    match &receipt.experiments[..] {
+        _ if receipt.repeated => writeln!(out, "That key was there already; nothing changed"),
+        [] => writeln!(out, "Recorded as `{}`", receipt.metric),
+        ids => writeln!(
+            out,
+            "Recorded as `{}`, and counted in `{}`",
+            receipt.metric,
+            ids.join("` and `")
+        ),
+    }
+}
+
+pub(crate) fn recorded(out: &mut dyn Write, done: Recorded) -> io::Result<()> {
+    write!(out, "{} recorded", grouped(done.recorded))?;
+    for (count, what) in [(done.repeated, "there already"), (done.blank, "with no value")] {
+        if count > 0 {
+            write!(out, ", {} {what}", grouped(count))?;
+        }
+    }
+    writeln!(out)
+}
+
+fn state(report: &Report) -> &'static str {
+    if report.stopped_at.is_some() { "stopped" } else { "live" }
+}
+
+fn policy(report: &Report) -> &'static str {
+    match report.design.policy {
+        Allocation::Split => "split",
+        Allocation::Thompson => "Thompson sampling",
+        Allocation::Ucb1 => "UCB1",
+    }
+}
+
+pub(crate) fn experiments(out: &mut dyn Write, reports: &[Report]) -> io::Result<()> {
+    let row = |one: &Report| {
+        let units = grouped(one.arms.iter().map(|arm| arm.units as usize).sum());
+        let winner = one.winner.clone().unwrap_or_default();
+        (
+            Style::new(),
+            [
+                one.id.clone(),
+                one.prompt.clone(),
+                state(one).to_owned(),
+                policy(one).to_owned(),
+                time(one.started_at),
+                units,
+                winner,
+            ],
+        )
+    };
+    table(
+        out,
+        ["experiment", "prompt", "state", "policy", "started", ">units", "winner"],
+        reports.iter().map(row),
+    )
+}
+
+pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let Report { id, prompt, metric, design, arms, .. } = report;
+    let better = if design.direction == Direction::Higher { "higher" } else { "lower" };
+    writeln!(
+        out,
+        "{BOLD}{id}{BOLD:#} on {prompt}, {}: {}; the metric is `{metric}`, and {better} is better\n",
+        state(report),
+        policy(report)
+    )?;
+    // Four figures of the greatest mean.
+    let greatest =
+        arms.iter().filter_map(|arm| arm.mean).fold(0.0, |most, mean| mean.abs().max(most));
+    let digits = (3.0 - greatest.log10().floor()).clamp(0.0, 8.0) as usize;
+    let interval = |Interval { estimate, low, high }, (scale, digits, unit): (f64, usize, &str)| {
+        let [estimate, low, high] =
+            [estimate, low, high].map(|value| format!("{:+.digits$}{unit}", value * scale));
+        format!("{estimate} ({low} to {high})")
+    };
+    let row = |arm: &ArmReport| {
+        let figures = [
+            arm.mean.map(|mean| format!("{mean:.*}", if greatest > 0.0 { digits } else { 0 })),
+            arm.against_control.map(|one| interval(one.difference, (1.0, digits, ""))),
+            arm.against_control.and_then(|one| Some(interval(one.lift?, (100.0, 1, "%")))),
+        ];
+        let ([mean, difference, lift], [assigned, units]) = (
+            figures.map(Option::unwrap_or_default),
+            [arm.assigned, arm.units].map(|count| grouped(count as usize)),
+        );
+        let style = if report.winner.as_ref() == Some(&arm.name) { ACCENT } else { Style::new() };
+        (style, [arm.name.clone(), arm.prompt.clone(), assigned, units, mean, difference, lift])
+    };
+    table(
+        out,
+        ["arm", "prompt", ">assigned", ">with feedback", ">mean", "difference", "lift"],
+        arms.iter().map(row),
+    )?;
+    writeln!(out, "\n{BOLD}{}{BOLD:#}", report.summary)?;
+    if arms.iter().all(|arm| arm.against_control.is_none()) {
+        return Ok(());
+    }
+    let holds = design.horizon.map_or_else(
+        || "however often you look".to_owned(),
+        |units| {
+            let scores =
+                arms.iter().filter_map(|arm| Some(format!("{:.4}", arm.against_control?.z)));
+            format!(
+                "only at the planned {} an arm (z = {})",
+                quantity(units as usize, "unit"),
+                Vec::from_iter(scores).join(", ")
+            )
+        },
+    );
+    let split =
+        if report.split_as_designed == Some(true) { " The split is as designed." } else { "" };
+    writeln!(
+        out,
+        "{DIM}The intervals hold at {}% over all arms, {holds}.{split}{DIM:#}",
+        (1e6 - design.alpha * 1e6).round() / 1e4
+    )
+}

@@ -1,0 +1,116 @@
+//! The commands about calls, feedback and experiments: convert, call, convert back.
+
+use std::path::Path;
+
+use cuecard::{
+    About, Attachment, CallFilter, Design, Engine, Feedback, Observation, Options, Report, Result,
+};
+
+use crate::args::{Experiment, Plan, Traffic};
+use crate::output::Output;
+use crate::{display, progress};
+
+impl Traffic {
+    /// The file whose project it is about, if it names one.
+    pub(crate) fn near(&self) -> &Path {
+        match self {
+            Self::Experiment(Experiment::Create(plan)) => {
+                crate::commands::near(plan.arm.iter().map(|(_, prompt)| prompt))
+            }
+            _ => Path::new("."),
+        }
+    }
+
+    pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<()> {
+        match self {
+            Self::Calls { id: Some(id), .. } => {
+                let call = engine.call(id)?;
+                output.result(&call, |out| display::call(out, &call))
+            }
+            Self::Calls { id: None, prompt, unit, limit } => {
+                let filter =
+                    CallFilter { name: prompt.as_deref(), unit: unit.as_deref(), limit: *limit };
+                output.list("calls", &engine.calls(filter)?, display::calls, engine)
+            }
+            Self::Feedback { call, value, unit, metric, key } => {
+                let about = unit
+                    .as_deref()
+                    .map_or(About::Call(call.as_deref().unwrap_or_default()), About::Unit);
+                let receipt = engine.feedback(
+                    about,
+                    &Feedback { value: *value, metric: metric.clone(), key: key.clone() },
+                )?;
+                output.diagnostics(&receipt.warnings);
+                output.result(&receipt, |out| display::receipt(out, &receipt))
+            }
+            Self::Experiment(command) => command.run(engine, output),
+        }
+    }
+}
+
+impl Experiment {
+    fn run(&self, engine: &Engine, output: Output) -> Result<()> {
+        let report = |report: Report| {
+            output.result(&report, |out| display::report(out, &report))?;
+            output.diagnostics(&report.warnings);
+            Ok(())
+        };
+        match self {
+            Self::Create(plan) => {
+                report(engine.start_experiment(plan.experiment()?, &plan.why.note())?)
+            }
+            Self::Report { id } => report(engine.report(id)?),
+            Self::List => {
+                output.list("experiments", &engine.experiments()?, display::experiments, engine)
+            }
+            Self::Assign { id, unit } => {
+                let assigned = engine.assign(id, unit)?;
+                output
+                    .result(&assigned, |out| writeln!(out, "{}\t{}", assigned.arm, assigned.prompt))
+            }
+            Self::Record { id, unit, value, key, file, encoding } => {
+                let one = unit.clone().zip(*value).map(|(unit, value)| Observation {
+                    unit,
+                    value,
+                    key: key.clone(),
+                });
+                let options = Options { encoding: encoding.clone(), ..Options::default() };
+                let recorded = match file {
+                    Some(file) => progress::shown("recording", options, |options| {
+                        engine.record_file(id, &Attachment::path(file), options)
+                    }),
+                    None => engine.record(id, one.as_slice()),
+                }?;
+                output.result(&recorded, |out| display::recorded(out, recorded))
+            }
+            Self::Stop { id, promote, why } => {
+                let stopped = engine.stop_experiment(id, *promote, &why.note())?;
+                output.diagnostics(&stopped.report.warnings);
+                output.result(&stopped, |out| {
+                    display::report(out, &stopped.report)?;
+                    stopped.promoted.iter().try_for_each(|moved| display::moved(out, moved))
+                })
+            }
+        }
+    }
+}
+
+impl Plan {
+    fn experiment(&self) -> Result<cuecard::Experiment> {
+        let mut plan = cuecard::Experiment::new(&self.id, self.arm.iter().cloned());
+        plan.weigh(&self.weight)?;
+        let usual = plan.design;
+        plan.metric = self.metric.clone().unwrap_or(plan.metric);
+        plan.combine = self.combine.unwrap_or(plan.combine);
+        plan.design = Design {
+            policy: self.policy.unwrap_or(usual.policy),
+            direction: self.direction.unwrap_or(usual.direction),
+            range: self.range.unwrap_or(usual.range),
+            alpha: self.alpha.unwrap_or(usual.alpha),
+            min_units: self.min_units.unwrap_or(usual.min_units),
+            tuning: self.tuning.unwrap_or(usual.tuning),
+            horizon: self.horizon,
+        };
+        Ok(plan)
+    }
+}

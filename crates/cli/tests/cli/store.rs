@@ -1,0 +1,127 @@
+//! The commands of the registry and of experiments. Their rules are tested in the `cuecard` crate.
+
+use std::path::Path;
+
+use cuecard_mock::{Mock, Wire};
+use serde_json::json;
+
+use crate::{command, finish, folder_with, run, steady};
+
+const FILES: [(&str, &str); 2] = [
+    (
+        "one.yaml",
+        "name: greet\nmodel: openai/gpt-4o\nsafety: [Never swear.]\nsections:\n  - text: hello\n",
+    ),
+    ("two.yaml", "name: greet\nmodel: openai/gpt-4o\nsections:\n  - text: hello!\n"),
+];
+
+/// Each command of `script`, and what it printed.
+fn transcript(folder: &Path, script: &str) -> String {
+    let step = |line: &str| {
+        let ran = run(folder, line);
+        let exit = if ran.code == 0 { String::new() } else { format!("(exit {})\n", ran.code) };
+        format!("$ cuecard {}\n{}{}{exit}\n", line.trim(), ran.stdout, ran.stderr)
+    };
+    steady(&script.lines().map(step).collect::<String>())
+}
+
+#[test]
+fn a_prompt_is_published_compared_promoted_and_rolled_back() {
+    insta::assert_snapshot!(transcript(
+        folder_with(FILES).path(),
+        "list
+         publish one.yaml --label production --message first
+         publish one.yaml
+         diff greet two.yaml --strict
+         publish two.yaml --author release-bot
+         promote greet
+         promote greet@2 -m shorter
+         compile greet@1 --request
+         rollback greet
+         archive greet@2
+         compile greet@2
+         compile gret
+         list
+         list greet
+         show greet
+         log"
+    ));
+}
+
+#[test]
+fn an_experiment_is_created_fed_from_a_file_and_stopped() {
+    let folder = folder_with(FILES);
+    let first = transcript(
+        folder.path(),
+        "experiment create t1 --arm a=one.yaml --arm b=two.yaml --metric stars --range 1..5 --min-units 10 --tuning 40
+         experiment assign t1 s2
+         experiment record t1 s2 5 --key k
+         experiment record t1 s2 5 --key k
+         experiment record t1 s2 -1
+         experiment record t1 nobody 4
+         experiment stop t1 --promote",
+    );
+    let row = |number: usize| {
+        let is_b = run(folder.path(), &format!("experiment assign t1 u{number} --json")).json()["arm"]
+            == "b";
+        format!("u{number},{}\n", if is_b { 4 } else { 2 } + number % 2)
+    };
+    std::fs::write(
+        folder.path().join("f.csv"),
+        (0..30).map(row).fold("Unit,Stars\n".to_owned(), |all, row| all + &row),
+    )
+    .unwrap();
+    let second = transcript(
+        folder.path(),
+        "experiment record t1 --file f.csv\nexperiment stop t1 --promote\nexperiment list",
+    );
+    insta::assert_snapshot!(first + &second);
+}
+
+#[test]
+fn a_run_uses_its_units_arm_and_takes_feedback() {
+    let (folder, server) = (folder_with(FILES), Mock::start([Wire::OpenAi.reply("Hello.")]));
+    let json = |arguments: &str| {
+        let mut command = command(folder.path(), &format!("{arguments} --json"));
+        finish(command.env("OPENAI_BASE_URL", server.url()).env("OPENAI_API_KEY", "none"), b"")
+            .json()
+    };
+    let published = json("publish one.yaml --label production");
+    assert_eq!([&published["name"], &published["version"]], ["greet", "1"]);
+    json("experiment create t1 --arm a=greet --arm b=two.yaml");
+    let reply = json("run greet --unit s2");
+    assert_eq!(reply["request"]["messages"][0]["content"], "hello!");
+    assert_eq!(json("experiment assign t1 s2"), json!({"arm": "b", "prompt": "greet@2"}));
+
+    let id = reply["id"].as_str().unwrap();
+    assert_eq!(json(&format!("feedback {id} 1"))["experiments"], json!(["t1"]));
+    assert_eq!(json("feedback --unit s2 0.5")["experiments"], json!(["t1"]));
+    let report = json("experiment report t1");
+    assert_eq!(
+        json!([report["winner"], report["arms"][1]["units"], report["arms"][1]["mean"]]),
+        json!([null, 1, 0.75])
+    );
+    assert_eq!(json("calls --unit s2")["calls"][0]["id"], id);
+    assert_eq!(json(&format!("calls {id}"))["manifest"], reply["manifest"]);
+}
+
+#[test]
+fn an_export_is_piped_into_the_store_that_the_environment_names() {
+    let folder = folder_with(FILES.into_iter().chain([("cuecard.yaml", "store: data/prompts.db")]));
+    run(folder.path(), "publish one.yaml");
+    assert_eq!(
+        std::fs::read_dir(folder.path().join("data")).unwrap().count(),
+        1,
+        "it is one file once it is closed"
+    );
+    let elsewhere = |arguments, stdin: &str| {
+        finish(command(folder.path(), arguments).env("CUECARD_STORE", "moved.db"), stdin.as_bytes())
+    };
+    assert_eq!(elsewhere("list --json", "").json(), json!({"prompts": []}));
+    assert_eq!(
+        elsewhere("import", &run(folder.path(), "export").stdout).stdout,
+        "2 rows imported\n"
+    );
+    assert_eq!(elsewhere("show greet@1", "").stdout, run(folder.path(), "show greet@1").stdout);
+    assert_eq!([(); 2].map(|()| run(folder.path(), "export all.jsonl").code), [0, 1]);
+}

@@ -1,0 +1,178 @@
+//! Feedback on a call or a unit, which also counts in the experiments that these are part of.
+
+use cuecard_core::Diagnostic;
+use cuecard_store::{CallsWanted, FeedbackRow, Lock, Transaction};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Attribution;
+use crate::experiment::{METRIC, Trial, check_repeat};
+use crate::registry::Name;
+use crate::{Engine, Observation, Result, store};
+
+/// What feedback is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum About<'a> {
+    /// The call with this id. It counts in the experiment that chose the call's prompt.
+    Call(&'a str),
+    /// A unit that has a recorded call or an arm. It counts in the unit's live experiments.
+    Unit(&'a str),
+}
+
+/// One rating or measure.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Feedback {
+    /// The value.
+    pub value: f64,
+    /// What it measures. Default: the metric of the experiment that it counts in, else `score`.
+    pub metric: Option<String>,
+    /// What tells it from other feedback on its call or unit, so that sending it again changes nothing.
+    pub key: Option<String>,
+}
+
+/// What became of [`Feedback`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FeedbackReceipt {
+    /// Its metric.
+    pub metric: String,
+    /// Whether its key was there already, so that nothing changed.
+    pub repeated: bool,
+    /// The ids of the experiments in which it now counts.
+    pub experiments: Vec<String>,
+    /// Of each experiment that it could have counted in, that it has another metric.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// [`Feedback`] as it is kept.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FeedbackRecord {
+    /// What it measures.
+    pub metric: String,
+    /// The value.
+    pub value: f64,
+    /// When it came.
+    pub at: Timestamp,
+}
+
+impl About<'_> {
+    fn scope(self) -> Result<String, Diagnostic> {
+        Ok(match self {
+            Self::Call(id) => format!("call:{}", Name::Foreign("id of a call").check(id)?),
+            Self::Unit(unit) => format!("unit:{}", Name::Foreign("unit").check(unit)?),
+        })
+    }
+
+    /// Its unit, and the experiments that its feedback may count in, by their ids.
+    fn trials(self, view: &mut Transaction) -> Result<(String, Vec<Trial>)> {
+        let unit = match self {
+            Self::Unit(unit) => unit,
+            Self::Call(id) => {
+                let Attribution { unit, experiment, .. } =
+                    super::find(view, id)?.summary.attribution;
+                return Ok((
+                    unit.unwrap_or_default(),
+                    Vec::from_iter(experiment.map(|id| Trial::load(view, &id)).transpose()?),
+                ));
+            }
+        };
+        let mut trials = Vec::new();
+        for trial in Trial::all(view)? {
+            trials.extend(view.units(&trial.plan.id, &[unit])?.first().map(|_| trial));
+        }
+        if trials.is_empty()
+            && view.calls(CallsWanted { unit: Some(unit), ..CallsWanted::default() }, 1)?.is_empty()
+        {
+            let message = format!("the unit `{unit}` has no recorded call and no arm");
+            Err(Diagnostic::error("unknown-unit", message)
+                .hint("a unit is known once `cuecard run --unit` has named it"))?;
+        }
+        trials.retain(|trial| trial.stopped_at.is_none());
+        trials.sort_by(|a, b| a.plan.id.cmp(&b.plan.id));
+        Ok((unit.to_owned(), trials))
+    }
+}
+
+impl Feedback {
+    fn metric(&self, trials: &[Trial]) -> Result<String, Diagnostic> {
+        let mut own = trials.iter().map(|trial| trial.plan.metric.as_str());
+        let first = own.next().unwrap_or(METRIC);
+        match (&self.metric, own.find(|&other| other != first)) {
+            (Some(metric), _) => Name::Plain("metric").check(metric).map(str::to_owned),
+            (None, None) => Ok(first.to_owned()),
+            (None, Some(other)) => {
+                let message = format!("the unit is in experiments on `{first}` and on `{other}`");
+                Err(Diagnostic::error("invalid-feedback", message).hint("name the metric"))
+            }
+        }
+    }
+}
+
+impl Engine {
+    /// Attaches `feedback` to a call or a unit. It is on the disk when this returns.
+    pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
+        let (scope, value) = (about.scope()?, feedback.value);
+        let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
+        if !value.is_finite() {
+            Err(Diagnostic::error("invalid-feedback", format!("{value} is not a finite number")))?;
+        }
+        self.store.change(Lock::Feedback(&scope), |change| {
+            let (unit, trials) = about.trials(change)?;
+            let earlier = change.feedback_among(&scope, key.as_slice())?.pop();
+            let metric = match &earlier {
+                // The experiment that gave it its metric may have stopped since.
+                Some(earlier) if feedback.metric.is_none() => earlier.subject.clone(),
+                _ => feedback.metric(&trials)?,
+            };
+            let mut receipt = FeedbackReceipt {
+                metric,
+                repeated: earlier.is_some(),
+                experiments: Vec::new(),
+                warnings: Vec::new(),
+            };
+            if let Some(earlier) = earlier {
+                return Ok(check_repeat(&earlier, &receipt.metric, value).map(|()| receipt)?);
+            }
+            for Trial { plan, .. } in trials {
+                if plan.metric == receipt.metric {
+                    change.lock(Lock::Experiment(&plan.id))?;
+                    Trial::load(change, &plan.id)?
+                        .record(change, &[Observation::new(&unit, value)])?;
+                    receipt.experiments.push(plan.id);
+                } else {
+                    let message = format!(
+                        "it does not count in the experiment `{}`, whose metric is `{}`",
+                        plan.id, plan.metric
+                    );
+                    receipt.warnings.push(Diagnostic::warning("other-metric", message));
+                }
+            }
+            let key = key.map_or_else(store::new_id, str::to_owned);
+            change.add_feedback(
+                &scope,
+                &[FeedbackRow {
+                    key,
+                    subject: receipt.metric.clone(),
+                    value,
+                    at: store::now().as_millisecond(),
+                }],
+            )?;
+            Ok(receipt)
+        })
+    }
+
+    /// The feedback that was attached to a call or a unit, the oldest first.
+    pub fn feedback_on(&self, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
+        self.store.list(|view| of(view, about))
+    }
+}
+
+pub(super) fn of(view: &mut Transaction, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
+    let record = |row: FeedbackRow| FeedbackRecord {
+        metric: row.subject,
+        value: row.value,
+        at: store::time(row.at),
+    };
+    Ok(view.feedback(&about.scope()?)?.into_iter().map(record).collect())
+}

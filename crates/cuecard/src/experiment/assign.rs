@@ -1,0 +1,94 @@
+//! Gives each unit one arm, for good.
+
+use std::collections::BTreeMap;
+
+use cuecard_core::Diagnostic;
+use cuecard_store::{Lock, Transaction, UnitRow};
+use serde::Serialize;
+
+use super::{Trial, check_id};
+use crate::registry::Name;
+use crate::{Engine, Result, store};
+
+/// The arm of a unit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Assignment {
+    /// Its name.
+    pub arm: String,
+    /// Its prompt, as `name@version`.
+    pub prompt: String,
+}
+
+impl Engine {
+    /// The arm of `unit` in the experiment `id`: the one that it was given before, or else a new one.
+    pub fn assign(&self, id: &str, unit: &str) -> Result<Assignment> {
+        Ok(self.assign_all(id, &[unit])?.swap_remove(0))
+    }
+
+    /// The like of [`Self::assign`] for many `units` in one transaction, in their order.
+    pub fn assign_all(&self, id: &str, units: &[&str]) -> Result<Vec<Assignment>> {
+        check_id(id)?;
+        units.iter().try_for_each(|unit| Name::Foreign("unit").check(unit).map(drop))?;
+        // Most units have been seen before, and need no lock.
+        let (trial, arms) = known(&mut self.store.read()?, id, units)?;
+        if units.iter().all(|unit| arms.contains_key(*unit)) {
+            return trial.assignments(units, &arms);
+        }
+        self.store.change(Lock::Experiment(id), |change| {
+            let ((mut trial, mut arms), mut added) = (known(change, id, units)?, Vec::new());
+            if trial.stopped_at.is_some() {
+                let message = format!("the experiment `{id}` is stopped, and takes no new unit");
+                Err(Diagnostic::error("experiment-stopped", message)
+                    .hint(format!("use `{}` as it is in production", trial.prompt)))?;
+            }
+            for &unit in units {
+                arms.entry(unit.to_owned()).or_insert_with(|| {
+                    let arm = trial.plan.design.assign(id, unit, &trial.state.arms);
+                    trial.state.arms[arm].assigned += 1;
+                    added.push(UnitRow {
+                        unit: unit.to_owned(),
+                        arm: arm as i64,
+                        feedbacks: 0,
+                        value: 0.0,
+                    });
+                    arm
+                });
+            }
+            change.put_units(id, added.iter())?;
+            trial.save(change)?;
+            trial.assignments(units, &arms)
+        })
+    }
+}
+
+/// The experiment `id`, and the arms of those of `units` that have one.
+fn known(
+    view: &mut Transaction,
+    id: &str,
+    units: &[&str],
+) -> Result<(Trial, BTreeMap<String, usize>)> {
+    let trial = Trial::load(view, id)?;
+    Ok((
+        trial,
+        view.units(id, units)?.into_iter().map(|row| (row.unit, row.arm as usize)).collect(),
+    ))
+}
+
+impl Trial {
+    fn assignments(
+        &self,
+        units: &[&str],
+        arms: &BTreeMap<String, usize>,
+    ) -> Result<Vec<Assignment>> {
+        let assignment = |unit: &&str| {
+            let arm = self
+                .plan
+                .arms
+                .get(arms[*unit])
+                .ok_or_else(|| store::damaged("a unit has no arm"))?;
+            Ok(Assignment { arm: arm.name.clone(), prompt: arm.prompt.clone() })
+        };
+        units.iter().map(assignment).collect()
+    }
+}

@@ -1,0 +1,234 @@
+//! Experiments: which of several versions is better, by the feedback of live traffic.
+//!
+//! Each arm's count, mean and spread are kept up to date in the transaction that takes an observation, so
+//! assigning and reporting cost the same however many there are.
+
+mod assign;
+mod file;
+mod observe;
+mod plan;
+mod report;
+
+use cuecard_core::{Diagnostic, Error};
+use cuecard_stats::{Arm, Moments};
+use cuecard_store::{ExperimentRow, Lock, Transaction};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use self::assign::Assignment;
+pub(crate) use self::observe::check_repeat;
+pub use self::observe::{Observation, Recorded};
+pub(crate) use self::plan::METRIC;
+pub use self::plan::{ArmPlan, Combine, Experiment};
+pub use self::report::{ArmReport, Report};
+use crate::registry::{self, Name, Reference};
+use crate::{Deed, Engine, Event, Moved, Note, PRODUCTION, Result, is_path, store};
+
+/// What [`Engine::stop_experiment`] did.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stopped {
+    /// The results at the end.
+    #[serde(flatten)]
+    pub report: Report,
+    /// The move of `production` to the winner, if that was asked for.
+    pub promoted: Option<Moved>,
+}
+
+/// An experiment as the store has it.
+pub(crate) struct Trial {
+    /// With each arm's REF pinned to a version.
+    pub(crate) plan: Experiment,
+    prompt: String,
+    started_at: Timestamp,
+    pub(crate) stopped_at: Option<Timestamp>,
+    state: State,
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    arms: Vec<Arm>,
+    /// The arms as they were when a fixed horizon was reached, which is all that its test may see.
+    at_horizon: Option<Vec<Arm>>,
+}
+
+impl Trial {
+    pub(crate) fn load(view: &mut Transaction, id: &str) -> Result<Self> {
+        if let Some(row) = view.experiment(id)? {
+            return Self::of(row);
+        }
+        let known = view.experiments(None)?;
+        let message = format!("there is no experiment `{id}` in {}", view.location());
+        Err(Diagnostic::error("unknown-experiment", message)
+            .suggest(id, known.iter().rev().take(12).map(|row| &*row.id))
+            .into())
+    }
+
+    pub(crate) fn all(view: &mut Transaction) -> Result<Vec<Self>> {
+        view.experiments(None)?.into_iter().map(Self::of).collect()
+    }
+
+    fn of(row: ExperimentRow) -> Result<Self> {
+        let (plan, state): (Experiment, State) =
+            (store::decode(&row.detail)?, store::decode(&row.state)?);
+        if plan.arms.len() != state.arms.len() || state.arms.len() < 2 {
+            Err(store::damaged(format!("the arms of `{}` do not match its plan", row.id)))?;
+        }
+        Ok(Self {
+            plan,
+            prompt: row.prompt,
+            started_at: store::time(row.created_at),
+            stopped_at: row.stopped_at.map(store::time),
+            state,
+        })
+    }
+
+    /// It needs the experiment's lock.
+    fn save(&self, change: &mut Transaction) -> Result<(), Diagnostic> {
+        change.put_experiment(&ExperimentRow {
+            id: self.plan.id.clone(),
+            prompt: self.prompt.clone(),
+            created_at: self.started_at.as_millisecond(),
+            stopped_at: self.stopped_at.map(Timestamp::as_millisecond),
+            detail: store::encode(&self.plan)?,
+            state: store::encode(&self.state)?,
+        })
+    }
+
+    fn log(&self, event: Event, change: &mut Transaction) -> Result<(), Diagnostic> {
+        Event { experiment: Some(self.plan.id.clone()), ..event }.log(change)
+    }
+}
+
+fn check_id(id: &str) -> Result<&str, Diagnostic> {
+    Name::Plain("id of an experiment").check(id)
+}
+
+/// The id of a live experiment that has the version `pinned` as an arm.
+pub(crate) fn live_with_arm(view: &mut Transaction, pinned: &str) -> Result<Option<String>> {
+    let has_it = |trial: &Trial| {
+        trial.stopped_at.is_none() && trial.plan.arms.iter().any(|arm| arm.prompt == pinned)
+    };
+    Ok(Trial::all(view)?.into_iter().find(has_it).map(|trial| trial.plan.id))
+}
+
+impl Engine {
+    /// Starts `experiment`. Each arm is pinned to the version that its REF names now, and one that is a file
+    /// is published for that.
+    ///
+    /// ```
+    /// use cuecard::{Engine, Experiment, Note, Observation, Settings, StoreLocation};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (file, mut settings) = (folder.path().join("greet.yaml"), Settings::default());
+    /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
+    /// let (engine, note) = (Engine::new(settings), Note::default());
+    /// # for text in ["Hello", "Hello!"] {
+    /// #     std::fs::write(&file, format!("sections: [{{text: {text}}}]"))?;
+    /// #     engine.publish(&file, &[], &note)?;
+    /// # }
+    /// engine.start_experiment(Experiment::new("t1", [("a", "greet@1"), ("b", "greet@2")]), &note)?;
+    /// assert_eq!(engine.serve("greet", Some("s2"))?.attribution.arm.as_deref(), Some("b"));
+    /// engine.record("t1", &[Observation::new("s2", 1.0)])?;
+    /// assert_eq!(engine.report("t1")?.arms[1].mean, Some(1.0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn start_experiment(&self, mut experiment: Experiment, note: &Note) -> Result<Report> {
+        experiment.check()?;
+        let release = |arm: &ArmPlan| {
+            is_path(&arm.prompt).then(|| self.release_file(arm.prompt.as_ref())).transpose()
+        };
+        let (releases, by) = (Error::gather(experiment.arms.iter().map(release))?, note.sign());
+        let report = self.store.add(Lock::Registry, |change| {
+            if change.experiment(&experiment.id)?.is_some() {
+                let message = format!("there already is an experiment `{}`", experiment.id);
+                Err(Diagnostic::error("experiment-exists", message)
+                    .hint("an id is used once; choose another"))?;
+            }
+            for (arm, release) in experiment.arms.iter_mut().zip(releases) {
+                if let Some(release) = release {
+                    let published = release.add(change, &by)?;
+                    arm.prompt = format!("{}@{}", published.name, published.version);
+                }
+                let found = registry::find_served(change, &Reference::parse(&arm.prompt)?)?;
+                arm.prompt = format!("{}@{}", found.name, found.version);
+            }
+            let prompt = Reference::parse(&experiment.arms[0].prompt)?.name.to_owned();
+            let fresh = |arm: &ArmPlan| Arm {
+                weight: arm.weight,
+                assigned: 0,
+                moments: Moments::default(),
+            };
+            let state =
+                State { arms: experiment.arms.iter().map(fresh).collect(), at_horizon: None };
+            let event = Event::new(Deed::Start, &prompt, None, &by);
+            let trial =
+                Trial { plan: experiment, prompt, started_at: event.at, stopped_at: None, state };
+            trial.save(change)?;
+            trial.log(event, change)?;
+            trial.report(change)
+        });
+        self.served.forget();
+        report
+    }
+
+    /// Ends the experiment `id`, so that its prompt's traffic goes to production again. With `promotes`, that
+    /// is moved to the winner; if there is none, the experiment goes on.
+    pub fn stop_experiment(&self, id: &str, promotes: bool, note: &Note) -> Result<Stopped> {
+        self.change_registry(note, |change, by| {
+            change.lock(Lock::Experiment(check_id(id)?))?;
+            let mut trial = Trial::load(change, id)?;
+            let event = Event::new(Deed::Stop, &trial.prompt, None, by);
+            let was_live = trial.stopped_at.is_none();
+            trial.stopped_at.get_or_insert(event.at);
+            let report = trial.report(change)?;
+            let winner = report
+                .arms
+                .iter()
+                .find(|arm| Some(&arm.name) == report.winner.as_ref())
+                .map(|arm| arm.prompt.clone());
+            if was_live {
+                trial.save(change)?;
+                trial.log(Event { version: winner.clone(), ..event }, change)?;
+            }
+            let promoted = match winner {
+                _ if !promotes => None,
+                Some(winner) => Some(trial.promote(&winner, change, by)?),
+                None => Err(Diagnostic::error(
+                    "no-winner",
+                    format!("there is nothing to promote. {}", report.summary),
+                )
+                .hint("let it run, or stop it without promoting"))?,
+            };
+            Ok(Stopped { report, promoted })
+        })
+    }
+}
+
+impl Trial {
+    fn promote(
+        &self,
+        winner: &str,
+        change: &mut Transaction,
+        by: &registry::Signature,
+    ) -> Result<Moved> {
+        if Reference::parse(winner)?.name != self.prompt {
+            let message = format!(
+                "the winner is {winner}, and promoting that would change nothing for those who call `{}`",
+                self.prompt
+            );
+            Err(Diagnostic::error("no-winner", message).hint(format!(
+                "stop without promoting, and publish its file with `name: {}`",
+                self.prompt
+            )))?;
+        }
+        let message =
+            by.message.clone().or_else(|| Some(format!("won the experiment `{}`", self.plan.id)));
+        registry::promote(
+            change,
+            winner,
+            PRODUCTION,
+            &registry::Signature { author: by.author.clone(), message },
+        )
+    }
+}

@@ -1,0 +1,134 @@
+//! Compares two REFs: their text, their size, and what else the change can break.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cuecard_compiler::{Effect, Prompt, PromptIdentity};
+use cuecard_core::Usage;
+use serde::Serialize;
+use similar::TextDiff;
+
+use super::listing::{files, find};
+use super::{PromptFiles, Reference, is_path};
+use crate::{Engine, Options, Result};
+
+/// After this the diff of one file is still right, and no longer the shortest.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// What differs between two prompts.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Diff {
+    /// Whether their checksums differ, and so their requests can.
+    pub changed: bool,
+    /// Whether any effect is breaking.
+    pub breaking: bool,
+    /// The first.
+    pub old: DiffSide,
+    /// The second.
+    pub new: DiffSide,
+    /// The second's `length` less the first's.
+    pub length_difference: i64,
+    /// What the change does besides changing words.
+    pub effects: Vec<Effect>,
+    /// The unified diff of their files, comments and metadata included.
+    pub text: String,
+}
+
+/// One of the prompts of a [`Diff`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct DiffSide {
+    /// Its name, version and checksum.
+    #[serde(flatten)]
+    pub prompt: PromptIdentity,
+    /// The characters of its templates and safety rules.
+    pub length: usize,
+    /// The model that its tokens are counted for, if one is named.
+    pub model: Option<String>,
+    /// The tokens of that text, its tools and its schema: about what a call takes before any data.
+    pub tokens: Option<usize>,
+    /// What those cost in each call, in US dollars, if the model has a price.
+    pub cost: Option<f64>,
+}
+
+impl Engine {
+    /// What changes from the REF `old` to the REF `new`. An archived version can be compared.
+    pub fn diff(&self, old: &str, new: &str, options: &Options) -> Result<Diff> {
+        let ((before, old_files), (after, new_files)) =
+            (self.with_files(old)?, self.with_files(new)?);
+        let (effects, text) = (
+            cuecard_compiler::compare(&before, &after),
+            text_diff([(old, &old_files), (new, &new_files)]),
+        );
+        let (old, new) = (self.side(&before, options)?, self.side(&after, options)?);
+        Ok(Diff {
+            changed: old.prompt.checksum != new.prompt.checksum,
+            breaking: effects.iter().any(|effect| effect.breaking),
+            length_difference: new.length as i64 - old.length as i64,
+            old,
+            new,
+            effects,
+            text,
+        })
+    }
+
+    fn with_files(&self, reference: &str) -> Result<(Arc<Prompt>, PromptFiles)> {
+        if is_path(reference) {
+            let (prompt, files) = PromptFiles::read(Path::new(reference), &self.settings().limits)?;
+            return Ok((Arc::new(prompt), files));
+        }
+        let (reference, view) = (Reference::parse(reference)?, &mut self.store.read()?);
+        let found = find(view, &reference)?;
+        Ok((self.served.prompt(view, &found)?, files(view, &found)?))
+    }
+
+    fn side(&self, prompt: &Prompt, options: &Options) -> Result<DiffSide> {
+        let model = match self.model(Some(prompt), options) {
+            // An old version may name a model that settings no longer describe.
+            Err(_) if options.model.is_none() => None,
+            model => Some(model?),
+        };
+        let count = |model| self.counting(model, options, |counter| prompt.own_tokens(counter));
+        let tokens = model.as_ref().map(count).transpose()?;
+        let price = model.as_ref().and_then(|model| model.price);
+        Ok(DiffSide {
+            prompt: prompt.identity().clone(),
+            length: prompt.own_texts().iter().map(|text| text.chars().count()).sum(),
+            model: model.map(|model| model.id),
+            tokens,
+            cost: tokens.zip(price).map(|(prompt_tokens, price)| {
+                Usage { prompt_tokens, ..Usage::default() }.cost(&price)
+            }),
+        })
+    }
+}
+
+/// The two prompt files are set side by side whatever they are called, and come first.
+fn text_diff(sides: [(&str, &PromptFiles); 2]) -> String {
+    let [old, new] = sides.map(|(_, own)| {
+        let entry = |(name, text): (&String, &String)| {
+            // A checkout on Windows differs in no line.
+            (
+                Some(name.clone()).filter(|name| *name != own.main),
+                text.lines().flat_map(|line| [line, "\n"]).collect(),
+            )
+        };
+        own.files.iter().map(entry).collect::<BTreeMap<Option<String>, String>>()
+    });
+    let compare = |name: &Option<String>| {
+        let [before, after] = [&old, &new].map(|texts| texts.get(name).map_or("", String::as_str));
+        let [from, to] = sides.map(|(side, _)| {
+            name.as_ref().map_or_else(|| side.to_owned(), |name| format!("{side}: {name}"))
+        });
+        TextDiff::configure()
+            .timeout(PATIENCE)
+            .diff_lines(before, after)
+            .unified_diff()
+            .header(&from, &to)
+            .to_string()
+    };
+    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().map(compare).collect()
+}

@@ -1,0 +1,49 @@
+//! A prompt with every file that it reads, so that it loads the same way for good.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use cuecard_compiler::{Document, Prompt};
+use cuecard_core::{Diagnostic, Limits};
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, disk};
+
+/// The text of a prompt file, of its fragments and of the steps of its chain.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PromptFiles {
+    /// The name of the prompt file itself.
+    pub main: String,
+    /// Each text by its path from that file's folder, with `/` between the parts.
+    pub files: BTreeMap<String, String>,
+}
+
+impl PromptFiles {
+    /// The prompt file at `path`, and what loading it reads.
+    pub(crate) fn read(path: &Path, limits: &Limits) -> Result<(Prompt, Self)> {
+        let (document, main) =
+            (disk::document(path, limits)?, path.file_name().unwrap_or_default().to_string_lossy());
+        let files = RefCell::new(BTreeMap::from([(main.to_string(), document.text.to_string())]));
+        let prompt = Prompt::parse(&document, &|relative| {
+            let fragment = disk::fragment(disk::folder(path), relative, limits)?;
+            files.borrow_mut().insert(relative.to_owned(), fragment.text.to_string());
+            Ok(fragment)
+        })?;
+        Ok((prompt, Self { main: main.into_owned(), files: files.into_inner() }))
+    }
+
+    /// Loads the prompt, which can read no file but these.
+    pub fn load(&self) -> Result<Prompt> {
+        let document = |name: &str| {
+            self.files
+                .get(name)
+                .map(|text| Document::new(name, text))
+                .ok_or_else(|| "it is not among the prompt's files".to_owned())
+        };
+        let main = document(&self.main).map_err(|why| {
+            Diagnostic::error("invalid-prompt", format!("cannot load `{}`: {why}", self.main))
+        })?;
+        Prompt::parse(&main, &document)
+    }
+}

@@ -1,0 +1,184 @@
+//! Moves labels, and with them the statuses of versions. Every move is made by [`point`].
+
+use cuecard_core::Diagnostic;
+use cuecard_store::{Lock, Transaction};
+use serde::Serialize;
+
+use super::listing::{events, find, find_served, version};
+use super::{Deed, Event, Name, Note, PRODUCTION, Reference, Signature, Version, VersionStatus};
+use crate::{Engine, Result, experiment};
+
+/// Where a label points now, and where it did.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Moved {
+    /// The prompt's name.
+    pub name: String,
+    /// The label.
+    pub label: String,
+    /// The version that it points at, unless it was removed.
+    pub version: Option<String>,
+    /// The one before. If that is the same, nothing was changed or logged.
+    pub previous: Option<String>,
+}
+
+impl Engine {
+    /// Points `label` at the version that `reference` names.
+    pub fn promote(&self, reference: &str, label: &str, note: &Note) -> Result<Moved> {
+        if !reference.contains('@') && label == PRODUCTION {
+            let name = Reference::parse(reference)?.name;
+            Err(Diagnostic::error(
+                "invalid-name",
+                format!("`{name}` does not say which version to promote"),
+            )
+            .hint(format!(
+                "write `{name}@VERSION` or `{name}@LABEL`; `cuecard list {name}` shows them"
+            )))?;
+        }
+        self.change_registry(note, |change, by| promote(change, reference, label, by))
+    }
+
+    /// Points a `label` of the prompt `name` at the version that it had before. Each further rollback goes
+    /// one step further, and passes over archived versions.
+    pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
+        let (name, label) = (Name::Prompt.check(name)?, Name::Label.check(label)?);
+        self.change_registry(note, |change, by| {
+            let mut trail = trail(events(change, Some(name))?, label);
+            let current = trail.pop().flatten();
+            for earlier in
+                trail.into_iter().rev().flatten().filter(|one| Some(one) != current.as_ref())
+            {
+                if version(change, name, &earlier)?
+                    .is_some_and(|one| one.status != VersionStatus::Archived)
+                {
+                    return point(change, Deed::Rollback, (name, label), Some(&earlier), by);
+                }
+            }
+            find(change, &Reference { name, selectors: vec![label] })?;
+            let message = format!("`{label}` of `{name}` has no earlier version to go back to");
+            Err(Diagnostic::error("no-rollback", message)
+                .hint(format!("see `cuecard log {name}`"))
+                .into())
+        })
+    }
+
+    /// Removes a `label` of the prompt `name`, so that a fallback list goes on to its next.
+    pub fn unlabel(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
+        let (name, label) = (Name::Prompt.check(name)?, Name::Label.check(label)?);
+        self.change_registry(note, |change, by| {
+            find(change, &Reference { name, selectors: vec![label] })?;
+            point(change, Deed::Unlabel, (name, label), None, by)
+        })
+    }
+
+    /// Marks a version as one to move away from. An archived one is served again.
+    pub fn deprecate(&self, reference: &str, note: &Note) -> Result<Version> {
+        self.retire(reference, (Deed::Deprecate, VersionStatus::Deprecated), note)
+    }
+
+    /// Stops a version from being served, and removes the labels that point at it.
+    pub fn archive(&self, reference: &str, note: &Note) -> Result<Version> {
+        self.retire(reference, (Deed::Archive, VersionStatus::Archived), note)
+    }
+
+    fn retire(
+        &self,
+        reference: &str,
+        (deed, status): (Deed, VersionStatus),
+        note: &Note,
+    ) -> Result<Version> {
+        let reference = Reference::parse(reference)?;
+        self.change_registry(note, |change, by| {
+            let mut found = find(change, &reference)?;
+            let (name, pinned) = (found.name.clone(), format!("{}@{}", found.name, found.version));
+            let in_use = |why: String, hint: &str| {
+                Diagnostic::error("version-in-use", format!("{pinned} is {why}")).hint(hint)
+            };
+            if found.status == VersionStatus::Active {
+                Err(in_use(
+                    "in production".to_owned(),
+                    "promote another version first, or run `cuecard unlabel`",
+                ))?;
+            }
+            if status == VersionStatus::Archived {
+                if let Some(id) = experiment::live_with_arm(change, &pinned)? {
+                    Err(in_use(
+                        format!("an arm of the live experiment `{id}`"),
+                        "stop that first",
+                    ))?;
+                }
+                for label in std::mem::take(&mut found.labels) {
+                    point(change, Deed::Unlabel, (&name, &label), None, by)?;
+                }
+            }
+            if found.status != status {
+                change.set_status(&name, &found.version, &status.to_string())?;
+                Event::new(deed, &name, Some(&found.version), by).log(change)?;
+            }
+            Ok(Version { status, ..found })
+        })
+    }
+
+    /// Runs `work` under the lock on the registry. This process sees its outcome at once.
+    pub(crate) fn change_registry<T>(
+        &self,
+        note: &Note,
+        work: impl FnOnce(&mut Transaction, &Signature) -> Result<T>,
+    ) -> Result<T> {
+        let by = note.sign();
+        let done = self.store.change(Lock::Registry, |change| work(change, &by));
+        self.served.forget();
+        done
+    }
+}
+
+pub(crate) fn promote(
+    change: &mut Transaction,
+    reference: &str,
+    label: &str,
+    by: &Signature,
+) -> Result<Moved> {
+    let found = find_served(change, &Reference::parse(reference)?)?;
+    point(change, Deed::Promote, (&found.name, Name::Label.check(label)?), Some(&found.version), by)
+}
+
+fn point(
+    change: &mut Transaction,
+    deed: Deed,
+    (name, label): (&str, &str),
+    version: Option<&str>,
+    by: &Signature,
+) -> Result<Moved> {
+    let previous = change.version(name, label)?.map(|row| row.version);
+    if previous.as_deref() != version {
+        change.set_label(name, label, version)?;
+        let statuses =
+            [(previous.as_deref(), VersionStatus::Deprecated), (version, VersionStatus::Active)];
+        for (version, status) in statuses.into_iter().filter(|_| label == PRODUCTION) {
+            version
+                .map_or(Ok(()), |version| change.set_status(name, version, &status.to_string()))?;
+        }
+        let (label, previous) = (Some(label.to_owned()), previous.clone());
+        Event { label, previous, ..Event::new(deed, name, version, by) }.log(change)?;
+    }
+    Ok(Moved {
+        name: name.to_owned(),
+        label: label.to_owned(),
+        version: version.map(str::to_owned),
+        previous,
+    })
+}
+
+/// Where `label` has pointed, up to now, without the moves that were rolled back.
+fn trail(log: Vec<Event>, label: &str) -> Vec<Option<String>> {
+    let mut trail = Vec::new();
+    for event in log.into_iter().filter(|event| event.label.as_deref() == Some(label)) {
+        match event.action {
+            Deed::Rollback => trail.truncate(
+                trail.iter().rposition(|one| *one == event.version).map_or(0, |at| at + 1),
+            ),
+            _ => trail.push(event.version),
+        }
+    }
+    trail
+}

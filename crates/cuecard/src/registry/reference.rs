@@ -1,0 +1,103 @@
+//! A REF, and the rules for every name that is a key in the store.
+
+use std::path::Path;
+
+use cuecard_core::{Diagnostic, abridged};
+
+/// The label that a bare name means. The version that it points at is the active one.
+pub const PRODUCTION: &str = "production";
+
+/// Well within what PostgreSQL can index, and above any id or e-mail address.
+const LONGEST: usize = 256;
+
+/// Whether the REF `reference` names a prompt file, and not a published prompt.
+pub fn is_path(reference: impl AsRef<Path>) -> bool {
+    let extension = reference.as_ref().extension().unwrap_or_default();
+    extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
+}
+
+/// What a name is the name of.
+#[derive(Clone, Copy)]
+pub(crate) enum Name {
+    Prompt,
+    Version,
+    Label,
+    /// An experiment, an arm or a metric, by that word.
+    Plain(&'static str),
+    /// A unit, a key or an id, by that word: the caller's own, which may hold any sign.
+    Foreign(&'static str),
+}
+
+impl Name {
+    pub(crate) fn check(self, text: &str) -> Result<&str, Diagnostic> {
+        const SIGNS: &str = "letters, digits, `-`, `_` and `.`";
+        let is_plain = |more: &str| {
+            text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c) || more.contains(c))
+        };
+        let (what, is_sound, rule) = match self {
+            Self::Prompt => (
+                "prompt's name",
+                is_plain("") && !is_path(text),
+                ["use ", SIGNS, "; a prompt file sets it with `name`"],
+            ),
+            Self::Version => (
+                "version",
+                is_plain("+") && text.starts_with(|c: char| c.is_ascii_digit()),
+                ["start with a digit, as `2.3.1` does, and use ", SIGNS, ""],
+            ),
+            Self::Label => (
+                "label",
+                is_plain("") && text.starts_with(char::is_alphabetic) && !is_path(text),
+                ["start with a letter, and use ", SIGNS, ""],
+            ),
+            Self::Plain(what) => (what, is_plain(""), ["use ", SIGNS, ""]),
+            Self::Foreign(what) => (
+                what,
+                text.trim() == text && !text.contains(char::is_control),
+                ["use no control character, and no space at either end", "", ""],
+            ),
+        };
+        let hint = match text.len() {
+            0 => "it is empty".to_owned(),
+            1..=LONGEST if is_sound => return Ok(text),
+            1..=LONGEST => rule.concat(),
+            _ => format!("use at most {LONGEST} bytes"),
+        };
+        Err(Diagnostic::error(
+            "invalid-name",
+            format!("`{}` is no valid {what}", abridged(text, 80)),
+        )
+        .hint(hint))
+    }
+}
+
+/// A REF in the registry: `name`, `name@version`, `name@label` or `name@a,b`.
+pub(crate) struct Reference<'a> {
+    pub(crate) name: &'a str,
+    /// Versions and labels, of which the first that exists is meant.
+    pub(crate) selectors: Vec<&'a str>,
+}
+
+impl<'a> Reference<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self, Diagnostic> {
+        let (name, selectors) = text.split_once('@').unwrap_or((text, PRODUCTION));
+        let selector = |text: &'a str| {
+            let text = text.trim();
+            if text.starts_with(|c: char| c.is_ascii_digit()) { Name::Version } else { Name::Label }
+                .check(text)
+        };
+        let hint = match is_path(text) {
+            true => "this takes a published prompt, such as `support@2`, and not a file",
+            false => {
+                "a REF is a path that ends in .yaml or .yml, or `name`, `name@version` or `name@label`"
+            }
+        };
+        let name = Name::Prompt.check(name).map_err(|mistake| mistake.hint(hint))?;
+        Ok(Self { name, selectors: selectors.split(',').map(selector).collect::<Result<_, _>>()? })
+    }
+
+    /// Whether it asks for whatever live traffic gets, which an experiment may then decide.
+    pub(crate) fn is_live(&self) -> bool {
+        self.selectors[0] == PRODUCTION
+    }
+}

@@ -1,0 +1,185 @@
+//! The engine's store: where it is, opening it on demand, and moving all of it.
+
+use std::fs;
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use cuecard_core::{Diagnostic, Error};
+use cuecard_store::{Location, Lock, Store, Transaction};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Engine, Result, disk};
+
+const FOLDER: &str = ".cuecard";
+
+/// The store that the environment names, else the one that is `written` in the settings in `folder`.
+pub(crate) fn locate(written: Option<String>, folder: &Path) -> Location {
+    let chosen = std::env::var("CUECARD_STORE").ok().filter(|store| !store.is_empty());
+    let folder = if chosen.is_some() { Path::new("") } else { folder };
+    let store = chosen.or(written).unwrap_or_else(|| format!("{FOLDER}/store.db"));
+    if store.contains("://") {
+        return Location::Postgres(store);
+    }
+    // The process may move to another folder later.
+    let path = folder.join(store);
+    Location::File(std::path::absolute(&path).unwrap_or(path))
+}
+
+/// Opens the store when it is first needed. Only what adds to it makes a file that is not there.
+#[derive(Debug)]
+pub(crate) struct Keeper {
+    pub(crate) location: Location,
+    open: Mutex<Option<Opened>>,
+}
+
+/// A store, and the process whose threads and connections it has.
+#[derive(Debug)]
+struct Opened(u32, Option<Store>);
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        // A forked process would close its parent's connections.
+        if self.0 != std::process::id() {
+            std::mem::forget(self.1.take());
+        }
+    }
+}
+
+impl Keeper {
+    pub(crate) fn new(location: Location) -> Self {
+        Self { location, open: Mutex::default() }
+    }
+
+    fn get(&self, makes: bool) -> Result<Option<Store>, Diagnostic> {
+        let (mut open, process) =
+            (self.open.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+        if let Some(Opened(_, store)) = open.as_ref().filter(|opened| opened.0 == process) {
+            return Ok(store.clone());
+        }
+        match &self.location {
+            Location::File(path) if !path.exists() && !makes => return Ok(None),
+            Location::File(path) if !path.exists() => make_folder(disk::folder(path))?,
+            _ => {}
+        }
+        Ok(open.insert(Opened(process, Some(Store::open(&self.location)?))).1.clone())
+    }
+
+    fn require(&self, makes: bool) -> Result<Store, Diagnostic> {
+        self.get(makes)?.ok_or_else(|| {
+            Diagnostic::error("no-store", format!("{} does not exist", self.location)).hint(
+                "publish a prompt first, run this in its project's folder, or set CUECARD_STORE",
+            )
+        })
+    }
+
+    /// A view of a store that must exist.
+    pub(crate) fn read(&self) -> Result<Transaction, Diagnostic> {
+        self.require(false)?.read()
+    }
+
+    /// What `work` finds, or nothing if there is no store.
+    pub(crate) fn list<T: Default>(
+        &self,
+        work: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        self.get(false)?.map_or_else(|| Ok(T::default()), |store| work(&mut store.read()?))
+    }
+
+    /// Commits all that `work` writes under `lock`, or none of it.
+    pub(crate) fn change<T>(
+        &self,
+        lock: Lock<'_>,
+        work: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        let mut change = self.require(false)?.write(lock)?;
+        let done = work(&mut change)?;
+        change.commit()?;
+        Ok(done)
+    }
+
+    /// The like of [`Self::change`], which makes the store if need be.
+    pub(crate) fn add<T>(
+        &self,
+        lock: Lock<'_>,
+        work: impl FnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T> {
+        self.require(true)?;
+        self.change(lock, work)
+    }
+}
+
+/// Recorded calls have no place in git, so cuecard's own folder is ignored.
+fn make_folder(folder: &Path) -> Result<(), Diagnostic> {
+    let ignore = || {
+        if folder.ends_with(FOLDER) { fs::write(folder.join(".gitignore"), "*\n") } else { Ok(()) }
+    };
+    fs::create_dir_all(folder)
+        .and_then(|()| ignore())
+        .map_err(|error| disk::failure("make", &folder.to_string_lossy(), &error))
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> Result<String, Diagnostic> {
+    serde_json::to_string(value)
+        .map_err(|error| Diagnostic::error(Error::STORE, format!("cannot write a record: {error}")))
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(detail: &str) -> Result<T, Diagnostic> {
+    serde_json::from_str(detail).map_err(damaged)
+}
+
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(Error::STORE, format!("a record in the store is damaged: {cause}"))
+}
+
+/// The time of a row, which is in milliseconds.
+pub(crate) fn time(at: i64) -> Timestamp {
+    Timestamp::from_millisecond(at).unwrap_or_default()
+}
+
+pub(crate) fn now() -> Timestamp {
+    time(Timestamp::now().as_millisecond())
+}
+
+/// An id that no process has made before. Later ones sort later, which keeps an index compact.
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
+impl Engine {
+    /// Writes the whole store to `out` as JSON Lines, as it is at one moment, and gives the number of rows.
+    pub fn export(&self, out: &mut dyn Write) -> Result<u64> {
+        Ok(self.store.require(false)?.export(now().as_millisecond(), out)?)
+    }
+
+    /// The like of [`Self::export`], into a file that appears only once it is whole. None is overwritten.
+    pub fn export_file(&self, path: impl AsRef<Path>) -> Result<u64> {
+        let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
+        if path.symlink_metadata().is_ok() {
+            Err(Diagnostic::error(
+                "already-exists",
+                format!("{name} already exists; nothing was written"),
+            ))?;
+        }
+        let failure = |error| disk::failure("write", &name, &error);
+        let file = tempfile::NamedTempFile::new_in(Path::new(".").join(disk::folder(path)))
+            .map_err(failure)?;
+        let rows = self.export(&mut BufWriter::new(&file))?;
+        file.as_file().sync_all().map_err(failure)?;
+        file.persist_noclobber(path).map_err(|unplaced| failure(unplaced.error))?;
+        Ok(rows)
+    }
+
+    /// Fills the store, which must be empty, with all of an `export` or with none. Gives the number of rows.
+    pub fn import(&self, export: &mut dyn BufRead) -> Result<u64> {
+        Ok(self.store.require(true)?.import(export)?)
+    }
+
+    /// The like of [`Self::import`], from a file.
+    pub fn import_file(&self, path: impl AsRef<Path>) -> Result<u64> {
+        let failure = |error| disk::failure("read", &path.as_ref().to_string_lossy(), &error);
+        self.import(&mut BufReader::new(fs::File::open(&path).map_err(failure)?))
+    }
+}

@@ -1,0 +1,110 @@
+//! The registry, experiments and calls. Each test runs on SQLite, and again on PostgreSQL.
+
+mod calls;
+mod diff;
+mod experiments;
+mod feedback_files;
+mod processes;
+mod registry;
+mod transfer;
+
+use std::io::Write as _;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cuecard::{Engine, Experiment, Note, Published, Result, Settings, StoreLocation};
+
+/// An empty store, an engine on it, and a folder for prompts.
+struct Project {
+    engine: Engine,
+    folder: tempfile::TempDir,
+}
+
+fn psql(url: &str, sql: &str) {
+    assert!(
+        Command::new("psql").args(["--quiet", url, "--command", sql]).status().unwrap().success()
+    );
+}
+
+impl Project {
+    fn on_sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self {
+            engine: engine(&StoreLocation::File(folder.path().join(".cuecard/store.db")), ""),
+            folder,
+        }
+    }
+
+    fn on_postgres() -> Option<Self> {
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let Ok(server) = std::env::var("CUECARD_TEST_POSTGRES") else {
+            // Not `eprintln!`, which the harness hides for a test that passes.
+            writeln!(std::io::stderr(), "skipped PostgreSQL: run under scripts/with-postgres")
+                .unwrap();
+            return None;
+        };
+        let name = format!("test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
+        psql(&format!("{server}/postgres"), &format!("CREATE SCHEMA {name}"));
+        let store =
+            StoreLocation::Postgres(format!("{server}/postgres?options=-csearch_path%3D{name}"));
+        Some(Self { engine: engine(&store, ""), folder: tempfile::tempdir().unwrap() })
+    }
+
+    /// An engine that shares nothing with its own but the store.
+    fn other(&self, settings: &str) -> Engine {
+        engine(&self.engine.settings().store, settings)
+    }
+
+    fn write(&self, name: &str, text: &str) -> PathBuf {
+        let path = self.folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, text).unwrap();
+        path
+    }
+
+    fn publish(&self, yaml: &str) -> Result<Published> {
+        Ok(self.engine.publish(self.write("p.yaml", yaml), &[], &note())?.remove(0))
+    }
+
+    /// Publishes versions of `p` that say `texts`.
+    fn versions(&self, texts: &[&str]) {
+        texts.iter().for_each(|text| {
+            drop(self.publish(&format!("sections: [{{text: '{text}'}}]")).unwrap());
+        });
+    }
+
+    /// Starts `t1` between two versions, `a` and `b`, with what `change` makes of the plan.
+    fn experiment(&self, change: impl FnOnce(&mut Experiment)) {
+        self.versions(&["one", "two"]);
+        let mut plan = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
+        change(&mut plan);
+        self.engine.start_experiment(plan, &note()).unwrap();
+    }
+
+    fn served(&self, reference: &str) -> String {
+        self.engine.resolve(reference).unwrap().identity().version.as_deref().unwrap().to_owned()
+    }
+}
+
+fn engine(store: &StoreLocation, settings: &str) -> Engine {
+    let mut settings = Settings::parse(settings).unwrap();
+    settings.store = store.clone();
+    Engine::new(settings)
+}
+
+fn on_both(test: impl Fn(&Project)) {
+    for project in [Some(Project::on_sqlite()), Project::on_postgres()].into_iter().flatten() {
+        println!("on {}", project.engine.settings().store);
+        test(&project);
+    }
+}
+
+fn note() -> Note {
+    Note { author: Some("tests".into()), message: None }
+}
+
+#[track_caller]
+fn code<T: std::fmt::Debug>(outcome: Result<T>) -> &'static str {
+    outcome.unwrap_err().first().code
+}

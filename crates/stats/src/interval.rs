@@ -1,0 +1,39 @@
+//! Intervals around a difference of means.
+
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF as _, Normal};
+
+/// An estimate, and the values that the data has not ruled out.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Interval {
+    /// The estimate.
+    pub estimate: f64,
+    /// The least.
+    pub low: f64,
+    /// The greatest.
+    pub high: f64,
+}
+
+impl Interval {
+    pub(crate) fn around(estimate: f64, half_width: f64) -> Self {
+        Self { estimate, low: estimate - half_width, high: estimate + half_width }
+    }
+
+    pub(crate) fn excludes_zero(&self) -> bool {
+        self.low > 0.0 || self.high < 0.0
+    }
+}
+
+/// The standard errors in the half-width of a confidence sequence at so many `units`: an interval that
+/// holds at every look at once. From Waudby-Smith and others, "Time-uniform central limit theory and
+/// asymptotic confidence sequences".
+pub(crate) fn always_valid(units: f64, alpha: f64, tuning: f64) -> f64 {
+    let rho_squared = (-2.0 * alpha.ln() + (1.0 - 2.0 * alpha.ln()).ln()) / tuning;
+    let spread = units * rho_squared + 1.0;
+    (2.0 * spread * (spread.sqrt() / alpha).ln() / (units * rho_squared)).sqrt()
+}
+
+/// The standard errors in the half-width of an interval that is looked at once.
+pub(crate) fn fixed(alpha: f64) -> f64 {
+    Normal::standard().inverse_cdf(1.0 - alpha / 2.0)
+}

@@ -1,0 +1,114 @@
+//! `cargo test -p cuecard-stats -- --nocapture` prints the figures of `docs/experiments.md`.
+
+use std::collections::VecDeque;
+
+use cuecard_stats::{Allocation, Arm, Conclusion, Design};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt as _, SeedableRng as _};
+
+use crate::arm;
+
+const BANDIT_RATES: [f64; 5] = [0.50, 0.55, 0.60, 0.45, 0.52];
+
+/// Looks after every 100 units an arm, up to `most`. Gives the first winner, and the units an arm by then.
+fn peek(design: &Design, rates: &[f64], most: u64, seed: u64) -> (Option<usize>, u64) {
+    let (mut rng, mut arms) =
+        (Xoshiro256PlusPlus::seed_from_u64(seed), vec![arm(0, 0); rates.len()]);
+    for units in (100..=most).step_by(100) {
+        for (arm, &rate) in arms.iter_mut().zip(rates) {
+            (0..100).for_each(|_| arm.moments.add(f64::from(rng.random_bool(rate))));
+            arm.assigned = units;
+        }
+        let analysis = design.analyse(&arms);
+        // With several arms, an interval that leaves out 0 is a false claim too.
+        let mut claims = analysis
+            .comparisons
+            .iter()
+            .map(|one| one.is_some_and(|one| one.difference.low * one.difference.high > 0.0));
+        if let Some(winner) = analysis.winner.or_else(|| claims.position(|claim| claim)) {
+            return (Some(winner), units);
+        }
+    }
+    (None, most)
+}
+
+#[test]
+fn equal_arms_seldom_have_a_winner_however_often_one_looks() {
+    for rates in [&[0.5; 2][..], &[0.02; 2], &[0.5; 5], &[0.02; 5]] {
+        let found = (0..1000)
+            .filter(|&seed| peek(&Design::default(), rates, 10_000, seed).0.is_some())
+            .count();
+        println!("false winners among {rates:?}: {}%", found as f64 / 10.0);
+        assert!(found <= 50);
+    }
+}
+
+#[test]
+fn five_points_are_found_within_2000_units_an_arm() {
+    let runs: Vec<_> =
+        (0..2000).map(|seed| peek(&Design::default(), &[0.50, 0.55], 50_000, seed)).collect();
+    let mean = runs.iter().map(|(_, units)| units).sum::<u64>() / 2000;
+    println!("units an arm to find 0.55 against 0.50: {mean}");
+    assert!(mean <= 2000 && runs.iter().all(|(winner, _)| *winner == Some(1)));
+}
+
+/// Runs 10,000 units, of which the share `heard` gives feedback so many units `late`.
+fn play(
+    design: &Design,
+    rates: &[f64],
+    (late, heard): (usize, f64),
+    seed: u64,
+    mut look: impl FnMut(&[Arm]),
+) -> Vec<Arm> {
+    let (mut rng, mut arms) =
+        (Xoshiro256PlusPlus::seed_from_u64(seed), vec![arm(0, 0); rates.len()]);
+    let (experiment, mut awaited) = (seed.to_string(), VecDeque::new());
+    for unit in 1..=10_000 {
+        let index = design.assign(&experiment, &unit.to_string(), &arms);
+        arms[index].assigned += 1;
+        awaited.push_back(rng.random_bool(heard).then(|| (index, rng.random_bool(rates[index]))));
+        if let Some((index, won)) =
+            (awaited.len() > late).then(|| awaited.pop_front()).flatten().flatten()
+        {
+            arms[index].moments.add(f64::from(won));
+        }
+        if unit % 100 == 0 {
+            look(&arms);
+        }
+    }
+    arms
+}
+
+fn regret(policy: Allocation, feedback: (usize, f64)) -> f64 {
+    let design = Design { policy, ..Design::default() };
+    let arms = (0..200).flat_map(|seed| {
+        play(&design, &BANDIT_RATES, feedback, seed, |_| ()).into_iter().zip(BANDIT_RATES)
+    });
+    let regret = arms.map(|(arm, rate)| arm.assigned as f64 * (0.60 - rate)).sum::<f64>() / 200.0;
+    println!("regret of {policy:?} with feedback {feedback:?}: {regret:.0}");
+    regret
+}
+
+#[test]
+fn thompson_sampling_has_a_third_of_the_regret_of_ucb1() {
+    assert!(regret(Allocation::Thompson, (0, 1.0)) < 308.0 / 3.0);
+    assert!(regret(Allocation::Thompson, (200, 0.3)) < 250.0);
+    assert!((280.0..340.0).contains(&regret(Allocation::Ucb1, (0, 1.0))));
+}
+
+#[test]
+fn neither_hashing_nor_a_bandit_makes_false_alarms() {
+    for policy in [Allocation::Split, Allocation::Thompson] {
+        let design = Design { policy, ..Design::default() };
+        let is_alarmed = |&seed: &u64| {
+            let mut verdicts = Vec::new();
+            play(&design, &[0.5; 2], (0, 1.0), seed, |arms| {
+                verdicts.push(design.analyse(arms).verdict);
+            });
+            verdicts.contains(&Conclusion::Winner) || verdicts.contains(&Conclusion::SplitMismatch)
+        };
+        let alarms = (0..400).filter(is_alarmed).count();
+        println!("false winners or mismatches under {policy:?}: {}%", alarms as f64 / 4.0);
+        assert!(alarms <= 20);
+    }
+}

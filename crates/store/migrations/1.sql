@@ -1,0 +1,72 @@
+-- Released migrations are never edited. Times are milliseconds since 1970, and a `detail` is JSON.
+
+CREATE TABLE cuecard_versions (
+  name TEXT NOT NULL,
+  version TEXT NOT NULL,
+  position BIGINT NOT NULL,
+  checksum TEXT NOT NULL,
+  status TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  files TEXT NOT NULL,
+  PRIMARY KEY (name, version)
+);
+CREATE UNIQUE INDEX cuecard_versions_in_order ON cuecard_versions (name, position);
+
+CREATE TABLE cuecard_labels (
+  name TEXT NOT NULL,
+  label TEXT NOT NULL,
+  version TEXT NOT NULL,
+  PRIMARY KEY (name, label)
+);
+
+CREATE TABLE cuecard_events (
+  position BIGINT NOT NULL PRIMARY KEY,
+  name TEXT NOT NULL,
+  detail TEXT NOT NULL
+);
+CREATE INDEX cuecard_events_by_name ON cuecard_events (name, position);
+
+CREATE TABLE cuecard_experiments (
+  id TEXT NOT NULL PRIMARY KEY,
+  prompt TEXT NOT NULL,
+  created_at BIGINT NOT NULL,
+  stopped_at BIGINT,
+  detail TEXT NOT NULL,
+  state TEXT NOT NULL
+);
+
+CREATE TABLE cuecard_units (
+  experiment TEXT NOT NULL,
+  unit TEXT NOT NULL,
+  arm BIGINT NOT NULL,
+  feedbacks BIGINT NOT NULL,
+  value DOUBLE PRECISION NOT NULL,
+  PRIMARY KEY (experiment, unit)
+);
+
+CREATE TABLE cuecard_feedback (
+  scope TEXT NOT NULL,
+  key TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  value DOUBLE PRECISION NOT NULL,
+  at BIGINT NOT NULL,
+  PRIMARY KEY (scope, key)
+);
+
+CREATE TABLE cuecard_calls (
+  id TEXT NOT NULL PRIMARY KEY,
+  at BIGINT NOT NULL,
+  prompt TEXT NOT NULL,
+  unit TEXT NOT NULL,
+  detail TEXT NOT NULL
+);
+CREATE INDEX cuecard_calls_by_time ON cuecard_calls (at);
+CREATE INDEX cuecard_calls_by_prompt ON cuecard_calls (prompt, at);
+CREATE INDEX cuecard_calls_by_unit ON cuecard_calls (unit, at);
+
+CREATE TABLE cuecard_texts (
+  call TEXT NOT NULL PRIMARY KEY,
+  expires_at BIGINT NOT NULL,
+  detail TEXT NOT NULL
+);
+CREATE INDEX cuecard_texts_by_expiry ON cuecard_texts (expires_at);

@@ -1,0 +1,123 @@
+//! Experiments, and the units that they have assigned.
+
+use serde_json::Value;
+
+use crate::schema::{EXPERIMENTS, UNITS};
+use crate::transaction::{BATCH, places, values};
+use crate::{Result, Transaction};
+
+/// An experiment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ExperimentRow {
+    /// Its id.
+    pub id: String,
+    /// The name of the prompt whose traffic it takes.
+    pub prompt: String,
+    /// When it began, in milliseconds since 1970.
+    pub created_at: i64,
+    /// When it ended.
+    pub stopped_at: Option<i64>,
+    /// What never changes, as JSON.
+    pub detail: String,
+    /// The running figures of its arms, as JSON.
+    pub state: String,
+}
+
+/// A unit's place in an experiment.
+#[derive(Debug, Clone, PartialEq)]
+pub struct UnitRow {
+    /// The unit.
+    pub unit: String,
+    /// The index of its arm.
+    pub arm: i64,
+    /// How often it has had feedback.
+    pub feedbacks: i64,
+    /// Its one observation, which all that comes to; 0 without any.
+    pub value: f64,
+}
+
+impl Transaction {
+    /// The experiment `id`, if there is one.
+    pub fn experiment(&mut self, id: &str) -> Result<Option<ExperimentRow>> {
+        Ok(self.experiments_where("id = $1", &values![id])?.pop())
+    }
+
+    /// All experiments, or only those that are live on one prompt, the oldest first.
+    pub fn experiments(&mut self, live_on: Option<&str>) -> Result<Vec<ExperimentRow>> {
+        match live_on {
+            Some(prompt) => {
+                self.experiments_where("stopped_at IS NULL AND prompt = $1", &values![prompt])
+            }
+            None => self.experiments_where("1 = 1", &[]),
+        }
+    }
+
+    fn experiments_where(
+        &mut self,
+        condition: &str,
+        arguments: &[Value],
+    ) -> Result<Vec<ExperimentRow>> {
+        let sql = format!(
+            "SELECT {} FROM cuecard_experiments WHERE {condition} ORDER BY created_at, id",
+            EXPERIMENTS.names().join(", ")
+        );
+        let row = |(id, prompt, created_at, stopped_at, detail, state)| ExperimentRow {
+            id,
+            prompt,
+            created_at,
+            stopped_at,
+            detail,
+            state,
+        };
+        Ok(self.rows(&sql, arguments)?.into_iter().map(row).collect())
+    }
+
+    /// Adds an experiment, or replaces the one of its id.
+    pub fn put_experiment(&mut self, row: &ExperimentRow) -> Result<()> {
+        let ExperimentRow { id, prompt, created_at, stopped_at, detail, state } = row;
+        self.put(&EXPERIMENTS, &[values![id, prompt, created_at, stopped_at, detail, state]], true)
+    }
+
+    /// Those of `units` that `experiment` has assigned.
+    pub fn units(&mut self, experiment: &str, units: &[&str]) -> Result<Vec<UnitRow>> {
+        let rows = self.among(
+            "SELECT unit, arm, feedbacks, value FROM cuecard_units WHERE experiment = $1 AND unit",
+            experiment,
+            units,
+        );
+        Ok(rows?
+            .into_iter()
+            .map(|(unit, arm, feedbacks, value)| UnitRow { unit, arm, feedbacks, value })
+            .collect())
+    }
+
+    /// Adds or replaces `units`, no two of which are the same.
+    pub fn put_units<'a>(
+        &mut self,
+        experiment: &str,
+        units: impl Iterator<Item = &'a UnitRow>,
+    ) -> Result<()> {
+        let rows: Vec<_> = units
+            .map(|UnitRow { unit, arm, feedbacks, value }| {
+                values![experiment, unit, arm, feedbacks, value]
+            })
+            .collect();
+        self.put(&UNITS, &rows, true)
+    }
+
+    /// The rows of `select`, which has `first` as its `$1` and ends with a column that is among `names`.
+    pub(crate) fn among<T>(&mut self, select: &str, first: &str, names: &[&str]) -> Result<Vec<T>>
+    where
+        T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow>,
+    {
+        let mut rows = Vec::new();
+        for batch in names.chunks(BATCH) {
+            let arguments: Vec<Value> =
+                [first].iter().chain(batch).map(|&name| name.into()).collect();
+            rows.extend(
+                self.rows(&format!("{select} IN ({})", places(1, batch.len())), &arguments)?,
+            );
+        }
+        Ok(rows)
+    }
+}

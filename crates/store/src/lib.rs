@@ -1,0 +1,34 @@
+//! Keeps versions, labels, experiments and calls, on SQLite or PostgreSQL, with one set of queries.
+//!
+//! It knows rows and transactions, and no rule: what may be published or promoted is decided by its
+//! caller, inside a [`Transaction`] that holds the lock on what it reads. Every call blocks its thread.
+//!
+//! ```
+//! use cuecard_store::{Location, Lock, Store};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let store = Store::open(&Location::File(folder.path().join("store.db")))?;
+//! let mut change = store.write(Lock::Registry)?;
+//! change.set_label("support", "production", Some("2"))?;
+//! change.commit()?;
+//! assert_eq!(store.read()?.labels(Some("support"))?[0].version, "2");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod background;
+mod calls;
+mod connect;
+mod experiments;
+mod registry;
+mod schema;
+mod transaction;
+mod transfer;
+
+pub use calls::{CallRow, CallsWanted, FeedbackRow};
+pub use connect::{Location, Store};
+pub use experiments::{ExperimentRow, UnitRow};
+pub use registry::{EventRow, LabelRow, VersionRow};
+pub use transaction::{Lock, Transaction};
+
+/// What the store's work gives.
+pub type Result<T> = std::result::Result<T, cuecard_core::Diagnostic>;
