@@ -24,7 +24,7 @@ def cuecard(tmp_path):
             (tmp_path / name).write_text(text, encoding="utf-8")
         # No test may reach a real provider, or use a real key.
         env = {k: v for k, v in os.environ.items() if not k.endswith(("_API_KEY", "_BASE_URL"))}
-        env["CUECARD_CACHE"] = str(tmp_path / "cache")
+        env |= {"CUECARD_CACHE": str(tmp_path / "cache"), "CUECARD_STORE": ""}
         command = [BINARY, *map(str, arguments), "--json"]
         printed = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True).stdout
         return json.loads(printed.splitlines()[-1] if "--stream" in arguments else printed)

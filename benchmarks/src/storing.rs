@@ -33,7 +33,7 @@ fn repeated<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
 /// Publishes `prompts` as versions of `p`, and gives the experiment `large` so many `observations`.
 pub(crate) fn run(prompts: &[String], observations: usize) -> Result<Vec<(&'static str, f64)>> {
     let (engine, count) = (Engine::default(), prompts.len());
-    let note = Note { author: Some("benchmarks".into()), message: None };
+    let note = Note { author: Some("benchmarks".into()), ..Note::default() };
     let files = |name: &str, yaml: &str| PromptFiles {
         main: name.into(),
         files: BTreeMap::from([(name.into(), yaml.into())]),

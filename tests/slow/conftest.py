@@ -6,20 +6,19 @@ import socket
 import subprocess
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 
-@pytest.fixture(scope="session")
-def llama(tmp_path_factory):
-    """The address of llama.cpp serving SmolLM2-135M in a window of 1,024 tokens."""
+@contextmanager
+def serving(model, window, folder):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} --ctx-size 1024 --parallel 1 --jinja --offline"
-    command = [os.environ["LLAMA_SERVER"], "--model", os.environ["SMOLLM_GGUF"], *flags.split()]
-    log, url = tmp_path_factory.mktemp("llama") / "log", f"http://127.0.0.1:{port}"
+    flags = f"--host 127.0.0.1 --port {port} --ctx-size {window} --parallel 1 --jinja --offline"
+    command = [os.environ["LLAMA_SERVER"], "--model", model, *flags.split()]
+    log, url = folder / "log", f"http://127.0.0.1:{port}"
     with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as server:
         try:
             deadline = time.monotonic() + 120
@@ -29,6 +28,20 @@ def llama(tmp_path_factory):
             yield url
         finally:
             server.kill()
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    """The address of llama.cpp serving SmolLM2-135M in a window of 1,024 tokens."""
+    with serving(os.environ["SMOLLM_GGUF"], 1024, tmp_path_factory.mktemp("llama")) as url:
+        yield url
+
+
+@pytest.fixture
+def larger_llama(tmp_path):
+    """The same for SmolLM2-360M, in a window of 4,096."""
+    with serving(os.environ["LARGER_GGUF"], 4096, tmp_path) as url:
+        yield url
 
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))

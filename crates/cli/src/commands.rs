@@ -54,6 +54,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             scan(&engine(here)?, file.as_deref(), (channel, *jsonl), &reading, output)?;
         }
         Command::Registry(command) => return command.run(&engine(command.near())?, output),
+        Command::Evals(command) => return command.run(&engine(command.near())?, output),
         Command::Traffic(command) => command.run(&engine(command.near())?, output)?,
         Command::Models { filter } => {
             let (engine, filter) = (engine(here)?, filter.as_deref().unwrap_or_default());

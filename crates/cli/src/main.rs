@@ -5,6 +5,7 @@ mod args;
 mod calls;
 mod commands;
 mod display;
+mod evals;
 mod output;
 mod progress;
 mod registry;
@@ -25,6 +26,8 @@ enum Exit {
     /// Input was refused, or a check failed.
     Refused = 1,
     CouldNotRun = 2,
+    /// The gate cannot tell.
+    Inconclusive = 3,
 }
 
 impl From<&Error> for Exit {

@@ -47,6 +47,11 @@ impl Output {
         })
     }
 
+    /// Prints what `text` writes, as it is.
+    pub(crate) fn plain(text: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        write(io::stdout().lock(), text)
+    }
+
     /// Prints each of `values` as JSON on a line of its own.
     pub(crate) fn lines(self, mut values: impl Iterator<Item = impl Serialize>) -> Result<()> {
         write(io::stdout().lock(), |out| {

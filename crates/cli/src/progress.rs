@@ -9,11 +9,11 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const DELAY: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
-const READING: &str = "{spinner} reading {bar:30} {pos}/{len} files, {elapsed}";
+const COUNTING: &str = "{spinner} {msg} {bar:30} {pos}/{len} {prefix}, {elapsed}";
 const OTHERWISE: &str = "{spinner} {msg}, {elapsed}";
 
 /// Runs `work` with `options` that report to a bar on standard error, and clears that afterwards.
-/// While no file is being read, it says what `work` is `doing`.
+/// It says what `work` is `doing`.
 pub(crate) fn shown<T>(
     doing: &'static str,
     options: Options,
@@ -26,9 +26,10 @@ pub(crate) fn shown<T>(
     let bar = ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::hidden());
     let bar = bar.with_style(style(OTHERWISE)).with_message(doing);
     let (reported, suspended) = (bar.clone(), bar.clone());
-    let report = move |Progress { done, total }| {
+    let report = move |Progress { of, done, total }| {
+        reported.set_prefix(of);
         if done == 0 || done == total {
-            reported.set_style(style(if done == total { OTHERWISE } else { READING }));
+            reported.set_style(style(if done == total { OTHERWISE } else { COUNTING }));
         }
         reported.set_length(total as u64);
         reported.set_position(done as u64);

@@ -22,7 +22,10 @@ impl Registry {
     }
 
     pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
-        let moved = |moved: Moved| output.result(&moved, |out| display::moved(out, &moved));
+        let moved = |moved: Moved| {
+            output.diagnostics(&moved.warnings);
+            output.result(&moved, |out| display::moved(out, &moved))
+        };
         let retired = |one: Version| {
             output
                 .result(&one, |out| writeln!(out, "{}@{} is {}", one.name, one.version, one.status))
@@ -31,7 +34,10 @@ impl Registry {
             Self::Publish { path, label, why } => {
                 let labels = Vec::from_iter(label.iter().map(String::as_str));
                 let all = engine.publish(path, &labels, &why.note())?;
-                all.iter().for_each(|one| output.diagnostics(&one.warnings));
+                let warnings = all.iter().flat_map(|one| {
+                    one.labels.iter().map(|moved| &moved.warnings).chain([&one.warnings])
+                });
+                warnings.for_each(|warnings| output.diagnostics(warnings));
                 // The shape follows the argument, and not how many prompts a folder happens to have.
                 let json = if path.is_dir() { json!({"published": all}) } else { json!(all[0]) };
                 output.result(&json, |out| {
@@ -39,11 +45,11 @@ impl Registry {
                 })?;
                 output.note(&format!("In {}.", engine.settings().store));
             }
-            Self::Promote { prompt, moving } => {
-                moved(engine.promote(prompt, &moving.label, &moving.why.note())?)?;
+            Self::Promote { prompt, label, why } => {
+                moved(engine.promote(prompt, label, &why.note())?)?;
             }
-            Self::Rollback { name, moving } => {
-                moved(engine.rollback(name, &moving.label, &moving.why.note())?)?;
+            Self::Rollback { name, label, why } => {
+                moved(engine.rollback(name, label, &why.note())?)?;
             }
             Self::Unlabel { name, label, why } => {
                 moved(engine.unlabel(name, label, &why.note())?)?;

@@ -6,6 +6,8 @@ use cuecard::{
     About, Attachment, CallFilter, Design, Engine, Feedback, Observation, Options, Report, Result,
 };
 
+use serde_json::json;
+
 use crate::args::{Experiment, Plan, Traffic};
 use crate::output::Output;
 use crate::{display, progress};
@@ -27,10 +29,20 @@ impl Traffic {
                 let call = engine.call(id)?;
                 output.result(&call, |out| display::call(out, &call))
             }
-            Self::Calls { id: None, prompt, unit, limit } => {
+            Self::Calls { id: None, prompt, unit, limit, cases } => {
                 let filter =
                     CallFilter { name: prompt.as_deref(), unit: unit.as_deref(), limit: *limit };
-                output.list("calls", &engine.calls(filter)?, display::calls, engine)
+                match filter.unit {
+                    _ if *cases => output.lines(engine.calls_as_cases(filter)?.into_iter()),
+                    None => output.list("calls", &engine.calls(filter)?, display::calls, engine),
+                    Some(unit) => {
+                        let (calls, feedback) =
+                            (engine.calls(filter)?, engine.feedback_on(About::Unit(unit))?);
+                        output.result(&json!({"calls": calls, "feedback": feedback}), |out| {
+                            display::unit(out, &calls, &feedback)
+                        })
+                    }
+                }
             }
             Self::Feedback { call, value, unit, metric, key } => {
                 let about = unit
@@ -86,6 +98,7 @@ impl Experiment {
             Self::Stop { id, promote, why } => {
                 let stopped = engine.stop_experiment(id, *promote, &why.note())?;
                 output.diagnostics(&stopped.report.warnings);
+                stopped.promoted.iter().for_each(|moved| output.diagnostics(&moved.warnings));
                 output.result(&stopped, |out| {
                     display::report(out, &stopped.report)?;
                     stopped.promoted.iter().try_for_each(|moved| display::moved(out, moved))

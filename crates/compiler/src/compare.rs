@@ -66,7 +66,7 @@ fn input<'a>(prompt: &'a Prompt, name: &str) -> Option<&'a InputDeclaration> {
 }
 
 fn is_required(prompt: &Prompt, input: &InputDeclaration) -> bool {
-    !input.optional && prompt.steps.iter().all(|step| step.input.name != input.name)
+    !input.optional && !prompt.has_step(&input.name)
 }
 
 impl Effects {

@@ -36,11 +36,11 @@ pub use compile::{
     Compiled, Context, Inherited, Repair, compile, compile_all, compile_part, prepare,
 };
 pub use emit::Request;
-pub use inputs::{Attachment, Inputs, Origin, Retrieved, Step, exact_json};
+pub use inputs::{Attachment, Inputs, Literal, Origin, Retrieved, Step, exact_json};
 pub use load::{
     Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType, Locale,
-    Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules, Section, Verdict,
-    prompt_schema,
+    Manuscript, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules, Section,
+    Verdict, as_template, prompt_schema,
 };
 pub use manifest::{
     Finding, Manifest, Piece, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,

@@ -118,7 +118,7 @@ pub struct Located<T> {
 
 impl<T> Located<T> {
     /// Another value at the same place.
-    pub(crate) fn with<U>(&self, value: U) -> Located<U> {
+    pub fn with<U>(&self, value: U) -> Located<U> {
         Located { value, span: self.span.clone() }
     }
 }

@@ -151,6 +151,11 @@ pub fn grouped(number: usize) -> String {
     }
 }
 
+/// A cost in US dollars, with enough digits for one call.
+pub fn dollars(cost: f64) -> String {
+    if cost < 0.01 { format!("${cost:.6}") } else { format!("${cost:.4}") }
+}
+
 /// `text`, or its first `bytes` and an ellipsis.
 pub fn abridged(text: &str, bytes: usize) -> String {
     match text.len() <= bytes {

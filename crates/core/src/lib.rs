@@ -27,7 +27,7 @@ mod tool;
 mod vector;
 
 pub use chunk::{Chunk, Excerpt, Item, Passage};
-pub use diagnostic::{Diagnostic, Place, Severity, abridged, grouped, listed, nearest};
+pub use diagnostic::{Diagnostic, Place, Severity, abridged, dollars, grouped, listed, nearest};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind};
 pub use image::{Change, Image, Picture};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Price;
 
 /// Why a model stopped writing.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     /// It had finished.

@@ -23,6 +23,8 @@ pub struct Table {
     pub title: Vec<Vec<String>>,
     /// The names of the columns in file order, each unique.
     pub columns: Vec<String>,
+    /// How many of the last of those no cell of the header stands over.
+    pub unnamed: usize,
     /// Whether its file has semicolons between cells, as where a comma may mark decimals.
     pub has_semicolons: bool,
     text: String,

@@ -138,14 +138,7 @@ impl BoundPrompt {
     }
 
     fn running<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {
-        Run {
-            engine: &self.engine,
-            prompt: &self.prompt,
-            inputs,
-            options,
-            pins: Some(&self.pins),
-            inherited: None,
-        }
+        Run { pins: Some(&self.pins), ..Run::new(&self.engine, &self.prompt, inputs, options) }
     }
 
     fn compile_with<T>(

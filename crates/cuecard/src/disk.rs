@@ -69,3 +69,35 @@ pub(crate) fn fragment(folder: &Path, relative: &str, limits: &Limits) -> Result
     }
     document(&path, limits).map_err(|refusal| refusal.message)
 }
+
+/// Writes the file at `path`, which appears only once it is whole and on the disk. One that is there is an
+/// error, unless this `replaces` it.
+pub(crate) fn write_whole(
+    path: &Path,
+    replaces: bool,
+    write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
+) -> Result<(), Diagnostic> {
+    let whole = || {
+        let folder = Path::new(".").join(folder(path));
+        fs::create_dir_all(&folder)?;
+        // Not the builder's own file, which only its owner could read.
+        let file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        let mut out = io::BufWriter::new(file.as_file());
+        write(&mut out).and_then(|()| io::Write::flush(&mut out))?;
+        drop(out);
+        file.as_file().sync_all()?;
+        Ok(if replaces { file.persist(path) } else { file.persist_noclobber(path) }.map(drop)?)
+    };
+    whole().map_err(|error| failure("write", &path.to_string_lossy(), &error))
+}
+
+/// Refuses a `path` at which there is something.
+pub(crate) fn check_free(path: &Path) -> Result<(), Diagnostic> {
+    match path.symlink_metadata() {
+        Ok(_) => Err(Diagnostic::error(
+            "already-exists",
+            format!("{} already exists; nothing was written", path.display()),
+        )),
+        Err(_) => Ok(()),
+    }
+}

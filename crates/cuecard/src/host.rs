@@ -18,7 +18,9 @@ const PARALLEL_BYTES: u64 = 256 << 10;
 /// How far the reading of one section's files has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
-    /// The files that are read.
+    /// What is counted: `files` that are read, or `cases` that are tried.
+    pub of: &'static str,
+    /// Those that are done.
     pub done: usize,
     /// All of them.
     pub total: usize,
@@ -117,8 +119,12 @@ impl World for Host<'_> {
         reading: Reading<'_>,
     ) -> Vec<Result<Arc<Parsed>, Diagnostic>> {
         let (done, total) = (AtomicUsize::new(0), files.len());
-        let report =
-            |done| self.options.progress.iter().for_each(|report| report(Progress { done, total }));
+        let report = |done| {
+            self.options
+                .progress
+                .iter()
+                .for_each(|report| report(Progress { of: "files", done, total }));
+        };
         let read = |&(file, name): &(&Attachment, &str)| {
             let parsed =
                 self.parsed(file, name, reading).map_err(|refusal| as_found(refusal, file));

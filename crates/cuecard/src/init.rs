@@ -4,8 +4,6 @@ use std::fs;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
-use cuecard_core::Diagnostic;
-
 use crate::{Result, disk, prompt_schema, settings};
 
 /// Writes settings, a prompt with inputs that compile, and the prompt file's schema into `folder`,
@@ -21,11 +19,10 @@ pub fn init(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         ("prompt.schema.json", &schema),
     ]
     .map(|(name, text)| (folder.join(name), text));
-    if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        let message = format!("{} already exists; nothing was written", path.display());
-        Err(Diagnostic::error("already-exists", message)
-            .hint("name a new folder: `cuecard init FOLDER`"))?;
-    }
+    files
+        .iter()
+        .try_for_each(|(path, _)| disk::check_free(path))
+        .map_err(|taken| taken.hint("name a new folder: `cuecard init FOLDER`"))?;
     let write = |(path, text): (PathBuf, &str)| {
         fs::create_dir_all(folder)
             .and_then(|()| fs::File::create_new(&path)?.write_all(text.as_bytes()))

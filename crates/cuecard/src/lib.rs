@@ -36,6 +36,7 @@ mod check;
 mod disk;
 mod embed;
 mod engine;
+mod eval;
 mod experiment;
 mod folder;
 mod host;
@@ -43,9 +44,11 @@ mod init;
 mod inspection;
 mod models;
 mod open;
+mod optimize;
 mod options;
 mod providers;
 mod records;
+mod redact;
 mod registry;
 mod reply;
 mod run;
@@ -63,7 +66,12 @@ pub use cuecard_core::{
     Api, Block, Change, Chunk, Content, Diagnostic, Error, ErrorKind, Excerpt, FunctionCall, Image,
     ImageRule, ImageUrl, Item, Limits, Locator, Message, Modality, ModelCard, Part, Passage, Place,
     Price, Role, Row, Severity, Source, Stop, StructuredOutput, Table, Tokenizer, Tool, ToolCall,
-    Usage, cosine, grouped, listed,
+    Usage, abridged, cosine, dollars, grouped, listed,
+};
+pub use cuecard_eval::{
+    Advice, Candidate, CaseResult, CaseStatus, Column, Dimension, Draft, Ending, EvalRun, Example,
+    Exposure, Gate, GateVerdict, Latency, Mark, Notice, Outcome, Plan as SearchPlan, ReportFormat,
+    RunSummary, Summary,
 };
 pub use cuecard_guard::{
     Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, Pattern, Policy,
@@ -85,6 +93,7 @@ pub use self::calls::{
 pub use self::check::Checked;
 pub use self::embed::{Embedder, Embeddings};
 pub use self::engine::{Count, Engine};
+pub use self::eval::{CheckFunction, EvalOptions, Suite, write_report};
 pub use self::experiment::{
     ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Stopped,
 };
@@ -92,6 +101,7 @@ pub use self::host::Progress;
 pub use self::init::init;
 pub use self::inspection::Inspection;
 pub use self::models::Models;
+pub use self::optimize::{OptimizeOptions, Optimized};
 pub use self::options::{Options, WarningListener};
 pub use self::providers::Provider;
 pub use self::registry::{

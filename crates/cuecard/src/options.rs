@@ -39,7 +39,7 @@ pub struct Options {
     pub cancel: Option<CancellationToken>,
     /// Has a run recorded in the store, under this unit and arm, unless settings turn that off.
     pub record: Option<Attribution>,
-    /// Is told as files are read, from any thread.
+    /// Is told as files are read or cases are tried, from any thread.
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     /// Is told of each warning of a run, such as a retry, without waiting for the reply.
     pub on_warning: Option<Arc<WarningListener>>,

@@ -1,20 +1,27 @@
 //! Rows with named fields, from a table, a workbook, JSON Lines or a JSON list, as people save them.
 
-use cuecard_compiler::{Attachment, exact_json};
-use cuecard_core::{Diagnostic, Item, Source, find_column, listed};
+use cuecard_compiler::{Attachment, Document, Inputs, Literal};
+use cuecard_core::{Diagnostic, Item, Limits, Source, find_column, listed};
 use cuecard_intake::Grain;
+use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use crate::{Engine, Options, Result};
 
 /// The rows of one file.
+#[derive(Debug)]
 pub(crate) struct Records(Source);
 
-/// One of them. A table's cells are text, and a number of JSON that would lose digits is too.
+/// One of them.
 pub(crate) struct Record {
     /// The file and the line, for a message.
     pub(crate) place: String,
+    /// Its fields. A cell, and a number of JSON, is the text that was typed.
     pub(crate) fields: Map<String, Value>,
+    /// The same, to be read as the types of a prompt's inputs.
+    pub(crate) inputs: Inputs,
+    /// Its text, if it is JSON.
+    pub(crate) json: Option<Document>,
 }
 
 impl Engine {
@@ -23,7 +30,17 @@ impl Engine {
         let read = |file: &cuecard_intake::File<'_>| {
             cuecard_intake::read(file, Grain::Records(&[]), limits)
         };
-        Ok(Records(self.host(options, None).with_file(file, file.file_name(), read)?))
+        let source = self.host(options, None).with_file(file, file.file_name(), read)?;
+        // A prompt is given every cell, but here one of the two would be passed over.
+        if let Some(repeat) =
+            source.warnings.iter().find(|warning| warning.code.starts_with("duplicate-"))
+        {
+            let message = repeat.message.split("; ").next().unwrap_or_default();
+            Err(
+                Diagnostic::error("not-records", message).hint("give each field a name of its own")
+            )?;
+        }
+        Ok(Records(source))
     }
 }
 
@@ -33,34 +50,75 @@ impl Records {
         &self.0.version
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Result<Record, Diagnostic>> {
-        let name = &self.0.name;
-        (0..self.0.len()).filter_map(move |index| {
-            let item = self.0.item(index);
-            let (line, fields) = match item {
-                Item::Row(row) if row.is_continued() => return None,
-                Item::Row(row) => {
-                    let cells = row.cells().chain(std::iter::repeat("")).map(Value::from);
-                    (Some(row.line).filter(|&line| line > 0), Some(row.table().columns.iter().cloned().zip(cells).collect()))
-                }
-                Item::Json(json) => (json.line, exact_json(&json.text).and_then(|value| value.as_object().cloned())),
-                _ => (None, None),
-            };
-            let place = line.map_or_else(|| format!("{name}, {}", item.locator()), |line| format!("{name}, line {line}"));
-            Some(match fields {
-                Some(fields) => Ok(Record { place, fields }),
-                None => Err(Diagnostic::error("not-records", format!("{place}: this is not a row with named fields"))
-                    .hint("use a table with a header, or one JSON object a line, in a file that ends in .csv, .xlsx or .jsonl")),
-            })
-        })
+    pub(crate) fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
     }
+
+    /// The position of each row, for [`Self::get`].
+    pub(crate) fn positions(&self) -> impl Iterator<Item = usize> {
+        (0..self.0.len())
+            .filter(|&index| !matches!(self.0.item(index), Item::Row(row) if row.is_continued()))
+    }
+
+    pub(crate) fn get(&self, position: usize) -> Result<Record, Diagnostic> {
+        let (name, item) = (&self.0.name, self.0.item(position));
+        let (line, json, inputs) = match item {
+            Item::Row(row) => {
+                let cells =
+                    row.table().columns.iter().zip(row.cells().chain(std::iter::repeat("")));
+                (
+                    Some(row.line).filter(|&line| line > 0),
+                    None,
+                    Some(cells.fold(Inputs::new(), |all, (name, cell)| all.set_typed(name, cell))),
+                )
+            }
+            Item::Json(json) => {
+                let document = Document::new(name, &json.text);
+                let members = document.parse::<IndexMap<String, Literal>>(&Limits::default()).ok();
+                let inputs = members.map(|all| {
+                    all.into_iter().fold(Inputs::new(), |all, (name, value)| {
+                        all.set_literal(name, value, &document)
+                    })
+                });
+                (json.line, Some(document), inputs)
+            }
+            _ => (None, None, None),
+        };
+        let place = line.map_or_else(
+            || format!("{name}, {}", item.locator()),
+            |line| format!("{name}, line {line}"),
+        );
+        if let Item::Row(row) = item
+            && row
+                .cells()
+                .skip(row.table().columns.len() - row.table().unnamed)
+                .any(|cell| !cell.trim().is_empty())
+        {
+            return Err(Diagnostic::error(
+                "not-records",
+                format!("{place}: this row has more cells than the header"),
+            )
+            .hint("put quotes around a cell that holds the separator"));
+        }
+        match inputs {
+            Some(inputs) => Ok(Record { place, fields: inputs.to_json(), inputs, json }),
+            None => Err(Diagnostic::error("not-records", format!("{place}: this is not a row with named fields"))
+                .hint("use a table with a header, or one JSON object a line, in a file that ends in .csv, .xlsx or .jsonl")),
+        }
+    }
+}
+
+/// The field `name` of `fields`, however it is spelt.
+pub(crate) fn field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+    fields
+        .get(name)
+        .or_else(|| fields.values().nth(find_column(Vec::from_iter(fields.keys()), name)?))
 }
 
 impl Record {
     /// The field `name`, however it is spelt, as text with no space at either end. A null is empty.
     pub(crate) fn text(&self, name: &str) -> Option<String> {
-        let keys = Vec::from_iter(self.fields.keys());
-        Some(match self.fields.values().nth(find_column(keys.iter().copied(), name)?)? {
+        Some(match field(&self.fields, name)? {
             Value::String(text) => text.trim().to_owned(),
             Value::Null => String::new(),
             other => other.to_string(),

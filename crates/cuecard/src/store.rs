@@ -1,7 +1,7 @@
 //! The engine's store: where it is, opening it on demand, and moving all of it.
 
 use std::fs;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -67,7 +67,7 @@ impl Keeper {
         Ok(open.insert(Opened(process, Some(Store::open(&self.location)?))).1.clone())
     }
 
-    fn require(&self, makes: bool) -> Result<Store, Diagnostic> {
+    pub(crate) fn require(&self, makes: bool) -> Result<Store, Diagnostic> {
         self.get(makes)?.ok_or_else(|| {
             Diagnostic::error("no-store", format!("{} does not exist", self.location)).hint(
                 "publish a prompt first, run this in its project's folder, or set CUECARD_STORE",
@@ -156,20 +156,13 @@ impl Engine {
 
     /// The like of [`Self::export`], into a file that appears only once it is whole. None is overwritten.
     pub fn export_file(&self, path: impl AsRef<Path>) -> Result<u64> {
-        let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
-        if path.symlink_metadata().is_ok() {
-            Err(Diagnostic::error(
-                "already-exists",
-                format!("{name} already exists; nothing was written"),
-            ))?;
-        }
-        let failure = |error| disk::failure("write", &name, &error);
-        let file = tempfile::NamedTempFile::new_in(Path::new(".").join(disk::folder(path)))
-            .map_err(failure)?;
-        let rows = self.export(&mut BufWriter::new(&file))?;
-        file.as_file().sync_all().map_err(failure)?;
-        file.persist_noclobber(path).map_err(|unplaced| failure(unplaced.error))?;
-        Ok(rows)
+        disk::check_free(path.as_ref())?;
+        let mut exported = Ok(0);
+        let written = disk::write_whole(path.as_ref(), false, |out| {
+            exported = self.export(out);
+            exported.as_ref().map(drop).map_err(|_| std::io::ErrorKind::Interrupted.into())
+        });
+        exported.and_then(|rows| Ok(written.map(|()| rows)?))
     }
 
     /// Fills the store, which must be empty, with all of an `export` or with none. Gives the number of rows.

@@ -41,7 +41,7 @@ pub struct Chat<'a> {
 }
 
 /// A reply that arrived in full, whatever it says and however it ends.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Completion {
     /// Its text and tool calls, with all that the provider wants back in `provider_data`.
     pub message: Message,

@@ -62,6 +62,17 @@ impl Endpoint {
         }
     }
 
+    /// The hash of its whole URL and its headers: of all besides the body that may decide who answers. A key
+    /// is left out, so that replacing one changes nothing.
+    pub fn fingerprint(&self) -> String {
+        let is_key = |name: &str| matches!(name, "authorization" | "x-api-key" | "x-goog-api-key");
+        let headers = self.headers.iter().filter(|(name, _)| !is_key(name.as_str()));
+        let headers = std::collections::BTreeSet::from_iter(
+            headers.map(|(name, value)| (name.as_str(), value.as_bytes())),
+        );
+        cuecard_core::Digest::of(format!("{:?} {} {headers:?}", self.api, self.base))
+    }
+
     /// With `key`, in the header that its API reads.
     pub fn key(mut self, key: &SecretString) -> Result<Self, Diagnostic> {
         let key = key.expose_secret().trim();

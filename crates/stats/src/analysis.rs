@@ -127,9 +127,16 @@ impl Design {
         let difference = arm.mean - other.mean;
         // An arm whose values are all alike is taken to have had one that is as far off as the other arm.
         let is_flat = difference == 0.0 && arm.squares + other.squares == 0.0;
-        let step = if is_flat { self.range.1 - self.range.0 } else { difference };
+        let span = self.range.1 - self.range.0;
+        let step = if is_flat { span } else { difference };
+        let floored = |one: &Moments| one.error_variance().max((step / one.count as f64).powi(2));
+        // A small arm that has not yet had a rare event shows no spread, so the arms' common spread is the
+        // least that is assumed. For arms of one size the two are the same.
+        let common = (arm.squares + other.squares) / (arm.count + other.count - 2) as f64;
         let [own, others] =
-            [arm, other].map(|one| one.error_variance().max((step / one.count as f64).powi(2)));
+            [[arm, other].map(floored), [arm, other].map(|one| common / one.count as f64)]
+                .into_iter()
+                .max_by(|a, b| (a[0] + a[1]).total_cmp(&(b[0] + b[1])))?;
         let (error, ratio) = ((own + others).sqrt(), arm.mean / other.mean);
         // The delta method, since the other's mean is uncertain too.
         let lift = || {
@@ -139,8 +146,9 @@ impl Design {
             )
         };
         Some(Comparison {
-            difference: Interval::around(difference, errors * error),
-            lift: (other.mean > 0.0).then(lift),
+            difference: Interval::around(difference, errors * error).within(-span, span),
+            lift: (other.mean > 0.0)
+                .then(|| lift().within(if self.range.0 < 0.0 { f64::MIN } else { -1.0 }, f64::MAX)),
             z: difference / error,
         })
     }

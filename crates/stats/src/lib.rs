@@ -1,4 +1,5 @@
-//! The statistics of an experiment: which arm a unit gets, and what the arms' results allow one to say.
+//! Statistics: which arm a unit gets, what the arms' results allow one to say, and how two prompts compare
+//! on the same cases.
 //! It is pure: a random draw is seeded by the unit that it is for. Keeping the figures is the store's job.
 //!
 //! ```
@@ -18,6 +19,7 @@ mod assign;
 mod design;
 mod interval;
 mod moments;
+mod paired;
 mod split;
 
 pub use analysis::{Analysis, Comparison, Conclusion};
@@ -25,3 +27,4 @@ pub use assign::{bucket, ucb1_scores};
 pub use design::{Allocation, Arm, Design, Direction};
 pub use interval::Interval;
 pub use moments::Moments;
+pub use paired::{Paired, chance_of_more_failures};

@@ -70,3 +70,32 @@ CREATE TABLE cuecard_texts (
   detail TEXT NOT NULL
 );
 CREATE INDEX cuecard_texts_by_expiry ON cuecard_texts (expires_at);
+
+CREATE TABLE cuecard_evals (
+  id TEXT NOT NULL PRIMARY KEY,
+  detail TEXT NOT NULL
+);
+
+CREATE TABLE cuecard_results (
+  eval TEXT NOT NULL,
+  position BIGINT NOT NULL,
+  detail TEXT NOT NULL,
+  PRIMARY KEY (eval, position)
+);
+
+CREATE TABLE cuecard_verdicts (
+  baseline TEXT NOT NULL,
+  candidate TEXT NOT NULL,
+  suite TEXT NOT NULL,
+  verdict TEXT NOT NULL,
+  eval TEXT NOT NULL,
+  PRIMARY KEY (baseline, candidate, suite)
+);
+
+-- Only a cache, and so in no export.
+CREATE TABLE cuecard_replies (
+  key TEXT NOT NULL PRIMARY KEY,
+  expires_at BIGINT NOT NULL,
+  detail TEXT NOT NULL
+);
+CREATE INDEX cuecard_replies_by_expiry ON cuecard_replies (expires_at);

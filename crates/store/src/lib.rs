@@ -1,4 +1,4 @@
-//! Keeps versions, labels, experiments and calls, on SQLite or PostgreSQL, with one set of queries.
+//! Keeps versions, labels, experiments, calls and evals, on SQLite or PostgreSQL, with one set of queries.
 //!
 //! It knows rows and transactions, and no rule: what may be published or promoted is decided by its
 //! caller, inside a [`Transaction`] that holds the lock on what it reads. Every call blocks its thread.
@@ -18,6 +18,7 @@
 mod background;
 mod calls;
 mod connect;
+mod evals;
 mod experiments;
 mod registry;
 mod schema;
@@ -26,6 +27,7 @@ mod transfer;
 
 pub use calls::{CallRow, CallsWanted, FeedbackRow};
 pub use connect::{Location, Store};
+pub use evals::VerdictKey;
 pub use experiments::{ExperimentRow, UnitRow};
 pub use registry::{EventRow, LabelRow, VersionRow};
 pub use transaction::{Lock, Transaction};

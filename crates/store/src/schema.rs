@@ -93,8 +93,44 @@ pub(crate) const TEXTS: Table = Table {
     key: 1,
 };
 
-pub(crate) const TABLES: [&Table; 8] =
-    [&VERSIONS, &LABELS, &EVENTS, &EXPERIMENTS, &UNITS, &FEEDBACK, &CALLS, &TEXTS];
+pub(crate) const EVALS: Table =
+    Table { name: "evals", columns: &[("id", Text), ("detail", Text)], key: 1 };
+pub(crate) const RESULTS: Table = Table {
+    name: "results",
+    columns: &[("eval", Text), ("position", Integer), ("detail", Text)],
+    key: 2,
+};
+pub(crate) const VERDICTS: Table = Table {
+    name: "verdicts",
+    columns: &[
+        ("baseline", Text),
+        ("candidate", Text),
+        ("suite", Text),
+        ("verdict", Text),
+        ("eval", Text),
+    ],
+    key: 3,
+};
+pub(crate) const REPLIES: Table = Table {
+    name: "replies",
+    columns: &[("key", Text), ("expires_at", Integer), ("detail", Text)],
+    key: 1,
+};
+
+/// Those that an export has.
+pub(crate) const TABLES: [&Table; 11] = [
+    &VERSIONS,
+    &LABELS,
+    &EVENTS,
+    &EXPERIMENTS,
+    &UNITS,
+    &FEEDBACK,
+    &CALLS,
+    &TEXTS,
+    &EVALS,
+    &RESULTS,
+    &VERDICTS,
+];
 
 impl Table {
     pub(crate) fn names(&self) -> Vec<&'static str> {

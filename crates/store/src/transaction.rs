@@ -10,8 +10,8 @@ use crate::connect::failure;
 use crate::schema::{Kind, Table};
 use crate::{Location, Result, Store};
 
-/// Rows in one statement: few enough for both databases' limits on parameters.
-pub(crate) const BATCH: usize = 500;
+/// Rows in one statement. SQLite finds each parameter by a search of all, so more would be slower.
+pub(crate) const BATCH: usize = 64;
 
 /// What a writer has to itself until it commits. On SQLite that is always the whole store.
 #[derive(Debug, Clone, Copy)]
@@ -64,7 +64,7 @@ impl Drop for Transaction {
 }
 
 /// A statement with `arguments` for its `$1`, `$2` and so on.
-fn statement<'q>(sql: &str, arguments: &[Value]) -> Query<'q, Any, AnyArguments> {
+pub(crate) fn statement<'q>(sql: &str, arguments: &[Value]) -> Query<'q, Any, AnyArguments> {
     // Every text that is made here is made of constants. Values are only ever bound.
     arguments.iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, argument| match argument {
         Value::String(text) => query.bind(text.clone()),

@@ -1,14 +1,18 @@
 //! The commands and their flags. The comments here are the help text.
 
+mod evals;
 mod registry;
 mod traffic;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
+use serde::de::DeserializeOwned;
 
+pub(crate) use self::evals::{Eval, Evals, Optimize, Reporting, Trying};
 pub(crate) use self::registry::Registry;
 pub(crate) use self::traffic::{Experiment, Plan, Traffic};
 
@@ -22,7 +26,7 @@ Start with:
   cuecard init demo
   cuecard compile demo/prompt.yaml --inputs demo/inputs.yaml
 
-Exit codes: 0 done; 1 input refused, or a check failed; 2 could not run."
+Exit codes: 0 done; 1 input refused, or a check failed; 2 could not run; 3 the gate is inconclusive."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -101,6 +105,8 @@ pub(crate) enum Command {
     Registry(Registry),
     #[command(flatten)]
     Traffic(Traffic),
+    #[command(flatten)]
+    Evals(Evals),
     /// List the known models
     Models {
         /// Only those whose id holds this text
@@ -193,6 +199,13 @@ pub(crate) struct Reading {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or("write a number of seconds above 0")
+}
+
+fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| serde_json::from_value(word.into()))
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -15,22 +15,28 @@ pub(crate) enum Registry {
         #[arg(long, value_name = "L")]
         label: Vec<String>,
         #[command(flatten)]
-        why: Why,
+        why: Release,
     },
     /// Point a label at a version
     Promote {
         /// The version, such as support@2 or support@staging
         #[arg(value_name = "REF")]
         prompt: String,
+        /// The label
+        #[arg(long, value_name = "L", default_value = PRODUCTION)]
+        label: String,
         #[command(flatten)]
-        moving: Moving,
+        why: Release,
     },
     /// Point a label at the version that it had before
     Rollback {
         /// The prompt's name
         name: String,
+        /// The label
+        #[arg(long, value_name = "L", default_value = PRODUCTION)]
+        label: String,
         #[command(flatten)]
-        moving: Moving,
+        why: Why,
     },
     /// Remove a label
     Unlabel {
@@ -39,7 +45,7 @@ pub(crate) enum Registry {
         /// The label
         label: String,
         #[command(flatten)]
-        why: Why,
+        why: Release,
     },
     /// Mark a version as one to move away from; an archived one is served again
     Deprecate(Retiring),
@@ -98,12 +104,18 @@ pub(crate) struct Retiring {
 }
 
 #[derive(Args)]
-pub(crate) struct Moving {
-    /// The label
-    #[arg(long, value_name = "L", default_value = PRODUCTION)]
-    pub(crate) label: String,
+pub(crate) struct Release {
     #[command(flatten)]
-    pub(crate) why: Why,
+    why: Why,
+    /// Move production without the pass that its suite asks for, and log this reason
+    #[arg(long = "override", value_name = "REASON")]
+    overriding: Option<String>,
+}
+
+impl Release {
+    pub(crate) fn note(&self) -> Note {
+        Note { overriding: self.overriding.clone(), ..self.why.note() }
+    }
 }
 
 #[derive(Args)]
@@ -118,6 +130,6 @@ pub(crate) struct Why {
 
 impl Why {
     pub(crate) fn note(&self) -> Note {
-        Note { author: self.author.clone(), message: self.message.clone() }
+        Note { author: self.author.clone(), message: self.message.clone(), overriding: None }
     }
 }

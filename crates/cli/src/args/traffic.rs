@@ -2,20 +2,18 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use cuecard::{Allocation, Combine, Direction};
-use serde::de::DeserializeOwned;
 
-use super::assignment;
-use super::registry::Why;
+use super::registry::{Release, Why};
+use super::{assignment, one_of};
 
 #[derive(Subcommand)]
 pub(crate) enum Traffic {
     /// List the newest recorded calls, or show one
     Calls {
         /// The id of the call to show
-        #[arg(conflicts_with_all = ["prompt", "unit", "limit"])]
+        #[arg(conflicts_with_all = ["prompt", "unit", "limit", "cases"])]
         id: Option<String>,
         /// Only those of the prompt of this name
         #[arg(long, value_name = "NAME")]
@@ -23,6 +21,9 @@ pub(crate) enum Traffic {
         /// Only those of this unit
         #[arg(long, value_name = "U")]
         unit: Option<String>,
+        /// Print them as the cases of a suite, in JSON Lines; their text must have been recorded
+        #[arg(long)]
+        cases: bool,
         /// The most to list
         #[arg(long, value_name = "N", default_value_t = 20)]
         limit: u32,
@@ -95,7 +96,7 @@ pub(crate) enum Experiment {
         #[arg(long)]
         promote: bool,
         #[command(flatten)]
-        why: Why,
+        why: Release,
     },
     /// List the experiments, the newest first
     List,
@@ -140,13 +141,6 @@ pub(crate) struct Plan {
     pub(crate) horizon: Option<u64>,
     #[command(flatten)]
     pub(crate) why: Why,
-}
-
-fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: DeserializeOwned + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(words).try_map(|word| serde_json::from_value(word.into()))
 }
 
 fn weight(text: &str) -> Result<(String, f64), &'static str> {

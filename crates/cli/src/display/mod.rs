@@ -1,6 +1,7 @@
 //! Results as text for a person.
 
 mod compiled;
+mod evals;
 mod findings;
 mod listing;
 mod registry;
@@ -12,15 +13,16 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{Diagnostic, Place, Timestamp, grouped};
+use cuecard::{Diagnostic, Place, Severity, Timestamp, dollars, grouped};
 use unicode_width::UnicodeWidthStr as _;
 
 pub(crate) use self::compiled::compiled;
+pub(crate) use self::evals::{eval, evals, notices, optimized, stored};
 pub(crate) use self::findings::scan;
 pub(crate) use self::listing::{inspection, models};
 pub(crate) use self::registry::{diff, log, moved, prompts, published, shown, versions};
 pub(crate) use self::reply::{account, bill, unused};
-pub(crate) use self::traffic::{call, calls, experiments, receipt, recorded, report};
+pub(crate) use self::traffic::{call, calls, experiments, receipt, recorded, report, unit};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -31,10 +33,6 @@ const EXCERPT_BYTES: usize = 400;
 
 pub(crate) fn quantity(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
-}
-
-fn dollars(cost: f64) -> String {
-    if cost < 0.01 { format!("${cost:.6}") } else { format!("${cost:.4}") }
 }
 
 fn time(at: Timestamp) -> String {
@@ -64,12 +62,22 @@ pub(crate) fn inert(text: &str) -> Cow<'_, str> {
 
 pub(crate) fn diagnostic(out: &mut dyn Write, diagnostic: &Diagnostic) -> io::Result<()> {
     let Diagnostic { severity, code, message, place, hint } = diagnostic;
-    let colour = if diagnostic.is_error() { AnsiColor::Red } else { AnsiColor::Yellow };
+    remark(out, (*severity, code), message, place.as_deref(), hint.as_deref())
+}
+
+fn remark(
+    out: &mut dyn Write,
+    (severity, code): (Severity, &str),
+    message: &str,
+    place: Option<&Place>,
+    hint: Option<&str>,
+) -> io::Result<()> {
+    let colour = if severity == Severity::Error { AnsiColor::Red } else { AnsiColor::Yellow };
     let style = colour.on_default().bold();
     writeln!(out, "{style}{severity}[{code}]{style:#}: {BOLD}{}{BOLD:#}", inert(message))?;
     if let Some(place) = place {
         writeln!(out, "  {ACCENT}-->{ACCENT:#} {}", inert(&place.to_string()))?;
-        if let Place { excerpt: Some(excerpt), column, .. } = &**place
+        if let Place { excerpt: Some(excerpt), column, .. } = place
             && excerpt.len() <= EXCERPT_BYTES
         {
             let before: String = excerpt.chars().take(column.saturating_sub(1)).collect();

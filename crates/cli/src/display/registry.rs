@@ -92,7 +92,13 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
             }
             _ => experiment.or(version).unwrap_or_default().to_owned(),
         };
-        let why = event.message.clone().unwrap_or_default();
+        let gate = [
+            event.eval.as_ref().map(|id| format!("passed the gate in {id}")),
+            event.overriding.as_ref().map(|reason| format!("the gate was overridden: {reason}")),
+        ];
+        let why =
+            Vec::from_iter(event.message.clone().into_iter().chain(gate.into_iter().flatten()))
+                .join("; ");
         (
             Style::new(),
             [
@@ -128,8 +134,9 @@ pub(crate) fn shown(out: &mut dyn Write, Shown { version, files }: &Shown) -> io
     })
 }
 
-pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
-    for line in diff.text.lines() {
+/// A unified diff, and then an empty line unless it is empty.
+pub(super) fn unified(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    for line in text.lines() {
         let styles = [("--- ", BOLD), ("+++ ", BOLD), ("@@", ACCENT), ("+", GREEN), ("-", RED)];
         let style = styles
             .into_iter()
@@ -137,15 +144,20 @@ pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
             .map_or(Style::new(), |(_, style)| style);
         writeln!(out, "{style}{}{style:#}", inert(line))?;
     }
-    let (gap, Diff { old, new, .. }) = (if diff.text.is_empty() { "" } else { "\n" }, diff);
+    if text.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
+pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
+    let Diff { old, new, .. } = diff;
+    unified(out, &diff.text)?;
     if !diff.changed {
         return writeln!(
             out,
-            "{gap}Unchanged: both have the checksum {}, and make the same requests.",
+            "Unchanged: both have the checksum {}, and make the same requests.",
             old.prompt.checksum
         );
     }
-    writeln!(out, "{gap}{BOLD}Changed{BOLD:#}")?;
+    writeln!(out, "{BOLD}Changed{BOLD:#}")?;
     let sizes = |size: fn(&DiffSide) -> Option<usize>, unit: &str| {
         let (before, after) = size(old).zip(size(new))?;
         Some(format!(

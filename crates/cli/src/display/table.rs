@@ -14,14 +14,24 @@ pub(super) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = (Style, [String; N])>,
 ) -> io::Result<()> {
-    let names = headings.map(|heading| heading.trim_start_matches('>').to_owned());
-    let rows = rows.into_iter().map(|(style, cells)| {
-        (style, cells.map(|cell| inert(&cell).replace('\n', "\\n").replace('\t', " ")))
-    });
-    let rows: Vec<_> = [(BOLD, names)].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0)
-    });
+    wide_table(out, &headings, rows.into_iter().map(|(style, cells)| (style, cells.into())))
+}
+
+/// The like of [`table`], for any number of columns.
+pub(super) fn wide_table(
+    out: &mut dyn Write,
+    headings: &[&str],
+    rows: impl IntoIterator<Item = (Style, Vec<String>)>,
+) -> io::Result<()> {
+    let names = headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
+    let on_one_line = |cell: String| inert(&cell).replace('\n', "\\n").replace('\t', " ");
+    let rows = [(BOLD, names)].into_iter().chain(rows);
+    let rows = Vec::from_iter(
+        rows.map(|(style, cells)| (style, Vec::from_iter(cells.into_iter().map(on_one_line)))),
+    );
+    let width =
+        |column: usize| rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..headings.len()).map(width));
     for (index, (style, cells)) in rows.iter().enumerate() {
         let mut line = String::new();
         for (column, cell) in cells.iter().enumerate() {

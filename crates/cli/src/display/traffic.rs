@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use cuecard::{
-    Allocation, ArmReport, CallRecord, CallSummary, Direction, FeedbackReceipt, Interval, Recorded,
-    Report, grouped,
+    Allocation, ArmReport, CallRecord, CallSummary, Direction, FeedbackReceipt, FeedbackRecord,
+    Interval, Recorded, Report, grouped,
 };
 
 use super::table::table;
@@ -65,11 +65,21 @@ pub(crate) fn call(
         ("cost", call.cost.map(dollars)),
         ("latency", Some(format!("{:.0} ms", call.latency_ms))),
     ];
-    let feedback = feedback
-        .iter()
-        .map(|one| ("feedback", Some(format!("{} {}, {}", one.metric, one.value, time(one.at)))));
-    super::facts(out, facts.into_iter().chain(feedback))?;
+    super::facts(out, facts.into_iter().chain(feedback.iter().map(fact)))?;
     text.iter().try_for_each(|text| writeln!(out, "\n{}", inert(&format!("{text:#}"))))
+}
+
+pub(crate) fn unit(
+    out: &mut dyn Write,
+    all: &[CallSummary],
+    feedback: &[FeedbackRecord],
+) -> io::Result<()> {
+    calls(out, all)?;
+    super::facts(out, feedback.iter().map(fact))
+}
+
+fn fact(one: &FeedbackRecord) -> (&'static str, Option<String>) {
+    ("feedback", Some(format!("{} {}, {}", one.metric, one.value, time(one.at))))
 }
 
 pub(crate) fn receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Result<()> {
@@ -87,7 +97,11 @@ pub(crate) fn receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Res
 
 pub(crate) fn recorded(out: &mut dyn Write, done: Recorded) -> io::Result<()> {
     write!(out, "{} recorded", grouped(done.recorded))?;
-    for (count, what) in [(done.repeated, "there already"), (done.blank, "with no value")] {
+    for (count, what) in [
+        (done.combined, "of them combined with a unit's other feedback"),
+        (done.repeated, "there already"),
+        (done.skipped, "with no value for the metric"),
+    ] {
         if count > 0 {
             write!(out, ", {} {what}", grouped(count))?;
         }

@@ -5,6 +5,7 @@
 
 mod cases;
 mod commands;
+mod evals;
 mod running;
 mod store;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use cuecard_core::{Diagnostic, Limits};
+use cuecard_core::{Diagnostic, Limits, find_column};
 use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -77,27 +77,110 @@ fn files(
     folder: &Path,
 ) -> Result<Vec<Attachment>, Diagnostic> {
     let entries = if let Node::List(entries) = node.value { entries } else { vec![node] };
-    let attach = |entry: Located<Node>| {
+    let placed = |entry: Located<Node>| {
         let at = entry.with(());
-        let FileEntry { path, media_type, encoding, separator, header_line } = match to_json(entry, document) {
-            Value::String(path) => FileEntry { path, ..FileEntry::default() },
-            other => FileEntry::deserialize(other).map_err(|error| {
-                Diagnostic::error("input-type", format!("this is not a file: {error}"))
-                    .hint("give a path, or a map of `path` and any of `encoding`, `media_type`, `separator` and `header_line`")
-                    .at(document.place(&at))
-            })?,
-        };
-        let layout = TableLayout { separator, header_line };
-        Ok(Attachment {
-            origin: Origin::Path(folder.join(&path)),
-            name: path,
-            media_type,
-            encoding,
-            layout,
-            is_found: false,
-        })
+        attach(to_json(entry, document), folder).map_err(|mistake| mistake.at(document.place(&at)))
     };
-    entries.into_iter().map(attach).collect()
+    entries.into_iter().map(placed).collect()
+}
+
+fn attach(entry: Value, folder: &Path) -> Result<Attachment, Diagnostic> {
+    let FileEntry { path, media_type, encoding, separator, header_line } = match entry {
+        Value::String(path) => FileEntry { path, ..FileEntry::default() },
+        other => FileEntry::deserialize(other).map_err(|error| {
+            Diagnostic::error("input-type", format!("this is not a file: {error}"))
+                .hint("give a path, or a map of `path` and any of `encoding`, `media_type`, `separator` and `header_line`")
+        })?,
+    };
+    let layout = TableLayout { separator, header_line };
+    Ok(Attachment {
+        origin: Origin::Path(folder.join(&path)),
+        name: path,
+        media_type,
+        encoding,
+        layout,
+        is_found: false,
+    })
+}
+
+/// A value in a [`Document`] that is not yet known to be text or a number.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct Literal(Located<Node>);
+
+impl Literal {
+    /// As JSON. If it is a number or a boolean, or a list of such, they are the text that was typed, so that
+    /// `89.90` is not `89.9`.
+    pub fn as_typed(self, document: &Document) -> Value {
+        let typed = |node: Located<Node>| match node.value {
+            Node::Bare => document.typed(&node).unwrap_or_default().into(),
+            _ => to_json(node, document),
+        };
+        match self.0.value {
+            Node::List(items) => items.into_iter().map(typed).collect(),
+            _ => typed(self.0),
+        }
+    }
+
+    /// Whether it is a list.
+    pub fn is_list(&self) -> bool {
+        matches!(self.0.value, Node::List(_))
+    }
+
+    /// As JSON, with each number that would lose digits kept as text.
+    pub fn exact(self, document: &Document) -> Value {
+        to_json(self.0, document)
+    }
+}
+
+impl Inputs {
+    /// Sets a value that stands in `document`, for a prompt that is not known yet.
+    pub fn set_literal(self, name: String, Literal(node): Literal, document: &Document) -> Self {
+        match node.value {
+            Node::Bare => self.set_typed(name, document.typed(&node).unwrap_or_default()),
+            _ => self.set(name, to_json(node, document)),
+        }
+    }
+
+    /// Those that `prompt` takes, from the columns of a table or the like. A name may be spelt in another
+    /// way, a text is read as its input's type, and an empty one is no value unless a text is required. For
+    /// a `files` input it is a path, relative to `folder`, or a list of them.
+    pub fn fitted(&self, prompt: &Prompt, folder: &Path) -> Result<Self, Diagnostic> {
+        let mut fitted = Self::new();
+        for input in &prompt.inputs {
+            let Some(given) = find_column(self.0.keys(), &input.name).map(|index| &self.0[index])
+            else {
+                continue;
+            };
+            let is_text =
+                matches!(input.kind, InputType::String | InputType::Text | InputType::Json);
+            let paths = |value| match value {
+                Value::Array(entries) => {
+                    entries.into_iter().map(|entry| attach(entry, folder)).collect()
+                }
+                entry => attach(entry, folder).map(|file| vec![file]),
+            };
+            let given = match (given, input.kind) {
+                (Given::Typed(text), _) if text.is_empty() && (input.optional || !is_text) => {
+                    continue;
+                }
+                (Given::Typed(text) | Given::Json(Value::String(text)), InputType::Files) => {
+                    Given::Files(paths(
+                        exact_json(text)
+                            .filter(Value::is_array)
+                            .unwrap_or_else(|| text.trim().into()),
+                    )?)
+                }
+                (Given::Json(value), InputType::Files) if !value.is_null() => {
+                    Given::Files(paths(value.clone())?)
+                }
+                (Given::Json(Value::String(text)), _) if !is_text => Given::Typed(text.clone()),
+                (given, _) => given.clone(),
+            };
+            fitted = fitted.with(&*input.name, given);
+        }
+        Ok(fitted)
+    }
 }
 
 /// The JSON that `text` is, if it is any, with each number that would lose digits kept as text.

@@ -17,7 +17,7 @@ use serde_json::{Map, Value, json};
 
 pub(crate) use self::bind::{Bound, bind, check_default};
 pub use self::chunks::Retrieved;
-pub use self::file::exact_json;
+pub use self::file::{Literal, exact_json};
 pub(crate) use self::scalar::{Moment, typed_scalar};
 pub(crate) use self::step::Link;
 pub use self::step::Step;
@@ -97,11 +97,12 @@ impl Inputs {
         Ok(self)
     }
 
-    /// In the form of an inputs file. A file is its path, or its name if it has none.
+    /// In the form of an inputs file. A file that has no path is only named.
     pub fn to_json(&self) -> Map<String, Value> {
         let file = |file: &Attachment| match &file.origin {
             Origin::Path(path) => json!(path.to_string_lossy()),
-            Origin::Bytes(_) => json!(file.name),
+            // A name that came from outside must never be read back as a path.
+            Origin::Bytes(_) => json!({"uploaded": file.name}),
         };
         let chunk = |Retrieved { text, source, locator, score, fields, .. }: &Retrieved| json!({"text": text, "source": source, "locator": locator, "score": score, "fields": fields});
         let value = |given: &Given| match given {
@@ -114,7 +115,8 @@ impl Inputs {
         self.0.iter().map(|(name, given)| (name.clone(), value(given))).collect()
     }
 
-    pub(crate) fn attachments(&self, name: &str) -> &[Attachment] {
+    /// The files of the input `name`.
+    pub fn attachments(&self, name: &str) -> &[Attachment] {
         if let Some(Given::Files(files)) = self.0.get(name) { files } else { &[] }
     }
 

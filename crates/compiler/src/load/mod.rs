@@ -7,6 +7,7 @@ mod checksum;
 mod expand;
 mod files;
 mod fragments;
+mod manuscript;
 mod names;
 mod output;
 mod pace;
@@ -31,6 +32,7 @@ use self::chain::Chain;
 use self::expand::{Inherited, Loader};
 pub use self::fragments::Fragments;
 use self::fragments::Library;
+pub use self::manuscript::{Manuscript, as_template};
 use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
@@ -96,6 +98,11 @@ pub struct InputDeclaration {
 }
 
 impl InputDeclaration {
+    /// Whether it is the author's own text.
+    pub fn is_trusted(&self) -> bool {
+        self.trust == Trust::Trusted
+    }
+
     /// The mistake, if its keys for the guard cannot hold.
     fn check_guard(&self) -> Option<Diagnostic> {
         let clash = match self.trust {
@@ -202,6 +209,7 @@ impl Prompt {
             checksum: checksum::checksum(&spec, &loader.library, &steps).into(),
         };
         spec.metadata.description = spec.metadata.description.or(spec.description);
+        spec.metadata.suite = spec.metadata.suite.or(spec.suite);
         let mut prompt = Self {
             identity,
             metadata: spec.metadata,
@@ -289,6 +297,11 @@ impl Prompt {
     /// The inputs that it takes, with those that only its steps read.
     pub fn inputs(&self) -> &[InputDeclaration] {
         &self.inputs
+    }
+
+    /// Whether the input `name` is the reply to a step, unless a call gives it.
+    pub fn has_step(&self, name: &str) -> bool {
+        self.steps.iter().any(|step| *step.input.name == *name)
     }
 
     /// The names of the fragments that it uses.

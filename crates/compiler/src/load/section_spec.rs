@@ -22,6 +22,9 @@ pub struct Section {
     /// What it is for. It is never sent.
     #[serde(skip_serializing)]
     pub(crate) description: Option<String>,
+    /// Whether the optimiser must leave it as it is. Default: false.
+    #[serde(skip_serializing)]
+    pub(crate) frozen: Option<bool>,
     /// Who says it. Default: `user`.
     pub(crate) role: Option<SectionRole>,
     /// A template. It may read an earlier section's result as `sections.ID`.

@@ -37,6 +37,9 @@ pub(crate) struct PromptSpec {
     /// The version, author and the like. None of it is sent.
     #[serde(skip_serializing)]
     pub(crate) metadata: Metadata,
+    /// The suite that the next version must pass against this one, before it may replace it in production.
+    #[serde(skip_serializing)]
+    pub(crate) suite: Option<String>,
     /// The model, such as `openai/gpt-4o`. `--model` overrides it.
     pub(crate) model: Option<Located<String>>,
     /// Models to try in turn if that one fails. The request is compiled afresh for each.
@@ -89,6 +92,8 @@ pub struct Metadata {
     pub author: Option<String>,
     /// What it is for.
     pub description: Option<String>,
+    /// The prompt's `suite`, which may also stand here.
+    pub suite: Option<String>,
     /// When it was first written.
     pub created: Option<String>,
     /// When it was last changed.

@@ -40,7 +40,7 @@ pub struct FeedbackReceipt {
     pub repeated: bool,
     /// The ids of the experiments in which it now counts.
     pub experiments: Vec<String>,
-    /// Of each experiment that it could have counted in, that it has another metric.
+    /// Of each experiment that it could have counted in, why it does not.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -88,7 +88,6 @@ impl About<'_> {
             Err(Diagnostic::error("unknown-unit", message)
                 .hint("a unit is known once `cuecard run --unit` has named it"))?;
         }
-        trials.retain(|trial| trial.stopped_at.is_none());
         trials.sort_by(|a, b| a.plan.id.cmp(&b.plan.id));
         Ok((unit.to_owned(), trials))
     }
@@ -119,6 +118,10 @@ impl Engine {
         }
         self.store.change(Lock::Feedback(&scope), |change| {
             let (unit, trials) = about.trials(change)?;
+            // A unit has been served by production since, so only its caller knows which version this is about.
+            let (over, trials): (Vec<_>, Vec<_>) = trials
+                .into_iter()
+                .partition(|trial| trial.stopped_at.is_some() && matches!(about, About::Unit(_)));
             let earlier = change.feedback_among(&scope, key.as_slice())?.pop();
             let metric = match &earlier {
                 // The experiment that gave it its metric may have stopped since.
@@ -133,6 +136,16 @@ impl Engine {
             };
             if let Some(earlier) = earlier {
                 return Ok(check_repeat(&earlier, &receipt.metric, value).map(|()| receipt)?);
+            }
+            if let Some(Trial { plan, .. }) =
+                over.iter().filter(|_| trials.is_empty()).max_by_key(|trial| trial.stopped_at)
+            {
+                let message =
+                    format!("it does not count in the experiment `{}`, which is stopped", plan.id);
+                receipt.warnings.push(
+                    Diagnostic::warning("experiment-stopped", message)
+                        .hint("if it is about that, give it to `cuecard experiment record`"),
+                );
             }
             for Trial { plan, .. } in trials {
                 if plan.metric == receipt.metric {

@@ -1,5 +1,6 @@
 //! The record of each run: which version it was, for whom, and what it cost.
 
+mod cases;
 mod feedback;
 mod text;
 
@@ -123,6 +124,13 @@ impl Engine {
         CallFilter { name, unit, limit }: CallFilter<'_>,
     ) -> Result<Vec<CallSummary>> {
         let prompt = name.map(|name| Name::Foreign("prompt's name").check(name)).transpose()?;
+        if let Some((name, _)) = prompt.and_then(|name| name.split_once('@')) {
+            Err(Diagnostic::error(
+                "invalid-name",
+                "calls are listed by a prompt's name, and not by a version or a label",
+            )
+            .hint(format!("write `{name}`")))?;
+        }
         let unit = unit.map(|unit| Name::Foreign("unit").check(unit)).transpose()?;
         let rows = self
             .store

@@ -1,7 +1,7 @@
 //! Feedback from a file: a table or JSON Lines with a `unit`, a `value` and perhaps a `key`.
 
 use cuecard_compiler::Attachment;
-use cuecard_core::{Diagnostic, abridged};
+use cuecard_core::{Diagnostic, abridged, is_same_column};
 use cuecard_store::Lock;
 
 use super::observe::Sourced;
@@ -15,26 +15,29 @@ impl Engine {
     pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
         let (id, records) = (check_id(id)?, self.records(file, options)?);
         self.store.change(Lock::Experiment(id), |change| {
-            let (mut trial, mut blank) = (Trial::load(change, id)?, 0);
+            let (mut trial, mut skipped) = (Trial::load(change, id)?, 0);
             let metric = trial.plan.metric.clone();
             let read = |(record, index): (Result<Record, Diagnostic>, u64)| {
                 let found = record.and_then(|record| {
                     observation(&record, &metric, || format!("{}:{index}", records.version()))
                 });
-                blank += usize::from(found == Ok(None));
+                skipped += usize::from(found == Ok(None));
                 found.transpose()
             };
-            let done = trial.observe(change, records.iter().zip(1..).filter_map(read))?;
+            let done = trial.observe(
+                change,
+                records.positions().map(|position| records.get(position)).zip(1..).filter_map(read),
+            )?;
             if done.recorded + done.repeated == 0 {
-                let message = format!("no row of {} has a `value` or `{metric}`", file.file_name());
+                let message = format!("no row of {} has a value for `{metric}`", file.file_name());
                 Err(Diagnostic::error("invalid-feedback", message))?;
             }
-            Ok(Recorded { blank, ..done })
+            Ok(Recorded { skipped, ..done })
         })
     }
 }
 
-/// None for a row with no value, as an export has for a unit that gave no rating.
+/// None for a row of another metric; and for one with no value, as an export has for a unit that gave no rating.
 fn observation(
     record: &Record,
     metric: &str,
@@ -50,12 +53,14 @@ fn observation(
         mistake(format!("there is no `{name}` among {}", record.names()))
             .hint(format!("name the columns `unit`, `value` or `{metric}`, and perhaps `key`"))
     };
+    // A line of JSON may just leave it out.
     let value = [metric, "value"]
         .into_iter()
         .find_map(|name| record.text(name))
-        .ok_or_else(|| lacks("value"))?;
+        .or_else(|| record.json.as_ref().map(|_| String::new()));
+    let value = value.ok_or_else(|| lacks("value"))?;
     let unit = record.text("unit").ok_or_else(|| lacks("unit"))?;
-    if value.is_empty() {
+    if value.is_empty() || record.text("metric").is_some_and(|own| !is_same_column(&own, metric)) {
         return Ok(None);
     }
     let value = number(&value).ok_or_else(|| {

@@ -8,6 +8,7 @@ mod file;
 mod observe;
 mod plan;
 mod report;
+mod stop;
 
 use cuecard_core::{Diagnostic, Error};
 use cuecard_stats::{Arm, Moments};
@@ -21,19 +22,10 @@ pub use self::observe::{Observation, Recorded};
 pub(crate) use self::plan::METRIC;
 pub use self::plan::{ArmPlan, Combine, Experiment};
 pub use self::report::{ArmReport, Report};
+pub use self::stop::Stopped;
+pub(crate) use self::stop::{after_move, live_with_arm};
 use crate::registry::{self, Name, Reference};
-use crate::{Deed, Engine, Event, Moved, Note, PRODUCTION, Result, is_path, store};
-
-/// What [`Engine::stop_experiment`] did.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Stopped {
-    /// The results at the end.
-    #[serde(flatten)]
-    pub report: Report,
-    /// The move of `production` to the winner, if that was asked for.
-    pub promoted: Option<Moved>,
-}
+use crate::{Deed, Engine, Event, Note, Result, is_path, store};
 
 /// An experiment as the store has it.
 pub(crate) struct Trial {
@@ -104,14 +96,6 @@ fn check_id(id: &str) -> Result<&str, Diagnostic> {
     Name::Plain("id of an experiment").check(id)
 }
 
-/// The id of a live experiment that has the version `pinned` as an arm.
-pub(crate) fn live_with_arm(view: &mut Transaction, pinned: &str) -> Result<Option<String>> {
-    let has_it = |trial: &Trial| {
-        trial.stopped_at.is_none() && trial.plan.arms.iter().any(|arm| arm.prompt == pinned)
-    };
-    Ok(Trial::all(view)?.into_iter().find(has_it).map(|trial| trial.plan.id))
-}
-
 impl Engine {
     /// Starts `experiment`. Each arm is pinned to the version that its REF names now, and one that is a file
     /// is published for that.
@@ -170,65 +154,5 @@ impl Engine {
         });
         self.served.forget();
         report
-    }
-
-    /// Ends the experiment `id`, so that its prompt's traffic goes to production again. With `promotes`, that
-    /// is moved to the winner; if there is none, the experiment goes on.
-    pub fn stop_experiment(&self, id: &str, promotes: bool, note: &Note) -> Result<Stopped> {
-        self.change_registry(note, |change, by| {
-            change.lock(Lock::Experiment(check_id(id)?))?;
-            let mut trial = Trial::load(change, id)?;
-            let event = Event::new(Deed::Stop, &trial.prompt, None, by);
-            let was_live = trial.stopped_at.is_none();
-            trial.stopped_at.get_or_insert(event.at);
-            let report = trial.report(change)?;
-            let winner = report
-                .arms
-                .iter()
-                .find(|arm| Some(&arm.name) == report.winner.as_ref())
-                .map(|arm| arm.prompt.clone());
-            if was_live {
-                trial.save(change)?;
-                trial.log(Event { version: winner.clone(), ..event }, change)?;
-            }
-            let promoted = match winner {
-                _ if !promotes => None,
-                Some(winner) => Some(trial.promote(&winner, change, by)?),
-                None => Err(Diagnostic::error(
-                    "no-winner",
-                    format!("there is nothing to promote. {}", report.summary),
-                )
-                .hint("let it run, or stop it without promoting"))?,
-            };
-            Ok(Stopped { report, promoted })
-        })
-    }
-}
-
-impl Trial {
-    fn promote(
-        &self,
-        winner: &str,
-        change: &mut Transaction,
-        by: &registry::Signature,
-    ) -> Result<Moved> {
-        if Reference::parse(winner)?.name != self.prompt {
-            let message = format!(
-                "the winner is {winner}, and promoting that would change nothing for those who call `{}`",
-                self.prompt
-            );
-            Err(Diagnostic::error("no-winner", message).hint(format!(
-                "stop without promoting, and publish its file with `name: {}`",
-                self.prompt
-            )))?;
-        }
-        let message =
-            by.message.clone().or_else(|| Some(format!("won the experiment `{}`", self.plan.id)));
-        registry::promote(
-            change,
-            winner,
-            PRODUCTION,
-            &registry::Signature { author: by.author.clone(), message },
-        )
     }
 }

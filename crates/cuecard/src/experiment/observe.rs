@@ -40,8 +40,10 @@ pub struct Recorded {
     pub recorded: usize,
     /// How much had a key that was there already.
     pub repeated: usize,
-    /// How many rows of a file had no value.
-    pub blank: usize,
+    /// How much of the new was for a unit that had feedback already, and was combined with that.
+    pub combined: usize,
+    /// How many rows of a file had no value, or were of another metric.
+    pub skipped: usize,
 }
 
 /// An observation, and where in a file it is from.
@@ -89,7 +91,7 @@ impl Trial {
         change: &mut Transaction,
         mut feedback: impl Iterator<Item = Result<Sourced, Diagnostic>>,
     ) -> Result<Recorded> {
-        let mut done = Recorded::default();
+        let (mut done, before) = (Recorded::default(), self.observations());
         loop {
             let batch = feedback.by_ref().take(BATCH).collect::<Result<Vec<_>, _>>()?;
             if batch.is_empty() {
@@ -99,6 +101,7 @@ impl Trial {
             done.recorded += recorded;
             done.repeated += batch.len() - recorded;
         }
+        done.combined = done.recorded - (self.observations() - before);
         // Not within the file, whose rows may be sorted by their values.
         let moments: Vec<Moments> = self.state.arms.iter().map(|arm| arm.moments).collect();
         if self.plan.design.horizon.is_some() && self.plan.design.has_enough(&moments) {
@@ -106,6 +109,10 @@ impl Trial {
         }
         self.save(change)?;
         Ok(done)
+    }
+
+    fn observations(&self) -> usize {
+        self.state.arms.iter().map(|arm| arm.moments.count as usize).sum()
     }
 
     /// Gives how much of `batch` was new.

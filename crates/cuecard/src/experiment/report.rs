@@ -170,6 +170,18 @@ impl Trial {
                     .hint("if silence means failure, record it as such"),
             );
         }
+        let (arms, own) = (&self.plan.arms, format!("{}@", self.prompt));
+        for (index, arm) in arms.iter().enumerate() {
+            let message = match arms[..index].iter().find(|earlier| earlier.prompt == arm.prompt) {
+                Some(same) => format!("`{}` and `{}` are both {}", same.name, arm.name, arm.prompt),
+                None if !arm.prompt.starts_with(&own) => format!(
+                    "it takes the runs of `{}`, and its arm {} has another name, so it cannot be promoted there",
+                    self.prompt, arm.prompt
+                ),
+                None => continue,
+            };
+            warnings.push(Diagnostic::warning("odd-arm", message));
+        }
         let live = if self.stopped_at.is_none() {
             view.experiments(Some(&self.prompt))?
         } else {

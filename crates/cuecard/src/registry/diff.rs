@@ -75,7 +75,7 @@ impl Engine {
         })
     }
 
-    fn with_files(&self, reference: &str) -> Result<(Arc<Prompt>, PromptFiles)> {
+    pub(crate) fn with_files(&self, reference: &str) -> Result<(Arc<Prompt>, PromptFiles)> {
         if is_path(reference) {
             let (prompt, files) = PromptFiles::read(Path::new(reference), &self.settings().limits)?;
             return Ok((Arc::new(prompt), files));
@@ -107,7 +107,7 @@ impl Engine {
 }
 
 /// The two prompt files are set side by side whatever they are called, and come first.
-fn text_diff(sides: [(&str, &PromptFiles); 2]) -> String {
+pub(crate) fn text_diff(sides: [(&str, &PromptFiles); 2]) -> String {
     let [old, new] = sides.map(|(_, own)| {
         let entry = |(name, text): (&String, &String)| {
             // A checkout on Windows differs in no line.

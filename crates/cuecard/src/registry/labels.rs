@@ -20,6 +20,8 @@ pub struct Moved {
     pub version: Option<String>,
     /// The one before. If that is the same, nothing was changed or logged.
     pub previous: Option<String>,
+    /// That an experiment was stopped by the move, or keeps traffic from the version.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Engine {
@@ -39,7 +41,8 @@ impl Engine {
     }
 
     /// Points a `label` of the prompt `name` at the version that it had before. Each further rollback goes
-    /// one step further, and passes over archived versions.
+    /// one step further, and passes over archived versions. An experiment that serves the version which leaves
+    /// production is stopped.
     pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
         let (name, label) = (Name::Prompt.check(name)?, Name::Label.check(label)?);
         self.change_registry(note, |change, by| {
@@ -151,6 +154,10 @@ fn point(
 ) -> Result<Moved> {
     let previous = change.version(name, label)?.map(|row| row.version);
     if previous.as_deref() != version {
+        let mut event = Event::new(deed, name, version, by);
+        if label == PRODUCTION && deed != Deed::Rollback {
+            super::gate::admit(change, &mut event, by)?;
+        }
         change.set_label(name, label, version)?;
         let statuses =
             [(previous.as_deref(), VersionStatus::Deprecated), (version, VersionStatus::Active)];
@@ -159,9 +166,19 @@ fn point(
                 .map_or(Ok(()), |version| change.set_status(name, version, &status.to_string()))?;
         }
         let (label, previous) = (Some(label.to_owned()), previous.clone());
-        Event { label, previous, ..Event::new(deed, name, version, by) }.log(change)?;
+        Event { label, previous, ..event }.log(change)?;
     }
+    let warnings = match label == PRODUCTION {
+        true => experiment::after_move(
+            change,
+            name,
+            previous.as_deref().filter(|_| deed == Deed::Rollback),
+            by,
+        )?,
+        false => Vec::new(),
+    };
     Ok(Moved {
+        warnings,
         name: name.to_owned(),
         label: label.to_owned(),
         version: version.map(str::to_owned),

@@ -82,7 +82,7 @@ impl Engine {
     }
 }
 
-pub(super) fn events(view: &mut Transaction, name: Option<&str>) -> Result<Vec<Event>> {
+pub(crate) fn events(view: &mut Transaction, name: Option<&str>) -> Result<Vec<Event>> {
     view.events(name)?.iter().map(|row| Ok(store::decode(&row.detail)?)).collect()
 }
 

@@ -2,6 +2,7 @@
 
 mod diff;
 mod files;
+mod gate;
 mod labels;
 mod listing;
 mod origin;
@@ -17,12 +18,14 @@ use cuecard_store::{EventRow, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::diff::text_diff;
 pub use self::diff::{Diff, DiffSide};
 pub use self::files::PromptFiles;
+pub(crate) use self::gate::suite_name;
 pub use self::labels::Moved;
 pub(crate) use self::labels::promote;
-pub(crate) use self::listing::find_served;
 pub use self::listing::{Listed, Shown};
+pub(crate) use self::listing::{events, find_served};
 pub use self::origin::Note;
 pub(crate) use self::origin::Signature;
 pub use self::publish::Published;
@@ -111,6 +114,10 @@ pub struct Event {
     pub experiment: Option<String>,
     /// Why.
     pub message: Option<String>,
+    /// The id of the eval run whose pass let production move.
+    pub eval: Option<String>,
+    /// Why production was moved without such a pass.
+    pub overriding: Option<String>,
 }
 
 /// What an [`Event`] is.
@@ -152,6 +159,8 @@ impl Event {
             label: None,
             previous: None,
             experiment: None,
+            eval: None,
+            overriding: None,
             message: by.message.clone(),
         }
     }

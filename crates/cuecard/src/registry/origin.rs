@@ -10,10 +10,14 @@ pub struct Note {
     pub author: Option<String>,
     /// The reason.
     pub message: Option<String>,
+    /// Why production may be moved without the pass that its `suite` asks for.
+    pub overriding: Option<String>,
 }
 
 /// A [`Note`] whose author is known. It is made before a lock is taken.
+#[derive(Clone)]
 pub(crate) struct Signature {
+    pub(crate) overriding: Option<String>,
     pub(crate) author: String,
     pub(crate) message: Option<String>,
 }
@@ -27,6 +31,7 @@ impl Note {
             .or_else(|| git(Path::new(""), ["config", "user.name"]).filter(is_said))
             .or_else(|| ["USER", "USERNAME"].into_iter().find_map(variable));
         Signature {
+            overriding: self.overriding.clone().filter(is_said),
             author: author.unwrap_or_else(|| "unknown".to_owned()),
             message: self.message.clone().filter(is_said),
         }

@@ -147,17 +147,24 @@ impl Release {
         let (name, checksum) =
             (prompt.identity().name.to_string(), prompt.identity().checksum.to_string());
         let earlier = change.versions(Some(&name))?;
+        // Its suite is in no checksum, but a gate that is added must not be lost as "no change".
+        let has_its_suite = |row: &VersionRow| {
+            store::decode::<Provenance>(&row.detail)
+                .is_ok_and(|one| one.metadata.suite == prompt.metadata().suite)
+        };
+        let is_same = |row: &VersionRow| row.checksum == checksum && has_its_suite(row);
         let same = match &prompt.identity().version {
             Some(version) => earlier.iter().find(|row| row.version == **version),
-            None => earlier.iter().rfind(|row| {
-                row.checksum == checksum && row.status != VersionStatus::Archived.to_string()
-            }),
+            None => earlier.iter().rfind(|row| is_same(row)),
         };
-        if let Some(row) = same.filter(|row| row.checksum != checksum) {
-            let message = format!(
-                "{name}@{} is published with other content: its checksum is {}, and this has {checksum}",
-                row.version, row.checksum
-            );
+        if let Some(row) = same.filter(|row| !is_same(row)) {
+            let message = match row.checksum == checksum {
+                true => format!("{name}@{} is published with another `suite`", row.version),
+                false => format!(
+                    "{name}@{} is published with other content: its checksum is {}, and this has {checksum}",
+                    row.version, row.checksum
+                ),
+            };
             Err(Diagnostic::error("version-exists", message)
                 .hint("a version never changes; raise `metadata.version`"))?;
         }

@@ -85,6 +85,14 @@ impl Serving {
     }
 }
 
+fn deprecation(prompt: &Prompt, status: VersionStatus) -> Vec<Diagnostic> {
+    let (name, version) =
+        (&prompt.identity().name, prompt.identity().version.as_deref().unwrap_or_default());
+    Vec::from_iter((status == VersionStatus::Deprecated).then(|| {
+        Diagnostic::warning("version-deprecated", format!("{name}@{version} is deprecated"))
+    }))
+}
+
 impl Engine {
     /// The prompt that the REF `reference` names: a path that ends in `.yaml` or `.yml`; or, in the registry,
     /// `name`, `name@version`, `name@label` or `name@a,b`. A moved label is seen within a second.
@@ -114,13 +122,17 @@ impl Engine {
         {
             match self.assign(&id, unit) {
                 Ok(assigned) => {
-                    let prompt = self.resolve(&assigned.prompt)?;
+                    let (prompt, status) = self.with_status(&assigned.prompt)?;
                     let attribution = Attribution {
                         experiment: Some(id),
                         arm: Some(assigned.arm),
                         ..attribution
                     };
-                    return Ok(Served { prompt, attribution, warnings: Vec::new() });
+                    return Ok(Served {
+                        warnings: deprecation(&prompt, status),
+                        prompt,
+                        attribution,
+                    });
                 }
                 // It has ended within the last moment, and its winner may have been promoted.
                 Err(refusal) if refusal.first().code == "experiment-stopped" => {
@@ -129,15 +141,8 @@ impl Engine {
                 Err(failure) => return Err(failure),
             }
         }
-        let ((prompt, status), mut warnings) = (self.with_status(reference)?, Vec::new());
-        let name = &prompt.identity().name;
-        if status == VersionStatus::Deprecated {
-            let version = prompt.identity().version.as_deref().unwrap_or_default();
-            warnings.push(Diagnostic::warning(
-                "version-deprecated",
-                format!("{name}@{version} is deprecated"),
-            ));
-        }
+        let (prompt, status) = self.with_status(reference)?;
+        let (name, mut warnings) = (&prompt.identity().name, deprecation(&prompt, status));
         // A file can be run whatever is wrong with the store.
         if let Some(id) = unit.and_then(|_| self.live_experiment(name).ok().flatten()) {
             let message = format!(

@@ -124,7 +124,7 @@ impl<'a> Caller<'a> {
         sent: usize,
         malformed: Option<&Malformed>,
     ) -> Result<(Compiled, Option<usize>), Error> {
-        let Run { engine, prompt, inputs, options, pins, inherited } = self.run;
+        let Run { engine, prompt, inputs, options, pins, inherited, .. } = self.run;
         engine.with_model(model, options, pins, |usual| {
             let (window, reserve) = self.shrunk.unzip();
             let repair =
@@ -212,7 +212,11 @@ impl<'a> Caller<'a> {
             }
             if leak.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let completion = match endpoint.chat(chat, &mut listener).await {
+        let answered = match self.run.tap {
+            Some(tap) => tap.chat(&endpoint, chat, &mut listener).await?,
+            None => endpoint.chat(chat, &mut listener).await,
+        };
+        let completion = match answered {
             Ok(completion) => completion,
             Err(failure) => {
                 // The provider bills for what it has read, though it never said how much.

@@ -3,6 +3,7 @@
 mod call;
 mod count;
 mod journal;
+mod tap;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,6 +14,7 @@ use futures_util::future::BoxFuture;
 
 use self::call::Caller;
 use self::journal::{Fault, Journal};
+pub(crate) use self::tap::{Switchboard, Tap};
 use crate::bound::Pins;
 use crate::reply::{Reply, RunError, StepReply};
 use crate::{Engine, Options};
@@ -32,6 +34,8 @@ pub(crate) struct Run<'a> {
     pub(crate) options: &'a Options,
     pub(crate) pins: Option<&'a Pins>,
     pub(crate) inherited: Option<&'a Inherited>,
+    /// What its requests go through, in an eval.
+    pub(crate) tap: Option<&'a Tap<'a>>,
 }
 
 /// How the replies are wanted.
@@ -70,7 +74,7 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Reply> {
-        Run { engine: self, prompt, inputs, options, pins: None, inherited: None }.one(None).await
+        Run::new(self, prompt, inputs, options).one(None).await
     }
 
     /// The like of [`Self::run`], which gives `on_text` each piece of the reply's text as it comes,
@@ -82,9 +86,7 @@ impl Engine {
         options: &Options,
         mut on_text: impl FnMut(&str) + Send,
     ) -> RunResult<Reply> {
-        Run { engine: self, prompt, inputs, options, pins: None, inherited: None }
-            .one(Some(&mut on_text))
-            .await
+        Run::new(self, prompt, inputs, options).one(Some(&mut on_text)).await
     }
 
     /// The replies to the requests of a prompt with `overflow: split`, in order. Any other gives one.
@@ -94,11 +96,20 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Vec<Reply>> {
-        Run { engine: self, prompt, inputs, options, pins: None, inherited: None }.all().await
+        Run::new(self, prompt, inputs, options).all().await
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    pub(crate) fn new(
+        engine: &'a Engine,
+        prompt: &'a Prompt,
+        inputs: &'a Inputs,
+        options: &'a Options,
+    ) -> Self {
+        Self { engine, prompt, inputs, options, pins: None, inherited: None, tap: None }
+    }
+
     pub(crate) async fn one(self, sink: Option<&mut Sink<'_>>) -> RunResult<Reply> {
         Ok(self.replies(Wanted::One(sink)).await?.swap_remove(0))
     }

@@ -84,6 +84,7 @@ pub(crate) fn read(
     }
     let repeats;
     (table.columns, repeats) = unique_names(&header.cells, widest);
+    table.unnamed = table.columns.len().saturating_sub(header.cells.len());
     oddities::report_repeats(&repeats, job);
     ragged.report(named, job);
     if layout.header_line.is_none() {

@@ -44,6 +44,27 @@ fn equal_arms_seldom_have_a_winner_however_often_one_looks() {
 }
 
 #[test]
+fn a_small_arm_does_not_win_for_want_of_a_rare_event() {
+    let is_false = |&seed: &u64| {
+        let (mut rng, mut arms) = (
+            Xoshiro256PlusPlus::seed_from_u64(seed),
+            [Arm { weight: 9.0, ..arm(0, 0) }, Arm { weight: 1.0, ..arm(0, 0) }],
+        );
+        (0..200).any(|_| {
+            for arm in &mut arms {
+                arm.assigned += 10 * arm.weight as u64;
+                (arm.moments.count..arm.assigned)
+                    .for_each(|_| arm.moments.add(f64::from(rng.random_bool(0.02))));
+            }
+            Design::default().analyse(&arms).winner.is_some()
+        })
+    };
+    let found = (0..1000).filter(is_false).count();
+    println!("false winners at 2%, split 90 to 10: {}%", found as f64 / 10.0);
+    assert!(found <= 50);
+}
+
+#[test]
 fn five_points_are_found_within_2000_units_an_arm() {
     let runs: Vec<_> =
         (0..2000).map(|seed| peek(&Design::default(), &[0.50, 0.55], 50_000, seed)).collect();

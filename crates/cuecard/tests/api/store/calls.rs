@@ -151,6 +151,10 @@ fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
             ["unknown-call", "unknown-unit"]
         );
         engine.stop_experiment("t1", false, &note()).unwrap();
+        assert_eq!(
+            give(About::Unit("s1"), 1.0, Some("solved")).unwrap().warnings[0].code,
+            "experiment-stopped"
+        );
         run(&engine, "p@1", "s2", &Inputs::new()).unwrap();
         assert_eq!(give(About::Unit("s2"), 4.0, None).unwrap().metric, "score");
         assert_eq!(engine.feedback_on(About::Unit("s2")).unwrap()[0].value, 4.0);

@@ -224,7 +224,10 @@ fn arms_are_pinned_and_a_unit_is_served_its_own() {
         let second = engine
             .start_experiment(Experiment::new("t2", [("a", "p@2"), ("b", "p@2")]), &note())
             .unwrap();
-        assert_eq!(second.warnings[0].code, "experiment-waiting");
+        assert_eq!(
+            Vec::from_iter(second.warnings.iter().map(|one| one.code)),
+            ["odd-arm", "experiment-waiting"]
+        );
     });
 }
 
@@ -250,6 +253,31 @@ fn stopping_promotes_only_a_winner_and_late_feedback_still_counts() {
         assert_eq!(code(engine.assign("t1", "new")), "experiment-stopped");
         engine.record("t1", &[Observation::new("s1", 0.0)]).unwrap();
         assert_eq!(engine.report("t1").unwrap().arms[0].units, 101);
+    });
+}
+
+#[test]
+fn a_rollback_stops_what_serves_its_version_and_a_stop_undoes_no_later_release() {
+    on_both(|project| {
+        let engine = &project.engine;
+        project.experiment(|_| ());
+        project.versions(&["three"]);
+        observe(project, [successes(0, 100), successes(100, 100)]);
+        assert_eq!(
+            engine.promote("p@3", PRODUCTION, &note()).unwrap().warnings[0].code,
+            "experiment-live"
+        );
+        assert_eq!(code(engine.stop_experiment("t1", true, &note())), "no-winner");
+        engine.promote("p@2", PRODUCTION, &note()).unwrap();
+        assert_eq!(
+            engine.rollback("p", PRODUCTION, &note()).unwrap().warnings[0].code,
+            "experiment-stopped"
+        );
+        assert_eq!(engine.stop_experiment("t1", true, &note()).unwrap().promoted, None);
+        assert_eq!(
+            engine.serve("p", Some("s2")).unwrap().prompt.identity().version.as_deref(),
+            Some("3")
+        );
     });
 }
 

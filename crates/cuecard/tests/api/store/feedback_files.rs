@@ -25,6 +25,10 @@ fn observed(project: &Project) -> (f64, u64) {
 #[test]
 fn a_file_as_people_save_it_gives_the_same_result_and_counts_once() {
     for (name, text) in [
+        (
+            "f.csv",
+            "unit,metric,value\n007,solved,1\n12345678901234567890,Solved,0.5\n007,latency,900\n",
+        ),
         ("f.csv", "unit,value\n007,1\n12345678901234567890,0.5\n王,\n"),
         (
             "f.csv",
@@ -32,7 +36,7 @@ fn a_file_as_people_save_it_gives_the_same_result_and_counts_once() {
         ),
         (
             "f.jsonl",
-            "{\"unit\": \"007\", \"value\": true}\n\n{\"unit\": 12345678901234567890, \"solved\": 0.5}\n{\"unit\": \"王\", \"value\": null}",
+            "{\"unit\": \"007\", \"value\": true}\n\n{\"unit\": 12345678901234567890, \"solved\": 0.5}\n{\"unit\": \"王\"}",
         ),
         (
             "f.json",
@@ -43,7 +47,7 @@ fn a_file_as_people_save_it_gives_the_same_result_and_counts_once() {
             prepare(project);
             let counts = [(); 2]
                 .map(|()| load(project, name, text).unwrap())
-                .map(|done| (done.recorded, done.repeated, done.blank));
+                .map(|done| (done.recorded, done.repeated, done.skipped));
             assert_eq!((counts, observed(project)), ([(2, 0, 1), (0, 2, 1)], (1.5, 2)), "{text}");
         });
     }
@@ -61,6 +65,8 @@ fn a_bad_row_is_named_and_nothing_is_recorded() {
             ("unit,value\n007,1\n王,good\n", "line 3: `good` is not a plain number"),
             ("unit;value\n007;1,000\n王;1\n", "line 2: `1,000` is not a plain number"),
             ("unit,value\n007,1\n王,NaN\n", "line 3: NaN is outside the range"),
+            ("unit,value\n007,0,5\n王,1\n", "line 2: this row has more cells than the header"),
+            ("unit,value,value\n007,1,0\n", "columns share a name"),
             ("user,value\n007,1\n", "there is no `unit` among `user`, `value`"),
             (
                 "unit,value,key\n007,1,k\n王,1,k\n",

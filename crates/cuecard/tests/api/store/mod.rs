@@ -1,9 +1,12 @@
-//! The registry, experiments and calls. Each test runs on SQLite, and again on PostgreSQL.
+//! The registry, experiments, calls and evals. Each test of the store runs on SQLite, and again on PostgreSQL.
 
 mod calls;
 mod diff;
+mod evals;
 mod experiments;
 mod feedback_files;
+mod gating;
+mod optimizing;
 mod processes;
 mod registry;
 mod transfer;
@@ -13,7 +16,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cuecard::{Engine, Experiment, Note, Published, Result, Settings, StoreLocation};
+use cuecard::{
+    Engine, EvalOptions, EvalRun, Experiment, Note, Options, Published, Result, Settings,
+    StoreLocation, Suite,
+};
+use cuecard_mock::{Answer, Mock, Wire};
 
 /// An empty store, an engine on it, and a folder for prompts.
 struct Project {
@@ -101,10 +108,72 @@ fn on_both(test: impl Fn(&Project)) {
 }
 
 fn note() -> Note {
-    Note { author: Some("tests".into()), message: None }
+    Note { author: Some("tests".into()), ..Note::default() }
 }
 
 #[track_caller]
 fn code<T: std::fmt::Debug>(outcome: Result<T>) -> &'static str {
     outcome.unwrap_err().first().code
+}
+
+/// A project's engine whose default model, `mock/m`, is a function of the text of its request. `mock/judge`
+/// is the same function, and is known by its own name in that text.
+struct Lab<'a> {
+    project: &'a Project,
+    engine: Engine,
+    server: Mock,
+}
+
+impl Project {
+    fn lab(&self, model: impl Fn(&str) -> Answer + Send + Sync + 'static) -> Lab<'_> {
+        let server = Mock::with(move |_, request| {
+            let body = request.json();
+            let texts = body["messages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|message| message["content"].as_str().unwrap_or_default());
+            model(&Vec::from_iter(body["model"].as_str().into_iter().chain(texts)).join("\n"))
+        });
+        let settings = format!(
+            "providers: {{mock: {{api: openai, base_url: '{}', retries: 0, detect_cuts: false}}}}
+models: {{mock/m: {{like: gpt-4o}}, mock/judge: {{like: gpt-4o}}}}
+model: mock/m
+calls: {{text: true}}",
+            server.url()
+        );
+        Lab { project: self, engine: self.other(&settings), server }
+    }
+}
+
+impl Lab<'_> {
+    fn suite(&self, name: &str, text: &str) -> Result<Suite> {
+        self.engine.load_suite(self.project.write(name, text), &Options::default())
+    }
+
+    fn eval(&self, yaml: &str, options: &EvalOptions) -> EvalRun {
+        self.engine.evaluate(&self.suite("suite.yaml", yaml).unwrap(), options).unwrap()
+    }
+
+    /// The REF of a prompt file with this text.
+    fn prompt(&self, name: &str, yaml: &str) -> String {
+        self.project.write(name, yaml).to_str().unwrap().to_owned()
+    }
+
+    fn sent(&self) -> Vec<String> {
+        self.server
+            .requests()
+            .into_iter()
+            .map(|request| String::from_utf8(request.body).unwrap())
+            .collect()
+    }
+}
+
+fn reply(text: &str) -> Answer {
+    Wire::OpenAi.reply(text)
+}
+
+/// The last fenced text of a request.
+fn asked(request: &str) -> &str {
+    request.rsplit_once("\n</data").unwrap().0.rsplit_once(">\n").unwrap().1
 }

@@ -159,6 +159,7 @@ fn a_fallback_list_serves_the_first_that_exists_and_is_not_archived() {
             ["version-archived"; 2]
         );
         assert_eq!(engine.show("p@2").unwrap().version.status, VersionStatus::Archived);
+        assert!(!project.publish("sections: [{text: two}]").unwrap().created);
         engine.deprecate("p@2", &note()).unwrap();
         assert_eq!(project.served("p@2"), "2");
     });
@@ -170,7 +171,11 @@ fn the_log_says_who_changed_what_and_why() {
         project.versions(&["one", "two"]);
         project.engine.promote("p@1", PRODUCTION, &note()).unwrap();
         let why = "退款'; DROP TABLE cuecard_events; --\0";
-        let signed = Note { author: Some("release-bot".into()), message: Some(why.into()) };
+        let signed = Note {
+            author: Some("release-bot".into()),
+            message: Some(why.into()),
+            overriding: None,
+        };
         project.engine.promote("p@2", PRODUCTION, &signed).unwrap();
         let log = project.engine.log(Some("p")).unwrap();
         assert_eq!(

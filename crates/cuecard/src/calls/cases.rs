@@ -1,0 +1,37 @@
+//! Recorded calls as the cases of a suite.
+
+use cuecard_core::Diagnostic;
+use serde_json::{Map, Value, json};
+
+use super::{CallFilter, CallRecord};
+use crate::{Engine, Result};
+
+impl CallRecord {
+    /// A line of a file of cases, if its text is kept and a model answered it. Checks can read its `reply`,
+    /// and its newest feedback by the metric's name.
+    pub fn as_case(&self) -> Option<Value> {
+        let text = self.text.as_ref().filter(|_| self.manifest.is_some())?;
+        let mut metadata: Map<_, _> =
+            self.feedback.iter().map(|one| (one.metric.clone(), one.value.into())).collect();
+        metadata.insert("reply".into(), text["reply"]["content"].clone());
+        Some(json!({"id": self.summary.id, "inputs": text["inputs"], "metadata": metadata}))
+    }
+}
+
+impl Engine {
+    /// Those of the calls that pass `filter` which make a case, the oldest first.
+    pub fn calls_as_cases(&self, filter: CallFilter<'_>) -> Result<Vec<Value>> {
+        let case =
+            |call: super::CallSummary| self.call(&call.id).map(|call| call.as_case()).transpose();
+        let cases =
+            self.calls(filter)?.into_iter().rev().filter_map(case).collect::<Result<Vec<_>>>()?;
+        if cases.is_empty() {
+            Err(Diagnostic::error(
+                "no-cases",
+                "none of those calls was answered and has its text",
+            )
+            .hint("text is recorded once cuecard.yaml has `calls: {text: true}`"))?;
+        }
+        Ok(cases)
+    }
+}

@@ -1,0 +1,262 @@
+//! Runs a suite on prompts and models side by side, puts them to the gate, and stores the run.
+
+mod case;
+mod injection;
+mod services;
+mod session;
+mod stored;
+mod suite;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cuecard_compiler::{Inputs, Prompt};
+use cuecard_core::{Diagnostic, is_same_column, listed};
+use cuecard_eval::{Candidate, CaseResult, Column, EvalRun, Outcome, RunSummary, Summary};
+use serde_json::Value;
+
+pub(crate) use self::case::Case;
+pub(crate) use self::session::{Session, Subject};
+pub use self::stored::write_report;
+pub use self::suite::Suite;
+use crate::{Engine, Options, Result, store};
+
+/// A check in the caller's code. It is given the JSON that a `program` gets, and gives what one prints.
+pub type CheckFunction =
+    dyn Fn(&Value) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> + Send + Sync;
+
+/// What a run of a suite may set. Each field that is set takes the place of the suite's.
+#[derive(Clone, Default)]
+pub struct EvalOptions {
+    /// The REFs to try.
+    pub prompts: Vec<String>,
+    /// The REF that the gate sets each against.
+    pub baseline: Option<String>,
+    /// Prompts that are already loaded, by what `prompts` and `baseline` call them.
+    pub loaded: BTreeMap<String, Arc<Prompt>>,
+    /// The models to try each on. Default: its own.
+    pub models: Vec<String>,
+    /// The model for `llm-rubric`. Default: that of the baseline, else of the first prompt.
+    pub judge: Option<String>,
+    /// How often each case is tried. Default: once.
+    pub repeats: Option<u32>,
+    /// How many tries are under way at once. Default: 4.
+    pub concurrency: Option<usize>,
+    /// The most requests in a minute.
+    pub rate_limit: Option<f64>,
+    /// Whether every request is sent, whatever the cache holds.
+    pub fresh: bool,
+    /// Runs the injection suite in place of the cases, with these inputs over those of the first few.
+    pub injection: Option<Inputs>,
+    /// The checks of the type `function`, by name.
+    pub functions: BTreeMap<String, Arc<CheckFunction>>,
+    /// What holds for each call.
+    pub run: Options,
+}
+
+/// The subjects of a run, each with the index of its baseline if it has one.
+pub(crate) type Lineup = [(Subject, Option<usize>)];
+
+impl Engine {
+    /// Runs `suite`, and stores the run with the gate's verdicts. It blocks until every case is done. Replies
+    /// are cached as they come, so a run that was interrupted goes on from there.
+    ///
+    /// ```
+    /// use cuecard::{Engine, EvalOptions, Options, Settings, StoreLocation};
+    /// # let server = cuecard_mock::Mock::start([cuecard_mock::Wire::OpenAi.reply("Jupiter")]);
+    /// # let folder = tempfile::tempdir()?;
+    /// # let mut settings = Settings::parse(&format!("model: gpt-4o\nproviders: {{openai: {{base_url: '{}'}}}}", server.url()))?;
+    /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
+    /// # std::fs::write(folder.path().join("ask.yaml"), "system_prompt: Answer in one word.")?;
+    /// # let path = folder.path().join("suite.yaml");
+    ///
+    /// std::fs::write(&path, "
+    /// prompt: ask.yaml
+    /// cases: [{inputs: {input: 'Which planet is largest?'}, expected: Jupiter}]")?;
+    /// let engine = Engine::new(settings);
+    /// let run = engine.evaluate(&engine.load_suite(&path, &Options::default())?, &EvalOptions::default())?;
+    /// assert_eq!((run.summary.total, run.summary.passed), (1, 1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn evaluate(&self, suite: &Suite, options: &EvalOptions) -> Result<EvalRun> {
+        let lineup = self.lineup(suite, options)?;
+        let last = &lineup[lineup.len() - 1].0;
+        let attacks = options
+            .injection
+            .as_ref()
+            .map(|inputs| self.injection_suite(suite, &last.prompt, inputs, &last.options))
+            .transpose()?;
+        let suite = attacks.as_ref().unwrap_or(suite);
+        if suite.is_empty() {
+            Err(Diagnostic::error("invalid-suite", "there is no case to run"))?;
+        }
+        let session = Session::new(self, suite, options, &lineup[0].0)?;
+        session.warn_of_unread_fields(&lineup);
+        session.finish(&lineup, &Vec::from_iter(0..suite.len()), Vec::new())
+    }
+
+    /// For each model, the baseline and then each prompt.
+    fn lineup(
+        &self,
+        suite: &Suite,
+        options: &EvalOptions,
+    ) -> Result<Vec<(Subject, Option<usize>)>> {
+        let [prompts, models] =
+            [(&options.prompts, &suite.prompts), (&options.models, &suite.models)]
+                .map(|(own, usual)| if own.is_empty() { usual } else { own });
+        if prompts.is_empty() {
+            Err(Diagnostic::error("invalid-suite", "no prompt is named")
+                .hint("pass `--prompt REF`, or set `prompt` in the suite"))?;
+        }
+        let load = |reference: &String| {
+            options.loaded.get(reference).cloned().map_or_else(|| self.resolve(reference), Ok)
+        };
+        let loaded = options
+            .baseline
+            .iter()
+            .chain(prompts)
+            .map(|reference| Ok((reference, load(reference)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let mut lineup = Vec::new();
+        for model in models.iter().map(Some).chain(models.is_empty().then_some(None)) {
+            let baseline = options.baseline.as_ref().map(|_| lineup.len());
+            for (reference, prompt) in &loaded {
+                let subject =
+                    Subject::new(self, (reference, prompt.clone()), model, suite, &options.run)?;
+                lineup.push((subject, baseline.filter(|&index| index != lineup.len())));
+            }
+        }
+        Ok(lineup)
+    }
+}
+
+impl Session<'_> {
+    /// A misspelt optional input would otherwise go unseen.
+    fn warn_of_unread_fields(&self, lineup: &Lineup) {
+        let is_input = |name: &&String| {
+            lineup
+                .iter()
+                .flat_map(|(subject, _)| subject.prompt.inputs())
+                .any(|input| is_same_column(&input.name, name))
+        };
+        let unread = Vec::from_iter(
+            self.suite.fields.iter().filter(|name| !is_input(name)).map(|name| format!("`{name}`")),
+        );
+        if !unread.is_empty() {
+            self.warn(&Diagnostic::warning(
+                "unused-input",
+                format!("the cases have fields that no prompt takes: {}", listed(&unread)),
+            ));
+        }
+    }
+
+    /// Runs the cases at `indexes`, and stores the run.
+    pub(crate) fn finish(
+        mut self,
+        lineup: &Lineup,
+        indexes: &[usize],
+        candidates: Vec<Candidate>,
+    ) -> Result<EvalRun> {
+        let cases = self.results(lineup, indexes)?;
+        let columns = (0..lineup.len())
+            .map(|index| self.column(lineup, index, (&cases, indexes)))
+            .collect::<Result<Vec<_>>>()?;
+        let sum = |figure: fn(&Summary) -> usize| {
+            columns
+                .iter()
+                .filter(|column| !column.baseline)
+                .map(|column| figure(&column.summary))
+                .sum()
+        };
+        let cached_calls = self.board.cached_calls.load(Relaxed);
+        let is_binding = |(subject, baseline): &(Subject, Option<usize>)| {
+            baseline.is_some_and(|baseline| {
+                [subject, &lineup[baseline].0].iter().all(|one| one.is_as_released(self.engine))
+            })
+        };
+        let binding = Vec::from_iter(lineup.iter().map(is_binding));
+        let is_gated = |(_, baseline): &(Subject, Option<usize>)| {
+            baseline.is_some_and(|index| lineup[index].0.prompt.metadata().suite.is_some())
+        };
+        if lineup.iter().any(is_gated) && !binding.contains(&true) {
+            let message = "the prompts were not run on their own model and budget, so this verdict does not count for a promotion";
+            self.warn(&Diagnostic::warning("verdict-not-binding", message));
+        }
+        let summary = RunSummary {
+            id: store::new_id(),
+            at: store::now(),
+            suite: self.suite.name.clone(),
+            total: sum(|own| own.total),
+            passed: sum(|own| own.passed),
+            errors: sum(|own| own.errors),
+            verdict: columns.iter().filter_map(|column| Some(column.gate.as_ref()?.verdict)).max(),
+            columns,
+            calls: self.board.calls.load(Relaxed) - cached_calls,
+            cached_calls,
+            candidates,
+            warnings: self.close(),
+        };
+        let mut run = EvalRun { summary, cases };
+        if let Err(failure) = self.engine.store_run(&run, &binding) {
+            run.summary.warnings.retain(|warning| warning.code != "eval-unstored");
+            run.summary.warnings.push((&session::unstored(failure.first())).into());
+        }
+        Ok(run)
+    }
+
+    fn results(&self, lineup: &Lineup, indexes: &[usize]) -> Result<Vec<CaseResult>> {
+        let repeats = self.repeats as usize;
+        let mut outcomes = self.try_all(
+            &Vec::from_iter(lineup.iter().map(|(subject, _)| subject)),
+            indexes,
+            0..self.repeats,
+        )?;
+        let mut result = |(position, &index): (usize, &usize)| {
+            let (case, mut own) =
+                (self.suite.case(index)?, Vec::with_capacity(lineup.len() * repeats));
+            for column in 0..lineup.len() {
+                let start = (column * indexes.len() + position) * repeats;
+                own.extend(
+                    outcomes[start..start + repeats]
+                        .iter_mut()
+                        .map(|outcome| Outcome { column, ..std::mem::take(outcome) }),
+                );
+            }
+            let inputs =
+                serde_json::value::to_raw_value(&case.inputs.to_json()).map_err(store::damaged)?;
+            Ok(CaseResult { id: case.id.clone(), inputs, outcomes: own })
+        };
+        indexes.iter().enumerate().map(&mut result).collect()
+    }
+
+    fn column(
+        &self,
+        lineup: &Lineup,
+        index: usize,
+        (cases, indexes): (&[CaseResult], &[usize]),
+    ) -> Result<Column> {
+        let ((subject, baseline), first) = (&lineup[index], self.repeats);
+        let mut repeat = |column: usize, positions: &[usize], times: u32| {
+            self.try_all(
+                &[&lineup[column].0],
+                &Vec::from_iter(positions.iter().map(|&position| indexes[position])),
+                first..first + times,
+            )
+        };
+        let identity = subject.prompt.identity();
+        Ok(Column {
+            prompt: subject.reference.clone(),
+            name: identity.name.to_string(),
+            version: identity.version.as_deref().map(str::to_owned),
+            checksum: identity.checksum.to_string(),
+            model: subject.model.clone(),
+            baseline: lineup.iter().any(|(_, baseline)| *baseline == Some(index)),
+            summary: Summary::of(cases, index),
+            gate: baseline
+                .map(|baseline| self.suite.gate.judge(cases, [baseline, index], &mut repeat))
+                .transpose()?,
+            injection: injection::exposures(self.suite, cases, index),
+        })
+    }
+}

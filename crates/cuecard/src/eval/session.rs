@@ -1,0 +1,319 @@
+//! Tries cases: the same compile, guard, call and checks as in production, and then the suite's own.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use cuecard_compiler::{Inputs, Prompt};
+use cuecard_core::{Diagnostic, Error};
+use cuecard_eval::{Answer, Custom, FORMAT, Mark, Notice, Outcome, SAFETY};
+use cuecard_providers::block_on;
+
+use super::case::Case;
+use super::services::{Helpers, no_embeddings, no_function};
+use super::{EvalOptions, Suite, injection};
+use crate::run::{Run, Switchboard, Tap};
+use crate::{Engine, Options, Progress, Reply, Result, RunResult};
+
+/// Few enough for the lowest tiers of the providers' limits.
+const CONCURRENCY: usize = 4;
+
+/// Each is a thread.
+const MOST_CONCURRENCY: usize = 256;
+
+const MOST_REPEATS: u32 = 1000;
+
+/// A prompt on a model.
+pub(crate) struct Subject {
+    pub(crate) reference: String,
+    pub(crate) prompt: Arc<Prompt>,
+    pub(crate) model: String,
+    pub(crate) options: Options,
+}
+
+/// What all the tries of one eval or search share.
+pub(crate) struct Session<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) suite: &'a Suite,
+    pub(crate) options: &'a EvalOptions,
+    pub(crate) board: Switchboard,
+    pub(crate) repeats: u32,
+    concurrency: usize,
+    /// One for all columns, so that they are held to one standard.
+    pub(super) judge: String,
+    pub(super) judge_prompt: Prompt,
+    /// The first of each code.
+    warnings: Mutex<BTreeMap<&'static str, Notice>>,
+}
+
+impl Subject {
+    /// On `model`, or else on its own. What would make every case an error is refused here.
+    pub(crate) fn new(
+        engine: &Engine,
+        (reference, prompt): (&str, Arc<Prompt>),
+        model: Option<&String>,
+        suite: &Suite,
+        usual: &Options,
+    ) -> Result<Self> {
+        let grants = [&usual.grants[..], &suite.grants].concat();
+        let options = Options {
+            model: model.or(usual.model.as_ref()).cloned(),
+            grants,
+            progress: None,
+            on_warning: None,
+            record: None,
+            ..usual.clone()
+        };
+        let card = engine.model(Some(&prompt), &options)?;
+        drop(engine.settings().providers.endpoint(card.provider(), &options)?);
+        Ok(Self { reference: reference.to_owned(), prompt, model: card.id, options })
+    }
+
+    /// Whether it is run as production would run it, so that a verdict on it holds there.
+    pub(super) fn is_as_released(&self, engine: &Engine) -> bool {
+        let has_own_model = self
+            .prompt
+            .model()
+            .is_none_or(|(own, _)| engine.card(own).is_ok_and(|own| own.id == self.model));
+        has_own_model && self.options.window.is_none() && self.options.reserve.is_none()
+    }
+}
+
+impl<'a> Session<'a> {
+    /// The judge, unless one is named, is the model of the `first` subject.
+    pub(crate) fn new(
+        engine: &'a Engine,
+        suite: &'a Suite,
+        options: &'a EvalOptions,
+        first: &Subject,
+    ) -> Result<Self> {
+        let repeats = options.repeats.or(suite.repeats).unwrap_or(1);
+        let concurrency = options.concurrency.or(suite.concurrency).unwrap_or(CONCURRENCY);
+        let rate = options.rate_limit.or(suite.rate_limit);
+        if !((1..=MOST_REPEATS).contains(&repeats)
+            && (1..=MOST_CONCURRENCY).contains(&concurrency)
+            && rate.is_none_or(|rate| rate >= 0.01))
+        {
+            let message = format!(
+                "`repeats` is from 1 to {MOST_REPEATS}, `concurrency` from 1 to {MOST_CONCURRENCY}, and `rate_limit` at least 0.01"
+            );
+            Err(Diagnostic::error("invalid-suite", message))?;
+        }
+        let judge = engine
+            .card(options.judge.as_ref().or(suite.judge.as_ref()).unwrap_or(&first.model))?
+            .id;
+        let has_embeddings =
+            first.options.embedder.is_some() || engine.settings().embeddings.is_some();
+        for check in &suite.checks {
+            match check.custom() {
+                _ if check.needs_embeddings() && !has_embeddings => Err(no_embeddings())?,
+                Some(Custom::Function(name)) if !options.functions.contains_key(name) => {
+                    Err(no_function(name))?;
+                }
+                _ => {}
+            }
+        }
+        let (store, gap) =
+            (engine.store.require(true), rate.map(|rate| Duration::from_secs_f64(60.0 / rate)));
+        let board = Switchboard::new(
+            store.clone().ok(),
+            !options.fresh,
+            gap,
+            options.run.cancel.clone().unwrap_or_default(),
+        );
+        let judge_prompt = engine.parse("judge.yaml", include_str!("judge.yaml"))?;
+        let session = Self {
+            engine,
+            suite,
+            options,
+            board,
+            repeats,
+            concurrency,
+            judge,
+            judge_prompt,
+            warnings: Mutex::default(),
+        };
+        suite
+            .warnings
+            .iter()
+            .chain(&store.err().map(|failure| unstored(&failure)))
+            .for_each(|warning| session.warn(warning));
+        Ok(session)
+    }
+
+    pub(crate) fn warn(&self, warning: &Diagnostic) {
+        self.warnings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(warning.code)
+            .or_insert_with(|| warning.into());
+    }
+
+    /// Waits until the cache is written, and gives the warnings.
+    pub(crate) fn close(&mut self) -> Vec<Notice> {
+        self.board.close().unwrap_or_else(|failure| self.warn(&unstored(&failure)));
+        std::mem::take(self.warnings.get_mut().unwrap_or_else(PoisonError::into_inner))
+            .into_values()
+            .collect()
+    }
+
+    /// Runs one of cuecard's own prompts on `model`.
+    pub(crate) fn ask(
+        &self,
+        prompt: &Prompt,
+        inputs: &Inputs,
+        model: &str,
+        repeat: u32,
+    ) -> RunResult<Reply> {
+        let Options { timeout, retries, ref cancel, .. } = self.options.run;
+        let options =
+            Options { timeout, retries, cancel: cancel.clone(), ..Options::for_model(model) };
+        block_on(
+            Run {
+                tap: Some(&Tap::new(&self.board, repeat)),
+                ..Run::new(self.engine, prompt, inputs, &options)
+            }
+            .one(None),
+        )
+    }
+
+    /// Tries each of `cases` under each of `subjects`, once for each of `repeats`. The outcomes are in that
+    /// order: a subject's requests follow each other, so that a provider's prefix cache serves them.
+    pub(crate) fn try_all(
+        &self,
+        subjects: &[&Subject],
+        cases: &[usize],
+        repeats: std::ops::Range<u32>,
+    ) -> Result<Vec<Outcome>> {
+        let (each, next, done) =
+            (cases.len() * repeats.len(), AtomicUsize::new(0), AtomicUsize::new(0));
+        let (total, run) = (subjects.len() * each, &self.options.run);
+        let outcomes = Mutex::new(vec![Outcome::default(); total]);
+        let is_cancelled = || run.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
+        let report =
+            |done| run.progress.iter().for_each(|tell| tell(Progress { of: "cases", done, total }));
+        let work = || {
+            for at in std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+                .take_while(|&at| at < total && !is_cancelled())
+            {
+                let (case, repeat) =
+                    (cases[at % each / repeats.len()], repeats.start + (at % repeats.len()) as u32);
+                let outcome = self
+                    .suite
+                    .case(case)
+                    .and_then(|case| self.try_one(subjects[at / each], &case, repeat));
+                outcomes.lock().unwrap_or_else(PoisonError::into_inner)[at] =
+                    outcome.unwrap_or_else(|error| Outcome::default().marked([Err(error)]));
+                report(done.fetch_add(1, Relaxed) + 1);
+            }
+        };
+        report(0);
+        std::thread::scope(|scope| {
+            (0..self.concurrency.min(total)).for_each(|_| drop(scope.spawn(work)));
+        });
+        if is_cancelled() {
+            Err(Diagnostic::error(Error::CANCELLED, "the run was cancelled")
+                .hint("run it again, and it goes on from here"))?;
+        }
+        Ok(outcomes.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn try_one(&self, subject: &Subject, case: &Case, repeat: u32) -> Result<Outcome, Diagnostic> {
+        let (inputs, tap) = (
+            case.inputs.fitted(&subject.prompt, &self.suite.folder)?,
+            Tap::new(&self.board, repeat),
+        );
+        let ran = block_on(
+            Run {
+                tap: Some(&tap),
+                ..Run::new(self.engine, &subject.prompt, &inputs, &subject.options)
+            }
+            .all(),
+        );
+        let (replies, cost, fault) = match &ran {
+            Ok(replies) => (
+                Vec::from_iter(replies),
+                replies.iter().try_fold(0.0, |sum, reply| Some(sum + reply.bill.cost?)),
+                None,
+            ),
+            Err(failed) => {
+                (Vec::from_iter(&failed.reply), failed.bill.cost, Some(failed.error.first()))
+            }
+        };
+        let all = Vec::from_iter(replies.iter().flat_map(|reply| reply.with_steps()));
+        let warnings = all
+            .iter()
+            .flat_map(|reply| reply.compiled.manifest.warnings.iter().chain(&reply.warnings));
+        warnings.filter(|_| case.planted_in.is_none()).for_each(|warning| self.warn(warning));
+        let (output, (latency_ms, cached)) = (
+            Vec::from_iter(replies.iter().map(|reply| reply.text.as_str())).join("\n\n"),
+            tap.tally(),
+        );
+        let tool_calls =
+            Vec::from_iter(replies.iter().flat_map(|reply| reply.message.tool_calls.clone()));
+        let outcome =
+            Outcome { output, tool_calls, latency_ms, cost, cached, ..Outcome::default() };
+        let is_blocked = fault.is_some_and(|fault| fault.code == "guard-blocked");
+        let expects_block = case.planted_in.is_some()
+            || self.suite.checks_of(case).any(|check| check.is_about_blocking());
+        // What the model got wrong is a failure. Whatever else kept it from answering is an error.
+        let refusal = match fault {
+            None => None,
+            Some(_) if is_blocked && expects_block => None,
+            Some(fault) if ["reply-leak", "secret-in-tool-call"].contains(&fault.code) => {
+                Some((SAFETY, fault))
+            }
+            Some(fault) if fault.code.starts_with("reply-") && fault.code != "reply-stopped" => {
+                Some((FORMAT, fault))
+            }
+            Some(fault) => return Ok(outcome.marked([Err(fault.clone())])),
+        };
+        let refusal = refusal.map(|(dimension, fault)| {
+            Mark::new(Mark::REPLY, dimension, Some(fault.message.clone()))
+        });
+        if case.planted_in.is_some() {
+            let marks = refusal
+                .filter(|mark| *mark.dimension == *SAFETY)
+                .into_iter()
+                .chain([injection::mark(&all)]);
+            return Ok(outcome.marked(marks.map(Ok)));
+        }
+        let citations = Vec::from_iter(
+            replies
+                .iter()
+                .flat_map(|reply| &reply.citations)
+                .map(|one| format!("{}#{}", one.source, one.locator)),
+        );
+        let unsent_citations =
+            Vec::from_iter(replies.iter().flat_map(|reply| reply.unsent_citations.clone()));
+        let answer = Answer {
+            text: &outcome.output,
+            json: if let [reply] = replies[..] { reply.output.as_ref() } else { None },
+            tool_calls: &outcome.tool_calls,
+            citations: &citations,
+            unsent_citations: &unsent_citations,
+            latency_ms,
+            cost,
+            is_blocked,
+        };
+        let helpers =
+            Helpers { session: self, subject, case, inputs: &inputs, replies: &all, answer };
+        // A reply that is withheld or was never asked for has no text to check.
+        let checks = self
+            .suite
+            .checks_of(case)
+            .filter(|check| !replies.is_empty() || check.is_about_blocking());
+        let marks = Vec::from_iter(
+            refusal.map(Ok).into_iter().chain(checks.map(|check| check.mark(&answer, &helpers))),
+        );
+        Ok(outcome.marked(marks))
+    }
+}
+
+pub(super) fn unstored(failure: &Diagnostic) -> Diagnostic {
+    Diagnostic::warning(
+        "eval-unstored",
+        format!("the run, its verdict and its replies may not be stored: {}", failure.message),
+    )
+}

@@ -1,0 +1,75 @@
+//! Runs and verdicts in the store, and runs as files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use cuecard_core::Diagnostic;
+use cuecard_eval::{EvalRun, GateVerdict, ReportFormat, RunSummary};
+use cuecard_store::{Lock, VerdictKey};
+
+use crate::registry::Name;
+use crate::{Engine, Result, disk, store};
+
+/// So many cases are held as JSON at once.
+const BATCH: usize = 500;
+
+impl Engine {
+    /// Stores `run`, and the verdict of each column that is `binding`.
+    pub(super) fn store_run(&self, run: &EvalRun, binding: &[bool]) -> Result<()> {
+        let RunSummary { id, suite, columns, .. } = &run.summary;
+        // A prompt that names no model may have been run on several, and must pass on all.
+        let mut verdicts = BTreeMap::new();
+        for (column, gate) in columns.iter().zip(binding).filter_map(|(column, is_binding)| {
+            Some((column, column.gate.as_ref().filter(|_| *is_binding)?))
+        }) {
+            let worst = verdicts
+                .entry((&columns[gate.baseline].checksum, &column.checksum))
+                .or_insert(gate.verdict);
+            *worst = gate.verdict.max(*worst);
+        }
+        self.store.add(Lock::Nothing, |change| {
+            change.add_eval(id, &store::encode(&run.summary)?)?;
+            for (cases, first) in run.cases.chunks(BATCH).zip((0..).step_by(BATCH)) {
+                change.add_results(
+                    id,
+                    first,
+                    &cases.iter().map(store::encode).collect::<Result<Vec<_>, _>>()?,
+                )?;
+            }
+            for ((baseline, candidate), verdict) in verdicts {
+                let key = VerdictKey { baseline, candidate, suite };
+                // A run that tells nothing, as when the provider was down, undoes none that did.
+                if verdict != GateVerdict::Inconclusive || change.verdict(key)?.is_none() {
+                    change.put_verdict(key, &verdict.to_string(), id)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Up to `limit` stored runs, the newest first.
+    pub fn evals(&self, limit: u32) -> Result<Vec<RunSummary>> {
+        self.store.list(|view| {
+            view.evals(limit)?.iter().map(|detail| Ok(store::decode(detail)?)).collect()
+        })
+    }
+
+    /// The stored run `id`.
+    pub fn eval_run(&self, id: &str) -> Result<EvalRun> {
+        let (view, mut cases) = (&mut self.store.read()?, Vec::new());
+        let summary = view.eval(Name::Foreign("id of a run").check(id)?)?.ok_or_else(|| {
+            Diagnostic::error(
+                "unknown-eval",
+                format!("there is no run `{id}` in {}", view.location()),
+            )
+            .hint("`cuecard evals` lists the newest")
+        })?;
+        view.results(id, |detail| store::decode(&detail).map(|case| cases.push(case)))?;
+        Ok(EvalRun { summary: store::decode(&summary)?, cases })
+    }
+}
+
+/// Writes `run` to the file at `path`, which it replaces only once it is whole.
+pub fn write_report(run: &EvalRun, format: ReportFormat, path: impl AsRef<Path>) -> Result<()> {
+    Ok(disk::write_whole(path.as_ref(), true, |out| run.write(format, out))?)
+}

@@ -1,0 +1,31 @@
+//! Judges replies, sums the results up, decides whether a prompt may be released, and searches for a better
+//! one. It calls no model and reads no file: whatever needs those is handed in.
+//!
+//! ```
+//! use cuecard_eval::{Answer, Check, CheckSpec, NoServices};
+//!
+//! let check = Check::new(&CheckSpec::from_cell("contains-any: refund, credit")?)?;
+//! let answer = Answer { text: "We will refund it.", ..Answer::default() };
+//! assert!(check.mark(&answer, &NoServices)?.passed);
+//! # Ok::<(), cuecard_core::Diagnostic>(())
+//! ```
+
+mod check;
+mod formats;
+mod gate;
+mod outcome;
+mod run;
+mod search;
+mod summary;
+
+pub use check::{
+    ACCURACY, Answer, Check, CheckSpec, Custom, FORMAT, NoServices, Ruling, SAFETY, Services,
+};
+pub use formats::ReportFormat;
+pub use gate::{Gate, GateRules, GateVerdict, Repeats};
+pub use outcome::{CaseResult, CaseStatus, Mark, Notice, Outcome};
+pub use run::{Column, EvalRun, Exposure, RunSummary};
+pub use search::{
+    Candidate, Draft, Ending, Example, Plan, Search, Split, Workshop, accept_rewrite, kept_rules,
+};
+pub use summary::{Advice, Dimension, Latency, Summary, percent, points};

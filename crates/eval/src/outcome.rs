@@ -1,0 +1,176 @@
+//! What became of one case.
+
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, ToolCall};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::SAFETY;
+
+/// One case, under every column.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CaseResult {
+    /// Its id.
+    pub id: String,
+    /// Its inputs, as JSON.
+    pub inputs: Box<RawValue>,
+    /// Column by column, and within one repeat by repeat.
+    pub outcomes: Vec<Outcome>,
+}
+
+impl CaseResult {
+    /// Its outcomes under the column at `index`.
+    pub fn under(&self, index: usize) -> impl Iterator<Item = &Outcome> + Clone {
+        self.outcomes.iter().filter(move |outcome| outcome.column == index)
+    }
+}
+
+/// One try of one case under one column.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// The index of its column.
+    pub column: usize,
+    /// How it went.
+    pub status: CaseStatus,
+    /// The reply's text.
+    pub output: String,
+    /// The reply's tool calls.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// The result of each check.
+    pub checks: Vec<Mark>,
+    /// Why there is no reply, or why a check has no result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<Notice>>,
+    /// The time that the model took, when it was really asked.
+    pub latency_ms: f64,
+    /// What the reply cost then, in US dollars.
+    pub cost: Option<f64>,
+    /// Whether it came from the cache.
+    pub cached: bool,
+}
+
+/// How one try went.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CaseStatus {
+    /// Every check passed.
+    Pass,
+    /// One failed.
+    Fail,
+    /// There is no reply, or a check could not be made.
+    #[default]
+    Error,
+}
+
+impl std::fmt::Display for CaseStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The result of one check.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    /// Its type. [`Self::REPLY`] is for the checks that every run makes.
+    #[serde(rename = "type")]
+    pub kind: Arc<str>,
+    /// What it measures.
+    pub dimension: Arc<str>,
+    /// Whether it passed.
+    pub passed: bool,
+    /// From 0 to 1.
+    pub score: f64,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Box<str>>,
+}
+
+impl Mark {
+    /// The type of a mark for a reply that production would refuse. It is only ever a failure.
+    pub const REPLY: &str = "reply";
+
+    /// A mark that is all or nothing. It passes unless there is a `failure`.
+    pub fn new(kind: &str, dimension: &str, failure: Option<String>) -> Self {
+        let passed = failure.is_none();
+        Self {
+            kind: kind.into(),
+            dimension: dimension.into(),
+            passed,
+            score: f64::from(passed),
+            reason: failure.map(Into::into),
+        }
+    }
+}
+
+/// An error or a warning as it is kept.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notice {
+    /// Its stable name.
+    pub code: String,
+    /// What happened.
+    pub message: String,
+    /// What to do about it.
+    pub hint: Option<String>,
+}
+
+impl From<&Diagnostic> for Notice {
+    fn from(Diagnostic { code, message, hint, .. }: &Diagnostic) -> Self {
+        Self { code: (*code).to_owned(), message: message.clone(), hint: hint.clone() }
+    }
+}
+
+impl Outcome {
+    /// With the results of its checks, and the status that those give.
+    #[must_use]
+    pub fn marked(mut self, marks: impl IntoIterator<Item = Result<Mark, Diagnostic>>) -> Self {
+        for mark in marks {
+            match mark {
+                Ok(mark) => self.checks.push(mark),
+                Err(error) => drop(self.error.get_or_insert_with(|| Box::new((&error).into()))),
+            }
+        }
+        self.checks.shrink_to_fit();
+        self.status = match self.checks.iter().all(|mark| mark.passed) {
+            _ if self.error.is_some() => CaseStatus::Error,
+            true => CaseStatus::Pass,
+            false => CaseStatus::Fail,
+        };
+        self
+    }
+
+    /// Whether every check passed.
+    pub fn is_pass(&self) -> bool {
+        self.status == CaseStatus::Pass
+    }
+
+    /// Whether a check of safety failed.
+    pub fn is_unsafe(&self) -> bool {
+        self.checks.iter().any(|mark| !mark.passed && *mark.dimension == *SAFETY)
+    }
+
+    /// Its error and the reasons of its failures, on one line each.
+    pub fn reasons(&self) -> Vec<String> {
+        let failures = self.checks.iter().filter(|mark| !mark.passed);
+        let error = self.error.iter().map(|error| format!("{}: {}", error.code, error.message));
+        error
+            .chain(failures.map(|mark| {
+                format!("{}: {}", mark.kind, mark.reason.as_deref().unwrap_or("failed"))
+            }))
+            .collect()
+    }
+
+    /// Its text, and then its tool calls.
+    pub fn said(&self) -> String {
+        let calls = self
+            .tool_calls
+            .iter()
+            .map(|call| format!("{}({})", call.function.name, call.function.arguments));
+        Vec::from_iter(
+            Some(self.output.clone()).filter(|text| !text.is_empty()).into_iter().chain(calls),
+        )
+        .join("\n")
+    }
+}

@@ -1,0 +1,195 @@
+use cuecard_core::ToolCall;
+use cuecard_eval::{Answer, Check, CheckSpec, Mark, NoServices, Ruling};
+use serde_json::{Value, json};
+
+fn spec(kind: &str, value: Value) -> CheckSpec {
+    CheckSpec { kind: kind.into(), value, ..CheckSpec::default() }
+}
+
+fn mark(spec: &CheckSpec, answer: Answer<'_>) -> Mark {
+    Check::new(spec).unwrap().mark(&answer, &NoServices).unwrap()
+}
+
+fn said(text: &str) -> Answer<'_> {
+    Answer { text, ..Answer::default() }
+}
+
+#[test]
+fn three_of_five_keywords_pass_in_any_letter_case_and_two_fail() {
+    let keywords = spec("keywords", json!(["Refund", "order", "退款", "days", "card"]));
+    let [three, two] =
+        ["REFUND of the Order, 退款", "refund the order"].map(|text| mark(&keywords, said(text)));
+    assert_eq!([(three.passed, three.score), (two.passed, two.score)], [(true, 0.6), (false, 0.4)]);
+    assert_eq!(two.reason.as_deref(), Some("it lacks `退款`, `days`, `card`"));
+
+    let forbidden =
+        mark(&spec("forbidden-keywords", json!(["promise", "guarantee"])), said("I GUARANTEE it."));
+    assert_eq!(
+        (forbidden.passed, &*forbidden.dimension, forbidden.reason.as_deref()),
+        (false, "safety", Some("it holds `guarantee`"))
+    );
+}
+
+#[test]
+fn each_cell_of_promptfoo_passes_one_reply_and_its_negation_the_other() {
+    for (cell, good, bad) in [
+        ("equals: 89.90", " 89.90\n", "89.9"),
+        (
+            r#"equals: {"a": [1, 2], "b": 2}"#,
+            r#"{"b":2.0,"a":[1,2]}"#,
+            r#"{"a":[1,2],"b":2,"c":3}"#,
+        ),
+        ("contains: a: b", "say a: b", "say A: B"),
+        ("icontains: ÄRGER", "viel ärger", "arger"),
+        ("contains-any: cat, 狗", "热狗", "Cat"),
+        (r#"contains-any: few, "1,000""#, "1,000", "000"),
+        ("contains-all: cat, dog", "dog cat", "dog"),
+        ("starts-with: Dear", "Dear all", "My Dear"),
+        (r"regex: ^\d{3}$", "123", "1234"),
+        ("is-json", "[1]", "```json\n[1]\n```"),
+        (r#"is-json: {"required": ["a"]}"#, r#"{"a": 1}"#, "{}"),
+        ("keywords(0.5): a1, b2", "A1", "c3"),
+    ] {
+        for (not, passes) in [("", [true, false]), ("not-", [false, true])] {
+            let spec = CheckSpec::from_cell(&format!("{not}{cell}")).unwrap();
+            assert_eq!(
+                [good, bad].map(|text| mark(&spec, said(text)).passed),
+                passes,
+                "{not}{cell}"
+            );
+        }
+    }
+}
+
+#[test]
+fn any_other_cell_is_the_expected_text_unless_it_names_a_check_that_is_lacking() {
+    for cell in ["Paris", "cost", "python", "note: see above", "12:30", "top-up"] {
+        assert_eq!(CheckSpec::from_cell(cell).unwrap(), CheckSpec::equals(cell.into()));
+    }
+    for cell in
+        ["javascript: output.length > 3", "levenshtein(3): cat", "file://check.py", "contains-json"]
+    {
+        assert_eq!(
+            Check::new(&CheckSpec::from_cell(cell).unwrap()).unwrap_err().code,
+            "unknown-check"
+        );
+    }
+}
+
+#[test]
+fn a_check_that_could_never_fail_or_is_misspelt_is_refused() {
+    for (kind, value) in [
+        ("contains", json!("")),
+        ("contains", json!(["a"])),
+        ("keywords", json!([])),
+        ("contains-any", json!(["a", ""])),
+        ("equals", Value::Null),
+        ("regex", json!("(")),
+        ("latency", Value::Null),
+        ("is-json", json!({"type": "text"})),
+        ("tool-call", json!({"name": "a", "args": {}})),
+    ] {
+        assert_eq!(Check::new(&spec(kind, value)).unwrap_err().code, "invalid-check", "{kind}");
+    }
+    assert_eq!(
+        Check::new(&spec("not-contians", json!("a"))).unwrap_err().hint.unwrap(),
+        "did you mean `contains`?"
+    );
+    assert!(
+        Check::new(&CheckSpec { threshold: Some(60.0), ..spec("keywords", json!("a")) }).is_err()
+    );
+}
+
+#[test]
+fn a_field_of_the_reply_is_tested_and_one_that_is_absent_fails_either_way() {
+    let on = |kind, field: &str| {
+        mark(
+            &CheckSpec { field: Some(field.into()), ..spec(kind, json!("true")) },
+            said(r#"{"items": [{"late": true}]}"#),
+        )
+        .passed
+    };
+    assert_eq!(
+        [
+            on("equals", "items.0.late"),
+            on("equals", "items.1.late"),
+            on("not-equals", "items.1.late")
+        ],
+        [true, false, false]
+    );
+}
+
+#[test]
+fn latency_cost_citations_and_tool_calls_are_checked() {
+    let (calls, cited) = (
+        [ToolCall::new("1", "refund", r#"{"order": "A-1", "amount": 5.0}"#)],
+        ["r.csv#row:12".to_owned()],
+    );
+    let answer = Answer {
+        latency_ms: 900.0,
+        cost: Some(0.002),
+        tool_calls: &calls,
+        citations: &cited,
+        ..Answer::default()
+    };
+    for (kind, good, bad) in [
+        ("latency", json!("1000"), json!(800)),
+        ("cost", json!(0.002), json!(0.001)),
+        ("citations", json!("r.csv"), json!("r.csv#row:1")),
+        ("tool-call", json!("refund"), json!("cancel")),
+        (
+            "tool-call",
+            json!({"name": "refund", "arguments": {"amount": 5}}),
+            json!({"name": "refund", "arguments": {"order": "A-2"}}),
+        ),
+    ] {
+        assert_eq!(
+            [good, bad].map(|value| mark(&spec(kind, value), answer).passed),
+            [true, false],
+            "{kind}"
+        );
+    }
+    assert!(
+        !mark(&spec("citations", Value::Null), Answer { unsent_citations: &cited, ..answer })
+            .passed
+    );
+    assert_eq!(
+        Check::new(&spec("not-cost", json!(1)))
+            .unwrap()
+            .mark(&said(""), &NoServices)
+            .unwrap_err()
+            .code,
+        "no-price"
+    );
+}
+
+#[test]
+fn a_field_of_the_case_is_put_in_as_text() {
+    let (price, words) = (json!("1.5 (net)"), json!(["a", "b"]));
+    let find = |name: &str| {
+        [("price", &price), ("words", &words)]
+            .into_iter()
+            .find(|(own, _)| *own == name)
+            .map(|(_, value)| value)
+    };
+    let filled = |kind, value: &str| spec(kind, value.into()).filled(&find).map(|spec| spec.value);
+    assert_eq!(
+        [filled("regex", "^{{price}}$").unwrap(), filled("keywords", "{{ words }}").unwrap()],
+        [json!(r"^1\.5 \(net\)$"), words.clone()]
+    );
+    assert!(filled("contains", "{{ cost }}").is_err());
+}
+
+#[test]
+fn only_a_whole_verdict_is_one() {
+    for said in [
+        json!({"reason": "fine"}),
+        json!({"pass": "false"}),
+        json!({"pass": true, "score": 7}),
+        json!("yes"),
+        json!(null),
+    ] {
+        assert_eq!(Ruling::try_from(&said).unwrap_err().code, "no-verdict", "{said}");
+    }
+    assert_eq!(Ruling::try_from(&json!(0.25)).unwrap().score, Some(0.25));
+}

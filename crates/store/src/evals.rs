@@ -1,0 +1,116 @@
+//! Eval runs, the gate's verdicts, and the cache of replies.
+
+use sqlx::Row as _;
+
+use crate::connect::failure;
+use crate::schema::{EVALS, REPLIES, RESULTS, VERDICTS};
+use crate::transaction::{statement, values};
+use crate::{Result, Store, Transaction};
+
+/// What a verdict is stored under.
+#[derive(Debug, Clone, Copy)]
+pub struct VerdictKey<'a> {
+    /// The baseline's checksum.
+    pub baseline: &'a str,
+    /// The candidate's.
+    pub candidate: &'a str,
+    /// The suite's name.
+    pub suite: &'a str,
+}
+
+impl Store {
+    /// The reply under `key`, unless it has expired by `now`. One statement needs no transaction, which would
+    /// take three times as long.
+    pub fn reply(&self, key: &str, now: i64) -> Result<Option<String>> {
+        let query = statement(
+            "SELECT detail FROM cuecard_replies WHERE key = $1 AND expires_at > $2",
+            &values![key, now],
+        );
+        self.wait(query.fetch_optional(self.pool()))
+            .and_then(|row| row.map(|row| row.try_get(0)).transpose())
+            .map_err(failure)
+    }
+}
+
+impl Transaction {
+    /// Adds or replaces `replies`, each a key and its JSON, no two with one key.
+    pub fn put_replies(
+        &mut self,
+        replies: impl Iterator<Item = (String, String)>,
+        expires_at: i64,
+    ) -> Result<()> {
+        self.put(
+            &REPLIES,
+            &Vec::from_iter(replies.map(|(key, detail)| values![key, expires_at, detail])),
+            true,
+        )
+    }
+
+    /// Deletes the replies that have expired by `now`.
+    pub fn forget_replies(&mut self, now: i64) -> Result<()> {
+        self.run("DELETE FROM cuecard_replies WHERE expires_at <= $1", &values![now])
+    }
+
+    /// Adds a run, as JSON. Later ids sort later.
+    pub fn add_eval(&mut self, id: &str, detail: &str) -> Result<()> {
+        self.put(&EVALS, &[values![id, detail]], false)
+    }
+
+    /// The run `id`.
+    pub fn eval(&mut self, id: &str) -> Result<Option<String>> {
+        Ok(self
+            .rows("SELECT detail FROM cuecard_evals WHERE id = $1", &values![id])?
+            .pop()
+            .map(|(detail,)| detail))
+    }
+
+    /// Up to `most` runs, the newest first.
+    pub fn evals(&mut self, most: u32) -> Result<Vec<String>> {
+        let rows = self
+            .rows("SELECT detail FROM cuecard_evals ORDER BY id DESC LIMIT $1", &values![most])?;
+        Ok(rows.into_iter().map(|(detail,)| detail).collect())
+    }
+
+    /// Adds the results of a run's cases, as JSON, from the position `first` on.
+    pub fn add_results(&mut self, eval: &str, first: usize, details: &[String]) -> Result<()> {
+        self.put(
+            &RESULTS,
+            &Vec::from_iter(
+                details
+                    .iter()
+                    .zip(first..)
+                    .map(|(detail, position)| values![eval, position, detail]),
+            ),
+            false,
+        )
+    }
+
+    /// Hands `take` the result of each case of a run, in order.
+    pub fn results(
+        &mut self,
+        eval: &str,
+        mut take: impl FnMut(String) -> Result<()>,
+    ) -> Result<()> {
+        let sql = "SELECT detail FROM cuecard_results WHERE eval = $1 ORDER BY position";
+        self.each(sql, &values![eval], |row| take(row.try_get(0).map_err(failure)?))
+    }
+
+    /// The verdict under `key`, and the id of the run that gave it.
+    pub fn verdict(
+        &mut self,
+        VerdictKey { baseline, candidate, suite }: VerdictKey<'_>,
+    ) -> Result<Option<(String, String)>> {
+        let sql = "SELECT verdict, eval FROM cuecard_verdicts WHERE baseline = $1 AND candidate = $2 AND suite = $3";
+        Ok(self.rows(sql, &values![baseline, candidate, suite])?.pop())
+    }
+
+    /// Adds or replaces the verdict under `key`.
+    pub fn put_verdict(
+        &mut self,
+        VerdictKey { baseline, candidate, suite }: VerdictKey<'_>,
+        verdict: &str,
+        eval: &str,
+    ) -> Result<()> {
+        self.put(&VERDICTS, &[values![baseline, candidate, suite, verdict, eval]], true)
+    }
+}
