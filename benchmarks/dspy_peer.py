@@ -13,7 +13,9 @@ VALIDATION, CANDIDATES = 100, 8
 
 def examples(path: str) -> list[Any]:
     rows = map(json.loads, Path(path).read_text(encoding="utf-8").splitlines())
-    return [dspy.Example(message=r["input"], label=r["expected"]).with_inputs("message") for r in rows]
+    return [
+        dspy.Example(message=r["input"], label=r["expected"]).with_inputs("message") for r in rows
+    ]
 
 
 def main(url: str, instruction: str, training_path: str, untouched_path: str) -> None:

@@ -10,8 +10,10 @@ from statistics import geometric_mean, median
 from tokenizers import Tokenizer
 
 import jobs
+from evaluating import evaluating
 from guarding import guarding
 from jobs import KINDS, WORK, Job
+from optimizing import optimizing
 from reading import reading
 from report import RELEASE, ROOT, ROUNDS, heading, process, row, versus
 from retrieval import retrieval
@@ -161,8 +163,11 @@ if __name__ == "__main__":
         guarding,
         running,
         storing,
+        evaluating,
         processes,
         estimates,
     ]:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()
+    if "optimizing" in sys.argv[1:]:
+        optimizing()

@@ -20,7 +20,9 @@ def test_one_sentence_gains_25_points_on_untouched_rows_within_600_calls(cuecard
         "cuecard.yaml": {
             "model": "llamacpp/smollm2",
             "providers": {"llamacpp": {"base_url": f"{larger_llama}/v1"}},
-            "models": {"llamacpp/smollm2": {"window": 4096, "tokenizer": os.environ["SMOLLM_TOKENIZER"]}},
+            "models": {
+                "llamacpp/smollm2": {"window": 4096, "tokenizer": os.environ["SMOLLM_TOKENIZER"]}
+            },
         },
         "intent.yaml": {
             "suite": "known.jsonl",
