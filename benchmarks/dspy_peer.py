@@ -27,7 +27,7 @@ def main(url: str, instruction: str, training_path: str, untouched_path: str) ->
     )
     dspy.configure(lm=model, max_errors=10_000, max_history_size=10_000)
 
-    def is_right(example: Any, prediction: Any, trace: object = None) -> bool:
+    def is_right(example: dspy.Example, prediction: dspy.Prediction, trace: object = None) -> bool:
         return bool(example.label == prediction.label)
 
     search = dspy.BootstrapFewShotWithRandomSearch(

@@ -64,10 +64,11 @@ def optimizing() -> None:
         }.items():
             Path(folder, name).write_text(text, encoding="utf-8")
 
-        def printed(*command: str | Path) -> Any:
-            return json.loads(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE).stdout)
+        def printed(*command: str | Path) -> dict[str, Any]:
+            ran = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE)
+            return dict(json.loads(ran.stdout))
 
-        def cuecard(arguments: str) -> Any:
+        def cuecard(arguments: str) -> dict[str, Any]:
             return printed(RELEASE / "cuecard", *arguments.split(), "--json", "-j1")
 
         found = cuecard("optimize known.jsonl --prompt start.yaml --output better.yaml")
