@@ -23,7 +23,13 @@ def main(url: str, instruction: str, training_path: str, untouched_path: str) ->
     labels: Any = Literal.__getitem__(tuple(sorted({one.label for one in training})))
     fields = {"message": (str, dspy.InputField()), "label": (labels, dspy.OutputField())}
     model = dspy.LM(
-        "openai/smollm2", api_base=url, api_key="none", temperature=0, max_tokens=40, cache=False
+        "openai/smollm2",
+        "chat",
+        api_base=url,
+        api_key="none",
+        temperature=0,
+        max_tokens=40,
+        cache=False,
     )
     dspy.configure(lm=model, max_errors=10_000, max_history_size=10_000)
 
