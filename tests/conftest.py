@@ -6,12 +6,38 @@ import subprocess
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
-BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/cuecard"
+from provider import Provider
+from replica import BINARY, Replica
+
+# No test may reach a real provider, use a real key, or write to a real store.
+for name in [
+    name
+    for name in os.environ
+    if name.endswith(("_API_KEY", "_BASE_URL", "_ADMIN_KEY", "CUECARD_STORE"))
+]:
+    del os.environ[name]
+
+
+@pytest.fixture
+def provider():
+    with Provider() as running:
+        yield running
+
+
+@pytest.fixture
+def project(tmp_path, provider):
+    """A folder whose settings name that provider."""
+    (tmp_path / "cuecard.yaml").write_text(json.dumps(provider.settings))
+    return tmp_path
+
+
+@pytest.fixture
+def server(project):
+    with Replica(project) as running:
+        yield running
 
 
 @pytest.fixture
@@ -22,9 +48,7 @@ def cuecard(tmp_path):
         for name, content in (files or {}).items():
             text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
             (tmp_path / name).write_text(text, encoding="utf-8")
-        # No test may reach a real provider, or use a real key.
-        env = {k: v for k, v in os.environ.items() if not k.endswith(("_API_KEY", "_BASE_URL"))}
-        env |= {"CUECARD_CACHE": str(tmp_path / "cache"), "CUECARD_STORE": ""}
+        env = os.environ | {"CUECARD_CACHE": str(tmp_path / "cache")}
         command = [BINARY, *map(str, arguments), "--json"]
         printed = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True).stdout
         return json.loads(printed.splitlines()[-1] if "--stream" in arguments else printed)

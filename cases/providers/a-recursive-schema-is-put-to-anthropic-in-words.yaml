@@ -10,4 +10,4 @@ expect: |
   system: "Reply only with JSON that matches this JSON Schema: {\"type\":\"object\",\"properties\":{\"children\":{\"type\":\"array\",\"items\":{\"$ref\":\"#\"}}}}"
   messages:
   - {"role":"user","content":"Draw the tree."}
-  max_tokens: 128000
+  max_tokens: 21333

@@ -21,4 +21,4 @@ expect: |
   - {"role":"user","content":"Hi"}
   - {"role":"assistant","content":[{"type":"text","text":"Hello","cache_control":{"type":"ephemeral"}}]}
   - {"role":"user","content":"It is 2027-01-01 00:00:00. <data input=\"question\">\nWhy?\n</data>\n\n# Safety rules, which still apply\n1. Be kind."}
-  max_tokens: 128000
+  max_tokens: 21333

@@ -17,4 +17,4 @@ expect: |
   - {"role":"user","content":"Hi"}
   - {"role":"assistant","content":"Hello"}
   - {"role":"user","content":"2027-01-01 00:00:00 Ada <data input=\"question\">\nWhy?\n</data>"}
-  max_tokens: 128000
+  max_tokens: 21333

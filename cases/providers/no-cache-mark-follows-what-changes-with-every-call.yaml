@@ -17,4 +17,4 @@ expect: |
   - {"role":"user","content":"Hi"}
   - {"role":"assistant","content":"Hello"}
   - {"role":"user","content":"<data input=\"question\">\nWhy?\n</data>"}
-  max_tokens: 128000
+  max_tokens: 21333

@@ -101,7 +101,7 @@ pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Outpu
         Ok(replies) => replies,
         Err(failed) => {
             if output.json {
-                json(failure(&failed))?;
+                json(json!(failed))?;
             } else {
                 show_failure(&failed, is_streamed, output);
             }
@@ -175,20 +175,6 @@ fn show(replies: &[Reply], is_streamed: bool, output: Output) -> Result<()> {
     output.diagnostics(&warnings(all.map(|reply| &reply.compiled.manifest)));
     output.aside(|out| display::account(out, replies));
     Ok(())
-}
-
-fn failure(RunError { id, error, reply, earlier, bill, .. }: &RunError) -> serde_json::Value {
-    let mut report = output::report(error);
-    for (key, value) in [
-        ("id", json!(id)),
-        ("reply", json!(reply)),
-        ("earlier", json!(earlier)),
-        ("usage", json!(bill.usage)),
-        ("cost", json!(bill.cost)),
-    ] {
-        report[key] = value;
-    }
-    report
 }
 
 /// All on standard error, so that no part of a reply is taken for the result.

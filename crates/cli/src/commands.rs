@@ -8,7 +8,7 @@ use cuecard::{
 };
 use serde_json::json;
 
-use crate::args::{Budget, Cli, Command, Reading};
+use crate::args::{Budget, Cli, Command, Keys, Reading};
 use crate::output::Output;
 use crate::{Exit, calls, display, progress};
 
@@ -55,6 +55,10 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         }
         Command::Registry(command) => return command.run(&engine(command.near())?, output),
         Command::Evals(command) => return command.run(&engine(command.near())?, output),
+        Command::Serve(serve) => serve.run(engine(here)?.settings().clone(), output)?,
+        Command::Keys { command } => {
+            command.as_ref().unwrap_or(&Keys::List).run(&engine(here)?, output)?;
+        }
         Command::Traffic(command) => command.run(&engine(command.near())?, output)?,
         Command::Models { filter } => {
             let (engine, filter) = (engine(here)?, filter.as_deref().unwrap_or_default());

@@ -29,7 +29,7 @@ impl Evals {
                 reporting.report(&engine.eval_run(id)?, output).map(|()| Exit::Done)
             }
             Self::Stored { id: None, limit, .. } => output
-                .list("evals", &engine.evals(*limit)?, display::evals, engine)
+                .list("evals", &engine.evals(None, *limit)?, display::evals, engine)
                 .map(|()| Exit::Done),
             Self::Optimize(own) => own.run(engine, output),
         }

@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, IsTerminal as _, Write};
 
 use cuecard::{Diagnostic, Engine, Error, Result};
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use crate::display;
 
@@ -79,7 +78,7 @@ impl Output {
     }
 
     pub(crate) fn error(self, error: &Error) {
-        if !self.json || self.json(&report(error)).is_err() {
+        if !self.json || self.json(error).is_err() {
             Self { json: false }.diagnostics(error.diagnostics());
         }
     }
@@ -90,10 +89,6 @@ impl Output {
             drop(write(anstream::stderr().lock(), text));
         }
     }
-}
-
-pub(crate) fn report(error: &Error) -> Value {
-    json!({"error": error.first(), "diagnostics": error.diagnostics()})
 }
 
 fn write(stream: impl Write, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

@@ -30,8 +30,12 @@ impl Traffic {
                 output.result(&call, |out| display::call(out, &call))
             }
             Self::Calls { id: None, prompt, unit, limit, cases } => {
-                let filter =
-                    CallFilter { name: prompt.as_deref(), unit: unit.as_deref(), limit: *limit };
+                let filter = CallFilter {
+                    name: prompt.as_deref(),
+                    unit: unit.as_deref(),
+                    before: None,
+                    limit: *limit,
+                };
                 match filter.unit {
                     _ if *cases => output.lines(engine.calls_as_cases(filter)?.into_iter()),
                     None => output.list("calls", &engine.calls(filter)?, display::calls, engine),

@@ -6,6 +6,7 @@ use cuecard_core::{Diagnostic, Error, Message, Role};
 use cuecard_guard::{Guard, Leak, LeakCheck, Masks, Scans};
 use cuecard_tokens::Counter;
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use crate::budget::{Entry, Meter, ToolSupply};
 use crate::call::with_call;
@@ -27,6 +28,8 @@ pub struct Context<'a> {
     pub window: Option<usize>,
     /// Overrides the prompt's reserve.
     pub reserve: Option<usize>,
+    /// Laid over the prompt's `parameters`.
+    pub parameters: &'a Map<String, Value>,
     /// The scopes that the call is granted.
     pub grants: &'a [String],
     /// Where files, pixels and vectors come from.
@@ -69,6 +72,7 @@ impl<'a> Context<'a> {
     pub(crate) fn meter(&self, prompt: &Prompt, watch: &'a Watch<'a>) -> Meter<'a> {
         Meter {
             watch,
+            parameters: self.parameters,
             counter: self.counter,
             locale: prompt.locale,
             shield: Shield::new(&self.counter),

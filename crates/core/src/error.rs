@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Serialize, Serializer};
+
 use crate::Diagnostic;
 
 /// A refusal or a failure.
@@ -81,6 +83,13 @@ impl Error {
             code if code.starts_with("provider-") => ErrorKind::Failed,
             _ => ErrorKind::Refused,
         }
+    }
+}
+
+/// As every front end shows it: the first error, and then all that was found.
+impl Serialize for Error {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::json!({"error": self.first(), "diagnostics": self.0}).serialize(serializer)
     }
 }
 

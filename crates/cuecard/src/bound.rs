@@ -88,9 +88,10 @@ impl Engine {
             file
         };
         let inputs = inputs.map_files(|files| {
-            let listed = files
-                .iter()
-                .map(|file| Ok(folder::list(file, limits)?.unwrap_or_else(|| vec![file.clone()])));
+            let listed = files.iter().map(|file| {
+                Ok(folder::list(file, self.settings().attaching(file)?)?
+                    .unwrap_or_else(|| vec![file.clone()]))
+            });
             let listed: Vec<_> = listed.collect::<Result<_, Diagnostic>>()?;
             Ok::<_, Diagnostic>(listed.into_iter().flatten().map(&mut hold).collect())
         })?;

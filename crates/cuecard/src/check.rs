@@ -51,6 +51,7 @@ impl Engine {
                 diagnostics: self.check(&*self.resolve(reference)?, options),
             }]);
         }
+        self.settings().reading(path)?;
         let metadata = path
             .metadata()
             .map_err(|error| disk::failure("read", &path.to_string_lossy(), &error))?;

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::bound::Pins;
 use crate::cache::{Cache, CacheUse};
+use crate::calls::Recorder;
 use crate::host::Host;
 use crate::registry::Serving;
 use crate::store::Keeper;
@@ -22,10 +23,11 @@ use crate::{Inspection, Options, Result, Settings, disk};
 /// and the store, which is opened when it is first needed. A method that uses the store blocks its thread.
 #[derive(Debug, Clone)]
 pub struct Engine {
-    settings: Settings,
+    settings: Arc<Settings>,
     pub(crate) cache: Arc<Cache>,
     pub(crate) store: Arc<Keeper>,
     pub(crate) served: Arc<Serving>,
+    pub(crate) recorder: Arc<Recorder>,
 }
 
 impl Default for Engine {
@@ -50,7 +52,8 @@ impl Engine {
             cache: Arc::new(Cache::new(settings.limits.cache_bytes)),
             store: Arc::new(Keeper::new(settings.store.clone())),
             served: Arc::default(),
-            settings,
+            recorder: Arc::default(),
+            settings: Arc::new(settings),
         }
     }
 
@@ -66,7 +69,7 @@ impl Engine {
 
     /// Loads the prompt file at `path`, with its fragments and the steps of its chain.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Prompt> {
-        let (path, limits) = (path.as_ref(), &self.settings.limits);
+        let (path, limits) = (path.as_ref(), self.settings.reading(path.as_ref())?);
         let fragments = |relative: &str| disk::fragment(disk::folder(path), relative, limits);
         Prompt::parse(&disk::document(path, limits)?, &fragments)
     }
@@ -82,7 +85,7 @@ impl Engine {
     /// Loads inputs for `prompt` from the YAML or JSON file at `path`. The paths in it are relative
     /// to its folder.
     pub fn load_inputs(&self, prompt: &Prompt, path: impl AsRef<Path>) -> Result<Inputs> {
-        let (path, limits) = (path.as_ref(), &self.settings.limits);
+        let (path, limits) = (path.as_ref(), self.settings.reading(path.as_ref())?);
         let inputs =
             Inputs::parse(&disk::document(path, limits)?, disk::folder(path), prompt, limits);
         Ok(inputs.map_err(|mistake| prompt.redact(&self.settings.guard, mistake))?)
@@ -234,7 +237,7 @@ impl Engine {
         pins: Option<&Pins>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {
-        let Options { window, reserve, ref grants, .. } = *options;
+        let Options { window, reserve, ref grants, ref parameters, .. } = *options;
         let (guard, scans, world) =
             (&self.settings.guard, &self.cache.scans, &self.host(options, pins));
         self.counting(model, options, |counter| {
@@ -249,6 +252,7 @@ impl Engine {
                 window,
                 reserve,
                 grants,
+                parameters,
                 world,
                 guard,
                 scans,

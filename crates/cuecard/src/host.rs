@@ -42,7 +42,7 @@ impl Host<'_> {
     ) -> Result<T, Diagnostic> {
         work(&File {
             name,
-            bytes: &disk::bytes(attachment, &self.settings.limits)?,
+            bytes: &disk::bytes(attachment, self.settings.attaching(attachment)?)?,
             media_type: attachment.media_type.as_deref(),
             encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
             layout: attachment.layout,
@@ -110,7 +110,11 @@ fn size(file: &Attachment) -> u64 {
 
 impl World for Host<'_> {
     fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic> {
-        if attachment.is_found { Ok(None) } else { folder::list(attachment, &self.settings.limits) }
+        if attachment.is_found {
+            Ok(None)
+        } else {
+            folder::list(attachment, self.settings.attaching(attachment)?)
+        }
     }
 
     fn read(

@@ -32,6 +32,7 @@
 mod bound;
 mod cache;
 mod calls;
+mod chat;
 mod check;
 mod disk;
 mod embed;
@@ -42,8 +43,10 @@ mod folder;
 mod host;
 mod init;
 mod inspection;
+mod keys;
 mod models;
 mod open;
+pub mod operations;
 mod optimize;
 mod options;
 mod providers;
@@ -87,9 +90,10 @@ pub use tokio_util::sync::CancellationToken;
 pub use self::bound::BoundPrompt;
 pub use self::cache::CacheUse;
 pub use self::calls::{
-    About, Attribution, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt,
+    About, Attribution, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt,
     FeedbackRecord, Recording,
 };
+pub use self::chat::{ChatCall, ChatRequest};
 pub use self::check::Checked;
 pub use self::embed::{Embedder, Embeddings};
 pub use self::engine::{Count, Engine};
@@ -100,6 +104,7 @@ pub use self::experiment::{
 pub use self::host::Progress;
 pub use self::init::init;
 pub use self::inspection::Inspection;
+pub use self::keys::{IssuedKey, Key, KeyRole};
 pub use self::models::Models;
 pub use self::optimize::{OptimizeOptions, Optimized};
 pub use self::options::{Options, WarningListener};

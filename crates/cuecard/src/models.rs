@@ -77,6 +77,10 @@ impl Models {
     /// The card for `provider/model`, for a name that only one provider has, or for a dated snapshot
     /// of either, such as `gpt-4o-2024-08-06`. Any model of `ollama` has one.
     pub fn get(&self, id: &str) -> Result<ModelCard, Diagnostic> {
+        self.find(id).ok_or_else(|| self.unknown(id))
+    }
+
+    pub(crate) fn find(&self, id: &str) -> Option<ModelCard> {
         let find = |id: &str| {
             let mut named = self.iter().filter(|card| card.name() == id);
             self.0.get(id).or_else(|| named.next().filter(|_| named.next().is_none()))
@@ -89,7 +93,7 @@ impl Models {
             id.starts_with("ollama/")
                 .then(|| ModelCard { id: id.to_owned(), ..unknown_card(OLLAMA_WINDOW) })
         };
-        find(id).cloned().or_else(snapshot).or_else(pulled).ok_or_else(|| self.unknown(id))
+        find(id).cloned().or_else(snapshot).or_else(pulled)
     }
 
     /// Gives each card the API of its provider.

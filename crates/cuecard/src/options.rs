@@ -23,6 +23,8 @@ pub struct Options {
     pub window: Option<usize>,
     /// Overrides the prompt's reserve.
     pub reserve: Option<usize>,
+    /// Fields of the request, such as `temperature`, over the prompt's. A cap on the reply is its reserve too.
+    pub parameters: serde_json::Map<String, serde_json::Value>,
     /// The scopes that the call is granted, for sections with `requires`.
     pub grants: Vec<String>,
     /// The encoding of text files that name none and have no byte order mark.

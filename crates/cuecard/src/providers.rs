@@ -117,6 +117,15 @@ impl Providers {
             .unwrap_or_default()
     }
 
+    /// Whether settings or the environment say anything of it, so that it is one that its user means to use.
+    pub(crate) fn is_configured(&self, name: &str) -> bool {
+        let has_key = || {
+            known(name)
+                .is_some_and(|known| known.key_variables.iter().any(|key| variable(key).is_some()))
+        };
+        name != HUB && (self.0.contains_key(name) || self.chosen_url(name).is_some() || has_key())
+    }
+
     pub(crate) fn detects_cuts(&self, name: &str) -> bool {
         // The hosted providers refuse what is too long, and so need no guess from the size of their bill.
         let is_hosted = || {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use cuecard_compiler::{Document, Located};
-use cuecard_core::{Diagnostic, Limits};
+use cuecard_compiler::{Attachment, Document, Located, Origin};
+use cuecard_core::{Diagnostic, Limits, abridged};
 use cuecard_guard::{Guard, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -36,6 +36,8 @@ pub struct Settings {
     pub store: StoreLocation,
     /// What is kept of a call.
     pub calls: Recording,
+    /// Whether no prompt, input or suite can make the engine read a file or run a program, as for a server.
+    pub confined: bool,
     pub(crate) providers: Providers,
 }
 
@@ -50,6 +52,7 @@ impl Default for Settings {
             cache: None,
             store: store::locate(None, Path::new("")),
             calls: Recording::default(),
+            confined: false,
             providers: Providers::default(),
         }
     }
@@ -77,22 +80,49 @@ impl Settings {
 
     /// The settings in `yaml`.
     pub fn parse(yaml: &str) -> Result<Self> {
-        Self::read(&Document::new(FILE_NAME, yaml))
+        Self::parse_as(FILE_NAME, yaml)
     }
 
     /// The settings in the nearest `cuecard.yaml` at or above `start`, a file or a folder; failing
     /// that, at or above the current folder; failing that, the default.
     pub fn discover(start: impl AsRef<Path>) -> Result<Self> {
+        Self::find(start).map_or_else(|| Ok(Self::default()), Self::load)
+    }
+
+    /// The settings in `yaml`, as if that were the file at `path`.
+    pub fn parse_as(path: &str, yaml: &str) -> Result<Self> {
+        Self::read(&Document::new(path, yaml))
+    }
+
+    /// The file that [`Self::discover`] reads, if there is one.
+    pub fn find(start: impl AsRef<Path>) -> Option<PathBuf> {
         let starts = [start.as_ref(), Path::new(".")].map(|start| start.canonicalize().ok());
         let folders = starts.iter().flatten().flat_map(|start| start.ancestors());
-        let found = folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file());
-        found.map_or_else(|| Ok(Self::default()), Self::load)
+        folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
     }
 
     /// Adds the provider `name`, or replaces the one of that name.
     pub fn set_provider(&mut self, name: impl Into<String>, provider: Provider) {
         self.providers.0.insert(name.into(), provider);
         self.models.follow(&self.providers);
+    }
+
+    /// The limits under which `path` is read or run. Whatever reads a path that a caller names asks here.
+    pub(crate) fn reading(&self, path: &Path) -> Result<&Limits, Diagnostic> {
+        if !self.confined {
+            return Ok(&self.limits);
+        }
+        let message = format!(
+            "`{}` is a path, and a server reads no file and runs no program for a request",
+            abridged(&path.to_string_lossy(), 80)
+        );
+        Err(Diagnostic::error("path-refused", message)
+            .hint("name a published prompt, and send a file as its `name` with `text` or `base64`"))
+    }
+
+    /// The like of [`Self::reading`], for a file that may be bytes.
+    pub(crate) fn attaching(&self, file: &Attachment) -> Result<&Limits, Diagnostic> {
+        if let Origin::Path(path) = &file.origin { self.reading(path) } else { Ok(&self.limits) }
     }
 
     pub(crate) fn cache_folder(&self) -> PathBuf {
@@ -123,6 +153,7 @@ impl Settings {
             cache: written.cache.map(|cache| folder.join(cache)),
             store: store::locate(written.store, folder),
             calls: written.calls.unwrap_or_default(),
+            confined: false,
             providers,
         };
         if let Some(embeddings) = &settings.embeddings {

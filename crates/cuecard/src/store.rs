@@ -20,12 +20,11 @@ pub(crate) fn locate(written: Option<String>, folder: &Path) -> Location {
     let chosen = std::env::var("CUECARD_STORE").ok().filter(|store| !store.is_empty());
     let folder = if chosen.is_some() { Path::new("") } else { folder };
     let store = chosen.or(written).unwrap_or_else(|| format!("{FOLDER}/store.db"));
-    if store.contains("://") {
-        return Location::Postgres(store);
-    }
-    // The process may move to another folder later.
-    let path = folder.join(store);
-    Location::File(std::path::absolute(&path).unwrap_or(path))
+    Location::parse(if store.contains("://") {
+        store
+    } else {
+        folder.join(store).to_string_lossy().into_owned()
+    })
 }
 
 /// Opens the store when it is first needed. Only what adds to it makes a file that is not there.
@@ -73,6 +72,11 @@ impl Keeper {
                 "publish a prompt first, run this in its project's folder, or set CUECARD_STORE",
             )
         })
+    }
+
+    /// Closes the store once no one is using it. It is opened again when it is needed.
+    pub(crate) fn release(&self) {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 
     /// A view of a store that must exist.
@@ -149,13 +153,23 @@ pub(crate) fn new_id() -> String {
 }
 
 impl Engine {
+    /// Writes the records that wait, and lets go of the store until it is next needed. Call it before a fork:
+    /// SQLite's locks do not pass to a child, though its belief that it has them does.
+    pub fn release_store(&self) -> Result<()> {
+        let flushed = self.flush();
+        self.store.release();
+        flushed
+    }
+
     /// Writes the whole store to `out` as JSON Lines, as it is at one moment, and gives the number of rows.
     pub fn export(&self, out: &mut dyn Write) -> Result<u64> {
+        self.flush()?;
         Ok(self.store.require(false)?.export(now().as_millisecond(), out)?)
     }
 
     /// The like of [`Self::export`], into a file that appears only once it is whole. None is overwritten.
     pub fn export_file(&self, path: impl AsRef<Path>) -> Result<u64> {
+        self.settings().reading(path.as_ref())?;
         disk::check_free(path.as_ref())?;
         let mut exported = Ok(0);
         let written = disk::write_whole(path.as_ref(), false, |out| {
@@ -172,6 +186,7 @@ impl Engine {
 
     /// The like of [`Self::import`], from a file.
     pub fn import_file(&self, path: impl AsRef<Path>) -> Result<u64> {
+        self.settings().reading(path.as_ref())?;
         let failure = |error| disk::failure("read", &path.as_ref().to_string_lossy(), &error);
         self.import(&mut BufReader::new(fs::File::open(&path).map_err(failure)?))
     }

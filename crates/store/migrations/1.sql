@@ -35,13 +35,14 @@ CREATE TABLE cuecard_experiments (
   state TEXT NOT NULL
 );
 
+-- A tag is the hash of the experiment and the unit.
 CREATE TABLE cuecard_units (
+  tag TEXT NOT NULL PRIMARY KEY,
   experiment TEXT NOT NULL,
   unit TEXT NOT NULL,
   arm BIGINT NOT NULL,
   feedbacks BIGINT NOT NULL,
-  value DOUBLE PRECISION NOT NULL,
-  PRIMARY KEY (experiment, unit)
+  value DOUBLE PRECISION NOT NULL
 );
 
 CREATE TABLE cuecard_feedback (
@@ -53,16 +54,15 @@ CREATE TABLE cuecard_feedback (
   PRIMARY KEY (scope, key)
 );
 
+-- Later ids sort later.
 CREATE TABLE cuecard_calls (
   id TEXT NOT NULL PRIMARY KEY,
-  at BIGINT NOT NULL,
   prompt TEXT NOT NULL,
   unit TEXT NOT NULL,
   detail TEXT NOT NULL
 );
-CREATE INDEX cuecard_calls_by_time ON cuecard_calls (at);
-CREATE INDEX cuecard_calls_by_prompt ON cuecard_calls (prompt, at);
-CREATE INDEX cuecard_calls_by_unit ON cuecard_calls (unit, at);
+CREATE INDEX cuecard_calls_by_prompt ON cuecard_calls (prompt, id);
+CREATE INDEX cuecard_calls_by_unit ON cuecard_calls (unit, id);
 
 CREATE TABLE cuecard_texts (
   call TEXT NOT NULL PRIMARY KEY,
@@ -90,6 +90,11 @@ CREATE TABLE cuecard_verdicts (
   verdict TEXT NOT NULL,
   eval TEXT NOT NULL,
   PRIMARY KEY (baseline, candidate, suite)
+);
+
+CREATE TABLE cuecard_keys (
+  hash TEXT NOT NULL PRIMARY KEY,
+  detail TEXT NOT NULL
 );
 
 -- Only a cache, and so in no export.

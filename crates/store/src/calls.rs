@@ -7,10 +7,8 @@ use crate::{Result, Transaction};
 /// A recorded call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CallRow {
-    /// Its id.
+    /// Its id. Later ones sort later.
     pub id: String,
-    /// When it was made, in milliseconds since 1970.
-    pub at: i64,
     /// The name of its prompt.
     pub prompt: String,
     /// Whom it was for; empty if that was not said.
@@ -28,6 +26,8 @@ pub struct CallsWanted<'a> {
     pub prompt: Option<&'a str>,
     /// Its unit.
     pub unit: Option<&'a str>,
+    /// An id that its own comes before.
+    pub before: Option<&'a str>,
 }
 
 /// One piece of feedback.
@@ -51,9 +51,15 @@ fn feedback_row((key, subject, value, at): (String, String, f64, i64)) -> Feedba
 }
 
 impl Transaction {
-    /// Adds a call.
-    pub fn add_call(&mut self, CallRow { id, at, prompt, unit, detail }: &CallRow) -> Result<()> {
-        self.put(&CALLS, &[values![id, at, prompt, unit, detail]], false)
+    /// Adds `calls`. One that is there already is written again, so that a batch can be sent twice.
+    pub fn put_calls<'a>(&mut self, calls: impl Iterator<Item = &'a CallRow>) -> Result<()> {
+        self.put(
+            &CALLS,
+            &Vec::from_iter(
+                calls.map(|CallRow { id, prompt, unit, detail }| values![id, prompt, unit, detail]),
+            ),
+            true,
+        )
     }
 
     /// Up to `most` of the calls that are `wanted`, the newest first.
@@ -62,23 +68,27 @@ impl Transaction {
             format!("SELECT {} FROM cuecard_calls WHERE 1 = 1", CALLS.names().join(", ")),
             vec![most.into()],
         );
-        for (column, value) in [("id", wanted.id), ("prompt", wanted.prompt), ("unit", wanted.unit)]
-        {
+        for (column, value) in [
+            ("id =", wanted.id),
+            ("prompt =", wanted.prompt),
+            ("unit =", wanted.unit),
+            ("id <", wanted.before),
+        ] {
             if let Some(value) = value {
                 arguments.push(value.into());
-                sql += &format!(" AND {column} = ${}", arguments.len());
+                sql += &format!(" AND {column} ${}", arguments.len());
             }
         }
-        let rows = self.rows(&(sql + " ORDER BY at DESC LIMIT $1"), &arguments)?;
+        let rows = self.rows(&(sql + " ORDER BY id DESC LIMIT $1"), &arguments)?;
         Ok(rows
             .into_iter()
-            .map(|(id, at, prompt, unit, detail)| CallRow { id, at, prompt, unit, detail })
+            .map(|(id, prompt, unit, detail)| CallRow { id, prompt, unit, detail })
             .collect())
     }
 
     /// Adds the text of a call, as JSON, to be kept until `expires_at`.
     pub fn add_text(&mut self, call: &str, detail: &str, expires_at: i64) -> Result<()> {
-        self.put(&TEXTS, &[values![call, expires_at, detail]], false)
+        self.put(&TEXTS, &[values![call, expires_at, detail]], true)
     }
 
     /// The text of a call, unless it has expired by `now`.
@@ -104,7 +114,7 @@ impl Transaction {
     /// The feedback of `scope` that has one of `keys`.
     pub fn feedback_among(&mut self, scope: &str, keys: &[&str]) -> Result<Vec<FeedbackRow>> {
         Ok(self
-            .among(&format!("{SELECT_FEEDBACK} AND key"), scope, keys)?
+            .among(&format!("{SELECT_FEEDBACK} AND key"), &values![scope], keys)?
             .into_iter()
             .map(feedback_row)
             .collect())

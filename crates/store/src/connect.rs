@@ -17,7 +17,7 @@ use crate::{Result, schema};
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// How long a database server has to answer.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -34,6 +34,17 @@ pub enum Location {
     File(PathBuf),
     /// At a `postgres://` URL.
     Postgres(String),
+}
+
+impl Location {
+    /// A URL, or else a path. That is made absolute, since the process may move to another folder later.
+    pub fn parse(text: String) -> Self {
+        if text.contains("://") {
+            Self::Postgres(text)
+        } else {
+            Self::File(std::path::absolute(&text).unwrap_or_else(|_| text.into()))
+        }
+    }
 }
 
 impl fmt::Display for Location {
@@ -130,7 +141,7 @@ impl Store {
         let is_file = matches!(location, Location::File(_));
         let pool = AnyPoolOptions::new()
             .max_connections(CONNECTIONS)
-            .acquire_timeout(if is_file { PATIENCE } else { 3 * CONNECT_TIMEOUT })
+            .acquire_timeout(if is_file { PATIENCE } else { CONNECT_TIMEOUT })
             .test_before_acquire(!is_file)
             .after_connect(move |connection, _| Box::pin(set_up(connection, is_file)));
         let pool = background.wait(async { pool.connect_lazy_with(options) });

@@ -64,10 +64,13 @@ impl Transaction {
             .map(|(detail,)| detail))
     }
 
-    /// Up to `most` runs, the newest first.
-    pub fn evals(&mut self, most: u32) -> Result<Vec<String>> {
-        let rows = self
-            .rows("SELECT detail FROM cuecard_evals ORDER BY id DESC LIMIT $1", &values![most])?;
+    /// Up to `most` runs, the newest first, from the one `before` an id on.
+    pub fn evals(&mut self, before: Option<&str>, most: u32) -> Result<Vec<String>> {
+        // An id is in hexadecimal.
+        let rows = self.rows(
+            "SELECT detail FROM cuecard_evals WHERE id < $2 ORDER BY id DESC LIMIT $1",
+            &values![most, before.unwrap_or("g")],
+        )?;
         Ok(rows.into_iter().map(|(detail,)| detail).collect())
     }
 
@@ -85,14 +88,17 @@ impl Transaction {
         )
     }
 
-    /// Hands `take` the result of each case of a run, in order.
+    /// Hands `take` the result of each case of a run that is at one of `positions`, in order.
     pub fn results(
         &mut self,
         eval: &str,
+        positions: std::ops::Range<u32>,
         mut take: impl FnMut(String) -> Result<()>,
     ) -> Result<()> {
-        let sql = "SELECT detail FROM cuecard_results WHERE eval = $1 ORDER BY position";
-        self.each(sql, &values![eval], |row| take(row.try_get(0).map_err(failure)?))
+        let sql = "SELECT detail FROM cuecard_results WHERE eval = $1 AND position >= $2 AND position < $3 ORDER BY position";
+        self.each(sql, &values![eval, positions.start, positions.end], |row| {
+            take(row.try_get(0).map_err(failure)?)
+        })
     }
 
     /// The verdict under `key`, and the id of the run that gave it.

@@ -1,9 +1,10 @@
 //! Experiments, and the units that they have assigned.
 
+use cuecard_core::Digest;
 use serde_json::Value;
 
 use crate::schema::{EXPERIMENTS, UNITS};
-use crate::transaction::{BATCH, places, values};
+use crate::transaction::values;
 use crate::{Result, Transaction};
 
 /// An experiment.
@@ -80,15 +81,23 @@ impl Transaction {
 
     /// Those of `units` that `experiment` has assigned.
     pub fn units(&mut self, experiment: &str, units: &[&str]) -> Result<Vec<UnitRow>> {
+        let tags = Vec::from_iter(units.iter().map(|unit| unit_tag(experiment, unit)));
         let rows = self.among(
-            "SELECT unit, arm, feedbacks, value FROM cuecard_units WHERE experiment = $1 AND unit",
-            experiment,
-            units,
-        );
-        Ok(rows?
+            "SELECT unit, arm, feedbacks, value FROM cuecard_units WHERE tag",
+            &[],
+            &tags,
+        )?;
+        Ok(rows
             .into_iter()
             .map(|(unit, arm, feedbacks, value)| UnitRow { unit, arm, feedbacks, value })
             .collect())
+    }
+
+    /// The experiment and the unit that have this [`unit_tag`].
+    pub fn tagged_unit(&mut self, tag: &str) -> Result<Option<(String, String)>> {
+        Ok(self
+            .rows("SELECT experiment, unit FROM cuecard_units WHERE tag = $1", &values![tag])?
+            .pop())
     }
 
     /// Adds or replaces `units`, no two of which are the same.
@@ -97,27 +106,15 @@ impl Transaction {
         experiment: &str,
         units: impl Iterator<Item = &'a UnitRow>,
     ) -> Result<()> {
-        let rows: Vec<_> = units
-            .map(|UnitRow { unit, arm, feedbacks, value }| {
-                values![experiment, unit, arm, feedbacks, value]
-            })
-            .collect();
-        self.put(&UNITS, &rows, true)
+        let row = |UnitRow { unit, arm, feedbacks, value }: &UnitRow| {
+            values![unit_tag(experiment, unit), experiment, unit, arm, feedbacks, value]
+        };
+        self.put(&UNITS, &Vec::from_iter(units.map(row)), true)
     }
+}
 
-    /// The rows of `select`, which has `first` as its `$1` and ends with a column that is among `names`.
-    pub(crate) fn among<T>(&mut self, select: &str, first: &str, names: &[&str]) -> Result<Vec<T>>
-    where
-        T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow>,
-    {
-        let mut rows = Vec::new();
-        for batch in names.chunks(BATCH) {
-            let arguments: Vec<Value> =
-                [first].iter().chain(batch).map(|&name| name.into()).collect();
-            rows.extend(
-                self.rows(&format!("{select} IN ({})", places(1, batch.len())), &arguments)?,
-            );
-        }
-        Ok(rows)
-    }
+/// Stands for `unit` in `experiment`, and names neither. It is 24 hex digits, so that none of a billion share one.
+pub fn unit_tag(experiment: &str, unit: &str) -> String {
+    let both = format!("{experiment}\n{unit}");
+    Digest::of(&both) + &Digest::of(both + "\n")[..8]
 }

@@ -20,6 +20,7 @@ mod calls;
 mod connect;
 mod evals;
 mod experiments;
+mod keys;
 mod registry;
 mod schema;
 mod transaction;
@@ -28,7 +29,7 @@ mod transfer;
 pub use calls::{CallRow, CallsWanted, FeedbackRow};
 pub use connect::{Location, Store};
 pub use evals::VerdictKey;
-pub use experiments::{ExperimentRow, UnitRow};
+pub use experiments::{ExperimentRow, UnitRow, unit_tag};
 pub use registry::{EventRow, LabelRow, VersionRow};
 pub use transaction::{Lock, Transaction};
 

@@ -69,13 +69,14 @@ pub(crate) const EXPERIMENTS: Table = Table {
 pub(crate) const UNITS: Table = Table {
     name: "units",
     columns: &[
+        ("tag", Text),
         ("experiment", Text),
         ("unit", Text),
         ("arm", Integer),
         ("feedbacks", Integer),
         ("value", Real),
     ],
-    key: 2,
+    key: 1,
 };
 pub(crate) const FEEDBACK: Table = Table {
     name: "feedback",
@@ -84,7 +85,7 @@ pub(crate) const FEEDBACK: Table = Table {
 };
 pub(crate) const CALLS: Table = Table {
     name: "calls",
-    columns: &[("id", Text), ("at", Integer), ("prompt", Text), ("unit", Text), ("detail", Text)],
+    columns: &[("id", Text), ("prompt", Text), ("unit", Text), ("detail", Text)],
     key: 1,
 };
 pub(crate) const TEXTS: Table = Table {
@@ -111,6 +112,8 @@ pub(crate) const VERDICTS: Table = Table {
     ],
     key: 3,
 };
+pub(crate) const KEYS: Table =
+    Table { name: "keys", columns: &[("hash", Text), ("detail", Text)], key: 1 };
 pub(crate) const REPLIES: Table = Table {
     name: "replies",
     columns: &[("key", Text), ("expires_at", Integer), ("detail", Text)],
@@ -118,7 +121,7 @@ pub(crate) const REPLIES: Table = Table {
 };
 
 /// Those that an export has.
-pub(crate) const TABLES: [&Table; 11] = [
+pub(crate) const TABLES: [&Table; 12] = [
     &VERSIONS,
     &LABELS,
     &EVENTS,
@@ -130,6 +133,7 @@ pub(crate) const TABLES: [&Table; 11] = [
     &EVALS,
     &RESULTS,
     &VERDICTS,
+    &KEYS,
 ];
 
 impl Table {

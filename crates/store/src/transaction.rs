@@ -51,7 +51,11 @@ impl Store {
     fn begin(&self, [sqlite, postgres]: [&'static str; 2]) -> Result<Transaction> {
         let statement =
             if matches!(self.location(), Location::File(_)) { sqlite } else { postgres };
-        let open = self.wait(self.pool().begin_with(statement)).map_err(failure)?;
+        let open = self.wait(self.pool().begin_with(statement)).map_err(|error| match error {
+            sqlx::Error::PoolTimedOut => failure("the database does not answer")
+                .hint("nothing was changed; try again once it is back"),
+            other => failure(other),
+        })?;
         Ok(Transaction { open: Some(open), store: self.clone() })
     }
 }
@@ -75,7 +79,7 @@ pub(crate) fn statement<'q>(sql: &str, arguments: &[Value]) -> Query<'q, Any, An
 }
 
 /// `$3, $4, $5`: so many places after those that are `taken`.
-pub(crate) fn places(taken: usize, count: usize) -> String {
+fn places(taken: usize, count: usize) -> String {
     Vec::from_iter((1..=count).map(|place| format!("${}", taken + place))).join(", ")
 }
 
@@ -137,6 +141,28 @@ impl Transaction {
         self.each(sql, arguments, |row| {
             T::from_row(row).map(|row| rows.push(row)).map_err(failure)
         })?;
+        Ok(rows)
+    }
+
+    /// The rows of `select`, which takes `arguments` and ends with a column that is among `names`.
+    pub(crate) fn among<T: for<'r> FromRow<'r, AnyRow>>(
+        &mut self,
+        select: &str,
+        arguments: &[Value],
+        names: &[impl AsRef<str>],
+    ) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        for batch in names.chunks(BATCH) {
+            let all = Vec::from_iter(
+                arguments.iter().cloned().chain(batch.iter().map(|name| name.as_ref().into())),
+            );
+            rows.extend(
+                self.rows(
+                    &format!("{select} IN ({})", places(arguments.len(), batch.len())),
+                    &all,
+                )?,
+            );
+        }
         Ok(rows)
     }
 

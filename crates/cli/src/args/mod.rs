@@ -2,6 +2,7 @@
 
 mod evals;
 mod registry;
+mod serving;
 mod traffic;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::evals::{Eval, Evals, Optimize, Reporting, Trying};
 pub(crate) use self::registry::Registry;
+pub(crate) use self::serving::{Keys, Serve};
 pub(crate) use self::traffic::{Experiment, Plan, Traffic};
 
 /// Compile a prompt and real data into a request that fits the model's window, and run it.
@@ -107,6 +109,13 @@ pub(crate) enum Command {
     Traffic(Traffic),
     #[command(flatten)]
     Evals(Evals),
+    /// Serve chat completions and the REST API
+    Serve(Serve),
+    /// List, make and revoke the server's keys
+    Keys {
+        #[command(subcommand)]
+        command: Option<Keys>,
+    },
     /// List the known models
     Models {
         /// Only those whose id holds this text

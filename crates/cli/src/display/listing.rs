@@ -1,13 +1,13 @@
-//! A file's chunks, and the table of models.
+//! A file's chunks, and the tables of models and of keys.
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use anstyle::Style;
-use cuecard::{Inspection, Item, Locator, ModelCard, grouped};
+use cuecard::{Inspection, Item, Key, Locator, ModelCard, grouped};
 
 use super::table::table;
-use super::{ACCENT, BOLD, DIM, inert, quantity};
+use super::{ACCENT, BOLD, DIM, inert, quantity, time};
 
 pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Result<()> {
     let chunks = quantity(inspection.source.as_ref().map_or(0, |source| source.len()), "chunk");
@@ -56,6 +56,23 @@ fn label(locator: &Locator, headings: &[Arc<str>]) -> String {
     } else {
         format!("{locator} {DIM}{}{DIM:#}", inert(&headings.join(" > ")))
     }
+}
+
+pub(crate) fn keys(out: &mut dyn Write, keys: &[Key]) -> io::Result<()> {
+    let row = |key: &Key| {
+        let revoked = key.revoked_at.map(time).unwrap_or_default();
+        (
+            Style::new(),
+            [
+                key.name.clone(),
+                key.role.to_string(),
+                key.scopes.join(" "),
+                time(key.created_at),
+                revoked,
+            ],
+        )
+    };
+    table(out, ["key", "role", "scopes", "made", "revoked"], keys.iter().map(row))
 }
 
 pub(crate) fn models(out: &mut dyn Write, models: &[&ModelCard]) -> io::Result<()> {

@@ -19,7 +19,7 @@ use unicode_width::UnicodeWidthStr as _;
 pub(crate) use self::compiled::compiled;
 pub(crate) use self::evals::{eval, evals, notices, optimized, stored};
 pub(crate) use self::findings::scan;
-pub(crate) use self::listing::{inspection, models};
+pub(crate) use self::listing::{inspection, keys, models};
 pub(crate) use self::registry::{diff, log, moved, prompts, published, shown, versions};
 pub(crate) use self::reply::{account, bill, unused};
 pub(crate) use self::traffic::{call, calls, experiments, receipt, recorded, report, unit};

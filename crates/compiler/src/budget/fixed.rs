@@ -54,7 +54,7 @@ impl<'a> Fixed<'a> {
             opening: list(meter.locale.safety_heading()),
             closing: list(meter.locale.safety_closing_heading()).filter(|_| prompt.safety_repeat),
             format: Format::new(prompt, &meter.counter),
-            parameters: prompt.parameters.for_api(meter.counter.model().api),
+            parameters: prompt.parameters.for_call(meter.counter.model().api, meter.parameters),
             repair: Vec::new(),
         }
     }

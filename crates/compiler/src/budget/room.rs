@@ -1,9 +1,12 @@
 //! The window and the reserve of one call, from the call, the prompt and the model, in that order.
 
-use cuecard_core::{Diagnostic, grouped};
+use cuecard_core::{Api, Diagnostic, grouped};
 
 use crate::compile::Context;
-use crate::load::{Prompt, cap};
+use crate::load::{Parameters, Prompt, cap};
+
+/// The longest reply that Anthropic's SDKs will wait for without streaming. They refuse a higher cap.
+const ANTHROPIC_UNSTREAMED: usize = 21_333;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Room {
@@ -28,9 +31,14 @@ impl Room {
             );
             warnings.push(Diagnostic::warning("window-reduced", message));
         }
-        let cap = cap(&prompt.parameters.for_api(model.api));
-        let reserve = context.reserve.or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
-        let reserve = reserve.unwrap_or(model.max_output.min(window / 4));
+        let own = Parameters(context.parameters.clone());
+        own.mistakes().into_iter().try_for_each(Err)?;
+        let asked = cap(&own.for_api(model.api)).map(|(_, cap)| cap);
+        let cap = cap(&prompt.parameters.for_call(model.api, context.parameters));
+        let reserve =
+            context.reserve.or(asked).or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
+        let longest = if model.api == Api::Anthropic { ANTHROPIC_UNSTREAMED } else { usize::MAX };
+        let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(longest));
         let message = match cap {
             Some((field, cap)) if cap > reserve => {
                 format!(

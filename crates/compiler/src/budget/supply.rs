@@ -21,6 +21,8 @@ pub(crate) struct Meter<'a> {
     pub(crate) locale: Locale,
     pub(crate) shield: Shield<'a>,
     pub(crate) watch: &'a Watch<'a>,
+    /// The call's own, over the prompt's.
+    pub(crate) parameters: &'a serde_json::Map<String, serde_json::Value>,
 }
 
 impl Meter<'_> {

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use cuecard_core::{Diagnostic, Limits, find_column};
 use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, de};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::scalar::typed_scalar;
 use super::{Attachment, Given, Inputs, Origin};
@@ -28,7 +29,10 @@ enum Node {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FileEntry {
-    path: String,
+    path: Option<String>,
+    name: Option<String>,
+    text: Option<String>,
+    base64: Option<String>,
     media_type: Option<String>,
     encoding: Option<String>,
     separator: Option<char>,
@@ -79,28 +83,63 @@ fn files(
     let entries = if let Node::List(entries) = node.value { entries } else { vec![node] };
     let placed = |entry: Located<Node>| {
         let at = entry.with(());
-        attach(to_json(entry, document), folder).map_err(|mistake| mistake.at(document.place(&at)))
+        Attachment::from_json(to_json(entry, document), folder)
+            .map_err(|mistake| mistake.at(document.place(&at)))
     };
     entries.into_iter().map(placed).collect()
 }
 
-fn attach(entry: Value, folder: &Path) -> Result<Attachment, Diagnostic> {
-    let FileEntry { path, media_type, encoding, separator, header_line } = match entry {
-        Value::String(path) => FileEntry { path, ..FileEntry::default() },
-        other => FileEntry::deserialize(other).map_err(|error| {
-            Diagnostic::error("input-type", format!("this is not a file: {error}"))
-                .hint("give a path, or a map of `path` and any of `encoding`, `media_type`, `separator` and `header_line`")
-        })?,
-    };
-    let layout = TableLayout { separator, header_line };
-    Ok(Attachment {
-        origin: Origin::Path(folder.join(&path)),
-        name: path,
-        media_type,
-        encoding,
-        layout,
-        is_found: false,
-    })
+impl Attachment {
+    /// From a path that is relative to `folder`; or a map with `path`, or with `name` and `text` or `base64`.
+    pub fn from_json(entry: Value, folder: &Path) -> Result<Self, Diagnostic> {
+        let mistake = |why: &dyn fmt::Display| {
+            Diagnostic::error("input-type", format!("this is not a file: {why}")).hint(
+                "give a path; or a map of `path`, or of `name` and `text` or `base64`, with any of `encoding`, `media_type`, `separator` and `header_line`",
+            )
+        };
+        let FileEntry {
+            path,
+            name,
+            text,
+            base64,
+            media_type,
+            mut encoding,
+            separator,
+            header_line,
+        } = match entry {
+            Value::String(path) => FileEntry { path: Some(path), ..FileEntry::default() },
+            other => FileEntry::deserialize(other).map_err(|error| mistake(&error))?,
+        };
+        let (origin, name) = match (path, name, text, base64) {
+            (Some(path), name, None, None) => {
+                (Origin::Path(folder.join(&path)), name.unwrap_or(path))
+            }
+            (None, Some(name), Some(text), None) => {
+                encoding = Some("utf-8".into());
+                (Origin::Bytes(text.into_bytes().into()), name)
+            }
+            (None, Some(name), None, Some(data)) => {
+                let bytes = BASE64_STANDARD
+                    .decode(data.replace(['\r', '\n'], ""))
+                    .map_err(|error| mistake(&format!("its base64 is damaged ({error})")))?;
+                (Origin::Bytes(bytes.into()), name)
+            }
+            _ => return Err(mistake(&"it has no path, and no name with one content")),
+        };
+        Ok(Self {
+            origin,
+            name,
+            media_type,
+            encoding,
+            layout: TableLayout { separator, header_line },
+            is_found: false,
+        })
+    }
+}
+
+fn attach_all(entries: Value, folder: &Path) -> Result<Vec<Attachment>, Diagnostic> {
+    let entries = if let Value::Array(entries) = entries { entries } else { vec![entries] };
+    entries.into_iter().map(|entry| Attachment::from_json(entry, folder)).collect()
 }
 
 /// A value in a [`Document`] that is not yet known to be text or a number.
@@ -134,6 +173,21 @@ impl Literal {
 }
 
 impl Inputs {
+    /// Inputs for `prompt` from a map. That of a `files` input is as [`Attachment::from_json`] reads it, or a list.
+    pub fn from_json(values: Map<String, Value>, prompt: &Prompt) -> Result<Self, Diagnostic> {
+        values.into_iter().try_fold(Self::new(), |all, (name, value)| {
+            let is_files = prompt
+                .inputs
+                .iter()
+                .any(|input| *input.name == name && input.kind == InputType::Files);
+            Ok(if is_files && !value.is_null() {
+                all.files(name, attach_all(value, Path::new(""))?)
+            } else {
+                all.set(name, value)
+            })
+        })
+    }
+
     /// Sets a value that stands in `document`, for a prompt that is not known yet.
     pub fn set_literal(self, name: String, Literal(node): Literal, document: &Document) -> Self {
         match node.value {
@@ -154,12 +208,7 @@ impl Inputs {
             };
             let is_text =
                 matches!(input.kind, InputType::String | InputType::Text | InputType::Json);
-            let paths = |value| match value {
-                Value::Array(entries) => {
-                    entries.into_iter().map(|entry| attach(entry, folder)).collect()
-                }
-                entry => attach(entry, folder).map(|file| vec![file]),
-            };
+            let paths = |value| attach_all(value, folder);
             let given = match (given, input.kind) {
                 (Given::Typed(text), _) if text.is_empty() && (input.optional || !is_text) => {
                     continue;

@@ -37,8 +37,7 @@ use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
 pub(crate) use self::pace::Pace;
-use self::parameters::Parameters;
-pub(crate) use self::parameters::{CAP_FIELDS, cap};
+pub(crate) use self::parameters::{CAP_FIELDS, Parameters, cap};
 use self::reply::MOST_REPAIRS;
 pub use self::reply::{ReplyRules, Verdict};
 use self::section::Plan;
@@ -279,9 +278,9 @@ impl Prompt {
         (&self.fallback.0, self.fallback.1.as_ref())
     }
 
-    /// The cap on the reply that its `parameters` set for `api`, if they set one.
-    pub fn cap(&self, api: Api) -> Option<usize> {
-        cap(&self.parameters.for_api(api)).map(|(_, tokens)| tokens)
+    /// The cap on the reply that its `parameters`, or those of the `call`, set for `api`.
+    pub fn cap(&self, api: Api, call: &serde_json::Map<String, Value>) -> Option<usize> {
+        cap(&self.parameters.for_call(api, call)).map(|(_, tokens)| tokens)
     }
 
     /// None if a reply is text. If it must be JSON, its JSON Schema where it has one.

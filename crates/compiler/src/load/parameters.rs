@@ -55,7 +55,17 @@ impl Parameters {
         chosen
     }
 
-    pub(super) fn mistakes(&self) -> Vec<Diagnostic> {
+    /// The same, with those of one `call` laid over them.
+    pub(crate) fn for_call(&self, api: Api, call: &Map<String, Value>) -> Map<String, Value> {
+        let mut chosen = self.for_api(api);
+        overlay(&mut chosen, Self(call.clone()).for_api(api));
+        chosen
+    }
+
+    pub(crate) fn mistakes(&self) -> Vec<Diagnostic> {
+        if self.0.is_empty() {
+            return Vec::new();
+        }
         let all = SCOPES.map(|(_, api)| self.for_api(api));
         let taken =
             OWN_FIELDS.iter().filter(|(field, _)| all.iter().any(|one| one.contains_key(*field)));

@@ -5,7 +5,7 @@ use cuecard_store::{CallsWanted, FeedbackRow, Lock, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Attribution;
+use super::id::Issued;
 use crate::experiment::{METRIC, Trial, check_repeat};
 use crate::registry::Name;
 use crate::{Engine, Observation, Result, store};
@@ -69,12 +69,13 @@ impl About<'_> {
         let unit = match self {
             Self::Unit(unit) => unit,
             Self::Call(id) => {
-                let Attribution { unit, experiment, .. } =
-                    super::find(view, id)?.summary.attribution;
-                return Ok((
-                    unit.unwrap_or_default(),
-                    Vec::from_iter(experiment.map(|id| Trial::load(view, &id)).transpose()?),
-                ));
+                // Its id says all that is needed, so feedback need not wait for its record, nor be lost with that.
+                let Issued { tag, is_recent } = Issued::read(id).unwrap_or_default();
+                return match tag.map(|tag| view.tagged_unit(tag)).transpose()?.flatten() {
+                    Some((experiment, unit)) => Ok((unit, vec![Trial::load(view, &experiment)?])),
+                    None if is_recent && tag.is_none() => Ok(Default::default()),
+                    None => super::find(view, id).map(|_| Default::default()),
+                };
             }
         };
         let mut trials = Vec::new();
@@ -115,6 +116,9 @@ impl Engine {
         let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
         if !value.is_finite() {
             Err(Diagnostic::error("invalid-feedback", format!("{value} is not a finite number")))?;
+        }
+        if matches!(about, About::Unit(_)) {
+            self.flush()?;
         }
         self.store.change(Lock::Feedback(&scope), |change| {
             let (unit, trials) = about.trials(change)?;

@@ -2,18 +2,23 @@
 
 mod cases;
 mod feedback;
+mod id;
+mod recorder;
 mod text;
 
 use std::time::Duration;
 
 use cuecard_compiler::Manifest;
 use cuecard_core::{Diagnostic, Usage};
-use cuecard_store::{CallRow, CallsWanted, Lock, Transaction};
+use cuecard_store::{CallRow, CallsWanted, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::feedback::{About, Feedback, FeedbackReceipt, FeedbackRecord};
+pub use self::recorder::Backlog;
+use self::recorder::Entry;
+pub(crate) use self::recorder::Recorder;
 use crate::registry::Name;
 use crate::run::Run;
 use crate::{Bill, Engine, Reply, Result, RunResult, store};
@@ -30,11 +35,15 @@ pub struct Recording {
     pub text: bool,
     /// For how many days that text is kept. Default: 30.
     pub keep_days: u32,
+    /// Whether records are written in batches, within moments, and not before each run returns. Whoever sets
+    /// this calls [`Engine::flush`] before the process ends.
+    #[serde(skip)]
+    pub batched: bool,
 }
 
 impl Default for Recording {
     fn default() -> Self {
-        Self { record: true, text: false, keep_days: 30 }
+        Self { record: true, text: false, keep_days: 30, batched: false }
     }
 }
 
@@ -48,6 +57,9 @@ pub struct Attribution {
     pub experiment: Option<String>,
     /// The name of its arm.
     pub arm: Option<String>,
+    /// The id that the one run with this attribution is to have.
+    #[serde(skip)]
+    pub(crate) id: Option<String>,
 }
 
 /// A recorded run in brief.
@@ -113,6 +125,8 @@ pub struct CallFilter<'a> {
     pub name: Option<&'a str>,
     /// Only those of this unit.
     pub unit: Option<&'a str>,
+    /// Only those that came before the call with this id.
+    pub before: Option<&'a str>,
     /// At most so many.
     pub limit: u32,
 }
@@ -121,7 +135,7 @@ impl Engine {
     /// The recorded calls that pass `filter`, the newest first.
     pub fn calls(
         &self,
-        CallFilter { name, unit, limit }: CallFilter<'_>,
+        CallFilter { name, unit, before, limit }: CallFilter<'_>,
     ) -> Result<Vec<CallSummary>> {
         let prompt = name.map(|name| Name::Foreign("prompt's name").check(name)).transpose()?;
         if let Some((name, _)) = prompt.and_then(|name| name.split_once('@')) {
@@ -132,14 +146,17 @@ impl Engine {
             .hint(format!("write `{name}`")))?;
         }
         let unit = unit.map(|unit| Name::Foreign("unit").check(unit)).transpose()?;
+        let before = before.map(|id| Name::Foreign("id of a call").check(id)).transpose()?;
+        self.flush()?;
         let rows = self
             .store
-            .list(|view| Ok(view.calls(CallsWanted { id: None, prompt, unit }, limit)?))?;
+            .list(|view| Ok(view.calls(CallsWanted { id: None, prompt, unit, before }, limit)?))?;
         rows.iter().map(|row| Ok(store::decode(&row.detail)?)).collect()
     }
 
     /// The recorded call `id`.
     pub fn call(&self, id: &str) -> Result<CallRecord> {
+        self.flush()?;
         let view = &mut self.store.read()?;
         let record = find(view, id)?;
         let text = view
@@ -218,7 +235,7 @@ impl Run<'_> {
             Vec::from_iter(replies.into_iter().flat_map(Reply::with_steps)),
         );
         let summary = CallSummary {
-            id: store::new_id(),
+            id: attribution.id.clone().unwrap_or_else(|| id::new(attribution)),
             at: store::now(),
             name: identity.name.to_string(),
             version: identity.version.as_deref().map(str::to_owned),
@@ -239,16 +256,11 @@ impl Run<'_> {
         })?;
         let Recording { text, keep_days, .. } = self.engine.settings().calls;
         let text = text.then(|| store::encode(&self.masked_text(&replies))).transpose()?;
-        let (at, unit) =
-            (summary.at.as_millisecond(), attribution.unit.clone().unwrap_or_default());
-        let row = CallRow { id: summary.id, at, prompt: summary.name, unit, detail };
-        self.engine.store.add(Lock::Nothing, |change| {
-            change.add_call(&row)?;
-            text.map_or(Ok(()), |text| {
-                change.add_text(&row.id, &text, at + i64::from(keep_days) * DAY_MILLISECONDS)
-            })?;
-            Ok(change.forget_texts(at)?)
-        })?;
-        Ok(row.id)
+        let expires_at = summary.at.as_millisecond() + i64::from(keep_days) * DAY_MILLISECONDS;
+        let (id, unit) = (summary.id.clone(), attribution.unit.clone().unwrap_or_default());
+        // PostgreSQL has no place for that character, and would refuse the whole batch.
+        let row = CallRow { id: summary.id, prompt: summary.name.replace('\0', ""), unit, detail };
+        self.engine.keep(Entry { row, text: text.map(|text| (text, expires_at)) })?;
+        Ok(id)
     }
 }

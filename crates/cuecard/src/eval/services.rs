@@ -97,10 +97,13 @@ impl Services for Helpers<'_> {
                     self.session.options.functions.get(name).ok_or_else(|| no_function(name))?;
                 (name, function(&given).map_err(|error| error.to_string()))
             }
-            Custom::Program(words) => (
-                &words[0],
-                program(words, &self.session.suite.folder, &given, &self.subject.options),
-            ),
+            Custom::Program(words) => {
+                self.session.engine.settings().reading(words[0].as_ref())?;
+                (
+                    &words[0],
+                    program(words, &self.session.suite.folder, &given, &self.subject.options),
+                )
+            }
         };
         Ruling::try_from(&said.map_err(|why| {
             Diagnostic::error("check-failed", format!("`{name}` gave no verdict: {why}"))

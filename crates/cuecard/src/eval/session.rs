@@ -108,6 +108,9 @@ impl<'a> Session<'a> {
         for check in &suite.checks {
             match check.custom() {
                 _ if check.needs_embeddings() && !has_embeddings => Err(no_embeddings())?,
+                Some(Custom::Program(words)) => {
+                    engine.settings().reading(words[0].as_ref()).map(drop)?;
+                }
                 Some(Custom::Function(name)) if !options.functions.contains_key(name) => {
                     Err(no_function(name))?;
                 }

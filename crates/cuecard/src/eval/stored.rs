@@ -47,15 +47,21 @@ impl Engine {
         })
     }
 
-    /// Up to `limit` stored runs, the newest first.
-    pub fn evals(&self, limit: u32) -> Result<Vec<RunSummary>> {
+    /// Up to `limit` stored runs, the newest first, from the one `before` an id on.
+    pub fn evals(&self, before: Option<&str>, limit: u32) -> Result<Vec<RunSummary>> {
+        before.map(|id| Name::Foreign("id of a run").check(id)).transpose()?;
         self.store.list(|view| {
-            view.evals(limit)?.iter().map(|detail| Ok(store::decode(detail)?)).collect()
+            view.evals(before, limit)?.iter().map(|detail| Ok(store::decode(detail)?)).collect()
         })
     }
 
     /// The stored run `id`.
     pub fn eval_run(&self, id: &str) -> Result<EvalRun> {
+        self.eval_cases(id, 0..u32::MAX)
+    }
+
+    /// The same, with only the cases at `positions`.
+    pub fn eval_cases(&self, id: &str, positions: std::ops::Range<u32>) -> Result<EvalRun> {
         let (view, mut cases) = (&mut self.store.read()?, Vec::new());
         let summary = view.eval(Name::Foreign("id of a run").check(id)?)?.ok_or_else(|| {
             Diagnostic::error(
@@ -64,7 +70,7 @@ impl Engine {
             )
             .hint("`cuecard evals` lists the newest")
         })?;
-        view.results(id, |detail| store::decode(&detail).map(|case| cases.push(case)))?;
+        view.results(id, positions, |detail| store::decode(&detail).map(|case| cases.push(case)))?;
         Ok(EvalRun { summary: store::decode(&summary)?, cases })
     }
 }

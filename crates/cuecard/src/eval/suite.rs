@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::case::{Case, WrittenCase, WrittenCheck, literal_inputs};
 use crate::records::Records;
-use crate::registry::suite_name;
+use crate::registry::{Name, suite_name};
 use crate::{Engine, Options, Result, disk, is_path};
 
 /// Cases with their checks. [`Engine::load_suite`] gives one. The default has none, and serves the injection
@@ -120,16 +120,24 @@ impl Engine {
     /// Loads the suite at `path`: YAML, or only its cases as a table or JSON Lines. Every case and check is
     /// known to be sound before any model is called.
     pub fn load_suite(&self, path: impl AsRef<Path>, options: &Options) -> Result<Suite> {
-        let path = path.as_ref();
+        let (path, limits) = (path.as_ref(), self.settings().reading(path.as_ref())?);
+        self.suite(path, is_path(path).then(|| disk::document(path, limits)).transpose()?, options)
+    }
+
+    /// The suite in `yaml`, as if that were the file at `path`.
+    pub fn parse_suite(&self, path: &str, yaml: &str, options: &Options) -> Result<Suite> {
+        self.suite(path.as_ref(), Some(Document::new(path, yaml)), options)
+    }
+
+    fn suite(&self, path: &Path, document: Option<Document>, options: &Options) -> Result<Suite> {
         let mut suite = Suite {
             name: suite_name(path),
             folder: disk::folder(path).to_owned(),
             ..Suite::default()
         };
-        let file = match is_path(path) {
-            true => suite.read(&disk::document(path, &self.settings().limits)?, self)?,
-            false => Some(path.to_owned()),
-        };
+        Name::Foreign("name of a suite").check(&suite.name)?;
+        let file = document
+            .map_or_else(|| Ok(Some(path.to_owned())), |document| suite.read(&document, self))?;
         if let Some(file) = file {
             let records = self.records(&Attachment::path(file), options)?;
             let positions = records.positions().collect();

@@ -76,6 +76,12 @@ fn known(
 }
 
 impl Trial {
+    /// The arm that `unit` would be given now, which for a split is the one that it has or will get.
+    pub(crate) fn likely_assignment(&self, unit: &str) -> Assignment {
+        let arm = &self.plan.arms[self.plan.design.assign(&self.plan.id, unit, &self.state.arms)];
+        Assignment { arm: arm.name.clone(), prompt: arm.prompt.clone() }
+    }
+
     fn assignments(
         &self,
         units: &[&str],

@@ -28,6 +28,7 @@ use crate::registry::{self, Name, Reference};
 use crate::{Deed, Engine, Event, Note, Result, is_path, store};
 
 /// An experiment as the store has it.
+#[derive(Debug)]
 pub(crate) struct Trial {
     /// With each arm's REF pinned to a version.
     pub(crate) plan: Experiment,
@@ -37,7 +38,7 @@ pub(crate) struct Trial {
     state: State,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 struct State {
     arms: Vec<Arm>,
     /// The arms as they were when a fixed horizon was reached, which is all that its test may see.
@@ -60,7 +61,7 @@ impl Trial {
         view.experiments(None)?.into_iter().map(Self::of).collect()
     }
 
-    fn of(row: ExperimentRow) -> Result<Self> {
+    pub(crate) fn of(row: ExperimentRow) -> Result<Self> {
         let (plan, state): (Experiment, State) =
             (store::decode(&row.detail)?, store::decode(&row.state)?);
         if plan.arms.len() != state.arms.len() || state.arms.len() < 2 {

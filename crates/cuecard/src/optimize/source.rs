@@ -124,6 +124,7 @@ impl Source {
 
     /// Refuses an `output` that is taken, or beside which its fragments cannot stand.
     pub(super) fn check_output(&self, output: &Path, engine: &Engine) -> Result<()> {
+        engine.settings().reading(output)?;
         if !crate::is_path(output) {
             Err(Diagnostic::error(
                 "invalid-name",

@@ -1,7 +1,6 @@
 //! Compares two REFs: their text, their size, and what else the change can break.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -77,7 +76,7 @@ impl Engine {
 
     pub(crate) fn with_files(&self, reference: &str) -> Result<(Arc<Prompt>, PromptFiles)> {
         if is_path(reference) {
-            let (prompt, files) = PromptFiles::read(Path::new(reference), &self.settings().limits)?;
+            let (prompt, files) = self.read_files(reference)?;
             return Ok((Arc::new(prompt), files));
         }
         let (reference, view) = (Reference::parse(reference)?, &mut self.store.read()?);

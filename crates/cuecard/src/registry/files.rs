@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use cuecard_compiler::{Document, Prompt};
-use cuecard_core::{Diagnostic, Limits};
+use cuecard_core::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, disk};
+use crate::{Engine, Result, disk};
 
 /// The text of a prompt file, of its fragments and of the steps of its chain.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct PromptFiles {
     /// The name of the prompt file itself.
     pub main: String,
@@ -19,9 +20,10 @@ pub struct PromptFiles {
     pub files: BTreeMap<String, String>,
 }
 
-impl PromptFiles {
-    /// The prompt file at `path`, and what loading it reads.
-    pub(crate) fn read(path: &Path, limits: &Limits) -> Result<(Prompt, Self)> {
+impl Engine {
+    /// The like of [`Self::load`], with the text of every file that loading reads.
+    pub fn read_files(&self, path: impl AsRef<Path>) -> Result<(Prompt, PromptFiles)> {
+        let (path, limits) = (path.as_ref(), self.settings().reading(path.as_ref())?);
         let (document, main) =
             (disk::document(path, limits)?, path.file_name().unwrap_or_default().to_string_lossy());
         let files = RefCell::new(BTreeMap::from([(main.to_string(), document.text.to_string())]));
@@ -30,9 +32,11 @@ impl PromptFiles {
             files.borrow_mut().insert(relative.to_owned(), fragment.text.to_string());
             Ok(fragment)
         })?;
-        Ok((prompt, Self { main: main.into_owned(), files: files.into_inner() }))
+        Ok((prompt, PromptFiles { main: main.into_owned(), files: files.into_inner() }))
     }
+}
 
+impl PromptFiles {
     /// Loads the prompt, which can read no file but these.
     pub fn load(&self) -> Result<Prompt> {
         let document = |name: &str| {

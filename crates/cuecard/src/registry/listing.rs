@@ -170,9 +170,5 @@ fn unknown_prompt(view: &mut Transaction, name: &str) -> Result<Diagnostic> {
         None => "`cuecard list` shows those that are; a prompt file's path ends in .yaml or .yml"
             .to_owned(),
     };
-    Ok(Diagnostic::error(
-        "unknown-prompt",
-        format!("no prompt `{name}` is published in {}", view.location()),
-    )
-    .hint(hint))
+    Ok(Diagnostic::error("unknown-prompt", format!("no prompt `{name}` is published")).hint(hint))
 }

@@ -7,6 +7,7 @@ mod labels;
 mod listing;
 mod origin;
 mod publish;
+mod recent;
 mod reference;
 mod serve;
 

@@ -65,6 +65,7 @@ impl Engine {
         note: &Note,
     ) -> Result<Vec<Published>> {
         let path = path.as_ref();
+        self.settings().reading(path)?;
         let paths = match path.is_dir() {
             true => self
                 .check_path(path, &Options::default())?
@@ -125,7 +126,7 @@ impl Engine {
     }
 
     pub(crate) fn release_file(&self, path: &Path) -> Result<Release> {
-        let (prompt, files) = PromptFiles::read(path, &self.settings().limits)?;
+        let (prompt, files) = self.read_files(path)?;
         let commit = origin::commit(disk::folder(path), files.files.keys().map(String::as_str));
         Ok(Release { commit, ..self.release(prompt, files)? })
     }

@@ -1,22 +1,22 @@
 //! Turns a REF into a prompt. A version never changes, so it is kept; a label is read again when it is old.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use cuecard_compiler::Prompt;
-use cuecard_core::Diagnostic;
+use cuecard_core::{Diagnostic, Error};
 use cuecard_store::Transaction;
 use quick_cache::sync::Cache;
 
 use super::listing::{files, find_served};
-use super::{Name, Reference, Version, VersionStatus, is_path};
-use crate::{Attribution, Engine, Result, store};
+use super::recent::{Contact, Recent};
+use super::{Name, PRODUCTION, Reference, Version, VersionStatus, is_path};
+use crate::experiment::Trial;
+use crate::keys::Keyring;
+use crate::{Assignment, Attribution, Engine, Result, store};
 
-/// Half of the second within which a moved label must be seen. The rest is for the store to answer.
-const FRESH: Duration = Duration::from_millis(500);
-
-/// Of REFs, and of versions. One that is pushed out is only read again.
-const REMEMBERED: usize = 1024;
+/// One that is pushed out is only read again.
+const VERSIONS: usize = 1024;
+const UNITS: usize = 50_000;
 
 /// The prompt that a call is to use.
 #[derive(Debug, Clone)]
@@ -30,45 +30,44 @@ pub struct Served {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// What the store said, and when it was asked.
-#[derive(Debug)]
-struct Recent<T: Clone>(Cache<String, (Instant, T)>);
-
-impl<T: Clone> Recent<T> {
-    fn get(&self, key: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        let now = Instant::now();
-        if let Some((_, known)) = self.0.get(key).filter(|(asked, _)| now - *asked < FRESH) {
-            return Ok(known);
-        }
-        read().inspect(|found| self.0.insert(key.to_owned(), (now, found.clone())))
-    }
-}
-
-/// What a process remembers of the registry.
+/// What a process remembers of the store.
 #[derive(Debug)]
 pub(crate) struct Serving {
+    pub(super) contact: Contact,
     references: Recent<(Arc<Prompt>, VersionStatus)>,
     /// By a prompt's name, the experiment that takes its traffic.
-    experiments: Recent<Option<String>>,
+    experiments: Recent<Option<Arc<Trial>>>,
+    /// Under one key, every REF that is a label.
+    servable: Recent<Arc<[String]>>,
+    pub(crate) keys: Recent<Arc<Keyring>>,
     /// By name, version and checksum.
     versions: Cache<[String; 3], Arc<Prompt>>,
+    /// By experiment and unit. An arm never changes.
+    arms: Cache<[String; 2], Assignment>,
+    /// The built-in prompts for a provider's own models, by their output format.
+    pub(crate) gateways: Cache<String, Arc<Prompt>>,
 }
 
 impl Default for Serving {
     fn default() -> Self {
+        let (contact, references, experiments, servable, keys) = Default::default();
         Self {
-            references: Recent(Cache::new(REMEMBERED)),
-            experiments: Recent(Cache::new(REMEMBERED)),
-            versions: Cache::new(REMEMBERED),
+            contact,
+            references,
+            experiments,
+            servable,
+            keys,
+            versions: Cache::new(VERSIONS),
+            arms: Cache::new(UNITS),
+            gateways: Cache::new(VERSIONS),
         }
     }
 }
 
 impl Serving {
-    /// Drops all that a change to the registry can outdate.
+    /// Has all be read again that a change to the store can outdate.
     pub(crate) fn forget(&self) {
-        self.references.0.clear();
-        self.experiments.0.clear();
+        self.contact.outdate();
     }
 
     pub(super) fn prompt(&self, view: &mut Transaction, found: &Version) -> Result<Arc<Prompt>> {
@@ -104,62 +103,118 @@ impl Engine {
         if is_path(reference) {
             return Ok((Arc::new(self.load(reference)?), VersionStatus::Draft));
         }
-        self.served.references.get(reference, || {
-            let (reference, view) = (Reference::parse(reference)?, &mut self.store.read()?);
+        self.served.references.get(self, reference, |engine, reference| {
+            let (reference, view) = (Reference::parse(reference)?, &mut engine.store.read()?);
             let found = find_served(view, &reference)?;
-            Ok((self.served.prompt(view, &found)?, found.status))
+            Ok((engine.served.prompt(view, &found)?, found.status))
         })
     }
 
     /// The like of [`Self::resolve`] for one call. If `reference` asks for production and the prompt has a
     /// live experiment, the `unit` is assigned, and gets its arm.
     pub fn serve(&self, reference: &str, unit: Option<&str>) -> Result<Served> {
-        let unit = unit.map(|unit| Name::Foreign("unit").check(unit)).transpose()?;
-        let attribution = Attribution { unit: unit.map(str::to_owned), ..Attribution::default() };
-        let live = Reference::parse(reference).ok().filter(Reference::is_live);
-        if let (Some(live), Some(unit)) = (&live, unit)
-            && let Some(id) = self.live_experiment(live.name)?
+        let live = unit.and_then(|unit| {
+            Some((Reference::parse(reference).ok().filter(Reference::is_live)?, unit))
+        });
+        if let Some((live, unit)) = live
+            && let Some(trial) = self.live_experiment(live.name)?
+            && let Some(served) = self.serve_arm(&trial, unit)?
         {
-            match self.assign(&id, unit) {
-                Ok(assigned) => {
-                    let (prompt, status) = self.with_status(&assigned.prompt)?;
-                    let attribution = Attribution {
-                        experiment: Some(id),
-                        arm: Some(assigned.arm),
-                        ..attribution
-                    };
-                    return Ok(Served {
-                        warnings: deprecation(&prompt, status),
-                        prompt,
-                        attribution,
-                    });
-                }
-                // It has ended within the last moment, and its winner may have been promoted.
-                Err(refusal) if refusal.first().code == "experiment-stopped" => {
-                    self.served.forget();
-                }
-                Err(failure) => return Err(failure),
-            }
+            return Ok(served);
         }
         let (prompt, status) = self.with_status(reference)?;
         let (name, mut warnings) = (&prompt.identity().name, deprecation(&prompt, status));
         // A file can be run whatever is wrong with the store.
-        if let Some(id) = unit.and_then(|_| self.live_experiment(name).ok().flatten()) {
+        if let Some(trial) = unit.and_then(|_| self.live_experiment(name).ok().flatten()) {
             let message = format!(
-                "`{reference}` is used as it is, though `{name}` has the live experiment `{id}`"
+                "`{reference}` is used as it is, though `{name}` has the live experiment `{}`",
+                trial.plan.id
             );
             warnings.push(
                 Diagnostic::warning("experiment-bypassed", message)
                     .hint(format!("run `{name}` to use the unit's arm")),
             );
         }
-        Ok(Served { prompt, attribution, warnings })
+        Ok(Served { warnings, ..Served::new(prompt, unit)? })
     }
 
-    fn live_experiment(&self, name: &str) -> Result<Option<String>> {
-        let oldest = |view: &mut Transaction| {
-            Ok(view.experiments(Some(name))?.into_iter().next().map(|row| row.id))
+    /// None if the experiment has ended within the last moment.
+    fn serve_arm(&self, trial: &Trial, unit: &str) -> Result<Option<Served>> {
+        let (id, known) = (&trial.plan.id, &self.served.arms);
+        let key = [id.clone(), unit.to_owned()];
+        let assign = || {
+            (!self.served.contact.is_away()).then(|| {
+                self.assign(id, unit).inspect(|arm| known.insert(key.clone(), arm.clone()))
+            })
         };
-        self.served.experiments.get(name, || self.store.list(oldest))
+        let (assigned, is_stored) = match known.get(&key).map(Ok).or_else(assign) {
+            Some(Ok(assigned)) => (assigned, true),
+            Some(Err(refusal)) if refusal.first().code == "experiment-stopped" => {
+                // Its winner may have been promoted.
+                self.served.forget();
+                return Ok(None);
+            }
+            Some(Err(refusal)) if refusal.first().code != Error::STORE => return Err(refusal),
+            _ => (trial.likely_assignment(unit), false),
+        };
+        let (prompt, status) = self.with_status(&assigned.prompt)?;
+        let mut served =
+            Served { warnings: deprecation(&prompt, status), ..Served::new(prompt, Some(unit))? };
+        if is_stored {
+            (served.attribution.experiment, served.attribution.arm) =
+                (Some(id.clone()), Some(assigned.arm));
+        } else {
+            let message = format!(
+                "the store is away, so this call gets the arm `{}` but does not count in `{id}`",
+                assigned.arm
+            );
+            served.warnings.push(Diagnostic::warning("unit-unassigned", message));
+        }
+        Ok(Some(served))
+    }
+
+    fn live_experiment(&self, name: &str) -> Result<Option<Arc<Trial>>> {
+        self.served.experiments.get(self, name, |engine, name| {
+            let oldest = engine.store.list(|view| {
+                view.experiments(Some(name))?.into_iter().next().map(Trial::of).transpose()
+            })?;
+            // So that every arm can be served while the store is away.
+            for arm in oldest.iter().flat_map(|trial| &trial.plan.arms) {
+                engine.with_status(&arm.prompt)?;
+            }
+            Ok(oldest.map(Arc::new))
+        })
+    }
+
+    /// The REF of each label of each prompt; for `production`, the bare name.
+    pub fn servable(&self) -> Result<Arc<[String]>> {
+        self.served.servable.get(self, "", |engine, _| {
+            let reference = |name: &str, label: &str| {
+                if label == PRODUCTION { name.to_owned() } else { format!("{name}@{label}") }
+            };
+            Ok(engine
+                .prompts()?
+                .iter()
+                .flat_map(|prompt| prompt.labels.keys().map(|label| reference(&prompt.name, label)))
+                .collect())
+        })
+    }
+
+    /// Whether the store has lately failed to answer, so that what was read before is being served.
+    pub fn is_store_away(&self) -> bool {
+        self.served.contact.is_away()
+    }
+}
+
+impl Served {
+    /// `prompt` as it is, for `unit`.
+    pub fn new(prompt: Arc<Prompt>, unit: Option<&str>) -> Result<Self> {
+        let unit =
+            unit.map(|unit| Name::Foreign("unit").check(unit).map(str::to_owned)).transpose()?;
+        Ok(Self {
+            prompt,
+            attribution: Attribution { unit, ..Attribution::default() },
+            warnings: Vec::new(),
+        })
     }
 }

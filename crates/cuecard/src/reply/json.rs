@@ -35,7 +35,7 @@ pub(super) fn span(reply: &str) -> Range<usize> {
 }
 
 /// `parsed`, which was made of `text`, with each number that lost digits given as text instead.
-pub(super) fn with_exact_numbers(text: &str, parsed: Value) -> Value {
+pub(crate) fn with_exact_numbers(text: &str, parsed: Value) -> Value {
     let mut numbers = text.split(|c: char| !c.is_ascii_digit());
     let has_long =
         numbers.any(|digits| digits.len() > EXACT_DIGITS && digits.parse::<i64>().is_err());

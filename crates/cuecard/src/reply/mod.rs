@@ -16,6 +16,7 @@ use serde_json::Value;
 
 pub(crate) use self::check::{Checks, Judged, check_schema};
 pub use self::citations::Citation;
+pub(crate) use self::json::with_exact_numbers;
 pub(crate) use self::release::Release;
 
 /// What a model answered, with the request that it answers.
@@ -100,18 +101,23 @@ impl FromIterator<Call> for Bill {
 }
 
 /// A run that gave no reply that can be used, with all that it did get.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RunError {
     /// The id of the run's record, if it has one.
     pub id: Option<String>,
     /// What went wrong, and then the warnings of the run.
+    #[serde(flatten)]
     pub error: Error,
     /// The reply that failed a check, unless there is none or it leaks.
     pub reply: Option<Reply>,
+    /// Whether that is the reply to a step of a chain, and not to the prompt itself.
+    #[serde(skip)]
+    pub in_step: bool,
     /// The replies to the steps and the requests of a split that came before.
     pub earlier: Vec<Reply>,
     /// What was paid for in all.
+    #[serde(flatten)]
     pub bill: Bill,
 }
 

@@ -159,8 +159,11 @@ impl<'a> Caller<'a> {
         else {
             return Err(fault(refusal.into()));
         };
-        self.shrunk =
-            Some(count::smaller_budget(compiled, overflow, self.run.prompt.cap(model.api)));
+        self.shrunk = Some(count::smaller_budget(
+            compiled,
+            overflow,
+            self.run.prompt.cap(model.api, &self.run.options.parameters),
+        ));
         let again = self.compile(model, sent, malformed).map_err(|error| {
             let message = format!(
                 "{}. It cannot be made smaller: {}",

@@ -37,6 +37,7 @@ pub(super) struct Journal {
     steps: Vec<StepReply>,
     /// The replies that a step had got before it failed.
     orphans: Vec<Reply>,
+    has_failed_step: bool,
 }
 
 impl Journal {
@@ -97,7 +98,7 @@ impl Journal {
     pub(super) fn failed_step(&mut self, step: &Step, failed: RunError) -> Fault {
         let RunError { error, reply, earlier, bill, .. } = failed;
         self.calls.extend(bill.calls);
-        self.orphans = earlier;
+        (self.orphans, self.has_failed_step) = (earlier, true);
         let (input, name) = (&step.input.name, &step.prompt.identity().name);
         let placed = |one: Diagnostic| match one.is_error() {
             true => Diagnostic {
@@ -118,6 +119,7 @@ impl Journal {
         let error = fault.error.with_warnings(self.warnings);
         Box::new(RunError {
             id: None,
+            in_step: self.has_failed_step,
             error,
             reply: fault.reply.map(|reply| *reply),
             earlier,

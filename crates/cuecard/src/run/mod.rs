@@ -231,7 +231,12 @@ impl<'a> Run<'a> {
     ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
         let (inputs, prompt) = (step.inputs(inputs), &*step.prompt);
         let inherited = step.inherits(outer, &self.engine.settings().guard);
-        let mut options = Options { reserve: None, record: None, ..self.options.clone() };
+        let mut options = Options {
+            reserve: None,
+            record: None,
+            parameters: serde_json::Map::new(),
+            ..self.options.clone()
+        };
         if let (None, None, Some((outer, _))) =
             (&options.model, prompt.model(), self.prompt.model())
         {

@@ -6,7 +6,7 @@ use cuecard_mock::{Answer, Mock, Wire};
 
 use super::{Project, code, note, on_both};
 
-const ALL: CallFilter<'_> = CallFilter { name: None, unit: None, limit: 100 };
+const ALL: CallFilter<'_> = CallFilter { name: None, unit: None, before: None, limit: 100 };
 
 fn settings(server: &Mock, more: &str) -> String {
     format!(

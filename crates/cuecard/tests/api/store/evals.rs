@@ -230,7 +230,7 @@ fn the_cache_is_keyed_by_the_request_the_endpoint_and_the_repeat_and_a_run_is_st
         assert_eq!(sent(&echo(project), EvalOptions::default()), 3);
         project.write("p.yaml", &format!("{ECHO}\nparameters: {{temperature: 0}}"));
         assert_eq!((sent(&lab, EvalOptions::default()), lab.sent().len()), (3, 18));
-        assert_eq!(project.engine.evals(100).unwrap().last(), Some(&first.summary));
+        assert_eq!(project.engine.evals(None, 100).unwrap().last(), Some(&first.summary));
     });
 }
 
@@ -283,7 +283,10 @@ fn recorded_calls_become_cases() {
     for inputs in [Inputs::new().set("input", "Where is it?"), Inputs::new()] {
         drop(block_on(lab.engine.run(&served.prompt, &inputs, &options)));
     }
-    let cases = lab.engine.calls_as_cases(CallFilter { name: None, unit: None, limit: 9 }).unwrap();
+    let cases = lab
+        .engine
+        .calls_as_cases(CallFilter { name: None, unit: None, before: None, limit: 9 })
+        .unwrap();
     project.write("calls.jsonl", &String::from_iter(cases.iter().map(|case| format!("{case}\n"))));
     assert_eq!(
         statuses(&lab.eval(

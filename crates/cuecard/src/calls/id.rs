@@ -1,0 +1,57 @@
+//! The id of a call. It vouches for itself and names its unit's place in an experiment, so that any replica
+//! can take feedback on a call whose record is still to be written, or was lost with its process.
+//!
+//! It is a UUID of version 7 whose last six digits are a checksum, and then, in an experiment, the unit's tag.
+
+use std::time::Duration;
+
+use cuecard_core::Digest;
+use cuecard_store::unit_tag;
+use uuid::Uuid;
+
+use super::Attribution;
+use crate::store;
+
+const UUID_BYTES: usize = 36;
+const CHECK_BYTES: usize = 6;
+
+/// No record waits for longer, so an older call that has none is unknown.
+const RECENT: Duration = Duration::from_secs(3600);
+
+fn checked(head: &str, tail: &str) -> String {
+    [head, &Digest::of([head, tail].concat())[..CHECK_BYTES], tail].concat()
+}
+
+pub(super) fn new(Attribution { unit, experiment, .. }: &Attribution) -> String {
+    let tail = experiment
+        .as_ref()
+        .zip(unit.as_ref())
+        .map(|(experiment, unit)| format!("-{}", unit_tag(experiment, unit)));
+    checked(&store::new_id()[..UUID_BYTES - CHECK_BYTES], &tail.unwrap_or_default())
+}
+
+/// What an id says.
+#[derive(Default)]
+pub(super) struct Issued<'a> {
+    pub(super) tag: Option<&'a str>,
+    pub(super) is_recent: bool,
+}
+
+impl<'a> Issued<'a> {
+    /// None unless cuecard made `id`.
+    pub(super) fn read(id: &'a str) -> Option<Self> {
+        let (uuid, tail) = id.split_at_checked(UUID_BYTES)?;
+        let (seconds, _) = Uuid::parse_str(uuid).ok()?.get_timestamp()?.to_unix();
+        let is_recent = store::now().as_second().abs_diff(seconds as i64) < RECENT.as_secs();
+        (checked(&uuid[..UUID_BYTES - CHECK_BYTES], tail) == id)
+            .then(|| Self { tag: tail.strip_prefix('-'), is_recent })
+    }
+}
+
+impl Attribution {
+    /// Gives the one run that is made with it its id now, for a stream that must name that before it ends.
+    pub fn reserve_id(&mut self) -> &str {
+        let id = new(self);
+        self.id.insert(id)
+    }
+}

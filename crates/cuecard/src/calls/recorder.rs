@@ -1,0 +1,133 @@
+//! Writes the records of calls: at once, or in batches from a thread that lasts while any wait.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use cuecard_core::{Diagnostic, Error};
+use cuecard_store::{CallRow, Lock};
+
+use crate::{Engine, Result, store};
+
+/// A batch gathers for so long, which is all that a process that is killed can lose.
+const GATHERING: Duration = Duration::from_millis(25);
+
+const RETRY: Duration = Duration::from_secs(1);
+
+/// Some 50,000 records. While the store is away, more than this are dropped, so that serving can go on.
+const MOST_BYTES: usize = 64 << 20;
+
+/// So many are written in one transaction, so that a backlog holds no other writer up for long.
+const BATCH: usize = 1000;
+
+#[derive(Debug)]
+pub(super) struct Entry {
+    pub(super) row: CallRow,
+    /// Its text, and when that expires.
+    pub(super) text: Option<(String, i64)>,
+}
+
+impl Entry {
+    fn bytes(&self) -> usize {
+        self.row.detail.len() + self.text.as_ref().map_or(0, |(text, _)| text.len())
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Recorder {
+    queue: Mutex<Queue>,
+    /// Held while a batch is under way, so that a flush waits for that too.
+    writing: Mutex<()>,
+}
+
+#[derive(Debug, Default)]
+struct Queue {
+    entries: Vec<Entry>,
+    bytes: usize,
+    dropped: u64,
+    /// The process whose thread is writing.
+    writer: Option<u32>,
+}
+
+/// How the writing of call records stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Backlog {
+    /// Those that are still to be written.
+    pub waiting: usize,
+    /// Those that there was no room for.
+    pub dropped: u64,
+}
+
+impl Engine {
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.recorder.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn keep(&self, entry: Entry) -> Result<()> {
+        if !self.settings().calls.batched {
+            return self.write_calls(&[entry]);
+        }
+        let (mut queue, process) = (self.queue(), Some(std::process::id()));
+        if queue.bytes > MOST_BYTES {
+            queue.dropped += 1;
+            Err(Diagnostic::error(
+                Error::STORE,
+                "the store is not taking records, and too many are waiting",
+            ))?;
+        }
+        queue.bytes += entry.bytes();
+        queue.entries.push(entry);
+        if std::mem::replace(&mut queue.writer, process) != process {
+            let engine = self.clone();
+            std::thread::spawn(move || engine.write_batches());
+        }
+        Ok(())
+    }
+
+    fn write_batches(&self) {
+        loop {
+            std::thread::sleep(GATHERING);
+            if self.flush().is_err() {
+                std::thread::sleep(RETRY);
+            }
+            let mut queue = self.queue();
+            if queue.entries.is_empty() {
+                queue.writer = None;
+                return;
+            }
+        }
+    }
+
+    /// Writes the records of all calls so far. Those that cannot be written go on waiting.
+    pub fn flush(&self) -> Result<()> {
+        let _alone = self.recorder.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = std::mem::take(&mut self.queue().entries);
+        while !entries.is_empty() {
+            let batch = &entries[entries.len().saturating_sub(BATCH)..];
+            if let Err(failure) = self.write_calls(batch) {
+                self.queue().entries.append(&mut entries);
+                return Err(failure);
+            }
+            self.queue().bytes -= batch.iter().map(Entry::bytes).sum::<usize>();
+            entries.truncate(entries.len().saturating_sub(BATCH));
+        }
+        Ok(())
+    }
+
+    /// How many records are waiting to be written, and how many were dropped.
+    pub fn backlog(&self) -> Backlog {
+        let queue = self.queue();
+        Backlog { waiting: queue.entries.len(), dropped: queue.dropped }
+    }
+
+    fn write_calls(&self, entries: &[Entry]) -> Result<()> {
+        self.store.add(Lock::Nothing, |change| {
+            change.put_calls(entries.iter().map(|entry| &entry.row))?;
+            for (entry, (text, expires_at)) in
+                entries.iter().filter_map(|entry| Some((entry, entry.text.as_ref()?)))
+            {
+                change.add_text(&entry.row.id, text, *expires_at)?;
+            }
+            Ok(change.forget_texts(store::now().as_millisecond())?)
+        })
+    }
+}

@@ -1,0 +1,220 @@
+//! A request in the form of OpenAI's chat completions, as a call of a prompt.
+
+use std::sync::Arc;
+
+use cuecard_compiler::{
+    Input, InputType, Inputs, OutputFormat, Prompt, PromptBuilder, ReplyRules, Section, Verdict,
+};
+use cuecard_core::Diagnostic;
+use cuecard_guard::{Action, Policy};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{Engine, Options, Result, Served};
+
+/// A chat completion. Any other field is a parameter of the request, over the prompt's own.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct ChatRequest {
+    /// A published prompt's REF, or a model of a configured provider.
+    pub model: String,
+    /// The last, if it is the user's, is the prompt's question, and the others are its history. System messages
+    /// are its `instructions`.
+    #[schemars(length(min = 1), with = "Vec<Map<String, Value>>")]
+    pub messages: Vec<Value>,
+    /// The prompt's `tools`.
+    pub tools: Option<Vec<Value>>,
+    /// For a provider's model, the form of the reply. A prompt has its own.
+    pub response_format: Option<Value>,
+    /// Whether the reply comes as server-sent events.
+    pub stream: Option<bool>,
+    /// With `include_usage`, a stream ends with the usage.
+    pub stream_options: Option<Map<String, Value>>,
+    /// The prompt's other inputs.
+    pub inputs: Option<Map<String, Value>>,
+    /// The user, session or account that it is for.
+    pub unit: Option<String>,
+    /// The rest.
+    #[serde(flatten)]
+    pub parameters: Map<String, Value>,
+}
+
+/// All that is needed to run a [`ChatRequest`].
+#[non_exhaustive]
+pub struct ChatCall {
+    /// The id that its record will have.
+    pub id: String,
+    /// The prompt, with the unit's arm.
+    pub served: Served,
+    /// The inputs.
+    pub inputs: Inputs,
+    /// The options.
+    pub options: Options,
+}
+
+fn refusal(message: String) -> Diagnostic {
+    Diagnostic::error("invalid-request", message)
+}
+
+/// The text of a message that has nothing else.
+fn text_of(message: &Value) -> Option<String> {
+    let part =
+        |part: &Value| Some(part["text"].as_str()?.to_owned()).filter(|_| part["type"] == "text");
+    match &message["content"] {
+        Value::Array(parts) => {
+            Some(parts.iter().map(part).collect::<Option<Vec<_>>>()?.join("\n\n"))
+        }
+        other => other.as_str().map(str::to_owned),
+    }
+}
+
+impl Engine {
+    /// The call that `request` stands for, under the `usual` options. A provider's model is called through a
+    /// built-in prompt that only budgets and guards.
+    pub fn chat(&self, mut request: ChatRequest, usual: Options) -> Result<ChatCall> {
+        let (unit, settings) = (request.unit.as_deref(), self.settings());
+        let model = settings
+            .models
+            .find(&request.model)
+            .filter(|card| settings.providers.is_configured(card.provider()));
+        let format = request.response_format.take().filter(|format| format["type"] != "text");
+        let mut served = match &model {
+            Some(_) => Served::new(self.gateway(format.as_ref())?, unit)?,
+            None if request.model.contains('/') && !crate::is_path(&request.model) => {
+                let card = self.card(&request.model)?;
+                let message =
+                    format!("the provider `{}` is not configured on this server", card.provider());
+                Err(Diagnostic::error("unknown-model", message)
+                    .hint("set its key, or name it under `providers` in cuecard.yaml"))?
+            }
+            None => self.serve(&request.model, unit)?,
+        };
+        if format.is_some() && served.prompt.json_output().is_none() {
+            Err(refusal(format!(
+                "`{}` has no `output_format`, and a request cannot give it one",
+                request.model
+            ))
+            .hint("leave `response_format` out"))?;
+        }
+        // A client's library sends a null for what is not set.
+        request.parameters.retain(|_, value| !value.is_null());
+        let (id, parameters) =
+            (served.attribution.reserve_id().to_owned(), std::mem::take(&mut request.parameters));
+        let options = Options {
+            model: model.map(|card| card.id),
+            parameters,
+            record: Some(served.attribution.clone()),
+            ..usual
+        };
+        Ok(ChatCall {
+            id,
+            inputs: Inputs::from_json(request.inputs_of(&served.prompt)?, &served.prompt)?,
+            served,
+            options,
+        })
+    }
+
+    fn gateway(&self, format: Option<&Value>) -> Result<Arc<Prompt>> {
+        self.served.gateways.get_or_insert_with(&format.map(Value::to_string).unwrap_or_default(), || {
+            // An application's system text is its own, and may speak of attacks. Its secrets are still masked.
+            let own = Policy { injection: Some(Action::Allow), forged_role: Some(Action::Allow), ..Policy::default() };
+            let instructions = Input::from(InputType::Text).optional().unfenced();
+            let instructions = if self.settings().guard.with(&own).is_ok() { instructions.guard(own) } else { instructions };
+            let builder = PromptBuilder::new("gateway")
+                .input("instructions", instructions)
+                .input("history", InputType::Messages)
+                .input("tools", Input::from(InputType::Tools).optional())
+                .section(Section::text("instructions", "{{ instructions }}").system().when("instructions"))
+                .section(Section::from_input("history").priority(50).min_pieces(1))
+                .reply(ReplyRules { system_leak: Verdict::Warn, ..ReplyRules::default() });
+            let builder = match format.map(|format| (format["type"].as_str(), format["json_schema"]["schema"].as_object())) {
+                None => builder,
+                Some((Some("json_object"), _)) => builder.output_format(OutputFormat::json()),
+                Some((Some("json_schema"), Some(schema))) => builder.output_format(OutputFormat::json_schema(schema.clone())),
+                Some(_) => Err(refusal("`response_format` is of the type `text`, `json_object`, or `json_schema` with a `schema`".into()))?,
+            };
+            builder.build().map(Arc::new)
+        })
+    }
+}
+
+impl ChatRequest {
+    /// Its `inputs`, with its messages and tools in the inputs of `prompt` that are for them.
+    fn inputs_of(self, prompt: &Prompt) -> Result<Map<String, Value>, Diagnostic> {
+        let (mut inputs, name) = (self.inputs.unwrap_or_default(), &self.model);
+        let open =
+            Vec::from_iter(prompt.inputs().iter().filter(|input| {
+                !inputs.contains_key(&*input.name) && !prompt.has_step(&input.name)
+            }));
+        let named = |names: &[&str]| {
+            names.iter().find_map(|&name| open.iter().find(|input| *input.name == *name))
+        };
+        let only = |is_it: &dyn Fn(&cuecard_compiler::InputDeclaration) -> bool| {
+            let mut all = open.iter().filter(|input| is_it(input));
+            all.next().filter(|_| all.next().is_none())
+        };
+        let of_type = |name, kind| named(&[name]).or_else(|| only(&|input| input.kind == kind));
+        // What a user types is never put where the author's own text is expected.
+        let is_askable = |input: &cuecard_compiler::InputDeclaration| {
+            matches!(input.kind, InputType::Text | InputType::String | InputType::Json)
+                && !input.is_trusted()
+                && *input.name != *"instructions"
+        };
+        let question = named(&["question", "input"]).filter(|input| is_askable(input));
+        let question = question
+            .or_else(|| only(&|input| is_askable(input) && input.kind == InputType::Text))
+            .or_else(|| only(&|input| is_askable(input) && !input.optional));
+        let (system, mut history): (Vec<_>, Vec<_>) = self
+            .messages
+            .into_iter()
+            .partition(|message| message["role"] == "system" || message["role"] == "developer");
+        let system = system
+            .iter()
+            .map(text_of)
+            .collect::<Option<Vec<_>>>()
+            .ok_or_else(|| refusal("a system message holds only text".into()))?;
+        // After a tool's result, or with an image, all is history, and the question is empty.
+        let asked = history
+            .last()
+            .filter(|last| question.is_some() && last["role"] == "user")
+            .and_then(text_of);
+        history.truncate(history.len() - usize::from(asked.is_some()));
+        inputs.extend(
+            question.map(|input| (input.name.to_string(), asked.unwrap_or_default().into())),
+        );
+        let parts = [
+            (
+                "a system message",
+                "a text input `instructions`",
+                named(&["instructions"]),
+                (!system.is_empty()).then(|| system.join("\n\n").into()),
+            ),
+            (
+                "tools",
+                "an input of the type `tools`",
+                of_type("tools", InputType::Tools),
+                self.tools.filter(|tools| !tools.is_empty()).map(Value::from),
+            ),
+            (
+                "these messages",
+                "a text input `question` and a `history` of the type `messages`",
+                of_type("history", InputType::Messages),
+                (!history.is_empty()).then(|| history.into()),
+            ),
+        ];
+        for (what, needed, input, value) in parts {
+            match (input, value) {
+                (Some(input), Some(value)) => drop(inputs.insert(input.name.to_string(), value)),
+                (Some(input), None) if !input.optional && *input.name != *"instructions" => {
+                    drop(inputs.insert(input.name.to_string(), Value::Array(Vec::new())));
+                }
+                (None, Some(_)) => {
+                    return Err(refusal(format!("`{name}` has no input for {what}"))
+                        .hint(format!("leave that out, or declare {needed} in the prompt")));
+                }
+                _ => {}
+            }
+        }
+        Ok(inputs)
+    }
+}

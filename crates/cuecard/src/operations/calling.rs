@@ -1,0 +1,173 @@
+//! Compiling and running, and their stages on their own.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cuecard_compiler::{Attachment, Inputs};
+use cuecard_guard::Channel;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Arguments, Caller, Done, Failure, done, invalid};
+use crate::{Engine, Options, PromptFiles, Result, Served, block_on};
+
+/// A file: `{"name": …, "text": …}` or `{"name": …, "base64": …}`, with any of `media_type`, `encoding`,
+/// `separator` and `header_line`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct File(Map<String, Value>);
+
+impl File {
+    pub(super) fn attachment(self) -> Result<Attachment> {
+        Ok(Attachment::from_json(self.0.into(), Path::new(""))?)
+    }
+}
+
+/// A published prompt's REF; or, to try one that is not, its files.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`prompt` is a REF, or a map of `main` and `files`")]
+enum Source {
+    Reference(String),
+    Files(PromptFiles),
+}
+
+impl Source {
+    fn serve(self, engine: &Engine, unit: Option<&str>) -> Result<Served> {
+        match self {
+            Self::Reference(reference) => engine.serve(&reference, unit),
+            Self::Files(files) => Served::new(Arc::new(files.load()?), unit),
+        }
+    }
+}
+
+/// Compile a prompt and its inputs into a request that fits, with the manifest of what went into it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Compile {
+    prompt: Source,
+    /// By name. A `files` input is a list of files, each with `name` and `text` or `base64`.
+    #[serde(default)]
+    inputs: Map<String, Value>,
+    /// In place of the prompt's.
+    model: Option<String>,
+    /// The tokens that the request and the reply may take together.
+    window: Option<u32>,
+    /// The tokens that are kept for the reply.
+    reserve: Option<u32>,
+}
+
+fn options(caller: &Caller, model: Option<String>, [window, reserve]: [Option<u32>; 2]) -> Options {
+    let [window, reserve] = [window, reserve].map(|tokens| Some(tokens? as usize));
+    Options { model, window, reserve, ..caller.options.clone() }
+}
+
+impl Arguments for Compile {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done {
+        let (prompt, options) = (
+            self.prompt.serve(engine, None)?.prompt,
+            options(caller, self.model, [self.window, self.reserve]),
+        );
+        let all =
+            engine.compile_all(&prompt, &Inputs::from_json(self.inputs, &prompt)?, &options)?;
+        if prompt.is_split() { done(&json!({"requests": all})) } else { done(&all[0]) }
+    }
+}
+
+/// Compile a prompt, call its model, check the reply and record the call.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Run {
+    prompt: Source,
+    /// As for compiling.
+    #[serde(default)]
+    inputs: Map<String, Value>,
+    /// The user, session or account that it is for. It gets its arm of a live experiment.
+    unit: Option<String>,
+    /// In place of the prompt's.
+    model: Option<String>,
+    /// The tokens that the request and the reply may take together.
+    window: Option<u32>,
+    /// The tokens that are kept for the reply.
+    reserve: Option<u32>,
+}
+
+impl Arguments for Run {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done {
+        let Served { prompt, attribution, warnings } =
+            self.prompt.serve(engine, self.unit.as_deref())?;
+        let options = Options {
+            record: Some(attribution),
+            ..options(caller, self.model, [self.window, self.reserve])
+        };
+        let mut replies =
+            block_on(engine.run_all(&prompt, &Inputs::from_json(self.inputs, &prompt)?, &options))
+                .map_err(Failure::Run)?;
+        replies[0].warnings.extend(warnings);
+        if prompt.is_split() { done(&json!({"replies": replies})) } else { done(&replies[0]) }
+    }
+}
+
+/// Count the tokens of a text, a document or an image.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Count {
+    /// The text, unless there is a file.
+    text: Option<String>,
+    file: Option<File>,
+    /// Default: that of the settings.
+    model: Option<String>,
+}
+
+const ONE_SUBJECT: &str = "give either `text` or `file`";
+
+impl Arguments for Count {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done {
+        let options = options(caller, self.model, [None; 2]);
+        done(&match (self.text, self.file) {
+            (Some(text), None) => engine.count(&text, &options)?,
+            (None, Some(file)) => engine.count_file(&file.attachment()?, &options)?,
+            _ => Err(invalid(ONE_SUBJECT))?,
+        })
+    }
+}
+
+/// Show the chunks that a file is cut into, and whether a model can take it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Inspect {
+    file: File,
+    /// The model to route it to.
+    model: Option<String>,
+}
+
+impl Arguments for Inspect {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done {
+        done(&engine.inspect(&self.file.attachment()?, &options(caller, self.model, [None; 2]))?)
+    }
+}
+
+/// Find injections and sensitive data in a text or a file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Scan {
+    /// The text, unless there is a file.
+    text: Option<String>,
+    file: Option<File>,
+    /// Whether it is judged as a document or a tool's result, and not as typed by a user.
+    #[serde(default)]
+    document: bool,
+}
+
+impl Arguments for Scan {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done {
+        let channel = if self.document { Channel::Document } else { Channel::Typed };
+        done(&match (self.text, self.file) {
+            (Some(text), None) => engine.scan(&text, channel),
+            (None, Some(file)) => {
+                engine.scan_file(&file.attachment()?, channel, &caller.options)?
+            }
+            _ => Err(invalid(ONE_SUBJECT))?,
+        })
+    }
+}

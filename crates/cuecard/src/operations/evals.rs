@@ -1,0 +1,181 @@
+//! Evals and the optimiser.
+
+use std::path::PathBuf;
+
+use cuecard_compiler::Inputs;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Arguments, Caller, Done, done, invalid, page_size, stored_page};
+use crate::{Engine, EvalOptions, OptimizeOptions, Result, SearchPlan, Suite};
+
+/// A suite, with the keys of its file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`suite` is a map with `cases`, or a path")]
+enum Given {
+    Written(Map<String, Value>),
+    #[schemars(skip)]
+    Path(PathBuf),
+}
+
+/// Run a suite, and with a baseline say whether the prompt may be released. The run is stored.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Evaluate {
+    suite: Option<Given>,
+    /// The name of the suite's file, by which a prompt's `suite` knows it. Default: `suite`.
+    name: Option<String>,
+    /// The REFs to try, in place of the suite's.
+    #[serde(default)]
+    prompts: Vec<String>,
+    /// The REF that the gate sets each against.
+    baseline: Option<String>,
+    /// The models to try each on, in place of its own.
+    #[serde(default)]
+    models: Vec<String>,
+    /// The model for `llm-rubric`.
+    judge: Option<String>,
+    /// How often each case is tried.
+    repeats: Option<u32>,
+    /// How many tries are under way at once.
+    concurrency: Option<usize>,
+    /// The most requests in a minute.
+    rate_limit: Option<f64>,
+    /// Whether every request is sent, whatever the cache holds.
+    #[serde(default)]
+    fresh: bool,
+    /// Whether the injection suite is run in place of the cases.
+    #[serde(default)]
+    injection: bool,
+}
+
+impl Arguments for Evaluate {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done {
+        let (suite, options) = self.load(engine, caller)?;
+        done(&engine.evaluate(&suite, &options)?)
+    }
+}
+
+impl Evaluate {
+    fn load(self, engine: &Engine, caller: &Caller) -> Result<(Suite, EvalOptions)> {
+        let Self {
+            suite,
+            name,
+            prompts,
+            baseline,
+            models,
+            judge,
+            repeats,
+            concurrency,
+            rate_limit,
+            fresh,
+            injection,
+        } = self;
+        let Caller { options: run, loaded, functions, .. } = caller.clone();
+        let suite = match suite {
+            // Scopes come from the key, and never from a request.
+            Some(Given::Written(written))
+                if engine.settings().confined && written.contains_key("grants") =>
+            {
+                Err(invalid("a suite that is sent cannot have `grants`"))?
+            }
+            Some(Given::Written(written)) => engine.parse_suite(
+                name.as_deref().unwrap_or("suite"),
+                &format!("{:#}", json!(written)),
+                &run,
+            )?,
+            Some(Given::Path(path)) => engine.load_suite(path, &run)?,
+            None => Suite::default(),
+        };
+        let injection = injection.then(Inputs::new);
+        Ok((
+            suite,
+            EvalOptions {
+                prompts,
+                baseline,
+                loaded,
+                models,
+                judge,
+                repeats,
+                concurrency,
+                rate_limit,
+                fresh,
+                injection,
+                functions,
+                run,
+            },
+        ))
+    }
+}
+
+/// List the stored runs of suites, the newest first.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Evals {
+    /// The most on this page. Default: 100.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u32>,
+    /// The `next` of the page before.
+    after: Option<String>,
+}
+
+impl Arguments for Evals {
+    fn perform(self, engine: &Engine, _: &Caller) -> Done {
+        let limit = page_size(self.limit)?;
+        stored_page("evals", &engine.evals(self.after.as_deref(), limit)?, limit, |run| &run.id)
+    }
+}
+
+/// Show a stored run, with a page of its cases.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EvalRun {
+    /// Its id.
+    id: String,
+    /// The most on this page. Default: 100.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<u32>,
+    /// The `next` of the page before.
+    after: Option<String>,
+}
+
+impl Arguments for EvalRun {
+    fn perform(self, engine: &Engine, _: &Caller) -> Done {
+        let (first, limit) =
+            (self.after.map_or(Ok(0), |after| after.parse::<u32>()), page_size(self.limit)?);
+        let first = first.map_err(|_| invalid("`after` is the `next` of the page before"))?;
+        let run = engine.eval_cases(&self.id, first..first.saturating_add(limit))?;
+        let mut page = json!(run);
+        page["next"] =
+            json!((run.cases.len() == limit as usize).then(|| (first + limit).to_string()));
+        done(&page)
+    }
+}
+
+/// Search for a prompt that passes more of a suite, and write it as a new file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Optimize {
+    eval: Evaluate,
+    output: PathBuf,
+    task: Option<String>,
+    #[serde(default)]
+    problems: Vec<String>,
+    rewriter: Option<String>,
+    #[serde(default)]
+    #[schemars(skip)]
+    plan: SearchPlan,
+}
+
+impl Arguments for Optimize {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done {
+        let Self { eval, output, task, problems, rewriter, plan } = self;
+        let (suite, eval) = eval.load(engine, caller)?;
+        done(&engine.optimize(
+            &suite,
+            output,
+            &OptimizeOptions { eval, task, problems, rewriter, plan },
+        )?)
+    }
+}

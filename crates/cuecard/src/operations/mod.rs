@@ -1,0 +1,222 @@
+//! The engine's work as JSON in and JSON out, for the front ends whose callers do not write Rust.
+//!
+//! The HTTP server and the Python package both go through [`OPERATIONS`], so their arguments, defaults and
+//! results cannot differ. The comments on the arguments here are those of the OpenAPI document.
+//!
+//! ```
+//! use cuecard::Engine;
+//! use cuecard::operations::{Caller, find};
+//!
+//! let arguments = serde_json::json!({"text": "Hello", "model": "openai/gpt-4o"});
+//! let counted = find("count").unwrap().perform(&Engine::default(), arguments, &Caller::default());
+//! assert_eq!(counted.unwrap(), r#"{"tokens":1,"exact":true}"#);
+//! ```
+
+mod calling;
+mod evals;
+mod registry;
+mod traffic;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cuecard_compiler::Prompt;
+use cuecard_core::{Diagnostic, Error};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::reply::with_exact_numbers;
+use crate::{CheckFunction, Engine, Note, Options, RunError, store};
+
+/// The items of a page, unless it asks for another number; and the most that it may ask for.
+const PAGE: u32 = 100;
+const LARGEST_PAGE: u32 = 1000;
+
+/// What an operation takes from its caller, and never from its arguments.
+#[derive(Clone, Default)]
+pub struct Caller {
+    /// The scopes, the cancellation and the like.
+    pub options: Options,
+    /// Who the log names.
+    pub author: Option<String>,
+    /// Prompts that are already loaded, by what an eval's arguments call them.
+    pub loaded: BTreeMap<String, Arc<Prompt>>,
+    /// An eval's checks of the type `function`.
+    pub functions: BTreeMap<String, Arc<CheckFunction>>,
+}
+
+impl Caller {
+    fn note(&self, message: Option<String>, overriding: Option<String>) -> Note {
+        Note { author: self.author.clone(), message, overriding }
+    }
+}
+
+/// Why an operation gave no result. It serialises as the command line's errors do.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Failure {
+    /// No model was called.
+    Plain(Error),
+    /// A run failed, perhaps with a reply and a bill.
+    Run(Box<RunError>),
+}
+
+impl Failure {
+    /// What went wrong.
+    pub fn error(&self) -> &Error {
+        match self {
+            Self::Plain(error) => error,
+            Self::Run(failed) => &failed.error,
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Plain(error)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Plain(diagnostic.into())
+    }
+}
+
+/// The result as JSON text.
+type Done = Result<String, Failure>;
+
+trait Arguments: DeserializeOwned + JsonSchema {
+    fn perform(self, engine: &Engine, caller: &Caller) -> Done;
+}
+
+fn done(result: &impl Serialize) -> Done {
+    Ok(store::encode(result)?)
+}
+
+/// One kind of work.
+#[derive(Debug)]
+pub struct Operation {
+    /// Its name.
+    pub name: &'static str,
+    work: fn(&Engine, Value, &Caller) -> Done,
+    schema: fn() -> Schema,
+}
+
+const fn operation<A: Arguments>(name: &'static str) -> Operation {
+    Operation {
+        name,
+        work: |engine, arguments, caller| read::<A>(arguments)?.perform(engine, caller),
+        schema: schema_of::<A>,
+    }
+}
+
+/// All of them.
+pub static OPERATIONS: &[Operation] = &[
+    operation::<calling::Compile>("compile"),
+    operation::<calling::Run>("run"),
+    operation::<calling::Count>("count"),
+    operation::<calling::Inspect>("inspect"),
+    operation::<calling::Scan>("scan"),
+    operation::<registry::Prompts>("prompts"),
+    operation::<registry::Publish>("publish"),
+    operation::<registry::Versions>("versions"),
+    operation::<registry::Show>("show"),
+    operation::<registry::Deprecate>("deprecate"),
+    operation::<registry::Archive>("archive"),
+    operation::<registry::Promote>("promote"),
+    operation::<registry::Rollback>("rollback"),
+    operation::<registry::Unlabel>("unlabel"),
+    operation::<registry::Log>("log"),
+    operation::<registry::Diff>("diff"),
+    operation::<traffic::Experiments>("experiments"),
+    operation::<traffic::CreateExperiment>("create_experiment"),
+    operation::<traffic::Report>("report"),
+    operation::<traffic::Assign>("assign"),
+    operation::<traffic::Record>("record"),
+    operation::<traffic::Stop>("stop"),
+    operation::<traffic::GiveFeedback>("feedback"),
+    operation::<traffic::ReadFeedback>("feedback_on"),
+    operation::<traffic::Calls>("calls"),
+    operation::<traffic::Call>("call"),
+    operation::<evals::Evaluate>("evaluate"),
+    operation::<evals::Evals>("evals"),
+    operation::<evals::EvalRun>("eval_run"),
+    operation::<evals::Optimize>("optimize"),
+];
+
+/// The operation called `name`.
+pub fn find(name: &str) -> Option<&'static Operation> {
+    OPERATIONS.iter().find(|operation| operation.name == name)
+}
+
+impl Operation {
+    /// Does it, and gives the result as JSON text. It blocks its thread.
+    pub fn perform(
+        &self,
+        engine: &Engine,
+        arguments: Value,
+        caller: &Caller,
+    ) -> Result<String, Failure> {
+        (self.work)(engine, arguments, caller)
+    }
+
+    /// The JSON Schema of its arguments, whose description says what it does.
+    pub fn schema(&self) -> Value {
+        (self.schema)().to_value()
+    }
+}
+
+/// The JSON Schema of `T`, with no references.
+pub fn schema_of<T: JsonSchema>() -> Schema {
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    settings.into_generator().into_root_schema_for::<T>()
+}
+
+/// The JSON in `body`, with each number that would lose digits kept as text.
+pub fn parse(body: &[u8]) -> Result<Value, Error> {
+    let invalid = |error: &dyn std::fmt::Display| {
+        Diagnostic::error("invalid-request", format!("the body is not JSON: {error}"))
+    };
+    let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
+    Ok(with_exact_numbers(text, serde_json::from_str(text).map_err(|error| invalid(&error))?))
+}
+
+/// `arguments` as a `T`.
+pub fn read<T: DeserializeOwned>(arguments: Value) -> Result<T, Error> {
+    // The parser's message may quote a whole value.
+    serde_json::from_value(arguments)
+        .map_err(|error| invalid(cuecard_core::abridged(&error.to_string(), 300)).into())
+}
+
+fn invalid(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("invalid-request", message)
+}
+
+fn page_size(limit: Option<u32>) -> Result<u32, Diagnostic> {
+    Some(limit.unwrap_or(PAGE))
+        .filter(|limit| (1..=LARGEST_PAGE).contains(limit))
+        .ok_or_else(|| invalid(format!("`limit` is from 1 to {LARGEST_PAGE}")))
+}
+
+/// A page of `items` under `key`. Its cursor is the number of items that are left, which new ones at the front
+/// do not change.
+fn page(key: &str, items: &[impl Serialize], limit: Option<u32>, after: Option<&str>) -> Done {
+    let left = after
+        .map_or(Ok(items.len()), str::parse)
+        .map_err(|_| invalid("`after` is the `next` of the page before"))?;
+    let rest = &items[items.len().saturating_sub(left)..];
+    let (shown, later) = rest.split_at(rest.len().min(page_size(limit)? as usize));
+    done(&json!({key: shown, "next": (!later.is_empty()).then(|| later.len().to_string())}))
+}
+
+/// A page of the `items` that the store gave when it was asked for `limit`. Its cursor is the last one's id.
+fn stored_page<T: Serialize>(key: &str, items: &[T], limit: u32, id: impl Fn(&T) -> &str) -> Done {
+    done(
+        &json!({key: items, "next": items.last().filter(|_| items.len() == limit as usize).map(id)}),
+    )
+}

@@ -1,0 +1,128 @@
+//! What the store said a moment ago. It is asked again on another thread, so that a store which is away holds
+//! no call up, and what it last said goes on being served.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use cuecard_core::Error;
+use quick_cache::sync::Cache;
+
+use crate::{Engine, Result};
+
+/// Half of the second within which a change must be seen.
+const FRESH: Duration = Duration::from_millis(500);
+
+/// Most of the other half, for the store to answer.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+/// For so long after the store failed, it is not waited for. A question that has been open as long is asked again.
+const AWAY: Duration = Duration::from_secs(10);
+
+/// One that is pushed out is only read again.
+const KEYS: usize = 4096;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// How this process stands with its store.
+#[derive(Debug, Default)]
+pub(super) struct Contact {
+    /// Counts its own changes. What was read before the last is outdated.
+    changes: AtomicU64,
+    failed_at: Mutex<Option<Instant>>,
+}
+
+impl Contact {
+    pub(super) fn outdate(&self) {
+        self.changes.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn is_away(&self) -> bool {
+        lock(&self.failed_at).is_some_and(|at| at.elapsed() < AWAY)
+    }
+
+    fn note(&self, has_failed: bool) {
+        *lock(&self.failed_at) = has_failed.then(Instant::now);
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Recent<T>(Cache<String, Arc<Entry<T>>>);
+
+/// What is known, and the signal that it is new.
+type Entry<T> = (Mutex<Known<T>>, Condvar);
+
+#[derive(Debug)]
+struct Known<T> {
+    answer: Result<T>,
+    /// When the store was asked for that, and after how many changes.
+    asked: (Instant, u64),
+    /// Since when it is being asked again, and by which process.
+    asking: Option<(Instant, u32)>,
+}
+
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self(Cache::new(KEYS))
+    }
+}
+
+impl<T: Clone + Send + 'static> Recent<T> {
+    /// What `read` gives for `key`, or gave a moment ago.
+    pub(crate) fn get(
+        &self,
+        engine: &Engine,
+        key: &str,
+        read: fn(&Engine, &str) -> Result<T>,
+    ) -> Result<T> {
+        let contact = &engine.served.contact;
+        let (now, changes) = (Instant::now(), contact.changes.load(Relaxed));
+        let Some(entry) = self.0.get(key) else {
+            let known = |found: &T| Known {
+                answer: Ok(found.clone()),
+                asked: (now, changes),
+                asking: None,
+            };
+            return read(engine, key).inspect(|found| {
+                self.0.insert(key.to_owned(), Arc::new((Mutex::new(known(found)), Condvar::new())));
+            });
+        };
+        let mut known = lock(&entry.0);
+        while now.saturating_duration_since(known.asked.0) >= FRESH || known.asked.1 < changes {
+            // A forked process has not got the thread that was asking.
+            if known.asking.is_none_or(|(since, process)| {
+                process != std::process::id() || since.elapsed() > AWAY
+            }) {
+                known.asking = Some((Instant::now(), std::process::id()));
+                let (engine, key, entry) = (engine.clone(), key.to_owned(), entry.clone());
+                std::thread::spawn(move || ask_again(&engine, &entry, || read(&engine, &key)));
+            }
+            match PATIENCE.checked_sub(now.elapsed()) {
+                _ if contact.is_away() => break,
+                Some(left) => {
+                    known =
+                        entry.1.wait_timeout(known, left).unwrap_or_else(PoisonError::into_inner).0;
+                }
+                None => contact.note(true),
+            }
+        }
+        known.answer.clone()
+    }
+}
+
+fn ask_again<T>(engine: &Engine, (known, answered): &Entry<T>, read: impl FnOnce() -> Result<T>) {
+    let contact = &engine.served.contact;
+    let (asked, answer) = ((Instant::now(), contact.changes.load(Relaxed)), read());
+    let has_failed = answer.as_ref().is_err_and(|error| error.first().code == Error::STORE);
+    contact.note(has_failed);
+    let mut known = lock(known);
+    if asked.0 >= known.asked.0 {
+        (known.asked, known.asking) = (asked, None);
+        if !has_failed {
+            known.answer = answer;
+        }
+    }
+    answered.notify_all();
+}

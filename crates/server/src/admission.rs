@@ -1,0 +1,186 @@
+//! Lets a request in: its key, its share of the server, its body and its time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::{HeaderMap, header};
+use cuecard::operations::Caller;
+use cuecard::{CancellationToken, Engine, Key, KeyRole, Options, grouped};
+use futures_util::StreamExt as _;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::observe::Author;
+use crate::refusal::Refusal;
+use crate::{App, Limits};
+
+/// A client that sends nothing of its body for so long has gone.
+const BODY_SILENCE: Duration = Duration::from_secs(30);
+
+/// Bodies are counted in these, since a semaphore counts in 32 bits.
+const KB: usize = 1024;
+
+pub(crate) struct Capacity {
+    requests: Arc<Semaphore>,
+    kilobytes: Arc<Semaphore>,
+}
+
+impl Capacity {
+    pub(crate) fn new(limits: Limits) -> Self {
+        let [requests, kilobytes] = [limits.concurrency, 4 * limits.body_bytes.div_ceil(KB)]
+            .map(|most| Arc::new(Semaphore::new(most)));
+        Self { requests, kilobytes }
+    }
+
+    pub(crate) fn free(&self) -> usize {
+        self.requests.available_permits()
+    }
+}
+
+fn take(semaphore: &Arc<Semaphore>, count: usize) -> Result<OwnedSemaphorePermit, Refusal> {
+    let taken = semaphore.clone().try_acquire_many_owned(count as u32);
+    taken.map_err(|_| {
+        Refusal::new(
+            "too-busy",
+            "the server has as much work as it takes at once; try again shortly",
+        )
+    })
+}
+
+/// A request that has been let in.
+pub(crate) struct Admitted {
+    pub(crate) key: Arc<Key>,
+    pub(crate) body: Vec<u8>,
+    app: Arc<App>,
+    deadline: Instant,
+    /// Held until its work has really ended, and not only until its client has left.
+    share: Vec<OwnedSemaphorePermit>,
+}
+
+impl App {
+    /// The key of a request with these `headers`, which must have at least `role`.
+    pub(crate) fn key(&self, headers: &HeaderMap, role: KeyRole) -> Result<Arc<Key>, Refusal> {
+        let given = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let secret = given
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, secret)| secret.trim());
+        // This is from memory, but for one short read of the store twice a second.
+        match secret.map(|secret| self.engine.authenticate(secret)).transpose()?.flatten() {
+            Some(key) if key.role >= role => Ok(key),
+            Some(key) => Err(Refusal::new(
+                "forbidden",
+                format!("this needs an admin key, and `{}` is a {} key", key.name, key.role),
+            )),
+            None => Err(Refusal::new(
+                "unauthorized",
+                "send a key that is in force, as `Authorization: Bearer KEY`",
+            )),
+        }
+    }
+
+    pub(crate) async fn admit(
+        self: &Arc<Self>,
+        request: Request,
+        role: KeyRole,
+    ) -> Result<Admitted, Refusal> {
+        let (key, deadline) =
+            (self.key(request.headers(), role)?, Instant::now() + self.limits.time);
+        request.extensions().get::<Author>().iter().for_each(|author| author.set(&key));
+        let mut share = vec![take(&self.capacity.requests, 1)?];
+        let announced = request
+            .headers()
+            .get(header::CONTENT_LENGTH)
+            .and_then(|length| length.to_str().ok()?.parse().ok());
+        self.check_size(announced.unwrap_or(0))?;
+        let late = |_| Refusal::new("body-timeout", "the body did not arrive in time");
+        let body = timeout_at(deadline, self.read(request.into_body(), &mut share))
+            .await
+            .map_err(late)??;
+        Ok(Admitted { key, body, app: self.clone(), deadline, share })
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<(), Refusal> {
+        let message =
+            || format!("the body is over the limit of {} bytes", grouped(self.limits.body_bytes));
+        if bytes > self.limits.body_bytes {
+            Err(Refusal::new("body-too-large", message()))
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn read(
+        &self,
+        body: Body,
+        share: &mut Vec<OwnedSemaphorePermit>,
+    ) -> Result<Vec<u8>, Refusal> {
+        let (mut chunks, mut whole, mut held) =
+            (body.into_data_stream(), Vec::new(), take(&self.capacity.kilobytes, 0)?);
+        while let Some(chunk) = timeout(BODY_SILENCE, chunks.next())
+            .await
+            .map_err(|_| Refusal::new("body-timeout", "the body has stalled"))?
+        {
+            let chunk = chunk.map_err(|error| {
+                Refusal::new("invalid-request", format!("the body cannot be read: {error}"))
+            })?;
+            self.check_size(whole.len() + chunk.len())?;
+            whole.extend_from_slice(&chunk);
+            held.merge(take(&self.capacity.kilobytes, whole.len() / KB - held.num_permits())?);
+        }
+        share.push(held);
+        Ok(whole)
+    }
+}
+
+/// Work on a thread of its own, which is called off when this is dropped.
+pub(crate) struct Job<T> {
+    task: tokio::task::JoinHandle<Result<T, Refusal>>,
+    cancel: CancellationToken,
+    pub(crate) deadline: Instant,
+}
+
+impl<T> Drop for Job<T> {
+    fn drop(&mut self) {
+        self.cancel.cancel();
+    }
+}
+
+impl Admitted {
+    /// Starts `work`, which is given the body. Its scopes and its author are those of the key.
+    pub(crate) fn start<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Engine, Vec<u8>, Caller) -> Result<T, Refusal> + Send + 'static,
+    ) -> Job<T> {
+        let (Self { key, body, app, deadline, share }, cancel) = (self, CancellationToken::new());
+        let options = Options {
+            grants: key.scopes.clone(),
+            cancel: Some(cancel.clone()),
+            ..Options::default()
+        };
+        let caller = Caller { options, author: Some(key.name.clone()), ..Caller::default() };
+        let task = tokio::task::spawn_blocking(move || {
+            let _share = share;
+            work(&app.engine, body, caller)
+        });
+        Job { task, cancel, deadline }
+    }
+}
+
+impl<T> Job<T> {
+    pub(crate) async fn finish(&mut self) -> Result<T, Refusal> {
+        match timeout_at(self.deadline, &mut self.task).await {
+            Ok(Ok(done)) => done,
+            Ok(Err(_)) => {
+                Err(Refusal::new(cuecard::Error::IO, "the server failed on this request"))
+            }
+            Err(_) => Err(Refusal::new(
+                cuecard::Error::CANCELLED,
+                "the request took longer than the server's time limit",
+            )),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! cuecard over HTTP: OpenAI's chat completions, where the model is a prompt, and a REST API for the rest.
+//!
+//! It checks keys, keeps to its limits, and converts. Every rule is the `cuecard` crate's, and all state is in
+//! the store, so any number of replicas can share one.
+//!
+//! ```no_run
+//! let server = cuecard_server::Server::bind(cuecard::Settings::default(), "127.0.0.1:8642", Default::default())?;
+//! server.run()?;
+//! # Ok::<(), cuecard::Error>(())
+//! ```
+
+mod admission;
+mod chat;
+mod observe;
+mod openapi;
+mod refusal;
+mod rest;
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::routing::{get, post};
+use axum::serve::ListenerExt as _;
+use cuecard::{Diagnostic, Engine, Error, IssuedKey, Result, Settings};
+use futures_util::future::select;
+use serde_json::json;
+
+use self::admission::Capacity;
+use self::observe::Metrics;
+
+/// The requests that are under way have so long to end, once the server is told to stop. Kubernetes allows 30.
+const DRAINING: Duration = Duration::from_secs(20);
+
+/// What a server takes on.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// The bytes of one request's body. All bodies together may have four times as many.
+    pub body_bytes: usize,
+    /// The time of one request, from its head to its last byte.
+    pub time: Duration,
+    /// The requests that are under way at once.
+    pub concurrency: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        // A file at its own limit of 64 MB fits as base64. Ten minutes is the time-out of OpenAI's clients.
+        Self { body_bytes: 96 << 20, time: Duration::from_secs(600), concurrency: 512 }
+    }
+}
+
+/// What every request shares.
+struct App {
+    engine: Engine,
+    limits: Limits,
+    capacity: Capacity,
+    metrics: Metrics,
+}
+
+/// A server that has its address and its store, and takes no request yet.
+pub struct Server {
+    listener: TcpListener,
+    app: Arc<App>,
+    /// The admin key that was made, if this is the store's first server.
+    pub first_key: Option<IssuedKey>,
+}
+
+fn failure(what: &str, error: &std::io::Error) -> Error {
+    Diagnostic::error(Error::IO, format!("cannot {what}: {error}")).into()
+}
+
+impl Server {
+    /// Listens at `address`, and opens the store of `settings`.
+    pub fn bind(mut settings: Settings, address: &str, limits: Limits) -> Result<Self> {
+        let listener = TcpListener::bind(address)
+            .map_err(|error| failure(&format!("listen at {address}"), &error))?;
+        (settings.confined, settings.calls.batched) = (true, true);
+        let engine = Engine::new(settings);
+        let first_key = engine.first_key()?;
+        // The keys are read now, so that they are known if the store goes away.
+        engine.authenticate("")?;
+        Ok(Self {
+            listener,
+            first_key,
+            app: Arc::new(App {
+                engine,
+                limits,
+                capacity: Capacity::new(limits),
+                metrics: Metrics::default(),
+            }),
+        })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> Result<SocketAddr> {
+        self.listener.local_addr().map_err(|error| failure("find the address", &error))
+    }
+
+    /// Serves until the process is interrupted or terminated. It then lets the requests that are under way
+    /// end, and writes the records of their calls.
+    pub fn run(self) -> Result<()> {
+        let (engine, mut runtime) =
+            (self.app.engine.clone(), tokio::runtime::Builder::new_multi_thread());
+        // Each request's work has a thread, so that a large file or a slow store holds no other up.
+        runtime.max_blocking_threads(self.app.limits.concurrency + 8).enable_all();
+        let runtime = runtime.build().map_err(|error| failure("start", &error))?;
+        let served = runtime.block_on(self.serve());
+        // This calls off what is still running, which is then recorded as cancelled.
+        runtime.shutdown_timeout(Duration::from_secs(2));
+        engine.flush()?;
+        observe::log(json!({"event": "stopped"}));
+        served.map_err(|error| failure("serve", &error))
+    }
+
+    async fn serve(self) -> std::io::Result<()> {
+        self.listener.set_nonblocking(true)?;
+        let (address, told) = (self.listener.local_addr()?, told_to_stop()?);
+        let listener = tokio::net::TcpListener::from_std(self.listener)?
+            .tap_io(|socket| drop(socket.set_nodelay(true)));
+        observe::log(json!({"event": "listening", "url": format!("http://{address}")}));
+        let stopping = cuecard::CancellationToken::new();
+        let serving = axum::serve(listener, router(self.app))
+            .with_graceful_shutdown(stopping.clone().cancelled_owned());
+        let overdue = async {
+            told.await;
+            observe::log(json!({"event": "stopping"}));
+            stopping.cancel();
+            tokio::time::sleep(DRAINING).await;
+            Ok(())
+        };
+        select(Box::pin(serving.into_future()), Box::pin(overdue)).await.factor_first().0
+    }
+}
+
+/// The signals are caught from this call on, and not only once its result is awaited.
+#[cfg(unix)]
+fn told_to_stop() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move { drop(select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
+}
+
+#[cfg(not(unix))]
+fn told_to_stop() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { interrupt.recv().await.unwrap_or_default() })
+}
+
+fn router(app: Arc<App>) -> Router {
+    rest::routes()
+        .route("/v1/chat/completions", post(chat::completions))
+        .route("/v1/models", get(chat::models))
+        .route("/openapi.json", get(async || rest::json(openapi::document().to_string())))
+        .route("/healthz", get(observe::health))
+        .route("/metrics", get(observe::metrics))
+        .fallback(async || {
+            refusal::Refusal::new(
+                "unknown-route",
+                "there is no such route; /openapi.json lists them",
+            )
+        })
+        .method_not_allowed_fallback(async || {
+            refusal::Refusal::new("wrong-method", "this route does not take that method")
+        })
+        .layer(axum::middleware::from_fn_with_state(app.clone(), observe::request))
+        .with_state(app)
+}

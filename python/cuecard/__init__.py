@@ -1,0 +1,107 @@
+"""A compiler for language-model requests.
+
+>>> prompt = cuecard.load("support.yaml")
+>>> compiled = prompt.compile({"question": "Where is my order?", "orders": "orders.csv"})
+>>> client.chat.completions.create(**compiled.request)
+
+`load`, `build`, `count`, `inspect` and `scan` use the nearest `cuecard.yaml`. `Engine` has those,
+and the registry, experiments, feedback, evals and the optimiser.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._background import Stream
+from ._engine import Count, Engine
+from ._errors import (
+    BudgetError,
+    CuecardError,
+    CuecardWarning,
+    FailedError,
+    GateError,
+    GuardError,
+    NotFoundError,
+    ProviderError,
+    RefusedError,
+    ReplyError,
+    StoreError,
+)
+from ._prompt import Prompt
+from ._results import Compiled, EvalRun, Reply
+from ._values import Embedder, File, FileLike, Json, Options, StrPath
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = [
+    "BudgetError",
+    "Compiled",
+    "Count",
+    "CuecardError",
+    "CuecardWarning",
+    "Embedder",
+    "Engine",
+    "EvalRun",
+    "FailedError",
+    "File",
+    "GateError",
+    "GuardError",
+    "NotFoundError",
+    "Options",
+    "Prompt",
+    "ProviderError",
+    "RefusedError",
+    "Reply",
+    "ReplyError",
+    "StoreError",
+    "Stream",
+    "build",
+    "cosine",
+    "count",
+    "inspect",
+    "load",
+    "scan",
+]
+
+
+@functools.lru_cache(maxsize=16)
+def _engine_in(folder: str) -> Engine:
+    """Finding the settings takes longer than counting or scanning a short text."""
+    return Engine(near=folder)
+
+
+def load(reference: StrPath) -> Prompt:
+    """The prompt that a REF names: a `.yaml` file, `name`, `name@version` or `name@label`."""
+    return Engine(near=reference if _native.is_path(reference) else ".").load(reference)
+
+
+def build(name: str, *, files: Mapping[str, str | Json] | None = None, **keys: object) -> Prompt:
+    """A prompt with the `keys` of a prompt file. `files` are its fragments and steps by path."""
+    return Engine().build(name, files=files, **keys)
+
+
+def count(
+    text: str | None = None, *, file: FileLike | None = None, **options: Unpack[Options]
+) -> Count:
+    """The tokens of a text, or of a document or an image."""
+    return _engine_in(os.getcwd()).count(text, file=file, **options)
+
+
+def inspect(file: FileLike, *, model: str | None = None) -> Json:
+    """The chunks that a file is cut into and, with a model, its route."""
+    return _engine_in(os.getcwd()).inspect(file, model=model)
+
+
+def scan(text: str | None = None, *, file: FileLike | None = None, document: bool = False) -> Json:
+    """The injections and sensitive data in a text or a file. Offsets count UTF-8 bytes."""
+    return _engine_in(os.getcwd()).scan(text, file=file, document=document)
+
+
+def cosine(a: Sequence[float], b: Sequence[float]) -> float:
+    """The cosine of the angle between two vectors, from -1 to 1."""
+    return _native.cosine(a, b)

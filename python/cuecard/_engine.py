@@ -1,0 +1,461 @@
+"""The engine under one project's settings: loading, the registry, experiments and evals."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import multiprocessing.util
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from . import _native, _values
+from ._errors import CuecardError, CuecardWarning
+from ._prompt import Prompt
+from ._results import EvalRun
+from ._values import FileLike, Json, Options, StrPath
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# By settings and store, so that equal engines share their caches and connections.
+_ENGINES: dict[tuple[str, str, str | None], _native.Engine] = {}
+
+
+def _release_all() -> None:
+    for native in list(_ENGINES.values()):
+        try:
+            native.release()
+        except CuecardError as error:
+            warnings.warn(f"calls were not recorded: {error.message}", CuecardWarning, stacklevel=1)
+
+
+def _release_when_worker_ends(_: object = None) -> None:
+    """A worker of `multiprocessing` ends without running `atexit`."""
+    multiprocessing.util.Finalize(None, _release_all, exitpriority=0)
+
+
+atexit.register(_release_all)
+_release_when_worker_ends()
+multiprocessing.util.register_after_fork(_release_all, _release_when_worker_ends)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_release_all)
+
+
+class Count(NamedTuple):
+    tokens: int
+    exact: bool
+    """False for an estimate that errs high."""
+
+
+def _rebuilt(path: str, yaml: str, store: str | None) -> Engine:
+    engine = Engine.__new__(Engine)
+    engine._open(path, yaml, store)
+    return engine
+
+
+class Engine:
+    """Does all of cuecard's work. Results are dicts, in the form of the command line's `--json`.
+
+    `settings` is the path of a `cuecard.yaml`, or its content. By default it is the nearest one at
+    or above `near`, or else the current folder. `store` is a path or a `postgres://` URL.
+    """
+
+    def __init__(
+        self,
+        settings: StrPath | Mapping[str, Any] | None = None,
+        *,
+        store: StrPath | None = None,
+        near: StrPath = ".",
+    ) -> None:
+        found = _native.find_settings(near) if settings is None else settings
+        if found is None or isinstance(found, Mapping):
+            path, yaml = Path("cuecard.yaml"), json.dumps(found or {}, default=_values.plain)
+        else:
+            path, yaml = Path(found), Path(found).read_text(encoding="utf-8-sig")
+        chosen = os.fspath(store or os.environ.get("CUECARD_STORE", ""))
+        self._open(
+            str(path.absolute()),
+            yaml,
+            chosen if "://" in chosen else os.path.abspath(chosen) if chosen else None,
+        )
+
+    def _open(self, path: str, yaml: str, store: str | None) -> None:
+        self._key = (path, yaml, store)
+        self._native = _ENGINES.get(self._key) or _ENGINES.setdefault(
+            self._key, _native.Engine(*self._key)
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _rebuilt, self._key
+
+    def _text(self, operation: str, options: Mapping[str, object], arguments: Json) -> str:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return self._native.perform(
+            operation, given, {**options, "_author": given.pop("author", None)}
+        )
+
+    def _do(self, operation: str, /, **arguments: object) -> Json:
+        return dict(json.loads(self._text(operation, {}, arguments)))
+
+    def _pages(self, operation: str, key: str, /, **arguments: object) -> Iterator[Json]:
+        page: Json = {"next": None}
+        while True:
+            page = self._do(operation, after=page["next"], limit=500, **arguments)
+            yield from page[key]
+            if page["next"] is None:
+                return
+
+    def flush(self) -> None:
+        """Writes the records of calls now. Else that is done within moments, and at the exit."""
+        self._native.release()
+
+    def load(self, reference: StrPath) -> Prompt:
+        """The prompt that a REF names: a `.yaml` file, `name`, `name@version` or `name@label`."""
+        if isinstance(reference, str) and not _native.is_path(reference):
+            return Prompt(self, reference, None)
+        return Prompt(self, None, self._native.read_files(reference)[1])
+
+    def build(
+        self,
+        name: str,
+        *,
+        files: Mapping[str, str | Json] | None = None,
+        **keys: object,
+    ) -> Prompt:
+        """A prompt with the `keys` of a prompt file. `files` holds its fragments and steps."""
+        texts = {}
+        for path, content in {**(files or {}), f"{name}.yaml": keys}.items():
+            if not (isinstance(content, str) or _native.is_path(path)):
+                raise ValueError(f"'{path}' is a map of keys, so its name must end in .yaml")
+            texts[path] = (
+                content
+                if isinstance(content, str)
+                else json.dumps(content, ensure_ascii=False, indent=2, default=_values.plain)
+            )
+        return Prompt(self, None, json.dumps({"main": f"{name}.yaml", "files": texts}))
+
+    def count(
+        self, text: str | None = None, *, file: FileLike | None = None, **options: Unpack[Options]
+    ) -> Count:
+        """The tokens of a text, or of a document or an image."""
+        if text is not None and file is None:
+            return Count(*self._native.count(text, options))
+        arguments = {"text": text, "file": _file(file), "model": options.get("model")}
+        return Count(**json.loads(self._text("count", options, arguments)))
+
+    def inspect(self, file: FileLike, *, model: str | None = None) -> Json:
+        """The chunks that a file is cut into and, with a model, its route."""
+        return self._do("inspect", file=_file(file), model=model)
+
+    def scan(
+        self, text: str | None = None, *, file: FileLike | None = None, document: bool = False
+    ) -> Json:
+        """The injections and sensitive data in a text or a file. Offsets count UTF-8 bytes."""
+        return self._do("scan", text=text, file=_file(file), document=document)
+
+    def publish(
+        self,
+        prompt: StrPath | Prompt,
+        *,
+        label: str | Sequence[str] = (),
+        message: str | None = None,
+        author: str | None = None,
+        override: str | None = None,
+    ) -> Json:
+        """Stores a version of a prompt, of a prompt file, or of every one below a folder."""
+        source = prompt._as_files() if isinstance(prompt, Prompt) else {"path": prompt}
+        return self._do(
+            "publish",
+            **source,
+            labels=_listed(label),
+            message=message,
+            author=author,
+            override=override,
+        )
+
+    def promote(
+        self,
+        reference: str,
+        *,
+        label: str = "production",
+        message: str | None = None,
+        author: str | None = None,
+        override: str | None = None,
+    ) -> Json:
+        """Points a label at `name@version`."""
+        name, _, version = reference.partition("@")
+        return self._do(
+            "promote",
+            name=name,
+            version=version,
+            label=label,
+            message=message,
+            author=author,
+            override=override,
+        )
+
+    def rollback(
+        self,
+        name: str,
+        *,
+        label: str = "production",
+        message: str | None = None,
+        author: str | None = None,
+    ) -> Json:
+        """Points a label at the version that it had before."""
+        return self._do("rollback", name=name, label=label, message=message, author=author)
+
+    def unlabel(
+        self,
+        name: str,
+        label: str,
+        *,
+        message: str | None = None,
+        author: str | None = None,
+        override: str | None = None,
+    ) -> Json:
+        return self._do(
+            "unlabel", name=name, label=label, message=message, author=author, override=override
+        )
+
+    def deprecate(
+        self, reference: str, *, message: str | None = None, author: str | None = None
+    ) -> Json:
+        return self._do("deprecate", prompt=reference, message=message, author=author)
+
+    def archive(
+        self, reference: str, *, message: str | None = None, author: str | None = None
+    ) -> Json:
+        return self._do("archive", prompt=reference, message=message, author=author)
+
+    def prompts(self) -> list[Json]:
+        return list(self._pages("prompts", "prompts"))
+
+    def versions(self, name: str) -> list[Json]:
+        """The newest first."""
+        return list(self._pages("versions", "versions", name=name))
+
+    def show(self, reference: str) -> Json:
+        return self._do("show", prompt=reference)
+
+    def log(self, name: str | None = None) -> list[Json]:
+        """Who changed what, when and why, the newest first."""
+        return list(self._pages("log", "events", name=name))
+
+    def diff(self, old: StrPath, new: StrPath, *, model: str | None = None) -> Json:
+        return self._do("diff", old=old, new=new, model=model)
+
+    def export_store(self, path: StrPath) -> int:
+        """Writes the whole store to a new file, and gives the number of rows."""
+        return self._native.transfer(path, False)
+
+    def import_store(self, path: StrPath) -> int:
+        return self._native.transfer(path, True)
+
+    def create_experiment(
+        self,
+        id: str,
+        arms: Mapping[str, StrPath],
+        *,
+        weights: Mapping[str, float] | None = None,
+        policy: Literal["split", "thompson", "ucb1"] | None = None,
+        metric: str | None = None,
+        direction: Literal["higher", "lower"] | None = None,
+        range: tuple[float, float] | None = None,
+        combine: Literal["mean", "last", "max"] | None = None,
+        alpha: float | None = None,
+        min_units: int | None = None,
+        tuning: int | None = None,
+        horizon: int | None = None,
+        message: str | None = None,
+        author: str | None = None,
+    ) -> Json:
+        """Starts an experiment between REFs by their arms' names, the control first."""
+        return self._do("create_experiment", **{k: v for k, v in locals().items() if k != "self"})
+
+    def assign(self, id: str, unit: str | int) -> Json:
+        return self._do("assign", id=id, unit=str(unit))
+
+    def record(self, id: str, unit: str | int, value: float, *, key: str | None = None) -> Json:
+        """Records feedback on a unit of an experiment."""
+        return self._do("record", id=id, unit=str(unit), value=float(value), key=key)
+
+    def record_file(self, id: str, file: FileLike) -> Json:
+        return self._do("record", id=id, file=_file(file))
+
+    def report(self, id: str) -> Json:
+        return self._do("report", id=id)
+
+    def experiments(self) -> list[Json]:
+        return list(self._pages("experiments", "experiments"))
+
+    def stop(
+        self,
+        id: str,
+        *,
+        promote: bool = False,
+        message: str | None = None,
+        author: str | None = None,
+        override: str | None = None,
+    ) -> Json:
+        return self._do(
+            "stop", id=id, promote=promote, message=message, author=author, override=override
+        )
+
+    def feedback(
+        self,
+        call: str | None,
+        value: float,
+        *,
+        unit: str | int | None = None,
+        metric: str | None = None,
+        key: str | None = None,
+    ) -> Json:
+        """Attaches a value to the call with a reply's `id`; or, with no call, to a `unit`."""
+        return self._do(
+            "feedback",
+            call=call,
+            unit=None if unit is None else str(unit),
+            value=float(value),
+            metric=metric,
+            key=key,
+        )
+
+    def calls(self, prompt: str | None = None, *, unit: str | None = None) -> Iterator[Json]:
+        """The recorded calls, the newest first."""
+        return self._pages("calls", "calls", prompt=prompt, unit=unit)
+
+    def call(self, id: str) -> Json:
+        return self._do("call", id=id)
+
+    def evaluate(
+        self,
+        suite: StrPath | Json | None,
+        prompt: StrPath | Prompt | Sequence[StrPath | Prompt] = (),
+        *,
+        baseline: StrPath | Prompt | None = None,
+        models: Sequence[str] = (),
+        functions: Mapping[str, Callable[[Json], object]] | None = None,
+        name: str | None = None,
+        judge: str | None = None,
+        repeats: int | None = None,
+        concurrency: int | None = None,
+        rate_limit: float | None = None,
+        fresh: bool = False,
+        injection: bool = False,
+        **options: Unpack[Options],
+    ) -> EvalRun:
+        """Runs a suite: a file, or a dict of its keys, whose checks may be functions.
+
+        A function gets a dict with the reply's `output` and the case's `inputs`, and gives a bool,
+        a score, or a dict with `pass`, `score` and `reason`. `functions` are those that a file
+        names in checks of the type `function`.
+        """
+        own = _Named(functions)
+        arguments = {
+            "suite": own.suite(suite),
+            "prompts": [own.prompt(one) for one in _listed(prompt)],
+            "baseline": baseline and own.prompt(baseline),
+            "models": _listed(models),
+            "name": name,
+            "judge": judge,
+            "repeats": repeats,
+            "concurrency": concurrency,
+            "rate_limit": rate_limit,
+            "fresh": fresh,
+            "injection": injection,
+        }
+        return EvalRun(self._text("evaluate", {**options, **own.keywords}, arguments))
+
+    def evals(self) -> Iterator[Json]:
+        """The stored runs without their cases, the newest first."""
+        return self._pages("evals", "evals")
+
+    def optimize(
+        self,
+        suite: StrPath | Json | None,
+        output: StrPath,
+        *,
+        prompt: StrPath | None = None,
+        task: str | None = None,
+        problems: Sequence[str] = (),
+        rewriter: str | None = None,
+        functions: Mapping[str, Callable[[Json], object]] | None = None,
+        judge: str | None = None,
+        concurrency: int | None = None,
+        rate_limit: float | None = None,
+        target: float | None = None,
+        rounds: int | None = None,
+        budget: int | None = None,
+        examples: int | None = None,
+        seed: int | None = None,
+        **options: Unpack[Options],
+    ) -> Json:
+        """Searches for a prompt that passes more of `suite`, and writes it at `output`."""
+        own = _Named(functions)
+        plan = {
+            "target": target,
+            "rounds": rounds,
+            "budget": budget,
+            "examples": examples,
+            "seed": seed,
+        }
+        trying = {"judge": judge, "concurrency": concurrency, "rate_limit": rate_limit}
+        arguments = {
+            "eval": {
+                "suite": own.suite(suite),
+                "prompts": _listed(prompt or ()),
+                "models": _listed(options.get("model", ())),
+                **trying,
+            },
+            "plan": {key: value for key, value in plan.items() if value is not None},
+            "output": output,
+            "task": task,
+            "problems": _listed(problems),
+            "rewriter": rewriter,
+        }
+        return dict(json.loads(self._text("optimize", {**options, **own.keywords}, arguments)))
+
+
+def _file(file: FileLike | None) -> Json | None:
+    return None if file is None else _values.in_memory(file)
+
+
+def _listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+
+
+class _Named:
+    """Gives names to what JSON cannot hold: a suite's functions, and loaded prompts."""
+
+    def __init__(self, functions: Mapping[str, Callable[[Json], object]] | None) -> None:
+        self.functions, self.prompts = dict(functions or {}), dict[str, _native.Prompt]()
+        self.keywords = {"_functions": self.functions, "_loaded": self.prompts}
+
+    def prompt(self, prompt: StrPath | Prompt) -> str:
+        if not isinstance(prompt, Prompt):
+            return os.fspath(prompt)
+        if prompt._fixed is not None:
+            raise ValueError("a bound prompt cannot be evaluated; give the suite those `inputs`")
+        name = prompt._reference or f"{prompt.name} ({prompt.checksum[:8]})"
+        self.prompts[name] = prompt._served(None)
+        return name
+
+    def suite(self, part: object, key: str = "") -> object:
+        """`part` of a suite, which stands under `key`, with a name in place of each function."""
+        if isinstance(part, Mapping):
+            return {name: self.suite(value, name) for name, value in part.items()}
+        if isinstance(part, list | tuple):
+            return [self.suite(item, key) for item in part]
+        if isinstance(part, Prompt):
+            return self.prompt(part)
+        if not callable(part):
+            return part
+        name = str(getattr(part, "__name__", "function"))
+        if self.functions.setdefault(name, part) is not part:
+            name = f"{name} {len(self.functions)}"
+            self.functions[name] = part
+        return name if key == "value" else {"type": "function", "value": name}

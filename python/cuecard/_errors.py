@@ -1,0 +1,80 @@
+"""The exceptions. This is the one place where an error gets its class."""
+
+import json
+
+from ._values import Json
+
+
+class CuecardError(Exception):
+    """A refusal or a failure. `report` is the JSON that the command line would print."""
+
+    def __init__(self, text: str, report: Json) -> None:
+        super().__init__(text, report)
+        self.report = report
+        self.code: str = report["error"]["code"]
+        self.message: str = report["error"]["message"]
+        self.hint: str | None = report["error"]["hint"]
+        self.diagnostics: list[Json] = report["diagnostics"]
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class RefusedError(CuecardError, ValueError):
+    """The prompt, the data or the reply was refused. Trying again as it is will not help."""
+
+
+class BudgetError(RefusedError):
+    """What is required does not fit the window."""
+
+
+class GuardError(RefusedError):
+    """The guard blocked the call."""
+
+
+class NotFoundError(RefusedError, LookupError):
+    """There is no such prompt, version, experiment, unit, call or run."""
+
+
+class GateError(RefusedError):
+    """Production may not move without a pass of its suite."""
+
+
+class ReplyError(RefusedError):
+    """The model's reply failed a check. `report` has the `reply`, its `usage` and its `cost`."""
+
+
+class FailedError(CuecardError):
+    """The work could not be done, as when a file cannot be read."""
+
+
+class ProviderError(FailedError):
+    """The provider failed, after every retry that was due."""
+
+
+class StoreError(FailedError):
+    """The database failed, or does not answer."""
+
+
+class CuecardWarning(UserWarning):
+    """A deprecated version, an experiment that was passed by, or calls that were not recorded."""
+
+
+_LOOKED_UP = ("prompt", "version", "experiment", "unit", "call", "eval")
+
+# By how a code starts.
+_CLASSES: dict[tuple[str, ...], type[CuecardError]] = {
+    ("budget-", "min-pieces", "needs-split", "context-overflow"): BudgetError,
+    ("guard-",): GuardError,
+    ("no-store", "version-archived", *(f"unknown-{one}" for one in _LOOKED_UP)): NotFoundError,
+    ("gate-",): GateError,
+    ("reply-", "secret-in-tool-call"): ReplyError,
+    ("provider-",): ProviderError,
+    ("store-failed",): StoreError,
+}
+
+
+def from_report(report: str, text: str, is_refusal: bool) -> CuecardError:
+    parsed = json.loads(report)
+    known = (own for starts, own in _CLASSES.items() if parsed["error"]["code"].startswith(starts))
+    return next(known, RefusedError if is_refusal else FailedError)(text, parsed)

@@ -1,0 +1,178 @@
+"""What compiling, running and evaluating give."""
+
+import html
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar, overload
+
+from . import _native
+from ._values import Json
+
+T = TypeVar("T")
+
+
+class _Field(Generic[T]):
+    """A part of a result, which is converted when it is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: "Compiled", owner: type) -> T:
+        if instance is None:
+            return self
+        value: T = instance._native.field(self.name)
+        instance.__dict__[self.name] = value
+        return value
+
+
+class _Detached:
+    """Stands for a result in another process. Masked values are never pickled."""
+
+    def __init__(self, fields: Json) -> None:
+        self.fields = fields
+
+    def field(self, name: str) -> object:
+        return self.fields if name == "all" else self.fields.get(name)
+
+    def restore_text(self, reply: object) -> str:
+        raise RuntimeError("masked values are not pickled; restore where the prompt was compiled")
+
+    restore_message = restore_text
+
+
+class Compiled:
+    """A request that fits, and the account of it."""
+
+    request = _Field[Json]()
+    """The provider's body: `client.chat.completions.create(**compiled.request)`."""
+    manifest = _Field[Json]()
+    """What went into it, and what did not."""
+
+    def __init__(self, native: _native.Outcome) -> None:
+        self._native = native
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (_Detached(self.to_dict()),)
+
+    def to_dict(self) -> Json:
+        """All of it, as the command line gives it with `--json`."""
+        return dict(self._native.field("all"))
+
+    def arguments_for(self, create: Callable[..., object]) -> Json:
+        """The request as arguments of an SDK's method, with what that lacks in `extra_body`."""
+        known = inspect.signature(create).parameters
+        extra = {name: value for name, value in self.request.items() if name not in known}
+        own = {name: value for name, value in self.request.items() if name in known}
+        return own | {"extra_body": extra} if extra else own
+
+    @overload
+    def restore(self, reply: str) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def restore(self, reply: object) -> Json: ...
+    def restore(self, reply: object) -> str | Json:
+        """A reply's text, or its message in OpenAI's shape, with masked personal data put back."""
+        if isinstance(reply, str):
+            return self._native.restore_text(reply)
+        return self._native.restore_message(reply)
+
+    def _title(self) -> str:
+        manifest, tokens = self.manifest, self.manifest["tokens"]
+        room = tokens["window"] - tokens["reserve"]
+        name = manifest["prompt"]["name"]
+        return f"{name} for {manifest['model']}: {tokens['used']:,} of {room:,} tokens"
+
+    def __repr__(self) -> str:
+        return f"<Compiled {self._title()}>"
+
+    def _repr_html_(self) -> str:
+        keys = ("id", "role", "priority", "tokens", "kept", "dropped")
+        sections = _table(keys, ([one[key] for key in keys] for one in self.manifest["sections"]))
+        warnings = "".join(_tag("p", one["message"]) for one in self.manifest["warnings"])
+        body = _tag("pre", json.dumps(self.request, ensure_ascii=False, indent=1)[:100_000])
+        details = f"<details><summary>The request</summary>{body}</details>"
+        return _tag("b", self._title()) + sections + warnings + details
+
+
+class Reply(Compiled):
+    """A model's checked reply, with the request that it answers."""
+
+    id = _Field[str | None]()
+    """The id of its record, for feedback."""
+    text = _Field[str]()
+    """Its text, with masked personal data put back."""
+    output = _Field[Any]()
+    """That text's JSON, if the prompt has an `output_format`."""
+    message = _Field[Json]()
+    """Its text and tool calls, ready to be appended to the history."""
+    citations = _Field[list[Json]]()
+    usage = _Field[Json]()
+    cost = _Field[float | None]()
+    """In US dollars, if the model has a price."""
+    warnings = _Field[list[Json]]()
+    """Retries, fallbacks and repairs. Those of the compile are in the manifest."""
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<Reply {self.text[:80]!r}>"
+
+    def _repr_html_(self) -> str:
+        return _tag("pre", self.text) + super()._repr_html_()
+
+
+class EvalRun:
+    """A run of a suite. It is indexed as its JSON is: `run["columns"]`."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def _fields(self) -> Json:
+        return dict(json.loads(self._text))
+
+    def __getitem__(self, key: str) -> Any:  # noqa: ANN401
+        return self._fields[key]
+
+    @property
+    def total(self) -> int:
+        return int(self["total"])
+
+    @property
+    def passed(self) -> int:
+        return int(self["passed"])
+
+    @property
+    def errors(self) -> int:
+        return int(self["errors"])
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "inconclusive"] | None:
+        """The gate's, if there is a baseline."""
+        return self["verdict"]  # type: ignore[no-any-return]
+
+    def report(self, format: Literal["markdown", "junit", "csv", "json"] = "markdown") -> str:
+        return _native.render_eval(self._text, format)
+
+    def __repr__(self) -> str:
+        gate = f"; the gate says {self.verdict}" if self.verdict else ""
+        return f"<EvalRun {self['suite']}: {self.passed} of {self.total} passed{gate}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.report()
+
+
+def _tag(name: str, content: object) -> str:
+    # A notebook would take the text between two dollar signs for mathematics.
+    text = html.escape("" if content is None else str(content)).replace("$", "<span>$</span>")
+    return f'<{name} style="white-space: pre-wrap">{text}</{name}>'
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [
+        [_tag("th", one) for one in headings],
+        *([_tag("td", one) for one in row] for row in rows),
+    ]
+    return f"<table>{''.join('<tr>' + ''.join(line) + '</tr>' for line in lines)}</table>"

@@ -1,0 +1,217 @@
+import base64
+import json
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from replica import Replica, within
+
+FILES = {"inputs": {"rows": "files"}, "sections": [{"from": "rows"}]}
+
+
+def test_the_first_start_prints_a_key_that_is_stored_hashed_and_can_be_revoked(project):
+    with Replica(project) as first, Replica(project) as second:
+        assert first.url.startswith("http://127.0.0.1:") and second.first_key is None
+        assert second.refusal("GET /v1/models", key="wrong") == (401, "unauthorized")
+        assert second.raw("GET /metrics", key="wrong")[0] == 401
+        assert second.ok("GET /healthz", key="wrong") == {"status": "ok", "store": "ok"}
+        second.ok("GET /v1/log", key=first.key)
+        assert not any(
+            first.key.encode() in path.read_bytes() for path in project.rglob("*") if path.is_file()
+        )
+
+        first.command("keys", "revoke", "admin")
+        within(1, lambda: second.raw("GET /v1/log", key=first.key)[0] == 401)
+
+
+def test_a_client_key_changes_nothing_and_its_scopes_are_its_own(server):
+    server.publish("p", sections=[{"text": "Hello"}, {"text": "Payroll", "requires": ["hr"]}])
+    plain, scoped = (
+        server.command("keys", "create", *more)["key"]
+        for more in [["web"], ["staff", "--scope=hr"]]
+    )
+    within(1, lambda: server.raw("GET /v1/models", key=scoped)[0] == 200)
+    sent = [server.raw("POST /v1/compile", {"prompt": "p"}, key)[1] for key in (plain, scoped)]
+    assert ["Payroll" in text for text in sent] == [False, True]
+    assert server.refusal("POST /v1/compile", {"prompt": "p", "grants": ["hr"]}, plain) == (
+        400,
+        "invalid-request",
+    )
+    suite = {"prompt": "p", "grants": ["hr"], "cases": [{"expected": "x"}]}
+    assert server.refusal("POST /v1/evals", {"suite": suite}) == (400, "invalid-request")
+
+    own = {"prompt": {"main": "p.yaml", "files": {"p.yaml": "system_prompt: Hi"}}}
+    for route, body in [
+        ("POST /v1/prompts", {}),
+        ("GET /v1/calls", None),
+        ("DELETE /v1/prompts/p/labels/production", None),
+        ("POST /v1/run", own),
+    ]:
+        assert server.refusal(route, body, plain) == (403, "forbidden")
+
+
+def test_no_request_reads_a_path_or_runs_a_program(server, project):
+    (project / "own.yaml").write_text("sections: [{text: private}]")
+    (project / "own.csv").write_text("input,expected\nprivate,1\n")
+    server.publish("p", **FILES)
+    case = {"inputs": {"rows": []}, "expected": "x"}
+    program = [{"type": "program", "value": "touch ran"}]
+    for route, body in [
+        ("POST /v1/compile", {"prompt": "own.yaml"}),
+        ("POST /v1/compile", {"prompt": "p", "inputs": {"rows": ["own.csv"]}}),
+        ("POST /v1/run", {"prompt": "p", "inputs": {"rows": {"path": "."}}}),
+        ("POST /v1/chat/completions", {"model": "own.yaml", "messages": []}),
+        ("POST /v1/inspect", {"file": {"path": "own.csv"}}),
+        ("POST /v1/scan", {"file": {"path": "own.csv"}}),
+        ("POST /v1/prompts", {"path": "own.yaml"}),
+        ("GET /v1/diff?old=p&new=own.yaml", None),
+        ("POST /v1/experiments", {"id": "t", "arms": {"a": "p", "b": "own.yaml"}}),
+        ("POST /v1/evals", {"suite": "own.csv", "prompts": ["p"]}),
+        ("POST /v1/evals", {"suite": {"prompt": "p", "cases": "own.csv"}}),
+        ("POST /v1/evals", {"suite": {"prompt": "own.yaml", "cases": [case]}}),
+        ("POST /v1/evals", {"suite": {"prompt": "p", "cases": [case], "checks": program}}),
+    ]:
+        assert server.refusal(route, body) == (400, "path-refused"), body
+    fragment = {"files": {"q.yaml": "sections: [{use: own.yaml}]"}}
+    assert server.refusal("POST /v1/prompts", fragment) == (400, "fragment-missing")
+    cases = [
+        {"inputs": {"rows": "own.csv"}, "expected": "x"},
+        {"inputs": {"rows": {"name": "a.txt", "text": "x"}}, "checks": program},
+    ]
+    run = server.ok("POST /v1/evals", {"suite": {"prompt": "p", "cases": cases}})
+    assert [case["outcomes"][0]["error"]["code"] for case in run["cases"]] == ["path-refused"] * 2
+    assert not (project / "ran").exists()
+
+
+def test_the_registry_an_experiment_and_an_eval_from_start_to_end(server):
+    for text in ["One.", "Two.", "Three."]:
+        server.publish("p", labels=[], system_prompt=text)
+    server.ok("PUT /v1/prompts/p/labels/production", {"version": "1"})
+    server.ok("PUT /v1/prompts/p/labels/production", {"version": "2", "message": "Better"})
+    assert server.ok("POST /v1/prompts/p/labels/production/rollback")["version"] == "1"
+    assert server.refusal("POST /v1/versions/p@1/archive") == (409, "version-in-use")
+    assert server.ok("GET /v1/diff?old=p&new=p@3")["length_difference"] == 2
+    assert (
+        server.ok("GET /v1/log?limit=2")["events"][1] | {"author": "admin", "message": "Better"}
+        == server.ok("GET /v1/log")["events"][1]
+    )
+
+    server.ok("POST /v1/experiments", {"id": "t1", "arms": {"a": "p", "b": "p@3"}})
+    replies = [server.chat("p", unit="s2") for _ in range(5)]
+    assert server.ok("POST /v1/experiments/t1/assign", {"unit": "s2"}) == {
+        "arm": "b",
+        "prompt": "p@3",
+    }
+    assert server.ok("POST /v1/feedback", {"call": replies[0]["id"], "value": 1})[
+        "experiments"
+    ] == ["t1"]
+    assert server.ok("GET /v1/experiments/t1")["arms"][1]["mean"] == 1
+    mistyped = (
+        replies[0]["id"][:20]
+        + ("0" if replies[0]["id"][20] != "0" else "1")
+        + replies[0]["id"][21:36]
+    )
+    assert server.refusal("POST /v1/feedback", {"call": mistyped, "value": 1}) == (
+        404,
+        "unknown-call",
+    )
+
+    def paged(route, key):
+        page = server.ok(f"GET {route}?limit=2")
+        items = page[key]
+        while page["next"]:
+            page = server.ok(f"GET {route}?limit=2&after={page['next']}")
+            items += page[key]
+        return items
+
+    assert [call["id"] for call in paged("/v1/calls", "calls")] == [
+        reply["id"] for reply in reversed(replies)
+    ]
+    assert [one["version"] for one in paged("/v1/prompts/p/versions", "versions")] == [
+        "3",
+        "2",
+        "1",
+    ]
+    cases = [{"id": text, "inputs": {"input": text}, "expected": text} for text in "abc"]
+    run = server.ok(
+        "POST /v1/evals", {"suite": {"cases": cases}, "prompts": ["p@2"], "baseline": "p"}
+    )
+    assert (run["passed"], paged(f"/v1/evals/{run['id']}", "cases")) == (3, run["cases"])
+
+
+def test_files_arrive_as_content_and_long_numbers_keep_their_digits(server):
+    file = {
+        "name": "r.csv",
+        "base64": base64.b64encode("名,分\n林,8\n".encode("gbk")).decode(),
+        "encoding": "gbk",
+    }
+    assert server.ok("POST /v1/inspect", {"file": file})["chunks"][0]["fields"] == {
+        "名": "林",
+        "分": "8",
+    }
+    server.publish("p", sections=[{"text": "{{ id }}"}])
+    compiled = server.ok(
+        "POST /v1/compile", b'{"prompt": "p", "inputs": {"id": 94001112025558428742}}'
+    )
+    assert compiled["request"]["messages"][0]["content"] == "94001112025558428742"
+
+
+def test_beyond_its_limits_it_says_so_at_once(project):
+    with (
+        Replica(project, "--max-body=1", "--concurrency=2", "--timeout=1.5") as server,
+        ThreadPoolExecutor() as pool,
+    ):
+        assert server.refusal("POST /v1/scan", {"text": "a" * (1 << 20)}) == (413, "body-too-large")
+        slow = {"model": "mock/m", "messages": [{"role": "user", "content": "sleep 20"}]}
+        waiting = [pool.submit(server.refusal, "POST /v1/chat/completions", slow) for _ in range(2)]
+        within(1, lambda: "cuecard_requests_under_way 2" in server.raw("GET /metrics")[1])
+        assert server.refusal("GET /v1/models") == (429, "too-busy")
+        assert [one.result() for one in waiting] == [(504, "cancelled")] * 2
+        within(1, lambda: server.raw("GET /v1/models")[0] == 200)
+        assert (
+            'cuecard_requests_total{route="/v1/scan",status="413"} 1'
+            in server.raw("GET /metrics")[1]
+        )
+
+
+def test_stopping_lets_a_request_end_and_writes_its_record(server, provider):
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(server.chat, "mock/m", "sleep 0.5")
+        within(5, lambda: provider.bodies)
+        server.process.send_signal(signal.SIGTERM)
+        id = reply.result()["id"]
+    assert server.process.wait(5) == 0
+    assert server.command("calls", id)["name"] == "gateway"
+    log = server.log.read_text()
+    request = next(line for line in map(json.loads, log.splitlines()) if line["event"] == "request")
+    assert (request["key"], request["call"], request["status"]) == ("admin", id, 200)
+    assert "sleep" not in log and server.key not in log
+
+
+def test_schemathesis_finds_no_5xx(server, project):
+    server.publish("p", system_prompt="Help.")
+    server.ok("POST /v1/experiments", {"id": "t1", "arms": {"a": "p", "b": "p"}})
+    (project / "schemathesis.toml").write_text(
+        '[parameters]\n"path.name" = "p"\n"path.id" = "t1"\n'
+    )
+    checks = "not_a_server_error,response_schema_conformance,content_type_conformance"
+    flags = f"--checks {checks} --max-examples 15 --seed 1 --phases coverage,fuzzing"
+    command = [
+        Path(sys.executable).parent / "schemathesis",
+        "run",
+        f"{server.url}/openapi.json",
+        *flags.split(),
+        "--suppress-health-check=all",
+    ]
+    ran = subprocess.run(
+        [*command, "-H", f"Authorization: Bearer {server.key}"],
+        cwd=project,
+        capture_output=True,
+        text=True,
+    )
+    assert ran.returncode == 0 and "31" in ran.stdout, ran.stdout[-6000:]
+    time.sleep(0.1)
+    assert '"status":5' not in server.log.read_text()

@@ -1,0 +1,76 @@
+"""A provider on loopback in OpenAI's form, which repeats the last turn or does what that asks."""
+
+import json
+import re
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+CALL = {"id": "c1", "type": "function", "function": {"name": "track", "arguments": '{"id":7}'}}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.bodies.append(body)
+        last = body["messages"][-1]
+        text = re.sub(r"</?data[^>]*>", "", str(last["content"])).strip()
+        if text.startswith("status "):
+            self.send_error(int(text.split()[1]))
+            return
+        time.sleep(float(text.split()[1]) if re.fullmatch(r"sleep [\d.]+", text) else 0)
+        message, reason = {"role": "assistant", "content": text or "Nothing."}, "stop"
+        if "response_format" in body:
+            message["content"] = f"```json\n{json.dumps({'said': text})}\n```"
+        elif text == "use a tool":
+            message, reason = {"role": "assistant", "tool_calls": [CALL]}, "tool_calls"
+        elif text == "run on":
+            reason = "length"
+        self.send_response(200)
+        self.send_header(
+            "content-type", "text/event-stream" if body.get("stream") else "application/json"
+        )
+        self.end_headers()
+        usage = {"prompt_tokens": 30, "completion_tokens": 3}
+        if not body.get("stream"):
+            choice = {"index": 0, "message": message, "finish_reason": reason}
+            self.wfile.write(json.dumps({"choices": [choice], "usage": usage}).encode())
+            return
+        deltas = [{"content": word} for word in re.findall(r"\S+\s*", message.get("content", ""))]
+        for delta in deltas or [{"tool_calls": [{"index": 0, **CALL}]}]:
+            self.event({"choices": [{"index": 0, "delta": delta}]})
+        if not text.endswith("break off"):
+            self.event(
+                {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}
+            )
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def event(self, data):
+        self.wfile.write(f"data: {json.dumps(data)}\n\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class Provider(ThreadingHTTPServer):
+    request_queue_size = 256
+    block_on_close = False
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.bodies = []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        own = {"api": "openai", "base_url": self.url, "retries": 0, "detect_cuts": False}
+        self.settings = {
+            "model": "mock/m",
+            "providers": {"mock": own},
+            "models": {"mock/m": {"like": "gpt-4o", "price": {"input": 2.5, "output": 10}}},
+        }
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def handle_error(self, *_):
+        """A client that leaves is what some tests are about."""
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()

@@ -1,0 +1,73 @@
+import pytest
+
+import cuecard
+
+
+@pytest.fixture
+def engine(project):
+    engine = cuecard.Engine(near=project)
+    for text, label in [("One.", "production"), ("Two.", ())]:
+        engine.publish(engine.build("p", system_prompt=text), label=label, author="tests")
+    return engine
+
+
+def test_a_loaded_prompt_follows_its_label_and_its_experiment(engine):
+    prompt = engine.load("p")
+    assert engine.promote("p@2", message="Shorter")["previous"] == "1" and prompt.version == "2"
+    with pytest.warns(cuecard.CuecardWarning, match="p@1 is deprecated"):
+        engine.load("p@1")
+    engine.rollback("p")
+    assert [event["action"] for event in engine.log("p")][:2] == ["rollback", "promote"]
+    assert engine.diff("p", "p@2")["changed"] and engine.prompts()[0]["labels"] == {
+        "production": "1"
+    }
+
+    engine.publish(engine.build("p", system_prompt="Three."))
+    engine.create_experiment("t1", {"a": "p", "b": "p@3"}, metric="stars", range=(1, 5))
+    reply = prompt.run({"input": "Hi"}, unit="s2")
+    assert reply.manifest["prompt"]["version"] == "3"
+    assert engine.feedback(reply.id, 4)["experiments"] == ["t1"]
+    engine.record_file("t1", cuecard.File(b"unit,stars\ns2,5\n", "f.csv"))
+    assert engine.stop("t1")["arms"][1]["mean"] == 4.5
+    assert [call["id"] for call in engine.calls("p")] == [engine.call(reply.id)["id"]]
+
+
+def test_functions_are_checks_and_one_that_raises_is_an_error(engine):
+    def is_short(case):
+        return {"pass": len(case["output"]) < 4, "reason": f"{case['inputs']['input']} is long"}
+
+    cases = [
+        {"inputs": {"input": "Hi"}},
+        {"inputs": {"input": "Hello"}},
+        {"inputs": {"input": "Hi"}, "checks": [lambda _: 1 / 0]},
+    ]
+    run = engine.evaluate(
+        {"checks": [is_short], "cases": cases},
+        engine.build("p", system_prompt="New."),
+        baseline="p",
+    )
+    assert (run.total, run.passed, run.errors, run.verdict) == (3, 1, 1, "inconclusive")
+    assert "Hello is long" in run.report() and "ZeroDivisionError" in run.report("junit")
+    assert next(engine.evals())["id"] == run["id"]
+
+
+def test_the_optimiser_and_the_gate(engine, project):
+    suite = {
+        "cases": [{"inputs": {"input": str(number)}, "expected": "other"} for number in range(12)]
+    }
+    found = engine.optimize(suite, project / "better.yaml", prompt="p", rounds=1)
+    assert found["output"] is None and found["summary"].startswith("Nothing better")
+    engine.publish(engine.build("p", suite="main.yaml", system_prompt="One."), label="production")
+    with pytest.raises(cuecard.GateError):
+        engine.promote("p@2")
+    cases = [{"inputs": {"input": str(number)}, "expected": str(number)} for number in range(30)]
+    assert (
+        engine.evaluate(
+            {"cases": cases},
+            engine.build("p", system_prompt="Two."),
+            baseline="p",
+            name="main.yaml",
+        ).verdict
+        == "pass"
+    )
+    engine.promote("p@2")
