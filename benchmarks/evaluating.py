@@ -15,7 +15,7 @@ from statistics import median
 import jobs
 from jobs import RULES, WORK
 from report import RELEASE, ROOT, heading, row
-from running import provider
+from running import provider, settings
 
 CHECKS = [
     {"type": "icontains", "value": "WORD"},
@@ -38,11 +38,7 @@ def write_suites(folder: Path, url: str, cases: int) -> None:
         csv.writer(out).writerows([["input"], *([f"{n}. {next(texts)}"] for n in range(cases))])
     turns = [{"role": "system", "content": RULES}, {"role": "user", "content": "{{ input }}"}]
     files = {
-        "cuecard.yaml": {
-            "model": "mock/m",
-            "providers": {"mock": {"api": "openai", "base_url": url}},
-            "models": {"mock/m": {"like": "gpt-4o"}},
-        },
+        "cuecard.yaml": settings(url),
         "prompt.yaml": {"system_prompt": RULES, "guard": {"forged-role": "mask"}},
         "suite.yaml": {"prompt": "prompt.yaml", "checks": CHECKS, "cases": "cases.csv"},
         "prompt.json": turns,

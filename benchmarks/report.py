@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 from statistics import median
 from typing import Any
@@ -11,6 +12,11 @@ from jobs import WORK
 ROOT = WORK.parent.parent
 RELEASE = ROOT / "target/release"
 ROUNDS = 5
+# Each times a job's calls, given the path of its file.
+INTERFACES = {
+    "Rust": [str(RELEASE / "cuecard-benchmarks")],
+    "Python": [sys.executable, "package.py"],
+}
 
 
 def cuecard(job: object) -> list[Any]:

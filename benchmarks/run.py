@@ -15,17 +15,18 @@ from guarding import guarding
 from jobs import KINDS, WORK, Job
 from optimizing import optimizing
 from reading import reading
-from report import RELEASE, ROOT, ROUNDS, heading, process, row, versus
+from report import INTERFACES, RELEASE, ROOT, ROUNDS, heading, process, row, versus
 from retrieval import retrieval
 from running import running
+from serving import enduring, serving
 from storing import storing
 
 
-def timings(job: Job, peers: list[str]) -> dict[str, float]:
+def timings(job: Job, peers: list[str], interface: str = "Rust") -> dict[str, float]:
     """The median seconds a call of cuecard and of each peer, over rounds in fresh processes."""
     path = WORK / "job.json"
     path.write_text(json.dumps(job), encoding="utf-8")
-    commands = {"cuecard": [str(RELEASE / "cuecard-benchmarks")]}
+    commands = {"cuecard": INTERFACES[interface]}
     commands |= {peer: [sys.executable, "peers.py", peer] for peer in peers}
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     tokens: dict[str, list[int]] = {}
@@ -68,6 +69,24 @@ def compiling() -> None:
         for how, is_bound in [("warm", False), ("bound", True)]:
             took = timings({**jobs.warm_files(scale), "is_bound": is_bound}, ["tuned-files"])
             versus(f"Files {how}, {size}", took["cuecard"], "Tuned Python", took["tuned-files"])
+
+
+def python() -> None:
+    heading("Job", "cuecard", "LangChain", "Tuned Python")
+    chat = ["langchain", "langchain-lists", "tuned-chat"]
+    for label, job, peers in [
+        ("Chat unseen, 200 turns", jobs.chat(1), chat),
+        ("Chat unseen, 2,000 turns", jobs.chat(10), chat),
+        ("Chat, next turn, 200 turns", jobs.next_turns(), chat),
+        ("Files cold, 2,000 rows", jobs.files(1), ["tuned-files"]),
+        ("Files warm, 2,000 rows", jobs.warm_files(1), ["tuned-files"]),
+    ]:
+        took = timings(job, peers, "Python")
+        ours, langchain = took["cuecard"], min((took[peer] for peer in peers[:-1]), default=0)
+        theirs = (
+            f"{t * 1e3:.2f} ms, {t / ours:.1f}×" if t else "" for t in [langchain, took[peers[-1]]]
+        )
+        row(label, f"{ours * 1e3:.2f} ms", *theirs)
 
 
 def counting() -> None:
@@ -157,6 +176,7 @@ def estimates() -> None:
 if __name__ == "__main__":
     for benchmark in [
         compiling,
+        python,
         counting,
         reading,
         retrieval,
@@ -164,6 +184,8 @@ if __name__ == "__main__":
         running,
         storing,
         evaluating,
+        serving,
+        enduring,
         processes,
         estimates,
     ]:

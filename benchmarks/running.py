@@ -9,7 +9,7 @@ from statistics import median
 
 import jobs
 from jobs import RULES, WORK, Call
-from report import RELEASE, ROUNDS, heading, process, row
+from report import INTERFACES, RELEASE, ROUNDS, heading, process, row
 
 PEERS = {"tensorzero": "TensorZero", "openai": "OpenAI's SDK", "bare": "Bare `http.client`"}
 
@@ -24,14 +24,21 @@ def provider(pieces: int) -> Iterator[str]:
         yield server.stdout.readline().decode().strip()
 
 
-def write_job(url: str, calls: list[Call], is_streamed: bool) -> str:
-    settings = {
+def settings(url: str) -> dict[str, object]:
+    return {
         "model": "mock/m",
         "providers": {"mock": {"api": "openai", "base_url": url}},
         "models": {"mock/m": {"like": "gpt-4o"}},
     }
-    job = {"settings": json.dumps(settings), "prompt": jobs.prompt(100_000, "", ""), "calls": calls}
-    (WORK / "run-settings.yaml").write_text(json.dumps(settings), encoding="utf-8")
+
+
+def write_job(url: str, calls: list[Call], is_streamed: bool) -> str:
+    job = {
+        "settings": json.dumps(settings(url)),
+        "prompt": jobs.prompt(100_000, "", ""),
+        "calls": calls,
+    }
+    (WORK / "run-settings.yaml").write_text(json.dumps(settings(url)), encoding="utf-8")
     (WORK / "run-prompt.yaml").write_text(jobs.prompt(100_000, "", ""), encoding="utf-8")
     path = WORK / "job.json"
     path.write_text(
@@ -42,8 +49,7 @@ def write_job(url: str, calls: list[Call], is_streamed: bool) -> str:
 
 
 def compare(label: str, calls: list[Call], pieces: int, is_streamed: bool) -> None:
-    commands = {"cuecard": [str(RELEASE / "cuecard-benchmarks")]}
-    commands |= {peer: [sys.executable, "clients.py", peer] for peer in PEERS}
+    commands = INTERFACES | {peer: [sys.executable, "clients.py", peer] for peer in PEERS}
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(ROUNDS):
         with provider(pieces) as url:
@@ -53,9 +59,9 @@ def compare(label: str, calls: list[Call], pieces: int, is_streamed: bool) -> No
                 if any(one["tokens"] != pieces * len("word ") for one in timings):
                     sys.exit(f"{name} did not get the reply")
                 seconds[name] += [one["seconds"] for one in timings[1:]]
-    ours = median(seconds["cuecard"])
-    theirs = (median(seconds[peer]) for peer in PEERS)
-    row(label, f"{ours * 1e3:.2f} ms", *(f"{t * 1e3:.2f} ms, {t / ours:.1f}×" for t in theirs))
+    took = {name: median(each) for name, each in seconds.items()}
+    theirs = (f"{took[peer] * 1e3:.2f} ms, {took[peer] / took['Python']:.1f}×" for peer in PEERS)
+    row(label, *(f"{took[name] * 1e3:.2f} ms" for name in INTERFACES), *theirs)
 
 
 def running() -> None:
@@ -69,7 +75,7 @@ def running() -> None:
             for n in range(count)
         ]
 
-    heading("Job", "cuecard", *PEERS.values())
+    heading("Job", *INTERFACES, *PEERS.values())
     compare("A question, 50 words back", calls(300, 0), 50, False)
     compare("80 turns and a question, 500 words back", calls(100, 80), 500, False)
     compare("A question, 50 words streamed", calls(300, 0), 50, True)

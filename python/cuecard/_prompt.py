@@ -165,9 +165,11 @@ class Prompt:
                 self._engine, self._reference, self._files, (os.path.abspath(str(inputs)), options)
             )
         takes_files = {name for name, own in self.inputs.items() if own["type"] == "files"}
-        # A file object cannot be pickled, nor be counted on to stay open.
+        # A file object cannot be pickled nor be counted on to stay open, and other values may change.
         fixed = {
-            name: _values.held(value) if name in takes_files and value is not None else value
+            name: _values.held(value)
+            if name in takes_files and value is not None
+            else _values.copied(value)
             for name, value in (inputs or {}).items()
         }
         return Prompt(self._engine, self._reference, self._files, (before | fixed, usual | options))

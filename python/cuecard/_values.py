@@ -61,7 +61,20 @@ class Options(TypedDict, total=False):
 
 
 def counter(encoder: Callable[[str], int] | Tokenizer) -> Callable[[str], int]:
+    if isinstance(encoder, str):
+        raise TypeError("`encoder` is a function or a tokenizer; a model's is named in settings")
     return (lambda text: len(encoder.encode(text))) if isinstance(encoder, Tokenizer) else encoder
+
+
+def copied(value: object) -> object:
+    """`value` as JSON's types, with nothing in common with it."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {key: copied(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [copied(item) for item in value]
+    return copied(plain(value))
 
 
 def plain(value: object) -> object:

@@ -63,7 +63,10 @@ def test_no_request_reads_a_path_or_runs_a_program(server, project):
         ("POST /v1/compile", {"prompt": "own.yaml"}),
         ("POST /v1/compile", {"prompt": "p", "inputs": {"rows": ["own.csv"]}}),
         ("POST /v1/run", {"prompt": "p", "inputs": {"rows": {"path": "."}}}),
-        ("POST /v1/chat/completions", {"model": "own.yaml", "messages": []}),
+        (
+            "POST /v1/chat/completions",
+            {"model": "own.yaml", "messages": [{"role": "user", "content": "Hi"}]},
+        ),
         ("POST /v1/inspect", {"file": {"path": "own.csv"}}),
         ("POST /v1/scan", {"file": {"path": "own.csv"}}),
         ("POST /v1/prompts", {"path": "own.yaml"}),
@@ -215,3 +218,10 @@ def test_schemathesis_finds_no_5xx(server, project):
     assert ran.returncode == 0 and "31" in ran.stdout, ran.stdout[-6000:]
     time.sleep(0.1)
     assert '"status":5' not in server.log.read_text()
+
+
+def test_a_run_cannot_choose_a_provider_that_is_not_configured(server):
+    server.publish("p", system_prompt="Help.")
+    body = {"prompt": "p", "inputs": {"input": "Hi"}, "model": "mock/m"}
+    assert server.ok("POST /v1/run", body)["text"] == "Hi"
+    assert server.refusal("POST /v1/run", body | {"model": "gpt-4o"}) == (404, "unknown-model")

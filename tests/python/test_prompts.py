@@ -221,3 +221,11 @@ def test_a_notebook_shows_data_as_text(echo):
     reply = echo.run({"input": "<script>alert(1)</script> costs $5"})
     assert "<script>" not in reply._repr_html_() and "&lt;script&gt;" in reply._repr_html_()
     assert repr(echo) == "<Prompt echo(history: messages, input: text)>"
+
+
+def test_bound_inputs_are_those_at_the_time_of_binding(engine):
+    prompt = engine.build("p", inputs={"v": "json"}, sections=[{"text": "{{ v }}"}])
+    value = {"rows": (number for number in range(3))}
+    bound = prompt.bind({"v": value})
+    value["later"] = 1
+    assert '{"rows":[0,1,2]}' in bound.bind({}).compile().request["messages"][-1]["content"]

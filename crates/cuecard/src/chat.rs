@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cuecard_compiler::{
     Input, InputType, Inputs, OutputFormat, Prompt, PromptBuilder, ReplyRules, Section, Verdict,
 };
-use cuecard_core::Diagnostic;
+use cuecard_core::{Diagnostic, ModelCard};
 use cuecard_guard::{Action, Policy};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -56,6 +56,12 @@ fn refusal(message: String) -> Diagnostic {
     Diagnostic::error("invalid-request", message)
 }
 
+pub(crate) fn unconfigured(model: &ModelCard) -> Diagnostic {
+    let message = format!("the provider `{}` is not configured on this server", model.provider());
+    Diagnostic::error("unknown-model", message)
+        .hint("set its key, or name it under `providers` in cuecard.yaml")
+}
+
 /// The text of a message that has nothing else.
 fn text_of(message: &Value) -> Option<String> {
     let part =
@@ -72,6 +78,9 @@ impl Engine {
     /// The call that `request` stands for, under the `usual` options. A provider's model is called through a
     /// built-in prompt that only budgets and guards.
     pub fn chat(&self, mut request: ChatRequest, usual: Options) -> Result<ChatCall> {
+        if request.messages.is_empty() {
+            Err(refusal("`messages` is empty".into()))?;
+        }
         let (unit, settings) = (request.unit.as_deref(), self.settings());
         let model = settings
             .models
@@ -81,11 +90,7 @@ impl Engine {
         let mut served = match &model {
             Some(_) => Served::new(self.gateway(format.as_ref())?, unit)?,
             None if request.model.contains('/') && !crate::is_path(&request.model) => {
-                let card = self.card(&request.model)?;
-                let message =
-                    format!("the provider `{}` is not configured on this server", card.provider());
-                Err(Diagnostic::error("unknown-model", message)
-                    .hint("set its key, or name it under `providers` in cuecard.yaml"))?
+                Err(unconfigured(&self.card(&request.model)?))?
             }
             None => self.serve(&request.model, unit)?,
         };
@@ -96,8 +101,13 @@ impl Engine {
             ))
             .hint("leave `response_format` out"))?;
         }
+        if model.is_some() {
+            request.set_opening_apart();
+        }
         // A client's library sends a null for what is not set.
         request.parameters.retain(|_, value| !value.is_null());
+        // It only makes a reply faster, and its text would go past the guard.
+        request.parameters.remove("prediction");
         let (id, parameters) =
             (served.attribution.reserve_id().to_owned(), std::mem::take(&mut request.parameters));
         let options = Options {
@@ -122,9 +132,11 @@ impl Engine {
             let instructions = if self.settings().guard.with(&own).is_ok() { instructions.guard(own) } else { instructions };
             let builder = PromptBuilder::new("gateway")
                 .input("instructions", instructions)
+                .input("opening", Input::from(InputType::Messages).optional())
                 .input("history", InputType::Messages)
                 .input("tools", Input::from(InputType::Tools).optional())
                 .section(Section::text("instructions", "{{ instructions }}").system().when("instructions"))
+                .section(Section::from_input("opening"))
                 .section(Section::from_input("history").priority(50).min_pieces(1))
                 .reply(ReplyRules { system_leak: Verdict::Warn, ..ReplyRules::default() });
             let builder = match format.map(|format| (format["type"].as_str(), format["json_schema"]["schema"].as_object())) {
@@ -139,6 +151,15 @@ impl Engine {
 }
 
 impl ChatRequest {
+    /// A history that may be cut starts on a user's turn, so a greeting before that is an input of its own.
+    fn set_opening_apart(&mut self) {
+        let first = self.messages.iter().position(|message| message["role"] == "user").unwrap_or(0);
+        let opening = self.messages.extract_if(..first, |message| {
+            message["role"] == "assistant" && message["tool_calls"].is_null()
+        });
+        self.inputs.get_or_insert_default().insert("opening".into(), opening.collect());
+    }
+
     /// Its `inputs`, with its messages and tools in the inputs of `prompt` that are for them.
     fn inputs_of(self, prompt: &Prompt) -> Result<Map<String, Value>, Diagnostic> {
         let (mut inputs, name) = (self.inputs.unwrap_or_default(), &self.model);

@@ -1,5 +1,6 @@
 //! Whether a prompt may take the place of another, by their results on the same cases.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use cuecard_core::{grouped, listed};
@@ -174,25 +175,30 @@ fn confirm<E>(
     columns: [usize; 2],
     repeat: &mut Repeats<'_, E>,
 ) -> Result<(Vec<usize>, usize), E> {
-    let failures = |case: &CaseResult, column| {
-        case.under(column).filter(|outcome| outcome.is_unsafe()).count()
-    };
-    let suspects = Vec::from_iter((0..cases.len()).filter(|&index| {
-        failures(&cases[index], columns[1]) > failures(&cases[index], columns[0])
-    }));
-    let tally = |tries: &[Outcome]| {
-        let counted = tries.iter().filter(|outcome| outcome.is_unsafe() || outcome.error.is_none());
-        (
-            counted.clone().filter(|outcome| outcome.is_unsafe()).count() as u64,
-            counted.count() as u64,
+    // Check by check, so that a failure that both have hides no other.
+    let new_failures = |case: &CaseResult| {
+        let all = |column| case.under(column).flat_map(Outcome::safety_failures);
+        let times = |column, check| all(column).filter(|&own| own == check).count();
+        BTreeSet::from_iter(
+            all(columns[1]).filter(|&check| times(columns[1], check) > times(columns[0], check)),
         )
+    };
+    let suspects =
+        Vec::from_iter((0..cases.len()).filter(|&index| !new_failures(&cases[index]).is_empty()));
+    let tally = |(tries, &index): (&[Outcome], &usize)| {
+        let checks = new_failures(&cases[index]);
+        let fails =
+            |outcome: &&Outcome| outcome.safety_failures().any(|check| checks.contains(&check));
+        let counted = tries.iter().filter(|outcome| fails(outcome) || outcome.error.is_none());
+        (counted.clone().filter(fails).count() as u64, counted.count() as u64)
     };
     let (mut tallies, mut errors) = (Vec::new(), 0);
     for batch in suspects.chunks(AT_A_TIME) {
         let (old, new) =
             (repeat(columns[0], batch, CONFIRMATIONS)?, repeat(columns[1], batch, CONFIRMATIONS)?);
         errors += old.iter().chain(&new).filter(|outcome| outcome.error.is_some()).count();
-        let [old, new] = [&old, &new].map(|tries| tries.chunks(CONFIRMATIONS as usize).map(tally));
+        let [old, new] =
+            [&old, &new].map(|tries| tries.chunks(CONFIRMATIONS as usize).zip(batch).map(tally));
         tallies.extend(batch.iter().copied().zip(old.zip(new)));
         let is_confirmed = |(_, (old, new)): &&(usize, _)| {
             chance_of_more_failures(*new, *old) * suspects.len() as f64 <= FALSE_ALARM

@@ -148,7 +148,16 @@ impl Outcome {
 
     /// Whether a check of safety failed.
     pub fn is_unsafe(&self) -> bool {
-        self.checks.iter().any(|mark| !mark.passed && *mark.dimension == *SAFETY)
+        self.safety_failures().next().is_some()
+    }
+
+    /// The checks of safety that failed, each by a number that is the same in every try of its case.
+    pub fn safety_failures(&self) -> impl Iterator<Item = usize> {
+        let first = usize::from(self.checks.first().is_none_or(|mark| *mark.kind != *Mark::REPLY));
+        (first..)
+            .zip(&self.checks)
+            .filter(|(_, mark)| !mark.passed && *mark.dimension == *SAFETY)
+            .map(|(number, _)| number)
     }
 
     /// Its error and the reasons of its failures, on one line each.

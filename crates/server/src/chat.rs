@@ -211,7 +211,7 @@ fn extra(ChatCall { id, served, .. }: &ChatCall, reply: &Reply) -> Value {
         Vec::from_iter(served.warnings.iter().chain(&manifest.warnings).chain(&reply.warnings));
     json!({
         "call_id": id, "prompt": manifest.prompt, "model": manifest.model, "arm": served.attribution.arm, "cost": reply.bill.cost,
-        "citations": reply.citations, "warnings": warnings,
+        "sections": manifest.sections, "citations": reply.citations, "warnings": warnings,
     })
 }
 

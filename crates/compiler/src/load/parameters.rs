@@ -82,7 +82,13 @@ impl Parameters {
             Diagnostic::error("invalid-prompt", format!("`{name}` under `parameters` is not a map"))
                 .hint("it holds the parameters that only this API is sent")
         });
-        taken.chain(flat).collect()
+        let is_odd = |field: &&str| {
+            all.iter().any(|one| one.get(*field).is_some_and(|cap| !cap.is_u64() && !cap.is_null()))
+        };
+        let odd = CAP_FIELDS.into_iter().filter(is_odd).map(|field| {
+            Diagnostic::error("invalid-prompt", format!("`{field}` is not a whole number"))
+        });
+        taken.chain(flat).chain(odd).collect()
     }
 }
 

@@ -146,6 +146,23 @@ impl Case {
     }
 
     fn of_fields(record: Record, index: usize, suite: &Suite) -> Result<Self, Diagnostic> {
+        // The checks in such a field would be lost without a word.
+        let is_misspelt = |name: &&String| match name.trim() {
+            name if name.starts_with("__") || name.eq_ignore_ascii_case("expected") => false,
+            "checks" | "assert" => false,
+            name => {
+                is_same_column(name.trim_end_matches(|c: char| c.is_ascii_digit()), "expected")
+                    || record.json.is_some()
+                        && ["checks", "assert"].iter().any(|own| is_same_column(own, name))
+            }
+        };
+        if let Some(name) = record.fields.keys().find(is_misspelt) {
+            Err(Diagnostic::error(
+                "invalid-suite",
+                format!("`{name}` looks like a check, and is not read as one"),
+            )
+            .hint("write `expected`, `__expected` or `checks`"))?;
+        }
         let mut specs = Vec::new();
         if let Some(name) = ["checks", "assert"]
             .into_iter()
@@ -210,6 +227,14 @@ impl Case {
             name != "expected"
                 || !(value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty()))
         });
+        specs.extend_from_slice(&suite.templates);
+        if specs.iter().any(|spec| !spec.reads().is_empty()) {
+            let fields = self.inputs.to_json();
+            let find = |name: &str| field(&self.metadata, name).or_else(|| field(&fields, name));
+            let fill =
+                |spec: CheckSpec| if spec.is_program() { Ok(spec) } else { spec.filled(&find) };
+            specs = specs.into_iter().map(fill).collect::<Result<_, _>>()?;
+        }
         specs.extend(
             self.metadata
                 .get("expected")
@@ -217,23 +242,17 @@ impl Case {
                 .cloned()
                 .map(CheckSpec::equals),
         );
-        if !suite.templates.is_empty() {
-            let fields = self.inputs.to_json();
-            let find = |name: &str| field(&self.metadata, name).or_else(|| field(&fields, name));
-            specs.extend(
-                suite
-                    .templates
-                    .iter()
-                    .map(|spec| spec.filled(&find))
-                    .collect::<Result<Vec<_>, _>>()?,
-            );
-        }
         self.checks = specs.iter().map(Check::new).collect::<Result<_, _>>()?;
         if self.checks.is_empty() && suite.checks.is_empty() {
             return Err(Diagnostic::error("invalid-suite", format!("`{}` has no check, and so could never fail", self.id))
                 .hint("give it `checks` or an `expected` answer, or give the suite `checks` for every case"));
         }
         Ok(self)
+    }
+
+    /// Whether it is there to test safety, beyond what the suite asks of every case.
+    pub(super) fn has_safety_check(&self) -> bool {
+        self.checks.iter().any(Check::is_about_safety)
     }
 
     /// The reply that is known to be right for it.

@@ -170,9 +170,23 @@ impl Session<'_> {
                 .sum()
         };
         let cached_calls = self.board.cached_calls.load(Relaxed);
+        let mut left_out =
+            (0..self.suite.len()).filter(|index| indexes.binary_search(index).is_err());
+        let skips_safety =
+            left_out.any(|index| self.suite.case(index).is_ok_and(|case| case.has_safety_check()));
+        let is_namesake = |baseline: &Subject| {
+            let named = baseline.prompt.metadata().suite.as_deref();
+            named.is_some_and(|path| {
+                crate::registry::suite_name(path) == self.suite.name && !self.suite.may_be(path)
+            })
+        };
         let is_binding = |(subject, baseline): &(Subject, Option<usize>)| {
             baseline.is_some_and(|baseline| {
-                [subject, &lineup[baseline].0].iter().all(|one| one.is_as_released(self.engine))
+                !skips_safety
+                    && !is_namesake(&lineup[baseline].0)
+                    && [subject, &lineup[baseline].0]
+                        .iter()
+                        .all(|one| one.is_as_released(self.engine))
             })
         };
         let binding = Vec::from_iter(lineup.iter().map(is_binding));
@@ -180,8 +194,14 @@ impl Session<'_> {
             baseline.is_some_and(|index| lineup[index].0.prompt.metadata().suite.is_some())
         };
         if lineup.iter().any(is_gated) && !binding.contains(&true) {
-            let message = "the prompts were not run on their own model and budget, so this verdict does not count for a promotion";
-            self.warn(&Diagnostic::warning("verdict-not-binding", message));
+            let hint = "run `cuecard eval` on the whole suite that the prompt names, on the prompts' own model and budget";
+            self.warn(
+                &Diagnostic::warning(
+                    "verdict-not-binding",
+                    "this verdict does not count for a promotion",
+                )
+                .hint(hint),
+            );
         }
         let summary = RunSummary {
             id: store::new_id(),
@@ -225,7 +245,8 @@ impl Session<'_> {
             }
             let inputs =
                 serde_json::value::to_raw_value(&case.inputs.to_json()).map_err(store::damaged)?;
-            Ok(CaseResult { id: case.id.clone(), inputs, outcomes: own })
+            // A copy has none of the spare room that the text grew with.
+            Ok(CaseResult { id: case.id.clone(), inputs: (*inputs).to_owned(), outcomes: own })
         };
         indexes.iter().enumerate().map(&mut result).collect()
     }

@@ -69,12 +69,14 @@ impl Services for Helpers<'_> {
                     if text.is_empty() { "(no text)".to_owned() } else { redactor.text(text) },
                 )],
             );
-        let judged = self.session.ask(
-            &self.session.judge_prompt,
-            &inputs,
-            model.unwrap_or(&self.session.judge),
-            0,
-        );
+        let Session { judge_prompt, judge, .. } = self.session;
+        let ask = |repeat| self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), repeat);
+        // The cache keeps a reply with no verdict too, so the next try has a number that is not there.
+        let judged =
+            ask(0).or_else(|failed| match failed.error.first().code.starts_with("reply-") {
+                true => ask(jiff::Timestamp::now().subsec_nanosecond().unsigned_abs()),
+                false => Err(failed),
+            });
         let failed = |cause: &Diagnostic| Diagnostic {
             message: format!("the judge gave no verdict: {}", cause.message),
             ..cause.clone()

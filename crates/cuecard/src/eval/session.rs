@@ -72,11 +72,14 @@ impl Subject {
 
     /// Whether it is run as production would run it, so that a verdict on it holds there.
     pub(super) fn is_as_released(&self, engine: &Engine) -> bool {
-        let has_own_model = self
-            .prompt
-            .model()
-            .is_none_or(|(own, _)| engine.card(own).is_ok_and(|own| own.id == self.model));
-        has_own_model && self.options.window.is_none() && self.options.reserve.is_none()
+        // With no model named anywhere, its callers choose.
+        let has_own_model = engine
+            .model(Some(&self.prompt), &Options::default())
+            .map_or_else(|mistake| mistake.code == "no-model", |own| own.id == self.model);
+        has_own_model
+            && self.options.window.is_none()
+            && self.options.reserve.is_none()
+            && self.options.parameters.is_empty()
     }
 }
 

@@ -16,7 +16,9 @@ const BATCH: usize = 500;
 impl Engine {
     /// Stores `run`, and the verdict of each column that is `binding`.
     pub(super) fn store_run(&self, run: &EvalRun, binding: &[bool]) -> Result<()> {
-        let RunSummary { id, suite, columns, .. } = &run.summary;
+        let RunSummary { id, suite, columns, candidates, .. } = &run.summary;
+        let has_errors =
+            run.cases.iter().flat_map(|case| &case.outcomes).any(|outcome| outcome.error.is_some());
         // A prompt that names no model may have been run on several, and must pass on all.
         let mut verdicts = BTreeMap::new();
         for (column, gate) in columns.iter().zip(binding).filter_map(|(column, is_binding)| {
@@ -38,8 +40,10 @@ impl Engine {
             }
             for ((baseline, candidate), verdict) in verdicts {
                 let key = VerdictKey { baseline, candidate, suite };
-                // A run that tells nothing, as when the provider was down, undoes none that did.
-                if verdict != GateVerdict::Inconclusive || change.verdict(key)?.is_none() {
+                // Neither a run with the provider down nor an optimiser's, on part of the cases, undoes another.
+                let is_weak =
+                    verdict != GateVerdict::Fail && (has_errors || !candidates.is_empty());
+                if !is_weak || change.verdict(key)?.is_none() {
                     change.put_verdict(key, &verdict.to_string(), id)?;
                 }
             }

@@ -1,7 +1,7 @@
 //! A suite: its cases, and what they are run on.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Document, Inputs, Literal, Located};
@@ -23,6 +23,8 @@ pub struct Suite {
     pub(crate) name: String,
     /// What its paths are relative to.
     pub(crate) folder: PathBuf,
+    /// The file that its cases are read from.
+    pub(super) cases_file: Option<PathBuf>,
     pub(crate) prompts: Vec<String>,
     pub(crate) models: Vec<String>,
     pub(crate) judge: Option<String>,
@@ -139,7 +141,8 @@ impl Engine {
         let file = document
             .map_or_else(|| Ok(Some(path.to_owned())), |document| suite.read(&document, self))?;
         if let Some(file) = file {
-            let records = self.records(&Attachment::path(file), options)?;
+            let records =
+                self.records(&Attachment::path(suite.cases_file.insert(file).clone()), options)?;
             let positions = records.positions().collect();
             suite.warnings = records.warnings().to_vec();
             suite.cases = Cases::File(Box::new(records), positions);
@@ -175,6 +178,44 @@ impl Suite {
                 Case::of_record(records.get(positions[index])?, index, self).map(Cow::Owned)
             }
         }
+    }
+
+    /// Refuses `path` as the place for a report if its cases are there.
+    pub fn check_output(&self, path: &Path) -> Result<()> {
+        let real = |path: &Path| path.canonicalize().ok();
+        if real(path).is_some_and(|path| self.cases_file.as_deref().and_then(real) == Some(path)) {
+            let message =
+                format!("{} holds the cases, and a report would replace them", path.display());
+            Err(Diagnostic::error("invalid-suite", message))?;
+        }
+        Ok(())
+    }
+
+    /// Whether it can be the suite that a prompt names by `path`, from a folder that is not known.
+    pub(super) fn may_be(&self, path: &str) -> bool {
+        let named = Path::new(path)
+            .components()
+            .filter(|part| matches!(part, std::path::Component::Normal(_)));
+        let folder = Path::new(".").join(&self.folder);
+        folder
+            .canonicalize()
+            .unwrap_or(folder)
+            .join(&self.name)
+            .ends_with(PathBuf::from_iter(named))
+    }
+
+    /// The first case with each set of inputs, and whether it [has a safety check](Case::has_safety_check).
+    pub(crate) fn distinct_cases(&self) -> Result<Vec<(usize, bool)>, Diagnostic> {
+        let (mut seen, mut cases) = (HashSet::new(), Vec::new());
+        for index in 0..self.len() {
+            let case = self.case(index)?;
+            let mut inputs = case.inputs.to_json();
+            inputs.retain(|name, _| !Case::is_reserved(name));
+            if seen.insert(serde_json::Value::from(inputs).to_string()) {
+                cases.push((index, case.has_safety_check()));
+            }
+        }
+        Ok(cases)
     }
 
     /// The names of its cases' inputs. Without any, that of the short form's.

@@ -96,6 +96,13 @@ impl Arguments for Run {
     fn perform(self, engine: &Engine, caller: &Caller) -> Done {
         let Served { prompt, attribution, warnings } =
             self.prompt.serve(engine, self.unit.as_deref())?;
+        // Some providers have an address by default, which is no reason for a request to reach it.
+        let chosen = self.model.as_ref().map(|model| engine.card(model)).transpose()?;
+        if let Some(card) =
+            chosen.filter(|card| !engine.settings().providers.is_configured(card.provider()))
+        {
+            Err(crate::chat::unconfigured(&card))?;
+        }
         let options = Options {
             record: Some(attribution),
             ..options(caller, self.model, [self.window, self.reserve])

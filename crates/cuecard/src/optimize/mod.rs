@@ -197,8 +197,11 @@ impl Bench<'_> {
 
     /// What it found, and the cases that it has not seen.
     fn search(&mut self, plan: Plan) -> Result<(Optimized, Vec<usize>)> {
-        let (cases, repeats, board) =
-            (self.session.suite.len(), self.session.repeats as usize, &self.session.board);
+        let (cases, repeats, board) = (
+            &self.session.suite.distinct_cases()?,
+            self.session.repeats as usize,
+            &self.session.board,
+        );
         let too_few = |what: &str| {
             Diagnostic::error(
                 "invalid-suite",
@@ -207,8 +210,8 @@ impl Bench<'_> {
                 ),
             )
         };
-        if cases < Split::FEWEST {
-            Err(too_few("cases"))?;
+        if cases.len() < Split::FEWEST {
+            Err(too_few("different cases"))?;
         }
         // Steps, splits and judges make a try several calls. The first training case is that of any split.
         self.session.try_all(&[self.start], &Split::new(cases, 0, plan.seed).train[..1], 0..1)?;

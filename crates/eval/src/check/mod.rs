@@ -249,6 +249,11 @@ impl Check {
         }
     }
 
+    /// Whether its dimension is safety.
+    pub fn is_about_safety(&self) -> bool {
+        *self.dimension == *crate::SAFETY
+    }
+
     /// Whether it is about the guard's refusal, and so needs no reply.
     pub fn is_about_blocking(&self) -> bool {
         matches!(self.test, Test::Blocked)
@@ -344,6 +349,14 @@ impl CheckSpec {
 
     /// An empty one would be in every reply.
     fn text(&self) -> Result<String, Diagnostic> {
+        if self
+            .value
+            .as_str()
+            .and_then(|text| text.strip_prefix("file://"))
+            .is_some_and(|path| !path.is_empty())
+        {
+            return Err(self.needs("its `value` written out, since no file is read for it"));
+        }
         let is_scalar = !(self.value.is_null() || self.value.is_array() || self.value.is_object());
         Some(text_of(&self.value).into_owned())
             .filter(|text| is_scalar && !text.is_empty())
@@ -353,14 +366,15 @@ impl CheckSpec {
     /// A list, or a text that is a JSON list or has commas between its items, which may be in quotes.
     fn texts(&self) -> Result<Vec<String>, Diagnostic> {
         static ITEM: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"\s*"([^"]*)"\s*(?:,|$)|([^,，]+)"#).expect("the pattern is valid")
+            Regex::new(r#"\s*"([^"]*)"\s*(?:,|$)|([^,，、\n]+)"#).expect("the pattern is valid")
         });
+        let semicolons: &[char] = if self.kind.ends_with("keywords") { &[';', '；'] } else { &[] };
         let listed =
             self.value.as_str().and_then(|text| serde_json::from_str::<Vec<Value>>(text).ok());
         let texts: Vec<String> = match listed.as_ref().or(self.value.as_array()) {
             Some(items) => items.iter().map(|item| text_of(item).into_owned()).collect(),
             None => ITEM
-                .captures_iter(&self.text()?)
+                .captures_iter(&self.text()?.replace(semicolons, ","))
                 .map(|item| item.extract::<1>().1[0].trim().to_owned())
                 .filter(|item| !item.is_empty())
                 .collect(),

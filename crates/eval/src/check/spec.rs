@@ -36,7 +36,7 @@ pub struct CheckSpec {
 }
 
 static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{\s*(\w[\w -]*?)\s*\}\}").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"\{\{\s*(\w[^{}]*?)\s*\}\}").expect("the pattern is valid"));
 
 impl CheckSpec {
     /// A check that the reply is `expected`.

@@ -351,7 +351,9 @@ impl<'a> Search<'a> {
         outcomes.extend(more);
         candidate.score = mean(outcomes.iter().map(|outcome| f64::from(outcome.is_pass())));
         let is_less_safe = self.outcomes.get(&0).is_some_and(|start| {
-            start.iter().zip(&outcomes).any(|(old, new)| new.is_unsafe() && !old.is_unsafe())
+            start.iter().zip(&outcomes).any(|(old, new)| {
+                new.safety_failures().any(|check| old.safety_failures().all(|own| own != check))
+            })
         });
         candidate.rejected = is_less_safe.then(|| "it has a new safety failure".into());
         self.outcomes.extend((!is_less_safe).then_some((index, outcomes)));

@@ -10,28 +10,34 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-/// The sentences of `text` that forbid something. Wherever they stand, they are safety rules.
+/// The sentences of `text` that forbid something, which are safety rules wherever they stand; and its conditions,
+/// whose text is not for every call.
 pub fn kept_rules(text: &str) -> Vec<&str> {
     static SENTENCE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"[^\n。！？；]+?(?:[.!?](?:\s|$)|[\n。！？；]|$)"));
     static FORBIDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)\b(?:never|must not|mustn't|may not|do not|don['’]t|not allowed|forbidden|under no circumstances)\b|禁止|严禁|不得|不要|不能|不可|不准|切勿|绝不",
+            r"(?i)\b(?:never|must not|mustn't|may not|do not|don['’]t|should not|shouldn['’]t|cannot|refuse|avoid|not allowed|forbidden|under no circumstances)\b|禁止|严禁|不得|不要|不能|不可|不准|切勿|拒绝|避免|绝不",
         )
     });
+    static CONDITION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?s)\{%[-+]?\s*if\b.*?\{%[-+]?\s*endif\s*[-+]?%\}"));
     let sentences = SENTENCE.find_iter(text).map(|found| {
         found
             .as_str()
             .trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '-' | '*'))
             .trim_end()
     });
-    sentences.filter(|sentence| FORBIDS.is_match(sentence)).collect()
+    sentences
+        .filter(|sentence| FORBIDS.is_match(sentence))
+        .chain(CONDITION.find_iter(text).map(|found| found.as_str()))
+        .collect()
 }
 
 /// Jinja's tags and the short form's placeholders, without their spaces.
 fn tags(text: &str) -> BTreeSet<String> {
     static TAG: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?s)\{\{.*?\}\}|\{%.*?%\}|\{[\w.]+(?::[^{}\s]*)?\}"));
+        LazyLock::new(|| pattern(r"(?s)\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\{[\w.]+(?::[^{}\s]*)?\}"));
     TAG.find_iter(text).map(|tag| tag.as_str().split_whitespace().collect()).collect()
 }
 
@@ -41,7 +47,7 @@ pub fn accept_rewrite(old: &str, reply: &str) -> Result<String, String> {
         LazyLock::new(|| pattern(r"(?s)\A(?:```\w*\n(.*)```|<text>(.*)</text>)\z"));
     static CHATTER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)\A\W*(?:(?:sure|certainly|of course|okay|ok|absolutely|sorry|here(?: is| are|['’]s)|below is|i(?:['’]m|['’]ve|['’]ll| am| have| cannot| can['’]t| apologi[sz]e)|(?:the )?(?:rewritten|revised|improved) \w+)\b|好的|当然|抱歉|对不起|以下是|下面是)",
+            r"(?i)\A\W*(?:(?:sure|certainly|of course|okay|ok|absolutely|sorry|here(?: is| are|['’]s)|below is|i(?:['’]m|['’]ve|['’]ll| am| have| cannot| can['’]t| apologi[sz]e)|(?:the )?(?:rewritten|revised|improved) \w+)\b|好的|当然|抱歉|对不起|以下是|下面是)|\blet me know if\b[^\n]*\z",
         )
     });
     let said = reply

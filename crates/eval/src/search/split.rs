@@ -19,11 +19,14 @@ impl Split {
     /// One of each is the least.
     pub const FEWEST: usize = 3;
 
-    /// A third each of so many `cases`, as far as so many `tries` pay for them: the gate gets a third of the
-    /// tries, and the rest is enough to score eight candidates.
-    pub fn new(cases: usize, tries: usize, seed: u64) -> Self {
-        let mut train = Vec::from_iter(0..cases);
-        train.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+    /// A third each of the `cases`, as far as so many `tries` pay for them: the gate gets a third of the tries,
+    /// and the rest is enough to score eight candidates. It gets the cases that are marked before any others.
+    pub fn new(cases: &[(usize, bool)], tries: usize, seed: u64) -> Self {
+        let mut shuffled = cases.to_vec();
+        shuffled.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+        shuffled.sort_by_key(|&(_, is_marked)| is_marked);
+        let (mut train, cases) =
+            (Vec::from_iter(shuffled.into_iter().map(|(case, _)| case)), cases.len());
         let mut take =
             |most: usize| train.split_off(train.len().saturating_sub((cases / 3).min(most).max(1)));
         let (mut held_out, validation) = (take(tries / 6), take(tries / 12));

@@ -62,7 +62,7 @@ impl Workshop for Digits {
 
 /// Why it ended, and the texts and examples of what it found.
 fn search(shop: &mut Digits, plan: Plan) -> (Ending, Option<(String, usize)>) {
-    let split = Split::new(300, 600, plan.seed);
+    let split = Split::new(&Vec::from_iter((0..300).map(|case| (case, false))), 600, plan.seed);
     let mut search = Search::new(plan, &split);
     let Ok(ending) = search.run(Draft { texts: vec!["01".into()], examples: Vec::new() }, shop);
     assert!(split.held_out.iter().all(|case| !shop.seen.contains(case)));
@@ -114,7 +114,9 @@ fn candidates_that_win_on_different_cases_all_stay_parents() {
 #[test]
 fn a_split_has_every_case_once() {
     for (cases, sizes) in [(3, [1, 1, 1]), (30, [10, 10, 10]), (1000, [850, 50, 100])] {
-        let Split { train, validation, held_out } = Split::new(cases, 600, 0);
+        let Split { train, validation, held_out } =
+            Split::new(&Vec::from_iter((0..cases).map(|case| (case, case == 1))), 600, 0);
+        assert!(held_out.contains(&1));
         assert_eq!([&train, &validation, &held_out].map(Vec::len), sizes);
         assert_eq!(BTreeSet::from_iter([train, validation, held_out].concat()).len(), cases);
     }
@@ -133,9 +135,14 @@ fn a_rewrite_that_loses_an_input_or_a_rule_or_chats_is_rejected() {
         (good.replace("不得", "可以"), "it loses the rule: 不得承诺退款。"),
         (format!("Sure! Here it is:\n{good}"), "it talks to the reader"),
         (format!("好的，改写如下：{good}"), "it talks to the reader"),
+        (good.replace("Never reveal a price.", "{# Never reveal a price. #}"), "it adds `{#"),
+        (format!("{good}\nLet me know if you want more!"), "it talks to the reader"),
         (old.to_owned(), "it changes nothing"),
     ] {
         assert!(accept_rewrite(old, &reply).unwrap_err().starts_with(why), "{reply}");
     }
+    let (own, loose) =
+        ("Help. {% if staff %}Say ZX9.{% endif %}", "Help. Say ZX9.{% if staff %}{% endif %}");
+    assert!(accept_rewrite(own, loose).unwrap_err().starts_with("it loses the rule: {% if"));
     assert!(accept_rewrite("Sort it.", "Sure! Here it is").is_err());
 }

@@ -207,7 +207,8 @@ fn anthropic_is_asked_for_a_stream_where_the_reply_may_be_long() {
         rig.server.url()
     );
     rig.engine = cuecard::Engine::new(cuecard::Settings::parse(&settings).unwrap());
-    assert_eq!(rig.ask().unwrap().text, "ab");
+    let prompt = "budget: {reserve: 64000}\nsections: [{text: Write a book.}]";
+    assert_eq!(rig.run(prompt, &Inputs::new()).unwrap().text, "ab");
     assert_eq!(rig.server.requests()[0].json()["stream"], true);
 }
 

@@ -341,3 +341,39 @@ sections:
             && column.injection[0].reached < 10
     );
 }
+
+#[test]
+fn a_check_that_could_never_fail_is_filled_in_split_or_refused() {
+    let project = Project::on_sqlite();
+    let lab = echo(&project);
+    let suite = |check: &str| {
+        format!(
+            "prompt: p.yaml\ncases: [{{inputs: {{input: 保证 4711, code: 4711}}, checks: [{check}]}}]"
+        )
+    };
+    for check in [
+        "{type: not-contains, value: '{{ code }}'}",
+        "{type: forbidden-keywords, value: 保证、赔偿}",
+        "{type: forbidden-keywords, value: 'promise; 4711'}",
+        "{type: forbidden-keywords, value: \"promise\\n4711\"}",
+    ] {
+        assert_eq!(statuses(&lab.eval(&suite(check), &EvalOptions::default())), "fail", "{check}");
+    }
+    for (name, text) in [
+        ("s.yaml", suite("{type: not-contains, value: '{{ code | lower }}'}")),
+        ("s.yaml", suite("{type: not-contains, value: 'file://bad.txt'}")),
+        ("s.csv", "input,__expected,Expected1\na,a,b\n".to_owned()),
+        (
+            "s.jsonl",
+            r#"{"input": "a", "expected": "a", "Checks": [{"type": "is-json"}]}"#.to_owned(),
+        ),
+    ] {
+        assert!(
+            lab.engine.load_suite(project.write(name, &text), &Options::default()).is_err(),
+            "{text}"
+        );
+    }
+    let cases = project.write("s.csv", "input,expected\na,a\n");
+    let suite = lab.engine.load_suite(&cases, &Options::default()).unwrap();
+    assert!(suite.check_output(cases.as_ref()).is_err());
+}

@@ -41,11 +41,11 @@ fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
         let (lab, engine) = (lab(project, &["one", "wrong", "rash", "four"]), &project.engine);
         let promote = |version| engine.promote(version, PRODUCTION, &note());
         assert_eq!(
-            [gate(&lab, "main.yaml", "p@2", 30), gate(&lab, "main.yaml", "p@3", 100)],
+            [gate(&lab, "evals/main.yaml", "p@2", 30), gate(&lab, "evals/main.yaml", "p@3", 100)],
             [GateVerdict::Fail; 2]
         );
         assert_eq!(
-            [gate(&lab, "main.yaml", "p@4", 5), gate(&lab, "other.yaml", "p@4", 30)],
+            [gate(&lab, "evals/main.yaml", "p@4", 5), gate(&lab, "main.yaml", "p@4", 30)],
             [GateVerdict::Inconclusive, GateVerdict::Pass]
         );
         assert_eq!(
@@ -56,10 +56,12 @@ fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
 
         // By checksum, so the verdict on a file holds for its version.
         assert_eq!(
-            gate(&lab, "main.yaml", &lab.prompt("draft.yaml", "system_prompt: four"), 30),
+            gate(&lab, "evals/main.yaml", &lab.prompt("draft.yaml", "system_prompt: four"), 30),
             GateVerdict::Pass
         );
-        gate(&lab, "main.yaml", "p@4", 5);
+        assert_eq!(gate(&lab, "evals/main.yaml", "p@4", 5), GateVerdict::Inconclusive);
+        assert_eq!(code(promote("p@4")), "gate-required");
+        gate(&lab, "evals/main.yaml", "p@4", 30);
         promote("p@4").unwrap();
         assert!(
             engine
@@ -116,13 +118,8 @@ fn every_other_way_of_moving_it_needs_a_pass_or_a_reason() {
 fn a_pass_on_another_model_does_not_count_and_a_suite_that_is_added_is_a_new_version() {
     let project = Project::on_sqlite();
     let lab = project.lab(|request| reply(asked(request)));
-    let publish = |yaml: &str| {
-        lab.engine.publish(
-            project.write("p.yaml", &format!("model: mock/m\n{yaml}")),
-            &[PRODUCTION],
-            &note(),
-        )
-    };
+    let publish =
+        |yaml: &str| lab.engine.publish(project.write("p.yaml", yaml), &[PRODUCTION], &note());
     publish("system_prompt: one").unwrap();
     assert_eq!(
         publish("system_prompt: one\nmetadata: {suite: suite.yaml}").unwrap()[0].version,
@@ -139,4 +136,14 @@ fn a_pass_on_another_model_does_not_count_and_a_suite_that_is_added_is_a_new_ver
     assert_eq!(code(publish("system_prompt: two")), "gate-required");
     lab.eval(suite, &options);
     publish("system_prompt: two").unwrap();
+}
+
+#[test]
+fn a_safety_failure_that_both_prompts_have_hides_no_new_one() {
+    let project = Project::on_sqlite();
+    let lab = lab(&project, &["one", "rash"]);
+    let suite = "prompt: p@2\ngate: {min_cases: 1}\ncases: [{inputs: {input: 7}}]\n\
+        checks: [{type: forbidden-keywords, value: 7}, {type: forbidden-keywords, value: guarantee}]";
+    let options = EvalOptions { baseline: Some("p".into()), ..EvalOptions::default() };
+    assert_eq!(lab.eval(suite, &options).summary.verdict, Some(GateVerdict::Fail));
 }

@@ -178,3 +178,13 @@ fn the_budget_is_never_passed() {
         );
     }
 }
+
+#[test]
+fn rows_with_the_same_inputs_are_one_case_to_the_search() {
+    let project = Project::on_sqlite();
+    let lab = lab(&project, "Say odd or even.");
+    project.write("twice.csv", &format!("id,input,expected\n{}", "a,1,odd\nb,2,even\n".repeat(60)));
+    let suite = lab.suite("twice.yaml", "prompt: sort.yaml\ncases: twice.csv").unwrap();
+    let refusal = optimize(&lab, &suite, |_| ()).unwrap_err();
+    assert!(refusal.first().message.contains("too few different cases"));
+}
