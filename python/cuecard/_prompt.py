@@ -165,7 +165,7 @@ class Prompt:
                 self._engine, self._reference, self._files, (os.path.abspath(str(inputs)), options)
             )
         takes_files = {name for name, own in self.inputs.items() if own["type"] == "files"}
-        # A file object cannot be pickled nor be counted on to stay open, and other values may change.
+        # A file object cannot be pickled or counted on to stay open, and other values may change.
         fixed = {
             name: _values.held(value)
             if name in takes_files and value is not None
