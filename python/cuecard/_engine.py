@@ -41,7 +41,13 @@ atexit.register(_release_all)
 _release_when_worker_ends()
 multiprocessing.util.register_after_fork(_release_all, _release_when_worker_ends)
 if hasattr(os, "register_at_fork"):
+    # These run in reverse order, so other threads are at rest when the store is closed.
     os.register_at_fork(before=_release_all)
+    os.register_at_fork(
+        before=_native.before_fork,
+        after_in_parent=lambda: _native.after_fork(False),
+        after_in_child=lambda: _native.after_fork(True),
+    )
 
 
 class Count(NamedTuple):

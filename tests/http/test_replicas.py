@@ -117,3 +117,11 @@ def test_no_acknowledged_feedback_is_lost_with_a_replica_and_the_database(replic
         assert experiments == (["t"] if arm else [])
     counted = sum(arm["units"] for arm in replicas[1].ok("GET /v1/experiments/t")["arms"])
     assert counted >= sum(bool(experiments) for _, experiments, _ in acknowledged) > 150
+
+
+def test_feedback_on_a_unit_is_taken_before_the_other_replica_has_written_its_call(replicas):
+    for unit in ["n1", "n2", "n3"]:
+        replicas[0].chat("p", unit=unit)
+        replicas[1].ok("POST /v1/feedback", {"unit": unit, "value": 1})
+    stranger = {"unit": "n4", "value": 1}
+    assert replicas[1].refusal("POST /v1/feedback", stranger) == (404, "unknown-unit")

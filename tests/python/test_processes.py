@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -93,3 +94,30 @@ def test_the_package_installs_the_command():
     )
     assert (ran.returncode, ran.stdout) == (0, "1\n")
     assert subprocess.run([command, "nonsense"], capture_output=True).returncode == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_works_though_another_thread_was_using_the_store(project):
+    engine, stop = cuecard.Engine(near=project), threading.Event()
+    engine.publish(engine.build("p", system_prompt="Help."), label="production")
+    prompt = engine.load("p")
+
+    def work():
+        engine.feedback(prompt.run({"input": "Hi"}).id, 1)
+        engine.flush()
+
+    def keep_working():
+        while not stop.is_set():
+            work()
+
+    beside = threading.Thread(target=keep_working)
+    beside.start()
+    try:
+        for _ in range(15):
+            child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+            child.start()
+            child.join(10)
+            assert child.exitcode == 0 and beside.is_alive()
+    finally:
+        stop.set()
+        beside.join()

@@ -40,6 +40,7 @@ mod engine;
 mod eval;
 mod experiment;
 mod folder;
+pub mod fork;
 mod host;
 mod init;
 mod inspection;

@@ -10,7 +10,7 @@ use pythonize::pythonize;
 
 use crate::callbacks::Callbacks;
 use crate::convert::{self, raise, raise_as, through_json, to_value};
-use crate::waiting::{interruptibly, poll};
+use crate::waiting::{briefly, interruptibly, poll};
 use crate::{Engine, Prepared, Prompt};
 
 pub(crate) struct Call {
@@ -60,8 +60,11 @@ impl Call {
             (None, true) => engine.compile_all(&prompt, &inputs, options),
             (None, false) => engine.compile(&prompt, &inputs, options).map(|one| vec![one]),
         };
-        let all =
-            if is_heavy { interruptibly(py, options, work)? } else { py.detach(|| work(&options)) };
+        let all = if is_heavy {
+            interruptibly(py, options, work)?
+        } else {
+            briefly(py, || work(&options))
+        };
         callbacks.check()?;
         Ok(all
             .map_err(raise)?

@@ -19,7 +19,7 @@ use serde_json::json;
 use self::callbacks::Callbacks;
 use self::calls::{Call, Outcome};
 use self::convert::{raise, to_value};
-use self::waiting::{Cancel, interruptibly};
+use self::waiting::{Cancel, briefly, interruptibly};
 
 /// An engine, whose records of calls are written in batches.
 #[pyclass(frozen)]
@@ -48,16 +48,16 @@ impl Engine {
     }
 
     fn read_files(&self, py: Python<'_>, path: PathBuf) -> PyResult<(Prompt, String)> {
-        let (prompt, files) = py.detach(|| self.0.read_files(path)).map_err(raise)?;
+        let (prompt, files) = briefly(py, || self.0.read_files(path)).map_err(raise)?;
         Ok((Prompt::of(prompt)?, json!(files).to_string()))
     }
 
     fn serve(&self, py: Python<'_>, reference: &str, unit: Option<&str>) -> PyResult<Prompt> {
-        py.detach(|| self.0.serve(reference, unit)).map(Prompt).map_err(raise)
+        briefly(py, || self.0.serve(reference, unit)).map(Prompt).map_err(raise)
     }
 
     fn load_inputs(&self, py: Python<'_>, prompt: &Prompt, path: PathBuf) -> PyResult<Given> {
-        py.detach(|| self.0.load_inputs(&prompt.0.prompt, path)).map(Given).map_err(raise)
+        briefly(py, || self.0.load_inputs(&prompt.0.prompt, path)).map(Given).map_err(raise)
     }
 
     fn bind(
@@ -119,7 +119,7 @@ impl Engine {
     fn count(&self, text: &str, options: &Bound<'_, PyDict>) -> PyResult<(usize, bool)> {
         let callbacks = Callbacks::default();
         let own = convert::caller(options, &callbacks)?.options;
-        let count = options.py().detach(|| self.0.count(text, &own)).map_err(raise)?;
+        let count = briefly(options.py(), || self.0.count(text, &own)).map_err(raise)?;
         callbacks.check().map(|()| (count.tokens, count.exact))
     }
 
@@ -200,6 +200,16 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 }
 
 #[pyfunction]
+fn before_fork(py: Python<'_>) {
+    py.detach(cuecard::fork::before);
+}
+
+#[pyfunction]
+fn after_fork(is_child: bool) {
+    cuecard::fork::after(is_child);
+}
+
+#[pyfunction]
 fn render_eval(run: &str, format: &str) -> PyResult<String> {
     let read =
         |error: serde_json::Error| pyo3::exceptions::PyValueError::new_err(error.to_string());
@@ -213,7 +223,7 @@ fn render_eval(run: &str, format: &str) -> PyResult<String> {
 mod _native {
     #[pymodule_export]
     use super::{
-        Cancel, Engine, Given, Outcome, Prepared, Prompt, command, cosine, find_settings, is_path,
-        render_eval,
+        Cancel, Engine, Given, Outcome, Prepared, Prompt, after_fork, before_fork, command, cosine,
+        find_settings, is_path, render_eval,
     };
 }

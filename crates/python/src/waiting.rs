@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use cuecard::{CancellationToken, Options};
+use cuecard::{CancellationToken, Options, fork};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
@@ -33,6 +33,11 @@ impl Cancel {
     }
 }
 
+/// Runs `work`, which is short, on this thread.
+pub(crate) fn briefly<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
+    py.detach(|| fork::apart(work))
+}
+
 /// Runs `work`, which may compute for long, on a thread of its own. An interrupt calls it off and leaves it.
 pub(crate) fn interruptibly<T: Send + 'static>(
     py: Python<'_>,
@@ -41,7 +46,7 @@ pub(crate) fn interruptibly<T: Send + 'static>(
 ) -> PyResult<T> {
     let (cancel, (sender, done)) =
         (options.cancel.get_or_insert_default().clone(), mpsc::channel());
-    thread::spawn(move || sender.send(work(&options)).is_ok());
+    thread::spawn(move || sender.send(fork::apart(|| work(&options))).is_ok());
     py.detach(move || {
         loop {
             match done.recv_timeout(LOOK) {
@@ -73,7 +78,9 @@ pub(crate) fn poll<T>(future: impl Future<Output = T>) -> PyResult<T> {
     let (mut future, waker, mut looked) =
         (pin!(future), Waker::from(Arc::new(Unpark(thread::current()))), Instant::now());
     loop {
-        if let Poll::Ready(done) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+        if let Poll::Ready(done) =
+            fork::apart(|| future.as_mut().poll(&mut Context::from_waker(&waker)))
+        {
             return Ok(done);
         }
         thread::park_timeout(LOOK);

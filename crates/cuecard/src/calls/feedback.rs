@@ -112,6 +112,17 @@ impl Feedback {
 impl Engine {
     /// Attaches `feedback` to a call or a unit. It is on the disk when this returns.
     pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
+        self.put_feedback(about, feedback).or_else(|refusal| {
+            if refusal.first().code != "unknown-unit" || !self.settings().calls.batched {
+                return Err(refusal);
+            }
+            // The record of the unit's first call may be waiting in another process.
+            std::thread::sleep(super::recorder::GATHERING * 10);
+            self.put_feedback(about, feedback)
+        })
+    }
+
+    fn put_feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
         let (scope, value) = (about.scope()?, feedback.value);
         let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
         if !value.is_finite() {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use cuecard_core::{Diagnostic, Error};
 use cuecard_store::{CallRow, Lock};
 
-use crate::{Engine, Result, store};
+use crate::{Engine, Result, fork, store};
 
 /// A batch gathers for so long, which is all that a process that is killed can lose.
-const GATHERING: Duration = Duration::from_millis(25);
+pub(super) const GATHERING: Duration = Duration::from_millis(25);
 
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -86,12 +86,15 @@ impl Engine {
     fn write_batches(&self) {
         loop {
             std::thread::sleep(GATHERING);
-            if self.flush().is_err() {
+            if fork::apart(|| self.flush()).is_err() {
                 std::thread::sleep(RETRY);
             }
-            let mut queue = self.queue();
-            if queue.entries.is_empty() {
-                queue.writer = None;
+            let is_done = fork::apart(|| {
+                let mut queue = self.queue();
+                queue.writer = queue.writer.filter(|_| !queue.entries.is_empty());
+                queue.entries.is_empty()
+            });
+            if is_done {
                 return;
             }
         }
