@@ -245,8 +245,7 @@ impl Session<'_> {
             }
             let inputs =
                 serde_json::value::to_raw_value(&case.inputs.to_json()).map_err(store::damaged)?;
-            // A copy has none of the spare room that the text grew with.
-            Ok(CaseResult { id: case.id.clone(), inputs: (*inputs).to_owned(), outcomes: own })
+            Ok(CaseResult { id: case.id.clone(), inputs, outcomes: own })
         };
         indexes.iter().enumerate().map(&mut result).collect()
     }
