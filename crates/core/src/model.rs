@@ -74,6 +74,10 @@ pub enum Api {
 }
 
 impl Api {
+    /// The longest reply that Anthropic's SDKs ask for without streaming, since an idle connection would not
+    /// last out a longer one.
+    pub const ANTHROPIC_UNSTREAMED: usize = 21_333;
+
     /// Whether it is Chat Completions on a server that is not OpenAI's.
     pub fn is_compatible(self) -> bool {
         matches!(self, Self::Compatible | Self::DashScope)

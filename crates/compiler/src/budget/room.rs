@@ -5,9 +5,6 @@ use cuecard_core::{Api, Diagnostic, grouped};
 use crate::compile::Context;
 use crate::load::{Parameters, Prompt, cap};
 
-/// The longest reply that Anthropic's SDKs will wait for without streaming. They refuse a higher cap.
-const ANTHROPIC_UNSTREAMED: usize = 21_333;
-
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Room {
     pub(crate) window: usize,
@@ -37,7 +34,8 @@ impl Room {
         let cap = cap(&prompt.parameters.for_call(model.api, context.parameters));
         let reserve =
             context.reserve.or(asked).or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
-        let longest = if model.api == Api::Anthropic { ANTHROPIC_UNSTREAMED } else { usize::MAX };
+        let longest =
+            if model.api == Api::Anthropic { Api::ANTHROPIC_UNSTREAMED } else { usize::MAX };
         let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(longest));
         let message = match cap {
             Some((field, cap)) if cap > reserve => {

@@ -11,9 +11,6 @@ use super::journal::{Fault, Journal};
 use super::{Run, Sink, count};
 use crate::reply::{Checks, Judged, Release, Reply};
 
-/// Anthropic's SDK streams a reply that may be longer, since an idle connection would not last it out.
-const LONGEST_UNSTREAMED: usize = 21_333;
-
 /// The refusals of a compile that another model may not share.
 const MODELS_OWN: [&str; 4] =
     ["budget-required", "budget-invalid", "min-pieces", "unsupported-media"];
@@ -192,7 +189,7 @@ impl<'a> Caller<'a> {
             .map_err(|why| Fault { is_models_own: true, ..why.into() })?;
         let is_streamed = sink.is_some()
             || request.fields.get("stream") == Some(&true.into())
-            || (model.api == Api::Anthropic && request.cap() > Some(LONGEST_UNSTREAMED));
+            || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
         let chat = Chat { model: &request.model, body: request.body(is_streamed), is_streamed };
         let (mut release, mut leak) = (Release::new(&checks), None);
         let mut listener = |event: Event| {
