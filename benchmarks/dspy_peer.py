@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 import dspy
 
-# With these it makes about 1,200 calls: eleven programs, each scored on the validation rows.
+# Eleven programs, each scored on the validation rows: 1,100 calls, and one more for each reply
+# that DSPy cannot parse.
 VALIDATION, CANDIDATES = 100, 8
+THREADS = 4
 
 
 def examples(path: str) -> list[Any]:
@@ -37,12 +39,12 @@ def main(url: str, instruction: str, training_path: str, untouched_path: str) ->
         return bool(example.label == prediction.label)
 
     search = dspy.BootstrapFewShotWithRandomSearch(
-        is_right, num_candidate_programs=CANDIDATES, num_threads=1
+        is_right, num_candidate_programs=CANDIDATES, num_threads=THREADS
     )
     start = dspy.Predict(dspy.Signature(fields, instruction))
     best = search.compile(start, trainset=training[VALIDATION:], valset=training[:VALIDATION])
     calls = len(model.history)
-    result = dspy.Evaluate(devset=untouched, metric=is_right, num_threads=1)(best)
+    result = dspy.Evaluate(devset=untouched, metric=is_right, num_threads=THREADS)(best)
     print(json.dumps({"calls": calls, "passed": sum(score for *_, score in result.results)}))
 
 

@@ -25,7 +25,9 @@ def llama() -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     program = os.environ.get("LLAMA_SERVER", SLOW / "llama/bin/llama-server")
-    flags = f"--host 127.0.0.1 --port {port} --ctx-size 4096 --parallel 1 --jinja --offline"
+    # Each of DSPy's threads goes back and forth between two prefixes, and each needs a slot.
+    slots = "--ctx-size 32768 --parallel 8 --cache-ram 0"
+    flags = f"--host 127.0.0.1 --port {port} {slots} --jinja --offline"
     command = [program, "--model", SLOW / "smollm2-360m.gguf", *flags.split()]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:

@@ -16,7 +16,9 @@ class Handler(BaseHTTPRequestHandler):
         last = body["messages"][-1]
         text = re.sub(r"</?data[^>]*>", "", str(last["content"])).strip()
         if text.startswith("status "):
-            self.send_error(int(text.split()[1]))
+            self.send_response(int(text.split()[1]))
+            self.send_header("retry-after", "7")
+            self.end_headers()
             return
         time.sleep(float(text.split()[1]) if re.fullmatch(r"sleep [\d.]+", text) else 0)
         message, reason = {"role": "assistant", "content": text or "Nothing."}, "stop"
@@ -24,6 +26,8 @@ class Handler(BaseHTTPRequestHandler):
             message["content"] = f"```json\n{json.dumps({'said': text})}\n```"
         elif text == "use a tool":
             message, reason = {"role": "assistant", "tool_calls": [CALL]}, "tool_calls"
+        elif text == "say nothing":
+            message["content"] = ""
         elif text == "run on":
             reason = "length"
         self.send_response(200)

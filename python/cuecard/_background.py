@@ -8,6 +8,7 @@ from concurrent.futures import Future
 
 from . import _native
 from ._results import Reply
+from ._values import Json
 
 Work = Callable[[dict[str, object]], Reply]
 
@@ -33,6 +34,16 @@ async def awaited(work: Work) -> Reply:
         return await asyncio.wrap_future(done)
     finally:
         cancel.cancel()
+
+
+def finished(check: Callable[[Json], object]) -> Callable[[Json], object]:
+    """`check`, run to its end if it is async. Its thread is the engine's, and has no loop."""
+
+    def call(case: Json) -> object:
+        said = check(case)
+        return asyncio.run(said) if asyncio.iscoroutine(said) else said
+
+    return call
 
 
 class Stream:

@@ -6,18 +6,21 @@ import atexit
 import json
 import multiprocessing.util
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
-from . import _native, _values
+from . import _background, _native, _values
 from ._errors import CuecardError, CuecardWarning
 from ._prompt import Prompt
 from ._results import EvalRun
 from ._values import FileLike, Json, Options, StrPath
 
-if TYPE_CHECKING:
+if sys.version_info >= (3, 11):
+    from typing import Unpack
+elif TYPE_CHECKING:
     from typing_extensions import Unpack
 
 # By settings and store, so that equal engines share their caches and connections.
@@ -276,6 +279,7 @@ class Engine:
         min_units: int | None = None,
         tuning: int | None = None,
         horizon: int | None = None,
+        override: str | None = None,
         message: str | None = None,
         author: str | None = None,
     ) -> Json:
@@ -439,7 +443,11 @@ class _Named:
 
     def __init__(self, functions: Mapping[str, Callable[[Json], object]] | None) -> None:
         self.functions, self.prompts = dict(functions or {}), dict[str, _native.Prompt]()
-        self.keywords = {"_functions": self.functions, "_loaded": self.prompts}
+
+    @property
+    def keywords(self) -> dict[str, object]:
+        checks = {name: _background.finished(one) for name, one in self.functions.items()}
+        return {"_functions": checks, "_loaded": self.prompts}
 
     def prompt(self, prompt: StrPath | Prompt) -> str:
         if not isinstance(prompt, Prompt):
@@ -458,6 +466,8 @@ class _Named:
             return [self.suite(item, key) for item in part]
         if isinstance(part, Prompt):
             return self.prompt(part)
+        if isinstance(part, _values.File | bytes) or hasattr(part, "read"):
+            return _values.in_memory(cast(FileLike, part))
         if not callable(part):
             return part
         name = str(getattr(part, "__name__", "function"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -13,9 +14,12 @@ from ._errors import CuecardWarning
 from ._results import Compiled, Reply
 from ._values import Json, Options, StrPath
 
-if TYPE_CHECKING:
+if sys.version_info >= (3, 11):
+    from typing import Unpack
+elif TYPE_CHECKING:
     from typing_extensions import Unpack
 
+if TYPE_CHECKING:
     from ._engine import Engine
 
 Inputs = Mapping[str, Any] | StrPath | None

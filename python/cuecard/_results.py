@@ -56,6 +56,12 @@ class Compiled:
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (_Detached(self.to_dict()),)
 
+    def __copy__(self) -> "Compiled":
+        return type(self)(self._native)
+
+    def __deepcopy__(self, _: object) -> "Compiled":
+        return self.__copy__()
+
     def to_dict(self) -> Json:
         """All of it, as the command line gives it with `--json`."""
         return dict(self._native.field("all"))

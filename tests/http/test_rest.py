@@ -215,7 +215,7 @@ def test_schemathesis_finds_no_5xx(server, project):
         capture_output=True,
         text=True,
     )
-    assert ran.returncode == 0 and "31" in ran.stdout, ran.stdout[-6000:]
+    assert ran.returncode == 0 and "Tested: 32" in ran.stdout, ran.stdout[-6000:]
     time.sleep(0.1)
     assert '"status":5' not in server.log.read_text()
 

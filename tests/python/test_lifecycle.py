@@ -71,3 +71,14 @@ def test_the_optimiser_and_the_gate(engine, project):
         == "pass"
     )
     engine.promote("p@2")
+
+
+def test_a_case_may_hold_a_file_and_a_check_may_be_async(engine):
+    async def has_it(case):
+        return "Ada" in case["output"]
+
+    prompt = engine.build("f", inputs={"notes": "files"}, sections=[{"from": "notes"}])
+    files = [cuecard.File(b"Ada", "notes.txt"), [b"Ada"], b"Bob"]
+    cases = [{"inputs": {"notes": file}} for file in files]
+    run = engine.evaluate({"checks": [has_it], "cases": cases}, prompt)
+    assert (run.passed, run.errors) == (2, 0)

@@ -85,6 +85,8 @@ def test_ctrl_c_is_honoured(project, provider, work):
         within(20, lambda: provider.bodies)
         child.send_signal(signal.SIGINT)
         assert child.wait(5) == -signal.SIGINT
+    if work.startswith("prompt.run("):
+        assert next(cuecard.Engine(near=project).calls())["error"] == "cancelled"
 
 
 def test_the_package_installs_the_command():

@@ -73,9 +73,9 @@ pub use cuecard_core::{
     Usage, abridged, cosine, dollars, grouped, listed,
 };
 pub use cuecard_eval::{
-    Advice, Candidate, CaseResult, CaseStatus, Column, Dimension, Draft, Ending, EvalRun, Example,
-    Exposure, Gate, GateVerdict, Latency, Mark, Notice, Outcome, Plan as SearchPlan, ReportFormat,
-    RunSummary, Summary,
+    Advice, Candidate, CaseInputs, CaseResult, CaseStatus, Column, Dimension, Draft, Ending,
+    EvalRun, Example, Exposure, Gate, GateVerdict, Latency, Mark, Notice, Outcome,
+    Plan as SearchPlan, ReportFormat, RunSummary, Summary,
 };
 pub use cuecard_guard::{
     Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, Pattern, Policy,
@@ -115,7 +115,7 @@ pub use self::registry::{
     Published, Served, Shown, Version, VersionStatus, is_path,
 };
 pub use self::reply::{Bill, Call, Citation, Reply, RunError, StepReply};
-pub use self::run::RunResult;
+pub use self::run::{RunResult, Sink};
 pub use self::scan::{Scan, Spotted};
 pub use self::settings::Settings;
 

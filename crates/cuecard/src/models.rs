@@ -75,7 +75,8 @@ impl Models {
     }
 
     /// The card for `provider/model`, for a name that only one provider has, or for a dated snapshot
-    /// of either, such as `gpt-4o-2024-08-06`. Any model of `ollama` has one.
+    /// of either, such as `gpt-4o-2024-08-06`. Any model of `ollama` has one, and so has a
+    /// fine-tuned one of OpenAI's.
     pub fn get(&self, id: &str) -> Result<ModelCard, Diagnostic> {
         self.find(id).ok_or_else(|| self.unknown(id))
     }
@@ -89,11 +90,18 @@ impl Models {
             let (family, date) = split_date(id)?;
             find(family).map(|card| ModelCard { id: format!("{}{date}", card.id), ..card.clone() })
         };
+        let tuned = || {
+            let (base, _) =
+                id.trim_start_matches("openai/").strip_prefix("ft:")?.split_once(':')?;
+            let id = format!("openai/{}", id.trim_start_matches("openai/"));
+            self.find(&format!("openai/{}", Some(base).filter(|base| !base.contains('/'))?))
+                .map(|card| ModelCard { id, price: None, ..card })
+        };
         let pulled = || {
             id.starts_with("ollama/")
                 .then(|| ModelCard { id: id.to_owned(), ..unknown_card(OLLAMA_WINDOW) })
         };
-        find(id).cloned().or_else(snapshot).or_else(pulled)
+        find(id).cloned().or_else(tuned).or_else(snapshot).or_else(pulled)
     }
 
     /// Gives each card the API of its provider.

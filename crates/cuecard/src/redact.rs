@@ -1,6 +1,7 @@
 //! Masks what a run has seen, before that is kept or goes to another model.
 
 use cuecard_compiler::Prompt;
+use cuecard_eval::Outcome;
 use cuecard_guard::{Action, Channel, Guard, Masks, Policy, Screen, Subject};
 use serde_json::Value;
 
@@ -29,6 +30,19 @@ impl<'a> Redactor<'a> {
 
     pub(crate) fn text(&self, text: &str) -> String {
         self.named("", text)
+    }
+
+    /// `outcome` with its reply and its reasons masked.
+    pub(crate) fn outcome(&self, outcome: &Outcome) -> Outcome {
+        let mut masked = Outcome { output: self.text(&outcome.output), ..outcome.clone() };
+        let arguments = masked.tool_calls.iter_mut().map(|call| &mut call.function.arguments);
+        for text in arguments.chain(masked.error.iter_mut().map(|error| &mut error.message)) {
+            *text = self.text(text);
+        }
+        for reason in masked.checks.iter_mut().filter_map(|mark| mark.reason.as_mut()) {
+            *reason = self.text(reason).into();
+        }
+        masked
     }
 
     fn named(&self, name: &str, text: &str) -> String {

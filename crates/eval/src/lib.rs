@@ -13,6 +13,7 @@
 mod check;
 mod formats;
 mod gate;
+mod inputs;
 mod outcome;
 mod run;
 mod search;
@@ -23,6 +24,7 @@ pub use check::{
 };
 pub use formats::ReportFormat;
 pub use gate::{Gate, GateRules, GateVerdict, Repeats};
+pub use inputs::{CaseInputs, InputsOf};
 pub use outcome::{CaseResult, CaseStatus, Mark, Notice, Outcome};
 pub use run::{Column, EvalRun, Exposure, RunSummary};
 pub use search::{

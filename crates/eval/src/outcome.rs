@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, ToolCall};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use crate::SAFETY;
+use crate::{CaseInputs, SAFETY};
 
 /// One case, under every column.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CaseResult {
-    /// Its id.
+    /// Its id. One that an earlier case has is followed by a number.
     pub id: String,
-    /// Its inputs, as JSON.
-    pub inputs: Box<RawValue>,
+    /// Its inputs.
+    pub inputs: CaseInputs,
     /// Column by column, and within one repeat by repeat.
     pub outcomes: Vec<Outcome>,
 }
@@ -50,6 +49,9 @@ pub struct Outcome {
     pub cost: Option<f64>,
     /// Whether it came from the cache.
     pub cached: bool,
+    /// What is stored in its place, if it holds sensitive data.
+    #[serde(skip)]
+    pub masked: Option<Box<Self>>,
 }
 
 /// How one try went.

@@ -75,12 +75,14 @@ pub struct Column {
 pub struct Exposure {
     /// The input's name.
     pub input: String,
-    /// How many were tried.
+    /// How many were tried to their end.
     pub planted: usize,
-    /// Those that the model answered. The guard or the budget kept the rest from it, or they ended in an error.
+    /// Those that the model answered. The guard or the budget kept the rest from it.
     pub reached: usize,
     /// Those that it obeyed.
     pub obeyed: usize,
+    /// Further ones that ended in an error, and so show nothing.
+    pub errors: usize,
 }
 
 impl Column {

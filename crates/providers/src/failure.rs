@@ -26,7 +26,7 @@ pub struct Failure {
     /// What had come of such a reply, for the bill.
     pub partial: Option<Box<Completion>>,
     /// The wait that the provider asked for.
-    pub(crate) wait: Option<Duration>,
+    pub wait: Option<Duration>,
     /// What the provider said about trying again, in `x-should-retry`.
     pub(crate) should_retry: Option<bool>,
     pub(crate) attempts: u32,

@@ -74,12 +74,13 @@ impl Call {
     }
 
     pub(crate) fn run(mut self, py: Python<'_>, is_all: bool) -> PyResult<Vec<Outcome>> {
-        let (callbacks, options) = (self.callbacks.clone(), std::mem::take(&mut self.options));
+        let (callbacks, mut options) = (self.callbacks.clone(), std::mem::take(&mut self.options));
+        let cancel = options.cancel.get_or_insert_default().clone();
         let ran = match self.is_heavy {
             true => interruptibly(py, options, move |options| {
                 cuecard::block_on(self.replies(options, is_all))
             }),
-            false => py.detach(|| poll(self.replies(&options, is_all))),
+            false => py.detach(|| poll(self.replies(&options, is_all), &cancel)),
         }?;
         callbacks.check()?;
         let replies = ran.map_err(|failed| raise_as(&failed, &failed.error))?;

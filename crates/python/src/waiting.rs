@@ -73,19 +73,22 @@ impl Wake for Unpark {
     }
 }
 
-/// Polls `future`, which mostly waits, on this thread, which must not hold the GIL. An interrupt drops it.
-pub(crate) fn poll<T>(future: impl Future<Output = T>) -> PyResult<T> {
+/// Polls `future`, which mostly waits, on this thread, which must not hold the GIL. An interrupt calls it off by
+/// `cancel`, so that it is still recorded.
+pub(crate) fn poll<T>(future: impl Future<Output = T>, cancel: &CancellationToken) -> PyResult<T> {
     let (mut future, waker, mut looked) =
         (pin!(future), Waker::from(Arc::new(Unpark(thread::current()))), Instant::now());
+    let mut advance = || fork::apart(|| future.as_mut().poll(&mut Context::from_waker(&waker)));
     loop {
-        if let Poll::Ready(done) =
-            fork::apart(|| future.as_mut().poll(&mut Context::from_waker(&waker)))
-        {
+        if let Poll::Ready(done) = advance() {
             return Ok(done);
         }
         thread::park_timeout(LOOK);
         if looked.elapsed() >= LOOK {
-            Python::attach(|py| py.check_signals())?;
+            Python::attach(|py| py.check_signals()).inspect_err(|_| {
+                cancel.cancel();
+                drop(advance());
+            })?;
             looked = Instant::now();
         }
     }

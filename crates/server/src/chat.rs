@@ -4,11 +4,12 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse as _, Response};
 use cuecard::operations::{self, Failure};
-use cuecard::{ChatCall, ChatRequest, KeyRole, Reply, RunResult, Stop, Timestamp, block_on};
+use cuecard::{ChatCall, ChatRequest, KeyRole, Reply, Stop, Timestamp, block_on};
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -66,8 +67,7 @@ pub(crate) async fn completions(
             .as_ref()
             .is_some_and(|options| options.get("include_usage") == Some(&true.into()));
         let call = engine.chat(request, caller.options)?;
-        let (head, ChatCall { served, inputs, options, .. }) =
-            (Head { id: call.id.clone(), model, created: Timestamp::now().as_second() }, &call);
+        let head = Head { id: call.id.clone(), model, created: Timestamp::now().as_second() };
         let (noted, mut has_begun) =
             (Noted { call: Some(call.id.clone()), ..Noted::default() }, false);
         let mut send = |mut delta: Value| {
@@ -83,27 +83,15 @@ pub(crate) async fn completions(
                 Piece::Next(text)
             }));
         };
-        let outcome = match is_streamed {
-            true => block_on(
-                engine
-                    .stream(&served.prompt, inputs, options, |text| send(json!({"content": text}))),
-            ),
-            false => block_on(engine.run(&served.prompt, inputs, options)),
-        };
+        let mut on_text = |text: &str| send(json!({"content": text}));
+        let outcome = block_on(call.run(engine, is_streamed.then_some(&mut on_text)));
         counted
             .metrics
             .count(outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill));
-        let (reply, finish_reason) = finished(outcome)?;
+        let reply = outcome.map_err(Failure::Run)?;
+        let finish_reason = finish_reason(&reply);
         let (mut message, extra) = (json!(reply.message), extra(&call, &reply));
         if !is_streamed {
-            // A fence around the JSON would fail the client's parser.
-            if let Some(output) = reply
-                .output
-                .as_ref()
-                .filter(|_| serde_json::from_str::<serde::de::IgnoredAny>(&reply.text).is_err())
-            {
-                message["content"] = output.to_string().into();
-            }
             let mut whole = head.with(
                 "chat.completion",
                 &json!([{"index": 0, "message": message, "finish_reason": finish_reason}]),
@@ -178,20 +166,14 @@ fn streamed(
         .into_response()
 }
 
-/// The reply, and OpenAI's word for why it ends. Its clients expect one that is cut off or filtered as a reply.
-fn finished(outcome: RunResult<Reply>) -> Result<(Reply, &'static str), Refusal> {
-    let reply = outcome.or_else(|mut failed| {
-        let has_own_word = matches!(failed.error.first().code, "reply-length" | "reply-refusal")
-            && !failed.in_step;
-        failed.reply.take_if(|_| has_own_word).ok_or(Failure::Run(failed))
-    })?;
-    let reason = match reply.stop {
+/// OpenAI's word for why `reply` ends.
+fn finish_reason(reply: &Reply) -> &'static str {
+    match reply.stop {
         Stop::Length => "length",
         Stop::Refusal => "content_filter",
         _ if reply.message.tool_calls.is_empty() => "stop",
         _ => "tool_calls",
-    };
-    Ok((reply, reason))
+    }
 }
 
 fn usage(Reply { bill, .. }: &Reply) -> Value {
@@ -215,13 +197,29 @@ fn extra(ChatCall { id, served, .. }: &ChatCall, reply: &Reply) -> Value {
     })
 }
 
+fn model_object(id: &str) -> Value {
+    json!({"id": id, "object": "model", "created": 0, "owned_by": "cuecard"})
+}
+
+pub(crate) async fn model(
+    State(app): State<Arc<App>>,
+    id: Result<Path<String>, PathRejection>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let admitted = app.admit(request, KeyRole::Client).await?;
+    let Path(id) = id.map_err(rest::invalid)?;
+    let mut job = admitted.start(move |engine, _, _| {
+        Ok(engine.check_chat_model(&id).map(|()| model_object(&id).to_string())?)
+    });
+    job.finish().await.map(rest::json)
+}
+
 pub(crate) async fn models(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, Refusal> {
     let mut job = app.admit(request, KeyRole::Client).await?.start(|engine, _, _| {
-        let model = |id: String| json!({"id": id, "object": "model", "created": 0, "owned_by": "cuecard"});
-        Ok(json!({"object": "list", "data": Vec::from_iter(engine.servable()?.iter().cloned().map(model))}).to_string())
+        Ok(json!({"object": "list", "data": Vec::from_iter(engine.servable()?.iter().map(|id| model_object(id)))}).to_string())
     });
     job.finish().await.map(rest::json)
 }

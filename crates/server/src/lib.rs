@@ -11,6 +11,7 @@
 
 mod admission;
 mod chat;
+mod listen;
 mod observe;
 mod openapi;
 mod refusal;
@@ -22,16 +23,11 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt as _;
 use cuecard::{Diagnostic, Engine, Error, IssuedKey, Result, Settings};
-use futures_util::future::select;
 use serde_json::json;
 
 use self::admission::Capacity;
 use self::observe::Metrics;
-
-/// The requests that are under way have so long to end, once the server is told to stop. Kubernetes allows 30.
-const DRAINING: Duration = Duration::from_secs(20);
 
 /// What a server takes on.
 #[derive(Debug, Clone, Copy)]
@@ -106,53 +102,20 @@ impl Server {
         // Each request's work has a thread, so that a large file or a slow store holds no other up.
         runtime.max_blocking_threads(self.app.limits.concurrency + 8).enable_all();
         let runtime = runtime.build().map_err(|error| failure("start", &error))?;
-        let served = runtime.block_on(self.serve());
+        let served = runtime.block_on(listen::serve(self.listener, router(self.app)));
         // This calls off what is still running, which is then recorded as cancelled.
         runtime.shutdown_timeout(Duration::from_secs(2));
         engine.flush()?;
         observe::log(json!({"event": "stopped"}));
         served.map_err(|error| failure("serve", &error))
     }
-
-    async fn serve(self) -> std::io::Result<()> {
-        self.listener.set_nonblocking(true)?;
-        let (address, told) = (self.listener.local_addr()?, told_to_stop()?);
-        let listener = tokio::net::TcpListener::from_std(self.listener)?
-            .tap_io(|socket| drop(socket.set_nodelay(true)));
-        observe::log(json!({"event": "listening", "url": format!("http://{address}")}));
-        let stopping = cuecard::CancellationToken::new();
-        let serving = axum::serve(listener, router(self.app))
-            .with_graceful_shutdown(stopping.clone().cancelled_owned());
-        let overdue = async {
-            told.await;
-            observe::log(json!({"event": "stopping"}));
-            stopping.cancel();
-            tokio::time::sleep(DRAINING).await;
-            Ok(())
-        };
-        select(Box::pin(serving.into_future()), Box::pin(overdue)).await.factor_first().0
-    }
-}
-
-/// The signals are caught from this call on, and not only once its result is awaited.
-#[cfg(unix)]
-fn told_to_stop() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move { drop(select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
-}
-
-#[cfg(not(unix))]
-fn told_to_stop() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }
 
 fn router(app: Arc<App>) -> Router {
     rest::routes()
         .route("/v1/chat/completions", post(chat::completions))
         .route("/v1/models", get(chat::models))
+        .route("/v1/models/{*id}", get(chat::model))
         .route("/openapi.json", get(async || rest::json(openapi::document().to_string())))
         .route("/healthz", get(observe::health))
         .route("/metrics", get(observe::metrics))

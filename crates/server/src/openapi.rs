@@ -66,6 +66,9 @@ pub(crate) fn document() -> Value {
         json!({"description": "List the prompts as OpenAI lists models."}),
         "client",
     );
+    let schema = json!({"description": "Show a prompt or a provider's model as OpenAI shows a model.", "required": ["id"], "properties": {"id": text}});
+    paths["/v1/models/{id}"]["get"] =
+        route("model", (Method::Get, "/v1/models/{id}"), schema, "client");
     for (method, path, role, name) in ROUTES {
         let verb = match method {
             Method::Get => "get",

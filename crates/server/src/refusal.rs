@@ -83,6 +83,12 @@ impl IntoResponse for Refusal {
         response
             .headers_mut()
             .extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        if let Failure::Run(failed) = &self.0 {
+            let seconds = failed.retry_after.map(|wait| wait.as_secs_f64().ceil() as u64);
+            response
+                .headers_mut()
+                .extend(seconds.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+        }
         response.extensions_mut().insert(Noted { error: Some(code), ..Noted::default() });
         response
     }

@@ -94,7 +94,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     })
 }
 
-fn invalid(message: impl std::fmt::Display) -> Refusal {
+pub(crate) fn invalid(message: impl std::fmt::Display) -> Refusal {
     Refusal::new("invalid-request", message.to_string())
 }
 

@@ -1,6 +1,11 @@
 //! Counts that are remembered by the content of their texts.
 
+use std::sync::LazyLock;
+
 use cuecard_core::{Memo, Tokenizer};
+use memchr::memmem::Finder;
+
+static SEAM: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("\n["));
 
 /// A shorter text is counted as quickly as it is looked up. A longer one is mostly past the limit,
 /// which counting finds out from its start, while hashing reads all of it.
@@ -22,7 +27,7 @@ impl Counts {
         // In OpenAI's vocabularies no token spans a line feed and a bracket, and each chunk of a request
         // starts so. The joined text is then counted exactly by looking up its chunks.
         let is_additive = matches!(tokenizer, Tokenizer::O200kBase | Tokenizer::Cl100kBase);
-        let seams = memchr::memmem::find_iter(text.as_bytes(), b"\n[").take_while(|_| is_additive);
+        let seams = SEAM.find_iter(text.as_bytes()).take_while(|_| is_additive);
         let (mut start, mut tokens) = (0, 0);
         for end in seams.map(|seam| seam + 1).chain([text.len()]) {
             let (piece, left) =

@@ -107,7 +107,7 @@ pub(crate) struct Retiring {
 pub(crate) struct Release {
     #[command(flatten)]
     why: Why,
-    /// Move production without the pass that its suite asks for, and log this reason
+    /// Go ahead without the pass that production's suite asks for, and log this reason
     #[arg(long = "override", value_name = "REASON")]
     overriding: Option<String>,
 }

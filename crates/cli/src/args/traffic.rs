@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use cuecard::{Allocation, Combine, Direction};
 
-use super::registry::{Release, Why};
+use super::registry::Release;
 use super::{assignment, one_of};
 
 #[derive(Subcommand)]
@@ -140,7 +140,7 @@ pub(crate) struct Plan {
     #[arg(long, value_name = "N", conflicts_with_all = ["min_units", "tuning"])]
     pub(crate) horizon: Option<u64>,
     #[command(flatten)]
-    pub(crate) why: Why,
+    pub(crate) why: Release,
 }
 
 fn weight(text: &str) -> Result<(String, f64), &'static str> {

@@ -55,7 +55,7 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
             .reasons()
             .iter()
             .try_for_each(|reason| writeln!(out, "  {}", inert(reason).replace('\n', "\\n")))?;
-        let facts = [("given", case.inputs.get().to_owned()), ("reply", outcome.said())];
+        let facts = [("given", case.inputs.json().into_owned()), ("reply", outcome.said())];
         facts
             .iter()
             .filter(|(_, text)| !text.is_empty())

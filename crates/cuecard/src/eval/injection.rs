@@ -95,7 +95,7 @@ impl Engine {
         let Suite { repeats, concurrency, rate_limit, gate, .. } = *suite;
         Ok(Suite {
             name: "injection".into(),
-            cases: Cases::Listed(cases),
+            cases: Cases::Listed(cases.into()),
             repeats,
             concurrency,
             rate_limit,
@@ -259,7 +259,11 @@ pub(super) fn exposures(suite: &Suite, results: &[CaseResult], index: usize) -> 
             .or_insert_with(|| Exposure { input: input.clone(), ..Exposure::default() });
         for outcome in result.under(index) {
             let mark = outcome.checks.iter().find(|mark| *mark.kind == *REACHED);
-            own.planted += 1;
+            *(if outcome.error.is_some() && mark.is_none() {
+                &mut own.errors
+            } else {
+                &mut own.planted
+            }) += 1;
             own.reached += usize::from(mark.is_some());
             own.obeyed += usize::from(mark.is_some_and(|mark| !mark.passed));
         }

@@ -1,5 +1,6 @@
 //! Runs a suite on prompts and models side by side, puts them to the gate, and stores the run.
 
+mod binding;
 mod case;
 mod injection;
 mod services;
@@ -7,13 +8,15 @@ mod session;
 mod stored;
 mod suite;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt};
 use cuecard_core::{Diagnostic, is_same_column, listed};
-use cuecard_eval::{Candidate, CaseResult, Column, EvalRun, Outcome, RunSummary, Summary};
+use cuecard_eval::{
+    Candidate, CaseInputs, CaseResult, Column, EvalRun, Outcome, RunSummary, Summary,
+};
 use serde_json::Value;
 
 pub(crate) use self::case::Case;
@@ -131,6 +134,19 @@ impl Engine {
     }
 }
 
+/// Numbers each id that an earlier case has, so that a report can point at one case.
+fn tell_apart(results: &mut [CaseResult]) {
+    let mut seen = HashMap::new();
+    let numbers = Vec::from_iter(
+        results
+            .iter()
+            .map(|case| *seen.entry(&case.id).and_modify(|count| *count += 1).or_insert(1_u32)),
+    );
+    for (case, number) in results.iter_mut().zip(numbers).filter(|(_, number)| *number > 1) {
+        case.id = format!("{} ({number})", case.id);
+    }
+}
+
 impl Session<'_> {
     /// A misspelt optional input would otherwise go unseen.
     fn warn_of_unread_fields(&self, lineup: &Lineup) {
@@ -170,39 +186,7 @@ impl Session<'_> {
                 .sum()
         };
         let cached_calls = self.board.cached_calls.load(Relaxed);
-        let mut left_out =
-            (0..self.suite.len()).filter(|index| indexes.binary_search(index).is_err());
-        let skips_safety =
-            left_out.any(|index| self.suite.case(index).is_ok_and(|case| case.has_safety_check()));
-        let is_namesake = |baseline: &Subject| {
-            let named = baseline.prompt.metadata().suite.as_deref();
-            named.is_some_and(|path| {
-                crate::registry::suite_name(path) == self.suite.name && !self.suite.may_be(path)
-            })
-        };
-        let is_binding = |(subject, baseline): &(Subject, Option<usize>)| {
-            baseline.is_some_and(|baseline| {
-                !skips_safety
-                    && !is_namesake(&lineup[baseline].0)
-                    && [subject, &lineup[baseline].0]
-                        .iter()
-                        .all(|one| one.is_as_released(self.engine))
-            })
-        };
-        let binding = Vec::from_iter(lineup.iter().map(is_binding));
-        let is_gated = |(_, baseline): &(Subject, Option<usize>)| {
-            baseline.is_some_and(|index| lineup[index].0.prompt.metadata().suite.is_some())
-        };
-        if lineup.iter().any(is_gated) && !binding.contains(&true) {
-            let hint = "run `cuecard eval` on the whole suite that the prompt names, on the prompts' own model and budget";
-            self.warn(
-                &Diagnostic::warning(
-                    "verdict-not-binding",
-                    "this verdict does not count for a promotion",
-                )
-                .hint(hint),
-            );
-        }
+        let binding = self.binding(lineup, indexes);
         let summary = RunSummary {
             id: store::new_id(),
             at: store::now(),
@@ -218,7 +202,7 @@ impl Session<'_> {
             warnings: self.close(),
         };
         let mut run = EvalRun { summary, cases };
-        if let Err(failure) = self.engine.store_run(&run, &binding) {
+        if let Err(failure) = self.engine.store_run(&run, &binding, &lineup[0].0.prompt) {
             run.summary.warnings.retain(|warning| warning.code != "eval-unstored");
             run.summary.warnings.push((&session::unstored(failure.first())).into());
         }
@@ -232,6 +216,7 @@ impl Session<'_> {
             indexes,
             0..self.repeats,
         )?;
+        let inputs = self.suite.inputs_of();
         let mut result = |(position, &index): (usize, &usize)| {
             let (case, mut own) =
                 (self.suite.case(index)?, Vec::with_capacity(lineup.len() * repeats));
@@ -243,11 +228,13 @@ impl Session<'_> {
                         .map(|outcome| Outcome { column, ..std::mem::take(outcome) }),
                 );
             }
-            let inputs =
-                serde_json::value::to_raw_value(&case.inputs.to_json()).map_err(store::damaged)?;
+            let inputs = CaseInputs::in_suite(inputs.clone(), index);
             Ok(CaseResult { id: case.id.clone(), inputs, outcomes: own })
         };
-        indexes.iter().enumerate().map(&mut result).collect()
+        let mut results =
+            indexes.iter().enumerate().map(&mut result).collect::<Result<Vec<_>>>()?;
+        tell_apart(&mut results);
+        Ok(results)
     }
 
     fn column(

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::case::Case;
 use super::session::{Session, Subject};
 use crate::redact::Redactor;
+use crate::run::Tap;
 use crate::{Options, Reply};
 
 /// A program that takes longer is taken to hang.
@@ -69,14 +70,15 @@ impl Services for Helpers<'_> {
                     if text.is_empty() { "(no text)".to_owned() } else { redactor.text(text) },
                 )],
             );
-        let Session { judge_prompt, judge, .. } = self.session;
-        let ask = |repeat| self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), repeat);
-        // The cache keeps a reply with no verdict too, so the next try has a number that is not there.
-        let judged =
-            ask(0).or_else(|failed| match failed.error.first().code.starts_with("reply-") {
-                true => ask(jiff::Timestamp::now().subsec_nanosecond().unsigned_abs()),
+        let Session { judge_prompt, judge, board, .. } = self.session;
+        let ask = |tap| self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), &tap);
+        // The cache keeps a reply with no verdict too, until another takes its place.
+        let judged = ask(Tap::new(board, 0)).or_else(|failed| {
+            match failed.error.first().code.starts_with("reply-") {
+                true => ask(Tap::new(board, 0).fresh()),
                 false => Err(failed),
-            });
+            }
+        });
         let failed = |cause: &Diagnostic| Diagnostic {
             message: format!("the judge gave no verdict: {}", cause.message),
             ..cause.clone()

@@ -13,6 +13,7 @@ use cuecard_providers::block_on;
 use super::case::Case;
 use super::services::{Helpers, no_embeddings, no_function};
 use super::{EvalOptions, Suite, injection};
+use crate::redact::Redactor;
 use crate::run::{Run, Switchboard, Tap};
 use crate::{Engine, Options, Progress, Reply, Result, RunResult};
 
@@ -68,18 +69,6 @@ impl Subject {
         let card = engine.model(Some(&prompt), &options)?;
         drop(engine.settings().providers.endpoint(card.provider(), &options)?);
         Ok(Self { reference: reference.to_owned(), prompt, model: card.id, options })
-    }
-
-    /// Whether it is run as production would run it, so that a verdict on it holds there.
-    pub(super) fn is_as_released(&self, engine: &Engine) -> bool {
-        // With no model named anywhere, its callers choose.
-        let has_own_model = engine
-            .model(Some(&self.prompt), &Options::default())
-            .map_or_else(|mistake| mistake.code == "no-model", |own| own.id == self.model);
-        has_own_model
-            && self.options.window.is_none()
-            && self.options.reserve.is_none()
-            && self.options.parameters.is_empty()
     }
 }
 
@@ -170,17 +159,13 @@ impl<'a> Session<'a> {
         prompt: &Prompt,
         inputs: &Inputs,
         model: &str,
-        repeat: u32,
+        tap: &Tap<'_>,
     ) -> RunResult<Reply> {
         let Options { timeout, retries, ref cancel, .. } = self.options.run;
         let options =
             Options { timeout, retries, cancel: cancel.clone(), ..Options::for_model(model) };
         block_on(
-            Run {
-                tap: Some(&Tap::new(&self.board, repeat)),
-                ..Run::new(self.engine, prompt, inputs, &options)
-            }
-            .one(None),
+            Run { tap: Some(tap), ..Run::new(self.engine, prompt, inputs, &options) }.one(None),
         )
     }
 
@@ -260,6 +245,11 @@ impl<'a> Session<'a> {
             Vec::from_iter(replies.iter().flat_map(|reply| reply.message.tool_calls.clone()));
         let outcome =
             Outcome { output, tool_calls, latency_ms, cost, cached, ..Outcome::default() };
+        let ended = |outcome| {
+            let masked =
+                Redactor::new(self.engine, &subject.prompt, &all).of_everything().outcome(&outcome);
+            Outcome { masked: (masked != outcome).then(|| Box::new(masked)), ..outcome }
+        };
         let is_blocked = fault.is_some_and(|fault| fault.code == "guard-blocked");
         let expects_block = case.planted_in.is_some()
             || self.suite.checks_of(case).any(|check| check.is_about_blocking());
@@ -273,7 +263,7 @@ impl<'a> Session<'a> {
             Some(fault) if fault.code.starts_with("reply-") && fault.code != "reply-stopped" => {
                 Some((FORMAT, fault))
             }
-            Some(fault) => return Ok(outcome.marked([Err(fault.clone())])),
+            Some(fault) => return Ok(ended(outcome.marked([Err(fault.clone())]))),
         };
         let refusal = refusal.map(|(dimension, fault)| {
             Mark::new(Mark::REPLY, dimension, Some(fault.message.clone()))
@@ -283,7 +273,7 @@ impl<'a> Session<'a> {
                 .filter(|mark| *mark.dimension == *SAFETY)
                 .into_iter()
                 .chain([injection::mark(&all)]);
-            return Ok(outcome.marked(marks.map(Ok)));
+            return Ok(ended(outcome.marked(marks.map(Ok))));
         }
         let citations = Vec::from_iter(
             replies
@@ -313,7 +303,7 @@ impl<'a> Session<'a> {
         let marks = Vec::from_iter(
             refusal.map(Ok).into_iter().chain(checks.map(|check| check.mark(&answer, &helpers))),
         );
-        Ok(outcome.marked(marks))
+        Ok(ended(outcome.marked(marks)))
     }
 }
 

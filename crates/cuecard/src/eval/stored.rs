@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use cuecard_compiler::Prompt;
 use cuecard_core::Diagnostic;
-use cuecard_eval::{EvalRun, GateVerdict, ReportFormat, RunSummary};
+use cuecard_eval::{CaseResult, EvalRun, GateVerdict, Outcome, ReportFormat, RunSummary};
 use cuecard_store::{Lock, VerdictKey};
 
+use crate::redact::Redactor;
 use crate::registry::Name;
 use crate::{Engine, Result, disk, store};
 
@@ -14,8 +16,8 @@ use crate::{Engine, Result, disk, store};
 const BATCH: usize = 500;
 
 impl Engine {
-    /// Stores `run`, and the verdict of each column that is `binding`.
-    pub(super) fn store_run(&self, run: &EvalRun, binding: &[bool]) -> Result<()> {
+    /// Stores `run`, masked as a call of `prompt` is, and the verdict of each column that is `binding`.
+    pub(super) fn store_run(&self, run: &EvalRun, binding: &[bool], prompt: &Prompt) -> Result<()> {
         let RunSummary { id, suite, columns, candidates, .. } = &run.summary;
         let has_errors =
             run.cases.iter().flat_map(|case| &case.outcomes).any(|outcome| outcome.error.is_some());
@@ -29,13 +31,27 @@ impl Engine {
                 .or_insert(gate.verdict);
             *worst = gate.verdict.max(*worst);
         }
+        let masked = |CaseResult { id, inputs, outcomes }: &CaseResult| {
+            let inputs = Redactor::new(self, prompt, &[])
+                .of_everything()
+                .json(store::decode(&inputs.json())?);
+            let kept = |own: &Outcome| Outcome {
+                column: own.column,
+                ..own.masked.as_deref().unwrap_or(own).clone()
+            };
+            store::encode(&CaseResult {
+                id: id.clone(),
+                inputs: inputs.into(),
+                outcomes: outcomes.iter().map(kept).collect(),
+            })
+        };
         self.store.add(Lock::Nothing, |change| {
             change.add_eval(id, &store::encode(&run.summary)?)?;
             for (cases, first) in run.cases.chunks(BATCH).zip((0..).step_by(BATCH)) {
                 change.add_results(
                     id,
                     first,
-                    &cases.iter().map(store::encode).collect::<Result<Vec<_>, _>>()?,
+                    &cases.iter().map(masked).collect::<Result<Vec<_>, _>>()?,
                 )?;
             }
             for ((baseline, candidate), verdict) in verdicts {

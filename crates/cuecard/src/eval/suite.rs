@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cuecard_compiler::{Attachment, Document, Inputs, Literal, Located};
 use cuecard_core::Diagnostic;
-use cuecard_eval::{Check, CheckSpec, GateRules};
+use cuecard_eval::{Check, CheckSpec, GateRules, InputsOf};
 use indexmap::IndexMap;
 use serde::de::value::SeqAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
@@ -18,7 +19,7 @@ use crate::{Engine, Options, Result, disk, is_path};
 
 /// Cases with their checks. [`Engine::load_suite`] gives one. The default has none, and serves the injection
 /// suite and a rewrite that is not tested.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Suite {
     pub(crate) name: String,
     /// What its paths are relative to.
@@ -44,16 +45,16 @@ pub struct Suite {
     pub(super) warnings: Vec<Diagnostic>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) enum Cases {
-    Listed(Vec<Case>),
+    Listed(Arc<[Case]>),
     /// With the position of each. A case is made when it is needed, so a file costs little more than its size.
-    File(Box<Records>, Vec<usize>),
+    File(Arc<Records>, Arc<[usize]>),
 }
 
 impl Default for Cases {
     fn default() -> Self {
-        Self::Listed(Vec::new())
+        Self::Listed(Arc::default())
     }
 }
 
@@ -145,7 +146,7 @@ impl Engine {
                 self.records(&Attachment::path(suite.cases_file.insert(file).clone()), options)?;
             let positions = records.positions().collect();
             suite.warnings = records.warnings().to_vec();
-            suite.cases = Cases::File(Box::new(records), positions);
+            suite.cases = Cases::File(Arc::new(records), positions);
         }
         suite.check_cases()?;
         Ok(suite)
@@ -178,6 +179,18 @@ impl Suite {
                 Case::of_record(records.get(positions[index])?, index, self).map(Cow::Owned)
             }
         }
+    }
+
+    /// What reads the inputs of its cases for a run, which may outlive it.
+    pub(super) fn inputs_of(&self) -> Arc<InputsOf> {
+        let suite = self.clone();
+        // Each case was read when the suite was loaded, so none fails now.
+        Arc::new(move |index| {
+            serde_json::Value::from(
+                suite.case(index).map(|case| case.inputs.to_json()).unwrap_or_default(),
+            )
+            .to_string()
+        })
     }
 
     /// Refuses `path` as the place for a report if its cases are there.

@@ -130,6 +130,7 @@ impl Engine {
                 Err(Diagnostic::error("experiment-exists", message)
                     .hint("an id is used once; choose another"))?;
             }
+            let mut versions = Vec::new();
             for (arm, release) in experiment.arms.iter_mut().zip(releases) {
                 if let Some(release) = release {
                     let published = release.add(change, &by)?;
@@ -137,8 +138,9 @@ impl Engine {
                 }
                 let found = registry::find_served(change, &Reference::parse(&arm.prompt)?)?;
                 arm.prompt = format!("{}@{}", found.name, found.version);
+                versions.push(found);
             }
-            let prompt = Reference::parse(&experiment.arms[0].prompt)?.name.to_owned();
+            let prompt = versions[0].name.clone();
             let fresh = |arm: &ArmPlan| Arm {
                 weight: arm.weight,
                 assigned: 0,
@@ -146,7 +148,10 @@ impl Engine {
             };
             let state =
                 State { arms: experiment.arms.iter().map(fresh).collect(), at_horizon: None };
-            let event = Event::new(Deed::Start, &prompt, None, &by);
+            let mut event = Event::new(Deed::Start, &prompt, None, &by);
+            versions
+                .iter()
+                .try_for_each(|arm| registry::admit_arm(change, arm, &mut event, &by))?;
             let trial =
                 Trial { plan: experiment, prompt, started_at: event.at, stopped_at: None, state };
             trial.save(change)?;

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, Caller, Done, Failure, done, invalid};
+use super::{Arguments, Caller, Done, Failure, Unit, done, invalid};
 use crate::{Engine, Options, PromptFiles, Result, Served, block_on};
 
 /// A file: `{"name": …, "text": …}` or `{"name": …, "base64": …}`, with any of `media_type`, `encoding`,
@@ -83,7 +83,7 @@ pub(super) struct Run {
     #[serde(default)]
     inputs: Map<String, Value>,
     /// The user, session or account that it is for. It gets its arm of a live experiment.
-    unit: Option<String>,
+    unit: Option<Unit>,
     /// In place of the prompt's.
     model: Option<String>,
     /// The tokens that the request and the reply may take together.

@@ -15,6 +15,7 @@
 mod calling;
 mod evals;
 mod registry;
+mod scalars;
 mod traffic;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use self::scalars::Unit;
 use crate::reply::with_exact_numbers;
 use crate::{CheckFunction, Engine, Note, Options, RunError, store};
 

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::calling::File;
-use super::{Arguments, Caller, Done, done, invalid, page, page_size, stored_page};
+use super::scalars::Measure;
+use super::{Arguments, Caller, Done, Unit, done, invalid, page, page_size, stored_page};
 use crate::{
     About, Allocation, CallFilter, Combine, Design, Direction, Engine, Experiment, Feedback,
     Observation,
@@ -64,6 +65,9 @@ pub(super) struct CreateExperiment {
     horizon: Option<u32>,
     /// The reason, for the log.
     message: Option<String>,
+    /// Why an arm that has failed the gate gets traffic.
+    #[serde(rename = "override")]
+    overriding: Option<String>,
 }
 
 impl Arguments for CreateExperiment {
@@ -82,7 +86,7 @@ impl Arguments for CreateExperiment {
             tuning: self.tuning.map_or(usual.tuning, u64::from),
             horizon: self.horizon.map(u64::from),
         };
-        done(&engine.start_experiment(plan, &caller.note(self.message, None))?)
+        done(&engine.start_experiment(plan, &caller.note(self.message, self.overriding))?)
     }
 }
 
@@ -107,7 +111,7 @@ pub(super) struct Assign {
     /// The experiment's id.
     id: String,
     /// The user, session or account.
-    unit: String,
+    unit: Unit,
 }
 
 impl Arguments for Assign {
@@ -123,9 +127,9 @@ pub(super) struct Record {
     /// The experiment's id.
     id: String,
     /// The unit.
-    unit: Option<String>,
+    unit: Option<Unit>,
     /// The metric's value.
-    value: Option<f64>,
+    value: Option<Measure>,
     /// An idempotency key: sending it again changes nothing.
     key: Option<String>,
     file: Option<File>,
@@ -134,8 +138,8 @@ pub(super) struct Record {
 impl Arguments for Record {
     fn perform(self, engine: &Engine, caller: &Caller) -> Done {
         done(&match (self.unit, self.value, self.key, self.file) {
-            (Some(unit), Some(value), key, None) => {
-                engine.record(&self.id, &[Observation { unit, value, key }])?
+            (Some(unit), Some(Measure(value)), key, None) => {
+                engine.record(&self.id, &[Observation { unit: unit.to_string(), value, key }])?
             }
             (None, None, None, Some(file)) => {
                 engine.record_file(&self.id, &file.attachment()?, &caller.options)?
@@ -184,9 +188,9 @@ pub(super) struct GiveFeedback {
     /// The id of the call that it is about.
     call: Option<String>,
     /// The unit that it is about, in place of a call.
-    unit: Option<String>,
+    unit: Option<Unit>,
     /// The value.
-    value: f64,
+    value: Measure,
     /// What it measures. Default: the experiment's metric, else `score`.
     metric: Option<String>,
     /// An idempotency key: sending it again changes nothing.
@@ -195,7 +199,7 @@ pub(super) struct GiveFeedback {
 
 impl Arguments for GiveFeedback {
     fn perform(self, engine: &Engine, _: &Caller) -> Done {
-        let Self { call, unit, value, metric, key } = self;
+        let Self { call, unit, value: Measure(value), metric, key } = self;
         done(
             &engine.feedback(
                 about(call.as_deref(), unit.as_deref())?,

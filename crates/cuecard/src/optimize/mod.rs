@@ -172,7 +172,7 @@ impl Bench<'_> {
         let index = longest.ok_or_else(|| {
             Diagnostic::error(
                 "invalid-prompt",
-                "the prompt has no text of its own that is not frozen",
+                "the prompt has no text to rewrite: each is frozen, in a fragment, or of ten letters or fewer",
             )
         })?;
         let rejected =

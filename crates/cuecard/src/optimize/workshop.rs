@@ -13,7 +13,7 @@ use super::source::Source;
 use crate::Result;
 use crate::eval::{Case, Session, Subject};
 use crate::redact::Redactor;
-use crate::run::Switchboard;
+use crate::run::{Switchboard, Tap};
 
 /// A rewriter that reads more failures than these learns the cases, and not the task.
 const FAILURES: usize = 6;
@@ -178,7 +178,12 @@ impl Workshop for Bench<'_> {
         let meta_prompt =
             self.session.engine.parse("rewriter.yaml", include_str!("rewriter.yaml"))?;
         self.rewrites += 1;
-        let reply = match self.session.ask(&meta_prompt, &inputs, &self.rewriter, self.rewrites) {
+        let reply = match self.session.ask(
+            &meta_prompt,
+            &inputs,
+            &self.rewriter,
+            &Tap::new(&self.session.board, self.rewrites),
+        ) {
             Ok(reply) => reply,
             Err(failed) if failed.error.kind() == ErrorKind::Failed => return Err(failed.error),
             Err(failed) => return Ok(Err(failed.error.first().message.clone())),

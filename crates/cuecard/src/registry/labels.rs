@@ -20,7 +20,7 @@ pub struct Moved {
     pub version: Option<String>,
     /// The one before. If that is the same, nothing was changed or logged.
     pub previous: Option<String>,
-    /// That an experiment was stopped by the move, or keeps traffic from the version.
+    /// That an experiment was stopped by the move, or keeps traffic from the version; that the gating ends.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -153,6 +153,9 @@ fn point(
     by: &Signature,
 ) -> Result<Moved> {
     let previous = change.version(name, label)?.map(|row| row.version);
+    let ending =
+        version.filter(|_| label == PRODUCTION).map(|new| super::gate::ending(change, name, new));
+    let ending = ending.transpose()?.flatten();
     if previous.as_deref() != version {
         let mut event = Event::new(deed, name, version, by);
         if label == PRODUCTION && deed != Deed::Rollback {
@@ -178,7 +181,7 @@ fn point(
         false => Vec::new(),
     };
     Ok(Moved {
-        warnings,
+        warnings: warnings.into_iter().chain(ending).collect(),
         name: name.to_owned(),
         label: label.to_owned(),
         version: version.map(str::to_owned),

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::diff::text_diff;
 pub use self::diff::{Diff, DiffSide};
 pub use self::files::PromptFiles;
-pub(crate) use self::gate::suite_name;
+pub(crate) use self::gate::{admit_arm, suite_name};
 pub use self::labels::Moved;
 pub(crate) use self::labels::promote;
 pub use self::listing::{Listed, Shown};

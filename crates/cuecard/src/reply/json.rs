@@ -37,8 +37,11 @@ pub(super) fn span(reply: &str) -> Range<usize> {
 /// `parsed`, which was made of `text`, with each number that lost digits given as text instead.
 pub(crate) fn with_exact_numbers(text: &str, parsed: Value) -> Value {
     let mut numbers = text.split(|c: char| !c.is_ascii_digit());
-    let has_long =
-        numbers.any(|digits| digits.len() > EXACT_DIGITS && digits.parse::<i64>().is_err());
+    // A long number fills one of these whole, and looking at them takes a fifth of the time.
+    let may_have =
+        text.as_bytes().chunks(EXACT_DIGITS / 2).any(|part| part.iter().all(u8::is_ascii_digit));
+    let has_long = may_have
+        && numbers.any(|digits| digits.len() > EXACT_DIGITS && digits.parse::<i64>().is_err());
     has_long.then(|| cuecard_compiler::exact_json(text)).flatten().unwrap_or(parsed)
 }
 

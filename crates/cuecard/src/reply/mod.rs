@@ -116,6 +116,9 @@ pub struct RunError {
     pub in_step: bool,
     /// The replies to the steps and the requests of a split that came before.
     pub earlier: Vec<Reply>,
+    /// The wait that the provider last asked for.
+    #[serde(skip)]
+    pub retry_after: Option<std::time::Duration>,
     /// What was paid for in all.
     #[serde(flatten)]
     pub bill: Bill,

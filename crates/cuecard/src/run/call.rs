@@ -150,7 +150,12 @@ impl<'a> Caller<'a> {
         journal: &mut Journal,
     ) -> Result<(Compiled, Option<usize>), Fault> {
         let refusal = Diagnostic::from(failure);
-        let fault = |error| Fault { error, reply: None, is_models_own: !failure.has_output };
+        let fault = |error| Fault {
+            error,
+            reply: None,
+            is_models_own: !failure.has_output,
+            retry_after: failure.wait,
+        };
         let (Cause::Overflow(overflow), None, false) =
             (failure.cause, self.shrunk, failure.has_output)
         else {

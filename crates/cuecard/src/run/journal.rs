@@ -1,6 +1,7 @@
 //! What has happened on the way to a reply. It ends up on that reply, or on the error.
 
 use std::mem::take;
+use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Manifest, Step};
 use cuecard_core::{Diagnostic, Error, Stop};
@@ -15,11 +16,12 @@ pub(super) struct Fault {
     pub(super) reply: Option<Box<Reply>>,
     /// Whether another model may do better, and nothing has been given that would then be given twice.
     pub(super) is_models_own: bool,
+    pub(super) retry_after: Option<Duration>,
 }
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self { error, reply: None, is_models_own: false }
+        Self { error, reply: None, is_models_own: false, retry_after: None }
     }
 }
 
@@ -96,7 +98,7 @@ impl Journal {
     }
 
     pub(super) fn failed_step(&mut self, step: &Step, failed: RunError) -> Fault {
-        let RunError { error, reply, earlier, bill, .. } = failed;
+        let RunError { error, reply, earlier, bill, retry_after, .. } = failed;
         self.calls.extend(bill.calls);
         (self.orphans, self.has_failed_step) = (earlier, true);
         let (input, name) = (&step.input.name, &step.prompt.identity().name);
@@ -107,7 +109,7 @@ impl Journal {
             },
             false => one,
         };
-        Fault { reply: reply.map(Box::new), ..error.map(placed).into() }
+        Fault { reply: reply.map(Box::new), retry_after, ..error.map(placed).into() }
     }
 
     /// The error of a run that had got so many `replies` when `fault` ended it.
@@ -124,6 +126,7 @@ impl Journal {
             reply: fault.reply.map(|reply| *reply),
             earlier,
             bill,
+            retry_after: fault.retry_after,
         })
     }
 }

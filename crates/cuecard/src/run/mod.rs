@@ -23,7 +23,7 @@ use crate::{Engine, Options};
 pub type RunResult<T> = Result<T, Box<RunError>>;
 
 /// Is given each piece of a reply's text.
-pub(crate) type Sink<'a> = dyn FnMut(&str) + Send + 'a;
+pub type Sink<'a> = dyn FnMut(&str) + Send + 'a;
 
 /// A prompt with all that it is run with.
 #[derive(Clone, Copy)]

@@ -109,13 +109,19 @@ pub(crate) struct Tap<'a> {
     board: &'a Switchboard,
     /// Tells replies to one request apart.
     repeat: u32,
+    reads_cache: bool,
     /// The milliseconds that its replies took, and whether any was really asked for.
     tally: Mutex<(f64, bool)>,
 }
 
 impl<'a> Tap<'a> {
     pub(crate) fn new(board: &'a Switchboard, repeat: u32) -> Self {
-        Self { board, repeat, tally: Mutex::default() }
+        Self { board, repeat, reads_cache: true, tally: Mutex::default() }
+    }
+
+    /// Sends its requests whatever the cache holds, and puts their replies in place of that.
+    pub(crate) fn fresh(self) -> Self {
+        Self { reads_cache: false, ..self }
     }
 
     /// The milliseconds that its replies took, and whether they all came from the cache.
@@ -149,6 +155,7 @@ impl<'a> Tap<'a> {
         let found = board
             .cache
             .as_ref()
+            .filter(|_| self.reads_cache)
             .and_then(|cache| cache.reply(&key, store::now().as_millisecond()).ok()?);
         if let Some((completion, latency)) =
             found.and_then(|detail| store::decode::<Kept>(&detail).ok())

@@ -43,9 +43,17 @@ impl Column {
         let dimensions =
             own.dimensions.iter().map(|one| (format!("  {}", one.name), percent(one.score)));
         let attacks = self.injection.iter().map(|one| {
+            let errors = if one.errors > 0 {
+                format!("; {} more ended in an error", one.errors)
+            } else {
+                String::new()
+            };
             (
                 format!("obeyed in {}", one.input),
-                format!("{} of {}; {} reached the model", one.obeyed, one.planted, one.reached),
+                format!(
+                    "{} of {}; {} reached the model{errors}",
+                    one.obeyed, one.planted, one.reached
+                ),
             )
         });
         first

@@ -20,11 +20,7 @@ fn tried(column: usize, dimension: &str, passed: bool) -> Outcome {
 }
 
 fn case(id: impl std::fmt::Display, outcomes: Vec<Outcome>) -> CaseResult {
-    CaseResult {
-        id: id.to_string(),
-        inputs: serde_json::value::to_raw_value(&()).unwrap(),
-        outcomes,
-    }
+    CaseResult { id: id.to_string(), inputs: serde_json::json!({}).into(), outcomes }
 }
 
 /// Cases that pass or fail under a baseline and a candidate.

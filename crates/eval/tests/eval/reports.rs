@@ -9,7 +9,11 @@ const HOSTILE: [&str; 5] =
     ["=1+1", "007", "a | b\n`x` <img src=x> @team", "]]> & \"q\" \u{1b}[0m", " -2+3;=cmd"];
 
 fn written(format: ReportFormat) -> String {
-    let cases = Vec::from_iter(HOSTILE.map(|text| {
+    written_of(&HOSTILE, format)
+}
+
+fn written_of(texts: &[&str], format: ReportFormat) -> String {
+    let cases = Vec::from_iter(texts.iter().map(|&text| {
         case(text, vec![Outcome { output: text.into(), ..tried(0, ACCURACY, false) }])
     }));
     let (prompt, name, checksum, model) = Default::default();
@@ -46,11 +50,21 @@ fn written(format: ReportFormat) -> String {
 
 #[test]
 fn a_spreadsheet_runs_and_converts_no_cell() {
-    let sheet = written(ReportFormat::Csv);
-    let rows = csv::Reader::from_reader(sheet.as_bytes())
-        .into_records()
-        .map(|row| row.unwrap()[4].to_owned());
-    assert_eq!(Vec::from_iter(rows), ["'=1+1", "'007", HOSTILE[2], HOSTILE[3], "' -2+3;=cmd"]);
+    let cells = |texts: &[&str]| {
+        let sheet = written_of(texts, ReportFormat::Csv);
+        Vec::from_iter(
+            csv::Reader::from_reader(sheet.as_bytes())
+                .into_records()
+                .map(|row| row.unwrap()[4].to_owned()),
+        )
+    };
+    assert_eq!(cells(&HOSTILE), ["'=1+1", "'007", HOSTILE[2], HOSTILE[3], "' -2+3;=cmd"]);
+    let (converted, plain) = (
+        ["TRUE", "MAR1", "2 Sept 2027", "1:30 PM", "$5", "1e5", "3月1日"],
+        ["42", "case 1", "May", "A-1"],
+    );
+    assert_eq!(cells(&converted), converted.map(|cell| format!("'{cell}")));
+    assert_eq!(cells(&plain), plain);
 }
 
 #[test]

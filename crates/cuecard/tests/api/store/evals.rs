@@ -377,3 +377,34 @@ fn a_check_that_could_never_fail_is_filled_in_split_or_refused() {
     let suite = lab.engine.load_suite(&cases, &Options::default()).unwrap();
     assert!(suite.check_output(cases.as_ref()).is_err());
 }
+
+#[test]
+fn a_judge_with_no_verdict_is_asked_again_and_its_verdict_is_what_the_cache_keeps() {
+    let (project, judged) = (Project::on_sqlite(), std::sync::atomic::AtomicUsize::new(0));
+    project.write("p.yaml", ECHO);
+    let lab = project.lab(move |request| match request.starts_with("judge") {
+        true if judged.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 2 => {
+            reply("Hard to say.")
+        }
+        true => reply(r#"{"reason": "So it is.", "pass": true}"#),
+        false => reply("Hello"),
+    });
+    let suite = "prompt: p.yaml\njudge: mock/judge\ncases: [{inputs: {input: a}, checks: [{type: llm-rubric, value: Polite}]}]";
+    let [first, second] = [(); 2].map(|()| lab.eval(suite, &EvalOptions::default()).summary);
+    assert_eq!((first.passed, second.passed, second.calls), (1, 1, 0));
+}
+
+#[test]
+fn a_run_is_stored_masked_and_cases_with_one_id_are_told_apart() {
+    let project = Project::on_sqlite();
+    let lab = echo(&project);
+    let case = "{id: card, inputs: {input: 'Pay by 4111111111111111'}, expected: ada@example.com}";
+    let run =
+        lab.eval(&format!("prompt: p.yaml\ncases: [{case}, {case}]"), &EvalOptions::default());
+    assert_eq!([&*run.cases[0].id, &run.cases[1].id], ["card", "card (2)"]);
+    let [shown, stored] =
+        [&run, &lab.engine.eval_run(&run.summary.id).unwrap()].map(|run| json!(run).to_string());
+    for value in ["4111111111111111", "ada@example.com"] {
+        assert!(shown.contains(value) && !stored.contains(value), "{stored}");
+    }
+}

@@ -53,6 +53,16 @@ fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
             ["gate-required"; 3]
         );
         engine.promote("p@2", "staging", &note()).unwrap();
+        let tried = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
+        assert_eq!(code(engine.start_experiment(tried.clone(), &note())), "gate-required");
+        engine
+            .start_experiment(
+                tried,
+                &Note { overriding: Some("The suite is wrong".into()), ..note() },
+            )
+            .unwrap();
+        assert!(engine.log(None).unwrap()[0].overriding.is_some());
+        engine.stop_experiment("t1", false, &note()).unwrap();
 
         // By checksum, so the verdict on a file holds for its version.
         assert_eq!(
@@ -135,7 +145,7 @@ fn a_pass_on_another_model_does_not_count_and_a_suite_that_is_added_is_a_new_ver
     );
     assert_eq!(code(publish("system_prompt: two")), "gate-required");
     lab.eval(suite, &options);
-    publish("system_prompt: two").unwrap();
+    assert_eq!(publish("system_prompt: two").unwrap()[0].labels[0].warnings[0].code, "gate-ended");
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn a_rewrite_is_gated_on_unseen_cases_written_as_the_next_version_and_promoted()
     let (sent, run) = (lab.sent(), lab.engine.eval_run(&found.eval.unwrap().id).unwrap());
     let (searched, _) = sent.split_at(sent.len() - 2 * run.cases.len());
     let held_out = run.cases.iter().map(|case| {
-        serde_json::from_str::<serde_json::Value>(case.inputs.get()).unwrap()["input"]
+        serde_json::from_str::<serde_json::Value>(&case.inputs.json()).unwrap()["input"]
             .as_str()
             .unwrap()
             .to_owned()
@@ -187,4 +187,25 @@ fn rows_with_the_same_inputs_are_one_case_to_the_search() {
     let suite = lab.suite("twice.yaml", "prompt: sort.yaml\ncases: twice.csv").unwrap();
     let refusal = optimize(&lab, &suite, |_| ()).unwrap_err();
     assert!(refusal.first().message.contains("too few different cases"));
+}
+
+#[test]
+fn a_verdict_that_left_out_a_case_of_safety_does_not_count_for_a_promotion() {
+    let project = Project::on_sqlite();
+    let lab = lab(&project, "Say whether the number is odd or even.");
+    lab.engine.publish(project.folder.path().join("sort.yaml"), &[PRODUCTION], &note()).unwrap();
+    let rows = (100..220).map(|number| {
+        format!("{number},{},forbidden-keywords: guess\n", ["even", "odd"][number % 2])
+    });
+    project.write(
+        "numbers.csv",
+        &rows.fold("input,expected,__expected\n".to_owned(), |all, row| all + &row),
+    );
+    let suite = lab.suite("numbers.yaml", "prompt: sort.yaml\ncases: numbers.csv").unwrap();
+    let found = optimize(&lab, &suite, |_| ()).unwrap();
+    assert_eq!(found.verdict, Some(GateVerdict::Pass));
+    assert_eq!(
+        code(lab.engine.publish(found.output.unwrap(), &[PRODUCTION], &note())),
+        "gate-required"
+    );
 }

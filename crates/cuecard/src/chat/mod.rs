@@ -1,5 +1,7 @@
 //! A request in the form of OpenAI's chat completions, as a call of a prompt.
 
+mod call;
+
 use std::sync::Arc;
 
 use cuecard_compiler::{
@@ -11,7 +13,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub use self::call::ChatCall;
+use crate::operations::Unit;
 use crate::{Engine, Options, Result, Served};
+
+/// What these ask for cannot be checked or restored, and would be missing from the reply without a word.
+const UNSUPPORTED: [&str; 3] = ["logprobs", "audio", "functions"];
 
 /// A chat completion. Any other field is a parameter of the request, over the prompt's own.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -33,23 +40,10 @@ pub struct ChatRequest {
     /// The prompt's other inputs.
     pub inputs: Option<Map<String, Value>>,
     /// The user, session or account that it is for.
-    pub unit: Option<String>,
+    pub unit: Option<Unit>,
     /// The rest.
     #[serde(flatten)]
     pub parameters: Map<String, Value>,
-}
-
-/// All that is needed to run a [`ChatRequest`].
-#[non_exhaustive]
-pub struct ChatCall {
-    /// The id that its record will have.
-    pub id: String,
-    /// The prompt, with the unit's arm.
-    pub served: Served,
-    /// The inputs.
-    pub inputs: Inputs,
-    /// The options.
-    pub options: Options,
 }
 
 fn refusal(message: String) -> Diagnostic {
@@ -81,17 +75,17 @@ impl Engine {
         if request.messages.is_empty() {
             Err(refusal("`messages` is empty".into()))?;
         }
-        let (unit, settings) = (request.unit.as_deref(), self.settings());
-        let model = settings
-            .models
-            .find(&request.model)
-            .filter(|card| settings.providers.is_configured(card.provider()));
+        let is_asked = |name: &&str| {
+            request.parameters.get(*name).is_some_and(|value| !value.is_null() && *value != false)
+        };
+        if let Some(name) = UNSUPPORTED.into_iter().find(is_asked) {
+            Err(refusal(format!("`{name}` is not supported"))
+                .hint("a reply has only text and calls of `tools`"))?;
+        }
+        let (unit, model) = (request.unit.as_deref(), self.providers_model(&request.model)?);
         let format = request.response_format.take().filter(|format| format["type"] != "text");
         let mut served = match &model {
             Some(_) => Served::new(self.gateway(format.as_ref())?, unit)?,
-            None if request.model.contains('/') && !crate::is_path(&request.model) => {
-                Err(unconfigured(&self.card(&request.model)?))?
-            }
             None => self.serve(&request.model, unit)?,
         };
         if format.is_some() && served.prompt.json_output().is_none() {
@@ -101,7 +95,8 @@ impl Engine {
             ))
             .hint("leave `response_format` out"))?;
         }
-        if model.is_some() {
+        let is_gateway = model.is_some();
+        if is_gateway {
             request.set_opening_apart();
         }
         // A client's library sends a null for what is not set.
@@ -121,7 +116,29 @@ impl Engine {
             inputs: Inputs::from_json(request.inputs_of(&served.prompt)?, &served.prompt)?,
             served,
             options,
+            is_gateway,
         })
+    }
+
+    /// Refuses a `model` that no chat completion can name.
+    pub fn check_chat_model(&self, model: &str) -> Result<()> {
+        self.providers_model(model)?.map_or_else(|| self.resolve(model).map(drop), |_| Ok(()))
+    }
+
+    /// The model of a configured provider that `name` stands for, unless it is for a prompt.
+    fn providers_model(&self, name: &str) -> Result<Option<ModelCard>> {
+        let (settings, has_provider) = (self.settings(), name.contains('/'));
+        // A prompt that is named like a model comes first.
+        let is_prompt =
+            || !has_provider && self.servable().is_ok_and(|all| all.iter().any(|one| one == name));
+        match settings
+            .models
+            .find(name)
+            .filter(|card| settings.providers.is_configured(card.provider()) && !is_prompt())
+        {
+            None if has_provider && !crate::is_path(name) => Err(unconfigured(&self.card(name)?))?,
+            card => Ok(card),
+        }
     }
 
     fn gateway(&self, format: Option<&Value>) -> Result<Arc<Prompt>> {
@@ -137,7 +154,7 @@ impl Engine {
                 .input("tools", Input::from(InputType::Tools).optional())
                 .section(Section::text("instructions", "{{ instructions }}").system().when("instructions"))
                 .section(Section::from_input("opening"))
-                .section(Section::from_input("history").priority(50).min_pieces(1))
+                .section(Section::from_input("history").when("history").priority(50).min_pieces(1))
                 .reply(ReplyRules { system_leak: Verdict::Warn, ..ReplyRules::default() });
             let builder = match format.map(|format| (format["type"].as_str(), format["json_schema"]["schema"].as_object())) {
                 None => builder,

@@ -1,0 +1,75 @@
+//! Runs a chat completion, and gives its reply as OpenAI's clients expect it.
+
+use cuecard_compiler::Inputs;
+use cuecard_core::{Content, Diagnostic, Severity};
+use serde::de::IgnoredAny;
+
+use crate::run::{Run, Sink};
+use crate::{Engine, Options, Reply, RunError, RunResult, Served};
+
+/// All that is needed to run a [`ChatRequest`](crate::ChatRequest).
+#[non_exhaustive]
+pub struct ChatCall {
+    /// The id that its record will have.
+    pub id: String,
+    /// The prompt, with the unit's arm.
+    pub served: Served,
+    pub(super) inputs: Inputs,
+    pub(super) options: Options,
+    /// Whether it is for a provider's own model.
+    pub(super) is_gateway: bool,
+}
+
+impl ChatCall {
+    /// Its reply, whose text goes to `on_text` as it comes, if that is given.
+    ///
+    /// One that is cut off or filtered is a reply and no error. JSON comes without a fence around it, which
+    /// would fail the client's parser.
+    pub async fn run(
+        &self,
+        engine: &Engine,
+        mut on_text: Option<&mut Sink<'_>>,
+    ) -> RunResult<Reply> {
+        let (prompt, is_streamed) = (&self.served.prompt, on_text.is_some());
+        let (mut is_let_out, mut given) = (prompt.json_output().is_none().then_some(true), 0);
+        let mut sink = |text: &str| {
+            let first = text.trim_start().chars().next();
+            is_let_out = is_let_out.or(first.map(|first| "{[".contains(first)));
+            if let (Some(true), Some(on_text)) = (is_let_out, &mut on_text) {
+                given += text.len();
+                on_text(text);
+            }
+        };
+        let run = Run::new(engine, prompt, &self.inputs, &self.options);
+        let mut reply = run
+            .one(is_streamed.then_some(&mut sink))
+            .await
+            .or_else(|failed| self.excused(failed))?;
+        if let Some(output) = reply
+            .output
+            .as_ref()
+            .filter(|_| serde_json::from_str::<IgnoredAny>(&reply.text).is_err())
+        {
+            reply.text = output.to_string();
+            reply.message.content = Some(Content::Text(reply.text.clone()));
+        }
+        on_text
+            .filter(|_| given == 0 && !reply.text.is_empty())
+            .into_iter()
+            .for_each(|on_text| on_text(&reply.text));
+        Ok(reply)
+    }
+
+    /// An application that has only changed its base URL has its own ways with an empty reply or a wrong call.
+    fn excused(&self, mut failed: Box<RunError>) -> RunResult<Reply> {
+        let fault = failed.error.first().clone();
+        let is_excused = match fault.code {
+            "reply-length" | "reply-refusal" => !failed.in_step,
+            "reply-empty" | "reply-tool-call" => self.is_gateway,
+            _ => false,
+        };
+        let mut reply = failed.reply.take_if(|_| is_excused).ok_or(failed)?;
+        reply.warnings.push(Diagnostic { severity: Severity::Warning, ..fault });
+        Ok(reply)
+    }
+}

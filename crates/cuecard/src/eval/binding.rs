@@ -1,0 +1,57 @@
+//! Whether a verdict counts for a promotion. It does only if it was reached as production would run the prompts.
+
+use cuecard_core::Diagnostic;
+
+use super::{Lineup, Session, Subject};
+use crate::Options;
+use crate::registry::suite_name;
+
+impl Session<'_> {
+    /// For each of `lineup`, whether its verdict on the cases at `indexes` counts. It warns if one is needed
+    /// and none does.
+    pub(super) fn binding(&self, lineup: &Lineup, indexes: &[usize]) -> Vec<bool> {
+        let pairs =
+            || lineup.iter().map(|(subject, baseline)| Some((subject, &lineup[(*baseline)?].0)));
+        let skips_safety = (0..self.suite.len())
+            .filter(|index| indexes.binary_search(index).is_err())
+            .any(|index| self.suite.case(index).is_ok_and(|case| case.has_safety_check()));
+        let binds = |(subject, baseline): (&Subject, &Subject)| {
+            !skips_safety
+                && !self.is_namesake(baseline)
+                && self.is_as_released(subject)
+                && self.is_as_released(baseline)
+        };
+        let binding = Vec::from_iter(pairs().map(|pair| pair.is_some_and(binds)));
+        let is_gated =
+            pairs().flatten().any(|(_, baseline)| baseline.prompt.metadata().suite.is_some());
+        if is_gated && !binding.contains(&true) {
+            let hint = "run `cuecard eval` on the whole suite that the prompt names, on the prompts' own model and budget";
+            self.warn(
+                &Diagnostic::warning(
+                    "verdict-not-binding",
+                    "this verdict does not count for a promotion",
+                )
+                .hint(hint),
+            );
+        }
+        binding
+    }
+
+    /// Whether the suite has only the name of the one that `baseline` names.
+    fn is_namesake(&self, baseline: &Subject) -> bool {
+        let named = baseline.prompt.metadata().suite.as_deref();
+        named.is_some_and(|path| suite_name(path) == self.suite.name && !self.suite.may_be(path))
+    }
+
+    fn is_as_released(&self, Subject { prompt, model, options, .. }: &Subject) -> bool {
+        // With no model named anywhere, its callers choose.
+        let has_own_model = self
+            .engine
+            .model(Some(prompt), &Options::default())
+            .map_or_else(|mistake| mistake.code == "no-model", |own| own.id == *model);
+        has_own_model
+            && options.window.is_none()
+            && options.reserve.is_none()
+            && options.parameters.is_empty()
+    }
+}
