@@ -210,30 +210,23 @@ impl Session<'_> {
     }
 
     fn results(&self, lineup: &Lineup, indexes: &[usize]) -> Result<Vec<CaseResult>> {
-        let repeats = self.repeats as usize;
-        let mut outcomes = self.try_all(
-            &Vec::from_iter(lineup.iter().map(|(subject, _)| subject)),
-            indexes,
-            0..self.repeats,
-        )?;
-        let inputs = self.suite.inputs_of();
-        let mut result = |(position, &index): (usize, &usize)| {
-            let (case, mut own) =
-                (self.suite.case(index)?, Vec::with_capacity(lineup.len() * repeats));
-            for column in 0..lineup.len() {
-                let start = (column * indexes.len() + position) * repeats;
-                own.extend(
-                    outcomes[start..start + repeats]
-                        .iter_mut()
-                        .map(|outcome| Outcome { column, ..std::mem::take(outcome) }),
-                );
-            }
-            let inputs = CaseInputs::in_suite(inputs.clone(), index);
-            Ok(CaseResult { id: case.id.clone(), inputs, outcomes: own })
+        let (repeats, inputs) = (self.repeats as usize, self.suite.inputs_of());
+        let untried = |&index: &usize| {
+            let outcomes = vec![Outcome::default(); lineup.len() * repeats];
+            Ok(CaseResult {
+                id: self.suite.case(index)?.id.clone(),
+                inputs: CaseInputs::in_suite(inputs.clone(), index),
+                outcomes,
+            })
         };
-        let mut results =
-            indexes.iter().enumerate().map(&mut result).collect::<Result<Vec<_>>>()?;
+        let mut results = indexes.iter().map(untried).collect::<Result<Vec<_>>>()?;
         tell_apart(&mut results);
+        let subjects = Vec::from_iter(lineup.iter().map(|(subject, _)| subject));
+        self.try_each(&subjects, indexes, 0..self.repeats, |at, outcome| {
+            let (column, position) = (at / repeats / indexes.len(), at / repeats % indexes.len());
+            results[position].outcomes[column * repeats + at % repeats] =
+                Outcome { column, ..outcome };
+        })?;
         Ok(results)
     }
 

@@ -177,10 +177,23 @@ impl<'a> Session<'a> {
         cases: &[usize],
         repeats: std::ops::Range<u32>,
     ) -> Result<Vec<Outcome>> {
+        let mut outcomes = vec![Outcome::default(); subjects.len() * cases.len() * repeats.len()];
+        self.try_each(subjects, cases, repeats, |at, outcome| outcomes[at] = outcome)?;
+        Ok(outcomes)
+    }
+
+    /// The same, which hands `keep` each outcome with its place in that order.
+    pub(super) fn try_each(
+        &self,
+        subjects: &[&Subject],
+        cases: &[usize],
+        repeats: std::ops::Range<u32>,
+        keep: impl FnMut(usize, Outcome) + Send,
+    ) -> Result<()> {
         let (each, next, done) =
             (cases.len() * repeats.len(), AtomicUsize::new(0), AtomicUsize::new(0));
         let (total, run) = (subjects.len() * each, &self.options.run);
-        let outcomes = Mutex::new(vec![Outcome::default(); total]);
+        let keep = Mutex::new(keep);
         let is_cancelled = || run.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
         let report =
             |done| run.progress.iter().for_each(|tell| tell(Progress { of: "cases", done, total }));
@@ -194,8 +207,9 @@ impl<'a> Session<'a> {
                     .suite
                     .case(case)
                     .and_then(|case| self.try_one(subjects[at / each], &case, repeat));
-                outcomes.lock().unwrap_or_else(PoisonError::into_inner)[at] =
+                let outcome =
                     outcome.unwrap_or_else(|error| Outcome::default().marked([Err(error)]));
+                keep.lock().unwrap_or_else(PoisonError::into_inner)(at, outcome);
                 report(done.fetch_add(1, Relaxed) + 1);
             }
         };
@@ -207,7 +221,7 @@ impl<'a> Session<'a> {
             Err(Diagnostic::error(Error::CANCELLED, "the run was cancelled")
                 .hint("run it again, and it goes on from here"))?;
         }
-        Ok(outcomes.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Ok(())
     }
 
     fn try_one(&self, subject: &Subject, case: &Case, repeat: u32) -> Result<Outcome, Diagnostic> {
