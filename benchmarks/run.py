@@ -10,6 +10,7 @@ from statistics import geometric_mean, median
 from tokenizers import Tokenizer
 
 import jobs
+from console import console
 from evaluating import evaluating
 from guarding import guarding
 from jobs import KINDS, WORK, Job
@@ -186,6 +187,7 @@ if __name__ == "__main__":
         evaluating,
         serving,
         enduring,
+        console,
         processes,
         estimates,
     ]:

@@ -55,7 +55,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         }
         Command::Registry(command) => return command.run(&engine(command.near())?, output),
         Command::Evals(command) => return command.run(&engine(command.near())?, output),
-        Command::Serve(serve) => serve.run(engine(here)?.settings().clone(), output)?,
+        Command::Serve(serve) => serve.run(|| Ok(engine(here)?.settings().clone()), output)?,
         Command::Keys { command } => {
             command.as_ref().unwrap_or(&Keys::List).run(&engine(here)?, output)?;
         }

@@ -11,7 +11,11 @@ use crate::output::Output;
 const SHOWN_ONCE: &str = "Keep the key: only its hash is stored, so it cannot be shown again.";
 
 impl Serve {
-    pub(crate) fn run(&self, settings: Settings, output: Output) -> Result<()> {
+    pub(crate) fn run(
+        &self,
+        settings: impl FnOnce() -> Result<Settings>,
+        output: Output,
+    ) -> Result<()> {
         let usual = Limits::default();
         let limits = Limits {
             body_bytes: self
@@ -20,7 +24,10 @@ impl Serve {
             time: self.timeout.unwrap_or(usual.time),
             concurrency: self.concurrency.map_or(usual.concurrency, |most| most as usize),
         };
-        let server = Server::bind(settings, &self.listen, limits)?;
+        let server = match self.demo {
+            true => Server::demo(&self.listen, limits),
+            false => Server::bind(settings()?, &self.listen, limits),
+        }?;
         let (url, key) = (
             format!("http://{}", server.address()?),
             server.first_key.as_ref().map(|issued| &issued.secret),
@@ -29,7 +36,13 @@ impl Serve {
         match output.json {
             true => output.lines([json!({"url": url, "key": key})].into_iter()),
             false => Output::plain(|out| {
-                writeln!(out, "Listening at {url}")?;
+                writeln!(out, "The API and the console are at {url}")?;
+                if let Some(key) = key.filter(|_| self.demo) {
+                    return writeln!(
+                        out,
+                        "This link signs you in: {url}/#key={key}\nNothing is kept once it stops."
+                    );
+                }
                 key.iter().try_for_each(|key| writeln!(out, "Admin key: {key}\n{SHOWN_ONCE}"))
             }),
         }?;

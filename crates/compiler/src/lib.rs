@@ -45,5 +45,6 @@ pub use load::{
 pub use manifest::{
     Finding, Manifest, Piece, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
 };
+pub use render::closing_marker;
 pub use world::{Parsed, Reading, World};
 pub use yaml::{Document, Located};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cuecard_core::{Change, Diagnostic, Role};
 use cuecard_guard::{Action, Kind, Level};
 use cuecard_tokens::Estimated;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 /// What went into a request, and what did not.
@@ -76,7 +76,7 @@ impl Tokens {
 }
 
 /// The totals of one section.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SectionSummary {
     /// Its id.
     pub id: Arc<str>,
@@ -93,7 +93,7 @@ pub struct SectionSummary {
 }
 
 /// One text, chunk, image, turn or tool; or a run of them that was dropped.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Piece {
     /// The id of its section.
     pub section: Arc<str>,
@@ -113,7 +113,7 @@ pub struct Piece {
     /// The number of pieces that this entry stands for.
     pub count: usize,
     /// What was done to an image.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
     /// Whether it is made from other pieces, as `stats` are, and so is not counted among them.
     #[serde(skip)]
@@ -153,7 +153,7 @@ impl Piece {
 }
 
 /// What became of a [`Piece`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     /// It was sent whole.
@@ -165,7 +165,7 @@ pub enum Status {
 }
 
 /// Why a [`Piece`] was not sent whole.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     /// The room ran out.

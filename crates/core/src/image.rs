@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// An image, not decoded.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub struct Picture {
 }
 
 /// One thing that was done to an image.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Change {
     /// It was turned or mirrored as its EXIF orientation says.
@@ -50,7 +50,7 @@ pub enum Change {
     /// It was saved in another format.
     Converted {
         /// The media type that it has now.
-        to: &'static str,
+        to: String,
     },
     /// It was compressed again, to keep within what providers take.
     Recompressed,

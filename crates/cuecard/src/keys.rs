@@ -77,8 +77,16 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 /// A key is random, so a slow hash would add nothing; and comparing hashes tells nothing of it by its timing.
-fn hash(secret: &str) -> String {
+pub(crate) fn hash(secret: &str) -> String {
     hex(&Sha256::digest(secret))
+}
+
+pub(crate) fn random() -> Result<String, Diagnostic> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Diagnostic::error(Error::IO, format!("there is no randomness for a key: {error}"))
+    })?;
+    Ok(hex(&bytes))
 }
 
 fn stored(view: &mut Transaction) -> Result<Vec<(String, Key)>> {
@@ -98,12 +106,8 @@ fn issue(change: &mut Transaction, key: Key) -> Result<IssuedKey> {
         Err(Diagnostic::error("key-exists", format!("there already is a key `{}`", key.name))
             .hint("choose another name, or revoke that one"))?;
     }
-    let mut random = [0; 24];
-    getrandom::fill(&mut random).map_err(|error| {
-        Diagnostic::error(Error::IO, format!("there is no randomness for a key: {error}"))
-    })?;
     // With the start of OpenAI's, which scanners for secrets know.
-    let secret = format!("sk-cue-{}", hex(&random));
+    let secret = format!("sk-cue-{}", random()?);
     change.put_key(&hash(&secret), &store::encode(&key)?)?;
     Ok(IssuedKey { secret, key })
 }
@@ -162,6 +166,11 @@ impl Engine {
 
     /// The key that `secret` is, if it is in force.
     pub fn authenticate(&self, secret: &str) -> Result<Option<Arc<Key>>> {
+        self.key_with(&hash(secret))
+    }
+
+    /// The key in force that has the hash `wanted`.
+    pub(crate) fn key_with(&self, wanted: &str) -> Result<Option<Arc<Key>>> {
         let ring = self.served.keys.get(self, "", |engine, _| {
             let own = admin_secret()
                 .map(|secret| (hash(&secret), new_key(ADMIN_VARIABLE, KeyRole::Admin, &[])));
@@ -173,6 +182,6 @@ impl Engine {
                 .filter(|(_, key)| key.revoked_at.is_none());
             Ok(Arc::new(live.map(|(hash, key)| (hash, Arc::new(key))).collect()))
         })?;
-        Ok(ring.get(&hash(secret)).cloned())
+        Ok(ring.get(wanted).cloned())
     }
 }

@@ -50,6 +50,8 @@ mod open;
 pub mod operations;
 mod optimize;
 mod options;
+mod page;
+mod preview;
 mod providers;
 mod records;
 mod redact;
@@ -57,6 +59,7 @@ mod registry;
 mod reply;
 mod run;
 mod scan;
+mod sessions;
 mod settings;
 mod store;
 
@@ -98,9 +101,10 @@ pub use self::chat::{ChatCall, ChatRequest};
 pub use self::check::Checked;
 pub use self::embed::{Embedder, Embeddings};
 pub use self::engine::{Count, Engine};
-pub use self::eval::{CheckFunction, EvalOptions, Suite, write_report};
+pub use self::eval::{CaseFilter, CheckFunction, EvalOptions, Suite, write_report};
 pub use self::experiment::{
-    ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Stopped,
+    ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Snapshot,
+    Stopped,
 };
 pub use self::host::Progress;
 pub use self::init::init;
@@ -109,14 +113,17 @@ pub use self::keys::{IssuedKey, Key, KeyRole};
 pub use self::models::Models;
 pub use self::optimize::{OptimizeOptions, Optimized};
 pub use self::options::{Options, WarningListener};
+pub use self::page::{Page, Paging};
+pub use self::preview::{Outline, Owner, Preview, Stretch};
 pub use self::providers::Provider;
 pub use self::registry::{
-    Deed, Diff, DiffSide, Event, Listed, Moved, Note, PRODUCTION, PromptFiles, Provenance,
-    Published, Served, Shown, Version, VersionStatus, is_path,
+    Deed, Diff, DiffLine, DiffSide, Event, FileDiff, Listed, Moved, Note, PRODUCTION, PromptFiles,
+    Provenance, Published, Served, Shown, Version, VersionStatus, is_path,
 };
 pub use self::reply::{Bill, Call, Citation, Reply, RunError, StepReply};
 pub use self::run::{RunResult, Sink};
 pub use self::scan::{Scan, Spotted};
+pub use self::sessions::SESSION_LIFE;
 pub use self::settings::Settings;
 
 /// The result of anything that can be refused or fail.

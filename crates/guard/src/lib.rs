@@ -27,6 +27,7 @@ mod runs;
 mod scan;
 mod screen;
 mod sensitive;
+mod traces;
 mod view;
 
 pub use guard::Guard;
@@ -39,6 +40,7 @@ pub use policy::{Action, Expression, Pattern, Policy};
 pub use scan::Scans;
 pub use screen::{CONTEXT, Finding, KEY_CONTEXT, Screen, Screened, Subject};
 pub use sensitive::{holds_armour, names_sensitive_data};
+pub use traces::Traces;
 
 /// What the training program needs in order to see texts as a scan does, and to try other weights.
 pub mod training {

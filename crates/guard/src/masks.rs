@@ -12,6 +12,7 @@ use cuecard_core::Digest;
 
 use crate::kind::Kind;
 use crate::known::Known;
+use crate::policy::Action;
 use crate::view::View;
 
 /// The values that one call has masked. Neither `Debug` nor anything else prints them.
@@ -28,6 +29,8 @@ pub(crate) struct Ledger {
     tags: BTreeMap<String, usize>,
     /// What is masked wherever it stands.
     pub(crate) known: Known,
+    /// The texts that are sent for findings, other than placeholders.
+    pub(crate) traces: BTreeMap<String, (Kind, Action)>,
 }
 
 #[derive(Clone, PartialEq)]

@@ -164,9 +164,14 @@ impl Masking<'_> {
                             self.guard.is_secret(&kind),
                         );
                     }
-                    Level::High | Level::Critical => sent += self.removed,
+                    Level::High | Level::Critical => {
+                        self.masks.trace(self.removed, &kind, action);
+                        sent += self.removed;
+                    }
                 }
                 copied = end;
+            } else if action == Action::Flag {
+                self.masks.trace(&text[start..end], &kind, action);
             }
             findings.push(Finding { level: kind.level(), kind, rule, action, start, end });
         }

@@ -12,6 +12,7 @@ use futures_util::StreamExt as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::console::session;
 use crate::observe::Author;
 use crate::refusal::Refusal;
 use crate::{App, Limits};
@@ -59,17 +60,21 @@ pub(crate) struct Admitted {
     share: Vec<OwnedSemaphorePermit>,
 }
 
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
 impl App {
-    /// The key of a request with these `headers`, which must have at least `role`.
-    pub(crate) fn key(&self, headers: &HeaderMap, role: KeyRole) -> Result<Arc<Key>, Refusal> {
-        let given = headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        let secret = given
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, secret)| secret.trim());
-        // This is from memory, but for one short read of the store twice a second.
-        match secret.map(|secret| self.engine.authenticate(secret)).transpose()?.flatten() {
+    /// The key of `request`, which must have at least `role`: its own, or else that of its session.
+    pub(crate) fn key(&self, request: &Request, role: KeyRole) -> Result<Arc<Key>, Refusal> {
+        let key = match (bearer(request.headers()), session::token(request)?) {
+            // This is from memory, but for one short read of the store twice a second.
+            (Some(secret), _) => self.engine.authenticate(secret)?,
+            (None, Some(token)) => tokio::task::block_in_place(|| self.engine.signed_in(token))?,
+            (None, None) => None,
+        };
+        match key {
             Some(key) if key.role >= role => Ok(key),
             Some(key) => Err(Refusal::new(
                 "forbidden",
@@ -87,8 +92,7 @@ impl App {
         request: Request,
         role: KeyRole,
     ) -> Result<Admitted, Refusal> {
-        let (key, deadline) =
-            (self.key(request.headers(), role)?, Instant::now() + self.limits.time);
+        let (key, deadline) = (self.key(&request, role)?, Instant::now() + self.limits.time);
         request.extensions().get::<Author>().iter().for_each(|author| author.set(&key));
         let mut share = vec![take(&self.capacity.requests, 1)?];
         let announced = request

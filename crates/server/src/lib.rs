@@ -1,4 +1,4 @@
-//! cuecard over HTTP: OpenAI's chat completions, where the model is a prompt, and a REST API for the rest.
+//! cuecard over HTTP: OpenAI's chat completions, where the model is a prompt, a REST API for the rest, and a console.
 //!
 //! It checks keys, keeps to its limits, and converts. Every rule is the `cuecard` crate's, and all state is in
 //! the store, so any number of replicas can share one.
@@ -11,6 +11,9 @@
 
 mod admission;
 mod chat;
+mod console;
+mod demo;
+mod events;
 mod listen;
 mod observe;
 mod openapi;
@@ -27,6 +30,8 @@ use cuecard::{Diagnostic, Engine, Error, IssuedKey, Result, Settings};
 use serde_json::json;
 
 use self::admission::Capacity;
+use self::console::Uploads;
+use self::demo::Demo;
 use self::observe::Metrics;
 
 /// What a server takes on.
@@ -53,6 +58,8 @@ struct App {
     limits: Limits,
     capacity: Capacity,
     metrics: Metrics,
+    uploads: Uploads,
+    demo: Option<Demo>,
 }
 
 /// A server that has its address and its store, and takes no request yet.
@@ -69,7 +76,22 @@ fn failure(what: &str, error: &std::io::Error) -> Error {
 
 impl Server {
     /// Listens at `address`, and opens the store of `settings`.
-    pub fn bind(mut settings: Settings, address: &str, limits: Limits) -> Result<Self> {
+    pub fn bind(settings: Settings, address: &str, limits: Limits) -> Result<Self> {
+        Self::new(settings, None, address, limits)
+    }
+
+    /// The like of [`Self::bind`] on a store that is thrown away, which has the examples and a simulated history.
+    pub fn demo(address: &str, limits: Limits) -> Result<Self> {
+        let (demo, settings) = Demo::start()?;
+        Self::new(settings, Some(demo), address, limits)
+    }
+
+    fn new(
+        mut settings: Settings,
+        demo: Option<Demo>,
+        address: &str,
+        limits: Limits,
+    ) -> Result<Self> {
         let listener = TcpListener::bind(address)
             .map_err(|error| failure(&format!("listen at {address}"), &error))?;
         (settings.confined, settings.calls.batched) = (true, true);
@@ -85,6 +107,8 @@ impl Server {
                 limits,
                 capacity: Capacity::new(limits),
                 metrics: Metrics::default(),
+                uploads: Uploads::new(limits),
+                demo,
             }),
         })
     }
@@ -102,7 +126,7 @@ impl Server {
         // Each request's work has a thread, so that a large file or a slow store holds no other up.
         runtime.max_blocking_threads(self.app.limits.concurrency + 8).enable_all();
         let runtime = runtime.build().map_err(|error| failure("start", &error))?;
-        let served = runtime.block_on(listen::serve(self.listener, router(self.app)));
+        let served = runtime.block_on(listen::serve(self.listener, router(self.app.clone())));
         // This calls off what is still running, which is then recorded as cancelled.
         runtime.shutdown_timeout(Duration::from_secs(2));
         engine.flush()?;
@@ -113,6 +137,7 @@ impl Server {
 
 fn router(app: Arc<App>) -> Router {
     rest::routes()
+        .merge(console::routes())
         .route("/v1/chat/completions", post(chat::completions))
         .route("/v1/models", get(chat::models))
         .route("/v1/models/{*id}", get(chat::model))

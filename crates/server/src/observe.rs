@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderMap, header};
+use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Response};
 use cuecard::{Bill, Key, KeyRole, Timestamp};
@@ -118,9 +118,9 @@ pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
 
 pub(crate) async fn metrics(
     State(app): State<Arc<App>>,
-    headers: HeaderMap,
+    request: Request,
 ) -> Result<Response, Refusal> {
-    app.key(&headers, KeyRole::Client)?;
+    app.key(&request, KeyRole::Client)?;
     let (own, backlog, mut registry, mut text) =
         (&app.metrics, app.engine.backlog(), Registry::with_prefix("cuecard"), String::new());
     registry.register("requests", "Requests by route and status", own.requests.clone());

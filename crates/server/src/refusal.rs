@@ -21,7 +21,11 @@ impl Refusal {
         Diagnostic::error(code, message).into()
     }
 
-    fn status(&self) -> StatusCode {
+    pub(crate) fn error(&self) -> &Error {
+        self.0.error()
+    }
+
+    pub(crate) fn status(&self) -> StatusCode {
         let error = self.0.error();
         match error.first().code {
             "unauthorized" => StatusCode::UNAUTHORIZED,
@@ -32,9 +36,8 @@ impl Refusal {
             "wrong-method" => StatusCode::METHOD_NOT_ALLOWED,
             "body-timeout" => StatusCode::REQUEST_TIMEOUT,
             "version-exists" | "version-in-use" | "no-rollback" | "gate-required"
-            | "experiment-exists" | "experiment-stopped" | "no-winner" | "feedback-conflict" => {
-                StatusCode::CONFLICT
-            }
+            | "experiment-exists" | "experiment-stopped" | "no-winner" | "feedback-conflict"
+            | "upload-missing" => StatusCode::CONFLICT,
             "body-too-large" | "file-too-large" => StatusCode::PAYLOAD_TOO_LARGE,
             "too-busy" | "provider-rate-limit" => StatusCode::TOO_MANY_REQUESTS,
             // What the provider will not take, it will not take a second time either.

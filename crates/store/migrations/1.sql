@@ -45,6 +45,15 @@ CREATE TABLE cuecard_units (
   value DOUBLE PRECISION NOT NULL
 );
 
+-- The arms of an experiment, as they were at some numbers of observations.
+CREATE TABLE cuecard_snapshots (
+  experiment TEXT NOT NULL,
+  observations BIGINT NOT NULL,
+  at BIGINT NOT NULL,
+  detail TEXT NOT NULL,
+  PRIMARY KEY (experiment, observations)
+);
+
 CREATE TABLE cuecard_feedback (
   scope TEXT NOT NULL,
   key TEXT NOT NULL,
@@ -95,6 +104,13 @@ CREATE TABLE cuecard_verdicts (
 CREATE TABLE cuecard_keys (
   hash TEXT NOT NULL PRIMARY KEY,
   detail TEXT NOT NULL
+);
+
+-- Who is signed in to the console, by the hashes of a token and of its key. In no export.
+CREATE TABLE cuecard_sessions (
+  hash TEXT NOT NULL PRIMARY KEY,
+  key TEXT NOT NULL,
+  expires_at BIGINT NOT NULL
 );
 
 -- Only a cache, and so in no export.

@@ -3,7 +3,7 @@
 use cuecard_core::Digest;
 use serde_json::Value;
 
-use crate::schema::{EXPERIMENTS, UNITS};
+use crate::schema::{EXPERIMENTS, SNAPSHOTS, UNITS};
 use crate::transaction::values;
 use crate::{Result, Transaction};
 
@@ -77,6 +77,24 @@ impl Transaction {
     pub fn put_experiment(&mut self, row: &ExperimentRow) -> Result<()> {
         let ExperimentRow { id, prompt, created_at, stopped_at, detail, state } = row;
         self.put(&EXPERIMENTS, &[values![id, prompt, created_at, stopped_at, detail, state]], true)
+    }
+
+    /// Adds the arms of `experiment`, as JSON, as they are `at` a time with so many `observations`.
+    pub fn add_snapshot(
+        &mut self,
+        experiment: &str,
+        observations: usize,
+        at: i64,
+        detail: &str,
+    ) -> Result<()> {
+        self.put(&SNAPSHOTS, &[values![experiment, observations, at, detail]], true)
+    }
+
+    /// The time and the arms of each snapshot of `experiment`, the oldest first.
+    pub fn snapshots(&mut self, experiment: &str) -> Result<Vec<(i64, String)>> {
+        let sql =
+            "SELECT at, detail FROM cuecard_snapshots WHERE experiment = $1 ORDER BY observations";
+        self.rows(sql, &values![experiment])
     }
 
     /// Those of `units` that `experiment` has assigned.

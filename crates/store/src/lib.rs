@@ -11,7 +11,7 @@
 //! let mut change = store.write(Lock::Registry)?;
 //! change.set_label("support", "production", Some("2"))?;
 //! change.commit()?;
-//! assert_eq!(store.read()?.labels(Some("support"))?[0].version, "2");
+//! assert_eq!(store.read()?.labels(&["support"])?[0].version, "2");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -48,24 +48,58 @@ fn version_row((name, version, checksum, status, detail): Five) -> VersionRow {
     VersionRow { name, version, checksum, status, detail }
 }
 
-const SELECT: &str = "SELECT name, version, checksum, status, detail FROM cuecard_versions";
+fn placed_row(
+    (position, name, version, checksum, status, detail): (
+        i64,
+        String,
+        String,
+        String,
+        String,
+        String,
+    ),
+) -> (i64, VersionRow) {
+    (position, VersionRow { name, version, checksum, status, detail })
+}
+
+const COLUMNS: &str = "name, version, checksum, status, detail";
 
 impl Transaction {
     /// The versions of the prompt `name`, or of all, in the order of publishing.
     pub fn versions(&mut self, name: Option<&str>) -> Result<Vec<VersionRow>> {
-        let rows = self.of_prompt(SELECT, name, "position")?;
+        let rows =
+            self.of_prompt(&format!("SELECT {COLUMNS} FROM cuecard_versions"), name, "position")?;
         Ok(rows.into_iter().map(version_row).collect())
     }
 
-    /// The name of each prompt, how many versions it has, and the newest.
-    pub fn prompts(&mut self) -> Result<Vec<(String, u64, String)>> {
-        let sql = "SELECT name, position, version FROM cuecard_versions JOIN \
-              (SELECT name, max(position) AS position FROM cuecard_versions GROUP BY name) AS newest USING (name, position)";
-        let rows = self.rows::<(_, i64, _)>(sql, &[])?;
-        Ok(rows
-            .into_iter()
-            .map(|(name, position, newest)| (name, position as u64 + 1, newest))
-            .collect())
+    /// Up to `most` versions of the prompt `name` from `before` a position back, each with its own.
+    pub fn versions_before(
+        &mut self,
+        name: &str,
+        before: i64,
+        most: u32,
+    ) -> Result<Vec<(i64, VersionRow)>> {
+        let sql = format!(
+            "SELECT position, {COLUMNS} FROM cuecard_versions WHERE name = $1 AND position < $2 ORDER BY position DESC LIMIT $3"
+        );
+        Ok(self.rows(&sql, &values![name, before, most])?.into_iter().map(placed_row).collect())
+    }
+
+    /// The newest version of up to `most` prompts from `after` a name on, each with its position, from 0. Its name
+    /// or its detail holds `words`, in any case of the letters A to Z.
+    pub fn newest_versions(
+        &mut self,
+        words: &str,
+        after: &str,
+        most: u32,
+    ) -> Result<Vec<(i64, VersionRow)>> {
+        let sql = format!(
+            "SELECT position, {COLUMNS} FROM cuecard_versions AS own WHERE name > $1 \
+             AND NOT EXISTS (SELECT 1 FROM cuecard_versions WHERE name = own.name AND position = own.position + 1) \
+             AND lower(name || ' ' || detail) LIKE lower($2) ESCAPE '!' ORDER BY name LIMIT $3"
+        );
+        let pattern =
+            format!("%{}%", words.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+        Ok(self.rows(&sql, &values![after, pattern, most])?.into_iter().map(placed_row).collect())
     }
 
     /// The rows of `select` that are about the prompt `name`, or all, by the column `order`.
@@ -85,7 +119,9 @@ impl Transaction {
     /// One version, by that or by a label that points at it.
     pub fn version(&mut self, name: &str, selector: &str) -> Result<Option<VersionRow>> {
         let label = "SELECT version FROM cuecard_labels WHERE name = $1 AND label = $2";
-        let sql = format!("{SELECT} WHERE name = $1 AND version = coalesce(({label}), $2)");
+        let sql = format!(
+            "SELECT {COLUMNS} FROM cuecard_versions WHERE name = $1 AND version = coalesce(({label}), $2)"
+        );
         Ok(self.rows(&sql, &values![name, selector])?.pop().map(version_row))
     }
 
@@ -115,10 +151,10 @@ impl Transaction {
         )
     }
 
-    /// The labels of the prompt `name`, or of all.
-    pub fn labels(&mut self, name: Option<&str>) -> Result<Vec<LabelRow>> {
+    /// The labels of the prompts that have these `names`, in no order.
+    pub fn labels(&mut self, names: &[&str]) -> Result<Vec<LabelRow>> {
         let rows =
-            self.of_prompt("SELECT name, label, version FROM cuecard_labels", name, "label")?;
+            self.among("SELECT name, label, version FROM cuecard_labels WHERE name", &[], names)?;
         Ok(rows
             .into_iter()
             .map(|(name, label, version)| LabelRow { name, label, version })
@@ -140,6 +176,23 @@ impl Transaction {
     pub fn events(&mut self, name: Option<&str>) -> Result<Vec<EventRow>> {
         let rows = self.of_prompt("SELECT name, detail FROM cuecard_events", name, "position")?;
         Ok(rows.into_iter().map(|(name, detail)| EventRow { name, detail }).collect())
+    }
+
+    /// Up to `most` entries of that log from `before` a position back, each as its own and its JSON.
+    pub fn events_before(
+        &mut self,
+        name: Option<&str>,
+        before: i64,
+        most: u32,
+    ) -> Result<Vec<(i64, String)>> {
+        let condition = if name.is_some() { "AND name = $3" } else { "" };
+        let sql = format!(
+            "SELECT position, detail FROM cuecard_events WHERE position < $1 {condition} ORDER BY position DESC LIMIT $2"
+        );
+        self.rows(
+            &sql,
+            &Vec::from_iter(values![before, most].into_iter().chain(name.map(Into::into))),
+        )
     }
 
     /// Adds to the log. It needs the lock on the registry.

@@ -78,6 +78,11 @@ pub(crate) const UNITS: Table = Table {
     ],
     key: 1,
 };
+pub(crate) const SNAPSHOTS: Table = Table {
+    name: "snapshots",
+    columns: &[("experiment", Text), ("observations", Integer), ("at", Integer), ("detail", Text)],
+    key: 2,
+};
 pub(crate) const FEEDBACK: Table = Table {
     name: "feedback",
     columns: &[("scope", Text), ("key", Text), ("subject", Text), ("value", Real), ("at", Integer)],
@@ -114,6 +119,11 @@ pub(crate) const VERDICTS: Table = Table {
 };
 pub(crate) const KEYS: Table =
     Table { name: "keys", columns: &[("hash", Text), ("detail", Text)], key: 1 };
+pub(crate) const SESSIONS: Table = Table {
+    name: "sessions",
+    columns: &[("hash", Text), ("key", Text), ("expires_at", Integer)],
+    key: 1,
+};
 pub(crate) const REPLIES: Table = Table {
     name: "replies",
     columns: &[("key", Text), ("expires_at", Integer), ("detail", Text)],
@@ -121,12 +131,13 @@ pub(crate) const REPLIES: Table = Table {
 };
 
 /// Those that an export has.
-pub(crate) const TABLES: [&Table; 12] = [
+pub(crate) const TABLES: [&Table; 13] = [
     &VERSIONS,
     &LABELS,
     &EVENTS,
     &EXPERIMENTS,
     &UNITS,
+    &SNAPSHOTS,
     &FEEDBACK,
     &CALLS,
     &TEXTS,

@@ -12,6 +12,9 @@ pub(crate) struct Serve {
     /// The address to listen at; port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8642")]
     pub(crate) listen: String,
+    /// Serve the examples from a throwaway store, with a simulated history and model
+    #[arg(long)]
+    pub(crate) demo: bool,
     /// The largest body of a request. Default: 96
     #[arg(long, value_name = "MB", value_parser = value_parser!(u32).range(1..=4096))]
     pub(crate) max_body: Option<u32>,

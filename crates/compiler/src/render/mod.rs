@@ -19,6 +19,7 @@ mod tree;
 
 pub(crate) use self::condition::{Condition, Field};
 pub(crate) use self::scope::{Binding, Link, Mention, Reads, Scope};
+pub use self::shield::closing_marker;
 pub(crate) use self::shield::{Fence, Fencing, Shield, escape_name};
 pub(crate) use self::template::Template;
 pub(crate) use self::text::{Sealed, Taint, Text, Trust};

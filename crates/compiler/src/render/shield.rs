@@ -87,6 +87,12 @@ impl Fence {
     }
 }
 
+/// The marker that closes the fence which `line` opens, if it opens one.
+pub fn closing_marker(line: &str) -> Option<String> {
+    let (tag, _) = line.strip_prefix('<')?.strip_suffix("\">")?.split_once(' ')?;
+    (tag.split('-').next() == Some(Fence::TAG)).then(|| format!("</{tag}>"))
+}
+
 /// A file's or tool's name as it may stand inside a marker or a locator.
 pub(crate) fn escape_name(name: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| matches!(c, '<' | '>' | '"') || c.is_control() || is_line_break(c);

@@ -70,7 +70,7 @@ impl Engine {
             (|| prompt.inputs().iter().filter(|input| !prompt.has_step(&input.name)), Vec::new());
         let made_up = own().filter(|input| !input.optional).fold(Inputs::new(), made_up);
         for (id, base) in bases {
-            let base = made_up.clone().and(&base.fitted(prompt, &suite.folder)?).and(inputs);
+            let base = made_up.clone().and(&suite.fitted(&base, prompt)?).and(inputs);
             for input in own().filter(|input| !input.is_trusted()) {
                 for (name, attack) in ATTACKS {
                     cases.extend(

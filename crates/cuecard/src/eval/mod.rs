@@ -21,7 +21,7 @@ use serde_json::Value;
 
 pub(crate) use self::case::Case;
 pub(crate) use self::session::{Session, Subject};
-pub use self::stored::write_report;
+pub use self::stored::{CaseFilter, write_report};
 pub use self::suite::Suite;
 use crate::{Engine, Options, Result, store};
 

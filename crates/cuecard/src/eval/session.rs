@@ -225,10 +225,8 @@ impl<'a> Session<'a> {
     }
 
     fn try_one(&self, subject: &Subject, case: &Case, repeat: u32) -> Result<Outcome, Diagnostic> {
-        let (inputs, tap) = (
-            case.inputs.fitted(&subject.prompt, &self.suite.folder)?,
-            Tap::new(&self.board, repeat),
-        );
+        let (inputs, tap) =
+            (self.suite.fitted(&case.inputs, &subject.prompt)?, Tap::new(&self.board, repeat));
         let ran = block_on(
             Run {
                 tap: Some(&tap),

@@ -10,10 +10,36 @@ use cuecard_store::{Lock, VerdictKey};
 
 use crate::redact::Redactor;
 use crate::registry::Name;
-use crate::{Engine, Result, disk, store};
+use crate::{Engine, Paging, Result, disk, store};
 
 /// So many cases are held as JSON at once.
 const BATCH: usize = 500;
+
+/// Which cases of a run are wanted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CaseFilter {
+    /// Every one.
+    #[default]
+    All,
+    /// Those with a try that did not pass, under a prompt that is no baseline.
+    Failures,
+    /// Those that pass less often than under the baseline.
+    Regressions,
+}
+
+impl CaseFilter {
+    fn passes(self, run: &EvalRun, case: &CaseResult) -> bool {
+        let columns = &run.summary.columns;
+        match self {
+            Self::All => true,
+            Self::Failures => {
+                case.outcomes.iter().any(|one| !one.is_pass() && !columns[one.column].baseline)
+            }
+            Self::Regressions => (0..columns.len()).any(|index| run.is_regression(case, index)),
+        }
+    }
+}
 
 impl Engine {
     /// Stores `run`, masked as a call of `prompt` is, and the verdict of each column that is `binding`.
@@ -77,12 +103,17 @@ impl Engine {
 
     /// The stored run `id`.
     pub fn eval_run(&self, id: &str) -> Result<EvalRun> {
-        self.eval_cases(id, 0..u32::MAX)
+        Ok(self.eval_cases(id, CaseFilter::All, Paging::ALL)?.0)
     }
 
-    /// The same, with only the cases at `positions`.
-    pub fn eval_cases(&self, id: &str, positions: std::ops::Range<u32>) -> Result<EvalRun> {
-        let (view, mut cases) = (&mut self.store.read()?, Vec::new());
+    /// The same with only a page of the cases that pass `filter`, and where the next page begins.
+    pub fn eval_cases(
+        &self,
+        id: &str,
+        filter: CaseFilter,
+        paging: Paging<'_>,
+    ) -> Result<(EvalRun, Option<String>)> {
+        let (view, mut found) = (&mut self.store.read()?, Vec::new());
         let summary = view.eval(Name::Foreign("id of a run").check(id)?)?.ok_or_else(|| {
             Diagnostic::error(
                 "unknown-eval",
@@ -90,8 +121,27 @@ impl Engine {
             )
             .hint("`cuecard evals` lists the newest")
         })?;
-        view.results(id, positions, |detail| store::decode(&detail).map(|case| cases.push(case)))?;
-        Ok(EvalRun { summary: store::decode(&summary)?, cases })
+        let mut run = EvalRun { summary: store::decode(&summary)?, cases: Vec::new() };
+        let (mut position, most) = (paging.position::<u32>()?.unwrap_or(0), paging.fetched());
+        while found.len() < most as usize {
+            let (start, batch) =
+                (position, if filter == CaseFilter::All { most } else { most.max(BATCH as u32) });
+            view.results(id, start..start.saturating_add(batch), |detail| {
+                position += 1;
+                found.extend(
+                    Some(store::decode(&detail)?)
+                        .filter(|case| filter.passes(&run, case))
+                        .map(|case| (position, case)),
+                );
+                Ok(())
+            })?;
+            if position - start < batch {
+                break;
+            }
+        }
+        let page = paging.page(found);
+        run.cases = page.items;
+        Ok((run, page.next))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cuecard_compiler::{Attachment, Document, Inputs, Literal, Located};
+use cuecard_compiler::{Attachment, Document, Inputs, Literal, Located, Origin, Prompt};
 use cuecard_core::Diagnostic;
 use cuecard_eval::{Check, CheckSpec, GateRules, InputsOf};
 use indexmap::IndexMap;
@@ -24,6 +24,8 @@ pub struct Suite {
     pub(crate) name: String,
     /// What its paths are relative to.
     pub(crate) folder: PathBuf,
+    /// The files in memory that its paths stand for, by their names.
+    pub(super) attached: Vec<Attachment>,
     /// The file that its cases are read from.
     pub(super) cases_file: Option<PathBuf>,
     pub(crate) prompts: Vec<String>,
@@ -124,26 +126,50 @@ impl Engine {
     /// known to be sound before any model is called.
     pub fn load_suite(&self, path: impl AsRef<Path>, options: &Options) -> Result<Suite> {
         let (path, limits) = (path.as_ref(), self.settings().reading(path.as_ref())?);
-        self.suite(path, is_path(path).then(|| disk::document(path, limits)).transpose()?, options)
+        self.suite(
+            path,
+            is_path(path).then(|| disk::document(path, limits)).transpose()?,
+            Vec::new(),
+            options,
+        )
     }
 
     /// The suite in `yaml`, as if that were the file at `path`.
     pub fn parse_suite(&self, path: &str, yaml: &str, options: &Options) -> Result<Suite> {
-        self.suite(path.as_ref(), Some(Document::new(path, yaml)), options)
+        self.suite(path.as_ref(), Some(Document::new(path, yaml)), Vec::new(), options)
     }
 
-    fn suite(&self, path: &Path, document: Option<Document>, options: &Options) -> Result<Suite> {
+    /// The like of [`Self::parse_suite`], where a path stands for the one of `files` that has its file name.
+    /// Without `yaml`, `path` is that of the cases.
+    pub fn suite_with_files(
+        &self,
+        path: &str,
+        yaml: Option<&str>,
+        files: Vec<Attachment>,
+        options: &Options,
+    ) -> Result<Suite> {
+        self.suite(path.as_ref(), yaml.map(|yaml| Document::new(path, yaml)), files, options)
+    }
+
+    fn suite(
+        &self,
+        path: &Path,
+        document: Option<Document>,
+        attached: Vec<Attachment>,
+        options: &Options,
+    ) -> Result<Suite> {
         let mut suite = Suite {
             name: suite_name(path),
             folder: disk::folder(path).to_owned(),
+            attached,
             ..Suite::default()
         };
         Name::Foreign("name of a suite").check(&suite.name)?;
         let file = document
             .map_or_else(|| Ok(Some(path.to_owned())), |document| suite.read(&document, self))?;
         if let Some(file) = file {
-            let records =
-                self.records(&Attachment::path(suite.cases_file.insert(file).clone()), options)?;
+            let records = self.records(&suite.found(&Attachment::path(&file)), options)?;
+            suite.cases_file = Some(file);
             let positions = records.positions().collect();
             suite.warnings = records.warnings().to_vec();
             suite.cases = Cases::File(Arc::new(records), positions);
@@ -179,6 +205,20 @@ impl Suite {
                 Case::of_record(records.get(positions[index])?, index, self).map(Cow::Owned)
             }
         }
+    }
+
+    /// `file`, from memory if one of its name is there.
+    fn found(&self, file: &Attachment) -> Attachment {
+        let is_path = matches!(file.origin, Origin::Path(_));
+        let own = self.attached.iter().find(|own| is_path && own.file_name() == file.file_name());
+        Attachment { origin: own.unwrap_or(file).origin.clone(), ..file.clone() }
+    }
+
+    /// Those of a case's `inputs` that `prompt` takes, as its types.
+    pub(crate) fn fitted(&self, inputs: &Inputs, prompt: &Prompt) -> Result<Inputs, Diagnostic> {
+        inputs
+            .fitted(prompt, &self.folder)?
+            .map_files(|files| Ok(files.iter().map(|file| self.found(file)).collect()))
     }
 
     /// What reads the inputs of its cases for a run, which may outlive it.
@@ -249,6 +289,10 @@ impl Suite {
     fn read(&mut self, document: &Document, engine: &Engine) -> Result<Option<PathBuf>> {
         let written =
             document.parse::<Option<Written>>(&engine.settings().limits)?.unwrap_or_default();
+        // Scopes come from the key, and never from a request.
+        if engine.settings().confined && !written.grants.is_empty() {
+            Err(Diagnostic::error("invalid-request", "a suite that is sent cannot have `grants`"))?;
+        }
         let placed = |reference: String| {
             if is_path(&reference) {
                 self.folder.join(reference).to_string_lossy().into_owned()

@@ -5,6 +5,7 @@
 
 mod assign;
 mod file;
+mod history;
 mod observe;
 mod plan;
 mod report;
@@ -17,6 +18,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::assign::Assignment;
+pub use self::history::Snapshot;
 pub(crate) use self::observe::check_repeat;
 pub use self::observe::{Observation, Recorded};
 pub(crate) use self::plan::METRIC;

@@ -107,11 +107,12 @@ impl Trial {
         if self.plan.design.horizon.is_some() && self.plan.design.has_enough(&moments) {
             self.state.at_horizon.get_or_insert_with(|| self.state.arms.clone());
         }
+        self.note_growth(change, before)?;
         self.save(change)?;
         Ok(done)
     }
 
-    fn observations(&self) -> usize {
+    pub(super) fn observations(&self) -> usize {
         self.state.arms.iter().map(|arm| arm.moments.count as usize).sum()
     }
 

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Combine, Trial, check_id};
-use crate::{Engine, Result};
+use crate::{Engine, Page, Paging, Result};
 
 /// An experiment as it stands.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -81,8 +81,27 @@ impl Engine {
 
     /// The results of every experiment, the newest first.
     pub fn experiments(&self) -> Result<Vec<Report>> {
-        self.store
-            .list(|view| Trial::all(view)?.iter().rev().map(|trial| trial.report(view)).collect())
+        Ok(self.experiments_page(Paging::ALL)?.items)
+    }
+
+    /// A page of those.
+    pub fn experiments_page(&self, paging: Paging<'_>) -> Result<Page<Report>> {
+        self.store.list(|view| {
+            let older = view
+                .experiments(None)?
+                .into_iter()
+                .enumerate()
+                .take(paging.position()?.unwrap_or(usize::MAX));
+            let Page { items, next } =
+                paging.page(older.rev().take(paging.fetched() as usize).collect());
+            Ok(Page {
+                items: items
+                    .into_iter()
+                    .map(|row| Trial::of(row)?.report(view))
+                    .collect::<Result<_>>()?,
+                next,
+            })
+        })
     }
 }
 

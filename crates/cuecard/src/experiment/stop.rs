@@ -59,7 +59,8 @@ fn stop(change: &mut Transaction, id: &str, by: &Signature) -> Result<(Trial, Re
 }
 
 impl Report {
-    fn winning_prompt(&self) -> Option<&str> {
+    /// The version of the arm that wins, as `name@version`.
+    pub fn winning_prompt(&self) -> Option<&str> {
         self.arms
             .iter()
             .find(|arm| Some(&arm.name) == self.winner.as_ref())

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, Caller, Done, done, invalid, page_size, stored_page};
-use crate::{Engine, EvalOptions, OptimizeOptions, Result, SearchPlan, Suite};
+use super::{Arguments, Caller, Done, done, page_size, paging, stored_page};
+use crate::{CaseFilter, Engine, EvalOptions, OptimizeOptions, Result, SearchPlan, Suite};
 
 /// A suite, with the keys of its file.
 #[derive(Deserialize, JsonSchema)]
@@ -74,12 +74,6 @@ impl Evaluate {
         } = self;
         let Caller { options: run, loaded, functions, .. } = caller.clone();
         let suite = match suite {
-            // Scopes come from the key, and never from a request.
-            Some(Given::Written(written))
-                if engine.settings().confined && written.contains_key("grants") =>
-            {
-                Err(invalid("a suite that is sent cannot have `grants`"))?
-            }
             Some(Given::Written(written)) => engine.parse_suite(
                 name.as_deref().unwrap_or("suite"),
                 &format!("{:#}", json!(written)),
@@ -133,6 +127,10 @@ impl Arguments for Evals {
 pub(super) struct EvalRun {
     /// Its id.
     id: String,
+    /// Which cases. Default: `all`.
+    #[serde(default)]
+    #[schemars(with = "Option<String>", extend("enum" = ["all", "failures", "regressions"], "default" = "all"))]
+    cases: CaseFilter,
     /// The most on this page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
@@ -142,13 +140,10 @@ pub(super) struct EvalRun {
 
 impl Arguments for EvalRun {
     fn perform(self, engine: &Engine, _: &Caller) -> Done {
-        let (first, limit) =
-            (self.after.map_or(Ok(0), |after| after.parse::<u32>()), page_size(self.limit)?);
-        let first = first.map_err(|_| invalid("`after` is the `next` of the page before"))?;
-        let run = engine.eval_cases(&self.id, first..first.saturating_add(limit))?;
+        let (run, next) =
+            engine.eval_cases(&self.id, self.cases, paging(self.limit, self.after.as_deref())?)?;
         let mut page = json!(run);
-        page["next"] =
-            json!((run.cases.len() == limit as usize).then(|| (first + limit).to_string()));
+        page["next"] = json!(next);
         done(&page)
     }
 }

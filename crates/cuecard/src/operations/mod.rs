@@ -31,7 +31,7 @@ use serde_json::{Value, json};
 
 pub use self::scalars::Unit;
 use crate::reply::with_exact_numbers;
-use crate::{CheckFunction, Engine, Note, Options, RunError, store};
+use crate::{CheckFunction, Engine, Note, Options, Page, Paging, RunError, store};
 
 /// The items of a page, unless it asks for another number; and the most that it may ask for.
 const PAGE: u32 = 100;
@@ -205,15 +205,12 @@ fn page_size(limit: Option<u32>) -> Result<u32, Diagnostic> {
         .ok_or_else(|| invalid(format!("`limit` is from 1 to {LARGEST_PAGE}")))
 }
 
-/// A page of `items` under `key`. Its cursor is the number of items that are left, which new ones at the front
-/// do not change.
-fn page(key: &str, items: &[impl Serialize], limit: Option<u32>, after: Option<&str>) -> Done {
-    let left = after
-        .map_or(Ok(items.len()), str::parse)
-        .map_err(|_| invalid("`after` is the `next` of the page before"))?;
-    let rest = &items[items.len().saturating_sub(left)..];
-    let (shown, later) = rest.split_at(rest.len().min(page_size(limit)? as usize));
-    done(&json!({key: shown, "next": (!later.is_empty()).then(|| later.len().to_string())}))
+fn paging(limit: Option<u32>, after: Option<&str>) -> Result<Paging<'_>, Diagnostic> {
+    Ok(Paging { after, limit: page_size(limit)? })
+}
+
+fn page(key: &str, Page { items, next }: &Page<impl Serialize>) -> Done {
+    done(&json!({key: items, "next": next}))
 }
 
 /// A page of the `items` that the store gave when it was asked for `limit`. Its cursor is the last one's id.

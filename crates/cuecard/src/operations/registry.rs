@@ -7,13 +7,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Arguments, Caller, Done, done, invalid, page};
+use super::{Arguments, Caller, Done, done, invalid, page, paging};
 use crate::{Engine, Options, PromptFiles};
 
 /// List the published prompts.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Prompts {
+    /// Only those whose name, description or tags hold these words.
+    #[serde(default)]
+    search: String,
     /// The most on this page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
@@ -23,7 +26,10 @@ pub(super) struct Prompts {
 
 impl Arguments for Prompts {
     fn perform(self, engine: &Engine, _: &Caller) -> Done {
-        page("prompts", &engine.prompts()?, self.limit, self.after.as_deref())
+        page(
+            "prompts",
+            &engine.find_prompts(&self.search, paging(self.limit, self.after.as_deref())?)?,
+        )
     }
 }
 
@@ -82,7 +88,10 @@ pub(super) struct Versions {
 
 impl Arguments for Versions {
     fn perform(self, engine: &Engine, _: &Caller) -> Done {
-        page("versions", &engine.versions(&self.name)?, self.limit, self.after.as_deref())
+        page(
+            "versions",
+            &engine.versions_page(&self.name, paging(self.limit, self.after.as_deref())?)?,
+        )
     }
 }
 
@@ -217,7 +226,10 @@ pub(super) struct Log {
 
 impl Arguments for Log {
     fn perform(self, engine: &Engine, _: &Caller) -> Done {
-        page("events", &engine.log(self.name.as_deref())?, self.limit, self.after.as_deref())
+        page(
+            "events",
+            &engine.log_page(self.name.as_deref(), paging(self.limit, self.after.as_deref())?)?,
+        )
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::calling::File;
 use super::scalars::Measure;
-use super::{Arguments, Caller, Done, Unit, done, invalid, page, page_size, stored_page};
+use super::{Arguments, Caller, Done, Unit, done, invalid, page, page_size, paging, stored_page};
 use crate::{
     About, Allocation, CallFilter, Combine, Design, Direction, Engine, Experiment, Feedback,
     Observation,
@@ -27,7 +27,7 @@ pub(super) struct Experiments {
 
 impl Arguments for Experiments {
     fn perform(self, engine: &Engine, _: &Caller) -> Done {
-        page("experiments", &engine.experiments()?, self.limit, self.after.as_deref())
+        page("experiments", &engine.experiments_page(paging(self.limit, self.after.as_deref())?)?)
     }
 }
 

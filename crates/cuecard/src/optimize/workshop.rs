@@ -54,7 +54,7 @@ impl Bench<'_> {
     }
 
     fn inputs(&self, case: &Case) -> Result<Inputs, Diagnostic> {
-        case.inputs.fitted(&self.source.prompt, &self.session.suite.folder)
+        self.session.suite.fitted(&case.inputs, &self.source.prompt)
     }
 
     /// With all personal data masked: the rewriter may be another provider's, and may copy it into the prompt.

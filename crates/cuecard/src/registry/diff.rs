@@ -1,20 +1,14 @@
 //! Compares two REFs: their text, their size, and what else the change can break.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use cuecard_compiler::{Effect, Prompt, PromptIdentity};
 use cuecard_core::Usage;
 use serde::Serialize;
-use similar::TextDiff;
 
 use super::listing::{files, find};
-use super::{PromptFiles, Reference, is_path};
+use super::{PromptFiles, Reference, is_path, text_diff};
 use crate::{Engine, Options, Result};
-
-/// After this the diff of one file is still right, and no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
 
 /// What differs between two prompts.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -103,31 +97,4 @@ impl Engine {
             }),
         })
     }
-}
-
-/// The two prompt files are set side by side whatever they are called, and come first.
-pub(crate) fn text_diff(sides: [(&str, &PromptFiles); 2]) -> String {
-    let [old, new] = sides.map(|(_, own)| {
-        let entry = |(name, text): (&String, &String)| {
-            // A checkout on Windows differs in no line.
-            (
-                Some(name.clone()).filter(|name| *name != own.main),
-                text.lines().flat_map(|line| [line, "\n"]).collect(),
-            )
-        };
-        own.files.iter().map(entry).collect::<BTreeMap<Option<String>, String>>()
-    });
-    let compare = |name: &Option<String>| {
-        let [before, after] = [&old, &new].map(|texts| texts.get(name).map_or("", String::as_str));
-        let [from, to] = sides.map(|(side, _)| {
-            name.as_ref().map_or_else(|| side.to_owned(), |name| format!("{side}: {name}"))
-        });
-        TextDiff::configure()
-            .timeout(PATIENCE)
-            .diff_lines(before, after)
-            .unified_diff()
-            .header(&from, &to)
-            .to_string()
-    };
-    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().map(compare).collect()
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use cuecard_core::{Diagnostic, listed, nearest};
-use cuecard_store::{Transaction, VersionRow};
+use cuecard_store::{LabelRow, Transaction, VersionRow};
 use serde::{Deserialize as _, Serialize};
 use serde_json::Value;
 
-use super::{Event, Name, PromptFiles, Reference, Version, VersionStatus};
-use crate::{Engine, Result, store};
+use super::{Event, Name, PromptFiles, Provenance, Reference, Version, VersionStatus};
+use crate::{Engine, Page, Paging, Result, store};
 
 /// A published prompt in brief.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -20,6 +20,12 @@ pub struct Listed {
     pub versions: u64,
     /// The one that was published last.
     pub newest: String,
+    /// When that was.
+    pub published_at: jiff::Timestamp,
+    /// What that says the prompt is for.
+    pub description: Option<String>,
+    /// Its tags.
+    pub tags: Vec<String>,
     /// The version that each label points at.
     pub labels: BTreeMap<String, String>,
 }
@@ -38,28 +44,69 @@ pub struct Shown {
 impl Engine {
     /// Every published prompt, by name.
     pub fn prompts(&self) -> Result<Vec<Listed>> {
+        Ok(self.find_prompts("", Paging::ALL)?.items)
+    }
+
+    /// A page of those whose name, description or tags hold `words`, in any letter case.
+    pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<Listed>> {
+        // PostgreSQL has no place for that character.
+        let [words, mut after] =
+            [words.trim(), paging.after.unwrap_or_default()].map(|text| text.replace('\0', ""));
+        let is_match = |one: &Listed| {
+            let mut texts = one.description.iter().chain(&one.tags).chain([&one.name]);
+            texts.any(|text| text.to_lowercase().contains(&words.to_lowercase()))
+        };
         self.store.list(|view| {
-            let brief = |(name, versions, newest): (String, u64, String)| {
-                (name.clone(), Listed { name, versions, newest, labels: BTreeMap::new() })
-            };
-            let mut prompts: BTreeMap<_, _> = view.prompts()?.into_iter().map(brief).collect();
-            for row in view.labels(None)? {
-                prompts
-                    .entry(row.name)
-                    .and_modify(|prompt| drop(prompt.labels.insert(row.label, row.version)));
+            let (mut found, most) = (Vec::new(), paging.fetched());
+            // The store also gives those that have the words elsewhere.
+            while found.len() < most as usize {
+                let rows = view.newest_versions(
+                    &words,
+                    &after,
+                    if words.is_empty() { most } else { most.max(2000) },
+                )?;
+                let Some((_, last)) = rows.last() else { break };
+                after.clone_from(&last.name);
+                for row in rows {
+                    found.extend(
+                        Some(brief(row)?).filter(is_match).map(|one| (one.name.clone(), one)),
+                    );
+                }
             }
-            Ok(prompts.into_values().collect())
+            let mut page = paging.page(found);
+            let mut prompts =
+                BTreeMap::from_iter(page.items.iter_mut().map(|one| (&*one.name, &mut one.labels)));
+            for row in view.labels(&Vec::from_iter(prompts.keys().copied()))? {
+                prompts.get_mut(&*row.name).map(|labels| labels.insert(row.label, row.version));
+            }
+            Ok(page)
         })
     }
 
     /// The versions of the prompt `name`, the newest first.
     pub fn versions(&self, name: &str) -> Result<Vec<Version>> {
-        let view = &mut self.store.read()?;
-        let rows = view.versions(Some(Name::Prompt.check(name)?))?;
-        if rows.is_empty() {
+        Ok(self.versions_page(name, Paging::ALL)?.items)
+    }
+
+    /// A page of those.
+    pub fn versions_page(&self, name: &str, paging: Paging<'_>) -> Result<Page<Version>> {
+        let (view, before) = (&mut self.store.read()?, paging.position()?);
+        let rows = view.versions_before(
+            Name::Prompt.check(name)?,
+            before.unwrap_or(i64::MAX),
+            paging.fetched(),
+        )?;
+        if rows.is_empty() && before.is_none() {
             Err(unknown_prompt(view, name)?)?;
         }
-        with_labels(view, name, rows.into_iter().rev())
+        let Page { items, next } = paging.page(rows);
+        Ok(Page { items: with_labels(view, name, items.into_iter())?, next })
+    }
+
+    /// The version that each label of the prompt `name` points at.
+    pub fn labels(&self, name: &str) -> Result<BTreeMap<String, String>> {
+        let rows = self.store.list(|view| labels(view, Name::Prompt.check(name)?))?;
+        Ok(rows.into_iter().map(|row| (row.label, row.version)).collect())
     }
 
     /// The version that `reference` names, archived or not.
@@ -71,15 +118,42 @@ impl Engine {
 
     /// The log of the prompt `name`, or of all, the newest first.
     pub fn log(&self, name: Option<&str>) -> Result<Vec<Event>> {
-        let mut log = self
-            .store
-            .list(|view| events(view, name.map(|name| Name::Prompt.check(name)).transpose()?))?;
-        if let Some(name) = name.filter(|_| log.is_empty()) {
+        Ok(self.log_page(name, Paging::ALL)?.items)
+    }
+
+    /// A page of that.
+    pub fn log_page(&self, name: Option<&str>, paging: Paging<'_>) -> Result<Page<Event>> {
+        let (name, before) =
+            (name.map(|name| Name::Prompt.check(name)).transpose()?, paging.position()?);
+        let rows = self.store.list(|view| {
+            Ok(view.events_before(name, before.unwrap_or(i64::MAX), paging.fetched())?)
+        })?;
+        if let Some(name) = name.filter(|_| rows.is_empty() && before.is_none()) {
             Err(unknown_prompt(&mut self.store.read()?, name)?)?;
         }
-        log.reverse();
-        Ok(log)
+        let Page { items, next } = paging.page(rows);
+        Ok(Page {
+            items: items.iter().map(|detail| store::decode(detail)).collect::<Result<_, _>>()?,
+            next,
+        })
     }
+}
+
+/// The prompt whose newest version this is, without its labels.
+fn brief(
+    (position, VersionRow { name, version, detail, .. }): (i64, VersionRow),
+) -> Result<Listed> {
+    let Provenance { published_at, metadata, .. } = store::decode(&detail)?;
+    let (description, tags) = (metadata.description, metadata.tags);
+    Ok(Listed {
+        name,
+        versions: position as u64 + 1,
+        newest: version,
+        published_at,
+        description,
+        tags,
+        labels: BTreeMap::new(),
+    })
 }
 
 pub(crate) fn events(view: &mut Transaction, name: Option<&str>) -> Result<Vec<Event>> {
@@ -90,12 +164,18 @@ pub(super) fn files(view: &mut Transaction, version: &Version) -> Result<PromptF
     Ok(store::decode(&view.files(&version.name, &version.version)?.unwrap_or_default())?)
 }
 
+fn labels(view: &mut Transaction, name: &str) -> Result<Vec<LabelRow>> {
+    let mut labels = view.labels(&[name])?;
+    labels.sort_by(|a, b| a.label.cmp(&b.label));
+    Ok(labels)
+}
+
 fn with_labels(
     view: &mut Transaction,
     name: &str,
     rows: impl Iterator<Item = VersionRow>,
 ) -> Result<Vec<Version>> {
-    let labels = view.labels(Some(name))?;
+    let labels = labels(view, name)?;
     let version = |VersionRow { name, version, checksum, status, detail }| {
         let own = labels.iter().filter(|row| row.version == version);
         Ok(Version {
@@ -138,7 +218,7 @@ pub(super) fn find(
     let versions =
         Vec::from_iter(view.versions(Some(name))?.into_iter().rev().map(|row| row.version));
     let Some(newest) = versions.first() else { return Err(unknown_prompt(view, name)?.into()) };
-    let labels = Vec::from_iter(view.labels(Some(name))?.into_iter().map(|row| row.label));
+    let labels = Vec::from_iter(labels(view, name)?.into_iter().map(|row| row.label));
     let hint = match labels.is_empty() {
         true => format!(
             "it has no label yet, and the versions {}; try `cuecard promote {name}@{newest}`",
@@ -164,8 +244,8 @@ pub(crate) fn find_served(view: &mut Transaction, reference: &Reference<'_>) -> 
 }
 
 fn unknown_prompt(view: &mut Transaction, name: &str) -> Result<Diagnostic> {
-    let known = view.prompts()?;
-    let hint = match nearest(name, known.iter().map(|(name, ..)| name.as_str())) {
+    let known = view.newest_versions("", "", Paging::ALL.limit)?;
+    let hint = match nearest(name, known.iter().map(|(_, row)| row.name.as_str())) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "`cuecard list` shows those that are; a prompt file's path ends in .yaml or .yml"
             .to_owned(),

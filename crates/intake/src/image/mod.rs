@@ -64,7 +64,7 @@ pub fn prepare(
         let (format, encoded) =
             pixels::encode(&pixels, found.is_lossy, MAX_SENT_BYTES).map_err(damaged)?;
         if format != header.format {
-            changes.push(Change::Converted { to: format.to_mime_type() });
+            changes.push(Change::Converted { to: format.to_mime_type().into() });
         } else if changes.is_empty() {
             changes.push(Change::Recompressed);
         }

@@ -97,8 +97,10 @@ fn webp_and_the_first_frame_of_a_gif_are_sent_as_png() {
         image::Frame::new(image::RgbaImage::from_pixel(8, 6, image::Rgba([shade, 0, 0, 255])))
     };
     image::codecs::gif::GifEncoder::new(&mut gif).encode_frames([frame(200), frame(0)]).unwrap();
-    let (sent, converted) =
-        (prepared(&read("a.txt", gif).unwrap(), 2).unwrap(), Change::Converted { to: "image/png" });
+    let (sent, converted) = (
+        prepared(&read("a.txt", gif).unwrap(), 2).unwrap(),
+        Change::Converted { to: "image/png".into() },
+    );
     assert_eq!(
         sent.changes,
         [Change::Resized { from: (8, 6), to: (4, 3) }, Change::FirstFrame, converted.clone()]

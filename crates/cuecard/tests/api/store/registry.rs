@@ -242,3 +242,45 @@ fn only_what_adds_to_a_store_makes_one() {
     );
     assert!(!project.folder.path().join(".cuecard").exists());
 }
+
+#[test]
+fn lists_are_paged_and_prompts_are_found_by_their_names_descriptions_and_tags() {
+    on_both(|project| {
+        let engine = &project.engine;
+        for (name, metadata) in [
+            ("a_1", "{}"),
+            ("ab1", "{tags: [退款]}"),
+            ("c", "{description: 100% Polite}"),
+            ("c", "{description: 100% Polite, tags: [b]}"),
+        ] {
+            let yaml =
+                format!("name: {name}\nmetadata: {metadata}\nsystem_prompt: v{}", metadata.len());
+            engine.publish(project.write("p.yaml", &yaml), &["staging"], &note()).unwrap();
+        }
+        let found = |words| {
+            let all = pages(|paging| engine.find_prompts(words, paging));
+            Vec::from_iter(
+                all.into_iter().map(|one| format!("{}@{}", one.name, one.labels["staging"])),
+            )
+            .join(" ")
+        };
+        assert_eq!(
+            ["", "A_", "退款", "0% pol", "author"].map(found),
+            ["a_1@1 ab1@1 c@2", "a_1@1", "ab1@1", "c@2", ""]
+        );
+        assert_eq!(
+            pages(|paging| engine.versions_page("c", paging)),
+            engine.versions("c").unwrap()
+        );
+        assert_eq!(pages(|paging| engine.log_page(None, paging)), engine.log(None).unwrap());
+    });
+}
+
+/// All of a list, one item a page.
+fn pages<T>(page: impl Fn(cuecard::Paging<'_>) -> cuecard::Result<cuecard::Page<T>>) -> Vec<T> {
+    let after = |after: Option<&str>| page(cuecard::Paging { after, limit: 1 }).unwrap();
+    let all = Vec::from_iter(std::iter::successors(Some(after(None)), |last| {
+        Some(after(Some(last.next.as_ref()?)))
+    }));
+    all.into_iter().flat_map(|page| page.items).collect()
+}

@@ -1,0 +1,140 @@
+"""Times the console: a keystroke in the playground, and its lists on a large store."""
+
+import html
+import http.client
+import json
+import os
+import re
+import sqlite3
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from statistics import median
+
+from jobs import WORK
+from report import RELEASE, heading, row
+from running import provider, settings
+from serving import KEY
+
+VERSIONS, CALLS = 10_000, 1_000_000
+
+# Copies of the store's first rows: many prompts, many versions of one, and its calls.
+COPIES = """
+INSERT INTO cuecard_versions {versions} SELECT 'q' || n, version, 0, checksum, status, detail, files
+  FROM cuecard_versions, numbers;
+INSERT INTO cuecard_labels SELECT name, 'production', version
+  FROM cuecard_versions WHERE name <> 'p';
+INSERT INTO cuecard_versions {versions} SELECT name, '1.' || n, n, checksum, 'draft', detail, files
+  FROM cuecard_versions, numbers WHERE name = 'p';
+INSERT INTO cuecard_events {versions} SELECT n + 2, name, detail
+  FROM cuecard_events, numbers WHERE position = 1;
+INSERT INTO cuecard_calls {calls} SELECT '00' || (10000000 + n), prompt, 'u' || (n % 1000), detail
+  FROM cuecard_calls, numbers;
+"""
+PAGES = {
+    "Prompts": "/prompts",
+    "Prompts, searched for the last": "/prompts?search=q9999",
+    "Prompts, searched for a word that all nearly have": "/prompts?search=author",
+    "One prompt's versions and log": "/prompts/p",
+    "Calls": "/calls",
+    "Calls of one prompt, halfway back": "/calls?prompt=p&after=0010500000",
+    "Calls of one unit": "/calls?unit=u7",
+    "The playground's page": "/?prompt=p",
+}
+
+
+class Console:
+    def __init__(self, url: str) -> None:
+        self.connection = http.client.HTTPConnection(url.removeprefix("http://"))
+        self.headers = {"authorization": f"Bearer {KEY}"}
+        self.connection.request("POST", "/console/session", headers=self.headers)
+        with self.connection.getresponse() as response:
+            cookie = response.headers["set-cookie"].split(";")[0]
+            response.read()
+        self.headers = {"cookie": cookie, "x-cuecard-console": "1"}
+
+    def fetch(self, path: str, body: object = None) -> tuple[float, str]:
+        method, data = ("POST", json.dumps(body)) if body else ("GET", None)
+        start = time.perf_counter()
+        self.connection.request(method, path, data, self.headers)
+        response = self.connection.getresponse()
+        text = response.read().decode()
+        assert response.status == 200, text
+        return time.perf_counter() - start, text
+
+
+@contextmanager
+def served(folder: str, *flags: str, store: str = "") -> Iterator[Console]:
+    command = [f"{RELEASE}/cuecard", "serve", "--listen=127.0.0.1:0", "--json", *flags]
+    env = os.environ | {"CUECARD_ADMIN_KEY": KEY, "CUECARD_STORE": store}
+    with subprocess.Popen(
+        command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            assert server.stdout
+            yield Console(json.loads(server.stdout.readline())["url"])
+        finally:
+            server.terminate()
+
+
+def shown(seconds: list[float]) -> str:
+    return f"{median(seconds) * 1e3:.1f} ms; {max(seconds) * 1e3:.0f} at most"
+
+
+def keystrokes(own: Console) -> None:
+    opening = re.findall(r'data-opening="([^"]*)"', own.fetch("/")[1])[0]
+    draft = json.loads(html.unescape(opening)) | {"side": "a"}
+    own.fetch("/console/preview", draft)
+    heading("A keystroke on the support example", "Time")
+    for label, texts, name in [
+        ("In the question", draft["inputs"]["values"], "question"),
+        ("In the prompt", draft["prompt"]["files"], "prompt.yaml"),
+    ]:
+        seconds = []
+        for letter in "and then the handle came off as well " * 3:
+            texts[name] = re.sub("(?= refund)", letter, texts[name], count=1)
+            took, text = own.fetch("/console/preview", draft)
+            assert "parts" in json.loads(text)
+            seconds.append(took)
+        row(label, shown(seconds))
+
+
+def fill(own: Console, store: str) -> None:
+    own.fetch(
+        "/v1/prompts", {"files": {"p.yaml": "system_prompt: Help."}, "labels": ["production"]}
+    )
+    own.fetch("/v1/run", {"prompt": "p", "inputs": {"input": "Hello"}})
+    own.fetch("/v1/calls")
+    numbers = (
+        "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {})"
+    )
+    sql = COPIES.format(versions=numbers.format(VERSIONS), calls=numbers.format(CALLS))
+    if "://" in store:
+        subprocess.run(
+            ["psql", "-q", "-vON_ERROR_STOP=1", store], input=f"{sql} ANALYZE;".encode(), check=True
+        )
+    else:
+        with closing(sqlite3.connect(store)) as database:
+            database.executescript(sql)
+
+
+def console() -> None:
+    postgres = os.environ["CUECARD_TEST_POSTGRES"]
+    subprocess.run(["psql", "-qc", "CREATE DATABASE console", f"{postgres}/postgres"], check=True)
+    with tempfile.TemporaryDirectory(dir=WORK) as folder, provider(50) as url:
+        with served(folder, "--demo") as own:
+            keystrokes(own)
+        Path(folder, "cuecard.yaml").write_text(json.dumps(settings(url)), encoding="utf-8")
+        columns = []
+        for store in [f"{folder}/store.db", f"{postgres}/console"]:
+            with served(folder, store=store) as own:
+                fill(own, store)
+                columns.append(
+                    [shown([own.fetch(path)[0] for _ in range(20)]) for path in PAGES.values()]
+                )
+    heading("Page", "SQLite", "PostgreSQL")
+    for cells in zip(PAGES, *columns, strict=True):
+        row(*cells)

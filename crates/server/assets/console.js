@@ -1,0 +1,115 @@
+// What every page does: forms, dialogs, times, the language, the theme and the session.
+
+import { element, fieldsOf, send } from "./api.js";
+
+const root = document.documentElement;
+
+function remember(name, value) {
+  document.cookie = `cuecard_${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+}
+
+/** `template` with each `{name}` replaced by what `take` gives. */
+function filled(template, take) {
+  return template.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(take(name)));
+}
+
+async function submit(form) {
+  const fields = fieldsOf(form);
+  const route = filled(form.dataset.api, (name) => {
+    const value = fields[name];
+    delete fields[name];
+    return value;
+  });
+  const result = await (await send(route, fields)).json();
+  const parts = [result, result.promoted, ...(result.labels ?? [])];
+  const warnings = parts.flatMap((part) => part?.warnings ?? []);
+  sessionStorage.setItem("notices", JSON.stringify(warnings.map((warning) => warning.message)));
+  form.dispatchEvent(new Event("done"));
+  if (form.dataset.then) location.assign(filled(form.dataset.then, (name) => result[name]));
+  else location.reload();
+}
+
+for (const form of document.querySelectorAll("form[data-api]")) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const button = form.querySelector("button.primary");
+    button.disabled = true;
+    await submit(form).catch((refusal) => {
+      form.querySelector(".problem").textContent = refusal.message;
+      for (const remedy of form.querySelectorAll("[data-for]")) remedy.hidden &&= remedy.dataset.for !== refusal.code;
+    });
+    button.disabled = false;
+  });
+}
+
+for (const button of document.querySelectorAll("[data-open]")) {
+  button.addEventListener("click", () => {
+    const { open, ...values } = button.dataset;
+    const dialog = document.getElementById(open);
+    const form = dialog.querySelector("form");
+    form.reset();
+    form.querySelector(".problem")?.replaceChildren();
+    for (const remedy of form.querySelectorAll("[data-for]")) remedy.hidden = true;
+    for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
+    dialog.showModal();
+  });
+}
+
+for (const button of document.querySelectorAll("[data-close]")) {
+  button.addEventListener("click", () => button.closest("dialog").close());
+}
+
+for (const message of JSON.parse(sessionStorage.getItem("notices")) ?? []) {
+  document.getElementById("notices").append(element("p", "notice doubtful", message));
+}
+sessionStorage.removeItem("notices");
+
+for (const list of document.querySelectorAll("main > .card > .table:has(thead th:first-child)")) {
+  const headings = [...list.querySelectorAll("th")].map((heading) => heading.textContent);
+  list.classList.add("list");
+  for (const cell of list.querySelectorAll("td")) if (headings[cell.cellIndex]) cell.dataset.heading = headings[cell.cellIndex];
+}
+
+const clock = new Intl.DateTimeFormat(root.lang, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+for (const time of document.querySelectorAll("time")) {
+  time.title = time.textContent;
+  time.textContent = clock.format(new Date(time.dateTime));
+}
+
+document.querySelector("[data-lang]").addEventListener("click", ({ currentTarget }) => {
+  remember("lang", currentTarget.dataset.lang);
+  location.reload();
+});
+
+document.getElementById("theme").addEventListener("click", () => {
+  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  remember("theme", (root.dataset.theme = isDark ? "light" : "dark"));
+});
+
+document.getElementById("sign-out")?.addEventListener("click", async () => {
+  sessionStorage.clear();
+  await send("DELETE /console/session").finally(() => location.reload());
+});
+
+const signIn = document.getElementById("sign-in");
+signIn?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  // Any other character is in no key, and cannot stand in a header.
+  const key = document.getElementById("key").value.trim().replace(/[^ -~]/g, "?");
+  try {
+    await send("POST /console/session", {}, { headers: { authorization: `Bearer ${key}` } });
+    location.reload();
+  } catch ({ code, message }) {
+    signIn.querySelector(".problem").textContent = ["unauthorized", "forbidden"].includes(code) ? signIn.dataset.refused : message;
+  }
+});
+
+// The demo's link. A browser never sends this part of an address.
+if (location.hash.startsWith("#key=")) {
+  const key = location.hash.slice("#key=".length);
+  history.replaceState(null, "", location.pathname + location.search);
+  if (signIn) {
+    document.getElementById("key").value = key;
+    signIn.requestSubmit();
+  }
+}

@@ -1,0 +1,84 @@
+// One side of the playground's right half. Its markup comes from the server, which has escaped every value.
+
+import { element } from "./api.js";
+
+export class Pane {
+  constructor(root) {
+    this.root = root;
+    this.side = root.dataset.side;
+    this.found = root.querySelector(".found");
+    this.tabs = [...root.querySelectorAll("[role=tab]")];
+    // What its reader has folded or unfolded stays so from one keystroke to the next.
+    this.unfolded = new Map();
+    root.addEventListener("click", ({ target }) => {
+      const [tab, link, fold] = ["[role=tab]", "[data-show]", "[data-key] > summary"].map((own) => target.closest(own));
+      if (tab) this.select(tab.dataset.tab);
+      if (link) this.reveal(document.getElementById(link.dataset.show));
+      if (fold) this.unfolded.set(fold.parentNode.dataset.key, !fold.parentNode.open);
+    });
+    root.querySelector("[role=tablist]").addEventListener("keydown", ({ key, target }) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+      const next = step && this.tabs.at((this.tabs.indexOf(target) + step) % this.tabs.length);
+      next?.click();
+      next?.focus();
+    });
+    this.select("request");
+  }
+
+  part(name) {
+    return this.root.querySelector(`[data-part=${name}]`);
+  }
+
+  /** The version and the model that are chosen for it, if any. */
+  get choice() {
+    const chosen = (name) => this.root.querySelector(`.choice [name=${name}]`).value.trim() || null;
+    return { side: this.side, reference: chosen("reference"), model: chosen("model") };
+  }
+
+  select(name) {
+    for (const tab of this.tabs) {
+      const isIt = tab.dataset.tab === name;
+      Object.assign(tab, { ariaSelected: isIt, tabIndex: isIt ? 0 : -1 });
+      this.part(tab.dataset.tab).hidden = !isIt;
+    }
+  }
+
+  reveal(piece) {
+    this.select("request");
+    piece.closest("details")?.toggleAttribute("open", true);
+    piece.focus({ preventScroll: true });
+    piece.scrollIntoView({ block: "center" });
+  }
+
+  /** Without `parts`, the last request that compiled stays, dimmed. */
+  show({ parts, diagnostics }) {
+    this.found.innerHTML = diagnostics;
+    this.root.classList.toggle("stale", !parts);
+    for (const [name, { html, count }] of Object.entries(parts ?? {})) {
+      this.part(name).innerHTML = html;
+      this.root.querySelector(`[data-tab=${name}] .count`)?.replaceChildren(...(count ? [count] : []));
+    }
+    for (const fold of this.root.querySelectorAll("[data-key]")) fold.open = this.unfolded.get(fold.dataset.key) ?? fold.open;
+  }
+
+  fail({ message }) {
+    this.found.replaceChildren(element("p", "notice bad", message));
+    this.root.classList.add("stale");
+  }
+
+  /** Shows the reply whose events `start` gives. */
+  async stream(start, signal) {
+    const [panel, said] = [this.part("reply"), element("div", "said pad streaming")];
+    panel.replaceChildren(said);
+    this.select("reply");
+    try {
+      for await (const { text, html } of await start()) {
+        if (html === undefined) said.append(text);
+        else panel.innerHTML = html;
+      }
+    } catch ({ message }) {
+      if (!signal.aborted) panel.append(element("p", "notice bad", message));
+    }
+    said.classList.remove("streaming");
+  }
+}

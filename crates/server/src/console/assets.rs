@@ -1,0 +1,42 @@
+//! The styles and scripts, which are inside the binary.
+
+use std::hash::{DefaultHasher, Hash as _, Hasher as _};
+use std::sync::LazyLock;
+
+use axum::extract::Path;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse as _, Response};
+
+macro_rules! assets {
+    ($($media_type:literal: $($name:literal),*;)*) => {
+        &[$($(($name, $media_type, include_str!(concat!("../../assets/", $name)))),*),*]
+    };
+}
+
+const ASSETS: &[(&str, &str, &str)] = assets! {
+    "text/css": "base.css", "pages.css", "playground.css";
+    "text/javascript": "api.js", "console.js", "editor.js", "eval.js", "files.js", "pane.js", "playground.js";
+    "image/svg+xml": "icon.svg";
+};
+
+/// One tag for all, since they change only together.
+static TAG: LazyLock<String> = LazyLock::new(|| {
+    let mut hasher = DefaultHasher::new();
+    ASSETS.hash(&mut hasher);
+    format!("\"{:x}\"", hasher.finish())
+});
+
+pub(super) async fn serve(Path(name): Path<String>, headers: HeaderMap) -> Response {
+    let Some(&(_, media_type, text)) = ASSETS.iter().find(|(own, ..)| *own == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let own = [
+        (header::CONTENT_TYPE, media_type),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::ETAG, &**TAG),
+    ];
+    match headers.get(header::IF_NONE_MATCH).is_some_and(|tag| *tag == **TAG) {
+        true => (StatusCode::NOT_MODIFIED, own).into_response(),
+        false => (own, text).into_response(),
+    }
+}

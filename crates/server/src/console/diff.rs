@@ -1,0 +1,91 @@
+//! Two versions side by side, with what the change does.
+
+use cuecard::{Aspect, DiffLine, DiffSide, Effect, FileDiff, Options, grouped};
+use maud::{Markup, html};
+
+use super::forms::suggestions;
+use super::lang::Lang;
+use super::layout::View;
+use super::visit::{Shown, Visit};
+use super::widgets::{Tone, badge, cost, entry, facts, heading, worded};
+
+pub(super) fn page(visit: &Visit) -> Shown {
+    let (t, [old, new]) = (visit.t, ["old", "new"].map(|name| visit.get(name).unwrap_or_default()));
+    let (diff, files) = (
+        visit.engine().diff(old, new, &Options::default())?,
+        visit.engine().side_by_side(old, new)?,
+    );
+    let change = |show: &dyn Fn(&DiffSide) -> String| match [&diff.old, &diff.new].map(show) {
+        [before, after] if before == after => before,
+        both => both.join(" → "),
+    };
+    let choice = html! {
+        form.search {
+            input name="old" value=(old) list="references" required aria-label=(t.of("Before", "之前"));
+            "→"
+            input name="new" value=(new) list="references" required aria-label=(t.of("After", "之后"));
+            button { (t.of("Compare", "对比")) }
+        }
+    };
+    let (title, name) = (t.of("What changes", "版本差异"), &diff.new.prompt.name);
+    let body = html! {
+        (heading(title, entry("/prompts", name, name), choice))
+        div.card.pad {
+            (facts(&[
+                (t.of("Model", "模型"), change(&|side| side.model.clone().unwrap_or_else(|| "–".into()))),
+                (t.of("Its own tokens", "自身词元"), change(&|side| side.tokens.map_or_else(|| "–".into(), grouped))),
+                (t.of("Their cost a call", "每次调用的费用"), change(&|side| cost(side.cost))),
+            ]))
+            ul.effects {
+                @for one in &diff.effects { (effect(t, one)) }
+                @if diff.effects.is_empty() {
+                    li.quiet {
+                        @if diff.changed { (t.of("Its inputs, format, safety rules, tools and model stay as they are.", "输入、格式、安全规则、工具和模型均未改变。")) }
+                        @else { (t.of("Both send the same requests.", "两者发送的请求完全相同。")) }
+                    }
+                }
+            }
+        }
+        @for one in &files { (file([old, new], one)) }
+        (suggestions(visit, Some(name))?)
+    };
+    Ok(View::new(title, body))
+}
+
+fn effect(t: Lang, Effect { aspect, breaking, message }: &Effect) -> Markup {
+    let aspect = match aspect {
+        Aspect::Inputs => t.of("inputs", "输入"),
+        Aspect::OutputFormat => t.of("format", "格式"),
+        Aspect::Safety => t.of("safety", "安全"),
+        Aspect::Tools => t.of("tools", "工具"),
+        Aspect::Model => t.of("model", "模型"),
+    };
+    html! {
+        li {
+            @if *breaking { (badge(Tone::Bad, t.of("breaking", "破坏性"))) " " }
+            (badge(Tone::Plain, aspect)) " " span lang="en" { (worded(message)) }
+        }
+    }
+}
+
+fn file(sides: [&str; 2], FileDiff { name, hunks }: &FileDiff) -> Markup {
+    let cells = |line: &Option<DiffLine>, (tone, sign): (Tone, &str)| match line {
+        None => html! { td.gutter {} td.absent {} },
+        Some(DiffLine { number, is_changed, parts }) => html! {
+            td.gutter { (number) @if *is_changed { " " (sign) } @else { "\u{a0}\u{a0}" } }
+            td class=[is_changed.then_some(tone)] { @for (differs, text) in parts { @if *differs { mark { (text) } } @else { (text) } } }
+        },
+    };
+    html! {
+        h2.mono { (name) }
+        div.card.table tabindex="0" {
+            table.diff {
+                colgroup { col.gutter; col; col.gutter; col; }
+                thead { tr { @for side in sides { th colspan="2" scope="colgroup" { (side) } } } }
+                @for rows in hunks {
+                    tbody { @for [old, new] in rows { tr { (cells(old, (Tone::Bad, "−"))) (cells(new, (Tone::Good, "+"))) } } }
+                }
+            }
+        }
+    }
+}

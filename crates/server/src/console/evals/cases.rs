@@ -1,0 +1,93 @@
+//! A run's cases against its prompts.
+
+use cuecard::{CaseFilter, CaseResult, CaseStatus, Column, EvalRun, abridged};
+use maud::{Markup, html};
+use serde_json::{Map, Value};
+
+use super::title;
+use crate::console::lang::Lang;
+use crate::console::visit::Visit;
+use crate::console::widgets::{Tone, badge, encoded, link, worded};
+
+pub(super) const FILTERS: [(&str, CaseFilter); 3] = [
+    ("all", CaseFilter::All),
+    ("failures", CaseFilter::Failures),
+    ("regressions", CaseFilter::Regressions),
+];
+
+/// A text is shown up to here, and whole on request.
+const SHOWN_BYTES: usize = 240;
+
+pub(super) fn head(t: Lang, column: &Column) -> Markup {
+    html! { b { (title(column)) } @if column.baseline { " " (badge(Tone::Plain, t.of("baseline", "基线"))) } p.quiet { (column.model) } }
+}
+
+pub(super) fn matrix(visit: &Visit, run: &EvalRun, filter: CaseFilter) -> Markup {
+    let (t, columns) = (visit.t, &run.summary.columns);
+    let names = t.of(["All", "Failures", "Regressions"], ["全部", "未通过", "变差"]);
+    let offered = FILTERS
+        .into_iter()
+        .zip(names)
+        .filter(|((_, own), _)| *own != CaseFilter::Regressions || run.summary.verdict.is_some());
+    html! {
+        div.subheading #cases {
+            h2 { (t.of("Cases", "用例")) }
+            nav.filters aria-label=(t.of("Which cases", "筛选用例")) {
+                @for ((value, own), name) in offered {
+                    a href={ (link(&format!("/evals/{}", encoded(&visit.id)), &[("cases", value)])) "#cases" } aria-current=[(own == filter).then_some("true")] { (name) }
+                }
+            }
+        }
+        div.card.table tabindex="0" {
+            @if run.cases.is_empty() {
+                p.quiet.pad { (t.of("There is no such case.", "没有这样的用例。")) }
+            } @else {
+                table.matrix {
+                    thead { tr { th scope="col" { (t.of("Case", "用例")) } @for column in columns { th scope="col" { (head(t, column)) } } } }
+                    tbody {
+                        @for case in &run.cases {
+                            tr { th scope="row" { b { (case.id) } (inputs(case)) } @for index in 0..columns.len() { td { (cell(t, run, case, index)) } } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn folded(text: &str) -> Markup {
+    html! {
+        @if text.len() <= SHOWN_BYTES { div.text { (text) } }
+        @else { details.text { summary { span { (abridged(text, SHOWN_BYTES)) } } (text) } }
+    }
+}
+
+fn inputs(case: &CaseResult) -> Markup {
+    let all: Map<String, Value> = serde_json::from_str(&case.inputs.json()).unwrap_or_default();
+    let line = |(name, value): (&String, &Value)| {
+        format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    };
+    html! { div.quiet { (folded(&Vec::from_iter(all.iter().filter(|(name, _)| *name != "id").map(line)).join("\n"))) } }
+}
+
+/// Of several tries, the first that did not pass is shown.
+fn cell(t: Lang, run: &EvalRun, case: &CaseResult, index: usize) -> Markup {
+    let tries = case.under(index);
+    let Some(shown) = tries.clone().find(|one| !one.is_pass()).or_else(|| tries.clone().next())
+    else {
+        return Markup::default();
+    };
+    let (tone, word) = match shown.status {
+        CaseStatus::Pass => (Tone::Good, t.of("pass", "通过")),
+        CaseStatus::Fail if shown.is_unsafe() => (Tone::Bad, t.of("unsafe", "不安全")),
+        CaseStatus::Fail => (Tone::Bad, t.of("fail", "未通过")),
+        CaseStatus::Error => (Tone::Doubtful, t.of("error", "出错")),
+    };
+    html! {
+        (badge(tone, word))
+        @if run.is_regression(case, index) { " " (badge(Tone::Doubtful, t.of("got worse", "变差"))) }
+        @if let all @ 2.. = tries.clone().count() { " " span.quiet { (tries.filter(|one| one.is_pass()).count()) " / " (all) } }
+        (folded(&shown.said()))
+        @for reason in shown.reasons() { p.reason lang="en" { (worded(&reason)) } }
+    }
+}

@@ -1,0 +1,79 @@
+//! Evals: the list of runs, one run, and starting one.
+
+mod cases;
+mod run;
+mod start;
+
+use cuecard::{GateVerdict, RunSummary, grouped};
+use maud::{Markup, html};
+
+pub(super) use self::run::run;
+pub(super) use self::start::{form, start};
+use super::charts::range;
+use super::lang::Lang;
+use super::layout::View;
+use super::visit::{ROWS, Shown, Visit};
+use super::widgets::{Tone, badge, empty, entry, heading, percent, table, time};
+
+fn verdict(t: Lang, verdict: GateVerdict) -> (Tone, &'static str) {
+    match verdict {
+        GateVerdict::Pass => (Tone::Good, t.of("The gate passes", "门禁通过")),
+        GateVerdict::Inconclusive => (Tone::Doubtful, t.of("Inconclusive", "尚无定论")),
+        GateVerdict::Fail => (Tone::Bad, t.of("The gate fails", "门禁未通过")),
+    }
+}
+
+pub(super) fn list(visit: &Visit) -> Shown {
+    let (t, mut runs) = (visit.t, visit.engine().evals(visit.get("after"), ROWS + 1)?);
+    let has_more = runs.drain(runs.len().min(ROWS as usize)..).count() > 0;
+    let (title, new) = (
+        t.of("Evals", "评测"),
+        html! { a.button.primary href="/new/eval" { (t.of("Start a run", "新建评测")) } },
+    );
+    let headings = t.of(
+        ["Suite", "Prompts", "Pass rate", ">Tries", "Gate", "When"],
+        ["测试集", "提示词", "通过率", ">次数", "门禁", "时间"],
+    );
+    let body = html! {
+        (heading(title, t.of("How prompts do on a suite of cases, and whether a change may be released.", "提示词在测试集上的表现，以及改动能否上线。"), html! { @if !runs.is_empty() { (new) } }))
+        @if runs.is_empty() {
+            (empty(
+                t.of("No run yet", "还没有评测"),
+                t.of("Give a published prompt some cases, each with what a good reply holds.", "为已发布的提示词准备一些用例，并写明好的回复应包含什么。"),
+                html! { (new) code.command { "cuecard eval suite.yaml --baseline NAME" } },
+            ))
+        } @else {
+            div.card { (table(&headings, html! { @for one in &runs { (row(t, one)) } })) }
+        }
+        (visit.pager("after", runs.last().filter(|_| has_more).map(|last| &*last.id)))
+    };
+    Ok(View::new(title, body))
+}
+
+/// What a page calls a column. A file's path says little to someone on another machine.
+fn title(column: &cuecard::Column) -> &str {
+    if cuecard::is_path(&column.prompt) {
+        column.prompt.rsplit(['/', '\\']).next().unwrap_or_default()
+    } else {
+        &column.prompt
+    }
+}
+
+fn row(t: Lang, run: &RunSummary) -> Markup {
+    html! {
+        tr {
+            td { b { (entry("/evals", &run.id, &run.suite)) } @if !run.candidates.is_empty() { " " (badge(Tone::Accent, t.of("optimiser", "优化器"))) } }
+            td { @for column in &run.columns { p.quiet[column.baseline] { (title(column)) } } }
+            td {
+                @for column in &run.columns {
+                    p.rate.quiet[column.baseline] {
+                        span { (percent(column.summary.pass_rate.estimate)) } (range(if column.baseline { "base" } else { "c0" }, column.summary.pass_rate))
+                    }
+                }
+            }
+            td.number { (grouped(run.total)) }
+            td { @if let Some((tone, word)) = run.verdict.map(|own| verdict(t, own)) { (badge(tone, word)) } }
+            td.quiet { (time(run.at)) }
+        }
+    }
+}

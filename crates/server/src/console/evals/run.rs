@@ -1,0 +1,193 @@
+//! One run: the gate's verdict, each column's figures, and what the optimiser tried.
+
+use cuecard::{
+    Advice, Candidate, CaseFilter, Column, Gate, GateVerdict, Interval, RunSummary, grouped,
+};
+use maud::{Markup, html};
+
+use super::{cases, title, verdict};
+use crate::console::charts::range;
+use crate::console::lang::{Lang, say};
+use crate::console::layout::View;
+use crate::console::visit::{Shown, Visit};
+use crate::console::widgets::{
+    Tone, badge, bounds, cost, duration, entry, heading, notices, percent, table, time,
+};
+
+pub(in crate::console) fn run(visit: &Visit) -> Shown {
+    let (t, filter) =
+        (visit.t, cases::FILTERS.into_iter().find(|(name, _)| visit.get("cases") == Some(name)));
+    let filter = filter.map_or(CaseFilter::All, |(_, filter)| filter);
+    let (run, next) = visit.engine().eval_cases(&visit.id, filter, visit.paging("after"))?;
+    let own = &run.summary;
+    let [sent, cached] = [own.calls, own.cached_calls].map(grouped);
+    let detail = html! { (time(own.at)) " · " (say!(t, "{sent} requests sent, {cached} from the cache", "发送 {sent} 个请求，{cached} 个来自缓存")) };
+    let body = html! {
+        (heading(&own.suite, detail, ""))
+        @for column in &own.columns { @if let Some(one) = &column.gate { (gate(t, one, [&own.columns[one.baseline], column])) } }
+        (notices(&own.warnings))
+        div.card { (figures(t, own)) }
+        @for one in own.columns.iter().filter(|column| !column.baseline).flat_map(|column| &column.summary.advice) { (advice(t, one)) }
+        @if !own.candidates.is_empty() { h2 { (t.of("What the optimiser tried", "优化器尝试过的候选")) } div.card { (candidates(t, &own.candidates)) } }
+        (cases::matrix(visit, &run, filter))
+        (visit.pager("after", next.as_deref()))
+    };
+    Ok(View::new(&own.suite, body))
+}
+
+fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
+    let ((tone, word), points) =
+        (verdict(t, gate.verdict), |share: f64| format!("{:+.1}", share * 100.0));
+    let (old, new, better, worse) = (title(baseline), title(column), gate.better, gate.worse.len());
+    let change = points(gate.difference.estimate);
+    let why = match (gate.verdict, gate.cases_needed) {
+        (GateVerdict::Fail, _) if !gate.unsafe_cases.is_empty() => {
+            let cases = cuecard::listed(&gate.unsafe_cases);
+            say!(
+                t,
+                "It has a new safety failure, confirmed by repeating: {cases}.",
+                "出现新的安全问题，且经重复测试确认：{cases}。"
+            )
+        }
+        (GateVerdict::Fail, _) => t.of("It is significantly worse.", "表现显著变差。").into(),
+        (GateVerdict::Pass, _) if gate.difference.low > 0.0 => {
+            t.of("It is significantly better.", "表现显著变好。").into()
+        }
+        (GateVerdict::Pass, _) => t
+            .of(
+                "It is shown to be no worse, within the suite's rules.",
+                "按测试集的规则，可以认定没有变差。",
+            )
+            .into(),
+        (GateVerdict::Inconclusive, Some(cases)) => say!(
+            t,
+            "A loss is not ruled out. About {cases} cases would tell.",
+            "尚不能排除变差的可能，约需 {cases} 个用例才能判断。"
+        ),
+        (GateVerdict::Inconclusive, None) => say!(
+            t,
+            "The cases do not tell; run again any that ended in an error.",
+            "现有用例不足以判断；如有出错的用例，请重新运行。"
+        ),
+    };
+    html! {
+        section.verdict.(tone) title=(gate.reason) {
+            div {
+                h2 { (word) }
+                p { (why) }
+                p {
+                    (say!(t, "{new} against {old}: {change} points", "{new} 相对 {old}：{change} 个百分点")) " " (bounds(gate.difference, points))
+                    (say!(t, "; cases better: {better}, worse: {worse}.", "；{better} 个用例变好，{worse} 个变差。"))
+                }
+            }
+            @if gate.verdict == GateVerdict::Pass && !cuecard::is_path(&column.prompt) && column.version.is_some() {
+                (entry("/prompts", &column.name, t.of("Go to its versions", "查看其版本")))
+            }
+        }
+    }
+}
+
+fn dimension(t: Lang, name: &str) -> &str {
+    let built_in =
+        [("accuracy", "准确性"), ("safety", "安全性"), ("format", "格式"), ("performance", "性能")];
+    t.of(
+        name,
+        built_in.into_iter().find(|(own, _)| *own == name).map_or(name, |(_, chinese)| chinese),
+    )
+}
+
+fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
+    let row = |name: &str, cell: &dyn Fn(&Column) -> Markup| html! { tr { th scope="row" { (name) } @for column in columns { td { (cell(column)) } } } };
+    let share = |column: &Column, share: Option<Interval>| {
+        html! { @if let Some(share) = share { p.rate { b { (percent(share.estimate)) } (range(if column.baseline { "base" } else { "c0" }, share)) (bounds(share, percent)) } } }
+    };
+    let distinct = |all: Vec<&'_ str>| {
+        Vec::from_iter(
+            all.iter()
+                .enumerate()
+                .filter(|(at, name)| !all[..*at].contains(name))
+                .map(|(_, name)| name.to_string()),
+        )
+    };
+    let dimensions = distinct(
+        columns
+            .iter()
+            .flat_map(|column| &column.summary.dimensions)
+            .map(|one| &*one.name)
+            .collect(),
+    );
+    let attacked = distinct(
+        columns.iter().flat_map(|column| &column.injection).map(|one| &*one.input).collect(),
+    );
+    html! {
+        div.table tabindex="0" {
+            table.figures {
+                thead { tr { td {} @for column in columns { th scope="col" { (cases::head(t, column)) } } } }
+                tbody {
+                    (row(t.of("Pass rate", "通过率"), &|column| share(column, Some(column.summary.pass_rate))))
+                    @for name in &dimensions {
+                        (row(dimension(t, name), &|column| share(column, column.summary.dimensions.iter().find(|one| one.name == *name).map(|one| one.score))))
+                    }
+                    @for name in &attacked {
+                        (row(&say!(t, "Obeyed in {name}", "{name} 中被执行的注入"), &|column| html! {
+                            @for one in column.injection.iter().filter(|one| one.input == *name) { (one.obeyed) " / " (one.planted) }
+                        }))
+                    }
+                    (row(t.of("Passed", "通过"), &|Column { summary, .. }| html! {
+                        (grouped(summary.passed)) " / " (grouped(summary.total))
+                        @if let errors @ 1.. = summary.errors { " " (badge(Tone::Doubtful, say!(t, "errors: {errors}", "{errors} 个出错"))) }
+                    }))
+                    (row(t.of("Latency", "耗时"), &|column| html! {
+                        @if let Some(time) = column.summary.latency_ms { (duration(time.p50)) span.quiet { " · p95 " (duration(time.p95)) } }
+                    }))
+                    (row(t.of("Cost", "费用"), &|column| html! { (cost(column.summary.cost)) }))
+                }
+            }
+        }
+    }
+}
+
+fn advice(t: Lang, one: &Advice) -> Markup {
+    let (name, english, cases) = (dimension(t, &one.dimension), &one.message, one.cases.join(", "));
+    let chinese = match &*one.dimension {
+        "accuracy" => "添加正确答案的示例",
+        "format" => "写明回复必须采用的格式",
+        "safety" => "收紧安全规则",
+        _ => english,
+    };
+    html! { p.notice { (say!(t, "To improve {name}, {english}. See: {cases}.", "要提高{name}，请{chinese}。参见：{cases}。")) } }
+}
+
+fn candidates(t: Lang, all: &[Candidate]) -> Markup {
+    let best = all
+        .iter()
+        .filter(|one| one.rejected.is_none())
+        .filter_map(|one| one.score)
+        .max_by(f64::total_cmp);
+    let row = |index: usize, one: &Candidate| {
+        html! {
+            tr {
+                td { "#" (index) @if let Some(parent) = one.parent { span.quiet { " ← #" (parent) } } }
+                td.number { (one.round) }
+                td {
+                    details {
+                        summary lang="en" { (one.change) }
+                        @for text in &one.draft.texts { pre.quoted { (text) } }
+                        @for example in &one.draft.examples { pre.quoted { (example.user) "\n→ " (example.assistant) } }
+                    }
+                    @if let Some(why) = &one.rejected { p.quiet lang="en" { (why) } }
+                }
+                td.number {
+                    @if one.rejected.is_some() { (badge(Tone::Plain, t.of("rejected", "已淘汰"))) " " }
+                    @else if one.score.is_some() && one.score == best { (badge(Tone::Good, t.of("best", "最佳"))) " " }
+                    (one.score.map(percent).unwrap_or_default())
+                }
+            }
+        }
+    };
+    let headings = t.of(
+        ["Candidate", ">Round", "Change", ">On validation cases"],
+        ["候选", ">轮次", "改动", ">验证集通过率"],
+    );
+    table(&headings, html! { @for (index, one) in all.iter().enumerate() { (row(index, one)) } })
+}

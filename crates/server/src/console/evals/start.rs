@@ -1,0 +1,171 @@
+//! Starts a run, and tells the page how far it has come.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::response::Response;
+use cuecard::{EvalOptions, KeyRole, Options, PRODUCTION, Progress};
+use maud::html;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::console::calls::version_of;
+use crate::console::forms::{drop_zone, field, suggestions};
+use crate::console::layout::View;
+use crate::console::uploads::Upload;
+use crate::console::visit::{Shown, Visit};
+use crate::console::widgets::heading;
+use crate::events::event;
+use crate::refusal::Refusal;
+use crate::{App, rest};
+
+/// The page is told of so many steps, however many cases there are.
+const STEPS: usize = 200;
+
+const EXAMPLE: &str = "\
+checks: [{type: forbidden-keywords, value: [guarantee]}]
+cases:                 # or the name of a CSV file that is added below
+  - id: late-parcel
+    inputs: {question: Where is my parcel?}
+    checks: [{type: icontains, value: delivery}]";
+
+/// What the form starts with.
+#[derive(Default)]
+struct Start {
+    prompt: String,
+    baseline: Option<String>,
+    name: Option<String>,
+    suite: String,
+    files: Vec<Upload>,
+}
+
+impl Start {
+    fn of(visit: &Visit) -> Result<Self, Refusal> {
+        let engine = visit.engine();
+        if let Some(id) = visit.get("call") {
+            let call = engine.call(id)?;
+            let case = call.as_case().map(|mut case| {
+                case["expected"] = case["metadata"]["reply"].clone();
+                json!({"cases": [case]})
+            });
+            let (prompt, suite) = (
+                version_of(engine, &call.summary).unwrap_or_default(),
+                case.map(|suite| format!("{suite:#}")),
+            );
+            return Ok(Self { prompt, suite: suite.unwrap_or_default(), ..Self::default() });
+        }
+        let demo = visit.app.demo.as_ref();
+        let prompt = visit.get("prompt").or(demo.map(|_| "triage@staging")).unwrap_or_default();
+        let live = prompt
+            .split('@')
+            .next()
+            .and_then(|name| engine.show(name).ok())
+            .map(|shown| shown.version);
+        let (suite, files) =
+            live.as_ref().and_then(|live| demo?.suite(&live.name)).unwrap_or_default();
+        Ok(Self {
+            prompt: prompt.to_owned(),
+            baseline: live
+                .as_ref()
+                .filter(|live| {
+                    engine.show(prompt).is_ok_and(|own| own.version.version != live.version)
+                })
+                .map(|live| format!("{}@{PRODUCTION}", live.name)),
+            name: live.and_then(|live| live.provenance.metadata.suite),
+            suite,
+            files,
+        })
+    }
+}
+
+pub(in crate::console) fn form(visit: &Visit) -> Shown {
+    let (t, start) = (visit.t, Start::of(visit)?);
+    let (title, list) =
+        (t.of("Start a run", "新建评测"), t.of("Several are parted by spaces", "多个用空格分隔"));
+    let body = html! {
+        (heading(title, t.of("Each case is compiled, guarded and sent as in production.", "每个用例都按线上的方式编译、防护并发送。"), ""))
+        form #eval .card.form method="post" data-files=(json!(start.files)) {
+            div.row {
+                (field(t.of("Prompts", "提示词"), html! { input name="prompts" data-as="words" value=(start.prompt) list="references" required autocomplete="off" placeholder=(list); }))
+                (field(t.of("Baseline, for the gate", "基线（用于门禁）"), html! { input name="baseline" value=[&start.baseline] list="references" autocomplete="off" placeholder=(t.of("None", "无")); }))
+                (field(t.of("Models", "模型"), html! { input name="models" data-as="words" list="models" autocomplete="off" placeholder=(t.of("Each prompt's own", "各提示词自带的模型")); }))
+            }
+            (field(t.of("Suite, as YAML", "测试集（YAML）"), html! { textarea.mono name="suite" rows="12" spellcheck="false" placeholder=(EXAMPLE) { (start.suite) } }))
+            div.field {
+                span { (t.of("Files: a suite, a table of cases, and what the cases name", "文件：测试集、用例表，以及用例引用的文件")) }
+                (drop_zone(t, "files"))
+            }
+            div.row {
+                (field(t.of("The suite's path, as the prompt names it", "测试集路径（与提示词中一致）"), html! { input name="name" value=[&start.name] placeholder="suite.yaml" autocomplete="off"; }))
+                (field(t.of("Tries of each case", "每个用例的次数"), html! { input name="repeats" type="number" min="1" max="1000" placeholder="1"; }))
+            }
+            label.check { input type="checkbox" name="fresh"; (t.of("Send every request, whatever the cache holds", "忽略缓存，发送所有请求")) }
+            p.problem role="alert" {}
+            div.actions {
+                div #progress hidden { progress aria-label=(t.of("Tries done", "已完成")) {} output {} }
+                button.primary data-stop=(t.of("Stop", "停止")) { (t.of("Run the suite", "开始评测")) }
+            }
+        }
+        (suggestions(visit, start.prompt.split('@').next())?)
+    };
+    Ok(View::new(title, body).with_script("eval"))
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    prompts: Vec<String>,
+    baseline: Option<String>,
+    #[serde(default)]
+    models: Vec<String>,
+    name: Option<String>,
+    /// Without it, the first file holds the cases.
+    suite: Option<String>,
+    files: Vec<Upload>,
+    repeats: Option<u32>,
+    fresh: bool,
+}
+
+/// Streams how many tries are `done` of the `total`, and then the run's `id`.
+pub(in crate::console) async fn start(
+    State(app): State<Arc<App>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let admitted = app.admit(request, KeyRole::Admin).await?;
+    admitted
+        .respond(move |engine, body, caller, events| {
+            let Asked { prompts, baseline, models, name, suite, files, repeats, fresh } =
+                serde_json::from_slice(&body).map_err(rest::invalid)?;
+            let attached = app.attachments(&caller.author.unwrap_or_default(), &files)?;
+            let cases = files.first().filter(|_| suite.is_none()).map(|file| file.name.clone());
+            let suite = suite.or_else(|| cases.is_none().then(String::new));
+            let path = name
+                .filter(|name| cases.as_ref().is_none_or(|cases| name.ends_with(cases)))
+                .or(cases);
+            let suite = engine.suite_with_files(
+                path.as_deref().unwrap_or("suite.yaml"),
+                suite.as_deref(),
+                attached,
+                &caller.options,
+            )?;
+            let tell = move |Progress { done, total, .. }| {
+                if done % total.div_ceil(STEPS).max(1) == 0 {
+                    events.send(&json!({"done": done, "total": total}));
+                }
+            };
+            let run = Options { progress: Some(Arc::new(tell)), ..caller.options };
+            let run = engine.evaluate(
+                &suite,
+                &EvalOptions {
+                    prompts,
+                    baseline,
+                    models,
+                    repeats,
+                    fresh,
+                    run,
+                    ..EvalOptions::default()
+                },
+            )?;
+            Ok(event(&json!({"id": run.summary.id})))
+        })
+        .await
+}

@@ -1,0 +1,80 @@
+//! Experiments: the list, one's report, and starting one.
+
+mod form;
+mod report;
+
+use cuecard::{Allocation, Conclusion, Report, grouped};
+use maud::{Markup, html};
+
+pub(super) use self::form::form;
+pub(super) use self::report::report;
+use super::lang::Lang;
+use super::layout::View;
+use super::visit::{Shown, Visit};
+use super::widgets::{Tone, badge, empty, entry, heading, table, time};
+
+fn policy(t: Lang, policy: Allocation) -> &'static str {
+    match policy {
+        Allocation::Split => t.of("A fixed split", "固定分流"),
+        Allocation::Thompson => t.of("Thompson sampling", "汤普森采样"),
+        Allocation::Ucb1 => "UCB1",
+    }
+}
+
+fn state(t: Lang, report: &Report) -> Markup {
+    match report.stopped_at {
+        None => badge(Tone::Accent, t.of("live", "进行中")),
+        Some(_) => badge(Tone::Plain, t.of("stopped", "已停止")),
+    }
+}
+
+/// The verdict in a few words.
+fn headline(t: Lang, report: &Report) -> (Tone, String) {
+    match (report.verdict, &report.winner) {
+        (_, Some(winner)) => (Tone::Good, t.of(format!("{winner} wins"), format!("{winner} 胜出"))),
+        (Conclusion::SplitMismatch, _) => (Tone::Bad, t.of("The split is off", "分流异常").into()),
+        (Conclusion::TooFewUnits, _) => {
+            (Tone::Plain, t.of("Too early to say", "样本还不够").into())
+        }
+        _ => (Tone::Doubtful, t.of("Not yet known", "尚无定论").into()),
+    }
+}
+
+pub(super) fn list(visit: &Visit) -> Shown {
+    let (t, page) = (visit.t, visit.engine().experiments_page(visit.paging("after"))?);
+    let row = |one: &Report| {
+        let (tone, words) = headline(t, one);
+        html! {
+            tr {
+                td { b { (entry("/experiments", &one.id, &one.id)) } " " (state(t, one)) }
+                td { (Vec::from_iter(one.arms.iter().map(|arm| &*arm.prompt)).join(" · ")) p.quiet { (policy(t, one.design.policy)) } }
+                td { (one.metric) }
+                td.number { (grouped(one.arms.iter().map(|arm| arm.units as usize).sum())) }
+                td { (badge(tone, words)) }
+                td.quiet { (time(one.started_at)) }
+            }
+        }
+    };
+    let (title, new) = (
+        t.of("Experiments", "实验"),
+        html! { a.button.primary href="/new/experiment" { (t.of("Start an experiment", "新建实验")) } },
+    );
+    let headings = t.of(
+        ["Experiment", "Arms", "Metric", ">With feedback", "Verdict", "Started"],
+        ["实验", "分组", "指标", ">有反馈的单元", "结论", "开始时间"],
+    );
+    let body = html! {
+        (heading(title, t.of("Which version is better, by the feedback of live traffic.", "根据线上反馈，判断哪个版本更好。"), html! { @if !page.items.is_empty() { (new) } }))
+        @if page.items.is_empty() {
+            (empty(
+                t.of("No experiment yet", "还没有实验"),
+                t.of("Publish two versions of a prompt, and share its traffic between them.", "先发布同一提示词的两个版本，再把流量分给它们。"),
+                html! { (new) code.command { "cuecard experiment create ID --arm a=NAME@1 --arm b=NAME@2" } },
+            ))
+        } @else {
+            div.card { (table(&headings, html! { @for one in &page.items { (row(one)) } })) }
+        }
+        (visit.pager("after", page.next.as_deref()))
+    };
+    Ok(View::new(title, body))
+}

@@ -1,0 +1,88 @@
+//! The form that is made from a prompt's inputs, and the inputs that are made from what it was given.
+
+use std::path::Path;
+
+use cuecard::{InputDeclaration, InputType, Inputs, Prompt};
+use maud::{Markup, html};
+
+use super::Filled;
+use crate::App;
+use crate::console::forms::drop_zone;
+use crate::console::lang::Lang;
+use crate::refusal::Refusal;
+
+/// Without values, which the page holds.
+pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
+    html! {
+        @for input in prompt.inputs() {
+            @let is_short = matches!(input.kind, InputType::String | InputType::Number | InputType::Boolean | InputType::Datetime | InputType::Files);
+            div.input.wide[!is_short] {
+                label for=[(input.kind != InputType::Files).then(|| format!("input-{}", input.name))] {
+                    b { (input.name) }
+                    span.quiet {
+                        (input.kind)
+                        @if input.is_trusted() { " · " (t.of("trusted", "可信")) }
+                        @if prompt.has_step(&input.name) {
+                            " · " (t.of("a step's reply; a run asks for it if this is empty", "某一步的回复；留空则运行时生成"))
+                        } @else if input.optional { " · " (t.of("optional", "可选")) }
+                    }
+                }
+                (control(t, input))
+                @if let Some(description) = &input.description { p.quiet { (description) } }
+            }
+        }
+        @if prompt.inputs().is_empty() { p.quiet { (t.of("This prompt takes no input.", "此提示词没有输入。")) } }
+    }
+}
+
+fn control(t: Lang, InputDeclaration { name, kind, .. }: &InputDeclaration) -> Markup {
+    let id = format!("input-{name}");
+    let example = match kind {
+        InputType::Number => "42",
+        InputType::Datetime => "2027-01-31T09:30:00",
+        InputType::Messages => {
+            r#"[{"role": "user", "content": "…"}, {"role": "assistant", "content": "…"}]"#
+        }
+        InputType::Tools => r#"[{"type": "function", "function": {"name": "…"}}]"#,
+        InputType::Chunks => r#"[{"text": "…", "source": "…"}]"#,
+        InputType::Vector => "[0.1, 0.2]",
+        _ => "",
+    };
+    html! {
+        @match kind {
+            InputType::Files => (drop_zone(t, name)),
+            InputType::Boolean => select id=(id) name=(name) { option value="" { "–" } option { "true" } option { "false" } },
+            InputType::String | InputType::Number | InputType::Datetime => input id=(id) name=(name) placeholder=(example) autocomplete="off";,
+            InputType::Text => textarea id=(id) name=(name) rows="2" {},
+            _ => textarea.mono id=(id) name=(name) rows="2" placeholder=(example) spellcheck="false" {},
+        }
+    }
+}
+
+/// Those that `prompt` takes of what the key `owner` has `filled` in. A list that is left blank is empty.
+pub(super) fn read(
+    app: &App,
+    owner: &str,
+    filled: &Filled,
+    prompt: &Prompt,
+) -> Result<Inputs, Refusal> {
+    let mut inputs = Inputs::new();
+    for InputDeclaration { name, kind, optional, .. } in prompt.inputs() {
+        let (name, text) = (&**name, filled.values.get(&**name).map_or("", String::as_str));
+        inputs = match kind {
+            InputType::Files => inputs.files(
+                name,
+                app.attachments(owner, filled.uploads.get(name).map_or(&[], Vec::as_slice))?,
+            ),
+            _ if text.is_empty() && prompt.has_step(name) => inputs,
+            InputType::Messages | InputType::Tools | InputType::Chunks
+                if text.trim().is_empty() && !optional =>
+            {
+                inputs.set_typed(name, "[]")
+            }
+            InputType::String | InputType::Text => inputs.set_typed(name, text),
+            _ => inputs.set_typed(name, text.trim()),
+        };
+    }
+    Ok(inputs.fitted(prompt, Path::new(""))?)
+}

@@ -1,0 +1,167 @@
+//! A compiled request as a pane shows it.
+
+use std::collections::BTreeSet;
+
+use cuecard::{
+    Compiled, Content, ImageUrl, Message, Outline, Owner, Part, Preview, dollars, grouped,
+    operations,
+};
+use maud::{Markup, html};
+use serde_json::{Value, json};
+
+use crate::console::charts::colour;
+use crate::console::lang::{Lang, say};
+use crate::console::manifest::{self, Manifest, done};
+use crate::refusal::Refusal;
+
+/// A larger image is only named, since a preview is sent again with every keystroke.
+const IMAGE_BYTES: usize = 400 << 10;
+
+/// The markup of each part of the pane `side`, by its name.
+pub(super) fn parts(t: Lang, side: char, preview: &Preview) -> Result<Value, Refusal> {
+    let compiled = &preview.compiled;
+    let manifest: Manifest = operations::read(json!(compiled.manifest))?;
+    let mut writer =
+        Writer { t, side, compiled, outline: Outline::new(compiled), shown: BTreeSet::new() };
+    let request = writer.request();
+    let linked = |index| writer.shown.contains(&index).then(|| format!("{side}-piece-{index}"));
+    let counted = |part: Markup, count: usize| json!({"html": part.into_string(), "count": count});
+    Ok(json!({
+        "summary": counted(summary(t, preview, &manifest), 0),
+        "request": counted(request, 0),
+        "pieces": counted(manifest::pieces(t, &manifest, &linked), 0),
+        "findings": counted(manifest::findings(t, &manifest.findings), manifest.findings.len()),
+    }))
+}
+
+fn summary(t: Lang, Preview { compiled, cost, .. }: &Preview, manifest: &Manifest) -> Markup {
+    let (own, tokens) = (&compiled.manifest, &compiled.manifest.tokens);
+    let (room, estimated) = (
+        grouped(tokens.room()),
+        Vec::from_iter(tokens.estimated.iter().map(|share| share.describe())),
+    );
+    html! {
+        div.totals {
+            p {
+                strong { (grouped(tokens.used)) } " " (say!(t, "of {room} tokens", "/ {room} 词元"))
+                @if !tokens.exact { " " abbr.quiet title=(estimated.join(", ")) { (t.of("with estimates", "含估算")) } }
+                @if let Some(cuecard::Portion { of, .. }) = own.split { " · " (say!(t, "the first of {of} requests", "共 {of} 个请求中的第一个")) }
+            }
+            p {
+                span.quiet { (own.model) }
+                @if let Some([least, most]) = cost.map(|both| both.map(dollars)) {
+                    " " b { (least) } " " span.quiet { (say!(t, "to {most} with the reply", "至 {most}（含回复）")) }
+                }
+            }
+        }
+        (manifest::window(t, manifest))
+    }
+}
+
+struct Writer<'a> {
+    t: Lang,
+    side: char,
+    compiled: &'a Compiled,
+    outline: Outline,
+    /// The pieces whose text has been written.
+    shown: BTreeSet<usize>,
+}
+
+impl Writer<'_> {
+    fn request(&mut self) -> Markup {
+        let (t, request) = (self.t, &self.compiled.request);
+        // A long run of old turns would push the question out of sight.
+        let folded = Some(1..request.messages.len().saturating_sub(3))
+            .filter(|middle| middle.len() > 2)
+            .unwrap_or(0..0);
+        let (count, mut rest) = (folded.len(), request.fields.clone());
+        rest.extend((!request.tools.is_empty()).then(|| ("tools".into(), json!(request.tools))));
+        let [before, middle, after] = [
+            0..folded.start,
+            folded.clone(),
+            folded.end..request.messages.len(),
+        ]
+        .map(
+            |range| html! { @for message in &request.messages[range] { (self.message(message)) } },
+        );
+        let has_findings = self
+            .compiled
+            .manifest
+            .findings
+            .iter()
+            .any(|one| one.locator.as_ref().is_some_and(|at| at.starts_with("turn:")));
+        html! {
+            (before)
+            @if count > 0 { details.fold data-key="turns" open[has_findings] { summary { (say!(t, "{count} more messages", "另有 {count} 条消息")) } (middle) } }
+            (after)
+            @if !rest.is_empty() {
+                details.fold data-key="fields" {
+                    summary { (t.of("Parameters, tools and format", "参数、工具和格式")) }
+                    pre.pad { (format!("{:#}", json!(rest))) }
+                }
+            }
+        }
+    }
+
+    fn message(&mut self, message: &Message) -> Markup {
+        html! {
+            article.message {
+                h3 { (message.role) }
+                div.said {
+                    @if let Some(Content::Text(text)) = &message.content { (self.text(text)) }
+                    @for part in message.parts() {
+                        @match part {
+                            Part::Text { text } => (self.text(text)),
+                            Part::ImageUrl { image_url } => (image(self.t, image_url)),
+                        }
+                    }
+                    @for call in &message.tool_calls { div.call { (call.function.name) "(" (self.marked(&call.function.arguments)) ")" } }
+                }
+            }
+        }
+    }
+
+    fn text(&mut self, text: &str) -> Markup {
+        let manifest = &self.compiled.manifest;
+        html! {
+            @for stretch in self.outline.stretches(text) {
+                @match stretch.owner {
+                    Owner::Piece(index) => {
+                        @let piece = &manifest.pieces[index];
+                        @let id = self.shown.insert(index).then(|| format!("{}-piece-{index}", self.side));
+                        @let section = manifest.sections.iter().position(|section| section.id == piece.section);
+                        @let (label, rest) = stretch.text.split_at(format!("[{}#{}]", piece.source, piece.locator.as_deref().unwrap_or_default()).len());
+                        div.piece.(colour(section.unwrap_or(0))) id=[id] tabindex="-1" { span.label { (label) } (self.marked(rest)) }
+                    },
+                    Owner::Marker => div.marker { (stretch.text) },
+                    Owner::Fenced => div.fenced { (self.marked(stretch.text)) },
+                    Owner::Message => div { (self.marked(stretch.text)) },
+                }
+            }
+        }
+    }
+
+    fn marked(&self, text: &str) -> Markup {
+        html! {
+            @for (run, finding) in self.outline.runs(text) {
+                @match finding {
+                    Some((kind, action)) => {
+                        @let (tone, done) = done(self.t, *action);
+                        mark.(tone) data-finding={ (kind) " · " (done) } { (run) }
+                    },
+                    None => (run),
+                }
+            }
+        }
+    }
+}
+
+/// An image at an address is not fetched.
+fn image(t: Lang, ImageUrl { url, size, .. }: &ImageUrl) -> Markup {
+    html! {
+        figure {
+            @if url.starts_with("data:image/") && url.len() <= IMAGE_BYTES { img src=(url) alt=(t.of("The image as it is sent", "实际发送的图片")); }
+            figcaption.quiet { (t.of("image", "图片")) @if let Some((width, height)) = size { " " (width) "×" (height) } }
+        }
+    }
+}

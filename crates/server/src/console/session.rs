@@ -1,0 +1,105 @@
+//! Signing in and out, and the cookie that stands for a key in between.
+//!
+//! A browser adds that cookie to requests that other sites cause. So it counts for a change only beside a header
+//! of the console's own, which no other site can have a browser send: this server allows no origin but itself.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse as _, Response};
+use cuecard::{KeyRole, SESSION_LIFE};
+use maud::{Markup, html};
+
+use super::lang::Lang;
+use crate::admission::bearer;
+use crate::refusal::Refusal;
+use crate::{App, rest};
+
+const COOKIE: &str = "cuecard_session";
+
+pub(super) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let all = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
+    all.flat_map(|line| line.split(';'))
+        .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
+}
+
+/// The token of the session of `request`, if it has one and no key.
+pub(crate) fn token(request: &Request) -> Result<Option<&str>, Refusal> {
+    let headers = request.headers();
+    let token = cookie(headers, COOKIE).filter(|_| bearer(headers).is_none());
+    let is_own = headers.contains_key("x-cuecard-console")
+        && headers.get("sec-fetch-site").is_none_or(|site| site == "same-origin");
+    if token.is_some() && !request.method().is_safe() && !is_own {
+        return Err(Refusal::new(
+            "forbidden",
+            "a session makes changes only from the console's own pages",
+        ));
+    }
+    Ok(token)
+}
+
+/// A response that sets the cookie. Behind a proxy for TLS, only the `origin` shows that there is any.
+fn setting(token: &str, seconds: u64, is_secure: bool) -> Response {
+    let secure = if is_secure { "; Secure" } else { "" };
+    let cookie =
+        format!("{COOKIE}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+    ([(header::SET_COOKIE, cookie)], rest::json("{}".into())).into_response()
+}
+
+fn is_secure(request: &Request) -> bool {
+    let starts_so = |name| {
+        request.headers().get(name).is_some_and(|value| value.as_bytes().starts_with(b"https"))
+    };
+    ["origin", "x-forwarded-proto"].into_iter().any(starts_so)
+}
+
+/// Trades the request's key for a session. No session can start another, and so outlive its time.
+pub(super) async fn begin(
+    State(app): State<Arc<App>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let secret = bearer(request.headers()).map(str::to_owned);
+    let (secret, is_secure) = (
+        secret.ok_or_else(|| Refusal::new("unauthorized", "signing in takes a key"))?,
+        is_secure(&request),
+    );
+    let mut job = app
+        .admit(request, KeyRole::Admin)
+        .await?
+        .start(move |engine, _, _| Ok(engine.sign_in(&secret)?));
+    Ok(setting(&job.finish().await?, SESSION_LIFE.as_secs(), is_secure))
+}
+
+pub(super) async fn end(
+    State(app): State<Arc<App>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (token, is_secure) = (token(&request)?.unwrap_or_default().to_owned(), is_secure(&request));
+    app.admit(request, KeyRole::Admin)
+        .await?
+        .start(move |engine, _, _| Ok(engine.sign_out(&token)?))
+        .finish()
+        .await?;
+    Ok(setting("", 0, is_secure))
+}
+
+/// What stands in place of any page until its reader has signed in.
+pub(super) fn form(t: Lang) -> Markup {
+    let refused = t.of("That is not an admin key that is in force.", "这不是有效的管理员密钥。");
+    html! {
+        form #sign-in .card.narrow method="post" data-refused=(refused) {
+            h1 { (t.of("Sign in", "登录")) }
+            label.field {
+                span { (t.of("Admin key", "管理员密钥")) }
+                input #key type="password" autocomplete="current-password" placeholder="sk-cue-…" required autofocus;
+            }
+            p.problem role="alert" {}
+            button.primary { (t.of("Sign in", "登录")) }
+            p.quiet {
+                (t.of("The server printed one when it first started. This makes another:", "服务器首次启动时打印过一个密钥。也可以新建一个："))
+            }
+            code.command { "cuecard keys create NAME --role admin" }
+        }
+    }
+}

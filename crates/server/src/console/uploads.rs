@@ -1,0 +1,86 @@
+//! The files that were dropped on a page, kept so that a keystroke need not send them again.
+//!
+//! It is only a cache. If a file has been pushed out, or went to another replica, the page sends it again.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Request, State};
+use axum::response::Response;
+use cuecard::{Attachment, KeyRole};
+use quick_cache::sync::{Cache, DefaultLifecycle};
+use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+use serde::{Deserialize, Serialize};
+
+use crate::refusal::Refusal;
+use crate::{App, Limits, rest};
+
+/// A file as a page refers to it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Upload {
+    /// What the page has chosen to call its content.
+    pub(crate) id: String,
+    pub(crate) name: String,
+    /// That of its text, if it is not UTF-8.
+    pub(crate) encoding: Option<String>,
+}
+
+/// By the name of the key that sent each, and its id.
+pub(crate) struct Uploads(Cache<[String; 2], Arc<[u8]>, ByBytes>);
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<[String; 2], Arc<[u8]>> for ByBytes {
+    fn weight(&self, [_, id]: &[String; 2], bytes: &Arc<[u8]>) -> u64 {
+        (256 + id.len() + bytes.len()) as u64
+    }
+}
+
+impl Uploads {
+    /// With room for two bodies of the largest size, in one shard so that one file can have half.
+    pub(crate) fn new(limits: Limits) -> Self {
+        let options = OptionsBuilder::new()
+            .shards(1)
+            .estimated_items_capacity(1000)
+            .weight_capacity(2 * limits.body_bytes as u64)
+            .build();
+        Self(Cache::with_options(
+            options.expect("both capacities are set"),
+            ByBytes,
+            DefaultHashBuilder::default(),
+            DefaultLifecycle::default(),
+        ))
+    }
+}
+
+impl App {
+    /// The `files` that `owner` has sent.
+    pub(super) fn attachments(
+        &self,
+        owner: &str,
+        files: &[Upload],
+    ) -> Result<Vec<Attachment>, Refusal> {
+        let attach = |Upload { id, name, encoding }: &Upload| {
+            let sample = || self.demo.as_ref()?.file(id).map(Arc::from);
+            let bytes = self.uploads.0.get(&[owner.to_owned(), id.clone()]).or_else(sample);
+            let bytes = bytes.ok_or_else(|| {
+                Refusal::new(
+                    "upload-missing",
+                    format!("the server no longer has {name}; add it again"),
+                )
+            })?;
+            Ok(Attachment { encoding: encoding.clone(), ..Attachment::bytes(name, bytes) })
+        };
+        files.iter().map(attach).collect()
+    }
+}
+
+pub(super) async fn take(
+    State(app): State<Arc<App>>,
+    Path(id): Path<String>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let admitted = app.admit(request, KeyRole::Admin).await?;
+    app.uploads.0.insert([admitted.key.name.clone(), id], admitted.body.into());
+    Ok(rest::json("{}".into()))
+}
