@@ -12,9 +12,11 @@ import cuecard
 FOLDER = Path(__file__).parent / ".work"
 
 
-def worker(job: dict[str, Any]) -> Callable[[dict[str, Any]], cuecard.Compiled | str]:
-    """What does one call, and gives the request or the reply's text."""
+def worker(job: dict[str, Any]) -> Callable[[dict[str, Any]], cuecard.Compiled | str | int]:
+    """What does one call, and gives the request, the reply's text or a count."""
     engine = cuecard.Engine(json.loads(job.get("settings", '{"model": "gpt-4o"}')))
+    if job["prompt"] is None:
+        return lambda inputs: engine.count(inputs["question"]).tokens
     (FOLDER / "job.yaml").write_text(job["prompt"], encoding="utf-8")
     prompt = engine.load(FOLDER / "job.yaml")
 
@@ -42,7 +44,9 @@ def main(path: str) -> None:
         start = time.perf_counter()
         made = work(inputs)
         seconds = time.perf_counter() - start
-        tokens = len(made) if isinstance(made, str) else made.manifest["tokens"]["used"]
+        if isinstance(made, cuecard.Compiled):
+            made = made.manifest["tokens"]["used"]
+        tokens = len(made) if isinstance(made, str) else made
         timings.append({"seconds": seconds, "tokens": tokens})
         del made
     json.dump(timings, sys.stdout)

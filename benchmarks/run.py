@@ -44,6 +44,10 @@ def timings(job: Job, peers: list[str], interface: str = "Rust") -> dict[str, fl
     return {name: median(each) for name, each in seconds.items()}
 
 
+def unguarded(job: Job) -> Job:
+    return {**job, "prompt": f"guard: {{all: allow}}{job['prompt']}"}
+
+
 def compiling() -> None:
     heading("Job", "cuecard", "Peer", "Peer's time", "Ratio")
     for scale, size in [(1, "200 turns"), (10, "2,000 turns, 76,000 tokens of room")]:
@@ -52,7 +56,7 @@ def compiling() -> None:
         versus(f"Chat unseen, {size}", took["cuecard"], "LangChain", langchain)
         versus(f"Chat unseen, {size}", took["cuecard"], "Tuned Python", took["tuned-chat"])
         job = jobs.chat(scale)
-        took = timings({**job, "prompt": f"guard: {{all: allow}}{job['prompt']}"}, ["tuned-chat"])
+        took = timings(unguarded(job), ["tuned-chat"])
         versus("The same without the guard", took["cuecard"], "Tuned Python", took["tuned-chat"])
     took = timings(jobs.next_turns(), ["tuned-chat"])
     versus("Chat, next turn, 200 turns", took["cuecard"], "Tuned Python", took["tuned-chat"])
@@ -77,6 +81,7 @@ def python() -> None:
     chat = ["langchain", "langchain-lists", "tuned-chat"]
     for label, job, peers in [
         ("Chat unseen, 200 turns", jobs.chat(1), chat),
+        ("The same without the guard", unguarded(jobs.chat(1)), chat),
         ("Chat unseen, 2,000 turns", jobs.chat(10), chat),
         ("Chat, next turn, 200 turns", jobs.next_turns(), chat),
         ("Files cold, 2,000 rows", jobs.files(1), ["tuned-files"]),
@@ -96,7 +101,7 @@ def counting() -> None:
         ratios = []
         for kind in KINDS:
             job = jobs.count(kind, characters)
-            took = timings(job, ["tiktoken"])
+            took = timings(job, ["tiktoken"], "Python")
             megabytes = median(len(call["question"].encode()) for call in job["calls"]) / 1e6
             speeds = [f"{megabytes / took[name]:.0f} MB/s" for name in ["cuecard", "tiktoken"]]
             ratios.append(took["tiktoken"] / took["cuecard"])

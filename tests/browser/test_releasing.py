@@ -41,7 +41,7 @@ def test_a_version_is_published_evaluated_promoted_and_rolled_back(page, server)
     promote(page, 2, message="It passed")
     expect(page.locator(".labels strong")).to_have_text("2")
     expect(page.get_by_role("link", name="passed the gate")).to_be_visible()
-    press(page, "Roll back…")
+    press(page, "Roll back to 1…")
     confirm(page, "Roll back")
     expect(page.locator(".labels strong")).to_have_text("1")
     assert server.ok("GET /v1/log")["events"][0]["author"] == "admin"
@@ -84,12 +84,26 @@ def test_an_experiment_is_created_read_and_won(page, server):
     assert server.ok("GET /v1/versions/p")["version"] == "2"
 
 
+def test_a_run_that_cannot_release_or_leaves_a_file_out_says_so(page, server):
+    server.publish("echo", suite="evals/main.yaml", system_prompt="Repeat it.")
+    server.publish("echo", labels=[], system_prompt="Repeat it exactly.")
+    page.goto("/new/eval?prompt=echo@2")
+    drop(page, "files", "用例.csv", CASES)
+    drop(page, "files", "more.csv", CASES)
+    press(page, "Run the suite")
+    expect(page.locator(".problem")).to_contain_text("names more.csv")
+    page.reload()
+    press(page, "Remove more.csv")
+    press(page, "Run the suite")
+    expect(page.locator(".verdict")).to_contain_text("Does not count for a promotion")
+
+
 def test_a_call_opens_in_the_playground_and_becomes_a_case(visit, demo):
     page = visit(demo)
-    page.goto("/calls?prompt=triage")
+    page.goto("/calls?prompt=support")
     page.locator("tbody a").first.click()
     page.get_by_role("link", name="Open in the playground").click()
-    expect(page.locator("#input-ticket")).not_to_have_value("")
+    expect(page.locator("#input-question")).not_to_have_value("")
     page.go_back()
     page.get_by_role("link", name="Make an eval case").click()
     press(page, "Run the suite")

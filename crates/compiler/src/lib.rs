@@ -20,6 +20,7 @@ mod compare;
 mod compile;
 mod emit;
 mod guard;
+mod imprint;
 mod inputs;
 mod intake;
 mod load;
@@ -36,6 +37,7 @@ pub use compile::{
     Compiled, Context, Inherited, Repair, compile, compile_all, compile_part, prepare,
 };
 pub use emit::Request;
+pub use imprint::Imprints;
 pub use inputs::{Attachment, Inputs, Literal, Origin, Retrieved, Step, exact_json};
 pub use load::{
     Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType, Locale,

@@ -8,6 +8,8 @@ use cuecard_tokens::Estimated;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use crate::imprint::Imprint;
+
 /// What went into a request, and what did not.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Manifest {
@@ -118,6 +120,9 @@ pub struct Piece {
     /// Whether it is made from other pieces, as `stats` are, and so is not counted among them.
     #[serde(skip)]
     pub(crate) is_derived: bool,
+    /// If it is a chunk that was sent under a label.
+    #[serde(skip)]
+    pub(crate) imprint: Option<Imprint>,
 }
 
 impl Piece {
@@ -134,6 +139,7 @@ impl Piece {
             count: 1,
             changes: Vec::new(),
             is_derived: false,
+            imprint: None,
         }
     }
 

@@ -1,33 +1,30 @@
 //! A request as a person is shown it: what it costs, and which piece and which finding each part of its text is.
 
-use cuecard_compiler::{Compiled, Inputs, Prompt, Status};
-use cuecard_core::{Diagnostic, Usage};
+use cuecard_compiler::{Compiled, Imprints, Inputs, Prompt};
+use cuecard_core::{Diagnostic, Severity, Usage};
 use cuecard_guard::{Action, Kind, Traces};
-use foldhash::HashMap;
 
+use crate::registry::Name;
 use crate::{Engine, Options, Result};
-
-/// No source and locator are longer together, so a line that only starts with a bracket is soon passed over.
-const LABEL_BYTES: usize = 1024;
 
 /// What [`Engine::preview`] gives.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Preview {
-    /// The request, or the first of a split.
-    pub compiled: Compiled,
+    /// The request, or those of a split.
+    pub requests: Vec<Compiled>,
     /// What its requests cost in US dollars, without replies and with the longest, if the model has a price.
     pub cost: Option<[f64; 2]>,
     /// The model's whole window.
     pub model_window: usize,
-    /// What `check` and the compile have to say.
+    /// What `check` and the compile of any request have to say, and what would keep it from being published.
     pub warnings: Vec<Diagnostic>,
 }
 
 impl Engine {
     /// Checks and compiles `prompt`, for someone who is writing it.
     pub fn preview(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Preview> {
-        let (model, mut all) =
+        let (model, all) =
             (self.model(Some(prompt), options)?, self.compile_all(prompt, inputs, options)?);
         let prompt_tokens = all.iter().map(|one| one.manifest.tokens.used).sum();
         let longest =
@@ -37,11 +34,16 @@ impl Engine {
             completion_tokens,
             ..Usage::default()
         });
-        let (compiled, mut warnings) = (all.swap_remove(0), self.check(prompt, options));
-        warnings.retain(|own| !compiled.manifest.warnings.contains(own));
-        warnings.extend_from_slice(&compiled.manifest.warnings);
+        let misnamed = Name::Prompt
+            .check(&prompt.identity().name)
+            .err()
+            .map(|mistake| Diagnostic { severity: Severity::Warning, ..mistake });
+        let mut warnings = self.check(prompt, options);
+        for warning in misnamed.iter().chain(all.iter().flat_map(|one| &one.manifest.warnings)) {
+            warnings.extend((!warnings.contains(warning)).then(|| warning.clone()));
+        }
         let cost = model.price.map(|price| usages.map(|usage| usage.cost(&price)));
-        Ok(Preview { compiled, cost, model_window: model.window, warnings })
+        Ok(Preview { requests: all, cost, model_window: model.window, warnings })
     }
 }
 
@@ -69,8 +71,7 @@ pub struct Stretch<'a> {
 
 /// Reads the texts of one request, in order. A fence may open in one and close in the next, around an image.
 pub struct Outline {
-    /// The index of each piece that was sent, by its label.
-    labels: HashMap<String, usize>,
+    imprints: Imprints,
     traces: Traces,
     /// The marker that closes the fence which is open.
     closing: Option<String>,
@@ -79,49 +80,45 @@ pub struct Outline {
 impl Outline {
     /// That of `compiled`.
     pub fn new(compiled: &Compiled) -> Self {
-        let sent = compiled
-            .manifest
-            .pieces
-            .iter()
-            .enumerate()
-            .filter(|(_, piece)| piece.status != Status::Dropped);
-        let labels = sent.filter_map(|(index, piece)| {
-            Some((format!("[{}#{}]", piece.source, piece.locator.as_ref()?), index))
-        });
-        Self { labels: labels.collect(), traces: compiled.masks().traces(), closing: None }
+        Self {
+            imprints: compiled.manifest.imprints(),
+            traces: compiled.masks().traces(),
+            closing: None,
+        }
     }
 
     /// The next `text` of the request, cut where its owner changes.
     pub fn stretches<'t>(&mut self, text: &'t str) -> Vec<Stretch<'t>> {
         let (mut all, mut start, mut end) = (Vec::<Stretch<'t>>::new(), 0, 0);
-        for line in text.split_inclusive('\n') {
-            let (owner, next) =
-                (self.owner(line.trim_end(), all.last().map(|last| last.owner)), end + line.len());
+        while end < text.len() {
+            let (rest, piece) = (&text[end..], self.imprints.at(&text[end..]));
+            let own = piece.map_or(0, |(_, bytes)| bytes);
+            let length = rest[own..].find('\n').map_or(rest.len(), |at| own + at + 1);
+            let owner = piece.map_or_else(
+                || self.owner(rest[..length].trim_end()),
+                |(index, _)| Owner::Piece(index),
+            );
             if all.pop_if(|last| last.owner == owner).is_none() {
                 start = end;
             }
-            all.push(Stretch { owner, text: &text[start..next] });
-            end = next;
+            end += length;
+            all.push(Stretch { owner, text: &text[start..end] });
         }
         all
     }
 
-    fn owner(&mut self, line: &str, before: Option<Owner>) -> Owner {
-        if self.closing.take_if(|closing| closing == line).is_some() {
-            return Owner::Marker;
-        }
-        if let Some(closing) =
-            cuecard_compiler::closing_marker(line).filter(|_| self.closing.is_none())
-        {
-            self.closing = Some(closing);
-            return Owner::Marker;
-        }
-        let head =
-            if line.starts_with('[') { &line[..line.floor_char_boundary(LABEL_BYTES)] } else { "" };
-        match (head.match_indices(']').find_map(|(at, _)| self.labels.get(&head[..=at])), before) {
-            (Some(&index), _) | (None, Some(Owner::Piece(index))) => Owner::Piece(index),
-            _ if self.closing.is_some() => Owner::Fenced,
-            _ => Owner::Message,
+    /// That of a `line` that is no chunk's.
+    fn owner(&mut self, line: &str) -> Owner {
+        match self.closing.take() {
+            Some(closing) if closing == line => Owner::Marker,
+            Some(closing) => {
+                self.closing = Some(closing);
+                Owner::Fenced
+            }
+            None => {
+                self.closing = cuecard_compiler::closing_marker(line);
+                if self.closing.is_some() { Owner::Marker } else { Owner::Message }
+            }
         }
     }
 

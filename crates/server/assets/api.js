@@ -1,9 +1,10 @@
 // Calls to the server, and forms as their JSON.
 
 export class Refusal extends Error {
-  constructor({ code, message, hint }) {
+  constructor({ code, message, hint, place }) {
     // A hint that names a command or a flag is for the command line.
-    super(/`(cuecard |--)/.test(hint) ? message.replace(` (hint: ${hint})`, "") : message);
+    const said = /`(cuecard |--)/.test(hint) ? message.replace(` (hint: ${hint})`, "") : message;
+    super(place ? `${place.file}:${place.line}: ${said}` : said);
     this.code = code;
   }
 }
@@ -82,6 +83,18 @@ export function stoppable(button, work) {
       button.textContent = start;
     }
   };
+}
+
+/** What the tab has kept under `key`, if anything. */
+export const kept = (key) => JSON.parse(sessionStorage.getItem(key));
+
+/** Keeps `value` over a reload. If it is too large for that, leaving the page asks first. */
+export function keep(key, value) {
+  try {
+    sessionStorage.setItem(key, JSON.stringify(value));
+  } catch {
+    onbeforeunload = (event) => event.preventDefault();
+  }
 }
 
 /** An element that holds `text` as text. */

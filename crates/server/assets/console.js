@@ -1,6 +1,6 @@
 // What every page does: forms, dialogs, times, the language, the theme and the session.
 
-import { element, fieldsOf, send } from "./api.js";
+import { element, fieldsOf, keep, kept, send } from "./api.js";
 
 const root = document.documentElement;
 
@@ -23,8 +23,8 @@ async function submit(form) {
   const result = await (await send(route, fields)).json();
   const parts = [result, result.promoted, ...(result.labels ?? [])];
   const warnings = parts.flatMap((part) => part?.warnings ?? []);
-  sessionStorage.setItem("notices", JSON.stringify(warnings.map((warning) => warning.message)));
-  form.dispatchEvent(new Event("done"));
+  keep("notices", warnings.map((warning) => warning.message));
+  form.dispatchEvent(new CustomEvent("done", { detail: result }));
   if (form.dataset.then) location.assign(filled(form.dataset.then, (name) => result[name]));
   else location.reload();
 }
@@ -59,7 +59,7 @@ for (const button of document.querySelectorAll("[data-close]")) {
   button.addEventListener("click", () => button.closest("dialog").close());
 }
 
-for (const message of JSON.parse(sessionStorage.getItem("notices")) ?? []) {
+for (const message of kept("notices") ?? []) {
   document.getElementById("notices").append(element("p", "notice doubtful", message));
 }
 sessionStorage.removeItem("notices");
@@ -69,6 +69,10 @@ for (const list of document.querySelectorAll("main > .card > .table:has(thead th
   list.classList.add("list");
   for (const cell of list.querySelectorAll("td")) if (headings[cell.cellIndex]) cell.dataset.heading = headings[cell.cellIndex];
 }
+
+// The way back to the playground leads to what was open there.
+if (document.getElementById("playground")) keep("playground", location.search);
+document.querySelector('nav [href="/"]')?.setAttribute("href", `/${kept("playground") ?? ""}`);
 
 const clock = new Intl.DateTimeFormat(root.lang, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 for (const time of document.querySelectorAll("time")) {

@@ -1,23 +1,37 @@
 // Starts a run of a suite, and shows how far it has come.
 
-import { events, fieldsOf, send, stoppable } from "./api.js";
+import { events, fieldsOf, keep, kept, send, stoppable } from "./api.js";
 import { dropZone, withFiles } from "./files.js";
 
 const form = document.getElementById("eval");
 const [problem, progress] = [form.querySelector(".problem"), document.getElementById("progress")];
-const files = JSON.parse(form.dataset.files);
+const key = `eval ${location.search}`;
+const { texts, files } = kept(key) ?? { texts: {}, files: JSON.parse(form.dataset.files) };
 const failed = ({ message }) => (problem.textContent = message);
+
+function changed() {
+  for (const { name, value } of form.querySelectorAll("[name]:not([type=checkbox])")) texts[name] = value;
+  keep(key, { texts, files });
+  problem.replaceChildren();
+}
+
+for (const [name, value] of Object.entries(texts)) form.elements[name].value = value;
+form.addEventListener("input", changed);
 
 /** A suite goes into the text area, where it can be changed. */
 async function claims(file) {
   if (!/\.ya?ml$/i.test(file.name)) return false;
   const { suite, name } = form.elements;
-  suite.value = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
+  const text = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
+  if (!/^[\s{]*"?(cases|tests)"?:/m.test(text)) return false;
+  if (suite.value.trim() && !confirm(form.dataset.ask)) return true;
+  suite.value = text;
   if (name.value.split("/").pop() !== file.name) name.value = file.name;
+  changed();
   return true;
 }
 
-dropZone(form.querySelector(".drop"), files, { changed: () => problem.replaceChildren(), failed, claims });
+dropZone(form.querySelector(".drop"), files, { changed, failed, claims });
 
 const run = stoppable(form.querySelector("button.primary"), async (signal) => {
   problem.replaceChildren();

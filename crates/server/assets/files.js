@@ -7,6 +7,8 @@ const TRIES = 6;
 
 const ENCODINGS = ["utf-8", "gbk", "big5", "shift_jis", "euc-kr", "windows-1252", "utf-16le"];
 
+const BINARY = /\.(pdf|docx|pptx|xlsx?|ods|png|jpe?g|webp|gif)$/i;
+
 const contents = new Map();
 
 const upload = (id) => send(`PUT /console/uploads/${id}`, contents.get(id));
@@ -27,7 +29,7 @@ export async function withFiles(files, request) {
 function chip(file, words, changed, remove) {
   const item = element("li", "");
   item.append(element("span", "", file.name));
-  if (/\.(csv|tsv|txt|md|html?|jsonl?)$/i.test(file.name)) {
+  if (!BINARY.test(file.name)) {
     const choice = Object.assign(element("select", ""), { title: words.encoding });
     choice.append(...ENCODINGS.map((name) => new Option(name, name, false, name === file.encoding)));
     choice.addEventListener("change", () => {

@@ -22,6 +22,7 @@ export class Pane {
       next?.click();
       next?.focus();
     });
+    this.request = 0;
     this.select("request");
   }
 
@@ -32,7 +33,7 @@ export class Pane {
   /** The version and the model that are chosen for it, if any. */
   get choice() {
     const chosen = (name) => this.root.querySelector(`.choice [name=${name}]`).value.trim() || null;
-    return { side: this.side, reference: chosen("reference"), model: chosen("model") };
+    return { side: this.side, reference: chosen("reference"), model: chosen("model"), request: this.request };
   }
 
   select(name) {
@@ -61,6 +62,13 @@ export class Pane {
     for (const fold of this.root.querySelectorAll("[data-key]")) fold.open = this.unfolded.get(fold.dataset.key) ?? fold.open;
   }
 
+  /** After a change, a reply is to another request than the one that is shown. */
+  outdate() {
+    if (!this.part("reply").querySelector(".reply, .diagnostics") || this.part("reply").classList.contains("old")) return;
+    this.part("reply").classList.add("old");
+    if (!this.part("reply").hidden) this.select("request");
+  }
+
   fail({ message }) {
     this.found.replaceChildren(element("p", "notice bad", message));
     this.root.classList.add("stale");
@@ -70,6 +78,7 @@ export class Pane {
   async stream(start, signal) {
     const [panel, said] = [this.part("reply"), element("div", "said pad streaming")];
     panel.replaceChildren(said);
+    panel.classList.remove("old");
     this.select("reply");
     try {
       for await (const { text, html } of await start()) {

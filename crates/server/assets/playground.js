@@ -1,6 +1,6 @@
 // The playground: holds the draft, and has the server compile it on every change.
 
-import { element, events, send, stoppable } from "./api.js";
+import { element, events, keep, kept, send, stoppable } from "./api.js";
 import { Editor } from "./editor.js";
 import { dropZone, withFiles } from "./files.js";
 import { Pane } from "./pane.js";
@@ -8,16 +8,16 @@ import { Pane } from "./pane.js";
 const SMALLEST_WINDOW = 256;
 
 const byId = (id) => document.getElementById(id);
-const { opening } = byId("playground").dataset;
+const opening = JSON.parse(byId("playground").dataset.opening);
 const [slider, exact] = [byId("slider"), byId("window")];
 const panes = [...document.querySelectorAll(".pane")].map((root) => new Pane(root));
 const shownPanes = () => panes.filter(({ root }) => !root.hidden);
 
-// A draft outlives a reload, under what it was opened from.
-const key = `draft ${opening}`;
-const draft = JSON.parse(sessionStorage.getItem(key) ?? opening);
+// A draft outlives a reload, and its inputs go on to the next version.
+const [promptKey, inputsKey] = [`prompt ${opening.keys[0]}`, `inputs ${opening.keys[1]}`];
+const original = JSON.stringify(opening.prompt);
+const draft = { prompt: kept(promptKey) ?? opening.prompt, inputs: kept(inputsKey) ?? opening.inputs };
 const { values, uploads } = draft.inputs;
-const original = JSON.stringify(JSON.parse(opening).prompt);
 let [file, form, chosenWindow, largestWindow] = [draft.prompt.main, "", null, 128000];
 
 const editor = new Editor(byId("text"), byId("lines"), (text) => {
@@ -26,8 +26,10 @@ const editor = new Editor(byId("text"), byId("lines"), (text) => {
 });
 
 function openFile(name) {
-  file = name;
   const { main, files } = draft.prompt;
+  // That is how a fragment is removed.
+  if (file !== name && file !== main && files[file] === "") delete files[file];
+  file = name;
   const tab = (own) => {
     const button = Object.assign(element("button", "", own), { ariaPressed: own === file });
     button.addEventListener("click", () => {
@@ -47,15 +49,28 @@ function markLines() {
   editor.mark(own.map(({ dataset, title }) => ({ line: Number(dataset.line), message: title, isError: "error" in dataset })));
 }
 
-function showForm(html) {
+/** The form has the inputs of both sides of a comparison, each once. */
+function showForm() {
+  const html = shownPanes().map((pane) => pane.form ?? "").join("");
+  if (html === form) return;
   byId("inputs").innerHTML = form = html;
+  const seen = new Set();
+  for (const input of byId("inputs").querySelectorAll("[data-input]")) {
+    if (seen.has(input.dataset.input)) input.remove();
+    seen.add(input.dataset.input);
+  }
   for (const control of byId("inputs").querySelectorAll("[name]")) {
     control.value = Object.hasOwn(values, control.name) ? values[control.name] : "";
   }
   for (const zone of byId("inputs").querySelectorAll(".drop")) {
     const { name } = zone.dataset;
     if (!Object.hasOwn(uploads, name)) uploads[name] = [];
-    dropZone(zone, uploads[name], { changed, failed: (refusal) => panes[0].fail(refusal) });
+    const added = () => {
+      // The form was made anew while the file was on its way.
+      if (!zone.isConnected) form = "";
+      changed();
+    };
+    dropZone(zone, uploads[name], { changed: added, failed: (refusal) => panes[0].fail(refusal) });
   }
 }
 
@@ -82,8 +97,11 @@ async function compile(pane) {
   try {
     const shown = await (await ask("POST /console/preview", pane)).json();
     pane.show(shown);
+    pane.form = shown.form ?? pane.form;
+    showForm();
     if (pane !== panes[0]) return;
-    if (shown.form && shown.form !== form) showForm(shown.form);
+    const { name, version } = (!pane.choice.reference && shown.identity) || {};
+    byId("identity").textContent = [name, version].filter(Boolean).join("@");
     if (shown.window) showWindow(shown.window);
     markLines();
   } catch (refusal) {
@@ -95,6 +113,7 @@ async function compile(pane) {
 let isDue = false;
 async function refresh() {
   isDue = true;
+  for (const pane of panes) pane.outdate();
   if (byId("playground").ariaBusy) return;
   byId("playground").ariaBusy = true;
   while (isDue) {
@@ -107,12 +126,8 @@ async function refresh() {
 function changed() {
   byId("revert").hidden = JSON.stringify(draft.prompt) === original;
   refresh();
-  try {
-    sessionStorage.setItem(key, JSON.stringify(draft));
-  } catch {
-    // It is too large to outlive a reload, so leaving the page must ask.
-    onbeforeunload = (event) => event.preventDefault();
-  }
+  keep(promptKey, draft.prompt);
+  keep(inputsKey, draft.inputs);
 }
 
 const run = stoppable(byId("run"), (signal) => {
@@ -142,7 +157,12 @@ byId("compare").addEventListener("change", ({ target }) => {
   refresh();
 });
 
-for (const { root, found } of panes) {
+for (const pane of panes) {
+  const { root, found } = pane;
+  pane.part("summary").addEventListener("change", ({ target }) => {
+    pane.request = target.selectedIndex;
+    refresh();
+  });
   root.querySelector(".choice").addEventListener("change", refresh);
   found.addEventListener("click", ({ target: { dataset } }) => {
     if (!dataset.line || !Object.hasOwn(draft.prompt.files, dataset.file)) return;
@@ -151,7 +171,8 @@ for (const { root, found } of panes) {
   });
 }
 
-byId("revert").addEventListener("click", () => {
+byId("revert").addEventListener("click", ({ target }) => {
+  if (!confirm(target.dataset.ask)) return;
   draft.prompt = JSON.parse(original);
   openFile(draft.prompt.main);
   changed();
@@ -174,7 +195,12 @@ byId("publish").addEventListener(
   },
   { capture: true },
 );
-publishing.addEventListener("done", () => sessionStorage.removeItem(key));
+publishing.addEventListener("done", ({ detail: { name, version } }) => {
+  sessionStorage.removeItem(promptKey);
+  keep(`inputs ${name}`, draft.inputs);
+  keep("playground", `?${new URLSearchParams({ prompt: `${name}@${version}` })}`);
+});
 
 openFile(file);
-changed();
+byId("revert").hidden = JSON.stringify(draft.prompt) === original;
+refresh();

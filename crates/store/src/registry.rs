@@ -178,6 +178,16 @@ impl Transaction {
         Ok(rows.into_iter().map(|(name, detail)| EventRow { name, detail }).collect())
     }
 
+    /// The JSON of those entries of the log of `name` that may hold `text`, the oldest first.
+    pub fn events_holding(&mut self, name: &str, text: &str) -> Result<Vec<String>> {
+        let sql = "SELECT detail FROM cuecard_events WHERE name = $1 AND detail LIKE $2 ORDER BY position";
+        Ok(self
+            .rows(sql, &values![name, format!("%{text}%")])?
+            .into_iter()
+            .map(|(detail,)| detail)
+            .collect())
+    }
+
     /// Up to `most` entries of that log from `before` a position back, each as its own and its JSON.
     pub fn events_before(
         &mut self,

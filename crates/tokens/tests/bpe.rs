@@ -10,6 +10,8 @@ fn text() -> impl Strategy<Value = String> {
     let fragment = prop_oneof![
         "[a-zA-Z]{1,12}",
         "[a-e]{50,200}",
+        " [A-Z]?[a-z]{1,17}",
+        "[ -~]{1,8}",
         "[ \t\r\n\u{a0}\u{3000}]{1,5}",
         "'(s|T|re|VE|m|ll|d|x)",
         "[0-9０-９]{1,8}",

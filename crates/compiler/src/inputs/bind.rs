@@ -218,6 +218,15 @@ fn convert<'a>(
         (T::Vector, Value::Array(items)) => chunks::vector(items)
             .map(Bound::Vector)
             .ok_or_else(|| mistyped("not all of it is numbers")),
+        (T::Messages | T::Tools | T::Chunks | T::Vector, Value::String(text))
+            if text.starts_with('[') =>
+        {
+            let fault = serde_json::from_str::<serde::de::IgnoredAny>(text)
+                .err()
+                .map(|error| format!(" that is not JSON: {error}"));
+            Err(mistyped(&format!("it was given text{}", fault.unwrap_or_default()))
+                .hint(expected(input.kind)))
+        }
         (kind, other) => {
             Err(mistyped(&format!("it was given {}", describe(other))).hint(expected(kind)))
         }

@@ -16,6 +16,27 @@ impl CallRecord {
         metadata.insert("reply".into(), text["reply"]["content"].clone());
         Some(json!({"id": self.summary.id, "inputs": text["inputs"], "metadata": metadata}))
     }
+
+    /// A suite of that one case, which expects the recorded reply; and the names of the files that must stand
+    /// beside it, since none was kept. It is for a person to read before it is run.
+    pub fn as_suite(&self) -> Option<(Value, Vec<String>)> {
+        let (mut case, mut names) = (self.as_case()?, Vec::new());
+        for file in
+            case["inputs"].as_object_mut()?.values_mut().filter_map(Value::as_array_mut).flatten()
+        {
+            let last = |path: &str| cuecard_compiler::Attachment::path(path).file_name().to_owned();
+            if let Some(name) = file["uploaded"].as_str().map(last) {
+                *file = name.as_str().into();
+                names.push(name);
+            } else {
+                names.extend(
+                    file.as_str().filter(|text| std::path::Path::new(text).is_absolute()).map(last),
+                );
+            }
+        }
+        case["expected"] = self.text.as_ref()?["reply"]["content"].clone();
+        Some((json!({"cases": [case]}), names))
+    }
 }
 
 impl Engine {

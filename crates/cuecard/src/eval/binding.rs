@@ -4,7 +4,6 @@ use cuecard_core::Diagnostic;
 
 use super::{Lineup, Session, Subject};
 use crate::Options;
-use crate::registry::suite_name;
 
 impl Session<'_> {
     /// For each of `lineup`, whether its verdict on the cases at `indexes` counts. It warns if one is needed
@@ -17,7 +16,7 @@ impl Session<'_> {
             .any(|index| self.suite.case(index).is_ok_and(|case| case.has_safety_check()));
         let binds = |(subject, baseline): (&Subject, &Subject)| {
             !skips_safety
-                && !self.is_namesake(baseline)
+                && !self.is_other_suite(baseline)
                 && self.is_as_released(subject)
                 && self.is_as_released(baseline)
         };
@@ -25,7 +24,8 @@ impl Session<'_> {
         let is_gated =
             pairs().flatten().any(|(_, baseline)| baseline.prompt.metadata().suite.is_some());
         if is_gated && !binding.contains(&true) {
-            let hint = "run `cuecard eval` on the whole suite that the prompt names, on the prompts' own model and budget";
+            let hint =
+                "run the whole suite that the baseline names, on the prompts' own model and budget";
             self.warn(
                 &Diagnostic::warning(
                     "verdict-not-binding",
@@ -37,10 +37,10 @@ impl Session<'_> {
         binding
     }
 
-    /// Whether the suite has only the name of the one that `baseline` names.
-    fn is_namesake(&self, baseline: &Subject) -> bool {
+    /// Whether `baseline` names a suite, and this is not it.
+    fn is_other_suite(&self, baseline: &Subject) -> bool {
         let named = baseline.prompt.metadata().suite.as_deref();
-        named.is_some_and(|path| suite_name(path) == self.suite.name && !self.suite.may_be(path))
+        named.is_some_and(|path| !self.suite.may_be(path))
     }
 
     fn is_as_released(&self, Subject { prompt, model, options, .. }: &Subject) -> bool {

@@ -347,9 +347,19 @@ impl Suite {
             )
             .hint("give `cases` a list, or the path of a CSV or JSON Lines file"));
         }
-        let mut fields = BTreeSet::new();
+        let (mut fields, mut unused) =
+            (BTreeSet::new(), Vec::from_iter(self.attached.iter().map(Attachment::file_name)));
+        unused.retain(|name| self.cases_file.as_ref().is_none_or(|path| !path.ends_with(name)));
         for index in 0..self.len() {
-            fields.extend(self.case(index)?.inputs.to_json().into_iter().map(|(name, _)| name));
+            let inputs = self.case(index)?.inputs.to_json();
+            unused.retain(|name| !inputs.values().any(|value| value.to_string().contains(name)));
+            fields.extend(inputs.into_iter().map(|(name, _)| name));
+        }
+        if !unused.is_empty() {
+            let message =
+                format!("neither the suite nor any case names {}", cuecard_core::listed(&unused));
+            return Err(Diagnostic::error("invalid-suite", message)
+                .hint("take that away; a suite has one file of cases, under `cases`"));
         }
         fields.retain(|name| !Case::is_reserved(name) && !self.reads(name));
         self.fields = fields;

@@ -39,7 +39,20 @@ impl Engine {
 impl PromptFiles {
     /// Loads the prompt, which can read no file but these.
     pub fn load(&self) -> Result<Prompt> {
+        self.load_noting(&|_| ())
+    }
+
+    /// The prompt, and only those of the files that it reads.
+    pub(super) fn pruned(mut self) -> Result<(Prompt, Self)> {
+        let read = RefCell::new(Vec::new());
+        let prompt = self.load_noting(&|name| read.borrow_mut().push(name.to_owned()))?;
+        self.files.retain(|name, _| read.borrow().contains(name));
+        Ok((prompt, self))
+    }
+
+    fn load_noting(&self, note: &dyn Fn(&str)) -> Result<Prompt> {
         let document = |name: &str| {
+            note(name);
             self.files
                 .get(name)
                 .map(|text| Document::new(name, text))

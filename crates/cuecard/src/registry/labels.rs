@@ -4,9 +4,9 @@ use cuecard_core::Diagnostic;
 use cuecard_store::{Lock, Transaction};
 use serde::Serialize;
 
-use super::listing::{events, find, find_served, version};
+use super::listing::{find, find_served, version};
 use super::{Deed, Event, Name, Note, PRODUCTION, Reference, Signature, Version, VersionStatus};
-use crate::{Engine, Result, experiment};
+use crate::{Engine, Result, experiment, store};
 
 /// Where a label points now, and where it did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -46,16 +46,8 @@ impl Engine {
     pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
         let (name, label) = (Name::Prompt.check(name)?, Name::Label.check(label)?);
         self.change_registry(note, |change, by| {
-            let mut trail = trail(events(change, Some(name))?, label);
-            let current = trail.pop().flatten();
-            for earlier in
-                trail.into_iter().rev().flatten().filter(|one| Some(one) != current.as_ref())
-            {
-                if version(change, name, &earlier)?
-                    .is_some_and(|one| one.status != VersionStatus::Archived)
-                {
-                    return point(change, Deed::Rollback, (name, label), Some(&earlier), by);
-                }
+            if let Some(earlier) = earlier(change, name, label)? {
+                return point(change, Deed::Rollback, (name, label), Some(&earlier), by);
             }
             find(change, &Reference { name, selectors: vec![label] })?;
             let message = format!("`{label}` of `{name}` has no earlier version to go back to");
@@ -63,6 +55,11 @@ impl Engine {
                 .hint(format!("see `cuecard log {name}`"))
                 .into())
         })
+    }
+
+    /// The version that [`Self::rollback`] would point that label at, if there is one.
+    pub fn rollback_target(&self, name: &str, label: &str) -> Result<Option<String>> {
+        earlier(&mut self.store.read()?, Name::Prompt.check(name)?, Name::Label.check(label)?)
     }
 
     /// Removes a `label` of the prompt `name`, so that a fallback list goes on to its next.
@@ -187,6 +184,19 @@ fn point(
         version: version.map(str::to_owned),
         previous,
     })
+}
+
+fn earlier(view: &mut Transaction, name: &str, label: &str) -> Result<Option<String>> {
+    let moves = view.events_holding(name, &format!("\"{label}\""))?;
+    let mut trail =
+        trail(moves.iter().map(|detail| store::decode(detail)).collect::<Result<_, _>>()?, label);
+    let current = trail.pop().flatten();
+    for earlier in trail.into_iter().rev().flatten().filter(|one| Some(one) != current.as_ref()) {
+        if version(view, name, &earlier)?.is_some_and(|one| one.status != VersionStatus::Archived) {
+            return Ok(Some(earlier));
+        }
+    }
+    Ok(None)
 }
 
 /// Where `label` has pointed, up to now, without the moves that were rolled back.

@@ -91,14 +91,15 @@ impl Engine {
         self.publish_all(releases, labels, note)
     }
 
-    /// The like of [`Self::publish`], for a prompt that is in no file.
+    /// The like of [`Self::publish`], for a prompt that is in no file. A file that it does not read is left out.
     pub fn publish_files(
         &self,
         files: PromptFiles,
         labels: &[&str],
         note: &Note,
     ) -> Result<Published> {
-        let release = self.release(files.load()?, files)?;
+        let (prompt, files) = files.pruned()?;
+        let release = self.release(prompt, files)?;
         Ok(self.publish_all(vec![release], labels, note)?.swap_remove(0))
     }
 

@@ -14,6 +14,7 @@ mod guard;
 mod history;
 mod images;
 mod invariants;
+mod layers;
 mod open_models;
 mod ranking;
 mod run;

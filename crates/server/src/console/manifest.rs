@@ -8,9 +8,6 @@ use super::charts::{Share, bar, colour, swatch};
 use super::lang::{Lang, say};
 use super::widgets::{Tone, badge, table, worded};
 
-/// Of one section, more rows than these are no longer read, and would slow every keystroke.
-const MOST_ROWS: usize = 1000;
-
 /// As much of a manifest's JSON as is shown, which is the form that the record of a call has it in.
 #[derive(Deserialize)]
 pub(super) struct Manifest {
@@ -85,10 +82,7 @@ pub(super) fn pieces(
                         }
                         span.number { (tokens) }
                     }
-                    (table(&headings, html! { @for (at, piece) in own.iter().take(MOST_ROWS) { (row(t, section, piece, linked(*at))) } }))
-                    @if let Some(more @ 1..) = own.len().checked_sub(MOST_ROWS) {
-                        p.quiet { (say!(t, "{more} more are in the JSON manifest.", "另有 {more} 条，见 JSON 清单。")) }
-                    }
+                    (table(&headings, html! { @for (at, piece) in &own { (row(t, section, piece, linked(*at))) } }))
                 }
             }
         }
@@ -172,7 +166,7 @@ pub(super) fn findings(t: Lang, all: &[Finding]) -> Markup {
         @if all.is_empty() {
             p.quiet.pad { (t.of("The guard found nothing in what is sent.", "防护未在发送内容中发现问题。")) }
         } @else {
-            (table(&headings, html! { @for one in all.iter().take(MOST_ROWS) { (row(one)) } }))
+            (table(&headings, html! { @for one in all { (row(one)) } }))
         }
     }
 }

@@ -79,7 +79,9 @@ pub(super) fn one(visit: &Visit) -> Shown {
             @for (own, version) in &labels {
                 div.card {
                     (label(own, None)) strong { (version) }
-                    button data-open="rollback" data-label=(own) { (t.of("Roll back…", "回滚…")) }
+                    @if let Some(earlier) = engine.rollback_target(name, own)? {
+                        button data-open="rollback" data-label=(own) { (say!(t, "Roll back to {earlier}…", "回滚到 {earlier}…")) }
+                    }
                 }
             }
             @if labels.is_empty() { p.notice { (t.of("No label points at it yet. Promote a version to serve it.", "还没有标签指向它。上线一个版本即可对外提供。")) } }

@@ -16,7 +16,14 @@ use crate::admission::bearer;
 use crate::refusal::Refusal;
 use crate::{App, rest};
 
-const COOKIE: &str = "cuecard_session";
+/// A browser shares cookies between ports, so two servers on one machine would sign each other out.
+fn name(request: &Request) -> String {
+    let port = request
+        .headers()
+        .get(header::HOST)
+        .and_then(|host| host.to_str().ok()?.rsplit_once(':')?.1.parse::<u16>().ok());
+    format!("cuecard_session{}", port.map(|port| format!("_{port}")).unwrap_or_default())
+}
 
 pub(super) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let all = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
@@ -27,7 +34,7 @@ pub(super) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> 
 /// The token of the session of `request`, if it has one and no key.
 pub(crate) fn token(request: &Request) -> Result<Option<&str>, Refusal> {
     let headers = request.headers();
-    let token = cookie(headers, COOKIE).filter(|_| bearer(headers).is_none());
+    let token = cookie(headers, &name(request)).filter(|_| bearer(headers).is_none());
     let is_own = headers.contains_key("x-cuecard-console")
         && headers.get("sec-fetch-site").is_none_or(|site| site == "same-origin");
     if token.is_some() && !request.method().is_safe() && !is_own {
@@ -39,19 +46,21 @@ pub(crate) fn token(request: &Request) -> Result<Option<&str>, Refusal> {
     Ok(token)
 }
 
-/// A response that sets the cookie. Behind a proxy for TLS, only the `origin` shows that there is any.
-fn setting(token: &str, seconds: u64, is_secure: bool) -> Response {
-    let secure = if is_secure { "; Secure" } else { "" };
-    let cookie =
-        format!("{COOKIE}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-    ([(header::SET_COOKIE, cookie)], rest::json("{}".into())).into_response()
-}
-
-fn is_secure(request: &Request) -> bool {
+/// What makes the response to `request` that sets the cookie to a token, for so many seconds.
+fn setting(request: &Request) -> impl FnOnce(&str, u64) -> Response + use<> {
+    // Behind a proxy for TLS, only these show that there is any.
     let starts_so = |name| {
         request.headers().get(name).is_some_and(|value| value.as_bytes().starts_with(b"https"))
     };
-    ["origin", "x-forwarded-proto"].into_iter().any(starts_so)
+    let (name, secure) = (
+        name(request),
+        if ["origin", "x-forwarded-proto"].into_iter().any(starts_so) { "; Secure" } else { "" },
+    );
+    move |token, seconds| {
+        let cookie =
+            format!("{name}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+        ([(header::SET_COOKIE, cookie)], rest::json("{}".into())).into_response()
+    }
 }
 
 /// Trades the request's key for a session. No session can start another, and so outlive its time.
@@ -60,28 +69,28 @@ pub(super) async fn begin(
     request: Request,
 ) -> Result<Response, Refusal> {
     let secret = bearer(request.headers()).map(str::to_owned);
-    let (secret, is_secure) = (
+    let (secret, set) = (
         secret.ok_or_else(|| Refusal::new("unauthorized", "signing in takes a key"))?,
-        is_secure(&request),
+        setting(&request),
     );
     let mut job = app
         .admit(request, KeyRole::Admin)
         .await?
         .start(move |engine, _, _| Ok(engine.sign_in(&secret)?));
-    Ok(setting(&job.finish().await?, SESSION_LIFE.as_secs(), is_secure))
+    Ok(set(&job.finish().await?, SESSION_LIFE.as_secs()))
 }
 
 pub(super) async fn end(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, Refusal> {
-    let (token, is_secure) = (token(&request)?.unwrap_or_default().to_owned(), is_secure(&request));
+    let (token, set) = (token(&request)?.unwrap_or_default().to_owned(), setting(&request));
     app.admit(request, KeyRole::Admin)
         .await?
         .start(move |engine, _, _| Ok(engine.sign_out(&token)?))
         .finish()
         .await?;
-    Ok(setting("", 0, is_secure))
+    Ok(set("", 0))
 }
 
 /// What stands in place of any page until its reader has signed in.

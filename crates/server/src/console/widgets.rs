@@ -114,6 +114,17 @@ pub(super) fn notices(all: &[Notice]) -> Markup {
     diagnostics(&Vec::from_iter(all.iter().map(warning)))
 }
 
+/// What to do about `one` in a browser, where a command or a flag is no help.
+fn hint(one: &Diagnostic) -> Option<&str> {
+    match (one.code, one.hint.as_deref()?) {
+        ("encoding", _) => Some("choose its encoding beside its name"),
+        (_, hint) if hint.contains("another prompt's reply") => {
+            Some("type a stand-in to see the request; a run needs none")
+        }
+        (_, hint) => Some(hint).filter(|hint| !hint.contains("`--") && !hint.contains("`cuecard ")),
+    }
+}
+
 /// The engine words these in English alone.
 pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
     html! {
@@ -127,7 +138,7 @@ pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
                             }
                         }
                         span { (worded(&one.message)) }
-                        @if let Some(hint) = &one.hint { span.hint { (worded(hint)) } }
+                        @if let Some(hint) = hint(one) { span.hint { (worded(hint)) } }
                     }
                 }
             }

@@ -11,23 +11,7 @@ use super::vocabulary::Vocabulary;
 const SHORT: usize = 63;
 
 /// The number of tokens in `word`, which is not empty.
-///
-/// In Chinese a word is a whole clause. It is first broken wherever no merge could join, which
-/// leaves one or two characters at a time, and nine times in ten those are a token as they stand.
-#[inline]
 pub(super) fn count(vocabulary: &Vocabulary, word: &[u8]) -> usize {
-    let (mut tokens, mut start) = (0, 0);
-    if !word.is_ascii() {
-        for end in vocabulary.breaks(word) {
-            tokens += count_unbroken(vocabulary, &word[start..end]);
-            start = end;
-        }
-    }
-    tokens + count_unbroken(vocabulary, &word[start..])
-}
-
-#[inline]
-fn count_unbroken(vocabulary: &Vocabulary, word: &[u8]) -> usize {
     match *word {
         [_] => 1,
         [first, second] => 1 + usize::from(vocabulary.pair_rank(first, second) == ABSENT),

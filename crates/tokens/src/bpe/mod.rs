@@ -7,6 +7,7 @@
 
 mod layout;
 mod merge;
+mod recent;
 mod splitter;
 mod vocabulary;
 
@@ -14,6 +15,7 @@ use std::sync::LazyLock;
 
 use regex_automata::util::wire::AlignAs;
 
+use self::recent::Recent;
 use self::splitter::Splitter;
 use self::vocabulary::Vocabulary;
 use crate::Encoder;
@@ -23,6 +25,7 @@ use crate::Encoder;
 pub struct Bpe {
     splitter: Splitter,
     vocabulary: Vocabulary,
+    recent: Recent,
 }
 
 macro_rules! table {
@@ -34,8 +37,10 @@ macro_rules! table {
 macro_rules! embedded {
     ($name:literal) => {{
         static DFA: &AlignAs<[u8], u32> = &AlignAs { _align: [], bytes: *table!($name, "dfa") };
+        static SLOTS: recent::Slots = recent::no_slots();
         static BPE: LazyLock<Bpe> = LazyLock::new(|| Bpe {
             splitter: Splitter::new(&DFA.bytes),
+            recent: Recent::new(&SLOTS),
             vocabulary: Vocabulary {
                 slots: table!($name, "slots"),
                 pairs: table!($name, "pairs"),
@@ -58,6 +63,25 @@ impl Bpe {
     pub fn cl100k_base() -> &'static Self {
         embedded!("cl100k_base")
     }
+
+    /// The tokens of the word that is the first `length` bytes of `text`.
+    ///
+    /// In Chinese a word is a whole clause. It is first broken wherever no merge could join, which
+    /// leaves one or two characters at a time, and nine times in ten those are a token as they stand.
+    #[inline]
+    fn count_word(&self, text: &[u8], length: usize) -> usize {
+        let count = |start: usize, end: usize| {
+            self.recent
+                .count(&text[start..], end - start, |part| merge::count(&self.vocabulary, part))
+        };
+        let (mut tokens, mut start) = (0, 0);
+        if length > recent::LONGEST || !text[length - 1].is_ascii() {
+            for end in self.vocabulary.breaks(&text[..length]) {
+                tokens += count(std::mem::replace(&mut start, end), end);
+            }
+        }
+        tokens + count(start, length)
+    }
 }
 
 impl Encoder for Bpe {
@@ -71,9 +95,9 @@ impl Encoder for Bpe {
         }
         let (mut rest, mut tokens) = (text, 0);
         while !rest.is_empty() && tokens <= limit {
-            let (word, after) = rest.split_at(self.splitter.first_word(rest));
-            tokens += merge::count(&self.vocabulary, word.as_bytes());
-            rest = after;
+            let length = self.splitter.first_word(rest);
+            tokens += self.count_word(rest.as_bytes(), length);
+            rest = &rest[length..];
         }
         (tokens <= limit).then_some(tokens)
     }

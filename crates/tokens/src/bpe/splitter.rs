@@ -28,6 +28,9 @@ impl Splitter {
     /// each would take longer than running it.
     #[inline]
     pub(super) fn first_word(&self, text: &str) -> usize {
+        if let Some(length) = text.as_bytes().first_chunk().and_then(plain_word) {
+            return length;
+        }
         let (mut state, mut matched, mut end) = (self.start, self.start, 0);
         let mut bytes = text.bytes().enumerate();
         // A match shows one step after its last byte.
@@ -49,4 +52,34 @@ impl Splitter {
         }
         end
     }
+}
+
+/// The length of the first word of `bytes`, if it is of a kind that is common and that both patterns split alike:
+/// small letters after a capital, a space or a mark; a few digits; or a mark alone. A loop over its bytes would end
+/// on a branch that no processor can foresee.
+#[inline]
+fn plain_word(bytes: &[u8; 16]) -> Option<usize> {
+    let [first, second, third, ..] = *bytes;
+    let leads = first == b' ' || first.is_ascii_punctuation() && first != b'\'';
+    let start = usize::from(leads) + usize::from(bytes[usize::from(leads)].is_ascii_uppercase());
+    let end = start + small_letters(u128::from_le_bytes(*bytes) >> (8 * start));
+    if end > start {
+        let next = *bytes.get(end)?;
+        return (next.is_ascii() && !next.is_ascii_uppercase() && next != b'\'').then_some(end);
+    }
+    if first.is_ascii_digit() {
+        let digits =
+            1 + usize::from(second.is_ascii_digit()) * (1 + usize::from(third.is_ascii_digit()));
+        return bytes[digits].is_ascii().then_some(digits);
+    }
+    (first.is_ascii_punctuation() && (second == b' ' || second.is_ascii_digit())).then_some(1)
+}
+
+/// How many of the first bytes of `word` are from `a` to `z`. Adding to a byte sets its top bit if it is past a bound.
+#[inline]
+fn small_letters(word: u128) -> usize {
+    let each = |byte: u8| u128::from_le_bytes([byte; 16]);
+    let low = word & each(0x7f);
+    let is_letter = (low + each(0x80 - b'a')) & !(low + each(0x7f - b'z')) & !word;
+    (!is_letter & each(0x80)).trailing_zeros() as usize / 8
 }

@@ -10,6 +10,7 @@ use super::shelf::{Form, Shelf};
 use super::{FileSupply, Taken};
 use crate::budget::supply::Ledger;
 use crate::guard::{Marks, Sentry};
+use crate::imprint::Imprint;
 use crate::manifest::{Piece, Reason};
 
 /// A file's name, like a sheet's or a key, may itself be what is masked.
@@ -53,8 +54,14 @@ impl FileSupply<'_> {
                 continue;
             }
             let mut marks = Marks::default();
-            let tokens = self.meter.counter.text(&shelf.statistics(statistics, &mut marks));
-            ledger.push_sent(piece.sent(tokens, None), &marks);
+            let text = shelf.statistics(statistics, &mut marks);
+            ledger.push_sent(
+                Piece {
+                    imprint: Some(Imprint::of(&text)),
+                    ..piece.sent(self.meter.counter.text(&text), None)
+                },
+                &marks,
+            );
         }
         if self.statistics.is_none() && !selection.statistics.is_empty() {
             let message = format!("`{}`: there is no room for its `stats`", self.plan.id);
@@ -113,7 +120,11 @@ impl FileSupply<'_> {
             if let Form::Image { picture: Some(picture), .. } = &line.form {
                 sent.changes.clone_from(&picture.changes);
             }
-            ledger.push_sent(sent, &marks);
+            let imprint = match &line.form {
+                Form::Text(text) | Form::Image { label: text, .. } => Some(Imprint::of(text)),
+                Form::Turns(..) => None,
+            };
+            ledger.push_sent(Piece { imprint, ..sent }, &marks);
         }
         ledger.pieces.extend(dropped(rest));
         let withheld =

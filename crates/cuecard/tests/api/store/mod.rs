@@ -9,6 +9,7 @@ mod gating;
 mod optimizing;
 mod processes;
 mod registry;
+mod released;
 mod transfer;
 
 use std::io::Write as _;

@@ -37,6 +37,8 @@ struct Start {
     name: Option<String>,
     suite: String,
     files: Vec<Upload>,
+    /// The names of the files that its suite needs, and the server does not have.
+    lacking: Vec<String>,
 }
 
 impl Start {
@@ -44,15 +46,22 @@ impl Start {
         let engine = visit.engine();
         if let Some(id) = visit.get("call") {
             let call = engine.call(id)?;
-            let case = call.as_case().map(|mut case| {
-                case["expected"] = case["metadata"]["reply"].clone();
-                json!({"cases": [case]})
-            });
-            let (prompt, suite) = (
-                version_of(engine, &call.summary).unwrap_or_default(),
-                case.map(|suite| format!("{suite:#}")),
+            let (suite, mut lacking) = call
+                .as_suite()
+                .map(|(suite, names)| (format!("{suite:#}"), names))
+                .unwrap_or_default();
+            let sample = visit
+                .app
+                .demo
+                .as_ref()
+                .and_then(|demo| demo.sample(&call.summary.name))
+                .unwrap_or_default();
+            let files = Vec::from_iter(
+                sample.uploads.into_values().flatten().filter(|file| lacking.contains(&file.name)),
             );
-            return Ok(Self { prompt, suite: suite.unwrap_or_default(), ..Self::default() });
+            lacking.retain(|name| files.iter().all(|file| file.name != *name));
+            let prompt = version_of(engine, &call.summary).unwrap_or_default();
+            return Ok(Self { prompt, suite, files, lacking, ..Self::default() });
         }
         let demo = visit.app.demo.as_ref();
         let prompt = visit.get("prompt").or(demo.map(|_| "triage@staging")).unwrap_or_default();
@@ -74,6 +83,7 @@ impl Start {
             name: live.and_then(|live| live.provenance.metadata.suite),
             suite,
             files,
+            lacking: Vec::new(),
         })
     }
 }
@@ -84,7 +94,8 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
         (t.of("Start a run", "新建评测"), t.of("Several are parted by spaces", "多个用空格分隔"));
     let body = html! {
         (heading(title, t.of("Each case is compiled, guarded and sent as in production.", "每个用例都按线上的方式编译、防护并发送。"), ""))
-        form #eval .card.form method="post" data-files=(json!(start.files)) {
+        form #eval .card.form method="post" data-files=(json!(start.files)) data-ask=(t.of("Replace the suite that is typed here?", "要替换已填写的测试集吗？")) {
+            @if !start.lacking.is_empty() { p.notice.doubtful { (t.of("The call's files were not kept. Add them below: ", "该调用的文件未保存，请在下方添加：")) (start.lacking.join(", ")) } }
             div.row {
                 (field(t.of("Prompts", "提示词"), html! { input name="prompts" data-as="words" value=(start.prompt) list="references" required autocomplete="off" placeholder=(list); }))
                 (field(t.of("Baseline, for the gate", "基线（用于门禁）"), html! { input name="baseline" value=[&start.baseline] list="references" autocomplete="off" placeholder=(t.of("None", "无")); }))
@@ -112,6 +123,7 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Asked {
     prompts: Vec<String>,
     baseline: Option<String>,

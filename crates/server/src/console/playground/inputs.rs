@@ -16,14 +16,14 @@ pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
     html! {
         @for input in prompt.inputs() {
             @let is_short = matches!(input.kind, InputType::String | InputType::Number | InputType::Boolean | InputType::Datetime | InputType::Files);
-            div.input.wide[!is_short] {
+            div.input.wide[!is_short] data-input=(input.name) {
                 label for=[(input.kind != InputType::Files).then(|| format!("input-{}", input.name))] {
                     b { (input.name) }
                     span.quiet {
                         (input.kind)
                         @if input.is_trusted() { " · " (t.of("trusted", "可信")) }
                         @if prompt.has_step(&input.name) {
-                            " · " (t.of("a step's reply; a run asks for it if this is empty", "某一步的回复；留空则运行时生成"))
+                            " · " (t.of("a step's reply: a stand-in for the preview, or empty for a run to ask", "某一步的回复：预览需填写示例，留空则运行时生成"))
                         } @else if input.optional { " · " (t.of("optional", "可选")) }
                     }
                 }

@@ -57,6 +57,7 @@ impl Filled {
 
 /// One side of a comparison, or all that there is.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Pane {
     /// `a` or `b`, which starts the ids in its markup.
     side: char,
@@ -65,6 +66,9 @@ struct Pane {
     reference: Option<String>,
     model: Option<String>,
     window: Option<u32>,
+    /// The index of the request to show, of a split.
+    #[serde(default)]
+    request: usize,
     inputs: Filled,
 }
 
@@ -104,18 +108,15 @@ impl Pane {
             }
         };
         let (inputs, options) = self.call(app, &prompt, caller)?;
-        let mut shown = json!({"form": inputs::form(t, &prompt).into_string()});
+        let mut shown =
+            json!({"form": inputs::form(t, &prompt).into_string(), "identity": prompt.identity()});
         let found = match app.engine.preview(&prompt, &inputs, &options) {
             Ok(preview) => {
-                shown["parts"] = request::parts(t, self.side, &preview)?;
-                shown["window"] = json!({"now": preview.compiled.manifest.tokens.window, "most": preview.model_window});
+                shown["parts"] = request::parts(t, self.side, &preview, self.request)?;
+                shown["window"] = json!({"now": preview.requests[0].manifest.tokens.window, "most": preview.model_window});
                 preview.warnings
             }
-            // Its hint is about the command line's flags.
-            Err(mistake) => Vec::from_iter(mistake.diagnostics().iter().cloned().map(|mut one| {
-                one.hint.take_if(|_| one.code == "missing-input");
-                one
-            })),
+            Err(mistake) => mistake.diagnostics().to_vec(),
         };
         shown["diagnostics"] = diagnostics(&found).into_string().into();
         Ok(shown)

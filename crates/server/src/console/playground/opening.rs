@@ -13,6 +13,8 @@ use crate::refusal::Refusal;
 pub(super) struct Opening {
     pub(super) prompt: PromptFiles,
     inputs: Filled,
+    /// What the page keeps its draft under, and its inputs, which all versions of a prompt share.
+    keys: [String; 2],
     /// The name and the version that it is, if it is published.
     #[serde(skip)]
     pub(super) version: Option<[String; 2]>,
@@ -38,6 +40,10 @@ impl Opening {
         Ok(Self {
             prompt: files,
             inputs,
+            keys: [
+                format!("{}@{} {}", version.name, version.version, version.checksum),
+                version.name.clone(),
+            ],
             version: Some([version.name, version.version]),
             note: None,
         })
@@ -53,6 +59,7 @@ impl Opening {
         if let Some(given) = given {
             opening.inputs.values = Filled::of(given, &opening.prompt.load()?).values;
         }
+        opening.keys[1] = format!("call {id}");
         opening.note = Some(match given {
             Some(_) => t.of(
                 "These are the call's inputs, masked. Its files were not kept.",
@@ -79,6 +86,7 @@ impl Opening {
         Self {
             prompt: PromptFiles { main: "prompt.yaml".into(), files: BTreeMap::from([("prompt.yaml".into(), text)]) },
             inputs: Filled { values: BTreeMap::from([("question".into(), question.into())]), ..Filled::default() },
+            keys: Default::default(),
             version: None,
             note: Some(t.of(
                 "Change this prompt, drop a document on it, and watch the request. Nothing is sent until you run it.",

@@ -26,7 +26,7 @@ pub(in crate::console) fn page(visit: &Visit) -> Shown {
                             aria-label=(t.of("A published prompt", "已发布的提示词")) placeholder=(t.of("A published prompt", "已发布的提示词"));
                         button { (t.of("Open", "打开")) }
                     }
-                    button #revert .plain hidden { (t.of("Discard changes", "放弃修改")) }
+                    button #revert .plain hidden data-ask=(t.of("Discard all changes to the prompt?", "放弃对提示词的全部修改？")) { (t.of("Discard changes", "放弃修改")) }
                     button data-open="publish" { (t.of("Publish…", "发布…")) }
                 }
                 @if let Some(note) = opening.note { p.notice { (note) } }
@@ -103,6 +103,7 @@ fn dialogs(t: Lang) -> Markup {
     let publishing = html! {
         input type="hidden" name="main";
         input type="hidden" name="files" data-as="json";
+        p { b #identity {} }
         p.quiet { (t.of("The draft becomes a version that never changes.", "草稿将成为一个不可更改的版本。")) }
         (field(t.of("Labels to point at it", "指向它的标签"), html! { input name="labels" data-as="list" placeholder="staging, production" autocomplete="off"; }))
         (reason(t))

@@ -6,7 +6,7 @@ use cuecard::{Citation, Outline, Owner, Reply, grouped};
 use maud::{Markup, html};
 
 use crate::console::lang::Lang;
-use crate::console::widgets::{cost, diagnostics, entry, facts};
+use crate::console::widgets::{cost, diagnostics, facts};
 
 /// The text of each piece that `reply` or one of its steps was sent, by its source and locator.
 fn sent(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
@@ -74,7 +74,7 @@ pub(super) fn whole(t: Lang, prefix: &str, reply: &Reply) -> Markup {
                 (t.of("Tokens out", "输出词元"), grouped(usage.completion_tokens)),
                 (t.of("Cost", "费用"), cost(reply.bill.cost)),
             ]))
-            @if let Some(id) = &reply.id { p { (entry("/calls", id, t.of("The record of this call", "查看此次调用的记录"))) } }
+            @if let Some(id) = &reply.id { p { a href={ "/calls/" (id) } target="_blank" { (t.of("The record of this call", "查看此次调用的记录")) " ↗" } } }
         }
     }
 }

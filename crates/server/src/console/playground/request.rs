@@ -17,9 +17,21 @@ use crate::refusal::Refusal;
 /// A larger image is only named, since a preview is sent again with every keystroke.
 const IMAGE_BYTES: usize = 400 << 10;
 
-/// The markup of each part of the pane `side`, by its name.
-pub(super) fn parts(t: Lang, side: char, preview: &Preview) -> Result<Value, Refusal> {
-    let compiled = &preview.compiled;
+/// The markup of each part of the pane `side`, by its name. Of a split it shows the request at `index`, and
+/// the findings of all.
+pub(super) fn parts(
+    t: Lang,
+    side: char,
+    preview: &Preview,
+    index: usize,
+) -> Result<Value, Refusal> {
+    let compiled = preview.requests.get(index).unwrap_or(&preview.requests[0]);
+    let mut found = Vec::from_iter(
+        preview.requests.iter().flat_map(|one| &one.manifest.findings).map(|one| json!(one)),
+    );
+    let mut seen = BTreeSet::new();
+    found.retain(|one| seen.insert(one.to_string()));
+    let findings: Vec<_> = operations::read(found.into())?;
     let manifest: Manifest = operations::read(json!(compiled.manifest))?;
     let mut writer =
         Writer { t, side, compiled, outline: Outline::new(compiled), shown: BTreeSet::new() };
@@ -27,14 +39,14 @@ pub(super) fn parts(t: Lang, side: char, preview: &Preview) -> Result<Value, Ref
     let linked = |index| writer.shown.contains(&index).then(|| format!("{side}-piece-{index}"));
     let counted = |part: Markup, count: usize| json!({"html": part.into_string(), "count": count});
     Ok(json!({
-        "summary": counted(summary(t, preview, &manifest), 0),
+        "summary": counted(summary(t, compiled, preview.cost, &manifest), 0),
         "request": counted(request, 0),
         "pieces": counted(manifest::pieces(t, &manifest, &linked), 0),
-        "findings": counted(manifest::findings(t, &manifest.findings), manifest.findings.len()),
+        "findings": counted(manifest::findings(t, &findings), findings.len()),
     }))
 }
 
-fn summary(t: Lang, Preview { compiled, cost, .. }: &Preview, manifest: &Manifest) -> Markup {
+fn summary(t: Lang, compiled: &Compiled, cost: Option<[f64; 2]>, manifest: &Manifest) -> Markup {
     let (own, tokens) = (&compiled.manifest, &compiled.manifest.tokens);
     let (room, estimated) = (
         grouped(tokens.room()),
@@ -45,7 +57,11 @@ fn summary(t: Lang, Preview { compiled, cost, .. }: &Preview, manifest: &Manifes
             p {
                 strong { (grouped(tokens.used)) } " " (say!(t, "of {room} tokens", "/ {room} 词元"))
                 @if !tokens.exact { " " abbr.quiet title=(estimated.join(", ")) { (t.of("with estimates", "含估算")) } }
-                @if let Some(cuecard::Portion { of, .. }) = own.split { " · " (say!(t, "the first of {of} requests", "共 {of} 个请求中的第一个")) }
+                @if let Some(cuecard::Portion { number, of }) = own.split.filter(|split| split.of > 1) {
+                    select.portion aria-label=(t.of("Which request", "第几个请求")) {
+                        @for other in 1..=of { option selected[other == number] { (say!(t, "Request {other} of {of}", "第 {other} 个请求，共 {of} 个")) } }
+                    }
+                }
             }
             p {
                 span.quiet { (own.model) }
@@ -130,8 +146,8 @@ impl Writer<'_> {
                         @let piece = &manifest.pieces[index];
                         @let id = self.shown.insert(index).then(|| format!("{}-piece-{index}", self.side));
                         @let section = manifest.sections.iter().position(|section| section.id == piece.section);
-                        @let (label, rest) = stretch.text.split_at(format!("[{}#{}]", piece.source, piece.locator.as_deref().unwrap_or_default()).len());
-                        div.piece.(colour(section.unwrap_or(0))) id=[id] tabindex="-1" { span.label { (label) } (self.marked(rest)) }
+                        @let (label, rest) = stretch.text.split_at(stretch.text.find("] ").map_or(0, |end| end + 1));
+                        div.piece.(colour(section.unwrap_or(0))) id=[id] tabindex="-1" { span.label { (self.marked(label)) } (self.marked(rest)) }
                     },
                     Owner::Marker => div.marker { (stretch.text) },
                     Owner::Fenced => div.fenced { (self.marked(stretch.text)) },

@@ -1,0 +1,61 @@
+//! Which crate may use which, as docs/architecture.md has it.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use serde_json::Value;
+
+const ALLOWED: [(&str, &str); 13] = [
+    ("core", ""),
+    ("tokens", "core"),
+    ("intake", "core"),
+    ("guard", "core"),
+    ("compiler", "core guard intake tokens"),
+    ("providers", "core"),
+    ("store", "core"),
+    ("stats", ""),
+    ("eval", "core stats"),
+    ("cuecard", "compiler core eval guard intake providers stats store tokens"),
+    ("server", "cuecard"),
+    ("cli", "cuecard server"),
+    ("python", "cli cuecard"),
+];
+
+#[test]
+fn crates_depend_only_on_those_below_them() {
+    let printed = Command::new(env!("CARGO"))
+        .args(["metadata", "--format-version=1", "--no-deps", "--offline"])
+        .output()
+        .unwrap();
+    let metadata: Value = serde_json::from_slice(&printed.stdout).unwrap();
+    let short =
+        |one: &Value| one["name"].as_str().unwrap().trim_start_matches("cuecard-").to_owned();
+    let used = |package: &Value| {
+        let own = package["dependencies"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|one| one["path"].is_string() && one["kind"] != "dev");
+        Vec::from_iter(own.map(short)).join(" ")
+    };
+    let is_product = |package: &&Value| {
+        std::path::Path::new(package["manifest_path"].as_str().unwrap())
+            .ancestors()
+            .nth(2)
+            .unwrap()
+            .ends_with("crates")
+    };
+    let found = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(is_product)
+        .map(|package| (short(package), used(package)));
+    let sorted = |names: &str| {
+        std::collections::BTreeSet::from_iter(names.split_whitespace().map(str::to_owned))
+    };
+    assert_eq!(
+        BTreeMap::from_iter(found.map(|(name, used)| (name, sorted(&used)))),
+        BTreeMap::from_iter(ALLOWED.map(|(name, used)| (name.to_owned(), sorted(used))))
+    );
+}

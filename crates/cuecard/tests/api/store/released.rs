@@ -1,0 +1,55 @@
+//! What a release has stored opens, whole, in every later one. Each schema has a SQLite file and its export
+//! under `tests/stores`, which are never changed.
+
+use std::path::Path;
+
+use cuecard::{CallFilter, Engine, Inputs, Options, PRODUCTION, StoreLocation};
+
+use super::{code, engine, note, on_both};
+
+/// The key `web` of that store, which opens nothing else.
+const KEY: &str = "sk-cue-750594413d72d8b0405a9114168aaa1c61472f2d7ced170a";
+
+fn assert_whole(engine: &Engine) {
+    let prompt = engine.resolve("greet").unwrap();
+    let compiled = engine
+        .compile(&prompt, &Inputs::new().set("input", "Hi"), &Options::for_model("gpt-4o"))
+        .unwrap();
+    assert!(compiled.request.messages[0].texts().any(|text| text.starts_with("请用中文问好。")));
+    assert_eq!(engine.versions("greet").unwrap().len(), 3);
+    assert_eq!(engine.log(None).unwrap().iter().filter(|event| event.eval.is_some()).count(), 1);
+
+    let report = engine.report("warmth").unwrap();
+    assert_eq!(Vec::from_iter(report.arms.iter().map(|arm| arm.units)).iter().sum::<u64>(), 13);
+    assert!(engine.experiment_history("warmth").unwrap().len() > 5);
+    let calls =
+        engine.calls(CallFilter { name: None, unit: Some("u1"), before: None, limit: 9 }).unwrap();
+    let call = engine.call(&calls[0].id).unwrap();
+    assert_eq!(call.summary.attribution.arm, Some(engine.assign("warmth", "u1").unwrap().arm));
+    assert_eq!(
+        (call.feedback[0].value, &call.text.unwrap()["inputs"]["input"]),
+        (1.0, &"你好".into())
+    );
+
+    let run = engine.eval_run(&engine.evals(None, 9).unwrap()[0].id).unwrap();
+    assert_eq!((run.cases.len(), run.summary.passed, run.failures().len()), (3, 2, 1));
+    assert_eq!(engine.authenticate(KEY).unwrap().unwrap().scopes, ["orders:read"]);
+
+    // The log and the verdicts still rule what may be done.
+    engine.rollback("greet", PRODUCTION, &note()).unwrap();
+    assert_eq!(code(engine.promote("greet@3", PRODUCTION, &note())), "gate-required");
+    engine.promote("greet@2", PRODUCTION, &note()).unwrap();
+}
+
+#[test]
+fn a_store_of_schema_1_and_its_export_open_whole() {
+    let (stores, folder) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores"), tempfile::tempdir().unwrap());
+    let copy = folder.path().join("store.db");
+    std::fs::copy(stores.join("1.db"), &copy).unwrap();
+    assert_whole(&engine(&StoreLocation::File(copy), ""));
+    on_both(|project| {
+        project.engine.import_file(stores.join("1.jsonl")).unwrap();
+        assert_whole(&project.engine);
+    });
+}
