@@ -40,14 +40,19 @@ def versus(job: str, ours: float, peer: str, theirs: float) -> None:
 
 
 def process(label: str, *command: object) -> None:
-    """The median time of a whole process, and its peak memory."""
+    seconds, megabytes = whole(*command)
+    row(label, f"{seconds * 1e3:.0f} ms", f"{megabytes:.0f} MB")
+
+
+def whole(*command: object, runs: int = 2 * ROUNDS + 1) -> tuple[float, float]:
+    """The median seconds of a whole process, and its peak megabytes."""
     words = [str(word) for word in command]
     seconds = []
-    for _ in range(2 * ROUNDS + 1):
+    for _ in range(runs):
         start = time.perf_counter()
         subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
         seconds.append(time.perf_counter() - start)
     # A child of this process would start with this one's peak; a child of `time` does not.
     peak = WORK / "peak.txt"
     subprocess.run(["time", "-f", "%M", "-o", peak, *words], capture_output=True, check=True)
-    row(label, f"{median(seconds) * 1e3:.0f} ms", f"{int(peak.read_text()) / 1024:.0f} MB")
+    return median(seconds), int(peak.read_text()) / 1024

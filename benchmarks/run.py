@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 import jobs
 from console import console
 from evaluating import evaluating
+from growing import growing
 from guarding import guarding
 from jobs import KINDS, WORK, Job
 from optimizing import optimizing
@@ -193,6 +194,7 @@ if __name__ == "__main__":
         serving,
         enduring,
         console,
+        growing,
         processes,
         estimates,
     ]:

@@ -128,9 +128,14 @@ impl Trying {
 
 impl Reporting {
     fn report(&self, run: &EvalRun, output: Output) -> Result<()> {
-        self.output
+        // A file that cannot be written does not keep the run from being shown, nor the other way round.
+        let written = self
+            .output
             .iter()
-            .try_for_each(|(path, format)| cuecard::write_report(run, *format, path))?;
+            .try_for_each(|(path, format)| cuecard::write_report(run, *format, path));
+        if output.json {
+            written.clone()?;
+        }
         match self.format.or(output.json.then_some(ReportFormat::Json)) {
             Some(format) => Output::plain(|out| run.write(format, out)),
             None => output.result(run, |out| display::eval(out, run)),
@@ -139,6 +144,6 @@ impl Reporting {
             display::notices(out, &run.summary.warnings)
                 .and_then(|()| display::stored(out, &run.summary))
         });
-        Ok(())
+        written
     }
 }

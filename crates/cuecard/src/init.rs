@@ -1,7 +1,5 @@
 //! Starts a project.
 
-use std::fs;
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use crate::{Result, disk, prompt_schema, settings};
@@ -24,9 +22,7 @@ pub fn init(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         .try_for_each(|(path, _)| disk::check_free(path))
         .map_err(|taken| taken.hint("name a new folder: `cuecard init FOLDER`"))?;
     let write = |(path, text): (PathBuf, &str)| {
-        fs::create_dir_all(folder)
-            .and_then(|()| fs::File::create_new(&path)?.write_all(text.as_bytes()))
-            .map_err(|error| disk::failure("write", &path.to_string_lossy(), &error))?;
+        disk::write_whole(&path, false, |out| out.write_all(text.as_bytes()))?;
         Ok(path)
     };
     files.into_iter().map(write).collect()

@@ -28,16 +28,27 @@ fn route(
     let parameter = |(name, mut own): (String, Value)| {
         // There is no null in a URL.
         own["type"] = own["type"].get(0).unwrap_or(&own["type"]).clone();
-        json!({"name": name, "in": if in_path(&name) { "path" } else { "query" }, "required": required.contains(&name.as_str().into()), "schema": own})
+        json!({
+            "name": name,
+            "in": if in_path(&name) { "path" } else { "query" },
+            "required": required.contains(&name.as_str().into()),
+            "schema": own,
+        })
     };
-    let error = json!({"description": "A refusal or a failure", "content": content(&json!({"$ref": "#/components/schemas/Error"}))});
+    let error = json!({
+        "description": "A refusal or a failure",
+        "content": content(&json!({"$ref": "#/components/schemas/Error"})),
+    });
     let mut route = json!({
         "operationId": name,
         "summary": schema["description"],
         "description": format!("It needs at least a key of the role `{role}`."),
         "parameters": Vec::from_iter(outside.into_iter().map(parameter)),
         "responses": {
-            "200": {"description": "The result, as the command line gives it with `--json`", "content": content(&json!({"type": "object"}))},
+            "200": {
+                "description": "The result, as the command line gives it with `--json`",
+                "content": content(&json!({"type": "object"})),
+            },
             "default": error,
         },
     });
@@ -58,7 +69,10 @@ pub(crate) fn document() -> Value {
     let (mut paths, text) = (json!({}), json!({"type": "string"}));
     let mut chat =
         route("chat", (Method::Post, ""), schema_of::<ChatRequest>().to_value(), "client");
-    chat["responses"]["200"] = json!({"description": "OpenAI's completion, or its chunks", "content": {"application/json": {}, "text/event-stream": {}}});
+    chat["responses"]["200"] = json!({
+        "description": "OpenAI's completion, or its chunks",
+        "content": {"application/json": {}, "text/event-stream": {}},
+    });
     paths["/v1/chat/completions"]["post"] = chat;
     paths["/v1/models"]["get"] = route(
         "models",
@@ -66,7 +80,11 @@ pub(crate) fn document() -> Value {
         json!({"description": "List the prompts as OpenAI lists models."}),
         "client",
     );
-    let schema = json!({"description": "Show a prompt or a provider's model as OpenAI shows a model.", "required": ["id"], "properties": {"id": text}});
+    let schema = json!({
+        "description": "Show a prompt or a provider's model as OpenAI shows a model.",
+        "required": ["id"],
+        "properties": {"id": text},
+    });
     paths["/v1/models/{id}"]["get"] =
         route("model", (Method::Get, "/v1/models/{id}"), schema, "client");
     for (method, path, role, name) in ROUTES {
@@ -78,7 +96,11 @@ pub(crate) fn document() -> Value {
         };
         paths[path][verb] = route(name, (method, path), operation(name).schema(), role);
     }
-    let error = json!({"type": "object", "required": ["code", "message"], "properties": {"code": text, "message": text, "hint": {"type": ["string", "null"]}}});
+    let error = json!({
+        "type": "object",
+        "required": ["code", "message"],
+        "properties": {"code": text, "message": text, "hint": {"type": ["string", "null"]}},
+    });
     json!({
         "openapi": "3.1.0",
         "info": {"title": "cuecard", "version": env!("CARGO_PKG_VERSION")},

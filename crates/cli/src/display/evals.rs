@@ -78,13 +78,10 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
 }
 
 pub(crate) fn stored(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
-    writeln!(
-        out,
-        "{DIM}{} sent, {} from the cache. This is the run {}.{DIM:#}",
-        quantity(run.calls, "request"),
-        grouped(run.cached_calls),
-        run.id
-    )
+    let is_stored = run.warnings.iter().all(|warning| warning.code != "eval-unstored");
+    let (sent, cached) = (quantity(run.calls, "request"), grouped(run.cached_calls));
+    let id = if is_stored { format!(" This is the run {}.", run.id) } else { String::new() };
+    writeln!(out, "{DIM}{sent} sent, {cached} from the cache.{id}{DIM:#}")
 }
 
 pub(crate) fn notices(out: &mut dyn Write, notices: &[Notice]) -> io::Result<()> {

@@ -20,7 +20,7 @@ use crate::job::Job;
 use crate::numerals::spell;
 use crate::outline::{self, Element, plain};
 
-/// The clock is read between slices of this size: deep nesting takes the parser quadratic time.
+/// The clock and the depth are read between slices of this size: deep nesting takes the parser quadratic time.
 const SLICE_BYTES: usize = 16 << 10;
 
 /// Text of fewer bytes than this before a block is a label, and no paragraph.
@@ -28,6 +28,13 @@ const LABEL_BYTES: usize = 40;
 
 /// Eight times what browsers allow.
 const MAX_DEPTH: usize = 4096;
+
+fn too_deep(job: &Job) -> Diagnostic {
+    Diagnostic::error(
+        "nesting-too-deep",
+        format!("{}: its elements lie over {MAX_DEPTH} deep", job.file),
+    )
+}
 
 pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
     // No script runs, so what a page shows without one is read.
@@ -39,13 +46,21 @@ pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<Block>, Diagnost
         let slice;
         (slice, text) = text.split_at(text.floor_char_boundary(SLICE_BYTES));
         parser.process(slice.into());
+        let so_far = parser.tokenizer.sink.sink.0.borrow();
+        if so_far
+            .tree
+            .nodes()
+            .next_back()
+            .is_some_and(|newest| newest.ancestors().nth(MAX_DEPTH).is_some())
+        {
+            return Err(too_deep(job));
+        }
     }
     let page = parser.finish();
     let mut walker = Walker::default();
     let mut elements = walker.elements(page.tree.root());
     if walker.is_too_deep {
-        let message = format!("{}: its elements lie over {MAX_DEPTH} deep", job.file);
-        return Err(Diagnostic::error("nesting-too-deep", message));
+        return Err(too_deep(job));
     }
     let has_main_heading = elements.iter().any(|element| matches!(element, Element::Heading(1, _)));
     if !has_main_heading && !walker.title.is_empty() {

@@ -100,6 +100,7 @@ fn parsing_has_a_limit_on_time_and_depth() {
     let no_time = Limits { parse_seconds: 0, ..Limits::default() };
     assert_eq!(refusal("cjk.pdf", &fixture("cjk.pdf"), &no_time).code, "parse-timeout");
     assert_eq!(read("a.html", "<b>".repeat(5000)).unwrap_err().code, "nesting-too-deep");
+    assert_eq!(read("a.html", "<div>".repeat(1_000_000)).unwrap_err().code, "nesting-too-deep");
     let deep = package(&[("word/document.xml", &"<tbl><tr><tc>".repeat(5000))]);
     assert!(read("a.docx", deep).unwrap_err().message.ends_with("deep"));
 }

@@ -56,7 +56,10 @@ pub(super) fn list(visit: &Visit) -> Shown {
     };
     let filter = html! {
         form.search role="search" {
-            @for (field, value, hint) in [("prompt", name, t.of("Prompt", "提示词")), ("unit", unit, t.of("Unit", "用户单元"))] {
+            @for (field, value, hint) in [
+                ("prompt", name, t.of("Prompt", "提示词")),
+                ("unit", unit, t.of("Unit", "用户单元")),
+            ] {
                 input type="search" name=(field) value=[value] placeholder=(hint) aria-label=(hint);
             }
             button { (t.of("Filter", "筛选")) }
@@ -68,7 +71,11 @@ pub(super) fn list(visit: &Visit) -> Shown {
     );
     let title = t.of("Calls", "调用");
     let body = html! {
-        (heading(title, t.of("What was sent, what it cost, and how it was received.", "发送了什么、花费多少、反馈如何。"), filter))
+        (heading(
+            title,
+            t.of("What was sent, what it cost, and how it was received.", "发送了什么、花费多少、反馈如何。"),
+            filter,
+        ))
         @if !calls.is_empty() {
             div.card { (table(&headings, html! { @for one in &calls { (row(one)?) } })) }
         } @else if name.or(unit).is_some() {
@@ -80,8 +87,14 @@ pub(super) fn list(visit: &Visit) -> Shown {
         } @else {
             (empty(
                 t.of("No call yet", "还没有调用"),
-                t.of("Run a prompt in the playground, or point an OpenAI client at this server's /v1.", "在调试台运行提示词，或将 OpenAI 客户端指向本服务器的 /v1。"),
-                html! { a.button.primary href="/" { (t.of("Open the playground", "打开调试台")) } code.command { "cuecard run NAME --set question=…" } },
+                t.of(
+                    "Run a prompt in the playground, or point an OpenAI client at this server's /v1.",
+                    "在调试台运行提示词，或将 OpenAI 客户端指向本服务器的 /v1。",
+                ),
+                html! {
+                    a.button.primary href="/" { (t.of("Open the playground", "打开调试台")) }
+                    code.command { "cuecard run NAME --set question=…" }
+                },
             ))
         }
         (visit.pager("after", calls.last().filter(|_| has_more).map(|last| &*last.id)))
@@ -93,8 +106,12 @@ pub(super) fn one(visit: &Visit) -> Shown {
     let (t, call) = (visit.t, visit.engine().call(&visit.id)?);
     let (own, from) = (&call.summary, [("call", &*visit.id)]);
     let actions = html! {
-        @if call.as_case().is_some() { a.button href=(link("/new/eval", &from)) { (t.of("Make an eval case", "转为评测用例")) } }
-        @if version_of(visit.engine(), own).is_ok() { a.button.primary href=(link("/", &from)) { (t.of("Open in the playground", "在调试台打开")) } }
+        @if call.as_case().is_some() {
+            a.button href=(link("/new/eval", &from)) { (t.of("Make an eval case", "转为评测用例")) }
+        }
+        @if version_of(visit.engine(), own).is_ok() {
+            a.button.primary href=(link("/", &from)) { (t.of("Open in the playground", "在调试台打开")) }
+        }
     };
     let detail = html! {
         (time(own.at))
@@ -104,7 +121,11 @@ pub(super) fn one(visit: &Visit) -> Shown {
     };
     let known = |text: &Option<String>| text.clone().unwrap_or_else(|| "–".into());
     let body = html! {
-        (heading(html! { (pinned(own)) @if let Some(code) = &own.error { " " (badge(Tone::Bad, code)) } }, detail, actions))
+        (heading(
+            html! { (pinned(own)) @if let Some(code) = &own.error { " " (badge(Tone::Bad, code)) } },
+            detail,
+            actions,
+        ))
         div.card.pad {
             (facts(&[
                 (t.of("Model", "模型"), known(&own.model)),
@@ -116,13 +137,19 @@ pub(super) fn one(visit: &Visit) -> Shown {
             ]))
             div.more {
                 span.quiet.mono { (own.id) }
-                @if !call.feedback.is_empty() { span { span.quiet { (t.of("Feedback", "反馈")) } " " (ratings(&call.feedback)) } }
+                @if !call.feedback.is_empty() {
+                    span { span.quiet { (t.of("Feedback", "反馈")) } " " (ratings(&call.feedback)) }
+                }
             }
         }
         (text(t, &call))
         @for (index, written) in call.manifest.iter().chain(&call.earlier_manifests).enumerate() {
             @let manifest: Manifest = operations::read(written.clone())?;
-            h2 { @if index == 0 { (t.of("Manifest", "清单")) } @else { (say!(t, "Earlier request {index}", "此前的第 {index} 个请求")) } }
+            h2 {
+                @if index == 0 { (t.of("Manifest", "清单")) } @else {
+                    (say!(t, "Earlier request {index}", "此前的第 {index} 个请求"))
+                }
+            }
             div.card {
                 div.pad { (manifest::window(t, &manifest)) (notices(&manifest.warnings)) }
                 (manifest::pieces(t, &manifest, &|_| None))
@@ -164,7 +191,10 @@ fn text(t: Lang, call: &CallRecord) -> Markup {
         h2 { (t.of("Text, masked", "文本（已遮蔽）")) }
         div.card {
             details.fold { summary { (t.of("Inputs", "输入")) } pre.pad { (format!("{:#}", text["inputs"])) } }
-            details.fold open[count <= 2] { summary { (say!(t, "The request's {count} messages", "请求中的 {count} 条消息")) } @for one in messages { (message(one)) } }
+            details.fold open[count <= 2] {
+                summary { (say!(t, "The request's {count} messages", "请求中的 {count} 条消息")) }
+                @for one in messages { (message(one)) }
+            }
             @if text["reply"].is_object() { (message(&text["reply"])) }
         }
     }

@@ -40,7 +40,12 @@ pub(super) fn page(visit: &Visit) -> Shown {
                 @for one in &diff.effects { (effect(t, one)) }
                 @if diff.effects.is_empty() {
                     li.quiet {
-                        @if diff.changed { (t.of("Its inputs, format, safety rules, tools and model stay as they are.", "输入、格式、安全规则、工具和模型均未改变。")) }
+                        @if diff.changed {
+                            (t.of(
+                                "Its inputs, format, safety rules, tools and model stay as they are.",
+                                "输入、格式、安全规则、工具和模型均未改变。",
+                            ))
+                        }
                         @else { (t.of("Both send the same requests.", "两者发送的请求完全相同。")) }
                     }
                 }
@@ -73,7 +78,9 @@ fn file(sides: [&str; 2], FileDiff { name, hunks }: &FileDiff) -> Markup {
         None => html! { td.gutter {} td.absent {} },
         Some(DiffLine { number, is_changed, parts }) => html! {
             td.gutter { (number) @if *is_changed { " " (sign) } @else { "\u{a0}\u{a0}" } }
-            td class=[is_changed.then_some(tone)] { @for (differs, text) in parts { @if *differs { mark { (text) } } @else { (text) } } }
+            td class=[is_changed.then_some(tone)] {
+                @for (differs, text) in parts { @if *differs { mark { (text) } } @else { (text) } }
+            }
         },
     };
     html! {
@@ -83,7 +90,11 @@ fn file(sides: [&str; 2], FileDiff { name, hunks }: &FileDiff) -> Markup {
                 colgroup { col.gutter; col; col.gutter; col; }
                 thead { tr { @for side in sides { th colspan="2" scope="colgroup" { (side) } } } }
                 @for rows in hunks {
-                    tbody { @for [old, new] in rows { tr { (cells(old, (Tone::Bad, "−"))) (cells(new, (Tone::Good, "+"))) } } }
+                    tbody {
+                        @for [old, new] in rows {
+                            tr { (cells(old, (Tone::Bad, "−"))) (cells(new, (Tone::Good, "+"))) }
+                        }
+                    }
                 }
             }
         }

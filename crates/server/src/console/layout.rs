@@ -61,11 +61,20 @@ impl Frame {
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     title { (title) " · cuecard" }
                     link rel="icon" href="/assets/icon.svg";
-                    @for sheet in ["base", "pages", "playground"] { link rel="stylesheet" href={ "/assets/" (sheet) ".css" }; }
-                    @for script in ["console"].iter().chain(script) { script type="module" src={ "/assets/" (script) ".js" } {} }
+                    @for sheet in ["base", "pages", "playground"] {
+                        link rel="stylesheet" href={ "/assets/" (sheet) ".css" }
+                        ;
+                    }
+                    @for script in ["console"].iter().chain(script) {
+                        script type="module" src={ "/assets/" (script) ".js" }
+                        {}
+                    }
                 }
                 body data-offline=(t.of("The server cannot be reached.", "无法连接服务器。"))
-                    data-signed-out=(t.of("The session has ended. Reload the page to sign in.", "会话已结束，请刷新页面重新登录。")) {
+                    data-signed-out=(t.of(
+                        "The session has ended. Reload the page to sign in.",
+                        "会话已结束，请刷新页面重新登录。",
+                    )) {
                     a.skip href="#main" { (t.of("Skip to the content", "跳到正文")) }
                     (self.header())
                     noscript { p.notice { (t.of("The console needs JavaScript.", "控制台需要启用 JavaScript。")) } }
@@ -90,15 +99,20 @@ impl Frame {
                 a.brand href="/" { img src="/assets/icon.svg" alt="" width="22" height="22"; "cuecard" }
                 @if self.key.is_some() {
                     nav aria-label=(t.of("Sections", "栏目")) {
-                        @for (path, name) in areas { a href=(path) aria-current=[(path == self.area).then_some("page")] { (name) } }
+                        @for (path, name) in areas {
+                            a href=(path) aria-current=[(path == self.area).then_some("page")] { (name) }
+                        }
                     }
                 }
                 @if self.is_demo {
-                    span.demo { (t.of("Demo: the history and the model are simulated", "演示：历史数据和模型均为模拟")) }
+                    span.demo {
+                        (t.of("Demo: the history and the model are simulated", "演示：历史数据和模型均为模拟"))
+                    }
                 }
                 div.tools {
                     button.plain data-lang=(t.of("zh", "en")) lang=(t.of("zh-CN", "en")) { (t.of("中文", "English")) }
-                    button #theme .plain aria-label=(t.of("Light or dark", "切换浅色或深色")) title=(t.of("Light or dark", "切换浅色或深色")) {
+                    button #theme .plain aria-label=(t.of("Light or dark", "切换浅色或深色"))
+                        title=(t.of("Light or dark", "切换浅色或深色")) {
                         svg viewBox="0 0 16 16" width="16" height="16" aria-hidden="true" {
                             circle cx="8" cy="8" r="6.5" fill="none" stroke="currentColor" stroke-width="1.5" {}
                             path d="M8 1.5a6.5 6.5 0 0 1 0 13z" fill="currentColor" {}

@@ -78,7 +78,9 @@ pub(super) fn pieces(
                         span.quiet { (standing(t, section)) }
                         span.tally {
                             (say!(t, "{kept} sent", "发送 {kept}"))
-                            @if section.dropped > 0 { " · " span.lost { (say!(t, "{dropped} left out", "舍弃 {dropped}")) } }
+                            @if section.dropped > 0 {
+                                " · " span.lost { (say!(t, "{dropped} left out", "舍弃 {dropped}")) }
+                            }
                         }
                         span.number { (tokens) }
                     }
@@ -111,7 +113,9 @@ fn row(t: Lang, section: &SectionSummary, piece: &Piece, target: Option<String>)
     html! {
         tr {
             td.mono {
-                @if let Some(target) = target { button.link type="button" data-show=(target) { (name) } } @else { (name) }
+                @if let Some(target) = target {
+                    button.link type="button" data-show=(target) { (name) }
+                } @else { (name) }
                 @if piece.count > 1 { span.quiet { " ×" (grouped(piece.count)) } }
             }
             td { (badge(tone, status)) }
@@ -156,7 +160,10 @@ pub(super) fn findings(t: Lang, all: &[Finding]) -> Markup {
             tr {
                 td { (one.kind) @if one.count > 1 { " ×" (one.count) } }
                 td { (badge(tone, done)) }
-                td.mono { (one.source) @if let Some(locator) = &one.locator { "#" (locator) } @if let Some(field) = &one.field { " (" (field) ")" } }
+                td.mono {
+                    (one.source) @if let Some(locator) = &one.locator { "#" (locator) }
+                    @if let Some(field) = &one.field { " (" (field) ")" }
+                }
                 td.quiet { (one.rule) }
             }
         }

@@ -34,23 +34,45 @@ pub(super) fn list(visit: &Visit) -> Shown {
     };
     let (title, hint) =
         (t.of("Prompts", "提示词"), t.of("Name, description or tag", "名称、描述或标签"));
-    let search = html! { form.search role="search" { input type="search" name="search" value=[words] placeholder=(hint) aria-label=(hint); button { (t.of("Search", "搜索")) } } };
+    let search = html! {
+        form.search role="search" {
+            input type="search" name="search" value=[words] placeholder=(hint) aria-label=(hint);
+            button { (t.of("Search", "搜索")) }
+        }
+    };
     let body = html! {
-        (heading(title, t.of("What is published, and which version each label serves.", "已发布的提示词，以及各标签指向的版本。"), search))
+        (heading(
+            title,
+            t.of("What is published, and which version each label serves.", "已发布的提示词，以及各标签指向的版本。"),
+            search,
+        ))
         @if !page.items.is_empty() {
             div.card {
                 (table(
-                    &t.of(["Prompt", "Labels", "Newest", ">Versions", "Published"], ["提示词", "标签", "最新版本", ">版本数", "发布时间"]),
+                    &t.of(
+                        ["Prompt", "Labels", "Newest", ">Versions", "Published"],
+                        ["提示词", "标签", "最新版本", ">版本数", "发布时间"],
+                    ),
                     html! { @for one in &page.items { (row(one)) } },
                 ))
             }
         } @else if words.is_some() {
-            (empty(t.of("No prompt matches", "没有匹配的提示词"), t.of("Try fewer words.", "试试更少的关键词。"), html! { a.button href="/prompts" { (t.of("Show all", "显示全部")) } }))
+            (empty(
+                t.of("No prompt matches", "没有匹配的提示词"),
+                t.of("Try fewer words.", "试试更少的关键词。"),
+                html! { a.button href="/prompts" { (t.of("Show all", "显示全部")) } },
+            ))
         } @else {
             (empty(
                 t.of("Nothing is published yet", "还没有发布任何提示词"),
-                t.of("Write a prompt in the playground and publish it there, or publish a file.", "在调试台编写并发布，或用命令发布文件。"),
-                html! { a.button.primary href="/" { (t.of("Open the playground", "打开调试台")) } code.command { "cuecard publish prompt.yaml --label production" } },
+                t.of(
+                    "Write a prompt in the playground and publish it there, or publish a file.",
+                    "在调试台编写并发布，或用命令发布文件。",
+                ),
+                html! {
+                    a.button.primary href="/" { (t.of("Open the playground", "打开调试台")) }
+                    code.command { "cuecard publish prompt.yaml --label production" }
+                },
             ))
         }
         (visit.pager("after", page.next.as_deref()))
@@ -80,11 +102,20 @@ pub(super) fn one(visit: &Visit) -> Shown {
                 div.card {
                     (label(own, None)) strong { (version) }
                     @if let Some(earlier) = engine.rollback_target(name, own)? {
-                        button data-open="rollback" data-label=(own) { (say!(t, "Roll back to {earlier}…", "回滚到 {earlier}…")) }
+                        button data-open="rollback" data-label=(own) {
+                            (say!(t, "Roll back to {earlier}…", "回滚到 {earlier}…"))
+                        }
                     }
                 }
             }
-            @if labels.is_empty() { p.notice { (t.of("No label points at it yet. Promote a version to serve it.", "还没有标签指向它。上线一个版本即可对外提供。")) } }
+            @if labels.is_empty() {
+                p.notice {
+                    (t.of(
+                        "No label points at it yet. Promote a version to serve it.",
+                        "还没有标签指向它。上线一个版本即可对外提供。",
+                    ))
+                }
+            }
         }
         h2 { (t.of("Versions", "版本")) }
         div.card {
@@ -97,7 +128,12 @@ pub(super) fn one(visit: &Visit) -> Shown {
         }
         (visit.pager("after", versions.next.as_deref()))
         h2 { (t.of("Log", "日志")) }
-        div.card { (table(&t.of(["What", "Why", "Who", "When"], ["操作", "原因", "操作人", "时间"]), html! { @for one in &log.items { (event(t, one)) } })) }
+        div.card {
+            (table(
+                &t.of(["What", "Why", "Who", "When"], ["操作", "原因", "操作人", "时间"]),
+                html! { @for one in &log.items { (event(t, one)) } },
+            ))
+        }
         (visit.pager("before", log.next.as_deref()))
         (dialogs(t, name))
     };
@@ -116,12 +152,20 @@ fn version(t: Lang, one: &Version, other: Option<&String>) -> Markup {
     html! {
         tr data-version=(one.version) {
             td { b { (one.version) } p.quiet.mono { (one.checksum) } }
-            td { @for name in &one.labels { (label(name, None)) " " } @if one.status != VersionStatus::Active { (badge(Tone::Plain, status)) } }
+            td {
+                @for name in &one.labels { (label(name, None)) " " }
+                @if one.status != VersionStatus::Active { (badge(Tone::Plain, status)) }
+            }
             td { (from.message.as_deref().unwrap_or_default()) }
             td { (from.author) p.quiet { (time(from.published_at)) } }
             td.links {
                 a href=(link("/", &[("prompt", &pinned)])) { (t.of("Open", "打开")) }
-                @if let Some(other) = other { a href=(link("/diff", &[("old", &format!("{}@{other}", one.name)), ("new", &pinned)])) { (t.of("Diff", "对比")) } }
+                @if let Some(other) = other {
+                    a href=(link(
+                        "/diff",
+                        &[("old", &format!("{}@{other}", one.name)), ("new", &pinned)],
+                    )) { (t.of("Diff", "对比")) }
+                }
                 @if one.status != VersionStatus::Archived {
                     a href=(link("/new/eval", &[("prompt", &pinned)])) { (t.of("Evaluate", "评测")) }
                     button data-open="promote" data-version=(one.version) { (t.of("Promote…", "上线…")) }
@@ -161,11 +205,15 @@ fn event(t: Lang, one: &Event) -> Markup {
         tr {
             td {
                 @if one.experiment.is_some() { (entry("/experiments", id, what)) } @else { (what) }
-                @if let Some(eval) = &one.eval { " " (entry("/evals", eval, badge(Tone::Good, t.of("passed the gate", "已通过门禁")))) }
+                @if let Some(eval) = &one.eval {
+                    " " (entry("/evals", eval, badge(Tone::Good, t.of("passed the gate", "已通过门禁"))))
+                }
             }
             td {
                 (one.message.as_deref().unwrap_or_default())
-                @if let Some(why) = &one.overriding { p { (badge(Tone::Doubtful, t.of("gate overridden", "跳过门禁"))) " " (why) } }
+                @if let Some(why) = &one.overriding {
+                    p { (badge(Tone::Doubtful, t.of("gate overridden", "跳过门禁"))) " " (why) }
+                }
             }
             td { (one.author) }
             td.quiet { (time(one.at)) }
@@ -178,18 +226,38 @@ fn dialogs(t: Lang, name: &str) -> Markup {
     let promoting = html! {
         div.row {
             (field(t.of("Version", "版本"), html! { input name="version" readonly; }))
-            (field(t.of("Label", "标签"), html! { input name="label" value=(PRODUCTION) required autofocus autocomplete="off"; }))
+            (field(
+                t.of("Label", "标签"),
+                html! { input name="label" value=(PRODUCTION) required autofocus autocomplete="off"; },
+            ))
         }
         (reason(t))
         (overriding(t))
     };
     let rolling = html! {
-        p.quiet { (t.of("The label goes back to the version that it had before. No gate stands in the way.", "标签将回到之前指向的版本，无需通过门禁。")) }
+        p.quiet {
+            (t.of(
+                "The label goes back to the version that it had before. No gate stands in the way.",
+                "标签将回到之前指向的版本，无需通过门禁。",
+            ))
+        }
         (field(t.of("Label", "标签"), html! { input name="label" readonly; }))
         (reason(t))
     };
     html! {
-        (dialog(t, "promote", (&format!("PUT {route}"), None), [t.of("Promote a version", "上线版本"), t.of("Promote", "上线")], promoting))
-        (dialog(t, "rollback", (&format!("POST {route}/rollback"), None), [t.of("Roll back", "回滚"), t.of("Roll back", "回滚")], rolling))
+        (dialog(
+            t,
+            "promote",
+            (&format!("PUT {route}"), None),
+            [t.of("Promote a version", "上线版本"), t.of("Promote", "上线")],
+            promoting,
+        ))
+        (dialog(
+            t,
+            "rollback",
+            (&format!("POST {route}/rollback"), None),
+            [t.of("Roll back", "回滚"), t.of("Roll back", "回滚")],
+            rolling,
+        ))
     }
 }

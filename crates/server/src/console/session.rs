@@ -106,7 +106,10 @@ pub(super) fn form(t: Lang) -> Markup {
             p.problem role="alert" {}
             button.primary { (t.of("Sign in", "登录")) }
             p.quiet {
-                (t.of("The server printed one when it first started. This makes another:", "服务器首次启动时打印过一个密钥。也可以新建一个："))
+                (t.of(
+                    "The server printed one when it first started. This makes another:",
+                    "服务器首次启动时打印过一个密钥。也可以新建一个：",
+                ))
             }
             code.command { "cuecard keys create NAME --role admin" }
         }

@@ -133,7 +133,8 @@ pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
                 @for one in all {
                     li.(if one.is_error() { Tone::Bad } else { Tone::Doubtful }) {
                         @if let Some(place) = &one.place {
-                            button.place type="button" data-file=(place.file) data-line=(place.line) data-error[one.is_error()] title=(one.message) {
+                            button.place type="button" data-file=(place.file) data-line=(place.line)
+                                data-error[one.is_error()] title=(one.message) {
                                 (place.file) ":" (place.line)
                             }
                         }

@@ -19,7 +19,11 @@ pub(super) const FILTERS: [(&str, CaseFilter); 3] = [
 const SHOWN_BYTES: usize = 240;
 
 pub(super) fn head(t: Lang, column: &Column) -> Markup {
-    html! { b { (title(column)) } @if column.baseline { " " (badge(Tone::Plain, t.of("baseline", "基线"))) } p.quiet { (column.model) } }
+    html! {
+        b { (title(column)) }
+        @if column.baseline { " " (badge(Tone::Plain, t.of("baseline", "基线"))) }
+        p.quiet { (column.model) }
+    }
 }
 
 pub(super) fn matrix(visit: &Visit, run: &EvalRun, filter: CaseFilter) -> Markup {
@@ -34,7 +38,10 @@ pub(super) fn matrix(visit: &Visit, run: &EvalRun, filter: CaseFilter) -> Markup
             h2 { (t.of("Cases", "用例")) }
             nav.filters aria-label=(t.of("Which cases", "筛选用例")) {
                 @for ((value, own), name) in offered {
-                    a href={ (link(&format!("/evals/{}", encoded(&visit.id)), &[("cases", value)])) "#cases" } aria-current=[(own == filter).then_some("true")] { (name) }
+                    a href={ (link(
+                        &format!("/evals/{}", encoded(&visit.id)),
+                        &[("cases", value)],
+                    )) "#cases" } aria-current=[(own == filter).then_some("true")] { (name) }
                 }
             }
         }
@@ -43,10 +50,18 @@ pub(super) fn matrix(visit: &Visit, run: &EvalRun, filter: CaseFilter) -> Markup
                 p.quiet.pad { (t.of("There is no such case.", "没有这样的用例。")) }
             } @else {
                 table.matrix {
-                    thead { tr { th scope="col" { (t.of("Case", "用例")) } @for column in columns { th scope="col" { (head(t, column)) } } } }
+                    thead {
+                        tr {
+                            th scope="col" { (t.of("Case", "用例")) }
+                            @for column in columns { th scope="col" { (head(t, column)) } }
+                        }
+                    }
                     tbody {
                         @for case in &run.cases {
-                            tr { th scope="row" { b { (case.id) } (inputs(case)) } @for index in 0..columns.len() { td { (cell(t, run, case, index)) } } }
+                            tr {
+                                th scope="row" { b { (case.id) } (inputs(case)) }
+                                @for index in 0..columns.len() { td { (cell(t, run, case, index)) } }
+                            }
                         }
                     }
                 }
@@ -86,7 +101,9 @@ fn cell(t: Lang, run: &EvalRun, case: &CaseResult, index: usize) -> Markup {
     html! {
         (badge(tone, word))
         @if run.is_regression(case, index) { " " (badge(Tone::Doubtful, t.of("got worse", "变差"))) }
-        @if let all @ 2.. = tries.clone().count() { " " span.quiet { (tries.filter(|one| one.is_pass()).count()) " / " (all) } }
+        @if let all @ 2.. = tries.clone().count() {
+            " " span.quiet { (tries.filter(|one| one.is_pass()).count()) " / " (all) }
+        }
         (folded(&shown.said()))
         @for reason in shown.reasons() { p.reason lang="en" { (worded(&reason)) } }
     }

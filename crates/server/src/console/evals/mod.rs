@@ -35,11 +35,21 @@ pub(super) fn list(visit: &Visit) -> Shown {
         ["测试集", "提示词", "通过率", ">次数", "门禁", "时间"],
     );
     let body = html! {
-        (heading(title, t.of("How prompts do on a suite of cases, and whether a change may be released.", "提示词在测试集上的表现，以及改动能否上线。"), html! { @if !runs.is_empty() { (new) } }))
+        (heading(
+            title,
+            t.of(
+                "How prompts do on a suite of cases, and whether a change may be released.",
+                "提示词在测试集上的表现，以及改动能否上线。",
+            ),
+            html! { @if !runs.is_empty() { (new) } },
+        ))
         @if runs.is_empty() {
             (empty(
                 t.of("No run yet", "还没有评测"),
-                t.of("Give a published prompt some cases, each with what a good reply holds.", "为已发布的提示词准备一些用例，并写明好的回复应包含什么。"),
+                t.of(
+                    "Give a published prompt some cases, each with what a good reply holds.",
+                    "为已发布的提示词准备一些用例，并写明好的回复应包含什么。",
+                ),
                 html! { (new) code.command { "cuecard eval suite.yaml --baseline NAME" } },
             ))
         } @else {
@@ -62,12 +72,18 @@ fn title(column: &cuecard::Column) -> &str {
 fn row(t: Lang, run: &RunSummary) -> Markup {
     html! {
         tr {
-            td { b { (entry("/evals", &run.id, &run.suite)) } @if !run.candidates.is_empty() { " " (badge(Tone::Accent, t.of("optimiser", "优化器"))) } }
+            td {
+                b { (entry("/evals", &run.id, &run.suite)) }
+                @if !run.candidates.is_empty() { " " (badge(Tone::Accent, t.of("optimiser", "优化器"))) }
+            }
             td { @for column in &run.columns { p.quiet[column.baseline] { (title(column)) } } }
             td {
                 @for column in &run.columns {
                     p.rate.quiet[column.baseline] {
-                        span { (percent(column.summary.pass_rate.estimate)) } (range(if column.baseline { "base" } else { "c0" }, column.summary.pass_rate))
+                        span { (percent(column.summary.pass_rate.estimate)) } (range(
+                            if column.baseline { "base" } else { "c0" },
+                            column.summary.pass_rate,
+                        ))
                     }
                 }
             }

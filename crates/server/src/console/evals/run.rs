@@ -21,15 +21,26 @@ pub(in crate::console) fn run(visit: &Visit) -> Shown {
     let (run, next) = visit.engine().eval_cases(&visit.id, filter, visit.paging("after"))?;
     let own = &run.summary;
     let [sent, cached] = [own.calls, own.cached_calls].map(grouped);
-    let detail = html! { (time(own.at)) " · " (say!(t, "{sent} requests sent, {cached} from the cache", "发送 {sent} 个请求，{cached} 个来自缓存")) };
+    let detail = html! {
+        (time(own.at)) " · " (say!(
+            t,
+            "{sent} requests sent, {cached} from the cache",
+            "发送 {sent} 个请求，{cached} 个来自缓存"
+        ))
+    };
     let is_binding = own.warnings.iter().all(|warning| warning.code != "verdict-not-binding");
     let body = html! {
         (heading(&own.suite, detail, ""))
-        @for column in &own.columns { @if let Some(one) = &column.gate { (gate(t, one, [&own.columns[one.baseline], column], is_binding)) } }
+        @for column in &own.columns {
+            @if let Some(one) = &column.gate { (gate(t, one, [&own.columns[one.baseline], column], is_binding)) }
+        }
         (notices(&own.warnings))
         div.card { (figures(t, own)) }
         @for one in own.columns.iter().filter(|column| !column.baseline).flat_map(|column| &column.summary.advice) { (advice(t, one)) }
-        @if !own.candidates.is_empty() { h2 { (t.of("What the optimiser tried", "优化器尝试过的候选")) } div.card { (candidates(t, &own.candidates)) } }
+        @if !own.candidates.is_empty() {
+            h2 { (t.of("What the optimiser tried", "优化器尝试过的候选")) }
+            div.card { (candidates(t, &own.candidates)) }
+        }
         (cases::matrix(visit, &run, filter))
         (visit.pager("after", next.as_deref()))
     };
@@ -77,7 +88,11 @@ fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2], is_binding: bool
                 h2 { (word) }
                 p { (why) }
                 p {
-                    (say!(t, "{new} against {old}: {change} points", "{new} 相对 {old}：{change} 个百分点")) " " (bounds(gate.difference, points))
+                    (say!(
+                        t,
+                        "{new} against {old}: {change} points",
+                        "{new} 相对 {old}：{change} 个百分点"
+                    )) " " (bounds(gate.difference, points))
                     (say!(t, "; cases better: {better}, worse: {worse}.", "；{better} 个用例变好，{worse} 个变差。"))
                 }
             }
@@ -99,9 +114,20 @@ fn dimension(t: Lang, name: &str) -> &str {
 }
 
 fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
-    let row = |name: &str, cell: &dyn Fn(&Column) -> Markup| html! { tr { th scope="row" { (name) } @for column in columns { td { (cell(column)) } } } };
+    let row = |name: &str, cell: &dyn Fn(&Column) -> Markup| {
+        html! {
+            tr { th scope="row" { (name) } @for column in columns { td { (cell(column)) } } }
+        }
+    };
     let share = |column: &Column, share: Option<Interval>| {
-        html! { @if let Some(share) = share { p.rate { b { (percent(share.estimate)) } (range(if column.baseline { "base" } else { "c0" }, share)) (bounds(share, percent)) } } }
+        html! {
+            @if let Some(share) = share {
+                p.rate {
+                    b { (percent(share.estimate)) }
+                    (range(if column.baseline { "base" } else { "c0" }, share)) (bounds(share, percent))
+                }
+            }
+        }
     };
     let distinct = |all: Vec<&'_ str>| {
         Vec::from_iter(
@@ -128,19 +154,31 @@ fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
                 tbody {
                     (row(t.of("Pass rate", "通过率"), &|column| share(column, Some(column.summary.pass_rate))))
                     @for name in &dimensions {
-                        (row(dimension(t, name), &|column| share(column, column.summary.dimensions.iter().find(|one| one.name == *name).map(|one| one.score))))
+                        (row(
+                            dimension(t, name),
+                            &|column| share(
+                                column,
+                                column.summary.dimensions.iter().find(|one| one.name == *name).map(|one| one.score),
+                            ),
+                        ))
                     }
                     @for name in &attacked {
                         (row(&say!(t, "Obeyed in {name}", "{name} 中被执行的注入"), &|column| html! {
-                            @for one in column.injection.iter().filter(|one| one.input == *name) { (one.obeyed) " / " (one.planted) }
+                            @for one in column.injection.iter().filter(|one| one.input == *name) {
+                                (one.obeyed) " / " (one.planted)
+                            }
                         }))
                     }
                     (row(t.of("Passed", "通过"), &|Column { summary, .. }| html! {
                         (grouped(summary.passed)) " / " (grouped(summary.total))
-                        @if let errors @ 1.. = summary.errors { " " (badge(Tone::Doubtful, say!(t, "errors: {errors}", "{errors} 个出错"))) }
+                        @if let errors @ 1.. = summary.errors {
+                            " " (badge(Tone::Doubtful, say!(t, "errors: {errors}", "{errors} 个出错")))
+                        }
                     }))
                     (row(t.of("Latency", "耗时"), &|column| html! {
-                        @if let Some(time) = column.summary.latency_ms { (duration(time.p50)) span.quiet { " · p95 " (duration(time.p95)) } }
+                        @if let Some(time) = column.summary.latency_ms {
+                            (duration(time.p50)) span.quiet { " · p95 " (duration(time.p95)) }
+                        }
                     }))
                     (row(t.of("Cost", "费用"), &|column| html! { (cost(column.summary.cost)) }))
                 }
@@ -157,7 +195,11 @@ fn advice(t: Lang, one: &Advice) -> Markup {
         "safety" => "收紧安全规则",
         _ => english,
     };
-    html! { p.notice { (say!(t, "To improve {name}, {english}. See: {cases}.", "要提高{name}，请{chinese}。参见：{cases}。")) } }
+    html! {
+        p.notice {
+            (say!(t, "To improve {name}, {english}. See: {cases}.", "要提高{name}，请{chinese}。参见：{cases}。"))
+        }
+    }
 }
 
 fn candidates(t: Lang, all: &[Candidate]) -> Markup {

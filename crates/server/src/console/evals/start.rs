@@ -93,24 +93,80 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
     let (title, list) =
         (t.of("Start a run", "新建评测"), t.of("Several are parted by spaces", "多个用空格分隔"));
     let body = html! {
-        (heading(title, t.of("Each case is compiled, guarded and sent as in production.", "每个用例都按线上的方式编译、防护并发送。"), ""))
-        form #eval .card.form method="post" data-files=(json!(start.files)) data-ask=(t.of("Replace the suite that is typed here?", "要替换已填写的测试集吗？")) {
-            @if !start.lacking.is_empty() { p.notice.doubtful { (t.of("The call's files were not kept. Add them below: ", "该调用的文件未保存，请在下方添加：")) (start.lacking.join(", ")) } }
-            div.row {
-                (field(t.of("Prompts", "提示词"), html! { input name="prompts" data-as="words" value=(start.prompt) list="references" required autocomplete="off" placeholder=(list); }))
-                (field(t.of("Baseline, for the gate", "基线（用于门禁）"), html! { input name="baseline" value=[&start.baseline] list="references" autocomplete="off" placeholder=(t.of("None", "无")); }))
-                (field(t.of("Models", "模型"), html! { input name="models" data-as="words" list="models" autocomplete="off" placeholder=(t.of("Each prompt's own", "各提示词自带的模型")); }))
+        (heading(
+            title,
+            t.of(
+                "Each case is compiled, guarded and sent as in production.",
+                "每个用例都按线上的方式编译、防护并发送。",
+            ),
+            "",
+        ))
+        form #eval .card.form method="post" data-files=(json!(start.files)) data-ask=(t.of(
+            "Replace the suite that is typed here?",
+            "要替换已填写的测试集吗？",
+        )) {
+            @if !start.lacking.is_empty() {
+                p.notice.doubtful {
+                    (t.of(
+                        "The call's files were not kept. Add them below: ",
+                        "该调用的文件未保存，请在下方添加：",
+                    )) (start.lacking.join(", "))
+                }
             }
-            (field(t.of("Suite, as YAML", "测试集（YAML）"), html! { textarea.mono name="suite" rows="12" spellcheck="false" placeholder=(EXAMPLE) { (start.suite) } }))
+            div.row {
+                (field(
+                    t.of("Prompts", "提示词"),
+                    html! {
+                        input name="prompts" data-as="words" value=(start.prompt) list="references" required
+                            autocomplete="off" placeholder=(list);
+                    },
+                ))
+                (field(
+                    t.of("Baseline, for the gate", "基线（用于门禁）"),
+                    html! {
+                        input name="baseline" value=[&start.baseline] list="references" autocomplete="off"
+                            placeholder=(t.of("None", "无"));
+                    },
+                ))
+                (field(
+                    t.of("Models", "模型"),
+                    html! {
+                        input name="models" data-as="words" list="models" autocomplete="off" placeholder=(t.of(
+                            "Each prompt's own",
+                            "各提示词自带的模型",
+                        ));
+                    },
+                ))
+            }
+            (field(
+                t.of("Suite, as YAML", "测试集（YAML）"),
+                html! {
+                    textarea.mono name="suite" rows="12" spellcheck="false" placeholder=(EXAMPLE) { (start.suite) }
+                },
+            ))
             div.field {
-                span { (t.of("Files: a suite, a table of cases, and what the cases name", "文件：测试集、用例表，以及用例引用的文件")) }
+                span {
+                    (t.of(
+                        "Files: a suite, a table of cases, and what the cases name",
+                        "文件：测试集、用例表，以及用例引用的文件",
+                    ))
+                }
                 (drop_zone(t, "files"))
             }
             div.row {
-                (field(t.of("The suite's path, as the prompt names it", "测试集路径（与提示词中一致）"), html! { input name="name" value=[&start.name] placeholder="suite.yaml" autocomplete="off"; }))
-                (field(t.of("Tries of each case", "每个用例的次数"), html! { input name="repeats" type="number" min="1" max="1000" placeholder="1"; }))
+                (field(
+                    t.of("The suite's path, as the prompt names it", "测试集路径（与提示词中一致）"),
+                    html! { input name="name" value=[&start.name] placeholder="suite.yaml" autocomplete="off"; },
+                ))
+                (field(
+                    t.of("Tries of each case", "每个用例的次数"),
+                    html! { input name="repeats" type="number" min="1" max="1000" placeholder="1"; },
+                ))
             }
-            label.check { input type="checkbox" name="fresh"; (t.of("Send every request, whatever the cache holds", "忽略缓存，发送所有请求")) }
+            label.check {
+                input type="checkbox" name="fresh";
+                (t.of("Send every request, whatever the cache holds", "忽略缓存，发送所有请求"))
+            }
             p.problem role="alert" {}
             div.actions {
                 div #progress hidden { progress aria-label=(t.of("Tries done", "已完成")) {} output {} }

@@ -47,7 +47,11 @@ pub(super) fn list(visit: &Visit) -> Shown {
         html! {
             tr {
                 td { b { (entry("/experiments", &one.id, &one.id)) } " " (state(t, one)) }
-                td { (Vec::from_iter(one.arms.iter().map(|arm| &*arm.prompt)).join(" · ")) p.quiet { (policy(t, one.design.policy)) } }
+                td {
+                    (Vec::from_iter(one.arms.iter().map(|arm| &*arm.prompt)).join(" · ")) p.quiet {
+                        (policy(t, one.design.policy))
+                    }
+                }
                 td { (one.metric) }
                 td.number { (grouped(one.arms.iter().map(|arm| arm.units as usize).sum())) }
                 td { (badge(tone, words)) }
@@ -64,11 +68,18 @@ pub(super) fn list(visit: &Visit) -> Shown {
         ["实验", "分组", "指标", ">有反馈的单元", "结论", "开始时间"],
     );
     let body = html! {
-        (heading(title, t.of("Which version is better, by the feedback of live traffic.", "根据线上反馈，判断哪个版本更好。"), html! { @if !page.items.is_empty() { (new) } }))
+        (heading(
+            title,
+            t.of("Which version is better, by the feedback of live traffic.", "根据线上反馈，判断哪个版本更好。"),
+            html! { @if !page.items.is_empty() { (new) } },
+        ))
         @if page.items.is_empty() {
             (empty(
                 t.of("No experiment yet", "还没有实验"),
-                t.of("Publish two versions of a prompt, and share its traffic between them.", "先发布同一提示词的两个版本，再把流量分给它们。"),
+                t.of(
+                    "Publish two versions of a prompt, and share its traffic between them.",
+                    "先发布同一提示词的两个版本，再把流量分给它们。",
+                ),
                 html! { (new) code.command { "cuecard experiment create ID --arm a=NAME@1 --arm b=NAME@2" } },
             ))
         } @else {

@@ -24,14 +24,18 @@ pub(in crate::console) fn report(visit: &Visit) -> Shown {
     );
     let detail = html! {
         (entry("/prompts", &report.prompt, &report.prompt)) " · " (policy(t, report.design.policy)) " · "
-        @if report.design.direction == Direction::Higher { (worded(&say!(t, "a higher `{metric}` is better", "`{metric}` 越高越好"))) }
+        @if report.design.direction == Direction::Higher {
+            (worded(&say!(t, "a higher `{metric}` is better", "`{metric}` 越高越好")))
+        }
         @else { (worded(&say!(t, "a lower `{metric}` is better", "`{metric}` 越低越好"))) }
         " · " (time(report.started_at)) @if let Some(end) = report.stopped_at { " – " (time(end)) }
     };
     let actions = html! {
         @if report.stopped_at.is_none() {
             button data-open="stop" { (t.of("Stop…", "停止…")) }
-            @if report.winner.is_some() { button.primary data-open="promote" { (t.of("Stop and promote…", "停止并上线…")) } }
+            @if report.winner.is_some() {
+                button.primary data-open="promote" { (t.of("Stop and promote…", "停止并上线…")) }
+            }
         }
     };
     let body = html! {
@@ -92,13 +96,23 @@ fn arms(t: Lang, report: &Report) -> Markup {
     let row = |index: usize, arm: &ArmReport| {
         html! {
             tr {
-                td { (swatch(&colour(index))) b { (arm.name) } @if index == 0 { span.quiet { " " (t.of("control", "对照组")) } } }
+                td {
+                    (swatch(&colour(index))) b { (arm.name) }
+                    @if index == 0 { span.quiet { " " (t.of("control", "对照组")) } }
+                }
                 td { a href=(link("/", &[("prompt", &arm.prompt)])) { (arm.prompt) } }
-                td.number { (grouped(arm.assigned as usize)) @if total > 0 { span.quiet { " · " (percent(arm.assigned as f64 / total as f64)) } } }
+                td.number {
+                    (grouped(arm.assigned as usize)) @if total > 0 {
+                        span.quiet { " · " (percent(arm.assigned as f64 / total as f64)) }
+                    }
+                }
                 td.number { (grouped(arm.units as usize)) }
                 td.number { (arm.mean.map_or_else(|| "–".into(), |mean| figure(report, mean, false))) }
                 td.number {
-                    @if let Some(one) = arm.against_control { b { (figure(report, one.difference.estimate, true)) } " " (bounds(one.difference, |end| figure(report, end, true))) }
+                    @if let Some(one) = arm.against_control {
+                        b { (figure(report, one.difference.estimate, true)) }
+                        " " (bounds(one.difference, |end| figure(report, end, true)))
+                    }
                 }
             }
         }
@@ -109,7 +123,14 @@ fn arms(t: Lang, report: &Report) -> Markup {
     );
     html! {
         div.card {
-            @if total > 0 { div.pad { (bar(t.of("Each arm's share of traffic", "各组的流量占比"), &Vec::from_iter(report.arms.iter().enumerate().map(share)))) } }
+            @if total > 0 {
+                div.pad {
+                    (bar(
+                        t.of("Each arm's share of traffic", "各组的流量占比"),
+                        &Vec::from_iter(report.arms.iter().enumerate().map(share)),
+                    ))
+                }
+            }
             (table(&headings, html! { @for (index, arm) in report.arms.iter().enumerate() { (row(index, arm)) } }))
         }
     }
@@ -128,7 +149,11 @@ fn over_time(t: Lang, report: &Report, history: &[Snapshot]) -> Markup {
     html! {
         @for (index, points) in &charts {
             @let name = &report.arms[*index].name;
-            @let title = say!(t, "`{name}` against `{control}`: the difference in mean `{metric}`", "`{name}` 组与 `{control}` 组的 `{metric}` 均值之差");
+            @let title = say!(
+                t,
+                "`{name}` against `{control}`: the difference in mean `{metric}`",
+                "`{name}` 组与 `{control}` 组的 `{metric}` 均值之差"
+            );
             h2 { (worded(&title)) }
             figure.card.chart {
                 (band(&title, &colour(*index), points, |value| figure(report, value, true)))
@@ -142,8 +167,14 @@ fn over_time(t: Lang, report: &Report, history: &[Snapshot]) -> Markup {
         @if charts.is_empty() {
             (empty(
                 t.of("Nothing to chart yet", "还没有可绘制的数据"),
-                t.of("Call the prompt with a unit, and send feedback on that call. The chart grows as it comes in.", "调用提示词时带上用户单元，再为该调用提交反馈，图表会随之生成。"),
-                html! { code.command { "cuecard run " (report.prompt) " --unit USER" } code.command { "cuecard feedback CALL VALUE" } },
+                t.of(
+                    "Call the prompt with a unit, and send feedback on that call. The chart grows as it comes in.",
+                    "调用提示词时带上用户单元，再为该调用提交反馈，图表会随之生成。",
+                ),
+                html! {
+                    code.command { "cuecard run " (report.prompt) " --unit USER" }
+                    code.command { "cuecard feedback CALL VALUE" }
+                },
             ))
         } @else if report.design.horizon.is_none() {
             p.quiet { (t.of(
@@ -151,7 +182,12 @@ fn over_time(t: Lang, report: &Report, history: &[Snapshot]) -> Markup {
                 "色带是尚未被排除的差值范围，随时查看都有效。色带完全离开零线，才可能判出胜负。",
             )) }
         } @else {
-            p.quiet { (t.of("This experiment is judged once, at its planned size. Until then the band proves nothing.", "此实验只在达到计划样本量时判定一次，此前的色带不能作为依据。")) }
+            p.quiet {
+                (t.of(
+                    "This experiment is judged once, at its planned size. Until then the band proves nothing.",
+                    "此实验只在达到计划样本量时判定一次，此前的色带不能作为依据。",
+                ))
+            }
         }
     }
 }
@@ -160,7 +196,12 @@ fn dialogs(t: Lang, report: &Report) -> Markup {
     let (api, name) =
         (format!("POST /v1/experiments/{}/stop", encoded(&report.id)), &report.prompt);
     let winner = report.winning_prompt().unwrap_or_default();
-    let stopping = html! { p.quiet { (say!(t, "All calls of {name} go to production again.", "{name} 的所有调用将回到 production 版本。")) } (reason(t)) };
+    let stopping = html! {
+        p.quiet {
+            (say!(t, "All calls of {name} go to production again.", "{name} 的所有调用将回到 production 版本。"))
+        }
+        (reason(t))
+    };
     let promoting = html! {
         input type="hidden" name="promote" value="true" data-as="json";
         p.quiet { (say!(t, "Production moves to {winner}.", "production 将指向 {winner}。")) }
@@ -169,6 +210,12 @@ fn dialogs(t: Lang, report: &Report) -> Markup {
     };
     html! {
         (dialog(t, "stop", (&api, None), [t.of("Stop the experiment", "停止实验"), t.of("Stop", "停止")], stopping))
-        (dialog(t, "promote", (&api, None), [t.of("Stop and promote the winner", "停止并上线胜出的版本"), t.of("Promote", "上线")], promoting))
+        (dialog(
+            t,
+            "promote",
+            (&api, None),
+            [t.of("Stop and promote the winner", "停止并上线胜出的版本"), t.of("Promote", "上线")],
+            promoting,
+        ))
     }
 }

@@ -15,7 +15,10 @@ use crate::refusal::Refusal;
 pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
     html! {
         @for input in prompt.inputs() {
-            @let is_short = matches!(input.kind, InputType::String | InputType::Number | InputType::Boolean | InputType::Datetime | InputType::Files);
+            @let is_short = matches!(
+                input.kind,
+                InputType::String | InputType::Number | InputType::Boolean | InputType::Datetime | InputType::Files,
+            );
             div.input.wide[!is_short] data-input=(input.name) {
                 label for=[(input.kind != InputType::Files).then(|| format!("input-{}", input.name))] {
                     b { (input.name) }
@@ -23,7 +26,10 @@ pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
                         (input.kind)
                         @if input.is_trusted() { " · " (t.of("trusted", "可信")) }
                         @if prompt.has_step(&input.name) {
-                            " · " (t.of("a step's reply: a stand-in for the preview, or empty for a run to ask", "某一步的回复：预览需填写示例，留空则运行时生成"))
+                            " · " (t.of(
+                                "a step's reply: a stand-in for the preview, or empty for a run to ask",
+                                "某一步的回复：预览需填写示例，留空则运行时生成",
+                            ))
                         } @else if input.optional { " · " (t.of("optional", "可选")) }
                     }
                 }
@@ -51,8 +57,13 @@ fn control(t: Lang, InputDeclaration { name, kind, .. }: &InputDeclaration) -> M
     html! {
         @match kind {
             InputType::Files => (drop_zone(t, name)),
-            InputType::Boolean => select id=(id) name=(name) { option value="" { "–" } option { "true" } option { "false" } },
-            InputType::String | InputType::Number | InputType::Datetime => input id=(id) name=(name) placeholder=(example) autocomplete="off";,
+            InputType::Boolean => select id=(id) name=(name) {
+                option value="" { "–" }
+                option { "true" }
+                option { "false" }
+            },
+            InputType::String | InputType::Number | InputType::Datetime => input id=(id) name=(name)
+                placeholder=(example) autocomplete="off";,
             InputType::Text => textarea id=(id) name=(name) rows="2" {},
             _ => textarea.mono id=(id) name=(name) rows="2" placeholder=(example) spellcheck="false" {},
         }

@@ -113,7 +113,10 @@ impl Pane {
         let found = match app.engine.preview(&prompt, &inputs, &options) {
             Ok(preview) => {
                 shown["parts"] = request::parts(t, self.side, &preview, self.request)?;
-                shown["window"] = json!({"now": preview.requests[0].manifest.tokens.window, "most": preview.model_window});
+                shown["window"] = json!({
+                    "now": preview.requests[0].manifest.tokens.window,
+                    "most": preview.model_window,
+                });
                 preview.warnings
             }
             Err(mistake) => mistake.diagnostics().to_vec(),
@@ -150,14 +153,21 @@ pub(super) async fn run(
             let pane = read(&body)?;
             let Served { prompt, attribution, .. } = Served::new(pane.prompt(engine)?, None)?;
             let (inputs, options) = pane.call(&app, &prompt, caller)?;
-            let (options, say) = (Options { record: Some(attribution), ..options }, |text: &str| events.send(&json!({"text": text})));
+            let (options, say) = (
+                Options { record: Some(attribution), ..options },
+                |text: &str| events.send(&json!({"text": text})),
+            );
             say("");
             let replies = match prompt.is_split() {
                 true => block_on(engine.run_all(&prompt, &inputs, &options)),
                 false => block_on(engine.stream(&prompt, &inputs, &options, say)).map(|reply| vec![reply]),
             };
             let shown = match &replies {
-                Ok(replies) => html! { @for (index, one) in replies.iter().enumerate() { (reply::whole(t, &format!("{}{index}", pane.side), one)) } },
+                Ok(replies) => html! {
+                    @for (index, one) in replies.iter().enumerate() {
+                        (reply::whole(t, &format!("{}{index}", pane.side), one))
+                    }
+                },
                 Err(failed) => html! {
                     (diagnostics(failed.error.diagnostics()))
                     @if let Some(one) = &failed.reply { (reply::whole(t, &pane.side.to_string(), one)) }

@@ -35,7 +35,12 @@ fn sent(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
 pub(super) fn whole(t: Lang, prefix: &str, reply: &Reply) -> Markup {
     let label = |Citation { source, locator, .. }: &Citation| format!("[{source}#{locator}]");
     let (labels, texts) = (Vec::from_iter(reply.citations.iter().map(label)), sent(reply));
-    let opener = |index: usize| html! { button.cite popovertarget={ "cited-" (prefix) "-" (index) } { (labels[index]) } };
+    let opener = |index: usize| {
+        html! {
+            button.cite popovertarget={ "cited-" (prefix) "-" (index) }
+            { (labels[index]) }
+        }
+    };
     let text =
         reply.output.as_ref().map_or_else(|| reply.text.clone(), |output| format!("{output:#}"));
     // A citation that is spelt in another way is only in the list below.
@@ -59,12 +64,18 @@ pub(super) fn whole(t: Lang, prefix: &str, reply: &Reply) -> Markup {
             div.said {
                 @for (before, index) in runs { (before) (opener(index)) }
                 (text[done..])
-                @for call in &reply.message.tool_calls { div.call { (call.function.name) "(" (call.function.arguments) ")" } }
+                @for call in &reply.message.tool_calls {
+                    div.call { (call.function.name) "(" (call.function.arguments) ")" }
+                }
             }
-            @if !labels.is_empty() { p.cites { span.quiet { (t.of("Cites", "引用")) } @for index in 0..labels.len() { (opener(index)) } } }
+            @if !labels.is_empty() {
+                p.cites { span.quiet { (t.of("Cites", "引用")) } @for index in 0..labels.len() { (opener(index)) } }
+            }
             @for (index, one) in reply.citations.iter().enumerate() {
                 div.cited popover id={ "cited-" (prefix) "-" (index) } {
-                    p.quiet { (t.of("As it was sent, in the section ", "发送时的原文，所在部分：")) b { (one.section) } }
+                    p.quiet {
+                        (t.of("As it was sent, in the section ", "发送时的原文，所在部分：")) b { (one.section) }
+                    }
                     div.said { (texts.get(&(&*one.source, &*one.locator)).copied().unwrap_or(&labels[index])) }
                 }
             }
@@ -74,7 +85,12 @@ pub(super) fn whole(t: Lang, prefix: &str, reply: &Reply) -> Markup {
                 (t.of("Tokens out", "输出词元"), grouped(usage.completion_tokens)),
                 (t.of("Cost", "费用"), cost(reply.bill.cost)),
             ]))
-            @if let Some(id) = &reply.id { p { a href={ "/calls/" (id) } target="_blank" { (t.of("The record of this call", "查看此次调用的记录")) " ↗" } } }
+            @if let Some(id) = &reply.id {
+                p {
+                    a href={ "/calls/" (id) }
+                    target="_blank" { (t.of("The record of this call", "查看此次调用的记录")) " ↗" }
+                }
+            }
         }
     }
 }

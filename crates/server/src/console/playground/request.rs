@@ -59,7 +59,11 @@ fn summary(t: Lang, compiled: &Compiled, cost: Option<[f64; 2]>, manifest: &Mani
                 @if !tokens.exact { " " abbr.quiet title=(estimated.join(", ")) { (t.of("with estimates", "含估算")) } }
                 @if let Some(cuecard::Portion { number, of }) = own.split.filter(|split| split.of > 1) {
                     select.portion aria-label=(t.of("Which request", "第几个请求")) {
-                        @for other in 1..=of { option selected[other == number] { (say!(t, "Request {other} of {of}", "第 {other} 个请求，共 {of} 个")) } }
+                        @for other in 1..=of {
+                            option selected[other == number] {
+                                (say!(t, "Request {other} of {of}", "第 {other} 个请求，共 {of} 个"))
+                            }
+                        }
                     }
                 }
             }
@@ -108,7 +112,12 @@ impl Writer<'_> {
             .any(|one| one.locator.as_ref().is_some_and(|at| at.starts_with("turn:")));
         html! {
             (before)
-            @if count > 0 { details.fold data-key="turns" open[has_findings] { summary { (say!(t, "{count} more messages", "另有 {count} 条消息")) } (middle) } }
+            @if count > 0 {
+                details.fold data-key="turns" open[has_findings] {
+                    summary { (say!(t, "{count} more messages", "另有 {count} 条消息")) }
+                    (middle)
+                }
+            }
             (after)
             @if !rest.is_empty() {
                 details.fold data-key="fields" {
@@ -131,7 +140,9 @@ impl Writer<'_> {
                             Part::ImageUrl { image_url } => (image(self.t, image_url)),
                         }
                     }
-                    @for call in &message.tool_calls { div.call { (call.function.name) "(" (self.marked(&call.function.arguments)) ")" } }
+                    @for call in &message.tool_calls {
+                        div.call { (call.function.name) "(" (self.marked(&call.function.arguments)) ")" }
+                    }
                 }
             }
         }
@@ -147,7 +158,10 @@ impl Writer<'_> {
                         @let id = self.shown.insert(index).then(|| format!("{}-piece-{index}", self.side));
                         @let section = manifest.sections.iter().position(|section| section.id == piece.section);
                         @let (label, rest) = stretch.text.split_at(stretch.text.find("] ").map_or(0, |end| end + 1));
-                        div.piece.(colour(section.unwrap_or(0))) id=[id] tabindex="-1" { span.label { (self.marked(label)) } (self.marked(rest)) }
+                        div.piece.(colour(section.unwrap_or(0))) id=[id] tabindex="-1" {
+                            span.label { (self.marked(label)) }
+                            (self.marked(rest))
+                        }
                     },
                     Owner::Marker => div.marker { (stretch.text) },
                     Owner::Fenced => div.fenced { (self.marked(stretch.text)) },
@@ -176,8 +190,12 @@ impl Writer<'_> {
 fn image(t: Lang, ImageUrl { url, size, .. }: &ImageUrl) -> Markup {
     html! {
         figure {
-            @if url.starts_with("data:image/") && url.len() <= IMAGE_BYTES { img src=(url) alt=(t.of("The image as it is sent", "实际发送的图片")); }
-            figcaption.quiet { (t.of("image", "图片")) @if let Some((width, height)) = size { " " (width) "×" (height) } }
+            @if url.starts_with("data:image/") && url.len() <= IMAGE_BYTES {
+                img src=(url) alt=(t.of("The image as it is sent", "实际发送的图片"));
+            }
+            figcaption.quiet {
+                (t.of("image", "图片")) @if let Some((width, height)) = size { " " (width) "×" (height) }
+            }
         }
     }
 }
