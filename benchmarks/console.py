@@ -87,6 +87,7 @@ def shown(seconds: list[float]) -> str:
 def keystrokes(own: Console) -> None:
     opening = re.findall(r'data-opening="([^"]*)"', own.fetch("/")[1])[0]
     draft = json.loads(html.unescape(opening)) | {"side": "a"}
+    del draft["keys"]
     own.fetch("/console/preview", draft)
     heading("A keystroke on the support example", "Time")
     for label, texts, name in [
