@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{compile, kept, prompt, root, text};
 
-const EXAMPLES: [&str; 8] = [
+const EXAMPLES: [&str; 9] = [
     "local-model",
     "support",
     "software-delivery",
@@ -14,6 +14,7 @@ const EXAMPLES: [&str; 8] = [
     "retrieval",
     "few-shot",
     "long-summary",
+    "triage",
 ];
 
 fn example(name: &str, options: &Options) -> cuecard::Result<Compiled> {

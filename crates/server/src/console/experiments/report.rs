@@ -118,7 +118,7 @@ fn arms(t: Lang, report: &Report) -> Markup {
         }
     };
     let headings = t.of(
-        ["Arm", "Version", ">Share of traffic", ">With feedback", ">Mean", ">Against the control"],
+        ["Arm", "Version", ">Share of traffic", ">With feedback", ">Mean", ">Against control"],
         ["分组", "版本", ">流量占比", ">有反馈的单元", ">均值", ">相对对照组"],
     );
     html! {

@@ -157,7 +157,7 @@ impl Writer<'_> {
                         @let piece = &manifest.pieces[index];
                         @let id = self.shown.insert(index).then(|| format!("{}-piece-{index}", self.side));
                         @let section = manifest.sections.iter().position(|section| section.id == piece.section);
-                        @let (label, rest) = stretch.text.split_at(stretch.text.find("] ").map_or(0, |end| end + 1));
+                        @let (label, rest) = stretch.text.split_at(label_bytes(stretch.text));
                         div.piece.(colour(section.unwrap_or(0))) id=[id] tabindex="-1" {
                             span.label { (self.marked(label)) }
                             (self.marked(rest))
@@ -184,6 +184,14 @@ impl Writer<'_> {
             }
         }
     }
+}
+
+/// How much of a chunk's `text` is set as its label. A locator may hold a bracket too.
+fn label_bytes(text: &str) -> usize {
+    text.match_indices(']')
+        .map(|(at, _)| at + 1)
+        .find(|&end| text[end..].starts_with([' ', '\n']))
+        .unwrap_or(0)
 }
 
 /// An image at an address is not fetched.
