@@ -132,6 +132,12 @@ fn extra(ChatCall { id, served, .. }: &ChatCall, reply: &Reply) -> Value {
     })
 }
 
+/// The texts of a `message` in OpenAI's form, whose content is one text or a list of parts.
+pub(crate) fn texts(message: &Value) -> impl Iterator<Item = &str> {
+    let parts = message["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+    parts.chain([&message["content"]]).filter_map(Value::as_str)
+}
+
 fn model_object(id: &str) -> Value {
     json!({"id": id, "object": "model", "created": 0, "owned_by": "cuecard"})
 }

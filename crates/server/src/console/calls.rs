@@ -1,7 +1,7 @@
 //! Recorded calls: the list, and one with its manifest, its text and its feedback.
 
 use cuecard::{
-    About, CallFilter, CallRecord, CallSummary, Diagnostic, Engine, FeedbackRecord, grouped,
+    About, CallFilter, CallRecord, CallSummary, Diagnostic, Engine, FeedbackRecord, Page, grouped,
     operations,
 };
 use maud::{Markup, html};
@@ -10,10 +10,11 @@ use serde_json::Value;
 use super::lang::{Lang, say};
 use super::layout::View;
 use super::manifest::{self, Manifest};
-use super::visit::{ROWS, Shown, Visit};
+use super::visit::{Shown, Visit, by_id};
 use super::widgets::{
     Tone, badge, cost, duration, empty, entry, facts, heading, link, notices, table, time,
 };
+use crate::chat::texts;
 use crate::refusal::Refusal;
 
 /// The REF of the published version that `call` was made with.
@@ -38,8 +39,8 @@ fn ratings(all: &[FeedbackRecord]) -> Markup {
 pub(super) fn list(visit: &Visit) -> Shown {
     let (t, engine, [name, unit, before]) =
         (visit.t, visit.engine(), ["prompt", "unit", "after"].map(|field| visit.get(field)));
-    let mut calls = engine.calls(CallFilter { name, unit, before, limit: ROWS + 1 })?;
-    let has_more = calls.drain(calls.len().min(ROWS as usize)..).count() > 0;
+    let Page { items: calls, next } =
+        by_id(|limit| engine.calls(CallFilter { name, unit, before, limit }), |call| &call.id)?;
     let row = |one: &CallSummary| {
         Ok::<_, Refusal>(html! {
             tr {
@@ -97,7 +98,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
                 },
             ))
         }
-        (visit.pager("after", calls.last().filter(|_| has_more).map(|last| &*last.id)))
+        (visit.pager("after", next.as_deref()))
     };
     Ok(View::new(title, body))
 }
@@ -169,17 +170,11 @@ fn text(t: Lang, call: &CallRecord) -> Markup {
         return html! { p.notice { (how) code { "calls: {text: true}" } } };
     };
     let message = |one: &Value| {
-        let parts = one["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|part| &part["text"])
-            .chain([&one["content"]]);
         html! {
             article.message {
                 h3 { (one["role"].as_str().unwrap_or_default()) }
                 div.said {
-                    @for part in parts.filter_map(Value::as_str) { div { (part) } }
+                    @for part in texts(one) { div { (part) } }
                     @for used in one["tool_calls"].as_array().into_iter().flatten() { div.call { (used["function"]) } }
                 }
             }

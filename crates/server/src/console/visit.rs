@@ -8,7 +8,7 @@ use axum::extract::{Path, Query, Request, State};
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse as _, Response};
 use axum::routing::{MethodRouter, get};
-use cuecard::{Engine, KeyRole, Paging};
+use cuecard::{Engine, KeyRole, Page, Paging};
 use maud::{Markup, html};
 
 use super::lang::Lang;
@@ -20,7 +20,7 @@ use crate::observe::Noted;
 use crate::refusal::Refusal;
 
 /// The rows of a list on one page.
-pub(super) const ROWS: u32 = 50;
+const ROWS: u32 = 50;
 
 pub(super) struct Visit {
     pub(super) app: Arc<App>,
@@ -67,6 +67,17 @@ impl Visit {
             }
         }
     }
+}
+
+/// A page of a list whose cursor is an item's `id`. `fetch` gives up to so many items.
+pub(super) fn by_id<T>(
+    fetch: impl FnOnce(u32) -> cuecard::Result<Vec<T>>,
+    id: impl Fn(&T) -> &str,
+) -> cuecard::Result<Page<T>> {
+    let mut items = fetch(ROWS + 1)?;
+    let has_more = items.len() > ROWS as usize;
+    items.truncate(ROWS as usize);
+    Ok(Page { next: items.last().filter(|_| has_more).map(|last| id(last).to_owned()), items })
 }
 
 /// The route of the page that `show` makes.

@@ -75,10 +75,7 @@ async fn complete(body: Bytes) -> Response {
 }
 
 fn reply(request: &Value) -> String {
-    let text = |message: &Value| {
-        let parts = message["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
-        Vec::from_iter(parts.chain([&message["content"]]).filter_map(Value::as_str)).join("\n")
-    };
+    let text = |message: &Value| Vec::from_iter(crate::chat::texts(message)).join("\n");
     let texts = Vec::from_iter(request["messages"].as_array().into_iter().flatten().map(text));
     let (system, last) =
         (texts.first().map_or("", String::as_str), texts.last().map_or("", String::as_str));

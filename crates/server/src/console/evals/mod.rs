@@ -4,7 +4,7 @@ mod cases;
 mod run;
 mod start;
 
-use cuecard::{GateVerdict, RunSummary, grouped};
+use cuecard::{Column, GateVerdict, Interval, Page, RunSummary, grouped};
 use maud::{Markup, html};
 
 pub(super) use self::run::run;
@@ -12,7 +12,7 @@ pub(super) use self::start::{form, start};
 use super::charts::range;
 use super::lang::Lang;
 use super::layout::View;
-use super::visit::{ROWS, Shown, Visit};
+use super::visit::{Shown, Visit, by_id};
 use super::widgets::{Tone, badge, empty, entry, heading, percent, table, time};
 
 fn verdict(t: Lang, verdict: GateVerdict) -> (Tone, &'static str) {
@@ -24,8 +24,9 @@ fn verdict(t: Lang, verdict: GateVerdict) -> (Tone, &'static str) {
 }
 
 pub(super) fn list(visit: &Visit) -> Shown {
-    let (t, mut runs) = (visit.t, visit.engine().evals(visit.get("after"), ROWS + 1)?);
-    let has_more = runs.drain(runs.len().min(ROWS as usize)..).count() > 0;
+    let t = visit.t;
+    let Page { items: runs, next } =
+        by_id(|limit| visit.engine().evals(visit.get("after"), limit), |run| &run.id)?;
     let (title, new) = (
         t.of("Evals", "评测"),
         html! { a.button.primary href="/new/eval" { (t.of("Start a run", "新建评测")) } },
@@ -55,18 +56,23 @@ pub(super) fn list(visit: &Visit) -> Shown {
         } @else {
             div.card { (table(&headings, html! { @for one in &runs { (row(t, one)) } })) }
         }
-        (visit.pager("after", runs.last().filter(|_| has_more).map(|last| &*last.id)))
+        (visit.pager("after", next.as_deref()))
     };
     Ok(View::new(title, body))
 }
 
 /// What a page calls a column. A file's path says little to someone on another machine.
-fn title(column: &cuecard::Column) -> &str {
+fn title(column: &Column) -> &str {
     if cuecard::is_path(&column.prompt) {
         column.prompt.rsplit(['/', '\\']).next().unwrap_or_default()
     } else {
         &column.prompt
     }
+}
+
+/// The chart of a `share` of `column`. A baseline's has a colour of its own.
+fn rate(column: &Column, share: Interval) -> Markup {
+    range(if column.baseline { "base" } else { "c0" }, share)
 }
 
 fn row(t: Lang, run: &RunSummary) -> Markup {
@@ -80,10 +86,7 @@ fn row(t: Lang, run: &RunSummary) -> Markup {
             td {
                 @for column in &run.columns {
                     p.rate.quiet[column.baseline] {
-                        span { (percent(column.summary.pass_rate.estimate)) } (range(
-                            if column.baseline { "base" } else { "c0" },
-                            column.summary.pass_rate,
-                        ))
+                        span { (percent(column.summary.pass_rate.estimate)) } (rate(column, column.summary.pass_rate))
                     }
                 }
             }

@@ -5,8 +5,7 @@ use cuecard::{
 };
 use maud::{Markup, html};
 
-use super::{cases, title, verdict};
-use crate::console::charts::range;
+use super::{cases, rate, title, verdict};
 use crate::console::lang::{Lang, say};
 use crate::console::layout::View;
 use crate::console::visit::{Shown, Visit};
@@ -124,7 +123,7 @@ fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
             @if let Some(share) = share {
                 p.rate {
                     b { (percent(share.estimate)) }
-                    (range(if column.baseline { "base" } else { "c0" }, share)) (bounds(share, percent))
+                    (rate(column, share)) (bounds(share, percent))
                 }
             }
         }
