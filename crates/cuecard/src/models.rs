@@ -91,11 +91,13 @@ impl Models {
             find(family).map(|card| ModelCard { id: format!("{}{date}", card.id), ..card.clone() })
         };
         let tuned = || {
-            let (base, _) =
-                id.trim_start_matches("openai/").strip_prefix("ft:")?.split_once(':')?;
-            let id = format!("openai/{}", id.trim_start_matches("openai/"));
-            self.find(&format!("openai/{}", Some(base).filter(|base| !base.contains('/'))?))
-                .map(|card| ModelCard { id, price: None, ..card })
+            let name = id.trim_start_matches("openai/");
+            let (base, _) = name
+                .strip_prefix("ft:")?
+                .split_once(':')
+                .filter(|(base, _)| !base.contains('/'))?;
+            let card = self.find(&format!("openai/{base}"))?;
+            Some(ModelCard { id: format!("openai/{name}"), price: None, ..card })
         };
         let pulled = || {
             id.starts_with("ollama/")

@@ -52,9 +52,10 @@ impl Engine {
         // PostgreSQL has no place for that character.
         let [words, mut after] =
             [words.trim(), paging.after.unwrap_or_default()].map(|text| text.replace('\0', ""));
+        let wanted = words.to_lowercase();
         let is_match = |one: &Listed| {
             let mut texts = one.description.iter().chain(&one.tags).chain([&one.name]);
-            texts.any(|text| text.to_lowercase().contains(&words.to_lowercase()))
+            texts.any(|text| text.to_lowercase().contains(&wanted))
         };
         self.store.list(|view| {
             let (mut found, most) = (Vec::new(), paging.fetched());
