@@ -64,14 +64,16 @@ fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
     let mut slots = vec![layout::ABSENT; layout::SLOTS];
     let mut pairs = vec![layout::ABSENT; 1 << 16];
     let mut bridges = vec![0; layout::BRIDGE_BITS / 32];
-    let mut offsets = vec![0];
-    let mut end = 0;
-    for (token, rank) in tokens.iter().zip(0..) {
+    let mut records = Vec::new();
+    for (token, rank) in tokens.iter().zip(0_u32..) {
         let (mut slot, tag) = layout::probe(token);
         while slots[slot] != layout::ABSENT {
             slot = (slot + 1) % layout::SLOTS;
         }
-        slots[slot] = tag << layout::RANK_BITS | rank;
+        assert!(records.len() < 1 << layout::PLACE_BITS && token.len() <= layout::LONGEST_TOKEN);
+        slots[slot] = tag << layout::PLACE_BITS | u32::try_from(records.len())?;
+        records.extend((rank << 8 | u32::try_from(token.len())?).to_le_bytes());
+        records.extend(token);
         if let [first, second] = token[..] {
             pairs[layout::pair(first, second)] = rank;
         }
@@ -79,14 +81,11 @@ fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
             let bit = wide.unwrap_or(narrow);
             bridges[bit / 32] |= 1 << (bit % 32);
         }
-        assert!(token.len() <= layout::LONGEST_TOKEN);
-        end += u32::try_from(token.len())?;
-        offsets.push(end);
     }
-    let tables = [("slots", slots), ("pairs", pairs), ("bridges", bridges), ("offsets", offsets)];
+    let tables = [("slots", slots), ("pairs", pairs), ("bridges", bridges)];
     for (extension, words) in tables {
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
         fs::write(stem.with_extension(extension), bytes)?;
     }
-    Ok(fs::write(stem.with_extension("bytes"), tokens.concat())?)
+    Ok(fs::write(stem.with_extension("records"), records)?)
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use cuecard_compiler::Parsed;
-use cuecard_core::{Picture, Tokenizer};
+use cuecard_core::{Digest, Memo, Picture, Tokenizer};
 use cuecard_guard::Scans;
 use cuecard_intake::TableLayout;
 use cuecard_tokens::{Counts, OpenModel};
@@ -67,6 +67,7 @@ impl Weighter<Key, Weighed> for ByBytes {
 #[derive(Debug)]
 pub(crate) struct Cache {
     results: quick_cache::sync::Cache<Key, Weighed, ByBytes>,
+    versions: Memo<Arc<str>>,
     pub(crate) counts: Counts,
     pub(crate) scans: Scans,
     pub(crate) open_models: quick_cache::sync::Cache<Tokenizer, Arc<OpenModel>>,
@@ -99,7 +100,18 @@ impl Cache {
             DefaultLifecycle::default(),
         );
         let open_models = quick_cache::sync::Cache::new(OPEN_MODELS);
-        Self { results, counts: Counts::default(), scans: Scans::default(), open_models }
+        let (versions, counts, scans) = Default::default();
+        Self { results, versions, counts, scans, open_models }
+    }
+
+    /// The version of a file with these `bytes`. To know them again takes a fifth of the time of their digest.
+    pub(crate) fn version(&self, bytes: &[u8]) -> Arc<str> {
+        let key = self.versions.key(bytes);
+        self.versions.get(key).unwrap_or_else(|| {
+            let version = Arc::<str>::from(Digest::of(bytes));
+            self.versions.put(key, version.clone());
+            version
+        })
     }
 
     pub(crate) fn get(&self, key: &Key) -> Option<Kept> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard_compiler::{Attachment, Origin, Parsed, Reading, World};
-use cuecard_core::{Diagnostic, Digest, Image, Picture, Source};
+use cuecard_core::{Diagnostic, Image, Picture, Source};
 use cuecard_intake::{File, Grain};
 use rayon::prelude::*;
 
@@ -59,7 +59,7 @@ impl Host<'_> {
         // The file's bytes are let go before it is indexed.
         let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
             let version = pinned
-                .map_or_else(|| Digest::of(file.bytes).into(), |(_, version)| version.clone());
+                .map_or_else(|| self.cache.version(file.bytes), |(_, version)| version.clone());
             let key = Key::File {
                 version: version.clone(),
                 name: name.to_owned(),

@@ -21,7 +21,7 @@ pub(crate) struct Call {
     pub(crate) options: Options,
     pub(crate) callbacks: Callbacks,
     on_text: Option<Py<PyAny>>,
-    /// Whether it may compute for so long that Ctrl-C must be able to leave it.
+    /// Whether it may compute, or wait for vectors, for so long that Ctrl-C must be able to leave it.
     is_heavy: bool,
 }
 
@@ -33,7 +33,7 @@ impl Call {
         inputs: &Bound<'_, PyAny>,
         keywords: &Bound<'_, PyDict>,
     ) -> PyResult<Self> {
-        let ((inputs, is_heavy), callbacks) =
+        let ((inputs, has_much), callbacks) =
             (convert::inputs(inputs, &served.prompt)?, Callbacks::default());
         Ok(Self {
             engine: engine.0.clone(),
@@ -48,7 +48,7 @@ impl Call {
                 .get_item(pyo3::intern!(keywords.py(), "_on_text"))?
                 .map(Bound::unbind),
             callbacks,
-            is_heavy,
+            is_heavy: has_much || engine.0.settings().embeddings.is_some(),
         })
     }
 

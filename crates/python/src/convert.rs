@@ -1,5 +1,6 @@
 //! Python's values as the engine's, and its errors as Python's.
 
+use std::fs::Metadata;
 use std::path::Path;
 use std::time::Duration;
 
@@ -18,6 +19,9 @@ use crate::{Given, Prompt};
 
 /// The engine's own limit on nesting. A list that holds itself ends here too.
 const DEEPEST: usize = 128;
+
+/// Files of fewer bytes are read before anyone could press Ctrl-C.
+const HEAVY_BYTES: usize = 512 << 10;
 
 #[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
 pub(crate) fn raise(error: Error) -> PyErr {
@@ -109,7 +113,7 @@ fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
         .collect()
 }
 
-/// The inputs, and whether any is a file, which may take long.
+/// The inputs, and whether their files may take long.
 pub(crate) fn inputs(
     given: &Bound<'_, PyAny>,
     prompt: &cuecard::Prompt,
@@ -117,7 +121,7 @@ pub(crate) fn inputs(
     if let Ok(ready) = given.cast::<Given>() {
         return Ok((ready.get().0.clone(), true));
     }
-    let (mut inputs, mut has_files) = (Inputs::new(), false);
+    let (mut inputs, mut bytes) = (Inputs::new(), 0);
     for (name, value) in given.cast::<PyDict>()? {
         let name: String = name.extract()?;
         let kind = prompt
@@ -134,14 +138,27 @@ pub(crate) fn inputs(
                 .map(|turn| plain_turn(&turn))
                 .collect::<Option<Vec<_>>>()
         };
-        has_files |= kind == Some(InputType::Files);
         inputs = match (kind, (kind == Some(InputType::Messages)).then(turns).flatten()) {
             (_, Some(turns)) => inputs.messages(name, turns),
-            (Some(InputType::Files), _) => inputs.files(name, attachments(&value)?),
+            (Some(InputType::Files), _) => {
+                let files = attachments(&value)?;
+                bytes += files
+                    .iter()
+                    .map(|file| match &file.origin {
+                        Origin::Bytes(bytes) => bytes.len(),
+                        Origin::Path(path) => path
+                            .metadata()
+                            .ok()
+                            .filter(Metadata::is_file)
+                            .map_or(HEAVY_BYTES, |file| file.len() as usize),
+                    })
+                    .sum::<usize>();
+                inputs.files(name, files)
+            }
             _ => inputs.set(name, to_value(&value)?),
         };
     }
-    Ok((inputs, has_files))
+    Ok((inputs, bytes >= HEAVY_BYTES))
 }
 
 /// From the keyword arguments that the Python half passes on.

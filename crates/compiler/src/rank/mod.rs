@@ -8,7 +8,6 @@ mod terms;
 mod words;
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Item};
@@ -83,10 +82,15 @@ pub(crate) fn rank(
     }
     // No score is negative, so their bits are in the same order as they are.
     let score = |&(offer, chunk): &ChunkId| scores[offer as usize][chunk as usize].to_bits();
-    let mut matching: Vec<ChunkId> = chunks.extract_if(.., |id| score(id) > 0).collect();
-    matching.sort_by_cached_key(|id| Reverse(score(id)));
-    chunks.splice(..0, matching);
-    Ok(chunks)
+    let mut order = Vec::with_capacity(chunks.len());
+    // One number holds a score and a position, and plain numbers are the quickest to sort.
+    let matching = chunks.iter().zip(0..).filter(|(id, _)| score(id) > 0);
+    order.extend(matching.map(|(id, position): (_, u64)| u64::from(!score(id)) << 32 | position));
+    order.sort_unstable();
+    let mut ranked = Vec::with_capacity(chunks.len());
+    ranked.extend(order.into_iter().map(|key| chunks[key as u32 as usize]));
+    ranked.extend(chunks.iter().filter(|id| score(id) == 0));
+    Ok(ranked)
 }
 
 /// Adds the two kinds of score, each on a scale from 0 to 1.

@@ -77,7 +77,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
 
 /// Whether `text` holds a key's armour, and so is worth reading together with what lies around it.
 pub fn holds_armour(text: &str) -> bool {
-    memchr::memmem::find(text.as_bytes(), MARK.as_bytes()).is_some()
+    text.contains(MARK)
 }
 
 /// From each line of armour, all the `lines` that follow each other away from it, however they are wrapped.

@@ -4,8 +4,8 @@
 /// Slots in the hash table: under 40% full with o200k_base, so that a miss ends early.
 pub(crate) const SLOTS: usize = 1 << 19;
 
-/// A slot holds a token's rank in its low bits, and a tag from its hash in the others.
-pub(crate) const RANK_BITS: u32 = 18;
+/// A slot holds the place of a token's record in its low bits, and a tag from its hash in the others.
+pub(crate) const PLACE_BITS: u32 = 22;
 
 /// An empty slot, and the rank of bytes that are no token. It sorts after every real rank.
 pub(crate) const ABSENT: u32 = u32::MAX;
@@ -18,7 +18,7 @@ pub(crate) const LONGEST_TOKEN: usize = 128;
 pub(crate) fn probe(token: &[u8]) -> (usize, u32) {
     use rapidhash::v3::{DEFAULT_RAPID_SECRETS, rapidhash_v3_nano_inline};
     let hash = rapidhash_v3_nano_inline::<true, false>(token, &DEFAULT_RAPID_SECRETS);
-    (hash as usize % SLOTS, (hash >> (32 + RANK_BITS)) as u32)
+    (hash as usize % SLOTS, (hash >> (32 + PLACE_BITS)) as u32)
 }
 
 /// The index of two bytes in the table of two-byte tokens.

@@ -45,8 +45,7 @@ macro_rules! embedded {
                 slots: table!($name, "slots"),
                 pairs: table!($name, "pairs"),
                 bridges: table!($name, "bridges"),
-                offsets: table!($name, "offsets"),
-                bytes: table!($name, "bytes"),
+                records: table!($name, "records"),
             },
         });
         &BPE

@@ -1,6 +1,6 @@
 //! The counts of the short words that were seen last.
 //!
-//! Looking a word up in the vocabulary reads three tables that are too large for a core's cache, and most words
+//! Looking a word up in the vocabulary reads two tables that are too large for a core's cache, and most words
 //! of any text are among a few thousand. Here one is a single read.
 
 use std::hash::{BuildHasher as _, RandomState};

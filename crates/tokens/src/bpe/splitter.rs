@@ -31,6 +31,9 @@ impl Splitter {
         if let Some(length) = text.as_bytes().first_chunk().and_then(plain_word) {
             return length;
         }
+        if let Some(length) = han_clause(text.as_bytes()) {
+            return length;
+        }
         let (mut state, mut matched, mut end) = (self.start, self.start, 0);
         let mut bytes = text.bytes().enumerate();
         // A match shows one step after its last byte.
@@ -73,6 +76,25 @@ fn plain_word(bytes: &[u8; 16]) -> Option<usize> {
         return bytes[digits].is_ascii().then_some(digits);
     }
     (first.is_ascii_punctuation() && (second == b' ' || second.is_ascii_digit())).then_some(1)
+}
+
+/// The same for Han characters, with a space or a Chinese mark before them or none, up to the next of those. The automaton
+/// would take three steps for each, one after the other.
+#[inline]
+fn han_clause(bytes: &[u8]) -> Option<usize> {
+    let gap = |bytes: &[u8]| match *bytes {
+        [b' ', ..] => 1,
+        // 、 and 。; （, ）, ，, ： and ；.
+        [0xe3, 0x80, 0x81 | 0x82, ..] | [0xef, 0xbc, 0x88 | 0x89 | 0x8c | 0x9a | 0x9b, ..] => 3,
+        _ => 0,
+    };
+    // U+4E00 to U+9FFF.
+    let is_han = |&&[first, second, _]: &&[u8; 3]| {
+        (0xe4b8..0xea00).contains(&u16::from_be_bytes([first, second]))
+    };
+    let start = gap(bytes);
+    let end = start + 3 * bytes[start..].as_chunks().0.iter().take_while(is_han).count();
+    (end > start && gap(&bytes[end..]) > 0).then_some(end)
 }
 
 /// How many of the first bytes of `word` are from `a` to `z`. Adding to a byte sets its top bit if it is past a bound.

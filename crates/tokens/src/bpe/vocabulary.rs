@@ -1,19 +1,18 @@
 //! Looks tokens up in the tables that the build script put into the binary.
 
-use super::layout::{self, ABSENT, RANK_BITS, SLOTS};
+use super::layout::{self, ABSENT, PLACE_BITS, SLOTS};
 
-/// A vocabulary, read in place. Every table but `bytes` holds little-endian `u32`s.
+/// A vocabulary, read in place. Every table but `records` holds little-endian `u32`s.
 pub(super) struct Vocabulary {
-    /// An open-addressed hash table of tags and ranks.
+    /// An open-addressed hash table of tags and the places of records.
     pub(super) slots: &'static [u8],
     /// The ranks of two-byte tokens, which every merge starts with.
     pub(super) pairs: &'static [u8],
     /// A bit for each seam between two characters that some token spans.
     pub(super) bridges: &'static [u8],
-    /// Where each rank's bytes start.
-    pub(super) offsets: &'static [u8],
-    /// All tokens, end to end in order of rank.
-    pub(super) bytes: &'static [u8],
+    /// For each token, its length in a byte, its rank in three, and then itself. Side by side, they cost one wait for
+    /// memory, and such waits are most of the time that a new word takes.
+    pub(super) records: &'static [u8],
 }
 
 impl Vocabulary {
@@ -26,9 +25,12 @@ impl Vocabulary {
             if entry == ABSENT {
                 return ABSENT;
             }
-            let rank = entry & ((1 << RANK_BITS) - 1);
-            if entry >> RANK_BITS == tag && self.token(rank as usize) == token {
-                return rank;
+            if entry >> PLACE_BITS == tag {
+                let record = &self.records[(entry & ((1 << PLACE_BITS) - 1)) as usize..];
+                let head = word(record, 0);
+                if record[4..][..usize::from(head as u8)] == *token {
+                    return head >> 8;
+                }
             }
             slot = (slot + 1) % SLOTS;
         }
@@ -48,11 +50,6 @@ impl Vocabulary {
             !is_set(narrow) && !wide.is_some_and(is_set)
         };
         layout::seams(bytes).filter(unspanned).map(|(at, ..)| at)
-    }
-
-    #[inline]
-    fn token(&self, rank: usize) -> &[u8] {
-        &self.bytes[word(self.offsets, rank) as usize..word(self.offsets, rank + 1) as usize]
     }
 }
 
