@@ -28,6 +28,8 @@ class Handler(BaseHTTPRequestHandler):
             message, reason = {"role": "assistant", "tool_calls": [CALL]}, "tool_calls"
         elif text == "say nothing":
             message["content"] = ""
+        elif text == "decline":
+            message = {"role": "assistant", "refusal": "No.", "reasoning_content": "Unsafe."}
         elif text == "run on":
             reason = "length"
         self.send_response(200)

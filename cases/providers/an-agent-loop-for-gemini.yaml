@@ -43,4 +43,4 @@ expect: |
   toolConfig: {"functionCallingConfig":{"mode":"ANY"}}
   generationConfig: {"maxOutputTokens":900,"temperature":0,"stopSequences":["END"],"topK":7}
   = warning[unsent-keys]: gemini-3.5-flash has no place for `provider_data.anthropic`, `provider_data.reasoning_content`
-  = warning[unsent-keys]: gemini-3.5-flash has no place for `parallel_tool_calls`, a message's `name`
+  = warning[unsent-keys]: gemini-3.5-flash has no place for a message's `name`, `parallel_tool_calls`

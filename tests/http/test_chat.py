@@ -172,6 +172,17 @@ def test_an_application_gets_from_a_providers_model_what_it_got_before(client, p
         client.models.retrieve("other")
 
 
+def test_a_refusal_and_reasoning_keep_their_own_fields(client, provider):
+    def ask(*messages):
+        return client.chat.completions.parse(model="mock/m", messages=messages).choices[0].message
+
+    said = ask(user("decline"))
+    assert (said.content, said.refusal, said.reasoning_content) == (None, "No.", "Unsafe.")
+    earlier = {"role": "assistant", "content": "Hello", "reasoning_content": "A greeting."}
+    ask(user("Hi"), earlier, user("Bye"))
+    assert provider.bodies[-1]["messages"][1] == earlier
+
+
 def test_a_prompt_that_is_named_like_a_model_is_served_and_a_unit_may_be_a_number(server):
     server.publish("m", system_prompt="Help.")
     assert server.chat("m", unit=7)["cuecard"]["prompt"]["name"] == "m"

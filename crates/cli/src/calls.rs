@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cuecard::{
-    Attachment, CancellationToken, Diagnostic, Engine, Inputs, Manifest, Options, Prompt, Reply,
-    Result, RunError, RunResult, Served, block_on,
+    Attachment, Diagnostic, Engine, Inputs, Manifest, Options, Prompt, Reply, Result, RunError,
+    RunResult, Served, block_on,
 };
 use serde_json::json;
 
 use crate::args::{Call, Sending};
 use crate::output::{self, Output};
-use crate::{Exit, display, progress};
+use crate::{Exit, display, interrupt, progress};
 
 impl Call {
     fn load(&self, engine: &Engine, unit: Option<&str>) -> Result<(Arc<Prompt>, Inputs, Options)> {
@@ -73,7 +73,9 @@ pub(crate) fn compile(engine: &Engine, call: &Call, is_body: bool, output: Outpu
 
 pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Output) -> Result<Exit> {
     let (prompt, inputs, options) = call.load(engine, sending.unit.as_deref())?;
+    let interrupted = interrupt::watch();
     let options = Options {
+        cancel: Some(interrupted.child_token()),
         fallback: sending.fallback.clone(),
         timeout: sending.timeout,
         retries: sending.retries,
@@ -105,7 +107,11 @@ pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Outpu
             } else {
                 show_failure(&failed, is_streamed, output);
             }
-            return Ok(Exit::from(&failed.error));
+            return Ok(if interrupted.is_cancelled() {
+                Exit::Interrupted
+            } else {
+                Exit::from(&failed.error)
+            });
         }
     };
     match (output.json, prompt.is_split()) {
@@ -123,7 +129,8 @@ fn stream(
     options: Options,
     output: Output,
 ) -> Result<Option<RunResult<Reply>>> {
-    let (cancel, mut printed, mut is_in_line) = (CancellationToken::new(), Ok(()), false);
+    let (cancel, mut printed, mut is_in_line) =
+        (options.cancel.clone().unwrap_or_default(), Ok(()), false);
     // Once the text has begun, a warning waits for the end of its line.
     let held: Arc<Mutex<Option<Vec<Diagnostic>>>> = Arc::default();
     let (lock, holding) = (|| held.lock().unwrap_or_else(PoisonError::into_inner), held.clone());
@@ -146,9 +153,10 @@ fn stream(
             cancel.cancel();
         }
     }));
+    let has_reader = printed.is_ok();
     output::written(printed.and_then(|()| Output::verbatim(if is_in_line { "\n" } else { "" })))?;
     output.diagnostics(&lock().take().unwrap_or_default());
-    Ok((!cancel.is_cancelled()).then_some(outcome))
+    Ok(has_reader.then_some(outcome))
 }
 
 /// The replies on standard output, and their account on standard error.

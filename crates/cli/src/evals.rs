@@ -48,7 +48,10 @@ impl Eval {
     fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
         let Self { suite, prompt, baseline, model, injection, inputs, trying, reporting } = self;
         let (suite, mut options) = trying.load(engine, suite.as_deref())?;
-        reporting.output.iter().try_for_each(|(path, _)| suite.check_output(path))?;
+        reporting
+            .output
+            .iter()
+            .try_for_each(|(path, format)| cuecard::check_report_path(*format, path))?;
         (options.prompts, options.baseline, options.models) =
             (prompt.clone(), baseline.clone(), model.clone());
         let given = inputs.as_ref().zip(prompt.first().or(suite.prompts().first()));

@@ -8,6 +8,7 @@ mod calls;
 mod commands;
 mod display;
 mod evals;
+mod interrupt;
 mod output;
 mod progress;
 mod registry;
@@ -22,6 +23,11 @@ use cuecard::{Diagnostic, Error, ErrorKind};
 use self::args::Cli;
 use self::output::Output;
 
+/// For the program and the Python package alike. A compile makes thousands of short texts, and with the system's
+/// allocator a fifth of its time goes to that.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How a command ended. These are the only exit codes.
 #[derive(Clone, Copy)]
 enum Exit {
@@ -31,6 +37,8 @@ enum Exit {
     CouldNotRun = 2,
     /// The gate cannot tell.
     Inconclusive = 3,
+    /// By Ctrl-C, as shells report that.
+    Interrupted = 130,
 }
 
 impl From<&Error> for Exit {

@@ -130,7 +130,7 @@ impl Call<'_> {
         let (sections, ledger) = budget.account(&prompt.identity)?;
         guard::refusal(&ledger.findings)?;
         let (used, templated) = (packed.used, packed.templated.take());
-        let request = Request::new(model, packed, format, room.reserve, parameters);
+        let mut request = Request::new(model, packed, format, room.reserve, parameters);
 
         let is_framed_exactly = matches!(templated, Some(Ok(Templated { is_exact: true, .. })));
         let mut estimated =
@@ -138,7 +138,7 @@ impl Call<'_> {
         estimated.extend(has_schema.then_some(Estimated::OutputSchema));
         let margin = model.margin.filter(|_| !context.counter.is_exact());
         let unsent = request
-            .unsent()
+            .fit(model)
             .into_iter()
             .chain(templated.and_then(|outcome| template_warning(&model.id, outcome)));
         let warnings = self.warnings.iter().cloned().chain(ledger.warnings).chain(unsent);

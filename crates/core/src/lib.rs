@@ -19,6 +19,7 @@ mod locator;
 mod memo;
 mod message;
 mod model;
+mod reasoning;
 mod reply;
 mod script;
 mod source;
@@ -36,10 +37,13 @@ pub use limits::Limits;
 pub use locator::Locator;
 pub use memo::Memo;
 pub use message::{Content, FunctionCall, ImageUrl, Message, Part, Role, ToolCall};
-pub use model::{Api, ImageRule, Modality, ModelCard, Price, StructuredOutput, Tokenizer};
+pub use model::{
+    Api, ImageRule, LongPrice, Modality, ModelCard, Price, StructuredOutput, Tokenizer,
+};
+pub use reasoning::{Effort, Excluded, Reasoning};
 pub use reply::{Stop, Usage};
 pub use script::{is_line_break, is_unspaced};
-pub use source::{Block, Source};
+pub use source::{Block, Source, file_name};
 pub use table::{CUT, Row, Table, join_cells, with_cut_marks};
 pub use tool::Tool;
 pub use vector::cosine;

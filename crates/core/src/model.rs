@@ -3,8 +3,11 @@
 use std::fmt;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
+
+use crate::Reasoning;
 
 /// A model's limits, prices and ways of counting.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -37,6 +40,8 @@ pub struct ModelCard {
     pub structured_output: StructuredOutput,
     /// Whether its server may take text such as `<|im_start|>` for a control token.
     pub control_tokens: bool,
+    /// How it reasons. Without this, it is sent whatever the prompt sets.
+    pub reasoning: Option<Arc<Reasoning>>,
 }
 
 impl ModelCard {
@@ -113,6 +118,21 @@ pub struct Price {
     pub output: f64,
     /// Of the request, where the provider's prefix cache holds it.
     pub cached: Option<f64>,
+    /// What holds instead for a long request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long: Option<LongPrice>,
+}
+
+/// The prices of a whole call whose request is long. Cached tokens keep their discount.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LongPrice {
+    /// The most tokens of a request at the usual price.
+    pub above: usize,
+    /// Of the request.
+    pub input: f64,
+    /// Of the reply.
+    pub output: f64,
 }
 
 /// What text is counted with.

@@ -16,7 +16,9 @@ pub enum Stop {
     ToolCalls,
     /// It reached the cap on the reply, or the end of the window.
     Length,
-    /// It declined to answer, or the provider's filter held the reply back.
+    /// It declined to answer, and its text says why.
+    Declined,
+    /// The provider's filter held the reply back, or the rest of it.
     Refusal,
     /// The provider ended it early, for this reason of its own.
     #[serde(untagged)]
@@ -50,9 +52,15 @@ impl Usage {
         let surcharge =
             0.25 * self.cache_write_tokens as f64 + 0.75 * self.cache_write_1h_tokens as f64;
         let fresh = self.prompt_tokens.saturating_sub(self.cached_tokens) as f64;
-        let millionths = (fresh + surcharge) * price.input
-            + self.cached_tokens as f64 * price.cached.unwrap_or(price.input)
-            + self.completion_tokens as f64 * price.output;
+        let long = price.long.filter(|long| self.prompt_tokens > long.above);
+        let (input, output) =
+            long.map_or((price.input, price.output), |long| (long.input, long.output));
+        let cached = price.cached.map_or(input, |cached| {
+            if price.input > 0.0 { cached * (input / price.input) } else { cached }
+        });
+        let millionths = (fresh + surcharge) * input
+            + self.cached_tokens as f64 * cached
+            + self.completion_tokens as f64 * output;
         millionths / 1e6
     }
 }

@@ -64,6 +64,11 @@ impl Block {
     }
 }
 
+/// The last part of `path`, whichever system that is from.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or_default()
+}
+
 impl Source {
     /// A source made of those of `blocks` that hold something.
     pub fn new(name: &str, version: &str, media_type: &str, mut blocks: Vec<Block>) -> Self {

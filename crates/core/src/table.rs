@@ -186,6 +186,13 @@ impl<'a> Row<'a> {
         (0..).map_while(move |column| self.cell(column))
     }
 
+    /// Whether it has text past the end of the header, as where a cell with the separator in it lacks its quotes.
+    pub fn is_overlong(self) -> bool {
+        self.cells()
+            .skip(self.table.columns.len() - self.table.unnamed)
+            .any(|cell| !cell.trim().is_empty())
+    }
+
     /// Each whole cell, and the stretch of it that this chunk shows.
     pub fn shown_ranges(self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
         (0..).map_while(move |column| self.span(column)).map(move |span| {
@@ -224,13 +231,17 @@ pub fn with_cut_marks<'a>(whole: &str, range: &Range<usize>, shown: Cow<'a, str>
 /// several rows becomes a JSON string: CSV's own quoting would keep a line break, and with it a way
 /// to forge a row.
 pub fn join_cells(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut line = String::new();
+    // Room for most rows, so that they are not moved as they grow.
+    let mut line = String::with_capacity(128);
     for (index, cell) in cells.into_iter().enumerate() {
         let cell = cell.as_ref();
         if index > 0 {
             line.push(',');
         }
-        if cell.starts_with('"') || cell.contains(|c| c == ',' || is_line_break(c)) {
+        let is_plain = cell
+            .bytes()
+            .fold(true, |is_plain, byte| is_plain & (b' '..0x80).contains(&byte) & (byte != b','));
+        if cell.starts_with('"') || !is_plain && cell.contains(|c| c == ',' || is_line_break(c)) {
             for c in serde_json::Value::from(cell).to_string().chars() {
                 // JSON itself lets Unicode's own line breaks stand.
                 if is_line_break(c) {

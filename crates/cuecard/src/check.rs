@@ -9,7 +9,7 @@ use ignore::WalkBuilder;
 use serde::Serialize;
 
 use crate::registry::Reference;
-use crate::{Engine, Options, Result, disk, is_path};
+use crate::{Engine, Options, Result, Settings, disk, is_path};
 
 /// What was found in one prompt file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -30,7 +30,9 @@ impl Engine {
         let mut found = checked.unwrap_or_else(|no_card| {
             let unknown =
                 Some(no_card.first().clone()).filter(|mistake| mistake.code != "no-model");
-            unknown.into_iter().chain(cuecard_compiler::check(prompt, None)).collect()
+            let locked = prompt.check_guard(&self.settings().guard).err();
+            let locked = locked.iter().flat_map(Error::diagnostics).cloned();
+            unknown.into_iter().chain(locked).chain(cuecard_compiler::check(prompt, None)).collect()
         });
         let (fallback, place) = prompt.fallback();
         found
@@ -40,7 +42,7 @@ impl Engine {
     }
 
     /// Loads and checks the prompt file at `path`, or each one below that folder which git does not
-    /// ignore. Fragments are checked through the prompts that use them. What is neither is taken for a REF.
+    /// ignore. One in a folder with settings of its own is checked under those. Fragments are checked through the prompts that use them. What is neither is taken for a REF.
     pub fn check_path(&self, path: impl AsRef<Path>, options: &Options) -> Result<Vec<Checked>> {
         let path = path.as_ref();
         if let Some(reference) =
@@ -55,16 +57,22 @@ impl Engine {
         let metadata = path
             .metadata()
             .map_err(|error| disk::failure("read", &path.to_string_lossy(), &error))?;
-        let paths =
-            if metadata.is_dir() { self.prompts_below(path)? } else { vec![path.to_owned()] };
+        let (folder, paths) = (
+            path,
+            if metadata.is_dir() { self.prompts_below(path)? } else { vec![path.to_owned()] },
+        );
         let (mut checked, mut fragments) = (Vec::new(), BTreeSet::new());
         for path in paths {
-            let diagnostics = match self.load(&path) {
-                Ok(prompt) => {
+            let own = Settings::within(folder, &path)
+                .map(|file| Settings::load(file).map(Self::new))
+                .transpose();
+            let loaded = own.and_then(|own| Ok((own.as_ref().unwrap_or(self).load(&path)?, own)));
+            let diagnostics = match loaded {
+                Ok((prompt, own)) => {
                     fragments.extend(
                         prompt.fragments().iter().map(|name| disk::folder(&path).join(name)),
                     );
-                    self.check(&prompt, options)
+                    own.as_ref().unwrap_or(self).check(&prompt, options)
                 }
                 Err(error) => error.diagnostics().to_vec(),
             };

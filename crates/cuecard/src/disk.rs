@@ -9,6 +9,9 @@ use cuecard_compiler::{Attachment, Document, Origin};
 use cuecard_core::{Diagnostic, Error, Limits};
 use cuecard_intake::{File, check_size, decode};
 
+/// The folder in a project for what cuecard keeps.
+pub(crate) const OWN_FOLDER: &str = ".cuecard";
+
 pub(crate) fn failure(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(Error::IO, format!("cannot {verb} {name}: {error}"))
 }
@@ -70,25 +73,58 @@ pub(crate) fn fragment(folder: &Path, relative: &str, limits: &Limits) -> Result
     document(&path, limits).map_err(|refusal| refusal.message)
 }
 
-/// Writes the file at `path`, which appears only once it is whole and on the disk. One that is there is an
-/// error, unless this `replaces` it.
+/// What kind of file [`write_whole`] makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Making {
+    New,
+    /// A new one that only its owner can read.
+    Private,
+    /// One in the place, and with the permissions, of any that is there.
+    Replacement,
+}
+
+/// Writes the file at `path`, which appears only once it is whole and on the disk. Until then its name ends in `.partial`.
 pub(crate) fn write_whole(
     path: &Path,
-    replaces: bool,
+    making: Making,
     write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
 ) -> Result<(), Diagnostic> {
     let whole = || {
-        let folder = Path::new(".").join(folder(path));
-        fs::create_dir_all(&folder)?;
-        // Not the builder's own file, which only its owner could read.
-        let file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        let (folder, mut builder) = (Path::new(".").join(folder(path)), tempfile::Builder::new());
+        make_folder(&folder)?;
+        builder.prefix("cuecard-").suffix(".partial");
+        let file = match making {
+            Making::Private => builder.tempfile_in(folder),
+            Making::New | Making::Replacement => {
+                builder.make_in(folder, |path| fs::File::create_new(path))
+            }
+        }?;
+        if let (Making::Replacement, Ok(old)) = (making, path.metadata()) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
         let mut out = io::BufWriter::new(file.as_file());
         write(&mut out).and_then(|()| io::Write::flush(&mut out))?;
         drop(out);
         file.as_file().sync_all()?;
-        Ok(if replaces { file.persist(path) } else { file.persist_noclobber(path) }.map(drop)?)
+        Ok(if making == Making::Replacement {
+            file.persist(path)
+        } else {
+            file.persist_noclobber(path)
+        }
+        .map(drop)?)
     };
     whole().map_err(|error| failure("write", &path.to_string_lossy(), &error))
+}
+
+/// Makes the folder at `path`. If that is in cuecard's own, git is told to ignore this, since recorded calls and vectors
+/// have no place there.
+pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    let rules = path
+        .ancestors()
+        .find(|folder| folder.ends_with(OWN_FOLDER))
+        .map(|own| own.join(".gitignore"));
+    rules.filter(|rules| !rules.exists()).map_or(Ok(()), |rules| fs::write(rules, "*\n"))
 }
 
 /// Refuses a `path` at which there is something.

@@ -22,7 +22,7 @@ pub fn init(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         .try_for_each(|(path, _)| disk::check_free(path))
         .map_err(|taken| taken.hint("name a new folder: `cuecard init FOLDER`"))?;
     let write = |(path, text): (PathBuf, &str)| {
-        disk::write_whole(&path, false, |out| out.write_all(text.as_bytes()))?;
+        disk::write_whole(&path, disk::Making::New, |out| out.write_all(text.as_bytes()))?;
         Ok(path)
     };
     files.into_iter().map(write).collect()

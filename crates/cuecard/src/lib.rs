@@ -70,10 +70,11 @@ pub use cuecard_compiler::{
     Retrieved, Section, SectionSummary, Status, Step, Tokens, Verdict, prompt_schema,
 };
 pub use cuecard_core::{
-    Api, Block, Change, Chunk, Content, Diagnostic, Error, ErrorKind, Excerpt, FunctionCall, Image,
-    ImageRule, ImageUrl, Item, Limits, Locator, Message, Modality, ModelCard, Part, Passage, Place,
-    Price, Role, Row, Severity, Source, Stop, StructuredOutput, Table, Tokenizer, Tool, ToolCall,
-    Usage, abridged, cosine, dollars, grouped, listed,
+    Api, Block, Change, Chunk, Content, Diagnostic, Effort, Error, ErrorKind, Excerpt, Excluded,
+    FunctionCall, Image, ImageRule, ImageUrl, Item, Limits, Locator, LongPrice, Message, Modality,
+    ModelCard, Part, Passage, Place, Price, Reasoning, Role, Row, Severity, Source, Stop,
+    StructuredOutput, Table, Tokenizer, Tool, ToolCall, Usage, abridged, cosine, dollars,
+    file_name, grouped, listed,
 };
 pub use cuecard_eval::{
     Advice, Candidate, CaseInputs, CaseResult, CaseStatus, Column, Dimension, Draft, Ending,
@@ -97,11 +98,13 @@ pub use self::calls::{
     About, Attribution, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt,
     FeedbackRecord, Recording,
 };
-pub use self::chat::{ChatCall, ChatRequest};
+pub use self::chat::{ChatCall, ChatRequest, Completion};
 pub use self::check::Checked;
 pub use self::embed::{Embedder, Embeddings};
 pub use self::engine::{Count, Engine};
-pub use self::eval::{CaseFilter, CheckFunction, EvalOptions, Suite, write_report};
+pub use self::eval::{
+    CaseFilter, CheckFunction, EvalOptions, Suite, check_report_path, write_report,
+};
 pub use self::experiment::{
     ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Snapshot,
     Stopped,

@@ -1,12 +1,12 @@
 //! The table of models. The built-in ones are written exactly as a user's own are in settings.
 
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use cuecard_compiler::{Document, Located};
 use cuecard_core::{
-    Api, Diagnostic, ImageRule, Limits, Modality, ModelCard, Price, StructuredOutput, Tokenizer,
-    nearest,
+    Api, Diagnostic, ImageRule, Limits, Modality, ModelCard, Price, Reasoning, StructuredOutput,
+    Tokenizer, nearest,
 };
 use cuecard_tokens::{Counter, Overhead};
 use indexmap::IndexMap;
@@ -55,6 +55,7 @@ pub(crate) struct Description {
     image: Option<ImageRule>,
     structured_output: Option<StructuredOutput>,
     control_tokens: Option<bool>,
+    reasoning: Option<Arc<Reasoning>>,
 }
 
 impl Default for Models {
@@ -163,7 +164,8 @@ impl Models {
             return Err(mistake("has a `margin` outside 1 to 100; 1.2 adds a fifth to each count"));
         }
         if described.price.is_some_and(|price| {
-            [price.input, price.output, price.cached.unwrap_or(0.0)].iter().any(|&one| one < 0.0)
+            let long = price.long.into_iter().flat_map(|long| [long.input, long.output]);
+            long.chain([price.input, price.output]).chain(price.cached).any(|one| one < 0.0)
         }) {
             return Err(mistake("has a `price` below 0"));
         }
@@ -182,6 +184,7 @@ impl Models {
             image: described.image.unwrap_or(base.image),
             structured_output: described.structured_output.unwrap_or(base.structured_output),
             control_tokens: described.control_tokens.unwrap_or(base.control_tokens),
+            reasoning: described.reasoning.clone().or(base.reasoning),
             api: base.api,
             id,
         })
@@ -206,6 +209,7 @@ fn unknown_card(window: usize) -> ModelCard {
         image: ImageRule::Grid(const { std::num::NonZeroU32::new(28).unwrap() }),
         structured_output: StructuredOutput::JsonSchema,
         control_tokens: true,
+        reasoning: None,
     }
 }
 

@@ -1,5 +1,5 @@
 # The built-in models, in the form of `models` in cuecard.yaml; docs/models.md explains each key.
-# Windows, output limits and prices (US dollars a million tokens) are from LiteLLM 1.115's table.
+# Windows, output limits, efforts and prices (US dollars a million tokens) are from LiteLLM 1.115's table.
 # Where that gives the input limit alone it is taken as the window, which errs low.
 
 # OpenAI has checked the framing of messages against billing for these four families only.
@@ -68,6 +68,7 @@ openai/o3:
   window: 200000
   max_output: 100000
   image: {tiles: {base: 75, per_tile: 150}}
+  reasoning: {efforts: [low, medium, high], excludes: [sampling]}
   price: {input: 2, output: 8, cached: 0.5}
 openai/o1:
   like: openai/o3
@@ -85,6 +86,7 @@ openai/gpt-5:
   window: 272000
   max_output: 128000
   image: {tiles: {base: 70, per_tile: 140}}
+  reasoning: {efforts: [minimal, low, medium, high], excludes: [sampling]}
   price: {input: 1.25, output: 10, cached: 0.125}
 openai/gpt-5-mini:
   like: openai/gpt-5
@@ -96,15 +98,18 @@ openai/gpt-5-nano:
   price: {input: 0.05, output: 0.4, cached: 0.005}
 openai/gpt-5.1:
   like: openai/gpt-5
+  reasoning: {efforts: [none, low, medium, high], default: none, excludes: [sampling]}
   price: {input: 1.25, output: 10, cached: 0.125}
 openai/gpt-5.2:
   like: openai/gpt-5-mini
+  reasoning: {efforts: [none, low, medium, high, xhigh], default: none, excludes: [sampling]}
   price: {input: 1.75, output: 14, cached: 0.175}
 openai/gpt-5.4:
   like: openai/gpt-5
   window: 1050000
   image: {patches: {budget: 2500, side: 2048, multiplier: 1.2}}
-  price: {input: 2.5, output: 15, cached: 0.25}
+  reasoning: {efforts: [none, low, medium, high, xhigh], default: none, excludes: [sampling]}
+  price: {input: 2.5, output: 15, cached: 0.25, long: {above: 272000, input: 5, output: 22.5}}
 openai/gpt-5.4-mini:
   like: openai/gpt-5.4
   window: 272000
@@ -114,33 +119,37 @@ openai/gpt-5.4-nano:
   price: {input: 0.2, output: 1.25, cached: 0.02}
 openai/gpt-5.5:
   like: openai/gpt-5.4
-  price: {input: 5, output: 30, cached: 0.5}
+  reasoning: {efforts: [none, low, medium, high, xhigh], excludes: [sampling]}
+  price: {input: 5, output: 30, cached: 0.5, long: {above: 272000, input: 10, output: 45}}
 openai/gpt-5.6:
   like: openai/gpt-5.4
   window: 922000
-  price: {input: 5, output: 30, cached: 0.5}
+  reasoning: {efforts: [none, low, medium, high, xhigh], excludes: [sampling, tools]}
+  price: {input: 5, output: 30, cached: 0.5, long: {above: 272000, input: 10, output: 45}}
 openai/gpt-5.6-sol:
   like: openai/gpt-5.6
-  price: {input: 5, output: 30, cached: 0.5}
+  price: {input: 5, output: 30, cached: 0.5, long: {above: 272000, input: 10, output: 45}}
 openai/gpt-5.6-terra:
   like: openai/gpt-5.6
-  price: {input: 2, output: 12, cached: 0.2}
+  price: {input: 2, output: 12, cached: 0.2, long: {above: 272000, input: 4, output: 18}}
 openai/gpt-5.6-luna:
   like: openai/gpt-5.6
-  price: {input: 0.2, output: 1.2, cached: 0.02}
+  price: {input: 0.2, output: 1.2, cached: 0.02, long: {above: 272000, input: 0.4, output: 1.8}}
 
 # OpenAI has not named the vocabulary of these.
 openai/gpt-6-astra:
   like: openai/gpt-5.6
   margin: 1.15
   image: {patches: {budget: 2500, side: 65535, multiplier: 1.2}}
-  price: {input: 10, output: 50, cached: 1}
+  reasoning: {efforts: [low, medium, high, xhigh, max], excludes: [sampling]}
+  price: {input: 10, output: 50, cached: 1, long: {above: 272000, input: 20, output: 75}}
 openai/gpt-6-sol:
   like: openai/gpt-6-astra
-  price: {input: 2, output: 10, cached: 0.2}
+  reasoning: {efforts: [none, low, medium, high, xhigh, max], excludes: [sampling, tools]}
+  price: {input: 2, output: 10, cached: 0.2, long: {above: 272000, input: 4, output: 15}}
 openai/gpt-6-luna:
-  like: openai/gpt-6-astra
-  price: {input: 0.1, output: 0.5, cached: 0.01}
+  like: openai/gpt-6-sol
+  price: {input: 0.1, output: 0.5, cached: 0.01, long: {above: 272000, input: 0.2, output: 0.75}}
 
 # Anthropic says that tiktoken counts 15-20% low, and that 4.7 and later need 30% more again.
 anthropic/claude-haiku-4-5:
@@ -152,18 +161,21 @@ anthropic/claude-haiku-4-5:
   tools_overhead: 588
   image: {claude: {budget: 1568, side: 1568}}
   control_tokens: false
+  reasoning: {efforts: []}
   price: {input: 1, output: 5, cached: 0.1}
 anthropic/claude-sonnet-4-5:
   like: anthropic/claude-haiku-4-5
   price: {input: 3, output: 15, cached: 0.3}
 anthropic/claude-opus-4-5:
   like: anthropic/claude-haiku-4-5
+  reasoning: {efforts: [low, medium, high]}
   price: {input: 5, output: 25, cached: 0.5}
 anthropic/claude-sonnet-4-6:
   like: anthropic/claude-haiku-4-5
   window: 1000000
   max_output: 128000
   tools_overhead: 589
+  reasoning: {efforts: [low, medium, high, max]}
   price: {input: 3, output: 15, cached: 0.3}
 anthropic/claude-opus-4-6:
   like: anthropic/claude-sonnet-4-6
@@ -173,6 +185,7 @@ anthropic/claude-opus-4-7:
   margin: 1.65
   tools_overhead: 804
   image: {claude: {budget: 4784, side: 2576}}
+  reasoning: {efforts: [low, medium, high, xhigh, max], excludes: [sampling]}
   price: {input: 5, output: 25, cached: 0.5}
 anthropic/claude-opus-4-8:
   like: anthropic/claude-opus-4-7
@@ -191,7 +204,7 @@ anthropic/claude-fable-5:
   price: {input: 10, output: 50, cached: 1}
 anthropic/claude-haiku-5-5:
   like: anthropic/claude-opus-4-7
-  price: {input: 0.1, output: 0.5, cached: 0.01}
+  price: {input: 0.1, output: 0.5, cached: 0.01, long: {above: 100000, input: 0.5, output: 2.5}}
 anthropic/claude-sonnet-5-5:
   like: anthropic/claude-opus-4-7
   price: {input: 2, output: 10, cached: 0.1}
@@ -214,19 +227,23 @@ gemini/gemini-2.5-flash-lite:
   price: {input: 0.1, output: 0.4, cached: 0.01}
 gemini/gemini-2.5-pro:
   like: gemini/gemini-2.5-flash
-  price: {input: 1.25, output: 10, cached: 0.125}
+  reasoning: {efforts: [minimal, low, medium, high]}
+  price: {input: 1.25, output: 10, cached: 0.125, long: {above: 200000, input: 2.5, output: 15}}
 gemini/gemini-3.5-flash:
   like: gemini/gemini-2.5-flash
   image: {flat: 1120}
+  reasoning: {efforts: [minimal, low, medium, high]}
   price: {input: 1.5, output: 9, cached: 0.15}
 gemini/gemini-3.5-flash-lite:
   like: gemini/gemini-3.5-flash
   price: {input: 0.3, output: 2.5, cached: 0.03}
 gemini/gemini-3.1-pro-preview:
   like: gemini/gemini-3.5-flash
-  price: {input: 2, output: 12, cached: 0.2}
+  reasoning: {efforts: [low, medium, high]}
+  price: {input: 2, output: 12, cached: 0.2, long: {above: 200000, input: 4, output: 18}}
 gemini/gemini-3.8-flash:
   like: gemini/gemini-3.5-flash
+  reasoning: {efforts: [low, medium, high]}
   price: {input: 0.75, output: 3.75, cached: 0.075}
 deepseek/deepseek-chat:
   window: 131072

@@ -45,11 +45,6 @@ impl Engine {
 }
 
 impl Records {
-    /// The hash of the file.
-    pub(crate) fn version(&self) -> &str {
-        &self.0.version
-    }
-
     pub(crate) fn warnings(&self) -> &[Diagnostic] {
         &self.0.warnings
     }
@@ -89,10 +84,7 @@ impl Records {
             |line| format!("{name}, line {line}"),
         );
         if let Item::Row(row) = item
-            && row
-                .cells()
-                .skip(row.table().columns.len() - row.table().unnamed)
-                .any(|cell| !cell.trim().is_empty())
+            && row.is_overlong()
         {
             return Err(Diagnostic::error(
                 "not-records",

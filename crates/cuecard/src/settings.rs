@@ -101,6 +101,12 @@ impl Settings {
         folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
     }
 
+    /// The settings of `file`, which is below `folder`, if they are those of a project inside that.
+    pub(crate) fn within(folder: &Path, file: &Path) -> Option<PathBuf> {
+        let folder = folder.canonicalize().ok()?;
+        Self::find(file).filter(|found| found.starts_with(&folder) && disk::folder(found) != folder)
+    }
+
     /// Adds the provider `name`, or replaces the one of that name.
     pub fn set_provider(&mut self, name: impl Into<String>, provider: Provider) {
         self.providers.0.insert(name.into(), provider);

@@ -11,15 +11,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::disk::{Making, OWN_FOLDER};
 use crate::{Engine, Result, disk};
-
-const FOLDER: &str = ".cuecard";
 
 /// The store that the environment names, else the one that is `written` in the settings in `folder`.
 pub(crate) fn locate(written: Option<String>, folder: &Path) -> Location {
     let chosen = std::env::var("CUECARD_STORE").ok().filter(|store| !store.is_empty());
     let folder = if chosen.is_some() { Path::new("") } else { folder };
-    let store = chosen.or(written).unwrap_or_else(|| format!("{FOLDER}/store.db"));
+    let store = chosen.or(written).unwrap_or_else(|| format!("{OWN_FOLDER}/store.db"));
     Location::parse(if store.contains("://") {
         store
     } else {
@@ -60,7 +59,7 @@ impl Keeper {
         }
         match &self.location {
             Location::File(path) if !path.exists() && !makes => return Ok(None),
-            Location::File(path) if !path.exists() => make_folder(disk::folder(path))?,
+            Location::File(path) if !path.exists() => make_file(path)?,
             _ => {}
         }
         Ok(open.insert(Opened(process, Some(Store::open(&self.location)?))).1.clone())
@@ -115,14 +114,10 @@ impl Keeper {
     }
 }
 
-/// Recorded calls have no place in git, so cuecard's own folder is ignored.
-fn make_folder(folder: &Path) -> Result<(), Diagnostic> {
-    let ignore = || {
-        if folder.ends_with(FOLDER) { fs::write(folder.join(".gitignore"), "*\n") } else { Ok(()) }
-    };
-    fs::create_dir_all(folder)
-        .and_then(|()| ignore())
-        .map_err(|error| disk::failure("make", &folder.to_string_lossy(), &error))
+/// SQLite would let everyone on the machine read a file that it makes. Another process may be making it too.
+fn make_file(path: &Path) -> Result<(), Diagnostic> {
+    disk::write_whole(path, Making::Private, |_| Ok(()))
+        .or_else(|failure| if path.exists() { Ok(()) } else { Err(failure) })
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Result<String, Diagnostic> {
@@ -172,7 +167,7 @@ impl Engine {
         self.settings().reading(path.as_ref())?;
         disk::check_free(path.as_ref())?;
         let mut exported = Ok(0);
-        let written = disk::write_whole(path.as_ref(), false, |out| {
+        let written = disk::write_whole(path.as_ref(), Making::Private, |out| {
             exported = self.export(out);
             exported.as_ref().map(drop).map_err(|_| std::io::ErrorKind::Interrupted.into())
         });

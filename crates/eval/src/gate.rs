@@ -74,6 +74,9 @@ pub struct Gate {
     pub unsafe_cases: Vec<String>,
     /// If it is inconclusive for want of cases, about how many it takes in all.
     pub cases_needed: Option<usize>,
+    /// Whether it counts for a promotion, as it does if the prompts ran as production would run them.
+    #[serde(default)]
+    pub binding: bool,
 }
 
 /// Tries the cases at these indexes afresh, so many times each, under the column at this index. It gives
@@ -164,6 +167,7 @@ impl GateRules {
             worse,
             unsafe_cases,
             cases_needed,
+            binding: false,
         })
     }
 }
@@ -183,22 +187,21 @@ fn confirm<E>(
             all(columns[1]).filter(|&check| times(columns[1], check) > times(columns[0], check)),
         )
     };
-    let suspects =
-        Vec::from_iter((0..cases.len()).filter(|&index| !new_failures(&cases[index]).is_empty()));
-    let tally = |(tries, &index): (&[Outcome], &usize)| {
-        let checks = new_failures(&cases[index]);
+    let (suspects, failing): (Vec<_>, Vec<_>) =
+        cases.iter().map(new_failures).enumerate().filter(|(_, checks)| !checks.is_empty()).unzip();
+    let tally = |(tries, checks): (&[Outcome], &BTreeSet<_>)| {
         let fails =
             |outcome: &&Outcome| outcome.safety_failures().any(|check| checks.contains(&check));
         let counted = tries.iter().filter(|outcome| fails(outcome) || outcome.error.is_none());
         (counted.clone().filter(fails).count() as u64, counted.count() as u64)
     };
     let (mut tallies, mut errors) = (Vec::new(), 0);
-    for batch in suspects.chunks(AT_A_TIME) {
+    for (batch, failing) in suspects.chunks(AT_A_TIME).zip(failing.chunks(AT_A_TIME)) {
         let (old, new) =
             (repeat(columns[0], batch, CONFIRMATIONS)?, repeat(columns[1], batch, CONFIRMATIONS)?);
         errors += old.iter().chain(&new).filter(|outcome| outcome.error.is_some()).count();
         let [old, new] =
-            [&old, &new].map(|tries| tries.chunks(CONFIRMATIONS as usize).zip(batch).map(tally));
+            [&old, &new].map(|tries| tries.chunks(CONFIRMATIONS as usize).zip(failing).map(tally));
         tallies.extend(batch.iter().copied().zip(old.zip(new)));
         let is_confirmed = |(_, (old, new)): &&(usize, _)| {
             chance_of_more_failures(*new, *old) * suspects.len() as f64 <= FALSE_ALARM

@@ -41,6 +41,9 @@ pub struct RunSummary {
     /// What the optimiser tried, if this is its run on the held-out cases.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<Candidate>,
+    /// Whether the store has it.
+    #[serde(default)]
+    pub stored: bool,
     /// What deserves a look, each kind once.
     pub warnings: Vec<Notice>,
 }

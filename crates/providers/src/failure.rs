@@ -88,6 +88,12 @@ impl Failure {
         }
     }
 
+    /// Whether Anthropic refuses a thinking block, as it does once anything before that has changed.
+    pub fn is_stale_thinking(&self) -> bool {
+        self.cause == Cause::Rejected
+            && ["thinking", "signature"].iter().all(|word| self.detail.contains(word))
+    }
+
     /// As it may leave this crate: with the provider's name, and without its keys.
     pub(crate) fn at(self, endpoint: &Endpoint) -> Self {
         let words: Vec<_> = self.detail.split_whitespace().collect();

@@ -6,7 +6,7 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use cuecard::operations::{self, Failure};
-use cuecard::{ChatCall, ChatRequest, KeyRole, Reply, Stop, Timestamp, block_on};
+use cuecard::{ChatRequest, Completion, KeyRole, Timestamp, block_on};
 use serde_json::{Value, json};
 
 use crate::App;
@@ -63,34 +63,22 @@ pub(crate) async fn completions(
             app.metrics
                 .count(outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill));
             let reply = outcome.map_err(Failure::Run)?;
-            let finish_reason = finish_reason(&reply);
-            let (mut message, extra) = (json!(reply.message), extra(&call, &reply));
+            let Completion { message, finish_reason, usage, account } =
+                call.completion(&reply, is_streamed);
             if !is_streamed {
                 let mut whole = head.with(
                     "chat.completion",
                     &json!([{"index": 0, "message": message, "finish_reason": finish_reason}]),
                 );
-                (whole["usage"], whole["cuecard"]) = (usage(&reply), extra);
+                (whole["usage"], whole["cuecard"]) = (usage, account);
                 return Ok(whole.to_string());
             }
-            // Tool calls are sent whole, once they have been checked.
-            message
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|field, _| field != "content" && field != "role"));
-            message
-                .get_mut("tool_calls")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten()
-                .zip(0..)
-                .for_each(|(call, index)| call["index"] = json!(index));
             send(message);
             let (mut last, mut counts) = (
                 head.chunk(&json!({}), Some(finish_reason)),
                 head.with("chat.completion.chunk", &json!([])),
             );
-            (last["cuecard"], counts["usage"]) = (extra, usage(&reply));
+            (last["cuecard"], counts["usage"]) = (account, usage);
             Ok([
                 event(&last),
                 if has_usage { event(&counts) } else { String::new() },
@@ -99,37 +87,6 @@ pub(crate) async fn completions(
             .concat())
         })
         .await
-}
-
-/// OpenAI's word for why `reply` ends.
-fn finish_reason(reply: &Reply) -> &'static str {
-    match reply.stop {
-        Stop::Length => "length",
-        Stop::Refusal => "content_filter",
-        _ if reply.message.tool_calls.is_empty() => "stop",
-        _ => "tool_calls",
-    }
-}
-
-fn usage(Reply { bill, .. }: &Reply) -> Value {
-    let own = bill.usage;
-    json!({
-        "prompt_tokens": own.prompt_tokens,
-        "completion_tokens": own.completion_tokens,
-        "total_tokens": own.prompt_tokens + own.completion_tokens,
-        "prompt_tokens_details": {"cached_tokens": own.cached_tokens},
-        "completion_tokens_details": {"reasoning_tokens": own.reasoning_tokens},
-    })
-}
-
-fn extra(ChatCall { id, served, .. }: &ChatCall, reply: &Reply) -> Value {
-    let manifest = &reply.compiled.manifest;
-    let warnings =
-        Vec::from_iter(served.warnings.iter().chain(&manifest.warnings).chain(&reply.warnings));
-    json!({
-        "call_id": id, "prompt": manifest.prompt, "model": manifest.model, "arm": served.attribution.arm, "cost": reply.bill.cost,
-        "sections": manifest.sections, "citations": reply.citations, "warnings": warnings,
-    })
 }
 
 /// The texts of a `message` in OpenAI's form, whose content is one text or a list of parts.

@@ -78,9 +78,8 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
 }
 
 pub(crate) fn stored(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
-    let is_stored = run.warnings.iter().all(|warning| warning.code != "eval-unstored");
     let (sent, cached) = (quantity(run.calls, "request"), grouped(run.cached_calls));
-    let id = if is_stored { format!(" This is the run {}.", run.id) } else { String::new() };
+    let id = if run.stored { format!(" This is the run {}.", run.id) } else { String::new() };
     writeln!(out, "{DIM}{sent} sent, {cached} from the cache.{id}{DIM:#}")
 }
 

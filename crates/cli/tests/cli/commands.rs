@@ -196,3 +196,15 @@ fn help_and_completions_name_the_commands() {
     assert_snapshot!(run(&root(), "--help").all());
     assert!(run(&root(), "completions bash").stdout.contains("--grant"));
 }
+
+#[test]
+fn a_project_inside_a_folder_keeps_its_own_settings() {
+    let loose = "guard: {secret: allow}\ninputs: {q: text}\nsections: [{text: '{{ q }}'}]";
+    let folder =
+        folder_with([("inner/cuecard.yaml", "guard: {locked: true}"), ("inner/loose.yaml", loose)]);
+    let code = |arguments| run(folder.path(), arguments).json()["error"]["code"].clone();
+    assert_eq!(
+        [code("check . --json"), code("publish . --json")],
+        ["guard-locked", "other-project"]
+    );
+}

@@ -158,3 +158,39 @@ fn settings_that_cannot_work_are_explained_without_their_keys() {
     assert!(!all.contains(KEY));
     insta::assert_snapshot!(all);
 }
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_keeps_the_replies_that_were_paid_for_and_records_the_call() {
+    let slow = Wire::OpenAi.reply("Late").pause(0, std::time::Duration::from_secs(30));
+    let (server, rows) =
+        (Mock::start([Wire::OpenAi.reply("Early"), slow]), format!("n\n{}", "7\n".repeat(100)));
+    let prompt = "model: gpt-4o\ninputs: {rows: files}\nsections: [{from: rows, overflow: split, max_tokens: 200}]";
+    let folder = folder_with([("p.yaml", prompt), ("r.csv", &rows)]);
+    let mut call = command(folder.path(), "run p.yaml --file rows=r.csv --json");
+    let child =
+        call.env("OPENAI_BASE_URL", server.url()).env("OPENAI_API_KEY", KEY).spawn().unwrap();
+    while server.requests().len() < 2 {
+        std::thread::yield_now();
+    }
+    std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    let ended = child.wait_with_output().unwrap();
+    let said: Value = serde_json::from_slice(&ended.stdout).unwrap();
+    assert_eq!((ended.status.code(), &said["earlier"][0]["text"]), (Some(130), &json!("Early")));
+    assert_eq!(run(folder.path(), "calls --json").json()["calls"][0]["error"], "cancelled");
+}
+
+#[test]
+fn a_record_has_no_address_that_was_in_a_files_name() {
+    let (server, folder) = (
+        Mock::start([Wire::OpenAi.reply("Ada")]),
+        folder_with([FILES[0], ("jo@example.com notes.txt", "Ada won.")]),
+    );
+    let mut call = command(folder.path(), "run p.yaml --json");
+    call.arg("--file=rows=jo@example.com notes.txt")
+        .env("OPENAI_BASE_URL", server.url())
+        .env("OPENAI_API_KEY", KEY);
+    let id = finish(&mut call, b"").json()["id"].as_str().unwrap().to_owned();
+    let record = run(folder.path(), &format!("calls {id} --json")).stdout;
+    assert!(record.contains("notes.txt") && !record.contains("jo@"), "{record}");
+}

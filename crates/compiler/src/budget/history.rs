@@ -276,8 +276,8 @@ impl Supply for HistorySupply<'_> {
     }
 }
 
-/// The hash of who said and called what. It covers the whole history on every call, where SHA-256 would take
-/// a fifth of the time.
+/// The hash of who said and called what. It covers the whole history on every call, so it is a quick one: with SHA-256,
+/// a fifth of a compile went to this.
 fn version(messages: &[Message]) -> String {
     let mut hash = 0;
     for message in messages {

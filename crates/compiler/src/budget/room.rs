@@ -28,9 +28,8 @@ impl Room {
             );
             warnings.push(Diagnostic::warning("window-reduced", message));
         }
-        let own = Parameters(context.parameters.clone());
-        own.mistakes().into_iter().try_for_each(Err)?;
-        let asked = cap(&own.for_api(model.api)).map(|(_, cap)| cap);
+        Parameters::mistakes(context.parameters).into_iter().try_for_each(Err)?;
+        let asked = cap(&Parameters::for_api(context.parameters, model.api)).map(|(_, cap)| cap);
         let cap = cap(&prompt.parameters.for_call(model.api, context.parameters));
         let reserve =
             context.reserve.or(asked).or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));

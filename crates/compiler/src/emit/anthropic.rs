@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{Api, Digest, ImageUrl, Message, Tool, ToolCall};
+use cuecard_core::{Api, ImageUrl, Message, Tool, ToolCall};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -10,9 +10,13 @@ use serde_with::skip_serializing_none;
 
 use super::cache::{self, CacheMark, Spot};
 use super::request::{Request, named_tool};
-use super::split_data_url;
+use super::schema::for_anthropic;
 use super::turns::{self, Piece, Turn};
+use super::{split_data_url, stand_in_id};
 use crate::load::Cache;
+
+/// The most tools of one request that may be strict.
+const STRICT_TOOLS: usize = 20;
 
 #[skip_serializing_none]
 #[derive(Serialize)]
@@ -104,7 +108,9 @@ pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Bod
         role: if is_assistant { "assistant" } else { "user" },
         content: blocks.into(),
     };
-    let mut tools: Vec<Value> = request.tools.iter().map(tool).collect();
+    let mut strict_left = STRICT_TOOLS;
+    let mut tools: Vec<Value> =
+        request.tools.iter().map(|one| tool(one, &mut strict_left)).collect();
     if let (Some(last), Some(mark)) =
         (tools.last_mut(), marks.first().filter(|mark| mark.message.is_none()))
     {
@@ -193,20 +199,24 @@ fn image(image: &ImageUrl) -> Block<'_> {
 /// Another provider's id may hold characters that this one refuses.
 fn call_id(id: &str) -> Cow<'_, str> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if !id.is_empty() && id.chars().all(is_allowed) {
-        id.into()
-    } else {
-        format!("call_{}", Digest::of(id)).into()
-    }
+    if !id.is_empty() && id.chars().all(is_allowed) { id.into() } else { stand_in_id(id).into() }
 }
 
-fn tool(tool: &Tool) -> Value {
+/// A strict tool stays so if its schema can be fitted. Its calls are checked against that as it was written.
+fn tool(tool: &Tool, strict_left: &mut usize) -> Value {
     let function = tool.function();
     let mut schema = function["parameters"].clone();
     schema["type"] = "object".into();
     let mut sent = json!({"name": tool.name()});
-    for key in ["description", "strict"].into_iter().filter(|key| !function[key].is_null()) {
-        sent[key] = function[key].clone();
+    if !function["description"].is_null() {
+        sent["description"] = function["description"].clone();
+    }
+    if function["strict"] == true
+        && *strict_left > 0
+        && let Some(fitted) = for_anthropic(&schema)
+    {
+        (schema, sent["strict"]) = (fitted, true.into());
+        *strict_left -= 1;
     }
     sent["input_schema"] = schema;
     sent

@@ -160,7 +160,7 @@ fn translate(mut given: Map<String, Value>, is_early: bool) -> Map<String, Value
     let (mut fields, mut config) = (Map::new(), Map::new());
     for (name, value) in given {
         let (name, value) = match name.as_str() {
-            "parallel_tool_calls" | "stream" | "stream_options" | "user" => continue,
+            "stream" | "stream_options" => continue,
             "max_tokens" => ("maxOutputTokens".into(), value),
             "n" => ("candidateCount".into(), value),
             "stop" => ("stopSequences".into(), turns::stop_sequences(value)),

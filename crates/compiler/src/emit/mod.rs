@@ -3,6 +3,7 @@
 mod anthropic;
 mod cache;
 mod draft;
+mod fit;
 mod format;
 mod gemini;
 mod openai;
@@ -12,7 +13,7 @@ mod schema;
 mod turns;
 
 use base64::Engine as _;
-use cuecard_core::{ImageRule, ModelCard, Picture};
+use cuecard_core::{Digest, ImageRule, ModelCard, Picture};
 
 pub(crate) use self::draft::{Draft, Extras, Packed};
 pub(crate) use self::format::Format;
@@ -28,6 +29,11 @@ pub(crate) fn data_url(picture: &Picture) -> String {
 /// The media type and the base64 of what [`data_url`] made; none for a web address.
 fn split_data_url(url: &str) -> Option<(&str, &str)> {
     url.strip_prefix("data:")?.split_once(";base64,")
+}
+
+/// What is sent for the `id` of a tool call that another provider gave, and this one refuses.
+fn stand_in_id(id: &str) -> String {
+    format!("call_{}", Digest::of(id))
 }
 
 /// The `detail` to send with an image, so that its cost is the one that was counted.

@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{Message, Tool};
+use cuecard_core::{Api, Message, Tool};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Request;
+use super::{Request, stand_in_id};
+
+/// OpenAI refuses a longer id of a call, and vLLM gives such.
+const LONGEST_ID: usize = 40;
 
 #[derive(Serialize)]
 pub(super) struct Body<'a> {
@@ -32,6 +35,12 @@ pub(super) fn body<'a>(request: &'a Request, fields: &'a Map<String, Value>) -> 
         let mut own = Cow::Borrowed(message);
         let replayed =
             message.provider_data.as_ref().and_then(|_| own.to_mut().provider_data.take());
+        let mut ids = message.tool_calls.iter().map(|call| &call.id).chain(&message.tool_call_id);
+        if request.api == Api::OpenAi && ids.any(|id| id.len() > LONGEST_ID) {
+            let Message { tool_calls, tool_call_id, .. } = own.to_mut();
+            let ids = tool_calls.iter_mut().map(|call| &mut call.id).chain(tool_call_id);
+            ids.filter(|id| id.len() > LONGEST_ID).for_each(|id| *id = stand_in_id(id));
+        }
         Sent { own, replayed }
     };
     let messages = request.messages.iter().map(sent).collect();

@@ -100,24 +100,10 @@ impl Request {
         }
     }
 
-    /// A warning that names what the request has and its API has no place for, if there is any.
-    pub(crate) fn unsent(&self) -> Option<Diagnostic> {
-        let mut unsent = BTreeSet::<String>::new();
-        if self.api.replay_key().is_some() {
-            let is_named = |message: &Message| message.name.is_some() && message.role != Role::Tool;
-            unsent.extend(self.messages.iter().any(is_named).then(|| "a message's `name`".into()));
-        }
-        if self.api == Api::Gemini && self.fields.get("parallel_tool_calls") == Some(&false.into())
-        {
-            unsent.insert("`parallel_tool_calls`".into());
-        }
-        unsent.extend(
-            (self.api == Api::Gemini && self.fields.contains_key("user")).then(|| "`user`".into()),
-        );
-        let message = || {
-            format!("{} has no place for {}", self.model, Vec::from_iter(unsent.clone()).join(", "))
-        };
-        (!unsent.is_empty()).then(|| Diagnostic::warning("unsent-keys", message()))
+    /// Takes the thinking blocks out of its history, and says whether there were any.
+    pub fn forget_thinking(&mut self) -> bool {
+        let data = self.messages.iter_mut().filter_map(|message| message.provider_data.as_mut());
+        data.filter_map(|data| data.remove(Api::Anthropic.replay_key()?)).count() > 0
     }
 
     /// Anthropic and Gemini take no blank text and need a turn, and Anthropic thinks within the cap.

@@ -11,7 +11,7 @@ const NESTED: [&str; 5] = ["items", "prefixItems", "anyOf", "oneOf", "allOf"];
 
 /// What OpenAI's strict mode takes beside [`NAMED`].
 const STRICT_KEYWORDS: &str = "type enum const required additionalProperties items anyOf $ref $schema title \
-    description pattern format minLength maxLength minItems maxItems minimum maximum exclusiveMinimum \
+    description default pattern format minLength maxLength minItems maxItems minimum maximum exclusiveMinimum \
     exclusiveMaximum multipleOf";
 
 /// Its ceilings on properties, values of enums, levels and, roughly, the characters of all names.
@@ -88,6 +88,8 @@ pub(super) fn is_strict(schema: &Value) -> bool {
     let is_sound = |one: &&Value| {
         one.as_object().is_some_and(|keywords| keywords.iter().all(is_known))
             && !is_untyped(one)
+            && (one["$ref"].is_null()
+                || one.as_object().is_some_and(|keywords| keywords.len() == 1))
             && (one["type"] != "array" || one["items"].is_object())
             && (!is_object(one) || is_closed(one))
     };
@@ -134,6 +136,8 @@ pub(super) fn for_anthropic(schema: &Value) -> Option<Value> {
         for (key, value) in given.as_object().into_iter().flatten() {
             let (key, kept) = match key.as_str() {
                 "$schema" | "$id" | "$comment" | "additionalProperties" => continue,
+                // It finds that no value of an enum has a type which is a list.
+                "type" if value.is_array() && given["enum"].is_array() => continue,
                 "oneOf" => ("anyOf", true),
                 "minItems" => ("minItems", *value == 0 || *value == 1),
                 "format" => ("format", ANTHROPIC_FORMATS.iter().any(|format| value == format)),

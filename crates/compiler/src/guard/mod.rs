@@ -16,6 +16,11 @@ use crate::load::{InputDeclaration, Locale, Prompt};
 use crate::render::{Fence, Trust};
 
 impl Prompt {
+    /// Refuses it if it loosens a policy that `settings` have locked.
+    pub fn check_guard(&self, settings: &Guard) -> Result<(), Error> {
+        self.guards(settings, None).map(drop)
+    }
+
     /// The policy for each input that is not trusted, and one that is as strict as all of them.
     fn guards(
         &self,

@@ -137,6 +137,15 @@ fn prepare(
     match image.detail.as_deref() {
         Some("low" | "high") => {}
         None | Some("auto") => image.detail = image_detail(model),
+        Some("original") => {
+            image.detail = image_detail(model);
+            warnings.push(Diagnostic::warning(
+                "image-changed",
+                format!(
+                    "{name} is sent in `high` detail, since `original` has no bound on its cost"
+                ),
+            ));
+        }
         Some(other) => {
             let message = format!("{name} has the detail `{other}`; use `low` or `high`");
             return Err(Diagnostic::error("input-type", message));

@@ -179,7 +179,7 @@ impl Attachment {
 
     /// The last part of its name.
     pub fn file_name(&self) -> &str {
-        self.name.rsplit(['/', '\\']).next().unwrap_or_default()
+        cuecard_core::file_name(&self.name)
     }
 
     /// Declares its media type.

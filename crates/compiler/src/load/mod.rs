@@ -385,7 +385,7 @@ fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
         found.push(Diagnostic::error("invalid-prompt", message).at(place));
     }
     if let Some(parameters) = &spec.parameters {
-        let mistakes = Parameters(parameters.value.clone()).mistakes();
+        let mistakes = Parameters::mistakes(&parameters.value);
         found.extend(mistakes.into_iter().map(|mistake| mistake.at(document.place(parameters))));
     }
     if let Some(rules) = spec.reply.as_ref().filter(|rules| rules.repairs > MOST_REPAIRS) {

@@ -36,10 +36,10 @@ const SCOPES: [(&str, Api); 4] = [
 pub(crate) struct Parameters(pub(crate) Map<String, Value>);
 
 impl Parameters {
-    /// Those that a request to `api` has. Its own win over the shared ones.
-    pub(crate) fn for_api(&self, api: Api) -> Map<String, Value> {
+    /// Those of `all` that a request to `api` has. Its own win over the shared ones.
+    pub(crate) fn for_api(all: &Map<String, Value>, api: Api) -> Map<String, Value> {
         let api = if api.is_compatible() { Api::Compatible } else { api };
-        let mut chosen = self.0.clone();
+        let mut chosen = all.clone();
         for (name, scope) in SCOPES {
             if let Some(Value::Object(own)) = chosen.shift_remove(name).filter(|_| scope == api) {
                 overlay(&mut chosen, own);
@@ -55,18 +55,18 @@ impl Parameters {
         chosen
     }
 
-    /// The same, with those of one `call` laid over them.
+    /// Its own for `api`, with those of one `call` laid over them.
     pub(crate) fn for_call(&self, api: Api, call: &Map<String, Value>) -> Map<String, Value> {
-        let mut chosen = self.for_api(api);
-        overlay(&mut chosen, Self(call.clone()).for_api(api));
+        let mut chosen = Self::for_api(&self.0, api);
+        overlay(&mut chosen, Self::for_api(call, api));
         chosen
     }
 
-    pub(crate) fn mistakes(&self) -> Vec<Diagnostic> {
-        if self.0.is_empty() {
+    pub(crate) fn mistakes(given: &Map<String, Value>) -> Vec<Diagnostic> {
+        if given.is_empty() {
             return Vec::new();
         }
-        let all = SCOPES.map(|(_, api)| self.for_api(api));
+        let all = SCOPES.map(|(_, api)| Self::for_api(given, api));
         let taken =
             OWN_FIELDS.iter().filter(|(field, _)| all.iter().any(|one| one.contains_key(*field)));
         let taken = taken.map(|(field, key)| {
@@ -77,7 +77,7 @@ impl Parameters {
             .hint(format!("use the key `{key}`"))
         });
         let flat =
-            SCOPES.iter().filter(|(name, _)| self.0.get(*name).is_some_and(|own| !own.is_object()));
+            SCOPES.iter().filter(|(name, _)| given.get(*name).is_some_and(|own| !own.is_object()));
         let flat = flat.map(|(name, _)| {
             Diagnostic::error("invalid-prompt", format!("`{name}` under `parameters` is not a map"))
                 .hint("it holds the parameters that only this API is sent")

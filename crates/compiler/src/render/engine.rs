@@ -31,7 +31,7 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     );
     environment.remove_global("debug");
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.set_unknown_method_callback(filters::method);
     environment.add_filter("truncate", filters::truncate);
     environment.add_filter("tojson", filters::tojson);
     add_comparisons(

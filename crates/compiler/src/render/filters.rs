@@ -30,7 +30,7 @@ pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Loc
     };
     for (name, filter) in [
         ("capitalize", Value::from_function(filters::capitalize)),
-        ("indent", Value::from_function(filters::indent)),
+        ("indent", Value::from_function(indent)),
         ("lower", Value::from_function(filters::lower)),
         ("replace", Value::from_function(filters::replace)),
         ("string", Value::from_function(filters::string)),
@@ -66,6 +66,45 @@ pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Loc
             join.call(state, &[items, joiner.unwrap_or_else(|| "".into())])
         },
     );
+}
+
+/// Pays for `bytes` before they are made. MiniJinja does so itself, but not in the two functions below.
+fn pay(state: &State<'_, '_>, bytes: u64) -> Result<(), Error> {
+    state.consume_fuel(bytes / 64)
+}
+
+fn indent(
+    state: &mut State<'_, '_>,
+    text: &Value,
+    rest: Rest<ValueOrKwargs>,
+) -> Result<Value, Error> {
+    let arguments =
+        Vec::from_iter([text.clone()].into_iter().chain(rest.0.into_iter().map(Value::from)));
+    let width =
+        |given: &Value| given.as_usize().or_else(|| given.get_attr("width").ok()?.as_usize());
+    let width = arguments[1..].iter().find_map(width).unwrap_or(0) as u64;
+    pay(
+        state,
+        width.saturating_mul(1 + text.as_str().map_or(0, |text| text.lines().count() as u64)),
+    )?;
+    Value::from_function(filters::indent).call(state, &arguments)
+}
+
+/// Python's methods of texts, lists and maps.
+pub(super) fn method(
+    state: &mut State<'_, '_>,
+    subject: &Value,
+    name: &str,
+    arguments: &[Value],
+) -> Result<Value, Error> {
+    if let Some(pattern) = subject.as_str().filter(|_| name == "format") {
+        let fields = pattern.split('{').skip(1).filter_map(|field| field.split('}').next());
+        let widths = fields
+            .flat_map(|field| field.split(|c: char| !c.is_ascii_digit()))
+            .filter_map(|digits| digits.parse().ok());
+        pay(state, widths.fold(0, u64::saturating_add))?;
+    }
+    minijinja_contrib::pycompat::unknown_method_callback(state, subject, name, arguments)
 }
 
 /// Jinja's `truncate`, whose arguments MiniJinja's takes only by name.

@@ -254,6 +254,7 @@ impl Run<'_> {
             manifest: earlier_manifests.pop(),
             earlier_manifests,
         })?;
+        let detail = self.with_masked_sources(detail, &replies)?;
         let Recording { text, keep_days, .. } = self.engine.settings().calls;
         let text = text.then(|| store::encode(&self.masked_text(&replies))).transpose()?;
         let expires_at = summary.at.as_millisecond() + i64::from(keep_days) * DAY_MILLISECONDS;

@@ -1,6 +1,7 @@
 //! A request in the form of OpenAI's chat completions, as a call of a prompt.
 
 mod call;
+mod completion;
 
 use std::sync::Arc;
 
@@ -11,14 +12,18 @@ use cuecard_core::{Diagnostic, ModelCard};
 use cuecard_guard::{Action, Policy};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub use self::call::ChatCall;
+pub use self::completion::Completion;
 use crate::operations::Unit;
 use crate::{Engine, Options, Result, Served};
 
 /// What these ask for cannot be checked or restored, and would be missing from the reply without a word.
 const UNSUPPORTED: [&str; 3] = ["logprobs", "audio", "functions"];
+
+/// The key of a message that DeepSeek gives, and wants back in a tool loop.
+const REASONING: &str = "reasoning_content";
 
 /// A chat completion. Any other field is a parameter of the request, over the prompt's own.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -98,6 +103,16 @@ impl Engine {
         let is_gateway = model.is_some();
         if is_gateway {
             request.set_opening_apart();
+        }
+        for message in &mut request.messages {
+            if let Some(thought) = message
+                .as_object_mut()
+                .and_then(|keys| keys.remove(REASONING))
+                .filter(Value::is_string)
+                && !message["provider_data"].is_object()
+            {
+                message["provider_data"] = json!({REASONING: thought});
+            }
         }
         // A client's library sends a null for what is not set.
         request.parameters.retain(|_, value| !value.is_null());

@@ -42,7 +42,7 @@ impl Shelf {
         let numbers: Vec<u8> = vector.iter().flat_map(|number| number.to_le_bytes()).collect();
         let path = self.path(text);
         let write = || {
-            fs::create_dir_all(disk::folder(&path))?;
+            disk::make_folder(disk::folder(&path))?;
             // Only its owner can read a file that is made so, and a vector tells much of its text.
             let mut file = tempfile::NamedTempFile::new_in(disk::folder(&path))?;
             file.write_all(&[Digest::of(&numbers).as_bytes(), &numbers].concat())?;

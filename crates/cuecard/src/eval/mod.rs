@@ -3,6 +3,7 @@
 mod binding;
 mod case;
 mod injection;
+mod load;
 mod services;
 mod session;
 mod stored;
@@ -21,7 +22,7 @@ use serde_json::Value;
 
 pub(crate) use self::case::Case;
 pub(crate) use self::session::{Session, Subject};
-pub use self::stored::{CaseFilter, write_report};
+pub use self::stored::{CaseFilter, check_report_path, write_report};
 pub use self::suite::Suite;
 use crate::{Engine, Options, Result, store};
 
@@ -175,9 +176,12 @@ impl Session<'_> {
         candidates: Vec<Candidate>,
     ) -> Result<EvalRun> {
         let cases = self.results(lineup, indexes)?;
-        let columns = (0..lineup.len())
+        let mut columns = (0..lineup.len())
             .map(|index| self.column(lineup, index, (&cases, indexes)))
             .collect::<Result<Vec<_>>>()?;
+        for (column, is_binding) in columns.iter_mut().zip(self.binding(lineup, indexes)) {
+            column.gate.iter_mut().for_each(|gate| gate.binding = is_binding);
+        }
         let sum = |figure: fn(&Summary) -> usize| {
             columns
                 .iter()
@@ -186,7 +190,6 @@ impl Session<'_> {
                 .sum()
         };
         let cached_calls = self.board.cached_calls.load(Relaxed);
-        let binding = self.binding(lineup, indexes);
         let summary = RunSummary {
             id: store::new_id(),
             at: store::now(),
@@ -199,10 +202,12 @@ impl Session<'_> {
             calls: self.board.calls.load(Relaxed) - cached_calls,
             cached_calls,
             candidates,
+            stored: true,
             warnings: self.close(),
         };
         let mut run = EvalRun { summary, cases };
-        if let Err(failure) = self.engine.store_run(&run, &binding, &lineup[0].0.prompt) {
+        if let Err(failure) = self.engine.store_run(&run, &lineup[0].0.prompt) {
+            run.summary.stored = false;
             run.summary.warnings.retain(|warning| warning.code != "eval-unstored");
             run.summary.warnings.push((&session::unstored(failure.first())).into());
         }

@@ -1,6 +1,8 @@
 //! Runs and verdicts in the store, and runs as files.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read as _;
 use std::path::Path;
 
 use cuecard_compiler::Prompt;
@@ -42,16 +44,15 @@ impl CaseFilter {
 }
 
 impl Engine {
-    /// Stores `run`, masked as a call of `prompt` is, and the verdict of each column that is `binding`.
-    pub(super) fn store_run(&self, run: &EvalRun, binding: &[bool], prompt: &Prompt) -> Result<()> {
+    /// Stores `run`, masked as a call of `prompt` is, and each verdict that is binding.
+    pub(super) fn store_run(&self, run: &EvalRun, prompt: &Prompt) -> Result<()> {
         let RunSummary { id, suite, columns, candidates, .. } = &run.summary;
         let has_errors =
             run.cases.iter().flat_map(|case| &case.outcomes).any(|outcome| outcome.error.is_some());
         // A prompt that names no model may have been run on several, and must pass on all.
         let mut verdicts = BTreeMap::new();
-        for (column, gate) in columns.iter().zip(binding).filter_map(|(column, is_binding)| {
-            Some((column, column.gate.as_ref().filter(|_| *is_binding)?))
-        }) {
+        let gated = columns.iter().filter_map(|column| Some((column, column.gate.as_ref()?)));
+        for (column, gate) in gated.filter(|(_, gate)| gate.binding) {
             let worst = verdicts
                 .entry((&columns[gate.baseline].checksum, &column.checksum))
                 .or_insert(gate.verdict);
@@ -145,7 +146,18 @@ impl Engine {
     }
 }
 
-/// Writes `run` to the file at `path`, which it replaces only once it is whole.
+/// Refuses `path` as the place for a report if it holds anything but an earlier one.
+pub fn check_report_path(format: ReportFormat, path: impl AsRef<Path>) -> Result<()> {
+    let (path, mut head) = (path.as_ref(), Vec::new());
+    let is_report = path.is_file()
+        && File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head)).is_ok()
+        && (head.is_empty() || format.is_start(&String::from_utf8_lossy(&head)));
+    let hint = "it is no earlier report; choose another name, or delete it";
+    Ok(if is_report { Ok(()) } else { disk::check_free(path).map_err(|taken| taken.hint(hint)) }?)
+}
+
+/// Writes `run` to the file at `path`. An earlier report there is replaced once this is whole, and any other file is an error.
 pub fn write_report(run: &EvalRun, format: ReportFormat, path: impl AsRef<Path>) -> Result<()> {
-    Ok(disk::write_whole(path.as_ref(), true, |out| run.write(format, out))?)
+    check_report_path(format, &path)?;
+    Ok(disk::write_whole(path.as_ref(), disk::Making::Replacement, |out| run.write(format, out))?)
 }

@@ -1,8 +1,11 @@
 //! Feedback from a file: a table or JSON Lines with a `unit`, a `value` and perhaps a `key`.
 
+use std::collections::HashMap;
+
 use cuecard_compiler::Attachment;
-use cuecard_core::{Diagnostic, abridged, is_same_column};
+use cuecard_core::{Diagnostic, Digest, abridged, is_same_column};
 use cuecard_store::Lock;
+use serde_json::Value;
 
 use super::observe::Sourced;
 use super::{Observation, Recorded, Trial, check_id};
@@ -11,23 +14,29 @@ use crate::{Engine, Options, Result};
 
 impl Engine {
     /// The like of [`Self::record`], from a table or JSON Lines. Each row has a `unit`, a `value` or a field
-    /// with the metric's name, and perhaps a `key`. Loading one file twice changes nothing.
+    /// with the metric's name, and perhaps a `key`. A row without one is known by its cells,
+    /// so loading a file again, or an export that has grown, counts only what is new.
     pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
         let (id, records) = (check_id(id)?, self.records(file, options)?);
         self.store.change(Lock::Experiment(id), |change| {
             let (mut trial, mut skipped) = (Trial::load(change, id)?, 0);
             let metric = trial.plan.metric.clone();
-            let read = |(record, index): (Result<Record, Diagnostic>, u64)| {
-                let found = record.and_then(|record| {
-                    observation(&record, &metric, || format!("{}:{index}", records.version()))
-                });
+            let (mut alike, mut stretches) = (HashMap::new(), Vec::new());
+            let read = |record: Result<Record, Diagnostic>| {
+                let found = record.and_then(|record| observation(&record, &metric, || key_by_cells(&record, &mut alike)));
                 skipped += usize::from(found == Ok(None));
                 found.transpose()
             };
             let done = trial.observe(
                 change,
-                records.positions().map(|position| records.get(position)).zip(1..).filter_map(read),
+                records.positions().map(|position| records.get(position)).filter_map(read),
+                &mut |is_new| if stretches.last() != Some(&is_new) { stretches.push(is_new) },
             )?;
+            // An export grows at one end. Here, rows that are alike may as well be new feedback.
+            if stretches.len() > 2 && !alike.is_empty() {
+                let message = format!("rows all through {} are the same as earlier ones, and may be repeats or new feedback; nothing was recorded", file.file_name());
+                Err(Diagnostic::error("feedback-conflict", message).hint("add a column `key`, with an id for each piece of feedback"))?;
+            }
             if done.recorded + done.repeated == 0 {
                 let message = format!("no row of {} has a value for `{metric}`", file.file_name());
                 Err(Diagnostic::error("invalid-feedback", message))?;
@@ -37,11 +46,18 @@ impl Engine {
     }
 }
 
+/// The key of a `record` that has none: the digest of its cells, and its number among those that are `alike`.
+fn key_by_cells(record: &Record, alike: &mut HashMap<String, u32>) -> String {
+    let digest = Digest::of(Value::from_iter(record.fields.values().cloned()).to_string());
+    let number = *alike.entry(digest.clone()).and_modify(|count| *count += 1).or_insert(1);
+    format!("{digest}:{number}")
+}
+
 /// None for a row of another metric; and for one with no value, as an export has for a unit that gave no rating.
 fn observation(
     record: &Record,
     metric: &str,
-    own_key: impl Fn() -> String,
+    own_key: impl FnOnce() -> String,
 ) -> Result<Option<Sourced>, Diagnostic> {
     let mistake = |what: String| {
         Diagnostic::error(

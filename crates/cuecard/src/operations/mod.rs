@@ -179,11 +179,29 @@ pub fn schema_of<T: JsonSchema>() -> Schema {
     settings.into_generator().into_root_schema_for::<T>()
 }
 
+/// Two bytes of a body may take a hundred once they are parsed. This is the vectors of over 3,000 chunks.
+const MOST_VALUES: usize = 5_000_000;
+
+/// About how many values `json` has, by the commas and brackets outside its texts.
+fn values_in(json: &[u8]) -> usize {
+    let (mut is_in_text, mut is_escaped) = (false, false);
+    let starts_value = |byte: &&u8| {
+        is_in_text ^= **byte == b'"' && !is_escaped;
+        is_escaped = **byte == b'\\' && !is_escaped;
+        !is_in_text && b",[{".contains(byte)
+    };
+    json.iter().filter(starts_value).count()
+}
+
 /// The JSON in `body`, with each number that would lose digits kept as text.
 pub fn parse(body: &[u8]) -> Result<Value, Error> {
     let invalid = |error: &dyn std::fmt::Display| {
         Diagnostic::error("invalid-request", format!("the body is not JSON: {error}"))
     };
+    if body.len() > 2 * MOST_VALUES && values_in(body) > MOST_VALUES {
+        let message = format!("the body has over {} values", cuecard_core::grouped(MOST_VALUES));
+        Err(Diagnostic::error("body-too-large", message).hint("send bulk data as a `files` input"))?;
+    }
     let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
     Ok(with_exact_numbers(text, serde_json::from_str(text).map_err(|error| invalid(&error))?))
 }

@@ -156,7 +156,7 @@ pub(super) fn write(files: &PromptFiles, output: &Path) -> Result<(), Diagnostic
         let path =
             if *name == files.main { output.to_owned() } else { disk::folder(output).join(name) };
         if *name == files.main || !path.exists() {
-            disk::write_whole(&path, false, |out| out.write_all(text.as_bytes()))?;
+            disk::write_whole(&path, disk::Making::New, |out| out.write_all(text.as_bytes()))?;
         }
     }
     Ok(())

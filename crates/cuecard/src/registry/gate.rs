@@ -89,6 +89,10 @@ pub(super) fn admit(change: &mut Transaction, event: &mut Event, by: &Signature)
     let stored = new.as_ref().map(|new| verdict(change, [&old, new], &path));
     let (name, stored) = (&event.name, stored.transpose()?.flatten());
     let (why, remedy) = match (stored, &by.overriding, &new) {
+        (_, None, Some(new)) if new.provenance.metadata.suite.is_none() => (
+            format!("{name}@{} names none, so any version could follow it", new.version),
+            format!("put `suite: {path}` in its metadata"),
+        ),
         (Some((verdict, eval)), ..) if verdict == GateVerdict::Pass.to_string() => {
             event.eval = Some(eval);
             return Ok(());

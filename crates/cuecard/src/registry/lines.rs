@@ -55,26 +55,22 @@ fn paired(sides: [&PromptFiles; 2]) -> Vec<(Option<&String>, [String; 2])> {
         .collect()
 }
 
+fn by_lines<'t>(before: &'t str, after: &'t str) -> TextDiff<'t, 't, str> {
+    TextDiff::configure().timeout(PATIENCE).diff_lines(before, after)
+}
+
 pub(crate) fn text_diff(sides: [(&str, &PromptFiles); 2]) -> String {
     let compare = |(name, [before, after]): (Option<&String>, [String; 2])| {
         let [from, to] = sides.map(|(side, _)| {
             name.map_or_else(|| side.to_owned(), |name| format!("{side}: {name}"))
         });
-        TextDiff::configure()
-            .timeout(PATIENCE)
-            .diff_lines(&before, &after)
-            .unified_diff()
-            .header(&from, &to)
-            .to_string()
+        by_lines(&before, &after).unified_diff().header(&from, &to).to_string()
     };
     paired(sides.map(|(_, files)| files)).into_iter().map(compare).collect()
 }
 
 fn hunks(before: &str, after: &str) -> Vec<Vec<[Option<DiffLine>; 2]>> {
-    let (diff, deadline) = (
-        TextDiff::configure().timeout(PATIENCE).diff_lines(before, after),
-        Instant::now() + PATIENCE,
-    );
+    let (diff, deadline) = (by_lines(before, after), Instant::now() + PATIENCE);
     let rows = |step| {
         let mut sides = [Vec::new(), Vec::new()];
         for change in diff.iter_inline_changes_deadline(step, Some(deadline)) {

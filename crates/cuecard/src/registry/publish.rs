@@ -11,7 +11,7 @@ use super::{
     Deed, Event, Moved, Name, Note, PromptFiles, Provenance, Signature, VersionStatus, labels,
     origin,
 };
-use crate::{Engine, Options, Result, disk, store};
+use crate::{Engine, Options, Result, Settings, disk, store};
 
 /// What publishing one prompt did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -74,6 +74,15 @@ impl Engine {
                 .collect(),
             false => vec![path.to_owned()],
         };
+        if let Some(own) = paths.iter().find_map(|file| Settings::within(path, file)) {
+            let message = format!(
+                "{} holds another project, with the settings {}",
+                path.display(),
+                own.display()
+            );
+            Err(Diagnostic::error("other-project", message)
+                .hint("publish each project's prompts by themselves"))?;
+        }
         let releases = Error::gather(paths.iter().map(|path| self.release_file(path)))?;
         let name = |index: usize| &releases[index].prompt.identity().name;
         let mut order = Vec::from_iter(0..paths.len());

@@ -173,7 +173,7 @@ impl<'a> Checks<'a> {
                 Diagnostic::error("reply-length", message)
                     .hint("raise `reserve`, or ask for a shorter reply")
             }
-            Stop::Refusal => {
+            Stop::Declined | Stop::Refusal => {
                 let why =
                     if is_blank { format!("`{reason}`") } else { abridged(written, QUOTED_BYTES) };
                 Diagnostic::error(

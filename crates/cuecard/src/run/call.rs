@@ -80,6 +80,13 @@ impl<'a> Caller<'a> {
         let mut malformed = None;
         loop {
             match self.send(model, &compiled, sink.as_deref_mut(), journal).await? {
+                Outcome::Failed(failure)
+                    if failure.is_stale_thinking() && compiled.request.forget_thinking() =>
+                {
+                    let message = "the history's thinking blocks are bound to an earlier request, and it is sent again without them";
+                    journal
+                        .warn(Diagnostic::warning("thinking-dropped", message), self.run.options);
+                }
                 Outcome::Failed(failure) => {
                     (compiled, next) = self.shrink(
                         model,

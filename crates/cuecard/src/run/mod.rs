@@ -3,6 +3,7 @@
 mod call;
 mod count;
 mod journal;
+mod seal;
 mod tap;
 
 use std::sync::Arc;

@@ -15,6 +15,7 @@ use cuecard_providers::{Chat, Completion, Endpoint, Event, Failure};
 use cuecard_store::{Lock, Store};
 use tokio_util::sync::CancellationToken;
 
+use super::seal::Seal;
 use crate::store;
 
 /// A provider may put another model behind a name, so no reply is trusted for long.
@@ -151,6 +152,7 @@ impl<'a> Tap<'a> {
             .map_err(|_| Diagnostic::error(Switchboard::SPENT, "the budget of calls is spent"))?;
         let key = Digest::of(format!("{} {} {}", endpoint.fingerprint(), chat.model, self.repeat))
             + &Digest::of(&chat.body);
+        let seal = Seal::of(&chat.body);
         // What cannot be read is asked for again.
         let found = board
             .cache
@@ -158,7 +160,7 @@ impl<'a> Tap<'a> {
             .filter(|_| self.reads_cache)
             .and_then(|cache| cache.reply(&key, store::now().as_millisecond()).ok()?);
         if let Some((completion, latency)) =
-            found.and_then(|detail| store::decode::<Kept>(&detail).ok())
+            found.and_then(|detail| store::decode::<Kept>(&seal.open(&detail)?).ok())
         {
             board.cached_calls.fetch_add(1, Relaxed);
             self.note(latency, false);
@@ -170,12 +172,11 @@ impl<'a> Tap<'a> {
         if let Ok(completion) = &answered {
             let latency = start.elapsed().as_micros() as f64 / 1000.0;
             self.note(latency, true);
-            let detail = store::encode(&(completion, latency))?;
-            // A writer that has failed says why when it is closed.
-            board
-                .writer
-                .iter()
-                .for_each(|(sender, _)| drop(sender.send((key.clone(), detail.clone()))));
+            let detail = seal.close(store::encode(&(completion, latency))?);
+            if let Some(((sender, _), detail)) = board.writer.as_ref().zip(detail) {
+                // A writer that has failed says why when it is closed.
+                drop(sender.send((key, detail)));
+            }
         }
         Ok(answered)
     }

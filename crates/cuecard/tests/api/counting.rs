@@ -105,3 +105,24 @@ fn routing_asks_the_parsers_and_the_model() {
         );
     }
 }
+
+#[test]
+fn a_long_request_has_its_own_price_and_a_tuned_model_none() {
+    let models = cuecard::Models::default();
+    let price = models.get("claude-haiku-5-5").unwrap().price.unwrap();
+    let cost = |prompt_tokens, cached_tokens| {
+        let usage = cuecard::Usage {
+            prompt_tokens,
+            cached_tokens,
+            completion_tokens: 1000,
+            ..Default::default()
+        };
+        format!("{:.4}", usage.cost(&price))
+    };
+    assert_eq!(
+        [cost(100_000, 0), cost(150_000, 0), cost(150_000, 100_000)],
+        ["0.0105", "0.0775", "0.0325"]
+    );
+    let tuned = models.get("ft:gpt-4o-mini-2024-07-18:shop::a1").unwrap();
+    assert_eq!((tuned.provider(), tuned.window, tuned.price), ("openai", 128_000, None));
+}

@@ -40,6 +40,21 @@ impl ReportFormat {
             .find(|(own, _)| path.extension().is_some_and(|one| one.eq_ignore_ascii_case(own)))
             .map(|(_, format)| format)
     }
+
+    /// Whether a file that starts with `head` is a report in this format.
+    pub fn is_start(self, head: &str) -> bool {
+        let line = |number| head.lines().nth(number).unwrap_or_default();
+        match self {
+            Self::Json => {
+                line(1).starts_with(r#"  "id": "#) && line(3).starts_with(r#"  "suite": "#)
+            }
+            Self::Junit => line(1).starts_with("<testsuites "),
+            Self::Markdown => line(0).starts_with("## ") && line(0).contains(" passed"),
+            Self::Csv => {
+                line(0).replace('"', "").contains("case,prompt,model,status,output,reasons")
+            }
+        }
+    }
 }
 
 impl EvalRun {

@@ -30,6 +30,7 @@ fn written_of(texts: &[&str], format: ReportFormat) -> String {
     };
     let (id, at, suite, candidates, warnings) = Default::default();
     let summary = RunSummary {
+        stored: true,
         id,
         at,
         suite,

@@ -31,7 +31,7 @@ fn xlsx_xls_and_ods_give_the_same_exact_cells() {
     insta::assert_snapshot!(listing(&xlsx));
     assert_eq!(
         codes(&xlsx),
-        ["title-rows", "title-rows", "several-tables", "several-tables", "hidden-content"]
+        ["left-out", "title-rows", "title-rows", "several-tables", "several-tables"]
     );
     for other in [xls, ods] {
         assert_eq!((listing(&other), codes(&other)), (listing(&xlsx), codes(&xlsx)));

@@ -63,6 +63,8 @@ pub(super) fn read_body(reply: &mut Assembly, json: &str) -> Result<(), Failure>
     read_usage(reply, usage);
     reply.stop_for(stop_reason.as_deref(), |reason| match reason {
         "end_turn" | "stop_sequence" => Some(Stop::End),
+        // The checks of the reply find what is wrong with it, and can ask for a repair.
+        "schema_enforcement_failed" => Some(Stop::End),
         "tool_use" => Some(Stop::ToolCalls),
         "max_tokens" | "model_context_window_exceeded" => Some(Stop::Length),
         "refusal" => Some(Stop::Refusal),

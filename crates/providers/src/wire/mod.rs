@@ -117,7 +117,7 @@ impl Assembly {
             }
         };
         let stop = match stop.unwrap_or_else(unsaid) {
-            _ if self.is_refusal => Stop::Refusal,
+            _ if self.is_refusal => Stop::Declined,
             Stop::ToolCalls if tool_calls.is_empty() => {
                 Stop::Other("for tool calls, of which it sent none".into())
             }

@@ -30,11 +30,7 @@ pub(super) const FILES: &[(&str, &[u8])] = files! {
 };
 
 fn upload(id: &str) -> Upload {
-    Upload {
-        id: id.to_owned(),
-        name: id.rsplit('/').next().unwrap_or_default().to_owned(),
-        encoding: None,
-    }
+    Upload { id: id.to_owned(), name: cuecard::file_name(id).to_owned(), encoding: None }
 }
 
 /// The tables in the folder `name`.

@@ -134,6 +134,13 @@ impl Column<'_> {
     }
 
     fn summary(&self) -> Result<Summary, Diagnostic> {
+        let is_shifted = |&&index: &&usize| matches!(self.source.item(index), Item::Row(row) if row.is_overlong());
+        if let Some(&index) = self.rows.iter().find(is_shifted) {
+            return Err(self.refusal(
+                index,
+                "the row has more cells than the header, so this one may be another column's",
+            ));
+        }
         let is_amount = |cell: &str| {
             [Spelling::Point, Spelling::Comma]
                 .iter()

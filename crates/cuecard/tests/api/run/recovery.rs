@@ -41,6 +41,28 @@ fn after_an_overflow_it_compiles_again_once_and_says_so() {
 }
 
 #[test]
+fn thinking_that_claude_refuses_is_left_out_once() {
+    let stale = Answer::status(
+        400,
+        Wire::Anthropic.error(400, "messages.1.content.0: Invalid `signature` in `thinking` block"),
+    );
+    let thought = json!({"anthropic": [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}, "text"]});
+    let inputs = Inputs::new().set("history", json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello", "provider_data": thought}]));
+    let rig = Rig::new(Wire::Anthropic, [stale.clone(), Wire::Anthropic.reply("Wait.")]);
+    assert_eq!(warnings(&rig.run(CHAT, &inputs).unwrap()), ["thinking-dropped"]);
+    let signed = Vec::from_iter(
+        rig.server
+            .requests()
+            .iter()
+            .map(|sent| String::from_utf8_lossy(&sent.body).contains("c2ln")),
+    );
+    assert_eq!(signed, [true, false]);
+
+    let rig = Rig::new(Wire::Anthropic, [stale]);
+    assert_eq!((code(&rig.run(CHAT, &inputs)), rig.sent()), ("provider-rejected", 2));
+}
+
+#[test]
 fn an_overflow_of_required_text_is_not_sent_again() {
     let error = json!({"error": {"type": "exceed_context_size_error", "message": "no", "n_ctx": 8, "n_prompt_tokens": 12}});
     let rig = Rig::new(Wire::OpenAi, [Answer::status(400, error)]);

@@ -373,9 +373,42 @@ fn a_check_that_could_never_fail_is_filled_in_split_or_refused() {
             "{text}"
         );
     }
-    let cases = project.write("s.csv", "input,expected\na,a\n");
-    let suite = lab.engine.load_suite(&cases, &Options::default()).unwrap();
-    assert!(suite.check_output(cases.as_ref()).is_err());
+}
+
+#[test]
+fn a_report_replaces_an_earlier_one_and_no_other_file() {
+    let project = Project::on_sqlite();
+    project.write("p.yaml", ECHO);
+    let suite = "prompt: p.yaml\ncases: [{inputs: {input: jo@example.com}, expected: a}]";
+    let run = project.lab(|request| reply(request)).eval(suite, &EvalOptions::default());
+    for name in ["r.json", "r.xml", "r.md", "r.csv"] {
+        let path = project.write(name, "## Notes\n");
+        let write = || {
+            cuecard::write_report(&run, cuecard::ReportFormat::of(path.as_ref()).unwrap(), &path)
+        };
+        assert_eq!(write().unwrap_err().first().code, "already-exists");
+        std::fs::remove_file(&path).unwrap();
+        write().and_then(|()| write()).unwrap();
+    }
+}
+
+#[test]
+fn no_cached_reply_can_be_read_in_the_store() {
+    let project = Project::on_sqlite();
+    project.write("p.yaml", ECHO);
+    let lab = project.lab(|_| reply("Write to jo@example.com"));
+    let run = || {
+        lab.eval(
+            "prompt: p.yaml\ncases: [{inputs: {input: a}, expected: a}]",
+            &EvalOptions::default(),
+        )
+    };
+    assert_eq!((run().summary.cached_calls, run().summary.cached_calls), (0, 1));
+    lab.engine.release_store().unwrap();
+    let cuecard::StoreLocation::File(path) = &lab.engine.settings().store else { panic!() };
+    assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("jo@example"));
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o77, 0);
 }
 
 #[test]

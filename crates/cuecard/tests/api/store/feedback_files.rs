@@ -79,3 +79,15 @@ fn a_bad_row_is_named_and_nothing_is_recorded() {
         assert_eq!(observed(project), (0.0, 0));
     });
 }
+
+#[test]
+fn an_export_that_has_grown_counts_only_its_new_rows() {
+    let project = Project::on_sqlite();
+    prepare(&project);
+    let counts = |text| load(&project, "f.csv", text).map(|done| (done.recorded, done.repeated));
+    assert_eq!(counts("unit,value\n007,1\n").unwrap(), (1, 0));
+    assert_eq!(counts("Unit;Value\r\n007;1\r\n007;1\r\n").unwrap(), (1, 1));
+    assert_eq!(counts("unit,value\n007,0.25\n007,1\n007,1\n").unwrap(), (1, 2));
+    let mixed = counts("unit,value\n王,1\n007,1\n王,0\n").unwrap_err();
+    assert_eq!((mixed.first().code, observed(&project)), ("feedback-conflict", (0.75, 1)));
+}

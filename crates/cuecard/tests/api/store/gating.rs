@@ -145,7 +145,9 @@ fn a_pass_on_another_model_does_not_count_and_a_suite_that_is_added_is_a_new_ver
     );
     assert_eq!(code(publish("system_prompt: two")), "gate-required");
     lab.eval(suite, &options);
-    assert_eq!(publish("system_prompt: two").unwrap()[0].labels[0].warnings[0].code, "gate-ended");
+    // It has passed, but would end the gating.
+    assert_eq!(code(publish("system_prompt: two")), "gate-required");
+    publish("system_prompt: two\nmetadata: {suite: suite.yaml}").unwrap();
 }
 
 #[test]

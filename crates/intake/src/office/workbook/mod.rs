@@ -83,18 +83,18 @@ pub(crate) fn blocks(
     job: &mut Job,
 ) -> Result<Vec<Block>, Diagnostic> {
     let mut blocks = Vec::new();
-    for mut sheet in sheets {
+    // Whoever attaches a workbook does not know that they would be sending these.
+    job.left_out(
+        sheets.iter().filter(|sheet| sheet.is_hidden && sheet.grid.len() > 0).count(),
+        "hidden sheets are",
+    );
+    for mut sheet in sheets.into_iter().filter(|sheet| !sheet.is_hidden) {
         sheet.units.write_mixed(&mut sheet.grid);
         let place = Locator::Sheet(sheet.name.into());
         let found = sheet.grid.into_blocks(&place, layout.header_line, job)?;
         job.within = Some(place);
-        if !found.is_empty() && (sheet.is_hidden || sheet.hides_cells) {
-            let what = if sheet.is_hidden {
-                "it is hidden, and is"
-            } else {
-                "its hidden rows and columns are"
-            };
-            job.warn("hidden-content", format!("{what} read too"));
+        if !found.is_empty() && sheet.hides_cells {
+            job.warn("hidden-content", "its hidden rows and columns are read too");
         }
         if !sheet.uncalculated.is_empty() {
             let what = format!(

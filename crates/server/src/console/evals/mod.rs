@@ -64,7 +64,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
 /// What a page calls a column. A file's path says little to someone on another machine.
 fn title(column: &Column) -> &str {
     if cuecard::is_path(&column.prompt) {
-        column.prompt.rsplit(['/', '\\']).next().unwrap_or_default()
+        cuecard::file_name(&column.prompt)
     } else {
         &column.prompt
     }

@@ -27,11 +27,10 @@ pub(in crate::console) fn run(visit: &Visit) -> Shown {
             "发送 {sent} 个请求，{cached} 个来自缓存"
         ))
     };
-    let is_binding = own.warnings.iter().all(|warning| warning.code != "verdict-not-binding");
     let body = html! {
         (heading(&own.suite, detail, ""))
         @for column in &own.columns {
-            @if let Some(one) = &column.gate { (gate(t, one, [&own.columns[one.baseline], column], is_binding)) }
+            @if let Some(one) = &column.gate { (gate(t, one, [&own.columns[one.baseline], column])) }
         }
         (notices(&own.warnings))
         div.card { (figures(t, own)) }
@@ -46,7 +45,7 @@ pub(in crate::console) fn run(visit: &Visit) -> Shown {
     Ok(View::new(&own.suite, body))
 }
 
-fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2], is_binding: bool) -> Markup {
+fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
     let ((tone, word), points) =
         (verdict(t, gate.verdict), |share: f64| format!("{:+.1}", share * 100.0));
     let (old, new, better, worse) = (title(baseline), title(column), gate.better, gate.worse.len());
@@ -95,7 +94,7 @@ fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2], is_binding: bool
                     (say!(t, "; cases better: {better}, worse: {worse}.", "；{better} 个用例变好，{worse} 个变差。"))
                 }
             }
-            @if !is_binding { (badge(Tone::Doubtful, t.of("Does not count for a promotion", "不能作为上线依据"))) }
+            @if !gate.binding { (badge(Tone::Doubtful, t.of("Does not count for a promotion", "不能作为上线依据"))) }
             @else if gate.verdict == GateVerdict::Pass && !cuecard::is_path(&column.prompt) && column.version.is_some() {
                 (entry("/prompts", &column.name, t.of("Go to its versions", "查看其版本")))
             }
