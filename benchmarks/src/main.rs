@@ -9,9 +9,8 @@ use std::io::Write as _;
 use std::sync::Arc;
 use std::time::Instant;
 
-use cuecard::{
-    Action, Attachment, Channel, Engine, Inputs, Level, Message, Options, Settings, Spotted,
-};
+use cuecard::guard::{Action, Channel, Level, Spotted};
+use cuecard::{Attachment, Engine, Inputs, Message, Options, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

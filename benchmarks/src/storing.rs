@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::time::Instant;
 
-use cuecard::{
-    Engine, Experiment, Inputs, Note, Observation, Options, PRODUCTION, PromptFiles, Result,
-};
+use cuecard::experiment::{Experiment, Observation};
+use cuecard::registry::{Note, PRODUCTION, PromptFiles};
+use cuecard::{Engine, Inputs, Options, Result};
 
 /// So many calls are timed as one where one is shorter than reading the clock.
 const REPEATS: usize = 1000;

@@ -8,7 +8,8 @@ mod streams;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use cuecard::{Channel, Engine, Settings};
+use cuecard::guard::Channel;
+use cuecard::{Engine, Settings};
 
 /// One thing to fuzz.
 #[derive(Clone, Copy)]

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use cuecard::registry::Served;
 use cuecard::{
     Attachment, Diagnostic, Engine, Inputs, Manifest, Options, Prompt, Reply, Result, RunError,
-    RunResult, Served, block_on,
+    RunResult, block_on,
 };
 use serde_json::json;
 

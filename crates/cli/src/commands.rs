@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use clap::CommandFactory as _;
-use cuecard::{
-    Attachment, Channel, Checked, Diagnostic, Engine, Options, Result, Settings, TableLayout,
-};
+use cuecard::guard::Channel;
+use cuecard::inputs::TableLayout;
+use cuecard::prompt::Checked;
+use cuecard::{Attachment, Diagnostic, Engine, Options, Result, Settings};
 use serde_json::json;
 
 use crate::args::{Budget, Cli, Command, Keys, Reading};
@@ -67,13 +68,13 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             output.result(&json!({"models": models}), |out| display::models(out, &models))?;
         }
         Command::Init { folder } => {
-            let written = cuecard::init(folder)?;
+            let written = cuecard::prompt::init(folder)?;
             let names: Vec<_> = written.iter().map(|path| path.to_string_lossy()).collect();
             output
                 .result(&json!({"created": names}), |out| writeln!(out, "{}", names.join("\n")))?;
             output.note("\nNext, in that folder: cuecard compile prompt.yaml --inputs inputs.yaml");
         }
-        Command::Schema => output.json(&cuecard::prompt_schema())?,
+        Command::Schema => output.json(&cuecard::prompt::prompt_schema())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "cuecard", &mut script);
@@ -86,7 +87,12 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
 
 /// Where the search for settings starts: at the first of `references` that is a file.
 pub(crate) fn near<'a>(references: impl IntoIterator<Item = &'a String>) -> &'a Path {
-    Path::new(references.into_iter().find(|one| cuecard::is_path(one)).map_or(".", String::as_str))
+    Path::new(
+        references
+            .into_iter()
+            .find(|one| cuecard::registry::is_path(one))
+            .map_or(".", String::as_str),
+    )
 }
 
 fn scan(

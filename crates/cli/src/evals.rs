@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use cuecard::{
-    Engine, EvalOptions, EvalRun, GateVerdict, Inputs, OptimizeOptions, Options, ReportFormat,
-    Result, RunSummary, SearchPlan, Suite,
-};
+use cuecard::eval::{EvalOptions, EvalRun, GateVerdict, ReportFormat, RunSummary, Suite};
+use cuecard::optimize::{OptimizeOptions, SearchPlan};
+use cuecard::{Engine, Inputs, Options, Result};
 
 use crate::args::{Eval, Evals, Optimize, Reporting, Trying};
 use crate::commands::near;
@@ -51,7 +50,7 @@ impl Eval {
         reporting
             .output
             .iter()
-            .try_for_each(|(path, format)| cuecard::check_report_path(*format, path))?;
+            .try_for_each(|(path, format)| cuecard::eval::check_report_path(*format, path))?;
         (options.prompts, options.baseline, options.models) =
             (prompt.clone(), baseline.clone(), model.clone());
         let given = inputs.as_ref().zip(prompt.first().or(suite.prompts().first()));
@@ -135,7 +134,7 @@ impl Reporting {
         let written = self
             .output
             .iter()
-            .try_for_each(|(path, format)| cuecard::write_report(run, *format, path));
+            .try_for_each(|(path, format)| cuecard::eval::write_report(run, *format, path));
         if output.json {
             written.clone()?;
         }

@@ -55,7 +55,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
     // A parser's panic comes back as an error that names the file, and need not be shown twice.
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if std::thread::current().name() != Some(cuecard::PARSER_THREAD) {
+        if std::thread::current().name() != Some(cuecard::front::PARSER_THREAD) {
             usual(panic);
         }
     }));

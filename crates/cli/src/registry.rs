@@ -3,7 +3,8 @@
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
-use cuecard::{Diagnostic, Engine, Moved, Options, Result, Version};
+use cuecard::registry::{Moved, Version};
+use cuecard::{Diagnostic, Engine, Options, Result};
 use serde_json::json;
 
 use crate::Exit;

@@ -1,6 +1,7 @@
 //! The commands that start the server and keep its keys: convert, call, convert back.
 
-use cuecard::{Engine, IssuedKey, Result, Settings};
+use cuecard::keys::IssuedKey;
+use cuecard::{Engine, Result, Settings};
 use cuecard_server::{Limits, Server};
 use serde_json::json;
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use cuecard::{
-    About, Attachment, CallFilter, Design, Engine, Feedback, Observation, Options, Report, Result,
-};
+use cuecard::calls::{About, CallFilter, Feedback};
+use cuecard::experiment::{Design, Observation, Report};
+use cuecard::{Attachment, Engine, Options, Result};
 
 use serde_json::json;
 
@@ -113,8 +113,8 @@ impl Experiment {
 }
 
 impl Plan {
-    fn experiment(&self) -> Result<cuecard::Experiment> {
-        let mut plan = cuecard::Experiment::new(&self.id, self.arm.iter().cloned());
+    fn experiment(&self) -> Result<cuecard::experiment::Experiment> {
+        let mut plan = cuecard::experiment::Experiment::new(&self.id, self.arm.iter().cloned());
         plan.weigh(&self.weight)?;
         let usual = plan.design;
         plan.metric = self.metric.clone().unwrap_or(plan.metric);

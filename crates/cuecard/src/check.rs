@@ -8,8 +8,8 @@ use cuecard_core::{Diagnostic, Error};
 use ignore::WalkBuilder;
 use serde::Serialize;
 
-use crate::registry::Reference;
-use crate::{Engine, Options, Result, Settings, disk, is_path};
+use crate::registry::{Reference, is_path};
+use crate::{Engine, Options, Result, Settings, disk};
 
 /// What was found in one prompt file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -13,10 +13,11 @@ use serde::Serialize;
 use crate::bound::Pins;
 use crate::cache::{Cache, CacheUse};
 use crate::calls::Recorder;
+use crate::files::Inspection;
 use crate::host::Host;
 use crate::registry::Serving;
 use crate::store::Keeper;
-use crate::{Inspection, Options, Result, Settings, disk};
+use crate::{Options, Result, Settings, disk};
 
 /// Does all of cuecard's work under one project's [`Settings`]. Keep one, and share it between
 /// threads: it remembers parsed files, indexes and counts by their content. Its clones share that cache,

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Result, disk, prompt_schema, settings};
+use crate::prompt::prompt_schema;
+use crate::{Result, disk, settings};
 
 /// Writes settings, a prompt with inputs that compile, and the prompt file's schema into `folder`,
 /// and gives their paths. If any of them exists, it writes nothing.

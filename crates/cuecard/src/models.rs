@@ -4,16 +4,20 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use cuecard_compiler::{Document, Located};
-use cuecard_core::{
-    Api, Diagnostic, ImageRule, Limits, Modality, ModelCard, Price, Reasoning, StructuredOutput,
-    Tokenizer, nearest,
-};
+use cuecard_core::{Diagnostic, Limits, nearest};
 use cuecard_tokens::{Counter, Overhead};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::providers::Providers;
 use crate::{disk, open};
+
+pub use crate::providers::Provider;
+pub use cuecard_core::{
+    Api, Effort, Excluded, ImageRule, LongPrice, Modality, ModelCard, Price, Reasoning,
+    StructuredOutput, Tokenizer,
+};
+pub use cuecard_providers::SecretString;
 
 /// Ollama's window on most machines, whatever the model allows. It cuts a longer request silently.
 const OLLAMA_WINDOW: usize = 4096;

@@ -7,7 +7,9 @@ use cuecard_core::{Diagnostic, Error};
 use cuecard_tokens::Encoder;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Attribution, Embedder, Progress};
+use crate::Progress;
+use crate::calls::Attribution;
+use crate::embed::Embedder;
 
 /// Is told of a warning as it arises, from any thread.
 pub type WarningListener = dyn Fn(&Diagnostic) + Send + Sync;

@@ -21,6 +21,7 @@ pub struct Preview {
     pub warnings: Vec<Diagnostic>,
 }
 
+#[doc(hidden)]
 impl Engine {
     /// Checks and compiles `prompt`, for someone who is writing it.
     pub fn preview(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Preview> {

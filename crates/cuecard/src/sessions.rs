@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use cuecard_store::Lock;
 
-use crate::keys::{hash, random};
-use crate::{Engine, Key, Result, store};
+use crate::keys::{Key, hash, random};
+use crate::{Engine, Result, store};
 
 /// How long a session lasts: a working day.
 pub const SESSION_LIFE: Duration = Duration::from_secs(12 * 3600);
 
+#[doc(hidden)]
 impl Engine {
     /// The token of a new session, which stands for the key `secret` while that is in force.
     pub fn sign_in(&self, secret: &str) -> Result<String> {

@@ -8,9 +8,12 @@ use cuecard_guard::{Guard, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::models::{Description, Models};
+use crate::calls::Recording;
+use crate::embed::Embeddings;
+use crate::models::{Description, Models, Provider};
 use crate::providers::Providers;
-use crate::{Embeddings, Provider, Recording, Result, StoreLocation, disk, store};
+use crate::store::StoreLocation;
+use crate::{Result, disk, store};
 
 pub(crate) const FILE_NAME: &str = "cuecard.yaml";
 

@@ -7,12 +7,15 @@ use std::sync::{Mutex, PoisonError};
 
 use cuecard_core::{Diagnostic, Error};
 use cuecard_store::{Location, Lock, Store, Transaction};
-use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::disk::{Making, OWN_FOLDER};
 use crate::{Engine, Result, disk};
+
+pub use crate::page::{Page, Paging};
+pub use cuecard_store::Location as StoreLocation;
+pub use jiff::Timestamp;
 
 /// The store that the environment names, else the one that is `written` in the settings in `folder`.
 pub(crate) fn locate(written: Option<String>, folder: &Path) -> Location {

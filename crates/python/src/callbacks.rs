@@ -3,7 +3,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use cuecard::{CheckFunction, Embedder, Encoder};
+use cuecard::embed::Embedder;
+use cuecard::eval::CheckFunction;
+use cuecard::tokens::Encoder;
 use pyo3::prelude::*;
 
 use crate::convert::to_value;

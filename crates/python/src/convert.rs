@@ -4,8 +4,9 @@ use std::fs::Metadata;
 use std::path::Path;
 use std::time::Duration;
 
+use cuecard::inputs::Origin;
 use cuecard::operations::Caller;
-use cuecard::{Attachment, Error, ErrorKind, InputType, Inputs, Message, Origin, Role};
+use cuecard::{Attachment, Error, ErrorKind, InputType, Inputs, Message, Role};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;

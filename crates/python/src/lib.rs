@@ -11,7 +11,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuecard::operations::{self, Caller};
-use cuecard::{Inputs, Options, PromptFiles, Settings, StoreLocation};
+use cuecard::registry::PromptFiles;
+use cuecard::store::StoreLocation;
+use cuecard::{Inputs, Options, Settings};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::json;
@@ -27,7 +29,7 @@ struct Engine(cuecard::Engine);
 
 /// A loaded prompt, and whom its next call is for.
 #[pyclass(frozen)]
-struct Prompt(cuecard::Served);
+struct Prompt(cuecard::registry::Served);
 
 /// Inputs that are ready for a prompt.
 #[pyclass(frozen)]
@@ -139,7 +141,7 @@ impl Engine {
 
 impl Prompt {
     fn of(prompt: cuecard::Prompt) -> PyResult<Self> {
-        cuecard::Served::new(Arc::new(prompt), None).map(Self).map_err(raise)
+        cuecard::registry::Served::new(Arc::new(prompt), None).map(Self).map_err(raise)
     }
 }
 
@@ -153,7 +155,7 @@ impl Prompt {
     }
 
     fn for_unit(&self, unit: &str) -> PyResult<Self> {
-        cuecard::Served::new(self.0.prompt.clone(), Some(unit)).map(Self).map_err(raise)
+        cuecard::registry::Served::new(self.0.prompt.clone(), Some(unit)).map(Self).map_err(raise)
     }
 
     /// Its name, version, checksum, inputs and metadata.
@@ -184,13 +186,13 @@ fn find_settings(start: PathBuf) -> Option<PathBuf> {
 
 #[pyfunction]
 fn is_path(reference: PathBuf) -> bool {
-    cuecard::is_path(reference)
+    cuecard::registry::is_path(reference)
 }
 
 #[pyfunction]
 #[expect(clippy::needless_pass_by_value, reason = "PyO3 makes no slices")]
 fn cosine(a: Vec<f64>, b: Vec<f64>) -> PyResult<f64> {
-    cuecard::cosine(&a, &b).map_err(|mistake| raise(mistake.into()))
+    cuecard::embed::cosine(&a, &b).map_err(|mistake| raise(mistake.into()))
 }
 
 #[pyfunction]
@@ -213,7 +215,7 @@ fn after_fork(is_child: bool) {
 fn render_eval(run: &str, format: &str) -> PyResult<String> {
     let read =
         |error: serde_json::Error| pyo3::exceptions::PyValueError::new_err(error.to_string());
-    let (run, mut text): (cuecard::EvalRun, _) =
+    let (run, mut text): (cuecard::eval::EvalRun, _) =
         (serde_json::from_str(run).map_err(read)?, Vec::new());
     run.write(serde_json::from_value(format.into()).map_err(read)?, &mut text)?;
     Ok(String::from_utf8(text)?)

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
+use cuecard::block_on;
+use cuecard::front::{ChatRequest, Completion};
+use cuecard::keys::KeyRole;
 use cuecard::operations::{self, Failure};
-use cuecard::{ChatRequest, Completion, KeyRole, Timestamp, block_on};
+use cuecard::store::Timestamp;
 use serde_json::{Value, json};
 
 use crate::App;

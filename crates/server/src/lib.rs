@@ -26,7 +26,8 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::{get, post};
-use cuecard::{Diagnostic, Engine, Error, IssuedKey, Result, Settings};
+use cuecard::keys::IssuedKey;
+use cuecard::{Diagnostic, Engine, Error, Result, Settings};
 use serde_json::json;
 
 use self::admission::Capacity;

@@ -1,6 +1,6 @@
 //! The OpenAPI document, made from the table of routes and the types that read their arguments.
 
-use cuecard::ChatRequest;
+use cuecard::front::ChatRequest;
 use cuecard::operations::schema_of;
 use serde_json::{Value, json};
 

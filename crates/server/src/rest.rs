@@ -9,7 +9,7 @@ use axum::extract::{Query, RawPathParams, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
-use cuecard::KeyRole::{self, Admin, Client};
+use cuecard::keys::KeyRole::{self, Admin, Client};
 use cuecard::operations::{self, Operation};
 use serde_json::{Map, Value};
 

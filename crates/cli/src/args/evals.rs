@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use cuecard::ReportFormat;
+use cuecard::eval::ReportFormat;
 
 use super::{one_of, seconds};
 

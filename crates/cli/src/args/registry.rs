@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use cuecard::{Note, PRODUCTION};
+use cuecard::registry::{Note, PRODUCTION};
 
 #[derive(Subcommand)]
 pub(crate) enum Registry {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::{Args, Subcommand, value_parser};
-use cuecard::KeyRole;
+use cuecard::keys::KeyRole;
 
 use super::{one_of, seconds};
 

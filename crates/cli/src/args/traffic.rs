@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use cuecard::{Allocation, Combine, Direction};
+use cuecard::experiment::{Allocation, Combine, Direction};
 
 use super::registry::Release;
 use super::{assignment, one_of};

@@ -3,7 +3,10 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{Compiled, Content, Manifest, Message, Part, Piece, Reason, Status, grouped, listed};
+use cuecard::front::{grouped, listed};
+use cuecard::inputs::{Content, Part};
+use cuecard::manifest::{Piece, Reason, Status};
+use cuecard::{Compiled, Manifest, Message};
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, inert};

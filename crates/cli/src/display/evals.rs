@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{Candidate, EvalRun, Notice, Optimized, RunSummary, abridged, grouped};
+use cuecard::eval::{EvalRun, Notice, RunSummary};
+use cuecard::front::{abridged, grouped};
+use cuecard::optimize::{Candidate, Optimized};
 
 use super::table::{table, wide_table};
 use super::{ACCENT, BOLD, DIM, inert, quantity, time};
@@ -32,7 +34,7 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
         run.failures(),
         Vec::from_iter(run.summary.columns.iter().filter(|column| !column.baseline)),
     );
-    let under = |column: &cuecard::Column| {
+    let under = |column: &cuecard::eval::Column| {
         if tried.len() > 1 { format!(" ({})", inert(&column.title())) } else { String::new() }
     };
     for (case, outcome) in failures.iter().take(FAILURES) {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{Action, Finding, Kind, Level, Scan, Spotted, grouped, listed};
+use cuecard::front::{grouped, listed};
+use cuecard::guard::{Action, Kind, Level, Scan, Spotted};
+use cuecard::manifest::Finding;
 
 use super::table::table;
 use super::{BOLD, inert, quantity};

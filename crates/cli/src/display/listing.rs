@@ -4,7 +4,10 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anstyle::Style;
-use cuecard::{Inspection, Item, Key, Locator, ModelCard, grouped};
+use cuecard::files::{Inspection, Item, Locator};
+use cuecard::front::grouped;
+use cuecard::keys::Key;
+use cuecard::models::ModelCard;
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, inert, quantity, time};

@@ -13,7 +13,9 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{Diagnostic, Place, Severity, Timestamp, dollars, grouped};
+use cuecard::front::{dollars, grouped};
+use cuecard::store::Timestamp;
+use cuecard::{Diagnostic, Place, Severity};
 use unicode_width::UnicodeWidthStr as _;
 
 pub(crate) use self::compiled::compiled;

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::{
-    Deed, Diff, DiffSide, Event, Listed, Moved, Published, Shown, Version, VersionStatus, grouped,
+use cuecard::front::grouped;
+use cuecard::registry::{
+    Deed, Diff, DiffSide, Event, Listed, Moved, Published, Shown, Version, VersionStatus,
 };
 
 use super::table::table;

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use cuecard::{Bill, Reply, Usage, grouped, listed};
+use cuecard::Reply;
+use cuecard::front::{grouped, listed};
+use cuecard::reply::{Bill, Usage};
 
 use super::{DIM, dollars, inert, quantity};
 

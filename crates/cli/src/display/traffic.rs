@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use cuecard::{
-    Allocation, ArmReport, CallRecord, CallSummary, Direction, FeedbackReceipt, FeedbackRecord,
-    Interval, Recorded, Report, grouped,
-};
+use cuecard::calls::{CallRecord, CallSummary, FeedbackReceipt, FeedbackRecord};
+use cuecard::experiment::{Allocation, ArmReport, Direction, Interval, Recorded, Report};
+use cuecard::front::grouped;
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, dollars, inert, quantity, time};

@@ -6,7 +6,8 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
-use cuecard::{Compiled, Engine, Finding, Manifest, Options, Request, Settings, Status};
+use cuecard::manifest::{Finding, Status};
+use cuecard::{Compiled, Engine, Manifest, Options, Request, Settings};
 use serde::Deserialize;
 
 use crate::{folder_with, root, run};

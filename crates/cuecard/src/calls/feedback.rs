@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::id::Issued;
-use crate::experiment::{METRIC, Trial, check_repeat};
+use crate::experiment::{METRIC, Observation, Trial, check_repeat};
 use crate::registry::Name;
-use crate::{Engine, Observation, Result, store};
+use crate::{Engine, Result, store};
 
 /// What feedback is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

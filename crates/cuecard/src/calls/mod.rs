@@ -20,8 +20,9 @@ pub use self::recorder::Backlog;
 use self::recorder::Entry;
 pub(crate) use self::recorder::Recorder;
 use crate::registry::Name;
+use crate::reply::Bill;
 use crate::run::Run;
-use crate::{Bill, Engine, Reply, Result, RunResult, store};
+use crate::{Engine, Reply, Result, RunResult, store};
 
 const DAY_MILLISECONDS: i64 = 86_400_000;
 

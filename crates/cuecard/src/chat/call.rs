@@ -4,10 +4,11 @@ use cuecard_compiler::Inputs;
 use cuecard_core::{Content, Diagnostic, Severity};
 use serde::de::IgnoredAny;
 
+use crate::registry::Served;
 use crate::run::{Run, Sink};
-use crate::{Engine, Options, Reply, RunError, RunResult, Served};
+use crate::{Engine, Options, Reply, RunError, RunResult};
 
-/// All that is needed to run a [`ChatRequest`](crate::ChatRequest).
+/// All that is needed to run a [`ChatRequest`](crate::front::ChatRequest).
 #[non_exhaustive]
 pub struct ChatCall {
     /// The id that its record will have.

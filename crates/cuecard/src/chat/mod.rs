@@ -17,7 +17,8 @@ use serde_json::{Map, Value, json};
 pub use self::call::ChatCall;
 pub use self::completion::Completion;
 use crate::operations::Unit;
-use crate::{Engine, Options, Result, Served};
+use crate::registry::Served;
+use crate::{Engine, Options, Result};
 
 /// What these ask for cannot be checked or restored, and would be missing from the reply without a word.
 const UNSUPPORTED: [&str; 3] = ["logprobs", "audio", "functions"];
@@ -73,6 +74,7 @@ fn text_of(message: &Value) -> Option<String> {
     }
 }
 
+#[doc(hidden)]
 impl Engine {
     /// The call that `request` stands for, under the `usual` options. A provider's model is called through a
     /// built-in prompt that only budgets and guards.
@@ -151,7 +153,9 @@ impl Engine {
             .find(name)
             .filter(|card| settings.providers.is_configured(card.provider()) && !is_prompt())
         {
-            None if has_provider && !crate::is_path(name) => Err(unconfigured(&self.card(name)?))?,
+            None if has_provider && !crate::registry::is_path(name) => {
+                Err(unconfigured(&self.card(name)?))?
+            }
             card => Ok(card),
         }
     }

@@ -12,6 +12,8 @@ pub use self::remote::Embeddings;
 use crate::cache::{Kept, Key};
 use crate::host::Host;
 
+pub use cuecard_core::cosine;
+
 /// Turns texts into vectors. One in [`Options`](crate::Options) is used in place of the [`Embeddings`]
 /// in settings.
 pub trait Embedder: Send + Sync {

@@ -13,8 +13,8 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::case::{Case, WrittenCase, WrittenCheck, literal_inputs};
 use super::suite::{Cases, Suite};
-use crate::registry::{Name, suite_name};
-use crate::{Engine, Options, Result, disk, is_path};
+use crate::registry::{Name, is_path, suite_name};
+use crate::{Engine, Options, Result, disk};
 
 /// The other names are promptfoo's.
 #[derive(Default, Deserialize)]

@@ -15,9 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt};
 use cuecard_core::{Diagnostic, is_same_column, listed};
-use cuecard_eval::{
-    Candidate, CaseInputs, CaseResult, Column, EvalRun, Outcome, RunSummary, Summary,
-};
+use cuecard_eval::Candidate;
 use serde_json::Value;
 
 pub(crate) use self::case::Case;
@@ -25,6 +23,11 @@ pub(crate) use self::session::{Session, Subject};
 pub use self::stored::{CaseFilter, check_report_path, write_report};
 pub use self::suite::Suite;
 use crate::{Engine, Options, Result, store};
+
+pub use cuecard_eval::{
+    Advice, CaseInputs, CaseResult, CaseStatus, Column, Dimension, EvalRun, Exposure, Gate,
+    GateVerdict, Latency, Mark, Notice, Outcome, ReportFormat, RunSummary, Summary,
+};
 
 /// A check in the caller's code. It is given the JSON that a `program` gets, and gives what one prints.
 pub type CheckFunction =
@@ -67,7 +70,9 @@ impl Engine {
     /// are cached as they come, so a run that was interrupted goes on from there.
     ///
     /// ```
-    /// use cuecard::{Engine, EvalOptions, Options, Settings, StoreLocation};
+    /// use cuecard::eval::{EvalOptions};
+    /// use cuecard::store::{StoreLocation};
+    /// use cuecard::{Engine, Options, Settings};
     /// # let server = cuecard_mock::Mock::start([cuecard_mock::Wire::OpenAi.reply("Jupiter")]);
     /// # let folder = tempfile::tempdir()?;
     /// # let mut settings = Settings::parse(&format!("model: gpt-4o\nproviders: {{openai: {{base_url: '{}'}}}}", server.url()))?;

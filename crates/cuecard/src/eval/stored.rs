@@ -12,7 +12,8 @@ use cuecard_store::{Lock, VerdictKey};
 
 use crate::redact::Redactor;
 use crate::registry::Name;
-use crate::{Engine, Paging, Result, disk, store};
+use crate::store::Paging;
+use crate::{Engine, Result, disk, store};
 
 /// So many cases are held as JSON at once.
 const BATCH: usize = 500;

@@ -26,8 +26,10 @@ pub use self::plan::{ArmPlan, Combine, Experiment};
 pub use self::report::{ArmReport, Report};
 pub use self::stop::Stopped;
 pub(crate) use self::stop::{after_move, live_with_arm};
-use crate::registry::{self, Name, Reference};
-use crate::{Deed, Engine, Event, Note, Result, is_path, store};
+use crate::registry::{self, Deed, Event, Name, Note, Reference, is_path};
+use crate::{Engine, Result, store};
+
+pub use cuecard_stats::{Allocation, Comparison, Conclusion, Design, Direction, Interval};
 
 /// An experiment as the store has it.
 #[derive(Debug)]
@@ -104,7 +106,10 @@ impl Engine {
     /// is published for that.
     ///
     /// ```
-    /// use cuecard::{Engine, Experiment, Note, Observation, Settings, StoreLocation};
+    /// use cuecard::experiment::{Experiment, Observation};
+    /// use cuecard::registry::{Note};
+    /// use cuecard::store::{StoreLocation};
+    /// use cuecard::{Engine, Settings};
     ///
     /// # let folder = tempfile::tempdir()?;
     /// # let (file, mut settings) = (folder.path().join("greet.yaml"), Settings::default());

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Combine, Trial, check_id};
-use crate::{Engine, Page, Paging, Result};
+use crate::store::{Page, Paging};
+use crate::{Engine, Result};
 
 /// An experiment as it stands.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -5,8 +5,8 @@ use cuecard_store::{Lock, Transaction};
 use serde::Serialize;
 
 use super::{Report, Trial, check_id};
-use crate::registry::{self, Reference, Signature};
-use crate::{Deed, Engine, Event, Moved, Note, PRODUCTION, Result};
+use crate::registry::{self, Deed, Event, Moved, Note, PRODUCTION, Reference, Signature};
+use crate::{Engine, Result};
 
 /// What [`Engine::stop_experiment`] did.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Arguments, Caller, Done, Failure, Unit, done, invalid};
-use crate::{Engine, Options, PromptFiles, Result, Served, block_on};
+use crate::registry::{PromptFiles, Served};
+use crate::{Engine, Options, Result, block_on};
 
 /// A file: `{"name": …, "text": …}` or `{"name": …, "base64": …}`, with any of `media_type`, `encoding`,
 /// `separator` and `header_line`.

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Arguments, Caller, Done, done, page_size, paging, stored_page};
-use crate::{CaseFilter, Engine, EvalOptions, OptimizeOptions, Result, SearchPlan, Suite};
+use crate::eval::{CaseFilter, EvalOptions, Suite};
+use crate::optimize::{OptimizeOptions, SearchPlan};
+use crate::{Engine, Result};
 
 /// A suite, with the keys of its file.
 #[derive(Deserialize, JsonSchema)]

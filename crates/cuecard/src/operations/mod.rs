@@ -30,8 +30,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::scalars::Unit;
+use crate::eval::CheckFunction;
+use crate::registry::Note;
 use crate::reply::with_exact_numbers;
-use crate::{CheckFunction, Engine, Note, Options, Page, Paging, RunError, store};
+use crate::store::{Page, Paging};
+use crate::{Engine, Options, RunError, store};
 
 /// The items of a page, unless it asks for another number; and the most that it may ask for.
 const PAGE: u32 = 100;

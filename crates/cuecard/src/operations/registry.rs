@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Arguments, Caller, Done, done, invalid, page, paging};
-use crate::{Engine, Options, PromptFiles};
+use crate::registry::PromptFiles;
+use crate::{Engine, Options};
 
 /// List the published prompts.
 #[derive(Deserialize, JsonSchema)]

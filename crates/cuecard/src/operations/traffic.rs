@@ -9,10 +9,9 @@ use serde_json::json;
 use super::calling::File;
 use super::scalars::Measure;
 use super::{Arguments, Caller, Done, Unit, done, invalid, page, page_size, paging, stored_page};
-use crate::{
-    About, Allocation, CallFilter, Combine, Design, Direction, Engine, Experiment, Feedback,
-    Observation,
-};
+use crate::Engine;
+use crate::calls::{About, CallFilter, Feedback};
+use crate::experiment::{Allocation, Combine, Design, Direction, Experiment, Observation};
 
 /// List the experiments with their results, the newest first.
 #[derive(Deserialize, JsonSchema)]

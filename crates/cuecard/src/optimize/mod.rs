@@ -8,18 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_core::Diagnostic;
-use cuecard_eval::{
-    Candidate, Draft, Ending, GateVerdict, Notice, Plan, RunSummary, Search, Split, Workshop as _,
-    points,
-};
+use cuecard_eval::{GateVerdict, Notice, Plan, RunSummary, Search, Split, Workshop as _, points};
 use serde::Serialize;
 use serde_json::Map;
 
 use self::source::Source;
 use self::workshop::Bench;
-use crate::eval::{Session, Subject};
+use crate::eval::{EvalOptions, Session, Subject, Suite};
 use crate::registry::text_diff;
-use crate::{Engine, EvalOptions, Result, Suite};
+use crate::{Engine, Result};
+
+pub use cuecard_eval::{Candidate, Draft, Ending, Example, Plan as SearchPlan};
 
 /// What an optimisation may set.
 #[derive(Clone, Default)]

@@ -9,7 +9,8 @@ use cuecard_core::Diagnostic;
 use cuecard_eval::Draft;
 use serde_json::{Map, Value, json};
 
-use crate::{Engine, PromptFiles, Result, disk, store};
+use crate::registry::PromptFiles;
+use crate::{Engine, Result, disk, store};
 
 pub(super) struct Source {
     /// What reports call it.
@@ -125,7 +126,7 @@ impl Source {
     /// Refuses an `output` that is taken, or beside which its fragments cannot stand.
     pub(super) fn check_output(&self, output: &Path, engine: &Engine) -> Result<()> {
         engine.settings().reading(output)?;
-        if !crate::is_path(output) {
+        if !crate::registry::is_path(output) {
             Err(Diagnostic::error(
                 "invalid-name",
                 format!("{} does not end in .yaml, as a prompt file does", output.display()),

@@ -8,7 +8,8 @@ use serde::{Deserialize as _, Serialize};
 use serde_json::Value;
 
 use super::{Event, Name, PromptFiles, Provenance, Reference, Version, VersionStatus};
-use crate::{Engine, Page, Paging, Result, store};
+use crate::store::{Page, Paging};
+use crate::{Engine, Result, store};
 
 /// A published prompt in brief.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -38,6 +38,8 @@ pub use self::serve::Served;
 pub(crate) use self::serve::Serving;
 use crate::store;
 
+pub use cuecard_compiler::{Aspect, Effect};
+
 /// One published version of a prompt. Only its status and labels ever change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

@@ -44,7 +44,9 @@ impl Engine {
     /// each. If any is refused, nothing is published.
     ///
     /// ```
-    /// use cuecard::{Engine, Note, Settings, StoreLocation};
+    /// use cuecard::registry::{Note};
+    /// use cuecard::store::{StoreLocation};
+    /// use cuecard::{Engine, Settings};
     ///
     /// # let folder = tempfile::tempdir()?;
     /// # let (file, mut settings) = (folder.path().join("greet.yaml"), Settings::default());

@@ -10,9 +10,10 @@ use quick_cache::sync::Cache;
 use super::listing::{files, find_served};
 use super::recent::{Contact, Recent};
 use super::{Name, PRODUCTION, Reference, Version, VersionStatus, is_path};
-use crate::experiment::Trial;
+use crate::calls::Attribution;
+use crate::experiment::{Assignment, Trial};
 use crate::keys::Keyring;
-use crate::{Assignment, Attribution, Engine, Result, store};
+use crate::{Engine, Result, store};
 
 /// One that is pushed out is only read again.
 const VERSIONS: usize = 1024;

@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use cuecard_compiler::Compiled;
-use cuecard_core::{Diagnostic, Error, Message, Stop, Usage};
+use cuecard_core::{Diagnostic, Error, Message};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -18,6 +18,8 @@ pub(crate) use self::check::{Checks, Judged, check_schema};
 pub use self::citations::Citation;
 pub(crate) use self::json::with_exact_numbers;
 pub(crate) use self::release::Release;
+
+pub use cuecard_core::{Stop, Usage};
 
 /// What a model answered, with the request that it answers.
 #[derive(Debug, Clone, PartialEq, Serialize)]

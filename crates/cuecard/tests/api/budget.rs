@@ -1,9 +1,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cuecard::{
-    Attachment, Bpe, Encoder as _, Inputs, Options, Prompt, PromptBuilder, Section, Status,
-};
+use cuecard::manifest::Status;
+use cuecard::tokens::{Bpe, Encoder as _};
+use cuecard::{Attachment, Inputs, Options, Prompt, PromptBuilder, Section};
 
 use crate::{compile, compile_in_words, kept, prompt, room, text};
 

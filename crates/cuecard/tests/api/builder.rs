@@ -1,6 +1,5 @@
-use cuecard::{
-    Attachment, Engine, Input, InputType, Inputs, Options, OutputFormat, PromptBuilder, Section,
-};
+use cuecard::prompt::OutputFormat;
+use cuecard::{Attachment, Engine, Input, InputType, Inputs, Options, PromptBuilder, Section};
 
 use crate::{compile, prompt, room, text};
 

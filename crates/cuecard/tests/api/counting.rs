@@ -1,6 +1,9 @@
-use cuecard::{
-    Counter, Engine, Estimated, Inputs, Message, Models, Options, RouteStatus, Settings, Tool,
-};
+use cuecard::files::RouteStatus;
+use cuecard::inputs::Tool;
+use cuecard::manifest::Estimated;
+use cuecard::models::Models;
+use cuecard::tokens::Counter;
+use cuecard::{Engine, Inputs, Message, Options, Settings};
 use serde_json::{Value, json};
 
 use crate::{compile, prompt, public_data};
@@ -108,10 +111,10 @@ fn routing_asks_the_parsers_and_the_model() {
 
 #[test]
 fn a_long_request_has_its_own_price_and_a_tuned_model_none() {
-    let models = cuecard::Models::default();
+    let models = cuecard::models::Models::default();
     let price = models.get("claude-haiku-5-5").unwrap().price.unwrap();
     let cost = |prompt_tokens, cached_tokens| {
-        let usage = cuecard::Usage {
+        let usage = cuecard::reply::Usage {
             prompt_tokens,
             cached_tokens,
             completion_tokens: 1000,

@@ -1,6 +1,8 @@
 use std::fs;
 
-use cuecard::{Compiled, Engine, Options, Part, Reason};
+use cuecard::inputs::Part;
+use cuecard::manifest::Reason;
+use cuecard::{Compiled, Engine, Options};
 use serde_json::{Value, json};
 
 use crate::{compile, kept, prompt, root, text};
@@ -117,7 +119,11 @@ fn the_examples_pass_check() {
 fn the_published_schema_is_current_and_takes_the_examples() {
     let published = fs::read(root().join("docs/prompt.schema.json")).unwrap();
     let schema: Value = serde_json::from_slice(&published).unwrap();
-    assert_eq!(schema, cuecard::prompt_schema(), "run `cuecard schema > docs/prompt.schema.json`");
+    assert_eq!(
+        schema,
+        cuecard::prompt::prompt_schema(),
+        "run `cuecard schema > docs/prompt.schema.json`"
+    );
     let validator = jsonschema::validator_for(&schema).unwrap();
     for name in EXAMPLES {
         let yaml =

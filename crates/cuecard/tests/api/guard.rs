@@ -3,7 +3,9 @@
 use std::error::Error;
 use std::sync::{Arc, Mutex};
 
-use cuecard::{Attachment, Embedder, Engine, Inputs, LeakKind, Message, Options};
+use cuecard::embed::Embedder;
+use cuecard::guard::LeakKind;
+use cuecard::{Attachment, Engine, Inputs, Message, Options};
 
 use crate::{compile, exchange, kept, prompt, room, text};
 

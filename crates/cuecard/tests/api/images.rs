@@ -1,6 +1,8 @@
 use std::fs;
 
-use cuecard::{Attachment, Change, Compiled, Inputs, Message, Options, Part};
+use cuecard::inputs::Part;
+use cuecard::manifest::Change;
+use cuecard::{Attachment, Compiled, Inputs, Message, Options};
 use serde_json::{Value, json};
 
 use crate::{compile, kept, prompt, room, root};

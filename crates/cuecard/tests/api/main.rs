@@ -25,9 +25,9 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cuecard::{
-    Compiled, Engine, Inputs, Message, Options, Prompt, Result, Settings, Status, ToolCall,
-};
+use cuecard::inputs::ToolCall;
+use cuecard::manifest::Status;
+use cuecard::{Compiled, Engine, Inputs, Message, Options, Prompt, Result, Settings};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")

@@ -3,7 +3,8 @@
 
 use std::fs;
 
-use cuecard::{Compiled, Engine, Estimated, Inputs, Message, Options, Result, Settings};
+use cuecard::manifest::Estimated;
+use cuecard::{Compiled, Engine, Inputs, Message, Options, Result, Settings};
 use cuecard_mock::{Answer, Mock};
 use serde_json::json;
 use tempfile::TempDir;

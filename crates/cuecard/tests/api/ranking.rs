@@ -1,7 +1,8 @@
 use std::error::Error;
 use std::sync::{Arc, Mutex};
 
-use cuecard::{Attachment, Embedder, Engine, Inputs, Options, cosine};
+use cuecard::embed::{Embedder, cosine};
+use cuecard::{Attachment, Engine, Inputs, Options};
 
 use crate::{compile, kept, prompt, room};
 

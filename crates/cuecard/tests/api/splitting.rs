@@ -1,6 +1,7 @@
 //! What is too long for one chunk, or for one request.
 
-use cuecard::{Attachment, Engine, Inputs, Portion};
+use cuecard::manifest::Portion;
+use cuecard::{Attachment, Engine, Inputs};
 
 use crate::{compile, kept, prompt, room, text};
 

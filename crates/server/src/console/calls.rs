@@ -1,9 +1,9 @@
 //! Recorded calls: the list, and one with its manifest, its text and its feedback.
 
-use cuecard::{
-    About, CallFilter, CallRecord, CallSummary, Diagnostic, Engine, FeedbackRecord, Page, grouped,
-    operations,
-};
+use cuecard::calls::{About, CallFilter, CallRecord, CallSummary, FeedbackRecord};
+use cuecard::front::grouped;
+use cuecard::store::Page;
+use cuecard::{Diagnostic, Engine, operations};
 use maud::{Markup, html};
 use serde_json::Value;
 

@@ -1,6 +1,7 @@
 //! Charts, as inline SVG. Positions are percentages, so a chart fills any width and its text keeps its size.
 
-use cuecard::{Interval, grouped};
+use cuecard::experiment::Interval;
+use cuecard::front::grouped;
 use maud::{Markup, html};
 
 /// The style sheet has so many colours.

@@ -1,6 +1,8 @@
 //! Two versions side by side, with what the change does.
 
-use cuecard::{Aspect, DiffLine, DiffSide, Effect, FileDiff, Options, grouped};
+use cuecard::Options;
+use cuecard::front::grouped;
+use cuecard::registry::{Aspect, DiffLine, DiffSide, Effect, FileDiff};
 use maud::{Markup, html};
 
 use super::forms::suggestions;

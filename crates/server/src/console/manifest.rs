@@ -1,6 +1,9 @@
 //! A manifest: the window by section, every piece with its fate, and the guard's findings.
 
-use cuecard::{Action, Notice, Piece, Reason, SectionSummary, Status, grouped};
+use cuecard::eval::Notice;
+use cuecard::front::grouped;
+use cuecard::guard::Action;
+use cuecard::manifest::{Piece, Reason, SectionSummary, Status};
 use maud::{Markup, html};
 use serde::Deserialize;
 

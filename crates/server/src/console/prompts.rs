@@ -1,6 +1,7 @@
 //! The registry: the list of prompts, and one prompt's versions, labels and log.
 
-use cuecard::{Deed, Event, Listed, PRODUCTION, Version, VersionStatus, grouped};
+use cuecard::front::grouped;
+use cuecard::registry::{Deed, Event, Listed, PRODUCTION, Version, VersionStatus};
 use maud::{Markup, html};
 
 use super::forms::{dialog, field, overriding, reason};

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse as _, Response};
-use cuecard::{KeyRole, SESSION_LIFE};
+use cuecard::front::SESSION_LIFE;
+use cuecard::keys::KeyRole;
 use maud::{Markup, html};
 
 use super::lang::Lang;

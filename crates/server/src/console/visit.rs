@@ -8,7 +8,9 @@ use axum::extract::{Path, Query, Request, State};
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse as _, Response};
 use axum::routing::{MethodRouter, get};
-use cuecard::{Engine, KeyRole, Page, Paging};
+use cuecard::Engine;
+use cuecard::keys::KeyRole;
+use cuecard::store::{Page, Paging};
 use maud::{Markup, html};
 
 use super::lang::Lang;

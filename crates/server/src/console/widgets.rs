@@ -1,6 +1,10 @@
 //! The small parts that several pages show.
 
-use cuecard::{Diagnostic, Interval, Notice, Timestamp, dollars};
+use cuecard::Diagnostic;
+use cuecard::eval::Notice;
+use cuecard::experiment::Interval;
+use cuecard::front::dollars;
+use cuecard::store::Timestamp;
 use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 

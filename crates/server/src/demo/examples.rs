@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
-use cuecard::{Attachment, Engine, InputType, PRODUCTION, Result};
+use cuecard::registry::PRODUCTION;
+use cuecard::{Attachment, Engine, InputType, Result};
 
 use super::history::note;
 use crate::console::{Filled, Upload};
@@ -30,7 +31,7 @@ pub(super) const FILES: &[(&str, &[u8])] = files! {
 };
 
 fn upload(id: &str) -> Upload {
-    Upload { id: id.to_owned(), name: cuecard::file_name(id).to_owned(), encoding: None }
+    Upload { id: id.to_owned(), name: cuecard::front::file_name(id).to_owned(), encoding: None }
 }
 
 /// The tables in the folder `name`.

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use cuecard::{
-    About, Allocation, Engine, EvalOptions, Experiment, Feedback, Inputs, Note, Observation,
-    OptimizeOptions, Options, PRODUCTION, Result, block_on,
-};
+use cuecard::calls::{About, Feedback};
+use cuecard::eval::EvalOptions;
+use cuecard::experiment::{Allocation, Experiment, Observation};
+use cuecard::optimize::OptimizeOptions;
+use cuecard::registry::{Note, PRODUCTION};
+use cuecard::{Engine, Inputs, Options, Result, block_on};
 
 use super::model::{CLEAR_TASK, REASSURING, tickets};
 
@@ -99,7 +101,7 @@ fn experiment(
     engine.start_experiment(plan, &note("See what customers think"))?;
     let names = Vec::from_iter((0..units).map(|number| format!("simulated-{number}")));
     for batch in Vec::from_iter(names.iter().map(String::as_str)).chunks(units / BATCHES) {
-        let observe = |(unit, own): (&&str, cuecard::Assignment)| {
+        let observe = |(unit, own): (&&str, cuecard::experiment::Assignment)| {
             Observation::new(*unit, f64::from(chance.f64() < arms[usize::from(own.arm == "b")].1))
         };
         engine.record(

@@ -9,7 +9,8 @@ mod model;
 
 use std::collections::BTreeMap;
 
-use cuecard::{Engine, Result, Settings, StoreLocation};
+use cuecard::store::StoreLocation;
+use cuecard::{Engine, Result, Settings};
 use tempfile::TempDir;
 
 use crate::console::{Filled, Upload};

@@ -1,8 +1,8 @@
 //! Inputs that are other prompts' replies, and prompts that are split.
 
+use cuecard::guard::{Action, Policy};
 use cuecard::{
-    Action, Attachment, Input, InputType, Inputs, Options, Policy, Prompt, PromptBuilder, Section,
-    block_on,
+    Attachment, Input, InputType, Inputs, Options, Prompt, PromptBuilder, Section, block_on,
 };
 use cuecard_mock::{Mock, Received, Wire};
 

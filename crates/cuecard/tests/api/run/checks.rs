@@ -1,6 +1,7 @@
 //! What is checked in a reply that arrived whole.
 
-use cuecard::{Attachment, Inputs, Message, Stop};
+use cuecard::reply::Stop;
+use cuecard::{Attachment, Inputs, Message};
 use cuecard_mock::{Answer, Mock, Said, Wire};
 use serde_json::{Value, json};
 

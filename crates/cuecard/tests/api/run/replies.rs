@@ -1,6 +1,8 @@
 //! Replies that arrive whole, in each wire format.
 
-use cuecard::{Inputs, Message, Provider, Stop, Usage, block_on};
+use cuecard::models::Provider;
+use cuecard::reply::{Stop, Usage};
+use cuecard::{Inputs, Message, block_on};
 use cuecard_mock::{Answer, Mock, Said, Wire};
 use serde_json::{Value, json};
 

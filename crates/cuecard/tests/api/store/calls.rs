@@ -1,7 +1,6 @@
-use cuecard::{
-    About, Attachment, CallFilter, Engine, Feedback, Inputs, Options, Reply, RunResult,
-    StoreLocation, block_on,
-};
+use cuecard::calls::{About, CallFilter, Feedback};
+use cuecard::store::StoreLocation;
+use cuecard::{Attachment, Engine, Inputs, Options, Reply, RunResult, block_on};
 use cuecard_mock::{Answer, Mock, Wire};
 
 use super::{Project, code, note, on_both};

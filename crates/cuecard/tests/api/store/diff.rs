@@ -1,4 +1,5 @@
-use cuecard::{Diff, Options};
+use cuecard::Options;
+use cuecard::registry::Diff;
 
 use super::{Project, code, on_both};
 

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuecard::{
-    CallFilter, CancellationToken, CaseStatus, Embedder, EvalOptions, EvalRun, Inputs, Options,
-    block_on,
-};
+use cuecard::calls::CallFilter;
+use cuecard::embed::Embedder;
+use cuecard::eval::{CaseStatus, EvalOptions, EvalRun};
+use cuecard::{CancellationToken, Inputs, Options, block_on};
 use cuecard_mock::{Answer, Said, Wire};
 use serde_json::{Value, json};
 
@@ -380,11 +380,15 @@ fn a_report_replaces_an_earlier_one_and_no_other_file() {
     let project = Project::on_sqlite();
     project.write("p.yaml", ECHO);
     let suite = "prompt: p.yaml\ncases: [{inputs: {input: jo@example.com}, expected: a}]";
-    let run = project.lab(|request| reply(request)).eval(suite, &EvalOptions::default());
+    let run = project.lab(reply).eval(suite, &EvalOptions::default());
     for name in ["r.json", "r.xml", "r.md", "r.csv"] {
         let path = project.write(name, "## Notes\n");
         let write = || {
-            cuecard::write_report(&run, cuecard::ReportFormat::of(path.as_ref()).unwrap(), &path)
+            cuecard::eval::write_report(
+                &run,
+                cuecard::eval::ReportFormat::of(path.as_ref()).unwrap(),
+                &path,
+            )
         };
         assert_eq!(write().unwrap_err().first().code, "already-exists");
         std::fs::remove_file(&path).unwrap();
@@ -405,7 +409,7 @@ fn no_cached_reply_can_be_read_in_the_store() {
     };
     assert_eq!((run().summary.cached_calls, run().summary.cached_calls), (0, 1));
     lab.engine.release_store().unwrap();
-    let cuecard::StoreLocation::File(path) = &lab.engine.settings().store else { panic!() };
+    let cuecard::store::StoreLocation::File(path) = &lab.engine.settings().store else { panic!() };
     assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("jo@example"));
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o77, 0);

@@ -1,6 +1,7 @@
-use cuecard::{
-    Allocation, Combine, Conclusion, Direction, Experiment, Observation, PRODUCTION, Report,
+use cuecard::experiment::{
+    Allocation, Combine, Conclusion, Direction, Experiment, Observation, Report,
 };
+use cuecard::registry::PRODUCTION;
 
 use super::{Project, code, note, on_both};
 

@@ -1,4 +1,5 @@
-use cuecard::{Attachment, Options, Recorded, Result};
+use cuecard::experiment::Recorded;
+use cuecard::{Attachment, Options, Result};
 
 use super::{Project, on_both};
 

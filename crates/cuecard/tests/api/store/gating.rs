@@ -1,4 +1,6 @@
-use cuecard::{EvalOptions, Experiment, GateVerdict, Note, Observation, PRODUCTION};
+use cuecard::eval::{EvalOptions, GateVerdict};
+use cuecard::experiment::{Experiment, Observation};
+use cuecard::registry::{Note, PRODUCTION};
 use serde_json::{Value, json};
 
 use super::{Lab, Project, asked, code, note, on_both, reply};

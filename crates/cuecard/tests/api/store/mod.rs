@@ -17,10 +17,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cuecard::{
-    Engine, EvalOptions, EvalRun, Experiment, Note, Options, Published, Result, Settings,
-    StoreLocation, Suite,
-};
+use cuecard::eval::{EvalOptions, EvalRun, Suite};
+use cuecard::experiment::Experiment;
+use cuecard::registry::{Note, Published};
+use cuecard::store::StoreLocation;
+use cuecard::{Engine, Options, Result, Settings};
 use cuecard_mock::{Answer, Mock, Wire};
 
 /// An empty store, an engine on it, and a folder for prompts.

@@ -1,4 +1,7 @@
-use cuecard::{GateVerdict, OptimizeOptions, Optimized, PRODUCTION, Result, Suite};
+use cuecard::Result;
+use cuecard::eval::{GateVerdict, Suite};
+use cuecard::optimize::{OptimizeOptions, Optimized};
+use cuecard::registry::PRODUCTION;
 
 use super::{Lab, Project, asked, code, note, reply};
 

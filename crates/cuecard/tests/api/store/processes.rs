@@ -5,9 +5,10 @@ use std::io::{BufRead as _, BufReader, Write as _};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use cuecard::{
-    Deed, Engine, Observation, PRODUCTION, PromptFiles, Settings, StoreLocation, VersionStatus,
-};
+use cuecard::experiment::Observation;
+use cuecard::registry::{Deed, PRODUCTION, PromptFiles, VersionStatus};
+use cuecard::store::StoreLocation;
+use cuecard::{Engine, Settings};
 
 use super::{Project, note, on_both};
 

@@ -2,7 +2,8 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuecard::{Deed, Inputs, Note, Options, PRODUCTION, VersionStatus};
+use cuecard::registry::{Deed, Note, PRODUCTION, VersionStatus};
+use cuecard::{Inputs, Options};
 
 use super::{Project, code, note, on_both};
 use crate::{room, text};
@@ -277,8 +278,10 @@ fn lists_are_paged_and_prompts_are_found_by_their_names_descriptions_and_tags() 
 }
 
 /// All of a list, one item a page.
-fn pages<T>(page: impl Fn(cuecard::Paging<'_>) -> cuecard::Result<cuecard::Page<T>>) -> Vec<T> {
-    let after = |after: Option<&str>| page(cuecard::Paging { after, limit: 1 }).unwrap();
+fn pages<T>(
+    page: impl Fn(cuecard::store::Paging<'_>) -> cuecard::Result<cuecard::store::Page<T>>,
+) -> Vec<T> {
+    let after = |after: Option<&str>| page(cuecard::store::Paging { after, limit: 1 }).unwrap();
     let all = Vec::from_iter(std::iter::successors(Some(after(None)), |last| {
         Some(after(Some(last.next.as_ref()?)))
     }));

@@ -3,7 +3,10 @@
 
 use std::path::Path;
 
-use cuecard::{CallFilter, Engine, Inputs, Options, PRODUCTION, StoreLocation};
+use cuecard::calls::CallFilter;
+use cuecard::registry::PRODUCTION;
+use cuecard::store::StoreLocation;
+use cuecard::{Engine, Inputs, Options};
 
 use super::{code, engine, note, on_both};
 

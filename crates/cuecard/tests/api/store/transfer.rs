@@ -1,4 +1,7 @@
-use cuecard::{Engine, Observation, PRODUCTION, StoreLocation};
+use cuecard::Engine;
+use cuecard::experiment::Observation;
+use cuecard::registry::PRODUCTION;
+use cuecard::store::StoreLocation;
 
 use super::{Project, code, engine, note, on_both, psql};
 

@@ -1,6 +1,7 @@
 //! A run's cases against its prompts.
 
-use cuecard::{CaseFilter, CaseResult, CaseStatus, Column, EvalRun, abridged};
+use cuecard::eval::{CaseFilter, CaseResult, CaseStatus, Column, EvalRun};
+use cuecard::front::abridged;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 

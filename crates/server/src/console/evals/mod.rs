@@ -4,7 +4,10 @@ mod cases;
 mod run;
 mod start;
 
-use cuecard::{Column, GateVerdict, Interval, Page, RunSummary, grouped};
+use cuecard::eval::{Column, GateVerdict, RunSummary};
+use cuecard::experiment::Interval;
+use cuecard::front::grouped;
+use cuecard::store::Page;
 use maud::{Markup, html};
 
 pub(super) use self::run::run;
@@ -63,8 +66,8 @@ pub(super) fn list(visit: &Visit) -> Shown {
 
 /// What a page calls a column. A file's path says little to someone on another machine.
 fn title(column: &Column) -> &str {
-    if cuecard::is_path(&column.prompt) {
-        cuecard::file_name(&column.prompt)
+    if cuecard::registry::is_path(&column.prompt) {
+        cuecard::front::file_name(&column.prompt)
     } else {
         &column.prompt
     }

@@ -1,8 +1,9 @@
 //! One run: the gate's verdict, each column's figures, and what the optimiser tried.
 
-use cuecard::{
-    Advice, Candidate, CaseFilter, Column, Gate, GateVerdict, Interval, RunSummary, grouped,
-};
+use cuecard::eval::{Advice, CaseFilter, Column, Gate, GateVerdict, RunSummary};
+use cuecard::experiment::Interval;
+use cuecard::front::grouped;
+use cuecard::optimize::Candidate;
 use maud::{Markup, html};
 
 use super::{cases, rate, title, verdict};
@@ -52,7 +53,7 @@ fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
     let change = points(gate.difference.estimate);
     let why = match (gate.verdict, gate.cases_needed) {
         (GateVerdict::Fail, _) if !gate.unsafe_cases.is_empty() => {
-            let cases = cuecard::listed(&gate.unsafe_cases);
+            let cases = cuecard::front::listed(&gate.unsafe_cases);
             say!(
                 t,
                 "It has a new safety failure, confirmed by repeating: {cases}.",
@@ -95,7 +96,7 @@ fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
                 }
             }
             @if !gate.binding { (badge(Tone::Doubtful, t.of("Does not count for a promotion", "不能作为上线依据"))) }
-            @else if gate.verdict == GateVerdict::Pass && !cuecard::is_path(&column.prompt) && column.version.is_some() {
+            @else if gate.verdict == GateVerdict::Pass && !cuecard::registry::is_path(&column.prompt) && column.version.is_some() {
                 (entry("/prompts", &column.name, t.of("Go to its versions", "查看其版本")))
             }
         }

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::response::Response;
-use cuecard::{EvalOptions, KeyRole, Options, PRODUCTION, Progress};
+use cuecard::eval::EvalOptions;
+use cuecard::keys::KeyRole;
+use cuecard::registry::PRODUCTION;
+use cuecard::{Options, Progress};
 use maud::html;
 use serde::Deserialize;
 use serde_json::json;

@@ -1,6 +1,7 @@
 //! The form that starts an experiment.
 
-use cuecard::{Allocation, PRODUCTION};
+use cuecard::experiment::Allocation;
+use cuecard::registry::PRODUCTION;
 use maud::html;
 use serde_json::json;
 

@@ -3,7 +3,8 @@
 mod form;
 mod report;
 
-use cuecard::{Allocation, Conclusion, Report, grouped};
+use cuecard::experiment::{Allocation, Conclusion, Report};
+use cuecard::front::grouped;
 use maud::{Markup, html};
 
 pub(super) use self::form::form;

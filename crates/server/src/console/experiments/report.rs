@@ -1,6 +1,7 @@
 //! One experiment: the verdict in plain words, the arms, and how the intervals have narrowed.
 
-use cuecard::{ArmReport, Conclusion, Direction, Report, Snapshot, grouped};
+use cuecard::experiment::{ArmReport, Conclusion, Direction, Report, Snapshot};
+use cuecard::front::grouped;
 use maud::{Markup, html};
 
 use super::{headline, policy, state};

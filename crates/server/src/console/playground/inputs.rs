@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use cuecard::{InputDeclaration, InputType, Inputs, Prompt};
+use cuecard::prompt::InputDeclaration;
+use cuecard::{InputType, Inputs, Prompt};
 use maud::{Markup, html};
 
 use super::Filled;

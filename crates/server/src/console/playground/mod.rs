@@ -13,8 +13,10 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::response::Response;
+use cuecard::keys::KeyRole;
 use cuecard::operations;
-use cuecard::{Engine, Inputs, KeyRole, Options, Prompt, PromptFiles, Served, block_on};
+use cuecard::registry::{PromptFiles, Served};
+use cuecard::{Engine, Inputs, Options, Prompt, block_on};
 use maud::html;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cuecard::{PRODUCTION, PromptFiles};
+use cuecard::registry::{PRODUCTION, PromptFiles};
 use serde::Serialize;
 
 use super::Filled;
@@ -34,7 +34,7 @@ impl Opening {
     }
 
     fn published(visit: &Visit, reference: &str) -> Result<Self, Refusal> {
-        let cuecard::Shown { version, files } = visit.engine().show(reference)?;
+        let cuecard::registry::Shown { version, files } = visit.engine().show(reference)?;
         let inputs =
             visit.app.demo.as_ref().and_then(|demo| demo.sample(&version.name)).unwrap_or_default();
         Ok(Self {

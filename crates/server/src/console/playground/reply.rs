@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use cuecard::{Citation, Outline, Owner, Reply, grouped};
+use cuecard::Reply;
+use cuecard::front::{Outline, Owner, grouped};
+use cuecard::reply::Citation;
 use maud::{Markup, html};
 
 use crate::console::lang::Lang;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use cuecard::{
-    Compiled, Content, ImageUrl, Message, Outline, Owner, Part, Preview, dollars, grouped,
-    operations,
-};
+use cuecard::front::{Outline, Owner, Preview, dollars, grouped};
+use cuecard::inputs::{Content, ImageUrl, Part};
+use cuecard::{Compiled, Message, operations};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
@@ -57,7 +56,7 @@ fn summary(t: Lang, compiled: &Compiled, cost: Option<[f64; 2]>, manifest: &Mani
             p {
                 strong { (grouped(tokens.used)) } " " (say!(t, "of {room} tokens", "/ {room} 词元"))
                 @if !tokens.exact { " " abbr.quiet title=(estimated.join(", ")) { (t.of("with estimates", "含估算")) } }
-                @if let Some(cuecard::Portion { number, of }) = own.split.filter(|split| split.of > 1) {
+                @if let Some(cuecard::manifest::Portion { number, of }) = own.split.filter(|split| split.of > 1) {
                     select.portion aria-label=(t.of("Which request", "第几个请求")) {
                         @for other in 1..=of {
                             option selected[other == number] {

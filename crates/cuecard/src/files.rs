@@ -1,0 +1,17 @@
+//! A file as it is read: its chunks, each with a place that a reply can cite.
+//!
+//! ```
+//! use cuecard::{Attachment, Engine, Options};
+//!
+//! let file = Attachment::bytes("scores.csv", &b"name;score\nAda;9\n"[..]);
+//! let source = Engine::default().inspect(&file, &Options::default())?.source.unwrap();
+//! assert_eq!((source.item(0).locator().to_string(), &*source.item(0).text()), ("row:1".into(), "Ada,9"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub use crate::cache::CacheUse;
+pub use crate::inspection::Inspection;
+pub use cuecard_core::{
+    Block, Chunk, Excerpt, Image, Item, Limits, Locator, Passage, Row, Source, Table,
+};
+pub use cuecard_intake::{Route, RouteStatus};

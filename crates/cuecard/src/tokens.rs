@@ -1,0 +1,12 @@
+//! Counting, by a model's own tokenizer or by yours.
+//!
+//! ```
+//! use cuecard::{Engine, Options};
+//!
+//! let count = Engine::default().count("hello world", &Options::for_model("openai/gpt-4o"))?;
+//! assert_eq!((count.tokens, count.exact), (2, true));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub use crate::engine::Count;
+pub use cuecard_tokens::{Bpe, Counter, Encoder, NegativeOverhead, count_messages};
