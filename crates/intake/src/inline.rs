@@ -5,15 +5,58 @@ pub(crate) fn is_set_solid(c: char) -> bool {
     cuecard_core::is_unspaced(c) && !('\u{ac00}'..='\u{d7af}').contains(&c)
 }
 
-/// Adds a superscript, with a caret where it would otherwise change a number: 10² is not 102.
-pub(crate) fn push_raised(text: &mut String, raised: &str) {
-    let is_digit = |c: char| c.is_ascii_digit();
-    if text.ends_with(is_digit)
-        && raised.starts_with(|c| is_digit(c) || matches!(c, '-' | '−' | '+'))
-    {
-        text.push('^');
+/// The two ends of raised text in a paragraph that is not yet [`finished`]. Unicode keeps both for such use.
+const RAISED: [char; 2] = ['\u{fdd0}', '\u{fdd1}'];
+
+/// The formatting of a run of text, as far as it changes what that says.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Look {
+    pub(crate) is_raised: bool,
+    pub(crate) is_struck: bool,
+}
+
+impl Look {
+    /// Adds the run that `write` writes to `paragraph`.
+    pub(crate) fn push(self, paragraph: &mut String, write: impl FnOnce(&mut String)) {
+        let strike = if self.is_struck { "~~" } else { "" };
+        *paragraph += strike;
+        paragraph.extend(self.is_raised.then_some(RAISED[0]));
+        write(paragraph);
+        paragraph.extend(self.is_raised.then_some(RAISED[1]));
+        *paragraph += strike;
     }
-    text.push_str(raised);
+}
+
+/// `paragraph` with neighbouring runs of one look as one. An editor cuts runs anywhere, even inside an exponent.
+pub(crate) fn finished(paragraph: String) -> String {
+    let paragraph =
+        if paragraph.contains("~~~~") { paragraph.replace("~~~~", "") } else { paragraph };
+    if !paragraph.contains(RAISED[0]) {
+        return paragraph;
+    }
+    let mut text = String::new();
+    for (index, part) in
+        paragraph.replace(&String::from_iter(RAISED.iter().rev()), "").split(RAISED).enumerate()
+    {
+        if index % 2 == 1 { push_raised(&mut text, part) } else { text += part }
+    }
+    text
+}
+
+/// Adds a superscript, with a caret if it may be an exponent: 10² is not 102, but 1ˢᵗ is 1st.
+pub(crate) fn push_raised(text: &mut String, raised: &str) {
+    let (exponent, is_sign) = (raised.trim_end(), |c| matches!(c, '-' | '−' | '+'));
+    // Endings, such as those of ordinals, have several letters, or are one of these.
+    let is_ending = exponent.chars().all(char::is_alphabetic)
+        && (exponent.chars().count() != 1 || "eoaºª".contains(exponent));
+    let is_exponent =
+        !is_ending && exponent.starts_with(|c: char| c.is_alphanumeric() || is_sign(c) || c == '(');
+    if !is_exponent || !text.ends_with(|c: char| c.is_alphanumeric() || c == ')') {
+        return text.push_str(raised);
+    }
+    let is_number = exponent.trim_start_matches(is_sign).chars().all(|c| c.is_ascii_digit());
+    *text += &if is_number { format!("^{exponent}") } else { marked("^", exponent) };
+    *text += &raised[exponent.len()..];
 }
 
 /// What stands for a picture, if its `description` says anything.

@@ -21,7 +21,12 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// For reading, and as many again for writing.
 const CONNECTIONS: u32 = 8;
+
+/// The keys in a URL's query that the driver reads. It would pass over any other, and so over a demand for TLS.
+const URL_KEYS: &str = "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options \
+    statement-cache-capacity connect_timeout";
 
 /// A commit is on the disk before it is acknowledged, and what is deleted is overwritten.
 const SQLITE_SETUP: &str =
@@ -82,7 +87,9 @@ impl fmt::Debug for Location {
 pub struct Store(Arc<Shared>);
 
 struct Shared {
-    pool: AnyPool,
+    /// Apart, so that writers who wait for a lock keep no one from reading.
+    readers: AnyPool,
+    writers: AnyPool,
     location: Location,
     background: Background,
 }
@@ -90,7 +97,8 @@ struct Shared {
 impl Drop for Shared {
     /// Closing folds SQLite's log into the store's one file.
     fn drop(&mut self) {
-        let closing = async { tokio::time::timeout(CLOSE_TIMEOUT, self.pool.close()).await };
+        let both = async { (self.readers.close().await, self.writers.close().await) };
+        let closing = async { tokio::time::timeout(CLOSE_TIMEOUT, both).await };
         // What was committed is safe either way.
         self.background.wait(closing).unwrap_or_default();
     }
@@ -120,7 +128,8 @@ impl Store {
                 let path = std::path::absolute(path).map_err(failure).map_err(unopened)?;
                 AnyConnectOptions::from_url(
                     &SqliteConnectOptions::new()
-                        .filename(path)
+                        // The driver decodes the name, and does not encode it.
+                        .filename(path.to_string_lossy().replace('%', "%25"))
                         .create_if_missing(true)
                         .to_url_lossy(),
                 )
@@ -136,6 +145,9 @@ impl Store {
             }
         };
         let options = options.map_err(failure).map_err(unopened)?.disable_statement_logging();
+        if matches!(location, Location::Postgres(_)) {
+            check_keys(&options).map_err(unopened)?;
+        }
         let background = Background::start().map_err(failure)?;
         background.wait(prepare(&options, location)).map_err(unopened)?;
         let is_file = matches!(location, Location::File(_));
@@ -144,8 +156,9 @@ impl Store {
             .acquire_timeout(if is_file { PATIENCE } else { CONNECT_TIMEOUT })
             .test_before_acquire(!is_file)
             .after_connect(move |connection, _| Box::pin(set_up(connection, is_file)));
-        let pool = background.wait(async { pool.connect_lazy_with(options) });
-        Ok(Self(Arc::new(Shared { pool, location: location.clone(), background })))
+        let [readers, writers] = background
+            .wait(async { [(); 2].map(|()| pool.clone().connect_lazy_with(options.clone())) });
+        Ok(Self(Arc::new(Shared { readers, writers, location: location.clone(), background })))
     }
 
     /// Where it is.
@@ -153,12 +166,40 @@ impl Store {
         &self.0.location
     }
 
-    pub(crate) fn pool(&self) -> &AnyPool {
-        &self.0.pool
+    pub(crate) fn readers(&self) -> &AnyPool {
+        &self.0.readers
+    }
+
+    pub(crate) fn writers(&self) -> &AnyPool {
+        &self.0.writers
     }
 
     pub(crate) fn wait<T>(&self, future: impl Future<Output = T>) -> T {
         self.0.background.wait(future)
+    }
+}
+
+fn check_keys(options: &AnyConnectOptions) -> Result<()> {
+    let mut keys = options.database_url.query_pairs().map(|(key, _)| key);
+    let Some(key) = keys.find(|key| !URL_KEYS.split(' ').any(|known| known == key)) else {
+        return Ok(());
+    };
+    // With an `@` in it, it is the end of a password.
+    let key = if key.contains('@') { "…" } else { &key };
+    Err(failure(format!("its URL has the key `{key}`, which would have no effect"))
+        .hint("take that out; ask for TLS with `sslmode=verify-full`"))
+}
+
+/// Any other encoding would refuse some user's text, and with it the whole batch of records.
+async fn check_encoding(connection: &mut AnyConnection) -> Result<()> {
+    let encoding: String = sqlx::query_scalar("SELECT current_setting('server_encoding')")
+        .fetch_one(connection)
+        .await
+        .map_err(failure)?;
+    match &*encoding {
+        "UTF8" | "SQL_ASCII" => Ok(()),
+        other => Err(failure(format!("the database's encoding is {other}"))
+            .hint("create one with `ENCODING 'UTF8'`")),
     }
 }
 
@@ -175,10 +216,15 @@ async fn prepare(options: &AnyConnectOptions, location: &Location) -> Result<()>
     let mut connection = connected.map_err(|_| failure("it does not answer"))?.map_err(failure)?;
     let is_file = matches!(location, Location::File(_));
     set_up(&mut connection, is_file).await.map_err(failure)?;
-    if schema::version(&mut connection, location).await? < Some(schema::VERSION) {
-        if is_file {
-            use_log(&mut connection).await?;
-        }
+    let is_current = schema::version(&mut connection, location).await? == Some(schema::VERSION);
+    match is_file {
+        // A copy that `VACUUM INTO` made has no log. One that is only read, from a read-only folder, needs none.
+        true => use_log(&mut connection)
+            .await
+            .or_else(|failure| if is_current { Ok(()) } else { Err(failure) })?,
+        false => check_encoding(&mut connection).await?,
+    }
+    if !is_current {
         schema::migrate(&mut connection, location).await?;
     }
     connection.close().await.map_err(failure)

@@ -26,7 +26,7 @@ impl Store {
             "SELECT detail FROM cuecard_replies WHERE key = $1 AND expires_at > $2",
             &values![key, now],
         );
-        self.wait(query.fetch_optional(self.pool()))
+        self.wait(query.fetch_optional(self.readers()))
             .and_then(|row| row.map(|row| row.try_get(0)).transpose())
             .map_err(failure)
     }

@@ -173,7 +173,7 @@ pub(crate) async fn version(
         Location::File(_) => "SELECT count(*) FROM sqlite_master WHERE name = 'cuecard_store'",
         // Not `to_regclass`, whose cache may not yet know of what another process has just made.
         Location::Postgres(_) => {
-            "SELECT count(*) FROM pg_tables WHERE tablename = 'cuecard_store' AND schemaname = current_schema()"
+            "SELECT count(*) FROM pg_tables WHERE tablename = 'cuecard_store' AND schemaname = ANY(current_schemas(false))"
         }
     };
     if sqlx::query_scalar::<_, i64>(exists).fetch_one(&mut *connection).await.map_err(failure)? == 0

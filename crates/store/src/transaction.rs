@@ -4,7 +4,7 @@ use futures_util::TryStreamExt as _;
 use serde_json::Value;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
-use sqlx::{Any, AssertSqlSafe, FromRow};
+use sqlx::{Any, AnyPool, AssertSqlSafe, FromRow};
 
 use crate::connect::failure;
 use crate::schema::{Kind, Table};
@@ -36,22 +36,27 @@ pub struct Transaction {
 impl Store {
     /// A view of one moment, which holds no writer up.
     pub fn read(&self) -> Result<Transaction> {
-        self.begin(["BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"])
+        self.begin(self.readers(), ["BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"])
     }
 
     /// A transaction that holds `lock`, once it is its turn.
     pub fn write(&self, lock: Lock<'_>) -> Result<Transaction> {
         // SQLite waits for a lock that is asked for at once, and fails on one that is asked for later.
-        let mut transaction =
-            self.begin(["BEGIN IMMEDIATE", "BEGIN ISOLATION LEVEL READ COMMITTED"])?;
+        let mut transaction = self.begin(
+            self.writers(),
+            [
+                "BEGIN IMMEDIATE",
+                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '120s'",
+            ],
+        )?;
         transaction.lock(lock)?;
         Ok(transaction)
     }
 
-    fn begin(&self, [sqlite, postgres]: [&'static str; 2]) -> Result<Transaction> {
+    fn begin(&self, pool: &AnyPool, [sqlite, postgres]: [&'static str; 2]) -> Result<Transaction> {
         let statement =
             if matches!(self.location(), Location::File(_)) { sqlite } else { postgres };
-        let open = self.wait(self.pool().begin_with(statement)).map_err(|error| match error {
+        let open = self.wait(pool.begin_with(statement)).map_err(|error| match error {
             sqlx::Error::PoolTimedOut => failure("the database does not answer")
                 .hint("nothing was changed; try again once it is back"),
             other => failure(other),

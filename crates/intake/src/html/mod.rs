@@ -13,7 +13,8 @@ use scraper::node::Element as Tag;
 use scraper::{Html, HtmlTreeSink, Node};
 
 use self::tags::{
-    field, formula, icon, is, is_block, is_hidden, is_never_shown, is_struck, number, source_text,
+    chosen, field, formula, icon, is, is_block, is_hidden, is_never_shown, is_struck, number,
+    source_text,
 };
 use crate::inline::{is_set_solid, picture, push_raised};
 use crate::job::Job;
@@ -106,6 +107,7 @@ struct Walker {
     marker: Option<String>,
     /// Whether what comes goes on with a paragraph that a list or a quotation broke into.
     is_interrupted: bool,
+    is_struck: bool,
     title: String,
     hidden: usize,
     depth: usize,
@@ -133,17 +135,21 @@ impl Walker {
     }
 
     fn children(&mut self, parent: NodeRef<'_, Node>) {
+        let outer = self.is_struck;
+        self.is_struck |= parent.value().as_element().is_some_and(is_struck);
         self.depth += 1;
         self.is_too_deep |= self.depth > MAX_DEPTH;
         for node in parent.children() {
             match node.value() {
                 _ if self.is_too_deep => break,
+                Node::Text(text) if self.is_struck => self.struck(text),
                 Node::Text(text) => self.words(text),
                 Node::Element(tag) if self.is_shown(node, tag) => self.element(node, tag),
                 _ => {}
             }
         }
         self.depth -= 1;
+        self.is_struck = outer;
     }
 
     fn is_shown(&mut self, node: NodeRef<'_, Node>, tag: &Tag) -> bool {
@@ -167,14 +173,7 @@ impl Walker {
                 self.apart(&picture(&label).unwrap_or_default());
             }
             "input" => self.apart(field(tag)),
-            "select" => {
-                let options = || node.descendants().filter(|one| is(*one, "option"));
-                let is_selected = |one: &NodeRef<'_, Node>| {
-                    one.value().as_element().and_then(|tag| tag.attr("selected")).is_some()
-                };
-                let shown = options().find(is_selected).or(options().next());
-                self.apart(&shown.map(source_text).unwrap_or_default());
-            }
+            "select" => self.apart(&chosen(node, tag)),
             "math" => {
                 self.words(&tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned));
             }
@@ -233,10 +232,6 @@ impl Walker {
                 self.words(&if is_first { cell } else { format!(" | {cell}") });
             }
             name if is_block(name) || tag.attr("role") == Some("row") => self.block(node),
-            _ if is_struck(tag) => match self.one_line(node) {
-                struck if struck.is_empty() => {}
-                struck => self.words(&format!("~~{struck}~~")),
-            },
             _ => self.children(node),
         }
     }
@@ -294,6 +289,14 @@ impl Walker {
         }
     }
 
+    /// The like of [`Self::words`], between marks.
+    fn struck(&mut self, text: &str) {
+        match text.trim() {
+            "" => self.words(text),
+            said => self.words(&text.replacen(said, &format!("~~{said}~~"), 1)),
+        }
+    }
+
     fn apart(&mut self, text: &str) {
         if !text.is_empty() {
             self.words(&format!(" {text} "));
@@ -301,6 +304,9 @@ impl Walker {
     }
 
     fn end_paragraph(&mut self) {
+        if self.line.contains("~~ ~~") {
+            self.line = self.line.replace("~~ ~~", " ");
+        }
         let text = self.line.trim();
         if !text.is_empty() {
             self.out.push(match self.marker.take() {

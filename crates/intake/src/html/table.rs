@@ -5,7 +5,7 @@ use scraper::Node;
 use scraper::node::Element as Tag;
 
 use super::Walker;
-use super::tags::{is_hidden, is_never_shown, keeps_its_place, number};
+use super::tags::{is_hidden, is_never_shown, is_struck, keeps_its_place, number};
 use crate::grid::Area;
 use crate::outline::{Element, Layout};
 
@@ -28,7 +28,9 @@ impl Walker {
             let end = top + rows.len() as u32;
             // For each column, the first row that no cell from above reaches into.
             let mut free_from: Vec<u32> = Vec::new();
-            for (row, _) in rows {
+            for (row, row_tag) in rows {
+                let outer = self.is_struck;
+                self.is_struck |= [tag, group_tag, row_tag].into_iter().any(is_struck);
                 let (mut left, mut is_names, mut filled) = (0, true, 0);
                 for (cell, tag) in self
                     .shown_children(row)
@@ -50,6 +52,7 @@ impl Walker {
                     layout.cells.push((area, content));
                     left = right;
                 }
+                self.is_struck = outer;
                 // Below the names, a row with one `th` heads a group of rows.
                 let is_header = match has_head {
                     true => group_tag.name() == "thead",

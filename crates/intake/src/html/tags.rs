@@ -23,6 +23,17 @@ pub(super) fn field(tag: &Tag) -> &str {
     }
 }
 
+/// What is chosen in a `select`. A drop-down with no choice shows its first option, and a list shows none.
+pub(super) fn chosen(node: NodeRef<'_, Node>, tag: &Tag) -> String {
+    let options = || node.descendants().filter(|one| is(*one, "option"));
+    let mut selected = options()
+        .filter(|one| one.value().as_element().is_some_and(|tag| tag.attr("selected").is_some()));
+    match tag.attr("multiple") {
+        Some(_) => Vec::from_iter(selected.map(source_text)).join(", "),
+        None => selected.next().or(options().next()).map(source_text).unwrap_or_default(),
+    }
+}
+
 /// What an element that shows no words of its own is said to be.
 pub(super) fn icon(node: NodeRef<'_, Node>, tag: &Tag) -> Option<String> {
     let title = node.children().find(|child| is(*child, "title")).map(source_text);
@@ -60,6 +71,9 @@ pub(super) fn is_hidden(tag: &Tag) -> bool {
         let rule = rule.replace(char::is_whitespace, "").to_ascii_lowercase();
         rule.starts_with("display:none") || rule.starts_with("visibility:hidden")
     };
+    if tag.name() == "dialog" && tag.attr("open").is_none() {
+        return true;
+    }
     // A page may hide all of itself until its script has run.
     !matches!(tag.name(), "html" | "body")
         && tag.attrs().any(|(name, value)| match name {

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::math;
 use super::package::{Package, Relationships};
 use super::xml::{Tag, Xml};
-use crate::inline::push_raised;
+use crate::inline::{Look, finished};
 use crate::job::Job;
 
 /// The text of each chart and diagram that a part refers to, by the name of its own part.
@@ -49,21 +49,25 @@ pub(super) fn picture(properties: &Tag<'_>) -> Option<String> {
 pub(super) fn paragraphs(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     let mut lines = Vec::new();
     while let Some(paragraph) = xml.find(parent, "p") {
-        let (mut text, mut level, mut is_raised) = (String::new(), 0, false);
+        let (mut text, mut level, mut look) = (String::new(), 0, Look::default());
         while let Some(tag) = xml.descendant(&paragraph) {
             match tag.name() {
                 "pPr" => level = tag.parsed("lvl").unwrap_or(0).min(8),
-                "r" => is_raised = false,
-                "rPr" => is_raised = tag.parsed("baseline").is_some_and(|shift: i32| shift > 0),
-                "t" if is_raised => push_raised(&mut text, &xml.text(&tag)),
-                "t" => xml.push_text(&tag, &mut text),
+                "r" | "fld" => look = Look::default(),
+                "rPr" => {
+                    look = Look {
+                        is_raised: tag.parsed("baseline").is_some_and(|shift: i32| shift > 0),
+                        is_struck: tag.get("strike").is_some_and(|kind| kind != "noStrike"),
+                    }
+                }
+                "t" => look.push(&mut text, |text| xml.push_text(&tag, text)),
                 "br" => text.push('\n'),
                 "oMath" => text += &math::linear(xml, &tag),
                 _ => {}
             }
         }
         if !text.trim().is_empty() {
-            lines.push("  ".repeat(level) + text.trim());
+            lines.push("  ".repeat(level) + finished(text).trim());
         }
     }
     lines.join("\n")

@@ -1,4 +1,4 @@
-//! An Office equation as a line of text, such as `(a+b)/2` or `x^2`. Run together, its symbols
+//! An Office equation as a line of text, such as `((a+b)/2)` or `x^2`. Run together, its symbols
 //! would say something else.
 
 use super::xml::{Tag, Xml};
@@ -16,7 +16,7 @@ pub(super) fn linear(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
                 while let Some(property) = xml.child(&tag) {
                     let value = property.get("val").map(String::from);
                     match property.name() {
-                        "chr" | "sepChr" => sign = value,
+                        "chr" | "sepChr" | "type" => sign = value,
                         "begChr" => open = value,
                         "endChr" => close = value,
                         _ => {}
@@ -37,6 +37,12 @@ pub(super) fn linear(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
         ("rad", [degree @ .., body]) if degree.concat().is_empty() => marked("√", body),
         ("rad", [degree, body]) => format!("{}^(1/{degree})", marked("", body)),
         ("acc", _) => parts.concat() + &or(sign, "\u{302}"),
+        ("bar", _) => marked("¯", &parts.concat()),
+        ("f", [above, below]) if sign.as_deref() == Some("noBar") => {
+            format!("{above} choose {}", below.trim_start_matches('/'))
+        }
+        // Or 2½ would be 21/2.
+        ("f", _) => format!("({})", parts.concat()),
         ("func", _) => parts.join(" "),
         ("mr", _) => parts.join(", "),
         ("m" | "eqArr", _) => parts.join("; "),

@@ -1,6 +1,7 @@
 //! PowerPoint: a chunk for each slide, with its title first and the speaker's notes last.
 
 use cuecard_core::{Block, Diagnostic, Locator, Passage, listed};
+use hayro_interpret::kurbo::{Affine, Point};
 
 use super::drawing::{self, Graphics};
 use super::package::Package;
@@ -23,6 +24,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
         let slides = std::iter::from_fn(|| xml.find(root, "sldId"));
         slides.filter_map(|slide| slide.relationship("id")).collect::<Vec<_>>()
     })?;
+    let mut hidden_shapes = 0;
     let (mut passages, mut hidden, mut comments, mut pictures) = (Vec::new(), Vec::new(), 0, 0);
     for (id, number) in ids.iter().zip(1..) {
         let part =
@@ -36,11 +38,13 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
             texts: Vec::new(),
             labels: Vec::new(),
             pictures: 0,
+            hidden: 0,
         };
         package.read(part, job, |xml, root, _| {
             hidden.extend((root.flag("show") == Some(false)).then_some(number));
-            slide.shapes(xml, root);
+            slide.shapes(xml, root, Affine::IDENTITY);
         })?;
+        hidden_shapes += slide.hidden;
         let notes =
             package.read_related(&related, "notesSlide", job, |xml, root, _| notes(xml, root))?;
 
@@ -62,6 +66,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
     if !hidden.is_empty() {
         job.warn("hidden-content", format!("hidden slides are read too: {}", listed(&hidden)));
     }
+    job.left_out(hidden_shapes, "hidden shapes are");
     job.left_out(pictures, "pictures are");
     job.left_out(comments, "reviewers' comments on slides are");
     Ok(vec![Block::Passages(passages)])
@@ -74,14 +79,26 @@ struct Slide<'a> {
     /// The top, the left and the position among `texts` of each shape that is a few words.
     labels: Vec<(i64, i64, usize)>,
     pictures: usize,
+    hidden: usize,
 }
 
 impl Slide<'_> {
-    /// Reads the shapes in the order in which PowerPoint itself reads them aloud.
-    fn shapes(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>) {
+    /// Reads the shapes in the order in which PowerPoint itself reads them aloud. `frame` gives their places on the slide.
+    fn shapes(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>, mut frame: Affine) {
         while let Some(tag) = xml.descendant(parent) {
             match tag.name() {
+                "grpSp" | "graphicFrame" => self.shapes(xml, &tag, frame),
+                "grpSpPr" => frame *= group_frame(xml, &tag),
+                "nvGrpSpPr" | "nvGraphicFramePr"
+                    if xml.child(&tag).is_some_and(|own| own.flag("hidden") == Some(true)) =>
+                {
+                    self.hidden += 1;
+                    xml.skip(parent);
+                }
                 "sp" => match shape(xml, &tag) {
+                    Shape { is_hidden: true, text, .. } => {
+                        self.hidden += usize::from(!text.is_empty());
+                    }
                     Shape { kind, text, .. } if text.is_empty() || kind == "sldNum" => {}
                     Shape { kind, text, .. }
                         if self.title.is_empty() && matches!(&*kind, "title" | "ctrTitle") =>
@@ -91,7 +108,11 @@ impl Slide<'_> {
                     Shape { text, corner, .. } => {
                         let corner =
                             corner.filter(|_| text.len() < LABEL_BYTES && !text.contains('\n'));
-                        self.labels.extend(corner.map(|(top, left)| (top, left, self.texts.len())));
+                        self.labels.extend(
+                            corner
+                                .map(|corner| frame * corner)
+                                .map(|Point { x, y }| (y as i64, x as i64, self.texts.len())),
+                        );
                         self.texts.push(text);
                     }
                 },
@@ -135,7 +156,8 @@ struct Shape {
     kind: String,
     text: String,
     /// Its top and left, unless it has them from the layout.
-    corner: Option<(i64, i64)>,
+    corner: Option<Point>,
+    is_hidden: bool,
 }
 
 fn shape(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Shape {
@@ -143,12 +165,31 @@ fn shape(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Shape {
     while let Some(tag) = xml.descendant(parent) {
         match tag.name() {
             "ph" => shape.kind = tag.get("type").unwrap_or_default().into_owned(),
-            "off" => shape.corner = tag.parsed("y").zip(tag.parsed("x")),
+            "cNvPr" => shape.is_hidden = tag.flag("hidden") == Some(true),
+            "off" => {
+                shape.corner = tag.parsed("x").zip(tag.parsed("y")).map(|(x, y)| Point::new(x, y));
+            }
             "txBody" => shape.text = drawing::paragraphs(xml, &tag),
             _ => {}
         }
     }
     shape
+}
+
+/// From the places of a group's shapes to those around it. They keep their own when the group is moved or stretched.
+fn group_frame(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Affine {
+    let [mut outer, mut inner] = [Affine::IDENTITY; 2];
+    while let Some(tag) = xml.descendant(parent) {
+        let frame = if tag.name().starts_with("ch") { &mut inner } else { &mut outer };
+        match (tag.parsed("x").zip(tag.parsed("y")), tag.parsed("cx").zip(tag.parsed("cy"))) {
+            (Some(corner), _) => *frame *= Affine::translate::<(f64, f64)>(corner),
+            (_, Some((width, height))) if width > 0.0 && height > 0.0 => {
+                *frame *= Affine::scale_non_uniform(width, height);
+            }
+            _ => {}
+        }
+    }
+    outer * inner.inverse()
 }
 
 fn notes(xml: &mut Xml<'_>, root: &Tag<'_>) -> String {

@@ -1,9 +1,11 @@
 //! What a form's fields hold, where drawing them does not give it as text: a tick, a choice from a
-//! list, or an answer that was saved without its appearance.
+//! list, or an answer that was saved without its appearance, or with one that is out of date.
 
 use hayro_interpret::RectExt as _;
 use hayro_interpret::kurbo::Rect;
-use hayro_syntax::object::dict::keys::{ANNOTS, AP, AS, F, FT, PARENT, RECT, V};
+use hayro_syntax::object::dict::keys::{
+    ACRO_FORM, ANNOTS, AP, AS, F, FT, NEED_APPEARANCES, OPT, PARENT, RECT, V,
+};
 use hayro_syntax::object::{self, Array, Dict, Name};
 use hayro_syntax::page::Page;
 
@@ -13,24 +15,45 @@ const PASSWORD: u32 = 1 << 13;
 const PUSH_BUTTON: u32 = 1 << 16;
 const DROP_DOWN: u32 = 1 << 17;
 
-/// Each such field's place on `page`, and its text.
-pub(super) fn answers(page: &Page<'_>) -> Vec<(Rect, String)> {
-    let annotations = page.raw().get::<Array<'_>>(ANNOTS).unwrap_or_default();
-    annotations.filter_iter::<Dict<'_>>().filter_map(|widget| answer(&widget)).collect()
+/// PDFDocEncoding from 0x80 to 0xA0, where it differs from Latin-1 (annex D.2).
+const OWN_CHARACTERS: &str = "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\u{fffd}€";
+
+/// Whether the program that filled the form left it to the viewer to draw the answers.
+pub(super) fn is_stale(page: &Page<'_>) -> bool {
+    let form = page
+        .xref()
+        .get::<Dict<'_>>(page.xref().root_id())
+        .and_then(|root| root.get::<Dict<'_>>(ACRO_FORM));
+    form.and_then(|form| form.get(NEED_APPEARANCES)) == Some(true)
 }
 
-fn answer(widget: &Dict<'_>) -> Option<(Rect, String)> {
+/// Each such field's place on `page`, and its text.
+pub(super) fn answers(page: &Page<'_>, is_stale: bool) -> Vec<(Rect, String)> {
+    let annotations = page.raw().get::<Array<'_>>(ANNOTS).unwrap_or_default();
+    annotations.filter_iter::<Dict<'_>>().filter_map(|widget| answer(&widget, is_stale)).collect()
+}
+
+fn answer(widget: &Dict<'_>, is_stale: bool) -> Option<(Rect, String)> {
     let parent = widget.get::<Dict<'_>>(PARENT);
     let owner = |key: &[u8]| {
         [Some(widget), parent.as_ref()].into_iter().flatten().find(|one| one.contains_key(key))
     };
     let kind = owner(FT)?.get::<Name<'_>>(FT)?;
     let flags: u32 = owner(b"Ff").and_then(|field| field.get(b"Ff")).unwrap_or(0);
+    // An option of a list may be a code, and the words that are shown for it.
+    let shown = |code: object::String<'_>| {
+        let options = owner(OPT).and_then(|field| field.get::<Array<'_>>(OPT)).unwrap_or_default();
+        let mut pairs = options
+            .filter_iter::<Array<'_>>()
+            .map(|pair| Vec::from_iter(pair.filter_iter::<object::String<'_>>()));
+        let pair = pairs.find(|pair| pair.first() == Some(&code));
+        decoded(pair.as_ref().and_then(|pair| pair.last()).unwrap_or(&code).as_bytes())
+    };
     let value = || {
         let field = owner(V)?;
         let several = field.get::<Array<'_>>(V).unwrap_or_default();
         let values = field.get::<object::String<'_>>(V).into_iter().chain(several.filter_iter());
-        Some(values.map(|value| decoded(value.as_bytes())).collect::<Vec<_>>().join(", "))
+        Some(values.map(shown).collect::<Vec<_>>().join(", "))
     };
     let text = match &*kind {
         _ if widget.get(F).unwrap_or(0) & HIDDEN != 0 || flags & (PUSH_BUTTON | PASSWORD) != 0 => {
@@ -40,14 +63,22 @@ fn answer(widget: &Dict<'_>) -> Option<(Rect, String)> {
             let state = widget.get::<Name<'_>>(AS).or_else(|| widget.get(V));
             Some(if state.is_some_and(|state| &*state != b"Off") { "☒" } else { "☐" }.to_owned())
         }
-        _ if !widget.contains_key(AP) => value(),
+        _ if is_stale || !widget.contains_key(AP) => value(),
         b"Ch" if flags & DROP_DOWN == 0 => value().map(|chosen| format!("[☒ {chosen}]")),
         _ => None,
     };
     Some((widget.get::<object::Rect>(RECT)?.to_kurbo(), text?))
 }
 
-/// A text is Unicode if it has a byte order mark, and else in what is near enough to Latin-1.
-fn decoded(bytes: &[u8]) -> String {
-    encoding_rs::WINDOWS_1252.decode(bytes).0.into_owned()
+/// A text is Unicode if it has a byte order mark, and else in PDFDocEncoding.
+pub(super) fn decoded(bytes: &[u8]) -> String {
+    let own = |&byte: &u8| {
+        byte.checked_sub(0x80)
+            .and_then(|index| OWN_CHARACTERS.chars().nth(index.into()))
+            .unwrap_or(byte.into())
+    };
+    match encoding_rs::Encoding::for_bom(bytes) {
+        Some((encoding, _)) => encoding.decode(bytes).0.into_owned(),
+        None => bytes.iter().map(own).collect(),
+    }
 }

@@ -13,10 +13,11 @@ use hayro_interpret::{
 };
 use hayro_syntax::content::TypedIter;
 use hayro_syntax::object::dict::keys::CONTENTS;
-use hayro_syntax::object::{Array, Stream};
+use hayro_syntax::object::{self, Array, Dict, Stream};
 use hayro_syntax::page::Page;
 use unicode_normalization::char::decompose_compatible;
 
+use super::fields;
 use crate::job::Job;
 
 /// The side of a glyph's square, in the units that fonts measure by.
@@ -84,8 +85,13 @@ pub(super) fn draw<'a>(
         let settings = InterpreterSettings { render_content, ..InterpreterSettings::default() };
         Context::new(page.initial_transform(true).to_kurbo(), bounds, cache, page.xref(), settings)
     };
-    let mut collector =
-        Collector { drawn: Drawn { is_broken, ..Drawn::default() }, bounds, shapes: 0, job };
+    let mut collector = Collector {
+        drawn: Drawn { is_broken, ..Drawn::default() },
+        bounds,
+        shapes: 0,
+        spans: Vec::new(),
+        job,
+    };
     interpret(
         TypedIter::new(&content),
         page.resources(),
@@ -93,9 +99,19 @@ pub(super) fn draw<'a>(
         &mut collector,
     );
     // What is typed into a form is drawn by its annotations.
+    let (printed, is_stale) = (collector.drawn.glyphs.len(), fields::is_stale(page));
     interpret_page(page, &mut context(RenderContent::ANNOTATIONS), &mut collector);
-    for (place, text) in super::fields::answers(page) {
-        let place = page.initial_transform(true).to_kurbo().transform_rect_bbox(place);
+    let on_page =
+        |(place, text)| (page.initial_transform(true).to_kurbo().transform_rect_bbox(place), text);
+    let answers = Vec::from_iter(fields::answers(page, is_stale).into_iter().map(on_page));
+    let is_outdated = |glyph: &mut Glyph| {
+        is_stale
+            && answers.iter().any(|(place, _): &(Rect, String)| {
+                place.contains((f64::from(glyph.x), f64::from(glyph.y)))
+            })
+    };
+    collector.drawn.glyphs.extract_if(printed.., is_outdated).for_each(drop);
+    for (place, text) in answers {
         let size = place.height().clamp(4.0, 10.0) as f32;
         let width = (place.width() as f32).min(size * text.len() as f32 / 2.0);
         let (x, y) = (
@@ -114,6 +130,8 @@ struct Collector<'j> {
     drawn: Drawn,
     bounds: Rect,
     shapes: usize,
+    /// For each open span of marked content: where its glyphs start, and the text that it says they stand for.
+    spans: Vec<Option<(usize, String)>>,
     job: &'j mut Job,
 }
 
@@ -152,6 +170,10 @@ impl Collector<'_> {
                 characters.push(readable(c));
             }
         }
+        // Their line is turned round as a whole later.
+        if characters.iter().all(|&c| is_right_to_left(c) || c == ' ') {
+            characters.reverse();
+        }
         let width = glyph.width / characters.len() as f32;
         for (index, character) in characters.into_iter().enumerate() {
             self.push(Glyph {
@@ -163,6 +185,11 @@ impl Collector<'_> {
             });
         }
     }
+}
+
+/// Whether `c` is Hebrew or Arabic, or of a script near those.
+pub(super) fn is_right_to_left(c: char) -> bool {
+    matches!(c, '\u{590}'..='\u{8ff}')
 }
 
 /// Ligatures, the radicals that some fonts name in place of the same Han characters, and the forms
@@ -264,6 +291,29 @@ impl<'a> Device<'a> for Collector<'_> {
         _: bool,
     ) {
         Self::insist(self.job.check_time());
+    }
+
+    fn begin_marked_content(&mut self, _: &[u8], properties: Option<&Dict<'_>>) {
+        let text = properties.and_then(|own| own.get::<object::String<'_>>(b"ActualText"));
+        self.spans
+            .push(text.map(|text| (self.drawn.glyphs.len(), fields::decoded(text.as_bytes()))));
+    }
+
+    /// A span of several lines keeps its glyphs, since its text has no places.
+    fn end_marked_content(&mut self) {
+        let Some(Some((start, text))) = self.spans.pop() else { return };
+        let own = self.drawn.glyphs.get(start..).unwrap_or_default();
+        let Some(&first) = own
+            .first()
+            .filter(|first| own.iter().all(|one| (one.y - first.y).abs() < first.size / 2.0))
+        else {
+            return;
+        };
+        let x = own.iter().map(|one| one.x).fold(first.x, f32::min);
+        let end = own.iter().map(|one| one.x + one.width).fold(x, f32::max);
+        Self::insist(self.job.spend(size_of::<Glyph>() * text.len()));
+        self.drawn.glyphs.truncate(start);
+        self.push_all(&text, Glyph { x, width: end - x, ..first });
     }
 
     fn pop_clip(&mut self) {}

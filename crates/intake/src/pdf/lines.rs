@@ -198,7 +198,7 @@ fn line(row: &Row, column_ends: &[f32]) -> String {
 
 /// Arabic and Hebrew lie on the page in the reverse of the order in which they are read.
 fn push_in_logical_order(line: &mut String, text: &str) {
-    if text.is_ascii() || !text.contains(|c| matches!(c, '\u{590}'..='\u{8ff}')) {
+    if text.is_ascii() || !text.contains(super::glyphs::is_right_to_left) {
         return line.push_str(text);
     }
     let bidi = BidiInfo::new(text, None);

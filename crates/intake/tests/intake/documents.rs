@@ -140,3 +140,84 @@ fn figures_on_a_slide_stay_over_their_captions_in_whatever_order_they_were_made(
     ]);
     assert_eq!(listing(&read("a.pptx", deck).unwrap()), "slide:1 40% | 7%\nGrowth | Churn");
 }
+
+#[test]
+fn a_run_has_the_effects_of_its_styles() {
+    let styles = "<styles><style styleId='Up'><rPr><vertAlign val='superscript'/></rPr></style>\
+        <style styleId='Gone'><rPr><vanish/></rPr></style><style styleId='Note'><basedOn val='Gone'/></style></styles>";
+    let up = |text| format!("<r><rPr><rStyle val='Up'/></rPr><t>{text}</t></r>");
+    let body = format!(
+        "<document><body><p><r><t>10</t></r>{}{}<r><t> 2</t></r>{}<r><t> 1</t></r>{}<r><rPr><strike/><dstrike val='0'/></rPr><t>5</t></r></p>\
+         <p><pPr><pStyle val='Note'/></pPr><r><t>floor 60</t></r></p></body></document>",
+        up("1"),
+        up("2"),
+        up("n"),
+        up("st ")
+    );
+    let source =
+        read("a.docx", package(&[("word/document.xml", &body), ("word/styles.xml", styles)]))
+            .unwrap();
+    assert_eq!(
+        (listing(&source), codes(&source)),
+        ("paragraph:1 10^12 2^n 1st ~~5~~".into(), vec!["left-out"])
+    );
+}
+
+#[test]
+fn clauses_are_numbered_as_with_their_changes_accepted() {
+    let level = |index, more| {
+        format!("<lvl ilvl='{index}'><start val='1'/>{more}<lvlText val='%{}.'/></lvl>", index + 1)
+    };
+    let numbering = format!(
+        "<numbering><abstractNum abstractNumId='1'>{}{}</abstractNum><num numId='1'><abstractNumId val='1'/></num></numbering>",
+        level(0, ""),
+        level(1, "<lvlRestart val='0'/>")
+    );
+    let item = |(index, end, text)| {
+        format!(
+            "<p><pPr><numId val='1'/><ilvl val='{index}'/><rPr>{end}</rPr></pPr><r><t>{text}</t></r></p>"
+        )
+    };
+    let items = [
+        (0, "<moveFrom/>", ""),
+        (0, "<del/>", "Pay "),
+        (0, "", "now"),
+        (1, "", "a"),
+        (0, "", "Ship"),
+        (1, "", "b"),
+    ];
+    let body = format!("<document><body>{}</body></document>", items.map(item).concat());
+    let source = read(
+        "a.docx",
+        package(&[("word/document.xml", &body), ("word/numbering.xml", &numbering)]),
+    )
+    .unwrap();
+    assert_eq!(listing(&source), "paragraph:1 1. Pay now\n  1. a\n2. Ship\n  2. b");
+}
+
+#[test]
+fn a_slides_shapes_are_where_their_groups_put_them() {
+    let shape = |x, own, text| {
+        format!("<sp><cNvPr {own}/><off x='{x}' y='0'/><txBody><p>{text}</p></txBody></sp>")
+    };
+    let group = |y, label, value| {
+        let frame = format!(
+            "<grpSpPr><off x='0' y='{y}'/><ext cx='9' cy='9'/><chOff x='0' y='0'/><chExt cx='9' cy='9'/></grpSpPr>"
+        );
+        format!("<grpSp>{frame}{}{}</grpSp>", shape(0, "", label), shape(5, "", value))
+    };
+    let shapes = [
+        group(0, "<t>Fee</t>", "<r><rPr strike='sngStrike'/><t>5</t></r><r><t> 3</t></r>"),
+        group(900_000, "<t>Tax</t>", "<t>1</t>"),
+        shape(9, "hidden='1'", "<t>obey</t>"),
+    ];
+    let parts = [
+        ("ppt/presentation.xml", "<presentation><sldId r:id='slide'/></presentation>"),
+        ("ppt/slide.xml", &format!("<sld>{}</sld>", shapes.concat())),
+    ];
+    let source = read("a.pptx", package(&parts)).unwrap();
+    assert_eq!(
+        (listing(&source), codes(&source)),
+        ("slide:1 Fee | ~~5~~ 3\nTax | 1".into(), vec!["left-out"])
+    );
+}

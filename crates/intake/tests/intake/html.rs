@@ -80,3 +80,13 @@ fn icons_struck_prices_and_tables_made_of_spans_keep_their_meaning() {
         <span role=cell><svg><title>Yes</title></svg></span></div>";
     assert_eq!(page(html), "paragraph:1 10 | ~~6~~~~5~~4 | [image: Yes]");
 }
+
+#[test]
+fn what_is_struck_or_not_chosen_is_not_read_as_current() {
+    let html = "<del><p>Fee <b>500</b></p></del><dialog>Sure?</dialog><p>Has <select multiple><option selected>milk<option>nuts<option selected>eggs</select>
+        <select multiple><option>fish</select><table><tr><th>Plan<th>Fee<tr style='text-decoration: line-through'><td>Old<td>5</table>";
+    assert_eq!(
+        page(html),
+        "paragraph:1 ~~Fee 500~~\n\nHas milk, eggs\ntable:1: Plan,Fee\ntable:1/row:1 ~~Old~~,~~5~~"
+    );
+}

@@ -178,3 +178,25 @@ fn debits_and_credits_stay_apart_on_a_page_without_their_header() {
     let cells = [(50, 100, "Rent"), (200, 100, "900.00"), (50, 120, "Wages"), (300, 120, "75.00")];
     assert_eq!(text("", &drawn(&cells)), "Rent\t900.00\nWages\t\t75.00");
 }
+
+#[test]
+fn text_is_what_the_file_says_that_it_stands_for() {
+    let marked = format!(
+        "/Span<</ActualText<FEFF20B9>>>BDC {} EMC {}",
+        drawn(&[(50, 50, "`")]),
+        drawn(&[(53, 50, 500)])
+    );
+    assert_eq!(text("", &marked), "₹500");
+    let widget = |top: usize, keys| {
+        format!("<</Subtype/Widget/Rect[50 {top} 300 {}]{keys}/AP<<>>>>", top + 12)
+    };
+    let fields = [
+        widget(700, "/FT/Tx/V(\\240950)"),
+        widget(600, "/FT/Ch/V(2)/Opt[[(1)(France)][(2)(Germany)]]"),
+    ];
+    let file = pdf(&[(&format!("/Annots[{}]", fields.concat()), b"")]);
+    let stale = String::from_utf8(file)
+        .unwrap()
+        .replace("/Catalog", "/Catalog/AcroForm<</NeedAppearances true>>");
+    assert_eq!(chunks(&read("a.pdf", stale).unwrap()), ["page:1 €950\n\nGermany"]);
+}

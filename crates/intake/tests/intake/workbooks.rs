@@ -98,3 +98,25 @@ fn a_currency_is_kept_where_its_column_has_several() {
         ["/row:1 5.00 $,6.00", "/row:2 5.00 €,6.00", "/row:3 5.0,6.00"]
     );
 }
+
+#[test]
+fn a_cells_runs_and_escapes_keep_their_meaning() {
+    let cells = [
+        "<t>Note</t>",
+        "<r><t>10</t></r><r><rPr><vertAlign val='superscript'/></rPr><t>9</t></r>",
+        "<r><rPr><strike/></rPr><t>500</t></r><r><t>300 _xD83D__xDE00_</t></r>",
+    ];
+    let rows =
+        cells.map(|cell| format!("<row><c t='inlineStr'><is>{cell}</is></c></row>")).concat();
+    let parts = [
+        (
+            "xl/workbook.xml",
+            "<workbook><sheets><sheet name='S' r:id='worksheet'/></sheets></workbook>",
+        ),
+        ("xl/worksheet.xml", &format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
+    ];
+    assert_eq!(
+        lines(&read("a.xlsx", crate::package(&parts)).unwrap()),
+        [": Note", "/row:1 10^9", "/row:2 ~~500~~300 😀"]
+    );
+}

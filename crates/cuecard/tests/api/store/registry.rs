@@ -287,3 +287,20 @@ fn pages<T>(
     }));
     all.into_iter().flat_map(|page| page.items).collect()
 }
+
+#[test]
+fn a_store_is_the_one_that_is_named_and_no_key_of_its_url_is_passed_over() {
+    let project = Project::on_sqlite();
+    let path = project.folder.path().join("My%20Project/a%20b.db");
+    let engine = super::engine(&cuecard::store::StoreLocation::File(path.clone()), "");
+    engine.publish(project.write("p.yaml", "system_prompt: Hi"), &[], &super::note()).unwrap();
+    engine.release_store().unwrap();
+    assert!(path.metadata().unwrap().len() > 0);
+    let Some(project) = Project::on_postgres() else { return };
+    let cuecard::store::StoreLocation::Postgres(url) = &project.engine.settings().store else {
+        panic!()
+    };
+    let plain =
+        super::engine(&cuecard::store::StoreLocation::Postgres(format!("{url}&ssl=true")), "");
+    assert!(plain.prompts().unwrap_err().to_string().contains("has the key `ssl`"));
+}

@@ -30,7 +30,10 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
     let mut margins = Vec::new();
     for part in parts.of_kind("header").chain(parts.of_kind("footer")) {
         let text = plain(&package.read(part, job, |xml, root, _| walker.blocks(xml, root))?);
-        if text.contains(char::is_alphabetic) && !margins.contains(&text) {
+        // Anything shorter is a page's number.
+        let says_more =
+            text.contains(char::is_alphabetic) || text.matches(char::is_numeric).count() > 4;
+        if says_more && !margins.contains(&text) {
             margins.push(text);
         }
     }

@@ -20,6 +20,8 @@ struct Level {
     style: Option<String>,
     /// Whether every number in its label is written in digits.
     is_legal: bool,
+    /// The deepest level, from 1, after which it starts again, if not every one above it. 0 is none.
+    restart: Option<usize>,
 }
 
 /// A use of a definition, which may start its levels afresh or define them anew.
@@ -97,7 +99,11 @@ impl Numbering {
             .map(|found| restarts.remove(found).1);
         reached[depth] =
             restart.or(reached[depth].map(|last| last.saturating_add(1))).or(Some(own.start));
-        reached[depth + 1..].fill(None);
+        for (index, number) in reached.iter_mut().enumerate().skip(depth + 1) {
+            number.take_if(|_| {
+                at(index).and_then(|inner| inner.restart).is_none_or(|after| depth < after)
+            });
+        }
         if own.format == "bullet" {
             return Some((depth, "-".to_owned()));
         }
@@ -123,6 +129,7 @@ impl Level {
                     level.pattern = value[..value.floor_char_boundary(PATTERN_BYTES)].to_owned();
                 }
                 "pStyle" => level.style = Some(value.into_owned()),
+                "lvlRestart" => level.restart = value.parse().ok(),
                 "isLgl" => level.is_legal = tag.flag("val").unwrap_or(true),
                 _ => {}
             }

@@ -1,7 +1,9 @@
-//! What a paragraph is, by its own properties and its style's: a heading, an item of a list.
+//! What a paragraph is, by its own properties and its style's: a heading, an item of a list. And the
+//! same of a run's font.
 
 use foldhash::HashMap;
 
+use crate::inline::Look;
 use crate::office::xml::{Tag, Xml};
 
 /// Word's own bound on a chain of styles, which also ends one that is based on itself.
@@ -17,6 +19,52 @@ pub(super) struct Properties {
     pub(super) level: Option<usize>,
     /// Whether the paragraph's end is a tracked deletion.
     pub(super) is_deleted: bool,
+    /// That of a style's runs.
+    font: Font,
+}
+
+/// Of a run or a style. What is none is left to the style behind it.
+#[derive(Clone, Default)]
+pub(super) struct Font {
+    style: Option<String>,
+    /// Whether it is hidden, raised, struck and struck twice.
+    effects: [Option<bool>; 4],
+    /// Its name, if it is one of symbols.
+    pub(super) symbols: Option<String>,
+}
+
+impl Font {
+    pub(super) fn read(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Self {
+        let mut font = Self::default();
+        while let Some(tag) = xml.child(parent) {
+            let ([hidden, raised, struck, twice], is_on) =
+                (&mut font.effects, || Some(tag.flag("val").unwrap_or(true)));
+            match tag.name() {
+                "rStyle" => font.style = tag.get("val").map(String::from),
+                "vanish" => *hidden = is_on(),
+                "vertAlign" => *raised = tag.get("val").map(|to| to == "superscript"),
+                "strike" => *struck = is_on(),
+                "dstrike" => *twice = is_on(),
+                "rFonts" => {
+                    font.symbols = tag
+                        .get("ascii")
+                        .filter(|name| name == "Symbol" || name.starts_with("Wingdings"))
+                        .map(String::from);
+                }
+                _ => {}
+            }
+        }
+        font
+    }
+
+    pub(super) fn is_hidden(&self) -> bool {
+        self.effects[0] == Some(true)
+    }
+
+    pub(super) fn look(&self) -> Look {
+        let [_, is_raised, struck, twice] = self.effects.map(|effect| effect == Some(true));
+        Look { is_raised, is_struck: struck || twice }
+    }
 }
 
 impl Properties {
@@ -28,7 +76,7 @@ impl Properties {
                 "outlineLvl" => properties.outline = tag.parsed("val"),
                 "numId" => properties.list = tag.parsed("val"),
                 "ilvl" => properties.level = tag.parsed("val"),
-                "del" => properties.is_deleted = true,
+                "del" | "moveFrom" => properties.is_deleted = true,
                 // What they were before a tracked change.
                 "pPrChange" | "rPrChange" => xml.skip(&tag),
                 _ => {}
@@ -51,34 +99,53 @@ impl Styles {
         let mut styles = HashMap::default();
         while let Some(style) = xml.find(root, "style") {
             let (mut properties, mut name, mut base) = (Properties::default(), String::new(), None);
+            let mut font = Font::default();
             while let Some(tag) = xml.child(&style) {
                 match tag.name() {
                     "name" => name = tag.get("val").unwrap_or_default().into_owned(),
                     "basedOn" => base = tag.get("val").map(String::from),
                     "pPr" => properties = Properties::read(xml, &tag),
+                    "rPr" => font = Font::read(xml, &tag),
                     _ => {}
                 }
             }
             // A style's id is in the author's language, but a built-in one's name is always English.
             let outline = properties.outline.or_else(|| outline_by_name(&name));
             let id = style.get("styleId").unwrap_or_default().into_owned();
-            styles.insert(id, Properties { style: base, outline, ..properties });
+            styles.insert(id, Properties { style: base, outline, font, ..properties });
         }
         Self(styles)
     }
 
     /// `own`, with whatever it leaves open taken from its style.
     pub(super) fn complete(&self, mut own: Properties) -> Properties {
-        let base = |properties: &Properties| self.0.get(properties.style.as_ref()?);
-        if base(&own).is_none() {
-            own.outline = own.outline.or_else(|| outline_by_name(own.style.as_ref()?));
+        let id = own.style.clone();
+        if self.lineage(id.as_deref()).next().is_none() {
+            own.outline = own.outline.or_else(|| outline_by_name(id.as_ref()?));
         }
-        for style in std::iter::successors(base(&own), |style| base(style)).take(MAX_ANCESTORS) {
+        for style in self.lineage(id.as_deref()) {
             own.outline = own.outline.or(style.outline);
             own.list = own.list.or(style.list);
             own.level = own.level.or(style.level);
         }
         own
+    }
+
+    /// A run's `own` font, with whatever it leaves open taken from its style, and then from its `paragraph`'s.
+    pub(super) fn font(&self, mut own: Font, paragraph: &Properties) -> Font {
+        for style in
+            self.lineage(own.style.as_deref()).chain(self.lineage(paragraph.style.as_deref()))
+        {
+            own.effects =
+                std::array::from_fn(|index| own.effects[index].or(style.font.effects[index]));
+        }
+        own
+    }
+
+    /// The style `id`, and those that it is based on.
+    fn lineage<'s>(&'s self, id: Option<&str>) -> impl Iterator<Item = &'s Properties> + use<'s> {
+        let base = |style: &&'s Properties| self.0.get(style.style.as_ref()?);
+        std::iter::successors(id.and_then(|id| self.0.get(id)), base).take(MAX_ANCESTORS)
     }
 }
 

@@ -1,14 +1,12 @@
 //! Walks the paragraphs, runs and tables of a Word part.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 
 use super::numbering::Numbering;
-use super::styles::{Properties, Styles};
+use super::styles::{Font, Properties, Styles};
 use super::symbols::symbol;
 use crate::grid::Area;
-use crate::inline::push_raised;
+use crate::inline::finished;
 use crate::office::drawing::{self, Graphics};
 use crate::office::math;
 use crate::office::xml::{Tag, Xml};
@@ -21,6 +19,8 @@ pub(super) struct Walker<'a> {
     /// The text of each footnote and endnote that is yet to be referred to, by its kind and id.
     notes: HashMap<(bool, String), String>,
     notes_cited: usize,
+    /// A paragraph whose end is a tracked deletion, and which the next goes on with.
+    unended: Option<Paragraph>,
     pub(super) passed: Passed,
 }
 
@@ -43,16 +43,14 @@ struct Paragraph {
     notes: String,
     /// The text boxes and charts that are anchored in it.
     floats: Vec<Element>,
-    is_raised: bool,
-    is_struck: bool,
-    /// The run's font, if that is one of symbols.
-    symbols: Option<String>,
+    /// That of the run which is being read.
+    font: Font,
 }
 
 impl<'a> Walker<'a> {
     pub(super) fn new(styles: Styles, numbering: Numbering, graphics: Graphics<'a>) -> Self {
         let (notes, passed) = Default::default();
-        Self { styles, numbering, graphics, notes, notes_cited: 0, passed }
+        Self { styles, numbering, graphics, notes, notes_cited: 0, unended: None, passed }
     }
 
     pub(super) fn notes(&mut self, xml: &mut Xml<'_>, root: &Tag<'_>) {
@@ -67,13 +65,17 @@ impl<'a> Walker<'a> {
         while let Some(tag) = xml.descendant(parent) {
             self.block(xml, &tag, &mut out);
         }
+        self.end_paragraph(&mut out);
         out
     }
 
     fn block(&mut self, xml: &mut Xml<'_>, tag: &Tag<'_>, out: &mut Vec<Element>) {
         match tag.name() {
             "p" => self.paragraph(xml, tag, out),
-            "tbl" => self.table(xml, tag).push_to(out),
+            "tbl" => {
+                self.end_paragraph(out);
+                self.table(xml, tag).push_to(out);
+            }
             "altChunk" => self.passed.embedded += 1,
             "Fallback" => xml.skip(tag),
             _ => {}
@@ -81,10 +83,23 @@ impl<'a> Walker<'a> {
     }
 
     fn paragraph(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>, out: &mut Vec<Element>) {
-        let mut paragraph = Paragraph::default();
+        let mut paragraph = Paragraph {
+            properties: Properties::default(),
+            ..self.unended.take().unwrap_or_default()
+        };
         self.runs(xml, parent, &mut paragraph);
-        let Paragraph { properties, text, notes, floats, .. } = paragraph;
-        let (properties, text) = (self.styles.complete(properties), text.replace("~~~~", ""));
+        let is_ended = !paragraph.properties.is_deleted;
+        self.unended = Some(paragraph);
+        if is_ended {
+            self.end_paragraph(out);
+        }
+    }
+
+    fn end_paragraph(&mut self, out: &mut Vec<Element>) {
+        let Some(Paragraph { properties, text, notes, floats, .. }) = self.unended.take() else {
+            return;
+        };
+        let (properties, text) = (self.styles.complete(properties), finished(text));
         // An empty item takes its number too, unless it is deleted.
         let list = properties.list.filter(|_| !properties.is_deleted);
         let item = list.and_then(|list| {
@@ -114,33 +129,25 @@ impl<'a> Walker<'a> {
             match tag.name() {
                 "pPr" => paragraph.properties = Properties::read(xml, &tag),
                 "r" => {
-                    (paragraph.is_raised, paragraph.is_struck, paragraph.symbols) =
-                        (false, false, None);
+                    paragraph.font = self.styles.font(Font::default(), &paragraph.properties);
                     self.runs(xml, &tag, paragraph);
                 }
-                "vertAlign" => {
-                    paragraph.is_raised = tag.get("val").is_some_and(|to| to == "superscript");
+                "rPr" => {
+                    paragraph.font = self.styles.font(Font::read(xml, &tag), &paragraph.properties);
                 }
-                "strike" | "dstrike" => paragraph.is_struck = tag.flag("val").unwrap_or(true),
-                "vanish" if parent.name() == "r" && tag.flag("val").unwrap_or(true) => {
-                    self.passed.hidden += usize::from(xml.find(parent, "t").is_some());
+                name if paragraph.font.is_hidden() && parent.name() == "r" => {
+                    self.passed.hidden +=
+                        usize::from(name == "t" || xml.find(parent, "t").is_some());
                     xml.skip(parent);
                 }
-                "rFonts" => {
-                    let is_symbols =
-                        |font: &Cow<'_, str>| font == "Symbol" || font.starts_with("Wingdings");
-                    paragraph.symbols = tag.get("ascii").filter(is_symbols).map(String::from);
-                }
-                "t" if let Some(font) = &paragraph.symbols => {
+                "t" if let Some(font) = &paragraph.font.symbols => {
                     text.extend(
                         xml.text(&tag)
                             .chars()
                             .map(|c| if c == ' ' { c } else { symbol(font, c.into()) }),
                     );
                 }
-                "t" if paragraph.is_struck => *text += &format!("~~{}~~", xml.text(&tag)),
-                "t" if paragraph.is_raised => push_raised(text, &xml.text(&tag)),
-                "t" => xml.push_text(&tag, text),
+                "t" => paragraph.font.look().push(text, |text| xml.push_text(&tag, text)),
                 "tab" | "ptab" => text.push('\t'),
                 "br" | "cr" => text.push('\n'),
                 "noBreakHyphen" => text.push('-'),
@@ -163,8 +170,8 @@ impl<'a> Walker<'a> {
                 "blip" | "imagedata" => self.passed.pictures += 1,
                 "OLEObject" => self.passed.embedded += 1,
                 "commentReference" => self.passed.comments += 1,
-                // What was deleted or moved away, earlier formats, and the reading above a character.
-                "del" | "moveFrom" | "rPrChange" | "sdtPr" | "rt" => {
+                // What was deleted or moved away, and the reading above a character.
+                "del" | "moveFrom" | "sdtPr" | "rt" => {
                     self.passed.deletions += usize::from(tag.name() == "del");
                     xml.skip(&tag);
                 }
@@ -247,6 +254,7 @@ impl<'a> Walker<'a> {
                 _ => self.block(xml, &tag, &mut content),
             }
         }
+        self.end_paragraph(&mut content);
         (columns, is_continued, content)
     }
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use jiff::civil::date;
 
-/// Stands for a digit in a mask.
-pub(super) const DIGIT: char = '#';
+/// Stands for a digit in a mask, where `#` may be a letter.
+pub(super) const DIGIT: char = '\0';
 
 const DAY_MILLISECONDS: f64 = 86_400_000.0;
 
@@ -25,7 +25,7 @@ pub(in crate::office) enum Format {
     Percent(usize),
     /// A number that is a percentage already, and only shown with its sign.
     Points(usize),
-    /// A whole number in a mask, such as a postcode's `#####-####` or `INV-####`, padded with zeros.
+    /// A whole number in a mask, as for a postcode or `INV-0042`, padded with zeros.
     Code(String),
     Date,
     DateAndTime,
@@ -75,7 +75,7 @@ impl Format {
                 }
                 sign => {
                     signs.push(sign.to_ascii_lowercase());
-                    mask.push(if sign == '0' { DIGIT } else { sign });
+                    mask.push(if matches!(sign, '0' | '#') { DIGIT } else { sign });
                 }
             }
         }
@@ -207,6 +207,7 @@ mod tests {
             ("2134", "00000", "02134"),
             ("21340001", "00000\\-0000", "02134-0001"),
             ("7", "\"INV-\"0000", "INV-0007"),
+            ("7", "\"#\"0000", "#0007"),
             ("612345678", "0#\" \"##\" \"##\" \"##\" \"##", "06 12 34 56 78"),
             ("15", "0\\%", "15%"),
             ("0.07", "0.0%", "7.0%"),

@@ -12,7 +12,9 @@ const LONGEST: usize = 24;
 
 /// The unit in the text that a cell or a format shows around its number.
 pub(super) fn of(shown: &str) -> Option<Arc<str>> {
-    let is_number = |c: char| c.is_whitespace() || "0123456789#?.,'()+-−@".contains(c);
+    let is_number = |c: char| {
+        c.is_whitespace() || c == super::format::DIGIT || "0123456789#?.,'()+-−@".contains(c)
+    };
     let unit = shown.split(is_number).find(|part| !part.is_empty())?;
     // A percentage keeps its sign anyway, and a debit or a credit is told by the number's.
     (unit.len() <= LONGEST && !matches!(unit, "%" | "Dr" | "Cr" | "DR" | "CR")).then(|| unit.into())

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::{Format, Sheet, Style};
 use crate::grid::Area;
+use crate::inline::{Look, finished};
 use crate::job::Job;
 use crate::office::package::Package;
 use crate::office::xml::{Tag, Xml};
@@ -166,16 +167,19 @@ fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
 }
 
 fn rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
-    let mut text = String::new();
+    let (mut text, mut look, mut has_runs) = (String::new(), Look::default(), false);
     while let Some(tag) = xml.descendant(parent) {
         match tag.name() {
-            "t" => xml.push_text(&tag, &mut text),
+            "t" => look.push(&mut text, |text| xml.push_text(&tag, text)),
+            "r" => (look, has_runs) = (Look::default(), true),
+            "vertAlign" => look.is_raised = tag.get("val").is_some_and(|to| to == "superscript"),
+            "strike" => look.is_struck = tag.flag("val").unwrap_or(true),
             // How a Japanese word was typed, which is not shown.
             "rPh" => xml.skip(&tag),
             _ => {}
         }
     }
-    unescaped(text)
+    unescaped(if has_runs { finished(text) } else { text })
 }
 
 /// `text` with each `_x000D_` as the character that XML could not hold.
@@ -183,19 +187,19 @@ fn unescaped(text: String) -> String {
     if !text.contains("_x") {
         return text;
     }
-    let (mut plain, mut rest) = (String::new(), &*text);
+    // They are units of UTF-16, so an emoji takes two.
+    let (mut units, mut rest) = (Vec::new(), &*text);
     while let Some((before, after)) = rest.split_once("_x") {
-        let digits = after.get(..5).and_then(|code| code.strip_suffix('_'));
-        let character =
-            digits.and_then(|digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?));
-        plain += before;
-        match character {
-            Some(character) => plain.push(character),
-            None => plain += "_x",
+        let unit =
+            after.get(..5).and_then(|code| u16::from_str_radix(code.strip_suffix('_')?, 16).ok());
+        units.extend(before.encode_utf16());
+        match unit {
+            Some(unit) => units.push(unit),
+            None => units.extend("_x".encode_utf16()),
         }
-        rest = if character.is_some() { &after[5..] } else { after };
+        rest = if unit.is_some() { &after[5..] } else { after };
     }
-    plain + rest
+    String::from_utf16_lossy(&units) + rest
 }
 
 /// The row and column of `B3`, from 0.
