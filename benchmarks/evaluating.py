@@ -23,6 +23,9 @@ CHECKS = [
     {"type": "regex", "value": "^(word ?)+$"},
 ]
 
+PROMPTFOO = [f"{WORK}/promptfoo/node_modules/.bin/promptfoo", "eval", "--config=promptfoo.yaml"]
+PROMPTFOO += ["--no-table", "--no-progress-bar"]
+
 PEER = {
     "PATH": f"{WORK}/node/bin{os.pathsep}{os.environ['PATH']}",
     "NODE_OPTIONS": f"--require {ROOT}/benchmarks/loopback-only.cjs",
@@ -32,10 +35,9 @@ PEER = {
 }
 
 
-def write_suites(folder: Path, url: str, cases: int) -> None:
-    texts = cycle(text.replace("{", "(") for text in islice(jobs.prose(), 2000))
+def write_suites(folder: Path, url: str, inputs: list[str]) -> None:
     with (folder / "cases.csv").open("w", encoding="utf-8", newline="") as out:
-        csv.writer(out).writerows([["input"], *([f"{n}. {next(texts)}"] for n in range(cases))])
+        csv.writer(out).writerows([["input"], *([text] for text in inputs)])
     turns = [{"role": "system", "content": RULES}, {"role": "user", "content": "{{ input }}"}]
     files = {
         "cuecard.yaml": settings(url),
@@ -69,15 +71,14 @@ def measured(folder: Path, command: list[str], rounds: int, is_cached: bool) -> 
 
 def evaluating() -> None:
     ours = [f"{RELEASE}/cuecard", "eval", "suite.yaml"]
-    peer = f"{WORK}/promptfoo/node_modules/.bin/promptfoo"
-    theirs = [peer, "eval", "--config", "promptfoo.yaml", "--no-table", "--no-progress-bar"]
+    texts = cycle(text.replace("{", "(") for text in islice(jobs.prose(), 2000))
     heading("Cases", "cuecard", "Again, from its cache", "promptfoo", "Time", "Memory")
     for cases, rounds in [(10, 5), (1000, 5), (100_000, 1)]:
         with tempfile.TemporaryDirectory(dir=WORK) as name, provider(20) as url:
             folder = Path(name)
-            write_suites(folder, url, cases)
+            write_suites(folder, url, [f"{n}. {next(texts)}" for n in range(cases)])
             runs = [measured(folder, ours, rounds, is_cached) for is_cached in (False, True)]
-            runs += [measured(folder, theirs, rounds, False)] if cases <= 1000 else []
+            runs += [measured(folder, PROMPTFOO, rounds, False)] if cases <= 1000 else []
         cells = [f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in runs]
         ratios = [f"{other / own:.0f}×" for own, other in zip(runs[0], runs[-1], strict=True)]
         row(f"{cases:,}", *cells, *(ratios if len(runs) == 3 else [""] * 3))

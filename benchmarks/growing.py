@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+import cuecard
 import jobs
 from jobs import WORK
 from report import RELEASE, heading, row, whole
@@ -71,8 +72,24 @@ def measured(own: dict[str, Any], inputs: dict[str, Any], given: dict[str, str])
             given | {"p.yaml": json.dumps(prompt), "i.json": json.dumps(inputs)}
         ).items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        command = ["compile", f"{folder}/p.yaml", f"--inputs={folder}/i.json", "--json"]
-        seconds, megabytes = whole(RELEASE / "cuecard", *command, runs=3)
+        return cost("compile", f"{folder}/p.yaml", f"--inputs={folder}/i.json")
+
+
+def with_versions(count: int) -> str:
+    """`publish` of a prompt that has so many versions, the last of which it must find."""
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        path, settings = Path(folder, "p.yaml"), Path(folder, "cuecard.yaml")
+        settings.touch()
+        engine = cuecard.Engine(settings)
+        for number in range(count):
+            path.write_text(f"system_prompt: Say {number}.", encoding="utf-8")
+            engine.publish(path)
+        engine.flush()
+        return cost("publish", path)
+
+
+def cost(*command: object) -> str:
+    seconds, megabytes = whole(RELEASE / "cuecard", *command, "--json", runs=3)
     return f"{seconds * 1e3:,.0f} ms, {megabytes:.0f} MB"
 
 
@@ -80,3 +97,4 @@ def growing() -> None:
     heading("More", "From", "That", "10 times", "100 times")
     for name, usual, grown in DIRECTIONS:
         row(name, f"{usual:,}", *(measured(*grown(usual * times)) for times in [1, 10, 100]))
+    row("Versions, for `publish`", "100", *map(with_versions, [100, 1000, 10_000]))

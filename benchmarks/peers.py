@@ -13,30 +13,18 @@ from pathlib import Path
 import bm25s
 import jinja2
 import Stemmer
-import tiktoken
-from langchain_core.messages import BaseMessage, trim_messages
-from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from tokenizers import Tokenizer
 
 from jobs import RULES, WORK, Call, Job
+from langchain_peer import FRAME, REPLY, count, langchain
 
-ENCODING = tiktoken.get_encoding("o200k_base")
 SYSTEM = jinja2.Template("{{ rules }}")
-CHAT = ChatPromptTemplate(
-    [("system", "{rules}"), MessagesPlaceholder("history"), ("user", "{question}")]
-)
 STEMMER = Stemmer.Stemmer("english")
 WORD = re.compile(r"[a-z0-9]+(?:-[0-9]+)?")
 HAN = re.compile(r"[\u4e00-\u9fff]+")
-# Three tokens and the role frame a message, and three open the reply.
-FRAME, REPLY = 4, 3
 
 # A peer does what is not timed, and gives what is. That gives the request's tokens.
 Peer = Callable[[Call, int], Callable[[], int]]
-
-
-def count(text: str) -> int:
-    return len(ENCODING.encode_ordinary(text))
 
 
 cached_count = lru_cache(maxsize=100_000)(count)
@@ -44,28 +32,6 @@ cached_count = lru_cache(maxsize=100_000)(count)
 
 def python_tiktoken(call: Call, _room: int) -> Callable[[], int]:
     return partial(count, call["question"])
-
-
-def langchain(call: Call, room: int, *, whole_lists: bool) -> Callable[[], int]:
-    def one(message: BaseMessage) -> int:
-        return FRAME + count(str(message.content))
-
-    def many(messages: list[BaseMessage]) -> int:
-        return sum(map(one, messages))
-
-    def work() -> int:
-        messages = CHAT.invoke({"rules": RULES, **call}).to_messages()
-        kept = trim_messages(
-            messages,
-            max_tokens=room - REPLY,
-            token_counter=many if whole_lists else one,
-            include_system=True,
-            start_on="human",
-        )
-        # Counting what it kept is no part of its job.
-        return room if len(kept) > 2 else 0
-
-    return work
 
 
 def tail(history: list[dict[str, str]], room: int) -> tuple[list[dict[str, str]], int]:

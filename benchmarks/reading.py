@@ -1,6 +1,5 @@
 """Times each file reader beside its peer. Both are given the file's bytes, in a warm process."""
 
-import base64
 import csv
 import io
 import json
@@ -10,21 +9,21 @@ import subprocess
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
 import docx
 import openpyxl
 import pptx
-import pypdfium2
 from markitdown import MarkItDown
-from PIL import Image, ImageChops, ImageOps
+from PIL import Image, ImageChops
 
 import jobs
 from jobs import WORK
 from report import RELEASE, ROUNDS, cuecard, heading, row, versus
+from rivals import pdfium, pillow
 
 SHARE = WORK / "prose/usr/share"
 PDFS = {
@@ -45,25 +44,11 @@ def compare(job: str, path: Path, peer: str, read: Callable[[bytes], object]) ->
     versus(f"{job}, {len(data) / 1e3:,.0f} KB", median(ours[1:]), peer, median(theirs[1:]))
 
 
-def pdfium(data: bytes) -> str:
-    return "\n".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data))
-
-
-def pillow(data: bytes, *, is_tuned: bool) -> bytes:
-    """Upright, shrunk as GPT-4o would, and saved without metadata."""
-    image = Image.open(io.BytesIO(data))
-    if is_tuned:
-        image.draft("RGB", (1024, 768))
-    upright = ImageOps.exif_transpose(image)
-    upright.thumbnail((768, 1024), Image.Resampling.BICUBIC)
-    out = io.BytesIO()
-    upright.save(out, "JPEG", quality=85)
-    return base64.b64encode(out.getvalue())
-
-
-def photo() -> Path:
-    """Twelve megapixels with as much fine detail as a phone's, held upright."""
-    size, rng = (4000, 3000), random.Random(5)
+@cache
+def photo(megapixels: int, seed: int) -> Path:
+    """With as much fine detail as a phone's, held upright."""
+    side, path = round(1000 * (megapixels / 12) ** 0.5), WORK / f"photo-{megapixels}-{seed}.jpg"
+    size, rng = (4 * side, 3 * side), random.Random(seed)
 
     def noise(scale: int) -> Image.Image:
         small = (size[0] // scale, size[1] // scale)
@@ -73,12 +58,12 @@ def photo() -> Path:
     image = ImageChops.blend(ImageChops.blend(noise(200), noise(12), 0.25), noise(2), 0.06)
     exif = Image.Exif()
     exif[0x0112] = 6
-    image.save(WORK / "photo.jpg", quality=92, exif=exif)
-    return WORK / "photo.jpg"
+    image.save(path, quality=92, exif=exif)
+    return path
 
 
-def word_file(paragraphs: int) -> Path:
-    document, texts = docx.Document(), jobs.prose()
+def word(texts: Iterator[str], paragraphs: int) -> Path:
+    document = docx.Document()
     for number in range(paragraphs):
         if number % 10 == 0:
             document.add_heading(f"Section {number // 10 + 1}", 1)
@@ -90,9 +75,9 @@ def word_file(paragraphs: int) -> Path:
     return WORK / "prose.docx"
 
 
-def workbook(rows: int) -> Path:
+def workbook(rng: random.Random, rows: int) -> Path:
     book = openpyxl.Workbook()
-    lines = csv.reader(io.StringIO(jobs.table(random.Random(6), rows)))
+    lines = csv.reader(io.StringIO(jobs.table(rng, rows)))
     book.active.append(next(lines))
     for order, customer, day, amount, note in lines:
         book.active.append([order, customer, day, float(amount), note.lstrip("=")])
@@ -100,8 +85,8 @@ def workbook(rows: int) -> Path:
     return WORK / "orders.xlsx"
 
 
-def slides(count: int) -> Path:
-    deck, texts = pptx.Presentation(), jobs.prose()
+def slides(texts: Iterator[str], count: int) -> Path:
+    deck = pptx.Presentation()
     for number in range(count):
         slide = deck.slides.add_slide(deck.slide_layouts[1])
         slide.shapes.title.text = f"Slide {number + 1}"
@@ -130,14 +115,14 @@ def reading() -> None:
         compare(job, path, "markitdown", convert)
 
     for count in [40, 2000]:
-        markitdown(f"DOCX, {count:,} paragraphs", word_file(count))
+        markitdown(f"DOCX, {count:,} paragraphs", word(jobs.prose(), count))
     for count in [200, 10_000]:
-        markitdown(f"XLSX, {count:,} rows", workbook(count))
+        markitdown(f"XLSX, {count:,} rows", workbook(random.Random(6), count))
     markitdown("HTML, a handbook page", SHARE / "doc/debian-handbook/html/en-US/sect.apt-get.html")
     markitdown("HTML, a Chinese chapter", SHARE / "debian-reference/ch09.zh-cn.html")
-    markitdown("PPTX, 60 slides", slides(60))
-    compare("Photo, 12 megapixels", photo(), "Pillow", partial(pillow, is_tuned=False))
-    compare("The same", photo(), "Pillow with `draft`", partial(pillow, is_tuned=True))
+    markitdown("PPTX, 60 slides", slides(jobs.prose(), 60))
+    compare("Photo, 12 megapixels", photo(12, 5), "Pillow", partial(pillow, is_tuned=False))
+    compare("The same", photo(12, 5), "Pillow with `draft`", partial(pillow, is_tuned=True))
 
     heading("PDF", "Share of pdfium's words that cuecard has")
     for name, path in PDFS.items():

@@ -13,6 +13,7 @@ import bm25s
 
 import jobs
 import peers
+from langchain_peer import count
 from report import cuecard, heading, row
 
 PROMPT = """
@@ -44,7 +45,7 @@ def retrieval() -> None:
         lines = (Path(__file__).parent / f"questions/{code}.tsv").read_text(encoding="utf-8")
         pairs = [line.split("\t") for line in lines.splitlines()]
         answers, questions = [letters(by_id[key]) for key, _ in pairs], [text for _, text in pairs]
-        room = sum(map(peers.count, paragraphs)) // 50
+        room = sum(map(count, paragraphs)) // 50
         folder, prompt = (
             str(jobs.WORK / "prose/usr/share" / pages),
             PROMPT.format(window=room + 100),

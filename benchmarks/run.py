@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 import jobs
 from console import console
 from evaluating import evaluating
+from features import features
 from growing import growing
 from guarding import guarding
 from jobs import KINDS, WORK, Job
@@ -182,6 +183,7 @@ def estimates() -> None:
 
 if __name__ == "__main__":
     for benchmark in [
+        features,
         compiling,
         python,
         counting,

@@ -13,7 +13,8 @@ from statistics import median
 
 import jobs
 from jobs import WORK
-from report import RELEASE, cuecard, heading, process, row
+from report import RELEASE, cuecard, heading, process, row, shown
+from rivals import REPORT
 
 VERSIONS = 200
 OBSERVATIONS = 1_000_000
@@ -62,18 +63,10 @@ def by_langfuse(text: str) -> Peers:
 
 def by_query(store: str) -> Peers:
     """What a report costs when it is computed from the observations."""
-    query = """SELECT count(*), sum(value), sum(value * value) FROM cuecard_units
-               WHERE experiment = 'large' GROUP BY arm"""
     connection = sqlite3.connect(store)
-    seconds = timed(3, lambda _: connection.execute(query).fetchall())
+    seconds = timed(3, lambda _: connection.execute(REPORT, ["large"]).fetchall())
     connection.close()
     return {"report": ("`GROUP BY` on SQLite", seconds)}
-
-
-def shown(seconds: float) -> str:
-    if seconds < 1e-4:
-        return f"{seconds * 1e6:.2f} µs"
-    return f"{seconds * 1e3:.2f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 def storing() -> None:

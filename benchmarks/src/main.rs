@@ -1,5 +1,6 @@
 //! Runs the Rust API on one job that the Python beside it wrote, and prints each call's result as JSON.
 
+mod features;
 mod running;
 mod storing;
 
@@ -30,6 +31,8 @@ enum Job {
         /// The folder of an open model to count for, in place of GPT-4o.
         tokenizer: Option<String>,
     },
+    /// One feature is timed on each file.
+    Feature { feature: String, files: Vec<String> },
     /// Each file is read from memory; an image is prepared for GPT-4o as well.
     Read { paths: Vec<String> },
     /// Each text is scanned as a document. Its `tokens` are the findings that would change a request.
@@ -141,6 +144,7 @@ fn main() -> Outcome<()> {
             json!(calls(prompt, all, is_bound, tokenizer.as_deref())?)
         }
         Job::Store { prompts, observations } => json!(storing::run(&prompts, observations)?),
+        Job::Feature { feature, files } => json!(features::run(&feature, &files)?),
         Job::Read { paths } => {
             json!(paths.iter().map(|path| read(path, &options)).collect::<Outcome<Vec<_>>>()?)
         }

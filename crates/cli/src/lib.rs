@@ -24,7 +24,7 @@ use self::args::Cli;
 use self::output::Output;
 
 /// For the program and the Python package alike. A compile makes thousands of short texts, and with the system's
-/// allocator a fifth of its time goes to that.
+/// allocator a tenth of its time goes to that.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -155,3 +155,16 @@ fn typed_json_keeps_long_numbers() {
     let compiled = compile(&prompt("sections: [{text: '{{ o.id }} {{ s }}'}]"), &inputs, &room(90));
     assert_eq!(text(&compiled.unwrap()), "94001112025558428742 [sic]");
 }
+
+#[test]
+fn a_builder_sends_rows_as_examples() {
+    let examples = Section::from_input("rows").each_example("{{ row.q }}", "{{ row.a }}");
+    let built = PromptBuilder::new("test")
+        .input("rows", Input::from(InputType::Files).trusted())
+        .section(examples)
+        .build()
+        .unwrap();
+    let inputs = Inputs::new().files("rows", [Attachment::bytes("e.csv", &b"q,a\nHi,Hello\n"[..])]);
+    let messages = compile(&built, &inputs, &room(200)).unwrap().request.messages;
+    assert_eq!(messages, [cuecard::Message::user("Hi"), cuecard::Message::assistant("Hello")]);
+}
