@@ -180,6 +180,15 @@ def sample(kind: str) -> str:
     return english() if kind == "English" else chinese()
 
 
+@cache
+def earlier_work() -> str:
+    """Five megabytes that a process has counted before: other code, and Japanese prose."""
+    modules = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-r]*/*.py"))
+    code = "".join(path.read_text(encoding="utf-8") for path in modules)
+    found = paragraphs("debian-reference/*.ja.html")
+    return code[:4_500_000] + "\n".join(t for t in found if len(t.encode()) > 1.8 * len(t))
+
+
 def count(kind: str, characters: int) -> Job:
     """Each text is counted once, so no cache can have seen it."""
     text = sample(kind)

@@ -98,17 +98,20 @@ def python() -> None:
 
 
 def counting() -> None:
-    heading("Text", "Characters a call", "cuecard", "Python tiktoken", "Ratio")
+    heading("Text", "Characters a call", "cuecard", "Python tiktoken", "Ratio", "In a new process")
     for characters in [400, 20_000]:
         ratios = []
         for kind in KINDS:
             job = jobs.count(kind, characters)
-            took = timings(job, ["tiktoken"], "Python")
+            earlier: jobs.Call = {**job["calls"][0], "question": jobs.earlier_work()}
+            both: list[Job] = [{**job, "calls": [earlier, *job["calls"]]}, job]
+            took, anew = (timings(one, ["tiktoken"], "Python") for one in both)
             megabytes = median(len(call["question"].encode()) for call in job["calls"]) / 1e6
             speeds = [f"{megabytes / took[name]:.0f} MB/s" for name in ["cuecard", "tiktoken"]]
-            ratios.append(took["tiktoken"] / took["cuecard"])
-            row(kind, f"{characters:,}", *speeds, f"{ratios[-1]:.1f}×")
-        row("Geometric mean", f"{characters:,}", "", "", f"{geometric_mean(ratios):.1f}×")
+            ratios.append([one["tiktoken"] / one["cuecard"] for one in (took, anew)])
+            row(kind, f"{characters:,}", *speeds, *(f"{ratio:.1f}×" for ratio in ratios[-1]))
+        means = (f"{geometric_mean(column):.1f}×" for column in zip(*ratios, strict=True))
+        row("Geometric mean", f"{characters:,}", "", "", *means)
 
 
 def processes() -> None:

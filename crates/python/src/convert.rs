@@ -114,6 +114,13 @@ fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
         .collect()
 }
 
+/// Whether the operation `name` only computes, on `arguments` that are too few bytes to take long.
+pub(crate) fn is_brief(name: &str, arguments: &Value) -> bool {
+    let content = [&arguments["text"], &arguments["file"]["text"], &arguments["file"]["base64"]];
+    ["inspect", "scan"].contains(&name)
+        && content.into_iter().find_map(Value::as_str).is_some_and(|text| text.len() < HEAVY_BYTES)
+}
+
 /// The inputs, and whether their files may take long.
 pub(crate) fn inputs(
     given: &Bound<'_, PyAny>,

@@ -110,9 +110,16 @@ impl Engine {
         let (engine, arguments, callbacks) =
             (self.0.clone(), to_value(arguments)?, Callbacks::default());
         let caller = convert::caller(options, &callbacks)?;
-        let done = interruptibly(options.py(), caller.options.clone(), move |options| {
-            operation.perform(&engine, arguments, &Caller { options: options.clone(), ..caller })
-        })?;
+        let done = match convert::is_brief(name, &arguments) {
+            true => briefly(options.py(), || operation.perform(&engine, arguments, &caller)),
+            false => interruptibly(options.py(), caller.options.clone(), move |options| {
+                operation.perform(
+                    &engine,
+                    arguments,
+                    &Caller { options: options.clone(), ..caller },
+                )
+            })?,
+        };
         callbacks
             .check()
             .and_then(|()| done.map_err(|failure| convert::raise_as(&failure, failure.error())))

@@ -11,6 +11,7 @@ use super::vocabulary::Vocabulary;
 const SHORT: usize = 63;
 
 /// The number of tokens in `word`, which is not empty.
+#[inline(never)]
 pub(super) fn count(vocabulary: &Vocabulary, word: &[u8]) -> usize {
     match *word {
         [_] => 1,

@@ -69,17 +69,20 @@ impl Bpe {
     /// leaves one or two characters at a time, and nine times in ten those are a token as they stand.
     #[inline]
     fn count_word(&self, text: &[u8], length: usize) -> usize {
-        let count = |start: usize, end: usize| {
-            self.recent
-                .count(&text[start..], end - start, |part| merge::count(&self.vocabulary, part))
-        };
-        let (mut tokens, mut start) = (0, 0);
-        if length > recent::LONGEST || !text[length - 1].is_ascii() {
-            for end in self.vocabulary.breaks(&text[..length]) {
-                tokens += count(std::mem::replace(&mut start, end), end);
-            }
+        if length <= recent::LONGEST && text[length - 1].is_ascii() {
+            return self.count_part(text, length);
         }
-        tokens + count(start, length)
+        let (mut tokens, mut start) = (0, 0);
+        for end in self.vocabulary.breaks(&text[..length]) {
+            tokens += self.count_part(&text[start..], end - start);
+            start = end;
+        }
+        tokens + self.count_part(&text[start..], length - start)
+    }
+
+    #[inline(always)]
+    fn count_part(&self, text: &[u8], length: usize) -> usize {
+        self.recent.count(text, length, |part| merge::count(&self.vocabulary, part))
     }
 }
 

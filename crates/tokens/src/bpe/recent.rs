@@ -38,7 +38,7 @@ impl Recent {
     }
 
     /// What `count` gives for the word that is the first `length` bytes of `text`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(
         &self,
         text: &[u8],
@@ -51,9 +51,9 @@ impl Recent {
         };
         let word = u128::from_le_bytes(bytes) & ((1 << (8 * length)) - 1)
             | (length as u128) << (8 * LONGEST);
-        let [hash, place] = [0, 2]
-            .map(|at| fold(word as u64 ^ self.seeds[at], (word >> 64) as u64 ^ self.seeds[at + 1]));
-        let slot = &self.slots[fold(place, self.seeds[0]) as usize % SLOTS];
+        let (low, high, [a, b, c, d]) = (word as u64, (word >> 64) as u64, self.seeds);
+        let (hash, place) = (fold(low ^ a, high ^ b), fold(low ^ c, high ^ d));
+        let slot = &self.slots[fold(place, a) as usize % SLOTS];
         match slot.load(Relaxed) ^ (hash & !COUNT) {
             known @ 1..=COUNT => known as usize,
             _ => {
