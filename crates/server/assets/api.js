@@ -1,10 +1,8 @@
 // Calls to the server, and forms as their JSON.
 
 export class Refusal extends Error {
-  constructor({ code, message, hint, place }) {
-    // A hint that names a command or a flag is for the command line.
-    const said = /`(cuecard |--)/.test(hint) ? message.replace(` (hint: ${hint})`, "") : message;
-    super(place ? `${place.file}:${place.line}: ${said}` : said);
+  constructor({ code, message, place }) {
+    super(place ? `${place.file}:${place.line}: ${message}` : message);
     this.code = code;
   }
 }

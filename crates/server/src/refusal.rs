@@ -57,17 +57,24 @@ impl Refusal {
     }
 
     /// As the command line gives it, with the `type` that OpenAI's clients look for. They show only the
-    /// `message`, so that ends with the hint.
+    /// `message`, so that ends with any hint that they can follow.
     pub(crate) fn body(&self) -> Value {
         let mut body = json!(self.0);
         body["error"]["type"] =
             if self.status().is_server_error() { "server_error" } else { "invalid_request_error" }
                 .into();
-        if let Diagnostic { message, hint: Some(hint), .. } = self.0.error().first() {
+        if let Diagnostic { message, hint: Some(hint), .. } = self.0.error().first()
+            && !is_for_commands(hint)
+        {
             body["error"]["message"] = format!("{message} (hint: {hint})").into();
         }
         body
     }
+}
+
+/// Whether `hint` names a command or a flag, which is no help in an application or a browser.
+pub(crate) fn is_for_commands(hint: &str) -> bool {
+    hint.contains("`--") || hint.contains("`cuecard ")
 }
 
 impl IntoResponse for Refusal {

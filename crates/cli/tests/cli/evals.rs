@@ -130,3 +130,11 @@ fn the_examples_suite_and_its_injection_suite_run() {
         json!([1, 0, 30, 30])
     );
 }
+
+#[test]
+fn a_report_is_shown_though_its_file_cannot_be_written() {
+    let (folder, server) = (folder_with(FILES), model());
+    let ran =
+        against(folder.path(), &server, "eval few.csv --prompt clear.yaml --output few.csv/r.md");
+    assert!(ran.code == 2 && ran.stdout.contains("2 of 2"), "{}", ran.all());
+}

@@ -125,7 +125,7 @@ fn hint(one: &Diagnostic) -> Option<&str> {
         (_, hint) if hint.contains("another prompt's reply") => {
             Some("type a stand-in to see the request; a run needs none")
         }
-        (_, hint) => Some(hint).filter(|hint| !hint.contains("`--") && !hint.contains("`cuecard ")),
+        (_, hint) => Some(hint).filter(|hint| !crate::refusal::is_for_commands(hint)),
     }
 }
 
