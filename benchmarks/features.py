@@ -24,7 +24,7 @@ import reading
 from interfaces import Work, command_line, package, server
 from jobs import RULES, WORK
 from report import RELEASE, cuecard, heading, row, shown
-from rivals import RIVALS
+from rivals import RIVALS, loaded
 from running import provider, settings
 
 # The first warms a process, and is left out.
@@ -91,6 +91,7 @@ def all_jobs() -> list[Job]:
     def document(suffix: str) -> tuple[str, str, str]:
         return "read", "markitdown", f"file.{suffix}"
 
+    photos = ("photo", "Pillow with `draft`", "photo.jpg")
     pdf, split = ("read", "pypdfium2", "file.pdf"), ("read", "LangChain's splitter")
     return [
         *each("Compile, {:,} turns", (100, 1000), ("compile", "LangChain", "inputs.json"), chat),
@@ -106,7 +107,7 @@ def all_jobs() -> list[Job]:
         *each("DOCX, {:,} paragraphs", (30, 600), document("docx"), partial(reading.word, texts)),
         *each("XLSX, {:,} rows", (100, 3000), document("xlsx"), partial(reading.workbook, rng)),
         *each("PPTX, {:,} slides", (5, 100), document("pptx"), partial(reading.slides, texts)),
-        *each("Photo, {:,} megapixels", (3, 12), ("photo", "Pillow", "photo.jpg"), photo),
+        *each("Photo, {:,} megapixels", (3, 12), photos, photo),
         *each("Run, {:,} turns", (2, 60), ("run", "TensorZero", "inputs.json"), chat),
         *each("Publish, {:,} sections", (2, 100), ("publish", "MLflow", "q.yaml"), prompt),
         Job("Report, 200 units", "report", "`GROUP BY`", "id.txt", lambda: "small"),
@@ -142,8 +143,11 @@ def timed(works: list[Work]) -> float:
     seconds = []
     for work in works:
         start = time.perf_counter()
-        work()
+        result = work()
         seconds.append(time.perf_counter() - start)
+        if not result:
+            sys.exit(f"{work} gave nothing")
+        del result
     return median(seconds[1:])
 
 
@@ -160,7 +164,7 @@ def peer_times(job: Job, paths: list[Path], url: str) -> tuple[float | None, flo
     run = partial(subprocess.run, capture_output=True, check=True)
     command = [sys.executable, str(Path(__file__).with_name("rivals.py")), job.peer]
     return (
-        timed([partial(rival, path.read_bytes(), path.suffix) for path in paths]),
+        timed([partial(rival, loaded(path), path.suffix) for path in paths]),
         timed([partial(run, [*command, str(path)]) for path in paths[: PROCESSES + 1]]),
     )
 
@@ -185,6 +189,8 @@ def features() -> None:
             paths = [write(root / str(number) / job.name, job.content()) for number in range(CALLS)]
             with contextlib.chdir(root / "rust"):
                 calls = cuecard({"feature": job.feature, "files": [os.fspath(p) for p in paths]})
+            if job.feature != "scan" and not all(call["tokens"] for call in calls):
+                sys.exit(f"{job.label} gave nothing in Rust")
             rust = median(call["seconds"] for call in calls[1:])
             *warm, command = (timed([way(job.feature, p) for p in paths]) for way in interfaces)
             with contextlib.chdir(folders[-1]):

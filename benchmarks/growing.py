@@ -97,4 +97,8 @@ def growing() -> None:
     heading("More", "From", "That", "10 times", "100 times")
     for name, usual, grown in DIRECTIONS:
         row(name, f"{usual:,}", *(measured(*grown(usual * times)) for times in [1, 10, 100]))
-    row("Versions, for `publish`", "100", *map(with_versions, [100, 1000, 10_000]))
+    row(
+        "Versions, to `publish` one that is among them",
+        "100",
+        *map(with_versions, [100, 1000, 10_000]),
+    )

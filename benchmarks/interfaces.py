@@ -54,13 +54,14 @@ def server(project: Path) -> Iterator[Interface]:
         said = json.loads(process.stdout.readline())
         connection = http.client.HTTPConnection(said["url"].removeprefix("http://"))
 
-        def send(route: str, body: bytes | None) -> None:
+        def send(route: str, body: bytes | None) -> bytes:
             headers = {"authorization": f"Bearer {said['key']}"}
             connection.request("POST" if body else "GET", f"/v1/{route}", body, headers)
             answer = connection.getresponse()
             content = answer.read()
             if answer.status >= 300:
                 sys.exit(f"{route} failed: {content.decode()}")
+            return content
 
         def prepare(feature: str, path: Path) -> Work:
             file = {"name": path.name, "base64": base64.b64encode(path.read_bytes()).decode()}

@@ -11,18 +11,24 @@ import sqlite3
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-# It is given a file's bytes and its suffix. The project is the current folder.
-Rival = Callable[[bytes, str], object]
+# It is given what `loaded` gives, and the file's suffix. The project is the current folder.
+Rival = Callable[[Any, str], object]
 
 REPORT = """SELECT count(*), sum(value), sum(value * value) FROM cuecard_units
             WHERE experiment = ? GROUP BY arm"""
 
 
+def loaded(path: Path) -> object:
+    """What a caller has in hand: a call's inputs as a dict, and any other file as bytes."""
+    return json.loads(path.read_bytes()) if path.name == "inputs.json" else path.read_bytes()
+
+
 def langchain() -> Rival:
     from langchain_peer import langchain
 
-    return lambda data, _: langchain(json.loads(data), 7600, whole_lists=True)()
+    return lambda call, _: langchain(call, 7600, whole_lists=True)()
 
 
 def tiktoken() -> Rival:
@@ -76,8 +82,7 @@ def tensorzero() -> Rival:
     settings = json.loads(Path("cuecard.yaml").read_bytes())
     send = gateway(settings["providers"]["mock"]["base_url"], False)
 
-    def run(data: bytes, _: str) -> str:
-        call = json.loads(data)
+    def run(call: dict[str, Any], _: str) -> str:
         question = {"role": "user", "content": call["question"]}
         return send([{"content": "Be brief."}, *call["history"], question])
 
@@ -104,11 +109,11 @@ RIVALS: dict[str, Callable[[], Rival]] = {
     "pypdfium2": lambda: lambda data, _: pdfium(data),
     "markitdown": markitdown,
     "LangChain's splitter": splitters,
-    "Pillow": lambda: lambda data, _: pillow(data, is_tuned=False),
+    "Pillow with `draft`": lambda: lambda data, _: pillow(data, is_tuned=True),
     "TensorZero": tensorzero,
     "MLflow": mlflow,
     "`GROUP BY`": query,
 }
 
 if __name__ == "__main__":
-    RIVALS[sys.argv[1]]()(Path(sys.argv[2]).read_bytes(), Path(sys.argv[2]).suffix)
+    RIVALS[sys.argv[1]]()(loaded(Path(sys.argv[2])), Path(sys.argv[2]).suffix)

@@ -70,7 +70,8 @@ def test_the_optimiser_and_the_gate(engine, project):
         ).verdict
         == "pass"
     )
-    engine.promote("p@2")
+    engine.publish(engine.build("p", suite="main.yaml", system_prompt="Two."), label="production")
+    assert engine.load("p").version == "4"
 
 
 def test_a_case_may_hold_a_file_and_a_check_may_be_async(engine):

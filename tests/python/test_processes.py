@@ -84,8 +84,8 @@ def test_ctrl_c_is_honoured(project, provider, work):
     ) as child:
         within(20, lambda: provider.bodies)
         child.send_signal(signal.SIGINT)
-        assert child.wait(5) == -signal.SIGINT
-    if work.startswith("prompt.run("):
+        assert child.wait(5) == (130 if "main()" in work else -signal.SIGINT)
+    if work.startswith(("prompt.run(", "import")):
         assert next(cuecard.Engine(near=project).calls())["error"] == "cancelled"
 
 

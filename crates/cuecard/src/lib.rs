@@ -8,7 +8,7 @@
 //! those of one further subject. Load a prompt file with [`Engine::load`], or build one in code:
 //!
 //! ```
-//! use cuecard::manifest::{Status};
+//! use cuecard::manifest::Status;
 //! use cuecard::{Attachment, Engine, InputType, Inputs, Options, PromptBuilder, Section};
 //!
 //! let prompt = PromptBuilder::new("orders")

@@ -13,6 +13,7 @@ openai/gpt-4o:
   tools_overhead: 0
   image: {tiles: {base: 85, per_tile: 170}}
   control_tokens: false
+  reasoning: {efforts: []}
   price: {input: 2.5, output: 10, cached: 1.25}
 openai/gpt-4o-2024-05-13:
   like: openai/gpt-4o
@@ -141,7 +142,7 @@ openai/gpt-6-astra:
   like: openai/gpt-5.6
   margin: 1.15
   image: {patches: {budget: 2500, side: 65535, multiplier: 1.2}}
-  reasoning: {efforts: [low, medium, high, xhigh, max], excludes: [sampling]}
+  reasoning: {efforts: [low, medium, high, xhigh, max], excludes: [sampling, tools]}
   price: {input: 10, output: 50, cached: 1, long: {above: 272000, input: 20, output: 75}}
 openai/gpt-6-sol:
   like: openai/gpt-6-astra

@@ -119,7 +119,9 @@ impl Keeper {
 
 /// SQLite would let everyone on the machine read a file that it makes. Another process may be making it too.
 fn make_file(path: &Path) -> Result<(), Diagnostic> {
-    disk::write_whole(path, Making::Private, |_| Ok(()))
+    let target =
+        path.read_link().map_or_else(|_| path.to_owned(), |target| disk::folder(path).join(target));
+    disk::write_whole(&target, Making::Private, |_| Ok(()))
         .or_else(|failure| if path.exists() { Ok(()) } else { Err(failure) })
 }
 

@@ -5,8 +5,9 @@ pub(crate) fn is_set_solid(c: char) -> bool {
     cuecard_core::is_unspaced(c) && !('\u{ac00}'..='\u{d7af}').contains(&c)
 }
 
-/// The two ends of raised text in a paragraph that is not yet [`finished`]. Unicode keeps both for such use.
+/// The two ends of raised and of struck text, in a paragraph that is not yet [`finished`]. Unicode keeps them for such use.
 const RAISED: [char; 2] = ['\u{fdd0}', '\u{fdd1}'];
+const STRUCK: [char; 2] = ['\u{fdd2}', '\u{fdd3}'];
 
 /// The formatting of a run of text, as far as it changes what that says.
 #[derive(Clone, Copy, Default)]
@@ -18,26 +19,32 @@ pub(crate) struct Look {
 impl Look {
     /// Adds the run that `write` writes to `paragraph`.
     pub(crate) fn push(self, paragraph: &mut String, write: impl FnOnce(&mut String)) {
-        let strike = if self.is_struck { "~~" } else { "" };
-        *paragraph += strike;
-        paragraph.extend(self.is_raised.then_some(RAISED[0]));
+        let ends = |side: usize| {
+            [self.is_struck.then_some(STRUCK[side]), self.is_raised.then_some(RAISED[side])]
+        };
+        paragraph.extend(ends(0).into_iter().flatten());
         write(paragraph);
-        paragraph.extend(self.is_raised.then_some(RAISED[1]));
-        *paragraph += strike;
+        paragraph.extend(ends(1).into_iter().rev().flatten());
     }
+}
+
+/// `paragraph` up to the end of its last run's text.
+pub(crate) fn without_ends(paragraph: &str) -> &str {
+    paragraph.trim_end_matches([RAISED[1], STRUCK[1]])
 }
 
 /// `paragraph` with neighbouring runs of one look as one. An editor cuts runs anywhere, even inside an exponent.
 pub(crate) fn finished(paragraph: String) -> String {
-    let paragraph =
-        if paragraph.contains("~~~~") { paragraph.replace("~~~~", "") } else { paragraph };
-    if !paragraph.contains(RAISED[0]) {
+    if !paragraph.contains(RAISED[0]) && !paragraph.contains(STRUCK[0]) {
         return paragraph;
     }
+    let seam = |[start, end]: [char; 2], gap: &str| format!("{end}{gap}{start}");
+    let joined = paragraph
+        .replace(&seam(STRUCK, ""), "")
+        .replace(&seam(STRUCK, " "), " ")
+        .replace(&seam(RAISED, ""), "");
     let mut text = String::new();
-    for (index, part) in
-        paragraph.replace(&String::from_iter(RAISED.iter().rev()), "").split(RAISED).enumerate()
-    {
+    for (index, part) in joined.replace(STRUCK, "~~").split(RAISED).enumerate() {
         if index % 2 == 1 { push_raised(&mut text, part) } else { text += part }
     }
     text
@@ -45,7 +52,7 @@ pub(crate) fn finished(paragraph: String) -> String {
 
 /// Adds a superscript, with a caret if it may be an exponent: 10² is not 102, but 1ˢᵗ is 1st.
 pub(crate) fn push_raised(text: &mut String, raised: &str) {
-    let (exponent, is_sign) = (raised.trim_end(), |c| matches!(c, '-' | '−' | '+'));
+    let (exponent, is_sign) = (raised.trim_end(), |c| matches!(c, '-' | '−' | '–' | '‑' | '+'));
     // Endings, such as those of ordinals, have several letters, or are one of these.
     let is_ending = exponent.chars().all(char::is_alphabetic)
         && (exponent.chars().count() != 1 || "eoaºª".contains(exponent));

@@ -26,7 +26,7 @@ const CONNECTIONS: u32 = 8;
 
 /// The keys in a URL's query that the driver reads. It would pass over any other, and so over a demand for TLS.
 const URL_KEYS: &str = "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options \
-    statement-cache-capacity connect_timeout";
+    statement-cache-capacity ssl-mode ssl-root-cert ssl-ca ssl-cert ssl-key";
 
 /// A commit is on the disk before it is acknowledged, and what is deleted is overwritten.
 const SQLITE_SETUP: &str =
@@ -181,7 +181,9 @@ impl Store {
 
 fn check_keys(options: &AnyConnectOptions) -> Result<()> {
     let mut keys = options.database_url.query_pairs().map(|(key, _)| key);
-    let Some(key) = keys.find(|key| !URL_KEYS.split(' ').any(|known| known == key)) else {
+    let Some(key) = keys
+        .find(|key| !key.starts_with("options[") && !URL_KEYS.split(' ').any(|known| known == key))
+    else {
         return Ok(());
     };
     // With an `@` in it, it is the end of a password.

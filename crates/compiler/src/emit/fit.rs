@@ -47,9 +47,23 @@ impl Request {
     pub(crate) fn fit(&mut self, model: &ModelCard) -> Vec<Diagnostic> {
         let reasoning = model.reasoning.as_deref();
         let changed = reasoning.and_then(|reasoning| self.fit_effort(reasoning));
-        let is_sampled = reasoning.is_none_or(|reasoning| {
-            !reasoning.excludes.contains(&Excluded::Sampling)
-                || self.effort().or(reasoning.default) == Some(Effort::None)
+        let excludes = |what| {
+            reasoning.is_some_and(|reasoning| {
+                reasoning.excludes.contains(&what)
+                    && self.effort().or(reasoning.default) != Some(Effort::None)
+            })
+        };
+        let is_sampled = !excludes(Excluded::Sampling);
+        // Neither the tools nor an effort that was asked for is for cuecard to give up.
+        let clash = (excludes(Excluded::Tools) && !self.tools.is_empty()).then(|| {
+            Diagnostic::warning(
+                "tools-refused",
+                format!(
+                    "{} takes no tools while it reasons, and is likely to refuse this",
+                    self.model
+                ),
+            )
+            .hint("set `reasoning_effort: none` if it has that, or use another model")
         });
         let has_efforts = reasoning.is_none_or(|reasoning| !reasoning.efforts.is_empty());
         let is_named = |message: &Message| message.name.is_some() && message.role != Role::Tool;
@@ -68,7 +82,7 @@ impl Request {
                 format!("{} has no place for {}", self.model, unsent.join(", ")),
             )
         });
-        changed.into_iter().chain(unsent).collect()
+        changed.into_iter().chain(clash).chain(unsent).collect()
     }
 
     fn effort(&self) -> Option<Effort> {
@@ -76,7 +90,9 @@ impl Request {
     }
 
     fn fit_effort(&mut self, reasoning: &Reasoning) -> Option<Diagnostic> {
-        let is_in_the_way = !self.tools.is_empty() && reasoning.excludes.contains(&Excluded::Tools);
+        let is_in_the_way = !self.tools.is_empty()
+            && reasoning.excludes.contains(&Excluded::Tools)
+            && reasoning.efforts.contains(&Effort::None);
         let (effort, why) = match self.effort() {
             Some(asked) => (
                 reasoning.nearest(asked).filter(|&nearest| nearest != asked)?,

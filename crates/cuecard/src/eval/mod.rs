@@ -70,8 +70,8 @@ impl Engine {
     /// are cached as they come, so a run that was interrupted goes on from there.
     ///
     /// ```
-    /// use cuecard::eval::{EvalOptions};
-    /// use cuecard::store::{StoreLocation};
+    /// use cuecard::eval::EvalOptions;
+    /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Options, Settings};
     /// # let server = cuecard_mock::Mock::start([cuecard_mock::Wire::OpenAi.reply("Jupiter")]);
     /// # let folder = tempfile::tempdir()?;

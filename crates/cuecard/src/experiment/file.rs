@@ -1,11 +1,11 @@
 //! Feedback from a file: a table or JSON Lines with a `unit`, a `value` and perhaps a `key`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use cuecard_compiler::Attachment;
-use cuecard_core::{Diagnostic, Digest, abridged, is_same_column};
+use cuecard_core::{Diagnostic, Digest, abridged, grouped, is_same_column};
 use cuecard_store::Lock;
-use serde_json::Value;
+use serde_json::json;
 
 use super::observe::Sourced;
 use super::{Observation, Recorded, Trial, check_id};
@@ -15,27 +15,25 @@ use crate::{Engine, Options, Result};
 impl Engine {
     /// The like of [`Self::record`], from a table or JSON Lines. Each row has a `unit`, a `value` or a field
     /// with the metric's name, and perhaps a `key`. A row without one is known by its cells,
-    /// so loading a file again, or an export that has grown, counts only what is new.
+    /// so loading a file again, or an export with times that has grown, counts only what is new.
     pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
         let (id, records) = (check_id(id)?, self.records(file, options)?);
         self.store.change(Lock::Experiment(id), |change| {
             let (mut trial, mut skipped) = (Trial::load(change, id)?, 0);
             let metric = trial.plan.metric.clone();
-            let (mut alike, mut stretches) = (HashMap::new(), Vec::new());
+            let mut keys = Keys::default();
             let read = |record: Result<Record, Diagnostic>| {
-                let found = record.and_then(|record| observation(&record, &metric, || key_by_cells(&record, &mut alike)));
+                let found = record.and_then(|record| observation(&record, &metric, || keys.of(&record)));
                 skipped += usize::from(found == Ok(None));
                 found.transpose()
             };
             let done = trial.observe(
                 change,
                 records.positions().map(|position| records.get(position)).filter_map(read),
-                &mut |is_new| if stretches.last() != Some(&is_new) { stretches.push(is_new) },
-            )?;
-            // An export grows at one end. Here, rows that are alike may as well be new feedback.
-            if stretches.len() > 2 && !alike.is_empty() {
-                let message = format!("rows all through {} are the same as earlier ones, and may be repeats or new feedback; nothing was recorded", file.file_name());
-                Err(Diagnostic::error("feedback-conflict", message).hint("add a column `key`, with an id for each piece of feedback"))?;
+)?;
+            if done.recorded > 0 && done.repeated > 0 && keys.is_any_timeless {
+                let message = format!("{} rows of {} are the same as earlier ones, and with no key or time they may be repeats or new feedback; nothing was recorded", grouped(done.repeated), file.file_name());
+                Err(Diagnostic::error("feedback-conflict", message).hint("take out the rows that were loaded before, or give new ones a `key`"))?;
             }
             if done.recorded + done.repeated == 0 {
                 let message = format!("no row of {} has a value for `{metric}`", file.file_name());
@@ -46,11 +44,30 @@ impl Engine {
     }
 }
 
-/// The key of a `record` that has none: the digest of its cells, and its number among those that are `alike`.
-fn key_by_cells(record: &Record, alike: &mut HashMap<String, u32>) -> String {
-    let digest = Digest::of(Value::from_iter(record.fields.values().cloned()).to_string());
-    let number = *alike.entry(digest.clone()).and_modify(|count| *count += 1).or_insert(1);
-    format!("{digest}:{number}")
+/// Gives keys to the rows of one file that have none.
+#[derive(Default)]
+struct Keys {
+    /// How many rows have had each digest.
+    alike: HashMap<String, u32>,
+    /// Whether one had no time of day, and so nothing to tell it from the same feedback given again.
+    is_any_timeless: bool,
+}
+
+impl Keys {
+    /// The digest of the cells of `record`, and its number among those that are alike.
+    fn of(&mut self, record: &Record) -> String {
+        let cells = BTreeMap::from_iter(
+            record.fields.iter().map(|(name, cell)| (name.trim().to_lowercase(), cell)),
+        );
+        let is_clock =
+            |bytes: &[u8]| matches!(bytes, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']);
+        let mut others =
+            cells.iter().filter(|(name, _)| *name != "unit").filter_map(|(_, cell)| cell.as_str());
+        self.is_any_timeless |= !others.any(|cell| cell.as_bytes().windows(4).any(is_clock));
+        let digest = Digest::of(json!(cells).to_string());
+        let number = *self.alike.entry(digest.clone()).and_modify(|count| *count += 1).or_insert(1);
+        format!("{digest}:{number}")
+    }
 }
 
 /// None for a row of another metric; and for one with no value, as an export has for a unit that gave no rating.

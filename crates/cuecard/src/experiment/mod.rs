@@ -107,8 +107,8 @@ impl Engine {
     ///
     /// ```
     /// use cuecard::experiment::{Experiment, Observation};
-    /// use cuecard::registry::{Note};
-    /// use cuecard::store::{StoreLocation};
+    /// use cuecard::registry::Note;
+    /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Settings};
     ///
     /// # let folder = tempfile::tempdir()?;

@@ -83,15 +83,13 @@ impl Trial {
         change: &mut Transaction,
         feedback: &[Observation],
     ) -> Result<Recorded> {
-        self.observe(change, feedback.iter().map(|one| Ok((one.clone(), None))), &mut |_| ())
+        self.observe(change, feedback.iter().map(|one| Ok((one.clone(), None))))
     }
 
-    /// `tell` learns of each piece whether it is new.
     pub(super) fn observe(
         &mut self,
         change: &mut Transaction,
         mut feedback: impl Iterator<Item = Result<Sourced, Diagnostic>>,
-        tell: &mut dyn FnMut(bool),
     ) -> Result<Recorded> {
         let (mut done, before) = (Recorded::default(), self.observations());
         loop {
@@ -99,7 +97,7 @@ impl Trial {
             if batch.is_empty() {
                 break;
             }
-            let recorded = self.take(change, &batch, tell)?;
+            let recorded = self.take(change, &batch)?;
             done.recorded += recorded;
             done.repeated += batch.len() - recorded;
         }
@@ -119,12 +117,7 @@ impl Trial {
     }
 
     /// Gives how much of `batch` was new.
-    fn take(
-        &mut self,
-        change: &mut Transaction,
-        batch: &[Sourced],
-        tell: &mut dyn FnMut(bool),
-    ) -> Result<usize> {
+    fn take(&mut self, change: &mut Transaction, batch: &[Sourced]) -> Result<usize> {
         let placed = |place: &Option<String>, mistake: Diagnostic| match place {
             Some(place) => Diagnostic {
                 message: format!("{place}: {}; nothing was recorded", mistake.message),
@@ -150,9 +143,7 @@ impl Trial {
             .collect();
         let mut added = Vec::new();
         for (Observation { unit, value, key }, place) in batch {
-            let earlier = key.as_ref().and_then(|key| seen.get(key));
-            tell(earlier.is_none());
-            if let Some(earlier) = earlier {
+            if let Some(earlier) = key.as_ref().and_then(|key| seen.get(key)) {
                 check_repeat(earlier, unit, *value).map_err(|mistake| placed(place, mistake))?;
                 continue;
             }

@@ -44,8 +44,8 @@ impl Engine {
     /// each. If any is refused, nothing is published.
     ///
     /// ```
-    /// use cuecard::registry::{Note};
-    /// use cuecard::store::{StoreLocation};
+    /// use cuecard::registry::Note;
+    /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Settings};
     ///
     /// # let folder = tempfile::tempdir()?;

@@ -20,6 +20,7 @@ fn text(text: &str) -> String {
 pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
     let suite = text(&run.summary.suite);
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+    writeln!(out, "{}", super::MARK)?;
     writeln!(out, r#"<testsuites name="{suite}">"#)?;
     for (index, column) in
         run.summary.columns.iter().enumerate().filter(|(_, column)| !column.baseline)

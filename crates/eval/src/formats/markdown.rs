@@ -31,6 +31,7 @@ pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
     let (all, columns) = (&run.summary, &run.summary.columns);
     let verdict =
         all.verdict.map(|verdict| format!("; the gate says **{verdict}**")).unwrap_or_default();
+    writeln!(out, "{}", super::MARK)?;
     writeln!(
         out,
         "## {}: {} of {} passed{verdict}\n",

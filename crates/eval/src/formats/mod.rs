@@ -12,6 +12,9 @@ use serde::Deserialize;
 
 use crate::EvalRun;
 
+/// The comment that a report is known by, in XML and Markdown.
+const MARK: &str = "<!-- cuecard report -->";
+
 /// A form that a run can be written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -48,8 +51,8 @@ impl ReportFormat {
             Self::Json => {
                 line(1).starts_with(r#"  "id": "#) && line(3).starts_with(r#"  "suite": "#)
             }
-            Self::Junit => line(1).starts_with("<testsuites "),
-            Self::Markdown => line(0).starts_with("## ") && line(0).contains(" passed"),
+            Self::Junit => line(1) == MARK,
+            Self::Markdown => line(0) == MARK,
             Self::Csv => {
                 line(0).replace('"', "").contains("case,prompt,model,status,output,reasons")
             }

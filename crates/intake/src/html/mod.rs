@@ -16,7 +16,7 @@ use self::tags::{
     chosen, field, formula, icon, is, is_block, is_hidden, is_never_shown, is_struck, number,
     source_text,
 };
-use crate::inline::{is_set_solid, picture, push_raised};
+use crate::inline::{Look, finished, is_set_solid, picture, without_ends};
 use crate::job::Job;
 use crate::numerals::spell;
 use crate::outline::{self, Element, plain};
@@ -134,6 +134,18 @@ impl Walker {
         plain(&self.elements(node)).replace('\n', " ")
     }
 
+    /// The same for text that goes on with the paragraph, and so gets that one's look.
+    fn bare_line(&mut self, node: NodeRef<'_, Node>) -> String {
+        let outer = std::mem::take(&mut self.is_struck);
+        let line = self.one_line(node);
+        self.is_struck = outer;
+        line
+    }
+
+    fn look(&self) -> Look {
+        Look { is_struck: self.is_struck, is_raised: false }
+    }
+
     fn children(&mut self, parent: NodeRef<'_, Node>) {
         let outer = self.is_struck;
         self.is_struck |= parent.value().as_element().is_some_and(is_struck);
@@ -142,7 +154,6 @@ impl Walker {
         for node in parent.children() {
             match node.value() {
                 _ if self.is_too_deep => break,
-                Node::Text(text) if self.is_struck => self.struck(text),
                 Node::Text(text) => self.words(text),
                 Node::Element(tag) if self.is_shown(node, tag) => self.element(node, tag),
                 _ => {}
@@ -178,11 +189,12 @@ impl Walker {
                 self.words(&tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned));
             }
             "sup" => {
-                let raised = self.one_line(node);
+                let raised = self.bare_line(node);
                 if self.space.is_some() {
                     self.words(&raised);
                 } else {
-                    push_raised(&mut self.line, &raised);
+                    Look { is_raised: true, ..self.look() }
+                        .push(&mut self.line, |line| *line += &raised);
                 }
             }
             name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
@@ -195,7 +207,10 @@ impl Walker {
                 self.interrupt();
                 let code = source_text(node);
                 let code = code.trim_end().trim_start_matches('\n');
-                self.out.extend((!code.is_empty()).then(|| Element::Sequel(code.to_owned())));
+                let mut text = String::new();
+                Look { is_struck: self.is_struck || is_struck(tag), is_raised: false }
+                    .push(&mut text, |text| *text += code);
+                self.out.extend((!code.is_empty()).then(|| Element::Sequel(finished(text))));
             }
             "table" => {
                 self.end_paragraph();
@@ -226,7 +241,7 @@ impl Walker {
                 tag.attr("role") =>
             {
                 let (cell, is_first) = (
-                    self.one_line(node),
+                    self.bare_line(node),
                     node.prev_siblings().all(|one| !one.value().is_element()),
                 );
                 self.words(&if is_first { cell } else { format!(" | {cell}") });
@@ -281,19 +296,11 @@ impl Walker {
             {
                 // Where the source of a Chinese page wraps, no space is shown.
                 let is_wrap = has_break
-                    && self.line.ends_with(is_set_solid)
+                    && without_ends(&self.line).ends_with(is_set_solid)
                     && word.starts_with(is_set_solid);
                 self.line.extend((!is_wrap).then_some(' '));
             }
-            self.line.push_str(word);
-        }
-    }
-
-    /// The like of [`Self::words`], between marks.
-    fn struck(&mut self, text: &str) {
-        match text.trim() {
-            "" => self.words(text),
-            said => self.words(&text.replacen(said, &format!("~~{said}~~"), 1)),
+            self.look().push(&mut self.line, |line| *line += word);
         }
     }
 
@@ -304,9 +311,7 @@ impl Walker {
     }
 
     fn end_paragraph(&mut self) {
-        if self.line.contains("~~ ~~") {
-            self.line = self.line.replace("~~ ~~", " ");
-        }
+        self.line = finished(std::mem::take(&mut self.line));
         let text = self.line.trim();
         if !text.is_empty() {
             self.out.push(match self.marker.take() {

@@ -4,7 +4,7 @@ use ego_tree::NodeRef;
 use scraper::Node;
 use scraper::node::Element as Tag;
 
-use crate::inline::marked;
+use crate::inline::{Look, finished, marked};
 
 pub(super) fn is(node: NodeRef<'_, Node>, name: &str) -> bool {
     node.value().as_element().is_some_and(|tag| tag.name() == name)
@@ -53,6 +53,10 @@ pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
         match node.value() {
             Node::Text(words) => text.push_str(words),
             Node::Element(tag) if tag.name() == "br" => text.push('\n'),
+            Node::Element(tag) if is_struck(tag) && !is_hidden(tag) && !is_block(tag.name()) => {
+                Look { is_struck: true, is_raised: false }
+                    .push(&mut text, |text| *text += &source_text(node));
+            }
             Node::Element(tag) if !is_never_shown(tag.name()) && !is_hidden(tag) => {
                 if is_block(tag.name()) && !text.is_empty() && !text.ends_with('\n') {
                     text.push('\n');
@@ -62,7 +66,7 @@ pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
             _ => {}
         }
     }
-    text
+    finished(text)
 }
 
 /// Whether the element itself says that it is hidden. Style sheets are not applied.

@@ -116,10 +116,13 @@ impl Slide<'_> {
                         self.texts.push(text);
                     }
                 },
-                "pic" => {
-                    self.pictures += 1;
-                    self.texts.extend(xml.find(&tag, "cNvPr").as_ref().and_then(drawing::picture));
-                }
+                "pic" => match xml.find(&tag, "cNvPr") {
+                    Some(own) if own.flag("hidden") == Some(true) => self.hidden += 1,
+                    own => {
+                        self.pictures += 1;
+                        self.texts.extend(own.as_ref().and_then(drawing::picture));
+                    }
+                },
                 "tbl" => self.texts.push(table(xml, &tag)),
                 "chart" | "relIds" => self.texts.extend(self.graphics.take(&tag)),
                 // The same shape again, for older programs.

@@ -101,7 +101,9 @@ impl Fragment {
         if (spaces > 0 && gap > 0.0) || self.is_space(gap, glyph.character) {
             self.text.push(' ');
         }
-        match glyph.size < 0.9 * last.size && glyph.y < last.y - 0.2 * size {
+        let is_raised = glyph.size < 0.9 * last.size && glyph.y < last.y - 0.2 * size;
+        // A letter may be the first of an ending, as in 1ˢᵗ.
+        match is_raised && !glyph.character.is_alphabetic() {
             true => push_raised(&mut self.text, glyph.character.encode_utf8(&mut [0; 4])),
             false => self.text.push(glyph.character),
         }

@@ -18,6 +18,7 @@ use hayro_syntax::page::Page;
 use unicode_normalization::char::decompose_compatible;
 
 use super::fields;
+use super::lines::push_turned;
 use crate::job::Job;
 
 /// The side of a glyph's square, in the units that fonts measure by.
@@ -104,11 +105,16 @@ pub(super) fn draw<'a>(
     let on_page =
         |(place, text)| (page.initial_transform(true).to_kurbo().transform_rect_bbox(place), text);
     let answers = Vec::from_iter(fields::answers(page, is_stale).into_iter().map(on_page));
+    let is_in_field = |glyph: &Glyph| {
+        answers.iter().any(|(place, _): &(Rect, String)| {
+            place.contains((f64::from(glyph.x), f64::from(glyph.y)))
+        })
+    };
+    // A line of an old answer may run past its field.
+    let mut is_run_outdated = false;
     let is_outdated = |glyph: &mut Glyph| {
-        is_stale
-            && answers.iter().any(|(place, _): &(Rect, String)| {
-                place.contains((f64::from(glyph.x), f64::from(glyph.y)))
-            })
+        is_run_outdated = is_stale && (is_in_field(glyph) || is_run_outdated && !glyph.starts_run);
+        is_run_outdated
     };
     collector.drawn.glyphs.extract_if(printed.., is_outdated).for_each(drop);
     for (place, text) in answers {
@@ -141,7 +147,8 @@ impl Collector<'_> {
         outcome.unwrap_or_else(|refusal| resume_unwind(Box::new(refusal)));
     }
 
-    fn push(&mut self, glyph: Glyph) {
+    /// Adds `glyph`, unless it was drawn just before. Says whether it did.
+    fn push(&mut self, glyph: Glyph) -> bool {
         let glyphs = &mut self.drawn.glyphs;
         // Less than the step from one `l` to the next.
         let near = (0.7 * glyph.width).clamp(0.1 * glyph.size, 0.2 * glyph.size);
@@ -155,41 +162,36 @@ impl Collector<'_> {
                 && (earlier.x - glyph.x).abs() < near
                 && (earlier.y - glyph.y).abs() < near
         };
-        if !(steps_back && glyphs.iter().rev().take(RECENT).any(is_twin)) {
-            glyphs.push(glyph);
-        }
+        let is_new = !(steps_back && glyphs.iter().rev().take(RECENT).any(is_twin));
+        glyphs.extend(is_new.then_some(glyph));
+        is_new
     }
 
     /// Adds the characters that one glyph stands for, each with its share of the width.
     fn push_all(&mut self, text: &str, glyph: Glyph) {
-        let mut characters = Vec::new();
+        let (mut plain, mut shown) = (String::new(), String::new());
         for c in text.chars() {
             if is_variant(c) {
-                decompose_compatible(c, |plain| characters.push(plain));
+                decompose_compatible(c, |c| plain.push(c));
             } else {
-                characters.push(readable(c));
+                plain.push(readable(c));
             }
         }
         // Their line is turned round as a whole later.
-        if characters.iter().all(|&c| is_right_to_left(c) || c == ' ') {
-            characters.reverse();
-        }
-        let width = glyph.width / characters.len() as f32;
-        for (index, character) in characters.into_iter().enumerate() {
-            self.push(Glyph {
-                character,
-                x: glyph.x + width * index as f32,
-                width,
-                starts_run: glyph.starts_run && index == 0,
-                ..glyph
-            });
+        push_turned(&mut shown, &plain);
+        let width = glyph.width / shown.chars().count() as f32;
+        let mut all = shown.chars().enumerate().map(|(index, character)| Glyph {
+            character,
+            x: glyph.x + width * index as f32,
+            width,
+            starts_run: glyph.starts_run && index == 0,
+            ..glyph
+        });
+        // The others may lie so close that a double letter would pass for one that was drawn twice.
+        if all.next().is_some_and(|first| self.push(first)) {
+            self.drawn.glyphs.extend(all);
         }
     }
-}
-
-/// Whether `c` is Hebrew or Arabic, or of a script near those.
-pub(super) fn is_right_to_left(c: char) -> bool {
-    matches!(c, '\u{590}'..='\u{8ff}')
 }
 
 /// Ligatures, the radicals that some fonts name in place of the same Han characters, and the forms
@@ -257,7 +259,7 @@ impl<'a> Device<'a> for Collector<'_> {
                 }
                 Some(BfString::Char(c)) => self.push_all(c.encode_utf8(&mut [0; 4]), glyph),
                 Some(BfString::String(text)) => self.push_all(&text, glyph),
-                None => self.push(glyph),
+                None => drop(self.push(glyph)),
             }
         }
     }

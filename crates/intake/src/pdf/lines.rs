@@ -190,15 +190,16 @@ fn line(row: &Row, column_ends: &[f32]) -> String {
             .partition_point(|&end| end <= cell.left)
             .max(reached + usize::from(index > 0));
         line.extend(std::iter::repeat_n('\t', column - reached));
-        push_in_logical_order(&mut line, &cell.text);
+        push_turned(&mut line, &cell.text);
         reached = column;
     }
     line
 }
 
-/// Arabic and Hebrew lie on the page in the reverse of the order in which they are read.
-fn push_in_logical_order(line: &mut String, text: &str) {
-    if text.is_ascii() || !text.contains(super::glyphs::is_right_to_left) {
+/// Arabic and Hebrew lie on the page in the reverse of the order in which they are read. This turns the one
+/// order into the other.
+pub(super) fn push_turned(line: &mut String, text: &str) {
+    if text.is_ascii() || !text.contains(|c| matches!(c, '\u{590}'..='\u{8ff}')) {
         return line.push_str(text);
     }
     let bidi = BidiInfo::new(text, None);

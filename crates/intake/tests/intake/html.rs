@@ -78,7 +78,7 @@ fn a_row_that_heads_a_group_is_not_the_header() {
 fn icons_struck_prices_and_tables_made_of_spans_keep_their_meaning() {
     let html = "<div role=row><span role=cell>10</span><span role=cell><s>6</s><b style='text-decoration: line-through'>5</b>4</span>\
         <span role=cell><svg><title>Yes</title></svg></span></div>";
-    assert_eq!(page(html), "paragraph:1 10 | ~~6~~~~5~~4 | [image: Yes]");
+    assert_eq!(page(html), "paragraph:1 10 | ~~65~~4 | [image: Yes]");
 }
 
 #[test]
@@ -89,4 +89,11 @@ fn what_is_struck_or_not_chosen_is_not_read_as_current() {
         page(html),
         "paragraph:1 ~~Fee 500~~\n\nHas milk, eggs\ntable:1: Plan,Fee\ntable:1/row:1 ~~Old~~,~~5~~"
     );
+}
+
+#[test]
+fn struck_text_is_one_stretch_whatever_tags_it_holds() {
+    let html =
+        "<p><s>$<span>19</span>.99 for 10<sup>–2</sup> m</s> ~~~~<del><pre>old()</pre></del>";
+    assert_eq!(page(html), "paragraph:1 ~~$19.99 for 10^–2 m~~ ~~~~\n~~old()~~");
 }

@@ -187,6 +187,8 @@ fn text_is_what_the_file_says_that_it_stands_for() {
         drawn(&[(53, 50, 500)])
     );
     assert_eq!(text("", &marked), "₹500");
+    let crowded = format!("/Span<</ActualText(Illinois 1000)>>BDC {} EMC", drawn(&[(50, 50, "i")]));
+    assert_eq!(text("", &crowded), "Illinois 1000");
     let widget = |top: usize, keys| {
         format!("<</Subtype/Widget/Rect[50 {top} 300 {}]{keys}/AP<<>>>>", top + 12)
     };

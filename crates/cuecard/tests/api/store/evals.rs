@@ -382,7 +382,7 @@ fn a_report_replaces_an_earlier_one_and_no_other_file() {
     let suite = "prompt: p.yaml\ncases: [{inputs: {input: jo@example.com}, expected: a}]";
     let run = project.lab(reply).eval(suite, &EvalOptions::default());
     for name in ["r.json", "r.xml", "r.md", "r.csv"] {
-        let path = project.write(name, "## Notes\n");
+        let path = project.write(name, "## Audit passed\n<testsuites >");
         let write = || {
             cuecard::eval::write_report(
                 &run,

@@ -86,9 +86,9 @@ fn an_export_that_has_grown_counts_only_its_new_rows() {
     let project = Project::on_sqlite();
     prepare(&project);
     let counts = |text| load(&project, "f.csv", text).map(|done| (done.recorded, done.repeated));
-    assert_eq!(counts("unit,value\n007,1\n").unwrap(), (1, 0));
-    assert_eq!(counts("Unit;Value\r\n007;1\r\n007;1\r\n").unwrap(), (1, 1));
-    assert_eq!(counts("unit,value\n007,0.25\n007,1\n007,1\n").unwrap(), (1, 2));
-    let mixed = counts("unit,value\n王,1\n007,1\n王,0\n").unwrap_err();
-    assert_eq!((mixed.first().code, observed(&project)), ("feedback-conflict", (0.75, 1)));
+    assert_eq!(counts("unit,value,at\n007,1,9:30\n").unwrap(), (1, 0));
+    assert_eq!(counts("Value;At;Unit\r\n0;9:45;007\r\n1;9:30;007\r\n").unwrap(), (1, 1));
+    assert_eq!(counts("unit,value\n007,0.5\n").unwrap(), (1, 0));
+    let mixed = counts("unit,value\n007,0.5\n王,0\n").unwrap_err();
+    assert_eq!((mixed.first().code, observed(&project)), ("feedback-conflict", (0.5, 1)));
 }

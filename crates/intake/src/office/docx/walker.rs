@@ -125,7 +125,7 @@ impl<'a> Walker<'a> {
 
     fn runs(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>, paragraph: &mut Paragraph) {
         while let Some(tag) = xml.descendant(parent) {
-            let text = &mut paragraph.text;
+            let (text, look) = (&mut paragraph.text, paragraph.font.look());
             match tag.name() {
                 "pPr" => paragraph.properties = Properties::read(xml, &tag),
                 "r" => {
@@ -141,22 +141,18 @@ impl<'a> Walker<'a> {
                     xml.skip(parent);
                 }
                 "t" if let Some(font) = &paragraph.font.symbols => {
-                    text.extend(
-                        xml.text(&tag)
-                            .chars()
-                            .map(|c| if c == ' ' { c } else { symbol(font, c.into()) }),
-                    );
+                    let shown = |c| if c == ' ' { c } else { symbol(font, u32::from(c)) };
+                    look.push(text, |text| text.extend(xml.text(&tag).chars().map(shown)));
                 }
-                "t" => paragraph.font.look().push(text, |text| xml.push_text(&tag, text)),
+                "t" => look.push(text, |text| xml.push_text(&tag, text)),
                 "tab" | "ptab" => text.push('\t'),
                 "br" | "cr" => text.push('\n'),
-                "noBreakHyphen" => text.push('-'),
-                "sym" => text.push(symbol(
-                    &tag.get("font").unwrap_or_default(),
-                    tag.get("char")
-                        .and_then(|code| u32::from_str_radix(&code, 16).ok())
-                        .unwrap_or(0),
-                )),
+                "noBreakHyphen" => look.push(text, |text| text.push('-')),
+                "sym" => {
+                    let code = tag.get("char").and_then(|code| u32::from_str_radix(&code, 16).ok());
+                    let shown = symbol(&tag.get("font").unwrap_or_default(), code.unwrap_or(0));
+                    look.push(text, |text| text.push(shown));
+                }
                 "checkBox" => text.push(check_box(xml, &tag)),
                 "ddList" => *text += &drop_down(xml, &tag),
                 "oMath" => *text += &math::linear(xml, &tag),
