@@ -53,11 +53,12 @@ pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
         match node.value() {
             Node::Text(words) => text.push_str(words),
             Node::Element(tag) if tag.name() == "br" => text.push('\n'),
-            Node::Element(tag) if is_struck(tag) && !is_hidden(tag) && !is_block(tag.name()) => {
+            Node::Element(tag) if is_never_shown(tag.name()) || is_hidden(tag) => {}
+            Node::Element(tag) if is_struck(tag) && !is_block(tag.name()) => {
                 Look { is_struck: true, is_raised: false }
                     .push(&mut text, |text| *text += &source_text(node));
             }
-            Node::Element(tag) if !is_never_shown(tag.name()) && !is_hidden(tag) => {
+            Node::Element(tag) => {
                 if is_block(tag.name()) && !text.is_empty() && !text.ends_with('\n') {
                     text.push('\n');
                 }

@@ -93,7 +93,6 @@ fn what_is_struck_or_not_chosen_is_not_read_as_current() {
 
 #[test]
 fn struck_text_is_one_stretch_whatever_tags_it_holds() {
-    let html =
-        "<p><s>$<span>19</span>.99 for 10<sup>–2</sup> m</s> ~~~~<del><pre>old()</pre></del>";
-    assert_eq!(page(html), "paragraph:1 ~~$19.99 for 10^–2 m~~ ~~~~\n~~old()~~");
+    let html = "<p><s>$<span>19</span>.99 for 10<sup>–2</sup> m</s> ~~~~</p><del><pre>old()</pre></del><pre>f(<del>1</del>)</pre>";
+    assert_eq!(page(html), "paragraph:1 ~~$19.99 for 10^–2 m~~ ~~~~\n~~old()~~\nf(~~1~~)");
 }
