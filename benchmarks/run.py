@@ -126,7 +126,7 @@ def processes() -> None:
     process("`compile`, the support example without its photo", *compile_example)
     imports = "import langchain_core.prompts.chat, langchain_core.messages.utils"
     process("Importing LangChain's template and `trim_messages`", sys.executable, "-c", imports)
-    process("`check`, the examples", cuecard, "check", ROOT / "examples")
+    process("`check`, the support example", cuecard, "check", support)
     size = f"{text.stat().st_size / 1e6:.1f} MB of English"
     process(f"`count`, {size}", cuecard, "count", text, "--model", "gpt-4o")
     script = (

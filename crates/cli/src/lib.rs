@@ -23,11 +23,6 @@ use cuecard::{Diagnostic, Error, ErrorKind};
 use self::args::Cli;
 use self::output::Output;
 
-/// For the program and the Python package alike. A compile makes thousands of short texts, and with the system's
-/// allocator a tenth of its time goes to that.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// How a command ended. These are the only exit codes.
 #[derive(Clone, Copy)]
 enum Exit {

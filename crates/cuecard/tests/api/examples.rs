@@ -106,13 +106,14 @@ fn the_other_examples_keep_their_evidence() {
 
 #[test]
 fn the_examples_pass_check() {
-    let checked =
-        Engine::default().check_path(root().join("examples"), &Options::default()).unwrap();
-    assert_eq!(
-        checked.iter().map(|file| file.diagnostics.len()).collect::<Vec<_>>(),
-        // The long summary has a second step.
-        [0; EXAMPLES.len() + 1]
-    );
+    let folders = fs::read_dir(root().join("examples")).unwrap().map(|entry| entry.unwrap().path());
+    // The one with settings of its own downloads a tokenizer, and is among the slow tests.
+    let folders = folders.filter(|folder| {
+        folder.join("prompt.yaml").exists() && !folder.join("cuecard.yaml").exists()
+    });
+    let checked = folders
+        .flat_map(|folder| Engine::default().check_path(folder, &Options::default()).unwrap());
+    assert_eq!(Vec::from_iter(checked.map(|file| file.diagnostics.len())), [0; EXAMPLES.len()]);
 }
 
 #[test]
