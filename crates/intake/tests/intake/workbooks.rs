@@ -120,3 +120,16 @@ fn a_cells_runs_and_escapes_keep_their_meaning() {
         [": Note", "/row:1 10^9", "/row:2 ~~500~~300 😀"]
     );
 }
+
+#[test]
+fn two_sheets_of_one_name_are_refused() {
+    let book = "<workbook><sheets><sheet name='S' r:id='a'/><sheet name='S' r:id='b'/></sheets></workbook>";
+    let parts =
+        [("xl/workbook.xml", book), ("xl/a.xml", "<worksheet/>"), ("xl/b.xml", "<worksheet/>")];
+    assert!(
+        read("a.xlsx", crate::package(&parts))
+            .unwrap_err()
+            .message
+            .contains("two sheets are called")
+    );
+}

@@ -82,6 +82,11 @@ pub(crate) fn blocks(
     layout: TableLayout,
     job: &mut Job,
 ) -> Result<Vec<Block>, Diagnostic> {
+    let mut names = foldhash::HashSet::default();
+    // No spreadsheet saves such a file, and its locators would each stand for two rows.
+    if let Some(sheet) = sheets.iter().find(|sheet| !names.insert(&sheet.name)) {
+        return Err(job.damaged(format!("two sheets are called {:?}", sheet.name)));
+    }
     let mut blocks = Vec::new();
     // Whoever attaches a workbook does not know that they would be sending these.
     job.left_out(
