@@ -45,8 +45,7 @@ class Job(NamedTuple):
 def prose() -> Iterator[str]:
     """Debian Reference in English, and the handbook in traditional Chinese."""
     english = " ".join(jobs.paragraphs("debian-reference/*.en.html"))
-    found = jobs.paragraphs("doc/debian-handbook/html/zh-TW/*.html")
-    chinese = "".join(text for text in found if len(text.encode()) > 1.8 * len(text))
+    chinese = "".join(jobs.translated("doc/debian-handbook/html/zh-TW/*.html"))
     for pair in zip(jobs.slices(english, 420), jobs.slices(chinese, 155), strict=False):
         yield from (text.replace("{", "(") for text in pair)
 

@@ -73,11 +73,15 @@ def english() -> str:
     return "\n".join(paragraphs("doc/debian-handbook/html/en-US/*.html"))
 
 
+def translated(*patterns: str) -> list[str]:
+    """The paragraphs that are in Chinese or Japanese. Some of the translations are unfinished."""
+    return [text for text in paragraphs(*patterns) if len(text.encode()) > 1.8 * len(text)]
+
+
 @cache
 def chinese() -> str:
-    found = paragraphs("debian-reference/*.zh-cn.html", "doc/debian-handbook/html/zh-CN/*.html")
-    # Some of the translations are unfinished.
-    return "\n".join(text for text in found if len(text.encode()) > 1.8 * len(text))
+    pages = "debian-reference/*.zh-cn.html", "doc/debian-handbook/html/zh-CN/*.html"
+    return "\n".join(translated(*pages))
 
 
 def slices(text: str, characters: int) -> Iterator[str]:
@@ -185,8 +189,7 @@ def earlier_work() -> str:
     """Five megabytes that a process has counted before: other code, and Japanese prose."""
     modules = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-r]*/*.py"))
     code = "".join(path.read_text(encoding="utf-8") for path in modules)
-    found = paragraphs("debian-reference/*.ja.html")
-    return code[:4_500_000] + "\n".join(t for t in found if len(t.encode()) > 1.8 * len(t))
+    return code[:4_500_000] + "\n".join(translated("debian-reference/*.ja.html"))
 
 
 def count(kind: str, characters: int) -> Job:

@@ -26,9 +26,10 @@ def loaded(path: Path) -> object:
 
 
 def langchain() -> Rival:
+    from jobs import ROOM
     from langchain_peer import langchain
 
-    return lambda call, _: langchain(call, 7600, whole_lists=True)()
+    return lambda call, _: langchain(call, ROOM, whole_lists=True)()
 
 
 def tiktoken() -> Rival:

@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use cuecard_compiler::{Attachment, Compiled, Inputs, Origin, Prompt};
-use cuecard_core::{Diagnostic, Digest};
+use cuecard_core::Diagnostic;
 use foldhash::HashMap;
 
 use crate::cache::{Kept, Key};
@@ -83,7 +83,7 @@ impl Engine {
                 file.origin = Origin::Bytes(bytes.into());
             }
             if let (Origin::Bytes(bytes), Some(address)) = (&file.origin, address(&file)) {
-                pins.versions.insert(address, Digest::of(bytes).into());
+                pins.versions.insert(address, self.cache.version(bytes));
             }
             file
         };

@@ -1,6 +1,6 @@
 //! Checks prompt files without inputs: one file, or every prompt below a folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::Prompt;
@@ -62,17 +62,21 @@ impl Engine {
             if metadata.is_dir() { self.prompts_below(path)? } else { vec![path.to_owned()] },
         );
         let (mut checked, mut fragments) = (Vec::new(), BTreeSet::new());
+        let mut projects = BTreeMap::new();
         for path in paths {
-            let own = Settings::within(folder, &path)
-                .map(|file| Settings::load(file).map(Self::new))
-                .transpose();
-            let loaded = own.and_then(|own| Ok((own.as_ref().unwrap_or(self).load(&path)?, own)));
-            let diagnostics = match loaded {
-                Ok((prompt, own)) => {
+            let engine = match Settings::within(folder, &path) {
+                Some(file) => projects
+                    .entry(file)
+                    .or_insert_with_key(|file| Settings::load(file).map(Self::new))
+                    .clone(),
+                None => Ok(self.clone()),
+            };
+            let diagnostics = match engine.and_then(|engine| Ok((engine.load(&path)?, engine))) {
+                Ok((prompt, engine)) => {
                     fragments.extend(
                         prompt.fragments().iter().map(|name| disk::folder(&path).join(name)),
                     );
-                    own.as_ref().unwrap_or(self).check(&prompt, options)
+                    engine.check(&prompt, options)
                 }
                 Err(error) => error.diagnostics().to_vec(),
             };

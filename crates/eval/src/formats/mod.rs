@@ -53,9 +53,7 @@ impl ReportFormat {
             }
             Self::Junit => line(1) == MARK,
             Self::Markdown => line(0) == MARK,
-            Self::Csv => {
-                line(0).replace('"', "").contains("case,prompt,model,status,output,reasons")
-            }
+            Self::Csv => line(0).replace('"', "").contains(&sheet::COLUMNS[..6].join(",")),
         }
     }
 }

@@ -5,6 +5,9 @@ use std::io::{self, Write};
 
 use crate::EvalRun;
 
+pub(super) const COLUMNS: [&str; 9] =
+    ["case", "prompt", "model", "status", "output", "reasons", "inputs", "latency_ms", "cost"];
+
 /// The words of a date or a time, each as far as it may be spelt out.
 const CALENDAR: &str =
     "january february march april may june july august september october november december am pm";
@@ -41,17 +44,7 @@ pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
     // Quoted, so that a spreadsheet which splits at semicolons finds no new cell inside one.
     let mut sheet =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);
-    sheet.write_record([
-        "case",
-        "prompt",
-        "model",
-        "status",
-        "output",
-        "reasons",
-        "inputs",
-        "latency_ms",
-        "cost",
-    ])?;
+    sheet.write_record(COLUMNS)?;
     for (case, outcome) in
         run.cases.iter().flat_map(|case| case.outcomes.iter().map(move |outcome| (case, outcome)))
     {
