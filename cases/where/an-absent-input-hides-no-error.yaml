@@ -10,6 +10,6 @@ files:
     id,price
     a,"1,500"
 expect: |
-  error[where-failed]: o.csv#row:1: cannot evaluate `row.price > 100 and (not only or row.id == only)`: "1,500" is not a number such as 1234.5
+  error[where-failed]: o.csv#row:1: cannot evaluate `row.price > 100 and (not only or row.id == only)`: it is unclear whether "1,500" has thousands or decimals
     --> prompt.yaml:4:12
   hint: save the column in a plain form, or clean it in `where`, as in `row.price | replace(',', '') > 100`

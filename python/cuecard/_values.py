@@ -24,6 +24,7 @@ class File:
     encoding: str | None = None
     separator: str | None = None
     header_line: int | None = None
+    include_hidden: bool | None = None
 
 
 FileLike = File | StrPath | bytes | IO[bytes] | IO[str] | Mapping[str, Any]

@@ -39,9 +39,13 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
                 output.note("This is an estimate that errs high, not the provider's own count.");
             }
         }
-        Command::Inspect { file, reading, separator, header_line } => {
+        Command::Inspect { file, reading, separator, header_line, include_hidden } => {
             let engine = engine(here)?;
-            let layout = TableLayout { separator: *separator, header_line: *header_line };
+            let layout = TableLayout {
+                separator: *separator,
+                header_line: *header_line,
+                include_hidden: *include_hidden,
+            };
             let file = Attachment { layout, ..reading.attachment(&engine, file)? };
             let inspection = progress::shown("reading", reading.options(), |options| {
                 engine.inspect(&file, options)

@@ -15,6 +15,7 @@
 
 mod budget;
 mod call;
+mod cells;
 mod check;
 mod compare;
 mod compile;

@@ -25,6 +25,7 @@ mod script;
 mod source;
 mod table;
 mod tool;
+mod total_label;
 mod vector;
 
 pub use chunk::{Chunk, Excerpt, Item, Passage};
@@ -32,7 +33,7 @@ pub use diagnostic::{Diagnostic, Place, Severity, abridged, dollars, grouped, li
 pub use digest::Digest;
 pub use error::{Error, ErrorKind};
 pub use image::{Change, Image, Picture};
-pub use label::{TotalLabel, find_column, is_same_column};
+pub use label::{column_key, find_column, is_same_column};
 pub use limits::Limits;
 pub use locator::Locator;
 pub use memo::Memo;
@@ -44,6 +45,7 @@ pub use reasoning::{Effort, Excluded, Reasoning};
 pub use reply::{Stop, Usage};
 pub use script::{is_line_break, is_unspaced};
 pub use source::{Block, Source, file_name};
-pub use table::{CUT, Row, Table, join_cells, with_cut_marks};
+pub use table::{CUT, Row, RowKind, Table, join_cells, to_spreadsheet_precision, with_cut_marks};
 pub use tool::Tool;
+pub use total_label::TotalLabel;
 pub use vector::cosine;

@@ -23,21 +23,65 @@ pub struct Table {
     pub title: Vec<Vec<String>>,
     /// The names of the columns in file order, each unique.
     pub columns: Vec<String>,
-    /// How many of the last of those no cell of the header stands over.
-    pub unnamed: usize,
     /// Whether its file has semicolons between cells, as where a comma may mark decimals.
     pub has_semicolons: bool,
+    /// The row and column indexes, in order, of the cells whose formula aggregates their own column.
+    pub aggregate_cells: Vec<(usize, usize)>,
     text: String,
     cell_ends: Vec<u32>,
     rows: Vec<RowEntry>,
+    has_other_rows: bool,
     /// The parts of the rows that are split, in order.
     parts: Vec<PartEntry>,
+}
+
+/// What a row below the header is, as far as the layout of the table shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum RowKind {
+    /// Data, with each cell under its column.
+    #[default]
+    Data,
+    /// A note or a summary line below the data.
+    Footer,
+    /// The header again, as on each page of a report or in two exports that were joined.
+    RepeatedHeader,
+    /// It looks like a different header, so the rows below it may have different columns.
+    OtherHeader,
+    /// Data with fewer cells than the other rows.
+    TooFewCells,
+    /// Data with more cells than the other rows. The extra cells are blank.
+    ExtraBlankCells,
+    /// Data with text past the end of the header.
+    TooManyCells,
+    /// Data with text in a last column that has no name, and that other rows leave blank.
+    UnnamedCell,
+}
+
+impl RowKind {
+    /// Whether the row is a record, as opposed to a header or a footer.
+    pub fn is_record(self) -> bool {
+        !matches!(self, Self::Footer | Self::RepeatedHeader)
+    }
+
+    /// Why cells may not be under the right columns from this row on, if there is any doubt.
+    pub fn misalignment(self) -> Option<&'static str> {
+        match self {
+            Self::Data | Self::Footer | Self::RepeatedHeader => None,
+            Self::OtherHeader => Some("the row looks like a second header with different columns"),
+            Self::TooFewCells => Some("the row has fewer cells than the header"),
+            Self::ExtraBlankCells | Self::TooManyCells => {
+                Some("the row has more cells than the header")
+            }
+            Self::UnnamedCell => Some("the row has text after the last named column"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 struct RowEntry {
     line: u32,
     cells_end: u32,
+    kind: RowKind,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -63,7 +107,19 @@ impl Table {
             self.text.push_str(cell);
             self.cell_ends.push(self.text.len() as u32);
         }
-        self.rows.push(RowEntry { line: line as u32, cells_end: self.cell_ends.len() as u32 });
+        let cells_end = self.cell_ends.len() as u32;
+        self.rows.push(RowEntry { line: line as u32, cells_end, kind: RowKind::Data });
+    }
+
+    /// Sets the kind of the row at `index`. A new row is [`RowKind::Data`].
+    pub fn set_kind(&mut self, index: usize, kind: RowKind) {
+        self.rows[index].kind = kind;
+        self.has_other_rows |= !kind.is_record();
+    }
+
+    /// Whether every row is a record, so that there is no footer and no repeated header.
+    pub fn has_only_records(&self) -> bool {
+        !self.has_other_rows
     }
 
     /// Makes the last row several chunks, which end at these offsets into its cells laid end to end.
@@ -121,7 +177,11 @@ impl Table {
     }
 
     pub(crate) fn weight(&self) -> usize {
-        self.text.len() + size_of_val(&self.cell_ends[..]) + size_of_val(&self.rows[..])
+        let names = self.columns.iter().chain(self.title.iter().flatten());
+        self.text.capacity()
+            + self.cell_ends.capacity() * size_of::<u32>()
+            + self.rows.capacity() * size_of::<RowEntry>()
+            + names.map(|name| size_of::<String>() + name.len()).sum::<usize>()
     }
 }
 
@@ -186,11 +246,14 @@ impl<'a> Row<'a> {
         (0..).map_while(move |column| self.cell(column))
     }
 
-    /// Whether it has text past the end of the header, as where a cell with the separator in it lacks its quotes.
-    pub fn is_overlong(self) -> bool {
-        self.cells()
-            .skip(self.table.columns.len() - self.table.unnamed)
-            .any(|cell| !cell.trim().is_empty())
+    /// The cells that are not blank, without their padding.
+    pub fn filled_cells(self) -> impl Iterator<Item = &'a str> {
+        self.cells().map(str::trim).filter(|cell| !cell.is_empty())
+    }
+
+    /// Whether it is data, and whether its cells are surely under their columns.
+    pub fn kind(self) -> RowKind {
+        self.table.rows[self.index].kind
     }
 
     /// Each whole cell, and the stretch of it that this chunk shows.
@@ -255,4 +318,9 @@ pub fn join_cells(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         }
     }
     line
+}
+
+/// `number` rounded to the 15 significant digits that spreadsheets show and compare.
+pub fn to_spreadsheet_precision(number: f64) -> f64 {
+    format!("{number:.14e}").parse().unwrap_or(number)
 }

@@ -1,7 +1,7 @@
 //! Rows with named fields, from a table, a workbook, JSON Lines or a JSON list, as people save them.
 
 use cuecard_compiler::{Attachment, Document, Inputs, Literal};
-use cuecard_core::{Diagnostic, Item, Limits, Source, find_column, listed};
+use cuecard_core::{Diagnostic, Item, Limits, RowKind, Source, find_column, listed};
 use cuecard_intake::Grain;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -52,7 +52,7 @@ impl Records {
     /// The position of each row, for [`Self::get`].
     pub(crate) fn positions(&self) -> impl Iterator<Item = usize> {
         (0..self.0.len())
-            .filter(|&index| !matches!(self.0.item(index), Item::Row(row) if row.is_continued()))
+            .filter(|&index| !matches!(self.0.item(index), Item::Row(row) if row.is_continued() || row.kind() == RowKind::RepeatedHeader))
     }
 
     pub(crate) fn get(&self, position: usize) -> Result<Record, Diagnostic> {
@@ -84,7 +84,7 @@ impl Records {
             |line| format!("{name}, line {line}"),
         );
         if let Item::Row(row) = item
-            && row.is_overlong()
+            && row.kind() == RowKind::TooManyCells
         {
             return Err(Diagnostic::error(
                 "not-records",

@@ -28,6 +28,11 @@ impl Look {
     }
 }
 
+/// `text`, all of which is struck out, as a chunk shows it.
+pub(crate) fn struck(text: &str) -> String {
+    if text.trim().is_empty() { String::new() } else { format!("~~{}~~", text.replace("~~", "")) }
+}
+
 /// `paragraph` up to the end of its last run's text.
 pub(crate) fn without_ends(paragraph: &str) -> &str {
     paragraph.trim_end_matches([RAISED[1], STRUCK[1]])

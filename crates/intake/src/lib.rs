@@ -65,6 +65,8 @@ pub struct TableLayout {
     pub separator: Option<char>,
     /// The line that the header is on, from 1.
     pub header_line: Option<usize>,
+    /// Whether a workbook's hidden sheets, rows and columns are read too.
+    pub include_hidden: bool,
 }
 
 impl<'a> File<'a> {

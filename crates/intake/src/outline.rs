@@ -54,12 +54,7 @@ impl Layout {
     }
 
     fn grid(&self) -> Grid {
-        let mut grid = Grid::default();
-        for (area, content) in &self.cells {
-            grid.set(area.top, area.left, &plain(content));
-            grid.merge(*area);
-        }
-        grid
+        Grid::of_cells(self.cells.iter().map(|(area, content)| (*area, plain(content))))
     }
 }
 

@@ -88,6 +88,9 @@ pub(crate) enum Command {
         /// The line that a table's header is on, if it is not found rightly
         #[arg(long, value_name = "N")]
         header_line: Option<usize>,
+        /// Read a workbook's hidden sheets, rows and columns too
+        #[arg(long)]
+        include_hidden: bool,
     },
     /// Find injections and sensitive data in a text or a file
     Scan {

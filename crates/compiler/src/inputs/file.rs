@@ -37,6 +37,7 @@ struct FileEntry {
     encoding: Option<String>,
     separator: Option<char>,
     header_line: Option<usize>,
+    include_hidden: Option<bool>,
 }
 
 impl Inputs {
@@ -94,7 +95,7 @@ impl Attachment {
     pub fn from_json(entry: Value, folder: &Path) -> Result<Self, Diagnostic> {
         let mistake = |why: &dyn fmt::Display| {
             Diagnostic::error("input-type", format!("this is not a file: {why}")).hint(
-                "give a path; or a map of `path`, or of `name` and `text` or `base64`, with any of `encoding`, `media_type`, `separator` and `header_line`",
+                "give a path; or a map of `path`, or of `name` and `text` or `base64`, with any of `encoding`, `media_type`, `separator`, `header_line` and `include_hidden`",
             )
         };
         let FileEntry {
@@ -106,6 +107,7 @@ impl Attachment {
             mut encoding,
             separator,
             header_line,
+            include_hidden,
         } = match entry {
             Value::String(path) => FileEntry { path: Some(path), ..FileEntry::default() },
             other => FileEntry::deserialize(other).map_err(|error| mistake(&error))?,
@@ -131,7 +133,11 @@ impl Attachment {
             name,
             media_type,
             encoding,
-            layout: TableLayout { separator, header_line },
+            layout: TableLayout {
+                separator,
+                header_line,
+                include_hidden: include_hidden.unwrap_or(false),
+            },
             is_found: false,
         })
     }

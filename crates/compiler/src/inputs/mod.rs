@@ -138,7 +138,7 @@ pub struct Attachment {
     pub media_type: Option<String>,
     /// The encoding of its text, where that is not UTF-8.
     pub encoding: Option<String>,
-    /// Its separator and header, if it is a table whose own are not found rightly.
+    /// How it is read, if it is a table: its separator, its header, and whether hidden cells count.
     pub layout: TableLayout,
     /// Whether it was found in a folder or by a pattern, and so is passed over if it is of a kind
     /// that cannot be sent.
@@ -185,6 +185,11 @@ impl Attachment {
     /// Declares its media type.
     pub fn media_type(self, media_type: impl Into<String>) -> Self {
         Self { media_type: Some(media_type.into()), ..self }
+    }
+
+    /// Reads the hidden sheets, rows and columns of a workbook too.
+    pub fn include_hidden(self) -> Self {
+        Self { layout: TableLayout { include_hidden: true, ..self.layout }, ..self }
     }
 
     /// Names its encoding, by a WHATWG label such as `gbk`.

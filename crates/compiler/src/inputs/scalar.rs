@@ -37,7 +37,8 @@ impl Moment {
     /// Reads any spelling that leaves no doubt which number is the day.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"];
-        const MONTH_NAMED: [&str; 4] = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"];
+        const MONTH_NAMED: [&str; 5] =
+            ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y"];
         if let Ok(pieces) = Pieces::parse(text) {
             return Some(Self {
                 date: pieces.date(),
@@ -55,7 +56,7 @@ impl Moment {
         let starts_with_year = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
         let moment = match starts_with_year {
             true => YEAR_FIRST.iter().find_map(parse),
-            false if text.contains(' ') => MONTH_NAMED.iter().find_map(parse),
+            false if text.contains(char::is_alphabetic) => MONTH_NAMED.iter().find_map(parse),
             false => None,
         };
         // `1 Feb 03` is no date of the year 3.

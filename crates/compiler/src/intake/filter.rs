@@ -2,12 +2,14 @@
 //!
 //! It fails closed. What is not a row never passes, nor does a table without the columns that are
 //! tested. A column that is nowhere is an error, since `row.custmer != "x"` would otherwise let every
-//! row through.
+//! row through. So is a row whose cells may be under the wrong columns.
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Diagnostic, Item, find_column};
+use cuecard_core::{Block, Diagnostic, Item, RowKind, Source, find_column, is_same_column};
 use minijinja::Value;
+use serde::Deserializer as _;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
 
 use super::row::{Rows, has_columns};
 use super::unknown_column;
@@ -32,11 +34,11 @@ pub(super) fn passing(
     let needed = || condition.fields.iter().filter(|field| !field.is_guarded);
     // The fields that no row has been seen to have, and the tables that lack some.
     let (mut unseen, mut lacking): (Vec<&Field>, _) = (needed().collect(), Vec::new());
+    let has_repeated_keys = source.warnings.iter().any(|warning| warning.code == "duplicate-key");
     let (mut passing, mut is_tested) = (Vec::new(), false);
     for (position, block) in
         source.blocks().iter().enumerate().filter(|(_, block)| !is_rowless(block))
     {
-        let mut known = Vec::new();
         if let Block::Table(table) = block {
             let column = |field: &Field| {
                 find_column(&table.columns, &field.path[0]).filter(|_| field.path.len() == 1)
@@ -46,15 +48,15 @@ pub(super) fn passing(
                 continue;
             }
             unseen.clear();
-            known.extend(
-                condition
-                    .fields
-                    .iter()
-                    .filter_map(|field| Some((field.path[0].clone(), column(field)?))),
-            );
+            is_tested = true;
         }
-        let (rows, mut passes) = (Rows::to_test(parsed, known), false);
+        let rows =
+            Rows::to_test(parsed, position, condition.fields.iter().map(|field| &field.path[0]));
+        let mut passes = false;
         for index in source.span(position).filter(|&index| has_columns(source.item(index))) {
+            if !is_testable(source, index, condition, has_repeated_keys)? {
+                continue;
+            }
             if !matches!(source.item(index), Item::Row(row) if row.is_continued()) {
                 let row = rows.value(index);
                 unseen.retain(|field| !has(&row, field));
@@ -93,6 +95,78 @@ pub(super) fn passing(
         Some(Diagnostic::warning("no-rows", message))
     }));
     Ok(passing)
+}
+
+/// Whether the chunk at `index` is a record that `condition` can be tested on.
+///
+/// # Errors
+/// If it is a record, and it is unclear which of its values belongs to a tested column. Sending it could
+/// leak someone else's data, and leaving it out could lose the caller's.
+fn is_testable(
+    source: &Source,
+    index: usize,
+    condition: &Condition,
+    has_repeated_keys: bool,
+) -> Result<bool, Diagnostic> {
+    let item = source.item(index);
+    let (line, cause, hint) = match item {
+        Item::Row(row) => {
+            let Some(cause) = row.kind().misalignment() else { return Ok(row.kind().is_record()) };
+            let hint = match row.kind() {
+                // A line with one cell is a heading or a remark between the records.
+                RowKind::TooFewCells if row.filled_cells().count() == 1 => return Ok(false),
+                RowKind::OtherHeader => {
+                    "save each table as a file of its own, or give both the same column names"
+                }
+                RowKind::UnnamedCell => {
+                    "move its cells under their columns, or give the last column a name"
+                }
+                _ => {
+                    "give the row one cell for each column, with quotes around a cell that holds the separator"
+                }
+            };
+            (row.line, cause, hint)
+        }
+        Item::Json(record) if has_repeated_keys && repeats_tested_key(&record.text, condition) => (
+            record.line.unwrap_or(0),
+            "the record has a tested key twice",
+            "give each key one value",
+        ),
+        _ => return Ok(true),
+    };
+    let line = if line > 0 { format!(" (line {line})") } else { String::new() };
+    let message = format!(
+        "{}#{}{line}: `where` cannot tell which value is in which column: {cause}",
+        source.name,
+        item.locator()
+    );
+    Err(Diagnostic::error("where-failed", message).hint(hint).at(condition.place()))
+}
+
+fn repeats_tested_key(record: &str, condition: &Condition) -> bool {
+    /// Collects the keys of an object, repeats included.
+    struct Keys;
+
+    impl<'de> Visitor<'de> for Keys {
+        type Value = Vec<String>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Vec<String>, A::Error> {
+            let mut keys = Vec::new();
+            while let Some((key, IgnoredAny)) = members.next_entry()? {
+                keys.push(key);
+            }
+            Ok(keys)
+        }
+    }
+
+    let keys = serde_json::Deserializer::from_str(record).deserialize_map(Keys).unwrap_or_default();
+    let is_repeated =
+        |field: &Field| keys.iter().filter(|key| is_same_column(key, &field.path[0])).count() > 1;
+    condition.fields.iter().any(is_repeated)
 }
 
 fn has(row: &Value, field: &Field) -> bool {

@@ -12,7 +12,7 @@ use cuecard_intake::{Grain, route};
 use foldhash::HashSet;
 
 pub(crate) use self::names::SourceNames;
-pub(crate) use self::row::{Rows, column};
+pub(crate) use self::row::{Rows, column, notation_in_row};
 pub(crate) use self::stats::{Statistics, Summary};
 use crate::compile::Context;
 use crate::guard::Watch;

@@ -1,6 +1,7 @@
 //! A chunk as columns: what `row` is in `where` and `each`, and what `rank_fields` and `stats` name.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use cuecard_core::{Block, Item, Source, find_column};
@@ -8,6 +9,7 @@ use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, Serde, Value};
 use serde_json::value::RawValue;
 
+use crate::cells::{Notation, Origin};
 use crate::inputs::{exact_json, typed_scalar};
 use crate::world::Parsed;
 
@@ -68,6 +70,56 @@ pub(crate) fn column<'a>(item: Item<'a>, name: &str) -> Option<Cow<'a, str>> {
     }
 }
 
+/// The whole cell of `item` in the column `name`. In a table, that is the one at `position`, if it is known.
+pub(super) fn whole_cell<'a>(
+    item: Item<'a>,
+    name: &str,
+    position: Option<usize>,
+) -> Option<Cow<'a, str>> {
+    match (item, position) {
+        (Item::Row(row), Some(position)) => Some(row.cell(position).unwrap_or_default().into()),
+        _ => column(item, name),
+    }
+}
+
+/// The notation of the column `name`, going by the chunks of `source` at `indexes`, which are in one block.
+pub(super) fn notation(
+    source: &Source,
+    indexes: impl Iterator<Item = usize> + Clone,
+    name: &str,
+) -> Notation {
+    let table =
+        indexes.clone().next().and_then(|first| source.blocks()[source.block_of(first)].as_table());
+    let position = table.and_then(|table| find_column(&table.columns, name));
+    let origin = match table {
+        Some(table) if table.has_semicolons => Origin::Semicolons,
+        Some(_) => Origin::Table,
+        None => Origin::Code,
+    };
+    let records = indexes.map(|index| source.item(index)).filter(|&item| is_record(item));
+    Notation::of(records.filter_map(|item| whole_cell(item, name, position)), origin)
+}
+
+/// Whether `item` is a record of data. The second part of a long row, a footer and a repeated header are not.
+pub(super) fn is_record(item: Item<'_>) -> bool {
+    match item {
+        Item::Row(row) => !row.is_continued() && row.kind().is_record(),
+        _ => has_columns(item),
+    }
+}
+
+/// The notation of the tested column in which `row`, a value that `where` tests, has this `text`.
+pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
+    let row = row.downcast_object_ref::<RowValue>()?;
+    let Rows { parsed, tested, chunks, .. } = &*row.rows;
+    let has_text = |column: &&TestedColumn| {
+        whole_cell(row.item(), &column.name, column.position)
+            .is_some_and(|cell| cell.trim() == text.trim())
+    };
+    let column = tested.iter().find(has_text)?;
+    Some(*column.notation.get_or_init(|| notation(&parsed.source, chunks.clone(), &column.name)))
+}
+
 /// Whether any chunk of `source` has the column `name`.
 pub(super) fn is_anywhere(source: &Source, name: &str) -> bool {
     source.blocks().iter().enumerate().any(|(position, block)| match block {
@@ -80,20 +132,42 @@ pub(super) fn is_anywhere(source: &Source, name: &str) -> bool {
 #[derive(Debug)]
 pub(crate) struct Rows {
     parsed: Arc<Parsed>,
-    /// Columns that have been looked up once for all rows of a table.
-    known: Vec<(String, usize)>,
+    tested: Vec<TestedColumn>,
+    /// The indexes of the chunks that are tested.
+    chunks: Range<usize>,
     shows_own: bool,
 }
 
+/// A column that `where` tests, with what is worked out once for all of its cells.
+#[derive(Debug)]
+struct TestedColumn {
+    name: String,
+    /// Its position, if it is in a table.
+    position: Option<usize>,
+    notation: OnceLock<Notation>,
+}
+
 impl Rows {
-    /// For `where`, over a block in which the columns are as `known` says.
-    pub(super) fn to_test(parsed: &Arc<Parsed>, known: Vec<(String, usize)>) -> Arc<Self> {
-        Arc::new(Self { parsed: parsed.clone(), known, shows_own: false })
+    /// For a `where` that tests the columns `names` of the block at `block`.
+    pub(super) fn to_test<'a>(
+        parsed: &Arc<Parsed>,
+        block: usize,
+        names: impl Iterator<Item = &'a String>,
+    ) -> Arc<Self> {
+        let table = parsed.source.blocks()[block].as_table();
+        let column = |name: &String| TestedColumn {
+            name: name.clone(),
+            position: table.and_then(|table| find_column(&table.columns, name)),
+            notation: OnceLock::new(),
+        };
+        let tested = names.map(column).collect();
+        let chunks = parsed.source.span(block);
+        Arc::new(Self { parsed: parsed.clone(), tested, chunks, shows_own: false })
     }
 
     /// For `each`.
     pub(crate) fn to_print(parsed: &Arc<Parsed>) -> Arc<Self> {
-        Arc::new(Self { parsed: parsed.clone(), known: Vec::new(), shows_own: true })
+        Arc::new(Self { parsed: parsed.clone(), tested: Vec::new(), chunks: 0..0, shows_own: true })
     }
 
     pub(crate) fn value(self: &Arc<Self>, index: usize) -> Value {
@@ -116,11 +190,13 @@ impl RowValue {
     fn cell(&self, name: &str) -> Option<Value> {
         match self.item() {
             Item::Row(row) => {
-                let known = self.rows.known.iter().find(|(known, _)| known == name);
-                let column = known
-                    .map(|(_, column)| *column)
+                let tested = self.rows.tested.iter().find(|column| column.name == name);
+                let column = tested
+                    .and_then(|column| column.position)
                     .or_else(|| find_column(&row.table().columns, name))?;
-                Some(row.cell(column).unwrap_or_default().into())
+                let cell = row.cell(column).unwrap_or_default();
+                // Some exports pad their cells inside the quotes.
+                Some(if self.rows.shows_own { cell } else { cell.trim() }.into())
             }
             Item::Excerpt(excerpt) => Some(
                 Serde(excerpt.fields.values().nth(find_column(excerpt.fields.keys(), name)?)?)

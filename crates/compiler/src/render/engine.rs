@@ -49,6 +49,16 @@ pub(super) static CONDITIONS: LazyLock<Environment<'static>> = LazyLock::new(|| 
     environment.add_function(compare::BLANK, compare::is_blank);
     environment.add_function(compare::TRUTH, compare::truth);
     environment.add_function(compare::NUMBER, compare::number);
+    // Jinja's own conversions would read the cell `1.200` as 1.2, whatever its column says.
+    for (name, convert) in [
+        ("float", Value::from_function(minijinja::filters::float)),
+        ("int", Value::from_function(minijinja::filters::int)),
+    ] {
+        environment.add_filter(name, move |state: &mut State<'_, '_>, value: &Value| {
+            let number = compare::number_or_same(state, value)?;
+            convert.call(state, &[number])
+        });
+    }
     add_comparisons(&mut environment, &[("==", "eq equalto"), ("!=", "ne"), ("in", "in")]);
     environment
 });

@@ -14,7 +14,7 @@ use crate::registry::{PromptFiles, Served};
 use crate::{Engine, Options, Result, block_on};
 
 /// A file: `{"name": …, "text": …}` or `{"name": …, "base64": …}`, with any of `media_type`, `encoding`,
-/// `separator` and `header_line`.
+/// `separator`, `header_line` and `include_hidden`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(super) struct File(Map<String, Value>);

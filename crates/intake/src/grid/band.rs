@@ -6,7 +6,7 @@ use cuecard_core::{Diagnostic, Table};
 
 use super::{Area, Cell, Grid, is_amount};
 use crate::job::Job;
-use crate::table::{self, Record, SAMPLE, is_figure};
+use crate::table::{self, Body, Record, RowLayout, SAMPLE, is_figure};
 
 pub(super) struct Band<'a> {
     pub(super) grid: &'a Grid,
@@ -19,9 +19,19 @@ impl<'a> Band<'a> {
         Self { grid, rows: cells.chunk_by(|a, b| a.row == b.row).collect() }
     }
 
-    /// The number of the row at `index`, as a spreadsheet shows it.
+    /// The number of the row at `index` among the rows that are read, from 1.
     pub(super) fn line(&self, index: usize) -> usize {
         self.rows[index][0].row as usize + 1
+    }
+
+    /// The number that a spreadsheet shows for the row at `index`. Hidden rows count too.
+    pub(super) fn sheet_line(&self, index: usize) -> usize {
+        self.grid.hidden_rows.original(self.rows[index][0].row) as usize + 1
+    }
+
+    /// Whether there is a blank row above the row at `index`.
+    pub(super) fn follows_gap(&self, index: usize) -> bool {
+        index > 0 && self.line(index) > self.line(index - 1) + 1
     }
 
     pub(super) fn texts(&self, row: &'a [Cell]) -> impl Iterator<Item = &'a str> {
@@ -63,7 +73,7 @@ impl<'a> Band<'a> {
     }
 
     pub(super) fn is_bold(&self, row: &[Cell]) -> bool {
-        row.iter().all(|cell| self.grid.bold.contains(&(cell.row, cell.column)))
+        row.iter().all(|cell| cell.is_bold)
     }
 
     /// Whether the rows from `index` on are labels with their values, as at the head of an invoice.
@@ -156,7 +166,7 @@ impl<'a> Band<'a> {
     pub(super) fn sheet_header(&self, line: Option<usize>) -> Option<usize> {
         let index = |line| (0..self.rows.len()).find(|&index| self.line(index) >= line);
         let header = match line {
-            Some(line) => index(line)?,
+            Some(line) => (0..self.rows.len()).find(|&index| self.sheet_line(index) >= line)?,
             None if self.rows.len() < 2 => return None,
             None => self.header_end(
                 index(table::header_line(&self.sample())).filter(|&found| !self.is_form(found))?,
@@ -205,14 +215,32 @@ impl<'a> Band<'a> {
         };
         let names: Vec<String> = columns.iter().map(name).collect();
 
-        let mut table = Table::default();
-        let title = |row: &&'a [Cell]| self.texts(row).map(str::to_owned).collect();
-        table.title = self.rows[..first_name].iter().map(title).collect();
+        // A document's rows may differ in their number of cells. A sheet's do not.
+        let cells_in = |index: usize| {
+            let counted = self.grid.cells_per_row.get(self.rows[index][0].row as usize);
+            counted.map_or(columns.len(), |&cells| cells as usize)
+        };
+        let mut rows = Body::new(&names, cells_in(last_name));
+        let mut aggregate_cells = Vec::new();
         for index in body..self.rows.len() {
             let cells = self.values(index, &columns);
             job.spend(cells.iter().map(|cell| size_of::<u32>() + cell.len()).sum())?;
-            table::push_row(&mut table, if has_lines { self.line(index) } else { 0 }, &cells);
+            let line = if has_lines { self.sheet_line(index) } else { 0 };
+            let follows_gap = self.follows_gap(index);
+            rows.push(&cells, RowLayout { line, cells: cells_in(index), follows_gap });
+            for cell in self.rows[index].iter().filter(|cell| cell.is_aggregate) {
+                let position = columns.partition_point(|&column| column < cell.column);
+                aggregate_cells.push((rows.len() - 1, rows.column_of(position)));
+            }
         }
+        // Cells that are pushed to the right do not jump over a blank column.
+        let named = names.iter().rposition(|name| !name.is_empty()).unwrap_or(0);
+        let adjacent = columns[named..].windows(2).take_while(|pair| pair[0] + 1 == pair[1]);
+        let mut table = rows.finish(named + 1 + adjacent.count());
+        aggregate_cells.sort_unstable();
+        table.aggregate_cells = aggregate_cells;
+        let title = |row: &&'a [Cell]| self.texts(row).map(str::to_owned).collect();
+        table.title = self.rows[..first_name].iter().map(title).collect();
         let repeats;
         (table.columns, repeats) = table::unique_names(&names, names.len());
         Ok((table, repeats))

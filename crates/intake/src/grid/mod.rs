@@ -4,13 +4,15 @@
 //! than one in the first.
 
 mod band;
+mod hidden;
 mod regions;
 
 use cuecard_core::{Block, Diagnostic, Locator, Passage, Table, listed};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use self::band::Band;
+pub(crate) use self::hidden::Hidden;
 use crate::job::Job;
 use crate::table::{is_figure, oddities};
 use crate::text::push_parts;
@@ -32,11 +34,14 @@ impl Area {
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Cell {
+pub(crate) struct Cell {
     row: u32,
     column: u32,
     start: u32,
     end: u32,
+    pub(crate) is_bold: bool,
+    /// Whether its formula aggregates other cells of its column, as `=SUM(B2:B9)` in B10 does.
+    pub(crate) is_aggregate: bool,
 }
 
 #[derive(Default)]
@@ -44,20 +49,48 @@ pub(crate) struct Grid {
     text: String,
     cells: Vec<Cell>,
     merges: Vec<Area>,
-    /// The row and column of each cell in bold.
-    bold: HashSet<(u32, u32)>,
+    /// In a document's table, the number of columns that each row's cells cover, blank cells included.
+    cells_per_row: Vec<u32>,
+    /// The rows that were removed from a sheet.
+    hidden_rows: Hidden,
 }
 
 impl Grid {
     /// What a cell takes besides its text.
     pub(crate) const CELL_BYTES: usize = size_of::<Cell>();
 
-    pub(crate) fn set(&mut self, row: u32, column: u32, text: &str) {
-        if !text.trim().is_empty() {
-            let start = self.text.len() as u32;
-            self.text.push_str(text);
-            self.cells.push(Cell { row, column, start, end: self.text.len() as u32 });
+    /// The table of a document, from the area and the text of each of its cells.
+    pub(crate) fn of_cells(cells: impl Iterator<Item = (Area, String)>) -> Self {
+        let mut grid = Self::default();
+        // For each row, how many more columns are covered than in the row above.
+        let mut changes: Vec<i64> = Vec::new();
+        for (area, text) in cells {
+            grid.set(area.top, area.left, &text);
+            grid.merge(area);
+            let width = i64::from(area.right - area.left) + 1;
+            let below = area.bottom as usize + 1;
+            changes.resize(changes.len().max(below + 1), 0);
+            changes[area.top as usize] += width;
+            changes[below] -= width;
         }
+        let mut covered = 0;
+        for change in changes {
+            covered += change;
+            grid.cells_per_row.push(covered as u32);
+        }
+        grid
+    }
+
+    /// Sets a cell, and returns it unless its text is blank.
+    pub(crate) fn set(&mut self, row: u32, column: u32, text: &str) -> Option<&mut Cell> {
+        if text.trim().is_empty() {
+            return None;
+        }
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        let end = self.text.len() as u32;
+        self.cells.push(Cell { row, column, start, end, is_bold: false, is_aggregate: false });
+        self.cells.last_mut()
     }
 
     /// How many cells have been set, which is the position of the next.
@@ -70,10 +103,6 @@ impl Grid {
         self.text.extend_from_within(cell.start as usize..cell.end as usize);
         self.text.push_str(more);
         (cell.start, cell.end) = (start, self.text.len() as u32);
-    }
-
-    pub(crate) fn embolden(&mut self, row: u32, column: u32) {
-        self.bold.insert((row, column));
     }
 
     pub(crate) fn merge(&mut self, area: Area) {
@@ -117,7 +146,7 @@ impl Grid {
                 covered.insert(area.left, area.bottom);
                 let below = &rows[rows.partition_point(|&row| row <= area.top)..];
                 let spanned = below.iter().take_while(|&&row| row <= area.bottom);
-                repeats.extend(spanned.map(|&row| Cell { row, ..cell }));
+                repeats.extend(spanned.map(|&row| Cell { row, is_bold: false, ..cell }));
             }
         }
         self.cells.extend(repeats);
@@ -166,13 +195,13 @@ impl Grid {
                 before => place.clone().join(Locator::Table(before + 1)),
             };
             let (mut table, repeats) = band.table(Some(header), true, job)?;
-            let line = band.line(header);
+            let line = band.sheet_line(header);
             job.within = Some(place.clone());
             oddities::report_repeats(&repeats, job);
             if header_line.is_none() {
                 oddities::report_header(&table, line, job);
             }
-            oddities::report_total(&table, job);
+            oddities::report_rows(&table, job);
             header_lines.push(line);
             table.place = Some(place);
             blocks.push(Block::Table(table));
@@ -194,7 +223,7 @@ impl Grid {
 fn loose_text(band: &Band<'_>, place: &Locator) -> Vec<Passage> {
     let mut passages = Vec::new();
     for (index, row) in band.rows.iter().enumerate() {
-        let line = band.line(index);
+        let line = band.sheet_line(index);
         let locator = place.clone().join(Locator::Lines(line, line));
         let whole = Passage { line: Some(line), ..Passage::at(locator) };
         push_parts(&mut passages, whole, &band.texts(row).collect::<Vec<_>>().join(" | "));

@@ -18,17 +18,13 @@ fn is_wide(row: &[Cell]) -> bool {
     row.len() > 1
 }
 
-fn follows_gap(band: &Band<'_>, index: usize) -> bool {
-    index > 0 && band.line(index) > band.line(index - 1) + 1
-}
-
 fn stacked<'a>(sheet: &Band<'a>) -> Vec<Band<'a>> {
     let rows = &sheet.rows;
     let mut starts = vec![0];
     // The last row with several cells, and the first since then that a blank row sets off.
     let (mut wide, mut gap) = (None, None);
     for (index, row) in rows.iter().enumerate() {
-        gap = gap.or(Some(index).filter(|_| follows_gap(sheet, index)));
+        gap = gap.or(Some(index).filter(|_| sheet.follows_gap(index)));
         if !is_wide(row) {
             continue;
         }
@@ -51,7 +47,7 @@ fn stacked<'a>(sheet: &Band<'a>) -> Vec<Band<'a>> {
 /// Whether the row at `index` heads a new table, and does not go on with the row at `above`.
 fn is_new_header(sheet: &Band<'_>, index: usize, above: usize, has_title: bool) -> bool {
     let (row, above) = (sheet.rows[index], sheet.rows[above]);
-    let Some(&below) = sheet.rows.get(index + 1).filter(|_| !follows_gap(sheet, index + 1)) else {
+    let Some(&below) = sheet.rows.get(index + 1).filter(|_| !sheet.follows_gap(index + 1)) else {
         return false;
     };
     let extent = |row: &[Cell]| (row[0].column, row[row.len() - 1].column);

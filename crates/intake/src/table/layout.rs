@@ -30,7 +30,8 @@ struct Fit {
 
 /// The separator that gives most records of `text` one number of cells.
 pub(super) fn separator(text: &str, declared: u8) -> u8 {
-    let scored = SEPARATORS.into_iter().filter_map(|separator| {
+    let is_possible = |&separator: &u8| separator != b'\t' || !are_tabs_padding(text);
+    let scored = SEPARATORS.into_iter().filter(is_possible).filter_map(|separator| {
         let sample = Records::new(text, 1, separator).sample(SAMPLE);
         let counts = sample.iter().map(|record| record.cells.len());
         let (cells, agreeing) = commonest(counts.filter(|&cells| cells > 1))?;
@@ -50,6 +51,20 @@ pub(super) fn separator(text: &str, declared: u8) -> u8 {
         (splits(&sample[0]) || is_below_title || separator == declared).then_some((separator, fit))
     });
     scored.min_by_key(|&(_, fit)| Reverse(fit)).map_or(declared, |(separator, _)| separator)
+}
+
+/// Whether the first lines have tabs only around cells that something else separates, as bank exports do.
+fn are_tabs_padding(text: &str) -> bool {
+    let lines = || text.lines().take(SAMPLE).map(|line| line.trim_matches([' ', '\t']));
+    let is_padded = |line: &str| {
+        line.match_indices('\t').all(|(at, _)| {
+            let is_padding = |c| matches!(c, ' ' | '\t' | '"');
+            line[..at].trim_end_matches(is_padding).ends_with([',', ';'])
+                || line[at..].trim_start_matches(is_padding).starts_with([',', ';'])
+                || line[at..].trim_start_matches(is_padding).is_empty()
+        })
+    };
+    lines().any(|line| line.contains([',', ';'])) && lines().all(is_padded)
 }
 
 /// The commonest of `values`, the greater on a tie, and how often it occurs.

@@ -1,6 +1,7 @@
 //! CSV and TSV as people save them: any common separator, a title above the header, blank rows.
 //! Cells stay text, exactly as typed.
 
+mod body;
 mod layout;
 pub(crate) mod oddities;
 mod records;
@@ -8,8 +9,9 @@ mod records;
 use cuecard_core::{Diagnostic, Table};
 use foldhash::{HashMap, HashSet};
 
+pub(crate) use self::body::{Body, RowLayout};
 pub(crate) use self::layout::{SAMPLE, header_line, is_figure, is_name};
-use self::oddities::Ragged;
+
 pub(crate) use self::records::Record;
 use self::records::{BadQuote, Records};
 use crate::TableLayout;
@@ -48,21 +50,23 @@ pub(crate) fn read(
         .header_line
         .unwrap_or_else(|| layout::header_line(&records.clone().sample(layout::SAMPLE)));
 
-    let mut table = Table::default();
-    table.has_semicolons = separator == b';';
+    let mut title = Vec::new();
     let mut header = Record::default();
     while next(&mut records, &mut header, job)? && header.line < header_line {
-        table.title.push(header.filled().map(str::to_owned).collect());
+        title.push(header.filled().map(str::to_owned).collect());
     }
-    if header.is_blank() && !table.title.is_empty() {
+    if header.is_blank() && !title.is_empty() {
         return Err(job.refusal("csv-empty", header_line, 1, "the file ends before its header"));
     }
     if header.is_blank() {
         return Err(job.refusal("csv-empty", 1, 1, "the file is empty: no header and no row"));
     }
 
-    let (named, mut widest) = (header.width(), header.width());
-    let (mut record, mut ragged) = (Record::default(), Ragged::default());
+    let named = header.width();
+    let mut widest = named;
+    let mut body = Body::new(&header.cells, header.cells.len());
+    let mut record = Record::default();
+    let mut previous_line = header.last_line;
     while next(&mut records, &mut record, job)? {
         if separator == b'\t' && swallows_rows(&record, header.cells.len()) {
             return Err(job
@@ -71,12 +75,15 @@ pub(crate) fn read(
         }
         // Empty cells past the header's last name are left by a trailing separator.
         let kept = record.width().max(named).min(record.cells.len());
-        push_row(&mut table, record.line, &record.cells[..kept]);
-        if kept != named {
-            ragged.add(table.len(), record.line, kept);
-        }
+        let follows_gap = record.line > previous_line + 1;
+        let row = RowLayout { line: record.line, cells: record.cells.len(), follows_gap };
+        body.push(&record.cells[..kept], row);
         widest = widest.max(kept);
+        previous_line = record.last_line;
     }
+    let mut table = body.finish(usize::MAX);
+    table.title = title;
+    table.has_semicolons = separator == b';';
     if table.is_empty() {
         return Err(job
             .refusal("csv-empty", header.line, 1, "there is a header and no data row")
@@ -84,18 +91,18 @@ pub(crate) fn read(
     }
     let repeats;
     (table.columns, repeats) = unique_names(&header.cells, widest);
-    table.unnamed = table.columns.len().saturating_sub(header.cells.len());
+
     oddities::report_repeats(&repeats, job);
-    ragged.report(named, job);
+    oddities::report_ragged(&table, named, job);
     if layout.header_line.is_none() {
         oddities::report_header(&table, header.line, job);
     }
-    oddities::report_total(&table, job);
+    oddities::report_rows(&table, job);
     Ok(table)
 }
 
 /// Adds a row, as several chunks if its cells are too long for one.
-pub(crate) fn push_row(table: &mut Table, line: usize, cells: &[impl AsRef<str>]) {
+fn push_row(table: &mut Table, line: usize, cells: &[impl AsRef<str>]) {
     let cells = || cells.iter().map(AsRef::as_ref);
     table.push(line, cells());
     let is_long = |cell: &&str| cell.len() > Table::SHORT_CELL;

@@ -1,6 +1,6 @@
 //! Points out rows that were read as typed but may not mean what their place suggests.
 
-use cuecard_core::{Table, TotalLabel, listed};
+use cuecard_core::{Row, RowKind, Table, TotalLabel, listed};
 
 use super::layout::{SAMPLE, is_figure, is_name};
 use crate::job::Job;
@@ -8,31 +8,32 @@ use crate::job::Job;
 /// The most rows that one warning lists.
 const LISTED: usize = 5;
 
-/// The rows whose number of cells differs from the header's.
-#[derive(Default)]
-pub(super) struct Ragged {
-    count: usize,
-    listed: Vec<String>,
+fn rows(table: &Table) -> impl Iterator<Item = Row<'_>> {
+    (0..table.len()).map(|index| table.row(index))
 }
 
-impl Ragged {
-    pub(super) fn add(&mut self, row: usize, line: usize, cells: usize) {
-        self.count += 1;
-        if self.listed.len() < LISTED {
-            self.listed.push(format!("row:{row} (line {line}) has {cells}"));
-        }
-    }
+fn position(row: Row<'_>) -> String {
+    format!("row:{} (line {})", row.index + 1, row.line)
+}
 
-    pub(super) fn report(&self, columns: usize, job: &mut Job) {
-        let more = match self.count - self.listed.len() {
-            _ if self.count == 0 => return,
-            0 => String::new(),
-            more => format!(", and {more} more rows differ"),
-        };
-        let listed = self.listed.join(", ");
-        let what = format!("the header has {columns} cells but {listed}{more}; every cell is kept");
-        job.warn("ragged-rows", what);
+/// Warns of the records whose number of cells differs from the header's `columns`.
+pub(super) fn report_ragged(table: &Table, columns: usize, job: &mut Job) {
+    let is_ragged = |row: &Row<'_>| {
+        matches!(row.kind(), RowKind::TooFewCells | RowKind::TooManyCells | RowKind::UnnamedCell)
+    };
+    let mut ragged = rows(table).filter(is_ragged);
+    let describe = |row: Row<'_>| format!("{} has {}", position(row), row.cells().count());
+    let listed: Vec<String> = ragged.by_ref().take(LISTED).map(describe).collect();
+    if listed.is_empty() {
+        return;
     }
+    let more = match ragged.count() {
+        0 => String::new(),
+        more => format!(", and {more} more rows differ"),
+    };
+    let listed = listed.join(", ");
+    let what = format!("the header has {columns} cells but {listed}{more}; every cell is kept");
+    job.warn("ragged-rows", what);
 }
 
 pub(crate) fn report_repeats(repeats: &[String], job: &mut Job) {
@@ -81,11 +82,28 @@ pub(crate) fn report_header(table: &Table, header_line: usize, job: &mut Job) {
     }
 }
 
-pub(crate) fn report_total(table: &Table, job: &mut Job) {
+/// Warns of the rows that are not ordinary records: further headers, a footer and a total.
+pub(crate) fn report_rows(table: &Table, job: &mut Job) {
+    for (kind, code, what) in [
+        (
+            RowKind::RepeatedHeader,
+            "second-header",
+            "repeats the header; the cells below it are matched to the columns by name",
+        ),
+        (
+            RowKind::OtherHeader,
+            "second-header",
+            "looks like a second header with different columns; it is read as data",
+        ),
+        (RowKind::Footer, "footer-rows", "starts a footer, which `where` and `stats` leave out"),
+    ] {
+        if let Some(row) = rows(table).find(|row| row.kind() == kind) {
+            job.warn(code, format!("{} {what}", position(row)));
+        }
+    }
     let last = table.row(table.len() - 1);
-    let label = last.cells().find(|cell| !cell.is_empty());
-    if table.len() > 1 && label.and_then(TotalLabel::of) == Some(TotalLabel::Plain) {
-        let (row, line) = (table.len(), last.line);
-        job.warn("total-row", format!("row:{row} (line {line}) is a total; it is read as data"));
+    let label = last.filled_cells().next().and_then(TotalLabel::of);
+    if table.len() > 1 && last.kind().is_record() && label == Some(TotalLabel::Plain) {
+        job.warn("total-row", format!("{} is a total; it is read as data", position(last)));
     }
 }

@@ -59,7 +59,7 @@ impl<'a> Records<'a> {
             return Ok(false);
         }
         loop {
-            record.cells.push(match self.rest.trim_start_matches(' ').strip_prefix('"') {
+            record.cells.push(match self.skip_padding(self.rest).strip_prefix('"') {
                 Some(inside) => self.quoted(inside)?,
                 None => self.bare(),
             });
@@ -72,6 +72,11 @@ impl<'a> Records<'a> {
         let line_end = if self.rest.starts_with("\r\n") { 2 } else { self.rest.len().min(1) };
         (self.rest, self.line) = (&self.rest[line_end..], self.line + 1);
         Ok(true)
+    }
+
+    /// `text` without the spaces and tabs that pad a cell. A tab is not padding where it is the separator.
+    fn skip_padding(&self, text: &'a str) -> &'a str {
+        text.trim_start_matches(|c| c == ' ' || (c == '\t' && self.separator != b'\t'))
     }
 
     fn cell_end(&self, text: &str) -> usize {
@@ -96,7 +101,7 @@ impl<'a> Records<'a> {
             }
             end += 2;
         }
-        let (cell, rest) = (&inside[..end], inside[end + 1..].trim_start_matches(' '));
+        let (cell, rest) = (&inside[..end], self.skip_padding(&inside[end + 1..]));
         let breaks = cell.matches(['\n', '\r']).count() - cell.matches("\r\n").count();
         match (self.cell_end(rest), breaks) {
             (0, _) => {}

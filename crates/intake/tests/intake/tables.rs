@@ -103,7 +103,7 @@ fn a_summary_as_wide_as_the_table_is_a_title() {
 
 #[test]
 fn the_owner_can_name_the_separator_and_the_header() {
-    let layout = TableLayout { separator: Some('^'), header_line: Some(2) };
+    let layout = TableLayout { separator: Some('^'), header_line: Some(2), include_hidden: false };
     let file = File { layout, ..File::new("a.csv", b"x^y\na,b^c\n1,2^3\n") };
     let source = cuecard_intake::read(&file, Grain::Size, &Limits::default()).unwrap();
     assert_eq!((rows(&source), warnings(&source)), (json!([{"a,b": "1,2", "c": "3"}]), vec![]));
@@ -203,4 +203,16 @@ fn a_huge_cell_is_split_and_each_part_keeps_the_rest_of_its_row() {
         whole += &cell.replace("[…]", "");
     }
     assert_eq!(whole, long + "x");
+}
+
+#[test]
+fn tabs_around_cells_are_padding() {
+    for text in [
+        "Date,Amount,Account\n2026-03-02,\"-1,061.20\"\t,Current\n",
+        "Date,Amount,Account\n2026-03-02,\t\"-1,061.20\",Current\n",
+        "Date\t,Amount\t,Account\t\n2026-03-02\t,\"-1,061.20\"\t,Current\t\n",
+    ] {
+        let source = read("bank.csv", text).unwrap();
+        assert_eq!(chunks(&source), [r#"row:1 2026-03-02,"-1,061.20",Current"#], "{text:?}");
+    }
 }

@@ -133,3 +133,69 @@ fn two_sheets_of_one_name_are_refused() {
             .contains("two sheets are called")
     );
 }
+
+/// A workbook of one sheet. Each row is its attributes and its cells; `before` and `after` stand around the rows.
+fn sheet_of(before: &str, rows: &[(&str, &[&str])], after: &str) -> Vec<u8> {
+    let cell = |text: &&str| match text.strip_prefix('<') {
+        Some(_) => (*text).to_owned(),
+        None => format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#),
+    };
+    let row = |(attributes, cells): &(&str, &[&str])| {
+        format!("<row {attributes}>{}</row>", cells.iter().map(cell).collect::<String>())
+    };
+    let rows: String = rows.iter().map(row).collect();
+    crate::package(&[
+        ("xl/workbook.xml", r#"<workbook><sheet name="S" r:id="sheet"/></workbook>"#),
+        (
+            "xl/sheet.xml",
+            &format!("<worksheet>{before}<sheetData>{rows}</sheetData>{after}</worksheet>"),
+        ),
+        (
+            "xl/styles.xml",
+            r#"<styleSheet><fonts><font/><font><strike/></font></fonts><cellXfs><xf/><xf fontId="1"/></cellXfs></styleSheet>"#,
+        ),
+    ])
+}
+
+#[test]
+fn hidden_columns_and_rows_hidden_by_hand_are_left_out_unless_asked_for() {
+    let rows: &[(&str, &[&str])] = &[
+        ("", &["item", "floor", "price"]),
+        (r#"hidden="1""#, &["filtered", "1", "2"]),
+        (r#"hidden="1" outlineLevel="1""#, &["grouped", "3", "4"]),
+        (r#"hidden="1""#, &["withdrawn", "5", "6"]),
+        ("", &["shown", "7", "8"]),
+    ];
+    let filter = r#"<autoFilter ref="A1:C2"><filterColumn><filters/></filterColumn></autoFilter>"#;
+    let book = sheet_of(r#"<cols><col min="2" max="2" hidden="1"/></cols>"#, rows, filter);
+    let source = read("a.xlsx", &book).unwrap();
+    assert_eq!(
+        listing(&source),
+        "sheet:S: item,price\nsheet:S/row:1 filtered,2\nsheet:S/row:2 grouped,4\nsheet:S/row:3 shown,8"
+    );
+    assert_eq!(source.chunks().last().unwrap().line, Some(5));
+    assert_eq!(codes(&source), ["left-out", "left-out"]);
+
+    let mut file = cuecard_intake::File::new("a.xlsx", &book);
+    file.layout.include_hidden = true;
+    let whole =
+        cuecard_intake::read(&file, cuecard_intake::Grain::Size, &Default::default()).unwrap();
+    assert!(listing(&whole).contains("row:3 withdrawn,5,6"));
+}
+
+#[test]
+fn a_struck_cell_is_marked_and_a_formula_shows_a_total() {
+    let struck = r#"<c s="1" t="inlineStr"><is><t>Tuesday</t></is></c>"#;
+    let partly =
+        r#"<c s="1" t="inlineStr"><is><r><t>Monday</t></r><r><rPr/><t> Friday</t></r></is></c>"#;
+    let rows: &[(&str, &[&str])] = &[
+        ("", &["day", "hours"]),
+        ("", &[struck, "<c><f>3*0.7</f><v>2.0999999999999996</v></c>"]),
+        ("", &[partly, "<c><v>3</v></c>"]),
+        ("", &["Week", "<c><f>SUM(B2:B3)</f><v>5.1</v></c>"]),
+    ];
+    let source = read("a.xlsx", sheet_of("", rows, "")).unwrap();
+    let texts: Vec<_> = source.chunks().map(|chunk| chunk.text).collect();
+    assert_eq!(texts, ["~~Tuesday~~,2.1", "~~Monday~~ Friday,3", "Week,5.1"]);
+    assert_eq!(source.tables().next().unwrap().aggregate_cells, [(2, 1)]);
+}

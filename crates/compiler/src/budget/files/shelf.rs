@@ -71,12 +71,14 @@ impl<'a> Shelf<'a> {
         let source = offer.source();
         let is_row = |&chunk: &u32| match source.item(chunk as usize) {
             Item::Json(value) => value.is_record,
-            Item::Row(row) => !row.is_continued(),
+            Item::Row(row) => !row.is_continued() && row.kind().is_record(),
             _ => false,
         };
         let is_figures = |block: &Block| matches!(block, Block::Table(_) | Block::Json(_));
         let unit = match source.blocks() {
-            [Block::Table(table)] if table.len() == table.chunks() => Unit::Rows,
+            [Block::Table(table)] if table.len() == table.chunks() && table.has_only_records() => {
+                Unit::Rows
+            }
             blocks if !blocks.iter().any(is_figures) => Unit::Prose,
             _ if offer.eligible.iter().all(is_row) => Unit::Rows,
             _ => Unit::Values,

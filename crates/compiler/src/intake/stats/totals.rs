@@ -1,104 +1,348 @@
-//! Finds the rows that add up others, and would double a sum.
+//! Finds the rows that summarise others, and would be counted twice in a sum.
 //!
-//! A label is not enough, since a customer may be called Total too. A row is a total if it says so and
-//! its figure is the sum of rows beside it, or if it says so plainly and no entry follows it.
+//! A label is not enough, since a customer may be called Total too. Nor is arithmetic, since 1 + 2 = 3. A
+//! row is a total if both agree, or if a formula says so. Where they disagree, the row is doubtful, and
+//! `stats` gives an error instead of a sum.
 
-use bigdecimal::BigDecimal;
+use bigdecimal::{BigDecimal, Zero as _};
 use cuecard_core::{Item, Source, TotalLabel};
+use foldhash::HashMap;
 use serde_json::{Map, Value};
 
-use super::amount::{self, Spelling};
-use crate::intake::row::column;
+use super::column::Column;
+use crate::cells;
 
-/// The indexes of rows, rising.
+/// A subtotal is looked for among this many entries above it.
+const GROUP_ROWS: usize = 100;
+
+const UNEXPLAINED: &str = "the row is called a total, but is not the sum of the rows beside it";
+const UNLABELLED: &str = "the row may be a total of the other rows; label it Total if it is one";
+
+/// The indexes of rows, in rising order.
 #[derive(Default)]
 pub(super) struct Totals {
     pub(super) sure: Vec<usize>,
-    /// Those that are plainly called a total, and are not the sum of anything.
-    pub(super) doubtful: Vec<usize>,
+    /// Each with the reason for the doubt.
+    pub(super) doubtful: Vec<(usize, &'static str)>,
 }
 
-/// The totals among all the `rows` of one table, going by the columns `names`.
-pub(super) fn find(source: &Source, rows: &[usize], names: &[&String]) -> Totals {
-    let labelled = rows
-        .iter()
-        .enumerate()
-        .filter_map(|(position, &index)| Some((position, label(source.item(index))?)));
-    let mut labelled: Vec<(usize, TotalLabel)> = labelled.collect();
-    if let [_, .., above, last] = *rows
-        && is_bare(source.item(last), source.item(above))
-    {
-        labelled.push((rows.len() - 1, TotalLabel::Partly));
+/// What a row shows of being a total, apart from its numbers.
+#[derive(Clone, Copy, Default)]
+struct Signs {
+    label: Option<TotalLabel>,
+    is_formula: bool,
+    /// It leaves every cell blank in which the entry above it has words.
+    is_bare: bool,
+    /// It has a date or an id where the entry beside it has one.
+    has_key: bool,
+    /// It has words in more than two cells. A total leaves most columns of words blank.
+    is_wordy: bool,
+}
+
+impl Signs {
+    fn is_ordinary(self) -> bool {
+        self.label.is_none() && !self.is_formula && !self.is_bare
     }
+
+    fn is_named_total(self) -> bool {
+        self.label >= Some(TotalLabel::Phrase)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Entry,
+    Total,
+    Doubtful(&'static str),
+}
+
+/// How a row's number relates to the entries around it, from the weakest match to the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    NoNumber,
+    None,
+    /// It is at least as great as every entry above it.
+    Greatest,
+    /// It is the sum of the last few entries above it.
+    SomeRows,
+    /// It is the sum of a whole group or of the table, but for the rounding of each row.
+    Rounded,
+    /// It is the sum of a whole group or of the table.
+    Exact,
+}
+
+/// The totals among all the `rows` of one table, going by `columns`.
+pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Totals {
     let mut totals = Totals::default();
-    if labelled.is_empty() || rows.len() < 2 {
+    if rows.len() < 2 {
         return totals;
     }
-    let value = |position: usize, name: &str| {
-        let cell = column(source.item(rows[position]), name)?;
-        let read = |spelling| amount::parse(cell.trim(), spelling).map(|(value, _)| value);
-        read(Spelling::Point).or_else(|| read(Spelling::Comma))
-    };
-    // For each column, the sum of the rows before the first label, between each two, and after the last.
-    let gaps = |name: &&String| -> Vec<BigDecimal> {
-        let starts = [0].into_iter().chain(labelled.iter().map(|(position, _)| position + 1));
-        let ends = labelled.iter().map(|(position, _)| *position).chain([rows.len()]);
-        starts
-            .zip(ends)
-            .map(|(start, end)| (start..end).filter_map(|position| value(position, name)).sum())
-            .collect()
-    };
-    let gaps: Vec<Vec<BigDecimal>> = names.iter().map(gaps).collect();
-    let wholes: Vec<BigDecimal> = gaps.iter().map(|gaps| gaps.iter().sum()).collect();
-    let mut above = vec![BigDecimal::default(); names.len()];
-    for (nth, &(position, label)) in labelled.iter().enumerate() {
-        let (mut adds_up, mut has_figure) = (false, false);
-        for (column, name) in names.iter().enumerate() {
-            above[column] += &gaps[column][nth];
-            let Some(own) = value(position, name) else { continue };
-            // Rows that were rounded one by one may miss their total by a cent or two.
-            let slack = BigDecimal::new(2.into(), own.fractional_digit_count().max(2));
-            let sums =
-                [&gaps[column][nth], &gaps[column][nth + 1], &above[column], &wholes[column]];
-            adds_up |= sums.iter().any(|sum| (*sum - &own).abs() <= slack);
-            has_figure = true;
+    let signs = signs_of(source, rows, columns);
+    let mut sums: Vec<Sums> =
+        columns.iter().map(|column| Sums::new(column, rows, &signs)).collect();
+    // A row with a mere hint in its label is nearly always an entry.
+    let last_entry = signs.iter().rposition(|signs| {
+        signs.label <= Some(TotalLabel::Hint) && !signs.is_bare && !signs.is_formula
+    });
+    let mut verdicts = Vec::with_capacity(rows.len());
+    for (position, &signs) in signs.iter().enumerate() {
+        let is_at_an_end = position == 0 || position + 1 == rows.len();
+        let verdict = if !signs.is_ordinary() {
+            let found =
+                sums.iter().map(|sums| sums.compare(position)).max().unwrap_or(Match::NoNumber);
+            judge(signs, found, Some(position) > last_entry)
+        } else if is_at_an_end
+            && !signs.has_key
+            && sums.iter().any(|sums| sums.is_sum_of_others(position))
+        {
+            Verdict::Doubtful(UNLABELLED)
+        } else {
+            Verdict::Entry
+        };
+        for sums in &mut sums {
+            sums.pass(position, verdict);
         }
-        // A total leaves the columns of words blank, and an entry fills them.
-        let is_plain = label == TotalLabel::Plain
-            && !matches!(source.item(rows[position]), Item::Row(row) if row.cells().filter(|cell| cell.contains(char::is_alphabetic)).count() > 2);
-        if adds_up || (is_plain && (!has_figure || position + labelled.len() - nth == rows.len())) {
-            totals.sure.push(rows[position]);
-        } else if is_plain {
-            totals.doubtful.push(rows[position]);
+        verdicts.push(verdict);
+    }
+    // A grand total at the foot shows whether the doubtful rows above it are entries.
+    let has_grand_total =
+        signs[rows.len() - 1].is_named_total() && verdicts[rows.len() - 1] == Verdict::Total;
+    let resolved = sums.iter().find_map(Sums::resolve_doubts).filter(|_| has_grand_total);
+    for (&index, verdict) in rows.iter().zip(verdicts) {
+        match (verdict, resolved) {
+            (Verdict::Total, _) | (Verdict::Doubtful(_), Some(Verdict::Total)) => {
+                totals.sure.push(index)
+            }
+            (Verdict::Doubtful(why), None) => totals.doubtful.push((index, why)),
+            _ => {}
         }
     }
     totals
 }
 
-/// Whether `row` is figures alone, and leaves blank what the row `above` starts with.
-fn is_bare(row: Item<'_>, above: Item<'_>) -> bool {
-    let (Item::Row(row), Item::Row(above)) = (row, above) else { return false };
-    row.cell(0) == Some("") && above.cell(0) != Some("") && row.cells().all(|cell| !is_words(cell))
-}
-
-fn is_words(cell: &str) -> bool {
-    cell.contains(char::is_alphabetic) && amount::parse(cell, Spelling::Point).is_none()
-}
-
-/// How `item` calls itself a total: in its first cell that has words, or after its group's name.
-fn label(item: Item<'_>) -> Option<TotalLabel> {
-    let of = |cells: &mut dyn Iterator<Item = &str>| {
-        let mut words = cells.filter(|cell| is_words(cell));
-        let is_plain = |cell| TotalLabel::of(cell) == Some(TotalLabel::Plain);
-        TotalLabel::of(words.next()?)
-            .or_else(|| words.take(2).any(is_plain).then_some(TotalLabel::Partly))
-    };
-    match item {
-        Item::Row(row) => of(&mut row.cells()),
-        Item::Json(record) => {
-            let members: Map<String, Value> = serde_json::from_str(&record.text).ok()?;
-            of(&mut members.values().filter_map(Value::as_str))
+/// `is_at_foot` says that no ordinary entry follows the row.
+fn judge(signs: Signs, found: Match, is_at_foot: bool) -> Verdict {
+    use TotalLabel::{Balance, Hint, Partly, Phrase, Plain};
+    let is_like_entry = signs.has_key || signs.is_wordy;
+    match (signs.label, found) {
+        _ if signs.is_formula => Verdict::Total,
+        (Some(Balance), _) => Verdict::Total,
+        (Some(Plain | Phrase), Match::NoNumber) if !signs.is_wordy => Verdict::Total,
+        (Some(Plain | Phrase), Match::SomeRows | Match::Rounded | Match::Exact) => Verdict::Total,
+        (Some(Plain), _) if is_at_foot && !signs.is_wordy => Verdict::Total,
+        (Some(Plain | Phrase), Match::None | Match::Greatest) if !signs.is_wordy => {
+            Verdict::Doubtful(UNEXPLAINED)
         }
-        _ => None,
+        (Some(Phrase), Match::Greatest) => Verdict::Doubtful(UNEXPLAINED),
+        (Some(Partly), Match::Exact) => Verdict::Total,
+        (Some(Hint), Match::Exact) if is_like_entry => Verdict::Doubtful(UNLABELLED),
+        (Some(Hint), Match::Exact) => Verdict::Total,
+        (Some(Partly | Hint), Match::Rounded) | (Some(Partly), Match::SomeRows)
+            if !is_like_entry =>
+        {
+            Verdict::Doubtful(UNLABELLED)
+        }
+        (Some(Partly), Match::Greatest) if is_at_foot && !is_like_entry => {
+            Verdict::Doubtful(UNEXPLAINED)
+        }
+        (None, Match::Exact | Match::Rounded) if signs.is_bare => Verdict::Total,
+        (None, Match::SomeRows) if signs.is_bare => Verdict::Doubtful(UNLABELLED),
+        (None, Match::Greatest) if signs.is_bare && is_at_foot => Verdict::Doubtful(UNLABELLED),
+        _ => Verdict::Entry,
+    }
+}
+
+fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Signs> {
+    let is_words = |cell: &str| cell.contains(char::is_alphabetic) && !cells::is_amount(cell);
+    let is_summed =
+        |position: usize| columns.iter().any(|column| column.position == Some(position));
+    let is_key =
+        |cell: &str| cell.contains(|c: char| c.is_ascii_digit()) && !cells::is_amount(cell);
+    // Most tables repeat a few texts many times.
+    let mut known_labels: HashMap<&str, Option<TotalLabel>> = HashMap::default();
+    let mut entry_above = None;
+    let mut all = Vec::with_capacity(rows.len());
+    for (position, &index) in rows.iter().enumerate() {
+        let mut signs = Signs::default();
+        match source.item(index) {
+            Item::Row(row) => {
+                let mut texts = 0;
+                for cell in row.cells().filter(|cell| is_words(cell)) {
+                    let label = *known_labels.entry(cell).or_insert_with(|| TotalLabel::of(cell));
+                    // In a later column, "Total" or "Average" may be a plan or a rating.
+                    let is_value = texts > 0 && label == Some(TotalLabel::Plain);
+                    signs.label =
+                        signs.label.max(if is_value { Some(TotalLabel::Partly) } else { label });
+                    texts += 1;
+                }
+                signs.is_wordy = texts > 2;
+                let aggregates = &row.table().aggregate_cells;
+                let is_aggregate = |column| aggregates.binary_search(&(row.index, column)).is_ok();
+                signs.is_formula =
+                    columns.iter().filter_map(|column| column.position).any(is_aggregate);
+                let neighbour = entry_above.or_else(|| rows.get(position + 1).copied());
+                if let Some(Item::Row(neighbour)) = neighbour.map(|index| source.item(index)) {
+                    let pairs = || {
+                        row.cells()
+                            .zip(neighbour.cells())
+                            .enumerate()
+                            .filter(|(column, _)| !is_summed(*column))
+                    };
+                    let is_blank = |cell: &str| cell.trim().is_empty();
+                    signs.is_bare = texts == 0
+                        && row.cell(0).is_some_and(is_blank)
+                        && pairs().any(|(_, (own, other))| is_blank(own) && !is_blank(other));
+                    if !signs.is_ordinary() || position == 0 || position + 1 == rows.len() {
+                        signs.has_key = pairs().any(|(column, (own, other))| {
+                            is_key(own) && is_key(other) || column == 0 && cells::is_amount(own)
+                        });
+                    }
+                }
+            }
+            Item::Json(record) => {
+                let members: Map<String, Value> =
+                    serde_json::from_str(&record.text).unwrap_or_default();
+                let mut texts =
+                    members.values().filter_map(Value::as_str).filter(|text| is_words(text));
+                let first = texts.next().and_then(TotalLabel::of);
+                let later = texts.filter_map(TotalLabel::of).max().min(Some(TotalLabel::Partly));
+                signs.label = first.max(later);
+                // Programs write JSON, and do not leave a total unlabelled.
+                signs.has_key = signs.label <= Some(TotalLabel::Hint);
+            }
+            _ => signs.has_key = true,
+        }
+        if signs.is_ordinary() {
+            entry_above = Some(index);
+        }
+        all.push(signs);
+    }
+    all
+}
+
+/// The sum of some entries, and how many they are.
+#[derive(Clone, Default)]
+struct Sum {
+    value: BigDecimal,
+    count: u32,
+}
+
+impl Sum {
+    fn add(&mut self, value: &BigDecimal) {
+        self.value += value;
+        self.count += u32::from(!value.is_zero());
+    }
+}
+
+/// The running sums of one column, as its rows are judged from the top down.
+struct Sums {
+    values: Vec<Option<BigDecimal>>,
+    /// For each row that may be a total, the sum of the ordinary rows between it and the next such row.
+    below: HashMap<usize, Sum>,
+    /// Of all ordinary rows.
+    whole: Sum,
+    /// Of the entries above the current row.
+    above: Sum,
+    /// Of the entries since the last total.
+    group: Sum,
+    /// Of the doubtful rows above the current row.
+    doubtful: Sum,
+    greatest: BigDecimal,
+    /// The positions of the entries above the current row.
+    entries: Vec<usize>,
+}
+
+impl Sums {
+    fn new(column: &Column<'_>, rows: &[usize], signs: &[Signs]) -> Self {
+        let values: Vec<_> = rows.iter().map(|&index| column.value(index)).collect();
+        let mut below = HashMap::default();
+        let mut run = Sum::default();
+        let mut whole = Sum::default();
+        for (position, value) in values.iter().enumerate().rev() {
+            if !signs[position].is_ordinary() {
+                below.insert(position, std::mem::take(&mut run));
+            } else if let Some(value) = value {
+                run.add(value);
+                whole.add(value);
+            }
+        }
+        let (above, group, doubtful, greatest, entries) = Default::default();
+        Self { values, below, whole, above, group, doubtful, greatest, entries }
+    }
+
+    /// Moves past the row at `position`, which has got this `verdict`.
+    fn pass(&mut self, position: usize, verdict: Verdict) {
+        match (verdict, &self.values[position]) {
+            (Verdict::Total, _) => self.group = Sum::default(),
+            (Verdict::Doubtful(_), Some(value)) => self.doubtful.add(value),
+            (Verdict::Entry, Some(value)) => {
+                self.above.add(value);
+                self.group.add(value);
+                if value.abs() > self.greatest {
+                    self.greatest = value.abs();
+                }
+                self.entries.push(position);
+            }
+            (_, None) => {}
+        }
+    }
+
+    /// How the number at `position` relates to the entries around it.
+    fn compare(&self, position: usize) -> Match {
+        let Some(own) = &self.values[position] else { return Match::NoNumber };
+        let decimals = own.fractional_digit_count().max(0);
+        let sums = [&self.group, &self.above, &self.below[&position], &self.whole];
+        let differences = || {
+            sums.iter().filter(|sum| sum.count > 0).map(|sum| ((&sum.value - own).abs(), sum.count))
+        };
+        // Rows that were rounded one by one may miss their total by a cent or two.
+        if differences()
+            .any(|(difference, _)| difference <= BigDecimal::new(2.into(), decimals.max(2)))
+        {
+            return Match::Exact;
+        }
+        let is_rounded = |(difference, count): (BigDecimal, u32)| {
+            difference <= BigDecimal::new((count * 5).into(), decimals + 1)
+                && difference * 20 < own.abs()
+        };
+        if differences().any(is_rounded) {
+            return Match::Rounded;
+        }
+        let mut sum = BigDecimal::default();
+        for (count, &entry) in self.entries.iter().rev().take(GROUP_ROWS).enumerate() {
+            sum += self.values[entry].as_ref().unwrap_or(&BigDecimal::default());
+            if count > 0 && sum == *own {
+                return Match::SomeRows;
+            }
+        }
+        if self.above.count > 1 && own.abs() >= self.greatest {
+            Match::Greatest
+        } else {
+            Match::None
+        }
+    }
+
+    /// Whether the ordinary row at `position` equals the sum of all the others, and hardly by chance.
+    fn is_sum_of_others(&self, position: usize) -> bool {
+        let Some(own) = self.values[position].as_ref().filter(|own| !own.is_zero()) else {
+            return false;
+        };
+        let others = self.whole.count - 1;
+        let is_telling = others > 3
+            || (others == 3 && own.abs() >= 100)
+            || (others == 2 && own.normalized().digits() > 2);
+        is_telling && own.double() == self.whole.value
+    }
+
+    /// What the doubtful rows are, if the number in the last row is the sum of the entries with or without them.
+    fn resolve_doubts(&self) -> Option<Verdict> {
+        let last = self.values.last()?.as_ref()?;
+        if self.doubtful.value.is_zero() {
+            None
+        } else if *last == self.above.value {
+            Some(Verdict::Total)
+        } else {
+            (*last == &self.above.value + &self.doubtful.value).then_some(Verdict::Entry)
+        }
     }
 }

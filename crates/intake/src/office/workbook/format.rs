@@ -1,10 +1,12 @@
 //! A stored number as the text that its author meant.
 //!
 //! A number format is followed only where that loses nothing: it makes a date of `46388`, `02134` of
-//! `2134` and `89.90` of `89.9`, but never rounds, and adds no separators or currency.
+//! `2134` and `89.90` of `89.9`, but adds no separators or currency. The only rounding is to the 15 digits
+//! that a spreadsheet works with, past which a calculated value has only binary noise.
 
 use std::sync::Arc;
 
+use cuecard_core::to_spreadsheet_precision;
 use jiff::SignedDuration;
 use jiff::civil::date;
 
@@ -113,6 +115,7 @@ impl Format {
         else {
             return stored.to_owned();
         };
+        let number = if number.fract() == 0.0 { number } else { to_spreadsheet_precision(number) };
         let is_whole = stored.bytes().all(|byte| byte.is_ascii_digit());
         let plain = match number.abs() {
             // A program may have stored more digits than a float holds.
@@ -204,6 +207,7 @@ mod tests {
         for (stored, code, shown) in [
             ("89.900000000000006", "0.00", "89.90"),
             ("1234.5678", "\"$\"#,##0.00_);[Red](\"$\"#,##0.00)", "1234.5678"),
+            ("2.0999999999999996", "0.00", "2.10"),
             ("2134", "00000", "02134"),
             ("21340001", "00000\\-0000", "02134-0001"),
             ("7", "\"INV-\"0000", "INV-0007"),

@@ -1,11 +1,14 @@
 //! Workbooks. Each format's reader fills a grid for each sheet, and the grid finds its tables.
 
 mod format;
+mod formula;
 pub(crate) mod ods;
 mod units;
 pub(crate) mod xls;
 pub(crate) mod xlsx;
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cuecard_core::{Block, Diagnostic, Locator, listed};
@@ -14,7 +17,8 @@ use foldhash::HashMap;
 pub(super) use self::format::Format;
 use self::units::Units;
 use crate::TableLayout;
-use crate::grid::Grid;
+use crate::grid::{Grid, Hidden};
+use crate::inline::struck;
 use crate::job::Job;
 use crate::table::is_figure;
 
@@ -24,19 +28,41 @@ pub(crate) struct Sheet {
     grid: Grid,
     units: Units,
     is_hidden: bool,
-    /// Whether it hides some of its rows or columns.
-    hides_cells: bool,
+    /// The hidden rows, other than those of a collapsed group.
+    hidden_rows: Vec<Range<u32>>,
+    /// The rows that an active filter covers. One of these that is hidden is still data.
+    filtered_rows: Vec<Range<u32>>,
+    hidden_columns: Vec<Range<u32>>,
     /// The formulas that were saved without a result, by their references.
     uncalculated: Vec<String>,
     comments: usize,
+    text_boxes: usize,
 }
 
-/// How a cell is shown. Bold type is all that marks some headers.
+/// The properties of a font that change what a cell means.
+#[derive(Clone, Copy, Default)]
+struct Font {
+    /// Bold type is all that marks some headers.
+    is_bold: bool,
+    is_struck: bool,
+}
+
+/// What a cell holds.
+#[derive(Default)]
+struct Content<'a> {
+    text: Cow<'a, str>,
+    /// Its text in a font that is struck out, if parts of it have fonts of their own.
+    when_struck: Option<Cow<'a, str>>,
+    /// Whether its formula aggregates its own column.
+    is_aggregate: bool,
+}
+
+/// How a cell is shown.
 #[derive(Default)]
 struct Style {
     format: Format,
     unit: Option<Arc<str>>,
-    is_bold: bool,
+    font: Font,
 }
 
 impl Style {
@@ -44,13 +70,13 @@ impl Style {
     fn all(
         numbers: &[(u32, usize)],
         own_formats: &HashMap<u32, String>,
-        bold_fonts: &[bool],
+        fonts: &[Font],
     ) -> Vec<Self> {
         let own: HashMap<u32, _> =
             own_formats.iter().map(|(id, code)| (*id, Format::with_unit(code))).collect();
         let style = |(id, font): &(u32, usize)| {
             let (format, unit) = own.get(id).cloned().unwrap_or_else(|| Format::built_in(*id));
-            Self { format, unit, is_bold: bold_fonts.get(*font) == Some(&true) }
+            Self { format, unit, font: fonts.get(*font).copied().unwrap_or_default() }
         };
         numbers.iter().map(style).collect()
     }
@@ -60,20 +86,43 @@ impl Sheet {
     fn set(
         &mut self,
         (row, column): (u32, u32),
-        text: &str,
+        content: &Content<'_>,
         style: &Style,
         job: &mut Job,
     ) -> Result<(), Diagnostic> {
+        let text: &str = &match &content.when_struck {
+            _ if !style.font.is_struck => Cow::Borrowed(&*content.text),
+            Some(text) => Cow::Borrowed(&**text),
+            None => struck(&content.text).into(),
+        };
         job.spend(Grid::CELL_BYTES + text.len())?;
-        if let Some(unit) = style.unit.as_ref().filter(|_| is_figure(text)) {
+        if let Some(unit) = style.unit.as_ref().filter(|_| is_figure(text) && !style.font.is_struck)
+        {
             job.spend(Grid::CELL_BYTES + text.len() + unit.len())?;
             self.units.note(column, self.grid.len(), unit);
         }
-        self.grid.set(row, column, text);
-        if style.is_bold && text.contains(char::is_alphabetic) {
-            self.grid.embolden(row, column);
+        if let Some(cell) = self.grid.set(row, column, text) {
+            cell.is_bold = style.font.is_bold && text.contains(char::is_alphabetic);
+            cell.is_aggregate = content.is_aggregate;
         }
         Ok(())
+    }
+
+    /// Removes the hidden columns and the rows that were hidden by hand, and warns of them.
+    fn remove_hidden(&mut self, job: &mut Job) {
+        let filtered = Hidden::from_iter(self.filtered_rows.drain(..));
+        let by_hand = self.hidden_rows.drain(..).filter(|rows| !filtered.contains(rows.start));
+        let columns = Hidden::from_iter(self.hidden_columns.drain(..));
+        let (rows, columns) = self.grid.remove_hidden(by_hand.collect(), &columns);
+        report_hidden(rows, "hidden rows are", job);
+        report_hidden(columns, "hidden columns are", job);
+    }
+}
+
+fn report_hidden(count: usize, things: &str, job: &mut Job) {
+    job.left_out(count, things);
+    if let Some(warning) = job.warnings.last_mut().filter(|_| count > 0) {
+        warning.hint = Some("to read them, give the file `include_hidden: true`".to_owned());
     }
 }
 
@@ -88,19 +137,19 @@ pub(crate) fn blocks(
         return Err(job.damaged(format!("two sheets are called {:?}", sheet.name)));
     }
     let mut blocks = Vec::new();
-    // Whoever attaches a workbook does not know that they would be sending these.
-    job.left_out(
-        sheets.iter().filter(|sheet| sheet.is_hidden && sheet.grid.len() > 0).count(),
-        "hidden sheets are",
-    );
-    for mut sheet in sheets.into_iter().filter(|sheet| !sheet.is_hidden) {
-        sheet.units.write_mixed(&mut sheet.grid);
-        let place = Locator::Sheet(sheet.name.into());
+    // Whoever attaches a workbook does not know that they would be sending what it hides.
+    let is_read = |sheet: &Sheet| !sheet.is_hidden || layout.include_hidden;
+    let unread = sheets.iter().filter(|sheet| !is_read(sheet) && sheet.grid.len() > 0);
+    report_hidden(unread.count(), "hidden sheets are", job);
+    for mut sheet in sheets.into_iter().filter(is_read) {
+        let place = Locator::Sheet(sheet.name.as_str().into());
+        job.within = Some(place.clone());
+        std::mem::take(&mut sheet.units).write_mixed(&mut sheet.grid);
+        if !layout.include_hidden {
+            sheet.remove_hidden(job);
+        }
         let found = sheet.grid.into_blocks(&place, layout.header_line, job)?;
         job.within = Some(place);
-        if !found.is_empty() && sheet.hides_cells {
-            job.warn("hidden-content", "its hidden rows and columns are read too");
-        }
         if !sheet.uncalculated.is_empty() {
             let what = format!(
                 "formulas that were never calculated are shown as typed ({}); open the file in a \
@@ -110,6 +159,7 @@ pub(crate) fn blocks(
             job.warn("uncalculated-formula", what);
         }
         job.left_out(sheet.comments, "comments on cells are");
+        job.left_out(sheet.text_boxes, "text boxes are");
         job.within = None;
         blocks.extend(found);
     }

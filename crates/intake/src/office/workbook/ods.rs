@@ -1,11 +1,12 @@
 //! ODS. A cell has both its value and the text that it shows, and the text tells its format.
 
 use cuecard_core::Diagnostic;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::{Format, Sheet, format, iso_moment};
-use super::{Style, units};
+use super::formula::aggregates_column;
+use super::{Content, Font, Format, Sheet, Style, format, iso_moment, units};
 use crate::grid::Area;
+use crate::inline::{Look, finished};
 use crate::job::Job;
 use crate::office::package::Package;
 use crate::office::xml::{Tag, Xml};
@@ -28,25 +29,29 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
     }
     package.read("content.xml", job, |xml, root, job| {
         let (mut sheets, mut style) = (Vec::new(), None);
-        let [mut hiding, mut bold]: [HashSet<String>; 2] = Default::default();
+        let mut hiding: HashSet<String> = HashSet::default();
+        let mut fonts = Fonts::default();
         while let Some(tag) = xml.descendant(root) {
             match tag.name() {
                 "style" => style = tag.get("name").map(String::from),
                 "table-properties" if tag.flag("display") == Some(false) => {
                     hiding.extend(style.take());
                 }
-                "text-properties"
-                    if tag.get("font-weight").is_some_and(|weight| weight == "bold") =>
-                {
-                    bold.extend(style.take());
+                "text-properties" => {
+                    let is_bold = tag.get("font-weight").is_some_and(|weight| weight == "bold");
+                    let line = tag.get("text-line-through-style");
+                    let is_struck = line.is_some_and(|line| line != "none");
+                    fonts.extend(style.take().map(|name| (name, Font { is_bold, is_struck })));
                 }
                 "table" => {
                     let name = tag.get("name").unwrap_or_default().into_owned();
                     let is_hidden =
                         tag.get("style-name").is_some_and(|style| hiding.contains(&*style));
-                    let mut sheet = Sheet { name, is_hidden, ..Sheet::default() };
-                    fill(&mut sheet, xml, &tag, &bold, job)?;
-                    sheets.push(sheet);
+                    let sheet = Sheet { name, is_hidden, ..Sheet::default() };
+                    let mut reader =
+                        SheetReader { sheet, fonts: &fonts, columns: Vec::new(), next_row: 0 };
+                    reader.read(xml, &tag, false, job)?;
+                    sheets.push(reader.sheet);
                 }
                 // Copies of other files' cells.
                 "dde-links" => xml.skip(&tag),
@@ -57,71 +62,151 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
     })?
 }
 
-fn fill(
-    sheet: &mut Sheet,
-    xml: &mut Xml<'_>,
-    table: &Tag<'_>,
-    bold_styles: &HashSet<String>,
-    job: &mut Job,
-) -> Result<(), Diagnostic> {
-    let mut top = 0_u32;
-    while let Some(row) = xml.descendant(table) {
-        sheet.hides_cells |= row.get("visibility").is_some_and(|state| state != "visible");
-        if row.name() != "table-row" {
-            continue;
+/// The font of each style, by the style's name.
+type Fonts = HashMap<String, Font>;
+
+struct SheetReader<'a> {
+    sheet: Sheet,
+    fonts: &'a Fonts,
+    /// Where each run of columns ends, and the font of its cells that name no style.
+    columns: Vec<(u32, Font)>,
+    next_row: u32,
+}
+
+impl SheetReader<'_> {
+    fn font(&self, tag: &Tag<'_>, attribute: &str) -> Option<Font> {
+        Some(self.fonts.get(&*tag.get(attribute)?).copied().unwrap_or_default())
+    }
+
+    /// Reads the columns and rows inside `parent`, which is the sheet or a collapsed group of rows.
+    fn read(
+        &mut self,
+        xml: &mut Xml<'_>,
+        parent: &Tag<'_>,
+        is_collapsed: bool,
+        job: &mut Job,
+    ) -> Result<(), Diagnostic> {
+        while let Some(tag) = xml.descendant(parent) {
+            // A row that a filter hides has the visibility `filter`.
+            let is_hidden = tag.get("visibility").is_some_and(|state| state == "collapse");
+            match tag.name() {
+                "table-row-group" if !is_collapsed && tag.flag("display") == Some(false) => {
+                    self.read(xml, &tag, true, job)?;
+                }
+                "table-column" => {
+                    let start = self.columns.last().map_or(0, |(end, _)| *end);
+                    let end =
+                        start.saturating_add(tag.parsed("number-columns-repeated").unwrap_or(1));
+                    self.columns.push((
+                        end,
+                        self.font(&tag, "default-cell-style-name").unwrap_or_default(),
+                    ));
+                    self.sheet.hidden_columns.extend(is_hidden.then_some(start..end));
+                }
+                "table-row" => {
+                    let top = self.next_row;
+                    self.next_row =
+                        top.saturating_add(tag.parsed("number-rows-repeated").unwrap_or(1));
+                    self.sheet
+                        .hidden_rows
+                        .extend((is_hidden && !is_collapsed).then_some(top..self.next_row));
+                    self.read_row(xml, &tag, top, job)?;
+                }
+                "shapes" => {
+                    while let Some(shape) = xml.child(&tag) {
+                        self.note_shape(xml, &shape);
+                    }
+                }
+                _ => {}
+            }
         }
-        let rows = top..top.saturating_add(row.parsed("number-rows-repeated").unwrap_or(1));
+        Ok(())
+    }
+
+    fn read_row(
+        &mut self,
+        xml: &mut Xml<'_>,
+        row: &Tag<'_>,
+        top: u32,
+        job: &mut Job,
+    ) -> Result<(), Diagnostic> {
         let mut left = 0_u32;
-        while let Some(cell) = xml.child(&row) {
+        while let Some(cell) = xml.child(row) {
             let count = |name| cell.parsed(name).unwrap_or(1);
             let columns = left..left.saturating_add(count("number-columns-repeated"));
-            sheet.grid.merge(Area::spanning(
+            let area = Area::spanning(
                 top,
                 left,
                 count("number-rows-spanned"),
                 count("number-columns-spanned"),
-            ));
-            let shown = shown(xml, &cell, &mut sheet.comments);
+            );
+            self.sheet.grid.merge(area);
+            let shown = self.shown(xml, &cell);
             let value = value(&cell, &shown);
             let unit = value.as_ref().and_then(|value| unit(value, &shown));
             let text = value.unwrap_or(shown);
             // A sheet ends with a million empty rows, and a merged cell may cover old values.
             if !text.is_empty() && cell.name() == "table-cell" {
-                let is_bold =
-                    cell.get("style-name").is_some_and(|style| bold_styles.contains(&*style));
-                let style = Style { unit, is_bold, ..Style::default() };
-                for row in rows.clone() {
-                    columns
-                        .clone()
-                        .try_for_each(|column| sheet.set((row, column), &text, &style, job))?;
+                let is_aggregate = cell
+                    .get("formula")
+                    .is_some_and(|formula| aggregates_column(&formula, (top, left)));
+                let content = Content { text: text.into(), when_struck: None, is_aggregate };
+                let own_font = self.font(&cell, "style-name");
+                let mut style = Style { unit, ..Style::default() };
+                for column in columns.clone() {
+                    let run =
+                        self.columns.get(self.columns.partition_point(|(end, _)| *end <= column));
+                    style.font = own_font.or(run.map(|(_, font)| *font)).unwrap_or_default();
+                    for row in top..self.next_row {
+                        self.sheet.set((row, column), &content, &style, job)?;
+                    }
                 }
             }
             left = columns.end;
         }
-        top = rows.end;
+        Ok(())
     }
-    Ok(())
-}
 
-fn shown(xml: &mut Xml<'_>, cell: &Tag<'_>, comments: &mut usize) -> String {
-    let mut lines = Vec::new();
-    while let Some(paragraph) = xml.child(cell) {
-        *comments += usize::from(paragraph.name() == "annotation");
-        if paragraph.name() != "p" {
-            continue;
-        }
-        let mut line = String::new();
-        while let Some(tag) = xml.text_until_element(&paragraph, &mut line) {
-            match tag.name() {
-                "s" => line += &" ".repeat(tag.parsed("c").unwrap_or(1).min(MAX_SPACES)),
-                "tab" => line.push('\t'),
-                "line-break" => line.push('\n'),
+    fn note_shape(&mut self, xml: &mut Xml<'_>, shape: &Tag<'_>) {
+        self.sheet.text_boxes += usize::from(!xml.text(shape).trim().is_empty());
+    }
+
+    /// The text that `cell` shows.
+    fn shown(&mut self, xml: &mut Xml<'_>, cell: &Tag<'_>) -> String {
+        let mut lines = Vec::new();
+        while let Some(child) = xml.child(cell) {
+            match child.name() {
+                "p" => {
+                    let mut line = String::new();
+                    self.push_text(xml, &child, &mut line);
+                    lines.push(finished(line));
+                }
+                "annotation" => self.sheet.comments += 1,
+                "frame" | "custom-shape" => self.note_shape(xml, &child),
                 _ => {}
             }
         }
-        lines.push(line);
+        lines.join("\n")
     }
-    lines.join("\n")
+
+    /// Adds the text of `parent`, which is a paragraph or a span of one that is struck out.
+    fn push_text(&self, xml: &mut Xml<'_>, parent: &Tag<'_>, line: &mut String) {
+        while let Some(tag) = xml.text_until_element(parent, line) {
+            match tag.name() {
+                "s" => *line += &" ".repeat(tag.parsed("c").unwrap_or(1).min(MAX_SPACES)),
+                "tab" => line.push('\t'),
+                "line-break" => line.push('\n'),
+                "span"
+                    if parent.name() == "p"
+                        && self.font(&tag, "style-name").is_some_and(|font| font.is_struck) =>
+                {
+                    let look = Look { is_struck: true, is_raised: false };
+                    look.push(line, |line| self.push_text(xml, &tag, line));
+                }
+                _ => {}
+            }
+        }
+    }
 }
 
 /// The unit that is `shown` beside `value`, unless that is scaled to thousands or spelt in another way.

@@ -1,12 +1,10 @@
 //! XLSX, streamed cell by cell.
 
-use std::borrow::Cow;
-
 use cuecard_core::Diagnostic;
 use foldhash::HashMap;
 
-use super::{Format, Sheet, Style};
-use crate::grid::Area;
+use super::formula::{aggregates_column, area, position};
+use super::{Content, Font, Format, Sheet, Style};
 use crate::inline::{Look, finished};
 use crate::job::Job;
 use crate::office::package::Package;
@@ -14,7 +12,7 @@ use crate::office::xml::{Tag, Xml};
 
 /// What the sheets of a workbook share.
 struct Workbook {
-    strings: Vec<String>,
+    strings: Vec<Content<'static>>,
     styles: Vec<Style>,
     is_1904: bool,
     /// Whether it asks to be calculated on opening, as programs that cannot calculate do.
@@ -39,6 +37,21 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
         sheet.comments = package.read_related(&related, "comments", job, |xml, root, _| {
             std::iter::from_fn(|| xml.find(root, "comment")).count()
         })?;
+        sheet.text_boxes = package.read_related(&related, "drawing", job, |xml, root, _| {
+            let mut count = 0;
+            while let Some(body) = xml.find(root, "txBody") {
+                count += usize::from(!xml.text(&body).trim().is_empty());
+            }
+            count
+        })?;
+        // A table on the sheet has a filter of its own.
+        for table in related.of_kind("table") {
+            package.read(table, job, |xml, root, _| {
+                if let Some(filter) = xml.find(root, "autoFilter") {
+                    note_filter(&mut sheet, xml, &filter);
+                }
+            })?;
+        }
         Ok(sheet)
     };
     listed.into_iter().map(read).collect()
@@ -74,6 +87,8 @@ impl Workbook {
         // Rows and cells need not say where they are, and then follow the one before.
         let (mut next_row, mut row, mut column) = (0_u32, 0, 0);
         let (mut stored, plain) = (String::new(), Style::default());
+        // For each shared formula, which only its first cell spells out, whether it is an aggregate.
+        let mut shared_formulas = HashMap::default();
         while let Some(tag) = xml.descendant(root) {
             match tag.name() {
                 "c" => {
@@ -81,21 +96,41 @@ impl Workbook {
                         tag.get("r").and_then(|at| position(&at)).unwrap_or((row, column));
                     let style =
                         self.styles.get(tag.parsed("s").unwrap_or(0_usize)).unwrap_or(&plain);
-                    let (text, is_uncalculated) = self
+                    let Cell { mut content, formula, is_uncalculated } = self
                         .cell(xml, &tag, &style.format, &mut stored)
                         .map_err(|cause| job.damaged(cause))?;
                     if is_uncalculated {
                         sheet.uncalculated.push(tag.get("r").unwrap_or_default().into_owned());
                     }
-                    sheet.set((row, column), &text, style, job)?;
+                    if let Some(Formula { text, shared }) = formula {
+                        let is_aggregate = || aggregates_column(&text, (row, column));
+                        content.is_aggregate = match shared {
+                            Some(index) => {
+                                *shared_formulas.entry(index).or_insert_with(is_aggregate)
+                            }
+                            None => is_aggregate(),
+                        };
+                    }
+                    sheet.set((row, column), &content, style, job)?;
                     column = column.saturating_add(1);
                 }
                 "row" => {
                     row = tag.parsed("r").map_or(next_row, |number: u32| number.saturating_sub(1));
                     (next_row, column) = (row.saturating_add(1), 0);
-                    sheet.hides_cells |= tag.flag("hidden") == Some(true);
+                    let is_grouped = tag.parsed("outlineLevel").is_some_and(|level: u8| level > 0);
+                    if is_hidden(&tag, "ht") && !is_grouped {
+                        sheet.hidden_rows.push(row..next_row);
+                    }
                 }
-                "col" => sheet.hides_cells |= tag.flag("hidden") == Some(true),
+                "col" if is_hidden(&tag, "width") => {
+                    let first = tag.parsed("min").unwrap_or(1_u32);
+                    sheet
+                        .hidden_columns
+                        .push(first.saturating_sub(1)..tag.parsed("max").unwrap_or(first));
+                }
+                "autoFilter" => note_filter(sheet, xml, &tag),
+                // A saved view has a filter that is not in force.
+                "customSheetViews" => xml.skip(&tag),
                 "mergeCell" => tag
                     .get("ref")
                     .and_then(|range| area(&range))
@@ -107,44 +142,89 @@ impl Workbook {
         Ok(())
     }
 
-    /// A cell's text, and whether that is a formula in place of its result.
     fn cell<'a>(
         &'a self,
         xml: &mut Xml<'_>,
         cell: &Tag<'_>,
         format: &Format,
         stored: &'a mut String,
-    ) -> Result<(Cow<'a, str>, bool), &'static str> {
+    ) -> Result<Cell<'a>, &'static str> {
         stored.clear();
         let mut formula = None;
         while let Some(tag) = xml.child(cell) {
             match tag.name() {
                 "v" => xml.push_text(&tag, stored),
-                "is" => return Ok((rich_text(xml, &tag).into(), false)),
-                "f" => formula = Some(xml.text(&tag)),
+                "is" => return Ok(Cell { content: rich_text(xml, &tag), ..Cell::default() }),
+                "f" => formula = Some(Formula { shared: tag.parsed("si"), text: xml.text(&tag) }),
                 _ => {}
             }
         }
         let kind = cell.get("t").unwrap_or_default();
         // XlsxWriter stores 0 as the result of every formula.
         let lacks_result = (stored.is_empty() && kind != "str") || (self.is_stale && stored == "0");
-        if let Some(formula) = formula.filter(|_| lacks_result) {
-            return Ok((format!("={formula}").into(), true));
+        if let Some(Formula { text, .. }) = formula.as_ref().filter(|_| lacks_result) {
+            let content = Content { text: format!("={text}").into(), ..Content::default() };
+            return Ok(Cell { content, formula, is_uncalculated: true });
         }
+        let mut when_struck = None;
         let text = match &*kind {
             _ if stored.is_empty() => "".into(),
             "s" => {
                 let string =
                     stored.trim().parse().ok().and_then(|index: usize| self.strings.get(index));
-                string.ok_or("a cell refers to a text that is not there")?.into()
+                let string = string.ok_or("a cell refers to a text that is not there")?;
+                when_struck = string.when_struck.as_deref().map(Into::into);
+                (*string.text).into()
             }
             "b" => if matches!(&**stored, "0" | "false") { "FALSE" } else { "TRUE" }.into(),
             "d" => super::iso_moment(stored).into(),
             "str" | "e" | "inlineStr" => unescaped(stored.clone()).into(),
             _ => format.show(stored, self.is_1904).into(),
         };
-        Ok((text, false))
+        let content = Content { text, when_struck, is_aggregate: false };
+        Ok(Cell { content, formula, is_uncalculated: false })
     }
+}
+
+#[derive(Default)]
+struct Cell<'a> {
+    content: Content<'a>,
+    formula: Option<Formula>,
+    /// Whether its content is its formula, since no result was saved.
+    is_uncalculated: bool,
+}
+
+struct Formula {
+    text: String,
+    /// The number that the cells which share it know it by.
+    shared: Option<u32>,
+}
+
+/// Whether a row or a column is hidden, or has been dragged to a `size` of zero.
+fn is_hidden(tag: &Tag<'_>, size: &str) -> bool {
+    tag.flag("hidden") == Some(true) || tag.parsed(size) == Some(0.0)
+}
+
+/// Notes the rows of `filter` if it has any criteria. Without them it only shows its buttons.
+fn note_filter(sheet: &mut Sheet, xml: &mut Xml<'_>, filter: &Tag<'_>) {
+    while let Some(column) = xml.find(filter, "filterColumn") {
+        if xml.child(&column).is_some() {
+            let range = filter.get("ref").and_then(|range| area(&range));
+            sheet.filtered_rows.extend(range.map(|area| area.top..area.bottom.saturating_add(1)));
+        }
+    }
+}
+
+fn font(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Font {
+    let mut font = Font::default();
+    while let Some(tag) = xml.child(parent) {
+        match tag.name() {
+            "b" => font.is_bold = tag.flag("val") != Some(false),
+            "strike" => font.is_struck = tag.flag("val") != Some(false),
+            _ => {}
+        }
+    }
+    font
 }
 
 fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
@@ -156,8 +236,7 @@ fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
                 "numFmts" => {
                     own.insert(id, tag.get("formatCode").unwrap_or_default().into_owned());
                 }
-                "fonts" => fonts
-                    .push(xml.find(&tag, "b").is_some_and(|bold| bold.flag("val") != Some(false))),
+                "fonts" => fonts.push(font(xml, &tag)),
                 "cellXfs" => numbers.push((id, tag.parsed("fontId").unwrap_or(0))),
                 _ => {}
             }
@@ -166,20 +245,38 @@ fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
     Style::all(&numbers, &own, &fonts)
 }
 
-fn rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
-    let (mut text, mut look, mut has_runs) = (String::new(), Look::default(), false);
+fn rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Content<'static> {
+    let mut text = String::new();
+    // Each run's text and its own look. One without a look has the font of its cell.
+    let mut runs: Vec<(String, Option<Look>)> = Vec::new();
     while let Some(tag) = xml.descendant(parent) {
-        match tag.name() {
-            "t" => look.push(&mut text, |text| xml.push_text(&tag, text)),
-            "r" => (look, has_runs) = (Look::default(), true),
-            "vertAlign" => look.is_raised = tag.get("val").is_some_and(|to| to == "superscript"),
-            "strike" => look.is_struck = tag.flag("val").unwrap_or(true),
+        match (tag.name(), runs.last_mut()) {
+            ("t", None) => xml.push_text(&tag, &mut text),
+            ("t", Some((text, _))) => xml.push_text(&tag, text),
+            ("r", _) => runs.push(Default::default()),
+            ("rPr", Some((_, look))) => *look = Some(Look::default()),
+            ("vertAlign", Some((_, Some(look)))) => {
+                look.is_raised = tag.get("val").is_some_and(|to| to == "superscript");
+            }
+            ("strike", Some((_, Some(look)))) => look.is_struck = tag.flag("val").unwrap_or(true),
             // How a Japanese word was typed, which is not shown.
-            "rPh" => xml.skip(&tag),
+            ("rPh", _) => xml.skip(&tag),
             _ => {}
         }
     }
-    unescaped(if has_runs { finished(text) } else { text })
+    if runs.is_empty() {
+        return Content { text: unescaped(text).into(), ..Content::default() };
+    }
+    runs.insert(0, (text, None));
+    let in_font = |is_struck: bool| {
+        let mut whole = String::new();
+        for (text, look) in runs.iter().filter(|(text, _)| !text.is_empty()) {
+            let look = look.unwrap_or(Look { is_struck, is_raised: false });
+            look.push(&mut whole, |whole| whole.push_str(text));
+        }
+        unescaped(finished(whole)).into()
+    };
+    Content { text: in_font(false), when_struck: Some(in_font(true)), is_aggregate: false }
 }
 
 /// `text` with each `_x000D_` as the character that XML could not hold.
@@ -200,19 +297,4 @@ fn unescaped(text: String) -> String {
         rest = if unit.is_some() { &after[5..] } else { after };
     }
     String::from_utf16_lossy(&units) + rest
-}
-
-/// The row and column of `B3`, from 0.
-fn position(reference: &str) -> Option<(u32, u32)> {
-    let (letters, digits) = reference.split_at(reference.find(|c: char| c.is_ascii_digit())?);
-    let add =
-        |column: u32, letter: char| column.checked_mul(26)?.checked_add(letter.to_digit(36)? - 9);
-    let column = letters.chars().filter(|&c| c != '$').try_fold(0, add)?;
-    Some((digits.parse::<u32>().ok()?.checked_sub(1)?, column.checked_sub(1)?))
-}
-
-fn area(range: &str) -> Option<Area> {
-    let (first, last) = range.split_once(':')?;
-    let ((top, left), (bottom, right)) = (position(first)?, position(last)?);
-    Some(Area { top, left, bottom, right })
 }

@@ -1,0 +1,271 @@
+//! Reads the text of a cell as a number or a date. `where` and `stats` both use this, so they cannot disagree.
+//!
+//! Some spellings mean different things in different countries: `1.200`, `1,200`, `03/04/2027`. The other
+//! cells of the column decide those. If they do not, the cell is an error and never a guess.
+
+mod amount;
+mod date;
+
+pub(crate) use self::amount::Amount;
+use self::amount::{Sign, Spelling};
+use self::date::DateOrder;
+pub(crate) use self::date::is_like_date;
+use crate::inputs::Moment;
+
+/// What a cell says in place of a value, in any letter case.
+const BLANKS: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "nan", "null", "none"];
+
+/// Whether `cell` has no value: it is blank, says so, or is struck out.
+pub(crate) fn is_missing(cell: &str) -> bool {
+    let cell = cell.trim();
+    let struck = cell.strip_prefix("~~").and_then(|rest| rest.strip_suffix("~~"));
+    // The accounting format shows a zero as `$ -`.
+    let bare = cell.trim_start_matches(['$', '£', '€', '¥', ' ']);
+    struck.is_some_and(|inside| !inside.contains("~~"))
+        || BLANKS.iter().any(|blank| bare.eq_ignore_ascii_case(blank))
+}
+
+/// Whether `cell` is an amount in any notation.
+pub(crate) fn is_amount(cell: &str) -> bool {
+    [Spelling::Point, Spelling::Comma]
+        .into_iter()
+        .any(|spelling| amount::parse(cell.trim(), spelling).is_some())
+}
+
+/// Where a column comes from, as far as that says how its numbers are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// A table with semicolons between its cells, as is usual where a comma marks decimals.
+    Semicolons,
+    /// Any other table.
+    Table,
+    /// JSON or a prompt, where a point marks decimals.
+    Code,
+}
+
+/// Why a cell is not read as an amount.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unread {
+    NotANumber,
+    UnclearSeparator,
+    UnclearCredit,
+}
+
+impl Unread {
+    /// The reason in words, for a cell that a message shows as `quoted`.
+    pub(crate) fn explain(self, quoted: &str) -> String {
+        match self {
+            Self::NotANumber => format!("{quoted} is not a number such as 1234.5"),
+            Self::UnclearSeparator => {
+                format!("it is unclear whether {quoted} has thousands or decimals")
+            }
+            Self::UnclearCredit => format!(
+                "it is unclear whether {quoted} adds to the amounts without CR, or is taken from them"
+            ),
+        }
+    }
+}
+
+/// How the cells of one column write their numbers and dates.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Notation {
+    /// None if both spellings fit every cell, and nothing speaks for either.
+    spelling: Option<Spelling>,
+    /// Whether `CR` is its only sign. A card statement then means a negative amount, and a bank a positive one.
+    has_unclear_credits: bool,
+    date_order: Option<DateOrder>,
+}
+
+impl Notation {
+    /// The notation of a column with these `cells`.
+    pub(crate) fn of(cells: impl Iterator<Item = impl AsRef<str>>, origin: Origin) -> Self {
+        let mut evidence = Evidence::default();
+        for cell in cells {
+            evidence.add(cell.as_ref().trim());
+        }
+        Self {
+            spelling: evidence.spelling(origin),
+            has_unclear_credits: evidence.has_credit
+                && evidence.has_unmarked
+                && !evidence.has_negative,
+            date_order: match (evidence.has_day_first, evidence.has_month_first) {
+                (true, false) => Some(DateOrder::DayFirst),
+                (false, true) => Some(DateOrder::MonthFirst),
+                _ => None,
+            },
+        }
+    }
+
+    /// The notation of a `text` that is in no column.
+    pub(crate) fn of_text(text: &str) -> Self {
+        Self::of([text].into_iter(), Origin::Code)
+    }
+
+    /// `cell` as an amount.
+    pub(crate) fn amount(self, cell: &str) -> Result<Amount<'_>, Unread> {
+        let cell = cell.trim();
+        let amount = amount::parse(cell, self.spelling.unwrap_or(Spelling::Point))
+            .ok_or(Unread::NotANumber)?;
+        if self.spelling.is_none() && has_separator(cell) {
+            return Err(Unread::UnclearSeparator);
+        }
+        if self.has_unclear_credits && amount.sign == Sign::Credit {
+            return Err(Unread::UnclearCredit);
+        }
+        Ok(amount)
+    }
+
+    /// `cell` as a date, unless it is none or it is unclear which number is the day.
+    pub(crate) fn date(self, cell: &str) -> Option<Moment> {
+        date::parse(cell.trim(), self.date_order)
+    }
+}
+
+/// `cell` as a date, if it needs no other cell to show which number is the day.
+pub(crate) fn plain_date(cell: &str) -> Option<Moment> {
+    date::parse(cell.trim(), None)
+}
+
+/// Whether `cell` is digits with at most a sign and a decimal point, and is the same number in any column.
+pub(crate) fn is_plain_number(cell: &str) -> bool {
+    let unsigned = cell.strip_prefix('-').unwrap_or(cell);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    !whole.is_empty() && is_digits(whole) && is_digits(fraction) && fraction.len() != 3
+}
+
+fn has_separator(cell: &str) -> bool {
+    cell.trim_end_matches('.').contains([',', '.'])
+}
+
+/// What the cells of a column show about its notation.
+#[derive(Default)]
+struct Evidence {
+    /// How many cells can be read only with a decimal point, and only with a decimal comma.
+    only_point: usize,
+    only_comma: usize,
+    /// Whether a cell that can be read both ways is like `1,200`, like `1.234`, like `1.200`, or like `950`.
+    has_comma_group: bool,
+    has_point_group: bool,
+    has_round_point_group: bool,
+    has_whole: bool,
+    /// Whether the currency is of countries that write a decimal point, or of ones that mostly do not.
+    has_point_currency: bool,
+    has_comma_currency: bool,
+    has_credit: bool,
+    has_negative: bool,
+    has_unmarked: bool,
+    has_day_first: bool,
+    has_month_first: bool,
+}
+
+impl Evidence {
+    fn add(&mut self, cell: &str) {
+        if is_plain_number(cell) {
+            self.only_point += usize::from(cell.contains('.'));
+            self.has_whole |= !cell.contains('.');
+            self.has_negative |= cell.starts_with('-');
+            self.has_unmarked |= cell.contains(|c| matches!(c, '1'..='9'));
+            return;
+        }
+        let amount = match [Spelling::Point, Spelling::Comma]
+            .map(|spelling| amount::parse(cell, spelling))
+        {
+            [Some(amount), None] => {
+                self.only_point += 1;
+                amount
+            }
+            [None, Some(amount)] => {
+                self.only_comma += 1;
+                amount
+            }
+            [Some(amount), Some(_)] => {
+                let is_point_group = has_separator(cell) && !cell.contains(',');
+                self.has_whole |= !has_separator(cell);
+                self.has_comma_group |= cell.contains(',');
+                self.has_point_group |= is_point_group;
+                self.has_round_point_group |=
+                    is_point_group && amount.value.normalized().fractional_digit_count() < 3;
+                amount
+            }
+            [None, None] => {
+                let order = date::evident_order(cell);
+                self.has_day_first |= order == Some(DateOrder::DayFirst);
+                self.has_month_first |= order == Some(DateOrder::MonthFirst);
+                return;
+            }
+        };
+        self.has_point_currency |= matches!(
+            amount.unit,
+            "$" | "US$" | "USD" | "£" | "GBP" | "¥" | "￥" | "元" | "円" | "₹"
+        );
+        self.has_comma_currency |= matches!(amount.unit, "€" | "EUR" | "R$" | "BRL");
+        self.has_credit |= amount.sign == Sign::Credit;
+        self.has_negative |= amount.sign == Sign::Negative;
+        self.has_unmarked |= amount.sign == Sign::Unmarked;
+    }
+
+    fn spelling(&self, origin: Origin) -> Option<Spelling> {
+        if self.only_point + self.only_comma > 0 {
+            return Some(if self.only_comma > self.only_point {
+                Spelling::Comma
+            } else {
+                Spelling::Point
+            });
+        }
+        let is_unclear = match origin {
+            Origin::Semicolons => true,
+            // A whole number beside `1,200` speaks for thousands.
+            _ if self.has_comma_group => {
+                !self.has_whole && !self.has_point_group && !self.has_point_currency
+            }
+            // A program that wrote 1.2 as `1.200` would have written `950.000` beside it.
+            Origin::Table => {
+                self.has_comma_currency || (self.has_round_point_group && self.has_whole)
+            }
+            Origin::Code => false,
+        };
+        (!is_unclear).then_some(Spelling::Point)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Notation, Origin, Unread};
+
+    #[test]
+    fn the_column_decides_an_ambiguous_amount() {
+        for (cells, origin, first) in [
+            (&["1.200", "9,50"][..], Origin::Table, Ok("1200")),
+            (&["1.200", "9.50"], Origin::Semicolons, Ok("1.200")),
+            (&["1.200", "950"], Origin::Table, Err(Unread::UnclearSeparator)),
+            (&["1.200", "950"], Origin::Code, Ok("1.200")),
+            (&["1.125", "2"], Origin::Table, Ok("1.125")),
+            (&["1,200", "950"], Origin::Table, Ok("1200")),
+            (&["$1,200", "$2,500"], Origin::Table, Ok("1200")),
+            (&["1,200", "2,500"], Origin::Table, Err(Unread::UnclearSeparator)),
+            (&["1,5", "2.50", "3.25"], Origin::Table, Err(Unread::NotANumber)),
+            (&["20.00 CR", "5.00 DR"], Origin::Table, Ok("20.00")),
+            (&["20.00 CR", "5.00"], Origin::Table, Err(Unread::UnclearCredit)),
+        ] {
+            let read = Notation::of(cells.iter(), origin).amount(cells[0]);
+            assert_eq!(
+                read.map(|amount| amount.value.to_plain_string()),
+                first.map(String::from),
+                "{cells:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_column_decides_an_ambiguous_date() {
+        let first = |cells: [&str; 2]| {
+            Notation::of(cells.iter(), Origin::Table)
+                .date(cells[0])
+                .map(|date| date.clock().to_string())
+        };
+        assert_eq!(first(["03/04/2027", "25/04/2027"]).unwrap(), "2027-04-03T00:00:00");
+        assert_eq!(first(["3/4/2027 9:30", "4/25/2027"]).unwrap(), "2027-03-04T09:30:00");
+        assert_eq!(first(["03/04/2027", "05/04/2027"]), None);
+    }
+}

@@ -1,0 +1,162 @@
+//! The figures of one column.
+
+use std::borrow::Cow;
+use std::cmp::{max_by, min_by};
+
+use bigdecimal::BigDecimal;
+use cuecard_core::{Diagnostic, Item, Row, RowKind, Source, find_column};
+use cuecard_guard::names_sensitive_data;
+
+use super::Summary;
+use crate::cells::{self, Notation, Unread};
+use crate::guard::quoted;
+use crate::inputs::Moment;
+use crate::intake::row::{notation, whole_cell};
+
+/// A column of one table or list of records. Rows are named by their indexes among the source's chunks.
+pub(super) struct Column<'a> {
+    source: &'a Source,
+    pub(super) name: &'a str,
+    /// Its position, if it is in a table.
+    pub(super) position: Option<usize>,
+    notation: Notation,
+    /// A row whose cells are surely under their columns.
+    aligned_row: Option<Row<'a>>,
+}
+
+impl<'a> Column<'a> {
+    /// The column `name` of the table that has these `rows`.
+    pub(super) fn new(source: &'a Source, name: &'a str, rows: &[usize]) -> Self {
+        let mut table_rows = rows.iter().map_while(|&index| match source.item(index) {
+            Item::Row(row) => Some(row),
+            _ => None,
+        });
+        let position =
+            table_rows.clone().next().and_then(|row| find_column(&row.table().columns, name));
+        let aligned_row = table_rows.find(|row| row.kind() == RowKind::Data);
+        Self {
+            source,
+            name,
+            position,
+            notation: notation(source, rows.iter().copied(), name),
+            aligned_row,
+        }
+    }
+
+    fn cell(&self, index: usize) -> Option<Cow<'a, str>> {
+        whole_cell(self.source.item(index), self.name, self.position)
+            .filter(|cell| !cells::is_missing(cell))
+    }
+
+    /// The number in the row at `index`, if it has one.
+    pub(super) fn value(&self, index: usize) -> Option<BigDecimal> {
+        Some(self.notation.amount(&self.cell(index)?).ok()?.value)
+    }
+
+    /// The cells of `rows` that have a value, each with the index of its row.
+    fn cells(&self, rows: &[usize]) -> impl Iterator<Item = (usize, Cow<'a, str>)> {
+        rows.iter().filter_map(|&index| Some((index, self.cell(index)?)))
+    }
+
+    pub(super) fn summary(&self, rows: &[usize]) -> Result<Summary, Diagnostic> {
+        for &index in rows {
+            if let Item::Row(row) = self.source.item(index)
+                && let Some(cause) = row.kind().misalignment()
+                && self.may_be_shifted(row)
+            {
+                return Err(
+                    self.refusal(index, &format!("{cause}, so this one may be another column's"))
+                );
+            }
+        }
+        if self.cells(rows).any(|(_, cell)| cells::is_amount(&cell)) {
+            self.of_amounts(rows)
+        } else {
+            Ok(self.of_other_values(rows))
+        }
+    }
+
+    /// Whether this column's amount may be elsewhere in `row`, which does not line up with the header. Rows
+    /// that only leave off their last, blank cells are common, and have no amount in a column of words.
+    fn may_be_shifted(&self, row: Row<'_>) -> bool {
+        let (Some(position), Some(aligned)) = (self.position, self.aligned_row) else {
+            return matches!(row.kind(), RowKind::TooManyCells | RowKind::OtherHeader);
+        };
+        let has_stray_amount = |column: usize| {
+            row.cell(column).is_some_and(cells::is_amount)
+                && !aligned.cell(column).is_some_and(cells::is_amount)
+        };
+        match row.kind() {
+            RowKind::TooFewCells => (0..position).any(has_stray_amount),
+            RowKind::ExtraBlankCells => has_stray_amount(position + 1),
+            RowKind::UnnamedCell => false,
+            _ => true,
+        }
+    }
+
+    fn of_amounts(&self, rows: &[usize]) -> Result<Summary, Diagnostic> {
+        let mut count = 0;
+        let mut sum = BigDecimal::default();
+        let mut shared_unit = String::new();
+        let mut extremes: Option<(BigDecimal, BigDecimal)> = None;
+        for (index, cell) in self.cells(rows) {
+            let shown = || {
+                if names_sensitive_data(self.name) { "the value".to_owned() } else { quoted(&cell) }
+            };
+            let amount = self.notation.amount(&cell).map_err(|why| match why {
+                Unread::NotANumber => {
+                    self.refusal(index, &format!("{} is not a number like the others", shown()))
+                }
+                _ => self.refusal(index, &why.explain(&shown())),
+            })?;
+            let units = [amount.unit, &shared_unit];
+            let may_differ = count == 0 || (units.contains(&"") && !units.contains(&"%"));
+            if amount.unit != shared_unit && !may_differ {
+                return Err(self.refusal(
+                    index,
+                    &format!("{} is in another unit than those above it", shown()),
+                ));
+            }
+            if shared_unit.is_empty() {
+                amount.unit.clone_into(&mut shared_unit);
+            }
+            count += 1;
+            sum += &amount.value;
+            match &mut extremes {
+                Some((least, _)) if amount.value < *least => *least = amount.value,
+                Some((_, greatest)) if amount.value >= *greatest => *greatest = amount.value,
+                Some(_) => {}
+                None => extremes = Some((amount.value.clone(), amount.value)),
+            }
+        }
+        let show = |value: BigDecimal| match &*shared_unit {
+            unit @ ("" | "%") => value.to_plain_string() + unit,
+            unit => format!("{} {unit}", value.to_plain_string()),
+        };
+        let extremes = extremes.map(|(least, greatest)| (show(least), show(greatest)));
+        Ok(Summary { count, sum: Some(show(sum)), extremes })
+    }
+
+    /// The count, and the earliest and the latest if every cell is a date.
+    fn of_other_values(&self, rows: &[usize]) -> Summary {
+        let mut dates = self.cells(rows).map(|(_, cell)| Some((self.notation.date(&cell)?, cell)));
+        let order = |a: &(Moment, _), b: &(Moment, _)| a.0.compare(b.0);
+        let extremes = dates.next().flatten().and_then(|first| {
+            dates.try_fold((first.clone(), first), |(least, greatest), date| {
+                Some((min_by(least, date.clone()?, order), max_by(greatest, date?, order)))
+            })
+        });
+        let extremes = extremes
+            .map(|(least, greatest)| (least.1.trim().to_owned(), greatest.1.trim().to_owned()));
+        Summary { count: self.cells(rows).count(), sum: None, extremes }
+    }
+
+    pub(super) fn refusal(&self, index: usize, why: &str) -> Diagnostic {
+        let locator = self.source.item(index).locator();
+        let message =
+            format!("{}#{locator}: `{}` cannot be summed: {why}", self.source.name, self.name);
+        Diagnostic::error("stats-failed", message).hint(
+            "save the column as plain numbers such as 1234.5, or leave the row out with `where`",
+        )
+    }
+}

@@ -1,0 +1,272 @@
+//! Collects the rows below a header, for every format that has tables, and works out what each row is.
+//!
+//! `where` is an access filter, so it must know which rows may have cells under the wrong columns.
+//! `stats` must know which rows are not data at all.
+
+use cuecard_core::{Row, RowKind, Table, column_key};
+use foldhash::{HashMap, HashSet};
+
+use super::layout::{is_figure, is_name};
+use super::push_row;
+
+/// The most rows that a footer has.
+const FOOTER_ROWS: usize = 30;
+
+/// A table whose rows are still being read.
+pub(crate) struct Body {
+    table: Table,
+    header: Header,
+    /// The header that the current rows follow, if it has the same columns in another order. For each
+    /// column of the first header, this is the position of its cell.
+    order: Option<Vec<usize>>,
+    /// The number of cells, blank ones included, in the header that the current rows follow.
+    header_cells: usize,
+    shapes: Vec<Shape>,
+}
+
+/// How a row was laid out in its file.
+#[derive(Clone, Copy)]
+pub(crate) struct RowLayout {
+    /// The line that it starts on, or 0 where the format has no lines.
+    pub(crate) line: usize,
+    /// The number of its cells, blank ones included.
+    pub(crate) cells: usize,
+    /// Whether there is a blank line above it.
+    pub(crate) follows_gap: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    /// How many more cells it has than its header.
+    surplus: i32,
+    follows_gap: bool,
+}
+
+impl Body {
+    /// A table under a header with these `names`, which has `header_cells` cells in its file.
+    pub(crate) fn new(names: &[impl AsRef<str>], header_cells: usize) -> Self {
+        let header = Header::new(names);
+        Self { table: Table::default(), header, order: None, header_cells, shapes: Vec::new() }
+    }
+
+    /// The number of rows so far.
+    pub(crate) fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    /// Adds a row. Below a second header that reorders the columns, cells are put in the first one's order.
+    pub(crate) fn push(&mut self, cells: &[impl AsRef<str>], layout: RowLayout) {
+        let kind = match self.header.recognise(cells) {
+            Likeness::Data => RowKind::Data,
+            Likeness::Similar => RowKind::OtherHeader,
+            Likeness::Same(order) => {
+                self.order = Some(order).filter(|order| !order.is_sorted());
+                self.header_cells = layout.cells;
+                RowKind::RepeatedHeader
+            }
+        };
+        match &self.order {
+            None => push_row(&mut self.table, layout.line, cells),
+            Some(order) => {
+                let cell = |position: usize| cells.get(position).map_or("", AsRef::as_ref);
+                let positions = order.iter().copied().chain(order.len()..cells.len());
+                push_row(&mut self.table, layout.line, &Vec::from_iter(positions.map(cell)));
+            }
+        }
+        self.table.set_kind(self.table.len() - 1, kind);
+        let surplus = layout.cells as i32 - self.header_cells as i32;
+        self.shapes.push(Shape { surplus, follows_gap: layout.follows_gap });
+    }
+
+    /// The position in the table of the cell at `position` of the last row that was added.
+    pub(crate) fn column_of(&self, position: usize) -> usize {
+        let moved =
+            self.order.as_ref().and_then(|order| order.iter().position(|&at| at == position));
+        moved.unwrap_or(position)
+    }
+
+    /// The table, with the kind of each row set. Cells that were pushed to the right of the last name can
+    /// reach up to the column `spill_end`; text further out is a remark beside the table.
+    pub(crate) fn finish(mut self, spill_end: usize) -> Table {
+        let end = self.footer_start();
+        for index in end..self.table.len() {
+            self.table.set_kind(index, RowKind::Footer);
+        }
+        let is_data = |index: &usize| self.table.row(*index).kind() == RowKind::Data;
+        let named = self.header.width;
+        let has_text_in = |index: usize, from: usize, to: usize| {
+            let row = self.table.row(index);
+            (from..to).map_while(|column| row.cell(column)).any(|cell| !cell.trim().is_empty())
+        };
+        // Every row may end in a separator that the header lacks, or the other way round.
+        let surpluses = || (0..end).filter(is_data).map(|index| self.shapes[index].surplus);
+        let least = named as i32 - self.header_cells as i32;
+        let usual = if surpluses().any(|surplus| surplus == 0) {
+            0
+        } else {
+            surpluses().find(|&surplus| surplus >= least).unwrap_or(0)
+        };
+        let is_spilled = |index: usize| named > 0 && has_text_in(index, named, spill_end);
+        let has_nameless_column = (0..end).filter(is_data).all(is_spilled);
+
+        let kind_of = |index: usize| match self.shapes[index].surplus {
+            1.. if has_text_in(index, self.header_cells, usize::MAX) => RowKind::TooManyCells,
+            surplus if surplus < usual => RowKind::TooFewCells,
+            surplus if surplus > usual => RowKind::ExtraBlankCells,
+            _ if !has_nameless_column && is_spilled(index) => RowKind::UnnamedCell,
+            _ if self.is_renamed_header(index, end) => RowKind::OtherHeader,
+            _ => RowKind::Data,
+        };
+        let kinds = (0..end).filter(is_data).map(|index| (index, kind_of(index)));
+        let unusual: Vec<_> = kinds.filter(|(_, kind)| *kind != RowKind::Data).collect();
+        for (index, kind) in unusual {
+            self.table.set_kind(index, kind);
+        }
+        self.table
+    }
+
+    /// Whether the row at `index` is all words, between rows that have digits in several columns.
+    fn is_renamed_header(&self, index: usize, end: usize) -> bool {
+        let row = self.table.row(index);
+        if index == 0 || index + 1 == end || row.cells().any(has_digit) {
+            return false;
+        }
+        let (above, below) = (self.table.row(index - 1), self.table.row(index + 1));
+        let with_digits = |row: Row<'_>| row.cells().filter(|cell| has_digit(cell)).count();
+        let is_heading = |cell: &str| is_name(cell) && cell.contains(char::is_alphabetic);
+        // A blank line above it, or one of the header's names in it, is a sign of its own.
+        let has_sign = self.shapes[index].follows_gap
+            || row.cells().any(|cell| self.header.position(cell).is_some());
+        let needed = if has_sign { 1 } else { 2 };
+        with_digits(above) >= needed
+            && with_digits(below) >= needed
+            && row.cells().take(self.header.width).all(is_heading)
+    }
+
+    /// The index of the first row of the footer, or the number of rows if there is none.
+    fn footer_start(&self) -> usize {
+        let rows = self.table.len();
+        if self.header.width < 2 {
+            return rows;
+        }
+        let starts_footer = |&start: &usize| {
+            let last_record = self.table.row(start - 1);
+            // Some exports have a blank line after every record, which means nothing.
+            let is_set_off = self.shapes[start].follows_gap && !self.shapes[start - 1].follows_gap;
+            last_record.filled_cells().count() > 1
+                && (start..rows).all(|index| self.is_footer_row(index, last_record, is_set_off))
+        };
+        (rows.saturating_sub(FOOTER_ROWS).max(1)..rows).find(starts_footer).unwrap_or(rows)
+    }
+
+    fn is_footer_row(&self, index: usize, last_record: Row<'_>, is_set_off: bool) -> bool {
+        let row = self.table.row(index);
+        let filled = row.filled_cells().count();
+        let opening = row.filled_cells().next().unwrap_or_default();
+        let is_short = self.shapes[index].surplus < self.shapes[last_record.index].surplus;
+        // The records start with a date or a number, and this row with words.
+        let has_label = last_record.cell(0).is_some_and(is_figure)
+            && row.cell(0).is_some_and(|cell| cell.contains(char::is_alphabetic));
+        if is_set_off {
+            let is_sparse = filled < last_record.filled_cells().count();
+            filled == 1 && !is_figure(opening)
+                || has_label && is_sparse
+                || is_short && opening.ends_with([':', '：'])
+        } else {
+            filled == 1 && (has_label || is_short && self.header.width > 2 && is_sentence(opening))
+        }
+    }
+}
+
+fn has_digit(cell: &str) -> bool {
+    cell.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+fn is_sentence(cell: &str) -> bool {
+    cell.split_whitespace().count() > 2 || cell.chars().filter(|c| !c.is_ascii()).count() > 4
+}
+
+/// How much a row is like the header.
+enum Likeness {
+    Data,
+    /// It has several of the header's names.
+    Similar,
+    /// It has exactly the header's names. For each column, this is the position of its name in the row.
+    Same(Vec<usize>),
+}
+
+/// The names of a header, in a form that makes it quick to test every cell against them.
+struct Header {
+    /// The number of columns up to the last that has a name.
+    width: usize,
+    keys: Vec<String>,
+    positions: HashMap<String, usize>,
+    /// For each first byte of a name, a bit for each last byte. This rules out nearly every cell of data.
+    endings: [u64; 256],
+}
+
+fn signature(text: &str) -> Option<(usize, u64)> {
+    let bytes = text.as_bytes().trim_ascii();
+    // Letters outside ASCII may change with their case.
+    let fold = |byte: &u8| if byte.is_ascii() { byte.to_ascii_lowercase() } else { 0x80 };
+    Some((fold(bytes.first()?).into(), 1 << (fold(bytes.last()?) % 64)))
+}
+
+impl Header {
+    fn new(names: &[impl AsRef<str>]) -> Self {
+        let names = names.iter().map(AsRef::as_ref);
+        let width = names.clone().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let keys: Vec<String> = names.clone().take(width).map(column_key).collect();
+        let mut header = Self { width, keys, positions: HashMap::default(), endings: [0; 256] };
+        // A name that is a number, such as a year, turns up in data too.
+        for (position, name) in
+            names.enumerate().filter(|(_, name)| name.contains(char::is_alphabetic))
+        {
+            header.positions.entry(column_key(name)).or_insert(position);
+            if let Some((first, last)) = signature(name) {
+                header.endings[first] |= last;
+            }
+        }
+        header
+    }
+
+    fn position(&self, cell: &str) -> Option<usize> {
+        let (first, last) = signature(cell)?;
+        if self.endings[first] & last == 0 {
+            return None;
+        }
+        self.positions.get(&column_key(cell)).copied()
+    }
+
+    fn recognise(&self, cells: &[impl AsRef<str>]) -> Likeness {
+        let cells = cells.iter().map(AsRef::as_ref);
+        let matches = || cells.clone().filter_map(|cell| self.position(cell));
+        if matches().nth(1).is_none() {
+            return Likeness::Data;
+        }
+        let mut keys: Vec<String> = cells.clone().map(column_key).collect();
+        while keys.last().is_some_and(String::is_empty) {
+            keys.pop();
+        }
+        if keys == self.keys {
+            return Likeness::Same((0..self.width).collect());
+        }
+        let found: HashMap<&String, usize> = keys.iter().zip(0..).collect();
+        let order: Option<Vec<usize>> =
+            self.keys.iter().map(|key| found.get(key).copied()).collect();
+        let is_unique =
+            found.len() == keys.len() && HashSet::from_iter(&self.keys).len() == self.width;
+        if let Some(order) = order.filter(|_| is_unique && keys.len() == self.width) {
+            return Likeness::Same(order);
+        }
+        // In a file without a header, the first row stands in for one, and later rows repeat its values.
+        let shared = HashSet::from_iter(matches()).len();
+        let is_headless = self.keys.iter().any(|key| is_figure(key));
+        let has_figures = cells.clone().any(is_figure);
+        if shared >= 2 && shared * 2 >= self.width.min(keys.len()) && !is_headless && !has_figures {
+            Likeness::Similar
+        } else {
+            Likeness::Data
+        }
+    }
+}
