@@ -22,11 +22,7 @@ pub(crate) fn locate(written: Option<String>, folder: &Path) -> Location {
     let chosen = std::env::var("CUECARD_STORE").ok().filter(|store| !store.is_empty());
     let folder = if chosen.is_some() { Path::new("") } else { folder };
     let store = chosen.or(written).unwrap_or_else(|| format!("{OWN_FOLDER}/store.db"));
-    Location::parse(if store.contains("://") {
-        store
-    } else {
-        folder.join(store).to_string_lossy().into_owned()
-    })
+    Location::parse_in(store, folder)
 }
 
 /// Opens the store when it is first needed. Only what adds to it makes a file that is not there.

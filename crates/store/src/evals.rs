@@ -1,10 +1,8 @@
 //! Eval runs, the gate's verdicts, and the cache of replies.
 
-use sqlx::Row as _;
-
 use crate::connect::failure;
 use crate::schema::{EVALS, REPLIES, RESULTS, VERDICTS};
-use crate::transaction::{statement, values};
+use crate::transaction::values;
 use crate::{Result, Store, Transaction};
 
 /// What a verdict is stored under.
@@ -22,13 +20,8 @@ impl Store {
     /// The reply under `key`, unless it has expired by `now`. One statement needs no transaction, which would
     /// take three times as long.
     pub fn reply(&self, key: &str, now: i64) -> Result<Option<String>> {
-        let query = statement(
-            "SELECT detail FROM cuecard_replies WHERE key = $1 AND expires_at > $2",
-            &values![key, now],
-        );
-        self.wait(query.fetch_optional(self.readers()))
-            .and_then(|row| row.map(|row| row.try_get(0)).transpose())
-            .map_err(failure)
+        let sql = "SELECT detail FROM cuecard_replies WHERE key = $1 AND expires_at > $2";
+        Ok(self.read_row(sql, &values![key, now])?.map(|(detail,)| detail))
     }
 }
 

@@ -20,16 +20,24 @@ mod calls;
 mod connect;
 mod evals;
 mod experiments;
+mod health;
 mod keys;
+mod location;
+mod migration;
+mod postgres;
 mod registry;
+mod row;
 mod schema;
+mod secrets;
+mod sqlite;
 mod transaction;
 mod transfer;
 
 pub use calls::{CallRow, CallsWanted, FeedbackRow};
-pub use connect::{Location, Store};
+pub use connect::Store;
 pub use evals::VerdictKey;
 pub use experiments::{ExperimentRow, UnitRow, unit_tag};
+pub use location::Location;
 pub use registry::{EventRow, LabelRow, VersionRow};
 pub use transaction::{Lock, Transaction};
 

@@ -1,7 +1,6 @@
 //! Versions, labels and the log.
 
-use sqlx::FromRow;
-use sqlx::any::AnyRow;
+use serde::de::DeserializeOwned;
 
 use crate::schema::{EVENTS, LABELS, VERSIONS};
 use crate::transaction::values;
@@ -103,7 +102,7 @@ impl Transaction {
     }
 
     /// The rows of `select` that are about the prompt `name`, or all, by the column `order`.
-    fn of_prompt<T: for<'r> FromRow<'r, AnyRow>>(
+    fn of_prompt<T: DeserializeOwned>(
         &mut self,
         select: &str,
         name: Option<&str>,

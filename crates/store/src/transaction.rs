@@ -1,14 +1,12 @@
 //! Transactions, and the few kinds of statement that all queries are made of.
 
-use futures_util::TryStreamExt as _;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::query::Query;
-use sqlx::{Any, AnyPool, AssertSqlSafe, FromRow};
 
-use crate::connect::failure;
+use crate::connect::{Database, failure};
+use crate::row::Row;
 use crate::schema::{Kind, Table};
-use crate::{Location, Result, Store};
+use crate::{Location, Result, Store, postgres, sqlite};
 
 /// Rows in one statement. SQLite finds each parameter by a search of all, so more would be slower.
 pub(crate) const BATCH: usize = 64;
@@ -29,39 +27,54 @@ pub enum Lock<'a> {
 /// A view of the store. What it writes is dropped unless it is committed.
 pub struct Transaction {
     /// None only once it has ended.
-    open: Option<sqlx::Transaction<'static, Any>>,
+    open: Option<Open>,
     store: Store,
+}
+
+enum Open {
+    Sqlite(sqlite::Transaction),
+    Postgres(postgres::Transaction),
 }
 
 impl Store {
     /// A view of one moment, which holds no writer up.
     pub fn read(&self) -> Result<Transaction> {
-        self.begin(self.readers(), ["BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"])
+        let open = match self.database() {
+            Database::Sqlite(database) => Open::Sqlite(self.wait(database.read())?),
+            Database::Postgres(database) => Open::Postgres(self.wait(database.read())?),
+        };
+        Ok(Transaction { open: Some(open), store: self.clone() })
     }
 
     /// A transaction that holds `lock`, once it is its turn.
     pub fn write(&self, lock: Lock<'_>) -> Result<Transaction> {
-        // SQLite waits for a lock that is asked for at once, and fails on one that is asked for later.
-        let mut transaction = self.begin(
-            self.writers(),
-            [
-                "BEGIN IMMEDIATE",
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '120s'",
-            ],
-        )?;
+        let open = match self.database() {
+            Database::Sqlite(database) => Open::Sqlite(self.wait(database.write())?),
+            Database::Postgres(database) => Open::Postgres(self.wait(database.write(lock))?),
+        };
+        let mut transaction = Transaction { open: Some(open), store: self.clone() };
         transaction.lock(lock)?;
         Ok(transaction)
     }
 
-    fn begin(&self, pool: &AnyPool, [sqlite, postgres]: [&'static str; 2]) -> Result<Transaction> {
-        let statement =
-            if matches!(self.location(), Location::File(_)) { sqlite } else { postgres };
-        let open = self.wait(pool.begin_with(statement)).map_err(|error| match error {
-            sqlx::Error::PoolTimedOut => failure("the database does not answer")
-                .hint("nothing was changed; try again once it is back"),
-            other => failure(other),
-        })?;
-        Ok(Transaction { open: Some(open), store: self.clone() })
+    /// Reads at most one row, without the round trips of a transaction.
+    pub(crate) fn read_row<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        arguments: &[Value],
+    ) -> Result<Option<T>> {
+        let mut found = None;
+        let take = |row| {
+            found = Some(row);
+            Ok(())
+        };
+        match self.database() {
+            Database::Sqlite(database) => {
+                self.wait(sqlite::each(&database.readers, sql, arguments, take))?;
+            }
+            Database::Postgres(database) => self.wait(database.each(sql, arguments, take))?,
+        }
+        found.map(Row::into_tuple).transpose().map_err(failure)
     }
 }
 
@@ -70,17 +83,6 @@ impl Drop for Transaction {
         // Its connection goes back to the pool by a task of the store's runtime.
         self.store.wait(async { drop(self.open.take()) });
     }
-}
-
-/// A statement with `arguments` for its `$1`, `$2` and so on.
-pub(crate) fn statement<'q>(sql: &str, arguments: &[Value]) -> Query<'q, Any, AnyArguments> {
-    // Every text that is made here is made of constants. Values are only ever bound.
-    arguments.iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, argument| match argument {
-        Value::String(text) => query.bind(text.clone()),
-        Value::Number(number) if number.is_f64() => query.bind(number.as_f64()),
-        // Only integers are ever null.
-        other => query.bind(other.as_i64()),
-    })
 }
 
 /// `$3, $4, $5`: so many places after those that are `taken`.
@@ -112,8 +114,11 @@ impl Transaction {
 
     /// Makes all that it wrote durable, or none of it.
     pub fn commit(mut self) -> Result<()> {
-        let open = self.open.take();
-        open.map_or(Ok(()), |open| self.store.wait(open.commit()).map_err(failure))
+        match self.open.take() {
+            Some(Open::Sqlite(open)) => self.store.wait(open.commit()).map_err(failure),
+            Some(Open::Postgres(open)) => self.store.wait(open.commit()),
+            None => Ok(()),
+        }
     }
 
     /// Hands `take` each row that `sql` gives, as it comes.
@@ -121,36 +126,45 @@ impl Transaction {
         &mut self,
         sql: &str,
         arguments: &[Value],
-        mut take: impl FnMut(&AnyRow) -> Result<()>,
+        take: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        let Some(open) = &mut self.open else { return Ok(()) };
-        self.store.wait(async {
-            let mut rows = statement(sql, arguments).fetch(&mut **open);
-            while let Some(row) = rows.try_next().await.map_err(failure)? {
-                take(&row)?;
+        match &mut self.open {
+            Some(Open::Sqlite(open)) => {
+                self.store.wait(sqlite::each(&mut **open, sql, arguments, take))
             }
-            Ok(())
-        })
+            Some(Open::Postgres(open)) => self.store.wait(open.each(sql, arguments, take)),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs several statements that have no arguments.
+    pub(crate) fn run_script(&mut self, script: &'static str) -> Result<()> {
+        match &mut self.open {
+            Some(Open::Sqlite(open)) => self.store.wait(sqlite::run_script(open, script)),
+            Some(Open::Postgres(open)) => self.store.wait(open.run_script(script)),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn run(&mut self, sql: &str, arguments: &[Value]) -> Result<()> {
         self.each(sql, arguments, |_| Ok(()))
     }
 
-    pub(crate) fn rows<T: for<'r> FromRow<'r, AnyRow>>(
+    pub(crate) fn rows<T: DeserializeOwned>(
         &mut self,
         sql: &str,
         arguments: &[Value],
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         self.each(sql, arguments, |row| {
-            T::from_row(row).map(|row| rows.push(row)).map_err(failure)
+            rows.push(row.into_tuple().map_err(failure)?);
+            Ok(())
         })?;
         Ok(rows)
     }
 
     /// The rows of `select`, which takes `arguments` and ends with a column that is among `names`.
-    pub(crate) fn among<T: for<'r> FromRow<'r, AnyRow>>(
+    pub(crate) fn among<T: DeserializeOwned>(
         &mut self,
         select: &str,
         arguments: &[Value],
@@ -197,7 +211,7 @@ impl Transaction {
                 names.join(", "),
                 tuples.join(", ")
             );
-            // PostgreSQL keeps a statement's types, so a whole number must be a real in every row.
+            // An export may write a real as a whole number, even one too large for an integer.
             let typed = |(value, (_, kind)): (&Value, &(_, Kind))| match kind {
                 Kind::Real => value.as_f64().into(),
                 Kind::Text | Kind::Integer => value.clone(),

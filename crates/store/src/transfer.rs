@@ -5,13 +5,11 @@ use std::io::{BufRead, Write};
 use cuecard_core::{Diagnostic, Error};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sqlx::Row as _;
-use sqlx::any::AnyRow;
 
-use crate::connect::failure;
-use crate::schema::{self, Kind, TABLES, TEXTS, Table};
+use crate::row::Row;
+use crate::schema::{Kind, TABLES, TEXTS, Table};
 use crate::transaction::BATCH;
-use crate::{Lock, Result, Store};
+use crate::{Lock, Result, Store, migration};
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, deny_unknown_fields)]
@@ -21,16 +19,8 @@ enum Line {
     Tail { rows: u64 },
 }
 
-fn as_json(table: &Table, row: &AnyRow) -> sqlx::Result<Map<String, Value>> {
-    let cell = |(index, (name, kind)): (usize, &(&str, Kind))| {
-        let value: Value = match kind {
-            Kind::Text => row.try_get::<String, _>(index)?.into(),
-            Kind::Integer => row.try_get::<Option<i64>, _>(index)?.into(),
-            Kind::Real => row.try_get::<f64, _>(index)?.into(),
-        };
-        Ok(((*name).to_owned(), value))
-    };
-    table.columns.iter().enumerate().map(cell).collect()
+fn as_json(table: &Table, row: Row) -> Map<String, Value> {
+    table.names().into_iter().map(String::from).zip(row.0).collect()
 }
 
 /// The cells of `row` in order, if it has just the table's columns, each of its kind.
@@ -60,7 +50,7 @@ impl Store {
             written.map_err(unwritten)
         };
         let (mut view, mut rows) = (self.read()?, 0);
-        write(Line::Head { cuecard_store: schema::VERSION })?;
+        write(Line::Head { cuecard_store: migration::VERSION })?;
         for table in TABLES {
             let (names, is_texts) = (table.names(), table.name == TEXTS.name);
             let sql = format!(
@@ -72,10 +62,7 @@ impl Store {
             );
             view.each(&sql, is_texts.then(|| now.into()).as_slice(), |row| {
                 rows += 1;
-                write(Line::Row {
-                    table: table.name.to_owned(),
-                    row: as_json(table, row).map_err(failure)?,
-                })
+                write(Line::Row { table: table.name.to_owned(), row: as_json(table, row) })
             })?;
         }
         write(Line::Tail { rows })?;
@@ -115,7 +102,7 @@ impl Store {
             match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
                 _ if text.trim().is_empty() => continue,
                 Ok(Line::Head { cuecard_store }) if last.0 == 0 => {
-                    schema::check(cuecard_store, "the export")?;
+                    migration::check(cuecard_store, "the export")?;
                 }
                 Ok(Line::Row { table, row }) if last.0 > 0 && !is_ended => {
                     let index = TABLES.iter().position(|known| known.name == table);

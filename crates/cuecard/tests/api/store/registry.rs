@@ -301,6 +301,6 @@ fn a_store_is_the_one_that_is_named_and_no_key_of_its_url_is_passed_over() {
         panic!()
     };
     let plain =
-        super::engine(&cuecard::store::StoreLocation::Postgres(format!("{url}&ssl=true")), "");
-    assert!(plain.prompts().unwrap_err().to_string().contains("has the key `ssl`"));
+        super::engine(&cuecard::store::StoreLocation::Postgres(format!("{url}&tls=true")), "");
+    assert!(plain.prompts().unwrap_err().to_string().contains("has the key `tls`"));
 }

@@ -7,6 +7,7 @@ use cuecard::calls::CallFilter;
 use cuecard::registry::PRODUCTION;
 use cuecard::store::StoreLocation;
 use cuecard::{Engine, Inputs, Options};
+use cuecard_store::Store;
 
 use super::{code, engine, note, on_both};
 
@@ -45,14 +46,23 @@ fn assert_whole(engine: &Engine) {
 }
 
 #[test]
-fn a_store_of_schema_1_and_its_export_open_whole() {
-    let (stores, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores"), tempfile::tempdir().unwrap());
-    let copy = folder.path().join("store.db");
-    std::fs::copy(stores.join("1.db"), &copy).unwrap();
-    assert_whole(&engine(&StoreLocation::File(copy), ""));
-    on_both(|project| {
-        project.engine.import_file(stores.join("1.jsonl")).unwrap();
-        assert_whole(&project.engine);
-    });
+fn a_store_of_each_schema_and_its_export_open_whole() {
+    let stores = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores");
+    for schema in [1, 2] {
+        let folder = tempfile::tempdir().unwrap();
+        let copy = folder.path().join("store.db");
+        std::fs::copy(stores.join(format!("{schema}.db")), &copy).unwrap();
+        let location = StoreLocation::File(copy);
+        assert_whole(&engine(&location, ""));
+
+        let store = Store::open(&location).unwrap();
+        store.check_writable().unwrap();
+        let expected = if schema == 1 { "proposed" } else { "stored" };
+        assert_eq!(store.shared_secret("example", "proposed").unwrap(), expected);
+
+        on_both(|project| {
+            project.engine.import_file(stores.join(format!("{schema}.jsonl"))).unwrap();
+            assert_whole(&project.engine);
+        });
+    }
 }

@@ -63,7 +63,7 @@ fn a_damaged_export_imports_nothing() {
             ),
             (String::new(), "invalid-export"),
             (
-                exported.replacen(r#""cuecard_store":1"#, r#""cuecard_store":99"#, 1),
+                exported.replacen(r#""cuecard_store":2"#, r#""cuecard_store":99"#, 1),
                 "store-too-new",
             ),
         ] {
