@@ -1,0 +1,85 @@
+//! Which certificates are trusted, under each mode.
+
+use crate::servers::{open, refusal, replica, variable};
+
+/// The server's port and the folder of certificates.
+fn tls_server() -> Option<(String, String)> {
+    Some((variable("CUECARD_TEST_TLS_PORT")?, variable("CUECARD_TEST_CERTIFICATES")?))
+}
+
+fn url(host: &str, port: &str, query: &str) -> String {
+    format!("postgres://cuecard:s3cret@{host}:{port}/postgres?hostaddr=127.0.0.1&{query}")
+}
+
+#[test]
+fn a_root_certificate_is_checked_in_every_mode() {
+    let Some((port, folder)) = tls_server() else { return };
+    for mode in ["allow", "prefer", "require", "verify-ca", "verify-full"] {
+        let trusting =
+            |file| url("localhost", &port, &format!("sslmode={mode}&sslrootcert={folder}/{file}"));
+        open(&trusting("ca.crt")).unwrap();
+        assert!(refusal(&trusting("other-ca.crt")).contains("UnknownIssuer"), "{mode}");
+        assert!(refusal(&trusting("absent.crt")).contains("cannot read `sslrootcert`"), "{mode}");
+        assert!(refusal(&trusting("client.key")).contains("cannot read `sslrootcert`"), "{mode}");
+    }
+}
+
+#[test]
+fn only_verify_full_checks_the_host_name() {
+    let Some((port, folder)) = tls_server() else { return };
+    let by_address =
+        |mode| url("127.0.0.1", &port, &format!("sslmode={mode}&sslrootcert={folder}/ca.crt"));
+    open(&by_address("verify-ca")).unwrap();
+    assert!(refusal(&by_address("verify-full")).contains("not valid for name"));
+}
+
+#[test]
+fn the_urls_of_hosting_services_connect() {
+    let Some((port, folder)) = tls_server() else { return };
+    for query in ["sslmode=require&channel_binding=require", "ssl=true", "sslmode=no-verify", ""] {
+        open(&url("localhost", &port, query)).unwrap();
+    }
+    let identity = format!("sslcert={folder}/client.crt sslkey={folder}/client.key");
+    open(&format!("host=127.0.0.1 port={port} dbname=postgres user=client {identity}")).unwrap();
+}
+
+#[test]
+fn a_self_signed_certificate_can_be_its_own_root() {
+    let Some((_, folder)) = tls_server() else { return };
+    let port = variable("CUECARD_TEST_SELF_SIGNED_PORT").unwrap();
+    let database = crate::servers::Database::create().unwrap().name;
+    let trusting = |file| {
+        let query = format!("dbname={database}&sslmode=verify-full&sslrootcert={folder}/{file}");
+        url("localhost", &port, &query)
+    };
+    open(&trusting("self-signed.crt")).unwrap();
+    assert!(refusal(&trusting("ca.crt")).contains("invalid peer certificate"));
+}
+
+#[test]
+fn the_environment_and_the_system_roots_apply_unless_the_string_overrides_them() {
+    let Some((port, folder)) = tls_server() else { return };
+    let right = format!("{folder}/ca.crt");
+    let wrong = format!("{folder}/other-ca.crt");
+    let trust_right = format!("sslrootcert={right}");
+    let trust_wrong = format!("sslmode=verify-full&sslrootcert={wrong}");
+    for (host, query, (name, value), reason) in [
+        ("localhost", "sslmode=require", ("PGSSLROOTCERT", &*wrong), Some("UnknownIssuer")),
+        ("localhost", &trust_right, ("PGSSLROOTCERT", &wrong), None),
+        ("localhost", "", ("PGSSLMODE", "verify-full"), Some("UnknownIssuer")),
+        ("localhost", "", ("PGSSLMODE", "verify_full"), Some("must be one of")),
+        ("localhost", "", ("PGSSLCRL", "revoked.pem"), Some("PGSSLCRL")),
+        // `SSL_CERT_FILE` stands in for the system's roots.
+        ("localhost", "sslrootcert=system", ("SSL_CERT_FILE", &right), None),
+        ("localhost", "sslrootcert=system", ("SSL_CERT_FILE", &wrong), Some("UnknownIssuer")),
+        ("127.0.0.1", "sslrootcert=system", ("SSL_CERT_FILE", &right), Some("not valid for name")),
+        ("localhost", &trust_wrong, ("SSL_CERT_FILE", &right), Some("UnknownIssuer")),
+    ] {
+        let output = replica(&url(host, &port, query)).env(name, value).output().unwrap();
+        let errors = String::from_utf8(output.stderr).unwrap();
+        match reason {
+            Some(reason) => assert!(errors.contains(reason), "{query} {name}: {errors}"),
+            None => assert!(output.status.success(), "{query} {name}: {errors}"),
+        }
+    }
+}
