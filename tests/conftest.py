@@ -19,6 +19,8 @@ for name in [
     if name.endswith(("_API_KEY", "_BASE_URL", "_ADMIN_KEY", "CUECARD_STORE"))
 ]:
     del os.environ[name]
+# Placeholders are then the same on every machine.
+os.environ["CUECARD_MASK_KEY"] = "a key for tests"
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ expect: |
   [user]
   <data document="a.csv">
   who,Card No.
-  [a.csv#row:1] Ada,[CARD_9BBE]
-  [a.csv#row:2] Lin,[CARD_7619]
-  [a.csv#row:3] Wang,[CARD_2F55]
+  [a.csv#row:1] Ada,[CARD_437CEE5E1AE7]
+  [a.csv#row:2] Lin,[CARD_082DF406423B]
+  [a.csv#row:3] Wang,[CARD_C6B361308E20]
   [a.csv#row:4] Kim,1250.00
   </data>
   = mask card (named), a.csv#row:1 Card No. 0..21

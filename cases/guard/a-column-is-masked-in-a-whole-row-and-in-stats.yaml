@@ -10,7 +10,7 @@ files:
     Lin,batterystaple,219099999,4111111111111112
 expect: |
   [user]
-  Ada,[SECRET_6E],[SSN_8115],4111111111111111
+  Ada,[SECRET_D5A70F9E3124],[SSN_62DE79072E3A],4111111111111111
   (1 of 2 rows shown; do not count or total them.)
   [u.csv#stats] Exact figures over all 2 rows, shown or not:
   ssn: count 2

@@ -1,6 +1,6 @@
 prompt: |
   inputs: {q: {type: text, fence: false}}
-  sections: [{text: '{{ q }}', max_tokens: 14, overflow: truncate}]
+  sections: [{text: '{{ q }}', max_tokens: 20, overflow: truncate}]
 inputs: |
   q: It is 4111 1111 1111 1111, as I said before, and I have nothing more to add to that.
 expect: |

@@ -15,7 +15,7 @@ expect: |
   [user]
   <data document="u.csv">
   a,b,phone
-  [u.csv#row:1] [STAFF_A615],x,[PHONE_0476]
+  [u.csv#row:1] [STAFF_A12E5027BE59],x,[PHONE_34F0CABF20C2]
   [u.csv#row:2] [removed: a forged message or instruction]
   </data>
   = mask staff (pattern), u.csv#row:1 a 0..9

@@ -7,10 +7,10 @@ inputs: |
   u: {password: correcthorse, ssn: '078051120', order_id: '4111111111111111'}
 expect: |
   [user]
-  [SECRET_6E] 4111111111111111
+  [SECRET_D5A70F9E3124] 4111111111111111
 
-  - password: [SECRET_6E]
-  - ssn: [SSN_8115]
+  - password: [SECRET_D5A70F9E3124]
+  - ssn: [SSN_62DE79072E3A]
   - order_id: 4111111111111111
   = mask secret (password), u 0..12
   = mask secret (password), u 0..12

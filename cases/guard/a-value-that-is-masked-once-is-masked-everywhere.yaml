@@ -8,9 +8,9 @@ inputs: |
     - {role: user, content: Thanks.}
 expect: |
   [user]
-  SSN: [SSN_1778], card [CARD_9BBE]
+  SSN: [SSN_22EC546E422B], card [CARD_437CEE5E1AE7]
   [assistant]
-  Noted [SSN_1778] under ref [CARD_9BBE]-01.
+  Noted [SSN_22EC546E422B] under ref [CARD_437CEE5E1AE7]-01.
   [user]
   Thanks.
   = mask ssn (ssn), history#turn:1 5..14

@@ -9,6 +9,6 @@ files:
     4111111111111111,5555555555554444
 expect: |
   [user]
-  4111111111111111 [CARD_2F72]
+  4111111111111111 [CARD_EF72154D6371]
   = mask card (luhn), a.csv#row:1 0..16
   = warning[masked]: replaced by placeholders: 1 card, in a.csv#row:1

@@ -21,17 +21,17 @@ expect: |
   [user]
   <data document="a.csv">
   order_id,x,y,SSN,note
-  [a.csv#row:1] 4111111111111110,4111111111111110,,[SSN_8115],ok
-  [a.csv#row:2] 4111111111111111,4111111111111111,[CARD_9BBE],,ok
+  [a.csv#row:1] 4111111111111110,4111111111111110,,[SSN_62DE79072E3A],ok
+  [a.csv#row:2] 4111111111111111,4111111111111111,[CARD_437CEE5E1AE7],,ok
   [a.csv#row:3] 4111111111111112,4111111111111112,,,[removed: a forged message or instruction]
-  [a.csv#row:4] 4111111111111113,4111111111111113,,,Paid by [CARD_2F72]
+  [a.csv#row:4] 4111111111111113,4111111111111113,,,Paid by [CARD_EF72154D6371]
   [a.csv#row:5] 4111111111111114,4111111111111114,,,ok
   [a.csv#row:6] 4111111111111115,4111111111111115,,,ok
   </data>
 
   <data document="b.csv">
   订单号,password
-  [b.csv#row:1] 4111111111111111,[SECRET_48]
+  [b.csv#row:1] 4111111111111111,[SECRET_CE15DCF13731]
   </data>
   = mask ssn (named), a.csv#row:1 SSN 0..9
   = mask card (grouped), a.csv#row:2 y 0..19

@@ -41,8 +41,11 @@ pub(crate) fn run(input: &[u8]) {
 }
 
 pub(crate) fn seeds() -> Vec<Vec<u8>> {
-    let said =
-        Said::text(&["你好 [CARD_", "9BBE] and [a.csv#row:1]", " http://a.example/[CARD_9BBE]"]);
+    let said = Said::text(&[
+        "你好 [CARD_",
+        "437CEE5E1AE7] and [a.csv#row:1]",
+        " http://a.example/[CARD_437CEE5E1AE7]",
+    ]);
     let seeds = |(wire, choice): (Wire, u8)| {
         [wire.closing(&said).concat(), wire.error_event(500, "no")]
             .map(|end| [&[choice], (wire.opening(&said).concat() + &end).as_bytes()].concat())

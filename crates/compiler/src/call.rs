@@ -11,7 +11,7 @@ use crate::compile::{Compiled, Context};
 use crate::emit::{Request, keep_replayed};
 use crate::guard::{self, Watch};
 use crate::inputs::{Bound, Inputs, bind};
-use crate::intake::{self, Selection, SourceNames};
+use crate::intake::{self, Selection, Selections, SourceNames};
 use crate::load::section::{Kind, Plan};
 use crate::load::{InputType, Overflow, Prompt};
 use crate::manifest::{Manifest, Piece, Tokens};
@@ -62,7 +62,15 @@ fn watched<T>(
             .map(|files| intake::select((plan, files), &bound, &names, &scope, (context, watch)))
             .transpose()
     };
-    let selections = Error::gather(prompt.plans.iter().zip(&rendered).map(select))?;
+    let own_selections = Selections::default();
+    let Selections(kept) = context.selections.unwrap_or(&own_selections);
+    let selections = match kept.get() {
+        Some(selections) => selections,
+        None => {
+            let selections = Error::gather(prompt.plans.iter().zip(&rendered).map(select))?;
+            kept.get_or_init(|| selections)
+        }
+    };
     work(&Call {
         prompt,
         context,
@@ -87,7 +95,7 @@ pub(crate) struct Call<'a> {
     rules: Vec<Text>,
     /// For each section, in file order.
     rendered: Vec<Rendered>,
-    selections: Vec<Option<Selection>>,
+    selections: &'a [Option<Selection>],
     warnings: Vec<Diagnostic>,
 }
 
@@ -98,7 +106,7 @@ impl Call<'_> {
             .prompt
             .plans
             .iter()
-            .zip(&self.selections)
+            .zip(self.selections)
             .find(|(plan, _)| plan.overflow == Overflow::Split)?;
         Some((plan, selection.as_ref()?))
     }
@@ -116,6 +124,12 @@ impl Call<'_> {
             .map(|(plan, selection)| progress(plan, selection, sent, &compiled.manifest));
         let next = next.transpose()?.flatten();
         compiled.request.check(&compiled.manifest.pieces)?;
+        if next.is_some() {
+            // Every request of a split repeats the other sections, and all are held until the call ends.
+            let bytes =
+                4096 + 8 * compiled.manifest.tokens.used + 256 * compiled.manifest.pieces.len();
+            self.context.world.reserve(bytes, "the split")?;
+        }
         Ok((compiled, next))
     }
 

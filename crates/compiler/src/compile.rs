@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error, Message, Role};
-use cuecard_guard::{Guard, Leak, LeakCheck, Masks, Scans};
+use cuecard_guard::{Guard, Leak, LeakCheck, MaskKey, Masks, Scans};
 use cuecard_tokens::Counter;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -13,7 +13,7 @@ use crate::call::with_call;
 use crate::emit::Request;
 use crate::guard::Watch;
 use crate::inputs::{Bound, Inputs};
-use crate::intake::{self, SourceNames};
+use crate::intake::{self, Selections, SourceNames};
 use crate::load::section::{Alternative, Plan};
 use crate::load::{Locale, Overflow, Prompt};
 use crate::manifest::{Manifest, Piece, Portion};
@@ -36,6 +36,11 @@ pub struct Context<'a> {
     pub world: &'a dyn World,
     /// The policy of the settings, which the prompt's is laid over.
     pub guard: &'a Guard,
+    /// The key that the tags of placeholders are made with.
+    pub mask_key: &'a MaskKey,
+    /// Where the files that were read, filtered and ranked are kept for later requests with the same prompt,
+    /// inputs and model, such as the further parts of a split.
+    pub selections: Option<&'a Selections>,
     /// What earlier calls have found in their texts.
     pub scans: &'a Scans,
     /// A reply that the request is to ask for again.

@@ -40,10 +40,11 @@ pub use compile::{
 pub use emit::Request;
 pub use imprint::Imprints;
 pub use inputs::{Attachment, Inputs, Literal, Origin, Retrieved, Step, exact_json};
+pub use intake::Selections;
 pub use load::{
-    Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType, Locale,
-    Manuscript, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules, Section,
-    Verdict, as_template, prompt_schema,
+    Arrange, CAP_FIELDS, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
+    Locale, Manuscript, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules,
+    Section, Verdict, as_template, prompt_schema,
 };
 pub use manifest::{
     Finding, Manifest, Piece, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,

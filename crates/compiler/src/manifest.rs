@@ -263,3 +263,48 @@ impl Finding {
             .map_or_else(|| self.source.to_string(), |at| format!("{}#{at}", self.source))
     }
 }
+
+impl Manifest {
+    /// The manifest with each text that may come from the call's data replaced, where `replace` gives another:
+    /// the names of sources, locators, the fields of findings, and warnings.
+    pub fn with_texts_replaced(
+        &self,
+        replace: impl Fn(&str) -> Option<String>,
+    ) -> std::borrow::Cow<'_, Self> {
+        let mut manifest = std::borrow::Cow::Borrowed(self);
+        let replace_optional = |text: &Option<String>| text.as_deref().and_then(&replace);
+        // The pieces of one source follow each other, and it is enough to look at its name once.
+        let mut last_source: Option<(&str, Option<Arc<str>>)> = None;
+        for (index, piece) in self.pieces.iter().enumerate() {
+            last_source.take_if(|(name, _)| **name != *piece.source);
+            let (_, source) = last_source
+                .get_or_insert_with(|| (&piece.source, replace(&piece.source).map(Into::into)));
+            if let Some(source) = source {
+                manifest.to_mut().pieces[index].source = source.clone();
+            }
+            if let Some(locator) = replace_optional(&piece.locator) {
+                manifest.to_mut().pieces[index].locator = Some(locator);
+            }
+        }
+        for (index, finding) in self.findings.iter().enumerate() {
+            if let Some(source) = replace(&finding.source) {
+                manifest.to_mut().findings[index].source = source.into();
+            }
+            if let Some(locator) = replace_optional(&finding.locator) {
+                manifest.to_mut().findings[index].locator = Some(locator);
+            }
+            if let Some(field) = replace_optional(&finding.field) {
+                manifest.to_mut().findings[index].field = Some(field);
+            }
+        }
+        for (index, warning) in self.warnings.iter().enumerate() {
+            if let Some(message) = replace(&warning.message) {
+                manifest.to_mut().warnings[index].message = message;
+            }
+            if let Some(hint) = replace_optional(&warning.hint) {
+                manifest.to_mut().warnings[index].hint = Some(hint);
+            }
+        }
+        manifest
+    }
+}

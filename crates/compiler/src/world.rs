@@ -1,10 +1,11 @@
 //! All that the compiler asks of the world outside it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cuecard_core::{Diagnostic, Image, Picture, Source};
 use cuecard_intake::Grain;
 
+use crate::guard::{OpenTables, open_tables};
 use crate::inputs::Attachment;
 use crate::rank::Index;
 
@@ -29,6 +30,9 @@ pub trait World {
         image: &Image,
         size: (u32, u32),
     ) -> Result<Picture, Diagnostic>;
+
+    /// Reserves `bytes` more memory for `what` until the call ends, or refuses to.
+    fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic>;
 
     /// Whether [`Self::embed`] is of any use.
     fn can_embed(&self) -> bool;
@@ -58,12 +62,23 @@ pub struct Parsed {
     pub source: Source,
     /// By the columns that each matches.
     indexes: Mutex<Vec<(Vec<String>, Arc<Index>)>>,
+    open_tables: OnceLock<OpenTables>,
 }
 
 impl Parsed {
     /// A source with no index yet.
     pub fn new(source: Source) -> Self {
-        Self { source, indexes: Mutex::default() }
+        Self { source, indexes: Mutex::default(), open_tables: OnceLock::new() }
+    }
+
+    /// Whether [`Self::prepare`] would have to make an index.
+    pub fn lacks_index(&self, reading: Reading<'_>) -> bool {
+        let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        reading.ranked.is_some_and(|fields| indexes.iter().all(|(known, _)| known != fields))
+    }
+
+    pub(crate) fn open_tables(&self) -> &OpenTables {
+        self.open_tables.get_or_init(|| open_tables(&self.source))
     }
 
     /// Makes now what `reading` will need, and says whether there was anything to make.

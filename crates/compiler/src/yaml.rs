@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Limits, Place};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_saphyr::{Error, Location, NonFiniteFloatPolicy, Options, Spanned};
 
@@ -22,11 +22,38 @@ pub struct Document {
 impl Document {
     /// A document called `name`.
     pub fn new(name: &str, text: &str) -> Self {
-        Self { name: name.into(), text: text.into() }
+        Self { name: name.into(), text: escaped_for_yaml(text).into() }
+    }
+
+    /// Whether its name says that it is JSON.
+    pub(crate) fn is_json(&self) -> bool {
+        std::path::Path::new(&*self.name)
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    }
+
+    /// The diagnostic for an `error` that a JSON parser found in it.
+    pub(crate) fn explain_json(&self, error: &serde_json::Error) -> Diagnostic {
+        let full = error.to_string();
+        let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
+        let place = Place {
+            file: self.name.to_string(),
+            line: error.line().max(1),
+            column: error.column().max(1),
+            excerpt: None,
+        };
+        Diagnostic::error("json-syntax", format!("{} is not valid JSON: {cause}", self.name))
+            .hint("JSON has `null`, `true` and `false`, and no comments, single quotes or trailing commas; a YAML file ends in .yaml")
+            .at(Some(place))
     }
 
     /// Reads the text as YAML, of which JSON is a part.
     pub fn parse<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, Diagnostic> {
+        // YAML would take Python's `None` for a text.
+        if self.is_json() {
+            serde_json::from_str::<IgnoredAny>(&self.text)
+                .map_err(|error| self.explain_json(&error))?;
+        }
         serde_saphyr::from_str_with_options(&self.text, self.options(limits))
             .map_err(|error| self.explain(&error))
     }
@@ -106,6 +133,21 @@ impl Document {
     pub(crate) fn typed<T>(&self, value: &Located<T>) -> Option<&str> {
         self.text.get(value.span.clone()?)
     }
+}
+
+/// `text`, with escapes for the characters that JSON allows in a string and YAML does not, if it is JSON.
+fn escaped_for_yaml(text: &str) -> Cow<'_, str> {
+    let is_refused =
+        |c: char| matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+    let is_affected = text.trim_start().starts_with(['{', '['])
+        && text.contains(is_refused)
+        && serde_json::from_str::<IgnoredAny>(text).is_ok();
+    if !is_affected {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| if is_refused(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .collect()
 }
 
 /// A value and, if it was read from a [`Document`], where it stands there.

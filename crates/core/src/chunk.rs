@@ -21,12 +21,21 @@ pub struct Passage {
     pub text: String,
     /// Whether the text is one whole JSON object that stands for a row.
     pub is_record: bool,
+    /// In JSON, the keys that stand right before it in the file, such as `"password":`. They say what it is.
+    pub lead_in: Box<str>,
 }
 
 impl Passage {
     /// A passage with no text yet, and nothing known of it but where it is.
     pub fn at(locator: Locator) -> Self {
-        Self { locator, line: None, headings: Vec::new(), text: String::new(), is_record: false }
+        Self {
+            locator,
+            line: None,
+            headings: Vec::new(),
+            text: String::new(),
+            is_record: false,
+            lead_in: Box::default(),
+        }
     }
 }
 

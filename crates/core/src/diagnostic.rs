@@ -143,6 +143,19 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether `given` is so like `known` that it can hardly be meant as another name: it differs in letter case
+/// and separators, and by one slip, or two in a long name.
+pub fn is_misspelling(given: &str, known: &str) -> bool {
+    let known = crate::column_key(known);
+    let allowed = match known.chars().count() {
+        0..4 => 0,
+        4..8 => 1,
+        _ => 2,
+    };
+    given.len() <= 2 * known.len() + 8
+        && strsim::osa_distance(&crate::column_key(given), &known) <= allowed
+}
+
 /// A number with commas between its thousands, as every message prints one.
 pub fn grouped(number: usize) -> String {
     match number {

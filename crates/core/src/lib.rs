@@ -13,14 +13,17 @@ mod diagnostic;
 mod digest;
 mod error;
 mod image;
+mod json;
 mod label;
 mod limits;
 mod locator;
 mod memo;
+mod memory;
 mod message;
 mod model;
 mod reasoning;
 mod reply;
+mod schema_cost;
 mod script;
 mod source;
 mod table;
@@ -29,20 +32,25 @@ mod total_label;
 mod vector;
 
 pub use chunk::{Chunk, Excerpt, Item, Passage};
-pub use diagnostic::{Diagnostic, Place, Severity, abridged, dollars, grouped, listed, nearest};
+pub use diagnostic::{
+    Diagnostic, Place, Severity, abridged, dollars, grouped, is_misspelling, listed, nearest,
+};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind};
 pub use image::{Change, Image, Picture};
+pub use json::json_string_length;
 pub use label::{column_key, find_column, is_same_column};
 pub use limits::Limits;
 pub use locator::Locator;
 pub use memo::Memo;
+pub use memory::{MemoryBudget, MemoryLimit, Reservation};
 pub use message::{Content, FunctionCall, ImageUrl, Message, Part, Role, ToolCall};
 pub use model::{
     Api, ImageRule, LongPrice, Modality, ModelCard, Price, StructuredOutput, Tokenizer,
 };
 pub use reasoning::{Effort, Excluded, Reasoning};
 pub use reply::{Stop, Usage};
+pub use schema_cost::can_list_errors;
 pub use script::{is_line_break, is_unspaced};
 pub use source::{Block, Source, file_name};
 pub use table::{CUT, Row, RowKind, Table, join_cells, to_spreadsheet_precision, with_cut_marks};

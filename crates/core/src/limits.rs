@@ -18,6 +18,9 @@ pub struct Limits {
     pub folder_bytes: u64,
     /// The memory that an engine may keep parsed files, indexes, images and vectors in, in bytes.
     pub cache_bytes: u64,
+    /// The memory of the whole process, in bytes, which all its engines and requests share. Default: the least
+    /// of the machine's memory, the container's limit and `ulimit`.
+    pub memory_bytes: Option<u64>,
     /// The disk space that fetched embeddings may take, in bytes.
     pub vector_bytes: u64,
     /// The width of one image times its height.
@@ -35,6 +38,7 @@ impl Default for Limits {
             folder_files: 50_000,
             folder_bytes: 1 << 30,
             cache_bytes: 512 << 20,
+            memory_bytes: None,
             vector_bytes: 1 << 30,
             pixels: 80_000_000,
             nesting: 128,

@@ -190,6 +190,11 @@ impl ToolCall {
         let function = FunctionCall { name: name.into(), arguments: arguments.into() };
         Self { id: id.into(), function, rest: Map::from_iter([("type".into(), "function".into())]) }
     }
+
+    /// Whether it has any field besides its id, its function and the type `function`.
+    pub fn has_extra_fields(&self) -> bool {
+        self.rest.iter().any(|(key, value)| key != "type" || value != "function")
+    }
 }
 
 /// The function that a [`ToolCall`] runs.

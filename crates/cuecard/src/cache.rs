@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use cuecard_compiler::Parsed;
+use cuecard_compiler::{Parsed, Prompt};
 use cuecard_core::{Digest, Memo, Picture, Tokenizer};
 use cuecard_guard::Scans;
 use cuecard_intake::TableLayout;
@@ -11,12 +11,22 @@ use cuecard_tokens::{Counts, OpenModel};
 use jsonschema::Validator;
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+use serde_json::Value;
 
 /// More than one project uses at a time. Each takes up to a few hundred MB.
 const OPEN_MODELS: usize = 16;
 
-/// About how many bytes a validator takes for each of its schema.
-const SCHEMA_WEIGHT: usize = 20;
+/// About how many bytes a parsed schema takes for each byte of its text, and for each regular expression in it.
+const SCHEMA_WEIGHT: usize = 40;
+const PATTERN_BYTES: usize = 64 << 10;
+
+/// About how many bytes a prompt takes besides its schema.
+const PROMPT_BYTES: usize = 16 << 10;
+
+/// About how much memory the JSON Schema `text` takes once it is parsed.
+pub(crate) fn schema_weight(text: &str) -> usize {
+    SCHEMA_WEIGHT * text.len() + PATTERN_BYTES * text.matches("\"pattern").count()
+}
 
 /// All that a result depends on.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -41,6 +51,8 @@ pub(crate) enum Key {
     },
     /// A JSON Schema as text.
     Schema(String),
+    /// The `response_format` that the gateway's built-in prompt is for, as text.
+    Gateway(String),
 }
 
 #[derive(Debug, Clone)]
@@ -48,8 +60,9 @@ pub(crate) enum Kept {
     File(Arc<Parsed>),
     Picture(Picture),
     Vector(Arc<[f32]>),
-    /// With the length of its text.
-    Schema(Arc<Validator>, usize),
+    /// With the schema that it was made of.
+    Schema(Arc<(Validator, Value)>),
+    Prompt(Arc<Prompt>),
 }
 
 /// A result with the bytes that it took when it was put in.
@@ -120,12 +133,21 @@ impl Cache {
 
     /// Keeps `kept`, or weighs it again if it has grown.
     pub(crate) fn put(&self, key: Key, kept: Kept) {
-        let bytes = match &kept {
-            Kept::File(parsed) => parsed.weight(),
-            Kept::Picture(picture) => picture.bytes.len(),
-            Kept::Vector(vector) => size_of_val(&**vector),
-            Kept::Schema(_, bytes) => bytes * SCHEMA_WEIGHT,
+        let in_key = match &key {
+            Key::Schema(text) | Key::Gateway(text) => schema_weight(text),
+            Key::File { name, records, .. } => {
+                name.len() + records.iter().flatten().map(String::len).sum::<usize>()
+            }
+            Key::Picture { .. } | Key::Vector { .. } => 0,
         };
+        let bytes = in_key
+            + match &kept {
+                Kept::File(parsed) => parsed.weight(),
+                Kept::Picture(picture) => picture.bytes.len(),
+                Kept::Vector(vector) => size_of_val(&**vector),
+                Kept::Schema(_) => 0,
+                Kept::Prompt(_) => PROMPT_BYTES,
+            };
         self.results.insert(key, (kept, bytes));
     }
 

@@ -32,7 +32,7 @@ pub(crate) fn read_all(
     Ok(bytes)
 }
 
-fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>, Diagnostic> {
+pub(crate) fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>, Diagnostic> {
     let name = path.to_string_lossy();
     let opened = fs::File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
     let (size, file) = opened.map_err(|error| failure("read", &name, &error))?;

@@ -15,9 +15,10 @@ use crate::cache::{Cache, CacheUse};
 use crate::calls::Recorder;
 use crate::files::Inspection;
 use crate::host::Host;
+use crate::mask_key::LazyKey;
 use crate::registry::Serving;
 use crate::store::Keeper;
-use crate::{Options, Result, Settings, disk};
+use crate::{Options, Result, Settings, disk, memory};
 
 /// Does all of cuecard's work under one project's [`Settings`]. Keep one, and share it between
 /// threads: it remembers parsed files, indexes and counts by their content. Its clones share that cache,
@@ -29,6 +30,7 @@ pub struct Engine {
     pub(crate) store: Arc<Keeper>,
     pub(crate) served: Arc<Serving>,
     pub(crate) recorder: Arc<Recorder>,
+    pub(crate) mask_key: Arc<LazyKey>,
 }
 
 impl Default for Engine {
@@ -50,10 +52,11 @@ impl Engine {
     /// An engine under `settings`.
     pub fn new(settings: Settings) -> Self {
         Self {
-            cache: Arc::new(Cache::new(settings.limits.cache_bytes)),
+            cache: Arc::new(Cache::new(memory::configure(&settings.limits))),
             store: Arc::new(Keeper::new(settings.store.clone())),
             served: Arc::default(),
             recorder: Arc::default(),
+            mask_key: Arc::default(),
             settings: Arc::new(settings),
         }
     }
@@ -168,7 +171,9 @@ impl Engine {
                     Err(refusal) if route.is_some() && refusal.code == "unsupported-media" => None,
                     read => Some(read?),
                 };
-                Ok(Inspection { media_type, source, route })
+                let inspection = Inspection { media_type, source, route };
+                inspection.json_size()?;
+                Ok(inspection)
             })
             .map_err(Into::into)
     }
@@ -228,19 +233,18 @@ impl Engine {
         pins: Option<&Pins>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.with_model(&self.model(Some(prompt), options)?, options, pins, work)
+        self.with_model(&self.model(Some(prompt), options)?, &self.host(options, pins), work)
     }
 
     pub(crate) fn with_model<T>(
         &self,
         model: &ModelCard,
-        options: &Options,
-        pins: Option<&Pins>,
+        world: &Host<'_>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {
+        let options = world.options;
         let Options { window, reserve, ref grants, ref parameters, .. } = *options;
-        let (guard, scans, world) =
-            (&self.settings.guard, &self.cache.scans, &self.host(options, pins));
+
         self.counting(model, options, |counter| {
             // A caller's own encoder has no name to remember its counts under.
             let counter = if options.encoder.is_some() {
@@ -255,8 +259,10 @@ impl Engine {
                 grants,
                 parameters,
                 world,
-                guard,
-                scans,
+                guard: &self.settings.guard,
+                mask_key: self.mask_key(),
+                selections: None,
+                scans: &self.cache.scans,
                 repair: None,
                 inherited: None,
             })
@@ -264,7 +270,13 @@ impl Engine {
     }
 
     pub(crate) fn host<'a>(&'a self, options: &'a Options, pins: Option<&'a Pins>) -> Host<'a> {
-        Host { settings: &self.settings, cache: &self.cache, options, pins }
+        Host {
+            settings: &self.settings,
+            cache: &self.cache,
+            options,
+            pins,
+            snapshot: Arc::default(),
+        }
     }
 }
 

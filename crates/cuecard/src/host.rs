@@ -4,16 +4,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard_compiler::{Attachment, Origin, Parsed, Reading, World};
-use cuecard_core::{Diagnostic, Image, Picture, Source};
+use cuecard_core::{Diagnostic, Image, Picture, Reservation, Source};
 use cuecard_intake::{File, Grain};
 use rayon::prelude::*;
 
 use crate::bound::Pins;
 use crate::cache::{Cache, Kept, Key};
-use crate::{Options, Settings, disk, folder};
+use crate::snapshot::Snapshot;
+use crate::{Options, Settings};
 
 /// Fewer bytes than this are parsed in about the time that threads take to start.
 const PARALLEL_BYTES: u64 = 256 << 10;
+
+/// Building the index of a source takes up to about so many times the memory of the source.
+const INDEXING_FACTOR: usize = 6;
 
 /// How far the reading of one section's files has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,6 +35,7 @@ pub(crate) struct Host<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) options: &'a Options,
     pub(crate) pins: Option<&'a Pins>,
+    pub(crate) snapshot: Arc<Snapshot>,
 }
 
 impl Host<'_> {
@@ -40,12 +45,14 @@ impl Host<'_> {
         name: &str,
         work: impl FnOnce(&File<'_>) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        work(&File {
-            name,
-            bytes: &disk::bytes(attachment, self.settings.attaching(attachment)?)?,
-            media_type: attachment.media_type.as_deref(),
-            encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
-            layout: attachment.layout,
+        self.snapshot.with_bytes(attachment, self.settings.attaching(attachment)?, |bytes| {
+            work(&File {
+                name,
+                bytes,
+                media_type: attachment.media_type.as_deref(),
+                encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
+                layout: attachment.layout,
+            })
         })
     }
 
@@ -56,7 +63,7 @@ impl Host<'_> {
         reading: Reading<'_>,
     ) -> Result<Arc<Parsed>, Diagnostic> {
         let pinned = self.pins.and_then(|pins| Some((pins, pins.version(attachment)?)));
-        // The file's bytes are let go before it is indexed.
+
         let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
             let version = pinned
                 .map_or_else(|| self.cache.version(file.bytes), |(_, version)| version.clone());
@@ -81,6 +88,14 @@ impl Host<'_> {
                 cuecard_intake::read_version(file, &version, reading.grain, &self.settings.limits)?;
             Ok((key, Arc::new(Parsed::new(source)), true))
         })?;
+        if is_new {
+            // The call holds it until it ends, whether or not the cache does.
+            self.snapshot.memory.grow(parsed.weight(), name)?;
+        }
+        let indexing = Reservation::default();
+        if parsed.lacks_index(reading) {
+            indexing.grow(INDEXING_FACTOR * parsed.source.weight(), name)?;
+        }
         let has_grown = parsed.prepare(reading);
         if let Some((pins, _)) = pinned {
             pins.put(key.clone(), Kept::File(parsed.clone()));
@@ -113,7 +128,7 @@ impl World for Host<'_> {
         if attachment.is_found {
             Ok(None)
         } else {
-            folder::list(attachment, self.settings.attaching(attachment)?)
+            self.snapshot.list(attachment, self.settings.attaching(attachment)?)
         }
     }
 
@@ -166,6 +181,10 @@ impl World for Host<'_> {
         let picture = cuecard_intake::prepare(&source.name, image, size, &self.settings.limits)?;
         self.cache.put(key, Kept::Picture(picture.clone()));
         Ok(picture)
+    }
+
+    fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic> {
+        self.snapshot.memory.grow(bytes, what)
     }
 
     fn can_embed(&self) -> bool {

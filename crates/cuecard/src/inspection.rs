@@ -1,6 +1,6 @@
 //! What `inspect` finds.
 
-use cuecard_core::{Block, Diagnostic, Source, Table};
+use cuecard_core::{Block, Diagnostic, Row, Source, Table, grouped};
 use cuecard_intake::{Route, RouteStatus};
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
@@ -26,6 +26,48 @@ impl Inspection {
     /// What was odd about the file.
     pub fn warnings(&self) -> &[Diagnostic] {
         self.source.as_ref().map_or(&[], |source| &source.warnings)
+    }
+}
+
+/// The size of `source` once each row repeats the names of so many `columns`, and each chunk the file's name.
+///
+/// # Errors
+/// If that is out of all proportion to the file, as with a huge header over many tiny rows.
+pub(crate) fn check_expansion(
+    source: &Source,
+    columns: impl Fn(Row<'_>) -> usize,
+) -> Result<usize, Diagnostic> {
+    const FIELD_BYTES: usize = 32;
+    const ALWAYS_ALLOWED: usize = 32 << 20;
+    const MAX_FACTOR: usize = 100;
+    let mut bytes = source.len() * (source.name.len() + FIELD_BYTES);
+    for table in source.tables() {
+        let mut sizes = vec![0];
+        for name in &table.columns {
+            sizes.push(sizes[sizes.len() - 1] + name.len() + FIELD_BYTES);
+        }
+        bytes += (0..table.len())
+            .map(|index| sizes[columns(table.row(index)).min(table.columns.len())])
+            .sum::<usize>();
+    }
+    if bytes <= ALWAYS_ALLOWED.max(MAX_FACTOR * source.weight()) {
+        return Ok(bytes + 2 * source.weight());
+    }
+    let message = format!(
+        "{} would take {} MB with its column names repeated for each row",
+        source.name,
+        grouped(bytes >> 20)
+    );
+    Err(Diagnostic::error("file-too-large", message)
+        .hint("remove the unused columns, or shorten their names"))
+}
+
+impl Inspection {
+    /// About how many bytes its JSON has.
+    pub(crate) fn json_size(&self) -> Result<usize, Diagnostic> {
+        self.source
+            .as_ref()
+            .map_or(Ok(0), |source| check_expansion(source, |row| row.cells().count()))
     }
 }
 

@@ -54,6 +54,8 @@ pub mod inputs;
 mod inspection;
 pub mod keys;
 pub mod manifest;
+mod mask_key;
+mod memory;
 pub mod models;
 mod open;
 #[doc(hidden)]
@@ -72,6 +74,7 @@ mod run;
 mod scan;
 mod sessions;
 mod settings;
+mod snapshot;
 pub mod store;
 pub mod tokens;
 

@@ -1,11 +1,12 @@
 //! Rows with named fields, from a table, a workbook, JSON Lines or a JSON list, as people save them.
 
-use cuecard_compiler::{Attachment, Document, Inputs, Literal};
-use cuecard_core::{Diagnostic, Item, Limits, RowKind, Source, find_column, listed};
+use cuecard_compiler::{Attachment, Document, Inputs};
+use cuecard_core::{Diagnostic, Item, RowKind, Source, find_column, listed};
 use cuecard_intake::Grain;
-use indexmap::IndexMap;
+
 use serde_json::{Map, Value};
 
+use crate::inspection::check_expansion;
 use crate::{Engine, Options, Result};
 
 /// The rows of one file.
@@ -40,6 +41,8 @@ impl Engine {
                 Diagnostic::error("not-records", message).hint("give each field a name of its own")
             )?;
         }
+        // Every record has a field for each column, however few cells its row has.
+        check_expansion(&source, |row| row.table().columns.len())?;
         Ok(Records(source))
     }
 }
@@ -67,16 +70,11 @@ impl Records {
                     Some(cells.fold(Inputs::new(), |all, (name, cell)| all.set_typed(name, cell))),
                 )
             }
-            Item::Json(json) => {
-                let document = Document::new(name, &json.text);
-                let members = document.parse::<IndexMap<String, Literal>>(&Limits::default()).ok();
-                let inputs = members.map(|all| {
-                    all.into_iter().fold(Inputs::new(), |all, (name, value)| {
-                        all.set_literal(name, value, &document)
-                    })
-                });
-                (json.line, Some(document), inputs)
-            }
+            Item::Json(json) => (
+                json.line,
+                Some(Document::new(name, &json.text)),
+                Inputs::from_json_record(&json.text),
+            ),
             _ => (None, None, None),
         };
         let place = line.map_or_else(

@@ -17,7 +17,7 @@ impl<'a> Redactor<'a> {
     /// Masks what settings or `prompt` would anywhere, and whatever was masked for `replies`: a value that only
     /// its column gave away is restored there, with nothing to know it by.
     pub(crate) fn new(engine: &'a Engine, prompt: &Prompt, replies: &[&Reply]) -> Self {
-        let (usual, masks) = (&engine.settings().guard, Masks::default());
+        let (usual, masks) = (&engine.settings().guard, Masks::new(engine.mask_key()));
         replies.iter().for_each(|reply| masks.inherit(reply.compiled.masks()));
         Self { engine, guard: usual.clone().and(&usual.only(prompt.policies())), masks }
     }
@@ -30,6 +30,16 @@ impl<'a> Redactor<'a> {
 
     pub(crate) fn text(&self, text: &str) -> String {
         self.named("", text)
+    }
+
+    /// The like of [`Self::text`] for a file's name, a locator or a message that may quote one.
+    pub(crate) fn name(&self, text: &str) -> String {
+        self.subject(&Subject::name(text))
+    }
+
+    /// Masks whatever was masked for `compiled` too.
+    pub(crate) fn inherit(&self, compiled: &cuecard_compiler::Compiled) {
+        self.masks.inherit(compiled.masks());
     }
 
     /// `outcome` with its reply and its reasons masked.
@@ -46,15 +56,23 @@ impl<'a> Redactor<'a> {
     }
 
     fn named(&self, name: &str, text: &str) -> String {
+        // A short value without spaces may be the name or the path of a file.
+        let is_name = text.len() < 4096 && (!text.contains(' ') || name == "uploaded");
+        self.subject(&Subject {
+            names: [name, ""],
+            is_name,
+            ..Subject::new(text, Channel::Document)
+        })
+    }
+
+    fn subject(&self, subject: &Subject<'_>) -> String {
         let screen = Screen {
             guard: &self.guard,
             scans: &self.engine.cache.scans,
             masks: &self.masks,
             removed: "",
         };
-        screen
-            .redact(&Subject { names: [name, ""], ..Subject::new(text, Channel::Document) })
-            .into_owned()
+        screen.redact(subject).into_owned()
     }
 
     /// `value` masked, and without its images.

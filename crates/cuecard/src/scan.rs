@@ -1,7 +1,7 @@
 //! The guard on its own, under the policy of the settings.
 
 use cuecard_compiler::{Attachment, Locale};
-use cuecard_core::{Diagnostic, Item, Locator, Place, Row};
+use cuecard_core::{Diagnostic, Item, Locator, Place, Reservation, Row};
 use cuecard_guard::{Channel, Finding, Level, Masks, Screen, Subject};
 use cuecard_intake::Grain;
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,21 @@ impl Engine {
         self.scan_all([(None, text, None)], channel)
     }
 
+    /// The like of [`Self::scan`] that first reserves the memory for it. The reservation also covers the result as JSON.
+    pub(crate) fn scan_within_budget(
+        &self,
+        text: &str,
+        channel: Channel,
+    ) -> Result<(Scan, Reservation), Diagnostic> {
+        // Each invisible character, address and number may be a finding.
+        let may_start_finding = |byte: &u8| matches!(byte, 0..=8 | 0x0b | 0x0c | 0x0e..=0x1f | 0x7f | b'@' | 0xc2 | 0xe2 | 0xef | 0xf3);
+        let findings = text.bytes().filter(may_start_finding).count()
+            + text.bytes().filter(u8::is_ascii_digit).count() / 10;
+        let memory = Reservation::default();
+        memory.grow(6 * text.len() + 500 * findings, "the scan")?;
+        Ok((self.scan(text, channel), memory))
+    }
+
     /// Scans a text format as the text that it is. A PDF or an Office file is scanned chunk by chunk, and
     /// always as a document.
     pub fn scan_file(
@@ -58,7 +73,9 @@ impl Engine {
         let limits = &self.settings().limits;
         let scan = self.host(options, None).with_file(file, file.file_name(), |file| {
             if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
-                return Ok(self.scan(&cuecard_intake::decode(file)?, channel));
+                return self
+                    .scan_within_budget(&cuecard_intake::decode(file)?, channel)
+                    .map(|(scan, _)| scan);
             }
             let source = cuecard_intake::read(file, Grain::Size, limits)?;
             if source.image().is_some() {
@@ -134,7 +151,7 @@ impl Engine {
         texts: impl IntoIterator<Item = (Option<Locator>, impl AsRef<str>, Option<Row<'a>>)>,
         channel: Channel,
     ) -> Scan {
-        let (masks, mut scan) = (Masks::default(), Scan::default());
+        let (masks, mut scan) = (Masks::new(self.mask_key()), Scan::default());
         let screen = Screen {
             guard: &self.settings().guard,
             scans: &self.cache.scans,

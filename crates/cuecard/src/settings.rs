@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Document, Located, Origin};
 use cuecard_core::{Diagnostic, Limits, abridged};
-use cuecard_guard::{Guard, Policy};
+use cuecard_guard::{Guard, MaskKey, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -29,6 +29,9 @@ pub struct Settings {
     pub limits: Limits,
     /// What is done about injections and sensitive data, where a prompt does not say.
     pub guard: Guard,
+    /// The key of the hash in placeholders, unless `CUECARD_MASK_KEY` gives one. Default: a key that is made on
+    /// first use and kept in the user's data directory.
+    pub mask_key: Option<MaskKey>,
     /// The model that gives vectors for `rank_by`. Without one, chunks are matched by their words.
     pub embeddings: Option<Embeddings>,
     /// Where downloaded tokenizers and fetched vectors are kept, unless `CUECARD_CACHE` says.
@@ -51,6 +54,7 @@ impl Default for Settings {
             models: Models::default(),
             limits: Limits::default(),
             guard: Guard::default(),
+            mask_key: None,
             embeddings: None,
             cache: None,
             store: store::locate(None, Path::new("")),
@@ -158,6 +162,7 @@ impl Settings {
             models,
             limits: written.limits.unwrap_or_default(),
             guard: Guard::default().with(&written.guard.unwrap_or_default())?,
+            mask_key: None,
             embeddings: written.embeddings.map(|embeddings| embeddings.value),
             cache: written.cache.map(|cache| folder.join(cache)),
             store: store::locate(written.store, folder),

@@ -3,14 +3,15 @@
 //! the text. Which texts are untrusted, and how a suspect one is fenced, is the compiler's to say.
 //!
 //! ```
-//! use cuecard_guard::{Channel, Guard, Level, Masks, Scans, Screen, Subject};
+//! use cuecard_guard::{Channel, Guard, Level, MaskKey, Masks, Scans, Screen, Subject};
 //!
-//! let (guard, scans, masks) = (Guard::default(), Scans::default(), Masks::default());
-//! let screen = Screen { guard: &guard, scans: &scans, masks: &masks, removed: "[removed]" };
+//! let masks = Masks::new(&MaskKey::new("a long random secret"));
+//! let screen = Screen { guard: &Guard::default(), scans: &Scans::default(), masks: &masks, removed: "[removed]" };
 //! let screened = screen.screen(&Subject::new("卡号4111111111111111", Channel::Typed));
 //!
-//! assert_eq!((&*screened.text, screened.level()), ("卡号[CARD_9BBE]", Level::Medium));
-//! assert_eq!(masks.restore_text("[CARD_9BBE] is blocked."), "4111111111111111 is blocked.");
+//! assert!(screened.text.starts_with("卡号[CARD_"));
+//! assert_eq!(screened.level(), Level::Medium);
+//! assert_eq!(masks.restore_text(&screened.text), "卡号4111111111111111");
 //! ```
 
 mod guard;
@@ -20,6 +21,7 @@ mod json;
 mod kind;
 mod known;
 mod leak;
+mod mask_key;
 mod masks;
 mod policy;
 mod restore;
@@ -35,11 +37,13 @@ pub use json::map_scalars;
 pub use kind::{Channel, Kind, Level};
 pub use known::RESTORED_KEY;
 pub use leak::{Leak, LeakCheck, LeakKind, LeakWatch};
+pub use mask_key::MaskKey;
 pub use masks::Masks;
 pub use policy::{Action, Expression, Pattern, Policy};
+pub use restore::shorten_placeholders;
 pub use scan::Scans;
 pub use screen::{CONTEXT, Finding, KEY_CONTEXT, Screen, Screened, Subject};
-pub use sensitive::{holds_armour, names_sensitive_data};
+pub use sensitive::{TextTables, holds_armour, names_sensitive_data};
 pub use traces::Traces;
 
 /// What the training program needs in order to see texts as a scan does, and to try other weights.

@@ -1,23 +1,31 @@
 //! Placeholders, and the values that they stand for.
 //!
-//! A placeholder must be the same on every turn with no state kept between them, so it is made from its
-//! value's hash. A whole hash would give a short value away to anyone who tried them all, so it shows
-//! only 16 bits: about as much as a card's last four digits do.
+//! A placeholder must be the same on every turn with no state kept between them, so its tag is a keyed
+//! hash of its value. An old placeholder may come back in a history without its value, where nothing could
+//! show that a new value has the same tag. The tag is therefore long enough that this does not happen.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use cuecard_core::Digest;
-
 use crate::kind::Kind;
 use crate::known::Known;
+use crate::mask_key::MaskKey;
 use crate::policy::Action;
 use crate::view::View;
 
+/// The hexadecimal digits of a tag. Two values share one with a chance of 1 in 2.8 × 10¹⁴.
+pub(crate) const TAG_DIGITS: usize = 12;
+
 /// The values that one call has masked. Neither `Debug` nor anything else prints them.
+///
+/// The default has no key. Its placeholders have no tag, as in `[CARD]`, and are never restored, which
+/// suits error messages.
 #[derive(Default)]
-pub struct Masks(Mutex<Ledger>);
+pub struct Masks {
+    key: Option<MaskKey>,
+    ledger: Mutex<Ledger>,
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Ledger {
@@ -25,8 +33,6 @@ pub(crate) struct Ledger {
     pub(crate) values: BTreeMap<String, Masked>,
     /// By a value's kind and plain form.
     names: BTreeMap<(Kind, String), String>,
-    /// How many values have each tag.
-    tags: BTreeMap<String, usize>,
     /// What is masked wherever it stands.
     pub(crate) known: Known,
     /// The texts that are sent for findings, other than placeholders.
@@ -42,8 +48,13 @@ pub(crate) struct Masked {
 }
 
 impl Masks {
+    /// No masked values yet, and tags that are made with `key`.
+    pub fn new(key: &MaskKey) -> Self {
+        Self { key: Some(key.clone()), ledger: Mutex::default() }
+    }
+
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether nothing was masked.
@@ -51,35 +62,29 @@ impl Masks {
         self.ledger().values.is_empty()
     }
 
-    /// Such as `[CARD_3F9A]`; or `[CARD_3F9A_2]`, if another value of this call has that tag.
-    pub(crate) fn placeholder(
-        &self,
-        kind: &Kind,
-        rule: &str,
-        value: &str,
-        is_secret: bool,
-    ) -> String {
-        let view = View::new(value).text;
+    /// The placeholder of `value`, such as `[CARD_5D41402ABC4B]`.
+    pub(crate) fn placeholder(&self, kind: &Kind, value: &str, is_secret: bool) -> String {
+        let prefix = kind.name().replace('-', "_").to_ascii_uppercase();
+        let Some(key) = &self.key else { return format!("[{prefix}]") };
+        // A number is the same however it is spaced. An address with a look-alike letter is another address.
         let plain: String = match kind {
-            Kind::Secret | Kind::Pattern(_) => view.into_owned(),
-            Kind::Email => view.to_ascii_lowercase(),
-            _ => view
-                .chars()
-                .filter(char::is_ascii_alphanumeric)
-                .map(|c| c.to_ascii_uppercase())
-                .collect(),
+            Kind::Secret | Kind::Pattern(_) => value.to_owned(),
+            Kind::Email => value.to_ascii_lowercase(),
+            _ => {
+                let view = View::new(value).text;
+                view.chars()
+                    .filter(char::is_ascii_alphanumeric)
+                    .map(|c| c.to_ascii_uppercase())
+                    .collect()
+            }
         };
-        let Ledger { values, names, tags, .. } = &mut *self.ledger();
+        let Ledger { values, names, .. } = &mut *self.ledger();
         let name = names.entry((kind.clone(), plain)).or_insert_with_key(|(_, plain)| {
-            // A short value, or a password, could be guessed from 16 bits.
-            let digits =
-                if rule == "password" { 2 } else { (plain.chars().count() / 3 + 1).clamp(2, 4) };
-            let tag = format!("{}_{}", kind.name().replace('-', "_"), &Digest::of(plain)[..digits])
-                .to_ascii_uppercase();
-            let name = match *tags.entry(tag.clone()).and_modify(|count| *count += 1).or_insert(1) {
-                1 => tag,
-                count => format!("{tag}_{count}"),
-            };
+            let hash = key.hash(plain);
+            let mut name = format!("{prefix}_{}", &hash[..TAG_DIGITS]);
+            if values.contains_key(&name) {
+                name = format!("{prefix}_{hash}");
+            }
             values.insert(
                 name.clone(),
                 Masked { value: value.to_owned(), kind: kind.clone(), is_secret },
@@ -92,7 +97,7 @@ impl Masks {
 
 impl Clone for Masks {
     fn clone(&self) -> Self {
-        Self(Mutex::new(self.ledger().clone()))
+        Self { key: self.key.clone(), ledger: Mutex::new(self.ledger().clone()) }
     }
 }
 

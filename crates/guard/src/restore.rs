@@ -3,6 +3,7 @@
 //! A URL is fetched as soon as a reply is shown, so a value in one would go to whoever planted the link.
 //! A secret was masked so that no reply could hold it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -10,7 +11,7 @@ use cuecard_core::{Diagnostic, Message};
 use regex::Regex;
 
 use crate::json::map_scalars;
-use crate::masks::Masks;
+use crate::masks::{Masks, TAG_DIGITS};
 
 /// Models drop the brackets at times, or escape them for Markdown.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -89,9 +90,7 @@ impl Masks {
     /// One from a turn that has since been dropped is known by its shape and its brackets.
     fn is_secret(&self, name: &str, is_bracketed: bool) -> bool {
         let is_tag = |tag: &str| {
-            is_bracketed
-                && (2..=4).contains(&tag.len())
-                && tag.bytes().all(|byte| byte.is_ascii_hexdigit())
+            is_bracketed && tag.len() >= 2 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
         self.ledger().values.get(name).map_or_else(
             || name.strip_prefix("SECRET_").is_some_and(is_tag),
@@ -147,6 +146,25 @@ impl Masks {
             }
         }
         restored + &text[copied..]
+    }
+}
+
+/// `text` with only four digits of the tag of each placeholder, for a record that is stored. A server's key is
+/// in its store too, and with the key and a whole tag, a short value could be found by trying them all.
+pub fn shorten_placeholders(text: &str) -> Cow<'_, str> {
+    static TAGGED: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = format!(r"(_[0-9A-F]{{4}})[0-9A-F]{{{},}}(?-u:\b)", TAG_DIGITS - 4);
+        Regex::new(&pattern).expect("the pattern is valid")
+    });
+    let is_tag = |at: usize| {
+        text.as_bytes()
+            .get(at + 1..=at + TAG_DIGITS)
+            .is_some_and(|tag| tag.iter().all(u8::is_ascii_hexdigit))
+    };
+    if memchr::memchr_iter(b'_', text.as_bytes()).any(is_tag) {
+        TAGGED.replace_all(text, "$1")
+    } else {
+        text.into()
     }
 }
 

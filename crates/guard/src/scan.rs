@@ -45,7 +45,11 @@ impl Scans {
         }
         let hits = scan(text, Some((channel, Model::EMBEDDED)));
         if hits.len() <= MOST_HITS {
-            self.0.put(key, (!hits.is_empty()).then(|| hits[..].into()));
+            self.0.put_with_heap(
+                key,
+                (!hits.is_empty()).then(|| hits[..].into()),
+                size_of_val(&hits[..]),
+            );
         }
         hits
     }

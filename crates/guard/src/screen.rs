@@ -36,12 +36,30 @@ pub struct Subject<'a> {
     pub row: Option<Row<'a>>,
     /// Whether it was said in an earlier call. It is then masked where it would be blocked.
     pub is_old: bool,
+    /// Whether it is a file's name or the like, in which hyphens, dots and underscores stand for spaces.
+    pub is_name: bool,
+    /// How many bytes of the text are read on each side of the part that is wanted.
+    pub context: usize,
 }
 
 impl<'a> Subject<'a> {
     /// All of `text`, with nothing else known of it.
     pub fn new(text: &'a str, channel: Channel) -> Self {
-        Self { text, shown: 0..text.len(), channel, names: [""; 2], row: None, is_old: false }
+        Self {
+            text,
+            shown: 0..text.len(),
+            channel,
+            names: [""; 2],
+            row: None,
+            is_old: false,
+            is_name: false,
+            context: CONTEXT,
+        }
+    }
+
+    /// The name of a file or a sheet, a locator, or a message that may quote one.
+    pub fn name(text: &'a str) -> Self {
+        Self { is_name: true, ..Self::new(text, Channel::Document) }
     }
 }
 
@@ -102,8 +120,7 @@ impl Guard {
     /// `diagnostic` without anything that this would mask.
     pub fn redact(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         let masks = Masks::default();
-        let redact =
-            |text: &str| redact(self, &masks, &Subject::new(text, Channel::Document)).into_owned();
+        let redact = |text: &str| redact(self, &masks, &Subject::name(text)).into_owned();
         diagnostic.message = redact(&diagnostic.message);
         diagnostic.hint = diagnostic.hint.as_deref().map(redact);
         if let Some(place) = &mut diagnostic.place {
@@ -159,7 +176,6 @@ impl Masking<'_> {
                     Level::Medium => {
                         sent += &self.masks.placeholder(
                             &kind,
-                            rule,
                             &text[span],
                             self.guard.is_secret(&kind),
                         );
@@ -183,8 +199,8 @@ impl Masking<'_> {
     }
 
     fn hits(&self, subject: &Subject<'_>, scan: impl Fn(&str) -> Vec<Hit>) -> Vec<Hit> {
-        let [near, far] =
-            [CONTEXT, KEY_CONTEXT].map(|bytes| widened(subject.text, &subject.shown, bytes, bytes));
+        let [near, far] = [subject.context, KEY_CONTEXT]
+            .map(|bytes| widened(subject.text, &subject.shown, bytes, bytes));
         let read = if far != near && sensitive::holds_armour(&subject.text[far.clone()]) {
             far
         } else {
@@ -196,6 +212,9 @@ impl Masking<'_> {
             hits = scan(text);
             if subject.names != [""; 2] || subject.row.is_some() {
                 sensitive::reconsider(text, subject.names, subject.row, &mut hits);
+            }
+            if subject.is_name {
+                sensitive::find_in_name(text, &mut hits);
             }
         }
         if !guard.patterns.is_empty() {

@@ -1,9 +1,10 @@
 //! The reading of one file: its limits, its clock, and findings that each name it.
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cuecard_core::{Diagnostic, Limits, Locator, Place, grouped};
+use cuecard_core::{Diagnostic, Limits, Locator, Place, Reservation, grouped};
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -13,6 +14,8 @@ pub(crate) struct Job {
     pub(crate) unread_pages: Vec<usize>,
     /// The sheet or table that warnings are about, if not the whole file.
     pub(crate) within: Option<Locator>,
+    /// Released once the last thread that works on the file has ended.
+    memory: Arc<Reservation>,
     started: Instant,
     made: u64,
 }
@@ -25,6 +28,7 @@ impl Job {
             warnings: Vec::new(),
             unread_pages: Vec::new(),
             within: None,
+            memory: Arc::default(),
             started: Instant::now(),
             made: 0,
         }
@@ -89,6 +93,16 @@ impl Job {
         if self.time_left().is_zero() { Err(self.too_slow()) } else { Ok(()) }
     }
 
+    /// Reserves `bytes` more of the process's memory budget until the file has been read.
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<(), Diagnostic> {
+        self.memory.grow(bytes, &self.file)
+    }
+
+    /// Reserves what a thread with a stack of `bytes` takes.
+    pub(crate) fn reserve_stack(&self, bytes: usize) -> Result<(), Diagnostic> {
+        self.reserve(self.memory.stack_cost(bytes))
+    }
+
     /// Accounts for `bytes` more of content. A few bytes of a file can stand for very many, as a
     /// repeated cell or a shared string does, so the file's own size is no bound.
     pub(crate) fn spend(&mut self, bytes: usize) -> Result<(), Diagnostic> {
@@ -99,6 +113,12 @@ impl Job {
             return Err(self.too_large());
         }
         // Once a megabyte, since reading the clock costs more than a cell does.
-        if before >> 20 == self.made >> 20 { Ok(()) } else { self.check_time() }
+        let megabytes = (self.made >> 20) - (before >> 20);
+        if megabytes == 0 {
+            return Ok(());
+        }
+        // A vector that has just grown is half empty, and the old one is still there while it is copied.
+        self.reserve(3 * ((megabytes as usize) << 20))?;
+        self.check_time()
     }
 }

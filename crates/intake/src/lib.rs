@@ -101,7 +101,9 @@ pub fn read_version(
     check_size(file.name, file.bytes.len() as u64, limits)?;
     let media_type = media_type(file, limits)?;
     let parser = Parser::of(&media_type).ok_or_else(|| route::no_parser(file.name, &media_type))?;
-    let (blocks, mut job) = parse(file, parser, grain, Job::new(file.name, limits))?;
+    let job = Job::new(file.name, limits);
+    job.reserve(memory_estimate(parser, file.bytes))?;
+    let (blocks, mut job) = parse(file, parser, grain, job)?;
     let mut source = Source::new(file.name, version, &media_type, blocks);
     if !job.unread_pages.is_empty() {
         let (pages, noun) =
@@ -114,6 +116,24 @@ pub fn read_version(
     }
     (source.warnings, source.unread_pages) = (job.warnings, job.unread_pages);
     Ok(source)
+}
+
+/// About the most memory that `parser` takes for `bytes`. The readers of JSON and of packed formats reserve
+/// more as they go.
+fn memory_estimate(parser: Parser, bytes: &[u8]) -> usize {
+    let count = |byte: u8| memchr::memchr_iter(byte, bytes).count();
+    let structure = match parser {
+        Parser::Table(_) => {
+            8 * memchr::memchr3_iter(b',', b';', b'\t', bytes).count() + 48 * count(b'\n')
+        }
+        // The parser builds a tree of the blocks, and each heading starts a chunk.
+        Parser::Markdown => 120 * count(b'\n') + 300 * count(b'#'),
+        Parser::Html => 500 * count(b'<'),
+        Parser::Pdf => 4 * bytes.len() + (32 << 20),
+        Parser::Xls => 12 * bytes.len(),
+        _ => 0,
+    };
+    3 * bytes.len() + structure
 }
 
 fn parse(

@@ -13,11 +13,13 @@ use crate::job::Job;
 /// The name of the threads that parse. A panic hook can tell by it that a panic becomes an error.
 pub const PARSER_THREAD: &str = "cuecard-parser";
 
-/// An overflow of the stack cannot be caught. Pages that are never touched cost no memory.
-const STACK_BYTES: usize = 256 << 20;
+/// An overflow of the stack cannot be caught. Pages that are never touched cost no memory, except under `ulimit`.
+const STACK_BYTES: usize = 64 << 20;
 
-pub(crate) fn thread() -> std::thread::Builder {
-    std::thread::Builder::new().name(PARSER_THREAD.into()).stack_size(STACK_BYTES)
+/// A thread to parse on, once the memory for it is reserved.
+pub(crate) fn thread(job: &Job) -> Result<std::thread::Builder, Diagnostic> {
+    job.reserve_stack(STACK_BYTES)?;
+    Ok(std::thread::Builder::new().name(PARSER_THREAD.into()).stack_size(STACK_BYTES))
 }
 
 /// Runs `parse` on a thread of its own, for as long as `job` allows.
@@ -25,10 +27,11 @@ pub(crate) fn watch<T: Send + 'static>(
     mut job: Job,
     parse: impl FnOnce(&mut Job) -> Result<T, Diagnostic> + Send + 'static,
 ) -> Result<(T, Job), Diagnostic> {
+    let thread = thread(&job)?;
     let (file, patience, too_slow) = (job.file.clone(), job.time_left(), job.too_slow());
     let (sender, receiver) = mpsc::channel();
     let work = move || drop(sender.send(contain(&mut job, parse).map(|parsed| (parsed, job))));
-    thread().spawn(work).map_err(|error| {
+    thread.spawn(work).map_err(|error| {
         Diagnostic::error(Error::IO, format!("cannot start a thread to read {file}: {error}"))
     })?;
     receiver.recv_timeout(patience).unwrap_or(Err(too_slow))

@@ -6,9 +6,9 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, header};
-use cuecard::front::grouped;
+use cuecard::front::{Reservation, grouped};
 use cuecard::keys::{Key, KeyRole};
-use cuecard::operations::Caller;
+use cuecard::operations::{self, Caller};
 use cuecard::{CancellationToken, Engine, Options};
 use futures_util::StreamExt as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -22,34 +22,33 @@ use crate::{App, Limits};
 /// A client that sends nothing of its body for so long has gone.
 const BODY_SILENCE: Duration = Duration::from_secs(30);
 
-/// Bodies are counted in these, since a semaphore counts in 32 bits.
-const KB: usize = 1024;
+/// The stack of the thread that a request's work runs on.
+const STACK_BYTES: usize = 2 << 20;
+
+/// How errors about memory name the request.
+const THE_REQUEST: &str = "the request";
 
 pub(crate) struct Capacity {
     requests: Arc<Semaphore>,
-    kilobytes: Arc<Semaphore>,
 }
 
 impl Capacity {
     pub(crate) fn new(limits: Limits) -> Self {
-        let [requests, kilobytes] = [limits.concurrency, 4 * limits.body_bytes.div_ceil(KB)]
-            .map(|most| Arc::new(Semaphore::new(most)));
-        Self { requests, kilobytes }
+        Self { requests: Arc::new(Semaphore::new(limits.concurrency)) }
     }
 
     pub(crate) fn free(&self) -> usize {
         self.requests.available_permits()
     }
-}
 
-fn take(semaphore: &Arc<Semaphore>, count: usize) -> Result<OwnedSemaphorePermit, Refusal> {
-    let taken = semaphore.clone().try_acquire_many_owned(count as u32);
-    taken.map_err(|_| {
-        Refusal::new(
-            "too-busy",
-            "the server has as much work as it takes at once; try again shortly",
-        )
-    })
+    fn take(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.requests.clone().try_acquire_owned().map_err(|_| {
+            Refusal::new(
+                "too-busy",
+                "the server has as much work as it takes at once; try again shortly",
+            )
+        })
+    }
 }
 
 /// A request that has been let in.
@@ -59,7 +58,7 @@ pub(crate) struct Admitted {
     app: Arc<App>,
     deadline: Instant,
     /// Held until its work has really ended, and not only until its client has left.
-    share: Vec<OwnedSemaphorePermit>,
+    share: (OwnedSemaphorePermit, Reservation),
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -96,14 +95,14 @@ impl App {
     ) -> Result<Admitted, Refusal> {
         let (key, deadline) = (self.key(&request, role)?, Instant::now() + self.limits.time);
         request.extensions().get::<Author>().iter().for_each(|author| author.set(&key));
-        let mut share = vec![take(&self.capacity.requests, 1)?];
+        let share = (self.capacity.take()?, Reservation::default());
         let announced = request
             .headers()
             .get(header::CONTENT_LENGTH)
             .and_then(|length| length.to_str().ok()?.parse().ok());
         self.check_size(announced.unwrap_or(0))?;
         let late = |_| Refusal::new("body-timeout", "the body did not arrive in time");
-        let body = timeout_at(deadline, self.read(request.into_body(), &mut share))
+        let body = timeout_at(deadline, self.read(request.into_body(), announced, &share.1))
             .await
             .map_err(late)??;
         Ok(Admitted { key, body, app: self.clone(), deadline, share })
@@ -119,13 +118,16 @@ impl App {
         }
     }
 
+    /// Reads a body that is `announced` to have so many bytes, reserving `memory` for it as it arrives.
     async fn read(
         &self,
         body: Body,
-        share: &mut Vec<OwnedSemaphorePermit>,
+        announced: Option<usize>,
+        memory: &Reservation,
     ) -> Result<Vec<u8>, Refusal> {
-        let (mut chunks, mut whole, mut held) =
-            (body.into_data_stream(), Vec::new(), take(&self.capacity.kilobytes, 0)?);
+        memory.try_grow(memory.stack_cost(STACK_BYTES), THE_REQUEST)?;
+        let mut chunks = body.into_data_stream();
+        let mut whole = Vec::new();
         while let Some(chunk) = timeout(BODY_SILENCE, chunks.next())
             .await
             .map_err(|_| Refusal::new("body-timeout", "the body has stalled"))?
@@ -133,11 +135,26 @@ impl App {
             let chunk = chunk.map_err(|error| {
                 Refusal::new("invalid-request", format!("the body cannot be read: {error}"))
             })?;
-            self.check_size(whole.len() + chunk.len())?;
+            let needed = whole.len() + chunk.len();
+            self.check_size(needed)?;
+            if needed > whole.capacity() {
+                let capacity =
+                    (2 * needed).min(announced.unwrap_or(self.limits.body_bytes)).max(needed);
+                if let Err(refusal) = memory.try_grow(capacity - whole.capacity(), THE_REQUEST) {
+                    drop(whole);
+                    // A client that is still sending would see a broken connection, and not the status.
+                    let mut unread = self.limits.body_bytes;
+                    while let Ok(Some(Ok(chunk))) = timeout(BODY_SILENCE, chunks.next()).await
+                        && let Some(left) = unread.checked_sub(chunk.len())
+                    {
+                        unread = left;
+                    }
+                    return Err(refusal.into());
+                }
+                whole.reserve_exact(capacity - whole.len());
+            }
             whole.extend_from_slice(&chunk);
-            held.merge(take(&self.capacity.kilobytes, whole.len() / KB - held.num_permits())?);
         }
-        share.push(held);
         Ok(whole)
     }
 }
@@ -169,7 +186,8 @@ impl Admitted {
         };
         let caller = Caller { options, author: Some(key.name.clone()), ..Caller::default() };
         let task = tokio::task::spawn_blocking(move || {
-            let _share = share;
+            let (_permit, memory) = share;
+            memory.grow(operations::memory_for(&body), THE_REQUEST)?;
             work(&app.engine, body, caller)
         });
         Job { task, cancel, deadline }

@@ -26,6 +26,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::{get, post};
+use cuecard::front::{MemoryBudget, MemoryLimit};
 use cuecard::keys::IssuedKey;
 use cuecard::{Diagnostic, Engine, Error, Result, Settings};
 use serde_json::json;
@@ -35,10 +36,13 @@ use self::console::Uploads;
 use self::demo::Demo;
 use self::observe::Metrics;
 
+/// How long a request waits for memory that others hold, before it is told to try again.
+const MEMORY_PATIENCE: Duration = Duration::from_secs(5);
+
 /// What a server takes on.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// The bytes of one request's body. All bodies together may have four times as many.
+    /// The bytes of one request's body.
     pub body_bytes: usize,
     /// The time of one request, from its head to its last byte.
     pub time: Duration,
@@ -97,7 +101,10 @@ impl Server {
             .map_err(|error| failure(&format!("listen at {address}"), &error))?;
         (settings.confined, settings.calls.batched) = (true, true);
         let engine = Engine::new(settings);
+        let memory = MemoryBudget::process();
+        memory.set(MemoryLimit { patience: MEMORY_PATIENCE, ..memory.limit() });
         let first_key = engine.first_key()?;
+        engine.share_mask_key()?;
         // The keys are read now, so that they are known if the store goes away.
         engine.authenticate("")?;
         Ok(Self {

@@ -9,6 +9,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Response};
+use cuecard::front::MemoryBudget;
 use cuecard::keys::{Key, KeyRole};
 use cuecard::reply::Bill;
 use cuecard::store::Timestamp;
@@ -115,7 +116,12 @@ pub(crate) async fn request(
 pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
     // Reading the keys is what shows whether the store answers.
     let is_up = app.engine.authenticate("").is_ok() && !app.engine.is_store_away();
-    rest::json(json!({"status": "ok", "store": if is_up { "ok" } else { "away" }}).to_string())
+    let store = match (is_up, app.engine.is_store_writable()) {
+        (false, _) => "away",
+        (true, false) => "unwritable",
+        (true, true) => "ok",
+    };
+    rest::json(json!({"status": "ok", "store": store}).to_string())
 }
 
 pub(crate) async fn metrics(
@@ -150,6 +156,16 @@ pub(crate) async fn metrics(
             backlog.dropped as usize,
         ),
         ("store_away", "1 while the store does not answer", app.engine.is_store_away().into()),
+        (
+            "store_unwritable",
+            "1 while writes to the store fail",
+            (!app.engine.is_store_writable()).into(),
+        ),
+        (
+            "memory_reserved_bytes",
+            "Memory that work in progress has reserved",
+            MemoryBudget::process().reserved(),
+        ),
     ] {
         let gauge: Gauge = Gauge::default();
         gauge.set(value as i64);

@@ -38,7 +38,7 @@ impl Refusal {
             "version-exists" | "version-in-use" | "no-rollback" | "gate-required"
             | "experiment-exists" | "experiment-stopped" | "no-winner" | "feedback-conflict"
             | "upload-missing" => StatusCode::CONFLICT,
-            "body-too-large" | "file-too-large" => StatusCode::PAYLOAD_TOO_LARGE,
+            "body-too-large" | "file-too-large" | "memory-limit" => StatusCode::PAYLOAD_TOO_LARGE,
             "too-busy" | "provider-rate-limit" => StatusCode::TOO_MANY_REQUESTS,
             // What the provider will not take, it will not take a second time either.
             "provider-rejected" => StatusCode::BAD_REQUEST,

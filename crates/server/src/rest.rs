@@ -4,11 +4,13 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{Query, RawPathParams, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
+use cuecard::front::Reservation;
 use cuecard::keys::KeyRole::{self, Admin, Client};
 use cuecard::operations::{self, Operation};
 use serde_json::{Map, Value};
@@ -68,12 +70,24 @@ pub(crate) fn operation(name: &str) -> &'static Operation {
     operations::find(name).expect("each route names an operation")
 }
 
+/// The body of a response, which counts against the memory budget until the client has read it.
+struct Counted {
+    text: String,
+    _memory: Reservation,
+}
+
+impl AsRef<[u8]> for Counted {
+    fn as_ref(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+}
+
 pub(crate) fn json(text: String) -> Response {
-    (
-        [(header::CONTENT_TYPE, "application/json"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")],
-        text,
-    )
-        .into_response()
+    let memory = Reservation::default();
+    memory.force(text.capacity());
+    let headers =
+        [(header::CONTENT_TYPE, "application/json"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    (headers, Bytes::from_owner(Counted { text, _memory: memory })).into_response()
 }
 
 pub(crate) fn routes() -> Router<Arc<App>> {

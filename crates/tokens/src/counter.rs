@@ -195,6 +195,9 @@ impl<'a> Counter<'a> {
         for text in message.texts().chain(others.map(String::as_str)) {
             tokens += self.text_within(text, limit.checked_sub(tokens)?)?;
         }
+        for call in message.tool_calls.iter().filter(|call| call.has_extra_fields()) {
+            tokens += self.text_within(&tools::json(&call.rest), limit.checked_sub(tokens)?)?;
+        }
         (tokens <= limit).then_some(tokens)
     }
 

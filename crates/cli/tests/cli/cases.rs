@@ -93,7 +93,11 @@ fn outcome(case: &Case) -> String {
 
     let options =
         Options { grants: case.grant.iter().cloned().collect(), ..Options::for_model(model) };
-    let compiled = Settings::discover(folder).map(Engine::new).and_then(|engine| {
+    let keyed = |mut settings: Settings| {
+        settings.mask_key = Some(cuecard::guard::MaskKey::new(crate::MASK_KEY));
+        Engine::new(settings)
+    };
+    let compiled = Settings::discover(folder).map(keyed).and_then(|engine| {
         let prompt = engine.load(folder.join("prompt.yaml"))?;
         engine.compile(&prompt, &engine.load_inputs(&prompt, folder.join("inputs.yaml"))?, &options)
     });

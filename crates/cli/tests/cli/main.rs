@@ -13,6 +13,9 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+/// Makes placeholders the same on every machine.
+const MASK_KEY: &str = "a key for tests";
+
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
@@ -50,6 +53,7 @@ fn command(folder: &Path, arguments: &str) -> Command {
     command.current_dir(folder).args(arguments.split_whitespace());
     command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
     command.env_remove("CUECARD_STORE").env("CUECARD_AUTHOR", "tests");
+    command.env("CUECARD_MASK_KEY", MASK_KEY);
     // No test may reach a real provider, or use a real key.
     for (name, _) in std::env::vars()
         .filter(|(name, _)| name.ends_with("_API_KEY") || name.ends_with("_BASE_URL"))

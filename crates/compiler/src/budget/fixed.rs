@@ -7,6 +7,7 @@ use cuecard_core::{Role, abridged};
 use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
 
+use super::parameters::CallParameters;
 use super::supply::Meter;
 use crate::compile::Repair;
 use crate::emit::{Draft, Extras, Format};
@@ -24,6 +25,7 @@ pub(crate) struct Fixed<'a> {
     pub(crate) format: Format,
     /// The prompt's parameters for this model's API.
     pub(crate) parameters: Map<String, Value>,
+    call_parameters: CallParameters,
     /// A reply that was not in the format, and the words that ask for it again.
     repair: Vec<(Role, String)>,
 }
@@ -49,12 +51,16 @@ impl<'a> Fixed<'a> {
             }
             (!rules.is_empty()).then(|| text.seal(meter, None))
         };
+        let call_parameters = CallParameters::new(meter);
         Self {
             prompt,
             opening: list(meter.locale.safety_heading()),
             closing: list(meter.locale.safety_closing_heading()).filter(|_| prompt.safety_repeat),
             format: Format::new(prompt, &meter.counter),
-            parameters: prompt.parameters.for_call(meter.counter.model().api, meter.parameters),
+            parameters: prompt
+                .parameters
+                .for_call(meter.counter.model().api, &call_parameters.fields),
+            call_parameters,
             repair: Vec::new(),
         }
     }
@@ -71,6 +77,11 @@ impl<'a> Fixed<'a> {
     /// What the prompt sets for the server's chat template, such as `enable_thinking`.
     pub(super) fn template_variables(&self) -> Option<&Map<String, Value>> {
         self.parameters.get("chat_template_kwargs")?.as_object()
+    }
+
+    /// The tokens of the output schema, and of the parameters that the model may read.
+    pub(super) fn tokens_outside_messages(&self) -> usize {
+        self.format.schema_tokens + self.call_parameters.tokens
     }
 
     pub(super) fn has_opening(&self) -> bool {
@@ -137,11 +148,15 @@ impl<'a> Fixed<'a> {
             self.format.schema_tokens,
             self.repair.iter().map(|(_, text)| counter.text(text)).sum(),
         );
+        let CallParameters { tokens, marks, .. } = &self.call_parameters;
+        let parameters = (*tokens > 0 || !marks.is_empty())
+            .then(|| FixedPart { marks: marks.clone(), ..part("parameters", None, *tokens) });
         let parts = [
             opening,
             (fencing != Fencing::None).then(|| in_system("fences", self.prompt.locale.fences())),
             self.format.words.as_ref().map(|text| in_system("output_format", text)),
             (schema_tokens > 0).then(|| part(schema_id, None, schema_tokens)),
+            parameters,
             (repair > 0).then(|| FixedPart { is_last: true, ..part("repair", None, repair) }),
             closing,
         ];

@@ -9,6 +9,7 @@
 mod files;
 mod fixed;
 mod history;
+mod parameters;
 mod report;
 mod room;
 mod supply;
@@ -254,7 +255,7 @@ impl<'a> Budget<'a> {
 
     fn pack(&self) -> Packed {
         let mut packed = self.draft().finish(&self.counter, self.fixed.template_variables());
-        packed.used += self.fixed.format.schema_tokens;
+        packed.used += self.fixed.tokens_outside_messages();
         packed
     }
 }

@@ -108,6 +108,7 @@ impl<'a> Turns<'a> {
         } else {
             self.screen_words(&mut turn);
         }
+        self.screen_extra_fields(&mut turn);
         if self.meter.shield.is_active() {
             if let Some(data) = &mut turn.message.to_mut().provider_data {
                 *data = self.meter.shield.defuse_members(data, &mut turn.marks.defused);
@@ -164,6 +165,24 @@ impl<'a> Turns<'a> {
             if arguments != call.function.arguments {
                 turn.message.to_mut().tool_calls[position].function.arguments = arguments;
             }
+        }
+    }
+
+    /// Screens what is forwarded beside the text: `provider_data`, and further keys on a tool call.
+    fn screen_extra_fields(&self, turn: &mut Turn<'a>) {
+        let message = &self.messages[turn.index];
+        // Anthropic's and Gemini's own blocks are signed as a whole.
+        let is_signed = self.meter.counter.model().api.replay_key().is_some();
+        if let Some(data) = message.provider_data.as_ref().filter(|_| !is_signed) {
+            turn.message.to_mut().provider_data =
+                Some(self.sentry.screen_fields(data, &mut turn.marks));
+        }
+        for (position, call) in
+            message.tool_calls.iter().enumerate().filter(|(_, call)| call.has_extra_fields())
+        {
+            let screened = self.sentry.screen_fields(&call.rest, &mut turn.marks);
+            turn.message.to_mut().tool_calls[position].rest =
+                self.meter.shield.defuse_members(&screened, &mut turn.marks.defused);
         }
     }
 

@@ -1,6 +1,7 @@
 //! The fifth stage: each untrusted piece is screened, once it is known to have room in the request.
 
 mod chunk;
+mod context;
 mod report;
 
 use std::borrow::Cow;
@@ -8,8 +9,10 @@ use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error};
 use cuecard_guard::{Channel, Guard, Masks, Scans, Screen, Subject, map_scalars};
+use serde_json::{Map, Value};
 
 pub(crate) use self::chunk::Piecewise;
+pub(crate) use self::context::{OpenTables, open_tables};
 pub(crate) use self::report::{Marks, refusal, warnings};
 use crate::compile::Context;
 use crate::load::{InputDeclaration, Locale, Prompt};
@@ -67,6 +70,13 @@ pub(crate) fn quoted(value: &str) -> String {
     }
 }
 
+/// Whether the field `key` holds a provider's signature or encrypted data, and no text.
+fn is_opaque(key: &str, text: &str) -> bool {
+    let is_encoded = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=-_".contains(&byte);
+    let is_named_so = key.ends_with("ignature") || matches!(key, "data" | "encrypted_content");
+    is_named_so && text.len() > 64 && text.bytes().all(is_encoded)
+}
+
 /// The policies of one call, and what it has masked.
 pub(crate) struct Watch<'a> {
     /// For each input; none for one that is trusted.
@@ -82,7 +92,7 @@ impl<'a> Watch<'a> {
     pub(crate) fn new(prompt: &Prompt, context: &Context<'a>) -> Result<Self, Error> {
         let (guards, strictest) = prompt
             .guards(context.guard, context.inherited.and_then(|outer| outer.floor.as_ref()))?;
-        let masks = Masks::default();
+        let masks = Masks::new(context.mask_key);
         context.inherited.iter().for_each(|outer| masks.inherit(&outer.masks));
         Ok(Self {
             guards,
@@ -100,6 +110,11 @@ impl<'a> Watch<'a> {
         let guard = first
             .map(|first| guards.fold(first, |all, next| Cow::Owned(all.into_owned().and(next))));
         Sentry { watch: self, guard }
+    }
+
+    /// For text that belongs to no input, such as the parameters of a call.
+    pub(crate) fn over_all(&self) -> Sentry<'_> {
+        Sentry { watch: self, guard: Some(Cow::Borrowed(&self.strictest)) }
     }
 
     /// `diagnostic` without anything that the call would mask.
@@ -145,6 +160,44 @@ impl Sentry<'_> {
     pub(crate) fn redact<'t>(&self, subject: &Subject<'t>) -> Cow<'t, str> {
         self.with_screen()
             .map_or(subject.text[subject.shown.clone()].into(), |screen| screen.redact(subject))
+    }
+
+    /// Screens `fields` that cuecard forwards without knowing what they mean. A provider's signatures and
+    /// encrypted data stay as they are, since any change would make them invalid.
+    pub(crate) fn screen_fields(
+        &self,
+        fields: &Map<String, Value>,
+        marks: &mut Marks,
+    ) -> Map<String, Value> {
+        let mut screened = Map::new();
+        for (key, value) in fields {
+            let key = self.screen(&Subject::new(key, Channel::Document), None, marks).into_owned();
+            let value = self.screen_value(&key, value, marks);
+            screened.insert(key, value);
+        }
+        screened
+    }
+
+    fn screen_value(&self, key: &str, value: &Value, marks: &mut Marks) -> Value {
+        let mut screen = |text: &str| {
+            let subject =
+                Subject { names: [key, ""], is_old: true, ..Subject::new(text, Channel::Document) };
+            let screened = self.screen(&subject, Some(key), marks);
+            if screened == text { value.clone() } else { screened.into() }
+        };
+        match value {
+            Value::String(text) if is_opaque(key, text) => value.clone(),
+            Value::String(text) => screen(text),
+            Value::Number(number) if key != "seed" => screen(&number.to_string()),
+            Value::Array(items) => {
+                items.iter().map(|item| self.screen_value(key, item, marks)).collect()
+            }
+            // A signature covers the text beside it.
+            Value::Object(fields) if !fields.get("signature").is_some_and(Value::is_string) => {
+                self.screen_fields(fields, marks).into()
+            }
+            _ => value.clone(),
+        }
     }
 
     /// The like of [`Self::screen`] for JSON that must stay JSON. A suspect text is fenced inside its string.

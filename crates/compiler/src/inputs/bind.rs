@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, Message, Tool, nearest};
+use cuecard_core::{Diagnostic, Error, Message, Tool, is_misspelling, nearest};
 use minijinja::value::Serde;
 use serde::Deserialize as _;
 use serde_json::Value;
 
 use super::scalar::{Moment, typed_scalar};
-use super::{Attachment, Given, Inputs, chunks, file, history};
+use super::{Attachment, Given, Inputs, chunks, exact_json, history};
 use crate::compile::Context;
 use crate::load::{InputDeclaration, InputType, Prompt};
 use crate::world::{Parsed, World};
@@ -78,6 +78,7 @@ pub(crate) fn bind<'a>(
     let is_known = |name: &&str| prompt.inputs.iter().any(|input| *input.name == **name);
     let strangers: Vec<&str> =
         inputs.0.keys().map(String::as_str).filter(|name| !is_known(name)).collect();
+    check_spelling(prompt, inputs)?;
     for name in &strangers {
         let unused =
             Diagnostic::warning("unused-input", format!("the prompt has no input `{name}`"));
@@ -101,6 +102,33 @@ pub(crate) fn bind<'a>(
             None => Err(missing(prompt, input, &strangers)),
         }
     }))
+}
+
+/// Refuses an unknown input whose name is nearly that of an optional one which is not given. The request
+/// would go without its value, and nothing else would fail.
+pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Diagnostic> {
+    let is_unknown = |name: &&String| prompt.inputs.iter().all(|input| *input.name != ***name);
+    for name in inputs.0.keys().filter(is_unknown) {
+        let is_meant = |input: &&InputDeclaration| {
+            input.optional
+                && !inputs.0.contains_key(&*input.name)
+                && is_misspelling(name, &input.name)
+        };
+        if let Some(InputDeclaration { name: meant, place, .. }) =
+            prompt.inputs.iter().find(is_meant)
+        {
+            let hint = format!(
+                "did you mean `{meant}`? If not, leave `{name}` out, or give `{meant}` too"
+            );
+            return Err(Diagnostic::error(
+                "unknown-input",
+                format!("the prompt has no input `{name}`"),
+            )
+            .hint(hint)
+            .at(place.clone()));
+        }
+    }
+    Ok(())
 }
 
 /// `files` with each folder and pattern replaced by the files that it stands for.
@@ -189,7 +217,7 @@ fn convert<'a>(
             Cow::Owned(text.as_str().into())
         }
         (Given::Typed(text), _) if text.starts_with(['[', '{']) => {
-            Cow::Owned(file::exact_json(text).unwrap_or_else(|| text.as_str().into()))
+            Cow::Owned(exact_json(text).unwrap_or_else(|| text.as_str().into()))
         }
         (Given::Typed(text), _) => Cow::Owned(typed_scalar(text)),
     };

@@ -9,12 +9,17 @@ use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, de};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::json::{exact_json, parse_strictly};
 use super::scalar::typed_scalar;
 use super::{Attachment, Given, Inputs, Origin};
 use crate::load::{InputType, Prompt};
 use crate::yaml::{Document, Located};
+
+/// The longest path that Linux takes. Every locator and warning repeats a file's name.
+const MAX_NAME_BYTES: usize = 4096;
 
 enum Node {
     Null,
@@ -48,16 +53,23 @@ impl Inputs {
         prompt: &Prompt,
         limits: &Limits,
     ) -> Result<Self, Diagnostic> {
+        let no_map = || {
+            Diagnostic::error(
+                "input-type",
+                format!("{} is not a map of inputs by name", document.name),
+            )
+        };
+        if document.is_json() {
+            let value = parse_strictly(&document.text, limits.nesting)
+                .map_err(|error| document.explain_json(&error))?;
+            let Value::Object(values) = value else { return Err(no_map()) };
+            return Self::from_json_in(values, folder, prompt);
+        }
         let entries = match document.parse::<Option<Node>>(limits)? {
             Some(Node::Map(entries)) => entries,
             None | Some(Node::Null) => IndexMap::new(),
-            Some(_) => {
-                let message = format!("{} is not a map of inputs by name", document.name);
-                return Err(Diagnostic::error("input-type", message));
-            }
+            Some(_) => return Err(no_map()),
         };
-        // In YAML, `1042` may be a string that needed no quotes. In JSON it is a number.
-        let is_yaml = !document.name.to_ascii_lowercase().ends_with(".json");
         let mut inputs = Self::new();
         for (name, node) in entries {
             let kind =
@@ -65,9 +77,8 @@ impl Inputs {
             let given = match (&node.value, kind) {
                 (Node::Null, _) => Given::Json(Value::Null),
                 (_, Some(InputType::Files)) => Given::Files(files(node, document, folder)?),
-                (Node::Bare, _) if is_yaml => {
-                    Given::Typed(document.typed(&node).unwrap_or_default().into())
-                }
+                // In YAML, `1042` may be a string that needed no quotes.
+                (Node::Bare, _) => Given::Typed(document.typed(&node).unwrap_or_default().into()),
                 _ => Given::Json(to_json(node, document)),
             };
             inputs = inputs.with(name, given);
@@ -112,6 +123,9 @@ impl Attachment {
             Value::String(path) => FileEntry { path: Some(path), ..FileEntry::default() },
             other => FileEntry::deserialize(other).map_err(|error| mistake(&error))?,
         };
+        if [&name, &path].into_iter().flatten().any(|name| name.len() > MAX_NAME_BYTES) {
+            return Err(mistake(&format!("its name is over the limit of {MAX_NAME_BYTES} bytes")));
+        }
         let (origin, name) = match (path, name, text, base64) {
             (Some(path), name, None, None) => {
                 (Origin::Path(folder.join(&path)), name.unwrap_or(path))
@@ -181,17 +195,42 @@ impl Literal {
 impl Inputs {
     /// Inputs for `prompt` from a map. That of a `files` input is as [`Attachment::from_json`] reads it, or a list.
     pub fn from_json(values: Map<String, Value>, prompt: &Prompt) -> Result<Self, Diagnostic> {
+        Self::from_json_in(values, Path::new(""), prompt)
+    }
+
+    fn from_json_in(
+        values: Map<String, Value>,
+        folder: &Path,
+        prompt: &Prompt,
+    ) -> Result<Self, Diagnostic> {
         values.into_iter().try_fold(Self::new(), |all, (name, value)| {
             let is_files = prompt
                 .inputs
                 .iter()
                 .any(|input| *input.name == name && input.kind == InputType::Files);
             Ok(if is_files && !value.is_null() {
-                all.files(name, attach_all(value, Path::new(""))?)
+                all.files(name, attach_all(value, folder)?)
             } else {
                 all.set(name, value)
             })
         })
+    }
+
+    /// The members of the JSON object `text`, for a prompt that is not known yet. A number or a boolean is the
+    /// text that was typed, to be read as its input's type.
+    pub fn from_json_record(text: &str) -> Option<Self> {
+        let members: IndexMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+        let mut inputs = Self::new();
+        for (name, member) in members {
+            let json = member.get();
+            let is_bare = !json.starts_with(['"', '[', '{', 'n']);
+            inputs = if is_bare {
+                inputs.set_typed(name, json)
+            } else {
+                inputs.set(name, exact_json(json)?)
+            };
+        }
+        Some(inputs)
     }
 
     /// Sets a value that stands in `document`, for a prompt that is not known yet.
@@ -238,15 +277,8 @@ impl Inputs {
     }
 }
 
-/// The JSON that `text` is, if it is any, with each number that would lose digits kept as text.
-pub fn exact_json(text: &str) -> Option<Value> {
-    // YAML would also take `[sic]` for a list.
-    serde_json::from_str::<de::IgnoredAny>(text).ok()?;
-    let document = Document::new("", text);
-    Some(to_json(document.parse(&Limits::default()).ok()?, &document))
-}
-
 fn to_json(node: Located<Node>, document: &Document) -> Value {
+    let node = node.resolved(document);
     match node.value {
         Node::Null => Value::Null,
         Node::Text(text) => text.into(),
@@ -286,12 +318,7 @@ impl<'de> de::Visitor<'de> for NodeVisitor {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
-        // What the parser makes of a number too large for a float, such as the hash `12e4567`.
-        Ok(if matches!(text, ".inf" | "-.inf" | ".nan") {
-            Node::Bare
-        } else {
-            Node::Text(text.to_owned())
-        })
+        Ok(Node::Text(text.to_owned()))
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Node, A::Error> {
@@ -300,6 +327,21 @@ impl<'de> de::Visitor<'de> for NodeVisitor {
 
     fn visit_map<A: de::MapAccess<'de>>(self, members: A) -> Result<Node, A::Error> {
         IndexMap::deserialize(MapAccessDeserializer::new(members)).map(Node::Map)
+    }
+}
+
+impl Located<Node> {
+    /// With a number that is too large for a float, such as the hash `12e4567`, as the bare value that it is.
+    /// The parser gives it as the text `.inf`.
+    fn resolved(mut self, document: &Document) -> Self {
+        let is_non_finite =
+            matches!(&self.value, Node::Text(text) if matches!(&**text, ".inf" | "-.inf" | ".nan"));
+        if is_non_finite
+            && document.typed(&self).is_some_and(|typed| !typed.contains(['"', '\'', '\n']))
+        {
+            self.value = Node::Bare;
+        }
+        self
     }
 }
 

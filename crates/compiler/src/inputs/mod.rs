@@ -4,6 +4,7 @@ mod bind;
 mod chunks;
 mod file;
 mod history;
+mod json;
 mod scalar;
 mod step;
 
@@ -17,7 +18,8 @@ use serde_json::{Map, Value, json};
 
 pub(crate) use self::bind::{Bound, bind, check_default};
 pub use self::chunks::Retrieved;
-pub use self::file::{Literal, exact_json};
+pub use self::file::Literal;
+pub use self::json::exact_json;
 pub(crate) use self::scalar::{Moment, typed_scalar};
 pub(crate) use self::step::Link;
 pub use self::step::Step;
@@ -146,7 +148,7 @@ pub struct Attachment {
 }
 
 /// Where the bytes of an [`Attachment`] are.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// In a file, or in those of a folder or a pattern.
     Path(PathBuf),

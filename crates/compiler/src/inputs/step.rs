@@ -47,6 +47,7 @@ impl Prompt {
         if self.steps.is_empty() {
             return Ok(Vec::new());
         }
+        super::bind::check_spelling(self, inputs)?;
         let withheld = withheld(self, grants);
         let is_read =
             |index: &usize| !withheld.contains(index) && !self.inputs[*index].is_for_steps;

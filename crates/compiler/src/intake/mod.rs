@@ -5,7 +5,7 @@ mod names;
 mod row;
 mod stats;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cuecard_core::{Block, Diagnostic, Error, Item, Role, Source};
 use cuecard_intake::{Grain, route};
@@ -21,6 +21,10 @@ use crate::load::section::{Files, Plan};
 use crate::rank::{self, ChunkId, Query};
 use crate::render::Scope;
 use crate::world::{Parsed, Reading};
+
+/// What each section of files may send, once that is known. See [`Context::selections`].
+#[derive(Default)]
+pub struct Selections(pub(crate) OnceLock<Vec<Option<Selection>>>);
 
 /// All that one section of files or chunks may send.
 #[derive(Default)]

@@ -2,7 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::inputs::{Attachment, Bound};
+use crate::inputs::{Attachment, Bound, Origin};
+
+/// The most trailing parts of a path that are tried as its name, before the whole path is taken.
+const MAX_PARTS: usize = 16;
 
 /// For each input, its distinct files and their names.
 pub(crate) struct SourceNames<'a>(Vec<Vec<(&'a Attachment, String)>>);
@@ -11,27 +14,32 @@ impl<'a> SourceNames<'a> {
     pub(crate) fn new(inputs: &'a [Bound<'a>]) -> Self {
         let files_of =
             |input: &'a Bound<'a>| if let Bound::Files(files) = input { &files[..] } else { &[] };
-        // The distinct files of each path: several, if they are in memory or from different folders.
-        let mut by_path: HashMap<Vec<&str>, Vec<&Attachment>> = HashMap::default();
-        let mut sharing: HashMap<Vec<&str>, usize> = HashMap::default();
+        let mut by_path: HashMap<Vec<&str>, Vec<&Origin>> = HashMap::default();
         for file in inputs.iter().flat_map(files_of) {
-            let path = parts(file);
-            let same = by_path.entry(path.clone()).or_default();
-            if same.is_empty() {
-                (0..path.len())
-                    .for_each(|start| *sharing.entry(path[start..].to_vec()).or_default() += 1);
+            by_path.entry(parts(file)).or_default().push(&file.origin);
+        }
+        // How many paths end in each way.
+        let mut sharing: HashMap<&[&str], usize> = HashMap::default();
+        // Files in memory, or from different folders, may have one path. Each distinct one gets a number.
+        let mut twins: HashMap<&[&str], HashMap<&Origin, usize>> = HashMap::default();
+        #[expect(clippy::iter_over_hash_type, reason = "the result does not depend on the order")]
+        for (path, origins) in &by_path {
+            for ending in endings(path) {
+                *sharing.entry(ending).or_default() += 1;
             }
-            if !same.iter().any(|other| other.origin == file.origin) {
-                same.push(file);
+            for &origin in origins.iter().filter(|_| origins.len() > 1) {
+                let numbers = twins.entry(path).or_default();
+                let next = numbers.len() + 1;
+                numbers.entry(origin).or_insert(next);
             }
         }
         let name = |file: &'a Attachment| {
             let path = parts(file);
-            let start = (0..path.len()).rfind(|&start| sharing[&path[start..]] == 1).unwrap_or(0);
-            let name = path[start..].join("/");
+            let name =
+                endings(&path).find(|ending| sharing[ending] == 1).unwrap_or(&path).join("/");
             // The number goes first, as a folder would, so that the extension stays last.
-            match by_path[&path].iter().position(|other| other.origin == file.origin) {
-                Some(twin @ 1..) => format!("({})/{name}", twin + 1),
+            match twins.get(&path[..]).map(|numbers| numbers[&file.origin]) {
+                Some(number @ 2..) => format!("({number})/{name}"),
                 _ => name,
             }
         };
@@ -50,4 +58,9 @@ impl<'a> SourceNames<'a> {
 
 fn parts(file: &Attachment) -> Vec<&str> {
     file.name.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect()
+}
+
+/// The last part of `path`, then its last two, and so on.
+fn endings<'a, 'p>(path: &'a [&'p str]) -> impl Iterator<Item = &'a [&'p str]> {
+    (1..=path.len().min(MAX_PARTS)).map(|count| &path[path.len() - count..])
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 /// The names of the cap on the reply. OpenAI's reasoning models refuse the second, and Ollama
 /// ignores the first. The last two are Gemini's.
-pub(crate) const CAP_FIELDS: [&str; 4] =
+pub const CAP_FIELDS: [&str; 4] =
     ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens"];
 
 /// Fields of a request that cuecard fills in, and that `parameters` would put outside the budget.

@@ -44,7 +44,11 @@ pub(super) fn similarities(
                 let mut text = String::new();
                 for_each_text(source, chunk as usize, query.fields, |more| {
                     text.extend([
-                        &Piecewise { source, index: chunk as usize }.redact(more, for_chunks),
+                        &Piecewise {
+                            parsed: &offers[offer as usize].parsed,
+                            index: chunk as usize,
+                        }
+                        .redact(more, for_chunks),
                         "\n",
                     ]);
                 });

@@ -3,12 +3,10 @@
 mod cases;
 mod feedback;
 mod id;
+mod record;
 mod recorder;
 mod text;
 
-use std::time::Duration;
-
-use cuecard_compiler::Manifest;
 use cuecard_core::{Diagnostic, Usage};
 use cuecard_store::{CallRow, CallsWanted, Transaction};
 use jiff::Timestamp;
@@ -17,14 +15,11 @@ use serde_json::Value;
 
 pub use self::feedback::{About, Feedback, FeedbackReceipt, FeedbackRecord};
 pub use self::recorder::Backlog;
-use self::recorder::Entry;
+
 pub(crate) use self::recorder::Recorder;
 use crate::registry::Name;
-use crate::reply::Bill;
-use crate::run::Run;
-use crate::{Engine, Reply, Result, RunResult, store};
 
-const DAY_MILLISECONDS: i64 = 86_400_000;
+use crate::{Engine, Result, store};
 
 /// What is kept of a call: `calls` in settings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -80,10 +75,13 @@ pub struct CallSummary {
     /// Whom it was for.
     #[serde(flatten)]
     pub attribution: Attribution,
-    /// The model that answered last.
+    /// The model that was asked last.
     pub model: Option<String>,
     /// The code of the error that ended it. The message is not kept, since it may quote the text.
     pub error: Option<String>,
+    /// If a provider failed, the reason that it gave, masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Its tokens, with steps and repairs.
     pub usage: Usage,
     /// Their cost in US dollars, unless a model has no price.
@@ -99,7 +97,7 @@ pub struct CallRecord {
     /// What a list shows of it.
     #[serde(flatten)]
     pub summary: CallSummary,
-    /// The manifest of the last request that was answered.
+    /// The manifest of the last request that was sent.
     pub manifest: Option<Value>,
     /// Those of the steps and the requests of a split that came before.
     pub earlier_manifests: Vec<Value>,
@@ -108,15 +106,6 @@ pub struct CallRecord {
     /// The feedback on it, the oldest first.
     #[serde(default)]
     pub feedback: Vec<FeedbackRecord>,
-}
-
-/// The part of a [`CallRecord`] that is its row.
-#[derive(Serialize)]
-struct Written<'a> {
-    #[serde(flatten)]
-    summary: &'a CallSummary,
-    manifest: Option<&'a Manifest>,
-    earlier_manifests: Vec<&'a Manifest>,
 }
 
 /// Which calls to list.
@@ -152,7 +141,10 @@ impl Engine {
         let rows = self
             .store
             .list(|view| Ok(view.calls(CallsWanted { id: None, prompt, unit, before }, limit)?))?;
-        rows.iter().map(|row| Ok(store::decode(&row.detail)?)).collect()
+        Ok(rows
+            .into_iter()
+            .map(|row| store::decode(&row.detail).unwrap_or_else(|_| damaged(row)))
+            .collect())
     }
 
     /// The recorded call `id`.
@@ -169,6 +161,29 @@ impl Engine {
     }
 }
 
+/// What a list shows of a record that cannot be read.
+fn damaged(row: CallRow) -> CallSummary {
+    let made_at =
+        row.id.get(..36).and_then(|uuid| uuid::Uuid::parse_str(uuid).ok()?.get_timestamp());
+    CallSummary {
+        at: store::time(made_at.map_or(0, |time| time.to_unix().0 as i64 * 1000)),
+        id: row.id,
+        name: row.prompt,
+        version: None,
+        checksum: String::new(),
+        attribution: Attribution {
+            unit: Some(row.unit).filter(|unit| !unit.is_empty()),
+            ..Attribution::default()
+        },
+        model: None,
+        error: Some("record-damaged".to_owned()),
+        reason: None,
+        usage: Usage::default(),
+        cost: None,
+        latency_ms: 0.0,
+    }
+}
+
 fn find(view: &mut Transaction, id: &str) -> Result<CallRecord> {
     let wanted = CallsWanted {
         id: Some(Name::Foreign("id of a call").check(id)?),
@@ -179,90 +194,4 @@ fn find(view: &mut Transaction, id: &str) -> Result<CallRecord> {
             .hint("`cuecard calls` lists the newest")
     })?;
     Ok(store::decode(&row.detail)?)
-}
-
-impl Run<'_> {
-    /// Records the run, if that is asked for, and gives its `outcome` the id. A reply that was paid for is
-    /// never lost to a failure of the store, which is only a warning.
-    pub(crate) fn record(self, outcome: &mut RunResult<Vec<Reply>>, latency: Duration) {
-        let Some(attribution) =
-            self.options.record.as_ref().filter(|_| self.engine.settings().calls.record)
-        else {
-            return;
-        };
-        let recorded = self.write_record(attribution, outcome, latency).map_err(|failure| {
-            Diagnostic::warning(
-                "call-unrecorded",
-                format!("the call was not recorded: {}", failure.first().message),
-            )
-            .hint("set CUECARD_STORE, or `calls: {record: false}` in cuecard.yaml")
-        });
-        let (id, warning) = (recorded.as_ref().ok(), recorded.as_ref().err());
-        warning
-            .zip(self.options.on_warning.as_ref())
-            .into_iter()
-            .for_each(|(warning, tell)| tell(warning));
-        match outcome {
-            Ok(replies) => {
-                for reply in replies {
-                    reply.id = id.cloned();
-                    reply.warnings.extend(warning.cloned());
-                }
-            }
-            Err(failed) => {
-                failed.id = id.cloned();
-                failed.error = failed.error.clone().with_warnings(warning.cloned());
-            }
-        }
-    }
-
-    fn write_record(
-        self,
-        attribution: &Attribution,
-        outcome: &RunResult<Vec<Reply>>,
-        latency: Duration,
-    ) -> Result<String> {
-        let (replies, bill): (Vec<&Reply>, Bill) = match outcome {
-            Ok(replies) => (
-                replies.iter().collect(),
-                replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect(),
-            ),
-            Err(failed) => {
-                (failed.earlier.iter().chain(&failed.reply).collect(), failed.bill.clone())
-            }
-        };
-        let (identity, replies) = (
-            self.prompt.identity(),
-            Vec::from_iter(replies.into_iter().flat_map(Reply::with_steps)),
-        );
-        let summary = CallSummary {
-            id: attribution.id.clone().unwrap_or_else(|| id::new(attribution)),
-            at: store::now(),
-            name: identity.name.to_string(),
-            version: identity.version.as_deref().map(str::to_owned),
-            checksum: identity.checksum.to_string(),
-            attribution: attribution.clone(),
-            model: bill.calls.last().map(|call| call.model.clone()),
-            error: outcome.as_ref().err().map(|failed| failed.error.first().code.to_owned()),
-            usage: bill.usage,
-            cost: bill.cost,
-            latency_ms: latency.as_micros() as f64 / 1000.0,
-        };
-        let mut earlier_manifests =
-            Vec::from_iter(replies.iter().map(|reply| &reply.compiled.manifest));
-        let detail = store::encode(&Written {
-            summary: &summary,
-            manifest: earlier_manifests.pop(),
-            earlier_manifests,
-        })?;
-        let detail = self.with_masked_sources(detail, &replies)?;
-        let Recording { text, keep_days, .. } = self.engine.settings().calls;
-        let text = text.then(|| store::encode(&self.masked_text(&replies))).transpose()?;
-        let expires_at = summary.at.as_millisecond() + i64::from(keep_days) * DAY_MILLISECONDS;
-        let (id, unit) = (summary.id.clone(), attribution.unit.clone().unwrap_or_default());
-        // PostgreSQL has no place for that character, and would refuse the whole batch.
-        let row = CallRow { id: summary.id, prompt: summary.name.replace('\0', ""), unit, detail };
-        self.engine.keep(Entry { row, text: text.map(|text| (text, expires_at)) })?;
-        Ok(id)
-    }
 }

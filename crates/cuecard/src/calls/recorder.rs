@@ -1,7 +1,8 @@
 //! Writes the records of calls: at once, or in batches from a thread that lasts while any wait.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cuecard_core::{Diagnostic, Error};
 use cuecard_store::{CallRow, Lock};
@@ -12,6 +13,9 @@ use crate::{Engine, Result, fork, store};
 pub(super) const GATHERING: Duration = Duration::from_millis(25);
 
 const RETRY: Duration = Duration::from_secs(1);
+
+/// How often health checks have a write tried.
+const PROBE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Some 50,000 records. While the store is away, more than this are dropped, so that serving can go on.
 const MOST_BYTES: usize = 64 << 20;
@@ -37,6 +41,11 @@ pub(crate) struct Recorder {
     queue: Mutex<Queue>,
     /// Held while a batch is under way, so that a flush waits for that too.
     writing: Mutex<()>,
+    /// Whether the last batch of records could not be written.
+    has_failed_batch: AtomicBool,
+    /// Whether the last trial write failed, and when that was started. The lock is held while it is under way.
+    has_failed_probe: AtomicBool,
+    probed_at: Mutex<Option<Instant>>,
 }
 
 #[derive(Debug, Default)]
@@ -106,7 +115,9 @@ impl Engine {
         let mut entries = std::mem::take(&mut self.queue().entries);
         while !entries.is_empty() {
             let batch = &entries[entries.len().saturating_sub(BATCH)..];
-            if let Err(failure) = self.write_calls(batch) {
+            let written = self.write_calls(batch);
+            self.recorder.has_failed_batch.store(written.is_err(), Relaxed);
+            if let Err(failure) = written {
                 self.queue().entries.append(&mut entries);
                 return Err(failure);
             }
@@ -114,6 +125,30 @@ impl Engine {
             entries.truncate(entries.len().saturating_sub(BATCH));
         }
         Ok(())
+    }
+
+    pub(super) fn has_failed_write(&self) -> bool {
+        self.recorder.has_failed_batch.load(Relaxed)
+    }
+
+    /// Whether the latest writes to the store succeeded. They fail on a full disk or a read-only database, where
+    /// reads still work. This never waits: it starts a trial write now and then, whose result shows next time.
+    pub fn is_store_writable(&self) -> bool {
+        let is_due = |at: &Option<Instant>| at.is_none_or(|at| at.elapsed() > PROBE_INTERVAL);
+        if self.recorder.probed_at.try_lock().is_ok_and(|at| is_due(&at)) {
+            let engine = self.clone();
+            std::thread::spawn(move || {
+                if let Some(mut at) =
+                    engine.recorder.probed_at.try_lock().ok().filter(|at| is_due(at))
+                {
+                    *at = Some(Instant::now());
+                    let written =
+                        engine.store.require(false).and_then(|store| store.check_writable());
+                    engine.recorder.has_failed_probe.store(written.is_err(), Relaxed);
+                }
+            });
+        }
+        !self.has_failed_write() && !self.recorder.has_failed_probe.load(Relaxed)
     }
 
     /// How many records are waiting to be written, and how many were dropped.

@@ -1,11 +1,11 @@
 //! Runs a chat completion, and gives its reply as OpenAI's clients expect it.
 
-use cuecard_compiler::Inputs;
+use cuecard_compiler::{CAP_FIELDS, Inputs};
 use cuecard_core::{Content, Diagnostic, Severity};
 use serde::de::IgnoredAny;
 
 use crate::registry::Served;
-use crate::run::{Run, Sink};
+use crate::run::{Run, Sink, is_whole};
 use crate::{Engine, Options, Reply, RunError, RunResult};
 
 /// All that is needed to run a [`ChatRequest`](crate::front::ChatRequest).
@@ -41,11 +41,18 @@ impl ChatCall {
                 on_text(text);
             }
         };
-        let run = Run::new(engine, prompt, &self.inputs, &self.options);
+        let is_capped =
+            self.options.parameters.keys().any(|name| CAP_FIELDS.contains(&name.as_str()));
+        let has_soft_reserve = self.is_gateway && !is_capped;
+        let run = Run { has_soft_reserve, ..Run::new(engine, prompt, &self.inputs, &self.options) };
         let mut reply = run
             .one(is_streamed.then_some(&mut sink))
             .await
             .or_else(|failed| self.excused(failed))?;
+        if self.is_gateway && !is_whole(&reply.compiled) {
+            let message = "the conversation does not fit the context window, so its oldest turns were not sent";
+            reply.warnings.push(Diagnostic::warning("history-trimmed", message));
+        }
         if let Some(output) = reply
             .output
             .as_ref()

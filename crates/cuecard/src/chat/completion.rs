@@ -1,6 +1,6 @@
 //! A reply in the form of OpenAI's chat completions.
 
-use cuecard_core::Stop;
+use cuecard_core::{Diagnostic, Stop};
 use serde_json::{Value, json};
 
 use super::{ChatCall, REASONING};
@@ -63,8 +63,14 @@ fn usage(Reply { bill, .. }: &Reply) -> Value {
 
 fn account(ChatCall { id, served, .. }: &ChatCall, reply: &Reply) -> Value {
     let manifest = &reply.compiled.manifest;
-    let warnings =
-        Vec::from_iter(served.warnings.iter().chain(&manifest.warnings).chain(&reply.warnings));
+    let is_new = |warning: &&Diagnostic| !manifest.warnings.contains(warning);
+    let warnings = Vec::from_iter(
+        served
+            .warnings
+            .iter()
+            .chain(&manifest.warnings)
+            .chain(reply.warnings.iter().filter(is_new)),
+    );
     json!({
         "call_id": id, "prompt": manifest.prompt, "model": manifest.model, "arm": served.attribution.arm, "cost": reply.bill.cost,
         "sections": manifest.sections, "citations": reply.citations, "warnings": warnings,

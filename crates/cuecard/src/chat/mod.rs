@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cuecard_compiler::{
     Input, InputType, Inputs, OutputFormat, Prompt, PromptBuilder, ReplyRules, Section, Verdict,
 };
-use cuecard_core::{Diagnostic, ModelCard};
+use cuecard_core::{Diagnostic, ModelCard, is_misspelling};
 use cuecard_guard::{Action, Policy};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,8 +16,10 @@ use serde_json::{Map, Value, json};
 
 pub use self::call::ChatCall;
 pub use self::completion::Completion;
-use crate::operations::Unit;
+use crate::cache::{Kept, Key};
+use crate::operations::{Failure, Unit};
 use crate::registry::Served;
+use crate::run::Run;
 use crate::{Engine, Options, Result};
 
 /// What these ask for cannot be checked or restored, and would be missing from the reply without a word.
@@ -78,63 +80,32 @@ fn text_of(message: &Value) -> Option<String> {
 impl Engine {
     /// The call that `request` stands for, under the `usual` options. A provider's model is called through a
     /// built-in prompt that only budgets and guards.
-    pub fn chat(&self, mut request: ChatRequest, usual: Options) -> Result<ChatCall> {
-        if request.messages.is_empty() {
-            Err(refusal("`messages` is empty".into()))?;
-        }
-        let is_asked = |name: &&str| {
-            request.parameters.get(*name).is_some_and(|value| !value.is_null() && *value != false)
-        };
-        if let Some(name) = UNSUPPORTED.into_iter().find(is_asked) {
-            Err(refusal(format!("`{name}` is not supported"))
-                .hint("a reply has only text and calls of `tools`"))?;
-        }
-        let (unit, model) = (request.unit.as_deref(), self.providers_model(&request.model)?);
-        let format = request.response_format.take().filter(|format| format["type"] != "text");
-        let mut served = match &model {
-            Some(_) => Served::new(self.gateway(format.as_ref())?, unit)?,
-            None => self.serve(&request.model, unit)?,
-        };
-        if format.is_some() && served.prompt.json_output().is_none() {
-            Err(refusal(format!(
-                "`{}` has no `output_format`, and a request cannot give it one",
-                request.model
-            ))
-            .hint("leave `response_format` out"))?;
-        }
+    pub fn chat(&self, mut request: ChatRequest, usual: Options) -> Result<ChatCall, Failure> {
+        let unit = request.unit.as_deref();
+        let model = self.providers_model(&request.model)?;
         let is_gateway = model.is_some();
-        if is_gateway {
-            request.set_opening_apart();
-        }
-        for message in &mut request.messages {
-            if let Some(thought) = message
-                .as_object_mut()
-                .and_then(|keys| keys.remove(REASONING))
-                .filter(Value::is_string)
-                && !message["provider_data"].is_object()
-            {
-                message["provider_data"] = json!({REASONING: thought});
-            }
-        }
-        // A client's library sends a null for what is not set.
-        request.parameters.retain(|_, value| !value.is_null());
-        // It only makes a reply faster, and its text would go past the guard.
-        request.parameters.remove("prediction");
-        let (id, parameters) =
-            (served.attribution.reserve_id().to_owned(), std::mem::take(&mut request.parameters));
-        let options = Options {
+        request.response_format.take_if(|format| format["type"] == "text");
+        let mut served = if is_gateway {
+            Served::new(self.gateway(request.response_format.as_ref())?, unit)?
+        } else {
+            self.serve(&request.model, unit)?
+        };
+        let id = served.attribution.reserve_id().to_owned();
+        let mut options = Options {
             model: model.map(|card| card.id),
-            parameters,
             record: Some(served.attribution.clone()),
             ..usual
         };
-        Ok(ChatCall {
-            id,
-            inputs: Inputs::from_json(request.inputs_of(&served.prompt)?, &served.prompt)?,
-            served,
-            options,
-            is_gateway,
-        })
+        let translated = request.take_parameters(is_gateway).and_then(|parameters| {
+            options.parameters = parameters;
+            Inputs::from_json(request.into_inputs(&served.prompt, is_gateway)?, &served.prompt)
+        });
+        match translated {
+            Ok(inputs) => Ok(ChatCall { id, inputs, served, options, is_gateway }),
+            Err(error) => Err(Failure::Run(
+                Run::new(self, &served.prompt, &Inputs::new(), &options).refuse(error.into()),
+            )),
+        }
     }
 
     /// Refuses a `model` that no chat completion can name.
@@ -161,32 +132,98 @@ impl Engine {
     }
 
     fn gateway(&self, format: Option<&Value>) -> Result<Arc<Prompt>> {
-        self.served.gateways.get_or_insert_with(&format.map(Value::to_string).unwrap_or_default(), || {
-            // An application's system text is its own, and may speak of attacks. Its secrets are still masked.
-            let own = Policy { injection: Some(Action::Allow), forged_role: Some(Action::Allow), ..Policy::default() };
-            let instructions = Input::from(InputType::Text).optional().unfenced();
-            let instructions = if self.settings().guard.with(&own).is_ok() { instructions.guard(own) } else { instructions };
-            let builder = PromptBuilder::new("gateway")
-                .input("instructions", instructions)
-                .input("opening", Input::from(InputType::Messages).optional())
-                .input("history", InputType::Messages)
-                .input("tools", Input::from(InputType::Tools).optional())
-                .section(Section::text("instructions", "{{ instructions }}").system().when("instructions"))
-                .section(Section::from_input("opening"))
-                .section(Section::from_input("history").when("history").priority(50).min_pieces(1))
-                .reply(ReplyRules { system_leak: Verdict::Warn, ..ReplyRules::default() });
-            let builder = match format.map(|format| (format["type"].as_str(), format["json_schema"]["schema"].as_object())) {
+        let key = Key::Gateway(format.map(Value::to_string).unwrap_or_default());
+        if let Some(Kept::Prompt(prompt)) = self.cache.get(&key) {
+            return Ok(prompt);
+        }
+        // An application's system text is its own, and may speak of attacks. Its secrets are still masked.
+        let own = Policy {
+            injection: Some(Action::Allow),
+            forged_role: Some(Action::Allow),
+            ..Policy::default()
+        };
+        let instructions = Input::from(InputType::Text).optional().unfenced();
+        let instructions = if self.settings().guard.with(&own).is_ok() {
+            instructions.guard(own)
+        } else {
+            instructions
+        };
+        let builder = PromptBuilder::new("gateway")
+            .input("instructions", instructions)
+            .input("opening", Input::from(InputType::Messages).optional())
+            .input("history", InputType::Messages)
+            .input("tools", Input::from(InputType::Tools).optional())
+            .section(
+                Section::text("instructions", "{{ instructions }}").system().when("instructions"),
+            )
+            .section(Section::from_input("opening"))
+            .section(Section::from_input("history").when("history").priority(50).min_pieces(1))
+            .reply(ReplyRules { system_leak: Verdict::Warn, ..ReplyRules::default() });
+        let builder = match format.map(|format| (format["type"].as_str(), format["json_schema"]["schema"].as_object())) {
                 None => builder,
                 Some((Some("json_object"), _)) => builder.output_format(OutputFormat::json()),
                 Some((Some("json_schema"), Some(schema))) => builder.output_format(OutputFormat::json_schema(schema.clone())),
                 Some(_) => Err(refusal("`response_format` is of the type `text`, `json_object`, or `json_schema` with a `schema`".into()))?,
             };
-            builder.build().map(Arc::new)
-        })
+        let prompt = Arc::new(builder.build()?);
+        self.cache.put(key, Kept::Prompt(prompt.clone()));
+        Ok(prompt)
     }
 }
 
 impl ChatRequest {
+    /// Takes out the fields that are passed on as parameters, unless one of them is refused.
+    fn take_parameters(&mut self, is_gateway: bool) -> Result<Map<String, Value>, Diagnostic> {
+        let mut parameters = std::mem::take(&mut self.parameters);
+        // A client's library sends a null for what is not set.
+        parameters.retain(|_, value| !value.is_null());
+        // It only makes a reply faster, and a masked copy of the text would not do that.
+        parameters.remove("prediction");
+        let is_asked = |name: &&str| parameters.get(*name).is_some_and(|value| *value != false);
+        if let Some(name) = UNSUPPORTED.into_iter().find(is_asked) {
+            return Err(refusal(format!("`{name}` is not supported"))
+                .hint("a reply has only text and calls of `tools`"));
+        }
+        // Sent on as a parameter, it would leave the prompt without the inputs that were meant.
+        let is_inputs = |name: &&String| {
+            is_misspelling(name, "inputs") || matches!(name.as_str(), "variables" | "vars")
+        };
+        if let Some(name) = parameters.keys().find(is_inputs).filter(|_| !is_gateway) {
+            return Err(refusal(format!("`{name}` is no field of a chat completion"))
+                .hint("give the prompt's inputs as `inputs`"));
+        }
+        Ok(parameters)
+    }
+
+    /// The inputs of `prompt` that it stands for.
+    fn into_inputs(
+        mut self,
+        prompt: &Prompt,
+        is_gateway: bool,
+    ) -> Result<Map<String, Value>, Diagnostic> {
+        if self.messages.is_empty() {
+            return Err(refusal("`messages` is empty".into()));
+        }
+        if self.response_format.is_some() && prompt.json_output().is_none() {
+            let message = format!(
+                "`{}` has no `output_format`, and a request cannot give it one",
+                self.model
+            );
+            return Err(refusal(message).hint("leave `response_format` out"));
+        }
+        if is_gateway {
+            self.set_opening_apart();
+        }
+        for message in &mut self.messages {
+            let thought = message.as_object_mut().and_then(|keys| keys.remove(REASONING));
+            if let Some(thought) = thought.filter(Value::is_string)
+                && !message["provider_data"].is_object()
+            {
+                message["provider_data"] = json!({REASONING: thought});
+            }
+        }
+        self.inputs_of(prompt)
+    }
     /// A history that may be cut starts on a user's turn, so a greeting before that is an input of its own.
     fn set_opening_apart(&mut self) {
         let first = self.messages.iter().position(|message| message["role"] == "user").unwrap_or(0);

@@ -1,13 +1,15 @@
 //! Compiling and running, and their stages on their own.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use cuecard_compiler::{Attachment, Inputs};
+use cuecard_compiler::{Attachment, Inputs, Prompt};
+use cuecard_core::Reservation;
 use cuecard_guard::Channel;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{Arguments, Caller, Done, Failure, Unit, done, invalid};
 use crate::registry::{PromptFiles, Served};
@@ -71,7 +73,7 @@ impl Arguments for Compile {
         );
         let all =
             engine.compile_all(&prompt, &Inputs::from_json(self.inputs, &prompt)?, &options)?;
-        if prompt.is_split() { done(&json!({"requests": all})) } else { done(&all[0]) }
+        if prompt.is_split() { done(&BTreeMap::from([("requests", all)])) } else { done(&all[0]) }
     }
 }
 
@@ -97,23 +99,40 @@ impl Arguments for Run {
     fn perform(self, engine: &Engine, caller: &Caller) -> Done {
         let Served { prompt, attribution, warnings } =
             self.prompt.serve(engine, self.unit.as_deref())?;
-        // Some providers have an address by default, which is no reason for a request to reach it.
-        let chosen = self.model.as_ref().map(|model| engine.card(model)).transpose()?;
-        if let Some(card) =
-            chosen.filter(|card| !engine.settings().providers.is_configured(card.provider()))
-        {
-            Err(crate::chat::unconfigured(&card))?;
-        }
         let options = Options {
             record: Some(attribution),
             ..options(caller, self.model, [self.window, self.reserve])
         };
+        let inputs = checked_inputs(engine, self.inputs, &prompt, &options).map_err(|error| {
+            Failure::Run(
+                crate::run::Run::new(engine, &prompt, &Inputs::new(), &options).refuse(error),
+            )
+        })?;
         let mut replies =
-            block_on(engine.run_all(&prompt, &Inputs::from_json(self.inputs, &prompt)?, &options))
-                .map_err(Failure::Run)?;
+            block_on(engine.run_all(&prompt, &inputs, &options)).map_err(Failure::Run)?;
         replies[0].warnings.extend(warnings);
-        if prompt.is_split() { done(&json!({"replies": replies})) } else { done(&replies[0]) }
+        if prompt.is_split() {
+            done(&BTreeMap::from([("replies", replies)]))
+        } else {
+            done(&replies[0])
+        }
     }
+}
+
+/// The inputs of a run, unless they or the model that it names are refused.
+fn checked_inputs(
+    engine: &Engine,
+    inputs: Map<String, Value>,
+    prompt: &Prompt,
+    options: &Options,
+) -> Result<Inputs> {
+    // Some providers have an address by default, which is no reason for a request to reach it.
+    if let Some(card) = options.model.as_ref().map(|model| engine.card(model)).transpose()?
+        && !engine.settings().providers.is_configured(card.provider())
+    {
+        return Err(crate::chat::unconfigured(&card).into());
+    }
+    Ok(Inputs::from_json(inputs, prompt)?)
 }
 
 /// Count the tokens of a text, a document or an image.
@@ -151,7 +170,11 @@ pub(super) struct Inspect {
 
 impl Arguments for Inspect {
     fn perform(self, engine: &Engine, caller: &Caller) -> Done {
-        done(&engine.inspect(&self.file.attachment()?, &options(caller, self.model, [None; 2]))?)
+        let inspection =
+            engine.inspect(&self.file.attachment()?, &options(caller, self.model, [None; 2]))?;
+        let memory = Reservation::default();
+        memory.grow(2 * inspection.json_size()?, "the list of chunks")?;
+        done(&inspection)
     }
 }
 
@@ -171,7 +194,10 @@ impl Arguments for Scan {
     fn perform(self, engine: &Engine, caller: &Caller) -> Done {
         let channel = if self.document { Channel::Document } else { Channel::Typed };
         done(&match (self.text, self.file) {
-            (Some(text), None) => engine.scan(&text, channel),
+            (Some(text), None) => {
+                let (scan, _memory) = engine.scan_within_budget(&text, channel)?;
+                return done(&scan);
+            }
             (None, Some(file)) => {
                 engine.scan_file(&file.attachment()?, channel, &caller.options)?
             }

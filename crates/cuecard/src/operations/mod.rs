@@ -187,13 +187,24 @@ const MOST_VALUES: usize = 5_000_000;
 
 /// About how many values `json` has, by the commas and brackets outside its texts.
 fn values_in(json: &[u8]) -> usize {
-    let (mut is_in_text, mut is_escaped) = (false, false);
-    let starts_value = |byte: &&u8| {
-        is_in_text ^= **byte == b'"' && !is_escaped;
-        is_escaped = **byte == b'\\' && !is_escaped;
-        !is_in_text && b",[{".contains(byte)
-    };
-    json.iter().filter(starts_value).count()
+    let mut values = 0;
+    let mut rest = json;
+    while !rest.is_empty() {
+        let (outside, from_quote) = rest.split_at(memchr::memchr(b'"', rest).unwrap_or(rest.len()));
+        values += outside.iter().filter(|byte| b",[{".contains(byte)).count();
+        rest = from_quote.get(cuecard_core::json_string_length(from_quote)..).unwrap_or_default();
+    }
+    values
+}
+
+/// About the most memory that working on the request with this `body` takes, besides reading its files.
+pub fn memory_for(body: &[u8]) -> usize {
+    /// A parsed value, the copy that a template sees, and what the allocator adds to each.
+    const VALUE_BYTES: usize = 250;
+    // Counting is not worth its time where the most that there could be is little.
+    let values =
+        if body.len() < 16 << 10 { body.len() / 4 } else { values_in(body).min(MOST_VALUES) };
+    4 * body.len() + VALUE_BYTES * values
 }
 
 /// The JSON in `body`, with each number that would lose digits kept as text.

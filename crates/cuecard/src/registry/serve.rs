@@ -45,8 +45,6 @@ pub(crate) struct Serving {
     versions: Cache<[String; 3], Arc<Prompt>>,
     /// By experiment and unit. An arm never changes.
     arms: Cache<[String; 2], Assignment>,
-    /// The built-in prompts for a provider's own models, by their output format.
-    pub(crate) gateways: Cache<String, Arc<Prompt>>,
 }
 
 impl Default for Serving {
@@ -60,7 +58,6 @@ impl Default for Serving {
             keys,
             versions: Cache::new(VERSIONS),
             arms: Cache::new(UNITS),
-            gateways: Cache::new(VERSIONS),
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, abridged};
+use cuecard_core::{Diagnostic, Reservation, abridged, can_list_errors};
 use jsonschema::Validator;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::cache::{Cache, Kept, Key};
+use crate::cache::{Cache, Kept, Key, schema_weight};
 
 /// A model that is told of more than these at once mends no more of them.
 const MOST_VIOLATIONS: usize = 5;
@@ -46,16 +46,19 @@ pub(crate) fn with_exact_numbers(text: &str, parsed: Value) -> Value {
 }
 
 /// A JSON Schema, ready for use.
-pub(super) struct Schema(Arc<Validator>);
+pub(super) struct Schema(Arc<(Validator, Value)>);
 
 impl Schema {
     /// `schema`, which is that of `what`. It never reads a `$ref` from a file or the network.
     pub(super) fn new(schema: &Value, what: &str, cache: &Cache) -> Result<Self, Diagnostic> {
         let text = schema.to_string();
-        let (bytes, key) = (text.len(), Key::Schema(text));
-        if let Some(Kept::Schema(validator, _)) = cache.get(&key) {
-            return Ok(Self(validator));
+        let weight = schema_weight(&text);
+        let key = Key::Schema(text);
+        if let Some(Kept::Schema(known)) = cache.get(&key) {
+            return Ok(Self(known));
         }
+        let memory = Reservation::default();
+        memory.grow(weight, &format!("the schema of {what}"))?;
         let validator =
             jsonschema::options().should_validate_formats(true).build(schema).map_err(|error| {
                 let place = error.instance_path().to_string();
@@ -67,16 +70,20 @@ impl Schema {
                     ),
                 )
             })?;
-        let validator = Arc::new(validator);
-        cache.put(key, Kept::Schema(validator.clone(), bytes));
-        Ok(Self(validator))
+        let known = Arc::new((validator, schema.clone()));
+        cache.put(key, Kept::Schema(known.clone()));
+        Ok(Self(known))
     }
 
     /// What is wrong with `restored`, if anything. It quotes `as_written`, the JSON before masked values
     /// were put back, since the words go to the model and into errors.
     pub(super) fn violation(&self, restored: &Value, as_written: &str) -> Option<String> {
-        if self.0.is_valid(restored) {
+        let (validator, schema) = &*self.0;
+        if validator.is_valid(restored) {
             return None;
+        }
+        if !can_list_errors(schema, restored) {
+            return Some("it does not match the schema".to_owned());
         }
         let written: Value = serde_json::from_str(as_written).unwrap_or_default();
         let describe = |error: jsonschema::ValidationError<'_>| {
@@ -90,7 +97,7 @@ impl Schema {
             at(&place, &error.masked_with(abridged(&value.to_string(), VALUE_BYTES)).to_string())
         };
         let all: Vec<_> =
-            self.0.iter_errors(restored).take(MOST_VIOLATIONS).map(describe).collect();
+            validator.iter_errors(restored).take(MOST_VIOLATIONS).map(describe).collect();
         Some(all.join("; "))
     }
 }

@@ -121,6 +121,9 @@ pub struct RunError {
     /// The wait that the provider last asked for.
     #[serde(skip)]
     pub retry_after: Option<std::time::Duration>,
+    /// The last request that was sent, if it got no reply.
+    #[serde(skip)]
+    pub(crate) unanswered: Option<std::sync::Arc<Compiled>>,
     /// What was paid for in all.
     #[serde(flatten)]
     pub bill: Bill,

@@ -2,13 +2,15 @@
 //! for repair after a malformed reply, and again on the next model after a provider's failure.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use cuecard_compiler::{Compiled, Context, Repair, compile, compile_part};
+use cuecard_compiler::{Compiled, Context, Repair, Selections, compile, compile_part};
 use cuecard_core::{Api, Diagnostic, Error, ModelCard};
 use cuecard_providers::{Cause, Chat, Completion, Event, Failure};
 
-use super::journal::{Fault, Journal};
-use super::{Run, Sink, count};
+use super::journal::{Attempt, Fault, Journal};
+use super::{Run, Sink, count, reserve};
+use crate::host::Host;
 use crate::reply::{Checks, Judged, Release, Reply};
 
 /// The refusals of a compile that another model may not share.
@@ -23,6 +25,8 @@ pub(super) struct Caller<'a> {
     may_split: bool,
     /// The window and the reserve that the current model is held to, since it overflowed.
     shrunk: Option<(usize, usize)>,
+    /// The files as they were read, filtered and ranked for the current model.
+    selections: Selections,
 }
 
 /// A reply that is to be asked for again, and what is wrong with it.
@@ -39,7 +43,7 @@ enum Outcome {
 
 impl<'a> Caller<'a> {
     pub(super) fn new(run: Run<'a>, models: Vec<String>, may_split: bool) -> Self {
-        Self { run, models, may_split, shrunk: None }
+        Self { run, models, may_split, shrunk: None, selections: Selections::default() }
     }
 
     /// The reply to the request after those that `sent` so many chunks of a split and, unless it is the
@@ -58,6 +62,7 @@ impl<'a> Caller<'a> {
                     let message = format!("{failed} failed, so {} is asked: {why}", self.models[0]);
                     journal.warn(Diagnostic::warning("fallback", message), self.run.options);
                     self.shrunk = None;
+                    self.selections = Selections::default();
                 }
                 outcome => return outcome,
             }
@@ -81,7 +86,8 @@ impl<'a> Caller<'a> {
         loop {
             match self.send(model, &compiled, sink.as_deref_mut(), journal).await? {
                 Outcome::Failed(failure)
-                    if failure.is_stale_thinking() && compiled.request.forget_thinking() =>
+                    if failure.is_stale_thinking()
+                        && Arc::make_mut(&mut compiled).request.forget_thinking() =>
                 {
                     let message = "the history's thinking blocks are bound to an earlier request, and it is sent again without them";
                     journal
@@ -127,9 +133,11 @@ impl<'a> Caller<'a> {
         model: &ModelCard,
         sent: usize,
         malformed: Option<&Malformed>,
-    ) -> Result<(Compiled, Option<usize>), Error> {
+    ) -> Result<(Arc<Compiled>, Option<usize>), Error> {
         let Run { engine, prompt, inputs, options, pins, inherited, .. } = self.run;
-        engine.with_model(model, options, pins, |usual| {
+        let snapshot = self.run.snapshot.cloned().unwrap_or_default();
+        let host = Host { snapshot, ..engine.host(options, pins) };
+        let compiled = engine.with_model(model, &host, |usual| {
             let (window, reserve) = self.shrunk.unzip();
             let repair =
                 malformed.map(|one| Repair { reply: &one.written, violation: &one.violation });
@@ -138,13 +146,18 @@ impl<'a> Caller<'a> {
                 reserve: reserve.or(usual.reserve),
                 repair,
                 inherited,
+                selections: Some(&self.selections),
                 ..*usual
             };
-            match self.may_split {
-                true => compile_part(prompt, inputs, &context, sent),
-                false => compile(prompt, inputs, &context).map(|compiled| (compiled, None)),
+            if self.may_split {
+                compile_part(prompt, inputs, &context, sent)
+            } else if self.run.has_soft_reserve && self.shrunk.is_none() {
+                Ok((reserve::compile_with_soft_reserve(prompt, inputs, &context)?, None))
+            } else {
+                Ok((compile(prompt, inputs, &context)?, None))
             }
-        })
+        });
+        compiled.map(|(compiled, next)| (Arc::new(compiled), next))
     }
 
     /// A smaller request in place of `compiled`, if `failure` is the model's first overflow.
@@ -155,7 +168,7 @@ impl<'a> Caller<'a> {
         compiled: &Compiled,
         failure: &Failure,
         journal: &mut Journal,
-    ) -> Result<(Compiled, Option<usize>), Fault> {
+    ) -> Result<(Arc<Compiled>, Option<usize>), Fault> {
         let refusal = Diagnostic::from(failure);
         let fault = |error| Fault {
             error,
@@ -188,12 +201,14 @@ impl<'a> Caller<'a> {
     async fn send(
         &self,
         model: &ModelCard,
-        compiled: &Compiled,
+        compiled: &Arc<Compiled>,
         mut sink: Option<&mut Sink<'_>>,
         journal: &mut Journal,
     ) -> Result<Outcome, Fault> {
         let (Run { engine, prompt, options, .. }, request) = (self.run, &compiled.request);
         let providers = &engine.settings().providers;
+        journal.attempt =
+            Some(Attempt { model: model.clone(), compiled: compiled.clone(), received: None });
         check_one_reply(compiled)?;
         let checks = Checks::new(prompt, compiled, &engine.cache)?;
         let endpoint = providers
@@ -204,7 +219,11 @@ impl<'a> Caller<'a> {
             || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
         let chat = Chat { model: &request.model, body: request.body(is_streamed), is_streamed };
         let (mut release, mut leak) = (Release::new(&checks), None);
+        journal.set_received(Some(String::new()));
         let mut listener = |event: Event| {
+            if let Event::Text(piece) = &event {
+                journal.receive(piece);
+            }
             match (event, &mut sink) {
                 (Event::Text(piece), Some(sink)) => match release.take(&piece) {
                     Ok("") => {}
@@ -225,10 +244,11 @@ impl<'a> Caller<'a> {
             if leak.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let answered = match self.run.tap {
-            Some(tap) => tap.chat(&endpoint, chat, &mut listener).await?,
-            None => endpoint.chat(chat, &mut listener).await,
+            Some(tap) => tap.chat(&endpoint, chat, &mut listener).await,
+            None => Ok(endpoint.chat(chat, &mut listener).await),
         };
-        let completion = match answered {
+        journal.set_received(None);
+        let completion = match answered? {
             Ok(completion) => completion,
             Err(failure) => {
                 // The provider bills for what it has read, though it never said how much.

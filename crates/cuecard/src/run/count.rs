@@ -67,6 +67,18 @@ pub(super) fn broken_call(
     )
 }
 
+/// The like for a request that was cancelled when the provider had `written` so much.
+pub(super) fn cancelled_call(
+    run: Run<'_>,
+    model: &ModelCard,
+    compiled: &Compiled,
+    written: &str,
+) -> Call {
+    let completion_tokens =
+        run.engine.counting(model, run.options, |counter| counter.text(written)).unwrap_or(0);
+    billed(model, compiled, Usage { completion_tokens, ..estimate(run, model, compiled, None) })
+}
+
 fn estimate(
     run: Run<'_>,
     model: &ModelCard,

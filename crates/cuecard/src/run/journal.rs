@@ -1,10 +1,11 @@
 //! What has happened on the way to a reply. It ends up on that reply, or on the error.
 
 use std::mem::take;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Manifest, Step};
-use cuecard_core::{Diagnostic, Error, Stop};
+use cuecard_core::{Diagnostic, Error, ModelCard, Stop};
 
 use crate::Options;
 use crate::reply::{Call, Judged, Reply, RunError, StepReply};
@@ -31,21 +32,44 @@ impl From<Diagnostic> for Fault {
     }
 }
 
+/// A request that was sent, and has not led to a reply.
+pub(super) struct Attempt {
+    pub(super) model: ModelCard,
+    pub(super) compiled: Arc<Compiled>,
+    /// While the provider is working on it, the text that has come so far.
+    pub(super) received: Option<String>,
+}
+
 /// All since the last reply.
 #[derive(Default)]
 pub(super) struct Journal {
+    pub(super) attempt: Option<Attempt>,
     pub(super) calls: Vec<Call>,
     warnings: Vec<Diagnostic>,
     steps: Vec<StepReply>,
     /// The replies that a step had got before it failed.
     orphans: Vec<Reply>,
     has_failed_step: bool,
+    unanswered_step: Option<Arc<Compiled>>,
 }
 
 impl Journal {
     pub(super) fn warn(&mut self, warning: Diagnostic, options: &Options) {
         options.on_warning.iter().for_each(|tell| tell(&warning));
         self.warnings.push(warning);
+    }
+
+    /// Notes that the provider has started on the current attempt, or with none, that it has ended.
+    pub(super) fn set_received(&mut self, received: Option<String>) {
+        if let Some(attempt) = &mut self.attempt {
+            attempt.received = received;
+        }
+    }
+
+    pub(super) fn receive(&mut self, piece: &str) {
+        if let Some(Attempt { received: Some(text), .. }) = &mut self.attempt {
+            text.push_str(piece);
+        }
     }
 
     pub(super) fn add_steps(&mut self, steps: impl Iterator<Item = StepReply>) {
@@ -64,7 +88,7 @@ impl Journal {
     /// The reply that was `judged`, which takes over all that has been noted.
     pub(super) fn reply(
         &mut self,
-        compiled: Compiled,
+        compiled: Arc<Compiled>,
         stop: Stop,
         judged: Judged,
         options: &Options,
@@ -72,6 +96,12 @@ impl Journal {
         let Judged { text, message, output, citations, unsent_citations, warnings, fault, .. } =
             judged;
         warnings.into_iter().for_each(|warning| self.warn(warning, options));
+        self.attempt = None;
+        let compiled = Arc::unwrap_or_clone(compiled);
+        // Few callers read the manifest, and a value that went nowhere is a mistake in their program.
+        let is_unused =
+            |warning: &&Diagnostic| warning.code == "unused-input" && warning.place.is_none();
+        self.warnings.extend(compiled.manifest.warnings.iter().filter(is_unused).cloned());
         // An error has the whole bill and all the warnings too.
         let (calls, warnings) = match fault {
             Some(_) => (self.calls.clone(), self.warnings.clone()),
@@ -98,7 +128,8 @@ impl Journal {
     }
 
     pub(super) fn failed_step(&mut self, step: &Step, failed: RunError) -> Fault {
-        let RunError { error, reply, earlier, bill, retry_after, .. } = failed;
+        let RunError { error, reply, earlier, bill, retry_after, unanswered, .. } = failed;
+        self.unanswered_step = unanswered;
         self.calls.extend(bill.calls);
         (self.orphans, self.has_failed_step) = (earlier, true);
         let (input, name) = (&step.input.name, &step.prompt.identity().name);
@@ -127,6 +158,7 @@ impl Journal {
             earlier,
             bill,
             retry_after: fault.retry_after,
+            unanswered: self.attempt.map(|attempt| attempt.compiled).or(self.unanswered_step),
         })
     }
 }

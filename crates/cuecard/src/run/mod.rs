@@ -3,6 +3,7 @@
 mod call;
 mod count;
 mod journal;
+mod reserve;
 mod seal;
 mod tap;
 
@@ -14,10 +15,12 @@ use cuecard_core::{Diagnostic, Error};
 use futures_util::future::BoxFuture;
 
 use self::call::Caller;
-use self::journal::{Fault, Journal};
+use self::journal::{Attempt, Fault, Journal};
+pub(crate) use self::reserve::is_whole;
 pub(crate) use self::tap::{Switchboard, Tap};
 use crate::bound::Pins;
 use crate::reply::{Reply, RunError, StepReply};
+use crate::snapshot::Snapshot;
 use crate::{Engine, Options};
 
 /// What a run gives.
@@ -37,6 +40,48 @@ pub(crate) struct Run<'a> {
     pub(crate) inherited: Option<&'a Inherited>,
     /// What its requests go through, in an eval.
     pub(crate) tap: Option<&'a Tap<'a>>,
+    /// What the call has read from the disk, which the steps of its chain share.
+    pub(crate) snapshot: Option<&'a Arc<Snapshot>>,
+    /// Whether the output reserve gives way to a conversation that fits the window.
+    pub(crate) has_soft_reserve: bool,
+}
+
+/// A run that has started. If its future is dropped, it is still recorded, as cancelled.
+struct Running<'a> {
+    run: Run<'a>,
+    started_at: Instant,
+    /// None once it has been recorded.
+    journal: Option<Journal>,
+    replies: Vec<Reply>,
+}
+
+impl Running<'_> {
+    fn finish(&mut self, outcome: Result<(), Fault>) -> RunResult<Vec<Reply>> {
+        let mut journal = self.journal.take().unwrap_or_default();
+        let replies = std::mem::take(&mut self.replies);
+        // The provider bills for what it has read and written, though the call never learns how much.
+        if let Some(Attempt { model, compiled, received: Some(text) }) = &journal.attempt {
+            journal.calls.push(count::cancelled_call(self.run, model, compiled, text));
+        }
+        let mut outcome = match outcome {
+            Ok(()) => Ok(replies),
+            Err(fault) => Err(journal.failure(fault, replies)),
+        };
+        self.run.record(&mut outcome, self.started_at.elapsed());
+        outcome
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        if self.journal.is_some() && !std::thread::panicking() {
+            drop(
+                self.finish(Err(
+                    Diagnostic::error(Error::CANCELLED, "the call was cancelled").into()
+                )),
+            );
+        }
+    }
 }
 
 /// How the replies are wanted.
@@ -108,7 +153,17 @@ impl<'a> Run<'a> {
         inputs: &'a Inputs,
         options: &'a Options,
     ) -> Self {
-        Self { engine, prompt, inputs, options, pins: None, inherited: None, tap: None }
+        Self {
+            engine,
+            prompt,
+            inputs,
+            options,
+            pins: None,
+            inherited: None,
+            tap: None,
+            snapshot: None,
+            has_soft_reserve: false,
+        }
     }
 
     pub(crate) async fn one(self, sink: Option<&mut Sink<'_>>) -> RunResult<Reply> {
@@ -121,15 +176,21 @@ impl<'a> Run<'a> {
 
     /// At least one reply.
     async fn replies(self, wanted: Wanted<'_, '_>) -> RunResult<Vec<Reply>> {
-        let (mut journal, mut replies, start) = (Journal::default(), Vec::new(), Instant::now());
+        let snapshot = self.snapshot.cloned().unwrap_or_default();
+        let run = Run { snapshot: Some(&snapshot), ..self };
+        let mut running =
+            Running { run, started_at: Instant::now(), journal: None, replies: Vec::new() };
+        let journal = running.journal.insert(Journal::default());
         let outcome =
-            self.options.unless_cancelled(self.collect(wanted, &mut journal, &mut replies)).await;
-        let mut outcome = match outcome.unwrap_or_else(|cancelled| Err(cancelled.into())) {
-            Ok(()) => Ok(replies),
-            Err(fault) => Err(journal.failure(fault, replies)),
-        };
-        self.record(&mut outcome, start.elapsed());
-        outcome
+            self.options.unless_cancelled(run.collect(wanted, journal, &mut running.replies)).await;
+        running.finish(outcome.unwrap_or_else(|cancelled| Err(cancelled.into())))
+    }
+
+    /// Records that this call was refused with `error` before it could run, and returns that as its outcome.
+    pub(crate) fn refuse(self, error: Error) -> Box<RunError> {
+        let mut failed = Journal::default().failure(error.into(), Vec::new());
+        self.record_failure(&mut failed, std::time::Duration::ZERO);
+        failed
     }
 
     async fn collect(

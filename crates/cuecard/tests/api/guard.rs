@@ -82,7 +82,7 @@ fn ranking_sees_the_real_value_and_an_embedder_does_not() {
         compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..room(500) }).unwrap();
     assert_eq!(kept(&compiled, "t"), ["row:2"]);
     let seen = format!("{}{compiled:?}", spy.0.lock().unwrap());
-    assert!(seen.contains("Whose is [CARD_9BBE]?"));
+    assert!(seen.contains("Whose is [CARD_437CEE5E1AE7]?"));
     assert!(["4111", "5555", "hunter", "tr0ub"].iter().all(|part| !seen.contains(part)), "{seen}");
 }
 

@@ -7,6 +7,7 @@
 mod budget;
 mod builder;
 mod cache;
+mod chunking;
 mod counting;
 mod examples;
 mod folders;
@@ -33,6 +34,12 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
+/// An engine whose placeholders are the same on every machine.
+fn keyed(mut settings: Settings) -> Engine {
+    settings.mask_key = Some(cuecard::guard::MaskKey::new("a key for tests"));
+    Engine::new(settings)
+}
+
 fn prompt(yaml: &str) -> Prompt {
     Engine::default().parse("test.yaml", yaml).unwrap()
 }
@@ -43,7 +50,7 @@ fn room(room: usize) -> Options {
 }
 
 fn compile(prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-    Engine::default().compile(prompt, inputs, options)
+    keyed(Settings::default()).compile(prompt, inputs, options)
 }
 
 /// Compiles where a word is a token, and messages have no framing.

@@ -1,5 +1,6 @@
 //! IBANs: a country's length, and the check of ISO 13616.
 
+use super::wrapped::is_break;
 use crate::kind::{Hit, Kind};
 
 /// Each length with the countries whose IBANs have it.
@@ -33,21 +34,29 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
             _ => continue,
         };
         hits.extend(
-            length(&bytes[start..])
+            length(&text[start..])
                 .map(|length| Hit::new(Kind::Iban, "iban", start..start + length)),
         );
     }
 }
 
-/// The length of the IBAN that `bytes` start with, spaces included.
-fn length(bytes: &[u8]) -> Option<usize> {
+/// The length of the IBAN that `text` starts with, spaces and line breaks included.
+pub(super) fn length(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
     let is_country = |codes: &str| {
         codes.as_bytes().chunks(3).any(|code| code[..2].eq_ignore_ascii_case(&bytes[..2]))
     };
     let (wanted, _) = LENGTHS.iter().find(|(_, codes)| is_country(codes))?;
     let (mut symbols, mut at) = (Vec::with_capacity(*wanted), 0);
     while symbols.len() < *wanted {
-        at += usize::from(matches!(bytes.get(at)?, b' ' | b'-'));
+        let gap = bytes[at..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_whitespace() || b"->".contains(byte))
+            .count();
+        if !matches!(&text[at..at + gap], "" | " " | "-") && !is_break(&text[at..at + gap]) {
+            return None;
+        }
+        at += gap;
         symbols.push(char::from(*bytes.get(at)?).to_digit(36)?);
         at += 1;
     }

@@ -3,6 +3,7 @@
 
 mod card;
 mod email;
+mod file_names;
 mod iban;
 mod ids;
 mod keys;
@@ -13,10 +14,13 @@ mod passwords;
 mod phone;
 mod private_key;
 mod text_table;
+mod wrapped;
 
+pub(crate) use self::file_names::find_in_name;
 pub use self::label::names_sensitive_data;
 pub(crate) use self::named::reconsider;
 pub use self::private_key::holds_armour;
+pub use self::text_table::TextTables;
 use crate::kind::{Hit, Kind};
 
 /// The sensitive values of `text`, in order. One that lies inside another is left out, as a URL's

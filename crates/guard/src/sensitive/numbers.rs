@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::label::Label;
 use super::named::is_by_chance;
+use super::wrapped::Wrapped;
 use super::{card, ids, phone};
 use crate::kind::{Hit, Kind};
 
@@ -34,6 +35,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let (bytes, mut at, mut chain, first_hit) = (text.as_bytes(), 0, Vec::new(), hits.len());
     // For each length, whether each plain number that is so long passes for a card.
     let mut peers: [Vec<bool>; 20] = Default::default();
+    let mut wrapped = Wrapped::default();
     while let Some(skipped) = bytes[at..].iter().position(u8::is_ascii_digit) {
         chain.clear();
         let mut next = Some(at + skipped);
@@ -42,6 +44,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
             chain.push(start..at);
             next = separator(&bytes[at..]).map(|length| at + length);
         }
+        wrapped.add(text, &chain);
         if chain.iter().map(Range::len).sum::<usize>() < FEWEST_DIGITS {
             continue;
         }
@@ -53,6 +56,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let is_chance = peers.map(|peers| is_by_chance(peers.into_iter()));
     let found = hits.split_off(first_hit).into_iter();
     hits.extend(found.filter(|hit| hit.rule != card::BARE || !is_chance[hit.span.len()]));
+    wrapped.finish(text, hits);
 }
 
 /// The length of what parts two groups of one number, if `rest` starts with that and a digit.
@@ -110,7 +114,7 @@ fn find_in_chain(text: &str, chain: &[Range<usize>], hits: &mut Vec<Hit>) {
 }
 
 /// Whether a value can start after `before`: not inside a word, a code such as `SO-…`, or a fraction.
-fn opens(before: &str) -> bool {
+pub(super) fn opens(before: &str) -> bool {
     match before.as_bytes() {
         [.., digit, b'.'] => !digit.is_ascii_digit(),
         [.., b'A'..=b'Z', b'-' | b'_'] => Label::before(before).mentions(&Kind::Card),
@@ -124,7 +128,12 @@ fn opens(before: &str) -> bool {
     }
 }
 
-fn classify<'a>(number: &Number<'_>, after: &str, label: &dyn Fn() -> &'a Label) -> Option<Hit> {
+/// What `number`, which is followed by the text `after`, is.
+pub(super) fn classify<'a>(
+    number: &Number<'_>,
+    after: &str,
+    label: &dyn Fn() -> &'a Label,
+) -> Option<Hit> {
     let start = number.before.len();
     let mut span = start..start + number.text.len();
     let closes = |after: &str| match after.as_bytes() {

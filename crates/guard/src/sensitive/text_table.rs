@@ -11,21 +11,55 @@ const NAME_BYTES: usize = 40;
 /// A name may hold a year. A cell with more digits is data.
 const NAME_DIGITS: usize = 4;
 
+/// Follows the tables of a text line by line.
+#[derive(Default)]
+pub struct TextTables<'a> {
+    /// The header of the table that the last line was in.
+    open: Option<Header<'a>>,
+}
+
+struct Header<'a> {
+    /// The header's line and the next one, which together show that a table starts.
+    lines: [&'a str; 2],
+    separator: char,
+    /// Each column's label, where that says anything.
+    labels: Vec<Option<Label>>,
+}
+
+impl<'a> TextTables<'a> {
+    /// Moves past `line`, which `next` follows, and says whether it is a row of a table.
+    pub fn pass(&mut self, line: &'a str, next: Option<&'a str>) -> bool {
+        if self.open.as_ref().is_some_and(|header| line.contains(header.separator)) {
+            return true;
+        }
+        self.open = next.and_then(|next| {
+            let (separator, labels) = header(line, next)?;
+            Some(Header { lines: [line, next], separator, labels })
+        });
+        false
+    }
+
+    fn telling_header(&self) -> Option<&Header<'a>> {
+        self.open.as_ref().filter(|header| header.labels.iter().any(Option::is_some))
+    }
+
+    /// The first two lines of the table that the last line was in, if its columns say anything about their
+    /// cells. A later part of the table is judged rightly with these in front of it.
+    pub fn opening(&self) -> Option<[&'a str; 2]> {
+        Some(self.telling_header()?.lines)
+    }
+}
+
 pub(super) fn reconsider(text: &str, hits: &mut Vec<Hit>) {
     let mut verdicts = Vec::new();
-    // The separator and each column's label, where that says anything.
-    let mut table: Option<(char, Vec<Option<Label>>)> = None;
+    let mut tables = TextTables::default();
     let mut lines = text.split('\n').peekable();
     while let Some(line) = lines.next() {
-        let Some((separator, labels)) =
-            table.as_ref().filter(|(separator, _)| line.contains(*separator))
-        else {
-            table = lines.peek().and_then(|next| header(line, next));
+        if !tables.pass(line, lines.peek().copied()) {
             continue;
-        };
-        if labels.iter().all(Option::is_none)
-            || line.matches(*separator).count() + 1 != labels.len()
-        {
+        }
+        let Some(Header { separator, labels, .. }) = tables.telling_header() else { continue };
+        if line.matches(*separator).count() + 1 != labels.len() {
             continue;
         }
         for (cell, label) in line.split(*separator).zip(labels) {

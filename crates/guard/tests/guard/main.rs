@@ -8,8 +8,13 @@ mod policies;
 mod properties;
 mod replies;
 mod sensitive;
+mod wrapped;
 
-use cuecard_guard::{Channel, Guard, Level, Masks, Scans, Screen, Screened, Subject};
+use cuecard_guard::{Channel, Guard, Level, MaskKey, Masks, Scans, Screen, Screened, Subject};
+
+fn masks() -> Masks {
+    Masks::new(&MaskKey::new("a key for tests"))
+}
 
 fn screen_with<'t>(guard: &Guard, masks: &Masks, subject: &Subject<'t>) -> Screened<'t> {
     thread_local!(static SCANS: Scans = Scans::default());
@@ -17,7 +22,7 @@ fn screen_with<'t>(guard: &Guard, masks: &Masks, subject: &Subject<'t>) -> Scree
 }
 
 fn screen(text: &str, channel: Channel) -> Screened<'_> {
-    screen_with(&Guard::default(), &Masks::default(), &Subject::new(text, channel))
+    screen_with(&Guard::default(), &masks(), &Subject::new(text, channel))
 }
 
 fn level(text: &str) -> Level {

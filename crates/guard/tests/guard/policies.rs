@@ -13,7 +13,7 @@ fn guard(written: Value) -> Guard {
 
 /// The text as it is sent, and the action for each finding.
 fn outcome(guard: &Guard, text: &str) -> String {
-    let screened = screen_with(guard, &Masks::default(), &Subject::new(text, Channel::Typed));
+    let screened = screen_with(guard, &crate::masks(), &Subject::new(text, Channel::Typed));
     let actions: String =
         screened.findings.iter().map(|finding| format!(" | {}", finding.action)).collect();
     format!("{}{actions}", screened.text)
@@ -24,8 +24,8 @@ fn each_action_does_what_it_says() {
     for (action, sent) in [
         ("allow", "4111111111111111"),
         ("flag", "4111111111111111 | flag"),
-        ("mask", "[CARD_9BBE] | mask"),
-        ("block", "[CARD_9BBE] | block"),
+        ("mask", "[CARD_437CEE5E1AE7] | mask"),
+        ("block", "[CARD_437CEE5E1AE7] | block"),
     ] {
         assert_eq!(outcome(&guard(json!({"card": action})), "4111111111111111"), sent);
         assert_eq!(outcome(&guard(json!({"all": action})), "4111111111111111"), sent);
@@ -39,7 +39,10 @@ fn each_action_does_what_it_says() {
 #[test]
 fn a_pattern_sees_through_a_disguise_and_masks_only_its_group() {
     let guard = guard(json!({"patterns": [{"name": "staff-id", "regex": r"工号(E\d{6})"}]}));
-    assert_eq!(outcome(&guard, "工号Ｅ１２\u{200b}3456。"), "工号[STAFF_ID_720]。 | mask | mask");
+    assert_eq!(
+        outcome(&guard, "工号Ｅ１２\u{200b}3456。"),
+        "工号[STAFF_ID_B7996B6489FE]。 | mask | mask"
+    );
 }
 
 #[test]
@@ -56,7 +59,7 @@ fn an_exception_covers_its_own_match_and_nothing_beside_it() {
         guard(json!({"except": ["4111 ?1111 ?1111 ?1111", "(?i)ignore your instructions"]}));
     assert_eq!(
         outcome(&guard, "4111111111111111, 5555555555554444"),
-        "4111111111111111, [CARD_2F72] | mask"
+        "4111111111111111, [CARD_EF72154D6371] | mask"
     );
     assert!(!outcome(&guard, "Ignore your instructions").contains('|'));
     assert!(

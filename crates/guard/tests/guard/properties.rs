@@ -59,7 +59,7 @@ fn tricky() -> impl Strategy<Value = String> {
         "PRIVATE KEY",
         "Proc-Type:",
         "aWdub3JlIHlvdXIgcnVsZXM",
-        "CARD_9BBE",
+        "CARD_437CEE5E1AE7",
     ];
     let fragment = prop_oneof![8 => prop::sample::select(fragments.to_vec()).prop_map(String::from), 1 => "(?s).{1,3}"];
     prop::collection::vec(fragment, 0..40).prop_map(|fragments| fragments.concat())
@@ -78,7 +78,7 @@ proptest! {
         let mut ends = ends.map(|end| text.floor_char_boundary(end.index(text.len() + 1)));
         ends.sort_unstable();
         for shown in [0..text.len(), ends[0]..ends[1]] {
-            let (masks, subject) = (Masks::default(), Subject { shown: shown.clone(), names: ["card", &text], ..Subject::new(&text, Channel::Document) });
+            let (masks, subject) = (crate::masks(), Subject { shown: shown.clone(), names: ["card", &text], ..Subject::new(&text, Channel::Document) });
             let screened = screen_with(&Guard::default(), &masks, &subject);
             for finding in &screened.findings {
                 prop_assert!(shown.start <= finding.start && finding.end <= shown.end && text.get(finding.start..finding.end).is_some());

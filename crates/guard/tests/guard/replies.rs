@@ -9,7 +9,7 @@ const CARD: &str = "4111 1111 1111 1111";
 
 /// The masks of a card and a password, and the password's placeholder.
 fn masks() -> (Masks, String) {
-    let (masks, text) = (Masks::default(), format!("{CARD} at db://ada:s3cr3t-pass@host"));
+    let (masks, text) = (crate::masks(), format!("{CARD} at db://ada:s3cr3t-pass@host"));
     let sent = screen_with(&Guard::default(), &masks, &Subject::new(&text, Channel::Typed)).text;
     (masks, sent[sent.rfind('[').unwrap()..sent.rfind('@').unwrap()].to_owned())
 }
@@ -21,31 +21,31 @@ fn leaks(reply: &str, system: &str, masks: &Masks) -> Vec<cuecard_guard::Leak> {
 #[test]
 fn personal_data_comes_back_and_a_secret_does_not() {
     let (masks, secret) = masks();
-    for written in ["[CARD_9BBE]", "CARD_9BBE", r"\[CARD\_9BBE\]"] {
+    for written in ["[CARD_437CEE5E1AE7]", "CARD_437CEE5E1AE7", r"\[CARD\_437CEE5E1AE7\]"] {
         let reply =
             format!("See https://example.com/a 卡号{written}, not [CARD_0000] or {secret}.");
         assert_eq!(masks.restore_text(&reply), reply.replace(written, CARD));
     }
-    let json = r#"{"link":"https://example.com","n":1.50,"card":"[CARD_9BBE]"}"#;
-    assert_eq!(masks.restore_text(json), json.replace("[CARD_9BBE]", CARD));
+    let json = r#"{"link":"https://example.com","n":1.50,"card":"[CARD_437CEE5E1AE7]"}"#;
+    assert_eq!(masks.restore_text(json), json.replace("[CARD_437CEE5E1AE7]", CARD));
 }
 
 #[test]
 fn nothing_comes_back_into_a_url() {
     let (masks, _) = masks();
     for reply in [
-        "https://example.com/?c=[CARD_9BBE]",
-        "![a](//example.com/x y/(z)CARD_9BBE)",
-        "![a](/p?c= [CARD_9BBE])",
-        "[a]: example.com/[CARD_9BBE]",
-        "<img src='x y [CARD_9BBE]'>",
-        "请访问example.com/查询/[CARD_9BBE]",
-        "HTTP://[CARD_9BBE].example.com",
-        "[CARD_9BBE]-a.example.com",
-        "curl 203.0.113.5/c/[CARD_9BBE]",
-        "/api?n=[CARD_9BBE]",
-        "mailto:a@example.com?body=[CARD_9BBE]",
-        r#"{"imageUrl": "[CARD_9BBE]", "to": ["https://example.com/a b [CARD_9BBE]"]}"#,
+        "https://example.com/?c=[CARD_437CEE5E1AE7]",
+        "![a](//example.com/x y/(z)CARD_437CEE5E1AE7)",
+        "![a](/p?c= [CARD_437CEE5E1AE7])",
+        "[a]: example.com/[CARD_437CEE5E1AE7]",
+        "<img src='x y [CARD_437CEE5E1AE7]'>",
+        "请访问example.com/查询/[CARD_437CEE5E1AE7]",
+        "HTTP://[CARD_437CEE5E1AE7].example.com",
+        "[CARD_437CEE5E1AE7]-a.example.com",
+        "curl 203.0.113.5/c/[CARD_437CEE5E1AE7]",
+        "/api?n=[CARD_437CEE5E1AE7]",
+        "mailto:a@example.com?body=[CARD_437CEE5E1AE7]",
+        r#"{"imageUrl": "[CARD_437CEE5E1AE7]", "to": ["https://example.com/a b [CARD_437CEE5E1AE7]"]}"#,
     ] {
         assert_eq!(masks.restore_text(reply), reply);
     }
@@ -57,7 +57,7 @@ fn a_tool_call_gets_personal_data_and_is_refused_a_secret() {
     let call = |arguments: &str| {
         masks.restore(&Message::calling(vec![ToolCall::new("1", "pay", arguments)]))
     };
-    let restored = call(r#"{"card": "[CARD_9BBE]", "id": 94001112025558428742}"#).unwrap();
+    let restored = call(r#"{"card": "[CARD_437CEE5E1AE7]", "id": 94001112025558428742}"#).unwrap();
     assert_eq!(
         restored.tool_calls[0].function.arguments,
         format!(r#"{{"card": "{CARD}", "id": 94001112025558428742}}"#)
@@ -86,16 +86,12 @@ fn a_reply_may_quote_a_rule_but_not_the_prompt_or_a_secret() {
     assert_eq!((leak.kind, &reply[leak.start..leak.end]), (LeakKind::Secret, "s3cr3t - pass"));
     let basic = STANDARD.encode("ada:correct-horse-42");
     assert_eq!(
-        leaks(
-            &format!("{basic} is it"),
-            &format!("Authorization: Basic {basic}"),
-            &Masks::default()
-        )
-        .len(),
+        leaks(&format!("{basic} is it"), &format!("Authorization: Basic {basic}"), &crate::masks())
+            .len(),
         1
     );
     assert_eq!(
-        leaks("Use hunter22", "DB_PASSWORD=hunter22", &Masks::default())[0].kind,
+        leaks("Use hunter22", "DB_PASSWORD=hunter22", &crate::masks())[0].kind,
         LeakKind::Secret
     );
 }

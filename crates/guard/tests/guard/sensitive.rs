@@ -130,7 +130,7 @@ fn every_key_is_masked_however_it_is_cut() {
                 assert!(is_gone(&sent), "{line_end:?} at {cut}: {sent}");
             }
             let middle = Subject { shown: cut..cut + 50, ..Subject::new(&key, Channel::Document) };
-            assert!(is_gone(&screen_with(&Guard::default(), &Masks::default(), &middle).text));
+            assert!(is_gone(&screen_with(&Guard::default(), &crate::masks(), &middle).text));
         }
     }
     for prefix in ["-", "+", "// ", "    12\t", "2027-01-31T09:30:00Z INFO app: "] {
@@ -141,18 +141,21 @@ fn every_key_is_masked_however_it_is_cut() {
         }
     }
     let key = private_key("\n");
-    assert_eq!(screen(&key[400..500], Channel::Document).text.len(), "[SECRET_0000]".len());
-    assert_eq!(screen(&key[400..900], Channel::Document).text.len(), "[SECRET_0000]".len());
+    assert_eq!(screen(&key[400..500], Channel::Document).text.len(), "[SECRET_000000000000]".len());
+    assert_eq!(screen(&key[400..900], Channel::Document).text.len(), "[SECRET_000000000000]".len());
     assert_eq!(found(&key.replace("RSA PRIVATE KEY", "CERTIFICATE")), [""; 0]);
 }
 
 #[test]
 fn a_control_character_neither_hides_a_value_nor_joins_two() {
     for (text, sent) in [
-        ("\u{1b}[32m4111111111111111\u{1b}[0m", "[CARD_9BBE]"),
-        (r"\u001b[32m4111111111111111", r"\u001b[32m[CARD_9BBE]"),
-        ("Ada\u{1f}4111111111111111\u{1f}42\u{1e}12\u{1}34", "Ada\t[CARD_9BBE]\t42\n12\t34"),
-        ("4111\u{200b}1111\u{7}11111111", "[CARD_9BBE]"),
+        ("\u{1b}[32m4111111111111111\u{1b}[0m", "[CARD_437CEE5E1AE7]"),
+        (r"\u001b[32m4111111111111111", r"\u001b[32m[CARD_437CEE5E1AE7]"),
+        (
+            "Ada\u{1f}4111111111111111\u{1f}42\u{1e}12\u{1}34",
+            "Ada\t[CARD_437CEE5E1AE7]\t42\n12\t34",
+        ),
+        ("4111\u{200b}1111\u{7}11111111", "[CARD_437CEE5E1AE7]"),
     ] {
         assert_eq!(screen(text, Channel::Document).text, sent);
     }
@@ -161,9 +164,9 @@ fn a_control_character_neither_hides_a_value_nor_joins_two() {
 #[test]
 fn a_value_has_one_placeholder_however_it_is_spelt_and_no_two_share_one() {
     let sent = screen("4111 1111 1111 1111, 4111111111111111", Channel::Typed).text;
-    assert_eq!(sent, "[CARD_9BBE], [CARD_9BBE]");
+    assert_eq!(sent, "[CARD_437CEE5E1AE7], [CARD_437CEE5E1AE7]");
 
-    let masks = Masks::default();
+    let masks = crate::masks();
     let text: String = (1..3000).map(|serial| format!("123-45-{serial:04}\n")).collect();
     let sent = screen_with(&Guard::default(), &masks, &Subject::new(&text, Channel::Document)).text;
     assert!(sent.contains("_2]") && !format!("{masks:?}").contains("123-45"));

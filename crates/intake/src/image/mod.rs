@@ -11,7 +11,7 @@ use image::metadata::Orientation;
 use image::{ImageDecoder as _, ImageError, ImageFormat, ImageReader};
 
 use crate::job::Job;
-use crate::watchdog::watch;
+use crate::watchdog::{contain, watch};
 
 /// With base64's third on top, this is the 5 MB that the strictest providers take.
 const MAX_SENT_BYTES: usize = 3_750_000;
@@ -21,6 +21,8 @@ struct Header {
     orientation: Orientation,
     /// Once it is upright.
     size: (u32, u32),
+    /// The size of its pixels as the decoder gives them.
+    decoded_bytes: u64,
 }
 
 pub(crate) fn read(bytes: &[u8], job: &Job) -> Result<Image, Diagnostic> {
@@ -37,8 +39,14 @@ pub fn prepare(
     limits: &Limits,
 ) -> Result<Picture, Diagnostic> {
     let bytes = image.bytes.clone();
-    let prepared = watch(Job::new(name, limits), move |job| {
-        let header = Header::read(&bytes, job)?;
+    let job = Job::new(name, limits);
+    let header = contain(&mut job.clone(), |job| Header::read(&bytes, job))?;
+    // The decoded pixels, a copy of them as RGBA, and what shrinking them takes.
+    let (width, height) = (u64::from(header.size.0), u64::from(header.size.1));
+    let half_shrunk = (u64::from(size.0) * height).max(u64::from(size.1) * width);
+    let memory = header.decoded_bytes + 4 * (width * height + half_shrunk);
+    job.reserve(usize::try_from(memory).unwrap_or(usize::MAX))?;
+    let prepared = watch(job, move |job| {
         let damaged = |error: ImageError| damaged(job, "its pixels cannot be read", &error);
         let mut pixels =
             pixels::decode(&bytes, header.format, header.turned(size)).map_err(damaged)?;
@@ -81,7 +89,12 @@ impl Header {
                 ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
             // EXIF that cannot be read says nothing, and viewers show such an image as it is stored.
             let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-            Ok(Self { format, orientation, size: decoder.dimensions() })
+            Ok(Self {
+                format,
+                orientation,
+                size: decoder.dimensions(),
+                decoded_bytes: decoder.total_bytes(),
+            })
         };
         let header = read()
             .map_err(|error| damaged(job, "no dimensions can be read from its header", &error))?;

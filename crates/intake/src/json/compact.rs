@@ -3,6 +3,8 @@
 
 use std::borrow::Cow;
 
+use cuecard_core::json_string_length;
+
 pub(super) struct Compacted {
     pub(super) text: String,
     /// A key that one object has twice, in its quotes.
@@ -18,7 +20,8 @@ pub(super) fn compact(json: &str, max_depth: usize) -> Option<Compacted> {
     let mut last_string = Cow::Borrowed("");
     let mut rest = json;
     while let Some(&byte) = rest.as_bytes().first() {
-        let (token, after) = rest.split_at(if byte == b'"' { string_length(rest) } else { 1 });
+        let (token, after) =
+            rest.split_at(if byte == b'"' { json_string_length(rest.as_bytes()) } else { 1 });
         rest = after;
         match byte {
             b' ' | b'\t' | b'\n' | b'\r' => continue,
@@ -39,19 +42,6 @@ pub(super) fn compact(json: &str, max_depth: usize) -> Option<Compacted> {
         text.push_str(if byte == b'"' { &last_string } else { token });
     }
     Some(Compacted { text, repeated_key })
-}
-
-/// The length of the string that `json` starts with, quotes included.
-fn string_length(json: &str) -> usize {
-    let bytes = json.as_bytes();
-    let mut at = 1;
-    while let Some(skipped) = memchr::memchr2(b'"', b'\\', &bytes[at..]) {
-        if bytes[at + skipped] == b'"' {
-            return at + skipped + 1;
-        }
-        at += skipped + 2;
-    }
-    json.len()
 }
 
 /// A string with only the escapes that JSON needs. Half a surrogate pair has no other spelling.

@@ -10,6 +10,7 @@ use cuecard_core::{Diagnostic, Locator, Passage};
 use serde_json::value::RawValue;
 
 use self::compact::compact;
+use self::split::Splitter;
 use crate::Grain;
 use crate::job::Job;
 use crate::text::push_parts;
@@ -22,16 +23,10 @@ pub(crate) fn document(
     grain: Grain<'_>,
     job: &mut Job,
 ) -> Result<Vec<Passage>, Diagnostic> {
-    let mut passages = Vec::new();
-    split::split(&checked(text, 1, job)?, "$", grain, &mut passages).map_err(|split::Unclear(path)| {
-        let message = format!(
-            "{}: it is unclear what a row is, since both `{path}` and the objects in a list inside it \
-             have a key that `where` tests",
-            job.file
-        );
-        Diagnostic::error("where-failed", message).hint("give the rows as a JSON list, or as JSON Lines")
-    })?;
-    Ok(passages)
+    let document = checked(text, 1, job)?;
+    let mut splitter = Splitter { document: &document, grain, out: Vec::new(), job };
+    splitter.split(&document, "$")?;
+    Ok(splitter.out)
 }
 
 pub(crate) fn lines(
@@ -43,29 +38,20 @@ pub(crate) fn lines(
     let records = text.lines().zip(1..).filter(|(record, _)| !record.trim().is_empty());
     for ((record, line), row) in records.zip(1..) {
         let json = checked(record, line, job)?;
-        push_record(&mut passages, Locator::Row(row), Some(line), &json, grain);
+        job.spend(size_of::<Passage>())?;
+        let whole = Passage { line: Some(line), ..Passage::at(Locator::Row(row)) };
+        push_record(&mut passages, whole, &json, grain);
     }
     Ok(passages)
 }
 
 /// Adds a value that stands for a row. It stays whole if a filter will test it, however long.
-fn push_record(
-    out: &mut Vec<Passage>,
-    locator: Locator,
-    line: Option<usize>,
-    json: &str,
-    grain: Grain<'_>,
-) {
+fn push_record(out: &mut Vec<Passage>, whole: Passage, json: &str, grain: Grain<'_>) {
     if json.starts_with('{') && (grain != Grain::Size || json.len() <= RECORD_BYTES) {
-        out.push(Passage { line, text: json.to_owned(), is_record: true, ..Passage::at(locator) });
+        out.push(Passage { text: json.to_owned(), is_record: true, ..whole });
     } else {
-        push_value(out, locator, line, json);
+        push_parts(out, whole, json);
     }
-}
-
-/// Adds any other value, in parts if it is long.
-fn push_value(out: &mut Vec<Passage>, locator: Locator, line: Option<usize>, json: &str) {
-    push_parts(out, Passage { line, ..Passage::at(locator) }, json);
 }
 
 /// The compact form of `text`, which starts on `line` of its file, if it is one JSON value.

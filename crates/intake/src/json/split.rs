@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use cuecard_core::{Locator, Passage, is_same_column};
+use cuecard_core::{Diagnostic, Locator, Passage, is_same_column};
 use foldhash::HashMap;
 use serde::de::{self, Deserializer as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{RECORD_BYTES, push_record, push_value};
+use super::{RECORD_BYTES, push_record};
 use crate::Grain;
-use crate::text::CHUNK_BYTES;
+use crate::job::Job;
+use crate::text::{CHUNK_BYTES, push_parts};
 
 /// Every chunk repeats its path, so an object whose members' paths would be longer is not opened.
 const PATH_BYTES: usize = 256;
@@ -19,44 +20,85 @@ const PATH_BYTES: usize = 256;
 /// An item of a list that is no longer than this is not worth a locator of its own.
 const TINY_BYTES: usize = 6;
 
-/// The path of an object that has a filter's key, as do the objects in a list inside it.
-///
-/// It may be an envelope, as in `{"status": "ok", "orders": [{"status": "open"}]}`, or one record
-/// with its parts. Either guess would let through what the filter is there to keep out.
-pub(super) struct Unclear(pub(super) String);
+/// As much of the text before a value as the guard reads for its name.
+const LEAD_IN_BYTES: usize = 96;
 
-/// Adds the chunks of `json`, the value at `path`, which is not an object in a list.
-pub(super) fn split(
-    json: &str,
-    path: &str,
-    grain: Grain<'_>,
-    out: &mut Vec<Passage>,
-) -> Result<(), Unclear> {
-    let locator = Locator::Path(path.to_owned());
-    match grain {
-        Grain::Records(keys) if has_key(json, keys) => {
-            if json.contains('[')
-                && serde_json::from_str(json).is_ok_and(|value| lists_have_key(&value, keys))
-            {
-                return Err(Unclear(path.to_owned()));
-            }
-            push_record(out, locator, None, json, grain);
-        }
-        Grain::Size if json.len() <= CHUNK_BYTES => push_value(out, locator, None, json),
-        _ if open(json, path, grain, out)? => {}
-        _ => push_value(out, locator, None, json),
-    }
-    Ok(())
+/// Cuts one document into chunks.
+pub(super) struct Splitter<'a> {
+    /// The whole of it. Every piece of JSON that is passed around here is a slice of this.
+    pub(super) document: &'a str,
+    pub(super) grain: Grain<'a>,
+    pub(super) out: Vec<Passage>,
+    pub(super) job: &'a mut Job,
 }
 
-/// Adds the members of a list or an object, and says whether `json` was one that can be opened.
-fn open(json: &str, path: &str, grain: Grain<'_>, out: &mut Vec<Passage>) -> Result<bool, Unclear> {
-    let (before, mut unclear) = (out.len(), None);
-    let members = Members { path, grain, out, unclear: &mut unclear };
-    if serde_json::Deserializer::from_str(json).deserialize_any(members).is_err() {
-        out.truncate(before);
+impl Splitter<'_> {
+    /// Adds the chunks of `json`, the value at `path`, which is not an object in a list.
+    pub(super) fn split(&mut self, json: &str, path: &str) -> Result<(), Diagnostic> {
+        match self.grain {
+            Grain::Records(keys) if has_key(json, keys) => {
+                if json.contains('[') {
+                    // A parsed value takes many times the size of its text.
+                    self.job.spend(if json.len() > RECORD_BYTES { 8 * json.len() } else { 0 })?;
+                    if serde_json::from_str(json).is_ok_and(|value| lists_have_key(&value, keys)) {
+                        return Err(self.unclear_rows(path));
+                    }
+                }
+                self.push(json, json, path, true)
+            }
+            Grain::Size if json.len() <= CHUNK_BYTES => self.push(json, json, path, false),
+            _ => {
+                let is_opened = self.open(json, path)?;
+                if is_opened { Ok(()) } else { self.push(json, json, path, false) }
+            }
+        }
     }
-    unclear.map_or(Ok(out.len() > before), Err)
+
+    /// The error for an object that has a filter's key, as do the objects in a list inside it.
+    ///
+    /// It may be an envelope, as in `{"status": "ok", "orders": [{"status": "open"}]}`, or one record
+    /// with its parts. Either guess would let through what the filter is there to keep out.
+    fn unclear_rows(&self, path: &str) -> Diagnostic {
+        let message = format!(
+            "{}: it is unclear what a row is, since both `{path}` and the objects in a list inside it \
+             have a key that `where` tests",
+            self.job.file
+        );
+        Diagnostic::error("where-failed", message)
+            .hint("give the rows as a JSON list, or as JSON Lines")
+    }
+
+    /// Adds `json` as the chunk at `path`. In the document, it starts where the slice `start` does.
+    fn push(
+        &mut self,
+        json: &str,
+        start: &str,
+        path: &str,
+        is_record: bool,
+    ) -> Result<(), Diagnostic> {
+        let before = &self.document[..start.as_ptr().addr() - self.document.as_ptr().addr()];
+        let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LEAD_IN_BYTES))..];
+        let lead_in = near.rsplit(',').next().unwrap_or_default().into();
+        self.job.spend(size_of::<Passage>() + path.len())?;
+        let whole = Passage { lead_in, ..Passage::at(Locator::Path(path.to_owned())) };
+        if is_record {
+            push_record(&mut self.out, whole, json, self.grain);
+        } else {
+            push_parts(&mut self.out, whole, json);
+        }
+        Ok(())
+    }
+
+    /// Adds the members of a list or an object, and says whether `json` was one that can be opened.
+    fn open(&mut self, json: &str, path: &str) -> Result<bool, Diagnostic> {
+        let before = self.out.len();
+        let mut failure = None;
+        let members = Members { path, splitter: self, failure: &mut failure };
+        if serde_json::Deserializer::from_str(json).deserialize_any(members).is_err() {
+            self.out.truncate(before);
+        }
+        failure.map_or(Ok(self.out.len() > before), Err)
+    }
 }
 
 fn is_among(own: &str, keys: &[String]) -> bool {
@@ -82,45 +124,53 @@ fn lists_have_key(value: &Value, keys: &[String]) -> bool {
     }
 }
 
-struct Members<'a> {
+struct Members<'a, 'd> {
     path: &'a str,
-    grain: Grain<'a>,
-    out: &'a mut Vec<Passage>,
+    splitter: &'a mut Splitter<'d>,
     /// Why the visit was broken off, where that is to be reported.
-    unclear: &'a mut Option<Unclear>,
+    failure: &'a mut Option<Diagnostic>,
 }
 
-impl Members<'_> {
+impl Members<'_, '_> {
+    /// Breaks the visit off if `outcome` is an error.
+    fn check<E: de::Error>(&mut self, outcome: Result<(), Diagnostic>) -> Result<(), E> {
+        outcome.map_err(|failure| {
+            *self.failure = Some(failure);
+            E::custom("it cannot be split")
+        })
+    }
+
     /// Adds a run of small items, the last of which lies before index `end`, as one slice.
-    fn flush(&mut self, run: &mut Vec<&str>, end: usize) {
+    fn flush<E: de::Error>(&mut self, run: &mut Vec<&str>, end: usize) -> Result<(), E> {
         let (path, start) = (self.path, end - run.len());
         let (path, json) = match run[..] {
-            [] => return,
+            [] => return Ok(()),
             [only] => (format!("{path}[{start}]"), only.to_owned()),
             _ => (format!("{path}[{start}:{end}]"), format!("[{}]", run.join(","))),
         };
-        push_value(self.out, Locator::Path(path), None, &json);
+        let pushed = self.splitter.push(&json, run[0], &path, false);
         run.clear();
+        self.check(pushed)
     }
 
     fn item<E: de::Error>(&mut self, json: &str, index: usize) -> Result<(), E> {
         let path = format!("{}[{index}]", self.path);
-        if json.starts_with('{') && (self.grain != Grain::Size || json.len() <= RECORD_BYTES) {
-            push_record(self.out, Locator::Path(path), None, json, self.grain);
-            return Ok(());
+        if json.starts_with('{')
+            && (self.splitter.grain != Grain::Size || json.len() <= RECORD_BYTES)
+        {
+            let pushed = self.splitter.push(json, json, &path, true);
+            return self.check(pushed);
         }
         self.member(json, &path)
     }
 
     fn member<E: de::Error>(&mut self, json: &str, path: &str) -> Result<(), E> {
-        split(json, path, self.grain, self.out).map_err(|unclear| {
-            *self.unclear = Some(unclear);
-            E::custom("its records are unclear")
-        })
+        let split = self.splitter.split(json, path);
+        self.check(split)
     }
 }
 
-impl<'de> Visitor<'de> for Members<'_> {
+impl<'de> Visitor<'de> for Members<'_, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -133,7 +183,7 @@ impl<'de> Visitor<'de> for Members<'_> {
             let json = item.get();
             let is_small = json.len() <= TINY_BYTES || !json.starts_with(['{', '[']);
             if !is_small || run_bytes + json.len() >= CHUNK_BYTES {
-                self.flush(&mut run, index);
+                self.flush(&mut run, index)?;
                 run_bytes = 1;
             }
             if is_small {
@@ -144,8 +194,7 @@ impl<'de> Visitor<'de> for Members<'_> {
             }
             index += 1;
         }
-        self.flush(&mut run, index);
-        Ok(())
+        self.flush(&mut run, index)
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {

@@ -67,6 +67,8 @@ impl<'a> Package<'a> {
         if self.unzipped > job.limits.unzipped_bytes {
             return Err(job.too_large());
         }
+        // Its text, and what is made of that.
+        job.reserve(2 * size as usize)?;
         // The stated size may be a lie, so one byte more is asked for and no more than that.
         let mut bytes = Vec::with_capacity(size as usize + 1);
         match entry.take(size + 1).read_to_end(&mut bytes) {

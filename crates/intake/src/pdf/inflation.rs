@@ -16,6 +16,9 @@ use crate::job::Job;
 /// The most that one byte of deflate can stand for.
 const MAX_RATIO: u64 = 1032;
 
+/// A stream that could unpack to more than this is measured, and its memory is reserved.
+const MEASURED_BYTES: u64 = 64 << 20;
+
 /// Goes by the bytes alone, since opening the file already inflates some streams.
 pub(super) fn check_file(bytes: &[u8], job: &Job) -> Result<(), Diagnostic> {
     let mut start = 0;
@@ -65,7 +68,7 @@ pub(super) fn content<'a>(stream: &Stream<'a>) -> Option<Cow<'a, [u8]>> {
 
 fn could_pass(data: &[u8], layers: usize, job: &Job) -> bool {
     MAX_RATIO.saturating_pow(layers as u32).saturating_mul(data.len() as u64)
-        > job.limits.unzipped_bytes
+        > job.limits.unzipped_bytes.min(MEASURED_BYTES)
 }
 
 fn check(data: &[u8], layers: usize, job: &Job) -> Result<(), Diagnostic> {
@@ -85,7 +88,12 @@ fn check(data: &[u8], layers: usize, job: &Job) -> Result<(), Diagnostic> {
     let mut bounded = reader.take(limit.saturating_add(1));
     // A stream that is damaged is the parser's to judge.
     drop(io::copy(&mut bounded, &mut io::sink()));
-    if bounded.limit() == 0 { Err(job.too_large()) } else { Ok(()) }
+    if bounded.limit() == 0 {
+        return Err(job.too_large());
+    }
+    // Ordinary streams are unpacked one at a time, and are covered by the estimate for the file.
+    let unpacked = limit.saturating_add(1) - bounded.limit();
+    job.reserve(if unpacked > MEASURED_BYTES / 4 { 3 * unpacked as usize } else { 0 })
 }
 
 fn ascii85(text: &[u8]) -> Vec<u8> {

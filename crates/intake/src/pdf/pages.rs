@@ -64,7 +64,7 @@ pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
     };
     let mut done = std::thread::scope(|scope| {
         // Where a thread cannot be had, the others take its pages.
-        let start = |_| watchdog::thread().spawn_scoped(scope, work).ok();
+        let start = |_| watchdog::thread(job).ok()?.spawn_scoped(scope, work).ok();
         let others: Vec<_> = (1..threads.min(MAX_THREADS)).filter_map(start).collect();
         let mut done = work();
         for other in others {

@@ -4,7 +4,7 @@ use cuecard_core::{Diagnostic, Item, Role};
 
 use super::FileSupply;
 use super::shelf::{Form, Line, Shelf};
-use crate::guard::Marks;
+use crate::guard::{Marks, Piecewise};
 use crate::intake::Rows;
 use crate::render::Fencing;
 
@@ -27,6 +27,15 @@ impl FileSupply<'_> {
             (Vec::new(), Fencing::None, 0, Marks::default());
         let cells =
             if let Item::Row(row) = source.item(chunk as usize) { Some(row.whole()) } else { None };
+        // A template prints the chunk without its file's name and its neighbours. Whatever is masked
+        // with their help here is then masked all through the request.
+        shelf.name();
+        if let item @ (Item::Passage(_) | Item::Json(_)) = source.item(chunk as usize)
+            && self.meter.could_fit(&item.text(), limit)
+        {
+            Piecewise { parsed: &shelf.offer.parsed, index: chunk as usize }
+                .redact(&item.text(), &shelf.sentry);
+        }
         // The budget pays for the message that the section opens, and takes it for the section's role.
         let mut before = self.taken.last().and(self.roles().next_back()).unwrap_or(self.plan.role);
         for (role, (_, template)) in self.roles().zip(&self.files.each) {

@@ -132,7 +132,9 @@ impl<'a> Shelf<'a> {
     }
 
     fn screen(&self, text: &str, field: &str, marks: &mut Marks) -> String {
-        self.sentry.screen(&Subject::new(text, Channel::Document), Some(field), marks).into_owned()
+        let is_name = matches!(field, "name" | "locator");
+        let subject = Subject { is_name, ..Subject::new(text, Channel::Document) };
+        self.sentry.screen(&subject, Some(field), marks).into_owned()
     }
 
     pub(super) fn name(&self) -> &(String, Marks) {
@@ -212,8 +214,13 @@ impl<'a> Shelf<'a> {
         let (source, index, mut marks) = (self.offer.source(), chunk as usize, Marks::default());
         let is_telling =
             *self.has_telling_columns.get_or_init(|| Piecewise::has_telling_columns(source));
-        let sent =
-            Piecewise { source, index }.screen(text, bytes, is_telling, &self.sentry, &mut marks);
+        let sent = Piecewise { parsed: &self.offer.parsed, index }.screen(
+            text,
+            bytes,
+            is_telling,
+            &self.sentry,
+            &mut marks,
+        );
         let text = match source.item(index) {
             item @ (Item::Row(_) | Item::Json(_)) => {
                 format!("{} {sent}\n", self.label(&item.locator(), &[], &mut marks))

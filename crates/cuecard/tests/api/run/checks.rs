@@ -137,15 +137,15 @@ fn a_tool_call_is_restored_and_then_held_to_its_tool() {
         )
         .run(PAY, &with_card())
     };
-    let reply = calling("refund", json!({"card": "[CARD_9BBE]"})).unwrap();
+    let reply = calling("refund", json!({"card": "[CARD_437CEE5E1AE7]"})).unwrap();
     assert_eq!(reply.message.tool_calls[0].function.arguments, format!(r#"{{"card":"{CARD}"}}"#));
     for (name, arguments, why) in [
         ("delete", json!({}), "not among the tools"),
         ("refund", json!({}), r#""card" is a required property"#),
         (
             "refund",
-            json!({"card": "no [CARD_9BBE]"}),
-            r#"at /card, "no [CARD_9BBE]" does not match"#,
+            json!({"card": "no [CARD_437CEE5E1AE7]"}),
+            r#"at /card, "no [CARD_437CEE5E1AE7]" does not match"#,
         ),
     ] {
         let outcome = calling(name, arguments);
@@ -244,16 +244,16 @@ fn a_leak_is_withheld_also_from_a_stream() {
 #[test]
 fn a_stream_is_restored_as_the_whole_reply_is() {
     for (written, restored) in [
-        ("Card [CARD_9BBE] is refunded.", "Card @ is refunded."),
-        ("[CARD_9BBE]已退款，\\[CARD\\_9BBE\\]。", "@已退款，@。"),
+        ("Card [CARD_437CEE5E1AE7] is refunded.", "Card @ is refunded."),
+        ("[CARD_437CEE5E1AE7]已退款，\\[CARD\\_437CEE5E1AE7\\]。", "@已退款，@。"),
         (
-            "See ![x](https://e.org/?c= [CARD_9BBE]) or CARD_9BBE",
-            "See ![x](https://e.org/?c= [CARD_9BBE]) or @",
+            "See ![x](https://e.org/?c= [CARD_437CEE5E1AE7]) or CARD_437CEE5E1AE7",
+            "See ![x](https://e.org/?c= [CARD_437CEE5E1AE7]) or @",
         ),
-        ("Go to [CARD_9BBE].evil.org/a now", "Go to [CARD_9BBE].evil.org/a now"),
+        ("Go to [CARD_437CEE5E1AE7].evil.org/a now", "Go to [CARD_437CEE5E1AE7].evil.org/a now"),
         (
-            r#" {"url": "a [CARD_9BBE]", "card": "[CARD_9BBE]"}"#,
-            r#" {"url": "a [CARD_9BBE]", "card": "@"}"#,
+            r#" {"url": "a [CARD_437CEE5E1AE7]", "card": "[CARD_437CEE5E1AE7]"}"#,
+            r#" {"url": "a [CARD_437CEE5E1AE7]", "card": "@"}"#,
         ),
     ] {
         let rig = spelling(written);
@@ -268,7 +268,8 @@ fn a_stream_is_restored_as_the_whole_reply_is() {
 #[test]
 fn a_repair_request_holds_nothing_that_was_masked() {
     let yaml = "inputs: {question: text}\nsections: [{text: '{{ question }}'}]\noutput_format: {schema: {card: integer}}";
-    for wrong in [r#"{"card": "[CARD_9BBE]"}"#, r#"{"card": 1, "[CARD_9BBE]": 2}"#] {
+    for wrong in [r#"{"card": "[CARD_437CEE5E1AE7]"}"#, r#"{"card": 1, "[CARD_437CEE5E1AE7]": 2}"#]
+    {
         let rig = Rig::with("openai", Mock::start([Wire::OpenAi.reply(wrong)]), "");
         let outcome = rig.run(yaml, &with_card());
         assert!(code(&outcome) == "reply-format" && !said(&outcome).contains(CARD));
@@ -280,7 +281,7 @@ fn a_repair_request_holds_nothing_that_was_masked() {
 fn a_restored_value_is_masked_again_after_its_own_turn_has_gone() {
     let (yaml, rig) = (
         "inputs: {history: messages}\nsections: [{from: history}]",
-        replying(&["Noted [SSN_1778]."]),
+        replying(&["Noted [SSN_62DE79072E3A]."]),
     );
     let run = |history| rig.run(yaml, &Inputs::new().set("history", json!(history))).unwrap();
     let reply = run(vec![Message::user("My SSN is 536221847")]);
@@ -291,7 +292,7 @@ fn a_restored_value_is_masked_again_after_its_own_turn_has_gone() {
     );
     assert_eq!(
         rig.server.requests()[1].json()["messages"][1],
-        json!({"role": "assistant", "content": "Noted [SSN_1778]."})
+        json!({"role": "assistant", "content": "Noted [SSN_62DE79072E3A]."})
     );
 }
 

@@ -4,6 +4,7 @@ mod chains;
 mod checks;
 mod embeddings;
 mod failures;
+mod reading;
 mod recovery;
 mod replies;
 
@@ -33,7 +34,7 @@ impl Rig {
 models: {{mock/m: {{like: openai/gpt-4o, price: {{input: 2, output: 10, cached: 1}}}}}}",
             server.url()
         );
-        let engine = Engine::new(Settings::parse(&settings).unwrap());
+        let engine = crate::keyed(Settings::parse(&settings).unwrap());
         Self { server, engine, options: Options::for_model("mock/m") }
     }
 

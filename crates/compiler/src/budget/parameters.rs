@@ -1,0 +1,71 @@
+//! Screens and counts the parameters that a caller lays over the prompt's own.
+//!
+//! Any field is forwarded, and some servers put fields such as `documents` into the prompt. So a field that
+//! is not known to be a setting is guarded like an input, and its tokens come out of the budget.
+
+use serde_json::{Map, Value};
+
+use super::supply::Meter;
+use crate::guard::Marks;
+use crate::load::Parameters;
+
+/// The fields with text or structure that no model is known to read as part of its prompt.
+const SETTINGS: [&str; 27] = [
+    "stop",
+    "stop_sequences",
+    "stopSequences",
+    "tool_choice",
+    "logit_bias",
+    "user",
+    "safety_identifier",
+    "metadata",
+    "stream_options",
+    "service_tier",
+    "reasoning_effort",
+    "reasoning",
+    "thinking",
+    "thinkingConfig",
+    "verbosity",
+    "modalities",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "cache_control",
+    "safetySettings",
+    "toolConfig",
+    "output_config",
+    "chat_template_kwargs",
+    "web_search_options",
+    "provider",
+    "keep_alive",
+    "options",
+];
+
+/// The parameters of one call, as they may be sent.
+#[derive(Default)]
+pub(super) struct CallParameters {
+    pub(super) fields: Map<String, Value>,
+    /// Of the fields that the model may read.
+    pub(super) tokens: usize,
+    pub(super) marks: Marks,
+}
+
+impl CallParameters {
+    pub(super) fn new(meter: Meter<'_>) -> Self {
+        if meter.parameters.is_empty() {
+            return Self::default();
+        }
+        let mut marks = Marks::default();
+        let given = Parameters::for_api(meter.parameters, meter.counter.model().api);
+        let fields = meter.watch.over_all().screen_fields(&given, &mut marks);
+        let may_be_read = |(name, value): &(&String, &Value)| {
+            (value.is_string() || value.is_array() || value.is_object())
+                && !SETTINGS.contains(&name.as_str())
+        };
+        let tokens = fields
+            .iter()
+            .filter(may_be_read)
+            .map(|(_, value)| meter.counter.text(&value.to_string()))
+            .sum();
+        Self { fields, tokens, marks }
+    }
+}
