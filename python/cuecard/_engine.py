@@ -190,17 +190,23 @@ class Engine:
         reference: str,
         *,
         label: str = "production",
+        expect: str | None = None,
         message: str | None = None,
         author: str | None = None,
         override: str | None = None,
     ) -> Json:
-        """Points a label at `name@version`."""
+        """Points a label at `name@version`.
+
+        With `expect`, it raises unless the label points at that version now. Pass `"none"` to
+        require that the label does not exist yet.
+        """
         name, _, version = reference.partition("@")
         return self._do(
             "promote",
             name=name,
             version=version,
             label=label,
+            expect=expect,
             message=message,
             author=author,
             override=override,
@@ -211,11 +217,17 @@ class Engine:
         name: str,
         *,
         label: str = "production",
+        expect: str | None = None,
         message: str | None = None,
         author: str | None = None,
     ) -> Json:
-        """Points a label at the version that it had before."""
-        return self._do("rollback", name=name, label=label, message=message, author=author)
+        """Points a label at the version that it had before.
+
+        With `expect`, it raises unless the label points at that version now, so a retry is safe.
+        """
+        return self._do(
+            "rollback", name=name, label=label, expect=expect, message=message, author=author
+        )
 
     def unlabel(
         self,

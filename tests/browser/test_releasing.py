@@ -47,6 +47,23 @@ def test_a_version_is_published_evaluated_promoted_and_rolled_back(page, server)
     assert server.ok("GET /v1/log")["events"][0]["author"] == "admin"
 
 
+def test_a_page_that_is_out_of_date_moves_no_label(page, server):
+    for text in ["One.", "Two.", "Three."]:
+        server.publish("p", system_prompt=text)
+    page.goto("/prompts/p")
+    server.ok("POST /v1/prompts/p/labels/production/rollback")
+    problem = page.locator("dialog[open] .problem")
+
+    press(page, "Roll back to 2…")
+    confirm(page, "Roll back")
+    expect(problem).to_contain_text("is 2, but 3 was expected")
+    page.keyboard.press("Escape")
+    promote(page, 1)
+    expect(problem).to_contain_text("is 2, but 3 was expected")
+    confirm(page, "Promote", label="staging")
+    expect(page.locator(".labels strong")).to_have_text(["2", "1"])
+
+
 def test_a_run_is_watched_and_can_be_stopped(page, server, provider):
     server.publish("echo", system_prompt="Repeat it.")
     page.goto("/new/eval?prompt=echo")

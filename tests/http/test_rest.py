@@ -93,8 +93,12 @@ def test_the_registry_an_experiment_and_an_eval_from_start_to_end(server):
     for text in ["One.", "Two.", "Three."]:
         server.publish("p", labels=[], system_prompt=text)
     server.ok("PUT /v1/prompts/p/labels/production", {"version": "1"})
+    stale = {"version": "2", "expect": "3"}
+    assert server.refusal("PUT /v1/prompts/p/labels/production", stale)[0] == 409
     server.ok("PUT /v1/prompts/p/labels/production", {"version": "2", "message": "Better"})
-    assert server.ok("POST /v1/prompts/p/labels/production/rollback")["version"] == "1"
+    rollback = "POST /v1/prompts/p/labels/production/rollback"
+    assert server.ok(rollback, {"expect": "2"})["version"] == "1"
+    assert server.refusal(rollback, {"expect": "2"}) == (409, "unexpected-version")
     assert server.refusal("POST /v1/versions/p@1/archive") == (409, "version-in-use")
     assert server.ok("GET /v1/diff?old=p&new=p@3")["length_difference"] == 2
     assert (

@@ -46,11 +46,11 @@ impl Registry {
                 })?;
                 output.note(&format!("In {}.", engine.settings().store));
             }
-            Self::Promote { prompt, label, why } => {
-                moved(engine.promote(prompt, label, &why.note())?)?;
+            Self::Promote { prompt, label, expect, why } => {
+                moved(engine.promote_expecting(prompt, label, expect.as_deref(), &why.note())?)?;
             }
-            Self::Rollback { name, label, why } => {
-                moved(engine.rollback(name, label, &why.note())?)?;
+            Self::Rollback { name, label, expect, why } => {
+                moved(engine.rollback_expecting(name, label, expect.as_deref(), &why.note())?)?;
             }
             Self::Unlabel { name, label, why } => {
                 moved(engine.unlabel(name, label, &why.note())?)?;

@@ -13,7 +13,16 @@ function filled(template, take) {
   return template.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(take(name)));
 }
 
+/** Sets a form's `expect` to the version that the page shows for the chosen label. */
+function setExpectedVersion(form) {
+  const { expect, label } = form.elements;
+  if (!expect) return;
+  const versions = new Map(Object.entries(JSON.parse(expect.dataset.labels)));
+  expect.value = versions.get(label.value.trim()) ?? "none";
+}
+
 async function submit(form) {
+  setExpectedVersion(form);
   const fields = fieldsOf(form);
   const route = filled(form.dataset.api, (name) => {
     const value = fields[name];

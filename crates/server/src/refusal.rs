@@ -37,7 +37,7 @@ impl Refusal {
             "body-timeout" => StatusCode::REQUEST_TIMEOUT,
             "version-exists" | "version-in-use" | "no-rollback" | "gate-required"
             | "experiment-exists" | "experiment-stopped" | "no-winner" | "feedback-conflict"
-            | "upload-missing" => StatusCode::CONFLICT,
+            | "upload-missing" | "unexpected-version" => StatusCode::CONFLICT,
             "body-too-large" | "file-too-large" | "memory-limit" => StatusCode::PAYLOAD_TOO_LARGE,
             "too-busy" | "provider-rate-limit" => StatusCode::TOO_MANY_REQUESTS,
             // What the provider will not take, it will not take a second time either.

@@ -25,6 +25,9 @@ pub(crate) enum Registry {
         /// The label
         #[arg(long, value_name = "L", default_value = PRODUCTION)]
         label: String,
+        /// Fail unless the label points at this version now; `none` if it must not exist yet
+        #[arg(long, value_name = "VERSION")]
+        expect: Option<String>,
         #[command(flatten)]
         why: Release,
     },
@@ -35,6 +38,9 @@ pub(crate) enum Registry {
         /// The label
         #[arg(long, value_name = "L", default_value = PRODUCTION)]
         label: String,
+        /// Fail unless the label points at this version now, so that a retry cannot roll back twice
+        #[arg(long, value_name = "VERSION")]
+        expect: Option<String>,
         #[command(flatten)]
         why: Why,
     },

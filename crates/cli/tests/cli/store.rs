@@ -125,3 +125,15 @@ fn an_export_is_piped_into_the_store_that_the_environment_names() {
     assert_eq!(elsewhere("show greet@1", "").stdout, run(folder.path(), "show greet@1").stdout);
     assert_eq!([(); 2].map(|()| run(folder.path(), "export all.jsonl").code), [0, 1]);
 }
+
+#[test]
+fn expect_keeps_a_repeated_command_from_moving_a_label_again() {
+    let folder = folder_with(FILES);
+    transcript(folder.path(), "publish one.yaml --label production\npublish two.yaml");
+    for command in ["promote greet@2 --expect 1 --json", "rollback greet --expect 2 --json"] {
+        assert_eq!(run(folder.path(), command).code, 0);
+        let repeated = run(folder.path(), command);
+        assert_eq!(repeated.code, 1);
+        assert_eq!(repeated.json()["error"]["code"], "unexpected-version");
+    }
+}

@@ -109,7 +109,7 @@ impl Trial {
             ))?;
         }
         let message = by.message.clone().or_else(|| Some(format!("won the experiment `{id}`")));
-        registry::promote(change, winner, PRODUCTION, &Signature { message, ..by.clone() })
+        registry::promote(change, winner, PRODUCTION, None, &Signature { message, ..by.clone() })
     }
 }
 

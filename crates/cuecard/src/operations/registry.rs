@@ -152,6 +152,8 @@ pub(super) struct Promote {
     label: String,
     /// The version, or another label.
     version: String,
+    /// The version that the label must point at now, or `none` if it must not exist. If it differs, nothing changes.
+    expect: Option<String>,
     /// The reason, for the log.
     message: Option<String>,
     /// Why production is moved without the pass that its suite asks for.
@@ -161,9 +163,10 @@ pub(super) struct Promote {
 
 impl Arguments for Promote {
     fn perform(self, engine: &Engine, caller: &Caller) -> Done {
-        done(&engine.promote(
+        done(&engine.promote_expecting(
             &format!("{}@{}", self.name, self.version),
             &self.label,
+            self.expect.as_deref(),
             &caller.note(self.message, self.overriding),
         )?)
     }
@@ -177,13 +180,20 @@ pub(super) struct Rollback {
     name: String,
     /// The label, such as `production`.
     label: String,
+    /// The version that the label must point at now. If it differs, nothing changes, so a retry is safe.
+    expect: Option<String>,
     /// The reason, for the log.
     message: Option<String>,
 }
 
 impl Arguments for Rollback {
     fn perform(self, engine: &Engine, caller: &Caller) -> Done {
-        done(&engine.rollback(&self.name, &self.label, &caller.note(self.message, None))?)
+        done(&engine.rollback_expecting(
+            &self.name,
+            &self.label,
+            self.expect.as_deref(),
+            &caller.note(self.message, None),
+        )?)
     }
 }
 

@@ -8,6 +8,9 @@ use super::listing::{find, find_served, version};
 use super::{Deed, Event, Name, Note, PRODUCTION, Reference, Signature, Version, VersionStatus};
 use crate::{Engine, Result, experiment, store};
 
+/// The expected version of a label that does not exist. No version has this name, since each starts with a digit.
+const NO_VERSION: &str = "none";
+
 /// Where a label points now, and where it did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -27,6 +30,19 @@ pub struct Moved {
 impl Engine {
     /// Points `label` at the version that `reference` names.
     pub fn promote(&self, reference: &str, label: &str, note: &Note) -> Result<Moved> {
+        self.promote_expecting(reference, label, None, note)
+    }
+
+    /// Promotes as [`Self::promote`] does, but only if the label points at the `expected` version now.
+    /// Otherwise it changes nothing and fails with `unexpected-version`. Pass `Some("none")` to require that
+    /// the label does not exist yet.
+    pub fn promote_expecting(
+        &self,
+        reference: &str,
+        label: &str,
+        expected: Option<&str>,
+        note: &Note,
+    ) -> Result<Moved> {
         if !reference.contains('@') && label == PRODUCTION {
             let name = Reference::parse(reference)?.name;
             Err(Diagnostic::error(
@@ -37,19 +53,37 @@ impl Engine {
                 "write `{name}@VERSION` or `{name}@LABEL`; `cuecard list {name}` shows them"
             )))?;
         }
-        self.change_registry(note, |change, by| promote(change, reference, label, by))
+        self.change_registry(note, |change, by| promote(change, reference, label, expected, by))
     }
 
     /// Points a `label` of the prompt `name` at the version that it had before. Each further rollback goes
     /// one step further, and passes over archived versions. An experiment that serves the version which leaves
     /// production is stopped.
     pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
-        let (name, label) = (Name::Prompt.check(name)?, Name::Label.check(label)?);
+        self.rollback_expecting(name, label, None, note)
+    }
+
+    /// Rolls back as [`Self::rollback`] does, but only if the label points at the `expected` version now.
+    /// Otherwise it changes nothing and fails with `unexpected-version`, which makes it safe to retry.
+    pub fn rollback_expecting(
+        &self,
+        name: &str,
+        label: &str,
+        expected: Option<&str>,
+        note: &Note,
+    ) -> Result<Moved> {
+        let name = Name::Prompt.check(name)?;
+        let label = Name::Label.check(label)?;
         self.change_registry(note, |change, by| {
-            if let Some(earlier) = earlier(change, name, label)? {
-                return point(change, Deed::Rollback, (name, label), Some(&earlier), by);
+            let target = earlier(change, name, label)?;
+            if target.is_none() {
+                // An unknown prompt or label is reported as that.
+                find(change, &Reference { name, selectors: vec![label] })?;
             }
-            find(change, &Reference { name, selectors: vec![label] })?;
+            check_expected(change, name, label, expected)?;
+            if let Some(target) = target {
+                return point(change, Deed::Rollback, (name, label), Some(&target), by);
+            }
             let message = format!("`{label}` of `{name}` has no earlier version to go back to");
             Err(Diagnostic::error("no-rollback", message)
                 .hint(format!("see `cuecard log {name}`"))
@@ -136,10 +170,40 @@ pub(crate) fn promote(
     change: &mut Transaction,
     reference: &str,
     label: &str,
+    expected: Option<&str>,
     by: &Signature,
 ) -> Result<Moved> {
     let found = find_served(change, &Reference::parse(reference)?)?;
-    point(change, Deed::Promote, (&found.name, Name::Label.check(label)?), Some(&found.version), by)
+    let label = Name::Label.check(label)?;
+    check_expected(change, &found.name, label, expected)?;
+    point(change, Deed::Promote, (&found.name, label), Some(&found.version), by)
+}
+
+/// Fails unless the label points at the `expected` version. The caller holds the lock on the registry, so the
+/// label cannot move between this check and the caller's change.
+fn check_expected(
+    change: &mut Transaction,
+    name: &str,
+    label: &str,
+    expected: Option<&str>,
+) -> Result<()> {
+    let Some(expected) = expected else { return Ok(()) };
+    if expected != NO_VERSION {
+        Name::Version.check(expected)?;
+    }
+    let row = change.version(name, label)?;
+    let current = row.as_ref().map_or(NO_VERSION, |row| &row.version);
+    if current == expected {
+        return Ok(());
+    }
+    let message = format!(
+        "the current version of `{name}@{label}` is {current}, but {expected} was expected, so nothing was changed"
+    );
+    Err(Diagnostic::error("unexpected-version", message)
+        .hint(
+            "the log shows who moved the label; an earlier try of this request may have succeeded",
+        )
+        .into())
 }
 
 fn point(

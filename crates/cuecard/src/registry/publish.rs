@@ -127,7 +127,7 @@ impl Engine {
                 let mut published = release.add(change, &by)?;
                 for label in labels {
                     let version = format!("{}@{}", published.name, published.version);
-                    published.labels.push(labels::promote(change, &version, label, &by)?);
+                    published.labels.push(labels::promote(change, &version, label, None, &by)?);
                 }
                 Ok(published)
             };

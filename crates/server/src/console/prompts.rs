@@ -1,5 +1,7 @@
 //! The registry: the list of prompts, and one prompt's versions, labels and log.
 
+use std::collections::BTreeMap;
+
 use cuecard::front::grouped;
 use cuecard::registry::{Deed, Event, Listed, PRODUCTION, Version, VersionStatus};
 use maud::{Markup, html};
@@ -136,7 +138,7 @@ pub(super) fn one(visit: &Visit) -> Shown {
             ))
         }
         (visit.pager("before", log.next.as_deref()))
-        (dialogs(t, name))
+        (dialogs(t, name, &labels))
     };
     Ok(View::new(name, body))
 }
@@ -222,8 +224,10 @@ fn event(t: Lang, one: &Event) -> Markup {
     }
 }
 
-fn dialogs(t: Lang, name: &str) -> Markup {
+fn dialogs(t: Lang, name: &str, labels: &BTreeMap<String, String>) -> Markup {
     let route = format!("/v1/prompts/{}/labels/{{label}}", encoded(name));
+    // The script fills this in for the chosen label, so that a page which is out of date changes nothing.
+    let expected = html! { input type="hidden" name="expect" data-labels=(serde_json::json!(labels).to_string()); };
     let promoting = html! {
         div.row {
             (field(t.of("Version", "版本"), html! { input name="version" readonly; }))
@@ -232,6 +236,7 @@ fn dialogs(t: Lang, name: &str) -> Markup {
                 html! { input name="label" value=(PRODUCTION) required autofocus autocomplete="off"; },
             ))
         }
+        (expected)
         (reason(t))
         (overriding(t))
     };
@@ -243,6 +248,7 @@ fn dialogs(t: Lang, name: &str) -> Markup {
             ))
         }
         (field(t.of("Label", "标签"), html! { input name="label" readonly; }))
+        (expected)
         (reason(t))
     };
     html! {

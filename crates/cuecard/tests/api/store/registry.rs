@@ -304,3 +304,29 @@ fn a_store_is_the_one_that_is_named_and_no_key_of_its_url_is_passed_over() {
         super::engine(&cuecard::store::StoreLocation::Postgres(format!("{url}&tls=true")), "");
     assert!(plain.prompts().unwrap_err().to_string().contains("has the key `tls`"));
 }
+
+#[test]
+fn a_label_moves_only_from_the_expected_version() {
+    on_both(|project| {
+        let engine = &project.engine;
+        project.versions(&["one", "two", "three"]);
+        let promote = |reference, expected| {
+            engine.promote_expecting(reference, PRODUCTION, Some(expected), &note())
+        };
+        let rollback =
+            |name, expected| engine.rollback_expecting(name, PRODUCTION, Some(expected), &note());
+        assert_eq!(code(promote("p@1", "1")), "unexpected-version");
+        promote("p@1", "none").unwrap();
+        assert_eq!(code(promote("p@2", "none")), "unexpected-version");
+        promote("p@2", "1").unwrap();
+        promote("p@3", "2").unwrap();
+
+        rollback("p", "3").unwrap();
+        let events = engine.log(None).unwrap();
+        assert_eq!(code(rollback("p", "3")), "unexpected-version");
+        assert_eq!(code(rollback("p", "")), "invalid-name");
+        assert_eq!(code(rollback("q", "3")), "unknown-prompt");
+        assert_eq!(project.served("p"), "2");
+        assert_eq!(engine.log(None).unwrap(), events);
+    });
+}
