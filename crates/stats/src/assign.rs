@@ -37,27 +37,43 @@ pub fn ucb1_scores(design: &Design, arms: &[Arm]) -> Vec<f64> {
     arms.iter().map(score).collect()
 }
 
+/// One draw from each arm's Beta posterior.
+fn thompson_draws(design: &Design, arms: &[Arm], seed: u64) -> Vec<f64> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let draw = |arm: &Arm| {
+        let count = arm.moments.count as f64;
+        let reward = design.reward(arm.moments.mean);
+        let posterior = Beta::new(1.0 + count * reward, 1.0 + count * (1.0 - reward));
+        posterior.map_or(0.0, |posterior| posterior.sample(&mut rng))
+    };
+    arms.iter().map(draw).collect()
+}
+
 impl Design {
     /// The index of the arm for a `unit` that has none yet. There must be an arm.
+    ///
+    /// Left alone, a bandit stops trying a clearly worse arm before that has `min_units` observations, and
+    /// then no winner can ever be named. So when the bandit prefers an arm that has its minimum, an arm that
+    /// lacks it keeps the units that a split would give it. This bounds the forced exploration by the arm's
+    /// share of a split, even if its feedback is late or never comes.
     pub fn assign(&self, experiment: &str, unit: &str, arms: &[Arm]) -> usize {
+        let split_arm = by_weight(bucket(experiment, unit), arms);
         let scores = match self.policy {
-            Allocation::Split => return by_weight(bucket(experiment, unit), arms),
+            Allocation::Split => return split_arm,
             Allocation::Ucb1 => ucb1_scores(self, arms),
-            Allocation::Thompson => {
-                let mut rng = Xoshiro256PlusPlus::seed_from_u64(hash(experiment, unit) as u64);
-                let draw = |arm: &Arm| {
-                    let (count, reward) = (arm.moments.count as f64, self.reward(arm.moments.mean));
-                    let belief = Beta::new(1.0 + count * reward, 1.0 + count * (1.0 - reward));
-                    belief.map_or(0.0, |belief| belief.sample(&mut rng))
-                };
-                arms.iter().map(draw).collect()
-            }
+            Allocation::Thompson => thompson_draws(self, arms, hash(experiment, unit) as u64),
         };
         // Among equals the least used goes first, so that untried arms take turns while feedback is awaited.
         let order = |&a: &usize, &b: &usize| {
             scores[b].total_cmp(&scores[a]).then(arms[a].assigned.cmp(&arms[b].assigned))
         };
-        (0..arms.len()).min_by(order).unwrap_or(0)
+        let preferred_arm = (0..arms.len()).min_by(order).unwrap_or(0);
+        let has_minimum = |index: usize| arms[index].moments.count >= self.min_units;
+        if has_minimum(preferred_arm) && !has_minimum(split_arm) {
+            split_arm
+        } else {
+            preferred_arm
+        }
     }
 }
 

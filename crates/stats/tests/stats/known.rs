@@ -103,3 +103,14 @@ fn a_replaced_value_gives_the_moments_of_the_new_values() {
     near(moments.mean, 1e9 + 2.0, 1e-6);
     near(moments.squares, 2.0, 1e-4);
 }
+
+#[test]
+fn an_arm_below_the_minimum_keeps_its_share_of_a_split_and_no_more() {
+    for policy in [Allocation::Thompson, Allocation::Ucb1] {
+        let design = Design { policy, ..Design::default() };
+        let assigned =
+            |arms: &[Arm]| ["s1", "s2", "s3", "s4"].map(|unit| design.assign("t1", unit, arms));
+        assert_eq!(assigned(&[arm(10, 99), arm(900, 1000)]), [0, 1, 0, 0]);
+        assert_eq!(assigned(&[arm(10, 100), arm(900, 1000)]), [1; 4]);
+    }
+}

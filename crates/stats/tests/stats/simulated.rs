@@ -119,7 +119,7 @@ fn thompson_sampling_has_a_third_of_the_regret_of_ucb1() {
 
 #[test]
 fn neither_hashing_nor_a_bandit_makes_false_alarms() {
-    for policy in [Allocation::Split, Allocation::Thompson] {
+    for policy in [Allocation::Split, Allocation::Thompson, Allocation::Ucb1] {
         let design = Design { policy, ..Design::default() };
         let is_alarmed = |&seed: &u64| {
             let mut verdicts = Vec::new();
@@ -131,5 +131,62 @@ fn neither_hashing_nor_a_bandit_makes_false_alarms() {
         let alarms = (0..400).filter(is_alarmed).count();
         println!("false winners or mismatches under {policy:?}: {}%", alarms as f64 / 4.0);
         assert!(alarms <= 20);
+    }
+}
+
+/// The first winner of a run, and the number of units by then.
+fn first_winner(
+    design: &Design,
+    rates: &[f64],
+    feedback: (usize, f64),
+    seed: u64,
+) -> Option<(usize, u64)> {
+    let mut first = None;
+    play(design, rates, feedback, seed, |arms| {
+        if first.is_none() {
+            let units = arms.iter().map(|arm| arm.assigned).sum();
+            first = design.analyse(arms).winner.map(|winner| (winner, units));
+        }
+    });
+    first
+}
+
+#[test]
+fn a_bandit_names_a_clear_winner() {
+    for policy in [Allocation::Thompson, Allocation::Ucb1] {
+        let design = Design { policy, ..Design::default() };
+        for (rates, feedback, most_units) in [
+            (&[0.2, 0.8][..], (0, 1.0), 800),
+            (&[0.2, 0.8], (200, 0.3), 2500),
+            (&[0.2, 0.8, 0.3, 0.1, 0.2], (0, 1.0), 1500),
+        ] {
+            let mut total_units = 0;
+            for seed in 0..50 {
+                let (winner, units) = first_winner(&design, rates, feedback, seed).unwrap();
+                assert_eq!(winner, 1);
+                assert!(units <= most_units, "{policy:?} took {units} units for {rates:?}");
+                total_units += units;
+            }
+            println!(
+                "units for {policy:?} to decide {rates:?} with feedback {feedback:?}: {}",
+                total_units / 50
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bandit_seldom_names_a_false_winner_at_other_rates_and_minimums() {
+    for policy in [Allocation::Thompson, Allocation::Ucb1] {
+        for (rates, min_units) in [(&[0.5; 2][..], 20), (&[0.02; 2], 100)] {
+            let design = Design { policy, min_units, ..Design::default() };
+            let has_winner = |&seed: &u64| first_winner(&design, rates, (0, 1.0), seed).is_some();
+            let found = (0..400).filter(has_winner).count();
+            println!(
+                "false winners under {policy:?} among {rates:?}, minimum {min_units}: {}%",
+                found as f64 / 4.0
+            );
+            assert!(found <= 20);
+        }
     }
 }
