@@ -125,7 +125,7 @@ fn new_key(name: &str, role: KeyRole, scopes: &[String]) -> Key {
 impl Engine {
     /// Makes a key.
     pub fn create_key(&self, name: &str, role: KeyRole, scopes: &[String]) -> Result<IssuedKey> {
-        let key = new_key(Name::Plain("name of a key").check(name)?, role, scopes);
+        let key = new_key(Name::Plain("name of a key").check_new(name)?, role, scopes);
         self.store
             .add(Lock::Registry, |change| issue(change, key))
             .inspect(|_| self.served.forget())

@@ -36,7 +36,7 @@ impl Engine {
             ..Usage::default()
         });
         let misnamed = Name::Prompt
-            .check(&prompt.identity().name)
+            .check_new(&prompt.identity().name)
             .err()
             .map(|mistake| Diagnostic { severity: Severity::Warning, ..mistake });
         let mut warnings = self.check(prompt, options);

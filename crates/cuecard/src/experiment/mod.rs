@@ -31,6 +31,8 @@ use crate::{Engine, Result, store};
 
 pub use cuecard_stats::{Allocation, Comparison, Conclusion, Design, Direction, Interval};
 
+const ID: Name = Name::Plain("id of an experiment");
+
 /// An experiment as the store has it.
 #[derive(Debug)]
 pub(crate) struct Trial {
@@ -98,7 +100,7 @@ impl Trial {
 }
 
 fn check_id(id: &str) -> Result<&str, Diagnostic> {
-    Name::Plain("id of an experiment").check(id)
+    ID.check(id)
 }
 
 impl Engine {

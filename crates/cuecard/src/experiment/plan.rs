@@ -149,8 +149,8 @@ impl Experiment {
                 "a fixed horizon is for a split, and not for a bandit".to_owned(),
             ),
         ];
-        let named = [super::check_id(&self.id), Name::Plain("metric").check(&self.metric)];
-        let arms = self.arms.iter().map(|arm| Name::Plain("name of an arm").check(&arm.name));
+        let named = [super::ID.check_new(&self.id), Name::Plain("metric").check_new(&self.metric)];
+        let arms = self.arms.iter().map(|arm| Name::Plain("name of an arm").check_new(&arm.name));
         let broken =
             rules.into_iter().filter(|(holds, _)| !holds).map(|(_, rule)| Err(invalid(rule)));
         Error::gather(named.into_iter().chain(arms).chain(broken)).map(drop)

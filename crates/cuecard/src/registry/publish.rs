@@ -145,7 +145,7 @@ impl Engine {
 
     fn release(&self, prompt: Prompt, files: PromptFiles) -> Result<Release> {
         let (identity, mut found) = (prompt.identity(), self.check(&prompt, &Options::default()));
-        found.extend(Name::Prompt.check(&identity.name).err());
+        found.extend(Name::Prompt.check_new(&identity.name).err());
         found.extend(
             identity.version.as_ref().and_then(|version| Name::Version.check(version).err()),
         );

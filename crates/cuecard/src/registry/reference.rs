@@ -29,6 +29,23 @@ pub(crate) enum Name {
 }
 
 impl Name {
+    /// Checks a name under which something new is to be stored.
+    ///
+    /// HTTP clients remove `.` and `..` from a URL's path, so they could never reach it. Lookups use
+    /// [`Self::check`] instead, because a store may already hold such a name.
+    pub(crate) fn check_new(self, text: &str) -> Result<&str, Diagnostic> {
+        self.check(text)?;
+        if text.chars().all(|c| c == '.') {
+            let message = format!(
+                "`{}` cannot be used as a name, since it has only dots",
+                abridged(text, 80)
+            );
+            return Err(Diagnostic::error("invalid-name", message).hint("add a letter or a digit"));
+        }
+        Ok(text)
+    }
+
+    /// Checks the characters and the length of a name.
     pub(crate) fn check(self, text: &str) -> Result<&str, Diagnostic> {
         const SIGNS: &str = "letters, digits, `-`, `_` and `.`";
         let is_plain = |more: &str| {
