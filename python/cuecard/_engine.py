@@ -326,6 +326,10 @@ class Engine:
         return self._do(
             "stop", id=id, promote=promote, message=message, author=author, override=override
         )
+        for warning in receipt["warnings"]:
+            if warning["code"] == "experiment-missed":
+                warnings.warn(warning["message"], CuecardWarning, stacklevel=2)
+        return receipt
 
     def feedback(
         self,
@@ -336,8 +340,11 @@ class Engine:
         metric: str | None = None,
         key: str | None = None,
     ) -> Json:
-        """Attaches a value to the call with a reply's `id`; or, with no call, to a `unit`."""
-        return self._do(
+        """Attaches a value to the call with a reply's `id`; or, with no call, to a `unit`.
+
+        It issues a `CuecardWarning` if the value misses an experiment on the call's prompt.
+        """
+        receipt = self._do(
             "feedback",
             call=call,
             unit=None if unit is None else str(unit),

@@ -32,6 +32,23 @@ def test_a_loaded_prompt_follows_its_label_and_its_experiment(engine):
     assert [call["id"] for call in engine.calls("p")] == [engine.call(reply.id)["id"]]
 
 
+def test_expect_guards_a_promotion_and_a_rollback(engine):
+    with pytest.raises(cuecard.RefusedError, match="2 was expected"):
+        engine.promote("p@2", expect="2")
+    engine.promote("p@2", expect="1")
+    assert engine.rollback("p", expect="2")["version"] == "1"
+    with pytest.raises(cuecard.RefusedError) as refused:
+        engine.rollback("p", expect="2")
+    assert refused.value.code == "unexpected-version"
+
+
+def test_feedback_that_misses_an_experiment_warns(engine):
+    engine.create_experiment("t1", {"a": "p@1", "b": "p@2"})
+    reply = engine.load("p").run({"input": "Hi"})
+    with pytest.warns(cuecard.CuecardWarning, match="`t1`: the call had no unit"):
+        assert engine.feedback(reply.id, 1)["experiments"] == []
+
+
 def test_functions_are_checks_and_one_that_raises_is_an_error(engine):
     def is_short(case):
         return {"pass": len(case["output"]) < 4, "reason": f"{case['inputs']['input']} is long"}

@@ -1,11 +1,12 @@
 //! Feedback on a call or a unit, which also counts in the experiments that these are part of.
 
 use cuecard_core::Diagnostic;
-use cuecard_store::{CallsWanted, FeedbackRow, Lock, Transaction};
+use cuecard_store::{FeedbackRow, Lock, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::id::Issued;
+use super::membership::Membership;
 use crate::experiment::{METRIC, Observation, Trial, check_repeat};
 use crate::registry::Name;
 use crate::{Engine, Result, store};
@@ -64,33 +65,19 @@ impl About<'_> {
         })
     }
 
-    /// Its unit, and the experiments that its feedback may count in, by their ids.
-    fn trials(self, view: &mut Transaction) -> Result<(String, Vec<Trial>)> {
-        let unit = match self {
-            Self::Unit(unit) => unit,
-            Self::Call(id) => {
-                // Its id says all that is needed, so feedback need not wait for its record, nor be lost with that.
-                let Issued { tag, is_recent } = Issued::read(id).unwrap_or_default();
-                return match tag.map(|tag| view.tagged_unit(tag)).transpose()?.flatten() {
-                    Some((experiment, unit)) => Ok((unit, vec![Trial::load(view, &experiment)?])),
-                    None if is_recent && tag.is_none() => Ok(Default::default()),
-                    None => super::find(view, id).map(|_| Default::default()),
-                };
-            }
-        };
-        let mut trials = Vec::new();
-        for trial in Trial::all(view)? {
-            trials.extend(view.units(&trial.plan.id, &[unit])?.first().map(|_| trial));
+    fn membership(self, view: &mut Transaction) -> Result<Membership> {
+        match self {
+            Self::Call(id) => Membership::of_call(view, id),
+            Self::Unit(unit) => Membership::of_unit(view, unit),
         }
-        if trials.is_empty()
-            && view.calls(CallsWanted { unit: Some(unit), ..CallsWanted::default() }, 1)?.is_empty()
-        {
-            let message = format!("the unit `{unit}` has no recorded call and no arm");
-            Err(Diagnostic::error("unknown-unit", message)
-                .hint("a unit is known once `cuecard run --unit` has named it"))?;
+    }
+
+    /// Whether this is a call whose id names its assignment, so that no record of a call needs to be read.
+    fn is_assigned_call(self) -> bool {
+        match self {
+            Self::Call(id) => Issued::read(id).is_some_and(|issued| issued.tag.is_some()),
+            Self::Unit(_) => false,
         }
-        trials.sort_by(|a, b| a.plan.id.cmp(&b.plan.id));
-        Ok((unit.to_owned(), trials))
     }
 }
 
@@ -110,33 +97,17 @@ impl Feedback {
 }
 
 impl Engine {
-    /// Attaches `feedback` to a call or a unit. It is on the disk when this returns.
+    /// Attaches `feedback` to a call or a unit. It is on the disk when this returns. If it does not count in
+    /// an experiment on the prompt that was called, the receipt has a warning that says why.
     pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
-        self.put_feedback(about, feedback).or_else(|refusal| {
-            if refusal.first().code != "unknown-unit" || !self.settings().calls.batched {
-                return Err(refusal);
-            }
-            // The record of the unit's first call may be waiting in another process.
-            std::thread::sleep(super::recorder::GATHERING * 10);
-            self.put_feedback(about, feedback)
-        })
-    }
-
-    fn put_feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
         let (scope, value) = (about.scope()?, feedback.value);
         let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
         if !value.is_finite() {
             Err(Diagnostic::error("invalid-feedback", format!("{value} is not a finite number")))?;
         }
-        if matches!(about, About::Unit(_)) {
-            self.flush()?;
-        }
+        self.wait_for_record(about)?;
         self.store.change(Lock::Feedback(&scope), |change| {
-            let (unit, trials) = about.trials(change)?;
-            // A unit has been served by production since, so only its caller knows which version this is about.
-            let (over, trials): (Vec<_>, Vec<_>) = trials
-                .into_iter()
-                .partition(|trial| trial.stopped_at.is_some() && matches!(about, About::Unit(_)));
+            let Membership { unit, trials, warnings, .. } = about.membership(change)?;
             let earlier = change.feedback_among(&scope, key.as_slice())?.pop();
             let metric = match &earlier {
                 // The experiment that gave it its metric may have stopped since.
@@ -147,20 +118,10 @@ impl Engine {
                 metric,
                 repeated: earlier.is_some(),
                 experiments: Vec::new(),
-                warnings: Vec::new(),
+                warnings,
             };
             if let Some(earlier) = earlier {
                 return Ok(check_repeat(&earlier, &receipt.metric, value).map(|()| receipt)?);
-            }
-            if let Some(Trial { plan, .. }) =
-                over.iter().filter(|_| trials.is_empty()).max_by_key(|trial| trial.stopped_at)
-            {
-                let message =
-                    format!("it does not count in the experiment `{}`, which is stopped", plan.id);
-                receipt.warnings.push(
-                    Diagnostic::warning("experiment-stopped", message)
-                        .hint("if it is about that, give it to `cuecard experiment record`"),
-                );
             }
             for Trial { plan, .. } in trials {
                 if plan.metric == receipt.metric {
@@ -188,6 +149,23 @@ impl Engine {
             )?;
             Ok(receipt)
         })
+    }
+
+    /// Gives the record of a call that has just ended the time to reach the store, if feedback depends on it.
+    fn wait_for_record(&self, about: About<'_>) -> Result<()> {
+        if about.is_assigned_call() || !self.settings().calls.record {
+            return Ok(());
+        }
+        self.flush()?;
+        let is_missing = match about.membership(&mut self.store.read()?) {
+            Ok(membership) => membership.needs_record,
+            Err(error) => error.first().code == "unknown-unit",
+        };
+        if is_missing {
+            // The record may be waiting in another process.
+            std::thread::sleep(super::recorder::GATHERING * 10);
+        }
+        Ok(())
     }
 
     /// The feedback that was attached to a call or a unit, the oldest first.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use cuecard_core::Digest;
 use cuecard_store::unit_tag;
+use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::Attribution;
@@ -31,20 +32,25 @@ pub(super) fn new(Attribution { unit, experiment, .. }: &Attribution) -> String 
 }
 
 /// What an id says.
-#[derive(Default)]
 pub(super) struct Issued<'a> {
     pub(super) tag: Option<&'a str>,
-    pub(super) is_recent: bool,
+    /// When the id was made, which is during its call.
+    pub(super) at: Timestamp,
 }
 
 impl<'a> Issued<'a> {
     /// None unless cuecard made `id`.
     pub(super) fn read(id: &'a str) -> Option<Self> {
         let (uuid, tail) = id.split_at_checked(UUID_BYTES)?;
-        let (seconds, _) = Uuid::parse_str(uuid).ok()?.get_timestamp()?.to_unix();
-        let is_recent = store::now().as_second().abs_diff(seconds as i64) < RECENT.as_secs();
+        let (seconds, nanoseconds) = Uuid::parse_str(uuid).ok()?.get_timestamp()?.to_unix();
+        let at = Timestamp::new(seconds as i64, nanoseconds as i32).ok()?;
         (checked(&uuid[..UUID_BYTES - CHECK_BYTES], tail) == id)
-            .then(|| Self { tag: tail.strip_prefix('-'), is_recent })
+            .then(|| Self { tag: tail.strip_prefix('-'), at })
+    }
+
+    /// Whether the call's record may still be waiting to be written.
+    pub(super) fn is_recent(&self) -> bool {
+        store::now().duration_since(self.at).unsigned_abs() < RECENT
     }
 }
 

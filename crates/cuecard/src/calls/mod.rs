@@ -4,6 +4,7 @@ mod cases;
 mod feedback;
 mod id;
 mod record;
+mod membership;
 mod recorder;
 mod text;
 

@@ -38,7 +38,7 @@ const ID: Name = Name::Plain("id of an experiment");
 pub(crate) struct Trial {
     /// With each arm's REF pinned to a version.
     pub(crate) plan: Experiment,
-    prompt: String,
+    pub(crate) prompt: String,
     started_at: Timestamp,
     pub(crate) stopped_at: Option<Timestamp>,
     state: State,
@@ -80,6 +80,11 @@ impl Trial {
             stopped_at: row.stopped_at.map(store::time),
             state,
         })
+    }
+
+    /// Whether it had started and was not yet stopped at `time`.
+    pub(crate) fn was_live_at(&self, time: Timestamp) -> bool {
+        self.started_at <= time && self.stopped_at.is_none_or(|stopped_at| time < stopped_at)
     }
 
     /// It needs the experiment's lock.

@@ -6,6 +6,8 @@ mod evals;
 mod experiments;
 mod feedback_files;
 mod gating;
+mod missed_feedback;
+mod names;
 mod optimizing;
 mod processes;
 mod registry;
