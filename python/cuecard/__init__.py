@@ -16,7 +16,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from . import _native
+from . import _lifetime, _native
 from ._background import Stream
 from ._engine import Count, Engine
 from ._errors import (
@@ -72,7 +72,14 @@ __all__ = [
 ]
 
 
-@functools.lru_cache(maxsize=16)
+def _engine_near(path: StrPath) -> Engine:
+    """Reads the nearest settings as they are now, and keeps their engine for the next call."""
+    engine = Engine(near=path)
+    _lifetime.keep_recent(engine._shared)
+    return engine
+
+
+@functools.lru_cache(maxsize=_lifetime.RECENT_ENGINES)
 def _engine_in(folder: str) -> Engine:
     """Finding the settings takes longer than counting or scanning a short text."""
     return Engine(near=folder)
@@ -80,12 +87,12 @@ def _engine_in(folder: str) -> Engine:
 
 def load(reference: StrPath) -> Prompt:
     """The prompt that a REF names: a `.yaml` file, `name`, `name@version` or `name@label`."""
-    return Engine(near=reference if _native.is_path(reference) else ".").load(reference)
+    return _engine_near(reference if _native.is_path(reference) else ".").load(reference)
 
 
 def build(name: str, *, files: Mapping[str, str | Json] | None = None, **keys: object) -> Prompt:
     """A prompt with the `keys` of a prompt file. `files` are its fragments and steps by path."""
-    return Engine().build(name, files=files, **keys)
+    return _engine_near(".").build(name, files=files, **keys)
 
 
 def count(

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import json
-import multiprocessing.util
 import os
 import sys
 import warnings
@@ -12,8 +10,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
-from . import _background, _native, _values
-from ._errors import CuecardError, CuecardWarning
+from . import _background, _lifetime, _native, _values
+from ._errors import CuecardWarning
 from ._prompt import Prompt
 from ._results import EvalRun
 from ._values import FileLike, Json, Options, StrPath
@@ -22,35 +20,6 @@ if sys.version_info >= (3, 11):
     from typing import Unpack
 elif TYPE_CHECKING:
     from typing_extensions import Unpack
-
-# By settings and store, so that equal engines share their caches and connections.
-_ENGINES: dict[tuple[str, str, str | None], _native.Engine] = {}
-
-
-def _release_all() -> None:
-    for native in list(_ENGINES.values()):
-        try:
-            native.release()
-        except CuecardError as error:
-            warnings.warn(f"calls were not recorded: {error.message}", CuecardWarning, stacklevel=1)
-
-
-def _release_when_worker_ends(_: object = None) -> None:
-    """A worker of `multiprocessing` ends without running `atexit`."""
-    multiprocessing.util.Finalize(None, _release_all, exitpriority=0)
-
-
-atexit.register(_release_all)
-_release_when_worker_ends()
-multiprocessing.util.register_after_fork(_release_all, _release_when_worker_ends)
-if hasattr(os, "register_at_fork"):
-    # These run in reverse order, so other threads are at rest when the store is closed.
-    os.register_at_fork(before=_release_all)
-    os.register_at_fork(
-        before=_native.before_fork,
-        after_in_parent=lambda: _native.after_fork(False),
-        after_in_child=lambda: _native.after_fork(True),
-    )
 
 
 class Count(NamedTuple):
@@ -62,6 +31,7 @@ class Count(NamedTuple):
 def _rebuilt(path: str, yaml: str, store: str | None) -> Engine:
     engine = Engine.__new__(Engine)
     engine._open(path, yaml, store)
+    _lifetime.keep_recent(engine._shared)
     return engine
 
 
@@ -70,6 +40,8 @@ class Engine:
 
     `settings` is the path of a `cuecard.yaml`, or its content. By default it is the nearest one at
     or above `near`, or else the current folder. `store` is a path or a `postgres://` URL.
+
+    Its store is closed and its caches are freed once nothing refers to it or to its prompts.
     """
 
     def __init__(
@@ -93,9 +65,8 @@ class Engine:
 
     def _open(self, path: str, yaml: str, store: str | None) -> None:
         self._key = (path, yaml, store)
-        self._native = _ENGINES.get(self._key) or _ENGINES.setdefault(
-            self._key, _native.Engine(*self._key)
-        )
+        self._shared = _lifetime.share(self._key)
+        self._native = self._shared.native
 
     def __reduce__(self) -> tuple[object, ...]:
         return _rebuilt, self._key
@@ -326,10 +297,6 @@ class Engine:
         return self._do(
             "stop", id=id, promote=promote, message=message, author=author, override=override
         )
-        for warning in receipt["warnings"]:
-            if warning["code"] == "experiment-missed":
-                warnings.warn(warning["message"], CuecardWarning, stacklevel=2)
-        return receipt
 
     def feedback(
         self,
@@ -352,6 +319,10 @@ class Engine:
             metric=metric,
             key=key,
         )
+        for warning in receipt["warnings"]:
+            if warning["code"] == "experiment-missed":
+                warnings.warn(warning["message"], CuecardWarning, stacklevel=2)
+        return receipt
 
     def calls(self, prompt: str | None = None, *, unit: str | None = None) -> Iterator[Json]:
         """The recorded calls, the newest first."""
