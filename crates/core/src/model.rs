@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Reasoning;
@@ -42,6 +43,8 @@ pub struct ModelCard {
     pub control_tokens: bool,
     /// How it reasons. Without this, it is sent whatever the prompt sets.
     pub reasoning: Option<Arc<Reasoning>>,
+    /// The day on which its provider shuts it down, if that has been announced.
+    pub retires: Option<Date>,
 }
 
 impl ModelCard {

@@ -58,7 +58,7 @@ impl Engine {
     /// ```
     /// use cuecard::{Attachment, Engine, Inputs, Options};
     ///
-    /// let (engine, options) = (Engine::default(), Options::for_model("openai/gpt-4o"));
+    /// let (engine, options) = (Engine::default(), Options::for_model("openai/gpt-5.4-mini"));
     /// let yaml = "
     /// inputs: {manual: files, question: text}
     /// sections: [{from: manual, rank_by: question, limit: 1}, {text: '{{ question }}'}]";
@@ -110,12 +110,14 @@ impl Engine {
 impl BoundPrompt {
     /// The like of [`Engine::compile`], with the bound inputs and these, which win where both have one.
     pub fn compile(&self, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        self.compile_with(inputs, options, cuecard_compiler::compile)
+        let inputs = self.inputs.clone().and(inputs);
+        self.engine.compile_pinned(&self.prompt, &inputs, options, Some(&self.pins))
     }
 
     /// The like of [`Engine::compile_all`].
     pub fn compile_all(&self, inputs: &Inputs, options: &Options) -> Result<Vec<Compiled>> {
-        self.compile_with(inputs, options, cuecard_compiler::compile_all)
+        let inputs = self.inputs.clone().and(inputs);
+        self.engine.compile_all_pinned(&self.prompt, &inputs, options, Some(&self.pins))
     }
 
     /// The like of [`Engine::run`].
@@ -140,17 +142,5 @@ impl BoundPrompt {
 
     fn running<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {
         Run { pins: Some(&self.pins), ..Run::new(&self.engine, &self.prompt, inputs, options) }
-    }
-
-    fn compile_with<T>(
-        &self,
-        inputs: &Inputs,
-        options: &Options,
-        compile: fn(&Prompt, &Inputs, &cuecard_compiler::Context<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let inputs = self.inputs.clone().and(inputs);
-        self.engine.with_context(&self.prompt, options, Some(&self.pins), |context| {
-            compile(&self.prompt, &inputs, context)
-        })
     }
 }

@@ -22,7 +22,7 @@ pub struct Checked {
 
 impl Engine {
     /// Everything worth saying about a loaded prompt: unused inputs, required text that cannot fit,
-    /// and an order that spoils prefix caching. Without any model, its size is not checked.
+    /// an order that spoils prefix caching, and retired models. Without any model, its size is not checked.
     pub fn check(&self, prompt: &Prompt, options: &Options) -> Vec<Diagnostic> {
         let checked = self.with_context(prompt, options, None, |context| {
             Ok(cuecard_compiler::check(prompt, Some(context)))
@@ -38,6 +38,7 @@ impl Engine {
         found
             .extend(fallback.iter().filter_map(|id| Some(self.card(id).err()?.at(place.cloned()))));
         found.extend(crate::reply::check_schema(prompt, &self.cache).err());
+        found.extend(self.retirement_warnings(prompt, options));
         found
     }
 

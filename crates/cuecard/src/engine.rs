@@ -102,9 +102,7 @@ impl Engine {
 
     /// Compiles `prompt` with `inputs` into a request that fits, or says why there is none.
     pub fn compile(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        self.with_context(prompt, options, None, |context| {
-            cuecard_compiler::compile(prompt, inputs, context)
-        })
+        self.compile_pinned(prompt, inputs, options, None)
     }
 
     /// The requests that together send each chunk of the section with `overflow: split` once. A prompt
@@ -115,9 +113,40 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> Result<Vec<Compiled>> {
-        self.with_context(prompt, options, None, |context| {
+        self.compile_all_pinned(prompt, inputs, options, None)
+    }
+
+    /// Compiles one request, with the files that a bound prompt has pinned.
+    pub(crate) fn compile_pinned(
+        &self,
+        prompt: &Prompt,
+        inputs: &Inputs,
+        options: &Options,
+        pins: Option<&Pins>,
+    ) -> Result<Compiled> {
+        let mut compiled = self.with_context(prompt, options, pins, |context| {
+            cuecard_compiler::compile(prompt, inputs, context)
+        })?;
+        compiled.manifest.warnings.extend(self.retirement_warnings(prompt, options));
+        Ok(compiled)
+    }
+
+    /// Compiles every request of a split, with the files that a bound prompt has pinned.
+    pub(crate) fn compile_all_pinned(
+        &self,
+        prompt: &Prompt,
+        inputs: &Inputs,
+        options: &Options,
+        pins: Option<&Pins>,
+    ) -> Result<Vec<Compiled>> {
+        let mut all = self.with_context(prompt, options, pins, |context| {
             cuecard_compiler::compile_all(prompt, inputs, context)
-        })
+        })?;
+        let warnings = self.retirement_warnings(prompt, options);
+        for compiled in &mut all {
+            compiled.manifest.warnings.extend_from_slice(&warnings);
+        }
+        Ok(all)
     }
 
     /// Counts `text`.
@@ -197,7 +226,7 @@ impl Engine {
             .or(self.settings.model.as_deref().map(|id| (id, None)))
             .ok_or_else(|| {
                 Diagnostic::error("no-model", "no model is named").hint(
-                    "pass `--model openai/gpt-4o`, or set `model` in the prompt or in cuecard.yaml",
+                    "pass `--model openai/gpt-5.4-mini`, or set `model` in the prompt or in cuecard.yaml",
                 )
             })?;
         self.card(id).map_err(|unknown| unknown.at(place.cloned()))

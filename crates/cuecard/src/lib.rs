@@ -12,7 +12,7 @@
 //! use cuecard::{Attachment, Engine, InputType, Inputs, Options, PromptBuilder, Section};
 //!
 //! let prompt = PromptBuilder::new("orders")
-//!     .model("openai/gpt-4o")
+//!     .model("openai/gpt-5.4-mini")
 //!     .budget(2000, 200)
 //!     .input("orders", InputType::Files)
 //!     .input("question", InputType::Text)
@@ -70,6 +70,7 @@ mod records;
 mod redact;
 pub mod registry;
 pub mod reply;
+mod retirement;
 mod run;
 mod scan;
 mod sessions;

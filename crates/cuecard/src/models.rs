@@ -18,6 +18,7 @@ pub use cuecard_core::{
     StructuredOutput, Tokenizer,
 };
 pub use cuecard_providers::SecretString;
+pub use jiff::civil::Date;
 
 /// Ollama's window on most machines, whatever the model allows. It cuts a longer request silently.
 const OLLAMA_WINDOW: usize = 4096;
@@ -60,6 +61,7 @@ pub(crate) struct Description {
     structured_output: Option<StructuredOutput>,
     control_tokens: Option<bool>,
     reasoning: Option<Arc<Reasoning>>,
+    retires: Option<Date>,
 }
 
 impl Default for Models {
@@ -80,7 +82,7 @@ impl Models {
     }
 
     /// The card for `provider/model`, for a name that only one provider has, or for a dated snapshot
-    /// of either, such as `gpt-4o-2024-08-06`. Any model of `ollama` has one, and so has a
+    /// of either, such as `gpt-5.4-mini-2026-03-17`. Any model of `ollama` has one, and so has a
     /// fine-tuned one of OpenAI's.
     pub fn get(&self, id: &str) -> Result<ModelCard, Diagnostic> {
         self.find(id).ok_or_else(|| self.unknown(id))
@@ -150,7 +152,8 @@ impl Models {
         let mistake =
             |what: &str| Diagnostic::error("invalid-model", format!("the model `{id}` {what}"));
         let base = match (&described.like, self.0.get(&id), described.window) {
-            (Some(like), ..) => ModelCard { price: None, ..self.get(like)? },
+            // A price and a retirement date belong to one provider's offer, so a copy does not take them.
+            (Some(like), ..) => ModelCard { price: None, retires: None, ..self.get(like)? },
             (None, Some(known), _) => known.clone(),
             (None, None, Some(window)) => unknown_card(window),
             (None, None, None) => {
@@ -189,6 +192,7 @@ impl Models {
             structured_output: described.structured_output.unwrap_or(base.structured_output),
             control_tokens: described.control_tokens.unwrap_or(base.control_tokens),
             reasoning: described.reasoning.clone().or(base.reasoning),
+            retires: described.retires.or(base.retires),
             api: base.api,
             id,
         })
@@ -214,6 +218,7 @@ fn unknown_card(window: usize) -> ModelCard {
         structured_output: StructuredOutput::JsonSchema,
         control_tokens: true,
         reasoning: None,
+        retires: None,
     }
 }
 

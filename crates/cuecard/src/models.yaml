@@ -1,9 +1,11 @@
 # The built-in models, in the form of `models` in cuecard.yaml; docs/models.md explains each key.
 # Windows, output limits, efforts and prices (US dollars a million tokens) are from LiteLLM 1.115's table.
 # Where that gives the input limit alone it is taken as the window, which errs low.
+# Retirement dates are from OpenAI's and Anthropic's SDKs, and otherwise from LiteLLM's `deprecation_date`.
 
 # OpenAI has checked the framing of messages against billing for these four families only.
 openai/gpt-4o:
+  retires: 2027-01-14
   window: 128000
   max_output: 16384
   modalities: [text, image]
@@ -16,40 +18,48 @@ openai/gpt-4o:
   reasoning: {efforts: []}
   price: {input: 2.5, output: 10, cached: 1.25}
 openai/gpt-4o-2024-05-13:
+  retires: 2026-10-23
   like: openai/gpt-4o
   max_output: 4096
   structured_output: json_object
   price: {input: 5, output: 15}
 openai/gpt-4o-mini:
+  retires: 2027-01-14
   like: openai/gpt-4o
   image: {tiles: {base: 2833, per_tile: 5667}}
   price: {input: 0.15, output: 0.6, cached: 0.075}
 openai/gpt-4-turbo:
+  retires: 2026-10-23
   like: openai/gpt-4o
   max_output: 4096
   tokenizer: cl100k_base
   structured_output: json_object
   price: {input: 10, output: 30}
 openai/gpt-4:
+  retires: 2026-10-23
   like: openai/gpt-4-turbo
   window: 8192
   modalities: [text]
   structured_output: text
   price: {input: 30, output: 60}
 openai/gpt-3.5-turbo:
+  retires: 2026-10-23
   like: openai/gpt-4-turbo
   window: 16385
   modalities: [text]
   price: {input: 0.5, output: 1.5}
 openai/gpt-4-0613:
+  retires: 2026-10-23
   like: openai/gpt-4
   price: {input: 30, output: 60}
 openai/gpt-3.5-turbo-0125:
+  retires: 2026-10-23
   like: openai/gpt-3.5-turbo
   price: {input: 0.5, output: 1.5}
 
 # The same vocabulary, with a token to spare on each message.
 openai/gpt-4.1:
+  retires: 2027-01-14
   like: openai/gpt-4o
   window: 1047576
   max_output: 32768
@@ -57,14 +67,17 @@ openai/gpt-4.1:
   exact_framing: false
   price: {input: 2, output: 8, cached: 0.5}
 openai/gpt-4.1-mini:
+  retires: 2027-01-14
   like: openai/gpt-4.1
   image: {patches: {budget: 6144, side: 2048, multiplier: 1.62}}
   price: {input: 0.4, output: 1.6, cached: 0.1}
 openai/gpt-4.1-nano:
+  retires: 2026-10-23
   like: openai/gpt-4.1
   image: {patches: {budget: 6144, side: 2048, multiplier: 2.46}}
   price: {input: 0.1, output: 0.4, cached: 0.025}
 openai/o3:
+  retires: 2026-12-11
   like: openai/gpt-4.1
   window: 200000
   max_output: 100000
@@ -72,17 +85,21 @@ openai/o3:
   reasoning: {efforts: [low, medium, high], excludes: [sampling]}
   price: {input: 2, output: 8, cached: 0.5}
 openai/o1:
+  retires: 2026-10-23
   like: openai/o3
   price: {input: 15, output: 60, cached: 7.5}
 openai/o3-mini:
+  retires: 2026-10-23
   like: openai/o3
   modalities: [text]
   price: {input: 1.1, output: 4.4, cached: 0.55}
 openai/o4-mini:
+  retires: 2026-10-23
   like: openai/o3
   image: {patches: {budget: 6144, side: 2048, multiplier: 1.72}}
   price: {input: 1.1, output: 4.4, cached: 0.275}
 openai/gpt-5:
+  retires: 2026-12-11
   like: openai/gpt-4.1
   window: 272000
   max_output: 128000
@@ -90,14 +107,17 @@ openai/gpt-5:
   reasoning: {efforts: [minimal, low, medium, high], excludes: [sampling]}
   price: {input: 1.25, output: 10, cached: 0.125}
 openai/gpt-5-mini:
+  retires: 2026-12-11
   like: openai/gpt-5
   image: {patches: {budget: 6144, side: 2048, multiplier: 1.2}}
   price: {input: 0.25, output: 2, cached: 0.025}
 openai/gpt-5-nano:
+  retires: 2026-12-11
   like: openai/gpt-5
   image: {patches: {budget: 6144, side: 2048, multiplier: 1.5}}
   price: {input: 0.05, output: 0.4, cached: 0.005}
 openai/gpt-5.1:
+  retires: 2027-04-01
   like: openai/gpt-5
   reasoning: {efforts: [none, low, medium, high], default: none, excludes: [sampling]}
   price: {input: 1.25, output: 10, cached: 0.125}
@@ -116,6 +136,7 @@ openai/gpt-5.4-mini:
   window: 272000
   price: {input: 0.75, output: 4.5, cached: 0.075}
 openai/gpt-5.4-nano:
+  retires: 2027-04-01
   like: openai/gpt-5.4-mini
   price: {input: 0.2, output: 1.25, cached: 0.02}
 openai/gpt-5.5:
@@ -165,9 +186,11 @@ anthropic/claude-haiku-4-5:
   reasoning: {efforts: []}
   price: {input: 1, output: 5, cached: 0.1}
 anthropic/claude-sonnet-4-5:
+  retires: 2026-11-30
   like: anthropic/claude-haiku-4-5
   price: {input: 3, output: 15, cached: 0.3}
 anthropic/claude-opus-4-5:
+  retires: 2027-01-22
   like: anthropic/claude-haiku-4-5
   reasoning: {efforts: [low, medium, high]}
   price: {input: 5, output: 25, cached: 0.5}
@@ -215,6 +238,7 @@ anthropic/claude-opus-5-5:
 
 # These have large multilingual vocabularies that are not built in.
 gemini/gemini-2.5-flash:
+  retires: 2026-12-01
   window: 1048576
   max_output: 65536
   modalities: [text, image]
@@ -227,6 +251,7 @@ gemini/gemini-2.5-flash-lite:
   like: gemini/gemini-2.5-flash
   price: {input: 0.1, output: 0.4, cached: 0.01}
 gemini/gemini-2.5-pro:
+  retires: 2026-12-01
   like: gemini/gemini-2.5-flash
   reasoning: {efforts: [minimal, low, medium, high]}
   price: {input: 1.25, output: 10, cached: 0.125, long: {above: 200000, input: 2.5, output: 15}}
@@ -247,6 +272,7 @@ gemini/gemini-3.8-flash:
   reasoning: {efforts: [low, medium, high]}
   price: {input: 0.75, output: 3.75, cached: 0.075}
 deepseek/deepseek-chat:
+  retires: 2026-07-24
   window: 131072
   max_output: 8192
   tokenizer: estimate_large
@@ -264,10 +290,12 @@ dashscope/qwen3.7-max:
   max_output: 65536
   price: {input: 2.5, output: 7.5, cached: 0.5}
 dashscope/qwen-plus:
+  retires: 2027-03-01
   like: dashscope/qwen3.7-max
   window: 997952
   max_output: 32768
 dashscope/qwen3-vl-plus:
+  retires: 2027-03-01
   like: dashscope/qwen-plus
   window: 260096
   modalities: [text, image]

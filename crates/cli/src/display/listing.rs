@@ -98,10 +98,12 @@ pub(crate) fn models(out: &mut dyn Write, models: &[&ModelCard]) -> io::Result<(
                 takes,
                 input,
                 output,
+                card.retires.map(|date| date.to_string()).unwrap_or_default(),
                 counts,
             ],
         )
     };
-    let headings = ["model", ">window", ">output", "takes", ">$/M in", ">$/M out", "tokenizer"];
+    let headings =
+        ["model", ">window", ">output", "takes", ">$/M in", ">$/M out", "retires", "tokenizer"];
     table(out, headings, models.iter().map(row))
 }

@@ -81,7 +81,8 @@ fn account(text: &mut String, manifest: &Manifest) {
             start.zip(*end).map(|(start, end)| format!(" {start}..{end}")).unwrap_or_default();
         writeln!(text, "= {action} {kind} ({rule}), {}{field}{span}", finding.place()).unwrap();
     }
-    for warning in &manifest.warnings {
+    // Whether a model is retired depends on today's date, and a case must not.
+    for warning in manifest.warnings.iter().filter(|warning| warning.code != "model-retired") {
         writeln!(text, "= warning[{}]: {}", warning.code, warning.message).unwrap();
     }
 }

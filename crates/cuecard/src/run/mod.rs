@@ -200,6 +200,12 @@ impl<'a> Run<'a> {
         replies: &mut Vec<Reply>,
     ) -> Result<(), Fault> {
         let models = self.models()?;
+        // The outermost run of a chain warns for all its steps, before any request can fail.
+        if self.inherited.is_none() {
+            for warning in self.engine.retirement_warnings(self.prompt, self.options) {
+                journal.warn(warning, self.options);
+            }
+        }
         let given = self.with_steps(journal).await?;
         let run = given.as_ref().map_or(self, |(inputs, inherited)| Run {
             inputs,

@@ -18,6 +18,7 @@ mod invariants;
 mod layers;
 mod open_models;
 mod ranking;
+mod retirement;
 mod run;
 mod splitting;
 mod store;
