@@ -123,10 +123,11 @@ def processes() -> None:
     inputs.write_text(example, encoding="utf-8")
     text.write_text(jobs.english(), encoding="utf-8")
     compile_example = [cuecard, "compile", support / "prompt.yaml", "--inputs", inputs]
-    process("`compile`, the support example without its photo", *compile_example)
+    model = "--model=openai/gpt-4o"
+    process("`compile`, the support example without its photo", *compile_example, model)
     imports = "import langchain_core.prompts.chat, langchain_core.messages.utils"
     process("Importing LangChain's template and `trim_messages`", sys.executable, "-c", imports)
-    process("`check`, the support example", cuecard, "check", support)
+    process("`check`, the support example", cuecard, "check", support, model)
     size = f"{text.stat().st_size / 1e6:.1f} MB of English"
     process(f"`count`, {size}", cuecard, "count", text, "--model", "gpt-4o")
     script = (

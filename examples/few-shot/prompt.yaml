@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 name: few-shot
-model: openai/gpt-4o-mini
+model: openai/gpt-5.4-mini
 budget: {window: 1000, reserve: 20}
 
 inputs:

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 # A chain: `cuecard run` first gets a reply to each request of prompt.yaml.
 name: combine
-model: openai/gpt-4o-mini
+model: openai/gpt-5.4-mini
 
 inputs:
   summaries: {type: chunks, prompt: prompt.yaml}

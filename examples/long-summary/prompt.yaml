@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 name: long-summary
-model: openai/gpt-4o-mini
+model: openai/gpt-5.4-mini
 budget: {window: 1600, reserve: 300}       # small, so that a short document shows the split
 
 inputs:

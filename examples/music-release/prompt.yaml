@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 name: music-release
 metadata: {version: 1.0.0}
-model: openai/gpt-4o
+model: openai/gpt-5.4-mini
 locale: zh
 budget: {window: 4000, reserve: 800}
 

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 name: retrieval
-model: openai/gpt-4o-mini
+model: openai/gpt-5.4-mini
 budget: {window: 2000, reserve: 400}
 
 inputs:

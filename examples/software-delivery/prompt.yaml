@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 name: release-review
 metadata: {version: 1.0.0}
-model: openai/gpt-4.1
+model: openai/gpt-5.4-mini
 budget: {window: 6000, reserve: 1000}
 
 inputs:

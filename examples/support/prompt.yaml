@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../docs/prompt.schema.json
 name: support
 metadata: {version: 2.3.1, author: support-team, tags: [complaints]}
-model: openai/gpt-4o
+model: openai/gpt-5.4-mini
 parameters: {temperature: 0}
 budget: {window: 8000, reserve: 500}
 

@@ -2,7 +2,7 @@
 name: triage
 metadata: {description: Sends a support ticket to the right team., tags: [tickets]}
 suite: suite.yaml
-model: openai/gpt-4o-mini
+model: openai/gpt-5.4-mini
 parameters: {temperature: 0}
 budget: {window: 2000, reserve: 40}
 

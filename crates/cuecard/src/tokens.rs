@@ -3,7 +3,7 @@
 //! ```
 //! use cuecard::{Engine, Options};
 //!
-//! let count = Engine::default().count("hello world", &Options::for_model("openai/gpt-4o"))?;
+//! let count = Engine::default().count("hello world", &Options::for_model("openai/gpt-5.4-mini"))?;
 //! assert_eq!((count.tokens, count.exact), (2, true));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

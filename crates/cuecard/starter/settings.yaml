@@ -1,5 +1,5 @@
 # The model for a prompt that names none. `cuecard models` lists the built-in ones.
-model: openai/gpt-4o
+model: openai/gpt-5.4-mini
 
 # Any other model is described here:
 # models:

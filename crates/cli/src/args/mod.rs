@@ -184,7 +184,7 @@ pub(crate) struct Sending {
 
 #[derive(Args)]
 pub(crate) struct Budget {
-    /// The model, in place of the prompt's, such as openai/gpt-4o
+    /// The model, in place of the prompt's, such as openai/gpt-5.4-mini
     #[arg(long, value_name = "M")]
     pub(crate) model: Option<String>,
     /// The tokens that the request and the reply may take together
@@ -197,7 +197,7 @@ pub(crate) struct Budget {
 
 #[derive(Args)]
 pub(crate) struct Reading {
-    /// The model, such as openai/gpt-4o
+    /// The model, such as openai/gpt-5.4-mini
     #[arg(long, value_name = "M")]
     pub(crate) model: Option<String>,
     /// The encoding of the text, if it is not UTF-8, such as gbk

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{Ran, command, finish, folder_with, root, steady};
 
 const FILES: [(&str, &str); 4] = [
-    ("cuecard.yaml", "model: openai/gpt-4o"),
+    ("cuecard.yaml", "model: openai/gpt-5.4-mini"),
     ("vague.yaml", "name: size\nsuite: sizes.csv\nsystem_prompt: Tell me about this word.\n"),
     ("clear.yaml", "name: size\nsystem_prompt: Say whether the word is long or short.\n"),
     ("few.csv", "id,input,__expected\nfirst,cat,short\nsecond,elephant,long\n"),

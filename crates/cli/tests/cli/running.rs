@@ -10,7 +10,7 @@ const KEY: &str = "sk-live-Qx7Lm2Vb9Tn4Rc8Zk5Hd";
 const FILES: [(&str, &str); 2] = [
     (
         "p.yaml",
-        "model: openai/gpt-4o\ninputs: {rows: files}\nsections: [{from: rows}, {text: 'Who won?'}]",
+        "model: openai/gpt-5.4-mini\ninputs: {rows: files}\nsections: [{from: rows}, {text: 'Who won?'}]",
     ),
     ("r.csv", "name,score\nAda,9\nLin,8\n"),
 ];
@@ -64,7 +64,7 @@ fn json_adds_the_reply_to_what_compile_gives() {
         [&reply["citations"][0]["locator"], &reply["usage"]["prompt_tokens"]],
         [&json!("row:1"), &json!(95)]
     );
-    assert_eq!(reply["cost"], (95.0 * 2.5 + 2.0 * 10.0) / 1e6);
+    assert_eq!(reply["cost"], (95.0 * 0.75 + 2.0 * 4.5) / 1e6);
 
     let streamed = against([Wire::OpenAi.stream(&said(None))], "--json --stream").stdout;
     let lines: Vec<Value> =
@@ -91,7 +91,7 @@ fn a_fallback_may_be_of_another_provider() {
     );
     assert_eq!((ran.code, &*ran.stdout), (0, "Ada.\n"));
     assert!(ran.stderr.starts_with(
-        "warning[fallback]: openai/gpt-4o failed, so anthropic/claude-haiku-4-5 is asked"
+        "warning[fallback]: openai/gpt-5.4-mini failed, so anthropic/claude-haiku-4-5 is asked"
     ));
 }
 

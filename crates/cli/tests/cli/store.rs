@@ -10,9 +10,9 @@ use crate::{command, finish, folder_with, run, steady};
 const FILES: [(&str, &str); 2] = [
     (
         "one.yaml",
-        "name: greet\nmodel: openai/gpt-4o\nsafety: [Never swear.]\nsections:\n  - text: hello\n",
+        "name: greet\nmodel: openai/gpt-5.4-mini\nsafety: [Never swear.]\nsections:\n  - text: hello\n",
     ),
-    ("two.yaml", "name: greet\nmodel: openai/gpt-4o\nsections:\n  - text: hello!\n"),
+    ("two.yaml", "name: greet\nmodel: openai/gpt-5.4-mini\nsections:\n  - text: hello!\n"),
 ];
 
 /// Each command of `script`, and what it printed.

@@ -40,7 +40,7 @@ pub(crate) struct PromptSpec {
     /// The suite that the next version must pass against this one, before it may replace it in production.
     #[serde(skip_serializing)]
     pub(crate) suite: Option<String>,
-    /// The model, such as `openai/gpt-4o`. `--model` overrides it.
+    /// The model, such as `openai/gpt-5.4-mini`. `--model` overrides it.
     pub(crate) model: Option<Located<String>>,
     /// Models to try in turn if that one fails. The request is compiled afresh for each.
     pub(crate) fallback: Option<Located<Names>>,

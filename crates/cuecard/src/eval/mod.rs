@@ -75,7 +75,7 @@ impl Engine {
     /// use cuecard::{Engine, Options, Settings};
     /// # let server = cuecard_mock::Mock::start([cuecard_mock::Wire::OpenAi.reply("Jupiter")]);
     /// # let folder = tempfile::tempdir()?;
-    /// # let mut settings = Settings::parse(&format!("model: gpt-4o\nproviders: {{openai: {{base_url: '{}'}}}}", server.url()))?;
+    /// # let mut settings = Settings::parse(&format!("model: gpt-5.4-mini\nproviders: {{openai: {{base_url: '{}'}}}}", server.url()))?;
     /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
     /// # std::fs::write(folder.path().join("ask.yaml"), "system_prompt: Answer in one word.")?;
     /// # let path = folder.path().join("suite.yaml");

@@ -7,7 +7,7 @@
 //! use cuecard::Engine;
 //! use cuecard::operations::{Caller, find};
 //!
-//! let arguments = serde_json::json!({"text": "Hello", "model": "openai/gpt-4o"});
+//! let arguments = serde_json::json!({"text": "Hello", "model": "openai/gpt-5.4-mini"});
 //! let counted = find("count").unwrap().perform(&Engine::default(), arguments, &Caller::default());
 //! assert_eq!(counted.unwrap(), r#"{"tokens":1,"exact":true}"#);
 //! ```

@@ -3,4 +3,4 @@ calls: {text: true}
 providers:
   simulated: {api: openai, base_url: "http://ADDRESS"}
 models:
-  simulated/model: {like: openai/gpt-4o, price: {input: 2.5, output: 10}}
+  simulated/model: {like: openai/gpt-5.4-mini, price: {input: 0.75, output: 4.5}}

@@ -75,7 +75,7 @@ impl Opening {
 
     fn starter(visit: &Visit) -> Self {
         let (t, model) =
-            (visit.t, visit.engine().settings().model.as_deref().unwrap_or("openai/gpt-4o"));
+            (visit.t, visit.engine().settings().model.as_deref().unwrap_or("openai/gpt-5.4-mini"));
         let rule = t.of(
             "Answer from the documents, and cite them by their locators.",
             "请根据文档回答，并用定位符注明出处。",
