@@ -13,6 +13,7 @@ mod output;
 mod progress;
 mod registry;
 mod serving;
+mod terminal;
 mod traffic;
 
 use std::ffi::OsString;

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, IsTerminal as _, Write};
 use cuecard::{Diagnostic, Engine, Error, Result};
 use serde::Serialize;
 
-use crate::display;
+use crate::{display, terminal};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Output {
@@ -40,20 +40,20 @@ impl Output {
     }
 
     pub(crate) fn json(self, value: &impl Serialize) -> Result<()> {
-        write(io::stdout().lock(), |out| {
+        write(terminal::stdout(), |out| {
             serde_json::to_writer_pretty(&mut *out, value)?;
             writeln!(out)
         })
     }
 
-    /// Prints what `text` writes, as it is.
+    /// Prints what `text` writes, without colour. Only a terminal gets its control characters escaped.
     pub(crate) fn plain(text: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        write(io::stdout().lock(), text)
+        write(terminal::stdout(), text)
     }
 
     /// Prints each of `values` as JSON on a line of its own.
     pub(crate) fn lines(self, mut values: impl Iterator<Item = impl Serialize>) -> Result<()> {
-        write(io::stdout().lock(), |out| {
+        write(terminal::stdout(), |out| {
             values.try_for_each(|value| {
                 serde_json::to_writer(&mut *out, &value)?;
                 writeln!(out)

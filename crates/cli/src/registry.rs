@@ -86,7 +86,7 @@ impl Registry {
             }
             Self::Export { file } => match named(file.as_ref()) {
                 Some(file) => transferred("exported", engine.export_file(file)?, output)?,
-                None => drop(engine.export(&mut BufWriter::new(io::stdout().lock()))?),
+                None => drop(engine.export(&mut BufWriter::new(crate::terminal::stdout()))?),
             },
             Self::Import { file } => {
                 let rows = named(file.as_ref()).map_or_else(
