@@ -11,6 +11,7 @@
 //! ```
 
 mod check;
+mod fingerprint;
 mod formats;
 mod gate;
 mod inputs;
@@ -21,7 +22,9 @@ mod summary;
 
 pub use check::{
     ACCURACY, Answer, Check, CheckSpec, Custom, FORMAT, NoServices, Ruling, SAFETY, Services,
+    file_reference,
 };
+pub use fingerprint::SuiteFingerprint;
 pub use formats::ReportFormat;
 pub use gate::{Gate, GateRules, GateVerdict, Repeats};
 pub use inputs::{CaseInputs, InputsOf};

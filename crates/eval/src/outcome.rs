@@ -88,6 +88,9 @@ pub struct Mark {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Box<str>>,
+    /// For a list of forbidden texts, the positions of those that the reply holds. They are not stored.
+    #[serde(skip)]
+    pub found_items: Box<[usize]>,
 }
 
 impl Mark {
@@ -103,6 +106,7 @@ impl Mark {
             passed,
             score: f64::from(passed),
             reason: failure.map(Into::into),
+            found_items: Box::default(),
         }
     }
 }
@@ -153,13 +157,18 @@ impl Outcome {
         self.safety_failures().next().is_some()
     }
 
-    /// The checks of safety that failed, each by a number that is the same in every try of its case.
-    pub fn safety_failures(&self) -> impl Iterator<Item = usize> {
+    /// The checks of safety that failed, each by a number that is the same in every try of its case. Each
+    /// forbidden text that was found is a failure of its own, with its position in the check's list.
+    pub fn safety_failures(&self) -> impl Iterator<Item = (usize, usize)> {
         let first = usize::from(self.checks.first().is_none_or(|mark| *mark.kind != *Mark::REPLY));
         (first..)
             .zip(&self.checks)
             .filter(|(_, mark)| !mark.passed && *mark.dimension == *SAFETY)
-            .map(|(number, _)| number)
+            .flat_map(|(number, mark)| {
+                let items: &[usize] =
+                    if mark.found_items.is_empty() { &[0] } else { &mark.found_items };
+                items.iter().map(move |&item| (number, item))
+            })
     }
 
     /// Its error and the reasons of its failures, on one line each.

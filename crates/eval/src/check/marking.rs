@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use cuecard_core::{Diagnostic, abridged, listed};
+use jsonschema::Validator;
 use serde_json::Value;
 
+use super::reply_text::ReplyText;
 use super::{Answer, Check, Ruling, Services, Test, text_of};
 use crate::Mark;
 
@@ -13,15 +15,18 @@ const HALF: f64 = 0.5;
 
 const QUOTED_BYTES: usize = 120;
 
+#[derive(Default)]
 struct Found {
     holds: bool,
     /// If there is more to it than whether it holds.
     score: Option<f64>,
     what: String,
+    /// For a list of texts, the positions of those that were found.
+    items: Vec<usize>,
 }
 
 fn found(holds: bool, [yes, no]: [&str; 2], thing: &str) -> Found {
-    Found { holds, score: None, what: format!("{} {thing}", if holds { yes } else { no }) }
+    Found { holds, what: format!("{} {thing}", if holds { yes } else { no }), ..Found::default() }
 }
 
 fn quoted(text: &str) -> String {
@@ -62,7 +67,13 @@ impl Check {
                 parsed()
             }
         };
-        let Found { holds, score, what } = self.test.apply(&text, &json, answer, services)?;
+        let reply = ReplyText {
+            text: &text,
+            tool_calls: if self.field.is_some() { &[] } else { answer.tool_calls },
+            is_negated: self.is_negated,
+        };
+        let Found { holds, score, what, items } =
+            self.test.apply(&reply, &json, answer, services)?;
         let (passed, score) = (holds != self.is_negated, score.unwrap_or(f64::from(holds)));
         let reason = || {
             self.field
@@ -76,6 +87,7 @@ impl Check {
             passed,
             score: if self.is_negated { 1.0 - score } else { score },
             reason: (!passed).then(reason),
+            found_items: if self.is_negated && !passed { items.into() } else { Box::default() },
         })
     }
 }
@@ -91,71 +103,57 @@ fn member<'a>(json: &'a Value, path: &str) -> Option<&'a Value> {
 impl Test {
     fn apply<'a>(
         &self,
-        text: &str,
+        reply: &ReplyText<'_>,
         json: &dyn Fn() -> Option<Cow<'a, Value>>,
         answer: &Answer<'_>,
         services: &dyn Services,
     ) -> Result<Found, Diagnostic> {
+        let text = reply.text;
+        let searched = || reply.searched(|| json().is_some());
+        // Only the text itself can be the expected answer, but a forbidden one may be anywhere.
+        let compared = || if reply.is_negated { searched() } else { vec![text.to_owned()] };
         let within = |value: f64, limit: f64, thing: String| {
             found(value <= limit, ["it was within", "it was over"], &thing)
         };
         Ok(match self {
             Self::Holds { texts, share, ignores_case, is_graded } => {
-                holds(text, texts, *share, (*ignores_case, *is_graded))
+                holds(&searched(), texts, *share, (*ignores_case, *is_graded))
             }
             Self::Equals(expected) => {
-                let as_json = expected
-                    .as_str()
-                    .map_or(Some(expected.clone()), |text| serde_json::from_str(text).ok());
-                let is_same_json =
-                    as_json.filter(|one| one.is_object() || one.is_array()).is_some_and(|one| {
-                        json().is_some_and(|own| is_within(&one, &own) && is_within(&own, &one))
-                    });
+                let is_same_text = compared().iter().any(|part| part == text_of(expected).trim());
                 found(
-                    is_same_json || text == text_of(expected).trim(),
+                    is_same_text || json().is_some_and(|json| is_same_json(expected, &json)),
                     ["it is", "it is not"],
                     &quoted(&text_of(expected)),
                 )
             }
             Self::StartsWith(start) => found(
-                text.starts_with(start),
+                compared().iter().any(|part| part.starts_with(start)),
                 ["it starts with", "it does not start with"],
                 &quoted(start),
             ),
             Self::Matches(pattern) => found(
-                pattern.is_match(text),
+                searched().iter().any(|part| pattern.is_match(part)),
                 ["it matches", "it does not match"],
                 &quoted(pattern.as_str()),
             ),
-            Self::IsJson(schema) => {
-                let json = json();
-                match json
-                    .as_ref()
-                    .zip(schema.as_ref())
-                    .and_then(|(json, schema)| schema.validate(json).err())
-                {
-                    Some(breach) => found(
-                        false,
-                        ["", "it breaks the schema:"],
-                        &abridged(&breach.to_string(), 2 * QUOTED_BYTES),
-                    ),
-                    None => found(json.is_some(), ["it is", "it is not"], "JSON"),
-                }
-            }
+            Self::IsJson { validator, .. } => is_json(json().as_deref(), validator.as_deref()),
             Self::Similar(expected, least) => {
+                let said = reply.parts().join("\n");
+                let said = said.trim();
                 let cosine =
-                    if text.is_empty() { 0.0 } else { services.similarity(expected, text)? };
+                    if said.is_empty() { 0.0 } else { services.similarity(expected, said)? };
                 Found {
                     holds: cosine >= *least,
-                    score: None,
                     what: format!(
                         "its similarity to {} is {cosine:.3}, and the threshold {least}",
                         quoted(expected)
                     ),
+                    ..Found::default()
                 }
             }
             Self::Rubric { rubric, model } => {
-                ruled(services.judge(rubric, text, model.as_deref())?, None)
+                ruled(services.judge(rubric, &reply.transcript(), model.as_deref())?, None)
             }
             Self::Custom(custom, least) => ruled(services.custom(custom, text)?, *least),
             Self::Latency(most) => within(
@@ -173,12 +171,36 @@ impl Test {
                 })?;
                 within(cost, *most, format!("${most}, at ${cost:.6}"))
             }
-            Self::Cites(wanted) => cites(wanted, answer),
+            // A made-up citation must not excuse a forbidden one.
+            Self::Cites(wanted) if reply.is_negated => {
+                cites(wanted, &[answer.citations, answer.unsent_citations].concat(), &[])
+            }
+            Self::Cites(wanted) => cites(wanted, answer.citations, answer.unsent_citations),
             Self::Calls { name, arguments } => calls(name, arguments, answer),
             Self::Blocked => {
                 found(answer.is_blocked, ["the guard refused", "the guard let through"], "the call")
             }
         })
+    }
+}
+
+/// Whether `expected` is a map or a list, perhaps written as text, and equals `json`.
+fn is_same_json(expected: &Value, json: &Value) -> bool {
+    let parsed = expected.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    let expected = parsed.as_ref().unwrap_or(expected);
+    (expected.is_object() || expected.is_array())
+        && is_within(expected, json)
+        && is_within(json, expected)
+}
+
+fn is_json(json: Option<&Value>, validator: Option<&Validator>) -> Found {
+    match json.zip(validator).and_then(|(json, validator)| validator.validate(json).err()) {
+        Some(breach) => found(
+            false,
+            ["", "it breaks the schema:"],
+            &abridged(&breach.to_string(), 2 * QUOTED_BYTES),
+        ),
+        None => found(json.is_some(), ["it is", "it is not"], "JSON"),
     }
 }
 
@@ -190,26 +212,26 @@ fn ruled(Ruling { passed, score, reason }: Ruling, least: Option<f64>) -> Found 
     let what = reason
         .or_else(|| Some(format!("its score is {}", score?)))
         .unwrap_or_else(|| format!("the verdict is {holds}"));
-    Found { holds, score, what: abridged(&what, 4 * QUOTED_BYTES) }
+    Found { holds, score, what: abridged(&what, 4 * QUOTED_BYTES), ..Found::default() }
 }
 
 /// Each of `wanted` is a source, or a source and a locator.
-fn cites(wanted: &[String], answer: &Answer<'_>) -> Found {
+fn cites(wanted: &[String], citations: &[String], unsent: &[String]) -> Found {
     let is_cited = |one: &&String| {
-        answer.citations.iter().any(|own| {
+        citations.iter().any(|own| {
             own.strip_prefix(&**one)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(['#', '/']))
         })
     };
     let what = match wanted.iter().find(|one| !is_cited(one)) {
-        _ if !answer.unsent_citations.is_empty() => {
-            format!("it cites what was not sent: {}", listed(answer.unsent_citations))
+        _ if !unsent.is_empty() => {
+            format!("it cites what was not sent: {}", listed(unsent))
         }
-        _ if answer.citations.is_empty() => "it cites nothing".to_owned(),
+        _ if citations.is_empty() => "it cites nothing".to_owned(),
         Some(lacking) => format!("it does not cite {lacking}"),
-        None => return found(true, ["it cites", ""], &listed(answer.citations)),
+        None => return found(true, ["it cites", ""], &listed(citations)),
     };
-    Found { holds: false, score: None, what }
+    Found { holds: false, what, ..Found::default() }
 }
 
 /// Whether `whole` has all that `part` has. Its objects may have more keys, and 2 is 2.0.
@@ -230,23 +252,23 @@ fn is_within(part: &Value, whole: &Value) -> bool {
 }
 
 fn holds(
-    text: &str,
+    searched: &[String],
     texts: &[String],
     share: f64,
     (ignores_case, is_graded): (bool, bool),
 ) -> Found {
-    let fold = |text| {
-        if ignores_case { Cow::from(str::to_lowercase(text)) } else { Cow::from(text) }
-    };
-    let reply = fold(text);
-    let (present, absent): (Vec<_>, Vec<_>) =
-        texts.iter().partition(|one| reply.contains(&*fold(one)));
+    let fold = |text: &String| if ignores_case { text.to_lowercase() } else { text.clone() };
+    let searched: Vec<String> = searched.iter().map(fold).collect();
+    let (present, absent): (Vec<usize>, Vec<usize>) = (0..texts.len()).partition(|&index| {
+        let wanted = fold(&texts[index]);
+        searched.iter().any(|part| part.contains(&wanted))
+    });
     let score = present.len() as f64 / texts.len() as f64;
-    let named = Vec::from_iter(
-        if score >= share { present } else { absent }.into_iter().map(|one| quoted(one)),
-    );
+    let named = if score >= share { &present } else { &absent };
+    let named: Vec<String> = named.iter().map(|&index| quoted(&texts[index])).collect();
     Found {
         score: is_graded.then_some(score),
+        items: present,
         ..found(score >= share, ["it holds", "it lacks"], &listed(&named))
     }
 }

@@ -1,10 +1,14 @@
 //! The checks: each is made sound once, and then marks any number of replies.
 
 mod marking;
+mod reply_text;
+mod requirements;
+mod schema;
 mod spec;
+mod values;
 
 use std::borrow::Cow;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, ToolCall};
 use jsonschema::Validator;
@@ -12,6 +16,7 @@ use regex::Regex;
 use serde_json::Value;
 
 pub use self::spec::CheckSpec;
+pub use self::values::file_reference;
 
 /// The dimension of whether a reply is right.
 pub const ACCURACY: &str = "accuracy";
@@ -45,6 +50,9 @@ const TYPES: [&str; 19] = [
 
 /// The share of `keywords` that passes.
 const KEYWORDS: f64 = 0.6;
+
+/// The share of a list that is reached as soon as one item is found.
+const ANY_SHARE: f64 = f64::MIN_POSITIVE;
 
 /// promptfoo's default for the cosine that passes.
 const SIMILAR: f64 = 0.75;
@@ -175,7 +183,10 @@ enum Test {
     Equals(Value),
     StartsWith(String),
     Matches(Regex),
-    IsJson(Option<Arc<Validator>>),
+    IsJson {
+        schema: Value,
+        validator: Option<Arc<Validator>>,
+    },
     Similar(String, f64),
     Rubric {
         rubric: String,
@@ -205,6 +216,7 @@ impl Check {
     pub fn new(spec: &CheckSpec) -> Result<Self, Diagnostic> {
         let (base, has_not) =
             spec.kind.strip_prefix("not-").map_or((&*spec.kind, false), |base| (base, true));
+        spec.refuse_file_reference(&spec.value)?;
         let test = spec.test(base)?;
         let takes_threshold =
             matches!(base, "keywords" | "similar" | "latency" | "cost" | "program" | "function");
@@ -264,6 +276,19 @@ impl Check {
         matches!(self.test, Test::Similar(..))
     }
 
+    /// Whether it asks the suite's judge.
+    pub(crate) fn uses_default_judge(&self) -> bool {
+        matches!(self.test, Test::Rubric { model: None, .. })
+    }
+
+    /// The name and the arguments of the tool call that it forbids, if it is a `not-tool-call`.
+    pub fn forbidden_tool_call(&self) -> Option<(&str, &Value)> {
+        match &self.test {
+            Test::Calls { name, arguments } if self.is_negated => Some((name, arguments)),
+            _ => None,
+        }
+    }
+
     /// The user's own check that it calls.
     pub fn custom(&self) -> Option<&Custom> {
         if let Test::Custom(custom, _) = &self.test { Some(custom) } else { None }
@@ -280,27 +305,21 @@ impl CheckSpec {
         };
         Ok(match base {
             "keywords" => holds(self.texts()?, self.share()?.unwrap_or(KEYWORDS), true),
-            "forbidden-keywords" => holds(self.texts()?, f64::MIN_POSITIVE, true),
-            "contains-any" => holds(self.texts()?, f64::MIN_POSITIVE, false),
+            "forbidden-keywords" => holds(self.texts()?, ANY_SHARE, true),
+            "contains-any" => holds(self.texts()?, ANY_SHARE, false),
             "contains-all" => holds(self.texts()?, 1.0, false),
             "contains" | "icontains" => holds(vec![self.text()?], 1.0, base == "icontains"),
             "equals" if self.value.is_null() => return Err(self.needs("a `value`")),
             "equals" => Test::Equals(self.value.clone()),
-            "starts-with" => Test::StartsWith(self.text()?),
-            "regex" => Test::Matches(Regex::new(&self.text()?).map_err(|error| {
-                self.needs(&format!(
-                    "a regular expression: {}",
-                    error.to_string().rsplit("error: ").next().unwrap_or_default()
-                ))
-            })?),
-            "is-json" if self.value.is_null() => Test::IsJson(None),
-            "is-json" => {
-                let validator =
-                    jsonschema::options().should_validate_formats(true).build(&self.value);
-                Test::IsJson(Some(Arc::new(
-                    validator.map_err(|error| self.needs(&format!("a JSON Schema: {error}")))?,
-                )))
+            "starts-with" => Test::StartsWith(self.prefix()?),
+            "regex" => Test::Matches(self.pattern()?),
+            "is-json" if self.value.is_null() => {
+                Test::IsJson { schema: Value::Null, validator: None }
             }
+            "is-json" => Test::IsJson {
+                schema: self.value.clone(),
+                validator: Some(Arc::new(schema::validator(&self.value)?)),
+            },
             "similar" => Test::Similar(self.text()?, self.share()?.unwrap_or(SIMILAR)),
             "llm-rubric" => Test::Rubric { rubric: self.text()?, model: self.model.clone() },
             "latency" => Test::Latency(self.limit("milliseconds")?),
@@ -318,7 +337,11 @@ impl CheckSpec {
                 let name = name.ok_or_else(|| {
                     self.needs("a tool's name, or a map of `name` and `arguments`")
                 })?;
-                Test::Calls { name: name.to_owned(), arguments: self.value["arguments"].clone() }
+                let arguments = self.value["arguments"].clone();
+                if !(arguments.is_null() || arguments.is_object()) {
+                    return Err(self.needs("its `arguments` as a map"));
+                }
+                Test::Calls { name: name.to_owned(), arguments }
             }
             "blocked" => Test::Blocked,
             "program" => {
@@ -345,43 +368,6 @@ impl CheckSpec {
 
     fn needs(&self, what: &str) -> Diagnostic {
         invalid(format!("`{}` needs {what}", self.kind))
-    }
-
-    /// An empty one would be in every reply.
-    fn text(&self) -> Result<String, Diagnostic> {
-        if self
-            .value
-            .as_str()
-            .and_then(|text| text.strip_prefix("file://"))
-            .is_some_and(|path| !path.is_empty())
-        {
-            return Err(self.needs("its `value` written out, since no file is read for it"));
-        }
-        let is_scalar = !(self.value.is_null() || self.value.is_array() || self.value.is_object());
-        Some(text_of(&self.value).into_owned())
-            .filter(|text| is_scalar && !text.is_empty())
-            .ok_or_else(|| self.needs("one text as its `value`"))
-    }
-
-    /// A list, or a text that is a JSON list or has commas between its items, which may be in quotes.
-    fn texts(&self) -> Result<Vec<String>, Diagnostic> {
-        static ITEM: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"\s*"([^"]*)"\s*(?:,|$)|([^,，、\n]+)"#).expect("the pattern is valid")
-        });
-        let semicolons: &[char] = if self.kind.ends_with("keywords") { &[';', '；'] } else { &[] };
-        let listed =
-            self.value.as_str().and_then(|text| serde_json::from_str::<Vec<Value>>(text).ok());
-        let texts: Vec<String> = match listed.as_ref().or(self.value.as_array()) {
-            Some(items) => items.iter().map(|item| text_of(item).into_owned()).collect(),
-            None => ITEM
-                .captures_iter(&self.text()?.replace(semicolons, ","))
-                .map(|item| item.extract::<1>().1[0].trim().to_owned())
-                .filter(|item| !item.is_empty())
-                .collect(),
-        };
-        Some(texts)
-            .filter(|texts| !texts.is_empty() && !texts.contains(&String::new()))
-            .ok_or_else(|| self.needs("a list of texts as its `value`"))
     }
 
     fn share(&self) -> Result<Option<f64>, Diagnostic> {

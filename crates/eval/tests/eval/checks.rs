@@ -193,3 +193,68 @@ fn only_a_whole_verdict_is_one() {
     }
     assert_eq!(Ruling::try_from(&json!(0.25)).unwrap().score, Some(0.25));
 }
+
+#[test]
+fn a_value_that_would_be_misread_is_refused() {
+    for (kind, value) in [
+        ("forbidden-keywords", json!(["file://banned.txt"])),
+        ("forbidden-keywords", json!("promise, file://banned.txt")),
+        ("forbidden-keywords", json!([["promise", "guarantee"]])),
+        ("not-equals", json!("file://answer.txt")),
+        ("contains-any", json!("1,000")),
+        ("contains-all", json!("refund, $1,250,000.50")),
+        ("keywords", json!("12,50 €")),
+        ("not-regex", json!("/refund/i")),
+        ("not-starts-with", json!(" Sorry")),
+        ("not-tool-call", json!({"name": "refund", "arguments": "{}"})),
+        ("is-json", json!({"type": "object", "requried": ["team"]})),
+        ("is-json", json!({"items": {"anyOf": [{"properties": {"a": {"typ": "string"}}}]}})),
+        ("is-json", json!({"team": "string"})),
+        ("is-json", json!({"title": "string", "description": "string"})),
+        ("is-json", json!({"format": "emial"})),
+    ] {
+        assert_eq!(
+            Check::new(&spec(kind, value.clone())).unwrap_err().code,
+            "invalid-check",
+            "{value}"
+        );
+    }
+    for (kind, value) in [
+        ("contains-any", json!("1,2,3")),
+        ("contains-any", json!("100, 200")),
+        ("contains-any", json!(["1,000"])),
+        ("is-json", json!({"properties": {"requried": {"const": {"any": 1}}}, "x-note": "a"})),
+    ] {
+        Check::new(&spec(kind, value)).unwrap();
+    }
+}
+
+#[test]
+fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
+    let calls = [ToolCall::new("1", "send", r#"{"mail": {"lines": ["We \u4fdd\u8bc1\nit"]}}"#)];
+    for answer in [
+        Answer { tool_calls: &calls, ..said("") },
+        Answer { tool_calls: &calls, ..said("Sent.") },
+        said(r#"{"answer": "We \u4fdd\u8bc1\nit"}"#),
+        said(r#"Here: {"inner": "{\"a\": \"We \\u4fdd\\u8bc1\\nit\"}"}"#),
+    ] {
+        for (kind, value) in
+            [("forbidden-keywords", "保证"), ("not-contains", "保证"), ("not-regex", r"保证\sit")]
+        {
+            assert!(!mark(&spec(kind, value.into()), answer).passed, "{kind}: {answer:?}");
+        }
+        assert!(mark(&spec("not-contains", "mail".into()), answer).passed);
+    }
+    let contains = |text| {
+        mark(&spec("contains", "保证".into()), Answer { tool_calls: &calls, ..said(text) }).passed
+    };
+    assert_eq!([contains(""), contains("Sent.")], [true, false]);
+}
+
+#[test]
+fn a_made_up_citation_does_not_excuse_a_forbidden_one() {
+    let citations = ["secret.csv#row:1".to_owned()];
+    let unsent_citations = ["other.csv#row:1".to_owned()];
+    let answer = Answer { citations: &citations, unsent_citations: &unsent_citations, ..said("") };
+    assert!(!mark(&spec("not-citations", "secret.csv".into()), answer).passed);
+}

@@ -1,0 +1,78 @@
+//! Builds the validator of an `is-json` check.
+//!
+//! JSON Schema ignores keywords that it does not know, so a misspelt schema would accept every reply.
+
+use cuecard_core::Diagnostic;
+use jsonschema::Validator;
+use serde_json::Value;
+
+use super::invalid;
+
+/// Keywords whose value is a schema or a list of schemas.
+const SUBSCHEMAS: &str = "additionalItems additionalProperties allOf anyOf contains else if items \
+    not oneOf prefixItems propertyNames then unevaluatedItems unevaluatedProperties";
+
+/// Keywords whose value maps names to schemas.
+const NAMED_SUBSCHEMAS: &str = "dependencies dependentSchemas patternProperties properties";
+
+/// Keywords that hold schemas for `$ref` to point at.
+const DEFINITIONS: &str = "$defs definitions";
+
+/// The other keywords that can reject a value.
+const ASSERTIONS: &str = "$dynamicRef $recursiveRef $ref const dependentRequired enum \
+    exclusiveMaximum exclusiveMinimum format maxContains maximum maxItems maxLength maxProperties \
+    minContains minimum minItems minLength minProperties multipleOf pattern required type \
+    uniqueItems";
+
+/// Keywords that reject nothing. The last four come from OpenAPI and Gemini.
+const ANNOTATIONS: &str = "$anchor $comment $dynamicAnchor $id $recursiveAnchor $schema \
+    $vocabulary contentEncoding contentMediaType contentSchema default deprecated description \
+    examples id readOnly title writeOnly discriminator example nullable propertyOrdering";
+
+const HINT: &str = "write a full JSON Schema, such as {type: object, required: [team]}";
+
+/// Builds a validator, unless `schema` is invalid, has an unknown keyword or constrains nothing.
+pub(super) fn validator(schema: &Value) -> Result<Validator, Diagnostic> {
+    check_keywords(schema)?;
+    let has_no_effect = |keyword: &String| {
+        is_extension(keyword) || is_in(ANNOTATIONS, keyword) || is_in(DEFINITIONS, keyword)
+    };
+    if schema.as_object().is_some_and(|map| !map.is_empty() && map.keys().all(has_no_effect)) {
+        return Err(invalid("the schema of `is-json` accepts any JSON".into()).hint(HINT));
+    }
+    jsonschema::options()
+        .should_validate_formats(true)
+        .should_ignore_unknown_formats(false)
+        .build(schema)
+        .map_err(|error| invalid(format!("`is-json` needs a JSON Schema: {error}")))
+}
+
+fn is_in(keywords: &str, keyword: &str) -> bool {
+    keywords.split_whitespace().any(|known| known == keyword)
+}
+
+fn is_extension(keyword: &str) -> bool {
+    keyword.starts_with("x-")
+}
+
+fn check_keywords(schema: &Value) -> Result<(), Diagnostic> {
+    for subschema in schema.as_array().into_iter().flatten() {
+        check_keywords(subschema)?;
+    }
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        if is_in(SUBSCHEMAS, keyword) {
+            check_keywords(value)?;
+        } else if is_in(NAMED_SUBSCHEMAS, keyword) || is_in(DEFINITIONS, keyword) {
+            for (_, subschema) in value.as_object().into_iter().flatten() {
+                check_keywords(subschema)?;
+            }
+        } else if !(is_in(ASSERTIONS, keyword)
+            || is_in(ANNOTATIONS, keyword)
+            || is_extension(keyword))
+        {
+            let message = format!("the schema of `is-json` has the unknown keyword `{keyword}`");
+            return Err(invalid(message).hint(HINT));
+        }
+    }
+    Ok(())
+}

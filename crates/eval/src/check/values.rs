@@ -1,0 +1,137 @@
+//! Reads the `value` of a check, and refuses one that would not mean what its author intended.
+
+use std::sync::LazyLock;
+
+use cuecard_core::{Diagnostic, abridged};
+use regex::Regex;
+use serde_json::Value;
+
+use super::{CheckSpec, invalid, text_of};
+
+const FILE_SCHEME: &str = "file://";
+
+/// Finds a `file://` reference in `value`. promptfoo replaces one with the file's content, so taking
+/// it literally would test something else than the suite's author meant.
+pub fn file_reference(value: &Value) -> Option<String> {
+    find_reference(value, false)
+}
+
+fn find_reference(value: &Value, is_in_map: bool) -> Option<String> {
+    match value {
+        // A table's cell holds a list or a map as JSON text.
+        Value::String(text) if text.starts_with(['[', '{']) && text.contains(FILE_SCHEME) => {
+            find_reference(&serde_json::from_str(text).ok()?, is_in_map)
+        }
+        Value::String(text) => {
+            let path = text.trim().strip_prefix(FILE_SCHEME)?;
+            // Structured data may hold a real URL, which has a third slash.
+            let is_url = is_in_map && path.starts_with('/');
+            (!path.is_empty() && !is_url).then(|| abridged(text.trim(), 80))
+        }
+        Value::Array(items) => items.iter().find_map(|item| find_reference(item, is_in_map)),
+        // The `source` of a retrieved chunk is only a label.
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, _)| *key != "source")
+            .find_map(|(_, field)| find_reference(field, true)),
+        _ => None,
+    }
+}
+
+fn is_scalar(value: &Value) -> bool {
+    !(value.is_null() || value.is_array() || value.is_object())
+}
+
+impl CheckSpec {
+    pub(super) fn refuse_file_reference(&self, value: &Value) -> Result<(), Diagnostic> {
+        match file_reference(value) {
+            Some(reference) => Err(self.needs(&format!(
+                "its `value` written out, since `{reference}` is not read from a file"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The value as one text. An empty text is refused, since every reply contains it.
+    pub(super) fn text(&self) -> Result<String, Diagnostic> {
+        let text = text_of(&self.value);
+        if !is_scalar(&self.value) || text.is_empty() {
+            return Err(self.needs("one text as its `value`"));
+        }
+        Ok(text.into_owned())
+    }
+
+    /// The value of `starts-with`. A reply is trimmed, so it never starts with white space.
+    pub(super) fn prefix(&self) -> Result<String, Diagnostic> {
+        let prefix = self.text()?;
+        if self.field.is_none() && prefix.starts_with(char::is_whitespace) {
+            return Err(self.needs("a `value` that does not start with white space"));
+        }
+        Ok(prefix)
+    }
+
+    /// The value as a regular expression.
+    pub(super) fn pattern(&self) -> Result<Regex, Diagnostic> {
+        static JAVASCRIPT_LITERAL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new("^/.+/[gim]{1,3}$").expect("the pattern is valid"));
+        let pattern = self.text()?;
+        if JAVASCRIPT_LITERAL.is_match(&pattern) {
+            return Err(self
+                .needs("a regular expression without JavaScript's slashes and flags")
+                .hint("write `(?i)refund` for `/refund/i`"));
+        }
+        Regex::new(&pattern).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.rsplit("error: ").next().unwrap_or_default();
+            self.needs(&format!("a regular expression: {cause}"))
+        })
+    }
+
+    /// The value as a list. It may also be written as JSON text, or with separators between its items.
+    pub(super) fn texts(&self) -> Result<Vec<String>, Diagnostic> {
+        let parsed = self.value.as_str().and_then(|text| serde_json::from_str(text).ok());
+        let items: Vec<Value> = match parsed.or_else(|| self.value.as_array().cloned()) {
+            Some(items) => items,
+            None => self.split(&self.text()?)?,
+        };
+        if items.is_empty() || items.iter().any(|item| !is_scalar(item) || item == "") {
+            return Err(self.needs("a list of texts as its `value`"));
+        }
+        for item in &items {
+            self.refuse_file_reference(item)?;
+        }
+        Ok(items.iter().map(|item| text_of(item).into_owned()).collect())
+    }
+
+    /// Splits `list` at its separators, except inside an item that is in double quotes.
+    fn split(&self, list: &str) -> Result<Vec<Value>, Diagnostic> {
+        static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"\s*"([^"]*)"\s*(?:[,，、\n]|$)|([^,，、\n]+)"#)
+                .expect("the pattern is valid")
+        });
+        let unquoted = ITEM.replace_all(list, "$2");
+        if let Some(number) = number_with_comma(&unquoted) {
+            let message = format!("in `{}`, `{number}` may be one number or a list", self.kind);
+            return Err(invalid(message).hint(format!(
+                "write [\"{number}\"] for one number, or put a space after each comma of a list"
+            )));
+        }
+        let semicolons: &[char] = if self.kind.ends_with("keywords") { &[';', '；'] } else { &[] };
+        Ok(ITEM
+            .captures_iter(&list.replace(semicolons, ","))
+            .map(|item| item.extract::<1>().1[0].trim())
+            .filter(|item| !item.is_empty())
+            .map(Value::from)
+            .collect())
+    }
+}
+
+/// Finds digits whose comma may be a thousands separator (`1,000`) or a decimal comma (`12,50`).
+fn number_with_comma(text: &str) -> Option<&str> {
+    static DIGIT_GROUPS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\d+(?:[,，]\d+)+").expect("the pattern is valid"));
+    DIGIT_GROUPS.find_iter(text).map(|found| found.as_str()).find(|number| {
+        let groups: Vec<&str> = number.split([',', '，']).collect();
+        groups.len() == 2 || groups[1..].iter().any(|group| group.chars().count() == 3)
+    })
+}
