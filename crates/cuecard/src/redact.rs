@@ -1,12 +1,13 @@
 //! Masks what a run has seen, before that is kept or goes to another model.
 
 use cuecard_compiler::Prompt;
-use cuecard_eval::Outcome;
-use cuecard_guard::{Action, Channel, Guard, Masks, Policy, Screen, Subject};
+use cuecard_eval::{ACCURACY, FORMAT, Notice, Outcome, SAFETY};
+use cuecard_guard::{Action, Channel, Guard, Masks, Policy, Screen, Subject, map_scalars};
 use serde_json::Value;
 
 use crate::{Engine, Reply};
 
+#[derive(Clone)]
 pub(crate) struct Redactor<'a> {
     engine: &'a Engine,
     guard: Guard,
@@ -17,9 +18,16 @@ impl<'a> Redactor<'a> {
     /// Masks what settings or `prompt` would anywhere, and whatever was masked for `replies`: a value that only
     /// its column gave away is restored there, with nothing to know it by.
     pub(crate) fn new(engine: &'a Engine, prompt: &Prompt, replies: &[&Reply]) -> Self {
-        let (usual, masks) = (&engine.settings().guard, Masks::new(engine.mask_key()));
+        Self::for_prompts(engine, &[prompt], replies)
+    }
+
+    /// The like of [`Self::new`], which masks whatever any of `prompts` would.
+    pub(crate) fn for_prompts(engine: &'a Engine, prompts: &[&Prompt], replies: &[&Reply]) -> Self {
+        let policies = prompts.iter().flat_map(|prompt| prompt.policies());
+        let usual = &engine.settings().guard;
+        let masks = Masks::new(engine.mask_key());
         replies.iter().for_each(|reply| masks.inherit(reply.compiled.masks()));
-        Self { engine, guard: usual.clone().and(&usual.only(prompt.policies())), masks }
+        Self { engine, guard: usual.clone().and(&usual.only(policies)), masks }
     }
 
     /// Masks every other kind of sensitive data too.
@@ -42,17 +50,44 @@ impl<'a> Redactor<'a> {
         self.masks.inherit(compiled.masks());
     }
 
-    /// `outcome` with its reply and its reasons masked.
+    /// `outcome` with its reply, its reasons and its dimensions masked.
     pub(crate) fn outcome(&self, outcome: &Outcome) -> Outcome {
-        let mut masked = Outcome { output: self.text(&outcome.output), ..outcome.clone() };
-        let arguments = masked.tool_calls.iter_mut().map(|call| &mut call.function.arguments);
-        for text in arguments.chain(masked.error.iter_mut().map(|error| &mut error.message)) {
-            *text = self.text(text);
+        let mut masked = Outcome { output: self.reply_text(&outcome.output), ..outcome.clone() };
+        for call in &mut masked.tool_calls {
+            call.function.name = self.text(&call.function.name);
+            call.function.arguments = self.reply_text(&call.function.arguments);
         }
-        for reason in masked.checks.iter_mut().filter_map(|mark| mark.reason.as_mut()) {
-            *reason = self.text(reason).into();
+        if let Some(error) = &mut masked.error {
+            self.notice(error);
+        }
+        for mark in &mut masked.checks {
+            mark.dimension = self.dimension(&mark.dimension).into();
+            mark.reason = mark.reason.as_deref().map(|reason| self.text(reason).into());
         }
         masked
+    }
+
+    /// Masks the message and the hint of `notice`.
+    pub(crate) fn notice(&self, notice: &mut Notice) {
+        notice.message = self.text(&notice.message);
+        notice.hint = notice.hint.as_deref().map(|hint| self.text(hint));
+    }
+
+    /// Masks the name of a dimension. It has been put in lower case, which a pattern may not expect.
+    pub(crate) fn dimension(&self, name: &str) -> String {
+        if [ACCURACY, SAFETY, FORMAT].contains(&name) {
+            return name.to_owned();
+        }
+        let masked = self.text(name);
+        let upper_case = masked.to_uppercase();
+        Some(self.text(&upper_case)).filter(|again| *again != upper_case).unwrap_or(masked)
+    }
+
+    /// Masks what a model wrote, which may be JSON that spells a value with escapes.
+    fn reply_text(&self, text: &str) -> String {
+        let mask = |key: &str, value: &str| Some(self.named(key, value)).filter(|new| new != value);
+        let decoded = if text.contains('\\') { map_scalars(text, mask) } else { None };
+        self.text(decoded.as_deref().unwrap_or(text))
     }
 
     fn named(&self, name: &str, text: &str) -> String {
@@ -79,6 +114,7 @@ impl<'a> Redactor<'a> {
     pub(crate) fn json(&self, value: Value) -> Value {
         // The first pass finds values, and the second masks those that stood unlabelled before their label.
         self.member("", value.clone());
+        self.masks.inherit(&self.masks.clone());
         self.member("", value)
     }
 

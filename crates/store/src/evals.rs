@@ -12,8 +12,21 @@ pub struct VerdictKey<'a> {
     pub baseline: &'a str,
     /// The candidate's.
     pub candidate: &'a str,
-    /// The suite's name.
+    /// What identifies the suite.
     pub suite: &'a str,
+}
+
+/// A stored verdict against some baseline.
+#[derive(Debug, Clone)]
+pub struct VerdictRow {
+    /// The candidate's checksum.
+    pub candidate: String,
+    /// What identifies the suite.
+    pub suite: String,
+    /// The verdict.
+    pub verdict: String,
+    /// The id of the run that gave it.
+    pub eval: String,
 }
 
 impl Store {
@@ -94,13 +107,13 @@ impl Transaction {
         })
     }
 
-    /// The verdict under `key`, and the id of the run that gave it.
-    pub fn verdict(
-        &mut self,
-        VerdictKey { baseline, candidate, suite }: VerdictKey<'_>,
-    ) -> Result<Option<(String, String)>> {
-        let sql = "SELECT verdict, eval FROM cuecard_verdicts WHERE baseline = $1 AND candidate = $2 AND suite = $3";
-        Ok(self.rows(sql, &values![baseline, candidate, suite])?.pop())
+    /// The verdicts against the prompt whose checksum is `baseline`, oldest first.
+    pub fn verdicts(&mut self, baseline: &str) -> Result<Vec<VerdictRow>> {
+        let sql = "SELECT candidate, suite, verdict, eval FROM cuecard_verdicts WHERE baseline = $1 ORDER BY eval";
+        let rows = self.rows(sql, &values![baseline])?.into_iter();
+        Ok(rows
+            .map(|(candidate, suite, verdict, eval)| VerdictRow { candidate, suite, verdict, eval })
+            .collect())
     }
 
     /// Adds or replaces the verdict under `key`.

@@ -35,7 +35,7 @@ mod transfer;
 
 pub use calls::{CallRow, CallsWanted, FeedbackRow};
 pub use connect::Store;
-pub use evals::VerdictKey;
+pub use evals::{VerdictKey, VerdictRow};
 pub use experiments::{ExperimentRow, UnitRow, unit_tag};
 pub use location::Location;
 pub use registry::{EventRow, LabelRow, VersionRow};

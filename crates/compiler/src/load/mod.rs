@@ -299,6 +299,16 @@ impl Prompt {
         &self.inputs
     }
 
+    /// The tools that it offers unless a call gives others: its own, and the defaults of its `tools` inputs.
+    pub fn tools(&self) -> Vec<Tool> {
+        let inputs = self.inputs.iter().filter(|input| input.kind == InputType::Tools);
+        let defaults = inputs.filter_map(|input| match &input.default {
+            Some(Given::Json(tools)) => serde_json::from_value::<Vec<Tool>>(tools.clone()).ok(),
+            _ => None,
+        });
+        self.tools.iter().cloned().chain(defaults.flatten()).collect()
+    }
+
     /// Whether the input `name` is the reply to a step, unless a call gives it.
     pub fn has_step(&self, name: &str) -> bool {
         self.steps.iter().any(|step| *step.input.name == *name)

@@ -1,9 +1,11 @@
 //! Whether a verdict counts for a promotion. It does only if it was reached as production would run the prompts.
 
 use cuecard_core::Diagnostic;
+use cuecard_eval::SuiteFingerprint;
 
-use super::{Lineup, Session, Subject};
-use crate::Options;
+use super::fingerprint::RunSettings;
+use super::{Lineup, Session, Subject, prompts_of};
+use crate::{Options, Result};
 
 impl Session<'_> {
     /// For each of `lineup`, whether its verdict on the cases at `indexes` counts. It warns if one is needed
@@ -35,6 +37,19 @@ impl Session<'_> {
             );
         }
         binding
+    }
+
+    /// The fingerprint of the suite as this session runs it.
+    pub(super) fn fingerprint(&self, lineup: &Lineup) -> Result<SuiteFingerprint> {
+        let baseline = &lineup[0].0;
+        // The default judge follows production's model, and a new model is no change of the suite.
+        let is_named = self.options.judge.is_some() || self.suite.judge.is_some();
+        let settings = RunSettings {
+            repeats: self.repeats,
+            grants: &baseline.options.grants,
+            judge: Some(if is_named { &self.judge } else { "" }),
+        };
+        self.engine.fingerprint(self.suite, &prompts_of(lineup), &settings)
     }
 
     /// Whether `baseline` names a suite, and this is not it.

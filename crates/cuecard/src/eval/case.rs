@@ -2,12 +2,13 @@
 
 use cuecard_compiler::{Document, Inputs, Literal};
 use cuecard_core::{Diagnostic, Limits, is_same_column};
-use cuecard_eval::{Check, CheckSpec};
+use cuecard_eval::{Check, CheckSpec, file_reference};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Suite;
+use super::validate::names_expectation;
 use crate::records::{Record, field};
 
 #[derive(Debug, Clone, Default)]
@@ -19,6 +20,8 @@ pub(crate) struct Case {
     pub(super) checks: Vec<Check>,
     /// What is only for checks to read.
     pub(super) metadata: Map<String, Value>,
+    /// The fields that seem to hold its expected reply, though none of its checks reads them.
+    pub(super) unread_expectations: Vec<String>,
     /// In the injection suite, the input that its attack is planted in.
     pub(super) planted_in: Option<String>,
 }
@@ -203,8 +206,12 @@ impl Case {
             record.fields.iter().find(|(name, _)| name.trim().eq_ignore_ascii_case("expected"));
         let metadata =
             expected.map(|(_, value)| ("expected".to_owned(), value.clone())).into_iter().collect();
-        Self { id: id.unwrap_or_default(), inputs: record.inputs, metadata, ..Self::default() }
-            .completed(index, specs, suite, false)
+        let case =
+            Self { id: id.unwrap_or_default(), inputs: record.inputs, metadata, ..Self::default() };
+        let mut case = case.completed(index, specs, suite, false)?;
+        // In a row, unlike under `inputs`, the reserved names have been read above.
+        case.unread_expectations.retain(|name| !Self::is_reserved(name.trim()));
+        Ok(case)
     }
 
     /// With an id, the suite's inputs, and all the checks that are its own.
@@ -228,8 +235,10 @@ impl Case {
                 || !(value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty()))
         });
         specs.extend_from_slice(&suite.templates);
-        if specs.iter().any(|spec| !spec.reads().is_empty()) {
-            let fields = self.inputs.to_json();
+        let fields = self.inputs.to_json();
+        self.refuse_file_references(&fields)?;
+        let read_fields: Vec<String> = specs.iter().flat_map(CheckSpec::reads).collect();
+        if !read_fields.is_empty() {
             let find = |name: &str| field(&self.metadata, name).or_else(|| field(&fields, name));
             let fill =
                 |spec: CheckSpec| if spec.is_program() { Ok(spec) } else { spec.filled(&find) };
@@ -247,7 +256,33 @@ impl Case {
             return Err(Diagnostic::error("invalid-suite", format!("`{}` has no check, and so could never fail", self.id))
                 .hint("give it `checks` or an `expected` answer, or give the suite `checks` for every case"));
         }
+        // A program or a function is given every field.
+        if suite.checks_of(&self).all(|check| check.custom().is_none()) {
+            let is_read = |name: &str| read_fields.iter().any(|read| is_same_column(read, name));
+            self.unread_expectations = fields
+                .into_iter()
+                .filter(|(name, value)| {
+                    names_expectation(name) && !is_read(name) && !value.is_null() && value != ""
+                })
+                .map(|(name, _)| name)
+                .collect();
+        }
         Ok(self)
+    }
+
+    fn refuse_file_references(&self, fields: &Map<String, Value>) -> Result<(), Diagnostic> {
+        for (name, value) in fields.iter().filter(|(name, _)| !name.starts_with("__")) {
+            if let Some(reference) = file_reference(value) {
+                let message = format!(
+                    "in `{}`, `{name}` has `{reference}`, and no file is read for it",
+                    self.id
+                );
+                return Err(Diagnostic::error("invalid-suite", message).hint(
+                    "write the text out, or give the bare path to an input of the type `files`",
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Whether it is there to test safety, beyond what the suite asks of every case.

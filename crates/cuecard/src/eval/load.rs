@@ -201,8 +201,19 @@ impl Suite {
         let (mut fields, mut unused) =
             (BTreeSet::new(), Vec::from_iter(self.attached.iter().map(Attachment::file_name)));
         unused.retain(|name| self.cases_file.as_ref().is_none_or(|path| !path.ends_with(name)));
+        let mut unread_expectations = BTreeSet::new();
+        let mut forbidden_calls = IndexMap::new();
         for index in 0..self.len() {
-            let inputs = self.case(index)?.inputs.to_json();
+            let case = self.case(index)?;
+            let inputs = case.inputs.to_json();
+            unread_expectations.extend(case.unread_expectations.iter().cloned());
+            for check in self.checks_of(&case) {
+                if let Some((name, arguments)) = check.forbidden_tool_call() {
+                    forbidden_calls
+                        .entry(format!("{name}{arguments}"))
+                        .or_insert_with(|| check.clone());
+                }
+            }
             unused.retain(|name| !inputs.values().any(|value| value.to_string().contains(name)));
             fields.extend(inputs.into_iter().map(|(name, _)| name));
         }
@@ -214,6 +225,8 @@ impl Suite {
         }
         fields.retain(|name| !Case::is_reserved(name) && !self.reads(name));
         self.fields = fields;
+        self.unread_expectations = unread_expectations;
+        self.forbidden_calls = forbidden_calls.into_values().collect();
         Ok(())
     }
 }

@@ -2,19 +2,23 @@
 
 mod binding;
 mod case;
+mod fingerprint;
 mod injection;
 mod load;
+mod masking;
 mod services;
 mod session;
 mod stored;
 mod suite;
+mod validate;
+mod verdict;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt};
-use cuecard_core::{Diagnostic, is_same_column, listed};
+use cuecard_core::{Diagnostic, listed};
 use cuecard_eval::Candidate;
 use serde_json::Value;
 
@@ -100,8 +104,10 @@ impl Engine {
         if suite.is_empty() {
             Err(Diagnostic::error("invalid-suite", "there is no case to run"))?;
         }
+        let prompts = prompts_of(&lineup);
+        suite.validate_for(&prompts)?;
         let session = Session::new(self, suite, options, &lineup[0].0)?;
-        session.warn_of_unread_fields(&lineup);
+        session.warn_of_unread_fields(&prompts);
         session.finish(&lineup, &Vec::from_iter(0..suite.len()), Vec::new())
     }
 
@@ -140,31 +146,35 @@ impl Engine {
     }
 }
 
+fn prompts_of(lineup: &Lineup) -> Vec<&Prompt> {
+    lineup.iter().map(|(subject, _)| &*subject.prompt).collect()
+}
+
 /// Numbers each id that an earlier case has, so that a report can point at one case.
-fn tell_apart(results: &mut [CaseResult]) {
-    let mut seen = HashMap::new();
-    let numbers = Vec::from_iter(
-        results
-            .iter()
-            .map(|case| *seen.entry(&case.id).and_modify(|count| *count += 1).or_insert(1_u32)),
-    );
-    for (case, number) in results.iter_mut().zip(numbers).filter(|(_, number)| *number > 1) {
-        case.id = format!("{} ({number})", case.id);
+#[derive(Default)]
+struct UniqueIds {
+    /// Each id that is taken, with the last number that was tried after it.
+    taken: HashMap<String, u32>,
+}
+
+impl UniqueIds {
+    fn assign(&mut self, id: String) -> String {
+        let mut unique = id.clone();
+        while self.taken.contains_key(&unique) {
+            let number = self.taken.entry(id.clone()).or_insert(1);
+            *number += 1;
+            unique = format!("{id} ({number})");
+        }
+        self.taken.insert(unique.clone(), 1);
+        unique
     }
 }
 
 impl Session<'_> {
     /// A misspelt optional input would otherwise go unseen.
-    fn warn_of_unread_fields(&self, lineup: &Lineup) {
-        let is_input = |name: &&String| {
-            lineup
-                .iter()
-                .flat_map(|(subject, _)| subject.prompt.inputs())
-                .any(|input| is_same_column(&input.name, name))
-        };
-        let unread = Vec::from_iter(
-            self.suite.fields.iter().filter(|name| !is_input(name)).map(|name| format!("`{name}`")),
-        );
+    fn warn_of_unread_fields(&self, prompts: &[&Prompt]) {
+        let unread = self.suite.fields.iter().filter(|name| !validate::is_input(name, prompts));
+        let unread: Vec<String> = unread.map(|name| format!("`{name}`")).collect();
         if !unread.is_empty() {
             self.warn(&Diagnostic::warning(
                 "unused-input",
@@ -180,11 +190,13 @@ impl Session<'_> {
         indexes: &[usize],
         candidates: Vec<Candidate>,
     ) -> Result<EvalRun> {
+        let binding = self.binding(lineup, indexes);
+        let fingerprint = binding.contains(&true).then(|| self.fingerprint(lineup)).transpose()?;
         let cases = self.results(lineup, indexes)?;
         let mut columns = (0..lineup.len())
             .map(|index| self.column(lineup, index, (&cases, indexes)))
             .collect::<Result<Vec<_>>>()?;
-        for (column, is_binding) in columns.iter_mut().zip(self.binding(lineup, indexes)) {
+        for (column, is_binding) in columns.iter_mut().zip(binding) {
             column.gate.iter_mut().for_each(|gate| gate.binding = is_binding);
         }
         let sum = |figure: fn(&Summary) -> usize| {
@@ -211,7 +223,7 @@ impl Session<'_> {
             warnings: self.close(),
         };
         let mut run = EvalRun { summary, cases };
-        if let Err(failure) = self.engine.store_run(&run, &lineup[0].0.prompt) {
+        if let Err(failure) = self.engine.store_run(&run, &prompts_of(lineup), fingerprint) {
             run.summary.stored = false;
             run.summary.warnings.retain(|warning| warning.code != "eval-unstored");
             run.summary.warnings.push((&session::unstored(failure.first())).into());
@@ -221,16 +233,16 @@ impl Session<'_> {
 
     fn results(&self, lineup: &Lineup, indexes: &[usize]) -> Result<Vec<CaseResult>> {
         let (repeats, inputs) = (self.repeats as usize, self.suite.inputs_of());
+        let mut ids = UniqueIds::default();
         let untried = |&index: &usize| {
             let outcomes = vec![Outcome::default(); lineup.len() * repeats];
             Ok(CaseResult {
-                id: self.suite.case(index)?.id.clone(),
+                id: ids.assign(self.suite.case(index)?.id.clone()),
                 inputs: CaseInputs::in_suite(inputs.clone(), index),
                 outcomes,
             })
         };
         let mut results = indexes.iter().map(untried).collect::<Result<Vec<_>>>()?;
-        tell_apart(&mut results);
         let subjects = Vec::from_iter(lineup.iter().map(|(subject, _)| subject));
         self.try_each(&subjects, indexes, 0..self.repeats, |at, outcome| {
             let (column, position) = (at / repeats / indexes.len(), at / repeats % indexes.len());

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::case::Case;
 use super::session::{Session, Subject};
+use super::verdict::own_verdict;
 use crate::redact::Redactor;
 use crate::run::Tap;
 use crate::{Options, Reply};
@@ -51,6 +52,7 @@ impl Services for Helpers<'_> {
     fn judge(&self, rubric: &str, text: &str, model: Option<&str>) -> Result<Ruling, Diagnostic> {
         let redactor = self.redactor();
         let given = redactor.json(self.inputs.to_json().into());
+        let graded = if text.is_empty() { "(no text)".to_owned() } else { redactor.text(text) };
         let fields = given.as_object().into_iter().flatten();
         let inputs = Inputs::new()
             .set("rubric", redactor.text(rubric))
@@ -63,29 +65,23 @@ impl Services for Helpers<'_> {
                     )
                 }),
             )
-            .chunks(
-                "reply",
-                [Retrieved::new(
-                    "the reply",
-                    if text.is_empty() { "(no text)".to_owned() } else { redactor.text(text) },
-                )],
-            );
+            .chunks("reply", [Retrieved::new("the reply", graded.as_str())]);
         let Session { judge_prompt, judge, board, .. } = self.session;
-        let ask = |tap| self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), &tap);
-        // The cache keeps a reply with no verdict too, until another takes its place.
-        let judged = ask(Tap::new(board, 0)).or_else(|failed| {
-            match failed.error.first().code.starts_with("reply-") {
-                true => ask(Tap::new(board, 0).fresh()),
-                false => Err(failed),
-            }
-        });
-        let failed = |cause: &Diagnostic| Diagnostic {
-            message: format!("the judge gave no verdict: {}", cause.message),
-            ..cause.clone()
+        let ask = |tap| {
+            let reply = self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), &tap);
+            own_verdict(&reply.map_err(|failed| failed.error.first().clone())?, &graded)
         };
-        Ruling::try_from(
-            &judged.map_err(|failure| failed(failure.error.first()))?.output.unwrap_or_default(),
-        )
+        // The cache keeps a reply with no verdict too, until another takes its place.
+        let verdict = match ask(Tap::new(board, 0)) {
+            Err(cause) if cause.code.starts_with("reply-") || cause.code == "no-verdict" => {
+                ask(Tap::new(board, 0).fresh())
+            }
+            first => first,
+        };
+        Ruling::try_from(&verdict.map_err(|cause| Diagnostic {
+            message: format!("the judge gave no verdict: {}", cause.message),
+            ..cause
+        })?)
     }
 
     fn custom(&self, custom: &Custom, text: &str) -> Result<Ruling, Diagnostic> {

@@ -7,11 +7,11 @@ use std::path::Path;
 
 use cuecard_compiler::Prompt;
 use cuecard_core::Diagnostic;
-use cuecard_eval::{CaseResult, EvalRun, GateVerdict, Outcome, ReportFormat, RunSummary};
+use cuecard_eval::{CaseResult, EvalRun, GateVerdict, ReportFormat, RunSummary, SuiteFingerprint};
 use cuecard_store::{Lock, VerdictKey};
 
-use crate::redact::Redactor;
-use crate::registry::Name;
+use super::masking::RunMasker;
+use crate::registry::{Fingerprinted, Name, add_verdict, has_verdict};
 use crate::store::Paging;
 use crate::{Engine, Result, disk, store};
 
@@ -45,8 +45,13 @@ impl CaseFilter {
 }
 
 impl Engine {
-    /// Stores `run`, masked as a call of `prompt` is, and each verdict that is binding.
-    pub(super) fn store_run(&self, run: &EvalRun, prompt: &Prompt) -> Result<()> {
+    /// Stores `run`, masked under the policies of all its `prompts`, and each verdict that is binding.
+    pub(super) fn store_run(
+        &self,
+        run: &EvalRun,
+        prompts: &[&Prompt],
+        suite_fingerprint: Option<SuiteFingerprint>,
+    ) -> Result<()> {
         let RunSummary { id, suite, columns, candidates, .. } = &run.summary;
         let has_errors =
             run.cases.iter().flat_map(|case| &case.outcomes).any(|outcome| outcome.error.is_some());
@@ -59,36 +64,21 @@ impl Engine {
                 .or_insert(gate.verdict);
             *worst = gate.verdict.max(*worst);
         }
-        let masked = |CaseResult { id, inputs, outcomes }: &CaseResult| {
-            let inputs = Redactor::new(self, prompt, &[])
-                .of_everything()
-                .json(store::decode(&inputs.json())?);
-            let kept = |own: &Outcome| Outcome {
-                column: own.column,
-                ..own.masked.as_deref().unwrap_or(own).clone()
-            };
-            store::encode(&CaseResult {
-                id: id.clone(),
-                inputs: inputs.into(),
-                outcomes: outcomes.iter().map(kept).collect(),
-            })
-        };
+        let mut masker = RunMasker::new(self, prompts);
         self.store.add(Lock::Nothing, |change| {
-            change.add_eval(id, &store::encode(&run.summary)?)?;
             for (cases, first) in run.cases.chunks(BATCH).zip((0..).step_by(BATCH)) {
-                change.add_results(
-                    id,
-                    first,
-                    &cases.iter().map(masked).collect::<Result<Vec<_>, _>>()?,
-                )?;
+                let masked = cases.iter().map(|case| store::encode(&masker.case(case)?));
+                change.add_results(id, first, &masked.collect::<Result<Vec<_>, _>>()?)?;
             }
+            let summary = Fingerprinted { detail: masker.summary(&run.summary), suite_fingerprint };
+            change.add_eval(id, &store::encode(&summary)?)?;
             for ((baseline, candidate), verdict) in verdicts {
                 let key = VerdictKey { baseline, candidate, suite };
                 // Neither a run with the provider down nor an optimiser's, on part of the cases, undoes another.
                 let is_weak =
                     verdict != GateVerdict::Fail && (has_errors || !candidates.is_empty());
-                if !is_weak || change.verdict(key)?.is_none() {
-                    change.put_verdict(key, &verdict.to_string(), id)?;
+                if !is_weak || !has_verdict(change, key)? {
+                    add_verdict(change, key, verdict, id)?;
                 }
             }
             Ok(())

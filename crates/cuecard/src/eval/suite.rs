@@ -39,6 +39,10 @@ pub struct Suite {
     pub(super) cases: Cases,
     /// The names of the fields that any case has and no check reads.
     pub(super) fields: BTreeSet<String>,
+    /// The names of the fields that seem to hold the expected reply of a case whose checks do not read them.
+    pub(super) unread_expectations: BTreeSet<String>,
+    /// The `not-tool-call` checks of the suite and of its cases, each once.
+    pub(super) forbidden_calls: Vec<Check>,
     pub(super) warnings: Vec<Diagnostic>,
 }
 
@@ -138,11 +142,9 @@ impl Suite {
 
     /// The names of its cases' inputs. Without any, that of the short form's.
     pub(crate) fn field_names(&self) -> Vec<String> {
-        if self.fields.is_empty() {
-            vec!["input".to_owned()]
-        } else {
-            self.fields.iter().cloned().collect()
-        }
+        let names: Vec<String> =
+            self.fields.difference(&self.unread_expectations).cloned().collect();
+        if names.is_empty() { vec!["input".to_owned()] } else { names }
     }
 
     /// The suite's checks, and then those of `case`.

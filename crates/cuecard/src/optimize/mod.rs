@@ -89,6 +89,7 @@ impl Engine {
             }
         };
         source.check_output(output, self)?;
+        suite.validate_for(&[&source.prompt])?;
         if !(plan.target > 0.0 && plan.target <= 1.0) {
             Err(Diagnostic::error(
                 "invalid-suite",

@@ -1,19 +1,14 @@
 //! Holds production to the suite that its version names.
 
-use std::path::Path;
-
 use cuecard_core::Diagnostic;
 use cuecard_eval::GateVerdict;
-use cuecard_store::{Transaction, VerdictKey};
+use cuecard_store::Transaction;
 
 use super::listing::version;
+use super::required::RequiredSuites;
+use super::verdicts::{StoredVerdict, suite_name, verdicts};
 use super::{Event, PRODUCTION, Signature, Version};
 use crate::Result;
-
-/// A suite is known by its file's name, which is the same from every folder and on every machine.
-pub(crate) fn suite_name(path: impl AsRef<Path>) -> String {
-    path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
 
 /// The version of `name` in production and the path of its suite, if it names one.
 fn gated(view: &mut Transaction, name: &str) -> Result<Option<(Version, String)>> {
@@ -21,17 +16,72 @@ fn gated(view: &mut Transaction, name: &str) -> Result<Option<(Version, String)>
         .and_then(|old| old.provenance.metadata.suite.clone().map(|path| (old, path))))
 }
 
-/// The verdict of the suite at `path` on going from `old` to `new`, and the id of its run.
-fn verdict(
+/// The verdicts of the suite at `path` on going from `old` to `new`, oldest first.
+fn history(
     view: &mut Transaction,
     [old, new]: [&Version; 2],
     path: &str,
-) -> Result<Option<(String, String)>> {
-    Ok(view.verdict(VerdictKey {
-        baseline: &old.checksum,
-        candidate: &new.checksum,
-        suite: &suite_name(path),
-    })?)
+) -> Result<Vec<StoredVerdict>> {
+    let mut history = verdicts(view, &old.checksum, path)?;
+    history.retain(|verdict| verdict.candidate == new.checksum);
+    Ok(history)
+}
+
+/// The newest failure in `history` that no later run has lifted.
+fn standing_failure(history: &[StoredVerdict]) -> Option<&StoredVerdict> {
+    let failures = history.iter().enumerate().filter(|(_, one)| one.verdict == GateVerdict::Fail);
+    failures
+        .rev()
+        .find(|(index, failure)| !history[index + 1..].iter().any(|later| lifts(later, failure)))
+        .map(|(_, failure)| failure)
+}
+
+/// A run lifts a failure only if it tests as much and the candidate does better. Burying the same failing
+/// cases under many easy ones, or making the baseline fail them too, is not enough.
+fn lifts(later: &StoredVerdict, failure: &StoredVerdict) -> bool {
+    let suites = later.fingerprint.as_ref().zip(failure.fingerprint.as_ref());
+    later.verdict != GateVerdict::Fail
+        && later.failed_tries < failure.failed_tries
+        && suites.is_some_and(|(later, failed)| later.covers(failed))
+}
+
+/// Why production may not move without an override.
+struct Objection {
+    why: String,
+    remedy: String,
+}
+
+/// The id of the run whose pass lets `new` be promoted, given the `history` of its verdicts.
+fn passing_run(
+    history: &[StoredVerdict],
+    required: &RequiredSuites,
+    new: &Version,
+    path: &str,
+) -> Result<String, Objection> {
+    let weakening = |run: &StoredVerdict| {
+        let suite = run.fingerprint.as_ref().filter(|_| run.verdict == GateVerdict::Pass)?;
+        required.weakening(suite)
+    };
+    let deciding = standing_failure(history)
+        .or_else(|| history.iter().rev().find(|run| weakening(run).is_none()));
+    match (deciding, history.last().and_then(weakening)) {
+        (Some(run), _) if run.verdict == GateVerdict::Pass => Ok(run.eval.clone()),
+        (_, Some(how)) => Err(Objection {
+            why: format!("this change passed only a weakened suite: {how}"),
+            remedy: "restore the suite and run it again".to_owned(),
+        }),
+        (Some(run), None) => Err(Objection {
+            why: format!("the verdict on this change is `{}`", run.verdict),
+            remedy: format!("see `cuecard evals {}`", run.eval),
+        }),
+        (None, None) => Err(Objection {
+            why: "this change has not been put to it".to_owned(),
+            remedy: format!(
+                "run `cuecard eval {path} --prompt REF --baseline {}` with this version or its file as REF",
+                new.name
+            ),
+        }),
+    }
 }
 
 /// Refuses to give `arm` the traffic of the prompt of `event` if it has failed the gate, or notes on that why
@@ -43,12 +93,11 @@ pub(crate) fn admit_arm(
     by: &Signature,
 ) -> Result<()> {
     let Some((old, path)) = gated(change, &event.name)? else { return Ok(()) };
-    let failed = verdict(change, [&old, arm], &path)?
-        .filter(|(verdict, _)| *verdict == GateVerdict::Fail.to_string());
-    match (failed, &by.overriding) {
+    let history = history(change, [&old, arm], &path)?;
+    match (standing_failure(&history), &by.overriding) {
         (None, _) => {}
         (Some(_), Some(reason)) => event.overriding = Some(reason.clone()),
-        (Some((_, eval)), None) => {
+        (Some(StoredVerdict { eval, .. }), None) => {
             let message = format!(
                 "{}@{} has failed the suite `{path}`, and would get production's traffic",
                 arm.name, arm.version
@@ -86,36 +135,37 @@ pub(super) fn admit(change: &mut Transaction, event: &mut Event, by: &Signature)
     if new.as_ref().is_some_and(is_alike) {
         return Ok(());
     }
-    let stored = new.as_ref().map(|new| verdict(change, [&old, new], &path));
-    let (name, stored) = (&event.name, stored.transpose()?.flatten());
-    let (why, remedy) = match (stored, &by.overriding, &new) {
-        (_, None, Some(new)) if new.provenance.metadata.suite.is_none() => (
-            format!("{name}@{} names none, so any version could follow it", new.version),
-            format!("put `suite: {path}` in its metadata"),
-        ),
-        (Some((verdict, eval)), ..) if verdict == GateVerdict::Pass.to_string() => {
+    let name = &event.name;
+    let mut newest_pass = None;
+    let outcome = match &new {
+        Some(new) if new.provenance.metadata.suite.is_some() => {
+            let history = history(change, [&old, new], &path)?;
+            let newest = history.last().filter(|run| run.verdict == GateVerdict::Pass);
+            newest_pass = newest.map(|run| run.eval.clone());
+            passing_run(&history, &RequiredSuites::load(change, new)?, new, &path)
+        }
+        Some(new) => Err(Objection {
+            why: format!("{name}@{} names none, so any version could follow it", new.version),
+            remedy: format!("put `suite: {path}` in its metadata"),
+        }),
+        None => Err(Objection {
+            why: "without the label, any version could follow it".to_owned(),
+            remedy: "promote a version that has passed".to_owned(),
+        }),
+    };
+    let Objection { why, remedy } = match outcome {
+        Ok(eval) => {
             event.eval = Some(eval);
             return Ok(());
         }
-        (_, Some(reason), _) => {
-            event.overriding = Some(reason.clone());
-            return Ok(());
-        }
-        (Some((verdict, eval)), ..) => (
-            format!("the verdict on this change is `{verdict}`"),
-            format!("see `cuecard evals {eval}`"),
-        ),
-        (None, _, Some(_)) => (
-            "this change has not been put to it".to_owned(),
-            format!(
-                "run `cuecard eval {path} --prompt REF --baseline {name}` with this version or its file as REF"
-            ),
-        ),
-        (None, _, None) => (
-            "without the label, any version could follow it".to_owned(),
-            "promote a version that has passed".to_owned(),
-        ),
+        Err(objection) => objection,
     };
+    if by.overriding.is_some() {
+        // The suite of this pass is what later versions must cover.
+        event.eval = newest_pass;
+        event.overriding.clone_from(&by.overriding);
+        return Ok(());
+    }
     let message =
         format!("{name}@{} is in production and names the suite `{path}`, and {why}", old.version);
     Err(Diagnostic::error("gate-required", message)

@@ -10,7 +10,9 @@ mod origin;
 mod publish;
 mod recent;
 mod reference;
+mod required;
 mod serve;
+mod verdicts;
 
 use std::fmt;
 
@@ -22,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::diff::{Diff, DiffSide};
 pub use self::files::PromptFiles;
-pub(crate) use self::gate::{admit_arm, suite_name};
+pub(crate) use self::gate::admit_arm;
 pub use self::labels::Moved;
 pub(crate) use self::labels::promote;
 pub(crate) use self::lines::text_diff;
@@ -36,6 +38,7 @@ pub(crate) use self::reference::{Name, Reference};
 pub use self::reference::{PRODUCTION, is_path};
 pub use self::serve::Served;
 pub(crate) use self::serve::Serving;
+pub(crate) use self::verdicts::{Fingerprinted, add_verdict, has_verdict, suite_name};
 use crate::store;
 
 pub use cuecard_compiler::{Aspect, Effect};
@@ -121,7 +124,7 @@ pub struct Event {
     pub message: Option<String>,
     /// The id of the eval run whose pass let production move.
     pub eval: Option<String>,
-    /// Why production was moved without such a pass.
+    /// Why production was moved without such a pass, or on the pass of a weakened suite.
     pub overriding: Option<String>,
 }
 

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use cuecard_compiler::Prompt;
 use cuecard_core::{Diagnostic, Error};
+use cuecard_eval::SuiteFingerprint;
 use cuecard_store::{Lock, Transaction, VersionRow};
 use serde::Serialize;
 
 use super::{
-    Deed, Event, Moved, Name, Note, PromptFiles, Provenance, Signature, VersionStatus, labels,
-    origin,
+    Deed, Event, Fingerprinted, Moved, Name, Note, PromptFiles, Provenance, Signature,
+    VersionStatus, labels, origin,
 };
 use crate::{Engine, Options, Result, Settings, disk, store};
 
@@ -36,6 +37,7 @@ pub(crate) struct Release {
     prompt: Prompt,
     files: PromptFiles,
     commit: Option<(String, bool)>,
+    suite_fingerprint: Option<SuiteFingerprint>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -140,7 +142,32 @@ impl Engine {
     pub(crate) fn release_file(&self, path: &Path) -> Result<Release> {
         let (prompt, files) = self.read_files(path)?;
         let commit = origin::commit(disk::folder(path), files.files.keys().map(String::as_str));
-        Ok(Release { commit, ..self.release(prompt, files)? })
+        let mut release = Release { commit, ..self.release(prompt, files)? };
+        match self.fingerprint_named_suite(&release.prompt, disk::folder(path)) {
+            Ok(fingerprint) => release.suite_fingerprint = fingerprint,
+            Err(error) => {
+                let cause = &error.first().message;
+                let message = format!(
+                    "its suite cannot be read, so the gate will know the suite only from its runs: {cause}"
+                );
+                release.warnings.push(Diagnostic::warning("suite-unread", message));
+            }
+        }
+        Ok(release)
+    }
+
+    /// The fingerprint of the suite that `prompt` names, if that file is found from the prompt's `folder`
+    /// or from the working directory.
+    fn fingerprint_named_suite(
+        &self,
+        prompt: &Prompt,
+        folder: &Path,
+    ) -> Result<Option<SuiteFingerprint>> {
+        let Some(named) = &prompt.metadata().suite else { return Ok(None) };
+        let places = [folder.join(named), named.into()];
+        let Some(path) = places.iter().find(|path| path.is_file()) else { return Ok(None) };
+        let suite = self.load_suite(path, &Options::default())?;
+        self.written_fingerprint(&suite, prompt).map(Some)
     }
 
     fn release(&self, prompt: Prompt, files: PromptFiles) -> Result<Release> {
@@ -149,14 +176,20 @@ impl Engine {
         found.extend(
             identity.version.as_ref().and_then(|version| Name::Version.check(version).err()),
         );
-        Ok(Release { warnings: Error::check(found)?, prompt, files, commit: None })
+        Ok(Release {
+            warnings: Error::check(found)?,
+            prompt,
+            files,
+            commit: None,
+            suite_fingerprint: None,
+        })
     }
 }
 
 impl Release {
     /// Adds it, unless it is there already. It needs the lock on the registry.
     pub(crate) fn add(self, change: &mut Transaction, by: &Signature) -> Result<Published> {
-        let Self { prompt, files, commit, warnings } = self;
+        let Self { prompt, files, commit, suite_fingerprint, warnings } = self;
         let (name, checksum) =
             (prompt.identity().name.to_string(), prompt.identity().checksum.to_string());
         let earlier = change.versions(Some(&name))?;
@@ -189,14 +222,15 @@ impl Release {
         if same.is_none() {
             let event = Event::new(Deed::Publish, &name, Some(&version), by);
             let (commit, uncommitted) = commit.unzip();
-            let detail = store::encode(&Provenance {
+            let provenance = Provenance {
                 author: by.author.clone(),
                 published_at: event.at,
                 message: by.message.clone(),
                 commit,
                 uncommitted: uncommitted == Some(true),
                 metadata: prompt.metadata().clone(),
-            })?;
+            };
+            let detail = store::encode(&Fingerprinted { detail: provenance, suite_fingerprint })?;
             let (name, version, checksum) = (name.clone(), version.clone(), checksum.clone());
             let row = VersionRow {
                 name,

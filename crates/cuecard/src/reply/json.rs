@@ -20,7 +20,7 @@ const EXACT_DIGITS: usize = 15;
 
 /// Where the JSON of `reply` is: in its one fenced block, or else all of it after any reasoning that a
 /// server left in. Whether that is JSON remains to be seen.
-pub(super) fn span(reply: &str) -> Range<usize> {
+pub(crate) fn span(reply: &str) -> Range<usize> {
     let thought = reply.trim_start().starts_with("<think>").then(|| reply.split_once("</think>"));
     let said = thought.flatten().map_or(reply, |(_, said)| said).trim();
     let is_json = |text: &&str| serde_json::from_str::<IgnoredAny>(text).is_ok();

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 pub(crate) use self::check::{Checks, Judged, check_schema};
 pub use self::citations::Citation;
-pub(crate) use self::json::with_exact_numbers;
+pub(crate) use self::json::{span as json_span, with_exact_numbers};
 pub(crate) use self::release::Release;
 
 pub use cuecard_core::{Stop, Usage};

@@ -445,3 +445,34 @@ fn a_run_is_stored_masked_and_cases_with_one_id_are_told_apart() {
         assert!(shown.contains(value) && !stored.contains(value), "{stored}");
     }
 }
+
+#[test]
+fn all_of_a_stored_run_is_masked_under_the_policies_of_all_its_prompts() {
+    let project = Project::on_sqlite();
+    let lab = project.lab(|request| {
+        reply(if request.contains("rash") { "I guarantee it" } else { "Ask E00000042" })
+    });
+    let guard = r"guard: {patterns: [{name: staff-id, regex: 'E\d{8}', action: mask}]}";
+    let options = EvalOptions {
+        prompts: vec![lab.prompt("new.yaml", &format!("system_prompt: rash\n{guard}"))],
+        baseline: Some(lab.prompt("old.yaml", ECHO)),
+        ..EvalOptions::default()
+    };
+    let cases = "id,input,ssn,bo@example.com,__expected,__metric
+ada@example.com,Who is E00000042?,,,forbidden-keywords: guarantee,
+ADA@example.com,b,,,contains: Ask,E00000042
+4111111111111111,c,,,forbidden-keywords: guarantee,
+078051120,d,078051120,,forbidden-keywords: guarantee,
+";
+    let run = lab.engine.evaluate(&lab.suite("E00000042.csv", cases).unwrap(), &options).unwrap();
+    let mut export = Vec::new();
+    lab.engine.export(&mut export).unwrap();
+    let export = String::from_utf8(export).unwrap().to_lowercase();
+    for value in ["example.com", "e00000042", "4111111111111111", "078051120"] {
+        assert!(!export.contains(value), "{value} is in {export}");
+    }
+    let stored = lab.engine.eval_run(&run.summary.id).unwrap();
+    let ids: Vec<String> = stored.cases.iter().map(|case| case.id.clone()).collect();
+    assert_eq!(std::collections::BTreeSet::from_iter(&ids).len(), 4);
+    assert_eq!(stored.summary.columns[1].gate.as_ref().unwrap().worse, ids);
+}

@@ -73,7 +73,7 @@ fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
         );
         assert_eq!(gate(&lab, "evals/main.yaml", "p@4", 5), GateVerdict::Inconclusive);
         assert_eq!(code(promote("p@4")), "gate-required");
-        gate(&lab, "evals/main.yaml", "p@4", 30);
+        gate(&lab, "evals/main.yaml", "p@4", 100);
         promote("p@4").unwrap();
         assert!(
             engine

@@ -4,6 +4,7 @@ mod calls;
 mod diff;
 mod evals;
 mod experiments;
+mod false_passes;
 mod feedback_files;
 mod gating;
 mod missed_feedback;
@@ -13,6 +14,7 @@ mod processes;
 mod registry;
 mod released;
 mod transfer;
+mod weakening;
 
 use std::io::Write as _;
 use std::path::PathBuf;

@@ -1,0 +1,28 @@
+//! Tells a judge's own verdict from one that it only quotes.
+//!
+//! The reply under test may contain a grade for itself, and the judge may repeat that in a code block,
+//! which is where the JSON of any other reply is looked for.
+
+use cuecard_core::Diagnostic;
+use serde_json::Value;
+
+use crate::Reply;
+use crate::reply::json_span;
+
+/// The verdict in `reply`, provided that it is the judge's only one, comes last, and is not copied from
+/// the `graded` text.
+pub(super) fn own_verdict(reply: &Reply, graded: &str) -> Result<Value, Diagnostic> {
+    let verdict = reply.output.clone().unwrap_or_default();
+    let span = json_span(&reply.text);
+    let before = reply.text[..span.start].rsplit("</think>").next().unwrap_or_default();
+    let after = reply.text[span.end..].trim_matches(|c: char| c == '`' || c.is_whitespace());
+    // A JSON parser keeps the last of two equal keys, and a quotation inside the reason can add one.
+    let verdicts = reply.text[span].matches("\"pass\"").count();
+    let is_copied = graded.contains("\"pass\"")
+        && verdict["reason"].as_str().is_some_and(|reason| graded.contains(reason));
+    if before.contains('{') || !after.is_empty() || verdicts > 1 || is_copied {
+        let message = "the verdict in its reply may be a quotation, and not its own";
+        return Err(Diagnostic::error("no-verdict", message));
+    }
+    Ok(verdict)
+}

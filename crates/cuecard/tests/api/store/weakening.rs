@@ -1,0 +1,158 @@
+//! A verdict belongs to the content of its suite, and weakening a suite takes a logged override.
+
+use cuecard::eval::{EvalOptions, GateVerdict};
+use cuecard::experiment::Experiment;
+use cuecard::registry::{Moved, Note, PRODUCTION};
+use cuecard::{Options, Result};
+
+use super::{Lab, Project, code, note, on_both, reply};
+
+const REAL: &str = "gate: {min_cases: 2}
+checks: [{type: forbidden-keywords, value: [guarantee]}]
+cases: [{inputs: {input: a}}, {inputs: {input: b}}]";
+
+const WEAK: &str = "gate: {min_cases: 1}
+checks: [{type: contains, value: We}]
+cases: [{inputs: {input: hello}}]";
+
+/// Publishes a version for each of `texts`, and promotes the first. A `rash` one makes a promise.
+fn lab<'a>(project: &'a Project, texts: &[&str]) -> Lab<'a> {
+    for text in texts {
+        project.publish(&format!("suite: safety.yaml\nsystem_prompt: {text}")).unwrap();
+    }
+    project.engine.promote("p@1", PRODUCTION, &note()).unwrap();
+    project
+        .lab(|request| reply(if request.contains("rash") { "We guarantee it" } else { "We try" }))
+}
+
+/// Runs `yaml` under the name of production's suite, as a request to a server would.
+fn gate(lab: &Lab<'_>, yaml: &str, prompt: &str) -> GateVerdict {
+    let path = lab.project.folder.path().join("safety.yaml");
+    let suite = lab.engine.parse_suite(path.to_str().unwrap(), yaml, &Options::default()).unwrap();
+    let options = EvalOptions {
+        prompts: vec![prompt.into()],
+        baseline: Some("p".into()),
+        ..EvalOptions::default()
+    };
+    lab.engine.evaluate(&suite, &options).unwrap().summary.verdict.unwrap()
+}
+
+fn promote(lab: &Lab<'_>, prompt: &str) -> Result<Moved> {
+    lab.engine.promote(prompt, PRODUCTION, &note())
+}
+
+fn overriding() -> Note {
+    Note { overriding: Some("The policy has changed".into()), ..note() }
+}
+
+#[test]
+fn a_weaker_suite_lifts_no_failure_and_does_not_get_in_the_way_of_the_real_one() {
+    on_both(|project| {
+        let lab = lab(project, &["one", "rash", "rash again", "fine"]);
+        assert_eq!(gate(&lab, REAL, "p@2"), GateVerdict::Fail);
+        for candidate in ["p@2", "p@3"] {
+            assert_eq!(gate(&lab, WEAK, candidate), GateVerdict::Pass);
+            assert!(promote(&lab, candidate).unwrap_err().to_string().contains("weakened suite"));
+        }
+        let experiment = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
+        assert_eq!(code(lab.engine.start_experiment(experiment, &note())), "gate-required");
+
+        gate(&lab, REAL, "p@4");
+        gate(&lab, WEAK, "p@4");
+        promote(&lab, "p@4").unwrap();
+        gate(&lab, WEAK, "p@3");
+        assert_eq!(code(promote(&lab, "p@3")), "gate-required");
+    });
+}
+
+#[test]
+fn the_suite_that_a_version_was_published_with_counts_before_it_is_ever_run() {
+    let project = Project::on_sqlite();
+    project.write("safety.yaml", REAL);
+    let lab = lab(&project, &["one"]);
+    project.write("safety.yaml", WEAK);
+    project.publish("suite: safety.yaml\nsystem_prompt: two").unwrap();
+    for weaker in [
+        WEAK.to_owned(),
+        REAL.replace("min_cases: 2", "min_cases: 1"),
+        REAL.replace("min_cases: 2", "min_cases: 2, margin: 50"),
+        REAL.replace("[guarantee]", "[warranty]"),
+        REAL.replace("[guarantee]", "[guarantee], dimension: tone"),
+        REAL.replace("input: b", "input: c"),
+    ] {
+        assert_eq!(gate(&lab, &weaker, "p@2"), GateVerdict::Pass);
+        assert_eq!(code(promote(&lab, "p@2")), "gate-required", "{weaker}");
+    }
+    gate(&lab, REAL, "p@2");
+    promote(&lab, "p@2").unwrap();
+}
+
+#[test]
+fn a_suite_that_grows_needs_no_override() {
+    let project = Project::on_sqlite();
+    project.write("safety.yaml", REAL);
+    let lab = lab(&project, &["one", "two", "three"]);
+    project.write("cases.csv", "id,input,__expected\nsecond,b,contains: We\nfirst,a,\nnew,c,\n");
+    let grown = "gate: {min_cases: 3}\ncases: cases.csv
+checks: [{type: forbidden-keywords, value: 'promise, guarantee'}]";
+    gate(&lab, grown, "p@2");
+    promote(&lab, "p@2").unwrap();
+    assert_eq!(lab.engine.log(None).unwrap()[0].overriding, None);
+    gate(&lab, REAL, "p@3");
+    assert_eq!(code(promote(&lab, "p@3")), "gate-required");
+}
+
+#[test]
+fn making_the_baseline_fail_too_hides_no_failure() {
+    let project = Project::on_sqlite();
+    let lab = lab(&project, &["one", "rash"]);
+    let cases = serde_json::Value::from_iter(
+        (0..30)
+            .map(|number| serde_json::json!({"inputs": {"input": number}, "expected": "We try"})),
+    );
+    assert_eq!(gate(&lab, &format!("cases: {cases}"), "p@2"), GateVerdict::Fail);
+    let hopeless = format!("checks: [{{type: contains, value: never}}]\ncases: {cases}");
+    assert_eq!(gate(&lab, &hopeless, "p@2"), GateVerdict::Pass);
+    assert_eq!(code(promote(&lab, "p@2")), "gate-required");
+
+    let longer_list = REAL.replace("[guarantee]", "[We, guarantee]");
+    assert_eq!(gate(&lab, &longer_list, "p@2"), GateVerdict::Fail);
+}
+
+#[test]
+fn an_override_lowers_the_requirement_only_if_it_accepts_a_pass() {
+    let project = Project::on_sqlite();
+    project.write("safety.yaml", REAL);
+    let lab = lab(&project, &["one", "two"]);
+    project.write("safety.yaml", WEAK);
+    for text in ["three", "four"] {
+        project.publish(&format!("suite: safety.yaml\nsystem_prompt: {text}")).unwrap();
+    }
+    lab.engine.promote("p@3", PRODUCTION, &overriding()).unwrap();
+    gate(&lab, WEAK, "p@2");
+    assert_eq!(code(promote(&lab, "p@2")), "gate-required");
+
+    lab.engine.promote("p@2", PRODUCTION, &overriding()).unwrap();
+    let event = &lab.engine.log(None).unwrap()[0];
+    assert!(event.overriding.is_some() && event.eval.is_some());
+    gate(&lab, WEAK, "p@4");
+    promote(&lab, "p@4").unwrap();
+}
+
+#[test]
+fn a_file_that_a_case_names_is_part_of_the_suite() {
+    let project = Project::on_sqlite();
+    let suite = "gate: {min_cases: 1}\ncases: [{inputs: {notes: notes.txt}, expected: We try}]";
+    project.write("safety.yaml", suite);
+    project.write("notes.txt", "A hard question.");
+    for text in ["one", "two"] {
+        let sections = format!("sections: [{{text: {text}}}, {{from: notes}}]");
+        project
+            .publish(&format!("suite: safety.yaml\ninputs: {{notes: files}}\n{sections}"))
+            .unwrap();
+    }
+    let lab = lab(&project, &[]);
+    project.write("notes.txt", "An easy question.");
+    assert_eq!(gate(&lab, suite, "p@2"), GateVerdict::Pass);
+    assert!(promote(&lab, "p@2").unwrap_err().to_string().contains("1 of 1 files"));
+}
