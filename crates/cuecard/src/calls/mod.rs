@@ -3,8 +3,8 @@
 mod cases;
 mod feedback;
 mod id;
-mod record;
 mod membership;
+mod record;
 mod recorder;
 mod text;
 
