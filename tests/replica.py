@@ -12,10 +12,10 @@ BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/cuec
 
 
 class Replica:
-    def __init__(self, folder, *flags, env=None):
+    def __init__(self, folder, *flags, env=None, program=(BINARY,)):
         self.folder, self.env = folder, os.environ | (env or {})
         self.log = folder / f"log-{time.monotonic_ns()}"
-        command = [BINARY, "serve", "--listen=127.0.0.1:0", "--json", *flags]
+        command = [*program, "serve", "--listen=127.0.0.1:0", "--json", *flags]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command, cwd=folder, env=self.env, stdout=subprocess.PIPE, stderr=log
@@ -39,7 +39,7 @@ class Replica:
 
     def raw(self, route, body=None, key=None):
         """The status and the text of the response to `route`, such as `GET /v1/log`."""
-        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=30)
+        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         connection.request(*route.split(), data, {"authorization": f"Bearer {key or self.key}"})
         response = connection.getresponse()

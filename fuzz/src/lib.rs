@@ -34,7 +34,9 @@ pub const TARGETS: [Target; 5] = [
 /// Confined, so that no input names a file to read or a program to run; and with little cache to fill.
 fn engine(yaml: &str) -> Engine {
     let mut settings = Settings::parse(yaml).expect("the settings are sound");
-    (settings.confined, settings.limits.cache_bytes) = (true, 1 << 20);
+    settings.confined = true;
+    settings.limits.cache_bytes = 1 << 20;
+    settings.mask_key = Some(cuecard::guard::MaskKey::new("a key for tests"));
     Engine::new(settings)
 }
 

@@ -84,6 +84,8 @@ class Engine:
         page: Json = {"next": None}
         while True:
             page = self._do(operation, after=page["next"], limit=500, **arguments)
+            for warning in page.get("warnings", []):
+                warnings.warn(warning["message"], CuecardWarning, stacklevel=3)
             yield from page[key]
             if page["next"] is None:
                 return

@@ -7,6 +7,7 @@ import signal
 import sqlite3
 
 import pytest
+
 from replica import Replica, within
 
 CARD = "4111111111111111"
@@ -50,7 +51,9 @@ def test_the_gateway_trims_only_a_conversation_that_would_overflow(project, prov
     provider.settings["models"]["mock/m"]["window"] = 8192
     (project / "cuecard.yaml").write_text(json.dumps(provider.settings))
     text = " The weather was mild and dry." * 28
-    turns = [{"role": ("user", "assistant")[n % 2], "content": f"Day {n}.{text}"} for n in range(61)]
+    turns = [
+        {"role": ("user", "assistant")[n % 2], "content": f"Day {n}.{text}"} for n in range(61)
+    ]
     with Replica(project) as server:
         fitting, overflowing = (
             server.ok("POST /v1/chat/completions", {"model": "mock/m", "messages": turns[:count]})
@@ -90,6 +93,44 @@ def test_no_personal_data_reaches_the_store_through_a_manifest(server):
     record = json.dumps(server.ok(f"GET /v1/calls/{reply['id']}"))
     assert [value for value in (EMAIL, "555 0107", "078-05") if value in record] == []
     assert "[EMAIL_" in record and "[PHONE_" in record
+
+
+@pytest.mark.parametrize(
+    ("table", "route", "key"),
+    [
+        ("versions", "GET /v1/prompts", "prompts"),
+        ("versions", "GET /v1/prompts/first/versions", "versions"),
+        ("events", "GET /v1/log", "events"),
+        ("experiments", "GET /v1/experiments", "experiments"),
+        ("evals", "GET /v1/evals", "evals"),
+    ],
+)
+def test_a_damaged_record_is_left_out_of_its_list_with_a_warning(
+    server, project, table, route, key
+):
+    for name in ("second", "first"):
+        server.publish(name, **ASK)
+        server.publish(name, **ASK, parameters={"temperature": 0})
+        arms = [{"name": f"v{n}", "prompt": f"{name}@{n}"} for n in (1, 2)]
+        server.ok("POST /v1/experiments", {"id": name, "arms": arms})
+        cases = [{"inputs": {"question": "Hi"}, "expected": "Hi"}]
+        server.ok("POST /v1/evals", {"suite": {"cases": cases}, "prompts": [name]})
+    before = server.ok(route)[key]
+    with contextlib.closing(sqlite3.connect(project / ".cuecard/store.db")) as store, store:
+        newest = f"SELECT max(rowid) FROM cuecard_{table}"
+        store.execute(f"UPDATE cuecard_{table} SET detail = '{{' WHERE rowid = ({newest})")
+    page = server.ok(route)
+    assert len(page[key]) == len(before) - 1 > 0
+    assert [warning["code"] for warning in page["warnings"]] == ["record-damaged"]
+
+
+def test_a_damaged_key_locks_no_other_key_out(server, project):
+    damaged = server.command("keys", "create", "web")["key"]
+    with contextlib.closing(sqlite3.connect(project / ".cuecard/store.db")) as store, store:
+        store.execute("UPDATE cuecard_keys SET detail = '{' WHERE detail LIKE '%web%'")
+    working = server.command("keys", "create", "app")["key"]
+    within(5, lambda: server.raw("GET /v1/prompts", key=working)[0] == 200)
+    assert server.raw("GET /v1/prompts", key=damaged)[0] == 401
 
 
 def test_a_damaged_record_is_listed_as_such_among_the_others(server, project):

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use cuecard::eval::{EvalOptions, EvalRun, GateVerdict, ReportFormat, RunSummary, Suite};
 use cuecard::optimize::{OptimizeOptions, SearchPlan};
+use cuecard::store::Paging;
 use cuecard::{Engine, Inputs, Options, Result};
 
 use crate::args::{Eval, Evals, Optimize, Reporting, Trying};
@@ -28,7 +29,12 @@ impl Evals {
                 reporting.report(&engine.eval_run(id)?, output).map(|()| Exit::Done)
             }
             Self::Stored { id: None, limit, .. } => output
-                .list("evals", &engine.evals(None, *limit)?, display::evals, engine)
+                .page(
+                    "evals",
+                    &engine.evals_page(Paging { after: None, limit: *limit })?,
+                    display::evals,
+                    engine,
+                )
                 .map(|()| Exit::Done),
             Self::Optimize(own) => own.run(engine, output),
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal as _, Write};
 
+use cuecard::store::Page;
 use cuecard::{Diagnostic, Engine, Error, Result};
 use serde::Serialize;
 
@@ -37,6 +38,18 @@ impl Output {
         self.result(&BTreeMap::from([(key, items)]), |out| {
             if items.is_empty() { Ok(()) } else { table(out, items) }
         })
+    }
+
+    /// The like of [`Self::list`], after a warning for each record that was left out.
+    pub(crate) fn page<T: Serialize>(
+        self,
+        key: &str,
+        page: &Page<T>,
+        table: fn(&mut dyn Write, &[T]) -> io::Result<()>,
+        engine: &Engine,
+    ) -> Result<()> {
+        Self { json: false }.diagnostics(&page.warnings);
+        self.list(key, &page.items, table, engine)
     }
 
     pub(crate) fn json(self, value: &impl Serialize) -> Result<()> {

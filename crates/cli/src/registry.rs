@@ -4,6 +4,7 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use cuecard::registry::{Moved, Version};
+use cuecard::store::Paging;
 use cuecard::{Diagnostic, Engine, Options, Result};
 use serde_json::json;
 
@@ -58,13 +59,28 @@ impl Registry {
             Self::Deprecate(one) => retired(engine.deprecate(&one.prompt, &one.why.note())?)?,
             Self::Archive(one) => retired(engine.archive(&one.prompt, &one.why.note())?)?,
             Self::List { name: None } => {
-                output.list("prompts", &engine.prompts()?, display::prompts, engine)?;
+                output.page(
+                    "prompts",
+                    &engine.find_prompts("", Paging::ALL)?,
+                    display::prompts,
+                    engine,
+                )?;
             }
             Self::List { name: Some(name) } => {
-                output.list("versions", &engine.versions(name)?, display::versions, engine)?;
+                output.page(
+                    "versions",
+                    &engine.versions_page(name, Paging::ALL)?,
+                    display::versions,
+                    engine,
+                )?;
             }
             Self::Log { name } => {
-                output.list("events", &engine.log(name.as_deref())?, display::log, engine)?;
+                output.page(
+                    "events",
+                    &engine.log_page(name.as_deref(), Paging::ALL)?,
+                    display::log,
+                    engine,
+                )?;
             }
             Self::Show { prompt } => {
                 let shown = engine.show(prompt)?;

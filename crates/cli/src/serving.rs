@@ -54,7 +54,7 @@ impl Serve {
 impl Keys {
     pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<()> {
         match self {
-            Self::List => output.list("keys", &engine.keys()?, display::keys, engine),
+            Self::List => output.page("keys", &engine.keys()?, display::keys, engine),
             Self::Create { name, role, scope } => {
                 let issued: IssuedKey = engine.create_key(name, *role, scope)?;
                 output

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use cuecard::calls::{About, CallFilter, Feedback};
 use cuecard::experiment::{Design, Observation, Report};
+use cuecard::store::Paging;
 use cuecard::{Attachment, Engine, Options, Result};
 
 use serde_json::json;
@@ -76,9 +77,12 @@ impl Experiment {
                 report(engine.start_experiment(plan.experiment()?, &plan.why.note())?)
             }
             Self::Report { id } => report(engine.report(id)?),
-            Self::List => {
-                output.list("experiments", &engine.experiments()?, display::experiments, engine)
-            }
+            Self::List => output.page(
+                "experiments",
+                &engine.experiments_page(Paging::ALL)?,
+                display::experiments,
+                engine,
+            ),
             Self::Assign { id, unit } => {
                 let assigned = engine.assign(id, unit)?;
                 output

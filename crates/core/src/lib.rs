@@ -8,6 +8,7 @@
 //! assert_eq!(Locator::Row(1742).to_string(), "row:1742");
 //! ```
 
+mod byte_cache;
 mod chunk;
 mod diagnostic;
 mod digest;
@@ -31,6 +32,7 @@ mod tool;
 mod total_label;
 mod vector;
 
+pub use byte_cache::ByteCache;
 pub use chunk::{Chunk, Excerpt, Item, Passage};
 pub use diagnostic::{
     Diagnostic, Place, Severity, abridged, dollars, grouped, is_misspelling, listed, nearest,

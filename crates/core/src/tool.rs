@@ -14,6 +14,15 @@ impl Tool {
         &self.0["function"]
     }
 
+    /// The fields beside `type` and `function`, which some providers read.
+    pub fn extra_fields(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| !matches!(key.as_str(), "type" | "function"))
+    }
+
     /// The name that calls use.
     pub fn name(&self) -> &str {
         self.function()["name"].as_str().unwrap_or_default()

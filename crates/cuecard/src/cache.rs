@@ -4,17 +4,16 @@
 use std::sync::Arc;
 
 use cuecard_compiler::{Parsed, Prompt};
-use cuecard_core::{Digest, Memo, Picture, Tokenizer};
+use cuecard_core::{ByteCache, Digest, Memo, Picture, Tokenizer};
 use cuecard_guard::Scans;
 use cuecard_intake::TableLayout;
 use cuecard_tokens::{Counts, OpenModel};
 use jsonschema::Validator;
-use quick_cache::sync::DefaultLifecycle;
-use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use serde_json::Value;
 
-/// More than one project uses at a time. Each takes up to a few hundred MB.
-const OPEN_MODELS: usize = 16;
+/// For the tokenizers of open models. Each takes up to a few hundred MB, and one that did not fit would be
+/// loaded for every call, so they are not part of `cache_bytes`.
+const OPEN_MODEL_BYTES: u64 = 1 << 30;
 
 /// About how many bytes a parsed schema takes for each byte of its text, and for each regular expression in it.
 const SCHEMA_WEIGHT: usize = 40;
@@ -23,9 +22,17 @@ const PATTERN_BYTES: usize = 64 << 10;
 /// About how many bytes a prompt takes besides its schema.
 const PROMPT_BYTES: usize = 16 << 10;
 
+/// About how many more it takes for each byte of its files.
+const PROMPT_WEIGHT: usize = 4;
+
 /// About how much memory the JSON Schema `text` takes once it is parsed.
 pub(crate) fn schema_weight(text: &str) -> usize {
     SCHEMA_WEIGHT * text.len() + PATTERN_BYTES * text.matches("\"pattern").count()
+}
+
+/// About how much memory a prompt takes whose files have these `texts`.
+pub(crate) fn prompt_weight<'a>(texts: impl Iterator<Item = &'a String>) -> usize {
+    PROMPT_BYTES + texts.map(|text| PROMPT_WEIGHT * text.len()).sum::<usize>()
 }
 
 /// All that a result depends on.
@@ -65,25 +72,13 @@ pub(crate) enum Kept {
     Prompt(Arc<Prompt>),
 }
 
-/// A result with the bytes that it took when it was put in.
-type Weighed = (Kept, usize);
-
-#[derive(Clone)]
-struct ByBytes;
-
-impl Weighter<Key, Weighed> for ByBytes {
-    fn weight(&self, _: &Key, (_, bytes): &Weighed) -> u64 {
-        (2 * size_of::<(Key, Weighed)>() + bytes) as u64
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct Cache {
-    results: quick_cache::sync::Cache<Key, Weighed, ByBytes>,
+    results: ByteCache<Key, Kept>,
     versions: Memo<Arc<str>>,
     pub(crate) counts: Counts,
     pub(crate) scans: Scans,
-    pub(crate) open_models: quick_cache::sync::Cache<Tokenizer, Arc<OpenModel>>,
+    pub(crate) open_models: ByteCache<Tokenizer, Arc<OpenModel>>,
 }
 
 /// How much use an engine has had of its cache of files, images and vectors.
@@ -99,22 +94,13 @@ pub struct CacheUse {
 
 impl Cache {
     pub(crate) fn new(bytes: u64) -> Self {
-        // In one shard, so that a single large table can have most of the room.
-        let options = OptionsBuilder::new()
-            .shards(1)
-            .estimated_items_capacity(10_000)
-            .weight_capacity(bytes)
-            .build();
-        let options = options.expect("both capacities are set");
-        let results = quick_cache::sync::Cache::with_options(
-            options,
-            ByBytes,
-            DefaultHashBuilder::default(),
-            DefaultLifecycle::default(),
-        );
-        let open_models = quick_cache::sync::Cache::new(OPEN_MODELS);
-        let (versions, counts, scans) = Default::default();
-        Self { results, versions, counts, scans, open_models }
+        Self {
+            results: ByteCache::new(bytes),
+            versions: Memo::default(),
+            counts: Counts::default(),
+            scans: Scans::default(),
+            open_models: ByteCache::new(OPEN_MODEL_BYTES),
+        }
     }
 
     /// The version of a file with these `bytes`. To know them again takes a fifth of the time of their digest.
@@ -128,7 +114,7 @@ impl Cache {
     }
 
     pub(crate) fn get(&self, key: &Key) -> Option<Kept> {
-        self.results.get(key).map(|(kept, _)| kept)
+        self.results.get(key)
     }
 
     /// Keeps `kept`, or weighs it again if it has grown.
@@ -148,13 +134,13 @@ impl Cache {
                 Kept::Schema(_) => 0,
                 Kept::Prompt(_) => PROMPT_BYTES,
             };
-        self.results.insert(key, (kept, bytes));
+        self.results.insert(key, kept, bytes);
     }
 
     pub(crate) fn usage(&self) -> CacheUse {
         CacheUse {
-            bytes: self.results.weight(),
-            entries: self.results.len(),
+            bytes: self.results.bytes(),
+            entries: self.results.count(),
             scans: self.scans.count(),
         }
     }

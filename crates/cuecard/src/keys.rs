@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::registry::Name;
+use crate::store::Page;
 use crate::{Engine, Result, store};
 
 const ADMIN_VARIABLE: &str = "CUECARD_ADMIN_KEY";
@@ -89,8 +90,14 @@ pub(crate) fn random() -> Result<String, Diagnostic> {
     Ok(hex(&bytes))
 }
 
+/// The stored keys with their hashes. One whose record is damaged is not valid, and locks no other out.
+fn readable(view: &mut Transaction) -> Result<Page<(String, Key)>> {
+    let rows = Page { items: view.keys()?, ..Page::default() };
+    Ok(rows.decode(|(hash, detail)| Ok((hash, store::decode_named("an API key", &detail)?))))
+}
+
 fn stored(view: &mut Transaction) -> Result<Vec<(String, Key)>> {
-    view.keys()?.into_iter().map(|(hash, detail)| Ok((hash, store::decode(&detail)?))).collect()
+    Ok(readable(view)?.items)
 }
 
 fn admin_secret() -> Option<String> {
@@ -135,15 +142,15 @@ impl Engine {
     /// of replicas that start at once, one gets it.
     pub fn first_key(&self) -> Result<Option<IssuedKey>> {
         self.store.add(Lock::Registry, |change| {
-            let is_needed = admin_secret().is_none() && stored(change)?.is_empty();
+            let is_needed = admin_secret().is_none() && change.keys()?.is_empty();
             is_needed.then(|| issue(change, new_key("admin", KeyRole::Admin, &[]))).transpose()
         })
     }
 
     /// Every key, the oldest first.
-    pub fn keys(&self) -> Result<Vec<Key>> {
-        let mut keys = Vec::from_iter(self.store.list(stored)?.into_iter().map(|(_, key)| key));
-        keys.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
+    pub fn keys(&self) -> Result<Page<Key>> {
+        let mut keys = self.store.list(readable)?.decode(|(_, key)| Ok(key));
+        keys.items.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
         Ok(keys)
     }
 

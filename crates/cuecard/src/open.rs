@@ -73,7 +73,8 @@ impl Engine {
         }
     }
 
-    fn read_model(&self, folder: &Path) -> Result<Arc<OpenModel>, Diagnostic> {
+    /// The model in `folder`, and about how much memory it takes.
+    fn read_model(&self, folder: &Path) -> Result<(Arc<OpenModel>, usize), Diagnostic> {
         let read = |name: &str| {
             disk::document(&folder.join(name), &self.settings().limits).map(|file| file.text)
         };
@@ -87,7 +88,7 @@ impl Engine {
         };
         let invalid =
             |error| Diagnostic::error("invalid-model", format!("in {}, {error}", folder.display()));
-        OpenModel::new(&files).map(Arc::new).map_err(invalid)
+        Ok((Arc::new(OpenModel::new(&files).map_err(invalid)?), 8 * tokenizer.len()))
     }
 
     /// The folder that holds the files of the model `name`. It appears whole or not at all.

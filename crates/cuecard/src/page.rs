@@ -18,12 +18,33 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// Where the next begins, unless this is the last.
     pub next: Option<String>,
+    /// One warning for each record that was left out because it cannot be read.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl<T> Default for Page<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), next: None }
+        Self { items: Vec::new(), next: None, warnings: Vec::new() }
     }
+}
+
+impl<Row> Page<Row> {
+    /// Decodes each row. A damaged one becomes a warning, so that it does not hide the others.
+    pub(crate) fn decode<T>(self, mut decode: impl FnMut(Row) -> Result<T, Diagnostic>) -> Page<T> {
+        let mut page = Page { items: Vec::new(), next: self.next, warnings: self.warnings };
+        for row in self.items {
+            match decode(row) {
+                Ok(item) => page.items.push(item),
+                Err(error) => page.warnings.push(left_out(&error)),
+            }
+        }
+        page
+    }
+}
+
+/// The warning for a record that a list leaves out because of `error`.
+pub(crate) fn left_out(error: &Diagnostic) -> Diagnostic {
+    Diagnostic::warning("record-damaged", format!("{}; it is left out", error.message))
 }
 
 impl Paging<'_> {
@@ -47,6 +68,10 @@ impl Paging<'_> {
         let has_more = found.len() > self.limit as usize;
         found.truncate(self.limit as usize);
         let next = found.last().filter(|_| has_more).map(|(cursor, _)| cursor.to_string());
-        Page { items: found.into_iter().map(|(_, item)| item).collect(), next }
+        Page {
+            items: found.into_iter().map(|(_, item)| item).collect(),
+            next,
+            warnings: Vec::new(),
+        }
     }
 }

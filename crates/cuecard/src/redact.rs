@@ -2,7 +2,9 @@
 
 use cuecard_compiler::Prompt;
 use cuecard_eval::{ACCURACY, FORMAT, Notice, Outcome, SAFETY};
-use cuecard_guard::{Action, Channel, Guard, Masks, Policy, Screen, Subject, map_scalars};
+use cuecard_guard::{
+    Action, Channel, Guard, Masks, Policy, Screen, Subject, map_scalars, shorten_placeholders,
+};
 use serde_json::Value;
 
 use crate::{Engine, Reply};
@@ -12,6 +14,8 @@ pub(crate) struct Redactor<'a> {
     engine: &'a Engine,
     guard: Guard,
     masks: Masks,
+    /// Whether the result is for the store, which gets only the start of each placeholder's tag.
+    is_stored: bool,
 }
 
 impl<'a> Redactor<'a> {
@@ -27,13 +31,13 @@ impl<'a> Redactor<'a> {
         let usual = &engine.settings().guard;
         let masks = Masks::new(engine.mask_key());
         replies.iter().for_each(|reply| masks.inherit(reply.compiled.masks()));
-        Self { engine, guard: usual.clone().and(&usual.only(policies)), masks }
+        Self { engine, guard: usual.clone().and(&usual.only(policies)), masks, is_stored: false }
     }
 
-    /// Masks every other kind of sensitive data too.
+    /// Masks every other kind of sensitive data too, and shortens the placeholders.
     pub(crate) fn of_everything(self) -> Self {
         let all = self.guard.only([&Policy::all(Action::Mask)]);
-        Self { guard: self.guard.and(&all), ..self }
+        Self { guard: self.guard.and(&all), is_stored: true, ..self }
     }
 
     pub(crate) fn text(&self, text: &str) -> String {
@@ -107,7 +111,12 @@ impl<'a> Redactor<'a> {
             masks: &self.masks,
             removed: "",
         };
-        screen.redact(subject).into_owned()
+        let masked = screen.redact(subject);
+        if self.is_stored {
+            shorten_placeholders(&masked).into_owned()
+        } else {
+            masked.into_owned()
+        }
     }
 
     /// `value` masked, and without its images.

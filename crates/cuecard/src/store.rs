@@ -130,6 +130,14 @@ pub(crate) fn decode<T: DeserializeOwned>(detail: &str) -> Result<T, Diagnostic>
     serde_json::from_str(detail).map_err(damaged)
 }
 
+/// The like of [`decode`], whose error names the `record`.
+pub(crate) fn decode_named<T: DeserializeOwned>(
+    record: impl std::fmt::Display,
+    detail: &str,
+) -> Result<T, Diagnostic> {
+    serde_json::from_str(detail).map_err(|error| damaged(format!("{record}: {error}")))
+}
+
 pub(crate) fn damaged(cause: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(Error::STORE, format!("a record in the store is damaged: {cause}"))
 }

@@ -88,6 +88,11 @@ impl Failure {
         }
     }
 
+    /// What went wrong, without the provider's own message, which may quote the request.
+    pub fn summary(&self) -> String {
+        Self { detail: String::new(), ..self.clone() }.to_string()
+    }
+
     /// Whether Anthropic refuses a thinking block, as it does once anything before that has changed.
     pub fn is_stale_thinking(&self) -> bool {
         self.cause == Cause::Rejected

@@ -104,7 +104,11 @@ impl Server {
         let memory = MemoryBudget::process();
         memory.set(MemoryLimit { patience: MEMORY_PATIENCE, ..memory.limit() });
         let first_key = engine.first_key()?;
-        engine.share_mask_key()?;
+        if let Err(error) = engine.share_mask_key() {
+            // The user's own key is as safe. Placeholders then only differ from those of other replicas.
+            let warning = format!("cannot share the masking key: {}", error.first().message);
+            observe::log(serde_json::json!({"warning": warning}));
+        }
         // The keys are read now, so that they are known if the store goes away.
         engine.authenticate("")?;
         Ok(Self {

@@ -70,14 +70,13 @@ impl Transaction {
             .map(|(detail,)| detail))
     }
 
-    /// Up to `most` runs, the newest first, from the one `before` an id on.
-    pub fn evals(&mut self, before: Option<&str>, most: u32) -> Result<Vec<String>> {
+    /// The ids and records of up to `most` runs, the newest first, from the one `before` an id on.
+    pub fn evals(&mut self, before: Option<&str>, most: u32) -> Result<Vec<(String, String)>> {
         // An id is in hexadecimal.
-        let rows = self.rows(
-            "SELECT detail FROM cuecard_evals WHERE id < $2 ORDER BY id DESC LIMIT $1",
+        self.rows(
+            "SELECT id, detail FROM cuecard_evals WHERE id < $2 ORDER BY id DESC LIMIT $1",
             &values![most, before.unwrap_or("g")],
-        )?;
-        Ok(rows.into_iter().map(|(detail,)| detail).collect())
+        )
     }
 
     /// Adds the results of a run's cases, as JSON, from the position `first` on.

@@ -20,7 +20,8 @@ pub(crate) fn cost(counter: &Counter<'_>, tool: &Tool) -> usize {
     let opening = if counter.model().tokenizer == Tokenizer::O200kBase { 7 } else { 10 };
     let function = tool.function();
     if !is_exact(counter, tool) {
-        return opening + counter.text(&json(function));
+        let extra: usize = tool.extra_fields().map(|field| counter.text(&json(&field))).sum();
+        return opening + counter.text(&json(function)) + extra;
     }
     let mut tokens = opening + counter.text(&format!("{}:{}", tool.name(), description(function)));
     for (index, (key, property)) in properties(tool).enumerate() {
@@ -52,7 +53,11 @@ pub(crate) fn is_exact(counter: &Counter<'_>, tool: &Tool) -> bool {
     let is_plain = |key: &str, _: &Value| {
         matches!(key, "type" | "properties" | "required" | "additionalProperties")
     };
+    let is_known =
+        |key: &str, _: &Value| matches!(key, "name" | "description" | "parameters" | "strict");
     counter.model().exact_framing
+        && tool.extra_fields().next().is_none()
+        && every_entry(tool.function(), is_known)
         && every_entry(&tool.function()["parameters"], is_plain)
         && properties(tool).all(|(_, property)| is_flat(property))
 }

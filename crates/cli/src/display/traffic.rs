@@ -53,6 +53,7 @@ pub(crate) fn call(
         ("arm", arm(call)),
         ("model", call.model.clone()),
         ("error", call.error.clone()),
+        ("reason", call.reason.clone()),
         (
             "tokens",
             Some(format!(

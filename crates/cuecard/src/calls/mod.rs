@@ -80,7 +80,7 @@ pub struct CallSummary {
     pub model: Option<String>,
     /// The code of the error that ended it. The message is not kept, since it may quote the text.
     pub error: Option<String>,
-    /// If a provider failed, the reason that it gave, masked.
+    /// If a provider failed, how it did. Its own message is part of the call's [text](CallRecord::text).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// Its tokens, with steps and repairs.
@@ -102,7 +102,7 @@ pub struct CallRecord {
     pub manifest: Option<Value>,
     /// Those of the steps and the requests of a split that came before.
     pub earlier_manifests: Vec<Value>,
-    /// Its `inputs`, `messages` and `reply`, masked, if text is recorded and has not expired.
+    /// Its `inputs`, `messages`, `reply` and a provider's `error`, masked, if text is recorded and has not expired.
     pub text: Option<Value>,
     /// The feedback on it, the oldest first.
     #[serde(default)]

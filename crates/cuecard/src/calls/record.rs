@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Manifest};
 use cuecard_core::Diagnostic;
-use cuecard_guard::shorten_placeholders;
 use cuecard_store::CallRow;
 use serde::Serialize;
 
@@ -123,7 +122,7 @@ impl Run<'_> {
             attribution: attribution.clone(),
             model: asked.or(ending.bill.calls.last().map(|call| &call.model)).cloned(),
             error: ending.failure.map(|failed| failed.error.first().code.to_owned()),
-            reason: self.masked_reason(ending),
+            reason: ending.failure.and_then(|failed| failed.provider_failure.clone()),
             usage: ending.bill.usage,
             cost: ending.bill.cost,
             latency_ms: ending.latency.as_micros() as f64 / 1000.0,
@@ -141,7 +140,7 @@ impl Run<'_> {
             unit: attribution.unit.clone().unwrap_or_default(),
             detail,
         };
-        let text = text.map(|text| (shorten_placeholders(&text).into_owned(), expires_at));
+        let text = text.map(|text| (text, expires_at));
         self.engine.keep(Entry { row, text })?;
         Ok(summary.id)
     }

@@ -5,19 +5,11 @@ use std::cell::LazyCell;
 use std::convert::Infallible;
 
 use cuecard_compiler::{Attachment, Manifest, Origin};
-use cuecard_core::{Message, abridged};
-use cuecard_guard::shorten_placeholders;
 use serde_json::{Value, json};
 
 use super::record::Ending;
 use crate::redact::Redactor;
 use crate::run::Run;
-
-/// The longest reason of a provider that is kept.
-const REASON_BYTES: usize = 500;
-
-/// A reason that shares a passage of this many characters with the request quotes it.
-const QUOTED_CHARS: usize = 16;
 
 impl<'a> Run<'a> {
     fn redactor(self, ending: &Ending<'_>) -> Redactor<'a> {
@@ -38,32 +30,13 @@ impl<'a> Run<'a> {
                 || text.chars().filter(|c| c.is_numeric()).nth(6).is_some()
         };
         let mask = |text: &str| {
-            let masked = may_be_sensitive(text)
-                .then(|| shorten_placeholders(&redactor.name(text)).into_owned());
+            let masked = may_be_sensitive(text).then(|| redactor.name(text));
             masked.filter(|masked| masked != text)
         };
         ending.requests().map(|compiled| compiled.manifest.with_texts_replaced(mask)).collect()
     }
 
-    /// Why the provider failed, if that is how the run ended. Unless texts are recorded, a reason that quotes
-    /// the request is not kept.
-    pub(super) fn masked_reason(self, ending: &Ending<'_>) -> Option<String> {
-        let error = Some(ending.failure?.error.first())
-            .filter(|error| error.code.starts_with("provider-"))?;
-        let reason = abridged(&self.redactor(ending).name(&error.message), REASON_BYTES);
-        let sent = ending.unanswered().into_iter().flat_map(|compiled| &compiled.request.messages);
-        if !self.engine.settings().calls.text
-            && sent.flat_map(Message::texts).any(|text| quotes(&reason, text))
-        {
-            return Some(
-                "the provider's reason quotes the request, and is kept only with `calls.text`"
-                    .to_owned(),
-            );
-        }
-        Some(shorten_placeholders(&reason).into_owned())
-    }
-
-    /// The inputs, the messages of the last request, and its reply if it got one.
+    /// The inputs, the messages of the last request, and its reply or the provider's error message.
     pub(super) fn masked_text(self, ending: &Ending<'_>) -> Value {
         // A case that is made of the call may be run from any folder.
         let anchored = |file: &Attachment| match &file.origin {
@@ -77,18 +50,14 @@ impl<'a> Run<'a> {
             .clone()
             .map_files(|files| Ok::<_, Infallible>(files.iter().map(anchored).collect()));
         let reply = ending.replies.last().filter(|_| ending.unanswered().is_none());
-        self.redactor(ending).json(json!({
+        let mut text = json!({
             "inputs": inputs.to_json(),
             "messages": ending.requests().last().map(|compiled| &compiled.request.messages),
             "reply": reply.map(|reply| &reply.message),
-        }))
+        });
+        if let Some(failed) = ending.failure.filter(|failed| failed.provider_failure.is_some()) {
+            text["error"] = failed.error.first().message.as_str().into();
+        }
+        self.redactor(ending).json(text)
     }
-}
-
-fn quotes(reason: &str, text: &str) -> bool {
-    let starts: Vec<usize> =
-        reason.char_indices().map(|(at, _)| at).chain([reason.len()]).collect();
-    let mut passages =
-        starts.windows(QUOTED_CHARS + 1).map(|window| &reason[window[0]..window[QUOTED_CHARS]]);
-    passages.any(|passage| text.contains(passage))
 }

@@ -7,12 +7,14 @@ use std::path::Path;
 
 use cuecard_compiler::Prompt;
 use cuecard_core::Diagnostic;
-use cuecard_eval::{CaseResult, EvalRun, GateVerdict, ReportFormat, RunSummary, SuiteFingerprint};
+use cuecard_eval::{
+    CaseResult, EvalRun, GateVerdict, Notice, ReportFormat, RunSummary, SuiteFingerprint,
+};
 use cuecard_store::{Lock, VerdictKey};
 
 use super::masking::RunMasker;
 use crate::registry::{Fingerprinted, Name, add_verdict, has_verdict};
-use crate::store::Paging;
+use crate::store::{Page, Paging};
 use crate::{Engine, Result, disk, store};
 
 /// So many cases are held as JSON at once.
@@ -87,10 +89,15 @@ impl Engine {
 
     /// Up to `limit` stored runs, the newest first, from the one `before` an id on.
     pub fn evals(&self, before: Option<&str>, limit: u32) -> Result<Vec<RunSummary>> {
-        before.map(|id| Name::Foreign("id of a run").check(id)).transpose()?;
-        self.store.list(|view| {
-            view.evals(before, limit)?.iter().map(|detail| Ok(store::decode(detail)?)).collect()
-        })
+        Ok(self.evals_page(Paging { after: before, limit })?.items)
+    }
+
+    /// A page of the stored runs, the newest first.
+    pub fn evals_page(&self, paging: Paging<'_>) -> Result<Page<RunSummary>> {
+        paging.after.map(|id| Name::Foreign("id of a run").check(id)).transpose()?;
+        let rows = self.store.list(|view| Ok(view.evals(paging.after, paging.fetched())?))?;
+        let page = paging.page(rows.into_iter().map(|row| (row.0.clone(), row)).collect());
+        Ok(page.decode(|(id, detail)| store::decode_named(format_args!("the run `{id}`"), &detail)))
     }
 
     /// The stored run `id`.
@@ -120,18 +127,18 @@ impl Engine {
                 (position, if filter == CaseFilter::All { most } else { most.max(BATCH as u32) });
             view.results(id, start..start.saturating_add(batch), |detail| {
                 position += 1;
-                found.extend(
-                    Some(store::decode(&detail)?)
-                        .filter(|case| filter.passes(&run, case))
-                        .map(|case| (position, case)),
-                );
+                let case = store::decode_named(format_args!("case {position}"), &detail);
+                if case.as_ref().map_or(true, |case| filter.passes(&run, case)) {
+                    found.push((position, case));
+                }
                 Ok(())
             })?;
             if position - start < batch {
                 break;
             }
         }
-        let page = paging.page(found);
+        let page = paging.page(found).decode(|case| case);
+        run.summary.warnings.extend(page.warnings.iter().map(Notice::from));
         run.cases = page.items;
         Ok((run, page.next))
     }

@@ -54,7 +54,7 @@ struct State {
 impl Trial {
     pub(crate) fn load(view: &mut Transaction, id: &str) -> Result<Self> {
         if let Some(row) = view.experiment(id)? {
-            return Self::of(row);
+            return Ok(Self::of(row)?);
         }
         let known = view.experiments(None)?;
         let message = format!("there is no experiment `{id}` in {}", view.location());
@@ -63,13 +63,15 @@ impl Trial {
             .into())
     }
 
+    /// Every experiment that can be read.
     pub(crate) fn all(view: &mut Transaction) -> Result<Vec<Self>> {
-        view.experiments(None)?.into_iter().map(Self::of).collect()
+        Ok(view.experiments(None)?.into_iter().filter_map(|row| Self::of(row).ok()).collect())
     }
 
-    pub(crate) fn of(row: ExperimentRow) -> Result<Self> {
-        let (plan, state): (Experiment, State) =
-            (store::decode(&row.detail)?, store::decode(&row.state)?);
+    pub(crate) fn of(row: ExperimentRow) -> Result<Self, Diagnostic> {
+        let record = format!("the experiment `{}`", row.id);
+        let plan: Experiment = store::decode_named(&record, &row.detail)?;
+        let state: State = store::decode_named(&record, &row.state)?;
         if plan.arms.len() != state.arms.len() || state.arms.len() < 2 {
             Err(store::damaged(format!("the arms of `{}` do not match its plan", row.id)))?;
         }

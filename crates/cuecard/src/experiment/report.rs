@@ -93,15 +93,10 @@ impl Engine {
                 .into_iter()
                 .enumerate()
                 .take(paging.position()?.unwrap_or(usize::MAX));
-            let Page { items, next } =
-                paging.page(older.rev().take(paging.fetched() as usize).collect());
-            Ok(Page {
-                items: items
-                    .into_iter()
-                    .map(|row| Trial::of(row)?.report(view))
-                    .collect::<Result<_>>()?,
-                next,
-            })
+            let rows = paging.page(older.rev().take(paging.fetched() as usize).collect());
+            let Page { items, next, warnings } = rows.decode(Trial::of);
+            let items = items.iter().map(|trial| trial.report(view)).collect::<Result<_>>()?;
+            Ok(Page { items, next, warnings })
         })
     }
 }

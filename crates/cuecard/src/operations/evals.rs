@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, Caller, Done, done, page_size, paging, stored_page};
+use super::{Arguments, Caller, Done, done, page, paging};
 use crate::eval::{CaseFilter, EvalOptions, Suite};
 use crate::optimize::{OptimizeOptions, SearchPlan};
 use crate::{Engine, Result};
@@ -118,8 +118,7 @@ pub(super) struct Evals {
 
 impl Arguments for Evals {
     fn perform(self, engine: &Engine, _: &Caller) -> Done {
-        let limit = page_size(self.limit)?;
-        stored_page("evals", &engine.evals(self.after.as_deref(), limit)?, limit, |run| &run.id)
+        page("evals", &engine.evals_page(paging(self.limit, self.after.as_deref())?)?)
     }
 }
 

@@ -241,8 +241,12 @@ fn paging(limit: Option<u32>, after: Option<&str>) -> Result<Paging<'_>, Diagnos
     Ok(Paging { after, limit: page_size(limit)? })
 }
 
-fn page(key: &str, Page { items, next }: &Page<impl Serialize>) -> Done {
-    done(&json!({key: items, "next": next}))
+fn page(key: &str, Page { items, next, warnings }: &Page<impl Serialize>) -> Done {
+    let mut result = json!({key: items, "next": next});
+    if !warnings.is_empty() {
+        result["warnings"] = json!(warnings);
+    }
+    done(&result)
 }
 
 /// A page of the `items` that the store gave when it was asked for `limit`. Its cursor is the last one's id.

@@ -59,7 +59,8 @@ impl Engine {
             texts.any(|text| text.to_lowercase().contains(&wanted))
         };
         self.store.list(|view| {
-            let (mut found, most) = (Vec::new(), paging.fetched());
+            let mut found = Vec::new();
+            let most = paging.fetched();
             // The store also gives those that have the words elsewhere.
             while found.len() < most as usize {
                 let rows = view.newest_versions(
@@ -70,12 +71,14 @@ impl Engine {
                 let Some((_, last)) = rows.last() else { break };
                 after.clone_from(&last.name);
                 for row in rows {
-                    found.extend(
-                        Some(brief(row)?).filter(is_match).map(|one| (one.name.clone(), one)),
-                    );
+                    let name = row.1.name.clone();
+                    let prompt = brief(row);
+                    if prompt.as_ref().map_or(true, is_match) {
+                        found.push((name, prompt));
+                    }
                 }
             }
-            let mut page = paging.page(found);
+            let mut page = paging.page(found).decode(|prompt| prompt);
             let mut prompts =
                 BTreeMap::from_iter(page.items.iter_mut().map(|one| (&*one.name, &mut one.labels)));
             for row in view.labels(&Vec::from_iter(prompts.keys().copied()))? {
@@ -101,8 +104,8 @@ impl Engine {
         if rows.is_empty() && before.is_none() {
             Err(unknown_prompt(view, name)?)?;
         }
-        let Page { items, next } = paging.page(rows);
-        Ok(Page { items: with_labels(view, name, items.into_iter())?, next })
+        let labels = labels(view, name)?;
+        Ok(paging.page(rows).decode(|row| with_labels(row, &labels)))
     }
 
     /// The version that each label of the prompt `name` points at.
@@ -133,19 +136,16 @@ impl Engine {
         if let Some(name) = name.filter(|_| rows.is_empty() && before.is_none()) {
             Err(unknown_prompt(&mut self.store.read()?, name)?)?;
         }
-        let Page { items, next } = paging.page(rows);
-        Ok(Page {
-            items: items.iter().map(|detail| store::decode(detail)).collect::<Result<_, _>>()?,
-            next,
-        })
+        Ok(paging.page(rows).decode(|detail| store::decode_named("an entry of the log", &detail)))
     }
 }
 
 /// The prompt whose newest version this is, without its labels.
 fn brief(
     (position, VersionRow { name, version, detail, .. }): (i64, VersionRow),
-) -> Result<Listed> {
-    let Provenance { published_at, metadata, .. } = store::decode(&detail)?;
+) -> Result<Listed, Diagnostic> {
+    let Provenance { published_at, metadata, .. } =
+        store::decode_named(format_args!("{name}@{version}"), &detail)?;
     let (description, tags) = (metadata.description, metadata.tags);
     Ok(Listed {
         name,
@@ -172,24 +172,18 @@ fn labels(view: &mut Transaction, name: &str) -> Result<Vec<LabelRow>> {
     Ok(labels)
 }
 
-fn with_labels(
-    view: &mut Transaction,
-    name: &str,
-    rows: impl Iterator<Item = VersionRow>,
-) -> Result<Vec<Version>> {
-    let labels = labels(view, name)?;
-    let version = |VersionRow { name, version, checksum, status, detail }| {
-        let own = labels.iter().filter(|row| row.version == version);
-        Ok(Version {
-            labels: own.map(|row| row.label.clone()).collect(),
-            status: VersionStatus::deserialize(Value::from(status)).map_err(store::damaged)?,
-            provenance: store::decode(&detail)?,
-            name,
-            version,
-            checksum,
-        })
-    };
-    rows.map(version).collect()
+/// The version in `row`, with those of its prompt's `labels` that point at it.
+fn with_labels(row: VersionRow, labels: &[LabelRow]) -> Result<Version, Diagnostic> {
+    let VersionRow { name, version, checksum, status, detail } = row;
+    let own = labels.iter().filter(|row| row.version == version);
+    Ok(Version {
+        labels: own.map(|row| row.label.clone()).collect(),
+        status: VersionStatus::deserialize(Value::from(status)).map_err(store::damaged)?,
+        provenance: store::decode_named(format_args!("{name}@{version}"), &detail)?,
+        name,
+        version,
+        checksum,
+    })
 }
 
 /// One version, by that or by a label.
@@ -198,8 +192,8 @@ pub(super) fn version(
     name: &str,
     selector: &str,
 ) -> Result<Option<Version>> {
-    let row = view.version(name, selector)?;
-    Ok(with_labels(view, name, row.into_iter())?.pop())
+    let Some(row) = view.version(name, selector)? else { return Ok(None) };
+    Ok(Some(with_labels(row, &labels(view, name)?)?))
 }
 
 /// The first version of `reference` that is served, or else the first that is archived.

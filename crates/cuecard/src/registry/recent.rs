@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use cuecard_core::Error;
-use quick_cache::sync::Cache;
+use cuecard_core::{ByteCache, Error};
 
 use crate::{Engine, Result};
 
@@ -18,9 +17,6 @@ const PATIENCE: Duration = Duration::from_millis(400);
 
 /// For so long after the store failed, it is not waited for. A question that has been open as long is asked again.
 const AWAY: Duration = Duration::from_secs(10);
-
-/// One that is pushed out is only read again.
-const KEYS: usize = 4096;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -49,7 +45,11 @@ impl Contact {
 }
 
 #[derive(Debug)]
-pub(crate) struct Recent<T>(Cache<String, Arc<Entry<T>>>);
+pub(crate) struct Recent<T> {
+    entries: ByteCache<String, Arc<Entry<T>>>,
+    /// Gives the memory of an answer.
+    weigh: fn(&T) -> usize,
+}
 
 /// What is known, and the signal that it is new.
 type Entry<T> = (Mutex<Known<T>>, Condvar);
@@ -63,13 +63,12 @@ struct Known<T> {
     asking: Option<(Instant, u32)>,
 }
 
-impl<T> Default for Recent<T> {
-    fn default() -> Self {
-        Self(Cache::new(KEYS))
-    }
-}
-
 impl<T: Clone + Send + 'static> Recent<T> {
+    /// Holds up to `bytes`. An answer that is pushed out is only read again.
+    pub(super) fn new(bytes: u64, weigh: fn(&T) -> usize) -> Self {
+        Self { entries: ByteCache::new(bytes), weigh }
+    }
+
     /// What `read` gives for `key`, or gave a moment ago.
     pub(crate) fn get(
         &self,
@@ -79,14 +78,16 @@ impl<T: Clone + Send + 'static> Recent<T> {
     ) -> Result<T> {
         let contact = &engine.served.contact;
         let (now, changes) = (Instant::now(), contact.changes.load(Relaxed));
-        let Some(entry) = self.0.get(key) else {
+        let Some(entry) = self.entries.get(key) else {
             let known = |found: &T| Known {
                 answer: Ok(found.clone()),
                 asked: (now, changes),
                 asking: None,
             };
             return read(engine, key).inspect(|found| {
-                self.0.insert(key.to_owned(), Arc::new((Mutex::new(known(found)), Condvar::new())));
+                let entry = Arc::new((Mutex::new(known(found)), Condvar::new()));
+                let bytes = key.len() + size_of::<Entry<T>>() + (self.weigh)(found);
+                self.entries.insert(key.to_owned(), entry, bytes);
             });
         };
         let mut known = lock(&entry.0);

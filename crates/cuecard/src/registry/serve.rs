@@ -3,21 +3,27 @@
 use std::sync::Arc;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{ByteCache, Diagnostic, Error};
 use cuecard_store::Transaction;
-use quick_cache::sync::Cache;
 
 use super::listing::{files, find_served};
 use super::recent::{Contact, Recent};
 use super::{Name, PRODUCTION, Reference, Version, VersionStatus, is_path};
+use crate::cache::prompt_weight;
 use crate::calls::Attribution;
 use crate::experiment::{Assignment, Trial};
 use crate::keys::Keyring;
 use crate::{Engine, Result, store};
 
-/// One that is pushed out is only read again.
-const VERSIONS: usize = 1024;
-const UNITS: usize = 50_000;
+/// The bound of each cache of prompts or keys, and of each other cache. What is pushed out is only read again.
+const LARGE_CACHE_BYTES: u64 = 64 << 20;
+const SMALL_CACHE_BYTES: u64 = 16 << 20;
+
+/// About the memory of one arm of an experiment, one REF or one key.
+const RECORD_BYTES: usize = 256;
+
+/// A published prompt, with about how much memory it takes.
+type Weighed = (Arc<Prompt>, usize);
 
 /// The prompt that a call is to use.
 #[derive(Debug, Clone)]
@@ -35,29 +41,32 @@ pub struct Served {
 #[derive(Debug)]
 pub(crate) struct Serving {
     pub(super) contact: Contact,
-    references: Recent<(Arc<Prompt>, VersionStatus)>,
+    references: Recent<(Weighed, VersionStatus)>,
     /// By a prompt's name, the experiment that takes its traffic.
     experiments: Recent<Option<Arc<Trial>>>,
     /// Under one key, every REF that is a label.
     servable: Recent<Arc<[String]>>,
     pub(crate) keys: Recent<Arc<Keyring>>,
     /// By name, version and checksum.
-    versions: Cache<[String; 3], Arc<Prompt>>,
+    versions: ByteCache<[String; 3], Weighed>,
     /// By experiment and unit. An arm never changes.
-    arms: Cache<[String; 2], Assignment>,
+    arms: ByteCache<[String; 2], Assignment>,
 }
 
 impl Default for Serving {
     fn default() -> Self {
-        let (contact, references, experiments, servable, keys) = Default::default();
         Self {
-            contact,
-            references,
-            experiments,
-            servable,
-            keys,
-            versions: Cache::new(VERSIONS),
-            arms: Cache::new(UNITS),
+            contact: Contact::default(),
+            references: Recent::new(LARGE_CACHE_BYTES, |((_, bytes), _)| *bytes),
+            experiments: Recent::new(SMALL_CACHE_BYTES, |trial| {
+                trial.as_ref().map_or(0, |trial| RECORD_BYTES * trial.plan.arms.len())
+            }),
+            servable: Recent::new(SMALL_CACHE_BYTES, |references| {
+                references.iter().map(String::len).sum()
+            }),
+            keys: Recent::new(LARGE_CACHE_BYTES, |keys| RECORD_BYTES * keys.len()),
+            versions: ByteCache::new(LARGE_CACHE_BYTES),
+            arms: ByteCache::new(SMALL_CACHE_BYTES),
         }
     }
 }
@@ -69,15 +78,21 @@ impl Serving {
     }
 
     pub(super) fn prompt(&self, view: &mut Transaction, found: &Version) -> Result<Arc<Prompt>> {
+        Ok(self.weighed(view, found)?.0)
+    }
+
+    fn weighed(&self, view: &mut Transaction, found: &Version) -> Result<Weighed> {
         let Version { name, version, checksum, .. } = found;
         self.versions.get_or_insert_with(&[name, version, checksum].map(String::clone), || {
-            let prompt = files(view, found)?.load()?;
+            let files = files(view, found)?;
+            let prompt = files.load()?;
             if *prompt.identity().checksum != **checksum {
                 Err(store::damaged(format!(
                     "the text of {name}@{version} does not have its checksum"
                 )))?;
             }
-            Ok(Arc::new(prompt.published_as(name, version)))
+            let bytes = prompt_weight(files.files.values());
+            Ok(((Arc::new(prompt.published_as(name, version)), bytes), bytes))
         })
     }
 }
@@ -101,11 +116,13 @@ impl Engine {
         if is_path(reference) {
             return Ok((Arc::new(self.load(reference)?), VersionStatus::Draft));
         }
-        self.served.references.get(self, reference, |engine, reference| {
-            let (reference, view) = (Reference::parse(reference)?, &mut engine.store.read()?);
-            let found = find_served(view, &reference)?;
-            Ok((engine.served.prompt(view, &found)?, found.status))
-        })
+        let ((prompt, _), status) =
+            self.served.references.get(self, reference, |engine, reference| {
+                let (reference, view) = (Reference::parse(reference)?, &mut engine.store.read()?);
+                let found = find_served(view, &reference)?;
+                Ok((engine.served.weighed(view, &found)?, found.status))
+            })?;
+        Ok((prompt, status))
     }
 
     /// The like of [`Self::resolve`] for one call. If `reference` asks for production and the prompt has a
@@ -142,7 +159,9 @@ impl Engine {
         let key = [id.clone(), unit.to_owned()];
         let assign = || {
             (!self.served.contact.is_away()).then(|| {
-                self.assign(id, unit).inspect(|arm| known.insert(key.clone(), arm.clone()))
+                self.assign(id, unit).inspect(|arm| {
+                    known.insert(key.clone(), arm.clone(), unit.len() + RECORD_BYTES / 2)
+                })
             })
         };
         let (assigned, is_stored) = match known.get(&key).map(Ok).or_else(assign) {
@@ -174,7 +193,7 @@ impl Engine {
     fn live_experiment(&self, name: &str) -> Result<Option<Arc<Trial>>> {
         self.served.experiments.get(self, name, |engine, name| {
             let oldest = engine.store.list(|view| {
-                view.experiments(Some(name))?.into_iter().next().map(Trial::of).transpose()
+                Ok(view.experiments(Some(name))?.into_iter().next().map(Trial::of).transpose()?)
             })?;
             // So that every arm can be served while the store is away.
             for arm in oldest.iter().flat_map(|trial| &trial.plan.arms) {

@@ -121,6 +121,9 @@ pub struct RunError {
     /// The wait that the provider last asked for.
     #[serde(skip)]
     pub retry_after: Option<std::time::Duration>,
+    /// How the provider failed, if it did. It has none of the provider's own words.
+    #[serde(skip)]
+    pub(crate) provider_failure: Option<String>,
     /// The last request that was sent, if it got no reply.
     #[serde(skip)]
     pub(crate) unanswered: Option<std::sync::Arc<Compiled>>,

@@ -175,6 +175,7 @@ impl<'a> Caller<'a> {
             reply: None,
             is_models_own: !failure.has_output,
             retry_after: failure.wait,
+            provider_failure: Some(failure.summary()),
         };
         let (Cause::Overflow(overflow), None, false) =
             (failure.cause, self.shrunk, failure.has_output)

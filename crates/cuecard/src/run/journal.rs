@@ -18,11 +18,13 @@ pub(super) struct Fault {
     /// Whether another model may do better, and nothing has been given that would then be given twice.
     pub(super) is_models_own: bool,
     pub(super) retry_after: Option<Duration>,
+    /// How the provider failed, if it did.
+    pub(super) provider_failure: Option<String>,
 }
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self { error, reply: None, is_models_own: false, retry_after: None }
+        Self { error, reply: None, is_models_own: false, retry_after: None, provider_failure: None }
     }
 }
 
@@ -128,7 +130,9 @@ impl Journal {
     }
 
     pub(super) fn failed_step(&mut self, step: &Step, failed: RunError) -> Fault {
-        let RunError { error, reply, earlier, bill, retry_after, unanswered, .. } = failed;
+        let RunError {
+            error, reply, earlier, bill, retry_after, provider_failure, unanswered, ..
+        } = failed;
         self.unanswered_step = unanswered;
         self.calls.extend(bill.calls);
         (self.orphans, self.has_failed_step) = (earlier, true);
@@ -140,7 +144,12 @@ impl Journal {
             },
             false => one,
         };
-        Fault { reply: reply.map(Box::new), retry_after, ..error.map(placed).into() }
+        Fault {
+            reply: reply.map(Box::new),
+            retry_after,
+            provider_failure,
+            ..error.map(placed).into()
+        }
     }
 
     /// The error of a run that had got so many `replies` when `fault` ended it.
@@ -158,6 +167,7 @@ impl Journal {
             earlier,
             bill,
             retry_after: fault.retry_after,
+            provider_failure: fault.provider_failure,
             unanswered: self.attempt.map(|attempt| attempt.compiled).or(self.unanswered_step),
         })
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use cuecard_core::can_list_errors;
 use cuecard_core::{Diagnostic, abridged, listed};
 use jsonschema::Validator;
 use serde_json::Value;
@@ -137,7 +138,9 @@ impl Test {
                 ["it matches", "it does not match"],
                 &quoted(pattern.as_str()),
             ),
-            Self::IsJson { validator, .. } => is_json(json().as_deref(), validator.as_deref()),
+            Self::IsJson { schema, validator } => {
+                is_json(json().as_deref(), schema, validator.as_deref())
+            }
             Self::Similar(expected, least) => {
                 let said = reply.parts().join("\n");
                 let said = said.trim();
@@ -193,13 +196,15 @@ fn is_same_json(expected: &Value, json: &Value) -> bool {
         && is_within(json, expected)
 }
 
-fn is_json(json: Option<&Value>, validator: Option<&Validator>) -> Found {
-    match json.zip(validator).and_then(|(json, validator)| validator.validate(json).err()) {
-        Some(breach) => found(
-            false,
-            ["", "it breaks the schema:"],
-            &abridged(&breach.to_string(), 2 * QUOTED_BYTES),
-        ),
+fn is_json(json: Option<&Value>, schema: &Value, validator: Option<&Validator>) -> Found {
+    match json.zip(validator).filter(|(json, validator)| !validator.is_valid(json)) {
+        Some((json, validator)) => {
+            let breach =
+                can_list_errors(schema, json).then(|| validator.validate(json).err()).flatten();
+            let breach = breach
+                .map_or_else(|| "no branch of it matches".to_owned(), |breach| breach.to_string());
+            found(false, ["", "it breaks the schema:"], &abridged(&breach, 2 * QUOTED_BYTES))
+        }
         None => found(json.is_some(), ["it is", "it is not"], "JSON"),
     }
 }

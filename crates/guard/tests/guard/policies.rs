@@ -1,4 +1,4 @@
-use cuecard_guard::{Channel, Guard, Masks, Policy, Subject};
+use cuecard_guard::{Channel, Guard, Policy, Subject};
 use serde_json::{Value, json};
 
 use crate::screen_with;

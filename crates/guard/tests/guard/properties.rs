@@ -1,4 +1,4 @@
-use cuecard_guard::{Channel, Guard, LeakCheck, Masks, Subject};
+use cuecard_guard::{Channel, Guard, LeakCheck, Subject};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -39,7 +39,7 @@ fn ratings(all: &[FeedbackRecord]) -> Markup {
 pub(super) fn list(visit: &Visit) -> Shown {
     let (t, engine, [name, unit, before]) =
         (visit.t, visit.engine(), ["prompt", "unit", "after"].map(|field| visit.get(field)));
-    let Page { items: calls, next } =
+    let Page { items: calls, next, .. } =
         by_id(|limit| engine.calls(CallFilter { name, unit, before, limit }), |call| &call.id)?;
     let row = |one: &CallSummary| {
         Ok::<_, Refusal>(html! {
@@ -127,6 +127,7 @@ pub(super) fn one(visit: &Visit) -> Shown {
             detail,
             actions,
         ))
+        @if let Some(reason) = &own.reason { p.notice lang="en" { (reason) } }
         div.card.pad {
             (facts(&[
                 (t.of("Model", "模型"), known(&own.model)),
@@ -191,6 +192,7 @@ fn text(t: Lang, call: &CallRecord) -> Markup {
                 @for one in messages { (message(one)) }
             }
             @if text["reply"].is_object() { (message(&text["reply"])) }
+            @if let Some(error) = text["error"].as_str() { pre.pad { (error) } }
         }
     }
 }

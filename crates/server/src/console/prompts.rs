@@ -78,6 +78,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
                 },
             ))
         }
+        (super::widgets::diagnostics(&page.warnings))
         (visit.pager("after", page.next.as_deref()))
     };
     Ok(View::new(title, body))
@@ -129,6 +130,7 @@ pub(super) fn one(visit: &Visit) -> Shown {
                 }
             }))
         }
+        (super::widgets::diagnostics(&versions.warnings))
         (visit.pager("after", versions.next.as_deref()))
         h2 { (t.of("Log", "日志")) }
         div.card {
@@ -137,6 +139,7 @@ pub(super) fn one(visit: &Visit) -> Shown {
                 html! { @for one in &log.items { (event(t, one)) } },
             ))
         }
+        (super::widgets::diagnostics(&log.warnings))
         (visit.pager("before", log.next.as_deref()))
         (dialogs(t, name, &labels))
     };

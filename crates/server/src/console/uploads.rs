@@ -7,9 +7,8 @@ use std::sync::Arc;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use cuecard::Attachment;
+use cuecard::front::ByteCache;
 use cuecard::keys::KeyRole;
-use quick_cache::sync::{Cache, DefaultLifecycle};
-use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use serde::{Deserialize, Serialize};
 
 use crate::refusal::Refusal;
@@ -26,31 +25,12 @@ pub(crate) struct Upload {
 }
 
 /// By the name of the key that sent each, and its id.
-pub(crate) struct Uploads(Cache<[String; 2], Arc<[u8]>, ByBytes>);
-
-#[derive(Clone)]
-struct ByBytes;
-
-impl Weighter<[String; 2], Arc<[u8]>> for ByBytes {
-    fn weight(&self, [_, id]: &[String; 2], bytes: &Arc<[u8]>) -> u64 {
-        (256 + id.len() + bytes.len()) as u64
-    }
-}
+pub(crate) struct Uploads(ByteCache<[String; 2], Arc<[u8]>>);
 
 impl Uploads {
-    /// With room for two bodies of the largest size, in one shard so that one file can have half.
+    /// With space for two bodies of the largest size.
     pub(crate) fn new(limits: Limits) -> Self {
-        let options = OptionsBuilder::new()
-            .shards(1)
-            .estimated_items_capacity(1000)
-            .weight_capacity(2 * limits.body_bytes as u64)
-            .build();
-        Self(Cache::with_options(
-            options.expect("both capacities are set"),
-            ByBytes,
-            DefaultHashBuilder::default(),
-            DefaultLifecycle::default(),
-        ))
+        Self(ByteCache::new(2 * limits.body_bytes as u64))
     }
 }
 
@@ -82,6 +62,7 @@ pub(super) async fn take(
     request: Request,
 ) -> Result<Response, Refusal> {
     let admitted = app.admit(request, KeyRole::Admin).await?;
-    app.uploads.0.insert([admitted.key.name.clone(), id], admitted.body.into());
+    let bytes = admitted.key.name.len() + id.len() + admitted.body.len();
+    app.uploads.0.insert([admitted.key.name.clone(), id], admitted.body.into(), bytes);
     Ok(rest::json("{}".into()))
 }

@@ -79,7 +79,11 @@ pub(super) fn by_id<T>(
     let mut items = fetch(ROWS + 1)?;
     let has_more = items.len() > ROWS as usize;
     items.truncate(ROWS as usize);
-    Ok(Page { next: items.last().filter(|_| has_more).map(|last| id(last).to_owned()), items })
+    Ok(Page {
+        next: items.last().filter(|_| has_more).map(|last| id(last).to_owned()),
+        items,
+        warnings: Vec::new(),
+    })
 }
 
 /// The route of the page that `show` makes.

@@ -127,7 +127,7 @@ fn no_link_sends_what_another_masks() {
         .step("inner", prompt("inputs: {ticket: text}\nsections: [{text: '{{ ticket }}'}]"))
         .input("summary", Input::from(InputType::Text).prompt("inner"))
         .section(Section::text("task", "{{ summary }}"));
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("It is [SSN_62DE79072E3A].")]);
+    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("It is [SSN_22EC546E422B].")]);
     let inputs = Inputs::new().set("ticket", "My SSN is 536221847, ada@example.org");
     let reply = block_on(rig.engine.run(&outer.build().unwrap(), &inputs, &rig.options)).unwrap();
     assert_eq!(reply.text, "It is 536221847.");

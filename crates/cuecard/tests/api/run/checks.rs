@@ -281,7 +281,7 @@ fn a_repair_request_holds_nothing_that_was_masked() {
 fn a_restored_value_is_masked_again_after_its_own_turn_has_gone() {
     let (yaml, rig) = (
         "inputs: {history: messages}\nsections: [{from: history}]",
-        replying(&["Noted [SSN_62DE79072E3A]."]),
+        replying(&["Noted [SSN_22EC546E422B]."]),
     );
     let run = |history| rig.run(yaml, &Inputs::new().set("history", json!(history))).unwrap();
     let reply = run(vec![Message::user("My SSN is 536221847")]);
@@ -292,7 +292,7 @@ fn a_restored_value_is_masked_again_after_its_own_turn_has_gone() {
     );
     assert_eq!(
         rig.server.requests()[1].json()["messages"][1],
-        json!({"role": "assistant", "content": "Noted [SSN_62DE79072E3A]."})
+        json!({"role": "assistant", "content": "Noted [SSN_22EC546E422B]."})
     );
 }
 

@@ -157,5 +157,5 @@ fn writers_that_hold_all_their_connections_keep_no_one_from_reading() {
     let Some(project) = Project::on_postgres() else { return };
     let store = cuecard_store::Store::open(&project.engine.settings().store).unwrap();
     let _held = [(); 8].map(|()| store.write(cuecard_store::Lock::Nothing).unwrap());
-    assert_eq!(store.read().unwrap().evals(None, 1).unwrap(), [""; 0]);
+    assert_eq!(store.read().unwrap().evals(None, 1).unwrap(), []);
 }

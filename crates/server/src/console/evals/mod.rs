@@ -15,7 +15,7 @@ pub(super) use self::start::{form, start};
 use super::charts::range;
 use super::lang::Lang;
 use super::layout::View;
-use super::visit::{Shown, Visit, by_id};
+use super::visit::{Shown, Visit};
 use super::widgets::{Tone, badge, empty, entry, heading, percent, table, time};
 
 fn verdict(t: Lang, verdict: GateVerdict) -> (Tone, &'static str) {
@@ -28,8 +28,7 @@ fn verdict(t: Lang, verdict: GateVerdict) -> (Tone, &'static str) {
 
 pub(super) fn list(visit: &Visit) -> Shown {
     let t = visit.t;
-    let Page { items: runs, next } =
-        by_id(|limit| visit.engine().evals(visit.get("after"), limit), |run| &run.id)?;
+    let Page { items: runs, next, warnings } = visit.engine().evals_page(visit.paging("after"))?;
     let (title, new) = (
         t.of("Evals", "评测"),
         html! { a.button.primary href="/new/eval" { (t.of("Start a run", "新建评测")) } },
@@ -59,6 +58,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
         } @else {
             div.card { (table(&headings, html! { @for one in &runs { (row(t, one)) } })) }
         }
+        (super::widgets::diagnostics(&warnings))
         (visit.pager("after", next.as_deref()))
     };
     Ok(View::new(title, body))

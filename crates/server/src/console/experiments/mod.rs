@@ -86,6 +86,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
         } @else {
             div.card { (table(&headings, html! { @for one in &page.items { (row(one)) } })) }
         }
+        (super::widgets::diagnostics(&page.warnings))
         (visit.pager("after", page.next.as_deref()))
     };
     Ok(View::new(title, body))
