@@ -54,10 +54,10 @@ impl Walk<'_> {
                 )?,
                 "$dynamicRef" | "$recursiveRef" => return None,
                 "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => {
-                    self.visit(inner, value, depth)?
+                    self.visit(inner, value, depth)?;
                 }
                 "dependentSchemas" | "dependencies" => {
-                    named().try_for_each(|(_, one)| self.visit(one, value, depth))?
+                    named().try_for_each(|(_, one)| self.visit(one, value, depth))?;
                 }
                 "properties" => {
                     for (name, one) in named() {

@@ -25,6 +25,10 @@ pub struct Source {
 /// A run of chunks of one kind. A CSV file is one block; a report has one for each table and for
 /// the prose between them.
 #[derive(Debug, Clone, PartialEq)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a source has few blocks, so their size does not matter"
+)]
 pub enum Block {
     /// Prose or code.
     Passages(Vec<Passage>),

@@ -46,7 +46,7 @@ impl<'a> RunMasker<'a> {
         };
         let outcomes = case.outcomes.iter().map(outcome).collect();
         // Two ids may have the same placeholder, as two spellings of one address do.
-        let id = self.unique_ids.assign(redactor.text(&case.id));
+        let id = self.unique_ids.assign(&redactor.text(&case.id));
         if id != case.id {
             self.stored_ids.insert(case.id.clone(), id.clone());
         }

@@ -158,10 +158,10 @@ struct UniqueIds {
 }
 
 impl UniqueIds {
-    fn assign(&mut self, id: String) -> String {
-        let mut unique = id.clone();
+    fn assign(&mut self, id: &str) -> String {
+        let mut unique = id.to_owned();
         while self.taken.contains_key(&unique) {
-            let number = self.taken.entry(id.clone()).or_insert(1);
+            let number = self.taken.entry(id.to_owned()).or_insert(1);
             *number += 1;
             unique = format!("{id} ({number})");
         }
@@ -237,7 +237,7 @@ impl Session<'_> {
         let untried = |&index: &usize| {
             let outcomes = vec![Outcome::default(); lineup.len() * repeats];
             Ok(CaseResult {
-                id: ids.assign(self.suite.case(index)?.id.clone()),
+                id: ids.assign(&self.suite.case(index)?.id.clone()),
                 inputs: CaseInputs::in_suite(inputs.clone(), index),
                 outcomes,
             })

@@ -160,7 +160,7 @@ impl Engine {
         let assign = || {
             (!self.served.contact.is_away()).then(|| {
                 self.assign(id, unit).inspect(|arm| {
-                    known.insert(key.clone(), arm.clone(), unit.len() + RECORD_BYTES / 2)
+                    known.insert(key.clone(), arm.clone(), unit.len() + RECORD_BYTES / 2);
                 })
             })
         };

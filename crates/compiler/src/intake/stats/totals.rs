@@ -111,7 +111,7 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     for (&index, verdict) in rows.iter().zip(verdicts) {
         match (verdict, resolved) {
             (Verdict::Total, _) | (Verdict::Doubtful(_), Some(Verdict::Total)) => {
-                totals.sure.push(index)
+                totals.sure.push(index);
             }
             (Verdict::Doubtful(why), None) => totals.doubtful.push((index, why)),
             _ => {}

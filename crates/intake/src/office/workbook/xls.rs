@@ -162,7 +162,7 @@ impl SheetLook {
                 // The lowest three bits are the row's level in a group.
                 ROW if at(6)? & 0x27 == 0x20 => look.hidden_rows.push(inclusive(at(0)?, at(0)?)),
                 COLUMN if at(4)? & 1 != 0 || at(2)? == 0 => {
-                    look.hidden_columns.push(inclusive(at(0)?, at(1)?))
+                    look.hidden_columns.push(inclusive(at(0)?, at(1)?));
                 }
                 FILTER_MODE => look.is_filtered = true,
                 TEXT_OBJECT => look.text_objects += 1,
