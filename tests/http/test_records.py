@@ -111,7 +111,7 @@ def test_a_damaged_record_is_left_out_of_its_list_with_a_warning(
     for name in ("second", "first"):
         server.publish(name, **ASK)
         server.publish(name, **ASK, parameters={"temperature": 0})
-        arms = [{"name": f"v{n}", "prompt": f"{name}@{n}"} for n in (1, 2)]
+        arms = {f"v{n}": f"{name}@{n}" for n in (1, 2)}
         server.ok("POST /v1/experiments", {"id": name, "arms": arms})
         cases = [{"inputs": {"question": "Hi"}, "expected": "Hi"}]
         server.ok("POST /v1/evals", {"suite": {"cases": cases}, "prompts": [name]})

@@ -26,6 +26,10 @@ MB = 1 << 20
 CHAT = "POST /v1/chat/completions"
 ORDINARY_CLIENTS = 2
 OVERSIZED_CLIENTS = 6
+RELATIONSHIPS = (
+    '<Relationships><Relationship Id="a" Target="word/document.xml" Type="http://schemas.'
+    'openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>'
+)
 
 
 def user(text):
@@ -54,6 +58,7 @@ def docx(paragraphs):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", document)
+        archive.writestr("_rels/.rels", RELATIONSHIPS)
     return packed.getvalue()
 
 
@@ -85,10 +90,12 @@ def oversized_requests():
         "500,000 turns": chatting([user("Hello")] * 500_000 + [user("@@@@")]),
         "four million JSON values": chatting([user("@@@@")], extra=[0] * 4_000_000),
         "a large schema": chatting([user("Hello")], response_format=output_format),
+        "a 10 MB table": compiling(file("orders.csv", table[: 10 * MB])),
         "a 40 MB table": compiling(file("orders.csv", table)),
         "a 40 MB table, inspected": ("POST /v1/inspect", {"file": file("orders.csv", table)}),
         "long column names": ("POST /v1/inspect", {"file": file("wide.csv", wide)}),
         "a million JSON records": compiling(file("records.json", records)),
+        "a 5 MB Markdown file": compiling(file("a.md", "@@@@\n" + "# a\n" * MB)),
         "a million HTML elements": compiling(file("a.html", "@@@@" + "<p><b>a</b></p>" * 500_000)),
         "a DOCX that unpacks to 300 MB": compiling(file("@@@@.docx", docx(5_000_000))),
         "20,000 files": compiling(*(file(f"{n}.txt", "@@@@ note") for n in range(20_000))),

@@ -8,6 +8,7 @@
 //! assert_eq!(Locator::Row(1742).to_string(), "row:1742");
 //! ```
 
+mod allocator;
 mod byte_cache;
 mod chunk;
 mod diagnostic;

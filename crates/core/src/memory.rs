@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::{Diagnostic, grouped};
+use crate::{Diagnostic, allocator, grouped};
 
 /// Work that holds more than this leaves an eighth of the budget free, so that ordinary requests still fit.
 const LARGE_BYTES: usize = 8 << 20;
@@ -27,8 +27,8 @@ pub struct MemoryLimit {
     pub bytes: usize,
     /// How long work waits for others to release theirs.
     pub patience: Duration,
-    /// Whether the whole stack of a thread counts though most of it is never used, as it does under `ulimit`.
-    pub counts_stacks: bool,
+    /// Whether the limit is `ulimit`'s, which counts memory that is mapped and not used, such as most of a stack.
+    pub is_ulimit: bool,
 }
 
 #[derive(Debug)]
@@ -36,19 +36,21 @@ struct State {
     limit: MemoryLimit,
     reserved: usize,
     waiting: usize,
+    /// What large work has released since free pages were last returned to the system.
+    released: usize,
 }
 
 static PROCESS: MemoryBudget = MemoryBudget::new(MemoryLimit {
     bytes: usize::MAX,
     patience: Duration::ZERO,
-    counts_stacks: false,
+    is_ulimit: false,
 });
 
 impl MemoryBudget {
     /// A budget of its own. Everything in cuecard uses [`Self::process`].
     pub const fn new(limit: MemoryLimit) -> Self {
         Self {
-            state: Mutex::new(State { limit, reserved: 0, waiting: 0 }),
+            state: Mutex::new(State { limit, reserved: 0, waiting: 0, released: 0 }),
             released: Condvar::new(),
         }
     }
@@ -64,6 +66,9 @@ impl MemoryBudget {
 
     /// Changes the limit. What is reserved already stays reserved.
     pub fn set(&self, limit: MemoryLimit) {
+        if limit.is_ulimit {
+            allocator::add_no_arenas();
+        }
         self.state().limit = limit;
         self.released.notify_all();
     }
@@ -119,7 +124,7 @@ impl Reservation {
 
     /// What a thread with a stack of `bytes` has to reserve for it.
     pub fn stack_cost(&self, bytes: usize) -> usize {
-        if self.budget.limit().counts_stacks { bytes } else { 0 }
+        if self.budget.limit().is_ulimit { bytes } else { 0 }
     }
 
     fn grow_within(&self, bytes: usize, what: &str, may_wait: bool) -> Result<(), Diagnostic> {
@@ -163,12 +168,21 @@ impl Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         let bytes = *self.bytes.get_mut();
-        if bytes > 0 {
-            let mut state = self.budget.state();
-            state.reserved = state.reserved.saturating_sub(bytes);
-            if state.waiting > 0 {
-                self.budget.released.notify_all();
-            }
+        if bytes == 0 {
+            return;
+        }
+        let mut state = self.budget.state();
+        state.reserved = state.reserved.saturating_sub(bytes);
+        if state.waiting > 0 {
+            self.budget.released.notify_all();
+        }
+        if bytes > LARGE_BYTES {
+            state.released = state.released.saturating_add(bytes);
+        }
+        if state.released > state.limit.bytes / 2 {
+            state.released = 0;
+            drop(state);
+            allocator::release_free_pages();
         }
     }
 }
@@ -185,7 +199,7 @@ mod tests {
         static BUDGET: MemoryBudget = MemoryBudget::new(MemoryLimit {
             bytes: 80 * MB,
             patience: Duration::from_secs(60),
-            counts_stacks: false,
+            is_ulimit: false,
         });
         assert_eq!(BUDGET.reservation().grow(71 * MB, "a file").unwrap_err().code, "memory-limit");
 

@@ -156,4 +156,17 @@ impl Source {
             + size_of_val(&self.blocks[..])
             + self.blocks.iter().map(weight).sum::<usize>()
     }
+
+    /// The bytes of all its text.
+    pub fn text_bytes(&self) -> usize {
+        let bytes = |block: &Block| match block {
+            Block::Passages(passages) | Block::Json(passages) => {
+                passages.iter().map(|one| one.text.len()).sum()
+            }
+            Block::Table(table) => table.text_bytes(),
+            Block::Excerpts(excerpts) => excerpts.iter().map(|one| one.text.len()).sum(),
+            Block::Image(_) => 0,
+        };
+        self.blocks.iter().map(bytes).sum()
+    }
 }

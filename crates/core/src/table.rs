@@ -183,6 +183,10 @@ impl Table {
             + self.rows.capacity() * size_of::<RowEntry>()
             + names.map(|name| size_of::<String>() + name.len()).sum::<usize>()
     }
+
+    pub(crate) fn text_bytes(&self) -> usize {
+        self.text.len()
+    }
 }
 
 /// One data row of a [`Table`], or one part of it.

@@ -16,8 +16,9 @@ use crate::{Options, Settings};
 /// Fewer bytes than this are parsed in about the time that threads take to start.
 const PARALLEL_BYTES: u64 = 256 << 10;
 
-/// Building the index of a source takes up to about so many times the memory of the source.
-const INDEXING_FACTOR: usize = 6;
+/// Building the index of a source takes about so many bytes for each byte of its text, and for each chunk.
+const INDEXING_BYTES_PER_BYTE: usize = 5;
+const INDEXING_BYTES_PER_CHUNK: usize = 24;
 
 /// How far the reading of one section's files has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -94,7 +95,9 @@ impl Host<'_> {
         }
         let indexing = Reservation::default();
         if parsed.lacks_index(reading) {
-            indexing.grow(INDEXING_FACTOR * parsed.source.weight(), name)?;
+            let bytes = INDEXING_BYTES_PER_BYTE * parsed.source.text_bytes()
+                + INDEXING_BYTES_PER_CHUNK * parsed.source.len();
+            indexing.grow(bytes, name)?;
         }
         let has_grown = parsed.prepare(reading);
         if let Some((pins, _)) = pinned {

@@ -57,7 +57,7 @@ pub(crate) fn configure(limits: &Limits) -> u64 {
         MemoryBudget::process().set(MemoryLimit {
             bytes,
             patience: PATIENCE,
-            counts_stacks: AVAILABLE.is_ulimit,
+            is_ulimit: AVAILABLE.is_ulimit,
         });
     };
     FIRST.call_once(set);

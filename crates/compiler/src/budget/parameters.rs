@@ -54,18 +54,24 @@ impl CallParameters {
         if meter.parameters.is_empty() {
             return Self::default();
         }
-        let mut marks = Marks::default();
         let given = Parameters::for_api(meter.parameters, meter.counter.model().api);
+        let mut marks = Marks::default();
+        let tokens = readable_tokens(&given, meter);
+        if tokens > meter.counter.model().window {
+            // The compile is about to fail, so there is no need to scan them.
+            return Self { fields: Map::new(), tokens, marks };
+        }
         let fields = meter.watch.over_all().screen_fields(&given, &mut marks);
-        let may_be_read = |(name, value): &(&String, &Value)| {
-            (value.is_string() || value.is_array() || value.is_object())
-                && !SETTINGS.contains(&name.as_str())
-        };
-        let tokens = fields
-            .iter()
-            .filter(may_be_read)
-            .map(|(_, value)| meter.counter.text(&value.to_string()))
-            .sum();
+        let tokens = if marks.is_empty() { tokens } else { readable_tokens(&fields, meter) };
         Self { fields, tokens, marks }
     }
+}
+
+/// The tokens of the `fields` that a model may read.
+fn readable_tokens(fields: &Map<String, Value>, meter: Meter<'_>) -> usize {
+    let may_be_read = |(name, value): &(&String, &Value)| {
+        (value.is_string() || value.is_array() || value.is_object())
+            && !SETTINGS.contains(&name.as_str())
+    };
+    fields.iter().filter(may_be_read).map(|(_, value)| meter.counter.text(&value.to_string())).sum()
 }

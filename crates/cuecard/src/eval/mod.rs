@@ -237,7 +237,7 @@ impl Session<'_> {
         let untried = |&index: &usize| {
             let outcomes = vec![Outcome::default(); lineup.len() * repeats];
             Ok(CaseResult {
-                id: ids.assign(&self.suite.case(index)?.id.clone()),
+                id: ids.assign(&self.suite.case(index)?.id),
                 inputs: CaseInputs::in_suite(inputs.clone(), index),
                 outcomes,
             })

@@ -200,7 +200,7 @@ fn values_in(json: &[u8]) -> usize {
 /// About the most memory that working on the request with this `body` takes, besides reading its files.
 pub fn memory_for(body: &[u8]) -> usize {
     /// A parsed value, the copy that a template sees, and what the allocator adds to each.
-    const VALUE_BYTES: usize = 250;
+    const VALUE_BYTES: usize = 320;
     // Counting is not worth its time where the most that there could be is little.
     let values =
         if body.len() < 16 << 10 { body.len() / 4 } else { values_in(body).min(MOST_VALUES) };
