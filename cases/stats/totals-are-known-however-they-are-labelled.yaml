@@ -37,6 +37,5 @@ expect: |
   </data>
   = Dropped 5 of o, o.csv#row:2-6: Limit
   = Dropped 3 of o, p.csv#row:1-3: Limit
-  = warning[total-row]: o.csv: row:6 (line 7) is a total; it is read as data
   = warning[partial-source]: o.csv: 1 of 6 rows are sent (over `limit`)
   = warning[source-dropped]: p.csv: none of it is sent (over `limit`)

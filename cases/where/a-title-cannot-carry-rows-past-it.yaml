@@ -8,7 +8,7 @@ inputs: |
 files:
   o.csv: |
     Export
-    id,n
+    key,m
     1,SECRET
 
     id,n,x

@@ -7,9 +7,13 @@ pub enum TotalLabel {
     Hint,
     /// It starts or ends with "total", as `East Total` does, and as a company's name may.
     Partly,
+    /// It names a figure other than a sum, or else a plan or a rating: `Average`, `Maximum`, `Number of rows`.
+    Statistic,
+    /// It is the balance of an account, or else the payment of one: `Balance`, `Final balance`, `余额`.
+    PossibleBalance,
     /// It says what is totalled: `Total expenses`, `Sum of all items`.
     Phrase,
-    /// It says nothing else: `Grand total`, `合计：`, `Average`.
+    /// It says nothing else: `Grand total`, `合计：`.
     Plain,
     /// It is the balance of an account, and not a transaction: `Closing balance`, `期初余额`.
     Balance,
@@ -20,7 +24,9 @@ const TOTALS: &str = "total totals subtotal subtotals grandtotal summe gesamt ge
     totaal subtotaal totalt soustotal итого всего 合计 总计 小计 汇总 共计 合計 總計 総計 小計 합계 소계";
 
 /// These are too common at the start or the end of a name to count unless they stand alone.
-const STATISTICS: &str = "sum average avg mean median maximum minimum overall somme suma summa razem toplam 总和 总额 平均 平均值";
+const SUMS: &str = "sum overall somme suma summa razem toplam 总和 总额";
+
+const STATISTICS: &str = "average avg mean median maximum max minimum min count ytd yeartodate 平均 平均值 最大值 最小值 笔数";
 
 /// The words after "total" or "sum" that show it to be no part of a name.
 const TOTALLED: &str = "for of with to all per in on by from before after incl excl including excluding amount amounts due \
@@ -35,12 +41,15 @@ const BALANCES: &str = "broughtforward carriedforward anfangssaldo endsaldo anfa
     nouveausolde saldoinicial saldofinal saldoanterior 期初余额 期末余额 上期余额 本期余额 上期结余 本期结余 上年结转 结转下年 \
     承前页 过次页 期初餘額 期末餘額 前月繰越 次月繰越";
 
-/// The words that stand before "balance" in the label of one. `New Balance` is a shop.
-const BEFORE_BALANCE: &str =
-    "opening closing starting beginning ending final previous available ledger statement";
+/// The words beside "balance" that show it to be an account's.
+const BALANCE_MARKS: &str = "opening closing starting beginning ending start end previous brought carried forward fwd f bf cf";
 
-/// The words that follow it. `Balance transfer` is a transaction.
-const AFTER_BALANCE: &str = "brought carried forward b c bf cf as at on";
+/// The other words that the label of a balance has. `New Balance` is a shop, and `Balance transfer` a transaction.
+const BALANCE_WORDS: &str = "balance bal final current available ledger statement account book cleared running \
+    outstanding remaining total due the of b c d";
+
+/// The words after which such a label goes on with a date or a period.
+const BEFORE_DATE: &str = "as at on for";
 
 /// A longer cell is a description.
 const MAX_BYTES: usize = 80;
@@ -66,14 +75,23 @@ impl TotalLabel {
                 && list.split(' ').any(|word| !word.is_ascii() && test(&joined, word))
         };
 
-        if is_in(BALANCES, &joined)
-            || has_unspaced(BALANCES, |text, word| text.starts_with(word))
-            || names_a_balance(&words)
-        {
+        if is_in(BALANCES, &joined) || has_unspaced(BALANCES, |text, word| text.starts_with(word)) {
             return Some(Self::Balance);
         }
-        if is_in(TOTALS, &joined) || is_in(STATISTICS, &joined) {
+        if let Some(label) = balance_label(&words, cell) {
+            return Some(label);
+        }
+        if joined.ends_with("余额") || joined.ends_with("餘額") {
+            return Some(Self::PossibleBalance);
+        }
+        if is_in(TOTALS, &joined) || is_in(SUMS, &joined) {
             return Some(Self::Plain);
+        }
+        if is_in(STATISTICS, &joined)
+            || words.starts_with(&["number", "of"])
+            || joined.ends_with("累计")
+        {
+            return Some(Self::Statistic);
         }
         if let [opening, next, ..] = words[..]
             && (is_in(TOTALS, opening) || opening == "sum" || (opening, next) == ("grand", "total"))
@@ -100,14 +118,34 @@ fn split_words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-fn names_a_balance(words: &[&str]) -> bool {
-    match words {
-        [before, "balance", rest @ ..] if is_in(BEFORE_BALANCE, before) => rest
-            .first()
-            .is_none_or(|next| is_in(AFTER_BALANCE, next) || next.starts_with(char::is_numeric)),
-        ["balance", next, ..] => is_in(AFTER_BALANCE, next),
-        _ => false,
+/// What the `words` of `cell` say, if they are the label of a balance.
+fn balance_label(words: &[&str], cell: &str) -> Option<TotalLabel> {
+    let is_known = |word: &str| is_in(BALANCE_WORDS, word) || is_in(BALANCE_MARKS, word);
+    let length = words
+        .iter()
+        .take_while(|word| is_known(word) || **word == "new" && is_sentence_case(cell))
+        .count();
+    let (label, rest) = words.split_at(length);
+    if !label.contains(&"balance") && !label.contains(&"bal") {
+        return None;
     }
+    let has_mark = label.iter().any(|word| is_in(BALANCE_MARKS, word));
+    let has_digit = rest.iter().any(|word| word.starts_with(char::is_numeric));
+    let is_whole = match rest {
+        [] => true,
+        [next, ..] if is_in(BEFORE_DATE, next) => has_mark || has_digit || *next == "as",
+        // A date, or a currency's code.
+        [next, ..] => {
+            has_mark && has_digit
+                || next.starts_with(char::is_numeric)
+                || rest.len() == 1 && next.len() == 3 && has_mark
+        }
+    };
+    is_whole.then_some(if has_mark || has_digit {
+        TotalLabel::Balance
+    } else {
+        TotalLabel::PossibleBalance
+    })
 }
 
 /// Whether only the first word has a capital, as in `Total food`. Each word of a name would have one.
@@ -118,7 +156,9 @@ fn is_sentence_case(cell: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::TotalLabel::{self, Balance, Hint, Partly, Phrase, Plain};
+    use super::TotalLabel::{
+        self, Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic,
+    };
 
     #[test]
     fn a_label_is_told_from_a_name() {
@@ -136,6 +176,13 @@ mod tests {
             ("Closing balance 31 March", Some(Balance)),
             ("BALANCE B/F", Some(Balance)),
             ("期末余额", Some(Balance)),
+            ("Closing available balance for January", Some(Balance)),
+            ("Opening balance (GBP)", Some(Balance)),
+            ("Bal c/f", Some(Balance)),
+            ("Current balance", Some(PossibleBalance)),
+            ("账户余额", Some(PossibleBalance)),
+            ("Balance on completion", Some(Hint)),
+            ("Number of transactions", Some(Statistic)),
             ("Rent", None),
         ] {
             assert_eq!(TotalLabel::of(cell), label, "{cell}");

@@ -10,7 +10,7 @@ use crate::guard::Marks;
 use crate::load::Parameters;
 
 /// The fields with text or structure that no model is known to read as part of its prompt.
-const SETTINGS: [&str; 27] = [
+const SETTINGS: [&str; 26] = [
     "stop",
     "stop_sequences",
     "stopSequences",
@@ -33,7 +33,6 @@ const SETTINGS: [&str; 27] = [
     "safetySettings",
     "toolConfig",
     "output_config",
-    "chat_template_kwargs",
     "web_search_options",
     "provider",
     "keep_alive",

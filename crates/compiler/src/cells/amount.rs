@@ -72,7 +72,7 @@ fn sign_and_unit<'a>(before: &'a str, after: &'a str) -> Option<(Sign, &'a str)>
     let mut unit = "";
     let is_between_words =
         |c: char| c.is_whitespace() || MINUS_SIGNS.contains(&c) || "()（）+".contains(c);
-    // `USD 12` and `CR 12` are amounts, and `USD-12` and `CR12` are ids.
+    // `USD 12`, `USD12` and `CR 12` are amounts, and `USD-12` and `CR12` are ids.
     let is_apart = before.contains(char::is_whitespace);
     let words_before = before.split(is_between_words).map(|word| (word, is_apart));
     let words_after = after.split(is_between_words).map(|word| (word, true));
@@ -84,7 +84,9 @@ fn sign_and_unit<'a>(before: &'a str, after: &'a str) -> Option<(Sign, &'a str)>
         let is_symbol =
             |c| matches!(c, '$' | '¢'..='¥' | '₠'..='₿' | '￥' | '%' | '元' | '円' | '원');
         let is_unit = (word.len() <= 4 && word.ends_with(is_symbol))
-            || (may_be_letters && CURRENCIES.split(' ').any(|code| code == word));
+            || ((may_be_letters || word == before)
+                && CURRENCIES.split(' ').any(|code| code == word))
+            || ["Rs", "kr", "zł"].contains(&word.trim_end_matches('.'));
         if is_word("DR") {
             negatives += 1;
         } else if is_word("CR") {

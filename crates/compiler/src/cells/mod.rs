@@ -101,6 +101,15 @@ impl Notation {
         Self::of([text].into_iter(), Origin::Code)
     }
 
+    /// The notation that is sure only of what this and `other` agree on.
+    pub(crate) fn shared_with(self, other: Self) -> Self {
+        Self {
+            spelling: if self.spelling == other.spelling { self.spelling } else { None },
+            date_order: if self.date_order == other.date_order { self.date_order } else { None },
+            has_unclear_credits: self.has_unclear_credits || other.has_unclear_credits,
+        }
+    }
+
     /// `cell` as an amount.
     pub(crate) fn amount(self, cell: &str) -> Result<Amount<'_>, Unread> {
         let cell = cell.trim();
@@ -149,6 +158,8 @@ struct Evidence {
     has_point_group: bool,
     has_round_point_group: bool,
     has_whole: bool,
+    /// Whether a whole number has three digits, as those just under a thousand do.
+    has_hundreds: bool,
     /// Whether the currency is of countries that write a decimal point, or of ones that mostly do not.
     has_point_currency: bool,
     has_comma_currency: bool,
@@ -164,6 +175,7 @@ impl Evidence {
         if is_plain_number(cell) {
             self.only_point += usize::from(cell.contains('.'));
             self.has_whole |= !cell.contains('.');
+            self.has_hundreds |= cell.len() == 3 && !cell.contains(['.', '-']);
             self.has_negative |= cell.starts_with('-');
             self.has_unmarked |= cell.contains(|c| matches!(c, '1'..='9'));
             return;
@@ -221,7 +233,9 @@ impl Evidence {
             }
             // A program that wrote 1.2 as `1.200` would have written `950.000` beside it.
             Origin::Table => {
-                self.has_comma_currency || (self.has_round_point_group && self.has_whole)
+                self.has_comma_currency
+                    || (self.has_round_point_group && self.has_whole)
+                    || (self.has_point_group && self.has_hundreds)
             }
             Origin::Code => false,
         };
@@ -240,6 +254,9 @@ mod tests {
             (&["1.200", "9.50"], Origin::Semicolons, Ok("1.200")),
             (&["1.200", "950"], Origin::Table, Err(Unread::UnclearSeparator)),
             (&["1.200", "950"], Origin::Code, Ok("1.200")),
+            (&["1.234", "950"], Origin::Table, Err(Unread::UnclearSeparator)),
+            (&["CHF95.00"], Origin::Table, Ok("95.00")),
+            (&["Rs. 95"], Origin::Table, Ok("95")),
             (&["1.125", "2"], Origin::Table, Ok("1.125")),
             (&["1,200", "950"], Origin::Table, Ok("1200")),
             (&["$1,200", "$2,500"], Origin::Table, Ok("1200")),

@@ -77,6 +77,13 @@ fn is_opaque(key: &str, text: &str) -> bool {
     is_named_so && text.len() > 64 && text.bytes().all(is_encoded)
 }
 
+/// Whether `fields` are a model's reasoning, whose signature covers the text beside it.
+fn is_signed_reasoning(fields: &Map<String, Value>) -> bool {
+    let text = |key: &str| fields.get(key).and_then(Value::as_str);
+    text("signature").is_some()
+        && text("type").is_some_and(|kind| kind == "thinking" || kind.starts_with("reasoning"))
+}
+
 /// The policies of one call, and what it has masked.
 pub(crate) struct Watch<'a> {
     /// For each input; none for one that is trusted.
@@ -192,8 +199,7 @@ impl Sentry<'_> {
             Value::Array(items) => {
                 items.iter().map(|item| self.screen_value(key, item, marks)).collect()
             }
-            // A signature covers the text beside it.
-            Value::Object(fields) if !fields.get("signature").is_some_and(Value::is_string) => {
+            Value::Object(fields) if !is_signed_reasoning(fields) => {
                 self.screen_fields(fields, marks).into()
             }
             _ => value.clone(),

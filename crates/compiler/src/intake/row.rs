@@ -116,8 +116,11 @@ pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
         whole_cell(row.item(), &column.name, column.position)
             .is_some_and(|cell| cell.trim() == text.trim())
     };
-    let column = tested.iter().find(has_text)?;
-    Some(*column.notation.get_or_init(|| notation(&parsed.source, chunks.clone(), &column.name)))
+    let of_column = |column: &TestedColumn| {
+        *column.notation.get_or_init(|| notation(&parsed.source, chunks.clone(), &column.name))
+    };
+    // Two tested cells may have the same text, and it is not known which of them this is.
+    tested.iter().filter(has_text).map(of_column).reduce(Notation::shared_with)
 }
 
 /// Whether any chunk of `source` has the column `name`.

@@ -5,6 +5,9 @@ use crate::kind::Kind;
 /// How far from a value its name may stand, in bytes.
 const REACH: usize = 48;
 
+/// How far the key of a JSON list may stand from an item. A longer list is cut into chunks, each with the key.
+const LIST_REACH: usize = 8192;
+
 // Each list is parted by commas.
 const CARD: &str = "card,cards,cardnumber,creditcard,visa,mastercard,amex,unionpay,cc,ccn,pan,karte,tarjeta,卡,银联";
 const RESIDENT_ID: &str = "身份证,身份證,证件,identity";
@@ -27,6 +30,7 @@ pub(super) struct Label(String);
 impl Label {
     /// Of the text that ends where the value starts.
     pub(super) fn before(text: &str) -> Self {
+        let text = before_list(text).unwrap_or(text);
         let near = &text[text.ceil_char_boundary(text.len().saturating_sub(REACH))..];
         // A question may be answered by the number: `my card? 4111…`.
         let clause = near.rsplit([',', ';', '。']).next().unwrap_or_default();
@@ -100,6 +104,14 @@ impl Label {
         }
         true
     }
+}
+
+/// If `text` ends inside a JSON list of plain values, the text up to the end of that list's key.
+fn before_list(text: &str) -> Option<&str> {
+    let start = text.len().saturating_sub(LIST_REACH);
+    let at = start + memchr::memrchr3(b'[', b']', b':', &text.as_bytes()[start..])?;
+    let before = text[..at].trim_end();
+    (text.as_bytes()[at] == b'[' && before.ends_with("\":")).then_some(before)
 }
 
 /// Whether a value under this name may be sensitive though nothing in the value shows that.

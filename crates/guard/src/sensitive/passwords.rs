@@ -26,8 +26,11 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     // The commonest names have one of the first three bytes, and the others are known by the sign after them.
     let ends = memchr::memchr3_iter(b'w', b'W', 0xa0, bytes)
         .chain(memchr::memchr2_iter(b':', b'=', bytes));
-    let mut spans: Vec<_> =
-        ends.filter_map(|at| after_name(text, name_end(bytes, at)?)).chain(in_urls).collect();
+    let mut spans: Vec<_> = in_urls.collect();
+    for end in ends.filter_map(|at| name_end(bytes, at)) {
+        spans.extend(after_name(text, end));
+        spans.extend(nested_in_json(text, end));
+    }
     spans.sort_by_key(|span| span.start);
     spans.dedup();
     hits.extend(spans.into_iter().map(|span| Hit::new(Kind::Secret, "password", span)));
@@ -155,6 +158,28 @@ fn after_name(text: &str, end: usize) -> Option<Range<usize>> {
     let (start, label) = (text.len() - rest.len(), if name.is_empty() { before } else { name });
     (is_literal(value) && syntax.takes(value) && Label::before(label).names(&Kind::Secret))
         .then(|| start..start + value.len())
+}
+
+/// The passwords in `["…", "…"]` or `{"value": "…"}`, if that is the value of a JSON key that ends at `end`.
+fn nested_in_json(text: &str, end: usize) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let Some(value) = text[end..].strip_prefix("\":").map(str::trim_start) else { return found };
+    let in_object = || value.strip_prefix('{')?.trim_start().strip_prefix("\"value\":");
+    let Some(mut rest) = value.strip_prefix('[').or_else(in_object) else { return found };
+    if !Label::before(&text[..end]).names(&Kind::Secret) {
+        return found;
+    }
+    while let Some((item, after)) =
+        rest.trim_start().strip_prefix('"').and_then(|open| open.split_once('"'))
+    {
+        let item_end = text.len() - after.len() - 1;
+        if is_literal(item) && Syntax::Quoted(b'"').takes(item) {
+            found.push(item_end - item.len()..item_end);
+        }
+        let next = after.trim_start().strip_prefix(',').filter(|_| value.starts_with('['));
+        rest = next.unwrap_or_default();
+    }
+    found
 }
 
 /// Whether `value` could be a password, and is not words, a path or a stand-in for one.

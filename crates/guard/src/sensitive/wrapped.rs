@@ -41,8 +41,8 @@ pub(super) fn is_break(gap: &str) -> bool {
         return false;
     }
     let inner = gap.strip_prefix('-').or(gap.strip_suffix('-')).unwrap_or(gap);
-    let (line_end, next_line) = inner.split_once(['\n', '\r']).unwrap_or((inner, ""));
-    (inner.len() > 1 || inner.starts_with(['\t', '\n', '\r']))
+    let (line_end, next_line) = inner.split_once(['\n', '\r', '\x0c']).unwrap_or((inner, ""));
+    (inner.len() > 1 || inner.starts_with(['\t', '\n', '\r', '\x0c']))
         && line_end.bytes().all(|byte| matches!(byte, b' ' | b'\t'))
         && next_line.bytes().all(|byte| byte.is_ascii_whitespace() || byte == b'>')
 }
@@ -82,6 +82,22 @@ impl Wrapped {
         self.has_break = false;
     }
 
+    /// Whether the groups in `range` are four of four digits, and no more of that kind adjoin them, unless on
+    /// another line when these share one.
+    fn is_four_by_four(&self, text: &str, range: Range<usize>) -> bool {
+        let has_four =
+            |index: usize| self.series.get(index).is_some_and(|group| group.span.len() == 4);
+        if range.len() != 4 || !range.clone().all(has_four) {
+            return false;
+        }
+        let starts_line = |index: usize| {
+            text[self.series[index - 1].span.end..self.series[index].span.start].contains('\n')
+        };
+        let is_one_line = !(range.start + 1..range.end).any(starts_line);
+        (range.start == 0 || !has_four(range.start - 1) || is_one_line && starts_line(range.start))
+            && (!has_four(range.end) || is_one_line && starts_line(range.end))
+    }
+
     /// Looks for a number that starts with the group at `first`, and returns how many groups to move on by.
     fn search_from(&mut self, text: &str, first: usize) -> usize {
         let before = &text[..self.series[first].span.start];
@@ -95,7 +111,8 @@ impl Wrapped {
             }
             let is_whole = first == 0 && end == self.series.len();
             // It is written in groups and wraps once, as no column or row of figures does.
-            let is_shaped = breaks == 1 && groups.len() > 2;
+            let is_four_by_four = self.is_four_by_four(text, first..end);
+            let is_shaped = breaks == 1 && groups.len() > 2 || is_four_by_four;
             // Only a resident id has a check that is strong enough without any of these.
             let is_labelled =
                 || first == 0 && (label.mentions(&Kind::Card) || label.mentions(&Kind::Ssn));
@@ -118,7 +135,7 @@ impl Wrapped {
                 read(text, groups, is_inside_group, is_whole, &|| &*label).filter(is_credible)
             };
             let found = read(false).or_else(|| read(true));
-            if is_whole && digits >= 14 && !is_labelled() {
+            if (is_whole || is_four_by_four) && digits >= 14 && !is_labelled() {
                 self.peers.push(found.is_some());
             }
             if let Some(hit) = found {

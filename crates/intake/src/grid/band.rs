@@ -6,6 +6,7 @@ use cuecard_core::{Diagnostic, Table};
 
 use super::{Area, Cell, Grid, is_amount};
 use crate::job::Job;
+use crate::table::is_year;
 use crate::table::{self, Body, Record, RowLayout, SAMPLE, is_figure};
 
 pub(super) struct Band<'a> {
@@ -245,10 +246,6 @@ impl<'a> Band<'a> {
         (table.columns, repeats) = table::unique_names(&names, names.len());
         Ok((table, repeats))
     }
-}
-
-pub(super) fn is_year(text: &str) -> bool {
-    text.parse().is_ok_and(|year: u16| (1900..2200).contains(&year))
 }
 
 fn columns_of(rows: &[&[Cell]]) -> Vec<u32> {

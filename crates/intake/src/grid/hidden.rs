@@ -7,6 +7,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::{Area, Grid};
+use crate::table::{SAMPLE, is_value};
 
 /// A set of hidden rows, or of hidden columns.
 #[derive(Default)]
@@ -68,6 +69,28 @@ impl Hidden {
 }
 
 impl Grid {
+    /// The column and the text of each cell of `row`. Cells must have been set from the top down.
+    pub(crate) fn texts_in_row(&self, row: u32) -> impl Iterator<Item = (u32, &str)> {
+        let cells = &self.cells[self.cells.partition_point(|cell| cell.row < row)..];
+        cells
+            .iter()
+            .take_while(move |cell| cell.row == row)
+            .map(|cell| (cell.column, self.text(cell)))
+    }
+
+    /// The texts of the widest of the first rows, which is most likely the header.
+    pub(crate) fn header_names(&self) -> HashSet<&str> {
+        let rows = self.cells.chunk_by(|a, b| a.row == b.row).take(SAMPLE);
+        let widest = rows.min_by_key(|row| std::cmp::Reverse(row.len())).unwrap_or_default();
+        widest.iter().map(|cell| self.text(cell)).collect()
+    }
+
+    /// Whether `row` has several of these `names`, and no figure but perhaps a year.
+    pub(crate) fn is_header_with(&self, row: u32, names: &HashSet<&str>) -> bool {
+        let texts = || self.texts_in_row(row).map(|(_, text)| text);
+        texts().filter(|text| names.contains(text)).count() > 1 && !texts().any(is_value)
+    }
+
     /// Removes `rows` and `columns`, and returns how many of each had something in them.
     pub(crate) fn remove_hidden(&mut self, rows: Hidden, columns: &Hidden) -> (usize, usize) {
         if rows.ranges.is_empty() && columns.ranges.is_empty() {

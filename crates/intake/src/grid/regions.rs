@@ -4,8 +4,8 @@
 //! A blank row or column alone parts nothing, since people space out one table with them too.
 
 use super::Cell;
-use super::band::{Band, is_year};
-use crate::table::{is_figure, is_name};
+use super::band::Band;
+use crate::table::{is_figure, is_name, is_year};
 
 /// The most rows that a title and the details of an export take above a table.
 const TITLE_ROWS: usize = 12;

@@ -6,11 +6,29 @@
 use cuecard_core::{Row, RowKind, Table, column_key};
 use foldhash::{HashMap, HashSet};
 
-use super::layout::{is_figure, is_name};
+use super::layout::{is_figure, is_name, is_value};
 use super::push_row;
 
 /// The most rows that a footer has.
 const FOOTER_ROWS: usize = 30;
+
+/// What a row of data says in place of a figure that it lacks. No column is called so.
+const STAND_INS: [&str; 14] = [
+    "pending",
+    "tbd",
+    "tba",
+    "tbc",
+    "unknown",
+    "draft",
+    "cancelled",
+    "missing",
+    "-",
+    "待定",
+    "未知",
+    "缺考",
+    "暂无",
+    "无",
+];
 
 /// A table whose rows are still being read.
 pub(crate) struct Body {
@@ -22,6 +40,8 @@ pub(crate) struct Body {
     /// The number of cells, blank ones included, in the header that the current rows follow.
     header_cells: usize,
     shapes: Vec<Shape>,
+    /// For a column and the position of another, the rows that have that other's name in this column.
+    moved_names: HashMap<(usize, usize), Vec<usize>>,
 }
 
 /// How a row was laid out in its file.
@@ -46,7 +66,14 @@ impl Body {
     /// A table under a header with these `names`, which has `header_cells` cells in its file.
     pub(crate) fn new(names: &[impl AsRef<str>], header_cells: usize) -> Self {
         let header = Header::new(names);
-        Self { table: Table::default(), header, order: None, header_cells, shapes: Vec::new() }
+        Self {
+            table: Table::default(),
+            header,
+            order: None,
+            header_cells,
+            shapes: Vec::new(),
+            moved_names: HashMap::default(),
+        }
     }
 
     /// The number of rows so far.
@@ -56,7 +83,18 @@ impl Body {
 
     /// Adds a row. Below a second header that reorders the columns, cells are put in the first one's order.
     pub(crate) fn push(&mut self, cells: &[impl AsRef<str>], layout: RowLayout) {
-        let kind = match self.header.recognise(cells) {
+        let names = cells.iter().map(|cell| self.header.position(cell.as_ref())).enumerate();
+        let names: Vec<_> = names.filter_map(|(column, name)| Some((column, name?))).collect();
+        let likeness = if names.len() > 1 { self.header.recognise(cells) } else { Likeness::Data };
+        if matches!(likeness, Likeness::Data) {
+            for (column, name) in names {
+                let column = self.column_of(column);
+                if column != name {
+                    self.moved_names.entry((column, name)).or_default().push(self.table.len());
+                }
+            }
+        }
+        let kind = match likeness {
             Likeness::Data => RowKind::Data,
             Likeness::Similar => RowKind::OtherHeader,
             Likeness::Same(order) => {
@@ -109,12 +147,15 @@ impl Body {
         let is_spilled = |index: usize| named > 0 && has_text_in(index, named, spill_end);
         let has_nameless_column = (0..end).filter(is_data).all(is_spilled);
 
+        let reordered = self.reordered_headers(end);
         let kind_of = |index: usize| match self.shapes[index].surplus {
             1.. if has_text_in(index, self.header_cells, usize::MAX) => RowKind::TooManyCells,
             surplus if surplus < usual => RowKind::TooFewCells,
             surplus if surplus > usual => RowKind::ExtraBlankCells,
             _ if !has_nameless_column && is_spilled(index) => RowKind::UnnamedCell,
-            _ if self.is_renamed_header(index, end) => RowKind::OtherHeader,
+            _ if reordered.contains(&index) || self.is_renamed_header(index, end) => {
+                RowKind::OtherHeader
+            }
             _ => RowKind::Data,
         };
         let kinds = (0..end).filter(is_data).map(|index| (index, kind_of(index)));
@@ -123,6 +164,22 @@ impl Body {
             self.table.set_kind(index, kind);
         }
         self.table
+    }
+
+    /// The rows above `end` that have one of the header's names under another column, and nothing that shows
+    /// them to be data. A word that several rows have there is a value, as `customer` is in a column of roles.
+    fn reordered_headers(&self, end: usize) -> HashSet<usize> {
+        let could_be_header = |&index: &usize| {
+            let row = self.table.row(index);
+            index + 1 < end && row.filled_cells().count() > 1 && !row.cells().any(is_value)
+        };
+        let are_headers = |rows: &&Vec<usize>| {
+            let are_equal = |pair: &[usize]| {
+                self.table.row(pair[0]).cells().eq(self.table.row(pair[1]).cells())
+            };
+            rows.iter().all(could_be_header) && rows.windows(2).all(are_equal)
+        };
+        self.moved_names.values().filter(are_headers).flatten().copied().collect()
     }
 
     /// Whether the row at `index` is all words, between rows that have digits in several columns.
@@ -138,8 +195,14 @@ impl Body {
         let has_sign = self.shapes[index].follows_gap
             || row.cells().any(|cell| self.header.position(cell).is_some());
         let needed = if has_sign { 1 } else { 2 };
+        let is_stand_in =
+            |cell: &str| STAND_INS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim()));
+        let repeats = |other: Row<'_>| {
+            row.cells().zip(other.cells()).any(|(own, other)| !own.is_empty() && own == other)
+        };
         with_digits(above) >= needed
             && with_digits(below) >= needed
+            && !(row.cells().any(is_stand_in) || repeats(above) || repeats(below))
             && row.cells().take(self.header.width).all(is_heading)
     }
 
@@ -167,7 +230,14 @@ impl Body {
         // The records start with a date or a number, and this row with words.
         let has_label = last_record.cell(0).is_some_and(is_figure)
             && row.cell(0).is_some_and(|cell| cell.contains(char::is_alphabetic));
-        if is_set_off {
+        // The commas of a sentence split it into cells.
+        let is_prose = has_label
+            && !row.cells().any(is_figure)
+            && (is_short || is_set_off && is_sentence(opening));
+        let is_rule = filled == 1 && opening.len() > 4 && !opening.contains(char::is_alphanumeric);
+        if is_prose || is_rule {
+            true
+        } else if is_set_off {
             let is_sparse = filled < last_record.filled_cells().count();
             filled == 1 && !is_figure(opening)
                 || has_label && is_sparse
@@ -241,9 +311,6 @@ impl Header {
     fn recognise(&self, cells: &[impl AsRef<str>]) -> Likeness {
         let cells = cells.iter().map(AsRef::as_ref);
         let matches = || cells.clone().filter_map(|cell| self.position(cell));
-        if matches().nth(1).is_none() {
-            return Likeness::Data;
-        }
         let mut keys: Vec<String> = cells.clone().map(column_key).collect();
         while keys.last().is_some_and(String::is_empty) {
             keys.pop();
@@ -261,8 +328,8 @@ impl Header {
         }
         // In a file without a header, the first row stands in for one, and later rows repeat its values.
         let shared = HashSet::from_iter(matches()).len();
-        let is_headless = self.keys.iter().any(|key| is_figure(key));
-        let has_figures = cells.clone().any(is_figure);
+        let is_headless = self.keys.iter().any(|key| is_value(key));
+        let has_figures = cells.clone().any(is_value);
         if shared >= 2 && shared * 2 >= self.width.min(keys.len()) && !is_headless && !has_figures {
             Likeness::Similar
         } else {

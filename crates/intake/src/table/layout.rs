@@ -161,11 +161,23 @@ impl Shape<'_> {
         (self.is_words(first) || first == 0 || is_clear).then_some(first)
     }
 
+    /// Whether `later` repeats most names of `first`, which has rows of figures below it.
+    fn is_second_header(&self, later: usize, first: usize) -> bool {
+        let is_repeated =
+            |name: &&str| self.sample[later].filled().any(|other| other.eq_ignore_ascii_case(name));
+        let repeated = self.sample[first].filled().filter(is_repeated).count();
+        later > first + 1
+            && !self.is_words(first + 1)
+            && repeated > 1
+            && repeated * 2 > self.filled(first)
+    }
+
     /// Whether `later` is the header, and `first` only a part of the title.
     fn displaces(&self, later: usize, first: usize) -> bool {
         if !self.is_full(later)
             || !self.is_words(later)
             || self.sample[later].cells == self.sample[first].cells
+            || self.is_second_header(later, first)
         {
             return false;
         }
@@ -187,6 +199,15 @@ impl Shape<'_> {
 /// Whether `cell` is a number, an amount or a date, as no column name is apt to be.
 pub(crate) fn is_figure(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit()) && !cell.chars().any(char::is_alphabetic)
+}
+
+/// Whether `cell` is a figure other than a year, which may be a column's name.
+pub(crate) fn is_value(cell: &str) -> bool {
+    is_figure(cell) && !is_year(cell.trim())
+}
+
+pub(crate) fn is_year(text: &str) -> bool {
+    text.parse().is_ok_and(|year: u16| (1900..2200).contains(&year))
 }
 
 /// Whether `cell`, in a column of figures, is more than a way to say that one is missing.

@@ -10,7 +10,7 @@ use cuecard_core::{Diagnostic, Table};
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::body::{Body, RowLayout};
-pub(crate) use self::layout::{SAMPLE, header_line, is_figure, is_name};
+pub(crate) use self::layout::{SAMPLE, header_line, is_figure, is_name, is_value, is_year};
 
 pub(crate) use self::records::Record;
 use self::records::{BadQuote, Records};

@@ -184,6 +184,23 @@ fn hidden_columns_and_rows_hidden_by_hand_are_left_out_unless_asked_for() {
 }
 
 #[test]
+fn a_row_hidden_in_an_open_group_or_despite_the_filter_is_left_out_but_a_header_is_not() {
+    let rows: &[(&str, &[&str])] = &[
+        ("", &["item", "price"]),
+        (r#"hidden="1""#, &["matching", "1"]),
+        (r#"outlineLevel="1""#, &["open", "2"]),
+        (r#"hidden="1" outlineLevel="1""#, &["withdrawn", "3"]),
+        (r#"hidden="1""#, &["price", "item"]),
+        ("", &["4", "swapped"]),
+    ];
+    let filter = r#"<autoFilter ref="A1:B2"><filterColumn colId="0"><filters><filter val="matching"/></filters></filterColumn></autoFilter>"#;
+    assert_eq!(
+        listing(&read("a.xlsx", sheet_of("", rows, filter)).unwrap()),
+        "sheet:S: item,price\nsheet:S/row:1 open,2\nsheet:S/row:2 item,price\nsheet:S/row:3 swapped,4"
+    );
+}
+
+#[test]
 fn a_struck_cell_is_marked_and_a_formula_shows_a_total() {
     let struck = r#"<c s="1" t="inlineStr"><is><t>Tuesday</t></is></c>"#;
     let partly =

@@ -18,6 +18,9 @@ const GROUP_ROWS: usize = 100;
 const UNEXPLAINED: &str = "the row is called a total, but is not the sum of the rows beside it";
 const UNLABELLED: &str = "the row may be a total of the other rows; label it Total if it is one";
 
+const MAY_BE_BALANCE: &str =
+    "the row may be a balance; label it Opening balance or Closing balance if it is one";
+
 /// The indexes of rows, in rising order.
 #[derive(Default)]
 pub(super) struct Totals {
@@ -33,6 +36,8 @@ struct Signs {
     is_formula: bool,
     /// It leaves every cell blank in which the entry above it has words.
     is_bare: bool,
+    /// It leaves some cell blank that the entry beside it fills.
+    is_sparse: bool,
     /// It has a date or an id where the entry beside it has one.
     has_key: bool,
     /// It has words in more than two cells. A total leaves most columns of words blank.
@@ -63,6 +68,10 @@ enum Match {
     None,
     /// It is at least as great as every entry above it.
     Greatest,
+    /// It is the mean of the entries above it.
+    Mean,
+    /// It equals the one entry of a group.
+    OneRow,
     /// It is the sum of the last few entries above it.
     SomeRows,
     /// It is the sum of a whole group or of the table, but for the rounding of each row.
@@ -84,13 +93,23 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     let last_entry = signs.iter().rposition(|signs| {
         signs.label <= Some(TotalLabel::Hint) && !signs.is_bare && !signs.is_formula
     });
+    let subtotal_labels =
+        signs.iter().filter(|signs| signs.label >= Some(TotalLabel::Partly)).count();
     let mut verdicts = Vec::with_capacity(rows.len());
     for (position, &signs) in signs.iter().enumerate() {
         let is_at_an_end = position == 0 || position + 1 == rows.len();
         let verdict = if !signs.is_ordinary() {
             let found =
                 sums.iter().map(|sums| sums.compare(position)).max().unwrap_or(Match::NoNumber);
-            judge(signs, found, Some(position) > last_entry)
+            let place = if Some(position) <= last_entry {
+                Place::AmongEntries
+            } else if verdicts.last() == Some(&Verdict::Total) {
+                Place::BelowTotal
+            } else {
+                Place::Foot
+            };
+            let has_subtotals = subtotal_labels > 1;
+            judge(signs, found, place, has_subtotals)
         } else if is_at_an_end
             && !signs.has_key
             && sums.iter().any(|sums| sums.is_sum_of_others(position))
@@ -120,17 +139,40 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     totals
 }
 
-/// `is_at_foot` says that no ordinary entry follows the row.
-fn judge(signs: Signs, found: Match, is_at_foot: bool) -> Verdict {
-    use TotalLabel::{Balance, Hint, Partly, Phrase, Plain};
+/// Where a row stands. At the foot, no ordinary entry follows it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    AmongEntries,
+    Foot,
+    /// At the foot, straight below a total.
+    BelowTotal,
+}
+
+/// `has_subtotals` says that several rows of the table have the label of a total.
+fn judge(signs: Signs, found: Match, place: Place, has_subtotals: bool) -> Verdict {
+    use TotalLabel::{Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic};
     let is_like_entry = signs.has_key || signs.is_wordy;
+    let is_at_foot = place != Place::AmongEntries;
+    let is_set_apart = place == Place::BelowTotal || signs.is_sparse && !signs.has_key;
     match (signs.label, found) {
         _ if signs.is_formula => Verdict::Total,
-        (Some(Balance), _) => Verdict::Total,
+        (Some(Balance), _) | (Some(PossibleBalance), Match::NoNumber) => Verdict::Total,
+        (Some(PossibleBalance | Statistic), _) if is_set_apart && !signs.is_wordy => Verdict::Total,
+        (Some(PossibleBalance), _) => Verdict::Doubtful(MAY_BE_BALANCE),
+        (Some(Statistic), Match::Mean) if is_at_foot => Verdict::Total,
+        (Some(Statistic), _) if is_at_foot && !is_like_entry => Verdict::Doubtful(UNEXPLAINED),
+        (Some(Plain | Phrase | Partly), Match::OneRow) if is_set_apart || has_subtotals => {
+            Verdict::Total
+        }
+        (Some(Plain | Phrase), Match::OneRow) if !is_like_entry => Verdict::Total,
+        (Some(Partly | Hint), Match::OneRow) if is_like_entry => Verdict::Entry,
+        (_, Match::OneRow) => Verdict::Doubtful(UNLABELLED),
         (Some(Plain | Phrase), Match::NoNumber) if !signs.is_wordy => Verdict::Total,
         (Some(Plain | Phrase), Match::SomeRows | Match::Rounded | Match::Exact) => Verdict::Total,
-        (Some(Plain), _) if is_at_foot && !signs.is_wordy => Verdict::Total,
-        (Some(Plain | Phrase), Match::None | Match::Greatest) if !signs.is_wordy => {
+        (Some(Plain), _) if is_at_foot && (!is_like_entry || place == Place::BelowTotal) => {
+            Verdict::Total
+        }
+        (Some(Plain | Phrase), Match::None | Match::Greatest | Match::Mean) if !signs.is_wordy => {
             Verdict::Doubtful(UNEXPLAINED)
         }
         (Some(Phrase), Match::Greatest) => Verdict::Doubtful(UNEXPLAINED),
@@ -170,7 +212,15 @@ fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Sign
                 for cell in row.cells().filter(|cell| is_words(cell)) {
                     let label = *known_labels.entry(cell).or_insert_with(|| TotalLabel::of(cell));
                     // In a later column, "Total" or "Average" may be a plan or a rating.
-                    let is_value = texts > 0 && label == Some(TotalLabel::Plain);
+                    let is_value = texts > 0
+                        && matches!(
+                            label,
+                            Some(
+                                TotalLabel::Plain
+                                    | TotalLabel::Statistic
+                                    | TotalLabel::PossibleBalance
+                            )
+                        );
                     signs.label =
                         signs.label.max(if is_value { Some(TotalLabel::Partly) } else { label });
                     texts += 1;
@@ -189,9 +239,10 @@ fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Sign
                             .filter(|(column, _)| !is_summed(*column))
                     };
                     let is_blank = |cell: &str| cell.trim().is_empty();
-                    signs.is_bare = texts == 0
-                        && row.cell(0).is_some_and(is_blank)
-                        && pairs().any(|(_, (own, other))| is_blank(own) && !is_blank(other));
+                    signs.is_sparse =
+                        pairs().any(|(_, (own, other))| is_blank(own) && !is_blank(other));
+                    signs.is_bare =
+                        texts == 0 && signs.is_sparse && row.cell(0).is_some_and(is_blank);
                     if !signs.is_ordinary() || position == 0 || position + 1 == rows.len() {
                         signs.has_key = pairs().any(|(column, (own, other))| {
                             is_key(own) && is_key(other) || column == 0 && cells::is_amount(own)
@@ -296,10 +347,12 @@ impl Sums {
             sums.iter().filter(|sum| sum.count > 0).map(|sum| ((&sum.value - own).abs(), sum.count))
         };
         // Rows that were rounded one by one may miss their total by a cent or two.
-        if differences()
-            .any(|(difference, _)| difference <= BigDecimal::new(2.into(), decimals.max(2)))
-        {
-            return Match::Exact;
+        let tolerance = BigDecimal::new(2.into(), decimals.max(2));
+        let exact = differences().filter(|(difference, _)| *difference <= tolerance);
+        match exact.map(|(_, count)| count).max() {
+            Some(1) => return Match::OneRow,
+            Some(_) => return Match::Exact,
+            None => {}
         }
         let is_rounded = |(difference, count): (BigDecimal, u32)| {
             difference <= BigDecimal::new((count * 5).into(), decimals + 1)
@@ -315,7 +368,13 @@ impl Sums {
                 return Match::SomeRows;
             }
         }
-        if self.above.count > 1 && own.abs() >= self.greatest {
+        let count = self.entries.len() as u64;
+        if count > 1
+            && (own * count - &self.above.value).abs() * 2
+                <= BigDecimal::new(count.into(), decimals)
+        {
+            Match::Mean
+        } else if self.above.count > 1 && own.abs() >= self.greatest {
             Match::Greatest
         } else {
             Match::None

@@ -23,6 +23,10 @@ pub(super) fn area(range: &str) -> Option<Area> {
 /// column and from nothing else in its own row. A running balance also reads its own row, and a
 /// forecast reads only the cell above it.
 pub(super) fn aggregates_column(formula: &str, (row, column): (u32, u32)) -> bool {
+    // A tax or a discount on the rows above is an entry of its own.
+    if formula.contains(['*', '/', '%']) && !formula.contains('"') {
+        return false;
+    }
     // The totals row of an Excel table refers to its column by name.
     let is_whole_column =
         formula.ends_with("])") && !formula.contains(['@', '#', '.', '+', '*', '/']);
@@ -72,6 +76,7 @@ mod tests {
             "SUM(Other!B2:B4)",
             "of:=SUM([$Other.B2:.B4])",
             "B4*B4",
+            "SUM(B2:B4)*0.2",
         ] {
             assert!(!in_b5(entry), "{entry}");
         }

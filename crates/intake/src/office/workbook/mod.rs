@@ -2,6 +2,7 @@
 
 mod format;
 mod formula;
+mod hidden_rows;
 pub(crate) mod ods;
 mod units;
 pub(crate) mod xls;
@@ -15,6 +16,7 @@ use cuecard_core::{Block, Diagnostic, Locator, listed};
 use foldhash::HashMap;
 
 pub(super) use self::format::Format;
+use self::hidden_rows::RowStates;
 use self::units::Units;
 use crate::TableLayout;
 use crate::grid::{Grid, Hidden};
@@ -28,10 +30,7 @@ pub(crate) struct Sheet {
     grid: Grid,
     units: Units,
     is_hidden: bool,
-    /// The hidden rows, other than those of a collapsed group.
-    hidden_rows: Vec<Range<u32>>,
-    /// The rows that an active filter covers. One of these that is hidden is still data.
-    filtered_rows: Vec<Range<u32>>,
+    row_states: RowStates,
     hidden_columns: Vec<Range<u32>>,
     /// The formulas that were saved without a result, by their references.
     uncalculated: Vec<String>,
@@ -110,10 +109,9 @@ impl Sheet {
 
     /// Removes the hidden columns and the rows that were hidden by hand, and warns of them.
     fn remove_hidden(&mut self, job: &mut Job) {
-        let filtered = Hidden::from_iter(self.filtered_rows.drain(..));
-        let by_hand = self.hidden_rows.drain(..).filter(|rows| !filtered.contains(rows.start));
+        let by_hand = std::mem::take(&mut self.row_states).hidden_by_hand(&self.grid);
         let columns = Hidden::from_iter(self.hidden_columns.drain(..));
-        let (rows, columns) = self.grid.remove_hidden(by_hand.collect(), &columns);
+        let (rows, columns) = self.grid.remove_hidden(by_hand, &columns);
         report_hidden(rows, "hidden rows are", job);
         report_hidden(columns, "hidden columns are", job);
     }

@@ -39,7 +39,9 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
                 }
                 "text-properties" => {
                     let is_bold = tag.get("font-weight").is_some_and(|weight| weight == "bold");
-                    let line = tag.get("text-line-through-style");
+                    let line = tag
+                        .get("text-line-through-style")
+                        .or_else(|| tag.get("text-line-through-type"));
                     let is_struck = line.is_some_and(|line| line != "none");
                     fonts.extend(style.take().map(|name| (name, Font { is_bold, is_struck })));
                 }
@@ -108,7 +110,8 @@ impl SheetReader<'_> {
                     self.next_row =
                         top.saturating_add(tag.parsed("number-rows-repeated").unwrap_or(1));
                     self.sheet
-                        .hidden_rows
+                        .row_states
+                        .hidden
                         .extend((is_hidden && !is_collapsed).then_some(top..self.next_row));
                     self.read_row(xml, &tag, top, job)?;
                 }

@@ -9,6 +9,7 @@ use cuecard_core::Diagnostic;
 use foldhash::HashMap;
 
 use super::formula::aggregates_column;
+use super::hidden_rows::{Filter, RowStates};
 use super::{Content, Font, Format, Sheet, Style};
 use crate::grid::Area;
 use crate::job::Job;
@@ -53,10 +54,14 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
             ..Sheet::default()
         };
         if let Some(look) = look {
-            sheet.hidden_rows.clone_from(&look.hidden_rows);
+            sheet.row_states.clone_from(&look.row_states);
             sheet.hidden_columns.clone_from(&look.hidden_columns);
             if look.is_filtered {
-                sheet.filtered_rows.extend(looks.filters.get(&index).cloned());
+                let rows = looks.filters.get(&index).cloned();
+                sheet
+                    .row_states
+                    .filters
+                    .extend(rows.map(|rows| Filter { rows, shown_values: None }));
             }
             sheet.comments = look.comments;
             // Each comment has a text object too.
@@ -103,7 +108,7 @@ struct Looks {
 struct SheetLook {
     /// The number of each cell's style, by its row and column.
     styles: HashMap<(u16, u16), u16>,
-    hidden_rows: Vec<Range<u32>>,
+    row_states: RowStates,
     hidden_columns: Vec<Range<u32>>,
     is_filtered: bool,
     comments: usize,
@@ -160,7 +165,7 @@ impl SheetLook {
                     }
                 }
                 // The lowest three bits are the row's level in a group.
-                ROW if at(6)? & 0x27 == 0x20 => look.hidden_rows.push(inclusive(at(0)?, at(0)?)),
+                ROW => look.row_states.note(at(0)?.into(), (at(6)? & 7) as u8, at(6)? & 0x20 != 0),
                 COLUMN if at(4)? & 1 != 0 || at(2)? == 0 => {
                     look.hidden_columns.push(inclusive(at(0)?, at(1)?));
                 }

@@ -1,9 +1,10 @@
 //! XLSX, streamed cell by cell.
 
 use cuecard_core::Diagnostic;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::formula::{aggregates_column, area, position};
+use super::hidden_rows::Filter;
 use super::{Content, Font, Format, Sheet, Style};
 use crate::inline::{Look, finished};
 use crate::job::Job;
@@ -117,10 +118,11 @@ impl Workbook {
                 "row" => {
                     row = tag.parsed("r").map_or(next_row, |number: u32| number.saturating_sub(1));
                     (next_row, column) = (row.saturating_add(1), 0);
-                    let is_grouped = tag.parsed("outlineLevel").is_some_and(|level: u8| level > 0);
-                    if is_hidden(&tag, "ht") && !is_grouped {
-                        sheet.hidden_rows.push(row..next_row);
-                    }
+                    sheet.row_states.note(
+                        row,
+                        tag.parsed("outlineLevel").unwrap_or(0),
+                        is_hidden(&tag, "ht"),
+                    );
                 }
                 "col" if is_hidden(&tag, "width") => {
                     let first = tag.parsed("min").unwrap_or(1_u32);
@@ -207,11 +209,20 @@ fn is_hidden(tag: &Tag<'_>, size: &str) -> bool {
 
 /// Notes the rows of `filter` if it has any criteria. Without them it only shows its buttons.
 fn note_filter(sheet: &mut Sheet, xml: &mut Xml<'_>, filter: &Tag<'_>) {
+    let Some(area) = filter.get("ref").and_then(|range| area(&range)) else { return };
+    let mut tests = Vec::new();
     while let Some(column) = xml.find(filter, "filterColumn") {
-        if xml.child(&column).is_some() {
-            let range = filter.get("ref").and_then(|range| area(&range));
-            sheet.filtered_rows.extend(range.map(|area| area.top..area.bottom.saturating_add(1)));
+        let position = area.left.saturating_add(column.parsed("colId").unwrap_or(0));
+        let Some(test) = xml.child(&column) else { continue };
+        let mut values = HashSet::default();
+        while let Some(value) = xml.find(&test, "filter") {
+            values.extend(value.get("val").map(String::from));
         }
+        tests.push((test.name() == "filters").then_some((position, values)));
+    }
+    if !tests.is_empty() {
+        let rows = area.top..area.bottom.saturating_add(1);
+        sheet.row_states.filters.push(Filter { rows, shown_values: tests.into_iter().collect() });
     }
 }
 
