@@ -98,7 +98,6 @@ def test_no_personal_data_reaches_the_store_through_a_manifest(server):
 @pytest.mark.parametrize(
     ("table", "route", "key"),
     [
-        ("versions", "GET /v1/prompts", "prompts"),
         ("versions", "GET /v1/prompts/first/versions", "versions"),
         ("events", "GET /v1/log", "events"),
         ("experiments", "GET /v1/experiments", "experiments"),
@@ -119,6 +118,7 @@ def test_a_damaged_record_is_left_out_of_its_list_with_a_warning(
     with contextlib.closing(sqlite3.connect(project / ".cuecard/store.db")) as store, store:
         newest = f"SELECT max(rowid) FROM cuecard_{table}"
         store.execute(f"UPDATE cuecard_{table} SET detail = '{{' WHERE rowid = ({newest})")
+    assert len(server.ok("GET /v1/prompts")["prompts"]) == 2
     page = server.ok(route)
     assert len(page[key]) == len(before) - 1 > 0
     assert [warning["code"] for warning in page["warnings"]] == ["record-damaged"]

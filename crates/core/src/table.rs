@@ -203,6 +203,11 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// The number of its cells.
+    pub fn cell_count(self) -> usize {
+        self.cells.1 - self.cells.0
+    }
+
     /// Its table.
     pub fn table(self) -> &'a Table {
         self.table

@@ -27,7 +27,36 @@ const PROMPT_WEIGHT: usize = 4;
 
 /// About how much memory the JSON Schema `text` takes once it is parsed.
 pub(crate) fn schema_weight(text: &str) -> usize {
-    SCHEMA_WEIGHT * text.len() + PATTERN_BYTES * text.matches("\"pattern").count()
+    let patterns = text.matches("\"pattern").count();
+    let expanded = if patterns > 0 { text.split('"').map(expanded_pattern_bytes).sum() } else { 0 };
+    SCHEMA_WEIGHT * text.len() + PATTERN_BYTES * patterns + expanded
+}
+
+/// About how much more `text` takes if it is a regular expression, whose counted repetitions are written out.
+fn expanded_pattern_bytes(text: &str) -> usize {
+    const UNICODE_CLASS_BYTES: usize = 64 << 10;
+    /// The regex library refuses a pattern that takes more.
+    const MAX_BYTES: usize = 24 << 20;
+    let mut longest_run = 1;
+    let mut group_copies = 1_usize;
+    for (at, _) in text.match_indices('{') {
+        let bounds = text[at + 1..]
+            .split(|c: char| !c.is_ascii_digit() && c != ',')
+            .next()
+            .unwrap_or_default();
+        let count = bounds.split(',').filter_map(|bound| bound.parse().ok()).fold(1, usize::max);
+        if text[..at].ends_with(')') {
+            group_copies = group_copies.saturating_mul(count);
+        } else {
+            longest_run = longest_run.max(count);
+        }
+    }
+    let classes = text.matches("\\p{").count() + text.matches("\\P{").count();
+    let copies = group_copies.saturating_mul(longest_run);
+    if copies == 1 && classes == 0 {
+        return 0;
+    }
+    copies.saturating_mul(SCHEMA_WEIGHT * text.len() + UNICODE_CLASS_BYTES * classes).min(MAX_BYTES)
 }
 
 /// About how much memory a prompt takes whose files have these `texts`.

@@ -65,9 +65,7 @@ pub(crate) fn check_expansion(
 impl Inspection {
     /// About how many bytes its JSON has.
     pub(crate) fn json_size(&self) -> Result<usize, Diagnostic> {
-        self.source
-            .as_ref()
-            .map_or(Ok(0), |source| check_expansion(source, |row| row.cells().count()))
+        self.source.as_ref().map_or(Ok(0), |source| check_expansion(source, |row| row.cell_count()))
     }
 }
 

@@ -123,9 +123,7 @@ pub fn read_version(
 fn memory_estimate(parser: Parser, bytes: &[u8]) -> usize {
     let count = |byte: u8| memchr::memchr_iter(byte, bytes).count();
     let structure = match parser {
-        Parser::Table(_) => {
-            8 * memchr::memchr3_iter(b',', b';', b'\t', bytes).count() + 48 * count(b'\n')
-        }
+        Parser::Table(_) => 8 * (count(b',') + count(b';') + count(b'\t')) + 48 * count(b'\n'),
         // The parser builds a tree of the blocks, and each heading starts a chunk.
         Parser::Markdown => 120 * count(b'\n') + 300 * count(b'#'),
         Parser::Html => 500 * count(b'<'),

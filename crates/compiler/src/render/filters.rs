@@ -131,7 +131,7 @@ pub(super) fn tojson(value: &Value, indent: Option<u8>, named: Kwargs) -> Result
 }
 
 fn json(value: &Value, indent: Option<u8>) -> Result<String, Error> {
-    let mut out = Vec::new();
+    let mut out = BoundedText::default();
     let spaces = vec![b' '; indent.unwrap_or(0).into()];
     match indent {
         Some(_) => value.serialize(&mut Serializer::with_formatter(
@@ -141,5 +141,25 @@ fn json(value: &Value, indent: Option<u8>) -> Result<String, Error> {
         None => serde_json::to_writer(&mut out, value),
     }
     .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
-    Ok(String::from_utf8_lossy(&out).into_owned())
+    String::from_utf8(out.0)
+        .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))
+}
+
+/// Collects printed JSON. A list that holds another many times over is small in memory and huge as text.
+#[derive(Default)]
+struct BoundedText(Vec<u8>);
+
+impl std::io::Write for BoundedText {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        const MAX_BYTES: usize = 64 << 20;
+        if self.0.len() + bytes.len() > MAX_BYTES {
+            return Err(std::io::Error::other("the value takes over 64 MB as JSON"));
+        }
+        self.0.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }

@@ -27,10 +27,15 @@ const EXPECTATION_PREFIXES: [&str; 14] = [
     "正确答案",
 ];
 
+/// The like, for names that other fields may start with.
+const EXPECTATION_NAMES: [&str; 8] =
+    ["answer", "answers", "output", "reference", "target", "gold", "correct", "desiredoutput"];
+
 /// Whether a field with this name probably holds the expected reply.
 pub(super) fn names_expectation(name: &str) -> bool {
     let name = name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    name == "answer" || EXPECTATION_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    EXPECTATION_NAMES.contains(&name.as_str())
+        || EXPECTATION_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Whether one of `prompts` has an input called `name`.
@@ -89,9 +94,9 @@ fn validate_forbidden_call(check: &Check, tools: &[Tool]) -> Result<(), Diagnost
         None => Ok(()),
         Some([]) => Err(never_fails(format!("no prompt or case has a tool `{name}`"))
             .suggest(name, tools.iter().map(Tool::name))),
-        Some([argument, ..]) => {
-            Err(never_fails(format!("the tool `{name}` has no parameter `{argument}`")))
-        }
+        Some([argument, ..]) => Err(never_fails(format!(
+            "the tool `{name}` has no parameter `{argument}`, or none that takes that value"
+        ))),
     }
 }
 
@@ -106,7 +111,20 @@ fn unknown_argument<'a>(arguments: &'a Value, schema: &Value) -> Option<&'a str>
             .iter()
             .any(|keyword| schema.get(keyword).is_some_and(|value| value != false));
     arguments.as_object()?.iter().find_map(|(key, value)| match properties.get(key) {
+        Some(property) if !may_take(property, value) => Some(key.as_str()),
         Some(property) => unknown_argument(value, property),
         None => (!allows_more).then_some(key.as_str()),
     })
+}
+
+/// Whether a parameter with this `schema` can have `value`, going by its `type` and its `enum`.
+fn may_take(schema: &Value, value: &Value) -> bool {
+    let has_type = match schema["type"].as_str() {
+        Some("integer" | "number") => value.is_number(),
+        Some("string") => value.is_string(),
+        Some("boolean") => value.is_boolean(),
+        _ => true,
+    };
+    let is_template = value.as_str().is_some_and(|text| text.contains("{{"));
+    is_template || has_type && schema["enum"].as_array().is_none_or(|values| values.contains(value))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::Reply;
 use crate::reply::json_span;
 
-/// The verdict in `reply`, provided that it is the judge's only one, comes last, and is not copied from
+/// The verdict in `reply`, provided that it is the judge's only one, and is not copied from
 /// the `graded` text.
 pub(super) fn own_verdict(reply: &Reply, graded: &str) -> Result<Value, Diagnostic> {
     let verdict = reply.output.clone().unwrap_or_default();
@@ -20,7 +20,10 @@ pub(super) fn own_verdict(reply: &Reply, graded: &str) -> Result<Value, Diagnost
     let verdicts = reply.text[span].matches("\"pass\"").count();
     let is_copied = graded.contains("\"pass\"")
         && verdict["reason"].as_str().is_some_and(|reason| graded.contains(reason));
-    if before.contains('{') || !after.is_empty() || verdicts > 1 || is_copied {
+    let has_other = [before, after].iter().any(|text| text.contains("\"pass\""));
+    // Words after a quoted verdict may overrule it.
+    let may_be_overruled = !after.is_empty() && graded.contains("pass");
+    if has_other || may_be_overruled || verdicts > 1 || is_copied {
         let message = "the verdict in its reply may be a quotation, and not its own";
         return Err(Diagnostic::error("no-verdict", message));
     }

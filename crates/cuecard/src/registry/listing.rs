@@ -71,14 +71,13 @@ impl Engine {
                 let Some((_, last)) = rows.last() else { break };
                 after.clone_from(&last.name);
                 for row in rows {
-                    let name = row.1.name.clone();
                     let prompt = brief(row);
-                    if prompt.as_ref().map_or(true, is_match) {
-                        found.push((name, prompt));
+                    if is_match(&prompt) {
+                        found.push((prompt.name.clone(), prompt));
                     }
                 }
             }
-            let mut page = paging.page(found).decode(|prompt| prompt);
+            let mut page = paging.page(found);
             let mut prompts =
                 BTreeMap::from_iter(page.items.iter_mut().map(|one| (&*one.name, &mut one.labels)));
             for row in view.labels(&Vec::from_iter(prompts.keys().copied()))? {
@@ -140,22 +139,21 @@ impl Engine {
     }
 }
 
-/// The prompt whose newest version this is, without its labels.
-fn brief(
-    (position, VersionRow { name, version, detail, .. }): (i64, VersionRow),
-) -> Result<Listed, Diagnostic> {
-    let Provenance { published_at, metadata, .. } =
-        store::decode_named(format_args!("{name}@{version}"), &detail)?;
-    let (description, tags) = (metadata.description, metadata.tags);
-    Ok(Listed {
+/// The prompt whose newest version this is, without its labels. If that version's record is damaged, the
+/// prompt is still listed, since its other versions may be in use.
+fn brief((position, VersionRow { name, version, detail, .. }): (i64, VersionRow)) -> Listed {
+    let provenance = store::decode::<Provenance>(&detail).ok();
+    let published_at = provenance.as_ref().map(|known| known.published_at).unwrap_or_default();
+    let metadata = provenance.map(|known| known.metadata).unwrap_or_default();
+    Listed {
         name,
         versions: position as u64 + 1,
         newest: version,
         published_at,
-        description,
-        tags,
+        description: metadata.description,
+        tags: metadata.tags,
         labels: BTreeMap::new(),
-    })
+    }
 }
 
 pub(crate) fn events(view: &mut Transaction, name: Option<&str>) -> Result<Vec<Event>> {

@@ -13,7 +13,11 @@ use crate::{Result, store};
 
 /// The suites that a passing run must cover.
 #[derive(Default)]
-pub(super) struct RequiredSuites(Vec<SuiteFingerprint>);
+pub(super) struct RequiredSuites {
+    suites: Vec<SuiteFingerprint>,
+    /// A run that failed against production, and was stored without a fingerprint of its suite.
+    unknown_failure: Option<String>,
+}
 
 impl RequiredSuites {
     /// The requirement for promoting `candidate`.
@@ -26,6 +30,9 @@ impl RequiredSuites {
             }
             for verdict in verdicts(view, &release.checksum, &release.suite)? {
                 let has_failed = verdict.verdict == GateVerdict::Fail;
+                if has_failed && verdict.fingerprint.is_none() {
+                    required.unknown_failure = Some(verdict.eval);
+                }
                 later.extend(verdict.fingerprint.map(|suite| (verdict.at, suite, has_failed)));
             }
         }
@@ -45,16 +52,22 @@ impl RequiredSuites {
     /// A weaker suite that found nothing is ignored. Otherwise running it would make the real suite,
     /// which lacks its cases, count as weakened.
     fn raise(&mut self, suite: SuiteFingerprint, has_failed: bool) {
-        if self.weakening(&suite).is_none() {
-            self.0 = vec![suite];
+        if self.suites.iter().all(|required| suite.weakening(required).is_none()) {
+            self.suites = vec![suite];
         } else if has_failed {
-            self.0.push(suite);
+            self.suites.push(suite);
         }
     }
 
     /// Says how `suite` falls short of the requirement, if it does.
     pub(super) fn weakening(&self, suite: &SuiteFingerprint) -> Option<String> {
-        self.0.iter().find_map(|required| suite.weakening(required))
+        let unknown = || {
+            let run = self.unknown_failure.as_ref()?;
+            Some(format!(
+                "it cannot be compared with the suite of the failed run {run}, whose content was not recorded"
+            ))
+        };
+        self.suites.iter().find_map(|required| suite.weakening(required)).or_else(unknown)
     }
 }
 

@@ -308,7 +308,7 @@ impl CheckSpec {
             "forbidden-keywords" => holds(self.texts()?, ANY_SHARE, true),
             "contains-any" => holds(self.texts()?, ANY_SHARE, false),
             "contains-all" => holds(self.texts()?, 1.0, false),
-            "contains" | "icontains" => holds(vec![self.text()?], 1.0, base == "icontains"),
+            "contains" | "icontains" => holds(vec![self.sought_text()?], 1.0, base == "icontains"),
             "equals" if self.value.is_null() => return Err(self.needs("a `value`")),
             "equals" => Test::Equals(self.value.clone()),
             "starts-with" => Test::StartsWith(self.prefix()?),

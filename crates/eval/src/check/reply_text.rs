@@ -75,7 +75,9 @@ impl ReplyText<'_> {
         let mut texts = Vec::new();
         for mut part in self.parts() {
             for _ in 0..MAX_ESCAPE_DEPTH {
-                if !part.contains('\\') || !(self.is_negated || is_json()) {
+                // In prose, a backslash is more likely part of a path.
+                let may_be_json = part.contains('"') || part.contains("\\u");
+                if !part.contains('\\') || !(self.is_negated && may_be_json || is_json()) {
                     break;
                 }
                 let decoded = decode_escapes(&part, |_| true);

@@ -29,22 +29,50 @@ const ANNOTATIONS: &str = "$anchor $comment $dynamicAnchor $id $recursiveAnchor 
     $vocabulary contentEncoding contentMediaType contentSchema default deprecated description \
     examples id readOnly title writeOnly discriminator example nullable propertyOrdering";
 
+/// Formats that only describe a type.
+const OPENAPI_FORMATS: [&str; 7] =
+    ["int32", "int64", "float", "double", "byte", "binary", "password"];
+
 const HINT: &str = "write a full JSON Schema, such as {type: object, required: [team]}";
 
 /// Builds a validator, unless `schema` is invalid, has an unknown keyword or constrains nothing.
 pub(super) fn validator(schema: &Value) -> Result<Validator, Diagnostic> {
     check_keywords(schema)?;
-    let has_no_effect = |keyword: &String| {
-        is_extension(keyword) || is_in(ANNOTATIONS, keyword) || is_in(DEFINITIONS, keyword)
-    };
-    if schema.as_object().is_some_and(|map| !map.is_empty() && map.keys().all(has_no_effect)) {
+    if !can_reject(schema) {
         return Err(invalid("the schema of `is-json` accepts any JSON".into()).hint(HINT));
     }
-    jsonschema::options()
-        .should_validate_formats(true)
-        .should_ignore_unknown_formats(false)
-        .build(schema)
+    let mut schema = schema.clone();
+    // These keywords pass whatever is no object, such as the reply `"sorry"`.
+    if let Some(keywords) = schema.as_object_mut()
+        && (keywords.contains_key("required") || keywords.contains_key("properties"))
+    {
+        keywords.entry("type").or_insert("object".into());
+    }
+    let mut options =
+        jsonschema::options().should_validate_formats(true).should_ignore_unknown_formats(false);
+    for format in OPENAPI_FORMATS {
+        options = options.with_format(format, |_| true);
+    }
+    options
+        .build(&schema)
         .map_err(|error| invalid(format!("`is-json` needs a JSON Schema: {error}")))
+}
+
+/// Whether `schema` has a keyword that some value breaks.
+fn can_reject(schema: &Value) -> bool {
+    let Value::Object(keywords) = schema else {
+        return schema == false || schema.as_array().is_some_and(|all| all.iter().any(can_reject));
+    };
+    keywords.iter().any(|(keyword, value)| match keyword.as_str() {
+        "required" => value.as_array().is_none_or(|names| !names.is_empty()),
+        "then" | "else" => keywords.contains_key("if") && can_reject(value),
+        "not" | "contains" | "oneOf" | "dependencies" => true,
+        _ if is_in(SUBSCHEMAS, keyword) => can_reject(value),
+        _ if is_in(NAMED_SUBSCHEMAS, keyword) => {
+            value.as_object().is_none_or(|named| named.values().any(can_reject))
+        }
+        _ => is_in(ASSERTIONS, keyword),
+    })
 }
 
 fn is_in(keywords: &str, keyword: &str) -> bool {
@@ -58,6 +86,15 @@ fn is_extension(keyword: &str) -> bool {
 fn check_keywords(schema: &Value) -> Result<(), Diagnostic> {
     for subschema in schema.as_array().into_iter().flatten() {
         check_keywords(subschema)?;
+    }
+    for (keyword, kind) in [("required", "object"), ("properties", "object"), ("items", "array")] {
+        if schema.get(keyword).is_some() && schema["type"].as_str().is_some_and(|own| own != kind) {
+            let message = format!(
+                "in the schema of `is-json`, `{keyword}` has no effect on the type {}",
+                schema["type"]
+            );
+            return Err(invalid(message).hint(HINT));
+        }
     }
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         if is_in(SUBSCHEMAS, keyword) {

@@ -23,9 +23,13 @@ fn find_reference(value: &Value, is_in_map: bool) -> Option<String> {
             find_reference(&serde_json::from_str(text).ok()?, is_in_map)
         }
         Value::String(text) => {
-            let path = text.trim().strip_prefix(FILE_SCHEME)?;
-            // Structured data may hold a real URL, which has a third slash.
-            let is_url = is_in_map && path.starts_with('/');
+            let (scheme, path) = text.trim().split_at_checked(FILE_SCHEME.len())?;
+            if !scheme.eq_ignore_ascii_case(FILE_SCHEME) {
+                return None;
+            }
+            // Structured data or a sentence may hold a real URL, which has a third slash.
+            let is_url =
+                path.starts_with('/') && (is_in_map || path.split_whitespace().count() > 2);
             (!path.is_empty() && !is_url).then(|| abridged(text.trim(), 80))
         }
         Value::Array(items) => items.iter().find_map(|item| find_reference(item, is_in_map)),
@@ -61,6 +65,22 @@ impl CheckSpec {
         Ok(text.into_owned())
     }
 
+    /// The value of `contains`.
+    pub(super) fn sought_text(&self) -> Result<String, Diagnostic> {
+        let text = self.text()?;
+        if !self.kind.starts_with("not-") {
+            return Ok(text);
+        }
+        if serde_json::from_str::<Vec<String>>(&text).is_ok_and(|items| !items.is_empty()) {
+            return Err(self
+                .needs("one text as its `value`")
+                .hint("use `not-contains-any` for a list"));
+        }
+        // A YAML block ends in a line break, which a trimmed reply never does.
+        let trimmed = text.trim_end_matches('\n');
+        Ok(if trimmed.is_empty() { text } else { trimmed.to_owned() })
+    }
+
     /// The value of `starts-with`. A reply is trimmed, so it never starts with white space.
     pub(super) fn prefix(&self) -> Result<String, Diagnostic> {
         let prefix = self.text()?;
@@ -73,12 +93,27 @@ impl CheckSpec {
     /// The value as a regular expression.
     pub(super) fn pattern(&self) -> Result<Regex, Diagnostic> {
         static JAVASCRIPT_LITERAL: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new("^/.+/[gim]{1,3}$").expect("the pattern is valid"));
+            LazyLock::new(|| Regex::new("^/.+/[gimsuy]{0,4}$").expect("the pattern is valid"));
         let pattern = self.text()?;
-        if JAVASCRIPT_LITERAL.is_match(&pattern) {
+        // Without flags it may be a path. That only goes unnoticed in a check that forbids it.
+        if JAVASCRIPT_LITERAL.is_match(&pattern)
+            && (!pattern.ends_with('/') || self.kind.starts_with("not-"))
+        {
             return Err(self
                 .needs("a regular expression without JavaScript's slashes and flags")
-                .hint("write `(?i)refund` for `/refund/i`"));
+                .hint(
+                    "write `(?i)refund` for `/refund/i`, and `[/]` for a slash that starts a path",
+                ));
+        }
+        if pattern.contains('\u{8}') {
+            return Err(self
+                .needs("a regular expression without a backspace")
+                .hint("put it in single quotes, so that `\\b` is a word boundary"));
+        }
+        if pattern.starts_with('|') || pattern.ends_with('|') && !pattern.ends_with("\\|") {
+            return Err(self.needs(
+                "a regular expression without an empty alternative, which matches every reply",
+            ));
         }
         Regex::new(&pattern).map_err(|error| {
             let error = error.to_string();
@@ -96,6 +131,11 @@ impl CheckSpec {
         };
         if items.is_empty() || items.iter().any(|item| !is_scalar(item) || item == "") {
             return Err(self.needs("a list of texts as its `value`"));
+        }
+        if let Some(pair) = items.windows(2).find(|pair| is_split_number(&pair[0], &pair[1])) {
+            let message =
+                format!("in `{}`, `{}` and the next item may be one number", self.kind, pair[0]);
+            return Err(invalid(message).hint("put each item in quotes, as in [\"1,000\"]"));
         }
         for item in &items {
             self.refuse_file_reference(item)?;
@@ -124,6 +164,14 @@ impl CheckSpec {
             .map(Value::from)
             .collect())
     }
+}
+
+/// Whether two items of a list look like what YAML makes of `[1,000]`.
+fn is_split_number(first: &Value, second: &Value) -> bool {
+    let is_group = |text: &str| {
+        text == "0" || text.len() == 3 && text.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    first.as_u64().is_some_and(|number| (1..100).contains(&number)) && is_group(&text_of(second))
 }
 
 /// Finds digits whose comma may be a thousands separator (`1,000`) or a decimal comma (`12,50`).

@@ -56,7 +56,9 @@ impl Wrapped {
             self.end_series(text);
         }
         self.has_break |= follows_break;
-        for (index, span) in groups.iter().enumerate() {
+        // No wrapped number reaches further into a long one. Its last group shows where the next gap starts.
+        let (head, rest) = groups.split_at(groups.len().min(MAX_GROUPS));
+        for (index, span) in head.iter().chain(rest.last()).enumerate() {
             self.series
                 .push(Group { span: span.clone(), follows_break: follows_break && index == 0 });
         }

@@ -139,6 +139,18 @@ impl Tag<'_> {
         found.normalized_value(XmlVersion::Implicit1_0).ok()
     }
 
+    /// The like of [`Self::get`] for several attributes, in one pass.
+    pub(super) fn get_all<const N: usize>(&self, names: [&str; N]) -> [Option<Cow<'_, str>>; N] {
+        let mut values = [const { None }; N];
+        for attribute in self.attributes() {
+            let name = attribute.key.local_name().into_inner();
+            if let Some(index) = names.iter().position(|wanted| *wanted == name) {
+                values[index] = attribute.normalized_value(XmlVersion::Implicit1_0).ok();
+            }
+        }
+        values
+    }
+
     pub(super) fn parsed<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
         self.get(name)?.parse().ok()
     }

@@ -83,8 +83,12 @@ impl Body {
 
     /// Adds a row. Below a second header that reorders the columns, cells are put in the first one's order.
     pub(crate) fn push(&mut self, cells: &[impl AsRef<str>], layout: RowLayout) {
-        let names = cells.iter().map(|cell| self.header.position(cell.as_ref())).enumerate();
-        let names: Vec<_> = names.filter_map(|(column, name)| Some((column, name?))).collect();
+        let mut names = Vec::new();
+        for (column, cell) in cells.iter().enumerate() {
+            if let Some(name) = self.header.position(cell.as_ref()) {
+                names.push((column, name));
+            }
+        }
         let likeness = if names.len() > 1 { self.header.recognise(cells) } else { Likeness::Data };
         if matches!(likeness, Likeness::Data) {
             for (column, name) in names {
@@ -272,14 +276,15 @@ struct Header {
     keys: Vec<String>,
     positions: HashMap<String, usize>,
     /// For each first byte of a name, a bit for each last byte. This rules out nearly every cell of data.
-    endings: [u64; 256],
+    endings: [u128; 129],
 }
 
-fn signature(text: &str) -> Option<(usize, u64)> {
+#[inline]
+fn signature(text: &str) -> Option<(usize, u128)> {
     let bytes = text.as_bytes().trim_ascii();
     // Letters outside ASCII may change with their case.
     let fold = |byte: &u8| if byte.is_ascii() { byte.to_ascii_lowercase() } else { 0x80 };
-    Some((fold(bytes.first()?).into(), 1 << (fold(bytes.last()?) % 64)))
+    Some((fold(bytes.first()?).into(), 1 << (fold(bytes.last()?) % 128)))
 }
 
 impl Header {
@@ -287,7 +292,7 @@ impl Header {
         let names = names.iter().map(AsRef::as_ref);
         let width = names.clone().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let keys: Vec<String> = names.clone().take(width).map(column_key).collect();
-        let mut header = Self { width, keys, positions: HashMap::default(), endings: [0; 256] };
+        let mut header = Self { width, keys, positions: HashMap::default(), endings: [0; 129] };
         // A name that is a number, such as a year, turns up in data too.
         for (position, name) in
             names.enumerate().filter(|(_, name)| name.contains(char::is_alphabetic))
@@ -300,11 +305,17 @@ impl Header {
         header
     }
 
+    #[inline]
     fn position(&self, cell: &str) -> Option<usize> {
         let (first, last) = signature(cell)?;
         if self.endings[first] & last == 0 {
             return None;
         }
+        self.look_up(cell)
+    }
+
+    #[cold]
+    fn look_up(&self, cell: &str) -> Option<usize> {
         self.positions.get(&column_key(cell)).copied()
     }
 

@@ -63,10 +63,10 @@ impl<'a> Records<'a> {
                 Some(inside) => self.quoted(inside)?,
                 None => self.bare(),
             });
-            match self.rest.strip_prefix(char::from(self.separator)) {
-                Some(next) => self.rest = next,
-                None => break,
+            if self.rest.as_bytes().first() != Some(&self.separator) {
+                break;
             }
+            self.rest = &self.rest[1..];
         }
         record.last_line = self.line;
         let line_end = if self.rest.starts_with("\r\n") { 2 } else { self.rest.len().min(1) };
@@ -76,7 +76,8 @@ impl<'a> Records<'a> {
 
     /// `text` without the spaces and tabs that pad a cell. A tab is not padding where it is the separator.
     fn skip_padding(&self, text: &'a str) -> &'a str {
-        text.trim_start_matches(|c| c == ' ' || (c == '\t' && self.separator != b'\t'))
+        let is_padding = |byte: &u8| *byte == b' ' || (*byte == b'\t' && self.separator != b'\t');
+        &text[text.bytes().take_while(is_padding).count()..]
     }
 
     fn cell_end(&self, text: &str) -> usize {
@@ -88,7 +89,12 @@ impl<'a> Records<'a> {
     fn bare(&mut self) -> Cow<'a, str> {
         let (cell, rest) = self.rest.split_at(self.cell_end(self.rest));
         self.rest = rest;
-        cell.trim_matches([' ', '\t']).into()
+        // Hardly any cell has padding, and looking at two bytes is faster than decoding two characters.
+        let is_padding = |byte: Option<&u8>| matches!(byte, Some(b' ' | b'\t'));
+        if is_padding(cell.as_bytes().first()) || is_padding(cell.as_bytes().last()) {
+            return cell.trim_matches([' ', '\t']).into();
+        }
+        cell.into()
     }
 
     /// A cell in quotes; `inside` starts after the opening one.

@@ -24,7 +24,13 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
     let mut package = Package::open(bytes, job)?;
     let (main, parts) = package.main(job)?;
     let strings = package.read_related(&parts, "sharedStrings", job, |xml, root, _| {
-        std::iter::from_fn(|| xml.child(root).map(|item| rich_text(xml, &item))).collect()
+        let mut strings = Vec::new();
+        while let Some(item) = xml.child(root) {
+            let mut content = Content::default();
+            read_rich_text(xml, &item, &mut content);
+            strings.push(content);
+        }
+        strings
     })?;
     let styles = package.read_related(&parts, "styles", job, |xml, root, _| styles(xml, root))?;
     let mut workbook = Workbook { strings, styles, is_1904: false, is_stale: false };
@@ -93,26 +99,29 @@ impl Workbook {
         while let Some(tag) = xml.descendant(root) {
             match tag.name() {
                 "c" => {
+                    let [reference, style, kind] = tag.get_all(["r", "s", "t"]);
                     (row, column) =
-                        tag.get("r").and_then(|at| position(&at)).unwrap_or((row, column));
-                    let style =
-                        self.styles.get(tag.parsed("s").unwrap_or(0_usize)).unwrap_or(&plain);
-                    let Cell { mut content, formula, is_uncalculated } = self
-                        .cell(xml, &tag, &style.format, &mut stored)
+                        reference.as_deref().and_then(position).unwrap_or((row, column));
+                    let style = style.and_then(|index| index.parse().ok()).unwrap_or(0_usize);
+                    let style = self.styles.get(style).unwrap_or(&plain);
+                    let mut cell =
+                        Cell { kind: kind.as_deref().unwrap_or_default(), ..Cell::default() };
+                    self.read_cell(xml, &tag, &style.format, &mut stored, &mut cell)
                         .map_err(|cause| job.damaged(cause))?;
-                    if is_uncalculated {
-                        sheet.uncalculated.push(tag.get("r").unwrap_or_default().into_owned());
+                    let Cell { content, formula, is_uncalculated, .. } = &mut cell;
+                    if *is_uncalculated {
+                        sheet.uncalculated.push(reference.unwrap_or_default().into_owned());
                     }
                     if let Some(Formula { text, shared }) = formula {
-                        let is_aggregate = || aggregates_column(&text, (row, column));
+                        let is_aggregate = || aggregates_column(text, (row, column));
                         content.is_aggregate = match shared {
                             Some(index) => {
-                                *shared_formulas.entry(index).or_insert_with(is_aggregate)
+                                *shared_formulas.entry(*index).or_insert_with(is_aggregate)
                             }
                             None => is_aggregate(),
                         };
                     }
-                    sheet.set((row, column), &content, style, job)?;
+                    sheet.set((row, column), content, style, job)?;
                     column = column.saturating_add(1);
                 }
                 "row" => {
@@ -144,38 +153,44 @@ impl Workbook {
         Ok(())
     }
 
-    fn cell<'a>(
+    /// Fills `read` in place, which is measurably faster than returning it.
+    fn read_cell<'a>(
         &'a self,
         xml: &mut Xml<'_>,
         cell: &Tag<'_>,
         format: &Format,
         stored: &'a mut String,
-    ) -> Result<Cell<'a>, &'static str> {
+        read: &mut Cell<'a>,
+    ) -> Result<(), &'static str> {
         stored.clear();
-        let mut formula = None;
         while let Some(tag) = xml.child(cell) {
             match tag.name() {
                 "v" => xml.push_text(&tag, stored),
-                "is" => return Ok(Cell { content: rich_text(xml, &tag), ..Cell::default() }),
-                "f" => formula = Some(Formula { shared: tag.parsed("si"), text: xml.text(&tag) }),
+                "is" => {
+                    read_rich_text(xml, &tag, &mut read.content);
+                    return Ok(());
+                }
+                "f" => {
+                    read.formula = Some(Formula { shared: tag.parsed("si"), text: xml.text(&tag) })
+                }
                 _ => {}
             }
         }
-        let kind = cell.get("t").unwrap_or_default();
+        let kind = read.kind;
         // XlsxWriter stores 0 as the result of every formula.
         let lacks_result = (stored.is_empty() && kind != "str") || (self.is_stale && stored == "0");
-        if let Some(Formula { text, .. }) = formula.as_ref().filter(|_| lacks_result) {
-            let content = Content { text: format!("={text}").into(), ..Content::default() };
-            return Ok(Cell { content, formula, is_uncalculated: true });
+        if lacks_result && let Some(Formula { text, .. }) = &read.formula {
+            read.content.text = format!("={text}").into();
+            read.is_uncalculated = true;
+            return Ok(());
         }
-        let mut when_struck = None;
-        let text = match &*kind {
+        read.content.text = match kind {
             _ if stored.is_empty() => "".into(),
             "s" => {
                 let string =
                     stored.trim().parse().ok().and_then(|index: usize| self.strings.get(index));
                 let string = string.ok_or("a cell refers to a text that is not there")?;
-                when_struck = string.when_struck.as_deref().map(Into::into);
+                read.content.when_struck = string.when_struck.as_deref().map(Into::into);
                 (*string.text).into()
             }
             "b" => if matches!(&**stored, "0" | "false") { "FALSE" } else { "TRUE" }.into(),
@@ -183,13 +198,14 @@ impl Workbook {
             "str" | "e" | "inlineStr" => unescaped(stored.clone()).into(),
             _ => format.show(stored, self.is_1904).into(),
         };
-        let content = Content { text, when_struck, is_aggregate: false };
-        Ok(Cell { content, formula, is_uncalculated: false })
+        Ok(())
     }
 }
 
 #[derive(Default)]
 struct Cell<'a> {
+    /// The type of its value, as its attribute `t` names it.
+    kind: &'a str,
     content: Content<'a>,
     formula: Option<Formula>,
     /// Whether its content is its formula, since no result was saved.
@@ -256,7 +272,7 @@ fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
     Style::all(&numbers, &own, &fonts)
 }
 
-fn rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Content<'static> {
+fn read_rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>, content: &mut Content<'_>) {
     let mut text = String::new();
     // Each run's text and its own look. One without a look has the font of its cell.
     let mut runs: Vec<(String, Option<Look>)> = Vec::new();
@@ -276,7 +292,8 @@ fn rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Content<'static> {
         }
     }
     if runs.is_empty() {
-        return Content { text: unescaped(text).into(), ..Content::default() };
+        content.text = unescaped(text).into();
+        return;
     }
     runs.insert(0, (text, None));
     let in_font = |is_struck: bool| {
@@ -287,7 +304,8 @@ fn rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Content<'static> {
         }
         unescaped(finished(whole)).into()
     };
-    Content { text: in_font(false), when_struck: Some(in_font(true)), is_aggregate: false }
+    content.text = in_font(false);
+    content.when_struck = Some(in_font(true));
 }
 
 /// `text` with each `_x000D_` as the character that XML could not hold.
