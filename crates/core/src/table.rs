@@ -94,6 +94,13 @@ struct PartEntry {
 }
 
 impl Table {
+    /// Makes space for so many more `rows` and `cells`, with `bytes` of text in all.
+    pub fn reserve(&mut self, rows: usize, cells: usize, bytes: usize) {
+        self.rows.reserve(rows);
+        self.cell_ends.reserve(cells);
+        self.text.reserve(bytes);
+    }
+
     /// The most bytes that a table's text may have, since offsets are 32 bits wide.
     pub const MAX_BYTES: u64 = u32::MAX as u64;
 

@@ -53,6 +53,7 @@ impl<'a> Xml<'a> {
         None
     }
 
+    #[inline(never)] // Inlining it makes workbooks a tenth slower to read.
     fn element(&mut self, parent: usize, deepest: usize) -> Option<Tag<'a>> {
         loop {
             match self.event(parent)? {

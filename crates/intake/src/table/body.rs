@@ -76,6 +76,18 @@ impl Body {
         }
     }
 
+    /// Makes space for the rows in `text`, which saves copying them as the table grows.
+    pub(super) fn reserve(&mut self, text: &str) {
+        // A row takes at least two bytes, and each of its cells at least one.
+        let rows = memchr::memchr_iter(b'\n', text.as_bytes()).count().min(text.len() / 2);
+        self.table.reserve(
+            rows,
+            rows.saturating_mul(self.header_cells).min(text.len()),
+            text.len(),
+        );
+        self.shapes.reserve(rows);
+    }
+
     /// The number of rows so far.
     pub(crate) fn len(&self) -> usize {
         self.table.len()

@@ -65,6 +65,7 @@ pub(crate) fn read(
     let named = header.width();
     let mut widest = named;
     let mut body = Body::new(&header.cells, header.cells.len());
+    body.reserve(text);
     let mut record = Record::default();
     let mut previous_line = header.last_line;
     while next(&mut records, &mut record, job)? {

@@ -115,7 +115,8 @@ impl Format {
         else {
             return stored.to_owned();
         };
-        let number = if number.fract() == 0.0 { number } else { to_spreadsheet_precision(number) };
+        let may_have_noise = stored.len() > 16 && number.fract() != 0.0;
+        let number = if may_have_noise { to_spreadsheet_precision(number) } else { number };
         let is_whole = stored.bytes().all(|byte| byte.is_ascii_digit());
         let plain = match number.abs() {
             // A program may have stored more digits than a float holds.

@@ -4,10 +4,16 @@ use crate::grid::Area;
 
 /// The row and column of `B3`, from 0.
 pub(super) fn position(reference: &str) -> Option<(u32, u32)> {
-    let (letters, digits) = reference.split_at(reference.find(|c: char| c.is_ascii_digit())?);
-    let add =
-        |column: u32, letter: char| column.checked_mul(26)?.checked_add(letter.to_digit(36)? - 9);
-    let column = letters.chars().filter(|&c| c != '$').try_fold(0, add)?;
+    let (letters, digits) =
+        reference.split_at(reference.bytes().position(|byte| byte.is_ascii_digit())?);
+    let mut column = 0_u32;
+    for letter in letters.bytes().filter(|&byte| byte != b'$') {
+        if !letter.is_ascii_alphabetic() {
+            return None;
+        }
+        column =
+            column.checked_mul(26)?.checked_add((letter.to_ascii_uppercase() - b'A' + 1).into())?;
+    }
     Some((digits.parse::<u32>().ok()?.checked_sub(1)?, column.checked_sub(1)?))
 }
 

@@ -171,7 +171,7 @@ impl Workbook {
                     return Ok(());
                 }
                 "f" => {
-                    read.formula = Some(Formula { shared: tag.parsed("si"), text: xml.text(&tag) })
+                    read.formula = Some(Formula { shared: tag.parsed("si"), text: xml.text(&tag) });
                 }
                 _ => {}
             }
