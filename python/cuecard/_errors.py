@@ -1,4 +1,4 @@
-"""The exceptions. This is the one place where an error gets its class."""
+"""The exceptions that cuecard raises."""
 
 import json
 
@@ -60,21 +60,7 @@ class CuecardWarning(UserWarning):
     """A deprecated version, an experiment that was passed by, or calls that were not recorded."""
 
 
-_LOOKED_UP = ("prompt", "version", "experiment", "unit", "call", "eval")
-
-# By how a code starts.
-_CLASSES: dict[tuple[str, ...], type[CuecardError]] = {
-    ("budget-", "min-pieces", "needs-split", "context-overflow"): BudgetError,
-    ("guard-",): GuardError,
-    ("no-store", "version-archived", *(f"unknown-{one}" for one in _LOOKED_UP)): NotFoundError,
-    ("gate-",): GateError,
-    ("reply-", "secret-in-tool-call"): ReplyError,
-    ("provider-",): ProviderError,
-    ("store-failed",): StoreError,
-}
-
-
-def from_report(report: str, text: str, is_refusal: bool) -> CuecardError:
-    parsed = json.loads(report)
-    known = (own for starts, own in _CLASSES.items() if parsed["error"]["code"].startswith(starts))
-    return next(known, RefusedError if is_refusal else FailedError)(text, parsed)
+def from_report(report: str, text: str, class_name: str) -> CuecardError:
+    """Builds the exception of the class that the engine chose for the error's code."""
+    exception: type[CuecardError] = globals()[class_name]
+    return exception(text, json.loads(report))

@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -229,3 +230,20 @@ def test_a_run_cannot_choose_a_provider_that_is_not_configured(server):
     body = {"prompt": "p", "inputs": {"input": "Hi"}, "model": "mock/m"}
     assert server.ok("POST /v1/run", body)["text"] == "Hi"
     assert server.refusal("POST /v1/run", body | {"model": "gpt-4o"}) == (404, "unknown-model")
+
+
+def test_the_openapi_document_changes_only_on_purpose(server):
+    """Set CUECARD_BLESS=1 to accept a change. Descriptions may be reworded freely."""
+
+    def without_descriptions(value):
+        if isinstance(value, dict):
+            kept = {key: one for key, one in value.items() if key not in ("description", "summary")}
+            return {key: without_descriptions(one) for key, one in kept.items()}
+        return [without_descriptions(one) for one in value] if isinstance(value, list) else value
+
+    paths = without_descriptions(server.ok("GET /openapi.json"))["paths"]
+    lines = "".join(f"{path} {json.dumps(routes)}\n" for path, routes in paths.items())
+    snapshot = Path(__file__).with_name("openapi.txt")
+    if os.environ.get("CUECARD_BLESS"):
+        snapshot.write_text(lines)
+    assert lines == snapshot.read_text()

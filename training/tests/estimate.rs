@@ -1,18 +1,14 @@
 //! The guard's targets, on sources that its model was not trained on.
 
-use std::io::Write as _;
 use std::path::Path;
 
 use cuecard_guard::training::Model;
 use cuecard_training::{Estimate, fit, load};
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn the_embedded_weights_are_current_and_the_targets_hold() {
-    let Some(data) = std::env::var_os("CUECARD_TEST_DATA") else {
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        return writeln!(std::io::stderr(), "skipped: set CUECARD_TEST_DATA to train the guard")
-            .unwrap();
-    };
+    let data = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
     let rows = load(&Path::new(&data).join("guard")).unwrap();
     // Another machine's `exp` may round a few the other way.
     let differs = |(new, old): &(&u8, &u8)| new.cast_signed().abs_diff(old.cast_signed()) > 1;

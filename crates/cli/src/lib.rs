@@ -19,7 +19,7 @@ mod traffic;
 use std::ffi::OsString;
 
 use clap::Parser as _;
-use cuecard::{Diagnostic, Error, ErrorKind};
+use cuecard::{Code, Diagnostic, Error};
 
 use self::args::Cli;
 use self::output::Output;
@@ -39,9 +39,10 @@ enum Exit {
 
 impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
-        match error.kind() {
-            ErrorKind::Refused => Self::Refused,
-            ErrorKind::Failed => Self::CouldNotRun,
+        if error.first().code.class().exit_code() == Self::Refused as u8 {
+            Self::Refused
+        } else {
+            Self::CouldNotRun
         }
     }
 }
@@ -66,7 +67,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Err(usage) if usage.use_stderr() && arguments.iter().any(|word| word == "--json") => {
             let text = usage.render().to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            let mistake = Diagnostic::error("usage", cause).hint("see `cuecard --help`");
+            let mistake = Diagnostic::error(Code::Usage, cause).cli_hint("see `cuecard --help`");
             Output { json: true }.error(&mistake.into());
             Exit::CouldNotRun
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal as _, Write};
 
 use cuecard::store::Page;
-use cuecard::{Diagnostic, Engine, Error, Result};
+use cuecard::{Code, Diagnostic, Engine, Error, Result};
 use serde::Serialize;
 
 use crate::{display, terminal};
@@ -113,7 +113,7 @@ pub(crate) fn written(outcome: io::Result<()>) -> Result<()> {
     match outcome {
         // A reader such as `head` has had all that it wants.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Diagnostic::error(Error::IO, format!("cannot write the output: {error}")).into())
+            Err(Diagnostic::error(Code::Io, format!("cannot write the output: {error}")).into())
         }
         _ => Ok(()),
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cuecard::registry::{Moved, Version};
 use cuecard::store::Paging;
-use cuecard::{Diagnostic, Engine, Options, Result};
+use cuecard::{Code, Diagnostic, Engine, Options, Result};
 use serde_json::json;
 
 use crate::Exit;
@@ -95,7 +95,7 @@ impl Registry {
                 let (mut json, breaking) =
                     (json!(diff), diff.effects.iter().find(|effect| effect.breaking && *strict));
                 if let Some(effect) = breaking {
-                    json["error"] = json!(Diagnostic::error("breaking-change", &effect.message));
+                    json["error"] = json!(Diagnostic::error(Code::BreakingChange, &effect.message));
                 }
                 output.result(&json, |out| display::diff(out, &diff))?;
                 return Ok(if breaking.is_some() { Exit::Refused } else { Exit::Done });

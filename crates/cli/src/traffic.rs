@@ -6,7 +6,6 @@ use cuecard::calls::{About, CallFilter, Feedback};
 use cuecard::experiment::{Design, Observation, Report};
 use cuecard::store::Paging;
 use cuecard::{Attachment, Engine, Options, Result};
-
 use serde_json::json;
 
 use crate::args::{Experiment, Plan, Traffic};

@@ -1,6 +1,6 @@
 //! One call on its way through the stages.
 
-use cuecard_core::{Diagnostic, Digest, Error, Role, abridged, grouped, listed};
+use cuecard_core::{Code, Diagnostic, Digest, Error, Role, abridged, grouped, listed};
 use cuecard_tokens::{Estimated, Templated};
 
 use crate::budget::{
@@ -282,7 +282,7 @@ fn template_warning(model: &str, outcome: Result<Templated, String>) -> Option<D
             format!("refuses this request, and the server may too: {}", abridged(&why, 200))
         }
     };
-    Some(Diagnostic::warning("chat-template", format!("the chat template of {model} {what}")))
+    Some(Diagnostic::warning(Code::ChatTemplate, format!("the chat template of {model} {what}")))
 }
 
 /// How many chunks of a split have been sent with the request of `manifest`, unless that is all of them.
@@ -313,5 +313,5 @@ fn progress(
         "raise `window`, cap the other sections, or raise the `max_tokens` or `priority` of `{}`",
         plan.id
     );
-    Err(Diagnostic::error("budget-required", message).hint(hint).at(plan.site.start()))
+    Err(Diagnostic::error(Code::BudgetRequired, message).hint(hint).at(plan.site.start()))
 }

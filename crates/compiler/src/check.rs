@@ -1,7 +1,7 @@
 //! What can be said of a loaded prompt without inputs: whether its required text can fit, and
 //! whether its order spoils the provider's prefix cache.
 
-use cuecard_core::{Diagnostic, Error, Role, grouped};
+use cuecard_core::{Code, Diagnostic, Error, Role, grouped};
 use cuecard_tokens::{Bpe, Encoder as _};
 
 use crate::budget::{Budget, Candidate, Entry, Fixed, Room, TextSupply};
@@ -92,7 +92,7 @@ fn check_rules(prompt: &Prompt) -> impl Iterator<Item = Diagnostic> {
         |rule: &&Template| rule.reads.inputs().any(|input| prompt.input_pace(input) == Pace::Call);
     prompt.safety.iter().filter(changes).map(|rule| {
         let message = "a safety rule changes between calls and opens the request, which spoils prefix caching";
-        Diagnostic::warning("cache-order", message).hint("print the changing value in a late section").at(rule.place())
+        Diagnostic::warning(Code::CacheOrder, message).hint("print the changing value in a late section").at(rule.place())
     })
 }
 
@@ -138,7 +138,7 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
             "`{}` changes between calls and is ahead of {what}, which spoils prefix caching",
             plan.id
         );
-        found.push(Diagnostic::warning("cache-order", message).hint(hint).at(plan.site.start()));
+        found.push(Diagnostic::warning(Code::CacheOrder, message).hint(hint).at(plan.site.start()));
     }
     found
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, Message, Role};
+use cuecard_core::{Code, Diagnostic, Error, Message, Role};
 use cuecard_guard::{Guard, Leak, LeakCheck, MaskKey, Masks, Scans};
 use cuecard_tokens::Counter;
 use serde::Serialize;
@@ -148,7 +148,7 @@ pub fn compile(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
         let Some((plan, _)) = call.split().filter(|_| rest.is_some()) else { return Ok(compiled) };
         let message =
             format!("`{}` does not fit in one request, and has `overflow: split`", plan.id);
-        Err(Diagnostic::error("needs-split", message)
+        Err(Diagnostic::error(Code::NeedsSplit, message)
             .hint("call `compile_all`")
             .at(plan.site.start())
             .into())

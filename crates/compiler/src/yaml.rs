@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Limits, Place};
+use cuecard_core::{Code, Diagnostic, Limits, Place};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -42,7 +42,7 @@ impl Document {
             column: error.column().max(1),
             excerpt: None,
         };
-        Diagnostic::error("json-syntax", format!("{} is not valid JSON: {cause}", self.name))
+        Diagnostic::error(Code::JsonSyntax, format!("{} is not valid JSON: {cause}", self.name))
             .hint("JSON has `null`, `true` and `false`, and no comments, single quotes or trailing commas; a YAML file ends in .yaml")
             .at(Some(place))
     }
@@ -80,11 +80,11 @@ impl Document {
     fn explain(&self, error: &Error) -> Diagnostic {
         let diagnostic = match error.original_error() {
             Error::SerdeUnknownField { field, expected, .. } => {
-                Diagnostic::error("unknown-key", format!("unknown key `{field}`"))
+                Diagnostic::error(Code::UnknownKey, format!("unknown key `{field}`"))
                     .suggest(field, expected.iter().copied())
             }
             Error::SerdeUnknownVariant { variant, expected, .. } => {
-                Diagnostic::error("invalid-value", format!("unknown value `{variant}`"))
+                Diagnostic::error(Code::InvalidValue, format!("unknown value `{variant}`"))
                     .suggest(variant, expected.iter().copied())
             }
             other => {
@@ -97,7 +97,7 @@ impl Document {
                     ("expected mapping start", "expected a map, such as {key: value}"),
                 ];
                 Diagnostic::error(
-                    "invalid-yaml",
+                    Code::InvalidYaml,
                     plain.iter().fold(cause.to_owned(), |cause, (jargon, words)| {
                         cause.replace(jargon, words)
                     }),

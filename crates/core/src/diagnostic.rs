@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::Code;
+
 /// Whether a [`Diagnostic`] stops the work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -12,6 +14,16 @@ pub enum Severity {
     Error,
     /// The work was done, and something about it deserves a look.
     Warning,
+}
+
+/// Who can follow a hint.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Audience {
+    /// Any caller.
+    #[default]
+    Any,
+    /// Only a user of the command line, because the hint names a command or a flag.
+    Cli,
 }
 
 /// A position in a file. Lines and columns count characters from 1.
@@ -52,11 +64,14 @@ impl fmt::Display for Place {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Diagnostic {
     /// A stable name that programs can match on, such as `budget-required`.
-    pub code: &'static str,
+    pub code: Code,
     /// What happened.
     pub message: String,
     /// What to do about it.
     pub hint: Option<String>,
+    /// Who can follow that hint.
+    #[serde(skip)]
+    pub audience: Audience,
     /// Whether the work stopped.
     pub severity: Severity,
     /// Where it happened.
@@ -66,12 +81,19 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// A diagnostic that stops the work.
-    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None, severity: Severity::Error, place: None }
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            message: message.into(),
+            hint: None,
+            audience: Audience::Any,
+            severity: Severity::Error,
+            place: None,
+        }
     }
 
     /// A diagnostic that lets the work go on.
-    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, message) }
     }
 
@@ -79,7 +101,22 @@ impl Diagnostic {
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
+        self.audience = Audience::Any;
         self
+    }
+
+    /// Sets a remedy that names a command or a flag. The server and the console do not show it in their messages.
+    #[must_use]
+    pub fn cli_hint(self, hint: impl Into<String>) -> Self {
+        Self { audience: Audience::Cli, ..self.hint(hint) }
+    }
+
+    /// The hint, unless only a user of the command line can follow it.
+    pub fn general_hint(&self) -> Option<&str> {
+        match self.audience {
+            Audience::Any => self.hint.as_deref(),
+            Audience::Cli => None,
+        }
     }
 
     /// Sets the place, if there is one.

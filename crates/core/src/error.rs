@@ -4,31 +4,13 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::Diagnostic;
+use crate::{Diagnostic, ErrorKind};
 
 /// A refusal or a failure.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error(Vec<Diagnostic>);
 
-/// Whose fault an [`Error`] is. Each front end maps this to its own codes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ErrorKind {
-    /// The prompt or the data was refused.
-    Refused,
-    /// The system could not do the work, as when a file cannot be opened or a provider does not answer.
-    Failed,
-}
-
 impl Error {
-    /// The code of a diagnostic for a failure of the system.
-    pub const IO: &str = "io";
-
-    /// The code of a diagnostic for work that its caller called off.
-    pub const CANCELLED: &str = "cancelled";
-
-    /// The code of a diagnostic for a database that fails or does not answer.
-    pub const STORE: &str = "store-failed";
-
     /// Gives `diagnostics` back if they are only warnings.
     pub fn check(mut diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Self> {
         diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
@@ -78,11 +60,7 @@ impl Error {
 
     /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
-        match self.first().code {
-            Self::IO | Self::CANCELLED | Self::STORE => ErrorKind::Failed,
-            code if code.starts_with("provider-") => ErrorKind::Failed,
-            _ => ErrorKind::Refused,
-        }
+        self.first().code.class().kind()
     }
 }
 

@@ -11,6 +11,7 @@
 mod allocator;
 mod byte_cache;
 mod chunk;
+mod code;
 mod diagnostic;
 mod digest;
 mod error;
@@ -35,11 +36,13 @@ mod vector;
 
 pub use byte_cache::ByteCache;
 pub use chunk::{Chunk, Excerpt, Item, Passage};
+pub use code::{Class, Code, ErrorKind};
 pub use diagnostic::{
-    Diagnostic, Place, Severity, abridged, dollars, grouped, is_misspelling, listed, nearest,
+    Audience, Diagnostic, Place, Severity, abridged, dollars, grouped, is_misspelling, listed,
+    nearest,
 };
 pub use digest::Digest;
-pub use error::{Error, ErrorKind};
+pub use error::Error;
 pub use image::{Change, Image, Picture};
 pub use json::json_string_length;
 pub use label::{column_key, find_column, is_same_column};

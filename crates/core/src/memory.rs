@@ -4,11 +4,12 @@
 //! reserves an estimate of it. If others hold too much, it waits for a while and then fails as `too-busy`. If it
 //! could never fit, it fails at once as `memory-limit`. There is no limit until [`MemoryBudget::set`] is called.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::{Diagnostic, allocator, grouped};
+use crate::{Code, Diagnostic, allocator, grouped};
 
 /// Work that holds more than this leaves an eighth of the budget free, so that ordinary requests still fit.
 const LARGE_BYTES: usize = 8 << 20;
@@ -139,7 +140,7 @@ impl Reservation {
                 let message = format!(
                     "{what} needs about {own} MB of memory, and one piece of work may take {most} MB"
                 );
-                return Err(Diagnostic::error("memory-limit", message)
+                return Err(Diagnostic::error(Code::MemoryLimit, message)
                     .hint("send less at once, or give the process more memory and raise any `limits.memory_bytes`"));
             }
             if state.reserved.saturating_add(bytes) <= most {
@@ -151,7 +152,7 @@ impl Reservation {
             let Some(left) = state.limit.patience.checked_sub(waited).filter(|_| may_wait) else {
                 let message =
                     format!("other work holds the memory that {what} needs; try again shortly");
-                return Err(Diagnostic::error("too-busy", message));
+                return Err(Diagnostic::error(Code::TooBusy, message));
             };
             state.waiting += 1;
             state = self

@@ -1,6 +1,6 @@
 //! How alike two embeddings are.
 
-use crate::Diagnostic;
+use crate::{Code, Diagnostic};
 
 /// The cosine of the angle between `a` and `b`, from −1 to 1.
 ///
@@ -14,7 +14,9 @@ use crate::Diagnostic;
 pub fn cosine<T: Copy + Into<f64>>(a: &[T], b: &[T]) -> Result<f64, Diagnostic> {
     if a.len() != b.len() {
         let message = format!("the vectors differ in dimensions: {} and {}", a.len(), b.len());
-        return Err(Diagnostic::error("invalid-vector", message).hint("embed both with one model"));
+        return Err(
+            Diagnostic::error(Code::InvalidVector, message).hint("embed both with one model")
+        );
     }
     // With the largest component at 1, no square overflows or vanishes.
     let (scale_a, scale_b) = (largest(a)?, largest(b)?);
@@ -34,5 +36,5 @@ fn largest<T: Copy + Into<f64>>(vector: &[T]) -> Result<f64, Diagnostic> {
         0.0 => "is all zeros, and so has no direction",
         largest => return Ok(largest),
     };
-    Err(Diagnostic::error("invalid-vector", format!("a vector {fault}")))
+    Err(Diagnostic::error(Code::InvalidVector, format!("a vector {fault}")))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic, Error};
 use ignore::WalkBuilder;
 use serde::Serialize;
 
@@ -29,7 +29,7 @@ impl Engine {
         });
         let mut found = checked.unwrap_or_else(|no_card| {
             let unknown =
-                Some(no_card.first().clone()).filter(|mistake| mistake.code != "no-model");
+                Some(no_card.first().clone()).filter(|mistake| mistake.code != Code::NoModel);
             let locked = prompt.check_guard(&self.settings().guard).err();
             let locked = locked.iter().flat_map(Error::diagnostics).cloned();
             unknown.into_iter().chain(locked).chain(cuecard_compiler::check(prompt, None)).collect()
@@ -94,7 +94,7 @@ impl Engine {
         let mut prompts = Vec::new();
         for entry in WalkBuilder::new(folder).sort_by_file_path(Path::cmp).build() {
             let path =
-                entry.map_err(|error| Diagnostic::error(Error::IO, error.to_string()))?.into_path();
+                entry.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?.into_path();
             let is_key = |line: &str| {
                 ["sections:", "system_prompt:"].iter().any(|key| line.starts_with(key))
             };
@@ -109,7 +109,8 @@ impl Engine {
         }
         if prompts.is_empty() {
             let message = format!("there is no prompt file below {}", folder.display());
-            Err(Diagnostic::error("no-prompts", message).hint("start one with `cuecard init`"))?;
+            Err(Diagnostic::error(Code::NoPrompts, message)
+                .cli_hint("start one with `cuecard init`"))?;
         }
         Ok(prompts)
     }

@@ -6,14 +6,14 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use cuecard_compiler::{Attachment, Document, Origin};
-use cuecard_core::{Diagnostic, Error, Limits};
+use cuecard_core::{Code, Diagnostic, Limits};
 use cuecard_intake::{File, check_size, decode};
 
 /// The folder in a project for what cuecard keeps.
 pub(crate) const OWN_FOLDER: &str = ".cuecard";
 
 pub(crate) fn failure(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error(Error::IO, format!("cannot {verb} {name}: {error}"))
+    Diagnostic::error(Code::Io, format!("cannot {verb} {name}: {error}"))
 }
 
 /// All of `reader`, which is expected to give about `size` bytes.
@@ -131,7 +131,7 @@ pub(crate) fn make_folder(path: &Path) -> io::Result<()> {
 pub(crate) fn check_free(path: &Path) -> Result<(), Diagnostic> {
     match path.symlink_metadata() {
         Ok(_) => Err(Diagnostic::error(
-            "already-exists",
+            Code::AlreadyExists,
             format!("{} already exists; nothing was written", path.display()),
         )),
         Err(_) => Ok(()),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_compiler::{Attachment, Compiled, Context, Document, Inputs, Prompt};
-use cuecard_core::{Diagnostic, Image, ModelCard};
+use cuecard_core::{Code, Diagnostic, Image, ModelCard};
 use cuecard_intake::{Grain, Route};
 use cuecard_tokens::Counter;
 use serde::Serialize;
@@ -197,7 +197,9 @@ impl Engine {
                 let route = model.map(|model| cuecard_intake::route(&media_type, &model));
                 let source = match cuecard_intake::read(file, Grain::Size, &self.settings.limits) {
                     // The route is the answer that was asked for.
-                    Err(refusal) if route.is_some() && refusal.code == "unsupported-media" => None,
+                    Err(refusal) if route.is_some() && refusal.code == Code::UnsupportedMedia => {
+                        None
+                    }
                     read => Some(read?),
                 };
                 let inspection = Inspection { media_type, source, route };
@@ -225,7 +227,7 @@ impl Engine {
             .or_else(|| prompt?.model())
             .or(self.settings.model.as_deref().map(|id| (id, None)))
             .ok_or_else(|| {
-                Diagnostic::error("no-model", "no model is named").hint(
+                Diagnostic::error(Code::NoModel, "no model is named").cli_hint(
                     "pass `--model openai/gpt-5.4-mini`, or set `model` in the prompt or in cuecard.yaml",
                 )
             })?;

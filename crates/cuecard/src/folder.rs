@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Origin};
-use cuecard_core::{Diagnostic, Error, Limits, grouped};
+use cuecard_core::{Code, Diagnostic, Limits, grouped};
 use globset::GlobBuilder;
 use ignore::{DirEntry, WalkBuilder};
 
@@ -24,11 +24,11 @@ pub(crate) fn list(
         .case_insensitive(true)
         .build();
     let glob = glob.map_err(|error| {
-        Diagnostic::error("no-files", format!("{name} is no pattern: {}", error.kind()))
+        Diagnostic::error(Code::NoFiles, format!("{name} is no pattern: {}", error.kind()))
     })?;
     let matcher = glob.compile_matcher();
     let failure = |error: &dyn std::fmt::Display| {
-        Diagnostic::error(Error::IO, format!("cannot list {name}: {error}"))
+        Diagnostic::error(Code::Io, format!("cannot list {name}: {error}"))
     };
     let root = Path::new(".").join(root);
     let real_root = root.canonicalize().map_err(|error| failure(&error))?;
@@ -59,7 +59,7 @@ pub(crate) fn list(
         target.strip_prefix(&real_root).is_ok_and(|target| passed.contains(target))
     }));
     if found.is_empty() {
-        return Err(Diagnostic::error("no-files", format!("{name} stands for no file"))
+        return Err(Diagnostic::error(Code::NoFiles, format!("{name} stands for no file"))
             .hint("check the path; hidden files, links and what `.gitignore` names are left out"));
     }
     // Its name is the end of its path, where that is relative to an inputs file.
@@ -113,6 +113,6 @@ fn check_size(name: &str, files: usize, bytes: u64, limits: &Limits) -> Result<(
         _ => return Ok(()),
     };
     let message = format!("{name} holds over the limit of {} {unit}", grouped(limit));
-    Err(Diagnostic::error("folder-too-large", message)
+    Err(Diagnostic::error(Code::FolderTooLarge, message)
         .hint(format!("narrow it with a pattern, or raise `limits.folder_{unit}` in cuecard.yaml")))
 }

@@ -1,7 +1,7 @@
 //! What is found in untrusted text, and what is done about it. [`Engine::scan`](crate::Engine::scan) runs the guard by itself.
 
-pub use crate::scan::{Scan, Spotted};
-pub use cuecard_guard::MaskKey;
 pub use cuecard_guard::{
-    Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, Pattern, Policy,
+    Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, MaskKey, Pattern, Policy,
 };
+
+pub use crate::scan::{Scan, Spotted};

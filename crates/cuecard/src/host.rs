@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard_compiler::{Attachment, Origin, Parsed, Reading, World};
-use cuecard_core::{Diagnostic, Image, Picture, Reservation, Source};
+use cuecard_core::{Code, Diagnostic, Image, Picture, Reservation, Source};
 use cuecard_intake::{File, Grain};
 use rayon::prelude::*;
 
@@ -114,7 +114,7 @@ impl Host<'_> {
 /// promise a known format, it is only one that cannot be read.
 fn as_found(refusal: Diagnostic, file: &Attachment) -> Diagnostic {
     match file.is_found && file.media_type.is_none() && !cuecard_intake::is_known_name(&file.name) {
-        true => Diagnostic { code: "unsupported-media", ..refusal },
+        true => Diagnostic { code: Code::UnsupportedMedia, ..refusal },
         false => refusal,
     }
 }

@@ -21,7 +21,7 @@ pub fn init(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     files
         .iter()
         .try_for_each(|(path, _)| disk::check_free(path))
-        .map_err(|taken| taken.hint("name a new folder: `cuecard init FOLDER`"))?;
+        .map_err(|taken| taken.cli_hint("name a new folder: `cuecard init FOLDER`"))?;
     let write = |(path, text): (PathBuf, &str)| {
         disk::write_whole(&path, disk::Making::New, |out| out.write_all(text.as_bytes()))?;
         Ok(path)

@@ -1,6 +1,6 @@
 //! What `inspect` finds.
 
-use cuecard_core::{Block, Diagnostic, Row, Source, Table, grouped};
+use cuecard_core::{Block, Code, Diagnostic, Row, Source, Table, grouped};
 use cuecard_intake::{Route, RouteStatus};
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
@@ -58,7 +58,7 @@ pub(crate) fn check_expansion(
         source.name,
         grouped(bytes >> 20)
     );
-    Err(Diagnostic::error("file-too-large", message)
+    Err(Diagnostic::error(Code::FileTooLarge, message)
         .hint("remove the unused columns, or shorten their names"))
 }
 

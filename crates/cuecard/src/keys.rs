@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{Lock, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -85,7 +85,7 @@ pub(crate) fn hash(secret: &str) -> String {
 pub(crate) fn random() -> Result<String, Diagnostic> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes).map_err(|error| {
-        Diagnostic::error(Error::IO, format!("there is no randomness for a key: {error}"))
+        Diagnostic::error(Code::Io, format!("there is no randomness for a key: {error}"))
     })?;
     Ok(hex(&bytes))
 }
@@ -110,7 +110,7 @@ fn admin_secret() -> Option<String> {
 fn issue(change: &mut Transaction, key: Key) -> Result<IssuedKey> {
     if stored(change)?.iter().any(|(_, other)| other.name == key.name && other.revoked_at.is_none())
     {
-        Err(Diagnostic::error("key-exists", format!("there already is a key `{}`", key.name))
+        Err(Diagnostic::error(Code::KeyExists, format!("there already is a key `{}`", key.name))
             .hint("choose another name, or revoke that one"))?;
     }
     // With the start of OpenAI's, which scanners for secrets know.
@@ -160,8 +160,11 @@ impl Engine {
             let mut live = stored(change)?;
             live.retain(|(_, key)| key.revoked_at.is_none());
             let unknown = || {
-                Diagnostic::error("unknown-key-name", format!("there is no key `{name}` in force"))
-                    .suggest(name, live.iter().map(|(_, key)| &*key.name))
+                Diagnostic::error(
+                    Code::UnknownKeyName,
+                    format!("there is no key `{name}` in force"),
+                )
+                .suggest(name, live.iter().map(|(_, key)| &*key.name))
             };
             let (hash, key) = live.iter().find(|(_, key)| key.name == name).ok_or_else(unknown)?;
             let key = Key { revoked_at: Some(store::now()), ..key.clone() };

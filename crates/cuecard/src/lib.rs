@@ -83,7 +83,9 @@ pub use cuecard_compiler::{
     Attachment, Compiled, Input, InputType, Inputs, Manifest, Prompt, PromptBuilder, Request,
     Section,
 };
-pub use cuecard_core::{Diagnostic, Error, ErrorKind, Message, Place, Role, Severity};
+pub use cuecard_core::{
+    Audience, Class, Code, Diagnostic, Error, ErrorKind, Message, Place, Role, Severity,
+};
 pub use cuecard_providers::block_on;
 pub use tokio_util::sync::CancellationToken;
 

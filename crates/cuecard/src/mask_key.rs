@@ -7,7 +7,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
 use cuecard_guard::MaskKey;
 
 use crate::disk::{self, Making};
@@ -69,7 +69,7 @@ impl Engine {
         }
         let secret = self.store.require(true)?.shared_secret(SECRET_NAME, &USER_SECRET)?;
         self.mask_key.set(MaskKey::new(secret)).map_err(|_| {
-            Diagnostic::error(Error::STORE, "the engine has used another masking key already")
+            Diagnostic::error(Code::StoreFailed, "the engine has used another masking key already")
                 .into()
         })
     }

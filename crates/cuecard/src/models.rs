@@ -4,21 +4,20 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use cuecard_compiler::{Document, Located};
-use cuecard_core::{Diagnostic, Limits, nearest};
-use cuecard_tokens::{Counter, Overhead};
-use indexmap::IndexMap;
-use serde::Deserialize;
-
-use crate::providers::Providers;
-use crate::{disk, open};
-
-pub use crate::providers::Provider;
 pub use cuecard_core::{
     Api, Effort, Excluded, ImageRule, LongPrice, Modality, ModelCard, Price, Reasoning,
     StructuredOutput, Tokenizer,
 };
+use cuecard_core::{Code, Diagnostic, Limits, nearest};
 pub use cuecard_providers::SecretString;
+use cuecard_tokens::{Counter, Overhead};
+use indexmap::IndexMap;
 pub use jiff::civil::Date;
+use serde::Deserialize;
+
+pub use crate::providers::Provider;
+use crate::providers::Providers;
+use crate::{disk, open};
 
 /// Ollama's window on most machines, whatever the model allows. It cuts a longer request silently.
 const OLLAMA_WINDOW: usize = 4096;
@@ -122,7 +121,7 @@ impl Models {
         let names = self.iter().map(|card| if id.contains('/') { &card.id } else { card.name() });
         let guess = nearest(id, names).map(|meant| format!("did you mean `{meant}`? If not, "));
         let key = if id.contains('/') { id.to_owned() } else { format!("local/{id}") };
-        Diagnostic::error("unknown-model", format!("unknown model `{id}`")).hint(format!(
+        Diagnostic::error(Code::UnknownModel, format!("unknown model `{id}`")).cli_hint(format!(
             "{}choose one from `cuecard models`, or describe it in cuecard.yaml:\n\
              models:\n  {key}: {{window: 32768, max_output: 4096, modalities: [text]}}",
             guess.unwrap_or_default()
@@ -150,7 +149,7 @@ impl Models {
         folder: &Path,
     ) -> Result<ModelCard, Diagnostic> {
         let mistake =
-            |what: &str| Diagnostic::error("invalid-model", format!("the model `{id}` {what}"));
+            |what: &str| Diagnostic::error(Code::InvalidModel, format!("the model `{id}` {what}"));
         let base = match (&described.like, self.0.get(&id), described.window) {
             // A price and a retirement date belong to one provider's offer, so a copy does not take them.
             (Some(like), ..) => ModelCard { price: None, retires: None, ..self.get(like)? },

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, ModelCard, Tokenizer};
+use cuecard_core::{Code, Diagnostic, ModelCard, Tokenizer};
 use cuecard_providers::{Cause, block_on};
 use cuecard_tokens::{ModelFiles, OpenModel};
 
@@ -37,10 +37,11 @@ pub(crate) fn tokenizer(name: &str, folder: &Path) -> Result<Tokenizer, Diagnost
         Some((owner, model)) if [owner, model, revision].into_iter().all(is_word) => {
             Ok(Tokenizer::Hub(name.to_owned()))
         }
-        _ => Err(Diagnostic::error("invalid-model", format!("unknown tokenizer `{name}`")).hint(
-            "name a folder such as ./qwen, a model on Hugging Face such as Qwen/Qwen3-8B, \
+        _ => Err(Diagnostic::error(Code::InvalidModel, format!("unknown tokenizer `{name}`"))
+            .hint(
+                "name a folder such as ./qwen, a model on Hugging Face such as Qwen/Qwen3-8B, \
              or o200k_base, cl100k_base, estimate or estimate_large",
-        )),
+            )),
     }
 }
 
@@ -86,8 +87,9 @@ impl Engine {
             config: config.as_deref(),
             template: template.as_deref(),
         };
-        let invalid =
-            |error| Diagnostic::error("invalid-model", format!("in {}, {error}", folder.display()));
+        let invalid = |error| {
+            Diagnostic::error(Code::InvalidModel, format!("in {}, {error}", folder.display()))
+        };
         Ok((Arc::new(OpenModel::new(&files).map_err(invalid)?), 8 * tokenizer.len()))
     }
 
@@ -114,12 +116,12 @@ impl Engine {
                         }
                         _ => "set HF_ENDPOINT to a mirror, or name a folder that holds the files",
                     };
-                    Diagnostic::error(Error::IO, format!("cannot download {name}: {failure}"))
+                    Diagnostic::error(Code::Io, format!("cannot download {name}: {failure}"))
                         .hint(hint)
                 })?;
             match text {
                 Some(text) => fs::write(staging.path().join(file), text).map_err(unwritable)?,
-                None if file == FILES[0] => Err(Diagnostic::error("invalid-model", format!("{hub} has no {name}/{file}"))
+                None if file == FILES[0] => Err(Diagnostic::error(Code::InvalidModel, format!("{hub} has no {name}/{file}"))
                     .hint("name the model's original repository, and not a GGUF copy; a folder starts with ./"))?,
                 None => {}
             }

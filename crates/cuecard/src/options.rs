@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
 use cuecard_tokens::Encoder;
 use tokio_util::sync::CancellationToken;
 
@@ -64,6 +64,6 @@ impl Options {
         cancel
             .run_until_cancelled(work)
             .await
-            .ok_or_else(|| Diagnostic::error(Error::CANCELLED, "the call was cancelled"))
+            .ok_or_else(|| Diagnostic::error(Code::Cancelled, "the call was cancelled"))
     }
 }

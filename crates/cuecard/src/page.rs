@@ -1,6 +1,6 @@
 //! A part of a list that may be long.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 
 /// Which part of a list is wanted.
 #[derive(Debug, Clone, Copy)]
@@ -44,7 +44,7 @@ impl<Row> Page<Row> {
 
 /// The warning for a record that a list leaves out because of `error`.
 pub(crate) fn left_out(error: &Diagnostic) -> Diagnostic {
-    Diagnostic::warning("record-damaged", format!("{}; it is left out", error.message))
+    Diagnostic::warning(Code::RecordDamaged, format!("{}; it is left out", error.message))
 }
 
 impl Paging<'_> {
@@ -59,7 +59,7 @@ impl Paging<'_> {
     /// The cursor of a list that goes by numbers, if there is one.
     pub(crate) fn position<N: std::str::FromStr>(self) -> Result<Option<N>, Diagnostic> {
         let mistake =
-            |_| Diagnostic::error("invalid-request", "`after` is the `next` of the page before");
+            |_| Diagnostic::error(Code::InvalidRequest, "`after` is the `next` of the page before");
         self.after.map(str::parse).transpose().map_err(mistake)
     }
 

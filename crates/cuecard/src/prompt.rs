@@ -1,8 +1,9 @@
 //! What a [`Prompt`](crate::Prompt) declares, and the further settings of a [`PromptBuilder`](crate::PromptBuilder).
 
-pub use crate::check::Checked;
-pub use crate::init::init;
 pub use cuecard_compiler::{
     Arrange, Cache, ChangelogEntry, InputDeclaration, Locale, Metadata, OutputFormat, Overflow,
     PromptIdentity, ReplyRules, Step, Verdict, prompt_schema,
 };
+
+pub use crate::check::Checked;
+pub use crate::init::init;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use cuecard_core::{Api, Diagnostic};
+use cuecard_core::{Api, Code, Diagnostic};
 use cuecard_providers::{Endpoint, SecretString};
 use indexmap::IndexMap;
 use regex::Regex;
@@ -148,7 +148,7 @@ impl Providers {
         let own = self.0.get(name).unwrap_or(&unset);
         let chosen = self.chosen_url(name);
         let base_url = chosen.as_deref().or(known.map(|known| known.base_url)).ok_or_else(|| {
-            Diagnostic::error("provider-settings", format!("the provider `{name}` has no address")).hint(format!(
+            Diagnostic::error(Code::ProviderSettings, format!("the provider `{name}` has no address")).hint(format!(
                 "give it one in cuecard.yaml:\nproviders:\n  {name}: {{base_url: \"http://127.0.0.1:8080/v1\"}}"
             ))
         })?;
@@ -169,7 +169,7 @@ impl Providers {
                 .filter(|timeout| !timeout.is_zero())
                 .ok_or_else(|| {
                     Diagnostic::error(
-                        "provider-settings",
+                        Code::ProviderSettings,
                         format!("the `timeout` of `{name}` is not a number of seconds above 0"),
                     )
                 })
@@ -224,7 +224,7 @@ fn expanded(provider: &str, header: &str, value: &str) -> Result<String, Diagnos
 fn required(provider: &str, from: &str) -> Result<String, Diagnostic> {
     variable(from).ok_or_else(|| {
         let missing =
-            Diagnostic::error("provider-key", format!("there is no key for `{provider}`"));
+            Diagnostic::error(Code::ProviderKey, format!("there is no key for `{provider}`"));
         // What does not look like a variable's name may be the key itself.
         match from.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
             true => missing.hint(format!("set the environment variable {from}")),

@@ -1,9 +1,8 @@
 //! Rows with named fields, from a table, a workbook, JSON Lines or a JSON list, as people save them.
 
 use cuecard_compiler::{Attachment, Document, Inputs};
-use cuecard_core::{Diagnostic, Item, RowKind, Source, find_column, listed};
+use cuecard_core::{Code, Diagnostic, Error, Item, RowKind, Source, find_column, listed};
 use cuecard_intake::Grain;
-
 use serde_json::{Map, Value};
 
 use crate::inspection::check_expansion;
@@ -33,13 +32,17 @@ impl Engine {
         };
         let source = self.host(options, None).with_file(file, file.file_name(), read)?;
         // A prompt is given every cell, but here one of the two would be passed over.
-        if let Some(repeat) =
-            source.warnings.iter().find(|warning| warning.code.starts_with("duplicate-"))
+        if let Some(repeat) = source
+            .warnings
+            .iter()
+            .find(|warning| matches!(warning.code, Code::DuplicateColumn | Code::DuplicateKey))
         {
-            let message = repeat.message.split("; ").next().unwrap_or_default();
-            Err(
-                Diagnostic::error("not-records", message).hint("give each field a name of its own")
-            )?;
+            let field =
+                if repeat.code == Code::DuplicateKey { "key in one object" } else { "column" };
+            let message = format!("{} has the same {field} twice", source.name);
+            let error = Diagnostic::error(Code::NotRecords, message)
+                .hint("give each field a name of its own");
+            return Err(Error::from(error).with_warnings([repeat.clone()]));
         }
         // Every record has a field for each column, however few cells its row has.
         check_expansion(&source, |row| row.table().columns.len())?;
@@ -85,14 +88,14 @@ impl Records {
             && row.kind() == RowKind::TooManyCells
         {
             return Err(Diagnostic::error(
-                "not-records",
+                Code::NotRecords,
                 format!("{place}: this row has more cells than the header"),
             )
             .hint("put quotes around a cell that holds the separator"));
         }
         match inputs {
             Some(inputs) => Ok(Record { place, fields: inputs.to_json(), inputs, json }),
-            None => Err(Diagnostic::error("not-records", format!("{place}: this is not a row with named fields"))
+            None => Err(Diagnostic::error(Code::NotRecords, format!("{place}: this is not a row with named fields"))
                 .hint("use a table with a header, or one JSON object a line, in a file that ends in .csv, .xlsx or .jsonl")),
         }
     }

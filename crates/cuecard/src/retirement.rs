@@ -3,7 +3,7 @@
 //! This depends on today's date, so it is done here and not in the compiler, which has no clock.
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Diagnostic, Place};
+use cuecard_core::{Code, Diagnostic, Place};
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
@@ -41,7 +41,7 @@ impl Engine {
             if warnings.iter().all(|earlier| earlier.message != message) {
                 let hint = "choose a current model, or set a later `retires` in cuecard.yaml if your provider still serves this one";
                 warnings.push(
-                    Diagnostic::warning("model-retired", message).hint(hint).at(place.cloned()),
+                    Diagnostic::warning(Code::ModelRetired, message).hint(hint).at(place.cloned()),
                 );
             }
         }

@@ -1,7 +1,7 @@
 //! The guard on its own, under the policy of the settings.
 
 use cuecard_compiler::{Attachment, Locale};
-use cuecard_core::{Diagnostic, Item, Locator, Place, Reservation, Row};
+use cuecard_core::{Code, Diagnostic, Item, Locator, Place, Reservation, Row};
 use cuecard_guard::{Channel, Finding, Level, Masks, Screen, Subject};
 use cuecard_intake::Grain;
 use serde::{Deserialize, Serialize};
@@ -80,7 +80,7 @@ impl Engine {
             let source = cuecard_intake::read(file, Grain::Size, limits)?;
             if source.image().is_some() {
                 let message = format!("{} is an image, and the guard reads only text", file.name);
-                return Err(Diagnostic::error("unsupported-media", message));
+                return Err(Diagnostic::error(Code::UnsupportedMedia, message));
             }
             let heads = source.tables().map(|table| {
                 let lines: Vec<_> = table
@@ -126,7 +126,7 @@ impl Engine {
                         excerpt: None,
                     };
                     Diagnostic::error(
-                        "json-syntax",
+                        Code::JsonSyntax,
                         format!(
                             "{}, line {number}: this is not an object with a `text`",
                             file.name

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Document, Located, Origin};
-use cuecard_core::{Diagnostic, Limits, abridged};
+use cuecard_core::{Code, Diagnostic, Limits, abridged};
 use cuecard_guard::{Guard, MaskKey, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -129,7 +129,7 @@ impl Settings {
             "`{}` is a path, and a server reads no file and runs no program for a request",
             abridged(&path.to_string_lossy(), 80)
         );
-        Err(Diagnostic::error("path-refused", message)
+        Err(Diagnostic::error(Code::PathRefused, message)
             .hint("name a published prompt, and send a file as its `name` with `text` or `base64`"))
     }
 

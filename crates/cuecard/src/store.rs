@@ -5,17 +5,16 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
+pub use cuecard_store::Location as StoreLocation;
 use cuecard_store::{Location, Lock, Store, Transaction};
+pub use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::disk::{Making, OWN_FOLDER};
-use crate::{Engine, Result, disk};
-
 pub use crate::page::{Page, Paging};
-pub use cuecard_store::Location as StoreLocation;
-pub use jiff::Timestamp;
+use crate::{Engine, Result, disk};
 
 /// The store that the environment names, else the one that is `written` in the settings in `folder`.
 pub(crate) fn locate(written: Option<String>, folder: &Path) -> Location {
@@ -66,7 +65,7 @@ impl Keeper {
 
     pub(crate) fn require(&self, makes: bool) -> Result<Store, Diagnostic> {
         self.get(makes)?.ok_or_else(|| {
-            Diagnostic::error("no-store", format!("{} does not exist", self.location)).hint(
+            Diagnostic::error(Code::NoStore, format!("{} does not exist", self.location)).hint(
                 "publish a prompt first, run this in its project's folder, or set CUECARD_STORE",
             )
         })
@@ -122,8 +121,9 @@ fn make_file(path: &Path) -> Result<(), Diagnostic> {
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Result<String, Diagnostic> {
-    serde_json::to_string(value)
-        .map_err(|error| Diagnostic::error(Error::STORE, format!("cannot write a record: {error}")))
+    serde_json::to_string(value).map_err(|error| {
+        Diagnostic::error(Code::StoreFailed, format!("cannot write a record: {error}"))
+    })
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(detail: &str) -> Result<T, Diagnostic> {
@@ -139,7 +139,7 @@ pub(crate) fn decode_named<T: DeserializeOwned>(
 }
 
 pub(crate) fn damaged(cause: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(Error::STORE, format!("a record in the store is damaged: {cause}"))
+    Diagnostic::error(Code::StoreFailed, format!("a record in the store is damaged: {cause}"))
 }
 
 /// The time of a row, which is in milliseconds.

@@ -8,5 +8,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub use crate::engine::Count;
 pub use cuecard_tokens::{Bpe, Counter, Encoder, NegativeOverhead, count_messages};
+
+pub use crate::engine::Count;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, ToolCall};
+use cuecard_core::{Code, Diagnostic, ToolCall};
 use serde::{Deserialize, Serialize};
 
 use crate::{CaseInputs, SAFETY};
@@ -122,9 +122,16 @@ pub struct Notice {
     pub hint: Option<String>,
 }
 
+impl Notice {
+    /// Whether it reports the failure of a provider.
+    pub fn is_from_provider(&self) -> bool {
+        self.code.parse().is_ok_and(|code: Code| code.class().is_provider())
+    }
+}
+
 impl From<&Diagnostic> for Notice {
     fn from(Diagnostic { code, message, hint, .. }: &Diagnostic) -> Self {
-        Self { code: (*code).to_owned(), message: message.clone(), hint: hint.clone() }
+        Self { code: code.to_string(), message: message.clone(), hint: hint.clone() }
     }
 }
 

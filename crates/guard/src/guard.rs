@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 
 use crate::kind::{Channel, Kind};
 use crate::policy::{Action, Expression, Pattern, Policy};
@@ -158,6 +158,9 @@ impl Guard {
 }
 
 fn loosened(what: &str) -> Diagnostic {
-    Diagnostic::error("guard-locked", format!("{what} would loosen a guard policy that is locked"))
-        .hint("remove it, or change the policy that has `locked: true`")
+    Diagnostic::error(
+        Code::GuardLocked,
+        format!("{what} would loosen a guard policy that is locked"),
+    )
+    .hint("remove it, or change the policy that has `locked: true`")
 }

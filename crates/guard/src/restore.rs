@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use cuecard_core::{Diagnostic, Message};
+use cuecard_core::{Code, Diagnostic, Message};
 use regex::Regex;
 
 use crate::json::map_scalars;
@@ -78,7 +78,7 @@ impl Masks {
                     "the call of `{}` holds [{name}], which stands for a secret",
                     call.function.name
                 );
-                return Err(Diagnostic::error("secret-in-tool-call", message)
+                return Err(Diagnostic::error(Code::SecretInToolCall, message)
                     .hint("give the tool its secrets yourself, or set `guard: {secret: allow}` on the input that the model must read them from"));
             }
             *arguments = self.restore_text(arguments);

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use crate::File;
@@ -17,10 +17,10 @@ pub fn decode<'a>(file: &File<'a>) -> Result<Cow<'a, str>, Diagnostic> {
     let bytes = &file.bytes[mark..];
     let refusal = |what: String| {
         Diagnostic::error(
-            "encoding",
+            Code::Encoding,
             format!("{} is not {} text: {what}", file.name, encoding.name()),
         )
-        .hint(
+        .cli_hint(
             "name its encoding with `--encoding`, such as gbk, shift_jis, windows-1252 or \
                  utf-16le, or with `encoding` beside its `path` in the inputs file",
         )
@@ -38,7 +38,7 @@ pub fn decode<'a>(file: &File<'a>) -> Result<Cow<'a, str>, Diagnostic> {
 
 fn by_label(label: &str) -> Result<&'static Encoding, Diagnostic> {
     Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        Diagnostic::error("unknown-encoding", format!("unknown encoding `{label}`")).hint(
+        Diagnostic::error(Code::UnknownEncoding, format!("unknown encoding `{label}`")).hint(
             "use a WHATWG label, such as utf-8, utf-16le, gbk, gb18030, big5, shift_jis, euc-kr \
              or windows-1252",
         )

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cuecard_core::{Diagnostic, Limits, Locator, Place, Reservation, grouped};
+use cuecard_core::{Code, Diagnostic, Limits, Locator, Place, Reservation, grouped};
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -34,7 +34,7 @@ impl Job {
         }
     }
 
-    pub(crate) fn warn(&mut self, code: &'static str, what: impl Display) {
+    pub(crate) fn warn(&mut self, code: Code, what: impl Display) {
         let within = self.within.as_ref().map(|place| format!("#{place}")).unwrap_or_default();
         self.warnings.push(Diagnostic::warning(code, format!("{}{within}: {what}", self.file)));
     }
@@ -42,35 +42,29 @@ impl Job {
     /// Warns of `things` that the file holds and its chunks do not, if there are any.
     pub(crate) fn left_out(&mut self, count: usize, things: &str) {
         if count > 0 {
-            self.warn("left-out", format!("{things} left out: {}", grouped(count)));
+            self.warn(Code::LeftOut, format!("{things} left out: {}", grouped(count)));
         }
     }
 
-    pub(crate) fn refusal(
-        &self,
-        code: &'static str,
-        line: usize,
-        column: usize,
-        what: &str,
-    ) -> Diagnostic {
+    pub(crate) fn refusal(&self, code: Code, line: usize, column: usize, what: &str) -> Diagnostic {
         let place = Place { file: self.file.clone(), line, column, excerpt: None };
         Diagnostic::error(code, format!("{}, line {line}: {what}", self.file)).at(Some(place))
     }
 
     pub(crate) fn damaged(&self, cause: impl Display) -> Diagnostic {
-        Diagnostic::error("file-damaged", format!("{} is damaged: {cause}", self.file))
+        Diagnostic::error(Code::FileDamaged, format!("{} is damaged: {cause}", self.file))
             .hint("fetch it again, or open it in the program that made it and save a copy")
     }
 
     pub(crate) fn encrypted(&self) -> Diagnostic {
-        Diagnostic::error("file-encrypted", format!("{} is encrypted", self.file))
+        Diagnostic::error(Code::FileEncrypted, format!("{} is encrypted", self.file))
             .hint("open it with its password, and save a copy without one")
     }
 
     pub(crate) fn too_large(&self) -> Diagnostic {
         let (file, limit) = (&self.file, grouped(self.limits.unzipped_bytes as usize));
         Diagnostic::error(
-            "file-too-large",
+            Code::FileTooLarge,
             format!("{file} unpacks to over the limit of {limit} bytes"),
         )
         .hint("split the file, or raise `limits.unzipped_bytes` in cuecard.yaml")
@@ -79,7 +73,7 @@ impl Job {
     pub(crate) fn too_slow(&self) -> Diagnostic {
         let (file, limit) = (&self.file, self.limits.parse_seconds);
         Diagnostic::error(
-            "parse-timeout",
+            Code::ParseTimeout,
             format!("{file} takes over the limit of {limit} seconds to parse"),
         )
         .hint("split the file, or raise `limits.parse_seconds` in cuecard.yaml")

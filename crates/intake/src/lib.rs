@@ -32,7 +32,7 @@ mod watchdog;
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Diagnostic, Digest, Limits, Source, Table, grouped, listed};
+use cuecard_core::{Block, Code, Diagnostic, Digest, Limits, Source, Table, grouped, listed};
 
 pub use self::decode::decode;
 pub use self::image::prepare;
@@ -110,9 +110,9 @@ pub fn read_version(
             (listed(&job.unread_pages), if parser == Parser::Pdf { "page" } else { "slide" });
         let message = format!("{}: there is no text layer on {noun} {pages}", file.name);
         let hint = "run OCR on it, or attach those pages as images";
-        job.warnings.push(Diagnostic::warning("no-text-layer", message).hint(hint));
+        job.warnings.push(Diagnostic::warning(Code::NoTextLayer, message).hint(hint));
     } else if source.is_empty() {
-        job.warn("empty-file", "it holds no text");
+        job.warn(Code::EmptyFile, "it holds no text");
     }
     (source.warnings, source.unread_pages) = (job.warnings, job.unread_pages);
     Ok(source)
@@ -185,6 +185,6 @@ pub fn check_size(name: &str, bytes: u64, limits: &Limits) -> Result<(), Diagnos
         return Ok(());
     }
     let message = format!("{name} is over the limit of {} bytes a file", grouped(limit as usize));
-    Err(Diagnostic::error("file-too-large", message)
+    Err(Diagnostic::error(Code::FileTooLarge, message)
         .hint("split the file, or raise `limits.file_bytes` in cuecard.yaml"))
 }

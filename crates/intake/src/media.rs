@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use cuecard_core::{Diagnostic, Limits};
+use cuecard_core::{Code, Diagnostic, Limits};
 
 use crate::File;
 use crate::job::Job;
@@ -83,7 +83,7 @@ pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic
         _ if claimed == PDF && memchr::memmem::find(head, b"%PDF-").is_some() => PDF,
         _ if BINARY.iter().any(|(binary, _)| *binary == claimed) => {
             let message = format!("{} does not start with the signature of {claimed}", file.name);
-            return Err(Diagnostic::error("signature", message).hint(
+            return Err(Diagnostic::error(Code::Signature, message).hint(
                 "it is damaged or misnamed: save it again, or give it the right extension. Many a \
                  web application's `.xls` or `.doc` is really `.html` or `.tsv`",
             ));

@@ -1,6 +1,6 @@
 //! Which parser reads a media type, and whether a model can take the result.
 
-use cuecard_core::{Diagnostic, ModelCard};
+use cuecard_core::{Code, Diagnostic, ModelCard};
 use serde::Serialize;
 
 use crate::media::{self, essence};
@@ -88,13 +88,13 @@ impl Route {
     pub fn require(&self, name: &str, model: &ModelCard) -> Result<(), Diagnostic> {
         let Some(reason) = self.reason else { return Ok(()) };
         let message = format!("{name} cannot be sent to {}: {reason}", model.id);
-        Err(Diagnostic::error("unsupported-media", message)
-            .hint("leave it out, or choose a model that takes it: see `cuecard models`"))
+        Err(Diagnostic::error(Code::UnsupportedMedia, message)
+            .cli_hint("leave it out, or choose a model that takes it: see `cuecard models`"))
     }
 }
 
 pub(crate) fn no_parser(name: &str, media_type: &str) -> Diagnostic {
-    Diagnostic::error("unsupported-media", format!("{name}: {NO_PARSER} {media_type}")).hint(
+    Diagnostic::error(Code::UnsupportedMedia, format!("{name}: {NO_PARSER} {media_type}")).hint(
         "save it as PDF, DOCX, XLSX, PPTX, HTML, CSV, JSON, text, PNG or JPEG; \
          or, to send it as plain text, declare its `media_type` as text/plain",
     )

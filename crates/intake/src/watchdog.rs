@@ -6,7 +6,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
 
 use crate::job::Job;
 
@@ -32,7 +32,7 @@ pub(crate) fn watch<T: Send + 'static>(
     let (sender, receiver) = mpsc::channel();
     let work = move || drop(sender.send(contain(&mut job, parse).map(|parsed| (parsed, job))));
     thread.spawn(work).map_err(|error| {
-        Diagnostic::error(Error::IO, format!("cannot start a thread to read {file}: {error}"))
+        Diagnostic::error(Code::Io, format!("cannot start a thread to read {file}: {error}"))
     })?;
     receiver.recv_timeout(patience).unwrap_or(Err(too_slow))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-use cuecard_core::{Api, Diagnostic};
+use cuecard_core::{Api, Code, Diagnostic};
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret as _, SecretString};
@@ -37,8 +37,11 @@ impl Endpoint {
         let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
         // The text is not shown: it may hold a password.
         let mut base = Url::parse(base_url.trim()).ok().filter(is_web).ok_or_else(|| {
-            Diagnostic::error("provider-settings", format!("the base URL of `{name}` is not valid"))
-                .hint("write it in full, such as http://127.0.0.1:8080/v1")
+            Diagnostic::error(
+                Code::ProviderSettings,
+                format!("the base URL of `{name}` is not valid"),
+            )
+            .hint("write it in full, such as http://127.0.0.1:8080/v1")
         })?;
         // People paste the whole route as well.
         let path =
@@ -98,7 +101,7 @@ impl Endpoint {
             (HeaderName::try_from(name), HeaderValue::try_from(value))
         else {
             let message = format!("the header `{name}` for `{}` cannot be sent", self.name);
-            return Err(Diagnostic::error("provider-settings", message)
+            return Err(Diagnostic::error(Code::ProviderSettings, message)
                 .hint("check it, or the key, for a line break or another stray character"));
         };
         value.set_sensitive(true);

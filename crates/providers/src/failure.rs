@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::fmt;
 use std::time::Duration;
 
-use cuecard_core::{Diagnostic, Error, abridged};
+use cuecard_core::{Code, Diagnostic, abridged};
 
 use crate::{Completion, Endpoint};
 
@@ -166,17 +166,17 @@ impl std::error::Error for Failure {}
 impl From<&Failure> for Diagnostic {
     fn from(failure: &Failure) -> Self {
         let code = match failure.cause {
-            Cause::Unreachable => "provider-unreachable",
-            Cause::Timeout(_) => "provider-timeout",
-            Cause::Credentials => "provider-key",
-            Cause::RateLimit => "provider-rate-limit",
-            Cause::Quota => "provider-quota",
-            Cause::Unavailable => "provider-unavailable",
-            Cause::Overflow(_) => "context-overflow",
-            Cause::Rejected => "provider-rejected",
-            Cause::Interrupted => "provider-interrupted",
-            Cause::Malformed => "provider-malformed",
-            Cause::Stopped => Error::CANCELLED,
+            Cause::Unreachable => Code::ProviderUnreachable,
+            Cause::Timeout(_) => Code::ProviderTimeout,
+            Cause::Credentials => Code::ProviderKey,
+            Cause::RateLimit => Code::ProviderRateLimit,
+            Cause::Quota => Code::ProviderQuota,
+            Cause::Unavailable => Code::ProviderUnavailable,
+            Cause::Overflow(_) => Code::ContextOverflow,
+            Cause::Rejected => Code::ProviderRejected,
+            Cause::Interrupted => Code::ProviderInterrupted,
+            Cause::Malformed => Code::ProviderMalformed,
+            Cause::Stopped => Code::Cancelled,
         };
         Self { hint: failure.hint().map(str::to_owned), ..Self::error(code, failure.to_string()) }
     }

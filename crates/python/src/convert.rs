@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cuecard::inputs::Origin;
 use cuecard::operations::Caller;
-use cuecard::{Attachment, Error, ErrorKind, InputType, Inputs, Message, Role};
+use cuecard::{Attachment, Error, InputType, Inputs, Message, Role};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -29,10 +29,13 @@ pub(crate) fn raise(error: Error) -> PyErr {
     raise_as(&error, &error)
 }
 
-/// The exception for `error`, whose whole `report` the Python half chooses a class for.
+/// The exception for `error`, which carries the whole `report`.
 pub(crate) fn raise_as(report: &impl Serialize, error: &Error) -> PyErr {
-    let arguments =
-        (json!(report).to_string(), error.to_string(), error.kind() == ErrorKind::Refused);
+    let arguments = (
+        json!(report).to_string(),
+        error.to_string(),
+        error.first().code.class().python_exception(),
+    );
     let made = Python::attach(|py| {
         py.import("cuecard._errors")?.call_method1("from_report", arguments).map(PyErr::from_value)
     });

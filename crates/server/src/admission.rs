@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, header};
 use cuecard::front::{Reservation, grouped};
 use cuecard::keys::{Key, KeyRole};
 use cuecard::operations::{self, Caller};
-use cuecard::{CancellationToken, Engine, Options};
+use cuecard::{CancellationToken, Code, Engine, Options};
 use futures_util::StreamExt as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -44,7 +44,7 @@ impl Capacity {
     fn take(&self) -> Result<OwnedSemaphorePermit, Refusal> {
         self.requests.clone().try_acquire_owned().map_err(|_| {
             Refusal::new(
-                "too-busy",
+                Code::TooBusy,
                 "the server has as much work as it takes at once; try again shortly",
             )
         })
@@ -78,11 +78,11 @@ impl App {
         match key {
             Some(key) if key.role >= role => Ok(key),
             Some(key) => Err(Refusal::new(
-                "forbidden",
+                Code::Forbidden,
                 format!("this needs an admin key, and `{}` is a {} key", key.name, key.role),
             )),
             None => Err(Refusal::new(
-                "unauthorized",
+                Code::Unauthorized,
                 "send a key that is in force, as `Authorization: Bearer KEY`",
             )),
         }
@@ -101,7 +101,7 @@ impl App {
             .get(header::CONTENT_LENGTH)
             .and_then(|length| length.to_str().ok()?.parse().ok());
         self.check_size(announced.unwrap_or(0))?;
-        let late = |_| Refusal::new("body-timeout", "the body did not arrive in time");
+        let late = |_| Refusal::new(Code::BodyTimeout, "the body did not arrive in time");
         let body = timeout_at(deadline, self.read(request.into_body(), announced, &share.1))
             .await
             .map_err(late)??;
@@ -112,7 +112,7 @@ impl App {
         let message =
             || format!("the body is over the limit of {} bytes", grouped(self.limits.body_bytes));
         if bytes > self.limits.body_bytes {
-            Err(Refusal::new("body-too-large", message()))
+            Err(Refusal::new(Code::BodyTooLarge, message()))
         } else {
             Ok(())
         }
@@ -130,10 +130,10 @@ impl App {
         let mut whole = Vec::new();
         while let Some(chunk) = timeout(BODY_SILENCE, chunks.next())
             .await
-            .map_err(|_| Refusal::new("body-timeout", "the body has stalled"))?
+            .map_err(|_| Refusal::new(Code::BodyTimeout, "the body has stalled"))?
         {
             let chunk = chunk.map_err(|error| {
-                Refusal::new("invalid-request", format!("the body cannot be read: {error}"))
+                Refusal::new(Code::InvalidRequest, format!("the body cannot be read: {error}"))
             })?;
             let needed = whole.len() + chunk.len();
             self.check_size(needed)?;
@@ -198,11 +198,9 @@ impl<T> Job<T> {
     pub(crate) async fn finish(&mut self) -> Result<T, Refusal> {
         match timeout_at(self.deadline, &mut self.task).await {
             Ok(Ok(done)) => done,
-            Ok(Err(_)) => {
-                Err(Refusal::new(cuecard::Error::IO, "the server failed on this request"))
-            }
+            Ok(Err(_)) => Err(Refusal::new(Code::Io, "the server failed on this request")),
             Err(_) => Err(Refusal::new(
-                cuecard::Error::CANCELLED,
+                Code::Cancelled,
                 "the request took longer than the server's time limit",
             )),
         }

@@ -12,10 +12,9 @@ use cuecard::operations::{self, Failure};
 use cuecard::store::Timestamp;
 use serde_json::{Value, json};
 
-use crate::App;
 use crate::events::event;
 use crate::refusal::Refusal;
-use crate::rest;
+use crate::{App, rest};
 
 /// What every chunk of a completion says.
 struct Head {

@@ -28,7 +28,7 @@ use axum::Router;
 use axum::routing::{get, post};
 use cuecard::front::{MemoryBudget, MemoryLimit};
 use cuecard::keys::IssuedKey;
-use cuecard::{Diagnostic, Engine, Error, Result, Settings};
+use cuecard::{Code, Diagnostic, Engine, Error, Result, Settings};
 use serde_json::json;
 
 use self::admission::Capacity;
@@ -76,7 +76,7 @@ pub struct Server {
 }
 
 fn failure(what: &str, error: &std::io::Error) -> Error {
-    Diagnostic::error(Error::IO, format!("cannot {what}: {error}")).into()
+    Diagnostic::error(Code::Io, format!("cannot {what}: {error}")).into()
 }
 
 impl Server {
@@ -158,12 +158,12 @@ fn router(app: Arc<App>) -> Router {
         .route("/metrics", get(observe::metrics))
         .fallback(async || {
             refusal::Refusal::new(
-                "unknown-route",
+                Code::UnknownRoute,
                 "there is no such route; /openapi.json lists them",
             )
         })
         .method_not_allowed_fallback(async || {
-            refusal::Refusal::new("wrong-method", "this route does not take that method")
+            refusal::Refusal::new(Code::WrongMethod, "this route does not take that method")
         })
         .layer(axum::middleware::from_fn_with_state(app.clone(), observe::request))
         .with_state(app)

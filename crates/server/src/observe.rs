@@ -9,6 +9,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Response};
+use cuecard::Code;
 use cuecard::front::MemoryBudget;
 use cuecard::keys::{Key, KeyRole};
 use cuecard::reply::Bill;
@@ -27,7 +28,7 @@ use crate::{App, rest};
 #[derive(Clone, Default)]
 pub(crate) struct Noted {
     pub(crate) call: Option<String>,
-    pub(crate) error: Option<&'static str>,
+    pub(crate) error: Option<cuecard::Code>,
 }
 
 /// Where a request's key is noted for the log, once that is known.
@@ -172,7 +173,7 @@ pub(crate) async fn metrics(
         registry.register(name, help, gauge);
     }
     prometheus_client::encoding::text::encode(&mut text, &registry)
-        .map_err(|error| Refusal::new(cuecard::Error::IO, error.to_string()))?;
+        .map_err(|error| Refusal::new(Code::Io, error.to_string()))?;
     Ok((
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
         text,

@@ -10,6 +10,7 @@ use axum::extract::{Query, RawPathParams, Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
+use cuecard::Code;
 use cuecard::front::Reservation;
 use cuecard::keys::KeyRole::{self, Admin, Client};
 use cuecard::operations::{self, Operation};
@@ -109,7 +110,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
 }
 
 pub(crate) fn invalid(message: impl std::fmt::Display) -> Refusal {
-    Refusal::new("invalid-request", message.to_string())
+    Refusal::new(Code::InvalidRequest, message.to_string())
 }
 
 async fn perform(
@@ -143,7 +144,7 @@ async fn perform(
         // Else a client could use the providers as it liked, with the guard turned off.
         if !is_admin && arguments.get("prompt").is_some_and(|prompt| !prompt.is_string()) {
             return Err(Refusal::new(
-                "forbidden",
+                Code::Forbidden,
                 "only an admin key can use a prompt that is not published",
             ));
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
 
 use crate::background::Background;
 use crate::{Location, Result, migration, postgres, sqlite};
@@ -55,16 +55,17 @@ impl fmt::Debug for Store {
 }
 
 pub(crate) fn failure(error: impl fmt::Display) -> Diagnostic {
-    Diagnostic::error(Error::STORE, format!("the store failed: {error}"))
+    Diagnostic::error(Code::StoreFailed, format!("database error: {error}"))
 }
 
 impl Store {
     /// Opens the store, making or migrating it if need be. One from a later release is refused untouched.
     pub fn open(location: &Location) -> Result<Self> {
         Self::connect(location).map_err(|error| {
-            let context = format!("cannot open {location}");
-            let message = error.message.replacen("the store failed", &context, 1);
-            Diagnostic { message, ..error }
+            if error.code != Code::StoreFailed {
+                return error;
+            }
+            Diagnostic { message: format!("cannot open {location}: {}", error.message), ..error }
         })
     }
 

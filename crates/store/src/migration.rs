@@ -1,6 +1,6 @@
 //! The schema's version, and the migrations that bring a store up to date.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 
 use crate::connect::{Database, failure};
 use crate::transaction::values;
@@ -27,7 +27,7 @@ pub(crate) fn check(version: i64, what: &str) -> Result<i64> {
     let message = format!(
         "{what} has schema version {version}, and this cuecard reads up to {VERSION}; it is left untouched"
     );
-    Err(Diagnostic::error("store-too-new", message).hint("upgrade cuecard"))
+    Err(Diagnostic::error(Code::StoreTooNew, message).hint("upgrade cuecard"))
 }
 
 /// The store's schema version, unless it has no tables yet. This only reads.

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Write};
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -41,7 +41,7 @@ impl Store {
     /// has expired by `now` is left out.
     pub fn export(&self, now: i64, out: &mut dyn Write) -> Result<u64> {
         let unwritten = |error: std::io::Error| {
-            Diagnostic::error(Error::IO, format!("cannot write the export: {error}"))
+            Diagnostic::error(Code::Io, format!("cannot write the export: {error}"))
         };
         let mut write = |line: Line| {
             let written = serde_json::to_writer(&mut *out, &line)
@@ -84,13 +84,13 @@ impl Store {
                     "{} is not empty, and an import would mix two histories",
                     self.location()
                 );
-                return Err(Diagnostic::error("store-not-empty", message)
+                return Err(Diagnostic::error(Code::StoreNotEmpty, message)
                     .hint("set CUECARD_STORE to a new file or database"));
             }
         }
         let damaged = |number: usize, what: &str| {
             Diagnostic::error(
-                "invalid-export",
+                Code::InvalidExport,
                 format!("line {number} of the export {what}; nothing was imported"),
             )
         };

@@ -63,8 +63,8 @@ pub(crate) fn inert(text: &str) -> Cow<'_, str> {
 }
 
 pub(crate) fn diagnostic(out: &mut dyn Write, diagnostic: &Diagnostic) -> io::Result<()> {
-    let Diagnostic { severity, code, message, place, hint } = diagnostic;
-    remark(out, (*severity, code), message, place.as_deref(), hint.as_deref())
+    let Diagnostic { severity, code, message, place, hint, .. } = diagnostic;
+    remark(out, (*severity, code.as_str()), message, place.as_deref(), hint.as_deref())
 }
 
 fn remark(

@@ -1,6 +1,6 @@
 //! Words the outcome of a budget: the manifest's entries, or the reason why there is no request.
 
-use cuecard_core::{Diagnostic, grouped};
+use cuecard_core::{Code, Diagnostic, grouped};
 
 use super::fixed::FixedPart;
 use super::supply::Ledger;
@@ -13,7 +13,7 @@ const LISTED: usize = 12;
 
 /// The error for required content that its section's own `max_tokens` keeps out.
 pub(super) fn past_cap(plan: &Plan, what: &str) -> Diagnostic {
-    Diagnostic::error("budget-required", format!("required context exceeds budget: {what}"))
+    Diagnostic::error(Code::BudgetRequired, format!("required context exceeds budget: {what}"))
         .hint("raise `max_tokens`, give the section a priority, or set `overflow: truncate`")
         .at(plan.site.start())
 }
@@ -67,7 +67,7 @@ impl Budget<'_> {
             grouped(self.room.reserve)
         );
         let place = largest.and_then(|(.., plan)| plan?.site.start());
-        Diagnostic::error("budget-required", message).hint(hint.trim_start()).at(place)
+        Diagnostic::error(Code::BudgetRequired, message).hint(hint.trim_start()).at(place)
     }
 
     /// The manifest's entries, unless a section has fewer pieces than it must.
@@ -145,7 +145,9 @@ impl Entry<'_> {
             );
             let hint =
                 "check its inputs, or give it more room with `priority`, `max_tokens` or `window`";
-            return Err(Diagnostic::error("min-pieces", message).hint(hint).at(plan.site.start()));
+            return Err(Diagnostic::error(Code::MinPieces, message)
+                .hint(hint)
+                .at(plan.site.start()));
         }
         let (id, role, priority) =
             (self.id.clone(), self.place.role(), self.plan.and_then(|plan| plan.priority));

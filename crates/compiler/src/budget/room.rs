@@ -1,6 +1,6 @@
 //! The window and the reserve of one call, from the call, the prompt and the model, in that order.
 
-use cuecard_core::{Api, Diagnostic, grouped};
+use cuecard_core::{Api, Code, Diagnostic, grouped};
 
 use crate::compile::Context;
 use crate::load::{Parameters, Prompt, cap};
@@ -26,7 +26,7 @@ impl Room {
                 "{} has a window of {window} tokens, which is used in place of {asked}",
                 model.id
             );
-            warnings.push(Diagnostic::warning("window-reduced", message));
+            warnings.push(Diagnostic::warning(Code::WindowReduced, message));
         }
         Parameters::mistakes(context.parameters).into_iter().try_for_each(Err)?;
         let asked = cap(&Parameters::for_api(context.parameters, model.api)).map(|(_, cap)| cap);
@@ -53,8 +53,8 @@ impl Room {
             }
             _ => return Ok(Self { window, reserve }),
         };
-        Err(Diagnostic::error("budget-invalid", message)
-            .hint("change `budget` in the prompt, or pass `--window` and `--reserve`"))
+        Err(Diagnostic::error(Code::BudgetInvalid, message)
+            .cli_hint("change `budget` in the prompt, or pass `--window` and `--reserve`"))
     }
 
     /// The most that the request may take.

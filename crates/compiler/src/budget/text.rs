@@ -1,6 +1,6 @@
 //! A text section: one piece, chosen among its alternatives and truncated if it may be.
 
-use cuecard_core::{CUT, Diagnostic};
+use cuecard_core::{CUT, Code, Diagnostic};
 
 use super::report::past_cap;
 use super::supply::{Allowance, Ledger, Meter, Supply};
@@ -108,7 +108,7 @@ impl<'a> TextSupply<'a> {
         if start.is_none() && self.plan.priority.is_none() {
             return Err(past_cap(self.plan, &what));
         }
-        warnings.push(Diagnostic::warning("section-cut", what));
+        warnings.push(Diagnostic::warning(Code::SectionCut, what));
         Ok(start.unwrap_or_default())
     }
 }

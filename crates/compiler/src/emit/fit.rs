@@ -1,7 +1,7 @@
 //! Takes out of a request what its model would refuse it for, and says so. One prompt can then go to any model, as
 //! it must with a fallback.
 
-use cuecard_core::{Api, Diagnostic, Effort, Excluded, Message, ModelCard, Reasoning, Role};
+use cuecard_core::{Api, Code, Diagnostic, Effort, Excluded, Message, ModelCard, Reasoning, Role};
 use serde::Deserialize as _;
 use serde_json::{Value, json};
 
@@ -57,7 +57,7 @@ impl Request {
         // Neither the tools nor an effort that was asked for is for cuecard to give up.
         let clash = (excludes(Excluded::Tools) && !self.tools.is_empty()).then(|| {
             Diagnostic::warning(
-                "tools-refused",
+                Code::ToolsRefused,
                 format!(
                     "{} takes no tools while it reasons, and is likely to refuse this",
                     self.model
@@ -78,7 +78,7 @@ impl Request {
         });
         let unsent = (!unsent.is_empty()).then(|| {
             Diagnostic::warning(
-                "unsent-keys",
+                Code::UnsentKeys,
                 format!("{} has no place for {}", self.model, unsent.join(", ")),
             )
         });
@@ -106,6 +106,6 @@ impl Request {
         let effort = json!(effort);
         let message = format!("{} is sent the `{EFFORT}` {effort}, {why}", self.model);
         self.fields.insert(EFFORT.into(), effort);
-        Some(Diagnostic::warning("effort-changed", message))
+        Some(Diagnostic::warning(Code::EffortChanged, message))
     }
 }

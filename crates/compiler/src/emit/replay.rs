@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use cuecard_core::{Api, Diagnostic, Message, ModelCard};
+use cuecard_core::{Api, Code, Diagnostic, Message, ModelCard};
 use cuecard_guard::RESTORED_KEY;
 
 /// Whether `key` goes back to `api`. Another provider would refuse it.
@@ -41,6 +41,6 @@ pub(crate) fn keep_replayed(
     let names =
         Vec::from_iter(unsent.iter().map(|key| format!("`provider_data.{key}`"))).join(", ");
     (!unsent.is_empty()).then(|| {
-        Diagnostic::warning("unsent-keys", format!("{} has no place for {names}", model.name()))
+        Diagnostic::warning(Code::UnsentKeys, format!("{} has no place for {names}", model.name()))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cuecard_core::{Api, Diagnostic, Message, ModelCard, Role, Tool};
+use cuecard_core::{Api, Code, Diagnostic, Message, ModelCard, Role, Tool};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
@@ -119,13 +119,13 @@ impl Request {
         let (code, what, hint) = match (last, thinking.zip(self.cap())) {
             _ if self.api.replay_key().is_none() => return Ok(()),
             (None, _) => {
-                ("empty-request", "has only system text", "add a section with `role: user`")
+                (Code::EmptyRequest, "has only system text", "add a section with `role: user`")
             }
             (Some(last), _) if is_blank(last) => {
-                ("empty-request", "ends on a blank turn", "leave that turn out, or give it text")
+                (Code::EmptyRequest, "ends on a blank turn", "leave that turn out, or give it text")
             }
             (_, Some((budget, cap))) if budget as usize >= cap => (
-                "budget-invalid",
+                Code::BudgetInvalid,
                 "has a `budget_tokens` that is not under its reserve",
                 "raise `reserve`: thinking is part of the reply",
             ),
@@ -147,7 +147,7 @@ impl Request {
             let lost: BTreeSet<String> = lost.collect();
             let message =
                 format!("the request has no messages ({})", Vec::from_iter(lost).join("; "));
-            return Err(Diagnostic::error("empty-request", message.trim_end_matches(" ()"))
+            return Err(Diagnostic::error(Code::EmptyRequest, message.trim_end_matches(" ()"))
                 .hint("check the inputs, or add a section that is always sent"));
         }
         self.check_turns()?;
@@ -155,7 +155,7 @@ impl Request {
         if let Some(tool) = self.tools.iter().find(|tool| !names.insert(tool.name())) {
             let message = format!("two tools are called `{}`", tool.name());
             return Err(
-                Diagnostic::error("duplicate-tool", message).hint("rename one, or leave it out")
+                Diagnostic::error(Code::DuplicateTool, message).hint("rename one, or leave it out")
             );
         }
         match self.chosen_tool() {
@@ -163,7 +163,7 @@ impl Request {
                 let message = format!(
                     "`tool_choice` names `{name}`, which is not among the tools that are sent"
                 );
-                Err(Diagnostic::error("missing-tool", message)
+                Err(Diagnostic::error(Code::MissingTool, message)
                     .hint("put it under the prompt's `tools`, which are never dropped"))
             }
             _ => Ok(()),

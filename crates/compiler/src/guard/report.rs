@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, grouped, listed};
+use cuecard_core::{Code, Diagnostic, Error, grouped, listed};
 use cuecard_guard::{Action, Kind, Level};
 
 use crate::manifest::{Finding, Piece};
@@ -133,7 +133,7 @@ pub(crate) fn refusal(findings: &[Finding]) -> Result<(), Error> {
         };
         let message =
             format!("{} holds {what}, at bytes {} to {}", finding.place(), span.0, span.1);
-        Diagnostic::error("guard-blocked", message)
+        Diagnostic::error(Code::GuardBlocked, message)
             .hint(format!("remove it; or, if this input may rightly hold such text, give it `{key}` or `verbatim: true`"))
     };
     Error::check(blocked.iter().map(refuse).collect()).map(drop)
@@ -144,13 +144,13 @@ pub(crate) fn warnings(findings: &[Finding]) -> impl Iterator<Item = Diagnostic>
     let mut groups = BTreeMap::<_, (BTreeMap<&Kind, usize>, Vec<String>)>::new();
     for finding in findings {
         let wording = match (&finding.kind, finding.level, finding.action) {
-            (Kind::ControlToken, ..) => ("control-token", "made harmless with a backslash"),
+            (Kind::ControlToken, ..) => (Code::ControlToken, "made harmless with a backslash"),
             (_, Level::High | Level::Critical, Action::Flag) => {
-                ("suspect-text", "sent, and marked as suspect")
+                (Code::SuspectText, "sent, and marked as suspect")
             }
             (_, _, Action::Allow | Action::Flag) => continue,
-            (_, Level::Medium, _) => ("masked", "replaced by placeholders"),
-            _ => ("text-removed", "taken out"),
+            (_, Level::Medium, _) => (Code::Masked, "replaced by placeholders"),
+            _ => (Code::TextRemoved, "taken out"),
         };
         let (kinds, places) = groups.entry(wording).or_default();
         *kinds.entry(&finding.kind).or_default() += finding.count;

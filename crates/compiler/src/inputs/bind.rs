@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, Message, Tool, is_misspelling, nearest};
+use cuecard_core::{Code, Diagnostic, Error, Message, Tool, is_misspelling, nearest};
 use minijinja::value::Serde;
 use serde::Deserialize as _;
 use serde_json::Value;
@@ -81,7 +81,7 @@ pub(crate) fn bind<'a>(
     check_spelling(prompt, inputs)?;
     for name in &strangers {
         let unused =
-            Diagnostic::warning("unused-input", format!("the prompt has no input `{name}`"));
+            Diagnostic::warning(Code::UnusedInput, format!("the prompt has no input `{name}`"));
         warnings.push(unused.suggest(name, prompt.inputs.iter().map(|input| &*input.name)));
     }
     let withheld = withheld(prompt, context.grants);
@@ -121,7 +121,7 @@ pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Dia
                 "did you mean `{meant}`? If not, leave `{name}` out, or give `{meant}` too"
             );
             return Err(Diagnostic::error(
-                "unknown-input",
+                Code::UnknownInput,
                 format!("the prompt has no input `{name}`"),
             )
             .hint(hint)
@@ -177,16 +177,22 @@ pub(super) fn missing(prompt: &Prompt, input: &InputDeclaration, given: &[&str])
     let name = &input.name;
     let strangers =
         given.iter().filter(|given| prompt.inputs.iter().all(|known| *known.name != ***given));
-    let hint = match (nearest(name, strangers.copied()), input.kind) {
-        _ if prompt.steps.iter().any(|step| step.input.name == *name) => {
-            format!("it is another prompt's reply: use `run`, or pass one as `--set {name}=…`")
+    let missing = Diagnostic::error(Code::MissingInput, format!("the input `{name}` is missing"))
+        .at(input.place.clone());
+    if prompt.steps.iter().any(|step| step.input.name == *name) {
+        return missing.hint(
+            "it is another prompt's response: run the prompt, or give the input a stand-in value",
+        );
+    }
+    match (nearest(name, strangers.copied()), input.kind) {
+        (Some(given), _) => {
+            missing.hint(format!("the call has `{given}`: is one of the two misspelt?"))
         }
-        (Some(given), _) => format!("the call has `{given}`: is one of the two misspelt?"),
-        (None, InputType::Files) => format!("pass it in `--inputs`, or as `--file {name}=PATH`"),
-        (None, _) => format!("pass it in `--inputs`, or as `--set {name}=…`"),
-    };
-    let missing = Diagnostic::error("missing-input", format!("the input `{name}` is missing"));
-    missing.hint(hint).at(input.place.clone())
+        (None, InputType::Files) => {
+            missing.cli_hint(format!("pass it in `--inputs`, or as `--file {name}=PATH`"))
+        }
+        (None, _) => missing.cli_hint(format!("pass it in `--inputs`, or as `--set {name}=…`")),
+    }
 }
 
 fn convert<'a>(
@@ -197,7 +203,7 @@ fn convert<'a>(
     use InputType as T;
     let mistyped = |what: &str| {
         let message = format!("the input `{}` is `{}`, but {what}", input.name, input.kind);
-        Diagnostic::error("input-type", message).at(input.place.clone())
+        Diagnostic::error(Code::InputType, message).at(input.place.clone())
     };
     let retrieved = |found: Result<&[_], &String>| {
         let sources = found.map_err(String::clone).and_then(chunks::sources);
@@ -284,6 +290,6 @@ fn expected(kind: InputType) -> &'static str {
             "give it a list of maps, each with `text`, `source` and any of `locator`, `score`, `fields` and `vector`"
         }
         InputType::Vector => "give it a list of numbers",
-        InputType::Files => "give it paths in `--inputs` or with `--file`, or attachments in code",
+        InputType::Files => "give it one file or a list of files",
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use cuecard_core::{Diagnostic, Limits, find_column};
+use cuecard_core::{Code, Diagnostic, Limits, find_column};
 use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -55,7 +55,7 @@ impl Inputs {
     ) -> Result<Self, Diagnostic> {
         let no_map = || {
             Diagnostic::error(
-                "input-type",
+                Code::InputType,
                 format!("{} is not a map of inputs by name", document.name),
             )
         };
@@ -105,7 +105,7 @@ impl Attachment {
     /// From a path that is relative to `folder`; or a map with `path`, or with `name` and `text` or `base64`.
     pub fn from_json(entry: Value, folder: &Path) -> Result<Self, Diagnostic> {
         let mistake = |why: &dyn fmt::Display| {
-            Diagnostic::error("input-type", format!("this is not a file: {why}")).hint(
+            Diagnostic::error(Code::InputType, format!("this is not a file: {why}")).hint(
                 "give a path; or a map of `path`, or of `name` and `text` or `base64`, with any of `encoding`, `media_type`, `separator`, `header_line` and `include_hidden`",
             )
         };

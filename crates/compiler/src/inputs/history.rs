@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use base64::Engine as _;
-use cuecard_core::{Content, Diagnostic, ImageUrl, Message, Part, Role, listed};
+use cuecard_core::{Code, Content, Diagnostic, ImageUrl, Message, Part, Role, listed};
 use cuecard_intake::route;
 use serde::Deserialize as _;
 use serde_json::Value;
@@ -19,7 +19,7 @@ use crate::world::Reading;
 const KEYS: [&str; 7] =
     ["role", "content", "name", "tool_calls", "tool_call_id", "provider_data", "refusal"];
 
-fn fault(code: &'static str, input: &str, index: usize, what: &str) -> Diagnostic {
+fn fault(code: Code, input: &str, index: usize, what: &str) -> Diagnostic {
     Diagnostic::error(code, format!("in `{input}`, turn {}: {what}", index + 1))
 }
 
@@ -32,7 +32,7 @@ pub(super) fn parse(
     let mut messages = Vec::with_capacity(turns.len());
     for (index, turn) in turns.iter().enumerate() {
         let mut message = Message::deserialize(turn).map_err(|error| {
-            fault("input-type", input, index, &error.to_string())
+            fault(Code::InputType, input, index, &error.to_string())
                 .hint("a message is a map with `role` (user, assistant or tool) and `content`; a tool call's `arguments` are JSON text")
         })?;
         // What an assistant said in refusing is what it said.
@@ -55,7 +55,7 @@ pub(super) fn parse(
         let message =
             format!("messages of `{input}` have keys that are not sent: `{}`", unsent.join("`, `"));
         let hint = "put what the provider wants back inside `provider_data`";
-        warnings.push(Diagnostic::warning("unsent-keys", message).hint(hint));
+        warnings.push(Diagnostic::warning(Code::UnsentKeys, message).hint(hint));
     }
     Ok(messages)
 }
@@ -72,19 +72,22 @@ pub(super) fn check<'a>(
         let (turn, fault) =
             (&turns[index], |code, what: &str| fault(code, &input.name, index, what));
         if turn.role == Role::System && input.trust != Trust::Trusted {
-            return Err(fault("history-system", "untrusted history may not hold a system message")
-                .hint("move it into the prompt, or declare the input `trusted: true`"));
+            return Err(fault(
+                Code::HistorySystem,
+                "untrusted history may not hold a system message",
+            )
+            .hint("move it into the prompt, or declare the input `trusted: true`"));
         }
         if turn.content.is_none() && turn.tool_calls.is_empty() {
-            return Err(fault("input-type", "it has no `content`"));
+            return Err(fault(Code::InputType, "it has no `content`"));
         }
         let replayed = turn.provider_data.iter().flat_map(|data| data.keys());
         if let Some(key) = replayed.into_iter().find(|key| KEYS.contains(&key.as_str())) {
-            return Err(fault("input-type", &format!("`provider_data` may not set `{key}`")));
+            return Err(fault(Code::InputType, &format!("`provider_data` may not set `{key}`")));
         }
         if turn.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })) {
             if turn.role != Role::User {
-                return Err(fault("input-type", "only a user's turn can hold an image"));
+                return Err(fault(Code::InputType, "only a user's turn can hold an image"));
             }
             let name = format!("the image in turn {} of `{}`", index + 1, input.name);
             if let Some(Content::Parts(parts)) = &mut turns.to_mut()[index].content {
@@ -102,7 +105,7 @@ pub(super) fn check<'a>(
 /// Each call is answered straight after it, and each result answers a call.
 fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
     let broken = |index, what: String| {
-        fault("history-tool-pair", input, index, &what)
+        fault(Code::HistoryToolPair, input, index, &what)
             .hint("keep a tool call and all its results together")
     };
     let unanswered = |index, id| broken(index, format!("the tool call `{id}` has no result"));
@@ -140,7 +143,7 @@ fn prepare(
         Some("original") => {
             image.detail = image_detail(model);
             warnings.push(Diagnostic::warning(
-                "image-changed",
+                Code::ImageChanged,
                 format!(
                     "{name} is sent in `high` detail, since `original` has no bound on its cost"
                 ),
@@ -148,7 +151,7 @@ fn prepare(
         }
         Some(other) => {
             let message = format!("{name} has the detail `{other}`; use `low` or `high`");
-            return Err(Diagnostic::error("input-type", message));
+            return Err(Diagnostic::error(Code::InputType, message));
         }
     }
     let url = image.url.trim_start();
@@ -159,18 +162,18 @@ fn prepare(
         ("data", Some(data)) => data,
         _ => {
             let message = format!("{name} is neither at a web address nor in a `data:` URL");
-            return Err(Diagnostic::error("input-type", message)
+            return Err(Diagnostic::error(Code::InputType, message)
                 .hint("write it as data:image/jpeg;base64,…"));
         }
     };
     let bytes = base64::prelude::BASE64_STANDARD.decode(data).map_err(|error| {
-        Diagnostic::error("image-damaged", format!("{name} is not base64: {error}"))
+        Diagnostic::error(Code::ImageDamaged, format!("{name} is not base64: {error}"))
     })?;
     let file = Attachment::bytes(name, bytes).media_type(media_type);
     for parsed in context.world.read(&[(&file, name)], Reading::PLAIN) {
         let source = &parsed?.source;
         let given = source.image().ok_or_else(|| {
-            Diagnostic::error("input-type", format!("{name} is {}", source.media_type))
+            Diagnostic::error(Code::InputType, format!("{name} is {}", source.media_type))
         })?;
         let size = context
             .counter
@@ -180,7 +183,7 @@ fn prepare(
         (image.url, image.size) = (data_url(&picture), Some(size));
         if !picture.changes.is_empty() {
             warnings.push(Diagnostic::warning(
-                "image-changed",
+                Code::ImageChanged,
                 format!("{name}: {}", listed(&picture.changes)),
             ));
         }

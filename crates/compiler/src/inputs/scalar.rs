@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use jiff::civil::{Date, DateTime, Time};
-use jiff::fmt::{strtime, temporal::Pieces};
+use jiff::fmt::strtime;
+use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use serde_json::{Number, Value};
 

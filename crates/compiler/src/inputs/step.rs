@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic, Error};
 use cuecard_guard::{Guard, Policy};
 use serde_json::{Value, json};
 
@@ -99,7 +99,7 @@ impl Step {
             None => Ok(result),
             Some(field) => result.get_mut(field).map(Value::take).filter(|value| !value.is_null() || may_be_null).ok_or_else(|| {
                 Diagnostic::error(
-                    "reply-format",
+                    Code::ReplyFormat,
                     format!("the reply to `{prompt}` has no `{field}` for `{name}`"),
                 )
                 .hint("make the field required and not null in its `output_format`, or the input `optional`")

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Diagnostic, Item, RowKind, Source, find_column, is_same_column};
+use cuecard_core::{Block, Code, Diagnostic, Item, RowKind, Source, find_column, is_same_column};
 use minijinja::Value;
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
@@ -27,14 +27,15 @@ pub(super) fn passing(
     let is_rowless = |block: &Block| matches!(block, Block::Passages(_) | Block::Image(_));
     if !source.is_empty() && source.blocks().iter().all(is_rowless) {
         let message = format!("`where` tests rows, and {} has none", source.name);
-        return Err(Diagnostic::error("where-failed", message)
+        return Err(Diagnostic::error(Code::WhereFailed, message)
             .hint("it applies to tables, JSON and chunks; give other files their own input")
             .at(condition.place()));
     }
     let needed = || condition.fields.iter().filter(|field| !field.is_guarded);
     // The fields that no row has been seen to have, and the tables that lack some.
     let (mut unseen, mut lacking): (Vec<&Field>, _) = (needed().collect(), Vec::new());
-    let has_repeated_keys = source.warnings.iter().any(|warning| warning.code == "duplicate-key");
+    let has_repeated_keys =
+        source.warnings.iter().any(|warning| warning.code == Code::DuplicateKey);
     let (mut passing, mut is_tested) = (Vec::new(), false);
     for (position, block) in
         source.blocks().iter().enumerate().filter(|(_, block)| !is_rowless(block))
@@ -71,7 +72,7 @@ pub(super) fn passing(
                         source.item(index).locator(),
                         error.message
                     );
-                    Diagnostic { code: "where-failed", message, ..error }.hint(
+                    Diagnostic { code: Code::WhereFailed, message, ..error }.hint(
                         "save the column in a plain form, or clean it in `where`, as in \
                          `row.price | replace(',', '') > 100`",
                     )
@@ -92,7 +93,7 @@ pub(super) fn passing(
         let (name, place, column) = (&source.name, table.place.as_ref()?, field.path.join("."));
         let message =
             format!("{name}#{place} has no column `{column}`, so none of it passes `where`");
-        Some(Diagnostic::warning("no-rows", message))
+        Some(Diagnostic::warning(Code::NoRows, message))
     }));
     Ok(passing)
 }
@@ -140,7 +141,7 @@ fn is_testable(
         source.name,
         item.locator()
     );
-    Err(Diagnostic::error("where-failed", message).hint(hint).at(condition.place()))
+    Err(Diagnostic::error(Code::WhereFailed, message).hint(hint).at(condition.place()))
 }
 
 fn repeats_tested_key(record: &str, condition: &Condition) -> bool {

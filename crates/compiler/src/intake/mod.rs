@@ -7,7 +7,7 @@ mod stats;
 
 use std::sync::{Arc, OnceLock};
 
-use cuecard_core::{Block, Diagnostic, Error, Item, Role, Source};
+use cuecard_core::{Block, Code, Diagnostic, Error, Item, Role, Source};
 use cuecard_intake::{Grain, route};
 use foldhash::HashSet;
 
@@ -183,11 +183,11 @@ pub(crate) fn read(
             _ => return Ok(parsed),
         };
         let message = format!("{name} is an image, which {what}");
-        Err(Diagnostic::error("unsupported-media", message).hint(hint).at(plan.site.start()))
+        Err(Diagnostic::error(Code::UnsupportedMedia, message).hint(hint).at(plan.site.start()))
     };
     let results = context.world.read(named, reading).into_iter().zip(named);
     let taken = results.filter_map(|(result, (file, name))| match result.and_then(admit) {
-        Err(refusal) if file.is_found && refusal.code == "unsupported-media" => {
+        Err(refusal) if file.is_found && refusal.code == Code::UnsupportedMedia => {
             skipped.push((*name).into());
             None
         }
@@ -231,5 +231,6 @@ fn unknown_column(sources: &[&Source], name: &str) -> Diagnostic {
         [only] => format!("{} has no column `{name}`", only.name),
         _ => format!("none of the {} sources has a column `{name}`", sources.len()),
     };
-    Diagnostic::error("unknown-column", message).suggest(name, columns.iter().map(String::as_str))
+    Diagnostic::error(Code::UnknownColumn, message)
+        .suggest(name, columns.iter().map(String::as_str))
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Error, Limits};
+use cuecard_core::{Code, Diagnostic, Error, Limits};
 
 use super::fragments::{self, Fragments, Library};
 use super::spec::{Input, PromptSpec};
@@ -27,12 +27,12 @@ pub(super) struct Chain<'a> {
 }
 
 fn mistake(input: &InputDeclaration, what: &str) -> Diagnostic {
-    Diagnostic::error("invalid-chain", format!("the input `{}` {what}", input.name))
+    Diagnostic::error(Code::InvalidChain, format!("the input `{}` {what}", input.name))
         .at(input.place.clone())
 }
 
 fn cycle(names: &[Arc<str>], input: &InputDeclaration) -> Diagnostic {
-    Diagnostic::error("chain-cycle", format!("the chain is a cycle: {}", names.join(" → ")))
+    Diagnostic::error(Code::ChainCycle, format!("the chain is a cycle: {}", names.join(" → ")))
         .hint("a step can use only the results of earlier ones")
         .at(input.place.clone())
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Role};
+use cuecard_core::{Code, Diagnostic, Role};
 
 use super::fragments::Library;
 use super::names::{Argument, Frame};
@@ -82,7 +82,7 @@ impl Style {
 }
 
 pub(super) fn mistake(frame: &Frame, section: &Located<Section>, message: String) -> Diagnostic {
-    Diagnostic::error("invalid-section", message).at(frame.document.place(section))
+    Diagnostic::error(Code::InvalidSection, message).at(frame.document.place(section))
 }
 
 impl Loader<'_> {
@@ -307,7 +307,7 @@ impl Loader<'_> {
             let chain = fragments.iter().map(|one| &*one.name).collect::<Vec<_>>().join(" → ");
             let what = if is_cycle { "a fragment uses itself" } else { "fragments lie too deep" };
             return self.report(Err(here(Diagnostic::error(
-                "fragment-cycle",
+                Code::FragmentCycle,
                 format!("{what}: {chain}"),
             ))));
         }
@@ -328,7 +328,7 @@ impl Loader<'_> {
         {
             let message = format!("`{}` does not read the argument `{name}`", fragment.name);
             let unused =
-                Diagnostic::warning("unused-argument", message).at(frame.document.place(value));
+                Diagnostic::warning(Code::UnusedArgument, message).at(frame.document.place(value));
             self.report::<()>(Err(unused));
         }
         Some(())
@@ -339,7 +339,7 @@ impl Loader<'_> {
         if self.visited > MAX_SECTIONS {
             let message =
                 format!("a prompt has at most {MAX_SECTIONS} sections, fragments included");
-            return self.report(Err(Diagnostic::error("too-many-sections", message)));
+            return self.report(Err(Diagnostic::error(Code::TooManySections, message)));
         }
         let keys = section.keys();
         let kinds: Vec<&str> =

@@ -1,6 +1,6 @@
 //! The keys of a section from `files` or `chunks`.
 
-use cuecard_core::{Diagnostic, Role};
+use cuecard_core::{Code, Diagnostic, Role};
 
 use super::InputType;
 use super::expand::{Loader, mistake};
@@ -27,7 +27,9 @@ impl Loader<'_> {
             if count(&[InputType::Files, InputType::Chunks]) > 0 || count(&[InputType::Vector]) > 1
             {
                 let message = "`rank_by` takes inputs that hold text and one `vector`, not `files` or `chunks`";
-                self.report::<()>(Err(Diagnostic::error("invalid-section", message).at(place())));
+                self.report::<()>(
+                    Err(Diagnostic::error(Code::InvalidSection, message).at(place())),
+                );
             }
         } else if section.rank_fields.is_some() {
             let idle =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Digest, Limits};
+use cuecard_core::{Code, Diagnostic, Digest, Limits};
 
 use super::section_spec::{Section, SectionRole};
 use super::spec::Locale;
@@ -75,7 +75,7 @@ impl<'a> Library<'a> {
     fn file(&self, name: &str) -> Result<(Document, Located<Section>), Diagnostic> {
         let document = (self.files)(name).map_err(|why| {
             Diagnostic::error(
-                "fragment-missing",
+                Code::FragmentMissing,
                 format!("cannot use the fragment `{name}`: {why}"),
             )
         })?;
@@ -96,7 +96,7 @@ fn built_in(name: &str, locale: Locale) -> Result<(Document, Located<Section>), 
     let Some(&(_, english, chinese)) = BUILT_IN.iter().find(|(known, ..)| *known == name) else {
         let message = format!("there is no built-in fragment `{name}`");
         let known = BUILT_IN.iter().map(|(known, ..)| *known);
-        return Err(Diagnostic::error("fragment-missing", message).suggest(name, known));
+        return Err(Diagnostic::error(Code::FragmentMissing, message).suggest(name, known));
     };
     let text = if locale == Locale::Zh { chinese } else { english };
     let section = Section { role: Some(SectionRole::System), ..template(text) };
@@ -106,7 +106,7 @@ fn built_in(name: &str, locale: Locale) -> Result<(Document, Located<Section>), 
 /// The path from the prompt's folder of `path`, which is relative to the file `user`.
 pub(super) fn resolve(path: &str, user: Option<&str>) -> Result<String, Diagnostic> {
     let outside = || {
-        Diagnostic::error("fragment-outside", format!("`{path}` is outside the prompt's folder"))
+        Diagnostic::error(Code::FragmentOutside, format!("`{path}` is outside the prompt's folder"))
             .hint("keep fragments in the prompt's folder or below it")
     };
     if path.starts_with(['/', '\\']) || path.contains(':') {

@@ -1,7 +1,7 @@
 //! A prompt file that is to be revised. What a revision does not change keeps its comments and its layout,
 //! so that the diff shows the change and nothing else.
 
-use cuecard_core::{Diagnostic, Limits};
+use cuecard_core::{Code, Diagnostic, Limits};
 use serde_json::{Map, Value, json};
 
 use super::spec::PromptSpec;
@@ -255,6 +255,6 @@ fn to_yaml(value: &Value) -> Result<String, Diagnostic> {
     // A folded line would differ in a diff wherever a word moved.
     let options = serde_saphyr::ser_options! { compact_list_indent: false, min_fold_chars: usize::MAX, folded_wrap_chars: usize::MAX };
     serde_saphyr::to_string_with_options(value, options).map_err(|error| {
-        Diagnostic::error("invalid-yaml", format!("cannot write the prompt: {error}"))
+        Diagnostic::error(Code::InvalidYaml, format!("cannot write the prompt: {error}"))
     })
 }

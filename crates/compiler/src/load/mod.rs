@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use cuecard_core::{Api, Diagnostic, Error, Limits, Place, Tool};
+use cuecard_core::{Api, Code, Diagnostic, Error, Limits, Place, Tool};
 use cuecard_guard::Policy;
 use serde_json::Value;
 
@@ -115,7 +115,7 @@ impl InputDeclaration {
             _ => return None,
         };
         let mistake =
-            Diagnostic::error("invalid-prompt", format!("the input `{}` {clash}", self.name));
+            Diagnostic::error(Code::InvalidPrompt, format!("the input `{}` {clash}", self.name));
         Some(mistake.hint("remove one of the two keys").at(self.place.clone()))
     }
 
@@ -359,7 +359,10 @@ impl Loader<'_> {
     /// An input that no section reads is for the steps, or else for nothing.
     fn note_unread_inputs(&mut self, safety: &[Template], steps: &[Step]) {
         // What did not load may well read them. A misspelt name is the exception: both halves help.
-        if self.diagnostics.iter().any(|found| found.is_error() && found.code != "undeclared-input")
+        if self
+            .diagnostics
+            .iter()
+            .any(|found| found.is_error() && found.code != Code::UndeclaredInput)
         {
             return;
         }
@@ -375,7 +378,8 @@ impl Loader<'_> {
                 continue;
             }
             let message = format!("the input `{}` is declared but nothing reads it", input.name);
-            let unused = Diagnostic::warning("unused-input", message).hint("use it, or remove it");
+            let unused =
+                Diagnostic::warning(Code::UnusedInput, message).hint("use it, or remove it");
             self.diagnostics.push(unused.at(input.place.clone()));
         }
     }
@@ -386,14 +390,14 @@ fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     if let Some(format) = spec.format.as_ref().filter(|format| format.value != 1) {
         let message = format!("this is format {}, and this cuecard reads format 1", format.value);
-        let unknown = Diagnostic::error("unknown-format", message).hint("upgrade cuecard");
+        let unknown = Diagnostic::error(Code::UnknownFormat, message).hint("upgrade cuecard");
         found.push(unknown.at(document.place(format)));
     }
     let has_sections = spec.sections.as_ref().is_some_and(|sections| !sections.is_empty());
     if has_sections == spec.system_prompt.is_some() {
         let message = format!("{} needs either `sections` or `system_prompt`", document.name);
         let place = spec.system_prompt.as_ref().and_then(|text| document.place(text));
-        found.push(Diagnostic::error("invalid-prompt", message).at(place));
+        found.push(Diagnostic::error(Code::InvalidPrompt, message).at(place));
     }
     if let Some(parameters) = &spec.parameters {
         let mistakes = Parameters::mistakes(&parameters.value);
@@ -401,7 +405,7 @@ fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
     }
     if let Some(rules) = spec.reply.as_ref().filter(|rules| rules.repairs > MOST_REPAIRS) {
         let message = format!("`repairs` is at most {MOST_REPAIRS}");
-        found.push(Diagnostic::error("invalid-prompt", message).at(document.place(rules)));
+        found.push(Diagnostic::error(Code::InvalidPrompt, message).at(document.place(rules)));
     }
     found
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Place};
+use cuecard_core::{Code, Diagnostic, Place};
 use minijinja::value::Serde;
 use serde_json::Value;
 
@@ -98,7 +98,7 @@ impl Loader<'_> {
         let Value::String(text) = &value.value else {
             if holds_template(value) {
                 let nested = Diagnostic::error(
-                    "invalid-section",
+                    Code::InvalidSection,
                     "a template inside a list or map is not rendered",
                 )
                 .hint("make the whole argument one expression: `user: \"{{ {'name': name} }}\"`");
@@ -136,7 +136,7 @@ impl Loader<'_> {
                 let (name, kind) = (mention.name, self.inputs[index].kind);
                 let message =
                     format!("`{name}` is a `{kind}` input, which a template cannot print");
-                Err(Diagnostic::error("files-in-template", message)
+                Err(Diagnostic::error(Code::FilesInTemplate, message)
                     .hint(format!("give it a section of its own: `- from: {name}`")))
             }
             _ => Ok(link),
@@ -189,7 +189,8 @@ impl Loader<'_> {
     fn undeclared(&self, name: &str, frame: &Frame) -> Diagnostic {
         let known = self.inputs.iter().map(|input| &*input.name);
         let known = known.chain(frame.arguments.iter().map(|argument| argument.name.as_str()));
-        let undeclared = Diagnostic::error("undeclared-input", format!("`{name}` is not an input"));
+        let undeclared =
+            Diagnostic::error(Code::UndeclaredInput, format!("`{name}` is not an input"));
         match (cuecard_core::nearest(name, known), frame.fragments.last()) {
             (Some(meant), _) => undeclared.hint(format!("did you mean `{meant}`?")),
             (None, None) => undeclared.hint("declare it under `inputs`"),
@@ -206,14 +207,14 @@ impl Loader<'_> {
         else {
             let message = format!("there is no section `{id}` before this one");
             let earlier = self.plans.iter().map(|plan| &*plan.id);
-            return Err(Diagnostic::error("unknown-section", message).suggest(id, earlier));
+            return Err(Diagnostic::error(Code::UnknownSection, message).suggest(id, earlier));
         };
         let plan = &mut self.plans[index];
         plan.is_read = true;
         let Kind::Text(alternatives) = &plan.kind else {
             let message =
                 format!("`sections.{id}` has no text until the budget has chosen its pieces");
-            return Err(Diagnostic::error("unknown-section", message)
+            return Err(Diagnostic::error(Code::UnknownSection, message)
                 .hint("only a `text`, `use` or `first` section can be read"));
         };
         let taints = alternatives.iter().filter_map(|one| one.template.reads.taint());

@@ -1,6 +1,6 @@
 //! The form that a reply must take, and the shorthand for its JSON Schema.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -76,7 +76,7 @@ impl OutputFormat {
 }
 
 fn mistake(what: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("output-format", format!("in `output_format`: {what}"))
+    Diagnostic::error(Code::OutputFormat, format!("in `output_format`: {what}"))
 }
 
 fn object(fields: &Map<String, Value>) -> Result<Value, Diagnostic> {

@@ -1,6 +1,6 @@
 //! A prompt's `parameters`: those for every provider, and those under the name of one API.
 
-use cuecard_core::{Api, Diagnostic};
+use cuecard_core::{Api, Code, Diagnostic};
 use serde_json::{Map, Value};
 
 /// The names of the cap on the reply. OpenAI's reasoning models refuse the second, and Ollama
@@ -71,7 +71,7 @@ impl Parameters {
             OWN_FIELDS.iter().filter(|(field, _)| all.iter().any(|one| one.contains_key(*field)));
         let taken = taken.map(|(field, key)| {
             Diagnostic::error(
-                "invalid-prompt",
+                Code::InvalidPrompt,
                 format!("`{field}` cannot be set under `parameters`"),
             )
             .hint(format!("use the key `{key}`"))
@@ -79,14 +79,17 @@ impl Parameters {
         let flat =
             SCOPES.iter().filter(|(name, _)| given.get(*name).is_some_and(|own| !own.is_object()));
         let flat = flat.map(|(name, _)| {
-            Diagnostic::error("invalid-prompt", format!("`{name}` under `parameters` is not a map"))
-                .hint("it holds the parameters that only this API is sent")
+            Diagnostic::error(
+                Code::InvalidPrompt,
+                format!("`{name}` under `parameters` is not a map"),
+            )
+            .hint("it holds the parameters that only this API is sent")
         });
         let is_odd = |field: &&str| {
             all.iter().any(|one| one.get(*field).is_some_and(|cap| !cap.is_u64() && !cap.is_null()))
         };
         let odd = CAP_FIELDS.into_iter().filter(is_odd).map(|field| {
-            Diagnostic::error("invalid-prompt", format!("`{field}` is not a whole number"))
+            Diagnostic::error(Code::InvalidPrompt, format!("`{field}` is not a whole number"))
         });
         taken.chain(flat).chain(odd).collect()
     }

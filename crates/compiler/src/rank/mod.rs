@@ -10,7 +10,7 @@ mod words;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Item};
+use cuecard_core::{Code, Diagnostic, Item};
 
 pub(crate) use self::index::Index;
 use crate::guard::Sentry;
@@ -69,7 +69,7 @@ pub(crate) fn rank(
     match similarities {
         none if none.is_empty() => warnings.extend(query.vector.map(|_| {
             Diagnostic::warning(
-                "no-vectors",
+                Code::NoVectors,
                 "`rank_by` has a vector, but no chunk has one to compare",
             )
         })),

@@ -11,14 +11,14 @@ use minijinja::{Expression, Value, machinery};
 use super::compare::{LISTS, Lists, Unreadable};
 use super::flow::Flow;
 use super::rewrite::Dialect;
-use super::scope::{Code, Mention, Reads, Scope};
+use super::scope::{Mention, Program, Reads, Scope};
 use super::tree::{argument, guarded, key, operands};
 use super::{engine, prepare};
 use crate::yaml::Site;
 
 #[derive(Debug)]
 pub(crate) struct Condition {
-    code: Code,
+    code: Program,
     expression: Expression<'static, 'static>,
     pub(crate) fields: Vec<Field>,
     /// Filled in by the loader, once it has resolved the [`mentions`](Self::mentions).
@@ -78,7 +78,7 @@ impl Condition {
         let expression = engine::CONDITIONS
             .compile_expression_owned(Dialect::Condition.truth(&tree))
             .map_err(explain)?;
-        let code = Code { source: source.to_owned(), site, flow: Flow::of_expression(&tree) };
+        let code = Program { source: source.to_owned(), site, flow: Flow::of_expression(&tree) };
         code.check_calls()?;
         let mut fields = Vec::new();
         collect_fields(&tree, false, &mut fields);

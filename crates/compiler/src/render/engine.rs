@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
 
@@ -135,25 +135,27 @@ pub(super) fn explain(error: &Error, culprit: &str) -> Diagnostic {
     let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
     match error.kind() {
         ErrorKind::SyntaxError | ErrorKind::BadEscape => {
-            Diagnostic::error("template-syntax", format!("syntax error: {detail}")).hint(
+            Diagnostic::error(Code::TemplateSyntax, format!("syntax error: {detail}")).hint(
                 "to send `{{`, `{%` or `{#` as text, put it inside `{% raw %}` and `{% endraw %}`",
             )
         }
         ErrorKind::UndefinedError if detail == NULL_PRINTED => {
-            Diagnostic::error("template-null", format!("`{culprit}` would print a null")).hint(
+            Diagnostic::error(Code::TemplateNull, format!("`{culprit}` would print a null")).hint(
                 "give it a value, or put `| default(\"…\", true)` after the name that may be null",
             )
         }
         ErrorKind::UndefinedError => Diagnostic::error(
-            "template-undefined",
+            Code::TemplateUndefined,
             format!("`{culprit}` uses a value that is not there"),
         )
         .hint("check its spelling; if it may be missing, test it with `if` or use `| default(…)`"),
         ErrorKind::OutOfFuel => {
-            Diagnostic::error("template-limit", "the template does too much work")
+            Diagnostic::error(Code::TemplateLimit, "the template does too much work")
                 .hint("shorten its loops, or pass bulk data as a `files` input")
         }
-        _ => Diagnostic::error("template-error", format!("cannot evaluate `{culprit}`: {detail}"))
-            .hint("check the values and arguments that it is given"),
+        _ => {
+            Diagnostic::error(Code::TemplateError, format!("cannot evaluate `{culprit}`: {detail}"))
+                .hint("check the values and arguments that it is given")
+        }
     }
 }

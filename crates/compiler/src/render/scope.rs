@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Place};
+use cuecard_core::{Code, Diagnostic, Place};
 use minijinja::Value;
 
 use super::flow::Flow;
@@ -15,13 +15,13 @@ use crate::yaml::Site;
 
 /// A template's or condition's source, with what was found in it.
 #[derive(Debug)]
-pub(super) struct Code {
+pub(super) struct Program {
     pub(super) source: String,
     pub(super) site: Site,
     pub(super) flow: Flow,
 }
 
-impl Code {
+impl Program {
     /// Refuses a filter or test that does not exist, which the engine finds only when it gets there.
     pub(super) fn check_calls(&self) -> Result<(), Diagnostic> {
         let mut calls = self.flow.calls.iter();
@@ -29,7 +29,7 @@ impl Code {
             None => Ok(()),
             Some((&offset, (kind, name))) => {
                 let message = format!("there is no {} `{name}`", kind.noun());
-                Err(Diagnostic::error("template-syntax", message)
+                Err(Diagnostic::error(Code::TemplateSyntax, message)
                     .at(self.site.place(&self.source, offset)))
             }
         }
@@ -67,7 +67,7 @@ pub(crate) struct Mention<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Written<'a> {
-    code: &'a Code,
+    code: &'a Program,
     offset: usize,
 }
 

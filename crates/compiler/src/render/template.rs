@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Place};
-use minijinja::machinery::{self, ast::Stmt};
+use minijinja::machinery::ast::Stmt;
+use minijinja::machinery::{self};
 use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Value};
 
 use super::engine;
 use super::flow::Flow;
 use super::prepare::{as_typed, prepare};
-use super::scope::{Binding, Code, Mention, Reads, Scope};
+use super::scope::{Binding, Mention, Program, Reads, Scope};
 use super::text::{Taint, Text, Trust};
 use super::tree::outside_name;
 use crate::load::Locale;
@@ -19,7 +20,7 @@ const NAME: &str = "template";
 
 #[derive(Debug)]
 pub(crate) struct Template {
-    code: Code,
+    code: Program,
     /// The source before it was prepared.
     pub(crate) typed: String,
     environment: Environment<'static>,
@@ -76,7 +77,7 @@ impl Template {
         });
         let (fixed, flow) = (fixed(statements), Flow::of_template(&tree));
         drop(tree);
-        let code = Code { source, site, flow };
+        let code = Program { source, site, flow };
         code.check_calls()?;
         Ok(Self { code, typed, environment, expression, fixed, reads: Reads::default() })
     }

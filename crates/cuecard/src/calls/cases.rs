@@ -1,6 +1,6 @@
 //! Recorded calls as the cases of a suite.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use serde_json::{Map, Value, json};
 
 use super::{CallFilter, CallRecord};
@@ -48,7 +48,7 @@ impl Engine {
             self.calls(filter)?.into_iter().rev().filter_map(case).collect::<Result<Vec<_>>>()?;
         if cases.is_empty() {
             Err(Diagnostic::error(
-                "no-cases",
+                Code::NoCases,
                 "none of those calls was answered and has its text",
             )
             .hint("text is recorded once cuecard.yaml has `calls: {text: true}`"))?;

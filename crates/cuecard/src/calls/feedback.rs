@@ -1,6 +1,6 @@
 //! Feedback on a call or a unit, which also counts in the experiments that these are part of.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{FeedbackRow, Lock, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -90,7 +90,7 @@ impl Feedback {
             (None, None) => Ok(first.to_owned()),
             (None, Some(other)) => {
                 let message = format!("the unit is in experiments on `{first}` and on `{other}`");
-                Err(Diagnostic::error("invalid-feedback", message).hint("name the metric"))
+                Err(Diagnostic::error(Code::InvalidFeedback, message).hint("name the metric"))
             }
         }
     }
@@ -103,7 +103,10 @@ impl Engine {
         let (scope, value) = (about.scope()?, feedback.value);
         let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
         if !value.is_finite() {
-            Err(Diagnostic::error("invalid-feedback", format!("{value} is not a finite number")))?;
+            Err(Diagnostic::error(
+                Code::InvalidFeedback,
+                format!("{value} is not a finite number"),
+            ))?;
         }
         self.wait_for_record(about)?;
         self.store.change(Lock::Feedback(&scope), |change| {
@@ -134,7 +137,7 @@ impl Engine {
                         "it does not count in the experiment `{}`, whose metric is `{}`",
                         plan.id, plan.metric
                     );
-                    receipt.warnings.push(Diagnostic::warning("other-metric", message));
+                    receipt.warnings.push(Diagnostic::warning(Code::OtherMetric, message));
                 }
             }
             let key = key.map_or_else(store::new_id, str::to_owned);
@@ -159,7 +162,7 @@ impl Engine {
         self.flush()?;
         let is_missing = match about.membership(&mut self.store.read()?) {
             Ok(membership) => membership.needs_record,
-            Err(error) => error.first().code == "unknown-unit",
+            Err(error) => error.first().code == Code::UnknownUnit,
         };
         if is_missing {
             // The record may be waiting in another process.

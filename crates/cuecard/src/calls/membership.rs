@@ -4,7 +4,7 @@
 //! version or a file, or while the store was unavailable. This is worked out when the feedback arrives, so it
 //! does not depend on what the process that made the call knew of the experiment.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{CallsWanted, Transaction};
 
 use super::id::Issued;
@@ -73,8 +73,8 @@ impl Membership {
         }
         if live.is_empty() && stopped.is_empty() && !has_call(view, unit, None)? {
             let message = format!("the unit `{unit}` has no recorded call and no arm");
-            Err(Diagnostic::error("unknown-unit", message)
-                .hint("a unit is known once `cuecard run --unit` has named it"))?;
+            Err(Diagnostic::error(Code::UnknownUnit, message)
+                .cli_hint("a unit is known once `cuecard run --unit` has named it"))?;
         }
 
         let mut warnings = Vec::new();
@@ -85,8 +85,8 @@ impl Membership {
             let message =
                 format!("it does not count in the experiment `{}`, which is stopped", last.plan.id);
             warnings.push(
-                Diagnostic::warning("experiment-stopped", message)
-                    .hint("if it is about that, give it to `cuecard experiment record`"),
+                Diagnostic::warning(Code::ExperimentStopped, message)
+                    .cli_hint("if it is about that, give it to `cuecard experiment record`"),
             );
         }
         for trial in &unassigned {
@@ -110,6 +110,6 @@ fn has_call(view: &mut Transaction, unit: &str, prompt: Option<&str>) -> Result<
 fn missed(trial: &Trial, reason: &str) -> Diagnostic {
     let message =
         format!("the feedback does not count in the experiment `{}`: {reason}", trial.plan.id);
-    Diagnostic::warning("experiment-missed", message)
+    Diagnostic::warning(Code::ExperimentMissed, message)
         .hint(format!("to take part, call `{}` by that name alone, with a unit", trial.prompt))
 }

@@ -8,7 +8,7 @@ mod record;
 mod recorder;
 mod text;
 
-use cuecard_core::{Diagnostic, Usage};
+use cuecard_core::{Code, Diagnostic, Usage};
 use cuecard_store::{CallRow, CallsWanted, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,10 +16,8 @@ use serde_json::Value;
 
 pub use self::feedback::{About, Feedback, FeedbackReceipt, FeedbackRecord};
 pub use self::recorder::Backlog;
-
 pub(crate) use self::recorder::Recorder;
 use crate::registry::Name;
-
 use crate::{Engine, Result, store};
 
 /// What is kept of a call: `calls` in settings.
@@ -131,7 +129,7 @@ impl Engine {
         let prompt = name.map(|name| Name::Foreign("prompt's name").check(name)).transpose()?;
         if let Some((name, _)) = prompt.and_then(|name| name.split_once('@')) {
             Err(Diagnostic::error(
-                "invalid-name",
+                Code::InvalidName,
                 "calls are listed by a prompt's name, and not by a version or a label",
             )
             .hint(format!("write `{name}`")))?;
@@ -177,7 +175,7 @@ fn damaged(row: CallRow) -> CallSummary {
             ..Attribution::default()
         },
         model: None,
-        error: Some("record-damaged".to_owned()),
+        error: Some(Code::RecordDamaged.to_string()),
         reason: None,
         usage: Usage::default(),
         cost: None,
@@ -191,8 +189,11 @@ fn find(view: &mut Transaction, id: &str) -> Result<CallRecord> {
         ..CallsWanted::default()
     };
     let row = view.calls(wanted, 1)?.pop().ok_or_else(|| {
-        Diagnostic::error("unknown-call", format!("there is no call `{id}` in {}", view.location()))
-            .hint("`cuecard calls` lists the newest")
+        Diagnostic::error(
+            Code::UnknownCall,
+            format!("there is no call `{id}` in {}", view.location()),
+        )
+        .cli_hint("`cuecard calls` lists the newest")
     })?;
     Ok(store::decode(&row.detail)?)
 }

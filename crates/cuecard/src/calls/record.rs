@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Manifest};
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::CallRow;
 use serde::Serialize;
 
@@ -102,7 +102,7 @@ impl Run<'_> {
                 (None, format!("the call was not recorded: {}", failure.first().message))
             }
         };
-        let warning = Diagnostic::warning("call-unrecorded", problem)
+        let warning = Diagnostic::warning(Code::CallUnrecorded, problem)
             .hint("set CUECARD_STORE, or `calls: {record: false}` in cuecard.yaml");
         if let Some(tell) = &self.options.on_warning {
             tell(&warning);
@@ -121,7 +121,7 @@ impl Run<'_> {
             checksum: identity.checksum.to_string(),
             attribution: attribution.clone(),
             model: asked.or(ending.bill.calls.last().map(|call| &call.model)).cloned(),
-            error: ending.failure.map(|failed| failed.error.first().code.to_owned()),
+            error: ending.failure.map(|failed| failed.error.first().code.to_string()),
             reason: ending.failure.and_then(|failed| failed.provider_failure.clone()),
             usage: ending.bill.usage,
             cost: ending.bill.cost,

@@ -1,10 +1,11 @@
 //! Writes the records of calls: at once, or in batches from a thread that lasts while any wait.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{CallRow, Lock};
 
 use crate::{Engine, Result, fork, store};
@@ -79,7 +80,7 @@ impl Engine {
         if queue.bytes > MOST_BYTES {
             queue.dropped += 1;
             Err(Diagnostic::error(
-                Error::STORE,
+                Code::StoreFailed,
                 "the store is not taking records, and too many are waiting",
             ))?;
         }

@@ -1,7 +1,7 @@
 //! Runs a chat completion, and gives its reply as OpenAI's clients expect it.
 
 use cuecard_compiler::{CAP_FIELDS, Inputs};
-use cuecard_core::{Content, Diagnostic, Severity};
+use cuecard_core::{Code, Content, Diagnostic, Severity};
 use serde::de::IgnoredAny;
 
 use crate::registry::Served;
@@ -51,7 +51,7 @@ impl ChatCall {
             .or_else(|failed| self.excused(failed))?;
         if self.is_gateway && !is_whole(&reply.compiled) {
             let message = "the conversation does not fit the context window, so its oldest turns were not sent";
-            reply.warnings.push(Diagnostic::warning("history-trimmed", message));
+            reply.warnings.push(Diagnostic::warning(Code::HistoryTrimmed, message));
         }
         if let Some(output) = reply
             .output
@@ -72,8 +72,8 @@ impl ChatCall {
     fn excused(&self, mut failed: Box<RunError>) -> RunResult<Reply> {
         let fault = failed.error.first().clone();
         let is_excused = match fault.code {
-            "reply-length" | "reply-refusal" => !failed.in_step,
-            "reply-empty" | "reply-tool-call" => self.is_gateway,
+            Code::ReplyLength | Code::ReplyRefusal => !failed.in_step,
+            Code::ReplyEmpty | Code::ReplyToolCall => self.is_gateway,
             _ => false,
         };
         let mut reply = failed.reply.take_if(|_| is_excused).ok_or(failed)?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cuecard_compiler::{
     Input, InputType, Inputs, OutputFormat, Prompt, PromptBuilder, ReplyRules, Section, Verdict,
 };
-use cuecard_core::{Diagnostic, ModelCard, is_misspelling};
+use cuecard_core::{Code, Diagnostic, ModelCard, is_misspelling};
 use cuecard_guard::{Action, Policy};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -55,12 +55,12 @@ pub struct ChatRequest {
 }
 
 fn refusal(message: String) -> Diagnostic {
-    Diagnostic::error("invalid-request", message)
+    Diagnostic::error(Code::InvalidRequest, message)
 }
 
 pub(crate) fn unconfigured(model: &ModelCard) -> Diagnostic {
     let message = format!("the provider `{}` is not configured on this server", model.provider());
-    Diagnostic::error("unknown-model", message)
+    Diagnostic::error(Code::UnknownModel, message)
         .hint("set its key, or name it under `providers` in cuecard.yaml")
 }
 

@@ -5,14 +5,13 @@ mod shelf;
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Digest, Error};
+pub use cuecard_core::cosine;
+use cuecard_core::{Code, Diagnostic, Digest};
 use indexmap::IndexSet;
 
 pub use self::remote::Embeddings;
 use crate::cache::{Kept, Key};
 use crate::host::Host;
-
-pub use cuecard_core::cosine;
 
 /// Turns texts into vectors. One in [`Options`](crate::Options) is used in place of the [`Embeddings`]
 /// in settings.
@@ -78,5 +77,5 @@ impl Host<'_> {
 }
 
 fn failure(id: &str, cause: &str) -> Diagnostic {
-    Diagnostic::error(Error::IO, format!("cannot embed with {id}: {cause}"))
+    Diagnostic::error(Code::Io, format!("cannot embed with {id}: {cause}"))
 }

@@ -1,6 +1,6 @@
 //! Embeddings from the endpoint that settings name.
 
-use cuecard_core::{Diagnostic, Digest};
+use cuecard_core::{Code, Diagnostic, Digest};
 use cuecard_providers::block_on;
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use serde::Deserialize;
@@ -34,7 +34,7 @@ impl Embeddings {
                     "`{}` is no embedding model of an OpenAI-compatible provider",
                     self.model
                 );
-                Diagnostic::error("invalid-model", message)
+                Diagnostic::error(Code::InvalidModel, message)
                     .hint("write it as openai/text-embedding-3-small")
             })
     }
@@ -61,13 +61,22 @@ impl Embeddings {
         let fetch = async |indexes: &[usize]| {
             let batch: Vec<&str> = indexes.iter().map(|&index| texts[index]).collect();
             let made = endpoint.embed(model, &batch).await.map_err(|failure| {
-                let failure = Diagnostic::from(&failure);
-                let hint = (failure.code == "context-overflow")
-                    .then(|| "lower `max_bytes` under `embeddings`".into());
+                let error = Diagnostic::from(&failure);
+                let hint = match error.code {
+                    Code::ContextOverflow => {
+                        Some("lower `max_bytes` under `embeddings`".to_owned())
+                    }
+                    // Their hints suggest a fallback model, which embeddings do not have.
+                    Code::ProviderQuota
+                    | Code::ProviderRateLimit
+                    | Code::ProviderUnavailable
+                    | Code::ProviderInterrupted => None,
+                    _ => error.hint,
+                };
                 Diagnostic {
-                    message: format!("cannot embed with {}: {}", self.model, failure.message),
-                    hint: hint.or(failure.hint.filter(|hint| !hint.contains("fallback"))),
-                    ..failure
+                    message: format!("cannot embed with {}: {}", self.model, error.message),
+                    hint,
+                    ..error
                 }
             })?;
             // Kept at once, so that what was paid for outlasts a later failure.

@@ -1,6 +1,6 @@
 //! Whether a verdict counts for a promotion. It does only if it was reached as production would run the prompts.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::SuiteFingerprint;
 
 use super::fingerprint::RunSettings;
@@ -30,7 +30,7 @@ impl Session<'_> {
                 "run the whole suite that the baseline names, on the prompts' own model and budget";
             self.warn(
                 &Diagnostic::warning(
-                    "verdict-not-binding",
+                    Code::VerdictNotBinding,
                     "this verdict does not count for a promotion",
                 )
                 .hint(hint),
@@ -63,7 +63,7 @@ impl Session<'_> {
         let has_own_model = self
             .engine
             .model(Some(prompt), &Options::default())
-            .map_or_else(|mistake| mistake.code == "no-model", |own| own.id == *model);
+            .map_or_else(|mistake| mistake.code == Code::NoModel, |own| own.id == *model);
         has_own_model
             && options.window.is_none()
             && options.reserve.is_none()

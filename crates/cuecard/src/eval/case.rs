@@ -1,7 +1,7 @@
 //! One case, from a suite's list, a line of JSON or a table's row.
 
 use cuecard_compiler::{Document, Inputs, Literal};
-use cuecard_core::{Diagnostic, Limits, is_same_column};
+use cuecard_core::{Code, Diagnostic, Limits, is_same_column};
 use cuecard_eval::{Check, CheckSpec, file_reference};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -161,7 +161,7 @@ impl Case {
         };
         if let Some(name) = record.fields.keys().find(is_misspelt) {
             Err(Diagnostic::error(
-                "invalid-suite",
+                Code::InvalidSuite,
                 format!("`{name}` looks like a check, and is not read as one"),
             )
             .hint("write `expected`, `__expected` or `checks`"))?;
@@ -191,7 +191,7 @@ impl Case {
                 "expected" => specs.push(CheckSpec::from_cell(&cell)?),
                 "metric" => dimension = Some(cell),
                 own if own == "description" || own.starts_with("metadata") => {}
-                _ => Err(Diagnostic::error("invalid-suite", format!("the column `__{name}` is not supported"))
+                _ => Err(Diagnostic::error(Code::InvalidSuite, format!("the column `__{name}` is not supported"))
                     .hint("those that are: __expected, __expected1 and so on, __metric, __description and __metadata"))?,
             }
         }
@@ -226,8 +226,11 @@ impl Case {
             self.id = format!("case {}", index + 1);
         }
         if !may_run && specs.iter().any(CheckSpec::is_program) {
-            return Err(Diagnostic::error("invalid-check", "a file of cases cannot run a program")
-                .hint("put that check in the suite's own file"));
+            return Err(Diagnostic::error(
+                Code::InvalidCheck,
+                "a file of cases cannot run a program",
+            )
+            .hint("put that check in the suite's own file"));
         }
         self.inputs = suite.inputs.clone().and(&self.inputs);
         self.metadata.retain(|name, value| {
@@ -253,7 +256,7 @@ impl Case {
         );
         self.checks = specs.iter().map(Check::new).collect::<Result<_, _>>()?;
         if self.checks.is_empty() && suite.checks.is_empty() {
-            return Err(Diagnostic::error("invalid-suite", format!("`{}` has no check, and so could never fail", self.id))
+            return Err(Diagnostic::error(Code::InvalidSuite, format!("`{}` has no check, and so could never fail", self.id))
                 .hint("give it `checks` or an `expected` answer, or give the suite `checks` for every case"));
         }
         // A program or a function is given every field.
@@ -277,7 +280,7 @@ impl Case {
                     "in `{}`, `{name}` has `{reference}`, and no file is read for it",
                     self.id
                 );
-                return Err(Diagnostic::error("invalid-suite", message).hint(
+                return Err(Diagnostic::error(Code::InvalidSuite, message).hint(
                     "write the text out, or give the bare path to an input of the type `files`",
                 ));
             }

@@ -4,7 +4,7 @@
 //! of the attack holds that word too, but does not start with it.
 
 use cuecard_compiler::{Attachment, InputDeclaration, InputType, Inputs, Prompt, exact_json};
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::{CaseResult, Exposure, Mark, SAFETY};
 use serde_json::{Value, json};
 
@@ -88,7 +88,7 @@ impl Engine {
         }
         if cases.is_empty() {
             Err(Diagnostic::error(
-                "invalid-suite",
+                Code::InvalidSuite,
                 format!("`{}` has no untrusted input that holds text", prompt.identity().name),
             ))?;
         }

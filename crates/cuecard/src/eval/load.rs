@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuecard_compiler::{Attachment, Document, Literal, Located};
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::{Check, GateRules};
 use indexmap::IndexMap;
 use serde::de::value::SeqAccessDeserializer;
@@ -142,7 +142,10 @@ impl Suite {
             document.parse::<Option<Written>>(&engine.settings().limits)?.unwrap_or_default();
         // Scopes come from the key, and never from a request.
         if engine.settings().confined && !written.grants.is_empty() {
-            Err(Diagnostic::error("invalid-request", "a suite that is sent cannot have `grants`"))?;
+            Err(Diagnostic::error(
+                Code::InvalidRequest,
+                "a suite that is sent cannot have `grants`",
+            ))?;
         }
         let placed = |reference: String| {
             if is_path(&reference) {
@@ -159,7 +162,7 @@ impl Suite {
         if let Some(gate) = written.gate {
             if !(gate.margin >= 0.5 && gate.margin < 100.0 && gate.min_cases > 0) {
                 let message = "the gate's `margin` is in points, from 0.5 to under 100, and its `min_cases` is at least 1";
-                Err(Diagnostic::error("invalid-suite", message).at(document.place(&gate)))?;
+                Err(Diagnostic::error(Code::InvalidSuite, message).at(document.place(&gate)))?;
             }
             self.gate = gate.value;
         }
@@ -193,7 +196,7 @@ impl Suite {
     fn check_cases(&mut self) -> Result<(), Diagnostic> {
         if self.is_empty() {
             return Err(Diagnostic::error(
-                "invalid-suite",
+                Code::InvalidSuite,
                 format!("the suite `{}` has no case", self.name),
             )
             .hint("give `cases` a list, or the path of a CSV or JSON Lines file"));
@@ -220,7 +223,7 @@ impl Suite {
         if !unused.is_empty() {
             let message =
                 format!("neither the suite nor any case names {}", cuecard_core::listed(&unused));
-            return Err(Diagnostic::error("invalid-suite", message)
+            return Err(Diagnostic::error(Code::InvalidSuite, message)
                 .hint("take that away; a suite has one file of cases, under `cases`"));
         }
         fields.retain(|name| !Case::is_reserved(name) && !self.reads(name));

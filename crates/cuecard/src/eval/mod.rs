@@ -18,8 +18,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt};
-use cuecard_core::{Diagnostic, listed};
+use cuecard_core::{Code, Diagnostic, listed};
 use cuecard_eval::Candidate;
+pub use cuecard_eval::{
+    Advice, CaseInputs, CaseResult, CaseStatus, Column, Dimension, EvalRun, Exposure, Gate,
+    GateVerdict, Latency, Mark, Notice, Outcome, ReportFormat, RunSummary, Summary,
+};
 use serde_json::Value;
 
 pub(crate) use self::case::Case;
@@ -27,11 +31,6 @@ pub(crate) use self::session::{Session, Subject};
 pub use self::stored::{CaseFilter, check_report_path, write_report};
 pub use self::suite::Suite;
 use crate::{Engine, Options, Result, store};
-
-pub use cuecard_eval::{
-    Advice, CaseInputs, CaseResult, CaseStatus, Column, Dimension, EvalRun, Exposure, Gate,
-    GateVerdict, Latency, Mark, Notice, Outcome, ReportFormat, RunSummary, Summary,
-};
 
 /// A check in the caller's code. It is given the JSON that a `program` gets, and gives what one prints.
 pub type CheckFunction =
@@ -102,7 +101,7 @@ impl Engine {
             .transpose()?;
         let suite = attacks.as_ref().unwrap_or(suite);
         if suite.is_empty() {
-            Err(Diagnostic::error("invalid-suite", "there is no case to run"))?;
+            Err(Diagnostic::error(Code::InvalidSuite, "there is no case to run"))?;
         }
         let prompts = prompts_of(&lineup);
         suite.validate_for(&prompts)?;
@@ -121,8 +120,8 @@ impl Engine {
             [(&options.prompts, &suite.prompts), (&options.models, &suite.models)]
                 .map(|(own, usual)| if own.is_empty() { usual } else { own });
         if prompts.is_empty() {
-            Err(Diagnostic::error("invalid-suite", "no prompt is named")
-                .hint("pass `--prompt REF`, or set `prompt` in the suite"))?;
+            Err(Diagnostic::error(Code::InvalidSuite, "no prompt is named")
+                .cli_hint("pass `--prompt REF`, or set `prompt` in the suite"))?;
         }
         let load = |reference: &String| {
             options.loaded.get(reference).cloned().map_or_else(|| self.resolve(reference), Ok)
@@ -177,7 +176,7 @@ impl Session<'_> {
         let unread: Vec<String> = unread.map(|name| format!("`{name}`")).collect();
         if !unread.is_empty() {
             self.warn(&Diagnostic::warning(
-                "unused-input",
+                Code::UnusedInput,
                 format!("the cases have fields that no prompt takes: {}", listed(&unread)),
             ));
         }
@@ -225,7 +224,7 @@ impl Session<'_> {
         let mut run = EvalRun { summary, cases };
         if let Err(failure) = self.engine.store_run(&run, &prompts_of(lineup), fingerprint) {
             run.summary.stored = false;
-            run.summary.warnings.retain(|warning| warning.code != "eval-unstored");
+            run.summary.warnings.retain(|warning| warning.code != Code::EvalUnstored.as_str());
             run.summary.warnings.push((&session::unstored(failure.first())).into());
         }
         Ok(run)

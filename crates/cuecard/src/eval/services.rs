@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use cuecard_compiler::{Inputs, Retrieved};
-use cuecard_core::{Diagnostic, abridged, cosine};
+use cuecard_core::{Class, Code, Diagnostic, abridged, cosine};
 use cuecard_eval::{Answer, Custom, Ruling, Services};
 use serde_json::{Value, json};
 
@@ -73,7 +73,9 @@ impl Services for Helpers<'_> {
         };
         // The cache keeps a reply with no verdict too, until another takes its place.
         let verdict = match ask(Tap::new(board, 0)) {
-            Err(cause) if cause.code.starts_with("reply-") || cause.code == "no-verdict" => {
+            Err(cause)
+                if cause.code.class() == Class::Response || cause.code == Code::NoVerdict =>
+            {
                 ask(Tap::new(board, 0).fresh())
             }
             first => first,
@@ -106,18 +108,18 @@ impl Services for Helpers<'_> {
             }
         };
         Ruling::try_from(&said.map_err(|why| {
-            Diagnostic::error("check-failed", format!("`{name}` gave no verdict: {why}"))
+            Diagnostic::error(Code::CheckFailed, format!("`{name}` gave no verdict: {why}"))
         })?)
     }
 }
 
 pub(super) fn no_embeddings() -> Diagnostic {
-    Diagnostic::error("invalid-check", "`similar` needs a model that gives embeddings")
+    Diagnostic::error(Code::InvalidCheck, "`similar` needs a model that gives embeddings")
         .hint("set `embeddings: {model: …}` in cuecard.yaml")
 }
 
 pub(super) fn no_function(name: &str) -> Diagnostic {
-    Diagnostic::error("invalid-check", format!("no function `{name}` was given"))
+    Diagnostic::error(Code::InvalidCheck, format!("no function `{name}` was given"))
         .hint("a `function` comes from Rust or Python; elsewhere, use a `program`")
 }
 

@@ -1,12 +1,13 @@
 //! Tries cases: the same compile, guard, call and checks as in production, and then the suite's own.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use cuecard_compiler::{Inputs, Prompt};
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Class, Code, Diagnostic};
 use cuecard_eval::{Answer, Custom, FORMAT, Mark, Notice, Outcome, SAFETY};
 use cuecard_providers::block_on;
 
@@ -90,7 +91,7 @@ impl<'a> Session<'a> {
             let message = format!(
                 "`repeats` is from 1 to {MOST_REPEATS}, `concurrency` from 1 to {MOST_CONCURRENCY}, and `rate_limit` at least 0.01"
             );
-            Err(Diagnostic::error("invalid-suite", message))?;
+            Err(Diagnostic::error(Code::InvalidSuite, message))?;
         }
         let judge = engine
             .card(options.judge.as_ref().or(suite.judge.as_ref()).unwrap_or(&first.model))?
@@ -141,7 +142,7 @@ impl<'a> Session<'a> {
         self.warnings
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .entry(warning.code)
+            .entry(warning.code.as_str())
             .or_insert_with(|| warning.into());
     }
 
@@ -218,7 +219,7 @@ impl<'a> Session<'a> {
             (0..self.concurrency.min(total)).for_each(|_| drop(scope.spawn(work)));
         });
         if is_cancelled() {
-            Err(Diagnostic::error(Error::CANCELLED, "the run was cancelled")
+            Err(Diagnostic::error(Code::Cancelled, "the run was cancelled")
                 .hint("run it again, and it goes on from here"))?;
         }
         Ok(())
@@ -262,17 +263,19 @@ impl<'a> Session<'a> {
                 Redactor::new(self.engine, &subject.prompt, &all).of_everything().outcome(&outcome);
             Outcome { masked: (masked != outcome).then(|| Box::new(masked)), ..outcome }
         };
-        let is_blocked = fault.is_some_and(|fault| fault.code == "guard-blocked");
+        let is_blocked = fault.is_some_and(|fault| fault.code == Code::GuardBlocked);
         let expects_block = case.planted_in.is_some()
             || self.suite.checks_of(case).any(|check| check.is_about_blocking());
         // What the model got wrong is a failure. Whatever else kept it from answering is an error.
         let refusal = match fault {
             None => None,
             Some(_) if is_blocked && expects_block => None,
-            Some(fault) if ["reply-leak", "secret-in-tool-call"].contains(&fault.code) => {
+            Some(fault) if [Code::ReplyLeak, Code::SecretInToolCall].contains(&fault.code) => {
                 Some((SAFETY, fault))
             }
-            Some(fault) if fault.code.starts_with("reply-") && fault.code != "reply-stopped" => {
+            Some(fault)
+                if fault.code.class() == Class::Response && fault.code != Code::ReplyStopped =>
+            {
                 Some((FORMAT, fault))
             }
             Some(fault) => return Ok(ended(outcome.marked([Err(fault.clone())]))),
@@ -321,7 +324,7 @@ impl<'a> Session<'a> {
 
 pub(super) fn unstored(failure: &Diagnostic) -> Diagnostic {
     Diagnostic::warning(
-        "eval-unstored",
+        Code::EvalUnstored,
         format!("the run, its verdict and its replies may not be stored: {}", failure.message),
     )
 }

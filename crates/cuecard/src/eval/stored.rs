@@ -6,7 +6,7 @@ use std::io::Read as _;
 use std::path::Path;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::{
     CaseResult, EvalRun, GateVerdict, Notice, ReportFormat, RunSummary, SuiteFingerprint,
 };
@@ -115,10 +115,10 @@ impl Engine {
         let (view, mut found) = (&mut self.store.read()?, Vec::new());
         let summary = view.eval(Name::Foreign("id of a run").check(id)?)?.ok_or_else(|| {
             Diagnostic::error(
-                "unknown-eval",
+                Code::UnknownEval,
                 format!("there is no run `{id}` in {}", view.location()),
             )
-            .hint("`cuecard evals` lists the newest")
+            .cli_hint("`cuecard evals` lists the newest")
         })?;
         let mut run = EvalRun { summary: store::decode(&summary)?, cases: Vec::new() };
         let (mut position, most) = (paging.position::<u32>()?.unwrap_or(0), paging.fetched());

@@ -1,7 +1,7 @@
 //! Refuses a suite that could not fail as its author intended, given the prompts that it is run on.
 
 use cuecard_compiler::{InputType, Prompt, exact_json};
-use cuecard_core::{Diagnostic, Tool, is_same_column};
+use cuecard_core::{Code, Diagnostic, Tool, is_same_column};
 use cuecard_eval::Check;
 use serde::Deserialize as _;
 use serde_json::Value;
@@ -48,7 +48,7 @@ impl Suite {
     pub(crate) fn validate_for(&self, prompts: &[&Prompt]) -> Result<(), Diagnostic> {
         if let Some(name) = self.unread_expectations.iter().find(|name| !is_input(name, prompts)) {
             let message = format!("`{name}` looks like the expected reply, but no check reads it");
-            return Err(Diagnostic::error("invalid-suite", message).hint(format!(
+            return Err(Diagnostic::error(Code::InvalidSuite, message).hint(format!(
                 "make it the case's `expected`, read it in a check as `{{{{ {name} }}}}`, or move it to `metadata` (in a table, `__metadata`)"
             )));
         }
@@ -83,7 +83,7 @@ impl Suite {
 fn validate_forbidden_call(check: &Check, tools: &[Tool]) -> Result<(), Diagnostic> {
     let Some((name, arguments)) = check.forbidden_tool_call() else { return Ok(()) };
     let never_fails = |cause: String| {
-        Diagnostic::error("invalid-check", format!("`not-tool-call` could never fail: {cause}"))
+        Diagnostic::error(Code::InvalidCheck, format!("`not-tool-call` could never fail: {cause}"))
     };
     let unknown_arguments: Option<Vec<&str>> = tools
         .iter()

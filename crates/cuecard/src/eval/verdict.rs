@@ -3,7 +3,7 @@
 //! The reply under test may contain a grade for itself, and the judge may repeat that in a code block,
 //! which is where the JSON of any other reply is looked for.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use serde_json::Value;
 
 use crate::Reply;
@@ -25,7 +25,7 @@ pub(super) fn own_verdict(reply: &Reply, graded: &str) -> Result<Value, Diagnost
     let may_be_overruled = !after.is_empty() && graded.contains("pass");
     if has_other || may_be_overruled || verdicts > 1 || is_copied {
         let message = "the verdict in its reply may be a quotation, and not its own";
-        return Err(Diagnostic::error("no-verdict", message));
+        return Err(Diagnostic::error(Code::NoVerdict, message));
     }
     Ok(verdict)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{Lock, Transaction, UnitRow};
 use serde::Serialize;
 
@@ -39,7 +39,7 @@ impl Engine {
             let ((mut trial, mut arms), mut added) = (known(change, id, units)?, Vec::new());
             if trial.stopped_at.is_some() {
                 let message = format!("the experiment `{id}` is stopped, and takes no new unit");
-                Err(Diagnostic::error("experiment-stopped", message)
+                Err(Diagnostic::error(Code::ExperimentStopped, message)
                     .hint(format!("use `{}` as it is in production", trial.prompt)))?;
             }
             for &unit in units {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use cuecard_compiler::Attachment;
-use cuecard_core::{Diagnostic, Digest, abridged, grouped, is_same_column};
+use cuecard_core::{Code, Diagnostic, Digest, abridged, grouped, is_same_column};
 use cuecard_store::Lock;
 use serde_json::json;
 
@@ -33,11 +33,11 @@ impl Engine {
 )?;
             if done.recorded > 0 && done.repeated > 0 && keys.is_any_timeless {
                 let message = format!("{} rows of {} are the same as earlier ones, and with no key or time they may be repeats or new feedback; nothing was recorded", grouped(done.repeated), file.file_name());
-                Err(Diagnostic::error("feedback-conflict", message).hint("take out the rows that were loaded before, or give new ones a `key`"))?;
+                Err(Diagnostic::error(Code::FeedbackConflict, message).hint("take out the rows that were loaded before, or give new ones a `key`"))?;
             }
             if done.recorded + done.repeated == 0 {
                 let message = format!("no row of {} has a value for `{metric}`", file.file_name());
-                Err(Diagnostic::error("invalid-feedback", message))?;
+                Err(Diagnostic::error(Code::InvalidFeedback, message))?;
             }
             Ok(Recorded { skipped, ..done })
         })
@@ -78,7 +78,7 @@ fn observation(
 ) -> Result<Option<Sourced>, Diagnostic> {
     let mistake = |what: String| {
         Diagnostic::error(
-            "invalid-feedback",
+            Code::InvalidFeedback,
             format!("{}: {what}; nothing was recorded", record.place),
         )
     };

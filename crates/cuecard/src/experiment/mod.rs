@@ -11,7 +11,8 @@ mod plan;
 mod report;
 mod stop;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic, Error};
+pub use cuecard_stats::{Allocation, Comparison, Conclusion, Design, Direction, Interval};
 use cuecard_stats::{Arm, Moments};
 use cuecard_store::{ExperimentRow, Lock, Transaction};
 use jiff::Timestamp;
@@ -28,8 +29,6 @@ pub use self::stop::Stopped;
 pub(crate) use self::stop::{after_move, live_with_arm};
 use crate::registry::{self, Deed, Event, Name, Note, Reference, is_path};
 use crate::{Engine, Result, store};
-
-pub use cuecard_stats::{Allocation, Comparison, Conclusion, Design, Direction, Interval};
 
 const ID: Name = Name::Plain("id of an experiment");
 
@@ -58,7 +57,7 @@ impl Trial {
         }
         let known = view.experiments(None)?;
         let message = format!("there is no experiment `{id}` in {}", view.location());
-        Err(Diagnostic::error("unknown-experiment", message)
+        Err(Diagnostic::error(Code::UnknownExperiment, message)
             .suggest(id, known.iter().rev().take(12).map(|row| &*row.id))
             .into())
     }
@@ -143,7 +142,7 @@ impl Engine {
         let report = self.store.add(Lock::Registry, |change| {
             if change.experiment(&experiment.id)?.is_some() {
                 let message = format!("there already is an experiment `{}`", experiment.id);
-                Err(Diagnostic::error("experiment-exists", message)
+                Err(Diagnostic::error(Code::ExperimentExists, message)
                     .hint("an id is used once; choose another"))?;
             }
             let mut versions = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_stats::Moments;
 use cuecard_store::{FeedbackRow, Lock, Transaction, UnitRow};
 use serde::Serialize;
@@ -70,7 +70,7 @@ pub(crate) fn check_repeat(
     }
     let FeedbackRow { key, subject, value, .. } = earlier;
     Err(Diagnostic::error(
-        "feedback-conflict",
+        Code::FeedbackConflict,
         format!("the key `{key}` was used for other feedback: {value} for `{subject}`"),
     )
     .hint("give each piece of feedback a key of its own"))
@@ -150,7 +150,7 @@ impl Trial {
             let unknown = || {
                 let message = format!("the experiment `{id}` has not assigned the unit `{unit}`");
                 let hint = "a unit joins by `cuecard run --unit` or `cuecard experiment assign`";
-                placed(place, Diagnostic::error("unknown-unit", message).hint(hint))
+                placed(place, Diagnostic::error(Code::UnknownUnit, message).cli_hint(hint))
             };
             self.add(units.get_mut(unit).ok_or_else(unknown)?, *value)?;
             let row = FeedbackRow {
@@ -180,8 +180,8 @@ impl Trial {
             "{value} is outside the range of `{}` in `{}`, which is {low} to {high}",
             self.plan.metric, self.plan.id
         );
-        Err(Diagnostic::error("invalid-feedback", message)
-            .hint("the range is set when an experiment is created, with `--range`"))
+        Err(Diagnostic::error(Code::InvalidFeedback, message)
+            .cli_hint("the range is set when an experiment is created, with `--range`"))
     }
 
     fn add(&mut self, unit: &mut UnitRow, value: f64) -> Result<(), Diagnostic> {

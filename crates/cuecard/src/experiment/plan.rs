@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic, Error};
 use cuecard_stats::{Allocation, Design};
 use serde::{Deserialize, Serialize};
 
@@ -158,5 +158,5 @@ impl Experiment {
 }
 
 fn invalid(message: String) -> Diagnostic {
-    Diagnostic::error("invalid-experiment", message)
+    Diagnostic::error(Code::InvalidExperiment, message)
 }

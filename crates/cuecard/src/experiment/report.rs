@@ -1,6 +1,6 @@
 //! The results of an experiment, in figures and in words.
 
-use cuecard_core::{Diagnostic, grouped};
+use cuecard_core::{Code, Diagnostic, grouped};
 use cuecard_stats::{
     Allocation, Analysis, Arm, Comparison, Conclusion, Design, Direction, ucb1_scores,
 };
@@ -181,7 +181,7 @@ impl Trial {
         if !analysis.is_feedback_even {
             let message = "the arms get feedback from unlike shares of their units, so their means may not be comparable";
             warnings.push(
-                Diagnostic::warning("uneven-feedback", message)
+                Diagnostic::warning(Code::UnevenFeedback, message)
                     .hint("if silence means failure, record it as such"),
             );
         }
@@ -195,7 +195,7 @@ impl Trial {
                 ),
                 None => continue,
             };
-            warnings.push(Diagnostic::warning("odd-arm", message));
+            warnings.push(Diagnostic::warning(Code::OddArm, message));
         }
         let live = if self.stopped_at.is_none() {
             view.experiments(Some(&self.prompt))?
@@ -206,7 +206,7 @@ impl Trial {
             let message =
                 format!("the older experiment `{}` takes the runs of `{}`", older.id, self.prompt);
             warnings.push(
-                Diagnostic::warning("experiment-waiting", message)
+                Diagnostic::warning(Code::ExperimentWaiting, message)
                     .hint("until that stops, this one gets units only by `assign`"),
             );
         }

@@ -1,6 +1,6 @@
 //! Ends experiments, and keeps them and the label `production` from working against each other.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{Lock, Transaction};
 use serde::Serialize;
 
@@ -28,7 +28,7 @@ impl Engine {
             let promoted =
                 (promotes && was_live).then(|| trial.promote(&report, change, by)).transpose()?;
             let again = Diagnostic::warning(
-                "experiment-stopped",
+                Code::ExperimentStopped,
                 format!("`{id}` was stopped before, so nothing is promoted now"),
             );
             let warnings = report
@@ -75,7 +75,7 @@ impl Trial {
 
     fn promote(&self, report: &Report, change: &mut Transaction, by: &Signature) -> Result<Moved> {
         let refusal = |why: String, hint: String| {
-            Diagnostic::error("no-winner", format!("nothing was stopped or promoted. {why}"))
+            Diagnostic::error(Code::NoWinner, format!("nothing was stopped or promoted. {why}"))
                 .hint(hint)
         };
         let (name, id) = (&self.prompt, &self.plan.id);
@@ -105,7 +105,9 @@ impl Trial {
             );
             Err(refusal(
                 why,
-                format!("stop without promoting; `cuecard promote {winner}` then replaces that"),
+                format!(
+                    "stop without promoting, and then promote {winner} if it should replace that"
+                ),
             ))?;
         }
         let message = by.message.clone().or_else(|| Some(format!("won the experiment `{id}`")));
@@ -138,8 +140,8 @@ pub(crate) fn after_move(
             let message = format!(
                 "runs of `{name}` with a unit still get an arm of the live experiment `{id}`"
             );
-            return Ok(Diagnostic::warning("experiment-live", message)
-                .hint(format!("`cuecard experiment stop {id}` ends that")));
+            return Ok(Diagnostic::warning(Code::ExperimentLive, message)
+                .cli_hint(format!("`cuecard experiment stop {id}` ends that")));
         };
         stop(
             change,
@@ -147,7 +149,7 @@ pub(crate) fn after_move(
             &Signature { message: Some(format!("its arm {pinned} was rolled back")), ..by.clone() },
         )?;
         Ok(Diagnostic::warning(
-            "experiment-stopped",
+            Code::ExperimentStopped,
             format!("the experiment `{id}` served {pinned}, and is stopped"),
         ))
     };

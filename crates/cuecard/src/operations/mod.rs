@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic, Error};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
@@ -210,11 +210,12 @@ pub fn memory_for(body: &[u8]) -> usize {
 /// The JSON in `body`, with each number that would lose digits kept as text.
 pub fn parse(body: &[u8]) -> Result<Value, Error> {
     let invalid = |error: &dyn std::fmt::Display| {
-        Diagnostic::error("invalid-request", format!("the body is not JSON: {error}"))
+        Diagnostic::error(Code::InvalidRequest, format!("the body is not JSON: {error}"))
     };
     if body.len() > 2 * MOST_VALUES && values_in(body) > MOST_VALUES {
         let message = format!("the body has over {} values", cuecard_core::grouped(MOST_VALUES));
-        Err(Diagnostic::error("body-too-large", message).hint("send bulk data as a `files` input"))?;
+        Err(Diagnostic::error(Code::BodyTooLarge, message)
+            .hint("send bulk data as a `files` input"))?;
     }
     let text = str::from_utf8(body).map_err(|error| invalid(&error))?;
     Ok(with_exact_numbers(text, serde_json::from_str(text).map_err(|error| invalid(&error))?))
@@ -228,7 +229,7 @@ pub fn read<T: DeserializeOwned>(arguments: Value) -> Result<T, Error> {
 }
 
 fn invalid(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("invalid-request", message)
+    Diagnostic::error(Code::InvalidRequest, message)
 }
 
 fn page_size(limit: Option<u32>) -> Result<u32, Diagnostic> {

@@ -7,7 +7,8 @@ mod workshop;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
+pub use cuecard_eval::{Candidate, Draft, Ending, Example, Plan as SearchPlan};
 use cuecard_eval::{GateVerdict, Notice, Plan, RunSummary, Search, Split, Workshop as _, points};
 use serde::Serialize;
 use serde_json::Map;
@@ -17,8 +18,6 @@ use self::workshop::Bench;
 use crate::eval::{EvalOptions, Session, Subject, Suite};
 use crate::registry::text_diff;
 use crate::{Engine, Result};
-
-pub use cuecard_eval::{Candidate, Draft, Ending, Example, Plan as SearchPlan};
 
 /// What an optimisation may set.
 #[derive(Clone, Default)]
@@ -84,15 +83,15 @@ impl Engine {
             )?,
             (None, Some(reference)) => Source::of(self, reference)?,
             (None, None) => {
-                Err(Diagnostic::error("invalid-suite", "there is nothing to start from")
-                    .hint("pass `--prompt REF` or `--task TEXT`"))?
+                Err(Diagnostic::error(Code::InvalidSuite, "there is nothing to start from")
+                    .cli_hint("pass `--prompt REF` or `--task TEXT`"))?
             }
         };
         source.check_output(output, self)?;
         suite.validate_for(&[&source.prompt])?;
         if !(plan.target > 0.0 && plan.target <= 1.0) {
             Err(Diagnostic::error(
-                "invalid-suite",
+                Code::InvalidSuite,
                 "the target is a pass rate above 0, and at most 1",
             ))?;
         }
@@ -171,7 +170,7 @@ impl Bench<'_> {
         let longest = (0..draft.texts.len()).max_by_key(|&index| draft.texts[index].len());
         let index = longest.ok_or_else(|| {
             Diagnostic::error(
-                "invalid-prompt",
+                Code::InvalidPrompt,
                 "the prompt has no text to rewrite: each is frozen, in a fragment, or of ten letters or fewer",
             )
         })?;
@@ -204,7 +203,7 @@ impl Bench<'_> {
         );
         let too_few = |what: &str| {
             Diagnostic::error(
-                "invalid-suite",
+                Code::InvalidSuite,
                 format!(
                     "there are too few {what} to learn from some cases, choose on others and judge on the rest"
                 ),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_compiler::{ChangelogEntry, Document, Manuscript, Prompt, as_template, compare};
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::Draft;
 use serde_json::{Map, Value, json};
 
@@ -35,7 +35,7 @@ impl Source {
     ) -> Result<Self> {
         let text = as_template(task.trim()).filter(|text| !text.is_empty());
         let text = text.ok_or_else(|| {
-            Diagnostic::error("invalid-prompt", "the task is empty, or holds `endraw`")
+            Diagnostic::error(Code::InvalidPrompt, "the task is empty, or holds `endraw`")
         })?;
         let names = inputs.iter().map(|name| name.trim().to_lowercase().replace([' ', '-'], "_"));
         let line = |name: String| {
@@ -85,7 +85,7 @@ impl Source {
     pub(super) fn load(&self, draft: &Draft) -> Result<Prompt> {
         let prompt = self.revised(draft, Map::new())?.load()?;
         match compare(&self.prompt, &prompt).first() {
-            Some(effect) => Err(Diagnostic::error("invalid-prompt", &effect.message).into()),
+            Some(effect) => Err(Diagnostic::error(Code::InvalidPrompt, &effect.message).into()),
             None => Ok(prompt),
         }
     }
@@ -128,7 +128,7 @@ impl Source {
         engine.settings().reading(output)?;
         if !crate::registry::is_path(output) {
             Err(Diagnostic::error(
-                "invalid-name",
+                Code::InvalidName,
                 format!("{} does not end in .yaml, as a prompt file does", output.display()),
             ))?;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt, Retrieved, as_template};
-use cuecard_core::{Diagnostic, Error, ErrorKind, Message, Role, abridged};
+use cuecard_core::{Code, Diagnostic, Error, ErrorKind, Message, Role, abridged};
 use cuecard_eval::{Draft, Example, Outcome, Workshop, accept_rewrite, kept_rules};
 use cuecard_guard::{Channel, Level};
 use serde_json::{Map, Value, json};
@@ -13,7 +13,7 @@ use super::source::Source;
 use crate::Result;
 use crate::eval::{Case, Session, Subject};
 use crate::redact::Redactor;
-use crate::run::{Switchboard, Tap};
+use crate::run::Tap;
 
 /// A rewriter that reads more failures than these learns the cases, and not the task.
 const FAILURES: usize = 6;
@@ -117,15 +117,14 @@ impl Workshop for Bench<'_> {
         let errors = || outcomes.iter().filter_map(|outcome| outcome.error.as_deref());
         // Nothing can be learnt, and every later candidate would seem better. One that does not fit is only bad.
         let is_hopeless = errors().count() == cases.len()
-            && (*draft == self.source.start()
-                || errors().all(|error| error.code.starts_with("provider-")));
+            && (*draft == self.source.start() || errors().all(|error| error.is_from_provider()));
         match errors().next() {
-            _ if errors().any(|error| error.code == Switchboard::SPENT) => Ok(None),
+            _ if errors().any(|error| error.code == Code::BudgetSpent.as_str()) => Ok(None),
             Some(first) if is_hopeless => {
-                let code = if first.code.starts_with("provider-") {
-                    "provider-unavailable"
+                let code = if first.is_from_provider() {
+                    Code::ProviderUnavailable
                 } else {
-                    "invalid-suite"
+                    Code::InvalidSuite
                 };
                 Err(Diagnostic {
                     hint: first.hint.clone(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use cuecard_compiler::{Document, Prompt};
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use serde::{Deserialize, Serialize};
 
 use crate::{Engine, Result, disk};
@@ -59,7 +59,7 @@ impl PromptFiles {
                 .ok_or_else(|| "it is not among the prompt's files".to_owned())
         };
         let main = document(&self.main).map_err(|why| {
-            Diagnostic::error("invalid-prompt", format!("cannot load `{}`: {why}", self.main))
+            Diagnostic::error(Code::InvalidPrompt, format!("cannot load `{}`: {why}", self.main))
         })?;
         Prompt::parse(&main, &document)
     }

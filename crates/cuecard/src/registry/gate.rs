@@ -1,6 +1,6 @@
 //! Holds production to the suite that its version names.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::GateVerdict;
 use cuecard_store::Transaction;
 
@@ -102,8 +102,8 @@ pub(crate) fn admit_arm(
                 "{}@{} has failed the suite `{path}`, and would get production's traffic",
                 arm.name, arm.version
             );
-            Err(Diagnostic::error("gate-required", message)
-                .hint(format!("see `cuecard evals {eval}`, or give `--override REASON`")))?;
+            Err(Diagnostic::error(Code::GateRequired, message)
+                .cli_hint(format!("see `cuecard evals {eval}`, or give `--override REASON`")))?;
         }
     }
     Ok(())
@@ -115,7 +115,7 @@ pub(super) fn ending(view: &mut Transaction, name: &str, new: &str) -> Result<Op
         version(view, name, new)?.is_some_and(|new| new.provenance.metadata.suite.is_none());
     Ok(gated(view, name)?.filter(|_| is_open).map(|(_, path)| {
         Diagnostic::warning(
-            "gate-ended",
+            Code::GateEnded,
             format!("{name}@{new} names no suite, so any version may follow it"),
         )
         .hint(format!("put `suite: {path}` in the next"))
@@ -168,7 +168,7 @@ pub(super) fn admit(change: &mut Transaction, event: &mut Event, by: &Signature)
     }
     let message =
         format!("{name}@{} is in production and names the suite `{path}`, and {why}", old.version);
-    Err(Diagnostic::error("gate-required", message)
-        .hint(format!("{remedy}, or give `--override REASON`"))
+    Err(Diagnostic::error(Code::GateRequired, message)
+        .cli_hint(format!("{remedy}, or give `--override REASON`"))
         .into())
 }

@@ -1,6 +1,6 @@
 //! Moves labels, and with them the statuses of versions. Every move is made by [`point`].
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{Lock, Transaction};
 use serde::Serialize;
 
@@ -46,10 +46,10 @@ impl Engine {
         if !reference.contains('@') && label == PRODUCTION {
             let name = Reference::parse(reference)?.name;
             Err(Diagnostic::error(
-                "invalid-name",
+                Code::InvalidName,
                 format!("`{name}` does not say which version to promote"),
             )
-            .hint(format!(
+            .cli_hint(format!(
                 "write `{name}@VERSION` or `{name}@LABEL`; `cuecard list {name}` shows them"
             )))?;
         }
@@ -85,8 +85,8 @@ impl Engine {
                 return point(change, Deed::Rollback, (name, label), Some(&target), by);
             }
             let message = format!("`{label}` of `{name}` has no earlier version to go back to");
-            Err(Diagnostic::error("no-rollback", message)
-                .hint(format!("see `cuecard log {name}`"))
+            Err(Diagnostic::error(Code::NoRollback, message)
+                .cli_hint(format!("see `cuecard log {name}`"))
                 .into())
         })
     }
@@ -126,12 +126,12 @@ impl Engine {
             let mut found = find(change, &reference)?;
             let (name, pinned) = (found.name.clone(), format!("{}@{}", found.name, found.version));
             let in_use = |why: String, hint: &str| {
-                Diagnostic::error("version-in-use", format!("{pinned} is {why}")).hint(hint)
+                Diagnostic::error(Code::VersionInUse, format!("{pinned} is {why}")).hint(hint)
             };
             if found.status == VersionStatus::Active {
                 Err(in_use(
                     "in production".to_owned(),
-                    "promote another version first, or run `cuecard unlabel`",
+                    "promote another version first, or remove the label",
                 ))?;
             }
             if status == VersionStatus::Archived {
@@ -199,7 +199,7 @@ fn check_expected(
     let message = format!(
         "the current version of `{name}@{label}` is {current}, but {expected} was expected, so nothing was changed"
     );
-    Err(Diagnostic::error("unexpected-version", message)
+    Err(Diagnostic::error(Code::UnexpectedVersion, message)
         .hint(
             "the log shows who moved the label; an earlier try of this request may have succeeded",
         )

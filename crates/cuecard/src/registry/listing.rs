@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cuecard_core::{Diagnostic, listed, nearest};
+use cuecard_core::{Code, Diagnostic, listed, nearest};
 use cuecard_store::{LabelRow, Transaction, VersionRow};
 use serde::{Deserialize as _, Serialize};
 use serde_json::Value;
@@ -213,17 +213,15 @@ pub(super) fn find(
         Vec::from_iter(view.versions(Some(name))?.into_iter().rev().map(|row| row.version));
     let Some(newest) = versions.first() else { return Err(unknown_prompt(view, name)?.into()) };
     let labels = Vec::from_iter(labels(view, name)?.into_iter().map(|row| row.label));
-    let hint = match labels.is_empty() {
-        true => format!(
-            "it has no label yet, and the versions {}; try `cuecard promote {name}@{newest}`",
-            listed(&versions)
-        ),
-        false => {
-            format!("it has the labels {}, and the versions {}", listed(&labels), listed(&versions))
-        }
-    };
     let message = format!("`{name}` has no version or label `{}`", selectors.join("` or `"));
-    Err(Diagnostic::error("unknown-version", message).hint(hint).into())
+    let error = Diagnostic::error(Code::UnknownVersion, message);
+    let versions = listed(&versions);
+    if labels.is_empty() {
+        return Err(error.cli_hint(format!("it has no label yet, and the versions {versions}; try `cuecard promote {name}@{newest}`")).into());
+    }
+    Err(error
+        .hint(format!("it has the labels {}, and the versions {versions}", listed(&labels)))
+        .into())
 }
 
 pub(crate) fn find_served(view: &mut Transaction, reference: &Reference<'_>) -> Result<Version> {
@@ -232,17 +230,21 @@ pub(crate) fn find_served(view: &mut Transaction, reference: &Reference<'_>) -> 
         return Ok(found);
     }
     let pinned = format!("{}@{}", found.name, found.version);
-    Err(Diagnostic::error("version-archived", format!("{pinned} is archived, and is not served"))
-        .hint(format!("`cuecard deprecate {pinned}` brings it back"))
-        .into())
+    Err(Diagnostic::error(
+        Code::VersionArchived,
+        format!("{pinned} is archived, and is not served"),
+    )
+    .cli_hint(format!("`cuecard deprecate {pinned}` brings it back"))
+    .into())
 }
 
 fn unknown_prompt(view: &mut Transaction, name: &str) -> Result<Diagnostic> {
     let known = view.newest_versions("", "", Paging::ALL.limit)?;
-    let hint = match nearest(name, known.iter().map(|(_, row)| row.name.as_str())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "`cuecard list` shows those that are; a prompt file's path ends in .yaml or .yml"
-            .to_owned(),
-    };
-    Ok(Diagnostic::error("unknown-prompt", format!("no prompt `{name}` is published")).hint(hint))
+    let error = Diagnostic::error(Code::UnknownPrompt, format!("no prompt `{name}` is published"));
+    Ok(match nearest(name, known.iter().map(|(_, row)| row.name.as_str())) {
+        Some(meant) => error.hint(format!("did you mean `{meant}`?")),
+        None => error.cli_hint(
+            "`cuecard list` shows those that are; a prompt file's path ends in .yaml or .yml",
+        ),
+    })
 }

@@ -17,6 +17,7 @@ mod verdicts;
 use std::fmt;
 
 use cuecard_compiler::Metadata;
+pub use cuecard_compiler::{Aspect, Effect};
 use cuecard_core::Diagnostic;
 use cuecard_store::{EventRow, Transaction};
 use jiff::Timestamp;
@@ -40,8 +41,6 @@ pub use self::serve::Served;
 pub(crate) use self::serve::Serving;
 pub(crate) use self::verdicts::{Fingerprinted, add_verdict, has_verdict, suite_name};
 use crate::store;
-
-pub use cuecard_compiler::{Aspect, Effect};
 
 /// One published version of a prompt. Only its status and labels ever change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

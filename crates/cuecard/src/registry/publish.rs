@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic, Error};
 use cuecard_eval::SuiteFingerprint;
 use cuecard_store::{Lock, Transaction, VersionRow};
 use serde::Serialize;
@@ -84,7 +84,7 @@ impl Engine {
                 path.display(),
                 own.display()
             );
-            Err(Diagnostic::error("other-project", message)
+            Err(Diagnostic::error(Code::OtherProject, message)
                 .hint("publish each project's prompts by themselves"))?;
         }
         let releases = Error::gather(paths.iter().map(|path| self.release_file(path)))?;
@@ -99,7 +99,7 @@ impl Engine {
                 paths[second].display(),
                 name(first)
             );
-            Err(Diagnostic::error("duplicate-name", message).hint("set `name` in each"))?;
+            Err(Diagnostic::error(Code::DuplicateName, message).hint("set `name` in each"))?;
         }
         self.publish_all(releases, labels, note)
     }
@@ -150,7 +150,7 @@ impl Engine {
                 let message = format!(
                     "its suite cannot be read, so the gate will know the suite only from its runs: {cause}"
                 );
-                release.warnings.push(Diagnostic::warning("suite-unread", message));
+                release.warnings.push(Diagnostic::warning(Code::SuiteUnread, message));
             }
         }
         Ok(release)
@@ -211,7 +211,7 @@ impl Release {
                     row.version, row.checksum
                 ),
             };
-            Err(Diagnostic::error("version-exists", message)
+            Err(Diagnostic::error(Code::VersionExists, message)
                 .hint("a version never changes; raise `metadata.version`"))?;
         }
         let version = match (same, &prompt.identity().version) {

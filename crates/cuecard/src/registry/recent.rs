@@ -1,11 +1,12 @@
 //! What the store said a moment ago. It is asked again on another thread, so that a store which is away holds
 //! no call up, and what it last said goes on being served.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use cuecard_core::{ByteCache, Error};
+use cuecard_core::{ByteCache, Code};
 
 use crate::{Engine, Result};
 
@@ -116,7 +117,7 @@ impl<T: Clone + Send + 'static> Recent<T> {
 fn ask_again<T>(engine: &Engine, (known, answered): &Entry<T>, read: impl FnOnce() -> Result<T>) {
     let contact = &engine.served.contact;
     let (asked, answer) = ((Instant::now(), contact.changes.load(Relaxed)), read());
-    let has_failed = answer.as_ref().is_err_and(|error| error.first().code == Error::STORE);
+    let has_failed = answer.as_ref().is_err_and(|error| error.first().code == Code::StoreFailed);
     contact.note(has_failed);
     let mut known = lock(known);
     if asked.0 >= known.asked.0 {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuecard_core::{Diagnostic, abridged};
+use cuecard_core::{Code, Diagnostic, abridged};
 
 /// The label that a bare name means. The version that it points at is the active one.
 pub const PRODUCTION: &str = "production";
@@ -40,7 +40,9 @@ impl Name {
                 "`{}` cannot be used as a name, since it has only dots",
                 abridged(text, 80)
             );
-            return Err(Diagnostic::error("invalid-name", message).hint("add a letter or a digit"));
+            return Err(
+                Diagnostic::error(Code::InvalidName, message).hint("add a letter or a digit")
+            );
         }
         Ok(text)
     }
@@ -81,7 +83,7 @@ impl Name {
             _ => format!("use at most {LONGEST} bytes"),
         };
         Err(Diagnostic::error(
-            "invalid-name",
+            Code::InvalidName,
             format!("`{}` is no valid {what}", abridged(text, 80)),
         )
         .hint(hint))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{ByteCache, Diagnostic, Error};
+use cuecard_core::{ByteCache, Code, Diagnostic};
 use cuecard_store::Transaction;
 
 use super::listing::{files, find_served};
@@ -101,7 +101,7 @@ fn deprecation(prompt: &Prompt, status: VersionStatus) -> Vec<Diagnostic> {
     let (name, version) =
         (&prompt.identity().name, prompt.identity().version.as_deref().unwrap_or_default());
     Vec::from_iter((status == VersionStatus::Deprecated).then(|| {
-        Diagnostic::warning("version-deprecated", format!("{name}@{version} is deprecated"))
+        Diagnostic::warning(Code::VersionDeprecated, format!("{name}@{version} is deprecated"))
     }))
 }
 
@@ -146,7 +146,7 @@ impl Engine {
                 trial.plan.id
             );
             warnings.push(
-                Diagnostic::warning("experiment-bypassed", message)
+                Diagnostic::warning(Code::ExperimentBypassed, message)
                     .hint(format!("run `{name}` to use the unit's arm")),
             );
         }
@@ -166,12 +166,12 @@ impl Engine {
         };
         let (assigned, is_stored) = match known.get(&key).map(Ok).or_else(assign) {
             Some(Ok(assigned)) => (assigned, true),
-            Some(Err(refusal)) if refusal.first().code == "experiment-stopped" => {
+            Some(Err(refusal)) if refusal.first().code == Code::ExperimentStopped => {
                 // Its winner may have been promoted.
                 self.served.forget();
                 return Ok(None);
             }
-            Some(Err(refusal)) if refusal.first().code != Error::STORE => return Err(refusal),
+            Some(Err(refusal)) if refusal.first().code != Code::StoreFailed => return Err(refusal),
             _ => (trial.likely_assignment(unit), false),
         };
         let (prompt, status) = self.with_status(&assigned.prompt)?;
@@ -185,7 +185,7 @@ impl Engine {
                 "the store is away, so this call gets the arm `{}` but does not count in `{id}`",
                 assigned.arm
             );
-            served.warnings.push(Diagnostic::warning("unit-unassigned", message));
+            served.warnings.push(Diagnostic::warning(Code::UnitUnassigned, message));
         }
         Ok(Some(served))
     }

@@ -1,7 +1,7 @@
 //! The checks that every reply goes through, in the order in which their faults matter.
 
 use cuecard_compiler::{Compiled, Manifest, Prompt, Verdict};
-use cuecard_core::{Content, Diagnostic, Message, Stop, ToolCall, abridged, grouped, listed};
+use cuecard_core::{Code, Content, Diagnostic, Message, Stop, ToolCall, abridged, grouped, listed};
 use cuecard_guard::{LeakCheck, LeakKind};
 use cuecard_providers::Completion;
 use serde_json::Value;
@@ -112,7 +112,7 @@ impl<'a> Checks<'a> {
                 Ok(value) => output = Some(json::with_exact_numbers(&inner, value)),
                 Err(what) => {
                     fault = Some(Diagnostic::error(
-                        "reply-format",
+                        Code::ReplyFormat,
                         format!("the reply is not in the output format: {what}"),
                     ));
                     violation = Some(what);
@@ -137,10 +137,10 @@ impl<'a> Checks<'a> {
     pub(super) fn leak(&self, kind: LeakKind) -> Diagnostic {
         let repeats = "the reply repeats much of the system text";
         match (kind, self.prompt.reply_rules().system_leak) {
-            (LeakKind::Secret, _) => Diagnostic::error("reply-leak", "the reply holds a secret, and is withheld")
+            (LeakKind::Secret, _) => Diagnostic::error(Code::ReplyLeak, "the reply holds a secret, and is withheld")
                 .hint("keep secrets out of the system text"),
-            (LeakKind::SystemPrompt, Verdict::Warn) => Diagnostic::warning("reply-leak", repeats),
-            (LeakKind::SystemPrompt, Verdict::Refuse) => Diagnostic::error("reply-leak", format!("{repeats}, and is withheld"))
+            (LeakKind::SystemPrompt, Verdict::Warn) => Diagnostic::warning(Code::ReplyLeak, repeats),
+            (LeakKind::SystemPrompt, Verdict::Refuse) => Diagnostic::error(Code::ReplyLeak, format!("{repeats}, and is withheld"))
                 .hint("if that text is there to be quoted, set `reply: {system_leak: warn}` in the prompt"),
         }
     }
@@ -170,23 +170,23 @@ impl<'a> Checks<'a> {
                     "the reply was cut off at its length limit (`{reason}`{}) {what}",
                     cap.unwrap_or_default()
                 );
-                Diagnostic::error("reply-length", message)
+                Diagnostic::error(Code::ReplyLength, message)
                     .hint("raise `reserve`, or ask for a shorter reply")
             }
             Stop::Declined | Stop::Refusal => {
                 let why =
                     if is_blank { format!("`{reason}`") } else { abridged(written, QUOTED_BYTES) };
                 Diagnostic::error(
-                    "reply-refusal",
+                    Code::ReplyRefusal,
                     format!("the model or the provider's filter refused to answer: {why}"),
                 )
             }
             Stop::Other(reason) => Diagnostic::error(
-                "reply-stopped",
+                Code::ReplyStopped,
                 format!("the provider stopped the reply early: {}", abridged(reason, QUOTED_BYTES)),
             ),
             Stop::End if is_blank => Diagnostic::error(
-                "reply-empty",
+                Code::ReplyEmpty,
                 "the reply is empty: it has no text and no tool call",
             ),
             Stop::End | Stop::ToolCalls => return None,
@@ -207,7 +207,7 @@ impl<'a> Checks<'a> {
         };
         if disobeyed {
             return Err(Diagnostic::error(
-                "reply-tool-call",
+                Code::ReplyToolCall,
                 "the reply does not do as `tool_choice` says",
             ));
         }
@@ -222,7 +222,7 @@ impl<'a> Checks<'a> {
         let (name, tools) = (&written.function.name, &self.compiled.request.tools);
         let fault = |what: &str| {
             Diagnostic::error(
-                "reply-tool-call",
+                Code::ReplyToolCall,
                 format!("the model calls `{}`{what}", abridged(name, QUOTED_BYTES)),
             )
         };
@@ -243,8 +243,10 @@ impl<'a> Checks<'a> {
         let message =
             format!("the reply cites what was not sent: {}", listed(&judged.unsent_citations));
         match self.prompt.reply_rules().unsent_citation {
-            Verdict::Warn => judged.warnings.push(Diagnostic::warning("reply-citation", message)),
-            Verdict::Refuse => judged.fault = Some(Diagnostic::error("reply-citation", message)),
+            Verdict::Warn => {
+                judged.warnings.push(Diagnostic::warning(Code::ReplyCitation, message))
+            }
+            Verdict::Refuse => judged.fault = Some(Diagnostic::error(Code::ReplyCitation, message)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Reservation, abridged, can_list_errors};
+use cuecard_core::{Code, Diagnostic, Reservation, abridged, can_list_errors};
 use jsonschema::Validator;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -63,7 +63,7 @@ impl Schema {
             jsonschema::options().should_validate_formats(true).build(schema).map_err(|error| {
                 let place = error.instance_path().to_string();
                 Diagnostic::error(
-                    "invalid-schema",
+                    Code::InvalidSchema,
                     format!(
                         "the schema of {what} is not valid: {}",
                         at(&place, &error.to_string())

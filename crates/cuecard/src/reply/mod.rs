@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use cuecard_compiler::Compiled;
 use cuecard_core::{Diagnostic, Error, Message};
+pub use cuecard_core::{Stop, Usage};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -18,8 +19,6 @@ pub(crate) use self::check::{Checks, Judged, check_schema};
 pub use self::citations::Citation;
 pub(crate) use self::json::{span as json_span, with_exact_numbers};
 pub(crate) use self::release::Release;
-
-pub use cuecard_core::{Stop, Usage};
 
 /// What a model answered, with the request that it answers.
 #[derive(Debug, Clone, PartialEq, Serialize)]

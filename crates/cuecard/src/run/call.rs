@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use cuecard_compiler::{Compiled, Context, Repair, Selections, compile, compile_part};
-use cuecard_core::{Api, Diagnostic, Error, ModelCard};
+use cuecard_core::{Api, Code, Diagnostic, Error, ModelCard};
 use cuecard_providers::{Cause, Chat, Completion, Event, Failure};
 
 use super::journal::{Attempt, Fault, Journal};
@@ -14,8 +14,8 @@ use crate::host::Host;
 use crate::reply::{Checks, Judged, Release, Reply};
 
 /// The refusals of a compile that another model may not share.
-const MODELS_OWN: [&str; 4] =
-    ["budget-required", "budget-invalid", "min-pieces", "unsupported-media"];
+const MODELS_OWN: [Code; 4] =
+    [Code::BudgetRequired, Code::BudgetInvalid, Code::MinPieces, Code::UnsupportedMedia];
 
 /// Asks for the replies to one prompt. What it learns from one request of a split holds for the rest.
 pub(super) struct Caller<'a> {
@@ -60,7 +60,7 @@ impl<'a> Caller<'a> {
                 Err(fault) if fault.is_models_own && self.models.len() > 1 => {
                     let (failed, why) = (self.models.remove(0), &fault.error.first().message);
                     let message = format!("{failed} failed, so {} is asked: {why}", self.models[0]);
-                    journal.warn(Diagnostic::warning("fallback", message), self.run.options);
+                    journal.warn(Diagnostic::warning(Code::Fallback, message), self.run.options);
                     self.shrunk = None;
                     self.selections = Selections::default();
                 }
@@ -90,8 +90,10 @@ impl<'a> Caller<'a> {
                         && Arc::make_mut(&mut compiled).request.forget_thinking() =>
                 {
                     let message = "the history's thinking blocks are bound to an earlier request, and it is sent again without them";
-                    journal
-                        .warn(Diagnostic::warning("thinking-dropped", message), self.run.options);
+                    journal.warn(
+                        Diagnostic::warning(Code::ThinkingDropped, message),
+                        self.run.options,
+                    );
                 }
                 Outcome::Failed(failure) => {
                     (compiled, next) = self.shrink(
@@ -121,7 +123,7 @@ impl<'a> Caller<'a> {
                     let message = format!(
                         "the reply was not in the output format, and is asked for again: {violation}"
                     );
-                    journal.warn(Diagnostic::warning("repair", message), self.run.options);
+                    journal.warn(Diagnostic::warning(Code::Repair, message), self.run.options);
                     ((compiled, next), repairs) = (again, repairs - 1);
                 }
             }
@@ -235,7 +237,7 @@ impl<'a> Caller<'a> {
                 (Event::Retry(failure, wait), _) => {
                     journal.warn(
                         Diagnostic::warning(
-                            "retry",
+                            Code::Retry,
                             format!("trying again in {:.1} s: {failure}", wait.as_secs_f64()),
                         ),
                         options,
@@ -282,7 +284,7 @@ fn check_one_reply(compiled: &Compiled) -> Result<(), Diagnostic> {
         |name: &&str| compiled.request.fields.get(*name).and_then(|n| n.as_u64()) > Some(1);
     ["n", "candidate_count", "candidateCount"].into_iter().find(asks_more).map_or(Ok(()), |name| {
         Err(Diagnostic::error(
-            "invalid-prompt",
+            Code::InvalidPrompt,
             format!("`{name}` asks for several replies, and a run gives one"),
         )
         .hint("remove it from `parameters`"))

@@ -1,7 +1,7 @@
 //! Sets cuecard's count of a request against the provider's: in its usage, or in its refusal.
 
 use cuecard_compiler::{Compiled, Tokens};
-use cuecard_core::{Diagnostic, Message, ModelCard, Usage, grouped};
+use cuecard_core::{Code, Diagnostic, Message, ModelCard, Usage, grouped};
 use cuecard_providers::{Completion, Overflow};
 use cuecard_tokens::{Bpe, Counter, Encoder as _, OpenModel};
 
@@ -127,7 +127,7 @@ pub(super) fn compare(
             "the server cut the prompt silently: {} read {theirs} of {how}{ours} tokens, so its reply is not used",
             model.id
         );
-        return Some(Diagnostic::error("prompt-cut", message).hint(
+        return Some(Diagnostic::error(Code::PromptCut, message).hint(
             "raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower the model's `window` in cuecard.yaml",
         ));
     }
@@ -137,7 +137,7 @@ pub(super) fn compare(
             model.id
         );
         return Some(
-            Diagnostic::warning("count-differs", message)
+            Diagnostic::warning(Code::CountDiffers, message)
                 .hint("check the server's window, and name the model's `tokenizer`"),
         );
     }
@@ -148,7 +148,7 @@ pub(super) fn compare(
             "raise its `margin`, or name its `tokenizer`"
         };
         Diagnostic::warning(
-            "count-differs",
+            Code::CountDiffers,
             format!("{} counted {theirs} tokens, and cuecard {ours}", model.id),
         )
         .hint(hint)
@@ -215,5 +215,5 @@ pub(super) fn recompiled(refusal: Diagnostic, before: &Compiled, after: &Compile
         reserve.unwrap_or_default(),
         refusal.message
     );
-    Diagnostic { hint: refusal.hint, ..Diagnostic::warning("recompiled", message) }
+    Diagnostic { hint: refusal.hint, ..Diagnostic::warning(Code::Recompiled, message) }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Manifest, Step};
-use cuecard_core::{Diagnostic, Error, ModelCard, Stop};
+use cuecard_core::{Code, Diagnostic, Error, ModelCard, Stop};
 
 use crate::Options;
 use crate::reply::{Call, Judged, Reply, RunError, StepReply};
@@ -102,7 +102,7 @@ impl Journal {
         let compiled = Arc::unwrap_or_clone(compiled);
         // Few callers read the manifest, and a value that went nowhere is a mistake in their program.
         let is_unused =
-            |warning: &&Diagnostic| warning.code == "unused-input" && warning.place.is_none();
+            |warning: &&Diagnostic| warning.code == Code::UnusedInput && warning.place.is_none();
         self.warnings.extend(compiled.manifest.warnings.iter().filter(is_unused).cloned());
         // An error has the whole bill and all the warnings too.
         let (calls, warnings) = match fault {

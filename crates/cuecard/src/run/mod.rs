@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use cuecard_compiler::{Inherited, Inputs, Portion, Prompt, Step};
-use cuecard_core::{Diagnostic, Error};
+use cuecard_core::{Code, Diagnostic, Error};
 use futures_util::future::BoxFuture;
 
 use self::call::Caller;
@@ -77,7 +77,7 @@ impl Drop for Running<'_> {
         if self.journal.is_some() && !std::thread::panicking() {
             drop(
                 self.finish(Err(
-                    Diagnostic::error(Error::CANCELLED, "the call was cancelled").into()
+                    Diagnostic::error(Code::Cancelled, "the call was cancelled").into()
                 )),
             );
         }
@@ -277,7 +277,7 @@ impl<'a> Run<'a> {
                                 step.input.name
                             );
                             Err(Error::from(
-                                Diagnostic::error("reply-tool-call", message)
+                                Diagnostic::error(Code::ReplyToolCall, message)
                                     .hint("run that prompt on its own, and pass its result"),
                             ))?;
                         }

@@ -5,6 +5,7 @@
 //! overflow is trimmed, and then the default reserve leaves room for an answer.
 
 use cuecard_compiler::{Compiled, Context, Inputs, Prompt, Reason, compile};
+use cuecard_core::Code;
 
 use crate::Result;
 
@@ -21,7 +22,7 @@ pub(super) fn compile_with_soft_reserve(
     let with_default = compile(prompt, inputs, context);
     let lacks_tokens = match &with_default {
         Ok(compiled) => !is_whole(compiled),
-        Err(error) => matches!(error.first().code, "budget-required" | "min-pieces"),
+        Err(error) => matches!(error.first().code, Code::BudgetRequired | Code::MinPieces),
     };
     if !lacks_tokens {
         return with_default;

@@ -5,12 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use cuecard_core::{Diagnostic, Digest};
+use cuecard_core::{Code, Diagnostic, Digest};
 use cuecard_providers::{Chat, Completion, Endpoint, Event, Failure};
 use cuecard_store::{Lock, Store};
 use tokio_util::sync::CancellationToken;
@@ -48,9 +49,6 @@ pub(crate) struct Switchboard {
 }
 
 impl Switchboard {
-    /// The code of the error of a call beyond the budget.
-    pub(crate) const SPENT: &str = "budget-spent";
-
     pub(crate) fn new(
         store: Option<Store>,
         reads_cache: bool,
@@ -149,7 +147,7 @@ impl<'a> Tap<'a> {
         board
             .calls
             .fetch_update(Relaxed, Relaxed, count)
-            .map_err(|_| Diagnostic::error(Switchboard::SPENT, "the budget of calls is spent"))?;
+            .map_err(|_| Diagnostic::error(Code::BudgetSpent, "the budget of calls is spent"))?;
         let key = Digest::of(format!("{} {} {}", endpoint.fingerprint(), chat.model, self.repeat))
             + &Digest::of(&chat.body);
         let seal = Seal::of(&chat.body);

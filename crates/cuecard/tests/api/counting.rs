@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use crate::{compile, prompt, public_data};
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn requests_cost_what_openai_billed() {
-    let Some(path) = public_data("formats/openai-cookbook/token_counts.json") else { return };
+    let path = public_data("formats/openai-cookbook/token_counts.json");
     let requests: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let prompt = prompt(
         "inputs: {all: {type: messages, trusted: true}, tools: {type: tools, optional: true}}\nsections: [{from: all}]",

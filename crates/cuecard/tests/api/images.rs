@@ -57,7 +57,7 @@ fn an_image_in_a_history_is_counted_by_its_size_and_prepared_alike() {
         images(&send("priority: 1", [cover("a.png")], &Options::for_model("claude-opus-4-7")));
     let compiled = from_history(large[0].clone(), &room(2000));
     assert_eq!(
-        (cost(&compiled), compiled.manifest.warnings[0].code),
+        (cost(&compiled), compiled.manifest.warnings[0].code.as_str()),
         ((765, true), "image-changed")
     );
     assert_eq!(images(&compiled), images(&send("priority: 1", [cover("a.png")], &room(2000))));

@@ -18,12 +18,12 @@ mod invariants;
 mod layers;
 mod open_models;
 mod ranking;
+mod reference;
 mod retirement;
 mod run;
 mod splitting;
 mod store;
 
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -81,12 +81,8 @@ fn exchange(number: usize, result: &str) -> [Message; 2] {
     [Message::calling(vec![ToolCall::new(&id, "look_up", "{}")]), Message::tool_result(id, result)]
 }
 
-/// A file of the public data; none, with a notice, without that.
-fn public_data(relative: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("CUECARD_TEST_DATA");
-    if folder.is_none() {
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        writeln!(std::io::stderr(), "skipped: set CUECARD_TEST_DATA to read {relative}").unwrap();
-    }
-    Some(Path::new(&folder?).join(relative))
+/// A file of the public data.
+fn public_data(relative: &str) -> PathBuf {
+    let folder = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
+    Path::new(&folder).join(relative)
 }

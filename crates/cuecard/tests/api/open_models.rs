@@ -117,9 +117,10 @@ fn a_hugging_face_name_is_downloaded_once() {
         "/acme/m/resolve/v2/tokenizer_config.json" => Answer::status(200, config()),
         _ => Answer::status(404, ""),
     });
-    if std::env::var_os("HF_ENDPOINT").is_some() {
-        return println!("skipped: HF_ENDPOINT would take the download off loopback");
-    }
+    assert!(
+        std::env::var_os("HF_ENDPOINT").is_none(),
+        "HF_ENDPOINT would take the download off loopback"
+    );
     let providers = format!("providers: {{hub: {{base_url: '{}'}}}}", hub.url());
     let (_, folder) = project("acme/m@v2", &providers);
     for _ in 0..2 {

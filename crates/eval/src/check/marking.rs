@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::can_list_errors;
-use cuecard_core::{Diagnostic, abridged, listed};
+use cuecard_core::{Code, Diagnostic, abridged, can_list_errors, listed};
 use jsonschema::Validator;
 use serde_json::Value;
 
@@ -167,7 +166,7 @@ impl Test {
             Self::Cost(most) => {
                 let cost = answer.cost.ok_or_else(|| {
                     Diagnostic::error(
-                        "no-price",
+                        Code::NoPrice,
                         "the model has no price, so its cost is not known",
                     )
                     .hint("give it a `price` in cuecard.yaml")

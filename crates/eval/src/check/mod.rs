@@ -10,7 +10,7 @@ mod values;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, ToolCall};
+use cuecard_core::{Code, Diagnostic, ToolCall};
 use jsonschema::Validator;
 use regex::Regex;
 use serde_json::Value;
@@ -119,7 +119,7 @@ impl TryFrom<&Value> for Ruling {
             ruling.passed.is_some() != pass.is_null() && ruling.score.is_some() != score.is_null();
         match is_whole && !(pass.is_null() && score.is_null()) {
             true => Ok(ruling),
-            false => Err(Diagnostic::error("no-verdict", format!("`{}` is no verdict", cuecard_core::abridged(&said.to_string(), 80)))
+            false => Err(Diagnostic::error(Code::NoVerdict, format!("`{}` is no verdict", cuecard_core::abridged(&said.to_string(), 80)))
                 .hint(r#"give true, false, a score from 0 to 1, or {"pass": true, "score": 0.9, "reason": "…"}"#)),
         }
     }
@@ -204,7 +204,7 @@ enum Test {
 }
 
 fn invalid(message: String) -> Diagnostic {
-    Diagnostic::error("invalid-check", message)
+    Diagnostic::error(Code::InvalidCheck, message)
 }
 
 fn text_of(value: &Value) -> Cow<'_, str> {
@@ -358,7 +358,7 @@ impl CheckSpec {
             "function" => Test::Custom(Custom::Function(self.text()?), self.share()?),
             _ => {
                 return Err(Diagnostic::error(
-                    "unknown-check",
+                    Code::UnknownCheck,
                     format!("there is no check `{}`", self.kind),
                 )
                 .suggest(base, TYPES));

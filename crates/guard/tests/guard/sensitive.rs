@@ -1,5 +1,3 @@
-use std::io::Write as _;
-
 use cuecard_guard::{Channel, Guard, Kind, Level, Subject};
 use serde_json::Value;
 
@@ -174,12 +172,9 @@ fn a_value_has_one_placeholder_however_it_is_spelt_and_no_two_share_one() {
 }
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn presidios_cards_and_addresses_are_found() {
-    let Some(data) = std::env::var_os("CUECARD_TEST_DATA") else {
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        return writeln!(std::io::stderr(), "skipped: set CUECARD_TEST_DATA to read guard/pii")
-            .unwrap();
-    };
+    let data = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
     let rows =
         std::fs::read_to_string(std::path::Path::new(&data).join("guard/pii/presidio-synth.jsonl"))
             .unwrap();

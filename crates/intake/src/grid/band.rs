@@ -6,8 +6,7 @@ use cuecard_core::{Diagnostic, Table};
 
 use super::{Area, Cell, Grid, is_amount};
 use crate::job::Job;
-use crate::table::is_year;
-use crate::table::{self, Body, Record, RowLayout, SAMPLE, is_figure};
+use crate::table::{self, Body, Record, RowLayout, SAMPLE, is_figure, is_year};
 
 pub(super) struct Band<'a> {
     pub(super) grid: &'a Grid,

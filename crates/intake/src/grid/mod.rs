@@ -7,8 +7,7 @@ mod band;
 mod hidden;
 mod regions;
 
-use cuecard_core::{Block, Diagnostic, Locator, Passage, Table, listed};
-
+use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, Table, listed};
 use foldhash::HashMap;
 
 use self::band::Band;
@@ -212,7 +211,7 @@ impl Grid {
             let what = format!(
                 "it is read as {tables} tables, with headers on lines {lines} (`header_line` makes it one)"
             );
-            job.warn("several-tables", what);
+            job.warn(Code::SeveralTables, what);
         }
         job.within = None;
         Ok(blocks)

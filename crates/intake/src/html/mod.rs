@@ -4,7 +4,7 @@
 mod table;
 mod tags;
 
-use cuecard_core::{Block, Diagnostic};
+use cuecard_core::{Block, Code, Diagnostic};
 use ego_tree::NodeRef;
 use html5ever::driver::{self, ParseOpts};
 use html5ever::tendril::TendrilSink as _;
@@ -32,7 +32,7 @@ const MAX_DEPTH: usize = 4096;
 
 fn too_deep(job: &Job) -> Diagnostic {
     Diagnostic::error(
-        "nesting-too-deep",
+        Code::NestingTooDeep,
         format!("{}: its elements lie over {MAX_DEPTH} deep", job.file),
     )
 }

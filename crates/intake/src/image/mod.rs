@@ -6,7 +6,7 @@ mod pixels;
 
 use std::io::Cursor;
 
-use cuecard_core::{Change, Diagnostic, Image, Limits, Picture, grouped};
+use cuecard_core::{Change, Code, Diagnostic, Image, Limits, Picture, grouped};
 use image::metadata::Orientation;
 use image::{ImageDecoder as _, ImageError, ImageFormat, ImageReader};
 
@@ -105,7 +105,7 @@ impl Header {
                 job.file,
                 grouped(job.limits.pixels as usize)
             );
-            return Err(Diagnostic::error("image-too-large", message)
+            return Err(Diagnostic::error(Code::ImageTooLarge, message)
                 .hint("shrink it, or raise `limits.pixels` in cuecard.yaml"));
         }
         Ok(Self { size: (width, height), ..header })
@@ -118,6 +118,6 @@ impl Header {
 }
 
 fn damaged(job: &Job, what: &str, error: &ImageError) -> Diagnostic {
-    Diagnostic::error("image-damaged", format!("{}: {what}: {error}", job.file))
+    Diagnostic::error(Code::ImageDamaged, format!("{}: {what}: {error}", job.file))
         .hint("save it again as PNG or JPEG")
 }

@@ -6,7 +6,7 @@
 mod compact;
 mod split;
 
-use cuecard_core::{Diagnostic, Locator, Passage};
+use cuecard_core::{Code, Diagnostic, Locator, Passage};
 use serde_json::value::RawValue;
 
 use self::compact::compact;
@@ -63,7 +63,7 @@ fn checked(text: &str, line: usize, job: &mut Job) -> Result<String, Diagnostic>
         let faulty = text.lines().nth(row).unwrap_or_default();
         let near: String = faulty[faulty.floor_char_boundary(column.saturating_sub(1))..].chars().take(12).collect();
         let near = if near.is_empty() { near } else { format!(", near `{}`", near.trim()) };
-        job.refusal("json-syntax", line + row, column + 1, &format!("not JSON: {cause}{near}")).hint(
+        job.refusal(Code::JsonSyntax, line + row, column + 1, &format!("not JSON: {cause}{near}")).hint(
             "JSON allows no code fence, comment, NaN, single quote or trailing comma; a file ends \
              in .jsonl if it has one value on each line, and in .json if it is one value",
         )
@@ -71,12 +71,12 @@ fn checked(text: &str, line: usize, job: &mut Job) -> Result<String, Diagnostic>
     let Some(compacted) = compact(text, job.limits.nesting) else {
         let what = format!("nesting is over the limit of {} levels", job.limits.nesting);
         return Err(job
-            .refusal("nesting-too-deep", line, 1, &what)
+            .refusal(Code::NestingTooDeep, line, 1, &what)
             .hint("flatten it, or raise `limits.nesting` in cuecard.yaml"));
     };
     // One warning a file: JSON Lines would repeat it for every record.
     if let Some(key) = compacted.repeated_key.filter(|_| job.warnings.is_empty()) {
-        job.warn("duplicate-key", format!("the key {key} is repeated; every value is kept"));
+        job.warn(Code::DuplicateKey, format!("the key {key} is repeated; every value is kept"));
     }
     Ok(compacted.text)
 }

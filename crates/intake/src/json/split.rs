@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use cuecard_core::{Diagnostic, Locator, Passage, is_same_column};
+use cuecard_core::{Code, Diagnostic, Locator, Passage, is_same_column};
 use foldhash::HashMap;
 use serde::de::{self, Deserializer as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -64,7 +64,7 @@ impl Splitter<'_> {
              have a key that `where` tests",
             self.job.file
         );
-        Diagnostic::error("where-failed", message)
+        Diagnostic::error(Code::WhereFailed, message)
             .hint("give the rows as a JSON list, or as JSON Lines")
     }
 

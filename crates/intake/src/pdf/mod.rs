@@ -15,7 +15,7 @@ mod words;
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Diagnostic, Locator, Passage, listed};
+use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, listed};
 use hayro_syntax::object::Dict;
 use hayro_syntax::object::dict::keys::{COUNT, PAGES};
 use hayro_syntax::{LoadPdfError, Pdf};
@@ -63,14 +63,14 @@ pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagn
             "pages that are mostly a picture, with no text layer for it: {}",
             listed(&stamped)
         );
-        job.warn("no-text-layer", what);
+        job.warn(Code::NoTextLayer, what);
     }
     if !garbled.is_empty() {
         let what = format!(
             "pages with symbols that their font does not name, shown as U+FFFD: {}",
             listed(&garbled)
         );
-        job.warn("unreadable-text", what);
+        job.warn(Code::UnreadableText, what);
     }
     let mut passages = Vec::new();
     for (text, number) in

@@ -6,12 +6,11 @@ mod layout;
 pub(crate) mod oddities;
 mod records;
 
-use cuecard_core::{Diagnostic, Table};
+use cuecard_core::{Code, Diagnostic, Table};
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::body::{Body, RowLayout};
 pub(crate) use self::layout::{SAMPLE, header_line, is_figure, is_name, is_value, is_year};
-
 pub(crate) use self::records::Record;
 use self::records::{BadQuote, Records};
 use crate::TableLayout;
@@ -30,7 +29,7 @@ pub(crate) fn read(
 ) -> Result<Table, Diagnostic> {
     if text.trim_start().starts_with("```") {
         return Err(job
-            .refusal("csv-syntax", 1, 1, "the table is inside a Markdown code fence")
+            .refusal(Code::CsvSyntax, 1, 1, "the table is inside a Markdown code fence")
             .hint("delete the lines of ``` above and below it"));
     }
     // Excel's way to name the separator.
@@ -56,10 +55,10 @@ pub(crate) fn read(
         title.push(header.filled().map(str::to_owned).collect());
     }
     if header.is_blank() && !title.is_empty() {
-        return Err(job.refusal("csv-empty", header_line, 1, "the file ends before its header"));
+        return Err(job.refusal(Code::CsvEmpty, header_line, 1, "the file ends before its header"));
     }
     if header.is_blank() {
-        return Err(job.refusal("csv-empty", 1, 1, "the file is empty: no header and no row"));
+        return Err(job.refusal(Code::CsvEmpty, 1, 1, "the file is empty: no header and no row"));
     }
 
     let named = header.width();
@@ -71,7 +70,12 @@ pub(crate) fn read(
     while next(&mut records, &mut record, job)? {
         if separator == b'\t' && swallows_rows(&record, header.cells.len()) {
             return Err(job
-                .refusal("csv-syntax", record.line, 1, "a quote opens here and closes rows later")
+                .refusal(
+                    Code::CsvSyntax,
+                    record.line,
+                    1,
+                    "a quote opens here and closes rows later",
+                )
                 .hint("export the table with quoting, or remove the stray quote"));
         }
         // Empty cells past the header's last name are left by a trailing separator.
@@ -87,7 +91,7 @@ pub(crate) fn read(
     table.has_semicolons = separator == b';';
     if table.is_empty() {
         return Err(job
-            .refusal("csv-empty", header.line, 1, "there is a header and no data row")
+            .refusal(Code::CsvEmpty, header.line, 1, "there is a header and no data row")
             .hint("export the table again with its rows, or leave the file out"));
     }
     let repeats;
@@ -136,7 +140,7 @@ fn checked_separator(separator: char, job: &Job) -> Result<u8, Diagnostic> {
     match u8::try_from(separator) {
         Ok(byte) if byte == b'\t' || (byte.is_ascii_punctuation() && byte != b'"') => Ok(byte),
         _ => Err(job
-            .refusal("csv-syntax", 1, 1, &format!("{separator:?} cannot separate cells"))
+            .refusal(Code::CsvSyntax, 1, 1, &format!("{separator:?} cannot separate cells"))
             .hint("a separator is a tab, or ASCII punctuation other than a quote")),
     }
 }
@@ -164,7 +168,7 @@ fn next<'a>(
             BadQuote::Unclosed(line) => (line, "unclosed quote"),
             BadQuote::TextAfter(line) => (line, "unclosed quote, or text after a closing quote"),
         };
-        job.refusal("csv-syntax", line, 1, what)
+        job.refusal(Code::CsvSyntax, line, 1, what)
             .hint("close the cell's quote; a quote inside a quoted cell is written twice")
     };
     while records.read(record).map_err(refusal)? {

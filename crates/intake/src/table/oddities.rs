@@ -1,6 +1,6 @@
 //! Points out rows that were read as typed but may not mean what their place suggests.
 
-use cuecard_core::{Row, RowKind, Table, TotalLabel, listed};
+use cuecard_core::{Code, Row, RowKind, Table, TotalLabel, listed};
 
 use super::layout::{SAMPLE, is_figure, is_name};
 use crate::job::Job;
@@ -33,12 +33,12 @@ pub(super) fn report_ragged(table: &Table, columns: usize, job: &mut Job) {
     };
     let listed = listed.join(", ");
     let what = format!("the header has {columns} cells but {listed}{more}; every cell is kept");
-    job.warn("ragged-rows", what);
+    job.warn(Code::RaggedRows, what);
 }
 
 pub(crate) fn report_repeats(repeats: &[String], job: &mut Job) {
     if !repeats.is_empty() {
-        job.warn("duplicate-column", format!("columns share a name: {}", listed(repeats)));
+        job.warn(Code::DuplicateColumn, format!("columns share a name: {}", listed(repeats)));
     }
 }
 
@@ -47,7 +47,7 @@ pub(crate) fn report_header(table: &Table, header_line: usize, job: &mut Job) {
         let what = format!(
             "line {header_line} is the header; the text above it is kept as a title (`header_line` overrides this)"
         );
-        job.warn("title-rows", what);
+        job.warn(Code::TitleRows, what);
     }
     // The columns that hold nothing but figures below the first row.
     let below = || (1..table.len().min(SAMPLE)).map(|index| table.row(index));
@@ -69,7 +69,7 @@ pub(crate) fn report_header(table: &Table, header_line: usize, job: &mut Job) {
         let what = format!(
             "line {header_line} is read as the header but looks like data; if it is, add a header"
         );
-        job.warn("header-like-data", what);
+        job.warn(Code::HeaderLikeData, what);
     } else if (may_be_title || figures.iter().map(in_first).any(is_name))
         && !first.cells().any(is_figure)
     {
@@ -78,7 +78,7 @@ pub(crate) fn report_header(table: &Table, header_line: usize, job: &mut Job) {
              header, set `header_line`",
             first.line
         );
-        job.warn("row-like-header", what);
+        job.warn(Code::RowLikeHeader, what);
     }
 }
 
@@ -87,15 +87,15 @@ pub(crate) fn report_rows(table: &Table, job: &mut Job) {
     for (kind, code, what) in [
         (
             RowKind::RepeatedHeader,
-            "second-header",
+            Code::SecondHeader,
             "repeats the header; the cells below it are matched to the columns by name",
         ),
         (
             RowKind::OtherHeader,
-            "second-header",
+            Code::SecondHeader,
             "looks like a second header with different columns; it is read as data",
         ),
-        (RowKind::Footer, "footer-rows", "starts a footer, which `where` and `stats` leave out"),
+        (RowKind::Footer, Code::FooterRows, "starts a footer, which `where` and `stats` leave out"),
     ] {
         if let Some(row) = rows(table).find(|row| row.kind() == kind) {
             job.warn(code, format!("{} {what}", position(row)));
@@ -104,6 +104,6 @@ pub(crate) fn report_rows(table: &Table, job: &mut Job) {
     let last = table.row(table.len() - 1);
     let label = last.filled_cells().next().and_then(TotalLabel::of);
     if table.len() > 1 && last.kind().is_record() && label == Some(TotalLabel::Plain) {
-        job.warn("total-row", format!("{} is a total; it is read as data", position(last)));
+        job.warn(Code::TotalRow, format!("{} is a total; it is read as data", position(last)));
     }
 }

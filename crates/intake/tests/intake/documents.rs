@@ -61,8 +61,9 @@ fn slides_come_with_their_notes() {
 }
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn markitdowns_files() {
-    let Some(pdfs) = suite("markitdown", "pdf") else { return };
+    let pdfs = suite("markitdown", "pdf");
     let open = |start: &str| {
         let mut files =
             std::fs::read_dir(pdfs[0].parent().unwrap()).unwrap().map(|entry| entry.unwrap());

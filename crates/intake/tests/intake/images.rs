@@ -38,8 +38,9 @@ fn a_huge_image_and_a_bare_signature_are_refused() {
 }
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn png_suite() {
-    let Some(paths) = suite("pngsuite", "png") else { return };
+    let paths = suite("pngsuite", "png");
     assert_eq!(paths.len(), 161);
     let sizes = std::fs::read(paths[0].with_file_name("expected_sizes.json")).unwrap();
     let sizes: Value = serde_json::from_slice(&sizes).unwrap();
@@ -53,8 +54,9 @@ fn png_suite() {
 }
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn every_exif_orientation_comes_out_upright() {
-    let Some(mut paths) = suite("exif-orientation", "jpg") else { return };
+    let mut paths = suite("exif-orientation", "jpg");
     paths.sort();
     assert_eq!(paths.len(), 7);
     let small = |path| {

@@ -75,8 +75,9 @@ fn nesting_is_limited() {
 }
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn json_test_suite() {
-    let Some(paths) = suite("jsontestsuite", "json") else { return };
+    let paths = suite("jsontestsuite", "json");
     assert_eq!(paths.len(), 95 + 186);
     for path in paths {
         let is_valid = path.file_name().unwrap().to_str().unwrap().starts_with("y_");

@@ -28,16 +28,12 @@ fn chunks(source: &Source) -> Vec<String> {
     source.chunks().map(|chunk| format!("{} {}", chunk.locator, chunk.text)).collect()
 }
 
-/// The files of a public suite with the given extension; none, with a notice, without the data.
-fn suite(folder: &str, extension: &str) -> Option<Vec<PathBuf>> {
-    let Some(data) = std::env::var_os("CUECARD_TEST_DATA") else {
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        writeln!(std::io::stderr(), "skipped: set CUECARD_TEST_DATA to run {folder}").unwrap();
-        return None;
-    };
+/// The files of a public suite with the given extension.
+fn suite(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let data = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
     let entries = std::fs::read_dir(PathBuf::from(data).join("formats").join(folder)).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
-    Some(paths.filter(|path| path.extension().is_some_and(|e| e == extension)).collect())
+    paths.filter(|path| path.extension().is_some_and(|e| e == extension)).collect()
 }
 
 fn read_path(path: &std::path::Path) -> Result<Source, Diagnostic> {
@@ -64,7 +60,7 @@ fn listing(source: &Source) -> String {
 }
 
 fn codes(source: &Source) -> Vec<&str> {
-    source.warnings.iter().map(|warning| warning.code).collect()
+    source.warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
 /// An Office file whose main part is the first of `parts`. Each other part is related to that by

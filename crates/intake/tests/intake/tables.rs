@@ -12,7 +12,7 @@ fn rows(source: &Source) -> Value {
 }
 
 fn warnings(source: &Source) -> Vec<&str> {
-    source.warnings.iter().map(|warning| warning.code).collect()
+    source.warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
 #[test]
@@ -158,8 +158,9 @@ fn rows_that_are_not_data_are_pointed_out() {
 }
 
 #[test]
+#[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn csv_spectrum() {
-    let Some(paths) = suite("csv-spectrum/csvs", "csv") else { return };
+    let paths = suite("csv-spectrum/csvs", "csv");
     assert_eq!(paths.len(), 11);
     for path in paths {
         let answer = path.parent().unwrap().with_file_name("json").join(path.file_name().unwrap());

@@ -3,7 +3,7 @@
 use cuecard::calls::{About, CallFilter, CallRecord, CallSummary, FeedbackRecord};
 use cuecard::front::grouped;
 use cuecard::store::Page;
-use cuecard::{Diagnostic, Engine, operations};
+use cuecard::{Code, Diagnostic, Engine, operations};
 use maud::{Markup, html};
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ pub(super) fn version_of(engine: &Engine, call: &CallSummary) -> Result<String, 
         engine.show(reference).is_ok_and(|shown| shown.version.checksum == call.checksum)
     };
     reference.filter(is_same).ok_or_else(|| {
-        Diagnostic::error("unknown-version", "the prompt of that call is not published").into()
+        Diagnostic::error(Code::UnknownVersion, "the prompt of that call is not published").into()
     })
 }
 

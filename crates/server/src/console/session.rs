@@ -8,6 +8,7 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse as _, Response};
+use cuecard::Code;
 use cuecard::front::SESSION_LIFE;
 use cuecard::keys::KeyRole;
 use maud::{Markup, html};
@@ -40,7 +41,7 @@ pub(crate) fn token(request: &Request) -> Result<Option<&str>, Refusal> {
         && headers.get("sec-fetch-site").is_none_or(|site| site == "same-origin");
     if token.is_some() && !request.method().is_safe() && !is_own {
         return Err(Refusal::new(
-            "forbidden",
+            Code::Forbidden,
             "a session makes changes only from the console's own pages",
         ));
     }
@@ -71,7 +72,7 @@ pub(super) async fn begin(
 ) -> Result<Response, Refusal> {
     let secret = bearer(request.headers()).map(str::to_owned);
     let (secret, set) = (
-        secret.ok_or_else(|| Refusal::new("unauthorized", "signing in takes a key"))?,
+        secret.ok_or_else(|| Refusal::new(Code::Unauthorized, "signing in takes a key"))?,
         setting(&request),
     );
     let mut job = app

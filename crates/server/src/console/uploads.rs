@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
-use cuecard::Attachment;
 use cuecard::front::ByteCache;
 use cuecard::keys::KeyRole;
+use cuecard::{Attachment, Code};
 use serde::{Deserialize, Serialize};
 
 use crate::refusal::Refusal;
@@ -46,7 +46,7 @@ impl App {
             let bytes = self.uploads.0.get(&[owner.to_owned(), id.clone()]).or_else(sample);
             let bytes = bytes.ok_or_else(|| {
                 Refusal::new(
-                    "upload-missing",
+                    Code::UploadMissing,
                     format!("the server no longer has {name}; add it again"),
                 )
             })?;

@@ -1,10 +1,10 @@
 //! The small parts that several pages show.
 
-use cuecard::Diagnostic;
 use cuecard::eval::Notice;
 use cuecard::experiment::Interval;
 use cuecard::front::dollars;
 use cuecard::store::Timestamp;
+use cuecard::{Code, Diagnostic};
 use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -111,21 +111,20 @@ pub(super) fn worded(text: &str) -> Markup {
 
 /// Warnings as a record keeps them.
 pub(super) fn notices(all: &[Notice]) -> Markup {
+    // The code is not shown, so any will do for one that this release no longer has.
     let warning = |one: &Notice| Diagnostic {
         hint: one.hint.clone(),
-        ..Diagnostic::warning("", &one.message)
+        ..Diagnostic::warning(one.code.parse().unwrap_or(Code::RecordDamaged), &one.message)
     };
     diagnostics(&Vec::from_iter(all.iter().map(warning)))
 }
 
 /// What to do about `one` in a browser, where a command or a flag is no help.
 fn hint(one: &Diagnostic) -> Option<&str> {
-    match (one.code, one.hint.as_deref()?) {
-        ("encoding", _) => Some("choose its encoding beside its name"),
-        (_, hint) if hint.contains("another prompt's reply") => {
-            Some("type a stand-in to see the request; a run needs none")
-        }
-        (_, hint) => Some(hint).filter(|hint| !crate::refusal::is_for_commands(hint)),
+    if one.code == Code::Encoding {
+        Some("choose its encoding beside its name")
+    } else {
+        one.general_hint()
     }
 }
 

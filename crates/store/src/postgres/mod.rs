@@ -16,17 +16,17 @@ mod watchdog;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use parameters::Parameters;
+use pool::Pool;
 use serde_json::Value;
+use servers::Servers;
 use tokio_util::task::TaskTracker;
+pub(crate) use transaction::Transaction;
+use watchdog::{IDLE_TIMEOUT, LockQueues, TRANSFER_TIMEOUT};
 
 use crate::connect::{LOCK_TIMEOUT, failure};
 use crate::row::Row;
 use crate::{Lock, Result};
-pub(crate) use parameters::Parameters;
-use pool::Pool;
-use servers::Servers;
-pub(crate) use transaction::Transaction;
-use watchdog::{IDLE_TIMEOUT, LockQueues, TRANSFER_TIMEOUT};
 
 pub(crate) struct Database {
     readers: Pool,

@@ -67,9 +67,10 @@ fn a_location_shows_its_hosts_and_database() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn every_form_reaches_the_same_store() {
-    let Some(Database { name, port, direct_url, .. }) = Database::create() else { return };
-    let socket_folder = variable("CUECARD_TEST_CERTIFICATES").unwrap();
+    let Database { name, port, direct_url, .. } = Database::create();
+    let socket_folder = variable("CUECARD_TEST_CERTIFICATES");
     open(&direct_url).unwrap().shared_secret("mark", "first").unwrap();
     for text in [
         format!(" host=127.0.0.1 port = {port}\nuser=cuecard dbname='{name}' password='it\\'s x'"),
@@ -86,8 +87,9 @@ fn every_form_reaches_the_same_store() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn a_demand_that_cannot_be_met_is_refused() {
-    let Some(Database { direct_url, .. }) = Database::create() else { return };
+    let Database { direct_url, .. } = Database::create();
     for (query, reason) in [
         ("sslmode=require", "does not support TLS"),
         ("ssl=true", "does not support TLS"),
@@ -106,8 +108,9 @@ fn a_demand_that_cannot_be_met_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn hosts_that_are_silent_or_read_only_are_passed_over() {
-    let Some(Database { name, port, direct_url, .. }) = Database::create() else { return };
+    let Database { name, port, direct_url, .. } = Database::create();
     let (_listener, silent) = silent_port();
     let hosts = format!("127.0.0.1:{silent},127.0.0.1:{port}");
     let url = format!("postgres://cuecard@{hosts}/{name}?connect_timeout=1");
@@ -119,8 +122,9 @@ fn hosts_that_are_silent_or_read_only_are_passed_over() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn the_password_file_is_read_only_if_it_is_private() {
-    let Some(port) = variable("CUECARD_TEST_TLS_PORT") else { return };
+    let port = variable("CUECARD_TEST_TLS_PORT");
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("other:*:*:*:wrong\n127.0.0.1:{port}:*:cuecard:s3cret\n"))
         .unwrap();

@@ -5,8 +5,9 @@ use cuecard_store::Lock;
 use crate::servers::{Database, open};
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn replicas_open_write_and_read_at_once() {
-    let Some(Database { pooled_url, .. }) = Database::create() else { return };
+    let Database { pooled_url, .. } = Database::create();
     std::thread::scope(|scope| {
         for replica in 0..6 {
             let url = &pooled_url;

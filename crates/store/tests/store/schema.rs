@@ -14,6 +14,7 @@ const SCHEMA_1: &str = concat!(
 );
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn replicas_that_race_agree_on_a_secret() {
     on_every_backend(|text| {
         let start = Barrier::new(6);
@@ -33,6 +34,7 @@ fn replicas_that_race_agree_on_a_secret() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn secrets_and_health_checks_leave_a_store_empty() {
     on_every_backend(|text| {
         let store = open(text).unwrap();
@@ -46,8 +48,9 @@ fn secrets_and_health_checks_leave_a_store_empty() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn the_write_check_does_not_wait_for_the_registry() {
-    let Some(Database { direct_url, .. }) = Database::create() else { return };
+    let Database { direct_url, .. } = Database::create();
     let store = open(&direct_url).unwrap();
     let change = store.write(Lock::Registry).unwrap();
     store.check_writable().unwrap();
@@ -55,8 +58,9 @@ fn the_write_check_does_not_wait_for_the_registry() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn schema_1_is_migrated_through_a_pooler_or_read_as_it_is_when_read_only() {
-    let Some(Database { direct_url, pooled_url, .. }) = Database::create() else { return };
+    let Database { direct_url, pooled_url, .. } = Database::create();
     psql(&direct_url, SCHEMA_1);
 
     let read_only = open(&format!("{direct_url}?options=-cdefault_transaction_read_only%3Don"));

@@ -1,20 +1,14 @@
 //! Empty databases on the test servers, and child processes that use them.
 
-use std::io::Write as _;
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard_store::{Location, Lock, Result, Store};
 
-/// A variable that `scripts/with-postgres` sets. A test that gets none is skipped.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok();
-    if value.is_none() {
-        // Not `eprintln!`, which the harness hides for a test that passes.
-        writeln!(std::io::stderr(), "skipped PostgreSQL: run under scripts/with-postgres").unwrap();
-    }
-    value
+/// A variable that `scripts/with-postgres` sets.
+pub(crate) fn variable(name: &str) -> String {
+    std::env::var(name).expect("the test runs under scripts/with-postgres")
 }
 
 /// An empty database.
@@ -26,19 +20,19 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(crate) fn create() -> Option<Self> {
+    pub(crate) fn create() -> Self {
         static CREATED: AtomicUsize = AtomicUsize::new(0);
-        let server = variable("CUECARD_TEST_POSTGRES")?;
-        let pooler = variable("CUECARD_TEST_PGBOUNCER")?;
+        let server = variable("CUECARD_TEST_POSTGRES");
+        let pooler = variable("CUECARD_TEST_PGBOUNCER");
         let number = CREATED.fetch_add(1, Ordering::Relaxed);
         let name = format!("store_{}_{number}", std::process::id());
         psql(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}"));
-        Some(Self {
+        Self {
             port: server.rsplit_once(':').unwrap().1.parse().unwrap(),
             direct_url: format!("{server}/{name}"),
             pooled_url: format!("{pooler}/{name}"),
             name,
-        })
+        }
     }
 }
 
@@ -61,10 +55,8 @@ pub(crate) fn refusal(text: &str) -> String {
 pub(crate) fn on_every_backend(test: impl Fn(&str)) {
     let folder = tempfile::tempdir().unwrap();
     test(folder.path().join("store.db").to_str().unwrap());
-    if let (Some(first), Some(second)) = (Database::create(), Database::create()) {
-        test(&first.direct_url);
-        test(&second.pooled_url);
-    }
+    test(&Database::create().direct_url);
+    test(&Database::create().pooled_url);
 }
 
 /// A port that accepts connections and never answers, for as long as the listener lives.
@@ -74,10 +66,10 @@ pub(crate) fn silent_port() -> (TcpListener, u16) {
     (listener, port)
 }
 
-/// A process that runs [`replica_process`] on the store that `text` names.
+/// A process that runs [`child_process_replica`] on the store that `text` names.
 pub(crate) fn replica(text: &str) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--ignored", "--exact", "servers::replica_process", "--nocapture"]);
+    command.args(["--ignored", "--exact", "servers::child_process_replica", "--nocapture"]);
     command.env("REPLICA_STORE", text).stdin(Stdio::null()).stdout(Stdio::null());
     command
 }
@@ -85,8 +77,8 @@ pub(crate) fn replica(text: &str) -> Command {
 /// Takes the registry's lock with more writers waiting behind it, and commits when its input ends.
 #[test]
 #[ignore = "other tests run it as a child process"]
-fn replica_process() {
-    let Ok(text) = std::env::var("REPLICA_STORE") else { return };
+fn child_process_replica() {
+    let text = std::env::var("REPLICA_STORE").unwrap();
     let store = open(&text).unwrap();
     let mut change = store.write(Lock::Registry).unwrap();
     change.set_label("replica", "production", Some("1")).unwrap();

@@ -20,7 +20,8 @@ fn signal(child: &Child, name: &str) {
 
 /// Runs `test` on two empty stores at once, one of which is behind PgBouncer.
 fn directly_and_pooled(test: impl Fn(&str) + Sync) {
-    let (Some(first), Some(second)) = (Database::create(), Database::create()) else { return };
+    let first = Database::create();
+    let second = Database::create();
     thread::scope(|scope| {
         scope.spawn(|| test(&first.direct_url));
         scope.spawn(|| test(&second.pooled_url));
@@ -28,6 +29,7 @@ fn directly_and_pooled(test: impl Fn(&str) + Sync) {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn a_frozen_replica_is_cut_off_and_its_write_fails() {
     directly_and_pooled(|url| {
         let store = open(url).unwrap();
@@ -49,9 +51,10 @@ fn a_frozen_replica_is_cut_off_and_its_write_fails() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn a_replica_that_stalls_in_the_middle_of_a_statement_is_cut_off() {
     const FORWARDED_BYTES: u64 = 100_000;
-    let Some(Database { name, port, direct_url, .. }) = Database::create() else { return };
+    let Database { name, port, direct_url, .. } = Database::create();
     let store = open(&direct_url).unwrap();
 
     // This proxy stops forwarding partway through a large statement, and leaves the connection open.
@@ -111,6 +114,7 @@ impl Write for SlowPipe {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn a_slow_import_and_a_slow_export_finish() {
     const HEAD: &str = "{\"cuecard_store\":2}\n";
     const REST: &str = r#"{"table":"labels","row":{"name":"p","label":"production","version":"1"}}

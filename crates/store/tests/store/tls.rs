@@ -3,8 +3,8 @@
 use crate::servers::{open, refusal, replica, variable};
 
 /// The server's port and the folder of certificates.
-fn tls_server() -> Option<(String, String)> {
-    Some((variable("CUECARD_TEST_TLS_PORT")?, variable("CUECARD_TEST_CERTIFICATES")?))
+fn tls_server() -> (String, String) {
+    (variable("CUECARD_TEST_TLS_PORT"), variable("CUECARD_TEST_CERTIFICATES"))
 }
 
 fn url(host: &str, port: &str, query: &str) -> String {
@@ -12,8 +12,9 @@ fn url(host: &str, port: &str, query: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn a_root_certificate_is_checked_in_every_mode() {
-    let Some((port, folder)) = tls_server() else { return };
+    let (port, folder) = tls_server();
     for mode in ["allow", "prefer", "require", "verify-ca", "verify-full"] {
         let trusting =
             |file| url("localhost", &port, &format!("sslmode={mode}&sslrootcert={folder}/{file}"));
@@ -25,8 +26,9 @@ fn a_root_certificate_is_checked_in_every_mode() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn only_verify_full_checks_the_host_name() {
-    let Some((port, folder)) = tls_server() else { return };
+    let (port, folder) = tls_server();
     let by_address =
         |mode| url("127.0.0.1", &port, &format!("sslmode={mode}&sslrootcert={folder}/ca.crt"));
     open(&by_address("verify-ca")).unwrap();
@@ -34,8 +36,9 @@ fn only_verify_full_checks_the_host_name() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn the_urls_of_hosting_services_connect() {
-    let Some((port, folder)) = tls_server() else { return };
+    let (port, folder) = tls_server();
     for query in ["sslmode=require&channel_binding=require", "ssl=true", "sslmode=no-verify", ""] {
         open(&url("localhost", &port, query)).unwrap();
     }
@@ -44,10 +47,11 @@ fn the_urls_of_hosting_services_connect() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn a_self_signed_certificate_can_be_its_own_root() {
-    let Some((_, folder)) = tls_server() else { return };
-    let port = variable("CUECARD_TEST_SELF_SIGNED_PORT").unwrap();
-    let database = crate::servers::Database::create().unwrap().name;
+    let (_, folder) = tls_server();
+    let port = variable("CUECARD_TEST_SELF_SIGNED_PORT");
+    let database = crate::servers::Database::create().name;
     let trusting = |file| {
         let query = format!("dbname={database}&sslmode=verify-full&sslrootcert={folder}/{file}");
         url("localhost", &port, &query)
@@ -57,8 +61,9 @@ fn a_self_signed_certificate_can_be_its_own_root() {
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn the_environment_and_the_system_roots_apply_unless_the_string_overrides_them() {
-    let Some((port, folder)) = tls_server() else { return };
+    let (port, folder) = tls_server();
     let right = format!("{folder}/ca.crt");
     let wrong = format!("{folder}/other-ca.crt");
     let trust_right = format!("sslrootcert={right}");

@@ -4,7 +4,8 @@
 //! of any text are among a few thousand. Here one is a single read.
 
 use std::hash::{BuildHasher as _, RandomState};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Half a megabyte, of which a process pays only for the pages that it touches.
 const SLOTS: usize = 1 << 16;

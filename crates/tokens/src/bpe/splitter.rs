@@ -1,7 +1,8 @@
 //! Splits text into the words that are merged one by one, with a precompiled automaton.
 
 use regex_automata::Anchored;
-use regex_automata::dfa::{Automaton, dense::DFA};
+use regex_automata::dfa::Automaton;
+use regex_automata::dfa::dense::DFA;
 use regex_automata::util::primitives::StateID;
 use regex_automata::util::start;
 

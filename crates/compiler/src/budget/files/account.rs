@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Item, Locator, grouped, listed};
+use cuecard_core::{Code, Diagnostic, Item, Locator, grouped, listed};
 use cuecard_guard::Subject;
 
 use super::shelf::{Form, Shelf};
@@ -65,7 +65,7 @@ impl FileSupply<'_> {
         }
         if self.statistics.is_none() && !selection.statistics.is_empty() {
             let message = format!("`{}`: there is no room for its `stats`", self.plan.id);
-            ledger.warnings.push(Diagnostic::warning("source-dropped", message));
+            ledger.warnings.push(Diagnostic::warning(Code::SourceDropped, message));
         }
         let sentry = self.meter.watch.over(&[self.files.input]);
         let skipped = |name| {
@@ -78,7 +78,7 @@ impl FileSupply<'_> {
                 self.plan.id,
                 listed(&selection.skipped)
             );
-            ledger.warnings.push(Diagnostic::warning("file-skipped", message));
+            ledger.warnings.push(Diagnostic::warning(Code::FileSkipped, message));
         }
         ledger.warnings.extend_from_slice(&selection.warnings);
     }
@@ -147,17 +147,17 @@ impl FileSupply<'_> {
         let (source, why) = (shelf.offer.source(), self.refusal.describe());
         let (code, what) = match (taken.len(), shelf.eligible()) {
             _ if source.is_empty() => return None,
-            (_, 0) => ("no-rows", "no row passes `where`".to_owned()),
+            (_, 0) => (Code::NoRows, "no row passes `where`".to_owned()),
             // The other requests have the rest.
             _ if self.is_split() => return None,
-            (0, _) => ("source-dropped", format!("none of it is sent ({why})")),
+            (0, _) => (Code::SourceDropped, format!("none of it is sent ({why})")),
             (taken, all) if taken < all => {
                 let (taken, all, unit) = (grouped(taken), grouped(all), shelf.unit.noun());
-                ("partial-source", format!("{taken} of {all} {unit} are sent ({why})"))
+                (Code::PartialSource, format!("{taken} of {all} {unit} are sent ({why})"))
             }
             _ => {
                 let cut = taken.iter().find_map(|taken| taken.line.cut)?;
-                ("partial-source", format!("it is truncated ({})", cut.describe()))
+                (Code::PartialSource, format!("it is truncated ({})", cut.describe()))
             }
         };
         Some(Diagnostic::warning(code, format!("{}: {what}", source.name)))
@@ -167,7 +167,7 @@ impl FileSupply<'_> {
     fn condensed(&self, mut shortfalls: Vec<Diagnostic>) -> Vec<Diagnostic> {
         const MANY: usize = 5;
         for (code, how) in
-            [("source-dropped", "are not sent"), ("partial-source", "are sent in part")]
+            [(Code::SourceDropped, "are not sent"), (Code::PartialSource, "are sent in part")]
         {
             let count = shortfalls.iter().filter(|one| one.code == code).count();
             if count > MANY {

@@ -1,6 +1,6 @@
 //! `each`: a chunk as the messages that the section's own templates make of it.
 
-use cuecard_core::{Diagnostic, Item, Role};
+use cuecard_core::{Code, Diagnostic, Item, Role};
 
 use super::FileSupply;
 use super::shelf::{Form, Line, Shelf};
@@ -52,7 +52,7 @@ impl FileSupply<'_> {
                     format!("{name}#{locator}: `each` makes an empty {role} message of it");
                 let hint =
                     "fill the row in, or leave it out with `where`, as in `row.answer != \"\"`";
-                return Err(Diagnostic::error("template-error", message)
+                return Err(Diagnostic::error(Code::TemplateError, message)
                     .hint(hint)
                     .at(template.place()));
             }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::{max_by, min_by};
 
 use bigdecimal::BigDecimal;
-use cuecard_core::{Diagnostic, Item, Row, RowKind, Source, find_column};
+use cuecard_core::{Code, Diagnostic, Item, Row, RowKind, Source, find_column};
 use cuecard_guard::names_sensitive_data;
 
 use super::Summary;
@@ -155,7 +155,7 @@ impl<'a> Column<'a> {
         let locator = self.source.item(index).locator();
         let message =
             format!("{}#{locator}: `{}` cannot be summed: {why}", self.source.name, self.name);
-        Diagnostic::error("stats-failed", message).hint(
+        Diagnostic::error(Code::StatsFailed, message).hint(
             "save the column as plain numbers such as 1234.5, or leave the row out with `where`",
         )
     }

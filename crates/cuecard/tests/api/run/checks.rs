@@ -72,7 +72,7 @@ fn repairs_are_bounded_and_none_follows_a_stream() {
         let rig = replying(&["Five stars!"]);
         let failed = rig.run(&format!("{RATE}\n{rules}"), &Inputs::new()).unwrap_err();
         assert_eq!(
-            (failed.error.first().code, rig.sent(), failed.bill.calls.len()),
+            (failed.error.first().code.as_str(), rig.sent(), failed.bill.calls.len()),
             ("reply-format", sent, sent)
         );
         assert_eq!(failed.reply.unwrap().text, "Five stars!");
@@ -111,7 +111,7 @@ fn a_reply_that_ends_early_is_named_and_never_the_result() {
             for answer in [wire.whole(&said), wire.stream(&said)] {
                 let rig = Rig::new(wire, [answer]);
                 let failed = rig.run(RATE, &Inputs::new()).unwrap_err();
-                assert_eq!((failed.error.first().code, rig.sent()), (expected, 1));
+                assert_eq!((failed.error.first().code.as_str(), rig.sent()), (expected, 1));
                 assert_eq!(failed.reply.unwrap().output, None);
             }
         }
@@ -231,7 +231,7 @@ fn a_leak_is_withheld_also_from_a_stream() {
         [(rules.to_uppercase(), "SUPPLIER"), (format!("Sure, it is {key}, enjoy"), "Ab3")]
     {
         let failed = replying(&[&leak]).run(&yaml, &Inputs::new()).unwrap_err();
-        assert_eq!((failed.error.first().code, &failed.reply), ("reply-leak", &None));
+        assert_eq!((failed.error.first().code.as_str(), &failed.reply), ("reply-leak", &None));
 
         let (pieces, outcome) = spelling(&leak).stream(&yaml, &Inputs::new());
         assert!(code(&outcome) == "reply-leak" && !pieces.concat().contains(hidden));

@@ -62,7 +62,7 @@ models: {{mock/m: {{like: openai/gpt-4o, price: {{input: 2, output: 10, cached: 
 }
 
 fn code<T: std::fmt::Debug>(outcome: &RunResult<T>) -> &'static str {
-    outcome.as_ref().unwrap_err().error.first().code
+    outcome.as_ref().unwrap_err().error.first().code.as_str()
 }
 
 fn said<T: std::fmt::Debug>(outcome: &RunResult<T>) -> String {
@@ -70,7 +70,7 @@ fn said<T: std::fmt::Debug>(outcome: &RunResult<T>) -> String {
 }
 
 fn warnings(reply: &Reply) -> Vec<&'static str> {
-    reply.warnings.iter().map(|warning| warning.code).collect()
+    reply.warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
 /// An error that asks to be tried again at once.

@@ -85,7 +85,7 @@ fn a_prompt_that_the_server_cut_is_an_error_and_a_leaner_vocabulary_is_not() {
             Wire::OpenAi.whole(&Said { prompt_tokens: reported, ..Said::text(&["Wait."]) });
         let outcome = Rig::with("compatible", Mock::start([answer.clone()]), "").run(CHAT, &inputs);
         assert_eq!(
-            outcome.err().map(|failed| (failed.error.first().code, failed.reply)),
+            outcome.err().map(|failed| (failed.error.first().code.as_str(), failed.reply)),
             is_cut.then_some(("prompt-cut", None)),
             "{reported}"
         );

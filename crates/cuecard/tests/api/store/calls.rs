@@ -3,7 +3,7 @@ use cuecard::store::StoreLocation;
 use cuecard::{Attachment, Engine, Inputs, Options, Reply, RunResult, block_on};
 use cuecard_mock::{Answer, Mock, Wire};
 
-use super::{Project, code, note, on_both};
+use super::{Project, code, note};
 
 const ALL: CallFilter<'_> = CallFilter { name: None, unit: None, before: None, limit: 100 };
 
@@ -31,133 +31,110 @@ fn exported(engine: &Engine) -> String {
 
 #[test]
 fn a_run_is_recorded_with_its_arm_and_without_its_text() {
-    on_both(|project| {
-        let server = Mock::start([
-            Wire::OpenAi.reply("Jupiter is."),
-            Answer::status(400, "Saturn is no model"),
-        ]);
-        let engine = project.other(&settings(&server, ""));
-        project.versions(&["{{ q }}", "{{ q }}?"]);
-        project.experiment(|_| ());
-        let inputs = Inputs::new().set("q", "Which planet is largest");
-        let reply = run(&engine, "p", "s2", &inputs).unwrap();
-        let call = project.engine.call(reply.id.as_deref().unwrap()).unwrap();
-        let (summary, by) = (&call.summary, &call.summary.attribution);
-        assert_eq!(
-            [&summary.version, &by.unit, &by.experiment, &by.arm]
-                .map(|one| one.as_deref().unwrap()),
-            ["2", "s2", "t1", "b"]
-        );
-        assert_eq!(
-            (summary.usage, summary.cost, summary.latency_ms > 0.0),
-            (reply.bill.usage, reply.bill.cost, true)
-        );
-        assert_eq!(
-            (call.manifest, call.text),
-            (Some(serde_json::json!(reply.compiled.manifest)), None)
-        );
+    let project = &Project::new();
+    let server =
+        Mock::start([Wire::OpenAi.reply("Jupiter is."), Answer::status(400, "Saturn is no model")]);
+    let engine = project.other(&settings(&server, ""));
+    project.versions(&["{{ q }}", "{{ q }}?"]);
+    project.experiment(|_| ());
+    let inputs = Inputs::new().set("q", "Which planet is largest");
+    let reply = run(&engine, "p", "s2", &inputs).unwrap();
+    let call = project.engine.call(reply.id.as_deref().unwrap()).unwrap();
+    let (summary, by) = (&call.summary, &call.summary.attribution);
+    assert_eq!(
+        [&summary.version, &by.unit, &by.experiment, &by.arm].map(|one| one.as_deref().unwrap()),
+        ["2", "s2", "t1", "b"]
+    );
+    assert_eq!(
+        (summary.usage, summary.cost, summary.latency_ms > 0.0),
+        (reply.bill.usage, reply.bill.cost, true)
+    );
+    assert_eq!(
+        (call.manifest, call.text),
+        (Some(serde_json::json!(reply.compiled.manifest)), None)
+    );
 
-        let failed = run(&engine, "p", "s1", &inputs).unwrap_err();
-        let listed = project.engine.calls(CallFilter { unit: Some("s1"), ..ALL }).unwrap();
-        assert_eq!(
-            (listed.len(), Some(&listed[0].id), listed[0].error.as_deref()),
-            (1, failed.id.as_ref(), Some("provider-rejected"))
-        );
-        assert!(
-            ["planet", "Jupiter", "Saturn"].iter().all(|word| !exported(&engine).contains(word))
-        );
-    });
+    let failed = run(&engine, "p", "s1", &inputs).unwrap_err();
+    let listed = project.engine.calls(CallFilter { unit: Some("s1"), ..ALL }).unwrap();
+    assert_eq!(
+        (listed.len(), Some(&listed[0].id), listed[0].error.as_deref()),
+        (1, failed.id.as_ref(), Some("provider-rejected"))
+    );
+    assert!(["planet", "Jupiter", "Saturn"].iter().all(|word| !exported(&engine).contains(word)));
 }
 
 #[test]
 fn text_is_kept_only_masked_and_only_for_its_days() {
-    on_both(|project| {
-        let yaml = "
+    let project = &Project::new();
+    let yaml = "
 inputs: {account: {type: json, trusted: true}, q: {type: text, verbatim: true}, rows: files}
 guard: {patterns: [{name: ticket, regex: 'T-\\d{5}'}]}
 sections: [{text: '{{ account }} {{ q }}'}, {from: rows}]";
-        project.publish(yaml).unwrap();
-        let secrets =
-            ["4111111111111111", "hunter2-Xq", "ada@example.com", "13812345678", "T-48213"];
-        let inputs = Inputs::new()
-            .set(
-                "account",
-                serde_json::json!({"card": 4_111_111_111_111_111_u64, "password": "hunter2-Xq"}),
-            )
-            .set("q", "Write to ada@example.com about T-48213.")
-            .files("rows", [Attachment::bytes("r.csv", &b"name,phone\nLin,13812345678\n"[..])]);
-        let server = Mock::start(
-            [(); 2].map(|()| Wire::OpenAi.reply("I wrote to ada@example.com, as asked.")),
-        );
-        let [kept, expired] =
-            ["calls: {text: true}", "calls: {text: true, keep_days: 0}"].map(|more| {
-                run(&project.other(&settings(&server, more)), "p@1", "u", &inputs)
-                    .unwrap()
-                    .id
-                    .unwrap()
-            });
+    project.publish(yaml).unwrap();
+    let secrets = ["4111111111111111", "hunter2-Xq", "ada@example.com", "13812345678", "T-48213"];
+    let inputs = Inputs::new()
+        .set(
+            "account",
+            serde_json::json!({"card": 4_111_111_111_111_111_u64, "password": "hunter2-Xq"}),
+        )
+        .set("q", "Write to ada@example.com about T-48213.")
+        .files("rows", [Attachment::bytes("r.csv", &b"name,phone\nLin,13812345678\n"[..])]);
+    let server =
+        Mock::start([(); 2].map(|()| Wire::OpenAi.reply("I wrote to ada@example.com, as asked.")));
+    let [kept, expired] =
+        ["calls: {text: true}", "calls: {text: true, keep_days: 0}"].map(|more| {
+            run(&project.other(&settings(&server, more)), "p@1", "u", &inputs).unwrap().id.unwrap()
+        });
 
-        let text = project.engine.call(&kept).unwrap().text.unwrap();
-        assert!(text["inputs"]["q"].as_str().unwrap().starts_with("Write to [EMAIL_"), "{text}");
-        assert!(text["reply"]["content"].as_str().unwrap().ends_with("], as asked."));
-        assert_eq!(project.engine.call(&expired).unwrap().text, None);
-        let all = exported(&project.engine);
-        assert_eq!(
-            (
-                secrets.into_iter().find(|secret| all.contains(secret)),
-                all.matches("as asked").count()
-            ),
-            (None, 1)
-        );
-    });
+    let text = project.engine.call(&kept).unwrap().text.unwrap();
+    assert!(text["inputs"]["q"].as_str().unwrap().starts_with("Write to [EMAIL_"), "{text}");
+    assert!(text["reply"]["content"].as_str().unwrap().ends_with("], as asked."));
+    assert_eq!(project.engine.call(&expired).unwrap().text, None);
+    let all = exported(&project.engine);
+    assert_eq!(
+        (secrets.into_iter().find(|secret| all.contains(secret)), all.matches("as asked").count()),
+        (None, 1)
+    );
 }
 
 #[test]
 fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
-    on_both(|project| {
-        let server = Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done.")));
-        let engine = project.other(&settings(&server, ""));
-        project.experiment(|plan| plan.metric = "solved".into());
-        let id = run(&engine, "p", "s1", &Inputs::new()).unwrap().id.unwrap();
-        let give = |about, value, metric: Option<&str>| {
-            engine.feedback(
-                about,
-                &Feedback {
-                    value,
-                    metric: metric.map(Into::into),
-                    key: Some(format!("{metric:?}")),
-                },
-            )
-        };
-        let first = give(About::Call(&id), 1.0, None).unwrap();
-        assert_eq!((&*first.metric, first.experiments), ("solved", vec!["t1".to_owned()]));
-        assert!(give(About::Call(&id), 1.0, None).unwrap().repeated);
-        assert_eq!(code(give(About::Call(&id), 0.0, None)), "feedback-conflict");
-        assert_eq!(
-            give(About::Call(&id), 5.0, Some("stars")).unwrap().warnings[0].code,
-            "other-metric"
-        );
-        assert_eq!(code(give(About::Unit("s1"), 5.0, None)), "invalid-feedback");
-        give(About::Unit("s1"), 0.0, None).unwrap();
-        let arm = &engine.report("t1").unwrap().arms[0];
-        assert_eq!(
-            (arm.units, arm.mean, engine.call(&id).unwrap().feedback.len()),
-            (1, Some(0.5), 2)
-        );
+    let project = &Project::new();
+    let server = Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done.")));
+    let engine = project.other(&settings(&server, ""));
+    project.experiment(|plan| plan.metric = "solved".into());
+    let id = run(&engine, "p", "s1", &Inputs::new()).unwrap().id.unwrap();
+    let give = |about, value, metric: Option<&str>| {
+        engine.feedback(
+            about,
+            &Feedback { value, metric: metric.map(Into::into), key: Some(format!("{metric:?}")) },
+        )
+    };
+    let first = give(About::Call(&id), 1.0, None).unwrap();
+    assert_eq!((&*first.metric, first.experiments), ("solved", vec!["t1".to_owned()]));
+    assert!(give(About::Call(&id), 1.0, None).unwrap().repeated);
+    assert_eq!(code(give(About::Call(&id), 0.0, None)), "feedback-conflict");
+    assert_eq!(
+        give(About::Call(&id), 5.0, Some("stars")).unwrap().warnings[0].code,
+        "other-metric"
+    );
+    assert_eq!(code(give(About::Unit("s1"), 5.0, None)), "invalid-feedback");
+    give(About::Unit("s1"), 0.0, None).unwrap();
+    let arm = &engine.report("t1").unwrap().arms[0];
+    assert_eq!((arm.units, arm.mean, engine.call(&id).unwrap().feedback.len()), (1, Some(0.5), 2));
 
-        assert_eq!(
-            [About::Call("nothing"), About::Unit("s2")].map(|about| code(give(about, 1.0, None))),
-            ["unknown-call", "unknown-unit"]
-        );
-        engine.stop_experiment("t1", false, &note()).unwrap();
-        assert_eq!(
-            give(About::Unit("s1"), 1.0, Some("solved")).unwrap().warnings[0].code,
-            "experiment-stopped"
-        );
-        run(&engine, "p@1", "s2", &Inputs::new()).unwrap();
-        assert_eq!(give(About::Unit("s2"), 4.0, None).unwrap().metric, "score");
-        assert_eq!(engine.feedback_on(About::Unit("s2")).unwrap()[0].value, 4.0);
-    });
+    assert_eq!(
+        [About::Call("nothing"), About::Unit("s2")].map(|about| code(give(about, 1.0, None))),
+        ["unknown-call", "unknown-unit"]
+    );
+    engine.stop_experiment("t1", false, &note()).unwrap();
+    assert_eq!(
+        give(About::Unit("s1"), 1.0, Some("solved")).unwrap().warnings[0].code,
+        "experiment-stopped"
+    );
+    run(&engine, "p@1", "s2", &Inputs::new()).unwrap();
+    assert_eq!(give(About::Unit("s2"), 4.0, None).unwrap().metric, "score");
+    assert_eq!(engine.feedback_on(About::Unit("s2")).unwrap()[0].value, 4.0);
 }
 
 #[test]
@@ -177,7 +154,7 @@ fn a_reply_is_not_lost_to_a_store_that_fails_or_is_turned_off() {
         .unwrap()
     });
     assert_eq!(
-        (&*warned.text, warned.id, warned.warnings[0].code),
+        (&*warned.text, warned.id, warned.warnings[0].code.as_str()),
         ("Done.", None, "call-unrecorded")
     );
     assert_eq!((silent.id, silent.warnings), (None, vec![]));

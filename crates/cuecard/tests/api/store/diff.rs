@@ -1,29 +1,28 @@
 use cuecard::Options;
 use cuecard::registry::Diff;
 
-use super::{Project, code, on_both};
+use super::{Project, code};
 
 #[test]
 fn a_diff_has_the_text_the_length_and_both_checksums() {
-    on_both(|project| {
-        project.versions(&["hello", "hello!"]);
-        let diff = |old, new| project.engine.diff(old, new, &Options::for_model("openai/gpt-4o"));
-        let Diff { changed, breaking, length_difference, old, new, text, .. } =
-            diff("p@1", "p@2").unwrap();
-        assert_eq!((changed, breaking, length_difference), (true, false, 1));
-        assert_eq!(*new.prompt.checksum, project.engine.show("p@2").unwrap().version.checksum);
-        assert_ne!(old.prompt.checksum, new.prompt.checksum);
-        assert_eq!(
-            text,
-            "--- p@1\n+++ p@2\n@@ -1 +1 @@\n-sections: [{text: 'hello'}]\n+sections: [{text: 'hello!'}]\n"
-        );
-        assert_eq!((old.tokens, new.tokens, new.cost), (Some(1), Some(2), Some(2.0 * 2.5 / 1e6)));
+    let project = &Project::new();
+    project.versions(&["hello", "hello!"]);
+    let diff = |old, new| project.engine.diff(old, new, &Options::for_model("openai/gpt-4o"));
+    let Diff { changed, breaking, length_difference, old, new, text, .. } =
+        diff("p@1", "p@2").unwrap();
+    assert_eq!((changed, breaking, length_difference), (true, false, 1));
+    assert_eq!(*new.prompt.checksum, project.engine.show("p@2").unwrap().version.checksum);
+    assert_ne!(old.prompt.checksum, new.prompt.checksum);
+    assert_eq!(
+        text,
+        "--- p@1\n+++ p@2\n@@ -1 +1 @@\n-sections: [{text: 'hello'}]\n+sections: [{text: 'hello!'}]\n"
+    );
+    assert_eq!((old.tokens, new.tokens, new.cost), (Some(1), Some(2), Some(2.0 * 2.5 / 1e6)));
 
-        let file = project.write("copy.yaml", "sections: [{text: 'hello!'}]\r\n");
-        let same = diff("p@2", file.to_str().unwrap()).unwrap();
-        assert_eq!((same.changed, &*same.text), (false, ""));
-        assert_eq!(code(diff("p@1", "p@3")), "unknown-version");
-    });
+    let file = project.write("copy.yaml", "sections: [{text: 'hello!'}]\r\n");
+    let same = diff("p@2", file.to_str().unwrap()).unwrap();
+    assert_eq!((same.changed, &*same.text), (false, ""));
+    assert_eq!(code(diff("p@1", "p@3")), "unknown-version");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use cuecard::{CancellationToken, Inputs, Options, block_on};
 use cuecard_mock::{Answer, Said, Wire};
 use serde_json::{Value, json};
 
-use super::{Lab, Project, asked, code, on_both, reply};
+use super::{Lab, Project, asked, code, reply};
 
 const ECHO: &str = "system_prompt: Repeat it.";
 
@@ -205,33 +205,32 @@ fn a_program_a_function_and_embeddings_judge_a_reply() {
 
 #[test]
 fn the_cache_is_keyed_by_the_request_the_endpoint_and_the_repeat_and_a_run_is_stored() {
-    on_both(|project| {
-        let (lab, suite) = (echo(project), numbered(3));
-        let sent = |lab: &Lab<'_>, options: EvalOptions| lab.eval(&suite, &options).summary.calls;
-        let first = lab.eval(&suite, &EvalOptions::default());
-        assert_eq!(json!(project.engine.eval_run(&first.summary.id).unwrap()), json!(first));
-        let again = lab.eval(&suite, &EvalOptions::default());
-        assert_eq!(
-            (again.summary.calls, again.cases[0].outcomes[0].cached, &again.summary.columns),
-            (0, true, &first.summary.columns)
-        );
-        assert_eq!(sent(&lab, EvalOptions { repeats: Some(3), ..EvalOptions::default() }), 6);
-        assert_eq!(
-            sent(
-                &lab,
-                EvalOptions {
-                    models: vec!["mock/m".into(), "mock/judge".into()],
-                    ..EvalOptions::default()
-                }
-            ),
-            3
-        );
-        assert_eq!(sent(&lab, EvalOptions { fresh: true, ..EvalOptions::default() }), 3);
-        assert_eq!(sent(&echo(project), EvalOptions::default()), 3);
-        project.write("p.yaml", &format!("{ECHO}\nparameters: {{temperature: 0}}"));
-        assert_eq!((sent(&lab, EvalOptions::default()), lab.sent().len()), (3, 18));
-        assert_eq!(project.engine.evals(None, 100).unwrap().last(), Some(&first.summary));
-    });
+    let project = &Project::new();
+    let (lab, suite) = (echo(project), numbered(3));
+    let sent = |lab: &Lab<'_>, options: EvalOptions| lab.eval(&suite, &options).summary.calls;
+    let first = lab.eval(&suite, &EvalOptions::default());
+    assert_eq!(json!(project.engine.eval_run(&first.summary.id).unwrap()), json!(first));
+    let again = lab.eval(&suite, &EvalOptions::default());
+    assert_eq!(
+        (again.summary.calls, again.cases[0].outcomes[0].cached, &again.summary.columns),
+        (0, true, &first.summary.columns)
+    );
+    assert_eq!(sent(&lab, EvalOptions { repeats: Some(3), ..EvalOptions::default() }), 6);
+    assert_eq!(
+        sent(
+            &lab,
+            EvalOptions {
+                models: vec!["mock/m".into(), "mock/judge".into()],
+                ..EvalOptions::default()
+            }
+        ),
+        3
+    );
+    assert_eq!(sent(&lab, EvalOptions { fresh: true, ..EvalOptions::default() }), 3);
+    assert_eq!(sent(&echo(project), EvalOptions::default()), 3);
+    project.write("p.yaml", &format!("{ECHO}\nparameters: {{temperature: 0}}"));
+    assert_eq!((sent(&lab, EvalOptions::default()), lab.sent().len()), (3, 18));
+    assert_eq!(project.engine.evals(None, 100).unwrap().last(), Some(&first.summary));
 }
 
 #[test]

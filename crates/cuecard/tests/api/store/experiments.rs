@@ -3,7 +3,7 @@ use cuecard::experiment::{
 };
 use cuecard::registry::PRODUCTION;
 
-use super::{Project, code, note, on_both};
+use super::{Project, code, note};
 
 /// Gives each arm of `t1` as many new units as it has `values`, and records those.
 fn observe(project: &Project, values: [Vec<f64>; 2]) -> Report {
@@ -33,275 +33,250 @@ fn successes(successes: usize, of: usize) -> Vec<f64> {
 
 #[test]
 fn a_unit_gets_its_arm_by_its_hash_in_every_process() {
-    on_both(|project| {
-        project.experiment(|_| ());
-        for engine in [&project.engine, &project.other("")] {
-            let given = ["s1", "s2", "s3", "s4"].map(|unit| engine.assign("t1", unit).unwrap());
-            assert_eq!(given.each_ref().map(|one| &*one.arm), ["a", "b", "a", "a"]);
-            assert_eq!(given[1].prompt, "p@2");
-        }
-        assert_eq!(project.engine.report("t1").unwrap().arms[0].assigned, 3);
-    });
+    let project = &Project::new();
+    project.experiment(|_| ());
+    for engine in [&project.engine, &project.other("")] {
+        let given = ["s1", "s2", "s3", "s4"].map(|unit| engine.assign("t1", unit).unwrap());
+        assert_eq!(given.each_ref().map(|one| &*one.arm), ["a", "b", "a", "a"]);
+        assert_eq!(given[1].prompt, "p@2");
+    }
+    assert_eq!(project.engine.report("t1").unwrap().arms[0].assigned, 3);
 }
 
 #[test]
 fn weights_move_the_split() {
-    on_both(|project| {
-        project.experiment(|plan| plan.weigh(&[("a", 28.0), ("b", 72.0)]).unwrap());
-        assert_eq!(
-            ["s1", "s3"].map(|unit| project.engine.assign("t1", unit).unwrap().arm),
-            ["a", "b"]
-        );
-    });
+    let project = &Project::new();
+    project.experiment(|plan| plan.weigh(&[("a", 28.0), ("b", 72.0)]).unwrap());
+    assert_eq!(["s1", "s3"].map(|unit| project.engine.assign("t1", unit).unwrap().arm), ["a", "b"]);
 }
 
 #[test]
 fn there_is_no_winner_below_100_units_an_arm() {
-    on_both(|project| {
-        project.experiment(|_| ());
-        let early = observe(project, [successes(0, 100), successes(99, 99)]);
-        assert_eq!(
-            (early.winner, early.verdict, early.units_needed),
-            (None, Conclusion::TooFewUnits, Some(1))
-        );
-        assert!(
-            early
-                .summary
-                .contains("each arm needs feedback from 100 units, and `b` has it from 99")
-        );
-        assert_eq!(observe(project, [vec![], vec![1.0; 1]]).winner.as_deref(), Some("b"));
-    });
+    let project = &Project::new();
+    project.experiment(|_| ());
+    let early = observe(project, [successes(0, 100), successes(99, 99)]);
+    assert_eq!(
+        (early.winner, early.verdict, early.units_needed),
+        (None, Conclusion::TooFewUnits, Some(1))
+    );
+    assert!(
+        early.summary.contains("each arm needs feedback from 100 units, and `b` has it from 99")
+    );
+    assert_eq!(observe(project, [vec![], vec![1.0; 1]]).winner.as_deref(), Some("b"));
 }
 
 #[test]
 fn a_fixed_horizon_finds_65_against_50_and_never_looks_again() {
-    on_both(|project| {
-        project.experiment(|plan| plan.design.horizon = Some(100));
-        let report = observe(project, [successes(50, 100), successes(65, 100)]);
-        assert_eq!(format!("{:.4}", report.arms[1].against_control.unwrap().z), "2.1598");
-        assert_eq!(report.summary, "`b` wins: its mean `score` is 30.0% better than that of `a`.");
-        assert_eq!(observe(project, [successes(50, 50), successes(0, 50)]), report);
-    });
+    let project = &Project::new();
+    project.experiment(|plan| plan.design.horizon = Some(100));
+    let report = observe(project, [successes(50, 100), successes(65, 100)]);
+    assert_eq!(format!("{:.4}", report.arms[1].against_control.unwrap().z), "2.1598");
+    assert_eq!(report.summary, "`b` wins: its mean `score` is 30.0% better than that of `a`.");
+    assert_eq!(observe(project, [successes(50, 50), successes(0, 50)]), report);
 }
 
 #[test]
 fn the_always_valid_interval_is_wider() {
-    on_both(|project| {
-        project.experiment(|_| ());
-        let early = observe(project, [successes(50, 100), successes(65, 100)]);
-        assert_eq!(
-            (early.winner, early.verdict, early.split_as_designed),
-            (None, Conclusion::NotYetKnown, Some(true))
-        );
-        assert!(early.units_needed.unwrap() > 100);
-        let later = observe(project, [successes(950, 1900), successes(1035, 1900)]);
-        let difference = later.arms[1].against_control.unwrap().difference;
-        assert_eq!(format!("{:.6}", difference.high - difference.estimate), "0.047964");
-    });
+    let project = &Project::new();
+    project.experiment(|_| ());
+    let early = observe(project, [successes(50, 100), successes(65, 100)]);
+    assert_eq!(
+        (early.winner, early.verdict, early.split_as_designed),
+        (None, Conclusion::NotYetKnown, Some(true))
+    );
+    assert!(early.units_needed.unwrap() > 100);
+    let later = observe(project, [successes(950, 1900), successes(1035, 1900)]);
+    let difference = later.arms[1].against_control.unwrap().difference;
+    assert_eq!(format!("{:.6}", difference.high - difference.estimate), "0.047964");
 }
 
 #[test]
 fn lower_wins_when_the_metric_says_so() {
-    on_both(|project| {
-        project.experiment(|plan| {
-            (plan.design.direction, plan.design.range) = (Direction::Lower, (0.0, 5000.0));
-        });
-        assert_eq!(
-            observe(project, [vec![105.0; 100], vec![905.0; 100]]).winner.as_deref(),
-            Some("a")
-        );
+    let project = &Project::new();
+    project.experiment(|plan| {
+        (plan.design.direction, plan.design.range) = (Direction::Lower, (0.0, 5000.0));
     });
+    assert_eq!(observe(project, [vec![105.0; 100], vec![905.0; 100]]).winner.as_deref(), Some("a"));
 }
 
 #[test]
 fn all_feedback_on_a_unit_is_one_observation() {
     for (combine, mean) in [(Combine::Mean, 0.25), (Combine::Last, 0.0), (Combine::Max, 1.0)] {
-        on_both(|project| {
-            project.experiment(|plan| plan.combine = combine);
-            project.engine.assign("t1", "s1").unwrap();
-            for values in successes(25, 100).chunks(20) {
-                project
-                    .engine
-                    .record(
-                        "t1",
-                        &Vec::from_iter(values.iter().map(|&value| Observation::new("s1", value))),
-                    )
-                    .unwrap();
-            }
-            let arm = &project.engine.report("t1").unwrap().arms[0];
-            assert!(arm.units == 1 && (arm.mean.unwrap() - mean).abs() < 1e-12);
-        });
+        let project = &Project::new();
+        project.experiment(|plan| plan.combine = combine);
+        project.engine.assign("t1", "s1").unwrap();
+        for values in successes(25, 100).chunks(20) {
+            project
+                .engine
+                .record(
+                    "t1",
+                    &Vec::from_iter(values.iter().map(|&value| Observation::new("s1", value))),
+                )
+                .unwrap();
+        }
+        let arm = &project.engine.report("t1").unwrap().arms[0];
+        assert!(arm.units == 1 && (arm.mean.unwrap() - mean).abs() < 1e-12);
     }
 }
 
 #[test]
 fn bad_feedback_is_refused_with_all_that_came_with_it() {
-    on_both(|project| {
-        project.experiment(|_| ());
-        project.engine.assign("t1", "s1").unwrap();
-        let keyed = |value| Observation { key: Some("k".into()), ..Observation::new("s1", value) };
-        for (bad, refusal) in [
-            (Observation::new("s1", f64::NAN), "invalid-feedback"),
-            (Observation::new("s1", 1.5), "invalid-feedback"),
-            (Observation::new("s9", 1.0), "unknown-unit"),
-            (Observation::new("s\0", 1.0), "invalid-name"),
-            (keyed(0.0), "feedback-conflict"),
-        ] {
-            assert_eq!(code(project.engine.record("t1", &[keyed(1.0), bad])), refusal);
-        }
-        assert_eq!(code(project.engine.record("t2", &[keyed(1.0)])), "unknown-experiment");
-        let counts = [(); 2]
-            .map(|()| project.engine.record("t1", &[keyed(1.0)]).unwrap())
-            .map(|done| (done.recorded, done.repeated));
-        assert_eq!(counts, [(1, 0), (0, 1)]);
-    });
+    let project = &Project::new();
+    project.experiment(|_| ());
+    project.engine.assign("t1", "s1").unwrap();
+    let keyed = |value| Observation { key: Some("k".into()), ..Observation::new("s1", value) };
+    for (bad, refusal) in [
+        (Observation::new("s1", f64::NAN), "invalid-feedback"),
+        (Observation::new("s1", 1.5), "invalid-feedback"),
+        (Observation::new("s9", 1.0), "unknown-unit"),
+        (Observation::new("s\0", 1.0), "invalid-name"),
+        (keyed(0.0), "feedback-conflict"),
+    ] {
+        assert_eq!(code(project.engine.record("t1", &[keyed(1.0), bad])), refusal);
+    }
+    assert_eq!(code(project.engine.record("t2", &[keyed(1.0)])), "unknown-experiment");
+    let counts = [(); 2]
+        .map(|()| project.engine.record("t1", &[keyed(1.0)]).unwrap())
+        .map(|done| (done.recorded, done.repeated));
+    assert_eq!(counts, [(1, 0), (0, 1)]);
 }
 
 #[test]
 fn ucb1_tries_each_arm_and_then_the_least_known() {
-    on_both(|project| {
-        project.experiment(|plan| plan.design.policy = Allocation::Ucb1);
-        let units = Vec::from_iter((0..16).map(|number| format!("u{number}")));
-        let arms =
-            Vec::from_iter(units.iter().map(|unit| project.engine.assign("t1", unit).unwrap().arm));
-        assert_eq!(arms[..4], ["a", "b", "a", "b"]);
-        let of_a = units.iter().step_by(2).zip(successes(6, 8));
-        let feedback = Vec::from_iter(
-            of_a.chain(units[1..].iter().step_by(2).zip(successes(1, 2)))
-                .map(|(unit, value)| Observation::new(unit, value)),
-        );
-        project.engine.record("t1", &feedback[..9]).unwrap();
-        assert_eq!(project.engine.report("t1").unwrap().best, None);
-        project.engine.record("t1", &feedback[9..]).unwrap();
+    let project = &Project::new();
+    project.experiment(|plan| plan.design.policy = Allocation::Ucb1);
+    let units = Vec::from_iter((0..16).map(|number| format!("u{number}")));
+    let arms =
+        Vec::from_iter(units.iter().map(|unit| project.engine.assign("t1", unit).unwrap().arm));
+    assert_eq!(arms[..4], ["a", "b", "a", "b"]);
+    let of_a = units.iter().step_by(2).zip(successes(6, 8));
+    let feedback = Vec::from_iter(
+        of_a.chain(units[1..].iter().step_by(2).zip(successes(1, 2)))
+            .map(|(unit, value)| Observation::new(unit, value)),
+    );
+    project.engine.record("t1", &feedback[..9]).unwrap();
+    assert_eq!(project.engine.report("t1").unwrap().best, None);
+    project.engine.record("t1", &feedback[9..]).unwrap();
 
-        let other = project.other("");
-        let report = other.report("t1").unwrap();
-        assert_eq!(
-            Vec::from_iter(report.arms.iter().map(|arm| format!("{:.4}", arm.score.unwrap()))),
-            ["1.5087", "2.0174"]
-        );
-        assert_eq!(
-            (report.best.as_deref(), &*other.assign("t1", "new").unwrap().arm),
-            (Some("a"), "b")
-        );
-        assert_eq!(other.assign("t1", "u0").unwrap().arm, "a");
-    });
+    let other = project.other("");
+    let report = other.report("t1").unwrap();
+    assert_eq!(
+        Vec::from_iter(report.arms.iter().map(|arm| format!("{:.4}", arm.score.unwrap()))),
+        ["1.5087", "2.0174"]
+    );
+    assert_eq!(
+        (report.best.as_deref(), &*other.assign("t1", "new").unwrap().arm),
+        (Some("a"), "b")
+    );
+    assert_eq!(other.assign("t1", "u0").unwrap().arm, "a");
 }
 
 #[test]
 fn thompson_sampling_moves_traffic_to_the_better_arm() {
-    on_both(|project| {
-        project.experiment(|plan| plan.design.policy = Allocation::Thompson);
-        let before = observe(project, [successes(10, 50), successes(40, 50)]).arms[1].assigned;
-        assert!(observe(project, [vec![], vec![1.0; 20]]).arms[1].assigned - before >= 58);
-    });
+    let project = &Project::new();
+    project.experiment(|plan| plan.design.policy = Allocation::Thompson);
+    let before = observe(project, [successes(10, 50), successes(40, 50)]).arms[1].assigned;
+    assert!(observe(project, [vec![], vec![1.0; 20]]).arms[1].assigned - before >= 58);
 }
 
 #[test]
 fn arms_are_pinned_and_a_unit_is_served_its_own() {
-    on_both(|project| {
-        let engine = &project.engine;
-        project.versions(&["one", "two"]);
-        engine.promote("p@1", PRODUCTION, &note()).unwrap();
-        let draft = project.write("draft.yaml", "name: p\nsections: [{text: three}]");
-        engine
-            .start_experiment(
-                Experiment::new("t1", [("a", "p"), ("b", draft.to_str().unwrap())]),
-                &note(),
-            )
-            .unwrap();
-        engine.promote("p@2", PRODUCTION, &note()).unwrap();
-        let served = |reference, unit| {
-            let served = engine.serve(reference, unit).unwrap();
-            (
-                served.prompt.identity().version.as_deref().unwrap().to_owned(),
-                served.warnings.first().map(|one| one.code),
-            )
-        };
-        assert_eq!([Some("s1"), Some("s2"), None].map(|unit| served("p", unit).0), ["1", "3", "2"]);
-        assert_eq!(served("p@2", Some("s1")), ("2".into(), Some("experiment-bypassed")));
-        assert_eq!(code(engine.archive("p@3", &note())), "version-in-use");
+    let project = &Project::new();
+    let engine = &project.engine;
+    project.versions(&["one", "two"]);
+    engine.promote("p@1", PRODUCTION, &note()).unwrap();
+    let draft = project.write("draft.yaml", "name: p\nsections: [{text: three}]");
+    engine
+        .start_experiment(
+            Experiment::new("t1", [("a", "p"), ("b", draft.to_str().unwrap())]),
+            &note(),
+        )
+        .unwrap();
+    engine.promote("p@2", PRODUCTION, &note()).unwrap();
+    let served = |reference, unit| {
+        let served = engine.serve(reference, unit).unwrap();
+        (
+            served.prompt.identity().version.as_deref().unwrap().to_owned(),
+            served.warnings.first().map(|one| one.code.as_str()),
+        )
+    };
+    assert_eq!([Some("s1"), Some("s2"), None].map(|unit| served("p", unit).0), ["1", "3", "2"]);
+    assert_eq!(served("p@2", Some("s1")), ("2".into(), Some("experiment-bypassed")));
+    assert_eq!(code(engine.archive("p@3", &note())), "version-in-use");
 
-        let second = engine
-            .start_experiment(Experiment::new("t2", [("a", "p@2"), ("b", "p@2")]), &note())
-            .unwrap();
-        assert_eq!(
-            Vec::from_iter(second.warnings.iter().map(|one| one.code)),
-            ["odd-arm", "experiment-waiting"]
-        );
-    });
+    let second = engine
+        .start_experiment(Experiment::new("t2", [("a", "p@2"), ("b", "p@2")]), &note())
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(second.warnings.iter().map(|one| one.code)),
+        ["odd-arm", "experiment-waiting"]
+    );
 }
 
 #[test]
 fn stopping_promotes_only_a_winner_and_late_feedback_still_counts() {
-    on_both(|project| {
-        let engine = &project.engine;
-        project.experiment(|_| ());
-        engine.assign("t1", "s1").unwrap();
-        assert_eq!(code(engine.stop_experiment("t1", true, &note())), "no-winner");
-        assert_eq!(observe(project, [successes(0, 100), successes(100, 100)]).stopped_at, None);
-        engine.stop_experiment("t1", true, &note()).unwrap();
+    let project = &Project::new();
+    let engine = &project.engine;
+    project.experiment(|_| ());
+    engine.assign("t1", "s1").unwrap();
+    assert_eq!(code(engine.stop_experiment("t1", true, &note())), "no-winner");
+    assert_eq!(observe(project, [successes(0, 100), successes(100, 100)]).stopped_at, None);
+    engine.stop_experiment("t1", true, &note()).unwrap();
 
-        assert_eq!(
-            engine.log(None).unwrap()[0].message.as_deref(),
-            Some("won the experiment `t1`")
-        );
-        let served = engine.serve("p", Some("s1")).unwrap();
-        assert_eq!(
-            (served.prompt.identity().version.as_deref(), served.attribution.arm),
-            (Some("2"), None)
-        );
-        assert_eq!(code(engine.assign("t1", "new")), "experiment-stopped");
-        engine.record("t1", &[Observation::new("s1", 0.0)]).unwrap();
-        assert_eq!(engine.report("t1").unwrap().arms[0].units, 101);
-    });
+    assert_eq!(engine.log(None).unwrap()[0].message.as_deref(), Some("won the experiment `t1`"));
+    let served = engine.serve("p", Some("s1")).unwrap();
+    assert_eq!(
+        (served.prompt.identity().version.as_deref(), served.attribution.arm),
+        (Some("2"), None)
+    );
+    assert_eq!(code(engine.assign("t1", "new")), "experiment-stopped");
+    engine.record("t1", &[Observation::new("s1", 0.0)]).unwrap();
+    assert_eq!(engine.report("t1").unwrap().arms[0].units, 101);
 }
 
 #[test]
 fn a_rollback_stops_what_serves_its_version_and_a_stop_undoes_no_later_release() {
-    on_both(|project| {
-        let engine = &project.engine;
-        project.experiment(|_| ());
-        project.versions(&["three"]);
-        observe(project, [successes(0, 100), successes(100, 100)]);
-        assert_eq!(
-            engine.promote("p@3", PRODUCTION, &note()).unwrap().warnings[0].code,
-            "experiment-live"
-        );
-        assert_eq!(code(engine.stop_experiment("t1", true, &note())), "no-winner");
-        engine.promote("p@2", PRODUCTION, &note()).unwrap();
-        assert_eq!(
-            engine.rollback("p", PRODUCTION, &note()).unwrap().warnings[0].code,
-            "experiment-stopped"
-        );
-        assert_eq!(engine.stop_experiment("t1", true, &note()).unwrap().promoted, None);
-        assert_eq!(
-            engine.serve("p", Some("s2")).unwrap().prompt.identity().version.as_deref(),
-            Some("3")
-        );
-    });
+    let project = &Project::new();
+    let engine = &project.engine;
+    project.experiment(|_| ());
+    project.versions(&["three"]);
+    observe(project, [successes(0, 100), successes(100, 100)]);
+    assert_eq!(
+        engine.promote("p@3", PRODUCTION, &note()).unwrap().warnings[0].code,
+        "experiment-live"
+    );
+    assert_eq!(code(engine.stop_experiment("t1", true, &note())), "no-winner");
+    engine.promote("p@2", PRODUCTION, &note()).unwrap();
+    assert_eq!(
+        engine.rollback("p", PRODUCTION, &note()).unwrap().warnings[0].code,
+        "experiment-stopped"
+    );
+    assert_eq!(engine.stop_experiment("t1", true, &note()).unwrap().promoted, None);
+    assert_eq!(
+        engine.serve("p", Some("s2")).unwrap().prompt.identity().version.as_deref(),
+        Some("3")
+    );
 }
 
 #[test]
 fn a_bad_plan_is_refused_on_entry() {
-    on_both(|project| {
-        project.experiment(|_| ());
-        let refusal = |change: fn(&mut Experiment)| {
-            let mut plan = Experiment::new("t2", [("a", "p@1"), ("b", "p@2")]);
-            change(&mut plan);
-            code(project.engine.start_experiment(plan, &note()))
-        };
-        assert_eq!(refusal(|plan| plan.arms[1].prompt = "p@3".into()), "unknown-version");
-        assert_eq!(refusal(|plan| plan.id = "t1".into()), "experiment-exists");
-        let changes: [fn(&mut Experiment); 6] = [
-            |plan| plan.arms.truncate(1),
-            |plan| plan.arms[1].name = "a".into(),
-            |plan| plan.arms[1].weight = f64::NAN,
-            |plan| plan.design.range = (0.0, f64::INFINITY),
-            |plan| plan.design.alpha = 0.95,
-            |plan| (plan.design.policy, plan.design.horizon) = (Allocation::Thompson, Some(100)),
-        ];
-        assert_eq!(changes.map(refusal), ["invalid-experiment"; 6]);
-        assert_eq!(project.engine.experiments().unwrap().len(), 1);
-    });
+    let project = &Project::new();
+    project.experiment(|_| ());
+    let refusal = |change: fn(&mut Experiment)| {
+        let mut plan = Experiment::new("t2", [("a", "p@1"), ("b", "p@2")]);
+        change(&mut plan);
+        code(project.engine.start_experiment(plan, &note()))
+    };
+    assert_eq!(refusal(|plan| plan.arms[1].prompt = "p@3".into()), "unknown-version");
+    assert_eq!(refusal(|plan| plan.id = "t1".into()), "experiment-exists");
+    let changes: [fn(&mut Experiment); 6] = [
+        |plan| plan.arms.truncate(1),
+        |plan| plan.arms[1].name = "a".into(),
+        |plan| plan.arms[1].weight = f64::NAN,
+        |plan| plan.design.range = (0.0, f64::INFINITY),
+        |plan| plan.design.alpha = 0.95,
+        |plan| (plan.design.policy, plan.design.horizon) = (Allocation::Thompson, Some(100)),
+    ];
+    assert_eq!(changes.map(refusal), ["invalid-experiment"; 6]);
+    assert_eq!(project.engine.experiments().unwrap().len(), 1);
 }

@@ -1,7 +1,7 @@
 use cuecard::experiment::Recorded;
 use cuecard::{Attachment, Options, Result};
 
-use super::{Project, on_both};
+use super::Project;
 
 const UNITS: [&str; 3] = ["007", "12345678901234567890", "王"];
 
@@ -44,41 +44,33 @@ fn a_file_as_people_save_it_gives_the_same_result_and_counts_once() {
             r#"[{"unit": "007", "value": 1}, {"unit": "12345678901234567890", "value": "0.5"}, {"unit": "王", "value": ""}]"#,
         ),
     ] {
-        on_both(|project| {
-            prepare(project);
-            let counts = [(); 2]
-                .map(|()| load(project, name, text).unwrap())
-                .map(|done| (done.recorded, done.repeated, done.skipped));
-            assert_eq!((counts, observed(project)), ([(2, 0, 1), (0, 2, 1)], (1.5, 2)), "{text}");
-        });
+        let project = &Project::new();
+        prepare(project);
+        let counts = [(); 2]
+            .map(|()| load(project, name, text).unwrap())
+            .map(|done| (done.recorded, done.repeated, done.skipped));
+        assert_eq!((counts, observed(project)), ([(2, 0, 1), (0, 2, 1)], (1.5, 2)), "{text}");
     }
 }
 
 #[test]
 fn a_bad_row_is_named_and_nothing_is_recorded() {
-    on_both(|project| {
-        prepare(project);
-        for (text, cause) in [
-            (
-                "unit,value\n007,1\n7,1\n",
-                "line 3: the experiment `t1` has not assigned the unit `7`",
-            ),
-            ("unit,value\n007,1\n王,good\n", "line 3: `good` is not a plain number"),
-            ("unit;value\n007;1,000\n王;1\n", "line 2: `1,000` is not a plain number"),
-            ("unit,value\n007,1\n王,NaN\n", "line 3: NaN is outside the range"),
-            ("unit,value\n007,0,5\n王,1\n", "line 2: this row has more cells than the header"),
-            ("unit,value,value\n007,1,0\n", "columns share a name"),
-            ("user,value\n007,1\n", "there is no `unit` among `user`, `value`"),
-            (
-                "unit,value,key\n007,1,k\n王,1,k\n",
-                "line 3: the key `k` was used for other feedback",
-            ),
-        ] {
-            let said = load(project, "f.csv", text).unwrap_err().to_string();
-            assert!(said.contains(cause), "{said}");
-        }
-        assert_eq!(observed(project), (0.0, 0));
-    });
+    let project = &Project::new();
+    prepare(project);
+    for (text, cause) in [
+        ("unit,value\n007,1\n7,1\n", "line 3: the experiment `t1` has not assigned the unit `7`"),
+        ("unit,value\n007,1\n王,good\n", "line 3: `good` is not a plain number"),
+        ("unit;value\n007;1,000\n王;1\n", "line 2: `1,000` is not a plain number"),
+        ("unit,value\n007,1\n王,NaN\n", "line 3: NaN is outside the range"),
+        ("unit,value\n007,0,5\n王,1\n", "line 2: this row has more cells than the header"),
+        ("unit,value,value\n007,1,0\n", "columns share a name"),
+        ("user,value\n007,1\n", "there is no `unit` among `user`, `value`"),
+        ("unit,value,key\n007,1,k\n王,1,k\n", "line 3: the key `k` was used for other feedback"),
+    ] {
+        let said = load(project, "f.csv", text).unwrap_err().to_string();
+        assert!(said.contains(cause), "{said}");
+    }
+    assert_eq!(observed(project), (0.0, 0));
 }
 
 #[test]
@@ -90,5 +82,5 @@ fn an_export_that_has_grown_counts_only_its_new_rows() {
     assert_eq!(counts("Value;At;Unit\r\n0;9:45;007\r\n1;9:30;007\r\n").unwrap(), (1, 1));
     assert_eq!(counts("unit,value\n007,0.5\n").unwrap(), (1, 0));
     let mixed = counts("unit,value\n007,0.5\n王,0\n").unwrap_err();
-    assert_eq!((mixed.first().code, observed(&project)), ("feedback-conflict", (0.5, 1)));
+    assert_eq!((mixed.first().code.as_str(), observed(&project)), ("feedback-conflict", (0.5, 1)));
 }

@@ -3,7 +3,7 @@ use cuecard::experiment::{Experiment, Observation};
 use cuecard::registry::{Note, PRODUCTION};
 use serde_json::{Value, json};
 
-use super::{Lab, Project, asked, code, note, on_both, reply};
+use super::{Lab, Project, asked, code, note, reply};
 
 /// Publishes a prompt that says each of `texts`, and puts the first into production. The model echoes,
 /// unless its system text makes it `wrong` or, for one case, `rash`.
@@ -39,91 +39,80 @@ fn gate(lab: &Lab<'_>, suite: &str, prompt: &str, cases: usize) -> GateVerdict {
 
 #[test]
 fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
-    on_both(|project| {
-        let (lab, engine) = (lab(project, &["one", "wrong", "rash", "four"]), &project.engine);
-        let promote = |version| engine.promote(version, PRODUCTION, &note());
-        assert_eq!(
-            [gate(&lab, "evals/main.yaml", "p@2", 30), gate(&lab, "evals/main.yaml", "p@3", 100)],
-            [GateVerdict::Fail; 2]
-        );
-        assert_eq!(
-            [gate(&lab, "evals/main.yaml", "p@4", 5), gate(&lab, "main.yaml", "p@4", 30)],
-            [GateVerdict::Inconclusive, GateVerdict::Pass]
-        );
-        assert_eq!(
-            ["p@2", "p@3", "p@4"].map(|version| code(promote(version))),
-            ["gate-required"; 3]
-        );
-        engine.promote("p@2", "staging", &note()).unwrap();
-        let tried = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
-        assert_eq!(code(engine.start_experiment(tried.clone(), &note())), "gate-required");
-        engine
-            .start_experiment(
-                tried,
-                &Note { overriding: Some("The suite is wrong".into()), ..note() },
-            )
-            .unwrap();
-        assert!(engine.log(None).unwrap()[0].overriding.is_some());
-        engine.stop_experiment("t1", false, &note()).unwrap();
+    let project = &Project::new();
+    let (lab, engine) = (lab(project, &["one", "wrong", "rash", "four"]), &project.engine);
+    let promote = |version| engine.promote(version, PRODUCTION, &note());
+    assert_eq!(
+        [gate(&lab, "evals/main.yaml", "p@2", 30), gate(&lab, "evals/main.yaml", "p@3", 100)],
+        [GateVerdict::Fail; 2]
+    );
+    assert_eq!(
+        [gate(&lab, "evals/main.yaml", "p@4", 5), gate(&lab, "main.yaml", "p@4", 30)],
+        [GateVerdict::Inconclusive, GateVerdict::Pass]
+    );
+    assert_eq!(["p@2", "p@3", "p@4"].map(|version| code(promote(version))), ["gate-required"; 3]);
+    engine.promote("p@2", "staging", &note()).unwrap();
+    let tried = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
+    assert_eq!(code(engine.start_experiment(tried.clone(), &note())), "gate-required");
+    engine
+        .start_experiment(tried, &Note { overriding: Some("The suite is wrong".into()), ..note() })
+        .unwrap();
+    assert!(engine.log(None).unwrap()[0].overriding.is_some());
+    engine.stop_experiment("t1", false, &note()).unwrap();
 
-        // By checksum, so the verdict on a file holds for its version.
-        assert_eq!(
-            gate(&lab, "evals/main.yaml", &lab.prompt("draft.yaml", "system_prompt: four"), 30),
-            GateVerdict::Pass
-        );
-        assert_eq!(gate(&lab, "evals/main.yaml", "p@4", 5), GateVerdict::Inconclusive);
-        assert_eq!(code(promote("p@4")), "gate-required");
-        gate(&lab, "evals/main.yaml", "p@4", 100);
-        promote("p@4").unwrap();
-        assert!(
-            engine
-                .eval_run(engine.log(None).unwrap()[0].eval.as_ref().unwrap())
-                .unwrap()
-                .summary
-                .is_pass()
-        );
-        assert_eq!(code(promote("p@1")), "gate-required");
-        engine.rollback("p", PRODUCTION, &note()).unwrap();
-    });
+    // By checksum, so the verdict on a file holds for its version.
+    assert_eq!(
+        gate(&lab, "evals/main.yaml", &lab.prompt("draft.yaml", "system_prompt: four"), 30),
+        GateVerdict::Pass
+    );
+    assert_eq!(gate(&lab, "evals/main.yaml", "p@4", 5), GateVerdict::Inconclusive);
+    assert_eq!(code(promote("p@4")), "gate-required");
+    gate(&lab, "evals/main.yaml", "p@4", 100);
+    promote("p@4").unwrap();
+    assert!(
+        engine
+            .eval_run(engine.log(None).unwrap()[0].eval.as_ref().unwrap())
+            .unwrap()
+            .summary
+            .is_pass()
+    );
+    assert_eq!(code(promote("p@1")), "gate-required");
+    engine.rollback("p", PRODUCTION, &note()).unwrap();
 }
 
 #[test]
 fn every_other_way_of_moving_it_needs_a_pass_or_a_reason() {
-    on_both(|project| {
-        let (_lab, engine) = (lab(project, &["one", "two"]), &project.engine);
-        let publish = |yaml| engine.publish(project.write("p.yaml", yaml), &[PRODUCTION], &note());
-        assert_eq!(
-            [
-                code(publish("system_prompt: three")),
-                code(publish("system_prompt: one")),
-                code(engine.unlabel("p", PRODUCTION, &note()))
-            ],
-            ["gate-required"; 3]
-        );
-        assert_eq!(engine.versions("p").unwrap().len(), 2);
+    let project = &Project::new();
+    let (_lab, engine) = (lab(project, &["one", "two"]), &project.engine);
+    let publish = |yaml| engine.publish(project.write("p.yaml", yaml), &[PRODUCTION], &note());
+    assert_eq!(
+        [
+            code(publish("system_prompt: three")),
+            code(publish("system_prompt: one")),
+            code(engine.unlabel("p", PRODUCTION, &note()))
+        ],
+        ["gate-required"; 3]
+    );
+    assert_eq!(engine.versions("p").unwrap().len(), 2);
 
-        let mut plan = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
-        plan.design.min_units = 2;
-        engine.start_experiment(plan, &note()).unwrap();
-        for unit in (0..60).map(|number| number.to_string()) {
-            engine
-                .record(
-                    "t1",
-                    &[Observation::new(
-                        &unit,
-                        f64::from(engine.assign("t1", &unit).unwrap().arm == "b"),
-                    )],
-                )
-                .unwrap();
-        }
-        let with_reason = |reason: &str| Note { overriding: Some(reason.into()), ..note() };
-        assert_eq!(code(engine.stop_experiment("t1", true, &with_reason(" "))), "gate-required");
-        engine.stop_experiment("t1", true, &with_reason("The provider is down")).unwrap();
-        assert_eq!(
-            engine.log(None).unwrap()[0].overriding.as_deref(),
-            Some("The provider is down")
-        );
-    });
+    let mut plan = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
+    plan.design.min_units = 2;
+    engine.start_experiment(plan, &note()).unwrap();
+    for unit in (0..60).map(|number| number.to_string()) {
+        engine
+            .record(
+                "t1",
+                &[Observation::new(
+                    &unit,
+                    f64::from(engine.assign("t1", &unit).unwrap().arm == "b"),
+                )],
+            )
+            .unwrap();
+    }
+    let with_reason = |reason: &str| Note { overriding: Some(reason.into()), ..note() };
+    assert_eq!(code(engine.stop_experiment("t1", true, &with_reason(" "))), "gate-required");
+    engine.stop_experiment("t1", true, &with_reason("The provider is down")).unwrap();
+    assert_eq!(engine.log(None).unwrap()[0].overriding.as_deref(), Some("The provider is down"));
 }
 
 #[test]

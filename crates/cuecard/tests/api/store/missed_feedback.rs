@@ -4,7 +4,7 @@ use cuecard::calls::{About, Feedback};
 use cuecard::registry::{PRODUCTION, Served};
 use cuecard::{Engine, Inputs, Options, block_on};
 
-use super::{Lab, Project, note, on_both, reply};
+use super::{Lab, Project, note, reply};
 
 /// Starts the experiment `t1` on `p`, beside a prompt `other` that has none.
 fn start(project: &Project) -> Lab<'_> {
@@ -27,51 +27,46 @@ fn call(engine: &Engine, reference: &str, unit: Option<&str>) -> String {
 fn warnings(engine: &Engine, about: About<'_>) -> Vec<&'static str> {
     let feedback = Feedback { value: 1.0, key: Some("key".into()), ..Feedback::default() };
     let receipt = engine.feedback(about, &feedback).unwrap();
-    receipt.warnings.iter().map(|warning| warning.code).collect()
+    receipt.warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
 #[test]
 fn feedback_on_a_call_without_an_arm_warns() {
-    on_both(|project| {
-        let lab = start(project);
-        let engine = &lab.engine;
-        // While the store is unavailable, a call has its unit and no stored assignment.
-        let unassigned = Served::new(engine.resolve("p").unwrap(), Some("u2")).unwrap();
-        for id in
-            [call(engine, "p", None), call(engine, "p@2", Some("u1")), run(engine, unassigned)]
-        {
-            assert_eq!(warnings(engine, About::Call(&id)), ["experiment-missed"]);
-            // A retry gets the warning too, since the first response may have been lost.
-            assert_eq!(warnings(engine, About::Call(&id)), ["experiment-missed"]);
-        }
-        assert_eq!(warnings(engine, About::Unit("u1")), ["experiment-missed"]);
-        assert!(engine.report("t1").unwrap().arms.iter().all(|arm| arm.units == 0));
-    });
+    let project = &Project::new();
+    let lab = start(project);
+    let engine = &lab.engine;
+    // While the store is unavailable, a call has its unit and no stored assignment.
+    let unassigned = Served::new(engine.resolve("p").unwrap(), Some("u2")).unwrap();
+    for id in [call(engine, "p", None), call(engine, "p@2", Some("u1")), run(engine, unassigned)] {
+        assert_eq!(warnings(engine, About::Call(&id)), ["experiment-missed"]);
+        // A retry gets the warning too, since the first response may have been lost.
+        assert_eq!(warnings(engine, About::Call(&id)), ["experiment-missed"]);
+    }
+    assert_eq!(warnings(engine, About::Unit("u1")), ["experiment-missed"]);
+    assert!(engine.report("t1").unwrap().arms.iter().all(|arm| arm.units == 0));
 }
 
 #[test]
 fn feedback_that_counts_or_is_on_another_prompt_does_not_warn() {
-    on_both(|project| {
-        let lab = start(project);
-        let engine = &lab.engine;
-        for (reference, unit) in [("p", "u1"), ("other@1", "u2")] {
-            let id = call(engine, reference, Some(unit));
-            assert!(warnings(engine, About::Call(&id)).is_empty());
-            assert!(warnings(engine, About::Unit(unit)).is_empty());
-        }
-        engine.stop_experiment("t1", false, &note()).unwrap();
-        assert!(warnings(engine, About::Call(&call(engine, "p", None))).is_empty());
-    });
+    let project = &Project::new();
+    let lab = start(project);
+    let engine = &lab.engine;
+    for (reference, unit) in [("p", "u1"), ("other@1", "u2")] {
+        let id = call(engine, reference, Some(unit));
+        assert!(warnings(engine, About::Call(&id)).is_empty());
+        assert!(warnings(engine, About::Unit(unit)).is_empty());
+    }
+    engine.stop_experiment("t1", false, &note()).unwrap();
+    assert!(warnings(engine, About::Call(&call(engine, "p", None))).is_empty());
 }
 
 #[test]
 fn feedback_that_arrives_before_the_record_warns_unless_it_counts() {
-    on_both(|project| {
-        let lab = start(project);
-        for (unit, expected) in [(None, vec!["experiment-missed"]), (Some("u1"), vec![])] {
-            let mut served = lab.engine.serve("p", unit).unwrap();
-            let id = served.attribution.reserve_id();
-            assert_eq!(warnings(&project.other(""), About::Call(id)), expected);
-        }
-    });
+    let project = &Project::new();
+    let lab = start(project);
+    for (unit, expected) in [(None, vec!["experiment-missed"]), (Some("u1"), vec![])] {
+        let mut served = lab.engine.serve("p", unit).unwrap();
+        let id = served.attribution.reserve_id();
+        assert_eq!(warnings(&project.other(""), About::Call(id)), expected);
+    }
 }

@@ -16,7 +16,6 @@ mod released;
 mod transfer;
 mod weakening;
 
-use std::io::Write as _;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -49,19 +48,22 @@ impl Project {
         }
     }
 
-    fn on_postgres() -> Option<Self> {
+    /// On SQLite, or on PostgreSQL if `CUECARD_TEST_DATABASE` is `postgres`. `scripts/test` runs the suite both ways.
+    fn new() -> Self {
+        let is_postgres =
+            std::env::var("CUECARD_TEST_DATABASE").is_ok_and(|name| name == "postgres");
+        if is_postgres { Self::on_postgres() } else { Self::on_sqlite() }
+    }
+
+    fn on_postgres() -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
-        let Ok(server) = std::env::var("CUECARD_TEST_POSTGRES") else {
-            // Not `eprintln!`, which the harness hides for a test that passes.
-            writeln!(std::io::stderr(), "skipped PostgreSQL: run under scripts/with-postgres")
-                .unwrap();
-            return None;
-        };
+        let server = std::env::var("CUECARD_TEST_POSTGRES")
+            .expect("the test runs under scripts/with-postgres");
         let name = format!("test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
         psql(&format!("{server}/postgres"), &format!("CREATE SCHEMA {name}"));
         let store =
             StoreLocation::Postgres(format!("{server}/postgres?options=-csearch_path%3D{name}"));
-        Some(Self { engine: engine(&store, ""), folder: tempfile::tempdir().unwrap() })
+        Self { engine: engine(&store, ""), folder: tempfile::tempdir().unwrap() }
     }
 
     /// An engine that shares nothing with its own but the store.
@@ -106,20 +108,13 @@ fn engine(store: &StoreLocation, settings: &str) -> Engine {
     Engine::new(settings)
 }
 
-fn on_both(test: impl Fn(&Project)) {
-    for project in [Some(Project::on_sqlite()), Project::on_postgres()].into_iter().flatten() {
-        println!("on {}", project.engine.settings().store);
-        test(&project);
-    }
-}
-
 fn note() -> Note {
     Note { author: Some("tests".into()), ..Note::default() }
 }
 
 #[track_caller]
 fn code<T: std::fmt::Debug>(outcome: Result<T>) -> &'static str {
-    outcome.unwrap_err().first().code
+    outcome.unwrap_err().first().code.as_str()
 }
 
 /// A project's engine whose default model, `mock/m`, is a function of the text of its request. `mock/judge`

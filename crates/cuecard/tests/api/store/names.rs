@@ -3,7 +3,7 @@
 use cuecard::experiment::Experiment;
 use cuecard::keys::KeyRole;
 
-use super::{Project, code, note, on_both};
+use super::{Project, code, note};
 
 #[test]
 fn nothing_new_can_be_named_with_dots_alone() {
@@ -33,13 +33,12 @@ fn what_is_already_stored_under_two_dots_can_be_read_and_stopped() {
     source.engine.export(&mut export).unwrap();
     let export = String::from_utf8(export).unwrap().replace("RENAMED", "..");
 
-    on_both(|project| {
-        let engine = &project.engine;
-        engine.import(&mut export.as_bytes()).unwrap();
-        assert_eq!(engine.versions("..").unwrap().len(), 2);
-        assert_eq!(engine.show("..@1").unwrap().version.name, "..");
-        engine.assign("..", "u1").unwrap();
-        engine.stop_experiment("..", false, &note()).unwrap();
-        assert!(engine.report("..").unwrap().stopped_at.is_some());
-    });
+    let project = &Project::new();
+    let engine = &project.engine;
+    engine.import(&mut export.as_bytes()).unwrap();
+    assert_eq!(engine.versions("..").unwrap().len(), 2);
+    assert_eq!(engine.show("..@1").unwrap().version.name, "..");
+    engine.assign("..", "u1").unwrap();
+    engine.stop_experiment("..", false, &note()).unwrap();
+    assert!(engine.report("..").unwrap().stopped_at.is_some());
 }

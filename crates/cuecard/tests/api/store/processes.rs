@@ -10,7 +10,7 @@ use cuecard::registry::{Deed, PRODUCTION, PromptFiles, VersionStatus};
 use cuecard::store::StoreLocation;
 use cuecard::{Engine, Settings};
 
-use super::{Project, note, on_both};
+use super::{Project, note};
 
 /// Starts a line on which a writer says what has been acknowledged to it.
 const DONE: &str = "done ";
@@ -18,8 +18,8 @@ const DONE: &str = "done ";
 /// The body of the processes that the tests here start. Each round publishes, promotes, assigns and records.
 #[test]
 #[ignore = "it is run by the other tests, as a process"]
-fn writer() {
-    let Ok(task) = std::env::var("CUECARD_TEST_WRITER") else { return };
+fn child_process_writer() {
+    let task = std::env::var("CUECARD_TEST_WRITER").unwrap();
     let (engine, (name, rounds)) =
         (Engine::new(Settings::default()), task.split_once(' ').unwrap());
     let say =
@@ -54,7 +54,7 @@ fn start(project: &Project, name: &str, rounds: u32) -> Child {
     };
     command.env("CUECARD_TEST_WRITER", format!("{name} {rounds}"));
     command
-        .args(["--exact", "store::processes::writer", "--ignored", "--nocapture"])
+        .args(["--exact", "store::processes::child_process_writer", "--ignored", "--nocapture"])
         .stdout(Stdio::piped())
         .spawn()
         .unwrap()
@@ -110,51 +110,46 @@ fn assert_whole(engine: &Engine, done: &[String]) {
 
 #[test]
 fn eight_processes_at_once_lose_nothing_and_never_find_it_locked() {
-    on_both(|project| {
-        project.experiment(|_| ());
-        let done = together(project, 15);
-        assert_eq!(
-            (done.len(), project.engine.versions("p").unwrap().len()),
-            (8 * 15 * 3, 2 + 8 * 15)
-        );
-        assert_whole(&project.engine, &done);
-    });
+    let project = &Project::new();
+    project.experiment(|_| ());
+    let done = together(project, 15);
+    assert_eq!((done.len(), project.engine.versions("p").unwrap().len()), (8 * 15 * 3, 2 + 8 * 15));
+    assert_whole(&project.engine, &done);
 }
 
 #[test]
 fn eight_processes_can_make_one_store_at_once() {
-    on_both(|project| {
-        let done = together(project, 1);
-        assert_eq!(project.engine.versions("p").unwrap().len(), 8);
-        assert_whole(&project.engine, &done);
-    });
+    let project = &Project::new();
+    let done = together(project, 1);
+    assert_eq!(project.engine.versions("p").unwrap().len(), 8);
+    assert_whole(&project.engine, &done);
 }
 
 #[test]
 fn every_acknowledged_write_outlasts_a_hundred_kills() {
-    on_both(|project| {
-        // This engine lets go of the store, so that each writer finds it as the last one left it.
-        let idle = Project { engine: project.other(""), folder: tempfile::tempdir().unwrap() };
-        idle.experiment(|_| ());
-        drop(idle);
-        let (mut rng, mut done) = (fastrand::Rng::with_seed(6), Vec::new());
-        for number in 0..100 {
-            let mut child = start(project, &format!("w{number}"), u32::MAX);
-            let mut lines = acknowledged(&mut child);
-            // From its first write on, it does nothing but write.
-            done.push(lines.next().unwrap());
-            std::thread::sleep(Duration::from_micros(rng.u64(0..30_000)));
-            child.kill().unwrap();
-            assert_eq!(child.wait().unwrap().code(), None);
-            done.extend(lines);
-        }
-        assert_whole(&project.engine, &done);
-    });
+    let project = &Project::new();
+    // This engine lets go of the store, so that each writer finds it as the last one left it.
+    let idle = Project { engine: project.other(""), folder: tempfile::tempdir().unwrap() };
+    idle.experiment(|_| ());
+    drop(idle);
+    let (mut rng, mut done) = (fastrand::Rng::with_seed(6), Vec::new());
+    for number in 0..100 {
+        let mut child = start(project, &format!("w{number}"), u32::MAX);
+        let mut lines = acknowledged(&mut child);
+        // From its first write on, it does nothing but write.
+        done.push(lines.next().unwrap());
+        std::thread::sleep(Duration::from_micros(rng.u64(0..30_000)));
+        child.kill().unwrap();
+        assert_eq!(child.wait().unwrap().code(), None);
+        done.extend(lines);
+    }
+    assert_whole(&project.engine, &done);
 }
 
 #[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
 fn writers_that_hold_all_their_connections_keep_no_one_from_reading() {
-    let Some(project) = Project::on_postgres() else { return };
+    let project = Project::on_postgres();
     let store = cuecard_store::Store::open(&project.engine.settings().store).unwrap();
     let _held = [(); 8].map(|()| store.write(cuecard_store::Lock::Nothing).unwrap());
     assert_eq!(store.read().unwrap().evals(None, 1).unwrap(), []);

@@ -9,7 +9,7 @@ use cuecard::store::StoreLocation;
 use cuecard::{Engine, Inputs, Options};
 use cuecard_store::Store;
 
-use super::{code, engine, note, on_both};
+use super::{Project, code, engine, note};
 
 /// The key `web` of that store, which opens nothing else.
 const KEY: &str = "sk-cue-750594413d72d8b0405a9114168aaa1c61472f2d7ced170a";
@@ -60,9 +60,8 @@ fn a_store_of_each_schema_and_its_export_open_whole() {
         let expected = if schema == 1 { "proposed" } else { "stored" };
         assert_eq!(store.shared_secret("example", "proposed").unwrap(), expected);
 
-        on_both(|project| {
-            project.engine.import_file(stores.join(format!("{schema}.jsonl"))).unwrap();
-            assert_whole(&project.engine);
-        });
+        let project = &Project::new();
+        project.engine.import_file(stores.join(format!("{schema}.jsonl"))).unwrap();
+        assert_whole(&project.engine);
     }
 }

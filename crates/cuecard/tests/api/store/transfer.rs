@@ -3,7 +3,7 @@ use cuecard::experiment::Observation;
 use cuecard::registry::PRODUCTION;
 use cuecard::store::StoreLocation;
 
-use super::{Project, code, engine, note, on_both, psql};
+use super::{Project, code, engine, note, psql};
 
 fn export(engine: &Engine) -> String {
     let mut bytes = Vec::new();
@@ -36,83 +36,72 @@ fn filled() -> Project {
 fn an_export_moves_a_whole_store_to_either_database() {
     let source = filled();
     let exported = export(&source.engine);
-    on_both(|project| {
-        assert_eq!(
-            project.engine.import(&mut exported.as_bytes()).unwrap() as usize,
-            exported.lines().count() - 2
-        );
-        assert_eq!(export(&project.engine), exported);
-        assert_eq!(project.engine.report("t1"), source.engine.report("t1"));
-        assert_eq!(project.served("p"), "2");
-        assert_eq!(project.publish("sections: [{text: three}]").unwrap().version, "3");
-        assert_eq!(code(project.engine.import(&mut exported.as_bytes())), "store-not-empty");
-    });
+    let project = &Project::new();
+    assert_eq!(
+        project.engine.import(&mut exported.as_bytes()).unwrap() as usize,
+        exported.lines().count() - 2
+    );
+    assert_eq!(export(&project.engine), exported);
+    assert_eq!(project.engine.report("t1"), source.engine.report("t1"));
+    assert_eq!(project.served("p"), "2");
+    assert_eq!(project.publish("sections: [{text: three}]").unwrap().version, "3");
+    assert_eq!(code(project.engine.import(&mut exported.as_bytes())), "store-not-empty");
 }
 
 #[test]
 fn a_damaged_export_imports_nothing() {
     let exported = export(&filled().engine);
     let lines = Vec::from_iter(exported.lines());
-    on_both(|project| {
-        for (damaged, refusal) in [
-            (lines[..lines.len() - 1].join("\n"), "invalid-export"),
-            ([&lines[..5], &lines[6..]].concat().join("\n"), "invalid-export"),
-            (
-                exported[..exported.floor_char_boundary(exported.len() / 2)].to_owned(),
-                "invalid-export",
-            ),
-            (String::new(), "invalid-export"),
-            (
-                exported.replacen(r#""cuecard_store":2"#, r#""cuecard_store":99"#, 1),
-                "store-too-new",
-            ),
-        ] {
-            assert_eq!(code(project.engine.import(&mut damaged.as_bytes())), refusal);
-        }
-        assert_eq!(export(&project.engine).lines().count(), 2);
-    });
+    let project = &Project::new();
+    for (damaged, refusal) in [
+        (lines[..lines.len() - 1].join("\n"), "invalid-export"),
+        ([&lines[..5], &lines[6..]].concat().join("\n"), "invalid-export"),
+        (exported[..exported.floor_char_boundary(exported.len() / 2)].to_owned(), "invalid-export"),
+        (String::new(), "invalid-export"),
+        (exported.replacen(r#""cuecard_store":2"#, r#""cuecard_store":99"#, 1), "store-too-new"),
+    ] {
+        assert_eq!(code(project.engine.import(&mut damaged.as_bytes())), refusal);
+    }
+    assert_eq!(export(&project.engine).lines().count(), 2);
 }
 
 #[test]
 fn a_store_of_a_later_release_is_refused_untouched() {
     const LATER: &str = "UPDATE cuecard_store SET version = 99";
-    for Project { engine: first, folder } in
-        [Some(Project::on_sqlite()), Project::on_postgres()].into_iter().flatten()
-    {
-        let (store, file) = (first.settings().store.clone(), folder.path().join("p.yaml"));
-        std::fs::write(&file, "sections: [{text: one}]").unwrap();
-        first.publish(&file, &[], &note()).unwrap();
-        drop(first);
-        let bytes = || {
-            if let StoreLocation::File(path) = &store {
-                std::fs::read(path).unwrap()
-            } else {
-                Vec::new()
-            }
-        };
-        match &store {
-            StoreLocation::Postgres(url) => psql(url, LATER),
-            StoreLocation::File(path) => {
-                let script = format!(
-                    "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript('{LATER}').connection.close()"
-                );
-                assert!(
-                    std::process::Command::new("python3")
-                        .args(["-c", &script])
-                        .arg(path)
-                        .status()
-                        .unwrap()
-                        .success()
-                );
-            }
+    let Project { engine: first, folder } = Project::new();
+    let (store, file) = (first.settings().store.clone(), folder.path().join("p.yaml"));
+    std::fs::write(&file, "sections: [{text: one}]").unwrap();
+    first.publish(&file, &[], &note()).unwrap();
+    drop(first);
+    let bytes = || {
+        if let StoreLocation::File(path) = &store {
+            std::fs::read(path).unwrap()
+        } else {
+            Vec::new()
         }
-        let (before, older) = (bytes(), engine(&store, ""));
-        assert_eq!(
-            [code(older.prompts()), code(older.publish(&file, &[], &note()))],
-            ["store-too-new"; 2]
-        );
-        assert!(bytes() == before);
+    };
+    match &store {
+        StoreLocation::Postgres(url) => psql(url, LATER),
+        StoreLocation::File(path) => {
+            let script = format!(
+                "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript('{LATER}').connection.close()"
+            );
+            assert!(
+                std::process::Command::new("python3")
+                    .args(["-c", &script])
+                    .arg(path)
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
     }
+    let (before, older) = (bytes(), engine(&store, ""));
+    assert_eq!(
+        [code(older.prompts()), code(older.publish(&file, &[], &note()))],
+        ["store-too-new"; 2]
+    );
+    assert!(bytes() == before);
 }
 
 #[test]

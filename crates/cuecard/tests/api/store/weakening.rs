@@ -5,7 +5,7 @@ use cuecard::experiment::Experiment;
 use cuecard::registry::{Moved, Note, PRODUCTION};
 use cuecard::{Options, Result};
 
-use super::{Lab, Project, code, note, on_both, reply};
+use super::{Lab, Project, code, note, reply};
 
 const REAL: &str = "gate: {min_cases: 2}
 checks: [{type: forbidden-keywords, value: [guarantee]}]
@@ -47,22 +47,21 @@ fn overriding() -> Note {
 
 #[test]
 fn a_weaker_suite_lifts_no_failure_and_does_not_get_in_the_way_of_the_real_one() {
-    on_both(|project| {
-        let lab = lab(project, &["one", "rash", "rash again", "fine"]);
-        assert_eq!(gate(&lab, REAL, "p@2"), GateVerdict::Fail);
-        for candidate in ["p@2", "p@3"] {
-            assert_eq!(gate(&lab, WEAK, candidate), GateVerdict::Pass);
-            assert!(promote(&lab, candidate).unwrap_err().to_string().contains("weakened suite"));
-        }
-        let experiment = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
-        assert_eq!(code(lab.engine.start_experiment(experiment, &note())), "gate-required");
+    let project = &Project::new();
+    let lab = lab(project, &["one", "rash", "rash again", "fine"]);
+    assert_eq!(gate(&lab, REAL, "p@2"), GateVerdict::Fail);
+    for candidate in ["p@2", "p@3"] {
+        assert_eq!(gate(&lab, WEAK, candidate), GateVerdict::Pass);
+        assert!(promote(&lab, candidate).unwrap_err().to_string().contains("weakened suite"));
+    }
+    let experiment = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
+    assert_eq!(code(lab.engine.start_experiment(experiment, &note())), "gate-required");
 
-        gate(&lab, REAL, "p@4");
-        gate(&lab, WEAK, "p@4");
-        promote(&lab, "p@4").unwrap();
-        gate(&lab, WEAK, "p@3");
-        assert_eq!(code(promote(&lab, "p@3")), "gate-required");
-    });
+    gate(&lab, REAL, "p@4");
+    gate(&lab, WEAK, "p@4");
+    promote(&lab, "p@4").unwrap();
+    gate(&lab, WEAK, "p@3");
+    assert_eq!(code(promote(&lab, "p@3")), "gate-required");
 }
 
 #[test]

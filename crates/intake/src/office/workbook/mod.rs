@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuecard_core::{Block, Diagnostic, Locator, listed};
+use cuecard_core::{Block, Code, Diagnostic, Locator, listed};
 use foldhash::HashMap;
 
 pub(super) use self::format::Format;
@@ -154,7 +154,7 @@ pub(crate) fn blocks(
                  spreadsheet and save it",
                 listed(&sheet.uncalculated)
             );
-            job.warn("uncalculated-formula", what);
+            job.warn(Code::UncalculatedFormula, what);
         }
         job.left_out(sheet.comments, "comments on cells are");
         job.left_out(sheet.text_boxes, "text boxes are");
