@@ -52,7 +52,7 @@ pub use memo::Memo;
 pub use memory::{MemoryBudget, MemoryLimit, Reservation};
 pub use message::{Content, FunctionCall, ImageUrl, Message, Part, Role, ToolCall};
 pub use model::{
-    Api, ImageRule, LongPrice, Modality, ModelCard, Price, StructuredOutput, Tokenizer,
+    Api, ImageRule, LongPrice, Modality, ModelInfo, Price, StructuredOutput, Tokenizer,
 };
 pub use reasoning::{Effort, Excluded, Reasoning};
 pub use reply::{Stop, Usage};

@@ -12,7 +12,7 @@ use crate::Reasoning;
 
 /// A model's limits, prices and ways of counting.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct ModelCard {
+pub struct ModelInfo {
     /// `provider/model`.
     pub id: String,
     /// How its provider is spoken to.
@@ -47,7 +47,7 @@ pub struct ModelCard {
     pub retires: Option<Date>,
 }
 
-impl ModelCard {
+impl ModelInfo {
     /// The part of the id before the first slash.
     pub fn provider(&self) -> &str {
         self.id.split_once('/').map_or("", |(provider, _)| provider)

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_compiler::{Attachment, Compiled, Context, Document, Inputs, Prompt};
-use cuecard_core::{Code, Diagnostic, Image, ModelCard};
+use cuecard_core::{Code, Diagnostic, Image, ModelInfo};
 use cuecard_intake::{Grain, Route};
 use cuecard_tokens::Counter;
 use serde::Serialize;
@@ -219,7 +219,7 @@ impl Engine {
         &self,
         prompt: Option<&Prompt>,
         options: &Options,
-    ) -> Result<ModelCard, Diagnostic> {
+    ) -> Result<ModelInfo, Diagnostic> {
         let (id, place) = options
             .model
             .as_deref()
@@ -234,15 +234,15 @@ impl Engine {
         self.card(id).map_err(|unknown| unknown.at(place.cloned()))
     }
 
-    pub(crate) fn card(&self, id: &str) -> Result<ModelCard, Diagnostic> {
+    pub(crate) fn card(&self, id: &str) -> Result<ModelInfo, Diagnostic> {
         let card = self.settings.models.get(id)?;
-        Ok(ModelCard { api: self.settings.providers.api(card.provider()), ..card })
+        Ok(ModelInfo { api: self.settings.providers.api(card.provider()), ..card })
     }
 
     /// Runs `work` with what counts for `model`.
     pub(crate) fn counting<T>(
         &self,
-        model: &ModelCard,
+        model: &ModelInfo,
         options: &Options,
         work: impl FnOnce(Counter<'_>) -> T,
     ) -> Result<T, Diagnostic> {
@@ -269,7 +269,7 @@ impl Engine {
 
     pub(crate) fn with_model<T>(
         &self,
-        model: &ModelCard,
+        model: &ModelInfo,
         world: &Host<'_>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {

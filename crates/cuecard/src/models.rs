@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use cuecard_compiler::{Document, Located};
 pub use cuecard_core::{
-    Api, Effort, Excluded, ImageRule, LongPrice, Modality, ModelCard, Price, Reasoning,
+    Api, Effort, Excluded, ImageRule, LongPrice, Modality, ModelInfo, Price, Reasoning,
     StructuredOutput, Tokenizer,
 };
 use cuecard_core::{Code, Diagnostic, Limits, nearest};
@@ -39,7 +39,7 @@ static BUILT_IN: LazyLock<Models> = LazyLock::new(|| {
 
 /// Model cards by id.
 #[derive(Debug, Clone)]
-pub struct Models(IndexMap<String, ModelCard>);
+pub struct Models(IndexMap<String, ModelInfo>);
 
 /// A model in settings. What it leaves out is as on the card that it changes or is `like`.
 #[derive(Debug, Deserialize)]
@@ -71,30 +71,30 @@ impl Default for Models {
 
 impl Models {
     /// Every card, the built-in ones first.
-    pub fn iter(&self) -> impl Iterator<Item = &ModelCard> {
+    pub fn iter(&self) -> impl Iterator<Item = &ModelInfo> {
         self.0.values()
     }
 
     /// Adds `card`, or replaces the one with its id.
-    pub fn insert(&mut self, card: ModelCard) {
+    pub fn insert(&mut self, card: ModelInfo) {
         self.0.insert(card.id.clone(), card);
     }
 
     /// The card for `provider/model`, for a name that only one provider has, or for a dated snapshot
     /// of either, such as `gpt-5.4-mini-2026-03-17`. Any model of `ollama` has one, and so has a
     /// fine-tuned one of OpenAI's.
-    pub fn get(&self, id: &str) -> Result<ModelCard, Diagnostic> {
+    pub fn get(&self, id: &str) -> Result<ModelInfo, Diagnostic> {
         self.find(id).ok_or_else(|| self.unknown(id))
     }
 
-    pub(crate) fn find(&self, id: &str) -> Option<ModelCard> {
+    pub(crate) fn find(&self, id: &str) -> Option<ModelInfo> {
         let find = |id: &str| {
             let mut named = self.iter().filter(|card| card.name() == id);
             self.0.get(id).or_else(|| named.next().filter(|_| named.next().is_none()))
         };
         let snapshot = || {
             let (family, date) = split_date(id)?;
-            find(family).map(|card| ModelCard { id: format!("{}{date}", card.id), ..card.clone() })
+            find(family).map(|card| ModelInfo { id: format!("{}{date}", card.id), ..card.clone() })
         };
         let tuned = || {
             let name = id.trim_start_matches("openai/");
@@ -103,11 +103,11 @@ impl Models {
                 .split_once(':')
                 .filter(|(base, _)| !base.contains('/'))?;
             let card = self.find(&format!("openai/{base}"))?;
-            Some(ModelCard { id: format!("openai/{name}"), price: None, ..card })
+            Some(ModelInfo { id: format!("openai/{name}"), price: None, ..card })
         };
         let pulled = || {
             id.starts_with("ollama/")
-                .then(|| ModelCard { id: id.to_owned(), ..unknown_card(OLLAMA_WINDOW) })
+                .then(|| ModelInfo { id: id.to_owned(), ..unknown_card(OLLAMA_WINDOW) })
         };
         find(id).cloned().or_else(tuned).or_else(snapshot).or_else(pulled)
     }
@@ -147,12 +147,12 @@ impl Models {
         id: String,
         described: &Description,
         folder: &Path,
-    ) -> Result<ModelCard, Diagnostic> {
+    ) -> Result<ModelInfo, Diagnostic> {
         let mistake =
             |what: &str| Diagnostic::error(Code::InvalidModel, format!("the model `{id}` {what}"));
         let base = match (&described.like, self.0.get(&id), described.window) {
             // A price and a retirement date belong to one provider's offer, so a copy does not take them.
-            (Some(like), ..) => ModelCard { price: None, retires: None, ..self.get(like)? },
+            (Some(like), ..) => ModelInfo { price: None, retires: None, ..self.get(like)? },
             (None, Some(known), _) => known.clone(),
             (None, None, Some(window)) => unknown_card(window),
             (None, None, None) => {
@@ -175,7 +175,7 @@ impl Models {
         }) {
             return Err(mistake("has a `price` below 0"));
         }
-        Ok(ModelCard {
+        Ok(ModelInfo {
             window: described.window.unwrap_or(base.window),
             max_output: described.max_output.unwrap_or(base.max_output),
             modalities: described.modalities.clone().unwrap_or(base.modalities),
@@ -199,8 +199,8 @@ impl Models {
 }
 
 /// What is assumed of a model that is not described: the cautious choice each time.
-fn unknown_card(window: usize) -> ModelCard {
-    ModelCard {
+fn unknown_card(window: usize) -> ModelInfo {
+    ModelInfo {
         id: String::new(),
         api: Api::default(),
         window,

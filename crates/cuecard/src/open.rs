@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, ModelCard, Tokenizer};
+use cuecard_core::{Code, Diagnostic, ModelInfo, Tokenizer};
 use cuecard_providers::{Cause, block_on};
 use cuecard_tokens::{ModelFiles, OpenModel};
 
@@ -54,7 +54,7 @@ impl Engine {
     /// The tokenizer and template that the card of `model` names, unless it names a built-in one.
     pub(crate) fn open_model(
         &self,
-        model: &ModelCard,
+        model: &ModelInfo,
         options: &Options,
     ) -> Result<Option<Arc<OpenModel>>, Diagnostic> {
         let load = |folder: &dyn Fn() -> Result<PathBuf, Diagnostic>| {

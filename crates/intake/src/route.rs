@@ -1,6 +1,6 @@
 //! Which parser reads a media type, and whether a model can take the result.
 
-use cuecard_core::{Code, Diagnostic, ModelCard};
+use cuecard_core::{Code, Diagnostic, ModelInfo};
 use serde::Serialize;
 
 use crate::media::{self, essence};
@@ -72,7 +72,7 @@ pub struct Route {
 const NO_PARSER: &str = "no parser for media type";
 
 /// Routes `media_type`, in any letter case and with any parameters, to `model`.
-pub fn route(media_type: &str, model: &ModelCard) -> Route {
+pub fn route(media_type: &str, model: &ModelInfo) -> Route {
     let outcome = match Parser::of(&essence(media_type)) {
         None => Err(NO_PARSER),
         Some(Parser::Image) if model.sees_images() => Ok("image_adapter"),
@@ -85,7 +85,7 @@ pub fn route(media_type: &str, model: &ModelCard) -> Route {
 
 impl Route {
     /// Refuses the source called `name` unless it is ready for `model`.
-    pub fn require(&self, name: &str, model: &ModelCard) -> Result<(), Diagnostic> {
+    pub fn require(&self, name: &str, model: &ModelInfo) -> Result<(), Diagnostic> {
         let Some(reason) = self.reason else { return Ok(()) };
         let message = format!("{name} cannot be sent to {}: {reason}", model.id);
         Err(Diagnostic::error(Code::UnsupportedMedia, message)

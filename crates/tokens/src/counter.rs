@@ -1,6 +1,6 @@
 //! Counts for one model: its encoder, its safety margin and the framing of its messages.
 
-use cuecard_core::{ImageRule, ImageUrl, Message, ModelCard, Part, Role, Tokenizer, Tool};
+use cuecard_core::{ImageRule, ImageUrl, Message, ModelInfo, Part, Role, Tokenizer, Tool};
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::StandIn;
@@ -81,7 +81,7 @@ const UNPUBLISHED_FRAMING: usize = 12;
 /// Counts tokens as one model does.
 #[derive(Clone, Copy)]
 pub struct Counter<'a> {
-    model: &'a ModelCard,
+    model: &'a ModelInfo,
     encoder: &'a dyn Encoder,
     margin: Option<f64>,
     memo: Option<&'a Counts>,
@@ -94,7 +94,7 @@ impl<'a> Counter<'a> {
 
     /// Counts with the tokenizer and the margin on the model's card. A tokenizer that is in files is
     /// only estimated here: see [`Self::with_open`].
-    pub fn new(model: &'a ModelCard) -> Self {
+    pub fn new(model: &'a ModelInfo) -> Self {
         let (encoder, margin): (&dyn Encoder, _) = match model.tokenizer {
             Tokenizer::O200kBase => (Bpe::o200k_base(), model.margin),
             Tokenizer::Cl100kBase => (Bpe::cl100k_base(), model.margin),
@@ -108,12 +108,12 @@ impl<'a> Counter<'a> {
     }
 
     /// Counts with the files that the model's card names, which `open` was made of.
-    pub fn with_open(model: &'a ModelCard, open: &'a OpenModel) -> Self {
+    pub fn with_open(model: &'a ModelInfo, open: &'a OpenModel) -> Self {
         Self { model, encoder: open, margin: model.margin, memo: None, open: Some(open) }
     }
 
     /// Counts with `encoder`, which is taken to be the model's own and so gets no margin.
-    pub fn with_encoder(model: &'a ModelCard, encoder: &'a dyn Encoder) -> Self {
+    pub fn with_encoder(model: &'a ModelInfo, encoder: &'a dyn Encoder) -> Self {
         Self { model, encoder, margin: None, memo: None, open: None }
     }
 
@@ -129,7 +129,7 @@ impl<'a> Counter<'a> {
     }
 
     /// The model.
-    pub fn model(&self) -> &'a ModelCard {
+    pub fn model(&self) -> &'a ModelInfo {
         self.model
     }
 

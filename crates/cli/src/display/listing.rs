@@ -7,7 +7,7 @@ use anstyle::Style;
 use cuecard::files::{Inspection, Item, Locator};
 use cuecard::front::grouped;
 use cuecard::keys::Key;
-use cuecard::models::ModelCard;
+use cuecard::models::ModelInfo;
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, inert, quantity, time};
@@ -78,8 +78,8 @@ pub(crate) fn keys(out: &mut dyn Write, keys: &[Key]) -> io::Result<()> {
     table(out, ["key", "role", "scopes", "made", "revoked"], keys.iter().map(row))
 }
 
-pub(crate) fn models(out: &mut dyn Write, models: &[&ModelCard]) -> io::Result<()> {
-    let row = |card: &&ModelCard| {
+pub(crate) fn models(out: &mut dyn Write, models: &[&ModelInfo]) -> io::Result<()> {
+    let row = |card: &&ModelInfo| {
         let price = card
             .price
             .map(|price| [price.input, price.output].map(|dollars| format!("{dollars:.2}")));

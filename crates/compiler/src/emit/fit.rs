@@ -1,7 +1,7 @@
 //! Takes out of a request what its model would refuse it for, and says so. One prompt can then go to any model, as
 //! it must with a fallback.
 
-use cuecard_core::{Api, Code, Diagnostic, Effort, Excluded, Message, ModelCard, Reasoning, Role};
+use cuecard_core::{Api, Code, Diagnostic, Effort, Excluded, Message, ModelInfo, Reasoning, Role};
 use serde::Deserialize as _;
 use serde_json::{Value, json};
 
@@ -44,7 +44,7 @@ fn lacks(api: Api, name: &str, value: &Value) -> bool {
 
 impl Request {
     /// Fits it to `model`, and gives a warning for each kind of change.
-    pub(crate) fn fit(&mut self, model: &ModelCard) -> Vec<Diagnostic> {
+    pub(crate) fn fit(&mut self, model: &ModelInfo) -> Vec<Diagnostic> {
         let reasoning = model.reasoning.as_deref();
         let changed = reasoning.and_then(|reasoning| self.fit_effort(reasoning));
         let excludes = |what| {

@@ -13,7 +13,7 @@ mod schema;
 mod turns;
 
 use base64::Engine as _;
-use cuecard_core::{Digest, ImageRule, ModelCard, Picture};
+use cuecard_core::{Digest, ImageRule, ModelInfo, Picture};
 
 pub(crate) use self::draft::{Draft, Extras, Packed};
 pub(crate) use self::format::Format;
@@ -37,7 +37,7 @@ fn stand_in_id(id: &str) -> String {
 }
 
 /// The `detail` to send with an image, so that its cost is the one that was counted.
-pub(crate) fn image_detail(model: &ModelCard) -> Option<String> {
+pub(crate) fn image_detail(model: &ModelInfo) -> Option<String> {
     matches!(model.image, ImageRule::Tiles { .. } | ImageRule::Patches { .. })
         .then(|| "high".into())
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use cuecard_core::{Api, Code, Diagnostic, Message, ModelCard};
+use cuecard_core::{Api, Code, Diagnostic, Message, ModelInfo};
 use cuecard_guard::RESTORED_KEY;
 
 /// Whether `key` goes back to `api`. Another provider would refuse it.
@@ -20,7 +20,7 @@ fn replays(api: Api, key: &str) -> bool {
 /// Takes out of `history` what `model` is not sent, before it is counted, and gives a warning that names it.
 pub(crate) fn keep_replayed(
     history: &mut Cow<'_, [Message]>,
-    model: &ModelCard,
+    model: &ModelInfo,
 ) -> Option<Diagnostic> {
     let keys = history
         .iter()

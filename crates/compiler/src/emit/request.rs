@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cuecard_core::{Api, Code, Diagnostic, Message, ModelCard, Role, Tool};
+use cuecard_core::{Api, Code, Diagnostic, Message, ModelInfo, Role, Tool};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
@@ -30,7 +30,7 @@ pub struct Request {
 
 impl Request {
     pub(crate) fn new(
-        model: &ModelCard,
+        model: &ModelInfo,
         Packed { messages, tools, marks, .. }: Packed,
         response_format: Option<Value>,
         reserve: usize,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cuecard_compiler::{
     Input, InputType, Inputs, OutputFormat, Prompt, PromptBuilder, ReplyRules, Section, Verdict,
 };
-use cuecard_core::{Code, Diagnostic, ModelCard, is_misspelling};
+use cuecard_core::{Code, Diagnostic, ModelInfo, is_misspelling};
 use cuecard_guard::{Action, Policy};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -58,7 +58,7 @@ fn refusal(message: String) -> Diagnostic {
     Diagnostic::error(Code::InvalidRequest, message)
 }
 
-pub(crate) fn unconfigured(model: &ModelCard) -> Diagnostic {
+pub(crate) fn unconfigured(model: &ModelInfo) -> Diagnostic {
     let message = format!("the provider `{}` is not configured on this server", model.provider());
     Diagnostic::error(Code::UnknownModel, message)
         .hint("set its key, or name it under `providers` in cuecard.yaml")
@@ -114,7 +114,7 @@ impl Engine {
     }
 
     /// The model of a configured provider that `name` stands for, unless it is for a prompt.
-    fn providers_model(&self, name: &str) -> Result<Option<ModelCard>> {
+    fn providers_model(&self, name: &str) -> Result<Option<ModelInfo>> {
         let (settings, has_provider) = (self.settings(), name.contains('/'));
         // A prompt that is named like a model comes first.
         let is_prompt =

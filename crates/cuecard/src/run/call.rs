@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use cuecard_compiler::{Compiled, Context, Repair, Selections, compile, compile_part};
-use cuecard_core::{Api, Code, Diagnostic, Error, ModelCard};
+use cuecard_core::{Api, Code, Diagnostic, Error, ModelInfo};
 use cuecard_providers::{Cause, Chat, Completion, Event, Failure};
 
 use super::journal::{Attempt, Fault, Journal};
@@ -71,7 +71,7 @@ impl<'a> Caller<'a> {
 
     async fn answer_of(
         &mut self,
-        model: &ModelCard,
+        model: &ModelInfo,
         sent: usize,
         mut sink: Option<&mut Sink<'_>>,
         journal: &mut Journal,
@@ -132,7 +132,7 @@ impl<'a> Caller<'a> {
 
     fn compile(
         &self,
-        model: &ModelCard,
+        model: &ModelInfo,
         sent: usize,
         malformed: Option<&Malformed>,
     ) -> Result<(Arc<Compiled>, Option<usize>), Error> {
@@ -165,7 +165,7 @@ impl<'a> Caller<'a> {
     /// A smaller request in place of `compiled`, if `failure` is the model's first overflow.
     fn shrink(
         &mut self,
-        model: &ModelCard,
+        model: &ModelInfo,
         (sent, malformed): (usize, Option<&Malformed>),
         compiled: &Compiled,
         failure: &Failure,
@@ -203,7 +203,7 @@ impl<'a> Caller<'a> {
 
     async fn send(
         &self,
-        model: &ModelCard,
+        model: &ModelInfo,
         compiled: &Arc<Compiled>,
         mut sink: Option<&mut Sink<'_>>,
         journal: &mut Journal,

@@ -1,7 +1,7 @@
 //! Sets cuecard's count of a request against the provider's: in its usage, or in its refusal.
 
 use cuecard_compiler::{Compiled, Tokens};
-use cuecard_core::{Code, Diagnostic, Message, ModelCard, Usage, grouped};
+use cuecard_core::{Code, Diagnostic, Message, ModelInfo, Usage, grouped};
 use cuecard_providers::{Completion, Overflow};
 use cuecard_tokens::{Bpe, Counter, Encoder as _, OpenModel};
 
@@ -36,7 +36,7 @@ const USUAL: Floor = Floor { scripts: [0.98, 0.62, 0.5], framing: 3.0 };
 /// The entry on the bill for `compiled`. Where the provider reports no usage, it is cuecard's own count.
 pub(super) fn call(
     run: Run<'_>,
-    model: &ModelCard,
+    model: &ModelInfo,
     compiled: &Compiled,
     completion: &Completion,
 ) -> Call {
@@ -50,7 +50,7 @@ pub(super) fn call(
 /// The like for a reply that broke off, whose provider has said at most what it read.
 pub(super) fn broken_call(
     run: Run<'_>,
-    model: &ModelCard,
+    model: &ModelInfo,
     compiled: &Compiled,
     partial: Option<&Completion>,
 ) -> Call {
@@ -70,7 +70,7 @@ pub(super) fn broken_call(
 /// The like for a request that was cancelled when the provider had `written` so much.
 pub(super) fn cancelled_call(
     run: Run<'_>,
-    model: &ModelCard,
+    model: &ModelInfo,
     compiled: &Compiled,
     written: &str,
 ) -> Call {
@@ -81,7 +81,7 @@ pub(super) fn cancelled_call(
 
 fn estimate(
     run: Run<'_>,
-    model: &ModelCard,
+    model: &ModelInfo,
     compiled: &Compiled,
     completion: Option<&Completion>,
 ) -> Usage {
@@ -98,7 +98,7 @@ fn estimate(
     }
 }
 
-fn billed(model: &ModelCard, compiled: &Compiled, usage: Usage) -> Call {
+fn billed(model: &ModelInfo, compiled: &Compiled, usage: Usage) -> Call {
     let (counted, cost) =
         (compiled.manifest.tokens.used, model.price.map(|price| usage.cost(&price)));
     Call { model: model.id.clone(), counted, usage, cost }
@@ -108,7 +108,7 @@ fn billed(model: &ModelCard, compiled: &Compiled, usage: Usage) -> Call {
 /// that the count was wrong.
 pub(super) fn compare(
     run: Run<'_>,
-    model: &ModelCard,
+    model: &ModelInfo,
     compiled: &Compiled,
     reported: usize,
 ) -> Option<Diagnostic> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Manifest, Step};
-use cuecard_core::{Code, Diagnostic, Error, ModelCard, Stop};
+use cuecard_core::{Code, Diagnostic, Error, ModelInfo, Stop};
 
 use crate::Options;
 use crate::reply::{Call, Judged, Reply, RunError, StepReply};
@@ -36,7 +36,7 @@ impl From<Diagnostic> for Fault {
 
 /// A request that was sent, and has not led to a reply.
 pub(super) struct Attempt {
-    pub(super) model: ModelCard,
+    pub(super) model: ModelInfo,
     pub(super) compiled: Arc<Compiled>,
     /// While the provider is working on it, the text that has come so far.
     pub(super) received: Option<String>,
