@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Limits, Place};
+use cuecard_core::{Code, Diagnostic, Limits, SourceLocation};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -36,7 +36,7 @@ impl Document {
     pub(crate) fn explain_json(&self, error: &serde_json::Error) -> Diagnostic {
         let full = error.to_string();
         let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
-        let place = Place {
+        let place = SourceLocation {
             file: self.name.to_string(),
             line: error.line().max(1),
             column: error.column().max(1),
@@ -104,7 +104,7 @@ impl Document {
                 )
             }
         };
-        let place = error.location().map(|at| Place {
+        let place = error.location().map(|at| SourceLocation {
             file: self.name.to_string(),
             line: at.line() as usize,
             column: at.column() as usize,
@@ -125,8 +125,8 @@ impl Document {
     }
 
     /// The place of `value`, unless it was built in code.
-    pub fn place<T>(&self, value: &Located<T>) -> Option<Place> {
-        value.span.as_ref().map(|span| Place::at(&self.name, &self.text, span.start))
+    pub fn place<T>(&self, value: &Located<T>) -> Option<SourceLocation> {
+        value.span.as_ref().map(|span| SourceLocation::at(&self.name, &self.text, span.start))
     }
 
     /// The text that `value`, a scalar, was typed as.
@@ -224,22 +224,22 @@ impl Site {
     }
 
     /// The place where the value starts.
-    pub(crate) fn start(&self) -> Option<Place> {
-        Some(Place::at(&self.document.name, &self.document.text, self.start?))
+    pub(crate) fn start(&self) -> Option<SourceLocation> {
+        Some(SourceLocation::at(&self.document.name, &self.document.text, self.start?))
     }
 
     /// The place of byte `offset` of `value`, the text that stands here.
     ///
     /// Indentation, folding and escapes make the file differ from the value, so this looks for the
     /// same occurrence of the word at `offset`. For a value built in code, the value is the file.
-    pub(crate) fn place(&self, value: &str, offset: usize) -> Option<Place> {
+    pub(crate) fn place(&self, value: &str, offset: usize) -> Option<SourceLocation> {
         let Document { name, text } = &self.document;
-        let Some(start) = self.start else { return Some(Place::at(name, value, offset)) };
+        let Some(start) = self.start else { return Some(SourceLocation::at(name, value, offset)) };
         let (before, after) = value.split_at(value.floor_char_boundary(offset));
         let length = after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
         let word = &after[..after.ceil_char_boundary(length.max(1))];
         let found = text[start..].match_indices(word).nth(before.matches(word).count());
         let shift = found.filter(|_| !word.trim().is_empty()).map_or(0, |(shift, _)| shift);
-        Some(Place::at(name, text, start + shift))
+        Some(SourceLocation::at(name, text, start + shift))
     }
 }

@@ -28,7 +28,7 @@ pub enum Audience {
 
 /// A position in a file. Lines and columns count characters from 1.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Place {
+pub struct SourceLocation {
     /// The file, as the user named it.
     pub file: String,
     /// The line.
@@ -40,7 +40,7 @@ pub struct Place {
     pub excerpt: Option<String>,
 }
 
-impl Place {
+impl SourceLocation {
     /// The place of byte `offset` in `text`, the content of `file`.
     pub fn at(file: &str, text: &str, offset: usize) -> Self {
         let before = &text[..text.floor_char_boundary(offset)];
@@ -54,7 +54,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for SourceLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
@@ -76,7 +76,7 @@ pub struct Diagnostic {
     pub severity: Severity,
     /// Where it happened.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub place: Option<Box<Place>>,
+    pub place: Option<Box<SourceLocation>>,
 }
 
 impl Diagnostic {
@@ -121,7 +121,7 @@ impl Diagnostic {
 
     /// Sets the place, if there is one.
     #[must_use]
-    pub fn at(mut self, place: Option<Place>) -> Self {
+    pub fn at(mut self, place: Option<SourceLocation>) -> Self {
         self.place = place.map(Box::new);
         self
     }
@@ -230,7 +230,7 @@ mod tests {
 
     #[test]
     fn a_place_counts_characters_not_bytes() {
-        let place = Place::at("p.yaml", "a\n你好 x\nb", 9);
+        let place = SourceLocation::at("p.yaml", "a\n你好 x\nb", 9);
         assert_eq!(place.to_string(), "p.yaml:2:4");
         assert_eq!(place.excerpt.as_deref(), Some("你好 x"));
     }

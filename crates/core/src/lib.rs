@@ -38,8 +38,8 @@ pub use byte_cache::ByteCache;
 pub use chunk::{Chunk, Excerpt, Item, Passage};
 pub use code::{Class, Code, ErrorKind};
 pub use diagnostic::{
-    Audience, Diagnostic, Place, Severity, abridged, dollars, grouped, is_misspelling, listed,
-    nearest,
+    Audience, Diagnostic, Severity, SourceLocation, abridged, dollars, grouped, is_misspelling,
+    listed, nearest,
 };
 pub use digest::Digest;
 pub use error::Error;

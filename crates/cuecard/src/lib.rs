@@ -84,7 +84,7 @@ pub use cuecard_compiler::{
     Section,
 };
 pub use cuecard_core::{
-    Audience, Class, Code, Diagnostic, Error, ErrorKind, Message, Place, Role, Severity,
+    Audience, Class, Code, Diagnostic, Error, ErrorKind, Message, Role, Severity, SourceLocation,
 };
 pub use cuecard_providers::block_on;
 pub use tokio_util::sync::CancellationToken;

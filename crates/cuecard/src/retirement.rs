@@ -3,14 +3,14 @@
 //! This depends on today's date, so it is done here and not in the compiler, which has no clock.
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Code, Diagnostic, Place};
+use cuecard_core::{Code, Diagnostic, SourceLocation};
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
 use crate::{Engine, Options};
 
 /// A model's id, and the place in a prompt file that names it.
-type NamedModel<'a> = (&'a str, Option<&'a Place>);
+type NamedModel<'a> = (&'a str, Option<&'a SourceLocation>);
 
 impl Engine {
     /// One warning for each retired model that a call of `prompt` may use: its own, its fallbacks, and those of

@@ -1,7 +1,7 @@
 //! The guard on its own, under the policy of the settings.
 
 use cuecard_compiler::{Attachment, Locale};
-use cuecard_core::{Code, Diagnostic, Item, Locator, Place, Reservation, Row};
+use cuecard_core::{Code, Diagnostic, Item, Locator, Reservation, Row, SourceLocation};
 use cuecard_guard::{Channel, Finding, Level, Masks, Screen, Subject};
 use cuecard_intake::Grain;
 use serde::{Deserialize, Serialize};
@@ -119,7 +119,7 @@ impl Engine {
             let parse = |(line, number)| {
                 serde_json::from_str::<Line>(line).map(|line| line.text).map_err(|error| {
                     // The parser's own message may quote the line.
-                    let place = Place {
+                    let place = SourceLocation {
                         file: file.name.to_owned(),
                         line: number,
                         column: error.column().max(1),

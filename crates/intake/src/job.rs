@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cuecard_core::{Code, Diagnostic, Limits, Locator, Place, Reservation, grouped};
+use cuecard_core::{Code, Diagnostic, Limits, Locator, Reservation, SourceLocation, grouped};
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -47,7 +47,7 @@ impl Job {
     }
 
     pub(crate) fn refusal(&self, code: Code, line: usize, column: usize, what: &str) -> Diagnostic {
-        let place = Place { file: self.file.clone(), line, column, excerpt: None };
+        let place = SourceLocation { file: self.file.clone(), line, column, excerpt: None };
         Diagnostic::error(code, format!("{}, line {line}: {what}", self.file)).at(Some(place))
     }
 

@@ -15,7 +15,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use cuecard::front::{dollars, grouped};
 use cuecard::store::Timestamp;
-use cuecard::{Diagnostic, Place, Severity};
+use cuecard::{Diagnostic, Severity, SourceLocation};
 use unicode_width::UnicodeWidthStr as _;
 
 pub(crate) use self::compiled::compiled;
@@ -71,7 +71,7 @@ fn remark(
     out: &mut dyn Write,
     (severity, code): (Severity, &str),
     message: &str,
-    place: Option<&Place>,
+    place: Option<&SourceLocation>,
     hint: Option<&str>,
 ) -> io::Result<()> {
     let colour = if severity == Severity::Error { AnsiColor::Red } else { AnsiColor::Yellow };
@@ -79,7 +79,7 @@ fn remark(
     writeln!(out, "{style}{severity}[{code}]{style:#}: {BOLD}{}{BOLD:#}", inert(message))?;
     if let Some(place) = place {
         writeln!(out, "  {ACCENT}-->{ACCENT:#} {}", inert(&place.to_string()))?;
-        if let Place { excerpt: Some(excerpt), column, .. } = place
+        if let SourceLocation { excerpt: Some(excerpt), column, .. } = place
             && excerpt.len() <= EXCERPT_BYTES
         {
             let before: String = excerpt.chars().take(column.saturating_sub(1)).collect();

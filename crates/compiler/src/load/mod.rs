@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use cuecard_core::{Api, Code, Diagnostic, Error, Limits, Place, Tool};
+use cuecard_core::{Api, Code, Diagnostic, Error, Limits, SourceLocation, Tool};
 use cuecard_guard::Policy;
 use serde_json::Value;
 
@@ -55,14 +55,14 @@ use crate::yaml::{Document, Located};
 pub struct Prompt {
     pub(crate) identity: PromptIdentity,
     metadata: Metadata,
-    model: Option<(String, Option<Place>)>,
-    fallback: (Vec<String>, Option<Place>),
+    model: Option<(String, Option<SourceLocation>)>,
+    fallback: (Vec<String>, Option<SourceLocation>),
     fragments: Vec<String>,
     pub(crate) locale: Locale,
     pub(crate) parameters: Parameters,
     pub(crate) budget: Budget,
     pub(crate) inputs: Vec<InputDeclaration>,
-    pub(crate) guard: Option<(Policy, Option<Place>)>,
+    pub(crate) guard: Option<(Policy, Option<SourceLocation>)>,
     pub(crate) safety: Vec<Template>,
     pub(crate) safety_repeat: bool,
     pub(crate) separator: Arc<str>,
@@ -94,7 +94,7 @@ pub struct InputDeclaration {
     pub(crate) is_declared: bool,
     /// Whether only the steps of a chain read it.
     pub(crate) is_for_steps: bool,
-    pub(crate) place: Option<Place>,
+    pub(crate) place: Option<SourceLocation>,
 }
 
 impl InputDeclaration {
@@ -270,12 +270,12 @@ impl Prompt {
     }
 
     /// The model that it names, and where.
-    pub fn model(&self) -> Option<(&str, Option<&Place>)> {
+    pub fn model(&self) -> Option<(&str, Option<&SourceLocation>)> {
         self.model.as_ref().map(|(model, place)| (model.as_str(), place.as_ref()))
     }
 
     /// The models that it names for when that one fails, and where.
-    pub fn fallback(&self) -> (&[String], Option<&Place>) {
+    pub fn fallback(&self) -> (&[String], Option<&SourceLocation>) {
         (&self.fallback.0, self.fallback.1.as_ref())
     }
 

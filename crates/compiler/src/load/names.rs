@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Place};
+use cuecard_core::{Code, Diagnostic, SourceLocation};
 use minijinja::value::Serde;
 use serde_json::Value;
 
@@ -228,7 +228,7 @@ impl Loader<'_> {
         &mut self,
         name: &str,
         frame: &Frame,
-        place: Option<Place>,
+        place: Option<SourceLocation>,
     ) -> Option<usize> {
         let argument = frame.arguments.iter().rfind(|argument| argument.name == name);
         let passed = argument.and_then(|argument| argument.link.as_input());

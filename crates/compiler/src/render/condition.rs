@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Place};
+use cuecard_core::{Diagnostic, SourceLocation};
 use minijinja::machinery::ast::Expr;
 use minijinja::value::Object;
 use minijinja::{Expression, Value, machinery};
@@ -89,7 +89,7 @@ impl Condition {
         self.code.mentions()
     }
 
-    pub(crate) fn place(&self) -> Option<Place> {
+    pub(crate) fn place(&self) -> Option<SourceLocation> {
         self.code.site.start()
     }
 

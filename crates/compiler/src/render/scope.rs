@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Place};
+use cuecard_core::{Code, Diagnostic, SourceLocation};
 use minijinja::Value;
 
 use super::flow::Flow;
@@ -72,7 +72,7 @@ pub(crate) struct Written<'a> {
 }
 
 impl Mention<'_> {
-    pub(crate) fn place(&self) -> Option<Place> {
+    pub(crate) fn place(&self) -> Option<SourceLocation> {
         let Written { code, offset } = self.written;
         code.site.place(&code.source, offset)
     }

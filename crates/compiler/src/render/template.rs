@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Place};
+use cuecard_core::{Diagnostic, SourceLocation};
 use minijinja::machinery::ast::Stmt;
 use minijinja::machinery::{self};
 use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Value};
@@ -122,7 +122,7 @@ impl Template {
             .min()
     }
 
-    pub(crate) fn place(&self) -> Option<Place> {
+    pub(crate) fn place(&self) -> Option<SourceLocation> {
         self.code.site.start()
     }
 
