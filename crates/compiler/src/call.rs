@@ -14,7 +14,7 @@ use crate::inputs::{Bound, Inputs, bind};
 use crate::intake::{self, Selection, Selections, SourceNames};
 use crate::load::section::{Kind, Plan};
 use crate::load::{InputType, Overflow, Prompt};
-use crate::manifest::{Manifest, Piece, Tokens};
+use crate::manifest::{ContextItem, Manifest, Tokens};
 use crate::render::sections::{self, Rendered};
 use crate::render::{Scope, Text, Trust};
 
@@ -258,7 +258,7 @@ impl Call<'_> {
                 let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
                 let (shield, piece) = (
                     meter.shield.for_trust(trust(*input)),
-                    Piece { version: Some(version), ..piece },
+                    ContextItem { version: Some(version), ..piece },
                 );
                 Box::new(ToolSupply::new(
                     meter.counter,

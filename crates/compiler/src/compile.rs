@@ -16,7 +16,7 @@ use crate::inputs::{Bound, Inputs};
 use crate::intake::{self, Selections, SourceNames};
 use crate::load::section::{Alternative, Plan};
 use crate::load::{Locale, Overflow, Prompt};
-use crate::manifest::{Manifest, Piece, Portion};
+use crate::manifest::{ContextItem, Manifest, Portion};
 use crate::render::{Fence, Shield};
 use crate::world::World;
 
@@ -212,18 +212,20 @@ impl Prompt {
     }
 
     /// The manifest's entry for a section as a whole, or for one of its texts.
-    pub(crate) fn piece(&self, plan: &Plan, text: Option<&Alternative>) -> Piece {
+    pub(crate) fn piece(&self, plan: &Plan, text: Option<&Alternative>) -> ContextItem {
         match (plan.from(), text.and_then(|text| text.fragment.as_ref())) {
-            (Some(input), _) => Piece::of(&plan.id, &self.inputs[input].name, None),
-            (None, Some((name, version))) => Piece::of(&plan.id, name, Some(version)),
-            (None, None) => Piece::of(&plan.id, &self.identity.name, Some(&self.identity.checksum)),
+            (Some(input), _) => ContextItem::of(&plan.id, &self.inputs[input].name, None),
+            (None, Some((name, version))) => ContextItem::of(&plan.id, name, Some(version)),
+            (None, None) => {
+                ContextItem::of(&plan.id, &self.identity.name, Some(&self.identity.checksum))
+            }
         }
     }
 
     /// The tools that the prompt itself defines, as a required section.
     pub(crate) fn own_tools<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
         let id: Arc<str> = (!self.tools.is_empty()).then(|| "tools".into())?;
-        let piece = Piece::of(&id, &self.identity.name, Some(&self.identity.checksum));
+        let piece = ContextItem::of(&id, &self.identity.name, Some(&self.identity.checksum));
         Some(Entry::tools(id, ToolSupply::new(counter, None, &self.tools, None, piece)))
     }
 }

@@ -47,7 +47,7 @@ pub use load::{
     Section, Verdict, as_template, prompt_schema,
 };
 pub use manifest::{
-    Finding, Manifest, Piece, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
+    ContextItem, Finding, Manifest, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
 };
 pub use render::closing_marker;
 pub use world::{Parsed, Reading, World};

@@ -25,7 +25,7 @@ pub struct Manifest {
     /// Each section's totals, in the order of sending.
     pub sections: Vec<SectionSummary>,
     /// Each piece, section by section. A run of dropped pieces is one entry.
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<ContextItem>,
     /// What the guard found in the pieces that were sent.
     pub findings: Vec<Finding>,
     /// What deserves a look.
@@ -96,7 +96,7 @@ pub struct SectionSummary {
 
 /// One text, chunk, image, turn or tool; or a run of them that was dropped.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Piece {
+pub struct ContextItem {
     /// The id of its section.
     pub section: Arc<str>,
     /// The file, fragment, prompt or input that it is from.
@@ -125,7 +125,7 @@ pub struct Piece {
     pub(crate) imprint: Option<Imprint>,
 }
 
-impl Piece {
+impl ContextItem {
     /// A piece of `source` that is not yet placed or judged.
     pub(crate) fn of(section: &Arc<str>, source: &Arc<str>, version: Option<&Arc<str>>) -> Self {
         Self {
@@ -158,7 +158,7 @@ impl Piece {
     }
 }
 
-/// What became of a [`Piece`].
+/// What became of a [`ContextItem`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -170,7 +170,7 @@ pub enum Status {
     Dropped,
 }
 
-/// Why a [`Piece`] was not sent whole.
+/// Why a [`ContextItem`] was not sent whole.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {

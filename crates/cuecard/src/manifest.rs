@@ -1,5 +1,5 @@
 //! The parts of a [`Manifest`](crate::Manifest).
 
-pub use cuecard_compiler::{Finding, Piece, Portion, Reason, SectionSummary, Status, Tokens};
+pub use cuecard_compiler::{ContextItem, Finding, Portion, Reason, SectionSummary, Status, Tokens};
 pub use cuecard_core::Change;
 pub use cuecard_tokens::Estimated;

@@ -58,7 +58,7 @@ pub enum Owner {
     /// It is fenced, and has no locator: a value, or a table's header.
     Fenced,
     /// The piece at this index of the manifest.
-    Piece(usize),
+    ContextItem(usize),
 }
 
 /// Whole lines of a request that have one owner.
@@ -97,7 +97,7 @@ impl Outline {
             let length = rest[own..].find('\n').map_or(rest.len(), |at| own + at + 1);
             let owner = piece.map_or_else(
                 || self.owner(rest[..length].trim_end()),
-                |(index, _)| Owner::Piece(index),
+                |(index, _)| Owner::ContextItem(index),
             );
             if all.pop_if(|last| last.owner == owner).is_none() {
                 start = end;

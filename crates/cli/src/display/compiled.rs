@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use cuecard::front::{grouped, listed};
 use cuecard::inputs::{Content, Part};
-use cuecard::manifest::{Piece, Reason, Status};
+use cuecard::manifest::{ContextItem, Reason, Status};
 use cuecard::{Compiled, Manifest, Message};
 
 use super::table::table;
@@ -113,7 +113,7 @@ fn sections(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
 fn losses(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     let mut rows = Vec::new();
     for section in manifest.pieces.chunk_by(|a, b| a.section == b.section) {
-        let mut groups: Vec<((Status, Reason), Vec<&Piece>)> = Vec::new();
+        let mut groups: Vec<((Status, Reason), Vec<&ContextItem>)> = Vec::new();
         for (piece, fate) in
             section.iter().filter_map(|piece| Some((piece, (piece.status, piece.reason?))))
         {
@@ -139,8 +139,8 @@ fn losses(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     table(out, ["not sent", "section", ">pieces", "why", "which"], rows)
 }
 
-fn which(pieces: &[&Piece]) -> String {
-    if let [Piece { source, locator: Some(locator), .. }] = pieces {
+fn which(pieces: &[&ContextItem]) -> String {
+    if let [ContextItem { source, locator: Some(locator), .. }] = pieces {
         return format!("{source}#{locator}");
     }
     let mut sources: Vec<&str> = pieces.iter().map(|piece| &*piece.source).collect();

@@ -14,7 +14,7 @@ use super::supply::{Allowance, Ledger, Meter, Supply};
 use super::turn::{Turn, Turns};
 use crate::emit::Draft;
 use crate::load::section::{History, Plan};
-use crate::manifest::{Piece, Reason};
+use crate::manifest::{ContextItem, Reason};
 use crate::render::{Fencing, Trust};
 
 /// Near enough for English and for Chinese. Only the size of a step depends on it.
@@ -29,7 +29,7 @@ const FILL_PERCENT: usize = 75;
 
 pub(crate) struct HistorySupply<'a> {
     turns: Turns<'a>,
-    piece: Piece,
+    piece: ContextItem,
     limit: usize,
     step: Step,
     /// Turns that go together, in the order of taking. The first `required` are always sent.
@@ -76,7 +76,7 @@ impl<'a> HistorySupply<'a> {
         meter: Meter<'a>,
         messages: &'a [Message],
         setting: &Setting,
-        piece: Piece,
+        piece: ContextItem,
     ) -> Self {
         let room = plan.max_tokens.unwrap_or(usize::MAX).min(setting.room);
         let step = history.step.unwrap_or(room.saturating_mul(STEP_PERCENT) / 100);
@@ -252,7 +252,7 @@ impl Supply for HistorySupply<'_> {
 
     fn account(&self, ledger: &mut Ledger) {
         let messages = self.turns.messages;
-        let piece = Piece { version: Some(version(messages).into()), ..self.piece.clone() };
+        let piece = ContextItem { version: Some(version(messages).into()), ..self.piece.clone() };
         let mut reasons = vec![Some(Reason::BeforeUserTurn); messages.len()];
         for (index, unit) in self.units.iter().enumerate() {
             reasons[unit.clone()].fill(match index.checked_sub(self.taken.len()) {

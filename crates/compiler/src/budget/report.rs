@@ -6,7 +6,7 @@ use super::fixed::FixedPart;
 use super::supply::Ledger;
 use super::{Budget, Entry};
 use crate::load::section::Plan;
-use crate::manifest::{Piece, PromptIdentity, Reason, SectionSummary, Status};
+use crate::manifest::{ContextItem, PromptIdentity, Reason, SectionSummary, Status};
 
 /// The most sections that an error lists by size.
 const LISTED: usize = 12;
@@ -79,7 +79,7 @@ impl Budget<'_> {
         let fixed = self.fixed.parts(self.fencing(), &self.counter);
         let (last, first): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|part| part.is_last);
         let account_fixed = |part: FixedPart, ledger: &mut Ledger| {
-            let piece = Piece::of(&part.id, &prompt.name, Some(&prompt.checksum));
+            let piece = ContextItem::of(&part.id, &prompt.name, Some(&prompt.checksum));
             ledger.push_sent(piece.sent(part.tokens, None), &part.marks);
             SectionSummary {
                 id: part.id,

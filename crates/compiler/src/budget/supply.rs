@@ -6,7 +6,7 @@ use cuecard_tokens::Counter;
 use crate::emit::Draft;
 use crate::guard::{Marks, Watch};
 use crate::load::Locale;
-use crate::manifest::{Finding, Piece, Reason};
+use crate::manifest::{ContextItem, Finding, Reason};
 use crate::render::{Fencing, Shield};
 use crate::world::World;
 
@@ -95,14 +95,14 @@ pub(crate) trait Supply {
 /// The entries of a manifest, as sections add them.
 #[derive(Default)]
 pub(crate) struct Ledger {
-    pub(crate) pieces: Vec<Piece>,
+    pub(crate) pieces: Vec<ContextItem>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
 impl Ledger {
     /// Adds a piece that was sent, and what was found in it.
-    pub(super) fn push_sent(&mut self, piece: Piece, marks: &Marks) {
+    pub(super) fn push_sent(&mut self, piece: ContextItem, marks: &Marks) {
         self.findings.extend(marks.findings(&piece));
         self.pieces.push(piece);
     }

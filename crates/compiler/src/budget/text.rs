@@ -8,13 +8,13 @@ use super::truncate::{longest_start, with_slack};
 use crate::emit::Draft;
 use crate::load::Overflow;
 use crate::load::section::Plan;
-use crate::manifest::{Piece, Reason};
+use crate::manifest::{ContextItem, Reason};
 use crate::render::{Fencing, Sealed, Text};
 
 /// An alternative of a section.
 #[derive(Clone)]
 pub(crate) struct Candidate {
-    pub(crate) piece: Piece,
+    pub(crate) piece: ContextItem,
     /// Its text, or the reason why it has none to offer.
     pub(crate) text: Result<Text, Reason>,
 }

@@ -9,7 +9,7 @@ use cuecard_tokens::Counter;
 use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
 use crate::emit::Draft;
 use crate::guard::{Marks, Sentry};
-use crate::manifest::{Piece, Reason};
+use crate::manifest::{ContextItem, Reason};
 use crate::render::{Fencing, Shield};
 
 pub(crate) struct ToolSupply<'a> {
@@ -18,7 +18,7 @@ pub(crate) struct ToolSupply<'a> {
     defences: Option<(Shield<'a>, Sentry<'a>)>,
     tools: &'a [Tool],
     limit: usize,
-    piece: Piece,
+    piece: ContextItem,
     taken: Vec<Taken<'a>>,
     pinned: usize,
     next: usize,
@@ -38,7 +38,7 @@ impl<'a> ToolSupply<'a> {
         defences: Option<(Shield<'a>, Sentry<'a>)>,
         tools: &'a [Tool],
         limit: Option<usize>,
-        piece: Piece,
+        piece: ContextItem,
     ) -> Self {
         let limit = limit.unwrap_or(usize::MAX);
         Self {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Error, grouped, listed};
 use cuecard_guard::{Action, Kind, Level};
 
-use crate::manifest::{Finding, Piece};
+use crate::manifest::{ContextItem, Finding};
 
 /// All that was found in one piece, and done to it.
 #[derive(Debug, Clone, Default)]
@@ -70,7 +70,7 @@ impl Marks {
     }
 
     /// The manifest's entries for `piece`. Its invisible characters are one, from the first to the last.
-    pub(crate) fn findings(&self, piece: &Piece) -> Vec<Finding> {
+    pub(crate) fn findings(&self, piece: &ContextItem) -> Vec<Finding> {
         let entry = |kind: Kind, rule, action, count| Finding {
             level: kind.level(),
             kind,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use cuecard_compiler::{Manifest, Piece, Status};
+use cuecard_compiler::{ContextItem, Manifest, Status};
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -27,7 +27,7 @@ pub struct Citation {
 }
 
 /// The pieces of one source that were sent, each with its locator.
-type Sent<'a> = Vec<(&'a str, &'a Piece)>;
+type Sent<'a> = Vec<(&'a str, &'a ContextItem)>;
 
 /// The pieces in `manifests` that `reply` cites, and its citations that stand for none.
 pub(super) fn resolve(reply: &str, manifests: &[&Manifest]) -> (Vec<Citation>, Vec<String>) {
@@ -67,7 +67,7 @@ fn numbered(locator: &str) -> Option<(&str, RangeInclusive<usize>)> {
 }
 
 /// The pieces among `sent` that `locator` stands for; none unless all that it names was sent.
-fn cited<'a>(locator: &str, sent: &[(&'a str, &'a Piece)]) -> Sent<'a> {
+fn cited<'a>(locator: &str, sent: &[(&'a str, &'a ContextItem)]) -> Sent<'a> {
     let is_inside = |inner: &str, outer: &str| {
         inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(['/', '.', '[']))
     };

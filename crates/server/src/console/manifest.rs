@@ -3,7 +3,7 @@
 use cuecard::eval::Notice;
 use cuecard::front::grouped;
 use cuecard::guard::Action;
-use cuecard::manifest::{Piece, Reason, SectionSummary, Status};
+use cuecard::manifest::{ContextItem, Reason, SectionSummary, Status};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -16,7 +16,7 @@ use super::widgets::{Tone, badge, table, worded};
 pub(super) struct Manifest {
     pub(super) tokens: Tokens,
     sections: Vec<SectionSummary>,
-    pieces: Vec<Piece>,
+    pieces: Vec<ContextItem>,
     pub(super) findings: Vec<Finding>,
     pub(super) warnings: Vec<Notice>,
 }
@@ -101,7 +101,7 @@ fn standing(t: Lang, section: &SectionSummary) -> String {
     )
 }
 
-fn row(t: Lang, section: &SectionSummary, piece: &Piece, target: Option<String>) -> Markup {
+fn row(t: Lang, section: &SectionSummary, piece: &ContextItem, target: Option<String>) -> Markup {
     let name = html! { (piece.source) @if let Some(locator) = &piece.locator { "#" (locator) } };
     let (tone, status) = match piece.status {
         Status::Kept => (Tone::Good, t.of("sent", "已发送")),

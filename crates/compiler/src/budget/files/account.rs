@@ -11,7 +11,7 @@ use super::{FileSupply, Taken};
 use crate::budget::supply::Ledger;
 use crate::guard::{Marks, Sentry};
 use crate::imprint::Imprint;
-use crate::manifest::{Piece, Reason};
+use crate::manifest::{ContextItem, Reason};
 
 /// A file's name, like a sheet's or a key, may itself be what is masked.
 fn name_of(sentry: &Sentry<'_>, name: &Arc<str>) -> Arc<str> {
@@ -45,7 +45,7 @@ impl FileSupply<'_> {
         let selection = self.stock.selection;
         for statistics in &selection.statistics {
             let shelf = &self.shelves[statistics.offer];
-            let piece = Piece {
+            let piece = ContextItem {
                 is_derived: true,
                 ..self.piece(shelf).at(redacted(shelf, &statistics.locator, &statistics.locator))
             };
@@ -56,7 +56,7 @@ impl FileSupply<'_> {
             let mut marks = Marks::default();
             let text = shelf.statistics(statistics, &mut marks);
             ledger.push_sent(
-                Piece {
+                ContextItem {
                     imprint: Some(Imprint::of(&text)),
                     ..piece.sent(self.meter.counter.text(&text), None)
                 },
@@ -69,7 +69,8 @@ impl FileSupply<'_> {
         }
         let sentry = self.meter.watch.over(&[self.files.input]);
         let skipped = |name| {
-            Piece::of(&self.plan.id, &name_of(&sentry, name), None).dropped(Reason::Unsupported, 1)
+            ContextItem::of(&self.plan.id, &name_of(&sentry, name), None)
+                .dropped(Reason::Unsupported, 1)
         };
         ledger.pieces.extend(selection.skipped.iter().map(skipped));
         if !selection.skipped.is_empty() {
@@ -83,9 +84,9 @@ impl FileSupply<'_> {
         ledger.warnings.extend_from_slice(&selection.warnings);
     }
 
-    fn piece(&self, shelf: &Shelf<'_>) -> Piece {
+    fn piece(&self, shelf: &Shelf<'_>) -> ContextItem {
         let source = shelf.offer.source();
-        Piece::of(&self.plan.id, &name_of(&shelf.sentry, &source.name), Some(&source.version))
+        ContextItem::of(&self.plan.id, &name_of(&shelf.sentry, &source.name), Some(&source.version))
     }
 
     fn account_shelf(&self, shelf: &Shelf<'_>, taken: &[&Taken], ledger: &mut Ledger) {
@@ -124,7 +125,7 @@ impl FileSupply<'_> {
                 Form::Text(text) | Form::Image { label: text, .. } => Some(Imprint::of(text)),
                 Form::Turns(..) => None,
             };
-            ledger.push_sent(Piece { imprint, ..sent }, &marks);
+            ledger.push_sent(ContextItem { imprint, ..sent }, &marks);
         }
         ledger.pieces.extend(dropped(rest));
         let withheld =

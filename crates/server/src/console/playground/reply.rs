@@ -22,7 +22,7 @@ fn sent(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
             .flat_map(|message| message.texts())
             .flat_map(|text| outline.stretches(text))
         {
-            if let Owner::Piece(index) = stretch.owner {
+            if let Owner::ContextItem(index) = stretch.owner {
                 let piece = &compiled.manifest.pieces[index];
                 texts
                     .entry((&*piece.source, piece.locator.as_deref().unwrap_or_default()))

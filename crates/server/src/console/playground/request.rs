@@ -152,7 +152,7 @@ impl Writer<'_> {
         html! {
             @for stretch in self.outline.stretches(text) {
                 @match stretch.owner {
-                    Owner::Piece(index) => {
+                    Owner::ContextItem(index) => {
                         @let piece = &manifest.pieces[index];
                         @let id = self.shown.insert(index).then(|| format!("{}-piece-{index}", self.side));
                         @let section = manifest.sections.iter().position(|section| section.id == piece.section);
