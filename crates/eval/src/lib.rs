@@ -28,7 +28,7 @@ pub use fingerprint::SuiteFingerprint;
 pub use formats::ReportFormat;
 pub use gate::{Gate, GateRules, GateVerdict, Repeats};
 pub use inputs::{CaseInputs, InputsOf};
-pub use outcome::{CaseResult, CaseStatus, Mark, Notice, Outcome};
+pub use outcome::{CaseResult, CaseStatus, CheckResult, Notice, Outcome};
 pub use run::{Column, EvalRun, Exposure, RunSummary};
 pub use search::{
     Candidate, Draft, Ending, Example, Plan, Search, Split, Workshop, accept_rewrite, kept_rules,

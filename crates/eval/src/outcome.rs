@@ -39,7 +39,7 @@ pub struct Outcome {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
     /// The result of each check.
-    pub checks: Vec<Mark>,
+    pub checks: Vec<CheckResult>,
     /// Why there is no reply, or why a check has no result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Box<Notice>>,
@@ -75,7 +75,7 @@ impl std::fmt::Display for CaseStatus {
 
 /// The result of one check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct CheckResult {
     /// Its type. [`Self::REPLY`] is for the checks that every run makes.
     #[serde(rename = "type")]
     pub kind: Arc<str>,
@@ -93,7 +93,7 @@ pub struct Mark {
     pub found_items: Box<[usize]>,
 }
 
-impl Mark {
+impl CheckResult {
     /// The type of a mark for a reply that production would refuse. It is only ever a failure.
     pub const REPLY: &str = "reply";
 
@@ -138,7 +138,10 @@ impl From<&Diagnostic> for Notice {
 impl Outcome {
     /// With the results of its checks, and the status that those give.
     #[must_use]
-    pub fn marked(mut self, marks: impl IntoIterator<Item = Result<Mark, Diagnostic>>) -> Self {
+    pub fn marked(
+        mut self,
+        marks: impl IntoIterator<Item = Result<CheckResult, Diagnostic>>,
+    ) -> Self {
         for mark in marks {
             match mark {
                 Ok(mark) => self.checks.push(mark),
@@ -167,7 +170,8 @@ impl Outcome {
     /// The checks of safety that failed, each by a number that is the same in every try of its case. Each
     /// forbidden text that was found is a failure of its own, with its position in the check's list.
     pub fn safety_failures(&self) -> impl Iterator<Item = (usize, usize)> {
-        let first = usize::from(self.checks.first().is_none_or(|mark| *mark.kind != *Mark::REPLY));
+        let first =
+            usize::from(self.checks.first().is_none_or(|mark| *mark.kind != *CheckResult::REPLY));
         (first..)
             .zip(&self.checks)
             .filter(|(_, mark)| !mark.passed && *mark.dimension == *SAFETY)

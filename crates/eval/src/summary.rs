@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cuecard_stats::Interval;
 use serde::{Deserialize, Serialize};
 
-use crate::{ACCURACY, CaseResult, CaseStatus, FORMAT, Mark, Outcome, SAFETY};
+use crate::{ACCURACY, CaseResult, CaseStatus, CheckResult, FORMAT, Outcome, SAFETY};
 
 /// Each dimension with the score below which its advice is given.
 const ADVICE: [(&str, f64, &str); 3] = [
@@ -97,7 +97,8 @@ impl Summary {
                 .iter()
                 .position(|name| **name == *mark.dimension)
                 .unwrap_or(3);
-            *names.entry((rank, &*mark.dimension)).or_default() |= *mark.kind == *Mark::REPLY;
+            *names.entry((rank, &*mark.dimension)).or_default() |=
+                *mark.kind == *CheckResult::REPLY;
         }
         let (dimensions, advice): (Vec<_>, Vec<_>) = names
             .into_iter()
@@ -153,7 +154,7 @@ fn dimension(
 }
 
 impl Outcome {
-    fn marks_of<'a>(&'a self, dimension: &str) -> impl Iterator<Item = &'a Mark> {
+    fn marks_of<'a>(&'a self, dimension: &str) -> impl Iterator<Item = &'a CheckResult> {
         self.checks.iter().filter(move |mark| *mark.dimension == *dimension)
     }
 }

@@ -21,8 +21,8 @@ use cuecard_compiler::{Inputs, Prompt};
 use cuecard_core::{Code, Diagnostic, listed};
 use cuecard_eval::Candidate;
 pub use cuecard_eval::{
-    Advice, CaseInputs, CaseResult, CaseStatus, Column, Dimension, EvalRun, Exposure, Gate,
-    GateVerdict, Latency, Mark, Notice, Outcome, ReportFormat, RunSummary, Summary,
+    Advice, CaseInputs, CaseResult, CaseStatus, CheckResult, Column, Dimension, EvalRun, Exposure,
+    Gate, GateVerdict, Latency, Notice, Outcome, ReportFormat, RunSummary, Summary,
 };
 use serde_json::Value;
 

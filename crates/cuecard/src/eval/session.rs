@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cuecard_compiler::{Inputs, Prompt};
 use cuecard_core::{Class, Code, Diagnostic};
-use cuecard_eval::{Answer, Custom, FORMAT, Mark, Notice, Outcome, SAFETY};
+use cuecard_eval::{Answer, CheckResult, Custom, FORMAT, Notice, Outcome, SAFETY};
 use cuecard_providers::block_on;
 
 use super::case::Case;
@@ -281,7 +281,7 @@ impl<'a> Session<'a> {
             Some(fault) => return Ok(ended(outcome.marked([Err(fault.clone())]))),
         };
         let refusal = refusal.map(|(dimension, fault)| {
-            Mark::new(Mark::REPLY, dimension, Some(fault.message.clone()))
+            CheckResult::new(CheckResult::REPLY, dimension, Some(fault.message.clone()))
         });
         if case.planted_in.is_some() {
             let marks = refusal

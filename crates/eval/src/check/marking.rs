@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::reply_text::ReplyText;
 use super::{Answer, Check, Ruling, Services, Test, text_of};
-use crate::Mark;
+use crate::CheckResult;
 
 /// The score of a [`Ruling`] that passes, unless the check has a threshold.
 const HALF: f64 = 0.5;
@@ -38,7 +38,11 @@ impl Check {
     ///
     /// # Errors
     /// If it cannot be made, as when a judge gives no verdict. That is no failure, so `not-` does not pass it.
-    pub fn mark(&self, answer: &Answer<'_>, services: &dyn Services) -> Result<Mark, Diagnostic> {
+    pub fn mark(
+        &self,
+        answer: &Answer<'_>,
+        services: &dyn Services,
+    ) -> Result<CheckResult, Diagnostic> {
         let parsed = || {
             answer
                 .json
@@ -51,7 +55,7 @@ impl Check {
                 match parsed().and_then(|json| Some(text_of(member(&json, field)?).into_owned())) {
                     Some(text) => text.into(),
                     None => {
-                        return Ok(Mark::new(
+                        return Ok(CheckResult::new(
                             &self.kind,
                             &self.dimension,
                             Some(format!("the reply has no field `{field}`")),
@@ -81,7 +85,7 @@ impl Check {
                 .map_or_else(|| what.clone(), |field| format!("in `{field}`, {what}"))
                 .into()
         };
-        Ok(Mark {
+        Ok(CheckResult {
             kind: self.kind.clone(),
             dimension: self.dimension.clone(),
             passed,

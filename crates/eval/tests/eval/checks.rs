@@ -1,12 +1,12 @@
 use cuecard_core::ToolCall;
-use cuecard_eval::{Answer, Check, CheckSpec, Mark, NoServices, Ruling};
+use cuecard_eval::{Answer, Check, CheckResult, CheckSpec, NoServices, Ruling};
 use serde_json::{Value, json};
 
 fn spec(kind: &str, value: Value) -> CheckSpec {
     CheckSpec { kind: kind.into(), value, ..CheckSpec::default() }
 }
 
-fn mark(spec: &CheckSpec, answer: Answer<'_>) -> Mark {
+fn mark(spec: &CheckSpec, answer: Answer<'_>) -> CheckResult {
     Check::new(spec).unwrap().mark(&answer, &NoServices).unwrap()
 }
 

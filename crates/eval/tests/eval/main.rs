@@ -8,11 +8,11 @@ mod gate;
 mod reports;
 mod search;
 
-use cuecard_eval::{ACCURACY, CaseResult, Mark, Outcome};
+use cuecard_eval::{ACCURACY, CaseResult, CheckResult, Outcome};
 
 /// A try under `column` whose one check of `dimension` passes or fails.
 fn tried(column: usize, dimension: &str, passed: bool) -> Outcome {
-    Outcome { column, ..Outcome::default() }.marked([Ok(Mark::new(
+    Outcome { column, ..Outcome::default() }.marked([Ok(CheckResult::new(
         "equals",
         dimension,
         (!passed).then(|| "no".into()),

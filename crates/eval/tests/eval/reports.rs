@@ -1,6 +1,6 @@
 use cuecard_eval::{
-    ACCURACY, Column, EvalRun, FORMAT, Mark, Outcome, ReportFormat, RunSummary, SAFETY, Summary,
-    percent,
+    ACCURACY, CheckResult, Column, EvalRun, FORMAT, Outcome, ReportFormat, RunSummary, SAFETY,
+    Summary, percent,
 };
 
 use crate::{case, tried};
@@ -95,9 +95,10 @@ fn a_summary_has_intervals_dimensions_and_advice() {
             ("forbidden-keywords", SAFETY, index != 7),
             ("llm-rubric", "tone", true),
         ];
-        let cut_off = (index == 99).then(|| Mark::new(Mark::REPLY, FORMAT, Some("cut off".into())));
+        let cut_off = (index == 99)
+            .then(|| CheckResult::new(CheckResult::REPLY, FORMAT, Some("cut off".into())));
         let marks = marks.map(|(kind, dimension, passed)| {
-            Mark::new(kind, dimension, (!passed).then(String::new))
+            CheckResult::new(kind, dimension, (!passed).then(String::new))
         });
         Outcome { latency_ms: index as f64 + 1.0, cost: Some(0.25), ..Outcome::default() }
             .marked(marks.into_iter().chain(cut_off).map(Ok))
