@@ -12,7 +12,7 @@ use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
 use cuecard::front::MemoryBudget;
 use cuecard::keys::{Key, KeyRole};
-use cuecard::reply::Bill;
+use cuecard::reply::UsageSummary;
 use cuecard::store::Timestamp;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -66,7 +66,7 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn count(&self, bill: &Bill) {
+    pub(crate) fn count(&self, bill: &UsageSummary) {
         for (kind, tokens) in
             [("prompt", bill.usage.prompt_tokens), ("completion", bill.usage.completion_tokens)]
         {

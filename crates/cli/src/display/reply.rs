@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use cuecard::Reply;
 use cuecard::front::{grouped, listed};
-use cuecard::reply::{Bill, Usage};
+use cuecard::reply::{Usage, UsageSummary};
 
 use super::{DIM, dollars, inert, quantity};
 
@@ -23,7 +23,10 @@ pub(crate) fn account(out: &mut dyn Write, replies: &[Reply]) -> io::Result<()> 
         .try_for_each(|id| writeln!(out, "{DIM}Recorded as {id}{DIM:#}"))
 }
 
-pub(crate) fn bill(out: &mut dyn Write, Bill { usage, cost, calls }: &Bill) -> io::Result<()> {
+pub(crate) fn bill(
+    out: &mut dyn Write,
+    UsageSummary { usage, cost, calls }: &UsageSummary,
+) -> io::Result<()> {
     let Usage {
         prompt_tokens, completion_tokens, cached_tokens, reasoning_tokens, estimated, ..
     } = *usage;

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::recorder::Entry;
 use super::{Attribution, CallSummary, Recording, id};
-use crate::reply::Bill;
+use crate::reply::UsageSummary;
 use crate::run::Run;
 use crate::{Reply, Result, RunError, RunResult, store};
 
@@ -29,7 +29,7 @@ struct Written<'a> {
 pub(super) struct Ending<'a> {
     /// In order, with the replies to steps.
     pub(super) replies: Vec<&'a Reply>,
-    bill: Bill,
+    bill: UsageSummary,
     pub(super) failure: Option<&'a RunError>,
     latency: Duration,
 }

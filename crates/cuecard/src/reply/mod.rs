@@ -41,7 +41,7 @@ pub struct Reply {
     pub unsent_citations: Vec<String>,
     /// What it took to get.
     #[serde(flatten)]
-    pub bill: Bill,
+    pub bill: UsageSummary,
     /// Retries, fallbacks, repairs and doubts. Those of the compile are in the manifest.
     pub warnings: Vec<Diagnostic>,
     /// The replies that became its inputs.
@@ -71,7 +71,7 @@ pub struct StepReply {
 
 /// What was paid for, repairs and steps included.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Bill {
+pub struct UsageSummary {
     /// The sum over the `calls`.
     pub usage: Usage,
     /// Their cost in US dollars, unless a model has no price.
@@ -93,7 +93,7 @@ pub struct Call {
     pub cost: Option<f64>,
 }
 
-impl FromIterator<Call> for Bill {
+impl FromIterator<Call> for UsageSummary {
     fn from_iter<I: IntoIterator<Item = Call>>(calls: I) -> Self {
         let calls = Vec::from_iter(calls);
         let usage = calls.iter().fold(Usage::default(), |sum, call| sum + call.usage);
@@ -128,7 +128,7 @@ pub struct RunError {
     pub(crate) unanswered: Option<std::sync::Arc<Compiled>>,
     /// What was paid for in all.
     #[serde(flatten)]
-    pub bill: Bill,
+    pub bill: UsageSummary,
 }
 
 impl fmt::Display for RunError {
