@@ -18,7 +18,7 @@ use crate::load::section::{Alternative, Plan};
 use crate::load::{Locale, Overflow, Prompt};
 use crate::manifest::{ContextItem, Manifest, Portion};
 use crate::render::{Fence, Shield};
-use crate::world::World;
+use crate::world::Environment;
 
 /// All that a compile depends on besides the prompt and the inputs.
 pub struct Context<'a> {
@@ -33,7 +33,7 @@ pub struct Context<'a> {
     /// The scopes that the call is granted.
     pub grants: &'a [String],
     /// Where files, pixels and vectors come from.
-    pub world: &'a dyn World,
+    pub world: &'a dyn Environment,
     /// The policy of the settings, which the prompt's is laid over.
     pub guard: &'a Guard,
     /// The key that the tags of placeholders are made with.

@@ -1,7 +1,7 @@
 //! Compiles a prompt and one call's inputs into a request and the manifest of what went into it.
 //!
 //! The compiler is pure: it has no file, clock, network or randomness, and sees outside only through
-//! a function that gives fragments, and a [`World`] that gives files, pixels and vectors. Data flows one
+//! a function that gives fragments, and a [`Environment`] that gives files, pixels and vectors. Data flows one
 //! way, and the modules are named after the stages: `load → render → intake → rank → guard → budget → emit`.
 //! Most programs want the `cuecard` crate, which adds the files and the table of models.
 //!
@@ -50,5 +50,5 @@ pub use manifest::{
     ContextItem, Finding, Manifest, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
 };
 pub use render::closing_marker;
-pub use world::{Parsed, Reading, World};
+pub use world::{Environment, Parsed, Reading};
 pub use yaml::{Document, Located};

@@ -11,7 +11,7 @@ use crate::rank::Index;
 
 /// Files, pixels and vectors. For the same arguments and the same files, each method must give the
 /// same result; it may take that from a cache.
-pub trait World {
+pub trait Environment {
     /// The files that a folder or a pattern stands for, in a fixed order; none for anything else.
     fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic>;
 

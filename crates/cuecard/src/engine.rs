@@ -14,7 +14,7 @@ use crate::bound::Pins;
 use crate::cache::{Cache, CacheUse};
 use crate::calls::Recorder;
 use crate::files::Inspection;
-use crate::host::Host;
+use crate::host::LocalEnvironment;
 use crate::mask_key::LazyKey;
 use crate::registry::Serving;
 use crate::store::Keeper;
@@ -270,7 +270,7 @@ impl Engine {
     pub(crate) fn with_model<T>(
         &self,
         model: &ModelInfo,
-        world: &Host<'_>,
+        world: &LocalEnvironment<'_>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {
         let options = world.options;
@@ -300,8 +300,12 @@ impl Engine {
         })?
     }
 
-    pub(crate) fn host<'a>(&'a self, options: &'a Options, pins: Option<&'a Pins>) -> Host<'a> {
-        Host {
+    pub(crate) fn host<'a>(
+        &'a self,
+        options: &'a Options,
+        pins: Option<&'a Pins>,
+    ) -> LocalEnvironment<'a> {
+        LocalEnvironment {
             settings: &self.settings,
             cache: &self.cache,
             options,

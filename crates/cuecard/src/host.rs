@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cuecard_compiler::{Attachment, Origin, Parsed, Reading, World};
+use cuecard_compiler::{Attachment, Environment, Origin, Parsed, Reading};
 use cuecard_core::{Code, Diagnostic, Image, Picture, Reservation, Source};
 use cuecard_intake::{File, Grain};
 use rayon::prelude::*;
@@ -31,7 +31,7 @@ pub struct Progress {
     pub total: usize,
 }
 
-pub(crate) struct Host<'a> {
+pub(crate) struct LocalEnvironment<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) cache: &'a Cache,
     pub(crate) options: &'a Options,
@@ -39,7 +39,7 @@ pub(crate) struct Host<'a> {
     pub(crate) snapshot: Arc<Snapshot>,
 }
 
-impl Host<'_> {
+impl LocalEnvironment<'_> {
     pub(crate) fn with_file<T>(
         &self,
         attachment: &Attachment,
@@ -126,7 +126,7 @@ fn size(file: &Attachment) -> u64 {
     }
 }
 
-impl World for Host<'_> {
+impl Environment for LocalEnvironment<'_> {
     fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic> {
         if attachment.is_found {
             Ok(None)

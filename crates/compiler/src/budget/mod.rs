@@ -37,7 +37,7 @@ use crate::emit::{Draft, Packed};
 use crate::load::section::{Kind, Plan};
 use crate::load::{Cache, Overflow};
 use crate::render::Fencing;
-use crate::world::World;
+use crate::world::Environment;
 
 /// A section as the budget sees it.
 pub(crate) struct Entry<'a> {
@@ -146,7 +146,7 @@ impl<'a> Budget<'a> {
     }
 
     /// Takes all that fits, and gives the request that it makes.
-    pub(crate) fn fill(&mut self, world: &dyn World) -> Result<Packed, Error> {
+    pub(crate) fn fill(&mut self, world: &dyn Environment) -> Result<Packed, Error> {
         let packed = self.fit()?;
         let changed =
             Error::gather(self.entries.iter_mut().map(|entry| entry.supply.finish(world)))?;

@@ -8,7 +8,7 @@ use crate::guard::{Marks, Watch};
 use crate::load::Locale;
 use crate::manifest::{ContextItem, Finding, Reason};
 use crate::render::{Fencing, Shield};
-use crate::world::World;
+use crate::world::Environment;
 
 /// After this many pieces in a row have not fitted, a section stops trying. It bounds the text that
 /// is counted in vain, and by then little room is left to fill.
@@ -78,7 +78,7 @@ pub(crate) trait Supply {
     fn retreat(&mut self) -> bool;
 
     /// Does what was put off until its pieces were sure, and says whether that changes what it writes.
-    fn finish(&mut self, _world: &dyn World) -> Result<bool, Diagnostic> {
+    fn finish(&mut self, _world: &dyn Environment) -> Result<bool, Diagnostic> {
         Ok(false)
     }
 

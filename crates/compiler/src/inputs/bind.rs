@@ -13,7 +13,7 @@ use super::scalar::{Moment, typed_scalar};
 use super::{Attachment, Given, Inputs, chunks, exact_json, history};
 use crate::compile::Context;
 use crate::load::{InputDeclaration, InputType, Prompt};
-use crate::world::{Parsed, World};
+use crate::world::{Environment, Parsed};
 
 /// An input's value, known to be of its type.
 #[derive(Debug)]
@@ -134,7 +134,7 @@ pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Dia
 /// `files` with each folder and pattern replaced by the files that it stands for.
 fn opened<'a>(
     files: Cow<'a, [Attachment]>,
-    world: &dyn World,
+    world: &dyn Environment,
 ) -> Result<Cow<'a, [Attachment]>, Diagnostic> {
     let listed = files.iter().map(|file| world.list(file)).collect::<Result<Vec<_>, _>>()?;
     if listed.iter().all(Option::is_none) {

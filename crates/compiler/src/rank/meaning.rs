@@ -9,14 +9,14 @@ use super::index::for_each_text;
 use super::{ChunkId, Query};
 use crate::guard::Piecewise;
 use crate::intake::Offer;
-use crate::world::World;
+use crate::world::Environment;
 
 /// The cosine of each of `chunks` that has a vector, or that `world` can give one.
 pub(super) fn similarities(
     offers: &[Offer],
     chunks: &[ChunkId],
     query: &Query<'_>,
-    world: &dyn World,
+    world: &dyn Environment,
 ) -> Result<Vec<(ChunkId, f32)>, Diagnostic> {
     let [for_question, for_chunks] = &query.sentries;
     let asked = || {

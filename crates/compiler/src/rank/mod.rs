@@ -15,7 +15,7 @@ use cuecard_core::{Code, Diagnostic, Item};
 pub(crate) use self::index::Index;
 use crate::guard::Sentry;
 use crate::intake::Offer;
-use crate::world::World;
+use crate::world::Environment;
 
 /// A chunk, as the index of its offer and its index in that offer's source.
 pub(crate) type ChunkId = (u32, u32);
@@ -40,7 +40,7 @@ pub(crate) struct Query<'a> {
 pub(crate) fn rank(
     offers: &[Offer],
     query: &Query<'_>,
-    world: &dyn World,
+    world: &dyn Environment,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<ChunkId>, Diagnostic> {
     let mut chunks = Vec::with_capacity(offers.iter().map(|offer| offer.eligible.len()).sum());

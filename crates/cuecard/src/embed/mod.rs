@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 
 pub use self::remote::Embeddings;
 use crate::cache::{Kept, Key};
-use crate::host::Host;
+use crate::host::LocalEnvironment;
 
 /// Turns texts into vectors. One in [`Options`](crate::Options) is used in place of the [`Embeddings`]
 /// in settings.
@@ -26,7 +26,7 @@ pub trait Embedder: Send + Sync {
     ) -> Result<Vec<Vec<f32>>, Box<dyn std::error::Error + Send + Sync>>;
 }
 
-impl Host<'_> {
+impl LocalEnvironment<'_> {
     /// A vector for each of `texts`; none at all if nothing can embed.
     pub(crate) fn vectors(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic> {
         match (&self.options.embedder, &self.settings.embeddings) {

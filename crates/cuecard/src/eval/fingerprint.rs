@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use cuecard_compiler::{Attachment, Origin, Prompt, World as _};
+use cuecard_compiler::{Attachment, Environment as _, Origin, Prompt};
 use cuecard_core::is_same_column;
 use cuecard_eval::{Check, Custom, SuiteFingerprint};
 use serde_json::{Map, Value};

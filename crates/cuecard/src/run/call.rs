@@ -10,7 +10,7 @@ use cuecard_providers::{Cause, Chat, Completion, Event, Failure};
 
 use super::journal::{Attempt, Fault, Journal};
 use super::{Run, Sink, count, reserve};
-use crate::host::Host;
+use crate::host::LocalEnvironment;
 use crate::reply::{Checks, Judged, Release, Reply};
 
 /// The refusals of a compile that another model may not share.
@@ -138,7 +138,7 @@ impl<'a> Caller<'a> {
     ) -> Result<(Arc<Compiled>, Option<usize>), Error> {
         let Run { engine, prompt, inputs, options, pins, inherited, .. } = self.run;
         let snapshot = self.run.snapshot.cloned().unwrap_or_default();
-        let host = Host { snapshot, ..engine.host(options, pins) };
+        let host = LocalEnvironment { snapshot, ..engine.host(options, pins) };
         let compiled = engine.with_model(model, &host, |usual| {
             let (window, reserve) = self.shrunk.unzip();
             let repair =

@@ -23,7 +23,7 @@ use crate::load::{Arrange, Overflow};
 use crate::manifest::Reason;
 use crate::rank::ChunkId;
 use crate::render::{Fencing, Scope, Trust};
-use crate::world::World;
+use crate::world::Environment;
 
 /// A note on a partial source is as long as a few short rows. With no more chunks than this left,
 /// all of them without the note may fit where one more with it does not.
@@ -306,7 +306,7 @@ impl Supply for FileSupply<'_> {
         has_given
     }
 
-    fn finish(&mut self, world: &dyn World) -> Result<bool, Diagnostic> {
+    fn finish(&mut self, world: &dyn Environment) -> Result<bool, Diagnostic> {
         self.fault.take().map_or(Ok(()), Err)?;
         let mut has_images = false;
         for Taken { id, line, .. } in &mut self.taken {
