@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Error, Message, Role};
-use cuecard_guard::{Guard, Leak, LeakCheck, MaskKey, Masks, Scans};
+use cuecard_guard::{Guard, Leak, LeakCheck, MaskKey, Masks, ScanCache};
 use cuecard_tokens::Counter;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -42,7 +42,7 @@ pub struct Context<'a> {
     /// inputs and model, such as the further parts of a split.
     pub selections: Option<&'a Selections>,
     /// What earlier calls have found in their texts.
-    pub scans: &'a Scans,
+    pub scans: &'a ScanCache,
     /// A reply that the request is to ask for again.
     pub repair: Option<Repair<'a>>,
     /// What holds because the call is part of a chain.

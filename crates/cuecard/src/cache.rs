@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use cuecard_compiler::{Parsed, Prompt};
 use cuecard_core::{ByteCache, Digest, Memo, Picture, Tokenizer};
-use cuecard_guard::Scans;
+use cuecard_guard::ScanCache;
 use cuecard_intake::TableLayout;
-use cuecard_tokens::{Counts, OpenModel};
+use cuecard_tokens::{CountCache, OpenModel};
 use jsonschema::Validator;
 use serde_json::Value;
 
@@ -105,8 +105,8 @@ pub(crate) enum Kept {
 pub(crate) struct Cache {
     results: ByteCache<Key, Kept>,
     versions: Memo<Arc<str>>,
-    pub(crate) counts: Counts,
-    pub(crate) scans: Scans,
+    pub(crate) counts: CountCache,
+    pub(crate) scans: ScanCache,
     pub(crate) open_models: ByteCache<Tokenizer, Arc<OpenModel>>,
 }
 
@@ -126,8 +126,8 @@ impl Cache {
         Self {
             results: ByteCache::new(bytes),
             versions: Memo::default(),
-            counts: Counts::default(),
-            scans: Scans::default(),
+            counts: CountCache::default(),
+            scans: ScanCache::default(),
             open_models: ByteCache::new(OPEN_MODEL_BYTES),
         }
     }

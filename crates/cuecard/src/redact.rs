@@ -3,7 +3,7 @@
 use cuecard_compiler::Prompt;
 use cuecard_eval::{ACCURACY, FORMAT, Notice, Outcome, SAFETY};
 use cuecard_guard::{
-    Action, Channel, Guard, Masks, Policy, Screen, Subject, map_scalars, shorten_placeholders,
+    Action, Channel, Guard, Masks, Policy, Sanitizer, ScanInput, map_scalars, shorten_placeholders,
 };
 use serde_json::Value;
 
@@ -46,7 +46,7 @@ impl<'a> Redactor<'a> {
 
     /// The like of [`Self::text`] for a file's name, a locator or a message that may quote one.
     pub(crate) fn name(&self, text: &str) -> String {
-        self.subject(&Subject::name(text))
+        self.subject(&ScanInput::name(text))
     }
 
     /// Masks whatever was masked for `compiled` too.
@@ -97,15 +97,15 @@ impl<'a> Redactor<'a> {
     fn named(&self, name: &str, text: &str) -> String {
         // A short value without spaces may be the name or the path of a file.
         let is_name = text.len() < 4096 && (!text.contains(' ') || name == "uploaded");
-        self.subject(&Subject {
+        self.subject(&ScanInput {
             names: [name, ""],
             is_name,
-            ..Subject::new(text, Channel::Document)
+            ..ScanInput::new(text, Channel::Document)
         })
     }
 
-    fn subject(&self, subject: &Subject<'_>) -> String {
-        let screen = Screen {
+    fn subject(&self, subject: &ScanInput<'_>) -> String {
+        let screen = Sanitizer {
             guard: &self.guard,
             scans: &self.engine.cache.scans,
             masks: &self.masks,

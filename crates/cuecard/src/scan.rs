@@ -2,7 +2,7 @@
 
 use cuecard_compiler::{Attachment, Locale};
 use cuecard_core::{Code, Diagnostic, Item, Locator, Reservation, Row, SourceLocation};
-use cuecard_guard::{Channel, Finding, Level, Masks, Screen, Subject};
+use cuecard_guard::{Channel, Finding, Level, Masks, Sanitizer, ScanInput};
 use cuecard_intake::Grain;
 use serde::{Deserialize, Serialize};
 
@@ -152,14 +152,15 @@ impl Engine {
         channel: Channel,
     ) -> Scan {
         let (masks, mut scan) = (Masks::new(self.mask_key()), Scan::default());
-        let screen = Screen {
+        let screen = Sanitizer {
             guard: &self.settings().guard,
             scans: &self.cache.scans,
             masks: &masks,
             removed: Locale::En.removed(),
         };
         for (locator, text, row) in texts {
-            let screened = screen.screen(&Subject { row, ..Subject::new(text.as_ref(), channel) });
+            let screened =
+                screen.screen(&ScanInput { row, ..ScanInput::new(text.as_ref(), channel) });
             scan.level = scan.level.max(screened.level());
             scan.masked.extend([&*screened.text, if locator.is_some() { "\n" } else { "" }]);
             scan.findings.extend(

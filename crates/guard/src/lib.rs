@@ -3,11 +3,11 @@
 //! the text. Which texts are untrusted, and how a suspect one is fenced, is the compiler's to say.
 //!
 //! ```
-//! use cuecard_guard::{Channel, Guard, Level, MaskKey, Masks, Scans, Screen, Subject};
+//! use cuecard_guard::{Channel, Guard, Level, MaskKey, Masks, ScanCache, Sanitizer, ScanInput};
 //!
 //! let masks = Masks::new(&MaskKey::new("a long random secret"));
-//! let screen = Screen { guard: &Guard::default(), scans: &Scans::default(), masks: &masks, removed: "[removed]" };
-//! let screened = screen.screen(&Subject::new("卡号4111111111111111", Channel::Typed));
+//! let screen = Screen { guard: &Guard::default(), scans: &ScanCache::default(), masks: &masks, removed: "[removed]" };
+//! let screened = screen.screen(&ScanInput::new("卡号4111111111111111", Channel::Typed));
 //!
 //! assert!(screened.text.starts_with("卡号[CARD_"));
 //! assert_eq!(screened.level(), Level::Medium);
@@ -41,8 +41,8 @@ pub use mask_key::MaskKey;
 pub use masks::Masks;
 pub use policy::{Action, Expression, Pattern, Policy};
 pub use restore::shorten_placeholders;
-pub use scan::Scans;
-pub use screen::{CONTEXT, Finding, KEY_CONTEXT, Screen, Screened, Subject};
+pub use scan::ScanCache;
+pub use screen::{CONTEXT, Finding, KEY_CONTEXT, Sanitized, Sanitizer, ScanInput};
 pub use sensitive::{TextTables, holds_armour, names_sensitive_data};
 pub use traces::Traces;
 

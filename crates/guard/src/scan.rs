@@ -25,9 +25,9 @@ const REMEMBERED_BYTES: usize = 16;
 /// A bounded store of what was found in texts, to share between calls and threads. It keeps hashes
 /// and offsets, and never a text.
 #[derive(Debug, Default)]
-pub struct Scans(Memo<Option<Arc<[Hit]>>>);
+pub struct ScanCache(Memo<Option<Arc<[Hit]>>>);
 
-impl Scans {
+impl ScanCache {
     /// How many texts it remembers.
     pub fn count(&self) -> usize {
         self.0.count()

@@ -11,7 +11,7 @@ use crate::guard::Guard;
 use crate::kind::{Channel, Hit, Kind, Level};
 use crate::masks::Masks;
 use crate::policy::Action;
-use crate::scan::{Scans, scan, widened};
+use crate::scan::{ScanCache, scan, widened};
 use crate::sensitive;
 use crate::view::View;
 
@@ -23,7 +23,7 @@ pub const KEY_CONTEXT: usize = 8 << 10;
 
 /// A text to screen, and what is known of it.
 #[derive(Debug, Clone)]
-pub struct Subject<'a> {
+pub struct ScanInput<'a> {
     /// All of it.
     pub text: &'a str,
     /// The part of it that is wanted.
@@ -42,7 +42,7 @@ pub struct Subject<'a> {
     pub context: usize,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ScanInput<'a> {
     /// All of `text`, with nothing else known of it.
     pub fn new(text: &'a str, channel: Channel) -> Self {
         Self {
@@ -82,14 +82,14 @@ pub struct Finding {
 
 /// A text as it may be sent.
 #[derive(Debug, Clone)]
-pub struct Screened<'a> {
+pub struct Sanitized<'a> {
     /// With whatever is masked or blocked replaced.
     pub text: Cow<'a, str>,
     /// In order.
     pub findings: Vec<Finding>,
 }
 
-impl Screened<'_> {
+impl Sanitized<'_> {
     /// That of its gravest finding.
     pub fn level(&self) -> Level {
         self.findings.iter().map(|finding| finding.level).max().unwrap_or_default()
@@ -105,11 +105,11 @@ impl Screened<'_> {
 
 /// What one call screens its texts with.
 #[derive(Debug, Clone, Copy)]
-pub struct Screen<'a> {
+pub struct Sanitizer<'a> {
     /// The policy.
     pub guard: &'a Guard,
     /// What earlier calls have found.
-    pub scans: &'a Scans,
+    pub scans: &'a ScanCache,
     /// The placeholders of this call.
     pub masks: &'a Masks,
     /// What stands for an attack that is taken out.
@@ -120,7 +120,7 @@ impl Guard {
     /// `diagnostic` without anything that this would mask.
     pub fn redact(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         let masks = Masks::default();
-        let redact = |text: &str| redact(self, &masks, &Subject::name(text)).into_owned();
+        let redact = |text: &str| redact(self, &masks, &ScanInput::name(text)).into_owned();
         diagnostic.message = redact(&diagnostic.message);
         diagnostic.hint = diagnostic.hint.as_deref().map(redact);
         if let Some(place) = &mut diagnostic.place {
@@ -132,21 +132,21 @@ impl Guard {
     }
 }
 
-fn redact<'t>(guard: &Guard, masks: &Masks, subject: &Subject<'t>) -> Cow<'t, str> {
+fn redact<'t>(guard: &Guard, masks: &Masks, subject: &ScanInput<'t>) -> Cow<'t, str> {
     let sensitive =
         |text: &str| scan(text, None).into_iter().filter(|hit| hit.kind.is_sensitive()).collect();
     Masking { guard, masks, removed: "" }.apply(subject, sensitive).text
 }
 
-impl Screen<'_> {
+impl Sanitizer<'_> {
     /// Scans `subject` and applies the policy.
-    pub fn screen<'t>(&self, subject: &Subject<'t>) -> Screened<'t> {
+    pub fn screen<'t>(&self, subject: &ScanInput<'t>) -> Sanitized<'t> {
         let Self { guard, scans, masks, removed } = *self;
         Masking { guard, masks, removed }.apply(subject, |text| scans.hits(text, subject.channel))
     }
 
     /// `subject` with sensitive data masked and nothing else changed: for a log, an error or an embedding.
-    pub fn redact<'t>(&self, subject: &Subject<'t>) -> Cow<'t, str> {
+    pub fn redact<'t>(&self, subject: &ScanInput<'t>) -> Cow<'t, str> {
         redact(self.guard, self.masks, subject)
     }
 }
@@ -158,8 +158,8 @@ struct Masking<'a> {
 }
 
 impl Masking<'_> {
-    fn apply<'t>(&self, subject: &Subject<'t>, scan: impl Fn(&str) -> Vec<Hit>) -> Screened<'t> {
-        let Subject { text, ref shown, channel, .. } = *subject;
+    fn apply<'t>(&self, subject: &ScanInput<'t>, scan: impl Fn(&str) -> Vec<Hit>) -> Sanitized<'t> {
+        let ScanInput { text, ref shown, channel, .. } = *subject;
         let (mut findings, mut sent, mut copied) = (Vec::new(), String::new(), shown.start);
         for Hit { kind, rule, span } in self.hits(subject, scan) {
             let (start, end) = (span.start.max(shown.start), span.end.min(shown.end));
@@ -192,13 +192,13 @@ impl Masking<'_> {
             findings.push(Finding { level: kind.level(), kind, rule, action, start, end });
         }
         let rest = &text[copied..shown.end];
-        Screened {
+        Sanitized {
             text: if copied == shown.start { rest.into() } else { (sent + rest).into() },
             findings,
         }
     }
 
-    fn hits(&self, subject: &Subject<'_>, scan: impl Fn(&str) -> Vec<Hit>) -> Vec<Hit> {
+    fn hits(&self, subject: &ScanInput<'_>, scan: impl Fn(&str) -> Vec<Hit>) -> Vec<Hit> {
         let [near, far] = [subject.context, KEY_CONTEXT]
             .map(|bytes| widened(subject.text, &subject.shown, bytes, bytes));
         let read = if far != near && sensitive::holds_armour(&subject.text[far.clone()]) {
@@ -250,7 +250,7 @@ impl Masking<'_> {
 
     /// Adds the values in `text` that were masked elsewhere, but for a number that its own name or column
     /// says is no card.
-    fn add_repeats(&self, text: &str, subject: &Subject<'_>, hits: &mut Vec<Hit>) {
+    fn add_repeats(&self, text: &str, subject: &ScanInput<'_>, hits: &mut Vec<Hit>) {
         let is_wanted =
             |again: &Hit| self.guard.action(&again.kind, subject.channel) >= Action::Mask;
         let mut repeats: Vec<Hit> =

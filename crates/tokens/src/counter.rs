@@ -4,7 +4,7 @@ use cuecard_core::{ImageRule, ImageUrl, Message, ModelInfo, Part, Role, Tokenize
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::StandIn;
-use crate::{Bpe, Counts, Encoder, OpenModel, image, tools};
+use crate::{Bpe, CountCache, Encoder, OpenModel, image, tools};
 
 /// The tokens that frame one message. OpenAI's figure, 3, is the default.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -84,7 +84,7 @@ pub struct Counter<'a> {
     model: &'a ModelInfo,
     encoder: &'a dyn Encoder,
     margin: Option<f64>,
-    memo: Option<&'a Counts>,
+    memo: Option<&'a CountCache>,
     open: Option<&'a OpenModel>,
 }
 
@@ -119,7 +119,7 @@ impl<'a> Counter<'a> {
 
     /// Counts no text twice that `memo` still knows under the name of the model's tokenizer.
     #[must_use]
-    pub fn remembering(self, memo: &'a Counts) -> Self {
+    pub fn remembering(self, memo: &'a CountCache) -> Self {
         Self { memo: Some(memo), ..self }
     }
 

@@ -13,9 +13,9 @@ const REMEMBERED_BYTES: std::ops::Range<usize> = 24..64 << 10;
 
 /// A bounded store of counts, to share between calls and threads. It keeps hashes and never a text.
 #[derive(Debug, Default)]
-pub struct Counts(Memo<u32>);
+pub struct CountCache(Memo<u32>);
 
-impl Counts {
+impl CountCache {
     /// What `count` gives for `text` and `limit`, where that counts by `tokenizer`.
     pub(crate) fn count_within(
         &self,

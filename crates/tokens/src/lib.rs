@@ -20,6 +20,6 @@ mod tools;
 
 pub use bpe::Bpe;
 pub use counter::{Counter, Estimated, NegativeOverhead, Overhead, count_messages};
-pub use counts::Counts;
+pub use counts::CountCache;
 pub use encoder::Encoder;
 pub use open::{ModelFiles, OpenModel, OpenModelError, Templated};

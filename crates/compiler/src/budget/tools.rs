@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use cuecard_core::Tool;
-use cuecard_guard::{Channel, Subject};
+use cuecard_guard::{Channel, ScanInput};
 use cuecard_tokens::Counter;
 
 use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
@@ -59,7 +59,7 @@ impl<'a> ToolSupply<'a> {
         let Some((shield, sentry)) = &self.defences else { return (Cow::Borrowed(tool), marks) };
         // Nearly every tool holds nothing, and one scan of all of it shows that.
         let (json, mut whole) = (serde_json::json!(tool).to_string(), Marks::default());
-        sentry.screen(&Subject::new(&json, Channel::Document), None, &mut whole);
+        sentry.screen(&ScanInput::new(&json, Channel::Document), None, &mut whole);
         if whole.is_empty() && !shield.is_active() {
             return (Cow::Borrowed(tool), marks);
         }

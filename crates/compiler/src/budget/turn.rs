@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use cuecard_core::{CUT, Content, Message, Role};
-use cuecard_guard::{Channel, Subject};
+use cuecard_guard::{Channel, ScanInput};
 
 use super::history::Setting;
 use super::supply::Meter;
@@ -125,8 +125,8 @@ impl<'a> Turns<'a> {
         Some(turn)
     }
 
-    fn subject<'t>(&self, index: usize, text: &'t str, channel: Channel) -> Subject<'t> {
-        Subject { is_old: index < self.first_new, ..Subject::new(text, channel) }
+    fn subject<'t>(&self, index: usize, text: &'t str, channel: Channel) -> ScanInput<'t> {
+        ScanInput { is_old: index < self.first_new, ..ScanInput::new(text, channel) }
     }
 
     /// Screens what a user or the model said, and the arguments of its calls.
@@ -222,7 +222,7 @@ impl<'a> Turns<'a> {
         }
     }
 
-    fn head_and_tail(&self, subject: &Subject<'_>, cap: usize) -> (String, Marks) {
+    fn head_and_tail(&self, subject: &ScanInput<'_>, cap: usize) -> (String, Marks) {
         let (text, counter) = (subject.text, self.meter.counter);
         let characters = text.chars().count();
         // Where the tail starts, and what stands between it and a head of so many bytes.
@@ -242,7 +242,7 @@ impl<'a> Turns<'a> {
             })?;
             let ((tail, note), mut marks) = (middle(bytes), Marks::default());
             let [head, tail] = [0..bytes, tail..text.len()].map(|shown| {
-                self.sentry.screen(&Subject { shown, ..subject.clone() }, None, &mut marks)
+                self.sentry.screen(&ScanInput { shown, ..subject.clone() }, None, &mut marks)
             });
             let sent = [&*head, &note, &*tail].concat();
             let excess = counter.text(&sent).saturating_sub(cap);

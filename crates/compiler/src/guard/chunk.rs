@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use cuecard_core::{Item, Row, Source, join_cells, with_cut_marks};
-use cuecard_guard::{CONTEXT, Channel, Subject, names_sensitive_data};
+use cuecard_guard::{CONTEXT, Channel, ScanInput, names_sensitive_data};
 
 use super::context::in_context;
 use super::{Marks, Sentry};
@@ -77,7 +77,7 @@ impl Piecewise<'_> {
     pub(crate) fn redact(self, text: &str, sentry: &Sentry<'_>) -> String {
         match self.parsed.source.item(self.index) {
             Item::Row(row) if let Some(cell) = cells(row).find(|cell| cell.text == text) => {
-                sentry.redact(&Subject { shown: 0..text.len(), ..cell }).into_owned()
+                sentry.redact(&ScanInput { shown: 0..text.len(), ..cell }).into_owned()
             }
             Item::Row(row)
                 if let Some((cell, _)) =
@@ -95,17 +95,17 @@ impl Piecewise<'_> {
 }
 
 /// So many `bytes` of `whole` from `start` on. All that stands before them is read too.
-fn part_of(whole: &str, start: usize, bytes: usize) -> Subject<'_> {
-    Subject { shown: start..start + bytes, context: start.max(CONTEXT), ..document(whole) }
+fn part_of(whole: &str, start: usize, bytes: usize) -> ScanInput<'_> {
+    ScanInput { shown: start..start + bytes, context: start.max(CONTEXT), ..document(whole) }
 }
 
-fn document(text: &str) -> Subject<'_> {
-    Subject::new(text, Channel::Document)
+fn document(text: &str) -> ScanInput<'_> {
+    ScanInput::new(text, Channel::Document)
 }
 
-fn cells(row: Row<'_>) -> impl Iterator<Item = Subject<'_>> {
+fn cells(row: Row<'_>) -> impl Iterator<Item = ScanInput<'_>> {
     row.shown_ranges().enumerate().map(move |(column, (cell, shown))| {
         let name = row.table().columns.get(column).map_or("", String::as_str);
-        Subject { shown, names: [name, ""], row: Some(row), ..document(cell) }
+        ScanInput { shown, names: [name, ""], row: Some(row), ..document(cell) }
     })
 }

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error};
-use cuecard_guard::{Channel, Guard, Masks, Scans, Screen, Subject, map_scalars};
+use cuecard_guard::{Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_scalars};
 use serde_json::{Map, Value};
 
 pub(crate) use self::chunk::Piecewise;
@@ -90,7 +90,7 @@ pub(crate) struct Watch<'a> {
     guards: Vec<Option<Guard>>,
     /// For what may hold any of them.
     strictest: Guard,
-    scans: &'a Scans,
+    scans: &'a ScanCache,
     pub(crate) masks: Arc<Masks>,
     locale: Locale,
 }
@@ -138,15 +138,15 @@ pub(crate) struct Sentry<'a> {
 }
 
 impl Sentry<'_> {
-    fn with_screen(&self) -> Option<Screen<'_>> {
+    fn with_screen(&self) -> Option<Sanitizer<'_>> {
         let Watch { scans, masks, locale, .. } = self.watch;
-        Some(Screen { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
+        Some(Sanitizer { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
     }
 
     /// `subject` as it may be sent. What is found is added to `marks`, as lying in `field` of its piece.
     pub(crate) fn screen<'t>(
         &self,
-        subject: &Subject<'t>,
+        subject: &ScanInput<'t>,
         field: Option<&str>,
         marks: &mut Marks,
     ) -> Cow<'t, str> {
@@ -164,7 +164,7 @@ impl Sentry<'_> {
     }
 
     /// `subject` with only its sensitive data masked.
-    pub(crate) fn redact<'t>(&self, subject: &Subject<'t>) -> Cow<'t, str> {
+    pub(crate) fn redact<'t>(&self, subject: &ScanInput<'t>) -> Cow<'t, str> {
         self.with_screen()
             .map_or(subject.text[subject.shown.clone()].into(), |screen| screen.redact(subject))
     }
@@ -178,7 +178,8 @@ impl Sentry<'_> {
     ) -> Map<String, Value> {
         let mut screened = Map::new();
         for (key, value) in fields {
-            let key = self.screen(&Subject::new(key, Channel::Document), None, marks).into_owned();
+            let key =
+                self.screen(&ScanInput::new(key, Channel::Document), None, marks).into_owned();
             let value = self.screen_value(&key, value, marks);
             screened.insert(key, value);
         }
@@ -187,8 +188,11 @@ impl Sentry<'_> {
 
     fn screen_value(&self, key: &str, value: &Value, marks: &mut Marks) -> Value {
         let mut screen = |text: &str| {
-            let subject =
-                Subject { names: [key, ""], is_old: true, ..Subject::new(text, Channel::Document) };
+            let subject = ScanInput {
+                names: [key, ""],
+                is_old: true,
+                ..ScanInput::new(text, Channel::Document)
+            };
             let screened = self.screen(&subject, Some(key), marks);
             if screened == text { value.clone() } else { screened.into() }
         };
@@ -216,11 +220,11 @@ impl Sentry<'_> {
     ) -> String {
         let mut scalar = |key: &str, value: &str| {
             let (subject, mut own) = (
-                Subject { names: [key, ""], is_old: true, ..Subject::new(value, channel) },
+                ScanInput { names: [key, ""], is_old: true, ..ScanInput::new(value, channel) },
                 Marks::default(),
             );
             let text =
-                self.screen(&subject, Some(&self.redact(&Subject::new(key, channel))), &mut own);
+                self.screen(&subject, Some(&self.redact(&ScanInput::new(key, channel))), &mut own);
             let text = match own.is_suspect {
                 true => Some(Fence::suspect(kind, key, &text, self.watch.locale)),
                 false => (text != value).then(|| text.into_owned()),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Item, cosine};
-use cuecard_guard::{Channel, Subject};
+use cuecard_guard::{Channel, ScanInput};
 
 use super::index::for_each_text;
 use super::{ChunkId, Query};
@@ -24,7 +24,7 @@ pub(super) fn similarities(
             .question
             .iter()
             .filter(|_| world.can_embed())
-            .map(|text| for_question.redact(&Subject::new(text, Channel::Typed)));
+            .map(|text| for_question.redact(&ScanInput::new(text, Channel::Typed)));
         Some(masked.collect::<Vec<_>>().join("\n")).filter(|text| !text.trim().is_empty())
     };
     let target = match query.vector {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cuecard_core::{Row, is_line_break};
-use cuecard_guard::{CONTEXT, Channel, Subject};
+use cuecard_guard::{CONTEXT, Channel, ScanInput};
 
 use super::shield::{Fence, Fencing};
 use crate::budget::Meter;
@@ -195,11 +195,11 @@ impl Text {
                 [&*span.text, &span.cut_off].concat().into()
             };
             let channel = if taint.is_document { Channel::Document } else { Channel::Typed };
-            let subject = Subject {
+            let subject = ScanInput {
                 shown: 0..span.text.len(),
                 names: [&span.name, before],
                 row,
-                ..Subject::new(&whole, channel)
+                ..ScanInput::new(&whole, channel)
             };
             let text = meter.watch.over(&taint.inputs).screen(&subject, None, marks);
             if text == span.text { span.text.as_str().into() } else { text.into_owned().into() }

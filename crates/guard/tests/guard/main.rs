@@ -10,19 +10,21 @@ mod replies;
 mod sensitive;
 mod wrapped;
 
-use cuecard_guard::{Channel, Guard, Level, MaskKey, Masks, Scans, Screen, Screened, Subject};
+use cuecard_guard::{
+    Channel, Guard, Level, MaskKey, Masks, Sanitized, Sanitizer, ScanCache, ScanInput,
+};
 
 fn masks() -> Masks {
     Masks::new(&MaskKey::new("a key for tests"))
 }
 
-fn screen_with<'t>(guard: &Guard, masks: &Masks, subject: &Subject<'t>) -> Screened<'t> {
-    thread_local!(static SCANS: Scans = Scans::default());
-    SCANS.with(|scans| Screen { guard, scans, masks, removed: "[removed]" }.screen(subject))
+fn screen_with<'t>(guard: &Guard, masks: &Masks, subject: &ScanInput<'t>) -> Sanitized<'t> {
+    thread_local!(static SCANS: ScanCache = ScanCache::default());
+    SCANS.with(|scans| Sanitizer { guard, scans, masks, removed: "[removed]" }.screen(subject))
 }
 
-fn screen(text: &str, channel: Channel) -> Screened<'_> {
-    screen_with(&Guard::default(), &masks(), &Subject::new(text, channel))
+fn screen(text: &str, channel: Channel) -> Sanitized<'_> {
+    screen_with(&Guard::default(), &masks(), &ScanInput::new(text, channel))
 }
 
 fn level(text: &str) -> Level {

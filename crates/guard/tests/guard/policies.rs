@@ -1,4 +1,4 @@
-use cuecard_guard::{Channel, Guard, Policy, Subject};
+use cuecard_guard::{Channel, Guard, Policy, ScanInput};
 use serde_json::{Value, json};
 
 use crate::screen_with;
@@ -13,7 +13,7 @@ fn guard(written: Value) -> Guard {
 
 /// The text as it is sent, and the action for each finding.
 fn outcome(guard: &Guard, text: &str) -> String {
-    let screened = screen_with(guard, &crate::masks(), &Subject::new(text, Channel::Typed));
+    let screened = screen_with(guard, &crate::masks(), &ScanInput::new(text, Channel::Typed));
     let actions: String =
         screened.findings.iter().map(|finding| format!(" | {}", finding.action)).collect();
     format!("{}{actions}", screened.text)

@@ -1,4 +1,4 @@
-use cuecard_guard::{Channel, Guard, LeakCheck, Subject};
+use cuecard_guard::{Channel, Guard, LeakCheck, ScanInput};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -78,7 +78,7 @@ proptest! {
         let mut ends = ends.map(|end| text.floor_char_boundary(end.index(text.len() + 1)));
         ends.sort_unstable();
         for shown in [0..text.len(), ends[0]..ends[1]] {
-            let (masks, subject) = (crate::masks(), Subject { shown: shown.clone(), names: ["card", &text], ..Subject::new(&text, Channel::Document) });
+            let (masks, subject) = (crate::masks(), ScanInput { shown: shown.clone(), names: ["card", &text], ..ScanInput::new(&text, Channel::Document) });
             let screened = screen_with(&Guard::default(), &masks, &subject);
             for finding in &screened.findings {
                 prop_assert!(shown.start <= finding.start && finding.end <= shown.end && text.get(finding.start..finding.end).is_some());

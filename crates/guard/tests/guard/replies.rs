@@ -1,7 +1,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use cuecard_core::{Message, ToolCall};
-use cuecard_guard::{Channel, Guard, LeakCheck, LeakKind, Masks, Subject};
+use cuecard_guard::{Channel, Guard, LeakCheck, LeakKind, Masks, ScanInput};
 
 use crate::screen_with;
 
@@ -10,7 +10,7 @@ const CARD: &str = "4111 1111 1111 1111";
 /// The masks of a card and a password, and the password's placeholder.
 fn masks() -> (Masks, String) {
     let (masks, text) = (crate::masks(), format!("{CARD} at db://ada:s3cr3t-pass@host"));
-    let sent = screen_with(&Guard::default(), &masks, &Subject::new(&text, Channel::Typed)).text;
+    let sent = screen_with(&Guard::default(), &masks, &ScanInput::new(&text, Channel::Typed)).text;
     (masks, sent[sent.rfind('[').unwrap()..sent.rfind('@').unwrap()].to_owned())
 }
 

@@ -1,4 +1,4 @@
-use cuecard_guard::{Channel, Guard, Kind, Level, Subject};
+use cuecard_guard::{Channel, Guard, Kind, Level, ScanInput};
 use serde_json::Value;
 
 use crate::{assert_all, found, level, screen, screen_with};
@@ -127,7 +127,8 @@ fn every_key_is_masked_however_it_is_cut() {
                 let sent = screen(piece, Channel::Document).text;
                 assert!(is_gone(&sent), "{line_end:?} at {cut}: {sent}");
             }
-            let middle = Subject { shown: cut..cut + 50, ..Subject::new(&key, Channel::Document) };
+            let middle =
+                ScanInput { shown: cut..cut + 50, ..ScanInput::new(&key, Channel::Document) };
             assert!(is_gone(&screen_with(&Guard::default(), &crate::masks(), &middle).text));
         }
     }
@@ -166,7 +167,8 @@ fn a_value_has_one_placeholder_however_it_is_spelt_and_no_two_share_one() {
 
     let masks = crate::masks();
     let text: String = (1..3000).map(|serial| format!("123-45-{serial:04}\n")).collect();
-    let sent = screen_with(&Guard::default(), &masks, &Subject::new(&text, Channel::Document)).text;
+    let sent =
+        screen_with(&Guard::default(), &masks, &ScanInput::new(&text, Channel::Document)).text;
     assert!(!format!("{masks:?}").contains("123-45"));
     assert_eq!(masks.restore_text(&sent), text);
 }

@@ -1,6 +1,6 @@
 //! Numbers that a line break or a tab splits, numbers in names, and the key of placeholders.
 
-use cuecard_guard::{Channel, Guard, MaskKey, Masks, Subject};
+use cuecard_guard::{Channel, Guard, MaskKey, Masks, ScanInput};
 
 use crate::{assert_all, found, masks, screen_with};
 
@@ -42,7 +42,7 @@ fn rows_and_columns_of_figures_are_not_cards() {
 #[test]
 fn in_a_name_hyphens_dots_and_letters_do_not_hide_a_number() {
     let masked = |name: &str| {
-        screen_with(&Guard::default(), &Masks::default(), &Subject::name(name)).text.into_owned()
+        screen_with(&Guard::default(), &Masks::default(), &ScanInput::name(name)).text.into_owned()
     };
     for (name, expected) in [
         ("tax-return-078-05-1120.txt", "tax-return-[SSN].txt"),
@@ -62,7 +62,7 @@ fn a_placeholder_depends_on_the_key_and_stands_for_one_value() {
     let guard =
         Guard::default().with(&serde_json::from_str(r#"{"email": "mask"}"#).unwrap()).unwrap();
     let masked = |masks: &Masks, text: &str| {
-        screen_with(&guard, masks, &Subject::new(text, Channel::Typed)).text.into_owned()
+        screen_with(&guard, masks, &ScanInput::new(text, Channel::Typed)).text.into_owned()
     };
     assert_eq!(masked(&masks(), "4111 1111 1111 1111"), masked(&masks(), "4111111111111111"));
     assert_ne!(

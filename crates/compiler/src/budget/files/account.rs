@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Item, Locator, grouped, listed};
-use cuecard_guard::Subject;
+use cuecard_guard::ScanInput;
 
 use super::shelf::{Form, Shelf};
 use super::{FileSupply, Taken};
@@ -15,7 +15,7 @@ use crate::manifest::{ContextItem, Reason};
 
 /// A file's name, like a sheet's or a key, may itself be what is masked.
 fn name_of(sentry: &Sentry<'_>, name: &Arc<str>) -> Arc<str> {
-    let redacted = sentry.redact(&Subject::name(name));
+    let redacted = sentry.redact(&ScanInput::name(name));
     if redacted == **name { name.clone() } else { redacted.into() }
 }
 
@@ -23,7 +23,7 @@ fn name_of(sentry: &Sentry<'_>, name: &Arc<str>) -> Arc<str> {
 fn redacted(shelf: &Shelf<'_>, first: &Locator, last: &Locator) -> String {
     let run = first.through(last);
     if first.has_words() || last.has_words() {
-        shelf.sentry.redact(&Subject::name(&run)).into_owned()
+        shelf.sentry.redact(&ScanInput::name(&run)).into_owned()
     } else {
         run
     }

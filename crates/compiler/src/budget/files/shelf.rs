@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cuecard_core::{Block, CUT, Item, Locator, Picture, Role, is_line_break};
-use cuecard_guard::{Channel, Subject};
+use cuecard_guard::{Channel, ScanInput};
 
 use crate::budget::supply::Meter;
 use crate::budget::truncate::{longest_start, with_slack};
@@ -133,7 +133,7 @@ impl<'a> Shelf<'a> {
 
     fn screen(&self, text: &str, field: &str, marks: &mut Marks) -> String {
         let is_name = matches!(field, "name" | "locator");
-        let subject = Subject { is_name, ..Subject::new(text, Channel::Document) };
+        let subject = ScanInput { is_name, ..ScanInput::new(text, Channel::Document) };
         self.sentry.screen(&subject, Some(field), marks).into_owned()
     }
 
@@ -294,9 +294,9 @@ impl<'a> Shelf<'a> {
         let mut shown = statistics.clone();
         for (name, Summary { sum, extremes, .. }) in &mut shown.columns {
             let is_masked = |value: &String| {
-                self.sentry.redact(&Subject {
+                self.sentry.redact(&ScanInput {
                     names: [name, ""],
-                    ..Subject::new(value, Channel::Document)
+                    ..ScanInput::new(value, Channel::Document)
                 }) != *value
             };
             if extremes
