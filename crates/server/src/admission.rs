@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::console::session;
 use crate::observe::Author;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::{App, Limits};
 
 /// A client that sends nothing of its body for so long has gone.
@@ -41,9 +41,9 @@ impl Capacity {
         self.requests.available_permits()
     }
 
-    fn take(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+    fn take(&self) -> Result<OwnedSemaphorePermit, ApiError> {
         self.requests.clone().try_acquire_owned().map_err(|_| {
-            Refusal::new(
+            ApiError::new(
                 Code::TooBusy,
                 "the server has as much work as it takes at once; try again shortly",
             )
@@ -68,7 +68,7 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
 
 impl App {
     /// The key of `request`, which must have at least `role`: its own, or else that of its session.
-    pub(crate) fn key(&self, request: &Request, role: KeyRole) -> Result<Arc<Key>, Refusal> {
+    pub(crate) fn key(&self, request: &Request, role: KeyRole) -> Result<Arc<Key>, ApiError> {
         let key = match (bearer(request.headers()), session::token(request)?) {
             // This is from memory, but for one short read of the store twice a second.
             (Some(secret), _) => self.engine.authenticate(secret)?,
@@ -77,11 +77,11 @@ impl App {
         };
         match key {
             Some(key) if key.role >= role => Ok(key),
-            Some(key) => Err(Refusal::new(
+            Some(key) => Err(ApiError::new(
                 Code::Forbidden,
                 format!("this needs an admin key, and `{}` is a {} key", key.name, key.role),
             )),
-            None => Err(Refusal::new(
+            None => Err(ApiError::new(
                 Code::Unauthorized,
                 "send a key that is in force, as `Authorization: Bearer KEY`",
             )),
@@ -92,7 +92,7 @@ impl App {
         self: &Arc<Self>,
         request: Request,
         role: KeyRole,
-    ) -> Result<Admitted, Refusal> {
+    ) -> Result<Admitted, ApiError> {
         let (key, deadline) = (self.key(&request, role)?, Instant::now() + self.limits.time);
         request.extensions().get::<Author>().iter().for_each(|author| author.set(&key));
         let share = (self.capacity.take()?, Reservation::default());
@@ -101,18 +101,18 @@ impl App {
             .get(header::CONTENT_LENGTH)
             .and_then(|length| length.to_str().ok()?.parse().ok());
         self.check_size(announced.unwrap_or(0))?;
-        let late = |_| Refusal::new(Code::BodyTimeout, "the body did not arrive in time");
+        let late = |_| ApiError::new(Code::BodyTimeout, "the body did not arrive in time");
         let body = timeout_at(deadline, self.read(request.into_body(), announced, &share.1))
             .await
             .map_err(late)??;
         Ok(Admitted { key, body, app: self.clone(), deadline, share })
     }
 
-    fn check_size(&self, bytes: usize) -> Result<(), Refusal> {
+    fn check_size(&self, bytes: usize) -> Result<(), ApiError> {
         let message =
             || format!("the body is over the limit of {} bytes", grouped(self.limits.body_bytes));
         if bytes > self.limits.body_bytes {
-            Err(Refusal::new(Code::BodyTooLarge, message()))
+            Err(ApiError::new(Code::BodyTooLarge, message()))
         } else {
             Ok(())
         }
@@ -124,16 +124,16 @@ impl App {
         body: Body,
         announced: Option<usize>,
         memory: &Reservation,
-    ) -> Result<Vec<u8>, Refusal> {
+    ) -> Result<Vec<u8>, ApiError> {
         memory.try_grow(memory.stack_cost(STACK_BYTES), THE_REQUEST)?;
         let mut chunks = body.into_data_stream();
         let mut whole = Vec::new();
         while let Some(chunk) = timeout(BODY_SILENCE, chunks.next())
             .await
-            .map_err(|_| Refusal::new(Code::BodyTimeout, "the body has stalled"))?
+            .map_err(|_| ApiError::new(Code::BodyTimeout, "the body has stalled"))?
         {
             let chunk = chunk.map_err(|error| {
-                Refusal::new(Code::InvalidRequest, format!("the body cannot be read: {error}"))
+                ApiError::new(Code::InvalidRequest, format!("the body cannot be read: {error}"))
             })?;
             let needed = whole.len() + chunk.len();
             self.check_size(needed)?;
@@ -161,7 +161,7 @@ impl App {
 
 /// Work on a thread of its own, which is called off when this is dropped.
 pub(crate) struct Job<T> {
-    task: tokio::task::JoinHandle<Result<T, Refusal>>,
+    task: tokio::task::JoinHandle<Result<T, ApiError>>,
     cancel: CancellationToken,
     pub(crate) deadline: Instant,
 }
@@ -176,7 +176,7 @@ impl Admitted {
     /// Starts `work`, which is given the body. Its scopes and its author are those of the key.
     pub(crate) fn start<T: Send + 'static>(
         self,
-        work: impl FnOnce(&Engine, Vec<u8>, Caller) -> Result<T, Refusal> + Send + 'static,
+        work: impl FnOnce(&Engine, Vec<u8>, Caller) -> Result<T, ApiError> + Send + 'static,
     ) -> Job<T> {
         let (Self { key, body, app, deadline, share }, cancel) = (self, CancellationToken::new());
         let options = Options {
@@ -195,11 +195,11 @@ impl Admitted {
 }
 
 impl<T> Job<T> {
-    pub(crate) async fn finish(&mut self) -> Result<T, Refusal> {
+    pub(crate) async fn finish(&mut self) -> Result<T, ApiError> {
         match timeout_at(self.deadline, &mut self.task).await {
             Ok(Ok(done)) => done,
-            Ok(Err(_)) => Err(Refusal::new(Code::Io, "the server failed on this request")),
-            Err(_) => Err(Refusal::new(
+            Ok(Err(_)) => Err(ApiError::new(Code::Io, "the server failed on this request")),
+            Err(_) => Err(ApiError::new(
                 Code::Cancelled,
                 "the request took longer than the server's time limit",
             )),

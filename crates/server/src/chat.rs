@@ -13,7 +13,7 @@ use cuecard::store::Timestamp;
 use serde_json::{Value, json};
 
 use crate::events::event;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::{App, rest};
 
 /// What every chunk of a completion says.
@@ -39,7 +39,7 @@ impl Head {
 pub(crate) async fn completions(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let admitted = app.admit(request, KeyRole::Client).await?;
     admitted
         .respond(move |engine, body, caller, events| {
@@ -105,7 +105,7 @@ pub(crate) async fn model(
     State(app): State<Arc<App>>,
     id: Result<Path<String>, PathRejection>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let admitted = app.admit(request, KeyRole::Client).await?;
     let Path(id) = id.map_err(rest::invalid)?;
     let mut job = admitted.start(move |engine, _, _| {
@@ -117,7 +117,7 @@ pub(crate) async fn model(
 pub(crate) async fn models(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let mut job = app.admit(request, KeyRole::Client).await?.start(|engine, _, _| {
         Ok(json!({"object": "list", "data": Vec::from_iter(engine.servable()?.iter().map(|id| model_object(id)))}).to_string())
     });

@@ -15,7 +15,7 @@ use tokio::time::timeout_at;
 
 use crate::admission::{Admitted, Job};
 use crate::observe::Noted;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::rest;
 
 pub(crate) fn event(data: &Value) -> String {
@@ -47,8 +47,8 @@ impl Admitted {
     /// that is its JSON. So until the first event, a failure can still have its own status.
     pub(crate) async fn respond(
         self,
-        work: impl FnOnce(&Engine, Vec<u8>, Caller, Events) -> Result<String, Refusal> + Send + 'static,
-    ) -> Result<Response, Refusal> {
+        work: impl FnOnce(&Engine, Vec<u8>, Caller, Events) -> Result<String, ApiError> + Send + 'static,
+    ) -> Result<Response, ApiError> {
         let ((sender, mut sent), call) =
             (mpsc::unbounded_channel(), Arc::<OnceLock<String>>::default());
         let events = Events { sender, call: call.clone() };

@@ -157,13 +157,13 @@ fn router(app: Arc<App>) -> Router {
         .route("/healthz", get(observe::health))
         .route("/metrics", get(observe::metrics))
         .fallback(async || {
-            refusal::Refusal::new(
+            refusal::ApiError::new(
                 Code::UnknownRoute,
                 "there is no such route; /openapi.json lists them",
             )
         })
         .method_not_allowed_fallback(async || {
-            refusal::Refusal::new(Code::WrongMethod, "this route does not take that method")
+            refusal::ApiError::new(Code::WrongMethod, "this route does not take that method")
         })
         .layer(axum::middleware::from_fn_with_state(app.clone(), observe::request))
         .with_state(app)

@@ -21,7 +21,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use serde_json::{Value, json};
 
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::{App, rest};
 
 /// What a response tells the log.
@@ -128,7 +128,7 @@ pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
 pub(crate) async fn metrics(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     app.key(&request, KeyRole::Client)?;
     let (own, backlog, mut registry, mut text) =
         (&app.metrics, app.engine.backlog(), Registry::with_prefix("cuecard"), String::new());
@@ -173,7 +173,7 @@ pub(crate) async fn metrics(
         registry.register(name, help, gauge);
     }
     prometheus_client::encoding::text::encode(&mut text, &registry)
-        .map_err(|error| Refusal::new(Code::Io, error.to_string()))?;
+        .map_err(|error| ApiError::new(Code::Io, error.to_string()))?;
     Ok((
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
         text,

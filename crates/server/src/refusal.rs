@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 
 use crate::observe::Noted;
 
-pub(crate) struct Refusal(Failure);
+pub(crate) struct ApiError(Failure);
 
-impl<E: Into<Failure>> From<E> for Refusal {
+impl<E: Into<Failure>> From<E> for ApiError {
     fn from(error: E) -> Self {
         Self(error.into())
     }
 }
 
-impl Refusal {
+impl ApiError {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
         Diagnostic::error(code, message).into()
     }
@@ -45,7 +45,7 @@ impl Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let (status, code) = (self.status(), self.0.error().first().code);
         let mut response = (status, crate::rest::json(self.body().to_string())).into_response();

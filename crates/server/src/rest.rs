@@ -17,7 +17,7 @@ use cuecard::operations::{self, Operation};
 use serde_json::{Map, Value};
 
 use crate::App;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Method {
@@ -109,8 +109,8 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     })
 }
 
-pub(crate) fn invalid(message: impl std::fmt::Display) -> Refusal {
-    Refusal::new(Code::InvalidRequest, message.to_string())
+pub(crate) fn invalid(message: impl std::fmt::Display) -> ApiError {
+    ApiError::new(Code::InvalidRequest, message.to_string())
 }
 
 async fn perform(
@@ -118,7 +118,7 @@ async fn perform(
     (method, role, operation): (Method, KeyRole, &'static Operation),
     parts: Result<RawPathParams, RawPathParamsRejection>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let query = Query::<Vec<(String, String)>>::try_from_uri(request.uri());
     let admitted = app.admit(request, role).await?;
     let typed = |(name, value): (String, String)| {
@@ -143,7 +143,7 @@ async fn perform(
         };
         // Else a client could use the providers as it liked, with the guard turned off.
         if !is_admin && arguments.get("prompt").is_some_and(|prompt| !prompt.is_string()) {
-            return Err(Refusal::new(
+            return Err(ApiError::new(
                 Code::Forbidden,
                 "only an admin key can use a prompt that is not published",
             ));

@@ -15,10 +15,10 @@ use super::widgets::{
     Tone, badge, cost, duration, empty, entry, facts, heading, link, notices, table, time,
 };
 use crate::chat::texts;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 
 /// The REF of the published version that `call` was made with.
-pub(super) fn version_of(engine: &Engine, call: &CallSummary) -> Result<String, Refusal> {
+pub(super) fn version_of(engine: &Engine, call: &CallSummary) -> Result<String, ApiError> {
     let reference = call.version.as_ref().map(|version| format!("{}@{version}", call.name));
     let is_same = |reference: &String| {
         engine.show(reference).is_ok_and(|shown| shown.version.checksum == call.checksum)
@@ -42,7 +42,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
     let Page { items: calls, next, .. } =
         by_id(|limit| engine.calls(CallFilter { name, unit, before, limit }), |call| &call.id)?;
     let row = |one: &CallSummary| {
-        Ok::<_, Refusal>(html! {
+        Ok::<_, ApiError>(html! {
             tr {
                 td { (entry("/calls", &one.id, time(one.at))) }
                 td { (pinned(one)) @if let Some(code) = &one.error { " " (badge(Tone::Bad, code)) } }

@@ -4,7 +4,7 @@ use maud::{Markup, Render, html};
 
 use super::lang::Lang;
 use super::visit::Visit;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 
 /// A control under its label.
 pub(super) fn field(label: impl Render, control: impl Render) -> Markup {
@@ -54,7 +54,7 @@ pub(super) fn overriding(t: Lang) -> Markup {
 }
 
 /// The suggestions `references` and `models`. The versions of the prompt `name` come first.
-pub(super) fn suggestions(visit: &Visit, name: Option<&str>) -> Result<Markup, Refusal> {
+pub(super) fn suggestions(visit: &Visit, name: Option<&str>) -> Result<Markup, ApiError> {
     let (engine, first) = (visit.engine(), visit.paging(""));
     let versions =
         name.and_then(|name| engine.versions_page(name, first).ok()).unwrap_or_default().items;

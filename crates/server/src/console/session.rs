@@ -15,7 +15,7 @@ use maud::{Markup, html};
 
 use super::lang::Lang;
 use crate::admission::bearer;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::{App, rest};
 
 /// A browser shares cookies between ports, so two servers on one machine would sign each other out.
@@ -34,13 +34,13 @@ pub(super) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> 
 }
 
 /// The token of the session of `request`, if it has one and no key.
-pub(crate) fn token(request: &Request) -> Result<Option<&str>, Refusal> {
+pub(crate) fn token(request: &Request) -> Result<Option<&str>, ApiError> {
     let headers = request.headers();
     let token = cookie(headers, &name(request)).filter(|_| bearer(headers).is_none());
     let is_own = headers.contains_key("x-cuecard-console")
         && headers.get("sec-fetch-site").is_none_or(|site| site == "same-origin");
     if token.is_some() && !request.method().is_safe() && !is_own {
-        return Err(Refusal::new(
+        return Err(ApiError::new(
             Code::Forbidden,
             "a session makes changes only from the console's own pages",
         ));
@@ -69,10 +69,10 @@ fn setting(request: &Request) -> impl FnOnce(&str, u64) -> Response + use<> {
 pub(super) async fn begin(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let secret = bearer(request.headers()).map(str::to_owned);
     let (secret, set) = (
-        secret.ok_or_else(|| Refusal::new(Code::Unauthorized, "signing in takes a key"))?,
+        secret.ok_or_else(|| ApiError::new(Code::Unauthorized, "signing in takes a key"))?,
         setting(&request),
     );
     let mut job = app
@@ -85,7 +85,7 @@ pub(super) async fn begin(
 pub(super) async fn end(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let (token, set) = (token(&request)?.unwrap_or_default().to_owned(), setting(&request));
     app.admit(request, KeyRole::Admin)
         .await?

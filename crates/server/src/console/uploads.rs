@@ -11,7 +11,7 @@ use cuecard::keys::KeyRole;
 use cuecard::{Attachment, Code};
 use serde::{Deserialize, Serialize};
 
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::{App, Limits, rest};
 
 /// A file as a page refers to it.
@@ -40,12 +40,12 @@ impl App {
         &self,
         owner: &str,
         files: &[Upload],
-    ) -> Result<Vec<Attachment>, Refusal> {
+    ) -> Result<Vec<Attachment>, ApiError> {
         let attach = |Upload { id, name, encoding }: &Upload| {
             let sample = || self.demo.as_ref()?.file(id).map(Arc::from);
             let bytes = self.uploads.0.get(&[owner.to_owned(), id.clone()]).or_else(sample);
             let bytes = bytes.ok_or_else(|| {
-                Refusal::new(
+                ApiError::new(
                     Code::UploadMissing,
                     format!("the server no longer has {name}; add it again"),
                 )
@@ -60,7 +60,7 @@ pub(super) async fn take(
     State(app): State<Arc<App>>,
     Path(id): Path<String>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let admitted = app.admit(request, KeyRole::Admin).await?;
     let bytes = admitted.key.name.len() + id.len() + admitted.body.len();
     app.uploads.0.insert([admitted.key.name.clone(), id], admitted.body.into(), bytes);

@@ -19,7 +19,7 @@ use super::session;
 use super::widgets::{diagnostics, link};
 use crate::App;
 use crate::observe::Noted;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 
 /// The rows of a list on one page.
 const ROWS: u32 = 50;
@@ -33,7 +33,7 @@ pub(super) struct Visit {
     query: BTreeMap<String, String>,
 }
 
-pub(super) type Shown = Result<View, Refusal>;
+pub(super) type Shown = Result<View, ApiError>;
 
 impl Visit {
     pub(super) fn engine(&self) -> &Engine {

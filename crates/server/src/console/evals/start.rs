@@ -19,7 +19,7 @@ use crate::console::uploads::Upload;
 use crate::console::visit::{Shown, Visit};
 use crate::console::widgets::heading;
 use crate::events::event;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::{App, rest};
 
 /// The page is told of so many steps, however many cases there are.
@@ -45,7 +45,7 @@ struct Start {
 }
 
 impl Start {
-    fn of(visit: &Visit) -> Result<Self, Refusal> {
+    fn of(visit: &Visit) -> Result<Self, ApiError> {
         let engine = visit.engine();
         if let Some(id) = visit.get("call") {
             let call = engine.call(id)?;
@@ -200,7 +200,7 @@ struct Asked {
 pub(in crate::console) async fn start(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let admitted = app.admit(request, KeyRole::Admin).await?;
     admitted
         .respond(move |engine, body, caller, events| {

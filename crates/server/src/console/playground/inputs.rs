@@ -10,7 +10,7 @@ use super::Filled;
 use crate::App;
 use crate::console::forms::drop_zone;
 use crate::console::lang::Lang;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 
 /// Without values, which the page holds.
 pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
@@ -77,7 +77,7 @@ pub(super) fn read(
     owner: &str,
     filled: &Filled,
     prompt: &Prompt,
-) -> Result<Inputs, Refusal> {
+) -> Result<Inputs, ApiError> {
     let mut inputs = Inputs::new();
     for InputDeclaration { name, kind, optional, .. } in prompt.inputs() {
         let (name, text) = (&**name, filled.values.get(&**name).map_or("", String::as_str));

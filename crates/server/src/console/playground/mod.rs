@@ -25,7 +25,7 @@ use super::lang::Lang;
 use super::uploads::Upload;
 use super::widgets::diagnostics;
 use crate::events::event;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 use crate::{App, rest};
 
 /// What has been typed into the form of inputs, and dropped on it.
@@ -86,7 +86,7 @@ impl Pane {
         app: &App,
         prompt: &Prompt,
         caller: operations::Caller,
-    ) -> Result<(Inputs, Options), Refusal> {
+    ) -> Result<(Inputs, Options), ApiError> {
         let inputs = inputs::read(app, &caller.author.unwrap_or_default(), &self.inputs, prompt)?;
         Ok((
             inputs,
@@ -99,7 +99,7 @@ impl Pane {
     }
 
     /// What the page shows for it. A mistake in the prompt or the inputs is part of that, and no refusal.
-    fn preview(&self, app: &App, t: Lang, caller: operations::Caller) -> Result<Value, Refusal> {
+    fn preview(&self, app: &App, t: Lang, caller: operations::Caller) -> Result<Value, ApiError> {
         let prompt = match self.prompt(&app.engine) {
             Ok(prompt) => prompt,
             Err(mistake) => {
@@ -127,14 +127,14 @@ impl Pane {
     }
 }
 
-fn read(body: &[u8]) -> Result<Pane, Refusal> {
+fn read(body: &[u8]) -> Result<Pane, ApiError> {
     serde_json::from_slice(body).map_err(rest::invalid)
 }
 
 pub(super) async fn preview(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let t = Lang::of_request(request.headers());
     let admitted = app.admit(request, KeyRole::Admin).await?;
     admitted
@@ -146,7 +146,7 @@ pub(super) async fn preview(
 pub(super) async fn run(
     State(app): State<Arc<App>>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let t = Lang::of_request(request.headers());
     let admitted = app.admit(request, KeyRole::Admin).await?;
     admitted

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Filled;
 use crate::console::visit::Visit;
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 
 #[derive(Serialize)]
 pub(super) struct Opening {
@@ -24,7 +24,7 @@ pub(super) struct Opening {
 }
 
 impl Opening {
-    pub(super) fn of(visit: &Visit) -> Result<Self, Refusal> {
+    pub(super) fn of(visit: &Visit) -> Result<Self, ApiError> {
         let demo = visit.app.demo.as_ref().map(|_| format!("support@{PRODUCTION}"));
         match (visit.get("call"), visit.get("prompt").or(demo.as_deref())) {
             (Some(call), _) => Self::call(visit, call),
@@ -33,7 +33,7 @@ impl Opening {
         }
     }
 
-    fn published(visit: &Visit, reference: &str) -> Result<Self, Refusal> {
+    fn published(visit: &Visit, reference: &str) -> Result<Self, ApiError> {
         let cuecard::registry::Shown { version, files } = visit.engine().show(reference)?;
         let inputs =
             visit.app.demo.as_ref().and_then(|demo| demo.sample(&version.name)).unwrap_or_default();
@@ -49,7 +49,7 @@ impl Opening {
         })
     }
 
-    fn call(visit: &Visit, id: &str) -> Result<Self, Refusal> {
+    fn call(visit: &Visit, id: &str) -> Result<Self, ApiError> {
         let (call, t) = (visit.engine().call(id)?, visit.t);
         let mut opening = Self::published(
             visit,

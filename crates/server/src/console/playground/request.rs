@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::console::charts::colour;
 use crate::console::lang::{Lang, say};
 use crate::console::manifest::{self, Manifest, done};
-use crate::refusal::Refusal;
+use crate::refusal::ApiError;
 
 /// A larger image is only named, since a preview is sent again with every keystroke.
 const IMAGE_BYTES: usize = 400 << 10;
@@ -23,7 +23,7 @@ pub(super) fn parts(
     side: char,
     preview: &Preview,
     index: usize,
-) -> Result<Value, Refusal> {
+) -> Result<Value, ApiError> {
     let compiled = preview.requests.get(index).unwrap_or(&preview.requests[0]);
     let mut found = Vec::from_iter(
         preview.requests.iter().flat_map(|one| &one.manifest.findings).map(|one| json!(one)),
