@@ -31,21 +31,21 @@ impl Imprint {
 
 /// The chunks that one request has, by their first lines, each of which starts with a label of its own.
 #[derive(Debug)]
-pub struct Imprints(BTreeMap<u64, (usize, Imprint)>);
+pub struct TextOrigins(BTreeMap<u64, (usize, Imprint)>);
 
 impl Manifest {
     /// What finds its chunks in its request.
-    pub fn imprints(&self) -> Imprints {
+    pub fn imprints(&self) -> TextOrigins {
         let sent = self
             .pieces
             .iter()
             .enumerate()
             .filter_map(|(index, piece)| Some((index, piece.imprint?)));
-        Imprints(sent.map(|(index, imprint)| (imprint.first_line, (index, imprint))).collect())
+        TextOrigins(sent.map(|(index, imprint)| (imprint.first_line, (index, imprint))).collect())
     }
 }
 
-impl Imprints {
+impl TextOrigins {
     /// The index of the piece that `text` starts with, and its bytes, if that is a whole chunk as it was sent.
     pub fn at(&self, text: &str) -> Option<(usize, usize)> {
         let &(index, imprint) = self.0.get(&first_line(text))?;

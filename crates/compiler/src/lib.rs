@@ -38,12 +38,12 @@ pub use compile::{
     Compiled, Context, Inherited, Repair, compile, compile_all, compile_part, prepare,
 };
 pub use emit::Request;
-pub use imprint::Imprints;
+pub use imprint::TextOrigins;
 pub use inputs::{Attachment, Inputs, Literal, Origin, Retrieved, Step, exact_json};
 pub use intake::Selections;
 pub use load::{
     Arrange, CAP_FIELDS, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
-    Locale, Manuscript, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules,
+    Locale, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, PromptSource, ReplyRules,
     Section, Verdict, as_template, prompt_schema,
 };
 pub use manifest::{

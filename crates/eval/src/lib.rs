@@ -21,7 +21,7 @@ mod search;
 mod summary;
 
 pub use check::{
-    ACCURACY, Answer, Check, CheckSpec, Custom, FORMAT, NoServices, Ruling, SAFETY, Services,
+    ACCURACY, Answer, Check, CheckOutcome, CheckSpec, Custom, FORMAT, NoServices, SAFETY, Services,
     file_reference,
 };
 pub use fingerprint::SuiteFingerprint;
@@ -31,6 +31,6 @@ pub use inputs::{CaseInputs, InputsOf};
 pub use outcome::{CaseResult, CaseStatus, CheckResult, Notice, Outcome};
 pub use run::{Column, EvalRun, Exposure, RunSummary};
 pub use search::{
-    Candidate, Draft, Ending, Example, Plan, Search, Split, Workshop, accept_rewrite, kept_rules,
+    Candidate, Draft, Ending, Example, Optimizer, Plan, Search, Split, accept_rewrite, kept_rules,
 };
 pub use summary::{Advice, Dimension, Latency, Summary, percent, points};

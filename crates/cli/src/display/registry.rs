@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use cuecard::front::grouped;
 use cuecard::registry::{
-    Deed, Diff, DiffSide, Event, Listed, Moved, Published, Shown, Version, VersionStatus,
+    Diff, DiffSide, Event, EventAction, Listed, Moved, Published, Shown, Version, VersionStatus,
 };
 
 use super::table::table;
@@ -88,7 +88,7 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
             (Some(label), _) => {
                 format!("{label}: {} → {}", previous.unwrap_or("none"), version.unwrap_or("none"))
             }
-            (_, Some(id)) if event.action == Deed::Stop => {
+            (_, Some(id)) if event.action == EventAction::Stop => {
                 format!("{id}, won by {}", version.unwrap_or("none"))
             }
             _ => experiment.or(version).unwrap_or_default().to_owned(),

@@ -11,7 +11,7 @@ use crate::yaml::Document;
 
 /// A prompt file, with the texts in it that may be rewritten.
 #[derive(Debug, Clone)]
-pub struct Manuscript {
+pub struct PromptSource {
     document: Document,
     written: Map<String, Value>,
     /// For a file in the short form, the inputs that it has without saying so.
@@ -66,7 +66,7 @@ fn texts_of(file: &mut Map<String, Value>) -> Vec<&mut Value> {
     of_key.collect()
 }
 
-impl Manuscript {
+impl PromptSource {
     /// The file `document`, from which `prompt` was loaded.
     pub fn new(document: Document, prompt: &Prompt) -> Result<Self, Diagnostic> {
         let inferred = prompt.inputs.iter().filter(|input| !input.is_declared);

@@ -32,7 +32,7 @@ use self::chain::Chain;
 use self::expand::{Inherited, Loader};
 pub use self::fragments::Fragments;
 use self::fragments::Library;
-pub use self::manuscript::{Manuscript, as_template};
+pub use self::manuscript::{PromptSource, as_template};
 use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::Issued;
 use super::membership::Membership;
-use crate::experiment::{METRIC, Observation, Trial, check_repeat};
+use crate::experiment::{METRIC, Observation, StoredExperiment, check_repeat};
 use crate::registry::Name;
 use crate::{Engine, Result, store};
 
@@ -82,7 +82,7 @@ impl About<'_> {
 }
 
 impl Feedback {
-    fn metric(&self, trials: &[Trial]) -> Result<String, Diagnostic> {
+    fn metric(&self, trials: &[StoredExperiment]) -> Result<String, Diagnostic> {
         let mut own = trials.iter().map(|trial| trial.plan.metric.as_str());
         let first = own.next().unwrap_or(METRIC);
         match (&self.metric, own.find(|&other| other != first)) {
@@ -126,10 +126,10 @@ impl Engine {
             if let Some(earlier) = earlier {
                 return Ok(check_repeat(&earlier, &receipt.metric, value).map(|()| receipt)?);
             }
-            for Trial { plan, .. } in trials {
+            for StoredExperiment { plan, .. } in trials {
                 if plan.metric == receipt.metric {
                     change.lock(Lock::Experiment(&plan.id))?;
-                    Trial::load(change, &plan.id)?
+                    StoredExperiment::load(change, &plan.id)?
                         .record(change, &[Observation::new(&unit, value)])?;
                     receipt.experiments.push(plan.id);
                 } else {

@@ -8,7 +8,7 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{CallsWanted, Transaction};
 
 use super::id::Issued;
-use crate::experiment::Trial;
+use crate::experiment::StoredExperiment;
 use crate::{Result, store};
 
 /// The experiments that a call or a unit is part of.
@@ -17,7 +17,7 @@ pub(super) struct Membership {
     /// The unit that is assigned in them. It is empty if there are none.
     pub(super) unit: String,
     /// The experiments that the feedback can count in, ordered by id.
-    pub(super) trials: Vec<Trial>,
+    pub(super) trials: Vec<StoredExperiment>,
     /// A warning for each experiment that the feedback cannot count in, though its sender may expect it to.
     pub(super) warnings: Vec<Diagnostic>,
     /// Whether the warnings are a guess, because the call's record has not been written.
@@ -32,7 +32,7 @@ impl Membership {
         if let Some(tag) = tag
             && let Some((experiment, unit)) = view.tagged_unit(tag)?
         {
-            let trials = vec![Trial::load(view, &experiment)?];
+            let trials = vec![StoredExperiment::load(view, &experiment)?];
             return Ok(Self { unit, trials, ..Self::default() });
         }
         if tag.is_some() || !issued.as_ref().is_some_and(Issued::is_recent) {
@@ -43,7 +43,9 @@ impl Membership {
         let called_at = issued.map_or_else(store::now, |issued| issued.at);
         let record = view.calls(CallsWanted { id: Some(id), ..CallsWanted::default() }, 1)?.pop();
         let mut warnings = Vec::new();
-        for trial in Trial::all(view)?.iter().filter(|trial| trial.was_live_at(called_at)) {
+        for trial in
+            StoredExperiment::all(view)?.iter().filter(|trial| trial.was_live_at(called_at))
+        {
             let reason = match &record {
                 Some(record) if record.prompt != trial.prompt => continue,
                 Some(record) if record.unit.is_empty() => "the call had no unit",
@@ -62,7 +64,7 @@ impl Membership {
         let mut live = Vec::new();
         let mut stopped = Vec::new();
         let mut unassigned = Vec::new();
-        for trial in Trial::all(view)? {
+        for trial in StoredExperiment::all(view)? {
             let is_assigned = !view.units(&trial.plan.id, &[unit])?.is_empty();
             match (is_assigned, trial.stopped_at) {
                 (true, None) => live.push(trial),
@@ -107,7 +109,7 @@ fn has_call(view: &mut Transaction, unit: &str, prompt: Option<&str>) -> Result<
     Ok(!view.calls(wanted, 1)?.is_empty())
 }
 
-fn missed(trial: &Trial, reason: &str) -> Diagnostic {
+fn missed(trial: &StoredExperiment, reason: &str) -> Diagnostic {
     let message =
         format!("the feedback does not count in the experiment `{}`: {reason}", trial.plan.id);
     Diagnostic::warning(Code::ExperimentMissed, message)

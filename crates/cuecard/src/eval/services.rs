@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use cuecard_compiler::{Inputs, Retrieved};
 use cuecard_core::{Class, Code, Diagnostic, abridged, cosine};
-use cuecard_eval::{Answer, Custom, Ruling, Services};
+use cuecard_eval::{Answer, CheckOutcome, Custom, Services};
 use serde_json::{Value, json};
 
 use super::case::Case;
@@ -49,7 +49,12 @@ impl Services for Helpers<'_> {
         }
     }
 
-    fn judge(&self, rubric: &str, text: &str, model: Option<&str>) -> Result<Ruling, Diagnostic> {
+    fn judge(
+        &self,
+        rubric: &str,
+        text: &str,
+        model: Option<&str>,
+    ) -> Result<CheckOutcome, Diagnostic> {
         let redactor = self.redactor();
         let given = redactor.json(self.inputs.to_json().into());
         let graded = if text.is_empty() { "(no text)".to_owned() } else { redactor.text(text) };
@@ -80,13 +85,13 @@ impl Services for Helpers<'_> {
             }
             first => first,
         };
-        Ruling::try_from(&verdict.map_err(|cause| Diagnostic {
+        CheckOutcome::try_from(&verdict.map_err(|cause| Diagnostic {
             message: format!("the judge gave no verdict: {}", cause.message),
             ..cause
         })?)
     }
 
-    fn custom(&self, custom: &Custom, text: &str) -> Result<Ruling, Diagnostic> {
+    fn custom(&self, custom: &Custom, text: &str) -> Result<CheckOutcome, Diagnostic> {
         let Answer { json, tool_calls, citations, latency_ms, cost, .. } = self.answer;
         let given = json!({
             "id": self.case.id, "inputs": self.case.inputs.to_json(), "expected": self.case.metadata.get("expected"),
@@ -107,7 +112,7 @@ impl Services for Helpers<'_> {
                 )
             }
         };
-        Ruling::try_from(&said.map_err(|why| {
+        CheckOutcome::try_from(&said.map_err(|why| {
             Diagnostic::error(Code::CheckFailed, format!("`{name}` gave no verdict: {why}"))
         })?)
     }

@@ -6,7 +6,7 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{Lock, Transaction, UnitRow};
 use serde::Serialize;
 
-use super::{Trial, check_id};
+use super::{StoredExperiment, check_id};
 use crate::registry::Name;
 use crate::{Engine, Result, store};
 
@@ -67,15 +67,15 @@ fn known(
     view: &mut Transaction,
     id: &str,
     units: &[&str],
-) -> Result<(Trial, BTreeMap<String, usize>)> {
-    let trial = Trial::load(view, id)?;
+) -> Result<(StoredExperiment, BTreeMap<String, usize>)> {
+    let trial = StoredExperiment::load(view, id)?;
     Ok((
         trial,
         view.units(id, units)?.into_iter().map(|row| (row.unit, row.arm as usize)).collect(),
     ))
 }
 
-impl Trial {
+impl StoredExperiment {
     /// The arm that `unit` would be given now, which for a split is the one that it has or will get.
     pub(crate) fn likely_assignment(&self, unit: &str) -> Assignment {
         let arm = &self.plan.arms[self.plan.design.assign(&self.plan.id, unit, &self.state.arms)];

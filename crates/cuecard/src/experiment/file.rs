@@ -8,7 +8,7 @@ use cuecard_store::Lock;
 use serde_json::json;
 
 use super::observe::Sourced;
-use super::{Observation, Recorded, Trial, check_id};
+use super::{Observation, Recorded, StoredExperiment, check_id};
 use crate::records::Record;
 use crate::{Engine, Options, Result};
 
@@ -19,7 +19,7 @@ impl Engine {
     pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
         let (id, records) = (check_id(id)?, self.records(file, options)?);
         self.store.change(Lock::Experiment(id), |change| {
-            let (mut trial, mut skipped) = (Trial::load(change, id)?, 0);
+            let (mut trial, mut skipped) = (StoredExperiment::load(change, id)?, 0);
             let metric = trial.plan.metric.clone();
             let mut keys = Keys::default();
             let read = |record: Result<Record, Diagnostic>| {

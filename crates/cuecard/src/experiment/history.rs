@@ -6,7 +6,7 @@ use cuecard_store::Transaction;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Trial, check_id};
+use super::{StoredExperiment, check_id};
 use crate::{Engine, Result, store};
 
 const GROWTH: f64 = 1.05;
@@ -33,7 +33,7 @@ impl Engine {
     /// The experiment `id` over time. The last is as its report has it.
     pub fn experiment_history(&self, id: &str) -> Result<Vec<Snapshot>> {
         let (id, view) = (check_id(id)?, &mut self.store.read()?);
-        let (trial, mut all) = (Trial::load(view, id)?, Vec::new());
+        let (trial, mut all) = (StoredExperiment::load(view, id)?, Vec::new());
         let last = trial.state.at_horizon.as_ref().unwrap_or(&trial.state.arms);
         let snapshot = |at, arms: &[Arm]| Snapshot {
             at,
@@ -61,7 +61,7 @@ impl Engine {
     }
 }
 
-impl Trial {
+impl StoredExperiment {
     /// Notes its arms, if they have grown enough since they had `before` observations.
     pub(super) fn note_growth(&self, change: &mut Transaction, before: usize) -> Result<()> {
         let (now, step) = (self.observations(), |count: usize| (count as f64).log(GROWTH).floor());

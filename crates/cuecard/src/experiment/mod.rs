@@ -27,14 +27,14 @@ pub use self::plan::{ArmPlan, Combine, Experiment};
 pub use self::report::{ArmReport, Report};
 pub use self::stop::Stopped;
 pub(crate) use self::stop::{after_move, live_with_arm};
-use crate::registry::{self, Deed, Event, Name, Note, Reference, is_path};
+use crate::registry::{self, Event, EventAction, Name, Note, Reference, is_path};
 use crate::{Engine, Result, store};
 
 const ID: Name = Name::Plain("id of an experiment");
 
 /// An experiment as the store has it.
 #[derive(Debug)]
-pub(crate) struct Trial {
+pub(crate) struct StoredExperiment {
     /// With each arm's REF pinned to a version.
     pub(crate) plan: Experiment,
     pub(crate) prompt: String,
@@ -50,7 +50,7 @@ struct State {
     at_horizon: Option<Vec<Arm>>,
 }
 
-impl Trial {
+impl StoredExperiment {
     pub(crate) fn load(view: &mut Transaction, id: &str) -> Result<Self> {
         if let Some(row) = view.experiment(id)? {
             return Ok(Self::of(row)?);
@@ -163,12 +163,17 @@ impl Engine {
             };
             let state =
                 State { arms: experiment.arms.iter().map(fresh).collect(), at_horizon: None };
-            let mut event = Event::new(Deed::Start, &prompt, None, &by);
+            let mut event = Event::new(EventAction::Start, &prompt, None, &by);
             versions
                 .iter()
                 .try_for_each(|arm| registry::admit_arm(change, arm, &mut event, &by))?;
-            let trial =
-                Trial { plan: experiment, prompt, started_at: event.at, stopped_at: None, state };
+            let trial = StoredExperiment {
+                plan: experiment,
+                prompt,
+                started_at: event.at,
+                stopped_at: None,
+                state,
+            };
             trial.save(change)?;
             trial.log(event, change)?;
             trial.report(change)

@@ -7,7 +7,7 @@ use cuecard_stats::Moments;
 use cuecard_store::{FeedbackRow, Lock, Transaction, UnitRow};
 use serde::Serialize;
 
-use super::{Trial, check_id};
+use super::{StoredExperiment, check_id};
 use crate::registry::Name;
 use crate::{Engine, Result, store};
 
@@ -54,7 +54,7 @@ impl Engine {
     /// has stopped.
     pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<Recorded> {
         self.store.change(Lock::Experiment(check_id(id)?), |change| {
-            Trial::load(change, id)?.record(change, feedback)
+            StoredExperiment::load(change, id)?.record(change, feedback)
         })
     }
 }
@@ -76,7 +76,7 @@ pub(crate) fn check_repeat(
     .hint("give each piece of feedback a key of its own"))
 }
 
-impl Trial {
+impl StoredExperiment {
     /// It needs the experiment's lock.
     pub(crate) fn record(
         &mut self,

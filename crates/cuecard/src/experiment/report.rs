@@ -8,7 +8,7 @@ use cuecard_store::Transaction;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Combine, Trial, check_id};
+use super::{Combine, StoredExperiment, check_id};
 use crate::store::{Page, Paging};
 use crate::{Engine, Result};
 
@@ -77,7 +77,7 @@ impl Engine {
     /// The results of the experiment `id` so far. They may be looked at as often as one likes.
     pub fn report(&self, id: &str) -> Result<Report> {
         let (id, view) = (check_id(id)?, &mut self.store.read()?);
-        Trial::load(view, id)?.report(view)
+        StoredExperiment::load(view, id)?.report(view)
     }
 
     /// The results of every experiment, the newest first.
@@ -94,14 +94,14 @@ impl Engine {
                 .enumerate()
                 .take(paging.position()?.unwrap_or(usize::MAX));
             let rows = paging.page(older.rev().take(paging.fetched() as usize).collect());
-            let Page { items, next, warnings } = rows.decode(Trial::of);
+            let Page { items, next, warnings } = rows.decode(StoredExperiment::of);
             let items = items.iter().map(|trial| trial.report(view)).collect::<Result<_>>()?;
             Ok(Page { items, next, warnings })
         })
     }
 }
 
-impl Trial {
+impl StoredExperiment {
     pub(super) fn report(&self, view: &mut Transaction) -> Result<Report> {
         let (plan, arms) = (&self.plan, self.state.at_horizon.as_ref().unwrap_or(&self.state.arms));
         let (analysis, scores) = (plan.design.analyse(arms), ucb1_scores(&plan.design, arms));

@@ -4,8 +4,8 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_store::{Lock, Transaction};
 use serde::Serialize;
 
-use super::{Report, Trial, check_id};
-use crate::registry::{self, Deed, Event, Moved, Note, PRODUCTION, Reference, Signature};
+use super::{Report, StoredExperiment, check_id};
+use crate::registry::{self, Event, EventAction, Moved, Note, PRODUCTION, Reference, Signature};
 use crate::{Engine, Result};
 
 /// What [`Engine::stop_experiment`] did.
@@ -43,11 +43,15 @@ impl Engine {
 }
 
 /// The experiment at its end, and whether it was live until now.
-fn stop(change: &mut Transaction, id: &str, by: &Signature) -> Result<(Trial, Report, bool)> {
+fn stop(
+    change: &mut Transaction,
+    id: &str,
+    by: &Signature,
+) -> Result<(StoredExperiment, Report, bool)> {
     change.lock(Lock::Experiment(id))?;
-    let mut trial = Trial::load(change, id)?;
+    let mut trial = StoredExperiment::load(change, id)?;
     let (event, was_live) =
-        (Event::new(Deed::Stop, &trial.prompt, None, by), trial.stopped_at.is_none());
+        (Event::new(EventAction::Stop, &trial.prompt, None, by), trial.stopped_at.is_none());
     trial.stopped_at.get_or_insert(event.at);
     let report = trial.report(change)?;
     if was_live {
@@ -68,7 +72,7 @@ impl Report {
     }
 }
 
-impl Trial {
+impl StoredExperiment {
     fn has_arm(&self, pinned: &str) -> bool {
         self.plan.arms.iter().any(|arm| arm.prompt == pinned)
     }
@@ -92,7 +96,7 @@ impl Trial {
         }
         let log = registry::events(change, Some(name))?;
         let since = log.iter().rev().take_while(|event| {
-            !(event.action == Deed::Start && event.experiment.as_ref() == Some(id))
+            !(event.action == EventAction::Start && event.experiment.as_ref() == Some(id))
         });
         let newest = since
             .filter(|event| event.label.as_deref() == Some(PRODUCTION))
@@ -117,7 +121,7 @@ impl Trial {
 
 /// The id of a live experiment that has the version `pinned` as an arm.
 pub(crate) fn live_with_arm(view: &mut Transaction, pinned: &str) -> Result<Option<String>> {
-    Ok(Trial::all(view)?
+    Ok(StoredExperiment::all(view)?
         .into_iter()
         .find(|trial| trial.stopped_at.is_none() && trial.has_arm(pinned))
         .map(|trial| trial.plan.id))
@@ -134,7 +138,7 @@ pub(crate) fn after_move(
     let mut live = change.experiments(Some(name))?;
     live.sort_by(|a, b| a.id.cmp(&b.id));
     let consequence = |row| {
-        let trial = Trial::of(row)?;
+        let trial = StoredExperiment::of(row)?;
         let (id, pinned) = (&trial.plan.id, withdrawn.map(|version| format!("{name}@{version}")));
         let Some(pinned) = pinned.filter(|pinned| trial.has_arm(pinned)) else {
             let message = format!(

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_core::{Code, Diagnostic};
 pub use cuecard_eval::{Candidate, Draft, Ending, Example, Plan as SearchPlan};
-use cuecard_eval::{GateVerdict, Notice, Plan, RunSummary, Search, Split, Workshop as _, points};
+use cuecard_eval::{GateVerdict, Notice, Optimizer as _, Plan, RunSummary, Search, Split, points};
 use serde::Serialize;
 use serde_json::Map;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use cuecard_compiler::{ChangelogEntry, Document, Manuscript, Prompt, as_template, compare};
+use cuecard_compiler::{ChangelogEntry, Document, Prompt, PromptSource, as_template, compare};
 use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::Draft;
 use serde_json::{Map, Value, json};
@@ -17,7 +17,7 @@ pub(super) struct Source {
     pub(super) reference: String,
     pub(super) prompt: Arc<Prompt>,
     pub(super) files: PromptFiles,
-    manuscript: Manuscript,
+    manuscript: PromptSource,
 }
 
 impl Source {
@@ -62,7 +62,7 @@ impl Source {
 
     fn new(reference: &str, prompt: Arc<Prompt>, files: PromptFiles) -> Result<Self> {
         let manuscript =
-            Manuscript::new(Document::new(&files.main, &files.files[&files.main]), &prompt)?;
+            PromptSource::new(Document::new(&files.main, &files.files[&files.main]), &prompt)?;
         Ok(Self { reference: reference.to_owned(), prompt, files, manuscript })
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt, Retrieved, as_template};
 use cuecard_core::{Code, Diagnostic, Error, ErrorKind, Message, Role, abridged};
-use cuecard_eval::{Draft, Example, Outcome, Workshop, accept_rewrite, kept_rules};
+use cuecard_eval::{Draft, Example, Optimizer, Outcome, accept_rewrite, kept_rules};
 use cuecard_guard::{Channel, Level};
 use serde_json::{Map, Value, json};
 
@@ -105,7 +105,7 @@ impl Bench<'_> {
     }
 }
 
-impl Workshop for Bench<'_> {
+impl Optimizer for Bench<'_> {
     type Error = Error;
 
     fn try_on(&mut self, draft: &Draft, cases: &[usize]) -> Result<Option<Vec<Outcome>>> {

@@ -5,7 +5,9 @@ use cuecard_store::{Lock, Transaction};
 use serde::Serialize;
 
 use super::listing::{find, find_served, version};
-use super::{Deed, Event, Name, Note, PRODUCTION, Reference, Signature, Version, VersionStatus};
+use super::{
+    Event, EventAction, Name, Note, PRODUCTION, Reference, Signature, Version, VersionStatus,
+};
 use crate::{Engine, Result, experiment, store};
 
 /// The expected version of a label that does not exist. No version has this name, since each starts with a digit.
@@ -82,7 +84,7 @@ impl Engine {
             }
             check_expected(change, name, label, expected)?;
             if let Some(target) = target {
-                return point(change, Deed::Rollback, (name, label), Some(&target), by);
+                return point(change, EventAction::Rollback, (name, label), Some(&target), by);
             }
             let message = format!("`{label}` of `{name}` has no earlier version to go back to");
             Err(Diagnostic::error(Code::NoRollback, message)
@@ -101,24 +103,24 @@ impl Engine {
         let (name, label) = (Name::Prompt.check(name)?, Name::Label.check(label)?);
         self.change_registry(note, |change, by| {
             find(change, &Reference { name, selectors: vec![label] })?;
-            point(change, Deed::Unlabel, (name, label), None, by)
+            point(change, EventAction::Unlabel, (name, label), None, by)
         })
     }
 
     /// Marks a version as one to move away from. An archived one is served again.
     pub fn deprecate(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.retire(reference, (Deed::Deprecate, VersionStatus::Deprecated), note)
+        self.retire(reference, (EventAction::Deprecate, VersionStatus::Deprecated), note)
     }
 
     /// Stops a version from being served, and removes the labels that point at it.
     pub fn archive(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.retire(reference, (Deed::Archive, VersionStatus::Archived), note)
+        self.retire(reference, (EventAction::Archive, VersionStatus::Archived), note)
     }
 
     fn retire(
         &self,
         reference: &str,
-        (deed, status): (Deed, VersionStatus),
+        (deed, status): (EventAction, VersionStatus),
         note: &Note,
     ) -> Result<Version> {
         let reference = Reference::parse(reference)?;
@@ -142,7 +144,7 @@ impl Engine {
                     ))?;
                 }
                 for label in std::mem::take(&mut found.labels) {
-                    point(change, Deed::Unlabel, (&name, &label), None, by)?;
+                    point(change, EventAction::Unlabel, (&name, &label), None, by)?;
                 }
             }
             if found.status != status {
@@ -176,7 +178,7 @@ pub(crate) fn promote(
     let found = find_served(change, &Reference::parse(reference)?)?;
     let label = Name::Label.check(label)?;
     check_expected(change, &found.name, label, expected)?;
-    point(change, Deed::Promote, (&found.name, label), Some(&found.version), by)
+    point(change, EventAction::Promote, (&found.name, label), Some(&found.version), by)
 }
 
 /// Fails unless the label points at the `expected` version. The caller holds the lock on the registry, so the
@@ -208,7 +210,7 @@ fn check_expected(
 
 fn point(
     change: &mut Transaction,
-    deed: Deed,
+    deed: EventAction,
     (name, label): (&str, &str),
     version: Option<&str>,
     by: &Signature,
@@ -219,7 +221,7 @@ fn point(
     let ending = ending.transpose()?.flatten();
     if previous.as_deref() != version {
         let mut event = Event::new(deed, name, version, by);
-        if label == PRODUCTION && deed != Deed::Rollback {
+        if label == PRODUCTION && deed != EventAction::Rollback {
             super::gate::admit(change, &mut event, by)?;
         }
         change.set_label(name, label, version)?;
@@ -236,7 +238,7 @@ fn point(
         true => experiment::after_move(
             change,
             name,
-            previous.as_deref().filter(|_| deed == Deed::Rollback),
+            previous.as_deref().filter(|_| deed == EventAction::Rollback),
             by,
         )?,
         false => Vec::new(),
@@ -268,7 +270,7 @@ fn trail(log: Vec<Event>, label: &str) -> Vec<Option<String>> {
     let mut trail = Vec::new();
     for event in log.into_iter().filter(|event| event.label.as_deref() == Some(label)) {
         match event.action {
-            Deed::Rollback => trail.truncate(
+            EventAction::Rollback => trail.truncate(
                 trail.iter().rposition(|one| *one == event.version).map_or(0, |at| at + 1),
             ),
             _ => trail.push(event.version),

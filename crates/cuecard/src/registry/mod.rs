@@ -108,7 +108,7 @@ pub struct Event {
     /// Who.
     pub author: String,
     /// What was done.
-    pub action: Deed,
+    pub action: EventAction,
     /// To which prompt.
     pub name: String,
     /// To which version. For the end of an experiment, the REF of its winner.
@@ -130,7 +130,7 @@ pub struct Event {
 /// What an [`Event`] is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Deed {
+pub enum EventAction {
     /// A version was added.
     Publish,
     /// A label was pointed at a version.
@@ -149,14 +149,19 @@ pub enum Deed {
     Stop,
 }
 
-impl fmt::Display for Deed {
+impl fmt::Display for EventAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
 }
 
 impl Event {
-    pub(crate) fn new(action: Deed, name: &str, version: Option<&str>, by: &Signature) -> Self {
+    pub(crate) fn new(
+        action: EventAction,
+        name: &str,
+        version: Option<&str>,
+        by: &Signature,
+    ) -> Self {
         Self {
             at: store::now(),
             author: by.author.clone(),

@@ -9,7 +9,7 @@ use cuecard_store::{Lock, Transaction, VersionRow};
 use serde::Serialize;
 
 use super::{
-    Deed, Event, Fingerprinted, Moved, Name, Note, PromptFiles, Provenance, Signature,
+    Event, EventAction, Fingerprinted, Moved, Name, Note, PromptFiles, Provenance, Signature,
     VersionStatus, labels, origin,
 };
 use crate::{Engine, Options, Result, Settings, disk, store};
@@ -220,7 +220,7 @@ impl Release {
             (None, None) => next_number(&earlier),
         };
         if same.is_none() {
-            let event = Event::new(Deed::Publish, &name, Some(&version), by);
+            let event = Event::new(EventAction::Publish, &name, Some(&version), by);
             let (commit, uncommitted) = commit.unzip();
             let provenance = Provenance {
                 author: by.author.clone(),

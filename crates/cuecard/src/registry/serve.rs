@@ -11,7 +11,7 @@ use super::recent::{Contact, Recent};
 use super::{Name, PRODUCTION, Reference, Version, VersionStatus, is_path};
 use crate::cache::prompt_weight;
 use crate::calls::Attribution;
-use crate::experiment::{Assignment, Trial};
+use crate::experiment::{Assignment, StoredExperiment};
 use crate::keys::Keyring;
 use crate::{Engine, Result, store};
 
@@ -43,7 +43,7 @@ pub(crate) struct Serving {
     pub(super) contact: Contact,
     references: Recent<(Weighed, VersionStatus)>,
     /// By a prompt's name, the experiment that takes its traffic.
-    experiments: Recent<Option<Arc<Trial>>>,
+    experiments: Recent<Option<Arc<StoredExperiment>>>,
     /// Under one key, every REF that is a label.
     servable: Recent<Arc<[String]>>,
     pub(crate) keys: Recent<Arc<Keyring>>,
@@ -154,7 +154,7 @@ impl Engine {
     }
 
     /// None if the experiment has ended within the last moment.
-    fn serve_arm(&self, trial: &Trial, unit: &str) -> Result<Option<Served>> {
+    fn serve_arm(&self, trial: &StoredExperiment, unit: &str) -> Result<Option<Served>> {
         let (id, known) = (&trial.plan.id, &self.served.arms);
         let key = [id.clone(), unit.to_owned()];
         let assign = || {
@@ -190,10 +190,15 @@ impl Engine {
         Ok(Some(served))
     }
 
-    fn live_experiment(&self, name: &str) -> Result<Option<Arc<Trial>>> {
+    fn live_experiment(&self, name: &str) -> Result<Option<Arc<StoredExperiment>>> {
         self.served.experiments.get(self, name, |engine, name| {
             let oldest = engine.store.list(|view| {
-                Ok(view.experiments(Some(name))?.into_iter().next().map(Trial::of).transpose()?)
+                Ok(view
+                    .experiments(Some(name))?
+                    .into_iter()
+                    .next()
+                    .map(StoredExperiment::of)
+                    .transpose()?)
             })?;
             // So that every arm can be served while the store is away.
             for arm in oldest.iter().flat_map(|trial| &trial.plan.arms) {

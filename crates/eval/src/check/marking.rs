@@ -7,10 +7,10 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::reply_text::ReplyText;
-use super::{Answer, Check, Ruling, Services, Test, text_of};
+use super::{Answer, Check, CheckOutcome, Services, Test, text_of};
 use crate::CheckResult;
 
-/// The score of a [`Ruling`] that passes, unless the check has a threshold.
+/// The score of a [`CheckOutcome`] that passes, unless the check has a threshold.
 const HALF: f64 = 0.5;
 
 const QUOTED_BYTES: usize = 120;
@@ -212,7 +212,7 @@ fn is_json(json: Option<&Value>, schema: &Value, validator: Option<&Validator>) 
     }
 }
 
-fn ruled(Ruling { passed, score, reason }: Ruling, least: Option<f64>) -> Found {
+fn ruled(CheckOutcome { passed, score, reason }: CheckOutcome, least: Option<f64>) -> Found {
     let by_score = score
         .filter(|_| passed.is_none() || least.is_some())
         .map(|score| score >= least.unwrap_or(HALF));

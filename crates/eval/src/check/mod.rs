@@ -89,7 +89,7 @@ pub enum Custom {
 
 /// What a judge or a [`Custom`] check says.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Ruling {
+pub struct CheckOutcome {
     /// Whether it passes. Without that, the score decides.
     pub passed: Option<bool>,
     /// From 0 to 1.
@@ -98,7 +98,7 @@ pub struct Ruling {
     pub reason: Option<String>,
 }
 
-impl TryFrom<&Value> for Ruling {
+impl TryFrom<&Value> for CheckOutcome {
     type Error = Diagnostic;
 
     /// Reads a boolean, a score, or an object with `pass` or `score` and perhaps `reason`.
@@ -131,10 +131,15 @@ pub trait Services {
     fn similarity(&self, expected: &str, text: &str) -> Result<f64, Diagnostic>;
 
     /// What a model, by default the suite's judge, makes of `text` by `rubric`.
-    fn judge(&self, rubric: &str, text: &str, model: Option<&str>) -> Result<Ruling, Diagnostic>;
+    fn judge(
+        &self,
+        rubric: &str,
+        text: &str,
+        model: Option<&str>,
+    ) -> Result<CheckOutcome, Diagnostic>;
 
     /// What the user's own check makes of `text`.
-    fn custom(&self, custom: &Custom, text: &str) -> Result<Ruling, Diagnostic>;
+    fn custom(&self, custom: &Custom, text: &str) -> Result<CheckOutcome, Diagnostic>;
 }
 
 /// Under it, a check that needs [`Services`] is an error.
@@ -152,11 +157,11 @@ impl Services for NoServices {
         Self::refusal()
     }
 
-    fn judge(&self, _: &str, _: &str, _: Option<&str>) -> Result<Ruling, Diagnostic> {
+    fn judge(&self, _: &str, _: &str, _: Option<&str>) -> Result<CheckOutcome, Diagnostic> {
         Self::refusal()
     }
 
-    fn custom(&self, _: &Custom, _: &str) -> Result<Ruling, Diagnostic> {
+    fn custom(&self, _: &Custom, _: &str) -> Result<CheckOutcome, Diagnostic> {
         Self::refusal()
     }
 }

@@ -68,7 +68,7 @@ pub struct Example {
 }
 
 /// The prompt and the models, as the search sees them. A case is known by its index.
-pub trait Workshop {
+pub trait Optimizer {
     /// What ends a search at once.
     type Error;
 
@@ -175,7 +175,7 @@ impl<'a> Search<'a> {
     }
 
     /// Searches from `start`.
-    pub fn run<W: Workshop>(&mut self, start: Draft, shop: &mut W) -> Result<Ending, W::Error> {
+    pub fn run<W: Optimizer>(&mut self, start: Draft, shop: &mut W) -> Result<Ending, W::Error> {
         if !self.score(0, None, "the start".into(), start, shop)? {
             return Ok(Ending::Budget);
         }
@@ -197,7 +197,7 @@ impl<'a> Search<'a> {
     }
 
     /// False if the budget ran out.
-    fn round<W: Workshop>(&mut self, round: usize, shop: &mut W) -> Result<bool, W::Error> {
+    fn round<W: Optimizer>(&mut self, round: usize, shop: &mut W) -> Result<bool, W::Error> {
         let mut parent = self.choose_parent();
         let draft = self.candidates[parent].draft.clone();
         let mut batch = self.split.train.clone();
@@ -314,7 +314,7 @@ impl<'a> Search<'a> {
     }
 
     /// Adds `draft` as a candidate. False if the budget ran out.
-    fn score<W: Workshop>(
+    fn score<W: Optimizer>(
         &mut self,
         round: usize,
         parent: Option<usize>,

@@ -1,5 +1,5 @@
 use cuecard_core::ToolCall;
-use cuecard_eval::{Answer, Check, CheckResult, CheckSpec, NoServices, Ruling};
+use cuecard_eval::{Answer, Check, CheckOutcome, CheckResult, CheckSpec, NoServices};
 use serde_json::{Value, json};
 
 fn spec(kind: &str, value: Value) -> CheckSpec {
@@ -189,9 +189,9 @@ fn only_a_whole_verdict_is_one() {
         json!("yes"),
         json!(null),
     ] {
-        assert_eq!(Ruling::try_from(&said).unwrap_err().code, "no-verdict", "{said}");
+        assert_eq!(CheckOutcome::try_from(&said).unwrap_err().code, "no-verdict", "{said}");
     }
-    assert_eq!(Ruling::try_from(&json!(0.25)).unwrap().score, Some(0.25));
+    assert_eq!(CheckOutcome::try_from(&json!(0.25)).unwrap().score, Some(0.25));
 }
 
 #[test]

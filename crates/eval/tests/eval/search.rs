@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use cuecard_eval::{
-    ACCURACY, Draft, Ending, Example, Outcome, Plan, SAFETY, Search, Split, Workshop,
+    ACCURACY, Draft, Ending, Example, Optimizer, Outcome, Plan, SAFETY, Search, Split,
     accept_rewrite,
 };
 
@@ -19,7 +19,7 @@ struct Digits {
     rewritten: Vec<String>,
 }
 
-impl Workshop for Digits {
+impl Optimizer for Digits {
     type Error = Infallible;
 
     fn try_on(

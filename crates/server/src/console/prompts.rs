@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cuecard::front::grouped;
-use cuecard::registry::{Deed, Event, Listed, PRODUCTION, Version, VersionStatus};
+use cuecard::registry::{Event, EventAction, Listed, PRODUCTION, Version, VersionStatus};
 use maud::{Markup, html};
 
 use super::forms::{dialog, field, overriding, reason};
@@ -185,27 +185,27 @@ fn event(t: Lang, one: &Event) -> Markup {
     let [version, label, previous, id] = [&one.version, &one.label, &one.previous, &one.experiment]
         .map(|text| text.as_deref().unwrap_or("–"));
     let what = match one.action {
-        Deed::Publish => say!(t, "Published {version}", "发布 {version}"),
-        Deed::Promote if one.previous.is_none() => {
+        EventAction::Publish => say!(t, "Published {version}", "发布 {version}"),
+        EventAction::Promote if one.previous.is_none() => {
             say!(t, "Pointed {label} at {version}", "将 {label} 指向 {version}")
         }
-        Deed::Promote => say!(
+        EventAction::Promote => say!(
             t,
             "Moved {label} from {previous} to {version}",
             "将 {label} 从 {previous} 移到 {version}"
         ),
-        Deed::Rollback => say!(
+        EventAction::Rollback => say!(
             t,
             "Rolled {label} back from {previous} to {version}",
             "将 {label} 从 {previous} 回滚到 {version}"
         ),
-        Deed::Unlabel => {
+        EventAction::Unlabel => {
             say!(t, "Removed {label} from {previous}", "移除 {previous} 的标签 {label}")
         }
-        Deed::Deprecate => say!(t, "Deprecated {version}", "弃用 {version}"),
-        Deed::Archive => say!(t, "Archived {version}", "归档 {version}"),
-        Deed::Start => say!(t, "Started the experiment {id}", "启动实验 {id}"),
-        Deed::Stop => say!(t, "Stopped the experiment {id}", "停止实验 {id}"),
+        EventAction::Deprecate => say!(t, "Deprecated {version}", "弃用 {version}"),
+        EventAction::Archive => say!(t, "Archived {version}", "归档 {version}"),
+        EventAction::Start => say!(t, "Started the experiment {id}", "启动实验 {id}"),
+        EventAction::Stop => say!(t, "Stopped the experiment {id}", "停止实验 {id}"),
     };
     html! {
         tr {

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use cuecard::experiment::Observation;
-use cuecard::registry::{Deed, PRODUCTION, PromptFiles, VersionStatus};
+use cuecard::registry::{EventAction, PRODUCTION, PromptFiles, VersionStatus};
 use cuecard::store::StoreLocation;
 use cuecard::{Engine, Settings};
 
@@ -81,13 +81,16 @@ fn together(project: &Project, rounds: u32) -> Vec<String> {
 fn assert_whole(engine: &Engine, done: &[String]) {
     let (versions, log) = (engine.versions("p").unwrap(), engine.log(None).unwrap());
     let of_kind = |kind: &'static str| done.iter().filter_map(move |line| line.strip_prefix(kind));
-    let moves = Vec::from_iter(log.iter().filter(|event| event.action == Deed::Promote));
+    let moves = Vec::from_iter(log.iter().filter(|event| event.action == EventAction::Promote));
     assert!(of_kind("publish ").all(|version| versions.iter().any(|one| one.version == version)));
     assert!(
         of_kind("promote ")
             .all(|version| moves.iter().any(|event| event.version.as_deref() == Some(version)))
     );
-    assert_eq!(log.iter().filter(|event| event.action == Deed::Publish).count(), versions.len());
+    assert_eq!(
+        log.iter().filter(|event| event.action == EventAction::Publish).count(),
+        versions.len()
+    );
     assert!(moves.windows(2).all(|pair| pair[0].previous == pair[1].version));
     let active = versions.iter().filter(|one| one.status == VersionStatus::Active);
     assert_eq!(Vec::from_iter(active.map(|one| &one.version)), Vec::from_iter(&moves[0].version));

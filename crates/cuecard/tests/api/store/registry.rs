@@ -2,7 +2,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuecard::registry::{Deed, Note, PRODUCTION, VersionStatus};
+use cuecard::registry::{EventAction, Note, PRODUCTION, VersionStatus};
 use cuecard::{Inputs, Options};
 
 use super::{Project, code, note};
@@ -162,7 +162,7 @@ fn the_log_says_who_changed_what_and_why() {
     let log = project.engine.log(Some("p")).unwrap();
     assert_eq!(
         Vec::from_iter(log.iter().map(|event| event.action)),
-        [Deed::Promote, Deed::Promote, Deed::Publish, Deed::Publish]
+        [EventAction::Promote, EventAction::Promote, EventAction::Publish, EventAction::Publish]
     );
     let said = [&log[0].label, &log[0].previous, &log[0].version, &log[0].message]
         .map(|one| one.as_deref().unwrap());
