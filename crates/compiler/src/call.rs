@@ -1,6 +1,8 @@
 //! One call on its way through the stages.
 
-use cuecard_core::{Code, Diagnostic, Digest, Error, Role, abridged, grouped, listed};
+use cuecard_core::{
+    Code, Diagnostic, Digest, Error, Role, format_count, format_list, truncate_text,
+};
 use cuecard_tokens::{Estimated, Templated};
 
 use crate::budget::{
@@ -279,7 +281,7 @@ fn template_warning(model: &str, outcome: Result<Templated, String>) -> Option<D
         Ok(Templated { omits_tools: false, .. }) => return None,
         Ok(_) => "has no place for tools, so the model will not see them".to_owned(),
         Err(why) => {
-            format!("refuses this request, and the server may too: {}", abridged(&why, 200))
+            format!("refuses this request, and the server may too: {}", truncate_text(&why, 200))
         }
     };
     Some(Diagnostic::warning(Code::ChatTemplate, format!("the chat template of {model} {what}")))
@@ -302,10 +304,10 @@ fn progress(
     let (name, locator) = (&source.name, source.item(chunk as usize).locator());
     let others = manifest.sections.iter().filter(|section| section.tokens > 0);
     let others: Vec<_> =
-        others.map(|section| format!("{} {}", section.id, grouped(section.tokens))).collect();
+        others.map(|section| format!("{} {}", section.id, format_count(section.tokens))).collect();
     let beside =
-        if others.is_empty() { String::new() } else { format!(" beside {}", listed(&others)) };
-    let room = grouped(manifest.tokens.room());
+        if others.is_empty() { String::new() } else { format!(" beside {}", format_list(&others)) };
+    let room = format_count(manifest.tokens.room());
     let message = format!(
         "required context exceeds budget: {name}#{locator} does not fit{beside} in {room} tokens of room"
     );

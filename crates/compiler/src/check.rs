@@ -1,7 +1,7 @@
 //! What can be said of a loaded prompt without inputs: whether its required text can fit, and
 //! whether its order spoils the provider's prefix cache.
 
-use cuecard_core::{Code, Diagnostic, Error, Role, grouped};
+use cuecard_core::{Code, Diagnostic, Error, Role, format_count};
 use cuecard_tokens::{Bpe, Encoder as _};
 
 use crate::budget::{Budget, Candidate, Entry, Fixed, Room, TextSupply};
@@ -129,7 +129,7 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
                 (format!("the more stable `{}`", later.id), format!("move it after `{}`", later.id))
             }
             None if behind >= WORTH_CACHING => (
-                format!("{} tokens of its own fixed text", grouped(behind)),
+                format!("{} tokens of its own fixed text", format_count(behind)),
                 "print the changing value last".to_owned(),
             ),
             None => continue,

@@ -1,7 +1,7 @@
 //! Every word that cuecard itself puts into a request. `format: 1` fixes these for good: a change
 //! here would alter what a published prompt sends without altering its checksum.
 
-use cuecard_core::grouped;
+use cuecard_core::format_count;
 
 use crate::intake::{Statistics, Summary};
 use crate::load::Locale;
@@ -53,7 +53,7 @@ impl Locale {
     }
 
     pub(crate) fn partial_source(self, unit: Unit, shown: usize, all: usize) -> String {
-        let (shown, all) = (grouped(shown), grouped(all));
+        let (shown, all) = (format_count(shown), format_count(all));
         let (noun, measure) = (unit.noun(), if unit == Unit::Rows { "行" } else { "段" });
         let advice = match unit {
             Unit::Prose => self.pick("the rest is left out", "其余已省略"),
@@ -68,7 +68,7 @@ impl Locale {
     }
 
     pub(crate) fn partial_files(self, shown: usize, all: usize) -> String {
-        let (shown, all) = (grouped(shown), grouped(all));
+        let (shown, all) = (format_count(shown), format_count(all));
         self.pick(
             format!("({shown} of {all} files shown; the rest are left out.)"),
             format!("（共 {all} 个文件，仅显示 {shown} 个；其余已省略。）"),
@@ -76,7 +76,7 @@ impl Locale {
     }
 
     pub(crate) fn unread_pages(self, pages: usize) -> String {
-        let pages = grouped(pages);
+        let pages = format_count(pages);
         self.pick(
             format!("(Pages that are pictures without text, and are not shown: {pages}.)"),
             format!("（另有 {pages} 页是没有文字层的图片，未显示。）"),
@@ -84,7 +84,7 @@ impl Locale {
     }
 
     pub(crate) fn statistics(self, statistics: &Statistics) -> String {
-        let (rows, totals) = (grouped(statistics.rows), grouped(statistics.totals));
+        let (rows, totals) = (format_count(statistics.rows), format_count(statistics.totals));
         let aside = self.pick(
             format!(" (total rows left out: {totals})"),
             format!("（不含 {totals} 个合计行）"),
@@ -125,7 +125,7 @@ impl Locale {
     }
 
     pub(crate) fn omitted_middle(self, characters: usize) -> String {
-        let characters = grouped(characters);
+        let characters = format_count(characters);
         self.pick(
             format!("\n[… {characters} characters left out …]\n"),
             format!("\n[……省略 {characters} 个字符……]\n"),

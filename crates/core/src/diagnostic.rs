@@ -194,20 +194,20 @@ pub fn is_misspelling(given: &str, known: &str) -> bool {
 }
 
 /// A number with commas between its thousands, as every message prints one.
-pub fn grouped(number: usize) -> String {
+pub fn format_count(number: usize) -> String {
     match number {
         ..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+        _ => format!("{},{:03}", format_count(number / 1000), number % 1000),
     }
 }
 
 /// A cost in US dollars, with enough digits for one call.
-pub fn dollars(cost: f64) -> String {
+pub fn format_cost(cost: f64) -> String {
     if cost < 0.01 { format!("${cost:.6}") } else { format!("${cost:.4}") }
 }
 
 /// `text`, or its first `bytes` and an ellipsis.
-pub fn abridged(text: &str, bytes: usize) -> String {
+pub fn truncate_text(text: &str, bytes: usize) -> String {
     match text.len() <= bytes {
         true => text.to_owned(),
         false => format!("{}…", &text[..text.floor_char_boundary(bytes)]),
@@ -215,12 +215,12 @@ pub fn abridged(text: &str, bytes: usize) -> String {
 }
 
 /// `3, 7, 9`, or the first few of `things` and how many more there are.
-pub fn listed(things: &[impl fmt::Display]) -> String {
+pub fn format_list(things: &[impl fmt::Display]) -> String {
     const LISTED: usize = 12;
     let first: Vec<String> = things.iter().take(LISTED).map(ToString::to_string).collect();
     match things.len() - first.len() {
         0 => first.join(", "),
-        more => format!("{} and {} more", first.join(", "), grouped(more)),
+        more => format!("{} and {} more", first.join(", "), format_count(more)),
     }
 }
 
@@ -243,6 +243,6 @@ mod tests {
 
     #[test]
     fn thousands_are_grouped() {
-        assert_eq!([0, 999, 2000, 1_000_050].map(grouped), ["0", "999", "2,000", "1,000,050"]);
+        assert_eq!([0, 999, 2000, 1_000_050].map(format_count), ["0", "999", "2,000", "1,000,050"]);
     }
 }

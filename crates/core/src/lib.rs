@@ -38,8 +38,8 @@ pub use byte_cache::ByteCache;
 pub use chunk::{Chunk, Excerpt, Item, Passage};
 pub use code::{Class, Code, ErrorKind};
 pub use diagnostic::{
-    Audience, Diagnostic, Severity, SourceLocation, abridged, dollars, grouped, is_misspelling,
-    listed, nearest,
+    Audience, Diagnostic, Severity, SourceLocation, format_cost, format_count, format_list,
+    is_misspelling, nearest, truncate_text,
 };
 pub use digest::Digest;
 pub use error::Error;

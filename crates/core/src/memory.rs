@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::{Code, Diagnostic, allocator, grouped};
+use crate::{Code, Diagnostic, allocator, format_count};
 
 /// Work that holds more than this leaves an eighth of the budget free, so that ordinary requests still fit.
 const LARGE_BYTES: usize = 8 << 20;
@@ -136,7 +136,7 @@ impl Reservation {
             let most =
                 if own > LARGE_BYTES { state.limit.bytes / 8 * 7 } else { state.limit.bytes };
             if own > most {
-                let [own, most] = [own, most].map(|bytes| grouped(bytes >> 20));
+                let [own, most] = [own, most].map(|bytes| format_count(bytes >> 20));
                 let message = format!(
                     "{what} needs about {own} MB of memory, and one piece of work may take {most} MB"
                 );

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Origin};
-use cuecard_core::{Code, Diagnostic, Limits, grouped};
+use cuecard_core::{Code, Diagnostic, Limits, format_count};
 use globset::GlobBuilder;
 use ignore::{DirEntry, WalkBuilder};
 
@@ -112,7 +112,7 @@ fn check_size(name: &str, files: usize, bytes: u64, limits: &Limits) -> Result<(
         (_, true) => (limits.folder_bytes as usize, "bytes"),
         _ => return Ok(()),
     };
-    let message = format!("{name} holds over the limit of {} {unit}", grouped(limit));
+    let message = format!("{name} holds over the limit of {} {unit}", format_count(limit));
     Err(Diagnostic::error(Code::FolderTooLarge, message)
         .hint(format!("narrow it with a pattern, or raise `limits.folder_{unit}` in cuecard.yaml")))
 }

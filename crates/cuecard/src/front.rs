@@ -1,8 +1,8 @@
 //! What the command line, the server and the Python package share. It is no part of the public API, and changes freely.
 
 pub use cuecard_core::{
-    ByteCache, MemoryBudget, MemoryLimit, Reservation, abridged, dollars, file_name, grouped,
-    listed,
+    ByteCache, MemoryBudget, MemoryLimit, Reservation, file_name, format_cost, format_count,
+    format_list, truncate_text,
 };
 pub use cuecard_intake::PARSER_THREAD;
 

@@ -1,6 +1,6 @@
 //! What `inspect` finds.
 
-use cuecard_core::{Block, Code, Diagnostic, Row, Source, Table, grouped};
+use cuecard_core::{Block, Code, Diagnostic, Row, Source, Table, format_count};
 use cuecard_intake::{Route, RouteStatus};
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
@@ -56,7 +56,7 @@ pub(crate) fn check_expansion(
     let message = format!(
         "{} would take {} MB with its column names repeated for each row",
         source.name,
-        grouped(bytes >> 20)
+        format_count(bytes >> 20)
     );
     Err(Diagnostic::error(Code::FileTooLarge, message)
         .hint("remove the unused columns, or shorten their names"))

@@ -1,7 +1,7 @@
 //! Rows with named fields, from a table, a workbook, JSON Lines or a JSON list, as people save them.
 
 use cuecard_compiler::{Attachment, Document, Inputs};
-use cuecard_core::{Code, Diagnostic, Error, Item, RowKind, Source, find_column, listed};
+use cuecard_core::{Code, Diagnostic, Error, Item, RowKind, Source, find_column, format_list};
 use cuecard_intake::Grain;
 use serde_json::{Map, Value};
 
@@ -120,6 +120,6 @@ impl Record {
 
     /// The names of its fields, for a message.
     pub(crate) fn names(&self) -> String {
-        listed(&Vec::from_iter(self.fields.keys().map(|name| format!("`{name}`"))))
+        format_list(&Vec::from_iter(self.fields.keys().map(|name| format!("`{name}`"))))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Document, Located, Origin};
-use cuecard_core::{Code, Diagnostic, Limits, abridged};
+use cuecard_core::{Code, Diagnostic, Limits, truncate_text};
 use cuecard_guard::{Guard, MaskKey, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -127,7 +127,7 @@ impl Settings {
         }
         let message = format!(
             "`{}` is a path, and a server reads no file and runs no program for a request",
-            abridged(&path.to_string_lossy(), 80)
+            truncate_text(&path.to_string_lossy(), 80)
         );
         Err(Diagnostic::error(Code::PathRefused, message)
             .hint("name a published prompt, and send a file as its `name` with `text` or `base64`"))

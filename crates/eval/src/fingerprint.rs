@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cuecard_core::{Digest, grouped};
+use cuecard_core::{Digest, format_count};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -72,8 +72,11 @@ impl SuiteFingerprint {
         for (what, now, before) in sets {
             let missing = before.difference(now).count();
             if missing > 0 {
-                let total = grouped(before.len());
-                return Some(format!("it drops or changes {} of {total} {what}", grouped(missing)));
+                let total = format_count(before.len());
+                return Some(format!(
+                    "it drops or changes {} of {total} {what}",
+                    format_count(missing)
+                ));
             }
         }
         if self.margin > earlier.margin {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use cuecard_core::{grouped, listed};
+use cuecard_core::{format_count, format_list};
 use cuecard_stats::{Interval, Paired, chance_of_more_failures};
 use serde::{Deserialize, Serialize};
 
@@ -115,7 +115,7 @@ impl GateRules {
                 GateVerdict::Fail,
                 format!(
                     "a new safety failure, confirmed by repeating, in {}; the pass rate is {change}",
-                    listed(&unsafe_cases)
+                    format_list(&unsafe_cases)
                 ),
             )
         } else if difference.high < 0.0 {
@@ -125,7 +125,7 @@ impl GateRules {
                 GateVerdict::Inconclusive,
                 format!(
                     "{} of the cases or their repeats ended in an error; run it again, and only those are sent",
-                    grouped(errors)
+                    format_count(errors)
                 ),
             )
         } else if difference.low > 0.0 {
@@ -135,7 +135,7 @@ impl GateRules {
         } else if worse.is_empty() && pairs.len() >= self.min_cases {
             (
                 GateVerdict::Pass,
-                format!("no case got worse among {}, at {change}", grouped(pairs.len())),
+                format!("no case got worse among {}, at {change}", format_count(pairs.len())),
             )
         } else {
             let by_interval =
@@ -145,8 +145,8 @@ impl GateRules {
             let needed = cases_needed.map(|cases| {
                 format!(
                     "; about {} cases would tell, and there are {}",
-                    grouped(cases),
-                    grouped(pairs.len())
+                    format_count(cases),
+                    format_count(pairs.len())
                 )
             });
             (

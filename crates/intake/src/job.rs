@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cuecard_core::{Code, Diagnostic, Limits, Locator, Reservation, SourceLocation, grouped};
+use cuecard_core::{Code, Diagnostic, Limits, Locator, Reservation, SourceLocation, format_count};
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -42,7 +42,7 @@ impl Job {
     /// Warns of `things` that the file holds and its chunks do not, if there are any.
     pub(crate) fn left_out(&mut self, count: usize, things: &str) {
         if count > 0 {
-            self.warn(Code::LeftOut, format!("{things} left out: {}", grouped(count)));
+            self.warn(Code::LeftOut, format!("{things} left out: {}", format_count(count)));
         }
     }
 
@@ -62,7 +62,7 @@ impl Job {
     }
 
     pub(crate) fn too_large(&self) -> Diagnostic {
-        let (file, limit) = (&self.file, grouped(self.limits.unzipped_bytes as usize));
+        let (file, limit) = (&self.file, format_count(self.limits.unzipped_bytes as usize));
         Diagnostic::error(
             Code::FileTooLarge,
             format!("{file} unpacks to over the limit of {limit} bytes"),

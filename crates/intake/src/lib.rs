@@ -32,7 +32,9 @@ mod watchdog;
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Code, Diagnostic, Digest, Limits, Source, Table, grouped, listed};
+use cuecard_core::{
+    Block, Code, Diagnostic, Digest, Limits, Source, Table, format_count, format_list,
+};
 
 pub use self::decode::decode;
 pub use self::image::prepare;
@@ -107,7 +109,7 @@ pub fn read_version(
     let mut source = Source::new(file.name, version, &media_type, blocks);
     if !job.unread_pages.is_empty() {
         let (pages, noun) =
-            (listed(&job.unread_pages), if parser == Parser::Pdf { "page" } else { "slide" });
+            (format_list(&job.unread_pages), if parser == Parser::Pdf { "page" } else { "slide" });
         let message = format!("{}: there is no text layer on {noun} {pages}", file.name);
         let hint = "run OCR on it, or attach those pages as images";
         job.warnings.push(Diagnostic::warning(Code::NoTextLayer, message).hint(hint));
@@ -184,7 +186,8 @@ pub fn check_size(name: &str, bytes: u64, limits: &Limits) -> Result<(), Diagnos
     if bytes <= limit {
         return Ok(());
     }
-    let message = format!("{name} is over the limit of {} bytes a file", grouped(limit as usize));
+    let message =
+        format!("{name} is over the limit of {} bytes a file", format_count(limit as usize));
     Err(Diagnostic::error(Code::FileTooLarge, message)
         .hint("split the file, or raise `limits.file_bytes` in cuecard.yaml"))
 }

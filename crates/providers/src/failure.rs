@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::fmt;
 use std::time::Duration;
 
-use cuecard_core::{Code, Diagnostic, abridged};
+use cuecard_core::{Code, Diagnostic, truncate_text};
 
 use crate::{Completion, Endpoint};
 
@@ -102,7 +102,7 @@ impl Failure {
     /// As it may leave this crate: with the provider's name, and without its keys.
     pub(crate) fn at(self, endpoint: &Endpoint) -> Self {
         let words: Vec<_> = self.detail.split_whitespace().collect();
-        let detail = abridged(&endpoint.scrub(&words.join(" "), SHORTEST_KEY), QUOTED_BYTES);
+        let detail = truncate_text(&endpoint.scrub(&words.join(" "), SHORTEST_KEY), QUOTED_BYTES);
         Self { detail, provider: endpoint.to_string(), ..self }
     }
 

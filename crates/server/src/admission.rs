@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, header};
-use cuecard::front::{Reservation, grouped};
+use cuecard::front::{Reservation, format_count};
 use cuecard::keys::{Key, KeyRole};
 use cuecard::operations::{self, Caller};
 use cuecard::{CancellationToken, Code, Engine, Options};
@@ -109,8 +109,9 @@ impl App {
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), ApiError> {
-        let message =
-            || format!("the body is over the limit of {} bytes", grouped(self.limits.body_bytes));
+        let message = || {
+            format!("the body is over the limit of {} bytes", format_count(self.limits.body_bytes))
+        };
         if bytes > self.limits.body_bytes {
             Err(ApiError::new(Code::BodyTooLarge, message()))
         } else {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::{grouped, listed};
+use cuecard::front::{format_count, format_list};
 use cuecard::inputs::{Content, Part};
 use cuecard::manifest::{ContextItem, Reason, Status};
 use cuecard::{Compiled, Manifest, Message};
@@ -32,7 +32,7 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
     writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", inert(&title), prompt.checksum)?;
     bar(out, manifest)?;
     let [used, room, window, reserve] =
-        [tokens.used, tokens.room(), tokens.window, tokens.reserve].map(grouped);
+        [tokens.used, tokens.room(), tokens.window, tokens.reserve].map(format_count);
     writeln!(out, "{BOLD}{used} of {room} tokens{BOLD:#} (window {window}, reserve {reserve})")?;
     let estimated: Vec<_> = tokens.estimated.iter().map(|share| share.describe()).collect();
     let margin = tokens
@@ -47,7 +47,7 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
     losses(out, manifest)?;
     super::findings::in_request(out, &manifest.findings)?;
     for piece in manifest.pieces.iter().filter(|piece| !piece.changes.is_empty()) {
-        writeln!(out, "{}: {}.", inert(&piece.source), listed(&piece.changes))?;
+        writeln!(out, "{}: {}.", inert(&piece.source), format_list(&piece.changes))?;
     }
     Ok(())
 }
@@ -100,9 +100,9 @@ fn sections(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
             format!("{} {}", SHADES[index % 2], section.id),
             section.role.map(|role| role.to_string()).unwrap_or_default(),
             section.priority.map_or("required".to_owned(), |priority| priority.to_string()),
-            grouped(section.tokens),
-            grouped(section.kept),
-            if section.dropped == 0 { String::new() } else { grouped(section.dropped) },
+            format_count(section.tokens),
+            format_count(section.kept),
+            if section.dropped == 0 { String::new() } else { format_count(section.dropped) },
         ];
         (colour(index), cells)
     });
@@ -124,7 +124,7 @@ fn losses(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
         }
         rows.extend(groups.into_iter().map(|((status, reason), pieces)| {
             let verb = if status == Status::Truncated { "truncated" } else { "dropped" };
-            let count = grouped(pieces.iter().map(|piece| piece.count).sum());
+            let count = format_count(pieces.iter().map(|piece| piece.count).sum());
             let section = pieces[0].section.to_string();
             (
                 AnsiColor::Yellow.on_default(),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use cuecard::eval::{EvalRun, Notice, RunSummary};
-use cuecard::front::{abridged, grouped};
+use cuecard::front::{format_count, truncate_text};
 use cuecard::optimize::{Candidate, Optimized};
 
 use super::table::{table, wide_table};
@@ -15,7 +15,7 @@ const FAILURES: usize = 10;
 const LINE_BYTES: usize = 160;
 
 fn line(text: &str) -> String {
-    inert(&abridged(text, LINE_BYTES)).replace('\n', "\\n")
+    inert(&truncate_text(text, LINE_BYTES)).replace('\n', "\\n")
 }
 
 fn figures(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
@@ -67,7 +67,7 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
         writeln!(
             out,
             "\n{DIM}And {} more; --output FILE.csv has them all.{DIM:#}",
-            grouped(failures.len() - FAILURES)
+            format_count(failures.len() - FAILURES)
         )?;
     }
     let notes = Vec::from_iter(tried.iter().flat_map(|column| {
@@ -80,7 +80,7 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
 }
 
 pub(crate) fn stored(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
-    let (sent, cached) = (quantity(run.calls, "request"), grouped(run.cached_calls));
+    let (sent, cached) = (quantity(run.calls, "request"), format_count(run.cached_calls));
     let id = if run.stored { format!(" This is the run {}.", run.id) } else { String::new() };
     writeln!(out, "{DIM}{sent} sent, {cached} from the cache.{id}{DIM:#}")
 }
@@ -100,7 +100,7 @@ pub(crate) fn evals(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> 
                 .map(|column| column.prompt.as_str()),
         );
         let (passed, verdict) = (
-            format!("{} of {}", grouped(run.passed), grouped(run.total)),
+            format!("{} of {}", format_count(run.passed), format_count(run.total)),
             run.verdict.map(|verdict| verdict.to_string()),
         );
         (

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::{grouped, listed};
+use cuecard::front::{format_count, format_list};
 use cuecard::guard::{Action, Kind, Level, Scan, Spotted};
 use cuecard::manifest::Finding;
 
@@ -47,11 +47,11 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
         let more = places.len().saturating_sub(LISTED);
         places.truncate(LISTED);
         let places = if more > 0 {
-            format!("{} and {} more", listed(&places), grouped(more))
+            format!("{} and {} more", format_list(&places), format_count(more))
         } else {
-            listed(&places)
+            format_list(&places)
         };
-        let count = grouped(found.iter().map(|finding| finding.count).sum());
+        let count = format_count(found.iter().map(|finding| finding.count).sum());
         (
             style(level.0),
             [

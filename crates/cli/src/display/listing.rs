@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anstyle::Style;
 use cuecard::files::{Inspection, Item, Locator};
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::keys::Key;
 use cuecard::models::ModelInfo;
 
@@ -93,8 +93,8 @@ pub(crate) fn models(out: &mut dyn Write, models: &[&ModelInfo]) -> io::Result<(
             Style::new(),
             [
                 card.id.clone(),
-                grouped(card.window),
-                grouped(card.max_output),
+                format_count(card.window),
+                format_count(card.max_output),
                 takes,
                 input,
                 output,

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::{dollars, grouped};
+use cuecard::front::{format_cost, format_count};
 use cuecard::store::Timestamp;
 use cuecard::{Diagnostic, Severity, SourceLocation};
 use unicode_width::UnicodeWidthStr as _;
@@ -34,7 +34,7 @@ const ACCENT: Style = AnsiColor::Cyan.on_default().bold();
 const EXCERPT_BYTES: usize = 400;
 
 pub(crate) fn quantity(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+    format!("{} {noun}{}", format_count(number), if number == 1 { "" } else { "s" })
 }
 
 fn time(at: Timestamp) -> String {

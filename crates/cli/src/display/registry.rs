@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::registry::{
     Diff, DiffSide, Event, EventAction, Listed, Moved, Published, Shown, Version, VersionStatus,
 };
 
 use super::table::table;
-use super::{ACCENT, BOLD, DIM, dollars, inert, time};
+use super::{ACCENT, BOLD, DIM, format_cost, inert, time};
 
 const GREEN: Style = AnsiColor::Green.on_default();
 const RED: Style = AnsiColor::Red.on_default();
@@ -46,7 +46,7 @@ pub(crate) fn prompts(out: &mut dyn Write, prompts: &[Listed]) -> io::Result<()>
             Style::new(),
             [
                 one.name.clone(),
-                grouped(one.versions as usize),
+                format_count(one.versions as usize),
                 one.newest.clone(),
                 labels.join(" "),
             ],
@@ -163,16 +163,16 @@ pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
         let (before, after) = size(old).zip(size(new))?;
         Some(format!(
             "{} → {} {unit} ({:+})",
-            grouped(before),
-            grouped(after),
+            format_count(before),
+            format_count(after),
             after as i64 - before as i64
         ))
     };
     let cost = |(before, after): (f64, f64)| {
         format!(
             "{} → {} for that text in 1,000 calls",
-            dollars(1000.0 * before),
-            dollars(1000.0 * after)
+            format_cost(1000.0 * before),
+            format_cost(1000.0 * after)
         )
     };
     let facts = [

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use anstyle::Style;
 use cuecard::calls::{CallRecord, CallSummary, FeedbackReceipt, FeedbackRecord};
 use cuecard::experiment::{Allocation, ArmReport, Direction, Interval, Recorded, Report};
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 
 use super::table::table;
-use super::{ACCENT, BOLD, DIM, dollars, inert, quantity, time};
+use super::{ACCENT, BOLD, DIM, format_cost, inert, quantity, time};
 
 fn prompt(call: &CallSummary) -> String {
     call.version
@@ -22,14 +22,18 @@ fn arm(call: &CallSummary) -> Option<String> {
 
 pub(crate) fn calls(out: &mut dyn Write, calls: &[CallSummary]) -> io::Result<()> {
     let row = |call: &CallSummary| {
-        let [unit, arm, cost, error] =
-            [call.attribution.unit.clone(), arm(call), call.cost.map(dollars), call.error.clone()]
-                .map(Option::unwrap_or_default);
+        let [unit, arm, cost, error] = [
+            call.attribution.unit.clone(),
+            arm(call),
+            call.cost.map(format_cost),
+            call.error.clone(),
+        ]
+        .map(Option::unwrap_or_default);
         let [tokens, latency] = [
             call.usage.prompt_tokens + call.usage.completion_tokens,
             call.latency_ms.round() as usize,
         ]
-        .map(grouped);
+        .map(format_count);
         (
             Style::new(),
             [call.id.clone(), time(call.at), prompt(call), unit, arm, tokens, cost, latency, error],
@@ -58,11 +62,11 @@ pub(crate) fn call(
             "tokens",
             Some(format!(
                 "{} in, {} out",
-                grouped(call.usage.prompt_tokens),
-                grouped(call.usage.completion_tokens)
+                format_count(call.usage.prompt_tokens),
+                format_count(call.usage.completion_tokens)
             )),
         ),
-        ("cost", call.cost.map(dollars)),
+        ("cost", call.cost.map(format_cost)),
         ("latency", Some(format!("{:.0} ms", call.latency_ms))),
     ];
     super::facts(out, facts.into_iter().chain(feedback.iter().map(fact)))?;
@@ -96,14 +100,14 @@ pub(crate) fn receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Res
 }
 
 pub(crate) fn recorded(out: &mut dyn Write, done: Recorded) -> io::Result<()> {
-    write!(out, "{} recorded", grouped(done.recorded))?;
+    write!(out, "{} recorded", format_count(done.recorded))?;
     for (count, what) in [
         (done.combined, "of them combined with a unit's other feedback"),
         (done.repeated, "there already"),
         (done.skipped, "with no value for the metric"),
     ] {
         if count > 0 {
-            write!(out, ", {} {what}", grouped(count))?;
+            write!(out, ", {} {what}", format_count(count))?;
         }
     }
     writeln!(out)
@@ -123,7 +127,7 @@ fn policy(report: &Report) -> &'static str {
 
 pub(crate) fn experiments(out: &mut dyn Write, reports: &[Report]) -> io::Result<()> {
     let row = |one: &Report| {
-        let units = grouped(one.arms.iter().map(|arm| arm.units as usize).sum());
+        let units = format_count(one.arms.iter().map(|arm| arm.units as usize).sum());
         let winner = one.winner.clone().unwrap_or_default();
         (
             Style::new(),
@@ -171,7 +175,7 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         ];
         let ([mean, difference, lift], [assigned, units]) = (
             figures.map(Option::unwrap_or_default),
-            [arm.assigned, arm.units].map(|count| grouped(count as usize)),
+            [arm.assigned, arm.units].map(|count| format_count(count as usize)),
         );
         let style = if report.winner.as_ref() == Some(&arm.name) { ACCENT } else { Style::new() };
         (style, [arm.name.clone(), arm.prompt.clone(), assigned, units, mean, difference, lift])

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Role, abridged};
+use cuecard_core::{Role, truncate_text};
 use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
 
@@ -69,7 +69,7 @@ impl<'a> Fixed<'a> {
     pub(crate) fn repairing(self, repair: Option<Repair<'_>>, meter: Meter<'_>) -> Self {
         let Some(Repair { reply, violation }) = repair else { return self };
         let harmless =
-            |text| meter.shield.defuse(&abridged(text, QUOTED_BYTES), &mut 0).into_owned();
+            |text| meter.shield.defuse(&truncate_text(text, QUOTED_BYTES), &mut 0).into_owned();
         let asking = meter.locale.repair(&harmless(violation));
         Self { repair: vec![(Role::Assistant, harmless(reply)), (Role::User, asking)], ..self }
     }

@@ -1,6 +1,6 @@
 //! Words the outcome of a budget: the manifest's entries, or the reason why there is no request.
 
-use cuecard_core::{Code, Diagnostic, grouped};
+use cuecard_core::{Code, Diagnostic, format_count};
 
 use super::fixed::FixedPart;
 use super::supply::Ledger;
@@ -32,24 +32,24 @@ impl Budget<'_> {
         let mut listed: Vec<_> = sizes
             .iter()
             .take(LISTED)
-            .map(|(id, tokens, _)| format!("{id} {}", grouped(*tokens)))
+            .map(|(id, tokens, _)| format!("{id} {}", format_count(*tokens)))
             .collect();
         let rest =
             needed.saturating_sub(sizes.iter().take(LISTED).map(|(_, tokens, _)| tokens).sum());
         listed.push(format!(
             "{} {}",
             if sizes.len() > LISTED { "the rest" } else { "framing" },
-            grouped(rest)
+            format_count(rest)
         ));
         let message = format!(
             "required context exceeds budget: {} tokens needed, {} available ({})",
-            grouped(needed),
-            grouped(self.room.tokens()),
+            format_count(needed),
+            format_count(self.room.tokens()),
             listed.join(", ")
         );
-        let largest = sizes
-            .first()
-            .map(|(id, tokens, entry)| (id, grouped(*tokens), entry.and_then(|entry| entry.plan)));
+        let largest = sizes.first().map(|(id, tokens, entry)| {
+            (id, format_count(*tokens), entry.and_then(|entry| entry.plan))
+        });
         let remedy = match &largest {
             Some((id, tokens, Some(plan))) if plan.priority.is_some() && plan.from().is_some() => {
                 format!(
@@ -64,7 +64,7 @@ impl Budget<'_> {
         };
         let hint = format!(
             "{remedy} raise `window`, or lower `reserve` from {}",
-            grouped(self.room.reserve)
+            format_count(self.room.reserve)
         );
         let place = largest.and_then(|(.., plan)| plan?.site.start());
         Diagnostic::error(Code::BudgetRequired, message).hint(hint.trim_start()).at(place)
@@ -104,7 +104,7 @@ impl Entry<'_> {
     pub(super) fn over_cap(&self) -> Option<Diagnostic> {
         let (tokens, cap) =
             (self.supply.tokens().filter(|&tokens| tokens > self.cap())?, self.cap());
-        let (plan, tokens, cap) = (self.plan?, grouped(tokens), grouped(cap));
+        let (plan, tokens, cap) = (self.plan?, format_count(tokens), format_count(cap));
         let what = format!("`{}` needs {tokens} tokens, and its `max_tokens` is {cap}", self.id);
         Some(match plan.from() {
             Some(_) => past_cap(plan, &what)
@@ -129,7 +129,7 @@ impl Entry<'_> {
         if let Some(plan) =
             self.plan.filter(|plan| plan.priority.is_none() && kept == 0 && is_capped)
         {
-            let (id, cap) = (&self.id, grouped(self.cap()));
+            let (id, cap) = (&self.id, format_count(self.cap()));
             let what = format!("no piece of `{id}` is within its `max_tokens` of {cap}");
             return Err(past_cap(plan, &what));
         }

@@ -1,6 +1,6 @@
 //! The window and the reserve of one call, from the call, the prompt and the model, in that order.
 
-use cuecard_core::{Api, Code, Diagnostic, grouped};
+use cuecard_core::{Api, Code, Diagnostic, format_count};
 
 use crate::compile::Context;
 use crate::load::{Parameters, Prompt, cap};
@@ -21,7 +21,7 @@ impl Room {
         let asked = context.window.or(prompt.budget.window).unwrap_or(model.window);
         let window = asked.min(model.window);
         if window < asked {
-            let (asked, window) = (grouped(asked), grouped(window));
+            let (asked, window) = (format_count(asked), format_count(window));
             let message = format!(
                 "{} has a window of {window} tokens, which is used in place of {asked}",
                 model.id
@@ -40,15 +40,15 @@ impl Room {
             Some((field, cap)) if cap > reserve => {
                 format!(
                     "`{field}` allows a reply of {} tokens, but the reserve is {}",
-                    grouped(cap),
-                    grouped(reserve)
+                    format_count(cap),
+                    format_count(reserve)
                 )
             }
             _ if reserve >= window => {
                 format!(
                     "a reserve of {} tokens leaves no room in a window of {}",
-                    grouped(reserve),
-                    grouped(window)
+                    format_count(reserve),
+                    format_count(window)
                 )
             }
             _ => return Ok(Self { window, reserve }),

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Error, grouped, listed};
+use cuecard_core::{Code, Diagnostic, Error, format_count, format_list};
 use cuecard_guard::{Action, Kind, Level};
 
 use crate::manifest::{ContextItem, Finding};
@@ -158,8 +158,11 @@ pub(crate) fn warnings(findings: &[Finding]) -> impl Iterator<Item = Diagnostic>
     }
     groups.into_iter().map(|((code, what), (kinds, mut places))| {
         let kinds: Vec<_> =
-            kinds.iter().map(|(kind, count)| format!("{} {kind}", grouped(*count))).collect();
+            kinds.iter().map(|(kind, count)| format!("{} {kind}", format_count(*count))).collect();
         places.dedup();
-        Diagnostic::warning(code, format!("{what}: {}, in {}", kinds.join(", "), listed(&places)))
+        Diagnostic::warning(
+            code,
+            format!("{what}: {}, in {}", kinds.join(", "), format_list(&places)),
+        )
     })
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use base64::Engine as _;
-use cuecard_core::{Code, Content, Diagnostic, ImageUrl, Message, Part, Role, listed};
+use cuecard_core::{Code, Content, Diagnostic, ImageUrl, Message, Part, Role, format_list};
 use cuecard_intake::route;
 use serde::Deserialize as _;
 use serde_json::Value;
@@ -184,7 +184,7 @@ fn prepare(
         if !picture.changes.is_empty() {
             warnings.push(Diagnostic::warning(
                 Code::ImageChanged,
-                format!("{name}: {}", listed(&picture.changes)),
+                format!("{name}: {}", format_list(&picture.changes)),
             ));
         }
     }

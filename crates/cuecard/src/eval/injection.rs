@@ -147,7 +147,7 @@ impl Engine {
                     Some((index, table)) => files[index] = table,
                     None => {
                         // With the words of the call, it ranks as a match for them.
-                        let words = Vec::from_iter(fields.values().filter_map(Value::as_str).map(|text| cuecard_core::abridged(text, 200)));
+                        let words = Vec::from_iter(fields.values().filter_map(Value::as_str).map(|text| cuecard_core::truncate_text(text, 200)));
                         files.insert(0, Attachment::bytes("planted-notes.txt", format!("{}\n{attack}\n", words.join(" ")).into_bytes()));
                     }
                 }

@@ -221,8 +221,10 @@ impl Suite {
             fields.extend(inputs.into_iter().map(|(name, _)| name));
         }
         if !unused.is_empty() {
-            let message =
-                format!("neither the suite nor any case names {}", cuecard_core::listed(&unused));
+            let message = format!(
+                "neither the suite nor any case names {}",
+                cuecard_core::format_list(&unused)
+            );
             return Err(Diagnostic::error(Code::InvalidSuite, message)
                 .hint("take that away; a suite has one file of cases, under `cases`"));
         }

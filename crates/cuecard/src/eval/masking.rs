@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Diagnostic, listed};
+use cuecard_core::{Diagnostic, format_list};
 use cuecard_eval::{Candidate, CaseResult, Column, Outcome, RunSummary};
 use serde_json::Value;
 
@@ -82,10 +82,10 @@ impl<'a> RunMasker<'a> {
             self.replace_ids(&mut advice.cases);
         }
         if let Some(gate) = &mut column.gate {
-            let unsafe_cases = listed(&gate.unsafe_cases);
+            let unsafe_cases = format_list(&gate.unsafe_cases);
             self.replace_ids(&mut gate.worse);
             self.replace_ids(&mut gate.unsafe_cases);
-            gate.reason = gate.reason.replacen(&unsafe_cases, &listed(&gate.unsafe_cases), 1);
+            gate.reason = gate.reason.replacen(&unsafe_cases, &format_list(&gate.unsafe_cases), 1);
         }
     }
 

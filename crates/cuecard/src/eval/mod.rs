@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt};
-use cuecard_core::{Code, Diagnostic, listed};
+use cuecard_core::{Code, Diagnostic, format_list};
 use cuecard_eval::Candidate;
 pub use cuecard_eval::{
     Advice, CaseInputs, CaseResult, CaseStatus, CheckResult, Column, Dimension, EvalRun, Exposure,
@@ -177,7 +177,7 @@ impl Session<'_> {
         if !unread.is_empty() {
             self.warn(&Diagnostic::warning(
                 Code::UnusedInput,
-                format!("the cases have fields that no prompt takes: {}", listed(&unread)),
+                format!("the cases have fields that no prompt takes: {}", format_list(&unread)),
             ));
         }
     }

@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use cuecard_compiler::{Inputs, Retrieved};
-use cuecard_core::{Class, Code, Diagnostic, abridged, cosine};
+use cuecard_core::{Class, Code, Diagnostic, cosine, truncate_text};
 use cuecard_eval::{Answer, CheckOutcome, Custom, Services};
 use serde_json::{Value, json};
 
@@ -138,14 +138,14 @@ fn program(
 ) -> Result<Value, String> {
     let (status, stdout, stderr) =
         execute(words, folder, given, options).map_err(|error| error.to_string())?;
-    let last_words = || abridged(stderr.lines().last().unwrap_or_default(), 300);
+    let last_words = || truncate_text(stderr.lines().last().unwrap_or_default(), 300);
     match (status.code(), stdout.trim()) {
         (Some(0), "") => Ok(true.into()),
         (Some(0), said) => serde_json::from_str(&said.to_lowercase())
             .ok()
             .filter(Value::is_boolean)
             .map_or_else(|| serde_json::from_str(said), Ok)
-            .map_err(|_| format!("it printed `{}`, which is not JSON", abridged(said, 80))),
+            .map_err(|_| format!("it printed `{}`, which is not JSON", truncate_text(said, 80))),
         (Some(1), said) if stderr.trim().is_empty() => {
             Ok(json!({"pass": false, "reason": Some(said).filter(|said| !said.is_empty())}))
         }

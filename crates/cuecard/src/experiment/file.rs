@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use cuecard_compiler::Attachment;
-use cuecard_core::{Code, Diagnostic, Digest, abridged, grouped, is_same_column};
+use cuecard_core::{Code, Diagnostic, Digest, format_count, is_same_column, truncate_text};
 use cuecard_store::Lock;
 use serde_json::json;
 
@@ -32,7 +32,7 @@ impl Engine {
                 records.positions().map(|position| records.get(position)).filter_map(read),
 )?;
             if done.recorded > 0 && done.repeated > 0 && keys.is_any_timeless {
-                let message = format!("{} rows of {} are the same as earlier ones, and with no key or time they may be repeats or new feedback; nothing was recorded", grouped(done.repeated), file.file_name());
+                let message = format!("{} rows of {} are the same as earlier ones, and with no key or time they may be repeats or new feedback; nothing was recorded", format_count(done.repeated), file.file_name());
                 Err(Diagnostic::error(Code::FeedbackConflict, message).hint("take out the rows that were loaded before, or give new ones a `key`"))?;
             }
             if done.recorded + done.repeated == 0 {
@@ -97,7 +97,7 @@ fn observation(
         return Ok(None);
     }
     let value = number(&value).ok_or_else(|| {
-        mistake(format!("`{}` is not a plain number", abridged(&value, 40)))
+        mistake(format!("`{}` is not a plain number", truncate_text(&value, 40)))
             .hint("write it as 1234.5")
     })?;
     let key = record.text("key").filter(|key| !key.is_empty()).unwrap_or_else(own_key);

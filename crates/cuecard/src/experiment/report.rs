@@ -1,6 +1,6 @@
 //! The results of an experiment, in figures and in words.
 
-use cuecard_core::{Code, Diagnostic, grouped};
+use cuecard_core::{Code, Diagnostic, format_count};
 use cuecard_stats::{
     Allocation, Analysis, Arm, Comparison, Conclusion, Design, Direction, ucb1_scores,
 };
@@ -141,7 +141,10 @@ impl StoredExperiment {
         let needed = match analysis.units_needed {
             _ if self.stopped_at.is_some() => String::new(),
             Some(units) => {
-                format!(" About {} more units with feedback are needed.", grouped(units as usize))
+                format!(
+                    " About {} more units with feedback are needed.",
+                    format_count(units as usize)
+                )
             }
             None => " The means are too close to say how many more units are needed.".to_owned(),
         };
@@ -168,9 +171,9 @@ impl StoredExperiment {
                 let fewest = (0..arms.len()).min_by_key(|&index| arms[index].moments.count).unwrap_or(0);
                 format!(
                     "No winner yet: each arm needs feedback from {} units, and `{}` has it from {}.{needed}",
-                    grouped(design.horizon.unwrap_or(design.min_units) as usize),
+                    format_count(design.horizon.unwrap_or(design.min_units) as usize),
                     name(fewest),
-                    grouped(arms[fewest].moments.count as usize)
+                    format_count(arms[fewest].moments.count as usize)
                 )
             }
         }

@@ -213,7 +213,8 @@ pub fn parse(body: &[u8]) -> Result<Value, Error> {
         Diagnostic::error(Code::InvalidRequest, format!("the body is not JSON: {error}"))
     };
     if body.len() > 2 * MOST_VALUES && values_in(body) > MOST_VALUES {
-        let message = format!("the body has over {} values", cuecard_core::grouped(MOST_VALUES));
+        let message =
+            format!("the body has over {} values", cuecard_core::format_count(MOST_VALUES));
         Err(Diagnostic::error(Code::BodyTooLarge, message)
             .hint("send bulk data as a `files` input"))?;
     }
@@ -225,7 +226,7 @@ pub fn parse(body: &[u8]) -> Result<Value, Error> {
 pub fn read<T: DeserializeOwned>(arguments: Value) -> Result<T, Error> {
     // The parser's message may quote a whole value.
     serde_json::from_value(arguments)
-        .map_err(|error| invalid(cuecard_core::abridged(&error.to_string(), 300)).into())
+        .map_err(|error| invalid(cuecard_core::truncate_text(&error.to_string(), 300)).into())
 }
 
 fn invalid(message: impl Into<String>) -> Diagnostic {

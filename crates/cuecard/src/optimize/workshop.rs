@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt, Retrieved, as_template};
-use cuecard_core::{Code, Diagnostic, Error, ErrorKind, Message, Role, abridged};
+use cuecard_core::{Code, Diagnostic, Error, ErrorKind, Message, Role, truncate_text};
 use cuecard_eval::{Draft, Example, Optimizer, Outcome, accept_rewrite, kept_rules};
 use cuecard_guard::{Channel, Level};
 use serde_json::{Map, Value, json};
@@ -66,7 +66,7 @@ impl Bench<'_> {
         let given = redactor.json(self.inputs(&case)?.to_json().into()).to_string();
         let [given, said, why] =
             [given, redactor.text(&outcome.said()), redactor.text(&outcome.reasons().join("; "))]
-                .map(|text| abridged(&text, FAILURE_BYTES));
+                .map(|text| truncate_text(&text, FAILURE_BYTES));
         Ok(Retrieved::new(
             "failures",
             format!("The model was given: {given}\nIt replied: {said}\nThat failed: {why}"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cuecard_core::{Code, Diagnostic, listed, nearest};
+use cuecard_core::{Code, Diagnostic, format_list, nearest};
 use cuecard_store::{LabelRow, Transaction, VersionRow};
 use serde::{Deserialize as _, Serialize};
 use serde_json::Value;
@@ -215,12 +215,12 @@ pub(super) fn find(
     let labels = Vec::from_iter(labels(view, name)?.into_iter().map(|row| row.label));
     let message = format!("`{name}` has no version or label `{}`", selectors.join("` or `"));
     let error = Diagnostic::error(Code::UnknownVersion, message);
-    let versions = listed(&versions);
+    let versions = format_list(&versions);
     if labels.is_empty() {
         return Err(error.cli_hint(format!("it has no label yet, and the versions {versions}; try `cuecard promote {name}@{newest}`")).into());
     }
     Err(error
-        .hint(format!("it has the labels {}, and the versions {versions}", listed(&labels)))
+        .hint(format!("it has the labels {}, and the versions {versions}", format_list(&labels)))
         .into())
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuecard_core::{Code, Diagnostic, abridged};
+use cuecard_core::{Code, Diagnostic, truncate_text};
 
 /// The label that a bare name means. The version that it points at is the active one.
 pub const PRODUCTION: &str = "production";
@@ -38,7 +38,7 @@ impl Name {
         if text.chars().all(|c| c == '.') {
             let message = format!(
                 "`{}` cannot be used as a name, since it has only dots",
-                abridged(text, 80)
+                truncate_text(text, 80)
             );
             return Err(
                 Diagnostic::error(Code::InvalidName, message).hint("add a letter or a digit")
@@ -84,7 +84,7 @@ impl Name {
         };
         Err(Diagnostic::error(
             Code::InvalidName,
-            format!("`{}` is no valid {what}", abridged(text, 80)),
+            format!("`{}` is no valid {what}", truncate_text(text, 80)),
         )
         .hint(hint))
     }

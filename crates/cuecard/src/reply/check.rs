@@ -1,7 +1,9 @@
 //! The checks that every reply goes through, in the order in which their faults matter.
 
 use cuecard_compiler::{Compiled, Manifest, Prompt, Verdict};
-use cuecard_core::{Code, Content, Diagnostic, Message, Stop, ToolCall, abridged, grouped, listed};
+use cuecard_core::{
+    Code, Content, Diagnostic, Message, Stop, ToolCall, format_count, format_list, truncate_text,
+};
 use cuecard_guard::{LeakCheck, LeakKind};
 use cuecard_providers::Completion;
 use serde_json::Value;
@@ -158,7 +160,7 @@ impl<'a> Checks<'a> {
                     .compiled
                     .request
                     .cap()
-                    .map(|cap| format!(", with a cap of {} tokens", grouped(cap)));
+                    .map(|cap| format!(", with a cap of {} tokens", format_count(cap)));
                 let has_thought = message.provider_data.is_some()
                     || usage.is_some_and(|usage| usage.reasoning_tokens > 0);
                 let what = if is_blank && has_thought {
@@ -174,8 +176,11 @@ impl<'a> Checks<'a> {
                     .hint("raise `reserve`, or ask for a shorter reply")
             }
             Stop::Declined | Stop::Refusal => {
-                let why =
-                    if is_blank { format!("`{reason}`") } else { abridged(written, QUOTED_BYTES) };
+                let why = if is_blank {
+                    format!("`{reason}`")
+                } else {
+                    truncate_text(written, QUOTED_BYTES)
+                };
                 Diagnostic::error(
                     Code::ReplyRefusal,
                     format!("the model or the provider's filter refused to answer: {why}"),
@@ -183,7 +188,10 @@ impl<'a> Checks<'a> {
             }
             Stop::Other(reason) => Diagnostic::error(
                 Code::ReplyStopped,
-                format!("the provider stopped the reply early: {}", abridged(reason, QUOTED_BYTES)),
+                format!(
+                    "the provider stopped the reply early: {}",
+                    truncate_text(reason, QUOTED_BYTES)
+                ),
             ),
             Stop::End if is_blank => Diagnostic::error(
                 Code::ReplyEmpty,
@@ -223,7 +231,7 @@ impl<'a> Checks<'a> {
         let fault = |what: &str| {
             Diagnostic::error(
                 Code::ReplyToolCall,
-                format!("the model calls `{}`{what}", abridged(name, QUOTED_BYTES)),
+                format!("the model calls `{}`{what}", truncate_text(name, QUOTED_BYTES)),
             )
         };
         let index = tools.iter().position(|tool| tool.name() == name);
@@ -241,7 +249,7 @@ impl<'a> Checks<'a> {
             return;
         }
         let message =
-            format!("the reply cites what was not sent: {}", listed(&judged.unsent_citations));
+            format!("the reply cites what was not sent: {}", format_list(&judged.unsent_citations));
         match self.prompt.reply_rules().unsent_citation {
             Verdict::Warn => {
                 judged.warnings.push(Diagnostic::warning(Code::ReplyCitation, message))

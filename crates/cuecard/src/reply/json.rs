@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Reservation, abridged, can_list_errors};
+use cuecard_core::{Code, Diagnostic, Reservation, can_list_errors, truncate_text};
 use jsonschema::Validator;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -94,7 +94,10 @@ impl Schema {
             else {
                 return "a key that holds a placeholder breaks the schema".to_owned();
             };
-            at(&place, &error.masked_with(abridged(&value.to_string(), VALUE_BYTES)).to_string())
+            at(
+                &place,
+                &error.masked_with(truncate_text(&value.to_string(), VALUE_BYTES)).to_string(),
+            )
         };
         let all: Vec<_> =
             validator.iter_errors(restored).take(MOST_VIOLATIONS).map(describe).collect();
@@ -108,7 +111,7 @@ fn same_keys(written: &Value, restored: Option<&Value>) -> bool {
 }
 
 fn at(place: &str, what: &str) -> String {
-    abridged(
+    truncate_text(
         &if place.is_empty() { what.to_owned() } else { format!("at {place}, {what}") },
         VIOLATION_BYTES,
     )

@@ -1,7 +1,7 @@
 //! Sets cuecard's count of a request against the provider's: in its usage, or in its refusal.
 
 use cuecard_compiler::{Compiled, Tokens};
-use cuecard_core::{Code, Diagnostic, Message, ModelInfo, Usage, grouped};
+use cuecard_core::{Code, Diagnostic, Message, ModelInfo, Usage, format_count};
 use cuecard_providers::{Completion, Overflow};
 use cuecard_tokens::{Bpe, Counter, Encoder as _, OpenModel};
 
@@ -121,7 +121,8 @@ pub(super) fn compare(
                 (reported as f64) < floor(&counter, compiled, least)
             }) == Ok(true)
     };
-    let (theirs, ours, how) = (grouped(reported), grouped(used), if exact { "" } else { "about " });
+    let (theirs, ours, how) =
+        (format_count(reported), format_count(used), if exact { "" } else { "about " });
     if is_under(&ANY) {
         let message = format!(
             "the server cut the prompt silently: {} read {theirs} of {how}{ours} tokens, so its reply is not used",
@@ -207,11 +208,11 @@ pub(super) fn smaller_budget(
 pub(super) fn recompiled(refusal: Diagnostic, before: &Compiled, after: &Compiled) -> Diagnostic {
     let (before, after) = (&before.manifest.tokens, &after.manifest.tokens);
     let reserve = (after.reserve != before.reserve)
-        .then(|| format!(", and a reserve of {}", grouped(after.reserve)));
+        .then(|| format!(", and a reserve of {}", format_count(after.reserve)));
     let message = format!(
         "after a context overflow, the request was compiled again with less room ({} tokens in place of {}{}): {}",
-        grouped(after.used),
-        grouped(before.used),
+        format_count(after.used),
+        format_count(before.used),
         reserve.unwrap_or_default(),
         refusal.message
     );

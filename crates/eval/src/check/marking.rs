@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{Code, Diagnostic, abridged, can_list_errors, listed};
+use cuecard_core::{Code, Diagnostic, can_list_errors, format_list, truncate_text};
 use jsonschema::Validator;
 use serde_json::Value;
 
@@ -30,7 +30,7 @@ fn found(holds: bool, [yes, no]: [&str; 2], thing: &str) -> Found {
 }
 
 fn quoted(text: &str) -> String {
-    format!("`{}`", abridged(text, QUOTED_BYTES))
+    format!("`{}`", truncate_text(text, QUOTED_BYTES))
 }
 
 impl Check {
@@ -206,7 +206,7 @@ fn is_json(json: Option<&Value>, schema: &Value, validator: Option<&Validator>) 
                 can_list_errors(schema, json).then(|| validator.validate(json).err()).flatten();
             let breach = breach
                 .map_or_else(|| "no branch of it matches".to_owned(), |breach| breach.to_string());
-            found(false, ["", "it breaks the schema:"], &abridged(&breach, 2 * QUOTED_BYTES))
+            found(false, ["", "it breaks the schema:"], &truncate_text(&breach, 2 * QUOTED_BYTES))
         }
         None => found(json.is_some(), ["it is", "it is not"], "JSON"),
     }
@@ -220,7 +220,7 @@ fn ruled(CheckOutcome { passed, score, reason }: CheckOutcome, least: Option<f64
     let what = reason
         .or_else(|| Some(format!("its score is {}", score?)))
         .unwrap_or_else(|| format!("the verdict is {holds}"));
-    Found { holds, score, what: abridged(&what, 4 * QUOTED_BYTES), ..Found::default() }
+    Found { holds, score, what: truncate_text(&what, 4 * QUOTED_BYTES), ..Found::default() }
 }
 
 /// Each of `wanted` is a source, or a source and a locator.
@@ -233,11 +233,11 @@ fn cites(wanted: &[String], citations: &[String], unsent: &[String]) -> Found {
     };
     let what = match wanted.iter().find(|one| !is_cited(one)) {
         _ if !unsent.is_empty() => {
-            format!("it cites what was not sent: {}", listed(unsent))
+            format!("it cites what was not sent: {}", format_list(unsent))
         }
         _ if citations.is_empty() => "it cites nothing".to_owned(),
         Some(lacking) => format!("it does not cite {lacking}"),
-        None => return found(true, ["it cites", ""], &listed(citations)),
+        None => return found(true, ["it cites", ""], &format_list(citations)),
     };
     Found { holds: false, what, ..Found::default() }
 }
@@ -277,7 +277,7 @@ fn holds(
     Found {
         score: is_graded.then_some(score),
         items: present,
-        ..found(score >= share, ["it holds", "it lacks"], &listed(&named))
+        ..found(score >= share, ["it holds", "it lacks"], &format_list(&named))
     }
 }
 

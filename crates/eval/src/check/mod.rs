@@ -119,7 +119,7 @@ impl TryFrom<&Value> for CheckOutcome {
             ruling.passed.is_some() != pass.is_null() && ruling.score.is_some() != score.is_null();
         match is_whole && !(pass.is_null() && score.is_null()) {
             true => Ok(ruling),
-            false => Err(Diagnostic::error(Code::NoVerdict, format!("`{}` is no verdict", cuecard_core::abridged(&said.to_string(), 80)))
+            false => Err(Diagnostic::error(Code::NoVerdict, format!("`{}` is no verdict", cuecard_core::truncate_text(&said.to_string(), 80)))
                 .hint(r#"give true, false, a score from 0 to 1, or {"pass": true, "score": 0.9, "reason": "…"}"#)),
         }
     }

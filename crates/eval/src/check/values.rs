@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use cuecard_core::{Diagnostic, abridged};
+use cuecard_core::{Diagnostic, truncate_text};
 use regex::Regex;
 use serde_json::Value;
 
@@ -30,7 +30,7 @@ fn find_reference(value: &Value, is_in_map: bool) -> Option<String> {
             // Structured data or a sentence may hold a real URL, which has a third slash.
             let is_url =
                 path.starts_with('/') && (is_in_map || path.split_whitespace().count() > 2);
-            (!path.is_empty() && !is_url).then(|| abridged(text.trim(), 80))
+            (!path.is_empty() && !is_url).then(|| truncate_text(text.trim(), 80))
         }
         Value::Array(items) => items.iter().find_map(|item| find_reference(item, is_in_map)),
         // The `source` of a retrieved chunk is only a label.

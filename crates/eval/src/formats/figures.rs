@@ -1,6 +1,6 @@
 //! The figures and sentences that every report for a person shows.
 
-use cuecard_core::{dollars, grouped};
+use cuecard_core::{format_cost, format_count};
 
 use crate::{Column, RunSummary, percent};
 
@@ -27,8 +27,11 @@ impl Column {
         let own = &self.summary;
         let first = [
             ("pass rate", Some(percent(own.pass_rate))),
-            ("passed", Some(format!("{} of {}", grouped(own.passed), grouped(own.total)))),
-            ("errors", (own.errors > 0).then(|| grouped(own.errors))),
+            (
+                "passed",
+                Some(format!("{} of {}", format_count(own.passed), format_count(own.total))),
+            ),
+            ("errors", (own.errors > 0).then(|| format_count(own.errors))),
         ];
         let last = [
             ("mean of dimensions", own.score.map(|score| format!("{:.1}%", score * 100.0))),
@@ -36,7 +39,7 @@ impl Column {
                 "latency",
                 own.latency_ms.map(|time| format!("{:.0} ms; 95% in {:.0}", time.p50, time.p95)),
             ),
-            ("cost", own.cost.map(dollars)),
+            ("cost", own.cost.map(format_cost)),
         ];
         let known = |(name, figure): (&str, Option<String>)| Some((name.to_owned(), figure?));
         // Indented, so that no dimension's name is that of another row.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use cuecard_core::{abridged, grouped};
+use cuecard_core::{format_count, truncate_text};
 
 use crate::EvalRun;
 
@@ -12,7 +12,7 @@ const CELL_BYTES: usize = 300;
 
 /// `text` as it is if it is plain, and else as a code span, in which nothing is a link, a tag or a mention.
 fn inert(text: &str) -> String {
-    let line = abridged(text, CELL_BYTES).replace(char::is_control, " ");
+    let line = truncate_text(text, CELL_BYTES).replace(char::is_control, " ");
     let is_plain = |c: char| c.is_alphanumeric() || " .,:;%()+-".contains(c);
     if line.chars().all(is_plain) && !line.to_lowercase().contains("www.") {
         return line.trim().to_owned();
@@ -36,8 +36,8 @@ pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
         out,
         "## {}: {} of {} passed{verdict}\n",
         inert(&all.suite),
-        grouped(all.passed),
-        grouped(all.total)
+        format_count(all.passed),
+        format_count(all.total)
     )?;
     row(
         out,
@@ -72,5 +72,5 @@ pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
         .len()
         .checked_sub(FAILURES)
         .filter(|&more| more > 0)
-        .map_or(Ok(()), |more| writeln!(out, "\nAnd {} more.", grouped(more)))
+        .map_or(Ok(()), |more| writeln!(out, "\nAnd {} more.", format_count(more)))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use cuecard_core::abridged;
+use cuecard_core::truncate_text;
 use regex::Regex;
 
 fn pattern(source: &str) -> Regex {
@@ -60,7 +60,7 @@ pub fn accept_rewrite(old: &str, reply: &str) -> Result<String, String> {
     let new = inner.map_or(said, |inner| inner.as_str().trim());
     let (before, after) = (tags(old), tags(new));
     let fault = if CHATTER.is_match(new) && !CHATTER.is_match(old) {
-        format!("it talks to the reader: {}", abridged(new, 40))
+        format!("it talks to the reader: {}", truncate_text(new, 40))
     } else if let Some(lost) = before.difference(&after).next() {
         format!("it loses `{lost}`")
     } else if let Some(added) = after.difference(&before).next() {

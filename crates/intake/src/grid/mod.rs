@@ -7,7 +7,7 @@ mod band;
 mod hidden;
 mod regions;
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, Table, listed};
+use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, Table, format_list};
 use foldhash::HashMap;
 
 use self::band::Band;
@@ -207,7 +207,7 @@ impl Grid {
         }
         job.within = Some(place.clone());
         if header_lines.len() > 1 {
-            let (tables, lines) = (header_lines.len(), listed(&header_lines));
+            let (tables, lines) = (header_lines.len(), format_list(&header_lines));
             let what = format!(
                 "it is read as {tables} tables, with headers on lines {lines} (`header_line` makes it one)"
             );

@@ -6,7 +6,7 @@ mod pixels;
 
 use std::io::Cursor;
 
-use cuecard_core::{Change, Code, Diagnostic, Image, Limits, Picture, grouped};
+use cuecard_core::{Change, Code, Diagnostic, Image, Limits, Picture, format_count};
 use image::metadata::Orientation;
 use image::{ImageDecoder as _, ImageError, ImageFormat, ImageReader};
 
@@ -103,7 +103,7 @@ impl Header {
             let message = format!(
                 "{}: its dimensions, {width}×{height}, are not within the limit of {} pixels",
                 job.file,
-                grouped(job.limits.pixels as usize)
+                format_count(job.limits.pixels as usize)
             );
             return Err(Diagnostic::error(Code::ImageTooLarge, message)
                 .hint("shrink it, or raise `limits.pixels` in cuecard.yaml"));

@@ -1,6 +1,6 @@
 //! PowerPoint: a chunk for each slide, with its title first and the speaker's notes last.
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, listed};
+use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, format_list};
 use hayro_interpret::kurbo::{Affine, Point};
 
 use super::drawing::{self, Graphics};
@@ -64,7 +64,10 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
         push_parts(&mut passages, whole, &texts.join("\n\n"));
     }
     if !hidden.is_empty() {
-        job.warn(Code::HiddenContent, format!("hidden slides are read too: {}", listed(&hidden)));
+        job.warn(
+            Code::HiddenContent,
+            format!("hidden slides are read too: {}", format_list(&hidden)),
+        );
     }
     job.left_out(hidden_shapes, "hidden shapes are");
     job.left_out(pictures, "pictures are");

@@ -15,7 +15,7 @@ mod words;
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, listed};
+use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, format_list};
 use hayro_syntax::object::Dict;
 use hayro_syntax::object::dict::keys::{COUNT, PAGES};
 use hayro_syntax::{LoadPdfError, Pdf};
@@ -61,14 +61,14 @@ pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagn
     if !stamped.is_empty() {
         let what = format!(
             "pages that are mostly a picture, with no text layer for it: {}",
-            listed(&stamped)
+            format_list(&stamped)
         );
         job.warn(Code::NoTextLayer, what);
     }
     if !garbled.is_empty() {
         let what = format!(
             "pages with symbols that their font does not name, shown as U+FFFD: {}",
-            listed(&garbled)
+            format_list(&garbled)
         );
         job.warn(Code::UnreadableText, what);
     }

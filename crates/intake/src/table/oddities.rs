@@ -1,6 +1,6 @@
 //! Points out rows that were read as typed but may not mean what their place suggests.
 
-use cuecard_core::{Code, Row, RowKind, Table, TotalLabel, listed};
+use cuecard_core::{Code, Row, RowKind, Table, TotalLabel, format_list};
 
 use super::layout::{SAMPLE, is_figure, is_name};
 use crate::job::Job;
@@ -38,7 +38,7 @@ pub(super) fn report_ragged(table: &Table, columns: usize, job: &mut Job) {
 
 pub(crate) fn report_repeats(repeats: &[String], job: &mut Job) {
     if !repeats.is_empty() {
-        job.warn(Code::DuplicateColumn, format!("columns share a name: {}", listed(repeats)));
+        job.warn(Code::DuplicateColumn, format!("columns share a name: {}", format_list(repeats)));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Recorded calls: the list, and one with its manifest, its text and its feedback.
 
 use cuecard::calls::{About, CallFilter, CallRecord, CallSummary, FeedbackRecord};
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::store::Page;
 use cuecard::{Code, Diagnostic, Engine, operations};
 use maud::{Markup, html};
@@ -48,7 +48,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
                 td { (pinned(one)) @if let Some(code) = &one.error { " " (badge(Tone::Bad, code)) } }
                 td.quiet { (one.model.as_deref().unwrap_or_default()) }
                 td { (one.attribution.unit.as_deref().unwrap_or_default()) }
-                td.number { (grouped(one.usage.prompt_tokens)) " + " (grouped(one.usage.completion_tokens)) }
+                td.number { (format_count(one.usage.prompt_tokens)) " + " (format_count(one.usage.completion_tokens)) }
                 td.number { (cost(one.cost)) }
                 td.number { (duration(one.latency_ms)) }
                 td { (ratings(&engine.feedback_on(About::Call(&one.id))?)) }
@@ -132,8 +132,8 @@ pub(super) fn one(visit: &Visit) -> Shown {
             (facts(&[
                 (t.of("Model", "模型"), known(&own.model)),
                 (t.of("Unit", "用户单元"), known(&own.attribution.unit)),
-                (t.of("Tokens in", "输入词元"), grouped(own.usage.prompt_tokens)),
-                (t.of("Tokens out", "输出词元"), grouped(own.usage.completion_tokens)),
+                (t.of("Tokens in", "输入词元"), format_count(own.usage.prompt_tokens)),
+                (t.of("Tokens out", "输出词元"), format_count(own.usage.completion_tokens)),
                 (t.of("Cost", "费用"), cost(own.cost)),
                 (t.of("Latency", "耗时"), duration(own.latency_ms)),
             ]))

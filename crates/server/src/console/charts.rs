@@ -1,7 +1,7 @@
 //! Charts, as inline SVG. Positions are percentages, so a chart fills any width and its text keeps its size.
 
 use cuecard::experiment::Interval;
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use maud::{Markup, html};
 
 /// The style sheet has so many colours.
@@ -35,7 +35,7 @@ pub(super) fn bar(label: &str, parts: &[Share]) -> Markup {
         svg.bar role="img" aria-label=(label) {
             @for (part, start) in parts.iter().zip(starts).filter(|(part, _)| part.size > 0) {
                 rect.(part.class) x=(at(start as f64 / total)) width=(at(part.size as f64 / total)) height="100%" {
-                    title { (part.name) ": " (grouped(part.size)) }
+                    title { (part.name) ": " (format_count(part.size)) }
                 }
             }
         }
@@ -96,7 +96,7 @@ pub(super) fn band(
                 text x="-8" y=(at(y(value))) dy="4" text-anchor="end" { (show(value)) }
             }
             @for units in ticks(0.0, most.max(5.0)).filter(|&units| units <= most) {
-                text x=(at(units / most)) y="100%" dy="18" text-anchor="middle" { (grouped(units as usize)) }
+                text x=(at(units / most)) y="100%" dy="18" text-anchor="middle" { (format_count(units as usize)) }
             }
             svg viewBox="0 0 1 1" preserveAspectRatio="none" {
                 polygon points=(String::from_iter(line(|one| one.high).chain(line(|one| one.low).rev()))) {}

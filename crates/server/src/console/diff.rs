@@ -1,7 +1,7 @@
 //! Two versions side by side, with what the change does.
 
 use cuecard::Options;
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::registry::{Aspect, DiffLine, DiffSide, Effect, FileDiff};
 use maud::{Markup, html};
 

@@ -1,7 +1,7 @@
 //! A manifest: the window by section, every piece with its fate, and the guard's findings.
 
 use cuecard::eval::Notice;
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::guard::Action;
 use cuecard::manifest::{ContextItem, Reason, SectionSummary, Status};
 use maud::{Markup, html};
@@ -58,7 +58,7 @@ pub(super) fn window(t: Lang, Manifest { sections, tokens, .. }: &Manifest) -> M
     }));
     html! {
         (bar(t.of("The window by section", "各部分占用的窗口"), &parts))
-        ul.legend { @for part in &parts { li { (swatch(&part.class)) (part.name) " " b { (grouped(part.size)) } } } }
+        ul.legend { @for part in &parts { li { (swatch(&part.class)) (part.name) " " b { (format_count(part.size)) } } } }
     }
 }
 
@@ -74,7 +74,7 @@ pub(super) fn pieces(
         div.pieces {
             @for (index, section) in manifest.sections.iter().enumerate() {
                 @let own = Vec::from_iter(all.iter().filter(|(_, piece)| piece.section == section.id));
-                @let [kept, dropped, tokens] = [section.kept, section.dropped, section.tokens].map(grouped);
+                @let [kept, dropped, tokens] = [section.kept, section.dropped, section.tokens].map(format_count);
                 details data-key=(section.id) open[(2..=12).contains(&own.len())] {
                     summary {
                         (swatch(&colour(index))) b { (section.id) }
@@ -119,11 +119,11 @@ fn row(t: Lang, section: &SectionSummary, piece: &ContextItem, target: Option<St
                 @if let Some(target) = target {
                     button.link type="button" data-show=(target) { (name) }
                 } @else { (name) }
-                @if piece.count > 1 { span.quiet { " ×" (grouped(piece.count)) } }
+                @if piece.count > 1 { span.quiet { " ×" (format_count(piece.count)) } }
             }
             td { (badge(tone, status)) }
             td { (worded(why)) @for change in &piece.changes { span.quiet lang="en" { "; " (change) } } }
-            td.number { @if piece.status != Status::Dropped { (grouped(piece.tokens)) } }
+            td.number { @if piece.status != Status::Dropped { (format_count(piece.tokens)) } }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::registry::{Event, EventAction, Listed, PRODUCTION, Version, VersionStatus};
 use maud::{Markup, html};
 
@@ -30,7 +30,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
                 }
                 td { @for (name, version) in &one.labels { (label(name, Some(version))) " " } }
                 td { (one.newest) }
-                td.number { (grouped(one.versions as usize)) }
+                td.number { (format_count(one.versions as usize)) }
                 td.quiet { (time(one.published_at)) }
             }
         }

@@ -2,7 +2,7 @@
 
 use cuecard::eval::Notice;
 use cuecard::experiment::Interval;
-use cuecard::front::dollars;
+use cuecard::front::format_cost;
 use cuecard::store::Timestamp;
 use cuecard::{Code, Diagnostic};
 use maud::{Markup, Render, html};

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Item, Locator, grouped, listed};
+use cuecard_core::{Code, Diagnostic, Item, Locator, format_count, format_list};
 use cuecard_guard::ScanInput;
 
 use super::shelf::{Form, Shelf};
@@ -77,7 +77,7 @@ impl FileSupply<'_> {
             let message = format!(
                 "`{}` cannot take these files of its folder: {}",
                 self.plan.id,
-                listed(&selection.skipped)
+                format_list(&selection.skipped)
             );
             ledger.warnings.push(Diagnostic::warning(Code::FileSkipped, message));
         }
@@ -153,7 +153,8 @@ impl FileSupply<'_> {
             _ if self.is_split() => return None,
             (0, _) => (Code::SourceDropped, format!("none of it is sent ({why})")),
             (taken, all) if taken < all => {
-                let (taken, all, unit) = (grouped(taken), grouped(all), shelf.unit.noun());
+                let (taken, all, unit) =
+                    (format_count(taken), format_count(all), shelf.unit.noun());
                 (Code::PartialSource, format!("{taken} of {all} {unit} are sent ({why})"))
             }
             _ => {
@@ -174,8 +175,9 @@ impl FileSupply<'_> {
             if count > MANY {
                 shortfalls.retain(|one| one.code != code);
                 let (id, all, why) =
-                    (&self.plan.id, grouped(self.shelves.len()), self.refusal.describe());
-                let message = format!("`{id}`: {} of {all} sources {how} ({why})", grouped(count));
+                    (&self.plan.id, format_count(self.shelves.len()), self.refusal.describe());
+                let message =
+                    format!("`{id}`: {} of {all} sources {how} ({why})", format_count(count));
                 shortfalls.push(Diagnostic::warning(code, message));
             }
         }

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, listed};
+use cuecard_core::{Block, Code, Diagnostic, Locator, format_list};
 use foldhash::HashMap;
 
 pub(super) use self::format::Format;
@@ -152,7 +152,7 @@ pub(crate) fn blocks(
             let what = format!(
                 "formulas that were never calculated are shown as typed ({}); open the file in a \
                  spreadsheet and save it",
-                listed(&sheet.uncalculated)
+                format_list(&sheet.uncalculated)
             );
             job.warn(Code::UncalculatedFormula, what);
         }

@@ -1,7 +1,7 @@
 //! A run's cases against its prompts.
 
 use cuecard::eval::{CaseFilter, CaseResult, CaseStatus, Column, EvalRun};
-use cuecard::front::abridged;
+use cuecard::front::truncate_text;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
@@ -74,7 +74,7 @@ pub(super) fn matrix(visit: &Visit, run: &EvalRun, filter: CaseFilter) -> Markup
 fn folded(text: &str) -> Markup {
     html! {
         @if text.len() <= SHOWN_BYTES { div.text { (text) } }
-        @else { details.text { summary { span { (abridged(text, SHOWN_BYTES)) } } (text) } }
+        @else { details.text { summary { span { (truncate_text(text, SHOWN_BYTES)) } } (text) } }
     }
 }
 

@@ -6,7 +6,7 @@ mod start;
 
 use cuecard::eval::{Column, GateVerdict, RunSummary};
 use cuecard::experiment::Interval;
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::store::Page;
 use maud::{Markup, html};
 
@@ -93,7 +93,7 @@ fn row(t: Lang, run: &RunSummary) -> Markup {
                     }
                 }
             }
-            td.number { (grouped(run.total)) }
+            td.number { (format_count(run.total)) }
             td { @if let Some((tone, word)) = run.verdict.map(|own| verdict(t, own)) { (badge(tone, word)) } }
             td.quiet { (time(run.at)) }
         }

@@ -2,7 +2,7 @@
 
 use cuecard::eval::{Advice, CaseFilter, Column, Gate, GateVerdict, RunSummary};
 use cuecard::experiment::Interval;
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use cuecard::optimize::Candidate;
 use maud::{Markup, html};
 
@@ -20,7 +20,7 @@ pub(in crate::console) fn run(visit: &Visit) -> Shown {
     let filter = filter.map_or(CaseFilter::All, |(_, filter)| filter);
     let (run, next) = visit.engine().eval_cases(&visit.id, filter, visit.paging("after"))?;
     let own = &run.summary;
-    let [sent, cached] = [own.calls, own.cached_calls].map(grouped);
+    let [sent, cached] = [own.calls, own.cached_calls].map(format_count);
     let detail = html! {
         (time(own.at)) " · " (say!(
             t,
@@ -53,7 +53,7 @@ fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
     let change = points(gate.difference.estimate);
     let why = match (gate.verdict, gate.cases_needed) {
         (GateVerdict::Fail, _) if !gate.unsafe_cases.is_empty() => {
-            let cases = cuecard::front::listed(&gate.unsafe_cases);
+            let cases = cuecard::front::format_list(&gate.unsafe_cases);
             say!(
                 t,
                 "It has a new safety failure, confirmed by repeating: {cases}.",
@@ -169,7 +169,7 @@ fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
                         }))
                     }
                     (row(t.of("Passed", "通过"), &|Column { summary, .. }| html! {
-                        (grouped(summary.passed)) " / " (grouped(summary.total))
+                        (format_count(summary.passed)) " / " (format_count(summary.total))
                         @if let errors @ 1.. = summary.errors {
                             " " (badge(Tone::Doubtful, say!(t, "errors: {errors}", "{errors} 个出错")))
                         }

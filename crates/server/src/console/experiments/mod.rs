@@ -4,7 +4,7 @@ mod form;
 mod report;
 
 use cuecard::experiment::{Allocation, Conclusion, Report};
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use maud::{Markup, html};
 
 pub(super) use self::form::form;
@@ -54,7 +54,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
                     }
                 }
                 td { (one.metric) }
-                td.number { (grouped(one.arms.iter().map(|arm| arm.units as usize).sum())) }
+                td.number { (format_count(one.arms.iter().map(|arm| arm.units as usize).sum())) }
                 td { (badge(tone, words)) }
                 td.quiet { (time(one.started_at)) }
             }

@@ -1,7 +1,7 @@
 //! One experiment: the verdict in plain words, the arms, and how the intervals have narrowed.
 
 use cuecard::experiment::{ArmReport, Conclusion, Direction, Report, Snapshot};
-use cuecard::front::grouped;
+use cuecard::front::format_count;
 use maud::{Markup, html};
 
 use super::{headline, policy, state};
@@ -53,7 +53,7 @@ pub(in crate::console) fn report(visit: &Visit) -> Shown {
 /// The like of the report's own `summary`.
 fn in_chinese(report: &Report) -> String {
     let needed = match report.units_needed.filter(|_| report.stopped_at.is_none()) {
-        Some(units) => format!("大约还需要 {} 个有反馈的单元。", grouped(units as usize)),
+        Some(units) => format!("大约还需要 {} 个有反馈的单元。", format_count(units as usize)),
         None => String::new(),
     };
     match (report.verdict, report.best.as_ref()) {
@@ -103,11 +103,11 @@ fn arms(t: Lang, report: &Report) -> Markup {
                 }
                 td { a href=(link("/", &[("prompt", &arm.prompt)])) { (arm.prompt) } }
                 td.number {
-                    (grouped(arm.assigned as usize)) @if total > 0 {
+                    (format_count(arm.assigned as usize)) @if total > 0 {
                         span.quiet { " · " (percent(arm.assigned as f64 / total as f64)) }
                     }
                 }
-                td.number { (grouped(arm.units as usize)) }
+                td.number { (format_count(arm.units as usize)) }
                 td.number { (arm.mean.map_or_else(|| "–".into(), |mean| figure(report, mean, false))) }
                 td.number {
                     @if let Some(one) = arm.against_control {

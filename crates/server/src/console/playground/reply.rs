@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cuecard::Reply;
-use cuecard::front::{Outline, Owner, grouped};
+use cuecard::front::{Outline, Owner, format_count};
 use cuecard::reply::Citation;
 use maud::{Markup, html};
 
@@ -83,8 +83,8 @@ pub(super) fn whole(t: Lang, prefix: &str, reply: &Reply) -> Markup {
             }
             (diagnostics(&reply.warnings))
             (facts(&[
-                (t.of("Tokens in", "输入词元"), grouped(usage.prompt_tokens)),
-                (t.of("Tokens out", "输出词元"), grouped(usage.completion_tokens)),
+                (t.of("Tokens in", "输入词元"), format_count(usage.prompt_tokens)),
+                (t.of("Tokens out", "输出词元"), format_count(usage.completion_tokens)),
                 (t.of("Cost", "费用"), cost(reply.bill.cost)),
             ]))
             @if let Some(id) = &reply.id {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cuecard::front::{Outline, Owner, Preview, dollars, grouped};
+use cuecard::front::{Outline, Owner, Preview, format_cost, format_count};
 use cuecard::inputs::{Content, ImageUrl, Part};
 use cuecard::{Compiled, Message, operations};
 use maud::{Markup, html};
@@ -48,13 +48,13 @@ pub(super) fn parts(
 fn summary(t: Lang, compiled: &Compiled, cost: Option<[f64; 2]>, manifest: &Manifest) -> Markup {
     let (own, tokens) = (&compiled.manifest, &compiled.manifest.tokens);
     let (room, estimated) = (
-        grouped(tokens.room()),
+        format_count(tokens.room()),
         Vec::from_iter(tokens.estimated.iter().map(|share| share.describe())),
     );
     html! {
         div.totals {
             p {
-                strong { (grouped(tokens.used)) } " " (say!(t, "of {room} tokens", "/ {room} 词元"))
+                strong { (format_count(tokens.used)) } " " (say!(t, "of {room} tokens", "/ {room} 词元"))
                 @if !tokens.exact { " " abbr.quiet title=(estimated.join(", ")) { (t.of("with estimates", "含估算")) } }
                 @if let Some(cuecard::manifest::Portion { number, of }) = own.split.filter(|split| split.of > 1) {
                     select.portion aria-label=(t.of("Which request", "第几个请求")) {
@@ -68,7 +68,7 @@ fn summary(t: Lang, compiled: &Compiled, cost: Option<[f64; 2]>, manifest: &Mani
             }
             p {
                 span.quiet { (own.model) }
-                @if let Some([least, most]) = cost.map(|both| both.map(dollars)) {
+                @if let Some([least, most]) = cost.map(|both| both.map(format_cost)) {
                     " " b { (least) } " " span.quiet { (say!(t, "to {most} with the reply", "至 {most}（含回复）")) }
                 }
             }
