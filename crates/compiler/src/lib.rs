@@ -38,7 +38,7 @@ pub use compile::{
     Compiled, Context, Inherited, Repair, compile, compile_all, compile_part, prepare,
 };
 pub use emit::Request;
-pub use imprint::TextOrigins;
+pub use imprint::ChunkFingerprints;
 pub use inputs::{Attachment, Inputs, Literal, Origin, Retrieved, Step, exact_json};
 pub use intake::Selections;
 pub use load::{

@@ -8,7 +8,7 @@ use cuecard_tokens::Estimated;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::imprint::Imprint;
+use crate::imprint::ChunkFingerprint;
 
 /// What went into a request, and what did not.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -122,7 +122,7 @@ pub struct ContextItem {
     pub(crate) is_derived: bool,
     /// If it is a chunk that was sent under a label.
     #[serde(skip)]
-    pub(crate) imprint: Option<Imprint>,
+    pub(crate) imprint: Option<ChunkFingerprint>,
 }
 
 impl ContextItem {

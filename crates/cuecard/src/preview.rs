@@ -1,6 +1,6 @@
 //! A request as a person is shown it: what it costs, and which piece and which finding each part of its text is.
 
-use cuecard_compiler::{Compiled, Inputs, Prompt, TextOrigins};
+use cuecard_compiler::{ChunkFingerprints, Compiled, Inputs, Prompt};
 use cuecard_core::{Diagnostic, Severity, Usage};
 use cuecard_guard::{Action, Kind, Traces};
 
@@ -72,7 +72,7 @@ pub struct Stretch<'a> {
 
 /// Reads the texts of one request, in order. A fence may open in one and close in the next, around an image.
 pub struct Outline {
-    imprints: TextOrigins,
+    imprints: ChunkFingerprints,
     traces: Traces,
     /// The marker that closes the fence which is open.
     closing: Option<String>,

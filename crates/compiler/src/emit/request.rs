@@ -10,7 +10,7 @@ use super::cache::CacheMark;
 use super::turns::set_within;
 use super::{Packed, anthropic, gemini, openai};
 use crate::load::{CAP_FIELDS, cap};
-use crate::manifest::Piece;
+use crate::manifest::ContextItem;
 
 /// A compiled request. It serialises as the body that its provider takes.
 #[derive(Debug, Clone, PartialEq)]
@@ -139,7 +139,7 @@ impl Request {
     }
 
     /// Refuses a request that fits, but that no provider would take.
-    pub(crate) fn check(&self, pieces: &[Piece]) -> Result<(), Diagnostic> {
+    pub(crate) fn check(&self, pieces: &[ContextItem]) -> Result<(), Diagnostic> {
         if self.messages.is_empty() {
             let lost = pieces.iter().filter_map(|piece| {
                 Some(format!("`{}`: {}", piece.section, piece.reason?.describe()))

@@ -35,7 +35,7 @@ pub(super) fn page(visit: &Visit) -> Shown {
         div.card.pad {
             (facts(&[
                 (t.of("Model", "模型"), change(&|side| side.model.clone().unwrap_or_else(|| "–".into()))),
-                (t.of("Its own tokens", "自身词元"), change(&|side| side.tokens.map_or_else(|| "–".into(), grouped))),
+                (t.of("Its own tokens", "自身词元"), change(&|side| side.tokens.map_or_else(|| "–".into(), format_count))),
                 (t.of("Their cost a call", "每次调用的费用"), change(&|side| cost(side.cost))),
             ]))
             ul.effects {

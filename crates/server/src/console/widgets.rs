@@ -62,7 +62,7 @@ pub(super) fn bounds(Interval { low, high, .. }: Interval, show: impl Fn(f64) ->
 }
 
 pub(super) fn cost(known: Option<f64>) -> String {
-    known.map_or_else(|| "–".to_owned(), dollars)
+    known.map_or_else(|| "–".to_owned(), format_cost)
 }
 
 pub(super) fn duration(milliseconds: f64) -> String {

@@ -10,7 +10,7 @@ use super::shelf::{Form, Shelf};
 use super::{FileSupply, Taken};
 use crate::budget::supply::Ledger;
 use crate::guard::{Marks, Sentry};
-use crate::imprint::Imprint;
+use crate::imprint::ChunkFingerprint;
 use crate::manifest::{ContextItem, Reason};
 
 /// A file's name, like a sheet's or a key, may itself be what is masked.
@@ -57,7 +57,7 @@ impl FileSupply<'_> {
             let text = shelf.statistics(statistics, &mut marks);
             ledger.push_sent(
                 ContextItem {
-                    imprint: Some(Imprint::of(&text)),
+                    imprint: Some(ChunkFingerprint::of(&text)),
                     ..piece.sent(self.meter.counter.text(&text), None)
                 },
                 &marks,
@@ -122,7 +122,9 @@ impl FileSupply<'_> {
                 sent.changes.clone_from(&picture.changes);
             }
             let imprint = match &line.form {
-                Form::Text(text) | Form::Image { label: text, .. } => Some(Imprint::of(text)),
+                Form::Text(text) | Form::Image { label: text, .. } => {
+                    Some(ChunkFingerprint::of(text))
+                }
                 Form::Turns(..) => None,
             };
             ledger.push_sent(ContextItem { imprint, ..sent }, &marks);
