@@ -1,12 +1,10 @@
 //! What the command line, the server and the Python package share. It is no part of the public API, and changes freely.
 
+pub use cuecard_api::{ChatCall, ChatRequest, Completion};
 pub use cuecard_core::{
     ByteCache, MemoryBudget, MemoryLimit, Reservation, file_name, format_cost, format_count,
     format_list, truncate_text,
 };
 pub use cuecard_intake::PARSER_THREAD;
-
-pub use crate::chat::{ChatCall, ChatRequest, Completion};
-pub use crate::preview::{Outline, Owner, Preview, Stretch};
-pub use crate::run::Sink;
-pub use crate::sessions::SESSION_LIFE;
+pub use cuecard_registry::SESSION_LIFE;
+pub use cuecard_runtime::{Outline, Owner, Preview, Sink, Stretch};

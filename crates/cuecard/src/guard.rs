@@ -3,5 +3,4 @@
 pub use cuecard_guard::{
     Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, MaskKey, Pattern, Policy,
 };
-
-pub use crate::scan::{Scan, Spotted};
+pub use cuecard_runtime::{Scan, Spotted};

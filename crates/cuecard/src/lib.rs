@@ -31,51 +31,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod bound;
-mod cache;
 pub mod calls;
-mod chat;
-mod check;
-mod disk;
 pub mod embed;
 mod engine;
 pub mod eval;
 pub mod experiment;
 pub mod files;
-mod folder;
-#[doc(hidden)]
-pub mod fork;
 #[doc(hidden)]
 pub mod front;
 pub mod guard;
-mod host;
-mod init;
 pub mod inputs;
-mod inspection;
 pub mod keys;
 pub mod manifest;
-mod mask_key;
-mod memory;
 pub mod models;
-mod open;
 #[doc(hidden)]
 pub mod operations;
 pub mod optimize;
-mod options;
-mod page;
-mod preview;
 pub mod prompt;
-mod providers;
-mod records;
-mod redact;
 pub mod registry;
 pub mod reply;
-mod retirement;
-mod run;
-mod scan;
-mod sessions;
-mod settings;
-mod snapshot;
 pub mod store;
 pub mod tokens;
 
@@ -87,15 +61,11 @@ pub use cuecard_core::{
     Audience, Class, Code, Diagnostic, Error, ErrorKind, Message, Role, Severity, SourceLocation,
 };
 pub use cuecard_providers::block_on;
+#[doc(hidden)]
+pub use cuecard_runtime::fork;
+pub use cuecard_runtime::{
+    BoundPrompt, Options, Progress, Reply, Result, RunError, RunResult, Settings, WarningListener,
+};
 pub use tokio_util::sync::CancellationToken;
 
-pub use self::bound::BoundPrompt;
 pub use self::engine::Engine;
-pub use self::host::Progress;
-pub use self::options::{Options, WarningListener};
-pub use self::reply::{Reply, RunError};
-pub use self::run::RunResult;
-pub use self::settings::Settings;
-
-/// The result of anything that can be refused or fail.
-pub type Result<T, E = Error> = std::result::Result<T, E>;

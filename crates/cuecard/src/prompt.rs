@@ -4,6 +4,4 @@ pub use cuecard_compiler::{
     Arrange, Cache, ChangelogEntry, InputDeclaration, Locale, Metadata, OutputFormat, Overflow,
     PromptIdentity, ReplyRules, Step, Verdict, prompt_schema,
 };
-
-pub use crate::check::Checked;
-pub use crate::init::init;
+pub use cuecard_runtime::{Checked, init};

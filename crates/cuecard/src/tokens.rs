@@ -8,6 +8,5 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub use cuecard_runtime::Count;
 pub use cuecard_tokens::{Bpe, Counter, Encoder, NegativeOverhead, count_messages};
-
-pub use crate::engine::Count;

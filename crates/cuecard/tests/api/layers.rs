@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const ALLOWED: [(&str, &str); 13] = [
+const ALLOWED: [(&str, &str); 17] = [
     ("core", ""),
     ("tokens", "core"),
     ("intake", "core"),
@@ -15,7 +15,14 @@ const ALLOWED: [(&str, &str); 13] = [
     ("store", "core"),
     ("stats", ""),
     ("eval", "core stats"),
-    ("cuecard", "compiler core eval guard intake providers stats store tokens"),
+    ("runtime", "compiler core guard intake providers store tokens"),
+    ("registry", "compiler core eval runtime stats store"),
+    ("evaluator", "compiler core eval guard providers registry runtime store"),
+    ("api", "compiler core eval evaluator guard providers registry runtime stats"),
+    (
+        "cuecard",
+        "api compiler core eval evaluator guard intake providers registry runtime stats store tokens",
+    ),
     ("server", "cuecard"),
     ("cli", "cuecard server"),
     ("python", "cli cuecard"),

@@ -66,7 +66,7 @@ fn feedback_that_arrives_before_the_record_warns_unless_it_counts() {
     let lab = start(project);
     for (unit, expected) in [(None, vec!["experiment-missed"]), (Some("u1"), vec![])] {
         let mut served = lab.engine.serve("p", unit).unwrap();
-        let id = served.attribution.reserve_id();
+        let id = cuecard_registry::reserve_call_id(&mut served.attribution);
         assert_eq!(warnings(&project.other(""), About::Call(id)), expected);
     }
 }

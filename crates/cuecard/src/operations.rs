@@ -1,0 +1,17 @@
+//! The engine's work as JSON in and JSON out, for the front ends whose callers do not write Rust.
+//!
+//! The HTTP server and the Python package both go through [`OPERATIONS`], so their arguments, defaults and
+//! results cannot differ. The comments on the arguments here are those of the OpenAPI document.
+//!
+//! ```
+//! use cuecard::Engine;
+//! use cuecard::operations::{Caller, find};
+//!
+//! let arguments = serde_json::json!({"text": "Hello", "model": "openai/gpt-5.4-mini"});
+//! let counted = find("count").unwrap().perform(&Engine::default(), arguments, &Caller::default());
+//! assert_eq!(counted.unwrap(), r#"{"tokens":1,"exact":true}"#);
+//! ```
+
+pub use cuecard_api::{
+    Caller, Failure, OPERATIONS, Operation, Unit, find, memory_for, parse, read, schema_of,
+};

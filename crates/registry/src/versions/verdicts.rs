@@ -1,0 +1,106 @@
+//! Stores and reads the gate's verdicts, each with the fingerprint of the suite that gave it.
+//!
+//! Every binding run adds a row, so no run can erase another's verdict. The row's `suite` key is the
+//! digest of the suite's file name, a slash, and the run's id. A row whose key is the bare file name
+//! has no fingerprint.
+
+use std::path::Path;
+
+use cuecard_core::Digest;
+use cuecard_eval::{GateVerdict, RunSummary, SuiteFingerprint};
+use cuecard_runtime::Result;
+use cuecard_store::{Transaction, VerdictKey};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::store;
+
+/// A suite is known by its file's name, which is the same from every folder and on every machine.
+pub fn suite_name(path: impl AsRef<Path>) -> String {
+    path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The stored detail of a run or a version, with the fingerprint that only the gate reads.
+#[derive(Serialize, Deserialize)]
+pub struct Fingerprinted<T> {
+    #[serde(flatten)]
+    pub detail: T,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite_fingerprint: Option<SuiteFingerprint>,
+}
+
+/// What one run said about one candidate.
+pub(super) struct StoredVerdict {
+    /// The candidate's checksum.
+    pub(super) candidate: String,
+    pub(super) verdict: GateVerdict,
+    /// The id of the run.
+    pub(super) eval: String,
+    pub(super) at: Timestamp,
+    /// How many of the candidate's tries did not pass.
+    pub(super) failed_tries: usize,
+    pub(super) fingerprint: Option<SuiteFingerprint>,
+}
+
+/// The start of the key of each verdict of `suite`. The name is hashed since it may hold personal data.
+fn key_prefix(suite: &str) -> String {
+    format!("{}/", Digest::of(suite))
+}
+
+fn is_of_suite(key: &str, suite: &str) -> bool {
+    key == suite || key.starts_with(&key_prefix(suite))
+}
+
+/// Adds the `verdict` of the run `eval`. Here `key.suite` is the suite's name.
+pub fn add_verdict(
+    change: &mut Transaction,
+    key: VerdictKey<'_>,
+    verdict: GateVerdict,
+    eval: &str,
+) -> Result<()> {
+    let suite = key_prefix(key.suite) + eval;
+    Ok(change.put_verdict(VerdictKey { suite: &suite, ..key }, &verdict.to_string(), eval)?)
+}
+
+/// Whether any run of the suite named `key.suite` has given a verdict on that pair of prompts.
+pub fn has_verdict(view: &mut Transaction, key: VerdictKey<'_>) -> Result<bool> {
+    let rows = view.verdicts(key.baseline)?;
+    Ok(rows.iter().any(|row| row.candidate == key.candidate && is_of_suite(&row.suite, key.suite)))
+}
+
+/// The verdicts of the suite at `path` on every candidate that was compared with `baseline`, oldest first.
+pub(super) fn verdicts(
+    view: &mut Transaction,
+    baseline: &str,
+    path: &str,
+) -> Result<Vec<StoredVerdict>> {
+    let suite = suite_name(path);
+    let mut verdicts = Vec::new();
+    for row in view.verdicts(baseline)? {
+        if !is_of_suite(&row.suite, &suite) {
+            continue;
+        }
+        let run = stored_run(view, &row.eval)?;
+        let columns = run.iter().flat_map(|run| &run.detail.columns);
+        let failed_tries = columns
+            .filter(|column| !column.baseline && column.checksum == row.candidate)
+            .map(|column| column.summary.total - column.summary.passed)
+            .sum();
+        verdicts.push(StoredVerdict {
+            verdict: serde_json::from_value(row.verdict.into()).map_err(store::damaged)?,
+            candidate: row.candidate,
+            eval: row.eval,
+            at: run.as_ref().map(|run| run.detail.at).unwrap_or_default(),
+            failed_tries,
+            fingerprint: run.and_then(|run| run.suite_fingerprint),
+        });
+    }
+    Ok(verdicts)
+}
+
+pub(super) fn stored_run(
+    view: &mut Transaction,
+    eval: &str,
+) -> Result<Option<Fingerprinted<RunSummary>>> {
+    Ok(view.eval(eval)?.map(|detail| store::decode(&detail)).transpose()?)
+}

@@ -1,0 +1,67 @@
+//! Warns of models that their providers have shut down.
+//!
+//! This depends on today's date, so it is done here and not in the compiler, which has no clock.
+
+use cuecard_compiler::Prompt;
+use cuecard_core::{Code, Diagnostic, SourceLocation};
+use jiff::Timestamp;
+use jiff::tz::Offset;
+
+use crate::options::Options;
+use crate::runtime::Runtime;
+
+/// A model's id, and the place in a prompt file that names it.
+type NamedModel<'a> = (&'a str, Option<&'a SourceLocation>);
+
+impl Runtime {
+    /// One warning for each retired model that a call of `prompt` may use: its own, its fallbacks, and those of
+    /// its steps. A model is retired from the start of its retirement date in UTC.
+    pub(crate) fn retirement_warnings(
+        &self,
+        prompt: &Prompt,
+        options: &Options,
+    ) -> Vec<Diagnostic> {
+        let mut models: Vec<NamedModel<'_>> = Vec::new();
+        if let Some(id) = &options.model {
+            models.push((id, None));
+        } else {
+            if prompt.model().is_none() {
+                models.extend(self.settings().model.as_deref().map(|id| (id, None)));
+            }
+            add_named_models(prompt, options.fallback.is_empty(), &mut models);
+        }
+        models.extend(options.fallback.iter().map(|id| (id.as_str(), None)));
+
+        let today = Offset::UTC.to_datetime(Timestamp::now()).date();
+        let mut warnings: Vec<Diagnostic> = Vec::new();
+        for (id, place) in models {
+            // An unknown model is reported where it is used.
+            let Some(card) = self.settings().models.find(id) else { continue };
+            let Some(date) = card.retires.filter(|date| *date <= today) else { continue };
+            let message = format!("the model `{}` was retired on {date}", card.id);
+            if warnings.iter().all(|earlier| earlier.message != message) {
+                let hint = "choose a current model, or set a later `retires` in cuecard.yaml if your provider still serves this one";
+                warnings.push(
+                    Diagnostic::warning(Code::ModelRetired, message).hint(hint).at(place.cloned()),
+                );
+            }
+        }
+        warnings
+    }
+}
+
+/// Adds the models that `prompt` and its steps name.
+fn add_named_models<'a>(
+    prompt: &'a Prompt,
+    with_fallbacks: bool,
+    models: &mut Vec<NamedModel<'a>>,
+) {
+    models.extend(prompt.model());
+    if with_fallbacks {
+        let (fallbacks, place) = prompt.fallback();
+        models.extend(fallbacks.iter().map(|id| (id.as_str(), place)));
+    }
+    for step in prompt.steps() {
+        add_named_models(&step.prompt, with_fallbacks, models);
+    }
+}
