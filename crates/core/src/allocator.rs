@@ -1,7 +1,8 @@
-//! Keeps glibc's allocator from holding on to memory that large work has freed.
+//! Stops glibc's allocator from retaining memory that large requests have freed.
 //!
-//! It gives each thread one of many arenas, and what is freed in one cannot be used by another. After a few
-//! large requests, the arenas together hold several times the memory budget. Other allocators need no help.
+//! glibc assigns each thread to one of many arenas, and memory freed in one arena cannot be reused by
+//! another. After a few large requests, the arenas together hold several times the memory budget. With
+//! other allocators, these functions do nothing.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc {
@@ -9,7 +10,7 @@ mod glibc {
 
     pub(super) const M_ARENA_MAX: c_int = -8;
 
-    // SAFETY: These are glibc's signatures. Both functions take only numbers, and lock what they change.
+    // SAFETY: These match glibc's signatures. Both functions take only integers and are thread-safe.
     #[expect(unsafe_code, reason = "the standard library has no way to call these")]
     unsafe extern "C" {
         pub(super) safe fn malloc_trim(pad: usize) -> c_int;
@@ -23,9 +24,9 @@ pub(crate) fn release_free_pages() {
     glibc::malloc_trim(0);
 }
 
-/// Makes new threads share the arenas that exist. `ulimit` counts an arena's free pages even once they have
-/// been returned, so under it they must be used again.
-pub(crate) fn add_no_arenas() {
+/// Makes new threads share the existing arenas. `ulimit` counts an arena's free pages even after they
+/// are returned to the system, so a process under `ulimit` must reuse them.
+pub(crate) fn disable_new_arenas() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     glibc::mallopt(glibc::M_ARENA_MAX, 1);
 }

@@ -1,11 +1,11 @@
-//! A cache that is bounded by the memory of its entries.
+//! A cache that is bounded by the memory usage of its entries.
 
 use std::hash::Hash;
 
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, Equivalent, OptionsBuilder, Weighter};
 
-/// Keeps the values that are used most, within a number of bytes. A value that is too large is not kept.
+/// Keeps the most used values within a byte limit. A value that is too large is not cached.
 #[derive(Debug)]
 pub struct ByteCache<K, V>(Cache<K, (V, usize), ByBytes>);
 
@@ -14,13 +14,13 @@ struct ByBytes;
 
 impl<K, V> Weighter<K, (V, usize)> for ByBytes {
     fn weight(&self, _: &K, (_, bytes): &(V, usize)) -> u64 {
-        // The table takes about as much again as its entries.
+        // The hash table's overhead roughly doubles the inline size of each entry.
         (2 * size_of::<(K, V, usize)>() + bytes) as u64
     }
 }
 
 impl<K: Eq + Hash, V: Clone> ByteCache<K, V> {
-    /// An empty cache that holds up to `bytes`.
+    /// Creates an empty cache with a capacity of `bytes`.
     pub fn new(bytes: u64) -> Self {
         // There is one shard, so that a single large value can have most of the space.
         let options = OptionsBuilder::new()
@@ -37,17 +37,18 @@ impl<K: Eq + Hash, V: Clone> ByteCache<K, V> {
         ))
     }
 
-    /// The value for `key`, if it is still there.
+    /// Returns the value for `key`, unless it is missing or was evicted.
     pub fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<V> {
         self.0.get(key).map(|(value, _)| value)
     }
 
-    /// Keeps `value`. `bytes` is the memory that it and its key own on the heap.
+    /// Stores `value`. `bytes` is the heap memory owned by the key and the value.
     pub fn insert(&self, key: K, value: V, bytes: usize) {
         self.0.insert(key, (value, bytes));
     }
 
-    /// The value for `key`. If there is none, one caller makes it and gives its bytes, while the others wait.
+    /// Returns the value for `key`. On a miss, one caller runs `make`, which returns the value and its heap
+    /// size, while other callers for the same key wait.
     pub fn get_or_insert_with<E>(
         &self,
         key: &K,
@@ -59,12 +60,12 @@ impl<K: Eq + Hash, V: Clone> ByteCache<K, V> {
         self.0.get_or_insert_with(key, make).map(|(value, _)| value)
     }
 
-    /// About how much memory the entries take.
+    /// Returns the approximate memory usage of the entries, in bytes.
     pub fn bytes(&self) -> u64 {
         self.0.weight()
     }
 
-    /// How many entries there are.
+    /// Returns the number of entries.
     pub fn count(&self) -> usize {
         self.0.len()
     }

@@ -1,4 +1,4 @@
-//! The kinds of chunk: what the budget keeps or drops as one.
+//! The kinds of chunk. A chunk is the unit of a source that is kept or dropped to fit the token budget.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -8,25 +8,26 @@ use serde_json::{Map, Value};
 
 use crate::{Image, Locator, Row};
 
-/// A stretch of text.
+/// A chunk of text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Passage {
-    /// Where it is.
+    /// The position in the source.
     pub locator: Locator,
-    /// The line of the file that it starts on, where that is known.
+    /// The line of the file on which the passage starts, if known.
     pub line: Option<usize>,
-    /// The headings that it lies under, outermost first.
+    /// The enclosing headings, outermost first.
     pub headings: Vec<Arc<str>>,
     /// The text.
     pub text: String,
-    /// Whether the text is one whole JSON object that stands for a row.
+    /// Whether the text is a complete JSON object that represents a row.
     pub is_record: bool,
-    /// In JSON, the keys that stand right before it in the file, such as `"password":`. They say what it is.
+    /// For JSON, the keys directly before the value in the file, such as `"password":`. They show what
+    /// kind of value it is.
     pub lead_in: Box<str>,
 }
 
 impl Passage {
-    /// A passage with no text yet, and nothing known of it but where it is.
+    /// Creates an empty passage at `locator`.
     pub fn at(locator: Locator) -> Self {
         Self {
             locator,
@@ -39,40 +40,40 @@ impl Passage {
     }
 }
 
-/// A text that a caller's own retriever found. It is never split again.
+/// A chunk supplied by the caller's retriever. It is never split further.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Excerpt {
-    /// Where it is in its source.
+    /// The position in the source.
     pub locator: Locator,
     /// The text.
     pub text: String,
-    /// How well the retriever thought that it matches; higher is better.
+    /// The retriever's relevance score. Higher is better.
     pub score: Option<f64>,
-    /// What `where`, `each`, `rank_fields` and `stats` see as its columns.
+    /// The fields that `where`, `each`, `rank_fields` and `stats` treat as columns.
     pub fields: Map<String, Value>,
-    /// Its embedding.
+    /// The embedding of the text.
     pub vector: Option<Arc<[f32]>>,
-    /// Its position among all that the retriever gave, from 0.
+    /// The zero-based position among all of the retriever's results.
     pub position: usize,
 }
 
-/// Any one chunk of a source.
+/// A reference to a chunk of any kind.
 #[derive(Debug, Clone, Copy)]
 pub enum Item<'a> {
     /// Prose or code.
     Passage(&'a Passage),
-    /// A value of JSON.
+    /// A JSON value.
     Json(&'a Passage),
     /// A row of a table, or a part of a very long one.
     Row(Row<'a>),
-    /// What a retriever found.
+    /// An excerpt from a retriever.
     Excerpt(&'a Excerpt),
     /// An image.
     Image(&'a Image),
 }
 
 impl<'a> Item<'a> {
-    /// Where it is.
+    /// Returns the position in the source.
     pub fn locator(self) -> Locator {
         match self {
             Self::Passage(passage) | Self::Json(passage) => passage.locator.clone(),
@@ -82,7 +83,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// Its text; none for an image.
+    /// Returns the text, which is empty for an image.
     pub fn text(self) -> Cow<'a, str> {
         match self {
             Self::Passage(passage) | Self::Json(passage) => passage.text.as_str().into(),
@@ -92,7 +93,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// The headings that it lies under, outermost first.
+    /// Returns the enclosing headings, outermost first.
     pub fn headings(self) -> &'a [Arc<str>] {
         match self {
             Self::Passage(passage) => &passage.headings,
@@ -102,19 +103,30 @@ impl<'a> Item<'a> {
     }
 
     pub(crate) fn describe(self, source: &'a str) -> Chunk<'a> {
-        let (line, fields, size) = match self {
-            Self::Passage(passage) | Self::Json(passage) => (passage.line, None, None),
+        let mut chunk = Chunk {
+            source,
+            locator: self.locator(),
+            line: None,
+            headings: self.headings(),
+            text: self.text(),
+            fields: None,
+            width: None,
+            height: None,
+        };
+        match self {
+            Self::Passage(passage) | Self::Json(passage) => chunk.line = passage.line,
             Self::Row(row) => {
                 let cells = row.shown().map(Value::from);
-                let fields = row.table().columns.iter().cloned().zip(cells).collect();
-                (Some(row.line).filter(|&line| line > 0), Some(fields), None)
+                chunk.fields = Some(row.table().columns.iter().cloned().zip(cells).collect());
+                chunk.line = (row.line > 0).then_some(row.line);
             }
-            Self::Excerpt(excerpt) => (None, Some(excerpt.fields.clone()), None),
-            Self::Image(image) => (None, None, Some((image.width, image.height))),
-        };
-        let (locator, headings, text) = (self.locator(), self.headings(), self.text());
-        let (width, height) = size.unzip();
-        Chunk { source, locator, line, headings, text, fields, width, height }
+            Self::Excerpt(excerpt) => chunk.fields = Some(excerpt.fields.clone()),
+            Self::Image(image) => {
+                chunk.width = Some(image.width);
+                chunk.height = Some(image.height);
+            }
+        }
+        chunk
     }
 }
 
@@ -123,23 +135,23 @@ impl<'a> Item<'a> {
 pub struct Chunk<'a> {
     /// The source's name.
     pub source: &'a str,
-    /// Where it is.
+    /// The position in the source.
     pub locator: Locator,
-    /// The line of the file, or the row of the sheet, that it starts on.
+    /// The line of the file, or the row of the sheet, on which the chunk starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
-    /// The headings that it lies under.
+    /// The enclosing headings.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub headings: &'a [Arc<str>],
-    /// The text; empty for an image.
+    /// The text, which is empty for an image.
     pub text: Cow<'a, str>,
     /// A row's cells by column.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<Map<String, Value>>,
-    /// An image's width, once it is upright.
+    /// An image's width, after applying the EXIF orientation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub width: Option<u32>,
-    /// An image's height, once it is upright.
+    /// An image's height, after applying the EXIF orientation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub height: Option<u32>,
 }

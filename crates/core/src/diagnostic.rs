@@ -1,18 +1,18 @@
-//! What cuecard tells a person about their prompt or data: a stable code, a place and a remedy.
+//! Errors and warnings about a prompt or its data, each with a stable code, a location and a hint.
 
 use std::fmt;
 
 use serde::Serialize;
 
-use crate::Code;
+use crate::{Code, nearest};
 
-/// Whether a [`Diagnostic`] stops the work.
+/// Whether a [`Diagnostic`] stops the operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// The work was refused.
+    /// The operation failed.
     Error,
-    /// The work was done, and something about it deserves a look.
+    /// The operation succeeded, but something needs attention.
     Warning,
 }
 
@@ -26,7 +26,7 @@ pub enum Audience {
     Cli,
 }
 
-/// A position in a file. Lines and columns count characters from 1.
+/// A position in a file. Lines and columns start at 1, and columns count characters.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct SourceLocation {
     /// The file, as the user named it.
@@ -35,13 +35,13 @@ pub struct SourceLocation {
     pub line: usize,
     /// The column.
     pub column: usize,
-    /// The text of that line, where showing it helps.
+    /// The text of the line, if it is useful to show.
     #[serde(skip)]
     pub excerpt: Option<String>,
 }
 
 impl SourceLocation {
-    /// The place of byte `offset` in `text`, the content of `file`.
+    /// Returns the location of byte `offset` in `text`, which is the content of `file`.
     pub fn at(file: &str, text: &str, offset: usize) -> Self {
         let before = &text[..text.floor_char_boundary(offset)];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
@@ -60,7 +60,7 @@ impl fmt::Display for SourceLocation {
     }
 }
 
-/// One mistake, or one thing worth knowing.
+/// An error or a warning.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Diagnostic {
     /// A stable name that programs can match on, such as `budget-required`.
@@ -69,10 +69,10 @@ pub struct Diagnostic {
     pub message: String,
     /// What to do about it.
     pub hint: Option<String>,
-    /// Who can follow that hint.
+    /// Who can act on the hint.
     #[serde(skip)]
     pub audience: Audience,
-    /// Whether the work stopped.
+    /// Whether this is an error or a warning.
     pub severity: Severity,
     /// Where it happened.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,7 +80,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// A diagnostic that stops the work.
+    /// Creates an error.
     pub fn error(code: Code, message: impl Into<String>) -> Self {
         Self {
             code,
@@ -92,12 +92,12 @@ impl Diagnostic {
         }
     }
 
-    /// A diagnostic that lets the work go on.
+    /// Creates a warning.
     pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, message) }
     }
 
-    /// Sets the remedy.
+    /// Sets the hint.
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
@@ -105,13 +105,13 @@ impl Diagnostic {
         self
     }
 
-    /// Sets a remedy that names a command or a flag. The server and the console do not show it in their messages.
+    /// Sets a hint that names a command or a flag. The server and the console leave it out of their messages.
     #[must_use]
     pub fn cli_hint(self, hint: impl Into<String>) -> Self {
         Self { audience: Audience::Cli, ..self.hint(hint) }
     }
 
-    /// The hint, unless only a user of the command line can follow it.
+    /// Returns the hint, unless it applies only to the command line.
     pub fn general_hint(&self) -> Option<&str> {
         match self.audience {
             Audience::Any => self.hint.as_deref(),
@@ -119,25 +119,25 @@ impl Diagnostic {
         }
     }
 
-    /// Sets the place, if there is one.
+    /// Sets or clears the location.
     #[must_use]
-    pub fn at(mut self, place: Option<SourceLocation>) -> Self {
-        self.place = place.map(Box::new);
+    pub fn at(mut self, location: Option<SourceLocation>) -> Self {
+        self.place = location.map(Box::new);
         self
     }
 
-    /// Hints at the one of `known` that `name` was meant to be, or else lists them.
+    /// Sets a hint that suggests the closest match for `name` in `known`, or lists `known` if none is close.
     #[must_use]
     pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();
         match nearest(name, known.iter().copied()) {
-            Some(meant) => self.hint(format!("did you mean `{meant}`?")),
+            Some(suggestion) => self.hint(format!("did you mean `{suggestion}`?")),
             None if known.is_empty() => self,
             None => self.hint(format!("expected one of `{}`", known.join("`, `"))),
         }
     }
 
-    /// Whether the work stopped.
+    /// Returns whether this is an error rather than a warning.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -155,8 +155,8 @@ impl fmt::Display for Severity {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}[{}]: {}", self.severity, self.code, self.message)?;
-        if let Some(place) = &self.place {
-            write!(f, "\n  --> {place}")?;
+        if let Some(location) = &self.place {
+            write!(f, "\n  --> {location}")?;
         }
         if let Some(hint) = &self.hint {
             write!(f, "\nhint: {hint}")?;
@@ -167,82 +167,14 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// The one of `known` that `name` is most likely a misspelling of, if any is close.
-pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
-    // One slip in three letters, as rustc allows.
-    let allowed = name.chars().count().div_ceil(3);
-    known
-        .into_iter()
-        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
-}
-
-/// Whether `given` is so like `known` that it can hardly be meant as another name: it differs in letter case
-/// and separators, and by one slip, or two in a long name.
-pub fn is_misspelling(given: &str, known: &str) -> bool {
-    let known = crate::column_key(known);
-    let allowed = match known.chars().count() {
-        0..4 => 0,
-        4..8 => 1,
-        _ => 2,
-    };
-    given.len() <= 2 * known.len() + 8
-        && strsim::osa_distance(&crate::column_key(given), &known) <= allowed
-}
-
-/// A number with commas between its thousands, as every message prints one.
-pub fn format_count(number: usize) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", format_count(number / 1000), number % 1000),
-    }
-}
-
-/// A cost in US dollars, with enough digits for one call.
-pub fn format_cost(cost: f64) -> String {
-    if cost < 0.01 { format!("${cost:.6}") } else { format!("${cost:.4}") }
-}
-
-/// `text`, or its first `bytes` and an ellipsis.
-pub fn truncate_text(text: &str, bytes: usize) -> String {
-    match text.len() <= bytes {
-        true => text.to_owned(),
-        false => format!("{}…", &text[..text.floor_char_boundary(bytes)]),
-    }
-}
-
-/// `3, 7, 9`, or the first few of `things` and how many more there are.
-pub fn format_list(things: &[impl fmt::Display]) -> String {
-    const LISTED: usize = 12;
-    let first: Vec<String> = things.iter().take(LISTED).map(ToString::to_string).collect();
-    match things.len() - first.len() {
-        0 => first.join(", "),
-        more => format!("{} and {} more", first.join(", "), format_count(more)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_place_counts_characters_not_bytes() {
-        let place = SourceLocation::at("p.yaml", "a\n你好 x\nb", 9);
-        assert_eq!(place.to_string(), "p.yaml:2:4");
-        assert_eq!(place.excerpt.as_deref(), Some("你好 x"));
-    }
-
-    #[test]
-    fn only_a_close_name_is_suggested() {
-        assert_eq!(nearest("nmae", ["age", "name"]), Some("name"));
-        assert_eq!(nearest("colour", ["age", "name"]), None);
-    }
-
-    #[test]
-    fn thousands_are_grouped() {
-        assert_eq!([0, 999, 2000, 1_000_050].map(format_count), ["0", "999", "2,000", "1,000,050"]);
+    fn a_column_counts_characters_not_bytes() {
+        let location = SourceLocation::at("p.yaml", "a\n你好 x\nb", 9);
+        assert_eq!(location.to_string(), "p.yaml:2:4");
+        assert_eq!(location.excerpt.as_deref(), Some("你好 x"));
     }
 }

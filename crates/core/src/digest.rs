@@ -1,28 +1,28 @@
-//! The one content hash: of a prompt it is the checksum, of a source its version.
+//! The content hash used for prompt checksums and source versions.
 
 use sha2::{Digest as _, Sha256};
 
-/// The first 16 hex digits of SHA-256 over the bytes that it is fed.
+/// An incremental hash whose result is the first 16 hex digits of SHA-256.
 #[derive(Debug, Default)]
 pub struct Digest(Sha256);
 
 impl Digest {
-    /// The number of its hex digits.
+    /// The number of hex digits in a digest.
     pub const LENGTH: usize = 16;
 
-    /// The digest of `bytes`.
+    /// Returns the digest of `bytes`.
     pub fn of(bytes: impl AsRef<[u8]>) -> String {
         let mut digest = Self::default();
         digest.update(bytes);
         digest.finish()
     }
 
-    /// Feeds more bytes.
+    /// Adds `bytes` to the hashed data.
     pub fn update(&mut self, bytes: impl AsRef<[u8]>) {
         self.0.update(bytes);
     }
 
-    /// The digest of everything fed.
+    /// Returns the digest of all the data added so far.
     pub fn finish(self) -> String {
         let head = self.0.finalize()[..8].iter().fold(0, |head, &byte| head << 8 | u64::from(byte));
         format!("{head:016x}")
@@ -32,7 +32,7 @@ impl Digest {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn it_is_the_head_of_sha256() {
+    fn digest_is_a_prefix_of_sha256() {
         // FIPS 180-2, appendix B.1.
         assert_eq!(super::Digest::of("abc"), "ba7816bf8f01cfea");
     }

@@ -1,4 +1,4 @@
-//! Why work stopped: every diagnostic that was found, the errors first.
+//! The error type: all diagnostics from a failed operation, with errors before warnings.
 
 use std::fmt;
 
@@ -6,12 +6,12 @@ use serde::{Serialize, Serializer};
 
 use crate::{Diagnostic, ErrorKind};
 
-/// A refusal or a failure.
+/// Rejected input or a system failure, described by one or more diagnostics.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error(Vec<Diagnostic>);
 
 impl Error {
-    /// Gives `diagnostics` back if they are only warnings.
+    /// Returns `diagnostics` if they are all warnings, and an error containing them otherwise.
     pub fn check(mut diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>, Self> {
         diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
         if diagnostics.first().is_some_and(Diagnostic::is_error) {
@@ -21,50 +21,52 @@ impl Error {
         }
     }
 
-    /// All the values of `results`, or else all their errors.
+    /// Collects all the values in `results`, or all the errors if any result failed.
     pub fn gather<T, E: Into<Self>>(
         results: impl IntoIterator<Item = Result<T, E>>,
     ) -> Result<Vec<T>, Self> {
-        let (mut values, mut diagnostics) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut diagnostics = Vec::new();
         for result in results {
             match result {
                 Ok(value) => values.push(value),
                 Err(error) => diagnostics.extend(error.into().0),
             }
         }
-        Self::check(diagnostics).map(|_| values)
+        Self::check(diagnostics)?;
+        Ok(values)
     }
 
-    /// With each diagnostic replaced by what `change` makes of it.
+    /// Applies `transform` to each diagnostic.
     #[must_use]
-    pub fn map(self, change: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
-        Self(self.0.into_iter().map(change).collect())
+    pub fn map(self, transform: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
+        Self(self.0.into_iter().map(transform).collect())
     }
 
-    /// With `warnings` after its own diagnostics.
+    /// Appends `warnings` to the diagnostics.
     #[must_use]
     pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = Diagnostic>) -> Self {
         self.0.extend(warnings);
         self
     }
 
-    /// The first error.
+    /// Returns the first error.
     pub fn first(&self) -> &Diagnostic {
         &self.0[0]
     }
 
-    /// Every error, and then every warning that was found with them.
+    /// Returns every error, followed by every warning.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.0
     }
 
-    /// Whose fault it is.
+    /// Returns whether the input was rejected or the system failed.
     pub fn kind(&self) -> ErrorKind {
         self.first().code.class().kind()
     }
 }
 
-/// As every front end shows it: the first error, and then all that was found.
+/// Serializes the form that every front end shows: the first error, then the list of all diagnostics.
 impl Serialize for Error {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serde_json::json!({"error": self.first(), "diagnostics": self.0}).serialize(serializer)
@@ -79,8 +81,8 @@ impl From<Diagnostic> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let all: Vec<String> = self.0.iter().map(Diagnostic::to_string).collect();
-        f.write_str(&all.join("\n\n"))
+        let messages: Vec<String> = self.0.iter().map(Diagnostic::to_string).collect();
+        f.write_str(&messages.join("\n\n"))
     }
 }
 

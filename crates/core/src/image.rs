@@ -1,58 +1,58 @@
-//! An image as it was given, and as it is sent.
+//! Images, both as supplied and as prepared for sending.
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// An image, not decoded.
+/// An encoded image, as supplied.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Image {
-    /// Its width in pixels, once it is upright.
+    /// The width in pixels, after applying the EXIF orientation.
     pub width: u32,
-    /// Its height in pixels, once it is upright.
+    /// The height in pixels, after applying the EXIF orientation.
     pub height: u32,
-    /// The file.
+    /// The encoded file.
     pub bytes: Arc<[u8]>,
 }
 
-/// An image that is ready to send: upright, of the size asked for, and with nothing but pixels.
+/// An image that is ready to send: upright, resized as requested, and stripped of metadata.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Picture {
     /// `image/png` or `image/jpeg`.
     pub media_type: &'static str,
-    /// The file.
+    /// The encoded file.
     pub bytes: Arc<[u8]>,
-    /// How it differs from the file that was given.
+    /// The changes made to the original file.
     pub changes: Vec<Change>,
 }
 
-/// One thing that was done to an image.
+/// A change made to an image before sending it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Change {
-    /// It was turned or mirrored as its EXIF orientation says.
+    /// The image was rotated or mirrored according to its EXIF orientation.
     Turned {
-        /// That orientation, from 2 to 8.
+        /// The EXIF orientation, from 2 to 8.
         orientation: u8,
     },
-    /// It was shrunk.
+    /// The image was scaled down.
     Resized {
-        /// The upright width and height before.
+        /// The original width and height, after applying the orientation.
         from: (u32, u32),
-        /// The width and height after.
+        /// The new width and height.
         to: (u32, u32),
     },
-    /// All but the pixels was removed: EXIF with its GPS position, XMP, comments, thumbnails.
+    /// All metadata was removed: EXIF (including GPS position), XMP, comments and thumbnails.
     MetadataRemoved,
-    /// It is the first frame of an animation.
+    /// Only the first frame of an animation was kept.
     FirstFrame,
-    /// It was saved in another format.
+    /// The image was converted to another format.
     Converted {
-        /// The media type that it has now.
+        /// The new media type.
         to: String,
     },
-    /// It was compressed again, to keep within what providers take.
+    /// The image was recompressed to stay within providers' size limits.
     Recompressed,
 }
 

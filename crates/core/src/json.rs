@@ -1,13 +1,15 @@
-//! What every scanner of JSON text needs.
+//! Scanning of raw JSON text.
 
-/// The length of the string that `json` starts with, quotes included. If it is not closed, that is all of `json`.
+/// Returns the length of the string literal at the start of `json`, including its quotes. If the
+/// string is not terminated, returns the length of `json`.
 pub fn json_string_length(json: &[u8]) -> usize {
-    let mut at = 1;
-    while let Some(skipped) = json.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if json[at + skipped] == b'"' {
-            return at + skipped + 1;
+    let mut offset = 1;
+    while let Some(skipped) = json.get(offset..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+    {
+        if json[offset + skipped] == b'"' {
+            return offset + skipped + 1;
         }
-        at += skipped + 2;
+        offset += skipped + 2;
     }
     json.len()
 }

@@ -1,5 +1,5 @@
-//! The words that every cuecard crate shares: messages, sources and their locators, model cards
-//! and diagnostics. Nothing here reads a file, counts a token or decides anything.
+//! Types shared by every cuecard crate: messages, sources and their locators, model metadata and
+//! diagnostics. This crate does not read files, count tokens or make policy decisions.
 //!
 //! ```
 //! use cuecard_core::{Locator, Message, Role};
@@ -12,12 +12,13 @@ mod allocator;
 mod byte_cache;
 mod chunk;
 mod code;
+mod column;
 mod diagnostic;
 mod digest;
 mod error;
+mod format;
 mod image;
 mod json;
-mod label;
 mod limits;
 mod locator;
 mod memo;
@@ -25,27 +26,26 @@ mod memory;
 mod message;
 mod model;
 mod reasoning;
-mod reply;
 mod schema_cost;
 mod script;
 mod source;
+mod spelling;
 mod table;
 mod tool;
 mod total_label;
+mod usage;
 mod vector;
 
 pub use byte_cache::ByteCache;
 pub use chunk::{Chunk, Excerpt, Item, Passage};
 pub use code::{Class, Code, ErrorKind};
-pub use diagnostic::{
-    Audience, Diagnostic, Severity, SourceLocation, format_cost, format_count, format_list,
-    is_misspelling, nearest, truncate_text,
-};
+pub use column::{column_key, find_column, is_same_column};
+pub use diagnostic::{Audience, Diagnostic, Severity, SourceLocation};
 pub use digest::Digest;
 pub use error::Error;
+pub use format::{format_cost, format_count, format_list, truncate_text};
 pub use image::{Change, Image, Picture};
 pub use json::json_string_length;
-pub use label::{column_key, find_column, is_same_column};
 pub use limits::Limits;
 pub use locator::Locator;
 pub use memo::Memo;
@@ -55,11 +55,12 @@ pub use model::{
     Api, ImageRule, LongPrice, Modality, ModelInfo, Price, StructuredOutput, Tokenizer,
 };
 pub use reasoning::{Effort, Excluded, Reasoning};
-pub use reply::{Stop, Usage};
 pub use schema_cost::can_list_errors;
 pub use script::{is_line_break, is_unspaced};
 pub use source::{Block, Source, file_name};
+pub use spelling::{is_misspelling, nearest};
 pub use table::{CUT, Row, RowKind, Table, join_cells, to_spreadsheet_precision, with_cut_marks};
 pub use tool::Tool;
 pub use total_label::TotalLabel;
+pub use usage::{Stop, Usage};
 pub use vector::cosine;

@@ -1,31 +1,31 @@
-//! The sizes past which input is refused.
+//! Limits on the size of inputs.
 
 use serde::Deserialize;
 
-/// The most that cuecard takes in. Each is a setting under `limits`.
+/// Resource limits. Each field is a setting under `limits`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// The size of one file, in bytes.
+    /// The maximum size of one file, in bytes.
     pub file_bytes: u64,
-    /// The size of what one file unpacks to, in bytes.
+    /// The maximum decompressed size of one file, in bytes.
     pub unzipped_bytes: u64,
-    /// The time that parsing one file may take.
+    /// The maximum time spent parsing one file.
     pub parse_seconds: u64,
-    /// The files that one folder or pattern may stand for.
+    /// The maximum number of files that one directory or glob pattern may expand to.
     pub folder_files: usize,
-    /// Their size together, in bytes.
+    /// The maximum total size of those files, in bytes.
     pub folder_bytes: u64,
-    /// The memory that an engine may keep parsed files, indexes, images and vectors in, in bytes.
+    /// The memory that an engine may use to cache parsed files, indexes, images and vectors, in bytes.
     pub cache_bytes: u64,
-    /// The memory of the whole process, in bytes, which all its engines and requests share. Default: the least
-    /// of the machine's memory, the container's limit and `ulimit`.
+    /// The memory limit for the whole process, in bytes, shared by all engines and requests. The default is
+    /// the smallest of the machine's memory, the container's limit and `ulimit`.
     pub memory_bytes: Option<u64>,
-    /// The disk space that fetched embeddings may take, in bytes.
+    /// The maximum disk space for cached embeddings, in bytes.
     pub vector_bytes: u64,
-    /// The width of one image times its height.
+    /// The maximum number of pixels in one image.
     pub pixels: u64,
-    /// How deep lists and maps may lie inside each other.
+    /// The maximum nesting depth of lists and maps.
     pub nesting: usize,
 }
 

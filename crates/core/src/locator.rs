@@ -1,24 +1,24 @@
-//! Where in its source a piece came from, in a form that a model can cite.
+//! The position of a chunk in its source, in a form that a model can cite.
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-/// A position that is unique within its source. Every number counts from 1.
+/// A position that is unique within its source. All numbers start at 1.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Locator {
-    /// A text that is one chunk: `document`.
+    /// A whole document that fits in one chunk: `document`.
     Document,
     /// An image: `image`.
     Image,
-    /// A range of lines, both ends included: `lines:3-9`.
+    /// An inclusive range of lines: `lines:3-9`.
     Lines(usize, usize),
     /// A data row of a table, or a record of JSON Lines: `row:1742`.
     Row(usize),
     /// A path into JSON: `$.items[3]`.
     Path(String),
-    /// A message of a history: `turn:4`.
+    /// A message in a conversation history: `turn:4`.
     Turn(usize),
     /// A page of a PDF: `page:12`.
     Page(usize),
@@ -30,40 +30,40 @@ pub enum Locator {
     Table(usize),
     /// A sheet of a workbook: `sheet:Orders`.
     Sheet(Arc<str>),
-    /// Whatever a caller's own retriever calls it.
+    /// A locator supplied by the caller's retriever.
     Given(String),
-    /// A share of something too large for one chunk: `part:2`.
+    /// One part of something that is too large for a single chunk: `part:2`.
     Part(usize),
     /// One position inside another: `sheet:Orders/row:5`.
     Within(Box<[Locator; 2]>),
 }
 
 impl Locator {
-    /// The position `inner` inside this one.
+    /// Returns the position `inner` nested inside this position.
     #[must_use]
     pub fn join(self, inner: Self) -> Self {
         Self::Within(Box::new([self, inner]))
     }
 
-    /// Its number, if it is a part of something that was split.
+    /// Returns the part number, if this locates one part of something that was split.
     pub fn part(&self) -> Option<usize> {
         match self {
             Self::Part(number) => Some(*number),
-            Self::Within(both) => both[1].part(),
+            Self::Within(levels) => levels[1].part(),
             _ => None,
         }
     }
 
-    /// Whether it holds words from its source, such as a sheet's name or a JSON key.
+    /// Returns whether the locator contains text from its source, such as a sheet name or a JSON key.
     pub fn has_words(&self) -> bool {
         match self {
             Self::Path(_) | Self::Sheet(_) | Self::Given(_) => true,
-            Self::Within(both) => both.iter().any(Self::has_words),
+            Self::Within(levels) => levels.iter().any(Self::has_words),
             _ => false,
         }
     }
 
-    /// Names the run that starts here and ends at `last`: `row:5-12`, `$.a..$.d`.
+    /// Formats the range from this locator to `last`, such as `row:5-12` or `$.a..$.d`.
     pub fn through(&self, last: &Self) -> String {
         match (self, last) {
             _ if self == last => self.to_string(),
@@ -97,7 +97,7 @@ impl fmt::Display for Locator {
             Self::Table(table) => write!(f, "table:{table}"),
             Self::Sheet(name) => write!(f, "sheet:{name}"),
             Self::Part(part) => write!(f, "part:{part}"),
-            Self::Within(both) => write!(f, "{}/{}", both[0], both[1]),
+            Self::Within(levels) => write!(f, "{}/{}", levels[0], levels[1]),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Results that are remembered by the content that they came from.
+//! A memoization cache keyed by a hash of the input.
 
 use std::hash::{BuildHasher as _, Hash};
 
@@ -6,13 +6,13 @@ use foldhash::quality::RandomState;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
-/// The turns and chunks of several million-token windows.
+/// The capacity: enough for the turns and chunks of several million-token context windows.
 const ENTRIES: usize = 100_000;
 
-/// What an entry takes besides the heap memory of its result. All of them come to about 6 MB.
+/// The size of an entry, excluding its result's heap memory. A full cache takes about 6 MB.
 const ENTRY_BYTES: usize = 64;
 
-/// Weighs a result that is stored beside the size of its heap memory.
+/// Weighs an entry by its fixed size plus the heap size stored with it.
 #[derive(Debug, Clone)]
 struct ByBytes;
 
@@ -22,10 +22,11 @@ impl<K, V> Weighter<K, (V, u32)> for ByBytes {
     }
 }
 
-/// A bounded store, to share between calls and threads. It keeps hashes and never the content.
+/// A bounded cache that can be shared between calls and threads. It stores hashes of its inputs, never
+/// the inputs themselves.
 #[derive(Debug)]
 pub struct Memo<V> {
-    /// Two hashes with secret seeds, so that no one can make a text pass for another.
+    /// Two randomly seeded hashers, so that an attacker cannot construct a collision.
     seeds: [RandomState; 2],
     results: Cache<[u64; 2], (V, u32), ByBytes>,
 }
@@ -40,27 +41,27 @@ impl<V: Clone> Default for Memo<V> {
 }
 
 impl<V: Clone> Memo<V> {
-    /// What `content` is known by in this store.
+    /// Returns the key for `content` in this cache.
     pub fn key(&self, content: impl Hash) -> [u64; 2] {
         self.seeds.each_ref().map(|seed| seed.hash_one(&content))
     }
 
-    /// The result under `key`, if it is still there.
+    /// Returns the result stored under `key`, unless it is missing or was evicted.
     pub fn get(&self, key: [u64; 2]) -> Option<V> {
         self.results.get(&key).map(|(result, _)| result)
     }
 
-    /// Keeps `result`, in place of one that is little used if the store is full.
+    /// Stores `result`. If the cache is full, a rarely used entry is evicted.
     pub fn put(&self, key: [u64; 2], result: V) {
         self.put_with_heap(key, result, 0);
     }
 
-    /// The like of [`Self::put`] for a result that holds so many bytes of heap memory.
+    /// Stores a result that owns `bytes` of heap memory. See [`Self::put`].
     pub fn put_with_heap(&self, key: [u64; 2], result: V, bytes: usize) {
         self.results.insert(key, (result, bytes as u32));
     }
 
-    /// How many results it holds.
+    /// Returns the number of stored results.
     pub fn count(&self) -> usize {
         self.results.len()
     }

@@ -1,8 +1,9 @@
-//! The one memory budget of the process, which all requests share.
+//! The process-wide memory budget that all requests share.
 //!
-//! Running out of memory aborts a process, and with it every request. So work that needs much memory first
-//! reserves an estimate of it. If others hold too much, it waits for a while and then fails as `too-busy`. If it
-//! could never fit, it fails at once as `memory-limit`. There is no limit until [`MemoryBudget::set`] is called.
+//! Running out of memory aborts the process and every request in it, so a memory-intensive operation first
+//! reserves an estimate of what it needs. If other operations hold too much, it waits for a limited time and
+//! then fails with `too-busy`. If it could never fit, it fails immediately with `memory-limit`. There is no
+//! limit until [`MemoryBudget::set`] is called.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,24 +12,24 @@ use std::time::{Duration, Instant};
 
 use crate::{Code, Diagnostic, allocator, format_count};
 
-/// Work that holds more than this leaves an eighth of the budget free, so that ordinary requests still fit.
+/// A reservation above this size must leave an eighth of the budget free, so that ordinary requests still fit.
 const LARGE_BYTES: usize = 8 << 20;
 
-/// The limit on the memory that work in progress reserves.
+/// Limits the total memory reserved by operations in progress.
 #[derive(Debug)]
 pub struct MemoryBudget {
     state: Mutex<State>,
     released: Condvar,
 }
 
-/// How a [`MemoryBudget`] is set.
+/// The settings of a [`MemoryBudget`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MemoryLimit {
-    /// The bytes that all reservations together may hold.
+    /// The maximum total size of all reservations, in bytes.
     pub bytes: usize,
-    /// How long work waits for others to release theirs.
+    /// How long an operation waits for other operations to release memory.
     pub patience: Duration,
-    /// Whether the limit is `ulimit`'s, which counts memory that is mapped and not used, such as most of a stack.
+    /// Whether the limit comes from `ulimit`, which also counts mapped but unused memory, such as most of a stack.
     pub is_ulimit: bool,
 }
 
@@ -37,7 +38,7 @@ struct State {
     limit: MemoryLimit,
     reserved: usize,
     waiting: usize,
-    /// What large work has released since free pages were last returned to the system.
+    /// The bytes released by large reservations since free pages were last returned to the system.
     released: usize,
 }
 
@@ -48,7 +49,7 @@ static PROCESS: MemoryBudget = MemoryBudget::new(MemoryLimit {
 });
 
 impl MemoryBudget {
-    /// A budget of its own. Everything in cuecard uses [`Self::process`].
+    /// Creates a separate budget. cuecard itself always uses [`Self::process`].
     pub const fn new(limit: MemoryLimit) -> Self {
         Self {
             state: Mutex::new(State { limit, reserved: 0, waiting: 0, released: 0 }),
@@ -56,7 +57,7 @@ impl MemoryBudget {
         }
     }
 
-    /// The budget of this process.
+    /// Returns the process-wide budget.
     pub fn process() -> &'static Self {
         &PROCESS
     }
@@ -65,37 +66,37 @@ impl MemoryBudget {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Changes the limit. What is reserved already stays reserved.
+    /// Changes the limit. Existing reservations are not affected.
     pub fn set(&self, limit: MemoryLimit) {
         if limit.is_ulimit {
-            allocator::add_no_arenas();
+            allocator::disable_new_arenas();
         }
         self.state().limit = limit;
         self.released.notify_all();
     }
 
-    /// The current limit.
+    /// Returns the current limit.
     pub fn limit(&self) -> MemoryLimit {
         self.state().limit
     }
 
-    /// The bytes that are reserved now.
+    /// Returns the number of bytes currently reserved.
     pub fn reserved(&self) -> usize {
         self.state().reserved
     }
 
-    /// A reservation that holds nothing yet.
+    /// Creates an empty reservation.
     pub fn reservation(&'static self) -> Reservation {
         Reservation { budget: self, bytes: AtomicUsize::new(0) }
     }
 }
 
-/// A share of a [`MemoryBudget`], which is released when this is dropped. The default is an empty share of
-/// the process's budget.
+/// Memory reserved from a [`MemoryBudget`] and released on drop. The default is an empty reservation
+/// from the process-wide budget.
 #[derive(Debug)]
 pub struct Reservation {
     budget: &'static MemoryBudget,
-    /// Changed only under the budget's lock.
+    /// The reserved size. It changes only while the budget's lock is held.
     bytes: AtomicUsize,
 }
 
@@ -106,61 +107,60 @@ impl Default for Reservation {
 }
 
 impl Reservation {
-    /// Reserves `bytes` more for `what`, which errors name, and waits if other work holds them.
-    pub fn grow(&self, bytes: usize, what: &str) -> Result<(), Diagnostic> {
-        self.grow_within(bytes, what, true)
+    /// Reserves `bytes` more, waiting if other operations hold the memory. `purpose` is used in error messages.
+    pub fn grow(&self, bytes: usize, purpose: &str) -> Result<(), Diagnostic> {
+        self.reserve(bytes, purpose, true)
     }
 
-    /// The like of [`Self::grow`] that never waits, for async code.
-    pub fn try_grow(&self, bytes: usize, what: &str) -> Result<(), Diagnostic> {
-        self.grow_within(bytes, what, false)
+    /// Reserves `bytes` more without waiting, for use in async code. See [`Self::grow`].
+    pub fn try_grow(&self, bytes: usize, purpose: &str) -> Result<(), Diagnostic> {
+        self.reserve(bytes, purpose, false)
     }
 
-    /// Counts `bytes` that are in use already, whether or not they fit.
+    /// Records `bytes` that are already in use, even if they exceed the limit.
     pub fn force(&self, bytes: usize) {
         let mut state = self.budget.state();
         state.reserved = state.reserved.saturating_add(bytes);
         self.bytes.fetch_add(bytes, Relaxed);
     }
 
-    /// What a thread with a stack of `bytes` has to reserve for it.
+    /// Returns how much a thread must reserve for a stack of `bytes`.
     pub fn stack_cost(&self, bytes: usize) -> usize {
         if self.budget.limit().is_ulimit { bytes } else { 0 }
     }
 
-    fn grow_within(&self, bytes: usize, what: &str, may_wait: bool) -> Result<(), Diagnostic> {
+    fn reserve(&self, bytes: usize, purpose: &str, may_wait: bool) -> Result<(), Diagnostic> {
         let mut state = self.budget.state();
         let mut waiting_since = None;
         loop {
-            let own = self.bytes.load(Relaxed).saturating_add(bytes);
-            let most =
-                if own > LARGE_BYTES { state.limit.bytes / 8 * 7 } else { state.limit.bytes };
-            if own > most {
-                let [own, most] = [own, most].map(|bytes| format_count(bytes >> 20));
+            let new_size = self.bytes.load(Relaxed).saturating_add(bytes);
+            let limit =
+                if new_size > LARGE_BYTES { state.limit.bytes / 8 * 7 } else { state.limit.bytes };
+            if new_size > limit {
+                let needed_mb = format_count(new_size >> 20);
+                let limit_mb = format_count(limit >> 20);
                 let message = format!(
-                    "{what} needs about {own} MB of memory, and one piece of work may take {most} MB"
+                    "{purpose} needs about {needed_mb} MB of memory, but the limit for one operation is {limit_mb} MB"
                 );
                 return Err(Diagnostic::error(Code::MemoryLimit, message)
-                    .hint("send less at once, or give the process more memory and raise any `limits.memory_bytes`"));
+                    .hint("send less data at once, or give the process more memory and raise `limits.memory_bytes` if it is set"));
             }
-            if state.reserved.saturating_add(bytes) <= most {
+            if state.reserved.saturating_add(bytes) <= limit {
                 state.reserved += bytes;
-                self.bytes.store(own, Relaxed);
+                self.bytes.store(new_size, Relaxed);
                 return Ok(());
             }
             let waited = waiting_since.get_or_insert_with(Instant::now).elapsed();
-            let Some(left) = state.limit.patience.checked_sub(waited).filter(|_| may_wait) else {
-                let message =
-                    format!("other work holds the memory that {what} needs; try again shortly");
+            if !may_wait || waited > state.limit.patience {
+                let message = format!(
+                    "other requests are using the memory that {purpose} needs; try again shortly"
+                );
                 return Err(Diagnostic::error(Code::TooBusy, message));
-            };
+            }
+            let timeout = state.limit.patience - waited;
             state.waiting += 1;
-            state = self
-                .budget
-                .released
-                .wait_timeout(state, left)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            let wakeup = self.budget.released.wait_timeout(state, timeout);
+            (state, _) = wakeup.unwrap_or_else(PoisonError::into_inner);
             state.waiting -= 1;
         }
     }

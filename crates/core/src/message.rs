@@ -1,18 +1,18 @@
-//! A chat message, in OpenAI's shape, which is also how callers hand over a history.
+//! Chat messages in OpenAI's format, which callers also use to pass a conversation history.
 
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-/// Who speaks.
+/// The author of a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
-    /// The prompt's author. OpenAI's `developer` is read as this, since the two may not be mixed.
+    /// The prompt's author. OpenAI's `developer` role is read as `system`, because the two cannot be mixed.
     #[serde(alias = "developer")]
     System,
-    /// The person, or the program, that asks.
+    /// The person or program that makes the request.
     User,
     /// The model.
     Assistant,
@@ -21,7 +21,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// The name that is sent.
+    /// Returns the role name that is sent to the provider.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::System => "system",
@@ -38,65 +38,65 @@ impl fmt::Display for Role {
     }
 }
 
-/// One message of a history or a request.
+/// One message in a conversation history or a request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Message {
-    /// Who speaks.
+    /// The author of the message.
     pub role: Role,
-    /// What is said. An assistant message that only calls tools has none.
+    /// The content. It is `None` for an assistant message that only calls tools.
     pub content: Option<Content>,
-    /// Tells apart speakers of one role.
+    /// A name that distinguishes participants with the same role.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The tools that an assistant message calls.
     #[serde(default, deserialize_with = "null_as_empty", skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    /// The call that a tool message answers.
+    /// The ID of the tool call that a tool message answers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
-    /// Fields that the provider attached to its reply and wants back untouched.
+    /// Fields that the provider attached to its response and expects back unchanged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_data: Option<Map<String, Value>>,
 }
 
-/// SDKs write `"tool_calls": null`.
+/// Reads `null` as an empty list, because SDKs write `"tool_calls": null`.
 fn null_as_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ToolCall>, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 impl Message {
-    /// A message of plain text.
+    /// Creates a plain-text message.
     pub fn new(role: Role, text: impl Into<String>) -> Self {
         Self::with_content(role, Some(Content::Text(text.into())))
     }
 
-    /// A message of any content.
+    /// Creates a message with the given content.
     pub fn with_content(role: Role, content: Option<Content>) -> Self {
         let tool_calls = Vec::new();
         Self { role, content, name: None, tool_calls, tool_call_id: None, provider_data: None }
     }
 
-    /// A user's turn.
+    /// Creates a user message.
     pub fn user(text: impl Into<String>) -> Self {
         Self::new(Role::User, text)
     }
 
-    /// An assistant's turn.
+    /// Creates an assistant message.
     pub fn assistant(text: impl Into<String>) -> Self {
         Self::new(Role::Assistant, text)
     }
 
-    /// An assistant's turn that only calls tools.
+    /// Creates an assistant message that only calls tools.
     pub fn calling(tool_calls: Vec<ToolCall>) -> Self {
         Self { tool_calls, ..Self::with_content(Role::Assistant, None) }
     }
 
-    /// The result of the call with the id `call`.
-    pub fn tool_result(call: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { tool_call_id: Some(call.into()), ..Self::new(Role::Tool, text) }
+    /// Creates a message with the result of the tool call `call_id`.
+    pub fn tool_result(call_id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { tool_call_id: Some(call_id.into()), ..Self::new(Role::Tool, text) }
     }
 
-    /// Every text of the content, in order.
+    /// Returns each text in the content, in order.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let plain = match &self.content {
             Some(Content::Text(text)) => Some(text.as_str()),
@@ -108,7 +108,7 @@ impl Message {
         }))
     }
 
-    /// The like of [`Self::texts`], to change them.
+    /// Returns a mutable reference to each text in the content, in order.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match &mut self.content {
             Some(Content::Text(text)) => vec![text],
@@ -120,7 +120,7 @@ impl Message {
         }
     }
 
-    /// The parts of the content; none where it is plain text.
+    /// Returns the content parts, or an empty slice if the content is plain text.
     pub fn parts(&self) -> &[Part] {
         match &self.content {
             Some(Content::Parts(parts)) => parts,
@@ -129,11 +129,11 @@ impl Message {
     }
 }
 
-/// What a message says.
+/// The content of a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "`content` is text, or a list of `text` and `image_url` parts")]
 pub enum Content {
-    /// Text alone.
+    /// Plain text.
     Text(String),
     /// Text and images.
     Parts(Vec<Part>),
@@ -158,9 +158,9 @@ pub enum Part {
 /// An image inside a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ImageUrl {
-    /// A `data:` URL, or an address that the provider fetches.
+    /// A `data:` URL, or a URL that the provider fetches.
     pub url: String,
-    /// How closely an OpenAI model looks: `low` or `high`.
+    /// The level of detail at which an OpenAI model processes the image: `low` or `high`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
     /// The width and height in pixels, once they are known.
@@ -171,17 +171,17 @@ pub struct ImageUrl {
 /// A model's request to run a tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
-    /// What its result names as `tool_call_id`.
+    /// The ID that the tool result refers to in `tool_call_id`.
     pub id: String,
     /// The function and its arguments.
     pub function: FunctionCall,
-    /// Its `type`, and whatever else the provider put on the call.
+    /// The `type` field, and any other fields that the provider added to the call.
     #[serde(flatten)]
     pub rest: Map<String, Value>,
 }
 
 impl ToolCall {
-    /// A call of the function `name` with `arguments`, which are JSON text.
+    /// Creates a call to the function `name`. `arguments` is JSON text.
     pub fn new(
         id: impl Into<String>,
         name: impl Into<String>,
@@ -191,7 +191,7 @@ impl ToolCall {
         Self { id: id.into(), function, rest: Map::from_iter([("type".into(), "function".into())]) }
     }
 
-    /// Whether it has any field besides its id, its function and the type `function`.
+    /// Returns whether the call has any field other than `id`, `function` and `"type": "function"`.
     pub fn has_extra_fields(&self) -> bool {
         self.rest.iter().any(|(key, value)| key != "type" || value != "function")
     }
@@ -202,6 +202,6 @@ impl ToolCall {
 pub struct FunctionCall {
     /// The function's name.
     pub name: String,
-    /// Its arguments, as JSON text.
+    /// The arguments, as JSON text.
     pub arguments: String,
 }

@@ -1,4 +1,4 @@
-//! What cuecard knows of a model.
+//! Model metadata: limits, prices, tokenizers and capabilities.
 
 use std::fmt;
 use std::num::NonZeroU32;
@@ -10,70 +10,70 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Reasoning;
 
-/// A model's limits, prices and ways of counting.
+/// A model's limits, prices and token-counting rules.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ModelInfo {
-    /// `provider/model`.
+    /// The model ID, in the form `provider/model`.
     pub id: String,
-    /// How its provider is spoken to.
+    /// The API protocol that the provider uses.
     pub api: Api,
-    /// The tokens that a request and its reply may take together.
+    /// The context window: the maximum number of tokens in a request and its response together.
     pub window: usize,
-    /// The longest reply, in tokens.
+    /// The maximum number of tokens in a response.
     pub max_output: usize,
-    /// What it takes in.
+    /// The kinds of input that the model accepts.
     pub modalities: Vec<Modality>,
-    /// What it costs, if that is known.
+    /// The price, if known.
     pub price: Option<Price>,
-    /// What its text is counted with.
+    /// The tokenizer used to count text.
     pub tokenizer: Tokenizer,
-    /// What counts are multiplied by, where `tokenizer` only stands in for the model's own.
+    /// The safety factor applied to token counts when `tokenizer` only approximates the real tokenizer.
     pub margin: Option<f64>,
-    /// The tokens that frame each message, its role aside.
+    /// The number of framing tokens around each message, not including its role.
     pub message_overhead: usize,
-    /// Whether the framing of messages and tools is known to match the provider's bill.
+    /// Whether the counted framing of messages and tools is known to match what the provider bills.
     pub exact_framing: bool,
-    /// The tokens of a hidden prompt that offering any tool adds.
+    /// The number of tokens in the hidden prompt that the provider adds when a request has tools.
     pub tools_overhead: usize,
-    /// What an image costs.
+    /// The rule for counting the tokens of an image.
     pub image: ImageRule,
-    /// How it can be held to an output format.
+    /// The kind of structured output that the model supports.
     pub structured_output: StructuredOutput,
-    /// Whether its server may take text such as `<|im_start|>` for a control token.
+    /// Whether the server may interpret text such as `<|im_start|>` as a control token.
     pub control_tokens: bool,
-    /// How it reasons. Without this, it is sent whatever the prompt sets.
+    /// The supported reasoning settings. If `None`, the prompt's settings are sent unchanged.
     pub reasoning: Option<Arc<Reasoning>>,
-    /// The day on which its provider shuts it down, if that has been announced.
+    /// The date on which the provider retires the model, if announced.
     pub retires: Option<Date>,
 }
 
 impl ModelInfo {
-    /// The part of the id before the first slash.
+    /// Returns the provider name, which is the part of the ID before the first slash.
     pub fn provider(&self) -> &str {
         self.id.split_once('/').map_or("", |(provider, _)| provider)
     }
 
-    /// The name that the provider knows it by.
+    /// Returns the provider's name for the model.
     pub fn name(&self) -> &str {
         self.id.split_once('/').map_or(&self.id, |(_, name)| name)
     }
 
-    /// Whether it takes images.
+    /// Returns whether the model accepts images.
     pub fn sees_images(&self) -> bool {
         self.modalities.contains(&Modality::Image)
     }
 }
 
-/// The form of a provider's requests, replies and errors.
+/// The protocol of a provider's requests, responses and errors.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
-    /// OpenAI's own Chat Completions.
+    /// Chat Completions, as served by OpenAI.
     OpenAi,
-    /// Chat Completions as other servers take them: llama.cpp, vLLM, Ollama, DeepSeek.
+    /// Chat Completions, as served by others such as llama.cpp, vLLM, Ollama and DeepSeek.
     #[default]
     Compatible,
-    /// The same, with Alibaba's meaning of the error codes.
+    /// Chat Completions, as served by Alibaba, which gives the error codes different meanings.
     DashScope,
     /// Anthropic's Messages.
     Anthropic,
@@ -82,16 +82,16 @@ pub enum Api {
 }
 
 impl Api {
-    /// The longest reply that Anthropic's SDKs ask for without streaming, since an idle connection would not
-    /// last out a longer one.
+    /// The largest response, in tokens, that Anthropic's SDKs request without streaming. An idle
+    /// connection could be dropped before a longer response is ready.
     pub const ANTHROPIC_UNSTREAMED: usize = 21_333;
 
-    /// Whether it is Chat Completions on a server that is not OpenAI's.
+    /// Returns whether this is Chat Completions on a server other than OpenAI's.
     pub fn is_compatible(self) -> bool {
         matches!(self, Self::Compatible | Self::DashScope)
     }
 
-    /// The key of a message's `provider_data` that holds what only this API takes back.
+    /// Returns the key in a message's `provider_data` for data that only this API accepts back.
     pub fn replay_key(self) -> Option<&'static str> {
         match self {
             Self::Anthropic => Some("anthropic"),
@@ -111,57 +111,57 @@ pub enum Modality {
     Image,
 }
 
-/// US dollars for a million tokens.
+/// Prices in US dollars per million tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
-    /// Of the request.
+    /// The price of input tokens.
     pub input: f64,
-    /// Of the reply.
+    /// The price of output tokens.
     pub output: f64,
-    /// Of the request, where the provider's prefix cache holds it.
+    /// The price of input tokens that are read from the provider's prompt cache.
     pub cached: Option<f64>,
-    /// What holds instead for a long request.
+    /// The prices that apply instead when the request is long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub long: Option<LongPrice>,
 }
 
-/// The prices of a whole call whose request is long. Cached tokens keep their discount.
+/// The prices for an entire call with a long request. Cached tokens keep their discount.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LongPrice {
-    /// The most tokens of a request at the usual price.
+    /// These prices apply when the request has more than this number of tokens.
     pub above: usize,
-    /// Of the request.
+    /// The price of input tokens.
     pub input: f64,
-    /// Of the reply.
+    /// The price of output tokens.
     pub output: f64,
 }
 
-/// What text is counted with.
+/// The tokenizer used to count a model's text.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Tokenizer {
     /// The vocabulary of GPT-4o and later.
     O200kBase,
     /// The vocabulary of GPT-3.5 and GPT-4.
     Cl100kBase,
-    /// A cautious stand-in for a vocabulary of which nothing is known.
+    /// A conservative estimate for an unknown vocabulary.
     Estimate,
-    /// A closer stand-in for a large multilingual vocabulary, such as Gemini's or Qwen's.
+    /// A closer estimate for a large multilingual vocabulary, such as Gemini's or Qwen's.
     EstimateLarge,
-    /// The `tokenizer.json` and chat template in a folder.
+    /// The `tokenizer.json` and chat template in a local directory.
     Folder(PathBuf),
-    /// Those of a model on Hugging Face: `owner/name`, or `owner/name@revision`.
+    /// The tokenizer and chat template of a Hugging Face model: `owner/name` or `owner/name@revision`.
     Hub(String),
 }
 
 impl Tokenizer {
-    /// Those that need no file.
+    /// The tokenizers that need no files.
     pub const BUILT_IN: [Self; 4] =
         [Self::O200kBase, Self::Cl100kBase, Self::Estimate, Self::EstimateLarge];
 }
 
-/// Its name in settings.
+/// Formats the tokenizer as it is written in settings.
 impl fmt::Display for Tokenizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self {
@@ -187,43 +187,43 @@ impl Serialize for Tokenizer {
 pub enum ImageRule {
     /// OpenAI's 512-pixel tiles.
     Tiles {
-        /// The cost of any image.
+        /// The fixed number of tokens per image.
         base: usize,
-        /// The cost of each tile.
+        /// The number of tokens per tile.
         per_tile: usize,
     },
     /// OpenAI's 32-pixel patches, at high detail.
     Patches {
-        /// The most patches; a larger image is shrunk.
+        /// The maximum number of patches. A larger image is scaled down.
         budget: NonZeroU32,
-        /// The longest side in pixels.
+        /// The maximum length of a side, in pixels.
         side: NonZeroU32,
-        /// Tokens for each patch.
+        /// The number of tokens per patch.
         multiplier: f64,
     },
     /// Anthropic's 28-pixel patches.
     Claude {
-        /// The most patches; a larger image is shrunk.
+        /// The maximum number of patches. A larger image is scaled down.
         budget: NonZeroU32,
-        /// The longest side in pixels.
+        /// The maximum length of a side, in pixels.
         side: NonZeroU32,
     },
     /// Gemini 2's tiles of 258 tokens.
     GeminiTiles,
-    /// Qwen-VL's squares, this many pixels a side.
+    /// Qwen-VL's grid of squares, with the given side length in pixels.
     Grid(NonZeroU32),
-    /// The same cost at any size.
+    /// A fixed number of tokens, regardless of size.
     Flat(usize),
 }
 
-/// The strongest output constraint that a model's API takes.
+/// The strongest output constraint that a model's API supports.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StructuredOutput {
-    /// A JSON Schema.
+    /// The API enforces a JSON Schema.
     JsonSchema,
-    /// Some JSON object; a schema has to be put into the text.
+    /// The API guarantees a JSON object, but the schema must be described in the prompt.
     JsonObject,
-    /// None; the whole format has to be put into the text.
+    /// The API enforces nothing, so the whole format must be described in the prompt.
     Text,
 }

@@ -1,11 +1,11 @@
-//! How a model reasons, and what it does not take while it does.
+//! The reasoning settings that a model supports, and the features that conflict with reasoning.
 
 use serde::{Deserialize, Serialize};
 
 /// A value of `reasoning_effort`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "they are OpenAI's words, from least to most")]
+#[expect(missing_docs, reason = "these are OpenAI's effort levels, from lowest to highest")]
 pub enum Effort {
     None,
     Minimal,
@@ -16,33 +16,33 @@ pub enum Effort {
     Max,
 }
 
-/// What a model's API refuses, so that one prompt can be sent to any model.
+/// The reasoning constraints of a model's API, used to adapt one prompt to any model.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Reasoning {
-    /// The efforts that it takes.
+    /// The supported effort levels.
     pub efforts: Vec<Effort>,
-    /// The one that it has when none is set.
+    /// The effort level that applies when none is set.
     pub default: Option<Effort>,
-    /// What it takes only with the effort `none`.
+    /// The features that are supported only when the effort is `none`.
     #[serde(default)]
     pub excludes: Vec<Excluded>,
 }
 
-/// Something that does not go with reasoning.
+/// A feature that cannot be combined with reasoning.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Excluded {
-    /// `temperature` and its like.
+    /// Sampling parameters, such as `temperature`.
     Sampling,
     /// Tools.
     Tools,
 }
 
 impl Reasoning {
-    /// The least effort that it takes and that is at least `asked`, or else its greatest.
-    pub fn nearest(&self, asked: Effort) -> Option<Effort> {
+    /// Returns the lowest supported effort that is at least `requested`, or else the highest supported effort.
+    pub fn nearest(&self, requested: Effort) -> Option<Effort> {
         let efforts = || self.efforts.iter().copied();
-        efforts().filter(|&effort| effort >= asked).min().or_else(|| efforts().max())
+        efforts().filter(|&effort| effort >= requested).min().or_else(|| efforts().max())
     }
 }

@@ -1,33 +1,33 @@
-//! Decides whether it is affordable to list the ways in which a value breaks a JSON Schema.
+//! Decides whether it is affordable to list all the JSON Schema validation errors for a value.
 //!
 //! A validator keeps the errors of every branch of an `anyOf`. If two branches refer back to the same
-//! definition, the errors double with each level of the value, and a few hundred bytes fill any memory.
+//! definition, the errors double at each nesting level, and a value of a few hundred bytes can exhaust memory.
 
 use serde_json::Value;
 
-/// The most pairs of a subschema and a value that a list of errors may cover.
+/// The maximum number of (subschema, value) pairs that validation may visit.
 const MAX_STEPS: usize = 20_000;
 
-/// The most bytes of the value that its errors may copy. The error of each branch has a copy of its own.
+/// The maximum number of bytes that the errors may copy. Each branch's error has its own copy of the value.
 const MAX_COPIED_BYTES: usize = 16 << 20;
 
-/// The deepest chain of subschemas that is followed.
+/// The maximum depth of nested subschemas.
 const MAX_DEPTH: usize = 200;
 
-/// Whether listing the errors of `value` against `schema` takes bounded time and memory.
+/// Returns whether listing the errors of `value` against `schema` takes bounded time and memory.
 pub fn can_list_errors(schema: &Value, value: &Value) -> bool {
-    Walk { root: schema, steps: 0, copied_bytes: 0 }.visit(schema, value, 0).is_some()
+    CostEstimator { root: schema, steps: 0, copied_bytes: 0 }.visit(schema, value, 0).is_some()
 }
 
 /// Applies each subschema to every value that it could apply to.
-struct Walk<'a> {
+struct CostEstimator<'a> {
     root: &'a Value,
     steps: usize,
     copied_bytes: usize,
 }
 
-impl Walk<'_> {
-    /// None once the work is too much, or cannot be estimated.
+impl CostEstimator<'_> {
+    /// Returns `None` if the cost exceeds a limit or cannot be estimated.
     fn visit(&mut self, schema: &Value, value: &Value, depth: usize) -> Option<()> {
         self.steps += 1;
         if self.steps > MAX_STEPS || depth > MAX_DEPTH {
@@ -35,42 +35,43 @@ impl Walk<'_> {
         }
         let depth = depth + 1;
         let keywords = match schema {
-            Value::Array(all) => {
-                self.copied_bytes += all.len() * size(value);
+            Value::Array(branches) => {
+                self.copied_bytes += branches.len() * size(value);
                 if self.copied_bytes > MAX_COPIED_BYTES {
                     return None;
                 }
-                return all.iter().try_for_each(|one| self.visit(one, value, depth));
+                return branches
+                    .iter()
+                    .try_for_each(|subschema| self.visit(subschema, value, depth));
             }
             Value::Object(keywords) => keywords,
             _ => return Some(()),
         };
         let children = || {
-            value
-                .as_array()
-                .into_iter()
-                .flatten()
-                .chain(value.as_object().into_iter().flat_map(|members| members.values()))
+            let items = value.as_array().into_iter().flatten();
+            let members = value.as_object().into_iter().flat_map(|members| members.values());
+            items.chain(members)
         };
         for (keyword, inner) in keywords {
-            let named = || inner.as_object().into_iter().flatten();
+            let named_subschemas = || inner.as_object().into_iter().flatten();
             match keyword.as_str() {
-                "$ref" => self.visit(
-                    self.root.pointer(inner.as_str()?.strip_prefix('#')?)?,
-                    value,
-                    depth,
-                )?,
+                "$ref" => {
+                    let pointer = inner.as_str()?.strip_prefix('#')?;
+                    self.visit(self.root.pointer(pointer)?, value, depth)?;
+                }
                 "$dynamicRef" | "$recursiveRef" => return None,
                 "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => {
                     self.visit(inner, value, depth)?;
                 }
                 "dependentSchemas" | "dependencies" => {
-                    named().try_for_each(|(_, one)| self.visit(one, value, depth))?;
+                    for (_, subschema) in named_subschemas() {
+                        self.visit(subschema, value, depth)?;
+                    }
                 }
                 "properties" => {
-                    for (name, one) in named() {
+                    for (name, subschema) in named_subschemas() {
                         if let Some(member) = value.get(name) {
-                            self.visit(one, member, depth)?;
+                            self.visit(subschema, member, depth)?;
                         }
                     }
                 }
@@ -80,8 +81,10 @@ impl Walk<'_> {
                     }
                 }
                 "patternProperties" => {
-                    for (_, one) in named() {
-                        children().try_for_each(|child| self.visit(one, child, depth))?;
+                    for (_, subschema) in named_subschemas() {
+                        for child in children() {
+                            self.visit(subschema, child, depth)?;
+                        }
                     }
                 }
                 "items"
@@ -91,7 +94,9 @@ impl Walk<'_> {
                 | "contains"
                 | "additionalProperties"
                 | "unevaluatedProperties" => {
-                    children().try_for_each(|child| self.visit(inner, child, depth))?;
+                    for child in children() {
+                        self.visit(inner, child, depth)?;
+                    }
                 }
                 _ => {}
             }
@@ -100,9 +105,9 @@ impl Walk<'_> {
     }
 }
 
-/// About how much memory `value` takes.
+/// Returns the approximate memory usage of `value` in bytes.
 fn size(value: &Value) -> usize {
-    let owned = match value {
+    let heap_bytes = match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(size).sum(),
         Value::Object(members) => {
@@ -110,7 +115,7 @@ fn size(value: &Value) -> usize {
         }
         _ => 0,
     };
-    size_of::<Value>() + owned
+    size_of::<Value>() + heap_bytes
 }
 
 #[cfg(test)]

@@ -1,29 +1,29 @@
-//! A file once it has been read: a row of blocks, whose chunks are numbered straight through.
+//! A parsed file: a sequence of blocks whose chunks are numbered consecutively.
 
 use std::sync::Arc;
 
 use crate::{Chunk, Diagnostic, Excerpt, Image, Item, Passage, Table};
 
-/// One file, parsed; or what a retriever found in one.
+/// A parsed file, or the excerpts that a retriever found in one file.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Source {
-    /// What citations call it.
+    /// The name used in citations.
     pub name: Arc<str>,
-    /// The hash of its bytes.
+    /// The hash of the file's bytes.
     pub version: Arc<str>,
-    /// What it turned out to be.
+    /// The detected media type.
     pub media_type: String,
-    /// The pages that show something but hold no text, as scans do.
+    /// The pages that have visible content but no text, such as scanned pages.
     pub unread_pages: Vec<usize>,
-    /// What was odd about it.
+    /// The warnings produced while parsing.
     pub warnings: Vec<Diagnostic>,
     blocks: Vec<Block>,
-    /// For each block, the number of chunks up to its end.
+    /// For each block, the total number of chunks in that block and all earlier blocks.
     ends: Vec<usize>,
 }
 
-/// A run of chunks of one kind. A CSV file is one block; a report has one for each table and for
-/// the prose between them.
+/// A sequence of chunks of one kind. A CSV file is a single block. A report has one block for each
+/// table and one for each stretch of prose between tables.
 #[derive(Debug, Clone, PartialEq)]
 #[expect(
     clippy::large_enum_variant,
@@ -32,11 +32,11 @@ pub struct Source {
 pub enum Block {
     /// Prose or code.
     Passages(Vec<Passage>),
-    /// The values that JSON or JSON Lines was cut into.
+    /// The values that a JSON or JSON Lines file was split into.
     Json(Vec<Passage>),
     /// A table.
     Table(Table),
-    /// What a caller's own retriever found.
+    /// Excerpts supplied by the caller's retriever.
     Excerpts(Vec<Excerpt>),
     /// An image.
     Image(Image),
@@ -62,94 +62,96 @@ impl Block {
         }
     }
 
-    /// The table, if it is one.
+    /// Returns the table, if this block is one.
     pub fn as_table(&self) -> Option<&Table> {
         if let Self::Table(table) = self { Some(table) } else { None }
     }
 }
 
-/// The last part of `path`, whichever system that is from.
+/// Returns the last component of a Unix or Windows path.
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or_default()
 }
 
 impl Source {
-    /// A source made of those of `blocks` that hold something.
+    /// Creates a source from `blocks`, dropping any that are empty.
     pub fn new(name: &str, version: &str, media_type: &str, mut blocks: Vec<Block>) -> Self {
         blocks.retain(|block| block.len() > 0);
-        let mut chunks = 0;
-        let mut end = |block: &Block| {
-            chunks += block.len();
-            chunks
-        };
+        let mut chunk_count = 0;
+        let mut ends = Vec::with_capacity(blocks.len());
+        for block in &blocks {
+            chunk_count += block.len();
+            ends.push(chunk_count);
+        }
         Self {
             name: name.into(),
             version: version.into(),
             media_type: media_type.to_owned(),
             unread_pages: Vec::new(),
             warnings: Vec::new(),
-            ends: blocks.iter().map(&mut end).collect(),
+            ends,
             blocks,
         }
     }
 
-    /// The number of chunks.
+    /// Returns the number of chunks.
     pub fn len(&self) -> usize {
         self.ends.last().copied().unwrap_or(0)
     }
 
-    /// Whether there is no chunk, as in an empty text file.
+    /// Returns whether the source has no chunks, as with an empty text file.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// Its blocks, in order.
+    /// Returns the blocks in order.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }
 
-    /// Its tables, in order.
+    /// Returns the tables in order.
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
         self.blocks.iter().filter_map(Block::as_table)
     }
 
-    /// The image, if it is one.
+    /// Returns the image, if the source is a single image.
     pub fn image(&self) -> Option<&Image> {
         if let [Block::Image(image)] = &self.blocks[..] { Some(image) } else { None }
     }
 
-    /// The position among [`Self::blocks`] of the one that holds the chunk at `index`.
+    /// Returns the position in [`Self::blocks`] of the block that contains the chunk at `index`.
     pub fn block_of(&self, index: usize) -> usize {
         self.ends.partition_point(|&end| end <= index)
     }
 
-    /// The indexes of the chunks of the block at `position`.
+    /// Returns the range of chunk indexes in the block at `position`.
     pub fn span(&self, position: usize) -> std::ops::Range<usize> {
-        position.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[position]
+        let start = if position == 0 { 0 } else { self.ends[position - 1] };
+        start..self.ends[position]
     }
 
-    /// The chunk at `index`, from 0.
+    /// Returns the chunk at the zero-based `index`.
     ///
     /// # Panics
-    /// If there is no such chunk.
+    /// Panics if `index` is out of range.
     pub fn item(&self, index: usize) -> Item<'_> {
         let position = self.block_of(index);
         self.blocks[position].item(index - self.span(position).start)
     }
 
-    /// Every chunk, in source order and in the form that `inspect` shows.
+    /// Returns every chunk in source order, in the form that `inspect` shows.
     pub fn chunks(&self) -> impl Iterator<Item = Chunk<'_>> {
         (0..self.len()).map(|index| self.item(index).describe(&self.name))
     }
 
-    /// About how many bytes of memory it takes.
+    /// Returns the approximate memory usage in bytes.
     pub fn weight(&self) -> usize {
         let weight = |block: &Block| match block {
             Block::Passages(passages) | Block::Json(passages) => {
-                passages.iter().map(|one| 2 * size_of::<Passage>() + one.text.len()).sum()
+                passages.iter().map(|chunk| 2 * size_of::<Passage>() + chunk.text.len()).sum()
             }
             Block::Table(table) => table.weight(),
-            Block::Excerpts(excerpts) => excerpts.iter().map(|one| one.text.len()).sum(),
+            Block::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
             Block::Image(image) => image.bytes.len(),
         };
         size_of::<Self>()
@@ -157,14 +159,14 @@ impl Source {
             + self.blocks.iter().map(weight).sum::<usize>()
     }
 
-    /// The bytes of all its text.
+    /// Returns the total size of the text in bytes.
     pub fn text_bytes(&self) -> usize {
         let bytes = |block: &Block| match block {
             Block::Passages(passages) | Block::Json(passages) => {
-                passages.iter().map(|one| one.text.len()).sum()
+                passages.iter().map(|chunk| chunk.text.len()).sum()
             }
             Block::Table(table) => table.text_bytes(),
-            Block::Excerpts(excerpts) => excerpts.iter().map(|one| one.text.len()).sum(),
+            Block::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
             Block::Image(_) => 0,
         };
         self.blocks.iter().map(bytes).sum()

@@ -1,7 +1,7 @@
 //! A table of text cells.
 //!
-//! All cells lie end to end in one string. A table of a million rows is then three allocations and
-//! not ten million, and takes little more memory than its file.
+//! All cells are concatenated in one string. A table with a million rows therefore needs three
+//! allocations instead of ten million, and uses little more memory than its file.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,33 +9,33 @@ use std::sync::Arc;
 
 use crate::{Locator, is_line_break};
 
-/// Stands for text that was left out. It is the same in every language, and short enough for any cap.
+/// The marker for omitted text. It is language-neutral and short enough to fit any token limit.
 pub const CUT: &str = "[…]";
 
-/// Named columns, and rows whose cells are text exactly as it was typed.
+/// A table with named columns, whose cells keep their original text.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Table {
-    /// Where it is, unless it is the whole file.
+    /// The position in the source, or `None` if the table is the whole file.
     pub place: Option<Locator>,
-    /// The headings that it lies under, outermost first.
+    /// The enclosing headings, outermost first.
     pub headings: Vec<Arc<str>>,
-    /// The rows above the header, each as its cells that hold something.
+    /// The rows above the header, each as a list of its non-empty cells.
     pub title: Vec<Vec<String>>,
     /// The names of the columns in file order, each unique.
     pub columns: Vec<String>,
-    /// Whether its file has semicolons between cells, as where a comma may mark decimals.
+    /// Whether the file separates cells with semicolons, which suggests that a comma may be a decimal separator.
     pub has_semicolons: bool,
-    /// The row and column indexes, in order, of the cells whose formula aggregates their own column.
+    /// The sorted (row, column) indexes of the cells whose formula aggregates their own column.
     pub aggregate_cells: Vec<(usize, usize)>,
     text: String,
     cell_ends: Vec<u32>,
     rows: Vec<RowEntry>,
-    has_other_rows: bool,
+    has_non_record_rows: bool,
     /// The parts of the rows that are split, in order.
     parts: Vec<PartEntry>,
 }
 
-/// What a row below the header is, as far as the layout of the table shows.
+/// The role of a row below the header, as inferred from the table's layout.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum RowKind {
     /// Data, with each cell under its column.
@@ -43,9 +43,9 @@ pub enum RowKind {
     Data,
     /// A note or a summary line below the data.
     Footer,
-    /// The header again, as on each page of a report or in two exports that were joined.
+    /// A repeat of the header, as on each page of a report or in two concatenated exports.
     RepeatedHeader,
-    /// It looks like a different header, so the rows below it may have different columns.
+    /// A row that looks like a different header, so the rows below it may have different columns.
     OtherHeader,
     /// Data with fewer cells than the other rows.
     TooFewCells,
@@ -63,7 +63,7 @@ impl RowKind {
         !matches!(self, Self::Footer | Self::RepeatedHeader)
     }
 
-    /// Why cells may not be under the right columns from this row on, if there is any doubt.
+    /// Returns the reason that cells may be under the wrong columns from this row on, if there is one.
     pub fn misalignment(self) -> Option<&'static str> {
         match self {
             Self::Data | Self::Footer | Self::RepeatedHeader => None,
@@ -89,26 +89,26 @@ struct PartEntry {
     chunk: usize,
     row: usize,
     number: usize,
-    /// The stretch of the table's text in which this part shows the long cells.
-    window: Range<usize>,
+    /// The byte range of the table's text that this part covers. Long cells are clipped to this range.
+    text_range: Range<usize>,
 }
 
 impl Table {
-    /// Makes space for so many more `rows` and `cells`, with `bytes` of text in all.
+    /// Reserves capacity for additional `rows`, `cells` and `bytes` of text.
     pub fn reserve(&mut self, rows: usize, cells: usize, bytes: usize) {
         self.rows.reserve(rows);
         self.cell_ends.reserve(cells);
         self.text.reserve(bytes);
     }
 
-    /// The most bytes that a table's text may have, since offsets are 32 bits wide.
+    /// The maximum size of a table's text, because offsets are 32 bits wide.
     pub const MAX_BYTES: u64 = u32::MAX as u64;
 
-    /// A cell of up to this many bytes is whole in every part of its row, so that each part still
-    /// has the row's id, date and amount.
+    /// A cell of up to this many bytes is repeated in full in every part of a split row, so that each
+    /// part still has the row's ID, date and amount.
     pub const SHORT_CELL: usize = 200;
 
-    /// Adds a row that starts on `line` of its file, or on 0 where there are no lines.
+    /// Adds a row that starts on `line` of its file. Pass 0 if the format has no lines.
     pub fn push<'a>(&mut self, line: usize, cells: impl IntoIterator<Item = &'a str>) {
         for cell in cells {
             self.text.push_str(cell);
@@ -121,22 +121,29 @@ impl Table {
     /// Sets the kind of the row at `index`. A new row is [`RowKind::Data`].
     pub fn set_kind(&mut self, index: usize, kind: RowKind) {
         self.rows[index].kind = kind;
-        self.has_other_rows |= !kind.is_record();
+        self.has_non_record_rows |= !kind.is_record();
     }
 
     /// Whether every row is a record, so that there is no footer and no repeated header.
     pub fn has_only_records(&self) -> bool {
-        !self.has_other_rows
+        !self.has_non_record_rows
     }
 
-    /// Makes the last row several chunks, which end at these offsets into its cells laid end to end.
+    /// Splits the last row into several chunks. `ends` are byte offsets into the row's concatenated cells.
     pub fn split_last(&mut self, ends: impl IntoIterator<Item = usize>) {
-        let (first, row) = (self.chunks() - 1, self.len() - 1);
-        let base = self.cell_start(self.row(row).cells.0);
+        let first_chunk = self.chunks() - 1;
+        let row = self.len() - 1;
+        let base = self.cell_start(self.row(row).first_cell);
         let mut start = base;
         for (index, end) in ends.into_iter().enumerate() {
-            let window = std::mem::replace(&mut start, base + end)..base + end;
-            self.parts.push(PartEntry { chunk: first + index, row, number: index + 1, window });
+            let text_range = start..base + end;
+            start = text_range.end;
+            self.parts.push(PartEntry {
+                chunk: first_chunk + index,
+                row,
+                number: index + 1,
+                text_range,
+            });
         }
     }
 
@@ -144,41 +151,48 @@ impl Table {
         cell.checked_sub(1).map_or(0, |before| self.cell_ends[before] as usize)
     }
 
-    /// The number of data rows.
+    /// Returns the number of rows below the header.
     pub fn len(&self) -> usize {
         self.rows.len()
     }
 
-    /// Whether there is no data row.
+    /// Returns whether there are no rows below the header.
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
 
-    /// The number of chunks: one for each row, or for each part of a row that is split.
+    /// Returns the number of chunks: one per row, or one per part for a split row.
     pub fn chunks(&self) -> usize {
         self.len() + self.parts.last().map_or(0, |part| part.chunk - part.row)
     }
 
-    /// The whole row at `index`, from 0.
+    /// Returns the whole row at the zero-based `index`.
     ///
     /// # Panics
-    /// If there is no such row.
+    /// Panics if `index` is out of range.
     pub fn row(&self, index: usize) -> Row<'_> {
         let entry = self.rows[index];
-        let first = index.checked_sub(1).map_or(0, |before| self.rows[before].cells_end as usize);
-        let (cells, line) = ((first, entry.cells_end as usize), entry.line as usize);
-        Row { table: self, cells, part: None, index, line }
+        let first_cell = if index == 0 { 0 } else { self.rows[index - 1].cells_end as usize };
+        Row {
+            table: self,
+            first_cell,
+            cells_end: entry.cells_end as usize,
+            part: None,
+            index,
+            line: entry.line as usize,
+        }
     }
 
     pub(crate) fn chunk(&self, index: usize) -> Row<'_> {
-        match self.parts[..self.parts.partition_point(|part| part.chunk <= index)].last() {
+        let parts_so_far = self.parts.partition_point(|part| part.chunk <= index);
+        match self.parts[..parts_so_far].last() {
             Some(part) if part.chunk == index => Row { part: Some(part), ..self.row(part.row) },
             Some(part) => self.row(index - (part.chunk - part.row)),
             None => self.row(index),
         }
     }
 
-    /// The header as the model sees it.
+    /// Returns the header as it is shown to the model.
     pub fn header(&self) -> String {
         join_cells(&self.columns)
     }
@@ -200,117 +214,128 @@ impl Table {
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {
     table: &'a Table,
-    /// Its first cell among all of the table's, and the one after its last.
-    cells: (usize, usize),
+    /// The index of the row's first cell among all the table's cells.
+    first_cell: usize,
+    /// The index after the row's last cell.
+    cells_end: usize,
     part: Option<&'a PartEntry>,
-    /// Its position among the table's rows, from 0.
+    /// The zero-based position among the table's rows.
     pub index: usize,
-    /// The line of the file that it starts on.
+    /// The line of the file on which the row starts.
     pub line: usize,
 }
 
 impl<'a> Row<'a> {
-    /// The number of its cells.
+    /// Returns the number of cells in the row.
     pub fn cell_count(self) -> usize {
-        self.cells.1 - self.cells.0
+        self.cells_end - self.first_cell
     }
 
-    /// Its table.
+    /// Returns the table that contains the row.
     pub fn table(self) -> &'a Table {
         self.table
     }
 
-    /// Where it is.
+    /// Returns the position in the source.
     pub fn locator(self) -> Locator {
-        let row = Locator::Row(self.index + 1);
-        let row = self.table.place.clone().map_or(row.clone(), |place| place.join(row));
-        self.part.map_or(row.clone(), |part| row.join(Locator::Part(part.number)))
+        let mut locator = Locator::Row(self.index + 1);
+        if let Some(table_locator) = &self.table.place {
+            locator = table_locator.clone().join(locator);
+        }
+        if let Some(part) = self.part {
+            locator = locator.join(Locator::Part(part.number));
+        }
+        locator
     }
 
-    /// Whether it is a part of a row.
+    /// Returns whether this is one part of a split row.
     pub fn is_split(self) -> bool {
         self.part.is_some()
     }
 
-    /// Whether it is a part of a row, and not the first.
+    /// Returns whether this is the second or a later part of a split row.
     pub fn is_continued(self) -> bool {
         self.earlier_parts() > 0
     }
 
-    /// How many parts of its row come before it.
+    /// Returns the number of parts of the same row that come before this one.
     pub fn earlier_parts(self) -> usize {
         self.part.map_or(0, |part| part.number - 1)
     }
 
-    /// All of the row that it is a part of.
+    /// Returns the whole row that this part belongs to.
     pub fn whole(self) -> Self {
         Self { part: None, ..self }
     }
 
     fn span(self, column: usize) -> Option<Range<usize>> {
-        let cell = Some(self.cells.0 + column).filter(|&cell| cell < self.cells.1)?;
+        let cell = self.first_cell + column;
+        if cell >= self.cells_end {
+            return None;
+        }
         Some(self.table.cell_start(cell)..self.table.cell_ends[cell] as usize)
     }
 
-    /// The whole cell in `column`, unless the row stops short of it.
+    /// Returns the full text of the cell in `column`, or `None` if the row is too short.
     pub fn cell(self, column: usize) -> Option<&'a str> {
         Some(&self.table.text[self.span(column)?])
     }
 
-    /// The whole cells in column order.
+    /// Returns the full text of each cell, in column order.
     pub fn cells(self) -> impl Iterator<Item = &'a str> {
         (0..).map_while(move |column| self.cell(column))
     }
 
-    /// The cells that are not blank, without their padding.
+    /// Returns the non-blank cells, trimmed of whitespace.
     pub fn filled_cells(self) -> impl Iterator<Item = &'a str> {
         self.cells().map(str::trim).filter(|cell| !cell.is_empty())
     }
 
-    /// Whether it is data, and whether its cells are surely under their columns.
+    /// Returns the kind of row, which also shows whether its cells line up with the columns.
     pub fn kind(self) -> RowKind {
         self.table.rows[self.index].kind
     }
 
-    /// Each whole cell, and the stretch of it that this chunk shows.
+    /// Returns the full text of each cell, with the byte range of it that this chunk shows.
     pub fn shown_ranges(self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
         (0..).map_while(move |column| self.span(column)).map(move |span| {
-            let window = self
-                .part
-                .filter(|_| span.len() > Table::SHORT_CELL)
-                .map_or(&span, |part| &part.window);
+            let text_range = match self.part {
+                Some(part) if span.len() > Table::SHORT_CELL => &part.text_range,
+                _ => &span,
+            };
             let offset = |at: usize| at.clamp(span.start, span.end) - span.start;
-            (&self.table.text[span.clone()], offset(window.start)..offset(window.end))
+            (&self.table.text[span.clone()], offset(text_range.start)..offset(text_range.end))
         })
     }
 
-    /// The cells as this chunk shows them, with a mark for what other parts of the row hold.
+    /// Returns the cells as this chunk shows them, with [`CUT`] replacing text that is in other parts.
     pub fn shown(self) -> impl Iterator<Item = Cow<'a, str>> {
         self.shown_ranges()
             .map(|(cell, range)| with_cut_marks(cell, &range, cell[range.clone()].into()))
     }
 
-    /// The row as the model sees it.
+    /// Returns the row as it is shown to the model.
     pub fn text(self) -> String {
         join_cells(self.shown())
     }
 }
 
-/// `shown`, which stands for `range` of `whole`, with a mark for the rest on each side that has any.
+/// Adds [`CUT`] on each side of `shown` where text was omitted. `shown` represents `range` of `whole`.
 pub fn with_cut_marks<'a>(whole: &str, range: &Range<usize>, shown: Cow<'a, str>) -> Cow<'a, str> {
-    let mark = |is_cut: bool| if is_cut { CUT } else { "" };
-    match range.len() {
-        all if all == whole.len() => shown,
-        0 => CUT.into(),
-        _ => [mark(range.start > 0), &shown, mark(range.end < whole.len())].concat().into(),
+    let marker = |is_cut: bool| if is_cut { CUT } else { "" };
+    if range.len() == whole.len() {
+        shown
+    } else if range.is_empty() {
+        CUT.into()
+    } else {
+        [marker(range.start > 0), &shown, marker(range.end < whole.len())].concat().into()
     }
 }
 
-/// Puts cells on one line with commas between them. A cell that could pass for several cells or
-/// several rows becomes a JSON string: CSV's own quoting would keep a line break, and with it a way
-/// to forge a row.
+/// Joins cells into one comma-separated line. A cell that could be mistaken for several cells or rows is
+/// written as a JSON string. CSV quoting would keep line breaks, which would let a cell forge a row.
 pub fn join_cells(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    // Room for most rows, so that they are not moved as they grow.
+    // This capacity fits most rows, which avoids reallocation.
     let mut line = String::with_capacity(128);
     for (index, cell) in cells.into_iter().enumerate() {
         let cell = cell.as_ref();
@@ -322,7 +347,7 @@ pub fn join_cells(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
             .fold(true, |is_plain, byte| is_plain & (b' '..0x80).contains(&byte) & (byte != b','));
         if cell.starts_with('"') || !is_plain && cell.contains(|c| c == ',' || is_line_break(c)) {
             for c in serde_json::Value::from(cell).to_string().chars() {
-                // JSON itself lets Unicode's own line breaks stand.
+                // JSON serialization does not escape Unicode line separators.
                 if is_line_break(c) {
                     line.push_str(&format!("\\u{:04x}", u32::from(c)));
                 } else {
@@ -336,7 +361,7 @@ pub fn join_cells(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     line
 }
 
-/// `number` rounded to the 15 significant digits that spreadsheets show and compare.
+/// Rounds `number` to the 15 significant digits that spreadsheets show and compare.
 pub fn to_spreadsheet_precision(number: f64) -> f64 {
     format!("{number:.14e}").parse().unwrap_or(number)
 }

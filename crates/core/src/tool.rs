@@ -1,20 +1,20 @@
-//! A tool that a model may call, in OpenAI's shape.
+//! Tool definitions in OpenAI's format.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A function definition, kept as its author wrote it.
+/// A function that a model may call. The definition is kept exactly as its author wrote it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Tool(Value);
 
 impl Tool {
-    /// The `function` object: its name, description and parameters.
+    /// Returns the `function` object, which has the name, description and parameters.
     pub fn function(&self) -> &Value {
         &self.0["function"]
     }
 
-    /// The fields beside `type` and `function`, which some providers read.
+    /// Returns the fields other than `type` and `function`, which some providers read.
     pub fn extra_fields(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0
             .as_object()
@@ -23,7 +23,7 @@ impl Tool {
             .filter(|(key, _)| !matches!(key.as_str(), "type" | "function"))
     }
 
-    /// The name that calls use.
+    /// Returns the name that tool calls refer to.
     pub fn name(&self) -> &str {
         self.function()["name"].as_str().unwrap_or_default()
     }
@@ -39,7 +39,7 @@ impl TryFrom<Value> for Tool {
             let shape = "{type: function, function: {name, description, parameters}}";
             return Err(format!("a tool has the shape {shape}"));
         }
-        // Providers answer 400 to any other name.
+        // Providers reject any other name with status 400.
         let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
         if name.len() > 64 || !name.chars().all(allowed) {
             return Err(format!("a tool's name is up to 64 letters, digits, _ or -, not {name:?}"));

@@ -1,35 +1,36 @@
 //! Recognises the labels of rows that summarise other rows, such as `Total` and `Closing balance`.
 
-/// How clearly a cell says that its row summarises others, from the weakest sign to the strongest.
+/// How strongly a cell indicates that its row summarises other rows, from weakest to strongest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TotalLabel {
-    /// It has a word that totals often have, and entries too: `All sites`, `Net result`.
+    /// Contains a word that is common in totals but also appears in data rows: `All sites`, `Net result`.
     Hint,
-    /// It starts or ends with "total", as `East Total` does, and as a company's name may.
+    /// Starts or ends with "total", like `East Total`. A company name can do the same.
     Partly,
-    /// It names a figure other than a sum, or else a plan or a rating: `Average`, `Maximum`, `Number of rows`.
+    /// Names a statistic other than a sum: `Average`, `Maximum`, `Number of rows`. The same words can
+    /// also name a plan or a rating.
     Statistic,
-    /// It is the balance of an account, or else the payment of one: `Balance`, `Final balance`, `余额`.
+    /// Names either an account balance or a payment of one: `Balance`, `Final balance`, `余额`.
     PossibleBalance,
-    /// It says what is totalled: `Total expenses`, `Sum of all items`.
+    /// States what is being totalled: `Total expenses`, `Sum of all items`.
     Phrase,
-    /// It says nothing else: `Grand total`, `合计：`.
+    /// Consists only of a word for "total": `Grand total`, `合计：`.
     Plain,
-    /// It is the balance of an account, and not a transaction: `Closing balance`, `期初余额`.
+    /// Names an account balance and cannot be a transaction: `Closing balance`, `期初余额`.
     Balance,
 }
 
-// Each list is separated by spaces. A label of several words is written here as one.
+// The lists below are separated by spaces, so a multi-word label is written without its spaces.
 const TOTALS: &str = "total totals subtotal subtotals grandtotal summe gesamt gesamtsumme zwischensumme insgesamt totale \
     totaal subtotaal totalt soustotal итого всего 合计 总计 小计 汇总 共计 合計 總計 総計 小計 합계 소계";
 
-/// These are too common at the start or the end of a name to count unless they stand alone.
+/// Words that count only as a whole label, because names often start or end with them.
 const SUMS: &str = "sum overall somme suma summa razem toplam 总和 总额";
 
 const STATISTICS: &str = "average avg mean median maximum max minimum min count ytd yeartodate 平均 平均值 最大值 最小值 笔数";
 
-/// The words after "total" or "sum" that show it to be no part of a name.
-const TOTALLED: &str = "for of with to all per in on by from before after incl excl including excluding amount amounts due \
+/// Words that, after "total" or "sum", show that the cell is not a proper name.
+const WORDS_AFTER_TOTAL: &str = "for of with to all per in on by from before after incl excl including excluding amount amounts due \
     expense expenses income revenue revenues sales cost costs assets liabilities equity payments paid charges fees debit debits \
     credit credits deposits withdrawals hours spend spent value net gross general records rows transactions";
 
@@ -41,17 +42,18 @@ const BALANCES: &str = "broughtforward carriedforward anfangssaldo endsaldo anfa
     nouveausolde saldoinicial saldofinal saldoanterior 期初余额 期末余额 上期余额 本期余额 上期结余 本期结余 上年结转 结转下年 \
     承前页 过次页 期初餘額 期末餘額 前月繰越 次月繰越";
 
-/// The words beside "balance" that show it to be an account's.
-const BALANCE_MARKS: &str = "opening closing starting beginning ending start end previous brought carried forward fwd f bf cf";
+/// Words that, next to "balance", show that the cell is an account balance.
+const BALANCE_QUALIFIERS: &str = "opening closing starting beginning ending start end previous brought carried forward fwd f bf cf";
 
-/// The other words that the label of a balance has. `New Balance` is a shop, and `Balance transfer` a transaction.
+/// Other words allowed in a balance label. The list excludes the shop `New Balance` and the transaction
+/// `Balance transfer`.
 const BALANCE_WORDS: &str = "balance bal final current available ledger statement account book cleared running \
     outstanding remaining total due the of b c d";
 
-/// The words after which such a label goes on with a date or a period.
+/// Words that introduce a date or a period at the end of a balance label.
 const BEFORE_DATE: &str = "as at on for";
 
-/// A longer cell is a description.
+/// A cell of this length or more is a description, not a label.
 const MAX_BYTES: usize = 80;
 
 fn is_in(list: &str, word: &str) -> bool {
@@ -59,7 +61,7 @@ fn is_in(list: &str, word: &str) -> bool {
 }
 
 impl TotalLabel {
-    /// What `cell` says, if it is such a label.
+    /// Classifies `cell`, or returns `None` if it does not look like a summary label.
     pub fn of(cell: &str) -> Option<Self> {
         let cell = cell.trim();
         if cell.len() >= MAX_BYTES {
@@ -67,7 +69,8 @@ impl TotalLabel {
         }
         let lower = cell.to_lowercase();
         let words: Vec<&str> = split_words(&lower).collect();
-        let (first, last) = (*words.first()?, *words.last()?);
+        let first = *words.first()?;
+        let last = *words.last()?;
         let joined = words.concat();
         // Chinese and Japanese have no spaces between words.
         let has_unspaced = |list: &str, test: fn(&str, &str) -> bool| {
@@ -95,7 +98,7 @@ impl TotalLabel {
         }
         if let [opening, next, ..] = words[..]
             && (is_in(TOTALS, opening) || opening == "sum" || (opening, next) == ("grand", "total"))
-            && (is_in(TOTALLED, next)
+            && (is_in(WORDS_AFTER_TOTAL, next)
                 || opening != "total" && opening != "sum"
                 || is_sentence_case(cell))
         {
@@ -118,9 +121,9 @@ fn split_words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-/// What the `words` of `cell` say, if they are the label of a balance.
+/// Classifies `cell`, already split into `words`, if it is a balance label.
 fn balance_label(words: &[&str], cell: &str) -> Option<TotalLabel> {
-    let is_known = |word: &str| is_in(BALANCE_WORDS, word) || is_in(BALANCE_MARKS, word);
+    let is_known = |word: &str| is_in(BALANCE_WORDS, word) || is_in(BALANCE_QUALIFIERS, word);
     let length = words
         .iter()
         .take_while(|word| is_known(word) || **word == "new" && is_sentence_case(cell))
@@ -129,26 +132,26 @@ fn balance_label(words: &[&str], cell: &str) -> Option<TotalLabel> {
     if !label.contains(&"balance") && !label.contains(&"bal") {
         return None;
     }
-    let has_mark = label.iter().any(|word| is_in(BALANCE_MARKS, word));
+    let has_qualifier = label.iter().any(|word| is_in(BALANCE_QUALIFIERS, word));
     let has_digit = rest.iter().any(|word| word.starts_with(char::is_numeric));
-    let is_whole = match rest {
+    let is_whole_cell = match rest {
         [] => true,
-        [next, ..] if is_in(BEFORE_DATE, next) => has_mark || has_digit || *next == "as",
-        // A date, or a currency's code.
+        [next, ..] if is_in(BEFORE_DATE, next) => has_qualifier || has_digit || *next == "as",
+        // The label may be followed by a date or a currency code.
         [next, ..] => {
-            has_mark && has_digit
+            has_qualifier && has_digit
                 || next.starts_with(char::is_numeric)
-                || rest.len() == 1 && next.len() == 3 && has_mark
+                || rest.len() == 1 && next.len() == 3 && has_qualifier
         }
     };
-    is_whole.then_some(if has_mark || has_digit {
-        TotalLabel::Balance
-    } else {
-        TotalLabel::PossibleBalance
-    })
+    if !is_whole_cell {
+        return None;
+    }
+    Some(if has_qualifier || has_digit { TotalLabel::Balance } else { TotalLabel::PossibleBalance })
 }
 
-/// Whether only the first word has a capital, as in `Total food`. Each word of a name would have one.
+/// Returns whether the first word is capitalised and the second is not, as in `Total food`. A proper
+/// name would capitalise both.
 fn is_sentence_case(cell: &str) -> bool {
     cell.starts_with(char::is_uppercase)
         && split_words(cell).nth(1).is_some_and(|word| word.starts_with(char::is_lowercase))
@@ -161,7 +164,7 @@ mod tests {
     };
 
     #[test]
-    fn a_label_is_told_from_a_name() {
+    fn labels_are_distinguished_from_names() {
         for (cell, label) in [
             ("Grand total:", Some(Plain)),
             ("合计：", Some(Plain)),

@@ -50,12 +50,13 @@ impl PartialEq<&str> for Code {
     }
 }
 
-/// Whose fault an [`Error`](crate::Error) is. Each front end maps this to its own codes.
+/// Whether an [`Error`](crate::Error) was caused by the input or by the system. Each front end maps this
+/// to its own codes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// The prompt or the data was refused.
+    /// The prompt or the data was rejected.
     Refused,
-    /// The system could not do the work, as when a file cannot be opened or a provider does not answer.
+    /// The system failed, for example because a file could not be opened or a provider did not respond.
     Failed,
 }
 
@@ -63,7 +64,7 @@ pub enum ErrorKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Class {
-    /// The work was done, and something about it deserves attention.
+    /// The operation succeeded, but something needs attention.
     Warning,
     /// The prompt, the data or the request is not valid.
     Invalid,
@@ -99,11 +100,11 @@ pub enum Class {
     ProviderRejected,
     /// The provider's rate limit was exceeded.
     ProviderRateLimit,
-    /// The provider did not answer in time.
+    /// The provider did not respond in time.
     ProviderTimeout,
     /// The database failed.
     Store,
-    /// The work was cancelled.
+    /// The operation was cancelled.
     Cancelled,
     /// The operating system failed, or a command could not start.
     System,
@@ -131,7 +132,7 @@ impl Class {
         }
     }
 
-    /// The exit code of the command line.
+    /// Returns the exit code for the command line.
     pub fn exit_code(self) -> u8 {
         match self.kind() {
             ErrorKind::Refused => 1,
@@ -139,7 +140,7 @@ impl Class {
         }
     }
 
-    /// The status of the server's response.
+    /// Returns the HTTP status for the server's response.
     pub fn http_status(self) -> u16 {
         match self {
             // A provider that rejects a request once will reject it again, so the client must not retry.
@@ -164,7 +165,7 @@ impl Class {
         }
     }
 
-    /// The name of the exception that the Python package raises.
+    /// Returns the name of the exception that the Python package raises.
     pub fn python_exception(self) -> &'static str {
         match self {
             Self::Budget => "BudgetError",

@@ -1,4 +1,4 @@
-//! What a provider says about a reply, in the same words for all of them.
+//! Provider-independent metadata about a response: its stop reason and its token usage.
 
 use std::ops::Add;
 
@@ -6,21 +6,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::Price;
 
-/// Why a model stopped writing.
+/// The reason that a model stopped generating.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
-    /// It had finished.
+    /// The model finished its response.
     End,
-    /// It waits for the results of its tool calls.
+    /// The model is waiting for the results of its tool calls.
     ToolCalls,
-    /// It reached the cap on the reply, or the end of the window.
+    /// The model reached the output token limit or the end of the context window.
     Length,
-    /// It declined to answer, and its text says why.
+    /// The model refused to answer, and the response text explains why.
     Declined,
-    /// The provider's filter held the reply back, or the rest of it.
+    /// The provider's content filter blocked all or part of the response.
     Refusal,
-    /// The provider ended it early, for this reason of its own.
+    /// The provider ended the response early for another reason.
     #[serde(untagged)]
     Other(String),
 }
@@ -29,39 +29,39 @@ pub enum Stop {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    /// The whole request, whether it was cached or not.
+    /// All input tokens, including cached ones.
     pub prompt_tokens: usize,
-    /// The whole reply, hidden reasoning included.
+    /// All output tokens, including hidden reasoning.
     pub completion_tokens: usize,
-    /// The share of the request that was read from the provider's cache.
+    /// The input tokens that were read from the provider's prompt cache.
     pub cached_tokens: usize,
-    /// The share that was written to that cache.
+    /// The input tokens that were written to the prompt cache.
     pub cache_write_tokens: usize,
-    /// The share of those that is kept there for an hour.
+    /// The part of `cache_write_tokens` that is cached for one hour.
     pub cache_write_1h_tokens: usize,
-    /// The share of the reply that is hidden reasoning.
+    /// The output tokens that were spent on hidden reasoning.
     pub reasoning_tokens: usize,
-    /// Whether the provider reported nothing, so that these are cuecard's own counts.
+    /// Whether cuecard counted the tokens itself because the provider reported no usage.
     pub estimated: bool,
 }
 
 impl Usage {
-    /// What it costs at `price`, in US dollars.
+    /// Returns the cost in US dollars at `price`.
     pub fn cost(&self, price: &Price) -> f64 {
-        // Anthropic and OpenAI bill a write at 1.25 times the price, and one for an hour at twice.
+        // Anthropic and OpenAI bill a cache write at 1.25 times the input price, or 2 times for one hour.
         let surcharge =
             0.25 * self.cache_write_tokens as f64 + 0.75 * self.cache_write_1h_tokens as f64;
-        let fresh = self.prompt_tokens.saturating_sub(self.cached_tokens) as f64;
+        let uncached_tokens = self.prompt_tokens.saturating_sub(self.cached_tokens) as f64;
         let long = price.long.filter(|long| self.prompt_tokens > long.above);
-        let (input, output) =
-            long.map_or((price.input, price.output), |long| (long.input, long.output));
+        let input = long.map_or(price.input, |long| long.input);
+        let output = long.map_or(price.output, |long| long.output);
         let cached = price.cached.map_or(input, |cached| {
             if price.input > 0.0 { cached * (input / price.input) } else { cached }
         });
-        let millionths = (fresh + surcharge) * input
+        let microdollars = (uncached_tokens + surcharge) * input
             + self.cached_tokens as f64 * cached
             + self.completion_tokens as f64 * output;
-        millionths / 1e6
+        microdollars / 1e6
     }
 }
 
@@ -69,7 +69,7 @@ impl Add for Usage {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let sum = |share: fn(&Self) -> usize| share(&self).saturating_add(share(&other));
+        let sum = |field: fn(&Self) -> usize| field(&self).saturating_add(field(&other));
         Self {
             prompt_tokens: sum(|usage| usage.prompt_tokens),
             completion_tokens: sum(|usage| usage.completion_tokens),
