@@ -1,4 +1,4 @@
-//! Lays OpenAI's vocabularies and their splitting patterns out as tables that are used in place.
+//! Converts OpenAI's vocabularies and pre-tokenization patterns into tables that need no parsing at run time.
 //!
 //! Doing this at build time is what lets a process count its first token in a millisecond.
 
@@ -21,8 +21,9 @@ fn main() -> Result {
     println!("cargo::rerun-if-changed=src/bpe/layout.rs");
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
-    let (lead, upper, lower) =
-        (r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]");
+    let lead = r"[^\r\n\p{L}\p{N}]?";
+    let upper = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]";
+    let lower = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]";
     let o200k = [
         &format!("{lead}{upper}*{lower}+{CONTRACTION}?"),
         &format!("{lead}{upper}+{lower}*{CONTRACTION}?"),
@@ -45,8 +46,10 @@ fn main() -> Result {
     write_vocabulary(&out.join("cl100k_base"), &tiktoken_rs::cl100k_base()?)
 }
 
-/// Both of OpenAI's patterns end in `\s+(?!\S)|\s+`. An automaton cannot look ahead, so that ending
-/// is a second pattern, plain `\s+`, and the splitter gives its last character back.
+/// Writes the DFA that splits text into words.
+///
+/// Both of OpenAI's patterns end in `\s+(?!\S)|\s+`. A DFA cannot look ahead, so that ending becomes a
+/// second pattern, plain `\s+`, and the splitter removes the last character from its matches.
 fn write_splitter(stem: &Path, alternatives: &[&str]) -> Result {
     let dfa = dense::Builder::new()
         .configure(dense::Config::new().start_kind(StartKind::Anchored).accelerate(false))
@@ -59,30 +62,30 @@ fn write_splitter(stem: &Path, alternatives: &[&str]) -> Result {
 }
 
 fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
-    // Ordinary tokens are numbered without a gap; the special ones lie beyond the first.
+    // Ordinary tokens have consecutive ranks. Special tokens come after the first gap.
     let tokens: Vec<Vec<u8>> = (0..).map_while(|rank| bpe.decode_bytes(&[rank]).ok()).collect();
     let mut slots = vec![layout::ABSENT; layout::SLOTS];
     let mut pairs = vec![layout::ABSENT; 1 << 16];
-    let mut bridges = vec![0; layout::BRIDGE_BITS / 32];
+    let mut spanned = vec![0; layout::SPANNED_BITS / 32];
     let mut records = Vec::new();
     for (token, rank) in tokens.iter().zip(0_u32..) {
         let (mut slot, tag) = layout::probe(token);
         while slots[slot] != layout::ABSENT {
             slot = (slot + 1) % layout::SLOTS;
         }
-        assert!(records.len() < 1 << layout::PLACE_BITS && token.len() <= layout::LONGEST_TOKEN);
-        slots[slot] = tag << layout::PLACE_BITS | u32::try_from(records.len())?;
+        assert!(records.len() < 1 << layout::OFFSET_BITS && token.len() <= layout::LONGEST_TOKEN);
+        slots[slot] = tag << layout::OFFSET_BITS | u32::try_from(records.len())?;
         records.extend((rank << 8 | u32::try_from(token.len())?).to_le_bytes());
         records.extend(token);
         if let [first, second] = token[..] {
             pairs[layout::pair(first, second)] = rank;
         }
-        for (_, narrow, wide) in layout::seams(token) {
-            let bit = wide.unwrap_or(narrow);
-            bridges[bit / 32] |= 1 << (bit % 32);
+        for (_, boundary) in layout::char_boundaries(token) {
+            let bit = boundary.context_bit.unwrap_or(boundary.pair_bit);
+            spanned[bit / 32] |= 1 << (bit % 32);
         }
     }
-    let tables = [("slots", slots), ("pairs", pairs), ("bridges", bridges)];
+    let tables = [("slots", slots), ("pairs", pairs), ("spanned", spanned)];
     for (extension, words) in tables {
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
         fs::write(stem.with_extension(extension), bytes)?;

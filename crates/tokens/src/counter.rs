@@ -1,50 +1,17 @@
-//! Counts for one model: its encoder, its safety margin and the framing of its messages.
+//! Counts tokens for one model, combining its encoder, its safety margin and its message framing.
 
 use cuecard_core::{ImageRule, ImageUrl, Message, ModelInfo, Part, Role, Tokenizer, Tool};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::{Map, Value};
 
-use crate::encoder::StandIn;
+use crate::estimator::Estimator;
 use crate::{Bpe, CountCache, Encoder, OpenModel, image, tools};
 
-/// The tokens that frame one message. OpenAI's figure, 3, is the default.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "i64")]
-pub struct Overhead(pub usize);
-
-impl Default for Overhead {
-    fn default() -> Self {
-        Self(3)
-    }
-}
-
-impl TryFrom<i64> for Overhead {
-    type Error = NegativeOverhead;
-
-    fn try_from(tokens: i64) -> Result<Self, NegativeOverhead> {
-        usize::try_from(tokens).map(Self).map_err(|_| NegativeOverhead(tokens))
-    }
-}
-
-/// A message cannot cost less than its text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("the message overhead must be non-negative, not {0}")]
-pub struct NegativeOverhead(i64);
-
-/// The tokens of `texts` when each is a message that costs `overhead` more, 3 by default.
-pub fn count_messages<'a>(
-    texts: impl IntoIterator<Item = &'a str>,
-    encoder: &dyn Encoder,
-    overhead: Option<i64>,
-) -> Result<usize, NegativeOverhead> {
-    let Overhead(overhead) = overhead.map(Overhead::try_from).transpose()?.unwrap_or_default();
-    Ok(texts.into_iter().map(|text| encoder.count(text) + overhead).sum())
-}
-
-/// A share of a request whose cost the provider does not publish.
+/// A part of a request whose token count is an estimate, because the provider does not publish the rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Estimated {
-    /// All text: the model's tokenizer is not built in.
+    /// All text, because the model's tokenizer is not built in.
     Text,
     /// The tokens around each message.
     Framing,
@@ -61,7 +28,7 @@ pub enum Estimated {
 }
 
 impl Estimated {
-    /// What a person would call it.
+    /// Returns a human-readable name for use in messages.
     pub fn describe(self) -> &'static str {
         match self {
             Self::Text => "text",
@@ -75,60 +42,70 @@ impl Estimated {
     }
 }
 
-/// An allowance for the unpublished framing of one tool call, or of an output schema.
+/// The estimated framing tokens of one tool call or of an output schema, which providers do not publish.
 const UNPUBLISHED_FRAMING: usize = 12;
 
-/// Counts tokens as one model does.
+/// The token count of a request rendered with the model's chat template.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Templated {
+    /// The number of tokens, including images.
+    pub tokens: usize,
+    /// Whether every server can be expected to render the request the same way.
+    pub is_exact: bool,
+    /// Whether the request has tools that the template ignores, so the model never sees them.
+    pub omits_tools: bool,
+}
+
+/// Counts tokens the way a specific model does.
 #[derive(Clone, Copy)]
 pub struct Counter<'a> {
     model: &'a ModelInfo,
     encoder: &'a dyn Encoder,
     margin: Option<f64>,
-    memo: Option<&'a CountCache>,
+    cache: Option<&'a CountCache>,
     open: Option<&'a OpenModel>,
 }
 
 impl<'a> Counter<'a> {
-    /// The margin for a model of which nothing is known. `docs/models.md` shows how it fares.
+    /// The safety margin for an unknown model. `docs/models.md` shows how accurate it is.
     pub const UNKNOWN_MARGIN: f64 = 1.3;
 
-    /// Counts with the tokenizer and the margin on the model's card. A tokenizer that is in files is
-    /// only estimated here: see [`Self::with_open`].
+    /// Creates a counter with the tokenizer and margin from the model's metadata. If the tokenizer must be
+    /// loaded from files, this counter only estimates. Use [`Self::with_open`] for exact counts.
     pub fn new(model: &'a ModelInfo) -> Self {
-        let (encoder, margin): (&dyn Encoder, _) = match model.tokenizer {
-            Tokenizer::O200kBase => (Bpe::o200k_base(), model.margin),
-            Tokenizer::Cl100kBase => (Bpe::cl100k_base(), model.margin),
-            Tokenizer::Estimate => (&StandIn::Unknown, model.margin),
-            Tokenizer::EstimateLarge => (&StandIn::Large, model.margin),
-            Tokenizer::Folder(_) | Tokenizer::Hub(_) => {
-                (&StandIn::Unknown, Some(Self::UNKNOWN_MARGIN))
-            }
+        let encoder: &dyn Encoder = match model.tokenizer {
+            Tokenizer::O200kBase => Bpe::o200k_base(),
+            Tokenizer::Cl100kBase => Bpe::cl100k_base(),
+            Tokenizer::EstimateLarge => &Estimator::Large,
+            Tokenizer::Estimate | Tokenizer::Folder(_) | Tokenizer::Hub(_) => &Estimator::Unknown,
         };
-        Self { model, encoder, margin, memo: None, open: None }
+        let needs_files = matches!(model.tokenizer, Tokenizer::Folder(_) | Tokenizer::Hub(_));
+        let margin = if needs_files { Some(Self::UNKNOWN_MARGIN) } else { model.margin };
+        Self { model, encoder, margin, cache: None, open: None }
     }
 
-    /// Counts with the files that the model's card names, which `open` was made of.
+    /// Creates a counter that uses `open`, which was loaded from the files named in the model's metadata.
     pub fn with_open(model: &'a ModelInfo, open: &'a OpenModel) -> Self {
-        Self { model, encoder: open, margin: model.margin, memo: None, open: Some(open) }
+        Self { model, encoder: open, margin: model.margin, cache: None, open: Some(open) }
     }
 
-    /// Counts with `encoder`, which is taken to be the model's own and so gets no margin.
+    /// Creates a counter that uses `encoder`. The encoder is assumed to be exact, so no margin is applied.
     pub fn with_encoder(model: &'a ModelInfo, encoder: &'a dyn Encoder) -> Self {
-        Self { model, encoder, margin: None, memo: None, open: None }
+        Self { model, encoder, margin: None, cache: None, open: None }
     }
 
-    /// Counts no text twice that `memo` still knows under the name of the model's tokenizer.
+    /// Caches counts in `cache`, keyed by the text and the model's tokenizer.
     #[must_use]
-    pub fn remembering(self, memo: &'a CountCache) -> Self {
-        Self { memo: Some(memo), ..self }
+    pub fn remembering(self, cache: &'a CountCache) -> Self {
+        Self { cache: Some(cache), ..self }
     }
 
-    /// The model's own tokenizer and chat template, if it counts with those.
+    /// Returns the tokenizer and chat template loaded from files, if the counter uses them.
     pub fn open(&self) -> Option<&'a OpenModel> {
         self.open
     }
 
-    /// The model.
+    /// Returns the model's metadata.
     pub fn model(&self) -> &'a ModelInfo {
         self.model
     }
@@ -138,50 +115,51 @@ impl<'a> Counter<'a> {
         self.margin.is_none()
     }
 
-    /// Whether [`Self::image`] is exact. Of the published rules, only OpenAI's tiles claim to be.
+    /// Whether [`Self::image`] is exact. Among the published rules, only OpenAI's tile rule claims to be exact.
     pub fn is_exact_on_images(&self) -> bool {
         matches!(self.model.image, ImageRule::Tiles { .. })
     }
 
-    /// The tokens of `text`.
+    /// Counts the tokens of `text`.
     pub fn text(&self, text: &str) -> usize {
-        match self.memo {
+        match self.cache {
             Some(_) => self.text_within(text, usize::MAX).unwrap_or(usize::MAX),
             None => self.with_margin(self.encoder.count(text)),
         }
     }
 
-    /// The tokens of `text`, unless they are over `limit`; the work is bounded by the limit.
+    /// Counts the tokens of `text`, or returns `None` if they exceed `limit`. The limit bounds the work done.
     pub fn text_within(&self, text: &str, limit: usize) -> Option<usize> {
         let count = |text: &str, limit| self.encoder.count_within(text, limit);
-        let tokens = self.with_margin(match self.memo {
-            Some(memo) => memo.count_within(&self.model.tokenizer, text, limit, count)?,
+        let raw_tokens = match self.cache {
+            Some(cache) => cache.count_within(&self.model.tokenizer, text, limit, count)?,
             None => count(text, limit)?,
-        });
+        };
+        let tokens = self.with_margin(raw_tokens);
         (tokens <= limit).then_some(tokens)
     }
 
-    pub(crate) fn with_margin(&self, tokens: usize) -> usize {
+    fn with_margin(&self, tokens: usize) -> usize {
         self.margin.map_or(tokens, |margin| (tokens as f64 * margin).ceil() as usize)
     }
 
-    /// The tokens of a message of `role` that says nothing.
+    /// Returns the tokens of an empty message with the given role.
     pub fn frame(&self, role: Role) -> usize {
         let by_template = self.open.and_then(|open| open.frame(role));
         by_template.unwrap_or_else(|| self.model.message_overhead + self.text(role.as_str()))
     }
 
-    /// The tokens that open the reply, paid once a request.
+    /// Returns the tokens that start the response, which are added once per request.
     pub fn reply_frame(&self) -> usize {
         self.model.message_overhead
     }
 
-    /// The tokens of `message`, framing included.
+    /// Counts the tokens of `message`, including its framing.
     pub fn message(&self, message: &Message) -> usize {
         self.message_within(message, usize::MAX).unwrap_or(usize::MAX)
     }
 
-    /// The tokens of `message`, unless they are over `limit`.
+    /// Counts the tokens of `message`, or returns `None` if they exceed `limit`.
     pub fn message_within(&self, message: &Message, limit: usize) -> Option<usize> {
         let mut tokens = self.frame(message.role)
             + usize::from(message.name.is_some())
@@ -190,45 +168,45 @@ impl<'a> Counter<'a> {
         let calls = message.tool_calls.iter();
         let call_texts =
             calls.flat_map(|call| [&call.id, &call.function.name, &call.function.arguments]);
-        let replayed = message.provider_data.as_ref().map(tools::json);
+        let replayed = message.provider_data.as_ref().map(tools::to_json);
         let others = call_texts.chain(&message.name).chain(&message.tool_call_id).chain(&replayed);
         for text in message.texts().chain(others.map(String::as_str)) {
             tokens += self.text_within(text, limit.checked_sub(tokens)?)?;
         }
         for call in message.tool_calls.iter().filter(|call| call.has_extra_fields()) {
-            tokens += self.text_within(&tools::json(&call.rest), limit.checked_sub(tokens)?)?;
+            tokens += self.text_within(&tools::to_json(&call.rest), limit.checked_sub(tokens)?)?;
         }
         (tokens <= limit).then_some(tokens)
     }
 
-    /// The tokens of one tool's definition.
+    /// Counts the tokens of one tool definition.
     pub fn tool(&self, tool: &Tool) -> usize {
-        tools::cost(self, tool)
+        tools::cost(self.model, tool, |text| self.text(text))
     }
 
-    /// The tokens that a request pays once for offering any tool.
+    /// Returns the tokens that are added once to a request that has any tools.
     pub fn tools_frame(&self) -> usize {
-        tools::LIST_END + self.model.tools_overhead
+        tools::LIST_END_TOKENS + self.model.tools_overhead
     }
 
-    /// The tokens of an output schema.
-    pub fn schema(&self, schema: &serde_json::Value) -> usize {
-        self.text(&tools::json(schema)) + UNPUBLISHED_FRAMING
+    /// Counts the tokens of an output schema.
+    pub fn schema(&self, schema: &Value) -> usize {
+        self.text(&tools::to_json(schema)) + UNPUBLISHED_FRAMING
     }
 
-    /// The tokens of an image of `width` by `height` pixels.
+    /// Counts the tokens of an image of `width` by `height` pixels.
     pub fn image(&self, width: u32, height: u32) -> usize {
         image::cost(self.model.image, width, height)
     }
 
-    /// The size to send an image at: no larger than the model would use, and smaller still if it
-    /// would then cost over `limit` tokens. None if it does at any legible size.
+    /// Returns the size at which to send an image: no larger than the model would use, and small enough to
+    /// cost at most `limit` tokens. Returns `None` if no legible size fits the limit.
     pub fn image_size(&self, width: u32, height: u32, limit: usize) -> Option<(u32, u32)> {
-        image::fitted(self.model.image, width, height, limit)
+        image::fit(self.model.image, width, height, limit)
     }
 
-    /// The tokens of the images in `message`.
-    pub(crate) fn images(&self, message: &Message) -> usize {
+    /// Counts the tokens of the images in `message`.
+    fn images(&self, message: &Message) -> usize {
         images(message).map(|image| self.image_url(image)).sum()
     }
 
@@ -236,19 +214,44 @@ impl<'a> Counter<'a> {
         match (self.model.image, image.size) {
             (ImageRule::Tiles { base, .. }, _) if image.detail.as_deref() == Some("low") => base,
             (_, Some((width, height))) => self.image(width, height),
-            (rule, None) => image::ceiling(rule),
+            (rule, None) => image::max_cost(rule),
         }
     }
 
-    /// The tokens of a whole request, its output schema aside.
+    /// Counts the tokens of a whole request, excluding its output schema.
     pub fn request(&self, messages: &[Message], tools: &[Tool]) -> usize {
         let frame = self.reply_frame() + if tools.is_empty() { 0 } else { self.tools_frame() };
         let messages: usize = messages.iter().map(|message| self.message(message)).sum();
         frame + messages + tools.iter().map(|tool| self.tool(tool)).sum::<usize>()
     }
 
-    /// The shares of a request's count that are estimates; none when it is exact. Its framing
-    /// `is_framed_exactly` if the model's own template has said so.
+    /// Renders the request with the model's chat template and the given `variables`, and counts the result.
+    ///
+    /// Returns `None` if there is no template, and the template's error message if it rejects the request.
+    pub fn templated(
+        &self,
+        messages: &[Message],
+        tools: &[Tool],
+        variables: Option<&Map<String, Value>>,
+    ) -> Option<Result<Templated, String>> {
+        let open = self.open?;
+        let template = open.template()?;
+        Some(template.render(messages, tools, variables).map(|text| {
+            // llama.cpp adds the beginning-of-sequence token if the template does not.
+            let lacks_bos = open.bos_token().is_some_and(|token| !text.starts_with(token));
+            let images: usize = messages.iter().map(|message| self.images(message)).sum();
+            // Only some servers treat a final assistant message as the start of the response.
+            let is_prefill = messages.last().is_some_and(|last| last.role == Role::Assistant);
+            Templated {
+                tokens: self.with_margin(open.count(&text)) + usize::from(lacks_bos) + images,
+                is_exact: !is_prefill && !template.prints_date(),
+                omits_tools: !tools.is_empty() && !template.source().contains("tools"),
+            }
+        }))
+    }
+
+    /// Returns the parts of a request whose counts are estimates. The list is empty if the count is exact.
+    /// Pass `is_framed_exactly` if the model's chat template gave an exact count of the framing.
     pub fn estimates(
         &self,
         messages: &[Message],
@@ -256,17 +259,18 @@ impl<'a> Counter<'a> {
         is_framed_exactly: bool,
     ) -> Vec<Estimated> {
         let any = |test: &dyn Fn(&Message) -> bool| messages.iter().any(test);
-        let is_guess = |image: &ImageUrl| !self.is_exact_on_images() || image.size.is_none();
+        let is_estimated_image =
+            |image: &ImageUrl| !self.is_exact_on_images() || image.size.is_none();
         [
             (Estimated::Text, !self.is_exact()),
             (Estimated::Framing, !self.model.exact_framing && !is_framed_exactly),
-            (Estimated::Tools, tools.iter().any(|tool| !tools::is_exact(self, tool))),
+            (Estimated::Tools, tools.iter().any(|tool| !tools::is_exact(self.model, tool))),
             (Estimated::ToolCalls, any(&|message| !message.tool_calls.is_empty())),
             (Estimated::ProviderData, any(&|message| message.provider_data.is_some())),
-            (Estimated::Images, any(&|message| images(message).any(is_guess))),
+            (Estimated::Images, any(&|message| images(message).any(is_estimated_image))),
         ]
         .into_iter()
-        .filter_map(|(share, is_estimate)| is_estimate.then_some(share))
+        .filter_map(|(part, is_estimate)| is_estimate.then_some(part))
         .collect()
     }
 }

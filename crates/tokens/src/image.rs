@@ -1,21 +1,24 @@
-//! The cost of an image, and the size at which a model sees it, by each provider's published rule.
+//! Computes an image's token cost, and the size at which a model sees it, from each provider's published rule.
 
 use cuecard_core::ImageRule;
 
-/// What Gemini 2 charges for one tile.
-const GEMINI_TILE: usize = 258;
+/// The tokens that Gemini 2 charges for one tile.
+const GEMINI_TILE_TOKENS: usize = 258;
 
-/// The fewest and the most squares that Qwen-VL scales an image to, by default.
-const GRID_SQUARES: (u64, u64) = (4, 16_384);
+/// The default minimum number of squares that Qwen-VL scales an image to.
+const GRID_MIN_SQUARES: u64 = 4;
 
-/// The two markers around an image in Qwen-VL's template.
+/// The default maximum number of squares that Qwen-VL scales an image to.
+const GRID_MAX_SQUARES: u64 = 16_384;
+
+/// The two marker tokens around an image in Qwen-VL's template.
 const GRID_MARKERS: usize = 2;
 
-/// The longest side that is sent to a model whose rule names none. Gemini shrinks to this.
-const LONGEST_SIDE: u64 = 3072;
+/// The maximum long side for a model whose rule sets none. Gemini scales images down to this size.
+const MAX_LONG_SIDE: u64 = 3072;
 
-/// An image is not shrunk to fit a cap if that leaves its long side shorter than this.
-const SHORTEST_SIDE: u64 = 112;
+/// An image is not scaled down to fit a token limit if its long side would become shorter than this.
+const MIN_LONG_SIDE: u64 = 112;
 
 #[derive(Clone, Copy)]
 struct Size {
@@ -28,29 +31,34 @@ impl Size {
         Self { long: width.max(height).max(1).into(), short: width.min(height).max(1).into() }
     }
 
-    /// The same shape with this long side, and the short one rounded to the nearest.
+    /// Scales to the given long side, keeping the aspect ratio and rounding to the nearest pixel.
     fn with_long(self, long: u64) -> Self {
         Self { long, short: ((self.short * long + self.long / 2) / self.long).max(1) }
     }
 
-    /// The largest of its shape, with a long side of `longest` at the most, for which `fits` holds.
-    fn largest(self, longest: u64, fits: impl Fn(Self) -> bool) -> Option<Self> {
-        (1..=longest.min(self.long)).rev().map(|long| self.with_long(long)).find(|&size| fits(size))
+    /// Returns the largest size with this aspect ratio that satisfies `fits` and whose long side is at most
+    /// `max_long`. It never scales up.
+    fn largest(self, max_long: u64, fits: impl Fn(Self) -> bool) -> Option<Self> {
+        (1..=max_long.min(self.long))
+            .rev()
+            .map(|long| self.with_long(long))
+            .find(|&size| fits(size))
     }
 
-    /// Scales by `to / from` if that shrinks it, rounding down.
+    /// Scales by `to / from`, rounding down. It never scales up.
     fn shrunk(self, to: u64, from: u64) -> Self {
         let scale = |side: u64| if to < from { (side * to / from).max(1) } else { side };
         Self { long: scale(self.long), short: scale(self.short) }
     }
 
+    /// Returns the number of squares with the given side that are needed to cover the image.
     fn squares(self, side: u64) -> u64 {
         self.long.div_ceil(side) * self.short.div_ceil(side)
     }
 }
 
-/// The size that the provider shrinks an image to.
-fn seen(rule: ImageRule, size: Size) -> Size {
+/// Returns the size that the provider scales an image down to.
+fn provider_size(rule: ImageRule, size: Size) -> Size {
     match rule {
         ImageRule::Tiles { .. } => {
             let fitted = size.shrunk(2048, size.long);
@@ -64,70 +72,78 @@ fn seen(rule: ImageRule, size: Size) -> Size {
             size.largest((side.get() / 28 * 28).into(), fits).unwrap_or(Size::of(1, 1))
         }
         ImageRule::Grid(side) => {
-            let fits = |size: Size| size.squares(side.get().into()) <= GRID_SQUARES.1;
+            let fits = |size: Size| size.squares(side.get().into()) <= GRID_MAX_SQUARES;
             size.largest(u16::MAX.into(), fits).unwrap_or(size)
         }
-        ImageRule::GeminiTiles | ImageRule::Flat(_) => size.shrunk(LONGEST_SIDE, size.long),
+        ImageRule::GeminiTiles | ImageRule::Flat(_) => size.shrunk(MAX_LONG_SIDE, size.long),
     }
 }
 
-pub(crate) fn fitted(rule: ImageRule, width: u32, height: u32, limit: usize) -> Option<(u32, u32)> {
-    let seen = seen(rule, Size::of(width, height));
+/// Returns the largest useful width and height that cost at most `limit` tokens, if any are legible.
+pub(crate) fn fit(rule: ImageRule, width: u32, height: u32, limit: usize) -> Option<(u32, u32)> {
+    let max_size = provider_size(rule, Size::of(width, height));
     let fits = |size: Size| {
-        size.long >= SHORTEST_SIDE.min(seen.long)
+        size.long >= MIN_LONG_SIDE.min(max_size.long)
             && cost(rule, size.long as u32, size.short as u32) <= limit
     };
-    let Size { long, short } = seen.largest(seen.long, fits)?;
+    let Size { long, short } = max_size.largest(max_size.long, fits)?;
     Some(if width >= height { (long as u32, short as u32) } else { (short as u32, long as u32) })
 }
 
+/// Returns the tokens of an image with the given size in pixels.
 pub(crate) fn cost(rule: ImageRule, width: u32, height: u32) -> usize {
     let size = Size::of(width, height);
     match rule {
         ImageRule::Tiles { base, per_tile } => {
-            base + per_tile * seen(rule, size).squares(512) as usize
+            base + per_tile * provider_size(rule, size).squares(512) as usize
         }
         ImageRule::Patches { budget, multiplier, .. } => {
-            scaled(seen(rule, size).squares(32).min(budget.get().into()), multiplier)
+            patch_tokens(provider_size(rule, size).squares(32).min(budget.get().into()), multiplier)
         }
-        ImageRule::Claude { .. } => seen(rule, size).squares(28) as usize,
-        ImageRule::GeminiTiles if size.long <= 384 => GEMINI_TILE,
-        ImageRule::GeminiTiles => GEMINI_TILE * size.squares((size.short * 2 / 3).max(1)) as usize,
+        ImageRule::Claude { .. } => provider_size(rule, size).squares(28) as usize,
+        ImageRule::GeminiTiles if size.long <= 384 => GEMINI_TILE_TOKENS,
+        ImageRule::GeminiTiles => {
+            GEMINI_TILE_TOKENS * size.squares((size.short * 2 / 3).max(1)) as usize
+        }
         ImageRule::Grid(side) => {
             let side = u64::from(side.get());
-            let along = |length: u64| ((length + side / 2) / side).max(1);
-            let squares = along(size.long) * along(size.short);
-            squares.clamp(GRID_SQUARES.0, GRID_SQUARES.1) as usize + GRID_MARKERS
+            let squares_along = |length: u64| ((length + side / 2) / side).max(1);
+            let squares = squares_along(size.long) * squares_along(size.short);
+            squares.clamp(GRID_MIN_SQUARES, GRID_MAX_SQUARES) as usize + GRID_MARKERS
         }
         ImageRule::Flat(tokens) => tokens,
     }
 }
 
-/// The most that an image of unknown size can cost.
-pub(crate) fn ceiling(rule: ImageRule) -> usize {
+/// Returns the maximum tokens that an image of unknown size can cost.
+pub(crate) fn max_cost(rule: ImageRule) -> usize {
     match rule {
         ImageRule::Tiles { .. } => cost(rule, 2048, 768),
-        ImageRule::Patches { budget, multiplier, .. } => scaled(budget.get().into(), multiplier),
+        ImageRule::Patches { budget, multiplier, .. } => {
+            patch_tokens(budget.get().into(), multiplier)
+        }
         ImageRule::Claude { budget, .. } => budget.get() as usize,
-        // The rule has no bound; this covers any shape up to four times as long as wide.
+        // This rule has no upper bound. The size here covers aspect ratios up to 4:1.
         ImageRule::GeminiTiles => cost(rule, 3072, 768),
-        ImageRule::Grid(_) => GRID_SQUARES.1 as usize + GRID_MARKERS,
+        ImageRule::Grid(_) => GRID_MAX_SQUARES as usize + GRID_MARKERS,
         ImageRule::Flat(tokens) => tokens,
     }
 }
 
-fn scaled(patches: u64, multiplier: f64) -> usize {
+fn patch_tokens(patches: u64, multiplier: f64) -> usize {
     (patches as f64 * multiplier).ceil() as usize
 }
 
+/// Scales `size` down until it fits in `budget` patches of 32 pixels.
 fn within_patches(size: Size, budget: u64) -> Size {
     if size.squares(32) <= budget {
         return size;
     }
     // Shrink to the budget's area, then further until one side is a whole number of patches.
     let scale = (budget as f64 / (size.long * size.short) as f64).sqrt();
-    let whole = |side: u64| ((side as f64 * scale + 1e-9) as u64).max(1);
-    let (long, short) = (whole(size.long), whole(size.short));
+    let whole_patches = |side: u64| ((side as f64 * scale + 1e-9) as u64).max(1);
+    let long = whole_patches(size.long);
+    let short = whole_patches(size.short);
     if long * size.short <= short * size.long {
         size.shrunk(long * 32, size.long)
     } else {

@@ -1,5 +1,5 @@
-//! Counts the tokens of text, messages, tools and images for a model, and says where a count is
-//! only an estimate. What to do when there are too many is the compiler's business.
+//! Counts the tokens of text, messages, tools and images for a model, and reports which counts are
+//! only estimates. The compiler decides what to do when a request exceeds its token budget.
 //!
 //! ```
 //! use cuecard_tokens::{Bpe, Encoder, count_messages};
@@ -11,15 +11,18 @@
 //! ```
 
 mod bpe;
+mod count_cache;
 mod counter;
-mod counts;
 mod encoder;
+mod estimator;
 mod image;
 mod open;
+mod overhead;
 mod tools;
 
 pub use bpe::Bpe;
-pub use counter::{Counter, Estimated, NegativeOverhead, Overhead, count_messages};
-pub use counts::CountCache;
+pub use count_cache::CountCache;
+pub use counter::{Counter, Estimated, Templated};
 pub use encoder::Encoder;
-pub use open::{ModelFiles, OpenModel, OpenModelError, Templated};
+pub use open::{ModelFiles, OpenModel, OpenModelError};
+pub use overhead::{NegativeOverhead, Overhead, count_messages};

@@ -1,47 +1,48 @@
-//! The cost of a tool's definition.
+//! Counts the tokens of a tool definition.
 //!
-//! OpenAI's cookbook gives a recipe, checked against billing, for functions whose parameters are
-//! flat. Anything else is counted as its JSON text, which is longer than the form that the model
-//! is shown and so errs high.
+//! OpenAI's cookbook gives a formula, verified against billing, for functions with flat parameters.
+//! Any other definition is counted as its JSON text. That overestimates, because the JSON is longer
+//! than the form that the model sees.
 
-use cuecard_core::{Tokenizer, Tool};
+use cuecard_core::{ModelInfo, Tokenizer, Tool};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Counter;
+/// The tokens added once, after the last function.
+pub(crate) const LIST_END_TOKENS: usize = 12;
 
-/// Paid once, after the last function.
-pub(crate) const LIST_END: usize = 12;
+/// The tokens added for a property list, for each property and for each enum value.
+const ITEM_TOKENS: usize = 3;
 
-/// Paid for a list of properties, for each property and for each value of an enum.
-const ITEM: usize = 3;
-
-pub(crate) fn cost(counter: &Counter<'_>, tool: &Tool) -> usize {
-    let opening = if counter.model().tokenizer == Tokenizer::O200kBase { 7 } else { 10 };
+/// Returns the tokens of `tool` for `model`, using `count` to count text.
+pub(crate) fn cost(model: &ModelInfo, tool: &Tool, count: impl Fn(&str) -> usize) -> usize {
+    let overhead = if model.tokenizer == Tokenizer::O200kBase { 7 } else { 10 };
     let function = tool.function();
-    if !is_exact(counter, tool) {
-        let extra: usize = tool.extra_fields().map(|field| counter.text(&json(&field))).sum();
-        return opening + counter.text(&json(function)) + extra;
+    if !is_exact(model, tool) {
+        let extra: usize = tool.extra_fields().map(|field| count(&to_json(&field))).sum();
+        return overhead + count(&to_json(function)) + extra;
     }
-    let mut tokens = opening + counter.text(&format!("{}:{}", tool.name(), description(function)));
+    let mut tokens = overhead + count(&format!("{}:{}", tool.name(), description(function)));
     for (index, (key, property)) in properties(tool).enumerate() {
+        if index == 0 {
+            tokens += ITEM_TOKENS;
+        }
         let kind = property["type"].as_str().unwrap_or_default();
-        tokens += if index == 0 { ITEM } else { 0 };
-        tokens += counter.text(&format!("{key}:{kind}:{}", description(property)));
+        tokens += count(&format!("{key}:{kind}:{}", description(property)));
         tokens += match property["enum"].as_array() {
             Some(values) => values
                 .iter()
                 .filter_map(Value::as_str)
-                .map(|value| ITEM + counter.text(value))
+                .map(|value| ITEM_TOKENS + count(value))
                 .sum(),
-            None => ITEM,
+            None => ITEM_TOKENS,
         };
     }
     tokens
 }
 
-/// Whether the recipe covers `tool` on this model.
-pub(crate) fn is_exact(counter: &Counter<'_>, tool: &Tool) -> bool {
+/// Returns whether OpenAI's formula gives an exact count for `tool` on `model`.
+pub(crate) fn is_exact(model: &ModelInfo, tool: &Tool) -> bool {
     let is_flat = |property: &Value| {
         every_entry(property, |key, value| match key {
             "type" => matches!(value.as_str(), Some("string" | "number" | "integer" | "boolean")),
@@ -50,15 +51,15 @@ pub(crate) fn is_exact(counter: &Counter<'_>, tool: &Tool) -> bool {
             _ => false,
         })
     };
-    let is_plain = |key: &str, _: &Value| {
+    let is_simple_keyword = |key: &str, _: &Value| {
         matches!(key, "type" | "properties" | "required" | "additionalProperties")
     };
-    let is_known =
+    let is_known_field =
         |key: &str, _: &Value| matches!(key, "name" | "description" | "parameters" | "strict");
-    counter.model().exact_framing
+    model.exact_framing
         && tool.extra_fields().next().is_none()
-        && every_entry(tool.function(), is_known)
-        && every_entry(&tool.function()["parameters"], is_plain)
+        && every_entry(tool.function(), is_known_field)
+        && every_entry(&tool.function()["parameters"], is_simple_keyword)
         && properties(tool).all(|(_, property)| is_flat(property))
 }
 
@@ -75,6 +76,6 @@ fn description(item: &Value) -> &str {
     text.strip_suffix('.').unwrap_or(text)
 }
 
-pub(crate) fn json(value: &impl Serialize) -> String {
+pub(crate) fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }

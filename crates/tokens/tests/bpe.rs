@@ -1,11 +1,11 @@
-//! The built-in vocabularies give the counts of OpenAI's tokenizer.
+//! Checks that the built-in vocabularies give the same counts as OpenAI's tokenizer.
 
 use cuecard_tokens::{Bpe, Encoder, count_messages};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tiktoken_rs::{cl100k_base_singleton, o200k_base_singleton};
 
-/// Fragments that meet every branch of the splitting patterns, and words too long to scan.
+/// Generates text that covers every branch of the splitting patterns, and words long enough for heap merging.
 fn text() -> impl Strategy<Value = String> {
     let fragment = prop_oneof![
         "[a-zA-Z]{1,12}",
@@ -71,8 +71,8 @@ fn the_encoder_and_the_overhead_are_replaceable() {
     let texts = ["hello model", "short"];
     assert_eq!(count_messages(texts, &words, Some(2)), Ok(7));
     assert_eq!(count_messages(texts, &words, None), Ok(9));
-    let refusal = count_messages(texts, &words, Some(-1)).unwrap_err();
-    assert!(refusal.to_string().contains("non-negative"));
+    let error = count_messages(texts, &words, Some(-1)).unwrap_err();
+    assert!(error.to_string().contains("non-negative"));
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! Counts the tokens of one word by byte-pair merging: again and again, join the two neighbours
-//! that make the token of lowest rank, the leftmost first.
+//! Counts the tokens of one word by byte-pair encoding, which repeatedly merges the two adjacent parts
+//! that form the lowest-ranked token. Ties go to the leftmost pair.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -7,44 +7,46 @@ use std::collections::BinaryHeap;
 use super::layout::ABSENT;
 use super::vocabulary::Vocabulary;
 
-/// Up to this many bytes, the boundaries between a word's parts fit the bits of one integer.
-const SHORT: usize = 63;
+/// The longest word whose part boundaries fit in the bits of a `u64`.
+const MAX_SHORT_WORD: usize = 63;
 
-/// The number of tokens in `word`, which is not empty.
+/// Returns the number of tokens in `word`, which must not be empty.
 #[inline(never)]
 pub(super) fn count(vocabulary: &Vocabulary, word: &[u8]) -> usize {
     match *word {
         [_] => 1,
         [first, second] => 1 + usize::from(vocabulary.pair_rank(first, second) == ABSENT),
         _ if vocabulary.rank(word) != ABSENT => 1,
-        _ if word.len() <= SHORT => by_scanning(vocabulary, word),
-        _ => by_heap(vocabulary, word),
+        _ if word.len() <= MAX_SHORT_WORD => count_by_scanning(vocabulary, word),
+        _ => count_with_heap(vocabulary, word),
     }
 }
 
-/// Finds each merge by scanning all candidates: quadratic, and the quickest way for a short word.
-fn by_scanning(vocabulary: &Vocabulary, word: &[u8]) -> usize {
-    // Each candidate is its rank above its position, so that the least is the next merge.
+/// Finds each merge by scanning all candidates. This is quadratic, but fastest for short words.
+fn count_by_scanning(vocabulary: &Vocabulary, word: &[u8]) -> usize {
+    // A candidate has its rank in the high bits and its position in the low bits, so the minimum is the
+    // next merge.
     let candidate = |rank: u32, start: usize| rank << 6 | start as u32;
     let none = candidate(ABSENT, 0);
-    let mut candidates = [none; SHORT + 1];
+    let mut candidates = [none; MAX_SHORT_WORD + 1];
     for (start, pair) in word.windows(2).enumerate() {
         candidates[start] = candidate(vocabulary.pair_rank(pair[0], pair[1]), start);
     }
     // Bit N is set where a part starts at byte N, and at the end of the word.
-    let mut starts = u64::MAX >> (SHORT - word.len());
-    let after = |starts: u64, at: usize| at + 1 + (starts >> at >> 1).trailing_zeros() as usize;
+    let mut starts = u64::MAX >> (MAX_SHORT_WORD - word.len());
+    let next_start =
+        |starts: u64, at: usize| at + 1 + (starts >> at >> 1).trailing_zeros() as usize;
     loop {
-        let least = candidates[..word.len()].iter().fold(none, |least, &next| least.min(next));
-        if least == none {
+        let best = candidates[..word.len()].iter().fold(none, |best, &next| best.min(next));
+        if best == none {
             return starts.count_ones() as usize - 1;
         }
-        let start = (least & 63) as usize;
-        let joined = after(starts, start);
-        starts &= !(1 << joined);
-        candidates[joined] = none;
-        let end = after(starts, start);
-        candidates[start] = match word.get(start..after(starts, end)) {
+        let start = (best & 63) as usize;
+        let middle = next_start(starts, start);
+        starts &= !(1 << middle);
+        candidates[middle] = none;
+        let end = next_start(starts, start);
+        candidates[start] = match word.get(start..next_start(starts, end)) {
             Some(token) => candidate(vocabulary.rank(token), start),
             None => none,
         };
@@ -56,9 +58,9 @@ fn by_scanning(vocabulary: &Vocabulary, word: &[u8]) -> usize {
 }
 
 /// Keeps the candidates in a heap, so that megabytes of one character take near-linear time.
-fn by_heap(vocabulary: &Vocabulary, word: &[u8]) -> usize {
-    // For the part that starts at each byte: its length, and that of the part before it. A byte in
-    // the middle of a part has length 0. No token is too long for a `u8`.
+fn count_with_heap(vocabulary: &Vocabulary, word: &[u8]) -> usize {
+    // For the part that starts at each byte, these hold its length and the previous part's length. A byte
+    // in the middle of a part has length 0. Every token's length fits in a `u8`.
     let mut lengths = vec![1_u8; word.len()];
     let mut lengths_before = vec![1_u8; word.len()];
     let candidate = |lengths: &[u8], start: usize| {
@@ -72,18 +74,25 @@ fn by_heap(vocabulary: &Vocabulary, word: &[u8]) -> usize {
     let mut parts = word.len();
     while let Some(Reverse((_, start, length))) = heap.pop() {
         let middle = start + usize::from(lengths[start]);
-        let is_current = lengths.get(middle).and_then(|next| next.checked_add(lengths[start]));
-        if is_current != Some(length) {
+        // Skip a candidate that an earlier merge has made stale.
+        let merged_length = lengths.get(middle).and_then(|next| next.checked_add(lengths[start]));
+        if merged_length != Some(length) {
             continue;
         }
-        (lengths[start], lengths[middle]) = (length, 0);
+        lengths[start] = length;
+        lengths[middle] = 0;
         if let Some(before) = lengths_before.get_mut(start + usize::from(length)) {
             *before = length;
         }
         parts -= 1;
-        heap.extend(candidate(&lengths, start));
+        if let Some(with_next) = candidate(&lengths, start) {
+            heap.push(with_next);
+        }
         if start > 0 {
-            heap.extend(candidate(&lengths, start - usize::from(lengths_before[start])));
+            let previous_start = start - usize::from(lengths_before[start]);
+            if let Some(with_previous) = candidate(&lengths, previous_start) {
+                heap.push(with_previous);
+            }
         }
     }
     parts

@@ -1,31 +1,31 @@
-//! Exact counts in OpenAI's public vocabularies.
+//! Exact token counts for OpenAI's public vocabularies.
 //!
-//! The tokenizer crates build their tables when a process starts, which takes from 50 ms to over a
-//! second: longer than a whole compile. Here the build script takes the vocabularies from
-//! `tiktoken-rs` and lays them out ready to use, and only the counting, never the token ids, is
-//! done at run time. Property tests hold the counts equal to that crate's.
+//! Existing tokenizer crates build their tables at startup, which takes from 50 ms to over a second and
+//! so longer than compiling a prompt. Here, the build script converts the vocabularies from `tiktoken-rs`
+//! into ready-to-use tables. At run time this module only counts tokens, and never produces token IDs.
+//! Property tests check that its counts equal those of `tiktoken-rs`.
 
 mod layout;
 mod merge;
-mod recent;
 mod splitter;
 mod vocabulary;
+mod word_cache;
 
 use std::sync::LazyLock;
 
 use regex_automata::util::wire::AlignAs;
 
-use self::recent::Recent;
 use self::splitter::Splitter;
 use self::vocabulary::Vocabulary;
+use self::word_cache::WordCache;
 use crate::Encoder;
 
-/// One of OpenAI's vocabularies. Text that looks like a special token counts as plain text, as the
-/// API counts it.
+/// A token counter for one of OpenAI's vocabularies. As in OpenAI's API, text that looks like a special
+/// token is counted as plain text.
 pub struct Bpe {
     splitter: Splitter,
     vocabulary: Vocabulary,
-    recent: Recent,
+    word_cache: WordCache,
 }
 
 macro_rules! table {
@@ -37,14 +37,14 @@ macro_rules! table {
 macro_rules! embedded {
     ($name:literal) => {{
         static DFA: &AlignAs<[u8], u32> = &AlignAs { _align: [], bytes: *table!($name, "dfa") };
-        static SLOTS: recent::Slots = recent::no_slots();
+        static SLOTS: word_cache::Slots = word_cache::empty_slots();
         static BPE: LazyLock<Bpe> = LazyLock::new(|| Bpe {
             splitter: Splitter::new(&DFA.bytes),
-            recent: Recent::new(&SLOTS),
+            word_cache: WordCache::new(&SLOTS),
             vocabulary: Vocabulary {
                 slots: table!($name, "slots"),
                 pairs: table!($name, "pairs"),
-                bridges: table!($name, "bridges"),
+                spanned: table!($name, "spanned"),
                 records: table!($name, "records"),
             },
         });
@@ -63,17 +63,18 @@ impl Bpe {
         embedded!("cl100k_base")
     }
 
-    /// The tokens of the word that is the first `length` bytes of `text`.
+    /// Counts the tokens of the word in the first `length` bytes of `text`.
     ///
-    /// In Chinese a word is a whole clause. It is first broken wherever no merge could join, which
-    /// leaves one or two characters at a time, and nine times in ten those are a token as they stand.
+    /// In Chinese, a word is a whole clause. It is first split at every boundary that no merge can cross. That
+    /// leaves parts of one or two characters, and nine in ten of those are already a single token.
     #[inline]
     fn count_word(&self, text: &[u8], length: usize) -> usize {
-        if length <= recent::LONGEST && text[length - 1].is_ascii() {
+        if length <= word_cache::MAX_WORD_BYTES && text[length - 1].is_ascii() {
             return self.count_part(text, length);
         }
-        let (mut tokens, mut start) = (0, 0);
-        for end in self.vocabulary.breaks(&text[..length]) {
+        let mut tokens = 0;
+        let mut start = 0;
+        for end in self.vocabulary.split_points(&text[..length]) {
             tokens += self.count_part(&text[start..], end - start);
             start = end;
         }
@@ -82,7 +83,7 @@ impl Bpe {
 
     #[inline(always)]
     fn count_part(&self, text: &[u8], length: usize) -> usize {
-        self.recent.count(text, length, |part| merge::count(&self.vocabulary, part))
+        self.word_cache.count(text, length, |part| merge::count(&self.vocabulary, part))
     }
 }
 
@@ -95,9 +96,10 @@ impl Encoder for Bpe {
         if text.len() / layout::LONGEST_TOKEN > limit {
             return None;
         }
-        let (mut rest, mut tokens) = (text, 0);
+        let mut rest = text;
+        let mut tokens = 0;
         while !rest.is_empty() && tokens <= limit {
-            let length = self.splitter.first_word(rest);
+            let length = self.splitter.first_word_length(rest);
             tokens += self.count_word(rest.as_bytes(), length);
             rest = &rest[length..];
         }

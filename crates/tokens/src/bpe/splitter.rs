@@ -1,4 +1,4 @@
-//! Splits text into the words that are merged one by one, with a precompiled automaton.
+//! Pre-tokenization: splits text into words with a precompiled DFA. Each word is then merged separately.
 
 use regex_automata::Anchored;
 use regex_automata::dfa::Automaton;
@@ -6,8 +6,8 @@ use regex_automata::dfa::dense::DFA;
 use regex_automata::util::primitives::StateID;
 use regex_automata::util::start;
 
-/// The number of the pattern `\s+`. See `write_splitter` in the build script.
-const SPACES: usize = 1;
+/// The index of the pattern `\s+`. See `write_splitter` in the build script.
+const WHITESPACE_PATTERN: usize = 1;
 
 pub(super) struct Splitter {
     dfa: DFA<&'static [u32]>,
@@ -15,7 +15,7 @@ pub(super) struct Splitter {
 }
 
 impl Splitter {
-    /// Takes an automaton that the build script wrote.
+    /// Loads a DFA that the build script wrote.
     pub(super) fn new(bytes: &'static [u8]) -> Self {
         let (dfa, _) = DFA::from_bytes(bytes).expect("the build script wrote an aligned automaton");
         let anchored = start::Config::new().anchored(Anchored::Yes);
@@ -23,21 +23,23 @@ impl Splitter {
         Self { dfa, start }
     }
 
-    /// The length in bytes of the first word of `text`, which is not empty.
+    /// Returns the length in bytes of the first word of `text`, which must not be empty.
     ///
-    /// This steps the automaton itself: a word is five bytes or so, and setting a search up for
-    /// each would take longer than running it.
+    /// This steps the DFA by hand. A word is about five bytes long, so setting up a regex search for each
+    /// word would take longer than running it.
     #[inline]
-    pub(super) fn first_word(&self, text: &str) -> usize {
-        if let Some(length) = text.as_bytes().first_chunk().and_then(plain_word) {
+    pub(super) fn first_word_length(&self, text: &str) -> usize {
+        if let Some(length) = text.as_bytes().first_chunk().and_then(ascii_word_length) {
             return length;
         }
-        if let Some(length) = han_clause(text.as_bytes()) {
+        if let Some(length) = han_clause_length(text.as_bytes()) {
             return length;
         }
-        let (mut state, mut matched, mut end) = (self.start, self.start, 0);
+        let mut state = self.start;
+        let mut matched = self.start;
+        let mut end = 0;
         let mut bytes = text.bytes().enumerate();
-        // A match shows one step after its last byte.
+        // The DFA enters a match state one byte after the match ends.
         while !self.dfa.is_dead_state(state) {
             let Some((index, byte)) = bytes.next() else {
                 if self.dfa.is_match_state(self.dfa.next_eoi_state(state)) {
@@ -47,26 +49,31 @@ impl Splitter {
             };
             state = self.dfa.next_state(state, byte);
             if self.dfa.is_match_state(state) {
-                (matched, end) = (state, index);
+                matched = state;
+                end = index;
             }
         }
-        if end > 1 && self.dfa.match_pattern(matched, 0).as_usize() == SPACES {
+        if end > 1 && self.dfa.match_pattern(matched, 0).as_usize() == WHITESPACE_PATTERN {
             // The last of several spaces belongs to the next word.
-            return Some(text.floor_char_boundary(end - 1)).filter(|&cut| cut > 0).unwrap_or(end);
+            let last_char_start = text.floor_char_boundary(end - 1);
+            if last_char_start > 0 {
+                return last_char_start;
+            }
         }
         end
     }
 }
 
-/// The length of the first word of `bytes`, if it is of a kind that is common and that both patterns split alike:
-/// small letters after a capital, a space or a mark; a few digits; or a mark alone. A loop over its bytes would end
-/// on a branch that no processor can foresee.
+/// A fast path that returns the length of the first word, for common ASCII words that both vocabularies split
+/// the same way: lowercase letters, optionally after a space or punctuation mark and a capital; up to three
+/// digits; or a single punctuation mark. It avoids a loop over the bytes, whose exit branch is unpredictable.
 #[inline]
-fn plain_word(bytes: &[u8; 16]) -> Option<usize> {
+fn ascii_word_length(bytes: &[u8; 16]) -> Option<usize> {
     let [first, second, third, ..] = *bytes;
-    let leads = first == b' ' || first.is_ascii_punctuation() && first != b'\'';
-    let start = usize::from(leads) + usize::from(bytes[usize::from(leads)].is_ascii_uppercase());
-    let end = start + small_letters(u128::from_le_bytes(*bytes) >> (8 * start));
+    let has_prefix = first == b' ' || first.is_ascii_punctuation() && first != b'\'';
+    let start =
+        usize::from(has_prefix) + usize::from(bytes[usize::from(has_prefix)].is_ascii_uppercase());
+    let end = start + lowercase_prefix_length(u128::from_le_bytes(*bytes) >> (8 * start));
     if end > start {
         let next = *bytes.get(end)?;
         return (next.is_ascii() && !next.is_ascii_uppercase() && next != b'\'').then_some(end);
@@ -79,11 +86,11 @@ fn plain_word(bytes: &[u8; 16]) -> Option<usize> {
     (first.is_ascii_punctuation() && (second == b' ' || second.is_ascii_digit())).then_some(1)
 }
 
-/// The same for Han characters, with a space or a Chinese mark before them or none, up to the next of those. The automaton
-/// would take three steps for each, one after the other.
+/// A fast path that returns the length of a run of Han characters that ends at a space or a Chinese punctuation
+/// mark, including one such separator before it. The DFA would need three sequential steps per character.
 #[inline]
-fn han_clause(bytes: &[u8]) -> Option<usize> {
-    let gap = |bytes: &[u8]| match *bytes {
+fn han_clause_length(bytes: &[u8]) -> Option<usize> {
+    let separator_length = |bytes: &[u8]| match *bytes {
         [b' ', ..] => 1,
         // 、 and 。; （, ）, ，, ： and ；.
         [0xe3, 0x80, 0x81 | 0x82, ..] | [0xef, 0xbc, 0x88 | 0x89 | 0x8c | 0x9a | 0x9b, ..] => 3,
@@ -93,16 +100,17 @@ fn han_clause(bytes: &[u8]) -> Option<usize> {
     let is_han = |&&[first, second, _]: &&[u8; 3]| {
         (0xe4b8..0xea00).contains(&u16::from_be_bytes([first, second]))
     };
-    let start = gap(bytes);
+    let start = separator_length(bytes);
     let end = start + 3 * bytes[start..].as_chunks().0.iter().take_while(is_han).count();
-    (end > start && gap(&bytes[end..]) > 0).then_some(end)
+    (end > start && separator_length(&bytes[end..]) > 0).then_some(end)
 }
 
-/// How many of the first bytes of `word` are from `a` to `z`. Adding to a byte sets its top bit if it is past a bound.
+/// Counts the leading bytes of `word` that are in `a..=z`, testing all 16 at once. Adding a constant to a byte
+/// sets its top bit exactly when the byte is past the corresponding bound.
 #[inline]
-fn small_letters(word: u128) -> usize {
-    let each = |byte: u8| u128::from_le_bytes([byte; 16]);
-    let low = word & each(0x7f);
-    let is_letter = (low + each(0x80 - b'a')) & !(low + each(0x7f - b'z')) & !word;
-    (!is_letter & each(0x80)).trailing_zeros() as usize / 8
+fn lowercase_prefix_length(word: u128) -> usize {
+    let splat = |byte: u8| u128::from_le_bytes([byte; 16]);
+    let low = word & splat(0x7f);
+    let is_letter = (low + splat(0x80 - b'a')) & !(low + splat(0x7f - b'z')) & !word;
+    (!is_letter & splat(0x80)).trailing_zeros() as usize / 8
 }

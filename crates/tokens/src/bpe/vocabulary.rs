@@ -1,59 +1,59 @@
-//! Looks tokens up in the tables that the build script put into the binary.
+//! Looks up tokens in the tables that the build script embeds in the binary.
 
-use super::layout::{self, ABSENT, PLACE_BITS, SLOTS};
+use super::layout::{self, ABSENT, BoundaryBits, OFFSET_BITS, SLOTS};
 
 /// A vocabulary, read in place. Every table but `records` holds little-endian `u32`s.
 pub(super) struct Vocabulary {
-    /// An open-addressed hash table of tags and the places of records.
+    /// An open-addressing hash table whose entries hold a tag and an offset into `records`.
     pub(super) slots: &'static [u8],
     /// The ranks of two-byte tokens, which every merge starts with.
     pub(super) pairs: &'static [u8],
-    /// A bit for each seam between two characters that some token spans.
-    pub(super) bridges: &'static [u8],
-    /// For each token, its length in a byte, its rank in three, and then itself. Side by side, they cost one wait for
-    /// memory, and such waits are most of the time that a new word takes.
+    /// A bit set of the character boundaries that occur inside at least one token.
+    pub(super) spanned: &'static [u8],
+    /// For each token, its length (one byte), its rank (three bytes) and its bytes. Storing them together costs
+    /// only one cache miss, and cache misses dominate the time spent on an uncached word.
     pub(super) records: &'static [u8],
 }
 
 impl Vocabulary {
-    /// The rank of `token`, or [`ABSENT`].
+    /// Returns the rank of `token`, or [`ABSENT`].
     #[inline]
     pub(super) fn rank(&self, token: &[u8]) -> u32 {
         let (mut slot, tag) = layout::probe(token);
         loop {
-            let entry = word(self.slots, slot);
+            let entry = read_u32(self.slots, slot);
             if entry == ABSENT {
                 return ABSENT;
             }
-            if entry >> PLACE_BITS == tag {
-                let record = &self.records[(entry & ((1 << PLACE_BITS) - 1)) as usize..];
-                let head = word(record, 0);
-                if record[4..][..usize::from(head as u8)] == *token {
-                    return head >> 8;
+            if entry >> OFFSET_BITS == tag {
+                let record = &self.records[(entry & ((1 << OFFSET_BITS) - 1)) as usize..];
+                let header = read_u32(record, 0);
+                if record[4..][..usize::from(header as u8)] == *token {
+                    return header >> 8;
                 }
             }
             slot = (slot + 1) % SLOTS;
         }
     }
 
-    /// The rank of a token of two bytes, or [`ABSENT`].
+    /// Returns the rank of a two-byte token, or [`ABSENT`].
     #[inline]
     pub(super) fn pair_rank(&self, first: u8, second: u8) -> u32 {
-        word(self.pairs, layout::pair(first, second))
+        read_u32(self.pairs, layout::pair(first, second))
     }
 
-    /// The places in `bytes` that no token spans, and so no merge either.
+    /// Returns the offsets in `bytes` that no token spans, and that therefore no merge can cross.
     #[inline]
-    pub(super) fn breaks(&self, bytes: &[u8]) -> impl Iterator<Item = usize> {
-        let is_set = |bit: usize| word(self.bridges, bit / 32) >> (bit % 32) & 1 == 1;
-        let unspanned = move |&(_, narrow, wide): &(_, _, Option<_>)| {
-            !is_set(narrow) && !wide.is_some_and(is_set)
+    pub(super) fn split_points(&self, bytes: &[u8]) -> impl Iterator<Item = usize> {
+        let is_set = |bit: usize| read_u32(self.spanned, bit / 32) >> (bit % 32) & 1 == 1;
+        let is_split_point = move |(_, boundary): &(usize, BoundaryBits)| {
+            !is_set(boundary.pair_bit) && !boundary.context_bit.is_some_and(is_set)
         };
-        layout::seams(bytes).filter(unspanned).map(|(at, ..)| at)
+        layout::char_boundaries(bytes).filter(is_split_point).map(|(offset, _)| offset)
     }
 }
 
 #[inline]
-fn word(table: &[u8], index: usize) -> u32 {
+fn read_u32(table: &[u8], index: usize) -> u32 {
     u32::from_le_bytes(table.as_chunks().0[index])
 }

@@ -5,36 +5,43 @@ use std::ops::{Bound, Range};
 
 use aho_corasick::AhoCorasick;
 
-pub(super) struct Controls {
-    spellings: BTreeSet<String>,
+/// A searchable set of control tokens.
+pub(super) struct ControlTokens {
+    tokens: BTreeSet<String>,
     searcher: AhoCorasick,
-    longest: usize,
+    max_length: usize,
 }
 
-impl Controls {
-    /// A single character or a run of spaces cannot be broken up, and forges no turn.
-    pub(super) fn new(spellings: impl Iterator<Item = String>) -> Self {
-        let spellings: BTreeSet<_> =
-            spellings.filter(|token| token.trim().chars().nth(1).is_some()).collect();
+impl ControlTokens {
+    /// Builds the set, ignoring single characters and runs of spaces. Those cannot be escaped by breaking
+    /// them up, and cannot forge a conversation turn.
+    pub(super) fn new(tokens: impl Iterator<Item = String>) -> Self {
+        let tokens: BTreeSet<_> =
+            tokens.filter(|token| token.trim().chars().nth(1).is_some()).collect();
         Self {
-            searcher: AhoCorasick::new(&spellings).expect("a vocabulary is far below its limits"),
-            longest: spellings.iter().map(String::len).max().unwrap_or(0),
-            spellings,
+            searcher: AhoCorasick::new(&tokens).expect("a vocabulary is far below its limits"),
+            max_length: tokens.iter().map(String::len).max().unwrap_or(0),
+            tokens,
         }
     }
 
-    /// Where each is. One that `text` ends inside counts, as the next text could finish it.
+    /// Returns the byte range of each control token in `text`. A partial token at the end of `text` is
+    /// included, because the following text could complete it.
     pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut found: Vec<_> =
             self.searcher.find_overlapping_iter(text).map(|found| found.range()).collect();
-        let begins_one = |tail: &str| {
-            let mut later =
-                self.spellings.range::<str, _>((Bound::Included(tail), Bound::Unbounded));
-            later.next().is_some_and(|spelling| spelling.starts_with(tail))
-        };
-        let tails = text.char_indices().rev().skip(1).map(|(at, _)| at);
-        let tails = tails.take_while(|at| text.len() - at < self.longest);
-        found.extend(tails.filter(|&at| begins_one(&text[at..])).map(|at| at..text.len()));
+        let suffix_starts = text.char_indices().rev().skip(1).map(|(start, _)| start);
+        for start in suffix_starts.take_while(|start| text.len() - start < self.max_length) {
+            if self.is_token_prefix(&text[start..]) {
+                found.push(start..text.len());
+            }
+        }
         found
+    }
+
+    fn is_token_prefix(&self, prefix: &str) -> bool {
+        let mut candidates =
+            self.tokens.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        candidates.next().is_some_and(|token| token.starts_with(prefix))
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a chat template as Hugging Face's `apply_chat_template` does, which servers follow.
+//! Renders a chat template the same way as Hugging Face's `apply_chat_template`, which servers follow.
 
 use std::io;
 
@@ -10,10 +10,11 @@ use serde::Serialize as _;
 use serde_json::ser::{Formatter, PrettyFormatter, Serializer};
 use serde_json::{Map, Value, json};
 
-/// A template comes from a stranger's files. This is ample for 100,000 messages.
+/// The limit on template instructions, because templates are untrusted. It is ample for 100,000 messages.
 const FUEL: u64 = 200_000_000;
 
-/// The compiler has no clock, so a template that prints today's date gets a long one.
+/// The date given to templates that print today's date. The compiler has no clock, so this is a fixed date
+/// that is long when written out.
 const DATE: [(&str, &str); 8] = [
     ("%Y", "2027"),
     ("%m", "09"),
@@ -25,26 +26,31 @@ const DATE: [(&str, &str); 8] = [
     ("%M", "59"),
 ];
 
-pub(super) struct ChatTemplate {
+/// A compiled chat template, with any named variants such as `tool_use`.
+pub(crate) struct ChatTemplate {
     environment: Environment<'static>,
-    /// Those of all its variants.
+    /// The concatenated source of all variants.
     source: String,
 }
 
-/// The text of a special token in `tokenizer_config.json`, which is that or a map that holds it.
-pub(super) fn token(entry: &Value) -> Option<&String> {
+/// Returns the text of a special token in `tokenizer_config.json`. The entry is either a string or an
+/// object with a `content` field.
+pub(super) fn special_token_text(entry: &Value) -> Option<&String> {
     if let Value::String(text) = entry.get("content").unwrap_or(entry) { Some(text) } else { None }
 }
 
 impl ChatTemplate {
-    /// The template in `file`, else in `config`, where it is one text or a list of named ones.
+    /// Compiles the template in `file`, or else the one in `config`, which is a string or a list of named
+    /// templates. Returns `None` if there is no template.
     pub(super) fn new(config: &Value, file: Option<&str>) -> Result<Option<Self>, Error> {
-        let given = &config["chat_template"];
-        let named = given.as_array().into_iter().flatten();
-        let variants: Vec<(&str, &str)> = match file.or(given.as_str()) {
-            Some(only) => vec![("default", only)],
+        let configured = &config["chat_template"];
+        let named = configured.as_array().into_iter().flatten();
+        let variants: Vec<(&str, &str)> = match file.or(configured.as_str()) {
+            Some(source) => vec![("default", source)],
             None => named
-                .filter_map(|one| Some((one["name"].as_str()?, one["template"].as_str()?)))
+                .filter_map(|variant| {
+                    Some((variant["name"].as_str()?, variant["template"].as_str()?))
+                })
                 .collect(),
         };
         let mut environment = environment()?;
@@ -52,7 +58,9 @@ impl ChatTemplate {
             environment.add_template_owned((*name).to_owned(), without_generation_tags(source))?;
         }
         for (key, entry) in config.as_object().into_iter().flatten() {
-            if let Some(text) = token(entry).filter(|_| key.ends_with("_token")) {
+            if key.ends_with("_token")
+                && let Some(text) = special_token_text(entry)
+            {
                 environment.add_global(key.clone(), text.clone());
             }
         }
@@ -60,29 +68,30 @@ impl ChatTemplate {
         Ok((!variants.is_empty()).then_some(Self { environment, source }))
     }
 
-    pub(super) fn source(&self) -> &str {
+    pub(crate) fn source(&self) -> &str {
         &self.source
     }
 
-    pub(super) fn prints_date(&self) -> bool {
+    pub(crate) fn prints_date(&self) -> bool {
         self.source.contains("strftime_now")
     }
 
-    /// The prompt that the model reads, up to where its reply starts.
-    pub(super) fn render(
+    /// Renders the prompt that the model reads, up to the start of its response.
+    pub(crate) fn render(
         &self,
         messages: &[Message],
         tools: &[Tool],
         variables: Option<&Map<String, Value>>,
     ) -> Result<String, String> {
         let mut context = variables.cloned().unwrap_or_default();
-        context.insert("messages".into(), messages.iter().map(as_served).collect());
-        context.insert("tools".into(), json!(Some(tools).filter(|tools| !tools.is_empty())));
+        context.insert("messages".into(), messages.iter().map(to_template_message).collect());
+        context.insert("tools".into(), if tools.is_empty() { Value::Null } else { json!(tools) });
         context.insert("add_generation_prompt".into(), true.into());
-        let for_tools =
-            self.environment.get_template("tool_use").ok().filter(|_| !tools.is_empty());
-        for_tools
-            .map_or_else(|| self.environment.get_template("default"), Ok)
+        let template = match self.environment.get_template("tool_use") {
+            Ok(template) if !tools.is_empty() => Ok(template),
+            _ => self.environment.get_template("default"),
+        };
+        template
             .and_then(|template| template.render(Serde(&context)))
             .map_err(|error| error.detail().map_or_else(|| error.to_string(), str::to_owned))
     }
@@ -97,8 +106,8 @@ fn environment() -> Result<Environment<'static>, Error> {
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     environment.add_filter("tojson", tojson);
-    environment.add_function("raise_exception", |why: String| {
-        Err::<(), _>(Error::new(ErrorKind::InvalidOperation, why))
+    environment.add_function("raise_exception", |message: String| {
+        Err::<(), _>(Error::new(ErrorKind::InvalidOperation, message))
     });
     environment.add_function("strftime_now", |format: String| {
         DATE.iter().fold(format, |text, (field, value)| text.replace(field, value))
@@ -106,41 +115,47 @@ fn environment() -> Result<Environment<'static>, Error> {
     Ok(environment)
 }
 
-/// `{% generation %}` marks the assistant's words for training, and prints what it holds.
+/// Replaces `{% generation %}` blocks with `{% if true %}`. They only mark the assistant's text for
+/// training, and render their content unchanged.
 fn without_generation_tags(source: &str) -> String {
-    let rewrite = |after: &str| {
-        let tag = after.split("%}").next().unwrap_or_default();
+    let rewrite = |fragment: &str| {
+        let tag = fragment.split("%}").next().unwrap_or_default();
         match tag.trim_matches(['-', '+', ' ']) {
-            "generation" => after.replacen("generation", "if true", 1),
-            "endgeneration" => after.replacen("endgeneration", "endif", 1),
-            _ => after.to_owned(),
+            "generation" => fragment.replacen("generation", "if true", 1),
+            "endgeneration" => fragment.replacen("endgeneration", "endif", 1),
+            _ => fragment.to_owned(),
         }
     };
     source.split("{%").map(rewrite).collect::<Vec<_>>().join("{%")
 }
 
-/// `message` as servers hand it to a template: its texts joined, and its calls' arguments parsed.
-fn as_served(message: &Message) -> Value {
-    let mut served = message.provider_data.clone().unwrap_or_default();
-    served.insert("role".into(), message.role.as_str().into());
-    served.insert("content".into(), message.texts().collect::<Vec<_>>().join("\n").into());
-    let named = [("name", &message.name), ("tool_call_id", &message.tool_call_id)];
-    served.extend(
-        named.into_iter().filter_map(|(key, text)| Some((key.into(), text.clone()?.into()))),
-    );
+/// Converts `message` to the form that servers pass to a template, with its texts joined and its tool call
+/// arguments parsed.
+fn to_template_message(message: &Message) -> Value {
+    let mut fields = message.provider_data.clone().unwrap_or_default();
+    fields.insert("role".into(), message.role.as_str().into());
+    fields.insert("content".into(), message.texts().collect::<Vec<_>>().join("\n").into());
+    for (key, field) in [("name", &message.name), ("tool_call_id", &message.tool_call_id)] {
+        if let Some(text) = field {
+            fields.insert(key.into(), text.as_str().into());
+        }
+    }
     let calls = message.tool_calls.iter().map(|call| {
         let text = call.function.arguments.as_str();
         let arguments = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
         json!({"id": call.id, "type": "function", "function": {"name": call.function.name, "arguments": arguments}})
     });
-    served.extend((!message.tool_calls.is_empty()).then(|| ("tool_calls".into(), calls.collect())));
-    served.into()
+    if !message.tool_calls.is_empty() {
+        fields.insert("tool_calls".into(), calls.collect());
+    }
+    fields.into()
 }
 
-/// Python's `json.dumps`, whose spaces are tokens too.
-#[expect(clippy::needless_pass_by_value, reason = "MiniJinja hands a filter its keywords so")]
+/// Formats JSON like Python's `json.dumps`. Its spaces matter, because they affect the token count.
+#[expect(clippy::needless_pass_by_value, reason = "MiniJinja passes keyword arguments by value")]
 fn tojson(value: &minijinja::Value, keywords: Kwargs) -> Result<String, Error> {
-    let (indent, mut json) = (keywords.get::<Option<usize>>("indent")?, Vec::new());
+    let indent = keywords.get::<Option<usize>>("indent")?;
+    let mut json = Vec::new();
     let spaces = b" ".repeat(indent.unwrap_or(0).min(16));
     let written = match indent {
         Some(_) => value.serialize(&mut Serializer::with_formatter(
@@ -148,16 +163,16 @@ fn tojson(value: &minijinja::Value, keywords: Kwargs) -> Result<String, Error> {
             PrettyFormatter::with_indent(&spaces),
         )),
         None if keywords.has("separators") => value.serialize(&mut Serializer::new(&mut json)),
-        None => value.serialize(&mut Serializer::with_formatter(&mut json, Spaced)),
+        None => value.serialize(&mut Serializer::with_formatter(&mut json, SpacedFormatter)),
     };
     written.map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
     Ok(String::from_utf8_lossy(&json).into_owned())
 }
 
-/// One line, with a space after each comma and colon.
-struct Spaced;
+/// Writes JSON on one line, with a space after each comma and colon.
+struct SpacedFormatter;
 
-impl Formatter for Spaced {
+impl Formatter for SpacedFormatter {
     fn begin_array_value<W: ?Sized + io::Write>(
         &mut self,
         out: &mut W,
