@@ -1,4 +1,4 @@
-//! A call of a model: its attempts, and the reading of a reply that comes whole or in events.
+//! Calls a chat model with retries, and reads its response as a single body or as server-sent events.
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
-use cuecard_core::{Api, Message, Stop, Usage};
+use cuecard_core::Api;
 use futures_util::{StreamExt as _, stream};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, Url};
@@ -16,87 +16,75 @@ use tokio::time::Instant;
 
 use crate::network::Network;
 use crate::retry::Attempts;
-use crate::transport::{self, MOST_BYTES};
-use crate::wire::Assembly;
-use crate::{Cause, Endpoint, Failure, refusal};
+use crate::transport::{self, MAX_RESPONSE_BYTES};
+use crate::wire::CompletionBuilder;
+use crate::{Cause, Completion, Endpoint, Failure, api_error};
 
-/// A reply is searched only for keys that no ordinary text holds.
-const SHORTEST_KEY: usize = 16;
+/// Only secrets of at least this length are redacted from responses. Shorter ones could match ordinary text.
+const MIN_SECRET_BYTES: usize = 16;
 
-/// As much of a stream's end as an error that is not sent as an event may take.
+/// How much of the end of a stream is kept, to find an error that was not sent as an event.
 const TAIL_BYTES: usize = 8 << 10;
 
-/// How long the end of a finished stream is waited for, so that its connection can be used again.
-const LINGER: Duration = Duration::from_secs(1);
+/// How long to keep reading a finished stream, so that its connection can be reused.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// A request for a reply.
+/// A chat request.
 #[derive(Debug, Clone)]
 pub struct Chat<'a> {
-    /// The name that the provider knows the model by.
+    /// The provider's name for the model.
     pub model: &'a str,
-    /// The JSON body, in the form of the endpoint's API.
+    /// The JSON body, in the format of the endpoint's API.
     pub body: Vec<u8>,
-    /// Whether that asks for a stream.
+    /// Whether the body requests a streamed response.
     pub is_streamed: bool,
-}
-
-/// A reply that arrived in full, whatever it says and however it ends.
-#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Completion {
-    /// Its text and tool calls, with all that the provider wants back in `provider_data`.
-    pub message: Message,
-    /// Why it ends.
-    pub stop: Stop,
-    /// The provider's own name for that.
-    pub reason: Option<String>,
-    /// What is billed, if the provider says.
-    pub usage: Option<Usage>,
 }
 
 /// Something that happens during a call.
 #[derive(Debug, Clone)]
 pub enum Event {
-    /// The next piece of the text of a reply that comes as a stream. Its last few bytes may be only in
-    /// the [`Completion`].
+    /// The next text of a streamed response. The last few bytes may appear only in the [`Completion`].
     Text(String),
-    /// An attempt has failed, and the next follows after so long.
+    /// An attempt failed, and the next one starts after the given delay.
     Retry(Box<Failure>, Duration),
 }
 
-/// Is told of each [`Event`]. It may break off a reply, which then fails as [`Cause::Stopped`].
+/// A callback for each [`Event`]. If it returns `Break`, the call fails with [`Cause::Stopped`].
 pub type Listener<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
 
 impl Endpoint {
-    /// Sends `chat`, again if need be, until there is a whole reply or no hope of one.
+    /// Sends `chat` and returns the complete response, retrying failures that may be temporary.
     pub async fn chat(
         &self,
         chat: Chat<'_>,
         listener: &mut Listener<'_>,
     ) -> Result<Completion, Failure> {
-        let (url, body) = (self.chat_url(&chat), Bytes::from(chat.body));
-        // Unbounded, so that the network never waits for this thread between two events.
-        let (endpoint, (events, mut heard)) = (self.clone(), unbounded_channel());
+        let url = self.chat_url(&chat);
+        let body = Bytes::from(chat.body);
+        let endpoint = self.clone();
+        // The channel is unbounded so that the network task never has to wait for the listener.
+        let (sender, mut receiver) = unbounded_channel();
         let outcome = Network::spawn(|network| async move {
             let mut attempts = Attempts::new(&endpoint);
             loop {
-                let mut reply = Assembly::new(endpoint.api);
+                let mut builder = CompletionBuilder::new(endpoint.api);
                 let mut failure =
-                    match endpoint.attempt(network, (&url, &body), &mut reply, &events).await {
-                        Ok(()) => return Ok(reply.finish()),
+                    match endpoint.attempt(network, &url, &body, &mut builder, &sender).await {
+                        Ok(()) => return Ok(builder.finish()),
                         Err(failure) => failure,
                     };
-                failure.has_output = reply.size() > 0;
-                failure.partial = failure.has_output.then(|| reply.finish().into());
-                let announce = |failure: &Failure, wait| {
-                    drop(events.send(Event::Retry(failure.clone().into(), wait)));
+                failure.has_output = builder.output_size() > 0;
+                failure.partial = failure.has_output.then(|| builder.finish().into());
+                let on_retry = |failure: &Failure, wait| {
+                    drop(sender.send(Event::Retry(failure.clone().into(), wait)));
                 };
-                attempts.after(failure, announce).await?;
+                attempts.wait_for_retry(failure, on_retry).await?;
             }
         });
-        while let Some(event) = heard.recv().await {
+        while let Some(event) = receiver.recv().await {
             let has_output = matches!(event, Event::Text(_));
             if listener(event).is_break() {
-                let mut stopped = Failure::new(Cause::Stopped, "").at(self);
+                let mut stopped = Failure::new(Cause::Stopped, "").for_endpoint(self);
                 stopped.has_output = has_output;
                 return Err(stopped);
             }
@@ -120,83 +108,89 @@ impl Endpoint {
         }
     }
 
-    /// Goes by what comes, and not by what was asked for: a server may ignore `stream`.
+    /// Makes one attempt. The response's content type decides how it is read, because a server may ignore
+    /// the request's `stream` field.
     async fn attempt(
         &self,
         network: &Network,
-        (url, body): (&Url, &Bytes),
-        reply: &mut Assembly,
-        told: &UnboundedSender<Event>,
+        url: &Url,
+        body: &Bytes,
+        builder: &mut CompletionBuilder,
+        sender: &UnboundedSender<Event>,
     ) -> Result<(), Failure> {
         let start = Instant::now();
-        let response = self.in_time(start, self.post(network, url, body)).await?;
+        let response = self.with_timeout(start, self.post(network, url, body)).await?;
         let media_type = response.headers().get(CONTENT_TYPE);
         if media_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
-            return self.read_events(response, reply, told).await;
+            return self.read_events(response, builder, sender).await;
         }
-        let body = self.in_time(start, transport::text(response)).await?;
-        reply.read_body(&self.scrub(&body, SHORTEST_KEY))
+        let body = self.with_timeout(start, transport::read_text(response)).await?;
+        builder.read_body(&self.redact(&body, MIN_SECRET_BYTES))
     }
 
     async fn read_events(
         &self,
         response: Response,
-        reply: &mut Assembly,
-        told: &UnboundedSender<Event>,
+        builder: &mut CompletionBuilder,
+        sender: &UnboundedSender<Event>,
     ) -> Result<(), Failure> {
-        let (mut received, mut given, tail) = (0, 0, Arc::new(Mutex::new(Vec::new())));
-        let kept = tail.clone();
+        let mut received_bytes = 0;
+        let tail = Arc::new(Mutex::new(Vec::new()));
+        let tail_writer = Arc::clone(&tail);
         let bounded = response.bytes_stream().map(move |chunk| {
-            let (chunk, mut tail) = (chunk?, kept.lock().unwrap_or_else(PoisonError::into_inner));
-            received += chunk.len();
+            let chunk = chunk?;
+            let mut tail = tail_writer.lock().unwrap_or_else(PoisonError::into_inner);
+            received_bytes += chunk.len();
             if tail.len() > 2 * TAIL_BYTES {
                 *tail = tail[tail.len() - TAIL_BYTES..].to_vec();
             }
             tail.extend_from_slice(&chunk);
-            if received > MOST_BYTES { Err(transport::too_large()) } else { Ok(chunk) }
+            if received_bytes > MAX_RESPONSE_BYTES {
+                Err(transport::too_large())
+            } else {
+                Ok(chunk)
+            }
         });
-        // Some servers leave the blank line off their last event.
-        let closed = bounded.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
-        let (mut events, mut progress) = (Box::pin(SseByteStream::new(closed)), Instant::now());
-        while !reply.is_closed() {
-            let next = async { events.next().await.transpose().map_err(broken) };
-            let Some(event) = self.in_time(progress, next).await? else { break };
+        // Some servers omit the blank line after their last event.
+        let terminated = bounded.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
+        let mut events = Box::pin(SseByteStream::new(terminated));
+        let mut last_progress = Instant::now();
+        let mut emitted_bytes = 0;
+        while !builder.is_closed() {
+            let next = async { events.next().await.transpose().map_err(stream_failure) };
+            let Some(event) = self.with_timeout(last_progress, next).await? else { break };
             let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
-            let size = reply.size();
-            reply.read_event(event.event.as_deref(), &self.scrub(&data, SHORTEST_KEY))?;
-            // A ping is no progress, or a stalled model would be waited for without end.
-            if reply.size() > size {
-                progress = Instant::now();
+            let previous_size = builder.output_size();
+            builder.read_event(event.event.as_deref(), &self.redact(&data, MIN_SECRET_BYTES))?;
+            // Pings do not count as progress. Otherwise a stalled model would never time out.
+            if builder.output_size() > previous_size {
+                last_progress = Instant::now();
             }
-            // A key may come in several events, so what could be the start of one waits for the next.
-            let text = reply.text_mut();
-            if let Cow::Owned(clean) = self.scrub(&text[given..], SHORTEST_KEY) {
-                text.replace_range(given.., &clean);
+            // A secret may be split across events, so hold back any text that could be the start of one.
+            let text = builder.text_mut();
+            if let Cow::Owned(redacted) = self.redact(&text[emitted_bytes..], MIN_SECRET_BYTES) {
+                text.replace_range(emitted_bytes.., &redacted);
             }
-            let sure = text.len() - self.unsure(&text[given..], SHORTEST_KEY);
-            if sure > given {
-                drop(
-                    told.send(Event::Text(
-                        text[std::mem::replace(&mut given, sure)..sure].to_owned(),
-                    )),
-                );
+            let safe_end =
+                text.len() - self.partial_secret_length(&text[emitted_bytes..], MIN_SECRET_BYTES);
+            if safe_end > emitted_bytes {
+                drop(sender.send(Event::Text(text[emitted_bytes..safe_end].to_owned())));
+                emitted_bytes = safe_end;
             }
         }
-        if !reply.is_whole() {
-            let said = refusal::after_events(
-                self.api,
-                &tail.lock().unwrap_or_else(PoisonError::into_inner),
-            );
-            return Err(said.unwrap_or_else(|| {
+        if !builder.is_complete() {
+            let tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+            return Err(api_error::from_stream_tail(self.api, &tail).unwrap_or_else(|| {
                 Failure::new(Cause::Interrupted, "the stream ended before its last event")
             }));
         }
-        tokio::spawn(tokio::time::timeout(LINGER, events.count()));
+        tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, events.count()));
         Ok(())
     }
 }
 
-fn broken(error: sse_stream::Error) -> Failure {
+/// Converts an error from the event parser, unwrapping a [`Failure`] that came from the underlying stream.
+fn stream_failure(error: sse_stream::Error) -> Failure {
     let interrupted = |error: &dyn std::error::Error| Failure::new(Cause::Interrupted, error);
     match error {
         sse_stream::Error::Body(inner) => {

@@ -1,4 +1,4 @@
-//! OpenAI's `/embeddings`, which compatible servers have too.
+//! Calls OpenAI's `/embeddings` endpoint, which compatible servers also provide.
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::network::Network;
 use crate::retry::Attempts;
-use crate::{Cause, Endpoint, Failure, refusal, transport, wire};
+use crate::{Cause, Endpoint, Failure, api_error, transport, wire};
 
 #[derive(Deserialize)]
 struct Body {
@@ -23,45 +23,45 @@ struct Entry {
 }
 
 impl Endpoint {
-    /// A vector for each of `texts`, in order, from one request.
+    /// Embeds `texts` in one request, and returns their vectors in the same order.
     pub async fn embed(&self, model: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, Failure> {
         let body = json!({"model": model, "input": texts, "encoding_format": "float"});
-        let (url, body) = (self.url(&["embeddings"]), Bytes::from(body.to_string()));
-        let (endpoint, wanted) = (self.clone(), texts.len());
+        let url = self.url(&["embeddings"]);
+        let body = Bytes::from(body.to_string());
+        let endpoint = self.clone();
+        let expected = texts.len();
         Network::spawn(|network| async move {
             let mut attempts = Attempts::new(&endpoint);
             loop {
-                let answer =
-                    async { transport::text(endpoint.post(network, &url, &body).await?).await };
-                let answer = endpoint.in_time(Instant::now(), answer).await;
-                match answer.and_then(|answer| endpoint.vectors(&answer, wanted)) {
+                let response = async {
+                    transport::read_text(endpoint.post(network, &url, &body).await?).await
+                };
+                let response = endpoint.with_timeout(Instant::now(), response).await;
+                match response.and_then(|response| endpoint.vectors(&response, expected)) {
                     Ok(vectors) => return Ok(vectors),
-                    Err(failure) => attempts.after(failure, |_, _| ()).await?,
+                    Err(failure) => attempts.wait_for_retry(failure, |_, _| ()).await?,
                 }
             }
         })
         .await
     }
 
-    fn vectors(&self, answer: &str, wanted: usize) -> Result<Vec<Vec<f32>>, Failure> {
-        let Body { mut data, error } = wire::parse(answer)?;
+    fn vectors(&self, response: &str, expected: usize) -> Result<Vec<Vec<f32>>, Failure> {
+        let Body { mut data, error } = wire::parse(response)?;
         if let Some(error) = error {
-            return Err(refusal::in_reply(self.api, &error));
+            return Err(api_error::from_error_object(self.api, &error));
         }
         data.sort_by_key(|entry| entry.index);
-        let is_sound = |(place, entry): (usize, &Entry)| {
-            entry.index.is_none_or(|index| index == place)
+        let is_valid = |(position, entry): &(usize, &Entry)| {
+            entry.index.is_none_or(|index| index == *position)
                 && entry.embedding.iter().all(|value| value.is_finite())
                 && entry.embedding.iter().any(|&value| value != 0.0)
         };
-        match data.iter().enumerate().filter(|&entry| is_sound(entry)).count() {
-            sound if sound == wanted && data.len() == wanted => {
-                Ok(data.into_iter().map(|entry| entry.embedding).collect())
-            }
-            sound => Err(Failure::new(
-                Cause::Malformed,
-                format!("{sound} sound vectors for {wanted} texts"),
-            )),
+        let valid_count = data.iter().enumerate().filter(is_valid).count();
+        if valid_count != expected || data.len() != expected {
+            let detail = format!("received {valid_count} valid vectors for {expected} texts");
+            return Err(Failure::new(Cause::Malformed, detail));
         }
+        Ok(data.into_iter().map(|entry| entry.embedding).collect())
     }
 }

@@ -1,6 +1,7 @@
-//! Where a provider is, and what every request to it carries.
+//! A provider's base URL, and the headers and credentials sent with every request.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -9,13 +10,13 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret as _, SecretString};
 
-/// The official SDKs' time-out.
-const TIMEOUT: Duration = Duration::from_secs(600);
+/// The default timeout, which matches the official SDKs.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// The version that Anthropic's documentation describes. A header in settings replaces it.
+/// The API version that Anthropic's documentation describes. A header in settings overrides it.
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
-/// A provider's address and credentials. Its `Debug` shows neither keys nor headers.
+/// A provider's address and credentials. Its `Debug` output shows neither keys nor headers.
 #[derive(Clone)]
 #[must_use]
 pub struct Endpoint {
@@ -23,27 +24,27 @@ pub struct Endpoint {
     pub(crate) api: Api,
     base: Url,
     pub(crate) headers: HeaderMap,
-    /// Whatever an answer might echo that must not be shown.
+    /// Credentials that must be redacted if a response echoes them.
     secrets: Vec<SecretString>,
-    /// The longest wait for a reply or, in a stream, for its next piece.
+    /// The maximum wait for a response or, in a stream, for the next output.
     pub timeout: Duration,
-    /// How often a request is sent again, if not as often as the provider's own SDK does.
+    /// The maximum number of retries. The default matches the provider's official SDK.
     pub retries: Option<u32>,
 }
 
 impl Endpoint {
-    /// The provider called `name`, whose paths start at `base_url`.
+    /// Creates an endpoint for the provider `name`, whose API paths are under `base_url`.
     pub fn new(name: &str, api: Api, base_url: &str) -> Result<Self, Diagnostic> {
-        let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
-        // The text is not shown: it may hold a password.
-        let mut base = Url::parse(base_url.trim()).ok().filter(is_web).ok_or_else(|| {
+        let is_http = |url: &Url| matches!(url.scheme(), "http" | "https");
+        // The error does not quote the URL, because it may contain a password.
+        let mut base = Url::parse(base_url.trim()).ok().filter(is_http).ok_or_else(|| {
             Diagnostic::error(
                 Code::ProviderSettings,
                 format!("the base URL of `{name}` is not valid"),
             )
-            .hint("write it in full, such as http://127.0.0.1:8080/v1")
+            .hint("use a full URL, such as http://127.0.0.1:8080/v1")
         })?;
-        // People paste the whole route as well.
+        // Users often paste the full chat completions URL instead of the base URL.
         let path =
             base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
         base.set_path(&path);
@@ -56,61 +57,69 @@ impl Endpoint {
             secrets: in_url.map(|secret| secret.as_ref().into()).collect(),
             base,
             headers: HeaderMap::new(),
-            timeout: TIMEOUT,
+            timeout: DEFAULT_TIMEOUT,
             retries: None,
         };
         match api {
-            Api::Anthropic => endpoint.set("anthropic-version", ANTHROPIC_VERSION),
+            Api::Anthropic => endpoint.set_header("anthropic-version", ANTHROPIC_VERSION),
             _ => Ok(endpoint),
         }
     }
 
-    /// The hash of its whole URL and its headers: of all besides the body that may decide who answers. A key
-    /// is left out, so that replacing one changes nothing.
+    /// Returns a hash of the API, the base URL and the headers: everything except the body that can affect
+    /// which model responds. API key headers are excluded, so rotating a key does not change the hash.
     pub fn fingerprint(&self) -> String {
         let is_key = |name: &str| matches!(name, "authorization" | "x-api-key" | "x-goog-api-key");
-        let headers = self.headers.iter().filter(|(name, _)| !is_key(name.as_str()));
-        let headers = std::collections::BTreeSet::from_iter(
-            headers.map(|(name, value)| (name.as_str(), value.as_bytes())),
-        );
+        let headers: BTreeSet<_> = self
+            .headers
+            .iter()
+            .filter(|(name, _)| !is_key(name.as_str()))
+            .map(|(name, value)| (name.as_str(), value.as_bytes()))
+            .collect();
         cuecard_core::Digest::of(format!("{:?} {} {headers:?}", self.api, self.base))
     }
 
-    /// With `key`, in the header that its API reads.
+    /// Sets the API key, in the header that the provider's API expects.
     pub fn key(mut self, key: &SecretString) -> Result<Self, Diagnostic> {
         let key = key.expose_secret().trim();
         self.secrets.push(key.into());
         match self.api {
-            Api::Anthropic => self.set("x-api-key", key),
-            Api::Gemini => self.set("x-goog-api-key", key),
-            _ => self.set("authorization", &format!("Bearer {key}")),
+            Api::Anthropic => self.set_header("x-api-key", key),
+            Api::Gemini => self.set_header("x-goog-api-key", key),
+            _ => self.set_header("authorization", &format!("Bearer {key}")),
         }
     }
 
-    /// With a header of the user's own, in place of any of that name.
+    /// Sets a custom header, replacing any existing header with that name.
     pub fn header(mut self, name: &str, value: &SecretString) -> Result<Self, Diagnostic> {
-        let (lower, value) = (name.to_ascii_lowercase(), value.expose_secret().trim());
-        if ["auth", "cookie", "key", "secret", "token"].iter().any(|word| lower.contains(word)) {
-            self.secrets.extend(value.rsplit(' ').next().map(SecretString::from));
+        let value = value.expose_secret().trim();
+        let lowercase_name = name.to_ascii_lowercase();
+        let is_credential = ["auth", "cookie", "key", "secret", "token"]
+            .iter()
+            .any(|word| lowercase_name.contains(word));
+        // The secret is the last word of the value, after any scheme such as `Bearer`.
+        if is_credential && let Some(secret) = value.rsplit(' ').next() {
+            self.secrets.push(secret.into());
         }
-        self.set(name, value)
+        self.set_header(name, value)
     }
 
-    fn set(mut self, name: &str, value: &str) -> Result<Self, Diagnostic> {
+    fn set_header(mut self, name: &str, value: &str) -> Result<Self, Diagnostic> {
         let (Ok(header), Ok(mut value)) =
             (HeaderName::try_from(name), HeaderValue::try_from(value))
         else {
             let message = format!("the header `{name}` for `{}` cannot be sent", self.name);
-            return Err(Diagnostic::error(Code::ProviderSettings, message)
-                .hint("check it, or the key, for a line break or another stray character"));
+            return Err(Diagnostic::error(Code::ProviderSettings, message).hint(
+                "check the header and the API key for line breaks or other invalid characters",
+            ));
         };
         value.set_sensitive(true);
         self.headers.insert(header, value);
         Ok(self)
     }
 
-    /// The address of `path`. Its first part is left out where the base URL ends with that already,
-    /// since people write the base with and without the API's version.
+    /// Returns the URL for `path`. The first segment is skipped if the base URL already ends with it, because
+    /// users write the base URL both with and without the API version.
     pub(crate) fn url(&self, path: &[&str]) -> Url {
         let last = self.base.path().trim_end_matches('/').rsplit('/').next();
         let is_repeated = path.first().copied() == last;
@@ -121,29 +130,33 @@ impl Endpoint {
         url
     }
 
-    /// How many bytes at the end of `text` could be the start of a secret of `shortest` bytes or more.
-    pub(crate) fn unsure(&self, text: &str, shortest: usize) -> usize {
+    /// Returns the length of the longest suffix of `text` that could be the start of a secret. Secrets shorter
+    /// than `min_length` bytes are ignored.
+    pub(crate) fn partial_secret_length(&self, text: &str, min_length: usize) -> usize {
         let secrets = self
             .secrets
             .iter()
             .map(SecretString::expose_secret)
-            .filter(|secret| secret.len() >= shortest);
-        let starts = secrets.flat_map(|secret| secret.char_indices().map(|(at, _)| &secret[..at]));
-        starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
+            .filter(|secret| secret.len() >= min_length);
+        let prefixes =
+            secrets.flat_map(|secret| secret.char_indices().map(|(end, _)| &secret[..end]));
+        prefixes.filter(|prefix| text.ends_with(prefix)).map(str::len).max().unwrap_or(0)
     }
 
-    /// `text` without its secrets of `shortest` bytes or more. A shorter key, such as the `ollama` or
-    /// `none` that a local server is given, is an ordinary word.
-    pub(crate) fn scrub<'t>(&self, text: &'t str, shortest: usize) -> Cow<'t, str> {
-        let secrets = self.secrets.iter().map(SecretString::expose_secret);
-        secrets.fold(text.into(), |text, secret| {
-            let is_shown = secret.len() >= shortest && text.contains(secret);
-            if is_shown { text.replace(secret, "[key]").into() } else { text }
-        })
+    /// Replaces each secret of at least `min_length` bytes with `[key]`. Shorter keys, such as the `ollama` or
+    /// `none` given to a local server, are ordinary words.
+    pub(crate) fn redact<'t>(&self, text: &'t str, min_length: usize) -> Cow<'t, str> {
+        let mut text = Cow::from(text);
+        for secret in self.secrets.iter().map(SecretString::expose_secret) {
+            if secret.len() >= min_length && text.contains(secret) {
+                text = text.replace(secret, "[key]").into();
+            }
+        }
+        text
     }
 }
 
-/// Its name and host, and nothing of the URL that could be a credential.
+/// Shows the name and the origin, and omits every part of the URL that could contain a credential.
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.name, self.base.origin().ascii_serialization())
@@ -161,7 +174,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_path_joins_the_base_however_that_ends() {
+    fn a_path_is_joined_to_any_form_of_the_base_url() {
         for base in ["http://h", "http://h/", "http://h/v1", "http://h/v1/"] {
             let endpoint = Endpoint::new("p", Api::Anthropic, base).unwrap();
             assert_eq!(endpoint.url(&["v1", "messages"]).as_str(), "http://h/v1/messages");
@@ -179,6 +192,6 @@ mod tests {
             Endpoint::new("p", Api::OpenAi, "https://me:hunter22@h/v1?key=k-123").unwrap();
         let endpoint = endpoint.key(&"sk-456".into()).unwrap();
         assert_eq!(format!("{endpoint:?}"), "p (https://h)");
-        assert_eq!(endpoint.scrub("hunter22 k-123 sk-456", 4), "[key] [key] [key]");
+        assert_eq!(endpoint.redact("hunter22 k-123 sk-456", 4), "[key] [key] [key]");
     }
 }

@@ -1,4 +1,4 @@
-//! Why a call gave no reply.
+//! The error for a provider call that produced no complete response.
 
 use std::error::Error as _;
 use std::fmt;
@@ -8,29 +8,29 @@ use cuecard_core::{Code, Diagnostic, truncate_text};
 
 use crate::{Completion, Endpoint};
 
-/// More of an answer than this is an error page, or the request said back.
-const QUOTED_BYTES: usize = 600;
+/// The maximum length of a quoted provider message. Anything longer is an error page or an echo of the request.
+const MAX_DETAIL_BYTES: usize = 600;
 
-/// An error's text is searched for all but the very shortest keys.
-const SHORTEST_KEY: usize = 4;
+/// Secrets of at least this length are redacted from error messages.
+const MIN_SECRET_BYTES: usize = 4;
 
-/// A call that gave no reply, after every retry that was due.
+/// A call that failed, after any retries.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Failure {
     /// What went wrong.
     pub cause: Cause,
-    /// The HTTP status, or the one that an error inside a reply stands for.
+    /// The HTTP status, or the equivalent status for an error inside a successful response.
     pub status: Option<u16>,
-    /// Whether the model had begun to write, so that no other reply may take this one's place.
+    /// Whether the model had started its output. If so, a retry or a fallback must not replace the response.
     pub has_output: bool,
-    /// What had come of such a reply, for the bill.
+    /// The output received before the failure, for usage and cost accounting.
     pub partial: Option<Box<Completion>>,
-    /// The wait that the provider asked for.
+    /// The delay that the provider requested before a retry.
     pub wait: Option<Duration>,
-    /// What the provider said about trying again, in `x-should-retry`.
+    /// The value of the provider's `x-should-retry` header.
     pub(crate) should_retry: Option<bool>,
     pub(crate) attempts: u32,
-    /// In the provider's or the system's own words.
+    /// The original message from the provider or the operating system.
     detail: String,
     provider: String,
 }
@@ -38,91 +38,96 @@ pub struct Failure {
 /// The kind of a [`Failure`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
-    /// No connection could be made, or it closed before any answer.
+    /// The connection failed, or closed before any response arrived.
     Unreachable,
-    /// Nothing came for so long.
+    /// No data arrived within this duration.
     Timeout(Duration),
-    /// The key is missing, wrong, or not allowed this.
+    /// The API key is missing, invalid or not authorized for the request.
     Credentials,
-    /// Too many requests for now.
+    /// The rate limit was exceeded.
     RateLimit,
-    /// The money or the day's allowance is used up.
+    /// The account's credit or daily quota is exhausted.
     Quota,
-    /// The provider has a fault, or is overloaded.
+    /// The provider had a server error or is overloaded.
     Unavailable,
-    /// The request is too long for the model.
+    /// The request exceeds the model's context window.
     Overflow(Overflow),
-    /// The provider refuses the request for another reason.
+    /// The provider rejected the request for another reason.
     Rejected,
-    /// The reply broke off.
+    /// The response ended before it was complete.
     Interrupted,
-    /// The answer is not what this API sends.
+    /// The response does not have the format that the API specifies.
     Malformed,
-    /// The listener asked to stop.
+    /// The listener cancelled the call.
     Stopped,
 }
 
-/// What a provider says of a request that is too long.
+/// The token counts that a provider reports for a request that exceeds the context window.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Overflow {
-    /// The most tokens that it takes.
+    /// The size of the context window.
     pub window: Option<usize>,
-    /// The tokens that it counted in the request.
+    /// The number of tokens that the provider counted in the request.
     pub counted: Option<usize>,
 }
 
 impl Failure {
     pub(crate) fn new(cause: Cause, detail: impl fmt::Display) -> Self {
-        let (status, wait, should_retry, has_output, partial, provider) = Default::default();
-        let detail = detail.to_string();
         Self {
             cause,
-            status,
-            has_output,
-            partial,
-            wait,
-            should_retry,
+            status: None,
+            has_output: false,
+            partial: None,
+            wait: None,
+            should_retry: None,
             attempts: 1,
-            detail,
-            provider,
+            detail: detail.to_string(),
+            provider: String::new(),
         }
     }
 
-    /// What went wrong, without the provider's own message, which may quote the request.
+    /// Describes the failure without the provider's message, which may quote the request.
     pub fn summary(&self) -> String {
         Self { detail: String::new(), ..self.clone() }.to_string()
     }
 
-    /// Whether Anthropic refuses a thinking block, as it does once anything before that has changed.
+    /// Returns whether Anthropic rejected a thinking block, which happens when anything before the block has changed.
     pub fn is_stale_thinking(&self) -> bool {
         self.cause == Cause::Rejected
             && ["thinking", "signature"].iter().all(|word| self.detail.contains(word))
     }
 
-    /// As it may leave this crate: with the provider's name, and without its keys.
-    pub(crate) fn at(self, endpoint: &Endpoint) -> Self {
+    /// Adds the provider's name and redacts its secrets. Call this before returning a failure from this crate.
+    pub(crate) fn for_endpoint(self, endpoint: &Endpoint) -> Self {
         let words: Vec<_> = self.detail.split_whitespace().collect();
-        let detail = truncate_text(&endpoint.scrub(&words.join(" "), SHORTEST_KEY), QUOTED_BYTES);
+        let detail =
+            truncate_text(&endpoint.redact(&words.join(" "), MIN_SECRET_BYTES), MAX_DETAIL_BYTES);
         Self { detail, provider: endpoint.to_string(), ..self }
     }
 
     fn hint(&self) -> Option<&'static str> {
         Some(match (self.cause, self.status) {
-            (Cause::Unreachable, _) => "check that the server runs, and the provider's `base_url`",
-            (Cause::Timeout(_), _) => "stream the reply, or raise the provider's `timeout`",
-            (Cause::Credentials, _) => "check the provider's key, and that it may use this model",
+            (Cause::Unreachable, _) => {
+                "check that the server is running and that the provider's `base_url` is correct"
+            }
+            (Cause::Timeout(_), _) => "stream the response, or raise the provider's `timeout`",
+            (Cause::Credentials, _) => {
+                "check that the provider's API key is valid and has access to this model"
+            }
             (Cause::Quota, _) => {
-                "check the account's billing and limits, or name a `fallback` model"
+                "check the account's billing and limits, or set a `fallback` model"
             }
             (Cause::RateLimit | Cause::Unavailable | Cause::Interrupted, _) => {
-                "try again later, or name a `fallback` model"
+                "try again later, or set a `fallback` model"
             }
-            (Cause::Overflow(_), _) => "set the model's `window` in cuecard.yaml to the server's",
+            (Cause::Overflow(_), _) => {
+                "set the model's `window` in cuecard.yaml to the server's context window"
+            }
             (Cause::Rejected, Some(300..400)) => {
                 "redirects are not followed: correct the `base_url`"
             }
             (Cause::Rejected, Some(404 | 405)) | (Cause::Malformed, _) => {
-                "check the model's name, and the provider's `api` and `base_url`, which mostly ends in /v1"
+                "check the model name and the provider's `api` and `base_url`, which usually ends in /v1"
             }
             (Cause::Rejected | Cause::Stopped, _) => return None,
         })
@@ -135,27 +140,27 @@ impl fmt::Display for Failure {
         match self.cause {
             Cause::Unreachable => write!(f, "cannot be reached"),
             Cause::Timeout(waited) => {
-                write!(f, "timed out: nothing came for {} s", waited.as_secs_f64())
+                write!(f, "timed out: no data received for {} s", waited.as_secs_f64())
             }
-            Cause::Credentials => write!(f, "refuses the key"),
-            Cause::RateLimit => write!(f, "is over its rate limit"),
-            Cause::Quota => write!(f, "says that the quota is spent"),
-            Cause::Unavailable => write!(f, "has a fault or is overloaded"),
-            Cause::Overflow(_) => write!(f, "says that the request is too long"),
-            Cause::Rejected => write!(f, "refuses the request"),
-            Cause::Interrupted => write!(f, "broke off, and the reply is incomplete"),
-            Cause::Malformed => write!(f, "gave an answer that cannot be read"),
-            Cause::Stopped => write!(f, "was told to stop"),
+            Cause::Credentials => write!(f, "rejected the API key"),
+            Cause::RateLimit => write!(f, "reported that the rate limit was exceeded"),
+            Cause::Quota => write!(f, "reported that the quota is exhausted"),
+            Cause::Unavailable => write!(f, "had a server error or is overloaded"),
+            Cause::Overflow(_) => write!(f, "reported that the request is too long"),
+            Cause::Rejected => write!(f, "rejected the request"),
+            Cause::Interrupted => write!(f, "was interrupted, and the response is incomplete"),
+            Cause::Malformed => write!(f, "returned a malformed response"),
+            Cause::Stopped => write!(f, "was cancelled by the caller"),
         }?;
-        let facts = [
+        let notes = [
             self.status.map(|status| format!("status {status}")),
             (self.attempts > 1).then(|| format!("{} attempts", self.attempts)),
-            self.wait.map(|wait| format!("asks for a wait of {:.1} s", wait.as_secs_f64())),
-            self.has_output.then(|| "after part of the reply".to_owned()),
+            self.wait.map(|wait| format!("retry after {:.1} s", wait.as_secs_f64())),
+            self.has_output.then(|| "after a partial response".to_owned()),
         ];
-        let facts: Vec<_> = facts.into_iter().flatten().collect();
-        if !facts.is_empty() {
-            write!(f, " ({})", facts.join(", "))?;
+        let notes: Vec<_> = notes.into_iter().flatten().collect();
+        if !notes.is_empty() {
+            write!(f, " ({})", notes.join(", "))?;
         }
         if self.detail.is_empty() { Ok(()) } else { write!(f, ": {}", self.detail) }
     }
@@ -184,11 +189,11 @@ impl From<&Failure> for Diagnostic {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let is_begun = error.is_body() || error.is_decode();
+        let has_started = error.is_body() || error.is_decode();
         let error = error.without_url();
-        // The outer errors only say that a request failed.
+        // Use the root cause, because the outer errors only report that a request failed.
         let root = std::iter::successors(error.source(), |&error| error.source()).last();
         let detail = root.map_or_else(|| error.to_string(), ToString::to_string);
-        Self::new(if is_begun { Cause::Interrupted } else { Cause::Unreachable }, detail)
+        Self::new(if has_started { Cause::Interrupted } else { Cause::Unreachable }, detail)
     }
 }

@@ -7,19 +7,20 @@ use crate::retry::Attempts;
 use crate::{Endpoint, Failure, transport};
 
 impl Endpoint {
-    /// The text of the file at `path` below the base URL; none if there is no such file.
+    /// Downloads the text file at `path` under the base URL. Returns `None` if the file does not exist.
     pub async fn download(&self, path: &[&str]) -> Result<Option<String>, Failure> {
-        let (endpoint, url) = (self.clone(), self.url(path));
+        let endpoint = self.clone();
+        let url = self.url(path);
         Network::spawn(|network| async move {
             let mut attempts = Attempts::new(&endpoint);
             loop {
-                // The hub sends large files on to its storage. The key does not follow them there.
+                // The hub redirects large files to its storage host. The API key is not sent to that host.
                 let request = network.client(&url, true)?.get(url.clone());
-                let answer = async { transport::text(endpoint.send(request).await?).await };
-                match endpoint.in_time(Instant::now(), answer).await {
+                let response = async { transport::read_text(endpoint.send(request).await?).await };
+                match endpoint.with_timeout(Instant::now(), response).await {
                     Ok(text) => return Ok(Some(text)),
                     Err(failure) if failure.status == Some(404) => return Ok(None),
-                    Err(failure) => attempts.after(failure, |_, _| ()).await?,
+                    Err(failure) => attempts.wait_for_retry(failure, |_, _| ()).await?,
                 }
             }
         })

@@ -1,8 +1,8 @@
-//! Sends a request's body to a provider and reads what comes back, whole or as a stream, trying again
-//! by that provider's rules. Writing the body is the compiler's job, and judging the reply its caller's.
+//! Sends request bodies to model providers and reads their responses, streamed or not, retrying by each
+//! provider's rules. The compiler builds the request body, and the caller validates the response.
 //!
-//! Its futures run on any executor, and dropping one closes its connection. No key is ever part of a
-//! value that it returns.
+//! The futures in this crate run on any executor, and dropping one closes its connection. Returned values
+//! never contain an API key.
 //!
 //! ```
 //! use std::ops::ControlFlow;
@@ -21,18 +21,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod api_error;
 mod chat;
+mod completion;
 mod embed;
 mod endpoint;
 mod failure;
 mod hub;
 mod network;
-mod refusal;
 mod retry;
 mod transport;
 mod wire;
 
-pub use chat::{Chat, Completion, Event, Listener};
+pub use chat::{Chat, Event, Listener};
+pub use completion::Completion;
 pub use endpoint::Endpoint;
 pub use failure::{Cause, Failure, Overflow};
 pub use network::block_on;

@@ -1,7 +1,7 @@
-//! The process's one runtime for sockets and timers, and its connection pools.
+//! The process-wide Tokio runtime for sockets and timers, and its connection pools.
 //!
-//! Each request is a task on that runtime. So its caller needs no runtime, may block on it from inside
-//! another, and shares connections with all other callers.
+//! Each request runs as a task on this runtime. Callers therefore need no runtime of their own, can block on a
+//! request from inside another runtime, and share connections with all other callers.
 
 use std::io;
 use std::net::IpAddr;
@@ -17,36 +17,36 @@ use crate::{Cause, Failure};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Keeps routers from dropping a connection on which a long reply is awaited.
+/// The TCP keep-alive interval, which stops routers from dropping a connection during a slow response.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Network {
-    process: u32,
+    process_id: u32,
     runtime: Runtime,
-    /// By whether a client is for this machine, and whether it follows redirects.
+    /// HTTP clients, indexed first by whether the host is local and then by whether redirects are followed.
     clients: [[OnceLock<Client>; 2]; 2],
 }
 
 impl Network {
-    /// A forked process has none of its parent's threads, and so starts a network of its own.
+    /// Returns the network for this process, starting it on first use. A forked process does not inherit its
+    /// parent's threads, so it starts a new one.
     fn get() -> io::Result<&'static Self> {
         static CURRENT: Mutex<Option<&Network>> = Mutex::new(None);
-        let (mut current, process) =
-            (CURRENT.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
-        if let Some(network) = current.filter(|network| network.process == process) {
+        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let process_id = std::process::id();
+        if let Some(network) = *current
+            && network.process_id == process_id
+        {
             return Ok(network);
         }
         let mut builder = Builder::new_multi_thread();
         let runtime =
             builder.worker_threads(1).thread_name("cuecard-network").enable_all().build()?;
-        Ok(current.insert(Box::leak(Box::new(Self {
-            process,
-            runtime,
-            clients: Default::default(),
-        }))))
+        let network = Self { process_id, runtime, clients: Default::default() };
+        Ok(current.insert(Box::leak(Box::new(network))))
     }
 
-    /// Starts what `work` makes on the process's network. Dropping the result calls it off.
+    /// Spawns the future that `work` returns on the shared runtime. Dropping the returned future cancels it.
     pub(crate) fn spawn<T, F>(
         work: impl FnOnce(&'static Self) -> F,
     ) -> impl Future<Output = Result<T, Failure>>
@@ -62,11 +62,11 @@ impl Network {
         }
     }
 
-    /// The client for `url`. Only a download `follows` a redirect, which would take a request's text
-    /// and key to a host that the user did not name.
-    pub(crate) fn client(&self, url: &Url, follows: bool) -> Result<&Client, Failure> {
+    /// Returns the HTTP client for `url`. Only downloads may set `follow_redirects`, because a redirect
+    /// would send a request's text and API key to a host that the user did not configure.
+    pub(crate) fn client(&self, url: &Url, follow_redirects: bool) -> Result<&Client, Failure> {
         let is_local = is_plain_loopback(url);
-        let slot = &self.clients[usize::from(is_local)][usize::from(follows)];
+        let slot = &self.clients[usize::from(is_local)][usize::from(follow_redirects)];
         if let Some(client) = slot.get() {
             return Ok(client);
         }
@@ -74,8 +74,8 @@ impl Network {
             .user_agent(concat!("cuecard/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
             .tcp_keepalive(KEEP_ALIVE)
-            .redirect(if follows { Policy::default() } else { Policy::none() });
-        // A proxy cannot reach this machine, and reading the certificates takes longer than a local call.
+            .redirect(if follow_redirects { Policy::default() } else { Policy::none() });
+        // A proxy cannot reach a loopback address, and loading certificates takes longer than a local call.
         let builder = if is_local { builder.no_proxy().tls_certs_only([]) } else { builder };
         let client = builder.build()?;
         Ok(slot.get_or_init(|| client))
@@ -88,8 +88,9 @@ fn is_plain_loopback(url: &Url) -> bool {
     url.scheme() == "http" && is_loopback
 }
 
-/// Waits on this thread for a future of this crate. It may be called from inside an async runtime.
+/// Blocks the current thread on a future from this crate. It is safe to call from inside an async runtime.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    // Inside a Tokio task, a spent budget would wait for a scheduler that this thread is blocking.
+    // Disable Tokio's cooperative scheduling. Inside a task that has used up its budget, the future would
+    // otherwise yield to the scheduler that this thread is blocking.
     pollster::block_on(tokio::task::coop::unconstrained(future))
 }

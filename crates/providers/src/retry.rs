@@ -1,4 +1,4 @@
-//! When to send a request again. The figures are those of each provider's own SDK.
+//! Decides when to retry a request. The defaults match each provider's official SDK.
 
 use std::time::Duration;
 
@@ -6,35 +6,38 @@ use cuecard_core::Api;
 
 use crate::{Cause, Endpoint, Failure};
 
-struct Rules {
+struct RetryPolicy {
     retries: u32,
-    first_wait: Duration,
-    longest_wait: Duration,
-    /// A provider that asks for a longer wait than this is given up on.
-    patience: Duration,
+    initial_backoff: Duration,
+    max_backoff: Duration,
+    /// If the provider requests a longer delay than this, the request is not retried.
+    max_retry_after: Duration,
 }
 
-fn rules(endpoint: &Endpoint) -> Rules {
-    let usual = Rules {
+fn policy(endpoint: &Endpoint) -> RetryPolicy {
+    let default = RetryPolicy {
         retries: 2,
-        first_wait: Duration::from_millis(500),
-        longest_wait: Duration::from_secs(8),
-        patience: Duration::from_secs(120),
+        initial_backoff: Duration::from_millis(500),
+        max_backoff: Duration::from_secs(8),
+        max_retry_after: Duration::from_secs(120),
     };
     match endpoint.api {
-        // Its SDK obeys any wait.
-        Api::Anthropic => Rules { patience: usual.patience.max(endpoint.timeout), ..usual },
-        Api::Gemini => Rules {
-            retries: 4,
-            first_wait: Duration::from_secs(1),
-            longest_wait: Duration::from_secs(60),
-            ..usual
+        // Anthropic's SDK honours any requested delay.
+        Api::Anthropic => RetryPolicy {
+            max_retry_after: default.max_retry_after.max(endpoint.timeout),
+            ..default
         },
-        Api::OpenAi | Api::Compatible | Api::DashScope => usual,
+        Api::Gemini => RetryPolicy {
+            retries: 4,
+            initial_backoff: Duration::from_secs(1),
+            max_backoff: Duration::from_secs(60),
+            ..default
+        },
+        Api::OpenAi | Api::Compatible | Api::DashScope => default,
     }
 }
 
-fn may_pass(api: Api, failure: &Failure) -> bool {
+fn is_retryable(api: Api, failure: &Failure) -> bool {
     let by_cause = match failure.cause {
         Cause::Quota | Cause::Overflow(_) | Cause::Stopped => return false,
         Cause::Credentials | Cause::Rejected | Cause::Malformed => false,
@@ -47,45 +50,46 @@ fn may_pass(api: Api, failure: &Failure) -> bool {
     !failure.has_output && failure.should_retry.unwrap_or(by_cause)
 }
 
-/// How long to wait before the attempt after `failure`, unless there is to be none.
-fn wait(endpoint: &Endpoint, failure: &Failure) -> Option<Duration> {
-    let rules = rules(endpoint);
-    if failure.attempts > endpoint.retries.unwrap_or(rules.retries)
-        || !may_pass(endpoint.api, failure)
+/// Returns the delay before the next attempt, or `None` if `failure` should not be retried.
+fn retry_delay(endpoint: &Endpoint, failure: &Failure) -> Option<Duration> {
+    let policy = policy(endpoint);
+    if failure.attempts > endpoint.retries.unwrap_or(policy.retries)
+        || !is_retryable(endpoint.api, failure)
     {
         return None;
     }
-    if let Some(asked) = failure.wait {
-        return (asked <= rules.patience).then_some(asked);
+    if let Some(requested) = failure.wait {
+        return (requested <= policy.max_retry_after).then_some(requested);
     }
-    let doubled = rules.first_wait.saturating_mul(2_u32.saturating_pow(failure.attempts - 1));
-    // Callers that failed together should not all come back together.
-    Some(doubled.min(rules.longest_wait).mul_f64(1.0 - 0.25 * fastrand::f64()))
+    let backoff = policy.initial_backoff.saturating_mul(2_u32.saturating_pow(failure.attempts - 1));
+    // Add jitter, so that callers that failed together do not all retry together.
+    Some(backoff.min(policy.max_backoff).mul_f64(1.0 - 0.25 * fastrand::f64()))
 }
 
-/// The count of one request's attempts.
+/// Counts the attempts of one request.
 pub(crate) struct Attempts<'a> {
     endpoint: &'a Endpoint,
-    made: u32,
+    count: u32,
 }
 
 impl<'a> Attempts<'a> {
     pub(crate) fn new(endpoint: &'a Endpoint) -> Self {
-        Self { endpoint, made: 0 }
+        Self { endpoint, count: 0 }
     }
 
-    /// Waits until the attempt after `failure` is due, having told `announce`; or gives it back.
-    pub(crate) async fn after(
+    /// Records a failed attempt. If it should be retried, calls `on_retry` and sleeps until the next attempt
+    /// is due. Otherwise, returns the failure.
+    pub(crate) async fn wait_for_retry(
         &mut self,
         mut failure: Failure,
-        announce: impl FnOnce(&Failure, Duration),
+        on_retry: impl FnOnce(&Failure, Duration),
     ) -> Result<(), Failure> {
-        self.made += 1;
-        failure.attempts = self.made;
-        let failure = failure.at(self.endpoint);
-        let Some(wait) = wait(self.endpoint, &failure) else { return Err(failure) };
-        announce(&failure, wait);
-        tokio::time::sleep(wait).await;
+        self.count += 1;
+        failure.attempts = self.count;
+        let failure = failure.for_endpoint(self.endpoint);
+        let Some(delay) = retry_delay(self.endpoint, &failure) else { return Err(failure) };
+        on_retry(&failure, delay);
+        tokio::time::sleep(delay).await;
         Ok(())
     }
 }

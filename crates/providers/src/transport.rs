@@ -1,4 +1,4 @@
-//! One HTTP exchange, bounded in time and size.
+//! Sends one HTTP request, with limits on time and response size.
 
 use bytes::Bytes;
 use reqwest::header::CONTENT_TYPE;
@@ -6,25 +6,28 @@ use reqwest::{RequestBuilder, Response, Url};
 use tokio::time::Instant;
 
 use crate::network::Network;
-use crate::{Cause, Endpoint, Failure, refusal};
+use crate::{Cause, Endpoint, Failure, api_error};
 
-/// Several times a stream of 400,000 tokens, or the largest `tokenizer.json`.
-pub(crate) const MOST_BYTES: usize = 256 << 20;
+/// The maximum response size: several times a stream of 400,000 tokens or the largest `tokenizer.json`.
+pub(crate) const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
 pub(crate) fn too_large() -> Failure {
-    Failure::new(Cause::Malformed, format!("it is over {} MB", MOST_BYTES >> 20))
+    Failure::new(
+        Cause::Malformed,
+        format!("the body is larger than {} MB", MAX_RESPONSE_BYTES >> 20),
+    )
 }
 
 impl Endpoint {
-    /// What `work` gives, unless the time-out has passed `since` the last sign of progress.
-    pub(crate) async fn in_time<T>(
+    /// Awaits `work`, and fails if the endpoint's timeout elapses first. The timeout is measured from `since`.
+    pub(crate) async fn with_timeout<T>(
         &self,
         since: Instant,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        let late = |_| Err(Failure::new(Cause::Timeout(self.timeout), ""));
-        let left = self.timeout.saturating_sub(since.elapsed());
-        tokio::time::timeout(left, work).await.unwrap_or_else(late)
+        let timed_out = |_| Err(Failure::new(Cause::Timeout(self.timeout), ""));
+        let remaining = self.timeout.saturating_sub(since.elapsed());
+        tokio::time::timeout(remaining, work).await.unwrap_or_else(timed_out)
     }
 
     pub(crate) async fn post(
@@ -37,24 +40,25 @@ impl Endpoint {
         self.send(request.header(CONTENT_TYPE, "application/json").body(body.clone())).await
     }
 
-    /// The answer to `request`, if its status is a success.
+    /// Sends `request` with the endpoint's headers. A non-2xx status becomes a [`Failure`].
     pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let response = request.headers(self.headers.clone()).send().await?;
         if response.status().is_success() {
             return Ok(response);
         }
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        // The status says enough if the body cannot be had.
-        let body = text(response).await.unwrap_or_default();
-        Err(refusal::in_answer(self.api, status, &headers, &body))
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
+        // If the body cannot be read, the status alone is enough to classify the error.
+        let body = read_text(response).await.unwrap_or_default();
+        Err(api_error::from_http_error(self.api, status, &headers, &body))
     }
 }
 
-/// The whole body of `response`.
-pub(crate) async fn text(mut response: Response) -> Result<String, Failure> {
+/// Reads the whole body of `response` as UTF-8.
+pub(crate) async fn read_text(mut response: Response) -> Result<String, Failure> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > MOST_BYTES {
+        if body.len() + chunk.len() > MAX_RESPONSE_BYTES {
             return Err(too_large());
         }
         body.extend_from_slice(&chunk);

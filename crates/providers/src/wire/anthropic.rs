@@ -1,19 +1,19 @@
-//! Anthropic's Messages. A stream opens each block of the reply, and then adds to it.
+//! Decodes Anthropic's Messages API. A stream starts each content block and then sends deltas for it.
 
 use cuecard_core::{Api, Stop};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{Assembly, append, parse, tokens};
+use super::{CompletionBuilder, append, parse, token_count};
 use crate::Failure;
 
-/// One block of a reply.
-pub(super) enum Slot {
+/// The state of one content block in a response.
+pub(super) enum BlockState {
     Text,
-    /// With its `input`, which stands unless fragments follow.
+    /// A tool call with its initial `input`, which is used unless argument fragments follow.
     Call(String),
-    /// Signed, and so kept whole.
+    /// A thinking block. It is signed, so it must be kept intact.
     Thinking(Map<String, Value>),
 }
 
@@ -54,16 +54,16 @@ struct Event<'a> {
     error: Option<Value>,
 }
 
-pub(super) fn read_body(reply: &mut Assembly, json: &str) -> Result<(), Failure> {
+pub(super) fn read_body(builder: &mut CompletionBuilder, json: &str) -> Result<(), Failure> {
     let Body { content, stop_reason, usage, error } = parse(json)?;
-    reply.check(error.as_ref())?;
+    builder.check_error(error.as_ref())?;
     for (index, block) in content.into_iter().flatten().enumerate() {
-        open(reply, index, block.get())?;
+        start_block(builder, index, block.get())?;
     }
-    read_usage(reply, usage);
-    reply.stop_for(stop_reason.as_deref(), |reason| match reason {
+    read_usage(builder, usage);
+    builder.set_stop(stop_reason.as_deref(), |reason| match reason {
         "end_turn" | "stop_sequence" => Some(Stop::End),
-        // The checks of the reply find what is wrong with it, and can ask for a repair.
+        // Response validation finds the schema violation, and can ask the model to repair it.
         "schema_enforcement_failed" => Some(Stop::End),
         "tool_use" => Some(Stop::ToolCalls),
         "max_tokens" | "model_context_window_exceeded" => Some(Stop::Length),
@@ -73,82 +73,93 @@ pub(super) fn read_body(reply: &mut Assembly, json: &str) -> Result<(), Failure>
     Ok(())
 }
 
-pub(super) fn read_event(reply: &mut Assembly, json: &str) -> Result<(), Failure> {
+pub(super) fn read_event(builder: &mut CompletionBuilder, json: &str) -> Result<(), Failure> {
     let Event { kind, index, payload, usage, error } = parse(json)?;
-    reply.check(error.as_ref())?;
+    builder.check_error(error.as_ref())?;
     match (kind, payload.map(RawValue::get)) {
-        ("message_start" | "message_delta", Some(body)) => read_body(reply, body)?,
-        ("content_block_start", Some(block)) => open(reply, index, block)?,
-        ("content_block_delta", Some(delta)) => extend(reply, index, &parse(delta)?),
-        ("message_stop", _) => reply.is_closed = true,
+        ("message_start" | "message_delta", Some(body)) => read_body(builder, body)?,
+        ("content_block_start", Some(block)) => start_block(builder, index, block)?,
+        ("content_block_delta", Some(delta)) => apply_delta(builder, index, &parse(delta)?),
+        ("message_stop", _) => builder.is_closed = true,
         _ => {}
     }
-    read_usage(reply, usage);
+    read_usage(builder, usage);
     Ok(())
 }
 
-fn open(reply: &mut Assembly, index: usize, json: &str) -> Result<(), Failure> {
+fn start_block(builder: &mut CompletionBuilder, index: usize, json: &str) -> Result<(), Failure> {
     let block: Block<'_> = parse(json)?;
-    let slot = match block.kind {
+    let state = match block.kind {
         "text" => {
-            reply.say(block.text.as_deref().unwrap_or_default());
-            Slot::Text
+            builder.push_text(block.text.as_deref().unwrap_or_default());
+            BlockState::Text
         }
         "tool_use" => {
-            reply.call(index, [block.id.as_deref(), block.name.as_deref()], "");
-            Slot::Call(block.input.map_or("", RawValue::get).to_owned())
+            builder.update_call(index, block.id.as_deref(), block.name.as_deref(), "");
+            BlockState::Call(block.input.map_or("", RawValue::get).to_owned())
         }
-        "thinking" | "redacted_thinking" => Slot::Thinking(parse(json)?),
+        "thinking" | "redacted_thinking" => BlockState::Thinking(parse(json)?),
         _ => return Ok(()),
     };
-    reply.blocks.insert(index, slot);
+    builder.blocks.insert(index, state);
     Ok(())
 }
 
-fn extend(reply: &mut Assembly, index: usize, delta: &Block<'_>) {
-    reply.say(delta.text.as_deref().unwrap_or_default());
-    match reply.blocks.get_mut(&index) {
-        Some(Slot::Call(_)) => {
-            reply.call(index, [None, None], delta.partial_json.as_deref().unwrap_or_default());
+fn apply_delta(builder: &mut CompletionBuilder, index: usize, delta: &Block<'_>) {
+    builder.push_text(delta.text.as_deref().unwrap_or_default());
+    match builder.blocks.get_mut(&index) {
+        Some(BlockState::Call(_)) => {
+            builder.update_call(
+                index,
+                None,
+                None,
+                delta.partial_json.as_deref().unwrap_or_default(),
+            );
         }
-        Some(Slot::Thinking(block)) => {
-            for (key, more) in [("thinking", &delta.thinking), ("signature", &delta.signature)] {
-                if let Some(more) = more {
-                    reply.size += more.len();
-                    append(block.entry(key).or_insert(Value::Null), more);
+        Some(BlockState::Thinking(block)) => {
+            for (key, fragment) in [("thinking", &delta.thinking), ("signature", &delta.signature)]
+            {
+                if let Some(fragment) = fragment {
+                    builder.output_size += fragment.len();
+                    append(block.entry(key).or_insert(Value::Null), fragment);
                 }
             }
         }
-        Some(Slot::Text) | None => {}
+        Some(BlockState::Text) | None => {}
     }
 }
 
-/// Each figure is a running total, and an event leaves out those that it does not change.
-fn read_usage(reply: &mut Assembly, usage: Option<Value>) {
-    let (Some(said), own) = (usage, &mut reply.usage) else { return };
-    let mut fresh = own.prompt_tokens - own.cached_tokens - own.cache_write_tokens;
-    for (total, figure) in [
-        (&mut fresh, &said["input_tokens"]),
-        (&mut own.cached_tokens, &said["cache_read_input_tokens"]),
-        (&mut own.cache_write_tokens, &said["cache_creation_input_tokens"]),
-        (&mut own.cache_write_1h_tokens, &said["cache_creation"]["ephemeral_1h_input_tokens"]),
-        (&mut own.completion_tokens, &said["output_tokens"]),
-        (&mut own.reasoning_tokens, &said["output_tokens_details"]["thinking_tokens"]),
+/// Updates the token usage. Each count is a running total, and an event omits those that have not changed.
+fn read_usage(builder: &mut CompletionBuilder, usage: Option<Value>) {
+    let Some(reported) = usage else { return };
+    let totals = &mut builder.usage;
+    let mut uncached = totals.prompt_tokens - totals.cached_tokens - totals.cache_write_tokens;
+    for (total, count) in [
+        (&mut uncached, &reported["input_tokens"]),
+        (&mut totals.cached_tokens, &reported["cache_read_input_tokens"]),
+        (&mut totals.cache_write_tokens, &reported["cache_creation_input_tokens"]),
+        (
+            &mut totals.cache_write_1h_tokens,
+            &reported["cache_creation"]["ephemeral_1h_input_tokens"],
+        ),
+        (&mut totals.completion_tokens, &reported["output_tokens"]),
+        (&mut totals.reasoning_tokens, &reported["output_tokens_details"]["thinking_tokens"]),
     ] {
-        *total = tokens(figure).max(*total);
+        *total = token_count(count).max(*total);
     }
-    own.prompt_tokens = fresh + own.cached_tokens + own.cache_write_tokens;
+    totals.prompt_tokens = uncached + totals.cached_tokens + totals.cache_write_tokens;
 }
 
-/// Keeps the thinking blocks for the next request, with a word in the place of each other block.
-pub(super) fn keep_blocks(reply: &mut Assembly) {
+/// Saves the thinking blocks for the next request. Every other block is replaced by its type name, which
+/// preserves the order of the blocks.
+pub(super) fn finish_blocks(builder: &mut CompletionBuilder) {
     let mut layout = Vec::new();
-    for (index, slot) in std::mem::take(&mut reply.blocks) {
-        layout.push(match slot {
-            Slot::Text => "text".into(),
-            Slot::Thinking(block) => Value::Object(block),
-            Slot::Call(input) => {
-                let call = reply.call(index, [None, None], "");
+    for (index, state) in std::mem::take(&mut builder.blocks) {
+        layout.push(match state {
+            BlockState::Text => "text".into(),
+            BlockState::Thinking(block) => Value::Object(block),
+            BlockState::Call(input) => {
+                let call = builder.update_call(index, None, None, "");
                 if call.function.arguments.is_empty() {
                     call.function.arguments = input;
                 }
@@ -156,7 +167,9 @@ pub(super) fn keep_blocks(reply: &mut Assembly) {
             }
         });
     }
-    if layout.iter().any(Value::is_object) {
-        reply.replay.extend(Api::Anthropic.replay_key().map(|key| (key.into(), layout.into())));
+    if layout.iter().any(Value::is_object)
+        && let Some(key) = Api::Anthropic.replay_key()
+    {
+        builder.provider_data.insert(key.into(), layout.into());
     }
 }

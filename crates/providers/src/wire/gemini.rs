@@ -1,11 +1,11 @@
-//! Gemini's `generateContent`. Each event of a stream has the shape of a whole reply.
+//! Decodes Gemini's `generateContent` API. Each stream event has the same format as a complete response.
 
 use cuecard_core::{Api, Stop, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Assembly, parse, tokens};
+use super::{CompletionBuilder, parse, token_count};
 use crate::Failure;
 
 #[derive(Deserialize)]
@@ -51,20 +51,22 @@ struct Call<'a> {
     args: Option<&'a RawValue>,
 }
 
-pub(super) fn read(reply: &mut Assembly, json: &str) -> Result<(), Failure> {
+pub(super) fn read(builder: &mut CompletionBuilder, json: &str) -> Result<(), Failure> {
     let Body { candidates, prompt_feedback, usage_metadata, error } = parse(json)?;
-    reply.check(error.as_ref())?;
-    reply.usage = usage_metadata.map_or(reply.usage, |usage| read_usage(&usage));
-    reply.stop_for(prompt_feedback.unwrap_or_default()["blockReason"].as_str(), |_| {
-        Some(Stop::Refusal)
-    });
-    let first = candidates.into_iter().flatten().find(|one| one.index.unwrap_or(0) == 0);
+    builder.check_error(error.as_ref())?;
+    if let Some(usage) = usage_metadata {
+        builder.usage = read_usage(&usage);
+    }
+    let prompt_feedback = prompt_feedback.unwrap_or_default();
+    builder.set_stop(prompt_feedback["blockReason"].as_str(), |_| Some(Stop::Refusal));
+    let first =
+        candidates.into_iter().flatten().find(|candidate| candidate.index.unwrap_or(0) == 0);
     let Some(Candidate { content, finish_reason, .. }) = first else { return Ok(()) };
     for part in content.and_then(|content| content.parts).into_iter().flatten() {
-        read_part(reply, part);
+        read_part(builder, part);
     }
     let reason = finish_reason.filter(|reason| reason != "FINISH_REASON_UNSPECIFIED");
-    reply.stop_for(reason.as_deref(), |reason| match reason {
+    builder.set_stop(reason.as_deref(), |reason| match reason {
         "STOP" => Some(Stop::End),
         "MAX_TOKENS" => Some(Stop::Length),
         "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY" => {
@@ -75,34 +77,37 @@ pub(super) fn read(reply: &mut Assembly, json: &str) -> Result<(), Failure> {
     Ok(())
 }
 
-/// A signature must go back on the part that it came on, so each is kept with a note of that part.
-fn read_part(reply: &mut Assembly, part: Part<'_>) {
+/// Reads one part. A thought signature must be sent back on the part that it arrived with, so each
+/// signature is saved with a reference to its part.
+fn read_part(builder: &mut CompletionBuilder, part: Part<'_>) {
     let text = part.text.unwrap_or_default();
     let mut signed = if let Some(Call { id, name, args }) = part.function_call {
-        let index = reply.next_call();
-        reply.call(index, [id.as_deref(), Some(&name)], args.map_or("", RawValue::get));
+        let index = builder.next_call_index();
+        builder.update_call(index, id.as_deref(), Some(&name), args.map_or("", RawValue::get));
         json!({"call": index})
     } else if part.thought == Some(true) {
-        reply.size += text.len();
+        builder.output_size += text.len();
         json!({"thought": text})
     } else {
-        reply.say(&text);
+        builder.push_text(&text);
         json!({})
     };
-    if let (Some(signature), Some(key)) = (part.thought_signature, Api::Gemini.replay_key())
-        && let Value::Array(all) = reply.replay.entry(key).or_insert_with(|| json!([]))
+    if let Some(signature) = part.thought_signature
+        && let Some(key) = Api::Gemini.replay_key()
+        && let Value::Array(signatures) =
+            builder.provider_data.entry(key).or_insert_with(|| json!([]))
     {
         signed["signature"] = signature.into();
-        all.push(signed);
+        signatures.push(signed);
     }
 }
 
 fn read_usage(usage: &Value) -> Usage {
-    let reasoning_tokens = tokens(&usage["thoughtsTokenCount"]);
+    let reasoning_tokens = token_count(&usage["thoughtsTokenCount"]);
     Usage {
-        prompt_tokens: tokens(&usage["promptTokenCount"]),
-        completion_tokens: tokens(&usage["candidatesTokenCount"]) + reasoning_tokens,
-        cached_tokens: tokens(&usage["cachedContentTokenCount"]),
+        prompt_tokens: token_count(&usage["promptTokenCount"]),
+        completion_tokens: token_count(&usage["candidatesTokenCount"]) + reasoning_tokens,
+        cached_tokens: token_count(&usage["cachedContentTokenCount"]),
         reasoning_tokens,
         ..Usage::default()
     }

@@ -1,5 +1,5 @@
-//! Puts a reply together from a whole body or from the events of a stream. Each API's module turns
-//! its own shapes into the same few steps, so the two ways give the same result.
+//! Builds a [`Completion`] from a complete response body or from stream events. Each API's module
+//! translates its format into the same builder calls, so both paths give the same result.
 
 mod anthropic;
 mod gemini;
@@ -11,30 +11,33 @@ use cuecard_core::{Api, Content, Message, Role, Stop, ToolCall, Usage};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Cause, Completion, Failure, refusal};
+use crate::{Cause, Completion, Failure, api_error};
 
-/// A reply, as far as it has come.
+/// The prefixes of the stream event names that carry response data.
+const DATA_EVENT_PREFIXES: [&str; 4] = ["message", "content_block", "chat", "data"];
+
+/// Accumulates a response as it arrives.
 #[derive(Default)]
-pub(crate) struct Assembly {
+pub(crate) struct CompletionBuilder {
     api: Api,
     text: String,
-    /// By the provider's index.
+    /// The tool calls, keyed by the provider's index.
     calls: BTreeMap<usize, ToolCall>,
-    /// What the provider wants back with the next request.
-    replay: Map<String, Value>,
-    /// Anthropic's blocks by their index, from which its `replay` is made.
-    blocks: BTreeMap<usize, anthropic::Slot>,
-    /// Why it ends, and the provider's word for that.
+    /// The data that the provider expects back in the next request.
+    provider_data: Map<String, Value>,
+    /// Anthropic's content blocks by index, from which its `provider_data` is built.
+    blocks: BTreeMap<usize, anthropic::BlockState>,
+    /// The stop reason, and the provider's name for it.
     stop: Option<(Stop, String)>,
     is_refusal: bool,
     usage: Usage,
-    /// The bytes of output so far: text, reasoning and calls.
-    size: usize,
-    /// Whether the event that ends a stream has come.
+    /// The amount of output so far, roughly in bytes: text, reasoning and tool calls.
+    output_size: usize,
+    /// Whether the stream's closing event has arrived.
     is_closed: bool,
 }
 
-impl Assembly {
+impl CompletionBuilder {
     pub(crate) fn new(api: Api) -> Self {
         Self { api, ..Self::default() }
     }
@@ -43,16 +46,16 @@ impl Assembly {
         &mut self.text
     }
 
-    pub(crate) fn size(&self) -> usize {
-        self.size
+    pub(crate) fn output_size(&self) -> usize {
+        self.output_size
     }
 
     pub(crate) fn is_closed(&self) -> bool {
         self.is_closed
     }
 
-    /// Whether a stream that ends here has said all. Gemini's has no closing event.
-    pub(crate) fn is_whole(&self) -> bool {
+    /// Returns whether the stream has delivered a complete response. Gemini's streams have no closing event.
+    pub(crate) fn is_complete(&self) -> bool {
         self.stop.is_some() && (self.is_closed || self.api == Api::Gemini)
     }
 
@@ -62,32 +65,28 @@ impl Assembly {
             Api::Gemini => gemini::read(self, body),
             _ => openai::read(self, body),
         }?;
-        match self.stop.is_some() || self.size > 0 {
-            true => Ok(()),
-            false => Err(Failure::new(Cause::Malformed, format!("the reply is empty: {body}"))),
+        if self.stop.is_none() && self.output_size == 0 {
+            return Err(Failure::new(Cause::Malformed, format!("the response is empty: {body}")));
         }
+        Ok(())
     }
 
     pub(crate) fn read_event(&mut self, name: Option<&str>, data: &str) -> Result<(), Failure> {
-        let read = match (self.api, name) {
+        let is_data_event =
+            |name: &str| DATA_EVENT_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        let result = match (self.api, name) {
             (_, Some("error")) => {
                 let error = serde_json::from_str(data).unwrap_or_else(|_| Value::from(data));
-                return self.check(Some(error.get("error").unwrap_or(&error)));
+                return self.check_error(Some(error.get("error").unwrap_or(&error)));
             }
-            // Pings, and whatever a provider may add.
-            (_, Some(name))
-                if !["message", "content_block", "chat", "data"]
-                    .iter()
-                    .any(|known| name.starts_with(known)) =>
-            {
-                Ok(())
-            }
+            // Ignore pings and any event types that a provider adds later.
+            (_, Some(name)) if !is_data_event(name) => Ok(()),
             (Api::Anthropic, _) => anthropic::read_event(self, data),
             (Api::Gemini, _) => gemini::read(self, data),
             _ => openai::read(self, data),
         };
-        read.map_err(|mut failure| {
-            // Half an event is what the end of a cut stream looks like.
+        result.map_err(|mut failure| {
+            // A malformed event usually means that the stream was cut off in the middle of it.
             if failure.cause == Cause::Malformed {
                 failure.cause = Cause::Interrupted;
             }
@@ -96,10 +95,10 @@ impl Assembly {
     }
 
     pub(crate) fn finish(mut self) -> Completion {
-        anthropic::keep_blocks(&mut self);
+        anthropic::finish_blocks(&mut self);
         let mut tool_calls: Vec<ToolCall> = self.calls.into_values().collect();
         for call in &mut tool_calls {
-            // Gemini and some local servers give a call no id, or a tool without parameters no arguments.
+            // Gemini and some local servers omit the call ID, or the arguments of a tool without parameters.
             if call.id.is_empty() {
                 call.id = format!("call_{:016x}", fastrand::u64(..));
             }
@@ -108,15 +107,15 @@ impl Assembly {
             }
         }
         let (stop, reason) = self.stop.unzip();
-        // Only small servers leave the reason off a whole body.
-        let unsaid = || {
+        // Only small OpenAI-compatible servers omit the stop reason from a complete response.
+        let default_stop = || {
             if self.api == Api::Compatible {
                 Stop::End
             } else {
                 Stop::Other("no reason given".into())
             }
         };
-        let stop = match stop.unwrap_or_else(unsaid) {
+        let stop = match stop.unwrap_or_else(default_stop) {
             _ if self.is_refusal => Stop::Declined,
             Stop::ToolCalls if tool_calls.is_empty() => {
                 Stop::Other("for tool calls, of which it sent none".into())
@@ -127,75 +126,78 @@ impl Assembly {
         let content = (!self.text.is_empty() || tool_calls.is_empty()).then_some(self.text);
         let message = Message {
             tool_calls,
-            provider_data: Some(self.replay).filter(|replay| !replay.is_empty()),
+            provider_data: (!self.provider_data.is_empty()).then_some(self.provider_data),
             ..Message::with_content(Role::Assistant, content.map(Content::Text))
         };
-        // No request has no tokens: that is a server which does not count.
-        Completion {
-            message,
-            stop,
-            reason,
-            usage: Some(self.usage).filter(|usage| usage.prompt_tokens > 0),
-        }
+        // Every request has some tokens, so zero means that the server does not report usage.
+        let usage = (self.usage.prompt_tokens > 0).then_some(self.usage);
+        Completion { message, stop, reason, usage }
     }
 
-    fn say(&mut self, text: &str) {
-        self.size += text.len();
+    fn push_text(&mut self, text: &str) {
+        self.output_size += text.len();
         self.text += text;
     }
 
-    /// Adds to the call at `index`. Its id and name come once, and its arguments in fragments.
-    fn call(
+    /// Creates or updates the tool call at `index`. The ID and name arrive once, and the arguments arrive in
+    /// fragments.
+    fn update_call(
         &mut self,
         index: usize,
-        [id, name]: [Option<&str>; 2],
+        id: Option<&str>,
+        name: Option<&str>,
         arguments: &str,
     ) -> &mut ToolCall {
         let call = self.calls.entry(index).or_insert_with(|| ToolCall::new("", "", ""));
-        for (own, given) in [(&mut call.id, id), (&mut call.function.name, name)] {
-            if own.is_empty() {
-                own.extend(given);
+        for (field, received) in [(&mut call.id, id), (&mut call.function.name, name)] {
+            if field.is_empty()
+                && let Some(received) = received
+            {
+                field.push_str(received);
             }
         }
         call.function.arguments += arguments;
-        self.size += 1 + arguments.len();
+        self.output_size += 1 + arguments.len();
         call
     }
 
-    /// The index after that of the last call.
-    fn next_call(&self) -> usize {
+    /// Returns the index after that of the last tool call.
+    fn next_call_index(&self) -> usize {
         self.calls.last_key_value().map_or(0, |(index, _)| index.saturating_add(1))
     }
 
-    /// Notes the provider's `reason` for stopping, and what that `means` if it is a known one.
-    fn stop_for(&mut self, reason: Option<&str>, means: fn(&str) -> Option<Stop>) {
+    /// Records the provider's stop `reason`. `translate` maps the reasons that the API is known to use.
+    fn set_stop(&mut self, reason: Option<&str>, translate: fn(&str) -> Option<Stop>) {
         if let Some(reason) = reason.filter(|reason| !reason.is_empty()) {
-            let stop = means(reason).unwrap_or_else(|| Stop::Other(reason.to_owned()));
+            let stop = translate(reason).unwrap_or_else(|| Stop::Other(reason.to_owned()));
             self.stop = Some((stop, reason.to_owned()));
         }
     }
 
-    fn check(&self, error: Option<&Value>) -> Result<(), Failure> {
-        error.map_or(Ok(()), |error| Err(refusal::in_reply(self.api, error)))
+    fn check_error(&self, error: Option<&Value>) -> Result<(), Failure> {
+        match error {
+            Some(error) => Err(api_error::from_error_object(self.api, error)),
+            None => Ok(()),
+        }
     }
 }
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
     serde_json::from_str(json).map_err(|error| match json.trim() {
-        "" => Failure::new(Cause::Malformed, "it is empty"),
+        "" => Failure::new(Cause::Malformed, "the body is empty"),
         json => Failure::new(Cause::Malformed, format!("{error}: {json}")),
     })
 }
 
-/// A count of tokens; 0 where the provider gives none.
-fn tokens(count: &Value) -> usize {
+/// Reads a token count, or returns 0 if the provider did not report one.
+fn token_count(count: &Value) -> usize {
     count.as_u64().and_then(|count| u32::try_from(count).ok()).unwrap_or(0) as usize
 }
 
-/// Adds `more` to the text in `slot`.
-fn append(slot: &mut Value, more: &str) {
-    match slot {
-        Value::String(text) => *text += more,
-        _ => *slot = more.into(),
+/// Appends `fragment` to the string in `target`, or replaces `target` if it is not a string.
+fn append(target: &mut Value, fragment: &str) {
+    match target {
+        Value::String(text) => *text += fragment,
+        _ => *target = fragment.into(),
     }
 }

@@ -1,11 +1,12 @@
-//! Chat Completions. A chunk of a stream is a whole reply with `delta` in place of `message`.
+//! Decodes the Chat Completions API. A stream chunk has the same format as a complete response, with
+//! `delta` instead of `message`.
 
 use cuecard_core::{Stop, Usage};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Assembly, append, parse, tokens};
+use super::{CompletionBuilder, append, parse, token_count};
 use crate::Failure;
 
 #[derive(Deserialize)]
@@ -20,15 +21,15 @@ struct Body<'a> {
 struct Choice<'a> {
     index: Option<usize>,
     #[serde(borrow)]
-    message: Option<Said<'a>>,
+    message: Option<ChoiceMessage<'a>>,
     #[serde(borrow)]
-    delta: Option<Said<'a>>,
+    delta: Option<ChoiceMessage<'a>>,
     finish_reason: Option<String>,
     error: Option<Value>,
 }
 
 #[derive(Deserialize)]
-struct Said<'a> {
+struct ChoiceMessage<'a> {
     /// Text, or on some servers a list of parts.
     content: Option<Value>,
     refusal: Option<String>,
@@ -44,11 +45,11 @@ struct Call<'a> {
     id: Option<String>,
     #[serde(borrow)]
     function: Option<Function<'a>>,
-    /// Where Gemini's compatible route puts a call's signature.
+    /// The field in which Gemini's OpenAI-compatible endpoint sends a tool call's signature.
     extra_content: Option<Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Function<'a> {
     name: Option<String>,
     /// JSON text in a string, or on some servers the JSON itself.
@@ -56,21 +57,23 @@ struct Function<'a> {
     arguments: Option<&'a RawValue>,
 }
 
-pub(super) fn read(reply: &mut Assembly, json: &str) -> Result<(), Failure> {
+pub(super) fn read(builder: &mut CompletionBuilder, json: &str) -> Result<(), Failure> {
     if json.trim() == "[DONE]" {
-        reply.is_closed = true;
+        builder.is_closed = true;
         return Ok(());
     }
     let Body { choices, usage, error } = parse(json)?;
-    reply.check(error.as_ref())?;
-    reply.usage = usage.map_or(reply.usage, |usage| read_usage(&usage));
+    builder.check_error(error.as_ref())?;
+    if let Some(usage) = usage {
+        builder.usage = read_usage(&usage);
+    }
     let first = choices.into_iter().flatten().find(|choice| choice.index.unwrap_or(0) == 0);
     let Some(Choice { message, delta, finish_reason, error, .. }) = first else { return Ok(()) };
-    reply.check(error.as_ref())?;
-    if let Some(said) = delta.or(message) {
-        read_said(reply, said);
+    builder.check_error(error.as_ref())?;
+    if let Some(message) = delta.or(message) {
+        read_message(builder, message);
     }
-    reply.stop_for(finish_reason.as_deref(), |reason| match reason {
+    builder.set_stop(finish_reason.as_deref(), |reason| match reason {
         "stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" => Some(Stop::End),
         "tool_calls" | "function_call" => Some(Stop::ToolCalls),
         "length" | "max_tokens" | "model_length" => Some(Stop::Length),
@@ -80,62 +83,70 @@ pub(super) fn read(reply: &mut Assembly, json: &str) -> Result<(), Failure> {
     Ok(())
 }
 
-fn read_said(reply: &mut Assembly, said: Said<'_>) {
-    let content = said.content.unwrap_or_default();
+fn read_message(builder: &mut CompletionBuilder, message: ChoiceMessage<'_>) {
+    let content = message.content.unwrap_or_default();
     let parts = content.as_array().into_iter().flatten().map(|part| &part["text"]);
-    parts.chain([&content]).filter_map(Value::as_str).for_each(|text| reply.say(text));
-    if let Some(refusal) = said.refusal.filter(|refusal| !refusal.is_empty()) {
-        reply.is_refusal = true;
-        reply.say(&refusal);
+    for text in parts.chain([&content]).filter_map(Value::as_str) {
+        builder.push_text(text);
     }
-    let reasoning = said.reasoning.as_ref().and_then(Value::as_str);
-    let thoughts =
-        [("reasoning_content", said.reasoning_content.as_deref()), ("reasoning", reasoning)];
-    // A server that is changing from the one name to the other sends both.
-    if let Some((key, Some(thought))) =
-        thoughts.into_iter().find(|(_, thought)| *thought > Some(""))
-    {
-        reply.size += thought.len();
-        append(reply.replay.entry(key).or_insert(Value::Null), thought);
+    if let Some(refusal) = message.refusal.filter(|refusal| !refusal.is_empty()) {
+        builder.is_refusal = true;
+        builder.push_text(&refusal);
     }
-    for call in said.tool_calls.into_iter().flatten() {
-        read_call(reply, call);
+    let reasoning = message.reasoning.as_ref().and_then(Value::as_str);
+    let reasoning_fields =
+        [("reasoning_content", message.reasoning_content.as_deref()), ("reasoning", reasoning)];
+    // A server that is migrating between the two field names sends both, so use only the first.
+    for (key, text) in reasoning_fields {
+        if let Some(text) = text
+            && !text.is_empty()
+        {
+            builder.output_size += text.len();
+            append(builder.provider_data.entry(key).or_insert(Value::Null), text);
+            break;
+        }
+    }
+    for call in message.tool_calls.into_iter().flatten() {
+        read_call(builder, call);
     }
 }
 
-fn read_call(reply: &mut Assembly, Call { index, id, function, extra_content }: Call<'_>) {
-    let (name, arguments) =
-        function.map_or((None, None), |function| (function.name, function.arguments));
+fn read_call(
+    builder: &mut CompletionBuilder,
+    Call { index, id, function, extra_content }: Call<'_>,
+) {
+    let Function { name, arguments } = function.unwrap_or_default();
     let arguments = arguments.map_or_else(String::new, |raw| {
         serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned())
     });
     let id = id.as_deref().filter(|id| !id.is_empty());
-    // Some servers give every call the index 0, or none, and tell them apart by their ids.
-    let is_another = |index: &usize| {
-        reply
-            .calls
-            .get(index)
-            .is_some_and(|known| name > Some(String::new()) && id.is_some_and(|id| id != known.id))
+    let has_name = name.as_deref().is_some_and(|name| !name.is_empty());
+    // Some servers give every call the index 0, or no index, and distinguish calls only by their IDs.
+    let is_new_call = |index: usize| {
+        let Some(existing) = builder.calls.get(&index) else { return false };
+        has_name && id.is_some_and(|id| id != existing.id)
     };
     let index = match index {
-        Some(index) if !is_another(&index) => index,
-        None if name.is_none() => reply.next_call().saturating_sub(1),
-        _ => reply.next_call(),
+        Some(index) if !is_new_call(index) => index,
+        None if name.is_none() => builder.next_call_index().saturating_sub(1),
+        _ => builder.next_call_index(),
     };
-    let call = reply.call(index, [id, name.as_deref()], &arguments);
-    call.rest.extend(extra_content.map(|extra| ("extra_content".to_owned(), extra)));
+    let call = builder.update_call(index, id, name.as_deref(), &arguments);
+    if let Some(extra_content) = extra_content {
+        call.rest.insert("extra_content".to_owned(), extra_content);
+    }
 }
 
 fn read_usage(usage: &Value) -> Usage {
     let details = &usage["prompt_tokens_details"];
     Usage {
-        prompt_tokens: tokens(&usage["prompt_tokens"]),
-        completion_tokens: tokens(&usage["completion_tokens"]),
-        // The second is DeepSeek's name.
-        cached_tokens: tokens(&details["cached_tokens"])
-            .max(tokens(&usage["prompt_cache_hit_tokens"])),
-        cache_write_tokens: tokens(&details["cache_write_tokens"]),
-        reasoning_tokens: tokens(&usage["completion_tokens_details"]["reasoning_tokens"]),
+        prompt_tokens: token_count(&usage["prompt_tokens"]),
+        completion_tokens: token_count(&usage["completion_tokens"]),
+        // DeepSeek reports cached tokens as `prompt_cache_hit_tokens`.
+        cached_tokens: token_count(&details["cached_tokens"])
+            .max(token_count(&usage["prompt_cache_hit_tokens"])),
+        cache_write_tokens: token_count(&details["cache_write_tokens"]),
+        reasoning_tokens: token_count(&usage["completion_tokens_details"]["reasoning_tokens"]),
         ..Usage::default()
     }
 }

@@ -1,4 +1,5 @@
-//! Reads a provider's error: in an answer's status, headers and body, or inside a reply that began well.
+//! Converts a provider's error into a [`Failure`]. The error is either an HTTP error response, or an error
+//! object inside a response that started successfully.
 
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
@@ -10,8 +11,8 @@ use serde_json::Value;
 
 use crate::{Cause, Failure, Overflow};
 
-/// The codes that need money or hours, and not another try.
-const SPENT: [&str; 7] = [
+/// Error codes for exhausted credit or quota. An immediate retry cannot fix these.
+const QUOTA_CODES: [&str; 7] = [
     "Arrearage",
     "credit_balance_exhausted",
     "enforced_spend_limit_reached",
@@ -21,7 +22,7 @@ const SPENT: [&str; 7] = [
     "project_spend_limit_exceeded",
 ];
 
-/// The statuses that Anthropic and OpenAI give these errors when they do not come inside a stream.
+/// The HTTP statuses that Anthropic and OpenAI use for these errors outside a stream.
 const STATUSES: [(&str, u16); 11] = [
     ("invalid_request_error", 400),
     ("authentication_error", 401),
@@ -40,7 +41,7 @@ fn pattern(alternatives: &[&str]) -> Regex {
     Regex::new(&format!("(?i-u){}", alternatives.join("|"))).expect("the pattern is valid")
 }
 
-/// Most providers have no code for a request that is too long, only these words.
+/// Matches errors about an exceeded context window. Most providers have no error code for this, only a message.
 static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         "context_length_exceeded|exceed_context_size_error",
@@ -53,7 +54,8 @@ static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-static WINDOW: LazyLock<Regex> = LazyLock::new(|| {
+/// Extracts the size of the context window from such a message.
+static CONTEXT_WINDOW: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"length (?:is|of) (?:only )?(\d+)",
         r"> (\d+)",
@@ -63,7 +65,8 @@ static WINDOW: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-static COUNTED: LazyLock<Regex> = LazyLock::new(|| {
+/// Extracts the request's token count from such a message.
+static REQUEST_TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"resulted in (\d+)",
         r"(\d+) in (?:the|your) (?:messages|prompt)",
@@ -73,85 +76,105 @@ static COUNTED: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-fn number(pattern: &Regex, text: &str) -> Option<usize> {
+/// Returns the number in the first capture group of `pattern` that matched `text`.
+fn captured_number(pattern: &Regex, text: &str) -> Option<usize> {
     pattern.captures(text)?.iter().skip(1).flatten().next()?.as_str().parse().ok()
 }
 
-/// The failure that an answer with a status other than 2xx stands for.
-pub(crate) fn in_answer(api: Api, status: u16, headers: &HeaderMap, body: &str) -> Failure {
+/// Converts a response with a non-2xx status.
+pub(crate) fn from_http_error(api: Api, status: u16, headers: &HeaderMap, body: &str) -> Failure {
     let parsed = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body));
-    // Gemini's streaming route puts its error into a list.
+    // Gemini's streaming endpoint wraps its error in an array.
     let parsed = parsed.get(0).unwrap_or(&parsed);
     let mut failure = classify(api, status, parsed.get("error").unwrap_or(parsed));
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
-    let until = |date| {
-        let then = httpdate::parse_http_date(date).ok()?;
-        Some(then.duration_since(SystemTime::now()).unwrap_or_default())
-    };
-    failure.should_retry = header("x-should-retry").and_then(|said| said.parse().ok());
+    failure.should_retry = header("x-should-retry").and_then(|value| value.parse().ok());
     failure.wait = header("retry-after-ms")
-        .and_then(|wait| seconds(wait).map(|wait| wait / 1000))
-        .or_else(|| header("retry-after").and_then(|wait| seconds(wait).or_else(|| until(wait))))
+        .and_then(parse_milliseconds)
+        .or_else(|| header("retry-after").and_then(parse_retry_after))
         .or(failure.wait);
     failure
 }
 
-/// The failure that an `error` in a body or an event with status 200 stands for.
-pub(crate) fn in_reply(api: Api, error: &Value) -> Failure {
-    let numeric = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
-    let named =
-        || STATUSES.iter().find(|(name, _)| error["code"] == *name || error["type"] == *name);
-    let status = numeric.filter(|code| (400..600).contains(code));
-    classify(api, status.or_else(|| Some(named()?.1)).unwrap_or(500), error)
+/// Converts an `error` object in a body or a stream event that arrived with status 200.
+pub(crate) fn from_error_object(api: Api, error: &Value) -> Failure {
+    let numeric_code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    let status = match numeric_code {
+        Some(status @ 400..600) => status,
+        _ => STATUSES
+            .iter()
+            .find(|(name, _)| error["code"] == *name || error["type"] == *name)
+            .map_or(500, |&(_, status)| status),
+    };
+    classify(api, status, error)
 }
 
-/// The failure in the `tail` of a stream, where Gemini writes one as bare JSON and llama.cpp after `error:`.
-pub(crate) fn after_events(api: Api, tail: &[u8]) -> Option<Failure> {
+/// Looks for an error in the last bytes of a stream. Gemini writes it there as bare JSON, and llama.cpp
+/// writes it after `error:`.
+pub(crate) fn from_stream_tail(api: Api, tail: &[u8]) -> Option<Failure> {
     let tail = String::from_utf8_lossy(tail).replace('\r', "");
     let error = tail.rsplit("\n\n").find_map(|block| {
         serde_json::from_str::<Value>(block.trim().trim_start_matches("error:")).ok()
     })?;
     let error = error.get(0).unwrap_or(&error);
-    Some(in_reply(api, error.get("error").unwrap_or(error)))
+    Some(from_error_object(api, error.get("error").unwrap_or(error)))
 }
 
-fn seconds(text: &str) -> Option<Duration> {
+/// Parses a `retry-after` header, which is a number of seconds or an HTTP date.
+fn parse_retry_after(value: &str) -> Option<Duration> {
+    parse_seconds(value).or_else(|| {
+        let retry_at = httpdate::parse_http_date(value).ok()?;
+        Some(retry_at.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}
+
+fn parse_milliseconds(text: &str) -> Option<Duration> {
+    Some(parse_seconds(text)? / 1000)
+}
+
+fn parse_seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.parse().ok()?).ok()
 }
 
 fn classify(api: Api, status: u16, error: &Value) -> Failure {
-    let said = [&error["message"], &error["detail"], error].into_iter().find_map(Value::as_str);
-    let said = said.map_or_else(|| error.to_string(), str::to_owned);
+    let message = [&error["message"], &error["detail"], error].into_iter().find_map(Value::as_str);
+    let message = message.map_or_else(|| error.to_string(), str::to_owned);
     let codes = [&error["code"], &error["type"], &error["details"]["error_code"]];
     let codes = codes.into_iter().filter_map(Value::as_str);
     let details = || error["details"].as_array().into_iter().flatten();
     let violations = details().filter_map(|detail| detail["violations"].as_array()).flatten();
     let mut quotas = violations.filter_map(|violation| violation["quotaId"].as_str());
-    // DashScope uses this code for mere throttling.
+    // DashScope uses this code for rate limiting, not for an exhausted quota.
     let is_throttling = |code: &str| api == Api::DashScope && code == "insufficient_quota";
-    let is_spent = codes.clone().any(|code| SPENT.contains(&code) && !is_throttling(code))
-        || quotas.any(|quota| quota.contains("PerDay"));
-    let is_too_long = || codes.clone().chain([&*said]).any(|text| TOO_LONG.is_match(text));
-    let figure = |key: &str, pattern: &LazyLock<Regex>| {
-        error[key].as_u64().map(|figure| figure as usize).or_else(|| number(pattern, &said))
+    let is_quota_exhausted =
+        codes.clone().any(|code| QUOTA_CODES.contains(&code) && !is_throttling(code))
+            || quotas.any(|quota| quota.contains("PerDay"));
+    let is_too_long = || codes.clone().chain([&*message]).any(|text| TOO_LONG.is_match(text));
+    let token_count = |key: &str, pattern: &LazyLock<Regex>| {
+        error[key]
+            .as_u64()
+            .map(|count| count as usize)
+            .or_else(|| captured_number(pattern, &message))
     };
     let cause = match status {
-        _ if is_spent => Cause::Quota,
+        _ if is_quota_exhausted => Cause::Quota,
         402 => Cause::Quota,
         401 | 403 => Cause::Credentials,
         429 => Cause::RateLimit,
         _ if is_too_long() => Cause::Overflow(Overflow {
-            window: figure("n_ctx", &WINDOW),
-            counted: figure("n_prompt_tokens", &COUNTED),
+            window: token_count("n_ctx", &CONTEXT_WINDOW),
+            counted: token_count("n_prompt_tokens", &REQUEST_TOKENS),
         }),
         _ if details().any(|detail| detail["reason"] == "API_KEY_INVALID") => Cause::Credentials,
         408 | 409 | 500.. => Cause::Unavailable,
         _ => Cause::Rejected,
     };
-    let delay =
-        details().find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?));
-    let mut failure = Failure::new(cause, said);
-    (failure.status, failure.wait) = (Some(status), delay.filter(|_| cause != Cause::Quota));
+    let mut failure = Failure::new(cause, message);
+    failure.status = Some(status);
+    if cause != Cause::Quota {
+        failure.wait = details()
+            .find_map(|detail| parse_seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?));
+    }
     failure
 }
 
@@ -160,9 +183,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_providers_overflow_gives_its_figures() {
+    fn token_counts_are_parsed_from_each_providers_overflow_error() {
         let both = (Some(8192), Some(9000));
-        for (said, (window, counted)) in [
+        for (message, (window, counted)) in [
             (
                 "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
                 both,
@@ -189,8 +212,8 @@ mod tests {
             ("Range of input length should be [1, 8192]", (Some(8192), None)),
             ("the input length exceeds the context length", (None, None)),
         ] {
-            let failure = classify(Api::Compatible, 400, &serde_json::json!({"message": said}));
-            assert_eq!(failure.cause, Cause::Overflow(Overflow { window, counted }), "{said}");
+            let failure = classify(Api::Compatible, 400, &serde_json::json!({"message": message}));
+            assert_eq!(failure.cause, Cause::Overflow(Overflow { window, counted }), "{message}");
         }
     }
 }
