@@ -199,7 +199,7 @@ fn an_error_after_status_200_is_an_error() {
         let rig = Rig::new(wire, [Answer::events(events)]);
         let outcome = rig.stream(ASK, &Inputs::new()).1;
         assert_eq!((code(&outcome), rig.sent()), ("provider-unavailable", 1));
-        assert!(said(&outcome).contains("after part of the reply): overloaded"));
+        assert!(said(&outcome).contains("after a partial response): overloaded"));
 
         let rig = Rig::new(wire, [Answer::status(200, wire.error(400, "bad field"))]);
         assert_eq!((code(&rig.ask()), rig.sent()), ("provider-rejected", 1));
