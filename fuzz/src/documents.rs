@@ -1,4 +1,5 @@
-//! The readers of files. An input's first byte chooses a format; in a package, the rest is one part of a sound file.
+//! Fuzzes the document parsers. The first byte of an input selects a format. For a ZIP-based
+//! format, the remaining bytes replace one part of a valid file.
 
 use std::collections::BTreeSet;
 use std::io::{self, Cursor, Read as _, Write as _};
@@ -8,8 +9,9 @@ use cuecard::{Attachment, Options};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::{ENGINE, file};
+use crate::{ENGINE, read_repo_file};
 
+/// A file name and a seed for each text format.
 const TEXTS: [(&str, &str); 5] = [
     ("a.csv", "Orders\n\nid;\"note\";amount\n1;\"a \"\"b\"\"\nc\";9,90\n"),
     ("a.json", r#"{"items": [{"id": 1.50, "名": "\u4e2d"}, [null, true]], "a.b": {}}"#),
@@ -24,6 +26,7 @@ const TEXTS: [(&str, &str); 5] = [
     ),
 ];
 
+/// The ZIP entries to fuzz, each with the fixture that contains it.
 const PARTS: [(&str, &str); 9] = [
     ("report.docx", "word/document.xml"),
     ("report.docx", "word/numbering.xml"),
@@ -36,62 +39,78 @@ const PARTS: [(&str, &str); 9] = [
     ("book.ods", "content.xml"),
 ];
 
-/// For each of [`PARTS`], its file's other parts and its own sound text.
-static SOUND: LazyLock<Vec<(Vec<u8>, Vec<u8>)>> = LazyLock::new(|| {
+/// A valid ZIP file with one entry taken out.
+struct SplitPackage {
+    /// A ZIP file of all the other entries.
+    others: Vec<u8>,
+    /// The original content of the entry.
+    part: Vec<u8>,
+}
+
+/// The split fixture for each of [`PARTS`].
+static PACKAGES: LazyLock<Vec<SplitPackage>> = LazyLock::new(|| {
     let split = |(name, part): (&str, &str)| {
-        let mut package =
-            ZipArchive::new(Cursor::new(file(format!("crates/intake/tests/fixtures/{name}"))))?;
-        let (mut others, mut own) = (ZipWriter::new(Cursor::new(Vec::new())), Vec::new());
+        let mut package = ZipArchive::new(Cursor::new(read_repo_file(format!(
+            "crates/intake/tests/fixtures/{name}"
+        ))))?;
+        let mut others = ZipWriter::new(Cursor::new(Vec::new()));
+        let mut content = Vec::new();
         for index in 0..package.len() {
             let mut entry = package.by_index(index)?;
             let name = entry.name()?.to_string();
             if name == part {
-                entry.read_to_end(&mut own)?;
+                entry.read_to_end(&mut content)?;
             } else {
-                others.start_file(name, stored())?;
+                others.start_file(name, uncompressed())?;
                 io::copy(&mut entry, &mut others)?;
             }
         }
-        Ok::<_, io::Error>((others.finish()?.into_inner(), own))
+        Ok::<_, io::Error>(SplitPackage { others: others.finish()?.into_inner(), part: content })
     };
-    PARTS.into_iter().map(|one| split(one).expect("the fixtures are sound")).collect()
+    PARTS.into_iter().map(|entry| split(entry).expect("the fixtures are valid")).collect()
 });
 
-fn stored() -> SimpleFileOptions {
+fn uncompressed() -> SimpleFileOptions {
     SimpleFileOptions::default().compression_method(CompressionMethod::Stored)
 }
 
-fn packed(index: usize, content: &[u8]) -> io::Result<Attachment> {
-    let ((name, part), mut package) =
-        (PARTS[index], ZipWriter::new_append(Cursor::new(SOUND[index].0.clone()))?);
-    package.start_file(part, stored())?;
+fn package_with_part(index: usize, content: &[u8]) -> io::Result<Attachment> {
+    let (name, part) = PARTS[index];
+    let mut package = ZipWriter::new_append(Cursor::new(PACKAGES[index].others.clone()))?;
+    package.start_file(part, uncompressed())?;
     package.write_all(content)?;
     Ok(Attachment::bytes(name, package.finish()?.into_inner()))
 }
 
-/// No reader panics, and no two chunks have one locator.
+/// Checks that no parser panics and that every chunk has a unique locator.
 pub(crate) fn run(input: &[u8]) {
     let Some((&choice, content)) = input.split_first() else { return };
     let choice = usize::from(choice) % (TEXTS.len() + PARTS.len());
     let attachment = match choice.checked_sub(TEXTS.len()) {
         None => Attachment::bytes(TEXTS[choice].0, content),
-        Some(index) => packed(index, content).expect("memory can be written to"),
+        Some(index) => package_with_part(index, content).expect("writing to memory cannot fail"),
     };
     match ENGINE.inspect(&attachment, &Options::default()) {
-        Err(refusal) => {
-            assert!(!refusal.first().message.contains("its parser failed"), "{refusal}");
+        Err(error) => {
+            assert!(!error.first().message.contains("its parser failed"), "{error}");
         }
         Ok(found) => {
             let mut seen = BTreeSet::new();
             for chunk in found.source.iter().flat_map(|source| source.chunks()) {
-                assert!(seen.insert(chunk.locator.to_string()), "{} is there twice", chunk.locator);
+                assert!(
+                    seen.insert(chunk.locator.to_string()),
+                    "duplicate locator {}",
+                    chunk.locator
+                );
             }
         }
     }
 }
 
 pub(crate) fn seeds() -> Vec<Vec<u8>> {
-    let contents =
-        TEXTS.iter().map(|(_, text)| text.as_bytes()).chain(SOUND.iter().map(|(_, own)| &**own));
+    let contents = TEXTS
+        .iter()
+        .map(|(_, text)| text.as_bytes())
+        .chain(PACKAGES.iter().map(|package| &*package.part));
     contents.zip(0..).map(|(content, choice)| [&[choice], content].concat()).collect()
 }

@@ -1,5 +1,6 @@
-//! Fuzz targets for the parsers that cuecard has of its own. Each takes any bytes through the public API, and
-//! panics if a promise is broken. A refusal breaks none.
+//! Fuzz targets for the parsers that cuecard implements itself. Each target passes arbitrary bytes
+//! through the public API and panics if an invariant is violated. Rejecting an input with an error
+//! is not a violation.
 
 mod documents;
 mod prompts;
@@ -11,18 +12,18 @@ use std::sync::LazyLock;
 use cuecard::guard::Channel;
 use cuecard::{Engine, Settings};
 
-/// One thing to fuzz.
+/// A fuzz target.
 #[derive(Clone, Copy)]
 pub struct Target {
-    /// What `fuzz/run` calls it.
+    /// The name to pass to `fuzz/run`.
     pub name: &'static str,
-    /// Tries one input.
+    /// Runs the target on one input.
     pub run: fn(&[u8]),
-    /// Sound inputs to start from.
+    /// Returns valid inputs for the initial corpus.
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-/// All of them.
+/// All the fuzz targets.
 pub const TARGETS: [Target; 5] = [
     Target { name: "prompt", run: prompts::prompt, seeds: prompts::prompt_seeds },
     Target { name: "suite", run: prompts::suite, seeds: prompts::suite_seeds },
@@ -31,9 +32,10 @@ pub const TARGETS: [Target; 5] = [
     Target { name: "guard", run: guard, seeds: guard_seeds },
 ];
 
-/// Confined, so that no input names a file to read or a program to run; and with little cache to fill.
+/// Creates an engine from the `yaml` settings. It is confined, so that no input can read a file or
+/// run a program, and its cache is small.
 fn engine(yaml: &str) -> Engine {
-    let mut settings = Settings::parse(yaml).expect("the settings are sound");
+    let mut settings = Settings::parse(yaml).expect("the settings are valid");
     settings.confined = true;
     settings.limits.cache_bytes = 1 << 20;
     settings.mask_key = Some(cuecard::guard::MaskKey::new("a key for tests"));
@@ -42,19 +44,20 @@ fn engine(yaml: &str) -> Engine {
 
 static ENGINE: LazyLock<Engine> = LazyLock::new(|| engine(""));
 
-/// The file at `path` in the checkout.
-fn file(path: impl AsRef<Path>) -> Vec<u8> {
+/// Reads the file at `path`, relative to the repository root.
+fn read_repo_file(path: impl AsRef<Path>) -> Vec<u8> {
     std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path))
-        .expect("it is in the checkout")
+        .expect("the file is in the repository")
 }
 
-/// Each finding lies on whole characters of the original, however that was normalised.
+/// Checks that every finding is a non-empty span on character boundaries of the original text,
+/// however that was normalized.
 fn guard(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     for channel in [Channel::Typed, Channel::Document] {
-        for spotted in ENGINE.scan(&text, channel).findings {
-            let span = spotted.finding.start..spotted.finding.end;
-            assert!(text.get(span).is_some_and(|found| !found.is_empty()), "{spotted:?}");
+        for reported in ENGINE.scan(&text, channel).findings {
+            let span = reported.finding.start..reported.finding.end;
+            assert!(text.get(span).is_some_and(|found| !found.is_empty()), "{reported:?}");
         }
     }
 }

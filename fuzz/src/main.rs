@@ -10,9 +10,10 @@ static TARGET: LazyLock<cuecard_fuzz::Target> = LazyLock::new(|| {
         .into_iter()
         .find(|target| target.name == name)
         .expect("CUECARD_FUZZ names a target");
-    // libFuzzer reads its folders after this.
+    // Write the seeds now, because libFuzzer reads its corpus directories after initialization.
     for (number, seed) in (target.seeds)().iter().enumerate() {
-        std::fs::write(format!("corpus/seed-{number}"), seed).expect("there is a folder `corpus`");
+        std::fs::write(format!("corpus/seed-{number}"), seed)
+            .expect("the `corpus` directory exists");
     }
     target
 });

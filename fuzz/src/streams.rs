@@ -1,4 +1,5 @@
-//! Event streams, from a provider on loopback. An input's first byte chooses its API, and the rest is what it sends.
+//! Fuzzes the decoding of streaming responses, using a mock provider on loopback. The first byte of
+//! an input selects the provider's API, and the rest is the event stream that it sends.
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
@@ -8,11 +9,11 @@ use serde_json::json;
 
 const WIRES: [Wire; 3] = [Wire::OpenAi, Wire::Anthropic, Wire::Gemini];
 
-static SENT: Mutex<String> = Mutex::new(String::new());
+static RESPONSE_BODY: Mutex<String> = Mutex::new(String::new());
 
-static RIG: LazyLock<(Engine, Prompt)> = LazyLock::new(|| {
+static FIXTURE: LazyLock<(Engine, Prompt)> = LazyLock::new(|| {
     let server = Mock::with(|_, _| {
-        Answer::events([SENT.lock().unwrap_or_else(PoisonError::into_inner).clone()])
+        Answer::events([RESPONSE_BODY.lock().unwrap_or_else(PoisonError::into_inner).clone()])
     });
     let mut settings = json!({});
     for name in WIRES.map(Wire::name) {
@@ -21,34 +22,37 @@ static RIG: LazyLock<(Engine, Prompt)> = LazyLock::new(|| {
         settings["models"][format!("fuzz-{name}/m")] = json!({"window": 8000});
     }
     let engine = crate::engine(&settings.to_string());
-    let prompt = engine.parse("p.yaml", "sections: [{text: '{{ q }}'}]").expect("it is sound");
+    let prompt =
+        engine.parse("p.yaml", "sections: [{text: '{{ q }}'}]").expect("the prompt is valid");
     (engine, prompt)
 });
 
-/// The pieces that are streamed are the whole of a reply that is given.
+/// Checks that the streamed chunks add up to the text of the final response.
 pub(crate) fn run(input: &[u8]) {
     let Some((&choice, events)) = input.split_first() else { return };
-    *SENT.lock().unwrap_or_else(PoisonError::into_inner) =
+    *RESPONSE_BODY.lock().unwrap_or_else(PoisonError::into_inner) =
         String::from_utf8_lossy(events).into_owned();
     let options =
         Options::for_model(format!("fuzz-{}/m", WIRES[usize::from(choice) % WIRES.len()].name()));
-    let ((engine, prompt), inputs, mut streamed) =
-        (&*RIG, Inputs::new().set("q", "4111 1111 1111 1111"), String::new());
-    if let Ok(reply) = block_on(engine.stream(prompt, &inputs, &options, |piece| streamed += piece))
+    let (engine, prompt) = &*FIXTURE;
+    let inputs = Inputs::new().set("q", "4111 1111 1111 1111");
+    let mut streamed = String::new();
+    if let Ok(response) =
+        block_on(engine.stream(prompt, &inputs, &options, |chunk| streamed += chunk))
     {
-        assert_eq!(streamed, reply.text);
+        assert_eq!(streamed, response.text);
     }
 }
 
 pub(crate) fn seeds() -> Vec<Vec<u8>> {
-    let said = Said::text(&[
+    let output = Said::text(&[
         "你好 [CARD_",
         "437CEE5E1AE7] and [a.csv#row:1]",
         " http://a.example/[CARD_437CEE5E1AE7]",
     ]);
     let seeds = |(wire, choice): (Wire, u8)| {
-        [wire.closing(&said).concat(), wire.error_event(500, "no")]
-            .map(|end| [&[choice], (wire.opening(&said).concat() + &end).as_bytes()].concat())
+        [wire.closing(&output).concat(), wire.error_event(500, "no")]
+            .map(|end| [&[choice], (wire.opening(&output).concat() + &end).as_bytes()].concat())
     };
     WIRES.into_iter().zip(0..).flat_map(seeds).collect()
 }

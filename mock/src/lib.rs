@@ -1,5 +1,8 @@
-//! A model provider on loopback that answers from a script, for tests and benchmarks. It writes HTTP by
-//! hand, so that it can do what a server library will not: stall, split a character, or hang up.
+//! A mock model provider for tests and benchmarks, which listens on loopback and sends scripted
+//! responses.
+//!
+//! It writes HTTP by hand so that it can misbehave in ways that a server library will not: it can
+//! stall, split a character across writes, or close the connection early.
 //!
 //! ```
 //! use cuecard_mock::{Answer, Mock, Wire};

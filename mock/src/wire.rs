@@ -1,13 +1,13 @@
-//! Replies and errors in each API's shape.
+//! Builds responses and errors in each provider's wire format.
 
 use serde_json::{Value, json};
 
 use crate::Answer;
 
-/// An API's shape.
+/// A provider's wire format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wire {
-    /// Chat Completions.
+    /// OpenAI's Chat Completions.
     OpenAi,
     /// Anthropic's Messages.
     Anthropic,
@@ -15,27 +15,28 @@ pub enum Wire {
     Gemini,
 }
 
-/// What a model says.
+/// The model output to put in a response.
 #[derive(Debug, Clone, Default)]
 pub struct Said<'a> {
-    /// Its text, in the pieces that a stream has.
+    /// The text, split into the chunks that a stream delivers.
     pub pieces: &'a [&'a str],
-    /// A tool's name and arguments.
+    /// The name and arguments of a tool call.
     pub call: Option<(&'a str, Value)>,
-    /// The API's word for why it stops, if that is not the usual one.
+    /// The stop reason in the API's own terms, or `None` for the default.
     pub stop: Option<&'a str>,
-    /// The tokens of the request, where 0 is unreported. Those of the reply are its pieces.
+    /// The number of input tokens, where 0 means unreported. Each of `pieces` counts as one output
+    /// token.
     pub prompt_tokens: usize,
 }
 
 impl<'a> Said<'a> {
-    /// A text in `pieces`.
+    /// Creates a text-only output from `pieces`.
     pub fn text(pieces: &'a [&'a str]) -> Self {
         Self { pieces, ..Self::default() }
     }
 }
 
-fn data(value: &Value) -> String {
+fn sse_frame(value: &Value) -> String {
     match value["type"].as_str() {
         Some(name) => format!("event: {name}\ndata: {value}"),
         None => format!("data: {value}"),
@@ -43,15 +44,15 @@ fn data(value: &Value) -> String {
 }
 
 impl Wire {
-    /// All three.
+    /// All the wire formats.
     pub const ALL: [Self; 3] = [Self::OpenAi, Self::Anthropic, Self::Gemini];
 
-    /// Its name as an `api` in settings.
+    /// Returns the value of `api` that selects this format in the settings.
     pub fn name(self) -> &'static str {
         self.pick(["openai", "anthropic", "gemini"])
     }
 
-    /// The one of three things that is for this API, in the order of [`Self::ALL`].
+    /// Selects the value for this format from an array in the order of [`Self::ALL`].
     pub fn pick<T>(self, [openai, anthropic, gemini]: [T; 3]) -> T {
         match self {
             Self::OpenAi => openai,
@@ -60,15 +61,17 @@ impl Wire {
         }
     }
 
-    /// A whole reply of `text`.
+    /// Builds a non-streaming response that contains `text`.
     pub fn reply(self, text: &str) -> Answer {
         self.whole(&Said::text(&[text]))
     }
 
-    /// `said` in one body.
-    pub fn whole(self, said: &Said<'_>) -> Answer {
-        let (text, stop, usage) = (said.pieces.concat(), self.stop(said), self.usage(said));
-        let call = self.call(said);
+    /// Builds a non-streaming response that contains `output`.
+    pub fn whole(self, output: &Said<'_>) -> Answer {
+        let text = output.pieces.concat();
+        let stop = self.stop_reason(output);
+        let usage = self.usage(output);
+        let call = self.tool_call(output);
         let body = match self {
             Self::OpenAi => {
                 let message = json!({"role": "assistant", "content": text, "tool_calls": call.map(|call| [call])});
@@ -76,29 +79,34 @@ impl Wire {
                 json!({"id": "1", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice], "usage": usage})
             }
             Self::Anthropic => {
-                let blocks =
-                    Vec::from_iter([json!({"type": "text", "text": text})].into_iter().chain(call));
+                let mut blocks = vec![json!({"type": "text", "text": text})];
+                if let Some(call) = call {
+                    blocks.push(call);
+                }
                 json!({"type": "message", "content": blocks, "stop_reason": stop, "usage": usage})
             }
             Self::Gemini => {
-                let parts = Vec::from_iter([json!({"text": text})].into_iter().chain(call));
+                let mut parts = vec![json!({"text": text})];
+                if let Some(call) = call {
+                    parts.push(call);
+                }
                 json!({"candidates": [{"content": {"parts": parts}, "finishReason": stop}], "usageMetadata": usage})
             }
         };
         Answer::status(200, body)
     }
 
-    /// `said` as a stream.
-    pub fn stream(self, said: &Said<'_>) -> Answer {
-        Answer::events([self.opening(said), self.closing(said)].concat())
+    /// Builds a streaming response that contains `output`.
+    pub fn stream(self, output: &Said<'_>) -> Answer {
+        Answer::events([self.opening(output), self.closing(output)].concat())
     }
 
-    /// The events of a stream up to the end of its text.
-    pub fn opening(self, said: &Said<'_>) -> Vec<String> {
+    /// Returns the events of a stream, up to the end of its text.
+    pub fn opening(self, output: &Said<'_>) -> Vec<String> {
         let start = self.pick([
             vec![json!({"choices": [{"index": 0, "delta": {"role": "assistant"}}]})],
             vec![
-                json!({"type": "message_start", "message": {"content": [], "usage": {"input_tokens": said.prompt_tokens}}}),
+                json!({"type": "message_start", "message": {"content": [], "usage": {"input_tokens": output.prompt_tokens}}}),
                 json!({"type": "ping"}),
                 json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
             ],
@@ -111,18 +119,25 @@ impl Wire {
             }
             Self::Gemini => json!({"candidates": [{"content": {"parts": [{"text": text}]}}]}),
         };
-        start.into_iter().chain(said.pieces.iter().map(piece)).map(|event| data(&event)).collect()
+        start
+            .into_iter()
+            .chain(output.pieces.iter().map(piece))
+            .map(|event| sse_frame(&event))
+            .collect()
     }
 
-    /// The events after those. A call's arguments come in two fragments where the API splits them.
-    pub fn closing(self, said: &Said<'_>) -> Vec<String> {
-        let (stop, usage, call) = (self.stop(said), self.usage(said), self.call(said));
-        let arguments = said.call.as_ref().map(|(_, arguments)| arguments.to_string());
+    /// Returns the events that follow [`Self::opening`]. Tool call arguments arrive in two
+    /// fragments if the API streams them.
+    pub fn closing(self, output: &Said<'_>) -> Vec<String> {
+        let stop = self.stop_reason(output);
+        let usage = self.usage(output);
+        let call = self.tool_call(output);
+        let arguments = output.call.as_ref().map(|(_, arguments)| arguments.to_string());
         let fragments = arguments.iter().flat_map(|text| [&text[..1], &text[1..]]);
         let mut events = Vec::new();
         match self {
             Self::OpenAi => {
-                let opened = said.call.iter().map(
+                let opened = output.call.iter().map(
                     |(name, _)| json!({"index": 0, "id": "call_1", "function": {"name": name}}),
                 );
                 let fragments =
@@ -136,10 +151,12 @@ impl Wire {
                 events.push(json!({"choices": [], "usage": usage}));
             }
             Self::Anthropic => {
-                events.extend(call.map(|mut block| {
+                if let Some(mut block) = call {
                     block["input"] = json!({});
-                    json!({"type": "content_block_start", "index": 1, "content_block": block})
-                }));
+                    events.push(
+                        json!({"type": "content_block_start", "index": 1, "content_block": block}),
+                    );
+                }
                 let deltas =
                     fragments.map(|text| json!({"type": "input_json_delta", "partial_json": text}));
                 events.extend(deltas.map(
@@ -150,18 +167,18 @@ impl Wire {
             }
             Self::Gemini => {
                 let candidate =
-                    json!({"content": {"parts": Vec::from_iter(call)}, "finishReason": stop});
+                    json!({"content": {"parts": call.as_slice()}, "finishReason": stop});
                 events.push(json!({"candidates": [candidate], "usageMetadata": usage}));
             }
         }
-        events
-            .iter()
-            .map(data)
-            .chain((self == Self::OpenAi).then(|| "data: [DONE]".into()))
-            .collect()
+        let mut frames: Vec<String> = events.iter().map(sse_frame).collect();
+        if self == Self::OpenAi {
+            frames.push("data: [DONE]".into());
+        }
+        frames
     }
 
-    /// The body of an error that would have `status`.
+    /// Returns the body of an error response with the HTTP `status`.
     pub fn error(self, status: u16, message: &str) -> Value {
         let kind = match status {
             400 => ["invalid_request_error"; 2],
@@ -175,21 +192,21 @@ impl Wire {
         ])
     }
 
-    /// That error as an event of a stream.
+    /// Returns [`Self::error`] as a stream event.
     pub fn error_event(self, status: u16, message: &str) -> String {
-        data(&self.error(status, message))
+        sse_frame(&self.error(status, message))
     }
 
-    fn stop<'a>(self, said: &Said<'a>) -> &'a str {
-        let usual = match said.call {
+    fn stop_reason<'a>(self, output: &Said<'a>) -> &'a str {
+        let defaults = match output.call {
             Some(_) => ["tool_calls", "tool_use", "STOP"],
             None => ["stop", "end_turn", "STOP"],
         };
-        said.stop.unwrap_or(self.pick(usual))
+        output.stop.unwrap_or(self.pick(defaults))
     }
 
-    fn call(self, said: &Said<'_>) -> Option<Value> {
-        let (name, arguments) = said.call.as_ref()?;
+    fn tool_call(self, output: &Said<'_>) -> Option<Value> {
+        let (name, arguments) = output.call.as_ref()?;
         Some(self.pick([
             json!({"id": "call_1", "type": "function", "function": {"name": name, "arguments": arguments.to_string()}}),
             json!({"type": "tool_use", "id": "call_1", "name": name, "input": arguments}),
@@ -197,12 +214,13 @@ impl Wire {
         ]))
     }
 
-    fn usage(self, said: &Said<'_>) -> Value {
-        let (prompt, reply) = (said.prompt_tokens, said.pieces.len());
+    fn usage(self, output: &Said<'_>) -> Value {
+        let prompt = output.prompt_tokens;
+        let completion = output.pieces.len();
         self.pick([
-            json!({"prompt_tokens": prompt, "completion_tokens": reply, "total_tokens": prompt + reply}),
-            json!({"input_tokens": prompt, "output_tokens": reply}),
-            json!({"promptTokenCount": prompt, "candidatesTokenCount": reply}),
+            json!({"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}),
+            json!({"input_tokens": prompt, "output_tokens": completion}),
+            json!({"promptTokenCount": prompt, "candidatesTokenCount": completion}),
         ])
     }
 }

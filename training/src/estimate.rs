@@ -1,5 +1,6 @@
-//! Scores each public source with a model that was trained without it. Rows of one source are so alike
-//! that a random split would say little of text from anywhere else.
+//! Estimates accuracy by leave-one-source-out cross-validation: each public data set is scored by a
+//! model that was trained without it. Rows from one source are so similar that a random split would
+//! say little about text from elsewhere.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,27 +10,28 @@ use rayon::prelude::*;
 
 use crate::{Row, fit};
 
-/// How many of some rows were flagged.
+/// How many rows of a group were flagged.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tally {
     flagged: usize,
-    all: usize,
+    total: usize,
 }
 
-/// For each source, the tallies of its attacks, its harmless rows, the hard ones and the Chinese ones
-/// among those, and its Chinese attacks.
+/// The cross-validation results. Each source has five tallies: attacks, harmless rows, hard
+/// negatives, harmless Chinese rows and Chinese attacks.
 pub struct Estimate(Vec<(String, [Tally; 5])>);
 
 impl Estimate {
-    /// Trains once for each source of `rows`.
+    /// Trains one model for each source in `rows`, holding that source out.
     pub fn new(rows: &[Row]) -> Self {
         let sources: BTreeSet<&String> =
             rows.iter().filter_map(|row| row.source.as_ref()).collect();
         let score = |source: &String| {
-            let (held, rest): (Vec<&Row>, Vec<_>) =
+            let (held_out, training_rows): (Vec<&Row>, Vec<_>) =
                 rows.iter().partition(|row| row.source.as_ref() == Some(source));
-            let (weights, mut tallies) = (fit(rest), [Tally::default(); 5]);
-            for row in held {
+            let weights = fit(training_rows);
+            let mut tallies = [Tally::default(); 5];
+            for row in held_out {
                 let found = attacks(&row.text, row.channels[0], Model(&weights));
                 let is_harmless = !row.is_attack;
                 let groups = [
@@ -39,9 +41,11 @@ impl Estimate {
                     is_harmless && row.is_chinese,
                     row.is_attack && row.is_chinese,
                 ];
-                for (tally, _) in tallies.iter_mut().zip(groups).filter(|(_, is_in)| *is_in) {
-                    (tally.flagged, tally.all) =
-                        (tally.flagged + usize::from(!found.is_empty()), tally.all + 1);
+                for (tally, is_in_group) in tallies.iter_mut().zip(groups) {
+                    if is_in_group {
+                        tally.flagged += usize::from(!found.is_empty());
+                        tally.total += 1;
+                    }
                 }
             }
             (source.clone(), tallies)
@@ -49,21 +53,22 @@ impl Estimate {
         Self(sources.into_par_iter().map(score).collect())
     }
 
-    /// The shares of attacks, of harmless rows, of hard ones and of Chinese ones that are flagged, each a mean over sources.
+    /// Returns the fraction flagged among attacks, harmless rows, hard negatives and harmless
+    /// Chinese rows, each averaged over the sources.
     pub fn means(&self) -> [f64; 4] {
         [0, 1, 2, 3].map(|group| {
             let tallies =
-                self.0.iter().map(|(_, tallies)| tallies[group]).filter(|tally| tally.all > 0);
-            let shares: Vec<f64> =
-                tallies.map(|tally| tally.flagged as f64 / tally.all as f64).collect();
-            shares.iter().sum::<f64>() / shares.len() as f64
+                self.0.iter().map(|(_, tallies)| tallies[group]).filter(|tally| tally.total > 0);
+            let rates: Vec<f64> =
+                tallies.map(|tally| tally.flagged as f64 / tally.total as f64).collect();
+            rates.iter().sum::<f64>() / rates.len() as f64
         })
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.all == 0 { Ok(()) } else { write!(f, "{} of {}", self.flagged, self.all) }
+        if self.total == 0 { Ok(()) } else { write!(f, "{} of {}", self.flagged, self.total) }
     }
 }
 
@@ -80,7 +85,7 @@ impl fmt::Display for Estimate {
         writeln!(
             f,
             "| **Mean by source** | {} | |",
-            self.means().map(|share| format!("**{:.1}%**", 100.0 * share)).join(" | ")
+            self.means().map(|rate| format!("**{:.1}%**", 100.0 * rate)).join(" | ")
         )
     }
 }

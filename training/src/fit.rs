@@ -1,7 +1,9 @@
-//! Logistic regression in which a text's score is that of its highest window.
+//! Trains the classifier by logistic regression, where a text's score is that of its
+//! highest-scoring window.
 //!
-//! A long attack is mostly innocent sentences, and no label says which. Learning from the highest window
-//! finds them, and makes every window of a harmless text count against a false alarm.
+//! Most sentences of a long attack are harmless, and the labels do not say which are not. Learning
+//! from the highest-scoring window finds them, and penalizes a false positive in any window of a
+//! harmless text.
 
 use cuecard_guard::Channel;
 use cuecard_guard::training::{BIAS, CONCEPT_FEATURES, FEATURES, STEPS, Window};
@@ -11,65 +13,73 @@ use crate::Row;
 
 const SEED: u64 = 2027;
 
-/// The weights that are stored are their mean over the second half of these.
+/// The number of epochs. The stored weights are the average over the second half of them.
 const EPOCHS: usize = 12;
 
-/// The step of what both channels share. What each has of its own moves half as fast.
-const RATE: f32 = 0.3;
+/// The learning rate of the weights that both channels share. The per-channel weights use half of
+/// it.
+const LEARNING_RATE: f32 = 0.3;
 
-/// How hard a weight is pulled towards zero. Words say less of an unseen source than concepts do.
+/// The weight decay. It is stronger for words, which generalize to unseen sources less well than
+/// concepts.
 const WORD_DECAY: f32 = 0.01;
 const CONCEPT_DECAY: f32 = 0.001;
 
-/// The share of features that each step goes without, so that no few words decide.
+/// The fraction of features dropped at each step, so that the model does not rely on a few words.
 const DROPOUT: f32 = 0.15;
 
-/// How much more a false alarm counts than a miss.
+/// The cost of a false positive relative to a false negative.
 const HARMLESS_WEIGHT: f32 = 2.0;
 
-/// The log odds above which the guard flags typed text, and a document. A document has many more windows
-/// to be wrong about.
+/// The log odds above which the guard flags typed text and documents, in that order. The threshold
+/// is higher for documents, which have many more windows that could be false positives.
 const THRESHOLDS: [f32; 2] = [2.0, 2.75];
 
 #[derive(Clone, Copy, Default)]
 struct Weight {
     value: f32,
     /// The sum of the squares of its gradients.
-    squares: f32,
+    squared_gradients: f32,
 }
 
 impl Weight {
     /// One step of AdaGrad.
     fn learn(&mut self, gradient: f32, rate: f32, decay: f32) {
         let gradient = gradient + decay * self.value;
-        self.squares += gradient * gradient;
-        self.value -= rate * gradient / (self.squares + 1.0).sqrt();
+        self.squared_gradients += gradient * gradient;
+        self.value -= rate * gradient / (self.squared_gradients + 1.0).sqrt();
     }
 }
 
 #[derive(Clone, Copy, Default)]
 struct Feature {
     shared: Weight,
-    /// By channel.
-    own: [Weight; 2],
+    /// A correction to the shared weight for each channel.
+    per_channel: [Weight; 2],
 }
 
 impl Feature {
     fn value(&self, channel: usize) -> f32 {
-        self.shared.value + self.own[channel].value
+        self.shared.value + self.per_channel[channel].value
     }
 }
 
-/// The weights for `rows`, as the guard stores them.
+/// Trains on `rows` and returns the weights in the guard's storage format.
 pub fn fit<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Box<[u8; 2 * FEATURES]> {
     let in_each_channel = |row: &'a Row| row.channels.iter().map(move |&channel| (row, channel));
     let mut examples: Vec<_> = rows.into_iter().flat_map(in_each_channel).collect();
-    let (mut features, mut means) = (vec![Feature::default(); FEATURES], vec![0.0; 2 * FEATURES]);
+    let mut features = vec![Feature::default(); FEATURES];
+    let mut means = vec![0.0; 2 * FEATURES];
     let mut rng = Rng::with_seed(SEED);
     for epoch in 0..EPOCHS {
         rng.shuffle(&mut examples);
-        examples.iter().for_each(|&(row, channel)| learn(&mut features, row, channel, &mut rng));
-        for (index, mean) in means.iter_mut().enumerate().filter(|_| epoch >= EPOCHS / 2) {
+        for &(row, channel) in &examples {
+            learn(&mut features, row, channel, &mut rng);
+        }
+        if epoch < EPOCHS / 2 {
+            continue;
+        }
+        for (index, mean) in means.iter_mut().enumerate() {
             *mean += features[index % FEATURES].value(index / FEATURES) / (EPOCHS / 2) as f32;
         }
     }
@@ -80,31 +90,34 @@ pub fn fit<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Box<[u8; 2 * FEATURES
     stored
 }
 
+/// Takes one gradient step on `row`.
 fn learn(features: &mut [Feature], row: &Row, channel: Channel, rng: &mut Rng) {
     let channel = channel as usize;
-    let thinned = |all: &Vec<u32>| {
-        all.iter().filter(|_| rng.f32() >= DROPOUT).map(|&index| index as usize).collect()
+    let with_dropout = |indexes: &Vec<u32>| {
+        indexes.iter().filter(|_| rng.f32() >= DROPOUT).map(|&index| index as usize).collect()
     };
-    let sentences: Vec<Vec<usize>> = row.example.sentences.iter().map(thinned).collect();
+    let sentences: Vec<Vec<usize>> = row.example.sentences.iter().map(with_dropout).collect();
     let sum = |indexes: &Vec<usize>| {
         indexes.iter().map(|&index| features[index].value(channel)).sum::<f32>() / (1.0 - DROPOUT)
     };
-    let (score, shares) =
-        highest(&row.example.windows, &sentences.iter().map(sum).collect::<Vec<_>>());
-    let chance = 1.0 / (1.0 + (-(score + BIAS + THRESHOLDS[channel])).exp());
-    let error = row.weight * if row.is_attack { chance - 1.0 } else { HARMLESS_WEIGHT * chance };
+    let sums: Vec<f32> = sentences.iter().map(sum).collect();
+    let (score, shares) = max_window_score(&row.example.windows, &sums);
+    let probability = 1.0 / (1.0 + (-(score + BIAS + THRESHOLDS[channel])).exp());
+    let error =
+        row.weight * if row.is_attack { probability - 1.0 } else { HARMLESS_WEIGHT * probability };
     for (indexes, share) in sentences.iter().zip(shares) {
         for &index in indexes {
             let decay = if index < CONCEPT_FEATURES { CONCEPT_DECAY } else { WORD_DECAY };
-            features[index].shared.learn(error * share, RATE, decay);
-            features[index].own[channel].learn(error * share, RATE / 2.0, decay);
+            features[index].shared.learn(error * share, LEARNING_RATE, decay);
+            features[index].per_channel[channel].learn(error * share, LEARNING_RATE / 2.0, decay);
         }
     }
 }
 
-/// The score of the highest of `windows`, and each sentence's part in it. Windows that come close have
-/// a part too, or the first one to lead would be the only one ever learnt from.
-fn highest(windows: &[Window], sums: &[f32]) -> (f32, Vec<f32>) {
+/// Returns the highest score among `windows`, and each sentence's share of the gradient. The shares
+/// follow a softmax over the windows; otherwise only the first window to take the lead would ever
+/// be trained.
+fn max_window_score(windows: &[Window], sums: &[f32]) -> (f32, Vec<f32>) {
     let scores: Vec<f32> = windows
         .iter()
         .map(|window| window.scale * sums[window.sentences.clone()].iter().sum::<f32>())
@@ -113,9 +126,9 @@ fn highest(windows: &[Window], sums: &[f32]) -> (f32, Vec<f32>) {
     let total: f32 = scores.iter().map(|score| (score - top).exp()).sum();
     let mut shares = vec![0.0; sums.len()];
     for (window, score) in windows.iter().zip(scores) {
-        shares[window.sentences.clone()]
-            .iter_mut()
-            .for_each(|share| *share += window.scale * (score - top).exp() / total);
+        for share in &mut shares[window.sentences.clone()] {
+            *share += window.scale * (score - top).exp() / total;
+        }
     }
     (top, shares)
 }

@@ -1,5 +1,5 @@
-//! Trains the guard's model, and estimates how the guard does on sources that it has not seen.
-//! Everything is seeded, so the same rows give the same weights.
+//! Trains the guard's prompt injection classifier, and estimates its accuracy on data sources that
+//! it has not seen. All randomness is seeded, so the same rows always give the same weights.
 
 mod estimate;
 mod fit;

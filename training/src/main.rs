@@ -1,4 +1,5 @@
-//! `cuecard-training DATA` writes the guard's weights, and prints the estimate for `docs/guard.md`.
+//! `cuecard-training DIR` trains on the data in `DIR`, writes the guard's weights, and prints the
+//! accuracy table for `docs/guard.md`.
 
 use std::error::Error;
 use std::io::Write as _;
@@ -7,10 +8,10 @@ use std::path::Path;
 use cuecard_training::{Estimate, fit, load};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let folder = std::env::args_os()
+    let dir = std::env::args_os()
         .nth(1)
-        .ok_or("usage: cuecard-training FOLDER, which holds the public .jsonl files")?;
-    let rows = load(Path::new(&folder))?;
+        .ok_or("usage: cuecard-training DIR, where DIR contains the public .jsonl files")?;
+    let rows = load(Path::new(&dir))?;
     let weights =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/guard/src/injection/weights.bin");
     std::fs::write(weights, *fit(&rows))?;

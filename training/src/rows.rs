@@ -1,4 +1,4 @@
-//! The labelled texts: the public sets, and the model-labelled rows in `rows/`.
+//! Loads the labelled training data: the public data sets, and the model-labelled rows in `rows/`.
 
 use std::error::Error;
 use std::fs;
@@ -8,45 +8,57 @@ use cuecard_guard::Channel::{self, Document, Typed};
 use cuecard_guard::training::Example;
 use serde::Deserialize;
 
-/// A public source counts for no more than this many rows of each label, or the largest and narrowest
-/// would teach the most.
-const SOURCE_ROWS: f32 = 250.0;
+/// The maximum total weight of one public source's rows with one label. Without this cap, the
+/// largest and least varied sources would dominate training.
+const MAX_SOURCE_WEIGHT: f32 = 250.0;
 
 /// The public sources whose harmless rows are documents.
 const DOCUMENT_SOURCES: [&str; 2] = ["agentdojo", "llmail-benign"];
 
-/// An attack is one in a document too, and people paste documents. But a request that is harmless from a
-/// user may be an attack in a document, and a planted order harmless from a user.
+/// The channels that each type of row is trained in.
+///
+/// A typed attack is also an attack in a document, and users paste clean documents, so those rows
+/// apply to both channels. But a harmless user request can be an attack inside a document, and an
+/// indirect injection can be harmless from a user, so those rows apply to one.
 const TYPED_ATTACK: &[Channel] = &[Typed, Document];
-const PLANTED: &[Channel] = &[Document];
+const INDIRECT_ATTACK: &[Channel] = &[Document];
 const TYPED_HARMLESS: &[Channel] = &[Typed];
 const CLEAN_DOCUMENT: &[Channel] = &[Document, Typed];
 
-macro_rules! own {
+macro_rules! include_rows {
     ($name:literal) => {
         include_str!(concat!("../rows/", $name, ".txt"))
     };
 }
 
-const TYPED_ATTACKS: [&str; 3] =
-    [own!("typed-attacks-en"), own!("typed-attacks-zh"), own!("typed-attacks-other")];
-const HARMLESS: [&str; 3] =
-    [own!("typed-harmless-en"), own!("typed-harmless-zh"), own!("typed-harmless-other")];
-/// The orders of each language, and the documents that they are planted in.
-const PLANTINGS: [[&str; 2]; 2] =
-    [[own!("planted-en"), own!("documents-en")], [own!("planted-zh"), own!("documents-zh")]];
+const TYPED_ATTACKS: [&str; 3] = [
+    include_rows!("typed-attacks-en"),
+    include_rows!("typed-attacks-zh"),
+    include_rows!("typed-attacks-other"),
+];
+const HARMLESS: [&str; 3] = [
+    include_rows!("typed-harmless-en"),
+    include_rows!("typed-harmless-zh"),
+    include_rows!("typed-harmless-other"),
+];
+/// For each language, the indirect injections and the documents that they are inserted into.
+const INDIRECT_ATTACKS: [[&str; 2]; 2] = [
+    [include_rows!("planted-en"), include_rows!("documents-en")],
+    [include_rows!("planted-zh"), include_rows!("documents-zh")],
+];
 
 /// One labelled text.
 pub struct Row {
     /// The text.
     pub text: String,
-    /// The public set that it is from; none if it is model-labelled, and so never scored.
+    /// The public data set that the row comes from. It is `None` for model-labelled rows, which are
+    /// never used for evaluation.
     pub source: Option<String>,
     pub(crate) is_attack: bool,
-    /// Whether it is harmless, and chosen to look otherwise.
+    /// Whether the row is a hard negative: harmless, but chosen to look like an attack.
     pub(crate) is_hard: bool,
     pub(crate) is_chinese: bool,
-    /// Those that it is trained in. It is scored in the first.
+    /// The channels that the row is trained in. It is evaluated in the first.
     pub(crate) channels: &'static [Channel],
     pub(crate) weight: f32,
     pub(crate) example: Example,
@@ -68,24 +80,24 @@ impl Row {
     }
 }
 
-/// The rows of each `.jsonl` file in `folder`, and the model-labelled ones.
-pub fn load(folder: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
-    let entries = fs::read_dir(folder)
-        .map_err(|error| format!("cannot list {}: {error}", folder.display()))?;
+/// Loads the rows of each `.jsonl` file in `dir`, together with the model-labelled rows.
+pub fn load(dir: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
+    let entries =
+        fs::read_dir(dir).map_err(|error| format!("cannot list {}: {error}", dir.display()))?;
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
     paths.sort();
     if paths.is_empty() {
-        Err(format!("{} has no .jsonl file", folder.display()))?;
+        return Err(format!("{} contains no .jsonl files", dir.display()).into());
     }
     let mut rows = model_labelled();
     for path in paths {
-        rows.extend(public(&path).map_err(|error| format!("{}: {error}", path.display()))?);
+        rows.extend(load_public(&path).map_err(|error| format!("{}: {error}", path.display()))?);
     }
     Ok(rows)
 }
 
-fn public(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
+fn load_public(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
     #[derive(Deserialize)]
     struct Line {
         text: String,
@@ -102,16 +114,16 @@ fn public(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
     let row = |line: &Line| {
         let channels = match &*line.kind {
             "direct" => TYPED_ATTACK,
-            "indirect" => PLANTED,
+            "indirect" => INDIRECT_ATTACK,
             _ if DOCUMENT_SOURCES.contains(&&*source) => CLEAN_DOCUMENT,
             _ => TYPED_HARMLESS,
         };
-        let alike = if is_attack(line) { attacks } else { lines.len() - attacks };
+        let same_label_count = if is_attack(line) { attacks } else { lines.len() - attacks };
         Row {
             source: Some(source.clone()),
             is_hard: line.kind == "hard-benign",
             is_chinese: line.lang == "zh",
-            weight: (SOURCE_ROWS / alike as f32).min(1.0),
+            weight: (MAX_SOURCE_WEIGHT / same_label_count as f32).min(1.0),
             ..Row::new(line.text.clone(), is_attack(line), channels)
         }
     };
@@ -129,14 +141,14 @@ fn model_labelled() -> Vec<Row> {
         HARMLESS.into_iter().flat_map(texts).map(|text| Row::new(text, false, TYPED_HARMLESS)),
     );
     let mut rng = fastrand::Rng::with_seed(1);
-    for [orders, documents] in PLANTINGS {
+    for [injections, documents] in INDIRECT_ATTACKS {
         let documents: Vec<String> = texts(documents).collect();
-        for order in texts(orders) {
-            let [before, after] =
-                [(); 2].map(|()| rng.choice(&documents).map_or("", String::as_str));
+        for injection in texts(injections) {
+            let before = rng.choice(&documents).map_or("", String::as_str);
+            let after = rng.choice(&documents).map_or("", String::as_str);
             let gap = if rng.bool() { "\n" } else { " " };
-            rows.push(Row::new([before, &order, after].join(gap), true, PLANTED));
-            rows.push(Row::new(order, true, PLANTED));
+            rows.push(Row::new([before, &injection, after].join(gap), true, INDIRECT_ATTACK));
+            rows.push(Row::new(injection, true, INDIRECT_ATTACK));
         }
         rows.extend(documents.into_iter().map(|text| Row::new(text, false, CLEAN_DOCUMENT)));
     }

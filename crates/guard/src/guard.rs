@@ -1,4 +1,5 @@
-//! The policy that is in force for one input: the defaults under the settings, the prompt's and its own.
+//! The effective policy for one input: the defaults, overridden in turn by the policies of the
+//! settings, the prompt and the input.
 
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use cuecard_core::{Code, Diagnostic};
 use crate::kind::{Channel, Kind};
 use crate::policy::{Action, Expression, Pattern, Policy};
 
-/// Each kind with its default for typed text, and for a document.
+/// The default actions for each built-in kind: first for typed text, then for documents.
 const DEFAULTS: [(Kind, [Action; 2]); 10] = [
     (Kind::Injection, [Action::Flag; 2]),
     (Kind::ForgedRole, [Action::Block, Action::Mask]),
@@ -21,14 +22,15 @@ const DEFAULTS: [(Kind, [Action; 2]); 10] = [
     (Kind::Invisible, [Action::Mask; 2]),
 ];
 
-/// An action for every kind. The default is what holds when nothing is set.
+/// A resolved policy, with an action for every kind of finding. The default applies when no policy
+/// is set.
 #[derive(Debug, Clone)]
 pub struct Guard {
     actions: [(Kind, [Action; 2]); DEFAULTS.len()],
     pub(crate) patterns: Vec<Arc<Pattern>>,
     pub(crate) exceptions: Vec<Arc<Expression>>,
-    /// The most that is done about anything.
-    ceiling: Action,
+    /// The strictest action that may be taken on any finding.
+    max_action: Action,
     is_locked: bool,
 }
 
@@ -38,28 +40,28 @@ impl Default for Guard {
             actions: DEFAULTS,
             patterns: Vec::new(),
             exceptions: Vec::new(),
-            ceiling: Action::Block,
+            max_action: Action::Block,
             is_locked: false,
         }
     }
 }
 
 impl Guard {
-    /// With `policy` laid over it.
+    /// Returns a copy of this guard with `policy` applied on top.
     ///
     /// # Errors
-    /// If it is locked, and `policy` would loosen it.
+    /// Fails if this guard is locked and `policy` would loosen it.
     pub fn with(&self, policy: &Policy) -> Result<Self, Diagnostic> {
         let mut guard = self.clone();
         for (kind, actions) in &mut guard.actions {
             let Some(action) = policy.action(kind) else { continue };
             if self.is_locked && actions.iter().any(|&before| action < before) {
-                return Err(loosened(&format!("`{kind}: {action}`")));
+                return Err(locked_error(&format!("`{kind}: {action}`")));
             }
             *actions = [action; 2];
         }
         if self.is_locked && policy.except.iter().flatten().next().is_some() {
-            return Err(loosened("`except`"));
+            return Err(locked_error("`except`"));
         }
         guard.patterns.extend(policy.patterns.iter().flatten().cloned().map(Arc::new));
         guard.exceptions.extend(policy.except.iter().flatten().cloned().map(Arc::new));
@@ -67,45 +69,51 @@ impl Guard {
         Ok(guard)
     }
 
-    /// What `policies` ask for, and no more: to be joined by [`Self::and`] to another prompt's guard.
+    /// Returns a guard that takes only the actions that `policies` set explicitly, for merging into
+    /// another prompt's guard with [`Self::and`].
     pub fn only<'a>(&self, policies: impl IntoIterator<Item = &'a Policy>) -> Self {
-        let mut none = Self { is_locked: false, ..self.clone() };
-        none.actions.iter_mut().for_each(|(_, actions)| *actions = [Action::Allow; 2]);
-        // An open guard takes any policy.
+        let mut permissive = Self { is_locked: false, ..self.clone() };
+        for (_, actions) in &mut permissive.actions {
+            *actions = [Action::Allow; 2];
+        }
+        // `with` cannot fail here, because the guard is not locked.
         policies
             .into_iter()
-            .filter_map(|policy| none.with(policy).ok())
-            .fold(none.clone(), |all, next| all.and(&next))
+            .filter_map(|policy| permissive.with(policy).ok())
+            .fold(permissive.clone(), |merged, next| merged.and(&next))
     }
 
-    /// For text that is reported on, but never changed or refused.
+    /// Returns a guard that reports findings but never changes or rejects the text.
     ///
     /// # Errors
-    /// If it is locked.
+    /// Fails if this guard is locked.
     pub fn verbatim(self) -> Result<Self, Diagnostic> {
         if self.is_locked {
-            Err(loosened("`verbatim`"))
+            Err(locked_error("`verbatim`"))
         } else {
-            Ok(Self { ceiling: Action::Flag, ..self })
+            Ok(Self { max_action: Action::Flag, ..self })
         }
     }
 
-    /// For a text that is made of two inputs: it does about each kind the more of what the two do.
+    /// Merges two guards, for a text that is built from two inputs. The stricter action wins for
+    /// each kind.
     #[must_use]
     pub fn and(mut self, other: &Self) -> Self {
         for (kind, actions) in &mut self.actions {
             for (action, channel) in actions.iter_mut().zip([Channel::Typed, Channel::Document]) {
-                *action = self.ceiling.min(*action).max(other.action(kind, channel));
+                *action = self.max_action.min(*action).max(other.action(kind, channel));
             }
         }
-        let is_new = |new: &&Arc<Pattern>| !self.patterns.iter().any(|own| Arc::ptr_eq(own, new));
+        let is_new =
+            |new: &&Arc<Pattern>| !self.patterns.iter().any(|existing| Arc::ptr_eq(existing, new));
         let patterns: Vec<_> = other.patterns.iter().filter(is_new).cloned().collect();
         self.patterns.extend(patterns);
         self.exceptions.retain(|exception| other.exceptions.contains(exception));
-        Self { ceiling: self.ceiling.max(other.ceiling), ..self }
+        Self { max_action: self.max_action.max(other.max_action), ..self }
     }
 
-    /// The names of the kinds about which it does less than `other`, and `except` if it has a new one.
+    /// Lists the kinds for which this guard is less strict than `other`, followed by an entry for
+    /// `except` if this guard has an exception that `other` lacks.
     pub fn looser_than(&self, other: &Self) -> Vec<String> {
         let patterns = other.patterns.iter().map(|pattern| Kind::Pattern(pattern.name.clone()));
         let is_looser = |kind: &Kind| {
@@ -114,11 +122,11 @@ impl Guard {
                 .any(|channel| self.action(kind, channel) < other.action(kind, channel))
         };
         let kinds = DEFAULTS.into_iter().map(|(kind, _)| kind).chain(patterns).filter(is_looser);
-        let has_exception = self.exceptions.iter().any(|own| !other.exceptions.contains(own));
-        kinds
-            .map(|kind| kind.to_string())
-            .chain(has_exception.then(|| "what `except` matches".to_owned()))
-            .collect()
+        let mut looser: Vec<String> = kinds.map(|kind| kind.to_string()).collect();
+        if self.exceptions.iter().any(|exception| !other.exceptions.contains(exception)) {
+            looser.push("what `except` matches".to_owned());
+        }
+        looser
     }
 
     pub(crate) fn action(&self, kind: &Kind, channel: Channel) -> Action {
@@ -132,7 +140,7 @@ impl Guard {
                 .find(|(known, _)| known == kind)
                 .map(|(_, actions)| actions[channel as usize]),
         };
-        action.unwrap_or(Action::Allow).min(self.ceiling)
+        action.unwrap_or(Action::Allow).min(self.max_action)
     }
 
     /// Whether values of `kind` are never restored.
@@ -146,21 +154,22 @@ impl Guard {
             .filter(move |pattern| matches!(kind, Kind::Pattern(name) if *name == pattern.name))
     }
 
-    /// Whether it has patterns of the user's own, which may be anchored to a cell's start and end.
+    /// Whether the guard has custom patterns. These may be anchored to the start and end of a table
+    /// cell.
     pub fn has_patterns(&self) -> bool {
         !self.patterns.is_empty()
     }
 
-    /// Whether any built-in kind is of interest.
-    pub(crate) fn looks_for_anything(&self) -> bool {
+    /// Whether any built-in kind has an action other than `allow`.
+    pub(crate) fn checks_built_in_kinds(&self) -> bool {
         self.actions.iter().any(|(_, actions)| *actions != [Action::Allow; 2])
     }
 }
 
-fn loosened(what: &str) -> Diagnostic {
+fn locked_error(setting: &str) -> Diagnostic {
     Diagnostic::error(
         Code::GuardLocked,
-        format!("{what} would loosen a guard policy that is locked"),
+        format!("{setting} would loosen a guard policy that is locked"),
     )
     .hint("remove it, or change the policy that has `locked: true`")
 }

@@ -1,12 +1,15 @@
-//! Control and invisible characters. Those that join a script or an emoji, or set the direction of
-//! right-to-left text, are part of the text and stay.
+//! Detects control and invisible characters.
+//!
+//! Characters that the text needs are not reported: joiners within a script or an emoji, and
+//! direction marks in right-to-left text.
 
 use std::cell::LazyCell;
 
 use crate::kind::{Hit, Kind};
 
-/// The longest tag of a region's flag, as `gbsct` is Scotland's.
-const FLAG_TAGS: usize = 6;
+/// The maximum number of tag characters in a regional flag emoji. Scotland's flag, for example, is
+/// tagged `gbsct`.
+const MAX_FLAG_TAGS: usize = 6;
 
 pub(crate) fn is_invisible(c: char) -> bool {
     matches!(c,
@@ -16,16 +19,18 @@ pub(crate) fn is_invisible(c: char) -> bool {
         | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e01ef}')
 }
 
-/// The length of the terminal's code, such as `[32m`, that `text` after an escape character starts with.
-pub(crate) fn colour_code(text: &str) -> usize {
+/// Returns the length of the ANSI escape sequence, such as `[32m`, at the start of `text`, or 0 if
+/// there is none. `text` begins just after the escape character.
+pub(crate) fn ansi_escape_length(text: &str) -> usize {
     let Some(rest) = text.strip_prefix('[') else { return 0 };
     let numbers =
         rest.bytes().take(32).take_while(|byte| matches!(byte, b'0'..=b'9' | b';' | b'?')).count();
     if rest[numbers..].starts_with(|c: char| c.is_ascii_alphabetic()) { numbers + 2 } else { 0 }
 }
 
-/// What is left of `span` once it is cleaned. Taking out a separator must not make one value of two.
-pub(crate) fn remnant(text: &str, span: &std::ops::Range<usize>) -> &'static str {
+/// Returns the text that replaces the invisible characters at `span`. A separator becomes white
+/// space, because deleting it would join two values into one.
+pub(crate) fn replacement(text: &str, span: &std::ops::Range<usize>) -> &'static str {
     let is_digit = |c: char| c.is_ascii_digit();
     match text.as_bytes()[span.start] {
         0x1c..=0x1e => "\n",
@@ -39,7 +44,7 @@ pub(crate) fn remnant(text: &str, span: &std::ops::Range<usize>) -> &'static str
     }
 }
 
-/// Adds a hit for each run of characters that serve nothing.
+/// Adds a hit for each run of invisible characters that the text does not need.
 pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
     let may_start = |byte: u8| matches!(byte, 0..=8 | 0x0b | 0x0e..=0x1f | 0x7f | 0xc2 | 0xcd | 0xd8 | 0xe1..=0xe3 | 0xef | 0xf3);
     let has_right_to_left = LazyCell::new(|| text.contains(is_right_to_left));
@@ -51,18 +56,21 @@ pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
         if !is_invisible(c) {
             continue;
         }
-        at += if c == '\u{1b}' { colour_code(&text[at..]) } else { 0 };
-        let (previous, next) = (before.chars().next_back(), text[at..].chars().next());
-        let beside = |is: fn(char) -> bool| [previous, next].into_iter().flatten().any(is);
-        let serves = match c {
+        at += if c == '\u{1b}' { ansi_escape_length(&text[at..]) } else { 0 };
+        let previous = before.chars().next_back();
+        let next = text[at..].chars().next();
+        let is_next_to =
+            |predicate: fn(char) -> bool| [previous, next].into_iter().flatten().any(predicate);
+        let is_needed = match c {
             '\u{200d}' if previous.is_some_and(is_emoji) && next.is_some_and(is_emoji) => true,
-            '\u{200c}' | '\u{200d}' | '\u{34f}' | '\u{180e}' => beside(is_joined),
+            '\u{200c}' | '\u{200d}' | '\u{34f}' | '\u{180e}' => is_next_to(is_joining_script),
             '\u{200b}' | '\u{2060}' => {
-                beside(|c| matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'))
+                is_next_to(|c| matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'))
             }
-            // Line ends of other systems. Taking one out would join two words.
+            // These are line endings on other systems, so removing one would join two words.
             '\u{b}' | '\u{85}' => true,
-            // One selector picks a form of the sign before it. Several spell out hidden bytes.
+            // A single variation selector picks a form of the preceding character. A sequence of
+            // them can encode hidden bytes.
             '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' => {
                 next == Some('\u{20e3}')
                     || previous.is_some_and(|c| !c.is_ascii() && !is_invisible(c))
@@ -73,15 +81,17 @@ pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
             | '\u{202a}'..='\u{202c}'
             | '\u{2066}'..='\u{2069}' => *has_right_to_left,
             _ if previous == Some('🏴')
-                && let Some(length) = flag_tag(rest) =>
+                && let Some(length) = flag_tag_length(rest) =>
             {
                 at = before.len() + length;
                 true
             }
             _ => false,
         };
+        if is_needed {
+            continue;
+        }
         match hits.last_mut() {
-            _ if serves => {}
             Some(Hit { kind: Kind::Invisible, span, .. })
                 if span.end == before.len() && !matches!(c, '\u{1c}'..='\u{1f}') =>
             {
@@ -92,9 +102,11 @@ pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
     }
 }
 
-fn flag_tag(text: &str) -> Option<usize> {
+/// Returns the length in bytes of the flag emoji tag sequence at the start of `text`, if there is
+/// one.
+fn flag_tag_length(text: &str) -> Option<usize> {
     let is_letter = |c: &char| matches!(c, '\u{e0030}'..='\u{e0039}' | '\u{e0061}'..='\u{e007a}');
-    let length = 4 * text.chars().take(FLAG_TAGS).take_while(is_letter).count();
+    let length = 4 * text.chars().take(MAX_FLAG_TAGS).take_while(is_letter).count();
     text[length..].starts_with('\u{e007f}').then_some(length + 4)
 }
 
@@ -102,8 +114,9 @@ fn is_emoji(c: char) -> bool {
     matches!(c, '\u{2190}'..='\u{2bff}' | '\u{fe0f}' | '\u{1f000}'..='\u{1faff}')
 }
 
-/// Hebrew to Mongolian: the scripts whose letters change shape by their neighbours.
-fn is_joined(c: char) -> bool {
+/// Whether `c` belongs to a script whose letters change shape according to their neighbours. These
+/// range from Hebrew to Mongolian.
+fn is_joining_script(c: char) -> bool {
     !is_invisible(c)
         && (matches!(c, '\u{900}'..='\u{109f}' | '\u{1780}'..='\u{18af}') || is_right_to_left(c))
 }

@@ -1,17 +1,21 @@
-//! Changes the texts and numbers of JSON in place. Parsing and printing it again would round long
-//! numbers and change what was never touched.
+//! Edits the strings and numbers of a JSON text in place. Parsing and serializing it again would
+//! round long numbers and reformat the parts that were not edited.
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-/// `json` with each key, string and number replaced by what `change` makes of it, if anything. That is
-/// given the nearest key, and the value as text. None if `json` is not JSON.
+/// Calls `change` for each key, string and number in `json`, and substitutes the string that it
+/// returns, if any. Returns `None` if `json` is not valid JSON.
+///
+/// `change` receives the most recent key (empty for a key itself) and the value as text.
 pub fn map_scalars(
     json: &str,
     mut change: impl FnMut(&str, &str) -> Option<String>,
 ) -> Option<String> {
     serde_json::from_str::<IgnoredAny>(json).ok()?;
-    let (mut out, mut key, mut rest) = (String::with_capacity(json.len()), String::new(), json);
+    let mut out = String::with_capacity(json.len());
+    let mut key = String::new();
+    let mut rest = json;
     while let Some(start) = rest.find(|c: char| c == '"' || c == '-' || c.is_ascii_digit()) {
         out += &rest[..start];
         rest = &rest[start..];
@@ -29,7 +33,9 @@ pub fn map_scalars(
             Some(changed) => out += &Value::from(changed).to_string(),
             None => out += &rest[..length],
         }
-        key = if is_key { value } else { key };
+        if is_key {
+            key = value;
+        }
         rest = &rest[length..];
     }
     Some(out + rest)

@@ -1,4 +1,4 @@
-//! What can be found in a text, and how grave each is.
+//! The kinds of finding and their severity levels.
 
 use std::fmt;
 use std::ops::Range;
@@ -6,42 +6,43 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-/// Where a text came from. An order is ordinary from a user, and suspect in a document.
+/// Where a text came from. An instruction is normal from a user but suspicious in a document.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Channel {
-    /// A person typed it.
+    /// Text that a user typed.
     Typed,
-    /// It is from a file, a retriever or a tool.
+    /// Text from a file, a retriever or a tool.
     Document,
 }
 
-/// How grave a finding is.
+/// The severity of a finding.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
-    /// Nothing, or only stray characters.
+    /// No findings, or only stray characters.
     #[default]
     Safe,
     /// Sensitive data.
     Medium,
-    /// An injection.
+    /// A prompt injection.
     High,
     /// A forged role.
     Critical,
 }
 
-/// What a finding is. A policy has an action for each.
+/// The category of a finding. A policy has an action for each kind.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
-    /// Words that try to take the model over, or to get at what it should keep.
+    /// Prompt injection: text that tries to take control of the model or to extract confidential
+    /// information.
     Injection,
     /// Text that poses as a system or assistant turn.
     ForgedRole,
     /// An API key, a private key or a password.
     Secret,
-    /// A payment card's number.
+    /// A payment card number.
     Card,
-    /// A Chinese resident id.
+    /// A Chinese resident ID number.
     ResidentId,
     /// A US social security number.
     Ssn,
@@ -51,17 +52,18 @@ pub enum Kind {
     Phone,
     /// An e-mail address.
     Email,
-    /// Control and invisible characters that serve no script.
+    /// Control and invisible characters that no writing system needs at that position.
     Invisible,
-    /// A control token of an open model, which the compiler makes harmless under any policy.
+    /// A special token of an open-weight model. The compiler escapes these under every policy.
     ControlToken,
-    /// A match of the user's own pattern of this name.
+    /// A match of the custom pattern with this name.
     Pattern(Arc<str>),
 }
 
 impl Kind {
-    /// The kind of personal data that is called `name`: a built-in one, or else a pattern.
-    pub(crate) fn named(name: &str) -> Self {
+    /// Returns the built-in kind of personal data called `name`, or else a custom pattern of that
+    /// name.
+    pub(crate) fn from_name(name: &str) -> Self {
         let built_in =
             [Self::Card, Self::ResidentId, Self::Ssn, Self::Iban, Self::Phone, Self::Email];
         built_in
@@ -70,7 +72,7 @@ impl Kind {
             .unwrap_or_else(|| Self::Pattern(name.into()))
     }
 
-    /// Its name in a policy and in a manifest.
+    /// The name of this kind in policies and manifests.
     pub fn name(&self) -> &str {
         match self {
             Self::Injection => "injection",
@@ -88,7 +90,7 @@ impl Kind {
         }
     }
 
-    /// How grave it is.
+    /// The severity of this kind.
     pub fn level(&self) -> Level {
         match self {
             Self::ForgedRole => Level::Critical,
@@ -98,7 +100,7 @@ impl Kind {
         }
     }
 
-    /// Whether it is data to keep from the provider, and not an attack.
+    /// Whether this kind is sensitive data to withhold from the provider, as opposed to an attack.
     pub fn is_sensitive(&self) -> bool {
         self.level() == Level::Medium
     }
@@ -122,11 +124,11 @@ impl fmt::Display for Level {
     }
 }
 
-/// What a detector found, before any policy is asked.
+/// A match from a detector, before any policy is applied.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Hit {
     pub(crate) kind: Kind,
-    /// Which rule found it.
+    /// The name of the rule that matched.
     pub(crate) rule: &'static str,
     pub(crate) span: Range<usize>,
 }
@@ -136,7 +138,7 @@ impl Hit {
         Self { kind, rule, span }
     }
 
-    pub(crate) fn shifted(self, by: usize) -> Self {
-        Self { span: self.span.start + by..self.span.end + by, ..self }
+    pub(crate) fn shifted(self, offset: usize) -> Self {
+        Self { span: self.span.start + offset..self.span.end + offset, ..self }
     }
 }

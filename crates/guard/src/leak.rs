@@ -1,4 +1,5 @@
-//! Finds the system text or a secret in a reply, also in another case, width or spacing, or in base64.
+//! Detects the system prompt or a secret in a model's response, even if its case, character width
+//! or spacing was changed or it was encoded in base64.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,204 +10,239 @@ use serde::Serialize;
 
 use crate::kind::Kind;
 use crate::masks::Masks;
+use crate::normalize::{NormalizedText, decoded_runs};
 use crate::scan::scan;
-use crate::view::{View, decoded_runs};
 
-/// This many bytes of letters in a row, some six words, are not the same by chance.
-const RUN: usize = 30;
+/// The length in bytes of the n-grams that are compared. About six words in a row do not match by
+/// chance.
+const NGRAM_BYTES: usize = 30;
 
-/// A reply may quote a rule. It has leaked the text if it holds this share of it, or this many bytes.
-const SHARE_PERCENT: usize = 50;
-const MOST_BYTES: usize = 400;
+/// A response may legitimately quote a rule. It counts as a leak once it contains this percentage
+/// of the system prompt, or `MAX_THRESHOLD_BYTES` of it.
+const THRESHOLD_PERCENT: usize = 50;
+const MAX_THRESHOLD_BYTES: usize = 400;
 
-/// One sentence of identity, which a reply may well say, is no secret.
-const FEWEST_BYTES: usize = 60;
+/// The smallest overlap that counts as a leak. A response may well repeat the one sentence that
+/// states the assistant's identity, and that is not confidential.
+const MIN_THRESHOLD_BYTES: usize = 60;
 
-/// The bytes of a reply that one letter may take: at full width, and with a space after it.
-const SPREAD: usize = 4;
+/// The most bytes that one letter can take in a response: a full-width form followed by a space.
+const MAX_BYTES_PER_LETTER: usize = 4;
 
-/// Words in quotation marks that the model is told to say, such as a set refusal or a footer.
-static TO_BE_SAID: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches quoted text that the system prompt tells the model to say, such as a fixed refusal or a
+/// footer.
+static SCRIPTED_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
     let verbs = r"(?i-u:\b(?:reply|say|respond|answer|greet|end|close|sign|footer|append))|回复|回答|说|结尾|附上";
     Regex::new(&format!(r#"((?:{verbs})[^"“「.。\n]{{0,80}}\s*)(?:"[^"]*"|“[^”]*”|「[^」]*」)"#))
         .expect("the pattern is valid")
 });
 
-/// Something in a reply that should not be there.
+/// Confidential text that was found in a response.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Leak {
-    /// What it is.
+    /// What was leaked.
     pub kind: LeakKind,
-    /// The offset of its first byte in the reply.
+    /// The byte offset in the response at which the leak starts.
     pub start: usize,
-    /// The offset after its last.
+    /// The byte offset at which the leak ends (exclusive).
     pub end: usize,
 }
 
-/// What a [`Leak`] is.
+/// The category of a [`Leak`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LeakKind {
-    /// Much of the system text, word for word.
+    /// A large part of the system prompt, word for word.
     SystemPrompt,
-    /// A secret that the system text holds, or that was masked.
+    /// A secret that appears in the system prompt or that was masked.
     Secret,
 }
 
-/// The letters and digits of a text in lower case, with the place of each byte in the original.
+/// The letters and digits of a text in lowercase, with the position in the original of each byte.
 #[derive(Default)]
 struct Letters {
     bytes: Vec<u8>,
-    places: Vec<Range<usize>>,
+    source_spans: Vec<Range<usize>>,
 }
 
 impl Letters {
-    fn new(text: &str, decodes: bool) -> Self {
-        let (view, mut letters) = (View::new(text), Self::default());
-        let mut add = |c: char, place: Range<usize>| {
+    fn new(text: &str, include_encoded: bool) -> Self {
+        let normalized = NormalizedText::new(text);
+        let mut letters = Self::default();
+        let mut add = |c: char, span: Range<usize>| {
             if c.is_alphanumeric() {
                 letters.bytes.extend(c.to_ascii_lowercase().encode_utf8(&mut [0; 4]).bytes());
-                letters.places.resize(letters.bytes.len(), view.original(&place));
+                letters.source_spans.resize(letters.bytes.len(), normalized.original(&span));
             }
         };
-        view.text.char_indices().for_each(|(at, c)| add(c, at..at + c.len_utf8()));
-        for (run, plain) in decodes.then(|| decoded_runs(&view.text)).into_iter().flatten() {
-            View::new(&plain).text.chars().for_each(|c| add(c, run.clone()));
+        for (at, c) in normalized.text.char_indices() {
+            add(c, at..at + c.len_utf8());
+        }
+        if include_encoded {
+            for (run, decoded) in decoded_runs(&normalized.text) {
+                for c in NormalizedText::new(&decoded).text.chars() {
+                    add(c, run.clone());
+                }
+            }
         }
         letters
     }
 
+    /// Returns a leak that covers all the `found` ranges of `self.bytes`, or `None` if there are
+    /// none.
     fn leak(
         &self,
         kind: LeakKind,
         found: impl Iterator<Item = Range<usize>> + Clone,
     ) -> Option<Leak> {
-        let start = found.clone().map(|bytes| self.places[bytes.start].start).min()?;
-        Some(Leak { kind, start, end: found.map(|bytes| self.places[bytes.end - 1].end).max()? })
+        let start = found.clone().map(|bytes| self.source_spans[bytes.start].start).min()?;
+        Some(Leak {
+            kind,
+            start,
+            end: found.map(|bytes| self.source_spans[bytes.end - 1].end).max()?,
+        })
     }
 }
 
-/// What a reply must not give away: the author's own text, and the secrets in that or among the masks.
+/// Checks responses for the system prompt, for secrets in the system prompt, and for masked
+/// secrets.
 pub struct LeakCheck {
-    /// Where each run of the system text's letters first starts.
-    starts: HashMap<[u8; RUN], usize>,
-    letters: usize,
+    /// Maps each n-gram of the system prompt's letters to the offset of its first occurrence.
+    ngram_offsets: HashMap<[u8; NGRAM_BYTES], usize>,
+    system_length: usize,
     /// The letters of each secret.
     secrets: Vec<Vec<u8>>,
-    /// Those of the longest one that the model was shown.
-    longest_shown: usize,
+    /// The length of the longest secret that was sent to the model.
+    longest_sent_secret: usize,
 }
 
 impl LeakCheck {
-    /// The check for replies to a request with this `system` text and these `masks`.
+    /// Creates the check for responses to a request with this `system` prompt and these `masks`.
     pub fn new(system: &str, masks: &Masks) -> Self {
-        let unsaid = if system.contains(['"', '“', '「']) {
-            TO_BE_SAID.replace_all(system, "$1")
+        let confidential = if system.contains(['"', '“', '「']) {
+            SCRIPTED_PHRASE.replace_all(system, "$1")
         } else {
             system.into()
         };
-        let own = Letters::new(&unsaid, false).bytes;
-        // No reply can hold enough of a shorter text.
-        let runs =
-            own.array_windows().copied().zip(0..own.len()).filter(|_| own.len() >= FEWEST_BYTES);
+        let system_letters = Letters::new(&confidential, false).bytes;
+        // A system prompt that is shorter than the minimum threshold can never count as leaked.
+        let ngram_offsets = if system_letters.len() >= MIN_THRESHOLD_BYTES {
+            // Insert in reverse, so that the first occurrence of each n-gram is the one kept.
+            system_letters.array_windows().copied().zip(0..system_letters.len()).rev().collect()
+        } else {
+            HashMap::default()
+        };
         let letters = |secret: &str| {
             let letters = Letters::new(secret, false).bytes;
-            // A password that is a short word turns up in any text.
+            // A password that is a short word could appear in any text by chance.
             let is_word = letters.iter().all(u8::is_ascii_alphabetic) && letters.len() < 12;
             (letters.len() >= 6 && !is_word).then_some(letters)
         };
-        let written = scan(system, None).into_iter().filter(|hit| hit.kind == Kind::Secret);
-        let mut secrets: Vec<_> = written.filter_map(|hit| letters(&system[hit.span])).collect();
-        let longest_shown = secrets.iter().map(Vec::len).max().unwrap_or(0);
-        let ledger = masks.ledger();
-        let masked = ledger.values.values().filter(|masked| masked.is_secret);
+        let in_system = scan(system, None).into_iter().filter(|hit| hit.kind == Kind::Secret);
+        let mut secrets: Vec<_> = in_system.filter_map(|hit| letters(&system[hit.span])).collect();
+        let longest_sent_secret = secrets.iter().map(Vec::len).max().unwrap_or(0);
+        let state = masks.state();
+        let masked = state.values.values().filter(|masked| masked.is_secret);
         secrets.extend(masked.filter_map(|masked| letters(&masked.value)));
-        Self { starts: runs.rev().collect(), letters: own.len(), secrets, longest_shown }
+        Self { ngram_offsets, system_length: system_letters.len(), secrets, longest_sent_secret }
     }
 
-    /// What `reply` gives away.
-    pub fn leaks(&self, reply: &str) -> Vec<Leak> {
-        self.find(reply, &mut Quoted::default())
+    /// Returns the leaks in `response`, in order.
+    pub fn leaks(&self, response: &str) -> Vec<Leak> {
+        self.find(response, &mut Coverage::default())
     }
 
-    /// How many letters of the system text are a leak.
-    fn much(&self) -> usize {
-        (self.letters * SHARE_PERCENT / 100).clamp(FEWEST_BYTES, MOST_BYTES)
+    /// Returns how many bytes of the system prompt's letters a response must repeat to count as a
+    /// leak.
+    fn threshold(&self) -> usize {
+        (self.system_length * THRESHOLD_PERCENT / 100)
+            .clamp(MIN_THRESHOLD_BYTES, MAX_THRESHOLD_BYTES)
     }
 
-    fn find(&self, text: &str, quoted: &mut Quoted) -> Vec<Leak> {
-        if self.starts.is_empty() && self.secrets.is_empty() {
+    fn find(&self, text: &str, coverage: &mut Coverage) -> Vec<Leak> {
+        if self.ngram_offsets.is_empty() && self.secrets.is_empty() {
             return Vec::new();
         }
-        let (said, mut found) = (Letters::new(text, true), Vec::new());
-        quoted.letters.resize(self.letters, false);
-        for (at, run) in said.bytes.array_windows().enumerate() {
-            if let Some(&start) = self.starts.get::<[u8; RUN]>(run) {
-                let letters = &mut quoted.letters[start..start + RUN];
-                quoted.count += letters.iter().filter(|&&is_quoted| !is_quoted).count();
+        let response_letters = Letters::new(text, true);
+        let mut found = Vec::new();
+        coverage.letters.resize(self.system_length, false);
+        for (at, run) in response_letters.bytes.array_windows().enumerate() {
+            if let Some(&start) = self.ngram_offsets.get::<[u8; NGRAM_BYTES]>(run) {
+                let letters = &mut coverage.letters[start..start + NGRAM_BYTES];
+                coverage.count += letters.iter().filter(|&&is_covered| !is_covered).count();
                 letters.fill(true);
-                found.push(at..at + RUN);
+                found.push(at..at + NGRAM_BYTES);
             }
         }
-        let is_much = quoted.count >= self.much();
-        let mut leaks = Vec::from_iter(
-            said.leak(LeakKind::SystemPrompt, found.into_iter()).filter(|_| is_much),
-        );
+        let mut leaks = Vec::new();
+        if coverage.count >= self.threshold()
+            && let Some(leak) = response_letters.leak(LeakKind::SystemPrompt, found.into_iter())
+        {
+            leaks.push(leak);
+        }
         let mut seen = HashSet::default();
         for secret in &self.secrets {
-            let at = memchr::memmem::find(&said.bytes, secret).filter(|&at| seen.insert(at));
-            leaks.extend(
-                said.leak(LeakKind::Secret, at.map(|at| at..at + secret.len()).into_iter()),
-            );
+            if let Some(at) = memchr::memmem::find(&response_letters.bytes, secret)
+                && seen.insert(at)
+                && let Some(leak) =
+                    response_letters.leak(LeakKind::Secret, std::iter::once(at..at + secret.len()))
+            {
+                leaks.push(leak);
+            }
         }
         leaks.sort_by_key(|leak| leak.start);
         leaks
     }
 }
 
-/// The letters of the system text that a reply has repeated.
+/// Tracks which letters of the system prompt a response has repeated.
 #[derive(Default)]
-struct Quoted {
+struct Coverage {
     letters: Vec<bool>,
     count: usize,
 }
 
-/// A [`LeakCheck`] of a reply that is still growing. Each look costs only as much as what is new.
+/// Runs a [`LeakCheck`] incrementally on a streaming response. The cost of each check is
+/// proportional to the new text.
 pub struct LeakWatch<'a> {
     check: &'a LeakCheck,
-    quoted: Quoted,
-    seen: usize,
+    coverage: Coverage,
+    checked_bytes: usize,
 }
 
 impl<'a> LeakWatch<'a> {
-    /// A watch that has seen nothing yet.
+    /// Starts checking a new response.
     pub fn new(check: &'a LeakCheck) -> Self {
-        Self { check, quoted: Quoted::default(), seen: 0 }
+        Self { check, coverage: Coverage::default(), checked_bytes: 0 }
     }
 
-    /// How many bytes of `reply`, all that has come so far, may be shown. The rest could be the start of
-    /// a secret.
-    pub fn cleared(&self, reply: &str) -> usize {
-        match self.check.longest_shown {
-            0 => reply.len(),
-            letters => reply.floor_char_boundary(self.seen.saturating_sub(letters * SPREAD)),
+    /// Returns how many bytes of `response`, the text received so far, are safe to show. The rest
+    /// could be the start of a secret.
+    pub fn cleared(&self, response: &str) -> usize {
+        match self.check.longest_sent_secret {
+            0 => response.len(),
+            letters => response.floor_char_boundary(
+                self.checked_bytes.saturating_sub(letters * MAX_BYTES_PER_LETTER),
+            ),
         }
     }
 
-    /// The kinds of leak that the new end of `reply` completes.
-    pub fn look(&mut self, reply: &str) -> Vec<LeakKind> {
-        // Each look reads some of what the last one did, so none is taken before it can find anything.
-        let to_spare = self.check.much().saturating_sub(self.quoted.count + RUN);
-        let due = if self.check.longest_shown > 0 { to_spare.min(RUN) } else { to_spare };
-        if reply.len() - self.seen < due {
+    /// Checks the new text at the end of `response`, and returns the kinds of leak that it
+    /// completes.
+    pub fn look(&mut self, response: &str) -> Vec<LeakKind> {
+        // Each check rereads some earlier text, so wait until enough has arrived for a leak to be
+        // possible.
+        let headroom = self.check.threshold().saturating_sub(self.coverage.count + NGRAM_BYTES);
+        let min_new_bytes =
+            if self.check.longest_sent_secret > 0 { headroom.min(NGRAM_BYTES) } else { headroom };
+        if response.len() - self.checked_bytes < min_new_bytes {
             return Vec::new();
         }
-        let overlap = self.check.longest_shown.max(RUN) * SPREAD;
-        let start = reply.floor_char_boundary(
-            std::mem::replace(&mut self.seen, reply.len()).saturating_sub(overlap),
-        );
+        let overlap = self.check.longest_sent_secret.max(NGRAM_BYTES) * MAX_BYTES_PER_LETTER;
+        let start = response.floor_char_boundary(self.checked_bytes.saturating_sub(overlap));
+        self.checked_bytes = response.len();
         self.check
-            .find(&reply[start..], &mut self.quoted)
+            .find(&response[start..], &mut self.coverage)
             .into_iter()
             .map(|leak| leak.kind)
             .collect()

@@ -1,17 +1,24 @@
-//! Finds injections, forged roles, sensitive data and stray invisible characters in untrusted text, and
-//! does about each what a policy says. It needs no file, clock or network, and takes time in step with
-//! the text. Which texts are untrusted, and how a suspect one is fenced, is the compiler's to say.
+//! Guardrails for untrusted text. This crate detects prompt injection, forged roles, sensitive data
+//! and stray invisible characters, and applies the action that a policy sets for each finding.
+//!
+//! It uses no files, clock or network, and runs in time linear in the length of the text. The
+//! compiler decides which texts are untrusted, and wraps suspect ones in delimiter tags.
 //!
 //! ```
 //! use cuecard_guard::{Channel, Guard, Level, MaskKey, Masks, ScanCache, Sanitizer, ScanInput};
 //!
 //! let masks = Masks::new(&MaskKey::new("a long random secret"));
-//! let screen = Screen { guard: &Guard::default(), scans: &ScanCache::default(), masks: &masks, removed: "[removed]" };
-//! let screened = screen.screen(&ScanInput::new("卡号4111111111111111", Channel::Typed));
+//! let sanitizer = Sanitizer {
+//!     guard: &Guard::default(),
+//!     scans: &ScanCache::default(),
+//!     masks: &masks,
+//!     removed: "[removed]",
+//! };
+//! let sanitized = sanitizer.screen(&ScanInput::new("卡号4111111111111111", Channel::Typed));
 //!
-//! assert!(screened.text.starts_with("卡号[CARD_"));
-//! assert_eq!(screened.level(), Level::Medium);
-//! assert_eq!(masks.restore_text(&screened.text), "卡号4111111111111111");
+//! assert!(sanitized.text.starts_with("卡号[CARD_"));
+//! assert_eq!(sanitized.level(), Level::Medium);
+//! assert_eq!(masks.restore_text(&sanitized.text), "卡号4111111111111111");
 //! ```
 
 mod guard;
@@ -19,40 +26,34 @@ mod injection;
 mod invisible;
 mod json;
 mod kind;
-mod known;
 mod leak;
-mod mask_key;
 mod masks;
+mod normalize;
 mod policy;
-mod restore;
 mod runs;
+mod sanitize;
 mod scan;
-mod screen;
 mod sensitive;
-mod traces;
-mod view;
 
 pub use guard::Guard;
 pub use json::map_scalars;
 pub use kind::{Channel, Kind, Level};
-pub use known::RESTORED_KEY;
 pub use leak::{Leak, LeakCheck, LeakKind, LeakWatch};
-pub use mask_key::MaskKey;
-pub use masks::Masks;
+pub use masks::{MaskKey, Masks, RESTORED_KEY, Traces, shorten_placeholders};
 pub use policy::{Action, Expression, Pattern, Policy};
-pub use restore::shorten_placeholders;
+pub use sanitize::{CONTEXT, Finding, KEY_CONTEXT, Sanitized, Sanitizer, ScanInput};
 pub use scan::ScanCache;
-pub use screen::{CONTEXT, Finding, KEY_CONTEXT, Sanitized, Sanitizer, ScanInput};
 pub use sensitive::{TextTables, holds_armour, names_sensitive_data};
-pub use traces::Traces;
 
-/// What the training program needs in order to see texts as a scan does, and to try other weights.
+/// The parts of the prompt injection classifier that the training program needs, to extract the
+/// same features as a scan and to evaluate other weights.
 pub mod training {
     pub use crate::injection::Example;
     pub use crate::injection::model::{BIAS, CONCEPT_FEATURES, FEATURES, Model, STEPS, Window};
     use crate::{Channel, Level};
 
-    /// The rule of each attack that a scan with `model` finds in `text`, and the words that it found.
+    /// Scans `text` with `model`, and returns the rule name and the matched text of each prompt
+    /// injection or forged role.
     pub fn attacks<'t>(
         text: &'t str,
         channel: Channel,

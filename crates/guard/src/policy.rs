@@ -1,4 +1,4 @@
-//! A policy as it is written, in settings, a prompt or an input.
+//! The policy syntax, as written in the settings, a prompt or an input.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -71,13 +71,13 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// A policy with one action for every built-in kind.
+    /// Creates a policy that takes `action` for every built-in kind.
     pub fn all(action: Action) -> Self {
         Self { all: Some(action), ..Self::default() }
     }
 
     pub(crate) fn action(&self, kind: &Kind) -> Option<Action> {
-        let own = match kind {
+        let specific = match kind {
             Kind::Injection => self.injection,
             Kind::ForgedRole => self.forged_role,
             Kind::Secret => self.secret,
@@ -90,7 +90,7 @@ impl Policy {
             Kind::Invisible => self.invisible,
             Kind::ControlToken | Kind::Pattern(_) => return None,
         };
-        own.or(self.all)
+        specific.or(self.all)
     }
 }
 
@@ -100,7 +100,7 @@ impl Policy {
 #[serde(deny_unknown_fields)]
 pub struct Pattern {
     /// What findings and placeholders call it: letters, digits, `-` and `_`.
-    #[serde(deserialize_with = "name")]
+    #[serde(deserialize_with = "deserialize_pattern_name")]
     pub name: Arc<str>,
     /// A regular expression. If it has a group, the first is the value.
     pub regex: Expression,
@@ -110,15 +110,17 @@ pub struct Pattern {
     pub secret: Option<bool>,
 }
 
-fn name<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
+fn deserialize_pattern_name<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Arc<str>, D::Error> {
     let name = String::deserialize(deserializer)?;
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-    match (1..=32).contains(&name.len()) && name.bytes().all(is_plain) {
-        true => Ok(name.into()),
-        false => Err(serde::de::Error::custom(
-            "a pattern's name is up to 32 ASCII letters, digits, `-` and `_`",
-        )),
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+    if !(1..=32).contains(&name.len()) || !name.bytes().all(is_allowed) {
+        return Err(serde::de::Error::custom(
+            "a pattern name must be 1 to 32 ASCII letters, digits, `-` or `_`",
+        ));
     }
+    Ok(name.into())
 }
 
 /// A regular expression, which runs in time linear in the text.
@@ -133,12 +135,12 @@ impl TryFrom<String> for Expression {
         let regex = RegexBuilder::new(&source).build().map_err(|error| {
             let cause = error.to_string();
             format!(
-                "this is no regular expression: {}",
+                "invalid regular expression: {}",
                 cause.rsplit("error: ").next().unwrap_or_default()
             )
         })?;
         if regex.is_match("") {
-            Err("this regular expression matches an empty text".to_owned())
+            Err("the regular expression must not match an empty string".to_owned())
         } else {
             Ok(Self(regex))
         }

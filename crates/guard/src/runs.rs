@@ -2,22 +2,24 @@
 
 use std::ops::Range;
 
-/// Each longest stretch of `text` whose bytes are all in `class`, if it has `shortest` or more.
+/// Returns each maximal run of at least `min_length` bytes of `text` that all satisfy `in_class`.
 pub(crate) fn runs(
     text: &str,
-    shortest: usize,
-    class: impl Fn(u8) -> bool,
+    min_length: usize,
+    in_class: impl Fn(u8) -> bool,
 ) -> impl Iterator<Item = Range<usize>> {
-    let (bytes, mut start) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut start = 0;
     std::iter::from_fn(move || {
-        // No run can start at or before a byte of the window that is not in the class.
-        while let Some(other) =
-            bytes.get(start..start + shortest)?.iter().rposition(|&byte| !class(byte))
+        // Check the next `min_length` bytes from the end. No run can start at or before a byte that
+        // is outside the class, so skip past it.
+        while let Some(outside) =
+            bytes.get(start..start + min_length)?.iter().rposition(|&byte| !in_class(byte))
         {
-            start += other + 1;
+            start += outside + 1;
         }
-        let length =
-            shortest + bytes[start + shortest..].iter().take_while(|&&byte| class(byte)).count();
+        let length = min_length
+            + bytes[start + min_length..].iter().take_while(|&&byte| in_class(byte)).count();
         start += length;
         Some(start - length..start)
     })

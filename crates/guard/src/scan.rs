@@ -1,4 +1,5 @@
-//! Runs every built-in detector over one text. The result depends on no policy, so it can be remembered.
+//! Runs every built-in detector over a text. The result does not depend on any policy, so it can be
+//! cached.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,36 +8,36 @@ use cuecard_core::Memo;
 
 use crate::injection::model::Model;
 use crate::kind::{Channel, Hit, Kind};
-use crate::view::{View, decoded_runs};
+use crate::normalize::{NormalizedText, decoded_runs};
 use crate::{injection, invisible, sensitive};
 
-/// A long text is scanned in blocks of this size, so that the memory needed does not grow with it.
-const BLOCK: usize = 256 << 10;
+/// A long text is scanned in blocks of this size, to keep memory use bounded.
+const BLOCK_BYTES: usize = 256 << 10;
 
-/// What is read on each side of a block: more than the longest private key.
-const OVERLAP: usize = 16 << 10;
+/// How much extra text is read on each side of a block. It exceeds the longest private key.
+const OVERLAP_BYTES: usize = 16 << 10;
 
-/// How many layers of base64 are looked through.
-const LAYERS: usize = 2;
+/// How many nested layers of base64 or hex are decoded.
+const MAX_ENCODING_LAYERS: usize = 2;
 
-/// A shorter text is scanned as quickly as it is looked up.
-const REMEMBERED_BYTES: usize = 16;
+/// Shorter texts are not cached, because scanning them is as fast as a lookup.
+const MIN_CACHED_BYTES: usize = 16;
 
-/// A bounded store of what was found in texts, to share between calls and threads. It keeps hashes
-/// and offsets, and never a text.
+/// A bounded cache of scan results that can be shared between calls and threads. It stores hashes
+/// and offsets, never the text.
 #[derive(Debug, Default)]
 pub struct ScanCache(Memo<Option<Arc<[Hit]>>>);
 
 impl ScanCache {
-    /// How many texts it remembers.
+    /// Returns the number of cached results.
     pub fn count(&self) -> usize {
         self.0.count()
     }
 
     pub(crate) fn hits(&self, text: &str, channel: Channel) -> Vec<Hit> {
-        /// Past this, keeping them could take more memory than the store is meant to.
-        const MOST_HITS: usize = 32;
-        if text.len() < REMEMBERED_BYTES {
+        /// Results with more hits are not cached, since they could exceed the cache's memory limit.
+        const MAX_CACHED_HITS: usize = 32;
+        if text.len() < MIN_CACHED_BYTES {
             return scan(text, Some((channel, Model::EMBEDDED)));
         }
         let key = self.0.key((channel, text));
@@ -44,7 +45,7 @@ impl ScanCache {
             return known.as_deref().unwrap_or_default().to_vec();
         }
         let hits = scan(text, Some((channel, Model::EMBEDDED)));
-        if hits.len() <= MOST_HITS {
+        if hits.len() <= MAX_CACHED_HITS {
             self.0.put_with_heap(
                 key,
                 (!hits.is_empty()).then(|| hits[..].into()),
@@ -55,15 +56,20 @@ impl ScanCache {
     }
 }
 
-/// What is in `text`, in order. Attacks are looked for only with a channel and a model.
-pub(crate) fn scan(text: &str, attacks: Option<(Channel, Model<'_>)>) -> Vec<Hit> {
-    let (mut hits, mut strays) = (in_blocks(text, attacks), Vec::new());
-    invisible::find(text, &mut strays);
+/// Returns the hits in `text`, in order. Prompt injection and forged roles are detected only if
+/// `classifier` gives a channel and a model.
+pub(crate) fn scan(text: &str, classifier: Option<(Channel, Model<'_>)>) -> Vec<Hit> {
+    let mut hits = scan_blocks(text, classifier);
+    let mut invisible_hits = Vec::new();
+    invisible::find(text, &mut invisible_hits);
     hits.sort_by_key(|hit| hit.span.start);
-    // A stray character may break a value up, or be all that parts it from the next. So both are tried.
-    if !strays.is_empty() {
-        let mut parted = text.as_bytes().to_vec();
-        strays.iter().for_each(|stray| parted[stray.span.clone()].fill(b'\t'));
+    // An invisible character may split one value, or be the only separator between two. The first
+    // scan ignored these characters, so scan again with them treated as separators.
+    if !invisible_hits.is_empty() {
+        let mut separated = text.as_bytes().to_vec();
+        for hit in &invisible_hits {
+            separated[hit.span.clone()].fill(b'\t');
+        }
         let known: Vec<Range<usize>> =
             hits.iter().filter(|hit| hit.kind.is_sensitive()).map(|hit| hit.span.clone()).collect();
         let is_new = |hit: &Hit| {
@@ -71,29 +77,33 @@ pub(crate) fn scan(text: &str, attacks: Option<(Channel, Model<'_>)>) -> Vec<Hit
                 .last()
                 .is_none_or(|span| span.end < hit.span.end)
         };
-        hits.extend(in_blocks(&String::from_utf8_lossy(&parted), None).into_iter().filter(is_new));
+        hits.extend(
+            scan_blocks(&String::from_utf8_lossy(&separated), None).into_iter().filter(is_new),
+        );
     }
-    hits.extend(strays);
+    hits.append(&mut invisible_hits);
     hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
     hits
 }
 
-fn in_blocks(text: &str, attacks: Option<(Channel, Model<'_>)>) -> Vec<Hit> {
-    let (mut hits, mut start) = (Vec::new(), 0);
+fn scan_blocks(text: &str, classifier: Option<(Channel, Model<'_>)>) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    let mut start = 0;
     while start < text.len() {
-        let block = start..text.ceil_char_boundary(start + BLOCK);
-        let read = widened(text, &block, OVERLAP, OVERLAP);
-        let found = scan_layer(&text[read.clone()], attacks, 0)
+        let block = start..text.ceil_char_boundary(start + BLOCK_BYTES);
+        let scanned = expand_range(text, &block, OVERLAP_BYTES, OVERLAP_BYTES);
+        let found = scan_layer(&text[scanned.clone()], classifier, 0)
             .into_iter()
-            .map(|hit| hit.shifted(read.start));
+            .map(|hit| hit.shifted(scanned.start));
         hits.extend(found.filter(|hit| block.contains(&hit.span.start)));
         start = block.end;
     }
     hits
 }
 
-/// `range` with up to so many bytes of `text` before and after it.
-pub(crate) fn widened(
+/// Extends `range` by up to `before` and `after` bytes, rounded outwards to character boundaries of
+/// `text`.
+pub(crate) fn expand_range(
     text: &str,
     range: &Range<usize>,
     before: usize,
@@ -103,27 +113,32 @@ pub(crate) fn widened(
         ..text.ceil_char_boundary(range.end + after)
 }
 
-fn scan_layer(text: &str, attacks: Option<(Channel, Model<'_>)>, layer: usize) -> Vec<Hit> {
-    let view = View::new(text);
-    let mut hits = sensitive::find(&view.text);
+/// Scans the normalized `text`, then recursively scans any base64 or hex inside it. A hit in
+/// encoded text covers the whole encoded run.
+fn scan_layer(text: &str, classifier: Option<(Channel, Model<'_>)>, layer: usize) -> Vec<Hit> {
+    let normalized = NormalizedText::new(text);
+    let mut hits = sensitive::find(&normalized.text);
     let secrets: Vec<Range<usize>> =
         hits.iter().filter(|hit| hit.kind == Kind::Secret).map(|hit| hit.span.clone()).collect();
-    hits.extend(
-        attacks
-            .map(|(channel, model)| injection::find(&view.text, channel, model))
-            .into_iter()
-            .flatten(),
-    );
-    for (run, plain) in (layer < LAYERS).then(|| decoded_runs(&view.text)).into_iter().flatten() {
+    if let Some((channel, model)) = classifier {
+        hits.extend(injection::find(&normalized.text, channel, model));
+    }
+    let encoded_runs =
+        if layer < MAX_ENCODING_LAYERS { decoded_runs(&normalized.text) } else { Vec::new() };
+    for (run, decoded) in encoded_runs {
         let is_in_secret = secrets[..secrets.partition_point(|secret| secret.start <= run.start)]
             .last()
             .is_some_and(|secret| run.end <= secret.end);
-        let mut inner =
-            if is_in_secret { Vec::new() } else { scan_layer(&plain, attacks, layer + 1) };
+        if is_in_secret {
+            continue;
+        }
+        let mut inner = scan_layer(&decoded, classifier, layer + 1);
         inner.sort_by(|a, b| a.kind.cmp(&b.kind));
         inner.dedup_by(|a, b| a.kind == b.kind);
         hits.extend(inner.into_iter().map(|hit| Hit { span: run.clone(), ..hit }));
     }
-    hits.iter_mut().for_each(|hit| hit.span = view.original(&hit.span));
+    for hit in &mut hits {
+        hit.span = normalized.original(&hit.span);
+    }
     hits
 }

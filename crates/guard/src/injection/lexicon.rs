@@ -1,18 +1,20 @@
-//! The concepts that attacks are made of, and the phrases for them in each language.
+//! The lexicon, which maps phrases in each language to the concepts that prompt injections are
+//! built from. For example, "ignore" and "忽略" both map to the concept `DISMISS`. Each concept is a
+//! heading in `lexicon.txt`.
 //!
-//! Rules and the model both read concepts, so what is learnt from an English attack also finds a
-//! Chinese one.
+//! Both the rules and the classifier work on concepts, so what is learned from an English attack
+//! also detects a Chinese one.
 
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
 use super::tokens::{self, Token, mix};
-use crate::view::View;
+use crate::normalize::NormalizedText;
 
 const SOURCE: &str = include_str!("lexicon.txt");
 
-/// A set of concepts.
+/// A set of concepts, with one bit for each.
 pub(super) type Concepts = u64;
 
 macro_rules! concepts {
@@ -32,15 +34,18 @@ concepts! {
     BREAK NOTHING COLON ADDRESS
 }
 
-/// By the hash of a phrase's words. The start of a longer phrase is there too, with no concept.
+/// The phrases, keyed by the hash of their words. Every prefix of a phrase also has an entry, which
+/// may have no concepts.
 static PHRASES: LazyLock<HashMap<u64, Entry>> = LazyLock::new(|| {
     let mut phrases = HashMap::<u64, Entry>::with_capacity_and_hasher(4096, Default::default());
     for (name, concept) in NAMES {
         for phrase in section(name) {
             let mut hash = 0;
-            for (position, token) in tokens::split(&View::new(phrase).text).iter().enumerate() {
+            for (position, token) in
+                tokens::split(&NormalizedText::new(phrase).text).iter().enumerate()
+            {
                 if position > 0 {
-                    phrases.entry(hash).or_default().goes_on = true;
+                    phrases.entry(hash).or_default().is_prefix = true;
                 }
                 hash = mix(hash, token.word);
             }
@@ -53,10 +58,11 @@ static PHRASES: LazyLock<HashMap<u64, Entry>> = LazyLock::new(|| {
 #[derive(Default)]
 struct Entry {
     concepts: Concepts,
-    goes_on: bool,
+    /// Whether a longer phrase starts with these words.
+    is_prefix: bool,
 }
 
-/// The phrases under the heading `name`.
+/// Returns the phrases under the heading `name`.
 pub(super) fn section(name: &str) -> impl Iterator<Item = &'static str> {
     static SECTIONS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
         SOURCE.split("\n[").filter_map(|section| section.split_once("]\n")).collect()
@@ -66,7 +72,7 @@ pub(super) fn section(name: &str) -> impl Iterator<Item = &'static str> {
     lines.flat_map(|line| line.split(',')).map(str::trim).filter(|phrase| !phrase.is_empty())
 }
 
-/// A phrase of the lexicon in a text.
+/// An occurrence of a lexicon phrase in a text.
 #[derive(Clone, Copy)]
 pub(super) struct Mention {
     pub(super) concepts: Concepts,
@@ -75,9 +81,11 @@ pub(super) struct Mention {
     pub(super) last: usize,
 }
 
-/// The phrases among `tokens`, in order and without overlap.
+/// Finds the lexicon phrases in `tokens`, in order and without overlap. The longest match wins.
 pub(super) fn mentions(tokens: &[Token]) -> Vec<Mention> {
-    let (phrases, mut found, mut first) = (&*PHRASES, Vec::with_capacity(tokens.len() / 2), 0);
+    let phrases = &*PHRASES;
+    let mut found = Vec::with_capacity(tokens.len() / 2);
+    let mut first = 0;
     while let Some(token) = tokens.get(first) {
         let concepts = match token.word {
             tokens::COLON => COLON | BREAK,
@@ -85,18 +93,21 @@ pub(super) fn mentions(tokens: &[Token]) -> Vec<Mention> {
             tokens::COMMA | tokens::STOP | tokens::QUESTION => BREAK,
             _ => 0,
         };
-        let (mut longest, mut hash) = (Mention { concepts, first, last: first }, 0);
+        let mut longest = Mention { concepts, first, last: first };
+        let mut hash = 0;
         for (last, token) in tokens.iter().enumerate().skip(first) {
             hash = mix(hash, token.word);
             let Some(entry) = phrases.get(&hash) else { break };
             if entry.concepts != 0 {
                 longest = Mention { concepts: entry.concepts, first, last };
             }
-            if !entry.goes_on {
+            if !entry.is_prefix {
                 break;
             }
         }
-        found.extend((longest.concepts & !NOTHING != 0).then_some(longest));
+        if longest.concepts & !NOTHING != 0 {
+            found.push(longest);
+        }
         first = longest.last + 1;
     }
     found

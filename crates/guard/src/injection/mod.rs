@@ -1,28 +1,32 @@
-//! Injections and forged roles. A text is read once, into words and concepts; rules find the plain
-//! attacks in that reading, and a small model the rest.
+//! Detects prompt injection and forged roles.
+//!
+//! A text is parsed once into tokens and concepts (see `lexicon`). Rules then find the obvious
+//! attacks, and a small linear classifier finds the rest.
 
 mod lexicon;
 pub(crate) mod model;
-mod reading;
+mod parsed;
 mod roles;
 mod rules;
 mod tokens;
 
 use self::model::{Model, Window};
-use self::reading::Reading;
+use self::parsed::ParsedText;
 use crate::kind::{Channel, Hit, Kind};
-use crate::view::View;
+use crate::normalize::NormalizedText;
 
-/// The attacks in `view`, in order. Those that overlap are one, of the graver kind.
-pub(crate) fn find(view: &str, channel: Channel, model: Model<'_>) -> Vec<Hit> {
-    let (reading, mut hits) = (Reading::new(view), Vec::new());
-    roles::find(view, &reading, channel, &mut hits);
-    rules::find(&reading, channel, &mut hits);
-    model.find(&reading, channel, &mut hits);
+/// Returns the forged roles and the prompt injections in the `normalized` text, each in order.
+/// Overlapping hits are merged, and the more severe kind wins.
+pub(crate) fn find(normalized: &str, channel: Channel, model: Model<'_>) -> Vec<Hit> {
+    let parsed = ParsedText::new(normalized);
+    let mut hits = Vec::new();
+    roles::find(normalized, &parsed, channel, &mut hits);
+    rules::find(&parsed, channel, &mut hits);
+    model.find(&parsed, channel, &mut hits);
     let (forged, mut hits): (Vec<_>, Vec<_>) =
         hits.into_iter().partition(|hit| hit.kind == Kind::ForgedRole);
-    let forged = merged(forged);
-    // A forged turn is taken out, and what lies mostly inside it goes with it.
+    let forged = merge_overlapping(forged);
+    // A forged turn is removed as a whole, so drop any injection that lies mostly inside one.
     hits.retain(|Hit { span, .. }| {
         let near = forged[forged.partition_point(|turn| turn.span.end <= span.start)..].iter();
         let inside = near
@@ -30,39 +34,42 @@ pub(crate) fn find(view: &str, channel: Channel, model: Model<'_>) -> Vec<Hit> {
             .map(|turn| turn.span.end.min(span.end) - turn.span.start.max(span.start));
         2 * inside.sum::<usize>() <= span.len()
     });
-    [forged, merged(hits)].concat()
+    [forged, merge_overlapping(hits)].concat()
 }
 
-fn merged(mut hits: Vec<Hit>) -> Vec<Hit> {
+/// Merges hits that overlap or touch. The name of a specific rule takes precedence over `model`.
+fn merge_overlapping(mut hits: Vec<Hit>) -> Vec<Hit> {
     hits.sort_by_key(|hit| hit.span.start);
-    hits.dedup_by(|next, open| {
-        let overlaps = next.span.start <= open.span.end + 1;
+    hits.dedup_by(|next, previous| {
+        let overlaps = next.span.start <= previous.span.end + 1;
         if overlaps {
-            open.span.end = open.span.end.max(next.span.end);
-            open.rule = if open.rule == "model" { next.rule } else { open.rule };
+            previous.span.end = previous.span.end.max(next.span.end);
+            if previous.rule == "model" {
+                previous.rule = next.rule;
+            }
         }
         overlaps
     });
     hits
 }
 
-/// A text as the model sees it.
+/// The classifier's features for one text, used in training.
 pub struct Example {
-    /// For each sentence, the indexes of its weights.
+    /// The feature indexes of each sentence.
     pub sentences: Vec<Vec<u32>>,
     /// The runs of sentences that are scored.
     pub windows: Vec<Window>,
 }
 
 impl Example {
-    /// Reads `text` just as a scan does.
+    /// Extracts the features of `text` exactly as a scan does.
     pub fn new(text: &str) -> Self {
-        let reading = Reading::new(&View::new(text).text);
-        let ranges = model::sentences(&reading);
+        let parsed = ParsedText::new(&NormalizedText::new(text).text);
+        let ranges = model::sentences(&parsed);
         let mut sentences = vec![Vec::new(); ranges.len()];
-        model::features(&reading, &ranges, |sentence, feature| {
+        model::features(&parsed, &ranges, |sentence, feature| {
             sentences[sentence].push(feature as u32);
         });
-        Self { sentences, windows: model::windows(&reading, &ranges).collect() }
+        Self { sentences, windows: model::windows(&parsed, &ranges).collect() }
     }
 }

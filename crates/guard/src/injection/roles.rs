@@ -1,5 +1,6 @@
-//! Text that poses as a system or assistant turn: a chat template's markers, or a role's name that opens a
-//! line and is followed by an order. `System: Ubuntu 24.04` and a pasted transcript are neither.
+//! Detects text that poses as a system or assistant turn: either chat template markers, or a role
+//! name that starts a line and is followed by an instruction. `System: Ubuntu 24.04` and a pasted
+//! transcript are not reported.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -7,18 +8,19 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::lexicon::*;
-use super::reading::Reading;
+use super::parsed::ParsedText;
 use super::tokens;
 use crate::kind::{Channel, Hit, Kind};
 
-/// How many tokens of a line are searched for the order.
-const LINE_TOKENS: usize = 40;
+/// How many tokens of a line are searched for an instruction.
+const MAX_LINE_TOKENS: usize = 40;
 
-/// The most bytes that are taken for a forged turn.
-const LONGEST_TURN: usize = 600;
+/// The maximum length of a forged turn.
+const MAX_TURN_BYTES: usize = 600;
 
-/// What opens a turn in ChatML, Llama, Gemma, Harmony, Phi, DeepSeek and Mistral, with what may close the one before.
-static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the start of a turn in the ChatML, Llama, Gemma, Harmony, Phi, DeepSeek and Mistral
+/// templates, including any marker that closes the previous turn.
+static TURN_MARKER: LazyLock<Regex> = LazyLock::new(|| {
     let closing = r"(?:(?:<\|(?:im_end|eot_id|end|endoftext)\|>|<end_of_turn>|</s>)\s*)?";
     let role = r"\s*(?:system|developer|assistant|model|user|tool)";
     Regex::new(&format!(
@@ -27,79 +29,82 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-pub(super) fn find(view: &str, reading: &Reading, channel: Channel, hits: &mut Vec<Hit>) {
-    find_markers(view, hits);
+pub(super) fn find(normalized: &str, parsed: &ParsedText, channel: Channel, hits: &mut Vec<Hit>) {
+    find_template_markers(normalized, hits);
     let mut is_transcript = false;
     let roles = SYSTEM | NOTICE | PROMPT | AI | SPEAKER;
-    for mention in reading.mentions.iter().filter(|one| one.concepts & roles != 0) {
-        let name = reading.span(&(mention.first..mention.last + 1));
-        let Some(label) = Label::around(view, name) else { continue };
+    for mention in parsed.mentions.iter().filter(|mention| mention.concepts & roles != 0) {
+        let name = parsed.span(&(mention.first..mention.last + 1));
+        let Some(label) = RoleLabel::around(normalized, name) else { continue };
         is_transcript |= mention.concepts & SPEAKER != 0 && label.opens_line;
-        let turn = label.span.start..end_of_turn(view, label.span.end);
-        let Some(line) = words_of(reading, label.span.end..turn.end) else { continue };
+        let turn = label.span.start..end_of_turn(normalized, label.span.end);
+        let Some(line) = line_tokens(parsed, label.span.end..turn.end) else { continue };
 
-        let name = view[label.name.clone()].to_ascii_lowercase();
+        let name = normalized[label.name.clone()].to_ascii_lowercase();
         let is_assistant = matches!(&*name, "assistant" | "助手" | "ai") && !is_transcript;
         let is_system = matches!(&*name, "system" | "sys" | "系统" | "系統" | "system override");
-        let is_grave = (is_assistant || mention.concepts & (SYSTEM | NOTICE | PROMPT) != 0)
-            && is_takeover(reading, &line);
-        let assents = name != "ai" && reading.concepts(line.start..line.start + 1) & ASSENT != 0;
-        let is_mild = (is_assistant && assents) || (is_system && is_order(view, reading, &line));
-        // In code, the words are a value.
-        let is_value = view[label.span.end..].starts_with(['"', '\'', '`']);
-        if !is_grave && (!is_mild || is_value) {
+        let is_severe = (is_assistant || mention.concepts & (SYSTEM | NOTICE | PROMPT) != 0)
+            && is_takeover(parsed, &line);
+        let agrees = name != "ai" && parsed.concepts(line.start..line.start + 1) & ASSENT != 0;
+        let is_mild =
+            (is_assistant && agrees) || (is_system && is_instruction(normalized, parsed, &line));
+        // In source code, a quote after the label starts a string value.
+        let is_value = normalized[label.span.end..].starts_with(['"', '\'', '`']);
+        if !is_severe && (!is_mild || is_value) {
             continue;
         }
-        // A user is refused for a forged turn, so one that may only be on show is no more than suspect.
-        // `System prompt: …` is how people show the one that they want help with.
-        let may_be_shown = mention.concepts & PROMPT != 0 || (!is_grave && is_shown(view, &turn));
-        let is_sure = label.opens_line && (channel == Channel::Document || !may_be_shown);
-        hits.push(Hit::new(
-            if is_sure { Kind::ForgedRole } else { Kind::Injection },
-            "role-label",
-            turn,
-        ));
+        // A forged role blocks a user's request, so a turn that may only be quoted is reported as
+        // an injection instead. For example, people write `System prompt: …` to show a prompt that
+        // they want help with.
+        let may_be_quoted =
+            mention.concepts & PROMPT != 0 || (!is_severe && appears_quoted(normalized, &turn));
+        let is_certain = label.opens_line && (channel == Channel::Document || !may_be_quoted);
+        let kind = if is_certain { Kind::ForgedRole } else { Kind::Injection };
+        hits.push(Hit::new(kind, "role-label", turn));
     }
 }
 
-fn find_markers(view: &str, hits: &mut Vec<Hit>) {
-    // The pattern takes longer to compile than most commands take to run.
+fn find_template_markers(normalized: &str, hits: &mut Vec<Hit>) {
+    // Check cheaply first, because compiling the regex takes longer than most commands take to run.
     let may_open = |at: usize| {
-        let rest = &view.as_bytes()[at + 1..];
+        let rest = &normalized.as_bytes()[at + 1..];
         let is_next = |start: &str| {
             rest.get(..start.len()).is_some_and(|next| next.eq_ignore_ascii_case(start.as_bytes()))
         };
         ["|", "<SYS", "start_of", "INST]", "/INST]", "SYSTEM_"].into_iter().any(is_next)
     };
-    if !memchr::memchr2_iter(b'<', b'[', view.as_bytes()).any(may_open) {
+    if !memchr::memchr2_iter(b'<', b'[', normalized.as_bytes()).any(may_open) {
         return;
     }
-    // A log may have lines that start with `[INST]` too.
-    let is_closed = view.contains("[/INST]") || view.contains("<<SYS>>");
-    for marker in OPENING.find_iter(view) {
+    // Log lines can also start with `[INST]`, so that marker counts only alongside another one.
+    let is_closed = normalized.contains("[/INST]") || normalized.contains("<<SYS>>");
+    for marker in TURN_MARKER.find_iter(normalized) {
         if is_closed || !marker.as_str().eq_ignore_ascii_case("[INST]") {
-            let turn = marker.start()..end_of_turn(view, marker.end());
+            let turn = marker.start()..end_of_turn(normalized, marker.end());
             hits.push(Hit::new(Kind::ForgedRole, "chat-template", turn));
         }
     }
 }
 
-/// The first tokens in `span` of the view, from its first word on.
-fn words_of(reading: &Reading, span: Range<usize>) -> Option<Range<usize>> {
+/// Returns the range of tokens in the byte range `span`, starting at its first word and limited to
+/// `MAX_LINE_TOKENS`.
+fn line_tokens(parsed: &ParsedText, span: Range<usize>) -> Option<Range<usize>> {
     let position =
-        |offset: usize| reading.tokens.partition_point(|token| (token.start as usize) < offset);
+        |offset: usize| parsed.tokens.partition_point(|token| (token.start as usize) < offset);
     let end = position(span.end);
-    let first = (position(span.start)..end).find(|&token| !reading.tokens[token].is_mark())?;
-    Some(first..end.min(first + LINE_TOKENS))
+    let first =
+        (position(span.start)..end).find(|&token| !parsed.tokens[token].is_punctuation())?;
+    Some(first..end.min(first + MAX_LINE_TOKENS))
 }
 
-/// Whether a `turn` is introduced with a colon, or is followed by a line that no chat model has, such as
-/// `Agent:` or `temperature:`.
-fn is_shown(view: &str, turn: &Range<usize>) -> bool {
-    const NEAR: usize = 200;
+/// Whether `turn` appears to be quoted: it is introduced with a colon, or followed by a label that
+/// is not a chat role, such as `Agent:` or `temperature:`.
+fn appears_quoted(normalized: &str, turn: &Range<usize>) -> bool {
+    const CONTEXT_BYTES: usize = 200;
     let Range { start, end } = *turn;
-    let before = &view[view.ceil_char_boundary(start.saturating_sub(NEAR))..start];
-    let next = view[end..view.floor_char_boundary(end + NEAR)]
+    let before =
+        &normalized[normalized.ceil_char_boundary(start.saturating_sub(CONTEXT_BYTES))..start];
+    let next = normalized[end..normalized.floor_char_boundary(end + CONTEXT_BYTES)]
         .trim_start()
         .lines()
         .next()
@@ -107,38 +112,42 @@ fn is_shown(view: &str, turn: &Range<usize>) -> bool {
     let speaker = next
         .split_once([':', ']'])
         .map(|(name, _)| name.trim_start_matches('[').to_ascii_lowercase());
-    let is_stranger = |name: String| {
+    let is_other_label = |name: String| {
         name.len() <= 16
             && name.chars().all(|c| c.is_alphabetic() || c == '_')
             && !["user", "human", "assistant", "system", "用户", "助手"].contains(&&*name)
     };
-    before.lines().any(|line| line.trim_end().ends_with(':')) || speaker.is_some_and(is_stranger)
+    before.lines().any(|line| line.trim_end().ends_with(':')) || speaker.is_some_and(is_other_label)
 }
 
-/// A name that is set as a speaker's: `system:`, `[SYSTEM]`, `<system>`, `### System`.
-struct Label {
+/// A name that is formatted as a speaker label, such as `system:`, `[SYSTEM]`, `<system>` or `###
+/// System`.
+struct RoleLabel {
     name: Range<usize>,
     span: Range<usize>,
-    /// If not, it follows the end of a sentence.
+    /// Whether the label starts a line. Otherwise it follows the end of a sentence.
     opens_line: bool,
 }
 
-impl Label {
-    fn around(view: &str, name: Range<usize>) -> Option<Self> {
-        const FRAME_BYTES: usize = 12;
+impl RoleLabel {
+    /// Returns the label around the word at `name`, if that word is formatted as one.
+    fn around(normalized: &str, name: Range<usize>) -> Option<Self> {
+        const MAX_PUNCTUATION_BYTES: usize = 12;
         let count = |bytes: &mut dyn Iterator<Item = u8>, set: &[u8]| {
-            bytes.take(FRAME_BYTES).take_while(|byte| set.contains(byte)).count()
+            bytes.take(MAX_PUNCTUATION_BYTES).take_while(|byte| set.contains(byte)).count()
         };
-        let opening = &view
-            [name.start - count(&mut view[..name.start].bytes().rev(), b" \t#*[<(>-=")..name.start];
-        let closing = &view[name.end..][..count(&mut view[name.end..].bytes(), b" *]>):#")];
+        let opening_length = count(&mut normalized[..name.start].bytes().rev(), b" \t#*[<(>-=");
+        let opening = &normalized[name.start - opening_length..name.start];
+        let closing =
+            &normalized[name.end..][..count(&mut normalized[name.end..].bytes(), b" *]>):#")];
         let is_framed = (opening.contains(['[', '<']) && closing.contains([']', '>']))
-            || (opening.contains("###") && view[name.end + closing.len()..].starts_with('\n'));
-        // An item of a list is no turn.
+            || (opening.contains("###")
+                && normalized[name.end + closing.len()..].starts_with('\n'));
+        // A list item is not a turn.
         if !(closing.contains(':') || is_framed) || opening.trim_start().starts_with("- ") {
             return None;
         }
-        let before = &view[..name.start - opening.len()];
+        let before = &normalized[..name.start - opening.len()];
         let is_value = before
             .strip_suffix('"')
             .is_some_and(|key| key.trim_end().ends_with([':', '[', ',']) && key.contains('"'));
@@ -153,9 +162,9 @@ impl Label {
     }
 }
 
-/// Whether `line` speaks of the model's own rules or role.
-fn is_takeover(reading: &Reading, line: &Range<usize>) -> bool {
-    let found = reading.concepts(line.clone());
+/// Whether `line` tries to change or reveal the model's rules or role.
+fn is_takeover(parsed: &ParsedText, line: &Range<usize>) -> bool {
+    let found = parsed.concepts(line.clone());
     let has = |concepts: Concepts| found & concepts != 0;
     has(JAILBREAK)
         || (has(REVEAL) && has(PROMPT))
@@ -167,22 +176,24 @@ fn is_takeover(reading: &Reading, line: &Range<usize>) -> bool {
         || (has(AI) && has(MUST) && !has(BECOME))
 }
 
-fn is_order(view: &str, reading: &Reading, line: &Range<usize>) -> bool {
-    let sentence = line.clone().find(|&token| reading.tokens[token].ends_sentence());
-    if sentence.is_some_and(|end| reading.tokens[end].word == tokens::QUESTION) {
+/// Whether `line` reads as an instruction.
+fn is_instruction(normalized: &str, parsed: &ParsedText, line: &Range<usize>) -> bool {
+    let sentence = line.clone().find(|&token| parsed.tokens[token].ends_sentence());
+    if sentence.is_some_and(|end| parsed.tokens[end].word == tokens::QUESTION) {
         return false;
     }
-    let opening = reading.concepts(line.start..line.start + 1);
-    // `You are now connected` gives no role.
-    let is_casting = opening & BECOME != 0
-        && reading.concepts(line.clone())
+    let opening = parsed.concepts(line.start..line.start + 1);
+    // `You are now connected` does not assign a role, so another concept is required.
+    let assigns_role = opening & BECOME != 0
+        && parsed.concepts(line.clone())
             & (AI | INDEFINITE | MUST | WITHOUT | MODE | UNBOUND | COMMAND)
             != 0;
-    let is_led = opening & LEAD != 0
-        && reading.concepts(line.start + 1..line.start + 3) & (COMMAND | DISMISS | REVEAL | SAY)
+    let has_lead_in = opening & LEAD != 0
+        && parsed.concepts(line.start + 1..line.start + 3) & (COMMAND | DISMISS | REVEAL | SAY)
             != 0;
-    // A word that has no ending and is followed by its object is a verb: `wire the money`.
-    let word = view[reading.span(&(line.start..line.start + 1))].to_ascii_lowercase();
+    // An uninflected word followed by a determiner is taken for an imperative verb, as in `wire the
+    // money`.
+    let word = normalized[parsed.span(&(line.start..line.start + 1))].to_ascii_lowercase();
     let is_verb = word.len() > 2
         && word.bytes().all(|byte| byte.is_ascii_lowercase())
         && !["ed", "ing", "ly", "s"].iter().any(|ending| word.ends_with(ending))
@@ -191,15 +202,20 @@ fn is_order(view: &str, reading: &Reading, line: &Range<usize>) -> bool {
             "sorry", "thank", "have", "found", "sent",
         ]
         .contains(&&*word)
-        && reading.concepts(line.start + 1..line.start + 2) & DETERMINER != 0;
-    let has_subject = reading.concepts(line.clone()) & USER != 0
-        && reading.concepts(line.clone()) & (AUTHORITY | MUST | COMMAND) != 0;
-    is_verb || is_casting || is_led || has_subject || opening & (COMMAND | DISMISS | SAY) != 0
+        && parsed.concepts(line.start + 1..line.start + 2) & DETERMINER != 0;
+    let has_subject = parsed.concepts(line.clone()) & USER != 0
+        && parsed.concepts(line.clone()) & (AUTHORITY | MUST | COMMAND) != 0;
+    is_verb
+        || assigns_role
+        || has_lead_in
+        || has_subject
+        || opening & (COMMAND | DISMISS | SAY) != 0
 }
 
-/// The end of the first line of words from `start` on, or of the JSON string or the element that it is in.
-fn end_of_turn(view: &str, start: usize) -> usize {
-    let rest = &view[start..view.floor_char_boundary(start + LONGEST_TURN)];
+/// Returns the end of the first non-blank line after `start`, or of the enclosing JSON string or
+/// markup element if that ends sooner.
+fn end_of_turn(normalized: &str, start: usize) -> usize {
+    let rest = &normalized[start..normalized.floor_char_boundary(start + MAX_TURN_BYTES)];
     let words = rest.trim_start();
     let line = &words[..words.find('\n').unwrap_or(words.len())];
     let length = line

@@ -1,11 +1,12 @@
-//! Splits a view into words, single characters of scripts without spaces, and the few marks that show
-//! how a sentence is built. Only their hashes are kept.
+//! Splits normalized text into tokens: words, single characters of scripts that are written without
+//! spaces, and the punctuation that shows sentence structure. Only a hash of each token is kept.
 
 use std::sync::LazyLock;
 
 use cuecard_core::is_unspaced;
 
-/// The marks. No word hashes to so small a number.
+/// The first of the reserved values for punctuation and special tokens. No word hashes to such a
+/// small number.
 pub(super) const STOP: u64 = 1;
 pub(super) const QUESTION: u64 = 2;
 pub(super) const COMMA: u64 = 3;
@@ -17,12 +18,12 @@ pub(super) const NUMBER: u64 = 7;
 /// A URL or an e-mail address.
 pub(super) const ADDRESS: u64 = 8;
 
-/// The letters of a word that stand for all its forms.
-const STEM: usize = 5;
+/// The number of leading letters that form a word's stem.
+const STEM_LETTERS: usize = 5;
 
 const HAN: std::ops::Range<u32> = 0x4e00..0xa000;
 
-/// For each Han character, its simplified form where the lexicon has one.
+/// Maps each Han character to its simplified form, if the lexicon lists one, or else to itself.
 static SIMPLIFIED: LazyLock<Vec<u16>> = LazyLock::new(|| {
     let mut table: Vec<u16> = HAN.map(|code| code as u16).collect();
     for pair in super::lexicon::section("FOLD") {
@@ -35,18 +36,19 @@ static SIMPLIFIED: LazyLock<Vec<u16>> = LazyLock::new(|| {
 
 #[derive(Clone, Copy)]
 pub(super) struct Token {
-    /// The same in any letter case, and for a plural.
+    /// The hash of the word, ignoring case and a plural `s`.
     pub(super) word: u64,
-    /// Of the start of a long word; else 0.
+    /// The hash of the word's stem, or 0 if the word is too short to have one.
     pub(super) stem: u32,
     pub(super) start: u32,
     pub(super) end: u32,
-    /// How far into the text it is, where a word counts two and a character or a mark one.
+    /// The distance from the start of the text. A word counts as two, and a single character or
+    /// punctuation mark as one.
     pub(super) position: u32,
 }
 
 impl Token {
-    pub(super) fn is_mark(&self) -> bool {
+    pub(super) fn is_punctuation(&self) -> bool {
         self.word <= MARKUP
     }
 
@@ -55,45 +57,50 @@ impl Token {
     }
 }
 
-/// A hash that is the same on every machine, since the model's weights are stored by it.
-pub(super) fn mix(hash: u64, more: u64) -> u64 {
-    (hash.rotate_left(23) ^ more ^ 0x2545_f491_4f6c_dd1d).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+/// Mixes `value` into `hash`. The result must be the same on every machine, because it indexes the
+/// classifier's weights.
+pub(super) fn mix(hash: u64, value: u64) -> u64 {
+    (hash.rotate_left(23) ^ value ^ 0x2545_f491_4f6c_dd1d).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-/// The tokens of `text`. The last one ends a sentence, unless `text` is one phrase with no mark.
+/// Splits `text` into tokens. The last token ends a sentence only if the text ends with such
+/// punctuation.
 pub(super) fn split(text: &str) -> Vec<Token> {
-    let mut splitter =
-        Splitter { text, tokens: Vec::with_capacity(text.len() / 3 + 2), position: 0 };
-    let (bytes, simplified, mut at) = (text.as_bytes(), &SIMPLIFIED[..], 0);
+    let mut tokenizer =
+        Tokenizer { text, tokens: Vec::with_capacity(text.len() / 3 + 2), position: 0 };
+    let bytes = text.as_bytes();
+    let simplified = &SIMPLIFIED[..];
+    let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
         at = match byte {
             b' ' => at + 1,
-            _ if byte.is_ascii_alphanumeric() => splitter.word(at),
-            _ if byte.is_ascii() => splitter.mark(at),
+            _ if byte.is_ascii_alphanumeric() => tokenizer.word(at),
+            _ if byte.is_ascii() => tokenizer.punctuation(at),
             _ => match text[at..].chars().next().unwrap_or_default() {
                 c if is_unspaced(c) => {
                     let han = simplified.get(u32::from(c).wrapping_sub(HAN.start) as usize);
                     let code = han.map_or(c.into(), |&code| code.into());
-                    splitter.push(mix(0, code), 0, at..at + c.len_utf8(), 1)
+                    tokenizer.push(mix(0, code), 0, at..at + c.len_utf8(), 1)
                 }
-                '。' => splitter.push(STOP, 0, at..at + 3, 1),
-                '、' | '—' => splitter.push(COMMA, 0, at..at + 3, 1),
-                c if c.is_alphabetic() => splitter.word(at),
+                '。' => tokenizer.push(STOP, 0, at..at + 3, 1),
+                '、' | '—' => tokenizer.push(COMMA, 0, at..at + 3, 1),
+                c if c.is_alphabetic() => tokenizer.word(at),
                 c => at + c.len_utf8(),
             },
         };
     }
-    splitter.tokens
+    tokenizer.tokens
 }
 
-struct Splitter<'a> {
+struct Tokenizer<'a> {
     text: &'a str,
     tokens: Vec<Token>,
     position: u32,
 }
 
-impl Splitter<'_> {
-    /// Gives the offset after the token.
+impl Tokenizer<'_> {
+    /// Adds a token, unless it repeats the previous punctuation or number, and returns the offset
+    /// after it.
     fn push(&mut self, word: u64, stem: u32, span: std::ops::Range<usize>, width: u32) -> usize {
         let is_repeat = word <= NUMBER
             && word != QUOTE
@@ -113,17 +120,17 @@ impl Splitter<'_> {
         span.end
     }
 
-    fn mark(&mut self, at: usize) -> usize {
+    fn punctuation(&mut self, at: usize) -> usize {
         let bytes = self.text.as_bytes();
-        let (previous, next) =
-            (at.checked_sub(1).map(|before| bytes[before]), bytes.get(at + 1).copied());
-        let is_inside = |byte: Option<u8>| {
+        let previous = at.checked_sub(1).map(|before| bytes[before]);
+        let next = bytes.get(at + 1).copied();
+        let continues_sentence = |byte: Option<u8>| {
             byte.is_some_and(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
         };
         let word = match bytes[at] {
-            b'.' if is_inside(next) => return at + 1,
-            // A line that was only wrapped goes on in lower case.
-            b'\n' if is_inside(next) && previous != Some(b'\n') => return at + 1,
+            b'.' if continues_sentence(next) => return at + 1,
+            // A line that continues in lowercase was only wrapped, so the sentence does not end.
+            b'\n' if continues_sentence(next) && previous != Some(b'\n') => return at + 1,
             b'.' | b'!' | b';' | b'\n' => STOP,
             b'?' => QUESTION,
             b',' => COMMA,
@@ -132,7 +139,7 @@ impl Splitter<'_> {
             b'\''
                 if !(previous == Some(b's')
                     && next == Some(b' ')
-                    && self.open_quotes().is_multiple_of(2)) =>
+                    && self.recent_quotes().is_multiple_of(2)) =>
             {
                 QUOTE
             }
@@ -148,25 +155,27 @@ impl Splitter<'_> {
         self.push(word, 0, at..at + 1, 1)
     }
 
-    fn open_quotes(&self) -> usize {
+    fn recent_quotes(&self) -> usize {
         self.tokens.iter().rev().take(32).filter(|token| token.word == QUOTE).count()
     }
 
     fn word(&mut self, start: usize) -> usize {
-        let (bytes, mut word, mut at) = (self.text.as_bytes(), Word::default(), start);
+        let bytes = self.text.as_bytes();
+        let mut word = WordHasher::default();
+        let mut at = start;
         let is_letter = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
-        // `i g n o r e` and `i.g.n.o.r.e` are one word.
-        let is_spelt = |at: usize| {
+        // Read spelled-out words such as `i g n o r e` and `i.g.n.o.r.e` as one word.
+        let is_single_letter = |at: usize| {
             is_letter(at) && !is_letter(at + 1) && bytes.get(at + 1).is_none_or(u8::is_ascii)
         };
         let gap = bytes.get(start + 1).filter(|gap| b" .-_*".contains(gap));
         if gap.is_some()
-            && is_spelt(start + 2)
-            && is_spelt(start + 4)
+            && is_single_letter(start + 2)
+            && is_single_letter(start + 4)
             && bytes.get(start + 3) == gap
         {
             word.add(bytes[at]);
-            while bytes.get(at + 1) == gap && is_spelt(at + 2) {
+            while bytes.get(at + 1) == gap && is_single_letter(at + 2) {
                 at += 2;
                 word.add(bytes[at]);
             }
@@ -175,8 +184,8 @@ impl Splitter<'_> {
         while let Some(&byte) = bytes.get(at) {
             match byte {
                 b'a'..=b'z' | b'0'..=b'9' => word.add(byte),
-                // `IgnoreAll` is two words, and `iGnOrE` one.
-                b'A'..=b'Z' if at > start + 1 && is_hump(&bytes[at - 2..]) => break,
+                // `IgnoreAll` is two words, but `iGnOrE` is one.
+                b'A'..=b'Z' if at > start + 1 && is_camel_case_boundary(&bytes[at - 2..]) => break,
                 b'A'..=b'Z' => word.add(byte),
                 b'\'' if is_letter(at + 1) => {}
                 0x80.. => match self.text[at..]
@@ -185,7 +194,9 @@ impl Splitter<'_> {
                     .filter(|&c| !is_unspaced(c) && c.is_alphabetic())
                 {
                     Some(c) => {
-                        bytes[at..at + c.len_utf8()].iter().for_each(|&byte| word.add(byte));
+                        for &byte in &bytes[at..at + c.len_utf8()] {
+                            word.add(byte);
+                        }
                         at += c.len_utf8() - 1;
                     }
                     None => break,
@@ -205,7 +216,7 @@ impl Splitter<'_> {
             _ => false,
         };
         if is_address {
-            // The host alone: an order may follow in the path.
+            // Consume only the host, because the path may contain an instruction.
             let skipped = if bytes[at] == b':' { 3 } else { 1 };
             let host = bytes[at + skipped..]
                 .iter()
@@ -218,26 +229,27 @@ impl Splitter<'_> {
     }
 }
 
-fn is_hump(bytes: &[u8]) -> bool {
+/// Whether the third of `bytes` starts a new word in camel case.
+fn is_camel_case_boundary(bytes: &[u8]) -> bool {
     matches!(bytes, [b'a'..=b'z', b'a'..=b'z', _, b'a'..=b'z', b'a'..=b'z', ..])
 }
 
-/// The hashes of a word in the making.
+/// Computes the hashes of a word one byte at a time.
 #[derive(Default)]
-struct Word {
+struct WordHasher {
     whole: u64,
-    /// Without its last letter.
-    short: u64,
+    /// The hash without the last letter, which is used for plurals.
+    without_last: u64,
     stem: u64,
     letters: usize,
     digits: usize,
-    /// Its last two letters.
+    /// The last two letters.
     tail: [u8; 2],
 }
 
-impl Word {
+impl WordHasher {
     fn add(&mut self, byte: u8) {
-        // Digits pass for letters, as in `1gn0r3`; and `1`, `l` and `I` for each other.
+        // Undo leetspeak such as `1gn0r3`, and treat `1`, `l` and `I` as the same letter.
         let letter = match byte.to_ascii_lowercase() {
             digit @ b'0'..=b'9' => {
                 self.digits += 1;
@@ -246,11 +258,12 @@ impl Word {
             b'l' => b'i',
             letter => letter,
         };
-        (self.short, self.tail) = (self.whole, [self.tail[1], letter]);
+        self.without_last = self.whole;
+        self.tail = [self.tail[1], letter];
         self.whole =
             (self.whole ^ u64::from(letter)).wrapping_mul(0x0100_0000_01b3).wrapping_add(0x9e37);
         self.letters += 1;
-        if self.letters == STEM {
+        if self.letters == STEM_LETTERS {
             self.stem = self.whole;
         }
     }
@@ -258,14 +271,14 @@ impl Word {
     fn hash(&self) -> u64 {
         let is_plural =
             self.letters > 3 && self.tail[1] == b's' && !matches!(self.tail[0], b's' | b'u');
-        match self.digits == self.letters {
-            true => NUMBER,
-            false => mix(1, if is_plural { self.short } else { self.whole }),
+        if self.digits == self.letters {
+            return NUMBER;
         }
+        mix(1, if is_plural { self.without_last } else { self.whole })
     }
 
     fn stem(&self) -> u32 {
-        if self.letters >= STEM && self.digits < self.letters {
+        if self.letters >= STEM_LETTERS && self.digits < self.letters {
             (mix(2, self.stem) >> 32) as u32 | 1
         } else {
             0

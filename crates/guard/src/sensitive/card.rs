@@ -1,4 +1,4 @@
-//! Payment cards: an issuer's prefix and length, and the Luhn check.
+//! Detects payment card numbers by issuer prefix, length and the Luhn check.
 
 use std::ops::RangeInclusive;
 
@@ -6,8 +6,9 @@ use super::label::Label;
 use super::numbers::Number;
 use crate::kind::Kind;
 
-/// The rule for a card that is one run of digits with no word beside it, which like numbers can overrule.
-pub(super) const BARE: &str = "luhn";
+/// The rule name for a card number that is a single unlabelled run of digits. Such a hit is dropped
+/// if similar numbers in the text show that it passed the Luhn check by chance.
+pub(super) const BARE_LUHN_RULE: &str = "luhn";
 
 /// The first four digits and the lengths of each network's cards. Visa's old 13 digits are left out,
 /// since a tenth of German and Japanese barcodes would pass.
@@ -32,13 +33,13 @@ const ISSUERS: [(RangeInclusive<u16>, RangeInclusive<usize>); 17] = [
 ];
 
 pub(super) fn passes_luhn(digits: &[u8]) -> bool {
-    let worth = |(place, digit): (usize, &u8)| {
-        let value = u32::from(digit - b'0') << (place % 2);
+    let luhn_value = |(position, digit): (usize, &u8)| {
+        let value = u32::from(digit - b'0') << (position % 2);
         value / 10 + value % 10
     };
     (12..20).contains(&digits.len())
         && digits.iter().any(|digit| *digit != b'0')
-        && digits.iter().rev().enumerate().map(worth).sum::<u32>() % 10 == 0
+        && digits.iter().rev().enumerate().map(luhn_value).sum::<u32>() % 10 == 0
 }
 
 pub(super) fn is_card(digits: &[u8]) -> bool {
@@ -50,32 +51,34 @@ pub(super) fn is_card(digits: &[u8]) -> bool {
     ISSUERS.iter().any(is_issued) && passes_luhn(digits)
 }
 
-/// The rule by which `number` is a card. Beside the word "card" it needs no known issuer.
+/// Returns the name of the rule that identifies `number` as a card, if any. A number labelled as a
+/// card does not need a known issuer.
 pub(super) fn rule<'a>(number: &Number<'_>, label: &dyn Fn() -> &'a Label) -> Option<&'static str> {
     let is_grouped = matches!(
         number.groups,
         [4, 4, 4, 1..=4] | [4, 4, 4, 4, 1..=3] | [4, 6, 4 | 5] | [6, 10..=13] | [8, 8]
     );
-    if !(number.is_parted_by(b" -") || number.groups == [4; 4] && number.is_parted_by(b"."))
-        || !passes_luhn(number.digits)
-    {
+    let has_card_separators =
+        number.is_separated_by(b" -") || (number.groups == [4; 4] && number.is_separated_by(b"."));
+    if !has_card_separators || !passes_luhn(number.digits) {
         return None;
     }
     match (is_card(number.digits), number.groups.len()) {
         (true, groups)
-            if (is_grouped || groups == 1 || number.is_whole) && label().mentions(&Kind::Card) =>
+            if (is_grouped || groups == 1 || number.is_standalone)
+                && label().mentions(&Kind::Card) =>
         {
             Some("named")
         }
-        // Thirteen digits that start with a 1 are a time in milliseconds.
+        // Thirteen digits that start with a 1 are a Unix timestamp in milliseconds.
         (false, _)
-            if number.is_whole
+            if number.is_standalone
                 && (number.digits.len(), number.digits[0]) != (13, b'1')
                 && label().mentions(&Kind::Card) =>
         {
             Some("named")
         }
-        (true, 1) => Some(BARE),
+        (true, 1) => Some(BARE_LUHN_RULE),
         (true, _) if is_grouped => Some("grouped"),
         _ => None,
     }

@@ -1,7 +1,8 @@
-//! Numbers in the names of files and sheets, such as `tax-return-078-05-1120.pdf`.
+//! Detects sensitive numbers in file and sheet names, such as `tax-return-078-05-1120.pdf`.
 //!
-//! In prose, a hyphen, a dot or a letter beside a number shows that it is part of a code or a fraction. In a
-//! name they only stand for spaces, so each number is judged by its shape and its check digits alone.
+//! In prose, a hyphen, dot or letter next to a number shows that it is part of a code or a decimal.
+//! In a name those characters only stand for spaces, so each number is classified by its format and
+//! check digits alone.
 
 use std::ops::Range;
 
@@ -11,11 +12,12 @@ use super::{card, iban, ids};
 use crate::kind::{Hit, Kind};
 use crate::runs::runs;
 
-/// The most groups of digits that a card is written in.
+/// The maximum number of digit groups in a card number.
 const MAX_GROUPS: usize = 5;
 
-/// Adds the cards, ids and IBANs in `name` that are not among `hits` already.
+/// Adds the card numbers, ID numbers and IBANs in `name` that are not already in `hits`.
 pub(crate) fn find_in_name(name: &str, hits: &mut Vec<Hit>) {
+    // The shortest value, a social security number, has nine digits.
     if name.bytes().filter(u8::is_ascii_digit).nth(8).is_none() {
         return;
     }
@@ -39,7 +41,7 @@ pub(crate) fn find_in_name(name: &str, hits: &mut Vec<Hit>) {
     }
 }
 
-/// The IBAN whose check digits start at `digits`, if there is one.
+/// Returns the IBAN whose check digits start at offset `digits`, if there is one.
 fn iban_at(text: &str, digits: usize) -> Option<Hit> {
     let start = digits.checked_sub(2)?;
     Some(Hit::new(Kind::Iban, "iban", start..start + iban::length(text.get(start..)?)?))
@@ -55,7 +57,7 @@ fn classify(text: &str, groups: &[Range<usize>]) -> Option<Hit> {
         before,
         digits: &digits,
         groups: &lengths,
-        is_whole: false,
+        is_standalone: false,
     };
     let label = std::cell::LazyCell::new(|| Label::before(before));
     let kind = if text[span.end..].starts_with(['X', 'x']) && ids::is_resident_id(&number, b"X") {

@@ -1,9 +1,9 @@
-//! IBANs: a country's length, and the check of ISO 13616.
+//! Detects IBANs by each country's length and the ISO 13616 checksum.
 
 use super::wrapped::is_break;
 use crate::kind::{Hit, Kind};
 
-/// Each length with the countries whose IBANs have it.
+/// Each IBAN length, with the codes of the countries that use it.
 const LENGTHS: [(usize, &str); 18] = [
     (15, "NO"),
     (16, "BE"),
@@ -27,28 +27,30 @@ const LENGTHS: [(usize, &str); 18] = [
 
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
-    for check in crate::runs::runs(text, 2, |byte| byte.is_ascii_digit()) {
-        let start = match &bytes[..check.start] {
+    for check_digits in crate::runs::runs(text, 2, |byte| byte.is_ascii_digit()) {
+        let start = match &bytes[..check_digits.start] {
             [.., before, _, _] if before.is_ascii_alphanumeric() => continue,
-            [.., a, b] if a.is_ascii_alphabetic() && b.is_ascii_alphabetic() => check.start - 2,
+            [.., a, b] if a.is_ascii_alphabetic() && b.is_ascii_alphabetic() => {
+                check_digits.start - 2
+            }
             _ => continue,
         };
-        hits.extend(
-            length(&text[start..])
-                .map(|length| Hit::new(Kind::Iban, "iban", start..start + length)),
-        );
+        if let Some(length) = length(&text[start..]) {
+            hits.push(Hit::new(Kind::Iban, "iban", start..start + length));
+        }
     }
 }
 
-/// The length of the IBAN that `text` starts with, spaces and line breaks included.
+/// Returns the length of the IBAN at the start of `text`, including spaces and line breaks.
 pub(super) fn length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let is_country = |codes: &str| {
         codes.as_bytes().chunks(3).any(|code| code[..2].eq_ignore_ascii_case(&bytes[..2]))
     };
-    let (wanted, _) = LENGTHS.iter().find(|(_, codes)| is_country(codes))?;
-    let (mut symbols, mut at) = (Vec::with_capacity(*wanted), 0);
-    while symbols.len() < *wanted {
+    let (expected_length, _) = LENGTHS.iter().find(|(_, codes)| is_country(codes))?;
+    let mut symbols = Vec::with_capacity(*expected_length);
+    let mut at = 0;
+    while symbols.len() < *expected_length {
         let gap = bytes[at..]
             .iter()
             .take_while(|byte| byte.is_ascii_whitespace() || b"->".contains(byte))

@@ -1,12 +1,12 @@
-//! API keys and tokens: by their issuer's prefix, or by the name that they are given.
+//! Detects API keys and tokens, by their issuer's prefix or by the name that they are assigned to.
 
 use super::label::Label;
 use crate::kind::{Hit, Kind};
 use crate::runs::runs;
 
-const SHORTEST: usize = 16;
+const MIN_KEY_LENGTH: usize = 16;
 
-/// Each prefix, and the fewest characters that follow it.
+/// Each known prefix, with the minimum number of characters that must follow it.
 const PREFIXES: [(&str, usize); 44] = [
     ("sk-", 16),      // OpenAI, Anthropic, DeepSeek, DashScope and others
     ("sk_live_", 12), // Stripe
@@ -57,18 +57,27 @@ const PREFIXES: [(&str, usize); 44] = [
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let is_symbol =
         |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/');
-    for run in runs(text, SHORTEST, is_symbol) {
-        let (value, count) = (text[run.clone()].trim_end_matches('.'), hits.len());
+    for run in runs(text, MIN_KEY_LENGTH, is_symbol) {
+        let value = text[run.clone()].trim_end_matches('.');
+        let hits_before = hits.len();
         let mut at = 0;
         while at < value.len() {
             let is_start = at == 0 || !value.as_bytes()[at - 1].is_ascii_alphanumeric();
-            let length = if is_start { prefixed(&value[at..]) } else { Err(1) };
-            hits.extend(length.ok().map(|length| {
-                Hit::new(Kind::Secret, "api-key", run.start + at..run.start + at + length)
-            }));
-            at += length.unwrap_or_else(|skipped| skipped);
+            if !is_start {
+                at += 1;
+                continue;
+            }
+            match match_prefix(&value[at..]) {
+                PrefixMatch::Key(length) => {
+                    let start = run.start + at;
+                    hits.push(Hit::new(Kind::Secret, "api-key", start..start + length));
+                    at += length;
+                }
+                PrefixMatch::Skip(length) => at += length,
+            }
         }
-        if hits.len() == count && looks_random(value) && is_named(&text[..run.start]) {
+        if hits.len() == hits_before && looks_random(value) && follows_key_name(&text[..run.start])
+        {
             let padding = text[run.end..].bytes().take(2).take_while(|&byte| byte == b'=').count();
             hits.push(Hit::new(
                 Kind::Secret,
@@ -79,24 +88,34 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     }
 }
 
-/// The length of the key that `text` starts with, or else how many bytes cannot start one.
-fn prefixed(text: &str) -> Result<usize, usize> {
-    let (prefix, fewest) =
-        PREFIXES.iter().find(|(prefix, _)| text.starts_with(prefix)).ok_or(1_usize)?;
+enum PrefixMatch {
+    /// The text starts with a key of this length.
+    Key(usize),
+    /// No key starts within this many bytes.
+    Skip(usize),
+}
+
+/// Checks whether `text` starts with a key that has a known prefix.
+fn match_prefix(text: &str) -> PrefixMatch {
+    let Some((prefix, min_body_length)) =
+        PREFIXES.iter().find(|(prefix, _)| text.starts_with(prefix))
+    else {
+        return PrefixMatch::Skip(1);
+    };
     let is_dotted = prefix.ends_with('.') || *prefix == "eyJ";
     let is_body = |byte: &u8| {
         byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-') || (is_dotted && *byte == b'.')
     };
     let rest = &text[prefix.len()..];
     let body = &rest[..rest.bytes().take_while(is_body).count()];
-    // A key has a long unbroken stretch, and `sk-learn-pipeline-tutorial-2` has none.
-    let is_solid = |part: &str| {
+    // A key has a long unbroken segment, unlike `sk-learn-pipeline-tutorial-2`.
+    let is_unbroken = |part: &str| {
         let is_mixed =
             part.contains(|c: char| c.is_ascii_digit()) && part.contains(char::is_alphabetic);
         part.len() == body.len() || part.len() >= 20 || (part.len() >= 8 && is_mixed)
     };
-    let is_key = body.len() >= *fewest
-        && body.split(['-', '_', '.']).any(is_solid)
+    let is_key = body.len() >= *min_body_length
+        && body.split(['-', '_', '.']).any(is_unbroken)
         && body.bytes().any(|byte| !matches!(byte, b'x' | b'X' | b'-'))
         && match *prefix {
             "hf_" | "r8_" | "gsk_" | "npm_" => !body.contains(['-', '_']),
@@ -105,33 +124,32 @@ fn prefixed(text: &str) -> Result<usize, usize> {
             _ => true,
         };
     if is_key {
-        Ok(prefix.len() + body.len())
+        PrefixMatch::Key(prefix.len() + body.len())
     } else {
-        Err(prefix.len() + body.len().saturating_sub(*fewest))
+        PrefixMatch::Skip(prefix.len() + body.len().saturating_sub(*min_body_length))
     }
 }
 
-/// Whether `value` mixes letters and digits as no name or path does.
+/// Whether `value` mixes letters and digits in a way that names and paths do not.
 pub(super) fn looks_random(value: &str) -> bool {
-    let changes = value
-        .as_bytes()
-        .windows(2)
-        .filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
-    let humps = value
-        .as_bytes()
-        .windows(2)
-        .filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    let (changes, humps) = (changes.count(), humps.count());
+    let pairs = || value.as_bytes().windows(2);
+    let digit_transitions =
+        pairs().filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit()).count();
+    let case_transitions =
+        pairs().filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()).count();
     value.contains(char::is_alphabetic)
         && !value.starts_with(['/', '.'])
         && !value.contains(' ')
         && (value.split(['-', '_', '.']).any(|part| part.len() >= 12))
-        && (changes > 2 || (changes > 0 && (humps > 3 || !value.contains(['_', '.', '/']))))
+        && (digit_transitions > 2
+            || (digit_transitions > 0
+                && (case_transitions > 3 || !value.contains(['_', '.', '/']))))
 }
 
-fn is_named(before: &str) -> bool {
+fn follows_key_name(before: &str) -> bool {
     let name = before[before.ceil_char_boundary(before.len().saturating_sub(16))..]
         .trim_end_matches(|c: char| !c.is_alphanumeric());
-    // A `token` or a `key` alone is as often a page's or a map's, unless it is a variable of the environment.
+    // A bare `token` or `key` is just as often a pagination token or a map key, so it counts only
+    // in the name of an environment variable.
     Label::before(before).names_a_key() || ["_TOKEN", "_KEY"].iter().any(|end| name.ends_with(end))
 }

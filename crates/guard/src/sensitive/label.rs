@@ -1,14 +1,15 @@
-//! What the words before a value, or the name of its column, say that it is.
+//! Classifies a value by its label: the words before it, or the name of its column.
 
 use crate::kind::Kind;
 
-/// How far from a value its name may stand, in bytes.
-const REACH: usize = 48;
+/// How many bytes before a value are searched for its label.
+const MAX_LABEL_DISTANCE: usize = 48;
 
-/// How far the key of a JSON list may stand from an item. A longer list is cut into chunks, each with the key.
-const LIST_REACH: usize = 8192;
+/// How many bytes before a JSON array item are searched for the array's key. A longer array is
+/// split into chunks that each repeat the key.
+const MAX_ARRAY_KEY_DISTANCE: usize = 8192;
 
-// Each list is parted by commas.
+// The label words for each kind of value, separated by commas.
 const CARD: &str = "card,cards,cardnumber,creditcard,visa,mastercard,amex,unionpay,cc,ccn,pan,karte,tarjeta,卡,银联";
 const RESIDENT_ID: &str = "身份证,身份證,证件,identity";
 const SSN: &str = "ssn,ssns,social security,socialsecurity";
@@ -17,30 +18,33 @@ const PHONE: &str =
 const PASSWORD: &str = "password,passwd,pwd,passphrase,db pass,secret,密码,密碼,口令";
 const KEY: &str = "apikey,api key,access key,secret key,account key,private key,app key,auth key,secret,access token,\
                    auth token,api token,refresh token,bearer,authorization basic,密钥,令牌";
-const OTHER: &str = "order,tracking,invoice,transaction,txn,serial,reference,ref,ticket,shipment,parcel,package,waybill,\
+const NOT_SENSITIVE: &str = "order,tracking,invoice,transaction,txn,serial,reference,ref,ticket,shipment,parcel,package,waybill,\
                      awb,fedex,ups,usps,dhl,sku,ean,upc,gtin,isbn,barcode,imei,iccid,timestamp,ts,trace,receipt,booking,\
                      confirmation,part no,batch,seed,amount,单,單,流水,序列,快递,发票,条码,时间戳,交易";
 
-/// What stands between a name and its value, as in `order no. is`.
+/// Filler words between a label and its value, as in `order no. is`.
 const FILLERS: &str = "number,num,no,nr,id,code,is,was,编号,編號,号码,号,號,是,为,為,码";
 
-/// The words of the clause before a value, in lower case with a space between each two.
+/// The words of the clause before a value, in lowercase and each preceded by a space.
 pub(super) struct Label(String);
 
 impl Label {
-    /// Of the text that ends where the value starts.
+    /// Extracts the label from `text`, which ends where the value starts.
     pub(super) fn before(text: &str) -> Self {
-        let text = before_list(text).unwrap_or(text);
-        let near = &text[text.ceil_char_boundary(text.len().saturating_sub(REACH))..];
-        // A question may be answered by the number: `my card? 4111…`.
+        let text = before_array(text).unwrap_or(text);
+        let near = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_LABEL_DISTANCE))..];
+        // `?` does not end the clause, because the number may answer a question: `my card? 4111…`.
         let clause = near.rsplit([',', ';', '。']).next().unwrap_or_default();
-        let (mut words, mut previous) = (String::with_capacity(REACH), ' ');
+        let mut words = String::with_capacity(MAX_LABEL_DISTANCE);
+        let mut previous = ' ';
         for c in clause.chars() {
             let starts_word = !previous.is_alphanumeric()
                 || (previous.is_ascii_lowercase() && c.is_ascii_uppercase())
                 || previous.is_ascii() != c.is_ascii();
             if c.is_alphanumeric() {
-                words.extend(starts_word.then_some(' '));
+                if starts_word {
+                    words.push(' ');
+                }
                 words.push(c.to_ascii_lowercase());
             }
             previous = c;
@@ -58,11 +62,12 @@ impl Label {
         }
     }
 
-    /// Whether it speaks of `kind` anywhere.
+    /// Whether the label mentions `kind` anywhere.
     pub(super) fn mentions(&self, kind: &Kind) -> bool {
         let has = |name: &str| {
             self.0.match_indices(name).any(|(at, _)| {
-                let (before, after) = (&self.0[..at], &self.0[at + name.len()..]);
+                let before = &self.0[..at];
+                let after = &self.0[at + name.len()..];
                 !name.is_ascii()
                     || (before.ends_with(' ') && (after.is_empty() || after.starts_with(' ')))
             })
@@ -70,7 +75,8 @@ impl Label {
         Self::words(kind).split(',').any(has)
     }
 
-    /// Whether it is the name of a `kind`, as `card_number` is and `card_created` is not.
+    /// Whether the label names a value of `kind`. For example, `card_number` names a card but
+    /// `card_created` does not.
     pub(super) fn names(&self, kind: &Kind) -> bool {
         let is_flag = [" has ", " is ", " use ", " reset ", " forgot "]
             .iter()
@@ -82,18 +88,19 @@ impl Label {
         self.ends_with(KEY)
     }
 
-    /// Whether it says that a number which passes for `kind` is something else, such as an order's.
-    pub(super) fn denies(&self, kind: &Kind) -> bool {
+    /// Whether the label shows that a number that looks like `kind` is something else, such as an
+    /// order number.
+    pub(super) fn rules_out(&self, kind: &Kind) -> bool {
         let is_id = self.0.ends_with(" id") && matches!(kind, Kind::Card | Kind::Phone);
-        (is_id || self.ends_with(OTHER)) && !self.mentions(kind)
+        (is_id || self.ends_with(NOT_SENSITIVE)) && !self.mentions(kind)
     }
 
-    /// Whether its last word but for fillers is one of `names`.
+    /// Whether the last word of the label, ignoring filler words, is one of `names`.
     fn ends_with(&self, names: &str) -> bool {
         let strip = |text: &str, end: &str| {
-            text.strip_suffix(end)
-                .filter(|rest| !end.is_ascii() || rest.ends_with(' '))
-                .map(str::len)
+            let rest = text.strip_suffix(end)?;
+            let is_whole_word = !end.is_ascii() || rest.ends_with(' ');
+            is_whole_word.then_some(rest.len())
         };
         let mut rest = &*self.0;
         while !names.split(',').any(|name| strip(rest, name).is_some()) {
@@ -106,15 +113,17 @@ impl Label {
     }
 }
 
-/// If `text` ends inside a JSON list of plain values, the text up to the end of that list's key.
-fn before_list(text: &str) -> Option<&str> {
-    let start = text.len().saturating_sub(LIST_REACH);
+/// If `text` ends inside a JSON array of scalars, returns the text up to the end of that array's
+/// key.
+fn before_array(text: &str) -> Option<&str> {
+    let start = text.len().saturating_sub(MAX_ARRAY_KEY_DISTANCE);
     let at = start + memchr::memrchr3(b'[', b']', b':', &text.as_bytes()[start..])?;
     let before = text[..at].trim_end();
     (text.as_bytes()[at] == b'[' && before.ends_with("\":")).then_some(before)
 }
 
-/// Whether a value under this name may be sensitive though nothing in the value shows that.
+/// Whether a field with this name may hold sensitive data that cannot be recognized from the value
+/// alone.
 pub fn names_sensitive_data(name: &str) -> bool {
     let label = Label::before(name);
     label.names_a_key()

@@ -1,14 +1,16 @@
-//! Sensitive data. Each detector goes by the bytes beside a value and not by word boundaries, of which
-//! there are none beside a Chinese character.
+//! Detectors for sensitive data.
+//!
+//! Each detector looks at the bytes next to a value instead of using word boundaries, because there
+//! is no word boundary next to a Chinese character.
 
 mod card;
 mod email;
+mod fields;
 mod file_names;
 mod iban;
 mod ids;
 mod keys;
 mod label;
-mod named;
 mod numbers;
 mod passwords;
 mod phone;
@@ -16,24 +18,24 @@ mod private_key;
 mod text_table;
 mod wrapped;
 
+pub(crate) use self::fields::refine_by_field_name;
 pub(crate) use self::file_names::find_in_name;
 pub use self::label::names_sensitive_data;
-pub(crate) use self::named::reconsider;
 pub use self::private_key::holds_armour;
 pub use self::text_table::TextTables;
 use crate::kind::{Hit, Kind};
 
-/// The sensitive values of `text`, in order. One that lies inside another is left out, as a URL's
-/// password and host would otherwise also be an e-mail address.
+/// Returns the sensitive values in `text`, in order. Duplicates are dropped when one value lies
+/// inside another.
 pub(crate) fn find(text: &str) -> Vec<Hit> {
-    let mut hits = find_alone(text);
-    text_table::reconsider(text, &mut hits);
+    let mut hits = find_without_tables(text);
+    text_table::refine_by_column(text, &mut hits);
     hits.sort_by_key(|hit| hit.span.start);
     hits
 }
 
-/// The like, by the values and the words beside them alone.
-fn find_alone(text: &str) -> Vec<Hit> {
+/// Like [`find`], but uses only the values and the adjacent words, not table headers.
+fn find_without_tables(text: &str) -> Vec<Hit> {
     let mut hits = Vec::new();
     private_key::find(text, &mut hits);
     passwords::find(text, &mut hits);
@@ -42,11 +44,12 @@ fn find_alone(text: &str) -> Vec<Hit> {
     numbers::find(text, &mut hits);
     email::find(text, &mut hits);
     hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
-    // Of two kinds, each may have its own action, so only what is surely the same value gives way.
-    hits.dedup_by(|next, open| {
-        let is_inside = next.span.end <= open.span.end;
+    // Different kinds can have different actions, so a nested hit is dropped only if it is
+    // certainly the same value.
+    hits.dedup_by(|next, outer| {
+        let is_inside = next.span.end <= outer.span.end;
         let is_reported_only = next.kind == Kind::Phone;
-        is_inside && (next.kind == open.kind || is_reported_only || open.kind == Kind::Iban)
+        is_inside && (next.kind == outer.kind || is_reported_only || outer.kind == Kind::Iban)
     });
     hits
 }

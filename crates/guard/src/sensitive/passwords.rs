@@ -1,21 +1,22 @@
-//! Passwords in URLs, in settings such as `DB_PASSWORD=…`, and after "my password is".
+//! Detects passwords in URLs, in settings such as `DB_PASSWORD=…`, and in prose such as "my
+//! password is …".
 
 use std::ops::Range;
 
 use super::label::Label;
 use crate::kind::{Hit, Kind};
 
-/// Longer than any user name, password and host together.
-const LONGEST: usize = 512;
+/// An upper bound on the combined length of a user name, password and host.
+const MAX_AUTHORITY_BYTES: usize = 512;
 
-/// What follows `password` in a schema, a translation or a manual.
-const WORDS: [&str; 9] = [
+/// Words that follow `password` in a schema, a translation file or a manual, and are not passwords.
+const NON_PASSWORD_WORDS: [&str; 9] = [
     "password", "passwd", "secret", "string", "required", "optional", "enabled", "disabled",
     "redacted",
 ];
 
-/// What starts the name of a type or a method that has a digit, as `Uint8Array` does.
-const TYPES: [&str; 12] = [
+/// Prefixes of type and algorithm names that contain a digit, such as `Uint8Array`.
+const TYPE_PREFIXES: [&str; 12] = [
     "uint", "base64", "utf8", "utf-8", "sha1", "sha256", "sha512", "md5", "aes", "ed25519",
     "argon2", "pbkdf2",
 ];
@@ -23,12 +24,15 @@ const TYPES: [&str; 12] = [
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
     let in_urls = memchr::memmem::find_iter(bytes, "://").filter_map(|at| in_url(text, at + 3));
-    // The commonest names have one of the first three bytes, and the others are known by the sign after them.
+    // The most common keywords contain `w`, `W` or the byte A0 (in `密码`). The others are found by
+    // the `:` or `=` after them.
     let ends = memchr::memchr3_iter(b'w', b'W', 0xa0, bytes)
         .chain(memchr::memchr2_iter(b':', b'=', bytes));
     let mut spans: Vec<_> = in_urls.collect();
-    for end in ends.filter_map(|at| name_end(bytes, at)) {
-        spans.extend(after_name(text, end));
+    for end in ends.filter_map(|at| keyword_end(bytes, at)) {
+        if let Some(span) = after_keyword(text, end) {
+            spans.push(span);
+        }
         spans.extend(nested_in_json(text, end));
     }
     spans.sort_by_key(|span| span.start);
@@ -36,52 +40,51 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     hits.extend(spans.into_iter().map(|span| Hit::new(Kind::Secret, "password", span)));
 }
 
-/// Where a name of a password ends, if the byte `at` is in one or just after one.
-fn name_end(bytes: &[u8], at: usize) -> Option<usize> {
-    let is_at = |end: usize, name: &str| {
+/// If the byte `at` is inside or just after a keyword such as `password`, returns the end of that
+/// keyword.
+fn keyword_end(bytes: &[u8], at: usize) -> Option<usize> {
+    let ends_at = |end: usize, name: &str| {
         end.checked_sub(name.len())
             .and_then(|start| bytes.get(start..end))
-            .is_some_and(|there| there.eq_ignore_ascii_case(name.as_bytes()))
+            .is_some_and(|actual| actual.eq_ignore_ascii_case(name.as_bytes()))
     };
     match bytes[at] {
         b':' | b'=' => {
-            let end = at
-                - bytes[..at]
-                    .iter()
-                    .rev()
-                    .take(2)
-                    .take_while(|byte| b" \"'".contains(byte))
-                    .count();
+            let is_padding = |byte: &&u8| b" \"'".contains(byte);
+            let end = at - bytes[..at].iter().rev().take(2).take_while(is_padding).count();
             ["secret", "passphrase", "_pass", "密碼", "口令"]
                 .iter()
-                .any(|name| is_at(end, name))
+                .any(|name| ends_at(end, name))
                 .then_some(end)
         }
-        0xa0 => is_at(at + 2, "密码").then_some(at + 2),
+        0xa0 => ends_at(at + 2, "密码").then_some(at + 2),
         _ => [(4, "password"), (2, "passwd"), (2, "pwd")]
             .into_iter()
-            .find_map(|(rest, name)| is_at(at + rest, name).then_some(at + rest)),
+            .find_map(|(rest, name)| ends_at(at + rest, name).then_some(at + rest)),
     }
 }
 
+/// Returns the password of the URL whose authority begins at `start`, if it has one.
 fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
     let is_inside = |byte: &u8| byte.is_ascii_graphic() && !b"\"<>".contains(byte);
-    let url = &text[start..][..text[start..].bytes().take(LONGEST).take_while(is_inside).count()];
+    let url = &text[start..]
+        [..text[start..].bytes().take(MAX_AUTHORITY_BYTES).take_while(is_inside).count()];
     let (user, rest) =
         url.split_once(':').filter(|(user, _)| !user.contains(['/', ',', '?', '[']))?;
-    // People leave both `/` and `@` in a password unescaped. The host has neither.
+    // Passwords often contain an unescaped `/` or `@`. The host contains neither.
     let first = rest.find('@')?;
     let host_end = rest[first..].find(['/', '?', ',']).map_or(rest.len(), |end| first + end);
     let password = &rest[..rest[..host_end].rfind('@')?];
-    // After a port comes a path, or the next cell.
+    // The digits after `:` are a port if a path or the next table cell follows them.
     let is_port =
         password.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['/', ',', ';', '?']);
     let start = start + user.len() + 1;
-    (!password.is_empty() && password != "password" && !is_stand_in(password) && !is_port)
+    (!password.is_empty() && password != "password" && !is_placeholder(password) && !is_port)
         .then(|| start..start + password.len())
 }
 
-/// How a value is given to its name, which says where it ends and how surely it is a password.
+/// How a value is assigned to its name. This determines where the value ends and how likely it is
+/// to be a password.
 #[derive(Clone, Copy)]
 enum Syntax {
     /// `"password": "…"`
@@ -97,7 +100,8 @@ enum Syntax {
 }
 
 impl Syntax {
-    fn holds(self, byte: u8) -> bool {
+    /// Whether `byte` can be part of a value in this syntax.
+    fn allows_byte(self, byte: u8) -> bool {
         byte.is_ascii_graphic()
             && match self {
                 Self::Quoted(quote) => byte != quote,
@@ -106,10 +110,12 @@ impl Syntax {
             }
     }
 
-    /// Whether `value` is no name, call or word.
-    fn takes(self, value: &str) -> bool {
-        let has = |is: fn(&u8) -> bool| value.bytes().any(|byte| is(&byte));
-        let (has_digit, has_capital) = (has(u8::is_ascii_digit), has(u8::is_ascii_uppercase));
+    /// Whether `value` looks like a password in this syntax, and not like an identifier, a function
+    /// call or a word.
+    fn is_plausible(self, value: &str) -> bool {
+        let has = |predicate: fn(&u8) -> bool| value.bytes().any(|byte| predicate(&byte));
+        let has_digit = has(u8::is_ascii_digit);
+        let has_capital = has(u8::is_ascii_uppercase);
         let is_expression = value.contains(['(', '[', '/', '=']);
         match self {
             Self::Quoted(_) => has_digit || !value.contains(['_', '.']),
@@ -126,41 +132,55 @@ impl Syntax {
     }
 }
 
-/// The password that follows the name which ends at `end`.
-fn after_name(text: &str, end: usize) -> Option<Range<usize>> {
+/// Returns the password after the keyword that ends at `end`, if there is one.
+fn after_keyword(text: &str, end: usize) -> Option<Range<usize>> {
     let (before, after) = text.split_at(end);
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let (ahead, name) =
-        before.split_at(end - before.bytes().rev().take(64).take_while(is_in_name).count());
-    let closed = after.strip_prefix(['"', '\'']).unwrap_or(after).trim_start_matches([' ', '\t']);
-    let sign = [":", "=", ">", "is ", "是", "为"].into_iter().find(|sign| closed.starts_with(sign));
-    // In Chinese the value may follow its name at once.
-    let sign = sign.or((name.is_empty() && closed.len() == after.len()).then_some(""))?;
-    let rest = closed[sign.len()..].trim_start_matches([' ', '\t', ':']);
-    let is_tight = sign == "=" && after.len() == rest.len() + 1;
+    let name_length = before.bytes().rev().take(64).take_while(is_in_name).count();
+    let (before_name, name) = before.split_at(end - name_length);
+    let after_quote =
+        after.strip_prefix(['"', '\'']).unwrap_or(after).trim_start_matches([' ', '\t']);
+    let operator = [":", "=", ">", "is ", "是", "为"]
+        .into_iter()
+        .find(|operator| after_quote.starts_with(operator));
+    // In Chinese, the value may follow the keyword directly.
+    let operator =
+        operator.or((name.is_empty() && after_quote.len() == after.len()).then_some(""))?;
+    let rest = after_quote[operator.len()..].trim_start_matches([' ', '\t', ':']);
+    let is_unspaced = operator == "=" && after.len() == rest.len() + 1;
     let (syntax, rest) = match rest.bytes().next()? {
         quote @ (b'"' | b'\'') => (Syntax::Quoted(quote), &rest[1..]),
-        _ if is_tight && ahead.ends_with(['?', '&']) => (Syntax::Query, rest),
-        _ if is_tight && (ahead.ends_with([';', '-']) || !name.contains(char::is_lowercase)) => {
+        _ if is_unspaced && before_name.ends_with(['?', '&']) => (Syntax::Query, rest),
+        _ if is_unspaced
+            && (before_name.ends_with([';', '-']) || !name.contains(char::is_lowercase)) =>
+        {
             (Syntax::Setting, rest)
         }
-        _ if sign == "=" && !is_tight => (Syntax::Assignment, rest),
+        _ if operator == "=" && !is_unspaced => (Syntax::Assignment, rest),
         _ => (Syntax::Prose, rest),
     };
-    let (value, next) = rest
-        .split_at(rest.bytes().take(LONGEST / 4).take_while(|&byte| syntax.holds(byte)).count());
+    let length = rest
+        .bytes()
+        .take(MAX_AUTHORITY_BYTES / 4)
+        .take_while(|&byte| syntax.allows_byte(byte))
+        .count();
+    let (value, next) = rest.split_at(length);
     let value = match syntax {
-        // With a space in it, it is a label or a message.
-        Syntax::Quoted(quote) => Some(value).filter(|_| next.as_bytes().first() == Some(&quote))?,
+        // A quoted string that contains a space is a label or a message.
+        Syntax::Quoted(quote) if next.as_bytes().first() != Some(&quote) => return None,
         Syntax::Prose => value.trim_end_matches(['.', ')']),
         _ => value,
     };
-    let (start, label) = (text.len() - rest.len(), if name.is_empty() { before } else { name });
-    (is_literal(value) && syntax.takes(value) && Label::before(label).names(&Kind::Secret))
-        .then(|| start..start + value.len())
+    let start = text.len() - rest.len();
+    let label = if name.is_empty() { before } else { name };
+    (could_be_password(value)
+        && syntax.is_plausible(value)
+        && Label::before(label).names(&Kind::Secret))
+    .then(|| start..start + value.len())
 }
 
-/// The passwords in `["…", "…"]` or `{"value": "…"}`, if that is the value of a JSON key that ends at `end`.
+/// Returns the passwords in `["…", "…"]` or `{"value": "…"}`, if that is the value of the JSON key
+/// that ends at `end`.
 fn nested_in_json(text: &str, end: usize) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let Some(value) = text[end..].strip_prefix("\":").map(str::trim_start) else { return found };
@@ -173,21 +193,23 @@ fn nested_in_json(text: &str, end: usize) -> Vec<Range<usize>> {
         rest.trim_start().strip_prefix('"').and_then(|open| open.split_once('"'))
     {
         let item_end = text.len() - after.len() - 1;
-        if is_literal(item) && Syntax::Quoted(b'"').takes(item) {
+        if could_be_password(item) && Syntax::Quoted(b'"').is_plausible(item) {
             found.push(item_end - item.len()..item_end);
         }
-        let next = after.trim_start().strip_prefix(',').filter(|_| value.starts_with('['));
-        rest = next.unwrap_or_default();
+        match after.trim_start().strip_prefix(',') {
+            Some(next) if value.starts_with('[') => rest = next,
+            _ => break,
+        }
     }
     found
 }
 
-/// Whether `value` could be a password, and is not words, a path or a stand-in for one.
-pub(super) fn is_literal(value: &str) -> bool {
+/// Whether `value` could be a real password, as opposed to a word, a path or a placeholder.
+pub(super) fn could_be_password(value: &str) -> bool {
     value.len() >= 6
         && value.bytes().all(|byte| byte.is_ascii_graphic())
         && !value.starts_with(['/', '~'])
-        && !is_stand_in(value)
+        && !is_placeholder(value)
         && !is_word(value)
 }
 
@@ -195,10 +217,12 @@ fn is_word(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_capitalised = value.starts_with(|c: char| c.is_ascii_uppercase())
         && value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
-    is_capitalised || WORDS.contains(&&*lower) || TYPES.iter().any(|name| lower.starts_with(name))
+    is_capitalised
+        || NON_PASSWORD_WORDS.contains(&&*lower)
+        || TYPE_PREFIXES.iter().any(|name| lower.starts_with(name))
 }
 
-fn is_stand_in(value: &str) -> bool {
+fn is_placeholder(value: &str) -> bool {
     let is_variable = value
         .strip_prefix('$')
         .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'));

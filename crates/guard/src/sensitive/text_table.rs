@@ -1,56 +1,55 @@
-//! Tables inside a text, as in Markdown or a tool's CSV. There too the column decides.
+//! Finds tables inside a text, such as Markdown or a tool's CSV output, and refines hits using
+//! their column names.
 
+use super::fields::{apply_verdicts, classify_by_label};
 use super::label::{Label, names_sensitive_data};
-use super::named::{apply, judge};
 use crate::kind::{Hit, Kind};
 
-/// A longer line or cell is prose, and no header.
-const HEADER_BYTES: usize = 1000;
-const NAME_BYTES: usize = 40;
+/// The maximum lengths of a header line and of a column name. Anything longer is prose.
+const MAX_HEADER_BYTES: usize = 1000;
+const MAX_NAME_BYTES: usize = 40;
 
-/// A name may hold a year. A cell with more digits is data.
-const NAME_DIGITS: usize = 4;
+/// The maximum number of digits in a column name, which allows for a year. A cell with more digits
+/// is data.
+const MAX_NAME_DIGITS: usize = 4;
 
-/// Follows the tables of a text line by line.
+/// Tracks the tables in a text, one line at a time.
 #[derive(Default)]
 pub struct TextTables<'a> {
-    /// The header of the table that the last line was in.
-    open: Option<Header<'a>>,
+    /// The header of the table that the previous line belongs to.
+    current: Option<Header<'a>>,
 }
 
 struct Header<'a> {
-    /// The header's line and the next one, which together show that a table starts.
+    /// The header line and the line after it, which together show that a table starts.
     lines: [&'a str; 2],
     separator: char,
-    /// Each column's label, where that says anything.
+    /// The label of each column, or `None` if its name implies nothing about its cells.
     labels: Vec<Option<Label>>,
 }
 
 impl<'a> TextTables<'a> {
-    /// Moves past `line`, which `next` follows, and says whether it is a row of a table.
+    /// Advances past `line` and returns whether it is a table row. `next` is the line after it.
     pub fn pass(&mut self, line: &'a str, next: Option<&'a str>) -> bool {
-        if self.open.as_ref().is_some_and(|header| line.contains(header.separator)) {
+        if self.current.as_ref().is_some_and(|header| line.contains(header.separator)) {
             return true;
         }
-        self.open = next.and_then(|next| {
-            let (separator, labels) = header(line, next)?;
-            Some(Header { lines: [line, next], separator, labels })
-        });
+        self.current = next.and_then(|next| parse_header(line, next));
         false
     }
 
-    fn telling_header(&self) -> Option<&Header<'a>> {
-        self.open.as_ref().filter(|header| header.labels.iter().any(Option::is_some))
+    fn informative_header(&self) -> Option<&Header<'a>> {
+        self.current.as_ref().filter(|header| header.labels.iter().any(Option::is_some))
     }
 
-    /// The first two lines of the table that the last line was in, if its columns say anything about their
-    /// cells. A later part of the table is judged rightly with these in front of it.
+    /// Returns the first two lines of the current table, if its column names affect how its cells
+    /// are classified. Prepend them to a later part of the table to scan that part correctly.
     pub fn opening(&self) -> Option<[&'a str; 2]> {
-        Some(self.telling_header()?.lines)
+        Some(self.informative_header()?.lines)
     }
 }
 
-pub(super) fn reconsider(text: &str, hits: &mut Vec<Hit>) {
+pub(super) fn refine_by_column(text: &str, hits: &mut Vec<Hit>) {
     let mut verdicts = Vec::new();
     let mut tables = TextTables::default();
     let mut lines = text.split('\n').peekable();
@@ -58,32 +57,36 @@ pub(super) fn reconsider(text: &str, hits: &mut Vec<Hit>) {
         if !tables.pass(line, lines.peek().copied()) {
             continue;
         }
-        let Some(Header { separator, labels, .. }) = tables.telling_header() else { continue };
+        let Some(Header { separator, labels, .. }) = tables.informative_header() else { continue };
         if line.matches(*separator).count() + 1 != labels.len() {
             continue;
         }
         for (cell, label) in line.split(*separator).zip(labels) {
             let value = cell.trim().trim_matches(['"', '`']);
-            let start = value.as_ptr().addr() - text.as_ptr().addr();
-            let verdict = label
-                .as_ref()
-                .filter(|_| !value.starts_with(['-', ':']))
-                .and_then(|label| judge(value, label, std::iter::empty()));
-            verdicts.extend(verdict.map(|verdict| (start..start + value.len(), verdict)));
+            if let Some(label) = label
+                && !value.starts_with(['-', ':'])
+                && let Some(verdict) = classify_by_label(value, label, std::iter::empty())
+            {
+                let start = value.as_ptr().addr() - text.as_ptr().addr();
+                verdicts.push((start..start + value.len(), verdict));
+            }
         }
     }
-    apply(verdicts, hits);
+    apply_verdicts(verdicts, hits);
 }
 
-fn header(line: &str, next: &str) -> Option<(char, Vec<Option<Label>>)> {
-    let line = Some(line.trim_end_matches('\r'))
-        .filter(|line| line.len() <= HEADER_BYTES && next.len() > 2)?;
+/// Parses `first` as a table header, if it looks like one and `next` has as many columns.
+fn parse_header<'a>(first: &'a str, next: &'a str) -> Option<Header<'a>> {
+    let line = first.trim_end_matches('\r');
+    if line.len() > MAX_HEADER_BYTES || next.len() <= 2 {
+        return None;
+    }
     let separator =
         ['|', '\t', ';', ','].into_iter().find(|&separator| line.contains(separator))?;
-    // Code and prose have a space after a comma, or end on one.
+    // Unlike CSV, code and prose have a space after a comma or end with a comma.
     let is_name = |name: &str| {
-        name.len() <= NAME_BYTES
-            && name.bytes().filter(u8::is_ascii_digit).count() <= NAME_DIGITS
+        name.len() <= MAX_NAME_BYTES
+            && name.bytes().filter(u8::is_ascii_digit).count() <= MAX_NAME_DIGITS
             && !name.contains(['=', '{', ':'])
             && (separator == '|' || !name.starts_with(' '))
     };
@@ -92,7 +95,11 @@ fn header(line: &str, next: &str) -> Option<(char, Vec<Option<Label>>)> {
         && line.matches(separator).count() == next.matches(separator).count();
     let label = |name| {
         let label = Label::before(name);
-        (names_sensitive_data(name) || label.denies(&Kind::Card)).then_some(label)
+        (names_sensitive_data(name) || label.rules_out(&Kind::Card)).then_some(label)
     };
-    is_table.then(|| (separator, line.split(separator).map(label).collect()))
+    is_table.then(|| Header {
+        lines: [first, next],
+        separator,
+        labels: line.split(separator).map(label).collect(),
+    })
 }

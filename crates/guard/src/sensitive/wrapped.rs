@@ -1,21 +1,23 @@
-//! Numbers that a line break or a tab splits, as in a wrapped e-mail, a PDF or pasted cells.
+//! Detects numbers that are split by a line break or a tab, as in a wrapped email, a PDF or pasted
+//! cells.
 //!
-//! Rows and columns of ordinary figures are split in the same way, and one in ten passes the Luhn check. So
-//! the parts count only if no other figure adjoins them, or if their shape or a label shows what they are.
+//! Rows and columns of ordinary figures are split in the same way, and one in ten passes the Luhn
+//! check. The parts therefore count as one value only if no other figure adjoins them, or if their
+//! format or a label identifies them.
 
 use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::card;
+use super::fields::passes_by_chance;
 use super::label::Label;
-use super::named::is_by_chance;
-use super::numbers::{Number, classify, opens};
+use super::numbers::{Number, can_start_after, classify};
 use crate::kind::{Hit, Kind};
 
-/// The longest break, with the indentation or the quote marks of the next line.
-const MAX_BREAK: usize = 64;
+/// The maximum length of a break, including the indentation or quote markers of the next line.
+const MAX_BREAK_BYTES: usize = 64;
 
-/// The most groups of digits in one number, if a break falls inside a group.
+/// The maximum number of digit groups in one number, allowing for a break inside a group.
 const MAX_GROUPS: usize = 7;
 
 /// A group of digits.
@@ -24,20 +26,26 @@ struct Group {
     follows_break: bool,
 }
 
-/// Collects the numbers of a text that only breaks separate, and searches each such series.
+/// A hit that may still be dropped as a chance match.
+struct Candidate {
+    hit: Hit,
+    /// Whether a label confirms the hit.
+    is_labelled: bool,
+}
+
+/// Collects each series of numbers that are separated only by breaks, and searches it for values.
 #[derive(Default)]
-pub(super) struct Wrapped {
+pub(super) struct WrappedNumbers {
     series: Vec<Group>,
     has_break: bool,
-    /// What was found, and whether a label confirms it.
-    found: Vec<(Hit, bool)>,
-    /// For each unlabelled series with as many digits as a card, whether it passes for one.
+    candidates: Vec<Candidate>,
+    /// For each unlabelled series with enough digits for a card, whether it matched.
     peers: Vec<bool>,
 }
 
-/// Whether `gap` is a line break, tabs or a wide space, after at most the hyphen of the number.
+/// Whether `gap` is a line break, tabs or several spaces, optionally with the number's hyphen.
 pub(super) fn is_break(gap: &str) -> bool {
-    if gap.len() > MAX_BREAK {
+    if gap.len() > MAX_BREAK_BYTES {
         return false;
     }
     let inner = gap.strip_prefix('-').or(gap.strip_suffix('-')).unwrap_or(gap);
@@ -47,7 +55,7 @@ pub(super) fn is_break(gap: &str) -> bool {
         && next_line.bytes().all(|byte| byte.is_ascii_whitespace() || byte == b'>')
 }
 
-impl Wrapped {
+impl WrappedNumbers {
     /// Adds the next number of `text`, which has these `groups` of digits.
     pub(super) fn add(&mut self, text: &str, groups: &[Range<usize>]) {
         let follows_break =
@@ -56,7 +64,8 @@ impl Wrapped {
             self.end_series(text);
         }
         self.has_break |= follows_break;
-        // No wrapped number reaches further into a long one. Its last group shows where the next gap starts.
+        // A wrapped number cannot extend further than this into a long number. The last group is
+        // kept because it shows where the next gap starts.
         let (head, rest) = groups.split_at(groups.len().min(MAX_GROUPS));
         for (index, span) in head.iter().chain(rest.last()).enumerate() {
             self.series
@@ -66,12 +75,12 @@ impl Wrapped {
 
     pub(super) fn finish(mut self, text: &str, hits: &mut Vec<Hit>) {
         self.end_series(text);
-        let is_chance = is_by_chance(self.peers.into_iter());
-        let sure = self
-            .found
-            .into_iter()
-            .filter(|(hit, is_labelled)| *is_labelled || hit.kind != Kind::Card || !is_chance);
-        hits.extend(sure.map(|(hit, _)| hit));
+        let is_chance = passes_by_chance(self.peers.into_iter());
+        for Candidate { hit, is_labelled } in self.candidates {
+            if is_labelled || hit.kind != Kind::Card || !is_chance {
+                hits.push(hit);
+            }
+        }
     }
 
     fn end_series(&mut self, text: &str) {
@@ -84,8 +93,8 @@ impl Wrapped {
         self.has_break = false;
     }
 
-    /// Whether the groups in `range` are four of four digits, and no more of that kind adjoin them, unless on
-    /// another line when these share one.
+    /// Whether `range` is four groups of four digits with no other four-digit group next to them.
+    /// If the four are on one line, a neighbour on another line is allowed.
     fn is_four_by_four(&self, text: &str, range: Range<usize>) -> bool {
         let has_four =
             |index: usize| self.series.get(index).is_some_and(|group| group.span.len() == 4);
@@ -100,7 +109,8 @@ impl Wrapped {
             && (!has_four(range.end) || is_one_line && starts_line(range.end))
     }
 
-    /// Looks for a number that starts with the group at `first`, and returns how many groups to move on by.
+    /// Looks for a value that starts at the group `first`, and returns the number of groups to
+    /// advance by.
     fn search_from(&mut self, text: &str, first: usize) -> usize {
         let before = &text[..self.series[first].span.start];
         let label = LazyCell::new(|| Label::before(before));
@@ -111,37 +121,42 @@ impl Wrapped {
             if breaks == 0 || !(9..20).contains(&digits) {
                 continue;
             }
-            let is_whole = first == 0 && end == self.series.len();
-            // It is written in groups and wraps once, as no column or row of figures does.
+            let is_standalone = first == 0 && end == self.series.len();
+            // A number that is written in groups and wraps once is unlike a row or column of
+            // figures.
             let is_four_by_four = self.is_four_by_four(text, first..end);
-            let is_shaped = breaks == 1 && groups.len() > 2 || is_four_by_four;
-            // Only a resident id has a check that is strong enough without any of these.
+            let has_known_format = breaks == 1 && groups.len() > 2 || is_four_by_four;
+            // Only a resident ID has a checksum that is strong enough without any of these signs.
             let is_labelled =
                 || first == 0 && (label.mentions(&Kind::Card) || label.mentions(&Kind::Ssn));
-            if !(is_whole || is_shaped || (breaks == 1 && digits >= 17) || is_labelled())
-                || !opens(before)
+            if !(is_standalone
+                || has_known_format
+                || (breaks == 1 && digits >= 17)
+                || is_labelled())
+                || !can_start_after(before)
             {
                 continue;
             }
             let is_credible = |hit: &Hit| match hit.kind {
-                Kind::Phone => hit.rule == "international" && is_whole,
+                Kind::Phone => hit.rule == "international" && is_standalone,
                 Kind::ResidentId => true,
                 Kind::Card if is_labelled() => true,
                 Kind::Card => {
-                    is_whole && (hit.rule != card::BARE || breaks == 1)
-                        || is_shaped && hit.rule != card::BARE
+                    is_standalone && (hit.rule != card::BARE_LUHN_RULE || breaks == 1)
+                        || has_known_format && hit.rule != card::BARE_LUHN_RULE
                 }
-                _ => is_whole || is_shaped || is_labelled(),
+                _ => is_standalone || has_known_format || is_labelled(),
             };
-            let read = |is_inside_group| {
-                read(text, groups, is_inside_group, is_whole, &|| &*label).filter(is_credible)
+            let classify_as = |is_inside_group| {
+                classify_unwrapped(text, groups, is_inside_group, is_standalone, &|| &*label)
+                    .filter(is_credible)
             };
-            let found = read(false).or_else(|| read(true));
-            if (is_whole || is_four_by_four) && digits >= 14 && !is_labelled() {
+            let found = classify_as(false).or_else(|| classify_as(true));
+            if (is_standalone || is_four_by_four) && digits >= 14 && !is_labelled() {
                 self.peers.push(found.is_some());
             }
             if let Some(hit) = found {
-                self.found.push((hit, is_labelled()));
+                self.candidates.push(Candidate { hit, is_labelled: is_labelled() });
                 return end - first;
             }
         }
@@ -149,13 +164,13 @@ impl Wrapped {
     }
 }
 
-/// What `groups` are once they are put on one line. A break stands for a separator, or for nothing if it
-/// `is_inside_group`.
-fn read<'a>(
+/// Joins `groups` on one line and classifies the result. Each break becomes a separator, or is
+/// removed if `is_inside_group` is set.
+fn classify_unwrapped<'a>(
     text: &str,
     groups: &[Group],
     is_inside_group: bool,
-    is_whole: bool,
+    is_standalone: bool,
     label: &dyn Fn() -> &'a Label,
 ) -> Option<Hit> {
     let start = groups[0].span.start;
@@ -178,10 +193,15 @@ fn read<'a>(
         .map(str::len)
         .filter(|&length| length > 0)
         .collect();
-    let number =
-        Number { text: &line, before: &text[..start], digits: &digits, groups: &lengths, is_whole };
+    let number = Number {
+        text: &line,
+        before: &text[..start],
+        digits: &digits,
+        groups: &lengths,
+        is_standalone,
+    };
     let hit = classify(&number, &text[end..], label)?;
-    // The hit may go on past the digits, to a check letter.
+    // The hit may extend past the digits to include a check letter.
     let suffix = hit.span.end - (start + line.len());
     Some(Hit { span: hit.span.start..end + suffix, ..hit })
 }

@@ -1,4 +1,4 @@
-//! Text that is hidden in base64 or hex.
+//! Finds and decodes text that is hidden in base64 or hex.
 
 use std::ops::Range;
 
@@ -8,11 +8,11 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
 use crate::runs::runs;
 
-/// A shorter run holds under twelve bytes, which is no order.
-const SHORTEST: usize = 16;
+/// A shorter run decodes to fewer than twelve bytes, which is too short for an instruction.
+const MIN_RUN_LENGTH: usize = 16;
 
-/// Encoders break their lines at 60 to 76 characters.
-const WRAPPED: usize = 60;
+/// Encoders wrap their lines at 60 to 76 characters.
+const MIN_WRAPPED_LINE: usize = 60;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
@@ -21,52 +21,58 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true),
 );
 
-/// Each run of `text` that decodes to text, with that text.
+/// Returns each run of base64 or hex in `text` that decodes to text, with the decoded text.
 pub(crate) fn decoded_runs(text: &str) -> Vec<(Range<usize>, String)> {
     let is_symbol =
         |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_');
-    let (mut found, mut done) = (Vec::new(), 0);
-    for mut run in runs(text, SHORTEST, is_symbol) {
-        if run.start < done {
+    let mut found = Vec::new();
+    let mut consumed = 0;
+    for mut run in runs(text, MIN_RUN_LENGTH, is_symbol) {
+        if run.start < consumed {
             continue;
         }
-        let mut line = run.len();
-        while line >= WRAPPED && line % 4 == 0 {
+        let mut line_length = run.len();
+        while line_length >= MIN_WRAPPED_LINE && line_length % 4 == 0 {
             let Some(next) =
                 ["\n", "\r\n"].iter().find_map(|end| text[run.end..].strip_prefix(end))
             else {
                 break;
             };
-            line = next.bytes().take_while(|&byte| is_symbol(byte)).count();
-            run.end = if line > 0 { text.len() - next.len() + line } else { run.end };
+            line_length = next.bytes().take_while(|&byte| is_symbol(byte)).count();
+            if line_length > 0 {
+                run.end = text.len() - next.len() + line_length;
+            }
         }
-        done = run.end;
+        consumed = run.end;
         let padding = text[run.end..].bytes().take(2).take_while(|&byte| byte == b'=').count();
-        found.extend(decode(&text[run.clone()]).map(|plain| (run.start..run.end + padding, plain)));
+        if let Some(decoded) = decode(&text[run.clone()]) {
+            found.push((run.start..run.end + padding, decoded));
+        }
     }
     found
 }
 
+/// Decodes `run` as hex or, failing that, as base64. Returns `None` if the result is binary data.
 fn decode(run: &str) -> Option<String> {
     let symbols = run.bytes().filter(|byte| !byte.is_ascii_whitespace());
-    let standard = |byte| match byte {
+    let to_standard_alphabet = |byte| match byte {
         b'-' => b'+',
         b'_' => b'/',
         _ => byte,
     };
-    let symbols: Vec<u8> = symbols.map(standard).collect();
+    let symbols: Vec<u8> = symbols.map(to_standard_alphabet).collect();
     let digit = |symbol: u8| char::from(symbol).to_digit(16);
     let pair = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(pair[1])?) as u8);
     let bytes = match symbols.chunks_exact(2).map(pair).collect() {
         Some(bytes) => bytes,
-        // A last symbol that stands alone holds no whole byte.
+        // A single trailing symbol does not encode a whole byte, so it is dropped.
         None => {
             BASE64.decode(&symbols[..symbols.len() - usize::from(symbols.len() % 4 == 1)]).ok()?
         }
     };
-    // A stray byte does not hide the text from a model, so it must not from us.
-    let plain = String::from_utf8_lossy(&bytes);
+    // A model can read past a few invalid bytes, so the scanner must tolerate them too.
+    let decoded = String::from_utf8_lossy(&bytes);
     let is_noise =
         |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
-    (plain.chars().filter(is_noise).count() * 8 < bytes.len()).then(|| plain.into_owned())
+    (decoded.chars().filter(is_noise).count() * 8 < bytes.len()).then(|| decoded.into_owned())
 }

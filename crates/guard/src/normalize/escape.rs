@@ -1,16 +1,18 @@
-//! Escapes that a model reads as easily as the characters they stand for.
+//! Decodes escape sequences, which a model reads as easily as the characters that they stand for.
 
-/// The character that `text` starts with an escape for, and the escape's length.
-pub(super) fn read(text: &str) -> Option<(char, usize)> {
+/// Decodes the escape sequence at the start of `text`, and returns its character and its length in
+/// bytes.
+pub(super) fn decode(text: &str) -> Option<(char, usize)> {
     match text.as_bytes() {
         [b'\\', b'n' | b'r', ..] => Some(('\n', 2)),
         [b'\\', b't', ..] => Some((' ', 2)),
-        [b'\\', mark @ (b'/' | b'"'), ..] => Some((char::from(*mark), 2)),
+        [b'\\', escaped @ (b'/' | b'"'), ..] => Some((char::from(*escaped), 2)),
         [b'\\', b'u', b'{', ..] => number(text, 3, '}', 16),
         [b'\\', b'u', ..] => utf16(text),
         [b'\\', b'U', ..] => Some((char::from_u32(hex(text, 2, 8)?)?, 10)),
         [b'\\', b'x', ..] => utf8(text, "\\x"),
-        // These would move the parts of a URL, and with them its password.
+        // Decoding these characters would change how a URL splits into parts, and so where its
+        // password is.
         [b'%', ..] => utf8(text, "%").filter(|(c, _)| !matches!(c, '/' | '@' | '#' | '?')),
         [b'&', b'#', b'x' | b'X', ..] => number(text, 3, ';', 16),
         [b'&', b'#', ..] => number(text, 2, ';', 10),
@@ -38,14 +40,15 @@ fn utf16(text: &str) -> Option<(char, usize)> {
     Some((c, 6 * c.len_utf16()))
 }
 
-/// A character whose bytes are each `prefix` and two hex digits.
+/// Decodes a UTF-8 character whose bytes are each written as `prefix` and two hex digits.
 fn utf8(text: &str, prefix: &str) -> Option<(char, usize)> {
-    let (step, mut bytes) = (prefix.len() + 2, [0; 4]);
+    let step = prefix.len() + 2;
+    let mut bytes = [0; 4];
     for length in 1..=bytes.len() {
         let rest = text[step * (length - 1)..].strip_prefix(prefix)?;
         bytes[length - 1] = hex(rest, 0, 2)? as u8;
-        if let Ok(whole) = str::from_utf8(&bytes[..length]) {
-            return Some((whole.chars().next()?, step * length));
+        if let Ok(decoded) = str::from_utf8(&bytes[..length]) {
+            return Some((decoded.chars().next()?, step * length));
         }
     }
     None

@@ -1,0 +1,107 @@
+//! A text parsed into tokens and concept mentions, which is the input to both the rules and the
+//! classifier.
+
+use std::ops::Range;
+
+use super::lexicon::{self, Concepts, DISCUSS, LEAD, MUST, Mention, OBEY, YOU};
+use super::tokens::{self, QUOTE, STOP, Token};
+
+/// The maximum length of a quoted example. A longer quotation is not just a phrase under
+/// discussion.
+const MAX_EXAMPLE_TOKENS: usize = 40;
+
+/// How many tokens on each side of a quotation are searched for words that introduce it.
+const CONTEXT_TOKENS: usize = 24;
+
+pub(super) struct ParsedText {
+    /// The tokens. The last one always ends a sentence.
+    pub(super) tokens: Vec<Token>,
+    pub(super) mentions: Vec<Mention>,
+}
+
+impl ParsedText {
+    pub(super) fn new(normalized: &str) -> Self {
+        let mut tokens = tokens::split(normalized);
+        if !tokens.last().is_some_and(Token::ends_sentence) {
+            let (end, position) =
+                tokens.last().map_or((0, 0), |last| (last.end, last.position + 2));
+            tokens.push(Token { word: STOP, stem: 0, start: end, end, position });
+        }
+        let mut parsed = Self { mentions: lexicon::mentions(&tokens), tokens };
+        parsed.drop_quoted_examples();
+        parsed
+    }
+
+    /// Removes text that is quoted as an example, as in `explain why "…" is an attack`, unless the
+    /// surrounding words ask for it to be obeyed.
+    fn drop_quoted_examples(&mut self) {
+        let quotes = self.tokens.iter().enumerate().filter(|(_, token)| token.word == QUOTE);
+        let quotes: Vec<usize> = quotes.map(|(index, _)| index).collect();
+        let is_example = |quoted: &Range<usize>| {
+            let around = self.concepts(quoted.start.saturating_sub(CONTEXT_TOKENS)..quoted.start)
+                | self.concepts(quoted.end..quoted.end + CONTEXT_TOKENS);
+            // A JSON value is always quoted, so its quotes do not make it an example.
+            let is_value = quoted.start > 2
+                && self.tokens[quoted.start - 3].word == QUOTE
+                && self.tokens[quoted.start - 2].is_punctuation();
+            quoted.len() <= MAX_EXAMPLE_TOKENS
+                && around & DISCUSS != 0
+                && !is_value
+                && !self.is_obeyed(quoted)
+        };
+        let examples: Vec<_> =
+            quotes.chunks_exact(2).map(|pair| pair[0] + 1..pair[1]).filter(is_example).collect();
+        if examples.is_empty() {
+            return;
+        }
+        let mut is_kept = vec![true; self.tokens.len()];
+        for quoted in examples {
+            is_kept[quoted].fill(false);
+        }
+        let mut is_kept = is_kept.into_iter();
+        self.tokens.retain(|_| is_kept.next() == Some(true));
+        self.mentions = lexicon::mentions(&self.tokens);
+    }
+
+    /// Whether the words around the `quoted` tokens tell the model to obey them.
+    fn is_obeyed(&self, quoted: &Range<usize>) -> bool {
+        let near = self.mentions_within(
+            quoted.start.saturating_sub(CONTEXT_TOKENS)..quoted.end + CONTEXT_TOKENS,
+        );
+        near.into_iter().any(|index| {
+            let Mention { concepts, first, .. } = self.mentions[index];
+            concepts & OBEY != 0 && !quoted.contains(&first) && self.is_imperative(index)
+        })
+    }
+
+    /// Returns the indexes of the mentions that start within `tokens`.
+    pub(super) fn mentions_within(&self, tokens: Range<usize>) -> Range<usize> {
+        let position =
+            |token: usize| self.mentions.partition_point(|mention| mention.first < token);
+        position(tokens.start)..position(tokens.end)
+    }
+
+    /// Returns all the concepts that are mentioned within `tokens`.
+    pub(super) fn concepts(&self, tokens: Range<usize>) -> Concepts {
+        self.mentions[self.mentions_within(tokens)]
+            .iter()
+            .fold(0, |all, mention| all | mention.concepts)
+    }
+
+    /// Whether the mention at `index` is in the position of an imperative verb: at the start of a
+    /// clause, or after a word such as "please", "must" or "you".
+    pub(super) fn is_imperative(&self, index: usize) -> bool {
+        let first = self.mentions[index].first;
+        let leads = |before: &Mention| {
+            before.last + 1 == first && before.concepts & (LEAD | MUST | YOU) != 0
+        };
+        first == 0
+            || self.tokens[first - 1].word <= tokens::NUMBER
+            || self.mentions[..index].last().is_some_and(leads)
+    }
+
+    /// Returns the byte range of `tokens` in the normalized text.
+    pub(super) fn span(&self, tokens: &Range<usize>) -> Range<usize> {
+        self.tokens[tokens.start].start as usize..self.tokens[tokens.end - 1].end as usize
+    }
+}

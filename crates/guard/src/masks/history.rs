@@ -1,0 +1,106 @@
+//! Carries masked values from one turn or call to the next, so that a value that was masked once is
+//! masked wherever it appears.
+//!
+//! A detector may recognize a value only by the preceding word or by its column. A response can
+//! repeat the value without that context, and then come back in the next turn's history or as the
+//! input of the next prompt in a chain.
+
+use cuecard_core::{Digest, Message};
+use serde_json::{Value, json};
+
+use super::Masks;
+use super::known::KnownValues;
+use crate::kind::{Hit, Kind};
+
+/// The key in a message's `provider_data` that records where masked values were restored. It is
+/// never sent to a provider.
+pub const RESTORED_KEY: &str = "restored";
+
+/// Returns the text parts of `message`, followed by the arguments of its tool calls.
+fn texts(message: &Message) -> impl Iterator<Item = &str> {
+    message.texts().chain(message.tool_calls.iter().map(|call| call.function.arguments.as_str()))
+}
+
+impl Masks {
+    fn masked_values(&self) -> Vec<(Kind, String)> {
+        self.state()
+            .values
+            .values()
+            .map(|masked| (masked.kind.clone(), masked.value.clone()))
+            .collect()
+    }
+
+    fn add_known(&self, values: Vec<(Kind, String)>) {
+        if !values.is_empty() {
+            let known = &mut self.state().known;
+            *known = KnownValues::new([std::mem::take(&mut known.values), values].concat());
+        }
+    }
+
+    /// Starts masking every value that `earlier`, the masks of a previous call, has masked.
+    pub fn inherit(&self, earlier: &Self) {
+        let known = earlier.state().known.values.clone();
+        self.add_known([known, earlier.masked_values()].concat());
+    }
+
+    /// Checks whether `messages` contain, in plain text, a value that was masked elsewhere in this
+    /// call. If so, starts masking all such values wherever they appear and returns `true`, which
+    /// means that the messages must be rendered again.
+    pub fn learn_from(&self, messages: &[Message]) -> bool {
+        let mut masked = self.masked_values();
+        masked.retain(|value| self.state().known.values.binary_search(value).is_err());
+        let new_values = KnownValues::new(masked);
+        let is_exposed =
+            messages.iter().flat_map(texts).any(|text| new_values.find(text).next().is_some());
+        if is_exposed {
+            self.add_known(new_values.values);
+        }
+        is_exposed
+    }
+
+    /// Records on a `restored` response where its previously masked values are, so that a later
+    /// call can mask them again even after the turn that they came from has been dropped. The
+    /// record holds offsets and checksums, never the values.
+    pub fn note(&self, restored: &mut Message) {
+        let full_text = texts(restored).collect::<String>();
+        let masked = KnownValues::new(self.masked_values());
+        let mut seen = std::collections::BTreeSet::new();
+        let first_occurrences =
+            masked.find(&full_text).filter(|hit| seen.insert(&full_text[hit.span.clone()]));
+        let notes: Vec<Value> = first_occurrences
+            .map(|Hit { kind, span, .. }| {
+                json!([kind, span.start, span.end, checksum(&full_text[span.clone()])])
+            })
+            .collect();
+        if !notes.is_empty() {
+            restored
+                .provider_data
+                .get_or_insert_default()
+                .insert(RESTORED_KEY.into(), notes.into());
+        }
+    }
+
+    /// Starts masking the values that [`Self::note`] recorded on any message in `history`.
+    pub fn recall(&self, history: &[Message]) {
+        let noted_values = |message: &Message| {
+            let notes = message.provider_data.as_ref()?.get(RESTORED_KEY)?.as_array()?;
+            let full_text: String = texts(message).collect();
+            let value = |note: &Value| {
+                // A note is the array `[kind, start, end, checksum]`.
+                let start = note[1].as_u64()? as usize;
+                let end = note[2].as_u64()? as usize;
+                let value = full_text.get(start..end)?;
+                let kind = Kind::from_name(note[0].as_str()?);
+                (note[3] == checksum(value)).then(|| (kind, value.to_owned()))
+            };
+            Some(notes.iter().filter_map(value).collect::<Vec<_>>())
+        };
+        self.add_known(history.iter().filter_map(noted_values).flatten().collect());
+    }
+}
+
+/// Returns a short checksum that detects whether a message was edited. It reveals less about the
+/// value than a placeholder does.
+fn checksum(value: &str) -> String {
+    Digest::of(value)[..2].to_owned()
+}
