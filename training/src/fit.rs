@@ -43,7 +43,7 @@ struct Weight {
 }
 
 impl Weight {
-    /// One step of AdaGrad.
+    /// Takes one AdaGrad step.
     fn learn(&mut self, gradient: f32, rate: f32, decay: f32) {
         let gradient = gradient + decay * self.value;
         self.squared_gradients += gradient * gradient;

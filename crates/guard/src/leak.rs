@@ -96,11 +96,8 @@ impl Letters {
         found: impl Iterator<Item = Range<usize>> + Clone,
     ) -> Option<Leak> {
         let start = found.clone().map(|bytes| self.source_spans[bytes.start].start).min()?;
-        Some(Leak {
-            kind,
-            start,
-            end: found.map(|bytes| self.source_spans[bytes.end - 1].end).max()?,
-        })
+        let end = found.map(|bytes| self.source_spans[bytes.end - 1].end).max()?;
+        Some(Leak { kind, start, end })
     }
 }
 

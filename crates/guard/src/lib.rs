@@ -34,6 +34,7 @@ mod runs;
 mod sanitize;
 mod scan;
 mod sensitive;
+mod span;
 
 pub use guard::Guard;
 pub use json::map_scalars;

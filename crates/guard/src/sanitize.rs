@@ -12,8 +12,9 @@ use crate::kind::{Channel, Hit, Kind, Level};
 use crate::masks::Masks;
 use crate::normalize::NormalizedText;
 use crate::policy::Action;
-use crate::scan::{ScanCache, expand_range, scan};
+use crate::scan::{ScanCache, scan};
 use crate::sensitive;
+use crate::span::expand_range;
 
 /// How many bytes are scanned on each side of an excerpt, so that a value that crosses its edge is
 /// still detected.
@@ -213,8 +214,8 @@ impl PolicyApplier<'_> {
 
     /// Returns the hits in and around `input.shown`, in order, with spans relative to `input.text`.
     fn hits(&self, input: &ScanInput<'_>, scan: impl Fn(&str) -> Vec<Hit>) -> Vec<Hit> {
-        let near = expand_range(input.text, &input.shown, input.context, input.context);
-        let far = expand_range(input.text, &input.shown, KEY_CONTEXT, KEY_CONTEXT);
+        let near = expand_range(input.text, &input.shown, input.context);
+        let far = expand_range(input.text, &input.shown, KEY_CONTEXT);
         let scanned = if far != near && sensitive::holds_armour(&input.text[far.clone()]) {
             far
         } else {

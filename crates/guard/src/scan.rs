@@ -9,6 +9,7 @@ use cuecard_core::Memo;
 use crate::injection::model::Model;
 use crate::kind::{Channel, Hit, Kind};
 use crate::normalize::{NormalizedText, decoded_runs};
+use crate::span::expand_range;
 use crate::{injection, invisible, sensitive};
 
 /// A long text is scanned in blocks of this size, to keep memory use bounded.
@@ -41,8 +42,8 @@ impl ScanCache {
             return scan(text, Some((channel, Model::EMBEDDED)));
         }
         let key = self.0.key((channel, text));
-        if let Some(known) = self.0.get(key) {
-            return known.as_deref().unwrap_or_default().to_vec();
+        if let Some(cached) = self.0.get(key) {
+            return cached.as_deref().unwrap_or_default().to_vec();
         }
         let hits = scan(text, Some((channel, Model::EMBEDDED)));
         if hits.len() <= MAX_CACHED_HITS {
@@ -81,7 +82,7 @@ pub(crate) fn scan(text: &str, classifier: Option<(Channel, Model<'_>)>) -> Vec<
             scan_blocks(&String::from_utf8_lossy(&separated), None).into_iter().filter(is_new),
         );
     }
-    hits.append(&mut invisible_hits);
+    hits.extend(invisible_hits);
     hits.sort_by_key(|hit| (hit.span.start, std::cmp::Reverse(hit.span.end)));
     hits
 }
@@ -91,7 +92,7 @@ fn scan_blocks(text: &str, classifier: Option<(Channel, Model<'_>)>) -> Vec<Hit>
     let mut start = 0;
     while start < text.len() {
         let block = start..text.ceil_char_boundary(start + BLOCK_BYTES);
-        let scanned = expand_range(text, &block, OVERLAP_BYTES, OVERLAP_BYTES);
+        let scanned = expand_range(text, &block, OVERLAP_BYTES);
         let found = scan_layer(&text[scanned.clone()], classifier, 0)
             .into_iter()
             .map(|hit| hit.shifted(scanned.start));
@@ -99,18 +100,6 @@ fn scan_blocks(text: &str, classifier: Option<(Channel, Model<'_>)>) -> Vec<Hit>
         start = block.end;
     }
     hits
-}
-
-/// Extends `range` by up to `before` and `after` bytes, rounded outwards to character boundaries of
-/// `text`.
-pub(crate) fn expand_range(
-    text: &str,
-    range: &Range<usize>,
-    before: usize,
-    after: usize,
-) -> Range<usize> {
-    text.floor_char_boundary(range.start.saturating_sub(before))
-        ..text.ceil_char_boundary(range.end + after)
 }
 
 /// Scans the normalized `text`, then recursively scans any base64 or hex inside it. A hit in

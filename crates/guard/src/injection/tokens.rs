@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use cuecard_core::is_unspaced;
 
-/// The first of the reserved values for punctuation and special tokens. No word hashes to such a
-/// small number.
+/// The end of a sentence. This and the next constants are the values of `Token::word` for
+/// punctuation and special tokens. No word hashes to such a small number.
 pub(super) const STOP: u64 = 1;
 pub(super) const QUESTION: u64 = 2;
 pub(super) const COMMA: u64 = 3;

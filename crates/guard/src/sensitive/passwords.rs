@@ -67,8 +67,8 @@ fn keyword_end(bytes: &[u8], at: usize) -> Option<usize> {
 /// Returns the password of the URL whose authority begins at `start`, if it has one.
 fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
     let is_inside = |byte: &u8| byte.is_ascii_graphic() && !b"\"<>".contains(byte);
-    let url = &text[start..]
-        [..text[start..].bytes().take(MAX_AUTHORITY_BYTES).take_while(is_inside).count()];
+    let length = text[start..].bytes().take(MAX_AUTHORITY_BYTES).take_while(is_inside).count();
+    let url = &text[start..start + length];
     let (user, rest) =
         url.split_once(':').filter(|(user, _)| !user.contains(['/', ',', '?', '[']))?;
     // Passwords often contain an unescaped `/` or `@`. The host contains neither.
@@ -79,8 +79,10 @@ fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
     let is_port =
         password.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['/', ',', ';', '?']);
     let start = start + user.len() + 1;
-    (!password.is_empty() && password != "password" && !is_placeholder(password) && !is_port)
-        .then(|| start..start + password.len())
+    if password.is_empty() || password == "password" || is_placeholder(password) || is_port {
+        return None;
+    }
+    Some(start..start + password.len())
 }
 
 /// How a value is assigned to its name. This determines where the value ends and how likely it is
@@ -173,10 +175,10 @@ fn after_keyword(text: &str, end: usize) -> Option<Range<usize>> {
     };
     let start = text.len() - rest.len();
     let label = if name.is_empty() { before } else { name };
-    (could_be_password(value)
+    let is_password = could_be_password(value)
         && syntax.is_plausible(value)
-        && Label::before(label).names(&Kind::Secret))
-    .then(|| start..start + value.len())
+        && Label::before(label).names(&Kind::Secret);
+    is_password.then(|| start..start + value.len())
 }
 
 /// Returns the passwords in `["…", "…"]` or `{"value": "…"}`, if that is the value of the JSON key

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::kind::{Hit, Kind};
 use crate::runs::runs;
-use crate::scan::expand_range;
+use crate::span::expand_range;
 
 const KEY_MARKER: &str = "PRIVATE KEY";
 
@@ -33,8 +33,8 @@ fn is_base64_symbol(byte: u8) -> bool {
 fn is_random(word: &str) -> bool {
     let count = |predicate: fn(&u8) -> bool| word.bytes().filter(predicate).count();
     // A name such as `InvalidKeySpecException` has fewer capitals, and no digit.
-    let max_letters_per_capital = if count(u8::is_ascii_alphabetic) == word.len() { 4 } else { 8 };
-    max_letters_per_capital * count(u8::is_ascii_uppercase) >= word.len()
+    let max_bytes_per_capital = if count(u8::is_ascii_alphabetic) == word.len() { 4 } else { 8 };
+    max_bytes_per_capital * count(u8::is_ascii_uppercase) >= word.len()
         && (count(u8::is_ascii_lowercase) > 0 || word.contains("AAAA"))
 }
 
@@ -98,11 +98,11 @@ fn armoured_spans<'a>(
     text: &'a str,
     lines: &'a [Range<usize>],
 ) -> impl Iterator<Item = Range<usize>> + 'a {
-    let marks = memchr::memmem::find_iter(text.as_bytes(), KEY_MARKER.as_bytes());
+    let markers = memchr::memmem::find_iter(text.as_bytes(), KEY_MARKER.as_bytes());
     let is_near = |gap: Range<usize>| gap.len() <= MAX_ARMOUR_GAP && !text[gap].contains("-----");
-    marks.filter_map(move |mark| {
-        let (before, after) = lines.split_at(lines.partition_point(|line| line.start < mark));
-        if let Some(Range { start, mut end }) = armour(text, mark, "BEGIN ") {
+    markers.filter_map(move |marker| {
+        let (before, after) = lines.split_at(lines.partition_point(|line| line.start < marker));
+        if let Some(Range { start, mut end }) = armour(text, marker, "BEGIN ") {
             let header_end = end;
             for line in after {
                 if line.start < end || !is_near(end..line.start) {
@@ -112,7 +112,7 @@ fn armoured_spans<'a>(
             }
             return (end > header_end).then_some(start..end);
         }
-        let Range { mut start, end } = armour(text, mark, "END ")?;
+        let Range { mut start, end } = armour(text, marker, "END ")?;
         let footer_start = start;
         for line in before.iter().rev() {
             if line.end > start || !is_near(line.end..start) {
@@ -127,24 +127,20 @@ fn armoured_spans<'a>(
 /// Returns the span of the private key that `body` belongs to, if it belongs to one.
 fn key_span(text: &str, body: &Body) -> Option<Range<usize>> {
     let Range { start, end } = body.span;
-    let near = expand_range(text, &body.span, MAX_ARMOUR_GAP, MAX_ARMOUR_GAP);
+    let near = expand_range(text, &body.span, MAX_ARMOUR_GAP);
     let header = text[near.start..start]
         .rfind(KEY_MARKER)
         .and_then(|at| armour(text, near.start + at, "BEGIN "));
     let header = header.filter(|line| !text[line.end..start].contains("-----"));
     let footer = text[end..near.end].find(KEY_MARKER).and_then(|at| armour(text, end + at, "END "));
     let footer = footer.filter(|line| !text[end..line.start].contains("-----"));
-    let around = expand_range(
-        text,
-        &body.span,
-        MAX_ARMOUR_BYTES + MAX_LINE_GAP,
-        MAX_ARMOUR_BYTES + MAX_LINE_GAP,
-    );
+    let around = expand_range(text, &body.span, MAX_ARMOUR_BYTES + MAX_LINE_GAP);
     let is_public = |armour: &str| {
         armour.contains("-----") && PUBLIC_LABELS.iter().any(|name| armour.contains(name))
     };
-    let span = header.as_ref().map_or_else(|| extend_start(text, start), |line| line.start)
-        ..footer.as_ref().map_or_else(|| extend_end(text, end), |line| line.end);
+    let key_start = header.as_ref().map_or_else(|| extend_start(text, start), |line| line.start);
+    let key_end = footer.as_ref().map_or_else(|| extend_end(text, end), |line| line.end);
+    let span = key_start..key_end;
     // Without armour, require either two full lines close together or lines that make up the whole
     // text.
     let is_whole_text = span.len() >= text.trim().len().max(FULL_LINE_LENGTHS[0]);
@@ -161,11 +157,11 @@ fn key_span(text: &str, body: &Body) -> Option<Range<usize>> {
 /// Returns the armour lines that have only a few characters of their body, because the text was cut
 /// next to them.
 fn truncated_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let marks = [
+    let markers = [
         text.find(KEY_MARKER).map(|at| (at, "END ")),
         memchr::memmem::rfind(text.as_bytes(), KEY_MARKER.as_bytes()).map(|at| (at, "BEGIN ")),
     ];
-    marks.into_iter().flatten().filter_map(|(at, word)| {
+    markers.into_iter().flatten().filter_map(|(at, word)| {
         let line = armour(text, at, word)?;
         let span = if word == "END " {
             extend_start(text, line.start)..line.end
@@ -178,10 +174,10 @@ fn truncated_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Returns the armour line around `mark`, such as `-----BEGIN RSA PRIVATE KEY-----`, if it contains
 /// `word`.
-fn armour(text: &str, mark: usize, word: &str) -> Option<Range<usize>> {
-    let from = text.ceil_char_boundary(mark.saturating_sub(20));
-    let start = text[..from + text[from..mark].rfind(word)?].trim_end_matches(' ');
-    let rest = text[mark + KEY_MARKER.len()..].trim_start_matches(" BLOCK");
+fn armour(text: &str, marker: usize, word: &str) -> Option<Range<usize>> {
+    let from = text.ceil_char_boundary(marker.saturating_sub(20));
+    let start = text[..from + text[from..marker].rfind(word)?].trim_end_matches(' ');
+    let rest = text[marker + KEY_MARKER.len()..].trim_start_matches(" BLOCK");
     let dashes = |bytes: &mut dyn Iterator<Item = u8>| {
         bytes.take(5).take_while(|&byte| byte == b'-').count()
     };
