@@ -11,19 +11,21 @@ use serde_with::skip_serializing_none;
 
 use crate::kind::Kind;
 
-/// What is done about a finding, from the least to the most.
+/// The action to take on a finding, from the least strict to the most.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
-    /// Nothing; it is not even reported.
+    /// Ignore the finding and do not report it.
     Allow,
-    /// It is reported. An attack is also fenced and marked as suspect.
+    /// Report the finding. A prompt injection or forged role is also wrapped in delimiter tags and
+    /// marked as suspect.
     Flag,
-    /// Data is replaced by a placeholder, an attack by a note, and invisible characters by nothing.
+    /// Replace sensitive data with a placeholder, replace an attack with a note, and remove
+    /// invisible characters.
     Mask,
-    /// The call is refused. In an old turn of a history, it is masked instead.
+    /// Reject the call. A finding in an earlier turn of the history is masked instead.
     Block,
 }
 
@@ -33,40 +35,42 @@ impl fmt::Display for Action {
     }
 }
 
-/// What the guard does about each kind of finding. What is not set stays as it was.
+/// The guard's action for each kind of finding. A field that is not set keeps its inherited value.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Policy {
-    /// For every built-in kind that is not named here.
+    /// The action for every built-in kind that is not set individually.
     pub all: Option<Action>,
-    /// Words that try to take the model over. Default: flag.
+    /// Prompt injection. Default: flag.
     pub injection: Option<Action>,
-    /// Text that poses as a system or assistant turn. Default: block if it is typed, and else mask.
+    /// Text that poses as a system or assistant turn. Default: block in typed text, and mask in
+    /// documents.
     #[serde(alias = "forged_role")]
     pub forged_role: Option<Action>,
     /// API keys, private keys and passwords. Default: mask.
     pub secret: Option<Action>,
-    /// Payment cards. Default: mask.
+    /// Payment card numbers. Default: mask.
     pub card: Option<Action>,
-    /// Chinese resident ids. Default: mask.
+    /// Chinese resident ID numbers. Default: mask.
     #[serde(alias = "resident_id")]
     pub resident_id: Option<Action>,
     /// US social security numbers. Default: mask.
     pub ssn: Option<Action>,
-    /// Bank accounts. Default: mask.
+    /// International bank account numbers. Default: mask.
     pub iban: Option<Action>,
     /// Phone numbers. Default: flag.
     pub phone: Option<Action>,
     /// E-mail addresses. Default: flag.
     pub email: Option<Action>,
-    /// Control and invisible characters that serve no script. Default: mask, which removes them.
+    /// Control and invisible characters that the text does not need. Default: mask, which removes
+    /// them.
     pub invisible: Option<Action>,
-    /// More kinds of sensitive data.
+    /// Custom kinds of sensitive data.
     pub patterns: Option<Vec<Pattern>>,
-    /// Regular expressions for text that is never a finding.
+    /// Regular expressions for text that is never reported as a finding.
     pub except: Option<Vec<Expression>>,
-    /// Whether a prompt or input that loosens this policy is an error. Default: false.
+    /// Whether it is an error for a prompt or an input to loosen this policy. Default: false.
     pub locked: Option<bool>,
 }
 
@@ -94,19 +98,19 @@ impl Policy {
     }
 }
 
-/// A kind of sensitive data of your own.
+/// A custom kind of sensitive data.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pattern {
-    /// What findings and placeholders call it: letters, digits, `-` and `_`.
+    /// The name used in findings and placeholders. It may contain letters, digits, `-` and `_`.
     #[serde(deserialize_with = "deserialize_pattern_name")]
     pub name: Arc<str>,
-    /// A regular expression. If it has a group, the first is the value.
+    /// The regular expression to match. If it has capture groups, the first group is the value.
     pub regex: Expression,
-    /// Default: mask.
+    /// The action to take on a match. Default: mask.
     pub action: Option<Action>,
-    /// Whether it is never restored, as a key is not. Default: false.
+    /// Whether matches are secrets, which are never restored in a response. Default: false.
     pub secret: Option<bool>,
 }
 
