@@ -77,7 +77,7 @@ codes! {
         HistorySystem: Invalid => "An untrusted history contains a system message.",
         HistoryToolPair: Invalid => "A history has a tool call without its result, or a result without its call.",
         UnusedInput: Warning => "An input is declared or given, but nothing uses it.",
-        UnsentKeys: Warning => "A message has keys that are not sent to the provider.",
+        UnsentKeys: Warning => "A message or the parameters have keys that are not sent to the provider.",
     }
     "The guard" {
         GuardBlocked: Guard => "The guard's policy blocks something in the input.",
