@@ -1,4 +1,4 @@
-//! `compile` and `run`, which take a prompt and its inputs in the same way.
+//! The `compile` and `run` commands, which load a prompt and its inputs in the same way.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -11,17 +11,19 @@ use cuecard::{
 };
 use serde_json::json;
 
-use crate::args::{Call, Sending};
+use crate::args::{Call, RunFlags};
 use crate::output::{self, Output};
 use crate::{Exit, display, interrupt, progress};
 
 impl Call {
     fn load(&self, engine: &Engine, unit: Option<&str>) -> Result<(Arc<Prompt>, Inputs, Options)> {
         let Served { prompt, attribution, warnings, .. } = engine.serve(&self.prompt, unit)?;
-        // A result has no place for them.
+        // The JSON result has no field for these warnings, so they always go to standard error.
         Output { json: false }.diagnostics(&warnings);
-        let loaded = self.inputs.as_ref().map(|path| engine.load_inputs(&prompt, path));
-        let mut inputs = loaded.unwrap_or_else(|| Ok(Inputs::new()))?;
+        let mut inputs = match &self.inputs {
+            Some(path) => engine.load_inputs(&prompt, path)?,
+            None => Inputs::new(),
+        };
         for (name, text) in &self.set {
             inputs = inputs.set_typed(name, text);
         }
@@ -29,76 +31,82 @@ impl Call {
         for (name, path) in &self.file {
             files.entry(name).or_default().push(Attachment::path(path));
         }
-        let inputs =
-            files.into_iter().fold(inputs, |inputs, (name, files)| inputs.files(name, files));
-        let (grants, encoding) = (self.grant.clone(), self.encoding.clone());
-        Ok((
-            prompt,
-            inputs,
-            Options { grants, encoding, record: Some(attribution), ..self.budget.options() },
-        ))
+        for (name, attachments) in files {
+            inputs = inputs.files(name, attachments);
+        }
+        let options = Options {
+            grants: self.grant.clone(),
+            encoding: self.encoding.clone(),
+            record: Some(attribution),
+            ..self.budget.options()
+        };
+        Ok((prompt, inputs, options))
     }
 }
 
-/// The warnings of `manifests`, each once.
+/// Collects the warnings in `manifests`, without duplicates.
 fn warnings<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Vec<Diagnostic> {
     let mut seen = BTreeSet::new();
     let all = manifests.flat_map(|manifest| &manifest.warnings);
     all.filter(|warning| seen.insert(&warning.message)).cloned().collect()
 }
 
-pub(crate) fn compile(engine: &Engine, call: &Call, is_body: bool, output: Output) -> Result<()> {
+pub(crate) fn compile(engine: &Engine, call: &Call, body_only: bool, output: Output) -> Result<()> {
     let (prompt, inputs, options) = call.load(engine, None)?;
-    let all = progress::shown("compiling", options, |options| {
+    let all = progress::with_bar("compiling", options, |options| {
         engine.compile_all(&prompt, &inputs, options)
     })?;
     let requests: Vec<_> = all.iter().map(|compiled| &compiled.request).collect();
     let text = |out: &mut dyn Write| {
-        let gap = |out: &mut dyn Write, index| if index > 0 { writeln!(out) } else { Ok(()) };
-        all.iter()
-            .enumerate()
-            .try_for_each(|(index, one)| gap(out, index).and_then(|()| display::compiled(out, one)))
+        for (index, compiled) in all.iter().enumerate() {
+            if index > 0 {
+                writeln!(out)?;
+            }
+            display::compiled(out, compiled)?;
+        }
+        Ok(())
     };
-    // The shape follows the prompt, and not how many requests these inputs happen to need.
-    match (is_body, prompt.is_split()) {
+    // The JSON shape depends on whether the prompt can split, not on how many requests these inputs need.
+    match (body_only, prompt.is_split()) {
         (true, true) => output.json(&requests),
         (true, false) => output.json(&requests[0]),
         (false, true) => output.result(&BTreeMap::from([("requests", &all)]), text),
         (false, false) => output.result(&all[0], text),
     }?;
-    // A body has no place for them.
-    Output { json: output.json && !is_body }
-        .diagnostics(&warnings(all.iter().map(|one| &one.manifest)));
+    // A request body has no field for warnings, so they go to standard error.
+    Output { json: output.json && !body_only }
+        .diagnostics(&warnings(all.iter().map(|compiled| &compiled.manifest)));
     Ok(())
 }
 
-pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Output) -> Result<Exit> {
-    let (prompt, inputs, options) = call.load(engine, sending.unit.as_deref())?;
+pub(crate) fn run(engine: &Engine, call: &Call, flags: &RunFlags, output: Output) -> Result<Exit> {
+    let (prompt, inputs, options) = call.load(engine, flags.unit.as_deref())?;
     let interrupted = interrupt::watch();
     let options = Options {
         cancel: Some(interrupted.child_token()),
-        fallback: sending.fallback.clone(),
-        timeout: sending.timeout,
-        retries: sending.retries,
+        fallback: flags.fallback.clone(),
+        timeout: flags.timeout,
+        retries: flags.retries,
         on_warning: Some(Arc::new(move |warning| {
             output.diagnostics(std::slice::from_ref(warning));
         })),
         ..options
     };
-    // JSON is of use only when it is whole and checked, and can be repaired only if none of it is out.
+    // JSON output is useful only when complete and validated, and cannot be repaired once partly printed.
     let is_streamed =
-        sending.stream && !prompt.is_split() && (output.json || prompt.json_output().is_none());
-    let outcome = match is_streamed {
-        true => match stream(engine, (&prompt, &inputs), options, output)? {
+        flags.stream && !prompt.is_split() && (output.json || prompt.json_output().is_none());
+    let outcome = if is_streamed {
+        match stream(engine, &prompt, &inputs, options, output)? {
             Some(outcome) => outcome.map(|reply| vec![reply]),
             None => return Ok(Exit::CouldNotRun),
-        },
-        false => progress::shown("waiting for the model", options, |options| {
+        }
+    } else {
+        progress::with_bar("waiting for the model", options, |options| {
             block_on(engine.run_all(&prompt, &inputs, options))
-        }),
+        })
     };
     let json = |value| {
-        if sending.stream { output.lines([value].into_iter()) } else { output.json(&value) }
+        if flags.stream { output.lines([value].into_iter()) } else { output.json(&value) }
     };
     let replies = match outcome {
         Ok(replies) => replies,
@@ -120,33 +128,36 @@ pub(crate) fn run(engine: &Engine, call: &Call, sending: &Sending, output: Outpu
         (true, false) => json(json!(replies[0]))?,
         (false, _) => show(&replies, is_streamed, output)?,
     }
-    Ok(Exit::Done)
+    Ok(Exit::Success)
 }
 
-/// Prints the reply's text as it comes. None if its reader has left, which calls the run off.
+/// Prints the response text as it arrives. Returns `None`, and cancels the run, if standard output is closed.
 fn stream(
     engine: &Engine,
-    (prompt, inputs): (&Prompt, &Inputs),
+    prompt: &Prompt,
+    inputs: &Inputs,
     options: Options,
     output: Output,
 ) -> Result<Option<RunResult<Reply>>> {
-    let (cancel, mut printed, mut is_in_line) =
-        (options.cancel.clone().unwrap_or_default(), Ok(()), false);
-    // Once the text has begun, a warning waits for the end of its line.
-    let held: Arc<Mutex<Option<Vec<Diagnostic>>>> = Arc::default();
-    let (lock, holding) = (|| held.lock().unwrap_or_else(PoisonError::into_inner), held.clone());
-    let on_warning = move |warning: &Diagnostic| match &mut *holding
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-    {
-        Some(held) => held.push(warning.clone()),
-        None => output.diagnostics(std::slice::from_ref(warning)),
+    let cancel = options.cancel.clone().unwrap_or_default();
+    let mut printed = Ok(());
+    let mut is_mid_line = false;
+    // Once text is being printed, warnings are deferred until it ends so that they cannot split a line.
+    let deferred: Arc<Mutex<Option<Vec<Diagnostic>>>> = Arc::default();
+    let lock = || deferred.lock().unwrap_or_else(PoisonError::into_inner);
+    let shared = deferred.clone();
+    let on_warning = move |warning: &Diagnostic| {
+        let mut deferred = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        match &mut *deferred {
+            Some(warnings) => warnings.push(warning.clone()),
+            None => output.diagnostics(std::slice::from_ref(warning)),
+        }
     };
     let options =
         Options { cancel: Some(cancel.clone()), on_warning: Some(Arc::new(on_warning)), ..options };
     let outcome = block_on(engine.stream(prompt, inputs, &options, |text| {
         lock().get_or_insert_default();
-        is_in_line = !output.json && !text.ends_with('\n');
+        is_mid_line = !output.json && !text.ends_with('\n');
         let shown =
             if output.json { format!("{}\n", json!({"delta": text})) } else { text.to_owned() };
         if let Err(error) = Output::verbatim(&shown) {
@@ -155,12 +166,12 @@ fn stream(
         }
     }));
     let has_reader = printed.is_ok();
-    output::written(printed.and_then(|()| Output::verbatim(if is_in_line { "\n" } else { "" })))?;
+    output::written(printed.and_then(|()| Output::verbatim(if is_mid_line { "\n" } else { "" })))?;
     output.diagnostics(&lock().take().unwrap_or_default());
     Ok(has_reader.then_some(outcome))
 }
 
-/// The replies on standard output, and their account on standard error.
+/// Prints the responses to standard output, and their warnings and usage to standard error.
 fn show(replies: &[Reply], is_streamed: bool, output: Output) -> Result<()> {
     let print = |(index, reply): (usize, &Reply)| -> io::Result<()> {
         let text = match &reply.output {
@@ -182,11 +193,11 @@ fn show(replies: &[Reply], is_streamed: bool, output: Output) -> Result<()> {
     output::written(replies.iter().enumerate().try_for_each(print))?;
     let all = replies.iter().flat_map(Reply::with_steps);
     output.diagnostics(&warnings(all.map(|reply| &reply.compiled.manifest)));
-    output.aside(|out| display::account(out, replies));
+    output.write_stderr(|out| display::run_summary(out, replies));
     Ok(())
 }
 
-/// All on standard error, so that no part of a reply is taken for the result.
+/// Prints a failed run to standard error only, so that a partial response is not mistaken for the result.
 fn show_failure(
     RunError { error, reply, earlier, bill, .. }: &RunError,
     is_streamed: bool,
@@ -194,16 +205,17 @@ fn show_failure(
 ) {
     output
         .diagnostics(&warnings(earlier.iter().chain(reply).map(|reply| &reply.compiled.manifest)));
-    output.aside(|out| {
-        earlier.iter().try_for_each(|reply| display::unused(out, "An earlier reply", reply))?;
-        reply
-            .iter()
-            .filter(|_| !is_streamed)
-            .try_for_each(|reply| display::unused(out, "The reply that failed", reply))?;
-        if bill.calls.is_empty() { Ok(()) } else { display::bill(out, bill) }
+    output.write_stderr(|out| {
+        for response in earlier {
+            display::unused(out, "An earlier reply", response)?;
+        }
+        if !is_streamed && let Some(response) = reply {
+            display::unused(out, "The reply that failed", response)?;
+        }
+        if bill.calls.is_empty() { Ok(()) } else { display::usage(out, bill) }
     });
-    // The run's warnings were printed as they arose.
-    output.diagnostics(&Vec::from_iter(
-        error.diagnostics().iter().filter(|one| one.is_error()).cloned(),
-    ));
+    // Warnings were already printed during the run.
+    let errors: Vec<_> =
+        error.diagnostics().iter().filter(|diagnostic| diagnostic.is_error()).cloned().collect();
+    output.diagnostics(&errors);
 }

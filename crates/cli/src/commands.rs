@@ -1,4 +1,4 @@
-//! Each command: convert, call, convert back.
+//! Dispatches each command, and implements those that need no module of their own.
 
 use std::path::Path;
 
@@ -9,23 +9,23 @@ use cuecard::prompt::Checked;
 use cuecard::{Attachment, Diagnostic, Engine, Options, Result, Settings};
 use serde_json::json;
 
-use crate::args::{Budget, Cli, Command, Keys, Reading};
+use crate::args::{Budget, Cli, Command, FileFlags, Keys};
 use crate::output::Output;
 use crate::{Exit, calls, display, progress};
 
 pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
-    let engine = |near: &Path| {
+    let engine = |start: &Path| {
         let settings =
-            cli.settings.as_ref().map_or_else(|| Settings::discover(near), Settings::load);
+            cli.settings.as_ref().map_or_else(|| Settings::discover(start), Settings::load);
         settings.map(Engine::new)
     };
     let here = Path::new(".");
     match &cli.command {
         Command::Compile { call, request } => {
-            calls::compile(&engine(near([&call.prompt]))?, call, *request, output)?;
+            calls::compile(&engine(settings_search_path([&call.prompt]))?, call, *request, output)?;
         }
-        Command::Run { call, sending } => {
-            return calls::run(&engine(near([&call.prompt]))?, call, sending, output);
+        Command::Run { call, flags } => {
+            return calls::run(&engine(settings_search_path([&call.prompt]))?, call, flags, output);
         }
         Command::Check { path, budget, strict } => {
             return check(&engine(path)?.check_path(path, &budget.options())?, *strict, output);
@@ -36,7 +36,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             let count = engine.count_file(&file, &reading.options())?;
             output.result(&count, |out| writeln!(out, "{}", count.tokens))?;
             if !count.exact {
-                output.note("This is an estimate that errs high, not the provider's own count.");
+                output.note("This is a conservative estimate, not the provider's exact count.");
             }
         }
         Command::Inspect { file, reading, separator, header_line, include_hidden } => {
@@ -47,28 +47,35 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
                 include_hidden: *include_hidden,
             };
             let file = Attachment { layout, ..reading.attachment(&engine, file)? };
-            let inspection = progress::shown("reading", reading.options(), |options| {
+            let inspection = progress::with_bar("reading", reading.options(), |options| {
                 engine.inspect(&file, options)
             })?;
             output.result(&inspection, |out| display::inspection(out, &inspection))?;
             output.diagnostics(inspection.warnings());
         }
         Command::Scan { file, document, jsonl, encoding } => {
-            let reading = Reading { model: None, encoding: encoding.clone(), media_type: None };
+            let reading = FileFlags { model: None, encoding: encoding.clone(), media_type: None };
             let channel = if *document { Channel::Document } else { Channel::Typed };
-            scan(&engine(here)?, file.as_deref(), (channel, *jsonl), &reading, output)?;
+            scan(&engine(here)?, file.as_deref(), channel, *jsonl, &reading, output)?;
         }
-        Command::Registry(command) => return command.run(&engine(command.near())?, output),
-        Command::Evals(command) => return command.run(&engine(command.near())?, output),
+        Command::Registry(command) => {
+            return command.run(&engine(command.settings_search_path())?, output);
+        }
+        Command::Evals(command) => {
+            return command.run(&engine(command.settings_search_path())?, output);
+        }
         Command::Serve(serve) => serve.run(|| Ok(engine(here)?.settings().clone()), output)?,
         Command::Keys { command } => {
             command.as_ref().unwrap_or(&Keys::List).run(&engine(here)?, output)?;
         }
-        Command::Traffic(command) => command.run(&engine(command.near())?, output)?,
+        Command::Traffic(command) => {
+            command.run(&engine(command.settings_search_path())?, output)?;
+        }
         Command::Models { filter } => {
-            let (engine, filter) = (engine(here)?, filter.as_deref().unwrap_or_default());
+            let engine = engine(here)?;
+            let filter = filter.as_deref().unwrap_or_default();
             let all = engine.settings().models.iter();
-            let models: Vec<_> = all.filter(|card| card.id.contains(filter)).collect();
+            let models: Vec<_> = all.filter(|model| model.id.contains(filter)).collect();
             output.result(&json!({"models": models}), |out| display::models(out, &models))?;
         }
         Command::Init { folder } => {
@@ -76,7 +83,9 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             let names: Vec<_> = written.iter().map(|path| path.to_string_lossy()).collect();
             output
                 .result(&json!({"created": names}), |out| writeln!(out, "{}", names.join("\n")))?;
-            output.note("\nNext, in that folder: cuecard compile prompt.yaml --inputs inputs.yaml");
+            output.note(
+                "\nNext, in that directory: cuecard compile prompt.yaml --inputs inputs.yaml",
+            );
         }
         Command::Schema => output.json(&cuecard::prompt::prompt_schema())?,
         Command::Completions { shell } => {
@@ -86,24 +95,23 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             output.result(&json!({"script": script}), |out| out.write_all(script.as_bytes()))?;
         }
     }
-    Ok(Exit::Done)
+    Ok(Exit::Success)
 }
 
-/// Where the search for settings starts: at the first of `references` that is a file.
-pub(crate) fn near<'a>(references: impl IntoIterator<Item = &'a String>) -> &'a Path {
-    Path::new(
-        references
-            .into_iter()
-            .find(|one| cuecard::registry::is_path(one))
-            .map_or(".", String::as_str),
-    )
+/// Returns where the search for settings starts: the first reference that is a path, or the current directory.
+pub(crate) fn settings_search_path<'a>(
+    references: impl IntoIterator<Item = &'a String>,
+) -> &'a Path {
+    let path = references.into_iter().find(|reference| cuecard::registry::is_path(reference));
+    Path::new(path.map_or(".", String::as_str))
 }
 
 fn scan(
     engine: &Engine,
     path: Option<&Path>,
-    (channel, is_lines): (Channel, bool),
-    reading: &Reading,
+    channel: Channel,
+    is_lines: bool,
+    reading: &FileFlags,
     output: Output,
 ) -> Result<()> {
     let file = reading.attachment(engine, path.unwrap_or(Path::new("-")))?;
@@ -119,8 +127,8 @@ fn scan(
 fn check(files: &[Checked], strict: bool, output: Output) -> Result<Exit> {
     let all: Vec<Diagnostic> = files.iter().flat_map(|file| file.diagnostics.clone()).collect();
     let errors = all.iter().filter(|diagnostic| diagnostic.is_error()).count();
-    let failure =
-        all.iter().find(|diagnostic| diagnostic.is_error()).or(all.first().filter(|_| strict));
+    let first_error = all.iter().find(|diagnostic| diagnostic.is_error());
+    let failure = if strict { first_error.or(all.first()) } else { first_error };
     let mut report = json!({"files": files, "errors": errors, "warnings": all.len() - errors});
     if let Some(failure) = failure {
         report["error"] = json!(failure);
@@ -132,7 +140,7 @@ fn check(files: &[Checked], strict: bool, output: Output) -> Result<Exit> {
                 .map(|(number, noun)| display::quantity(number, noun));
         writeln!(out, "{prompts} checked: {errors}, {warnings}")
     })?;
-    Ok(if failure.is_some() { Exit::Refused } else { Exit::Done })
+    Ok(if failure.is_some() { Exit::Rejected } else { Exit::Success })
 }
 
 impl Budget {
@@ -146,7 +154,7 @@ impl Budget {
     }
 }
 
-impl Reading {
+impl FileFlags {
     fn options(&self) -> Options {
         Options { model: self.model.clone(), encoding: self.encoding.clone(), ..Options::default() }
     }

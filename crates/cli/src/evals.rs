@@ -1,4 +1,4 @@
-//! The commands that evaluate and optimise: convert, call, convert back.
+//! The `eval`, `evals` and `optimize` commands.
 
 use std::path::Path;
 
@@ -7,26 +7,30 @@ use cuecard::optimize::{OptimizeOptions, SearchPlan};
 use cuecard::store::Paging;
 use cuecard::{Engine, Inputs, Options, Result};
 
-use crate::args::{Eval, Evals, Optimize, Reporting, Trying};
-use crate::commands::near;
+use crate::args::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
+use crate::commands::settings_search_path;
 use crate::output::Output;
 use crate::{Exit, display, progress};
 
 impl Evals {
-    /// The file whose project it is about, if it names one.
-    pub(crate) fn near(&self) -> &Path {
+    /// Returns the path where the search for settings starts.
+    pub(crate) fn settings_search_path(&self) -> &Path {
         match self {
-            Self::Eval(own) => own.suite.as_deref().unwrap_or_else(|| near(&own.prompt)),
-            Self::Optimize(own) => own.suite.as_deref().unwrap_or_else(|| near(&own.prompt)),
+            Self::Eval(args) => {
+                args.suite.as_deref().unwrap_or_else(|| settings_search_path(&args.prompt))
+            }
+            Self::Optimize(args) => {
+                args.suite.as_deref().unwrap_or_else(|| settings_search_path(&args.prompt))
+            }
             Self::Stored { .. } => Path::new("."),
         }
     }
 
     pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
         match self {
-            Self::Eval(own) => own.run(engine, output),
+            Self::Eval(args) => args.run(engine, output),
             Self::Stored { id: Some(id), reporting, .. } => {
-                reporting.report(&engine.eval_run(id)?, output).map(|()| Exit::Done)
+                reporting.report(&engine.eval_run(id)?, output).map(|()| Exit::Success)
             }
             Self::Stored { id: None, limit, .. } => output
                 .page(
@@ -35,79 +39,80 @@ impl Evals {
                     display::evals,
                     engine,
                 )
-                .map(|()| Exit::Done),
-            Self::Optimize(own) => own.run(engine, output),
+                .map(|()| Exit::Success),
+            Self::Optimize(args) => args.run(engine, output),
         }
     }
 }
 
-fn exit(run: &RunSummary) -> Exit {
+fn exit_code(run: &RunSummary) -> Exit {
     match run.verdict {
-        _ if run.is_pass() => Exit::Done,
+        _ if run.is_pass() => Exit::Success,
         Some(GateVerdict::Inconclusive) => Exit::Inconclusive,
-        _ => Exit::Refused,
+        _ => Exit::Rejected,
     }
 }
 
 impl Eval {
     fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
-        let Self { suite, prompt, baseline, model, injection, inputs, trying, reporting } = self;
-        let (suite, mut options) = trying.load(engine, suite.as_deref())?;
-        reporting
-            .output
-            .iter()
-            .try_for_each(|(path, format)| cuecard::eval::check_report_path(*format, path))?;
-        (options.prompts, options.baseline, options.models) =
-            (prompt.clone(), baseline.clone(), model.clone());
-        let given = inputs.as_ref().zip(prompt.first().or(suite.prompts().first()));
-        let given = given
-            .map(|(path, prompt)| engine.load_inputs(&*engine.resolve(prompt)?, path))
-            .transpose()?;
-        options.injection = injection.then(|| given.unwrap_or_else(Inputs::new));
-        let run = progress::shown("evaluating", options.run.clone(), |run| {
+        let Self { suite, prompt, baseline, model, injection, inputs, flags, reporting } = self;
+        let (suite, mut options) = flags.load(engine, suite.as_deref())?;
+        for (path, format) in &reporting.output {
+            cuecard::eval::check_report_path(*format, path)?;
+        }
+        options.prompts = prompt.clone();
+        options.baseline = baseline.clone();
+        options.models = model.clone();
+        let first_prompt = prompt.first().or(suite.prompts().first());
+        let injection_inputs = match (inputs, first_prompt) {
+            (Some(path), Some(prompt)) => engine.load_inputs(&*engine.resolve(prompt)?, path)?,
+            _ => Inputs::new(),
+        };
+        options.injection = injection.then_some(injection_inputs);
+        let run = progress::with_bar("evaluating", options.run.clone(), |run| {
             engine.evaluate(&suite, &EvalOptions { run: run.clone(), ..options })
         })?;
         reporting.report(&run, output)?;
-        Ok(exit(&run.summary))
+        Ok(exit_code(&run.summary))
     }
 }
 
 impl Optimize {
     fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
-        let ((suite, eval), usual) =
-            (self.trying.load(engine, self.suite.as_deref())?, SearchPlan::default());
+        let (suite, eval) = self.flags.load(engine, self.suite.as_deref())?;
+        let defaults = SearchPlan::default();
         let mut options = OptimizeOptions {
             eval: EvalOptions {
-                prompts: Vec::from_iter(self.prompt.clone()),
-                models: Vec::from_iter(self.model.clone()),
+                prompts: self.prompt.iter().cloned().collect(),
+                models: self.model.iter().cloned().collect(),
                 ..eval
             },
             task: self.task.clone(),
             problems: self.problem.clone(),
             rewriter: self.rewriter.clone(),
             plan: SearchPlan {
-                target: self.target.unwrap_or(usual.target),
-                rounds: self.rounds.unwrap_or(usual.rounds),
-                budget: self.budget.unwrap_or(usual.budget),
-                examples: self.examples.unwrap_or(usual.examples),
-                seed: self.seed.unwrap_or(usual.seed),
+                target: self.target.unwrap_or(defaults.target),
+                rounds: self.rounds.unwrap_or(defaults.rounds),
+                budget: self.budget.unwrap_or(defaults.budget),
+                examples: self.examples.unwrap_or(defaults.examples),
+                seed: self.seed.unwrap_or(defaults.seed),
             },
         };
-        let found = progress::shown("optimising", options.eval.run.clone(), |run| {
+        let result = progress::with_bar("optimising", options.eval.run.clone(), |run| {
             options.eval.run = run.clone();
             engine.optimize(&suite, &self.output, &options)
         })?;
-        output.result(&found, |out| display::optimized(out, &found))?;
-        output.aside(|out| display::notices(out, &found.warnings));
-        Ok(if found.output.is_none() {
-            Exit::Refused
+        output.result(&result, |out| display::optimized(out, &result))?;
+        output.write_stderr(|out| display::notices(out, &result.warnings));
+        Ok(if result.output.is_none() {
+            Exit::Rejected
         } else {
-            found.eval.as_ref().map_or(Exit::Done, exit)
+            result.eval.as_ref().map_or(Exit::Success, exit_code)
         })
     }
 }
 
-impl Trying {
+impl EvalFlags {
     fn load(&self, engine: &Engine, suite: Option<&Path>) -> Result<(Suite, EvalOptions)> {
         let Self { repeats, concurrency, rate_limit, no_cache, timeout, retries, .. } = *self;
         let run = Options {
@@ -134,9 +139,9 @@ impl Trying {
     }
 }
 
-impl Reporting {
+impl ReportFlags {
     fn report(&self, run: &EvalRun, output: Output) -> Result<()> {
-        // A file that cannot be written does not keep the run from being shown, nor the other way round.
+        // Write the files first, but still print the report if that fails, so neither failure loses the run.
         let written = self
             .output
             .iter()
@@ -148,7 +153,7 @@ impl Reporting {
             Some(format) => Output::plain(|out| run.write(format, out)),
             None => output.result(run, |out| display::eval(out, run)),
         }?;
-        output.aside(|out| {
+        output.write_stderr(|out| {
             display::notices(out, &run.summary.warnings)
                 .and_then(|()| display::stored(out, &run.summary))
         });

@@ -1,4 +1,4 @@
-//! Ctrl-C for a command that has something to save first. Any other is simply ended by it, and loses nothing.
+//! Ctrl-C handling for commands that must save state before exiting. Other commands just terminate.
 
 use std::time::Duration;
 
@@ -6,17 +6,17 @@ use cuecard::CancellationToken;
 
 use crate::Exit;
 
-/// How long the command has to end by itself. It may be parsing a file, which cannot be called off.
-const WINDING_UP: Duration = Duration::from_secs(1);
+/// How long the command has to exit by itself. It may be parsing a file, which cannot be cancelled.
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
-/// A token that Ctrl-C cancels from now on.
+/// Installs a Ctrl-C handler and returns the token that it cancels.
 pub(crate) fn watch() -> CancellationToken {
     let token = CancellationToken::new();
     let interrupted = token.clone();
-    // This fails where the signal is ignored, as in a script's background job, and there it stays so.
+    // This fails if the signal is ignored, as in a script's background job. It then stays ignored.
     drop(ctrlc::try_set_handler(move || {
         interrupted.cancel();
-        std::thread::sleep(WINDING_UP);
+        std::thread::sleep(GRACE_PERIOD);
         std::process::exit(Exit::Interrupted as i32);
     }));
     token

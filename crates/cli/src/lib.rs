@@ -1,7 +1,7 @@
-//! The `cuecard` command: it turns arguments into calls of the `cuecard` crate, and their results
-//! into text or JSON. Data goes to standard output, and all else to standard error.
+//! The `cuecard` command. It converts arguments into calls to the `cuecard` crate and prints the
+//! results as text or JSON. Data goes to standard output, and everything else to standard error.
 //!
-//! It is a library too, so that the Python package can install the same command.
+//! This crate is also a library so that the Python package can install the same command.
 
 mod args;
 mod calls;
@@ -24,36 +24,36 @@ use cuecard::{Code, Diagnostic, Error};
 use self::args::Cli;
 use self::output::Output;
 
-/// How a command ended. These are the only exit codes.
+/// The process's exit codes.
 #[derive(Clone, Copy)]
 enum Exit {
-    Done = 0,
-    /// Input was refused, or a check failed.
-    Refused = 1,
+    Success = 0,
+    /// The input was rejected, or a check failed.
+    Rejected = 1,
     CouldNotRun = 2,
-    /// The gate cannot tell.
+    /// The release gate is inconclusive.
     Inconclusive = 3,
-    /// By Ctrl-C, as shells report that.
+    /// The user pressed Ctrl-C. Shells use the same code.
     Interrupted = 130,
 }
 
 impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
-        if error.first().code.class().exit_code() == Self::Refused as u8 {
-            Self::Refused
+        if error.first().code.class().exit_code() == Self::Rejected as u8 {
+            Self::Rejected
         } else {
             Self::CouldNotRun
         }
     }
 }
 
-/// Runs the command that `arguments` give, the first of which is the program's name, and gives its exit code.
+/// Runs the command line and returns its exit code. The first argument is the program name.
 pub fn run(arguments: &[OsString]) -> u8 {
-    // A parser's panic comes back as an error that names the file, and need not be shown twice.
-    let usual = std::panic::take_hook();
+    // A parser panic is reported as an error that names the file, so do not print it a second time.
+    let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if std::thread::current().name() != Some(cuecard::front::PARSER_THREAD) {
-            usual(panic);
+            default_hook(panic);
         }
     }));
     let exit = match Cli::try_parse_from(arguments) {
@@ -67,8 +67,8 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Err(usage) if usage.use_stderr() && arguments.iter().any(|word| word == "--json") => {
             let text = usage.render().to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            let mistake = Diagnostic::error(Code::Usage, cause).cli_hint("see `cuecard --help`");
-            Output { json: true }.error(&mistake.into());
+            let error = Diagnostic::error(Code::Usage, cause).cli_hint("see `cuecard --help`");
+            Output { json: true }.error(&error.into());
             Exit::CouldNotRun
         }
         Err(usage) => {

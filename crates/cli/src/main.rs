@@ -1,5 +1,6 @@
 //! The `cuecard` program.
 
 fn main() -> std::process::ExitCode {
-    cuecard_cli::run(&Vec::from_iter(std::env::args_os())).into()
+    let arguments: Vec<_> = std::env::args_os().collect();
+    cuecard_cli::run(&arguments).into()
 }

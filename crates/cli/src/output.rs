@@ -1,4 +1,4 @@
-//! Where results and diagnostics go, as JSON or as text that is coloured only on a terminal.
+//! Prints results and diagnostics, as JSON or as text. Text is coloured only on a terminal.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal as _, Write};
@@ -15,7 +15,7 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// Prints `value` as JSON, or else what `text` writes.
+    /// Prints `value` in JSON mode, and otherwise calls `text` to print it.
     pub(crate) fn result(
         self,
         value: &impl Serialize,
@@ -24,7 +24,7 @@ impl Output {
         if self.json { self.json(value) } else { write(anstream::stdout().lock(), text) }
     }
 
-    /// Prints `items` as JSON under `key`, or as their `table`. Without any, it says where it looked.
+    /// Prints `items` as JSON under `key`, or as a table. If there are none, names the database that was searched.
     pub(crate) fn list<T: Serialize>(
         self,
         key: &str,
@@ -40,7 +40,7 @@ impl Output {
         })
     }
 
-    /// The like of [`Self::list`], after a warning for each record that was left out.
+    /// Prints a page like [`Self::list`], after a warning for each record that was skipped.
     pub(crate) fn page<T: Serialize>(
         self,
         key: &str,
@@ -64,30 +64,36 @@ impl Output {
         write(terminal::stdout(), text)
     }
 
-    /// Prints each of `values` as JSON on a line of its own.
-    pub(crate) fn lines(self, mut values: impl Iterator<Item = impl Serialize>) -> Result<()> {
+    /// Prints `values` as JSON Lines.
+    pub(crate) fn lines(self, values: impl Iterator<Item = impl Serialize>) -> Result<()> {
         write(terminal::stdout(), |out| {
-            values.try_for_each(|value| {
+            for value in values {
                 serde_json::to_writer(&mut *out, &value)?;
-                writeln!(out)
-            })
+                writeln!(out)?;
+            }
+            Ok(())
         })
     }
 
-    /// Prints a model's `text` at once: as it is into a pipe, and so that it cannot drive a terminal.
+    /// Prints and flushes model output. Control characters are escaped for a terminal but not for a pipe.
     pub(crate) fn verbatim(text: &str) -> io::Result<()> {
         let mut out = io::stdout().lock();
-        let text = if out.is_terminal() { display::inert(text) } else { text.into() };
+        let text = if out.is_terminal() { display::escape_controls(text) } else { text.into() };
         out.write_all(text.as_bytes()).and_then(|()| out.flush())
     }
 
-    /// Prints warnings, which JSON results hold themselves.
+    /// Prints diagnostics to standard error, except in JSON mode, where the result includes them.
     pub(crate) fn diagnostics(self, diagnostics: &[Diagnostic]) {
-        self.aside(|out| diagnostics.iter().try_for_each(|one| display::diagnostic(out, one)));
+        self.write_stderr(|out| {
+            for diagnostic in diagnostics {
+                display::diagnostic(out, diagnostic)?;
+            }
+            Ok(())
+        });
     }
 
     pub(crate) fn note(self, text: &str) {
-        self.aside(|out| writeln!(out, "{text}"));
+        self.write_stderr(|out| writeln!(out, "{text}"));
     }
 
     pub(crate) fn error(self, error: &Error) {
@@ -96,9 +102,9 @@ impl Output {
         }
     }
 
-    pub(crate) fn aside(self, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    pub(crate) fn write_stderr(self, text: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
         if !self.json {
-            // If standard error cannot be written, there is nowhere left to say so.
+            // If standard error cannot be written, there is nowhere to report the failure.
             drop(write(anstream::stderr().lock(), text));
         }
     }
@@ -111,7 +117,7 @@ fn write(stream: impl Write, text: impl FnOnce(&mut dyn Write) -> io::Result<()>
 
 pub(crate) fn written(outcome: io::Result<()>) -> Result<()> {
     match outcome {
-        // A reader such as `head` has had all that it wants.
+        // A broken pipe is not an error: a reader such as `head` has read all that it needs.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(Code::Io, format!("cannot write the output: {error}")).into())
         }

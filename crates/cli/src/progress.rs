@@ -1,4 +1,4 @@
-//! A progress bar for work that turns out to be long. Quick work, and a pipe, never see one.
+//! A progress bar that appears only for slow work, and only on a terminal.
 
 use std::io::IsTerminal as _;
 use std::sync::{Arc, mpsc};
@@ -9,13 +9,12 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const DELAY: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
-const COUNTING: &str = "{spinner} {msg} {bar:30} {pos}/{len} {prefix}, {elapsed}";
-const OTHERWISE: &str = "{spinner} {msg}, {elapsed}";
+const BAR_TEMPLATE: &str = "{spinner} {msg} {bar:30} {pos}/{len} {prefix}, {elapsed}";
+const SPINNER_TEMPLATE: &str = "{spinner} {msg}, {elapsed}";
 
-/// Runs `work` with `options` that report to a bar on standard error, and clears that afterwards.
-/// It says what `work` is `doing`.
-pub(crate) fn shown<T>(
-    doing: &'static str,
+/// Runs `work` with options that report progress to a bar on standard error, then clears the bar.
+pub(crate) fn with_bar<T>(
+    label: &'static str,
     options: Options,
     work: impl FnOnce(&Options) -> T,
 ) -> T {
@@ -24,18 +23,23 @@ pub(crate) fn shown<T>(
     }
     let style = |template| ProgressStyle::with_template(template).expect("the template is valid");
     let bar = ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::hidden());
-    let bar = bar.with_style(style(OTHERWISE)).with_message(doing);
-    let (reported, suspended) = (bar.clone(), bar.clone());
+    let bar = bar.with_style(style(SPINNER_TEMPLATE)).with_message(label);
+    let progress_bar = bar.clone();
+    let warning_bar = bar.clone();
     let report = move |Progress { of, done, total }| {
-        reported.set_prefix(of);
+        progress_bar.set_prefix(of);
         if done == 0 || done == total {
-            reported.set_style(style(if done == total { OTHERWISE } else { COUNTING }));
+            progress_bar.set_style(style(if done == total {
+                SPINNER_TEMPLATE
+            } else {
+                BAR_TEMPLATE
+            }));
         }
-        reported.set_length(total as u64);
-        reported.set_position(done as u64);
+        progress_bar.set_length(total as u64);
+        progress_bar.set_position(done as u64);
     };
-    let on_warning = options.on_warning.clone().map(|tell| -> Arc<WarningListener> {
-        Arc::new(move |warning| suspended.suspend(|| tell(warning)))
+    let on_warning = options.on_warning.clone().map(|listener| -> Arc<WarningListener> {
+        Arc::new(move |warning| warning_bar.suspend(|| listener(warning)))
     });
     let (running, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {

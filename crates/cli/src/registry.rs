@@ -1,4 +1,4 @@
-//! The commands of the registry: convert, call, convert back.
+//! The prompt registry commands, such as `publish`, `promote` and `diff`.
 
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
@@ -14,11 +14,11 @@ use crate::display::{self, quantity};
 use crate::output::Output;
 
 impl Registry {
-    /// The file whose project it is about, if it names one.
-    pub(crate) fn near(&self) -> &Path {
+    /// Returns the path where the search for settings starts.
+    pub(crate) fn settings_search_path(&self) -> &Path {
         match self {
             Self::Publish { path, .. } => path,
-            Self::Diff { old, new, .. } => crate::commands::near([new, old]),
+            Self::Diff { old, new, .. } => crate::commands::settings_search_path([new, old]),
             _ => Path::new("."),
         }
     }
@@ -28,36 +28,47 @@ impl Registry {
             output.diagnostics(&moved.warnings);
             output.result(&moved, |out| display::moved(out, &moved))
         };
-        let retired = |one: Version| {
-            output
-                .result(&one, |out| writeln!(out, "{}@{} is {}", one.name, one.version, one.status))
+        let retired = |version: Version| {
+            output.result(&version, |out| {
+                writeln!(out, "{}@{} is {}", version.name, version.version, version.status)
+            })
         };
         match self {
-            Self::Publish { path, label, why } => {
-                let labels = Vec::from_iter(label.iter().map(String::as_str));
-                let all = engine.publish(path, &labels, &why.note())?;
-                let warnings = all.iter().flat_map(|one| {
-                    one.labels.iter().map(|moved| &moved.warnings).chain([&one.warnings])
-                });
-                warnings.for_each(|warnings| output.diagnostics(warnings));
-                // The shape follows the argument, and not how many prompts a folder happens to have.
+            Self::Publish { path, label, audit } => {
+                let labels: Vec<_> = label.iter().map(String::as_str).collect();
+                let all = engine.publish(path, &labels, &audit.note())?;
+                for published in &all {
+                    for moved in &published.labels {
+                        output.diagnostics(&moved.warnings);
+                    }
+                    output.diagnostics(&published.warnings);
+                }
+                // The JSON shape depends on whether the path is a directory, not on how many prompts it has.
                 let json = if path.is_dir() { json!({"published": all}) } else { json!(all[0]) };
                 output.result(&json, |out| {
-                    all.iter().try_for_each(|one| display::published(out, one))
+                    for version in &all {
+                        display::published(out, version)?;
+                    }
+                    Ok(())
                 })?;
                 output.note(&format!("In {}.", engine.settings().store));
             }
-            Self::Promote { prompt, label, expect, why } => {
-                moved(engine.promote_expecting(prompt, label, expect.as_deref(), &why.note())?)?;
+            Self::Promote { prompt, label, expect, audit } => {
+                moved(engine.promote_expecting(
+                    prompt,
+                    label,
+                    expect.as_deref(),
+                    &audit.note(),
+                )?)?;
             }
-            Self::Rollback { name, label, expect, why } => {
-                moved(engine.rollback_expecting(name, label, expect.as_deref(), &why.note())?)?;
+            Self::Rollback { name, label, expect, audit } => {
+                moved(engine.rollback_expecting(name, label, expect.as_deref(), &audit.note())?)?;
             }
-            Self::Unlabel { name, label, why } => {
-                moved(engine.unlabel(name, label, &why.note())?)?;
+            Self::Unlabel { name, label, audit } => {
+                moved(engine.unlabel(name, label, &audit.note())?)?;
             }
-            Self::Deprecate(one) => retired(engine.deprecate(&one.prompt, &one.why.note())?)?,
-            Self::Archive(one) => retired(engine.archive(&one.prompt, &one.why.note())?)?,
+            Self::Deprecate(args) => retired(engine.deprecate(&args.prompt, &args.audit.note())?)?,
+            Self::Archive(args) => retired(engine.archive(&args.prompt, &args.audit.note())?)?,
             Self::List { name: None } => {
                 output.page(
                     "prompts",
@@ -92,35 +103,36 @@ impl Registry {
                     new,
                     &Options { model: model.clone(), ..Options::default() },
                 )?;
-                let (mut json, breaking) =
-                    (json!(diff), diff.effects.iter().find(|effect| effect.breaking && *strict));
+                let mut json = json!(diff);
+                let breaking =
+                    if *strict { diff.effects.iter().find(|effect| effect.breaking) } else { None };
                 if let Some(effect) = breaking {
                     json["error"] = json!(Diagnostic::error(Code::BreakingChange, &effect.message));
                 }
                 output.result(&json, |out| display::diff(out, &diff))?;
-                return Ok(if breaking.is_some() { Exit::Refused } else { Exit::Done });
+                return Ok(if breaking.is_some() { Exit::Rejected } else { Exit::Success });
             }
-            Self::Export { file } => match named(file.as_ref()) {
-                Some(file) => transferred("exported", engine.export_file(file)?, output)?,
+            Self::Export { file } => match file_path(file.as_ref()) {
+                Some(file) => print_row_count("exported", engine.export_file(file)?, output)?,
                 None => drop(engine.export(&mut BufWriter::new(crate::terminal::stdout()))?),
             },
             Self::Import { file } => {
-                let rows = named(file.as_ref()).map_or_else(
+                let rows = file_path(file.as_ref()).map_or_else(
                     || engine.import(&mut io::stdin().lock()),
                     |file| engine.import_file(file),
                 );
-                transferred("imported", rows?, output)?;
+                print_row_count("imported", rows?, output)?;
             }
         }
-        Ok(Exit::Done)
+        Ok(Exit::Success)
     }
 }
 
-fn named(file: Option<&PathBuf>) -> Option<&PathBuf> {
+fn file_path(file: Option<&PathBuf>) -> Option<&PathBuf> {
     file.filter(|file| file.as_os_str() != "-")
 }
 
-fn transferred(verb: &str, rows: u64, output: Output) -> Result<()> {
+fn print_row_count(verb: &str, rows: u64, output: Output) -> Result<()> {
     output.result(&json!({"rows": rows}), |out| {
         writeln!(out, "{} {verb}", quantity(rows as usize, "row"))
     })

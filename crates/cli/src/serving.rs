@@ -1,4 +1,4 @@
-//! The commands that start the server and keep its keys: convert, call, convert back.
+//! The `serve` and `keys` commands.
 
 use cuecard::keys::IssuedKey;
 use cuecard::{Engine, Result, Settings};
@@ -9,7 +9,7 @@ use crate::args::{Keys, Serve};
 use crate::display;
 use crate::output::Output;
 
-const SHOWN_ONCE: &str = "Keep the key: only its hash is stored, so it cannot be shown again.";
+const SHOWN_ONCE: &str = "Save this key now. Only its hash is stored, so it cannot be shown again.";
 
 impl Serve {
     pub(crate) fn run(
@@ -17,36 +17,37 @@ impl Serve {
         settings: impl FnOnce() -> Result<Settings>,
         output: Output,
     ) -> Result<()> {
-        let usual = Limits::default();
+        let defaults = Limits::default();
         let limits = Limits {
             body_bytes: self
                 .max_body
-                .map_or(usual.body_bytes, |megabytes| (megabytes as usize) << 20),
-            time: self.timeout.unwrap_or(usual.time),
-            concurrency: self.concurrency.map_or(usual.concurrency, |most| most as usize),
+                .map_or(defaults.body_bytes, |megabytes| (megabytes as usize) << 20),
+            time: self.timeout.unwrap_or(defaults.time),
+            concurrency: self.concurrency.map_or(defaults.concurrency, |limit| limit as usize),
         };
-        let server = match self.demo {
-            true => Server::demo(&self.listen, limits),
-            false => Server::bind(settings()?, &self.listen, limits),
-        }?;
-        let (url, key) = (
-            format!("http://{}", server.address()?),
-            server.first_key.as_ref().map(|issued| &issued.secret),
-        );
-        // Standard error is the log, which is no place for a key.
-        match output.json {
-            true => output.lines([json!({"url": url, "key": key})].into_iter()),
-            false => Output::plain(|out| {
+        let server = if self.demo {
+            Server::demo(&self.listen, limits)?
+        } else {
+            Server::bind(settings()?, &self.listen, limits)?
+        };
+        let url = format!("http://{}", server.address()?);
+        let key = server.first_key.as_ref().map(|issued| &issued.secret);
+        // The key goes to standard output because standard error is the log.
+        if output.json {
+            output.lines([json!({"url": url, "key": key})].into_iter())?;
+        } else {
+            Output::plain(|out| {
                 writeln!(out, "The API and the console are at {url}")?;
-                if let Some(key) = key.filter(|_| self.demo) {
-                    return writeln!(
+                match key {
+                    Some(key) if self.demo => writeln!(
                         out,
                         "This link signs you in: {url}/#key={key}\nNothing is kept once it stops."
-                    );
+                    ),
+                    Some(key) => writeln!(out, "Admin key: {key}\n{SHOWN_ONCE}"),
+                    None => Ok(()),
                 }
-                key.iter().try_for_each(|key| writeln!(out, "Admin key: {key}\n{SHOWN_ONCE}"))
-            }),
-        }?;
+            })?;
+        }
         server.run()
     }
 }

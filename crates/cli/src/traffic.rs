@@ -1,4 +1,4 @@
-//! The commands about calls, feedback and experiments: convert, call, convert back.
+//! The `calls`, `feedback` and `experiment` commands.
 
 use std::path::Path;
 
@@ -8,16 +8,16 @@ use cuecard::store::Paging;
 use cuecard::{Attachment, Engine, Options, Result};
 use serde_json::json;
 
-use crate::args::{Experiment, Plan, Traffic};
+use crate::args::{CreateExperiment, Experiment, Traffic};
 use crate::output::Output;
 use crate::{display, progress};
 
 impl Traffic {
-    /// The file whose project it is about, if it names one.
-    pub(crate) fn near(&self) -> &Path {
+    /// Returns the path where the search for settings starts.
+    pub(crate) fn settings_search_path(&self) -> &Path {
         match self {
             Self::Experiment(Experiment::Create(plan)) => {
-                crate::commands::near(plan.arm.iter().map(|(_, prompt)| prompt))
+                crate::commands::settings_search_path(plan.arm.iter().map(|(_, prompt)| prompt))
             }
             _ => Path::new("."),
         }
@@ -40,8 +40,8 @@ impl Traffic {
                     _ if *cases => output.lines(engine.calls_as_cases(filter)?.into_iter()),
                     None => output.list("calls", &engine.calls(filter)?, display::calls, engine),
                     Some(unit) => {
-                        let (calls, feedback) =
-                            (engine.calls(filter)?, engine.feedback_on(About::Unit(unit))?);
+                        let calls = engine.calls(filter)?;
+                        let feedback = engine.feedback_on(About::Unit(unit))?;
                         output.result(&json!({"calls": calls, "feedback": feedback}), |out| {
                             display::unit(out, &calls, &feedback)
                         })
@@ -73,7 +73,7 @@ impl Experiment {
         };
         match self {
             Self::Create(plan) => {
-                report(engine.start_experiment(plan.experiment()?, &plan.why.note())?)
+                report(engine.start_experiment(plan.experiment()?, &plan.audit.note())?)
             }
             Self::Report { id } => report(engine.report(id)?),
             Self::List => output.page(
@@ -88,47 +88,52 @@ impl Experiment {
                     .result(&assigned, |out| writeln!(out, "{}\t{}", assigned.arm, assigned.prompt))
             }
             Self::Record { id, unit, value, key, file, encoding } => {
-                let one = unit.clone().zip(*value).map(|(unit, value)| Observation {
+                let observation = unit.clone().zip(*value).map(|(unit, value)| Observation {
                     unit,
                     value,
                     key: key.clone(),
                 });
                 let options = Options { encoding: encoding.clone(), ..Options::default() };
                 let recorded = match file {
-                    Some(file) => progress::shown("recording", options, |options| {
+                    Some(file) => progress::with_bar("recording", options, |options| {
                         engine.record_file(id, &Attachment::path(file), options)
                     }),
-                    None => engine.record(id, one.as_slice()),
+                    None => engine.record(id, observation.as_slice()),
                 }?;
                 output.result(&recorded, |out| display::recorded(out, recorded))
             }
-            Self::Stop { id, promote, why } => {
-                let stopped = engine.stop_experiment(id, *promote, &why.note())?;
+            Self::Stop { id, promote, audit } => {
+                let stopped = engine.stop_experiment(id, *promote, &audit.note())?;
                 output.diagnostics(&stopped.report.warnings);
-                stopped.promoted.iter().for_each(|moved| output.diagnostics(&moved.warnings));
+                if let Some(moved) = &stopped.promoted {
+                    output.diagnostics(&moved.warnings);
+                }
                 output.result(&stopped, |out| {
                     display::report(out, &stopped.report)?;
-                    stopped.promoted.iter().try_for_each(|moved| display::moved(out, moved))
+                    if let Some(moved) = &stopped.promoted {
+                        display::moved(out, moved)?;
+                    }
+                    Ok(())
                 })
             }
         }
     }
 }
 
-impl Plan {
+impl CreateExperiment {
     fn experiment(&self) -> Result<cuecard::experiment::Experiment> {
         let mut plan = cuecard::experiment::Experiment::new(&self.id, self.arm.iter().cloned());
         plan.weigh(&self.weight)?;
-        let usual = plan.design;
+        let defaults = plan.design;
         plan.metric = self.metric.clone().unwrap_or(plan.metric);
         plan.combine = self.combine.unwrap_or(plan.combine);
         plan.design = Design {
-            policy: self.policy.unwrap_or(usual.policy),
-            direction: self.direction.unwrap_or(usual.direction),
-            range: self.range.unwrap_or(usual.range),
-            alpha: self.alpha.unwrap_or(usual.alpha),
-            min_units: self.min_units.unwrap_or(usual.min_units),
-            tuning: self.tuning.unwrap_or(usual.tuning),
+            policy: self.policy.unwrap_or(defaults.policy),
+            direction: self.direction.unwrap_or(defaults.direction),
+            range: self.range.unwrap_or(defaults.range),
+            alpha: self.alpha.unwrap_or(defaults.alpha),
+            min_units: self.min_units.unwrap_or(defaults.min_units),
+            tuning: self.tuning.unwrap_or(defaults.tuning),
             horizon: self.horizon,
         };
         Ok(plan)

@@ -1,4 +1,4 @@
-//! The commands and their flags. The comments here are the help text.
+//! The commands and their flags. Doc comments here are the help text.
 
 mod evals;
 mod registry;
@@ -13,96 +13,96 @@ use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::evals::{Eval, Evals, Optimize, Reporting, Trying};
+pub(crate) use self::evals::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
 pub(crate) use self::registry::Registry;
 pub(crate) use self::serving::{Keys, Serve};
-pub(crate) use self::traffic::{Experiment, Plan, Traffic};
+pub(crate) use self::traffic::{CreateExperiment, Experiment, Traffic};
 
-/// Compile a prompt and real data into a request that fits the model's window, and run it.
+/// Compile a prompt and its inputs into an LLM request that fits the context window, and run it.
 #[derive(Parser)]
 #[command(
     name = "cuecard",
     version,
     after_help = "\
-Start with:
+Get started:
   cuecard init demo
   cuecard compile demo/prompt.yaml --inputs demo/inputs.yaml
 
-Exit codes: 0 done; 1 input refused, or a check failed; 2 could not run; 3 the gate is inconclusive."
+Exit codes: 0 success; 1 input rejected or check failed; 2 could not run; 3 release gate inconclusive."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
-    /// Print the result, or the error, as JSON
+    /// Print the result or error as JSON
     #[arg(long, global = true, display_order = 100)]
     pub(crate) json: bool,
-    /// Read settings from FILE, and not from the nearest cuecard.yaml
+    /// Read settings from FILE instead of the nearest cuecard.yaml
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     pub(crate) settings: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Compile a prompt and its inputs into a request, and show what went into it
+    /// Compile a prompt and its inputs into a request, and show what was included or dropped
     Compile {
         #[command(flatten)]
         call: Call,
-        /// Print only the request's body, as JSON; a list of them if the prompt splits
+        /// Print only the JSON request body, or a list of bodies if the prompt uses `split`
         #[arg(long)]
         request: bool,
     },
-    /// Compile a prompt, call the model and check its reply
+    /// Compile a prompt, call the model and validate its response
     Run {
         #[command(flatten)]
         call: Call,
         #[command(flatten)]
-        sending: Sending,
+        flags: RunFlags,
     },
-    /// Find mistakes in prompt files, without inputs
+    /// Check prompt files for errors; no inputs are needed
     Check {
-        /// A prompt file, a folder to search, or a published prompt
+        /// A prompt file, a directory to search, or a published prompt
         #[arg(default_value = ".")]
         path: PathBuf,
         #[command(flatten)]
         budget: Budget,
-        /// Fail on warnings too
+        /// Treat warnings as errors
         #[arg(long)]
         strict: bool,
     },
-    /// Count the tokens of a text, a document or an image
+    /// Count the tokens in a text, document or image
     Count {
-        /// The file; standard input if it is left out or `-`
+        /// File to count; reads standard input if omitted or `-`
         file: Option<PathBuf>,
         #[command(flatten)]
-        reading: Reading,
+        reading: FileFlags,
     },
-    /// Show the chunks that a file is cut into, and whether a model can take it
+    /// Show how a file is split into chunks, and whether a model supports it
     Inspect {
-        /// The file; standard input if it is `-`
+        /// File to inspect, or `-` for standard input
         file: PathBuf,
         #[command(flatten)]
-        reading: Reading,
-        /// The character between a table's cells, if it is not found rightly
+        reading: FileFlags,
+        /// Field separator of a table, if it is detected incorrectly
         #[arg(long, value_name = "C")]
         separator: Option<char>,
-        /// The line that a table's header is on, if it is not found rightly
+        /// Line number of a table's header, if it is detected incorrectly
         #[arg(long, value_name = "N")]
         header_line: Option<usize>,
-        /// Read a workbook's hidden sheets, rows and columns too
+        /// Include a spreadsheet's hidden sheets, rows and columns
         #[arg(long)]
         include_hidden: bool,
     },
-    /// Find injections and sensitive data in a text or a file
+    /// Scan text or a file for prompt injection and sensitive data
     Scan {
-        /// The file; standard input if it is left out or `-`
+        /// File to scan; reads standard input if omitted or `-`
         file: Option<PathBuf>,
-        /// Judge the text as a document or a tool's result, and not as typed by a user
+        /// Treat the text as a document or tool result instead of a user's message
         #[arg(long)]
         document: bool,
-        /// Read one {"text": …} a line, and print one result a line as JSON
+        /// Read one {"text": …} object per line, and print one JSON result per line
         #[arg(long)]
         jsonl: bool,
-        /// The encoding of the text, if it is not UTF-8, such as gbk
+        /// Encoding of the text if it is not UTF-8, such as gbk
         #[arg(long, value_name = "E")]
         encoding: Option<String>,
     },
@@ -112,105 +112,105 @@ pub(crate) enum Command {
     Traffic(Traffic),
     #[command(flatten)]
     Evals(Evals),
-    /// Serve chat completions and the REST API
+    /// Serve the OpenAI-compatible API, the REST API and the web console
     Serve(Serve),
-    /// List, make and revoke the server's keys
+    /// List, create and revoke the server's API keys
     Keys {
         #[command(subcommand)]
         command: Option<Keys>,
     },
     /// List the known models
     Models {
-        /// Only those whose id holds this text
+        /// List only models whose ID contains this text
         filter: Option<String>,
     },
-    /// Start a project: settings, a prompt and inputs that compile
+    /// Create a project with settings, an example prompt and inputs
     Init {
-        /// The folder to write into
+        /// Directory to create the project in
         #[arg(default_value = ".", value_hint = ValueHint::DirPath)]
         folder: PathBuf,
     },
-    /// Print the JSON Schema of the prompt file, for editors
+    /// Print the JSON Schema for prompt files, for use in editors
     Schema,
-    /// Print a script that completes cuecard's commands in a shell
+    /// Print a shell completion script
     Completions {
-        /// The shell
+        /// Shell to generate the script for
         shell: Shell,
     },
 }
 
 #[derive(Args)]
 pub(crate) struct Call {
-    /// A prompt file, or a published prompt: support, support@2 or support@canary,production
+    /// A prompt file, or a published prompt such as support, support@2 or support@canary,production
     #[arg(value_name = "REF", value_hint = ValueHint::FilePath)]
     pub(crate) prompt: String,
-    /// A YAML or JSON map of inputs; its paths are relative to it
+    /// YAML or JSON map of inputs; paths in it are relative to that file
     #[arg(long, value_name = "FILE")]
     pub(crate) inputs: Option<PathBuf>,
-    /// Set an input, read as its declared type; may be repeated
+    /// Set an input, parsed as its declared type; can be repeated
     #[arg(long, value_name = "NAME=TEXT", value_parser = assignment)]
     pub(crate) set: Vec<(String, String)>,
-    /// Attach a file, folder or pattern to a `files` input, in place of those in --inputs; may be repeated
+    /// Attach a file, directory or glob to a `files` input, replacing the files in --inputs; can be repeated
     #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
     pub(crate) file: Vec<(String, String)>,
     #[command(flatten)]
     pub(crate) budget: Budget,
-    /// Grant a scope that sections require; may be repeated
+    /// Grant a scope that prompt sections require; can be repeated
     #[arg(long, value_name = "SCOPE")]
     pub(crate) grant: Vec<String>,
-    /// The encoding of text files that are not UTF-8, such as gbk
+    /// Encoding of text files that are not UTF-8, such as gbk
     #[arg(long, value_name = "E")]
     pub(crate) encoding: Option<String>,
 }
 
 #[derive(Args)]
-pub(crate) struct Sending {
-    /// The user, session or account that it is for; it gets its arm of a live experiment
+pub(crate) struct RunFlags {
+    /// User, session or account ID, which selects the variant in a running A/B test
     #[arg(long, value_name = "U")]
     pub(crate) unit: Option<String>,
-    /// Print the reply as it comes; with --json, one object a line
+    /// Stream the response as it arrives; with --json, print one object per line
     #[arg(long)]
     pub(crate) stream: bool,
-    /// A model to try if the ones before it fail, in place of the prompt's; may be repeated
+    /// Model to try if the previous ones fail, replacing the prompt's fallbacks; can be repeated
     #[arg(long, value_name = "M")]
     pub(crate) fallback: Vec<String>,
-    /// The longest wait for the reply or, in a stream, for its next piece
+    /// Maximum time to wait for the response or, when streaming, for the next chunk
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) timeout: Option<Duration>,
-    /// How often a request that fails is sent again
+    /// Number of times to retry a failed request
     #[arg(long, value_name = "N")]
     pub(crate) retries: Option<u32>,
 }
 
 #[derive(Args)]
 pub(crate) struct Budget {
-    /// The model, in place of the prompt's, such as openai/gpt-5.4-mini
+    /// Model to use instead of the prompt's model, such as openai/gpt-5.4-mini
     #[arg(long, value_name = "M")]
     pub(crate) model: Option<String>,
-    /// The tokens that the request and the reply may take together
+    /// Context window in tokens, shared by the request and the response
     #[arg(long, value_name = "N")]
     pub(crate) window: Option<usize>,
-    /// The tokens that are kept for the reply
+    /// Number of tokens to reserve for the response
     #[arg(long, value_name = "N")]
     pub(crate) reserve: Option<usize>,
 }
 
 #[derive(Args)]
-pub(crate) struct Reading {
-    /// The model, such as openai/gpt-5.4-mini
+pub(crate) struct FileFlags {
+    /// Model to use, such as openai/gpt-5.4-mini
     #[arg(long, value_name = "M")]
     pub(crate) model: Option<String>,
-    /// The encoding of the text, if it is not UTF-8, such as gbk
+    /// Encoding of the text if it is not UTF-8, such as gbk
     #[arg(long, value_name = "E")]
     pub(crate) encoding: Option<String>,
-    /// The file's media type, in place of what its extension says, such as text/csv
+    /// Media type of the file, such as text/csv; overrides the file extension
     #[arg(long, value_name = "TYPE")]
     pub(crate) media_type: Option<String>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).ok_or("write a number of seconds above 0")
+    time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds greater than 0")
 }
 
 fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
@@ -221,6 +221,6 @@ where
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write a name, `=` and a value")?;
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }

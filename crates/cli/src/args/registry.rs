@@ -1,4 +1,4 @@
-//! The commands that use the store, and their flags. The comments here are the help text.
+//! Arguments of the prompt registry commands. Doc comments here are the help text.
 
 use std::path::PathBuf;
 
@@ -7,134 +7,134 @@ use cuecard::registry::{Note, PRODUCTION};
 
 #[derive(Subcommand)]
 pub(crate) enum Registry {
-    /// Store an immutable version of a prompt file, or of every prompt below a folder
+    /// Publish an immutable version of a prompt file, or of every prompt in a directory
     Publish {
-        /// The prompt file or the folder
+        /// Prompt file or directory
         path: PathBuf,
-        /// Point this label at it, such as production; may be repeated
+        /// Point this label, such as production, at the version; can be repeated
         #[arg(long, value_name = "L")]
         label: Vec<String>,
         #[command(flatten)]
-        why: Release,
+        audit: ReleaseFlags,
     },
     /// Point a label at a version
     Promote {
-        /// The version, such as support@2 or support@staging
+        /// Version to promote, such as support@2 or support@staging
         #[arg(value_name = "REF")]
         prompt: String,
-        /// The label
+        /// Label to move
         #[arg(long, value_name = "L", default_value = PRODUCTION)]
         label: String,
-        /// Fail unless the label points at this version now; `none` if it must not exist yet
+        /// Fail unless the label currently points at this version; use `none` to require a new label
         #[arg(long, value_name = "VERSION")]
         expect: Option<String>,
         #[command(flatten)]
-        why: Release,
+        audit: ReleaseFlags,
     },
-    /// Point a label at the version that it had before
+    /// Point a label back at its previous version
     Rollback {
-        /// The prompt's name
+        /// Name of the prompt
         name: String,
-        /// The label
+        /// Label to roll back
         #[arg(long, value_name = "L", default_value = PRODUCTION)]
         label: String,
-        /// Fail unless the label points at this version now, so that a retry cannot roll back twice
+        /// Fail unless the label currently points at this version, so that a retry cannot roll back twice
         #[arg(long, value_name = "VERSION")]
         expect: Option<String>,
         #[command(flatten)]
-        why: Why,
+        audit: AuditFlags,
     },
     /// Remove a label
     Unlabel {
-        /// The prompt's name
+        /// Name of the prompt
         name: String,
-        /// The label
+        /// Label to remove
         label: String,
         #[command(flatten)]
-        why: Release,
+        audit: ReleaseFlags,
     },
-    /// Mark a version as one to move away from; an archived one is served again
-    Deprecate(Retiring),
-    /// Stop a version from being served
-    Archive(Retiring),
-    /// List the published prompts, or the versions of one
+    /// Mark a version as deprecated; this also makes an archived version available again
+    Deprecate(RetireArgs),
+    /// Archive a version so that it is no longer served
+    Archive(RetireArgs),
+    /// List the published prompts, or the versions of one prompt
     List {
-        /// The prompt's name
+        /// Name of the prompt whose versions to list
         name: Option<String>,
     },
-    /// Show a version: where it came from, and its files
+    /// Show a version's origin and files
     Show {
-        /// The version, such as support, support@2 or support@staging
+        /// Version to show, such as support, support@2 or support@staging
         #[arg(value_name = "REF")]
         prompt: String,
     },
-    /// Show who changed what, when and why, the newest first
+    /// Show the audit log of who changed what, when and why, newest first
     Log {
-        /// Only for the prompt of this name
+        /// Show only changes to this prompt
         name: Option<String>,
     },
-    /// Compare two prompts: their text, tokens and cost, and what the change can break
+    /// Compare the text, tokens and cost of two prompts, and report breaking changes
     Diff {
-        /// The prompt before: a file, or a published one such as support@1
+        /// The old prompt: a file, or a published version such as support@1
         #[arg(value_name = "OLD")]
         old: String,
-        /// The prompt after
+        /// The new prompt
         #[arg(value_name = "NEW")]
         new: String,
-        /// Count tokens for this model, in place of each prompt's own
+        /// Count tokens for this model instead of each prompt's model
         #[arg(long, value_name = "M")]
         model: Option<String>,
-        /// Fail if the change can break a caller or removes a protection
+        /// Fail if the change can break a caller or removes a guardrail
         #[arg(long)]
         strict: bool,
     },
-    /// Write the whole store as JSON Lines
+    /// Export the whole database as JSON Lines
     Export {
-        /// A file that does not exist yet; standard output if it is left out or `-`
+        /// File to create, which must not already exist; writes to standard output if omitted or `-`
         file: Option<PathBuf>,
     },
-    /// Fill an empty store from an export
+    /// Import an export into an empty database
     Import {
-        /// The export; standard input if it is left out or `-`
+        /// File to import; reads standard input if omitted or `-`
         file: Option<PathBuf>,
     },
 }
 
 #[derive(Args)]
-pub(crate) struct Retiring {
+pub(crate) struct RetireArgs {
     /// The version, such as support@1
     #[arg(value_name = "REF")]
     pub(crate) prompt: String,
     #[command(flatten)]
-    pub(crate) why: Why,
+    pub(crate) audit: AuditFlags,
 }
 
 #[derive(Args)]
-pub(crate) struct Release {
+pub(crate) struct ReleaseFlags {
     #[command(flatten)]
-    why: Why,
-    /// Go ahead without the pass that production's suite asks for, and log this reason
+    audit: AuditFlags,
+    /// Proceed without passing the release gate for production, and log this reason
     #[arg(long = "override", value_name = "REASON")]
     overriding: Option<String>,
 }
 
-impl Release {
+impl ReleaseFlags {
     pub(crate) fn note(&self) -> Note {
-        Note { overriding: self.overriding.clone(), ..self.why.note() }
+        Note { overriding: self.overriding.clone(), ..self.audit.note() }
     }
 }
 
 #[derive(Args)]
-pub(crate) struct Why {
-    /// The reason, for the log
+pub(crate) struct AuditFlags {
+    /// Reason for the change, recorded in the audit log
     #[arg(long, short, value_name = "M")]
     message: Option<String>,
-    /// Who does it. Default: CUECARD_AUTHOR, else git's user.name
+    /// Author of the change. Default: CUECARD_AUTHOR, or else git's user.name
     #[arg(long, value_name = "NAME")]
     author: Option<String>,
 }
 
-impl Why {
+impl AuditFlags {
     pub(crate) fn note(&self) -> Note {
         Note { author: self.author.clone(), message: self.message.clone(), overriding: None }
     }

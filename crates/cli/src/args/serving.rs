@@ -1,4 +1,4 @@
-//! The server and its keys. The comments here are the help text.
+//! Arguments of the server and API key commands. Doc comments here are the help text.
 
 use std::time::Duration;
 
@@ -9,41 +9,41 @@ use super::{one_of, seconds};
 
 #[derive(Args)]
 pub(crate) struct Serve {
-    /// The address to listen at; port 0 takes a free one
+    /// Address to listen on; port 0 picks a free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8642")]
     pub(crate) listen: String,
-    /// Serve the examples from a throwaway store, with a simulated history and model
+    /// Serve the examples from a temporary database, with a simulated model and history
     #[arg(long)]
     pub(crate) demo: bool,
-    /// The largest body of a request. Default: 96
+    /// Maximum size of a request body. Default: 96
     #[arg(long, value_name = "MB", value_parser = value_parser!(u32).range(1..=4096))]
     pub(crate) max_body: Option<u32>,
-    /// The longest time of a request. Default: 600
+    /// Maximum duration of a request. Default: 600
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) timeout: Option<Duration>,
-    /// The most requests under way at once. Default: 512
+    /// Maximum number of concurrent requests. Default: 512
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
     pub(crate) concurrency: Option<u32>,
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Keys {
-    /// List the keys, without their secrets
+    /// List the API keys, without their secrets
     List,
-    /// Make a key, and print it this once
+    /// Create an API key and print its secret, which is shown only once
     Create {
-        /// Its name, for the log
+        /// Name of the key, shown in logs
         name: String,
-        /// A client uses prompts and gives feedback; an admin may do all
+        /// A client key can use prompts and send feedback; an admin key can do everything
         #[arg(long, default_value = "client", value_parser = one_of::<KeyRole>(&["client", "admin"]))]
         role: KeyRole,
-        /// Grant its calls a scope that sections require; may be repeated
+        /// Grant the key a scope that prompt sections require; can be repeated
         #[arg(long, value_name = "SCOPE")]
         scope: Vec<String>,
     },
-    /// Revoke a key
+    /// Revoke an API key
     Revoke {
-        /// Its name
+        /// Name of the key
         name: String,
     },
 }

@@ -1,156 +1,156 @@
-//! The commands about live traffic: calls, feedback and experiments. The comments here are the help text.
+//! Arguments of the call log, feedback and A/B test commands. Doc comments here are the help text.
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use cuecard::experiment::{Allocation, Combine, Direction};
 
-use super::registry::Release;
+use super::registry::ReleaseFlags;
 use super::{assignment, one_of};
 
 #[derive(Subcommand)]
 pub(crate) enum Traffic {
-    /// List the newest recorded calls, or show one
+    /// List the most recent recorded calls, or show one
     Calls {
-        /// The id of the call to show
+        /// ID of the call to show
         #[arg(conflicts_with_all = ["prompt", "unit", "limit", "cases"])]
         id: Option<String>,
-        /// Only those of the prompt of this name
+        /// List only calls of this prompt
         #[arg(long, value_name = "NAME")]
         prompt: Option<String>,
-        /// Only those of this unit
+        /// List only calls for this user, session or account ID
         #[arg(long, value_name = "U")]
         unit: Option<String>,
-        /// Print them as the cases of a suite, in JSON Lines; their text must have been recorded
+        /// Print the calls as test cases in JSON Lines; their text must have been recorded
         #[arg(long)]
         cases: bool,
-        /// The most to list
+        /// Maximum number of calls to list
         #[arg(long, value_name = "N", default_value_t = 20)]
         limit: u32,
     },
-    /// Attach a rating or a measure to a call or a unit
+    /// Record a rating or other metric for a call or a user
     #[command(allow_missing_positional = true, allow_negative_numbers = true)]
     Feedback {
-        /// The id that `run` printed
+        /// The call ID that `run` printed
         #[arg(required_unless_present = "unit", conflicts_with = "unit")]
         call: Option<String>,
-        /// The value
+        /// Value of the metric
         value: f64,
-        /// The unit that it is about, in place of a call
+        /// User, session or account ID to record the feedback for, instead of a call
         #[arg(long, value_name = "U")]
         unit: Option<String>,
-        /// What it measures. Default: the experiment's metric, else score
+        /// Name of the metric. Default: the A/B test's metric, or else score
         #[arg(long, value_name = "NAME")]
         metric: Option<String>,
-        /// An idempotency key: sending it again changes nothing
+        /// Idempotency key; repeating a key has no effect
         #[arg(long, value_name = "K")]
         key: Option<String>,
     },
-    /// Learn from live traffic which version is better
+    /// Run A/B tests that compare prompt versions on live traffic
     #[command(subcommand)]
     Experiment(Experiment),
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Experiment {
-    /// Start an experiment on the traffic of its first arm's prompt
-    Create(Box<Plan>),
-    /// Give a unit its arm, which never changes
+    /// Start an A/B test on the traffic of the first variant's prompt
+    Create(Box<CreateExperiment>),
+    /// Assign a user to a variant; the assignment never changes
     Assign {
-        /// The experiment
+        /// ID of the A/B test
         id: String,
-        /// The user, session or account
+        /// User, session or account ID
         unit: String,
     },
-    /// Record feedback on a unit, or a file of it
+    /// Record feedback for one user, or import feedback from a file
     #[command(allow_negative_numbers = true)]
     Record {
-        /// The experiment
+        /// ID of the A/B test
         id: String,
-        /// The unit
+        /// User, session or account ID
         #[arg(required_unless_present = "file")]
         unit: Option<String>,
-        /// The metric's value
+        /// Value of the metric
         #[arg(required_unless_present = "file")]
         value: Option<f64>,
-        /// An idempotency key: sending it again changes nothing
+        /// Idempotency key; repeating a key has no effect
         #[arg(long, value_name = "K")]
         key: Option<String>,
-        /// A CSV, workbook or JSON Lines file with `unit`, `value` and perhaps `key`
+        /// CSV, spreadsheet or JSON Lines file with the fields `unit`, `value` and optionally `key`
         #[arg(long, value_name = "FILE", conflicts_with_all = ["unit", "value", "key"])]
         file: Option<PathBuf>,
-        /// The encoding of that file, if it is not UTF-8, such as gbk
+        /// Encoding of the file if it is not UTF-8, such as gbk
         #[arg(long, value_name = "E", requires = "file")]
         encoding: Option<String>,
     },
-    /// Show the means, their difference with its interval, and the verdict
+    /// Show each variant's mean, the differences with confidence intervals, and the verdict
     Report {
-        /// The experiment
+        /// ID of the A/B test
         id: String,
     },
-    /// End an experiment
+    /// Stop an A/B test
     Stop {
-        /// The experiment
+        /// ID of the A/B test
         id: String,
-        /// Point production at the winner; without one, nothing is stopped
+        /// Point the production label at the winner; if there is no winner, the test keeps running
         #[arg(long)]
         promote: bool,
         #[command(flatten)]
-        why: Release,
+        audit: ReleaseFlags,
     },
-    /// List the experiments, the newest first
+    /// List the A/B tests, newest first
     List,
 }
 
 #[derive(Args)]
-pub(crate) struct Plan {
-    /// Its id, which is used once
+pub(crate) struct CreateExperiment {
+    /// ID for the A/B test, which cannot be reused
     pub(crate) id: String,
-    /// An arm and its prompt; two or more, the control first
+    /// A variant and its prompt; give at least two, with the control first
     #[arg(long, value_name = "NAME=REF", value_parser = assignment, required = true, num_args = 1..)]
     pub(crate) arm: Vec<(String, String)>,
-    /// An arm's share of a split; give it for every arm or for none
+    /// A variant's share of the traffic in a split; give it for every variant or for none
     #[arg(long, value_name = "NAME=N", value_parser = weight)]
     pub(crate) weight: Vec<(String, f64)>,
-    /// How a new unit gets its arm. Default: split; `bandit` is thompson
+    /// How new users are assigned to variants; `bandit` means thompson. Default: split
     #[arg(long, value_parser = one_of::<Allocation>(&["split", "thompson", "ucb1", "bandit"]))]
     pub(crate) policy: Option<Allocation>,
-    /// The name of what is measured. Default: score
+    /// Name of the metric. Default: score
     #[arg(long, value_name = "NAME")]
     pub(crate) metric: Option<String>,
-    /// Which way it is better. Default: higher
+    /// Whether higher or lower values are better. Default: higher
     #[arg(long, value_parser = one_of::<Direction>(&["higher", "lower"]))]
     pub(crate) direction: Option<Direction>,
-    /// Its least and greatest value. Default: 0..1
+    /// Minimum and maximum value of the metric. Default: 0..1
     #[arg(long, value_name = "LOW..HIGH", value_parser = range, allow_hyphen_values = true)]
     pub(crate) range: Option<(f64, f64)>,
-    /// How a unit's feedback becomes its one observation. Default: mean
+    /// How to combine one user's feedback into a single observation. Default: mean
     #[arg(long, value_parser = one_of::<Combine>(&["mean", "last", "max"]))]
     pub(crate) combine: Option<Combine>,
-    /// The chance of naming a false winner. Default: 0.05
+    /// Significance level: the probability of declaring a false winner. Default: 0.05
     #[arg(long, value_name = "P")]
     pub(crate) alpha: Option<f64>,
-    /// The units with feedback that each arm needs before there can be a winner. Default: 100
+    /// Number of users with feedback that each variant needs before a winner is declared. Default: 100
     #[arg(long, value_name = "N")]
     pub(crate) min_units: Option<u64>,
-    /// The units in two arms together at which the interval is tightest. Default: 5000
+    /// Combined sample size of two variants at which the confidence interval is tightest. Default: 5000
     #[arg(long, value_name = "N")]
     pub(crate) tuning: Option<u64>,
-    /// Judge once, by a z-test, when each arm has feedback from N units
+    /// Use a fixed-horizon z-test, run once when each variant has feedback from N users
     #[arg(long, value_name = "N", conflicts_with_all = ["min_units", "tuning"])]
     pub(crate) horizon: Option<u64>,
     #[command(flatten)]
-    pub(crate) why: Release,
+    pub(crate) audit: ReleaseFlags,
 }
 
 fn weight(text: &str) -> Result<(String, f64), &'static str> {
     let (name, number) = assignment(text)?;
-    Ok((name, number.parse().map_err(|_| "write an arm's name, `=` and a number")?))
+    Ok((name, number.parse().map_err(|_| "expected NAME=NUMBER")?))
 }
 
 fn range(text: &str) -> Result<(f64, f64), &'static str> {
     let ends = text.split_once("..").or_else(|| text.split_once([':', ',']));
     let numbers =
         ends.and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
-    numbers.ok_or("write two numbers, as in 1..5")
+    numbers.ok_or("expected two numbers, such as 1..5")
 }

@@ -1,4 +1,4 @@
-//! A compiled request: its messages, and then the summary, which is what stays on the screen.
+//! Displays a compiled request. The summary comes after the messages so that it stays on screen.
 
 use std::io::{self, Write};
 
@@ -9,45 +9,52 @@ use cuecard::manifest::{ContextItem, Reason, Status};
 use cuecard::{Compiled, Manifest, Message};
 
 use super::table::table;
-use super::{ACCENT, BOLD, DIM, inert};
+use super::{ACCENT, BOLD, DIM, escape_controls};
 
 const BAR_CELLS: usize = 72;
 
-/// Neighbouring sections differ in shade as well, for a terminal without colour.
+/// Adjacent sections also differ in shade, for terminals without colour.
 const SHADES: [&str; 2] = ["█", "▒"];
 const COLOURS: [AnsiColor; 5] =
     [AnsiColor::Blue, AnsiColor::Green, AnsiColor::Magenta, AnsiColor::Yellow, AnsiColor::Cyan];
 
-/// The most sources that are listed for one section and reason.
-const LISTED: usize = 3;
+/// The maximum number of sources to list for one section and reason.
+const MAX_SOURCES: usize = 3;
 
 pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<()> {
     let Compiled { request, manifest, .. } = compiled;
-    request.messages.iter().try_for_each(|one| message(out, one))?;
-    let (prompt, tokens) = (&manifest.prompt, &manifest.tokens);
+    for chat_message in &request.messages {
+        message(out, chat_message)?;
+    }
+    let prompt = &manifest.prompt;
+    let tokens = &manifest.tokens;
     let version = prompt.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
     let portion = manifest.split.map(|split| format!(", request {} of {}", split.number, split.of));
     let title =
         format!("{}{version} for {}{}", prompt.name, manifest.model, portion.unwrap_or_default());
-    writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", inert(&title), prompt.checksum)?;
-    bar(out, manifest)?;
-    let [used, room, window, reserve] =
+    writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", escape_controls(&title), prompt.checksum)?;
+    usage_bar(out, manifest)?;
+    let [used, available, window, reserve] =
         [tokens.used, tokens.room(), tokens.window, tokens.reserve].map(format_count);
-    writeln!(out, "{BOLD}{used} of {room} tokens{BOLD:#} (window {window}, reserve {reserve})")?;
+    writeln!(
+        out,
+        "{BOLD}{used} of {available} tokens{BOLD:#} (window {window}, reserve {reserve})"
+    )?;
     let estimated: Vec<_> = tokens.estimated.iter().map(|share| share.describe()).collect();
     let margin = tokens
         .margin_percent
         .map(|percent| format!(", with a margin of {percent}%"))
         .unwrap_or_default();
-    match tokens.exact {
-        true => writeln!(out, "{DIM}The count is exact.{DIM:#}\n"),
-        false => writeln!(out, "{DIM}Estimated: {}{margin}.{DIM:#}\n", estimated.join(", ")),
-    }?;
+    if tokens.exact {
+        writeln!(out, "{DIM}The count is exact.{DIM:#}\n")?;
+    } else {
+        writeln!(out, "{DIM}Estimated: {}{margin}.{DIM:#}\n", estimated.join(", "))?;
+    }
     sections(out, manifest)?;
-    losses(out, manifest)?;
+    dropped_items(out, manifest)?;
     super::findings::in_request(out, &manifest.findings)?;
-    for piece in manifest.pieces.iter().filter(|piece| !piece.changes.is_empty()) {
-        writeln!(out, "{}: {}.", inert(&piece.source), format_list(&piece.changes))?;
+    for item in manifest.pieces.iter().filter(|item| !item.changes.is_empty()) {
+        writeln!(out, "{}: {}.", escape_controls(&item.source), format_list(&item.changes))?;
     }
     Ok(())
 }
@@ -55,11 +62,13 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
 fn message(out: &mut dyn Write, message: &Message) -> io::Result<()> {
     writeln!(out, "{ACCENT}── {} ──{ACCENT:#}", message.role)?;
     if let Some(Content::Text(text)) = &message.content {
-        writeln!(out, "{}", inert(text))?;
+        writeln!(out, "{}", escape_controls(text))?;
     }
     for part in message.parts() {
         match part {
-            Part::Text { text } => writeln!(out, "{}", inert(text.trim_end_matches('\n'))),
+            Part::Text { text } => {
+                writeln!(out, "{}", escape_controls(text.trim_end_matches('\n')))
+            }
             Part::ImageUrl { image_url } => {
                 let size = image_url.size.map(|(width, height)| format!(", {width}×{height}"));
                 writeln!(out, "{DIM}(image{}){DIM:#}", size.unwrap_or_default())
@@ -70,8 +79,8 @@ fn message(out: &mut dyn Write, message: &Message) -> io::Result<()> {
         writeln!(
             out,
             "{DIM}calls{DIM:#} {}({})",
-            inert(&call.function.name),
-            inert(&call.function.arguments)
+            escape_controls(&call.function.name),
+            escape_controls(&call.function.arguments)
         )?;
     }
     writeln!(out)
@@ -81,13 +90,15 @@ fn colour(section: usize) -> Style {
     COLOURS[section % COLOURS.len()].on_default()
 }
 
-fn bar(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
+fn usage_bar(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     let cells =
         |tokens: usize| (tokens * BAR_CELLS).div_ceil(manifest.tokens.room()).min(BAR_CELLS);
-    let (mut tokens, mut drawn) = (0, 0);
+    let mut tokens = 0;
+    let mut drawn = 0;
     for (index, section) in manifest.sections.iter().enumerate() {
         tokens += section.tokens;
-        let (style, end) = (colour(index), cells(tokens));
+        let style = colour(index);
+        let end = cells(tokens);
         write!(out, "{style}{}{style:#}", SHADES[index % 2].repeat(end - drawn))?;
         drawn = end;
     }
@@ -109,26 +120,32 @@ fn sections(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     table(out, ["section", "role", ">priority", ">tokens", ">kept", ">dropped"], rows)
 }
 
-/// One line for each section and reason.
-fn losses(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
+/// Lists dropped and truncated items, with one row per section and reason.
+fn dropped_items(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     let mut rows = Vec::new();
     for section in manifest.pieces.chunk_by(|a, b| a.section == b.section) {
         let mut groups: Vec<((Status, Reason), Vec<&ContextItem>)> = Vec::new();
-        for (piece, fate) in
-            section.iter().filter_map(|piece| Some((piece, (piece.status, piece.reason?))))
-        {
-            match groups.iter_mut().find(|(known, _)| *known == fate) {
-                Some((_, pieces)) => pieces.push(piece),
-                None => groups.push((fate, vec![piece])),
+        for item in section {
+            let Some(reason) = item.reason else { continue };
+            let outcome = (item.status, reason);
+            match groups.iter_mut().find(|(known, _)| *known == outcome) {
+                Some((_, pieces)) => pieces.push(item),
+                None => groups.push((outcome, vec![item])),
             }
         }
         rows.extend(groups.into_iter().map(|((status, reason), pieces)| {
             let verb = if status == Status::Truncated { "truncated" } else { "dropped" };
-            let count = format_count(pieces.iter().map(|piece| piece.count).sum());
+            let count = format_count(pieces.iter().map(|item| item.count).sum());
             let section = pieces[0].section.to_string();
             (
                 AnsiColor::Yellow.on_default(),
-                [verb.to_owned(), section, count, reason.describe().to_owned(), which(&pieces)],
+                [
+                    verb.to_owned(),
+                    section,
+                    count,
+                    reason.describe().to_owned(),
+                    describe_sources(&pieces),
+                ],
             )
         }));
     }
@@ -139,14 +156,14 @@ fn losses(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     table(out, ["not sent", "section", ">pieces", "why", "which"], rows)
 }
 
-fn which(pieces: &[&ContextItem]) -> String {
+fn describe_sources(pieces: &[&ContextItem]) -> String {
     if let [ContextItem { source, locator: Some(locator), .. }] = pieces {
         return format!("{source}#{locator}");
     }
-    let mut sources: Vec<&str> = pieces.iter().map(|piece| &*piece.source).collect();
+    let mut sources: Vec<&str> = pieces.iter().map(|item| &*item.source).collect();
     sources.dedup();
-    match sources.len().saturating_sub(LISTED) {
+    match sources.len().saturating_sub(MAX_SOURCES) {
         0 => sources.join(", "),
-        more => format!("{} and {more} more", sources[..LISTED].join(", ")),
+        more => format!("{} and {more} more", sources[..MAX_SOURCES].join(", ")),
     }
 }

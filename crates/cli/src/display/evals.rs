@@ -1,4 +1,4 @@
-//! Runs of suites, and what the optimiser found.
+//! Displays evaluation runs and optimizer results.
 
 use std::io::{self, Write};
 
@@ -8,19 +8,19 @@ use cuecard::front::{format_count, truncate_text};
 use cuecard::optimize::{Candidate, Optimized};
 
 use super::table::{table, wide_table};
-use super::{ACCENT, BOLD, DIM, inert, quantity, time};
+use super::{ACCENT, BOLD, DIM, escape_controls, quantity, time};
 
-/// The rest are in any other form of the report.
-const FAILURES: usize = 10;
+/// The maximum number of failures to print. The other report formats include all of them.
+const MAX_FAILURES: usize = 10;
 const LINE_BYTES: usize = 160;
 
-fn line(text: &str) -> String {
-    inert(&truncate_text(text, LINE_BYTES)).replace('\n', "\\n")
+fn single_line(text: &str) -> String {
+    escape_controls(&truncate_text(text, LINE_BYTES)).replace('\n', "\\n")
 }
 
 fn figures(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
-    let titles = Vec::from_iter(run.columns.iter().map(|column| column.title()));
-    let headings = Vec::from_iter([&run.suite].into_iter().chain(&titles).map(String::as_str));
+    let titles: Vec<_> = run.columns.iter().map(|column| column.title()).collect();
+    let headings: Vec<_> = [&run.suite].into_iter().chain(&titles).map(String::as_str).collect();
     wide_table(
         out,
         &headings,
@@ -30,79 +30,87 @@ fn figures(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
 
 pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
     figures(out, &run.summary)?;
-    let (failures, tried) = (
-        run.failures(),
-        Vec::from_iter(run.summary.columns.iter().filter(|column| !column.baseline)),
-    );
-    let under = |column: &cuecard::eval::Column| {
-        if tried.len() > 1 { format!(" ({})", inert(&column.title())) } else { String::new() }
+    let failures = run.failures();
+    let candidates: Vec<_> = run.summary.columns.iter().filter(|column| !column.baseline).collect();
+    let column_suffix = |column: &cuecard::eval::Column| {
+        if candidates.len() > 1 {
+            format!(" ({})", escape_controls(&column.title()))
+        } else {
+            String::new()
+        }
     };
-    for (case, outcome) in failures.iter().take(FAILURES) {
-        let (red, new) = (
-            AnsiColor::Red.on_default().bold(),
-            if run.is_regression(case, outcome.column) {
-                ", and the baseline does better"
-            } else {
-                ""
-            },
-        );
+    for (case, outcome) in failures.iter().take(MAX_FAILURES) {
+        let red = AnsiColor::Red.on_default().bold();
+        let regression = if run.is_regression(case, outcome.column) {
+            ", and the baseline does better"
+        } else {
+            ""
+        };
         writeln!(
             out,
-            "\n{red}{}{red:#} {BOLD}{}{BOLD:#}{}{new}",
+            "\n{red}{}{red:#} {BOLD}{}{BOLD:#}{}{regression}",
             outcome.status,
-            line(&case.id),
-            under(&run.summary.columns[outcome.column])
+            single_line(&case.id),
+            column_suffix(&run.summary.columns[outcome.column])
         )?;
-        outcome
-            .reasons()
-            .iter()
-            .try_for_each(|reason| writeln!(out, "  {}", inert(reason).replace('\n', "\\n")))?;
-        let facts = [("given", case.inputs.json().into_owned()), ("reply", outcome.said())];
-        facts
-            .iter()
-            .filter(|(_, text)| !text.is_empty())
-            .try_for_each(|(name, text)| writeln!(out, "  {DIM}{name}: {}{DIM:#}", line(text)))?;
+        for reason in outcome.reasons() {
+            writeln!(out, "  {}", escape_controls(&reason).replace('\n', "\\n"))?;
+        }
+        for (name, text) in [("given", case.inputs.json().into_owned()), ("reply", outcome.said())]
+        {
+            if !text.is_empty() {
+                writeln!(out, "  {DIM}{name}: {}{DIM:#}", single_line(&text))?;
+            }
+        }
     }
-    if failures.len() > FAILURES {
+    if failures.len() > MAX_FAILURES {
         writeln!(
             out,
             "\n{DIM}And {} more; --output FILE.csv has them all.{DIM:#}",
-            format_count(failures.len() - FAILURES)
+            format_count(failures.len() - MAX_FAILURES)
         )?;
     }
-    let notes = Vec::from_iter(tried.iter().flat_map(|column| {
-        column
-            .notes()
-            .into_iter()
-            .map(|note| format!("{BOLD}{}{BOLD:#}{}\n", inert(&note), under(column)))
-    }));
+    let notes: Vec<_> = candidates
+        .iter()
+        .flat_map(|column| {
+            column.notes().into_iter().map(|note| {
+                format!("{BOLD}{}{BOLD:#}{}\n", escape_controls(&note), column_suffix(column))
+            })
+        })
+        .collect();
     if notes.is_empty() { Ok(()) } else { write!(out, "\n{}", notes.concat()) }
 }
 
 pub(crate) fn stored(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
-    let (sent, cached) = (quantity(run.calls, "request"), format_count(run.cached_calls));
+    let sent = quantity(run.calls, "request");
+    let cached = format_count(run.cached_calls);
     let id = if run.stored { format!(" This is the run {}.", run.id) } else { String::new() };
     writeln!(out, "{DIM}{sent} sent, {cached} from the cache.{id}{DIM:#}")
 }
 
 pub(crate) fn notices(out: &mut dyn Write, notices: &[Notice]) -> io::Result<()> {
-    notices.iter().try_for_each(|Notice { code, message, hint }| {
-        super::remark(out, (cuecard::Severity::Warning, code), message, None, hint.as_deref())
-    })
+    for Notice { code, message, hint } in notices {
+        super::write_diagnostic(
+            out,
+            (cuecard::Severity::Warning, code),
+            message,
+            None,
+            hint.as_deref(),
+        )?;
+    }
+    Ok(())
 }
 
 pub(crate) fn evals(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> {
     let row = |run: &RunSummary| {
-        let prompts = Vec::from_iter(
-            run.columns
-                .iter()
-                .filter(|column| !column.baseline)
-                .map(|column| column.prompt.as_str()),
-        );
-        let (passed, verdict) = (
-            format!("{} of {}", format_count(run.passed), format_count(run.total)),
-            run.verdict.map(|verdict| verdict.to_string()),
-        );
+        let prompts: Vec<_> = run
+            .columns
+            .iter()
+            .filter(|column| !column.baseline)
+            .map(|column| column.prompt.as_str())
+            .collect();
+        let passed = format!("{} of {}", format_count(run.passed), format_count(run.total));
+        let verdict = run.verdict.map(|verdict| verdict.to_string());
         (
             Style::new(),
             [
@@ -118,37 +126,45 @@ pub(crate) fn evals(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> 
     table(out, ["id", "when", "suite", "prompt", ">passed", "gate"], runs.iter().map(row))
 }
 
-pub(crate) fn optimized(out: &mut dyn Write, found: &Optimized) -> io::Result<()> {
-    super::registry::unified(out, &found.diff)?;
-    let row = |(index, one): (usize, &Candidate)| {
-        let [parent, score] = [
-            one.parent.map(|parent| parent.to_string()),
-            one.score.map(|score| format!("{:.0}%", score * 100.0)),
-        ]
-        .map(Option::unwrap_or_default);
-        let (style, remark) = if found.chosen == Some(index) {
+pub(crate) fn optimized(out: &mut dyn Write, result: &Optimized) -> io::Result<()> {
+    super::registry::unified(out, &result.diff)?;
+    let row = |(index, candidate): (usize, &Candidate)| {
+        let parent = candidate.parent.map(|parent| parent.to_string()).unwrap_or_default();
+        let score =
+            candidate.score.map(|score| format!("{:.0}%", score * 100.0)).unwrap_or_default();
+        let (style, remark) = if result.chosen == Some(index) {
             (ACCENT, "chosen".to_owned())
         } else {
-            (Style::new(), line(one.rejected.as_deref().unwrap_or_default()))
+            (Style::new(), single_line(candidate.rejected.as_deref().unwrap_or_default()))
         };
         (
             style,
-            [index.to_string(), one.round.to_string(), parent, one.change.clone(), score, remark],
+            [
+                index.to_string(),
+                candidate.round.to_string(),
+                parent,
+                candidate.change.clone(),
+                score,
+                remark,
+            ],
         )
     };
-    if found.tested {
+    if result.tested {
         table(
             out,
             [">candidate", ">round", ">from", "with", ">validation", ""],
-            found.candidates.iter().enumerate().map(row),
+            result.candidates.iter().enumerate().map(row),
         )?;
         writeln!(out)?;
     }
-    found.eval.iter().try_for_each(|run| figures(out, run).and_then(|()| writeln!(out)))?;
-    writeln!(out, "{BOLD}{}{BOLD:#}", inert(&found.summary))?;
-    let written = found.output.as_ref().map_or_else(
+    if let Some(run) = &result.eval {
+        figures(out, run)?;
+        writeln!(out)?;
+    }
+    writeln!(out, "{BOLD}{}{BOLD:#}", escape_controls(&result.summary))?;
+    let written = result.output.as_ref().map_or_else(
         || "Nothing was written".to_owned(),
         |path| format!("Wrote {}", path.display()),
     );
-    writeln!(out, "{}, after {}.", inert(&written), quantity(found.calls, "call"))
+    writeln!(out, "{}, after {}.", escape_controls(&written), quantity(result.calls, "call"))
 }

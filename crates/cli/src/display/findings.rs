@@ -1,4 +1,4 @@
-//! What the guard found, in a request or in a text.
+//! Displays the guard's findings for a request or a scanned text.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -9,10 +9,10 @@ use cuecard::guard::{Action, Kind, Level, Scan, Spotted};
 use cuecard::manifest::Finding;
 
 use super::table::table;
-use super::{BOLD, inert, quantity};
+use super::{BOLD, escape_controls, quantity};
 
-/// The most places that are listed for one kind.
-const LISTED: usize = 3;
+/// The maximum number of locations to list for one kind of finding.
+const MAX_LOCATIONS: usize = 3;
 
 fn style(level: Level) -> Style {
     if level >= Level::High { AnsiColor::Red } else { AnsiColor::Yellow }.on_default()
@@ -29,7 +29,7 @@ fn outcome(kind: &Kind, action: Action) -> &'static str {
     }
 }
 
-/// One line for each kind and action, the gravest first.
+/// Lists a request's findings with one row per kind and action, most severe first.
 pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
     let mut groups = BTreeMap::<_, Vec<&Finding>>::new();
     for finding in findings {
@@ -42,14 +42,14 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
         return writeln!(out, "The guard found nothing.");
     }
     let rows = groups.into_iter().map(|((level, kind, action), found)| {
-        let mut places: Vec<String> = found.iter().map(|finding| finding.place()).collect();
-        places.dedup();
-        let more = places.len().saturating_sub(LISTED);
-        places.truncate(LISTED);
-        let places = if more > 0 {
-            format!("{} and {} more", format_list(&places), format_count(more))
+        let mut locations: Vec<String> = found.iter().map(|finding| finding.place()).collect();
+        locations.dedup();
+        let more = locations.len().saturating_sub(MAX_LOCATIONS);
+        locations.truncate(MAX_LOCATIONS);
+        let locations = if more > 0 {
+            format!("{} and {} more", format_list(&locations), format_count(more))
         } else {
-            format_list(&places)
+            format_list(&locations)
         };
         let count = format_count(found.iter().map(|finding| finding.count).sum());
         (
@@ -59,7 +59,7 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
                 kind.to_string(),
                 count,
                 outcome(kind, action).to_owned(),
-                places,
+                locations,
             ],
         )
     });
@@ -69,7 +69,7 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
 
 pub(crate) fn scan(out: &mut dyn Write, scan: &Scan) -> io::Result<()> {
     if !scan.findings.is_empty() {
-        writeln!(out, "{}\n", inert(scan.masked.trim_end()))?;
+        writeln!(out, "{}\n", escape_controls(scan.masked.trim_end()))?;
         let rows = scan.findings.iter().map(|Spotted { finding, locator }| {
             let chunk = locator.as_ref().map(|locator| format!("{locator}, ")).unwrap_or_default();
             let place = format!("{chunk}{}-{}", finding.start, finding.end);

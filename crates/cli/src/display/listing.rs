@@ -1,4 +1,4 @@
-//! A file's chunks, and the tables of models and of keys.
+//! Displays a file's chunks, the list of models and the list of API keys.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -10,11 +10,11 @@ use cuecard::keys::Key;
 use cuecard::models::ModelInfo;
 
 use super::table::table;
-use super::{ACCENT, BOLD, DIM, inert, quantity, time};
+use super::{ACCENT, BOLD, DIM, escape_controls, quantity, time};
 
 pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Result<()> {
     let chunks = quantity(inspection.source.as_ref().map_or(0, |source| source.len()), "chunk");
-    writeln!(out, "{BOLD}{}{BOLD:#}, {chunks}", inert(&inspection.media_type))?;
+    writeln!(out, "{BOLD}{}{BOLD:#}, {chunks}", escape_controls(&inspection.media_type))?;
     if let Some(route) = &inspection.route {
         let status = if inspection.is_ready() { "ready" } else { "unsupported" };
         writeln!(out, "route: {status}, {}", route.adapter.or(route.reason).unwrap_or_default())?;
@@ -25,15 +25,15 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
             if let Some(place) = &table.place {
                 writeln!(out, "\n{}", label(place, &table.headings))?;
             }
-            table
-                .title
-                .iter()
-                .try_for_each(|cells| writeln!(out, "title: {}", inert(&cells.join(", "))))?;
-            writeln!(out, "columns: {}\n", inert(&table.header()))?;
+            for cells in &table.title {
+                writeln!(out, "title: {}", escape_controls(&cells.join(", ")))?;
+            }
+            writeln!(out, "columns: {}\n", escape_controls(&table.header()))?;
         }
         for item in source.span(position).map(|index| source.item(index)) {
-            let (locator, text) = (item.locator(), item.text());
-            let text = inert(text.trim_end_matches('\n'));
+            let locator = item.locator();
+            let text = item.text();
+            let text = escape_controls(text.trim_end_matches('\n'));
             match item {
                 Item::Image(image) => writeln!(
                     out,
@@ -53,11 +53,11 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
 }
 
 fn label(locator: &Locator, headings: &[Arc<str>]) -> String {
-    let locator = format!("{ACCENT}[{}]{ACCENT:#}", inert(&locator.to_string()));
+    let locator = format!("{ACCENT}[{}]{ACCENT:#}", escape_controls(&locator.to_string()));
     if headings.is_empty() {
         locator
     } else {
-        format!("{locator} {DIM}{}{DIM:#}", inert(&headings.join(" > ")))
+        format!("{locator} {DIM}{}{DIM:#}", escape_controls(&headings.join(" > ")))
     }
 }
 
@@ -79,26 +79,26 @@ pub(crate) fn keys(out: &mut dyn Write, keys: &[Key]) -> io::Result<()> {
 }
 
 pub(crate) fn models(out: &mut dyn Write, models: &[&ModelInfo]) -> io::Result<()> {
-    let row = |card: &&ModelInfo| {
-        let price = card
+    let row = |model: &&ModelInfo| {
+        let price = model
             .price
             .map(|price| [price.input, price.output].map(|dollars| format!("{dollars:.2}")));
         let [input, output] = price.unwrap_or_default();
-        let counts = match card.margin {
+        let counts = match model.margin {
             Some(margin) => format!("estimate, margin {margin}"),
-            None => card.tokenizer.to_string(),
+            None => model.tokenizer.to_string(),
         };
-        let takes = if card.sees_images() { "text, image" } else { "text" }.to_owned();
+        let takes = if model.sees_images() { "text, image" } else { "text" }.to_owned();
         (
             Style::new(),
             [
-                card.id.clone(),
-                format_count(card.window),
-                format_count(card.max_output),
+                model.id.clone(),
+                format_count(model.window),
+                format_count(model.max_output),
                 takes,
                 input,
                 output,
-                card.retires.map(|date| date.to_string()).unwrap_or_default(),
+                model.retires.map(|date| date.to_string()).unwrap_or_default(),
                 counts,
             ],
         )

@@ -1,4 +1,4 @@
-//! Results as text for a person.
+//! Formats results as human-readable text.
 
 mod compiled;
 mod evals;
@@ -23,14 +23,14 @@ pub(crate) use self::evals::{eval, evals, notices, optimized, stored};
 pub(crate) use self::findings::scan;
 pub(crate) use self::listing::{inspection, keys, models};
 pub(crate) use self::registry::{diff, log, moved, prompts, published, shown, versions};
-pub(crate) use self::reply::{account, bill, unused};
+pub(crate) use self::reply::{run_summary, unused, usage};
 pub(crate) use self::traffic::{call, calls, experiments, receipt, recorded, report, unit};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const ACCENT: Style = AnsiColor::Cyan.on_default().bold();
 
-/// A longer line, as in minified JSON, is not worth showing.
+/// Source lines longer than this, such as minified JSON, are not shown in diagnostics.
 const EXCERPT_BYTES: usize = 400;
 
 pub(crate) fn quantity(number: usize, noun: &str) -> String {
@@ -41,33 +41,35 @@ fn time(at: Timestamp) -> String {
     at.strftime("%F %T UTC").to_string()
 }
 
-/// Writes each of `facts` that is known on a line of its own, after its name.
+/// Writes one `name value` line for each fact that has a value.
 fn facts<'a>(
     out: &mut dyn Write,
     facts: impl IntoIterator<Item = (&'a str, Option<String>)>,
 ) -> io::Result<()> {
-    let mut known = facts.into_iter().filter_map(|(name, fact)| Some((name, fact?)));
-    known.try_for_each(|(name, fact)| {
-        writeln!(out, "  {DIM}{name:<10}{DIM:#} {}", inert(&fact).replace('\n', "\\n"))
-    })
+    let known = facts.into_iter().filter_map(|(name, fact)| Some((name, fact?)));
+    for (name, fact) in known {
+        writeln!(out, "  {DIM}{name:<10}{DIM:#} {}", escape_controls(&fact).replace('\n', "\\n"))?;
+    }
+    Ok(())
 }
 
-/// `text` with its control characters spelt out, so that data cannot drive the terminal.
-pub(crate) fn inert(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if !text.contains(is_active) {
+/// Escapes control characters so that untrusted text cannot control the terminal.
+pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
+    let needs_escape = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(needs_escape) {
         return text.into();
     }
-    let spell = |c: char| if is_active(c) { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(spell).collect()
+    let escape =
+        |c: char| if needs_escape(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(escape).collect()
 }
 
 pub(crate) fn diagnostic(out: &mut dyn Write, diagnostic: &Diagnostic) -> io::Result<()> {
     let Diagnostic { severity, code, message, place, hint, .. } = diagnostic;
-    remark(out, (*severity, code.as_str()), message, place.as_deref(), hint.as_deref())
+    write_diagnostic(out, (*severity, code.as_str()), message, place.as_deref(), hint.as_deref())
 }
 
-fn remark(
+fn write_diagnostic(
     out: &mut dyn Write,
     (severity, code): (Severity, &str),
     message: &str,
@@ -76,21 +78,33 @@ fn remark(
 ) -> io::Result<()> {
     let colour = if severity == Severity::Error { AnsiColor::Red } else { AnsiColor::Yellow };
     let style = colour.on_default().bold();
-    writeln!(out, "{style}{severity}[{code}]{style:#}: {BOLD}{}{BOLD:#}", inert(message))?;
+    writeln!(
+        out,
+        "{style}{severity}[{code}]{style:#}: {BOLD}{}{BOLD:#}",
+        escape_controls(message)
+    )?;
     if let Some(place) = place {
-        writeln!(out, "  {ACCENT}-->{ACCENT:#} {}", inert(&place.to_string()))?;
+        writeln!(out, "  {ACCENT}-->{ACCENT:#} {}", escape_controls(&place.to_string()))?;
         if let SourceLocation { excerpt: Some(excerpt), column, .. } = place
             && excerpt.len() <= EXCERPT_BYTES
         {
             let before: String = excerpt.chars().take(column.saturating_sub(1)).collect();
-            let indent = " ".repeat(inert(&before).width());
-            writeln!(out, "   {ACCENT}|{ACCENT:#} {}", inert(&excerpt.replace('\t', " ")))?;
+            let indent = " ".repeat(escape_controls(&before).width());
+            writeln!(
+                out,
+                "   {ACCENT}|{ACCENT:#} {}",
+                escape_controls(&excerpt.replace('\t', " "))
+            )?;
             writeln!(out, "   {ACCENT}|{ACCENT:#} {indent}{style}^{style:#}")?;
         }
     }
     match hint {
         Some(hint) => {
-            writeln!(out, "{ACCENT}hint{ACCENT:#}: {}", inert(hint).replace('\n', "\n      "))
+            writeln!(
+                out,
+                "{ACCENT}hint{ACCENT:#}: {}",
+                escape_controls(hint).replace('\n', "\n      ")
+            )
         }
         None => Ok(()),
     }

@@ -1,4 +1,4 @@
-//! Versions, the log, and the difference between two prompts.
+//! Displays prompt versions, the audit log and diffs.
 
 use std::io::{self, Write};
 
@@ -9,19 +9,22 @@ use cuecard::registry::{
 };
 
 use super::table::table;
-use super::{ACCENT, BOLD, DIM, format_cost, inert, time};
+use super::{ACCENT, BOLD, DIM, escape_controls, format_cost, time};
 
 const GREEN: Style = AnsiColor::Green.on_default();
 const RED: Style = AnsiColor::Red.on_default();
 
-pub(crate) fn published(out: &mut dyn Write, one: &Published) -> io::Result<()> {
-    let what = if one.created { "published" } else { "already published" };
+pub(crate) fn published(out: &mut dyn Write, version: &Published) -> io::Result<()> {
+    let what = if version.created { "published" } else { "already published" };
     writeln!(
         out,
         "{BOLD}{}@{}{BOLD:#} {what} {DIM}({}){DIM:#}",
-        one.name, one.version, one.checksum
+        version.name, version.version, version.checksum
     )?;
-    one.labels.iter().try_for_each(|label| moved(out, label))
+    for label in &version.labels {
+        moved(out, label)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn moved(
@@ -39,15 +42,15 @@ pub(crate) fn moved(
 }
 
 pub(crate) fn prompts(out: &mut dyn Write, prompts: &[Listed]) -> io::Result<()> {
-    let row = |one: &Listed| {
-        let labels =
-            Vec::from_iter(one.labels.iter().map(|(label, version)| format!("{label}={version}")));
+    let row = |prompt: &Listed| {
+        let labels: Vec<_> =
+            prompt.labels.iter().map(|(label, version)| format!("{label}={version}")).collect();
         (
             Style::new(),
             [
-                one.name.clone(),
-                format_count(one.versions as usize),
-                one.newest.clone(),
+                prompt.name.clone(),
+                format_count(prompt.versions as usize),
+                prompt.newest.clone(),
                 labels.join(" "),
             ],
         )
@@ -56,9 +59,10 @@ pub(crate) fn prompts(out: &mut dyn Write, prompts: &[Listed]) -> io::Result<()>
 }
 
 pub(crate) fn versions(out: &mut dyn Write, versions: &[Version]) -> io::Result<()> {
-    let row = |Version { version, checksum, status, labels, provenance: from, .. }: &Version| {
+    let row = |Version { version, checksum, status, labels, provenance: origin, .. }: &Version| {
         let style = if *status == VersionStatus::Active { ACCENT } else { Style::new() };
-        let (author, message) = (from.author.clone(), from.message.clone().unwrap_or_default());
+        let author = origin.author.clone();
+        let message = origin.message.clone().unwrap_or_default();
         (
             style,
             [
@@ -66,7 +70,7 @@ pub(crate) fn versions(out: &mut dyn Write, versions: &[Version]) -> io::Result<
                 status.to_string(),
                 labels.join(" "),
                 checksum.clone(),
-                time(from.published_at),
+                time(origin.published_at),
                 author,
                 message,
             ],
@@ -97,9 +101,8 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
             event.eval.as_ref().map(|id| format!("passed the gate in {id}")),
             event.overriding.as_ref().map(|reason| format!("the gate was overridden: {reason}")),
         ];
-        let why =
-            Vec::from_iter(event.message.clone().into_iter().chain(gate.into_iter().flatten()))
-                .join("; ");
+        let reasons: Vec<_> =
+            event.message.clone().into_iter().chain(gate.into_iter().flatten()).collect();
         (
             Style::new(),
             [
@@ -108,7 +111,7 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
                 event.name.clone(),
                 event.action.to_string(),
                 what,
-                why,
+                reasons.join("; "),
             ],
         )
     };
@@ -116,26 +119,30 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
 }
 
 pub(crate) fn shown(out: &mut dyn Write, Shown { version, files }: &Shown) -> io::Result<()> {
-    let Version { name, version, checksum, status, labels, provenance: from, .. } = version;
+    let Version { name, version, checksum, status, labels, provenance: origin, .. } = version;
     writeln!(out, "{BOLD}{name}@{version}{BOLD:#}, {status} {DIM}({checksum}){DIM:#}")?;
-    let changed = if from.uncommitted { ", with changes that were not committed" } else { "" };
+    let changed = if origin.uncommitted { ", with changes that were not committed" } else { "" };
     let facts = [
         ("labels", (!labels.is_empty()).then(|| labels.join(", "))),
-        ("published", Some(format!("{} by {}", time(from.published_at), from.author))),
-        ("why", from.message.clone()),
-        ("commit", from.commit.as_ref().map(|commit| format!("{commit}{changed}"))),
+        ("published", Some(format!("{} by {}", time(origin.published_at), origin.author))),
+        ("why", origin.message.clone()),
+        ("commit", origin.commit.as_ref().map(|commit| format!("{commit}{changed}"))),
     ];
     super::facts(out, facts)?;
-    let mut files =
-        Vec::from_iter(files.files.iter().map(|(name, text)| (*name != files.main, name, text)));
+    // The main file sorts first.
+    let mut files: Vec<_> =
+        files.files.iter().map(|(name, text)| (*name != files.main, name, text)).collect();
     files.sort();
-    files.into_iter().try_for_each(|(_, name, text)| {
-        writeln!(out, "\n{ACCENT}# {}{ACCENT:#}", inert(name))?;
-        text.lines().try_for_each(|line| writeln!(out, "{}", inert(line)))
-    })
+    for (_, name, text) in files {
+        writeln!(out, "\n{ACCENT}# {}{ACCENT:#}", escape_controls(name))?;
+        for line in text.lines() {
+            writeln!(out, "{}", escape_controls(line))?;
+        }
+    }
+    Ok(())
 }
 
-/// A unified diff, and then an empty line unless it is empty.
+/// Writes a unified diff followed by a blank line, or nothing if the diff is empty.
 pub(super) fn unified(out: &mut dyn Write, text: &str) -> io::Result<()> {
     for line in text.lines() {
         let styles = [("--- ", BOLD), ("+++ ", BOLD), ("@@", ACCENT), ("+", GREEN), ("-", RED)];
@@ -143,7 +150,7 @@ pub(super) fn unified(out: &mut dyn Write, text: &str) -> io::Result<()> {
             .into_iter()
             .find(|(start, _)| line.starts_with(start))
             .map_or(Style::new(), |(_, style)| style);
-        writeln!(out, "{style}{}{style:#}", inert(line))?;
+        writeln!(out, "{style}{}{style:#}", escape_controls(line))?;
     }
     if text.is_empty() { Ok(()) } else { writeln!(out) }
 }
@@ -182,8 +189,9 @@ pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
         ("cost", old.cost.zip(new.cost).map(cost)),
     ];
     super::facts(out, facts)?;
-    diff.effects.iter().try_for_each(|effect| {
-        let (style, mark) = if effect.breaking { (RED.bold(), "breaking") } else { (DIM, "note") };
-        writeln!(out, "  {style}{mark:<10}{style:#} {}", inert(&effect.message))
-    })
+    for effect in &diff.effects {
+        let (style, tag) = if effect.breaking { (RED.bold(), "breaking") } else { (DIM, "note") };
+        writeln!(out, "  {style}{tag:<10}{style:#} {}", escape_controls(&effect.message))?;
+    }
+    Ok(())
 }

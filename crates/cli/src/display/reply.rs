@@ -1,4 +1,4 @@
-//! The account of a run: what its replies cite, and what they cost.
+//! Displays the citations, token usage and cost of a run.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -7,23 +7,25 @@ use cuecard::Reply;
 use cuecard::front::{format_count, format_list};
 use cuecard::reply::{Usage, UsageSummary};
 
-use super::{DIM, format_cost, inert, quantity};
+use super::{DIM, escape_controls, format_cost, quantity};
 
-pub(crate) fn account(out: &mut dyn Write, replies: &[Reply]) -> io::Result<()> {
+pub(crate) fn run_summary(out: &mut dyn Write, replies: &[Reply]) -> io::Result<()> {
     let citations = replies.iter().flat_map(|reply| &reply.citations);
-    let cited: Vec<_> = citations.map(|one| format!("{}#{}", one.source, one.locator)).collect();
+    let cited: Vec<_> =
+        citations.map(|citation| format!("{}#{}", citation.source, citation.locator)).collect();
     if !cited.is_empty() {
-        writeln!(out, "{DIM}Cites {}.{DIM:#}", inert(&format_list(&cited)))?;
+        writeln!(out, "{DIM}Cites {}.{DIM:#}", escape_controls(&format_list(&cited)))?;
     }
-    bill(out, &replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect())?;
-    replies
-        .iter()
-        .take(1)
-        .flat_map(|reply| &reply.id)
-        .try_for_each(|id| writeln!(out, "{DIM}Recorded as {id}{DIM:#}"))
+    usage(out, &replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect())?;
+    if let Some(first) = replies.first()
+        && let Some(id) = &first.id
+    {
+        writeln!(out, "{DIM}Recorded as {id}{DIM:#}")?;
+    }
+    Ok(())
 }
 
-pub(crate) fn bill(
+pub(crate) fn usage(
     out: &mut dyn Write,
     UsageSummary { usage, cost, calls }: &UsageSummary,
 ) -> io::Result<()> {
@@ -33,7 +35,8 @@ pub(crate) fn bill(
     let share = |tokens, what| {
         if tokens > 0 { format!(" ({} {what})", format_count(tokens)) } else { String::new() }
     };
-    let models = Vec::from_iter(calls.iter().map(|call| &call.model).collect::<BTreeSet<_>>());
+    let models: BTreeSet<_> = calls.iter().map(|call| &call.model).collect();
+    let models: Vec<_> = models.into_iter().collect();
     let figures = [
         (calls.len() > 1).then(|| quantity(calls.len(), "call")),
         Some(format!("{} in{}", quantity(prompt_tokens, "token"), share(cached_tokens, "cached"))),
@@ -46,15 +49,19 @@ pub(crate) fn bill(
         estimated.then(|| "by cuecard's own count".to_owned()),
     ];
     let figures: Vec<_> = figures.into_iter().flatten().collect();
-    writeln!(out, "{DIM}{}: {}{DIM:#}", inert(&format_list(&models)), figures.join(", "))
+    writeln!(out, "{DIM}{}: {}{DIM:#}", escape_controls(&format_list(&models)), figures.join(", "))
 }
 
-/// A `reply` that was paid for and is not the result, set off under `title`.
+/// Quotes, under `title`, a response that was billed but is not the result of the run.
 pub(crate) fn unused(out: &mut dyn Write, title: &str, reply: &Reply) -> io::Result<()> {
     let calls = reply.message.tool_calls.iter().map(|call| &call.function);
     let calls: String = calls.map(|call| format!("\n{}({})", call.name, call.arguments)).collect();
     match [&*reply.text, &calls].concat().trim() {
         "" => Ok(()),
-        said => writeln!(out, "{DIM}{title}:{DIM:#}\n  | {}", inert(said).replace('\n', "\n  | ")),
+        content => writeln!(
+            out,
+            "{DIM}{title}:{DIM:#}\n  | {}",
+            escape_controls(content).replace('\n', "\n  | ")
+        ),
     }
 }

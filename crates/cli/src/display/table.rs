@@ -1,14 +1,14 @@
-//! Lines cells up in columns, by their width on a terminal.
+//! Aligns table cells by their display width in a terminal.
 
 use std::io::{self, Write};
 
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr as _;
 
-use super::{BOLD, inert};
+use super::{BOLD, escape_controls};
 
-/// Writes `rows` under `headings`; the first cell of each row has its style. A heading that starts
-/// with `>` aligns its column to the right.
+/// Writes `rows` under `headings`. A row's style applies to its first cell. A heading that starts
+/// with `>` right-aligns its column.
 pub(super) fn table<const N: usize>(
     out: &mut dyn Write,
     headings: [&str; N],
@@ -17,21 +17,20 @@ pub(super) fn table<const N: usize>(
     wide_table(out, &headings, rows.into_iter().map(|(style, cells)| (style, cells.into())))
 }
 
-/// The like of [`table`], for any number of columns.
+/// Writes a [`table`] whose number of columns is known only at run time.
 pub(super) fn wide_table(
     out: &mut dyn Write,
     headings: &[&str],
     rows: impl IntoIterator<Item = (Style, Vec<String>)>,
 ) -> io::Result<()> {
     let names = headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
-    let on_one_line = |cell: String| inert(&cell).replace('\n', "\\n").replace('\t', " ");
+    let on_one_line = |cell: String| escape_controls(&cell).replace('\n', "\\n").replace('\t', " ");
     let rows = [(BOLD, names)].into_iter().chain(rows);
-    let rows = Vec::from_iter(
-        rows.map(|(style, cells)| (style, Vec::from_iter(cells.into_iter().map(on_one_line)))),
-    );
+    let rows: Vec<(Style, Vec<String>)> =
+        rows.map(|(style, cells)| (style, cells.into_iter().map(on_one_line).collect())).collect();
     let width =
         |column: usize| rows.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0);
-    let widths = Vec::from_iter((0..headings.len()).map(width));
+    let widths: Vec<_> = (0..headings.len()).map(width).collect();
     for (index, (style, cells)) in rows.iter().enumerate() {
         let mut line = String::new();
         for (column, cell) in cells.iter().enumerate() {

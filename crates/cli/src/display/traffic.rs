@@ -1,4 +1,4 @@
-//! Recorded calls, feedback, and the results of experiments.
+//! Displays recorded calls, feedback and A/B test results.
 
 use std::io::{self, Write};
 
@@ -8,7 +8,7 @@ use cuecard::experiment::{Allocation, ArmReport, Direction, Interval, Recorded, 
 use cuecard::front::format_count;
 
 use super::table::table;
-use super::{ACCENT, BOLD, DIM, format_cost, inert, quantity, time};
+use super::{ACCENT, BOLD, DIM, escape_controls, format_cost, quantity, time};
 
 fn prompt(call: &CallSummary) -> String {
     call.version
@@ -50,7 +50,12 @@ pub(crate) fn call(
     out: &mut dyn Write,
     CallRecord { summary: call, text, feedback, .. }: &CallRecord,
 ) -> io::Result<()> {
-    writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", inert(&prompt(call)), call.checksum)?;
+    writeln!(
+        out,
+        "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}",
+        escape_controls(&prompt(call)),
+        call.checksum
+    )?;
     let facts = [
         ("when", Some(time(call.at))),
         ("unit", call.attribution.unit.clone()),
@@ -70,7 +75,10 @@ pub(crate) fn call(
         ("latency", Some(format!("{:.0} ms", call.latency_ms))),
     ];
     super::facts(out, facts.into_iter().chain(feedback.iter().map(fact)))?;
-    text.iter().try_for_each(|text| writeln!(out, "\n{}", inert(&format!("{text:#}"))))
+    if let Some(text) = text {
+        writeln!(out, "\n{}", escape_controls(&format!("{text:#}")))?;
+    }
+    Ok(())
 }
 
 pub(crate) fn unit(
@@ -82,8 +90,8 @@ pub(crate) fn unit(
     super::facts(out, feedback.iter().map(fact))
 }
 
-fn fact(one: &FeedbackRecord) -> (&'static str, Option<String>) {
-    ("feedback", Some(format!("{} {}, {}", one.metric, one.value, time(one.at))))
+fn fact(record: &FeedbackRecord) -> (&'static str, Option<String>) {
+    ("feedback", Some(format!("{} {}, {}", record.metric, record.value, time(record.at))))
 }
 
 pub(crate) fn receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Result<()> {
@@ -126,17 +134,17 @@ fn policy(report: &Report) -> &'static str {
 }
 
 pub(crate) fn experiments(out: &mut dyn Write, reports: &[Report]) -> io::Result<()> {
-    let row = |one: &Report| {
-        let units = format_count(one.arms.iter().map(|arm| arm.units as usize).sum());
-        let winner = one.winner.clone().unwrap_or_default();
+    let row = |report: &Report| {
+        let units = format_count(report.arms.iter().map(|arm| arm.units as usize).sum());
+        let winner = report.winner.clone().unwrap_or_default();
         (
             Style::new(),
             [
-                one.id.clone(),
-                one.prompt.clone(),
-                state(one).to_owned(),
-                policy(one).to_owned(),
-                time(one.started_at),
+                report.id.clone(),
+                report.prompt.clone(),
+                state(report).to_owned(),
+                policy(report).to_owned(),
+                time(report.started_at),
                 units,
                 winner,
             ],
@@ -158,7 +166,7 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         state(report),
         policy(report)
     )?;
-    // Four figures of the greatest mean.
+    // Use enough decimal places to show the largest mean with four significant digits.
     let greatest =
         arms.iter().filter_map(|arm| arm.mean).fold(0.0, |most, mean| mean.abs().max(most));
     let digits = (3.0 - greatest.log10().floor()).clamp(0.0, 8.0) as usize;
@@ -170,13 +178,14 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let row = |arm: &ArmReport| {
         let figures = [
             arm.mean.map(|mean| format!("{mean:.*}", if greatest > 0.0 { digits } else { 0 })),
-            arm.against_control.map(|one| interval(one.difference, (1.0, digits, ""))),
-            arm.against_control.and_then(|one| Some(interval(one.lift?, (100.0, 1, "%")))),
+            arm.against_control
+                .map(|comparison| interval(comparison.difference, (1.0, digits, ""))),
+            arm.against_control
+                .and_then(|comparison| Some(interval(comparison.lift?, (100.0, 1, "%")))),
         ];
-        let ([mean, difference, lift], [assigned, units]) = (
-            figures.map(Option::unwrap_or_default),
-            [arm.assigned, arm.units].map(|count| format_count(count as usize)),
-        );
+        let [mean, difference, lift] = figures.map(Option::unwrap_or_default);
+        let assigned = format_count(arm.assigned as usize);
+        let units = format_count(arm.units as usize);
         let style = if report.winner.as_ref() == Some(&arm.name) { ACCENT } else { Style::new() };
         (style, [arm.name.clone(), arm.prompt.clone(), assigned, units, mean, difference, lift])
     };
@@ -189,7 +198,7 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     if arms.iter().all(|arm| arm.against_control.is_none()) {
         return Ok(());
     }
-    let holds = design.horizon.map_or_else(
+    let validity = design.horizon.map_or_else(
         || "however often you look".to_owned(),
         |units| {
             let scores =
@@ -197,7 +206,7 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             format!(
                 "only at the planned {} an arm (z = {})",
                 quantity(units as usize, "unit"),
-                Vec::from_iter(scores).join(", ")
+                scores.collect::<Vec<_>>().join(", ")
             )
         },
     );
@@ -205,7 +214,7 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         if report.split_as_designed == Some(true) { " The split is as designed." } else { "" };
     writeln!(
         out,
-        "{DIM}The intervals hold at {}% over all arms, {holds}.{split}{DIM:#}",
+        "{DIM}The intervals hold at {}% over all arms, {validity}.{split}{DIM:#}",
         (1e6 - design.alpha * 1e6).round() / 1e4
     )
 }
