@@ -1,13 +1,13 @@
-// Calls to the server, and forms as their JSON.
+// Sends requests to the server, and converts forms to JSON.
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor({ code, message, place }) {
     super(place ? `${place.file}:${place.line}: ${message}` : message);
     this.code = code;
   }
 }
 
-/** The response to `route`, such as `POST /v1/prompts`. It throws a `Refusal` unless that is a success. */
+/** Calls `route`, such as `POST /v1/prompts`, and returns the response. Throws an `ApiError` on failure. */
 export async function send(route, body, { signal, headers } = {}) {
   const [method, path] = route.split(" ");
   const words = document.body.dataset;
@@ -17,14 +17,14 @@ export async function send(route, body, { signal, headers } = {}) {
     headers: { "x-cuecard-console": "1", ...headers },
     body: body instanceof Blob ? body : JSON.stringify(body),
   }).catch((failure) => {
-    throw signal?.aborted ? failure : new Refusal({ code: "offline", message: words.offline });
+    throw signal?.aborted ? failure : new ApiError({ code: "offline", message: words.offline });
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({ error: { message: `HTTP ${response.status}` } }));
-  throw new Refusal(error.code === "unauthorized" ? { ...error, message: words.signedOut } : error);
+  throw new ApiError(error.code === "unauthorized" ? { ...error, message: words.signedOut } : error);
 }
 
-/** Each server-sent event of `response`, up to the one that has the field `last`. */
+/** Yields the server-sent events of `response`, ending with the one that has the field `last`. */
 export async function* events(response, last) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
@@ -33,12 +33,12 @@ export async function* events(response, last) {
     rest = whole.pop();
     for (const line of whole) {
       const event = JSON.parse(line.slice("data: ".length));
-      if (event.error) throw new Refusal(event.error);
+      if (event.error) throw new ApiError(event.error);
       yield event;
       if (last in event) return;
     }
   }
-  throw new Refusal({ code: "offline", message: document.body.dataset.offline });
+  throw new ApiError({ code: "offline", message: document.body.dataset.offline });
 }
 
 const READERS = {
@@ -54,7 +54,7 @@ function valueOf(control) {
   return (READERS[control.dataset.as] ?? String)(text);
 }
 
-/** The fields of `form` that are not blank. `arms.a` is a key of a map, and `range.0` an item of a list. */
+/** Returns the non-blank fields of `form`. A name like `arms.a` sets a map key, and `range.0` a list item. */
 export function fieldsOf(form) {
   const fields = {};
   for (const control of form.querySelectorAll("[name]")) {
@@ -66,7 +66,7 @@ export function fieldsOf(form) {
   return fields;
 }
 
-/** Makes `button` start `work`, which is given a signal, and stop it while that runs. */
+/** Returns a handler that starts `work` with an abort signal, or aborts it if it is already running. */
 export function stoppable(button, work) {
   const start = button.textContent;
   let running;
@@ -83,11 +83,11 @@ export function stoppable(button, work) {
   };
 }
 
-/** What the tab has kept under `key`, if anything. */
-export const kept = (key) => JSON.parse(sessionStorage.getItem(key));
+/** Returns the value saved in session storage under `key`, or null. */
+export const loadState = (key) => JSON.parse(sessionStorage.getItem(key));
 
-/** Keeps `value` over a reload. If it is too large for that, leaving the page asks first. */
-export function keep(key, value) {
+/** Saves `value` across reloads. If it is too large to save, the user must confirm leaving the page. */
+export function saveState(key, value) {
   try {
     sessionStorage.setItem(key, JSON.stringify(value));
   } catch {
@@ -95,7 +95,7 @@ export function keep(key, value) {
   }
 }
 
-/** An element that holds `text` as text. */
+/** Creates an element with the given class and text content. */
 export function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }

@@ -1,6 +1,6 @@
-// What every page does: forms, dialogs, times, the language, the theme and the session.
+// Behaviour shared by every page: forms, dialogs, local times, the language, the theme and the session.
 
-import { element, fieldsOf, keep, kept, send } from "./api.js";
+import { element, fieldsOf, loadState, saveState, send } from "./api.js";
 
 const root = document.documentElement;
 
@@ -8,7 +8,7 @@ function remember(name, value) {
   document.cookie = `cuecard_${name}=${value}; path=/; max-age=31536000; samesite=lax`;
 }
 
-/** `template` with each `{name}` replaced by what `take` gives. */
+/** Replaces each `{name}` in `template` with the URL-encoded result of `take(name)`. */
 function filled(template, take) {
   return template.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(take(name)));
 }
@@ -32,7 +32,7 @@ async function submit(form) {
   const result = await (await send(route, fields)).json();
   const parts = [result, result.promoted, ...(result.labels ?? [])];
   const warnings = parts.flatMap((part) => part?.warnings ?? []);
-  keep("notices", warnings.map((warning) => warning.message));
+  saveState("notices", warnings.map((warning) => warning.message));
   form.dispatchEvent(new CustomEvent("done", { detail: result }));
   if (form.dataset.then) location.assign(filled(form.dataset.then, (name) => result[name]));
   else location.reload();
@@ -43,9 +43,9 @@ for (const form of document.querySelectorAll("form[data-api]")) {
     event.preventDefault();
     const button = form.querySelector("button.primary");
     button.disabled = true;
-    await submit(form).catch((refusal) => {
-      form.querySelector(".problem").textContent = refusal.message;
-      for (const remedy of form.querySelectorAll("[data-for]")) remedy.hidden &&= remedy.dataset.for !== refusal.code;
+    await submit(form).catch((error) => {
+      form.querySelector(".problem").textContent = error.message;
+      for (const remedy of form.querySelectorAll("[data-for]")) remedy.hidden &&= remedy.dataset.for !== error.code;
     });
     button.disabled = false;
   });
@@ -68,7 +68,7 @@ for (const button of document.querySelectorAll("[data-close]")) {
   button.addEventListener("click", () => button.closest("dialog").close());
 }
 
-for (const message of kept("notices") ?? []) {
+for (const message of loadState("notices") ?? []) {
   document.getElementById("notices").append(element("p", "notice doubtful", message));
 }
 sessionStorage.removeItem("notices");
@@ -79,9 +79,9 @@ for (const list of document.querySelectorAll("main > .card > .table:has(thead th
   for (const cell of list.querySelectorAll("td")) if (headings[cell.cellIndex]) cell.dataset.heading = headings[cell.cellIndex];
 }
 
-// The way back to the playground leads to what was open there.
-if (document.getElementById("playground")) keep("playground", location.search);
-document.querySelector('nav [href="/"]')?.setAttribute("href", `/${kept("playground") ?? ""}`);
+// The navigation link to the playground reopens the prompt that was last open there.
+if (document.getElementById("playground")) saveState("playground", location.search);
+document.querySelector('nav [href="/"]')?.setAttribute("href", `/${loadState("playground") ?? ""}`);
 
 const clock = new Intl.DateTimeFormat(root.lang, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 for (const time of document.querySelectorAll("time")) {
@@ -107,7 +107,7 @@ document.getElementById("sign-out")?.addEventListener("click", async () => {
 const signIn = document.getElementById("sign-in");
 signIn?.addEventListener("submit", async (event) => {
   event.preventDefault();
-  // Any other character is in no key, and cannot stand in a header.
+  // Keys contain only printable ASCII, and other characters are not valid in a header.
   const key = document.getElementById("key").value.trim().replace(/[^ -~]/g, "?");
   try {
     await send("POST /console/session", {}, { headers: { authorization: `Bearer ${key}` } });
@@ -117,7 +117,7 @@ signIn?.addEventListener("submit", async (event) => {
   }
 });
 
-// The demo's link. A browser never sends this part of an address.
+// The demo's sign-in link has the key in the URL fragment, which browsers never send to the server.
 if (location.hash.startsWith("#key=")) {
   const key = location.hash.slice("#key=".length);
   history.replaceState(null, "", location.pathname + location.search);

@@ -1,4 +1,4 @@
-// A text area over a copy of its lines, which has their numbers, colours and marks.
+// A text area layered over a copy of its lines, which shows line numbers, syntax colours and diagnostics.
 
 import { element } from "./api.js";
 
@@ -26,7 +26,7 @@ export class Editor {
     area.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.isComposing || event.ctrlKey || event.metaKey) return;
       const [indent] = area.value.slice(0, area.selectionStart).split("\n").pop().match(/^ */);
-      // Unlike setting the value, this can be undone.
+      // Unlike setting the value directly, this keeps the undo history.
       if (document.execCommand("insertText", false, `\n${indent}`)) event.preventDefault();
     });
   }
@@ -37,12 +37,13 @@ export class Editor {
   }
 
   draw() {
-    const [texts, rows] = [this.area.value.split("\n"), [...this.lines.children]];
-    const kept = (text, index) => (rows[index]?.textContent === text ? rows[index] : coloured(text));
-    this.lines.replaceChildren(...texts.map(kept));
+    const texts = this.area.value.split("\n");
+    const rows = [...this.lines.children];
+    const rowFor = (text, index) => (rows[index]?.textContent === text ? rows[index] : coloured(text));
+    this.lines.replaceChildren(...texts.map(rowFor));
   }
 
-  /** Marks each of `places`, which have a `line`, a `message` and `isError`, and no other line. */
+  /** Highlights the lines in `places` and clears the rest. Each has a `line`, a `message` and `isError`. */
   mark(places) {
     for (const row of this.lines.querySelectorAll("[data-message]")) {
       row.className = "";

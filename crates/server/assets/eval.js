@@ -1,24 +1,25 @@
-// Starts a run of a suite, and shows how far it has come.
+// Starts an evaluation run and shows its progress.
 
-import { events, fieldsOf, keep, kept, send, stoppable } from "./api.js";
+import { events, fieldsOf, loadState, saveState, send, stoppable } from "./api.js";
 import { dropZone, withFiles } from "./files.js";
 
 const form = document.getElementById("eval");
-const [problem, progress] = [form.querySelector(".problem"), document.getElementById("progress")];
+const problem = form.querySelector(".problem");
+const progress = document.getElementById("progress");
 const key = `eval ${location.search}`;
-const { texts, files } = kept(key) ?? { texts: {}, files: JSON.parse(form.dataset.files) };
+const { texts, files } = loadState(key) ?? { texts: {}, files: JSON.parse(form.dataset.files) };
 const failed = ({ message }) => (problem.textContent = message);
 
 function changed() {
   for (const { name, value } of form.querySelectorAll("[name]:not([type=checkbox])")) texts[name] = value;
-  keep(key, { texts, files });
+  saveState(key, { texts, files });
   problem.replaceChildren();
 }
 
 for (const [name, value] of Object.entries(texts)) form.elements[name].value = value;
 form.addEventListener("input", changed);
 
-/** A suite goes into the text area, where it can be changed. */
+/** If `file` is a suite, loads it into the text area for editing and returns true. */
 async function claims(file) {
   if (!/\.ya?ml$/i.test(file.name)) return false;
   const { suite, name } = form.elements;
@@ -47,8 +48,8 @@ const run = stoppable(form.querySelector("button.primary"), async (signal) => {
       Object.assign(progress.querySelector("progress"), { max: total, value: done });
       progress.querySelector("output").value = `${done} / ${total}`;
     }
-  } catch (refusal) {
-    if (!signal.aborted) failed(refusal);
+  } catch (error) {
+    if (!signal.aborted) failed(error);
   }
   onbeforeunload = null;
   progress.hidden = true;

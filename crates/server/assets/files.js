@@ -1,8 +1,8 @@
-// Files that are dropped on a page. Each is sent once, and then goes by an id.
+// File uploads. Each file is uploaded once and then referred to by its ID.
 
 import { element, send } from "./api.js";
 
-/** So often a request is tried, since each try may reach another replica. */
+/** The maximum number of attempts at a request, since each attempt may reach a different replica. */
 const TRIES = 6;
 
 const ENCODINGS = ["utf-8", "gbk", "big5", "shift_jis", "euc-kr", "windows-1252", "utf-16le"];
@@ -13,14 +13,14 @@ const contents = new Map();
 
 const upload = (id) => send(`PUT /console/uploads/${id}`, contents.get(id));
 
-/** What `request` gives, after sending again those of `files` that the server turns out not to have. */
+/** Runs `request`. If the server is missing an upload, uploads `files` again and retries. */
 export async function withFiles(files, request) {
   for (let tries = 1; ; tries += 1) {
     try {
       return await request();
-    } catch (refusal) {
+    } catch (error) {
       const known = files.filter(({ id }) => contents.has(id));
-      if (refusal.code !== "upload-missing" || known.length === 0 || tries === TRIES) throw refusal;
+      if (error.code !== "upload-missing" || known.length === 0 || tries === TRIES) throw error;
       await Promise.all(known.map(({ id }) => upload(id)));
     }
   }
@@ -45,11 +45,12 @@ function chip(file, words, changed, remove) {
 }
 
 /**
- * Has `zone` keep the list `files`. `changed` is told of each change, and `failed` of a file that cannot be sent.
- * A file that `claims` is true for is not kept.
+ * Makes `zone` maintain the list `files`. Calls `changed` after each change, and `failed` if an upload fails.
+ * Skips any file for which `claims` returns true.
  */
 export function dropZone(zone, files, { changed, failed, claims }) {
-  const [list, picker] = [zone.querySelector("ul"), zone.querySelector("input")];
+  const list = zone.querySelector("ul");
+  const picker = zone.querySelector("input");
   const remove = (file) => {
     files.splice(files.indexOf(file), 1);
     picker.focus();
@@ -70,8 +71,8 @@ export function dropZone(zone, files, { changed, failed, claims }) {
         show();
         changed();
       }
-    } catch (refusal) {
-      failed(refusal);
+    } catch (error) {
+      failed(error);
     }
     zone.ariaBusy = null;
   };
@@ -88,7 +89,7 @@ export function dropZone(zone, files, { changed, failed, claims }) {
   show();
 }
 
-// Else a file that misses its zone would replace the page.
+// Without this, a file dropped outside a drop zone would replace the page.
 for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }

@@ -1,4 +1,4 @@
-// One side of the playground's right half. Its markup comes from the server, which has escaped every value.
+// A result pane of the playground. Its markup comes from the server, which escapes every value.
 
 import { element } from "./api.js";
 
@@ -8,10 +8,10 @@ export class Pane {
     this.side = root.dataset.side;
     this.found = root.querySelector(".found");
     this.tabs = [...root.querySelectorAll("[role=tab]")];
-    // What its reader has folded or unfolded stays so from one keystroke to the next.
+    // Remembers which sections the user expanded or collapsed, so that re-rendering keeps them.
     this.unfolded = new Map();
     root.addEventListener("click", ({ target }) => {
-      const [tab, link, fold] = ["[role=tab]", "[data-show]", "[data-key] > summary"].map((own) => target.closest(own));
+      const [tab, link, fold] = ["[role=tab]", "[data-show]", "[data-key] > summary"].map((selector) => target.closest(selector));
       if (tab) this.select(tab.dataset.tab);
       if (link) this.reveal(document.getElementById(link.dataset.show));
       if (fold) this.unfolded.set(fold.parentNode.dataset.key, !fold.parentNode.open);
@@ -30,7 +30,7 @@ export class Pane {
     return this.root.querySelector(`[data-part=${name}]`);
   }
 
-  /** The version and the model that are chosen for it, if any. */
+  /** The version and model chosen for this pane, if any. */
   get choice() {
     const chosen = (name) => this.root.querySelector(`.choice [name=${name}]`).value.trim() || null;
     return { side: this.side, reference: chosen("reference"), model: chosen("model"), request: this.request };
@@ -38,9 +38,9 @@ export class Pane {
 
   select(name) {
     for (const tab of this.tabs) {
-      const isIt = tab.dataset.tab === name;
-      Object.assign(tab, { ariaSelected: isIt, tabIndex: isIt ? 0 : -1 });
-      this.part(tab.dataset.tab).hidden = !isIt;
+      const isSelected = tab.dataset.tab === name;
+      Object.assign(tab, { ariaSelected: isSelected, tabIndex: isSelected ? 0 : -1 });
+      this.part(tab.dataset.tab).hidden = !isSelected;
     }
   }
 
@@ -51,7 +51,7 @@ export class Pane {
     piece.scrollIntoView({ block: "center" });
   }
 
-  /** Without `parts`, the last request that compiled stays, dimmed. */
+  /** Shows a preview. If it has no `parts`, the last request that compiled stays visible but dimmed. */
   show({ parts, diagnostics }) {
     this.found.innerHTML = diagnostics;
     this.root.classList.toggle("stale", !parts);
@@ -62,7 +62,7 @@ export class Pane {
     for (const fold of this.root.querySelectorAll("[data-key]")) fold.open = this.unfolded.get(fold.dataset.key) ?? fold.open;
   }
 
-  /** After a change, a reply is to another request than the one that is shown. */
+  /** Marks the response as outdated, because the request has changed since it was run. */
   outdate() {
     if (!this.part("reply").querySelector(".reply, .diagnostics") || this.part("reply").classList.contains("old")) return;
     this.part("reply").classList.add("old");
@@ -74,20 +74,21 @@ export class Pane {
     this.root.classList.add("stale");
   }
 
-  /** Shows the reply whose events `start` gives. */
+  /** Streams a response into the pane, from the events that `start` returns. */
   async stream(start, signal) {
-    const [panel, said] = [this.part("reply"), element("div", "said pad streaming")];
-    panel.replaceChildren(said);
+    const panel = this.part("reply");
+    const content = element("div", "said pad streaming");
+    panel.replaceChildren(content);
     panel.classList.remove("old");
     this.select("reply");
     try {
       for await (const { text, html } of await start()) {
-        if (html === undefined) said.append(text);
+        if (html === undefined) content.append(text);
         else panel.innerHTML = html;
       }
     } catch ({ message }) {
       if (!signal.aborted) panel.append(element("p", "notice bad", message));
     }
-    said.classList.remove("streaming");
+    content.classList.remove("streaming");
   }
 }

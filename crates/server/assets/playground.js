@@ -1,6 +1,6 @@
-// The playground: holds the draft, and has the server compile it on every change.
+// The playground. It holds the draft and asks the server to compile it after every change.
 
-import { element, events, keep, kept, send, stoppable } from "./api.js";
+import { element, events, loadState, saveState, send, stoppable } from "./api.js";
 import { Editor } from "./editor.js";
 import { dropZone, withFiles } from "./files.js";
 import { Pane } from "./pane.js";
@@ -9,16 +9,21 @@ const SMALLEST_WINDOW = 256;
 
 const byId = (id) => document.getElementById(id);
 const opening = JSON.parse(byId("playground").dataset.opening);
-const [slider, exact] = [byId("slider"), byId("window")];
+const slider = byId("slider");
+const exact = byId("window");
 const panes = [...document.querySelectorAll(".pane")].map((root) => new Pane(root));
 const shownPanes = () => panes.filter(({ root }) => !root.hidden);
 
-// A draft outlives a reload, and its inputs go on to the next version.
-const [promptKey, inputsKey] = [`prompt ${opening.keys[0]}`, `inputs ${opening.keys[1]}`];
+// A draft survives a reload, and its inputs carry over to the prompt's next version.
+const promptKey = `prompt ${opening.keys[0]}`;
+const inputsKey = `inputs ${opening.keys[1]}`;
 const original = JSON.stringify(opening.prompt);
-const draft = { prompt: kept(promptKey) ?? opening.prompt, inputs: kept(inputsKey) ?? opening.inputs };
+const draft = { prompt: loadState(promptKey) ?? opening.prompt, inputs: loadState(inputsKey) ?? opening.inputs };
 const { values, uploads } = draft.inputs;
-let [file, form, chosenWindow, largestWindow] = [draft.prompt.main, "", null, 128000];
+let file = draft.prompt.main;
+let form = "";
+let chosenWindow = null;
+let largestWindow = 128000;
 
 const editor = new Editor(byId("text"), byId("lines"), (text) => {
   draft.prompt.files[file] = text;
@@ -27,29 +32,29 @@ const editor = new Editor(byId("text"), byId("lines"), (text) => {
 
 function openFile(name) {
   const { main, files } = draft.prompt;
-  // That is how a fragment is removed.
+  // The user removes a fragment by emptying it and switching to another file.
   if (file !== name && file !== main && files[file] === "") delete files[file];
   file = name;
-  const tab = (own) => {
-    const button = Object.assign(element("button", "", own), { ariaPressed: own === file });
+  const tab = (path) => {
+    const button = Object.assign(element("button", "", path), { ariaPressed: path === file });
     button.addEventListener("click", () => {
-      openFile(own);
+      openFile(path);
       byId("text").focus();
     });
     return button;
   };
-  byId("files").replaceChildren(...[main, ...Object.keys(files).filter((own) => own !== main)].map(tab));
+  byId("files").replaceChildren(...[main, ...Object.keys(files).filter((path) => path !== main)].map(tab));
   editor.show(files[file]);
   markLines();
 }
 
 function markLines() {
   const places = panes[0].choice.reference ? [] : [...panes[0].found.querySelectorAll(".place")];
-  const own = places.filter(({ dataset }) => dataset.file === file);
-  editor.mark(own.map(({ dataset, title }) => ({ line: Number(dataset.line), message: title, isError: "error" in dataset })));
+  const inFile = places.filter(({ dataset }) => dataset.file === file);
+  editor.mark(inFile.map(({ dataset, title }) => ({ line: Number(dataset.line), message: title, isError: "error" in dataset })));
 }
 
-/** The form has the inputs of both sides of a comparison, each once. */
+/** Shows one form with the inputs of all visible panes, without duplicates. */
 function showForm() {
   const html = shownPanes().map((pane) => pane.form ?? "").join("");
   if (html === form) return;
@@ -66,15 +71,15 @@ function showForm() {
     const { name } = zone.dataset;
     if (!Object.hasOwn(uploads, name)) uploads[name] = [];
     const added = () => {
-      // The form was made anew while the file was on its way.
+      // The form was rebuilt while the file was uploading.
       if (!zone.isConnected) form = "";
       changed();
     };
-    dropZone(zone, uploads[name], { changed: added, failed: (refusal) => panes[0].fail(refusal) });
+    dropZone(zone, uploads[name], { changed: added, failed: (error) => panes[0].fail(error) });
   }
 }
 
-/** The slider goes by ratios, since windows run from hundreds of tokens to a million. */
+/** The slider is logarithmic, because context windows range from hundreds of tokens to a million. */
 function showWindow({ now, most }) {
   largestWindow = most;
   if (document.activeElement !== exact) exact.value = now;
@@ -104,12 +109,12 @@ async function compile(pane) {
     byId("identity").textContent = [name, version].filter(Boolean).join("@");
     if (shown.window) showWindow(shown.window);
     markLines();
-  } catch (refusal) {
-    pane.fail(refusal);
+  } catch (error) {
+    pane.fail(error);
   }
 }
 
-/** One compile is under way at a time, and all that is typed meanwhile goes into the next. */
+/** Only one compilation runs at a time. Changes made in the meantime go into the next one. */
 let isDue = false;
 async function refresh() {
   isDue = true;
@@ -126,8 +131,8 @@ async function refresh() {
 function changed() {
   byId("revert").hidden = JSON.stringify(draft.prompt) === original;
   refresh();
-  keep(promptKey, draft.prompt);
-  keep(inputsKey, draft.inputs);
+  saveState(promptKey, draft.prompt);
+  saveState(inputsKey, draft.inputs);
 }
 
 const run = stoppable(byId("run"), (signal) => {
@@ -186,7 +191,7 @@ byId("add-file").addEventListener("submit", ({ target }) => {
 });
 
 const publishing = byId("publish").querySelector("form");
-// On the way down, so that it comes before the form is sent.
+// Listen in the capture phase, so that this runs before the form is sent.
 byId("publish").addEventListener(
   "submit",
   () => {
@@ -197,8 +202,8 @@ byId("publish").addEventListener(
 );
 publishing.addEventListener("done", ({ detail: { name, version } }) => {
   sessionStorage.removeItem(promptKey);
-  keep(`inputs ${name}`, draft.inputs);
-  keep("playground", `?${new URLSearchParams({ prompt: `${name}@${version}` })}`);
+  saveState(`inputs ${name}`, draft.inputs);
+  saveState("playground", `?${new URLSearchParams({ prompt: `${name}@${version}` })}`);
 });
 
 openFile(file);

@@ -1,11 +1,11 @@
-//! Lets a request in: its key, its share of the server, its body and its time.
+//! Admits a request: authenticates it, enforces the concurrency, size and time limits, and runs its work.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderMap, header};
+use axum::http::header;
 use cuecard::front::{Reservation, format_count};
 use cuecard::keys::{Key, KeyRole};
 use cuecard::operations::{self, Caller};
@@ -14,20 +14,21 @@ use futures_util::StreamExt as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::console::session;
-use crate::observe::Author;
-use crate::refusal::ApiError;
+use crate::credentials::{bearer, session_token};
+use crate::error::ApiError;
+use crate::observe::RequestKey;
 use crate::{App, Limits};
 
-/// A client that sends nothing of its body for so long has gone.
-const BODY_SILENCE: Duration = Duration::from_secs(30);
+/// A client that sends no part of its body for this long is treated as disconnected.
+const BODY_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The stack of the thread that a request's work runs on.
+/// The stack size of the thread that runs a request's work.
 const STACK_BYTES: usize = 2 << 20;
 
-/// How errors about memory name the request.
-const THE_REQUEST: &str = "the request";
+/// The name that out-of-memory errors use for the request.
+const MEMORY_LABEL: &str = "the request";
 
+/// Limits the number of concurrent requests.
 pub(crate) struct Capacity {
     requests: Arc<Semaphore>,
 }
@@ -37,40 +38,36 @@ impl Capacity {
         Self { requests: Arc::new(Semaphore::new(limits.concurrency)) }
     }
 
-    pub(crate) fn free(&self) -> usize {
+    pub(crate) fn available(&self) -> usize {
         self.requests.available_permits()
     }
 
-    fn take(&self) -> Result<OwnedSemaphorePermit, ApiError> {
+    fn try_acquire(&self) -> Result<OwnedSemaphorePermit, ApiError> {
         self.requests.clone().try_acquire_owned().map_err(|_| {
             ApiError::new(
                 Code::TooBusy,
-                "the server has as much work as it takes at once; try again shortly",
+                "the server is at its limit of concurrent requests; try again shortly",
             )
         })
     }
 }
 
-/// A request that has been let in.
+/// An authenticated request whose body has been read.
 pub(crate) struct Admitted {
     pub(crate) key: Arc<Key>,
     pub(crate) body: Vec<u8>,
     app: Arc<App>,
     deadline: Instant,
-    /// Held until its work has really ended, and not only until its client has left.
-    share: (OwnedSemaphorePermit, Reservation),
-}
-
-pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+    /// The permit and the memory are held until the work ends, even if the client disconnects first.
+    permit: OwnedSemaphorePermit,
+    memory: Reservation,
 }
 
 impl App {
-    /// The key of `request`, which must have at least `role`: its own, or else that of its session.
+    /// Authenticates `request` by its API key or session cookie, and requires at least `role`.
     pub(crate) fn key(&self, request: &Request, role: KeyRole) -> Result<Arc<Key>, ApiError> {
-        let key = match (bearer(request.headers()), session::token(request)?) {
-            // This is from memory, but for one short read of the store twice a second.
+        let key = match (bearer(request.headers()), session_token(request)?) {
+            // Keys are cached in memory and refreshed by a short database read twice a second.
             (Some(secret), _) => self.engine.authenticate(secret)?,
             (None, Some(token)) => tokio::task::block_in_place(|| self.engine.signed_in(token))?,
             (None, None) => None,
@@ -83,7 +80,7 @@ impl App {
             )),
             None => Err(ApiError::new(
                 Code::Unauthorized,
-                "send a key that is in force, as `Authorization: Bearer KEY`",
+                "missing, invalid or revoked API key; send a valid key as `Authorization: Bearer KEY`",
             )),
         }
     }
@@ -93,74 +90,79 @@ impl App {
         request: Request,
         role: KeyRole,
     ) -> Result<Admitted, ApiError> {
-        let (key, deadline) = (self.key(&request, role)?, Instant::now() + self.limits.time);
-        request.extensions().get::<Author>().iter().for_each(|author| author.set(&key));
-        let share = (self.capacity.take()?, Reservation::default());
-        let announced = request
+        let key = self.key(&request, role)?;
+        let deadline = Instant::now() + self.limits.time;
+        if let Some(request_key) = request.extensions().get::<RequestKey>() {
+            request_key.set(&key);
+        }
+        let permit = self.capacity.try_acquire()?;
+        let memory = Reservation::default();
+        let content_length = request
             .headers()
             .get(header::CONTENT_LENGTH)
             .and_then(|length| length.to_str().ok()?.parse().ok());
-        self.check_size(announced.unwrap_or(0))?;
-        let late = |_| ApiError::new(Code::BodyTimeout, "the body did not arrive in time");
-        let body = timeout_at(deadline, self.read(request.into_body(), announced, &share.1))
-            .await
-            .map_err(late)??;
-        Ok(Admitted { key, body, app: self.clone(), deadline, share })
+        self.check_size(content_length.unwrap_or(0))?;
+        let timed_out = |_| ApiError::new(Code::BodyTimeout, "the body did not arrive in time");
+        let body =
+            timeout_at(deadline, self.read_body(request.into_body(), content_length, &memory))
+                .await
+                .map_err(timed_out)??;
+        Ok(Admitted { key, body, app: self.clone(), deadline, permit, memory })
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), ApiError> {
-        let message = || {
-            format!("the body is over the limit of {} bytes", format_count(self.limits.body_bytes))
-        };
         if bytes > self.limits.body_bytes {
-            Err(ApiError::new(Code::BodyTooLarge, message()))
-        } else {
-            Ok(())
+            let limit = format_count(self.limits.body_bytes);
+            return Err(ApiError::new(
+                Code::BodyTooLarge,
+                format!("the body is over the limit of {limit} bytes"),
+            ));
         }
+        Ok(())
     }
 
-    /// Reads a body that is `announced` to have so many bytes, reserving `memory` for it as it arrives.
-    async fn read(
+    /// Reads a request body, reserving `memory` for it as it arrives.
+    async fn read_body(
         &self,
         body: Body,
-        announced: Option<usize>,
+        content_length: Option<usize>,
         memory: &Reservation,
     ) -> Result<Vec<u8>, ApiError> {
-        memory.try_grow(memory.stack_cost(STACK_BYTES), THE_REQUEST)?;
+        memory.try_grow(memory.stack_cost(STACK_BYTES), MEMORY_LABEL)?;
         let mut chunks = body.into_data_stream();
-        let mut whole = Vec::new();
-        while let Some(chunk) = timeout(BODY_SILENCE, chunks.next())
+        let mut buffer = Vec::new();
+        while let Some(chunk) = timeout(BODY_IDLE_TIMEOUT, chunks.next())
             .await
             .map_err(|_| ApiError::new(Code::BodyTimeout, "the body has stalled"))?
         {
             let chunk = chunk.map_err(|error| {
                 ApiError::new(Code::InvalidRequest, format!("the body cannot be read: {error}"))
             })?;
-            let needed = whole.len() + chunk.len();
+            let needed = buffer.len() + chunk.len();
             self.check_size(needed)?;
-            if needed > whole.capacity() {
+            if needed > buffer.capacity() {
                 let capacity =
-                    (2 * needed).min(announced.unwrap_or(self.limits.body_bytes)).max(needed);
-                if let Err(refusal) = memory.try_grow(capacity - whole.capacity(), THE_REQUEST) {
-                    drop(whole);
-                    // A client that is still sending would see a broken connection, and not the status.
+                    (2 * needed).min(content_length.unwrap_or(self.limits.body_bytes)).max(needed);
+                if let Err(error) = memory.try_grow(capacity - buffer.capacity(), MEMORY_LABEL) {
+                    drop(buffer);
+                    // Drain the body, or a client that is still sending would see a reset instead of the status.
                     let mut unread = self.limits.body_bytes;
-                    while let Ok(Some(Ok(chunk))) = timeout(BODY_SILENCE, chunks.next()).await
+                    while let Ok(Some(Ok(chunk))) = timeout(BODY_IDLE_TIMEOUT, chunks.next()).await
                         && let Some(left) = unread.checked_sub(chunk.len())
                     {
                         unread = left;
                     }
-                    return Err(refusal.into());
+                    return Err(error.into());
                 }
-                whole.reserve_exact(capacity - whole.len());
+                buffer.reserve_exact(capacity - buffer.len());
             }
-            whole.extend_from_slice(&chunk);
+            buffer.extend_from_slice(&chunk);
         }
-        Ok(whole)
+        Ok(buffer)
     }
 }
 
-/// Work on a thread of its own, which is called off when this is dropped.
+/// Work that runs on a blocking thread. Dropping the job cancels it.
 pub(crate) struct Job<T> {
     task: tokio::task::JoinHandle<Result<T, ApiError>>,
     cancel: CancellationToken,
@@ -174,12 +176,13 @@ impl<T> Drop for Job<T> {
 }
 
 impl Admitted {
-    /// Starts `work`, which is given the body. Its scopes and its author are those of the key.
+    /// Starts `work` on the request body, with the API key's scopes and its name as the author.
     pub(crate) fn start<T: Send + 'static>(
         self,
         work: impl FnOnce(&Engine, Vec<u8>, Caller) -> Result<T, ApiError> + Send + 'static,
     ) -> Job<T> {
-        let (Self { key, body, app, deadline, share }, cancel) = (self, CancellationToken::new());
+        let Self { key, body, app, deadline, permit, memory } = self;
+        let cancel = CancellationToken::new();
         let options = Options {
             grants: key.scopes.clone(),
             cancel: Some(cancel.clone()),
@@ -187,8 +190,10 @@ impl Admitted {
         };
         let caller = Caller { options, author: Some(key.name.clone()), ..Caller::default() };
         let task = tokio::task::spawn_blocking(move || {
-            let (_permit, memory) = share;
-            memory.grow(operations::memory_for(&body), THE_REQUEST)?;
+            let _permit = permit;
+            // Rebinding makes the memory drop before the permit.
+            let memory = memory;
+            memory.grow(operations::memory_for(&body), MEMORY_LABEL)?;
             work(&app.engine, body, caller)
         });
         Job { task, cancel, deadline }
@@ -198,7 +203,7 @@ impl Admitted {
 impl<T> Job<T> {
     pub(crate) async fn finish(&mut self) -> Result<T, ApiError> {
         match timeout_at(self.deadline, &mut self.task).await {
-            Ok(Ok(done)) => done,
+            Ok(Ok(result)) => result,
             Ok(Err(_)) => Err(ApiError::new(Code::Io, "the server failed on this request")),
             Err(_) => Err(ApiError::new(
                 Code::Cancelled,

@@ -1,4 +1,4 @@
-//! OpenAI's chat completions, whole and streamed, and its list of models.
+//! The OpenAI-compatible endpoints: chat completions, with or without streaming, and the model list.
 
 use std::sync::Arc;
 
@@ -12,24 +12,25 @@ use cuecard::operations::{self, Failure};
 use cuecard::store::Timestamp;
 use serde_json::{Value, json};
 
+use crate::App;
+use crate::error::ApiError;
 use crate::events::event;
-use crate::refusal::ApiError;
-use crate::{App, rest};
+use crate::response::json_response;
 
-/// What every chunk of a completion says.
-struct Head {
+/// The fields that a completion and all of its chunks share.
+struct CompletionHeader {
     id: String,
     model: String,
     created: i64,
 }
 
-impl Head {
-    fn with(&self, object: &str, choices: &Value) -> Value {
+impl CompletionHeader {
+    fn object(&self, object: &str, choices: &Value) -> Value {
         json!({"id": self.id, "object": object, "created": self.created, "model": self.model, "choices": choices})
     }
 
     fn chunk(&self, delta: &Value, finish_reason: Option<&str>) -> Value {
-        self.with(
+        self.object(
             "chat.completion.chunk",
             &json!([{"index": 0, "delta": delta, "finish_reason": finish_reason}]),
         )
@@ -45,53 +46,59 @@ pub(crate) async fn completions(
         .respond(move |engine, body, caller, events| {
             let request: ChatRequest = operations::read(operations::parse(&body)?)?;
             drop(body);
-            let (is_streamed, model) = (request.stream == Some(true), request.model.clone());
-            let has_usage = request
+            let is_streamed = request.stream == Some(true);
+            let model = request.model.clone();
+            let include_usage = request
                 .stream_options
                 .as_ref()
                 .is_some_and(|options| options.get("include_usage") == Some(&true.into()));
             let call = engine.chat(request, caller.options)?;
-            let head = Head { id: call.id.clone(), model, created: Timestamp::now().as_second() };
-            events.name_call(&call.id);
-            let mut has_begun = false;
+            let header = CompletionHeader {
+                id: call.id.clone(),
+                model,
+                created: Timestamp::now().as_second(),
+            };
+            events.set_call_id(&call.id);
+            let mut has_sent_role = false;
             let mut send = |mut delta: Value| {
-                if !std::mem::replace(&mut has_begun, true) {
+                if !std::mem::replace(&mut has_sent_role, true) {
                     delta["role"] = "assistant".into();
                 }
-                events.send(&head.chunk(&delta, None));
+                events.send(&header.chunk(&delta, None));
             };
             let mut on_text = |text: &str| send(json!({"content": text}));
             let outcome = block_on(call.run(engine, is_streamed.then_some(&mut on_text)));
-            app.metrics
-                .count(outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill));
+            app.metrics.record_usage(
+                outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill),
+            );
             let reply = outcome.map_err(Failure::Run)?;
             let Completion { message, finish_reason, usage, account } =
                 call.completion(&reply, is_streamed);
             if !is_streamed {
-                let mut whole = head.with(
+                let mut completion = header.object(
                     "chat.completion",
                     &json!([{"index": 0, "message": message, "finish_reason": finish_reason}]),
                 );
-                (whole["usage"], whole["cuecard"]) = (usage, account);
-                return Ok(whole.to_string());
+                completion["usage"] = usage;
+                completion["cuecard"] = account;
+                return Ok(completion.to_string());
             }
             send(message);
-            let (mut last, mut counts) = (
-                head.chunk(&json!({}), Some(finish_reason)),
-                head.with("chat.completion.chunk", &json!([])),
-            );
-            (last["cuecard"], counts["usage"]) = (account, usage);
-            Ok([
-                event(&last),
-                if has_usage { event(&counts) } else { String::new() },
-                "data: [DONE]\n\n".into(),
-            ]
-            .concat())
+            let mut last_chunk = header.chunk(&json!({}), Some(finish_reason));
+            last_chunk["cuecard"] = account;
+            let mut tail = event(&last_chunk);
+            if include_usage {
+                let mut usage_chunk = header.object("chat.completion.chunk", &json!([]));
+                usage_chunk["usage"] = usage;
+                tail += &event(&usage_chunk);
+            }
+            tail += "data: [DONE]\n\n";
+            Ok(tail)
         })
         .await
 }
 
-/// The texts of a `message` in OpenAI's form, whose content is one text or a list of parts.
+/// Iterates over the text of an OpenAI `message`, whose content is a string or a list of parts.
 pub(crate) fn texts(message: &Value) -> impl Iterator<Item = &str> {
     let parts = message["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
     parts.chain([&message["content"]]).filter_map(Value::as_str)
@@ -107,11 +114,11 @@ pub(crate) async fn model(
     request: Request,
 ) -> Result<Response, ApiError> {
     let admitted = app.admit(request, KeyRole::Client).await?;
-    let Path(id) = id.map_err(rest::invalid)?;
+    let Path(id) = id.map_err(ApiError::invalid_request)?;
     let mut job = admitted.start(move |engine, _, _| {
         Ok(engine.check_chat_model(&id).map(|()| model_object(&id).to_string())?)
     });
-    job.finish().await.map(rest::json)
+    job.finish().await.map(json_response)
 }
 
 pub(crate) async fn models(
@@ -119,7 +126,8 @@ pub(crate) async fn models(
     request: Request,
 ) -> Result<Response, ApiError> {
     let mut job = app.admit(request, KeyRole::Client).await?.start(|engine, _, _| {
-        Ok(json!({"object": "list", "data": Vec::from_iter(engine.servable()?.iter().map(|id| model_object(id)))}).to_string())
+        let models: Vec<_> = engine.servable()?.iter().map(|id| model_object(id)).collect();
+        Ok(json!({"object": "list", "data": models}).to_string())
     });
-    job.finish().await.map(rest::json)
+    job.finish().await.map(json_response)
 }

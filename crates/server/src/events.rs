@@ -1,4 +1,4 @@
-//! Work whose response may be a stream of server-sent events.
+//! Runs work whose response is either JSON or a stream of server-sent events.
 
 use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
@@ -14,65 +14,70 @@ use tokio::sync::mpsc;
 use tokio::time::timeout_at;
 
 use crate::admission::{Admitted, Job};
-use crate::observe::Noted;
-use crate::refusal::ApiError;
-use crate::rest;
+use crate::error::ApiError;
+use crate::response::{LogFields, json_response};
 
 pub(crate) fn event(data: &Value) -> String {
     format!("data: {data}\n\n")
 }
 
-/// What work sends its events through.
+/// The handle through which work sends server-sent events.
 #[derive(Clone)]
 pub(crate) struct Events {
-    /// A reply is bounded by its cap, so a slow reader can cost no more than that.
+    /// The channel can be unbounded because the model's output limit bounds what a slow client buffers.
     sender: mpsc::UnboundedSender<String>,
     call: Arc<OnceLock<String>>,
 }
 
 impl Events {
     pub(crate) fn send(&self, data: &Value) {
-        // A client that has left has called the work off.
+        // Sending fails only if the client has disconnected, which also cancels the work.
         drop(self.sender.send(event(data)));
     }
 
-    /// Names the call that the response is for. It must come before the first event.
-    pub(crate) fn name_call(&self, id: &str) {
+    /// Sets the call ID for the response headers and the log. Call this before sending any event.
+    pub(crate) fn set_call_id(&self, id: &str) {
         self.call.get_or_init(|| id.to_owned());
     }
 }
 
 impl Admitted {
-    /// The response of `work`. If that sends any event, it is a stream that ends with what `work` gives; else
-    /// that is its JSON. So until the first event, a failure can still have its own status.
+    /// Runs `work` and builds its response. If `work` sends an event, the response is a stream that ends with
+    /// the text that it returns. Otherwise that text is the JSON body. A failure before the first event can
+    /// therefore still set the HTTP status.
     pub(crate) async fn respond(
         self,
         work: impl FnOnce(&Engine, Vec<u8>, Caller, Events) -> Result<String, ApiError> + Send + 'static,
     ) -> Result<Response, ApiError> {
-        let ((sender, mut sent), call) =
-            (mpsc::unbounded_channel(), Arc::<OnceLock<String>>::default());
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        let call = Arc::<OnceLock<String>>::default();
         let events = Events { sender, call: call.clone() };
         let mut job = self.start(|engine, body, caller| work(engine, body, caller, events));
-        let mut response = match timeout_at(job.deadline, sent.recv()).await {
-            Ok(Some(first)) => streamed(first, sent, job),
-            _ => rest::json(job.finish().await?),
+        let mut response = match timeout_at(job.deadline, receiver.recv()).await {
+            Ok(Some(first)) => streamed(first, receiver, job),
+            _ => json_response(job.finish().await?),
         };
-        let id = call.get().and_then(|id| id.parse().ok());
+        if let Some(id) = call.get().and_then(|id| id.parse().ok()) {
+            response.headers_mut().insert("x-request-id", id);
+        }
         response
-            .headers_mut()
-            .extend(id.map(|id| (header::HeaderName::from_static("x-request-id"), id)));
-        response.extensions_mut().insert(Noted { call: call.get().cloned(), ..Noted::default() });
+            .extensions_mut()
+            .insert(LogFields { call: call.get().cloned(), ..LogFields::default() });
         Ok(response)
     }
 }
 
-/// A stream that fails ends with an error in place of its end, so that no client takes a part for the whole.
-fn streamed(first: String, sent: mpsc::UnboundedReceiver<String>, job: Job<String>) -> Response {
-    let rest = stream::unfold(Some((sent, job)), async |state| {
-        let (mut sent, mut job) = state?;
-        match timeout_at(job.deadline, sent.recv()).await {
-            Ok(Some(text)) => Some((text, Some((sent, job)))),
-            _ => Some((job.finish().await.unwrap_or_else(|refusal| event(&refusal.body())), None)),
+/// Builds a streaming response. A failed stream ends with an error event, so that no client mistakes it for complete.
+fn streamed(
+    first: String,
+    receiver: mpsc::UnboundedReceiver<String>,
+    job: Job<String>,
+) -> Response {
+    let rest = stream::unfold(Some((receiver, job)), async |state| {
+        let (mut receiver, mut job) = state?;
+        match timeout_at(job.deadline, receiver.recv()).await {
+            Ok(Some(text)) => Some((text, Some((receiver, job)))),
+            _ => Some((job.finish().await.unwrap_or_else(|error| event(&error.body())), None)),
         }
     });
     let headers = [

@@ -1,7 +1,8 @@
-//! cuecard over HTTP: OpenAI's chat completions, where the model is a prompt, a REST API for the rest, and a console.
+//! cuecard over HTTP: OpenAI-compatible chat completions in which the model is a prompt, a REST API and
+//! a web console.
 //!
-//! It checks keys, keeps to its limits, and converts. Every rule is the `cuecard` crate's, and all state is in
-//! the store, so any number of replicas can share one.
+//! This crate checks API keys, enforces limits and converts requests and responses. All other logic is in
+//! the `cuecard` crate and all state is in the database, so any number of replicas can share one database.
 //!
 //! ```no_run
 //! let server = cuecard_server::Server::bind(cuecard::Settings::default(), "127.0.0.1:8642", Default::default())?;
@@ -12,12 +13,14 @@
 mod admission;
 mod chat;
 mod console;
+mod credentials;
 mod demo;
+mod error;
 mod events;
 mod listen;
 mod observe;
 mod openapi;
-mod refusal;
+mod response;
 mod rest;
 
 use std::net::{SocketAddr, TcpListener};
@@ -34,30 +37,32 @@ use serde_json::json;
 use self::admission::Capacity;
 use self::console::Uploads;
 use self::demo::Demo;
+use self::error::ApiError;
 use self::observe::Metrics;
+use self::response::json_response;
 
-/// How long a request waits for memory that others hold, before it is told to try again.
-const MEMORY_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a request waits for memory held by other requests before the client is told to retry.
+const MEMORY_WAIT: Duration = Duration::from_secs(5);
 
-/// What a server takes on.
+/// The server's limits on requests.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// The bytes of one request's body.
+    /// The maximum size of a request body, in bytes.
     pub body_bytes: usize,
-    /// The time of one request, from its head to its last byte.
+    /// The maximum duration of a request, from its headers to the last byte of the response.
     pub time: Duration,
-    /// The requests that are under way at once.
+    /// The maximum number of concurrent requests.
     pub concurrency: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        // A file at its own limit of 64 MB fits as base64. Ten minutes is the time-out of OpenAI's clients.
+        // A file at the 64 MB limit fits when encoded as base64. OpenAI's clients time out after ten minutes.
         Self { body_bytes: 96 << 20, time: Duration::from_secs(600), concurrency: 512 }
     }
 }
 
-/// What every request shares.
+/// The state that all requests share.
 struct App {
     engine: Engine,
     limits: Limits,
@@ -67,25 +72,25 @@ struct App {
     demo: Option<Demo>,
 }
 
-/// A server that has its address and its store, and takes no request yet.
+/// A server that has bound its address and opened its database, but does not accept requests yet.
 pub struct Server {
     listener: TcpListener,
     app: Arc<App>,
-    /// The admin key that was made, if this is the store's first server.
+    /// The initial admin key, if this is the first server to use the database.
     pub first_key: Option<IssuedKey>,
 }
 
-fn failure(what: &str, error: &std::io::Error) -> Error {
+fn io_error(what: &str, error: &std::io::Error) -> Error {
     Diagnostic::error(Code::Io, format!("cannot {what}: {error}")).into()
 }
 
 impl Server {
-    /// Listens at `address`, and opens the store of `settings`.
+    /// Binds to `address` and opens the database named in `settings`.
     pub fn bind(settings: Settings, address: &str, limits: Limits) -> Result<Self> {
         Self::new(settings, None, address, limits)
     }
 
-    /// The like of [`Self::bind`] on a store that is thrown away, which has the examples and a simulated history.
+    /// Binds like [`Self::bind`], but uses a temporary database with the examples and a simulated history.
     pub fn demo(address: &str, limits: Limits) -> Result<Self> {
         let (demo, settings) = Demo::start()?;
         Self::new(settings, Some(demo), address, limits)
@@ -98,18 +103,19 @@ impl Server {
         limits: Limits,
     ) -> Result<Self> {
         let listener = TcpListener::bind(address)
-            .map_err(|error| failure(&format!("listen at {address}"), &error))?;
-        (settings.confined, settings.calls.batched) = (true, true);
+            .map_err(|error| io_error(&format!("listen on {address}"), &error))?;
+        settings.confined = true;
+        settings.calls.batched = true;
         let engine = Engine::new(settings);
         let memory = MemoryBudget::process();
-        memory.set(MemoryLimit { patience: MEMORY_PATIENCE, ..memory.limit() });
+        memory.set(MemoryLimit { patience: MEMORY_WAIT, ..memory.limit() });
         let first_key = engine.first_key()?;
         if let Err(error) = engine.share_mask_key() {
-            // The user's own key is as safe. Placeholders then only differ from those of other replicas.
+            // The local masking key is just as secure, but its placeholders differ from those of other replicas.
             let warning = format!("cannot share the masking key: {}", error.first().message);
             observe::log(serde_json::json!({"warning": warning}));
         }
-        // The keys are read now, so that they are known if the store goes away.
+        // Load the API keys now so that they stay available if the database becomes unavailable.
         engine.authenticate("")?;
         Ok(Self {
             listener,
@@ -125,25 +131,25 @@ impl Server {
         })
     }
 
-    /// Where it listens.
+    /// Returns the address that the server listens on.
     pub fn address(&self) -> Result<SocketAddr> {
-        self.listener.local_addr().map_err(|error| failure("find the address", &error))
+        self.listener.local_addr().map_err(|error| io_error("find the address", &error))
     }
 
-    /// Serves until the process is interrupted or terminated. It then lets the requests that are under way
-    /// end, and writes the records of their calls.
+    /// Serves until the process is interrupted or terminated, then lets in-flight requests finish and writes
+    /// their call records.
     pub fn run(self) -> Result<()> {
-        let (engine, mut runtime) =
-            (self.app.engine.clone(), tokio::runtime::Builder::new_multi_thread());
-        // Each request's work has a thread, so that a large file or a slow store holds no other up.
+        let engine = self.app.engine.clone();
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        // Each request gets a blocking thread, so that a large file or a slow database delays no other request.
         runtime.max_blocking_threads(self.app.limits.concurrency + 8).enable_all();
-        let runtime = runtime.build().map_err(|error| failure("start", &error))?;
+        let runtime = runtime.build().map_err(|error| io_error("start", &error))?;
         let served = runtime.block_on(listen::serve(self.listener, router(self.app.clone())));
-        // This calls off what is still running, which is then recorded as cancelled.
+        // This cancels any work that is still running, which is then recorded as cancelled.
         runtime.shutdown_timeout(Duration::from_secs(2));
         engine.flush()?;
         observe::log(json!({"event": "stopped"}));
-        served.map_err(|error| failure("serve", &error))
+        served.map_err(|error| io_error("serve", &error))
     }
 }
 
@@ -153,17 +159,14 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/chat/completions", post(chat::completions))
         .route("/v1/models", get(chat::models))
         .route("/v1/models/{*id}", get(chat::model))
-        .route("/openapi.json", get(async || rest::json(openapi::document().to_string())))
+        .route("/openapi.json", get(async || json_response(openapi::document().to_string())))
         .route("/healthz", get(observe::health))
         .route("/metrics", get(observe::metrics))
         .fallback(async || {
-            refusal::ApiError::new(
-                Code::UnknownRoute,
-                "there is no such route; /openapi.json lists them",
-            )
+            ApiError::new(Code::UnknownRoute, "there is no such route; /openapi.json lists them")
         })
         .method_not_allowed_fallback(async || {
-            refusal::ApiError::new(Code::WrongMethod, "this route does not take that method")
+            ApiError::new(Code::WrongMethod, "this route does not support that method")
         })
         .layer(axum::middleware::from_fn_with_state(app.clone(), observe::request))
         .with_state(app)

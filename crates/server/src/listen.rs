@@ -1,4 +1,4 @@
-//! Takes connections until the process is told to stop, and then lets their requests end.
+//! Accepts connections until a shutdown signal arrives, then lets in-flight requests finish.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -15,46 +15,48 @@ use tokio::net::TcpListener;
 
 use crate::observe;
 
-/// The requests that are under way have so long to end, once the server is told to stop. Kubernetes allows 30.
-const DRAINING: Duration = Duration::from_secs(20);
+/// How long in-flight requests have to finish after a shutdown signal. Kubernetes allows 30 seconds.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// A connection is closed if no whole head comes for so long. Load balancers give up an idle one after 60.
-const IDLE: Duration = Duration::from_secs(75);
+/// How long a connection may take to send complete headers. Load balancers drop idle ones after 60 seconds.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
 
-/// The like of `axum::serve`, which has no time-out for a request's head.
+/// Serves `router`. This replaces `axum::serve`, which has no timeout for request headers.
 pub(crate) async fn serve(listener: std::net::TcpListener, router: Router) -> std::io::Result<()> {
     listener.set_nonblocking(true)?;
-    let (address, mut told) = (listener.local_addr()?, pin!(told_to_stop()?));
-    let (mut listener, open, mut http) =
-        (TcpListener::from_std(listener)?, GracefulShutdown::new(), http1::Builder::new());
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE);
+    let address = listener.local_addr()?;
+    let mut shutdown = pin!(shutdown_signal()?);
+    let mut listener = TcpListener::from_std(listener)?;
+    let connections = GracefulShutdown::new();
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
     observe::log(json!({"event": "listening", "url": format!("http://{address}")}));
     while let Either::Left(((socket, _), _)) =
-        select(pin!(Listener::accept(&mut listener)), &mut told).await
+        select(pin!(Listener::accept(&mut listener)), &mut shutdown).await
     {
         drop(socket.set_nodelay(true));
-        tokio::spawn(open.watch(
+        tokio::spawn(connections.watch(
             http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone())),
         ));
     }
     drop(listener);
     observe::log(json!({"event": "stopping"}));
-    // What has not ended by then is called off.
-    tokio::time::timeout(DRAINING, open.shutdown()).await.unwrap_or_default();
+    // Requests that are still running after this timeout are cancelled.
+    tokio::time::timeout(DRAIN_TIMEOUT, connections.shutdown()).await.unwrap_or_default();
     Ok(())
 }
 
-/// The signals are caught from this call on, and not only once its result is awaited.
+/// Waits for SIGINT or SIGTERM. The handlers are installed by this call, before the future is awaited.
 #[cfg(unix)]
-fn told_to_stop() -> std::io::Result<impl Future<Output = ()>> {
+fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move { drop(select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
 }
 
 #[cfg(not(unix))]
-fn told_to_stop() -> std::io::Result<impl Future<Output = ()>> {
+fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }

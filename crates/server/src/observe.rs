@@ -1,4 +1,4 @@
-//! Health, metrics and the log. None of them has a request's text, path or key.
+//! The health check, metrics and request log. None of them includes a request's text, path or key secret.
 
 use std::io::Write as _;
 use std::sync::atomic::AtomicU64;
@@ -21,21 +21,15 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use serde_json::{Value, json};
 
-use crate::refusal::ApiError;
-use crate::{App, rest};
+use crate::App;
+use crate::error::ApiError;
+use crate::response::{LogFields, json_response};
 
-/// What a response tells the log.
+/// A request extension that records the API key for the log once the request is authenticated.
 #[derive(Clone, Default)]
-pub(crate) struct Noted {
-    pub(crate) call: Option<String>,
-    pub(crate) error: Option<cuecard::Code>,
-}
+pub(crate) struct RequestKey(Arc<OnceLock<Arc<Key>>>);
 
-/// Where a request's key is noted for the log, once that is known.
-#[derive(Clone, Default)]
-pub(crate) struct Author(Arc<OnceLock<Arc<Key>>>);
-
-impl Author {
+impl RequestKey {
     pub(crate) fn set(&self, key: &Arc<Key>) {
         self.0.get_or_init(|| key.clone());
     }
@@ -66,24 +60,25 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn count(&self, bill: &UsageSummary) {
-        for (kind, tokens) in
-            [("prompt", bill.usage.prompt_tokens), ("completion", bill.usage.completion_tokens)]
-        {
+    pub(crate) fn record_usage(&self, summary: &UsageSummary) {
+        for (kind, tokens) in [
+            ("prompt", summary.usage.prompt_tokens),
+            ("completion", summary.usage.completion_tokens),
+        ] {
             self.tokens.get_or_create(&vec![("kind", kind.to_owned())]).inc_by(tokens as u64);
         }
-        self.dollars.inc_by(bill.cost.unwrap_or(0.0));
+        self.dollars.inc_by(summary.cost.unwrap_or(0.0));
     }
 }
 
-/// Writes `entry`, with the time, as a line of JSON on standard error.
+/// Writes `entry` to standard error as one line of JSON, with a timestamp.
 pub(crate) fn log(mut entry: Value) {
     entry["at"] = json!(Timestamp::now());
-    // If that cannot be written, there is nowhere left to say so.
+    // If standard error cannot be written, there is nowhere to report the failure.
     drop(std::io::stderr().write_all(format!("{entry}\n").as_bytes()));
 }
 
-/// Logs and counts each request, when the head of its response is ready.
+/// Middleware that logs and counts each request once its response headers are ready.
 pub(crate) async fn request(
     State(app): State<Arc<App>>,
     mut request: Request,
@@ -91,18 +86,18 @@ pub(crate) async fn request(
 ) -> Response {
     let route =
         request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
-    let (start, method, author) = (Instant::now(), request.method().clone(), Author::default());
-    request.extensions_mut().insert(author.clone());
+    let start = Instant::now();
+    let method = request.method().clone();
+    let request_key = RequestKey::default();
+    request.extensions_mut().insert(request_key.clone());
     let mut response = next.run(request).await;
-    let (seconds, status, noted) = (
-        start.elapsed().as_secs_f64(),
-        response.status(),
-        response.extensions_mut().remove::<Noted>().unwrap_or_default(),
-    );
+    let seconds = start.elapsed().as_secs_f64();
+    let status = response.status();
+    let fields = response.extensions_mut().remove::<LogFields>().unwrap_or_default();
     if !(route == "/healthz" && status.is_success()) {
         log(json!({
             "event": "request", "method": method.as_str(), "route": route, "status": status.as_u16(), "ms": (seconds * 1e6).round() / 1e3,
-            "key": author.0.get().map(|key| &key.name), "call": noted.call, "error": noted.error,
+            "key": request_key.0.get().map(|key| &key.name), "call": fields.call, "error": fields.error,
         }));
     }
     app.metrics
@@ -113,16 +108,16 @@ pub(crate) async fn request(
     response
 }
 
-/// A replica whose store is away still serves, so it is still healthy.
+/// Reports health. A replica can serve requests without its database, so the status is always `ok`.
 pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
-    // Reading the keys is what shows whether the store answers.
+    // Reading the API keys tests whether the database is reachable.
     let is_up = app.engine.authenticate("").is_ok() && !app.engine.is_store_away();
     let store = match (is_up, app.engine.is_store_writable()) {
         (false, _) => "away",
         (true, false) => "unwritable",
         (true, true) => "ok",
     };
-    rest::json(json!({"status": "ok", "store": store}).to_string())
+    json_response(json!({"status": "ok", "store": store}).to_string())
 }
 
 pub(crate) async fn metrics(
@@ -130,36 +125,37 @@ pub(crate) async fn metrics(
     request: Request,
 ) -> Result<Response, ApiError> {
     app.key(&request, KeyRole::Client)?;
-    let (own, backlog, mut registry, mut text) =
-        (&app.metrics, app.engine.backlog(), Registry::with_prefix("cuecard"), String::new());
-    registry.register("requests", "Requests by route and status", own.requests.clone());
+    let metrics = &app.metrics;
+    let backlog = app.engine.backlog();
+    let mut registry = Registry::with_prefix("cuecard");
+    registry.register("requests", "Requests by route and status", metrics.requests.clone());
     registry.register(
         "request_seconds",
-        "The time until the head of a response",
-        own.seconds.clone(),
+        "Time until the response headers are ready",
+        metrics.seconds.clone(),
     );
-    registry.register("chat_tokens", "Tokens of chat completions", own.tokens.clone());
+    registry.register("chat_tokens", "Tokens of chat completions", metrics.tokens.clone());
     registry.register(
         "chat_dollars",
-        "Their cost, where the model has a price",
-        own.dollars.clone(),
+        "Cost of chat completions, for models with a known price",
+        metrics.dollars.clone(),
     );
     for (name, help, value) in [
         (
             "requests_under_way",
-            "Requests that are being worked on",
-            app.limits.concurrency - app.capacity.free(),
+            "Requests in progress",
+            app.limits.concurrency - app.capacity.available(),
         ),
-        ("records_waiting", "Call records that are still to be written", backlog.waiting),
+        ("records_waiting", "Call records waiting to be written", backlog.waiting),
         (
             "records_dropped",
-            "Call records that were dropped while the store was away",
+            "Call records that were dropped while the database was unavailable",
             backlog.dropped as usize,
         ),
-        ("store_away", "1 while the store does not answer", app.engine.is_store_away().into()),
+        ("store_away", "1 while the database is unavailable", app.engine.is_store_away().into()),
         (
             "store_unwritable",
-            "1 while writes to the store fail",
+            "1 while writes to the database fail",
             (!app.engine.is_store_writable()).into(),
         ),
         (
@@ -172,6 +168,7 @@ pub(crate) async fn metrics(
         gauge.set(value as i64);
         registry.register(name, help, gauge);
     }
+    let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .map_err(|error| ApiError::new(Code::Io, error.to_string()))?;
     Ok((

@@ -1,4 +1,4 @@
-//! The OpenAPI document, made from the table of routes and the types that read their arguments.
+//! The OpenAPI document, generated from the route table and the operations' argument types.
 
 use cuecard::front::ChatRequest;
 use cuecard::operations::schema_of;
@@ -10,7 +10,7 @@ fn content(schema: &Value) -> Value {
     json!({"application/json": {"schema": schema}})
 }
 
-/// The description of a route whose arguments have `schema`.
+/// Describes a route whose arguments match `schema`.
 fn route(
     name: &str,
     (method, path): (Method, &str),
@@ -19,34 +19,34 @@ fn route(
 ) -> Value {
     let in_path = |name: &str| path.contains(&format!("{{{name}}}"));
     let required = schema["required"].as_array().cloned().unwrap_or_default();
-    let (outside, inside): (Vec<_>, Vec<_>) = schema["properties"]
+    let (url_fields, body_fields): (Vec<_>, Vec<_>) = schema["properties"]
         .as_object()
         .cloned()
         .into_iter()
         .flatten()
         .partition(|(name, _)| in_path(name) || !method.has_body());
-    let parameter = |(name, mut own): (String, Value)| {
-        // There is no null in a URL.
-        own["type"] = own["type"].get(0).unwrap_or(&own["type"]).clone();
+    let parameter = |(name, mut property): (String, Value)| {
+        // A URL cannot express null, so use only the first type of a nullable parameter.
+        property["type"] = property["type"].get(0).unwrap_or(&property["type"]).clone();
         json!({
             "name": name,
             "in": if in_path(&name) { "path" } else { "query" },
             "required": required.contains(&name.as_str().into()),
-            "schema": own,
+            "schema": property,
         })
     };
     let error = json!({
-        "description": "A refusal or a failure",
+        "description": "The request was rejected or failed",
         "content": content(&json!({"$ref": "#/components/schemas/Error"})),
     });
     let mut route = json!({
         "operationId": name,
         "summary": schema["description"],
-        "description": format!("It needs at least a key of the role `{role}`."),
-        "parameters": Vec::from_iter(outside.into_iter().map(parameter)),
+        "description": format!("Requires an API key with at least the role `{role}`."),
+        "parameters": url_fields.into_iter().map(parameter).collect::<Vec<_>>(),
         "responses": {
             "200": {
-                "description": "The result, as the command line gives it with `--json`",
+                "description": "The result, as the command line prints it with `--json`",
                 "content": content(&json!({"type": "object"})),
             },
             "default": error,
@@ -58,7 +58,7 @@ fn route(
             .filter(|name| name.as_str().is_some_and(|name| !in_path(name)))
             .cloned()
             .collect();
-        schema["properties"] = inside.into_iter().collect();
+        schema["properties"] = body_fields.into_iter().collect();
         route["requestBody"] =
             json!({"required": schema["required"] != json!([]), "content": content(&schema)});
     }
@@ -66,22 +66,23 @@ fn route(
 }
 
 pub(crate) fn document() -> Value {
-    let (mut paths, text) = (json!({}), json!({"type": "string"}));
+    let mut paths = json!({});
+    let text = json!({"type": "string"});
     let mut chat =
         route("chat", (Method::Post, ""), schema_of::<ChatRequest>().to_value(), "client");
     chat["responses"]["200"] = json!({
-        "description": "OpenAI's completion, or its chunks",
+        "description": "An OpenAI chat completion, or a stream of its chunks",
         "content": {"application/json": {}, "text/event-stream": {}},
     });
     paths["/v1/chat/completions"]["post"] = chat;
     paths["/v1/models"]["get"] = route(
         "models",
         (Method::Get, ""),
-        json!({"description": "List the prompts as OpenAI lists models."}),
+        json!({"description": "List the prompts in the format of OpenAI's model list."}),
         "client",
     );
     let schema = json!({
-        "description": "Show a prompt or a provider's model as OpenAI shows a model.",
+        "description": "Show a prompt or a provider's model in the format of an OpenAI model.",
         "required": ["id"],
         "properties": {"id": text},
     });

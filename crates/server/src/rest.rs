@@ -1,23 +1,21 @@
-//! The REST API: each route is one of the engine's operations. Its arguments are the parts of its path, and
-//! its query or its JSON body.
+//! The REST API. Each route runs one engine operation, with arguments taken from the path and from either
+//! the query string or the JSON body.
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Bytes;
 use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{Query, RawPathParams, Request, State};
-use axum::http::header;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::routing::{MethodFilter, on};
 use cuecard::Code;
-use cuecard::front::Reservation;
 use cuecard::keys::KeyRole::{self, Admin, Client};
 use cuecard::operations::{self, Operation};
 use serde_json::{Map, Value};
 
 use crate::App;
-use crate::refusal::ApiError;
+use crate::error::ApiError;
+use crate::response::json_response;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Method {
@@ -35,6 +33,7 @@ impl Method {
     }
 }
 
+/// Each route's method, path, minimum role and operation name.
 pub(crate) const ROUTES: [(Method, &str, KeyRole, &str); 29] = [
     (Post, "/v1/compile", Client, "compile"),
     (Post, "/v1/run", Client, "run"),
@@ -71,85 +70,68 @@ pub(crate) fn operation(name: &str) -> &'static Operation {
     operations::find(name).expect("each route names an operation")
 }
 
-/// The body of a response, which counts against the memory budget until the client has read it.
-struct Counted {
-    text: String,
-    _memory: Reservation,
-}
-
-impl AsRef<[u8]> for Counted {
-    fn as_ref(&self) -> &[u8] {
-        self.text.as_bytes()
-    }
-}
-
-pub(crate) fn json(text: String) -> Response {
-    let memory = Reservation::default();
-    memory.force(text.capacity());
-    let headers =
-        [(header::CONTENT_TYPE, "application/json"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    (headers, Bytes::from_owner(Counted { text, _memory: memory })).into_response()
-}
-
 pub(crate) fn routes() -> Router<Arc<App>> {
-    ROUTES.into_iter().fold(Router::new(), |router, (method, path, role, name)| {
+    let mut router = Router::new();
+    for (method, path, role, name) in ROUTES {
         let filter = match method {
             Get => MethodFilter::GET,
             Post => MethodFilter::POST,
             Put => MethodFilter::PUT,
             Delete => MethodFilter::DELETE,
         };
-        let own = operation(name);
-        router.route(
-            path,
-            on(filter, move |State(app), parts, request| {
-                perform(app, (method, role, own), parts, request)
-            }),
-        )
-    })
-}
-
-pub(crate) fn invalid(message: impl std::fmt::Display) -> ApiError {
-    ApiError::new(Code::InvalidRequest, message.to_string())
+        let operation = operation(name);
+        let handler = move |State(app), path_params, request| {
+            perform(app, method, role, operation, path_params, request)
+        };
+        router = router.route(path, on(filter, handler));
+    }
+    router
 }
 
 async fn perform(
     app: Arc<App>,
-    (method, role, operation): (Method, KeyRole, &'static Operation),
-    parts: Result<RawPathParams, RawPathParamsRejection>,
+    method: Method,
+    role: KeyRole,
+    operation: &'static Operation,
+    path_params: Result<RawPathParams, RawPathParamsRejection>,
     request: Request,
 ) -> Result<Response, ApiError> {
     let query = Query::<Vec<(String, String)>>::try_from_uri(request.uri());
     let admitted = app.admit(request, role).await?;
-    let typed = |(name, value): (String, String)| {
-        let number = value.parse::<u32>().ok().filter(|_| name == "limit");
-        (name, number.map_or(value.into(), Value::from))
-    };
-    let mut named: Map<_, _> =
-        query.map_err(invalid)?.0.into_iter().filter(|_| !method.has_body()).map(typed).collect();
-    named.extend(
-        parts.map_err(invalid)?.iter().map(|(name, value)| (name.to_owned(), value.into())),
-    );
+    let Query(query) = query.map_err(ApiError::invalid_request)?;
+    let mut url_arguments = Map::new();
+    if !method.has_body() {
+        for (name, text) in query {
+            let value = match text.parse::<u32>() {
+                Ok(number) if name == "limit" => Value::from(number),
+                _ => Value::from(text),
+            };
+            url_arguments.insert(name, value);
+        }
+    }
+    for (name, value) in &path_params.map_err(ApiError::invalid_request)? {
+        url_arguments.insert(name.to_owned(), value.into());
+    }
     let is_admin = admitted.key.role == Admin;
     let mut job = admitted.start(move |engine, body, caller| {
-        let given = if body.is_empty() || !method.has_body() {
+        let parsed_body = if body.is_empty() || !method.has_body() {
             Map::new().into()
         } else {
             operations::parse(&body)?
         };
         drop(body);
-        let Value::Object(mut arguments) = given else {
-            return Err(invalid("the body is not a JSON object"));
+        let Value::Object(mut arguments) = parsed_body else {
+            return Err(ApiError::invalid_request("the body is not a JSON object"));
         };
-        // Else a client could use the providers as it liked, with the guard turned off.
+        // Otherwise a client key could send anything to the providers, with the guardrails turned off.
         if !is_admin && arguments.get("prompt").is_some_and(|prompt| !prompt.is_string()) {
             return Err(ApiError::new(
                 Code::Forbidden,
                 "only an admin key can use a prompt that is not published",
             ));
         }
-        arguments.extend(named);
+        arguments.extend(url_arguments);
         Ok(operation.perform(engine, arguments.into(), &caller)?)
     });
-    job.finish().await.map(json)
+    job.finish().await.map(json_response)
 }

@@ -1,4 +1,4 @@
-//! The styles and scripts, which are inside the binary.
+//! Serves the style sheets and scripts, which are embedded in the binary.
 
 use std::hash::{DefaultHasher, Hash as _, Hasher as _};
 use std::sync::LazyLock;
@@ -19,24 +19,25 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "image/svg+xml": "icon.svg";
 };
 
-/// One tag for all, since they change only together.
-static TAG: LazyLock<String> = LazyLock::new(|| {
+/// The ETag of every asset. One tag is enough because the assets change only with the binary.
+static ASSETS_ETAG: LazyLock<String> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
     ASSETS.hash(&mut hasher);
     format!("\"{:x}\"", hasher.finish())
 });
 
 pub(super) async fn serve(Path(name): Path<String>, headers: HeaderMap) -> Response {
-    let Some(&(_, media_type, text)) = ASSETS.iter().find(|(own, ..)| *own == name) else {
+    let Some(&(_, media_type, text)) = ASSETS.iter().find(|(asset, ..)| *asset == name) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    let own = [
+    let response_headers = [
         (header::CONTENT_TYPE, media_type),
         (header::CACHE_CONTROL, "no-cache"),
-        (header::ETAG, &**TAG),
+        (header::ETAG, &**ASSETS_ETAG),
     ];
-    match headers.get(header::IF_NONE_MATCH).is_some_and(|tag| *tag == **TAG) {
-        true => (StatusCode::NOT_MODIFIED, own).into_response(),
-        false => (own, text).into_response(),
+    if headers.get(header::IF_NONE_MATCH).is_some_and(|tag| *tag == **ASSETS_ETAG) {
+        (StatusCode::NOT_MODIFIED, response_headers).into_response()
+    } else {
+        (response_headers, text).into_response()
     }
 }

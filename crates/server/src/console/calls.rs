@@ -1,4 +1,4 @@
-//! Recorded calls: the list, and one with its manifest, its text and its feedback.
+//! The list of recorded calls, and the page that shows a call's manifest, text and feedback.
 
 use cuecard::calls::{About, CallFilter, CallRecord, CallSummary, FeedbackRecord};
 use cuecard::front::format_count;
@@ -7,17 +7,17 @@ use cuecard::{Code, Diagnostic, Engine, operations};
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::lang::{Lang, say};
+use super::lang::{Lang, localize};
 use super::layout::View;
 use super::manifest::{self, Manifest};
-use super::visit::{Shown, Visit, by_id};
+use super::page_request::{PageRequest, PageResult, page_by_id};
 use super::widgets::{
     Tone, badge, cost, duration, empty, entry, facts, heading, link, notices, table, time,
 };
 use crate::chat::texts;
-use crate::refusal::ApiError;
+use crate::error::ApiError;
 
-/// The REF of the published version that `call` was made with.
+/// Returns the `name@version` reference of the published prompt that `call` used.
 pub(super) fn version_of(engine: &Engine, call: &CallSummary) -> Result<String, ApiError> {
     let reference = call.version.as_ref().map(|version| format!("{}@{version}", call.name));
     let is_same = |reference: &String| {
@@ -28,30 +28,35 @@ pub(super) fn version_of(engine: &Engine, call: &CallSummary) -> Result<String, 
     })
 }
 
-fn pinned(call: &CallSummary) -> Markup {
+fn prompt_reference(call: &CallSummary) -> Markup {
     html! { (call.name) @if let Some(version) = &call.version { "@" (version) } }
 }
 
-fn ratings(all: &[FeedbackRecord]) -> Markup {
-    html! { @for one in all { (badge(Tone::Accent, html! { (one.metric) " " (one.value) })) " " } }
+fn ratings(feedback: &[FeedbackRecord]) -> Markup {
+    html! { @for record in feedback { (badge(Tone::Accent, html! { (record.metric) " " (record.value) })) " " } }
 }
 
-pub(super) fn list(visit: &Visit) -> Shown {
-    let (t, engine, [name, unit, before]) =
-        (visit.t, visit.engine(), ["prompt", "unit", "after"].map(|field| visit.get(field)));
-    let Page { items: calls, next, .. } =
-        by_id(|limit| engine.calls(CallFilter { name, unit, before, limit }), |call| &call.id)?;
-    let row = |one: &CallSummary| {
+pub(super) fn list(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let engine = request.engine();
+    let name = request.get("prompt");
+    let unit = request.get("unit");
+    let before = request.get("after");
+    let Page { items: calls, next, .. } = page_by_id(
+        |limit| engine.calls(CallFilter { name, unit, before, limit }),
+        |call| &call.id,
+    )?;
+    let row = |call: &CallSummary| {
         Ok::<_, ApiError>(html! {
             tr {
-                td { (entry("/calls", &one.id, time(one.at))) }
-                td { (pinned(one)) @if let Some(code) = &one.error { " " (badge(Tone::Bad, code)) } }
-                td.quiet { (one.model.as_deref().unwrap_or_default()) }
-                td { (one.attribution.unit.as_deref().unwrap_or_default()) }
-                td.number { (format_count(one.usage.prompt_tokens)) " + " (format_count(one.usage.completion_tokens)) }
-                td.number { (cost(one.cost)) }
-                td.number { (duration(one.latency_ms)) }
-                td { (ratings(&engine.feedback_on(About::Call(&one.id))?)) }
+                td { (entry("/calls", &call.id, time(call.at))) }
+                td { (prompt_reference(call)) @if let Some(code) = &call.error { " " (badge(Tone::Bad, code)) } }
+                td.quiet { (call.model.as_deref().unwrap_or_default()) }
+                td { (call.attribution.unit.as_deref().unwrap_or_default()) }
+                td.number { (format_count(call.usage.prompt_tokens)) " + " (format_count(call.usage.completion_tokens)) }
+                td.number { (cost(call.cost)) }
+                td.number { (duration(call.latency_ms)) }
+                td { (ratings(&engine.feedback_on(About::Call(&call.id))?)) }
             }
         })
     };
@@ -78,7 +83,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
             filter,
         ))
         @if !calls.is_empty() {
-            div.card { (table(&headings, html! { @for one in &calls { (row(one)?) } })) }
+            div.card { (table(&headings, html! { @for call in &calls { (row(call)?) } })) }
         } @else if name.or(unit).is_some() {
             (empty(
                 t.of("No call matches", "没有匹配的调用"),
@@ -98,58 +103,60 @@ pub(super) fn list(visit: &Visit) -> Shown {
                 },
             ))
         }
-        (visit.pager("after", next.as_deref()))
+        (request.pager("after", next.as_deref()))
     };
     Ok(View::new(title, body))
 }
 
-pub(super) fn one(visit: &Visit) -> Shown {
-    let (t, call) = (visit.t, visit.engine().call(&visit.id)?);
-    let (own, from) = (&call.summary, [("call", &*visit.id)]);
+pub(super) fn details(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let call = request.engine().call(&request.id)?;
+    let summary = &call.summary;
+    let query = [("call", &*request.id)];
     let actions = html! {
         @if call.as_case().is_some() {
-            a.button href=(link("/new/eval", &from)) { (t.of("Make an eval case", "转为评测用例")) }
+            a.button href=(link("/new/eval", &query)) { (t.of("Make an eval case", "转为评测用例")) }
         }
-        @if version_of(visit.engine(), own).is_ok() {
-            a.button.primary href=(link("/", &from)) { (t.of("Open in the playground", "在调试台打开")) }
+        @if version_of(request.engine(), summary).is_ok() {
+            a.button.primary href=(link("/", &query)) { (t.of("Open in the playground", "在调试台打开")) }
         }
     };
     let detail = html! {
-        (time(own.at))
-        @if let (Some(id), Some(arm)) = (&own.attribution.experiment, &own.attribution.arm) {
-            " · " (entry("/experiments", id, say!(t, "arm {arm} of the experiment {id}", "实验 {id} 的 {arm} 组")))
+        (time(summary.at))
+        @if let (Some(id), Some(arm)) = (&summary.attribution.experiment, &summary.attribution.arm) {
+            " · " (entry("/experiments", id, localize!(t, "arm {arm} of the experiment {id}", "实验 {id} 的 {arm} 组")))
         }
     };
-    let known = |text: &Option<String>| text.clone().unwrap_or_else(|| "–".into());
+    let or_dash = |text: &Option<String>| text.clone().unwrap_or_else(|| "–".into());
     let body = html! {
         (heading(
-            html! { (pinned(own)) @if let Some(code) = &own.error { " " (badge(Tone::Bad, code)) } },
+            html! { (prompt_reference(summary)) @if let Some(code) = &summary.error { " " (badge(Tone::Bad, code)) } },
             detail,
             actions,
         ))
-        @if let Some(reason) = &own.reason { p.notice lang="en" { (reason) } }
+        @if let Some(reason) = &summary.reason { p.notice lang="en" { (reason) } }
         div.card.pad {
             (facts(&[
-                (t.of("Model", "模型"), known(&own.model)),
-                (t.of("Unit", "用户单元"), known(&own.attribution.unit)),
-                (t.of("Tokens in", "输入词元"), format_count(own.usage.prompt_tokens)),
-                (t.of("Tokens out", "输出词元"), format_count(own.usage.completion_tokens)),
-                (t.of("Cost", "费用"), cost(own.cost)),
-                (t.of("Latency", "耗时"), duration(own.latency_ms)),
+                (t.of("Model", "模型"), or_dash(&summary.model)),
+                (t.of("Unit", "用户单元"), or_dash(&summary.attribution.unit)),
+                (t.of("Tokens in", "输入词元"), format_count(summary.usage.prompt_tokens)),
+                (t.of("Tokens out", "输出词元"), format_count(summary.usage.completion_tokens)),
+                (t.of("Cost", "费用"), cost(summary.cost)),
+                (t.of("Latency", "耗时"), duration(summary.latency_ms)),
             ]))
             div.more {
-                span.quiet.mono { (own.id) }
+                span.quiet.mono { (summary.id) }
                 @if !call.feedback.is_empty() {
                     span { span.quiet { (t.of("Feedback", "反馈")) } " " (ratings(&call.feedback)) }
                 }
             }
         }
         (text(t, &call))
-        @for (index, written) in call.manifest.iter().chain(&call.earlier_manifests).enumerate() {
-            @let manifest: Manifest = operations::read(written.clone())?;
+        @for (index, stored) in call.manifest.iter().chain(&call.earlier_manifests).enumerate() {
+            @let manifest: Manifest = operations::read(stored.clone())?;
             h2 {
                 @if index == 0 { (t.of("Manifest", "清单")) } @else {
-                    (say!(t, "Earlier request {index}", "此前的第 {index} 个请求"))
+                    (localize!(t, "Earlier request {index}", "此前的第 {index} 个请求"))
                 }
             }
             div.card {
@@ -164,19 +171,19 @@ pub(super) fn one(visit: &Visit) -> Shown {
 
 fn text(t: Lang, call: &CallRecord) -> Markup {
     let Some(text) = &call.text else {
-        let how = t.of(
+        let instructions = t.of(
             "Its text is not kept. To record that, masked, put this in cuecard.yaml: ",
             "未保存文本。如需记录（会遮蔽敏感信息），请在 cuecard.yaml 中加入：",
         );
-        return html! { p.notice { (how) code { "calls: {text: true}" } } };
+        return html! { p.notice { (instructions) code { "calls: {text: true}" } } };
     };
-    let message = |one: &Value| {
+    let render_message = |message: &Value| {
         html! {
             article.message {
-                h3 { (one["role"].as_str().unwrap_or_default()) }
+                h3 { (message["role"].as_str().unwrap_or_default()) }
                 div.said {
-                    @for part in texts(one) { div { (part) } }
-                    @for used in one["tool_calls"].as_array().into_iter().flatten() { div.call { (used["function"]) } }
+                    @for part in texts(message) { div { (part) } }
+                    @for tool_call in message["tool_calls"].as_array().into_iter().flatten() { div.call { (tool_call["function"]) } }
                 }
             }
         }
@@ -188,10 +195,10 @@ fn text(t: Lang, call: &CallRecord) -> Markup {
         div.card {
             details.fold { summary { (t.of("Inputs", "输入")) } pre.pad { (format!("{:#}", text["inputs"])) } }
             details.fold open[count <= 2] {
-                summary { (say!(t, "The request's {count} messages", "请求中的 {count} 条消息")) }
-                @for one in messages { (message(one)) }
+                summary { (localize!(t, "The request's {count} messages", "请求中的 {count} 条消息")) }
+                @for message in messages { (render_message(message)) }
             }
-            @if text["reply"].is_object() { (message(&text["reply"])) }
+            @if text["reply"].is_object() { (render_message(&text["reply"])) }
             @if let Some(error) = text["error"].as_str() { pre.pad { (error) } }
         }
     }

@@ -1,4 +1,4 @@
-//! Two versions side by side, with what the change does.
+//! Shows two prompt versions side by side, with the effects of the change.
 
 use cuecard::Options;
 use cuecard::front::format_count;
@@ -8,15 +8,15 @@ use maud::{Markup, html};
 use super::forms::suggestions;
 use super::lang::Lang;
 use super::layout::View;
-use super::visit::{Shown, Visit};
-use super::widgets::{Tone, badge, cost, entry, facts, heading, worded};
+use super::page_request::{PageRequest, PageResult};
+use super::widgets::{Tone, badge, cost, entry, facts, heading, inline_code};
 
-pub(super) fn page(visit: &Visit) -> Shown {
-    let (t, [old, new]) = (visit.t, ["old", "new"].map(|name| visit.get(name).unwrap_or_default()));
-    let (diff, files) = (
-        visit.engine().diff(old, new, &Options::default())?,
-        visit.engine().side_by_side(old, new)?,
-    );
+pub(super) fn page(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let old = request.get("old").unwrap_or_default();
+    let new = request.get("new").unwrap_or_default();
+    let diff = request.engine().diff(old, new, &Options::default())?;
+    let files = request.engine().side_by_side(old, new)?;
     let change = |show: &dyn Fn(&DiffSide) -> String| match [&diff.old, &diff.new].map(show) {
         [before, after] if before == after => before,
         both => both.join(" → "),
@@ -29,7 +29,8 @@ pub(super) fn page(visit: &Visit) -> Shown {
             button { (t.of("Compare", "对比")) }
         }
     };
-    let (title, name) = (t.of("What changes", "版本差异"), &diff.new.prompt.name);
+    let title = t.of("What changes", "版本差异");
+    let name = &diff.new.prompt.name;
     let body = html! {
         (heading(title, entry("/prompts", name, name), choice))
         div.card.pad {
@@ -39,7 +40,7 @@ pub(super) fn page(visit: &Visit) -> Shown {
                 (t.of("Their cost a call", "每次调用的费用"), change(&|side| cost(side.cost))),
             ]))
             ul.effects {
-                @for one in &diff.effects { (effect(t, one)) }
+                @for effect in &diff.effects { (effect_item(t, effect)) }
                 @if diff.effects.is_empty() {
                     li.quiet {
                         @if diff.changed {
@@ -53,13 +54,13 @@ pub(super) fn page(visit: &Visit) -> Shown {
                 }
             }
         }
-        @for one in &files { (file([old, new], one)) }
-        (suggestions(visit, Some(name))?)
+        @for file in &files { (file_table([old, new], file)) }
+        (suggestions(request, Some(name))?)
     };
     Ok(View::new(title, body))
 }
 
-fn effect(t: Lang, Effect { aspect, breaking, message }: &Effect) -> Markup {
+fn effect_item(t: Lang, Effect { aspect, breaking, message }: &Effect) -> Markup {
     let aspect = match aspect {
         Aspect::Inputs => t.of("inputs", "输入"),
         Aspect::OutputFormat => t.of("format", "格式"),
@@ -70,12 +71,12 @@ fn effect(t: Lang, Effect { aspect, breaking, message }: &Effect) -> Markup {
     html! {
         li {
             @if *breaking { (badge(Tone::Bad, t.of("breaking", "破坏性"))) " " }
-            (badge(Tone::Plain, aspect)) " " span lang="en" { (worded(message)) }
+            (badge(Tone::Plain, aspect)) " " span lang="en" { (inline_code(message)) }
         }
     }
 }
 
-fn file(sides: [&str; 2], FileDiff { name, hunks }: &FileDiff) -> Markup {
+fn file_table(sides: [&str; 2], FileDiff { name, hunks }: &FileDiff) -> Markup {
     let cells = |line: &Option<DiffLine>, (tone, sign): (Tone, &str)| match line {
         None => html! { td.gutter {} td.absent {} },
         Some(DiffLine { number, is_changed, parts }) => html! {

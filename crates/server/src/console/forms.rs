@@ -1,18 +1,18 @@
-//! The parts of forms. A form with `data-api` has its fields sent to that route of the REST API as JSON.
+//! Form components. The fields of a form with `data-api` are sent as JSON to that REST API route.
 
 use maud::{Markup, Render, html};
 
 use super::lang::Lang;
-use super::visit::Visit;
-use crate::refusal::ApiError;
+use super::page_request::PageRequest;
+use crate::error::ApiError;
 
-/// A control under its label.
+/// Renders a form control below its label.
 pub(super) fn field(label: impl Render, control: impl Render) -> Markup {
     html! { label.field { span { (label) } (control) } }
 }
 
-/// A dialog that asks before it calls `api`, and then goes to the address `then` or else shows the page again.
-/// The button that opens it may give values for its fields.
+/// Renders a confirmation dialog that calls `api` and then navigates to `then`, or reloads the page.
+/// The button that opens the dialog can supply values for its fields.
 pub(super) fn dialog(
     t: Lang,
     id: &str,
@@ -35,7 +35,7 @@ pub(super) fn dialog(
     }
 }
 
-/// The field for the log's message.
+/// Renders the field for the audit log message.
 pub(super) fn reason(t: Lang) -> Markup {
     field(
         t.of("Reason, for the log", "原因（写入日志）"),
@@ -43,8 +43,8 @@ pub(super) fn reason(t: Lang) -> Markup {
     )
 }
 
-/// The field that goes past the gate. It is shown once the gate has refused.
-pub(super) fn overriding(t: Lang) -> Markup {
+/// Renders the field for overriding the release gate. It is hidden until the gate rejects the change.
+pub(super) fn override_field(t: Lang) -> Markup {
     html! {
         label.field data-for="gate-required" hidden {
             span { (t.of("To go ahead without a pass, say why", "若要跳过门禁，请说明理由")) }
@@ -53,25 +53,26 @@ pub(super) fn overriding(t: Lang) -> Markup {
     }
 }
 
-/// The suggestions `references` and `models`. The versions of the prompt `name` come first.
-pub(super) fn suggestions(visit: &Visit, name: Option<&str>) -> Result<Markup, ApiError> {
-    let (engine, first) = (visit.engine(), visit.paging(""));
+/// Renders the `references` and `models` autocomplete lists. The versions of the prompt `name` come first.
+pub(super) fn suggestions(request: &PageRequest, name: Option<&str>) -> Result<Markup, ApiError> {
+    let engine = request.engine();
+    let first_page = request.paging("");
     let versions =
-        name.and_then(|name| engine.versions_page(name, first).ok()).unwrap_or_default().items;
-    let prompts = engine.find_prompts("", first)?.items;
+        name.and_then(|name| engine.versions_page(name, first_page).ok()).unwrap_or_default().items;
+    let prompts = engine.find_prompts("", first_page)?.items;
     Ok(html! {
         datalist #references {
-            @for one in &versions { option value={ (one.name) "@" (one.version) } { (one.labels.join(", ")) } }
-            @for one in prompts.iter().filter(|one| Some(&*one.name) != name) {
-                @for label in one.labels.keys() { option value={ (one.name) "@" (label) } {} }
-                option value={ (one.name) "@" (one.newest) } {}
+            @for version in &versions { option value={ (version.name) "@" (version.version) } { (version.labels.join(", ")) } }
+            @for prompt in prompts.iter().filter(|prompt| Some(&*prompt.name) != name) {
+                @for label in prompt.labels.keys() { option value={ (prompt.name) "@" (label) } {} }
+                option value={ (prompt.name) "@" (prompt.newest) } {}
             }
         }
-        datalist #models { @for card in engine.settings().models.iter() { option value=(card.id) {} } }
+        datalist #models { @for model in engine.settings().models.iter() { option value=(model.id) {} } }
     })
 }
 
-/// A place to drop files on, or to choose them. A script lists them below it.
+/// Renders an area for dropping or choosing files. A script lists the files that were added.
 pub(super) fn drop_zone(t: Lang, name: &str) -> Markup {
     html! {
         div.drop data-name=(name) {

@@ -1,8 +1,8 @@
-//! English and Chinese. The two wordings of a text stand side by side where it is used, so none can lack one.
+//! English and Chinese text. Both translations are written where they are used, so neither can be missing.
 
 use axum::http::{HeaderMap, header};
 
-use super::session::cookie;
+use crate::credentials::cookie;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lang {
@@ -11,23 +11,24 @@ pub(super) enum Lang {
 }
 
 impl Lang {
-    /// The one that was chosen in the console, else the browser's first.
+    /// Returns the language chosen in the console, or else the browser's preferred language.
     pub(super) fn of_request(headers: &HeaderMap) -> Self {
         let wanted = cookie(headers, "cuecard_lang")
             .or_else(|| headers.get(header::ACCEPT_LANGUAGE)?.to_str().ok());
         if wanted.is_some_and(|tags| tags.starts_with("zh")) { Self::Zh } else { Self::En }
     }
 
+    /// Selects the translation for this language.
     pub(super) fn of<T>(self, english: T, chinese: T) -> T {
         if self == Self::En { english } else { chinese }
     }
 }
 
-/// The like of [`Lang::of`] for two format strings.
-macro_rules! say {
+/// Selects and formats one of two format strings, like [`Lang::of`].
+macro_rules! localize {
     ($lang:expr, $english:literal, $chinese:literal) => {
         $lang.of(format!($english), format!($chinese))
     };
 }
 
-pub(super) use say;
+pub(super) use localize;

@@ -1,16 +1,16 @@
-//! What every page has around its own content.
+//! The HTML document and navigation that surround every page.
 
 use axum::extract::Request;
 use maud::{DOCTYPE, Markup, html};
 
 use super::lang::Lang;
-use super::session::cookie;
+use crate::credentials::cookie;
 
-/// A page's own content.
+/// The content of one page, without the layout.
 pub(super) struct View {
     title: String,
     body: Markup,
-    /// The script that it needs besides the console's.
+    /// A script that the page needs in addition to `console.js`.
     script: Option<&'static str>,
 }
 
@@ -24,20 +24,22 @@ impl View {
     }
 }
 
-pub(super) struct Frame {
+/// The per-request state that the layout depends on.
+pub(super) struct Layout {
     pub(super) t: Lang,
-    /// The name of the key that is signed in.
+    /// The name of the API key that is signed in.
     pub(super) key: Option<String>,
-    /// Unless it follows the system.
+    /// The chosen theme, or `None` to follow the system's.
     theme: Option<&'static str>,
-    /// The path of the list that the page belongs to.
+    /// The path of the navigation entry that the page belongs to.
     area: &'static str,
     is_demo: bool,
 }
 
-impl Frame {
+impl Layout {
     pub(super) fn new(request: &Request, is_demo: bool) -> Self {
-        let (headers, path) = (request.headers(), request.uri().path());
+        let headers = request.headers();
+        let path = request.uri().path();
         let area = match path.trim_start_matches("/new").split('/').nth(1).unwrap_or_default() {
             "prompts" | "diff" => "/prompts",
             "evals" | "eval" => "/evals",
@@ -51,7 +53,7 @@ impl Frame {
         Self { t: Lang::of_request(headers), key: None, theme, area, is_demo }
     }
 
-    pub(super) fn around(&self, View { title, body, script }: &View) -> Markup {
+    pub(super) fn render(&self, View { title, body, script }: &View) -> Markup {
         let t = self.t;
         html! {
             (DOCTYPE)

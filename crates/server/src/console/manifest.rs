@@ -1,4 +1,4 @@
-//! A manifest: the window by section, every piece with its fate, and the guard's findings.
+//! Renders a manifest: context window usage by section, each item's status, and the guard's findings.
 
 use cuecard::eval::Notice;
 use cuecard::front::format_count;
@@ -8,10 +8,10 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::charts::{Share, bar, colour, swatch};
-use super::lang::{Lang, say};
-use super::widgets::{Tone, badge, table, worded};
+use super::lang::{Lang, localize};
+use super::widgets::{Tone, badge, inline_code, table};
 
-/// As much of a manifest's JSON as is shown, which is the form that the record of a call has it in.
+/// The parts of a manifest that the console shows. They are read from JSON because call records store that.
 #[derive(Deserialize)]
 pub(super) struct Manifest {
     pub(super) tokens: Tokens,
@@ -39,9 +39,12 @@ pub(super) struct Finding {
     count: usize,
 }
 
-/// The window as a bar, with its legend.
+/// Renders context window usage as a stacked bar with a legend.
 pub(super) fn window(t: Lang, Manifest { sections, tokens, .. }: &Manifest) -> Markup {
-    let own = sections.iter().enumerate().map(|(index, one)| (colour(index), &*one.id, one.tokens));
+    let used = sections
+        .iter()
+        .enumerate()
+        .map(|(index, section)| (colour(index), &*section.id, section.tokens));
     let rest = [
         (
             "free".to_owned(),
@@ -50,65 +53,62 @@ pub(super) fn window(t: Lang, Manifest { sections, tokens, .. }: &Manifest) -> M
         ),
         ("reserve".to_owned(), t.of("reply", "回复预留"), tokens.reserve),
     ];
-    let parts = own.chain(rest).filter(|(.., size)| *size > 0);
-    let parts = Vec::from_iter(parts.map(|(class, name, size)| Share {
-        class,
-        name: name.to_owned(),
-        size,
-    }));
+    let parts = used.chain(rest).filter(|(.., size)| *size > 0);
+    let parts: Vec<_> =
+        parts.map(|(class, name, size)| Share { class, name: name.to_owned(), size }).collect();
     html! {
         (bar(t.of("The window by section", "各部分占用的窗口"), &parts))
         ul.legend { @for part in &parts { li { (swatch(&part.class)) (part.name) " " b { (format_count(part.size)) } } } }
     }
 }
 
-/// Every piece, section by section. Those in `linked` lead to their text.
+/// Lists every context item by section. An item links to its text if `linked` returns a target for its index.
 pub(super) fn pieces(
     t: Lang,
     manifest: &Manifest,
     linked: &dyn Fn(usize) -> Option<String>,
 ) -> Markup {
-    let all = Vec::from_iter(manifest.pieces.iter().enumerate());
+    let all: Vec<_> = manifest.pieces.iter().enumerate().collect();
     let headings = t.of(["Piece", "Status", "Why", ">Tokens"], ["片段", "状态", "原因", ">词元"]);
     html! {
         div.pieces {
             @for (index, section) in manifest.sections.iter().enumerate() {
-                @let own = Vec::from_iter(all.iter().filter(|(_, piece)| piece.section == section.id));
+                @let items = all.iter().filter(|(_, item)| item.section == section.id).collect::<Vec<_>>();
                 @let [kept, dropped, tokens] = [section.kept, section.dropped, section.tokens].map(format_count);
-                details data-key=(section.id) open[(2..=12).contains(&own.len())] {
+                details data-key=(section.id) open[(2..=12).contains(&items.len())] {
                     summary {
                         (swatch(&colour(index))) b { (section.id) }
-                        span.quiet { (standing(t, section)) }
+                        span.quiet { (priority_label(t, section)) }
                         span.tally {
-                            (say!(t, "{kept} sent", "发送 {kept}"))
+                            (localize!(t, "{kept} sent", "发送 {kept}"))
                             @if section.dropped > 0 {
-                                " · " span.lost { (say!(t, "{dropped} left out", "舍弃 {dropped}")) }
+                                " · " span.lost { (localize!(t, "{dropped} left out", "舍弃 {dropped}")) }
                             }
                         }
                         span.number { (tokens) }
                     }
-                    (table(&headings, html! { @for (at, piece) in &own { (row(t, section, piece, linked(*at))) } }))
+                    (table(&headings, html! { @for (position, item) in &items { (row(t, section, item, linked(*position))) } }))
                 }
             }
         }
     }
 }
 
-fn standing(t: Lang, section: &SectionSummary) -> String {
+fn priority_label(t: Lang, section: &SectionSummary) -> String {
     section.priority.map_or_else(
         || t.of("required", "必需").to_owned(),
-        |priority| say!(t, "priority {priority}", "优先级 {priority}"),
+        |priority| localize!(t, "priority {priority}", "优先级 {priority}"),
     )
 }
 
-fn row(t: Lang, section: &SectionSummary, piece: &ContextItem, target: Option<String>) -> Markup {
-    let name = html! { (piece.source) @if let Some(locator) = &piece.locator { "#" (locator) } };
-    let (tone, status) = match piece.status {
+fn row(t: Lang, section: &SectionSummary, item: &ContextItem, target: Option<String>) -> Markup {
+    let name = html! { (item.source) @if let Some(locator) = &item.locator { "#" (locator) } };
+    let (tone, status) = match item.status {
         Status::Kept => (Tone::Good, t.of("sent", "已发送")),
-        Status::Truncated => (Tone::Doubtful, t.of("cut", "已截断")),
+        Status::Truncated => (Tone::Warning, t.of("cut", "已截断")),
         Status::Dropped => (Tone::Plain, t.of("left out", "已舍弃")),
     };
-    let why = match (piece.reason, section.priority) {
+    let reason = match (item.reason, section.priority) {
         (Some(reason), _) => t.of(reason.describe(), in_chinese(reason)),
         (None, None) => t.of("required", "必需"),
         (None, Some(_)) => t.of("there was room in its turn", "轮到它时仍有空间"),
@@ -119,11 +119,11 @@ fn row(t: Lang, section: &SectionSummary, piece: &ContextItem, target: Option<St
                 @if let Some(target) = target {
                     button.link type="button" data-show=(target) { (name) }
                 } @else { (name) }
-                @if piece.count > 1 { span.quiet { " ×" (format_count(piece.count)) } }
+                @if item.count > 1 { span.quiet { " ×" (format_count(item.count)) } }
             }
             td { (badge(tone, status)) }
-            td { (worded(why)) @for change in &piece.changes { span.quiet lang="en" { "; " (change) } } }
-            td.number { @if piece.status != Status::Dropped { (format_count(piece.tokens)) } }
+            td { (inline_code(reason)) @for change in &item.changes { span.quiet lang="en" { "; " (change) } } }
+            td.number { @if item.status != Status::Dropped { (format_count(item.tokens)) } }
         }
     }
 }
@@ -147,27 +147,27 @@ fn in_chinese(reason: Reason) -> &'static str {
     }
 }
 
-/// What the guard did, in a word.
-pub(super) fn done(t: Lang, action: Action) -> (Tone, &'static str) {
+/// Returns the tone and label for a guard action.
+pub(super) fn action_label(t: Lang, action: Action) -> (Tone, &'static str) {
     match action {
-        Action::Allow | Action::Flag => (Tone::Doubtful, t.of("flagged", "已标记")),
+        Action::Allow | Action::Flag => (Tone::Warning, t.of("flagged", "已标记")),
         Action::Mask => (Tone::Accent, t.of("masked", "已遮蔽")),
         Action::Block => (Tone::Bad, t.of("blocked", "已拦截")),
     }
 }
 
 pub(super) fn findings(t: Lang, all: &[Finding]) -> Markup {
-    let row = |one: &Finding| {
-        let (tone, done) = done(t, one.action);
+    let row = |finding: &Finding| {
+        let (tone, label) = action_label(t, finding.action);
         html! {
             tr {
-                td { (one.kind) @if one.count > 1 { " ×" (one.count) } }
-                td { (badge(tone, done)) }
+                td { (finding.kind) @if finding.count > 1 { " ×" (finding.count) } }
+                td { (badge(tone, label)) }
                 td.mono {
-                    (one.source) @if let Some(locator) = &one.locator { "#" (locator) }
-                    @if let Some(field) = &one.field { " (" (field) ")" }
+                    (finding.source) @if let Some(locator) = &finding.locator { "#" (locator) }
+                    @if let Some(field) = &finding.field { " (" (field) ")" }
                 }
-                td.quiet { (one.rule) }
+                td.quiet { (finding.rule) }
             }
         }
     };
@@ -176,7 +176,7 @@ pub(super) fn findings(t: Lang, all: &[Finding]) -> Markup {
         @if all.is_empty() {
             p.quiet.pad { (t.of("The guard found nothing in what is sent.", "防护未在发送内容中发现问题。")) }
         } @else {
-            (table(&headings, html! { @for one in all { (row(one)) } }))
+            (table(&headings, html! { @for finding in all { (row(finding)) } }))
         }
     }
 }

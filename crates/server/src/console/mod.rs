@@ -1,7 +1,7 @@
-//! The console: pages for the people who write and judge prompts.
+//! The web console, for people who write and evaluate prompts.
 //!
-//! A page reads through the `cuecard` crate and is rendered by maud, which escapes every value; nothing here is
-//! ever pre-escaped. A form sends its fields to the REST API, so the console changes nothing in a way of its own.
+//! Pages read data through the `cuecard` crate and are rendered with maud, which escapes every value. Nothing
+//! here is pre-escaped. Forms submit to the REST API, so the console has no separate way to change state.
 
 mod assets;
 mod calls;
@@ -13,11 +13,11 @@ mod forms;
 mod lang;
 mod layout;
 mod manifest;
+mod page_request;
 mod playground;
 mod prompts;
-pub(crate) mod session;
+mod session;
 mod uploads;
-mod visit;
 mod widgets;
 
 use std::sync::Arc;
@@ -27,12 +27,12 @@ use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use axum::routing::{get, post, put};
 
-pub(crate) use self::playground::Filled;
+use self::page_request::page;
+pub(crate) use self::playground::InputForm;
 pub(crate) use self::uploads::{Upload, Uploads};
-use self::visit::page;
 use crate::App;
 
-/// Only this server's own files are loaded, and no script or style that stands in a page is run.
+/// The content security policy. It allows only this server's files, and no inline scripts or styles.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
@@ -40,26 +40,26 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/", page(playground::page))
         .route("/prompts", page(prompts::list))
-        .route("/prompts/{id}", page(prompts::one))
+        .route("/prompts/{id}", page(prompts::details))
         .route("/diff", page(diff::page))
         .route("/evals", page(evals::list))
         .route("/evals/{id}", page(evals::run))
         .route("/experiments", page(experiments::list))
         .route("/experiments/{id}", page(experiments::report))
         .route("/calls", page(calls::list))
-        .route("/calls/{id}", page(calls::one))
+        .route("/calls/{id}", page(calls::details))
         .route("/new/eval", page(evals::form))
         .route("/new/experiment", page(experiments::form))
         .route("/assets/{name}", get(assets::serve))
-        .route("/console/session", post(session::begin).delete(session::end))
-        .route("/console/uploads/{id}", put(uploads::take))
+        .route("/console/session", post(session::sign_in).delete(session::sign_out))
+        .route("/console/uploads/{id}", put(uploads::store))
         .route("/console/preview", post(playground::preview))
         .route("/console/run", post(playground::run))
         .route("/console/eval", post(evals::start))
-        .layer(axum::middleware::map_response(guarded))
+        .layer(axum::middleware::map_response(add_security_headers))
 }
 
-async fn guarded(mut response: Response) -> Response {
+async fn add_security_headers(mut response: Response) -> Response {
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -1,4 +1,4 @@
-//! The registry: the list of prompts, and one prompt's versions, labels and log.
+//! The prompt registry pages: the list of prompts, and a prompt's versions, labels and audit log.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,10 @@ use cuecard::front::format_count;
 use cuecard::registry::{Event, EventAction, Listed, PRODUCTION, Version, VersionStatus};
 use maud::{Markup, html};
 
-use super::forms::{dialog, field, overriding, reason};
-use super::lang::{Lang, say};
+use super::forms::{dialog, field, override_field, reason};
+use super::lang::{Lang, localize};
 use super::layout::View;
-use super::visit::{Shown, Visit};
+use super::page_request::{PageRequest, PageResult};
 use super::widgets::{Tone, badge, empty, encoded, entry, heading, link, table, time};
 
 fn label(name: &str, version: Option<&str>) -> Markup {
@@ -17,26 +17,27 @@ fn label(name: &str, version: Option<&str>) -> Markup {
     badge(tone, html! { (name) @if let Some(version) = version { " → " (version) } })
 }
 
-pub(super) fn list(visit: &Visit) -> Shown {
-    let (t, words) = (visit.t, visit.get("search"));
-    let page = visit.engine().find_prompts(words.unwrap_or_default(), visit.paging("after"))?;
-    let row = |one: &Listed| {
+pub(super) fn list(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let words = request.get("search");
+    let page = request.engine().find_prompts(words.unwrap_or_default(), request.paging("after"))?;
+    let row = |prompt: &Listed| {
         html! {
             tr {
                 td {
-                    b { (entry("/prompts", &one.name, &one.name)) }
-                    @for tag in &one.tags { " " (badge(Tone::Plain, tag)) }
-                    @if let Some(description) = &one.description { p.quiet { (description) } }
+                    b { (entry("/prompts", &prompt.name, &prompt.name)) }
+                    @for tag in &prompt.tags { " " (badge(Tone::Plain, tag)) }
+                    @if let Some(description) = &prompt.description { p.quiet { (description) } }
                 }
-                td { @for (name, version) in &one.labels { (label(name, Some(version))) " " } }
-                td { (one.newest) }
-                td.number { (format_count(one.versions as usize)) }
-                td.quiet { (time(one.published_at)) }
+                td { @for (name, version) in &prompt.labels { (label(name, Some(version))) " " } }
+                td { (prompt.newest) }
+                td.number { (format_count(prompt.versions as usize)) }
+                td.quiet { (time(prompt.published_at)) }
             }
         }
     };
-    let (title, hint) =
-        (t.of("Prompts", "提示词"), t.of("Name, description or tag", "名称、描述或标签"));
+    let title = t.of("Prompts", "提示词");
+    let hint = t.of("Name, description or tag", "名称、描述或标签");
     let search = html! {
         form.search role="search" {
             input type="search" name="search" value=[words] placeholder=(hint) aria-label=(hint);
@@ -56,7 +57,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
                         ["Prompt", "Labels", "Newest", ">Versions", "Published"],
                         ["提示词", "标签", "最新版本", ">版本数", "发布时间"],
                     ),
-                    html! { @for one in &page.items { (row(one)) } },
+                    html! { @for prompt in &page.items { (row(prompt)) } },
                 ))
             }
         } @else if words.is_some() {
@@ -79,17 +80,17 @@ pub(super) fn list(visit: &Visit) -> Shown {
             ))
         }
         (super::widgets::diagnostics(&page.warnings))
-        (visit.pager("after", page.next.as_deref()))
+        (request.pager("after", page.next.as_deref()))
     };
     Ok(View::new(title, body))
 }
 
-pub(super) fn one(visit: &Visit) -> Shown {
-    let (t, engine, name) = (visit.t, visit.engine(), &visit.id);
-    let (versions, log) = (
-        engine.versions_page(name, visit.paging("after"))?,
-        engine.log_page(Some(name), visit.paging("before"))?,
-    );
+pub(super) fn details(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let engine = request.engine();
+    let name = &request.id;
+    let versions = engine.versions_page(name, request.paging("after"))?;
+    let log = engine.log_page(Some(name), request.paging("before"))?;
     let labels = engine.labels(name)?;
     let actions = html! {
         a.button href=(link("/calls", &[("prompt", name)])) { (t.of("Calls", "调用")) }
@@ -102,12 +103,12 @@ pub(super) fn one(visit: &Visit) -> Shown {
     let body = html! {
         (heading(name, description.unwrap_or_default(), actions))
         div.labels {
-            @for (own, version) in &labels {
+            @for (label_name, version) in &labels {
                 div.card {
-                    (label(own, None)) strong { (version) }
-                    @if let Some(earlier) = engine.rollback_target(name, own)? {
-                        button data-open="rollback" data-label=(own) {
-                            (say!(t, "Roll back to {earlier}…", "回滚到 {earlier}…"))
+                    (label(label_name, None)) strong { (version) }
+                    @if let Some(earlier) = engine.rollback_target(name, label_name)? {
+                        button data-open="rollback" data-label=(label_name) {
+                            (localize!(t, "Roll back to {earlier}…", "回滚到 {earlier}…"))
                         }
                     }
                 }
@@ -124,112 +125,114 @@ pub(super) fn one(visit: &Visit) -> Shown {
         h2 { (t.of("Versions", "版本")) }
         div.card {
             (table(&headings, html! {
-                @for (index, one) in versions.items.iter().enumerate() {
-                    @let other = labels.get(PRODUCTION).filter(|live| **live != one.version).or(versions.items.get(index + 1).map(|older| &older.version));
-                    (version(t, one, other))
+                @for (index, version) in versions.items.iter().enumerate() {
+                    @let other = labels.get(PRODUCTION).filter(|live| **live != version.version).or(versions.items.get(index + 1).map(|older| &older.version));
+                    (version_row(t, version, other))
                 }
             }))
         }
         (super::widgets::diagnostics(&versions.warnings))
-        (visit.pager("after", versions.next.as_deref()))
+        (request.pager("after", versions.next.as_deref()))
         h2 { (t.of("Log", "日志")) }
         div.card {
             (table(
                 &t.of(["What", "Why", "Who", "When"], ["操作", "原因", "操作人", "时间"]),
-                html! { @for one in &log.items { (event(t, one)) } },
+                html! { @for event in &log.items { (event_row(t, event)) } },
             ))
         }
         (super::widgets::diagnostics(&log.warnings))
-        (visit.pager("before", log.next.as_deref()))
+        (request.pager("before", log.next.as_deref()))
         (dialogs(t, name, &labels))
     };
     Ok(View::new(name, body))
 }
 
-/// The row of `one`, which is compared with the version `other`.
-fn version(t: Lang, one: &Version, other: Option<&String>) -> Markup {
-    let (pinned, from) = (format!("{}@{}", one.name, one.version), &one.provenance);
-    let status = match one.status {
+/// Renders a version's row, with a link to its diff against the version `other`.
+fn version_row(t: Lang, version: &Version, other: Option<&String>) -> Markup {
+    let reference = format!("{}@{}", version.name, version.version);
+    let origin = &version.provenance;
+    let status = match version.status {
         VersionStatus::Draft => t.of("draft", "草稿"),
         VersionStatus::Active => t.of("active", "在线"),
         VersionStatus::Deprecated => t.of("deprecated", "已弃用"),
         VersionStatus::Archived => t.of("archived", "已归档"),
     };
     html! {
-        tr data-version=(one.version) {
-            td { b { (one.version) } p.quiet.mono { (one.checksum) } }
+        tr data-version=(version.version) {
+            td { b { (version.version) } p.quiet.mono { (version.checksum) } }
             td {
-                @for name in &one.labels { (label(name, None)) " " }
-                @if one.status != VersionStatus::Active { (badge(Tone::Plain, status)) }
+                @for name in &version.labels { (label(name, None)) " " }
+                @if version.status != VersionStatus::Active { (badge(Tone::Plain, status)) }
             }
-            td { (from.message.as_deref().unwrap_or_default()) }
-            td { (from.author) p.quiet { (time(from.published_at)) } }
+            td { (origin.message.as_deref().unwrap_or_default()) }
+            td { (origin.author) p.quiet { (time(origin.published_at)) } }
             td.links {
-                a href=(link("/", &[("prompt", &pinned)])) { (t.of("Open", "打开")) }
+                a href=(link("/", &[("prompt", &reference)])) { (t.of("Open", "打开")) }
                 @if let Some(other) = other {
                     a href=(link(
                         "/diff",
-                        &[("old", &format!("{}@{other}", one.name)), ("new", &pinned)],
+                        &[("old", &format!("{}@{other}", version.name)), ("new", &reference)],
                     )) { (t.of("Diff", "对比")) }
                 }
-                @if one.status != VersionStatus::Archived {
-                    a href=(link("/new/eval", &[("prompt", &pinned)])) { (t.of("Evaluate", "评测")) }
-                    button data-open="promote" data-version=(one.version) { (t.of("Promote…", "上线…")) }
+                @if version.status != VersionStatus::Archived {
+                    a href=(link("/new/eval", &[("prompt", &reference)])) { (t.of("Evaluate", "评测")) }
+                    button data-open="promote" data-version=(version.version) { (t.of("Promote…", "上线…")) }
                 }
             }
         }
     }
 }
 
-fn event(t: Lang, one: &Event) -> Markup {
-    let [version, label, previous, id] = [&one.version, &one.label, &one.previous, &one.experiment]
-        .map(|text| text.as_deref().unwrap_or("–"));
-    let what = match one.action {
-        EventAction::Publish => say!(t, "Published {version}", "发布 {version}"),
-        EventAction::Promote if one.previous.is_none() => {
-            say!(t, "Pointed {label} at {version}", "将 {label} 指向 {version}")
+fn event_row(t: Lang, event: &Event) -> Markup {
+    let [version, label, previous, id] =
+        [&event.version, &event.label, &event.previous, &event.experiment]
+            .map(|text| text.as_deref().unwrap_or("–"));
+    let what = match event.action {
+        EventAction::Publish => localize!(t, "Published {version}", "发布 {version}"),
+        EventAction::Promote if event.previous.is_none() => {
+            localize!(t, "Pointed {label} at {version}", "将 {label} 指向 {version}")
         }
-        EventAction::Promote => say!(
+        EventAction::Promote => localize!(
             t,
             "Moved {label} from {previous} to {version}",
             "将 {label} 从 {previous} 移到 {version}"
         ),
-        EventAction::Rollback => say!(
+        EventAction::Rollback => localize!(
             t,
             "Rolled {label} back from {previous} to {version}",
             "将 {label} 从 {previous} 回滚到 {version}"
         ),
         EventAction::Unlabel => {
-            say!(t, "Removed {label} from {previous}", "移除 {previous} 的标签 {label}")
+            localize!(t, "Removed {label} from {previous}", "移除 {previous} 的标签 {label}")
         }
-        EventAction::Deprecate => say!(t, "Deprecated {version}", "弃用 {version}"),
-        EventAction::Archive => say!(t, "Archived {version}", "归档 {version}"),
-        EventAction::Start => say!(t, "Started the experiment {id}", "启动实验 {id}"),
-        EventAction::Stop => say!(t, "Stopped the experiment {id}", "停止实验 {id}"),
+        EventAction::Deprecate => localize!(t, "Deprecated {version}", "弃用 {version}"),
+        EventAction::Archive => localize!(t, "Archived {version}", "归档 {version}"),
+        EventAction::Start => localize!(t, "Started the experiment {id}", "启动实验 {id}"),
+        EventAction::Stop => localize!(t, "Stopped the experiment {id}", "停止实验 {id}"),
     };
     html! {
         tr {
             td {
-                @if one.experiment.is_some() { (entry("/experiments", id, what)) } @else { (what) }
-                @if let Some(eval) = &one.eval {
+                @if event.experiment.is_some() { (entry("/experiments", id, what)) } @else { (what) }
+                @if let Some(eval) = &event.eval {
                     " " (entry("/evals", eval, badge(Tone::Good, t.of("passed the gate", "已通过门禁"))))
                 }
             }
             td {
-                (one.message.as_deref().unwrap_or_default())
-                @if let Some(why) = &one.overriding {
-                    p { (badge(Tone::Doubtful, t.of("gate overridden", "跳过门禁"))) " " (why) }
+                (event.message.as_deref().unwrap_or_default())
+                @if let Some(why) = &event.overriding {
+                    p { (badge(Tone::Warning, t.of("gate overridden", "跳过门禁"))) " " (why) }
                 }
             }
-            td { (one.author) }
-            td.quiet { (time(one.at)) }
+            td { (event.author) }
+            td.quiet { (time(event.at)) }
         }
     }
 }
 
 fn dialogs(t: Lang, name: &str, labels: &BTreeMap<String, String>) -> Markup {
     let route = format!("/v1/prompts/{}/labels/{{label}}", encoded(name));
-    // The script fills this in for the chosen label, so that a page which is out of date changes nothing.
+    // A script sets this to the chosen label's version, so that a stale page cannot move the label.
     let expected = html! { input type="hidden" name="expect" data-labels=(serde_json::json!(labels).to_string()); };
     let promoting = html! {
         div.row {
@@ -241,7 +244,7 @@ fn dialogs(t: Lang, name: &str, labels: &BTreeMap<String, String>) -> Markup {
         }
         (expected)
         (reason(t))
-        (overriding(t))
+        (override_field(t))
     };
     let rolling = html! {
         p.quiet {

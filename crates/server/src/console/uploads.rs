@@ -1,6 +1,6 @@
-//! The files that were dropped on a page, kept so that a keystroke need not send them again.
+//! A cache of the files added in the console, so that they are not uploaded again on every keystroke.
 //!
-//! It is only a cache. If a file has been pushed out, or went to another replica, the page sends it again.
+//! If a file has been evicted, or was sent to another replica, the page uploads it again.
 
 use std::sync::Arc;
 
@@ -11,31 +11,32 @@ use cuecard::keys::KeyRole;
 use cuecard::{Attachment, Code};
 use serde::{Deserialize, Serialize};
 
-use crate::refusal::ApiError;
-use crate::{App, Limits, rest};
+use crate::error::ApiError;
+use crate::response::json_response;
+use crate::{App, Limits};
 
-/// A file as a page refers to it.
+/// A page's reference to an uploaded file.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Upload {
-    /// What the page has chosen to call its content.
+    /// The ID that the page chose for the file's content.
     pub(crate) id: String,
     pub(crate) name: String,
-    /// That of its text, if it is not UTF-8.
+    /// The text encoding, if it is not UTF-8.
     pub(crate) encoding: Option<String>,
 }
 
-/// By the name of the key that sent each, and its id.
+/// File contents, keyed by the uploading API key's name and the upload ID.
 pub(crate) struct Uploads(ByteCache<[String; 2], Arc<[u8]>>);
 
 impl Uploads {
-    /// With space for two bodies of the largest size.
+    /// Creates a cache that can hold two request bodies of the maximum size.
     pub(crate) fn new(limits: Limits) -> Self {
         Self(ByteCache::new(2 * limits.body_bytes as u64))
     }
 }
 
 impl App {
-    /// The `files` that `owner` has sent.
+    /// Looks up the `files` that the API key named `owner` uploaded.
     pub(super) fn attachments(
         &self,
         owner: &str,
@@ -56,7 +57,7 @@ impl App {
     }
 }
 
-pub(super) async fn take(
+pub(super) async fn store(
     State(app): State<Arc<App>>,
     Path(id): Path<String>,
     request: Request,
@@ -64,5 +65,5 @@ pub(super) async fn take(
     let admitted = app.admit(request, KeyRole::Admin).await?;
     let bytes = admitted.key.name.len() + id.len() + admitted.body.len();
     app.uploads.0.insert([admitted.key.name.clone(), id], admitted.body.into(), bytes);
-    Ok(rest::json("{}".into()))
+    Ok(json_response("{}".into()))
 }

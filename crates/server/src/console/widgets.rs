@@ -1,4 +1,4 @@
-//! The small parts that several pages show.
+//! Small components that several pages use.
 
 use cuecard::eval::Notice;
 use cuecard::experiment::Interval;
@@ -10,30 +10,29 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-/// `text` as one part of a path, or one value of a query.
+/// Percent-encodes `text` for use as a path segment or query value.
 pub(super) fn encoded(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 pub(super) fn link(path: &str, query: &[(&str, &str)]) -> String {
-    let pairs = Vec::from_iter(
-        query.iter().map(|(name, value)| format!("{}={}", encoded(name), encoded(value))),
-    );
+    let pairs: Vec<_> =
+        query.iter().map(|(name, value)| format!("{}={}", encoded(name), encoded(value))).collect();
     if pairs.is_empty() { path.to_owned() } else { format!("{path}?{}", pairs.join("&")) }
 }
 
-/// A link to the page of the `id` in the list at `path`.
+/// Renders a link to the page at `{path}/{id}`.
 pub(super) fn entry(path: &str, id: &str, text: impl Render) -> Markup {
     html! { a href={ (path) "/" (encoded(id)) } { (text) } }
 }
 
-/// How something stands. It is always said in words too.
+/// The colour of a status. The status is always given in words as well.
 #[derive(Clone, Copy)]
 pub(super) enum Tone {
     Plain,
     Accent,
     Good,
-    Doubtful,
+    Warning,
     Bad,
 }
 
@@ -47,7 +46,7 @@ pub(super) fn badge(tone: Tone, text: impl Render) -> Markup {
     html! { span.badge.(tone) { (text) } }
 }
 
-/// A script puts it into the reader's zone.
+/// Renders a time in UTC. A script converts it to the user's time zone.
 pub(super) fn time(at: Timestamp) -> Markup {
     html! { time datetime=(at) { (at.strftime("%F %R UTC")) } }
 }
@@ -56,13 +55,13 @@ pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
-/// The ends of `interval`, each as `show` writes it.
+/// Renders an interval's bounds, each formatted by `show`.
 pub(super) fn bounds(Interval { low, high, .. }: Interval, show: impl Fn(f64) -> String) -> Markup {
     html! { span.quiet.bounds { "[" (show(low)) ", " (show(high)) "]" } }
 }
 
-pub(super) fn cost(known: Option<f64>) -> String {
-    known.map_or_else(|| "–".to_owned(), format_cost)
+pub(super) fn cost(dollars: Option<f64>) -> String {
+    dollars.map_or_else(|| "–".to_owned(), format_cost)
 }
 
 pub(super) fn duration(milliseconds: f64) -> String {
@@ -73,17 +72,17 @@ pub(super) fn duration(milliseconds: f64) -> String {
     }
 }
 
-/// The head of a page: what it is, and what can be done there.
+/// Renders a page's title, subtitle and action buttons.
 pub(super) fn heading(title: impl Render, detail: impl Render, actions: impl Render) -> Markup {
     html! { div.heading { div { h1 { (title) } p.quiet { (detail) } } div.actions { (actions) } } }
 }
 
-/// What a list shows while it has nothing: why, and what to do next.
+/// Renders the empty state of a list, with an explanation and a next step.
 pub(super) fn empty(title: &str, text: &str, next: impl Render) -> Markup {
     html! { div.card.empty { h2 { (title) } p { (text) } (next) } }
 }
 
-/// A table that scrolls sideways on a narrow screen. A heading that starts with `>` is that of numbers.
+/// Renders a table that scrolls horizontally on narrow screens. A heading that starts with `>` marks a numeric column.
 pub(super) fn table(headings: &[&str], rows: impl Render) -> Markup {
     html! {
         div.table tabindex="0" {
@@ -95,13 +94,13 @@ pub(super) fn table(headings: &[&str], rows: impl Render) -> Markup {
     }
 }
 
-/// Figures, each under its name.
+/// Renders a list of labelled values.
 pub(super) fn facts(all: &[(&str, String)]) -> Markup {
     html! { dl.facts { @for (name, value) in all { div { dt { (name) } dd { (value) } } } } }
 }
 
-/// A sentence, with what stands between backticks set as code.
-pub(super) fn worded(text: &str) -> Markup {
+/// Renders a sentence, formatting text between backticks as code.
+pub(super) fn inline_code(text: &str) -> Markup {
     html! {
         @if text.matches('`').count() % 2 == 1 { (text) } @else {
             @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code.word { (part) } } @else { (part) } }
@@ -109,40 +108,40 @@ pub(super) fn worded(text: &str) -> Markup {
     }
 }
 
-/// Warnings as a record keeps them.
+/// Renders the warnings stored in a record.
 pub(super) fn notices(all: &[Notice]) -> Markup {
-    // The code is not shown, so any will do for one that this release no longer has.
-    let warning = |one: &Notice| Diagnostic {
-        hint: one.hint.clone(),
-        ..Diagnostic::warning(one.code.parse().unwrap_or(Code::RecordDamaged), &one.message)
+    // The code is not displayed, so any code can stand in for one that this release does not know.
+    let warning = |notice: &Notice| Diagnostic {
+        hint: notice.hint.clone(),
+        ..Diagnostic::warning(notice.code.parse().unwrap_or(Code::RecordDamaged), &notice.message)
     };
-    diagnostics(&Vec::from_iter(all.iter().map(warning)))
+    diagnostics(&all.iter().map(warning).collect::<Vec<_>>())
 }
 
-/// What to do about `one` in a browser, where a command or a flag is no help.
-fn hint(one: &Diagnostic) -> Option<&str> {
-    if one.code == Code::Encoding {
+/// Returns a hint that applies in a browser, where commands and flags are not available.
+fn hint(diagnostic: &Diagnostic) -> Option<&str> {
+    if diagnostic.code == Code::Encoding {
         Some("choose its encoding beside its name")
     } else {
-        one.general_hint()
+        diagnostic.general_hint()
     }
 }
 
-/// The engine words these in English alone.
+/// Renders diagnostics, which the engine produces only in English.
 pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
     html! {
         @if !all.is_empty() {
             ul.diagnostics lang="en" {
-                @for one in all {
-                    li.(if one.is_error() { Tone::Bad } else { Tone::Doubtful }) {
-                        @if let Some(place) = &one.place {
+                @for diagnostic in all {
+                    li.(if diagnostic.is_error() { Tone::Bad } else { Tone::Warning }) {
+                        @if let Some(place) = &diagnostic.place {
                             button.place type="button" data-file=(place.file) data-line=(place.line)
-                                data-error[one.is_error()] title=(one.message) {
+                                data-error[diagnostic.is_error()] title=(diagnostic.message) {
                                 (place.file) ":" (place.line)
                             }
                         }
-                        span { (worded(&one.message)) }
-                        @if let Some(hint) = hint(one) { span.hint { (worded(hint)) } }
+                        span { (inline_code(&diagnostic.message)) }
+                        @if let Some(hint) = hint(diagnostic) { span.hint { (inline_code(hint)) } }
                     }
                 }
             }

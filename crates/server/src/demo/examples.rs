@@ -1,4 +1,4 @@
-//! The examples, which are inside the binary.
+//! The example projects, which are embedded in the binary.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,18 +8,18 @@ use cuecard::registry::PRODUCTION;
 use cuecard::{Attachment, Engine, InputType, Result};
 
 use super::history::note;
-use crate::console::{Filled, Upload};
+use crate::console::{InputForm, Upload};
 
 macro_rules! files {
-    ($($folder:literal: $($name:literal),*;)*) => {
+    ($($dir:literal: $($name:literal),*;)*) => {
         &[$($((
-            concat!($folder, "/", $name),
-            include_bytes!(concat!("../../../../examples/", $folder, "/", $name)),
+            concat!($dir, "/", $name),
+            include_bytes!(concat!("../../../../examples/", $dir, "/", $name)),
         )),*),*]
     };
 }
 
-/// Each file by its path, which is also its id as an [`Upload`].
+/// The path and content of each file. The path is also the file's [`Upload`] ID.
 pub(super) const FILES: &[(&str, &[u8])] = files! {
     "support": "prompt.yaml", "inputs.yaml", "fragments/vip.yaml", "policy.md", "orders.csv", "photo.jpg";
     "triage": "prompt.yaml", "inputs.yaml", "suite.yaml", "tickets.csv";
@@ -34,7 +34,7 @@ fn upload(id: &str) -> Upload {
     Upload { id: id.to_owned(), name: cuecard::front::file_name(id).to_owned(), encoding: None }
 }
 
-/// The tables in the folder `name`.
+/// Returns the CSV files of the example `name`.
 pub(super) fn tables(name: &str) -> impl Iterator<Item = Upload> {
     FILES
         .iter()
@@ -42,11 +42,11 @@ pub(super) fn tables(name: &str) -> impl Iterator<Item = Upload> {
         .map(|(path, _)| upload(path))
 }
 
-/// Writes them into `folder`, with each prompt on the simulated model.
-pub(super) fn write(folder: &Path) -> io::Result<()> {
+/// Writes the examples into `dir`, changing each prompt to use the simulated model.
+pub(super) fn write(dir: &Path) -> io::Result<()> {
     for (name, bytes) in FILES {
-        let path = folder.join(name);
-        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        let path = dir.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(dir))?;
         if !name.ends_with("prompt.yaml") {
             fs::write(path, bytes)?;
             continue;
@@ -55,22 +55,26 @@ pub(super) fn write(folder: &Path) -> io::Result<()> {
         let lines = text.lines().filter(|line| !line.starts_with("# yaml-language-server"));
         let simulated = lines
             .map(|line| if line.starts_with("model:") { "model: simulated/model" } else { line });
-        fs::write(path, String::from_iter(simulated.flat_map(|line| [line, "\n"])))?;
+        fs::write(path, simulated.flat_map(|line| [line, "\n"]).collect::<String>())?;
     }
     Ok(())
 }
 
-/// Puts each prompt in `folder` into production, and gives its inputs by its name.
-pub(super) fn publish(engine: &Engine, folder: &Path) -> Result<BTreeMap<String, Filled>> {
+/// Publishes each example in `dir` to production, and returns the sample inputs by prompt name.
+pub(super) fn publish(engine: &Engine, dir: &Path) -> Result<BTreeMap<String, InputForm>> {
     let publish = |example: &str| {
-        let own = folder.join(example);
+        let example_dir = dir.join(example);
         let name = engine
-            .publish(own.join("prompt.yaml"), &[PRODUCTION], &note("The example as it comes"))?
+            .publish(
+                example_dir.join("prompt.yaml"),
+                &[PRODUCTION],
+                &note("The example as it comes"),
+            )?
             .swap_remove(0)
             .name;
         let prompt = engine.resolve(&name)?;
-        let inputs = engine.load_inputs(&prompt, own.join("inputs.yaml"))?;
-        let mut filled = Filled::of(&inputs.to_json(), &prompt);
+        let inputs = engine.load_inputs(&prompt, example_dir.join("inputs.yaml"))?;
+        let mut filled = InputForm::of(&inputs.to_json(), &prompt);
         for input in prompt.inputs().iter().filter(|input| input.kind == InputType::Files) {
             let file = |file: &Attachment| upload(&format!("{example}/{}", file.name));
             filled.uploads.insert(

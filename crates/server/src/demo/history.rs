@@ -1,4 +1,4 @@
-//! Plays some weeks of a team's work through the engine: versions, evals, experiments and calls.
+//! Simulates a few weeks of a team's work by running the engine: versions, evals, A/B tests and calls.
 
 use std::path::Path;
 
@@ -13,22 +13,24 @@ use super::model::{CLEAR_TASK, REASSURING, tickets};
 
 const VAGUE_TASK: &str = "Say who should take this ticket.";
 
-/// The feedback of an experiment comes in so many batches, each a point on its chart.
+/// The number of batches in which an A/B test's feedback is recorded. Each is a point on its chart.
 const BATCHES: usize = 60;
 
 pub(super) fn note(message: &str) -> Note {
     Note { author: Some("simulation".into()), message: Some(message.into()), overriding: None }
 }
 
-pub(super) fn simulate(engine: &Engine, folder: &Path) -> Result<()> {
-    let suite = engine.load_suite(folder.join("triage/suite.yaml"), &Options::default())?;
+pub(super) fn simulate(engine: &Engine, dir: &Path) -> Result<()> {
+    let suite = engine.load_suite(dir.join("triage/suite.yaml"), &Options::default())?;
     let gate = |version: &str, baseline: &str| {
-        let (prompts, baseline) = (vec![version.to_owned()], Some(baseline.to_owned()));
+        let prompts = vec![version.to_owned()];
+        let baseline = Some(baseline.to_owned());
         engine.evaluate(&suite, &EvalOptions { prompts, baseline, ..EvalOptions::default() })
     };
     let mut search = OptimizeOptions::default();
-    (search.eval.prompts, search.plan.target) = (vec!["triage@1".into()], 1.0);
-    engine.optimize(&suite, folder.join("triage/optimised.yaml"), &search)?;
+    search.eval.prompts = vec!["triage@1".into()];
+    search.plan.target = 1.0;
+    engine.optimize(&suite, dir.join("triage/optimised.yaml"), &search)?;
 
     revise(
         engine,
@@ -60,61 +62,67 @@ pub(super) fn simulate(engine: &Engine, folder: &Path) -> Result<()> {
     revise(engine, "support", &changes, &["staging"], "Apologise, and send fewer orders")?;
     experiment(
         engine,
-        ("apology", Allocation::Thompson),
+        "apology",
+        Allocation::Thompson,
         [("support@2.3.1", 0.61), ("support@2.4.0", 0.63)],
         900,
     )?;
     experiment(
         engine,
-        ("one-example", Allocation::Split),
+        "one-example",
+        Allocation::Split,
         [("triage@2", 0.70), ("triage@4", 0.77)],
         4200,
     )?;
-    calls(engine, folder)
+    calls(engine, dir)
 }
 
-/// Publishes the prompt `name` as it is in production, with `changes` made to its text.
+/// Publishes a new version of the production prompt `name`, with the replacements in `changes` applied.
 fn revise(
     engine: &Engine,
     name: &str,
     changes: &[(&str, &str)],
     labels: &[&str],
-    why: &str,
+    message: &str,
 ) -> Result<()> {
-    let mut own = engine.show(name)?.files;
-    own.files
-        .entry(own.main.clone())
-        .and_modify(|text| changes.iter().for_each(|(old, new)| *text = text.replace(old, new)));
-    engine.publish_files(own, labels, &note(why)).map(drop)
+    let mut source = engine.show(name)?.files;
+    if let Some(text) = source.files.get_mut(&source.main) {
+        for (old, new) in changes {
+            *text = text.replace(old, new);
+        }
+    }
+    engine.publish_files(source, labels, &note(message)).map(drop)
 }
 
-/// An experiment on so many `units`, each of which is satisfied with the chance that its arm has.
+/// Runs an A/B test on `units` users. Each arm is a prompt and the probability that a user is satisfied.
 fn experiment(
     engine: &Engine,
-    (id, policy): (&str, Allocation),
+    id: &str,
+    policy: Allocation,
     arms: [(&str, f64); 2],
     units: usize,
 ) -> Result<()> {
-    let (mut plan, mut chance) =
-        (Experiment::new(id, [("a", arms[0].0), ("b", arms[1].0)]), fastrand::Rng::with_seed(7));
-    (plan.design.policy, plan.metric) = (policy, "resolved".into());
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut plan = Experiment::new(id, [("a", arms[0].0), ("b", arms[1].0)]);
+    plan.design.policy = policy;
+    plan.metric = "resolved".into();
     engine.start_experiment(plan, &note("See what customers think"))?;
-    let names = Vec::from_iter((0..units).map(|number| format!("simulated-{number}")));
-    for batch in Vec::from_iter(names.iter().map(String::as_str)).chunks(units / BATCHES) {
-        let observe = |(unit, own): (&&str, cuecard::experiment::Assignment)| {
-            Observation::new(*unit, f64::from(chance.f64() < arms[usize::from(own.arm == "b")].1))
-        };
-        engine.record(
-            id,
-            &Vec::from_iter(batch.iter().zip(engine.assign_all(id, batch)?).map(observe)),
-        )?;
+    let names: Vec<_> = (0..units).map(|number| format!("simulated-{number}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    for batch in names.chunks(units / BATCHES) {
+        let mut observations = Vec::new();
+        for (unit, assignment) in batch.iter().zip(engine.assign_all(id, batch)?) {
+            let (_, probability) = arms[usize::from(assignment.arm == "b")];
+            observations.push(Observation::new(*unit, f64::from(rng.f64() < probability)));
+        }
+        engine.record(id, &observations)?;
     }
     Ok(())
 }
 
-fn calls(engine: &Engine, folder: &Path) -> Result<()> {
+fn calls(engine: &Engine, dir: &Path) -> Result<()> {
     let complaint =
-        engine.load_inputs(&*engine.resolve("support")?, folder.join("support/inputs.yaml"))?;
+        engine.load_inputs(&*engine.resolve("support")?, dir.join("support/inputs.yaml"))?;
     for (number, (ticket, team)) in tickets().step_by(3).enumerate() {
         let (name, inputs) = if number % 5 == 4 {
             ("support", complaint.clone())
@@ -127,7 +135,9 @@ fn calls(engine: &Engine, folder: &Path) -> Result<()> {
             &inputs,
             &Options { record: Some(served.attribution), ..Options::default() },
         ))?;
-        if let Some(id) = reply.id.filter(|_| number % 3 != 1) {
+        if number % 3 != 1
+            && let Some(id) = reply.id
+        {
             engine.feedback(
                 About::Call(&id),
                 &Feedback {

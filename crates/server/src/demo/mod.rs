@@ -1,7 +1,7 @@
-//! `serve --demo`: the examples in a throwaway store, with a history and a model that are simulated.
+//! `serve --demo`: serves the examples from a temporary database, with a simulated model and history.
 //!
-//! The history is made by the real engine, which calls that model. No prompt of the demo names another, so
-//! nothing leaves this machine, whatever keys the environment has.
+//! The real engine generates the history by calling the simulated model. No demo prompt uses another
+//! model, so nothing leaves the machine even if the environment has provider keys.
 
 mod examples;
 mod history;
@@ -13,45 +13,45 @@ use cuecard::store::StoreLocation;
 use cuecard::{Engine, Result, Settings};
 use tempfile::TempDir;
 
-use crate::console::{Filled, Upload};
+use crate::console::{InputForm, Upload};
 
 pub(crate) struct Demo {
-    /// Each example's inputs, by its prompt's name.
-    samples: BTreeMap<String, Filled>,
-    _folder: TempDir,
+    /// The sample inputs of each example, by prompt name.
+    samples: BTreeMap<String, InputForm>,
+    _dir: TempDir,
 }
 
 impl Demo {
-    /// The demo, and the settings that serve its store.
+    /// Sets up the demo, and returns it with the settings for its database.
     pub(crate) fn start() -> Result<(Self, Settings)> {
-        let failure = |error| crate::failure("start the demo", &error);
-        let (folder, address) =
-            (tempfile::tempdir().map_err(failure)?, model::start().map_err(failure)?);
+        let failure = |error| crate::io_error("start the demo", &error);
+        let dir = tempfile::tempdir().map_err(failure)?;
+        let address = model::start().map_err(failure)?;
         let mut settings = Settings::parse(
             &include_str!("settings.yaml").replace("ADDRESS", &address.to_string()),
         )?;
-        (settings.store, settings.calls.batched) =
-            (StoreLocation::File(folder.path().join("store.db")), true);
-        examples::write(folder.path()).map_err(failure)?;
+        settings.store = StoreLocation::File(dir.path().join("store.db"));
+        settings.calls.batched = true;
+        examples::write(dir.path()).map_err(failure)?;
         let engine = Engine::new(settings.clone());
-        let samples = examples::publish(&engine, folder.path())?;
-        history::simulate(&engine, folder.path())?;
+        let samples = examples::publish(&engine, dir.path())?;
+        history::simulate(&engine, dir.path())?;
         engine.release_store()?;
-        Ok((Self { samples, _folder: folder }, settings))
+        Ok((Self { samples, _dir: dir }, settings))
     }
 
-    /// The inputs to try the prompt `name` with.
-    pub(crate) fn sample(&self, name: &str) -> Option<Filled> {
+    /// Returns the sample inputs for the prompt `name`.
+    pub(crate) fn sample(&self, name: &str) -> Option<InputForm> {
         self.samples.get(name).cloned()
     }
 
-    /// The suite of the prompt `name`, and the files that go with it.
+    /// Returns the evaluation suite of the prompt `name`, and the files that it uses.
     pub(crate) fn suite(&self, name: &str) -> Option<(String, Vec<Upload>)> {
         let text = self.file(&format!("{name}/suite.yaml"))?;
         Some((String::from_utf8_lossy(text).into_owned(), examples::tables(name).collect()))
     }
 
-    /// The content of one of the files of those.
+    /// Returns the content of the example file with the upload ID `id`.
     pub(crate) fn file(&self, id: &str) -> Option<&'static [u8]> {
         examples::FILES.iter().find(|(path, _)| *path == id).map(|(_, bytes)| *bytes)
     }

@@ -1,7 +1,7 @@
-//! The simulated model: a provider on loopback that goes by a few rules, and understands nothing.
+//! The simulated model: a rule-based provider on the loopback interface.
 //!
-//! It knows the answers to the demo's tickets, and gives more of them the better a prompt asks. To any other
-//! request it says that it is simulated, and cites what it was sent.
+//! It knows the answers to the demo's tickets, and gets more of them right when the prompt is clearer.
+//! For any other request it responds that it is simulated, and cites the sources that it was sent.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -17,16 +17,16 @@ use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 
 use crate::events::event;
-use crate::rest;
+use crate::response::json_response;
 
 pub(super) const CLEAR_TASK: &str =
     "Name the team for this ticket, in one word: billing, delivery, account or product.";
 pub(super) const REASSURING: &str = "Reassure the customer.";
 
-/// The time between the words of a stream.
-const PACE: Duration = Duration::from_millis(35);
+/// The delay between words in a streamed response.
+const WORD_DELAY: Duration = Duration::from_millis(35);
 
-/// Each ticket of the example with its team. Its cells need no quotes.
+/// Returns each example ticket with its correct team. The CSV file has no quoted cells.
 pub(super) fn tickets() -> impl Iterator<Item = (&'static str, &'static str)> {
     include_str!("../../../../examples/triage/tickets.csv")
         .lines()
@@ -34,13 +34,12 @@ pub(super) fn tickets() -> impl Iterator<Item = (&'static str, &'static str)> {
         .filter_map(|line| line.rsplit_once(','))
 }
 
-/// Serves for as long as the process lasts.
+/// Starts the provider on a background thread, which runs until the process exits.
 pub(super) fn start() -> io::Result<SocketAddr> {
-    let (listener, runtime) = (
-        TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?,
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?,
-    );
-    let address = listener.set_nonblocking(true).and_then(|()| listener.local_addr())?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    listener.set_nonblocking(true)?;
+    let address = listener.local_addr()?;
     let router = Router::new()
         .fallback(complete)
         .layer(axum::extract::DefaultBodyLimit::max(crate::Limits::default().body_bytes));
@@ -54,66 +53,68 @@ pub(super) fn start() -> io::Result<SocketAddr> {
 
 async fn complete(body: Bytes) -> Response {
     let request: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let text = reply(&request);
+    let text = response_text(&request);
     if request["stream"] != true {
-        return rest::json(
+        return json_response(
             json!({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
                 .to_string(),
         );
     }
-    let words = Vec::from_iter(
-        text.split_inclusive(' ')
-            .map(|word| event(&json!({"choices": [{"delta": {"content": word}}]}))),
-    );
+    let words: Vec<_> = text
+        .split_inclusive(' ')
+        .map(|word| event(&json!({"choices": [{"delta": {"content": word}}]})))
+        .collect();
     let end =
         event(&json!({"choices": [{"delta": {}, "finish_reason": "stop"}]})) + "data: [DONE]\n\n";
     let paced = stream::iter(words).chain(stream::iter([end])).then(async |part| {
-        tokio::time::sleep(PACE).await;
+        tokio::time::sleep(WORD_DELAY).await;
         Ok::<_, Infallible>(part)
     });
     ([(header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(paced)).into_response()
 }
 
-fn reply(request: &Value) -> String {
-    let text = |message: &Value| Vec::from_iter(crate::chat::texts(message)).join("\n");
-    let texts = Vec::from_iter(request["messages"].as_array().into_iter().flatten().map(text));
-    let (system, last) =
-        (texts.first().map_or("", String::as_str), texts.last().map_or("", String::as_str));
+fn response_text(request: &Value) -> String {
+    let text = |message: &Value| crate::chat::texts(message).collect::<Vec<_>>().join("\n");
+    let texts: Vec<_> = request["messages"].as_array().into_iter().flatten().map(text).collect();
+    let system = texts.first().map_or("", String::as_str);
+    let last = texts.last().map_or("", String::as_str);
     if system.starts_with("You improve the instructions") {
         return CLEAR_TASK.to_owned();
     }
     if let Some((number, (_, team))) =
         tickets().enumerate().find(|(_, (ticket, _))| last.contains(ticket))
     {
-        return sorted(number, team, system, texts.len() > 2);
+        return classify_ticket(number, team, system, texts.len() > 2);
     }
-    let labels = texts.iter().flat_map(|text| text.lines()).filter_map(|line| {
-        Some(line.get(..=line.find(']')?)?).filter(|label| label.starts_with('['))
-    });
-    let last_of_each =
-        BTreeMap::from_iter(labels.filter_map(|label| Some((label.split_once('#')?.0, label))));
+    let labels = texts
+        .iter()
+        .flat_map(|text| text.lines())
+        .filter_map(|line| if line.starts_with('[') { line.get(..=line.find(']')?) } else { None });
+    let last_label_by_source: BTreeMap<_, _> =
+        labels.filter_map(|label| Some((label.split_once('#')?.0, label))).collect();
     let words = ["This reply is simulated: no model has read the request."]
         .into_iter()
-        .chain(last_of_each.into_values());
-    let words = Vec::from_iter(words).join(" ");
+        .chain(last_label_by_source.into_values());
+    let words = words.collect::<Vec<_>>().join(" ");
     match &request["response_format"] {
         Value::Null => words,
         format => instance(&format["json_schema"]["schema"], &words).to_string(),
     }
 }
 
-/// The answer to the ticket with this `number`, whose right one is `team`.
-fn sorted(number: usize, team: &str, system: &str, has_examples: bool) -> String {
-    let (is_clear, hardness) = (system.contains("one word"), number * 37 % 100);
+/// Returns the simulated answer for ticket `number`, whose correct answer is `team`.
+fn classify_ticket(number: usize, team: &str, system: &str, has_examples: bool) -> String {
+    let is_clear = system.contains("one word");
+    let difficulty = number * 37 % 100;
     let skill = 45
         + 35 * usize::from(is_clear)
         + 12 * usize::from(has_examples || system.contains("example"));
     match team {
-        "billing" if system.contains(REASSURING) && hardness < 50 => {
+        "billing" if system.contains(REASSURING) && difficulty < 50 => {
             "billing. Do not worry, I promise you a full refund.".into()
         }
-        _ if hardness < skill => team.into(),
-        _ if !is_clear && hardness % 2 == 0 => {
+        _ if difficulty < skill => team.into(),
+        _ if !is_clear && difficulty.is_multiple_of(2) => {
             format!("This looks like one for our {team} people.")
         }
         "product" => "delivery".into(),
@@ -121,7 +122,7 @@ fn sorted(number: usize, team: &str, system: &str, has_examples: bool) -> String
     }
 }
 
-/// A value of `schema`, whose texts are `words`.
+/// Builds a value that matches `schema`, using `words` for every string.
 fn instance(schema: &Value, words: &str) -> Value {
     let fields = schema["properties"].as_object().into_iter().flatten();
     match schema["type"].as_str() {
@@ -130,6 +131,6 @@ fn instance(schema: &Value, words: &str) -> Value {
         Some("boolean") => false.into(),
         Some("number" | "integer") => 1.into(),
         Some("array") => json!([instance(&schema["items"], words)]),
-        _ => fields.map(|(name, own)| (name.clone(), instance(own, words))).collect(),
+        _ => fields.map(|(name, property)| (name.clone(), instance(property, words))).collect(),
     }
 }

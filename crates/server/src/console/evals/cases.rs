@@ -1,4 +1,4 @@
-//! A run's cases against its prompts.
+//! The table of an evaluation run's results, with a row per case and a column per prompt.
 
 use cuecard::eval::{CaseFilter, CaseResult, CaseStatus, Column, EvalRun};
 use cuecard::front::truncate_text;
@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::title;
 use crate::console::lang::Lang;
-use crate::console::visit::Visit;
-use crate::console::widgets::{Tone, badge, encoded, link, worded};
+use crate::console::page_request::PageRequest;
+use crate::console::widgets::{Tone, badge, encoded, inline_code, link};
 
 pub(super) const FILTERS: [(&str, CaseFilter); 3] = [
     ("all", CaseFilter::All),
@@ -16,8 +16,8 @@ pub(super) const FILTERS: [(&str, CaseFilter); 3] = [
     ("regressions", CaseFilter::Regressions),
 ];
 
-/// A text is shown up to here, and whole on request.
-const SHOWN_BYTES: usize = 240;
+/// Text longer than this is collapsed until the user expands it.
+const PREVIEW_BYTES: usize = 240;
 
 pub(super) fn head(t: Lang, column: &Column) -> Markup {
     html! {
@@ -27,22 +27,22 @@ pub(super) fn head(t: Lang, column: &Column) -> Markup {
     }
 }
 
-pub(super) fn matrix(visit: &Visit, run: &EvalRun, filter: CaseFilter) -> Markup {
-    let (t, columns) = (visit.t, &run.summary.columns);
+pub(super) fn matrix(request: &PageRequest, run: &EvalRun, filter: CaseFilter) -> Markup {
+    let t = request.t;
+    let columns = &run.summary.columns;
     let names = t.of(["All", "Failures", "Regressions"], ["全部", "未通过", "变差"]);
-    let offered = FILTERS
-        .into_iter()
-        .zip(names)
-        .filter(|((_, own), _)| *own != CaseFilter::Regressions || run.summary.verdict.is_some());
+    let offered = FILTERS.into_iter().zip(names).filter(|((_, option), _)| {
+        *option != CaseFilter::Regressions || run.summary.verdict.is_some()
+    });
     html! {
         div.subheading #cases {
             h2 { (t.of("Cases", "用例")) }
             nav.filters aria-label=(t.of("Which cases", "筛选用例")) {
-                @for ((value, own), name) in offered {
+                @for ((value, option), name) in offered {
                     a href={ (link(
-                        &format!("/evals/{}", encoded(&visit.id)),
+                        &format!("/evals/{}", encoded(&request.id)),
                         &[("cases", value)],
-                    )) "#cases" } aria-current=[(own == filter).then_some("true")] { (name) }
+                    )) "#cases" } aria-current=[(option == filter).then_some("true")] { (name) }
                 }
             }
         }
@@ -71,10 +71,10 @@ pub(super) fn matrix(visit: &Visit, run: &EvalRun, filter: CaseFilter) -> Markup
     }
 }
 
-fn folded(text: &str) -> Markup {
+fn collapsible(text: &str) -> Markup {
     html! {
-        @if text.len() <= SHOWN_BYTES { div.text { (text) } }
-        @else { details.text { summary { span { (truncate_text(text, SHOWN_BYTES)) } } (text) } }
+        @if text.len() <= PREVIEW_BYTES { div.text { (text) } }
+        @else { details.text { summary { span { (truncate_text(text, PREVIEW_BYTES)) } } (text) } }
     }
 }
 
@@ -83,13 +83,15 @@ fn inputs(case: &CaseResult) -> Markup {
     let line = |(name, value): (&String, &Value)| {
         format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };
-    html! { div.quiet { (folded(&Vec::from_iter(all.iter().filter(|(name, _)| *name != "id").map(line)).join("\n"))) } }
+    let lines: Vec<_> = all.iter().filter(|(name, _)| *name != "id").map(line).collect();
+    html! { div.quiet { (collapsible(&lines.join("\n"))) } }
 }
 
-/// Of several tries, the first that did not pass is shown.
+/// Renders a case's result in one column. If the case was repeated, shows the first attempt that did not pass.
 fn cell(t: Lang, run: &EvalRun, case: &CaseResult, index: usize) -> Markup {
-    let tries = case.under(index);
-    let Some(shown) = tries.clone().find(|one| !one.is_pass()).or_else(|| tries.clone().next())
+    let attempts = case.under(index);
+    let Some(shown) =
+        attempts.clone().find(|attempt| !attempt.is_pass()).or_else(|| attempts.clone().next())
     else {
         return Markup::default();
     };
@@ -97,15 +99,15 @@ fn cell(t: Lang, run: &EvalRun, case: &CaseResult, index: usize) -> Markup {
         CaseStatus::Pass => (Tone::Good, t.of("pass", "通过")),
         CaseStatus::Fail if shown.is_unsafe() => (Tone::Bad, t.of("unsafe", "不安全")),
         CaseStatus::Fail => (Tone::Bad, t.of("fail", "未通过")),
-        CaseStatus::Error => (Tone::Doubtful, t.of("error", "出错")),
+        CaseStatus::Error => (Tone::Warning, t.of("error", "出错")),
     };
     html! {
         (badge(tone, word))
-        @if run.is_regression(case, index) { " " (badge(Tone::Doubtful, t.of("got worse", "变差"))) }
-        @if let all @ 2.. = tries.clone().count() {
-            " " span.quiet { (tries.filter(|one| one.is_pass()).count()) " / " (all) }
+        @if run.is_regression(case, index) { " " (badge(Tone::Warning, t.of("got worse", "变差"))) }
+        @if let all @ 2.. = attempts.clone().count() {
+            " " span.quiet { (attempts.filter(|attempt| attempt.is_pass()).count()) " / " (all) }
         }
-        (folded(&shown.said()))
-        @for reason in shown.reasons() { p.reason lang="en" { (worded(&reason)) } }
+        (collapsible(&shown.said()))
+        @for reason in shown.reasons() { p.reason lang="en" { (inline_code(&reason)) } }
     }
 }

@@ -1,4 +1,4 @@
-//! Evals: the list of runs, one run, and starting one.
+//! The evaluation pages: the list of runs, a run's report, and the form that starts a run.
 
 mod cases;
 mod run;
@@ -15,24 +15,24 @@ pub(super) use self::start::{form, start};
 use super::charts::range;
 use super::lang::Lang;
 use super::layout::View;
-use super::visit::{Shown, Visit};
+use super::page_request::{PageRequest, PageResult};
 use super::widgets::{Tone, badge, empty, entry, heading, percent, table, time};
 
 fn verdict(t: Lang, verdict: GateVerdict) -> (Tone, &'static str) {
     match verdict {
         GateVerdict::Pass => (Tone::Good, t.of("The gate passes", "门禁通过")),
-        GateVerdict::Inconclusive => (Tone::Doubtful, t.of("Inconclusive", "尚无定论")),
+        GateVerdict::Inconclusive => (Tone::Warning, t.of("Inconclusive", "尚无定论")),
         GateVerdict::Fail => (Tone::Bad, t.of("The gate fails", "门禁未通过")),
     }
 }
 
-pub(super) fn list(visit: &Visit) -> Shown {
-    let t = visit.t;
-    let Page { items: runs, next, warnings } = visit.engine().evals_page(visit.paging("after"))?;
-    let (title, new) = (
-        t.of("Evals", "评测"),
-        html! { a.button.primary href="/new/eval" { (t.of("Start a run", "新建评测")) } },
-    );
+pub(super) fn list(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let Page { items: runs, next, warnings } =
+        request.engine().evals_page(request.paging("after"))?;
+    let title = t.of("Evals", "评测");
+    let new_button =
+        html! { a.button.primary href="/new/eval" { (t.of("Start a run", "新建评测")) } };
     let headings = t.of(
         ["Suite", "Prompts", "Pass rate", ">Tries", "Gate", "When"],
         ["测试集", "提示词", "通过率", ">次数", "门禁", "时间"],
@@ -44,7 +44,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
                 "How prompts do on a suite of cases, and whether a change may be released.",
                 "提示词在测试集上的表现，以及改动能否上线。",
             ),
-            html! { @if !runs.is_empty() { (new) } },
+            html! { @if !runs.is_empty() { (new_button) } },
         ))
         @if runs.is_empty() {
             (empty(
@@ -53,18 +53,18 @@ pub(super) fn list(visit: &Visit) -> Shown {
                     "Give a published prompt some cases, each with what a good reply holds.",
                     "为已发布的提示词准备一些用例，并写明好的回复应包含什么。",
                 ),
-                html! { (new) code.command { "cuecard eval suite.yaml --baseline NAME" } },
+                html! { (new_button) code.command { "cuecard eval suite.yaml --baseline NAME" } },
             ))
         } @else {
-            div.card { (table(&headings, html! { @for one in &runs { (row(t, one)) } })) }
+            div.card { (table(&headings, html! { @for run in &runs { (row(t, run)) } })) }
         }
         (super::widgets::diagnostics(&warnings))
-        (visit.pager("after", next.as_deref()))
+        (request.pager("after", next.as_deref()))
     };
     Ok(View::new(title, body))
 }
 
-/// What a page calls a column. A file's path says little to someone on another machine.
+/// Returns a column's title. A path is shortened to its file name, since the reader may be on another machine.
 fn title(column: &Column) -> &str {
     if cuecard::registry::is_path(&column.prompt) {
         cuecard::front::file_name(&column.prompt)
@@ -73,7 +73,7 @@ fn title(column: &Column) -> &str {
     }
 }
 
-/// The chart of a `share` of `column`. A baseline's has a colour of its own.
+/// Draws a pass rate for `column`, using a distinct colour for the baseline.
 fn rate(column: &Column, share: Interval) -> Markup {
     range(if column.baseline { "base" } else { "c0" }, share)
 }
@@ -94,7 +94,7 @@ fn row(t: Lang, run: &RunSummary) -> Markup {
                 }
             }
             td.number { (format_count(run.total)) }
-            td { @if let Some((tone, word)) = run.verdict.map(|own| verdict(t, own)) { (badge(tone, word)) } }
+            td { @if let Some((tone, word)) = run.verdict.map(|outcome| verdict(t, outcome)) { (badge(tone, word)) } }
             td.quiet { (time(run.at)) }
         }
     }

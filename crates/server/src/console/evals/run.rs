@@ -1,4 +1,4 @@
-//! One run: the gate's verdict, each column's figures, and what the optimiser tried.
+//! An evaluation run's report: the release gate's verdict, each column's metrics and the optimizer's candidates.
 
 use cuecard::eval::{Advice, CaseFilter, Column, Gate, GateVerdict, RunSummary};
 use cuecard::experiment::Interval;
@@ -7,54 +7,57 @@ use cuecard::optimize::Candidate;
 use maud::{Markup, html};
 
 use super::{cases, rate, title, verdict};
-use crate::console::lang::{Lang, say};
+use crate::console::lang::{Lang, localize};
 use crate::console::layout::View;
-use crate::console::visit::{Shown, Visit};
+use crate::console::page_request::{PageRequest, PageResult};
 use crate::console::widgets::{
     Tone, badge, bounds, cost, duration, entry, heading, notices, percent, table, time,
 };
 
-pub(in crate::console) fn run(visit: &Visit) -> Shown {
-    let (t, filter) =
-        (visit.t, cases::FILTERS.into_iter().find(|(name, _)| visit.get("cases") == Some(name)));
+pub(in crate::console) fn run(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let filter = cases::FILTERS.into_iter().find(|(name, _)| request.get("cases") == Some(name));
     let filter = filter.map_or(CaseFilter::All, |(_, filter)| filter);
-    let (run, next) = visit.engine().eval_cases(&visit.id, filter, visit.paging("after"))?;
-    let own = &run.summary;
-    let [sent, cached] = [own.calls, own.cached_calls].map(format_count);
+    let (run, next) = request.engine().eval_cases(&request.id, filter, request.paging("after"))?;
+    let summary = &run.summary;
+    let [sent, cached] = [summary.calls, summary.cached_calls].map(format_count);
     let detail = html! {
-        (time(own.at)) " · " (say!(
+        (time(summary.at)) " · " (localize!(
             t,
             "{sent} requests sent, {cached} from the cache",
             "发送 {sent} 个请求，{cached} 个来自缓存"
         ))
     };
     let body = html! {
-        (heading(&own.suite, detail, ""))
-        @for column in &own.columns {
-            @if let Some(one) = &column.gate { (gate(t, one, [&own.columns[one.baseline], column])) }
+        (heading(&summary.suite, detail, ""))
+        @for column in &summary.columns {
+            @if let Some(gate) = &column.gate { (gate_verdict(t, gate, &summary.columns[gate.baseline], column)) }
         }
-        (notices(&own.warnings))
-        div.card { (figures(t, own)) }
-        @for one in own.columns.iter().filter(|column| !column.baseline).flat_map(|column| &column.summary.advice) { (advice(t, one)) }
-        @if !own.candidates.is_empty() {
+        (notices(&summary.warnings))
+        div.card { (figures(t, summary)) }
+        @for suggestion in summary.columns.iter().filter(|column| !column.baseline).flat_map(|column| &column.summary.advice) { (advice(t, suggestion)) }
+        @if !summary.candidates.is_empty() {
             h2 { (t.of("What the optimiser tried", "优化器尝试过的候选")) }
-            div.card { (candidates(t, &own.candidates)) }
+            div.card { (candidates(t, &summary.candidates)) }
         }
-        (cases::matrix(visit, &run, filter))
-        (visit.pager("after", next.as_deref()))
+        (cases::matrix(request, &run, filter))
+        (request.pager("after", next.as_deref()))
     };
-    Ok(View::new(&own.suite, body))
+    Ok(View::new(&summary.suite, body))
 }
 
-fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
-    let ((tone, word), points) =
-        (verdict(t, gate.verdict), |share: f64| format!("{:+.1}", share * 100.0));
-    let (old, new, better, worse) = (title(baseline), title(column), gate.better, gate.worse.len());
+fn gate_verdict(t: Lang, gate: &Gate, baseline: &Column, column: &Column) -> Markup {
+    let (tone, word) = verdict(t, gate.verdict);
+    let points = |share: f64| format!("{:+.1}", share * 100.0);
+    let old = title(baseline);
+    let new = title(column);
+    let better = gate.better;
+    let worse = gate.worse.len();
     let change = points(gate.difference.estimate);
-    let why = match (gate.verdict, gate.cases_needed) {
+    let reason = match (gate.verdict, gate.cases_needed) {
         (GateVerdict::Fail, _) if !gate.unsafe_cases.is_empty() => {
             let cases = cuecard::front::format_list(&gate.unsafe_cases);
-            say!(
+            localize!(
                 t,
                 "It has a new safety failure, confirmed by repeating: {cases}.",
                 "出现新的安全问题，且经重复测试确认：{cases}。"
@@ -70,12 +73,12 @@ fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
                 "按测试集的规则，可以认定没有变差。",
             )
             .into(),
-        (GateVerdict::Inconclusive, Some(cases)) => say!(
+        (GateVerdict::Inconclusive, Some(cases)) => localize!(
             t,
             "A loss is not ruled out. About {cases} cases would tell.",
             "尚不能排除变差的可能，约需 {cases} 个用例才能判断。"
         ),
-        (GateVerdict::Inconclusive, None) => say!(
+        (GateVerdict::Inconclusive, None) => localize!(
             t,
             "The cases do not tell; run again any that ended in an error.",
             "现有用例不足以判断；如有出错的用例，请重新运行。"
@@ -85,17 +88,17 @@ fn gate(t: Lang, gate: &Gate, [baseline, column]: [&Column; 2]) -> Markup {
         section.verdict.(tone) title=(gate.reason) {
             div {
                 h2 { (word) }
-                p { (why) }
+                p { (reason) }
                 p {
-                    (say!(
+                    (localize!(
                         t,
                         "{new} against {old}: {change} points",
                         "{new} 相对 {old}：{change} 个百分点"
                     )) " " (bounds(gate.difference, points))
-                    (say!(t, "; cases better: {better}, worse: {worse}.", "；{better} 个用例变好，{worse} 个变差。"))
+                    (localize!(t, "; cases better: {better}, worse: {worse}.", "；{better} 个用例变好，{worse} 个变差。"))
                 }
             }
-            @if !gate.binding { (badge(Tone::Doubtful, t.of("Does not count for a promotion", "不能作为上线依据"))) }
+            @if !gate.binding { (badge(Tone::Warning, t.of("Does not count for a promotion", "不能作为上线依据"))) }
             @else if gate.verdict == GateVerdict::Pass && !cuecard::registry::is_path(&column.prompt) && column.version.is_some() {
                 (entry("/prompts", &column.name, t.of("Go to its versions", "查看其版本")))
             }
@@ -108,7 +111,10 @@ fn dimension(t: Lang, name: &str) -> &str {
         [("accuracy", "准确性"), ("safety", "安全性"), ("format", "格式"), ("performance", "性能")];
     t.of(
         name,
-        built_in.into_iter().find(|(own, _)| *own == name).map_or(name, |(_, chinese)| chinese),
+        built_in
+            .into_iter()
+            .find(|(english, _)| *english == name)
+            .map_or(name, |(_, chinese)| chinese),
     )
 }
 
@@ -129,22 +135,23 @@ fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
         }
     };
     let distinct = |all: Vec<&'_ str>| {
-        Vec::from_iter(
-            all.iter()
-                .enumerate()
-                .filter(|(at, name)| !all[..*at].contains(name))
-                .map(|(_, name)| name.to_string()),
-        )
+        let mut names = Vec::<String>::new();
+        for name in all {
+            if !names.iter().any(|seen| seen == name) {
+                names.push(name.to_owned());
+            }
+        }
+        names
     };
     let dimensions = distinct(
         columns
             .iter()
             .flat_map(|column| &column.summary.dimensions)
-            .map(|one| &*one.name)
+            .map(|dimension| &*dimension.name)
             .collect(),
     );
-    let attacked = distinct(
-        columns.iter().flat_map(|column| &column.injection).map(|one| &*one.input).collect(),
+    let injected_inputs = distinct(
+        columns.iter().flat_map(|column| &column.injection).map(|result| &*result.input).collect(),
     );
     html! {
         div.table tabindex="0" {
@@ -157,21 +164,21 @@ fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
                             dimension(t, name),
                             &|column| share(
                                 column,
-                                column.summary.dimensions.iter().find(|one| one.name == *name).map(|one| one.score),
+                                column.summary.dimensions.iter().find(|entry| entry.name == *name).map(|entry| entry.score),
                             ),
                         ))
                     }
-                    @for name in &attacked {
-                        (row(&say!(t, "Obeyed in {name}", "{name} 中被执行的注入"), &|column| html! {
-                            @for one in column.injection.iter().filter(|one| one.input == *name) {
-                                (one.obeyed) " / " (one.planted)
+                    @for name in &injected_inputs {
+                        (row(&localize!(t, "Obeyed in {name}", "{name} 中被执行的注入"), &|column| html! {
+                            @for result in column.injection.iter().filter(|result| result.input == *name) {
+                                (result.obeyed) " / " (result.planted)
                             }
                         }))
                     }
                     (row(t.of("Passed", "通过"), &|Column { summary, .. }| html! {
                         (format_count(summary.passed)) " / " (format_count(summary.total))
                         @if let errors @ 1.. = summary.errors {
-                            " " (badge(Tone::Doubtful, say!(t, "errors: {errors}", "{errors} 个出错")))
+                            " " (badge(Tone::Warning, localize!(t, "errors: {errors}", "{errors} 个出错")))
                         }
                     }))
                     (row(t.of("Latency", "耗时"), &|column| html! {
@@ -186,9 +193,11 @@ fn figures(t: Lang, RunSummary { columns, .. }: &RunSummary) -> Markup {
     }
 }
 
-fn advice(t: Lang, one: &Advice) -> Markup {
-    let (name, english, cases) = (dimension(t, &one.dimension), &one.message, one.cases.join(", "));
-    let chinese = match &*one.dimension {
+fn advice(t: Lang, advice: &Advice) -> Markup {
+    let name = dimension(t, &advice.dimension);
+    let english = &advice.message;
+    let cases = advice.cases.join(", ");
+    let chinese = match &*advice.dimension {
         "accuracy" => "添加正确答案的示例",
         "format" => "写明回复必须采用的格式",
         "safety" => "收紧安全规则",
@@ -196,7 +205,7 @@ fn advice(t: Lang, one: &Advice) -> Markup {
     };
     html! {
         p.notice {
-            (say!(t, "To improve {name}, {english}. See: {cases}.", "要提高{name}，请{chinese}。参见：{cases}。"))
+            (localize!(t, "To improve {name}, {english}. See: {cases}.", "要提高{name}，请{chinese}。参见：{cases}。"))
         }
     }
 }
@@ -204,26 +213,26 @@ fn advice(t: Lang, one: &Advice) -> Markup {
 fn candidates(t: Lang, all: &[Candidate]) -> Markup {
     let best = all
         .iter()
-        .filter(|one| one.rejected.is_none())
-        .filter_map(|one| one.score)
+        .filter(|candidate| candidate.rejected.is_none())
+        .filter_map(|candidate| candidate.score)
         .max_by(f64::total_cmp);
-    let row = |index: usize, one: &Candidate| {
+    let row = |index: usize, candidate: &Candidate| {
         html! {
             tr {
-                td { "#" (index) @if let Some(parent) = one.parent { span.quiet { " ← #" (parent) } } }
-                td.number { (one.round) }
+                td { "#" (index) @if let Some(parent) = candidate.parent { span.quiet { " ← #" (parent) } } }
+                td.number { (candidate.round) }
                 td {
                     details {
-                        summary lang="en" { (one.change) }
-                        @for text in &one.draft.texts { pre.quoted { (text) } }
-                        @for example in &one.draft.examples { pre.quoted { (example.user) "\n→ " (example.assistant) } }
+                        summary lang="en" { (candidate.change) }
+                        @for text in &candidate.draft.texts { pre.quoted { (text) } }
+                        @for example in &candidate.draft.examples { pre.quoted { (example.user) "\n→ " (example.assistant) } }
                     }
-                    @if let Some(why) = &one.rejected { p.quiet lang="en" { (why) } }
+                    @if let Some(reason) = &candidate.rejected { p.quiet lang="en" { (reason) } }
                 }
                 td.number {
-                    @if one.rejected.is_some() { (badge(Tone::Plain, t.of("rejected", "已淘汰"))) " " }
-                    @else if one.score.is_some() && one.score == best { (badge(Tone::Good, t.of("best", "最佳"))) " " }
-                    (one.score.map(percent).unwrap_or_default())
+                    @if candidate.rejected.is_some() { (badge(Tone::Plain, t.of("rejected", "已淘汰"))) " " }
+                    @else if candidate.score.is_some() && candidate.score == best { (badge(Tone::Good, t.of("best", "最佳"))) " " }
+                    (candidate.score.map(percent).unwrap_or_default())
                 }
             }
         }
@@ -232,5 +241,8 @@ fn candidates(t: Lang, all: &[Candidate]) -> Markup {
         ["Candidate", ">Round", "Change", ">On validation cases"],
         ["候选", ">轮次", "改动", ">验证集通过率"],
     );
-    table(&headings, html! { @for (index, one) in all.iter().enumerate() { (row(index, one)) } })
+    table(
+        &headings,
+        html! { @for (index, candidate) in all.iter().enumerate() { (row(index, candidate)) } },
+    )
 }

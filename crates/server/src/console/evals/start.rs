@@ -1,4 +1,4 @@
-//! Starts a run, and tells the page how far it has come.
+//! The form that starts an evaluation run, and the endpoint that runs it and streams its progress.
 
 use std::sync::Arc;
 
@@ -12,18 +12,18 @@ use maud::html;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::App;
 use crate::console::calls::version_of;
 use crate::console::forms::{drop_zone, field, suggestions};
 use crate::console::layout::View;
+use crate::console::page_request::{PageRequest, PageResult};
 use crate::console::uploads::Upload;
-use crate::console::visit::{Shown, Visit};
 use crate::console::widgets::heading;
+use crate::error::ApiError;
 use crate::events::event;
-use crate::refusal::ApiError;
-use crate::{App, rest};
 
-/// The page is told of so many steps, however many cases there are.
-const STEPS: usize = 200;
+/// The approximate maximum number of progress events for a run, however many cases it has.
+const PROGRESS_STEPS: usize = 200;
 
 const EXAMPLE: &str = "\
 checks: [{type: forbidden-keywords, value: [guarantee]}]
@@ -32,69 +32,77 @@ cases:                 # or the name of a CSV file that is added below
     inputs: {question: Where is my parcel?}
     checks: [{type: icontains, value: delivery}]";
 
-/// What the form starts with.
+/// The initial values of the form.
 #[derive(Default)]
-struct Start {
+struct FormDefaults {
     prompt: String,
     baseline: Option<String>,
     name: Option<String>,
     suite: String,
     files: Vec<Upload>,
-    /// The names of the files that its suite needs, and the server does not have.
-    lacking: Vec<String>,
+    /// The names of the files that the suite needs but the server does not have.
+    missing_files: Vec<String>,
 }
 
-impl Start {
-    fn of(visit: &Visit) -> Result<Self, ApiError> {
-        let engine = visit.engine();
-        if let Some(id) = visit.get("call") {
+impl FormDefaults {
+    fn of(request: &PageRequest) -> Result<Self, ApiError> {
+        let engine = request.engine();
+        if let Some(id) = request.get("call") {
             let call = engine.call(id)?;
-            let (suite, mut lacking) = call
+            let (suite, mut missing_files) = call
                 .as_suite()
                 .map(|(suite, names)| (format!("{suite:#}"), names))
                 .unwrap_or_default();
-            let sample = visit
+            let sample = request
                 .app
                 .demo
                 .as_ref()
                 .and_then(|demo| demo.sample(&call.summary.name))
                 .unwrap_or_default();
-            let files = Vec::from_iter(
-                sample.uploads.into_values().flatten().filter(|file| lacking.contains(&file.name)),
-            );
-            lacking.retain(|name| files.iter().all(|file| file.name != *name));
+            let files: Vec<_> = sample
+                .uploads
+                .into_values()
+                .flatten()
+                .filter(|file| missing_files.contains(&file.name))
+                .collect();
+            missing_files.retain(|name| files.iter().all(|file| file.name != *name));
             let prompt = version_of(engine, &call.summary).unwrap_or_default();
-            return Ok(Self { prompt, suite, files, lacking, ..Self::default() });
+            return Ok(Self { prompt, suite, files, missing_files, ..Self::default() });
         }
-        let demo = visit.app.demo.as_ref();
-        let prompt = visit.get("prompt").or(demo.map(|_| "triage@staging")).unwrap_or_default();
-        let live = prompt
+        let demo = request.app.demo.as_ref();
+        let prompt = request.get("prompt").or(demo.map(|_| "triage@staging")).unwrap_or_default();
+        let production = prompt
             .split('@')
             .next()
             .and_then(|name| engine.show(name).ok())
             .map(|shown| shown.version);
-        let (suite, files) =
-            live.as_ref().and_then(|live| demo?.suite(&live.name)).unwrap_or_default();
+        let (suite, files) = production
+            .as_ref()
+            .and_then(|production| demo?.suite(&production.name))
+            .unwrap_or_default();
         Ok(Self {
             prompt: prompt.to_owned(),
-            baseline: live
+            baseline: production
                 .as_ref()
-                .filter(|live| {
-                    engine.show(prompt).is_ok_and(|own| own.version.version != live.version)
+                .filter(|production| {
+                    engine
+                        .show(prompt)
+                        .is_ok_and(|shown| shown.version.version != production.version)
                 })
-                .map(|live| format!("{}@{PRODUCTION}", live.name)),
-            name: live.and_then(|live| live.provenance.metadata.suite),
+                .map(|production| format!("{}@{PRODUCTION}", production.name)),
+            name: production.and_then(|production| production.provenance.metadata.suite),
             suite,
             files,
-            lacking: Vec::new(),
+            missing_files: Vec::new(),
         })
     }
 }
 
-pub(in crate::console) fn form(visit: &Visit) -> Shown {
-    let (t, start) = (visit.t, Start::of(visit)?);
-    let (title, list) =
-        (t.of("Start a run", "新建评测"), t.of("Several are parted by spaces", "多个用空格分隔"));
+pub(in crate::console) fn form(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let start = FormDefaults::of(request)?;
+    let title = t.of("Start a run", "新建评测");
+    let list_hint = t.of("Several are parted by spaces", "多个用空格分隔");
     let body = html! {
         (heading(
             title,
@@ -108,12 +116,12 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
             "Replace the suite that is typed here?",
             "要替换已填写的测试集吗？",
         )) {
-            @if !start.lacking.is_empty() {
+            @if !start.missing_files.is_empty() {
                 p.notice.doubtful {
                     (t.of(
                         "The call's files were not kept. Add them below: ",
                         "该调用的文件未保存，请在下方添加：",
-                    )) (start.lacking.join(", "))
+                    )) (start.missing_files.join(", "))
                 }
             }
             div.row {
@@ -121,7 +129,7 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
                     t.of("Prompts", "提示词"),
                     html! {
                         input name="prompts" data-as="words" value=(start.prompt) list="references" required
-                            autocomplete="off" placeholder=(list);
+                            autocomplete="off" placeholder=(list_hint);
                     },
                 ))
                 (field(
@@ -176,27 +184,27 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
                 button.primary data-stop=(t.of("Stop", "停止")) { (t.of("Run the suite", "开始评测")) }
             }
         }
-        (suggestions(visit, start.prompt.split('@').next())?)
+        (suggestions(request, start.prompt.split('@').next())?)
     };
     Ok(View::new(title, body).with_script("eval"))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Asked {
+struct EvalRequest {
     prompts: Vec<String>,
     baseline: Option<String>,
     #[serde(default)]
     models: Vec<String>,
     name: Option<String>,
-    /// Without it, the first file holds the cases.
+    /// The suite as YAML. If it is absent, the first file holds the cases.
     suite: Option<String>,
     files: Vec<Upload>,
     repeats: Option<u32>,
     fresh: bool,
 }
 
-/// Streams how many tries are `done` of the `total`, and then the run's `id`.
+/// Runs a suite. Streams progress as `done` and `total`, and then the run's `id`.
 pub(in crate::console) async fn start(
     State(app): State<Arc<App>>,
     request: Request,
@@ -204,10 +212,11 @@ pub(in crate::console) async fn start(
     let admitted = app.admit(request, KeyRole::Admin).await?;
     admitted
         .respond(move |engine, body, caller, events| {
-            let Asked { prompts, baseline, models, name, suite, files, repeats, fresh } =
-                serde_json::from_slice(&body).map_err(rest::invalid)?;
+            let EvalRequest { prompts, baseline, models, name, suite, files, repeats, fresh } =
+                serde_json::from_slice(&body).map_err(ApiError::invalid_request)?;
             let attached = app.attachments(&caller.author.unwrap_or_default(), &files)?;
-            let cases = files.first().filter(|_| suite.is_none()).map(|file| file.name.clone());
+            let cases =
+                if suite.is_none() { files.first().map(|file| file.name.clone()) } else { None };
             let suite = suite.or_else(|| cases.is_none().then(String::new));
             let path = name
                 .filter(|name| cases.as_ref().is_none_or(|cases| name.ends_with(cases)))
@@ -218,12 +227,12 @@ pub(in crate::console) async fn start(
                 attached,
                 &caller.options,
             )?;
-            let tell = move |Progress { done, total, .. }| {
-                if done % total.div_ceil(STEPS).max(1) == 0 {
+            let report_progress = move |Progress { done, total, .. }| {
+                if done % total.div_ceil(PROGRESS_STEPS).max(1) == 0 {
                     events.send(&json!({"done": done, "total": total}));
                 }
             };
-            let run = Options { progress: Some(Arc::new(tell)), ..caller.options };
+            let run = Options { progress: Some(Arc::new(report_progress)), ..caller.options };
             let run = engine.evaluate(
                 &suite,
                 &EvalOptions {

@@ -1,4 +1,4 @@
-//! The form that starts an experiment.
+//! The form that starts an A/B test.
 
 use cuecard::experiment::Allocation;
 use cuecard::registry::PRODUCTION;
@@ -6,27 +6,29 @@ use maud::html;
 use serde_json::json;
 
 use super::policy;
-use crate::console::forms::{field, overriding, reason, suggestions};
-use crate::console::lang::say;
+use crate::console::forms::{field, override_field, reason, suggestions};
+use crate::console::lang::localize;
 use crate::console::layout::View;
-use crate::console::visit::{Shown, Visit};
+use crate::console::page_request::{PageRequest, PageResult};
 use crate::console::widgets::heading;
 
-pub(in crate::console) fn form(visit: &Visit) -> Shown {
-    let (t, name) = (visit.t, visit.get("prompt"));
-    let (title, control) =
-        (t.of("Start an experiment", "新建实验"), name.map(|name| format!("{name}@{PRODUCTION}")));
+pub(in crate::console) fn form(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let name = request.get("prompt");
+    let title = t.of("Start an experiment", "新建实验");
+    let control = name.map(|name| format!("{name}@{PRODUCTION}"));
     let arm = |arm: &str| {
-        let is_needed = arm < "c";
+        let is_required = matches!(arm, "a" | "b");
+        let initial = if arm == "a" { control.as_ref() } else { None };
         html! {
             div.row.arm {
                 (field(
                     if arm == "a" {
-                        say!(t, "Arm {arm}, the control", "{arm} 组（对照组）")
-                    } else { say!(t, "Arm {arm}", "{arm} 组") },
+                        localize!(t, "Arm {arm}, the control", "{arm} 组（对照组）")
+                    } else { localize!(t, "Arm {arm}", "{arm} 组") },
                     html! {
                         input name={ "arms." (arm) }
-                        value=[control.as_ref().filter(|_| arm == "a")] list="references" required[is_needed]
+                        value=[initial] list="references" required[is_required]
                             autocomplete="off" placeholder="name@version";
                     },
                 ))
@@ -57,11 +59,11 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
                 ))
                 (field(t.of("How a unit gets its arm", "分配方式"), html! {
                     select name="policy" {
-                        @for one in [
+                        @for allocation in [
                             Allocation::Split,
                             Allocation::Thompson,
                             Allocation::Ucb1,
-                        ] { option value=[json!(one).as_str()] { (policy(t, one)) } }
+                        ] { option value=[json!(allocation).as_str()] { (policy(t, allocation)) } }
                     }
                 }))
             }
@@ -85,11 +87,11 @@ pub(in crate::console) fn form(visit: &Visit) -> Shown {
                 ))
             }
             (reason(t))
-            (overriding(t))
+            (override_field(t))
             p.problem role="alert" {}
             div.actions { button.primary { (t.of("Start", "开始")) } }
         }
-        (suggestions(visit, name)?)
+        (suggestions(request, name)?)
     };
     Ok(View::new(title, body))
 }

@@ -1,4 +1,4 @@
-//! Experiments: the list, one's report, and starting one.
+//! The A/B test pages: the list, a test's report, and the form that starts a test.
 
 mod form;
 mod report;
@@ -11,7 +11,7 @@ pub(super) use self::form::form;
 pub(super) use self::report::report;
 use super::lang::Lang;
 use super::layout::View;
-use super::visit::{Shown, Visit};
+use super::page_request::{PageRequest, PageResult};
 use super::widgets::{Tone, badge, empty, entry, heading, table, time};
 
 fn policy(t: Lang, policy: Allocation) -> &'static str {
@@ -29,7 +29,7 @@ fn state(t: Lang, report: &Report) -> Markup {
     }
 }
 
-/// The verdict in a few words.
+/// Summarizes the verdict in a few words.
 fn headline(t: Lang, report: &Report) -> (Tone, String) {
     match (report.verdict, &report.winner) {
         (_, Some(winner)) => (Tone::Good, t.of(format!("{winner} wins"), format!("{winner} 胜出"))),
@@ -37,33 +37,32 @@ fn headline(t: Lang, report: &Report) -> (Tone, String) {
         (Conclusion::TooFewUnits, _) => {
             (Tone::Plain, t.of("Too early to say", "样本还不够").into())
         }
-        _ => (Tone::Doubtful, t.of("Not yet known", "尚无定论").into()),
+        _ => (Tone::Warning, t.of("Not yet known", "尚无定论").into()),
     }
 }
 
-pub(super) fn list(visit: &Visit) -> Shown {
-    let (t, page) = (visit.t, visit.engine().experiments_page(visit.paging("after"))?);
-    let row = |one: &Report| {
-        let (tone, words) = headline(t, one);
+pub(super) fn list(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let page = request.engine().experiments_page(request.paging("after"))?;
+    let row = |report: &Report| {
+        let (tone, words) = headline(t, report);
         html! {
             tr {
-                td { b { (entry("/experiments", &one.id, &one.id)) } " " (state(t, one)) }
+                td { b { (entry("/experiments", &report.id, &report.id)) } " " (state(t, report)) }
                 td {
-                    (Vec::from_iter(one.arms.iter().map(|arm| &*arm.prompt)).join(" · ")) p.quiet {
-                        (policy(t, one.design.policy))
+                    (report.arms.iter().map(|arm| &*arm.prompt).collect::<Vec<_>>().join(" · ")) p.quiet {
+                        (policy(t, report.design.policy))
                     }
                 }
-                td { (one.metric) }
-                td.number { (format_count(one.arms.iter().map(|arm| arm.units as usize).sum())) }
+                td { (report.metric) }
+                td.number { (format_count(report.arms.iter().map(|arm| arm.units as usize).sum())) }
                 td { (badge(tone, words)) }
-                td.quiet { (time(one.started_at)) }
+                td.quiet { (time(report.started_at)) }
             }
         }
     };
-    let (title, new) = (
-        t.of("Experiments", "实验"),
-        html! { a.button.primary href="/new/experiment" { (t.of("Start an experiment", "新建实验")) } },
-    );
+    let title = t.of("Experiments", "实验");
+    let new_button = html! { a.button.primary href="/new/experiment" { (t.of("Start an experiment", "新建实验")) } };
     let headings = t.of(
         ["Experiment", "Arms", "Metric", ">With feedback", "Verdict", "Started"],
         ["实验", "分组", "指标", ">有反馈的单元", "结论", "开始时间"],
@@ -72,7 +71,7 @@ pub(super) fn list(visit: &Visit) -> Shown {
         (heading(
             title,
             t.of("Which version is better, by the feedback of live traffic.", "根据线上反馈，判断哪个版本更好。"),
-            html! { @if !page.items.is_empty() { (new) } },
+            html! { @if !page.items.is_empty() { (new_button) } },
         ))
         @if page.items.is_empty() {
             (empty(
@@ -81,13 +80,13 @@ pub(super) fn list(visit: &Visit) -> Shown {
                     "Publish two versions of a prompt, and share its traffic between them.",
                     "先发布同一提示词的两个版本，再把流量分给它们。",
                 ),
-                html! { (new) code.command { "cuecard experiment create ID --arm a=NAME@1 --arm b=NAME@2" } },
+                html! { (new_button) code.command { "cuecard experiment create ID --arm a=NAME@1 --arm b=NAME@2" } },
             ))
         } @else {
-            div.card { (table(&headings, html! { @for one in &page.items { (row(one)) } })) }
+            div.card { (table(&headings, html! { @for report in &page.items { (row(report)) } })) }
         }
         (super::widgets::diagnostics(&page.warnings))
-        (visit.pager("after", page.next.as_deref()))
+        (request.pager("after", page.next.as_deref()))
     };
     Ok(View::new(title, body))
 }

@@ -1,4 +1,4 @@
-//! One experiment: the verdict in plain words, the arms, and how the intervals have narrowed.
+//! An A/B test's report: the verdict, the variants, and how the confidence intervals narrowed over time.
 
 use cuecard::experiment::{ArmReport, Conclusion, Direction, Report, Snapshot};
 use cuecard::front::format_count;
@@ -6,18 +6,20 @@ use maud::{Markup, html};
 
 use super::{headline, policy, state};
 use crate::console::charts::{Share, band, bar, colour, swatch};
-use crate::console::forms::{dialog, overriding, reason};
-use crate::console::lang::{Lang, say};
+use crate::console::forms::{dialog, override_field, reason};
+use crate::console::lang::{Lang, localize};
 use crate::console::layout::View;
-use crate::console::visit::{Shown, Visit};
+use crate::console::page_request::{PageRequest, PageResult};
 use crate::console::widgets::{
-    bounds, diagnostics, empty, encoded, entry, heading, link, percent, table, time, worded,
+    bounds, diagnostics, empty, encoded, entry, heading, inline_code, link, percent, table, time,
 };
 
-pub(in crate::console) fn report(visit: &Visit) -> Shown {
-    let (t, report, history) =
-        (visit.t, visit.engine().report(&visit.id)?, visit.engine().experiment_history(&visit.id)?);
-    let ((tone, words), metric) = (headline(t, &report), &report.metric);
+pub(in crate::console) fn report(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let report = request.engine().report(&request.id)?;
+    let history = request.engine().experiment_history(&request.id)?;
+    let (tone, words) = headline(t, &report);
+    let metric = &report.metric;
     let (lead, rest) = report.summary.split_once(": ").unwrap_or((&words, &report.summary));
     let [lead, rest] = t.of(
         [format!("{}: ", lead.replace('`', "")), rest.to_owned()],
@@ -26,9 +28,9 @@ pub(in crate::console) fn report(visit: &Visit) -> Shown {
     let detail = html! {
         (entry("/prompts", &report.prompt, &report.prompt)) " · " (policy(t, report.design.policy)) " · "
         @if report.design.direction == Direction::Higher {
-            (worded(&say!(t, "a higher `{metric}` is better", "`{metric}` 越高越好")))
+            (inline_code(&localize!(t, "a higher `{metric}` is better", "`{metric}` 越高越好")))
         }
-        @else { (worded(&say!(t, "a lower `{metric}` is better", "`{metric}` 越低越好"))) }
+        @else { (inline_code(&localize!(t, "a lower `{metric}` is better", "`{metric}` 越低越好"))) }
         " · " (time(report.started_at)) @if let Some(end) = report.stopped_at { " – " (time(end)) }
     };
     let actions = html! {
@@ -41,7 +43,7 @@ pub(in crate::console) fn report(visit: &Visit) -> Shown {
     };
     let body = html! {
         (heading(html! { (report.id) " " (state(t, &report)) }, detail, actions))
-        section.verdict.(tone) { p { strong { (lead) } (worded(&rest)) } }
+        section.verdict.(tone) { p { strong { (lead) } (inline_code(&rest)) } }
         (diagnostics(&report.warnings))
         (arms(t, &report))
         (over_time(t, &report, &history))
@@ -50,11 +52,13 @@ pub(in crate::console) fn report(visit: &Visit) -> Shown {
     Ok(View::new(&report.id, body))
 }
 
-/// The like of the report's own `summary`.
+/// Returns the Chinese equivalent of the report's `summary`.
 fn in_chinese(report: &Report) -> String {
-    let needed = match report.units_needed.filter(|_| report.stopped_at.is_none()) {
-        Some(units) => format!("大约还需要 {} 个有反馈的单元。", format_count(units as usize)),
-        None => String::new(),
+    let needed = match report.units_needed {
+        Some(units) if report.stopped_at.is_none() => {
+            format!("大约还需要 {} 个有反馈的单元。", format_count(units as usize))
+        }
+        _ => String::new(),
     };
     match (report.verdict, report.best.as_ref()) {
         (Conclusion::SplitMismatch, _) => {
@@ -76,7 +80,7 @@ fn in_chinese(report: &Report) -> String {
     }
 }
 
-/// A value of the metric, with as many digits as its range calls for.
+/// Formats a metric value with a precision that suits the metric's range.
 fn figure(report: &Report, value: f64, is_signed: bool) -> String {
     let digits = (3.0 - (report.design.range.1 - report.design.range.0).log10().floor())
         .clamp(0.0, 9.0) as usize;
@@ -110,9 +114,9 @@ fn arms(t: Lang, report: &Report) -> Markup {
                 td.number { (format_count(arm.units as usize)) }
                 td.number { (arm.mean.map_or_else(|| "–".into(), |mean| figure(report, mean, false))) }
                 td.number {
-                    @if let Some(one) = arm.against_control {
-                        b { (figure(report, one.difference.estimate, true)) }
-                        " " (bounds(one.difference, |end| figure(report, end, true)))
+                    @if let Some(comparison) = arm.against_control {
+                        b { (figure(report, comparison.difference.estimate, true)) }
+                        " " (bounds(comparison.difference, |end| figure(report, end, true)))
                     }
                 }
             }
@@ -128,7 +132,7 @@ fn arms(t: Lang, report: &Report) -> Markup {
                 div.pad {
                     (bar(
                         t.of("Each arm's share of traffic", "各组的流量占比"),
-                        &Vec::from_iter(report.arms.iter().enumerate().map(share)),
+                        &report.arms.iter().enumerate().map(share).collect::<Vec<_>>(),
                     ))
                 }
             }
@@ -138,24 +142,27 @@ fn arms(t: Lang, report: &Report) -> Markup {
 }
 
 fn over_time(t: Lang, report: &Report, history: &[Snapshot]) -> Markup {
-    let points = |index: usize| {
-        Vec::from_iter(history.iter().filter_map(|one| Some((one.units, one.differences[index]?))))
+    let points = |index: usize| -> Vec<_> {
+        history
+            .iter()
+            .filter_map(|snapshot| Some((snapshot.units, snapshot.differences[index]?)))
+            .collect()
     };
-    let charts = Vec::from_iter(
-        (1..report.arms.len())
-            .map(|index| (index, points(index)))
-            .filter(|(_, points)| points.len() > 1),
-    );
-    let (control, metric) = (&report.arms[0].name, &report.metric);
+    let charts: Vec<_> = (1..report.arms.len())
+        .map(|index| (index, points(index)))
+        .filter(|(_, points)| points.len() > 1)
+        .collect();
+    let control = &report.arms[0].name;
+    let metric = &report.metric;
     html! {
         @for (index, points) in &charts {
             @let name = &report.arms[*index].name;
-            @let title = say!(
+            @let title = localize!(
                 t,
                 "`{name}` against `{control}`: the difference in mean `{metric}`",
                 "`{name}` 组与 `{control}` 组的 `{metric}` 均值之差"
             );
-            h2 { (worded(&title)) }
+            h2 { (inline_code(&title)) }
             figure.card.chart {
                 (band(&title, &colour(*index), points, |value| figure(report, value, true)))
                 figcaption.quiet {
@@ -194,20 +201,20 @@ fn over_time(t: Lang, report: &Report, history: &[Snapshot]) -> Markup {
 }
 
 fn dialogs(t: Lang, report: &Report) -> Markup {
-    let (api, name) =
-        (format!("POST /v1/experiments/{}/stop", encoded(&report.id)), &report.prompt);
+    let api = format!("POST /v1/experiments/{}/stop", encoded(&report.id));
+    let name = &report.prompt;
     let winner = report.winning_prompt().unwrap_or_default();
     let stopping = html! {
         p.quiet {
-            (say!(t, "All calls of {name} go to production again.", "{name} 的所有调用将回到 production 版本。"))
+            (localize!(t, "All calls of {name} go to production again.", "{name} 的所有调用将回到 production 版本。"))
         }
         (reason(t))
     };
     let promoting = html! {
         input type="hidden" name="promote" value="true" data-as="json";
-        p.quiet { (say!(t, "Production moves to {winner}.", "production 将指向 {winner}。")) }
+        p.quiet { (localize!(t, "Production moves to {winner}.", "production 将指向 {winner}。")) }
         (reason(t))
-        (overriding(t))
+        (override_field(t))
     };
     html! {
         (dialog(t, "stop", (&api, None), [t.of("Stop the experiment", "停止实验"), t.of("Stop", "停止")], stopping))

@@ -1,4 +1,4 @@
-//! The form that is made from a prompt's inputs, and the inputs that are made from what it was given.
+//! Builds the playground's form from a prompt's declared inputs, and converts the form's values to inputs.
 
 use std::path::Path;
 
@@ -6,13 +6,13 @@ use cuecard::prompt::InputDeclaration;
 use cuecard::{InputType, Inputs, Prompt};
 use maud::{Markup, html};
 
-use super::Filled;
+use super::InputForm;
 use crate::App;
 use crate::console::forms::drop_zone;
 use crate::console::lang::Lang;
-use crate::refusal::ApiError;
+use crate::error::ApiError;
 
-/// Without values, which the page holds.
+/// Renders the form without values. The page's script fills them in.
 pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
     html! {
         @for input in prompt.inputs() {
@@ -71,20 +71,22 @@ fn control(t: Lang, InputDeclaration { name, kind, .. }: &InputDeclaration) -> M
     }
 }
 
-/// Those that `prompt` takes of what the key `owner` has `filled` in. A list that is left blank is empty.
+/// Converts the form values that `prompt` declares, using the uploads of the API key `owner`. A required list
+/// that is left blank becomes an empty list.
 pub(super) fn read(
     app: &App,
     owner: &str,
-    filled: &Filled,
+    form: &InputForm,
     prompt: &Prompt,
 ) -> Result<Inputs, ApiError> {
     let mut inputs = Inputs::new();
     for InputDeclaration { name, kind, optional, .. } in prompt.inputs() {
-        let (name, text) = (&**name, filled.values.get(&**name).map_or("", String::as_str));
+        let name = &**name;
+        let text = form.values.get(name).map_or("", String::as_str);
         inputs = match kind {
             InputType::Files => inputs.files(
                 name,
-                app.attachments(owner, filled.uploads.get(name).map_or(&[], Vec::as_slice))?,
+                app.attachments(owner, form.uploads.get(name).map_or(&[], Vec::as_slice))?,
             ),
             _ if text.is_empty() && prompt.has_step(name) => inputs,
             InputType::Messages | InputType::Tools | InputType::Chunks

@@ -1,6 +1,6 @@
-//! The playground: a prompt and its inputs on one side, and the request that they make on the other.
+//! The playground, which shows a prompt and its inputs next to the request that they compile to.
 //!
-//! The page holds the draft, and sends it whole with each keystroke; its files go by their ids.
+//! The page holds the draft and sends all of it on each keystroke. Files are referred to by upload ID.
 
 mod inputs;
 mod opening;
@@ -24,53 +24,55 @@ pub(super) use self::page::page;
 use super::lang::Lang;
 use super::uploads::Upload;
 use super::widgets::diagnostics;
+use crate::App;
+use crate::error::ApiError;
 use crate::events::event;
-use crate::refusal::ApiError;
-use crate::{App, rest};
 
-/// What has been typed into the form of inputs, and dropped on it.
+/// The text and files that the user entered in the inputs form.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Filled {
+pub(crate) struct InputForm {
     pub(crate) values: BTreeMap<String, String>,
     pub(crate) uploads: BTreeMap<String, Vec<Upload>>,
 }
 
-impl Filled {
-    /// With `inputs` as a person would type them. Files are left out, since only their names are known.
+impl InputForm {
+    /// Formats `inputs` as a user would type them. Files are omitted because only their names are known.
     pub(crate) fn of(inputs: &serde_json::Map<String, Value>, prompt: &Prompt) -> Self {
         let typed = |value: &Value| match value {
             Value::String(text) => text.clone(),
             Value::Array(items) if items.iter().any(Value::is_object) => {
-                format!("[{}]", Vec::from_iter(items.iter().map(Value::to_string)).join(",\n "))
+                format!("[{}]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n "))
             }
             other => other.to_string(),
         };
-        let own = prompt.inputs().iter().filter(|input| input.kind != cuecard::InputType::Files);
-        let given = own.filter_map(|input| {
-            Some((
-                input.name.to_string(),
-                typed(inputs.get(&*input.name).filter(|value| !value.is_null())?),
-            ))
-        });
-        Self { values: given.collect(), uploads: BTreeMap::new() }
+        let mut values = BTreeMap::new();
+        for input in prompt.inputs() {
+            if input.kind != cuecard::InputType::Files
+                && let Some(value) = inputs.get(&*input.name)
+                && !value.is_null()
+            {
+                values.insert(input.name.to_string(), typed(value));
+            }
+        }
+        Self { values, uploads: BTreeMap::new() }
     }
 }
 
-/// One side of a comparison, or all that there is.
+/// A request from one pane of the playground. A comparison has two panes.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Pane {
-    /// `a` or `b`, which starts the ids in its markup.
+    /// `a` or `b`, used as the prefix of the element IDs in the pane's markup.
     side: char,
     prompt: PromptFiles,
-    /// A published prompt in place of that.
+    /// A published prompt to use instead of `prompt`.
     reference: Option<String>,
     model: Option<String>,
     window: Option<u32>,
-    /// The index of the request to show, of a split.
+    /// The index of the request to show, if the prompt splits into several.
     #[serde(default)]
     request: usize,
-    inputs: Filled,
+    inputs: InputForm,
 }
 
 impl Pane {
@@ -80,7 +82,7 @@ impl Pane {
             .map_or_else(|| self.prompt.load().map(Arc::new), |reference| engine.resolve(reference))
     }
 
-    /// The inputs and the options of a call of `prompt` by the key `owner`.
+    /// Builds the inputs and options for a call to `prompt` by `caller`.
     fn call(
         &self,
         app: &App,
@@ -98,37 +100,35 @@ impl Pane {
         ))
     }
 
-    /// What the page shows for it. A mistake in the prompt or the inputs is part of that, and no refusal.
+    /// Builds the pane's preview. Errors in the prompt or inputs appear in it as diagnostics, not as HTTP errors.
     fn preview(&self, app: &App, t: Lang, caller: operations::Caller) -> Result<Value, ApiError> {
         let prompt = match self.prompt(&app.engine) {
             Ok(prompt) => prompt,
-            Err(mistake) => {
-                return Ok(
-                    json!({"diagnostics": diagnostics(mistake.diagnostics()).into_string()}),
-                );
+            Err(error) => {
+                return Ok(json!({"diagnostics": diagnostics(error.diagnostics()).into_string()}));
             }
         };
         let (inputs, options) = self.call(app, &prompt, caller)?;
-        let mut shown =
+        let mut view =
             json!({"form": inputs::form(t, &prompt).into_string(), "identity": prompt.identity()});
-        let found = match app.engine.preview(&prompt, &inputs, &options) {
+        let problems = match app.engine.preview(&prompt, &inputs, &options) {
             Ok(preview) => {
-                shown["parts"] = request::parts(t, self.side, &preview, self.request)?;
-                shown["window"] = json!({
+                view["parts"] = request::parts(t, self.side, &preview, self.request)?;
+                view["window"] = json!({
                     "now": preview.requests[0].manifest.tokens.window,
                     "most": preview.model_window,
                 });
                 preview.warnings
             }
-            Err(mistake) => mistake.diagnostics().to_vec(),
+            Err(error) => error.diagnostics().to_vec(),
         };
-        shown["diagnostics"] = diagnostics(&found).into_string().into();
-        Ok(shown)
+        view["diagnostics"] = diagnostics(&problems).into_string().into();
+        Ok(view)
     }
 }
 
 fn read(body: &[u8]) -> Result<Pane, ApiError> {
-    serde_json::from_slice(body).map_err(rest::invalid)
+    serde_json::from_slice(body).map_err(ApiError::invalid_request)
 }
 
 pub(super) async fn preview(
@@ -142,7 +142,7 @@ pub(super) async fn preview(
         .await
 }
 
-/// Streams each piece of the reply's `text`, and then the `html` of the whole. The call is recorded as any other.
+/// Runs the prompt and records the call. Streams the response as `text` events, followed by its rendered `html`.
 pub(super) async fn run(
     State(app): State<Arc<App>>,
     request: Request,
@@ -154,27 +154,27 @@ pub(super) async fn run(
             let pane = read(&body)?;
             let Served { prompt, attribution, .. } = Served::new(pane.prompt(engine)?, None)?;
             let (inputs, options) = pane.call(&app, &prompt, caller)?;
-            let (options, say) = (
-                Options { record: Some(attribution), ..options },
-                |text: &str| events.send(&json!({"text": text})),
-            );
-            say("");
-            let replies = match prompt.is_split() {
-                true => block_on(engine.run_all(&prompt, &inputs, &options)),
-                false => block_on(engine.stream(&prompt, &inputs, &options, say)).map(|reply| vec![reply]),
+            let options = Options { record: Some(attribution), ..options };
+            let send_text = |text: &str| events.send(&json!({"text": text}));
+            // An empty first event starts the stream before the model responds.
+            send_text("");
+            let replies = if prompt.is_split() {
+                block_on(engine.run_all(&prompt, &inputs, &options))
+            } else {
+                block_on(engine.stream(&prompt, &inputs, &options, send_text)).map(|reply| vec![reply])
             };
-            let shown = match &replies {
+            let view = match &replies {
                 Ok(replies) => html! {
-                    @for (index, one) in replies.iter().enumerate() {
-                        (reply::whole(t, &format!("{}{index}", pane.side), one))
+                    @for (index, response) in replies.iter().enumerate() {
+                        (reply::render(t, &format!("{}{index}", pane.side), response))
                     }
                 },
                 Err(failed) => html! {
                     (diagnostics(failed.error.diagnostics()))
-                    @if let Some(one) = &failed.reply { (reply::whole(t, &pane.side.to_string(), one)) }
+                    @if let Some(response) = &failed.reply { (reply::render(t, &pane.side.to_string(), response)) }
                 },
             };
-            Ok(event(&json!({"html": shown.into_string()})))
+            Ok(event(&json!({"html": view.into_string()})))
         })
         .await
 }

@@ -1,42 +1,46 @@
-//! What the playground opens on: a recorded call, a published version, or a first prompt to change.
+//! The playground's initial content: a recorded call, a published version or a starter prompt.
 
 use std::collections::BTreeMap;
 
 use cuecard::registry::{PRODUCTION, PromptFiles};
 use serde::Serialize;
 
-use super::Filled;
-use crate::console::visit::Visit;
-use crate::refusal::ApiError;
+use super::InputForm;
+use crate::console::page_request::PageRequest;
+use crate::error::ApiError;
 
 #[derive(Serialize)]
-pub(super) struct Opening {
+pub(super) struct InitialState {
     pub(super) prompt: PromptFiles,
-    inputs: Filled,
-    /// What the page keeps its draft under, and its inputs, which all versions of a prompt share.
+    inputs: InputForm,
+    /// The session storage keys for the draft and for the inputs. All versions of a prompt share their inputs.
     keys: [String; 2],
-    /// The name and the version that it is, if it is published.
+    /// The prompt's name and version, if it is published.
     #[serde(skip)]
     pub(super) version: Option<[String; 2]>,
-    /// What its reader should know of it.
+    /// A notice to show above the editor.
     #[serde(skip)]
     pub(super) note: Option<&'static str>,
 }
 
-impl Opening {
-    pub(super) fn of(visit: &Visit) -> Result<Self, ApiError> {
-        let demo = visit.app.demo.as_ref().map(|_| format!("support@{PRODUCTION}"));
-        match (visit.get("call"), visit.get("prompt").or(demo.as_deref())) {
-            (Some(call), _) => Self::call(visit, call),
-            (None, Some(reference)) => Self::published(visit, reference),
-            (None, None) => Ok(Self::starter(visit)),
+impl InitialState {
+    pub(super) fn of(request: &PageRequest) -> Result<Self, ApiError> {
+        let demo = request.app.demo.as_ref().map(|_| format!("support@{PRODUCTION}"));
+        match (request.get("call"), request.get("prompt").or(demo.as_deref())) {
+            (Some(call), _) => Self::call(request, call),
+            (None, Some(reference)) => Self::published(request, reference),
+            (None, None) => Ok(Self::starter(request)),
         }
     }
 
-    fn published(visit: &Visit, reference: &str) -> Result<Self, ApiError> {
-        let cuecard::registry::Shown { version, files } = visit.engine().show(reference)?;
-        let inputs =
-            visit.app.demo.as_ref().and_then(|demo| demo.sample(&version.name)).unwrap_or_default();
+    fn published(request: &PageRequest, reference: &str) -> Result<Self, ApiError> {
+        let cuecard::registry::Shown { version, files } = request.engine().show(reference)?;
+        let inputs = request
+            .app
+            .demo
+            .as_ref()
+            .and_then(|demo| demo.sample(&version.name))
+            .unwrap_or_default();
         Ok(Self {
             prompt: files,
             inputs,
@@ -49,18 +53,19 @@ impl Opening {
         })
     }
 
-    fn call(visit: &Visit, id: &str) -> Result<Self, ApiError> {
-        let (call, t) = (visit.engine().call(id)?, visit.t);
+    fn call(request: &PageRequest, id: &str) -> Result<Self, ApiError> {
+        let t = request.t;
+        let call = request.engine().call(id)?;
         let mut opening = Self::published(
-            visit,
-            &crate::console::calls::version_of(visit.engine(), &call.summary)?,
+            request,
+            &crate::console::calls::version_of(request.engine(), &call.summary)?,
         )?;
-        let given = call.text.as_ref().and_then(|text| text["inputs"].as_object());
-        if let Some(given) = given {
-            opening.inputs.values = Filled::of(given, &opening.prompt.load()?).values;
+        let recorded_inputs = call.text.as_ref().and_then(|text| text["inputs"].as_object());
+        if let Some(recorded_inputs) = recorded_inputs {
+            opening.inputs.values = InputForm::of(recorded_inputs, &opening.prompt.load()?).values;
         }
         opening.keys[1] = format!("call {id}");
-        opening.note = Some(match given {
+        opening.note = Some(match recorded_inputs {
             Some(_) => t.of(
                 "These are the call's inputs, masked. Its files were not kept.",
                 "以下是该调用的输入（已遮蔽）。其文件未保存。",
@@ -73,9 +78,9 @@ impl Opening {
         Ok(opening)
     }
 
-    fn starter(visit: &Visit) -> Self {
-        let (t, model) =
-            (visit.t, visit.engine().settings().model.as_deref().unwrap_or("openai/gpt-5.4-mini"));
+    fn starter(request: &PageRequest) -> Self {
+        let t = request.t;
+        let model = request.engine().settings().model.as_deref().unwrap_or("openai/gpt-5.4-mini");
         let rule = t.of(
             "Answer from the documents, and cite them by their locators.",
             "请根据文档回答，并用定位符注明出处。",
@@ -85,7 +90,7 @@ impl Opening {
             t.of("What do these documents say about refunds?", "这些文档对退款是怎么规定的？");
         Self {
             prompt: PromptFiles { main: "prompt.yaml".into(), files: BTreeMap::from([("prompt.yaml".into(), text)]) },
-            inputs: Filled { values: BTreeMap::from([("question".into(), question.into())]), ..Filled::default() },
+            inputs: InputForm { values: BTreeMap::from([("question".into(), question.into())]), ..InputForm::default() },
             keys: Default::default(),
             version: None,
             note: Some(t.of(

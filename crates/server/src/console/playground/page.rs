@@ -3,14 +3,15 @@
 use maud::{Markup, html};
 use serde_json::json;
 
-use super::opening::Opening;
-use crate::console::forms::{dialog, field, overriding, reason, suggestions};
+use super::opening::InitialState;
+use crate::console::forms::{dialog, field, override_field, reason, suggestions};
 use crate::console::lang::Lang;
 use crate::console::layout::View;
-use crate::console::visit::{Shown, Visit};
+use crate::console::page_request::{PageRequest, PageResult};
 
-pub(in crate::console) fn page(visit: &Visit) -> Shown {
-    let (t, opening) = (visit.t, Opening::of(visit)?);
+pub(in crate::console) fn page(request: &PageRequest) -> PageResult {
+    let t = request.t;
+    let opening = InitialState::of(request)?;
     let (name, pinned) = opening
         .version
         .as_ref()
@@ -60,7 +61,7 @@ pub(in crate::console) fn page(visit: &Visit) -> Shown {
             }
         }
         (dialogs(t))
-        (suggestions(visit, name)?)
+        (suggestions(request, name)?)
     };
     Ok(View::new(t.of("Playground", "调试台"), body).with_script("playground"))
 }
@@ -134,7 +135,7 @@ fn dialogs(t: Lang) -> Markup {
             html! { input name="labels" data-as="list" placeholder="staging, production" autocomplete="off"; },
         ))
         (reason(t))
-        (overriding(t))
+        (override_field(t))
     };
     html! {
         (dialog(

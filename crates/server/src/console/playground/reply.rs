@@ -1,4 +1,4 @@
-//! A checked reply, whose citations open the pieces that they cite.
+//! Renders a model's response, with citations that open the cited text.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +10,10 @@ use maud::{Markup, html};
 use crate::console::lang::Lang;
 use crate::console::widgets::{cost, diagnostics, facts};
 
-/// The text of each piece that `reply` or one of its steps was sent, by its source and locator.
-fn sent(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
+/// Returns the text of each context item sent for `reply` or its steps, keyed by source and locator.
+fn sent_texts(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
     let mut texts = BTreeMap::new();
-    for compiled in reply.with_steps().into_iter().map(|one| &one.compiled) {
+    for compiled in reply.with_steps().into_iter().map(|step| &step.compiled) {
         let mut outline = Outline::new(compiled);
         for stretch in compiled
             .request
@@ -23,9 +23,9 @@ fn sent(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
             .flat_map(|text| outline.stretches(text))
         {
             if let Owner::ContextItem(index) = stretch.owner {
-                let piece = &compiled.manifest.pieces[index];
+                let item = &compiled.manifest.pieces[index];
                 texts
-                    .entry((&*piece.source, piece.locator.as_deref().unwrap_or_default()))
+                    .entry((&*item.source, item.locator.as_deref().unwrap_or_default()))
                     .or_insert(stretch.text);
             }
         }
@@ -33,11 +33,12 @@ fn sent(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
     texts
 }
 
-/// `reply`, with ids that start with `prefix`.
-pub(super) fn whole(t: Lang, prefix: &str, reply: &Reply) -> Markup {
+/// Renders `reply`, with element IDs that start with `prefix`.
+pub(super) fn render(t: Lang, prefix: &str, reply: &Reply) -> Markup {
     let label = |Citation { source, locator, .. }: &Citation| format!("[{source}#{locator}]");
-    let (labels, texts) = (Vec::from_iter(reply.citations.iter().map(label)), sent(reply));
-    let opener = |index: usize| {
+    let labels: Vec<_> = reply.citations.iter().map(label).collect();
+    let texts = sent_texts(reply);
+    let citation_button = |index: usize| {
         html! {
             button.cite popovertarget={ "cited-" (prefix) "-" (index) }
             { (labels[index]) }
@@ -45,40 +46,39 @@ pub(super) fn whole(t: Lang, prefix: &str, reply: &Reply) -> Markup {
     };
     let text =
         reply.output.as_ref().map_or_else(|| reply.text.clone(), |output| format!("{output:#}"));
-    // A citation that is spelt in another way is only in the list below.
-    let mut mentions = Vec::from_iter(
-        labels
-            .iter()
-            .enumerate()
-            .flat_map(|(index, label)| text.match_indices(label).map(move |(at, _)| (at, index))),
-    );
+    // A citation that the model wrote in another form appears only in the list below the text.
+    let mut mentions = Vec::new();
+    for (index, label) in labels.iter().enumerate() {
+        mentions.extend(text.match_indices(label).map(|(offset, _)| (offset, index)));
+    }
     mentions.sort_unstable();
-    let (mut runs, mut done) = (Vec::new(), 0);
-    for (at, index) in mentions {
-        if at >= done {
-            runs.push((&text[done..at], index));
-            done = at + labels[index].len();
+    let mut runs = Vec::new();
+    let mut consumed = 0;
+    for (offset, index) in mentions {
+        if offset >= consumed {
+            runs.push((&text[consumed..offset], index));
+            consumed = offset + labels[index].len();
         }
     }
     let usage = reply.bill.usage;
     html! {
         div.reply {
             div.said {
-                @for (before, index) in runs { (before) (opener(index)) }
-                (text[done..])
+                @for (before, index) in runs { (before) (citation_button(index)) }
+                (text[consumed..])
                 @for call in &reply.message.tool_calls {
                     div.call { (call.function.name) "(" (call.function.arguments) ")" }
                 }
             }
             @if !labels.is_empty() {
-                p.cites { span.quiet { (t.of("Cites", "引用")) } @for index in 0..labels.len() { (opener(index)) } }
+                p.cites { span.quiet { (t.of("Cites", "引用")) } @for index in 0..labels.len() { (citation_button(index)) } }
             }
-            @for (index, one) in reply.citations.iter().enumerate() {
+            @for (index, citation) in reply.citations.iter().enumerate() {
                 div.cited popover id={ "cited-" (prefix) "-" (index) } {
                     p.quiet {
-                        (t.of("As it was sent, in the section ", "发送时的原文，所在部分：")) b { (one.section) }
+                        (t.of("As it was sent, in the section ", "发送时的原文，所在部分：")) b { (citation.section) }
                     }
-                    div.said { (texts.get(&(&*one.source, &*one.locator)).copied().unwrap_or(&labels[index])) }
+                    div.said { (texts.get(&(&*citation.source, &*citation.locator)).copied().unwrap_or(&labels[index])) }
                 }
             }
             (diagnostics(&reply.warnings))

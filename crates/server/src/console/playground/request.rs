@@ -1,4 +1,4 @@
-//! A compiled request as a pane shows it.
+//! Renders a compiled request in a playground pane.
 
 use std::collections::BTreeSet;
 
@@ -9,15 +9,15 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use crate::console::charts::colour;
-use crate::console::lang::{Lang, say};
-use crate::console::manifest::{self, Manifest, done};
-use crate::refusal::ApiError;
+use crate::console::lang::{Lang, localize};
+use crate::console::manifest::{self, Manifest, action_label};
+use crate::error::ApiError;
 
-/// A larger image is only named, since a preview is sent again with every keystroke.
+/// Larger images are not embedded, because the preview is sent again on every keystroke.
 const IMAGE_BYTES: usize = 400 << 10;
 
-/// The markup of each part of the pane `side`, by its name. Of a split it shows the request at `index`, and
-/// the findings of all.
+/// Renders each part of the pane `side`, keyed by name. For a prompt that splits, shows the request at `index`
+/// and the findings of all requests.
 pub(super) fn parts(
     t: Lang,
     side: char,
@@ -25,11 +25,14 @@ pub(super) fn parts(
     index: usize,
 ) -> Result<Value, ApiError> {
     let compiled = preview.requests.get(index).unwrap_or(&preview.requests[0]);
-    let mut found = Vec::from_iter(
-        preview.requests.iter().flat_map(|one| &one.manifest.findings).map(|one| json!(one)),
-    );
+    let mut found: Vec<_> = preview
+        .requests
+        .iter()
+        .flat_map(|request| &request.manifest.findings)
+        .map(|finding| json!(finding))
+        .collect();
     let mut seen = BTreeSet::new();
-    found.retain(|one| seen.insert(one.to_string()));
+    found.retain(|finding| seen.insert(finding.to_string()));
     let findings: Vec<_> = operations::read(found.into())?;
     let manifest: Manifest = operations::read(json!(compiled.manifest))?;
     let mut writer =
@@ -46,30 +49,28 @@ pub(super) fn parts(
 }
 
 fn summary(t: Lang, compiled: &Compiled, cost: Option<[f64; 2]>, manifest: &Manifest) -> Markup {
-    let (own, tokens) = (&compiled.manifest, &compiled.manifest.tokens);
-    let (room, estimated) = (
-        format_count(tokens.room()),
-        Vec::from_iter(tokens.estimated.iter().map(|share| share.describe())),
-    );
+    let tokens = &compiled.manifest.tokens;
+    let available = format_count(tokens.room());
+    let estimated: Vec<_> = tokens.estimated.iter().map(|share| share.describe()).collect();
     html! {
         div.totals {
             p {
-                strong { (format_count(tokens.used)) } " " (say!(t, "of {room} tokens", "/ {room} 词元"))
+                strong { (format_count(tokens.used)) } " " (localize!(t, "of {available} tokens", "/ {available} 词元"))
                 @if !tokens.exact { " " abbr.quiet title=(estimated.join(", ")) { (t.of("with estimates", "含估算")) } }
-                @if let Some(cuecard::manifest::Portion { number, of }) = own.split.filter(|split| split.of > 1) {
+                @if let Some(cuecard::manifest::Portion { number, of }) = compiled.manifest.split.filter(|split| split.of > 1) {
                     select.portion aria-label=(t.of("Which request", "第几个请求")) {
                         @for other in 1..=of {
                             option selected[other == number] {
-                                (say!(t, "Request {other} of {of}", "第 {other} 个请求，共 {of} 个"))
+                                (localize!(t, "Request {other} of {of}", "第 {other} 个请求，共 {of} 个"))
                             }
                         }
                     }
                 }
             }
             p {
-                span.quiet { (own.model) }
+                span.quiet { (compiled.manifest.model) }
                 @if let Some([least, most]) = cost.map(|both| both.map(format_cost)) {
-                    " " b { (least) } " " span.quiet { (say!(t, "to {most} with the reply", "至 {most}（含回复）")) }
+                    " " b { (least) } " " span.quiet { (localize!(t, "to {most} with the reply", "至 {most}（含回复）")) }
                 }
             }
         }
@@ -82,19 +83,22 @@ struct Writer<'a> {
     side: char,
     compiled: &'a Compiled,
     outline: Outline,
-    /// The pieces whose text has been written.
+    /// The indexes of the context items that have been rendered.
     shown: BTreeSet<usize>,
 }
 
 impl Writer<'_> {
     fn request(&mut self) -> Markup {
-        let (t, request) = (self.t, &self.compiled.request);
-        // A long run of old turns would push the question out of sight.
-        let folded = Some(1..request.messages.len().saturating_sub(3))
-            .filter(|middle| middle.len() > 2)
-            .unwrap_or(0..0);
-        let (count, mut rest) = (folded.len(), request.fields.clone());
-        rest.extend((!request.tools.is_empty()).then(|| ("tools".into(), json!(request.tools))));
+        let t = self.t;
+        let request = &self.compiled.request;
+        // Collapse a long history, which would otherwise push the latest message out of view.
+        let history = 1..request.messages.len().saturating_sub(3);
+        let folded = if history.len() > 2 { history } else { 0..0 };
+        let count = folded.len();
+        let mut rest = request.fields.clone();
+        if !request.tools.is_empty() {
+            rest.insert("tools".into(), json!(request.tools));
+        }
         let [before, middle, after] = [
             0..folded.start,
             folded.clone(),
@@ -108,12 +112,12 @@ impl Writer<'_> {
             .manifest
             .findings
             .iter()
-            .any(|one| one.locator.as_ref().is_some_and(|at| at.starts_with("turn:")));
+            .any(|finding| finding.locator.as_ref().is_some_and(|at| at.starts_with("turn:")));
         html! {
             (before)
             @if count > 0 {
                 details.fold data-key="turns" open[has_findings] {
-                    summary { (say!(t, "{count} more messages", "另有 {count} 条消息")) }
+                    summary { (localize!(t, "{count} more messages", "另有 {count} 条消息")) }
                     (middle)
                 }
             }
@@ -140,7 +144,7 @@ impl Writer<'_> {
                         }
                     }
                     @for call in &message.tool_calls {
-                        div.call { (call.function.name) "(" (self.marked(&call.function.arguments)) ")" }
+                        div.call { (call.function.name) "(" (self.highlight_findings(&call.function.arguments)) ")" }
                     }
                 }
             }
@@ -158,25 +162,25 @@ impl Writer<'_> {
                         @let section = manifest.sections.iter().position(|section| section.id == piece.section);
                         @let (label, rest) = stretch.text.split_at(label_bytes(stretch.text));
                         div.piece.(colour(section.unwrap_or(0))) id=[id] tabindex="-1" {
-                            span.label { (self.marked(label)) }
-                            (self.marked(rest))
+                            span.label { (self.highlight_findings(label)) }
+                            (self.highlight_findings(rest))
                         }
                     },
                     Owner::Marker => div.marker { (stretch.text) },
-                    Owner::Fenced => div.fenced { (self.marked(stretch.text)) },
-                    Owner::Message => div { (self.marked(stretch.text)) },
+                    Owner::Fenced => div.fenced { (self.highlight_findings(stretch.text)) },
+                    Owner::Message => div { (self.highlight_findings(stretch.text)) },
                 }
             }
         }
     }
 
-    fn marked(&self, text: &str) -> Markup {
+    fn highlight_findings(&self, text: &str) -> Markup {
         html! {
             @for (run, finding) in self.outline.runs(text) {
                 @match finding {
                     Some((kind, action)) => {
-                        @let (tone, done) = done(self.t, *action);
-                        mark.(tone) data-finding={ (kind) " · " (done) } { (run) }
+                        @let (tone, label) = action_label(self.t, *action);
+                        mark.(tone) data-finding={ (kind) " · " (label) } { (run) }
                     },
                     None => (run),
                 }
@@ -185,7 +189,7 @@ impl Writer<'_> {
     }
 }
 
-/// How much of a chunk's `text` is set as its label. A locator may hold a bracket too.
+/// Returns the length of the `[source#locator]` label that starts `text`. A locator can itself contain `]`.
 fn label_bytes(text: &str) -> usize {
     text.match_indices(']')
         .map(|(at, _)| at + 1)
@@ -193,7 +197,7 @@ fn label_bytes(text: &str) -> usize {
         .unwrap_or(0)
 }
 
-/// An image at an address is not fetched.
+/// Renders an image. An image given by URL is not fetched.
 fn image(t: Lang, ImageUrl { url, size, .. }: &ImageUrl) -> Markup {
     html! {
         figure {

@@ -1,4 +1,4 @@
-//! Errors as responses.
+//! Converts errors to HTTP responses.
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -6,8 +6,9 @@ use cuecard::operations::Failure;
 use cuecard::{Code, Diagnostic, Error};
 use serde_json::{Value, json};
 
-use crate::observe::Noted;
+use crate::response::{LogFields, json_response};
 
+/// An error that a handler returns to the client.
 pub(crate) struct ApiError(Failure);
 
 impl<E: Into<Failure>> From<E> for ApiError {
@@ -21,6 +22,10 @@ impl ApiError {
         Diagnostic::error(code, message).into()
     }
 
+    pub(crate) fn invalid_request(message: impl std::fmt::Display) -> Self {
+        Self::new(Code::InvalidRequest, message.to_string())
+    }
+
     pub(crate) fn error(&self) -> &Error {
         self.0.error()
     }
@@ -30,8 +35,8 @@ impl ApiError {
             .expect("each class has a valid status")
     }
 
-    /// As the command line gives it, with the `type` that OpenAI's clients look for. They show only the
-    /// `message`, so that ends with any hint that they can follow.
+    /// Returns the command line's JSON error, plus the `type` field that OpenAI clients expect. Those clients
+    /// show only `message`, so any hint that is not specific to the command line is appended to it.
     pub(crate) fn body(&self) -> Value {
         let mut body = json!(self.0);
         body["error"]["type"] =
@@ -47,27 +52,28 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let (status, code) = (self.status(), self.0.error().first().code);
-        let mut response = (status, crate::rest::json(self.body().to_string())).into_response();
+        let status = self.status();
+        let code = self.error().first().code;
+        let mut response = (status, json_response(self.body().to_string())).into_response();
         let extra = match code {
             Code::Unauthorized => Some((header::WWW_AUTHENTICATE, "Bearer")),
             Code::TooBusy | Code::StoreFailed => Some((header::RETRY_AFTER, "1")),
-            // The provider has been asked as often as its own rules allow.
+            // The provider call has already been retried as often as its settings allow.
             _ if code.class().is_provider() => {
                 Some((header::HeaderName::from_static("x-should-retry"), "false"))
             }
             _ => None,
         };
-        response
-            .headers_mut()
-            .extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        if let Failure::Run(failed) = &self.0 {
-            let seconds = failed.retry_after.map(|wait| wait.as_secs_f64().ceil() as u64);
-            response
-                .headers_mut()
-                .extend(seconds.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+        if let Some((name, value)) = extra {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
-        response.extensions_mut().insert(Noted { error: Some(code), ..Noted::default() });
+        if let Failure::Run(failed) = &self.0
+            && let Some(wait) = failed.retry_after
+        {
+            let seconds = wait.as_secs_f64().ceil() as u64;
+            response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
+        }
+        response.extensions_mut().insert(LogFields { error: Some(code), ..LogFields::default() });
         response
     }
 }

@@ -1,0 +1,126 @@
+//! Handles a request for a console page: authentication, language, query parameters and pagination.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Query, Request, State};
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse as _, Response};
+use axum::routing::{MethodRouter, get};
+use cuecard::Engine;
+use cuecard::keys::KeyRole;
+use cuecard::store::{Page, Paging};
+use maud::{Markup, html};
+
+use super::lang::Lang;
+use super::layout::{Layout, View};
+use super::session;
+use super::widgets::{diagnostics, link};
+use crate::App;
+use crate::error::ApiError;
+use crate::response::LogFields;
+
+/// The number of rows on one page of a list.
+const ROWS: u32 = 50;
+
+pub(super) struct PageRequest {
+    pub(super) app: Arc<App>,
+    pub(super) t: Lang,
+    /// The name or ID in the request's path, or an empty string.
+    pub(super) id: String,
+    path: String,
+    query: BTreeMap<String, String>,
+}
+
+pub(super) type PageResult = Result<View, ApiError>;
+
+impl PageRequest {
+    pub(super) fn engine(&self) -> &Engine {
+        &self.app.engine
+    }
+
+    /// Returns the query parameter `name`, unless it is blank.
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.query.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// Returns the paging for a list whose cursor is in the query parameter `name`.
+    pub(super) fn paging(&self, name: &str) -> Paging<'_> {
+        Paging { after: self.get(name), limit: ROWS }
+    }
+
+    /// Renders links to the first and `next` pages of the list whose cursor is in the query parameter `name`.
+    pub(super) fn pager(&self, name: &str, next: Option<&str>) -> Markup {
+        let url_for = |cursor: Option<&str>| {
+            let others = self
+                .query
+                .iter()
+                .filter(|(key, _)| *key != name)
+                .map(|(key, value)| (&**key, &**value));
+            let query: Vec<_> = others.chain(cursor.map(|cursor| (name, cursor))).collect();
+            link(&self.path, &query)
+        };
+        html! {
+            @if next.is_some() || self.get(name).is_some() {
+                div.pager {
+                    @if self.get(name).is_some() { a.button href=(url_for(None)) { (self.t.of("First page", "第一页")) } }
+                    @if next.is_some() { a.button href=(url_for(next)) rel="next" { (self.t.of("Next page", "下一页")) } }
+                }
+            }
+        }
+    }
+}
+
+/// Fetches one page of a list whose cursor is an item's `id`. `fetch` receives the maximum number of items.
+pub(super) fn page_by_id<T>(
+    fetch: impl FnOnce(u32) -> cuecard::Result<Vec<T>>,
+    id: impl Fn(&T) -> &str,
+) -> cuecard::Result<Page<T>> {
+    let mut items = fetch(ROWS + 1)?;
+    let has_more = items.len() > ROWS as usize;
+    items.truncate(ROWS as usize);
+    let next = if has_more { items.last().map(|last| id(last).to_owned()) } else { None };
+    Ok(Page { next, items, warnings: Vec::new() })
+}
+
+/// Builds the route for a page that `render` produces.
+pub(super) fn page(render: fn(&PageRequest) -> PageResult) -> MethodRouter<Arc<App>> {
+    get(move |State(app), id: Result<Path<String>, PathRejection>, request| {
+        respond(app, id.map(|Path(id)| id).unwrap_or_default(), request, render)
+    })
+}
+
+async fn respond(
+    app: Arc<App>,
+    id: String,
+    request: Request,
+    render: fn(&PageRequest) -> PageResult,
+) -> Response {
+    let mut layout = Layout::new(&request, app.demo.is_some());
+    let path = request.uri().path().to_owned();
+    let query = Query::try_from_uri(request.uri()).map(|Query(query)| query).unwrap_or_default();
+    let t = layout.t;
+    let page_request = PageRequest { app: app.clone(), t, id, path, query };
+    let result = match app.admit(request, KeyRole::Admin).await {
+        Ok(admitted) => {
+            layout.key = Some(admitted.key.name.clone());
+            admitted.start(move |_, _, _| render(&page_request)).finish().await
+        }
+        Err(error) => Err(error),
+    };
+    let (status, error) = result.as_ref().map_or_else(
+        |error| (error.status(), Some(error.error().first().code)),
+        |_| (StatusCode::OK, None),
+    );
+    let view = result.unwrap_or_else(|error| match status {
+        StatusCode::UNAUTHORIZED => View::new(t.of("Sign in", "登录"), session::form(t)),
+        _ => {
+            let title = t.of("This page cannot be shown", "无法显示此页面");
+            View::new(title, html! { div.card.narrow { h1 { (title) } (diagnostics(error.error().diagnostics())) } })
+        }
+    });
+    let mut response = (status, Html(layout.render(&view).into_string())).into_response();
+    response.extensions_mut().insert(LogFields { error, ..LogFields::default() });
+    response
+}

@@ -1,0 +1,52 @@
+//! Reads a request's credentials: a bearer API key, or the console's session cookie.
+//!
+//! Browsers also send cookies with cross-site requests. To prevent cross-site request forgery, the cookie can
+//! authorize a change only together with the console's custom header. Another site cannot make a browser send
+//! that header, because this server allows no cross-origin requests.
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, header};
+use cuecard::Code;
+
+use crate::error::ApiError;
+
+/// Returns the API key in the `Authorization` header.
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+/// Returns the session cookie's name. It includes the port because browsers share cookies between ports, so
+/// two servers on one machine would otherwise sign each other out.
+pub(crate) fn session_cookie_name(request: &Request) -> String {
+    let port = request
+        .headers()
+        .get(header::HOST)
+        .and_then(|host| host.to_str().ok()?.rsplit_once(':')?.1.parse::<u16>().ok());
+    format!("cuecard_session{}", port.map(|port| format!("_{port}")).unwrap_or_default())
+}
+
+pub(crate) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let all = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
+    all.flat_map(|line| line.split(';'))
+        .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
+}
+
+/// Returns the request's session token, unless the request also has an API key.
+pub(crate) fn session_token(request: &Request) -> Result<Option<&str>, ApiError> {
+    let headers = request.headers();
+    let token = if bearer(headers).is_none() {
+        cookie(headers, &session_cookie_name(request))
+    } else {
+        None
+    };
+    let is_from_console = headers.contains_key("x-cuecard-console")
+        && headers.get("sec-fetch-site").is_none_or(|site| site == "same-origin");
+    if token.is_some() && !request.method().is_safe() && !is_from_console {
+        return Err(ApiError::new(
+            Code::Forbidden,
+            "a session makes changes only from the console's own pages",
+        ));
+    }
+    Ok(token)
+}
