@@ -4,8 +4,8 @@
 >>> compiled = prompt.compile({"question": "Where is my order?", "orders": "orders.csv"})
 >>> client.chat.completions.create(**compiled.request)
 
-`load`, `build`, `count`, `inspect` and `scan` use the nearest `cuecard.yaml`. `Engine` has those,
-and the registry, experiments, feedback, evals and the optimiser.
+`load`, `build`, `count`, `inspect` and `scan` use the nearest `cuecard.yaml`. `Engine` has the same
+methods, plus the prompt registry, A/B tests, feedback, evals and the optimizer.
 """
 
 from __future__ import annotations
@@ -73,7 +73,7 @@ __all__ = [
 
 
 def _engine_near(path: StrPath) -> Engine:
-    """Reads the nearest settings as they are now, and keeps their engine for the next call."""
+    """Reads the nearest settings afresh, and keeps their engine alive for the next call."""
     engine = Engine(near=path)
     _lifetime.keep_recent(engine._shared)
     return engine
@@ -81,37 +81,37 @@ def _engine_near(path: StrPath) -> Engine:
 
 @functools.lru_cache(maxsize=_lifetime.RECENT_ENGINES)
 def _engine_in(folder: str) -> Engine:
-    """Finding the settings takes longer than counting or scanning a short text."""
+    """Caches engines, as finding the settings is slower than counting or scanning a short text."""
     return Engine(near=folder)
 
 
 def load(reference: StrPath) -> Prompt:
-    """The prompt that a REF names: a `.yaml` file, `name`, `name@version` or `name@label`."""
+    """Loads a prompt from a `.yaml` file, or by `name`, `name@version` or `name@label`."""
     return _engine_near(reference if _native.is_path(reference) else ".").load(reference)
 
 
 def build(name: str, *, files: Mapping[str, str | Json] | None = None, **keys: object) -> Prompt:
-    """A prompt with the `keys` of a prompt file. `files` are its fragments and steps by path."""
+    """Builds a prompt from prompt file `keys`. `files` maps paths to its fragments and steps."""
     return _engine_near(".").build(name, files=files, **keys)
 
 
 def count(
     text: str | None = None, *, file: FileLike | None = None, **options: Unpack[Options]
 ) -> Count:
-    """The tokens of a text, or of a document or an image."""
+    """Counts the tokens in a text, document or image."""
     return _engine_in(os.getcwd()).count(text, file=file, **options)
 
 
 def inspect(file: FileLike, *, model: str | None = None) -> Json:
-    """The chunks that a file is cut into and, with a model, its route."""
+    """Returns a file's chunks and, given a model, how the file would be sent to it."""
     return _engine_in(os.getcwd()).inspect(file, model=model)
 
 
 def scan(text: str | None = None, *, file: FileLike | None = None, document: bool = False) -> Json:
-    """The injections and sensitive data in a text or a file. Offsets count UTF-8 bytes."""
+    """Scans a text or file for prompt injection and sensitive data. Offsets are UTF-8 bytes."""
     return _engine_in(os.getcwd()).scan(text, file=file, document=document)
 
 
 def cosine(a: Sequence[float], b: Sequence[float]) -> float:
-    """The cosine of the angle between two vectors, from -1 to 1."""
+    """Returns the cosine similarity of two vectors, from -1 to 1."""
     return _native.cosine(a, b)

@@ -7,7 +7,7 @@ from . import _native
 
 
 def main() -> None:
-    # Python's own handler would wait for the command to end.
+    # Python's default handler would not run until the command had finished.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.exit(_native.command(["cuecard", *sys.argv[1:]]))

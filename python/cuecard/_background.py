@@ -1,4 +1,4 @@
-"""Runs that go on beside their caller: for asyncio, and for streams."""
+"""Runs prompts on background threads, for asyncio and for streaming."""
 
 import asyncio
 import queue
@@ -14,7 +14,7 @@ Work = Callable[[dict[str, object]], Reply]
 
 
 def _start(work: Work, **keywords: object) -> tuple[Future[Reply], _native.Cancel]:
-    """Each has a thread: a pool would let only a few wait for their models at once."""
+    """Starts `work` on a new thread. A pool would limit how many calls can wait at once."""
     done, cancel = Future[Reply](), _native.Cancel()
     done.set_running_or_notify_cancel()
 
@@ -37,7 +37,7 @@ async def awaited(work: Work) -> Reply:
 
 
 def finished(check: Callable[[Json], object]) -> Callable[[Json], object]:
-    """`check`, run to its end if it is async. Its thread is the engine's, and has no loop."""
+    """Wraps `check` to await it if it is async. It runs on an engine thread with no event loop."""
 
     def call(case: Json) -> object:
         said = check(case)
@@ -47,10 +47,10 @@ def finished(check: Callable[[Json], object]) -> Callable[[Json], object]:
 
 
 class Stream:
-    """The pieces of a reply's text, for `for` or `async for`, and then its `reply`.
+    """A streamed response. Iterate over its text with `for` or `async for`, then read `reply`.
 
-    The call is made when the loop starts, and called off if that is left early. A reply that fails
-    a check raises at the end, so the pieces are the whole reply only if the loop ends without one.
+    The call starts when the loop does, and is cancelled if the loop exits early. A response that
+    fails validation raises at the end, so the text is complete only if the loop does not raise.
     """
 
     def __init__(self, work: Work) -> None:
@@ -88,7 +88,7 @@ class Stream:
 
     @property
     def reply(self) -> Reply:
-        """The checked reply. It waits for that, and reads the stream if no one has."""
+        """The validated response. This waits for it, and reads the stream if nothing else has."""
         if self._done is None:
             list(self)
         assert self._done is not None

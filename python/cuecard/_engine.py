@@ -1,4 +1,4 @@
-"""The engine under one project's settings: loading, the registry, experiments and evals."""
+"""The engine for one project's settings: loading prompts, the registry, A/B tests and evals."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ elif TYPE_CHECKING:
 class Count(NamedTuple):
     tokens: int
     exact: bool
-    """False for an estimate that errs high."""
+    """False if the count is a conservative estimate."""
 
 
 def _rebuilt(path: str, yaml: str, store: str | None) -> Engine:
@@ -36,12 +36,14 @@ def _rebuilt(path: str, yaml: str, store: str | None) -> Engine:
 
 
 class Engine:
-    """Does all of cuecard's work. Results are dicts, in the form of the command line's `--json`.
+    """The entry point to cuecard. Results are dicts, in the form that `--json` prints.
 
-    `settings` is the path of a `cuecard.yaml`, or its content. By default it is the nearest one at
-    or above `near`, or else the current folder. `store` is a path or a `postgres://` URL.
+    `settings` is the path of a `cuecard.yaml` file, or its content as a mapping. By default, the
+    engine uses the nearest such file at or above `near`, which defaults to the current directory.
+    `store` is the database's path or a `postgres://` URL.
 
-    Its store is closed and its caches are freed once nothing refers to it or to its prompts.
+    The database is closed and the caches are freed once nothing refers to the engine or its
+    prompts.
     """
 
     def __init__(
@@ -91,11 +93,11 @@ class Engine:
                 return
 
     def flush(self) -> None:
-        """Writes the records of calls now. Else that is done within moments, and at the exit."""
+        """Writes pending call records now. They are otherwise written shortly, and at exit."""
         self._native.release()
 
     def load(self, reference: StrPath) -> Prompt:
-        """The prompt that a REF names: a `.yaml` file, `name`, `name@version` or `name@label`."""
+        """Loads a prompt from a `.yaml` file, or by `name`, `name@version` or `name@label`."""
         if isinstance(reference, str) and not _native.is_path(reference):
             return Prompt(self, reference, None)
         return Prompt(self, None, self._native.read_files(reference)[1])
@@ -107,7 +109,7 @@ class Engine:
         files: Mapping[str, str | Json] | None = None,
         **keys: object,
     ) -> Prompt:
-        """A prompt with the `keys` of a prompt file. `files` holds its fragments and steps."""
+        """Builds a prompt from prompt file `keys`. `files` maps paths to fragments and steps."""
         texts = {}
         for path, content in {**(files or {}), f"{name}.yaml": keys}.items():
             if not (isinstance(content, str) or _native.is_path(path)):
@@ -122,20 +124,20 @@ class Engine:
     def count(
         self, text: str | None = None, *, file: FileLike | None = None, **options: Unpack[Options]
     ) -> Count:
-        """The tokens of a text, or of a document or an image."""
+        """Counts the tokens in a text, document or image."""
         if text is not None and file is None:
             return Count(*self._native.count(text, options))
         arguments = {"text": text, "file": _file(file), "model": options.get("model")}
         return Count(**json.loads(self._text("count", options, arguments)))
 
     def inspect(self, file: FileLike, *, model: str | None = None) -> Json:
-        """The chunks that a file is cut into and, with a model, its route."""
+        """Returns a file's chunks and, given a model, how the file would be sent to it."""
         return self._do("inspect", file=_file(file), model=model)
 
     def scan(
         self, text: str | None = None, *, file: FileLike | None = None, document: bool = False
     ) -> Json:
-        """The injections and sensitive data in a text or a file. Offsets count UTF-8 bytes."""
+        """Scans a text or file for prompt injection and sensitive data. Offsets are UTF-8 bytes."""
         return self._do("scan", text=text, file=_file(file), document=document)
 
     def publish(
@@ -147,7 +149,7 @@ class Engine:
         author: str | None = None,
         override: str | None = None,
     ) -> Json:
-        """Stores a version of a prompt, of a prompt file, or of every one below a folder."""
+        """Publishes a version of a prompt, a prompt file, or every prompt in a directory."""
         source = prompt._as_files() if isinstance(prompt, Prompt) else {"path": prompt}
         return self._do(
             "publish",
@@ -194,7 +196,7 @@ class Engine:
         message: str | None = None,
         author: str | None = None,
     ) -> Json:
-        """Points a label at the version that it had before.
+        """Points a label back at its previous version.
 
         With `expect`, it raises unless the label points at that version now, so a retry is safe.
         """
@@ -229,21 +231,21 @@ class Engine:
         return list(self._pages("prompts", "prompts"))
 
     def versions(self, name: str) -> list[Json]:
-        """The newest first."""
+        """Lists a prompt's versions, newest first."""
         return list(self._pages("versions", "versions", name=name))
 
     def show(self, reference: str) -> Json:
         return self._do("show", prompt=reference)
 
     def log(self, name: str | None = None) -> list[Json]:
-        """Who changed what, when and why, the newest first."""
+        """Returns the audit log of who changed what, when and why, newest first."""
         return list(self._pages("log", "events", name=name))
 
     def diff(self, old: StrPath, new: StrPath, *, model: str | None = None) -> Json:
         return self._do("diff", old=old, new=new, model=model)
 
     def export_store(self, path: StrPath) -> int:
-        """Writes the whole store to a new file, and gives the number of rows."""
+        """Exports the whole database to a new file, and returns the number of rows."""
         return self._native.transfer(path, False)
 
     def import_store(self, path: StrPath) -> int:
@@ -268,14 +270,14 @@ class Engine:
         message: str | None = None,
         author: str | None = None,
     ) -> Json:
-        """Starts an experiment between REFs by their arms' names, the control first."""
+        """Starts an A/B test. `arms` maps variant names to prompts, with the control first."""
         return self._do("create_experiment", **{k: v for k, v in locals().items() if k != "self"})
 
     def assign(self, id: str, unit: str | int) -> Json:
         return self._do("assign", id=id, unit=str(unit))
 
     def record(self, id: str, unit: str | int, value: float, *, key: str | None = None) -> Json:
-        """Records feedback on a unit of an experiment."""
+        """Records feedback for one user, session or account in an A/B test."""
         return self._do("record", id=id, unit=str(unit), value=float(value), key=key)
 
     def record_file(self, id: str, file: FileLike) -> Json:
@@ -309,9 +311,9 @@ class Engine:
         metric: str | None = None,
         key: str | None = None,
     ) -> Json:
-        """Attaches a value to the call with a reply's `id`; or, with no call, to a `unit`.
+        """Records feedback for a call, given its `Reply.id`, or for a `unit` if `call` is None.
 
-        It issues a `CuecardWarning` if the value misses an experiment on the call's prompt.
+        Issues a `CuecardWarning` if an A/B test on the call's prompt does not count the value.
         """
         receipt = self._do(
             "feedback",
@@ -327,7 +329,7 @@ class Engine:
         return receipt
 
     def calls(self, prompt: str | None = None, *, unit: str | None = None) -> Iterator[Json]:
-        """The recorded calls, the newest first."""
+        """Iterates over the recorded calls, newest first."""
         return self._pages("calls", "calls", prompt=prompt, unit=unit)
 
     def call(self, id: str) -> Json:
@@ -350,11 +352,11 @@ class Engine:
         injection: bool = False,
         **options: Unpack[Options],
     ) -> EvalRun:
-        """Runs a suite: a file, or a dict of its keys, whose checks may be functions.
+        """Runs an evaluation suite, given as a file or as a dict whose checks can be functions.
 
-        A function gets a dict with the reply's `output` and the case's `inputs`, and gives a bool,
-        a score, or a dict with `pass`, `score` and `reason`. `functions` are those that a file
-        names in checks of the type `function`.
+        A check function receives a dict with the response's `output` and the case's `inputs`. It
+        returns a bool, a score, or a dict with `pass`, `score` and `reason`. `functions` supplies
+        the functions that a suite file names in checks of type `function`.
         """
         own = _Named(functions)
         arguments = {
@@ -373,7 +375,7 @@ class Engine:
         return EvalRun(self._text("evaluate", {**options, **own.keywords}, arguments))
 
     def evals(self) -> Iterator[Json]:
-        """The stored runs without their cases, the newest first."""
+        """Iterates over the stored evaluation runs, newest first and without their cases."""
         return self._pages("evals", "evals")
 
     def optimize(
@@ -396,7 +398,7 @@ class Engine:
         seed: int | None = None,
         **options: Unpack[Options],
     ) -> Json:
-        """Searches for a prompt that passes more of `suite`, and writes it at `output`."""
+        """Searches for a prompt that passes more cases of `suite`, and writes it to `output`."""
         own = _Named(functions)
         plan = {
             "target": target,
@@ -431,7 +433,7 @@ def _listed(given: object) -> list[Any]:
 
 
 class _Named:
-    """Gives names to what JSON cannot hold: a suite's functions, and loaded prompts."""
+    """Replaces values that JSON cannot hold, namely functions and loaded prompts, with names."""
 
     def __init__(self, functions: Mapping[str, Callable[[Json], object]] | None) -> None:
         self.functions, self.prompts = dict(functions or {}), dict[str, _native.Prompt]()
@@ -451,7 +453,7 @@ class _Named:
         return name
 
     def suite(self, part: object, key: str = "") -> object:
-        """`part` of a suite, which stands under `key`, with a name in place of each function."""
+        """Returns `part` of a suite, found under `key`, with each function replaced by a name."""
         if isinstance(part, Mapping):
             return {name: self.suite(value, name) for name, value in part.items()}
         if isinstance(part, list | tuple):

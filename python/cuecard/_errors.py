@@ -6,7 +6,7 @@ from ._values import Json
 
 
 class CuecardError(Exception):
-    """A refusal or a failure. `report` is the JSON that the command line would print."""
+    """The base class of cuecard's errors. `report` is the JSON that the command line prints."""
 
     def __init__(self, text: str, report: Json) -> None:
         super().__init__(text, report)
@@ -21,43 +21,43 @@ class CuecardError(Exception):
 
 
 class RefusedError(CuecardError, ValueError):
-    """The prompt, the data or the reply was refused. Trying again as it is will not help."""
+    """The prompt, input or response was rejected. Retrying without a change will not help."""
 
 
 class BudgetError(RefusedError):
-    """What is required does not fit the window."""
+    """The required content does not fit the context window."""
 
 
 class GuardError(RefusedError):
-    """The guard blocked the call."""
+    """A guardrail blocked the call."""
 
 
 class NotFoundError(RefusedError, LookupError):
-    """There is no such prompt, version, experiment, unit, call or run."""
+    """The prompt, version, A/B test, unit, call or evaluation run does not exist."""
 
 
 class GateError(RefusedError):
-    """Production may not move without a pass of its suite."""
+    """The production label cannot move until the version passes its release gate."""
 
 
 class ReplyError(RefusedError):
-    """The model's reply failed a check. `report` has the `reply`, its `usage` and its `cost`."""
+    """The model's response failed validation. `report` has the `reply`, `usage` and `cost`."""
 
 
 class FailedError(CuecardError):
-    """The work could not be done, as when a file cannot be read."""
+    """The operation could not be completed, for example because a file cannot be read."""
 
 
 class ProviderError(FailedError):
-    """The provider failed, after every retry that was due."""
+    """The model provider failed, and any retries also failed."""
 
 
 class StoreError(FailedError):
-    """The database failed, or does not answer."""
+    """The database returned an error or is unavailable."""
 
 
 class CuecardWarning(UserWarning):
-    """A deprecated version, an experiment that was passed by, or calls that were not recorded."""
+    """Warns of a deprecated version, a bypassed A/B test, or calls that were not recorded."""
 
 
 def from_report(report: str, text: str, class_name: str) -> CuecardError:

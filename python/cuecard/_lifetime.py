@@ -1,7 +1,7 @@
 """Shares native engines between equal `Engine` objects, and closes those that are no longer used.
 
-An engine writes its records of calls in batches. So it is flushed, and its store is closed, when
-the last reference to it goes, before a fork, and when the process ends.
+An engine writes its call records in batches. It is therefore flushed, and its database is closed,
+when the last reference to it is dropped, before a fork, and when the process exits.
 """
 
 from __future__ import annotations
@@ -17,14 +17,14 @@ from . import _native
 from ._errors import CuecardError, CuecardWarning
 
 Key = tuple[str, str, str | None]
-"""The path of the settings, their text, and the store."""
+"""The settings path, the settings text and the database location."""
 
 RECENT_ENGINES = 4
-"""How many of the engines that the package makes by itself are kept. Each may hold a store open."""
+"""How many implicitly created engines are kept alive. Each may hold a database connection."""
 
 _shared: weakref.WeakValueDictionary[Key, SharedEngine] = weakref.WeakValueDictionary()
 
-# An engine stays here until it has been closed, so that a fork or the exit waits for that.
+# An engine stays in this set until it is closed, so that a fork or exit waits for the close.
 _open: set[_native.Engine] = set()
 
 
@@ -34,7 +34,7 @@ class SharedEngine:
     def __init__(self, key: Key) -> None:
         self.native = _native.Engine(*key)
         _open.add(self.native)
-        # At the exit, `_release_all` does this instead.
+        # At exit, `_release_all` does this instead.
         weakref.finalize(self, _close, self.native).atexit = False
 
 
@@ -72,7 +72,7 @@ def _release_all() -> None:
 
 
 def _release_when_worker_ends(_: object = None) -> None:
-    """A worker of `multiprocessing` ends without running `atexit`."""
+    """Registers cleanup for `multiprocessing` workers, which exit without running `atexit`."""
     multiprocessing.util.Finalize(None, _release_all, exitpriority=0)
 
 
@@ -80,7 +80,7 @@ atexit.register(_release_all)
 _release_when_worker_ends()
 multiprocessing.util.register_after_fork(_release_all, _release_when_worker_ends)
 if hasattr(os, "register_at_fork"):
-    # These run in reverse order, so other threads are at rest when the store is closed.
+    # These hooks run in reverse order, so other threads are paused before the database is closed.
     os.register_at_fork(before=_release_all)
     os.register_at_fork(
         before=_native.before_fork,

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from ._engine import Engine
 
 Inputs = Mapping[str, Any] | StrPath | None
-"""Values by name, or the path of a YAML or JSON file of them."""
+"""Input values by name, or the path of a YAML or JSON file that holds them."""
 
 
 class Prompt:
-    """What `load` and `build` give. It can be shared between threads, and pickled.
+    """A prompt, as returned by `load` and `build`. It is thread-safe and can be pickled.
 
-    One from a file is as that was when it was loaded. One from the registry follows its REF: each
-    call gets the version that the label points at, or the unit's arm of a live experiment.
+    A prompt loaded from a file does not see later changes to that file. A prompt from the registry
+    is resolved on every call, to the label's current version or the user's A/B test variant.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Prompt:
     ) -> None:
         self._engine, self._reference, self._files, self._fixed = engine, reference, files, fixed
         self._own = None if files is None else _native.Prompt(files)
-        # The newest few versions that the fixed inputs are prepared for.
+        # The most recent versions for which the bound inputs have been prepared.
         self._bound: list[tuple[_native.Prompt, _native.Bound]] = []
         self._prepared(self._served(None))
 
@@ -104,7 +104,7 @@ class Prompt:
 
     @property
     def inputs(self) -> dict[str, Json]:
-        """Each input's `type`, and whether it is `optional`."""
+        """The declared inputs, each with its `type` and whether it is `optional`."""
         return dict(self._served(None).describe()["inputs"])
 
     @property
@@ -117,30 +117,30 @@ class Prompt:
         return f"<Prompt {self.name}{version}({inputs})>"
 
     def compile(self, inputs: Inputs = None, **options: Unpack[Options]) -> Compiled:
-        """The request for `inputs`, which fits the window, and its manifest."""
+        """Compiles `inputs` into a request that fits the context window, with its manifest."""
         return Compiled(self._call(self._engine._native.compile, inputs, options)[0])
 
     def compile_all(self, inputs: Inputs = None, **options: Unpack[Options]) -> list[Compiled]:
-        """The requests that together send each chunk of a section with `overflow: split`."""
+        """Compiles the requests that together cover a section with `overflow: split`."""
         made = self._call(self._engine._native.compile, inputs, options, is_all=True)
         return [Compiled(one) for one in made]
 
     def run(
         self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
     ) -> Reply:
-        """Compiles, calls the model, checks its reply and records the call."""
+        """Compiles the prompt, calls the model, validates the response and records the call."""
         return Reply(self._call(self._engine._native.run, inputs, options, unit)[0])
 
     def run_all(
         self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
     ) -> list[Reply]:
-        """The replies to the requests of a prompt with `overflow: split`, in order."""
+        """Runs every request of a prompt with `overflow: split`, and returns responses in order."""
         return [
             Reply(one) for one in self._call(self._engine._native.run, inputs, options, unit, True)
         ]
 
     def _work(self, inputs: Inputs, unit: str | int | None, options: Options) -> _background.Work:
-        # The caller may append to its history before the run begins.
+        # Copy the lists, because the caller may append to its history before the run begins.
         if isinstance(inputs, Mapping):
             inputs = {k: list(v) if isinstance(v, list) else v for k, v in inputs.items()}
         return lambda more: Reply(
@@ -150,17 +150,17 @@ class Prompt:
     async def arun(
         self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
     ) -> Reply:
-        """The like of `run`. Cancelling its task calls the request off."""
+        """The async version of `run`. Cancelling the task cancels the request."""
         return await _background.awaited(self._work(inputs, unit, options))
 
     def stream(
         self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
     ) -> _background.Stream:
-        """The like of `run`, giving the reply's text as it comes."""
+        """Runs the prompt like `run`, but yields the response text as it arrives."""
         return _background.Stream(self._work(inputs, unit, options))
 
     def bind(self, inputs: Inputs, **options: Unpack[Options]) -> Prompt:
-        """This prompt with the inputs that never change read and indexed, and with `options`."""
+        """Returns a prompt with default `options` and fixed `inputs`, parsed and indexed once."""
         before, usual = self._fixed or ({}, Options())
         if isinstance(inputs, str | os.PathLike) or isinstance(before, str):
             if self._fixed is not None:
@@ -169,7 +169,7 @@ class Prompt:
                 self._engine, self._reference, self._files, (os.path.abspath(str(inputs)), options)
             )
         takes_files = {name for name, own in self.inputs.items() if own["type"] == "files"}
-        # A file object cannot be pickled or counted on to stay open, and other values may change.
+        # Copy the values: they may change, and a file object may be closed and cannot be pickled.
         fixed = {
             name: _values.held(value)
             if name in takes_files and value is not None

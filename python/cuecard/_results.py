@@ -1,4 +1,4 @@
-"""What compiling, running and evaluating give."""
+"""The results of compiling, running and evaluating prompts."""
 
 import html
 import inspect
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class _Field(Generic[T]):
-    """A part of a result, which is converted when it is first read."""
+    """A field of a result, converted to Python when it is first read."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -28,7 +28,7 @@ class _Field(Generic[T]):
 
 
 class _Detached:
-    """Stands for a result in another process. Masked values are never pickled."""
+    """Replaces the native result after unpickling. Masked values are never pickled."""
 
     def __init__(self, fields: Json) -> None:
         self.fields = fields
@@ -43,12 +43,12 @@ class _Detached:
 
 
 class Compiled:
-    """A request that fits, and the account of it."""
+    """A compiled request and its manifest."""
 
     request = _Field[Json]()
-    """The provider's body: `client.chat.completions.create(**compiled.request)`."""
+    """The provider's request body: `client.chat.completions.create(**compiled.request)`."""
     manifest = _Field[Json]()
-    """What went into it, and what did not."""
+    """A record of what was included in the request and what was dropped."""
 
     def __init__(self, native: _native.Outcome) -> None:
         self._native = native
@@ -63,11 +63,11 @@ class Compiled:
         return self.__copy__()
 
     def to_dict(self) -> Json:
-        """All of it, as the command line gives it with `--json`."""
+        """Returns the whole result, as the command line prints it with `--json`."""
         return dict(self._native.field("all"))
 
     def arguments_for(self, create: Callable[..., object]) -> Json:
-        """The request as arguments of an SDK's method, with what that lacks in `extra_body`."""
+        """Returns arguments for the SDK method `create`, with unknown fields in `extra_body`."""
         known = inspect.signature(create).parameters
         extra = {name: value for name, value in self.request.items() if name not in known}
         own = {name: value for name, value in self.request.items() if name in known}
@@ -78,7 +78,7 @@ class Compiled:
     @overload
     def restore(self, reply: object) -> Json: ...
     def restore(self, reply: object) -> str | Json:
-        """A reply's text, or its message in OpenAI's shape, with masked personal data put back."""
+        """Restores masked personal data in a response's text or OpenAI-format message."""
         if isinstance(reply, str):
             return self._native.restore_text(reply)
         return self._native.restore_message(reply)
@@ -102,22 +102,22 @@ class Compiled:
 
 
 class Reply(Compiled):
-    """A model's checked reply, with the request that it answers."""
+    """A model's validated response, together with the request that produced it."""
 
     id = _Field[str | None]()
-    """The id of its record, for feedback."""
+    """The ID of the recorded call, for sending feedback."""
     text = _Field[str]()
-    """Its text, with masked personal data put back."""
+    """The response text, with masked personal data restored."""
     output = _Field[Any]()
-    """That text's JSON, if the prompt has an `output_format`."""
+    """The text parsed as JSON, if the prompt has an `output_format`."""
     message = _Field[Json]()
-    """Its text and tool calls, ready to be appended to the history."""
+    """The assistant message with its text and tool calls, ready to append to the history."""
     citations = _Field[list[Json]]()
     usage = _Field[Json]()
     cost = _Field[float | None]()
-    """In US dollars, if the model has a price."""
+    """The cost in US dollars, if the model's price is known."""
     warnings = _Field[list[Json]]()
-    """Retries, fallbacks and repairs. Those of the compile are in the manifest."""
+    """Warnings about retries, fallbacks and repairs. Compilation warnings are in the manifest."""
 
     def __str__(self) -> str:
         return self.text
@@ -130,7 +130,7 @@ class Reply(Compiled):
 
 
 class EvalRun:
-    """A run of a suite. It is indexed as its JSON is: `run["columns"]`."""
+    """An evaluation run. Index it like its JSON form, as in `run["columns"]`."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -156,7 +156,7 @@ class EvalRun:
 
     @property
     def verdict(self) -> Literal["pass", "fail", "inconclusive"] | None:
-        """The gate's, if there is a baseline."""
+        """The release gate's verdict, if the run has a baseline."""
         return self["verdict"]  # type: ignore[no-any-return]
 
     def report(self, format: Literal["markdown", "junit", "csv", "json"] = "markdown") -> str:
@@ -171,7 +171,7 @@ class EvalRun:
 
 
 def _tag(name: str, content: object) -> str:
-    # A notebook would take the text between two dollar signs for mathematics.
+    # A notebook would render the text between two dollar signs as mathematics.
     text = html.escape("" if content is None else str(content)).replace("$", "<span>$</span>")
     return f'<{name} style="white-space: pre-wrap">{text}</{name}>'
 

@@ -1,4 +1,4 @@
-"""What Python programs have in hand, in the forms that the engine takes."""
+"""Converts Python values and files to the forms that the engine accepts."""
 
 import base64
 import dataclasses
@@ -16,7 +16,7 @@ StrPath = str | os.PathLike[str]
 
 @dataclasses.dataclass(frozen=True)
 class File:
-    """A file with what is known of it. The name's extension tells a text format."""
+    """A file and its metadata. The name's extension determines the format of a text file."""
 
     source: StrPath | bytes | IO[bytes] | IO[str]
     name: str | None = None
@@ -32,13 +32,13 @@ FileLike = File | StrPath | bytes | IO[bytes] | IO[str] | Mapping[str, Any]
 
 @runtime_checkable
 class Tokenizer(Protocol):
-    """Such as tiktoken's or Hugging Face's."""
+    """A tokenizer, such as one from tiktoken or Hugging Face."""
 
     def encode(self, text: str, /) -> Sized: ...
 
 
 class Embedder(Protocol):
-    """Gives vectors. They are cached under its `id`."""
+    """An embedding model. Its vectors are cached under its `id`."""
 
     id: str
 
@@ -46,7 +46,7 @@ class Embedder(Protocol):
 
 
 class Options(TypedDict, total=False):
-    """What one call may set besides its inputs."""
+    """The options for one call."""
 
     model: str
     fallback: Sequence[str]
@@ -68,7 +68,7 @@ def counter(encoder: Callable[[str], int] | Tokenizer) -> Callable[[str], int]:
 
 
 def copied(value: object) -> object:
-    """`value` as JSON's types, with nothing in common with it."""
+    """Returns a deep copy of `value` that uses only JSON types."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):
@@ -79,11 +79,11 @@ def copied(value: object) -> object:
 
 
 def plain(value: object) -> object:
-    """`value`, which is no part of JSON, a step nearer to that."""
+    """Converts the top level of a non-JSON value. The result may need further conversion."""
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, decimal.Decimal):
-        # As in an inputs file, a number that would lose digits is text.
+        # As in an inputs file, a number that would lose digits becomes a string.
         return float(value) if decimal.Decimal(repr(float(value))) == value else str(value)
     if isinstance(value, uuid.UUID | os.PathLike):
         return str(value)
@@ -93,11 +93,11 @@ def plain(value: object) -> object:
         return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
-    # Pydantic's models, such as an SDK's message; and NumPy's arrays and numbers.
+    # These cover Pydantic models, such as an SDK's messages, and NumPy arrays and scalars.
     for method in ("model_dump", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
-    # A set has no order, and a data frame would give only the names of its columns.
+    # A set has no order, and iterating over a data frame yields only its column names.
     misleads = isinstance(value, bytes | bytearray | set | frozenset) or hasattr(value, "columns")
     if isinstance(value, Iterable) and not misleads:
         return list(value)
@@ -105,7 +105,7 @@ def plain(value: object) -> object:
 
 
 def entry(file: FileLike, number: int = 1) -> tuple[Json, bytes | None]:
-    """The keys of a file, and its content if that is in memory."""
+    """Returns a file's fields, and its content if that is in memory."""
     if isinstance(file, Mapping):
         return dict(file), None
     keys = dict(vars(file if isinstance(file, File) else File(file)))
@@ -126,7 +126,7 @@ def entry(file: FileLike, number: int = 1) -> tuple[Json, bytes | None]:
 
 
 def _read(source: IO[bytes] | IO[str]) -> bytes | str:
-    """From its start, so that one which was just written, or is used again, is not empty."""
+    """Reads from the start, so that a file that was just written or is reused is not empty."""
     if getattr(source, "seekable", bool)():
         source.seek(0)
     return source.read()
@@ -139,13 +139,13 @@ def entries(files: FileLike | Iterable[FileLike]) -> list[tuple[Json, bytes | No
 
 
 def in_memory(file: FileLike, number: int = 1) -> Json:
-    """A file as JSON alone."""
+    """Represents a file as JSON, with any binary content encoded as base64."""
     keys, data = entry(file, number)
     return keys if data is None else keys | {"base64": base64.b64encode(data).decode()}
 
 
 def held(files: FileLike | Iterable[FileLike]) -> list[FileLike]:
-    """`files` in forms that last, and that mean the same in any process."""
+    """Converts `files` to forms that stay valid over time and in other processes."""
     lasting: list[FileLike] = []
     for keys, data in entries(files):
         if keys.get("path") is not None:

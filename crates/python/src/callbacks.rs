@@ -1,5 +1,5 @@
-//! Python functions that the engine calls. One that raises where the engine has no place for an error has its
-//! exception kept, and raised in place of the result.
+//! Python functions that the engine calls. If one raises where the engine cannot return an error, the
+//! exception is saved and then raised instead of returning the result.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -8,36 +8,37 @@ use cuecard::eval::CheckFunction;
 use cuecard::tokens::Encoder;
 use pyo3::prelude::*;
 
-use crate::convert::to_value;
+use crate::json::to_value;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+/// Calls Python functions and saves the first exception that any of them raises.
 #[derive(Clone, Default)]
 pub(crate) struct Callbacks(Arc<Mutex<Option<PyErr>>>);
 
-struct Embedding {
+struct PythonEmbedder {
     id: String,
     function: Py<PyAny>,
     callbacks: Callbacks,
 }
 
 impl Callbacks {
-    /// The first exception that was kept.
+    /// Returns the saved exception, if there is one.
     pub(crate) fn check(&self) -> PyResult<()> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
     }
 
-    /// What `work` gives, unless it raises or Python is shutting down.
+    /// Runs `work` with the GIL. Returns `None` if it raises or if Python is shutting down.
     pub(crate) fn call<T>(&self, work: impl FnOnce(Python<'_>) -> PyResult<T>) -> Option<T> {
-        let keep = |error| {
+        let save = |error| {
             self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
         };
-        Python::try_attach(work)?.map_err(keep).ok()
+        Python::try_attach(work)?.map_err(save).ok()
     }
 
     pub(crate) fn encoder(&self, function: Py<PyAny>) -> Arc<dyn Encoder> {
         let callbacks = self.clone();
-        // Whatever is made of a count that failed is thrown away.
+        // If the function raises, the fallback count does not matter because the result is discarded.
         Arc::new(move |text: &str| {
             callbacks
                 .call(|py| function.call1(py, (text,))?.extract::<u32>(py))
@@ -46,11 +47,11 @@ impl Callbacks {
     }
 
     pub(crate) fn embedder(&self, id: String, function: Py<PyAny>) -> Arc<dyn Embedder> {
-        Arc::new(Embedding { id, function, callbacks: self.clone() })
+        Arc::new(PythonEmbedder { id, function, callbacks: self.clone() })
     }
 }
 
-impl Embedder for Embedding {
+impl Embedder for PythonEmbedder {
     fn id(&self) -> &str {
         &self.id
     }
@@ -63,13 +64,13 @@ impl Embedder for Embedding {
     }
 }
 
-/// An exception of a check is the error of its one case.
+/// Wraps a custom eval check. An exception fails only the case that is being checked.
 pub(crate) fn check(function: Py<PyAny>) -> Arc<CheckFunction> {
-    Arc::new(move |given| {
-        let said = Python::try_attach(|py| {
-            to_value(function.call1(py, (pythonize::pythonize(py, given)?,))?.bind(py))
+    Arc::new(move |arguments| {
+        let result = Python::try_attach(|py| {
+            to_value(function.call1(py, (pythonize::pythonize(py, arguments)?,))?.bind(py))
                 .map_err(Failure::from)
         });
-        said.ok_or("Python is shutting down")?
+        result.ok_or("Python is shutting down")?
     })
 }

@@ -1,4 +1,4 @@
-//! Compiles and runs. A result stays in Rust, and each part of it is converted only when it is asked for.
+//! Compiles and runs prompts. A result stays in Rust, and each field is converted to Python on demand.
 
 use std::sync::Arc;
 
@@ -9,9 +9,11 @@ use pyo3::types::PyDict;
 use pythonize::pythonize;
 
 use crate::callbacks::Callbacks;
-use crate::convert::{self, raise, raise_as, through_json, to_value};
-use crate::waiting::{briefly, interruptibly, poll};
-use crate::{Engine, Prepared, Prompt};
+use crate::convert;
+use crate::errors::{raise, raise_as};
+use crate::json::{through_json, to_value};
+use crate::waiting::{poll, run_inline, run_interruptible};
+use crate::{Engine, PreparedPrompt, Prompt};
 
 pub(crate) struct Call {
     pub(crate) engine: cuecard::Engine,
@@ -21,20 +23,20 @@ pub(crate) struct Call {
     pub(crate) options: Options,
     pub(crate) callbacks: Callbacks,
     on_text: Option<Py<PyAny>>,
-    /// Whether it may compute, or wait for vectors, for so long that Ctrl-C must be able to leave it.
-    is_heavy: bool,
+    /// Whether the call may compute or wait for embeddings for long enough that Ctrl-C must interrupt it.
+    may_be_slow: bool,
 }
 
 impl Call {
     pub(crate) fn new(
         engine: &Engine,
         Prompt(served): &Prompt,
-        bound: Option<&Prepared>,
+        bound: Option<&PreparedPrompt>,
         inputs: &Bound<'_, PyAny>,
         keywords: &Bound<'_, PyDict>,
     ) -> PyResult<Self> {
-        let ((inputs, has_much), callbacks) =
-            (convert::inputs(inputs, &served.prompt)?, Callbacks::default());
+        let (inputs, has_large_files) = convert::inputs(inputs, &served.prompt)?;
+        let callbacks = Callbacks::default();
         Ok(Self {
             engine: engine.0.clone(),
             prompt: served.prompt.clone(),
@@ -48,43 +50,47 @@ impl Call {
                 .get_item(pyo3::intern!(keywords.py(), "_on_text"))?
                 .map(Bound::unbind),
             callbacks,
-            is_heavy: has_much || engine.0.settings().embeddings.is_some(),
+            may_be_slow: has_large_files || engine.0.settings().embeddings.is_some(),
         })
     }
 
     pub(crate) fn compile(self, py: Python<'_>, is_all: bool) -> PyResult<Vec<Outcome>> {
-        let Self { engine, prompt, bound, inputs, options, callbacks, is_heavy, .. } = self;
+        let Self { engine, prompt, bound, inputs, options, callbacks, may_be_slow, .. } = self;
         let work = move |options: &Options| match (bound, is_all) {
             (Some(bound), true) => bound.compile_all(&inputs, options),
-            (Some(bound), false) => bound.compile(&inputs, options).map(|one| vec![one]),
+            (Some(bound), false) => bound.compile(&inputs, options).map(|compiled| vec![compiled]),
             (None, true) => engine.compile_all(&prompt, &inputs, options),
-            (None, false) => engine.compile(&prompt, &inputs, options).map(|one| vec![one]),
+            (None, false) => {
+                engine.compile(&prompt, &inputs, options).map(|compiled| vec![compiled])
+            }
         };
-        let all = if is_heavy {
-            interruptibly(py, options, work)?
+        let all = if may_be_slow {
+            run_interruptible(py, options, work)?
         } else {
-            briefly(py, || work(&options))
+            run_inline(py, || work(&options))
         };
         callbacks.check()?;
         Ok(all
             .map_err(raise)?
             .into_iter()
-            .map(|one| Outcome(Made::Compiled(Box::new(one))))
+            .map(|compiled| Outcome(OutcomeKind::Compiled(Box::new(compiled))))
             .collect())
     }
 
     pub(crate) fn run(mut self, py: Python<'_>, is_all: bool) -> PyResult<Vec<Outcome>> {
-        let (callbacks, mut options) = (self.callbacks.clone(), std::mem::take(&mut self.options));
+        let callbacks = self.callbacks.clone();
+        let mut options = std::mem::take(&mut self.options);
         let cancel = options.cancel.get_or_insert_default().clone();
-        let ran = match self.is_heavy {
-            true => interruptibly(py, options, move |options| {
+        let result = if self.may_be_slow {
+            run_interruptible(py, options, move |options| {
                 cuecard::block_on(self.replies(options, is_all))
-            }),
-            false => py.detach(|| poll(self.replies(&options, is_all), &cancel)),
-        }?;
+            })?
+        } else {
+            py.detach(|| poll(self.replies(&options, is_all), &cancel))?
+        };
         callbacks.check()?;
-        let replies = ran.map_err(|failed| raise_as(&failed, &failed.error))?;
-        Ok(replies.into_iter().map(|one| Outcome(Made::Reply(Box::new(one)))).collect())
+        let replies = result.map_err(|failed| raise_as(&failed, &failed.error))?;
+        Ok(replies.into_iter().map(|reply| Outcome(OutcomeKind::Reply(Box::new(reply)))).collect())
     }
 
     async fn replies(&self, options: &Options, is_all: bool) -> RunResult<Vec<Reply>> {
@@ -94,7 +100,7 @@ impl Call {
                 callbacks.call(|py| on_text.call1(py, (text,)).map(drop)).unwrap_or_default();
             }
         });
-        let one = match (&self.bound, on_text) {
+        let result = match (&self.bound, on_text) {
             (Some(bound), _) if is_all => return bound.run_all(inputs, options).await,
             (None, _) if is_all => return engine.run_all(prompt, inputs, options).await,
             (Some(bound), Some(on_text)) => bound.stream(inputs, options, on_text).await,
@@ -102,48 +108,48 @@ impl Call {
             (None, Some(on_text)) => engine.stream(prompt, inputs, options, on_text).await,
             (None, None) => engine.run(prompt, inputs, options).await,
         };
-        one.map(|reply| vec![reply])
+        result.map(|reply| vec![reply])
     }
 }
 
-enum Made {
+enum OutcomeKind {
     Compiled(Box<Compiled>),
     Reply(Box<Reply>),
 }
 
-/// A compiled request, and the reply to it if it was run.
+/// A compiled request and, if it was run, the model's response.
 #[pyclass(frozen)]
-pub(crate) struct Outcome(Made);
+pub(crate) struct Outcome(OutcomeKind);
 
 impl Outcome {
     fn compiled(&self) -> &Compiled {
         match &self.0 {
-            Made::Compiled(compiled) => compiled,
-            Made::Reply(reply) => &reply.compiled,
+            OutcomeKind::Compiled(compiled) => compiled,
+            OutcomeKind::Reply(reply) => &reply.compiled,
         }
     }
 }
 
 #[pymethods]
 impl Outcome {
-    /// The field `name` of its JSON.
+    /// Converts the field `name` of the result's JSON to a Python value.
     fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        // Other APIs have a tool call's arguments as raw JSON, which only serde_json can write.
+        // Some provider APIs hold a tool call's arguments as raw JSON, which only serde_json can serialize.
         let is_plain = self.compiled().request.api.replay_key().is_none();
         Ok(match (name, &self.0) {
-            ("all", Made::Reply(reply)) => return through_json(py, reply),
-            ("all", Made::Compiled(compiled)) => return through_json(py, compiled),
+            ("all", OutcomeKind::Reply(reply)) => return through_json(py, reply),
+            ("all", OutcomeKind::Compiled(compiled)) => return through_json(py, compiled),
             ("request", _) if !is_plain => return through_json(py, &self.compiled().request),
             ("request", _) => pythonize(py, &self.compiled().request),
             ("manifest", _) => pythonize(py, &self.compiled().manifest),
-            ("id", Made::Reply(reply)) => pythonize(py, &reply.id),
-            ("text", Made::Reply(reply)) => pythonize(py, &reply.text),
-            ("output", Made::Reply(reply)) => pythonize(py, &reply.output),
-            ("message", Made::Reply(reply)) => pythonize(py, &reply.message),
-            ("citations", Made::Reply(reply)) => pythonize(py, &reply.citations),
-            ("usage", Made::Reply(reply)) => pythonize(py, &reply.bill.usage),
-            ("cost", Made::Reply(reply)) => pythonize(py, &reply.bill.cost),
-            ("warnings", Made::Reply(reply)) => pythonize(py, &reply.warnings),
+            ("id", OutcomeKind::Reply(reply)) => pythonize(py, &reply.id),
+            ("text", OutcomeKind::Reply(reply)) => pythonize(py, &reply.text),
+            ("output", OutcomeKind::Reply(reply)) => pythonize(py, &reply.output),
+            ("message", OutcomeKind::Reply(reply)) => pythonize(py, &reply.message),
+            ("citations", OutcomeKind::Reply(reply)) => pythonize(py, &reply.citations),
+            ("usage", OutcomeKind::Reply(reply)) => pythonize(py, &reply.bill.usage),
+            ("cost", OutcomeKind::Reply(reply)) => pythonize(py, &reply.bill.cost),
+            ("warnings", OutcomeKind::Reply(reply)) => pythonize(py, &reply.warnings),
             _ => return Err(PyAttributeError::new_err(name.to_owned())),
         }?)
     }

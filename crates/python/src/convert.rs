@@ -1,4 +1,4 @@
-//! Python's values as the engine's, and its errors as Python's.
+//! Converts Python arguments to the engine's inputs and options.
 
 use std::fs::Metadata;
 use std::path::Path;
@@ -6,88 +6,30 @@ use std::time::Duration;
 
 use cuecard::inputs::Origin;
 use cuecard::operations::Caller;
-use cuecard::{Attachment, Error, InputType, Inputs, Message, Role};
+use cuecard::{Attachment, InputType, Inputs, Message, Role};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
-use serde::Serialize;
-use serde_json::{Number, Value, json};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use serde_json::Value;
 
 use crate::callbacks::{self, Callbacks};
+use crate::errors::raise;
+use crate::json::to_value;
 use crate::waiting::Cancel;
-use crate::{Given, Prompt};
+use crate::{LoadedInputs, Prompt};
 
-/// The engine's own limit on nesting. A list that holds itself ends here too.
-const DEEPEST: usize = 128;
+/// Files smaller than this are processed too quickly to need Ctrl-C handling.
+const LARGE_FILE_BYTES: usize = 512 << 10;
 
-/// Files of fewer bytes are read before anyone could press Ctrl-C.
-const HEAVY_BYTES: usize = 512 << 10;
-
-#[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
-pub(crate) fn raise(error: Error) -> PyErr {
-    raise_as(&error, &error)
-}
-
-/// The exception for `error`, which carries the whole `report`.
-pub(crate) fn raise_as(report: &impl Serialize, error: &Error) -> PyErr {
-    let arguments = (
-        json!(report).to_string(),
-        error.to_string(),
-        error.first().code.class().python_exception(),
-    );
-    let made = Python::attach(|py| {
-        py.import("cuecard._errors")?.call_method1("from_report", arguments).map(PyErr::from_value)
-    });
-    made.unwrap_or_else(|failure| failure)
-}
-
-pub(crate) fn through_json<'py>(
-    py: Python<'py>,
-    value: &impl Serialize,
-) -> PyResult<Bound<'py, PyAny>> {
-    let text =
-        serde_json::to_string(value).map_err(|error| PyValueError::new_err(error.to_string()))?;
-    py.import("json")?.call_method1("loads", (text,))
-}
-
-pub(crate) fn to_value(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    nested_value(object, 0)
-}
-
-fn nested_value(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
-    let inner = |item: &Bound<'_, PyAny>| nested_value(item, depth + 1);
-    Ok(if let Ok(text) = object.cast::<PyString>() {
-        text.to_str()?.into()
-    } else if object.is_none() {
-        Value::Null
-    } else if let Ok(truth) = object.cast::<PyBool>() {
-        truth.is_true().into()
-    } else if object.is_instance_of::<PyInt>() {
-        // As in an inputs file, a number that would lose digits is text.
-        object.extract::<i64>().map_or_else(|_| object.to_string().into(), Value::from)
-    } else if let Ok(number) = object.cast::<PyFloat>() {
-        Number::from_f64(number.value())
-            .ok_or_else(|| PyValueError::new_err(format!("{number} is not a finite number")))?
-            .into()
-    } else if depth > DEEPEST {
-        return Err(PyValueError::new_err(format!("a value is nested over {DEEPEST} deep")));
-    } else if let Ok(fields) = object.cast::<PyDict>() {
-        fields
-            .iter()
-            .map(|(key, value)| Ok((key.str()?.to_str()?.to_owned(), inner(&value)?)))
-            .collect::<PyResult<_>>()?
-    } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
-        object.try_iter()?.map(|item| inner(&item?)).collect::<PyResult<_>>()?
-    } else {
-        inner(&object.py().import("cuecard._values")?.call_method1("plain", (object,))?)?
-    })
-}
-
-/// A turn that has only a role and a text, as nearly all have. It is worth a way of its own, since a history is
-/// converted whole for each call.
+/// Converts a message that has only a role and text. This fast path matters because most messages have
+/// that form and the whole history is converted on every call.
 fn plain_turn(turn: &Bound<'_, PyAny>) -> Option<Message> {
-    let (py, turn) = (turn.py(), turn.cast::<PyDict>().ok().filter(|turn| turn.len() == 2)?);
+    let py = turn.py();
+    let turn = turn.cast::<PyDict>().ok()?;
+    if turn.len() != 2 {
+        return None;
+    }
     let [role, content] = [intern!(py, "role"), intern!(py, "content")]
         .map(|key| turn.get_item(key).ok()??.cast_into::<PyString>().ok());
     let role = match role?.to_str().ok()? {
@@ -102,7 +44,7 @@ fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
     let attach = |entry: Bound<'_, PyAny>| {
         let (keys, data): (Bound<'_, PyAny>, Option<Bound<'_, PyBytes>>) = entry.extract()?;
         let file = Attachment::from_json(to_value(&keys)?, Path::new(""))
-            .map_err(|mistake| raise(mistake.into()))?;
+            .map_err(|error| raise(error.into()))?;
         Ok(Attachment {
             origin: data.map_or(file.origin, |data| Origin::Bytes(data.as_bytes().into())),
             ..file
@@ -117,62 +59,62 @@ fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
         .collect()
 }
 
-/// Whether the operation `name` only computes, on `arguments` that are too few bytes to take long.
-pub(crate) fn is_brief(name: &str, arguments: &Value) -> bool {
+/// Returns whether the operation `name` does no I/O and has arguments small enough to finish quickly.
+pub(crate) fn is_quick(name: &str, arguments: &Value) -> bool {
     let content = [&arguments["text"], &arguments["file"]["text"], &arguments["file"]["base64"]];
     ["inspect", "scan"].contains(&name)
-        && content.into_iter().find_map(Value::as_str).is_some_and(|text| text.len() < HEAVY_BYTES)
+        && content
+            .into_iter()
+            .find_map(Value::as_str)
+            .is_some_and(|text| text.len() < LARGE_FILE_BYTES)
 }
 
-/// The inputs, and whether their files may take long.
+/// Returns a file's size. A directory, glob or unreadable path counts as large.
+fn estimated_bytes(file: &Attachment) -> usize {
+    match &file.origin {
+        Origin::Bytes(bytes) => bytes.len(),
+        Origin::Path(path) => path
+            .metadata()
+            .ok()
+            .filter(Metadata::is_file)
+            .map_or(LARGE_FILE_BYTES, |file| file.len() as usize),
+    }
+}
+
+/// Converts a list of messages, or returns `None` unless [`plain_turn`] accepts all of them.
+fn plain_turns(value: &Bound<'_, PyAny>) -> Option<Vec<Message>> {
+    value.cast::<PyList>().ok()?.iter().map(|turn| plain_turn(&turn)).collect()
+}
+
+/// Converts a prompt's inputs, and also returns whether their files may be slow to process.
 pub(crate) fn inputs(
-    given: &Bound<'_, PyAny>,
+    object: &Bound<'_, PyAny>,
     prompt: &cuecard::Prompt,
 ) -> PyResult<(Inputs, bool)> {
-    if let Ok(ready) = given.cast::<Given>() {
-        return Ok((ready.get().0.clone(), true));
+    if let Ok(loaded) = object.cast::<LoadedInputs>() {
+        return Ok((loaded.get().0.clone(), true));
     }
-    let (mut inputs, mut bytes) = (Inputs::new(), 0);
-    for (name, value) in given.cast::<PyDict>()? {
+    let mut inputs = Inputs::new();
+    let mut bytes = 0;
+    for (name, value) in object.cast::<PyDict>()? {
         let name: String = name.extract()?;
-        let kind = prompt
-            .inputs()
-            .iter()
-            .find(|input| *input.name == name)
-            .map(|input| input.kind)
-            .filter(|_| !value.is_none());
-        let turns = || {
-            value
-                .cast::<PyList>()
-                .ok()?
-                .iter()
-                .map(|turn| plain_turn(&turn))
-                .collect::<Option<Vec<_>>>()
-        };
-        inputs = match (kind, (kind == Some(InputType::Messages)).then(turns).flatten()) {
-            (_, Some(turns)) => inputs.messages(name, turns),
-            (Some(InputType::Files), _) => {
-                let files = attachments(&value)?;
-                bytes += files
-                    .iter()
-                    .map(|file| match &file.origin {
-                        Origin::Bytes(bytes) => bytes.len(),
-                        Origin::Path(path) => path
-                            .metadata()
-                            .ok()
-                            .filter(Metadata::is_file)
-                            .map_or(HEAVY_BYTES, |file| file.len() as usize),
-                    })
-                    .sum::<usize>();
-                inputs.files(name, files)
-            }
-            _ => inputs.set(name, to_value(&value)?),
+        let kind = prompt.inputs().iter().find(|input| *input.name == name).map(|input| input.kind);
+        inputs = if kind == Some(InputType::Messages)
+            && let Some(turns) = plain_turns(&value)
+        {
+            inputs.messages(name, turns)
+        } else if kind == Some(InputType::Files) && !value.is_none() {
+            let files = attachments(&value)?;
+            bytes += files.iter().map(estimated_bytes).sum::<usize>();
+            inputs.files(name, files)
+        } else {
+            inputs.set(name, to_value(&value)?)
         };
     }
-    Ok((inputs, bytes >= HEAVY_BYTES))
+    Ok((inputs, bytes >= LARGE_FILE_BYTES))
 }
 
-/// From the keyword arguments that the Python half passes on.
+/// Builds a [`Caller`] from the keyword arguments that the Python package forwards.
 pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyResult<Caller> {
     let mut caller = Caller::default();
     let options = &mut caller.options;
@@ -190,28 +132,20 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
                     to_value(value.cast::<PyDict>()?)?.as_object().cloned().unwrap_or_default();
             }
             "timeout" => {
-                options.timeout = Some(
-                    Duration::try_from_secs_f64(value.extract()?)
-                        .map_err(|_| PyValueError::new_err("`timeout` is a number of seconds"))?,
-                );
+                options.timeout =
+                    Some(Duration::try_from_secs_f64(value.extract()?).map_err(|_| {
+                        PyValueError::new_err("`timeout` must be a number of seconds")
+                    })?);
             }
             "encoder" => {
-                options.encoder = Some(
-                    callbacks.encoder(
-                        value
-                            .py()
-                            .import("cuecard._values")?
-                            .call_method1("counter", (value,))?
-                            .unbind(),
-                    ),
-                );
+                let counter =
+                    value.py().import("cuecard._values")?.call_method1("counter", (value,))?;
+                options.encoder = Some(callbacks.encoder(counter.unbind()));
             }
             "embedder" => {
-                options.embedder =
-                    Some(callbacks.embedder(
-                        value.getattr("id")?.extract()?,
-                        value.getattr("embed")?.unbind(),
-                    ));
+                let id = value.getattr("id")?.extract()?;
+                let embed = value.getattr("embed")?.unbind();
+                options.embedder = Some(callbacks.embedder(id, embed));
             }
             "_cancel" => options.cancel = Some(value.cast::<Cancel>()?.get().0.clone()),
             "_author" => caller.author = value.extract()?,

@@ -1,9 +1,11 @@
-//! The native half of the Python package: it converts, lets go of the GIL, calls the engine and converts back.
-//! What users see is in `python/cuecard`, and `_native.pyi` there describes this module.
+//! The native module of the Python package. Each function converts its arguments, releases the GIL, calls the
+//! engine and converts the result. The public API is in `python/cuecard`, where `_native.pyi` describes this module.
 
 mod callbacks;
 mod calls;
 mod convert;
+mod errors;
+mod json;
 mod waiting;
 
 use std::ffi::OsString;
@@ -20,24 +22,25 @@ use serde_json::json;
 
 use self::callbacks::Callbacks;
 use self::calls::{Call, Outcome};
-use self::convert::{raise, to_value};
-use self::waiting::{Cancel, briefly, interruptibly};
+use self::errors::{raise, raise_as};
+use self::json::to_value;
+use self::waiting::{Cancel, run_inline, run_interruptible};
 
-/// An engine, whose records of calls are written in batches.
+/// An engine that writes its call records in batches.
 #[pyclass(frozen)]
 struct Engine(cuecard::Engine);
 
-/// A loaded prompt, and whom its next call is for.
+/// A loaded prompt, with the user and A/B test variant that its next call is attributed to.
 #[pyclass(frozen)]
 struct Prompt(cuecard::registry::Served);
 
-/// Inputs that are ready for a prompt.
-#[pyclass(frozen)]
-struct Given(Inputs);
+/// Inputs that were loaded from a file for a prompt.
+#[pyclass(frozen, name = "Given")]
+struct LoadedInputs(Inputs);
 
-/// A prompt with inputs that are read and indexed.
+/// A prompt bound to inputs that are already parsed and indexed.
 #[pyclass(frozen, name = "Bound")]
-struct Prepared(Arc<cuecard::BoundPrompt>);
+struct PreparedPrompt(Arc<cuecard::BoundPrompt>);
 
 #[pymethods]
 impl Engine {
@@ -50,16 +53,23 @@ impl Engine {
     }
 
     fn read_files(&self, py: Python<'_>, path: PathBuf) -> PyResult<(Prompt, String)> {
-        let (prompt, files) = briefly(py, || self.0.read_files(path)).map_err(raise)?;
+        let (prompt, files) = run_inline(py, || self.0.read_files(path)).map_err(raise)?;
         Ok((Prompt::of(prompt)?, json!(files).to_string()))
     }
 
     fn serve(&self, py: Python<'_>, reference: &str, unit: Option<&str>) -> PyResult<Prompt> {
-        briefly(py, || self.0.serve(reference, unit)).map(Prompt).map_err(raise)
+        run_inline(py, || self.0.serve(reference, unit)).map(Prompt).map_err(raise)
     }
 
-    fn load_inputs(&self, py: Python<'_>, prompt: &Prompt, path: PathBuf) -> PyResult<Given> {
-        briefly(py, || self.0.load_inputs(&prompt.0.prompt, path)).map(Given).map_err(raise)
+    fn load_inputs(
+        &self,
+        py: Python<'_>,
+        prompt: &Prompt,
+        path: PathBuf,
+    ) -> PyResult<LoadedInputs> {
+        run_inline(py, || self.0.load_inputs(&prompt.0.prompt, path))
+            .map(LoadedInputs)
+            .map_err(raise)
     }
 
     fn bind(
@@ -68,18 +78,19 @@ impl Engine {
         prompt: &Prompt,
         inputs: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
-    ) -> PyResult<Prepared> {
+    ) -> PyResult<PreparedPrompt> {
         let Call { engine, prompt, inputs, options, callbacks, .. } =
             Call::new(self, prompt, None, inputs, options)?;
         let bound =
-            interruptibly(py, options, move |options| engine.bind(prompt, inputs, options))?;
-        callbacks.check().and_then(|()| bound.map(|bound| Prepared(Arc::new(bound))).map_err(raise))
+            run_interruptible(py, options, move |options| engine.bind(prompt, inputs, options))?;
+        callbacks.check()?;
+        Ok(PreparedPrompt(Arc::new(bound.map_err(raise)?)))
     }
 
     fn compile(
         &self,
         prompt: &Prompt,
-        bound: Option<&Prepared>,
+        bound: Option<&PreparedPrompt>,
         inputs: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
         is_all: bool,
@@ -90,7 +101,7 @@ impl Engine {
     fn run(
         &self,
         prompt: &Prompt,
-        bound: Option<&Prepared>,
+        bound: Option<&PreparedPrompt>,
         inputs: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
         is_all: bool,
@@ -98,7 +109,7 @@ impl Engine {
         Call::new(self, prompt, bound, inputs, options)?.run(options.py(), is_all)
     }
 
-    /// Does one of the engine's operations, and gives its result as JSON.
+    /// Runs the engine operation `name` and returns its result as JSON.
     fn perform(
         &self,
         name: &str,
@@ -107,40 +118,42 @@ impl Engine {
     ) -> PyResult<String> {
         let operation = operations::find(name)
             .ok_or_else(|| pyo3::exceptions::PyKeyError::new_err(name.to_owned()))?;
-        let (engine, arguments, callbacks) =
-            (self.0.clone(), to_value(arguments)?, Callbacks::default());
+        let engine = self.0.clone();
+        let arguments = to_value(arguments)?;
+        let callbacks = Callbacks::default();
         let caller = convert::caller(options, &callbacks)?;
-        let done = match convert::is_brief(name, &arguments) {
-            true => briefly(options.py(), || operation.perform(&engine, arguments, &caller)),
-            false => interruptibly(options.py(), caller.options.clone(), move |options| {
+        let result = if convert::is_quick(name, &arguments) {
+            run_inline(options.py(), || operation.perform(&engine, arguments, &caller))
+        } else {
+            run_interruptible(options.py(), caller.options.clone(), move |options| {
                 operation.perform(
                     &engine,
                     arguments,
                     &Caller { options: options.clone(), ..caller },
                 )
-            })?,
+            })?
         };
-        callbacks
-            .check()
-            .and_then(|()| done.map_err(|failure| convert::raise_as(&failure, failure.error())))
+        callbacks.check()?;
+        result.map_err(|failure| raise_as(&failure, failure.error()))
     }
 
     fn count(&self, text: &str, options: &Bound<'_, PyDict>) -> PyResult<(usize, bool)> {
         let callbacks = Callbacks::default();
-        let own = convert::caller(options, &callbacks)?.options;
-        let count = briefly(options.py(), || self.0.count(text, &own)).map_err(raise)?;
+        let count_options = convert::caller(options, &callbacks)?.options;
+        let count =
+            run_inline(options.py(), || self.0.count(text, &count_options)).map_err(raise)?;
         callbacks.check().map(|()| (count.tokens, count.exact))
     }
 
     fn transfer(&self, py: Python<'_>, path: PathBuf, is_import: bool) -> PyResult<u64> {
         let engine = self.0.clone();
-        let rows = interruptibly(py, Options::default(), move |_| {
+        let rows = run_interruptible(py, Options::default(), move |_| {
             if is_import { engine.import_file(path) } else { engine.export_file(path) }
         });
         rows?.map_err(raise)
     }
 
-    /// Writes the records that wait, and lets go of the store until it is next needed.
+    /// Writes pending call records and closes the database until it is next needed.
     fn release(&self, py: Python<'_>) -> PyResult<()> {
         py.detach(|| self.0.release_store()).map_err(raise)
     }
@@ -165,16 +178,17 @@ impl Prompt {
         cuecard::registry::Served::new(self.0.prompt.clone(), Some(unit)).map(Self).map_err(raise)
     }
 
-    /// Its name, version, checksum, inputs and metadata.
+    /// Returns the prompt's name, version, checksum, inputs and metadata.
     fn describe<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let (prompt, mut all) = (&self.0.prompt, json!(self.0.prompt.identity()));
-        all["inputs"] = prompt
+        let prompt = &self.0.prompt;
+        let mut description = json!(prompt.identity());
+        description["inputs"] = prompt
             .inputs()
             .iter()
             .map(|input| (&*input.name, json!({"type": input.kind, "optional": input.optional})))
             .collect();
-        all["metadata"] = json!(prompt.metadata());
-        Ok(pythonize::pythonize(py, &all)?)
+        description["metadata"] = json!(prompt.metadata());
+        Ok(pythonize::pythonize(py, &description)?)
     }
 
     fn is_same(&self, other: &Self) -> bool {
@@ -197,13 +211,13 @@ fn is_path(reference: PathBuf) -> bool {
 }
 
 #[pyfunction]
-#[expect(clippy::needless_pass_by_value, reason = "PyO3 makes no slices")]
+#[expect(clippy::needless_pass_by_value, reason = "PyO3 cannot extract slices")]
 fn cosine(a: Vec<f64>, b: Vec<f64>) -> PyResult<f64> {
-    cuecard::embed::cosine(&a, &b).map_err(|mistake| raise(mistake.into()))
+    cuecard::embed::cosine(&a, &b).map_err(|error| raise(error.into()))
 }
 
 #[pyfunction]
-#[expect(clippy::needless_pass_by_value, reason = "PyO3 makes no slices")]
+#[expect(clippy::needless_pass_by_value, reason = "PyO3 cannot extract slices")]
 fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| cuecard_cli::run(&arguments))
 }
@@ -220,11 +234,11 @@ fn after_fork(is_child: bool) {
 
 #[pyfunction]
 fn render_eval(run: &str, format: &str) -> PyResult<String> {
-    let read =
+    let value_error =
         |error: serde_json::Error| pyo3::exceptions::PyValueError::new_err(error.to_string());
-    let (run, mut text): (cuecard::eval::EvalRun, _) =
-        (serde_json::from_str(run).map_err(read)?, Vec::new());
-    run.write(serde_json::from_value(format.into()).map_err(read)?, &mut text)?;
+    let run: cuecard::eval::EvalRun = serde_json::from_str(run).map_err(value_error)?;
+    let mut text = Vec::new();
+    run.write(serde_json::from_value(format.into()).map_err(value_error)?, &mut text)?;
     Ok(String::from_utf8(text)?)
 }
 
@@ -232,7 +246,7 @@ fn render_eval(run: &str, format: &str) -> PyResult<String> {
 mod _native {
     #[pymodule_export]
     use super::{
-        Cancel, Engine, Given, Outcome, Prepared, Prompt, after_fork, before_fork, command, cosine,
-        find_settings, is_path, render_eval,
+        Cancel, Engine, LoadedInputs, Outcome, PreparedPrompt, Prompt, after_fork, before_fork,
+        command, cosine, find_settings, is_path, render_eval,
     };
 }

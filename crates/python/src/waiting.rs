@@ -1,4 +1,4 @@
-//! Waits without the GIL, and still honours Ctrl-C.
+//! Runs work with the GIL released, while still responding to Ctrl-C.
 
 use std::pin::pin;
 use std::sync::{Arc, mpsc};
@@ -10,13 +10,13 @@ use cuecard::{CancellationToken, Options, fork};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-/// How often Python is asked whether a signal has come.
-const LOOK: Duration = Duration::from_millis(50);
+/// How often to check Python for pending signals.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// How long work that was called off has to write what it has got, before the interrupt is raised anyway.
-const WINDING_UP: Duration = Duration::from_millis(500);
+/// How long cancelled work has to save its results before the interrupt is raised anyway.
+const GRACE_PERIOD: Duration = Duration::from_millis(500);
 
-/// Calls a run off from another thread.
+/// A token that cancels a run from another thread.
 #[pyclass(frozen)]
 #[derive(Default)]
 pub(crate) struct Cancel(pub(crate) CancellationToken);
@@ -33,31 +33,31 @@ impl Cancel {
     }
 }
 
-/// Runs `work`, which is short, on this thread.
-pub(crate) fn briefly<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
+/// Runs short `work` on the current thread, with the GIL released.
+pub(crate) fn run_inline<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
     py.detach(|| fork::apart(work))
 }
 
-/// Runs `work`, which may compute for long, on a thread of its own. An interrupt calls it off and leaves it.
-pub(crate) fn interruptibly<T: Send + 'static>(
+/// Runs potentially slow `work` on a new thread. An interrupt cancels the work and abandons the thread.
+pub(crate) fn run_interruptible<T: Send + 'static>(
     py: Python<'_>,
     mut options: Options,
     work: impl FnOnce(&Options) -> T + Send + 'static,
 ) -> PyResult<T> {
-    let (cancel, (sender, done)) =
-        (options.cancel.get_or_insert_default().clone(), mpsc::channel());
+    let cancel = options.cancel.get_or_insert_default().clone();
+    let (sender, receiver) = mpsc::channel();
     thread::spawn(move || sender.send(fork::apart(|| work(&options))).is_ok());
     py.detach(move || {
         loop {
-            match done.recv_timeout(LOOK) {
+            match receiver.recv_timeout(SIGNAL_INTERVAL) {
                 Err(mpsc::RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
                     .inspect_err(|_| {
                         cancel.cancel();
-                        drop(done.recv_timeout(WINDING_UP));
+                        drop(receiver.recv_timeout(GRACE_PERIOD));
                     })?,
-                ended => {
-                    return ended.map_err(|_| {
-                        PyRuntimeError::new_err("cuecard failed; this is a fault of its own")
+                result => {
+                    return result.map_err(|_| {
+                        PyRuntimeError::new_err("internal error: this is a bug in cuecard")
                     });
                 }
             }
@@ -73,23 +73,24 @@ impl Wake for Unpark {
     }
 }
 
-/// Polls `future`, which mostly waits, on this thread, which must not hold the GIL. An interrupt calls it off by
-/// `cancel`, so that it is still recorded.
+/// Polls an I/O-bound `future` on the current thread, which must not hold the GIL. An interrupt triggers
+/// `cancel` and polls once more, so that the cancelled call is still recorded.
 pub(crate) fn poll<T>(future: impl Future<Output = T>, cancel: &CancellationToken) -> PyResult<T> {
-    let (mut future, waker, mut looked) =
-        (pin!(future), Waker::from(Arc::new(Unpark(thread::current()))), Instant::now());
+    let mut future = pin!(future);
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    let mut last_check = Instant::now();
     let mut advance = || fork::apart(|| future.as_mut().poll(&mut Context::from_waker(&waker)));
     loop {
-        if let Poll::Ready(done) = advance() {
-            return Ok(done);
+        if let Poll::Ready(output) = advance() {
+            return Ok(output);
         }
-        thread::park_timeout(LOOK);
-        if looked.elapsed() >= LOOK {
+        thread::park_timeout(SIGNAL_INTERVAL);
+        if last_check.elapsed() >= SIGNAL_INTERVAL {
             Python::attach(|py| py.check_signals()).inspect_err(|_| {
                 cancel.cancel();
                 drop(advance());
             })?;
-            looked = Instant::now();
+            last_check = Instant::now();
         }
     }
 }
