@@ -1,4 +1,4 @@
-//! Bytes to text, strictly: no guessing, and never a dropped or replaced byte.
+//! Decodes bytes as text. The encoding is never guessed, and no byte is dropped or replaced.
 
 use std::borrow::Cow;
 
@@ -6,16 +6,15 @@ use cuecard_core::{Code, Diagnostic};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use crate::File;
-use crate::media::charset;
 
-/// The text of `file`, in the encoding that its byte order mark names, else the declared one, else
+/// Decodes `file` with the encoding of its byte order mark, or else its declared encoding, or else
 /// UTF-8.
 pub fn decode<'a>(file: &File<'a>) -> Result<Cow<'a, str>, Diagnostic> {
     let label = file.encoding.or_else(|| file.media_type.and_then(charset));
     let declared = label.map_or(Ok(UTF_8), by_label)?;
-    let (encoding, mark) = Encoding::for_bom(file.bytes).unwrap_or((declared, 0));
-    let bytes = &file.bytes[mark..];
-    let refusal = |what: String| {
+    let (encoding, bom_length) = Encoding::for_bom(file.bytes).unwrap_or((declared, 0));
+    let bytes = &file.bytes[bom_length..];
+    let encoding_error = |what: String| {
         Diagnostic::error(
             Code::Encoding,
             format!("{} is not {} text: {what}", file.name, encoding.name()),
@@ -26,14 +25,22 @@ pub fn decode<'a>(file: &File<'a>) -> Result<Cow<'a, str>, Diagnostic> {
         )
     };
     let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(bytes) else {
-        let offset = mark + first_malformed(encoding, bytes);
-        return Err(refusal(format!("invalid byte at offset {offset}")));
+        let offset = bom_length + first_malformed(encoding, bytes);
+        return Err(encoding_error(format!("invalid byte at offset {offset}")));
     };
-    // Valid in any encoding, but a sign of a binary file, or of UTF-16 without its mark.
+    // NUL is valid in every encoding, but it indicates a binary file or UTF-16 with no byte order
+    // mark.
     match memchr::memchr(0, text.as_bytes()) {
-        Some(offset) => Err(refusal(format!("a NUL character at offset {offset}"))),
+        Some(offset) => Err(encoding_error(format!("a NUL character at offset {offset}"))),
         None => Ok(text),
     }
+}
+
+/// Returns the `charset` parameter of `media_type`.
+fn charset(media_type: &str) -> Option<&str> {
+    let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
+    let (_, charset) = parameters.find(|(key, _)| key.trim().eq_ignore_ascii_case("charset"))?;
+    Some(charset.trim().trim_matches('"'))
 }
 
 fn by_label(label: &str) -> Result<&'static Encoding, Diagnostic> {
@@ -45,6 +52,7 @@ fn by_label(label: &str) -> Result<&'static Encoding, Diagnostic> {
     })
 }
 
+/// Returns the offset of the first byte that is not valid in `encoding`.
 fn first_malformed(encoding: &'static Encoding, bytes: &[u8]) -> usize {
     let mut decoder = encoding.new_decoder_without_bom_handling();
     let mut offset = 0;
@@ -60,7 +68,7 @@ fn first_malformed(encoding: &'static Encoding, bytes: &[u8]) -> usize {
     }
 }
 
-/// `text` with every kind of line end turned into a line feed.
-pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
+/// Converts every line ending in `text` to a line feed.
+pub(crate) fn normalize_line_endings(text: Cow<'_, str>) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }

@@ -1,4 +1,4 @@
-//! The reading of one file: its limits, its clock, and findings that each name it.
+//! The state of parsing one file: its resource limits, its deadline and its warnings.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -6,18 +6,21 @@ use std::time::{Duration, Instant};
 
 use cuecard_core::{Code, Diagnostic, Limits, Locator, Reservation, SourceLocation, format_count};
 
+/// Tracks the time and memory used to parse one file, and builds diagnostics that name the file.
 #[derive(Clone)]
 pub(crate) struct Job {
     pub(crate) file: String,
     pub(crate) limits: Limits,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// The pages or slides that show content but have no text layer.
     pub(crate) unread_pages: Vec<usize>,
-    /// The sheet or table that warnings are about, if not the whole file.
+    /// The sheet or table that new warnings refer to, or `None` for the whole file.
     pub(crate) within: Option<Locator>,
-    /// Released once the last thread that works on the file has ended.
+    /// The reserved memory, which is released when the last thread working on the file ends.
     memory: Arc<Reservation>,
     started: Instant,
-    made: u64,
+    /// The number of bytes of content produced so far.
+    produced_bytes: u64,
 }
 
 impl Job {
@@ -30,25 +33,33 @@ impl Job {
             within: None,
             memory: Arc::default(),
             started: Instant::now(),
-            made: 0,
+            produced_bytes: 0,
         }
     }
 
     pub(crate) fn warn(&mut self, code: Code, what: impl Display) {
-        let within = self.within.as_ref().map(|place| format!("#{place}")).unwrap_or_default();
+        let within =
+            self.within.as_ref().map(|location| format!("#{location}")).unwrap_or_default();
         self.warnings.push(Diagnostic::warning(code, format!("{}{within}: {what}", self.file)));
     }
 
-    /// Warns of `things` that the file holds and its chunks do not, if there are any.
-    pub(crate) fn left_out(&mut self, count: usize, things: &str) {
+    /// Warns that `count` items in the file were omitted from its chunks, unless `count` is zero.
+    pub(crate) fn warn_omitted(&mut self, count: usize, things: &str) {
         if count > 0 {
             self.warn(Code::LeftOut, format!("{things} left out: {}", format_count(count)));
         }
     }
 
-    pub(crate) fn refusal(&self, code: Code, line: usize, column: usize, what: &str) -> Diagnostic {
-        let place = SourceLocation { file: self.file.clone(), line, column, excerpt: None };
-        Diagnostic::error(code, format!("{}, line {line}: {what}", self.file)).at(Some(place))
+    /// Builds an error that points to a line and column of the file.
+    pub(crate) fn error_at(
+        &self,
+        code: Code,
+        line: usize,
+        column: usize,
+        what: &str,
+    ) -> Diagnostic {
+        let location = SourceLocation { file: self.file.clone(), line, column, excerpt: None };
+        Diagnostic::error(code, format!("{}, line {line}: {what}", self.file)).at(Some(location))
     }
 
     pub(crate) fn damaged(&self, cause: impl Display) -> Diagnostic {
@@ -62,7 +73,8 @@ impl Job {
     }
 
     pub(crate) fn too_large(&self) -> Diagnostic {
-        let (file, limit) = (&self.file, format_count(self.limits.unzipped_bytes as usize));
+        let file = &self.file;
+        let limit = format_count(self.limits.unzipped_bytes as usize);
         Diagnostic::error(
             Code::FileTooLarge,
             format!("{file} unpacks to over the limit of {limit} bytes"),
@@ -71,7 +83,8 @@ impl Job {
     }
 
     pub(crate) fn too_slow(&self) -> Diagnostic {
-        let (file, limit) = (&self.file, self.limits.parse_seconds);
+        let file = &self.file;
+        let limit = self.limits.parse_seconds;
         Diagnostic::error(
             Code::ParseTimeout,
             format!("{file} takes over the limit of {limit} seconds to parse"),
@@ -92,26 +105,29 @@ impl Job {
         self.memory.grow(bytes, &self.file)
     }
 
-    /// Reserves what a thread with a stack of `bytes` takes.
+    /// Reserves the memory for a thread with a stack of `bytes`.
     pub(crate) fn reserve_stack(&self, bytes: usize) -> Result<(), Diagnostic> {
         self.reserve(self.memory.stack_cost(bytes))
     }
 
-    /// Accounts for `bytes` more of content. A few bytes of a file can stand for very many, as a
-    /// repeated cell or a shared string does, so the file's own size is no bound.
-    pub(crate) fn spend(&mut self, bytes: usize) -> Result<(), Diagnostic> {
-        let before = self.made;
-        self.made = before.saturating_add(bytes as u64);
+    /// Counts `bytes` more of produced content against the size, memory and time limits.
+    ///
+    /// The file's size does not bound its content, because a repeated cell or a shared string can
+    /// expand a few bytes into very many.
+    pub(crate) fn charge_bytes(&mut self, bytes: usize) -> Result<(), Diagnostic> {
+        let before = self.produced_bytes;
+        self.produced_bytes = before.saturating_add(bytes as u64);
         // A table's offsets are 32 bits wide.
-        if self.made > self.limits.unzipped_bytes.min(u32::MAX.into()) {
+        if self.produced_bytes > self.limits.unzipped_bytes.min(u32::MAX.into()) {
             return Err(self.too_large());
         }
-        // Once a megabyte, since reading the clock costs more than a cell does.
-        let megabytes = (self.made >> 20) - (before >> 20);
+        // Check only once per megabyte, because reading the clock costs more than parsing a cell.
+        let megabytes = (self.produced_bytes >> 20) - (before >> 20);
         if megabytes == 0 {
             return Ok(());
         }
-        // A vector that has just grown is half empty, and the old one is still there while it is copied.
+        // Reserve three times the size: a vector that has just grown is half empty, and its old
+        // buffer still exists during the copy.
         self.reserve(3 * ((megabytes as usize) << 20))?;
         self.check_time()
     }

@@ -1,11 +1,12 @@
-//! Markdown, cut at its headings. A real parser finds them, so a `#` in a code block is not one.
+//! Splits Markdown at its headings. A full parser finds them, so a `#` in a code block is not
+//! mistaken for one.
 
 use std::ops::Range;
 
 use cuecard_core::Passage;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use crate::text::{Chunker, Trail};
+use crate::text::{Chunker, HeadingPath};
 
 struct Heading {
     level: usize,
@@ -15,20 +16,21 @@ struct Heading {
 
 pub(crate) fn passages(text: &str) -> Vec<Passage> {
     let mut chunker = Chunker::default();
-    let mut trail = Trail::default();
-    let (mut start, mut body) = (0, 0);
+    let mut heading_path = HeadingPath::default();
+    let mut start = 0;
+    let mut body = 0;
     for Heading { level, span, title } in headings(text) {
-        // A heading with nothing under it but a deeper one stays with that one.
+        // A heading that is followed directly by a subheading stays in the same chunk as it.
         let is_bare = text[body..span.start].trim().is_empty();
-        if !is_bare || !trail.deepens(level) {
+        if !is_bare || !heading_path.is_subheading(level) {
             let line_start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
-            chunker.push(&text[start..line_start], trail.titles());
+            chunker.push(&text[start..line_start], heading_path.titles());
             start = line_start;
         }
-        trail.enter(level, &title);
+        heading_path.enter(level, &title);
         body = span.end;
     }
-    chunker.push(&text[start..], trail.titles());
+    chunker.push(&text[start..], heading_path.titles());
     chunker.finish()
 }
 
@@ -43,7 +45,11 @@ fn headings(text: &str) -> Vec<Heading> {
             }
             (Event::Text(words) | Event::Code(words), Some(open)) => open.title.push_str(&words),
             (Event::SoftBreak | Event::HardBreak, Some(open)) => open.title.push(' '),
-            (Event::End(TagEnd::Heading(_)), _) => headings.extend(open.take()),
+            (Event::End(TagEnd::Heading(_)), _) => {
+                if let Some(heading) = open.take() {
+                    headings.push(heading);
+                }
+            }
             _ => {}
         }
     }

@@ -1,4 +1,5 @@
-//! What a file is: a binary format by its signature, a text format by its declared type or name.
+//! Detects a file's media type. Binary formats are identified by their signature (magic bytes), and
+//! text formats by their declared type or file extension.
 
 use std::io::Cursor;
 
@@ -7,7 +8,7 @@ use cuecard_core::{Code, Diagnostic, Limits};
 use crate::File;
 use crate::job::Job;
 use crate::office::Package;
-use crate::watchdog::contain;
+use crate::watchdog::catch_panics;
 
 const UNKNOWN: &str = "application/octet-stream";
 pub(crate) const PDF: &str = "application/pdf";
@@ -23,7 +24,7 @@ const HEIC: &str = "image/heic";
 const ZIP: &str = "application/zip";
 const OLE: &str = "application/x-ole-storage";
 
-/// Formats that have a signature, and the extensions that promise them.
+/// The formats that have a signature, with their file extensions.
 const BINARY: &[(&str, &str)] = &[
     ("image/png", "png"),
     ("image/jpeg", "jpg jpeg jpe jfif"),
@@ -37,10 +38,11 @@ const BINARY: &[(&str, &str)] = &[
     (XLS, "xls"),
 ];
 
-/// Readers take a PDF whose signature comes this far in, after what a server or a mailer put first.
+/// PDF viewers accept a signature within this many bytes of the start, since servers and mail
+/// programs sometimes prepend data.
 const PDF_PREAMBLE: usize = 1024;
 
-/// Formats that are known by their extension alone.
+/// The formats that are identified by file extension only.
 const NAMED: &[(&str, &str)] = &[
     ("text/markdown", "md markdown mdx"),
     ("text/csv", "csv"),
@@ -61,14 +63,15 @@ const NAMED: &[(&str, &str)] = &[
     ),
 ];
 
-/// The media type of `file`, in lower case and without parameters.
+/// Returns the media type of `file`, in lower case and without parameters.
 ///
-/// A signature wins over any name. A name that promises a signature which is not there is refused.
+/// A signature takes precedence over the name. If the name or declared type implies a signature
+/// that the file does not have, the file is rejected.
 pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic> {
     let declared = file.media_type.map(essence).filter(|declared| declared != UNKNOWN);
     let claimed = declared.unwrap_or_else(|| by_name(file.name).to_owned());
-    let look_inside = |look: fn(&[u8], &mut Job) -> _| {
-        contain(&mut Job::new(file.name, limits), |job| look(file.bytes, job))
+    let look_inside = |detect: fn(&[u8], &mut Job) -> _| {
+        catch_panics(&mut Job::new(file.name, limits), |job| detect(file.bytes, job))
     };
     let head = &file.bytes[..file.bytes.len().min(PDF_PREAMBLE)];
     let found = match head {
@@ -78,14 +81,14 @@ pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
         [_, _, _, _, b'f', b't', b'y', b'p', b'h', b'e', b'i', ..] => HEIC,
         [b'%', b'P', b'D', b'F', b'-', ..] => PDF,
-        [b'P', b'K', 3, 4, ..] => look_inside(zipped)?,
-        [0xD0, 0xCF, 0x11, 0xE0, ..] => look_inside(compound)?,
+        [b'P', b'K', 3, 4, ..] => look_inside(detect_zip)?,
+        [0xD0, 0xCF, 0x11, 0xE0, ..] => look_inside(detect_ole)?,
         _ if claimed == PDF && memchr::memmem::find(head, b"%PDF-").is_some() => PDF,
         _ if BINARY.iter().any(|(binary, _)| *binary == claimed) => {
             let message = format!("{} does not start with the signature of {claimed}", file.name);
             return Err(Diagnostic::error(Code::Signature, message).hint(
-                "it is damaged or misnamed: save it again, or give it the right extension. Many a \
-                 web application's `.xls` or `.doc` is really `.html` or `.tsv`",
+                "it is damaged or misnamed: save it again, or give it the right extension. Web \
+                 applications often export `.html` or `.tsv` files as `.xls` or `.doc`",
             ));
         }
         _ => &claimed,
@@ -93,7 +96,8 @@ pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic
     Ok(found.to_owned())
 }
 
-fn zipped(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
+/// Detects the media type of a zip archive from the entries in it.
+fn detect_zip(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
     if package.has("mimetype") {
         let is_workbook = package.bytes("mimetype", job)?.starts_with(ODS.as_bytes());
@@ -108,11 +112,12 @@ fn zipped(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
     })
 }
 
-fn compound(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
+/// Detects the media type of an OLE compound file from the streams in it.
+fn detect_ole(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
     let storage =
         cfb::CompoundFile::open(Cursor::new(bytes)).map_err(|error| job.damaged(error))?;
     let has = |stream: &str| storage.is_stream(stream);
-    // What a password makes of a DOCX, XLSX or PPTX.
+    // A password-protected DOCX, XLSX or PPTX file is stored as this stream.
     if has("EncryptedPackage") {
         return Err(job.encrypted());
     }
@@ -120,19 +125,12 @@ fn compound(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
     Ok(kinds.into_iter().find(|(stream, _)| has(stream)).map_or(OLE, |(_, kind)| kind))
 }
 
-/// `Application/JSON; charset=utf-8` as `application/json`.
+/// Normalizes a media type, so that `Application/JSON; charset=utf-8` becomes `application/json`.
 pub(crate) fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-/// The `charset` parameter of `media_type`.
-pub(crate) fn charset(media_type: &str) -> Option<&str> {
-    let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
-    let (_, charset) = parameters.find(|(key, _)| key.trim().eq_ignore_ascii_case("charset"))?;
-    Some(charset.trim().trim_matches('"'))
-}
-
-/// Whether files of `media_type` were known by a signature, and so are not text.
+/// Returns whether `media_type` is a binary format, which is identified by a signature.
 pub fn is_binary(media_type: &str) -> bool {
     BINARY
         .iter()
@@ -141,7 +139,7 @@ pub fn is_binary(media_type: &str) -> bool {
         .any(|binary| *binary == media_type)
 }
 
-/// Whether the extension of `name` promises a format that has a parser.
+/// Returns whether the extension of `name` belongs to a format that has a parser.
 pub fn is_known_name(name: &str) -> bool {
     std::path::Path::new(name).extension().is_some() && by_name(name) != UNKNOWN
 }

@@ -1,8 +1,9 @@
-//! The numbers of a list's items, in the styles that Word and HTML have. Word's names for them are used.
+//! Formats the numbers of list items in the styles that Word and HTML support.
 
-pub(crate) fn spell(number: u32, format: &str) -> String {
+/// Formats `number` in the style that Word calls `format`, falling back to decimal digits.
+pub(crate) fn format_numeral(number: u32, format: &str) -> String {
     let nth = |symbols: &str| symbols.chars().nth(number as usize - 1).map(String::from);
-    let spelt = match format {
+    let formatted = match format {
         "none" => Some(String::new()),
         "decimalZero" => Some(format!("{number:02}")),
         _ if !(1..4000).contains(&number) => None,
@@ -15,28 +16,30 @@ pub(crate) fn spell(number: u32, format: &str) -> String {
         _ if format.contains("Counting") && !format.starts_with("korean") => chinese(number),
         _ => None,
     };
-    spelt.unwrap_or_else(|| number.to_string())
+    formatted.unwrap_or_else(|| number.to_string())
 }
 
-/// After `z` come `aa` and `bb`.
+/// Formats `number` as letters. As in Word, `z` is followed by `aa`, `bb` and so on.
 fn letters(number: u32) -> String {
     char::from(b'a' + ((number - 1) % 26) as u8).to_string().repeat(number.div_ceil(26) as usize)
 }
 
 fn roman(mut number: u32) -> String {
     let values = [1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1];
-    let mut spelt = String::new();
+    let mut formatted = String::new();
     for (value, symbol) in values.into_iter().zip("M CM D CD C XC L XL X IX V IV I".split(' ')) {
-        spelt += &symbol.repeat((number / value) as usize);
+        formatted += &symbol.repeat((number / value) as usize);
         number %= value;
     }
-    spelt
+    formatted
 }
 
 fn chinese(number: u32) -> Option<String> {
     let digit =
         |digit: u32| ["", "一", "二", "三", "四", "五", "六", "七", "八", "九"][digit as usize];
-    let (hundreds, tens, ones) = (number / 100, number / 10 % 10, digit(number % 10));
+    let hundreds = number / 100;
+    let tens = number / 10 % 10;
+    let ones = digit(number % 10);
     Some(match (hundreds, tens) {
         (0, 0) => ones.to_owned(),
         (0, 1) => format!("十{ones}"),
@@ -50,11 +53,11 @@ fn chinese(number: u32) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::spell;
+    use super::format_numeral;
 
     #[test]
-    fn numbers_are_spelt_as_word_spells_them() {
-        let spelt = [
+    fn numbers_are_formatted_as_in_word() {
+        let formatted = [
             (28, "lowerLetter"),
             (1994, "upperRoman"),
             (12, "chineseCounting"),
@@ -62,7 +65,7 @@ mod tests {
             (0, "upperRoman"),
         ];
         assert_eq!(
-            spelt.map(|(number, format)| spell(number, format)),
+            formatted.map(|(number, format)| format_numeral(number, format)),
             ["bb", "MCMXCIV", "十二", "一百零五", "0"]
         );
     }

@@ -1,67 +1,73 @@
-//! Documents with a structure but no lines, such as Word files and web pages. Their readers give a
-//! list of [`Element`]s, and this turns it into located chunks.
+//! Chunks documents that have structure but no line numbers, such as Word files and web pages.
+//! Their parsers produce a list of [`Element`]s, which this module turns into chunks with locators.
 //!
-//! A chunk is a paragraph. What means little alone joins a neighbour: a heading the text below it,
-//! a list its items, a short paragraph the next.
+//! A chunk is normally one paragraph. Text that means little alone is merged with its neighbor: a
+//! heading with the text below it, list items with each other, and a short paragraph with the next.
 
 use cuecard_core::{Block, Diagnostic, Locator, Passage};
 
 use crate::grid::{Area, Grid};
 use crate::job::Job;
-use crate::text::{CHUNK_BYTES, Trail, push_parts};
+use crate::text::{CHUNK_BYTES, HeadingPath, push_parts};
 
-/// A chunk of fewer bytes than this would be outweighed by its own label.
-const SHORT: usize = 200;
+/// A chunk with fewer bytes than this would be too small to justify the tokens for its label.
+const MIN_CHUNK_BYTES: usize = 200;
 
+/// A block-level element of a document.
 pub(crate) enum Element {
-    /// With its level, from 1.
+    /// A heading's level, starting at 1, and its text.
     Heading(usize, String),
     Paragraph(String),
-    /// What belongs with the text before it: an item of a list, a block of code.
-    Sequel(String),
-    Table(Layout),
+    /// Text that belongs with the text before it, such as a list item or a code block.
+    Continuation(String),
+    Table(DocumentTable),
 }
 
-/// Cells in rows and columns: a table of data, or only a way to place text on the page.
+/// A table in a document. It may hold data, or may only position text on the page.
 #[derive(Default)]
-pub(crate) struct Layout {
+pub(crate) struct DocumentTable {
     pub(crate) caption: String,
-    /// How many rows are its header, where the document says.
+    /// The number of header rows, if the document specifies it.
     pub(crate) header_rows: Option<usize>,
-    /// Row by row.
+    /// The area and content of each cell, in row order.
     pub(crate) cells: Vec<(Area, Vec<Element>)>,
 }
 
-impl Layout {
-    /// Adds it as a table if it is one, and else its cells' contents one after another.
+impl DocumentTable {
+    /// Appends this to `out` as a table if it holds data. Otherwise, appends its cells' contents.
     pub(crate) fn push_to(self, out: &mut Vec<Element>) {
         let filled = || self.cells.iter().filter(|(_, content)| !content.is_empty());
         let areas: Vec<Area> = filled().map(|(area, _)| *area).collect();
         let rows = || areas.chunk_by(|a, b| a.top == b.top);
         let is_article = |content: &Vec<Element>| {
-            content.len() > 1 && content.iter().any(|one| matches!(one, Element::Heading(..)))
+            content.len() > 1
+                && content.iter().any(|element| matches!(element, Element::Heading(..)))
         };
-        let is_marked = self.header_rows.is_some_and(|rows| rows > 0);
+        let has_header = self.header_rows.is_some_and(|rows| rows > 0);
+        let min_multi_cell_rows = if has_header { 1 } else { 2 };
         let is_table = rows().count() > 1
-            && rows().filter(|row| row.len() > 1).count() >= if is_marked { 1 } else { 2 }
-            && (is_marked || !filled().any(|(_, content)| is_article(content)));
-        if is_table { out.push(Element::Table(self)) } else { self.dissolve(out) }
+            && rows().filter(|row| row.len() > 1).count() >= min_multi_cell_rows
+            && (has_header || !filled().any(|(_, content)| is_article(content)));
+        if is_table { out.push(Element::Table(self)) } else { self.flatten_into(out) }
     }
 
-    pub(crate) fn dissolve(self, out: &mut Vec<Element>) {
-        out.extend((!self.caption.is_empty()).then_some(Element::Paragraph(self.caption)));
+    /// Appends the caption and the cells' contents to `out`, discarding the table structure.
+    pub(crate) fn flatten_into(self, out: &mut Vec<Element>) {
+        if !self.caption.is_empty() {
+            out.push(Element::Paragraph(self.caption));
+        }
         out.extend(self.cells.into_iter().flat_map(|(_, content)| content));
     }
 
     fn grid(&self) -> Grid {
-        Grid::of_cells(self.cells.iter().map(|(area, content)| (*area, plain(content))))
+        Grid::from_cells(self.cells.iter().map(|(area, content)| (*area, plain(content))))
     }
 }
 
-/// The text of `elements`, a line each, for a place that has no structure of its own.
+/// Returns the text of `elements`, one per line, for use where structure cannot be kept.
 pub(crate) fn plain(elements: &[Element]) -> String {
     let line = |element: &Element| match element {
-        Element::Heading(_, text) | Element::Paragraph(text) | Element::Sequel(text) => {
+        Element::Heading(_, text) | Element::Paragraph(text) | Element::Continuation(text) => {
             text.clone()
         }
         Element::Table(layout) if layout.caption.is_empty() => layout.grid().into_lines(),
@@ -70,6 +76,7 @@ pub(crate) fn plain(elements: &[Element]) -> String {
     elements.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// Converts a document's elements into passages and tables.
 pub(crate) fn blocks(elements: Vec<Element>, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
     let mut outline = Outline::default();
     let mut tables = 0;
@@ -77,7 +84,7 @@ pub(crate) fn blocks(elements: Vec<Element>, job: &mut Job) -> Result<Vec<Block>
         match element {
             Element::Heading(level, title) => outline.heading(level, &title),
             Element::Paragraph(text) => outline.text(&text, false),
-            Element::Sequel(text) => outline.text(&text, true),
+            Element::Continuation(text) => outline.text(&text, true),
             Element::Table(layout) => {
                 outline.end_block();
                 tables += 1;
@@ -86,7 +93,7 @@ pub(crate) fn blocks(elements: Vec<Element>, job: &mut Job) -> Result<Vec<Block>
                     table.title.insert(0, vec![layout.caption]);
                 }
                 table.place = Some(Locator::Table(tables));
-                table.headings = outline.trail.titles().to_vec();
+                table.headings = outline.heading_path.titles().to_vec();
                 outline.blocks.push(Block::Table(table));
             }
         }
@@ -99,51 +106,55 @@ pub(crate) fn blocks(elements: Vec<Element>, job: &mut Job) -> Result<Vec<Block>
 struct Outline {
     blocks: Vec<Block>,
     passages: Vec<Passage>,
-    trail: Trail,
+    heading_path: HeadingPath,
     paragraphs: usize,
-    /// The chunk in the making: its first paragraph's number, its text, and how much of that lies
-    /// below its headings.
-    first: usize,
-    open: String,
-    body: usize,
+    /// The number of the first paragraph in the current chunk.
+    first_paragraph: usize,
+    /// The text of the current chunk.
+    chunk: String,
+    /// The number of bytes in the current chunk, not counting its headings.
+    body_bytes: usize,
 }
 
 impl Outline {
     fn heading(&mut self, level: usize, title: &str) {
-        // A heading with nothing under it but a deeper one stays with that one.
-        if self.body > 0 || !self.trail.deepens(level) {
+        // A heading that is followed directly by a subheading stays in the same chunk as it.
+        if self.body_bytes > 0 || !self.heading_path.is_subheading(level) {
             self.end_chunk();
         }
-        self.trail.enter(level, title);
+        self.heading_path.enter(level, title);
         self.append("\n", &format!("{} {title}", "#".repeat(level)));
     }
 
-    fn text(&mut self, text: &str, is_sequel: bool) {
-        let fits = self.open.len() + text.len() + 2 <= CHUNK_BYTES;
-        if self.body > 0 && !(fits && (is_sequel || self.body < SHORT)) {
+    fn text(&mut self, text: &str, is_continuation: bool) {
+        let fits = self.chunk.len() + text.len() + 2 <= CHUNK_BYTES;
+        if self.body_bytes > 0 && !(fits && (is_continuation || self.body_bytes < MIN_CHUNK_BYTES))
+        {
             self.end_chunk();
         }
-        self.append(if is_sequel || self.body == 0 { "\n" } else { "\n\n" }, text);
-        self.body += text.len();
+        self.append(if is_continuation || self.body_bytes == 0 { "\n" } else { "\n\n" }, text);
+        self.body_bytes += text.len();
     }
 
     fn append(&mut self, separator: &str, text: &str) {
         self.paragraphs += 1;
-        match self.open.is_empty() {
-            true => self.first = self.paragraphs,
-            false => self.open.push_str(separator),
+        if self.chunk.is_empty() {
+            self.first_paragraph = self.paragraphs;
+        } else {
+            self.chunk.push_str(separator);
         }
-        self.open.push_str(text);
+        self.chunk.push_str(text);
     }
 
     fn end_chunk(&mut self) {
-        if !self.open.is_empty() {
-            let headings = self.trail.titles().to_vec();
-            let whole = Passage { headings, ..Passage::at(Locator::Paragraph(self.first)) };
-            push_parts(&mut self.passages, whole, &self.open);
+        if !self.chunk.is_empty() {
+            let headings = self.heading_path.titles().to_vec();
+            let whole =
+                Passage { headings, ..Passage::at(Locator::Paragraph(self.first_paragraph)) };
+            push_parts(&mut self.passages, whole, &self.chunk);
         }
-        self.open.clear();
-        self.body = 0;
+        self.chunk.clear();
+        self.body_bytes = 0;
     }
 
     fn end_block(&mut self) {

@@ -1,16 +1,16 @@
-//! Which parser reads a media type, and whether a model can take the result.
+//! Chooses the parser for a media type, and checks whether a model accepts the parser's output.
 
 use cuecard_core::{Code, Diagnostic, ModelInfo};
 use serde::Serialize;
 
 use crate::media::{self, essence};
 
-/// The one table of parsers: reading and routing both ask it.
+/// The available parsers. Both reading and routing use this list, so they always agree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Parser {
     Text,
     Markdown,
-    /// With the separator that the type names; the file may prove to use another.
+    /// Delimited text, with the separator that the media type implies. The file may use another.
     Table(u8),
     Json,
     JsonLines,
@@ -52,26 +52,26 @@ impl Parser {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RouteStatus {
-    /// It can.
+    /// The file can be sent to the model.
     Ready,
-    /// It cannot.
+    /// The file cannot be sent to the model.
     Unsupported,
 }
 
-/// How a kind of file reaches a model, or why it does not.
+/// Describes how a media type is sent to a model, or why it cannot be.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Route {
-    /// Whether it does.
+    /// Whether the media type can be sent.
     pub status: RouteStatus,
-    /// `text_adapter` or `image_adapter`, when it does.
+    /// `text_adapter` or `image_adapter`, if the media type can be sent.
     pub adapter: Option<&'static str>,
-    /// Why it does not.
+    /// The reason that the media type cannot be sent.
     pub reason: Option<&'static str>,
 }
 
 const NO_PARSER: &str = "no parser for media type";
 
-/// Routes `media_type`, in any letter case and with any parameters, to `model`.
+/// Returns the route from `media_type` to `model`. Letter case and parameters are ignored.
 pub fn route(media_type: &str, model: &ModelInfo) -> Route {
     let outcome = match Parser::of(&essence(media_type)) {
         None => Err(NO_PARSER),
@@ -84,7 +84,7 @@ pub fn route(media_type: &str, model: &ModelInfo) -> Route {
 }
 
 impl Route {
-    /// Refuses the source called `name` unless it is ready for `model`.
+    /// Returns an error naming the source `name`, unless this route to `model` is ready.
     pub fn require(&self, name: &str, model: &ModelInfo) -> Result<(), Diagnostic> {
         let Some(reason) = self.reason else { return Ok(()) };
         let message = format!("{name} cannot be sent to {}: {reason}", model.id);

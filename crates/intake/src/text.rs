@@ -1,11 +1,11 @@
-//! Plain text and source code, as runs of whole lines that end at a paragraph where they can.
+//! Splits plain text and source code into chunks of whole lines, at paragraph breaks if possible.
 
 use std::sync::Arc;
 
 use cuecard_core::{Locator, Passage};
 
-/// The most bytes in a chunk: some 350 tokens of English or Chinese. That holds a paragraph or a
-/// function, and leaves an 8,000-token window twenty chunks to choose.
+/// The maximum size of a chunk, which is about 350 tokens of English or Chinese. This is enough for
+/// a paragraph or a function, and twenty such chunks fit in an 8,000-token context window.
 pub(crate) const CHUNK_BYTES: usize = 1600;
 
 pub(crate) fn passages(text: &str) -> Vec<Passage> {
@@ -14,7 +14,7 @@ pub(crate) fn passages(text: &str) -> Vec<Passage> {
     chunker.finish()
 }
 
-/// Cuts the stretches of a text, given in order, into passages, and numbers their lines.
+/// Splits consecutive sections of a text into passages, and tracks their line numbers.
 #[derive(Default)]
 pub(crate) struct Chunker {
     passages: Vec<Passage>,
@@ -22,18 +22,19 @@ pub(crate) struct Chunker {
 }
 
 impl Chunker {
-    /// Adds the next stretch, which starts a line and lies under `headings`.
-    pub(crate) fn push(&mut self, mut stretch: &str, headings: &[Arc<str>]) {
-        while !stretch.is_empty() {
-            let (text, rest) = stretch.split_at(first_lines(stretch));
-            stretch = rest;
+    /// Adds the next section, which must begin at the start of a line and is under `headings`.
+    pub(crate) fn push(&mut self, mut section: &str, headings: &[Arc<str>]) {
+        while !section.is_empty() {
+            let (text, rest) = section.split_at(first_lines(section));
+            section = rest;
             let first = self.lines_seen + 1;
             self.lines_seen += text.lines().count();
             if text.trim().is_empty() {
                 continue;
             }
             let last = first + text.trim_end().lines().count() - 1;
-            let (line, headings) = (Some(first), headings.to_vec());
+            let line = Some(first);
+            let headings = headings.to_vec();
             let passage = Passage { line, headings, ..Passage::at(Locator::Lines(first, last)) };
             push_parts(&mut self.passages, passage, text);
         }
@@ -47,22 +48,23 @@ impl Chunker {
     }
 }
 
-/// The headings that the text so far lies under.
+/// The headings that enclose the current position in a document, outermost first.
 #[derive(Default)]
-pub(crate) struct Trail {
+pub(crate) struct HeadingPath {
     levels: Vec<usize>,
     titles: Vec<Arc<str>>,
 }
 
-impl Trail {
-    /// The most bytes of a heading that are repeated with every chunk below it.
+impl HeadingPath {
+    /// The maximum length of a heading as it is repeated with every chunk below it.
     const TITLE_BYTES: usize = 160;
 
-    /// Whether a heading of `level` would lie under all that are open.
-    pub(crate) fn deepens(&self, level: usize) -> bool {
+    /// Returns whether a heading of `level` would be nested under all the current headings.
+    pub(crate) fn is_subheading(&self, level: usize) -> bool {
         self.levels.last().is_none_or(|&open| open < level)
     }
 
+    /// Adds a heading, replacing any current headings at the same or a deeper level.
     pub(crate) fn enter(&mut self, level: usize, title: &str) {
         let outer = self.levels.partition_point(|&open| open < level);
         self.levels.splice(outer.., [level]);
@@ -74,25 +76,26 @@ impl Trail {
     }
 }
 
-/// The length of the first chunk of `text`. Only a single line can make it longer than the limit.
+/// Returns the length of the first chunk of `text`. It exceeds the limit only if one line does.
 fn first_lines(text: &str) -> usize {
     if text.len() <= CHUNK_BYTES {
         return text.len();
     }
     let window = &text[..text.floor_char_boundary(CHUNK_BYTES)];
     let after_line = || window.rfind('\n').or_else(|| text.find('\n')).map(|newline| newline + 1);
-    // In code, a blank line before an unindented one ends a function and not just a step of it.
+    // In code, a blank line before an unindented line usually ends a function, so prefer that
+    // break.
     let paragraphs = || window.rmatch_indices("\n\n").map(|(start, _)| start + 2);
-    let is_late = |end: &usize| *end >= CHUNK_BYTES / 4;
+    let is_long_enough = |end: &usize| *end >= CHUNK_BYTES / 4;
     paragraphs()
-        .take_while(is_late)
+        .take_while(is_long_enough)
         .find(|&end| !text[end..].starts_with([' ', '\t']))
-        .or_else(|| paragraphs().next().filter(is_late))
+        .or_else(|| paragraphs().next().filter(is_long_enough))
         .or_else(after_line)
         .unwrap_or(text.len())
 }
 
-/// Adds `text` as the passage `whole`, or as its numbered parts if it is too long for one chunk.
+/// Appends `text` as the passage `whole`, or as numbered parts if it is too long for one chunk.
 pub(crate) fn push_parts(passages: &mut Vec<Passage>, whole: Passage, mut text: &str) {
     if first_part(text) == text.len() {
         return passages.push(Passage { text: text.to_owned(), ..whole });
@@ -100,7 +103,8 @@ pub(crate) fn push_parts(passages: &mut Vec<Passage>, whole: Passage, mut text: 
     let mut number = 0;
     while !text.is_empty() {
         let (part, rest) = text.split_at(first_part(text));
-        (number, text) = (number + 1, rest);
+        number += 1;
+        text = rest;
         passages.push(Passage {
             locator: whole.locator.clone().join(Locator::Part(number)),
             text: part.to_owned(),
@@ -109,18 +113,20 @@ pub(crate) fn push_parts(passages: &mut Vec<Passage>, whole: Passage, mut text: 
     }
 }
 
-/// The length of the first part of `text`: up to the end of a paragraph, a line, a sentence or a word.
+/// Returns the length of the first part of `text`, which ends after a paragraph, line, sentence or
+/// word, in that order of preference.
 pub(crate) fn first_part(text: &str) -> usize {
-    // A last line feed stays with its line.
+    // Allow one extra byte, so that a final line feed stays with its line.
     if text.len() <= CHUNK_BYTES + 1 {
         return text.len();
     }
     let window = &text[..text.floor_char_boundary(CHUNK_BYTES)];
-    let after = |stop: &&str| window.rfind(stop).map(|start| start + stop.len());
-    let stops = [&["\n\n"][..], &["\n"], &[". ", "。", "! ", "！", "? ", "？"], &[" ", "，", ","]];
-    stops
+    let after = |delimiter: &&str| window.rfind(delimiter).map(|start| start + delimiter.len());
+    let delimiters =
+        [&["\n\n"][..], &["\n"], &[". ", "。", "! ", "！", "? ", "？"], &[" ", "，", ","]];
+    delimiters
         .iter()
-        .filter_map(|stops| stops.iter().filter_map(after).max())
+        .filter_map(|delimiters| delimiters.iter().filter_map(after).max())
         .find(|&end| end >= CHUNK_BYTES / 4)
         .unwrap_or(window.len())
 }

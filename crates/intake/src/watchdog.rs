@@ -1,7 +1,8 @@
-//! Keeps a parser's panic, endless loop or deep recursion from becoming the caller's.
+//! Protects the caller from a parser that panics, loops forever or recurses deeply.
 //!
-//! A thread cannot be killed, so there are two guards on time. The caller stops waiting at the limit,
-//! whatever the parser does; and our own loops look at the clock, so that the thread ends too.
+//! A thread cannot be killed, so the time limit is enforced in two ways. The caller stops waiting
+//! at the deadline whatever the parser does, and this crate's loops check the deadline so that the
+//! thread also ends.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
@@ -10,45 +11,54 @@ use cuecard_core::{Code, Diagnostic};
 
 use crate::job::Job;
 
-/// The name of the threads that parse. A panic hook can tell by it that a panic becomes an error.
+/// The name of parser threads. A panic hook can use it to recognize panics that become errors.
 pub const PARSER_THREAD: &str = "cuecard-parser";
 
-/// An overflow of the stack cannot be caught. Pages that are never touched cost no memory, except under `ulimit`.
+/// The stack is large because a stack overflow cannot be caught. Untouched pages use no memory,
+/// although they count toward a `ulimit`.
 const STACK_BYTES: usize = 64 << 20;
 
-/// A thread to parse on, once the memory for it is reserved.
+/// Reserves the memory for a parser thread, and returns a builder for it.
 pub(crate) fn thread(job: &Job) -> Result<std::thread::Builder, Diagnostic> {
     job.reserve_stack(STACK_BYTES)?;
     Ok(std::thread::Builder::new().name(PARSER_THREAD.into()).stack_size(STACK_BYTES))
 }
 
-/// Runs `parse` on a thread of its own, for as long as `job` allows.
-pub(crate) fn watch<T: Send + 'static>(
+/// Runs `parse` on a new thread, and waits for it until the deadline of `job`.
+pub(crate) fn run_with_timeout<T: Send + 'static>(
     mut job: Job,
     parse: impl FnOnce(&mut Job) -> Result<T, Diagnostic> + Send + 'static,
 ) -> Result<(T, Job), Diagnostic> {
     let thread = thread(&job)?;
-    let (file, patience, too_slow) = (job.file.clone(), job.time_left(), job.too_slow());
+    let file = job.file.clone();
+    let time_left = job.time_left();
+    let too_slow = job.too_slow();
     let (sender, receiver) = mpsc::channel();
-    let work = move || drop(sender.send(contain(&mut job, parse).map(|parsed| (parsed, job))));
+    let work = move || {
+        let result = catch_panics(&mut job, parse).map(|parsed| (parsed, job));
+        // Sending fails only if the caller has already stopped waiting.
+        drop(sender.send(result));
+    };
     thread.spawn(work).map_err(|error| {
         Diagnostic::error(Code::Io, format!("cannot start a thread to read {file}: {error}"))
     })?;
-    receiver.recv_timeout(patience).unwrap_or(Err(too_slow))
+    receiver.recv_timeout(time_left).unwrap_or(Err(too_slow))
 }
 
-/// Runs `parse` here, with a panic as an error. Code that cannot return one may unwind with it.
-pub(crate) fn contain<T>(
+/// Runs `parse` on the current thread and converts a panic into an error. Code that cannot return
+/// an error may instead unwind with a [`Diagnostic`] as the payload.
+pub(crate) fn catch_panics<T>(
     job: &mut Job,
     parse: impl FnOnce(&mut Job) -> Result<T, Diagnostic>,
 ) -> Result<T, Diagnostic> {
     catch_unwind(AssertUnwindSafe(|| parse(job))).unwrap_or_else(|payload| {
-        Err(payload.downcast_ref::<Diagnostic>().cloned().unwrap_or_else(|| {
-            let owned = payload.downcast_ref::<String>().map(String::as_str);
-            let cause =
-                owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no cause given");
-            job.damaged(format!("its parser failed ({cause})"))
-        }))
+        if let Some(error) = payload.downcast_ref::<Diagnostic>() {
+            return Err(error.clone());
+        }
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let literal = payload.downcast_ref::<&str>().copied();
+        let cause = formatted.or(literal).unwrap_or("no cause given");
+        Err(job.damaged(format!("its parser failed ({cause})")))
     })
 }
 
@@ -58,13 +68,13 @@ mod tests {
 
     use cuecard_core::Limits;
 
-    use super::{Job, watch};
+    use super::{Job, run_with_timeout};
 
     #[test]
     fn a_panic_is_an_error_that_names_the_file_and_the_cause() {
         let job = Job::new("a.pdf", &Limits::default());
-        let refusal = watch::<()>(job, |_| panic!("no such glyph")).err().unwrap();
-        assert_eq!(refusal.message, "a.pdf is damaged: its parser failed (no such glyph)");
+        let error = run_with_timeout::<()>(job, |_| panic!("no such glyph")).err().unwrap();
+        assert_eq!(error.message, "a.pdf is damaged: its parser failed (no such glyph)");
     }
 
     #[test]
@@ -74,6 +84,6 @@ mod tests {
             std::thread::sleep(Duration::from_secs(600));
             Ok(())
         };
-        assert_eq!(watch(job, hang).err().unwrap().code, "parse-timeout");
+        assert_eq!(run_with_timeout(job, hang).err().unwrap().code, "parse-timeout");
     }
 }

@@ -1,13 +1,13 @@
 //! Removes the hidden rows and columns of a sheet, and closes the gaps that they leave.
 //!
-//! A gap would look like a blank row or column, which is how the tables of one sheet are told apart.
+//! A gap would look like a blank row or column, which is what separates the tables in a sheet.
 
 use std::ops::Range;
 
 use foldhash::HashSet;
 
 use super::{Area, Grid};
-use crate::table::{SAMPLE, is_value};
+use crate::table::{SAMPLE_ROWS, is_data_value};
 
 /// A set of hidden rows, or of hidden columns.
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl FromIterator<Range<u32>> for Hidden {
 }
 
 impl Hidden {
-    /// The last range that starts at or before `index`.
+    /// Returns the last range that starts at or before `index`.
     fn nearest(&self, index: u32) -> Option<&(Range<u32>, u32)> {
         self.ranges[..self.ranges.partition_point(|(range, _)| range.start <= index)].last()
     }
@@ -45,14 +45,14 @@ impl Hidden {
         self.nearest(index).is_some_and(|(range, _)| range.contains(&index))
     }
 
-    /// How many of the indexes before `index` are visible.
+    /// Returns the number of visible indexes before `index`.
     fn visible_before(&self, index: u32) -> u32 {
         let hidden =
             |(range, before): &(Range<u32>, u32)| before + index.min(range.end) - range.start;
         index - self.nearest(index).map_or(0, hidden)
     }
 
-    /// The index that the visible row at `position` had before hidden ones were removed.
+    /// Returns the index that the visible row at `position` had before hidden rows were removed.
     pub(super) fn original(&self, position: u32) -> u32 {
         let passed =
             self.ranges.partition_point(|(range, before)| range.start - before <= position);
@@ -60,7 +60,8 @@ impl Hidden {
         position + self.ranges[..passed].last().map_or(0, hidden)
     }
 
-    /// The first and last position of what is visible from `first` to `last`, if anything is.
+    /// Maps the range `first..=last` to visible positions, or returns `None` if all of it is
+    /// hidden.
     fn shrink(&self, first: u32, last: u32) -> Option<(u32, u32)> {
         let start = self.visible_before(first);
         let end = self.visible_before(last.saturating_add(1));
@@ -69,7 +70,7 @@ impl Hidden {
 }
 
 impl Grid {
-    /// The column and the text of each cell of `row`. Cells must have been set from the top down.
+    /// Returns the column and text of each cell in `row`. Cells must have been set in row order.
     pub(crate) fn texts_in_row(&self, row: u32) -> impl Iterator<Item = (u32, &str)> {
         let cells = &self.cells[self.cells.partition_point(|cell| cell.row < row)..];
         cells
@@ -78,20 +79,20 @@ impl Grid {
             .map(|cell| (cell.column, self.text(cell)))
     }
 
-    /// The texts of the widest of the first rows, which is most likely the header.
+    /// Returns the texts of the widest row near the top, which is most likely the header.
     pub(crate) fn header_names(&self) -> HashSet<&str> {
-        let rows = self.cells.chunk_by(|a, b| a.row == b.row).take(SAMPLE);
+        let rows = self.cells.chunk_by(|a, b| a.row == b.row).take(SAMPLE_ROWS);
         let widest = rows.min_by_key(|row| std::cmp::Reverse(row.len())).unwrap_or_default();
         widest.iter().map(|cell| self.text(cell)).collect()
     }
 
-    /// Whether `row` has several of these `names`, and no figure but perhaps a year.
+    /// Returns whether `row` contains several of `names`, and no numbers other than years.
     pub(crate) fn is_header_with(&self, row: u32, names: &HashSet<&str>) -> bool {
         let texts = || self.texts_in_row(row).map(|(_, text)| text);
-        texts().filter(|text| names.contains(text)).count() > 1 && !texts().any(is_value)
+        texts().filter(|text| names.contains(text)).count() > 1 && !texts().any(is_data_value)
     }
 
-    /// Removes `rows` and `columns`, and returns how many of each had something in them.
+    /// Removes `rows` and `columns`, and returns how many of each were not empty.
     pub(crate) fn remove_hidden(&mut self, rows: Hidden, columns: &Hidden) -> (usize, usize) {
         if rows.ranges.is_empty() && columns.ranges.is_empty() {
             return (0, 0);

@@ -1,19 +1,19 @@
-//! Cells by row and column, some of them merged: a sheet, or a table of a document.
+//! A grid of cells, some of which may be merged. It represents a sheet or a table in a document.
 //!
-//! Only cells that hold something are kept, so a value in the last column of a sheet costs no more
-//! than one in the first.
+//! Only non-empty cells are stored, so a value in a sheet's last column costs no more than one in
+//! its first.
 
-mod band;
 mod hidden;
-mod regions;
+mod region;
+mod split;
 
 use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, Table, format_list};
 use foldhash::HashMap;
 
-use self::band::Band;
 pub(crate) use self::hidden::Hidden;
+use self::region::Region;
 use crate::job::Job;
-use crate::table::{is_figure, oddities};
+use crate::table::{is_number_like, warnings};
 use crate::text::push_parts;
 
 /// A rectangle of cells. Rows and columns count from 0, and both ends are included.
@@ -36,6 +36,7 @@ impl Area {
 pub(crate) struct Cell {
     row: u32,
     column: u32,
+    /// The start of the cell's text in [`Grid::text`].
     start: u32,
     end: u32,
     pub(crate) is_bold: bool,
@@ -45,21 +46,23 @@ pub(crate) struct Cell {
 
 #[derive(Default)]
 pub(crate) struct Grid {
+    /// The text of all cells, concatenated.
     text: String,
     cells: Vec<Cell>,
     merges: Vec<Area>,
-    /// In a document's table, the number of columns that each row's cells cover, blank cells included.
+    /// In a document's table, the number of columns that each row's cells cover, blank cells
+    /// included.
     cells_per_row: Vec<u32>,
     /// The rows that were removed from a sheet.
     hidden_rows: Hidden,
 }
 
 impl Grid {
-    /// What a cell takes besides its text.
+    /// The memory that a cell uses in addition to its text.
     pub(crate) const CELL_BYTES: usize = size_of::<Cell>();
 
-    /// The table of a document, from the area and the text of each of its cells.
-    pub(crate) fn of_cells(cells: impl Iterator<Item = (Area, String)>) -> Self {
+    /// Builds the grid for a document's table from the area and text of each cell.
+    pub(crate) fn from_cells(cells: impl Iterator<Item = (Area, String)>) -> Self {
         let mut grid = Self::default();
         // For each row, how many more columns are covered than in the row above.
         let mut changes: Vec<i64> = Vec::new();
@@ -92,30 +95,37 @@ impl Grid {
         self.cells.last_mut()
     }
 
-    /// How many cells have been set, which is the position of the next.
+    /// Returns the number of cells set so far, which is also the position of the next cell.
     pub(crate) fn len(&self) -> usize {
         self.cells.len()
     }
 
+    /// Appends `more` to the text of the cell at `position`.
     pub(crate) fn append(&mut self, position: usize, more: &str) {
-        let (cell, start) = (&mut self.cells[position], self.text.len() as u32);
+        let cell = &mut self.cells[position];
+        let start = self.text.len() as u32;
         self.text.extend_from_within(cell.start as usize..cell.end as usize);
         self.text.push_str(more);
-        (cell.start, cell.end) = (start, self.text.len() as u32);
+        cell.start = start;
+        cell.end = self.text.len() as u32;
     }
 
     pub(crate) fn merge(&mut self, area: Area) {
-        self.merges.extend((area.bottom > area.top || area.right > area.left).then_some(area));
+        if area.bottom > area.top || area.right > area.left {
+            self.merges.push(area);
+        }
     }
 
     fn text(&self, cell: &Cell) -> &str {
         &self.text[cell.start as usize..cell.end as usize]
     }
 
-    /// Puts the cells in order, and repeats a merged cell in each row that it spans, so that a row
-    /// can be read and filtered alone. An amount stands once, or it would be added up several times;
-    /// a whole number that opens its row, or follows only merged cells, is an id or a year.
-    fn settle(&mut self) {
+    /// Sorts the cells, and repeats each merged cell in every row that it spans, so that a row can
+    /// be read and filtered by itself.
+    ///
+    /// Amounts are not repeated, because they would be summed several times. A whole number that
+    /// starts its row, or follows only merged cells, is treated as an ID or a year and is repeated.
+    fn expand_merged_cells(&mut self) {
         let position = |cell: &Cell| (cell.row, cell.column);
         self.cells.sort_by_key(position);
         self.merges.sort_unstable();
@@ -124,7 +134,8 @@ impl Grid {
         }
         let rows: Vec<u32> =
             self.cells.chunk_by(|a, b| a.row == b.row).map(|row| row[0].row).collect();
-        // Merged cells do not overlap, which bounds the repeats; a damaged file's may.
+        // Overlapping merged cells occur only in damaged files. Skipping them bounds the number of
+        // copies.
         let mut covered = HashMap::<u32, u32>::default();
         let mut repeats = Vec::new();
         for area in &self.merges {
@@ -153,61 +164,65 @@ impl Grid {
         self.cells.dedup_by_key(|cell| position(cell));
     }
 
-    /// Its rows as lines of text, for a table that lies inside a cell or on a slide.
+    /// Formats the rows as lines of text, for a table that is inside a cell or on a slide.
     pub(crate) fn into_lines(mut self) -> String {
-        self.settle();
-        let band = Band::new(&self, &self.cells);
-        let columns = band.columns();
-        let line = |index| band.values(index, &columns).join(" | ").replace('\n', "; ");
-        (0..band.rows.len()).map(line).collect::<Vec<_>>().join("\n")
+        self.expand_merged_cells();
+        let region = Region::new(&self, &self.cells);
+        let columns = region.columns();
+        let line = |index| region.values(index, &columns).join(" | ").replace('\n', "; ");
+        (0..region.rows.len()).map(line).collect::<Vec<_>>().join("\n")
     }
 
-    /// The table of a document, whose first `header_rows` are its header where that is known.
+    /// Converts a document's grid into a table. `header_rows` is the size of its header, if known.
     pub(crate) fn into_table(
         mut self,
         header_rows: Option<usize>,
         job: &mut Job,
     ) -> Result<Table, Diagnostic> {
-        self.settle();
-        let band = Band::new(&self, &self.cells);
-        Ok(band.table(band.document_header(header_rows), false, job)?.0)
+        self.expand_merged_cells();
+        let region = Region::new(&self, &self.cells);
+        Ok(region.table(region.document_header(header_rows), false, job)?.0)
     }
 
-    /// The tables and loose text of the sheet at `place`. `header_line` says that it is one table.
+    /// Converts the sheet at `place` into tables and passages. If `header_line` is set, the whole
+    /// sheet is read as one table.
     pub(crate) fn into_blocks(
         mut self,
         place: &Locator,
         header_line: Option<usize>,
         job: &mut Job,
     ) -> Result<Vec<Block>, Diagnostic> {
-        self.settle();
-        let whole = Band::new(&self, &self.cells);
-        let bands = if header_line.is_some() { vec![whole] } else { regions::split(&whole) };
-        let (mut blocks, mut header_lines) = (Vec::new(), Vec::new());
-        for band in bands {
-            let Some(header) = band.sheet_header(header_line) else {
-                blocks.push(Block::Passages(loose_text(&band, place)));
+        self.expand_merged_cells();
+        let whole = Region::new(&self, &self.cells);
+        let sheet_regions =
+            if header_line.is_some() { vec![whole] } else { split::into_regions(&whole) };
+        let mut blocks = Vec::new();
+        let mut header_lines = Vec::new();
+        for region in sheet_regions {
+            let Some(header) = region.sheet_header(header_line) else {
+                blocks.push(Block::Passages(text_passages(&region, place)));
                 continue;
             };
             let place = match header_lines.len() {
                 0 => place.clone(),
                 before => place.clone().join(Locator::Table(before + 1)),
             };
-            let (mut table, repeats) = band.table(Some(header), true, job)?;
-            let line = band.sheet_line(header);
+            let (mut table, repeats) = region.table(Some(header), true, job)?;
+            let line = region.sheet_line(header);
             job.within = Some(place.clone());
-            oddities::report_repeats(&repeats, job);
+            warnings::report_repeats(&repeats, job);
             if header_line.is_none() {
-                oddities::report_header(&table, line, job);
+                warnings::report_header(&table, line, job);
             }
-            oddities::report_rows(&table, job);
+            warnings::report_rows(&table, job);
             header_lines.push(line);
             table.place = Some(place);
             blocks.push(Block::Table(table));
         }
         job.within = Some(place.clone());
         if header_lines.len() > 1 {
-            let (tables, lines) = (header_lines.len(), format_list(&header_lines));
+            let tables = header_lines.len();
+            let lines = format_list(&header_lines);
             let what = format!(
                 "it is read as {tables} tables, with headers on lines {lines} (`header_line` makes it one)"
             );
@@ -218,21 +233,21 @@ impl Grid {
     }
 }
 
-/// Rows that are no table, such as the notes below one.
-fn loose_text(band: &Band<'_>, place: &Locator) -> Vec<Passage> {
+/// Converts rows that are not part of a table, such as notes below one, into passages.
+fn text_passages(region: &Region<'_>, place: &Locator) -> Vec<Passage> {
     let mut passages = Vec::new();
-    for (index, row) in band.rows.iter().enumerate() {
-        let line = band.sheet_line(index);
+    for (index, row) in region.rows.iter().enumerate() {
+        let line = region.sheet_line(index);
         let locator = place.clone().join(Locator::Lines(line, line));
         let whole = Passage { line: Some(line), ..Passage::at(locator) };
-        push_parts(&mut passages, whole, &band.texts(row).collect::<Vec<_>>().join(" | "));
+        push_parts(&mut passages, whole, &region.texts(row).collect::<Vec<_>>().join(" | "));
     }
     passages
 }
 
 /// Whether `text` is a number, and not a date, a time, a code or a rate.
 fn is_amount(text: &str) -> bool {
-    is_figure(text) && !text.trim_start_matches('-').contains(['-', '/', ':', '%'])
+    is_number_like(text) && !text.trim_start_matches('-').contains(['-', '/', ':', '%'])
 }
 
 fn is_id(text: &str) -> bool {

@@ -1,5 +1,5 @@
-//! A web page as a reader sees it: headings, paragraphs, lists, code and tables, with no script,
-//! style or hidden element. The tree is the one that a browser builds, whatever tags are left open.
+//! Extracts the visible content of a web page: headings, paragraphs, lists, code and tables.
+//! Scripts, styles and hidden elements are omitted. Unclosed tags are handled as a browser does.
 
 mod table;
 mod tags;
@@ -13,47 +13,44 @@ use scraper::node::Element as Tag;
 use scraper::{Html, HtmlTreeSink, Node};
 
 use self::tags::{
-    chosen, field, formula, icon, is, is_block, is_hidden, is_never_shown, is_struck, number,
-    source_text,
+    field, formula, icon, is_block, is_element, is_hidden, is_never_shown, is_struck, number,
+    selected_options, source_text,
 };
-use crate::inline::{Look, finished, is_set_solid, picture, without_ends};
+use crate::inline::{TextStyle, finish_markup, is_unspaced_script, picture, trim_end_markers};
 use crate::job::Job;
-use crate::numerals::spell;
+use crate::numerals::format_numeral;
 use crate::outline::{self, Element, plain};
 
-/// The clock and the depth are read between slices of this size: deep nesting takes the parser quadratic time.
+/// The deadline and nesting depth are checked after each slice of this size, because deep nesting
+/// takes the parser quadratic time.
 const SLICE_BYTES: usize = 16 << 10;
 
-/// Text of fewer bytes than this before a block is a label, and no paragraph.
+/// Text before a block that is no longer than this is treated as a label and not as a paragraph.
 const LABEL_BYTES: usize = 40;
 
-/// Eight times what browsers allow.
+/// The maximum nesting depth, which is eight times what browsers allow.
 const MAX_DEPTH: usize = 4096;
 
 fn too_deep(job: &Job) -> Diagnostic {
     Diagnostic::error(
         Code::NestingTooDeep,
-        format!("{}: its elements lie over {MAX_DEPTH} deep", job.file),
+        format!("{}: elements are nested more than {MAX_DEPTH} levels deep", job.file),
     )
 }
 
 pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
-    // No script runs, so what a page shows without one is read.
+    // Scripts are not run, so parse `<noscript>` content as a browser without scripting would.
     let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
     let options = ParseOpts { tree_builder, ..ParseOpts::default() };
     let mut parser = driver::parse_document(HtmlTreeSink::new(Html::new_document()), options);
     while !text.is_empty() {
         job.check_time()?;
-        let slice;
-        (slice, text) = text.split_at(text.floor_char_boundary(SLICE_BYTES));
+        let (slice, rest) = text.split_at(text.floor_char_boundary(SLICE_BYTES));
+        text = rest;
         parser.process(slice.into());
-        let so_far = parser.tokenizer.sink.sink.0.borrow();
-        if so_far
-            .tree
-            .nodes()
-            .next_back()
-            .is_some_and(|newest| newest.ancestors().nth(MAX_DEPTH).is_some())
-        {
+        let partial_page = parser.tokenizer.sink.sink.0.borrow();
+        let newest_node = partial_page.tree.nodes().next_back();
+        if newest_node.is_some_and(|node| node.ancestors().nth(MAX_DEPTH).is_some()) {
             return Err(too_deep(job));
         }
     }
@@ -67,10 +64,11 @@ pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<Block>, Diagnost
     if !has_main_heading && !walker.title.is_empty() {
         elements.insert(0, Element::Paragraph(walker.title));
     }
-    job.left_out(walker.hidden, "hidden elements with text are");
+    job.warn_omitted(walker.hidden, "hidden elements with text are");
     outline::blocks(elements, job)
 }
 
+/// The numbering state of an `<ol>` element.
 struct List {
     next: i64,
     step: i64,
@@ -80,7 +78,9 @@ struct List {
 impl List {
     fn new(node: NodeRef<'_, Node>, tag: &Tag) -> Self {
         let (first, step) = match tag.attr("reversed") {
-            Some(_) => (node.children().filter(|child| is(*child, "li")).count() as i64, -1),
+            Some(_) => {
+                (node.children().filter(|child| is_element(*child, "li")).count() as i64, -1)
+            }
             None => (1, 1),
         };
         let style = match tag.attr("type") {
@@ -94,56 +94,58 @@ impl List {
     }
 }
 
+/// Walks the DOM tree and collects its visible content as [`Element`]s.
 #[derive(Default)]
 struct Walker {
     out: Vec<Element>,
-    /// The paragraph in the making.
+    /// The text of the current paragraph.
     line: String,
-    /// The white space since its last word, if any: whether that holds a line break.
+    /// `Some` if whitespace follows the last word. The value is whether it includes a line break.
     space: Option<bool>,
-    /// Each open list, where it has numbers.
+    /// The open lists, outermost first. An unordered list is `None`.
     lists: Vec<Option<List>>,
-    /// What goes before the next paragraph, which opens an item.
+    /// The bullet or number to put before the next paragraph, which starts a list item.
     marker: Option<String>,
-    /// Whether what comes goes on with a paragraph that a list or a quotation broke into.
+    /// Whether the next text continues a paragraph that a list or a quotation interrupted.
     is_interrupted: bool,
     is_struck: bool,
     title: String,
+    /// The number of hidden elements with text that were skipped.
     hidden: usize,
     depth: usize,
     is_too_deep: bool,
 }
 
 impl Walker {
-    /// What is inside `node`, apart from all around it.
+    /// Returns the content of `node`, leaving the state of the surrounding paragraph unchanged.
     fn elements(&mut self, node: NodeRef<'_, Node>) -> Vec<Element> {
-        let outer = (
-            std::mem::take(&mut self.out),
-            std::mem::take(&mut self.line),
-            self.space,
-            self.marker.take(),
-        );
+        let outer_elements = std::mem::take(&mut self.out);
+        let outer_line = std::mem::take(&mut self.line);
+        let outer_space = self.space;
+        let outer_marker = self.marker.take();
         self.children(node);
         self.end_paragraph();
-        let inner = std::mem::take(&mut self.out);
-        (self.out, self.line, self.space, self.marker) = outer;
-        inner
+        self.line = outer_line;
+        self.space = outer_space;
+        self.marker = outer_marker;
+        std::mem::replace(&mut self.out, outer_elements)
     }
 
     fn one_line(&mut self, node: NodeRef<'_, Node>) -> String {
         plain(&self.elements(node)).replace('\n', " ")
     }
 
-    /// The same for text that goes on with the paragraph, and so gets that one's look.
-    fn bare_line(&mut self, node: NodeRef<'_, Node>) -> String {
+    /// Returns the content of `node` as one line without inherited styles. The caller adds it to
+    /// the current paragraph, which applies them.
+    fn unstyled_line(&mut self, node: NodeRef<'_, Node>) -> String {
         let outer = std::mem::take(&mut self.is_struck);
         let line = self.one_line(node);
         self.is_struck = outer;
         line
     }
 
-    fn look(&self) -> Look {
-        Look { is_struck: self.is_struck, is_raised: false }
+    fn text_style(&self) -> TextStyle {
+        TextStyle { is_struck: self.is_struck, is_superscript: false }
     }
 
     fn children(&mut self, parent: NodeRef<'_, Node>) {
@@ -154,7 +156,7 @@ impl Walker {
         for node in parent.children() {
             match node.value() {
                 _ if self.is_too_deep => break,
-                Node::Text(text) => self.words(text),
+                Node::Text(text) => self.push_words(text),
                 Node::Element(tag) if self.is_shown(node, tag) => self.element(node, tag),
                 _ => {}
             }
@@ -176,41 +178,48 @@ impl Walker {
             "title" => {}
             "br" => {
                 self.space = None;
-                // Two in a row are how old pages end a paragraph.
+                // Older pages end a paragraph with two consecutive line breaks.
                 if self.line.ends_with('\n') { self.end_paragraph() } else { self.line.push('\n') }
             }
-            "img" => self.apart(&tag.attr("alt").and_then(picture).unwrap_or_default()),
+            "img" => self.push_separated(&tag.attr("alt").and_then(picture).unwrap_or_default()),
             "svg" | "i" | "span" if let Some(label) = icon(node, tag) => {
-                self.apart(&picture(&label).unwrap_or_default());
+                self.push_separated(&picture(&label).unwrap_or_default());
             }
-            "input" => self.apart(field(tag)),
-            "select" => self.apart(&chosen(node, tag)),
+            "input" => self.push_separated(field(tag)),
+            "select" => self.push_separated(&selected_options(node, tag)),
             "math" => {
-                self.words(&tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned));
+                self.push_words(
+                    &tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned),
+                );
             }
             "sup" => {
-                let raised = self.bare_line(node);
+                let superscript = self.unstyled_line(node);
                 if self.space.is_some() {
-                    self.words(&raised);
+                    self.push_words(&superscript);
                 } else {
-                    Look { is_raised: true, ..self.look() }
-                        .push(&mut self.line, |line| *line += &raised);
+                    TextStyle { is_superscript: true, ..self.text_style() }
+                        .push(&mut self.line, |line| *line += &superscript);
                 }
             }
             name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
                 self.end_paragraph();
                 self.is_interrupted = false;
-                let (level, title) = (usize::from(name.as_bytes()[1] - b'0'), self.one_line(node));
-                self.out.extend((!title.is_empty()).then_some(Element::Heading(level, title)));
+                let level = usize::from(name.as_bytes()[1] - b'0');
+                let title = self.one_line(node);
+                if !title.is_empty() {
+                    self.out.push(Element::Heading(level, title));
+                }
             }
             "pre" | "textarea" | "listing" | "xmp" => {
                 self.interrupt();
                 let code = source_text(node);
                 let code = code.trim_end().trim_start_matches('\n');
                 let mut text = String::new();
-                Look { is_struck: self.is_struck || is_struck(tag), is_raised: false }
+                TextStyle { is_struck: self.is_struck || is_struck(tag), is_superscript: false }
                     .push(&mut text, |text| *text += code);
-                self.out.extend((!code.is_empty()).then(|| Element::Sequel(finished(text))));
+                if !code.is_empty() {
+                    self.out.push(Element::Continuation(finish_markup(text)));
+                }
             }
             "table" => {
                 self.end_paragraph();
@@ -227,24 +236,22 @@ impl Walker {
                 self.block(node);
                 self.marker = None;
             }
-            // Links that touch are a menu, which a style sheet spaces out.
-            "a" if node.prev_sibling().is_some_and(|before| is(before, "a")) => {
-                self.words(" ");
+            // Adjacent links are usually a menu, whose spacing comes from a style sheet.
+            "a" if node.prev_sibling().is_some_and(|before| is_element(before, "a")) => {
+                self.push_words(" ");
                 self.children(node);
             }
             "button" | "label" => {
-                self.words(" ");
+                self.push_words(" ");
                 self.children(node);
-                self.words(" ");
+                self.push_words(" ");
             }
             _ if let Some("cell" | "gridcell" | "columnheader" | "rowheader") =
                 tag.attr("role") =>
             {
-                let (cell, is_first) = (
-                    self.bare_line(node),
-                    node.prev_siblings().all(|one| !one.value().is_element()),
-                );
-                self.words(&if is_first { cell } else { format!(" | {cell}") });
+                let cell = self.unstyled_line(node);
+                let is_first = node.prev_siblings().all(|sibling| !sibling.value().is_element());
+                self.push_words(&if is_first { cell } else { format!(" | {cell}") });
             }
             name if is_block(name) || tag.attr("role") == Some("row") => self.block(node),
             _ => self.children(node),
@@ -259,26 +266,28 @@ impl Walker {
         self.is_interrupted = outer;
     }
 
-    /// Ends the text before a block. If there is any, the block lies inside its paragraph.
+    /// Ends the text before a block. If that text is longer than a label, the block is treated as
+    /// part of its paragraph.
     fn interrupt(&mut self) {
-        let is_running = self.line.trim().len() > LABEL_BYTES;
+        let is_paragraph = self.line.trim().len() > LABEL_BYTES;
         self.end_paragraph();
-        self.is_interrupted |= is_running;
+        self.is_interrupted |= is_paragraph;
     }
 
     fn next_marker(&mut self, item: &Tag) -> String {
         let indent = "  ".repeat(self.lists.len().saturating_sub(1).min(8));
         let Some(Some(list)) = self.lists.last_mut() else { return indent + "- " };
-        let own = number(item, "value").unwrap_or(list.next);
-        list.next = own.saturating_add(list.step);
-        format!(
-            "{indent}{}. ",
-            u32::try_from(own).map_or(own.to_string(), |own| spell(own, list.style))
-        )
+        let value = number(item, "value").unwrap_or(list.next);
+        list.next = value.saturating_add(list.step);
+        let label = match u32::try_from(value) {
+            Ok(value) => format_numeral(value, list.style),
+            Err(_) => value.to_string(),
+        };
+        format!("{indent}{label}. ")
     }
 
-    /// Adds `text` with each run of white space as one space.
-    fn words(&mut self, mut text: &str) {
+    /// Appends `text` to the current paragraph, collapsing each run of whitespace to one space.
+    fn push_words(&mut self, mut text: &str) {
         let is_space = |c: char| c.is_ascii_whitespace() || c == '\u{a0}';
         while !text.is_empty() {
             let rest = text.trim_start_matches(is_space);
@@ -286,37 +295,42 @@ impl Walker {
                 let has_break = text[..text.len() - rest.len()].contains('\n');
                 self.space = Some(has_break || self.space == Some(true));
             }
-            let word;
-            (word, text) = rest.split_at(rest.find(is_space).unwrap_or(rest.len()));
+            let (word, after_word) = rest.split_at(rest.find(is_space).unwrap_or(rest.len()));
+            text = after_word;
             if word.is_empty() {
                 break;
             }
-            if let Some(has_break) =
-                self.space.take().filter(|_| !self.line.is_empty() && !self.line.ends_with('\n'))
+            if let Some(has_break) = self.space.take()
+                && !self.line.is_empty()
+                && !self.line.ends_with('\n')
             {
-                // Where the source of a Chinese page wraps, no space is shown.
+                // A line break in the source between two Chinese characters is not shown as a
+                // space.
                 let is_wrap = has_break
-                    && without_ends(&self.line).ends_with(is_set_solid)
-                    && word.starts_with(is_set_solid);
-                self.line.extend((!is_wrap).then_some(' '));
+                    && trim_end_markers(&self.line).ends_with(is_unspaced_script)
+                    && word.starts_with(is_unspaced_script);
+                if !is_wrap {
+                    self.line.push(' ');
+                }
             }
-            self.look().push(&mut self.line, |line| *line += word);
+            self.text_style().push(&mut self.line, |line| *line += word);
         }
     }
 
-    fn apart(&mut self, text: &str) {
+    /// Appends `text` with a space on each side, unless it is empty.
+    fn push_separated(&mut self, text: &str) {
         if !text.is_empty() {
-            self.words(&format!(" {text} "));
+            self.push_words(&format!(" {text} "));
         }
     }
 
     fn end_paragraph(&mut self) {
-        self.line = finished(std::mem::take(&mut self.line));
+        self.line = finish_markup(std::mem::take(&mut self.line));
         let text = self.line.trim();
         if !text.is_empty() {
             self.out.push(match self.marker.take() {
-                Some(marker) => Element::Sequel(marker + text),
-                None if self.is_interrupted => Element::Sequel(text.to_owned()),
+                Some(marker) => Element::Continuation(marker + text),
+                None if self.is_interrupted => Element::Continuation(text.to_owned()),
                 None => Element::Paragraph(text.to_owned()),
             });
         }

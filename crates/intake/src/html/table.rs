@@ -1,21 +1,24 @@
-//! A page's table, with each cell in the row and column where a browser puts it.
+//! Reads an HTML table, assigning each cell to the row and column where a browser would put it.
 
 use ego_tree::NodeRef;
 use scraper::Node;
 use scraper::node::Element as Tag;
 
 use super::Walker;
-use super::tags::{is_hidden, is_never_shown, is_struck, keeps_its_place, number};
+use super::tags::{is_hidden, is_never_shown, is_struck, keeps_its_column, number};
 use crate::grid::Area;
-use crate::outline::{Element, Layout};
+use crate::outline::{DocumentTable, Element};
 
-/// The standard's own bound on `colspan`.
+/// The HTML standard's limit on `colspan`.
 const MAX_SPAN: u32 = 1000;
 
 impl Walker {
     pub(super) fn table(&mut self, node: NodeRef<'_, Node>, tag: &Tag) {
-        let mut layout = Layout::default();
-        let (mut top, mut header_rows, mut has_names, mut has_several) = (0, 0, false, false);
+        let mut layout = DocumentTable::default();
+        let mut top = 0;
+        let mut header_rows = 0;
+        let mut has_header_cells = false;
+        let mut has_multi_cell_row = false;
         let mut groups: Vec<_> = self.shown_children(node);
         groups.sort_by_key(|(_, group)| (group.name() != "thead", group.name() == "tfoot"));
         let has_head = groups.first().is_some_and(|(_, group)| group.name() == "thead");
@@ -26,12 +29,14 @@ impl Walker {
             }
             let rows = self.shown_children(group);
             let end = top + rows.len() as u32;
-            // For each column, the first row that no cell from above reaches into.
+            // For each column, the first row that is not covered by a cell from a row above.
             let mut free_from: Vec<u32> = Vec::new();
             for (row, row_tag) in rows {
                 let outer = self.is_struck;
                 self.is_struck |= [tag, group_tag, row_tag].into_iter().any(is_struck);
-                let (mut left, mut is_names, mut filled) = (0, true, 0);
+                let mut left = 0;
+                let mut is_all_header_cells = true;
+                let mut filled = 0;
                 for (cell, tag) in self
                     .shown_children(row)
                     .into_iter()
@@ -46,32 +51,35 @@ impl Walker {
                     free_from.resize(free_from.len().max(right), 0);
                     free_from[left..right].fill(area.bottom + 1);
                     let content = if is_hidden(tag) { Vec::new() } else { self.elements(cell) };
-                    has_names |= tag.name() == "th";
-                    is_names &= tag.name() == "th" || content.is_empty();
+                    has_header_cells |= tag.name() == "th";
+                    is_all_header_cells &= tag.name() == "th" || content.is_empty();
                     filled += usize::from(!content.is_empty());
                     layout.cells.push((area, content));
                     left = right;
                 }
                 self.is_struck = outer;
-                // Below the names, a row with one `th` heads a group of rows.
-                let is_header = match has_head {
-                    true => group_tag.name() == "thead",
-                    false => is_names && (filled > 1 || !has_several),
+                // After the column names, a row with a single `th` is a heading for a group of
+                // rows.
+                let is_header = if has_head {
+                    group_tag.name() == "thead"
+                } else {
+                    is_all_header_cells && (filled > 1 || !has_multi_cell_row)
                 };
-                has_several |= filled > 1;
+                has_multi_cell_row |= filled > 1;
                 header_rows += u32::from(header_rows == top && is_header);
                 top += 1;
             }
         }
-        layout.header_rows = (has_names || header_rows > 0)
-            .then_some(header_rows as usize)
-            .filter(|&rows| rows < top as usize);
+        if (has_header_cells || header_rows > 0) && header_rows < top {
+            layout.header_rows = Some(header_rows as usize);
+        }
         let mut contents = layout.cells.iter().flat_map(|(_, content)| content);
-        let frames_table =
-            !has_names && contents.any(|element| matches!(element, Element::Table(_)));
-        match frames_table || matches!(tag.attr("role"), Some("presentation" | "none")) {
-            true => layout.dissolve(&mut self.out),
-            false => layout.push_to(&mut self.out),
+        let wraps_table =
+            !has_header_cells && contents.any(|element| matches!(element, Element::Table(_)));
+        if wraps_table || matches!(tag.attr("role"), Some("presentation" | "none")) {
+            layout.flatten_into(&mut self.out);
+        } else {
+            layout.push_to(&mut self.out);
         }
     }
 
@@ -82,7 +90,7 @@ impl Walker {
         let tags = parent.children().filter_map(|node| Some((node, node.value().as_element()?)));
         let is_content = |tag: &Tag| !is_never_shown(tag.name()) && tag.name() != "colgroup";
         tags.filter(|(node, tag)| {
-            is_content(tag) && (self.is_shown(*node, tag) || keeps_its_place(tag))
+            is_content(tag) && (self.is_shown(*node, tag) || keeps_its_column(tag))
         })
         .collect()
     }

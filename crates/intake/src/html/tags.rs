@@ -1,12 +1,12 @@
-//! What single elements are and show.
+//! Classifies individual HTML elements and extracts the text that they display.
 
 use ego_tree::NodeRef;
 use scraper::Node;
 use scraper::node::Element as Tag;
 
-use crate::inline::{Look, finished, marked};
+use crate::inline::{TextStyle, finish_markup, format_operand};
 
-pub(super) fn is(node: NodeRef<'_, Node>, name: &str) -> bool {
+pub(super) fn is_element(node: NodeRef<'_, Node>, name: &str) -> bool {
     node.value().as_element().is_some_and(|tag| tag.name() == name)
 }
 
@@ -14,7 +14,7 @@ pub(super) fn number<T: std::str::FromStr>(tag: &Tag, name: &str) -> Option<T> {
     tag.attr(name)?.trim().parse().ok()
 }
 
-/// What a form's field shows.
+/// Returns the text that an `<input>` element displays.
 pub(super) fn field(tag: &Tag) -> &str {
     match tag.attr("type").unwrap_or_default().to_ascii_lowercase().as_str() {
         "checkbox" | "radio" => tag.attr("checked").map_or("☐", |_| "☒"),
@@ -23,20 +23,22 @@ pub(super) fn field(tag: &Tag) -> &str {
     }
 }
 
-/// What is chosen in a `select`. A drop-down with no choice shows its first option, and a list shows none.
-pub(super) fn chosen(node: NodeRef<'_, Node>, tag: &Tag) -> String {
-    let options = || node.descendants().filter(|one| is(*one, "option"));
-    let mut selected = options()
-        .filter(|one| one.value().as_element().is_some_and(|tag| tag.attr("selected").is_some()));
+/// Returns the selected options of a `<select>`. If none is selected, a drop-down displays its
+/// first option and a multi-select list displays nothing.
+pub(super) fn selected_options(node: NodeRef<'_, Node>, tag: &Tag) -> String {
+    let options = || node.descendants().filter(|option| is_element(*option, "option"));
+    let mut selected = options().filter(|option| {
+        option.value().as_element().is_some_and(|tag| tag.attr("selected").is_some())
+    });
     match tag.attr("multiple") {
-        Some(_) => Vec::from_iter(selected.map(source_text)).join(", "),
+        Some(_) => selected.map(source_text).collect::<Vec<_>>().join(", "),
         None => selected.next().or(options().next()).map(source_text).unwrap_or_default(),
     }
 }
 
-/// What an element that shows no words of its own is said to be.
+/// Returns the accessible label of an element that displays no text, such as an icon.
 pub(super) fn icon(node: NodeRef<'_, Node>, tag: &Tag) -> Option<String> {
-    let title = node.children().find(|child| is(*child, "title")).map(source_text);
+    let title = node.children().find(|child| is_element(*child, "title")).map(source_text);
     let label = tag.attr("aria-label").map(str::to_owned).or(title.clone())?;
     (source_text(node).trim() == title.unwrap_or_default().trim()).then_some(label)
 }
@@ -46,16 +48,17 @@ pub(super) fn is_struck(tag: &Tag) -> bool {
         || tag.attr("style").is_some_and(|style| style.contains("line-through"))
 }
 
-/// The text inside `root`, with its white space as it is.
+/// Returns the text inside `root`, preserving whitespace.
 pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
-    let (mut text, mut pending) = (String::new(), Vec::from_iter(root.children().rev()));
+    let mut text = String::new();
+    let mut pending: Vec<_> = root.children().rev().collect();
     while let Some(node) = pending.pop() {
         match node.value() {
-            Node::Text(words) => text.push_str(words),
+            Node::Text(push_words) => text.push_str(push_words),
             Node::Element(tag) if tag.name() == "br" => text.push('\n'),
             Node::Element(tag) if is_never_shown(tag.name()) || is_hidden(tag) => {}
             Node::Element(tag) if is_struck(tag) && !is_block(tag.name()) => {
-                Look { is_struck: true, is_raised: false }
+                TextStyle { is_struck: true, is_superscript: false }
                     .push(&mut text, |text| *text += &source_text(node));
             }
             Node::Element(tag) => {
@@ -67,10 +70,10 @@ pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
             _ => {}
         }
     }
-    finished(text)
+    finish_markup(text)
 }
 
-/// Whether the element itself says that it is hidden. Style sheets are not applied.
+/// Returns whether the element's attributes hide it. Style sheets are not applied.
 pub(super) fn is_hidden(tag: &Tag) -> bool {
     let hides = |rule: &str| {
         let rule = rule.replace(char::is_whitespace, "").to_ascii_lowercase();
@@ -79,7 +82,7 @@ pub(super) fn is_hidden(tag: &Tag) -> bool {
     if tag.name() == "dialog" && tag.attr("open").is_none() {
         return true;
     }
-    // A page may hide all of itself until its script has run.
+    // Some pages hide their whole body until a script has run, so ignore that.
     !matches!(tag.name(), "html" | "body")
         && tag.attrs().any(|(name, value)| match name {
             "hidden" => value != "until-found",
@@ -138,13 +141,13 @@ pub(super) fn is_block(name: &str) -> bool {
     )
 }
 
-/// Whether it is a cell that leaves a gap when it is hidden.
-pub(super) fn keeps_its_place(tag: &Tag) -> bool {
+/// Returns whether `tag` is a table cell that still occupies its column when it is hidden.
+pub(super) fn keeps_its_column(tag: &Tag) -> bool {
     matches!(tag.name(), "td" | "th")
         && tag.attr("style").is_some_and(|style| style.contains("visibility"))
 }
 
-/// MathML as a line of text, where `node` lies `depth` elements inside its formula.
+/// Converts MathML to a line of text. `depth` is the nesting level of `node` in the formula.
 pub(super) fn formula(node: NodeRef<'_, Node>, depth: usize) -> String {
     const MAX_DEPTH: usize = 64;
     let tag = match node.value() {
@@ -155,14 +158,18 @@ pub(super) fn formula(node: NodeRef<'_, Node>, depth: usize) -> String {
     let parts =
         node.children().map(|child| formula(child, depth + 1)).filter(|part| !part.is_empty());
     match (tag.name(), &parts.collect::<Vec<_>>()[..]) {
-        ("mfrac", [above, below]) => format!("({}{})", marked("", above), marked("/", below)),
-        ("msup" | "mover", [base, raised]) => format!("{base}{}", marked("^", raised)),
-        ("msub" | "munder", [base, low]) => format!("{base}{}", marked("_", low)),
-        ("msubsup" | "munderover", [base, low, raised]) => {
-            format!("{base}{}{}", marked("_", low), marked("^", raised))
+        ("mfrac", [above, below]) => {
+            format!("({}{})", format_operand("", above), format_operand("/", below))
         }
-        ("mroot", [base, degree]) => format!("{}^(1/{degree})", marked("", base)),
-        ("msqrt", parts) => marked("√", &parts.concat()),
+        ("msup" | "mover", [base, superscript]) => {
+            format!("{base}{}", format_operand("^", superscript))
+        }
+        ("msub" | "munder", [base, low]) => format!("{base}{}", format_operand("_", low)),
+        ("msubsup" | "munderover", [base, low, superscript]) => {
+            format!("{base}{}{}", format_operand("_", low), format_operand("^", superscript))
+        }
+        ("mroot", [base, degree]) => format!("{}^(1/{degree})", format_operand("", base)),
+        ("msqrt", parts) => format_operand("√", &parts.concat()),
         ("mtr", parts) => parts.join(", "),
         ("mtable", parts) => parts.join("; "),
         (_, parts) => parts.concat(),

@@ -1,7 +1,7 @@
-//! Whether an image's file holds anything but its pixels.
+//! Detects whether an image file contains anything other than pixels.
 //!
-//! Only what is known to be harmless counts as nothing. Metadata is never cut out of a file, which
-//! could miss some: an image that has any is encoded afresh from its pixels.
+//! Anything that is not known to be harmless counts as metadata. Stripping metadata in place could
+//! miss some, so an image that has any is re-encoded from its pixels.
 
 use std::io::Cursor;
 
@@ -9,53 +9,52 @@ use image::codecs::gif::GifDecoder;
 use image::{AnimationDecoder as _, ImageFormat};
 use memchr::memmem::find;
 
-pub(super) struct Survey {
+pub(super) struct FileTraits {
     pub(super) has_metadata: bool,
     pub(super) is_animated: bool,
     pub(super) is_lossy: bool,
 }
 
-pub(super) fn survey(bytes: &[u8], format: ImageFormat) -> Survey {
+pub(super) fn inspect(bytes: &[u8], format: ImageFormat) -> FileTraits {
     let has = |kinds: &[&[u8]], kind: &str| kinds.contains(&kind.as_bytes());
-    let has_other = |kinds: &[&[u8]], plain: &str| {
-        kinds.iter().any(|kind| !plain.split(',').any(|plain| plain.as_bytes() == *kind))
+    let has_other = |kinds: &[&[u8]], harmless: &str| {
+        kinds.iter().any(|kind| !harmless.split(',').any(|harmless| harmless.as_bytes() == *kind))
     };
     match format {
-        ImageFormat::Jpeg => Survey {
+        ImageFormat::Jpeg => FileTraits {
             has_metadata: is_bare_jpeg(bytes) != Some(true),
             is_animated: false,
             is_lossy: true,
         },
         ImageFormat::Png => {
             let kinds = chunks(&bytes[8..], |head| {
-                (
-                    &head[4..],
-                    12 + u64::from(u32::from_be_bytes([head[0], head[1], head[2], head[3]])),
-                )
+                let length = u32::from_be_bytes([head[0], head[1], head[2], head[3]]);
+                (&head[4..], 12 + u64::from(length))
             });
-            let plain = "IHDR,PLTE,IDAT,IEND,tRNS,gAMA,cHRM,sRGB,sBIT,bKGD,pHYs,acTL,fcTL,fdAT";
-            Survey {
-                has_metadata: has_other(&kinds, plain),
+            let harmless = "IHDR,PLTE,IDAT,IEND,tRNS,gAMA,cHRM,sRGB,sBIT,bKGD,pHYs,acTL,fcTL,fdAT";
+            FileTraits {
+                has_metadata: has_other(&kinds, harmless),
                 is_animated: has(&kinds, "acTL"),
                 is_lossy: false,
             }
         }
         ImageFormat::WebP => {
             let kinds = chunks(&bytes[12..], |head| {
-                (
-                    &head[..4],
-                    8 + u64::from(u32::from_le_bytes([head[4], head[5], head[6], head[7]]))
-                        .next_multiple_of(2),
-                )
+                let length = u32::from_le_bytes([head[4], head[5], head[6], head[7]]);
+                (&head[..4], 8 + u64::from(length).next_multiple_of(2))
             });
             let has_metadata = has_other(&kinds, "VP8 ,VP8L,VP8X,ALPH,ANIM,ANMF");
-            Survey { has_metadata, is_animated: has(&kinds, "ANIM"), is_lossy: has(&kinds, "VP8 ") }
+            FileTraits {
+                has_metadata,
+                is_animated: has(&kinds, "ANIM"),
+                is_lossy: has(&kinds, "VP8 "),
+            }
         }
         _ => {
             let frames =
                 GifDecoder::new(Cursor::new(bytes)).map(|gif| gif.into_frames().take(2).count());
             let has_metadata = find(bytes, b"XMP DataXMP").is_some();
-            Survey {
+            FileTraits {
                 has_metadata,
                 is_animated: frames.is_ok_and(|frames| frames > 1),
                 is_lossy: false,
@@ -64,8 +63,8 @@ pub(super) fn survey(bytes: &[u8], format: ImageFormat) -> Survey {
     }
 }
 
-/// The kind of each chunk, where `head` gives that and the whole length from its first 8 bytes.
-/// Bytes that are left over count as a chunk of no known kind.
+/// Returns the type of each PNG or WebP chunk. `head` reads a chunk's type and total length from
+/// its first 8 bytes. Trailing bytes count as a chunk of unknown type.
 fn chunks<'a>(mut rest: &'a [u8], head: impl Fn(&'a [u8; 8]) -> (&'a [u8], u64)) -> Vec<&'a [u8]> {
     let mut kinds = Vec::new();
     while !rest.is_empty() {
@@ -77,16 +76,18 @@ fn chunks<'a>(mut rest: &'a [u8], head: impl Fn(&'a [u8; 8]) -> (&'a [u8], u64))
     kinds
 }
 
+/// Returns whether a JPEG file has no metadata, or `None` if its segments cannot be parsed.
 fn is_bare_jpeg(bytes: &[u8]) -> Option<bool> {
     let mut rest = bytes.get(2..)?;
     loop {
         let [0xFF, marker, high, low, ..] = *rest else { return None };
         let length = usize::from(u16::from_be_bytes([high, low]));
         match marker {
-            // JFIF's and Adobe's headers at their plain sizes, frames, tables and the restart interval.
+            // Allow minimal JFIF and Adobe headers, frames, tables and the restart interval.
             0xE0 | 0xEE if length <= 16 => {}
             0xC0..=0xC4 | 0xDB | 0xDD => {}
-            // Scans hold FF only as a marker. Phones put more images, and video, after the last.
+            // In scan data, FF only starts a marker. Phones append more images and video after the
+            // last scan.
             0xDA => {
                 let mut markers =
                     memchr::memchr_iter(0xFF, rest).filter_map(|at| Some((at, *rest.get(at + 1)?)));

@@ -1,5 +1,5 @@
-//! Images. Reading one looks only at its header; the pixels are decoded when it is known to be sent,
-//! and at what size.
+//! Reads and prepares images. Reading parses only the header. The pixels are decoded later, once it
+//! is known that the image will be sent and at what size.
 
 mod metadata;
 mod pixels;
@@ -11,17 +11,17 @@ use image::metadata::Orientation;
 use image::{ImageDecoder as _, ImageError, ImageFormat, ImageReader};
 
 use crate::job::Job;
-use crate::watchdog::{contain, watch};
+use crate::watchdog::{catch_panics, run_with_timeout};
 
-/// With base64's third on top, this is the 5 MB that the strictest providers take.
+/// After base64 adds a third, this is the 5 MB limit of the strictest providers.
 const MAX_SENT_BYTES: usize = 3_750_000;
 
 struct Header {
     format: ImageFormat,
     orientation: Orientation,
-    /// Once it is upright.
+    /// The width and height after the EXIF orientation is applied.
     size: (u32, u32),
-    /// The size of its pixels as the decoder gives them.
+    /// The size of the decoded pixel buffer.
     decoded_bytes: u64,
 }
 
@@ -30,8 +30,9 @@ pub(crate) fn read(bytes: &[u8], job: &Job) -> Result<Image, Diagnostic> {
     Ok(Image { width, height, bytes: bytes.into() })
 }
 
-/// The image called `name`, upright, without metadata, and `size` pixels wide and high. A PNG or
-/// JPEG that is all that already stays as it is, once it has proved to decode.
+/// Prepares the image called `name` for sending: rotates it upright, removes its metadata and
+/// resizes it to `size`. A PNG or JPEG that needs none of this is decoded as a check, and is then
+/// returned unchanged.
 pub fn prepare(
     name: &str,
     image: &Image,
@@ -40,37 +41,38 @@ pub fn prepare(
 ) -> Result<Picture, Diagnostic> {
     let bytes = image.bytes.clone();
     let job = Job::new(name, limits);
-    let header = contain(&mut job.clone(), |job| Header::read(&bytes, job))?;
-    // The decoded pixels, a copy of them as RGBA, and what shrinking them takes.
-    let (width, height) = (u64::from(header.size.0), u64::from(header.size.1));
-    let half_shrunk = (u64::from(size.0) * height).max(u64::from(size.1) * width);
-    let memory = header.decoded_bytes + 4 * (width * height + half_shrunk);
+    let header = catch_panics(&mut job.clone(), |job| Header::read(&bytes, job))?;
+    // Reserve memory for the decoded pixels, an RGBA copy and the intermediate buffer for resizing.
+    let width = u64::from(header.size.0);
+    let height = u64::from(header.size.1);
+    let intermediate_pixels = (u64::from(size.0) * height).max(u64::from(size.1) * width);
+    let memory = header.decoded_bytes + 4 * (width * height + intermediate_pixels);
     job.reserve(usize::try_from(memory).unwrap_or(usize::MAX))?;
-    let prepared = watch(job, move |job| {
+    let prepared = run_with_timeout(job, move |job| {
         let damaged = |error: ImageError| damaged(job, "its pixels cannot be read", &error);
         let mut pixels =
-            pixels::decode(&bytes, header.format, header.turned(size)).map_err(damaged)?;
-        let found = metadata::survey(&bytes, header.format);
-        let mut changes = Vec::from_iter(
-            [
-                (
-                    header.orientation != Orientation::NoTransforms,
-                    Change::Turned { orientation: header.orientation.to_exif() },
-                ),
-                (size != header.size, Change::Resized { from: header.size, to: size }),
-                (found.has_metadata, Change::MetadataRemoved),
-                (found.is_animated, Change::FirstFrame),
-            ]
-            .into_iter()
-            .filter_map(|(applies, change)| applies.then_some(change)),
-        );
-        let is_taken_everywhere = matches!(header.format, ImageFormat::Png | ImageFormat::Jpeg);
-        if changes.is_empty() && is_taken_everywhere && bytes.len() <= MAX_SENT_BYTES {
+            pixels::decode(&bytes, header.format, header.oriented_size(size)).map_err(damaged)?;
+        let traits = metadata::inspect(&bytes, header.format);
+        let mut changes = Vec::new();
+        if header.orientation != Orientation::NoTransforms {
+            changes.push(Change::Turned { orientation: header.orientation.to_exif() });
+        }
+        if size != header.size {
+            changes.push(Change::Resized { from: header.size, to: size });
+        }
+        if traits.has_metadata {
+            changes.push(Change::MetadataRemoved);
+        }
+        if traits.is_animated {
+            changes.push(Change::FirstFrame);
+        }
+        let is_widely_supported = matches!(header.format, ImageFormat::Png | ImageFormat::Jpeg);
+        if changes.is_empty() && is_widely_supported && bytes.len() <= MAX_SENT_BYTES {
             return Ok(Picture { media_type: header.format.to_mime_type(), bytes, changes });
         }
         pixels.apply_orientation(header.orientation);
         let (format, encoded) =
-            pixels::encode(&pixels, found.is_lossy, MAX_SENT_BYTES).map_err(damaged)?;
+            pixels::encode(&pixels, traits.is_lossy, MAX_SENT_BYTES).map_err(damaged)?;
         if format != header.format {
             changes.push(Change::Converted { to: format.to_mime_type().into() });
         } else if changes.is_empty() {
@@ -87,7 +89,7 @@ impl Header {
             let format = image::guess_format(bytes)?;
             let mut decoder =
                 ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
-            // EXIF that cannot be read says nothing, and viewers show such an image as it is stored.
+            // Ignore unreadable EXIF data, as image viewers do.
             let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
             Ok(Self {
                 format,
@@ -98,7 +100,7 @@ impl Header {
         };
         let header = read()
             .map_err(|error| damaged(job, "no dimensions can be read from its header", &error))?;
-        let (width, height) = header.turned(header.size);
+        let (width, height) = header.oriented_size(header.size);
         if !(1..=job.limits.pixels).contains(&(u64::from(width) * u64::from(height))) {
             let message = format!(
                 "{}: its dimensions, {width}×{height}, are not within the limit of {} pixels",
@@ -111,8 +113,9 @@ impl Header {
         Ok(Self { size: (width, height), ..header })
     }
 
-    /// `size` as it is after the image's turn, or before it.
-    fn turned(&self, size: (u32, u32)) -> (u32, u32) {
+    /// Swaps the width and height in `size` if the EXIF orientation rotates the image by 90
+    /// degrees.
+    fn oriented_size(&self, size: (u32, u32)) -> (u32, u32) {
         if self.orientation.to_exif() >= 5 { (size.1, size.0) } else { size }
     }
 }

@@ -1,4 +1,4 @@
-//! Decoding, shrinking and encoding.
+//! Decodes, resizes and encodes pixels.
 
 use std::io::Cursor;
 
@@ -22,7 +22,8 @@ fn failure(format: ImageFormat, cause: &dyn std::fmt::Display) -> ImageError {
     ImageError::Decoding(DecodingError::new(format.into(), cause.to_string()))
 }
 
-/// The first frame as 8-bit RGB, or RGBA if some of it is transparent, at `size`.
+/// Decodes the first frame and resizes it to `size`. The result is 8-bit RGB, or RGBA if any pixel
+/// is transparent.
 pub(super) fn decode(
     bytes: &[u8],
     format: ImageFormat,
@@ -32,19 +33,17 @@ pub(super) fn decode(
         ImageFormat::Jpeg => jpeg(bytes, size).map_err(|error| failure(format, &error))?.into(),
         _ => {
             let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-            // The number of pixels has been checked against our own limit.
+            // The pixel count has already been checked against `limits.pixels`.
             reader.no_limits();
             reader.decode()?
         }
     };
-    let pixels: DynamicImage = match pixels.color().has_alpha() {
-        true => match pixels.into_rgba8() {
-            pixels if pixels.pixels().all(|pixel| pixel[3] == u8::MAX) => {
-                DynamicImage::from(pixels).into_rgb8().into()
-            }
-            pixels => pixels.into(),
-        },
-        false => pixels.into_rgb8().into(),
+    let pixels: DynamicImage = if pixels.color().has_alpha() {
+        let rgba = pixels.into_rgba8();
+        let is_opaque = rgba.pixels().all(|pixel| pixel[3] == u8::MAX);
+        if is_opaque { DynamicImage::from(rgba).into_rgb8().into() } else { rgba.into() }
+    } else {
+        pixels.into_rgb8().into()
     };
     if (pixels.width(), pixels.height()) == size {
         return Ok(pixels);
@@ -52,16 +51,17 @@ pub(super) fn decode(
     resize(&pixels, size).map_err(|error| failure(format, &error))
 }
 
-type Fault = Box<dyn std::error::Error>;
+type BoxError = Box<dyn std::error::Error>;
 
-/// A JPEG can be decoded at a half, a quarter or an eighth of its size for a share of the work.
-fn jpeg(bytes: &[u8], (width, height): (u32, u32)) -> Result<RgbImage, Fault> {
+/// Decodes a JPEG at the smallest scale (1/8, 1/4, 1/2 or full) that is at least the given size.
+/// Smaller scales are faster to decode.
+fn jpeg(bytes: &[u8], (width, height): (u32, u32)) -> Result<RgbImage, BoxError> {
     let options = DecoderOptions::default()
         .jpeg_set_out_colorspace(ColorSpace::RGB)
         .set_max_width(usize::MAX)
         .set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
-    // Otherwise a file that was cut short gives grey for the rest, and no error.
+    // Without this, a truncated file decodes with no error and the missing part is gray.
     decoder.set_incremental_mode(true);
     decoder.decode_headers()?;
     let is_enough = |&scale: &JpegScale| {
@@ -78,13 +78,13 @@ fn jpeg(bytes: &[u8], (width, height): (u32, u32)) -> Result<RgbImage, Fault> {
         .ok_or("its colours are not understood")?)
 }
 
-fn resize(pixels: &DynamicImage, (width, height): (u32, u32)) -> Result<DynamicImage, Fault> {
-    // The untyped entry point would compile the filters for thirteen kinds of pixel, which takes minutes.
+fn resize(pixels: &DynamicImage, (width, height): (u32, u32)) -> Result<DynamicImage, BoxError> {
+    // The untyped API would compile the filters for thirteen pixel types, which takes minutes.
     fn bytes<P: PixelTrait>(
         pixels: &DynamicImage,
         width: u32,
         height: u32,
-    ) -> Result<Vec<u8>, Fault> {
+    ) -> Result<Vec<u8>, BoxError> {
         let source =
             TypedImageRef::<P>::from_buffer(pixels.width(), pixels.height(), pixels.as_bytes())?;
         let mut bytes = vec![0; width as usize * height as usize * size_of::<P>()];
@@ -94,17 +94,18 @@ fn resize(pixels: &DynamicImage, (width, height): (u32, u32)) -> Result<DynamicI
         Resizer::new().resize_typed(&source, &mut target, &options)?;
         Ok(bytes)
     }
-    let resized = match pixels.color().has_alpha() {
-        true => RgbaImage::from_raw(width, height, bytes::<U8x4>(pixels, width, height)?)
-            .map(DynamicImage::from),
-        false => RgbImage::from_raw(width, height, bytes::<U8x3>(pixels, width, height)?)
-            .map(DynamicImage::from),
+    let resized = if pixels.color().has_alpha() {
+        RgbaImage::from_raw(width, height, bytes::<U8x4>(pixels, width, height)?)
+            .map(DynamicImage::from)
+    } else {
+        RgbImage::from_raw(width, height, bytes::<U8x3>(pixels, width, height)?)
+            .map(DynamicImage::from)
     };
     Ok(resized.ok_or("it cannot be resized")?)
 }
 
-/// A photo as JPEG. Anything else as PNG, which keeps a screenshot's text sharp, if that is within
-/// `max_bytes`.
+/// Encodes an opaque photo as JPEG. Any other image is encoded as PNG, which keeps the text in
+/// screenshots sharp, unless the PNG would exceed `max_bytes`.
 pub(super) fn encode(
     pixels: &DynamicImage,
     is_photo: bool,

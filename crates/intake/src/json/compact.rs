@@ -1,5 +1,6 @@
-//! Rewrites valid JSON as a model reads it best, in one pass: no spaces between tokens, and `中`
-//! for `\u4e2d`. Numbers, the order of keys and repeated keys stay as they are.
+//! Rewrites valid JSON in one pass into the form that a model reads best, with no whitespace
+//! between tokens and with `中` in place of `\u4e2d`. Numbers, key order and duplicate keys are
+//! preserved.
 
 use std::borrow::Cow;
 
@@ -7,16 +8,18 @@ use cuecard_core::json_string_length;
 
 pub(super) struct Compacted {
     pub(super) text: String,
-    /// A key that one object has twice, in its quotes.
+    /// The first key found twice in one object, including its quotes.
     pub(super) repeated_key: Option<String>,
 }
 
-/// Compacts `json`, which is valid, unless it is nested more than `max_depth` deep.
+/// Compacts `json`, which must be valid. Returns `None` if it is nested deeper than `max_depth`.
 pub(super) fn compact(json: &str, max_depth: usize) -> Option<Compacted> {
     let mut text = String::with_capacity(json.len());
     let mut repeated_key = None;
-    // The keys of all open objects, and where those of each open list or object begin.
-    let (mut keys, mut open) = (Vec::new(), Vec::new());
+    // `keys` holds the keys of all open objects. `open` holds, for each open list or object, the
+    // index in `keys` at which its keys begin.
+    let mut keys = Vec::new();
+    let mut open = Vec::new();
     let mut last_string = Cow::Borrowed("");
     let mut rest = json;
     while let Some(&byte) = rest.as_bytes().first() {
@@ -25,7 +28,7 @@ pub(super) fn compact(json: &str, max_depth: usize) -> Option<Compacted> {
         rest = after;
         match byte {
             b' ' | b'\t' | b'\n' | b'\r' => continue,
-            b'"' => last_string = readable(token),
+            b'"' => last_string = unescape(token),
             b':' => keys.push(std::mem::take(&mut last_string)),
             b'[' | b'{' if open.len() == max_depth => return None,
             b'[' | b'{' => open.push(keys.len()),
@@ -44,8 +47,9 @@ pub(super) fn compact(json: &str, max_depth: usize) -> Option<Compacted> {
     Some(Compacted { text, repeated_key })
 }
 
-/// A string with only the escapes that JSON needs. Half a surrogate pair has no other spelling.
-fn readable(string: &str) -> Cow<'_, str> {
+/// Removes unnecessary escapes from a JSON string. A string with an unpaired surrogate is
+/// unchanged, since that can only be written as an escape.
+fn unescape(string: &str) -> Cow<'_, str> {
     if !string.contains("\\u") {
         return string.into();
     }

@@ -1,4 +1,4 @@
-//! Cuts compact JSON into chunks along its structure, each named by its path.
+//! Splits compact JSON into chunks along its structure. Each chunk is located by its JSON path.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,18 +14,18 @@ use crate::Grain;
 use crate::job::Job;
 use crate::text::{CHUNK_BYTES, push_parts};
 
-/// Every chunk repeats its path, so an object whose members' paths would be longer is not opened.
+/// Every chunk repeats its path, so an object is not split if a member's path would exceed this.
 const PATH_BYTES: usize = 256;
 
-/// An item of a list that is no longer than this is not worth a locator of its own.
+/// A list item up to this size is too small for its own locator, and is grouped with its neighbors.
 const TINY_BYTES: usize = 6;
 
-/// As much of the text before a value as the guard reads for its name.
+/// The amount of text before a value that the guardrails read to find the value's key.
 const LEAD_IN_BYTES: usize = 96;
 
-/// Cuts one document into chunks.
+/// Splits one document into chunks.
 pub(super) struct Splitter<'a> {
-    /// The whole of it. Every piece of JSON that is passed around here is a slice of this.
+    /// The whole document. All JSON text passed between these methods is a slice of it.
     pub(super) document: &'a str,
     pub(super) grain: Grain<'a>,
     pub(super) out: Vec<Passage>,
@@ -33,15 +33,20 @@ pub(super) struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// Adds the chunks of `json`, the value at `path`, which is not an object in a list.
+    /// Adds the chunks for `json`, the value at `path`. Objects in lists are handled by
+    /// [`Members`].
     pub(super) fn split(&mut self, json: &str, path: &str) -> Result<(), Diagnostic> {
         match self.grain {
             Grain::Records(keys) if has_key(json, keys) => {
                 if json.contains('[') {
                     // A parsed value takes many times the size of its text.
-                    self.job.spend(if json.len() > RECORD_BYTES { 8 * json.len() } else { 0 })?;
+                    self.job.charge_bytes(if json.len() > RECORD_BYTES {
+                        8 * json.len()
+                    } else {
+                        0
+                    })?;
                     if serde_json::from_str(json).is_ok_and(|value| lists_have_key(&value, keys)) {
-                        return Err(self.unclear_rows(path));
+                        return Err(self.ambiguous_rows_error(path));
                     }
                 }
                 self.push(json, json, path, true)
@@ -54,11 +59,13 @@ impl Splitter<'_> {
         }
     }
 
-    /// The error for an object that has a filter's key, as do the objects in a list inside it.
+    /// Builds the error for an object that has a filter's key and contains a list of objects that
+    /// have it too.
     ///
-    /// It may be an envelope, as in `{"status": "ok", "orders": [{"status": "open"}]}`, or one record
-    /// with its parts. Either guess would let through what the filter is there to keep out.
-    fn unclear_rows(&self, path: &str) -> Diagnostic {
+    /// The object may be an envelope, as in `{"status": "ok", "orders": [{"status": "open"}]}`, or
+    /// one record with nested parts. A wrong guess would include data that the filter should
+    /// exclude.
+    fn ambiguous_rows_error(&self, path: &str) -> Diagnostic {
         let message = format!(
             "{}: it is unclear what a row is, since both `{path}` and the objects in a list inside it \
              have a key that `where` tests",
@@ -68,7 +75,7 @@ impl Splitter<'_> {
             .hint("give the rows as a JSON list, or as JSON Lines")
     }
 
-    /// Adds `json` as the chunk at `path`. In the document, it starts where the slice `start` does.
+    /// Adds `json` as the chunk at `path`. The slice `start` gives its position in the document.
     fn push(
         &mut self,
         json: &str,
@@ -79,7 +86,7 @@ impl Splitter<'_> {
         let before = &self.document[..start.as_ptr().addr() - self.document.as_ptr().addr()];
         let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LEAD_IN_BYTES))..];
         let lead_in = near.rsplit(',').next().unwrap_or_default().into();
-        self.job.spend(size_of::<Passage>() + path.len())?;
+        self.job.charge_bytes(size_of::<Passage>() + path.len())?;
         let whole = Passage { lead_in, ..Passage::at(Locator::Path(path.to_owned())) };
         if is_record {
             push_record(&mut self.out, whole, json, self.grain);
@@ -89,7 +96,8 @@ impl Splitter<'_> {
         Ok(())
     }
 
-    /// Adds the members of a list or an object, and says whether `json` was one that can be opened.
+    /// Adds the members of a list or an object as chunks. Returns `false` if `json` cannot be
+    /// split.
     fn open(&mut self, json: &str, path: &str) -> Result<bool, Diagnostic> {
         let before = self.out.len();
         let mut failure = None;
@@ -97,23 +105,27 @@ impl Splitter<'_> {
         if serde_json::Deserializer::from_str(json).deserialize_any(members).is_err() {
             self.out.truncate(before);
         }
-        failure.map_or(Ok(self.out.len() > before), Err)
+        match failure {
+            Some(error) => Err(error),
+            None => Ok(self.out.len() > before),
+        }
     }
 }
 
-fn is_among(own: &str, keys: &[String]) -> bool {
-    keys.iter().any(|key| is_same_column(own, key))
+fn is_among(candidate: &str, keys: &[String]) -> bool {
+    keys.iter().any(|key| is_same_column(candidate, key))
 }
 
 /// Whether `json` is an object with one of `keys`.
 fn has_key(json: &str, keys: &[String]) -> bool {
     let members = || serde_json::from_str::<BTreeMap<String, IgnoredAny>>(json).unwrap_or_default();
-    json.starts_with('{') && members().keys().any(|own| is_among(own, keys))
+    json.starts_with('{') && members().keys().any(|candidate| is_among(candidate, keys))
 }
 
 fn lists_have_key(value: &Value, keys: &[String]) -> bool {
     let is_record = |item: &Value| {
-        item.as_object().is_some_and(|object| object.keys().any(|own| is_among(own, keys)))
+        item.as_object()
+            .is_some_and(|object| object.keys().any(|candidate| is_among(candidate, keys)))
     };
     match value {
         Value::Array(items) => {
@@ -124,15 +136,16 @@ fn lists_have_key(value: &Value, keys: &[String]) -> bool {
     }
 }
 
+/// A serde visitor that passes each member of a list or an object to the splitter.
 struct Members<'a, 'd> {
     path: &'a str,
     splitter: &'a mut Splitter<'d>,
-    /// Why the visit was broken off, where that is to be reported.
+    /// The error that stopped the visit, if it should be reported to the user.
     failure: &'a mut Option<Diagnostic>,
 }
 
 impl Members<'_, '_> {
-    /// Breaks the visit off if `outcome` is an error.
+    /// Stops the visit if `outcome` is an error, and saves that error.
     fn check<E: de::Error>(&mut self, outcome: Result<(), Diagnostic>) -> Result<(), E> {
         outcome.map_err(|failure| {
             *self.failure = Some(failure);
@@ -140,9 +153,10 @@ impl Members<'_, '_> {
         })
     }
 
-    /// Adds a run of small items, the last of which lies before index `end`, as one slice.
+    /// Adds a run of small list items as one chunk. `end` is the index after the last item.
     fn flush<E: de::Error>(&mut self, run: &mut Vec<&str>, end: usize) -> Result<(), E> {
-        let (path, start) = (self.path, end - run.len());
+        let path = self.path;
+        let start = end - run.len();
         let (path, json) = match run[..] {
             [] => return Ok(()),
             [only] => (format!("{path}[{start}]"), only.to_owned()),
@@ -178,7 +192,9 @@ impl<'de> Visitor<'de> for Members<'_, '_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
-        let (mut run, mut run_bytes, mut index) = (Vec::new(), 1, 0);
+        let mut run = Vec::new();
+        let mut run_bytes = 1;
+        let mut index = 0;
         while let Some(item) = items.next_element::<&RawValue>()? {
             let json = item.get();
             let is_small = json.len() <= TINY_BYTES || !json.starts_with(['{', '[']);
@@ -201,9 +217,10 @@ impl<'de> Visitor<'de> for Members<'_, '_> {
         let mut seen: HashMap<String, usize> = HashMap::default();
         while let Some((key, value)) = members.next_entry::<String, &RawValue>()? {
             let is_word = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_');
-            let mut path = match is_word {
-                true => format!("{}.{key}", self.path),
-                false => format!("{}[{}]", self.path, Value::from(key.as_str())),
+            let mut path = if is_word {
+                format!("{}.{key}", self.path)
+            } else {
+                format!("{}[{}]", self.path, Value::from(key.as_str()))
             };
             if path.len() > PATH_BYTES {
                 return Err(de::Error::custom("the path is too long"));

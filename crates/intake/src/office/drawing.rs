@@ -1,4 +1,4 @@
-//! What Word and PowerPoint draw alike: the text of shapes, charts and SmartArt.
+//! Extracts text from the shapes, charts and SmartArt that Word and PowerPoint share (DrawingML).
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::math;
 use super::package::{Package, Relationships};
 use super::xml::{Tag, Xml};
-use crate::inline::{Look, finished};
+use crate::inline::{TextStyle, finish_markup};
 use crate::job::Job;
 
-/// The text of each chart and diagram that a part refers to, by the name of its own part.
+/// The text of each chart and diagram that a part refers to, keyed by the graphic's part name.
 pub(super) struct Graphics<'a> {
     relationships: &'a Relationships,
     texts: HashMap<&'a str, String>,
@@ -33,49 +33,52 @@ impl<'a> Graphics<'a> {
         Ok(Self { relationships, texts })
     }
 
-    /// The text of the chart or diagram that `tag` places, if it does. Each is given once.
+    /// Returns the text of the chart or diagram that `tag` refers to. Each is returned only once.
     pub(super) fn take(&mut self, tag: &Tag<'_>) -> Option<String> {
         let id = tag.relationship(if tag.name() == "chart" { "id" } else { "dm" })?;
         self.texts.remove(self.relationships.by_id(&id)?).filter(|text| !text.is_empty())
     }
 }
 
-/// What stands for a picture that has a description.
+/// Returns the placeholder for a picture, if it has a description.
 pub(super) fn picture(properties: &Tag<'_>) -> Option<String> {
     crate::inline::picture(&properties.get("descr")?)
 }
 
-/// The paragraphs inside `parent`, a line each, indented by their levels.
+/// Returns the paragraphs inside `parent`, one per line and indented by level.
 pub(super) fn paragraphs(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     let mut lines = Vec::new();
     while let Some(paragraph) = xml.find(parent, "p") {
-        let (mut text, mut level, mut look) = (String::new(), 0, Look::default());
+        let mut text = String::new();
+        let mut level = 0;
+        let mut text_style = TextStyle::default();
         while let Some(tag) = xml.descendant(&paragraph) {
             match tag.name() {
                 "pPr" => level = tag.parsed("lvl").unwrap_or(0).min(8),
-                "r" | "fld" => look = Look::default(),
+                "r" | "fld" => text_style = TextStyle::default(),
                 "rPr" => {
-                    look = Look {
-                        is_raised: tag.parsed("baseline").is_some_and(|shift: i32| shift > 0),
+                    text_style = TextStyle {
+                        is_superscript: tag.parsed("baseline").is_some_and(|shift: i32| shift > 0),
                         is_struck: tag.get("strike").is_some_and(|kind| kind != "noStrike"),
                     }
                 }
-                "t" => look.push(&mut text, |text| xml.push_text(&tag, text)),
+                "t" => text_style.push(&mut text, |text| xml.push_text(&tag, text)),
                 "br" => text.push('\n'),
                 "oMath" => text += &math::linear(xml, &tag),
                 _ => {}
             }
         }
         if !text.trim().is_empty() {
-            lines.push("  ".repeat(level) + finished(text).trim());
+            lines.push("  ".repeat(level) + finish_markup(text).trim());
         }
     }
     lines.join("\n")
 }
 
-/// A chart as its titles, and a line for each series: `Sales: Q1 = 12; Q2 = 15`.
+/// Formats a chart as its titles and one line per series, such as `Sales: Q1 = 12; Q2 = 15`.
 fn chart(xml: &mut Xml<'_>, root: &Tag<'_>) -> String {
-    let (mut titles, mut lines) = (Vec::new(), Vec::new());
+    let mut titles = Vec::new();
+    let mut lines = Vec::new();
     while let Some(tag) = xml.descendant(root) {
         match tag.name() {
             "title" => titles.push(paragraphs(xml, &tag)),
@@ -88,7 +91,9 @@ fn chart(xml: &mut Xml<'_>, root: &Tag<'_>) -> String {
 }
 
 fn series(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
-    let [mut name, mut labels, mut values]: [BTreeMap<u32, String>; 3] = Default::default();
+    let mut name = BTreeMap::new();
+    let mut labels = BTreeMap::new();
+    let mut values = BTreeMap::new();
     while let Some(tag) = xml.child(parent) {
         match tag.name() {
             "tx" => name = points(xml, &tag),
@@ -105,12 +110,14 @@ fn series(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     name.pop_first().map_or(points.clone(), |(_, name)| format!("{name}: {points}"))
 }
 
-/// The values that a chart keeps of its workbook's cells, by their positions.
+/// Reads the values that a chart has cached from its workbook, keyed by index.
 fn points(xml: &mut Xml<'_>, parent: &Tag<'_>) -> BTreeMap<u32, String> {
     let mut points = BTreeMap::<u32, String>::new();
-    // Labels may have levels, the innermost first. An outer one holds until the next.
-    let (mut outer, mut levels) = (BTreeMap::new(), 0);
-    let (mut index, mut format) = (0, None);
+    // Labels may have several levels, innermost first. An outer label applies until the next one.
+    let mut outer = BTreeMap::new();
+    let mut levels = 0;
+    let mut index = 0;
+    let mut format = None;
     while let Some(tag) = xml.descendant(parent) {
         match tag.name() {
             "formatCode" => format = Some(super::workbook::Format::parse(&xml.text(&tag))),
@@ -123,7 +130,8 @@ fn points(xml: &mut Xml<'_>, parent: &Tag<'_>) -> BTreeMap<u32, String> {
                 let stored = xml.text(&tag);
                 let shown =
                     format.as_ref().map_or(stored.clone(), |format| format.show(&stored, false));
-                if levels > 1 { &mut outer } else { &mut points }.insert(index, shown);
+                let target = if levels > 1 { &mut outer } else { &mut points };
+                target.insert(index, shown);
             }
             _ => {}
         }
@@ -132,6 +140,7 @@ fn points(xml: &mut Xml<'_>, parent: &Tag<'_>) -> BTreeMap<u32, String> {
     points
 }
 
+/// Prefixes each label with the name of the group that it belongs to.
 fn prefix(labels: &mut BTreeMap<u32, String>, groups: &BTreeMap<u32, String>) {
     for (index, label) in labels {
         if let Some((_, group)) = groups.range(..=index).next_back() {

@@ -1,13 +1,15 @@
-//! An Office equation as a line of text, such as `((a+b)/2)` or `x^2`. Run together, its symbols
-//! would say something else.
+//! Converts an Office equation to a line of text, such as `((a+b)/2)` or `x^2`. Simply
+//! concatenating its symbols would change its meaning.
 
 use super::xml::{Tag, Xml};
-use crate::inline::marked;
+use crate::inline::format_operand;
 
 pub(super) fn linear(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     let mut parts = Vec::new();
-    // What the element's properties say of its operator and brackets.
-    let (mut sign, mut open, mut close) = (None, None, None);
+    // The operator and brackets, if the element's properties specify them.
+    let mut sign = None;
+    let mut open = None;
+    let mut close = None;
     while let Some(tag) = xml.child(parent) {
         match tag.name() {
             "t" => parts.push(xml.text(&tag)),
@@ -23,25 +25,31 @@ pub(super) fn linear(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
                     }
                 }
             }
-            "sup" => parts.push(marked("^", &linear(xml, &tag))),
-            "sub" | "lim" => parts.push(marked("_", &linear(xml, &tag))),
-            "den" => parts.push(marked("/", &linear(xml, &tag))),
-            "num" => parts.push(marked("", &linear(xml, &tag))),
+            "sup" => parts.push(format_operand("^", &linear(xml, &tag))),
+            "sub" | "lim" => parts.push(format_operand("_", &linear(xml, &tag))),
+            "den" => parts.push(format_operand("/", &linear(xml, &tag))),
+            "num" => parts.push(format_operand("", &linear(xml, &tag))),
             _ => parts.push(linear(xml, &tag)),
         }
     }
-    let or = |given: Option<String>, usual: &str| given.unwrap_or_else(|| usual.to_owned());
+    let or_default =
+        |given: Option<String>, default: &str| given.unwrap_or_else(|| default.to_owned());
     match (parent.name(), &parts[..]) {
-        ("d", _) => [or(open, "("), parts.join(&or(sign, "|")), or(close, ")")].concat(),
-        ("nary", [limits @ .., body]) => format!("{}{} {body}", or(sign, "∫"), limits.concat()),
-        ("rad", [degree @ .., body]) if degree.concat().is_empty() => marked("√", body),
-        ("rad", [degree, body]) => format!("{}^(1/{degree})", marked("", body)),
-        ("acc", _) => parts.concat() + &or(sign, "\u{302}"),
-        ("bar", _) => marked("¯", &parts.concat()),
+        ("d", _) => {
+            [or_default(open, "("), parts.join(&or_default(sign, "|")), or_default(close, ")")]
+                .concat()
+        }
+        ("nary", [limits @ .., body]) => {
+            format!("{}{} {body}", or_default(sign, "∫"), limits.concat())
+        }
+        ("rad", [degree @ .., body]) if degree.concat().is_empty() => format_operand("√", body),
+        ("rad", [degree, body]) => format!("{}^(1/{degree})", format_operand("", body)),
+        ("acc", _) => parts.concat() + &or_default(sign, "\u{302}"),
+        ("bar", _) => format_operand("¯", &parts.concat()),
         ("f", [above, below]) if sign.as_deref() == Some("noBar") => {
             format!("{above} choose {}", below.trim_start_matches('/'))
         }
-        // Or 2½ would be 21/2.
+        // Without the parentheses, 2½ would become 21/2.
         ("f", _) => format!("({})", parts.concat()),
         ("func", _) => parts.join(" "),
         ("mr", _) => parts.join(", "),

@@ -1,7 +1,7 @@
-//! Office files: Word, PowerPoint and workbooks. All but the old XLS are zip archives of XML parts.
+//! Parses Word, PowerPoint and spreadsheet files. All except XLS are zip archives of XML parts.
 //!
-//! The walkers are our own because the all-in-one readers drop what cuecard is for: where a text is,
-//! how a number was typed, and what was passed over.
+//! These parsers are custom because general-purpose libraries discard information that cuecard
+//! needs: the location of each text, the format of each number, and what was skipped.
 
 pub(crate) mod docx;
 mod drawing;

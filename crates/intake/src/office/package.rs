@@ -1,4 +1,4 @@
-//! The zip archive of an Office file, and the relationships that lead from one part to the next.
+//! Reads the zip archive of an Office file: its parts (the files in it) and their relationships.
 
 use std::io::{Cursor, Read as _};
 
@@ -13,12 +13,13 @@ use crate::{File, decode};
 
 pub(crate) struct Package<'a> {
     archive: ZipArchive<Cursor<&'a [u8]>>,
-    /// The position of each part, by its name in lower case: that is how Office matches them.
+    /// The archive index of each part, keyed by lower-case name because Office ignores case.
     parts: HashMap<String, usize>,
+    /// The total number of bytes decompressed so far.
     unzipped: u64,
 }
 
-/// What one part refers to, in file order.
+/// The references from one part to other parts, in file order.
 #[derive(Default)]
 pub(super) struct Relationships {
     all: Vec<Relationship>,
@@ -26,7 +27,7 @@ pub(super) struct Relationships {
 }
 
 struct Relationship {
-    /// The last word of its type, such as `styles`.
+    /// The last segment of the relationship's type URI, such as `styles`.
     kind: String,
     part: String,
 }
@@ -37,7 +38,10 @@ impl Relationships {
     }
 
     pub(super) fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a str> {
-        self.all.iter().filter(move |one| one.kind == kind).map(|one| &*one.part)
+        self.all
+            .iter()
+            .filter(move |relationship| relationship.kind == kind)
+            .map(|relationship| &*relationship.part)
     }
 }
 
@@ -67,9 +71,9 @@ impl<'a> Package<'a> {
         if self.unzipped > job.limits.unzipped_bytes {
             return Err(job.too_large());
         }
-        // Its text, and what is made of that.
+        // Reserve memory for the part's text and for the content parsed from it.
         job.reserve(2 * size as usize)?;
-        // The stated size may be a lie, so one byte more is asked for and no more than that.
+        // The declared size may be wrong, so read at most one extra byte to detect that.
         let mut bytes = Vec::with_capacity(size as usize + 1);
         match entry.take(size + 1).read_to_end(&mut bytes) {
             Ok(read) if read as u64 == size => Ok(bytes),
@@ -78,7 +82,7 @@ impl<'a> Package<'a> {
         }
     }
 
-    /// What `walk` makes of the XML of `part`, given its root element.
+    /// Parses `part` as XML, calls `walk` with its root element, and returns the result.
     pub(super) fn read<T>(
         &mut self,
         part: &str,
@@ -86,21 +90,21 @@ impl<'a> Package<'a> {
         walk: impl FnOnce(&mut Xml<'_>, &Tag<'_>, &mut Job) -> T,
     ) -> Result<T, Diagnostic> {
         let bytes = self.bytes(part, job)?;
-        let text =
-            decode(&File::new(part, &bytes)).map_err(|refusal| job.damaged(refusal.message))?;
+        let text = decode(&File::new(part, &bytes)).map_err(|error| job.damaged(error.message))?;
         let mut xml = Xml::new(&text);
-        let made = xml.root().map(|root| {
-            let made = walk(&mut xml, &root, job);
+        let result = xml.root().map(|root| {
+            let result = walk(&mut xml, &root, job);
             xml.skip(&root);
-            made
+            result
         });
-        match (made, xml.fault) {
-            (Some(made), None) => Ok(made),
-            (_, fault) => Err(job.damaged(format!("{part}: {}", fault.unwrap_or_default()))),
+        match (result, xml.error) {
+            (Some(result), None) => Ok(result),
+            (_, error) => Err(job.damaged(format!("{part}: {}", error.unwrap_or_default()))),
         }
     }
 
-    /// The like of [`Self::read`] for the first part of `kind`, which need not exist.
+    /// Calls [`Self::read`] on the first related part of `kind`, or returns the default value if
+    /// there is none.
     pub(super) fn read_related<T: Default>(
         &mut self,
         relationships: &Relationships,
@@ -117,8 +121,8 @@ impl<'a> Package<'a> {
         part: &str,
         job: &mut Job,
     ) -> Result<Relationships, Diagnostic> {
-        let (folder, name) = part.split_at(part.rfind('/').map_or(0, |slash| slash + 1));
-        let list = format!("{folder}_rels/{name}.rels");
+        let (dir, name) = part.split_at(part.rfind('/').map_or(0, |slash| slash + 1));
+        let list = format!("{dir}_rels/{name}.rels");
         if !self.has(&list) {
             return Ok(Relationships::default());
         }
@@ -129,7 +133,7 @@ impl<'a> Package<'a> {
                     ["Id", "Type", "Target"].map(|name| tag.get(name).unwrap_or_default());
                 let kind = kind.rsplit('/').next().unwrap_or_default().to_owned();
                 let is_outside = tag.get("TargetMode").is_some_and(|mode| mode == "External");
-                let part = if is_outside { target.into_owned() } else { resolve(folder, &target) };
+                let part = if is_outside { target.into_owned() } else { resolve(dir, &target) };
                 found.by_id.insert(id.into_owned(), found.all.len());
                 found.all.push(Relationship { kind, part });
             }
@@ -137,12 +141,12 @@ impl<'a> Package<'a> {
         })
     }
 
-    /// The name of the part that is the document itself, if it is an Office Open XML file.
+    /// Returns the name of the main document part, if this is an Office Open XML file.
     pub(crate) fn main_part(&mut self, job: &mut Job) -> Result<Option<String>, Diagnostic> {
         Ok(self.relationships("", job)?.of_kind("officeDocument").next().map(str::to_owned))
     }
 
-    /// The main part's name and its relationships.
+    /// Returns the main part's name and its relationships.
     pub(super) fn main(&mut self, job: &mut Job) -> Result<(String, Relationships), Diagnostic> {
         let main = self.main_part(job)?.ok_or_else(|| job.damaged("it has no main part"))?;
         let relationships = self.relationships(&main, job)?;
@@ -150,13 +154,16 @@ impl<'a> Package<'a> {
     }
 }
 
-fn resolve(folder: &str, target: &str) -> String {
-    let base = if target.starts_with('/') { "" } else { folder };
+/// Resolves a relationship's `target` to a part name, relative to the directory `dir`.
+fn resolve(dir: &str, target: &str) -> String {
+    let base = if target.starts_with('/') { "" } else { dir };
     let mut path = Vec::new();
     for step in base.split('/').chain(target.split(['/', '\\'])) {
         match step {
             "" | "." => {}
-            ".." => drop(path.pop()),
+            ".." => {
+                path.pop();
+            }
             name => path.push(name),
         }
     }

@@ -1,4 +1,4 @@
-//! PowerPoint: a chunk for each slide, with its title first and the speaker's notes last.
+//! Parses PowerPoint files into one chunk per slide, with the title first and speaker notes last.
 
 use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, format_list};
 use hayro_interpret::kurbo::{Affine, Point};
@@ -8,24 +8,27 @@ use super::package::Package;
 use super::xml::{Tag, Xml};
 use crate::grid::{Area, Grid};
 use crate::job::Job;
-use crate::text::{Trail, push_parts};
+use crate::text::{HeadingPath, push_parts};
 
-/// A shape with fewer bytes than this is a label or a figure.
+/// A shape with fewer bytes of text than this is treated as a label or a number.
 const LABEL_BYTES: usize = 60;
 
-/// Shapes whose tops differ by less than this are side by side: 2 mm, in Office's units.
-const IN_LINE: u64 = 72_000;
+/// Shapes whose top edges differ by less than this are in one row. It is 2 mm in Office's units.
+const ROW_TOLERANCE: u64 = 72_000;
 
 pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
     let (main, parts) = package.main(job)?;
-    // The names of the parts say nothing of the order, once slides have been moved.
+    // Part names do not reflect the slide order once slides have been moved.
     let ids = package.read(&main, job, |xml, root, _| {
         let slides = std::iter::from_fn(|| xml.find(root, "sldId"));
         slides.filter_map(|slide| slide.relationship("id")).collect::<Vec<_>>()
     })?;
     let mut hidden_shapes = 0;
-    let (mut passages, mut hidden, mut comments, mut pictures) = (Vec::new(), Vec::new(), 0, 0);
+    let mut passages = Vec::new();
+    let mut hidden = Vec::new();
+    let mut comments = 0;
+    let mut pictures = 0;
     for (id, number) in ids.iter().zip(1..) {
         let part =
             parts.by_id(id).ok_or_else(|| job.damaged(format!("slide {number} is missing")))?;
@@ -41,26 +44,35 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
             hidden: 0,
         };
         package.read(part, job, |xml, root, _| {
-            hidden.extend((root.flag("show") == Some(false)).then_some(number));
+            if root.flag("show") == Some(false) {
+                hidden.push(number);
+            }
             slide.shapes(xml, root, Affine::IDENTITY);
         })?;
         hidden_shapes += slide.hidden;
         let notes =
             package.read_related(&related, "notesSlide", job, |xml, root, _| notes(xml, root))?;
 
-        let (mut trail, mut texts) = (Trail::default(), in_rows(slide.texts, slide.labels));
+        let mut heading_path = HeadingPath::default();
+        let mut texts = join_label_rows(slide.texts, slide.labels);
         if !slide.title.is_empty() {
-            trail.enter(1, &slide.title);
+            heading_path.enter(1, &slide.title);
             texts.insert(0, format!("# {}", slide.title));
         }
-        texts.extend((!notes.is_empty()).then(|| format!("Notes: {notes}")));
+        if !notes.is_empty() {
+            texts.push(format!("Notes: {notes}"));
+        }
         if texts.is_empty() {
-            job.unread_pages.extend((slide.pictures > 0).then_some(number));
+            if slide.pictures > 0 {
+                job.unread_pages.push(number);
+            }
             continue;
         }
         pictures += slide.pictures;
-        let whole =
-            Passage { headings: trail.titles().to_vec(), ..Passage::at(Locator::Slide(number)) };
+        let whole = Passage {
+            headings: heading_path.titles().to_vec(),
+            ..Passage::at(Locator::Slide(number))
+        };
         push_parts(&mut passages, whole, &texts.join("\n\n"));
     }
     if !hidden.is_empty() {
@@ -69,9 +81,9 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
             format!("hidden slides are read too: {}", format_list(&hidden)),
         );
     }
-    job.left_out(hidden_shapes, "hidden shapes are");
-    job.left_out(pictures, "pictures are");
-    job.left_out(comments, "reviewers' comments on slides are");
+    job.warn_omitted(hidden_shapes, "hidden shapes are");
+    job.warn_omitted(pictures, "pictures are");
+    job.warn_omitted(comments, "reviewers' comments on slides are");
     Ok(vec![Block::Passages(passages)])
 }
 
@@ -79,21 +91,32 @@ struct Slide<'a> {
     graphics: Graphics<'a>,
     title: String,
     texts: Vec<String>,
-    /// The top, the left and the position among `texts` of each shape that is a few words.
-    labels: Vec<(i64, i64, usize)>,
+    labels: Vec<Label>,
     pictures: usize,
     hidden: usize,
 }
 
+/// The position of a shape that has only a few words.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Label {
+    top: i64,
+    left: i64,
+    /// The index of the shape's text in [`Slide::texts`].
+    index: usize,
+}
+
 impl Slide<'_> {
-    /// Reads the shapes in the order in which PowerPoint itself reads them aloud. `frame` gives their places on the slide.
+    /// Reads the shapes in PowerPoint's reading order. `frame` maps their coordinates to the
+    /// slide's.
     fn shapes(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>, mut frame: Affine) {
         while let Some(tag) = xml.descendant(parent) {
             match tag.name() {
                 "grpSp" | "graphicFrame" => self.shapes(xml, &tag, frame),
                 "grpSpPr" => frame *= group_frame(xml, &tag),
                 "nvGrpSpPr" | "nvGraphicFramePr"
-                    if xml.child(&tag).is_some_and(|own| own.flag("hidden") == Some(true)) =>
+                    if xml
+                        .child(&tag)
+                        .is_some_and(|properties| properties.flag("hidden") == Some(true)) =>
                 {
                     self.hidden += 1;
                     xml.skip(parent);
@@ -109,26 +132,33 @@ impl Slide<'_> {
                         self.title = text.replace('\n', " ");
                     }
                     Shape { text, corner, .. } => {
-                        let corner =
-                            corner.filter(|_| text.len() < LABEL_BYTES && !text.contains('\n'));
-                        self.labels.extend(
-                            corner
-                                .map(|corner| frame * corner)
-                                .map(|Point { x, y }| (y as i64, x as i64, self.texts.len())),
-                        );
+                        if let Some(corner) = corner
+                            && text.len() < LABEL_BYTES
+                            && !text.contains('\n')
+                        {
+                            let Point { x, y } = frame * corner;
+                            let index = self.texts.len();
+                            self.labels.push(Label { top: y as i64, left: x as i64, index });
+                        }
                         self.texts.push(text);
                     }
                 },
                 "pic" => match xml.find(&tag, "cNvPr") {
-                    Some(own) if own.flag("hidden") == Some(true) => self.hidden += 1,
-                    own => {
+                    Some(properties) if properties.flag("hidden") == Some(true) => self.hidden += 1,
+                    properties => {
                         self.pictures += 1;
-                        self.texts.extend(own.as_ref().and_then(drawing::picture));
+                        if let Some(placeholder) = properties.as_ref().and_then(drawing::picture) {
+                            self.texts.push(placeholder);
+                        }
                     }
                 },
                 "tbl" => self.texts.push(table(xml, &tag)),
-                "chart" | "relIds" => self.texts.extend(self.graphics.take(&tag)),
-                // The same shape again, for older programs.
+                "chart" | "relIds" => {
+                    if let Some(graphic) = self.graphics.take(&tag) {
+                        self.texts.push(graphic);
+                    }
+                }
+                // This is a copy of the same shape for older programs.
                 "Fallback" => xml.skip(&tag),
                 _ => {}
             }
@@ -136,17 +166,20 @@ impl Slide<'_> {
     }
 }
 
-/// `texts`, with those `labels` that stand side by side as lines. A figure and its caption are often
-/// shapes of their own, made in any order.
-fn in_rows(mut texts: Vec<String>, mut labels: Vec<(i64, i64, usize)>) -> Vec<String> {
+/// Joins the `texts` of `labels` that are side by side into lines. A number and its caption are
+/// often separate shapes, created in any order.
+fn join_label_rows(mut texts: Vec<String>, mut labels: Vec<Label>) -> Vec<String> {
     labels.sort_unstable();
-    let rows = labels.chunk_by_mut(|a, b| a.0.abs_diff(b.0) < IN_LINE).filter(|row| row.len() > 1);
-    let (mut lines, mut first) = (Vec::new(), usize::MAX);
+    let rows = labels
+        .chunk_by_mut(|a, b| a.top.abs_diff(b.top) < ROW_TOLERANCE)
+        .filter(|row| row.len() > 1);
+    let mut lines = Vec::new();
+    let mut first = usize::MAX;
     for row in rows {
-        row.sort_unstable_by_key(|(_, left, _)| *left);
-        first = row.iter().map(|(.., position)| *position).fold(first, usize::min);
+        row.sort_unstable_by_key(|label| label.left);
+        first = row.iter().map(|label| label.index).fold(first, usize::min);
         let cells: Vec<String> =
-            row.iter().map(|(.., position)| std::mem::take(&mut texts[*position])).collect();
+            row.iter().map(|label| std::mem::take(&mut texts[label.index])).collect();
         lines.push(cells.join(" | "));
     }
     if let Some(slot) = texts.get_mut(first) {
@@ -158,10 +191,10 @@ fn in_rows(mut texts: Vec<String>, mut labels: Vec<(i64, i64, usize)>) -> Vec<St
 
 #[derive(Default)]
 struct Shape {
-    /// What kind of placeholder it is, if any.
+    /// The placeholder type, or empty if the shape is not a placeholder.
     kind: String,
     text: String,
-    /// Its top and left, unless it has them from the layout.
+    /// The top-left corner, unless the shape inherits its position from the slide layout.
     corner: Option<Point>,
     is_hidden: bool,
 }
@@ -182,9 +215,11 @@ fn shape(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Shape {
     shape
 }
 
-/// From the places of a group's shapes to those around it. They keep their own when the group is moved or stretched.
+/// Returns the transform from a group's coordinates to its parent's. Shapes keep their original
+/// coordinates when their group is moved or stretched.
 fn group_frame(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Affine {
-    let [mut outer, mut inner] = [Affine::IDENTITY; 2];
+    let mut outer = Affine::IDENTITY;
+    let mut inner = Affine::IDENTITY;
     while let Some(tag) = xml.descendant(parent) {
         let frame = if tag.name().starts_with("ch") { &mut inner } else { &mut outer };
         match (tag.parsed("x").zip(tag.parsed("y")), tag.parsed("cx").zip(tag.parsed("cy"))) {
@@ -200,16 +235,16 @@ fn group_frame(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Affine {
 
 fn notes(xml: &mut Xml<'_>, root: &Tag<'_>) -> String {
     let shapes = std::iter::from_fn(|| xml.find(root, "sp").map(|tag| shape(xml, &tag)));
-    let spoken =
+    let note_shapes =
         shapes.filter(|shape| matches!(&*shape.kind, "body" | "") && !shape.text.is_empty());
-    spoken.map(|shape| shape.text).collect::<Vec<_>>().join("\n")
+    note_shapes.map(|shape| shape.text).collect::<Vec<_>>().join("\n")
 }
 
 fn table(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     let mut grid = Grid::default();
     for row in 0.. {
         let Some(tag) = xml.find(parent, "tr") else { break };
-        // The cells that a merged one covers are there too, so counting gives the column.
+        // Cells covered by a merged cell are also present, so counting cells gives the column.
         for column in 0.. {
             let Some(cell) = xml.find(&tag, "tc") else { break };
             let span = |name| cell.parsed(name).unwrap_or(1);

@@ -1,7 +1,7 @@
-//! A pull reader for XML parts that lets a walker be written as plain recursion.
+//! An XML pull parser whose callers can be written as plain recursive functions.
 //!
-//! Names are matched without their prefix. The first fault ends every loop and is given at the end,
-//! so that walkers need not pass errors up.
+//! Names are matched without their namespace prefix. The first error ends all iteration and is
+//! stored in [`Xml::error`], so callers do not need to propagate errors.
 
 use std::borrow::Cow;
 
@@ -10,16 +10,16 @@ use quick_xml::events::attributes::Attribute;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-/// Far deeper than tables in text boxes in tables go, and shallow enough for the stack.
+/// The nesting limit. It is far deeper than real documents need, and shallow enough for the stack.
 const MAX_DEPTH: usize = 1024;
 
 pub(super) struct Xml<'a> {
     reader: Reader<&'a [u8]>,
     depth: usize,
-    pub(super) fault: Option<String>,
+    pub(super) error: Option<String>,
 }
 
-/// An element that has been opened.
+/// The start tag of an element.
 pub(super) struct Tag<'a> {
     start: BytesStart<'a>,
     depth: usize,
@@ -29,19 +29,19 @@ impl<'a> Xml<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         let mut reader = Reader::from_str(text);
         reader.config_mut().expand_empty_elements = true;
-        Self { reader, depth: 0, fault: None }
+        Self { reader, depth: 0, error: None }
     }
 
-    /// The next event inside `parent`; none once that has ended.
+    /// Returns the next event inside the element at depth `parent`, or `None` once that has ended.
     fn event(&mut self, parent: usize) -> Option<Event<'a>> {
-        if self.depth < parent || self.fault.is_some() {
+        if self.depth < parent || self.error.is_some() {
             return None;
         }
-        let fault = match self.reader.read_event() {
+        let message = match self.reader.read_event() {
             Ok(Event::Start(_)) if self.depth == MAX_DEPTH => {
-                format!("its elements lie over {MAX_DEPTH} deep")
+                format!("elements are nested more than {MAX_DEPTH} levels deep")
             }
-            Ok(Event::Eof) => "it ends early".to_owned(),
+            Ok(Event::Eof) => "unexpected end of file".to_owned(),
             Err(error) => error.to_string(),
             Ok(event) => {
                 self.depth += usize::from(matches!(event, Event::Start(_)));
@@ -49,11 +49,11 @@ impl<'a> Xml<'a> {
                 return Some(event);
             }
         };
-        self.fault = Some(fault);
+        self.error = Some(message);
         None
     }
 
-    #[inline(never)] // Inlining it makes workbooks a tenth slower to read.
+    #[inline(never)] // Inlining this makes reading workbooks 10% slower.
     fn element(&mut self, parent: usize, deepest: usize) -> Option<Tag<'a>> {
         loop {
             match self.event(parent)? {
@@ -69,27 +69,27 @@ impl<'a> Xml<'a> {
         self.element(0, 1)
     }
 
-    /// The next element directly inside `parent`. What is left of the one before is passed over.
+    /// Returns the next direct child of `parent`, skipping the rest of the previous child.
     pub(super) fn child(&mut self, parent: &Tag<'_>) -> Option<Tag<'a>> {
         self.element(parent.depth, parent.depth + 1)
     }
 
-    /// The next element at any depth inside `parent`.
+    /// Returns the next element at any depth inside `parent`.
     pub(super) fn descendant(&mut self, parent: &Tag<'_>) -> Option<Tag<'a>> {
         self.element(parent.depth, usize::MAX)
     }
 
-    /// The next element called `name` at any depth inside `parent`.
+    /// Returns the next element called `name` at any depth inside `parent`.
     pub(super) fn find(&mut self, parent: &Tag<'_>, name: &str) -> Option<Tag<'a>> {
         std::iter::from_fn(|| self.descendant(parent)).find(|tag| tag.name() == name)
     }
 
-    /// Passes over what is left of `tag`.
+    /// Skips the remaining content of `tag`.
     pub(super) fn skip(&mut self, tag: &Tag<'_>) {
         while self.event(tag.depth).is_some() {}
     }
 
-    /// Adds text to `out` up to the next element inside `parent`, and gives that.
+    /// Appends text to `out` up to the next element inside `parent`, and returns that element.
     pub(super) fn text_until_element(
         &mut self,
         parent: &Tag<'_>,
@@ -104,7 +104,7 @@ impl<'a> Xml<'a> {
                     match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
                         (Ok(Some(character)), _) => out.push(character),
                         (_, Some(text)) => out.push_str(text),
-                        _ => self.fault = Some(format!("`&{};` is no character", &*name)),
+                        _ => self.error = Some(format!("unknown entity `&{};`", &*name)),
                     }
                 }
                 _ => {}
@@ -112,7 +112,7 @@ impl<'a> Xml<'a> {
         }
     }
 
-    /// Adds all the text that is left inside `tag` to `out`.
+    /// Appends all the remaining text inside `tag` to `out`.
     pub(super) fn push_text(&mut self, tag: &Tag<'_>, out: &mut String) {
         while self.text_until_element(tag, out).is_some() {}
     }
@@ -136,11 +136,12 @@ impl Tag<'_> {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<Cow<'_, str>> {
-        let found = self.attributes().find(|one| one.key.local_name().into_inner() == name)?;
+        let found =
+            self.attributes().find(|attribute| attribute.key.local_name().into_inner() == name)?;
         found.normalized_value(XmlVersion::Implicit1_0).ok()
     }
 
-    /// The like of [`Self::get`] for several attributes, in one pass.
+    /// Returns the values of several attributes, in one pass.
     pub(super) fn get_all<const N: usize>(&self, names: [&str; N]) -> [Option<Cow<'_, str>>; N] {
         let mut values = [const { None }; N];
         for attribute in self.attributes() {
@@ -156,16 +157,17 @@ impl Tag<'_> {
         self.get(name)?.parse().ok()
     }
 
-    /// Whether the attribute `name` says yes; none if it is absent.
+    /// Returns the value of the boolean attribute `name`, or `None` if it is absent.
     pub(super) fn flag(&self, name: &str) -> Option<bool> {
         self.get(name).map(|value| matches!(&*value, "1" | "true" | "on"))
     }
 
-    /// The relationship that the prefixed attribute `name` refers to, such as `r:id` beside `id`.
+    /// Returns the relationship ID in the prefixed attribute `name`. This finds `r:id` even if the
+    /// element also has an `id`.
     pub(super) fn relationship(&self, name: &str) -> Option<String> {
-        let is_it = |one: &Attribute<'_>| {
-            one.key.prefix().is_some() && one.key.local_name().into_inner() == name
+        let is_match = |attribute: &Attribute<'_>| {
+            attribute.key.prefix().is_some() && attribute.key.local_name().into_inner() == name
         };
-        self.attributes().find(is_it).map(|one| one.value.into_owned())
+        self.attributes().find(is_match).map(|attribute| attribute.value.into_owned())
     }
 }

@@ -1,98 +1,111 @@
-//! Cuts a page into regions that are each read from top to bottom, in the order of reading.
+//! Splits a page into regions in reading order. Each region is read from top to bottom.
 //!
-//! A page is cut at a gutter only where there is running text on both sides. A table has gutters too,
-//! and cutting there would part each value from its row.
+//! A page is split at a gutter (the vertical gap between columns) only if there is running text on
+//! both sides. Tables have gutters too, and splitting there would separate values from their rows.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::fragments::Fragment;
 
-/// A fragment of this many ems is running text rather than a cell.
-const TEXT: f32 = 6.0;
+/// A fragment wider than this many ems is running text rather than a table cell.
+const MIN_TEXT_EMS: f32 = 6.0;
 
-/// More cuts than a newspaper needs.
+/// The limit on recursive splits, which is more than a newspaper layout needs.
 const MAX_DEPTH: usize = 6;
 
-/// The commonest left edges, of which this many are tried.
-const GUTTERS: usize = 4;
+/// The number of most common left edges that are tried as gutters.
+const MAX_GUTTERS: usize = 4;
 
-/// A fragment with its position in the order of drawing.
+/// A fragment and its index in drawing order.
 type Numbered = (usize, Fragment);
 
-/// The regions of `fragments`. Within each, they stay in the order of drawing.
+/// Groups `fragments` into regions. Within each region, they stay in drawing order.
 pub(super) fn in_reading_order(fragments: Vec<Fragment>) -> Vec<Vec<Fragment>> {
     let mut numbered: Vec<Numbered> = fragments.into_iter().enumerate().collect();
     numbered.sort_by(|a, b| a.1.y.total_cmp(&b.1.y));
     let mut regions = Vec::new();
-    cut(numbered, 0, &mut regions);
+    split_regions(numbered, 0, &mut regions);
     regions
 }
 
 /// Adds the regions of `all`, which is sorted from top to bottom.
-fn cut(mut all: Vec<Numbered>, depth: usize, regions: &mut Vec<Vec<Fragment>>) {
-    let with_bands =
-        |gutter: f32| Some((gutter, bands(&all, gutter))).filter(|(_, bands)| !bands.is_empty());
+fn split_regions(mut all: Vec<Numbered>, depth: usize, regions: &mut Vec<Vec<Fragment>>) {
+    let with_bands = |gutter: f32| {
+        let bands = bands(&all, gutter);
+        (!bands.is_empty()).then_some((gutter, bands))
+    };
     let found =
         if depth < MAX_DEPTH { gutters(&all).into_iter().find_map(with_bands) } else { None };
     let Some((gutter, bands)) = found else {
         all.sort_by_key(|(number, _)| *number);
-        return regions
-            .extend((!all.is_empty()).then(|| all.into_iter().map(|(_, one)| one).collect()));
+        if !all.is_empty() {
+            regions.push(all.into_iter().map(|(_, fragment)| fragment).collect());
+        }
+        return;
     };
-    let (mut rest, mut done) = (all.into_iter(), 0);
+    let mut rest = all.into_iter();
+    let mut done = 0;
     for band in bands {
-        cut(rest.by_ref().take(band.start - done).collect(), depth + 1, regions);
-        let (left, right) = rest.by_ref().take(band.len()).partition(|(_, one)| one.left < gutter);
-        cut(left, depth + 1, regions);
-        cut(right, depth + 1, regions);
+        split_regions(rest.by_ref().take(band.start - done).collect(), depth + 1, regions);
+        let (left, right) =
+            rest.by_ref().take(band.len()).partition(|(_, fragment)| fragment.left < gutter);
+        split_regions(left, depth + 1, regions);
+        split_regions(right, depth + 1, regions);
         done = band.end;
     }
-    cut(rest.collect(), depth + 1, regions);
+    split_regions(rest.collect(), depth + 1, regions);
 }
 
-/// Positions just left of where several lines of text start, the likeliest first.
+/// Returns candidate gutters, most likely first. Each is just left of where several lines start.
 fn gutters(all: &[Numbered]) -> Vec<f32> {
-    let margin = all.iter().map(|(_, one)| one.left).fold(f32::INFINITY, f32::min);
+    let margin = all.iter().map(|(_, fragment)| fragment.left).fold(f32::INFINITY, f32::min);
     let mut edges = BTreeMap::<i32, usize>::new();
-    for (_, one) in
-        all.iter().filter(|(_, one)| one.ems() > TEXT && one.left > margin + TEXT * one.size)
-    {
-        *edges.entry(one.left.round() as i32).or_default() += 1;
+    for (_, fragment) in all.iter().filter(|(_, fragment)| {
+        fragment.ems() > MIN_TEXT_EMS && fragment.left > margin + MIN_TEXT_EMS * fragment.size
+    }) {
+        *edges.entry(fragment.left.round() as i32).or_default() += 1;
     }
     let mut edges: Vec<_> = edges.into_iter().filter(|(_, lines)| *lines > 1).collect();
     edges.sort_by_key(|(_, lines)| std::cmp::Reverse(*lines));
     // Punctuation hangs a little into the margin.
-    edges.into_iter().take(GUTTERS).map(|(edge, _)| edge as f32 - 4.0).collect()
+    edges.into_iter().take(MAX_GUTTERS).map(|(edge, _)| edge as f32 - 4.0).collect()
 }
 
-/// The stretches of `all` that nothing crosses `gutter` in, and that are set in columns.
+/// Returns the ranges of `all` that are laid out in columns, with no fragment crossing `gutter`.
 fn bands(all: &[Numbered], gutter: f32) -> Vec<Range<usize>> {
-    let (mut found, mut start) = (Vec::new(), 0);
-    for band in all.split(|(_, one)| one.left < gutter && one.right > gutter) {
-        let whole = is_columns(band, gutter).then(|| std::iter::once(0..band.len()).collect());
-        let inside = whole.unwrap_or_else(|| stretches(band, gutter));
+    let mut found = Vec::new();
+    let mut start = 0;
+    for band in all.split(|(_, fragment)| fragment.left < gutter && fragment.right > gutter) {
+        let inside = if is_columns(band, gutter) {
+            std::iter::once(0..band.len()).collect()
+        } else {
+            column_ranges(band, gutter)
+        };
         found.extend(inside.into_iter().map(|range| start + range.start..start + range.end));
         start += band.len() + 1;
     }
     found
 }
 
-/// The columns in a `band` that also holds other things, such as a table. They are where a run of
-/// lines was drawn on the left, and then one beside it on the right.
-fn stretches(band: &[Numbered], gutter: f32) -> Vec<Range<usize>> {
+/// Finds the two-column ranges in a `band` that also has other content, such as a table. They are
+/// where a run of lines was drawn on the left, followed by a run beside it on the right.
+fn column_ranges(band: &[Numbered], gutter: f32) -> Vec<Range<usize>> {
     let mut drawn: Vec<&Numbered> = band.iter().collect();
     drawn.sort_by_key(|(number, _)| *number);
     let is_one_run = |a: &&Numbered, b: &&Numbered| (a.1.left < gutter) == (b.1.left < gutter);
     let runs: Vec<&[&Numbered]> = drawn.chunk_by(is_one_run).collect();
     let mut found: Vec<Range<usize>> = Vec::new();
     for pair in runs.windows(2).filter(|pair| pair[1].len() > 2 && pair[0][0].1.left < gutter) {
-        let (first, ends) = (&pair[1][0].1, [pair[0], pair[1]].map(|run| run[run.len() - 1].1.y));
-        let position = |y: f32| band.partition_point(|(_, one)| one.y < y);
+        let first = &pair[1][0].1;
+        let ends = [pair[0], pair[1]].map(|run| run[run.len() - 1].1.y);
+        let position = |y: f32| band.partition_point(|(_, fragment)| fragment.y < y);
         let range =
             position(first.y - first.size / 2.0)..position(ends[0].max(ends[1]) + first.size / 2.0);
         let is_apart = found.last().is_none_or(|last| last.end <= range.start);
-        if is_apart && band.get(range.clone()).is_some_and(|stretch| is_columns(stretch, gutter)) {
+        if is_apart
+            && band.get(range.clone()).is_some_and(|fragments| is_columns(fragments, gutter))
+        {
             found.push(range);
         }
     }
@@ -101,7 +114,7 @@ fn stretches(band: &[Numbered], gutter: f32) -> Vec<Range<usize>> {
 
 fn is_columns(band: &[Numbered], gutter: f32) -> bool {
     let (left, right): (Vec<&Fragment>, Vec<_>) =
-        band.iter().map(|(_, one)| one).partition(|one| one.left < gutter);
+        band.iter().map(|(_, fragment)| fragment).partition(|fragment| fragment.left < gutter);
     if !is_text(&left)
         || !is_text(&right)
         || left[0].y >= right[right.len() - 1].y
@@ -109,32 +122,37 @@ fn is_columns(band: &[Numbered], gutter: f32) -> bool {
     {
         return false;
     }
-    let mut sides: Vec<_> = band.iter().map(|(number, one)| (*number, one.left < gutter)).collect();
+    let mut sides: Vec<_> =
+        band.iter().map(|(number, fragment)| (*number, fragment.left < gutter)).collect();
     sides.sort_unstable();
     let switches = sides.windows(2).filter(|pair| pair[0].1 != pair[1].1).count();
-    // Nearly every program draws one column and then the next, and a table row by row. A few draw
-    // columns line by line as well, and then only the look of the lines tells the two apart.
+    // Nearly every program draws text one column at a time, and tables one row at a time. A few
+    // draw columns line by line too, and then only the shape of the lines distinguishes them.
     switches <= (band.len() / 12).clamp(1, 5)
         || (switches * 2 > band.len() && is_filled(&left) && is_filled(&right))
 }
 
 /// Whether most of `side` is running text, and not cells or the labels of a form.
 fn is_text(side: &[&Fragment]) -> bool {
-    let is_line = |one: &&&Fragment| {
-        one.ems() > TEXT
-            && !one.text.ends_with([':', '：'])
-            && (one.ems() > 2.0 * TEXT || one.text.contains(char::is_alphabetic))
+    let is_line = |fragment: &&&Fragment| {
+        fragment.ems() > MIN_TEXT_EMS
+            && !fragment.text.ends_with([':', '：'])
+            && (fragment.ems() > 2.0 * MIN_TEXT_EMS || fragment.text.contains(char::is_alphabetic))
     };
-    let bytes = |one: &&Fragment| one.text.len();
+    let bytes = |fragment: &&Fragment| fragment.text.len();
     side.iter().filter(is_line).count() > 1
         && 3 * side.iter().filter(is_line).map(bytes).sum::<usize>()
             > 2 * side.iter().map(bytes).sum::<usize>()
 }
 
-/// Whether `side` is lines that lie close together and run to one margin, as wrapped text does.
+/// Returns whether the lines in `side` are closely spaced and fill the column, as wrapped text
+/// does.
 fn is_filled(side: &[&Fragment]) -> bool {
-    let widest = side.iter().map(|one| one.ems()).fold(0.0, f32::max);
-    let full = side.iter().filter(|one| one.ems() > (0.7 * widest).max(1.5 * TEXT)).count();
+    let widest = side.iter().map(|fragment| fragment.ems()).fold(0.0, f32::max);
+    let full = side
+        .iter()
+        .filter(|fragment| fragment.ems() > (0.7 * widest).max(1.5 * MIN_TEXT_EMS))
+        .count();
     let close = side.windows(2).filter(|pair| pair[1].y - pair[0].y < 1.65 * pair[0].size).count();
     full > 2 && 3 * full >= 2 * side.len() && 3 * close >= 2 * (side.len() - 1)
 }

@@ -1,5 +1,5 @@
-//! What a form's fields hold, where drawing them does not give it as text: a tick, a choice from a
-//! list, or an answer that was saved without its appearance, or with one that is out of date.
+//! Reads the values of form fields that rendering does not produce as text: check boxes, list
+//! selections, and values whose appearance stream is missing or out of date.
 
 use hayro_interpret::RectExt as _;
 use hayro_interpret::kurbo::Rect;
@@ -16,9 +16,9 @@ const PUSH_BUTTON: u32 = 1 << 16;
 const DROP_DOWN: u32 = 1 << 17;
 
 /// PDFDocEncoding from 0x80 to 0xA0, where it differs from Latin-1 (annex D.2).
-const OWN_CHARACTERS: &str = "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\u{fffd}€";
+const PDF_DOC_CHARACTERS: &str = "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\u{fffd}€";
 
-/// Whether the program that filled the form left it to the viewer to draw the answers.
+/// Returns whether the form asks the viewer to regenerate the appearance of its fields.
 pub(super) fn is_stale(page: &Page<'_>) -> bool {
     let form = page
         .xref()
@@ -27,25 +27,28 @@ pub(super) fn is_stale(page: &Page<'_>) -> bool {
     form.and_then(|form| form.get(NEED_APPEARANCES)) == Some(true)
 }
 
-/// Each such field's place on `page`, and its text.
-pub(super) fn answers(page: &Page<'_>, is_stale: bool) -> Vec<(Rect, String)> {
+/// Returns the rectangle and text of each field on `page` whose value is not rendered as text.
+pub(super) fn field_values(page: &Page<'_>, is_stale: bool) -> Vec<(Rect, String)> {
     let annotations = page.raw().get::<Array<'_>>(ANNOTS).unwrap_or_default();
-    annotations.filter_iter::<Dict<'_>>().filter_map(|widget| answer(&widget, is_stale)).collect()
+    annotations
+        .filter_iter::<Dict<'_>>()
+        .filter_map(|widget| field_value(&widget, is_stale))
+        .collect()
 }
 
-fn answer(widget: &Dict<'_>, is_stale: bool) -> Option<(Rect, String)> {
+fn field_value(widget: &Dict<'_>, is_stale: bool) -> Option<(Rect, String)> {
     let parent = widget.get::<Dict<'_>>(PARENT);
     let owner = |key: &[u8]| {
-        [Some(widget), parent.as_ref()].into_iter().flatten().find(|one| one.contains_key(key))
+        [Some(widget), parent.as_ref()].into_iter().flatten().find(|field| field.contains_key(key))
     };
     let kind = owner(FT)?.get::<Name<'_>>(FT)?;
     let flags: u32 = owner(b"Ff").and_then(|field| field.get(b"Ff")).unwrap_or(0);
-    // An option of a list may be a code, and the words that are shown for it.
+    // An option in a list may be a pair of an export value and the text to display.
     let shown = |code: object::String<'_>| {
         let options = owner(OPT).and_then(|field| field.get::<Array<'_>>(OPT)).unwrap_or_default();
         let mut pairs = options
             .filter_iter::<Array<'_>>()
-            .map(|pair| Vec::from_iter(pair.filter_iter::<object::String<'_>>()));
+            .map(|pair| pair.filter_iter::<object::String<'_>>().collect::<Vec<_>>());
         let pair = pairs.find(|pair| pair.first() == Some(&code));
         decoded(pair.as_ref().and_then(|pair| pair.last()).unwrap_or(&code).as_bytes())
     };
@@ -70,15 +73,16 @@ fn answer(widget: &Dict<'_>, is_stale: bool) -> Option<(Rect, String)> {
     Some((widget.get::<object::Rect>(RECT)?.to_kurbo(), text?))
 }
 
-/// A text is Unicode if it has a byte order mark, and else in PDFDocEncoding.
+/// Decodes a PDF text string, which is Unicode if it has a byte order mark and PDFDocEncoding
+/// otherwise.
 pub(super) fn decoded(bytes: &[u8]) -> String {
-    let own = |&byte: &u8| {
+    let decode_byte = |&byte: &u8| {
         byte.checked_sub(0x80)
-            .and_then(|index| OWN_CHARACTERS.chars().nth(index.into()))
+            .and_then(|index| PDF_DOC_CHARACTERS.chars().nth(index.into()))
             .unwrap_or(byte.into())
     };
     match encoding_rs::Encoding::for_bom(bytes) {
         Some((encoding, _)) => encoding.decode(bytes).0.into_owned(),
-        None => bytes.iter().map(own).collect(),
+        None => bytes.iter().map(decode_byte).collect(),
     }
 }

@@ -1,89 +1,101 @@
-//! Joins glyphs into fragments: words that stand together on one line. A gap as wide as that between
-//! two cells or two columns ends one. Distances are in ems, the size of the font.
+//! Joins glyphs into fragments, which are runs of adjacent words on one line. A gap as wide as the
+//! one between table cells or columns ends a fragment. Distances are in ems (multiples of the font
+//! size).
 
 use cuecard_core::is_unspaced;
 
 use super::glyphs::Glyph;
-use crate::inline::{is_set_solid, push_raised};
+use crate::inline::{is_unspaced_script, push_superscript};
 
-/// Wider than the spaces of justified text, and narrower than the gutter of a two-column paper.
+/// The gap that ends a fragment. It is wider than the spaces in justified text, and narrower than
+/// the gutter of a two-column paper.
 const GAP: f32 = 0.9;
 
-/// How far one space between words is stretched to fill a narrow column.
+/// The maximum width of a space that was stretched to justify a narrow column.
 const JUSTIFIED_GAP: f32 = 6.0;
 
-/// Wider than any kerning, and narrower than a squeezed space.
+/// The gap that counts as a space. It is wider than any kerning, and narrower than a squeezed
+/// space.
 const SPACE: f32 = 0.14;
 
 /// How much of a CJK character's square is above its baseline.
 const ASCENT: f32 = 0.88;
 
-/// Justified Chinese is spread by less than this.
+/// The gaps between characters in justified Chinese text are smaller than this.
 const IDEOGRAPHIC_SPACE: f32 = 0.6;
 
 pub(super) struct Fragment {
     pub(super) text: String,
     pub(super) left: f32,
     pub(super) right: f32,
-    /// Its baseline.
+    /// The vertical position of the baseline.
     pub(super) y: f32,
     pub(super) size: f32,
-    pub(super) seams: Vec<Seam>,
+    pub(super) boundaries: Vec<RunBoundary>,
 }
 
-/// Where a fragment's text was drawn afresh, and so may be two cells that nearly touch.
+/// A point in a fragment where a new drawing operation began. It may be the boundary between two
+/// table cells that nearly touch.
 #[derive(Clone, Copy)]
-pub(super) struct Seam {
+pub(super) struct RunBoundary {
     offset: usize,
-    /// Where the text before it ends, and where that after it starts.
+    /// The right edge of the text before the boundary.
     pub(super) right: f32,
+    /// The left edge of the text after the boundary.
     pub(super) left: f32,
 }
 
 impl Fragment {
     fn new(glyph: &Glyph) -> Self {
         let Glyph { character, x, y, width, size, .. } = *glyph;
-        Self { text: character.into(), left: x, right: x + width, y, size, seams: Vec::new() }
+        Self { text: character.into(), left: x, right: x + width, y, size, boundaries: Vec::new() }
     }
 
     pub(super) fn append(&mut self, separator: &str, next: &Self) {
-        self.seams.push(Seam { offset: self.text.len(), right: self.right, left: next.left });
+        self.boundaries.push(RunBoundary {
+            offset: self.text.len(),
+            right: self.right,
+            left: next.left,
+        });
         self.text.push_str(separator);
-        self.seams.extend(
-            next.seams.iter().map(|seam| Seam { offset: self.text.len() + seam.offset, ..*seam }),
-        );
+        self.boundaries.extend(next.boundaries.iter().map(|boundary| RunBoundary {
+            offset: self.text.len() + boundary.offset,
+            ..*boundary
+        }));
         self.text.push_str(&next.text);
         self.right = self.right.max(next.right);
     }
 
-    /// Its pieces between the seams for which `parts` holds.
-    pub(super) fn split(mut self, parts: impl Fn(&Seam) -> bool) -> Vec<Self> {
-        let mut pieces = Vec::new();
-        for seam in std::mem::take(&mut self.seams).into_iter().rev().filter(parts) {
-            let text = self.text.split_off(seam.offset).trim_start().to_owned();
-            pieces.push(Self { text, left: seam.left, seams: Vec::new(), ..self });
-            self.right = seam.right.min(seam.left);
+    /// Splits the fragment at each boundary for which `should_split` returns true.
+    pub(super) fn split(mut self, should_split: impl Fn(&RunBoundary) -> bool) -> Vec<Self> {
+        let mut fragments = Vec::new();
+        for boundary in std::mem::take(&mut self.boundaries).into_iter().rev().filter(should_split)
+        {
+            let text = self.text.split_off(boundary.offset).trim_start().to_owned();
+            fragments.push(Self { text, left: boundary.left, boundaries: Vec::new(), ..self });
+            self.right = boundary.right.min(boundary.left);
         }
-        pieces.push(self);
-        pieces.reverse();
-        pieces
+        fragments.push(self);
+        fragments.reverse();
+        fragments
     }
 
     pub(super) fn ems(&self) -> f32 {
         (self.right - self.left) / self.size
     }
 
-    /// Whether a space stands for `gap` points between its end and `next`.
+    /// Returns whether a gap of `gap` points between this fragment and `next` represents a space.
     pub(super) fn is_space(&self, gap: f32, next: char) -> bool {
         gap > SPACE * self.size
             && (gap > IDEOGRAPHIC_SPACE * self.size
-                || !is_set_solid(next)
-                || !self.text.ends_with(is_set_solid))
+                || !is_unspaced_script(next)
+                || !self.text.ends_with(is_unspaced_script))
     }
 
-    /// Adds `glyph` if it goes on from `last`, and says whether it does.
+    /// Appends `glyph` if it continues the text after `last`, and returns whether it was appended.
     fn extend(&mut self, last: &Glyph, glyph: &Glyph, spaces: usize) -> bool {
-        let (size, gap) = (self.size.max(glyph.size), glyph.x - self.right);
+        let size = self.size.max(glyph.size);
+        let gap = glyph.x - self.right;
         let is_justified = spaces == 1
             && !glyph.starts_run
             && glyph.character.is_alphabetic()
@@ -96,33 +108,40 @@ impl Fragment {
             return false;
         }
         if gap > GAP * size || (glyph.starts_run && spaces == 0 && gap.abs() > 0.05 * size) {
-            self.seams.push(Seam { offset: self.text.len(), right: self.right, left: glyph.x });
+            self.boundaries.push(RunBoundary {
+                offset: self.text.len(),
+                right: self.right,
+                left: glyph.x,
+            });
         }
         if (spaces > 0 && gap > 0.0) || self.is_space(gap, glyph.character) {
             self.text.push(' ');
         }
-        let is_raised = glyph.size < 0.9 * last.size && glyph.y < last.y - 0.2 * size;
-        // A letter may be the first of an ending, as in 1ˢᵗ.
-        match is_raised && !glyph.character.is_alphabetic() {
-            true => push_raised(&mut self.text, glyph.character.encode_utf8(&mut [0; 4])),
-            false => self.text.push(glyph.character),
+        let is_superscript = glyph.size < 0.9 * last.size && glyph.y < last.y - 0.2 * size;
+        // A raised letter gets no caret, because it may start a suffix, as in 1ˢᵗ.
+        if is_superscript && !glyph.character.is_alphabetic() {
+            push_superscript(&mut self.text, glyph.character.encode_utf8(&mut [0; 4]));
+        } else {
+            self.text.push(glyph.character);
         }
         self.right = self.right.max(glyph.x + glyph.width);
         if glyph.size > self.size {
-            (self.y, self.size) = (glyph.y, glyph.size);
+            self.y = glyph.y;
+            self.size = glyph.size;
         }
         true
     }
 }
 
-/// The fragments of each direction of writing, in the order of drawing. The direction with the most
-/// text is first.
+/// Builds the fragments for each writing direction, in drawing order. The direction with the most
+/// text comes first.
 pub(super) fn by_direction(glyphs: &[Glyph]) -> Vec<Vec<Fragment>> {
     let mut groups: Vec<(i16, Vec<Fragment>)> = Vec::new();
-    let (mut last, mut spaces) = (None::<Glyph>, 0);
-    for glyph in stood_up(glyphs) {
+    let mut last = None::<Glyph>;
+    let mut spaces = 0;
+    for glyph in rotate_vertical_text(glyphs) {
         if glyph.character == ' ' {
-            // One that is drawn on its own ends a cell, as Word draws them.
+            // A separately drawn space counts double, because Word ends table cells that way.
             spaces += 1 + usize::from(glyph.starts_run);
             continue;
         }
@@ -138,18 +157,19 @@ pub(super) fn by_direction(glyphs: &[Glyph]) -> Vec<Vec<Fragment>> {
         if !open.is_some_and(|(open, last)| open.extend(&last, &glyph, spaces)) {
             fragments.push(Fragment::new(&glyph));
         }
-        (last, spaces) = (Some(glyph), 0);
+        last = Some(glyph);
+        spaces = 0;
     }
     let mut groups: Vec<_> = groups.into_iter().map(|(_, fragments)| fragments).collect();
     groups.sort_by_cached_key(|group| {
-        std::cmp::Reverse(group.iter().map(|one| one.text.len()).sum::<usize>())
+        std::cmp::Reverse(group.iter().map(|fragment| fragment.text.len()).sum::<usize>())
     });
     groups
 }
 
-/// `glyphs`, with each stack of upright CJK characters as a line that runs down the page. Many
-/// programs set vertical text so, one character at a time.
-fn stood_up(glyphs: &[Glyph]) -> impl Iterator<Item = Glyph> {
+/// Converts each vertical stack of upright CJK characters into a line that runs down the page. Many
+/// programs draw vertical text this way, one character at a time.
+fn rotate_vertical_text(glyphs: &[Glyph]) -> impl Iterator<Item = Glyph> {
     let is_stacked = |above: &Glyph, below: &Glyph| {
         let step = (below.y - above.y) / above.size;
         (0.3..1.3).contains(&step)
@@ -165,15 +185,17 @@ fn stood_up(glyphs: &[Glyph]) -> impl Iterator<Item = Glyph> {
     glyphs.chunk_by(is_stacked).flat_map(move |stack| {
         let is_line = is_long(&stack)
             || (is_vertical && stack[0].direction == 0 && !stack[0].character.is_ascii());
-        stack.iter().map(move |&glyph| match is_line {
-            true => Glyph {
+        stack.iter().map(move |&glyph| {
+            if !is_line {
+                return glyph;
+            }
+            Glyph {
                 x: glyph.y - ASCENT * glyph.size,
                 y: -stack[0].x,
                 width: glyph.size,
                 direction: 90,
                 ..glyph
-            },
-            false => glyph,
+            }
         })
     })
 }

@@ -1,32 +1,32 @@
-//! Sets the fragments of one region as text: a paragraph on one line, and the cells of a table's row
-//! with a tab for each column, so that a value stays under its heading where others are blank.
+//! Converts the fragments of one region to text. Each paragraph becomes one line. Table rows get
+//! one tab per column, so that values stay under their headings when other cells are blank.
 
 use unicode_bidi::BidiInfo;
 
 use super::fragments::Fragment;
-use super::tables::{Row, column_ends, part_cells};
+use super::tables::{Row, column_ends, split_touching_cells};
 use super::words::push_wrapped;
-use crate::table::is_figure;
+use crate::table::is_number_like;
 
-/// The most lines of a cell that are joined.
-const CELL_LINES: usize = 20;
+/// The maximum number of wrapped lines that are joined into one cell.
+const MAX_CELL_LINES: usize = 20;
 
-/// A list's number or bullet is no longer than this, in characters.
-const MARKER: usize = 5;
+/// The maximum length of a list number or bullet, in characters.
+const MAX_MARKER_CHARS: usize = 5;
 
-/// A line of more ems than this is text, and ends a table.
-const LONE_CELL: f32 = 16.0;
+/// A single fragment wider than this many ems is running text, and ends a table.
+const MAX_SINGLE_CELL_EMS: f32 = 16.0;
 
 pub(super) fn text(region: Vec<Fragment>) -> String {
-    let mut rows = rows(with_whole_cells(region));
+    let mut rows = rows(join_wrapped_cells(region));
     let margin = rows.iter().map(|row| row[row.len() - 1].right).fold(0.0, f32::max);
     let mut steps: Vec<f32> = rows.windows(2).map(|pair| step(&pair[0], &pair[1])).collect();
     steps.sort_by(f32::total_cmp);
-    // Most steps are from one line of a paragraph to the next, whatever the spacing.
-    let leading = steps.get(steps.len() / 3).map_or(1.2, |usual| usual.clamp(1.0, 2.2));
+    // Estimate the line spacing. Most gaps are between the lines of one paragraph.
+    let line_spacing = steps.get(steps.len() / 3).map_or(1.2, |typical| typical.clamp(1.0, 2.2));
 
-    // A row of a table may have one cell only, as a subheading has.
-    let is_cells = |row: &Row| row.len() > 1 || row[0].ems() < LONE_CELL;
+    // A table row may have only one cell, such as a subheading.
+    let is_cells = |row: &Row| row.len() > 1 || row[0].ems() < MAX_SINGLE_CELL_EMS;
     let is_one_table = |a: &Row, b: &Row| {
         (a.len() > 1 && b.len() > 1 && step(a, b) < 5.0)
             || (is_cells(a)
@@ -35,18 +35,21 @@ pub(super) fn text(region: Vec<Fragment>) -> String {
                 && (a[0].size - b[0].size).abs() < 1.5)
     };
     let lengths: Vec<usize> = rows.chunk_by(is_one_table).map(<[Row]>::len).collect();
-    let (mut text, mut above, mut rest) = (String::new(), None::<&Row>, &mut rows[..]);
+    let mut text = String::new();
+    let mut above = None::<&Row>;
+    let mut rest = &mut rows[..];
     for length in lengths {
-        let run;
-        (run, rest) = rest.split_at_mut(length);
-        part_cells(run);
-        let (run, columns) = (&*run, column_ends(run));
+        let (run, remaining) = rest.split_at_mut(length);
+        rest = remaining;
+        split_touching_cells(run);
+        let run = &*run;
+        let columns = column_ends(run);
         for row in run {
             let line = line(row, &columns);
             match above {
                 None => text = line,
                 Some(above)
-                    if step(above, row) > 1.25 * leading
+                    if step(above, row) > 1.25 * line_spacing
                         && (above.len() == 1 || row.len() == 1) =>
                 {
                     text.extend(["\n\n", &line]);
@@ -60,14 +63,15 @@ pub(super) fn text(region: Vec<Fragment>) -> String {
     text
 }
 
-/// How far `below` is below `above`, in ems.
+/// Returns the vertical distance from `above` to `below`, in ems.
 fn step(above: &Row, below: &Row) -> f32 {
     (below[0].y - above[0].y) / above[0].size.min(below[0].size)
 }
 
-/// Whether `below` goes on with a line that was full.
+/// Returns whether `below` continues a line that wrapped at the right `margin`.
 fn wraps(above: &Row, below: &Row, margin: f32) -> bool {
-    let ([above], [below]) = (&above[..], &below[..]) else { return false };
+    let [above] = &above[..] else { return false };
+    let [below] = &below[..] else { return false };
     let starts_item = below.text.starts_with(|c: char| {
         c.is_ascii_digit() || matches!(c, '•' | '-' | '–' | '*' | '·' | '$' | '#')
     });
@@ -78,9 +82,9 @@ fn wraps(above: &Row, below: &Row, margin: f32) -> bool {
         && !starts_item
 }
 
-/// Joins the lines of each cell that wraps. They were drawn one after another, and beside the cell
-/// that was drawn before or after them.
-fn with_whole_cells(drawn: Vec<Fragment>) -> Vec<Fragment> {
+/// Joins the lines of each table cell that wraps. Such lines are drawn consecutively, and are
+/// beside the cell that was drawn before or after them.
+fn join_wrapped_cells(drawn: Vec<Fragment>) -> Vec<Fragment> {
     let is_next_line = |above: &Fragment, below: &Fragment| {
         (0.7..1.45).contains(&((below.y - above.y) / above.size))
             && below.left < above.right
@@ -89,7 +93,9 @@ fn with_whole_cells(drawn: Vec<Fragment>) -> Vec<Fragment> {
     let mut joins = vec![false; drawn.len()];
     let mut start = 0;
     for stack in drawn.chunk_by(is_next_line) {
-        let (end, first, last) = (start + stack.len(), &stack[0], &stack[stack.len() - 1]);
+        let end = start + stack.len();
+        let first = &stack[0];
+        let last = &stack[stack.len() - 1];
         let is_before =
             |cell: &&Fragment| cell.right < first.left && cell.y > first.y - first.size / 2.0;
         let is_after =
@@ -99,7 +105,7 @@ fn with_whole_cells(drawn: Vec<Fragment>) -> Vec<Fragment> {
             (Some(before), _) => {
                 0..stack
                     .iter()
-                    .take_while(|line| line.left > before.right && !is_figure(&line.text))
+                    .take_while(|line| line.left > before.right && !is_number_like(&line.text))
                     .count()
             }
             (_, Some(after)) => {
@@ -110,42 +116,51 @@ fn with_whole_cells(drawn: Vec<Fragment>) -> Vec<Fragment> {
             }
             _ => 0..0,
         };
-        if (2..=CELL_LINES).contains(&lines.len()) {
+        if (2..=MAX_CELL_LINES).contains(&lines.len()) {
             joins[start + lines.start + 1..start + lines.end].fill(true);
         }
         start = end;
     }
-    // Each with the baseline of its last line.
+    // Each cell is paired with the baseline of its last line.
     let mut cells: Vec<(Fragment, f32)> = Vec::with_capacity(drawn.len());
     for (fragment, joins) in drawn.into_iter().zip(joins) {
         let y = fragment.y;
         match cells.last_mut() {
             Some((cell, bottom)) if joins => {
-                cell.seams.clear();
+                cell.boundaries.clear();
                 push_wrapped(&mut cell.text, &fragment.text);
-                (cell.left, cell.right, *bottom) =
-                    (cell.left.min(fragment.left), cell.right.max(fragment.right), y);
+                cell.left = cell.left.min(fragment.left);
+                cell.right = cell.right.max(fragment.right);
+                *bottom = y;
             }
             _ => cells.push((fragment, y)),
         }
     }
-    // Cells may be set at the top, middle or foot of their row; they all take its highest baseline.
+    // Cells may be aligned to the top, middle or bottom of their row. Move them all to the row's
+    // highest baseline.
     let mut start = 0;
     while let Some((first, bottom)) = cells.get(start) {
-        let (mut top, mut bottom, mut end) = (first.y, *bottom, start + 1);
-        while let Some((next, its_bottom)) = cells.get(end).filter(|(next, its_bottom)| {
+        let mut top = first.y;
+        let mut bottom = *bottom;
+        let mut end = start + 1;
+        while let Some((next, next_bottom)) = cells.get(end).filter(|(next, next_bottom)| {
             next.left > cells[end - 1].0.right
                 && next.y < bottom + next.size / 4.0
-                && *its_bottom > top - next.size / 4.0
+                && *next_bottom > top - next.size / 4.0
         }) {
-            (top, bottom, end) = (top.min(next.y), bottom.max(*its_bottom), end + 1);
+            top = top.min(next.y);
+            bottom = bottom.max(*next_bottom);
+            end += 1;
         }
-        cells[start..end].iter_mut().for_each(|(cell, _)| cell.y = top);
+        for (cell, _) in &mut cells[start..end] {
+            cell.y = top;
+        }
         start = end;
     }
     cells.into_iter().map(|(cell, _)| cell).collect()
 }
 
+/// Groups fragments into rows by baseline, and joins those that are adjacent within a row.
 fn rows(mut fragments: Vec<Fragment>) -> Vec<Row> {
     fragments.sort_by(|a, b| a.y.total_cmp(&b.y));
     let mut rows: Vec<Row> = Vec::new();
@@ -162,13 +177,14 @@ fn rows(mut fragments: Vec<Fragment>) -> Vec<Row> {
         let is_marked = row.len() == 2
             && is_marker(&row[0].text)
             && row[1].ems() > 3.0
-            && !is_figure(&row[1].text);
+            && !is_number_like(&row[1].text);
         row.dedup_by(|next, open| {
             let gap = next.left - open.right;
             let joins = gap < 0.9 * open.size || is_marked;
             if joins {
-                let is_apart = gap < -open.size || next.text.starts_with(|c| open.is_space(gap, c));
-                open.append(if is_apart { " " } else { "" }, next);
+                let needs_space =
+                    gap < -open.size || next.text.starts_with(|c| open.is_space(gap, c));
+                open.append(if needs_space { " " } else { "" }, next);
             }
             joins
         });
@@ -178,30 +194,34 @@ fn rows(mut fragments: Vec<Fragment>) -> Vec<Row> {
 
 /// Whether `text` is a bullet or an item's number, such as `.1`, `4.2` or `(a)`.
 fn is_marker(text: &str) -> bool {
-    text.chars().count() <= MARKER
+    text.chars().count() <= MAX_MARKER_CHARS
         && text.chars().filter(|c| c.is_alphabetic()).count() <= 1
         && !text.chars().all(char::is_alphanumeric)
 }
 
+/// Formats `row` as a line, with tabs that move each cell to its column.
 fn line(row: &Row, column_ends: &[f32]) -> String {
-    let (mut line, mut reached) = (String::new(), 0);
+    let mut line = String::new();
+    let mut reached = 0;
     for (index, cell) in row.iter().enumerate() {
         let column = column_ends
             .partition_point(|&end| end <= cell.left)
             .max(reached + usize::from(index > 0));
         line.extend(std::iter::repeat_n('\t', column - reached));
-        push_turned(&mut line, &cell.text);
+        push_reordered(&mut line, &cell.text);
         reached = column;
     }
     line
 }
 
-/// Arabic and Hebrew lie on the page in the reverse of the order in which they are read. This turns the one
-/// order into the other.
-pub(super) fn push_turned(line: &mut String, text: &str) {
+/// Appends `text` to `line`, converting between visual and logical order. Arabic and Hebrew are
+/// laid out on the page in the reverse of their reading order.
+pub(super) fn push_reordered(line: &mut String, text: &str) {
     if text.is_ascii() || !text.contains(|c| matches!(c, '\u{590}'..='\u{8ff}')) {
         return line.push_str(text);
     }
     let bidi = BidiInfo::new(text, None);
-    line.extend(bidi.paragraphs.iter().map(|one| bidi.reorder_line(one, one.range.clone())));
+    for paragraph in &bidi.paragraphs {
+        line.push_str(&bidi.reorder_line(paragraph, paragraph.range.clone()));
+    }
 }

@@ -1,13 +1,14 @@
-//! PDF: the text of each page, in reading order.
+//! Extracts the text of each page of a PDF, in reading order.
 //!
-//! A PDF holds no words, lines or columns, only glyphs at positions. `hayro` runs each page's drawing
+//! A PDF holds no words, lines or columns, only glyphs at positions. `hayro` runs each page's
+//! drawing
 //! instructions, and the rest is rebuilt in steps: `glyphs → fragments → columns → lines → words`.
 
 mod columns;
+mod decompression;
 mod fields;
 mod fragments;
 mod glyphs;
-mod inflation;
 mod lines;
 mod pages;
 mod tables;
@@ -25,35 +26,38 @@ use crate::job::Job;
 use crate::text::push_parts;
 
 pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
-    inflation::check_file(bytes, job)?;
+    decompression::check_file(bytes, job)?;
     let pdf = Pdf::new(Arc::new(bytes.clone())).map_err(|error| match error {
         LoadPdfError::Decryption(_) => job.encrypted(),
         LoadPdfError::Invalid => job.damaged("its pages cannot be found"),
     })?;
-    inflation::check_encrypted(&pdf, bytes, job)?;
+    decompression::check_encrypted(&pdf, bytes, job)?;
     if pdf.pages().is_empty() {
-        return Err(job.damaged("it has no page"));
+        return Err(job.damaged("it has no pages"));
     }
-    // The parser passes over a page that it cannot read, and the later ones would take its number.
+    // The parser skips a page that it cannot read, which would shift the later page numbers.
     let catalog = pdf.xref().get::<Dict<'_>>(pdf.xref().root_id());
     let count = catalog.and_then(|catalog| catalog.get::<Dict<'_>>(PAGES)?.get::<usize>(COUNT));
-    if let Some(count) = count.filter(|&count| count > pdf.pages().len()) {
+    if let Some(count) = count
+        && count > pdf.pages().len()
+    {
         return Err(
             job.damaged(format!("only {} of its {count} pages can be found", pdf.pages().len()))
         );
     }
-    // The parser rebuilds what it can of a download that broke off, and would give only that.
+    // The parser recovers what it can from a truncated file, and would not report the missing part.
     if memchr::memmem::rfind(bytes, b"%%EOF")
         .is_none_or(|end| memchr::memmem::find(&bytes[end..], b"endobj").is_some())
     {
-        return Err(job.damaged("it is cut short"));
+        return Err(job.damaged("it is truncated"));
     }
     let pages = pages::read_all(&pdf, job)?;
     let numbers = |is: fn(&Page) -> bool| -> Vec<usize> {
         pages.iter().zip(1..).filter(|(page, _)| is(page)).map(|(_, number)| number).collect()
     };
     job.unread_pages = numbers(|page| page.is_unread);
-    let (garbled, stamped) = (numbers(|page| page.is_garbled), numbers(|page| page.is_stamped));
+    let garbled = numbers(|page| page.is_garbled);
+    let stamped = numbers(|page| page.is_stamped);
     let texts: Vec<String> = pages.into_iter().map(|page| page.text).collect();
     if texts.iter().all(String::is_empty) {
         job.unread_pages = (1..=texts.len()).collect();
@@ -74,7 +78,7 @@ pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagn
     }
     let mut passages = Vec::new();
     for (text, number) in
-        words::mend_hyphens(texts).iter().zip(1..).filter(|(text, _)| !text.is_empty())
+        words::resolve_hyphens(texts).iter().zip(1..).filter(|(text, _)| !text.is_empty())
     {
         push_parts(&mut passages, Passage::at(Locator::Page(number)), text);
     }

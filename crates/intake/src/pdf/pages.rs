@@ -1,4 +1,4 @@
-//! Reads each page on its own, and those of a long file on several threads.
+//! Reads each page of a PDF independently, using several threads for long files.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -6,7 +6,7 @@ use cuecard_core::Diagnostic;
 use hayro_interpret::InterpreterCache;
 use hayro_syntax::Pdf;
 
-use super::glyphs::{self, Drawn};
+use super::glyphs::{self, PageContent};
 use super::{columns, fragments, lines};
 use crate::job::Job;
 use crate::watchdog;
@@ -14,41 +14,47 @@ use crate::watchdog;
 /// A scan may carry a stamp or a page number as real text, of fewer characters than this.
 const STAMP_GLYPHS: usize = 60;
 
-/// Each thread loads the fonts for itself, which takes as long as reading a few pages.
-const PAGES_A_THREAD: usize = 16;
+/// The minimum number of pages per thread. Each thread loads the fonts separately, which takes as
+/// long as reading a few pages.
+const PAGES_PER_THREAD: usize = 16;
 
-/// The files of a folder are read side by side already, and each thread may hold a page at the limit.
+/// The thread count is low because the files in a directory are already read in parallel, and each
+/// thread may hold a page as large as the size limit.
 const MAX_THREADS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Page {
     pub(super) text: String,
-    /// It shows something, and has no text.
+    /// Whether the page has visible content but no text.
     pub(super) is_unread: bool,
-    /// Its font does not name some of its symbols.
+    /// Whether some glyphs have no Unicode mapping in their font.
     pub(super) is_garbled: bool,
-    /// It is a scan with a few words on top.
+    /// Whether the page is a scan with only a few words of text, such as a stamp.
     pub(super) is_stamped: bool,
 }
 
-/// The pages in order, or what is wrong with the first that cannot be read.
+/// Returns the pages in order, or the error for the first page that cannot be read.
 pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
-    let (pages, next, bytes) = (pdf.pages(), AtomicUsize::new(0), AtomicUsize::new(0));
+    let pages = pdf.pages();
+    let next = AtomicUsize::new(0);
+    let bytes = AtomicUsize::new(0);
     let work = || {
-        let (cache, mut done) = (InterpreterCache::new(), Vec::new());
+        let cache = InterpreterCache::new();
+        let mut done = Vec::new();
         while let index = next.fetch_add(1, Ordering::Relaxed)
             && let Some(page) = pages.get(index)
         {
-            let page = watchdog::contain(&mut job.clone(), |own| {
-                let drawn = glyphs::draw(page, &cache, own)?;
+            let page = watchdog::catch_panics(&mut job.clone(), |page_job| {
+                let drawn = glyphs::draw(page, &cache, page_job)?;
                 if drawn.is_broken {
                     return Err(
                         job.damaged(format!("the content of page {} cannot be read", index + 1))
                     );
                 }
-                // `own` bounds the page, and this the file, however its pages are shared out.
+                // `page_job` limits the size of this page. This limits the total across all
+                // threads.
                 let size = size_of_val(&drawn.glyphs[..]);
-                job.clone().spend(bytes.fetch_add(size, Ordering::Relaxed) + size)?;
+                job.clone().charge_bytes(bytes.fetch_add(size, Ordering::Relaxed) + size)?;
                 Ok(Page::of(&drawn))
             });
             if page.is_err() {
@@ -58,12 +64,14 @@ pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
         }
         done
     };
-    let threads = match pages.len() / PAGES_A_THREAD {
+    let threads = match pages.len() / PAGES_PER_THREAD {
         0 | 1 => 1,
-        worth => std::thread::available_parallelism().map_or(1, usize::from).min(worth),
+        useful_threads => {
+            std::thread::available_parallelism().map_or(1, usize::from).min(useful_threads)
+        }
     };
     let mut done = std::thread::scope(|scope| {
-        // Where a thread cannot be had, the others take its pages.
+        // If a thread cannot be started, the other threads read its pages.
         let start = |_| watchdog::thread(job).ok()?.spawn_scoped(scope, work).ok();
         let others: Vec<_> = (1..threads.min(MAX_THREADS)).filter_map(start).collect();
         let mut done = work();
@@ -77,12 +85,12 @@ pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
 }
 
 impl Page {
-    fn of(Drawn { glyphs, has_marks, is_scan, .. }: &Drawn) -> Self {
+    fn of(PageContent { glyphs, has_graphics, is_scan, .. }: &PageContent) -> Self {
         let characters = || glyphs.iter().map(|glyph| glyph.character);
         let unknown = characters().filter(|&c| c == char::REPLACEMENT_CHARACTER).count();
         let known = characters().filter(|c| !c.is_whitespace()).count() - unknown;
         if known <= unknown {
-            return Self { is_unread: *has_marks || unknown > 0, ..Self::default() };
+            return Self { is_unread: *has_graphics || unknown > 0, ..Self::default() };
         }
         let regions =
             fragments::by_direction(glyphs).into_iter().flat_map(columns::in_reading_order);

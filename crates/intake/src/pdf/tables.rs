@@ -1,55 +1,62 @@
-//! Which column each cell of a table's rows is in. A PDF has only their positions to go by.
+//! Assigns table cells to columns. A PDF has no table structure, so this relies on positions alone.
 
 use std::collections::BTreeSet;
 
 use super::fragments::Fragment;
-use crate::table::is_figure;
+use crate::table::is_number_like;
 
 /// Fragments on one baseline, from left to right.
 pub(super) type Row = Vec<Fragment>;
 
-/// Edges that are this many points apart, or fewer, are in line.
-const IN_LINE: f32 = 0.6;
+/// Edges within this many points of each other are aligned.
+const ALIGNMENT_TOLERANCE: f32 = 0.6;
 
-/// Parts cells that stand so close that they were taken for one, where another row shows a column's edge.
-pub(super) fn part_cells(rows: &mut [Row]) {
+/// Splits fragments that are really adjacent cells, wherever another row has a column edge.
+pub(super) fn split_touching_cells(rows: &mut [Row]) {
     let edges = |edge: fn(&[Fragment]) -> f32| {
         let mut edges: Vec<f32> = rows.iter().flat_map(|row| row.windows(2)).map(edge).collect();
         edges.sort_by(f32::total_cmp);
         edges
     };
-    let (lefts, rights) = (edges(|pair| pair[1].left), edges(|pair| pair[0].right));
+    let lefts = edges(|pair| pair[1].left);
+    let rights = edges(|pair| pair[0].right);
     let has = |edges: &[f32], x: f32| {
         edges
-            .get(edges.partition_point(|&edge| edge < x - IN_LINE))
-            .is_some_and(|&edge| edge < x + IN_LINE)
+            .get(edges.partition_point(|&edge| edge < x - ALIGNMENT_TOLERANCE))
+            .is_some_and(|&edge| edge < x + ALIGNMENT_TOLERANCE)
     };
-    for row in rows.iter_mut().filter(|_| !lefts.is_empty()) {
+    if lefts.is_empty() {
+        return;
+    }
+    for row in rows {
         let cells = std::mem::take(row).into_iter();
         *row = cells
-            .flat_map(|cell| cell.split(|seam| has(&lefts, seam.left) || has(&rights, seam.right)))
+            .flat_map(|cell| {
+                cell.split(|boundary| has(&lefts, boundary.left) || has(&rights, boundary.right))
+            })
             .collect();
     }
 }
 
-/// Cells that lie one below another.
+/// A group of vertically aligned cells.
 struct Stack {
     left: f32,
     right: f32,
     rows: BTreeSet<usize>,
-    /// How many more of its cells are figures than are not.
-    figures: isize,
+    /// The number of numeric cells minus the number of other cells.
+    numeric_balance: isize,
 }
 
 impl Stack {
     fn absorb(&mut self, other: &mut Self) {
-        (self.left, self.right) = (self.left.min(other.left), self.right.max(other.right));
+        self.left = self.left.min(other.left);
+        self.right = self.right.max(other.right);
         self.rows.extend(std::mem::take(&mut other.rows));
-        self.figures += other.figures;
+        self.numeric_balance += other.numeric_balance;
     }
 }
 
-/// Where each column of `rows` ends.
+/// Returns the right edge of each column in `rows`.
 pub(super) fn column_ends(rows: &[Row]) -> Vec<f32> {
     let Some(fullest) = rows.iter().max_by_key(|row| row.len()) else { return Vec::new() };
     let is_in_one_column = |cell: &&Fragment| {
@@ -59,19 +66,23 @@ pub(super) fn column_ends(rows: &[Row]) -> Vec<f32> {
     let mut stacks = Vec::new();
     for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.len() > 1) {
         stacks.extend(row.iter().filter(is_in_one_column).map(|cell| {
-            let figures = if is_figure(&cell.text) { 1 } else { -1 };
-            Stack { left: cell.left, right: cell.right, rows: [index].into(), figures }
+            let numeric_balance = if is_number_like(&cell.text) { 1 } else { -1 };
+            Stack { left: cell.left, right: cell.right, rows: [index].into(), numeric_balance }
         }));
     }
     stacks.sort_by(|a, b| a.left.total_cmp(&b.left));
     stacks.dedup_by(|next, open| {
-        (next.left < open.right - IN_LINE).then(|| open.absorb(next)).is_some()
+        let overlaps = next.left < open.right - ALIGNMENT_TOLERANCE;
+        if overlaps {
+            open.absorb(next);
+        }
+        overlaps
     });
 
-    // Values need not lie right below their heading: figures are set to the right of it, and words
-    // to the left of one that is centred.
+    // Values may not be directly below their heading. Right-aligned numbers can be to its right,
+    // and left-aligned words can be to the left of a centered heading.
     let header = rows.iter().position(|row| row.len() > 1).unwrap_or(0);
-    // Else the first column may be one of row labels, which has no heading.
+    // If the header is not full, the first column may hold row labels and have no heading.
     let is_header_full = rows[header].len() == fullest.len();
     let mut columns: Vec<Stack> = Vec::new();
     let mut rest = stacks.into_iter().peekable();
@@ -82,19 +93,19 @@ pub(super) fn column_ends(rows: &[Row]) -> Vec<f32> {
         let before = columns
             .last_mut()
             .filter(|before| lacks_heading && before.rows.is_disjoint(&stack.rows))
-            // Where a table goes on without its header, figures beside figures are another column.
-            .filter(|before| before.figures < before.rows.len() as isize);
+            // In a table that continues without its header, adjacent numbers are separate columns.
+            .filter(|before| before.numeric_balance < before.rows.len() as isize);
         match (before, rest.peek_mut().filter(is_bare_heading)) {
             (Some(before), after)
-                if stack.figures > 0 || after.is_none() || before.rows.len() == 1 =>
+                if stack.numeric_balance > 0 || after.is_none() || before.rows.len() == 1 =>
             {
                 before.absorb(&mut stack);
             }
-            (_, Some(after)) if lacks_heading && stack.figures <= 0 && is_header_full => {
+            (_, Some(after)) if lacks_heading && stack.numeric_balance <= 0 && is_header_full => {
                 after.absorb(&mut stack);
             }
             _ => columns.push(stack),
         }
     }
-    columns.into_iter().map(|column| column.right - IN_LINE).collect()
+    columns.into_iter().map(|column| column.right - ALIGNMENT_TOLERANCE).collect()
 }

@@ -1,19 +1,19 @@
-//! Collects the rows below a header, for every format that has tables, and works out what each row is.
+//! Collects and classifies the rows below a header, for every format that has tables.
 //!
-//! `where` is an access filter, so it must know which rows may have cells under the wrong columns.
-//! `stats` must know which rows are not data at all.
+//! `where` is used for access control, so it must know which rows may have cells in the wrong
+//! columns. `stats` must know which rows are not data.
 
 use cuecard_core::{Row, RowKind, Table, column_key};
 use foldhash::{HashMap, HashSet};
 
-use super::layout::{is_figure, is_name, is_value};
+use super::layout::{is_data_value, is_name_like, is_number_like};
 use super::push_row;
 
-/// The most rows that a footer has.
+/// The maximum number of rows in a footer.
 const FOOTER_ROWS: usize = 30;
 
-/// What a row of data says in place of a figure that it lacks. No column is called so.
-const STAND_INS: [&str; 14] = [
+/// Words that data rows use in place of a missing number. They are never column names.
+const MISSING_VALUE_WORDS: [&str; 14] = [
     "pending",
     "tbd",
     "tba",
@@ -34,13 +34,14 @@ const STAND_INS: [&str; 14] = [
 pub(crate) struct Body {
     table: Table,
     header: Header,
-    /// The header that the current rows follow, if it has the same columns in another order. For each
-    /// column of the first header, this is the position of its cell.
+    /// Set if the current rows follow a repeated header whose columns are in a different order. For
+    /// each column of the first header, this gives the position of its cell in those rows.
     order: Option<Vec<usize>>,
     /// The number of cells, blank ones included, in the header that the current rows follow.
     header_cells: usize,
     shapes: Vec<Shape>,
-    /// For a column and the position of another, the rows that have that other's name in this column.
+    /// The rows that contain a column's name in a different column, keyed by the column where the
+    /// name appears and the column that it names.
     moved_names: HashMap<(usize, usize), Vec<usize>>,
 }
 
@@ -57,13 +58,14 @@ pub(crate) struct RowLayout {
 
 #[derive(Clone, Copy)]
 struct Shape {
-    /// How many more cells it has than its header.
+    /// The row's cell count minus its header's cell count.
     surplus: i32,
     follows_gap: bool,
 }
 
 impl Body {
-    /// A table under a header with these `names`, which has `header_cells` cells in its file.
+    /// Starts a table with the column `names`. `header_cells` is the header's cell count in the
+    /// file.
     pub(crate) fn new(names: &[impl AsRef<str>], header_cells: usize) -> Self {
         let header = Header::new(names);
         Self {
@@ -76,7 +78,7 @@ impl Body {
         }
     }
 
-    /// Makes space for the rows in `text`, which saves copying them as the table grows.
+    /// Reserves capacity for the rows in `text`, to avoid copying as the table grows.
     pub(super) fn reserve(&mut self, text: &str) {
         // A row takes at least two bytes, and each of its cells at least one.
         let rows = memchr::memchr_iter(b'\n', text.as_bytes()).count().min(text.len() / 2);
@@ -88,12 +90,12 @@ impl Body {
         self.shapes.reserve(rows);
     }
 
-    /// The number of rows so far.
+    /// Returns the number of rows so far.
     pub(crate) fn len(&self) -> usize {
         self.table.len()
     }
 
-    /// Adds a row. Below a second header that reorders the columns, cells are put in the first one's order.
+    /// Adds a row. If a repeated header reordered the columns, restores the original order.
     pub(crate) fn push(&mut self, cells: &[impl AsRef<str>], layout: RowLayout) {
         let mut names = Vec::new();
         for (column, cell) in cells.iter().enumerate() {
@@ -101,8 +103,9 @@ impl Body {
                 names.push((column, name));
             }
         }
-        let likeness = if names.len() > 1 { self.header.recognise(cells) } else { Likeness::Data };
-        if matches!(likeness, Likeness::Data) {
+        let header_match =
+            if names.len() > 1 { self.header.recognise(cells) } else { HeaderMatch::Data };
+        if matches!(header_match, HeaderMatch::Data) {
             for (column, name) in names {
                 let column = self.column_of(column);
                 if column != name {
@@ -110,11 +113,11 @@ impl Body {
                 }
             }
         }
-        let kind = match likeness {
-            Likeness::Data => RowKind::Data,
-            Likeness::Similar => RowKind::OtherHeader,
-            Likeness::Same(order) => {
-                self.order = Some(order).filter(|order| !order.is_sorted());
+        let kind = match header_match {
+            HeaderMatch::Data => RowKind::Data,
+            HeaderMatch::Similar => RowKind::OtherHeader,
+            HeaderMatch::Same(order) => {
+                self.order = if order.is_sorted() { None } else { Some(order) };
                 self.header_cells = layout.cells;
                 RowKind::RepeatedHeader
             }
@@ -124,7 +127,8 @@ impl Body {
             Some(order) => {
                 let cell = |position: usize| cells.get(position).map_or("", AsRef::as_ref);
                 let positions = order.iter().copied().chain(order.len()..cells.len());
-                push_row(&mut self.table, layout.line, &Vec::from_iter(positions.map(cell)));
+                let reordered: Vec<_> = positions.map(cell).collect();
+                push_row(&mut self.table, layout.line, &reordered);
             }
         }
         self.table.set_kind(self.table.len() - 1, kind);
@@ -132,15 +136,15 @@ impl Body {
         self.shapes.push(Shape { surplus, follows_gap: layout.follows_gap });
     }
 
-    /// The position in the table of the cell at `position` of the last row that was added.
+    /// Returns the table column for the cell at `position` in the most recently added row.
     pub(crate) fn column_of(&self, position: usize) -> usize {
         let moved =
             self.order.as_ref().and_then(|order| order.iter().position(|&at| at == position));
         moved.unwrap_or(position)
     }
 
-    /// The table, with the kind of each row set. Cells that were pushed to the right of the last name can
-    /// reach up to the column `spill_end`; text further out is a remark beside the table.
+    /// Classifies every row and returns the table. Cells may overflow past the last named column as
+    /// far as column `spill_end`. Text beyond that is a note beside the table.
     pub(crate) fn finish(mut self, spill_end: usize) -> Table {
         let end = self.footer_start();
         for index in end..self.table.len() {
@@ -155,7 +159,7 @@ impl Body {
         // Every row may end in a separator that the header lacks, or the other way round.
         let surpluses = || (0..end).filter(is_data).map(|index| self.shapes[index].surplus);
         let least = named as i32 - self.header_cells as i32;
-        let usual = if surpluses().any(|surplus| surplus == 0) {
+        let expected_surplus = if surpluses().any(|surplus| surplus == 0) {
             0
         } else {
             surpluses().find(|&surplus| surplus >= least).unwrap_or(0)
@@ -166,8 +170,8 @@ impl Body {
         let reordered = self.reordered_headers(end);
         let kind_of = |index: usize| match self.shapes[index].surplus {
             1.. if has_text_in(index, self.header_cells, usize::MAX) => RowKind::TooManyCells,
-            surplus if surplus < usual => RowKind::TooFewCells,
-            surplus if surplus > usual => RowKind::ExtraBlankCells,
+            surplus if surplus < expected_surplus => RowKind::TooFewCells,
+            surplus if surplus > expected_surplus => RowKind::ExtraBlankCells,
             _ if !has_nameless_column && is_spilled(index) => RowKind::UnnamedCell,
             _ if reordered.contains(&index) || self.is_renamed_header(index, end) => {
                 RowKind::OtherHeader
@@ -182,12 +186,13 @@ impl Body {
         self.table
     }
 
-    /// The rows above `end` that have one of the header's names under another column, and nothing that shows
-    /// them to be data. A word that several rows have there is a value, as `customer` is in a column of roles.
+    /// Returns the rows before `end` that have a column's name in a different column, and no sign
+    /// of being data. A word that differing rows have there is a value, like `customer` in a column
+    /// of roles.
     fn reordered_headers(&self, end: usize) -> HashSet<usize> {
         let could_be_header = |&index: &usize| {
             let row = self.table.row(index);
-            index + 1 < end && row.filled_cells().count() > 1 && !row.cells().any(is_value)
+            index + 1 < end && row.filled_cells().count() > 1 && !row.cells().any(is_data_value)
         };
         let are_headers = |rows: &&Vec<usize>| {
             let are_equal = |pair: &[usize]| {
@@ -198,31 +203,33 @@ impl Body {
         self.moved_names.values().filter(are_headers).flatten().copied().collect()
     }
 
-    /// Whether the row at `index` is all words, between rows that have digits in several columns.
+    /// Returns whether the row at `index` has only words, and is between rows that have digits.
     fn is_renamed_header(&self, index: usize, end: usize) -> bool {
         let row = self.table.row(index);
         if index == 0 || index + 1 == end || row.cells().any(has_digit) {
             return false;
         }
-        let (above, below) = (self.table.row(index - 1), self.table.row(index + 1));
+        let above = self.table.row(index - 1);
+        let below = self.table.row(index + 1);
         let with_digits = |row: Row<'_>| row.cells().filter(|cell| has_digit(cell)).count();
-        let is_heading = |cell: &str| is_name(cell) && cell.contains(char::is_alphabetic);
-        // A blank line above it, or one of the header's names in it, is a sign of its own.
-        let has_sign = self.shapes[index].follows_gap
+        let is_heading = |cell: &str| is_name_like(cell) && cell.contains(char::is_alphabetic);
+        // A blank line above the row, or a column name in it, is additional evidence of a header.
+        let has_evidence = self.shapes[index].follows_gap
             || row.cells().any(|cell| self.header.position(cell).is_some());
-        let needed = if has_sign { 1 } else { 2 };
-        let is_stand_in =
-            |cell: &str| STAND_INS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim()));
+        let needed = if has_evidence { 1 } else { 2 };
+        let is_missing_value = |cell: &str| {
+            MISSING_VALUE_WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim()))
+        };
         let repeats = |other: Row<'_>| {
-            row.cells().zip(other.cells()).any(|(own, other)| !own.is_empty() && own == other)
+            row.cells().zip(other.cells()).any(|(cell, other)| !cell.is_empty() && cell == other)
         };
         with_digits(above) >= needed
             && with_digits(below) >= needed
-            && !(row.cells().any(is_stand_in) || repeats(above) || repeats(below))
+            && !(row.cells().any(is_missing_value) || repeats(above) || repeats(below))
             && row.cells().take(self.header.width).all(is_heading)
     }
 
-    /// The index of the first row of the footer, or the number of rows if there is none.
+    /// Returns the index of the footer's first row, or the row count if there is no footer.
     fn footer_start(&self) -> usize {
         let rows = self.table.len();
         if self.header.width < 2 {
@@ -230,7 +237,8 @@ impl Body {
         }
         let starts_footer = |&start: &usize| {
             let last_record = self.table.row(start - 1);
-            // Some exports have a blank line after every record, which means nothing.
+            // Some exports have a blank line after every record, so that does not indicate a
+            // footer.
             let is_set_off = self.shapes[start].follows_gap && !self.shapes[start - 1].follows_gap;
             last_record.filled_cells().count() > 1
                 && (start..rows).all(|index| self.is_footer_row(index, last_record, is_set_off))
@@ -244,18 +252,18 @@ impl Body {
         let opening = row.filled_cells().next().unwrap_or_default();
         let is_short = self.shapes[index].surplus < self.shapes[last_record.index].surplus;
         // The records start with a date or a number, and this row with words.
-        let has_label = last_record.cell(0).is_some_and(is_figure)
+        let has_label = last_record.cell(0).is_some_and(is_number_like)
             && row.cell(0).is_some_and(|cell| cell.contains(char::is_alphabetic));
         // The commas of a sentence split it into cells.
         let is_prose = has_label
-            && !row.cells().any(is_figure)
+            && !row.cells().any(is_number_like)
             && (is_short || is_set_off && is_sentence(opening));
         let is_rule = filled == 1 && opening.len() > 4 && !opening.contains(char::is_alphanumeric);
         if is_prose || is_rule {
             true
         } else if is_set_off {
             let is_sparse = filled < last_record.filled_cells().count();
-            filled == 1 && !is_figure(opening)
+            filled == 1 && !is_number_like(opening)
                 || has_label && is_sparse
                 || is_short && opening.ends_with([':', '：'])
         } else {
@@ -272,12 +280,12 @@ fn is_sentence(cell: &str) -> bool {
     cell.split_whitespace().count() > 2 || cell.chars().filter(|c| !c.is_ascii()).count() > 4
 }
 
-/// How much a row is like the header.
-enum Likeness {
+/// How closely a row matches the header.
+enum HeaderMatch {
     Data,
-    /// It has several of the header's names.
+    /// The row has several of the header's names.
     Similar,
-    /// It has exactly the header's names. For each column, this is the position of its name in the row.
+    /// The row has exactly the header's names. This holds each column's position in the row.
     Same(Vec<usize>),
 }
 
@@ -287,10 +295,12 @@ struct Header {
     width: usize,
     keys: Vec<String>,
     positions: HashMap<String, usize>,
-    /// For each first byte of a name, a bit for each last byte. This rules out nearly every cell of data.
+    /// A fast pre-filter that rules out nearly every data cell. It is indexed by a name's first
+    /// byte, and has one bit set for each name's last byte.
     endings: [u128; 129],
 }
 
+/// Returns the index and the bit that represent `text` in [`Header::endings`].
 #[inline]
 fn signature(text: &str) -> Option<(usize, u128)> {
     let bytes = text.as_bytes().trim_ascii();
@@ -305,7 +315,7 @@ impl Header {
         let width = names.clone().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let keys: Vec<String> = names.clone().take(width).map(column_key).collect();
         let mut header = Self { width, keys, positions: HashMap::default(), endings: [0; 129] };
-        // A name that is a number, such as a year, turns up in data too.
+        // Skip numeric names such as years, because they also appear in data.
         for (position, name) in
             names.enumerate().filter(|(_, name)| name.contains(char::is_alphabetic))
         {
@@ -331,7 +341,7 @@ impl Header {
         self.positions.get(&column_key(cell)).copied()
     }
 
-    fn recognise(&self, cells: &[impl AsRef<str>]) -> Likeness {
+    fn recognise(&self, cells: &[impl AsRef<str>]) -> HeaderMatch {
         let cells = cells.iter().map(AsRef::as_ref);
         let matches = || cells.clone().filter_map(|cell| self.position(cell));
         let mut keys: Vec<String> = cells.clone().map(column_key).collect();
@@ -339,24 +349,28 @@ impl Header {
             keys.pop();
         }
         if keys == self.keys {
-            return Likeness::Same((0..self.width).collect());
+            return HeaderMatch::Same((0..self.width).collect());
         }
         let found: HashMap<&String, usize> = keys.iter().zip(0..).collect();
         let order: Option<Vec<usize>> =
             self.keys.iter().map(|key| found.get(key).copied()).collect();
-        let is_unique =
-            found.len() == keys.len() && HashSet::from_iter(&self.keys).len() == self.width;
-        if let Some(order) = order.filter(|_| is_unique && keys.len() == self.width) {
-            return Likeness::Same(order);
+        let is_unique = found.len() == keys.len()
+            && self.keys.iter().collect::<HashSet<_>>().len() == self.width;
+        if let Some(order) = order
+            && is_unique
+            && keys.len() == self.width
+        {
+            return HeaderMatch::Same(order);
         }
-        // In a file without a header, the first row stands in for one, and later rows repeat its values.
-        let shared = HashSet::from_iter(matches()).len();
-        let is_headless = self.keys.iter().any(|key| is_value(key));
-        let has_figures = cells.clone().any(is_value);
-        if shared >= 2 && shared * 2 >= self.width.min(keys.len()) && !is_headless && !has_figures {
-            Likeness::Similar
+        // In a file with no header, the first row is used as one, and later rows may repeat its
+        // values.
+        let shared = matches().collect::<HashSet<_>>().len();
+        let is_headless = self.keys.iter().any(|key| is_data_value(key));
+        let has_numbers = cells.clone().any(is_data_value);
+        if shared >= 2 && shared * 2 >= self.width.min(keys.len()) && !is_headless && !has_numbers {
+            HeaderMatch::Similar
         } else {
-            Likeness::Data
+            HeaderMatch::Data
         }
     }
 }

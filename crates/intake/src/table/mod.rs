@@ -1,24 +1,26 @@
-//! CSV and TSV as people save them: any common separator, a title above the header, blank rows.
-//! Cells stay text, exactly as typed.
+//! Parses real-world CSV and TSV files, which may use any common separator and may have a title
+//! above the header or blank rows. Cells are kept as text, exactly as written.
 
 mod body;
 mod layout;
-pub(crate) mod oddities;
 mod records;
+pub(crate) mod warnings;
 
 use cuecard_core::{Code, Diagnostic, Table};
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::body::{Body, RowLayout};
-pub(crate) use self::layout::{SAMPLE, header_line, is_figure, is_name, is_value, is_year};
+pub(crate) use self::layout::{
+    SAMPLE_ROWS, header_line, is_data_value, is_name_like, is_number_like, is_year,
+};
 pub(crate) use self::records::Record;
 use self::records::{BadQuote, Records};
 use crate::TableLayout;
 use crate::job::Job;
 use crate::text::{CHUNK_BYTES, first_part};
 
-/// A row is split once its long cells together pass this size. Up to there, seeing it whole is worth
-/// more than a finer choice.
+/// A row is split if the total size of its long cells exceeds this. Below this size, keeping the
+/// row whole is more useful than selecting parts of it.
 const ROW_BYTES: usize = 2 * CHUNK_BYTES;
 
 pub(crate) fn read(
@@ -29,10 +31,10 @@ pub(crate) fn read(
 ) -> Result<Table, Diagnostic> {
     if text.trim_start().starts_with("```") {
         return Err(job
-            .refusal(Code::CsvSyntax, 1, 1, "the table is inside a Markdown code fence")
+            .error_at(Code::CsvSyntax, 1, 1, "the table is inside a Markdown code fence")
             .hint("delete the lines of ``` above and below it"));
     }
-    // Excel's way to name the separator.
+    // Excel allows a first line such as `sep=;` to specify the separator.
     let named = match text.as_bytes() {
         [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, b'\r' | b'\n', ..] => {
             Some(*separator)
@@ -47,7 +49,7 @@ pub(crate) fn read(
     }
     let header_line = layout
         .header_line
-        .unwrap_or_else(|| layout::header_line(&records.clone().sample(layout::SAMPLE)));
+        .unwrap_or_else(|| layout::header_line(&records.clone().sample(layout::SAMPLE_ROWS)));
 
     let mut title = Vec::new();
     let mut header = Record::default();
@@ -55,10 +57,15 @@ pub(crate) fn read(
         title.push(header.filled().map(str::to_owned).collect());
     }
     if header.is_blank() && !title.is_empty() {
-        return Err(job.refusal(Code::CsvEmpty, header_line, 1, "the file ends before its header"));
+        return Err(job.error_at(
+            Code::CsvEmpty,
+            header_line,
+            1,
+            "the file ends before its header",
+        ));
     }
     if header.is_blank() {
-        return Err(job.refusal(Code::CsvEmpty, 1, 1, "the file is empty: no header and no row"));
+        return Err(job.error_at(Code::CsvEmpty, 1, 1, "the file is empty: no header and no row"));
     }
 
     let named = header.width();
@@ -70,7 +77,7 @@ pub(crate) fn read(
     while next(&mut records, &mut record, job)? {
         if separator == b'\t' && swallows_rows(&record, header.cells.len()) {
             return Err(job
-                .refusal(
+                .error_at(
                     Code::CsvSyntax,
                     record.line,
                     1,
@@ -91,18 +98,18 @@ pub(crate) fn read(
     table.has_semicolons = separator == b';';
     if table.is_empty() {
         return Err(job
-            .refusal(Code::CsvEmpty, header.line, 1, "there is a header and no data row")
+            .error_at(Code::CsvEmpty, header.line, 1, "there is a header and no data row")
             .hint("export the table again with its rows, or leave the file out"));
     }
-    let repeats;
-    (table.columns, repeats) = unique_names(&header.cells, widest);
+    let (columns, repeats) = unique_names(&header.cells, widest);
+    table.columns = columns;
 
-    oddities::report_repeats(&repeats, job);
-    oddities::report_ragged(&table, named, job);
+    warnings::report_repeats(&repeats, job);
+    warnings::report_ragged(&table, named, job);
     if layout.header_line.is_none() {
-        oddities::report_header(&table, header.line, job);
+        warnings::report_header(&table, header.line, job);
     }
-    oddities::report_rows(&table, job);
+    warnings::report_rows(&table, job);
     Ok(table)
 }
 
@@ -115,22 +122,28 @@ fn push_row(table: &mut Table, line: usize, cells: &[impl AsRef<str>]) {
     if long <= ROW_BYTES {
         return;
     }
-    // Every part repeats the short cells, so none is made smaller than they are.
-    let least = (cells().map(|cell| cell.len() + 1).sum::<usize>() - long).max(CHUNK_BYTES / 2);
-    let (mut ends, mut offset, mut open) = (Vec::new(), 0, 0);
+    // Every part repeats the short cells, so each part must be at least as large as they are.
+    let min_part_bytes =
+        (cells().map(|cell| cell.len() + 1).sum::<usize>() - long).max(CHUNK_BYTES / 2);
+    let mut ends = Vec::new();
+    let mut offset = 0;
+    let mut part_bytes = 0;
     for cell in cells() {
         let mut rest = if is_long(&cell) { cell } else { "" };
         offset += cell.len();
         while !rest.is_empty() {
             let length = first_part(rest);
-            (rest, open) = (&rest[length..], open + length);
-            if open >= least {
+            rest = &rest[length..];
+            part_bytes += length;
+            if part_bytes >= min_part_bytes {
                 ends.push(offset - rest.len());
-                open = 0;
+                part_bytes = 0;
             }
         }
     }
-    ends.extend((open > 0).then_some(offset));
+    if part_bytes > 0 {
+        ends.push(offset);
+    }
     if ends.len() > 1 {
         table.split_last(ends);
     }
@@ -140,13 +153,14 @@ fn checked_separator(separator: char, job: &Job) -> Result<u8, Diagnostic> {
     match u8::try_from(separator) {
         Ok(byte) if byte == b'\t' || (byte.is_ascii_punctuation() && byte != b'"') => Ok(byte),
         _ => Err(job
-            .refusal(Code::CsvSyntax, 1, 1, &format!("{separator:?} cannot separate cells"))
+            .error_at(Code::CsvSyntax, 1, 1, &format!("{separator:?} cannot separate cells"))
             .hint("a separator is a tab, or ASCII punctuation other than a quote")),
     }
 }
 
-/// Whether the lines that `record` spans hold tabs enough to be whole rows. Exports of databases do
-/// not quote, so there a title that starts with a quote and a later `12"` look like one cell.
+/// Returns whether a multi-line `record` has exactly enough tabs to be several whole rows. Database
+/// exports do not quote cells, so a title that starts with a quote and a later `12"` look like one
+/// quoted cell.
 fn swallows_rows(record: &Record<'_>, columns: usize) -> bool {
     let tabs = || {
         record.cells.iter().map(|cell| cell.matches('\t').count()).sum::<usize>()
@@ -157,21 +171,21 @@ fn swallows_rows(record: &Record<'_>, columns: usize) -> bool {
     lines > 1 && columns > 1 && tabs() == lines * (columns - 1)
 }
 
-/// Reads the next record that is not blank, and says whether there was one.
+/// Reads the next non-blank record, and returns whether there was one.
 fn next<'a>(
     records: &mut Records<'a>,
     record: &mut Record<'a>,
     job: &Job,
 ) -> Result<bool, Diagnostic> {
-    let refusal = |fault| {
-        let (line, what) = match fault {
+    let quote_error = |bad_quote| {
+        let (line, what) = match bad_quote {
             BadQuote::Unclosed(line) => (line, "unclosed quote"),
             BadQuote::TextAfter(line) => (line, "unclosed quote, or text after a closing quote"),
         };
-        job.refusal(Code::CsvSyntax, line, 1, what)
+        job.error_at(Code::CsvSyntax, line, 1, what)
             .hint("close the cell's quote; a quote inside a quoted cell is written twice")
     };
-    while records.read(record).map_err(refusal)? {
+    while records.read(record).map_err(quote_error)? {
         if !record.is_blank() {
             return Ok(true);
         }
@@ -179,8 +193,8 @@ fn next<'a>(
     Ok(false)
 }
 
-/// A unique name for each of `width` columns: `column_3` for a nameless one, `name_2` for a repeat.
-/// Beside them, a few words on each repeat.
+/// Returns a unique name for each of `width` columns, such as `column_3` for an unnamed column and
+/// `name_2` for a duplicate. Also returns a description of each renamed duplicate.
 pub(crate) fn unique_names(header: &[impl AsRef<str>], width: usize) -> (Vec<String>, Vec<String>) {
     let mut taken: HashSet<String> = header.iter().map(|name| name.as_ref().to_owned()).collect();
     let mut uses: HashMap<String, usize> = HashMap::default();

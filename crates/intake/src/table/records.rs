@@ -1,8 +1,8 @@
 //! Splits delimited text into records, strictly.
 //!
-//! The `csv` crate never fails: it reads an unclosed quote as one cell that swallows the rows after
-//! it, and `a, "b,c"` as three cells. Both would be silent misreads, so this reader is our own, and
-//! a property test holds it equal to that crate on well-formed files.
+//! The `csv` crate never reports an error. It reads an unclosed quote as one cell that includes all
+//! later rows, and `a, "b,c"` as three cells. This parser exists to avoid those silent errors, and
+//! a property test checks that it matches `csv` on well-formed files.
 
 use std::borrow::Cow;
 
@@ -10,13 +10,13 @@ use std::borrow::Cow;
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Record<'a> {
     pub(crate) line: usize,
-    /// Later than `line` where a quoted cell holds a line break.
+    /// The record's last line, which is after `line` if a quoted cell contains a line break.
     pub(crate) last_line: usize,
     pub(crate) cells: Vec<Cow<'a, str>>,
 }
 
 impl Record<'_> {
-    /// The cells that hold something.
+    /// Returns the non-empty cells.
     pub(super) fn filled(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().map(|cell| &**cell).filter(|cell| !cell.is_empty())
     }
@@ -25,13 +25,13 @@ impl Record<'_> {
         self.filled().next().is_none()
     }
 
-    /// The number of cells up to the last that holds something.
+    /// Returns the number of cells up to and including the last non-empty one.
     pub(super) fn width(&self) -> usize {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 }
 
-/// A quoted cell that does not end properly, by the line that it opens on.
+/// A quoted cell that is not closed correctly, with the line on which it starts.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum BadQuote {
     Unclosed(usize),
@@ -51,7 +51,7 @@ impl<'a> Records<'a> {
         Self { rest: text, separator, line }
     }
 
-    /// Fills `record` with the next one, and says whether there was one.
+    /// Reads the next record into `record`, and returns whether there was one.
     pub(super) fn read(&mut self, record: &mut Record<'a>) -> Result<bool, BadQuote> {
         record.line = self.line;
         record.cells.clear();
@@ -70,11 +70,12 @@ impl<'a> Records<'a> {
         }
         record.last_line = self.line;
         let line_end = if self.rest.starts_with("\r\n") { 2 } else { self.rest.len().min(1) };
-        (self.rest, self.line) = (&self.rest[line_end..], self.line + 1);
+        self.rest = &self.rest[line_end..];
+        self.line += 1;
         Ok(true)
     }
 
-    /// `text` without the spaces and tabs that pad a cell. A tab is not padding where it is the separator.
+    /// Removes leading spaces and tabs from `text`. Tabs are kept if they are the separator.
     fn skip_padding(&self, text: &'a str) -> &'a str {
         let is_padding = |byte: &u8| *byte == b' ' || (*byte == b'\t' && self.separator != b'\t');
         &text[text.bytes().take_while(is_padding).count()..]
@@ -84,12 +85,13 @@ impl<'a> Records<'a> {
         memchr::memchr3(self.separator, b'\n', b'\r', text.as_bytes()).unwrap_or(text.len())
     }
 
-    /// A cell without quotes. Spaces and tabs around it are padding: some banks add a tab to stop
-    /// spreadsheets from rounding an id.
+    /// Reads an unquoted cell and trims spaces and tabs from it. Some banks add a tab to stop
+    /// spreadsheets from rounding an ID.
     fn bare(&mut self) -> Cow<'a, str> {
         let (cell, rest) = self.rest.split_at(self.cell_end(self.rest));
         self.rest = rest;
-        // Hardly any cell has padding, and looking at two bytes is faster than decoding two characters.
+        // Hardly any cell has padding, and looking at two bytes is faster than decoding two
+        // characters.
         let is_padding = |byte: Option<&u8>| matches!(byte, Some(b' ' | b'\t'));
         if is_padding(cell.as_bytes().first()) || is_padding(cell.as_bytes().last()) {
             return cell.trim_matches([' ', '\t']).into();
@@ -97,7 +99,7 @@ impl<'a> Records<'a> {
         cell.into()
     }
 
-    /// A cell in quotes; `inside` starts after the opening one.
+    /// Reads a quoted cell. `inside` starts after the opening quote.
     fn quoted(&mut self, inside: &'a str) -> Result<Cow<'a, str>, BadQuote> {
         let mut end = 0;
         loop {
@@ -107,22 +109,25 @@ impl<'a> Records<'a> {
             }
             end += 2;
         }
-        let (cell, rest) = (&inside[..end], self.skip_padding(&inside[end + 1..]));
+        let cell = &inside[..end];
+        let rest = self.skip_padding(&inside[end + 1..]);
         let breaks = cell.matches(['\n', '\r']).count() - cell.matches("\r\n").count();
         match (self.cell_end(rest), breaks) {
             (0, _) => {}
-            // A quote that closes on its own line swallows no row: `"Dune" review` is as typed,
-            // unless a separator inside it leaves the number of cells in doubt.
+            // A quote that closes on the same line cannot consume other rows, so `"Dune" review` is
+            // kept as written, unless a separator inside the quotes makes the cell count ambiguous.
             (_, 0) if !cell.as_bytes().contains(&self.separator) => return Ok(self.bare()),
             _ => return Err(BadQuote::TextAfter(self.line)),
         }
-        (self.rest, self.line) = (rest, self.line + breaks);
+        self.rest = rest;
+        self.line += breaks;
         Ok(if cell.contains('"') { cell.replace("\"\"", "\"").into() } else { cell.into() })
     }
 
-    /// The next `count` records that are not blank, or as many as come before a bad quote.
+    /// Returns the next `count` non-blank records, stopping early at a bad quote.
     pub(super) fn sample(mut self, count: usize) -> Vec<Record<'a>> {
-        let (mut sample, mut record) = (Vec::new(), Record::default());
+        let mut sample = Vec::new();
+        let mut record = Record::default();
         while sample.len() < count && self.read(&mut record).unwrap_or(false) {
             if !record.is_blank() {
                 sample.push(record.clone());

@@ -58,7 +58,7 @@ fn a_file_that_is_cut_short_is_damaged() {
     assert!(
         refusal("a.docx", &unclosed, &Limits::default())
             .message
-            .ends_with("word/document.xml: it ends early")
+            .ends_with("word/document.xml: unexpected end of file")
     );
 }
 

@@ -1,4 +1,4 @@
-//! Word: the document as it reads with every tracked change accepted.
+//! Parses Word documents, as they would read with every tracked change accepted.
 
 mod numbering;
 mod styles;
@@ -26,25 +26,26 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
     for kind in ["footnotes", "endnotes"] {
         package.read_related(&parts, kind, job, |xml, root, _| walker.notes(xml, root))?;
     }
-    // The top and the foot of each page come once, before the text, where no heading is above them.
-    let mut margins = Vec::new();
+    // Page headers and footers appear once, before the body, so that they are under no heading.
+    let mut headers_and_footers = Vec::new();
     for part in parts.of_kind("header").chain(parts.of_kind("footer")) {
         let text = plain(&package.read(part, job, |xml, root, _| walker.blocks(xml, root))?);
-        // Anything shorter is a page's number.
-        let says_more =
+        // Skip text that is only a page number.
+        let is_more_than_page_number =
             text.contains(char::is_alphabetic) || text.matches(char::is_numeric).count() > 4;
-        if says_more && !margins.contains(&text) {
-            margins.push(text);
+        if is_more_than_page_number && !headers_and_footers.contains(&text) {
+            headers_and_footers.push(text);
         }
     }
-    let mut elements: Vec<Element> = margins.into_iter().map(Element::Paragraph).collect();
+    let mut elements: Vec<Element> =
+        headers_and_footers.into_iter().map(Element::Paragraph).collect();
     elements.extend(package.read(&main, job, |xml, root, _| walker.blocks(xml, root))?);
 
-    let passed = walker.passed;
-    job.left_out(passed.deletions, "tracked deletions are");
-    job.left_out(passed.hidden, "runs of hidden text are");
-    job.left_out(passed.comments, "reviewers' comments are");
-    job.left_out(passed.embedded, "embedded files and objects are");
-    job.left_out(passed.pictures, "pictures are");
+    let skipped = walker.skipped;
+    job.warn_omitted(skipped.deletions, "tracked deletions are");
+    job.warn_omitted(skipped.hidden, "runs of hidden text are");
+    job.warn_omitted(skipped.comments, "reviewers' comments are");
+    job.warn_omitted(skipped.embedded, "embedded files and objects are");
+    job.warn_omitted(skipped.pictures, "pictures are");
     outline::blocks(elements, job)
 }

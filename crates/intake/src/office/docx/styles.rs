@@ -1,35 +1,38 @@
-//! What a paragraph is, by its own properties and its style's: a heading, an item of a list. And the
-//! same of a run's font.
+//! Resolves the properties of paragraphs (heading level, list membership) and runs (font effects)
+//! from their direct formatting and their styles.
 
 use foldhash::HashMap;
 
-use crate::inline::Look;
+use crate::inline::TextStyle;
 use crate::office::xml::{Tag, Xml};
 
-/// Word's own bound on a chain of styles, which also ends one that is based on itself.
+/// Word's limit on style inheritance depth. It also stops the loop for a style based on itself.
 const MAX_ANCESTORS: usize = 10;
 
+/// The properties of a paragraph or a style.
 #[derive(Clone, Default)]
 pub(super) struct Properties {
     /// A paragraph's style, or the one that a style is based on.
     pub(super) style: Option<String>,
-    /// From 0; 9 is body text.
+    /// The outline level, starting at 0. Level 9 is body text.
     outline: Option<usize>,
     pub(super) list: Option<u32>,
     pub(super) level: Option<usize>,
     /// Whether the paragraph's end is a tracked deletion.
     pub(super) is_deleted: bool,
-    /// That of a style's runs.
+    /// The font that a style gives to its runs.
     font: Font,
 }
 
-/// Of a run or a style. What is none is left to the style behind it.
+/// The font of a run or a style. An effect that is `None` is inherited from the parent style.
 #[derive(Clone, Default)]
 pub(super) struct Font {
     style: Option<String>,
-    /// Whether it is hidden, raised, struck and struck twice.
-    effects: [Option<bool>; 4],
-    /// Its name, if it is one of symbols.
+    hidden: Option<bool>,
+    superscript: Option<bool>,
+    strikethrough: Option<bool>,
+    double_strikethrough: Option<bool>,
+    /// The name of the font, if it is a symbol font such as Wingdings.
     pub(super) symbols: Option<String>,
 }
 
@@ -37,14 +40,15 @@ impl Font {
     pub(super) fn read(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Self {
         let mut font = Self::default();
         while let Some(tag) = xml.child(parent) {
-            let ([hidden, raised, struck, twice], is_on) =
-                (&mut font.effects, || Some(tag.flag("val").unwrap_or(true)));
+            let is_on = || Some(tag.flag("val").unwrap_or(true));
             match tag.name() {
                 "rStyle" => font.style = tag.get("val").map(String::from),
-                "vanish" => *hidden = is_on(),
-                "vertAlign" => *raised = tag.get("val").map(|to| to == "superscript"),
-                "strike" => *struck = is_on(),
-                "dstrike" => *twice = is_on(),
+                "vanish" => font.hidden = is_on(),
+                "vertAlign" => {
+                    font.superscript = tag.get("val").map(|value| value == "superscript");
+                }
+                "strike" => font.strikethrough = is_on(),
+                "dstrike" => font.double_strikethrough = is_on(),
                 "rFonts" => {
                     font.symbols = tag
                         .get("ascii")
@@ -58,12 +62,22 @@ impl Font {
     }
 
     pub(super) fn is_hidden(&self) -> bool {
-        self.effects[0] == Some(true)
+        self.hidden == Some(true)
     }
 
-    pub(super) fn look(&self) -> Look {
-        let [_, is_raised, struck, twice] = self.effects.map(|effect| effect == Some(true));
-        Look { is_raised, is_struck: struck || twice }
+    pub(super) fn text_style(&self) -> TextStyle {
+        TextStyle {
+            is_superscript: self.superscript == Some(true),
+            is_struck: self.strikethrough == Some(true) || self.double_strikethrough == Some(true),
+        }
+    }
+
+    /// Fills in the effects that this font does not set from `parent`.
+    fn inherit(&mut self, parent: &Self) {
+        self.hidden = self.hidden.or(parent.hidden);
+        self.superscript = self.superscript.or(parent.superscript);
+        self.strikethrough = self.strikethrough.or(parent.strikethrough);
+        self.double_strikethrough = self.double_strikethrough.or(parent.double_strikethrough);
     }
 }
 
@@ -77,7 +91,7 @@ impl Properties {
                 "numId" => properties.list = tag.parsed("val"),
                 "ilvl" => properties.level = tag.parsed("val"),
                 "del" | "moveFrom" => properties.is_deleted = true,
-                // What they were before a tracked change.
+                // These hold the properties from before a tracked change.
                 "pPrChange" | "rPrChange" => xml.skip(&tag),
                 _ => {}
             }
@@ -85,7 +99,7 @@ impl Properties {
         properties
     }
 
-    /// Its level as a heading, from 1.
+    /// Returns the heading level, starting at 1, if the paragraph is a heading.
     pub(super) fn heading(&self) -> Option<usize> {
         self.outline.filter(|&level| level < 9).map(|level| level + 1)
     }
@@ -98,7 +112,9 @@ impl Styles {
     pub(super) fn read(xml: &mut Xml<'_>, root: &Tag<'_>) -> Self {
         let mut styles = HashMap::default();
         while let Some(style) = xml.find(root, "style") {
-            let (mut properties, mut name, mut base) = (Properties::default(), String::new(), None);
+            let mut properties = Properties::default();
+            let mut name = String::new();
+            let mut base = None;
             let mut font = Font::default();
             while let Some(tag) = xml.child(&style) {
                 match tag.name() {
@@ -109,7 +125,8 @@ impl Styles {
                     _ => {}
                 }
             }
-            // A style's id is in the author's language, but a built-in one's name is always English.
+            // A style's ID is in the author's language, but the name of a built-in style is always
+            // English.
             let outline = properties.outline.or_else(|| outline_by_name(&name));
             let id = style.get("styleId").unwrap_or_default().into_owned();
             styles.insert(id, Properties { style: base, outline, font, ..properties });
@@ -117,33 +134,36 @@ impl Styles {
         Self(styles)
     }
 
-    /// `own`, with whatever it leaves open taken from its style.
-    pub(super) fn complete(&self, mut own: Properties) -> Properties {
-        let id = own.style.clone();
-        if self.lineage(id.as_deref()).next().is_none() {
-            own.outline = own.outline.or_else(|| outline_by_name(id.as_ref()?));
+    /// Fills in the properties that a paragraph does not set directly from its style.
+    pub(super) fn complete(&self, mut properties: Properties) -> Properties {
+        let id = properties.style.clone();
+        if self.inheritance_chain(id.as_deref()).next().is_none() {
+            properties.outline = properties.outline.or_else(|| outline_by_name(id.as_ref()?));
         }
-        for style in self.lineage(id.as_deref()) {
-            own.outline = own.outline.or(style.outline);
-            own.list = own.list.or(style.list);
-            own.level = own.level.or(style.level);
+        for style in self.inheritance_chain(id.as_deref()) {
+            properties.outline = properties.outline.or(style.outline);
+            properties.list = properties.list.or(style.list);
+            properties.level = properties.level.or(style.level);
         }
-        own
+        properties
     }
 
-    /// A run's `own` font, with whatever it leaves open taken from its style, and then from its `paragraph`'s.
-    pub(super) fn font(&self, mut own: Font, paragraph: &Properties) -> Font {
-        for style in
-            self.lineage(own.style.as_deref()).chain(self.lineage(paragraph.style.as_deref()))
-        {
-            own.effects =
-                std::array::from_fn(|index| own.effects[index].or(style.font.effects[index]));
+    /// Fills in the effects that a run does not set directly, first from the run's style and then
+    /// from the style of its `paragraph`.
+    pub(super) fn font(&self, mut font: Font, paragraph: &Properties) -> Font {
+        let run_styles = self.inheritance_chain(font.style.as_deref());
+        let paragraph_styles = self.inheritance_chain(paragraph.style.as_deref());
+        for style in run_styles.chain(paragraph_styles) {
+            font.inherit(&style.font);
         }
-        own
+        font
     }
 
-    /// The style `id`, and those that it is based on.
-    fn lineage<'s>(&'s self, id: Option<&str>) -> impl Iterator<Item = &'s Properties> + use<'s> {
+    /// Returns the style `id`, followed by the styles that it inherits from.
+    fn inheritance_chain<'s>(
+        &'s self,
+        id: Option<&str>,
+    ) -> impl Iterator<Item = &'s Properties> + use<'s> {
         let base = |style: &&'s Properties| self.0.get(style.style.as_ref()?);
         std::iter::successors(id.and_then(|id| self.0.get(id)), base).take(MAX_ANCESTORS)
     }

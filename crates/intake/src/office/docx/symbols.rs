@@ -1,12 +1,12 @@
-//! Characters that Word stores as positions in the Symbol and Wingdings fonts. Without its `μ`,
-//! `5 μg` would be a million times more.
+//! Maps character codes in the Symbol and Wingdings fonts to Unicode. Dropping these characters
+//! would change the meaning: `5 μg` would become `5 g`.
 
 const SYMBOL_CAPITALS: &str = "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ";
 const SYMBOL_SMALL: &str = "αβχδεφγηιϕκλμνοπθρστυϖωξψζ";
-/// From position A3 on.
+/// The characters of the Symbol font, starting at code 0xA3.
 const SYMBOL_SIGNS: &str = "≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…";
 
-/// The character at the position `code` of `font`, with or without the F000 that Word adds.
+/// Returns the character for `code` in `font`. The code may include Word's offset of 0xF000.
 pub(super) fn symbol(font: &str, code: u32) -> char {
     let nth = |row: &str, first: u8| row.chars().nth(usize::from(code as u8 - first));
     let known = match (font, code as u8) {

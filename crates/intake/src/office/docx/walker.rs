@@ -6,27 +6,27 @@ use super::numbering::Numbering;
 use super::styles::{Font, Properties, Styles};
 use super::symbols::symbol;
 use crate::grid::Area;
-use crate::inline::finished;
+use crate::inline::finish_markup;
 use crate::office::drawing::{self, Graphics};
 use crate::office::math;
 use crate::office::xml::{Tag, Xml};
-use crate::outline::{Element, Layout, plain};
+use crate::outline::{DocumentTable, Element, plain};
 
 pub(super) struct Walker<'a> {
     styles: Styles,
     numbering: Numbering,
     graphics: Graphics<'a>,
-    /// The text of each footnote and endnote that is yet to be referred to, by its kind and id.
+    /// The text of each footnote and endnote that has not been cited yet, keyed by [`note_key`].
     notes: HashMap<(bool, String), String>,
     notes_cited: usize,
-    /// A paragraph whose end is a tracked deletion, and which the next goes on with.
-    unended: Option<Paragraph>,
-    pub(super) passed: Passed,
+    /// A paragraph whose end is a tracked deletion, so that the next paragraph continues it.
+    open_paragraph: Option<Paragraph>,
+    pub(super) skipped: Skipped,
 }
 
-/// How much of each kind was passed over.
+/// Counts of the content that was skipped, for warnings.
 #[derive(Default)]
-pub(super) struct Passed {
+pub(super) struct Skipped {
     pub(super) deletions: usize,
     pub(super) hidden: usize,
     pub(super) comments: usize,
@@ -34,23 +34,30 @@ pub(super) struct Passed {
     pub(super) pictures: usize,
 }
 
-/// A paragraph in the making.
+/// A paragraph that is being read.
 #[derive(Default)]
 struct Paragraph {
     properties: Properties,
     text: String,
-    /// Its footnotes, which stay in its chunk.
+    /// The paragraph's footnotes, which stay in the same chunk.
     notes: String,
     /// The text boxes and charts that are anchored in it.
     floats: Vec<Element>,
-    /// That of the run which is being read.
+    /// The font of the current run.
     font: Font,
 }
 
 impl<'a> Walker<'a> {
     pub(super) fn new(styles: Styles, numbering: Numbering, graphics: Graphics<'a>) -> Self {
-        let (notes, passed) = Default::default();
-        Self { styles, numbering, graphics, notes, notes_cited: 0, unended: None, passed }
+        Self {
+            styles,
+            numbering,
+            graphics,
+            notes: HashMap::default(),
+            notes_cited: 0,
+            open_paragraph: None,
+            skipped: Skipped::default(),
+        }
     }
 
     pub(super) fn notes(&mut self, xml: &mut Xml<'_>, root: &Tag<'_>) {
@@ -76,7 +83,7 @@ impl<'a> Walker<'a> {
                 self.end_paragraph(out);
                 self.table(xml, tag).push_to(out);
             }
-            "altChunk" => self.passed.embedded += 1,
+            "altChunk" => self.skipped.embedded += 1,
             "Fallback" => xml.skip(tag),
             _ => {}
         }
@@ -85,23 +92,25 @@ impl<'a> Walker<'a> {
     fn paragraph(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>, out: &mut Vec<Element>) {
         let mut paragraph = Paragraph {
             properties: Properties::default(),
-            ..self.unended.take().unwrap_or_default()
+            ..self.open_paragraph.take().unwrap_or_default()
         };
         self.runs(xml, parent, &mut paragraph);
         let is_ended = !paragraph.properties.is_deleted;
-        self.unended = Some(paragraph);
+        self.open_paragraph = Some(paragraph);
         if is_ended {
             self.end_paragraph(out);
         }
     }
 
     fn end_paragraph(&mut self, out: &mut Vec<Element>) {
-        let Some(Paragraph { properties, text, notes, floats, .. }) = self.unended.take() else {
+        let Some(Paragraph { properties, text, notes, floats, .. }) = self.open_paragraph.take()
+        else {
             return;
         };
-        let (properties, text) = (self.styles.complete(properties), finished(text));
-        // An empty item takes its number too, unless it is deleted.
-        let list = properties.list.filter(|_| !properties.is_deleted);
+        let properties = self.styles.complete(properties);
+        let text = finish_markup(text);
+        // An empty list item still uses a number, unless it is deleted.
+        let list = if properties.is_deleted { None } else { properties.list };
         let item = list.and_then(|list| {
             self.numbering.next(list, properties.level, properties.style.as_deref())
         });
@@ -111,10 +120,12 @@ impl<'a> Walker<'a> {
             _ if text.trim().is_empty() => {}
             (Some(level), _) => {
                 out.push(Element::Heading(level, labelled.replace(['\n', '\t'], " ")));
-                out.extend(notes.strip_prefix('\n').map(|notes| Element::Sequel(notes.to_owned())));
+                if let Some(notes) = notes.strip_prefix('\n') {
+                    out.push(Element::Continuation(notes.to_owned()));
+                }
             }
             (None, Some((depth, _))) => {
-                out.push(Element::Sequel("  ".repeat(depth) + &labelled + &notes));
+                out.push(Element::Continuation("  ".repeat(depth) + &labelled + &notes));
             }
             (None, None) => out.push(Element::Paragraph(
                 text.trim_end().trim_start_matches('\n').to_owned() + &notes,
@@ -125,7 +136,8 @@ impl<'a> Walker<'a> {
 
     fn runs(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>, paragraph: &mut Paragraph) {
         while let Some(tag) = xml.descendant(parent) {
-            let (text, look) = (&mut paragraph.text, paragraph.font.look());
+            let text = &mut paragraph.text;
+            let text_style = paragraph.font.text_style();
             match tag.name() {
                 "pPr" => paragraph.properties = Properties::read(xml, &tag),
                 "r" => {
@@ -136,22 +148,22 @@ impl<'a> Walker<'a> {
                     paragraph.font = self.styles.font(Font::read(xml, &tag), &paragraph.properties);
                 }
                 name if paragraph.font.is_hidden() && parent.name() == "r" => {
-                    self.passed.hidden +=
+                    self.skipped.hidden +=
                         usize::from(name == "t" || xml.find(parent, "t").is_some());
                     xml.skip(parent);
                 }
                 "t" if let Some(font) = &paragraph.font.symbols => {
                     let shown = |c| if c == ' ' { c } else { symbol(font, u32::from(c)) };
-                    look.push(text, |text| text.extend(xml.text(&tag).chars().map(shown)));
+                    text_style.push(text, |text| text.extend(xml.text(&tag).chars().map(shown)));
                 }
-                "t" => look.push(text, |text| xml.push_text(&tag, text)),
+                "t" => text_style.push(text, |text| xml.push_text(&tag, text)),
                 "tab" | "ptab" => text.push('\t'),
                 "br" | "cr" => text.push('\n'),
-                "noBreakHyphen" => look.push(text, |text| text.push('-')),
+                "noBreakHyphen" => text_style.push(text, |text| text.push('-')),
                 "sym" => {
                     let code = tag.get("char").and_then(|code| u32::from_str_radix(&code, 16).ok());
                     let shown = symbol(&tag.get("font").unwrap_or_default(), code.unwrap_or(0));
-                    look.push(text, |text| text.push(shown));
+                    text_style.push(text, |text| text.push(shown));
                 }
                 "checkBox" => text.push(check_box(xml, &tag)),
                 "ddList" => *text += &drop_down(xml, &tag),
@@ -159,16 +171,23 @@ impl<'a> Walker<'a> {
                 "footnoteReference" | "endnoteReference" => self.cite(&tag, paragraph),
                 "txbxContent" => paragraph.floats.extend(self.blocks(xml, &tag)),
                 "chart" | "relIds" => {
-                    paragraph.floats.extend(self.graphics.take(&tag).map(Element::Paragraph));
+                    if let Some(graphic) = self.graphics.take(&tag) {
+                        paragraph.floats.push(Element::Paragraph(graphic));
+                    }
                 }
-                "docPr" => paragraph.floats.extend(drawing::picture(&tag).map(Element::Sequel)),
-                "AlternateContent" => self.one_alternative(xml, &tag, paragraph),
-                "blip" | "imagedata" => self.passed.pictures += 1,
-                "OLEObject" => self.passed.embedded += 1,
-                "commentReference" => self.passed.comments += 1,
-                // What was deleted or moved away, and the reading above a character.
+                "docPr" => {
+                    if let Some(placeholder) = drawing::picture(&tag) {
+                        paragraph.floats.push(Element::Continuation(placeholder));
+                    }
+                }
+                "AlternateContent" => self.read_first_alternative(xml, &tag, paragraph),
+                "blip" | "imagedata" => self.skipped.pictures += 1,
+                "OLEObject" => self.skipped.embedded += 1,
+                "commentReference" => self.skipped.comments += 1,
+                // Skip deleted and moved text, content control properties and phonetic guides (ruby
+                // text).
                 "del" | "moveFrom" | "sdtPr" | "rt" => {
-                    self.passed.deletions += usize::from(tag.name() == "del");
+                    self.skipped.deletions += usize::from(tag.name() == "del");
                     xml.skip(&tag);
                 }
                 _ => {}
@@ -176,12 +195,18 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// A text box is there twice, once for older programs. This takes the first that says anything.
-    fn one_alternative(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>, paragraph: &mut Paragraph) {
+    /// Reads the first alternative that has any content. Word stores a text box twice, with a
+    /// fallback copy for older programs.
+    fn read_first_alternative(
+        &mut self,
+        xml: &mut Xml<'_>,
+        parent: &Tag<'_>,
+        paragraph: &mut Paragraph,
+    ) {
         let size = |paragraph: &Paragraph| paragraph.text.len() + paragraph.floats.len();
-        let before = (size(paragraph), self.passed.pictures);
+        let before = (size(paragraph), self.skipped.pictures);
         while let Some(alternative) = xml.child(parent) {
-            if (size(paragraph), self.passed.pictures) == before {
+            if (size(paragraph), self.skipped.pictures) == before {
                 self.runs(xml, &alternative, paragraph);
             }
         }
@@ -190,14 +215,14 @@ impl<'a> Walker<'a> {
     fn cite(&mut self, reference: &Tag<'_>, paragraph: &mut Paragraph) {
         if let Some(note) = self.notes.remove(&note_key(reference)) {
             self.notes_cited += 1;
-            let mark = format!("[^{}]", self.notes_cited);
-            paragraph.text += &mark;
-            paragraph.notes += &format!("\n{mark}: {}", note.trim());
+            let label = format!("[^{}]", self.notes_cited);
+            paragraph.text += &label;
+            paragraph.notes += &format!("\n{label}: {}", note.trim());
         }
     }
 
-    fn table(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>) -> Layout {
-        let mut layout = Layout::default();
+    fn table(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>) -> DocumentTable {
+        let mut layout = DocumentTable::default();
         // For each column, the position in `layout` of the cell that last started there.
         let mut above: HashMap<u32, usize> = HashMap::default();
         let mut top = 0;
@@ -213,21 +238,19 @@ impl<'a> Walker<'a> {
                         layout.header_rows = Some(top as usize + 1);
                     }
                     "del" => {
-                        self.passed.deletions += 1;
+                        self.skipped.deletions += 1;
                         xml.skip(&row);
                     }
                     "trPrChange" => xml.skip(&tag),
                     "tc" => {
-                        let (columns, is_continued, content) = self.cell(xml, &tag);
-                        match above.get(&left).filter(|_| is_continued) {
-                            Some(&first) => {
-                                layout.cells[first].0.bottom = top;
-                                layout.cells[first].1.extend(content);
-                            }
-                            None => {
-                                above.insert(left, layout.cells.len());
-                                layout.cells.push((Area::spanning(top, left, 1, columns), content));
-                            }
+                        let Cell { columns, is_continued, content } = self.cell(xml, &tag);
+                        if is_continued && let Some(&first) = above.get(&left) {
+                            let (merged_area, merged_content) = &mut layout.cells[first];
+                            merged_area.bottom = top;
+                            merged_content.extend(content);
+                        } else {
+                            above.insert(left, layout.cells.len());
+                            layout.cells.push((Area::spanning(top, left, 1, columns), content));
                         }
                         left = left.saturating_add(columns);
                     }
@@ -239,9 +262,10 @@ impl<'a> Walker<'a> {
         layout
     }
 
-    /// The columns that a cell spans, whether it goes on with the one above, and what it holds.
-    fn cell(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>) -> (u32, bool, Vec<Element>) {
-        let (mut columns, mut is_continued, mut content) = (1, false, Vec::new());
+    fn cell(&mut self, xml: &mut Xml<'_>, parent: &Tag<'_>) -> Cell {
+        let mut columns = 1;
+        let mut is_continued = false;
+        let mut content = Vec::new();
         while let Some(tag) = xml.descendant(parent) {
             match tag.name() {
                 "gridSpan" => columns = tag.parsed("val").unwrap_or(1).max(1),
@@ -251,18 +275,29 @@ impl<'a> Walker<'a> {
             }
         }
         self.end_paragraph(&mut content);
-        (columns, is_continued, content)
+        Cell { columns, is_continued, content }
     }
 }
 
-/// Whether `tag` is or refers to a footnote and not an endnote, and its id.
+/// A table cell.
+struct Cell {
+    /// The number of columns that the cell spans.
+    columns: u32,
+    /// Whether the cell is merged with the one above it.
+    is_continued: bool,
+    content: Vec<Element>,
+}
+
+/// Identifies a note or a reference to one, by whether it is a footnote (not an endnote) and its
+/// ID.
 fn note_key(tag: &Tag<'_>) -> (bool, String) {
     (tag.name().starts_with("foot"), tag.get("id").unwrap_or_default().into_owned())
 }
 
-/// The entry that is chosen in a form's list.
+/// Returns the selected entry of a drop-down form field.
 fn drop_down(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
-    let (mut chosen, mut entries) = (0, Vec::new());
+    let mut chosen = 0;
+    let mut entries = Vec::new();
     while let Some(tag) = xml.child(parent) {
         match tag.name() {
             "result" => chosen = tag.parsed("val").unwrap_or(0),

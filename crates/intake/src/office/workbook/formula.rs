@@ -1,8 +1,8 @@
-//! Reads cell references, and recognises the formulas that total their own column.
+//! Parses cell references, and recognizes formulas that total their column.
 
 use crate::grid::Area;
 
-/// The row and column of `B3`, from 0.
+/// Parses a reference such as `B3` into a zero-based row and column.
 pub(super) fn position(reference: &str) -> Option<(u32, u32)> {
     let (letters, digits) =
         reference.split_at(reference.bytes().position(|byte| byte.is_ascii_digit())?);
@@ -17,7 +17,7 @@ pub(super) fn position(reference: &str) -> Option<(u32, u32)> {
     Some((digits.parse::<u32>().ok()?.checked_sub(1)?, column.checked_sub(1)?))
 }
 
-/// The cells of `B3:D9`.
+/// Parses a range such as `B3:D9`.
 pub(super) fn area(range: &str) -> Option<Area> {
     let (first, last) = range.split_once(':')?;
     let (top, left) = position(first)?;
@@ -25,11 +25,11 @@ pub(super) fn area(range: &str) -> Option<Area> {
     Some(Area { top, left, bottom, right })
 }
 
-/// Whether `formula`, which stands at `row` and `column`, is calculated from several other cells of that
-/// column and from nothing else in its own row. A running balance also reads its own row, and a
-/// forecast reads only the cell above it.
+/// Returns whether `formula`, at `row` and `column`, reads several other cells in its column and
+/// nothing else in its row. This excludes a running balance, which also reads its row, and a
+/// forecast, which reads only the cell above.
 pub(super) fn aggregates_column(formula: &str, (row, column): (u32, u32)) -> bool {
-    // A tax or a discount on the rows above is an entry of its own.
+    // A tax or a discount calculated from the rows above is a separate entry, not a total.
     if formula.contains(['*', '/', '%']) && !formula.contains('"') {
         return false;
     }
@@ -49,7 +49,8 @@ pub(super) fn aggregates_column(formula: &str, (row, column): (u32, u32)) -> boo
         let Some(read) = area(token).or_else(single) else { continue };
         let rows = read.top.min(read.bottom)..=read.bottom.max(read.top);
         if (read.left, read.right) != (column, column) {
-            // `SUMIF` may take its criterion from the label beside it, and tests a range of another column.
+            // `SUMIF` may take its criterion from the label beside it, and tests a range of another
+            // column.
             if rows.contains(&row) && !formula.contains("SUMIF") {
                 return false;
             }
@@ -63,7 +64,7 @@ pub(super) fn aggregates_column(formula: &str, (row, column): (u32, u32)) -> boo
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_total_is_told_from_a_calculated_entry() {
+    fn a_total_is_distinguished_from_a_calculated_entry() {
         let in_b5 = |formula| super::aggregates_column(formula, (4, 1));
         for total in [
             "SUM(B2:B4)",

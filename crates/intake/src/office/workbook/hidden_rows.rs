@@ -1,6 +1,6 @@
-//! Tells the rows that were hidden by hand from those that a filter or a collapsed group hides.
+//! Distinguishes rows that were hidden manually from rows hidden by a filter or a collapsed group.
 //!
-//! Excel's formats mark all three alike.
+//! Excel's file formats use the same flag for all three.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use crate::grid::{Grid, Hidden};
 
-/// What a sheet says about the visibility of its rows.
+/// The visibility information for a sheet's rows.
 #[derive(Clone, Default)]
 pub(super) struct RowStates {
     /// The hidden rows that are in no group.
@@ -29,12 +29,13 @@ struct GroupedRow {
 #[derive(Clone)]
 pub(super) struct Filter {
     pub(super) rows: Range<u32>,
-    /// For each column that it tests, the values that it shows. None unless every test is such a list.
+    /// For each filtered column, the values that are shown. This is `None` unless every criterion
+    /// is a list of values.
     pub(super) shown_values: Option<Vec<(u32, HashSet<String>)>>,
 }
 
 impl Filter {
-    /// Whether it covers `row`, and is not known to show it.
+    /// Returns whether the filter covers `row` and is not known to show it.
     fn may_hide(&self, row: u32, grid: &Grid) -> bool {
         let shows = |(column, values): &(u32, HashSet<String>)| {
             grid.texts_in_row(row).any(|(at, text)| at == *column && values.contains(text))
@@ -45,8 +46,8 @@ impl Filter {
 }
 
 impl RowStates {
-    /// Notes a row that is at `level` of the sheet's outline, where 0 means in no group.
-    pub(super) fn note(&mut self, row: u32, level: u8, is_hidden: bool) {
+    /// Records a row at outline `level`, where 0 means that the row is not in a group.
+    pub(super) fn record(&mut self, row: u32, level: u8, is_hidden: bool) {
         if level > 0 {
             self.grouped.push(GroupedRow { row, level, is_hidden });
         } else if is_hidden {
@@ -54,14 +55,14 @@ impl RowStates {
         }
     }
 
-    /// The rows to leave out. A hidden header stays, since it says what the cells below it are.
-    pub(super) fn hidden_by_hand(mut self, grid: &Grid) -> Hidden {
+    /// Returns the rows to omit. A hidden header is kept, because it names the cells below it.
+    pub(super) fn manually_hidden(mut self, grid: &Grid) -> Hidden {
         self.hidden.extend(hidden_in_open_groups(&self.grouped));
         if self.hidden.is_empty() {
             return Hidden::default();
         }
         let names = grid.header_names();
-        let is_by_hand = |rows: &Range<u32>| {
+        let is_manually_hidden = |rows: &Range<u32>| {
             let is_header = rows.len() == 1 && grid.is_header_with(rows.start, &names);
             !is_header
                 && !self
@@ -70,7 +71,7 @@ impl RowStates {
                     .take(MAX_FILTERS)
                     .any(|filter| filter.may_hide(rows.start, grid))
         };
-        self.hidden.iter().filter(|rows| is_by_hand(rows)).cloned().collect()
+        self.hidden.iter().filter(|rows| is_manually_hidden(rows)).cloned().collect()
     }
 }
 
@@ -80,7 +81,8 @@ const MAX_FILTERS: usize = 100;
 /// The deepest level of an outline.
 const MAX_LEVEL: u8 = 7;
 
-/// The hidden `rows` that are in no collapsed group. Such a group hides every one of its rows.
+/// Returns the hidden `rows` that are not in a collapsed group. A group is collapsed if all its
+/// rows are hidden.
 fn hidden_in_open_groups(rows: &[GroupedRow]) -> impl Iterator<Item = Range<u32>> {
     let mut collapsed = HashSet::default();
     for level in 1..=MAX_LEVEL {
@@ -93,6 +95,7 @@ fn hidden_in_open_groups(rows: &[GroupedRow]) -> impl Iterator<Item = Range<u32>
             }
         }
     }
-    let by_hand = rows.iter().filter(move |row| row.is_hidden && !collapsed.contains(&row.row));
-    by_hand.map(|row| row.row..row.row.saturating_add(1))
+    let manually_hidden =
+        rows.iter().filter(move |row| row.is_hidden && !collapsed.contains(&row.row));
+    manually_hidden.map(|row| row.row..row.row.saturating_add(1))
 }

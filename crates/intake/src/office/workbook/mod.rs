@@ -1,4 +1,5 @@
-//! Workbooks. Each format's reader fills a grid for each sheet, and the grid finds its tables.
+//! Parses workbooks. Each format's parser fills one grid per sheet, which is then split into
+//! tables.
 
 mod format;
 mod formula;
@@ -22,7 +23,7 @@ use crate::TableLayout;
 use crate::grid::{Grid, Hidden};
 use crate::inline::struck;
 use crate::job::Job;
-use crate::table::is_figure;
+use crate::table::is_number_like;
 
 #[derive(Default)]
 pub(crate) struct Sheet {
@@ -41,16 +42,16 @@ pub(crate) struct Sheet {
 /// The properties of a font that change what a cell means.
 #[derive(Clone, Copy, Default)]
 struct Font {
-    /// Bold type is all that marks some headers.
+    /// Some headers can be recognized only by their bold text.
     is_bold: bool,
     is_struck: bool,
 }
 
-/// What a cell holds.
+/// The content of a cell.
 #[derive(Default)]
 struct Content<'a> {
     text: Cow<'a, str>,
-    /// Its text in a font that is struck out, if parts of it have fonts of their own.
+    /// The text to use if the cell's font has strikethrough, for rich text with per-run fonts.
     when_struck: Option<Cow<'a, str>>,
     /// Whether its formula aggregates its own column.
     is_aggregate: bool,
@@ -65,16 +66,17 @@ struct Style {
 }
 
 impl Style {
-    /// Each style, from the numbers of its format and its font.
+    /// Builds the workbook's styles from each style's format ID and font index.
     fn all(
         numbers: &[(u32, usize)],
-        own_formats: &HashMap<u32, String>,
+        format_codes: &HashMap<u32, String>,
         fonts: &[Font],
     ) -> Vec<Self> {
-        let own: HashMap<u32, _> =
-            own_formats.iter().map(|(id, code)| (*id, Format::with_unit(code))).collect();
+        let custom_formats: HashMap<u32, _> =
+            format_codes.iter().map(|(id, code)| (*id, Format::with_unit(code))).collect();
         let style = |(id, font): &(u32, usize)| {
-            let (format, unit) = own.get(id).cloned().unwrap_or_else(|| Format::built_in(*id));
+            let (format, unit) =
+                custom_formats.get(id).cloned().unwrap_or_else(|| Format::built_in(*id));
             Self { format, unit, font: fonts.get(*font).copied().unwrap_or_default() }
         };
         numbers.iter().map(style).collect()
@@ -89,16 +91,21 @@ impl Sheet {
         style: &Style,
         job: &mut Job,
     ) -> Result<(), Diagnostic> {
-        let text: &str = &match &content.when_struck {
-            _ if !style.font.is_struck => Cow::Borrowed(&*content.text),
-            Some(text) => Cow::Borrowed(&**text),
-            None => struck(&content.text).into(),
+        let styled_text = if !style.font.is_struck {
+            Cow::Borrowed(&*content.text)
+        } else if let Some(text) = &content.when_struck {
+            Cow::Borrowed(&**text)
+        } else {
+            struck(&content.text).into()
         };
-        job.spend(Grid::CELL_BYTES + text.len())?;
-        if let Some(unit) = style.unit.as_ref().filter(|_| is_figure(text) && !style.font.is_struck)
+        let text: &str = &styled_text;
+        job.charge_bytes(Grid::CELL_BYTES + text.len())?;
+        if let Some(unit) = &style.unit
+            && is_number_like(text)
+            && !style.font.is_struck
         {
-            job.spend(Grid::CELL_BYTES + text.len() + unit.len())?;
-            self.units.note(column, self.grid.len(), unit);
+            job.charge_bytes(Grid::CELL_BYTES + text.len() + unit.len())?;
+            self.units.record(column, self.grid.len(), unit);
         }
         if let Some(cell) = self.grid.set(row, column, text) {
             cell.is_bold = style.font.is_bold && text.contains(char::is_alphabetic);
@@ -107,19 +114,21 @@ impl Sheet {
         Ok(())
     }
 
-    /// Removes the hidden columns and the rows that were hidden by hand, and warns of them.
+    /// Removes hidden columns and manually hidden rows, and warns about them.
     fn remove_hidden(&mut self, job: &mut Job) {
-        let by_hand = std::mem::take(&mut self.row_states).hidden_by_hand(&self.grid);
-        let columns = Hidden::from_iter(self.hidden_columns.drain(..));
-        let (rows, columns) = self.grid.remove_hidden(by_hand, &columns);
+        let manually_hidden = std::mem::take(&mut self.row_states).manually_hidden(&self.grid);
+        let columns: Hidden = self.hidden_columns.drain(..).collect();
+        let (rows, columns) = self.grid.remove_hidden(manually_hidden, &columns);
         report_hidden(rows, "hidden rows are", job);
         report_hidden(columns, "hidden columns are", job);
     }
 }
 
 fn report_hidden(count: usize, things: &str, job: &mut Job) {
-    job.left_out(count, things);
-    if let Some(warning) = job.warnings.last_mut().filter(|_| count > 0) {
+    job.warn_omitted(count, things);
+    if count > 0
+        && let Some(warning) = job.warnings.last_mut()
+    {
         warning.hint = Some("to read them, give the file `include_hidden: true`".to_owned());
     }
 }
@@ -130,12 +139,12 @@ pub(crate) fn blocks(
     job: &mut Job,
 ) -> Result<Vec<Block>, Diagnostic> {
     let mut names = foldhash::HashSet::default();
-    // No spreadsheet saves such a file, and its locators would each stand for two rows.
+    // No spreadsheet program allows duplicate sheet names, and they would make locators ambiguous.
     if let Some(sheet) = sheets.iter().find(|sheet| !names.insert(&sheet.name)) {
         return Err(job.damaged(format!("two sheets are called {:?}", sheet.name)));
     }
     let mut blocks = Vec::new();
-    // Whoever attaches a workbook does not know that they would be sending what it hides.
+    // Skip hidden sheets by default, because the user may not know that they would be sent.
     let is_read = |sheet: &Sheet| !sheet.is_hidden || layout.include_hidden;
     let unread = sheets.iter().filter(|sheet| !is_read(sheet) && sheet.grid.len() > 0);
     report_hidden(unread.count(), "hidden sheets are", job);
@@ -156,15 +165,15 @@ pub(crate) fn blocks(
             );
             job.warn(Code::UncalculatedFormula, what);
         }
-        job.left_out(sheet.comments, "comments on cells are");
-        job.left_out(sheet.text_boxes, "text boxes are");
+        job.warn_omitted(sheet.comments, "comments on cells are");
+        job.warn_omitted(sheet.text_boxes, "text boxes are");
         job.within = None;
         blocks.extend(found);
     }
     Ok(blocks)
 }
 
-/// An ISO 8601 date as the other formats' dates are shown.
-fn iso_moment(stored: &str) -> String {
+/// Reformats an ISO 8601 date to match the dates from the other workbook formats.
+fn format_iso_date(stored: &str) -> String {
     stored.trim_end_matches("T00:00:00").replace('T', " ")
 }

@@ -1,20 +1,21 @@
-//! ODS. A cell has both its value and the text that it shows, and the text tells its format.
+//! Parses ODS files. A cell stores both its value and its displayed text, from which the number
+//! format is inferred.
 
 use cuecard_core::Diagnostic;
 use foldhash::{HashMap, HashSet};
 
 use super::formula::aggregates_column;
-use super::{Content, Font, Format, Sheet, Style, format, iso_moment, units};
+use super::{Content, Font, Format, Sheet, Style, format, format_iso_date, units};
 use crate::grid::Area;
-use crate::inline::{Look, finished};
+use crate::inline::{TextStyle, finish_markup};
 use crate::job::Job;
 use crate::office::package::Package;
 use crate::office::xml::{Tag, Xml};
 
-/// More than a format shows of an amount or a measure.
+/// More decimal places than any format shows for an amount or a measurement.
 const MAX_DECIMALS: usize = 12;
 
-/// The most spaces that one element is taken to stand for.
+/// The maximum number of spaces that one `<text:s>` element expands to.
 const MAX_SPACES: usize = 256;
 
 const MANIFEST: &str = "META-INF/manifest.xml";
@@ -28,14 +29,17 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
         return Err(job.encrypted());
     }
     package.read("content.xml", job, |xml, root, job| {
-        let (mut sheets, mut style) = (Vec::new(), None);
-        let mut hiding: HashSet<String> = HashSet::default();
+        let mut sheets = Vec::new();
+        let mut style = None;
+        let mut hidden_styles: HashSet<String> = HashSet::default();
         let mut fonts = Fonts::default();
         while let Some(tag) = xml.descendant(root) {
             match tag.name() {
                 "style" => style = tag.get("name").map(String::from),
                 "table-properties" if tag.flag("display") == Some(false) => {
-                    hiding.extend(style.take());
+                    if let Some(name) = style.take() {
+                        hidden_styles.insert(name);
+                    }
                 }
                 "text-properties" => {
                     let is_bold = tag.get("font-weight").is_some_and(|weight| weight == "bold");
@@ -43,19 +47,21 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
                         .get("text-line-through-style")
                         .or_else(|| tag.get("text-line-through-type"));
                     let is_struck = line.is_some_and(|line| line != "none");
-                    fonts.extend(style.take().map(|name| (name, Font { is_bold, is_struck })));
+                    if let Some(name) = style.take() {
+                        fonts.insert(name, Font { is_bold, is_struck });
+                    }
                 }
                 "table" => {
                     let name = tag.get("name").unwrap_or_default().into_owned();
                     let is_hidden =
-                        tag.get("style-name").is_some_and(|style| hiding.contains(&*style));
+                        tag.get("style-name").is_some_and(|style| hidden_styles.contains(&*style));
                     let sheet = Sheet { name, is_hidden, ..Sheet::default() };
                     let mut reader =
                         SheetReader { sheet, fonts: &fonts, columns: Vec::new(), next_row: 0 };
                     reader.read(xml, &tag, false, job)?;
                     sheets.push(reader.sheet);
                 }
-                // Copies of other files' cells.
+                // These are cached copies of cells from other files.
                 "dde-links" => xml.skip(&tag),
                 _ => {}
             }
@@ -70,7 +76,7 @@ type Fonts = HashMap<String, Font>;
 struct SheetReader<'a> {
     sheet: Sheet,
     fonts: &'a Fonts,
-    /// Where each run of columns ends, and the font of its cells that name no style.
+    /// The end of each run of columns, and the font for its cells that have no style.
     columns: Vec<(u32, Font)>,
     next_row: u32,
 }
@@ -103,21 +109,22 @@ impl SheetReader<'_> {
                         end,
                         self.font(&tag, "default-cell-style-name").unwrap_or_default(),
                     ));
-                    self.sheet.hidden_columns.extend(is_hidden.then_some(start..end));
+                    if is_hidden {
+                        self.sheet.hidden_columns.push(start..end);
+                    }
                 }
                 "table-row" => {
                     let top = self.next_row;
                     self.next_row =
                         top.saturating_add(tag.parsed("number-rows-repeated").unwrap_or(1));
-                    self.sheet
-                        .row_states
-                        .hidden
-                        .extend((is_hidden && !is_collapsed).then_some(top..self.next_row));
+                    if is_hidden && !is_collapsed {
+                        self.sheet.row_states.hidden.push(top..self.next_row);
+                    }
                     self.read_row(xml, &tag, top, job)?;
                 }
                 "shapes" => {
                     while let Some(shape) = xml.child(&tag) {
-                        self.note_shape(xml, &shape);
+                        self.count_text_box(xml, &shape);
                     }
                 }
                 _ => {}
@@ -148,18 +155,19 @@ impl SheetReader<'_> {
             let value = value(&cell, &shown);
             let unit = value.as_ref().and_then(|value| unit(value, &shown));
             let text = value.unwrap_or(shown);
-            // A sheet ends with a million empty rows, and a merged cell may cover old values.
+            // Skip empty cells, since a sheet ends with a million empty rows, and skip stale values
+            // that are covered by a merged cell.
             if !text.is_empty() && cell.name() == "table-cell" {
                 let is_aggregate = cell
                     .get("formula")
                     .is_some_and(|formula| aggregates_column(&formula, (top, left)));
                 let content = Content { text: text.into(), when_struck: None, is_aggregate };
-                let own_font = self.font(&cell, "style-name");
+                let cell_font = self.font(&cell, "style-name");
                 let mut style = Style { unit, ..Style::default() };
                 for column in columns.clone() {
                     let run =
                         self.columns.get(self.columns.partition_point(|(end, _)| *end <= column));
-                    style.font = own_font.or(run.map(|(_, font)| *font)).unwrap_or_default();
+                    style.font = cell_font.or(run.map(|(_, font)| *font)).unwrap_or_default();
                     for row in top..self.next_row {
                         self.sheet.set((row, column), &content, &style, job)?;
                     }
@@ -170,11 +178,11 @@ impl SheetReader<'_> {
         Ok(())
     }
 
-    fn note_shape(&mut self, xml: &mut Xml<'_>, shape: &Tag<'_>) {
+    fn count_text_box(&mut self, xml: &mut Xml<'_>, shape: &Tag<'_>) {
         self.sheet.text_boxes += usize::from(!xml.text(shape).trim().is_empty());
     }
 
-    /// The text that `cell` shows.
+    /// Returns the text that `cell` displays.
     fn shown(&mut self, xml: &mut Xml<'_>, cell: &Tag<'_>) -> String {
         let mut lines = Vec::new();
         while let Some(child) = xml.child(cell) {
@@ -182,17 +190,17 @@ impl SheetReader<'_> {
                 "p" => {
                     let mut line = String::new();
                     self.push_text(xml, &child, &mut line);
-                    lines.push(finished(line));
+                    lines.push(finish_markup(line));
                 }
                 "annotation" => self.sheet.comments += 1,
-                "frame" | "custom-shape" => self.note_shape(xml, &child),
+                "frame" | "custom-shape" => self.count_text_box(xml, &child),
                 _ => {}
             }
         }
         lines.join("\n")
     }
 
-    /// Adds the text of `parent`, which is a paragraph or a span of one that is struck out.
+    /// Appends the text of `parent`, which is a paragraph or a strikethrough span within one.
     fn push_text(&self, xml: &mut Xml<'_>, parent: &Tag<'_>, line: &mut String) {
         while let Some(tag) = xml.text_until_element(parent, line) {
             match tag.name() {
@@ -203,8 +211,8 @@ impl SheetReader<'_> {
                     if parent.name() == "p"
                         && self.font(&tag, "style-name").is_some_and(|font| font.is_struck) =>
                 {
-                    let look = Look { is_struck: true, is_raised: false };
-                    look.push(line, |line| self.push_text(xml, &tag, line));
+                    let text_style = TextStyle { is_struck: true, is_superscript: false };
+                    text_style.push(line, |line| self.push_text(xml, &tag, line));
                 }
                 _ => {}
             }
@@ -212,36 +220,38 @@ impl SheetReader<'_> {
     }
 }
 
-/// The unit that is `shown` beside `value`, unless that is scaled to thousands or spelt in another way.
+/// Returns the unit in the displayed text, unless that text scales `value` (to thousands, for
+/// example) or uses another notation.
 fn unit(value: &str, shown: &str) -> Option<std::sync::Arc<str>> {
     let digits = |text: &str| text.matches(|c: char| c.is_ascii_digit()).count();
-    let whole = value.split('.').next().filter(|_| value.parse::<f64>().is_ok())?;
+    if value.parse::<f64>().is_err() {
+        return None;
+    }
+    let whole = value.split('.').next()?;
     units::of(shown)
         .filter(|unit| digits(shown) >= digits(whole) && !matches!(&**unit, "E" | "/" | "!" | "万"))
 }
 
-/// The value of a cell that is no text and no error.
+/// Returns the formatted value of `cell`, or `None` if its displayed text should be used, as for
+/// text and errors.
 fn value(cell: &Tag<'_>, shown: &str) -> Option<String> {
     let number = |format: fn(usize) -> Format| {
         let stored = cell.get("value")?;
         let is_digit = |c: &char| c.is_ascii_digit();
-        let has_its_digits =
+        let has_same_digits =
             |text: &String| text.chars().filter(is_digit).eq(shown.chars().filter(is_digit));
         let mask =
             Format::Code(shown.replace(|c: char| c.is_ascii_digit(), &format::DIGIT.to_string()));
         let digits = shown.trim_start_matches(|c| !is_digit(&c));
         let is_code =
             (digits.starts_with('0') || digits.contains('-')) && !shown.contains(['.', ',', '%']);
-        let formats = is_code
-            .then_some(mask)
-            .into_iter()
-            .filter(|_| stored != "0")
-            .chain((0..=MAX_DECIMALS).map(format));
-        let mut spellings = formats.map(|format| format.show(&stored, false));
-        Some(spellings.find(has_its_digits).unwrap_or_else(|| format(0).show(&stored, false)))
+        let code_format = (is_code && stored != "0").then_some(mask);
+        let formats = code_format.into_iter().chain((0..=MAX_DECIMALS).map(format));
+        let mut candidates = formats.map(|format| format.show(&stored, false));
+        Some(candidates.find(has_same_digits).unwrap_or_else(|| format(0).show(&stored, false)))
     };
     match &*cell.get("value-type")? {
-        // `###` is only a column that is too narrow.
+        // `###` is not an error. It only means that the column is too narrow.
         _ if shown.starts_with("Err:") || (shown.starts_with('#') && !shown.starts_with("##")) => {
             None
         }
@@ -249,9 +259,10 @@ fn value(cell: &Tag<'_>, shown: &str) -> Option<String> {
         "float" if shown.ends_with('%') => number(Format::Points),
         "float" | "currency" => number(Format::Decimal),
         "percentage" => number(Format::Percent),
-        "date" => Some(iso_moment(&cell.get("date-value")?)),
+        "date" => Some(format_iso_date(&cell.get("date-value")?)),
         "time" => Some(format::duration(cell.parsed("time-value")?)),
         "boolean" => Some(cell.get("boolean-value")?.to_uppercase()),
-        _ => cell.get("string-value").filter(|_| shown.is_empty()).map(String::from),
+        _ if shown.is_empty() => cell.get("string-value").map(String::from),
+        _ => None,
     }
 }

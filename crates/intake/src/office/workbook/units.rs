@@ -1,5 +1,6 @@
-//! The currencies and units that number formats show. They are left out of a column that has only one,
-//! so that its cells stay numbers, and kept where 100 dollars would otherwise equal 100 euros.
+//! Tracks the currencies and units in number formats. A column with a single unit omits it, so that
+//! its cells stay numeric. A column with mixed units keeps them, or 100 dollars would equal 100
+//! euros.
 
 use std::sync::Arc;
 
@@ -7,17 +8,18 @@ use foldhash::HashMap;
 
 use crate::grid::Grid;
 
-/// Longer than any unit, in bytes.
-const LONGEST: usize = 24;
+/// The maximum length of a unit, in bytes.
+const MAX_UNIT_BYTES: usize = 24;
 
-/// The unit in the text that a cell or a format shows around its number.
+/// Extracts the unit from the text that a cell or a format displays around its number.
 pub(super) fn of(shown: &str) -> Option<Arc<str>> {
     let is_number = |c: char| {
         c.is_whitespace() || c == super::format::DIGIT || "0123456789#?.,'()+-−@".contains(c)
     };
     let unit = shown.split(is_number).find(|part| !part.is_empty())?;
-    // A percentage keeps its sign anyway, and a debit or a credit is told by the number's.
-    (unit.len() <= LONGEST && !matches!(unit, "%" | "Dr" | "Cr" | "DR" | "CR")).then(|| unit.into())
+    // A percentage keeps its `%` anyway, and the number's sign shows a debit or a credit.
+    (unit.len() <= MAX_UNIT_BYTES && !matches!(unit, "%" | "Dr" | "Cr" | "DR" | "CR"))
+        .then(|| unit.into())
 }
 
 #[derive(Default)]
@@ -27,15 +29,18 @@ pub(super) struct Units {
 }
 
 impl Units {
-    pub(super) fn note(&mut self, column: u32, position: usize, unit: &Arc<str>) {
+    pub(super) fn record(&mut self, column: u32, position: usize, unit: &Arc<str>) {
         self.columns.entry(column).or_default().push((position, unit.clone()));
     }
 
+    /// Appends the unit to each cell in the columns that have more than one unit.
     pub(super) fn write_mixed(self, grid: &mut Grid) {
         let mixed = self
             .columns
             .into_values()
             .filter(|cells| cells.iter().any(|(_, unit)| *unit != cells[0].1));
-        mixed.flatten().for_each(|(position, unit)| grid.append(position, &format!(" {unit}")));
+        for (position, unit) in mixed.flatten() {
+            grid.append(position, &format!(" {unit}"));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! XLSX, streamed cell by cell.
+//! Parses XLSX files as a stream of cells.
 
 use cuecard_core::Diagnostic;
 use foldhash::{HashMap, HashSet};
@@ -6,17 +6,18 @@ use foldhash::{HashMap, HashSet};
 use super::formula::{aggregates_column, area, position};
 use super::hidden_rows::Filter;
 use super::{Content, Font, Format, Sheet, Style};
-use crate::inline::{Look, finished};
+use crate::inline::{TextStyle, finish_markup};
 use crate::job::Job;
 use crate::office::package::Package;
 use crate::office::xml::{Tag, Xml};
 
-/// What the sheets of a workbook share.
+/// The data that all sheets in a workbook share.
 struct Workbook {
     strings: Vec<Content<'static>>,
     styles: Vec<Style>,
     is_1904: bool,
-    /// Whether it asks to be calculated on opening, as programs that cannot calculate do.
+    /// Whether the workbook requests recalculation when opened. Programs that cannot evaluate
+    /// formulas set this.
     is_stale: bool,
 }
 
@@ -51,11 +52,11 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
             }
             count
         })?;
-        // A table on the sheet has a filter of its own.
+        // Each table on the sheet can have a separate filter.
         for table in related.of_kind("table") {
             package.read(table, job, |xml, root, _| {
                 if let Some(filter) = xml.find(root, "autoFilter") {
-                    note_filter(&mut sheet, xml, &filter);
+                    record_filter(&mut sheet, xml, &filter);
                 }
             })?;
         }
@@ -65,7 +66,8 @@ pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnost
 }
 
 impl Workbook {
-    /// Each sheet, still empty, with the id of its part.
+    /// Returns an empty [`Sheet`] for each sheet in the workbook, with the relationship ID of its
+    /// part.
     fn list_sheets(&mut self, xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<(String, Sheet)> {
         let mut sheets = Vec::new();
         while let Some(tag) = xml.descendant(root) {
@@ -76,7 +78,9 @@ impl Workbook {
                     let name = unescaped(tag.get("name").unwrap_or_default().into_owned());
                     let is_hidden = tag.get("state").is_some_and(|state| state != "visible");
                     let id = tag.relationship("id").filter(|id| !id.is_empty());
-                    sheets.extend(id.map(|id| (id, Sheet { name, is_hidden, ..Sheet::default() })));
+                    if let Some(id) = id {
+                        sheets.push((id, Sheet { name, is_hidden, ..Sheet::default() }));
+                    }
                 }
                 _ => {}
             }
@@ -91,10 +95,14 @@ impl Workbook {
         root: &Tag<'_>,
         job: &mut Job,
     ) -> Result<(), Diagnostic> {
-        // Rows and cells need not say where they are, and then follow the one before.
-        let (mut next_row, mut row, mut column) = (0_u32, 0, 0);
-        let (mut stored, plain) = (String::new(), Style::default());
-        // For each shared formula, which only its first cell spells out, whether it is an aggregate.
+        // A row or cell with no reference follows the previous one.
+        let mut next_row = 0_u32;
+        let mut row = 0;
+        let mut column = 0;
+        let mut stored = String::new();
+        let plain = Style::default();
+        // Whether each shared formula is an aggregate. Only its first cell contains the formula's
+        // text.
         let mut shared_formulas = HashMap::default();
         while let Some(tag) = xml.descendant(root) {
             match tag.name() {
@@ -126,8 +134,9 @@ impl Workbook {
                 }
                 "row" => {
                     row = tag.parsed("r").map_or(next_row, |number: u32| number.saturating_sub(1));
-                    (next_row, column) = (row.saturating_add(1), 0);
-                    sheet.row_states.note(
+                    next_row = row.saturating_add(1);
+                    column = 0;
+                    sheet.row_states.record(
                         row,
                         tag.parsed("outlineLevel").unwrap_or(0),
                         is_hidden(&tag, "ht"),
@@ -139,14 +148,14 @@ impl Workbook {
                         .hidden_columns
                         .push(first.saturating_sub(1)..tag.parsed("max").unwrap_or(first));
                 }
-                "autoFilter" => note_filter(sheet, xml, &tag),
-                // A saved view has a filter that is not in force.
+                "autoFilter" => record_filter(sheet, xml, &tag),
+                // The filter in a saved view is not active.
                 "customSheetViews" => xml.skip(&tag),
-                "mergeCell" => tag
-                    .get("ref")
-                    .and_then(|range| area(&range))
-                    .into_iter()
-                    .for_each(|area| sheet.grid.merge(area)),
+                "mergeCell" => {
+                    if let Some(merged) = tag.get("ref").and_then(|range| area(&range)) {
+                        sheet.grid.merge(merged);
+                    }
+                }
                 _ => {}
             }
         }
@@ -189,12 +198,13 @@ impl Workbook {
             "s" => {
                 let string =
                     stored.trim().parse().ok().and_then(|index: usize| self.strings.get(index));
-                let string = string.ok_or("a cell refers to a text that is not there")?;
+                let string =
+                    string.ok_or("a cell refers to a shared string that does not exist")?;
                 read.content.when_struck = string.when_struck.as_deref().map(Into::into);
                 (*string.text).into()
             }
             "b" => if matches!(&**stored, "0" | "false") { "FALSE" } else { "TRUE" }.into(),
-            "d" => super::iso_moment(stored).into(),
+            "d" => super::format_iso_date(stored).into(),
             "str" | "e" | "inlineStr" => unescaped(stored.clone()).into(),
             _ => format.show(stored, self.is_1904).into(),
         };
@@ -204,27 +214,27 @@ impl Workbook {
 
 #[derive(Default)]
 struct Cell<'a> {
-    /// The type of its value, as its attribute `t` names it.
+    /// The type of the value, from the `t` attribute.
     kind: &'a str,
     content: Content<'a>,
     formula: Option<Formula>,
-    /// Whether its content is its formula, since no result was saved.
+    /// Whether the content is the formula itself, because no result was saved.
     is_uncalculated: bool,
 }
 
 struct Formula {
     text: String,
-    /// The number that the cells which share it know it by.
+    /// The index of the shared formula, if several cells share it.
     shared: Option<u32>,
 }
 
-/// Whether a row or a column is hidden, or has been dragged to a `size` of zero.
+/// Returns whether a row or column is hidden, or its `size` attribute is zero.
 fn is_hidden(tag: &Tag<'_>, size: &str) -> bool {
     tag.flag("hidden") == Some(true) || tag.parsed(size) == Some(0.0)
 }
 
-/// Notes the rows of `filter` if it has any criteria. Without them it only shows its buttons.
-fn note_filter(sheet: &mut Sheet, xml: &mut Xml<'_>, filter: &Tag<'_>) {
+/// Records `filter` if it has any criteria. A filter without criteria hides no rows.
+fn record_filter(sheet: &mut Sheet, xml: &mut Xml<'_>, filter: &Tag<'_>) {
     let Some(area) = filter.get("ref").and_then(|range| area(&range)) else { return };
     let mut tests = Vec::new();
     while let Some(column) = xml.find(filter, "filterColumn") {
@@ -232,7 +242,9 @@ fn note_filter(sheet: &mut Sheet, xml: &mut Xml<'_>, filter: &Tag<'_>) {
         let Some(test) = xml.child(&column) else { continue };
         let mut values = HashSet::default();
         while let Some(value) = xml.find(&test, "filter") {
-            values.extend(value.get("val").map(String::from));
+            if let Some(value) = value.get("val") {
+                values.insert(value.into_owned());
+            }
         }
         tests.push((test.name() == "filters").then_some((position, values)));
     }
@@ -255,38 +267,43 @@ fn font(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Font {
 }
 
 fn styles(xml: &mut Xml<'_>, root: &Tag<'_>) -> Vec<Style> {
-    let (mut own, mut numbers, mut fonts) = (HashMap::default(), Vec::new(), Vec::new());
+    let mut custom_formats = HashMap::default();
+    let mut style_ids = Vec::new();
+    let mut fonts = Vec::new();
     while let Some(list) = xml.child(root) {
         while let Some(tag) = xml.child(&list) {
             let id: u32 = tag.parsed("numFmtId").unwrap_or(0);
             match list.name() {
                 "numFmts" => {
-                    own.insert(id, tag.get("formatCode").unwrap_or_default().into_owned());
+                    custom_formats
+                        .insert(id, tag.get("formatCode").unwrap_or_default().into_owned());
                 }
                 "fonts" => fonts.push(font(xml, &tag)),
-                "cellXfs" => numbers.push((id, tag.parsed("fontId").unwrap_or(0))),
+                "cellXfs" => style_ids.push((id, tag.parsed("fontId").unwrap_or(0))),
                 _ => {}
             }
         }
     }
-    Style::all(&numbers, &own, &fonts)
+    Style::all(&style_ids, &custom_formats, &fonts)
 }
 
 fn read_rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>, content: &mut Content<'_>) {
     let mut text = String::new();
-    // Each run's text and its own look. One without a look has the font of its cell.
-    let mut runs: Vec<(String, Option<Look>)> = Vec::new();
+    // The text and style of each run. A run with no style uses the cell's font.
+    let mut runs: Vec<(String, Option<TextStyle>)> = Vec::new();
     while let Some(tag) = xml.descendant(parent) {
         match (tag.name(), runs.last_mut()) {
             ("t", None) => xml.push_text(&tag, &mut text),
             ("t", Some((text, _))) => xml.push_text(&tag, text),
             ("r", _) => runs.push(Default::default()),
-            ("rPr", Some((_, look))) => *look = Some(Look::default()),
-            ("vertAlign", Some((_, Some(look)))) => {
-                look.is_raised = tag.get("val").is_some_and(|to| to == "superscript");
+            ("rPr", Some((_, text_style))) => *text_style = Some(TextStyle::default()),
+            ("vertAlign", Some((_, Some(text_style)))) => {
+                text_style.is_superscript = tag.get("val").is_some_and(|to| to == "superscript");
             }
-            ("strike", Some((_, Some(look)))) => look.is_struck = tag.flag("val").unwrap_or(true),
-            // How a Japanese word was typed, which is not shown.
+            ("strike", Some((_, Some(text_style)))) => {
+                text_style.is_struck = tag.flag("val").unwrap_or(true);
+            }
+            // This is the phonetic reading of a Japanese word, which is not displayed.
             ("rPh", _) => xml.skip(&tag),
             _ => {}
         }
@@ -298,23 +315,24 @@ fn read_rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>, content: &mut Content<'_>
     runs.insert(0, (text, None));
     let in_font = |is_struck: bool| {
         let mut whole = String::new();
-        for (text, look) in runs.iter().filter(|(text, _)| !text.is_empty()) {
-            let look = look.unwrap_or(Look { is_struck, is_raised: false });
-            look.push(&mut whole, |whole| whole.push_str(text));
+        for (text, text_style) in runs.iter().filter(|(text, _)| !text.is_empty()) {
+            let text_style = text_style.unwrap_or(TextStyle { is_struck, is_superscript: false });
+            text_style.push(&mut whole, |whole| whole.push_str(text));
         }
-        unescaped(finished(whole)).into()
+        unescaped(finish_markup(whole)).into()
     };
     content.text = in_font(false);
     content.when_struck = Some(in_font(true));
 }
 
-/// `text` with each `_x000D_` as the character that XML could not hold.
+/// Decodes escapes such as `_x000D_`, which represent characters that XML does not allow.
 fn unescaped(text: String) -> String {
     if !text.contains("_x") {
         return text;
     }
-    // They are units of UTF-16, so an emoji takes two.
-    let (mut units, mut rest) = (Vec::new(), &*text);
+    // Each escape is a UTF-16 code unit, so an emoji takes two.
+    let mut units = Vec::new();
+    let mut rest = &*text;
     while let Some((before, after)) = rest.split_once("_x") {
         let unit =
             after.get(..5).and_then(|code| u16::from_str_radix(code.strip_suffix('_')?, 16).ok());

@@ -1,4 +1,4 @@
-//! Some rows of a grid, and how they make a table: which is the header, and what the columns are called.
+//! Converts a range of grid rows into a table, by finding its header and naming its columns.
 
 use std::collections::BTreeSet;
 
@@ -6,25 +6,26 @@ use cuecard_core::{Diagnostic, Table};
 
 use super::{Area, Cell, Grid, is_amount};
 use crate::job::Job;
-use crate::table::{self, Body, Record, RowLayout, SAMPLE, is_figure, is_year};
+use crate::table::{self, Body, Record, RowLayout, SAMPLE_ROWS, is_number_like, is_year};
 
-pub(super) struct Band<'a> {
+/// A part of a grid that is treated as one table or one piece of text.
+pub(super) struct Region<'a> {
     pub(super) grid: &'a Grid,
-    /// Each has a cell at least.
+    /// The rows of the region. Each has at least one cell.
     pub(super) rows: Vec<&'a [Cell]>,
 }
 
-impl<'a> Band<'a> {
+impl<'a> Region<'a> {
     pub(super) fn new(grid: &'a Grid, cells: &'a [Cell]) -> Self {
         Self { grid, rows: cells.chunk_by(|a, b| a.row == b.row).collect() }
     }
 
-    /// The number of the row at `index` among the rows that are read, from 1.
+    /// Returns the 1-based number of the row at `index`, not counting hidden rows.
     pub(super) fn line(&self, index: usize) -> usize {
         self.rows[index][0].row as usize + 1
     }
 
-    /// The number that a spreadsheet shows for the row at `index`. Hidden rows count too.
+    /// Returns the number that a spreadsheet shows for the row at `index`, counting hidden rows.
     pub(super) fn sheet_line(&self, index: usize) -> usize {
         self.grid.hidden_rows.original(self.rows[index][0].row) as usize + 1
     }
@@ -43,28 +44,29 @@ impl<'a> Band<'a> {
         found.map_or("", |index| self.grid.text(&row[index]))
     }
 
-    /// The columns in which it has something.
+    /// Returns the columns that have at least one non-empty cell.
     pub(super) fn columns(&self) -> Vec<u32> {
         columns_of(&self.rows)
     }
 
-    /// What `row` has in each of `columns`.
-    fn spread(&self, row: &[Cell], columns: &[u32]) -> Vec<&'a str> {
+    /// Returns the text of `row` in each of `columns`.
+    fn texts_in_columns(&self, row: &[Cell], columns: &[u32]) -> Vec<&'a str> {
         columns.iter().map(|&column| self.text_at(row, column)).collect()
     }
 
-    /// The like for the data row at `index`, with a value that is merged over several columns in each.
-    /// A label that opens the row, and an amount, stand once.
+    /// Returns the text of the data row at `index` in each of `columns`.
+    ///
+    /// A value that is merged across several columns is repeated in each of them, unless it is an
+    /// amount or the label that starts the row.
     pub(super) fn values(&self, index: usize, columns: &[u32]) -> Vec<&'a str> {
         let row = self.rows[index];
-        let mut values = self.spread(row, columns);
+        let mut values = self.texts_in_columns(row, columns);
         for area in self.merges(index).filter(|area| area.left > row[0].column) {
-            let (text, position) = (self.text_at(row, area.left), |column| {
-                columns.partition_point(|&one| one <= column)
-            });
-            if let Some(others) = values
-                .get_mut(position(area.left)..position(area.right))
-                .filter(|_| !is_amount(text) && text.len() <= Table::SHORT_CELL)
+            let text = self.text_at(row, area.left);
+            let position = |column| columns.partition_point(|&other| other <= column);
+            if let Some(others) = values.get_mut(position(area.left)..position(area.right))
+                && !is_amount(text)
+                && text.len() <= Table::SHORT_CELL
             {
                 others.fill(text);
             }
@@ -76,23 +78,26 @@ impl<'a> Band<'a> {
         row.iter().all(|cell| cell.is_bold)
     }
 
-    /// Whether the rows from `index` on are labels with their values, as at the head of an invoice.
+    /// Returns whether the rows from `index` on are label-value pairs, as at the top of an invoice.
     fn is_form(&self, index: usize) -> bool {
         let rows = &self.rows[index..];
         let is_labelled = |row: &&[Cell]| self.grid.text(&row[0]).ends_with([':', '：']);
-        let mut first =
-            self.texts(rows[0]).enumerate().filter(|(_, text)| is_figure(text) && !is_year(text));
+        let mut first = self
+            .texts(rows[0])
+            .enumerate()
+            .filter(|(_, text)| is_number_like(text) && !is_year(text));
         let is_pairs = rows[0].len() > 2
             && rows.len() < 12
             && first.next().is_some_and(|(position, _)| position % 2 == 1)
             && first.all(|(position, _)| position % 2 == 1);
         rows.iter().all(is_labelled)
-            || (is_pairs && rows.iter().all(|row| !self.texts(row).step_by(2).any(is_figure)))
+            || (is_pairs && rows.iter().all(|row| !self.texts(row).step_by(2).any(is_number_like)))
     }
 
-    /// The merged cells that start in the row at `index`.
+    /// Returns the merged areas that start in the row at `index`.
     fn merges(&self, index: usize) -> impl Iterator<Item = &'a Area> {
-        let (all, top) = (&self.grid.merges, self.rows[index][0].row);
+        let all = &self.grid.merges;
+        let top = self.rows[index][0].row;
         let from = &all[all.partition_point(|area| area.top < top)..];
         let cells = self.rows[index];
         let is_here =
@@ -100,8 +105,8 @@ impl<'a> Band<'a> {
         from.iter().take_while(move |area| area.top == top).filter(is_here)
     }
 
-    /// Whether the row at `index` names groups of columns, whose own names are right below it.
-    fn is_groups(&self, index: usize) -> bool {
+    /// Returns whether the row at `index` names groups of columns whose names are in the next row.
+    fn is_group_header(&self, index: usize) -> bool {
         let Some(below) = self.rows.get(index + 1) else { return false };
         let row = self.rows[index];
         let is_title = row.len() == 1 && row[0].column <= below[0].column;
@@ -111,11 +116,14 @@ impl<'a> Band<'a> {
         !is_title && below[0].row == row[0].row + 1 && self.merges(index).any(is_over_several)
     }
 
-    /// The last row of a header that starts at `index`. Below a merged name there may be more names or
-    /// already data; it is names if another column's name stands in only one of the two rows, or both.
+    /// Returns the last row of a header that starts at `index`.
+    ///
+    /// The row below a merged name may hold more names or the first data. It holds names if another
+    /// column's name is in only one of the two rows, or is merged across both.
     fn header_end(&self, mut index: usize) -> usize {
-        while index + 2 < self.rows.len() && self.is_groups(index) {
-            let (row, below) = (self.rows[index], self.rows[index + 1]);
+        while index + 2 < self.rows.len() && self.is_group_header(index) {
+            let row = self.rows[index];
+            let below = self.rows[index + 1];
             let is_grouped = |cell: &Cell| {
                 self.merges(index).any(|area| (area.left..=area.right).contains(&cell.column))
             };
@@ -124,7 +132,7 @@ impl<'a> Band<'a> {
                     .iter()
                     .any(|cell| !is_grouped(cell) && self.text_at(row, cell.column).is_empty())
                 || below.iter().all(is_grouped);
-            if !is_split && !self.names_figures(index + 1) {
+            if !is_split && !self.has_names_above_numbers(index + 1) {
                 break;
             }
             index += 1;
@@ -132,18 +140,20 @@ impl<'a> Band<'a> {
         index
     }
 
-    /// Whether the row at `index` is all words, and one of them stands over a figure.
-    pub(super) fn names_figures(&self, index: usize) -> bool {
-        let is_over_figure = |cell: &Cell| {
+    /// Returns whether the row at `index` has no numbers, and has a name directly above a number.
+    pub(super) fn has_names_above_numbers(&self, index: usize) -> bool {
+        let is_above_number = |cell: &Cell| {
             let below =
                 self.rows.get(index + 1).map_or("", |below| self.text_at(below, cell.column));
-            table::is_name(self.grid.text(cell)) && is_figure(below)
+            table::is_name_like(self.grid.text(cell)) && is_number_like(below)
         };
-        !self.texts(self.rows[index]).any(is_figure) && self.rows[index].iter().any(is_over_figure)
+        !self.texts(self.rows[index]).any(is_number_like)
+            && self.rows[index].iter().any(is_above_number)
     }
 
-    /// The header of a document's table: the last of its `marked` rows, else the first row with
-    /// several cells unless that holds data.
+    /// Finds the header row of a table in a document. If the document marks header rows, this is
+    /// the last of them. Otherwise it is the first row with several cells, unless that row holds
+    /// data.
     pub(super) fn document_header(&self, marked: Option<usize>) -> Option<usize> {
         let first = self.rows.iter().position(|row| row.len() > 1)?;
         let header = match marked {
@@ -152,50 +162,66 @@ impl<'a> Band<'a> {
                 .partition_point(|row| (row[0].row as usize) < rows)
                 .checked_sub(1)?
                 .max(first),
-            None if self.texts(self.rows[first]).any(|text| is_figure(text) && !is_year(text)) => {
+            None if self
+                .texts(self.rows[first])
+                .any(|text| is_number_like(text) && !is_year(text)) =>
+            {
                 return None;
             }
             None if self.is_form(first) => return None,
             None => first,
         };
-        Some(self.header_end(header)).filter(|header| header + 1 < self.rows.len())
+        self.header_if_followed_by_rows(self.header_end(header))
     }
 
-    /// The header of a sheet's table, as it would be found in the same table saved as CSV. None if
-    /// no row is below it.
+    fn header_if_followed_by_rows(&self, header: usize) -> Option<usize> {
+        (header + 1 < self.rows.len()).then_some(header)
+    }
+
+    /// Finds the header row of a table in a sheet, with the same rules as for CSV. Returns `None`
+    /// if no row follows the header.
     pub(super) fn sheet_header(&self, line: Option<usize>) -> Option<usize> {
-        let index = |line| (0..self.rows.len()).find(|&index| self.line(index) >= line);
         let header = match line {
             Some(line) => (0..self.rows.len()).find(|&index| self.sheet_line(index) >= line)?,
             None if self.rows.len() < 2 => return None,
-            None => self.header_end(
-                index(table::header_line(&self.sample())).filter(|&found| !self.is_form(found))?,
-            ),
+            None => {
+                let detected_line = table::header_line(&self.sample());
+                let start =
+                    (0..self.rows.len()).find(|&index| self.line(index) >= detected_line)?;
+                if self.is_form(start) {
+                    return None;
+                }
+                self.header_end(start)
+            }
         };
-        Some(header).filter(|header| header + 1 < self.rows.len())
+        self.header_if_followed_by_rows(header)
     }
 
-    /// The first rows as records that start where the table does, wherever that is on the sheet.
+    /// Returns the first rows as CSV records, starting at the table's first column.
     fn sample(&self) -> Vec<Record<'a>> {
-        let rows = &self.rows[..self.rows.len().min(SAMPLE)];
+        let rows = &self.rows[..self.rows.len().min(SAMPLE_ROWS)];
         let columns = columns_of(&rows[rows.len() / 2..]);
         let record = |(index, row): (usize, &&'a [Cell])| {
             let is_inside = row.iter().all(|cell| columns.binary_search(&cell.column).is_ok());
-            let cells =
-                if is_inside { self.spread(row, &columns) } else { self.texts(row).collect() };
+            let cells = if is_inside {
+                self.texts_in_columns(row, &columns)
+            } else {
+                self.texts(row).collect()
+            };
             let line = self.line(index);
             Record { line, last_line: line, cells: cells.into_iter().map(Into::into).collect() }
         };
         rows.iter().enumerate().map(record).collect()
     }
 
-    /// The name that the row at `index` gives to `column`, in a cell of its own or a merged one.
+    /// Returns the name that the row at `index` gives to `column`, in a single or a merged cell.
     fn name(&self, index: usize, column: u32) -> &'a str {
         let over = self.merges(index).find(|area| (area.left..=area.right).contains(&column));
         self.text_at(self.rows[index], over.map_or(column, |area| area.left))
     }
 
-    /// The table with that `header`, and the names that it had to number.
+    /// Builds the table under `header`. Also returns a description of each duplicate column name
+    /// that was renamed.
     pub(super) fn table(
         &self,
         header: Option<usize>,
@@ -204,7 +230,8 @@ impl<'a> Band<'a> {
     ) -> Result<(Table, Vec<String>), Diagnostic> {
         let body = header.map_or(0, |header| header + 1);
         let last_name = header.unwrap_or(0);
-        let first_name = (0..last_name).rev().take_while(|&above| self.is_groups(above)).last();
+        let first_name =
+            (0..last_name).rev().take_while(|&above| self.is_group_header(above)).last();
         let first_name = first_name.unwrap_or(last_name);
         let columns = columns_of(&self.rows[first_name..]);
         let name = |&column: &u32| {
@@ -215,7 +242,7 @@ impl<'a> Band<'a> {
         };
         let names: Vec<String> = columns.iter().map(name).collect();
 
-        // A document's rows may differ in their number of cells. A sheet's do not.
+        // Rows in a document may have different numbers of cells, but rows in a sheet cannot.
         let cells_in = |index: usize| {
             let counted = self.grid.cells_per_row.get(self.rows[index][0].row as usize);
             counted.map_or(columns.len(), |&cells| cells as usize)
@@ -224,7 +251,7 @@ impl<'a> Band<'a> {
         let mut aggregate_cells = Vec::new();
         for index in body..self.rows.len() {
             let cells = self.values(index, &columns);
-            job.spend(cells.iter().map(|cell| size_of::<u32>() + cell.len()).sum())?;
+            job.charge_bytes(cells.iter().map(|cell| size_of::<u32>() + cell.len()).sum())?;
             let line = if has_lines { self.sheet_line(index) } else { 0 };
             let follows_gap = self.follows_gap(index);
             rows.push(&cells, RowLayout { line, cells: cells_in(index), follows_gap });
@@ -233,7 +260,7 @@ impl<'a> Band<'a> {
                 aggregate_cells.push((rows.len() - 1, rows.column_of(position)));
             }
         }
-        // Cells that are pushed to the right do not jump over a blank column.
+        // Cells that overflow to the right of the header never skip a blank column.
         let named = names.iter().rposition(|name| !name.is_empty()).unwrap_or(0);
         let adjacent = columns[named..].windows(2).take_while(|pair| pair[0] + 1 == pair[1]);
         let mut table = rows.finish(named + 1 + adjacent.count());
@@ -241,8 +268,8 @@ impl<'a> Band<'a> {
         table.aggregate_cells = aggregate_cells;
         let title = |row: &&'a [Cell]| self.texts(row).map(str::to_owned).collect();
         table.title = self.rows[..first_name].iter().map(title).collect();
-        let repeats;
-        (table.columns, repeats) = table::unique_names(&names, names.len());
+        let (column_names, repeats) = table::unique_names(&names, names.len());
+        table.columns = column_names;
         Ok((table, repeats))
     }
 }

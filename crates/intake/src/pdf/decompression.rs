@@ -1,5 +1,6 @@
-//! Refuses a PDF with a stream that inflates past the limit. The parser has no bound of its own, and
-//! running out of memory cannot be caught, so streams are measured first, without being kept.
+//! Rejects a PDF with a stream that decompresses to more than the size limit. The parser has no
+//! such limit and running out of memory cannot be caught, so streams are first measured without
+//! being stored.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead as _, BufReader, Read};
@@ -13,44 +14,49 @@ use memchr::memmem;
 
 use crate::job::Job;
 
-/// The most that one byte of deflate can stand for.
+/// The maximum compression ratio of deflate.
 const MAX_RATIO: u64 = 1032;
 
 /// A stream that could unpack to more than this is measured, and its memory is reserved.
 const MEASURED_BYTES: u64 = 64 << 20;
 
-/// Goes by the bytes alone, since opening the file already inflates some streams.
+/// Checks the streams in the raw bytes, because opening the file already decompresses some of them.
 pub(super) fn check_file(bytes: &[u8], job: &Job) -> Result<(), Diagnostic> {
     let mut start = 0;
     for end in memmem::find_iter(bytes, b"endstream") {
-        let object = &bytes[std::mem::replace(&mut start, end + b"endstream".len())..end];
+        let object = &bytes[start..end];
+        start = end + b"endstream".len();
         let Some(keyword) = memmem::find(object, b"stream") else { continue };
-        let (head, data) =
-            (&object[..keyword], object[keyword + b"stream".len()..].trim_ascii_start());
+        let head = &object[..keyword];
+        let data = object[keyword + b"stream".len()..].trim_ascii_start();
         let head = &head[memmem::rfind(head, b" obj").unwrap_or(0)..];
         let has = |name: &str| memmem::find(head, name.as_bytes()).is_some();
         let layers = memmem::find_iter(head, b"/Fl").count();
-        match has("/ASCII85Decode") || has("/A85") {
-            true if could_pass(data, layers, job) => check(&ascii85(data), layers, job)?,
-            _ => check(data, layers, job)?,
+        let is_ascii85 = has("/ASCII85Decode") || has("/A85");
+        if is_ascii85 && needs_measuring(data, layers, job) {
+            check(&ascii85(data), layers, job)?;
+        } else {
+            check(data, layers, job)?;
         }
     }
     Ok(())
 }
 
-/// The streams of a file that is encrypted but opens without a password.
+/// Checks the streams of a file that is encrypted but opens without a password.
 pub(super) fn check_encrypted(pdf: &Pdf, bytes: &[u8], job: &Job) -> Result<(), Diagnostic> {
     if memmem::rfind(bytes, b"/Encrypt").is_none() {
         return Ok(());
     }
-    pdf.objects().into_iter().try_for_each(|object| match object {
-        Object::Stream(stream) => check(&stream.raw_data(), stream.filters().len(), job),
-        _ => Ok(()),
-    })
+    for object in pdf.objects() {
+        if let Object::Stream(stream) = object {
+            check(&stream.raw_data(), stream.filters().len(), job)?;
+        }
+    }
+    Ok(())
 }
 
-/// A page's instructions, unless they are damaged. The parser would give what it could of them, and
-/// not say that the rest of the page is lost.
+/// Decodes a page's content stream, or returns `None` if it is damaged. The parser would return
+/// partial data without reporting that the rest of the page is lost.
 pub(super) fn content<'a>(stream: &Stream<'a>) -> Option<Cow<'a, [u8]>> {
     let raw = stream.raw_data();
     if *stream.filters() != [Filter::FlateDecode]
@@ -59,20 +65,22 @@ pub(super) fn content<'a>(stream: &Stream<'a>) -> Option<Cow<'a, [u8]>> {
     {
         return stream.decoded_data().ok();
     }
-    let (mut content, mut bare) = (Vec::new(), DeflateDecoder::new(raw.get(2..)?));
+    let mut content = Vec::new();
+    let mut bare = DeflateDecoder::new(raw.get(2..)?);
     let is_whole = ZlibDecoder::new(&*raw).read_to_end(&mut content).is_ok()
         // Some programs write no checksum.
         || (io::copy(&mut bare, &mut io::sink()).is_ok() && bare.total_in() + 6 > raw.len() as u64);
     is_whole.then_some(content.into())
 }
 
-fn could_pass(data: &[u8], layers: usize, job: &Job) -> bool {
+/// Returns whether `data`, compressed `layers` times, could expand enough to need measuring.
+fn needs_measuring(data: &[u8], layers: usize, job: &Job) -> bool {
     MAX_RATIO.saturating_pow(layers as u32).saturating_mul(data.len() as u64)
         > job.limits.unzipped_bytes.min(MEASURED_BYTES)
 }
 
 fn check(data: &[u8], layers: usize, job: &Job) -> Result<(), Diagnostic> {
-    if !could_pass(data, layers, job) {
+    if !needs_measuring(data, layers, job) {
         return Ok(());
     }
     job.check_time()?;
@@ -86,7 +94,7 @@ fn check(data: &[u8], layers: usize, job: &Job) -> Result<(), Diagnostic> {
         reader = if is_deflated { Box::new(ZlibDecoder::new(outer)) } else { Box::new(outer) };
     }
     let mut bounded = reader.take(limit.saturating_add(1));
-    // A stream that is damaged is the parser's to judge.
+    // Ignore errors, since the parser decides how to handle a damaged stream.
     drop(io::copy(&mut bounded, &mut io::sink()));
     if bounded.limit() == 0 {
         return Err(job.too_large());

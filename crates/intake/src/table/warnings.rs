@@ -1,12 +1,13 @@
-//! Points out rows that were read as typed but may not mean what their place suggests.
+//! Warns about table rows that may be misinterpreted, such as ragged rows, extra headers and
+//! totals.
 
 use cuecard_core::{Code, Row, RowKind, Table, TotalLabel, format_list};
 
-use super::layout::{SAMPLE, is_figure, is_name};
+use super::layout::{SAMPLE_ROWS, is_name_like, is_number_like};
 use crate::job::Job;
 
 /// The most rows that one warning lists.
-const LISTED: usize = 5;
+const MAX_LISTED_ROWS: usize = 5;
 
 fn rows(table: &Table) -> impl Iterator<Item = Row<'_>> {
     (0..table.len()).map(|index| table.row(index))
@@ -23,7 +24,7 @@ pub(super) fn report_ragged(table: &Table, columns: usize, job: &mut Job) {
     };
     let mut ragged = rows(table).filter(is_ragged);
     let describe = |row: Row<'_>| format!("{} has {}", position(row), row.cells().count());
-    let listed: Vec<String> = ragged.by_ref().take(LISTED).map(describe).collect();
+    let listed: Vec<String> = ragged.by_ref().take(MAX_LISTED_ROWS).map(describe).collect();
     if listed.is_empty() {
         return;
     }
@@ -49,29 +50,32 @@ pub(crate) fn report_header(table: &Table, header_line: usize, job: &mut Job) {
         );
         job.warn(Code::TitleRows, what);
     }
-    // The columns that hold nothing but figures below the first row.
-    let below = || (1..table.len().min(SAMPLE)).map(|index| table.row(index));
-    let figures: Vec<usize> = (0..table.columns.len())
+    // Find the columns that have only numbers below the first row.
+    let below = || (1..table.len().min(SAMPLE_ROWS)).map(|index| table.row(index));
+    let numeric_columns: Vec<usize> = (0..table.columns.len())
         .filter(|&column| {
-            table.len() > 1 && below().all(|row| row.cell(column).is_some_and(is_figure))
+            table.len() > 1 && below().all(|row| row.cell(column).is_some_and(is_number_like))
         })
         .collect();
     let first = table.row(0);
     let in_first = |column: &usize| first.cell(*column).unwrap_or_default();
-    // With words all the way down, only a gap below it or a figure in it gives a title away.
+    // If every column is text, the only signs of a title are a blank line below it or a number in
+    // it.
     let is_gap = |above: usize, below: usize| below > above + 1;
     let is_set_off = table.len() > 1
         && is_gap(header_line, first.line)
         && !is_gap(first.line, table.row(1).line);
-    let may_be_title =
-        figures.is_empty() && (is_set_off || table.columns.iter().any(|name| is_figure(name)));
-    if !figures.is_empty() && figures.iter().all(|&column| is_figure(&table.columns[column])) {
+    let may_be_title = numeric_columns.is_empty()
+        && (is_set_off || table.columns.iter().any(|name| is_number_like(name)));
+    if !numeric_columns.is_empty()
+        && numeric_columns.iter().all(|&column| is_number_like(&table.columns[column]))
+    {
         let what = format!(
             "line {header_line} is read as the header but looks like data; if it is, add a header"
         );
         job.warn(Code::HeaderLikeData, what);
-    } else if (may_be_title || figures.iter().map(in_first).any(is_name))
-        && !first.cells().any(is_figure)
+    } else if (may_be_title || numeric_columns.iter().map(in_first).any(is_name_like))
+        && !first.cells().any(is_number_like)
     {
         let what = format!(
             "row:1 (line {}) is read as data but looks like units or the real header; if it is the \
