@@ -1,11 +1,13 @@
 //! Runs the parser for a file's format, on the calling thread or on a separate parser thread.
 
+#[cfg(any(feature = "office", feature = "pdf"))]
 use std::sync::Arc;
 
 use cuecard_core::{Block, Diagnostic};
 
 use crate::decode::{decode, normalize_line_endings};
 use crate::job::Job;
+#[cfg(feature = "office")]
 use crate::office::{docx, pptx, workbook};
 use crate::route::Parser;
 use crate::{File, Grain, json, markdown, table, text, watchdog};
@@ -27,6 +29,8 @@ pub(crate) fn memory_estimate(parser: Parser, bytes: &[u8]) -> usize {
 }
 
 /// Parses `file` with `parser`. Returns its blocks, and `job` with any warnings added.
+///
+/// The caller must first check [`Parser::missing_feature`].
 pub(crate) fn parse(
     file: &File<'_>,
     parser: Parser,
@@ -52,19 +56,34 @@ pub(crate) fn parse(
         Parser::Table(separator) => on_this_thread(job, |job| {
             table::read(&decode(file)?, separator, layout, job).map(Block::Table)
         }),
+        #[cfg(feature = "images")]
         Parser::Image => {
             on_this_thread(job, |job| crate::image::read(file.bytes, job).map(Block::Image))
         }
+        #[cfg(feature = "html")]
         Parser::Html => {
             let text = decode(file)?.into_owned();
             watchdog::run_with_timeout(job, move |job| crate::html::read(&text, job))
         }
+        #[cfg(feature = "pdf")]
         Parser::Pdf => on_parser_thread(file, job, crate::pdf::read),
+        #[cfg(feature = "office")]
         Parser::Docx => on_parser_thread(file, job, |bytes, job| docx::read(bytes, job)),
+        #[cfg(feature = "office")]
         Parser::Pptx => on_parser_thread(file, job, |bytes, job| pptx::read(bytes, job)),
+        #[cfg(feature = "office")]
         Parser::Xlsx => parse_workbook(file, job, workbook::xlsx::sheets),
+        #[cfg(feature = "office")]
         Parser::Xls => parse_workbook(file, job, workbook::xls::sheets),
+        #[cfg(feature = "office")]
         Parser::Ods => parse_workbook(file, job, workbook::ods::sheets),
+        #[cfg(not(all(
+            feature = "pdf",
+            feature = "office",
+            feature = "html",
+            feature = "images"
+        )))]
+        _ => unreachable!("the caller rejects formats whose feature is disabled"),
     }
 }
 
@@ -80,6 +99,7 @@ fn on_this_thread(
 
 /// Runs `parse` on a parser thread. The thread gets a copy of the bytes, since it may outlive this
 /// call.
+#[cfg(any(feature = "office", feature = "pdf"))]
 fn on_parser_thread(
     file: &File<'_>,
     job: Job,
@@ -90,6 +110,7 @@ fn on_parser_thread(
 }
 
 /// Reads a workbook's sheets with `read_sheets` on a parser thread, and converts them to blocks.
+#[cfg(feature = "office")]
 fn parse_workbook(
     file: &File<'_>,
     job: Job,

@@ -44,6 +44,7 @@ impl Job {
     }
 
     /// Warns that `count` items in the file were omitted from its chunks, unless `count` is zero.
+    #[cfg(any(feature = "office", feature = "html"))]
     pub(crate) fn warn_omitted(&mut self, count: usize, things: &str) {
         if count > 0 {
             self.warn(Code::LeftOut, format!("{things} left out: {}", format_count(count)));
@@ -67,6 +68,7 @@ impl Job {
             .hint("fetch it again, or open it in the program that made it and save a copy")
     }
 
+    #[cfg(any(feature = "office", feature = "pdf"))]
     pub(crate) fn encrypted(&self) -> Diagnostic {
         Diagnostic::error(Code::FileEncrypted, format!("{} is encrypted", self.file))
             .hint("open it with its password, and save a copy without one")

@@ -11,20 +11,48 @@
 //! assert_eq!((row.locator.to_string().as_str(), &*row.text), ("row:1", "Ada,9"));
 //! # Ok::<(), cuecard_core::Diagnostic>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! Plain text, Markdown, CSV and JSON are always supported. Each other format needs a feature, and
+//! all the features are enabled by default.
+//!
+//! | Feature | Formats |
+//! |---|---|
+//! | `pdf` | PDF |
+//! | `office` | DOCX, PPTX, XLSX, XLS and ODS |
+//! | `html` | HTML |
+//! | `images` | PNG, JPEG, GIF and WebP |
+//!
+//! Reading a file whose format is disabled returns an `unsupported-media` error that names the
+//! feature.
 
 mod decode;
 mod dispatch;
+#[cfg(any(feature = "office", feature = "html"))]
+#[cfg_attr(not(feature = "office"), expect(dead_code, reason = "some of it is only for workbooks"))]
 mod grid;
+#[cfg(feature = "html")]
 mod html;
+#[cfg(feature = "images")]
 mod image;
+#[cfg(any(feature = "office", feature = "html", feature = "pdf"))]
+#[cfg_attr(
+    not(all(feature = "office", feature = "html")),
+    expect(dead_code, reason = "each format uses a part of it")
+)]
 mod inline;
 mod job;
 mod json;
 mod markdown;
 mod media;
+#[cfg(any(feature = "office", feature = "html"))]
 mod numerals;
+#[cfg(feature = "office")]
 mod office;
+#[cfg(any(feature = "office", feature = "html"))]
 mod outline;
+#[cfg(feature = "pdf")]
 mod pdf;
 mod route;
 mod table;
@@ -34,6 +62,7 @@ mod watchdog;
 use cuecard_core::{Code, Diagnostic, Digest, Limits, Source, Table, format_count, format_list};
 
 pub use self::decode::decode;
+#[cfg(feature = "images")]
 pub use self::image::prepare;
 use self::job::Job;
 pub use self::media::{is_binary, is_known_name, media_type};
@@ -99,6 +128,9 @@ pub fn read_version(
     check_size(file.name, file.bytes.len() as u64, limits)?;
     let media_type = media_type(file, limits)?;
     let parser = Parser::of(&media_type).ok_or_else(|| route::no_parser(file.name, &media_type))?;
+    if let Some(reason) = parser.missing_feature() {
+        return Err(route::feature_disabled(file.name, reason));
+    }
     let job = Job::new(file.name, limits);
     job.reserve(dispatch::memory_estimate(parser, file.bytes))?;
     let (blocks, mut job) = dispatch::parse(file, parser, grain, job)?;
@@ -115,6 +147,17 @@ pub fn read_version(
     source.warnings = job.warnings;
     source.unread_pages = job.unread_pages;
     Ok(source)
+}
+
+/// Always returns an `unsupported-media` error, because the `images` feature is disabled.
+#[cfg(not(feature = "images"))]
+pub fn prepare(
+    name: &str,
+    _image: &cuecard_core::Image,
+    _size: (u32, u32),
+    _limits: &Limits,
+) -> Result<cuecard_core::Picture, Diagnostic> {
+    Err(route::feature_disabled(name, route::IMAGES_DISABLED))
 }
 
 /// Rejects a file whose size of `bytes` exceeds the limit. Callers can use this before loading it.

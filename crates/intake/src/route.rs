@@ -46,6 +46,21 @@ impl Parser {
             _ => return None,
         })
     }
+
+    /// If this parser's Cargo feature is disabled, returns a message that names the feature.
+    pub(crate) fn missing_feature(self) -> Option<&'static str> {
+        match self {
+            Self::Pdf if !cfg!(feature = "pdf") => Some(PDF_DISABLED),
+            Self::Docx | Self::Pptx | Self::Xlsx | Self::Xls | Self::Ods
+                if !cfg!(feature = "office") =>
+            {
+                Some(OFFICE_DISABLED)
+            }
+            Self::Html if !cfg!(feature = "html") => Some(HTML_DISABLED),
+            Self::Image if !cfg!(feature = "images") => Some(IMAGES_DISABLED),
+            _ => None,
+        }
+    }
 }
 
 /// Whether a file can go to a model.
@@ -70,11 +85,16 @@ pub struct Route {
 }
 
 const NO_PARSER: &str = "no parser for media type";
+const PDF_DISABLED: &str = "cuecard was built without the `pdf` feature";
+const OFFICE_DISABLED: &str = "cuecard was built without the `office` feature";
+const HTML_DISABLED: &str = "cuecard was built without the `html` feature";
+pub(crate) const IMAGES_DISABLED: &str = "cuecard was built without the `images` feature";
 
 /// Returns the route from `media_type` to `model`. Letter case and parameters are ignored.
 pub fn route(media_type: &str, model: &ModelInfo) -> Route {
     let outcome = match Parser::of(&essence(media_type)) {
         None => Err(NO_PARSER),
+        Some(parser) if let Some(reason) = parser.missing_feature() => Err(reason),
         Some(Parser::Image) if model.sees_images() => Ok("image_adapter"),
         Some(Parser::Image) => Err("model lacks image input"),
         Some(_) => Ok("text_adapter"),
@@ -91,6 +111,12 @@ impl Route {
         Err(Diagnostic::error(Code::UnsupportedMedia, message)
             .cli_hint("leave it out, or choose a model that takes it: see `cuecard models`"))
     }
+}
+
+/// Builds the error for a file whose format is disabled. `reason` names the Cargo feature.
+pub(crate) fn feature_disabled(name: &str, reason: &str) -> Diagnostic {
+    Diagnostic::error(Code::UnsupportedMedia, format!("cannot read {name}: {reason}"))
+        .hint("rebuild with that Cargo feature enabled, or convert the file to another format")
 }
 
 pub(crate) fn no_parser(name: &str, media_type: &str) -> Diagnostic {

@@ -25,6 +25,10 @@ pub(crate) fn thread(job: &Job) -> Result<std::thread::Builder, Diagnostic> {
 }
 
 /// Runs `parse` on a new thread, and waits for it until the deadline of `job`.
+#[cfg_attr(
+    not(any(test, feature = "pdf", feature = "office", feature = "html", feature = "images")),
+    expect(dead_code, reason = "only the optional formats use a parser thread")
+)]
 pub(crate) fn run_with_timeout<T: Send + 'static>(
     mut job: Job,
     parse: impl FnOnce(&mut Job) -> Result<T, Diagnostic> + Send + 'static,

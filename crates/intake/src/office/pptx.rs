@@ -1,7 +1,7 @@
 //! Parses PowerPoint files into one chunk per slide, with the title first and speaker notes last.
 
 use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, format_list};
-use hayro_interpret::kurbo::{Affine, Point};
+use kurbo::{Affine, Point};
 
 use super::drawing::{self, Graphics};
 use super::package::Package;

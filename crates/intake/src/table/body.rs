@@ -91,6 +91,7 @@ impl Body {
     }
 
     /// Returns the number of rows so far.
+    #[cfg(any(feature = "office", feature = "html"))]
     pub(crate) fn len(&self) -> usize {
         self.table.len()
     }

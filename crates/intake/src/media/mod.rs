@@ -1,14 +1,14 @@
 //! Detects a file's media type. Binary formats are identified by their signature (magic bytes), and
 //! text formats by their declared type or file extension.
 
-use std::io::Cursor;
+#[cfg(feature = "office")]
+mod container;
 
 use cuecard_core::{Code, Diagnostic, Limits};
 
 use crate::File;
-use crate::job::Job;
-use crate::office::Package;
-use crate::watchdog::catch_panics;
+#[cfg(feature = "office")]
+use crate::{job::Job, watchdog::catch_panics};
 
 const UNKNOWN: &str = "application/octet-stream";
 pub(crate) const PDF: &str = "application/pdf";
@@ -67,9 +67,14 @@ const NAMED: &[(&str, &str)] = &[
 ///
 /// A signature takes precedence over the name. If the name or declared type implies a signature
 /// that the file does not have, the file is rejected.
+#[cfg_attr(
+    not(feature = "office"),
+    expect(unused_variables, reason = "`limits` applies only to opening containers")
+)]
 pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic> {
     let declared = file.media_type.map(essence).filter(|declared| declared != UNKNOWN);
     let claimed = declared.unwrap_or_else(|| by_name(file.name).to_owned());
+    #[cfg(feature = "office")]
     let look_inside = |detect: fn(&[u8], &mut Job) -> _| {
         catch_panics(&mut Job::new(file.name, limits), |job| detect(file.bytes, job))
     };
@@ -81,8 +86,21 @@ pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
         [_, _, _, _, b'f', b't', b'y', b'p', b'h', b'e', b'i', ..] => HEIC,
         [b'%', b'P', b'D', b'F', b'-', ..] => PDF,
-        [b'P', b'K', 3, 4, ..] => look_inside(detect_zip)?,
-        [0xD0, 0xCF, 0x11, 0xE0, ..] => look_inside(detect_ole)?,
+        #[cfg(feature = "office")]
+        [b'P', b'K', 3, 4, ..] => look_inside(container::detect_zip)?,
+        #[cfg(feature = "office")]
+        [0xD0, 0xCF, 0x11, 0xE0, ..] => look_inside(container::detect_ole)?,
+        // Without the container readers, trust an Office name so that the error names the feature.
+        #[cfg(not(feature = "office"))]
+        [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..]
+            if matches!(claimed.as_str(), DOCX | XLSX | PPTX | ODS | XLS) =>
+        {
+            &claimed
+        }
+        #[cfg(not(feature = "office"))]
+        [b'P', b'K', 3, 4, ..] => ZIP,
+        #[cfg(not(feature = "office"))]
+        [0xD0, 0xCF, 0x11, 0xE0, ..] => OLE,
         _ if claimed == PDF && memchr::memmem::find(head, b"%PDF-").is_some() => PDF,
         _ if BINARY.iter().any(|(binary, _)| *binary == claimed) => {
             let message = format!("{} does not start with the signature of {claimed}", file.name);
@@ -94,35 +112,6 @@ pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic
         _ => &claimed,
     };
     Ok(found.to_owned())
-}
-
-/// Detects the media type of a zip archive from the entries in it.
-fn detect_zip(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
-    let mut package = Package::open(bytes, job)?;
-    if package.has("mimetype") {
-        let is_workbook = package.bytes("mimetype", job)?.starts_with(ODS.as_bytes());
-        return Ok(if is_workbook { ODS } else { ZIP });
-    }
-    let main = package.main_part(job)?.unwrap_or_default().to_ascii_lowercase();
-    Ok(match main.split_once('/').filter(|(_, name)| name.ends_with(".xml")) {
-        Some(("word", _)) => DOCX,
-        Some(("xl", _)) => XLSX,
-        Some(("ppt", _)) => PPTX,
-        _ => ZIP,
-    })
-}
-
-/// Detects the media type of an OLE compound file from the streams in it.
-fn detect_ole(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
-    let storage =
-        cfb::CompoundFile::open(Cursor::new(bytes)).map_err(|error| job.damaged(error))?;
-    let has = |stream: &str| storage.is_stream(stream);
-    // A password-protected DOCX, XLSX or PPTX file is stored as this stream.
-    if has("EncryptedPackage") {
-        return Err(job.encrypted());
-    }
-    let kinds = [("Workbook", XLS), ("Book", XLS), ("WordDocument", DOC)];
-    Ok(kinds.into_iter().find(|(stream, _)| has(stream)).map_or(OLE, |(_, kind)| kind))
 }
 
 /// Normalizes a media type, so that `Application/JSON; charset=utf-8` becomes `application/json`.

@@ -1,0 +1,38 @@
+//! Identifies Office files by looking inside their zip or OLE container.
+
+use std::io::Cursor;
+
+use cuecard_core::Diagnostic;
+
+use super::{DOC, DOCX, ODS, OLE, PPTX, XLS, XLSX, ZIP};
+use crate::job::Job;
+use crate::office::Package;
+
+/// Detects the media type of a zip archive from the entries in it.
+pub(super) fn detect_zip(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
+    let mut package = Package::open(bytes, job)?;
+    if package.has("mimetype") {
+        let is_workbook = package.bytes("mimetype", job)?.starts_with(ODS.as_bytes());
+        return Ok(if is_workbook { ODS } else { ZIP });
+    }
+    let main = package.main_part(job)?.unwrap_or_default().to_ascii_lowercase();
+    Ok(match main.split_once('/').filter(|(_, name)| name.ends_with(".xml")) {
+        Some(("word", _)) => DOCX,
+        Some(("xl", _)) => XLSX,
+        Some(("ppt", _)) => PPTX,
+        _ => ZIP,
+    })
+}
+
+/// Detects the media type of an OLE compound file from the streams in it.
+pub(super) fn detect_ole(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
+    let storage =
+        cfb::CompoundFile::open(Cursor::new(bytes)).map_err(|error| job.damaged(error))?;
+    let has = |stream: &str| storage.is_stream(stream);
+    // A password-protected DOCX, XLSX or PPTX file is stored as this stream.
+    if has("EncryptedPackage") {
+        return Err(job.encrypted());
+    }
+    let kinds = [("Workbook", XLS), ("Book", XLS), ("WordDocument", DOC)];
+    Ok(kinds.into_iter().find(|(stream, _)| has(stream)).map_or(OLE, |(_, kind)| kind))
+}
