@@ -1,92 +1,96 @@
-//! What the arms' results allow one to say.
+//! Analyzes the results of an A/B test.
 
 use serde::Serialize;
 
 use crate::interval::{self, Interval};
-use crate::split::is_in_proportion;
+use crate::sample_ratio::is_in_proportion;
 use crate::{Allocation, Arm, Design, Moments};
 
-/// With fewer observations in all, the best mean is mere chance.
-const FEWEST_FOR_BEST: u64 = 10;
+/// The number of observations needed to report a best arm. With fewer, the ranking is noise.
+const MIN_OBSERVATIONS_FOR_BEST: u64 = 10;
 
-/// No experiment will ever have more units an arm.
-const MOST_UNITS: f64 = 1e9;
+/// The sample size per arm at which the search for the required sample size gives up.
+const MAX_UNITS_PER_ARM: f64 = 1e9;
 
-/// The results of an experiment so far. Arms are known by their indexes.
+/// The results of an experiment so far. Arms are identified by index.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Analysis {
-    /// What can be said.
+    /// The conclusion that the data supports.
     pub verdict: Conclusion,
-    /// The arm that is shown to be better than every other.
+    /// The arm that is significantly better than every other, if there is one.
     pub winner: Option<usize>,
-    /// The arm with the best mean so far, which may be chance.
+    /// The arm with the best mean so far. Its lead may not be significant.
     pub best: Option<usize>,
-    /// Each arm against the first, once both have two observations.
+    /// Each arm compared with the control, once both have two observations. The control's entry is
+    /// `None`.
     pub comparisons: Vec<Option<Comparison>>,
-    /// Whether the arms were given units as their weights say. A bandit has no such design.
+    /// Whether the assignment counts match the weights. This is `None` for a bandit, which has no
+    /// fixed weights.
     pub is_split_as_designed: Option<bool>,
-    /// Whether the arms get feedback for like shares of their units.
+    /// Whether each arm has feedback for a similar fraction of its units.
     pub is_feedback_even: bool,
-    /// About how many more observations, in all, a verdict needs if the means stay as they are.
+    /// An estimate of how many more observations, across all arms, are needed to find a winner if
+    /// the means stay the same.
     pub units_needed: Option<u64>,
 }
 
-/// What can be said of an experiment.
+/// The conclusion of an experiment so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {
-    /// One arm is better than every other.
+    /// One arm is significantly better than every other.
     Winner,
-    /// An arm has fewer observations than the minimum, or than the horizon.
+    /// An arm has fewer observations than `min_units`, or than the fixed horizon if there is one.
     TooFewUnits,
-    /// The best arm cannot be told from another.
+    /// The best arm is not yet significantly better than every other.
     NotYetKnown,
-    /// The units were not split as designed, so no comparison can be trusted.
+    /// There is a sample ratio mismatch: the assignment counts do not match the weights, so no
+    /// comparison can be trusted.
     SplitMismatch,
 }
 
-/// One arm against another.
+/// A comparison of one arm with a reference arm.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Comparison {
-    /// Its mean less the other's.
+    /// The arm's mean minus the reference arm's mean.
     pub difference: Interval,
-    /// That as a share of the other's mean, if this is above 0.
+    /// The difference relative to the reference arm's mean, if that mean is positive.
     pub lift: Option<Interval>,
-    /// The difference in standard errors.
+    /// The z-score: the difference divided by its standard error.
     pub z: f64,
 }
 
 impl Design {
-    /// The analysis of two `arms` or more, of which the first is the control.
+    /// Analyzes two or more `arms`. The first arm is the control.
     pub fn analyse(&self, arms: &[Arm]) -> Analysis {
-        let observed = || (0..arms.len()).filter(|&index| arms[index].moments.count > 0);
-        let reward = |index: usize| self.reward(arms[index].moments.mean);
-        let total: u64 = arms.iter().map(|arm| arm.moments.count).sum();
-        let best = observed()
-            .min_by(|&a, &b| reward(b).total_cmp(&reward(a)))
-            .filter(|_| total >= FEWEST_FOR_BEST);
-        let is_split_as_designed = (self.policy == Allocation::Split)
-            .then(|| is_in_proportion(arms.iter().map(|arm| (arm.assigned, arm.weight))));
         let moments: Vec<Moments> = arms.iter().map(|arm| arm.moments).collect();
-        let verdict = match best {
-            _ if is_split_as_designed == Some(false) => Conclusion::SplitMismatch,
-            _ if !self.has_enough(&moments) => Conclusion::TooFewUnits,
-            Some(best) if self.beats_all(best, &moments) => Conclusion::Winner,
-            _ => Conclusion::NotYetKnown,
+        let best = self.best_arm(&moments);
+        let is_fixed_split = self.policy == Allocation::Split;
+        let is_split_as_designed = is_fixed_split
+            .then(|| is_in_proportion(arms.iter().map(|arm| (arm.assigned, arm.weight))));
+        // Skip this check for a bandit, whose newest units are mostly in one arm and have no
+        // feedback yet.
+        let is_feedback_even = !is_fixed_split
+            || is_in_proportion(arms.iter().map(|arm| (arm.moments.count, arm.assigned as f64)));
+        let verdict = if is_split_as_designed == Some(false) {
+            Conclusion::SplitMismatch
+        } else if !self.has_enough(&moments) {
+            Conclusion::TooFewUnits
+        } else if best.is_some_and(|best| self.beats_all(best, &moments)) {
+            Conclusion::Winner
+        } else {
+            Conclusion::NotYetKnown
         };
-        let against_first =
-            |(index, arm)| self.compare(arm, &moments[0], arms.len()).filter(|_| index > 0);
+        let compare_with_control = |(index, arm)| {
+            if index == 0 { None } else { self.compare(arm, &moments[0], arms.len()) }
+        };
         Analysis {
             verdict,
-            winner: best.filter(|_| verdict == Conclusion::Winner),
+            winner: if verdict == Conclusion::Winner { best } else { None },
             best,
-            comparisons: moments.iter().enumerate().map(against_first).collect(),
+            comparisons: moments.iter().enumerate().map(compare_with_control).collect(),
             is_split_as_designed,
-            // A bandit's newest units, whose feedback is yet to come, are mostly in one arm.
-            is_feedback_even: self.policy != Allocation::Split
-                || is_in_proportion(
-                    arms.iter().map(|arm| (arm.moments.count, arm.assigned as f64)),
-                ),
+            is_feedback_even,
             units_needed: match verdict {
                 Conclusion::Winner | Conclusion::SplitMismatch => None,
                 _ => self.units_needed(best, &moments),
@@ -94,85 +98,120 @@ impl Design {
         }
     }
 
-    fn fewest(&self) -> u64 {
+    /// Returns the index of the arm with the best mean. Ties go to the earliest arm.
+    fn best_arm(&self, arms: &[Moments]) -> Option<usize> {
+        let total: u64 = arms.iter().map(|arm| arm.count).sum();
+        if total < MIN_OBSERVATIONS_FOR_BEST {
+            return None;
+        }
+        let reward = |index: usize| self.reward(arms[index].mean);
+        (0..arms.len())
+            .filter(|&index| arms[index].count > 0)
+            .min_by(|&a, &b| reward(b).total_cmp(&reward(a)))
+    }
+
+    fn required_observations(&self) -> u64 {
         self.horizon.unwrap_or(self.min_units)
     }
 
-    /// Whether every arm has the observations that a verdict needs. A fixed horizon is judged at the
-    /// first moment at which they have, and never again.
+    /// Whether every arm has enough observations for a conclusion. A fixed-horizon test is
+    /// evaluated only once, when this first becomes true.
     pub fn has_enough(&self, arms: &[Moments]) -> bool {
-        arms.iter().all(|arm| arm.count >= self.fewest())
+        arms.iter().all(|arm| arm.count >= self.required_observations())
     }
 
     fn beats_all(&self, best: usize, arms: &[Moments]) -> bool {
         let beats = |other: &Moments| {
             self.compare(&arms[best], other, arms.len())
-                .is_some_and(|one| one.difference.excludes_zero())
+                .is_some_and(|comparison| comparison.difference.excludes_zero())
         };
         arms.iter().enumerate().all(|(index, other)| index == best || beats(other))
     }
 
-    /// `arm` against `other`, among so many `arms`. The error is shared out over all their pairs.
-    fn compare(&self, arm: &Moments, other: &Moments, arms: usize) -> Option<Comparison> {
+    /// Compares `arm` with `other`. Alpha is divided among all pairs of the `arm_count` arms (the
+    /// Bonferroni correction).
+    fn compare(&self, arm: &Moments, other: &Moments, arm_count: usize) -> Option<Comparison> {
         if arm.count < 2 || other.count < 2 {
             return None;
         }
-        let alpha = self.alpha / (arms * (arms - 1) / 2) as f64;
-        let errors = match self.horizon {
-            Some(_) => interval::fixed(alpha),
-            None => {
-                interval::always_valid((arm.count + other.count) as f64, alpha, self.tuning as f64)
-            }
+        let pair_count = arm_count * (arm_count - 1) / 2;
+        let alpha = self.alpha / pair_count as f64;
+        let critical_value = if self.horizon.is_some() {
+            interval::fixed_critical_value(alpha)
+        } else {
+            let units = (arm.count + other.count) as f64;
+            interval::sequential_critical_value(units, alpha, self.tuning as f64)
         };
         let difference = arm.mean - other.mean;
-        // An arm whose values are all alike is taken to have had one that is as far off as the other arm.
-        let is_flat = difference == 0.0 && arm.squares + other.squares == 0.0;
-        let span = self.range.1 - self.range.0;
-        let step = if is_flat { span } else { difference };
-        let floored = |one: &Moments| one.error_variance().max((step / one.count as f64).powi(2));
-        // A small arm that has not yet had a rare event shows no spread, so the arms' common spread is the
-        // least that is assumed. For arms of one size the two are the same.
-        let common = (arm.squares + other.squares) / (arm.count + other.count - 2) as f64;
-        let [own, others] =
-            [[arm, other].map(floored), [arm, other].map(|one| common / one.count as f64)]
-                .into_iter()
-                .max_by(|a, b| (a[0] + a[1]).total_cmp(&(b[0] + b[1])))?;
-        let (error, ratio) = ((own + others).sqrt(), arm.mean / other.mean);
-        // The delta method, since the other's mean is uncertain too.
-        let lift = || {
-            Interval::around(
-                ratio - 1.0,
-                errors * (own + ratio * ratio * others).sqrt() / other.mean,
-            )
-        };
+        let range_width = self.range.1 - self.range.0;
+        let [arm_variance, other_variance] = variances_of_means(arm, other, range_width);
+        let standard_error = (arm_variance + other_variance).sqrt();
+        let lift = (other.mean > 0.0).then(|| {
+            // Use the delta method, because the mean in the denominator is uncertain too.
+            let ratio = arm.mean / other.mean;
+            let deviation = (arm_variance + ratio * ratio * other_variance).sqrt();
+            let min_lift = if self.range.0 < 0.0 { f64::MIN } else { -1.0 };
+            Interval::around(ratio - 1.0, critical_value * deviation / other.mean)
+                .clamp(min_lift, f64::MAX)
+        });
         Some(Comparison {
-            difference: Interval::around(difference, errors * error).within(-span, span),
-            lift: (other.mean > 0.0)
-                .then(|| lift().within(if self.range.0 < 0.0 { f64::MIN } else { -1.0 }, f64::MAX)),
-            z: difference / error,
+            difference: Interval::around(difference, critical_value * standard_error)
+                .clamp(-range_width, range_width),
+            lift,
+            z: difference / standard_error,
         })
     }
 
     fn units_needed(&self, best: Option<usize>, arms: &[Moments]) -> Option<u64> {
-        let lacking: u64 = arms.iter().map(|arm| self.fewest().saturating_sub(arm.count)).sum();
-        let best = best.filter(|&best| {
-            self.horizon.is_none()
-                && arms.iter().all(|arm| arm.count >= FEWEST_FOR_BEST)
-                && !self.beats_all(best, arms)
-        });
-        let Some(best) = best else { return (lacking > 0).then_some(lacking) };
-        // The smallest arm grows in steps of a twentieth, and the others in proportion.
-        let smallest = arms.iter().map(|arm| arm.count).min()? as f64;
-        let growths = std::iter::successors(Some(1.0), |growth| Some(growth * 1.05));
-        growths.take_while(|growth| smallest * growth < MOST_UNITS).find_map(|growth| {
-            let grow = |arm: &Moments| Moments {
-                count: (arm.count as f64 * growth) as u64,
-                squares: arm.squares * growth,
+        if let Some(best) = best
+            && self.horizon.is_none()
+            && arms.iter().all(|arm| arm.count >= MIN_OBSERVATIONS_FOR_BEST)
+            && !self.beats_all(best, arms)
+        {
+            return self.units_until_significant(best, arms);
+        }
+        let required = self.required_observations();
+        let missing: u64 = arms.iter().map(|arm| required.saturating_sub(arm.count)).sum();
+        (missing > 0).then_some(missing)
+    }
+
+    /// Scales up every arm in steps of 5%, keeping its mean and variance, until `best` wins. Returns
+    /// the number of observations that were added.
+    fn units_until_significant(&self, best: usize, arms: &[Moments]) -> Option<u64> {
+        let smallest_count = arms.iter().map(|arm| arm.count).min()? as f64;
+        let mut scale = 1.0;
+        while smallest_count * scale < MAX_UNITS_PER_ARM {
+            let scale_arm = |arm: &Moments| Moments {
+                count: (arm.count as f64 * scale) as u64,
+                squares: arm.squares * scale,
                 ..*arm
             };
-            let grown: Vec<Moments> = arms.iter().map(grow).collect();
-            let more = grown.iter().zip(arms).map(|(after, before)| after.count - before.count);
-            (self.has_enough(&grown) && self.beats_all(best, &grown)).then(|| more.sum())
-        })
+            let scaled: Vec<Moments> = arms.iter().map(scale_arm).collect();
+            if self.has_enough(&scaled) && self.beats_all(best, &scaled) {
+                let added =
+                    scaled.iter().zip(arms).map(|(after, before)| after.count - before.count);
+                return Some(added.sum());
+            }
+            scale *= 1.05;
+        }
+        None
     }
+}
+
+/// Estimates the variance of each arm's mean, conservatively enough for small samples.
+fn variances_of_means(arm: &Moments, other: &Moments, range_width: f64) -> [f64; 2] {
+    // An arm whose values are all equal has a sample variance of zero. Assume instead that one of
+    // its values was as far away as the other arm's mean, or the whole range if that is equal too.
+    let difference = arm.mean - other.mean;
+    let all_values_equal = difference == 0.0 && arm.squares + other.squares == 0.0;
+    let outlier_distance = if all_values_equal { range_width } else { difference };
+    let unpooled = [arm, other].map(|moments| {
+        moments.variance_of_mean().max((outlier_distance / moments.count as f64).powi(2))
+    });
+
+    // A small arm that has not yet seen a rare event underestimates its variance, so the pooled
+    // variance is a lower bound. For arms of equal size, the two estimates have the same sum.
+    let pooled_variance = (arm.squares + other.squares) / (arm.count + other.count - 2) as f64;
+    let pooled = [arm, other].map(|moments| pooled_variance / moments.count as f64);
+    std::cmp::max_by(unpooled, pooled, |a, b| (a[0] + a[1]).total_cmp(&(b[0] + b[1])))
 }

@@ -1,5 +1,5 @@
-//! Gives a new unit its arm. A bandit learns from observed rewards only, so a unit whose feedback is late
-//! counts neither for nor against its arm.
+//! Assigns new units to arms. A bandit learns only from observed rewards, so a unit whose feedback
+//! is late counts neither for nor against its arm.
 
 use md5::{Digest as _, Md5};
 use rand::SeedableRng as _;
@@ -10,7 +10,7 @@ use crate::{Allocation, Arm, Design};
 
 const BUCKETS: u32 = 10_000;
 
-/// UCB1's own constant, under the root.
+/// The exploration constant under the square root in the standard UCB1 formula.
 const EXPLORATION: f64 = 2.0;
 
 fn hash(experiment: &str, unit: &str) -> u128 {
@@ -19,12 +19,13 @@ fn hash(experiment: &str, unit: &str) -> u128 {
     u128::from_be_bytes(digest.into())
 }
 
-/// The MD5 of `experiment:unit` as an integer, modulo 10,000.
+/// Returns the unit's hash bucket: the MD5 of `experiment:unit` as an integer, modulo 10,000.
 pub fn bucket(experiment: &str, unit: &str) -> u32 {
     (hash(experiment, unit) % u128::from(BUCKETS)) as u32
 }
 
-/// Each arm's upper bound on a scale from 0 to 1; infinite for one with no observation.
+/// Returns each arm's upper confidence bound, with rewards scaled from 0 to 1. The bound is
+/// infinite for an arm with no observations.
 pub fn ucb1_scores(design: &Design, arms: &[Arm]) -> Vec<f64> {
     let total: u64 = arms.iter().map(|arm| arm.moments.count).sum();
     let score = |arm: &Arm| match arm.moments.count {
@@ -37,7 +38,7 @@ pub fn ucb1_scores(design: &Design, arms: &[Arm]) -> Vec<f64> {
     arms.iter().map(score).collect()
 }
 
-/// One draw from each arm's Beta posterior.
+/// Draws one sample from each arm's Beta posterior.
 fn thompson_draws(design: &Design, arms: &[Arm], seed: u64) -> Vec<f64> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let draw = |arm: &Arm| {
@@ -50,20 +51,22 @@ fn thompson_draws(design: &Design, arms: &[Arm], seed: u64) -> Vec<f64> {
 }
 
 impl Design {
-    /// The index of the arm for a `unit` that has none yet. There must be an arm.
+    /// Returns the index of the arm to assign a new `unit` to. `arms` must not be empty.
     ///
-    /// Left alone, a bandit stops trying a clearly worse arm before that has `min_units` observations, and
-    /// then no winner can ever be named. So when the bandit prefers an arm that has its minimum, an arm that
-    /// lacks it keeps the units that a split would give it. This bounds the forced exploration by the arm's
-    /// share of a split, even if its feedback is late or never comes.
+    /// A plain bandit stops trying a clearly worse arm before it has `min_units` observations, and
+    /// then no winner can ever be declared. So when the bandit prefers an arm that has reached the
+    /// minimum, an arm that has not still gets the units that a fixed split would give it. This
+    /// limits forced exploration to the arm's share of a split, even if its feedback is late or
+    /// never arrives.
     pub fn assign(&self, experiment: &str, unit: &str, arms: &[Arm]) -> usize {
-        let split_arm = by_weight(bucket(experiment, unit), arms);
+        let split_arm = arm_for_bucket(bucket(experiment, unit), arms);
         let scores = match self.policy {
             Allocation::Split => return split_arm,
             Allocation::Ucb1 => ucb1_scores(self, arms),
             Allocation::Thompson => thompson_draws(self, arms, hash(experiment, unit) as u64),
         };
-        // Among equals the least used goes first, so that untried arms take turns while feedback is awaited.
+        // Ties go to the arm with the fewest units, so that untried arms alternate until feedback
+        // arrives.
         let order = |&a: &usize, &b: &usize| {
             scores[b].total_cmp(&scores[a]).then(arms[a].assigned.cmp(&arms[b].assigned))
         };
@@ -77,11 +80,16 @@ impl Design {
     }
 }
 
-fn by_weight(bucket: u32, arms: &[Arm]) -> usize {
-    let (total, mut so_far) = (arms.iter().map(|arm| arm.weight).sum::<f64>(), 0.0);
-    let holds = |arm: &Arm| {
-        so_far += arm.weight;
-        f64::from(bucket) < (so_far / total * f64::from(BUCKETS)).round()
-    };
-    arms.iter().position(holds).unwrap_or(arms.len() - 1)
+/// Divides the buckets among the arms in proportion to their weights, and returns the index of the
+/// arm that gets `bucket`.
+fn arm_for_bucket(bucket: u32, arms: &[Arm]) -> usize {
+    let total_weight: f64 = arms.iter().map(|arm| arm.weight).sum();
+    let mut cumulative_weight = 0.0;
+    for (index, arm) in arms.iter().enumerate() {
+        cumulative_weight += arm.weight;
+        if f64::from(bucket) < (cumulative_weight / total_weight * f64::from(BUCKETS)).round() {
+            return index;
+        }
+    }
+    arms.len() - 1
 }

@@ -1,25 +1,28 @@
-//! What is fixed before an experiment starts, and the state of its arms.
+//! The design of an experiment, which is fixed before it starts, and the state of its arms.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Moments;
 
-/// How units are assigned, and how the results are judged.
+/// How an experiment assigns units and analyzes its results.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Design {
-    /// How a new unit gets its arm.
+    /// How new units are assigned to arms.
     pub policy: Allocation,
-    /// Which way the metric is better.
+    /// Whether higher or lower values of the metric are better.
     pub direction: Direction,
-    /// The least and the greatest value of the metric.
+    /// The minimum and maximum values of the metric.
     pub range: (f64, f64),
-    /// The chance of naming a false winner, over all looks and arms.
+    /// The probability of declaring a false winner, across all arms and however often the results
+    /// are checked.
     pub alpha: f64,
-    /// The observations that each arm needs before there can be a winner.
+    /// The number of observations that each arm needs before a winner can be declared.
     pub min_units: u64,
-    /// The units in two arms together at which the always-valid interval is tightest.
+    /// The combined sample size of two arms at which the always-valid confidence interval is
+    /// tightest.
     pub tuning: u64,
-    /// The planned units in each arm, for one z-test at that point in place of the always-valid interval.
+    /// The planned sample size per arm. If set, a single z-test at that size replaces the
+    /// always-valid confidence interval.
     pub horizon: Option<u64>,
 }
 
@@ -38,43 +41,43 @@ impl Default for Design {
 }
 
 impl Design {
-    /// `value` on a scale from 0, the worst, to 1.
+    /// Scales `value` to a reward between 0 (the worst) and 1 (the best).
     pub(crate) fn reward(&self, value: f64) -> f64 {
-        let share = ((value - self.range.0) / (self.range.1 - self.range.0)).clamp(0.0, 1.0);
-        if self.direction == Direction::Higher { share } else { 1.0 - share }
+        let fraction = ((value - self.range.0) / (self.range.1 - self.range.0)).clamp(0.0, 1.0);
+        if self.direction == Direction::Higher { fraction } else { 1.0 - fraction }
     }
 }
 
-/// How a new unit gets its arm.
+/// How new units are assigned to arms.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Allocation {
-    /// By its hash and the arms' weights.
+    /// A fixed split, based on the hash of the unit's ID and the arms' weights.
     Split,
-    /// By a draw from what is known of each arm.
+    /// A Thompson sampling bandit, which draws from each arm's posterior distribution.
     #[serde(alias = "bandit")]
     Thompson,
-    /// By each arm's mean and a bonus for being little tried.
+    /// A UCB1 bandit, which adds an exploration bonus to each arm's mean.
     Ucb1,
 }
 
-/// Which way a metric is better.
+/// Whether higher or lower values of a metric are better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
-    /// As for a rating.
+    /// Higher is better, as for a rating.
     Higher,
-    /// As for a latency.
+    /// Lower is better, as for latency.
     Lower,
 }
 
-/// One arm as it stands.
+/// The current state of one arm.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Arm {
-    /// Its share of a split, against the others' weights.
+    /// The arm's weight in a fixed split, relative to the other arms.
     pub weight: f64,
-    /// The units that it was given.
+    /// The number of units assigned to the arm.
     pub assigned: u64,
-    /// The observations, one for each of those that has had feedback.
+    /// Statistics of the arm's observations. Each unit that has feedback is one observation.
     pub moments: Moments,
 }

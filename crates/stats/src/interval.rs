@@ -1,26 +1,28 @@
-//! Intervals around a share, or a difference of means.
+//! Confidence intervals for a proportion or a difference of means.
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF as _, Normal};
 
-/// An estimate, and the values that the data has not ruled out.
+/// A point estimate with its confidence interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
-    /// The estimate.
+    /// The point estimate.
     pub estimate: f64,
-    /// The least.
+    /// The lower bound.
     pub low: f64,
-    /// The greatest.
+    /// The upper bound.
     pub high: f64,
 }
 
 impl Interval {
-    /// Wilson's 95% interval for a `share` of so many `cases`. For scores between 0 and 1 it errs wide.
+    /// Returns the 95% Wilson score interval for the proportion `share` in a sample of size
+    /// `cases`. It is conservative for the mean of fractional scores between 0 and 1.
     pub fn of_share(share: f64, cases: usize) -> Self {
-        let (cases, squared) = (cases as f64, fixed(0.05).powi(2));
-        let centre = (cases * share + squared / 2.0) / (cases + squared);
-        let half_width =
-            (squared * (cases * share * (1.0 - share) + squared / 4.0)).sqrt() / (cases + squared);
+        let cases = cases as f64;
+        let z_squared = fixed_critical_value(0.05).powi(2);
+        let centre = (cases * share + z_squared / 2.0) / (cases + z_squared);
+        let half_width = (z_squared * (cases * share * (1.0 - share) + z_squared / 4.0)).sqrt()
+            / (cases + z_squared);
         Self {
             estimate: share,
             low: (centre - half_width).clamp(0.0, share),
@@ -32,9 +34,9 @@ impl Interval {
         Self { estimate, low: estimate - half_width, high: estimate + half_width }
     }
 
-    /// Without the values that cannot be.
-    pub(crate) fn within(self, least: f64, most: f64) -> Self {
-        Self { low: self.low.max(least), high: self.high.min(most), ..self }
+    /// Limits the bounds to the range of possible values.
+    pub(crate) fn clamp(self, min: f64, max: f64) -> Self {
+        Self { low: self.low.max(min), high: self.high.min(max), ..self }
     }
 
     pub(crate) fn excludes_zero(&self) -> bool {
@@ -42,16 +44,16 @@ impl Interval {
     }
 }
 
-/// The standard errors in the half-width of a confidence sequence at so many `units`: an interval that
-/// holds at every look at once. From Waudby-Smith and others, "Time-uniform central limit theory and
-/// asymptotic confidence sequences".
-pub(crate) fn always_valid(units: f64, alpha: f64, tuning: f64) -> f64 {
+/// Returns the half-width, in standard errors, of a confidence sequence after `units` observations.
+/// A confidence sequence stays valid however often it is checked. The formula is from Waudby-Smith
+/// et al., "Time-uniform central limit theory and asymptotic confidence sequences".
+pub(crate) fn sequential_critical_value(units: f64, alpha: f64, tuning: f64) -> f64 {
     let rho_squared = (-2.0 * alpha.ln() + (1.0 - 2.0 * alpha.ln()).ln()) / tuning;
     let spread = units * rho_squared + 1.0;
     (2.0 * spread * (spread.sqrt() / alpha).ln() / (units * rho_squared)).sqrt()
 }
 
-/// The standard errors in the half-width of an interval that is looked at once.
-pub(crate) fn fixed(alpha: f64) -> f64 {
+/// Returns the half-width, in standard errors, of a two-sided interval that is checked only once.
+pub(crate) fn fixed_critical_value(alpha: f64) -> f64 {
     Normal::standard().inverse_cdf(1.0 - alpha / 2.0)
 }

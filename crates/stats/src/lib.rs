@@ -1,6 +1,9 @@
-//! Statistics: which arm a unit gets, what the arms' results allow one to say, and how two prompts compare
-//! on the same cases.
-//! It is pure: a random draw is seeded by the unit that it is for. Keeping the figures is the store's job.
+//! Statistics for A/B tests and evals: assigning users to variants, analyzing the results, and
+//! comparing two prompts on the same cases.
+//!
+//! An *arm* is one variant in a test, and a *unit* is the user or account that is assigned to an
+//! arm. Every function is pure: random draws are seeded by the unit's ID, and the caller is
+//! responsible for storing the statistics.
 //!
 //! ```
 //! use cuecard_stats::{Arm, Design, Moments};
@@ -20,7 +23,7 @@ mod design;
 mod interval;
 mod moments;
 mod paired;
-mod split;
+mod sample_ratio;
 
 pub use analysis::{Analysis, Comparison, Conclusion};
 pub use assign::{bucket, ucb1_scores};

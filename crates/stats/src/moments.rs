@@ -1,15 +1,16 @@
-//! All that is kept of an arm's observations, however many there are.
+//! Running statistics that summarize any number of observations in constant space.
 
 use serde::{Deserialize, Serialize};
 
-/// A count, a mean and a spread, updated by Welford's method, which loses no digits to large values.
+/// A running count, mean and variance. Updates use Welford's algorithm, which stays numerically
+/// stable for large values.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
     /// The number of observations.
     pub count: u64,
-    /// Their mean; 0 without any.
+    /// The mean, or 0 if there are no observations.
     pub mean: f64,
-    /// The sum of their squared distances from that.
+    /// The sum of squared deviations from the mean.
     pub squares: f64,
 }
 
@@ -17,20 +18,20 @@ impl Moments {
     /// Adds an observation.
     pub fn add(&mut self, value: f64) {
         self.count += 1;
-        let before = value - self.mean;
-        self.mean += before / self.count as f64;
-        self.squares += before * (value - self.mean);
+        let deviation = value - self.mean;
+        self.mean += deviation / self.count as f64;
+        self.squares += deviation * (value - self.mean);
     }
 
-    /// Changes an observation that was added as `old`.
+    /// Replaces an observation that was added as `old` with `new`.
     pub fn replace(&mut self, old: f64, new: f64) {
         let mean = self.mean + (new - old) / self.count as f64;
         self.squares = (self.squares + (new - old) * (new - mean + old - self.mean)).max(0.0);
         self.mean = mean;
     }
 
-    /// The variance of the mean, from the sample's variance.
-    pub(crate) fn error_variance(&self) -> f64 {
+    /// Estimates the variance of the mean (the squared standard error) from the sample variance.
+    pub(crate) fn variance_of_mean(&self) -> f64 {
         let count = self.count as f64;
         self.squares / (count - 1.0) / count
     }
@@ -39,7 +40,9 @@ impl Moments {
 impl FromIterator<f64> for Moments {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let mut moments = Self::default();
-        values.into_iter().for_each(|value| moments.add(value));
+        for value in values {
+            moments.add(value);
+        }
         moments
     }
 }
