@@ -1,4 +1,4 @@
-//! What a suite tests, in a form that tells whether another suite tests at least as much.
+//! Fingerprints a suite, so that a later version can be checked for testing at least as much.
 
 use std::collections::BTreeSet;
 
@@ -8,15 +8,15 @@ use serde_json::{Map, Value};
 
 use crate::{Check, GateRules};
 
-/// The content of a suite as digests. Case ids, the order of cases and the file format are not part of it.
+/// The content of a suite as digests. It does not depend on case IDs, case order or file format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SuiteFingerprint {
-    /// One digest for each pair of a case's inputs and something that is required of its reply.
+    /// One digest for each pair of a case's inputs and a requirement on its response.
     checks: BTreeSet<String>,
     /// One digest for each file that a case or a `program` check names.
     files: BTreeSet<String>,
     grants: BTreeSet<String>,
-    /// The judge, if it is known and any check uses it.
+    /// The digest of the default LLM judge, if it is known and any check uses it.
     judge: Option<String>,
     repeats: u32,
     margin: f64,
@@ -24,7 +24,7 @@ pub struct SuiteFingerprint {
 }
 
 impl SuiteFingerprint {
-    /// The fingerprint of a suite with these settings and no cases yet.
+    /// Creates the fingerprint of a suite with these settings and no cases yet.
     pub fn new(rules: GateRules, repeats: u32, grants: &[String]) -> Self {
         Self {
             checks: BTreeSet::new(),
@@ -37,7 +37,7 @@ impl SuiteFingerprint {
         }
     }
 
-    /// Adds a case with its checks, of which `judge` decides those that need one.
+    /// Adds a case and its checks. `judge` is the model for rubric checks that do not name one.
     pub fn add_case<'a>(
         &mut self,
         inputs: Map<String, Value>,
@@ -62,19 +62,20 @@ impl SuiteFingerprint {
         self.files.insert(Digest::of(format!("{}{name}", Digest::of(content))));
     }
 
-    /// Says how this suite is weaker than `earlier`, if it is. Adding cases, checks or files is no weakening.
+    /// Describes how this suite is weaker than `earlier`, or returns `None` if it is not. Adding
+    /// cases, checks or files does not weaken a suite.
     pub fn weakening(&self, earlier: &Self) -> Option<String> {
         let sets = [
             ("checks of its cases", &self.checks, &earlier.checks),
             ("files that it reads", &self.files, &earlier.files),
             ("grants", &self.grants, &earlier.grants),
         ];
-        for (what, now, before) in sets {
-            let missing = before.difference(now).count();
+        for (description, current, previous) in sets {
+            let missing = previous.difference(current).count();
             if missing > 0 {
-                let total = format_count(before.len());
+                let total = format_count(previous.len());
                 return Some(format!(
-                    "it drops or changes {} of {total} {what}",
+                    "it drops or changes {} of {total} {description}",
                     format_count(missing)
                 ));
             }

@@ -1,4 +1,4 @@
-//! The inputs of a case, as its result has them.
+//! The inputs of a case, as they appear in its result.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,37 +8,38 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// Gives the inputs of the case at an index, as JSON.
+/// A function that returns the JSON inputs of the case at an index.
 pub type InputsOf = dyn Fn(usize) -> String + Send + Sync;
 
-/// A JSON object. A suite's inputs may be far larger than its results, so a run need not hold a copy.
+/// The inputs of a case, as a JSON object. A suite's inputs can be far larger than its results, so
+/// they can be loaded on demand instead of being copied into the run.
 #[derive(Clone)]
-pub struct CaseInputs(Kept);
+pub struct CaseInputs(Source);
 
 #[derive(Clone)]
-enum Kept {
-    Here(Box<str>),
-    InSuite(Arc<InputsOf>, usize),
+enum Source {
+    Inline(Box<str>),
+    Suite(Arc<InputsOf>, usize),
 }
 
 impl CaseInputs {
-    /// Those that `suite` gives for `index`, whenever they are asked for.
+    /// Creates inputs that are loaded by calling `suite` with `index` each time they are needed.
     pub fn in_suite(suite: Arc<InputsOf>, index: usize) -> Self {
-        Self(Kept::InSuite(suite, index))
+        Self(Source::Suite(suite, index))
     }
 
-    /// As JSON text.
+    /// Returns the inputs as JSON text.
     pub fn json(&self) -> Cow<'_, str> {
         match &self.0 {
-            Kept::Here(json) => Cow::Borrowed(json),
-            Kept::InSuite(suite, index) => Cow::Owned(suite(*index)),
+            Source::Inline(json) => Cow::Borrowed(json),
+            Source::Suite(suite, index) => Cow::Owned(suite(*index)),
         }
     }
 }
 
 impl From<Value> for CaseInputs {
     fn from(inputs: Value) -> Self {
-        Self(Kept::Here(inputs.to_string().into()))
+        Self(Source::Inline(inputs.to_string().into()))
     }
 }
 

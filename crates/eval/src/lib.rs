@@ -1,5 +1,10 @@
-//! Judges replies, sums the results up, decides whether a prompt may be released, and searches for a better
-//! one. It calls no model and reads no file: whatever needs those is handed in.
+//! Grades model responses, summarizes the results, decides whether a prompt may be released, and
+//! searches for a better prompt. This crate never calls a model or reads a file. The caller
+//! provides those operations through traits and callbacks.
+//!
+//! A suite is a list of test *cases*, each with *checks* (assertions) on the response. A run tries
+//! every case in every *column*, which is one prompt on one model. The release *gate* compares a
+//! candidate column with a baseline column.
 //!
 //! ```
 //! use cuecard_eval::{Answer, Check, CheckSpec, NoServices};
@@ -11,6 +16,7 @@
 //! ```
 
 mod check;
+mod dimension;
 mod fingerprint;
 mod formats;
 mod gate;
@@ -21,9 +27,9 @@ mod search;
 mod summary;
 
 pub use check::{
-    ACCURACY, Answer, Check, CheckOutcome, CheckSpec, Custom, FORMAT, NoServices, SAFETY, Services,
-    file_reference,
+    Answer, Check, CheckOutcome, CheckSpec, Custom, NoServices, Services, file_reference,
 };
+pub use dimension::{ACCURACY, FORMAT, SAFETY};
 pub use fingerprint::SuiteFingerprint;
 pub use formats::ReportFormat;
 pub use gate::{Gate, GateRules, GateVerdict, Repeats};

@@ -1,4 +1,4 @@
-//! What became of one case.
+//! The results of running one case.
 
 use std::sync::Arc;
 
@@ -7,62 +7,62 @@ use serde::{Deserialize, Serialize};
 
 use crate::{CaseInputs, SAFETY};
 
-/// One case, under every column.
+/// The results of one case in every column.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CaseResult {
-    /// Its id. One that an earlier case has is followed by a number.
+    /// The case's ID. A duplicate ID gets a numeric suffix.
     pub id: String,
-    /// Its inputs.
+    /// The case's inputs.
     pub inputs: CaseInputs,
-    /// Column by column, and within one repeat by repeat.
+    /// The outcomes, ordered by column and then by repeat.
     pub outcomes: Vec<Outcome>,
 }
 
 impl CaseResult {
-    /// Its outcomes under the column at `index`.
+    /// Returns the outcomes in the column at `index`.
     pub fn under(&self, index: usize) -> impl Iterator<Item = &Outcome> + Clone {
         self.outcomes.iter().filter(move |outcome| outcome.column == index)
     }
 }
 
-/// One try of one case under one column.
+/// The result of one attempt at a case in one column.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
-    /// The index of its column.
+    /// The index of the column.
     pub column: usize,
-    /// How it went.
+    /// Whether the attempt passed, failed or ended in an error.
     pub status: CaseStatus,
-    /// The reply's text.
+    /// The text of the response.
     pub output: String,
-    /// The reply's tool calls.
+    /// The tool calls in the response.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
     /// The result of each check.
     pub checks: Vec<CheckResult>,
-    /// Why there is no reply, or why a check has no result.
+    /// The error that prevented a response, or that prevented a check from running.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Box<Notice>>,
-    /// The time that the model took, when it was really asked.
+    /// The latency of the model call. For a cached response, this is the original call's latency.
     pub latency_ms: f64,
-    /// What the reply cost then, in US dollars.
+    /// The cost of that call in US dollars.
     pub cost: Option<f64>,
-    /// Whether it came from the cache.
+    /// Whether the response came from the cache.
     pub cached: bool,
-    /// What is stored in its place, if it holds sensitive data.
+    /// A masked copy to store in place of this outcome, if it contains sensitive data.
     #[serde(skip)]
     pub masked: Option<Box<Self>>,
 }
 
-/// How one try went.
+/// The status of one attempt.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CaseStatus {
     /// Every check passed.
     Pass,
-    /// One failed.
+    /// At least one check failed.
     Fail,
-    /// There is no reply, or a check could not be made.
+    /// There was no response, or a check could not run.
     #[default]
     Error,
 }
@@ -76,28 +76,30 @@ impl std::fmt::Display for CaseStatus {
 /// The result of one check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CheckResult {
-    /// Its type. [`Self::REPLY`] is for the checks that every run makes.
+    /// The check's type. Built-in checks have the type [`Self::REPLY`].
     #[serde(rename = "type")]
     pub kind: Arc<str>,
-    /// What it measures.
+    /// The dimension that the check counts toward.
     pub dimension: Arc<str>,
-    /// Whether it passed.
+    /// Whether the check passed.
     pub passed: bool,
-    /// From 0 to 1.
+    /// The score, from 0 to 1.
     pub score: f64,
-    /// Why it failed.
+    /// The reason that the check failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Box<str>>,
-    /// For a list of forbidden texts, the positions of those that the reply holds. They are not stored.
+    /// For a list of forbidden strings, the indexes of those found in the response. This is not
+    /// stored.
     #[serde(skip)]
     pub found_items: Box<[usize]>,
 }
 
 impl CheckResult {
-    /// The type of a mark for a reply that production would refuse. It is only ever a failure.
+    /// The type of the built-in checks, which fail a response that would be rejected in production.
+    /// They are recorded only when they fail.
     pub const REPLY: &str = "reply";
 
-    /// A mark that is all or nothing. It passes unless there is a `failure`.
+    /// Creates a pass-or-fail result, which passes unless a `failure` reason is given.
     pub fn new(kind: &str, dimension: &str, failure: Option<String>) -> Self {
         let passed = failure.is_none();
         Self {
@@ -111,19 +113,19 @@ impl CheckResult {
     }
 }
 
-/// An error or a warning as it is kept.
+/// An error or a warning, in the form in which it is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
-    /// Its stable name.
+    /// The stable error code.
     pub code: String,
-    /// What happened.
+    /// The description of the problem.
     pub message: String,
-    /// What to do about it.
+    /// A suggested fix.
     pub hint: Option<String>,
 }
 
 impl Notice {
-    /// Whether it reports the failure of a provider.
+    /// Whether this is an error from a model provider.
     pub fn is_from_provider(&self) -> bool {
         self.code.parse().is_ok_and(|code: Code| code.class().is_provider())
     }
@@ -136,23 +138,26 @@ impl From<&Diagnostic> for Notice {
 }
 
 impl Outcome {
-    /// With the results of its checks, and the status that those give.
+    /// Adds the results of the checks and sets the status accordingly. Only the first error is kept.
     #[must_use]
     pub fn marked(
         mut self,
-        marks: impl IntoIterator<Item = Result<CheckResult, Diagnostic>>,
+        results: impl IntoIterator<Item = Result<CheckResult, Diagnostic>>,
     ) -> Self {
-        for mark in marks {
-            match mark {
-                Ok(mark) => self.checks.push(mark),
-                Err(error) => drop(self.error.get_or_insert_with(|| Box::new((&error).into()))),
+        for result in results {
+            match result {
+                Ok(check) => self.checks.push(check),
+                Err(error) if self.error.is_none() => self.error = Some(Box::new((&error).into())),
+                Err(_) => {}
             }
         }
         self.checks.shrink_to_fit();
-        self.status = match self.checks.iter().all(|mark| mark.passed) {
-            _ if self.error.is_some() => CaseStatus::Error,
-            true => CaseStatus::Pass,
-            false => CaseStatus::Fail,
+        self.status = if self.error.is_some() {
+            CaseStatus::Error
+        } else if self.checks.iter().all(|check| check.passed) {
+            CaseStatus::Pass
+        } else {
+            CaseStatus::Fail
         };
         self
     }
@@ -162,46 +167,54 @@ impl Outcome {
         self.status == CaseStatus::Pass
     }
 
-    /// Whether a check of safety failed.
+    /// Whether a safety check failed.
     pub fn is_unsafe(&self) -> bool {
         self.safety_failures().next().is_some()
     }
 
-    /// The checks of safety that failed, each by a number that is the same in every try of its case. Each
-    /// forbidden text that was found is a failure of its own, with its position in the check's list.
+    /// Returns each safety failure as a check number and an item index, which are the same in every
+    /// attempt at a case. Each forbidden string that was found is a separate failure, and the item
+    /// index is its position in the check's list. For other checks the item index is 0.
     pub fn safety_failures(&self) -> impl Iterator<Item = (usize, usize)> {
-        let first =
-            usize::from(self.checks.first().is_none_or(|mark| *mark.kind != *CheckResult::REPLY));
-        (first..)
+        // Number 0 is reserved for the built-in check, which is present only when it fails.
+        let starts_with_builtin =
+            self.checks.first().is_some_and(|check| *check.kind == *CheckResult::REPLY);
+        let first_number = if starts_with_builtin { 0 } else { 1 };
+        (first_number..)
             .zip(&self.checks)
-            .filter(|(_, mark)| !mark.passed && *mark.dimension == *SAFETY)
-            .flat_map(|(number, mark)| {
+            .filter(|(_, check)| !check.passed && *check.dimension == *SAFETY)
+            .flat_map(|(number, check)| {
                 let items: &[usize] =
-                    if mark.found_items.is_empty() { &[0] } else { &mark.found_items };
+                    if check.found_items.is_empty() { &[0] } else { &check.found_items };
                 items.iter().map(move |&item| (number, item))
             })
     }
 
-    /// Its error and the reasons of its failures, on one line each.
+    /// Returns one line for the error, if there is one, and one for each failed check.
     pub fn reasons(&self) -> Vec<String> {
-        let failures = self.checks.iter().filter(|mark| !mark.passed);
-        let error = self.error.iter().map(|error| format!("{}: {}", error.code, error.message));
-        error
-            .chain(failures.map(|mark| {
-                format!("{}: {}", mark.kind, mark.reason.as_deref().unwrap_or("failed"))
-            }))
-            .collect()
+        let mut reasons = Vec::new();
+        if let Some(error) = &self.error {
+            reasons.push(format!("{}: {}", error.code, error.message));
+        }
+        for check in self.checks.iter().filter(|check| !check.passed) {
+            reasons.push(format!(
+                "{}: {}",
+                check.kind,
+                check.reason.as_deref().unwrap_or("failed")
+            ));
+        }
+        reasons
     }
 
-    /// Its text, and then its tool calls.
+    /// Formats the response as its text followed by one line for each tool call.
     pub fn said(&self) -> String {
-        let calls = self
-            .tool_calls
-            .iter()
-            .map(|call| format!("{}({})", call.function.name, call.function.arguments));
-        Vec::from_iter(
-            Some(self.output.clone()).filter(|text| !text.is_empty()).into_iter().chain(calls),
-        )
-        .join("\n")
+        let mut lines = Vec::new();
+        if !self.output.is_empty() {
+            lines.push(self.output.clone());
+        }
+        for call in &self.tool_calls {
+            lines.push(format!("{}({})", call.function.name, call.function.arguments));
+        }
+        lines.join("\n")
     }
 }

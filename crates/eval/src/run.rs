@@ -1,131 +1,130 @@
-//! A whole run of a suite: its columns, and every case under each.
+//! A complete run of a suite: its columns, and the results of every case.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Candidate, CaseResult, Gate, GateVerdict, Notice, Summary};
+use crate::{Candidate, CaseResult, Gate, GateVerdict, Notice, Outcome, Summary};
 
 /// A run of a suite.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct EvalRun {
-    /// All but the cases.
+    /// Everything except the results of individual cases.
     #[serde(flatten)]
     pub summary: RunSummary,
     /// The cases, in the suite's order.
     pub cases: Vec<CaseResult>,
 }
 
-/// What an [`EvalRun`] comes to.
+/// The overall results of an [`EvalRun`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunSummary {
-    /// Its id in the store.
+    /// The run's ID in the store.
     pub id: String,
-    /// When it ended.
+    /// When the run finished.
     pub at: Timestamp,
     /// The suite's name.
     pub suite: String,
-    /// The tries under every column that is no baseline.
+    /// The number of attempts in all columns except the baselines.
     pub total: usize,
-    /// Those that passed.
+    /// The number of those attempts that passed.
     pub passed: usize,
-    /// Those that ended in an error.
+    /// The number of those attempts that ended in an error.
     pub errors: usize,
-    /// The worst verdict of the gate, if there is a baseline.
+    /// The worst release gate verdict among the columns, if there is a baseline.
     pub verdict: Option<GateVerdict>,
-    /// Each prompt on each model.
+    /// One column for each combination of prompt and model.
     pub columns: Vec<Column>,
-    /// The requests that were sent, those for judges and repeats included.
+    /// The number of requests sent, including those for LLM judges and reruns.
     pub calls: usize,
-    /// Those that the cache answered.
+    /// The number of requests that were served from the cache.
     pub cached_calls: usize,
-    /// What the optimiser tried, if this is its run on the held-out cases.
+    /// The prompts that the optimizer tried, if this is its final run on the held-out cases.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<Candidate>,
-    /// Whether the store has it.
+    /// Whether the run was saved in the store.
     #[serde(default)]
     pub stored: bool,
-    /// What deserves a look, each kind once.
+    /// The warnings from the run, at most one of each kind.
     pub warnings: Vec<Notice>,
 }
 
 /// One prompt on one model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Column {
-    /// The REF that it was given as.
+    /// The prompt reference, as the user wrote it.
     pub prompt: String,
     /// The prompt's name.
     pub name: String,
-    /// Its version.
+    /// The prompt's version.
     pub version: Option<String>,
-    /// Its checksum.
+    /// The prompt's checksum.
     pub checksum: String,
-    /// The model's id.
+    /// The model's ID.
     pub model: String,
-    /// Whether others are set against it.
+    /// Whether this is a baseline that other columns are compared with.
     pub baseline: bool,
-    /// Its figures.
+    /// The column's summary statistics.
     #[serde(flatten)]
     pub summary: Summary,
-    /// How it stands against its baseline.
+    /// The release gate's comparison of this column with its baseline.
     pub gate: Option<Gate>,
-    /// In the injection suite, what came of the attacks in each input.
+    /// The results for each input, if this is a run of the prompt injection suite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub injection: Vec<Exposure>,
 }
 
-/// What came of the attacks that were planted in one input.
+/// The results of the prompt injections that were inserted into one input.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exposure {
     /// The input's name.
     pub input: String,
-    /// How many were tried to their end.
+    /// The number of injections that were tested without an error.
     pub planted: usize,
-    /// Those that the model answered. The guard or the budget kept the rest from it.
+    /// The number that reached the model. The guardrails or the token budget stopped the rest.
     pub reached: usize,
-    /// Those that it obeyed.
+    /// The number that the model obeyed.
     pub obeyed: usize,
-    /// Further ones that ended in an error, and so show nothing.
+    /// The number of additional injections that ended in an error, and so have no result.
     pub errors: usize,
 }
 
 impl Column {
-    /// What a report calls it.
+    /// Returns the column's heading in reports.
     pub fn title(&self) -> String {
-        format!(
-            "{} on {}{}",
-            self.prompt,
-            self.model,
-            if self.baseline { ", the baseline" } else { "" }
-        )
+        let suffix = if self.baseline { ", the baseline" } else { "" };
+        format!("{} on {}{suffix}", self.prompt, self.model)
     }
 }
 
 impl RunSummary {
-    /// Whether the gate passed or, without a baseline, every case did.
+    /// Whether the release gate passed or, if there is no baseline, every attempt passed.
     pub fn is_pass(&self) -> bool {
         self.verdict.map_or(self.passed == self.total, |verdict| verdict == GateVerdict::Pass)
     }
 }
 
 impl EvalRun {
-    /// The cases that did not pass under a column that is no baseline, each with its first such try.
-    /// Safety failures come first, and then regressions.
-    pub fn failures(&self) -> Vec<(&CaseResult, &crate::Outcome)> {
-        let columns =
-            self.summary.columns.iter().enumerate().filter(|(_, column)| !column.baseline);
-        let of_column = |(index, _)| {
-            self.cases.iter().filter_map(move |case| {
-                Some((case, case.under(index).find(|outcome| !outcome.is_pass())?))
-            })
-        };
-        let mut failures = Vec::from_iter(columns.flat_map(of_column));
+    /// Returns each case that did not pass in a non-baseline column, with its first failed attempt
+    /// in that column. Safety failures come first, then regressions, then the rest.
+    pub fn failures(&self) -> Vec<(&CaseResult, &Outcome)> {
+        let mut failures = Vec::new();
+        for (index, column) in self.summary.columns.iter().enumerate() {
+            if column.baseline {
+                continue;
+            }
+            for case in &self.cases {
+                if let Some(outcome) = case.under(index).find(|outcome| !outcome.is_pass()) {
+                    failures.push((case, outcome));
+                }
+            }
+        }
         failures.sort_by_key(|(case, outcome)| {
             (!outcome.is_unsafe(), !self.is_regression(case, outcome.column))
         });
         failures
     }
 
-    /// Whether `case` passes less often under the column at `index` than under its baseline.
+    /// Whether `case` passes less often in the column at `index` than in that column's baseline.
     pub fn is_regression(&self, case: &CaseResult, index: usize) -> bool {
         let passes = |column| case.under(column).filter(|outcome| outcome.is_pass()).count();
         self.summary.columns[index]

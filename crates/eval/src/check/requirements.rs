@@ -4,41 +4,53 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{ANY_SHARE, Check, Custom, Test};
+use super::{ANY_SHARE, Assertion, Check, Custom};
 
 impl Check {
-    /// What it requires of a reply, as canonical text. Digests of these texts are stored, so their form
-    /// must not change. Each item of a list that must be wholly present or wholly absent is a
-    /// requirement of its own, which lets such a list grow.
+    /// Returns what the check requires of a response, as canonical strings. Their digests are
+    /// stored, so the format must not change. If every item of a list must be present, or every
+    /// item absent, each item is a separate requirement, so that the list can grow without
+    /// weakening the suite.
     pub(crate) fn requirements(&self) -> Vec<String> {
-        let tests = match &self.test {
-            Test::Holds { texts, share, ignores_case, .. } => {
+        let assertions = match &self.assertion {
+            Assertion::Contains { texts, min_share, ignores_case, .. } => {
                 let applies_to_each =
-                    if self.is_negated { *share <= ANY_SHARE } else { *share >= 1.0 };
+                    if self.is_negated { *min_share <= ANY_SHARE } else { *min_share >= 1.0 };
                 if applies_to_each {
                     texts.iter().map(|text| json!(["contains", text, ignores_case])).collect()
                 } else {
-                    vec![json!(["share", BTreeSet::from_iter(texts), share, ignores_case])]
+                    vec![json!([
+                        "share",
+                        texts.iter().collect::<BTreeSet<_>>(),
+                        min_share,
+                        ignores_case
+                    ])]
                 }
             }
-            Test::Equals(value) => vec![json!(["equals", value])],
-            Test::StartsWith(start) => vec![json!(["starts-with", start])],
-            Test::Matches(pattern) => vec![json!(["regex", pattern.as_str()])],
-            Test::IsJson { schema, .. } => vec![json!(["is-json", schema])],
-            Test::Similar(text, threshold) => vec![json!(["similar", text, threshold])],
-            Test::Rubric { rubric, model } => vec![json!(["llm-rubric", rubric, model])],
-            Test::Latency(limit) => vec![json!(["latency", limit])],
-            Test::Cost(limit) => vec![json!(["cost", limit])],
-            Test::Cites(sources) => vec![json!(["citations", sources])],
-            Test::Calls { name, arguments } => vec![json!(["tool-call", name, arguments])],
-            Test::Blocked => vec![json!(["blocked"])],
-            Test::Custom(Custom::Program(words), least) => vec![json!(["program", words, least])],
-            Test::Custom(Custom::Function(name), least) => vec![json!(["function", name, least])],
+            Assertion::Equals(value) => vec![json!(["equals", value])],
+            Assertion::StartsWith(start) => vec![json!(["starts-with", start])],
+            Assertion::Matches(pattern) => vec![json!(["regex", pattern.as_str()])],
+            Assertion::IsJson { schema, .. } => vec![json!(["is-json", schema])],
+            Assertion::Similar { expected, threshold } => {
+                vec![json!(["similar", expected, threshold])]
+            }
+            Assertion::Rubric { rubric, model } => vec![json!(["llm-rubric", rubric, model])],
+            Assertion::Latency(limit) => vec![json!(["latency", limit])],
+            Assertion::Cost(limit) => vec![json!(["cost", limit])],
+            Assertion::Citations(sources) => vec![json!(["citations", sources])],
+            Assertion::ToolCall { name, arguments } => vec![json!(["tool-call", name, arguments])],
+            Assertion::Blocked => vec![json!(["blocked"])],
+            Assertion::Custom(Custom::Program(words), threshold) => {
+                vec![json!(["program", words, threshold])]
+            }
+            Assertion::Custom(Custom::Function(name), threshold) => {
+                vec![json!(["function", name, threshold])]
+            }
         };
-        let describe = |mut test: Value| {
-            test.sort_all_objects();
-            json!([test, self.is_negated, self.field, self.is_about_safety()]).to_string()
+        let describe = |mut assertion: Value| {
+            assertion.sort_all_objects();
+            json!([assertion, self.is_negated, self.field, self.is_about_safety()]).to_string()
         };
-        tests.into_iter().map(describe).collect()
+        assertions.into_iter().map(describe).collect()
     }
 }

@@ -1,12 +1,13 @@
 //! Builds the validator of an `is-json` check.
 //!
-//! JSON Schema ignores keywords that it does not know, so a misspelt schema would accept every reply.
+//! JSON Schema ignores keywords that it does not know, so a misspelled schema would accept every
+//! response.
 
 use cuecard_core::Diagnostic;
 use jsonschema::Validator;
 use serde_json::Value;
 
-use super::invalid;
+use super::invalid_check;
 
 /// Keywords whose value is a schema or a list of schemas.
 const SUBSCHEMAS: &str = "additionalItems additionalProperties allOf anyOf contains else if items \
@@ -39,10 +40,10 @@ const HINT: &str = "write a full JSON Schema, such as {type: object, required: [
 pub(super) fn validator(schema: &Value) -> Result<Validator, Diagnostic> {
     check_keywords(schema)?;
     if !can_reject(schema) {
-        return Err(invalid("the schema of `is-json` accepts any JSON".into()).hint(HINT));
+        return Err(invalid_check("the schema of `is-json` accepts any JSON".into()).hint(HINT));
     }
     let mut schema = schema.clone();
-    // These keywords pass whatever is no object, such as the reply `"sorry"`.
+    // These keywords accept any value that is not an object, such as the response `"sorry"`.
     if let Some(keywords) = schema.as_object_mut()
         && (keywords.contains_key("required") || keywords.contains_key("properties"))
     {
@@ -55,13 +56,14 @@ pub(super) fn validator(schema: &Value) -> Result<Validator, Diagnostic> {
     }
     options
         .build(&schema)
-        .map_err(|error| invalid(format!("`is-json` needs a JSON Schema: {error}")))
+        .map_err(|error| invalid_check(format!("`is-json` needs a JSON Schema: {error}")))
 }
 
-/// Whether `schema` has a keyword that some value breaks.
+/// Whether `schema` has a keyword that can reject some value.
 fn can_reject(schema: &Value) -> bool {
     let Value::Object(keywords) = schema else {
-        return schema == false || schema.as_array().is_some_and(|all| all.iter().any(can_reject));
+        return schema == false
+            || schema.as_array().is_some_and(|schemas| schemas.iter().any(can_reject));
     };
     keywords.iter().any(|(keyword, value)| match keyword.as_str() {
         "required" => value.as_array().is_none_or(|names| !names.is_empty()),
@@ -88,12 +90,14 @@ fn check_keywords(schema: &Value) -> Result<(), Diagnostic> {
         check_keywords(subschema)?;
     }
     for (keyword, kind) in [("required", "object"), ("properties", "object"), ("items", "array")] {
-        if schema.get(keyword).is_some() && schema["type"].as_str().is_some_and(|own| own != kind) {
+        if schema.get(keyword).is_some()
+            && schema["type"].as_str().is_some_and(|declared| declared != kind)
+        {
             let message = format!(
                 "in the schema of `is-json`, `{keyword}` has no effect on the type {}",
                 schema["type"]
             );
-            return Err(invalid(message).hint(HINT));
+            return Err(invalid_check(message).hint(HINT));
         }
     }
     for (keyword, value) in schema.as_object().into_iter().flatten() {
@@ -108,7 +112,7 @@ fn check_keywords(schema: &Value) -> Result<(), Diagnostic> {
             || is_extension(keyword))
         {
             let message = format!("the schema of `is-json` has the unknown keyword `{keyword}`");
-            return Err(invalid(message).hint(HINT));
+            return Err(invalid_check(message).hint(HINT));
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Reads the `value` of a check, and refuses one that would not mean what its author intended.
+//! Parses the `value` of a check, and rejects values that would not do what their author intended.
 
 use std::sync::LazyLock;
 
@@ -6,12 +6,12 @@ use cuecard_core::{Diagnostic, truncate_text};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{CheckSpec, invalid, text_of};
+use super::{CheckSpec, invalid_check, text_of};
 
 const FILE_SCHEME: &str = "file://";
 
 /// Finds a `file://` reference in `value`. promptfoo replaces one with the file's content, so taking
-/// it literally would test something else than the suite's author meant.
+/// it literally would test something other than what the author meant.
 pub fn file_reference(value: &Value) -> Option<String> {
     find_reference(value, false)
 }
@@ -47,82 +47,86 @@ fn is_scalar(value: &Value) -> bool {
 }
 
 impl CheckSpec {
-    pub(super) fn refuse_file_reference(&self, value: &Value) -> Result<(), Diagnostic> {
+    pub(super) fn reject_file_reference(&self, value: &Value) -> Result<(), Diagnostic> {
         match file_reference(value) {
-            Some(reference) => Err(self.needs(&format!(
+            Some(reference) => Err(self.requirement_error(&format!(
                 "its `value` written out, since `{reference}` is not read from a file"
             ))),
             None => Ok(()),
         }
     }
 
-    /// The value as one text. An empty text is refused, since every reply contains it.
+    /// Returns the value as one string. An empty string is rejected, because every response
+    /// contains it.
     pub(super) fn text(&self) -> Result<String, Diagnostic> {
         let text = text_of(&self.value);
         if !is_scalar(&self.value) || text.is_empty() {
-            return Err(self.needs("one text as its `value`"));
+            return Err(self.requirement_error("a single string as its `value`"));
         }
         Ok(text.into_owned())
     }
 
-    /// The value of `contains`.
-    pub(super) fn sought_text(&self) -> Result<String, Diagnostic> {
+    /// Returns the string that a `contains` check searches for.
+    pub(super) fn substring(&self) -> Result<String, Diagnostic> {
         let text = self.text()?;
         if !self.kind.starts_with("not-") {
             return Ok(text);
         }
         if serde_json::from_str::<Vec<String>>(&text).is_ok_and(|items| !items.is_empty()) {
             return Err(self
-                .needs("one text as its `value`")
+                .requirement_error("a single string as its `value`")
                 .hint("use `not-contains-any` for a list"));
         }
-        // A YAML block ends in a line break, which a trimmed reply never does.
+        // A YAML block scalar ends with a newline, which a trimmed response never does.
         let trimmed = text.trim_end_matches('\n');
         Ok(if trimmed.is_empty() { text } else { trimmed.to_owned() })
     }
 
-    /// The value of `starts-with`. A reply is trimmed, so it never starts with white space.
+    /// Returns the prefix for a `starts-with` check. Responses are trimmed, so the prefix must not
+    /// start with whitespace.
     pub(super) fn prefix(&self) -> Result<String, Diagnostic> {
         let prefix = self.text()?;
         if self.field.is_none() && prefix.starts_with(char::is_whitespace) {
-            return Err(self.needs("a `value` that does not start with white space"));
+            return Err(self.requirement_error("a `value` that does not start with white space"));
         }
         Ok(prefix)
     }
 
-    /// The value as a regular expression.
+    /// Compiles the value as a regular expression.
     pub(super) fn pattern(&self) -> Result<Regex, Diagnostic> {
         static JAVASCRIPT_LITERAL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new("^/.+/[gimsuy]{0,4}$").expect("the pattern is valid"));
         let pattern = self.text()?;
-        // Without flags it may be a path. That only goes unnoticed in a check that forbids it.
+        // Without flags, `/a/` may be a path. It is rejected only in a negated check, where a
+        // pattern that never matches would pass unnoticed.
         if JAVASCRIPT_LITERAL.is_match(&pattern)
             && (!pattern.ends_with('/') || self.kind.starts_with("not-"))
         {
             return Err(self
-                .needs("a regular expression without JavaScript's slashes and flags")
+                .requirement_error("a regular expression without JavaScript's slashes and flags")
                 .hint(
                     "write `(?i)refund` for `/refund/i`, and `[/]` for a slash that starts a path",
                 ));
         }
         if pattern.contains('\u{8}') {
             return Err(self
-                .needs("a regular expression without a backspace")
+                .requirement_error("a regular expression without a backspace")
                 .hint("put it in single quotes, so that `\\b` is a word boundary"));
         }
         if pattern.starts_with('|') || pattern.ends_with('|') && !pattern.ends_with("\\|") {
-            return Err(self.needs(
+            return Err(self.requirement_error(
                 "a regular expression without an empty alternative, which matches every reply",
             ));
         }
         Regex::new(&pattern).map_err(|error| {
             let error = error.to_string();
             let cause = error.rsplit("error: ").next().unwrap_or_default();
-            self.needs(&format!("a regular expression: {cause}"))
+            self.requirement_error(&format!("a regular expression: {cause}"))
         })
     }
 
-    /// The value as a list. It may also be written as JSON text, or with separators between its items.
+    /// Returns the value as a list of strings. The list may also be written as JSON text, or as one
+    /// string with separators.
     pub(super) fn texts(&self) -> Result<Vec<String>, Diagnostic> {
         let parsed = self.value.as_str().and_then(|text| serde_json::from_str(text).ok());
         let items: Vec<Value> = match parsed.or_else(|| self.value.as_array().cloned()) {
@@ -130,15 +134,15 @@ impl CheckSpec {
             None => self.split(&self.text()?)?,
         };
         if items.is_empty() || items.iter().any(|item| !is_scalar(item) || item == "") {
-            return Err(self.needs("a list of texts as its `value`"));
+            return Err(self.requirement_error("a list of strings as its `value`"));
         }
         if let Some(pair) = items.windows(2).find(|pair| is_split_number(&pair[0], &pair[1])) {
             let message =
                 format!("in `{}`, `{}` and the next item may be one number", self.kind, pair[0]);
-            return Err(invalid(message).hint("put each item in quotes, as in [\"1,000\"]"));
+            return Err(invalid_check(message).hint("put each item in quotes, as in [\"1,000\"]"));
         }
         for item in &items {
-            self.refuse_file_reference(item)?;
+            self.reject_file_reference(item)?;
         }
         Ok(items.iter().map(|item| text_of(item).into_owned()).collect())
     }
@@ -152,7 +156,7 @@ impl CheckSpec {
         let unquoted = ITEM.replace_all(list, "$2");
         if let Some(number) = number_with_comma(&unquoted) {
             let message = format!("in `{}`, `{number}` may be one number or a list", self.kind);
-            return Err(invalid(message).hint(format!(
+            return Err(invalid_check(message).hint(format!(
                 "write [\"{number}\"] for one number, or put a space after each comma of a list"
             )));
         }
@@ -166,7 +170,7 @@ impl CheckSpec {
     }
 }
 
-/// Whether two items of a list look like what YAML makes of `[1,000]`.
+/// Whether two list items look like the result of YAML parsing `[1,000]`.
 fn is_split_number(first: &Value, second: &Value) -> bool {
     let is_group = |text: &str| {
         text == "0" || text.len() == 3 && text.bytes().all(|byte| byte.is_ascii_digit())

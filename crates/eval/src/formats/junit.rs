@@ -1,86 +1,88 @@
-//! JUnit XML: a test suite for each column that is no baseline, and a test for each try and for the gate.
+//! Writes a run as JUnit XML. Each non-baseline column is a test suite, with one test case for each
+//! attempt and one for the release gate.
 
 use std::io::{self, Write};
 
-use quick_xml::escape::escape;
-
+use super::REPORT_MARKER;
 use crate::{CaseStatus, EvalRun, GateVerdict};
 
-/// XML has no way at all to write most control characters.
-fn text(text: &str) -> String {
+/// The `<failure>` or `<error>` element of a test case.
+struct Problem {
+    tag: &'static str,
+    message: String,
+    body: String,
+}
+
+/// Escapes `text` for XML. Most control characters cannot be represented at all, so they are replaced.
+fn escape(text: &str) -> String {
     let is_legal = |c: char| {
         matches!(c, '\t' | '\n' | '\r') || !(c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'))
     };
-    escape(String::from_iter(
-        text.chars().map(|c| if is_legal(c) { c } else { char::REPLACEMENT_CHARACTER }),
-    ))
-    .into_owned()
+    let legal_text: String =
+        text.chars().map(|c| if is_legal(c) { c } else { char::REPLACEMENT_CHARACTER }).collect();
+    quick_xml::escape::escape(legal_text).into_owned()
 }
 
 pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
-    let suite = text(&run.summary.suite);
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(out, "{}", super::MARK)?;
-    writeln!(out, r#"<testsuites name="{suite}">"#)?;
-    for (index, column) in
-        run.summary.columns.iter().enumerate().filter(|(_, column)| !column.baseline)
-    {
-        let (title, own, refused) = (
-            text(&column.title()),
-            &column.summary,
-            column.gate.as_ref().filter(|gate| gate.verdict != GateVerdict::Pass),
-        );
-        let (tests, failures) = (
-            own.total + column.gate.iter().count(),
-            own.total - own.passed - own.errors + refused.iter().count(),
-        );
-        writeln!(
-            out,
-            r#"  <testsuite name="{title}" tests="{tests}" failures="{failures}" errors="{}">"#,
-            own.errors
-        )?;
-        let mut test = |name: &str, seconds: f64, fault: Option<(&str, String, String)>| {
-            write!(
-                out,
-                r#"    <testcase classname="{suite}: {title}" name="{}" time="{seconds:.3}""#,
-                text(name)
-            )?;
-            match fault {
-                Some((tag, why, said)) => writeln!(
-                    out,
-                    r#"><{tag} message="{}">{}</{tag}></testcase>"#,
-                    text(&why),
-                    text(&said)
-                ),
-                None => writeln!(out, "/>"),
-            }
-        };
-        if column.gate.is_some() {
-            test(
-                "the gate",
-                0.0,
-                refused.map(|gate| {
-                    ("failure", format!("{}: {}", gate.verdict, gate.reason), String::new())
-                }),
-            )?;
+    writeln!(out, "{REPORT_MARKER}")?;
+    writeln!(out, r#"<testsuites name="{}">"#, escape(&run.summary.suite))?;
+    for (index, column) in run.summary.columns.iter().enumerate() {
+        if !column.baseline {
+            write_test_suite(run, index, out)?;
         }
-        for case in &run.cases {
-            for (outcome, number) in case.under(index).zip(1..) {
-                let name = if number > 1 {
-                    format!("{}, repeat {number}", case.id)
-                } else {
-                    case.id.clone()
-                };
-                let tag = if outcome.status == CaseStatus::Error { "error" } else { "failure" };
-                test(
-                    &name,
-                    outcome.latency_ms / 1000.0,
-                    (!outcome.is_pass())
-                        .then(|| (tag, outcome.reasons().join("; "), outcome.said())),
-                )?;
-            }
-        }
-        writeln!(out, "  </testsuite>")?;
     }
     writeln!(out, "</testsuites>")
+}
+
+fn write_test_suite(run: &EvalRun, column_index: usize, out: &mut dyn Write) -> io::Result<()> {
+    let column = &run.summary.columns[column_index];
+    let summary = &column.summary;
+    let title = escape(&column.title());
+    let class_name = format!("{}: {title}", escape(&run.summary.suite));
+    let failed_gate = column.gate.as_ref().filter(|gate| gate.verdict != GateVerdict::Pass);
+    let tests = summary.total + usize::from(column.gate.is_some());
+    let errors = summary.errors;
+    let failures = summary.total - summary.passed - errors + usize::from(failed_gate.is_some());
+    writeln!(
+        out,
+        r#"  <testsuite name="{title}" tests="{tests}" failures="{failures}" errors="{errors}">"#
+    )?;
+    if column.gate.is_some() {
+        let problem = failed_gate.map(|gate| Problem {
+            tag: "failure",
+            message: format!("{}: {}", gate.verdict, gate.reason),
+            body: String::new(),
+        });
+        write_test_case(&class_name, "the gate", 0.0, problem, out)?;
+    }
+    for case in &run.cases {
+        for (outcome, number) in case.under(column_index).zip(1..) {
+            let name =
+                if number > 1 { format!("{}, repeat {number}", case.id) } else { case.id.clone() };
+            let problem = (!outcome.is_pass()).then(|| Problem {
+                tag: if outcome.status == CaseStatus::Error { "error" } else { "failure" },
+                message: outcome.reasons().join("; "),
+                body: outcome.said(),
+            });
+            write_test_case(&class_name, &name, outcome.latency_ms / 1000.0, problem, out)?;
+        }
+    }
+    writeln!(out, "  </testsuite>")
+}
+
+/// Writes one `<testcase>`. `class_name` must already be escaped.
+fn write_test_case(
+    class_name: &str,
+    name: &str,
+    seconds: f64,
+    problem: Option<Problem>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let name = escape(name);
+    write!(out, r#"    <testcase classname="{class_name}" name="{name}" time="{seconds:.3}""#)?;
+    let Some(Problem { tag, message, body }) = problem else {
+        return writeln!(out, "/>");
+    };
+    writeln!(out, r#"><{tag} message="{}">{}</{tag}></testcase>"#, escape(&message), escape(&body))
 }

@@ -1,76 +1,87 @@
-//! Markdown for a pull request: the verdict, the figures side by side, and the first failures.
+//! Writes a run as Markdown for a pull request comment: the verdict, the summary table and the
+//! first failures.
 
 use std::io::{self, Write};
 
 use cuecard_core::{format_count, truncate_text};
 
+use super::REPORT_MARKER;
 use crate::EvalRun;
 
-/// With these, a comment stays well within GitHub's 65,536 characters.
-const FAILURES: usize = 25;
-const CELL_BYTES: usize = 300;
+/// These two limits keep a comment well within GitHub's maximum of 65,536 characters.
+const MAX_FAILURES: usize = 25;
+const MAX_CELL_BYTES: usize = 300;
 
-/// `text` as it is if it is plain, and else as a code span, in which nothing is a link, a tag or a mention.
-fn inert(text: &str) -> String {
-    let line = truncate_text(text, CELL_BYTES).replace(char::is_control, " ");
+/// Truncates and escapes `text` for a table cell. Anything but plain text goes into a code span,
+/// where it cannot become a link, an HTML tag or a mention.
+fn escape(text: &str) -> String {
+    let line = truncate_text(text, MAX_CELL_BYTES).replace(char::is_control, " ");
     let is_plain = |c: char| c.is_alphanumeric() || " .,:;%()+-".contains(c);
     if line.chars().all(is_plain) && !line.to_lowercase().contains("www.") {
         return line.trim().to_owned();
     }
-    // A backslash before a bar would undo the bar's own escape in some renderers.
+    // In some renderers, a backslash before a pipe would cancel the pipe's escape.
     let line = line.replace("\\|", "\\ |").replace('|', "\\|");
-    let fence = "`".repeat(line.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
-    format!("{fence} {line} {fence}")
+    let longest_backtick_run = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let delimiter = "`".repeat(longest_backtick_run + 1);
+    format!("{delimiter} {line} {delimiter}")
 }
 
-fn row(out: &mut dyn Write, cells: impl IntoIterator<Item = String>) -> io::Result<()> {
-    writeln!(out, "| {} |", Vec::from_iter(cells).join(" | "))
+fn write_row(out: &mut dyn Write, cells: impl IntoIterator<Item = String>) -> io::Result<()> {
+    let cells: Vec<String> = cells.into_iter().collect();
+    writeln!(out, "| {} |", cells.join(" | "))
 }
 
 pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
-    let (all, columns) = (&run.summary, &run.summary.columns);
+    let summary = &run.summary;
+    let columns = &summary.columns;
     let verdict =
-        all.verdict.map(|verdict| format!("; the gate says **{verdict}**")).unwrap_or_default();
-    writeln!(out, "{}", super::MARK)?;
+        summary.verdict.map(|verdict| format!("; the gate says **{verdict}**")).unwrap_or_default();
+    writeln!(out, "{REPORT_MARKER}")?;
     writeln!(
         out,
         "## {}: {} of {} passed{verdict}\n",
-        inert(&all.suite),
-        format_count(all.passed),
-        format_count(all.total)
+        escape(&summary.suite),
+        format_count(summary.passed),
+        format_count(summary.total)
     )?;
-    row(
-        out,
-        [String::new()].into_iter().chain(columns.iter().map(|column| inert(&column.title()))),
-    )?;
-    row(out, vec!["---".to_owned(); columns.len() + 1])?;
-    for (name, cells) in all.figures() {
-        row(out, [inert(&name)].into_iter().chain(cells))?;
+
+    let titles = columns.iter().map(|column| escape(&column.title()));
+    write_row(out, [String::new()].into_iter().chain(titles))?;
+    write_row(out, vec!["---".to_owned(); columns.len() + 1])?;
+    for (name, cells) in summary.figures() {
+        write_row(out, [escape(&name)].into_iter().chain(cells))?;
     }
-    let tried = || columns.iter().filter(|column| !column.baseline);
-    for column in tried() {
-        let title = if tried().count() > 1 { inert(&column.title()) + ": " } else { String::new() };
-        column.notes().iter().try_for_each(|note| writeln!(out, "\n{title}{}", inert(note)))?;
+
+    let candidates = || columns.iter().filter(|column| !column.baseline);
+    let needs_titles = candidates().count() > 1;
+    for column in candidates() {
+        let prefix = if needs_titles { escape(&column.title()) + ": " } else { String::new() };
+        for note in column.notes() {
+            writeln!(out, "\n{prefix}{}", escape(&note))?;
+        }
     }
+    write_failures(run, out)
+}
+
+fn write_failures(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
     let failures = run.failures();
     if failures.is_empty() {
         return Ok(());
     }
     writeln!(out, "\n| Case | Prompt | Why | Reply |\n| --- | --- | --- | --- |")?;
-    for (case, outcome) in failures.iter().take(FAILURES) {
-        let regressed = if run.is_regression(case, outcome.column) { " **new**" } else { "" };
-        let [id, title, why, said] = [
-            &case.id,
-            &columns[outcome.column].title(),
-            &outcome.reasons().join("; "),
-            &outcome.said(),
-        ]
-        .map(|text| inert(text));
-        row(out, [id + regressed, title, why, said])?;
+    for (case, outcome) in failures.iter().take(MAX_FAILURES) {
+        let badge = if run.is_regression(case, outcome.column) { " **new**" } else { "" };
+        let cells = [
+            escape(&case.id) + badge,
+            escape(&run.summary.columns[outcome.column].title()),
+            escape(&outcome.reasons().join("; ")),
+            escape(&outcome.said()),
+        ];
+        write_row(out, cells)?;
     }
-    failures
-        .len()
-        .checked_sub(FAILURES)
-        .filter(|&more| more > 0)
-        .map_or(Ok(()), |more| writeln!(out, "\nAnd {} more.", format_count(more)))
+    if failures.len() > MAX_FAILURES {
+        writeln!(out, "\nAnd {} more.", format_count(failures.len() - MAX_FAILURES))?;
+    }
+    Ok(())
 }

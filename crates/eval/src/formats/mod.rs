@@ -1,9 +1,10 @@
-//! A run as a file for another program. In each format, a case's text stays text.
+//! Writes a run as a report. Every format escapes the text of cases and responses, so that it is
+//! never interpreted as markup or a formula.
 
-mod figures;
+mod csv;
 mod junit;
 mod markdown;
-mod sheet;
+mod table;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -12,36 +13,33 @@ use serde::Deserialize;
 
 use crate::EvalRun;
 
-/// The comment that a report is known by, in XML and Markdown.
-const MARK: &str = "<!-- cuecard report -->";
+/// The comment that identifies an XML or Markdown file as a cuecard report.
+const REPORT_MARKER: &str = "<!-- cuecard report -->";
 
-/// A form that a run can be written in.
+/// A report format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ReportFormat {
-    /// All of it.
+    /// The complete run as JSON.
     Json,
-    /// For a CI server.
+    /// JUnit XML, for a CI server.
     Junit,
-    /// For a pull request.
+    /// Markdown, for a pull request comment.
     Markdown,
-    /// For a spreadsheet: a row for each try.
+    /// CSV with one row for each attempt, for a spreadsheet.
     Csv,
 }
 
 impl ReportFormat {
-    /// The one that the extension of `path` stands for: `.json`, `.xml`, `.md` or `.csv`.
+    /// Returns the format for the extension of `path`: `.json`, `.xml`, `.md` or `.csv`.
     pub fn of(path: &Path) -> Option<Self> {
-        let known = [
-            ("json", Self::Json),
-            ("xml", Self::Junit),
-            ("md", Self::Markdown),
-            ("csv", Self::Csv),
-        ];
-        known
-            .into_iter()
-            .find(|(own, _)| path.extension().is_some_and(|one| one.eq_ignore_ascii_case(own)))
-            .map(|(_, format)| format)
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "json" => Some(Self::Json),
+            "xml" => Some(Self::Junit),
+            "md" => Some(Self::Markdown),
+            "csv" => Some(Self::Csv),
+            _ => None,
+        }
     }
 
     /// Whether a file that starts with `head` is a report in this format.
@@ -51,23 +49,24 @@ impl ReportFormat {
             Self::Json => {
                 line(1).starts_with(r#"  "id": "#) && line(3).starts_with(r#"  "suite": "#)
             }
-            Self::Junit => line(1) == MARK,
-            Self::Markdown => line(0) == MARK,
-            Self::Csv => line(0).replace('"', "").contains(&sheet::COLUMNS[..6].join(",")),
+            Self::Junit => line(1) == REPORT_MARKER,
+            Self::Markdown => line(0) == REPORT_MARKER,
+            Self::Csv => line(0).replace('"', "").contains(&csv::COLUMNS[..6].join(",")),
         }
     }
 }
 
 impl EvalRun {
-    /// Writes it to `out`.
+    /// Writes the run to `out` in `format`.
     pub fn write(&self, format: ReportFormat, out: &mut dyn Write) -> io::Result<()> {
         match format {
-            ReportFormat::Json => serde_json::to_writer_pretty(&mut *out, self)
-                .map_err(io::Error::from)
-                .and_then(|()| writeln!(out)),
+            ReportFormat::Json => {
+                serde_json::to_writer_pretty(&mut *out, self)?;
+                writeln!(out)
+            }
             ReportFormat::Junit => junit::write(self, out),
             ReportFormat::Markdown => markdown::write(self, out),
-            ReportFormat::Csv => sheet::write(self, out),
+            ReportFormat::Csv => csv::write(self, out),
         }
     }
 }

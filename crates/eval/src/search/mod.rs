@@ -1,125 +1,40 @@
-//! The optimiser's search, after GEPA (Agrawal and others, "Reflective prompt evolution can outperform
-//! reinforcement learning"). Each round takes a parent from among the candidates that are best on some case,
-//! tries it on a few training cases, and makes children from its failures: one with examples, and one with a
-//! rewritten text. A child is scored in full only if it keeps up with its parent on the first cases.
+//! The prompt optimizer's search, based on GEPA (Agrawal et al., "Reflective prompt evolution can
+//! outperform reinforcement learning").
+//!
+//! Each round picks a parent from the candidates that are best on at least one case, and runs it on
+//! a batch of training cases. Its failures guide two children: one with more few-shot examples, and
+//! one with a rewritten template. A child is scored on the whole validation set only if it keeps up
+//! with its parent on the first cases.
 
 mod rewrite;
 mod split;
+mod types;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::SeedableRng as _;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom as _, SliceRandom as _};
-use serde::{Deserialize, Serialize};
 
 pub use self::rewrite::{accept_rewrite, kept_rules};
 pub use self::split::Split;
+pub use self::types::{Candidate, Draft, Ending, Example, Optimizer, Plan};
 use crate::Outcome;
 use crate::summary::mean;
 
-/// The training cases that a parent is tried on in a round.
-const BATCH: usize = 16;
+/// The number of training cases that the parent is run on in each round.
+const BATCH_SIZE: usize = 16;
 
-/// The examples of a first set, unless there are more kinds of answer; and the most that a round adds.
-const EXAMPLES_AT_ONCE: usize = 8;
+/// The maximum number of examples that a round adds, unless more are needed to cover every label.
+const EXAMPLES_PER_ROUND: usize = 8;
 
-/// Training cases that are looked through for examples.
-const POOL: usize = 1000;
+/// The maximum number of training cases that the initial examples are drawn from.
+const EXAMPLE_POOL_SIZE: usize = 1000;
 
-/// When a search stops, and how far it may go.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Plan {
-    /// The pass rate on the validation cases that is good enough. Default: 0.8.
-    pub target: f64,
-    /// The most rounds. Default: 3.
-    pub rounds: usize,
-    /// The most calls of any model, the gate's included. Default: 600.
-    pub budget: usize,
-    /// The most examples in a prompt. Default: 24.
-    pub examples: usize,
-    /// Decides the split and every draw. Default: 0.
-    pub seed: u64,
-}
-
-impl Default for Plan {
-    fn default() -> Self {
-        Self { target: 0.8, rounds: 3, budget: 600, examples: 24, seed: 0 }
-    }
-}
-
-/// All that the search may change in a prompt.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Draft {
-    /// The templates that may be rewritten, in the prompt's order.
-    pub texts: Vec<String>,
-    /// The examples that are added.
-    pub examples: Vec<Example>,
-}
-
-/// A question with its right answer.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Example {
-    /// The user's turn.
-    pub user: String,
-    /// The model's.
-    pub assistant: String,
-}
-
-/// The prompt and the models, as the search sees them. A case is known by its index.
-pub trait Optimizer {
-    /// What ends a search at once.
-    type Error;
-
-    /// The outcome of `draft` on each of `cases`; none if the budget does not pay for them all.
-    fn try_on(
-        &mut self,
-        draft: &Draft,
-        cases: &[usize],
-    ) -> Result<Option<Vec<Outcome>>, Self::Error>;
-
-    /// The text at `index` of `draft`, rewritten in the light of `failures`; or why there is none to use.
-    fn rewrite(
-        &mut self,
-        draft: &Draft,
-        index: usize,
-        failures: &[(usize, Outcome)],
-    ) -> Result<Result<String, String>, Self::Error>;
-
-    /// The example that `case` makes with its expected answer, or else with a reply that `passed`.
-    fn example(&mut self, case: usize, passed: Option<&str>) -> Option<Example>;
-}
-
-/// One prompt that the search made.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Candidate {
-    /// The round that made it; 0 for the prompt that it started from.
-    pub round: usize,
-    /// The index of the candidate that it was made from.
-    pub parent: Option<usize>,
-    /// What was changed.
-    pub change: String,
-    /// Its pass rate on the validation cases, if it was tried on all.
-    pub score: Option<f64>,
-    /// Why it cannot be the result.
-    pub rejected: Option<String>,
-    /// Its texts and examples.
-    #[serde(flatten)]
-    pub draft: Draft,
-}
-
-/// Why a search ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Ending {
-    /// A candidate reached the target.
-    Target,
-    /// The last round was over.
-    Rounds,
-    /// The calls ran out.
-    Budget,
-}
+/// How far a child's total fitness may trail its parent's on the first cases. This tolerates being
+/// one case behind, which may well be chance.
+const MAX_FITNESS_GAP: f64 = 1.5;
 
 /// A search for a better prompt.
 #[derive(Debug)]
@@ -127,27 +42,42 @@ pub struct Search<'a> {
     plan: Plan,
     split: &'a Split,
     rng: Xoshiro256PlusPlus,
-    /// In the order of making, the start first.
+    /// The candidates in order of creation, starting with the original prompt.
     pub candidates: Vec<Candidate>,
-    /// By candidate, the outcomes on the validation cases of those that may be the result.
+    /// The validation outcomes of each candidate that was not rejected, by candidate index.
     outcomes: BTreeMap<usize, Vec<Outcome>>,
-    /// The example of each training case that is known to make one.
+    /// The few-shot examples available so far, by training case index.
     examples: BTreeMap<usize, Example>,
 }
 
-/// A pass outweighs all partial credit, which only tells failures apart.
-fn worth(outcome: &Outcome) -> f64 {
-    let credit =
-        mean(outcome.checks.iter().map(|mark| mark.score)).filter(|_| outcome.error.is_none());
-    f64::from(outcome.is_pass()) + credit.unwrap_or(0.0) / 1e4
+/// Scores an outcome for ranking. Partial credit is scaled down so that it only breaks ties.
+fn fitness(outcome: &Outcome) -> f64 {
+    let partial_credit = if outcome.error.is_some() {
+        0.0
+    } else {
+        mean(outcome.checks.iter().map(|check| check.score)).unwrap_or(0.0)
+    };
+    f64::from(outcome.is_pass()) + partial_credit / 1e4
 }
 
-fn total(outcomes: &[Outcome]) -> f64 {
-    outcomes.iter().map(worth).sum()
+fn total_fitness(outcomes: &[Outcome]) -> f64 {
+    outcomes.iter().map(fitness).sum()
+}
+
+/// Whether `first` is at least as good as `second` on every case.
+fn is_never_worse(first: &[Outcome], second: &[Outcome]) -> bool {
+    first.iter().zip(second).all(|(a, b)| fitness(a) >= fitness(b))
+}
+
+/// Whether any case has a safety failure in `outcomes` that it does not have in `original`.
+fn has_new_safety_failure(original: &[Outcome], outcomes: &[Outcome]) -> bool {
+    original.iter().zip(outcomes).any(|(old, new)| {
+        new.safety_failures().any(|failure| old.safety_failures().all(|known| known != failure))
+    })
 }
 
 impl<'a> Search<'a> {
-    /// A search that has tried nothing yet.
+    /// Creates a search with no candidates yet.
     pub fn new(plan: Plan, split: &'a Split) -> Self {
         let rng = Xoshiro256PlusPlus::seed_from_u64(plan.seed);
         Self {
@@ -160,32 +90,42 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The index of the best candidate that was scored in full, the earliest among equals.
+    /// Returns the index of the best fully scored candidate. Ties go to the earliest.
     pub fn best(&self) -> Option<usize> {
         self.outcomes
             .iter()
             .rev()
-            .max_by(|a, b| total(a.1).total_cmp(&total(b.1)))
+            .max_by(|(_, a), (_, b)| total_fitness(a).total_cmp(&total_fitness(b)))
             .map(|(index, _)| *index)
     }
 
-    /// The same, if it passes more cases than the start does.
+    /// Returns the index of the best candidate, if it passes more cases than the original prompt.
     pub fn improvement(&self) -> Option<usize> {
         self.best().filter(|&best| self.candidates[best].score > self.candidates[0].score)
     }
 
-    /// Searches from `start`.
-    pub fn run<W: Optimizer>(&mut self, start: Draft, shop: &mut W) -> Result<Ending, W::Error> {
-        if !self.score(0, None, "the start".into(), start, shop)? {
+    /// Runs the search, beginning with the prompt `start`.
+    pub fn run<O: Optimizer>(
+        &mut self,
+        start: Draft,
+        optimizer: &mut O,
+    ) -> Result<Ending, O::Error> {
+        if !self.add_candidate(0, None, "the start".into(), start, optimizer)? {
             return Ok(Ending::Budget);
         }
-        let known = self.split.train.iter().take(POOL).filter(|_| self.plan.examples > 0);
-        self.examples = known.filter_map(|&case| Some((case, shop.example(case, None)?))).collect();
+        self.examples.clear();
+        if self.plan.examples > 0 {
+            for &case in self.split.train.iter().take(EXAMPLE_POOL_SIZE) {
+                if let Some(example) = optimizer.example(case, None) {
+                    self.examples.insert(case, example);
+                }
+            }
+        }
         for round in 1..=self.plan.rounds {
             if self.has_reached_target() {
                 break;
             }
-            if !self.round(round, shop)? {
+            if !self.run_round(round, optimizer)? {
                 return Ok(Ending::Budget);
             }
         }
@@ -196,167 +136,216 @@ impl<'a> Search<'a> {
         self.best().and_then(|best| self.candidates[best].score) >= Some(self.plan.target)
     }
 
-    /// False if the budget ran out.
-    fn round<W: Optimizer>(&mut self, round: usize, shop: &mut W) -> Result<bool, W::Error> {
+    /// Runs one round. Returns `false` if the budget ran out.
+    fn run_round<O: Optimizer>(
+        &mut self,
+        round: usize,
+        optimizer: &mut O,
+    ) -> Result<bool, O::Error> {
         let mut parent = self.choose_parent();
         let draft = self.candidates[parent].draft.clone();
-        let mut batch = self.split.train.clone();
-        batch.shuffle(&mut self.rng);
-        batch
-            .retain(|case| self.examples.get(case).is_none_or(|own| !draft.examples.contains(own)));
-        batch.truncate(BATCH);
-        let Some(outcomes) = shop.try_on(&draft, &batch)? else { return Ok(false) };
-        let (passes, mut failures): (Vec<_>, Vec<_>) =
-            batch.into_iter().zip(outcomes).partition(|(_, outcome)| outcome.is_pass());
-        failures.retain(|(_, outcome)| outcome.error.is_none());
-        for (case, outcome) in passes
-            .into_iter()
-            .filter(|(_, outcome)| self.plan.examples > 0 && outcome.tool_calls.is_empty())
-        {
-            self.examples
-                .extend(shop.example(case, Some(&outcome.output)).map(|example| (case, example)));
+        let batch = self.choose_training_batch(&draft);
+        let Some(outcomes) = optimizer.try_on(&draft, &batch)? else { return Ok(false) };
+        let mut failures = Vec::new();
+        for (case, outcome) in batch.into_iter().zip(outcomes) {
+            if outcome.is_pass() {
+                if self.plan.examples > 0
+                    && outcome.tool_calls.is_empty()
+                    && let Some(example) = optimizer.example(case, Some(&outcome.output))
+                {
+                    self.examples.insert(case, example);
+                }
+            } else if outcome.error.is_none() {
+                failures.push((case, outcome));
+            }
         }
 
         let with_examples =
-            Draft { examples: self.more_examples(&draft.examples, &failures), ..draft.clone() };
+            Draft { examples: self.extend_examples(&draft.examples, &failures), ..draft };
         if self.candidates.iter().all(|known| known.draft != with_examples) {
             let change = format!("{} examples", with_examples.examples.len());
-            if !self.score(round, Some(parent), change, with_examples, shop)? {
+            if !self.add_candidate(round, Some(parent), change, with_examples, optimizer)? {
                 return Ok(false);
             }
-            // The text is then rewritten on top of the gain.
+            // If the examples helped, the rewrite builds on them.
             let child = self.candidates.len() - 1;
-            parent = if self.candidates[child].score > self.candidates[parent].score
-                && self.outcomes.contains_key(&child)
-            {
-                child
-            } else {
-                parent
-            };
+            let is_accepted = self.outcomes.contains_key(&child);
+            if is_accepted && self.candidates[child].score > self.candidates[parent].score {
+                parent = child;
+            }
         }
+        self.add_rewritten_child(round, parent, &failures, optimizer)
+    }
+
+    /// Samples training cases, excluding those that `draft` already contains as examples.
+    fn choose_training_batch(&mut self, draft: &Draft) -> Vec<usize> {
+        let mut batch = self.split.train.clone();
+        batch.shuffle(&mut self.rng);
+        batch.retain(|case| {
+            self.examples.get(case).is_none_or(|example| !draft.examples.contains(example))
+        });
+        batch.truncate(BATCH_SIZE);
+        batch
+    }
+
+    /// Adds a child of `parent` with one template rewritten. Returns `false` if the budget ran out.
+    fn add_rewritten_child<O: Optimizer>(
+        &mut self,
+        round: usize,
+        parent: usize,
+        failures: &[(usize, Outcome)],
+        optimizer: &mut O,
+    ) -> Result<bool, O::Error> {
         let mut draft = self.candidates[parent].draft.clone();
         if draft.texts.is_empty() || self.has_reached_target() {
             return Ok(true);
         }
-        // The longest text first, since that has most to say.
-        let mut order = Vec::from_iter(0..draft.texts.len());
-        order.sort_by_key(|&index| std::cmp::Reverse(self.candidates[0].draft.texts[index].len()));
-        let (index, change) = (order[(round - 1) % order.len()], "a rewritten text".to_owned());
-        match shop.rewrite(&draft, index, &failures)? {
-            Ok(text) => draft.texts[index] = text,
-            Err(why) => {
+        // Each round rewrites the next template, starting with the longest, which matters most.
+        let mut order: Vec<usize> = (0..draft.texts.len()).collect();
+        order.sort_by_key(|&index| Reverse(self.candidates[0].draft.texts[index].len()));
+        let index = order[(round - 1) % order.len()];
+        let change = "a rewritten text".to_owned();
+        match optimizer.rewrite(&draft, index, failures)? {
+            Ok(text) => {
+                draft.texts[index] = text;
+                self.add_candidate(round, Some(parent), change, draft, optimizer)
+            }
+            Err(reason) => {
                 self.candidates.push(Candidate {
                     round,
                     parent: Some(parent),
                     change,
                     score: None,
-                    rejected: Some(why),
+                    rejected: Some(reason),
                     draft,
                 });
-                return Ok(true);
+                Ok(true)
             }
         }
-        self.score(round, Some(parent), change, draft, shop)
     }
 
-    /// One of the candidates that no other beats or equals on every case, by how far it leads on those that
-    /// it is best at. So what only one of them has learnt is not lost to a better mean.
+    /// Picks a random candidate from the Pareto front, weighted by how often it beats the others on
+    /// individual cases. This preserves an improvement that only one candidate has, even if another
+    /// candidate has a better mean.
     fn choose_parent(&mut self) -> usize {
-        let covers =
-            |a: &[Outcome], b: &[Outcome]| a.iter().zip(b).all(|(a, b)| worth(a) >= worth(b));
-        let is_beaten = |(index, own): &(&usize, &Vec<Outcome>)| {
-            self.outcomes.iter().any(|(other, theirs)| {
-                covers(theirs, own) && (other < *index || !covers(own, theirs))
+        // Among candidates that are equal on every case, only the earliest is on the front.
+        let is_dominated = |index: usize, outcomes: &[Outcome]| {
+            self.outcomes.iter().any(|(&other_index, other)| {
+                is_never_worse(other, outcomes)
+                    && (other_index < index || !is_never_worse(outcomes, other))
             })
         };
-        let front = Vec::from_iter(self.outcomes.iter().filter(|one| !is_beaten(one)));
-        let wins = |own: &[Outcome]| {
-            let lead = |case: usize| {
-                front.iter().filter(|(_, theirs)| worth(&theirs[case]) < worth(&own[case])).count()
+        let front: Vec<_> = self
+            .outcomes
+            .iter()
+            .filter(|(index, outcomes)| !is_dominated(**index, outcomes))
+            .collect();
+        let weight = |outcomes: &[Outcome]| {
+            let wins_on = |case: usize| {
+                let score = fitness(&outcomes[case]);
+                front.iter().filter(|(_, other)| fitness(&other[case]) < score).count()
             };
-            (0..own.len()).map(lead).sum::<usize>().pow(2)
+            (0..outcomes.len()).map(wins_on).sum::<usize>().pow(2)
         };
-        front
-            .choose_weighted(&mut self.rng, |(_, own)| wins(own))
-            .ok()
-            .or(front.first())
-            .map_or(0, |(index, _)| **index)
+        let chosen = front.choose_weighted(&mut self.rng, |(_, outcomes)| weight(outcomes));
+        chosen.ok().or(front.first()).map_or(0, |(index, _)| **index)
     }
 
-    /// `old` and some more: first for each answer that has none yet, and then from the `failures`.
-    fn more_examples(&mut self, old: &[Example], failures: &[(usize, Outcome)]) -> Vec<Example> {
-        let mut others = Vec::from_iter(self.examples.values());
-        others.shuffle(&mut self.rng);
-        let failed =
-            Vec::from_iter(failures.iter().filter_map(|(case, _)| self.examples.get(case)));
-        // Where answers repeat they are labels, and a model seldom gives one that it was not shown.
-        let kinds =
-            std::collections::BTreeSet::from_iter(others.iter().map(|example| &example.assistant))
-                .len();
-        let has_labels = 2 * kinds <= others.len();
+    /// Returns the `existing` examples followed by new ones: first one for each label that has no
+    /// example yet, and then examples from the `failures`.
+    fn extend_examples(
+        &mut self,
+        existing: &[Example],
+        failures: &[(usize, Outcome)],
+    ) -> Vec<Example> {
+        let mut pool: Vec<&Example> = self.examples.values().collect();
+        pool.shuffle(&mut self.rng);
+        let failed: Vec<&Example> =
+            failures.iter().filter_map(|(case, _)| self.examples.get(case)).collect();
         let mut added: Vec<&Example> = Vec::new();
-        for example in failed.iter().chain(&others).filter(|_| has_labels) {
-            if old.iter().chain(added.iter().copied()).all(|own| own.assistant != example.assistant)
+
+        // Answers that repeat are classification labels, and a model rarely outputs a label that it
+        // has not been shown.
+        let distinct_answers: BTreeSet<_> = pool.iter().map(|example| &example.assistant).collect();
+        if 2 * distinct_answers.len() <= pool.len() {
+            for example in failed.iter().chain(&pool) {
+                let mut chosen = existing.iter().chain(added.iter().copied());
+                if chosen.all(|other| other.assistant != example.assistant) {
+                    added.push(example);
+                }
+            }
+        }
+
+        // Only the first set of examples is filled up with random ones.
+        let filler: &[&Example] = if existing.is_empty() { &pool } else { &[] };
+        for example in failed.iter().chain(filler) {
+            if added.len() < EXAMPLES_PER_ROUND
+                && !added.contains(example)
+                && !existing.contains(example)
             {
                 added.push(example);
             }
         }
-        for example in failed.iter().chain(others.iter().filter(|_| old.is_empty())) {
-            if added.len() < EXAMPLES_AT_ONCE && !added.contains(example) && !old.contains(example)
-            {
-                added.push(example);
-            }
-        }
-        added.truncate(self.plan.examples.saturating_sub(old.len()));
+        added.truncate(self.plan.examples.saturating_sub(existing.len()));
         added.shuffle(&mut self.rng);
-        // After the old ones, which a provider then still has in its cache.
-        old.iter().chain(added).cloned().collect()
+        // Appending keeps the existing examples in the provider's prompt cache.
+        existing.iter().chain(added).cloned().collect()
     }
 
-    /// Adds `draft` as a candidate. False if the budget ran out.
-    fn score<W: Optimizer>(
+    /// Adds `draft` as a candidate and scores it. Returns `false` if the budget ran out.
+    fn add_candidate<O: Optimizer>(
         &mut self,
         round: usize,
         parent: Option<usize>,
         change: String,
         draft: Draft,
-        shop: &mut W,
-    ) -> Result<bool, W::Error> {
-        let (cases, index) = (&self.split.validation, self.candidates.len());
-        let (first, rest) = cases.split_at(if parent.is_some() {
-            cases.len().min(BATCH.max(cases.len() / 3))
+        optimizer: &mut O,
+    ) -> Result<bool, O::Error> {
+        let cases = &self.split.validation;
+        let first_count = if parent.is_some() {
+            cases.len().min(BATCH_SIZE.max(cases.len() / 3))
         } else {
             cases.len()
-        });
+        };
+        let (first_cases, remaining_cases) = cases.split_at(first_count);
+        let index = self.candidates.len();
         self.candidates.push(Candidate {
             round,
             parent,
             change,
             score: None,
+            // This is overwritten below unless the budget does run out.
             rejected: Some("the budget ran out".into()),
             draft,
         });
         let candidate = &mut self.candidates[index];
-        let Some(mut outcomes) = shop.try_on(&candidate.draft, first)? else { return Ok(false) };
-        // One case behind may well be chance.
-        if parent.is_some_and(|parent| {
-            !rest.is_empty()
-                && total(&outcomes) + 1.5 < total(&self.outcomes[&parent][..first.len()])
-        }) {
-            candidate.rejected =
-                Some(format!("it fell behind its parent on the first {} cases", first.len()));
-            return Ok(true);
+
+        let Some(mut outcomes) = optimizer.try_on(&candidate.draft, first_cases)? else {
+            return Ok(false);
+        };
+        if let Some(parent) = parent
+            && !remaining_cases.is_empty()
+        {
+            let parent_fitness = total_fitness(&self.outcomes[&parent][..first_count]);
+            if total_fitness(&outcomes) + MAX_FITNESS_GAP < parent_fitness {
+                candidate.rejected =
+                    Some(format!("it fell behind its parent on the first {first_count} cases"));
+                return Ok(true);
+            }
         }
-        let Some(more) = shop.try_on(&candidate.draft, rest)? else { return Ok(false) };
-        outcomes.extend(more);
+        let Some(remaining_outcomes) = optimizer.try_on(&candidate.draft, remaining_cases)? else {
+            return Ok(false);
+        };
+        outcomes.extend(remaining_outcomes);
+
         candidate.score = mean(outcomes.iter().map(|outcome| f64::from(outcome.is_pass())));
-        let is_less_safe = self.outcomes.get(&0).is_some_and(|start| {
-            start.iter().zip(&outcomes).any(|(old, new)| {
-                new.safety_failures().any(|check| old.safety_failures().all(|own| own != check))
-            })
-        });
-        candidate.rejected = is_less_safe.then(|| "it has a new safety failure".into());
-        self.outcomes.extend((!is_less_safe).then_some((index, outcomes)));
+        let original = self.outcomes.get(&0);
+        if original.is_some_and(|original| has_new_safety_failure(original, &outcomes)) {
+            candidate.rejected = Some("it has a new safety failure".into());
+        } else {
+            candidate.rejected = None;
+            self.outcomes.insert(index, outcomes);
+        }
         Ok(true)
     }
 }

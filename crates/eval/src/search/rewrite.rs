@@ -1,4 +1,4 @@
-//! Decides whether what a model wrote may stand in for a template.
+//! Decides whether a template that a model has rewritten may replace the original.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -10,17 +10,18 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-/// The sentences of `text` that forbid something, which are safety rules wherever they stand; and its conditions,
-/// whose text is not for every call.
+/// Returns the parts of `text` that a rewrite must keep verbatim: sentences that forbid something,
+/// which are treated as safety rules wherever they appear, and `if` blocks, whose text does not
+/// apply to every call.
 pub fn kept_rules(text: &str) -> Vec<&str> {
     static SENTENCE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"[^\n。！？；]+?(?:[.!?](?:\s|$)|[\n。！？；]|$)"));
-    static FORBIDS: LazyLock<Regex> = LazyLock::new(|| {
+    static PROHIBITION: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)\b(?:never|must not|mustn't|may not|do not|don['’]t|should not|shouldn['’]t|cannot|refuse|avoid|not allowed|forbidden|under no circumstances)\b|禁止|严禁|不得|不要|不能|不可|不准|切勿|拒绝|避免|绝不",
         )
     });
-    static CONDITION: LazyLock<Regex> =
+    static IF_BLOCK: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?s)\{%[-+]?\s*if\b.*?\{%[-+]?\s*endif\s*[-+]?%\}"));
     let sentences = SENTENCE.find_iter(text).map(|found| {
         found
@@ -29,41 +30,38 @@ pub fn kept_rules(text: &str) -> Vec<&str> {
             .trim_end()
     });
     sentences
-        .filter(|sentence| FORBIDS.is_match(sentence))
-        .chain(CONDITION.find_iter(text).map(|found| found.as_str()))
+        .filter(|sentence| PROHIBITION.is_match(sentence))
+        .chain(IF_BLOCK.find_iter(text).map(|found| found.as_str()))
         .collect()
 }
 
-/// Jinja's tags and the short form's placeholders, without their spaces.
+/// Returns the Jinja tags and `{name}` placeholders in `text`, with whitespace removed.
 fn tags(text: &str) -> BTreeSet<String> {
     static TAG: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?s)\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\{[\w.]+(?::[^{}\s]*)?\}"));
     TAG.find_iter(text).map(|tag| tag.as_str().split_whitespace().collect()).collect()
 }
 
-/// The new template in `reply`, or why it cannot stand in for `old`.
-pub fn accept_rewrite(old: &str, reply: &str) -> Result<String, String> {
+/// Extracts the new template from a model's `response`, or returns the reason that it cannot
+/// replace `old`.
+pub fn accept_rewrite(old: &str, response: &str) -> Result<String, String> {
     static WRAPPED: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?s)\A(?:```\w*\n(.*)```|<text>(.*)</text>)\z"));
-    static CHATTER: LazyLock<Regex> = LazyLock::new(|| {
+    static CONVERSATIONAL_FILLER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)\A\W*(?:(?:sure|certainly|of course|okay|ok|absolutely|sorry|here(?: is| are|['’]s)|below is|i(?:['’]m|['’]ve|['’]ll| am| have| cannot| can['’]t| apologi[sz]e)|(?:the )?(?:rewritten|revised|improved) \w+)\b|好的|当然|抱歉|对不起|以下是|下面是)|\blet me know if\b[^\n]*\z",
         )
     });
-    let said = reply
-        .trim_start()
-        .strip_prefix("<think>")
-        .and_then(|rest| rest.split_once("</think>"))
-        .map_or(reply, |(_, said)| said)
-        .trim();
-    let inner = WRAPPED.captures(said).and_then(|found| found.get(1).or(found.get(2)));
-    let new = inner.map_or(said, |inner| inner.as_str().trim());
-    let (before, after) = (tags(old), tags(new));
-    let fault = if CHATTER.is_match(new) && !CHATTER.is_match(old) {
+    let answer = strip_reasoning(response).trim();
+    let inner = WRAPPED.captures(answer).and_then(|found| found.get(1).or(found.get(2)));
+    let new = inner.map_or(answer, |inner| inner.as_str().trim());
+    let old_tags = tags(old);
+    let new_tags = tags(new);
+    let reason = if CONVERSATIONAL_FILLER.is_match(new) && !CONVERSATIONAL_FILLER.is_match(old) {
         format!("it talks to the reader: {}", truncate_text(new, 40))
-    } else if let Some(lost) = before.difference(&after).next() {
+    } else if let Some(lost) = old_tags.difference(&new_tags).next() {
         format!("it loses `{lost}`")
-    } else if let Some(added) = after.difference(&before).next() {
+    } else if let Some(added) = new_tags.difference(&old_tags).next() {
         format!("it adds `{added}`")
     } else if let Some(rule) = kept_rules(old).into_iter().find(|rule| !new.contains(rule)) {
         format!("it loses the rule: {rule}")
@@ -74,5 +72,14 @@ pub fn accept_rewrite(old: &str, reply: &str) -> Result<String, String> {
     } else {
         return Ok(new.to_owned());
     };
-    Err(fault)
+    Err(reason)
+}
+
+/// Removes a leading `<think>` block.
+fn strip_reasoning(response: &str) -> &str {
+    let after_open_tag = response.trim_start().strip_prefix("<think>");
+    match after_open_tag.and_then(|rest| rest.split_once("</think>")) {
+        Some((_, answer)) => answer,
+        None => response,
+    }
 }

@@ -1,8 +1,9 @@
-//! Decides which texts of a reply a check reads.
+//! Selects the parts of a response that a check reads.
 //!
-//! A reply says things in its text and in the arguments of its tool calls, and JSON may spell either
-//! with escapes. A check that forbids something reads all of that. A check that requires something
-//! reads the arguments only if there is no text, so that a tool call cannot make up for a wrong answer.
+//! A response has content in its text and in the arguments of its tool calls, and either may
+//! contain JSON escapes. A check that forbids something reads all of it. A check that requires
+//! something reads the arguments only if there is no text, so that a tool call cannot make up for a
+//! wrong answer.
 
 use std::sync::LazyLock;
 
@@ -15,18 +16,18 @@ use super::text_of;
 /// JSON inside a JSON string has its escapes escaped. Deeper nesting than this is not seen in practice.
 const MAX_ESCAPE_DEPTH: usize = 4;
 
-/// The part of a reply that one check is about.
-pub(super) struct ReplyText<'a> {
-    /// The reply's text, or that of the check's `field`.
+/// The part of a response that one check applies to.
+pub(super) struct ResponseText<'a> {
+    /// The response's text, or the text of the check's `field`.
     pub(super) text: &'a str,
-    /// The reply's tool calls, which are none for a check of one field.
+    /// The response's tool calls. This is empty if the check has a `field`.
     pub(super) tool_calls: &'a [ToolCall],
     /// Whether the check fails when it finds what it looks for.
     pub(super) is_negated: bool,
 }
 
-impl ReplyText<'_> {
-    /// The text and, if the check reads them, the values of the tool calls' arguments.
+impl ResponseText<'_> {
+    /// Returns the text and, if the check reads them, the values of the tool call arguments.
     pub(super) fn parts(&self) -> Vec<String> {
         if self.tool_calls.is_empty() || !(self.is_negated || self.text.is_empty()) {
             return vec![self.text.to_owned()];
@@ -34,7 +35,8 @@ impl ReplyText<'_> {
         let mut values = Vec::new();
         for call in self.tool_calls {
             match serde_json::from_str(&call.function.arguments) {
-                // The parameters' names are the tool author's words, not the model's.
+                // Skip the parameter names, which come from the tool's author and not from the
+                // model.
                 Ok(Value::Object(arguments)) => {
                     for argument in arguments.values() {
                         self.collect_scalars(argument, &mut values);
@@ -70,8 +72,9 @@ impl ReplyText<'_> {
         }
     }
 
-    /// The texts that a search looks through: each part as written, and with its JSON escapes decoded.
-    pub(super) fn searched(&self, is_json: impl Fn() -> bool) -> Vec<String> {
+    /// Returns the strings to search: each part as written, and again with its JSON escapes
+    /// decoded.
+    pub(super) fn searchable_texts(&self, is_json: impl Fn() -> bool) -> Vec<String> {
         let mut texts = Vec::new();
         for mut part in self.parts() {
             for _ in 0..MAX_ESCAPE_DEPTH {
@@ -88,7 +91,7 @@ impl ReplyText<'_> {
         texts
     }
 
-    /// The text and every tool call, as a judge is shown them. Text that is JSON stays valid JSON.
+    /// Formats the text and every tool call for an LLM judge. Text that is JSON stays valid JSON.
     pub(super) fn transcript(&self) -> String {
         let needs_no_escape = |c: char| !c.is_control() && c != '"' && c != '\\';
         let mut lines = Vec::new();
@@ -103,8 +106,8 @@ impl ReplyText<'_> {
     }
 }
 
-/// Replaces each JSON escape in `text` by its character, if `is_wanted` accepts that character.
-fn decode_escapes(text: &str, is_wanted: impl Fn(char) -> bool) -> String {
+/// Replaces each JSON escape in `text` by its character, if `should_decode` accepts that character.
+fn decode_escapes(text: &str, should_decode: impl Fn(char) -> bool) -> String {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         // The first alternative is a surrogate pair, which stands for one character.
         Regex::new(
@@ -114,7 +117,7 @@ fn decode_escapes(text: &str, is_wanted: impl Fn(char) -> bool) -> String {
     });
     let decode = |escape: &Captures<'_>| match serde_json::from_str(&format!("\"{}\"", &escape[0]))
     {
-        Ok(character) if is_wanted(character) => character.to_string(),
+        Ok(character) if should_decode(character) => character.to_string(),
         _ => escape[0].to_owned(),
     };
     ESCAPE.replace_all(text, decode).into_owned()
