@@ -1,4 +1,5 @@
-//! The thread that serves a store's sockets and timers, so that its callers need no async runtime.
+//! A background thread that drives a store's sockets and timers, so that callers do not need an
+//! async runtime.
 
 use std::io;
 
@@ -6,7 +7,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 
 pub(crate) struct Background {
     handle: Handle,
-    /// None only while it is dropped.
+    /// This is `None` only during `drop`.
     runtime: Option<Runtime>,
 }
 
@@ -18,16 +19,19 @@ impl Background {
         Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
     }
 
-    /// Polls `future` on this thread. Unlike the runtime's own `block_on`, it may be called from a task.
+    /// Polls `future` on the calling thread. Unlike `Runtime::block_on`, this can be called from an
+    /// async task.
     pub(crate) fn wait<T>(&self, future: impl Future<Output = T>) -> T {
-        let _within = self.handle.enter();
+        let _runtime_guard = self.handle.enter();
         pollster::block_on(tokio::task::coop::unconstrained(future))
     }
 }
 
 impl Drop for Background {
     fn drop(&mut self) {
-        // An ordinary drop would panic inside another runtime.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        // Dropping a runtime normally would panic inside another runtime.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }

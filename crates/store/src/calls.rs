@@ -1,45 +1,45 @@
-//! Recorded calls, their texts, and feedback.
+//! Queries for the call log, the request and response text of calls, and feedback.
 
 use crate::schema::{CALLS, FEEDBACK, TEXTS};
-use crate::transaction::values;
+use crate::transaction::{OnConflict, values};
 use crate::{Result, Transaction};
 
 /// A recorded call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CallRow {
-    /// Its id. Later ones sort later.
+    /// The call's ID. IDs sort in chronological order.
     pub id: String,
-    /// The name of its prompt.
+    /// The name of the prompt.
     pub prompt: String,
-    /// Whom it was for; empty if that was not said.
+    /// The user or account ID that the call was made for, or empty if none was given.
     pub unit: String,
-    /// All else but its text, as JSON.
+    /// The remaining fields as JSON, excluding the request and response text.
     pub detail: String,
 }
 
-/// Which calls to list. Each field that is set must match.
+/// A filter for listing calls. A call must match every field that is set.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CallsWanted<'a> {
-    /// The call's id.
+    /// Matches the call with this ID.
     pub id: Option<&'a str>,
-    /// The name of its prompt.
+    /// Matches calls to the prompt with this name.
     pub prompt: Option<&'a str>,
-    /// Its unit.
+    /// Matches calls made for this user or account ID.
     pub unit: Option<&'a str>,
-    /// An id that its own comes before.
+    /// Matches calls whose ID sorts before this one.
     pub before: Option<&'a str>,
 }
 
-/// One piece of feedback.
+/// One feedback record.
 #[derive(Debug, Clone, PartialEq)]
 pub struct FeedbackRow {
-    /// What tells it from all others of its scope, an experiment, a call or a unit.
+    /// The idempotency key, which is unique within the scope (an experiment, a call or a unit).
     pub key: String,
-    /// In an experiment, the unit; elsewhere, the metric.
+    /// The unit if the scope is an experiment, and otherwise the name of the metric.
     pub subject: String,
-    /// The value.
+    /// The value of the metric.
     pub value: f64,
-    /// When it came, in milliseconds since 1970.
+    /// When the feedback was received, in milliseconds since the Unix epoch.
     pub at: i64,
 }
 
@@ -51,70 +51,66 @@ fn feedback_row((key, subject, value, at): (String, String, f64, i64)) -> Feedba
 }
 
 impl Transaction {
-    /// Adds `calls`. One that is there already is written again, so that a batch can be sent twice.
+    /// Inserts `calls`. Existing calls are overwritten, so that a batch can be retried.
     pub fn put_calls<'a>(&mut self, calls: impl Iterator<Item = &'a CallRow>) -> Result<()> {
-        self.put(
-            &CALLS,
-            &Vec::from_iter(
-                calls.map(|CallRow { id, prompt, unit, detail }| values![id, prompt, unit, detail]),
-            ),
-            true,
-        )
+        let rows: Vec<_> = calls
+            .map(|CallRow { id, prompt, unit, detail }| values![id, prompt, unit, detail])
+            .collect();
+        self.insert(&CALLS, &rows, OnConflict::Replace)
     }
 
-    /// Up to `most` of the calls that are `wanted`, the newest first.
-    pub fn calls(&mut self, wanted: CallsWanted<'_>, most: u32) -> Result<Vec<CallRow>> {
-        let (mut sql, mut arguments) = (
-            format!("SELECT {} FROM cuecard_calls WHERE 1 = 1", CALLS.names().join(", ")),
-            vec![most.into()],
-        );
-        for (column, value) in [
-            ("id =", wanted.id),
-            ("prompt =", wanted.prompt),
-            ("unit =", wanted.unit),
-            ("id <", wanted.before),
+    /// Returns up to `limit` calls that match `filter`, newest first.
+    pub fn calls(&mut self, filter: CallsWanted<'_>, limit: u32) -> Result<Vec<CallRow>> {
+        let columns = CALLS.column_names().join(", ");
+        let mut sql = format!("SELECT {columns} FROM cuecard_calls WHERE 1 = 1");
+        let mut arguments = vec![limit.into()];
+        for (comparison, value) in [
+            ("id =", filter.id),
+            ("prompt =", filter.prompt),
+            ("unit =", filter.unit),
+            ("id <", filter.before),
         ] {
             if let Some(value) = value {
                 arguments.push(value.into());
-                sql += &format!(" AND {column} ${}", arguments.len());
+                sql += &format!(" AND {comparison} ${}", arguments.len());
             }
         }
-        let rows = self.rows(&(sql + " ORDER BY id DESC LIMIT $1"), &arguments)?;
+        let rows = self.query(&(sql + " ORDER BY id DESC LIMIT $1"), &arguments)?;
         Ok(rows
             .into_iter()
             .map(|(id, prompt, unit, detail)| CallRow { id, prompt, unit, detail })
             .collect())
     }
 
-    /// Adds the text of a call, as JSON, to be kept until `expires_at`.
+    /// Stores the request and response text of a call, as JSON, until `expires_at`.
     pub fn add_text(&mut self, call: &str, detail: &str, expires_at: i64) -> Result<()> {
-        self.put(&TEXTS, &[values![call, expires_at, detail]], true)
+        self.insert(&TEXTS, &[values![call, expires_at, detail]], OnConflict::Replace)
     }
 
-    /// The text of a call, unless it has expired by `now`.
+    /// Returns the text of a call, unless it has expired by `now`.
     pub fn text(&mut self, call: &str, now: i64) -> Result<Option<String>> {
         let sql = "SELECT detail FROM cuecard_texts WHERE call = $1 AND expires_at > $2";
-        Ok(self.rows(sql, &values![call, now])?.pop().map(|(detail,)| detail))
+        Ok(self.query(sql, &values![call, now])?.pop().map(|(detail,)| detail))
     }
 
     /// Deletes the texts that have expired by `now`.
     pub fn forget_texts(&mut self, now: i64) -> Result<()> {
-        self.run("DELETE FROM cuecard_texts WHERE expires_at <= $1", &values![now])
+        self.execute("DELETE FROM cuecard_texts WHERE expires_at <= $1", &values![now])
     }
 
-    /// All feedback of `scope`, the oldest first.
+    /// Returns all feedback in `scope`, oldest first.
     pub fn feedback(&mut self, scope: &str) -> Result<Vec<FeedbackRow>> {
         Ok(self
-            .rows(&format!("{SELECT_FEEDBACK} ORDER BY at"), &values![scope])?
+            .query(&format!("{SELECT_FEEDBACK} ORDER BY at"), &values![scope])?
             .into_iter()
             .map(feedback_row)
             .collect())
     }
 
-    /// The feedback of `scope` that has one of `keys`.
+    /// Returns the feedback in `scope` whose key is one of `keys`.
     pub fn feedback_among(&mut self, scope: &str, keys: &[&str]) -> Result<Vec<FeedbackRow>> {
         Ok(self
-            .among(&format!("{SELECT_FEEDBACK} AND key"), &values![scope], keys)?
+            .query_in(&format!("{SELECT_FEEDBACK} AND key"), &values![scope], keys)?
             .into_iter()
             .map(feedback_row)
             .collect())
@@ -126,6 +122,6 @@ impl Transaction {
             .iter()
             .map(|FeedbackRow { key, subject, value, at }| values![scope, key, subject, value, at])
             .collect();
-        self.put(&FEEDBACK, &rows, false)
+        self.insert(&FEEDBACK, &rows, OnConflict::Fail)
     }
 }

@@ -1,37 +1,37 @@
-//! Eval runs, the gate's verdicts, and the cache of replies.
+//! Queries for eval runs, release gate verdicts and the response cache.
 
-use crate::connect::failure;
+use crate::error::database_error;
 use crate::schema::{EVALS, REPLIES, RESULTS, VERDICTS};
-use crate::transaction::values;
+use crate::transaction::{OnConflict, values};
 use crate::{Result, Store, Transaction};
 
-/// What a verdict is stored under.
+/// The key that a release gate verdict is stored under.
 #[derive(Debug, Clone, Copy)]
 pub struct VerdictKey<'a> {
-    /// The baseline's checksum.
+    /// The checksum of the baseline prompt.
     pub baseline: &'a str,
-    /// The candidate's.
+    /// The checksum of the candidate prompt.
     pub candidate: &'a str,
-    /// What identifies the suite.
+    /// The identifier of the eval suite.
     pub suite: &'a str,
 }
 
-/// A stored verdict against some baseline.
+/// A stored release gate verdict for a candidate, compared with a baseline.
 #[derive(Debug, Clone)]
 pub struct VerdictRow {
-    /// The candidate's checksum.
+    /// The checksum of the candidate prompt.
     pub candidate: String,
-    /// What identifies the suite.
+    /// The identifier of the eval suite.
     pub suite: String,
     /// The verdict.
     pub verdict: String,
-    /// The id of the run that gave it.
+    /// The ID of the eval run that produced the verdict.
     pub eval: String,
 }
 
 impl Store {
-    /// The reply under `key`, unless it has expired by `now`. One statement needs no transaction, which would
-    /// take three times as long.
+    /// Returns the cached response for `key`, unless it has expired by `now`. This runs a single
+    /// statement outside a transaction, because a transaction would take three times as long.
     pub fn reply(&self, key: &str, now: i64) -> Result<Option<String>> {
         let sql = "SELECT detail FROM cuecard_replies WHERE key = $1 AND expires_at > $2";
         Ok(self.read_row(sql, &values![key, now])?.map(|(detail,)| detail))
@@ -39,77 +39,73 @@ impl Store {
 }
 
 impl Transaction {
-    /// Adds or replaces `replies`, each a key and its JSON, no two with one key.
+    /// Inserts or replaces cached responses. Each is a cache key and the response's JSON, and the
+    /// keys must be distinct.
     pub fn put_replies(
         &mut self,
-        replies: impl Iterator<Item = (String, String)>,
+        responses: impl Iterator<Item = (String, String)>,
         expires_at: i64,
     ) -> Result<()> {
-        self.put(
-            &REPLIES,
-            &Vec::from_iter(replies.map(|(key, detail)| values![key, expires_at, detail])),
-            true,
-        )
+        let rows: Vec<_> =
+            responses.map(|(key, detail)| values![key, expires_at, detail]).collect();
+        self.insert(&REPLIES, &rows, OnConflict::Replace)
     }
 
-    /// Deletes the replies that have expired by `now`.
+    /// Deletes the cached responses that have expired by `now`.
     pub fn forget_replies(&mut self, now: i64) -> Result<()> {
-        self.run("DELETE FROM cuecard_replies WHERE expires_at <= $1", &values![now])
+        self.execute("DELETE FROM cuecard_replies WHERE expires_at <= $1", &values![now])
     }
 
-    /// Adds a run, as JSON. Later ids sort later.
+    /// Inserts an eval run, as JSON. IDs must sort in chronological order.
     pub fn add_eval(&mut self, id: &str, detail: &str) -> Result<()> {
-        self.put(&EVALS, &[values![id, detail]], false)
+        self.insert(&EVALS, &[values![id, detail]], OnConflict::Fail)
     }
 
-    /// The run `id`.
+    /// Returns the JSON of the eval run with this `id`.
     pub fn eval(&mut self, id: &str) -> Result<Option<String>> {
         Ok(self
-            .rows("SELECT detail FROM cuecard_evals WHERE id = $1", &values![id])?
+            .query("SELECT detail FROM cuecard_evals WHERE id = $1", &values![id])?
             .pop()
             .map(|(detail,)| detail))
     }
 
-    /// The ids and records of up to `most` runs, the newest first, from the one `before` an id on.
-    pub fn evals(&mut self, before: Option<&str>, most: u32) -> Result<Vec<(String, String)>> {
-        // An id is in hexadecimal.
-        self.rows(
+    /// Returns the ID and JSON of up to `limit` eval runs, newest first. If `before` is given, only
+    /// runs with an earlier ID are returned.
+    pub fn evals(&mut self, before: Option<&str>, limit: u32) -> Result<Vec<(String, String)>> {
+        // IDs are hexadecimal, so all of them sort before "g".
+        self.query(
             "SELECT id, detail FROM cuecard_evals WHERE id < $2 ORDER BY id DESC LIMIT $1",
-            &values![most, before.unwrap_or("g")],
+            &values![limit, before.unwrap_or("g")],
         )
     }
 
-    /// Adds the results of a run's cases, as JSON, from the position `first` on.
+    /// Inserts the results of a run's cases, as JSON, starting at position `first`.
     pub fn add_results(&mut self, eval: &str, first: usize, details: &[String]) -> Result<()> {
-        self.put(
-            &RESULTS,
-            &Vec::from_iter(
-                details
-                    .iter()
-                    .zip(first..)
-                    .map(|(detail, position)| values![eval, position, detail]),
-            ),
-            false,
-        )
+        let rows: Vec<_> = details
+            .iter()
+            .zip(first..)
+            .map(|(detail, position)| values![eval, position, detail])
+            .collect();
+        self.insert(&RESULTS, &rows, OnConflict::Fail)
     }
 
-    /// Hands `take` the result of each case of a run that is at one of `positions`, in order.
+    /// Calls `on_row` with the JSON of each case result in the range `positions`, in order.
     pub fn results(
         &mut self,
         eval: &str,
         positions: std::ops::Range<u32>,
-        mut take: impl FnMut(String) -> Result<()>,
+        mut on_row: impl FnMut(String) -> Result<()>,
     ) -> Result<()> {
         let sql = "SELECT detail FROM cuecard_results WHERE eval = $1 AND position >= $2 AND position < $3 ORDER BY position";
-        self.each(sql, &values![eval, positions.start, positions.end], |row| {
-            take(row.try_get(0).map_err(failure)?)
+        self.for_each_row(sql, &values![eval, positions.start, positions.end], |row| {
+            on_row(row.try_get(0).map_err(database_error)?)
         })
     }
 
-    /// The verdicts against the prompt whose checksum is `baseline`, oldest first.
+    /// Returns the verdicts whose baseline has the checksum `baseline`, oldest first.
     pub fn verdicts(&mut self, baseline: &str) -> Result<Vec<VerdictRow>> {
         let sql = "SELECT candidate, suite, verdict, eval FROM cuecard_verdicts WHERE baseline = $1 ORDER BY eval";
-        let rows = self.rows(sql, &values![baseline])?.into_iter();
+        let rows = self.query(sql, &values![baseline])?.into_iter();
         Ok(rows
             .map(|(candidate, suite, verdict, eval)| VerdictRow { candidate, suite, verdict, eval })
             .collect())
@@ -122,6 +118,10 @@ impl Transaction {
         verdict: &str,
         eval: &str,
     ) -> Result<()> {
-        self.put(&VERDICTS, &[values![baseline, candidate, suite, verdict, eval]], true)
+        self.insert(
+            &VERDICTS,
+            &[values![baseline, candidate, suite, verdict, eval]],
+            OnConflict::Replace,
+        )
     }
 }

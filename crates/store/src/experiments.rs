@@ -1,49 +1,51 @@
-//! Experiments, and the units that they have assigned.
+//! Queries for experiments (A/B tests) and their assignments. A unit is the user or account ID that
+//! is randomized, and an arm is one variant.
 
 use cuecard_core::Digest;
 use serde_json::Value;
 
 use crate::schema::{EXPERIMENTS, SNAPSHOTS, UNITS};
-use crate::transaction::values;
+use crate::transaction::{OnConflict, values};
 use crate::{Result, Transaction};
 
 /// An experiment.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ExperimentRow {
-    /// Its id.
+    /// The experiment's ID.
     pub id: String,
-    /// The name of the prompt whose traffic it takes.
+    /// The name of the prompt whose traffic the experiment splits.
     pub prompt: String,
-    /// When it began, in milliseconds since 1970.
+    /// When the experiment started, in milliseconds since the Unix epoch.
     pub created_at: i64,
-    /// When it ended.
+    /// When the experiment was stopped, or `None` if it is still running.
     pub stopped_at: Option<i64>,
-    /// What never changes, as JSON.
+    /// The immutable configuration, as JSON.
     pub detail: String,
-    /// The running figures of its arms, as JSON.
+    /// The running statistics of each arm, as JSON.
     pub state: String,
 }
 
-/// A unit's place in an experiment.
+/// A unit's assignment to an arm, and its feedback so far.
 #[derive(Debug, Clone, PartialEq)]
 pub struct UnitRow {
-    /// The unit.
+    /// The user or account ID.
     pub unit: String,
-    /// The index of its arm.
+    /// The index of the assigned arm.
     pub arm: i64,
-    /// How often it has had feedback.
+    /// The number of feedback records for this unit.
     pub feedbacks: i64,
-    /// Its one observation, which all that comes to; 0 without any.
+    /// The unit's feedback aggregated into one observation, or 0 if it has no feedback.
     pub value: f64,
 }
 
 impl Transaction {
-    /// The experiment `id`, if there is one.
+    /// Returns the experiment with this `id`, if there is one.
     pub fn experiment(&mut self, id: &str) -> Result<Option<ExperimentRow>> {
         Ok(self.experiments_where("id = $1", &values![id])?.pop())
     }
 
-    /// All experiments, or only those that are live on one prompt, the oldest first.
+    /// Returns all experiments, oldest first. If `live_on` names a prompt, returns only the
+    /// experiments that are running on it.
     pub fn experiments(&mut self, live_on: Option<&str>) -> Result<Vec<ExperimentRow>> {
         match live_on {
             Some(prompt) => {
@@ -60,7 +62,7 @@ impl Transaction {
     ) -> Result<Vec<ExperimentRow>> {
         let sql = format!(
             "SELECT {} FROM cuecard_experiments WHERE {condition} ORDER BY created_at, id",
-            EXPERIMENTS.names().join(", ")
+            EXPERIMENTS.column_names().join(", ")
         );
         let row = |(id, prompt, created_at, stopped_at, detail, state)| ExperimentRow {
             id,
@@ -70,16 +72,21 @@ impl Transaction {
             detail,
             state,
         };
-        Ok(self.rows(&sql, arguments)?.into_iter().map(row).collect())
+        Ok(self.query(&sql, arguments)?.into_iter().map(row).collect())
     }
 
-    /// Adds an experiment, or replaces the one of its id.
+    /// Inserts an experiment, or replaces the one with the same ID.
     pub fn put_experiment(&mut self, row: &ExperimentRow) -> Result<()> {
         let ExperimentRow { id, prompt, created_at, stopped_at, detail, state } = row;
-        self.put(&EXPERIMENTS, &[values![id, prompt, created_at, stopped_at, detail, state]], true)
+        self.insert(
+            &EXPERIMENTS,
+            &[values![id, prompt, created_at, stopped_at, detail, state]],
+            OnConflict::Replace,
+        )
     }
 
-    /// Adds the arms of `experiment`, as JSON, as they are `at` a time with so many `observations`.
+    /// Stores a snapshot of an experiment's arms as JSON, taken at time `at` with a total of
+    /// `observations`.
     pub fn add_snapshot(
         &mut self,
         experiment: &str,
@@ -87,20 +94,24 @@ impl Transaction {
         at: i64,
         detail: &str,
     ) -> Result<()> {
-        self.put(&SNAPSHOTS, &[values![experiment, observations, at, detail]], true)
+        self.insert(
+            &SNAPSHOTS,
+            &[values![experiment, observations, at, detail]],
+            OnConflict::Replace,
+        )
     }
 
-    /// The time and the arms of each snapshot of `experiment`, the oldest first.
+    /// Returns the time and JSON of each snapshot of `experiment`, oldest first.
     pub fn snapshots(&mut self, experiment: &str) -> Result<Vec<(i64, String)>> {
         let sql =
             "SELECT at, detail FROM cuecard_snapshots WHERE experiment = $1 ORDER BY observations";
-        self.rows(sql, &values![experiment])
+        self.query(sql, &values![experiment])
     }
 
-    /// Those of `units` that `experiment` has assigned.
+    /// Returns the assignments of those `units` that `experiment` has already assigned.
     pub fn units(&mut self, experiment: &str, units: &[&str]) -> Result<Vec<UnitRow>> {
-        let tags = Vec::from_iter(units.iter().map(|unit| unit_tag(experiment, unit)));
-        let rows = self.among(
+        let tags: Vec<_> = units.iter().map(|unit| unit_tag(experiment, unit)).collect();
+        let rows = self.query_in(
             "SELECT unit, arm, feedbacks, value FROM cuecard_units WHERE tag",
             &[],
             &tags,
@@ -111,14 +122,14 @@ impl Transaction {
             .collect())
     }
 
-    /// The experiment and the unit that have this [`unit_tag`].
+    /// Returns the experiment ID and the unit that have this [`unit_tag`].
     pub fn tagged_unit(&mut self, tag: &str) -> Result<Option<(String, String)>> {
         Ok(self
-            .rows("SELECT experiment, unit FROM cuecard_units WHERE tag = $1", &values![tag])?
+            .query("SELECT experiment, unit FROM cuecard_units WHERE tag = $1", &values![tag])?
             .pop())
     }
 
-    /// Adds or replaces `units`, no two of which are the same.
+    /// Inserts or replaces the assignments of `units`, which must be distinct.
     pub fn put_units<'a>(
         &mut self,
         experiment: &str,
@@ -127,11 +138,12 @@ impl Transaction {
         let row = |UnitRow { unit, arm, feedbacks, value }: &UnitRow| {
             values![unit_tag(experiment, unit), experiment, unit, arm, feedbacks, value]
         };
-        self.put(&UNITS, &Vec::from_iter(units.map(row)), true)
+        self.insert(&UNITS, &units.map(row).collect::<Vec<_>>(), OnConflict::Replace)
     }
 }
 
-/// Stands for `unit` in `experiment`, and names neither. It is 24 hex digits, so that none of a billion share one.
+/// Returns an opaque identifier for `unit` in `experiment` that reveals neither. It has 24 hex
+/// digits, which makes a collision unlikely even among a billion units.
 pub fn unit_tag(experiment: &str, unit: &str) -> String {
     let both = format!("{experiment}\n{unit}");
     Digest::of(&both) + &Digest::of(both + "\n")[..8]

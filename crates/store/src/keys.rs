@@ -1,34 +1,34 @@
-//! The server's keys and the console's sessions, of which only hashes are kept.
+//! Queries for API keys and console sessions. Only their hashes are stored.
 
 use crate::schema::{KEYS, SESSIONS};
-use crate::transaction::values;
+use crate::transaction::{OnConflict, values};
 use crate::{Result, Transaction};
 
 impl Transaction {
-    /// Each key's hash, and all else of it as JSON.
+    /// Returns the hash of each API key, with its metadata as JSON.
     pub fn keys(&mut self) -> Result<Vec<(String, String)>> {
-        self.rows("SELECT hash, detail FROM cuecard_keys", &[])
+        self.query("SELECT hash, detail FROM cuecard_keys", &[])
     }
 
-    /// Adds a key, or replaces what is known of it.
+    /// Inserts an API key, or replaces its metadata.
     pub fn put_key(&mut self, hash: &str, detail: &str) -> Result<()> {
-        self.put(&KEYS, &[values![hash, detail]], true)
+        self.insert(&KEYS, &[values![hash, detail]], OnConflict::Replace)
     }
 
-    /// Adds a session of the key that has the hash `key`.
+    /// Inserts a session for the API key whose hash is `key`.
     pub fn add_session(&mut self, hash: &str, key: &str, expires_at: i64) -> Result<()> {
-        self.put(&SESSIONS, &[values![hash, key, expires_at]], false)
+        self.insert(&SESSIONS, &[values![hash, key, expires_at]], OnConflict::Fail)
     }
 
-    /// The hash of the key of a session, unless that has expired by `now`.
+    /// Returns the hash of a session's API key, unless the session has expired by `now`.
     pub fn session(&mut self, hash: &str, now: i64) -> Result<Option<String>> {
         let sql = "SELECT key FROM cuecard_sessions WHERE hash = $1 AND expires_at > $2";
-        Ok(self.rows(sql, &values![hash, now])?.pop().map(|(key,)| key))
+        Ok(self.query(sql, &values![hash, now])?.pop().map(|(key,)| key))
     }
 
-    /// Deletes a session, and those that have expired by `now`.
+    /// Deletes the session with this `hash`, and every session that has expired by `now`.
     pub fn forget_sessions(&mut self, hash: &str, now: i64) -> Result<()> {
-        self.run(
+        self.execute(
             "DELETE FROM cuecard_sessions WHERE hash = $1 OR expires_at <= $2",
             &values![hash, now],
         )

@@ -1,45 +1,52 @@
-//! Keeps versions, labels, experiments, calls and evals, on SQLite or PostgreSQL, with one set of queries.
+//! Stores prompt versions, labels, A/B tests, call logs and eval runs in SQLite or PostgreSQL, with
+//! the same queries for both.
 //!
-//! It knows rows and transactions, and no rule: what may be published or promoted is decided by its
-//! caller, inside a [`Transaction`] that holds the lock on what it reads. Every call blocks its thread.
+//! This crate provides rows and transactions, but no business rules. The caller decides what may be
+//! published or promoted, inside a [`Transaction`] that locks the data it reads. Every call blocks
+//! the calling thread.
 //!
 //! ```
 //! use cuecard_store::{Location, Lock, Store};
 //!
-//! # let folder = tempfile::tempdir()?;
-//! let store = Store::open(&Location::File(folder.path().join("store.db")))?;
-//! let mut change = store.write(Lock::Registry)?;
-//! change.set_label("support", "production", Some("2"))?;
-//! change.commit()?;
+//! # let dir = tempfile::tempdir()?;
+//! let store = Store::open(&Location::File(dir.path().join("store.db")))?;
+//! let mut transaction = store.write(Lock::Registry)?;
+//! transaction.set_label("support", "production", Some("2"))?;
+//! transaction.commit()?;
 //! assert_eq!(store.read()?.labels(&["support"])?[0].version, "2");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod background;
 mod calls;
-mod connect;
+mod error;
 mod evals;
 mod experiments;
 mod health;
 mod keys;
+mod limits;
 mod location;
+mod lock;
 mod migration;
+mod open;
 mod postgres;
 mod registry;
 mod row;
 mod schema;
 mod secrets;
 mod sqlite;
+mod store;
 mod transaction;
 mod transfer;
 
 pub use calls::{CallRow, CallsWanted, FeedbackRow};
-pub use connect::Store;
 pub use evals::{VerdictKey, VerdictRow};
 pub use experiments::{ExperimentRow, UnitRow, unit_tag};
 pub use location::Location;
+pub use lock::Lock;
 pub use registry::{EventRow, LabelRow, VersionRow};
-pub use transaction::{Lock, Transaction};
+pub use store::Store;
+pub use transaction::Transaction;
 
-/// What the store's work gives.
+/// The result of a store operation.
 pub type Result<T> = std::result::Result<T, cuecard_core::Diagnostic>;

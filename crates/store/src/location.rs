@@ -1,4 +1,4 @@
-//! Where a store is, and how a file name is told from a connection string.
+//! The location of a store, and the rules that distinguish a file path from a connection string.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -14,28 +14,28 @@ const CONNECTION_KEYS: [&str; 14] = [
 /// Prefixes that mark a URL even when its `//` is mistyped or absent.
 const SCHEMES: [&str; 6] = ["file:", "jdbc:", "mysql:", "postgres:", "postgresql:", "sqlite:"];
 
-/// Where a store is. `Display` and `Debug` never show a password.
+/// The location of a store. `Display` and `Debug` never show a password.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Location {
-    /// In a SQLite file.
+    /// The path of a SQLite file.
     File(PathBuf),
-    /// At a `postgres://` URL or a libpq `key=value` string. Opening refuses any other text.
+    /// A `postgres://` URL or a libpq `key=value` string. Opening the store rejects any other text.
     Postgres(String),
 }
 
 impl Location {
-    /// Reads a connection string, or else a path relative to the current folder.
+    /// Parses `text` as a connection string, or else as a path relative to the current directory.
     pub fn parse(text: String) -> Self {
         Self::parse_in(text, Path::new(""))
     }
 
-    /// Reads a connection string, or else a path relative to `folder`. The path is made absolute,
-    /// because the process may change its folder later.
-    pub fn parse_in(text: String, folder: &Path) -> Self {
+    /// Parses `text` as a connection string, or else as a path relative to `dir`. The path is made
+    /// absolute, because the process may change its working directory later.
+    pub fn parse_in(text: String, dir: &Path) -> Self {
         if is_connection_string(text.trim()) {
             return Self::Postgres(text);
         }
-        let path = folder.join(text);
+        let path = dir.join(text);
         Self::File(std::path::absolute(&path).unwrap_or(path))
     }
 }
@@ -56,9 +56,12 @@ fn is_connection_string(text: &str) -> bool {
 }
 
 fn has_connection_keys(text: &str) -> bool {
-    let keys = Vec::from_iter(text.match_indices('=').filter_map(|(position, _)| {
-        text[..position].trim_end().rsplit(|c: char| !c.is_ascii_alphabetic()).next()
-    }));
+    let keys: Vec<_> = text
+        .match_indices('=')
+        .filter_map(|(position, _)| {
+            text[..position].trim_end().rsplit(|c: char| !c.is_ascii_alphabetic()).next()
+        })
+        .collect();
     let is_list = keys.len() > 1 && text.contains([' ', ';', '\n']);
     is_list || keys.iter().any(|key| CONNECTION_KEYS.contains(key) || key.ends_with("password"))
 }

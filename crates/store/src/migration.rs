@@ -2,52 +2,56 @@
 
 use cuecard_core::{Code, Diagnostic};
 
-use crate::connect::{Database, failure};
+use crate::error::database_error;
+use crate::store::Database;
 use crate::transaction::values;
 use crate::{Location, Lock, Result, Store, Transaction};
 
-/// The one at index N leads from version N to the next.
+/// The migration at index N upgrades the schema from version N to N + 1.
 const MIGRATIONS: [&str; 2] =
     [include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 
-/// The oldest schema that every read works on, so that a read-only store can stay at it.
+/// The oldest schema version that supports every read. A read-only store at this version or later
+/// can be used without migrating.
 const OLDEST_READABLE: i64 = 1;
 
-/// The one row of this table is also the lock on the registry.
+/// Creates the version table. Its single row also serves as the registry lock.
 const CREATE_VERSION_TABLE: &str =
     "CREATE TABLE cuecard_store (version BIGINT NOT NULL); INSERT INTO cuecard_store VALUES (0)";
 
-/// Refuses `what`, which has this schema `version`, if that is from a later release.
-pub(crate) fn check(version: i64, what: &str) -> Result<i64> {
+/// Rejects a schema `version` from a newer release. `subject` names the store or export in the
+/// error message.
+pub(crate) fn check_version(version: i64, subject: &str) -> Result<i64> {
     if version <= VERSION {
         return Ok(version);
     }
     let message = format!(
-        "{what} has schema version {version}, and this cuecard reads up to {VERSION}; it is left untouched"
+        "{subject} has schema version {version}, but this release of cuecard supports only versions up to {VERSION}; nothing was changed"
     );
     Err(Diagnostic::error(Code::StoreTooNew, message).hint("upgrade cuecard"))
 }
 
-/// The store's schema version, unless it has no tables yet. This only reads.
-pub(crate) fn version(transaction: &mut Transaction) -> Result<Option<i64>> {
+/// Returns the store's schema version, or `None` if it has no tables yet. This never writes.
+pub(crate) fn read_version(transaction: &mut Transaction) -> Result<Option<i64>> {
     let find_table = match transaction.location() {
         Location::File(_) => "SELECT 1 FROM sqlite_master WHERE name = 'cuecard_store'",
-        // Not `to_regclass`, whose cache may not yet know of what another process has just made.
+        // Avoid `to_regclass`, whose cache may miss a table that another process has just created.
         Location::Postgres(_) => {
             "SELECT 1 FROM pg_tables WHERE tablename = 'cuecard_store' AND schemaname = ANY(current_schemas(false))"
         }
     };
-    if transaction.rows::<(i64,)>(find_table, &[])?.is_empty() {
+    if transaction.query::<(i64,)>(find_table, &[])?.is_empty() {
         return Ok(None);
     }
-    let row = transaction.rows("SELECT version FROM cuecard_store", &[])?.pop();
-    let (version,) = row.ok_or_else(|| failure("its schema version is missing"))?;
-    check(version, &transaction.location().to_string()).map(Some)
+    let row = transaction.query("SELECT version FROM cuecard_store", &[])?.pop();
+    let (version,) = row.ok_or_else(|| database_error("the schema version is missing"))?;
+    check_version(version, &transaction.location().to_string()).map(Some)
 }
 
-/// Brings a store that was `found` at some version up to date, unless it is read-only and readable.
+/// Migrates a store from the version that was `found` to the current one. A read-only store is left
+/// as it is if its version is still readable.
 pub(crate) fn upgrade(store: &Store, found: Option<i64>) -> Result<()> {
     if found == Some(VERSION) || (found >= Some(OLDEST_READABLE) && is_read_only(store)?) {
         return Ok(());
@@ -62,20 +66,21 @@ fn is_read_only(store: &Store) -> Result<bool> {
     }
 }
 
-/// Migrates in one transaction, for which any number of processes may be waiting.
+/// Runs the pending migrations in one transaction. Any number of processes may call this at once.
 fn migrate(store: &Store) -> Result<()> {
-    let mut change = store.write(Lock::Nothing)?;
+    let mut transaction = store.write(Lock::Nothing)?;
     if matches!(store.location(), Location::Postgres(_)) {
-        // There may be no row to lock yet. The number is "cuecard" in ASCII.
-        change.run("SELECT 1 FROM pg_advisory_xact_lock(27995113663197796)", &[])?;
+        // Use an advisory lock, because there may be no row to lock yet. The number is "cuecard" in
+        // ASCII.
+        transaction.execute("SELECT 1 FROM pg_advisory_xact_lock(27995113663197796)", &[])?;
     }
-    let found = version(&mut change)?;
+    let found = read_version(&mut transaction)?;
     if found.is_none() {
-        change.run_script(CREATE_VERSION_TABLE)?;
+        transaction.execute_script(CREATE_VERSION_TABLE)?;
     }
     for migration in MIGRATIONS.into_iter().skip(found.unwrap_or(0) as usize) {
-        change.run_script(migration)?;
+        transaction.execute_script(migration)?;
     }
-    change.run("UPDATE cuecard_store SET version = $1", &values![VERSION])?;
-    change.commit()
+    transaction.execute("UPDATE cuecard_store SET version = $1", &values![VERSION])?;
+    transaction.commit()
 }

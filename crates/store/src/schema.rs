@@ -1,7 +1,7 @@
 //! The tables and their columns.
 
 #[derive(Clone, Copy)]
-pub(crate) enum Kind {
+pub(crate) enum ColumnType {
     Text,
     Integer,
     Real,
@@ -9,12 +9,12 @@ pub(crate) enum Kind {
 
 pub(crate) struct Table {
     pub(crate) name: &'static str,
-    pub(crate) columns: &'static [(&'static str, Kind)],
-    /// How many of the first columns are its key.
-    pub(crate) key: usize,
+    pub(crate) columns: &'static [(&'static str, ColumnType)],
+    /// The number of leading columns that form the primary key.
+    pub(crate) key_len: usize,
 }
 
-use Kind::{Integer, Real, Text};
+use ColumnType::{Integer, Real, Text};
 
 pub(crate) const VERSIONS: Table = Table {
     name: "versions",
@@ -27,17 +27,17 @@ pub(crate) const VERSIONS: Table = Table {
         ("detail", Text),
         ("files", Text),
     ],
-    key: 2,
+    key_len: 2,
 };
 pub(crate) const LABELS: Table = Table {
     name: "labels",
     columns: &[("name", Text), ("label", Text), ("version", Text)],
-    key: 2,
+    key_len: 2,
 };
 pub(crate) const EVENTS: Table = Table {
     name: "events",
     columns: &[("position", Integer), ("name", Text), ("detail", Text)],
-    key: 1,
+    key_len: 1,
 };
 pub(crate) const EXPERIMENTS: Table = Table {
     name: "experiments",
@@ -49,7 +49,7 @@ pub(crate) const EXPERIMENTS: Table = Table {
         ("detail", Text),
         ("state", Text),
     ],
-    key: 1,
+    key_len: 1,
 };
 pub(crate) const UNITS: Table = Table {
     name: "units",
@@ -61,35 +61,35 @@ pub(crate) const UNITS: Table = Table {
         ("feedbacks", Integer),
         ("value", Real),
     ],
-    key: 1,
+    key_len: 1,
 };
 pub(crate) const SNAPSHOTS: Table = Table {
     name: "snapshots",
     columns: &[("experiment", Text), ("observations", Integer), ("at", Integer), ("detail", Text)],
-    key: 2,
+    key_len: 2,
 };
 pub(crate) const FEEDBACK: Table = Table {
     name: "feedback",
     columns: &[("scope", Text), ("key", Text), ("subject", Text), ("value", Real), ("at", Integer)],
-    key: 2,
+    key_len: 2,
 };
 pub(crate) const CALLS: Table = Table {
     name: "calls",
     columns: &[("id", Text), ("prompt", Text), ("unit", Text), ("detail", Text)],
-    key: 1,
+    key_len: 1,
 };
 pub(crate) const TEXTS: Table = Table {
     name: "texts",
     columns: &[("call", Text), ("expires_at", Integer), ("detail", Text)],
-    key: 1,
+    key_len: 1,
 };
 
 pub(crate) const EVALS: Table =
-    Table { name: "evals", columns: &[("id", Text), ("detail", Text)], key: 1 };
+    Table { name: "evals", columns: &[("id", Text), ("detail", Text)], key_len: 1 };
 pub(crate) const RESULTS: Table = Table {
     name: "results",
     columns: &[("eval", Text), ("position", Integer), ("detail", Text)],
-    key: 2,
+    key_len: 2,
 };
 pub(crate) const VERDICTS: Table = Table {
     name: "verdicts",
@@ -100,23 +100,23 @@ pub(crate) const VERDICTS: Table = Table {
         ("verdict", Text),
         ("eval", Text),
     ],
-    key: 3,
+    key_len: 3,
 };
 pub(crate) const KEYS: Table =
-    Table { name: "keys", columns: &[("hash", Text), ("detail", Text)], key: 1 };
+    Table { name: "keys", columns: &[("hash", Text), ("detail", Text)], key_len: 1 };
 pub(crate) const SESSIONS: Table = Table {
     name: "sessions",
     columns: &[("hash", Text), ("key", Text), ("expires_at", Integer)],
-    key: 1,
+    key_len: 1,
 };
 pub(crate) const REPLIES: Table = Table {
     name: "replies",
     columns: &[("key", Text), ("expires_at", Integer), ("detail", Text)],
-    key: 1,
+    key_len: 1,
 };
 
-/// Those that an export has.
-pub(crate) const TABLES: [&Table; 13] = [
+/// The tables that are included in an export.
+pub(crate) const EXPORTED_TABLES: [&Table; 13] = [
     &VERSIONS,
     &LABELS,
     &EVENTS,
@@ -133,7 +133,7 @@ pub(crate) const TABLES: [&Table; 13] = [
 ];
 
 impl Table {
-    pub(crate) fn names(&self) -> Vec<&'static str> {
+    pub(crate) fn column_names(&self) -> Vec<&'static str> {
         self.columns.iter().map(|(name, _)| *name).collect()
     }
 }

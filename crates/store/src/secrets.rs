@@ -1,6 +1,6 @@
 //! Secrets that all replicas of a store share. They are left out of exports.
 
-use crate::connect::failure;
+use crate::error::database_error;
 use crate::transaction::values;
 use crate::{Lock, Result, Store};
 
@@ -16,11 +16,12 @@ impl Store {
         if let Some((secret,)) = self.read_row(SELECT, &values![name])? {
             return Ok(secret);
         }
-        let mut change = self.write(Lock::Nothing)?;
-        change.run(INSERT, &values![name, proposal])?;
-        let stored = change.rows(SELECT, &values![name])?.pop();
-        let (secret,) = stored.ok_or_else(|| failure("a secret was deleted as it was stored"))?;
-        change.commit()?;
+        let mut transaction = self.write(Lock::Nothing)?;
+        transaction.execute(INSERT, &values![name, proposal])?;
+        let stored = transaction.query(SELECT, &values![name])?.pop();
+        let (secret,) = stored
+            .ok_or_else(|| database_error("a secret was deleted while it was being stored"))?;
+        transaction.commit()?;
         Ok(secret)
     }
 }

@@ -12,7 +12,8 @@ use sqlx::{
 };
 
 use crate::Result;
-use crate::connect::{LOCK_TIMEOUT, POOL_SIZE, failure};
+use crate::error::database_error;
+use crate::limits::{LOCK_TIMEOUT, POOL_SIZE};
 use crate::row::Row;
 
 // Result codes, from https://sqlite.org/rescode.html.
@@ -30,10 +31,10 @@ impl Database {
     /// Creates the pools, which connect when they are first used.
     pub(crate) fn new(path: &Path) -> Result<Self> {
         let options = SqliteConnectOptions::new()
-            .filename(std::path::absolute(path).map_err(failure)?)
+            .filename(std::path::absolute(path).map_err(database_error)?)
             .create_if_missing(true)
             .busy_timeout(LOCK_TIMEOUT)
-            // A commit is on the disk before it is acknowledged, and what is deleted is overwritten.
+            // Flush each commit to disk before acknowledging it, and overwrite deleted data.
             .synchronous(SqliteSynchronous::Full)
             .pragma("secure_delete", "ON")
             .disable_statement_logging();
@@ -48,12 +49,13 @@ impl Database {
     }
 
     pub(crate) async fn read(&self) -> Result<Transaction> {
-        self.readers.begin().await.map_err(failure)
+        self.readers.begin().await.map_err(database_error)
     }
 
     pub(crate) async fn write(&self) -> Result<Transaction> {
-        // SQLite waits for a lock that is asked for at once, and fails on one that is asked for later.
-        self.writers.begin_with("BEGIN IMMEDIATE").await.map_err(failure)
+        // SQLite waits for a write lock that is requested when the transaction begins, but fails
+        // immediately if the lock is requested later.
+        self.writers.begin_with("BEGIN IMMEDIATE").await.map_err(database_error)
     }
 
     /// With a write-ahead log, readers and the writer never wait for each other. Enabling it
@@ -65,7 +67,7 @@ impl Database {
                 Err(error) if has_code(&error, SQLITE_BUSY) && start.elapsed() < LOCK_TIMEOUT => {
                     tokio::time::sleep(Duration::from_millis(5)).await;
                 }
-                outcome => return outcome.map(drop).map_err(failure),
+                outcome => return outcome.map(drop).map_err(database_error),
             }
         }
     }
@@ -75,11 +77,11 @@ impl Database {
         match empty_write.execute(&self.writers).await {
             Ok(_) => Ok(false),
             Err(error) if has_code(&error, SQLITE_READONLY) => Ok(true),
-            Err(error) => Err(failure(error)),
+            Err(error) => Err(database_error(error)),
         }
     }
 
-    /// Closing folds the write-ahead log into the store's one file.
+    /// Closes both pools, which merges the write-ahead log into the database file.
     pub(crate) async fn close(&self) {
         self.readers.close().await;
         self.writers.close().await;
@@ -92,14 +94,15 @@ fn has_code(error: &sqlx::Error, primary_code: i32) -> bool {
     code.is_some_and(|code| code & 0xff == primary_code)
 }
 
-/// Runs `sql` with `arguments` for its `$1`, `$2` and so on, and hands `take` each row.
-pub(crate) async fn each(
+/// Runs `sql` with `arguments` bound to `$1`, `$2` and so on, and calls `on_row` for each row.
+pub(crate) async fn for_each_row(
     executor: impl SqliteExecutor<'_>,
     sql: &str,
     arguments: &[Value],
-    mut take: impl FnMut(Row) -> Result<()>,
+    mut on_row: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
-    // Every statement is made of constants. Values are only ever bound.
+    // This is safe from SQL injection: statements are built from constants, and values are always
+    // bound.
     let mut query = sqlx::query(AssertSqlSafe(sql));
     for argument in arguments {
         query = match argument {
@@ -109,16 +112,19 @@ pub(crate) async fn each(
         };
     }
     let mut rows = query.fetch(executor);
-    while let Some(row) = rows.try_next().await.map_err(failure)? {
+    while let Some(row) = rows.try_next().await.map_err(database_error)? {
         let cells: sqlx::Result<_> = (0..row.len()).map(|index| cell(&row, index)).collect();
-        take(Row(cells.map_err(failure)?))?;
+        on_row(Row(cells.map_err(database_error)?))?;
     }
     Ok(())
 }
 
 /// Runs several statements that have no arguments.
-pub(crate) async fn run_script(transaction: &mut Transaction, script: &'static str) -> Result<()> {
-    sqlx::raw_sql(script).execute(&mut **transaction).await.map(drop).map_err(failure)
+pub(crate) async fn execute_script(
+    transaction: &mut Transaction,
+    script: &'static str,
+) -> Result<()> {
+    sqlx::raw_sql(script).execute(&mut **transaction).await.map(drop).map_err(database_error)
 }
 
 fn cell(row: &SqliteRow, index: usize) -> sqlx::Result<Value> {

@@ -1,58 +1,58 @@
-//! Transactions, and the few kinds of statement that all queries are made of.
+//! Transactions, and the basic statements that all queries are built from.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::connect::{Database, failure};
+use crate::error::database_error;
 use crate::row::Row;
-use crate::schema::{Kind, Table};
-use crate::{Location, Result, Store, postgres, sqlite};
+use crate::schema::{ColumnType, Table};
+use crate::store::Database;
+use crate::{Location, Lock, Result, Store, postgres, sqlite};
 
-/// Rows in one statement. SQLite finds each parameter by a search of all, so more would be slower.
-pub(crate) const BATCH: usize = 64;
+/// The maximum number of rows in one statement. SQLite looks up each parameter with a linear
+/// search, so larger batches are slower.
+pub(crate) const BATCH_SIZE: usize = 64;
 
-/// What a writer has to itself until it commits. On SQLite that is always the whole store.
-#[derive(Debug, Clone, Copy)]
-pub enum Lock<'a> {
-    /// Versions, labels, the log and the set of experiments.
-    Registry,
-    /// One experiment, with its units and their feedback.
-    Experiment(&'a str),
-    /// The feedback of one call or unit, by its scope.
-    Feedback(&'a str),
-    /// Nothing: it only adds rows.
-    Nothing,
+/// What an insert does when a row with the same primary key already exists.
+#[derive(Clone, Copy)]
+pub(crate) enum OnConflict {
+    Fail,
+    Replace,
 }
 
-/// A view of the store. What it writes is dropped unless it is committed.
+/// A database transaction. It is rolled back on drop unless it has been committed.
 pub struct Transaction {
-    /// None only once it has ended.
-    open: Option<Open>,
+    /// This is `None` only after the transaction has ended.
+    inner: Option<DriverTransaction>,
     store: Store,
 }
 
-enum Open {
+enum DriverTransaction {
     Sqlite(sqlite::Transaction),
     Postgres(postgres::Transaction),
 }
 
 impl Store {
-    /// A view of one moment, which holds no writer up.
+    /// Begins a read transaction, which sees a consistent snapshot and does not block writers.
     pub fn read(&self) -> Result<Transaction> {
-        let open = match self.database() {
-            Database::Sqlite(database) => Open::Sqlite(self.wait(database.read())?),
-            Database::Postgres(database) => Open::Postgres(self.wait(database.read())?),
+        let inner = match self.database() {
+            Database::Sqlite(database) => DriverTransaction::Sqlite(self.wait(database.read())?),
+            Database::Postgres(database) => {
+                DriverTransaction::Postgres(self.wait(database.read())?)
+            }
         };
-        Ok(Transaction { open: Some(open), store: self.clone() })
+        Ok(Transaction { inner: Some(inner), store: self.clone() })
     }
 
-    /// A transaction that holds `lock`, once it is its turn.
+    /// Begins a write transaction, and waits until it holds `lock`.
     pub fn write(&self, lock: Lock<'_>) -> Result<Transaction> {
-        let open = match self.database() {
-            Database::Sqlite(database) => Open::Sqlite(self.wait(database.write())?),
-            Database::Postgres(database) => Open::Postgres(self.wait(database.write(lock))?),
+        let inner = match self.database() {
+            Database::Sqlite(database) => DriverTransaction::Sqlite(self.wait(database.write())?),
+            Database::Postgres(database) => {
+                DriverTransaction::Postgres(self.wait(database.write(lock))?)
+            }
         };
-        let mut transaction = Transaction { open: Some(open), store: self.clone() };
+        let mut transaction = Transaction { inner: Some(inner), store: self.clone() };
         transaction.lock(lock)?;
         Ok(transaction)
     }
@@ -64,42 +64,48 @@ impl Store {
         arguments: &[Value],
     ) -> Result<Option<T>> {
         let mut found = None;
-        let take = |row| {
+        let on_row = |row| {
             found = Some(row);
             Ok(())
         };
         match self.database() {
             Database::Sqlite(database) => {
-                self.wait(sqlite::each(&database.readers, sql, arguments, take))?;
+                self.wait(sqlite::for_each_row(&database.readers, sql, arguments, on_row))?;
             }
-            Database::Postgres(database) => self.wait(database.each(sql, arguments, take))?,
+            Database::Postgres(database) => {
+                self.wait(database.for_each_row(sql, arguments, on_row))?;
+            }
         }
-        found.map(Row::into_tuple).transpose().map_err(failure)
+        found.map(Row::into_tuple).transpose().map_err(database_error)
     }
 }
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        // Its connection goes back to the pool by a task of the store's runtime.
-        self.store.wait(async { drop(self.open.take()) });
+        // The connection is returned to the pool by a task, which needs the store's runtime.
+        self.store.wait(async { drop(self.inner.take()) });
     }
 }
 
-/// `$3, $4, $5`: so many places after those that are `taken`.
-fn places(taken: usize, count: usize) -> String {
-    Vec::from_iter((1..=count).map(|place| format!("${}", taken + place))).join(", ")
+/// Formats `count` placeholders that follow the first `offset`, such as `$3, $4, $5`.
+fn placeholders(offset: usize, count: usize) -> String {
+    (1..=count).map(|number| format!("${}", offset + number)).collect::<Vec<_>>().join(", ")
 }
 
 impl Transaction {
-    /// Takes `lock` as well. An experiment's comes last, and several go by their ids.
+    /// Takes an additional lock. To avoid deadlocks, take experiment locks last and in order of ID.
     pub fn lock(&mut self, lock: Lock<'_>) -> Result<()> {
+        // A SQLite write transaction already locks the whole database.
+        if matches!(self.location(), Location::File(_)) {
+            return Ok(());
+        }
         match lock {
-            _ if matches!(self.location(), Location::File(_)) => Ok(()),
-            Lock::Registry => self.run("SELECT 1 FROM cuecard_store FOR UPDATE", &[]),
-            Lock::Experiment(id) => {
-                self.run("SELECT 1 FROM cuecard_experiments WHERE id = $1 FOR UPDATE", &[id.into()])
-            }
-            Lock::Feedback(scope) => self.run(
+            Lock::Registry => self.execute("SELECT 1 FROM cuecard_store FOR UPDATE", &[]),
+            Lock::Experiment(id) => self.execute(
+                "SELECT 1 FROM cuecard_experiments WHERE id = $1 FOR UPDATE",
+                &[id.into()],
+            ),
+            Lock::Feedback(scope) => self.execute(
                 "SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))",
                 &[scope.into()],
             ),
@@ -107,126 +113,136 @@ impl Transaction {
         }
     }
 
-    /// Where its store is.
+    /// Returns the location of the store.
     pub fn location(&self) -> &Location {
         self.store.location()
     }
 
-    /// Makes all that it wrote durable, or none of it.
+    /// Commits the transaction atomically and durably.
     pub fn commit(mut self) -> Result<()> {
-        match self.open.take() {
-            Some(Open::Sqlite(open)) => self.store.wait(open.commit()).map_err(failure),
-            Some(Open::Postgres(open)) => self.store.wait(open.commit()),
+        match self.inner.take() {
+            Some(DriverTransaction::Sqlite(inner)) => {
+                self.store.wait(inner.commit()).map_err(database_error)
+            }
+            Some(DriverTransaction::Postgres(inner)) => self.store.wait(inner.commit()),
             None => Ok(()),
         }
     }
 
-    /// Hands `take` each row that `sql` gives, as it comes.
-    pub(crate) fn each(
+    /// Runs `sql`, and calls `on_row` for each row as it arrives.
+    pub(crate) fn for_each_row(
         &mut self,
         sql: &str,
         arguments: &[Value],
-        take: impl FnMut(Row) -> Result<()>,
+        on_row: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        match &mut self.open {
-            Some(Open::Sqlite(open)) => {
-                self.store.wait(sqlite::each(&mut **open, sql, arguments, take))
+        match &mut self.inner {
+            Some(DriverTransaction::Sqlite(inner)) => {
+                self.store.wait(sqlite::for_each_row(&mut **inner, sql, arguments, on_row))
             }
-            Some(Open::Postgres(open)) => self.store.wait(open.each(sql, arguments, take)),
+            Some(DriverTransaction::Postgres(inner)) => {
+                self.store.wait(inner.for_each_row(sql, arguments, on_row))
+            }
             None => Ok(()),
         }
     }
 
     /// Runs several statements that have no arguments.
-    pub(crate) fn run_script(&mut self, script: &'static str) -> Result<()> {
-        match &mut self.open {
-            Some(Open::Sqlite(open)) => self.store.wait(sqlite::run_script(open, script)),
-            Some(Open::Postgres(open)) => self.store.wait(open.run_script(script)),
+    pub(crate) fn execute_script(&mut self, script: &'static str) -> Result<()> {
+        match &mut self.inner {
+            Some(DriverTransaction::Sqlite(inner)) => {
+                self.store.wait(sqlite::execute_script(inner, script))
+            }
+            Some(DriverTransaction::Postgres(inner)) => {
+                self.store.wait(inner.execute_script(script))
+            }
             None => Ok(()),
         }
     }
 
-    pub(crate) fn run(&mut self, sql: &str, arguments: &[Value]) -> Result<()> {
-        self.each(sql, arguments, |_| Ok(()))
+    /// Runs `sql`, and discards any rows that it returns.
+    pub(crate) fn execute(&mut self, sql: &str, arguments: &[Value]) -> Result<()> {
+        self.for_each_row(sql, arguments, |_| Ok(()))
     }
 
-    pub(crate) fn rows<T: DeserializeOwned>(
+    /// Runs `sql`, and converts each row to the tuple `T`.
+    pub(crate) fn query<T: DeserializeOwned>(
         &mut self,
         sql: &str,
         arguments: &[Value],
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.each(sql, arguments, |row| {
-            rows.push(row.into_tuple().map_err(failure)?);
+        self.for_each_row(sql, arguments, |row| {
+            rows.push(row.into_tuple().map_err(database_error)?);
             Ok(())
         })?;
         Ok(rows)
     }
 
-    /// The rows of `select`, which takes `arguments` and ends with a column that is among `names`.
-    pub(crate) fn among<T: DeserializeOwned>(
+    /// Runs `select` with `IN (keys)` appended, in batches. `select` takes `arguments`, and must end
+    /// with the name of the column to compare.
+    pub(crate) fn query_in<T: DeserializeOwned>(
         &mut self,
         select: &str,
         arguments: &[Value],
-        names: &[impl AsRef<str>],
+        keys: &[impl AsRef<str>],
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        for batch in names.chunks(BATCH) {
-            let all = Vec::from_iter(
-                arguments.iter().cloned().chain(batch.iter().map(|name| name.as_ref().into())),
-            );
-            rows.extend(
-                self.rows(
-                    &format!("{select} IN ({})", places(arguments.len(), batch.len())),
-                    &all,
-                )?,
-            );
+        for batch in keys.chunks(BATCH_SIZE) {
+            let sql = format!("{select} IN ({})", placeholders(arguments.len(), batch.len()));
+            let key_values = batch.iter().map(|key| key.as_ref().into());
+            let all_arguments: Vec<_> = arguments.iter().cloned().chain(key_values).collect();
+            rows.extend(self.query(&sql, &all_arguments)?);
         }
         Ok(rows)
     }
 
-    /// Adds `rows`, each of which has the table's columns in order. One whose key is there already is an
-    /// error, unless it `replaces` that.
-    pub(crate) fn put(
+    /// Inserts `rows` in batches. Each row has a value for each of the table's columns, in order.
+    pub(crate) fn insert(
         &mut self,
         table: &Table,
         rows: &[impl AsRef<[Value]>],
-        replaces: bool,
+        on_conflict: OnConflict,
     ) -> Result<()> {
-        let (names, width) = (table.names(), table.columns.len());
-        let (key, rest) = names.split_at(table.key);
-        let updates = Vec::from_iter(rest.iter().map(|name| format!("{name} = excluded.{name}")));
-        let conflict = if replaces {
-            format!(" ON CONFLICT ({}) DO UPDATE SET {}", key.join(", "), updates.join(", "))
-        } else {
-            String::new()
+        let names = table.column_names();
+        let width = names.len();
+        let conflict_clause = match on_conflict {
+            OnConflict::Fail => String::new(),
+            OnConflict::Replace => {
+                let (key, rest) = names.split_at(table.key_len);
+                let updates: Vec<_> =
+                    rest.iter().map(|name| format!("{name} = excluded.{name}")).collect();
+                format!(" ON CONFLICT ({}) DO UPDATE SET {}", key.join(", "), updates.join(", "))
+            }
         };
-        for batch in rows.chunks(BATCH) {
-            let tuples = Vec::from_iter(
-                (0..batch.len()).map(|row| format!("({})", places(row * width, width))),
-            );
+        for batch in rows.chunks(BATCH_SIZE) {
+            let tuples: Vec<_> = (0..batch.len())
+                .map(|row| format!("({})", placeholders(row * width, width)))
+                .collect();
             let sql = format!(
-                "INSERT INTO cuecard_{} ({}) VALUES {}{conflict}",
+                "INSERT INTO cuecard_{} ({}) VALUES {}{conflict_clause}",
                 table.name,
                 names.join(", "),
                 tuples.join(", ")
             );
-            // An export may write a real as a whole number, even one too large for an integer.
-            let typed = |(value, (_, kind)): (&Value, &(_, Kind))| match kind {
-                Kind::Real => value.as_f64().into(),
-                Kind::Text | Kind::Integer => value.clone(),
-            };
-            let values: Vec<Value> = batch
-                .iter()
-                .flat_map(|row| row.as_ref().iter().zip(table.columns).map(typed))
-                .collect();
-            self.run(&sql, &values)?;
+            let mut arguments = Vec::with_capacity(batch.len() * width);
+            for row in batch {
+                for (value, (_, column_type)) in row.as_ref().iter().zip(table.columns) {
+                    arguments.push(match column_type {
+                        // An export may write a float as a whole number, even one that is too
+                        // large for an integer.
+                        ColumnType::Real => value.as_f64().into(),
+                        ColumnType::Text | ColumnType::Integer => value.clone(),
+                    });
+                }
+            }
+            self.execute(&sql, &arguments)?;
         }
         Ok(())
     }
 }
 
-/// The values of a row or of a statement's places.
+/// Builds an array of JSON values, for use as a row or as the arguments of a statement.
 macro_rules! values {
     ($($value:expr),* $(,)?) => { [$(serde_json::json!($value)),*] };
 }

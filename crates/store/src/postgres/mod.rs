@@ -24,7 +24,8 @@ use tokio_util::task::TaskTracker;
 pub(crate) use transaction::Transaction;
 use watchdog::{IDLE_TIMEOUT, LockQueues, TRANSFER_TIMEOUT};
 
-use crate::connect::{LOCK_TIMEOUT, failure};
+use crate::error::database_error;
+use crate::limits::LOCK_TIMEOUT;
 use crate::row::Row;
 use crate::{Lock, Result};
 
@@ -44,7 +45,8 @@ impl Database {
         let tasks = TaskTracker::new();
         Ok(Self {
             readers: Pool::new(&servers, &tasks, Duration::from_secs(1))?,
-            // Every connection may belong to a writer that waits for a stalled replica to be cut off.
+            // The wait is longer here, because every connection may be held by a writer that is
+            // waiting for a stalled replica to be disconnected.
             writers: Pool::new(&servers, &tasks, TRANSFER_TIMEOUT)?,
             lock_queues: LockQueues::default(),
             tasks,
@@ -53,15 +55,16 @@ impl Database {
 
     pub(crate) async fn read(&self) -> Result<Transaction> {
         let transaction = Transaction::reading(self.readers.get().await?, &self.tasks);
-        transaction.run_script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+        transaction.execute_script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
         Ok(transaction)
     }
 
-    /// Begins a transaction that is next in this process to ask for `lock`.
+    /// Begins a write transaction once no other writer in this process holds or is ahead in the
+    /// queue for `lock`. The caller then takes the lock in the database.
     pub(crate) async fn write(&self, lock: Lock<'_>) -> Result<Transaction> {
         let connection = self.writers.get().await?;
-        let turn = self.lock_queues.wait_for_turn(lock).await?;
-        let transaction = Transaction::writing(connection, turn, &self.readers, &self.tasks);
+        let permit = self.lock_queues.acquire(lock).await?;
+        let transaction = Transaction::writing(connection, permit, &self.readers, &self.tasks);
         // The settings are local, because a pooler gives the session to another client afterwards.
         let begin = format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; \
@@ -70,28 +73,29 @@ impl Database {
             LOCK_TIMEOUT.as_millis(),
             IDLE_TIMEOUT.as_millis(),
         );
-        transaction.run_script(&begin).await?;
+        transaction.execute_script(&begin).await?;
         Ok(transaction)
     }
 
     /// Runs one statement that only reads, outside a transaction.
-    pub(crate) async fn each(
+    pub(crate) async fn for_each_row(
         &self,
         sql: &str,
         arguments: &[Value],
-        take: impl FnMut(Row) -> Result<()>,
+        on_row: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
         let connection = self.readers.get().await?;
-        query::each(&connection, sql, arguments, take).await
+        query::for_each_row(&connection, sql, arguments, on_row).await
     }
 
-    /// Any other encoding would refuse some user's text, and with it the whole batch of records.
+    /// Checks that the database can store any Unicode text. Other encodings would reject some user
+    /// input, and the whole batch of records would be lost with it.
     pub(crate) async fn check_encoding(&self) -> Result<()> {
-        self.each("SELECT current_setting('server_encoding')", &[], |row| {
-            match row.try_get::<String>(0).map_err(failure)?.as_str() {
+        self.for_each_row("SELECT current_setting('server_encoding')", &[], |row| {
+            match row.try_get::<String>(0).map_err(database_error)?.as_str() {
                 "UTF8" | "SQL_ASCII" => Ok(()),
-                other => Err(failure(format!("the database's encoding is {other}"))
-                    .hint("create one with `ENCODING 'UTF8'`")),
+                other => Err(database_error(format!("the database's encoding is {other}"))
+                    .hint("create the database with `ENCODING 'UTF8'`")),
             }
         })
         .await
@@ -102,7 +106,7 @@ impl Database {
         let sql = "SELECT 1 WHERE current_setting('transaction_read_only') = 'on' \
                    OR NOT has_table_privilege('cuecard_store', 'UPDATE')";
         let mut is_read_only = false;
-        self.each(sql, &[], |_| {
+        self.for_each_row(sql, &[], |_| {
             is_read_only = true;
             Ok(())
         })

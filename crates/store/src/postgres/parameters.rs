@@ -1,7 +1,7 @@
 //! The parameters of a connection, from its connection string and libpq's environment variables.
 //!
-//! A key is used, or is known to be safe to ignore, or is refused. An unknown one may be a demand
-//! for security, which must not be dropped silently.
+//! Every key is either supported, known to be safe to ignore, or rejected. An unknown key may be a
+//! security requirement, which must not be dropped silently.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -10,7 +10,7 @@ use cuecard_core::Diagnostic;
 
 use super::syntax::{self, malformed};
 use crate::Result;
-use crate::connect::failure;
+use crate::error::database_error;
 
 const DEFAULT_PORT: u16 = 5432;
 
@@ -60,11 +60,12 @@ const IGNORED_KEYS: &[&str] = &[
     "workaround",
 ];
 
-/// Settings that ask for what happens anyway. Other values of these keys are refused.
+/// Settings that match the default behavior. Other values of these keys are rejected.
 const IGNORED_SETTINGS: &[(&str, &str)] =
     &[("gssencmode", "disable"), ("gssencmode", "prefer"), ("schema", "public"), ("sslsni", "1")];
 
-/// Each variable and the key that it is the default of. The unsupported ones are here to be refused.
+/// Each environment variable, with the key that it provides a default for. Unsupported variables
+/// are listed so that they can be rejected.
 const VARIABLES: &[(&str, &str)] = &[
     ("PGAPPNAME", "application_name"),
     ("PGCHANNELBINDING", "channel_binding"),
@@ -93,7 +94,7 @@ const VARIABLES: &[(&str, &str)] = &[
     ("PGUSER", "user"),
 ];
 
-/// Values by libpq's keys. It has no `Debug`, because it holds the password.
+/// Connection parameters, by libpq key. This type has no `Debug`, because it holds the password.
 pub(crate) struct Parameters(BTreeMap<String, String>);
 
 /// One entry of the list of hosts. Its name and its IP address may each be empty.
@@ -111,16 +112,17 @@ impl Parameters {
             if parameters.set(key, value) {
                 continue;
             }
-            // A password that is not quoted or encoded falls apart into what look like keys.
+            // A password that is not quoted or encoded can be split into fragments that look like
+            // keys, so do not echo those.
             let follows_password = index > 0 && pairs[index - 1].0 == "password";
             let is_word = key.chars().all(|c| c.is_ascii_alphabetic() || c == '_' || c == '-');
             if follows_password || !is_word || value.contains(['@', ';']) {
                 return Err(malformed());
             }
-            return Err(failure(format!(
-                "its connection string has the key `{key}`, which is not supported"
+            return Err(database_error(format!(
+                "the connection string has the key `{key}`, which is not supported"
             ))
-            .hint("take that out; ask for TLS with `sslmode=verify-full`"));
+            .hint("remove the key; to require TLS, use `sslmode=verify-full`"));
         }
         // These values appear in messages, and a wrong separator can put the password into one.
         for key in ["host", "hostaddr", "dbname", "user"] {
@@ -141,8 +143,8 @@ impl Parameters {
                 continue;
             }
             if !self.set(key, &value.to_string_lossy()) {
-                return Err(failure(format!("{variable} is set, and is not supported"))
-                    .hint("unset it; ask for TLS with `sslmode=verify-full`"));
+                return Err(database_error(format!("{variable} is set, but is not supported"))
+                    .hint("unset it; to require TLS, use `sslmode=verify-full`"));
             }
         }
         Ok(self)
@@ -164,7 +166,8 @@ impl Parameters {
         if !SUPPORTED_KEYS.contains(&key) {
             return IGNORED_KEYS.contains(&key) || IGNORED_SETTINGS.contains(&(key, value));
         }
-        // An empty value means the default, except where a script may have lost a demand for security.
+        // An empty value selects the default. Security settings are the exception, because an unset
+        // variable in a script must not weaken them.
         if value.is_empty() && !matches!(key, "sslmode" | "channel_binding") {
             return true;
         }
@@ -185,7 +188,7 @@ impl Parameters {
         number.map_err(|_| invalid_value(key, "a whole number"))
     }
 
-    /// The meaning of the value of `key`, which must be one of `choices`.
+    /// Looks up the value of `key` in `choices`, and fails if it is not one of them.
     pub(super) fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
         let Some(value) = self.get(key) else {
             return Ok(None);
@@ -195,7 +198,7 @@ impl Parameters {
         {
             return Ok(Some(*meaning));
         }
-        let names = Vec::from_iter(choices.iter().map(|(name, _)| *name));
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         Err(invalid_value(key, &format!("one of {}", names.join(", "))))
     }
 
@@ -210,7 +213,9 @@ impl Parameters {
         let ports_fit = fits(&ports) || ports.len() == 1;
         let all_fit = fits(&names) && fits(&ip_addresses) && ports_fit;
         if !all_fit {
-            return Err(failure("its lists `host`, `hostaddr` and `port` differ in length"));
+            return Err(database_error(
+                "the `host`, `hostaddr` and `port` lists have different lengths",
+            ));
         }
 
         let mut hosts = Vec::new();
@@ -226,7 +231,7 @@ impl Parameters {
         Ok(hosts)
     }
 
-    /// The hosts and the database, for messages.
+    /// Formats the hosts and the database name for use in messages.
     pub(crate) fn address(&self) -> String {
         let mut addresses = Vec::new();
         for host in self.hosts().unwrap_or_default() {
@@ -239,7 +244,8 @@ impl Parameters {
     }
 }
 
-/// The value is not quoted, because a wrong separator can put the password into it.
+/// Builds the error for an invalid value. The message omits the value, because a wrong separator
+/// can put the password into it.
 pub(super) fn invalid_value(key: &str, expected: &str) -> Diagnostic {
-    failure(format!("`{key}` must be {expected}"))
+    database_error(format!("`{key}` must be {expected}"))
 }

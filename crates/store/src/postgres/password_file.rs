@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The password on the first line that matches `wanted`: a host, a port, a database and a user.
-pub(super) fn find(passfile: Option<&str>, wanted: [&str; 4]) -> Option<String> {
+/// Returns the password on the first line that matches `lookup_key`: a host, a port, a database and
+/// a user.
+pub(super) fn find(passfile: Option<&str>, lookup_key: [&str; 4]) -> Option<String> {
     let path = passfile.map(PathBuf::from).or_else(default_path)?;
     if !is_private(&path) {
         return None;
@@ -12,8 +13,8 @@ pub(super) fn find(passfile: Option<&str>, wanted: [&str; 4]) -> Option<String> 
     for line in fs::read_to_string(path).ok()?.lines() {
         let fields = split_fields(line);
         let matches =
-            fields.iter().zip(wanted).all(|(field, value)| field == "*" || field == value);
-        if matches && let Some(password) = fields.get(wanted.len()) {
+            fields.iter().zip(lookup_key).all(|(field, value)| field == "*" || field == value);
+        if matches && let Some(password) = fields.get(lookup_key.len()) {
             return Some(password.clone());
         }
     }
@@ -47,7 +48,11 @@ fn split_fields(line: &str) -> Vec<String> {
     while let Some(character) = characters.next() {
         match character {
             ':' => fields.push(std::mem::take(&mut field)),
-            '\\' => field.extend(characters.next()),
+            '\\' => {
+                if let Some(escaped) = characters.next() {
+                    field.push(escaped);
+                }
+            }
             other => field.push(other),
         }
     }

@@ -11,13 +11,14 @@ use tokio_util::task::TaskTracker;
 
 use super::servers::Servers;
 use crate::Result;
-use crate::connect::{POOL_SIZE, failure};
+use crate::error::database_error;
+use crate::limits::POOL_SIZE;
 
 /// A connection that has not been handed out for this long is replaced. Load balancers drop idle
 /// connections silently, Azure's after four minutes.
 const MAX_IDLE: Duration = Duration::from_secs(180);
 
-/// A connection that takes longer to answer is replaced.
+/// A connection that takes longer than this to answer a ping is replaced.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A connection, which returns to its pool when it is dropped.
@@ -30,7 +31,8 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    /// A caller waits for as long as connecting may take, and for `queue_time` on top of that.
+    /// Creates a pool. Getting a connection times out after the time needed to try every host, plus
+    /// `queue_time`.
     pub(super) fn new(
         servers: &Arc<Servers>,
         tasks: &TaskTracker,
@@ -39,7 +41,7 @@ impl Pool {
         let manager = Manager { servers: Arc::clone(servers), tasks: tasks.clone() };
         let connections = managed::Pool::builder(manager).max_size(POOL_SIZE.into()).build();
         Ok(Self {
-            connections: connections.map_err(failure)?,
+            connections: connections.map_err(database_error)?,
             acquire_timeout: servers.total_timeout() + queue_time,
         })
     }
@@ -48,8 +50,8 @@ impl Pool {
         match timeout(self.acquire_timeout, self.connections.get()).await {
             Ok(Ok(connection)) => Ok(connection),
             Ok(Err(PoolError::Backend(diagnostic))) => Err(diagnostic),
-            Ok(Err(_)) | Err(_) => Err(failure("the database does not answer")
-                .hint("nothing was changed; try again once it is back")),
+            Ok(Err(_)) | Err(_) => Err(database_error("the database does not answer")
+                .hint("nothing was changed; try again when the database is available")),
         }
     }
 

@@ -10,24 +10,24 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Error};
 
 use crate::Result;
-use crate::connect::failure;
+use crate::error::database_error;
 use crate::row::Row;
 
-/// Runs `sql` with `arguments` for its `$1`, `$2` and so on, and hands `take` each row.
+/// Runs `sql` with `arguments` bound to `$1`, `$2` and so on, and calls `on_row` for each row.
 ///
 /// The statement is unnamed, and is parsed and run in one round trip. It leaves nothing behind in
 /// the session, so a pooler may give the next one to any backend.
-pub(super) async fn each(
+pub(super) async fn for_each_row(
     client: &Client,
     sql: &str,
     arguments: &[Value],
-    mut take: impl FnMut(Row) -> Result<()>,
+    mut on_row: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
     let rows = client.query_typed_raw(sql, arguments.iter().map(typed_argument)).await;
-    let mut rows = pin!(rows.map_err(query_failure)?);
-    while let Some(row) = rows.try_next().await.map_err(query_failure)? {
+    let mut rows = pin!(rows.map_err(query_error)?);
+    while let Some(row) = rows.try_next().await.map_err(query_error)? {
         let cells = (0..row.len()).map(|index| cell(&row, index)).collect::<Result<_>>()?;
-        take(Row(cells))?;
+        on_row(Row(cells))?;
     }
     Ok(())
 }
@@ -48,22 +48,25 @@ fn cell(row: &tokio_postgres::Row, index: usize) -> Result<Value> {
         Type::FLOAT8 => row.try_get::<_, Option<f64>>(index).map(Value::from),
         _ => row.try_get::<_, Option<String>>(index).map(Value::from),
     };
-    value.map_err(query_failure)
+    value.map_err(query_error)
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it is an argument of `map_err`")]
-pub(super) fn query_failure(error: Error) -> Diagnostic {
-    let diagnostic = failure(describe(&error));
+pub(super) fn query_error(error: Error) -> Diagnostic {
+    let diagnostic = database_error(describe(&error));
     if error.is_closed() {
-        return diagnostic.hint("the database went away, or cut off this process for stalling");
+        return diagnostic.hint(
+            "the database became unavailable, or disconnected this process because it stalled",
+        );
     }
     diagnostic
 }
 
-/// The error with its cause. The server's `DETAIL` is left out, because it quotes stored values.
+/// Formats the error with its cause. The server's `DETAIL` is omitted, because it quotes stored
+/// values.
 pub(super) fn describe(error: &Error) -> String {
-    if let Some(refusal) = error.as_db_error() {
-        return refusal.message().to_owned();
+    if let Some(server_error) = error.as_db_error() {
+        return server_error.message().to_owned();
     }
     match error.source() {
         Some(cause) => format!("{error}: {cause}"),

@@ -12,19 +12,21 @@ use super::parameters::{Host, Parameters, invalid_value};
 use super::tls::TlsPolicy;
 use super::{password_file, query};
 use crate::Result;
-use crate::connect::{LOCK_TIMEOUT, failure};
+use crate::error::database_error;
+use crate::limits::LOCK_TIMEOUT;
 
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Where the packages of Debian, Homebrew and PostgreSQL itself put the server's socket.
-const SOCKET_FOLDERS: [&str; 3] = ["/var/run/postgresql", "/private/tmp", "/tmp"];
+const SOCKET_DIRS: [&str; 3] = ["/var/run/postgresql", "/private/tmp", "/tmp"];
 
 pub(super) struct Servers {
     parameters: Parameters,
     tls: TlsPolicy,
     /// The driver's settings that all hosts have in common.
     common: Config,
-    /// For each host. Unlike the driver's own timeout, it covers TLS and authentication too.
+    /// The timeout for each host. Unlike the driver's timeout, it also covers TLS and
+    /// authentication.
     connect_timeout: Duration,
     host_count: u32,
 }
@@ -37,7 +39,7 @@ impl Servers {
         configure_tcp(&mut common, &parameters)?;
         let connect_timeout = match parameters.number::<i32>("connect_timeout")? {
             None => DEFAULT_CONNECT_TIMEOUT,
-            // libpq would wait forever.
+            // libpq treats zero or less as no timeout. Use a long but finite one instead.
             Some(..=0) => LOCK_TIMEOUT,
             Some(seconds) => Duration::from_secs(seconds.unsigned_abs().into()),
         };
@@ -65,7 +67,7 @@ impl Servers {
                 Err(_) => reasons.push("the database does not answer".to_owned()),
             }
         }
-        Err(failure(reasons.join("; next host: ")))
+        Err(database_error(reasons.join("; next host: ")))
     }
 
     fn host_config(&self, host: &Host<'_>) -> Result<Config> {
@@ -81,10 +83,12 @@ impl Servers {
             config.hostaddr(ip_address.map_err(|_| invalid_value("hostaddr", "an IP address"))?);
         }
         if config.get_password().is_none() {
-            let name = if SOCKET_FOLDERS.contains(&name) { "localhost" } else { name };
+            let name = if SOCKET_DIRS.contains(&name) { "localhost" } else { name };
             let user = config.get_user().unwrap_or_default();
-            let wanted = [name, &host.port.to_string(), config.get_dbname().unwrap_or(user), user];
-            if let Some(password) = password_file::find(self.parameters.get("passfile"), wanted) {
+            let lookup_key =
+                [name, &host.port.to_string(), config.get_dbname().unwrap_or(user), user];
+            if let Some(password) = password_file::find(self.parameters.get("passfile"), lookup_key)
+            {
                 config.password(password);
             }
         }
@@ -94,11 +98,11 @@ impl Servers {
 
 fn default_host(port: u16) -> &'static str {
     let socket = format!(".s.PGSQL.{port}");
-    let folder = SOCKET_FOLDERS.into_iter().find(|folder| Path::new(folder).join(&socket).exists());
-    folder.unwrap_or("localhost")
+    let dir = SOCKET_DIRS.into_iter().find(|dir| Path::new(dir).join(&socket).exists());
+    dir.unwrap_or("localhost")
 }
 
-/// The settings that say who connects, and to what kind of session.
+/// Builds the settings for the credentials, the database and the kind of session.
 fn session_config(parameters: &Parameters) -> Result<Config> {
     const CHANNEL_BINDINGS: &[(&str, ChannelBinding)] = &[
         ("disable", ChannelBinding::Disable),
@@ -117,7 +121,7 @@ fn session_config(parameters: &Parameters) -> Result<Config> {
     let mut config = Config::new();
     match parameters.get("user") {
         Some(user) => config.user(user),
-        None => config.user(whoami::username().map_err(failure)?),
+        None => config.user(whoami::username().map_err(database_error)?),
     };
     config.application_name(parameters.get("application_name").unwrap_or("cuecard"));
     if let Some(password) = parameters.get("password") {

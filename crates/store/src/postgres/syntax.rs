@@ -7,11 +7,11 @@ use cuecard_core::Diagnostic;
 use percent_encoding::percent_decode_str;
 
 use crate::Result;
-use crate::connect::failure;
+use crate::error::database_error;
 
 type Pairs = Vec<(String, String)>;
 
-/// The keys and values of a URL or a `key=value` string, in the order in which they are written.
+/// Returns the keys and values of a URL or a `key=value` string, in the order they are written.
 pub(super) fn split(text: &str) -> Result<Pairs> {
     let text = text.trim();
     match text.strip_prefix("postgres://").or_else(|| text.strip_prefix("postgresql://")) {
@@ -21,7 +21,7 @@ pub(super) fn split(text: &str) -> Result<Pairs> {
 }
 
 pub(super) fn malformed() -> Diagnostic {
-    failure("its name is neither a file name nor a valid PostgreSQL connection string").hint(
+    database_error("the location is neither a file path nor a valid PostgreSQL connection string").hint(
         "write `postgres://user:password@host/database` with special characters percent-encoded, \
          or `host=… dbname=… password='…'`, or a path that starts with `./` or `/`",
     )

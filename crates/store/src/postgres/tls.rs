@@ -1,4 +1,5 @@
-//! Decides whether to use TLS and which certificates to trust. It is never laxer than libpq.
+//! Decides whether to use TLS and which certificates to trust. The checks are at least as strict as
+//! libpq's.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Parameters;
 use crate::Result;
-use crate::connect::failure;
+use crate::error::database_error;
 
 /// The values of `sslmode`, from the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +42,8 @@ const MODES: &[(&str, Mode)] = &[
 
 pub(super) struct TlsPolicy {
     mode: Mode,
-    /// The only authorities to trust. Without it, the system's are trusted.
+    /// The only certificate authorities to trust. If this is `None`, the system's roots are
+    /// trusted.
     root_certificate: Option<String>,
     client_certificate: Option<String>,
     client_key: Option<String>,
@@ -61,8 +63,10 @@ impl TlsPolicy {
         let requested = parameters.choice("sslmode", MODES)?.unwrap_or(Mode::Prefer);
         let implied = implied_mode(parameters)?;
         if requested == Mode::Disable && implied > Mode::Disable {
-            return Err(failure("`sslmode=disable` contradicts another setting that asks for TLS")
-                .hint("take out one of the two"));
+            return Err(database_error(
+                "`sslmode=disable` contradicts another setting that asks for TLS",
+            )
+            .hint("remove one of the two settings"));
         }
         let mut mode = requested.max(implied);
         // Anyone can get a certificate from a public authority, so only its host name proves anything.
@@ -90,7 +94,7 @@ impl TlsPolicy {
     pub(super) fn connector(&self) -> Result<MakeRustlsConnect> {
         let provider = Arc::new(crypto::aws_lc_rs::default_provider());
         let verifier = Verifier {
-            trusted: self.trusted()?,
+            trusted: self.trusted_roots()?,
             checks_host_name: self.mode == Mode::VerifyFull,
             algorithms: provider.signature_verification_algorithms,
         };
@@ -98,7 +102,7 @@ impl TlsPolicy {
             if self.requires_tls_1_3 { &[&rustls::version::TLS13] } else { rustls::ALL_VERSIONS };
         let builder = ClientConfig::builder_with_provider(provider)
             .with_protocol_versions(versions)
-            .map_err(failure)?
+            .map_err(database_error)?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let config = match (&self.client_certificate, &self.client_key) {
@@ -107,32 +111,34 @@ impl TlsPolicy {
             (Some(certificate), Some(key)) => {
                 let chain = read_pem("sslcert", certificate)?;
                 let key = read_pem::<PrivateKeyDer<'_>>("sslkey", key)?.swap_remove(0);
-                builder.with_client_auth_cert(chain, key).map_err(failure)?
+                builder.with_client_auth_cert(chain, key).map_err(database_error)?
             }
-            _ => return Err(failure("`sslcert` and `sslkey` must be given together")),
+            _ => return Err(database_error("`sslcert` and `sslkey` must be given together")),
         };
         Ok(MakeRustlsConnect::new(config))
     }
 
-    /// What the server's certificate is checked against. A root certificate is used in every mode.
-    fn trusted(&self) -> Result<Option<Trusted>> {
+    /// Loads the roots that the server's certificate is verified against, or returns `None` if it
+    /// is not verified. A configured root certificate is used in every mode that uses TLS.
+    fn trusted_roots(&self) -> Result<Option<TrustedRoots>> {
         let mut roots = RootCertStore::empty();
         match &self.root_certificate {
             Some(source) if self.mode > Mode::Disable => {
                 let certificates = read_pem::<CertificateDer<'_>>("sslrootcert", source)?;
                 for certificate in &certificates {
                     let added = roots.add(certificate.clone());
-                    added.map_err(|error| unreadable("sslrootcert", error))?;
+                    added.map_err(|error| read_error("sslrootcert", error))?;
                 }
-                Ok(Some(Trusted { roots, certificates }))
+                Ok(Some(TrustedRoots { roots, certificates }))
             }
             None if self.mode == Mode::VerifyFull => {
                 roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-                // A minimal container has no certificates of its own.
+                // Fall back to the bundled roots, because a minimal container has no system
+                // certificates.
                 if roots.is_empty() {
                     roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
                 }
-                Ok(Some(Trusted { roots, certificates: Vec::new() }))
+                Ok(Some(TrustedRoots { roots, certificates: Vec::new() }))
             }
             _ => Ok(None),
         }
@@ -148,16 +154,16 @@ fn implied_mode(parameters: &Parameters) -> Result<Mode> {
         ("false", Mode::Disable),
         ("0", Mode::Disable),
     ];
-    // Direct negotiation only saves a round trip, so the usual one stands in for it.
+    // Direct negotiation only saves a round trip, so standard negotiation is used in its place.
     const NEGOTIATIONS: &[(&str, Mode)] = &[("postgres", Mode::Disable), ("direct", Mode::Require)];
 
-    let demands = [
+    let required_modes = [
         parameters.choice("ssl", SWITCH)?,
         parameters.choice("requiressl", SWITCH)?,
         parameters.choice("sslnegotiation", NEGOTIATIONS)?,
         (parameters.get("sslrootcert") == Some("system")).then_some(Mode::VerifyFull),
     ];
-    Ok(demands.into_iter().flatten().max().unwrap_or(Mode::Disable))
+    Ok(required_modes.into_iter().flatten().max().unwrap_or(Mode::Disable))
 }
 
 fn default_root_certificate() -> Option<String> {
@@ -170,29 +176,30 @@ fn read_pem<T: PemObject>(key: &str, source: &str) -> Result<Vec<T>> {
     let pem = if source.trim_start().starts_with("-----BEGIN") {
         source.as_bytes().to_vec()
     } else {
-        std::fs::read(source).map_err(|error| unreadable(key, error))?
+        std::fs::read(source).map_err(|error| read_error(key, error))?
     };
     match T::pem_slice_iter(&pem).collect::<std::result::Result<Vec<_>, _>>() {
         Ok(items) if !items.is_empty() => Ok(items),
-        _ => Err(unreadable(key, "it is not unencrypted PEM of the right kind")),
+        _ => Err(read_error(key, "it is not an unencrypted PEM file of the expected type")),
     }
 }
 
-fn unreadable(key: &str, cause: impl Display) -> Diagnostic {
-    failure(format!("cannot read `{key}`: {cause}"))
+fn read_error(key: &str, cause: impl Display) -> Diagnostic {
+    database_error(format!("cannot read `{key}`: {cause}"))
 }
 
 #[derive(Debug)]
-struct Trusted {
+struct TrustedRoots {
     roots: RootCertStore,
     /// The contents of `sslrootcert`, which may be the server's own self-signed certificate.
     certificates: Vec<CertificateDer<'static>>,
 }
 
-/// rustls's own verifier always checks both the chain and the host name. libpq's modes choose.
+/// A certificate verifier for libpq's modes, which check the chain and the host name separately.
+/// The default verifier in rustls always checks both.
 #[derive(Debug)]
 struct Verifier {
-    trusted: Option<Trusted>,
+    trusted: Option<TrustedRoots>,
     checks_host_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }

@@ -7,8 +7,8 @@ use tokio::task::AbortHandle;
 use tokio_util::task::TaskTracker;
 
 use super::pool::{Connection, Pool};
-use super::query::{self, query_failure};
-use super::watchdog::{self, Turn, WRITER_TAG};
+use super::query::{self, query_error};
+use super::watchdog::{self, LockPermit, WRITER_TAG};
 use crate::Result;
 use crate::row::Row;
 
@@ -16,7 +16,7 @@ pub(crate) struct Transaction {
     connection: Arc<Connection>,
     /// Only a transaction that writes has a heartbeat, because a reader blocks no one.
     heartbeat: Option<AbortHandle>,
-    turn: Option<Turn>,
+    permit: Option<LockPermit>,
     tasks: TaskTracker,
     is_committed: bool,
 }
@@ -27,7 +27,7 @@ impl Transaction {
         Self {
             connection: Arc::new(connection),
             heartbeat: None,
-            turn: None,
+            permit: None,
             tasks: tasks.clone(),
             is_committed: false,
         }
@@ -36,34 +36,34 @@ impl Transaction {
     /// Like [`Self::reading`], for a transaction that takes locks.
     pub(super) fn writing(
         connection: Connection,
-        turn: Option<Turn>,
+        permit: Option<LockPermit>,
         readers: &Pool,
         tasks: &TaskTracker,
     ) -> Self {
         let mut transaction = Self::reading(connection, tasks);
         let heartbeat = watchdog::heartbeat(Arc::clone(&transaction.connection), readers.clone());
         transaction.heartbeat = Some(tasks.spawn(heartbeat).abort_handle());
-        transaction.turn = turn;
+        transaction.permit = permit;
         transaction
     }
 
-    pub(crate) async fn each(
+    pub(crate) async fn for_each_row(
         &self,
         sql: &str,
         arguments: &[Value],
-        take: impl FnMut(Row) -> Result<()>,
+        on_row: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
         let tag = if self.heartbeat.is_some() { WRITER_TAG } else { "" };
-        query::each(&self.connection, &format!("{tag}{sql}"), arguments, take).await
+        query::for_each_row(&self.connection, &format!("{tag}{sql}"), arguments, on_row).await
     }
 
     /// Runs several statements that have no arguments.
-    pub(crate) async fn run_script(&self, script: &str) -> Result<()> {
-        self.connection.batch_execute(script).await.map_err(query_failure)
+    pub(crate) async fn execute_script(&self, script: &str) -> Result<()> {
+        self.connection.batch_execute(script).await.map_err(query_error)
     }
 
     pub(crate) async fn commit(mut self) -> Result<()> {
-        self.run_script("COMMIT").await?;
+        self.execute_script("COMMIT").await?;
         self.is_committed = true;
         Ok(())
     }
@@ -78,11 +78,11 @@ impl Drop for Transaction {
             return;
         }
         let connection = Arc::clone(&self.connection);
-        let turn = self.turn.take();
+        let permit = self.permit.take();
         self.tasks.spawn(async move {
             // A rollback fails only on a broken connection, which the pool then discards.
             connection.batch_execute("ROLLBACK").await.unwrap_or_default();
-            drop(turn);
+            drop(permit);
         });
     }
 }

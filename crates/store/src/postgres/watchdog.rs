@@ -1,11 +1,11 @@
 //! Keeps a replica that is frozen or unreachable from blocking the other writers.
 //!
-//! - The server ends a write transaction that is silent for [`IDLE_TIMEOUT`]. A live process sends
-//!   a [`heartbeat`], so that slow work such as an import from a pipe is not mistaken for a stall.
-//! - That timeout does not run while a statement or its result is in transit. A writer that is
-//!   blocked therefore ends the session of a holder that is stuck there.
-//! - A process asks for each lock on one connection at a time, by way of [`LockQueues`]. Otherwise
-//!   each waiting connection of a frozen replica would get the lock in turn and have to time out.
+//! - The server ends a write transaction that is idle for [`IDLE_TIMEOUT`]. A live process sends a
+//!   [`heartbeat`], so that slow work such as an import from a pipe is not mistaken for a stall.
+//! - That timeout does not run while a statement or its result is in transit. A blocked writer
+//!   therefore terminates the session of a lock holder that is stuck in a transfer.
+//! - [`LockQueues`] makes a process request each lock on one connection at a time. Otherwise each
+//!   waiting connection of a frozen replica would get the lock in turn and have to time out.
 
 use std::collections::BTreeMap;
 use std::pin::pin;
@@ -17,8 +17,9 @@ use tokio::time::{sleep, timeout};
 use tokio_postgres::types::Type;
 
 use super::pool::{Connection, Pool};
-use super::query::query_failure;
-use crate::connect::{LOCK_TIMEOUT, failure};
+use super::query::query_error;
+use crate::error::database_error;
+use crate::limits::LOCK_TIMEOUT;
 use crate::{Lock, Result};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
@@ -29,7 +30,7 @@ pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a statement that blocks others may be in transit. A slow link needs it for large rows.
 pub(super) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Starts each statement of a writer, so that no other program's session is ever ended.
+/// A prefix for every statement of a writer, so that only cuecard's sessions are ever terminated.
 pub(super) const WRITER_TAG: &str = "/* cuecard writer */ ";
 
 const END_STALLED_SESSIONS: &str = "
@@ -60,26 +61,26 @@ async fn end_stalled_sessions(readers: &Pool) -> Result<()> {
     let ended = connection
         .query_typed(END_STALLED_SESSIONS, &[(&WRITER_TAG, Type::TEXT), (&seconds, Type::FLOAT8)])
         .await;
-    ended.map(drop).map_err(query_failure)
+    ended.map(drop).map_err(query_error)
 }
 
-/// The right to ask the database for a lock, which passes to the next writer when it is dropped.
-pub(super) type Turn = OwnedMutexGuard<()>;
+/// Permission to request a lock from the database. Dropping it lets the next writer proceed.
+pub(super) type LockPermit = OwnedMutexGuard<()>;
 
 /// A queue for each lock that a writer of this process holds or waits for.
 #[derive(Default)]
 pub(super) struct LockQueues(Mutex<BTreeMap<String, Weak<Queue<()>>>>);
 
 impl LockQueues {
-    pub(super) async fn wait_for_turn(&self, lock: Lock<'_>) -> Result<Option<Turn>> {
+    pub(super) async fn acquire(&self, lock: Lock<'_>) -> Result<Option<LockPermit>> {
         let name = match lock {
             Lock::Registry => "registry".to_owned(),
             Lock::Experiment(id) => format!("experiment {id}"),
             Lock::Feedback(scope) => format!("feedback {scope}"),
             Lock::Nothing => return Ok(None),
         };
-        let turn = timeout(LOCK_TIMEOUT, self.queue(name).lock_owned()).await;
-        turn.map(Some).map_err(|_| failure("another writer has held a lock for too long"))
+        let permit = timeout(LOCK_TIMEOUT, self.queue(name).lock_owned()).await;
+        permit.map(Some).map_err(|_| database_error("another writer has held a lock for too long"))
     }
 
     fn queue(&self, name: String) -> Arc<Queue<()>> {
