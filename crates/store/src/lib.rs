@@ -5,6 +5,9 @@
 //! published or promoted, inside a [`Transaction`] that locks the data it reads. Every call blocks
 //! the calling thread.
 //!
+//! PostgreSQL support needs the Cargo feature `postgres`, which is enabled by default. Without it,
+//! opening a PostgreSQL location fails with `store-failed`.
+//!
 //! ```
 //! use cuecard_store::{Location, Lock, Store};
 //!
@@ -29,6 +32,7 @@ mod location;
 mod lock;
 mod migration;
 mod open;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod registry;
 mod row;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "postgres")]
 use crate::postgres::Parameters;
 
 /// Keys that mark a connection string, in libpq's form or in that of .NET and ODBC.
@@ -85,11 +86,15 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => write!(f, "the store {}", path.display()),
+            #[cfg(feature = "postgres")]
             Self::Postgres(text) => match Parameters::parse(text) {
                 Ok(parameters) => write!(f, "the store at postgres://{}", parameters.address()),
                 // Any part of a string that does not parse may be the password.
                 Err(_) => f.write_str("the store"),
             },
+            // Without the parser, there is no way to tell which part is the password.
+            #[cfg(not(feature = "postgres"))]
+            Self::Postgres(_) => f.write_str("the store"),
         }
     }
 }

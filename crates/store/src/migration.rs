@@ -62,6 +62,7 @@ pub(crate) fn upgrade(store: &Store, found: Option<i64>) -> Result<()> {
 fn is_read_only(store: &Store) -> Result<bool> {
     match store.database() {
         Database::Sqlite(database) => store.wait(database.is_read_only()),
+        #[cfg(feature = "postgres")]
         Database::Postgres(database) => store.wait(database.is_read_only()),
     }
 }

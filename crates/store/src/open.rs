@@ -30,6 +30,7 @@ impl Store {
                     enabled?;
                 }
             }
+            #[cfg(feature = "postgres")]
             Database::Postgres(database) => store.wait(database.check_encoding())?,
         }
         migration::upgrade(&store, version)?;

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use crate::background::Background;
 use crate::error::database_error;
-use crate::{Location, Result, postgres, sqlite};
+#[cfg(feature = "postgres")]
+use crate::postgres;
+use crate::{Location, Result, sqlite};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -17,6 +19,7 @@ pub struct Store(Arc<Shared>);
 /// The connections of a store.
 pub(crate) enum Database {
     Sqlite(sqlite::Database),
+    #[cfg(feature = "postgres")]
     Postgres(postgres::Database),
 }
 
@@ -31,6 +34,7 @@ impl Drop for Shared {
         let close = async {
             match &self.database {
                 Database::Sqlite(database) => database.close().await,
+                #[cfg(feature = "postgres")]
                 Database::Postgres(database) => database.close().await,
             }
         };
@@ -53,7 +57,10 @@ impl Store {
         let database = background.wait(async {
             match location {
                 Location::File(path) => sqlite::Database::new(path).map(Database::Sqlite),
+                #[cfg(feature = "postgres")]
                 Location::Postgres(text) => postgres::Database::new(text).map(Database::Postgres),
+                #[cfg(not(feature = "postgres"))]
+                Location::Postgres(_) => Err(crate::error::postgres_disabled()),
             }
         })?;
         Ok(Self(Arc::new(Shared { database, location: location.clone(), background })))

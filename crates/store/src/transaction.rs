@@ -4,10 +4,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::database_error;
+#[cfg(feature = "postgres")]
+use crate::postgres;
 use crate::row::Row;
 use crate::schema::{ColumnType, Table};
 use crate::store::Database;
-use crate::{Location, Lock, Result, Store, postgres, sqlite};
+use crate::{Location, Lock, Result, Store, sqlite};
 
 /// The maximum number of rows in one statement. SQLite looks up each parameter with a linear
 /// search, so larger batches are slower.
@@ -29,6 +31,7 @@ pub struct Transaction {
 
 enum DriverTransaction {
     Sqlite(sqlite::Transaction),
+    #[cfg(feature = "postgres")]
     Postgres(postgres::Transaction),
 }
 
@@ -37,6 +40,7 @@ impl Store {
     pub fn read(&self) -> Result<Transaction> {
         let inner = match self.database() {
             Database::Sqlite(database) => DriverTransaction::Sqlite(self.wait(database.read())?),
+            #[cfg(feature = "postgres")]
             Database::Postgres(database) => {
                 DriverTransaction::Postgres(self.wait(database.read())?)
             }
@@ -48,6 +52,7 @@ impl Store {
     pub fn write(&self, lock: Lock<'_>) -> Result<Transaction> {
         let inner = match self.database() {
             Database::Sqlite(database) => DriverTransaction::Sqlite(self.wait(database.write())?),
+            #[cfg(feature = "postgres")]
             Database::Postgres(database) => {
                 DriverTransaction::Postgres(self.wait(database.write(lock))?)
             }
@@ -72,6 +77,7 @@ impl Store {
             Database::Sqlite(database) => {
                 self.wait(sqlite::for_each_row(&database.readers, sql, arguments, on_row))?;
             }
+            #[cfg(feature = "postgres")]
             Database::Postgres(database) => {
                 self.wait(database.for_each_row(sql, arguments, on_row))?;
             }
@@ -124,6 +130,7 @@ impl Transaction {
             Some(DriverTransaction::Sqlite(inner)) => {
                 self.store.wait(inner.commit()).map_err(database_error)
             }
+            #[cfg(feature = "postgres")]
             Some(DriverTransaction::Postgres(inner)) => self.store.wait(inner.commit()),
             None => Ok(()),
         }
@@ -140,6 +147,7 @@ impl Transaction {
             Some(DriverTransaction::Sqlite(inner)) => {
                 self.store.wait(sqlite::for_each_row(&mut **inner, sql, arguments, on_row))
             }
+            #[cfg(feature = "postgres")]
             Some(DriverTransaction::Postgres(inner)) => {
                 self.store.wait(inner.for_each_row(sql, arguments, on_row))
             }
@@ -153,6 +161,7 @@ impl Transaction {
             Some(DriverTransaction::Sqlite(inner)) => {
                 self.store.wait(sqlite::execute_script(inner, script))
             }
+            #[cfg(feature = "postgres")]
             Some(DriverTransaction::Postgres(inner)) => {
                 self.store.wait(inner.execute_script(script))
             }
