@@ -5,6 +5,18 @@ use cuecard_core::{Code, Diagnostic};
 use crate::store::Database;
 use crate::{Location, Result, Store, migration};
 
+/// Describes `location` for a message. For PostgreSQL this has the hosts and the database, and never the password.
+pub fn describe_location(location: &Location) -> String {
+    // Any part of a string that does not parse may be the password.
+    #[cfg(feature = "postgres")]
+    if let Location::Postgres(text) = location
+        && let Ok(parameters) = crate::postgres::Parameters::parse(text)
+    {
+        return format!("the store at postgres://{}", parameters.address());
+    }
+    location.to_string()
+}
+
 impl Store {
     /// Opens the store, creating or migrating it if necessary. A store written by a newer release
     /// is rejected without being modified.
@@ -13,6 +25,7 @@ impl Store {
             if error.code != Code::StoreFailed {
                 return error;
             }
+            let location = describe_location(location);
             Diagnostic { message: format!("cannot open {location}: {}", error.message), ..error }
         })
     }

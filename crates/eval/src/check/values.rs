@@ -172,10 +172,17 @@ impl CheckSpec {
 
 /// Whether two list items look like the result of YAML parsing `[1,000]`.
 fn is_split_number(first: &Value, second: &Value) -> bool {
-    let is_group = |text: &str| {
-        text == "0" || text.len() == 3 && text.bytes().all(|byte| byte.is_ascii_digit())
+    // YAML reads digits with a leading zero as a float or as text.
+    let is_group = match second {
+        Value::Number(number) if number.is_f64() => {
+            number.as_f64().is_some_and(|value| value.fract() == 0.0 && value < 100.0)
+        }
+        other => {
+            let text = text_of(other);
+            text == "0" || text.len() == 3 && text.bytes().all(|byte| byte.is_ascii_digit())
+        }
     };
-    first.as_u64().is_some_and(|number| (1..100).contains(&number)) && is_group(&text_of(second))
+    first.as_u64().is_some_and(|number| (1..100).contains(&number)) && is_group
 }
 
 /// Finds digits whose comma may be a thousands separator (`1,000`) or a decimal comma (`12,50`).

@@ -61,7 +61,7 @@ fn a_location_shows_its_hosts_and_database() {
         ("postgresql://[::1]:6432,b/prompts?sslmode=require", "[::1]:6432,b:5432/prompts"),
         ("host=a,b port=6432 dbname='my prompts' password=x", "a:6432,b:6432/my prompts"),
     ] {
-        let shown = Location::parse(text.into()).to_string();
+        let shown = cuecard_store::describe_location(&Location::parse(text.into()));
         assert_eq!(shown, format!("the store at postgres://{address}"));
     }
 }

@@ -2,16 +2,18 @@
 
 mod controls;
 mod template;
+#[cfg_attr(not(feature = "hf-tokenizers"), path = "tokenizer_disabled.rs")]
+mod tokenizer;
 
 use std::fmt;
 use std::ops::Range;
 
 use cuecard_core::{Message, Role};
 use serde_json::Value;
-use tokenizers::EncodeOptions;
 
 use self::controls::ControlTokens;
 use self::template::ChatTemplate;
+use self::tokenizer::Tokenizer;
 use crate::Encoder;
 
 /// To check a limit, a prefix of this many bytes per allowed token is counted first. Text averages about
@@ -46,8 +48,7 @@ fn unreadable<E: fmt::Display>(file: &'static str) -> impl Fn(E) -> OpenModelErr
 
 /// A loaded tokenizer with its chat template, if it has one.
 pub struct OpenModel {
-    tokenizer: tokenizers::Tokenizer,
-    options: EncodeOptions,
+    tokenizer: Tokenizer,
     template: Option<ChatTemplate>,
     controls: ControlTokens,
     /// The beginning-of-sequence token, if the tokenizer adds one before every text.
@@ -65,28 +66,21 @@ struct MessageFrames {
 impl OpenModel {
     /// Loads `files`.
     pub fn new(files: &ModelFiles<'_>) -> Result<Self, OpenModelError> {
-        let tokenizer =
-            tokenizers::from_str(files.tokenizer).map_err(unreadable("tokenizer.json"))?;
+        let tokenizer = Tokenizer::parse(files.tokenizer).map_err(unreadable("tokenizer.json"))?;
         let config = files.config.map(serde_json::from_str).transpose();
         let config: Value =
             config.map_err(unreadable("tokenizer_config.json"))?.unwrap_or_default();
         let template =
             ChatTemplate::new(&config, files.template).map_err(unreadable("chat template"))?;
         let source = template.as_ref().map_or("", ChatTemplate::source);
-        let added = tokenizer.get_added_vocabulary().get_added_tokens_decoder();
         // Tokens such as `<tool_call>` are not marked as special, but the template gives them a meaning.
         let is_markup = |text: &str| text.starts_with(['<', '[']) && source.contains(text);
-        let controls = added.filter(|(_, token)| token.special || is_markup(&token.content));
-        let controls = ControlTokens::new(controls.map(|(_, token)| token.content));
-        let options = EncodeOptions::no_specials().without_padding().without_truncation();
-        let empty_encodings =
-            tokenizer.encode("", &options.clone().with_add_special_tokens(true)).wait();
-        let first_token = empty_encodings
-            .ok()
-            .and_then(|encodings| tokenizer.id_to_token(*encodings.first()?.ids().first()?));
+        let added = tokenizer.added_tokens().into_iter();
+        let controls = added.filter(|(text, is_special)| *is_special || is_markup(text));
+        let controls = ControlTokens::new(controls.map(|(text, _)| text));
         let declared_bos = template::special_token_text(&config["bos_token"]);
-        let bos_token = first_token.filter(|token| declared_bos == Some(token));
-        let model = Self { tokenizer, options, template, controls, bos_token, frames: None };
+        let bos_token = tokenizer.leading_token().filter(|token| declared_bos == Some(token));
+        let model = Self { tokenizer, template, controls, bos_token, frames: None };
         Ok(Self { frames: model.measure_frames(), ..model })
     }
 
@@ -129,11 +123,7 @@ impl OpenModel {
 
 impl Encoder for OpenModel {
     fn count(&self, text: &str) -> usize {
-        let mut tokens = Vec::with_capacity(text.len() / 3);
-        // Encoding fails only if the vocabulary has no unknown token. The byte length is then a safe upper bound.
-        self.tokenizer
-            .encode_into(text, &self.options, &mut tokens)
-            .map_or(text.len(), |()| tokens.len())
+        self.tokenizer.count(text)
     }
 
     fn count_within(&self, text: &str, limit: usize) -> Option<usize> {

@@ -3,9 +3,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-#[cfg(feature = "postgres")]
-use crate::postgres::Parameters;
-
 /// Keys that mark a connection string, in libpq's form or in that of .NET and ODBC.
 const CONNECTION_KEYS: [&str; 14] = [
     "database", "dbname", "host", "hostaddr", "passfile", "password", "port", "pwd", "server",
@@ -17,14 +14,14 @@ const SCHEMES: [&str; 6] = ["file:", "jdbc:", "mysql:", "postgres:", "postgresql
 
 /// The location of a store. `Display` and `Debug` never show a password.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Location {
+pub enum StoreLocation {
     /// The path of a SQLite file.
     File(PathBuf),
     /// A `postgres://` URL or a libpq `key=value` string. Opening the store rejects any other text.
     Postgres(String),
 }
 
-impl Location {
+impl StoreLocation {
     /// Parses `text` as a connection string, or else as a path relative to the current directory.
     pub fn parse(text: String) -> Self {
         Self::parse_in(text, Path::new(""))
@@ -82,24 +79,17 @@ fn is_address(text: &str) -> bool {
         || SCHEMES.iter().any(|scheme| text.starts_with(scheme))
 }
 
-impl fmt::Display for Location {
+impl fmt::Display for StoreLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => write!(f, "the store {}", path.display()),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(text) => match Parameters::parse(text) {
-                Ok(parameters) => write!(f, "the store at postgres://{}", parameters.address()),
-                // Any part of a string that does not parse may be the password.
-                Err(_) => f.write_str("the store"),
-            },
-            // Without the parser, there is no way to tell which part is the password.
-            #[cfg(not(feature = "postgres"))]
-            Self::Postgres(_) => f.write_str("the store"),
+            // Without parsing the string, there is no way to tell which part is the password.
+            Self::Postgres(_) => f.write_str("the PostgreSQL store"),
         }
     }
 }
 
-impl fmt::Debug for Location {
+impl fmt::Debug for StoreLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
