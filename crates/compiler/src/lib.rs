@@ -13,42 +13,36 @@
 //! assert_eq!(prompt.inputs()[0].name.as_ref(), "name");
 //! ```
 
+mod analysis;
 mod budget;
-mod call;
 mod cells;
-mod check;
-mod compare;
-mod compile;
 mod emit;
+mod env;
 mod guard;
-mod imprint;
+mod index;
 mod inputs;
 mod intake;
+mod ir;
 mod load;
-mod manifest;
+mod pipeline;
 mod rank;
-mod render;
-mod wording;
-mod world;
+mod shorten;
+mod template;
 mod yaml;
 
-pub use check::check;
-pub use compare::{Aspect, Effect, compare};
-pub use compile::{
-    Compiled, Context, Inherited, Repair, compile, compile_all, compile_part, prepare,
-};
+pub use analysis::{Aspect, Effect, PromptSource, as_template, check, compare};
 pub use emit::Request;
-pub use imprint::ChunkFingerprints;
-pub use inputs::{Attachment, Inputs, Literal, Origin, Retrieved, Step, exact_json};
-pub use intake::Selections;
+pub use env::{Context, Environment, Inherited, Repair};
+pub use index::{Parsed, Reading, Selections};
+pub use inputs::Literal;
+pub use ir::{
+    Attachment, ChunkFingerprints, ContextItem, Finding, Inputs, Locale, Manifest, Origin, Portion,
+    PromptIdentity, Reason, Retrieved, SectionSummary, Status, Tokens, closing_marker, exact_json,
+};
 pub use load::{
     Arrange, CAP_FIELDS, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
-    Locale, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, PromptSource, ReplyRules,
-    Section, Verdict, as_template, prompt_schema,
+    Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules, Section, Step, Verdict,
+    prompt_schema,
 };
-pub use manifest::{
-    ContextItem, Finding, Manifest, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
-};
-pub use render::closing_marker;
-pub use world::{Environment, Parsed, Reading};
+pub use pipeline::{Compiled, compile, compile_all, compile_part, prepare};
 pub use yaml::{Document, Located};

@@ -8,12 +8,11 @@ use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
 
 use super::parameters::CallParameters;
-use super::supply::Meter;
-use crate::compile::Repair;
 use crate::emit::{Draft, Extras, Format};
-use crate::guard::Marks;
+use crate::env::Repair;
+use crate::guard::{Marks, Meter, Sealed};
+use crate::ir::{Fencing, Text};
 use crate::load::Prompt;
-use crate::render::{Fencing, Sealed, Text};
 
 /// A model that is to repair its reply writes it anew, so the start of the old one is enough.
 const QUOTED_BYTES: usize = 2000;

@@ -10,12 +10,12 @@ use std::ops::Range;
 use cuecard_core::{Locator, Message, Role};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
-use super::supply::{Allowance, Ledger, Meter, Supply};
+use super::supply::{Allowance, Ledger, Supply};
 use super::turn::{Turn, Turns};
 use crate::emit::Draft;
+use crate::guard::Meter;
+use crate::ir::{ContextItem, Fencing, Reason, Trust};
 use crate::load::section::{History, Plan};
-use crate::manifest::{ContextItem, Reason};
-use crate::render::{Fencing, Trust};
 
 /// Near enough for English and for Chinese. Only the size of a step depends on it.
 const BYTES_PER_TOKEN: usize = 4;

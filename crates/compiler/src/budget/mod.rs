@@ -15,7 +15,6 @@ mod room;
 mod supply;
 mod text;
 mod tools;
-mod truncate;
 mod turn;
 
 use std::cmp::Reverse;
@@ -30,14 +29,14 @@ pub(crate) use self::fixed::Fixed;
 pub(crate) use self::history::{HistorySupply, Setting};
 pub(crate) use self::room::Room;
 use self::supply::Allowance;
-pub(crate) use self::supply::{Meter, Supply};
+pub(crate) use self::supply::Supply;
 pub(crate) use self::text::{Candidate, TextSupply};
 pub(crate) use self::tools::ToolSupply;
 use crate::emit::{Draft, Packed};
+use crate::env::Environment;
+use crate::ir::Fencing;
 use crate::load::section::{Kind, Plan};
 use crate::load::{Cache, Overflow};
-use crate::render::Fencing;
-use crate::world::Environment;
 
 /// A section as the budget sees it.
 pub(crate) struct Entry<'a> {

@@ -5,8 +5,7 @@
 
 use serde_json::{Map, Value};
 
-use super::supply::Meter;
-use crate::guard::Marks;
+use crate::guard::{Marks, Meter};
 use crate::load::Parameters;
 
 /// The fields with text or structure that no model is known to read as part of its prompt.

@@ -5,8 +5,8 @@ use cuecard_core::{Code, Diagnostic, format_count};
 use super::fixed::FixedPart;
 use super::supply::Ledger;
 use super::{Budget, Entry};
+use crate::ir::{ContextItem, PromptIdentity, Reason, SectionSummary, Status};
 use crate::load::section::Plan;
-use crate::manifest::{ContextItem, PromptIdentity, Reason, SectionSummary, Status};
 
 /// The most sections that an error lists by size.
 const LISTED: usize = 12;

@@ -2,7 +2,7 @@
 
 use cuecard_core::{Api, Code, Diagnostic, format_count};
 
-use crate::compile::Context;
+use crate::env::Context;
 use crate::load::{Parameters, Prompt, cap};
 
 #[derive(Debug, Clone, Copy)]

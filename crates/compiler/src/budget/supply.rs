@@ -1,36 +1,15 @@
 //! What the budget asks of a section, whatever its pieces are.
 
 use cuecard_core::Diagnostic;
-use cuecard_tokens::Counter;
 
 use crate::emit::Draft;
-use crate::guard::{Marks, Watch};
-use crate::load::Locale;
-use crate::manifest::{ContextItem, Finding, Reason};
-use crate::render::{Fencing, Shield};
-use crate::world::Environment;
+use crate::env::Environment;
+use crate::guard::Marks;
+use crate::ir::{ContextItem, Fencing, Finding, Reason};
 
 /// After this many pieces in a row have not fitted, a section stops trying. It bounds the text that
 /// is counted in vain, and by then little room is left to fill.
 pub(super) const MAX_MISSES: usize = 16;
-
-/// What every section needs to word and count its pieces.
-#[derive(Clone, Copy)]
-pub(crate) struct Meter<'a> {
-    pub(crate) counter: Counter<'a>,
-    pub(crate) locale: Locale,
-    pub(crate) shield: Shield<'a>,
-    pub(crate) watch: &'a Watch<'a>,
-    /// The call's own, over the prompt's.
-    pub(crate) parameters: &'a serde_json::Map<String, serde_json::Value>,
-}
-
-impl Meter<'_> {
-    /// Whether `text` is within `limit` as it stands. If it is not, it is not scanned either.
-    pub(super) fn could_fit(&self, text: &str, limit: usize) -> bool {
-        text.len() <= limit || self.counter.text_within(text, limit).is_some()
-    }
-}
 
 /// The size that a section may grow to.
 #[derive(Debug, Clone, Copy)]

@@ -3,13 +3,13 @@
 use cuecard_core::{CUT, Code, Diagnostic};
 
 use super::report::past_cap;
-use super::supply::{Allowance, Ledger, Meter, Supply};
-use super::truncate::{longest_start, with_slack};
+use super::supply::{Allowance, Ledger, Supply};
 use crate::emit::Draft;
+use crate::guard::{Meter, Sealed};
+use crate::ir::{ContextItem, Fencing, Reason, Text};
 use crate::load::Overflow;
 use crate::load::section::Plan;
-use crate::manifest::{ContextItem, Reason};
-use crate::render::{Fencing, Sealed, Text};
+use crate::shorten::{longest_start, with_slack};
 
 /// An alternative of a section.
 #[derive(Clone)]

@@ -9,8 +9,7 @@ use cuecard_tokens::Counter;
 use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
 use crate::emit::Draft;
 use crate::guard::{Marks, Sentry};
-use crate::manifest::{ContextItem, Reason};
-use crate::render::{Fencing, Shield};
+use crate::ir::{ContextItem, Fencing, Reason, Shield};
 
 pub(crate) struct ToolSupply<'a> {
     counter: Counter<'a>,

@@ -6,11 +6,10 @@ use cuecard_core::{CUT, Content, Message, Role};
 use cuecard_guard::{Channel, ScanInput};
 
 use super::history::Setting;
-use super::supply::Meter;
-use super::truncate::{longest_start, with_slack};
-use crate::guard::{Marks, Sentry};
+use crate::guard::{Marks, Meter, Sentry};
+use crate::ir::{Fence, Fencing, Trust};
 use crate::load::section::History;
-use crate::render::{Fence, Fencing, Trust};
+use crate::shorten::{longest_start, with_slack};
 
 pub(super) struct Turn<'a> {
     pub(super) index: usize,

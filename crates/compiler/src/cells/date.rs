@@ -1,6 +1,6 @@
 //! Reads a date in a cell, including the spellings that put the year last.
 
-use crate::inputs::Moment;
+use crate::ir::Moment;
 
 /// Which of the first two numbers in `03/04/2027` is the day.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

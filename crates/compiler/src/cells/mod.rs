@@ -7,10 +7,11 @@ mod amount;
 mod date;
 
 pub(crate) use self::amount::Amount;
+
 use self::amount::{Sign, Spelling};
 use self::date::DateOrder;
 pub(crate) use self::date::is_like_date;
-use crate::inputs::Moment;
+use crate::ir::Moment;
 
 /// What a cell says in place of a value, in any letter case.
 const BLANKS: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "nan", "null", "none"];

@@ -12,21 +12,14 @@ mod request;
 mod schema;
 mod turns;
 
-use base64::Engine as _;
-use cuecard_core::{Digest, ImageRule, ModelInfo, Picture};
+use cuecard_core::Digest;
 
 pub(crate) use self::draft::{Draft, Extras, Packed};
 pub(crate) use self::format::Format;
 pub(crate) use self::replay::keep_replayed;
 pub use self::request::Request;
 
-pub(crate) fn data_url(picture: &Picture) -> String {
-    let mut url = format!("data:{};base64,", picture.media_type);
-    base64::prelude::BASE64_STANDARD.encode_string(&picture.bytes, &mut url);
-    url
-}
-
-/// The media type and the base64 of what [`data_url`] made; none for a web address.
+/// The media type and the base64 of what [`data_url`](crate::ir::data_url) made; none for a web address.
 fn split_data_url(url: &str) -> Option<(&str, &str)> {
     url.strip_prefix("data:")?.split_once(";base64,")
 }
@@ -34,10 +27,4 @@ fn split_data_url(url: &str) -> Option<(&str, &str)> {
 /// What is sent for the `id` of a tool call that another provider gave, and this one refuses.
 fn stand_in_id(id: &str) -> String {
     format!("call_{}", Digest::of(id))
-}
-
-/// The `detail` to send with an image, so that its cost is the one that was counted.
-pub(crate) fn image_detail(model: &ModelInfo) -> Option<String> {
-    matches!(model.image, ImageRule::Tiles { .. } | ImageRule::Patches { .. })
-        .then(|| "high".into())
 }

@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use super::cache::CacheMark;
 use super::turns::set_within;
 use super::{Packed, anthropic, gemini, openai};
+use crate::ir::ContextItem;
 use crate::load::{CAP_FIELDS, cap};
-use crate::manifest::ContextItem;
 
 /// A compiled request. It serialises as the body that its provider takes.
 #[derive(Debug, Clone, PartialEq)]

@@ -8,7 +8,7 @@ use cuecard_guard::{CONTEXT, Channel, ScanInput, names_sensitive_data};
 
 use super::context::in_context;
 use super::{Marks, Sentry};
-use crate::world::Parsed;
+use crate::index::Parsed;
 
 /// The chunk at `index` of a source.
 #[derive(Clone, Copy)]

@@ -4,13 +4,11 @@
 //! header of its Markdown table, or the other half of a number that wraps.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use cuecard_core::{Item, Passage, Source};
-use cuecard_guard::{CONTEXT, KEY_CONTEXT, TextTables, holds_armour};
-use foldhash::HashMap;
+use cuecard_guard::{CONTEXT, KEY_CONTEXT, holds_armour};
 
-use crate::world::Parsed;
+use crate::index::Parsed;
 
 /// The most chunks that one private key is looked for in, on each side.
 const KEY_CHUNKS: usize = 16;
@@ -20,32 +18,6 @@ const SEAM_BYTES: usize = 64;
 
 /// The longest line of a table that is read as context.
 const LINE_BYTES: usize = 1600;
-
-/// For each chunk that starts inside a table in text, the first two lines of that table. Only tables whose
-/// columns say something about their cells are here.
-pub(crate) type OpenTables = HashMap<usize, Arc<str>>;
-
-pub(crate) fn open_tables(source: &Source) -> OpenTables {
-    let mut found = OpenTables::default();
-    let mut tables = TextTables::default();
-    let lines_of = |index: usize| match source.item(index) {
-        Item::Passage(passage) => passage.text.lines(),
-        _ => "".lines(),
-    };
-    let mut lines = (0..source.len())
-        .flat_map(|index| lines_of(index).map(move |line| (index, line)))
-        .peekable();
-    while let Some((index, line)) = lines.next() {
-        let next = lines.peek().copied();
-        tables.pass(line, next.map(|(_, line)| line));
-        if let Some((next_index, _)) = next.filter(|(next_index, _)| *next_index != index)
-            && let Some(opening) = tables.opening()
-        {
-            found.insert(next_index, format!("{}\n{}\n", opening[0], opening[1]).into());
-        }
-    }
-    found
-}
 
 /// The `text` of the chunk at `index` with what the guard must read on each side, and where it starts there.
 pub(super) fn in_context<'t>(

@@ -2,7 +2,9 @@
 
 mod chunk;
 mod context;
+mod meter;
 mod report;
+mod seal;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,11 +14,12 @@ use cuecard_guard::{Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_
 use serde_json::{Map, Value};
 
 pub(crate) use self::chunk::Piecewise;
-pub(crate) use self::context::{OpenTables, open_tables};
+pub(crate) use self::meter::Meter;
 pub(crate) use self::report::{Marks, refusal, warnings};
-use crate::compile::Context;
-use crate::load::{InputDeclaration, Locale, Prompt};
-use crate::render::{Fence, Trust};
+pub(crate) use self::seal::Sealed;
+use crate::env::Context;
+use crate::ir::{Fence, Locale, Trust};
+use crate::load::{InputDeclaration, Prompt};
 
 impl Prompt {
     /// Refuses it if it loosens a policy that `settings` have locked.
@@ -55,18 +58,6 @@ impl Prompt {
         self.guards(settings, None)
             .map_or_else(|_| settings.clone(), |(_, strictest)| strictest)
             .redact(diagnostic)
-    }
-}
-
-/// How an error shows a `value` that it is about. A part of a long one may be part of a secret, which
-/// can then no longer be known and masked; and a password is known only by its column.
-pub(crate) fn quoted(value: &str) -> String {
-    let is_mixed = value.contains(|c: char| c.is_ascii_digit())
-        && value.contains(|c: char| c.is_ascii_alphabetic());
-    if value.len() > 60 || (value.len() >= 6 && is_mixed && !value.contains(' ')) {
-        "the value".to_owned()
-    } else {
-        format!("{value:?}")
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Error, format_count, format_list};
 use cuecard_guard::{Action, Kind, Level};
 
-use crate::manifest::{ContextItem, Finding};
+use crate::ir::{ContextItem, Finding};
 
 /// All that was found in one piece, and done to it.
 #[derive(Debug, Clone, Default)]

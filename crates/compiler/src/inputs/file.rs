@@ -12,9 +12,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::json::{exact_json, parse_strictly};
-use super::scalar::typed_scalar;
-use super::{Attachment, Given, Inputs, Origin};
+use crate::ir::{Attachment, Given, Inputs, Origin, exact_json, parse_strictly, typed_scalar};
 use crate::load::{InputType, Prompt};
 use crate::yaml::{Document, Located};
 

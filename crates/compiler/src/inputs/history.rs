@@ -5,60 +5,12 @@ use std::borrow::Cow;
 use base64::Engine as _;
 use cuecard_core::{Code, Content, Diagnostic, ImageUrl, Message, Part, Role, format_list};
 use cuecard_intake::route;
-use serde::Deserialize as _;
-use serde_json::Value;
 
-use super::Attachment;
-use crate::compile::Context;
-use crate::emit::{data_url, image_detail};
+use crate::env::Context;
+use crate::index::Reading;
+use crate::ir::{Attachment, Trust, data_url, image_detail};
 use crate::load::InputDeclaration;
-use crate::render::Trust;
-use crate::world::Reading;
-
-/// The keys of a message that have a meaning here. `provider_data` may not replace them.
-const KEYS: [&str; 7] =
-    ["role", "content", "name", "tool_calls", "tool_call_id", "provider_data", "refusal"];
-
-fn fault(code: Code, input: &str, index: usize, what: &str) -> Diagnostic {
-    Diagnostic::error(code, format!("in `{input}`, turn {}: {what}", index + 1))
-}
-
-pub(super) fn parse(
-    input: &str,
-    turns: &[Value],
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Message>, Diagnostic> {
-    let mut unsent: Vec<&str> = Vec::new();
-    let mut messages = Vec::with_capacity(turns.len());
-    for (index, turn) in turns.iter().enumerate() {
-        let mut message = Message::deserialize(turn).map_err(|error| {
-            fault(Code::InputType, input, index, &error.to_string())
-                .hint("a message is a map with `role` (user, assistant or tool) and `content`; a tool call's `arguments` are JSON text")
-        })?;
-        // What an assistant said in refusing is what it said.
-        message.content =
-            message.content.or(turn["refusal"].as_str().map(|said| Content::Text(said.into())));
-        messages.push(message);
-        for (key, value) in turn.as_object().into_iter().flatten() {
-            // An SDK's dump of a reply has many keys that are null or empty.
-            let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-            if !is_empty
-                && !KEYS.contains(&key.as_str())
-                && !unsent.contains(&key.as_str())
-                && unsent.len() < 10
-            {
-                unsent.push(key);
-            }
-        }
-    }
-    if !unsent.is_empty() {
-        let message =
-            format!("messages of `{input}` have keys that are not sent: `{}`", unsent.join("`, `"));
-        let hint = "put what the provider wants back inside `provider_data`";
-        warnings.push(Diagnostic::warning(Code::UnsentKeys, message).hint(hint));
-    }
-    Ok(messages)
-}
+use crate::load::messages::{KEYS, fault};
 
 /// `turns` if they are sound, with each image prepared as an attached one is.
 pub(super) fn check<'a>(

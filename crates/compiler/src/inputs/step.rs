@@ -2,38 +2,15 @@
 //! reply becomes. Calling the model is not done here.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Error};
-use cuecard_guard::{Guard, Policy};
+use cuecard_guard::Guard;
 use serde_json::{Value, json};
 
 use super::bind::{missing, withheld};
-use super::{Given, Inputs};
-use crate::compile::Inherited;
-use crate::load::{InputDeclaration, InputType, Prompt};
-
-/// A prompt whose reply is an input of another.
-#[derive(Debug)]
-pub struct Step {
-    /// The input that it gives.
-    pub input: InputDeclaration,
-    /// The prompt to run for that.
-    pub prompt: Arc<Prompt>,
-    pub(crate) index: usize,
-    pub(crate) links: Vec<Link>,
-    pub(crate) field: Option<String>,
-    /// What the outer prompt asks of the guard, for itself and for the inputs that it passes.
-    pub(crate) policies: Vec<Policy>,
-}
-
-/// An input of a step, and the input of the outer prompt that it is given.
-#[derive(Debug)]
-pub(crate) struct Link {
-    pub(crate) name: Arc<str>,
-    pub(crate) index: usize,
-    pub(crate) from: InputDeclaration,
-}
+use crate::env::Inherited;
+use crate::ir::{Given, Inputs};
+use crate::load::{InputDeclaration, InputType, Link, Prompt, Step};
 
 impl Prompt {
     /// Its steps, each after those that it reads.

@@ -11,10 +11,10 @@ use minijinja::Value;
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 
-use super::row::{Rows, has_columns};
 use super::unknown_column;
-use crate::render::{Condition, Field, Scope};
-use crate::world::Parsed;
+use crate::index::Parsed;
+use crate::index::columns::has_columns;
+use crate::template::{Condition, Field, Rows, Scope};
 
 /// The indexes of the chunks of a source for which `condition` holds.
 pub(super) fn passing(

@@ -2,73 +2,22 @@
 
 mod filter;
 mod names;
-mod row;
 mod stats;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use cuecard_core::{Block, Code, Diagnostic, Error, Item, Role, Source};
+use cuecard_core::{Code, Diagnostic, Error, Item, Role, Source};
 use cuecard_intake::{Grain, route};
 use foldhash::HashSet;
 
 pub(crate) use self::names::SourceNames;
-pub(crate) use self::row::{Rows, column, notation_in_row};
-pub(crate) use self::stats::{Statistics, Summary};
-use crate::compile::Context;
+use crate::env::Context;
 use crate::guard::Watch;
-use crate::inputs::{Attachment, Bound};
+use crate::index::{Offer, Parsed, Reading, Selection, columns};
+use crate::ir::Attachment;
 use crate::load::section::{Files, Plan};
-use crate::rank::{self, ChunkId, Query};
-use crate::render::Scope;
-use crate::world::{Parsed, Reading};
-
-/// What each section of files may send, once that is known. See [`Context::selections`].
-#[derive(Default)]
-pub struct Selections(pub(crate) OnceLock<Vec<Option<Selection>>>);
-
-/// All that one section of files or chunks may send.
-#[derive(Default)]
-pub(crate) struct Selection {
-    pub(crate) offers: Vec<Offer>,
-    /// Every eligible chunk, in order of worth.
-    pub(crate) ranked: Vec<ChunkId>,
-    pub(crate) statistics: Vec<Statistics>,
-    /// The files of a folder that this section cannot take.
-    pub(crate) skipped: Vec<Arc<str>>,
-    pub(crate) warnings: Vec<Diagnostic>,
-}
-
-/// A source, and those of its chunks that may be sent.
-pub(crate) struct Offer {
-    pub(crate) parsed: Arc<Parsed>,
-    /// Indexes, rising.
-    pub(crate) eligible: Vec<u32>,
-    /// How many chunks failed `where`; none without one.
-    pub(crate) failed: Option<usize>,
-}
-
-impl Offer {
-    pub(crate) fn source(&self) -> &Source {
-        &self.parsed.source
-    }
-
-    pub(crate) fn is_retrieved(&self) -> bool {
-        matches!(self.source().blocks(), [Block::Excerpts(_)])
-    }
-
-    /// For each chunk, whether it is eligible.
-    pub(crate) fn mask(&self) -> Vec<bool> {
-        let mut mask = vec![false; self.source().len()];
-        self.eligible.iter().for_each(|&chunk| mask[chunk as usize] = true);
-        mask
-    }
-
-    /// Whether a line of a table's title stays out. With several cells it may be a row of some other
-    /// table, which `where` never got to test.
-    pub(crate) fn withholds(&self, title_cells: &[String]) -> bool {
-        self.failed.is_some() && title_cells.len() > 1
-    }
-}
+use crate::rank::{self, Query};
+use crate::template::{Bound, Scope};
 
 /// Reads and ranks what one section draws on, and reports every file that is refused.
 pub(crate) fn select(
@@ -97,7 +46,8 @@ pub(crate) fn select(
 
     let sources: Vec<&Source> =
         selection.offers.iter().map(Offer::source).filter(|one| !one.is_empty()).collect();
-    let is_nowhere = |name: &&String| sources.iter().all(|source| !row::is_anywhere(source, name));
+    let is_nowhere =
+        |name: &&String| sources.iter().all(|source| !columns::is_anywhere(source, name));
     // Each retrieved chunk has fields of its own, so one that `where` tests may be in any of them.
     let tested =
         files.filter.iter().flat_map(|filter| &filter.fields).filter(|field| !field.is_guarded);
@@ -222,11 +172,11 @@ fn unknown_column(sources: &[&Source], name: &str) -> Diagnostic {
             source
                 .span(position)
                 .map(|index| source.item(index))
-                .find(|&item| row::has_columns(item))
+                .find(|&item| columns::has_columns(item))
         };
         (0..source.blocks().len()).filter_map(first_row)
     });
-    let columns: Vec<String> = first_rows.flat_map(row::column_names).collect();
+    let columns: Vec<String> = first_rows.flat_map(columns::column_names).collect();
     let message = match sources {
         [only] => format!("{} has no column `{name}`", only.name),
         _ => format!("none of the {} sources has a column `{name}`", sources.len()),

@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::inputs::{Attachment, Bound, Origin};
+use crate::ir::{Attachment, Origin};
+use crate::template::Bound;
 
 /// The most trailing parts of a path that are tried as its name, before the whole path is taken.
 const MAX_PARTS: usize = 16;

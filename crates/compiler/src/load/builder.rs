@@ -17,7 +17,8 @@ use super::reply::ReplyRules;
 use super::section_spec::{
     Arrange, Cache, Names, Omitted, Overflow, Section, SectionRole, ToolResults, Turn,
 };
-use super::spec::{Input, InputEntry, Locale, Metadata, PromptSpec};
+use super::spec::{Input, InputEntry, Metadata, PromptSpec};
+use crate::ir::Locale;
 use crate::yaml::{Document, Located};
 
 /// A prompt being built. Each method stands for the key of the same name in a prompt file.

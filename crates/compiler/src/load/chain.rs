@@ -8,9 +8,8 @@ use cuecard_core::{Code, Diagnostic, Error, Limits};
 
 use super::fragments::{self, Fragments, Library};
 use super::spec::{Input, PromptSpec};
-use super::{InputDeclaration, InputType, Output, Prompt};
-use crate::inputs::{Link, Step};
-use crate::render::Trust;
+use super::{InputDeclaration, InputType, Link, Output, Prompt, Step};
+use crate::ir::Trust;
 use crate::yaml::Document;
 
 /// Far more than any chain has, and few enough to stop prompts that multiply each other.

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use cuecard_core::Digest;
 
+use super::Step;
 use super::fragments::Library;
 use super::spec::PromptSpec;
-use crate::inputs::Step;
 
 pub(super) fn checksum(spec: &PromptSpec, library: &Library<'_>, steps: &[Step]) -> String {
     let mut spec = spec.clone();

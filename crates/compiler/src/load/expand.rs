@@ -10,8 +10,9 @@ use super::fragments::Library;
 use super::names::{Argument, Frame};
 use super::section::{Alternative, History, Kind, Plan};
 use super::section_spec::{Cache, Overflow, Section, SectionRole};
-use super::{InputDeclaration, InputType, Locale};
-use crate::render::{Binding, Condition, Link};
+use super::{InputDeclaration, InputType};
+use crate::ir::Locale;
+use crate::template::{Binding, Condition, Link};
 use crate::yaml::{Located, Site};
 
 /// Far more than any prompt has, and few enough to stop fragments that multiply each other.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Digest, Limits};
 
 use super::section_spec::{Section, SectionRole};
-use super::spec::Locale;
+use crate::ir::Locale;
 use crate::yaml::{Document, Located};
 
 /// Gives the fragment file at a path, or the reason why there is none. The path is relative to the

@@ -4,10 +4,12 @@
 mod builder;
 mod chain;
 mod checksum;
+mod chunks;
+mod convert;
 mod expand;
 mod files;
 mod fragments;
-mod manuscript;
+pub(crate) mod messages;
 mod names;
 mod output;
 mod pace;
@@ -15,8 +17,9 @@ mod parameters;
 mod reply;
 pub(crate) mod section;
 mod section_spec;
-mod short_form;
-mod spec;
+pub(crate) mod short_form;
+pub(crate) mod spec;
+mod step;
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,10 +32,10 @@ use serde_json::Value;
 
 pub use self::builder::PromptBuilder;
 use self::chain::Chain;
+pub(crate) use self::convert::{absent, convert};
 use self::expand::{Inherited, Loader};
 pub use self::fragments::Fragments;
 use self::fragments::Library;
-pub use self::manuscript::{PromptSource, as_template};
 use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
@@ -44,10 +47,11 @@ pub use self::reply::{ReplyRules, Verdict};
 use self::section::Plan;
 pub use self::section_spec::{Arrange, Cache, Overflow, Section};
 use self::spec::{Budget, InputEntry, PromptSpec};
-pub use self::spec::{ChangelogEntry, Input, InputType, Locale, Metadata, prompt_schema};
-use crate::inputs::{self, Given, Step};
-use crate::manifest::PromptIdentity;
-use crate::render::{Template, Trust};
+pub use self::spec::{ChangelogEntry, Input, InputType, Metadata, prompt_schema};
+pub(crate) use self::step::Link;
+pub use self::step::Step;
+use crate::ir::{Given, Locale, PromptIdentity, Trust};
+use crate::template::Template;
 use crate::yaml::{Document, Located};
 
 /// A loaded prompt, ready to be compiled any number of times, from any number of threads.
@@ -177,7 +181,7 @@ impl Prompt {
         let declared = spec.inputs.iter().flatten();
         let inputs: Vec<_> =
             declared.map(|(name, entry)| InputDeclaration::new(name, entry, document)).collect();
-        diagnostics.extend(inputs.iter().filter_map(inputs::check_default));
+        diagnostics.extend(inputs.iter().filter_map(convert::check_default));
         diagnostics.extend(inputs.iter().filter_map(InputDeclaration::check_guard));
         let budget = spec.budget.unwrap_or_default();
         let mut loader = Loader {

@@ -14,7 +14,8 @@ use super::expand::Loader;
 use super::fragments::Fragment;
 use super::section::Kind;
 use super::{InputDeclaration, InputType};
-use crate::render::{Binding, Condition, Link, Mention, Reads, Taint, Template, Trust};
+use crate::ir::{Taint, Trust};
+use crate::template::{Binding, Condition, Link, Mention, Reads, Template};
 use crate::yaml::{Document, Located, Site};
 
 /// What a section can see: the file that it is written in, and that file's arguments.

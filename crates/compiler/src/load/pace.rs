@@ -3,7 +3,7 @@
 use super::section::{Kind, Plan};
 use super::section_spec::Cache;
 use super::{InputType, Prompt};
-use crate::render::Trust;
+use crate::ir::Trust;
 
 /// How often content changes. It should never change less often than what is ahead of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cuecard_core::Role;
 
 use super::section_spec::{Arrange, Cache, Overflow, SectionRole, ToolResults};
-use crate::render::{Condition, Template};
+use crate::template::{Condition, Template};
 use crate::yaml::Site;
 
 #[derive(Debug)]

@@ -20,7 +20,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Gives `spec` the sections and the two inputs that its `system_prompt` stands for.
-pub(super) fn rewrite(spec: &mut PromptSpec, system_prompt: &Located<String>) {
+pub(crate) fn rewrite(spec: &mut PromptSpec, system_prompt: &Located<String>) {
     let template = PLACEHOLDER.replace_all(system_prompt, |found: &Captures<'_>| {
         let is_name = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
         let name = found.get(1).map(|name| name.as_str()).filter(is_name);

@@ -16,6 +16,7 @@ use serde_with::skip_serializing_none;
 use super::output::OutputFormat;
 use super::reply::ReplyRules;
 use super::section_spec::{Names, Section};
+use crate::ir::Locale;
 use crate::yaml::Located;
 
 /// A cuecard prompt: what to say to a model, from which inputs, within which budget.
@@ -117,17 +118,6 @@ pub struct ChangelogEntry {
     pub change: Option<String>,
     /// Who changed it.
     pub author: Option<String>,
-}
-
-/// The language of built-in wording.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Locale {
-    /// English.
-    #[default]
-    En,
-    /// Simplified Chinese.
-    Zh,
 }
 
 /// The tokens that a request may take: `window` less `reserve`.

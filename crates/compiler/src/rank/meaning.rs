@@ -5,11 +5,10 @@ use std::sync::Arc;
 use cuecard_core::{Diagnostic, Item, cosine};
 use cuecard_guard::{Channel, ScanInput};
 
-use super::index::for_each_text;
-use super::{ChunkId, Query};
+use super::Query;
+use crate::env::Environment;
 use crate::guard::Piecewise;
-use crate::intake::Offer;
-use crate::world::Environment;
+use crate::index::{ChunkId, Offer, for_each_text};
 
 /// The cosine of each of `chunks` that has a vector, or that `world` can give one.
 pub(super) fn similarities(

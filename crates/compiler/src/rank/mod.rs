@@ -2,9 +2,7 @@
 //! and, where there are vectors, in their meaning.
 
 mod asking;
-mod index;
 mod meaning;
-mod terms;
 mod words;
 
 use std::borrow::Cow;
@@ -12,13 +10,9 @@ use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Item};
 
-pub(crate) use self::index::Index;
+use crate::env::Environment;
 use crate::guard::Sentry;
-use crate::intake::Offer;
-use crate::world::Environment;
-
-/// A chunk, as the index of its offer and its index in that offer's source.
-pub(crate) type ChunkId = (u32, u32);
+use crate::index::{ChunkId, Offer};
 
 /// A number for each chunk of each offer's source.
 type Scores = Vec<Vec<f32>>;

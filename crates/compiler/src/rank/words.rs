@@ -6,10 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::index::{Index, Term, term};
-use super::terms::{self, Kind};
 use super::{Scores, asking};
-use crate::intake::Offer;
+use crate::index::terms::{self, Kind};
+use crate::index::{Index, Offer, Term, term};
 
 /// Lucene's defaults: how soon repeats stop counting, and how much length is held against a chunk.
 const K1: f32 = 1.2;

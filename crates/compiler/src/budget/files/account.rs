@@ -10,8 +10,7 @@ use super::shelf::{Form, Shelf};
 use super::{FileSupply, Taken};
 use crate::budget::supply::Ledger;
 use crate::guard::{Marks, Sentry};
-use crate::imprint::ChunkFingerprint;
-use crate::manifest::{ContextItem, Reason};
+use crate::ir::{ChunkFingerprint, ContextItem, Reason};
 
 /// A file's name, like a sheet's or a key, may itself be what is masked.
 fn name_of(sentry: &Sentry<'_>, name: &Arc<str>) -> Arc<str> {

@@ -5,8 +5,8 @@ use cuecard_core::{Code, Diagnostic, Item, Role};
 use super::FileSupply;
 use super::shelf::{Form, Line, Shelf};
 use crate::guard::{Marks, Piecewise};
-use crate::intake::Rows;
-use crate::render::Fencing;
+use crate::ir::Fencing;
+use crate::template::Rows;
 
 impl FileSupply<'_> {
     /// The role of each template.

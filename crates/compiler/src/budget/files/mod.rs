@@ -14,16 +14,15 @@ use cuecard_core::Diagnostic;
 
 use self::shelf::{Form, Line, Shelf};
 use super::report::past_cap;
-use super::supply::{Allowance, Ledger, MAX_MISSES, Meter, Supply};
+use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
 use crate::emit::Draft;
-use crate::guard::Marks;
-use crate::intake::Selection;
+use crate::env::Environment;
+use crate::guard::{Marks, Meter};
+use crate::index::{ChunkId, Selection};
+use crate::ir::{Fencing, Reason, Trust};
 use crate::load::section::{Files, Plan};
 use crate::load::{Arrange, Overflow};
-use crate::manifest::Reason;
-use crate::rank::ChunkId;
-use crate::render::{Fencing, Scope, Trust};
-use crate::world::Environment;
+use crate::template::Scope;
 
 /// A note on a partial source is as long as a few short rows. With no more chunks than this left,
 /// all of them without the note may fit where one more with it does not.

@@ -14,13 +14,10 @@ use std::sync::Arc;
 use cuecard_core::{Block, CUT, Item, Locator, Picture, Role, is_line_break};
 use cuecard_guard::{Channel, ScanInput};
 
-use crate::budget::supply::Meter;
-use crate::budget::truncate::{longest_start, with_slack};
-use crate::guard::{Marks, Piecewise, Sentry};
-use crate::intake::{Offer, Statistics, Summary};
-use crate::manifest::Reason;
-use crate::render::{Fence, Fencing, escape_name};
-use crate::wording::Unit;
+use crate::guard::{Marks, Meter, Piecewise, Sentry};
+use crate::index::Offer;
+use crate::ir::{Fence, Fencing, Reason, Statistics, Summary, Unit, escape_name};
+use crate::shorten::{longest_start, with_slack};
 
 /// The most that a hash of 16 digits adds to two markers, which is paid by a text that needs one.
 const HASHED_MARKERS: usize = 36;

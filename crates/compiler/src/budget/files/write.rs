@@ -4,8 +4,9 @@ use cuecard_core::ImageUrl;
 
 use super::shelf::{Form, Shelf};
 use super::{FileSupply, Taken};
-use crate::emit::{Draft, data_url, image_detail};
+use crate::emit::Draft;
 use crate::guard::Marks;
+use crate::ir::{data_url, image_detail};
 use crate::load::Arrange;
 
 impl FileSupply<'_> {

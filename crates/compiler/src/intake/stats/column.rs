@@ -7,11 +7,9 @@ use bigdecimal::BigDecimal;
 use cuecard_core::{Code, Diagnostic, Item, Row, RowKind, Source, find_column};
 use cuecard_guard::names_sensitive_data;
 
-use super::Summary;
 use crate::cells::{self, Notation, Unread};
-use crate::guard::quoted;
-use crate::inputs::Moment;
-use crate::intake::row::{notation, whole_cell};
+use crate::index::columns::{notation, whole_cell};
+use crate::ir::{Moment, Summary, quoted};
 
 /// A column of one table or list of records. Rows are named by their indexes among the source's chunks.
 pub(super) struct Column<'a> {

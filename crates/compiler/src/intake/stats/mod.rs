@@ -9,30 +9,9 @@ mod totals;
 use cuecard_core::{Diagnostic, Item, Locator, Passage, Source};
 
 use self::column::Column;
-use super::Offer;
-use super::row::{column, is_record};
-
-/// The figures of one table.
-#[derive(Clone)]
-pub(crate) struct Statistics {
-    /// The index of its offer.
-    pub(crate) offer: usize,
-    pub(crate) locator: Locator,
-    pub(crate) rows: usize,
-    /// The rows that are left out because they are totals of others.
-    pub(crate) totals: usize,
-    pub(crate) columns: Vec<(String, Summary)>,
-}
-
-#[derive(Default, Clone)]
-pub(crate) struct Summary {
-    /// The cells that are not blank.
-    pub(crate) count: usize,
-    /// Of amounts only.
-    pub(crate) sum: Option<String>,
-    /// The least and the greatest, of amounts and dates.
-    pub(crate) extremes: Option<(String, String)>,
-}
+use crate::index::Offer;
+use crate::index::columns::{column, is_record};
+use crate::ir::Statistics;
 
 pub(super) fn of<'a>(
     offers: &[Offer],

@@ -1,0 +1,283 @@
+//! What a change to a prompt does besides changing its words, and how many words it has.
+
+use std::collections::BTreeSet;
+
+use cuecard_guard::Guard;
+use cuecard_tokens::Counter;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::ir::Trust;
+use crate::load::{InputDeclaration, Prompt};
+
+/// One consequence of a change to a prompt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Effect {
+    /// What it bears on.
+    pub aspect: Aspect,
+    /// Whether a caller that worked may now fail, or a protection is gone.
+    pub breaking: bool,
+    /// What happened.
+    pub message: String,
+}
+
+/// What an [`Effect`] bears on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Aspect {
+    /// What a call must give.
+    Inputs,
+    /// What a reply looks like.
+    OutputFormat,
+    /// The safety rules, trust, scopes and the guard's policy.
+    Safety,
+    /// The tools that the prompt itself offers.
+    Tools,
+    /// The model, its parameters and the budget.
+    Model,
+}
+
+/// The effects of going from `old` to `new`, the steps of a chain included.
+pub fn compare(old: &Prompt, new: &Prompt) -> Vec<Effect> {
+    let mut found = Effects::default();
+    found.inputs(old, new);
+    found.output(old.json_output(), new.json_output());
+    found.safety(old, new);
+    found.tools(old, new);
+    found.model(old, new);
+    for step in &old.steps {
+        let name = &step.input.name;
+        let same = new.steps.iter().filter(|other| other.input.name == *name);
+        // A step's inputs are the chain's, and are reported there.
+        let own = same.flat_map(|other| compare(&step.prompt, &other.prompt));
+        found.0.extend(own.filter(|effect| effect.aspect != Aspect::Inputs).map(|effect| Effect {
+            message: format!("in the step for `{name}`, {}", effect.message),
+            ..effect
+        }));
+    }
+    found.0
+}
+
+#[derive(Default)]
+struct Effects(Vec<Effect>);
+
+fn input<'a>(prompt: &'a Prompt, name: &str) -> Option<&'a InputDeclaration> {
+    prompt.inputs.iter().find(|input| *input.name == *name)
+}
+
+fn is_required(prompt: &Prompt, input: &InputDeclaration) -> bool {
+    !input.optional && !prompt.has_step(&input.name)
+}
+
+impl Effects {
+    fn add(&mut self, aspect: Aspect, breaking: bool, message: impl Into<String>) {
+        self.0.push(Effect { aspect, breaking, message: message.into() });
+    }
+
+    fn inputs(&mut self, old: &Prompt, new: &Prompt) {
+        for gone in old.inputs.iter().filter(|own| input(new, &own.name).is_none()) {
+            let message = format!("the input `{}` is removed, and is no longer sent", gone.name);
+            self.add(Aspect::Inputs, true, message);
+        }
+        for now in &new.inputs {
+            let (name, is_needed) = (&now.name, is_required(new, now));
+            let need = if is_needed { "required" } else { "optional" };
+            let Some(before) = input(old, name) else {
+                self.add(Aspect::Inputs, is_needed, format!("the {need} input `{name}` is new"));
+                continue;
+            };
+            if before.kind != now.kind {
+                let message = format!("`{name}` was {} and is now {}", before.kind, now.kind);
+                self.add(Aspect::Inputs, true, message);
+            }
+            if is_required(old, before) != is_needed {
+                self.add(Aspect::Inputs, is_needed, format!("`{name}` is now {need}"));
+            }
+            let loosened = match now.trust {
+                _ if now.is_verbatim && !before.is_verbatim => {
+                    "is now verbatim, and so never masked"
+                }
+                Trust::Trusted if before.trust > now.trust => {
+                    "is now trusted, and so never scanned"
+                }
+                Trust::Unfenced if before.trust > now.trust => "is no longer fenced",
+                _ => continue,
+            };
+            self.add(Aspect::Safety, true, format!("`{name}` {loosened}"));
+        }
+    }
+
+    fn output(&mut self, old: Option<Option<&Value>>, new: Option<Option<&Value>>) {
+        let describe = |output| match output {
+            None => "text",
+            Some(None) => "any JSON",
+            Some(Some(_)) => "JSON with a schema",
+        };
+        let (Some(Some(old)), Some(Some(new))) = (old, new) else {
+            if old != new {
+                let message =
+                    format!("the reply was {} and is now {}", describe(old), describe(new));
+                self.add(Aspect::OutputFormat, true, message);
+            }
+            return;
+        };
+        let known = self.0.len();
+        let keys = |schema: &Value| {
+            Vec::from_iter(
+                schema["properties"].as_object().into_iter().flat_map(|all| all.keys().cloned()),
+            )
+        };
+        let is_certain = |schema: &Value, name: &str| {
+            schema["required"].as_array().is_some_and(|names| names.contains(&name.into()))
+        };
+        for name in BTreeSet::from_iter([keys(old), keys(new)].concat()) {
+            let (breaking, what) = match (&old["properties"][&name], &new["properties"][&name]) {
+                (Value::Null, _) => (false, "is new".to_owned()),
+                (_, Value::Null) => (true, "is removed".to_owned()),
+                (before, now) if before != now => (true, format!("was {before} and is now {now}")),
+                _ if is_certain(old, &name) && !is_certain(new, &name) => {
+                    (true, "may now be absent".to_owned())
+                }
+                _ => continue,
+            };
+            self.add(Aspect::OutputFormat, breaking, format!("the reply's field `{name}` {what}"));
+        }
+        let rest = |schema: &Value| {
+            let mut rest = schema.as_object().cloned().unwrap_or_default();
+            rest.retain(|key, _| key != "properties" && key != "required");
+            rest
+        };
+        if rest(old) != rest(new) {
+            let message = format!(
+                "the reply's schema is changed{}",
+                if self.0.len() > known { " elsewhere too" } else { "" }
+            );
+            self.add(Aspect::OutputFormat, true, message);
+        }
+    }
+
+    fn safety(&mut self, old: &Prompt, new: &Prompt) {
+        for (from, to, is_removed) in [(old, new, true), (new, old, false)] {
+            for rule in from.safety_rules().filter(|&rule| to.safety_rules().all(|own| own != rule))
+            {
+                let what = if is_removed { "removed or reworded" } else { "new" };
+                self.add(
+                    Aspect::Safety,
+                    is_removed,
+                    format!("a safety rule is {what}: {}", rule.trim()),
+                );
+            }
+        }
+        if old.safety_repeat && !new.safety_repeat && !new.safety.is_empty() {
+            self.add(Aspect::Safety, true, "the safety rules are no longer repeated at the end");
+        }
+        for plan in &old.plans {
+            let same = new.plans.iter().filter(|other| {
+                other.id == plan.id
+                    || (plan.from().is_some()
+                        && other.from().map(|at| &new.inputs[at].name)
+                            == plan.from().map(|at| &old.inputs[at].name))
+            });
+            for other in same {
+                for scope in plan.requires.iter().filter(|scope| !other.requires.contains(scope)) {
+                    self.add(
+                        Aspect::Safety,
+                        true,
+                        format!("`{}` no longer requires the scope `{scope}`", other.id),
+                    );
+                }
+                if plan.files().is_some_and(|files| files.filter.is_some())
+                    && other.files().is_some_and(|files| files.filter.is_none())
+                {
+                    self.add(
+                        Aspect::Safety,
+                        true,
+                        format!("`{}` has lost its `where`, and may send any row", other.id),
+                    );
+                }
+            }
+        }
+        let guard = |prompt: &Prompt, input: &InputDeclaration| {
+            let mut policies = prompt.guard.iter().map(|(policy, _)| policy).chain(&input.guard);
+            policies
+                .try_fold(Guard::default(), |guard, policy| guard.with(policy))
+                .unwrap_or_default()
+        };
+        for now in new.inputs.iter().filter(|input| input.trust != Trust::Trusted) {
+            let loosened = input(old, &now.name)
+                .map(|before| guard(new, now).looser_than(&guard(old, before)));
+            if let Some(kinds) = loosened.filter(|kinds| !kinds.is_empty()) {
+                let message =
+                    format!("the guard does less in `{}` about: {}", now.name, kinds.join(", "));
+                self.add(Aspect::Safety, true, message);
+            }
+        }
+    }
+
+    fn tools(&mut self, old: &Prompt, new: &Prompt) {
+        for tool in &old.tools {
+            let what = match new.tools.iter().find(|other| other.name() == tool.name()) {
+                None => "is removed",
+                Some(other) if other.function()["parameters"] != tool.function()["parameters"] => {
+                    "has other parameters"
+                }
+                Some(_) => continue,
+            };
+            self.add(Aspect::Tools, true, format!("the tool `{}` {what}", tool.name()));
+        }
+        for tool in
+            new.tools.iter().filter(|tool| old.tools.iter().all(|own| own.name() != tool.name()))
+        {
+            self.add(
+                Aspect::Tools,
+                true,
+                format!("the tool `{}` is new, and callers must answer it", tool.name()),
+            );
+        }
+    }
+
+    fn model(&mut self, old: &Prompt, new: &Prompt) {
+        let keys = |prompt: &Prompt| {
+            [
+                ("model", json!(prompt.model().map(|(model, _)| model))),
+                ("fallback", json!(prompt.fallback().0)),
+                ("parameters", json!(prompt.parameters.0)),
+                ("budget", json!(prompt.budget)),
+            ]
+        };
+        for ((key, before), (_, now)) in
+            keys(old).into_iter().zip(keys(new)).filter(|(a, b)| a != b)
+        {
+            self.add(Aspect::Model, false, format!("`{key}` was {before} and is now {now}"));
+        }
+    }
+}
+
+impl Prompt {
+    /// Its safety rules and the templates of its sections and steps, as they were typed.
+    pub fn own_texts(&self) -> Vec<&str> {
+        let sections = self.plans.iter().flat_map(|plan| {
+            let each = plan
+                .files()
+                .into_iter()
+                .flat_map(|files| &files.each)
+                .map(|(_, template)| template);
+            plan.alternatives().iter().map(|one| &one.template).chain(each)
+        });
+        let steps = self.steps.iter().flat_map(|step| step.prompt.own_texts());
+        self.safety_rules()
+            .chain(sections.map(|template| template.typed.as_str()))
+            .chain(steps)
+            .collect()
+    }
+
+    /// The tokens of [`Self::own_texts`], the closing safety rules, its tools and its schema: about what a
+    /// call pays for before any of its data.
+    pub fn own_tokens(&self, counter: Counter<'_>) -> usize {
+        let texts =
+            self.own_texts().into_iter().chain(self.safety_rules().filter(|_| self.safety_repeat));
+        let tools = self.tools.iter().map(|tool| counter.tool(tool));
+        let schema = self.json_output().flatten().map(|schema| counter.schema(schema));
+        texts.map(|text| counter.text(text)).chain(tools).chain(schema).sum()
+    }
+}

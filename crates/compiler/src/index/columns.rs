@@ -1,0 +1,112 @@
+//! Reads the columns of a chunk by name.
+
+use std::borrow::Cow;
+
+use cuecard_core::{Block, Item, Source, find_column};
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+
+use crate::cells::{Notation, Origin};
+
+/// What a chunk that is no row has in place of columns, and every chunk has besides in `each`.
+pub(crate) const OWN: [&str; 4] = ["text", "source", "locator", "score"];
+
+/// The members of a JSON object, each parsed only when it is asked for.
+pub(crate) type Members = IndexMap<String, Box<RawValue>>;
+
+pub(crate) fn members(item: Item<'_>) -> Members {
+    match item {
+        Item::Json(value) if value.is_record => {
+            serde_json::from_str(&value.text).unwrap_or_default()
+        }
+        _ => Members::default(),
+    }
+}
+
+/// Whether `item` is a row, a whole record or what a retriever found.
+pub(crate) fn has_columns(item: Item<'_>) -> bool {
+    matches!(item, Item::Row(_) | Item::Excerpt(_))
+        || matches!(item, Item::Json(value) if value.is_record)
+}
+
+pub(crate) fn column_names(item: Item<'_>) -> Vec<String> {
+    match item {
+        Item::Row(row) => row.table().columns.clone(),
+        Item::Excerpt(excerpt) => {
+            excerpt.fields.keys().cloned().chain(OWN.map(String::from)).collect()
+        }
+        _ => members(item).into_keys().collect(),
+    }
+}
+
+/// The text that `item` shows in the column `name`, if it has that column. A null is blank.
+pub(crate) fn column<'a>(item: Item<'a>, name: &str) -> Option<Cow<'a, str>> {
+    let text = |json: &str| match json {
+        "null" => String::new(),
+        _ => serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()),
+    };
+    match item {
+        Item::Row(row) => {
+            Some(row.shown().nth(find_column(&row.table().columns, name)?).unwrap_or_default())
+        }
+        Item::Excerpt(excerpt) => match find_column(excerpt.fields.keys(), name) {
+            Some(position) => {
+                Some(text(&excerpt.fields.values().nth(position)?.to_string()).into())
+            }
+            None if name == "score" => Some(excerpt.score?.to_string().into()),
+            None => {
+                OWN.contains(&name).then(|| if name == "text" { item.text() } else { "".into() })
+            }
+        },
+        _ => {
+            let members = members(item);
+            Some(text(members[find_column(members.keys(), name)?].get()).into())
+        }
+    }
+}
+
+/// The whole cell of `item` in the column `name`. In a table, that is the one at `position`, if it is known.
+pub(crate) fn whole_cell<'a>(
+    item: Item<'a>,
+    name: &str,
+    position: Option<usize>,
+) -> Option<Cow<'a, str>> {
+    match (item, position) {
+        (Item::Row(row), Some(position)) => Some(row.cell(position).unwrap_or_default().into()),
+        _ => column(item, name),
+    }
+}
+
+/// The notation of the column `name`, going by the chunks of `source` at `indexes`, which are in one block.
+pub(crate) fn notation(
+    source: &Source,
+    indexes: impl Iterator<Item = usize> + Clone,
+    name: &str,
+) -> Notation {
+    let table =
+        indexes.clone().next().and_then(|first| source.blocks()[source.block_of(first)].as_table());
+    let position = table.and_then(|table| find_column(&table.columns, name));
+    let origin = match table {
+        Some(table) if table.has_semicolons => Origin::Semicolons,
+        Some(_) => Origin::Table,
+        None => Origin::Code,
+    };
+    let records = indexes.map(|index| source.item(index)).filter(|&item| is_record(item));
+    Notation::of(records.filter_map(|item| whole_cell(item, name, position)), origin)
+}
+
+/// Whether `item` is a record of data. The second part of a long row, a footer and a repeated header are not.
+pub(crate) fn is_record(item: Item<'_>) -> bool {
+    match item {
+        Item::Row(row) => !row.is_continued() && row.kind().is_record(),
+        _ => has_columns(item),
+    }
+}
+
+/// Whether any chunk of `source` has the column `name`.
+pub(crate) fn is_anywhere(source: &Source, name: &str) -> bool {
+    source.blocks().iter().enumerate().any(|(position, block)| match block {
+        Block::Table(table) => find_column(&table.columns, name).is_some(),
+        _ => source.span(position).any(|index| column(source.item(index), name).is_some()),
+    })
+}

@@ -1,0 +1,162 @@
+//! Which chunks of a source hold each term.
+//!
+//! Terms are kept as hashes, never as text. A source is indexed in segments, each with terms of its
+//! own: a table of a million ids then takes time in step with its size, since no hash table outgrows
+//! the processor's cache, and a chunk's number takes two bytes.
+
+use cuecard_core::{Item, Locator, Source};
+use foldhash::HashMap;
+use rust_stemmers::{Algorithm, Stemmer};
+
+use super::columns::column;
+use super::terms::{self, Kind};
+
+const SEGMENT_CHUNKS: usize = 8192;
+
+/// A term, the same for all forms of a word.
+pub(crate) type Term = u64;
+
+pub(crate) fn term(text: &str, kind: Kind) -> Term {
+    match kind {
+        Kind::Word => hash(&Stemmer::create(Algorithm::English).stem(text)),
+        Kind::Character | Kind::Literal | Kind::Identifier => hash(text),
+    }
+}
+
+/// With a fixed seed, so that even a collision would be the same everywhere.
+fn hash(text: &str) -> u64 {
+    rapidhash::v3::rapidhash_v3(text.as_bytes())
+}
+
+#[derive(Debug)]
+pub(crate) struct Index {
+    segments: Vec<Segment>,
+    /// Each chunk's length in terms.
+    pub(crate) lengths: Vec<u32>,
+}
+
+#[derive(Debug)]
+struct Segment {
+    /// Rising. A hash table would take twice the memory, where most terms are ids.
+    terms: Vec<Term>,
+    /// For each term, where its postings end.
+    ends: Vec<u32>,
+    /// For each term, a chunk for each time that it occurs, rising.
+    postings: Vec<u16>,
+}
+
+impl Index {
+    /// Indexes the columns called `fields`, or all text if there are none.
+    pub(crate) fn new(source: &Source, fields: &[String]) -> Self {
+        let mut index = Self { segments: Vec::new(), lengths: Vec::with_capacity(source.len()) };
+        // Stemming is the slow part, so each word is stemmed once.
+        let mut stems = HashMap::<u64, Term>::default();
+        let (mut numbers, mut occurrences) = (HashMap::default(), Vec::new());
+        for first in (0..source.len()).step_by(SEGMENT_CHUNKS) {
+            numbers.clear();
+            occurrences.clear();
+            for chunk in first..source.len().min(first + SEGMENT_CHUNKS) {
+                let before = occurrences.len();
+                for_each_text(source, chunk, fields, |text| {
+                    terms::for_each(text, |text, kind| {
+                        let term = match kind {
+                            Kind::Word => {
+                                *stems.entry(hash(text)).or_insert_with(|| term(text, kind))
+                            }
+                            _ => term(text, kind),
+                        };
+                        let next = numbers.len() as u32;
+                        occurrences.push(*numbers.entry(term).or_insert(next));
+                    });
+                });
+                index.lengths.push((occurrences.len() - before) as u32);
+            }
+            index.segments.push(Segment::invert(&numbers, &occurrences, &index.lengths[first..]));
+        }
+        index
+    }
+
+    /// Each chunk that holds `term`, and how often.
+    pub(crate) fn postings(&self, term: Term) -> impl Iterator<Item = (usize, usize)> {
+        self.segments.iter().enumerate().flat_map(move |(position, segment)| {
+            let runs = segment.postings_of(term).chunk_by(u16::eq);
+            runs.map(move |run| (position * SEGMENT_CHUNKS + usize::from(run[0]), run.len()))
+        })
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        let weight = |segment: &Segment| {
+            size_of_val(&segment.terms[..])
+                + size_of_val(&segment.ends[..])
+                + size_of_val(&segment.postings[..])
+        };
+        size_of_val(&self.lengths[..]) + self.segments.iter().map(weight).sum::<usize>()
+    }
+}
+
+impl Segment {
+    /// `occurrences` is the terms of one chunk after another, and `lengths` how many each has.
+    fn invert(numbers: &HashMap<Term, u32>, occurrences: &[u32], lengths: &[u32]) -> Self {
+        let mut ends = vec![0_u32; numbers.len()];
+        occurrences.iter().for_each(|&number| ends[number as usize] += 1);
+        let mut sorted: Vec<(Term, u32)> =
+            numbers.iter().map(|(&term, &number)| (term, number)).collect();
+        sorted.sort_unstable_by_key(|(term, _)| *term);
+        // Each starts at its term's first posting, and moves to the end as they are filled in.
+        sorted.iter().fold(0, |start, (_, number)| {
+            start + std::mem::replace(&mut ends[*number as usize], start)
+        });
+        let (mut postings, mut rest) = (vec![0; occurrences.len()], occurrences.iter());
+        for (chunk, &length) in (0..).zip(lengths) {
+            for &number in rest.by_ref().take(length as usize) {
+                postings[ends[number as usize] as usize] = chunk;
+                ends[number as usize] += 1;
+            }
+        }
+        let (terms, ends) =
+            sorted.iter().map(|&(term, number)| (term, ends[number as usize])).unzip();
+        Self { terms, ends, postings }
+    }
+
+    fn postings_of(&self, term: Term) -> &[u16] {
+        let Ok(position) = self.terms.binary_search(&term) else { return &[] };
+        let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.postings[start as usize..self.ends[position] as usize]
+    }
+}
+
+/// Calls `visit` with each text by which the chunk at `index` is found.
+pub(crate) fn for_each_text(
+    source: &Source,
+    index: usize,
+    fields: &[String],
+    mut visit: impl FnMut(&str),
+) {
+    let item = source.item(index);
+    if !fields.is_empty() && !matches!(item, Item::Passage(_)) {
+        return fields.iter().filter_map(|name| column(item, name)).for_each(|cell| visit(&cell));
+    }
+    item.headings().iter().for_each(|heading| visit(heading));
+    let Item::Row(row) = item else {
+        // Asking about `retry.rs` is asking about its chunks.
+        visit(&source.name);
+        return visit(&item.text());
+    };
+    row.shown().for_each(|cell| visit(&cell));
+    // Among prose or other tables, it is a table's names that say what its figures are.
+    if source.blocks().len() > 1 {
+        let table = row.table();
+        let names = table.title.iter().flatten().chain(&table.columns);
+        names
+            .take(MAX_NAMES)
+            .filter(|name| name.len() <= MAX_NAME_BYTES)
+            .for_each(|name| visit(name));
+        if let Some(Locator::Sheet(name)) = &table.place {
+            visit(name);
+        }
+    }
+}
+
+/// Bounds on the names that are indexed again with every row.
+const MAX_NAMES: usize = 32;
+const MAX_NAME_BYTES: usize = 120;

@@ -1,0 +1,13 @@
+//! Parsed sources, their search indexes, and the chunks that a section selects from them.
+
+pub(crate) mod columns;
+mod inverted;
+mod open_tables;
+mod parsed;
+mod selection;
+pub(crate) mod terms;
+
+pub(crate) use self::inverted::{Index, Term, for_each_text, term};
+pub use self::parsed::{Parsed, Reading};
+pub use self::selection::Selections;
+pub(crate) use self::selection::{ChunkId, Offer, Selection};

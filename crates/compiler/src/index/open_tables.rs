@@ -1,0 +1,33 @@
+//! Finds the chunks of text that start in the middle of a table.
+
+use std::sync::Arc;
+
+use cuecard_core::{Item, Source};
+use cuecard_guard::TextTables;
+use foldhash::HashMap;
+
+/// For each chunk that starts inside a table in text, the first two lines of that table. Only tables whose
+/// columns say something about their cells are here.
+pub(crate) type OpenTables = HashMap<usize, Arc<str>>;
+
+pub(crate) fn open_tables(source: &Source) -> OpenTables {
+    let mut found = OpenTables::default();
+    let mut tables = TextTables::default();
+    let lines_of = |index: usize| match source.item(index) {
+        Item::Passage(passage) => passage.text.lines(),
+        _ => "".lines(),
+    };
+    let mut lines = (0..source.len())
+        .flat_map(|index| lines_of(index).map(move |line| (index, line)))
+        .peekable();
+    while let Some((index, line)) = lines.next() {
+        let next = lines.peek().copied();
+        tables.pass(line, next.map(|(_, line)| line));
+        if let Some((next_index, _)) = next.filter(|(next_index, _)| *next_index != index)
+            && let Some(opening) = tables.opening()
+        {
+            found.insert(next_index, format!("{}\n{}\n", opening[0], opening[1]).into());
+        }
+    }
+    found
+}

@@ -1,0 +1,75 @@
+//! A parsed source and its cached indexes.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use cuecard_core::Source;
+use cuecard_intake::Grain;
+
+use super::Index;
+use super::open_tables::{OpenTables, open_tables};
+
+/// What a section needs of its files.
+#[derive(Debug, Clone, Copy)]
+pub struct Reading<'a> {
+    /// How finely JSON is split.
+    pub grain: Grain<'a>,
+    /// If they will be ranked, the columns that are matched; all of them if this is empty.
+    pub ranked: Option<&'a [String]>,
+}
+
+impl Reading<'_> {
+    /// For a file that is neither filtered nor ranked.
+    pub const PLAIN: Self = Self { grain: Grain::Size, ranked: None };
+}
+
+/// A source with the indexes that have been made of it, so that whoever keeps the one keeps both.
+#[derive(Debug)]
+pub struct Parsed {
+    /// The source.
+    pub source: Source,
+    /// By the columns that each matches.
+    indexes: Mutex<Vec<(Vec<String>, Arc<Index>)>>,
+    open_tables: OnceLock<OpenTables>,
+}
+
+impl Parsed {
+    /// A source with no index yet.
+    pub fn new(source: Source) -> Self {
+        Self { source, indexes: Mutex::default(), open_tables: OnceLock::new() }
+    }
+
+    /// Whether [`Self::prepare`] would have to make an index.
+    pub fn lacks_index(&self, reading: Reading<'_>) -> bool {
+        let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        reading.ranked.is_some_and(|fields| indexes.iter().all(|(known, _)| known != fields))
+    }
+
+    pub(crate) fn open_tables(&self) -> &OpenTables {
+        self.open_tables.get_or_init(|| open_tables(&self.source))
+    }
+
+    /// Makes now what `reading` will need, and says whether there was anything to make.
+    pub fn prepare(&self, reading: Reading<'_>) -> bool {
+        reading.ranked.is_some_and(|fields| self.find_or_index(fields).1)
+    }
+
+    /// About how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        self.source.weight() + indexes.iter().map(|(_, index)| index.weight()).sum::<usize>()
+    }
+
+    pub(crate) fn index(&self, fields: &[String]) -> Arc<Index> {
+        self.find_or_index(fields).0
+    }
+
+    fn find_or_index(&self, fields: &[String]) -> (Arc<Index>, bool) {
+        let mut indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, index)) = indexes.iter().find(|(known, _)| known == fields) {
+            return (index.clone(), false);
+        }
+        let index = Arc::new(Index::new(&self.source, fields));
+        indexes.push((fields.to_vec(), index.clone()));
+        (index, true)
+    }
+}

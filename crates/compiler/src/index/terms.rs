@@ -1,0 +1,145 @@
+//! Splits text into the terms that ranking matches, with no dictionary and no language setting.
+//!
+//! - Words are in lower case; `parseHeader` also gives `parse` and `header`.
+//! - Scripts without spaces give each character and each pair of neighbours.
+//! - An identifier such as `A-1742`, `v2.10` or `max_retries` is one term, and its parts are too.
+
+use cuecard_core::is_unspaced;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Letters, which may be stemmed.
+    Word,
+    /// One character of a script without spaces.
+    Character,
+    /// A pair of those, or digits, matched as they are.
+    Literal,
+    /// A code that names one thing.
+    Identifier,
+}
+
+/// Digits enough for a number to be an id and not a quantity or a year.
+const ID_DIGITS: usize = 5;
+
+/// Calls `emit` with each term of `text`.
+pub(crate) fn for_each(text: &str, mut emit: impl FnMut(&str, Kind)) {
+    let (mut run, mut lower) = (String::new(), String::new());
+    let mut previous = None;
+    for (offset, c) in text.char_indices() {
+        let narrow = narrow(c);
+        let is_unspaced = is_unspaced(c);
+        if !is_unspaced && (narrow.is_alphanumeric() || (!run.is_empty() && is_joiner(narrow))) {
+            run.push(narrow);
+        } else if !run.is_empty() {
+            emit_run(&run, &mut lower, &mut emit);
+            run.clear();
+        }
+        if is_unspaced {
+            let end = offset + c.len_utf8();
+            emit(&text[offset..end], Kind::Character);
+            if let Some(start) = previous {
+                emit(&text[start..end], Kind::Literal);
+            }
+        }
+        previous = is_unspaced.then_some(offset);
+    }
+    emit_run(&run, &mut lower, &mut emit);
+}
+
+/// Emits the terms of a run of letters, digits and joiners.
+fn emit_run(run: &str, lower: &mut String, emit: &mut impl FnMut(&str, Kind)) {
+    let mut emit = |term: &str, kind| {
+        if term.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+            return emit(term, kind);
+        }
+        lower.clear();
+        lower.extend(term.chars().flat_map(char::to_lowercase));
+        emit(lower, kind);
+    };
+    // A full stop joins only digits: `A-1742.Thanks` lacks a space.
+    let mut rest = run;
+    while !rest.is_empty() {
+        let mut stops = rest.match_indices('.').map(|(at, _)| at);
+        let end = stops.find(|&at| !rest[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
+        let (chain, after) = rest.split_at(end.unwrap_or(rest.len()));
+        emit_chain(chain.trim_matches(is_joiner), &mut emit);
+        rest = after.get(1..).unwrap_or_default();
+    }
+}
+
+fn emit_chain(chain: &str, emit: &mut impl FnMut(&str, Kind)) {
+    let digits = chain.bytes().filter(u8::is_ascii_digit).count();
+    let has_letter = chain.contains(char::is_alphabetic);
+    let is_identifier = (digits > 0 && has_letter && chain.len() > 3)
+        || (has_letter && chain.contains('_'))
+        || (digits >= ID_DIGITS && !chain.contains('.') && !is_date(chain));
+    if is_identifier {
+        emit(chain, Kind::Identifier);
+    } else if digits > 0 && chain.contains(is_joiner) {
+        // `89.90` and `2027-01-31` say nothing by their parts.
+        return emit(chain, Kind::Literal);
+    }
+    for part in chain.split(is_joiner).filter(|part| !part.is_empty()) {
+        let is_word = !part.bytes().any(|byte| byte.is_ascii_digit());
+        if !is_word && (part.len() < chain.len() || !is_identifier) {
+            // `SO-20417` is found by `20417`, which is an identifier in the query.
+            emit(part, Kind::Literal);
+        } else if is_word {
+            emit(part, Kind::Word);
+            emit_humps(part, emit);
+        }
+    }
+}
+
+fn emit_humps(word: &str, emit: &mut impl FnMut(&str, Kind)) {
+    let mut start = 0;
+    for (before, pair) in word.as_bytes().windows(2).enumerate() {
+        if pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase() {
+            emit(&word[start..=before], Kind::Word);
+            start = before + 1;
+        }
+    }
+    if start > 0 {
+        emit(&word[start..], Kind::Word);
+    }
+}
+
+fn is_date(chain: &str) -> bool {
+    matches!(chain.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _])
+}
+
+fn is_joiner(c: char) -> bool {
+    matches!(c, '-' | '_' | '.')
+}
+
+/// `Ａ－１` as `A-1`, which is how a Chinese keyboard often types an id; and dashes as hyphens.
+fn narrow(c: char) -> char {
+    match c {
+        '！'..='～' => char::from_u32(u32::from(c) - 0xFEE0).unwrap_or(c),
+        '\u{2010}'..='\u{2013}' => '-',
+        _ => c,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    fn terms(text: &str) -> String {
+        let mut terms = Vec::new();
+        super::for_each(text, |term, _| terms.push(term.to_owned()));
+        terms.join(" ")
+    }
+
+    #[test]
+    fn identifiers_are_whole_in_any_width_and_beside_chinese() {
+        assert_eq!(terms("订单Ａ－１７４２坏了"), "订 单 订单 a-1742 a 1742 坏 了 坏了");
+        assert_eq!(terms("See A-1742.Thanks, 89.90."), "see a-1742 a 1742 thanks 89.90");
+    }
+
+    #[test]
+    fn names_in_code_give_their_words() {
+        assert_eq!(
+            terms("parseHeader(max_retries)"),
+            "parseheader parse header max_retries max retries"
+        );
+    }
+}

@@ -1,0 +1,16 @@
+//! How an image is written in a message.
+
+use base64::Engine as _;
+use cuecard_core::{ImageRule, ModelInfo, Picture};
+
+pub(crate) fn data_url(picture: &Picture) -> String {
+    let mut url = format!("data:{};base64,", picture.media_type);
+    base64::prelude::BASE64_STANDARD.encode_string(&picture.bytes, &mut url);
+    url
+}
+
+/// The `detail` to send with an image, so that its cost is the one that was counted.
+pub(crate) fn image_detail(model: &ModelInfo) -> Option<String> {
+    matches!(model.image, ImageRule::Tiles { .. } | ImageRule::Patches { .. })
+        .then(|| "high".into())
+}

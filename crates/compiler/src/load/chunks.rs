@@ -1,0 +1,106 @@
+//! A `chunks` input: what a caller's own retriever found, as a source for each name.
+
+use std::sync::Arc;
+
+use cuecard_core::{Block, Digest, Excerpt, Locator, Source};
+use foldhash::HashSet;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::index::Parsed;
+use crate::ir::Retrieved;
+
+/// A chunk as it is written. An id may have come as a number, and a long number as text.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    text: Value,
+    source: Value,
+    locator: Option<Value>,
+    score: Option<Value>,
+    fields: Option<Map<String, Value>>,
+    vector: Option<Vec<Value>>,
+}
+
+pub(crate) fn parse(chunks: &[Value]) -> Result<Vec<Retrieved>, String> {
+    let text = |key: &str, value: Value| match value {
+        Value::String(text) => Ok(text),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(format!("its `{key}` is not text")),
+    };
+    let one = |chunk: &Value| {
+        let written = Written::deserialize(chunk).map_err(|error| error.to_string())?;
+        Ok(Retrieved {
+            text: text("text", written.text)?,
+            source: text("source", written.source)?,
+            locator: written.locator.map(|locator| text("locator", locator)).transpose()?,
+            score: written
+                .score
+                .map(|score| number(&score).ok_or("its `score` is not a number"))
+                .transpose()?,
+            fields: written.fields.unwrap_or_default(),
+            vector: written
+                .vector
+                .map(|items| vector(&items).ok_or("its `vector` is not all numbers"))
+                .transpose()?,
+        })
+    };
+    let numbered = chunks.iter().zip(1..);
+    numbered
+        .map(|(chunk, number)| one(chunk).map_err(|what: String| format!("chunk {number}: {what}")))
+        .collect()
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
+pub(crate) fn vector(items: &[Value]) -> Option<Arc<[f32]>> {
+    items.iter().map(|item| Some(number(item)? as f32)).collect()
+}
+
+/// The sources of `chunks`, in order of first appearance.
+pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> {
+    let mut sources = IndexMap::<&str, (Vec<Excerpt>, HashSet<String>)>::new();
+    for (position, chunk) in chunks.iter().enumerate() {
+        if chunk.source.trim().is_empty() || chunk.score.is_some_and(f64::is_nan) {
+            return Err(format!(
+                "chunk {} has an empty `source`, or a `score` that is not a number",
+                position + 1
+            ));
+        }
+        let (excerpts, taken) = sources.entry(&chunk.source).or_default();
+        let (mut locator, number) = (chunk.locator.clone().unwrap_or_default(), excerpts.len() + 1);
+        if locator.is_empty() {
+            locator = format!("chunk:{number}");
+        }
+        // Two chunks of one page must still be told apart in a citation.
+        while !taken.insert(locator.clone()) {
+            locator = format!("{locator}/chunk:{number}");
+        }
+        let Retrieved { text, score, fields, vector, .. } = chunk.clone();
+        excerpts.push(Excerpt {
+            locator: Locator::Given(locator),
+            text,
+            score,
+            fields,
+            vector,
+            position,
+        });
+    }
+    let source = |(name, (excerpts, _)): (&str, (Vec<Excerpt>, _))| {
+        let mut digest = Digest::default();
+        for excerpt in &excerpts {
+            digest.update((excerpt.text.len() as u64).to_le_bytes());
+            digest.update(&excerpt.text);
+        }
+        Arc::new(Parsed::new(Source::new(
+            name,
+            &digest.finish(),
+            "text/plain",
+            vec![Block::Excerpts(excerpts)],
+        )))
+    };
+    Ok(sources.into_iter().map(source).collect())
+}

@@ -1,0 +1,50 @@
+//! Parses the messages of a `messages` input.
+
+use cuecard_core::{Code, Content, Diagnostic, Message};
+use serde::Deserialize as _;
+use serde_json::Value;
+
+/// The keys of a message that have a meaning here. `provider_data` may not replace them.
+pub(crate) const KEYS: [&str; 7] =
+    ["role", "content", "name", "tool_calls", "tool_call_id", "provider_data", "refusal"];
+
+pub(crate) fn fault(code: Code, input: &str, index: usize, what: &str) -> Diagnostic {
+    Diagnostic::error(code, format!("in `{input}`, turn {}: {what}", index + 1))
+}
+
+pub(super) fn parse(
+    input: &str,
+    turns: &[Value],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Message>, Diagnostic> {
+    let mut unsent: Vec<&str> = Vec::new();
+    let mut messages = Vec::with_capacity(turns.len());
+    for (index, turn) in turns.iter().enumerate() {
+        let mut message = Message::deserialize(turn).map_err(|error| {
+            fault(Code::InputType, input, index, &error.to_string())
+                .hint("a message is a map with `role` (user, assistant or tool) and `content`; a tool call's `arguments` are JSON text")
+        })?;
+        // What an assistant said in refusing is what it said.
+        message.content =
+            message.content.or(turn["refusal"].as_str().map(|said| Content::Text(said.into())));
+        messages.push(message);
+        for (key, value) in turn.as_object().into_iter().flatten() {
+            // An SDK's dump of a reply has many keys that are null or empty.
+            let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+            if !is_empty
+                && !KEYS.contains(&key.as_str())
+                && !unsent.contains(&key.as_str())
+                && unsent.len() < 10
+            {
+                unsent.push(key);
+            }
+        }
+    }
+    if !unsent.is_empty() {
+        let message =
+            format!("messages of `{input}` have keys that are not sent: `{}`", unsent.join("`, `"));
+        let hint = "put what the provider wants back inside `provider_data`";
+        warnings.push(Diagnostic::warning(Code::UnsentKeys, message).hint(hint));
+    }
+    Ok(messages)
+}

@@ -1,0 +1,74 @@
+//! Renders every section of a call, or finds why it is out of it.
+
+use cuecard_core::{Diagnostic, Error};
+
+use crate::budget::{Candidate, TextSupply};
+use crate::guard::Meter;
+use crate::ir::{Reason, Text};
+use crate::load::Prompt;
+use crate::load::section::{Alternative, Plan};
+use crate::template::{Condition, Scope};
+
+/// A section's texts, or the reason why it is out of the call.
+pub(crate) type Rendered = Result<Vec<Candidate>, Reason>;
+
+/// Renders the sections in file order, so that each can read those before it.
+pub(crate) fn render(
+    prompt: &Prompt,
+    scope: &mut Scope<'_>,
+    grants: &[String],
+    meter: Meter<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Rendered>, Error> {
+    Error::gather(prompt.plans.iter().enumerate().map(|(index, plan)| {
+        let rendered = render_section(prompt, plan, scope, grants);
+        let result = match &rendered {
+            Ok(Ok(candidates)) if plan.is_read => {
+                TextSupply::new(plan, meter, candidates.clone()).result(warnings)
+            }
+            _ => Ok(Text::default()),
+        };
+        // Every section has a result, so that later ones render and report their own errors.
+        scope.sections.push(Text::default());
+        scope.sections[index] = result?;
+        rendered
+    }))
+}
+
+fn render_section(
+    prompt: &Prompt,
+    plan: &Plan,
+    scope: &Scope<'_>,
+    grants: &[String],
+) -> Result<Rendered, Diagnostic> {
+    if !plan.is_granted(grants) {
+        return Ok(Err(Reason::Scope));
+    }
+    if !Condition::all_hold(&plan.when, scope)? {
+        return Ok(Err(Reason::When));
+    }
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for (alternative, number) in plan.alternatives().iter().zip(1..) {
+        let text = render_alternative(alternative, scope).or_else(|error| {
+            // One that is only a fallback may read what the one before it is there to do without.
+            let is_fallback = candidates.iter().any(|earlier| earlier.text.is_ok());
+            if is_fallback { Ok(Err(Reason::Unrenderable)) } else { Err(error) }
+        })?;
+        let piece = prompt.piece(plan, Some(alternative));
+        let piece =
+            if plan.alternatives().len() > 1 { piece.at(format!("first:{number}")) } else { piece };
+        candidates.push(Candidate { piece, text });
+    }
+    Ok(Ok(candidates))
+}
+
+fn render_alternative(
+    alternative: &Alternative,
+    scope: &Scope<'_>,
+) -> Result<Result<Text, Reason>, Diagnostic> {
+    if !Condition::all_hold(&alternative.when, scope)? {
+        return Ok(Err(Reason::When));
+    }
+    let text = alternative.template.render(scope)?;
+    Ok(if text.is_blank() { Err(Reason::Empty) } else { Ok(text) })
+}

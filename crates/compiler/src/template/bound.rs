@@ -1,0 +1,64 @@
+//! The type-checked value of an input.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use cuecard_core::{Message, Tool};
+use minijinja::value::Serde;
+use serde_json::Value;
+
+use crate::index::Parsed;
+use crate::ir::Attachment;
+
+/// An input's value, known to be of its type.
+#[derive(Debug)]
+pub(crate) enum Bound<'a> {
+    Absent,
+    Value(Cow<'a, Value>),
+    Messages(Cow<'a, [Message]>),
+    Tools(Vec<Tool>),
+    Files(Cow<'a, [Attachment]>),
+    Chunks(Vec<Arc<Parsed>>),
+    Vector(Arc<[f32]>),
+}
+
+impl Bound<'_> {
+    /// What templates and conditions see. Of files, that is their names.
+    pub(crate) fn to_value(&self) -> minijinja::Value {
+        match self {
+            Self::Absent => minijinja::Value::UNDEFINED,
+            Self::Value(value) => Serde(value).into(),
+            Self::Messages(messages) => Serde(messages).into(),
+            Self::Tools(tools) => Serde(tools).into(),
+            Self::Vector(vector) => Serde(vector).into(),
+            Self::Chunks(sources) => {
+                Serde(sources.iter().flat_map(|parsed| parsed.source.chunks()).collect::<Vec<_>>())
+                    .into()
+            }
+            Self::Files(files) => {
+                files.iter().map(|file| file.file_name().to_owned()).collect::<Vec<_>>().into()
+            }
+        }
+    }
+
+    /// The texts in it, for a query.
+    pub(crate) fn texts(&self) -> Vec<Cow<'_, str>> {
+        fn leaves(value: &Value) -> Vec<Cow<'_, str>> {
+            match value {
+                Value::String(text) => vec![text.into()],
+                Value::Number(number) => vec![number.to_string().into()],
+                Value::Array(items) => items.iter().flat_map(leaves).collect(),
+                Value::Object(members) => members.values().flat_map(leaves).collect(),
+                Value::Null | Value::Bool(_) => Vec::new(),
+            }
+        }
+        match self {
+            Self::Value(value) => leaves(value),
+            Self::Messages(messages) => {
+                messages.iter().flat_map(Message::texts).map(Cow::from).collect()
+            }
+            Self::Tools(tools) => tools.iter().flat_map(|tool| leaves(tool.function())).collect(),
+            Self::Absent | Self::Files(_) | Self::Chunks(_) | Self::Vector(_) => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! A template: checked once, then rendered into spans that know whose words they are.
+
+use std::sync::Arc;
+
+use cuecard_core::{Diagnostic, SourceLocation};
+use minijinja::machinery;
+use minijinja::machinery::ast::Stmt;
+use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Value};
+
+use super::engine;
+use super::flow::Flow;
+use super::prepare::{as_typed, prepare};
+use super::scope::{Binding, Mention, Program, Reads, Scope};
+use super::tree::outside_name;
+use crate::ir::{Locale, Taint, Text, Trust};
+use crate::yaml::Site;
+
+const NAME: &str = "template";
+
+#[derive(Debug)]
+pub(crate) struct Template {
+    code: Program,
+    /// The source before it was prepared.
+    pub(crate) typed: String,
+    environment: Environment<'static>,
+    /// The expression, where the template is one `{{ … }}` and nothing else.
+    expression: Option<Expression<'static, 'static>>,
+    /// What it prints at the least, by offset.
+    fixed: Vec<(usize, Fixed)>,
+    /// Filled in by the loader, once it has resolved the [`mentions`](Self::mentions).
+    pub(crate) reads: Reads,
+}
+
+#[derive(Debug)]
+enum Fixed {
+    Text(String),
+    Name(String),
+}
+
+/// What `body` prints whatever its values are. Of two branches, that is as much as the shorter.
+fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, Fixed)> {
+    let bytes = |parts: &Vec<(usize, Fixed)>| -> usize {
+        parts
+            .iter()
+            .map(|(_, part)| if let Fixed::Text(text) = part { text.len() } else { 0 })
+            .sum()
+    };
+    let parts = |statement: &Stmt<'_>| match statement {
+        Stmt::EmitRaw(raw) => {
+            vec![(raw.span().start_offset as usize, Fixed::Text(raw.raw.to_owned()))]
+        }
+        Stmt::EmitExpr(emit) => Vec::from_iter(
+            outside_name(&emit.expr)
+                .map(|name| (emit.span().start_offset as usize, Fixed::Name(name))),
+        ),
+        Stmt::IfCond(branch) => {
+            std::cmp::min_by_key(fixed(&branch.false_body), fixed(&branch.true_body), bytes)
+        }
+        _ => Vec::new(),
+    };
+    body.iter().flat_map(parts).collect()
+}
+
+impl Template {
+    pub(crate) fn parse(source: &str, site: Site, locale: Locale) -> Result<Self, Diagnostic> {
+        let typed = source.replace("\r\n", "\n");
+        let source = prepare(&typed).map_err(|error| explain(&error, &typed, &typed, &site))?;
+        let explain = |error: Error| explain(&error, &typed, &source, &site);
+        let tree = machinery::parse(&source, NAME, engine::syntax()).map_err(explain)?;
+        let mut environment = engine::templates(locale).clone();
+        environment.add_template_owned(NAME, source.clone()).map_err(explain)?;
+        let statements = if let Stmt::Template(all) = &tree { &all.children[..] } else { &[] };
+        let inside = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+        let expression = inside.filter(|_| statements.len() == 1).and_then(|inside| {
+            engine::templates(locale).compile_expression_owned(inside.to_owned()).ok()
+        });
+        let (fixed, flow) = (fixed(statements), Flow::of_template(&tree));
+        drop(tree);
+        let code = Program { source, site, flow };
+        code.check_calls()?;
+        Ok(Self { code, typed, environment, expression, fixed, reads: Reads::default() })
+    }
+
+    pub(crate) fn mentions(&self) -> Vec<Mention<'_>> {
+        self.code.mentions()
+    }
+
+    pub(crate) fn is_one_expression(&self) -> bool {
+        self.expression.is_some()
+    }
+
+    /// The text that it prints on every call from the offset `start` on, where `sections` holds that
+    /// of each earlier section.
+    pub(crate) fn fixed_text(&self, start: usize, sections: &[String]) -> String {
+        let text = |part: &Fixed| match part {
+            Fixed::Text(text) => Some(text.clone()),
+            Fixed::Name(name) => match &self.reads.get(name)?.binding {
+                Binding::Section(index) => sections.get(*index).cloned(),
+                Binding::Template(argument) => Some(argument.fixed_text(0, sections)),
+                _ => None,
+            },
+        };
+        self.fixed
+            .iter()
+            .filter(|(offset, _)| *offset >= start)
+            .filter_map(|(_, part)| text(part))
+            .collect()
+    }
+
+    /// The offset at which it first reads an input for which `test` holds.
+    pub(crate) fn first_read(&self, test: impl Fn(usize) -> bool) -> Option<usize> {
+        let reads = |name: &str| {
+            self.reads.get(name).is_some_and(|link| link.inputs.iter().copied().any(&test))
+        };
+        self.code
+            .flow
+            .uses
+            .iter()
+            .filter(|(name, _)| reads(name))
+            .map(|(_, used)| used.offset)
+            .min()
+    }
+
+    pub(crate) fn place(&self) -> Option<SourceLocation> {
+        self.code.site.start()
+    }
+
+    /// The value of a template that is one expression, as it is and not as text.
+    pub(super) fn evaluate(&self, scope: &Scope<'_>) -> Result<Option<Value>, Diagnostic> {
+        let Some(expression) = &self.expression else { return Ok(None) };
+        let value = expression.eval(Value::from_pairs(scope.values(&self.reads)?.named));
+        value
+            .map(Some)
+            .map_err(|error| engine::explain(&error, &self.typed).at(self.code.site.start()))
+    }
+
+    pub(crate) fn render(&self, scope: &Scope<'_>) -> Result<Text, Diagnostic> {
+        self.render_row(scope, None)
+    }
+
+    /// The like of [`Self::render`], for a template of `each`.
+    pub(crate) fn render_row(
+        &self,
+        scope: &Scope<'_>,
+        row: Option<&Value>,
+    ) -> Result<Text, Diagnostic> {
+        let mut values = scope.values(&self.reads)?;
+        values.named.extend(row.map(|row| ("row".into(), row.clone())));
+        let has_empty_fence = values
+            .named
+            .iter()
+            .any(|(name, value)| value.as_str() == Some("") && self.fences(name));
+        let mut text = Text { has_empty_fence, ..Text::default() };
+        let template = self.environment.get_template(NAME);
+        let (output, spans) = template
+            .and_then(|template| template.render_with_spans(Value::from_pairs(values.named)))
+            .map_err(|error| explain(&error, &self.typed, &self.code.source, &self.code.site))?;
+        for span in &spans {
+            let printed = &output[span.output_range()];
+            if span.kind() != OutputSpanKind::Raw {
+                self.push_printed(&mut text, printed, span, &values.texts);
+            } else if text.is_at_line_start()
+                && self.code.source[..span.source_range().start].ends_with("+%}")
+            {
+                // The tags of this line printed nothing, so it is no line.
+                text.push_authored(printed.strip_prefix('\n').unwrap_or(printed));
+            } else {
+                text.push_authored(printed);
+            }
+        }
+        Ok(text.trimmed())
+    }
+
+    /// Whether it prints something made from `name`, and that is always fenced.
+    fn fences(&self, name: &str) -> bool {
+        let taint = self.reads.get(name).and_then(|link| link.taint.as_ref());
+        taint.is_some_and(|taint| taint.trust == Trust::Fenced)
+            && self.code.flow.prints.values().any(|print| print.sources.contains(name))
+    }
+
+    fn push_printed(
+        &self,
+        text: &mut Text,
+        printed: &str,
+        span: &OutputSpan,
+        rendered: &[(Arc<str>, Text)],
+    ) {
+        let Some(print) = self.code.flow.prints.get(&span.source_range().start) else {
+            // Output that the syntax tree does not account for may hold any of the inputs.
+            return text.push_value(printed, "", self.reads.taint().as_ref());
+        };
+        let is_printed = |name: &Arc<str>| print.is_direct && print.sources.contains(&**name);
+        if let Some((_, whole)) = rendered.iter().find(|(name, _)| is_printed(name)) {
+            return text.append(whole);
+        }
+        let links = print.sources.iter().filter_map(|name| self.reads.get(name));
+        let taint = links.filter_map(|link| link.taint.clone()).reduce(Taint::and);
+        // `order.id` of `{{ order.id | upper }}`.
+        let name = self.code.source[span.source_range()].split('|').next().unwrap_or_default();
+        text.push_value(printed, name, taint.as_ref());
+    }
+}
+
+fn explain(error: &Error, typed: &str, prepared: &str, site: &Site) -> Diagnostic {
+    let range = error.range().unwrap_or_default();
+    let (source, range) =
+        as_typed(typed, prepared, &range).map_or((prepared, range), |range| (typed, range));
+    let culprit = source.get(range.clone()).unwrap_or_default();
+    engine::explain(error, culprit).at(site.place(source, range.start))
+}

@@ -1,0 +1,159 @@
+//! A chunk as columns: what `row` is in `where` and `each`, and what `rank_fields` and `stats` name.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use cuecard_core::{Item, find_column};
+use minijinja::value::{Enumerator, Object, Serde, Value};
+
+use crate::cells::Notation;
+use crate::index::Parsed;
+use crate::index::columns::{
+    Members, OWN, column_names, has_columns, members, notation, whole_cell,
+};
+use crate::ir::{exact_json, typed_scalar};
+
+/// The notation of the tested column in which `row`, a value that `where` tests, has this `text`.
+pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
+    let row = row.downcast_object_ref::<RowValue>()?;
+    let Rows { parsed, tested, chunks, .. } = &*row.rows;
+    let has_text = |column: &&TestedColumn| {
+        whole_cell(row.item(), &column.name, column.position)
+            .is_some_and(|cell| cell.trim() == text.trim())
+    };
+    let of_column = |column: &TestedColumn| {
+        *column.notation.get_or_init(|| notation(&parsed.source, chunks.clone(), &column.name))
+    };
+    // Two tested cells may have the same text, and it is not known which of them this is.
+    tested.iter().filter(has_text).map(of_column).reduce(Notation::shared_with)
+}
+
+/// Makes the chunks of one source into values for the template engine.
+#[derive(Debug)]
+pub(crate) struct Rows {
+    parsed: Arc<Parsed>,
+    tested: Vec<TestedColumn>,
+    /// The indexes of the chunks that are tested.
+    chunks: Range<usize>,
+    shows_own: bool,
+}
+
+/// A column that `where` tests, with what is worked out once for all of its cells.
+#[derive(Debug)]
+struct TestedColumn {
+    name: String,
+    /// Its position, if it is in a table.
+    position: Option<usize>,
+    notation: OnceLock<Notation>,
+}
+
+impl Rows {
+    /// For a `where` that tests the columns `names` of the block at `block`.
+    pub(crate) fn to_test<'a>(
+        parsed: &Arc<Parsed>,
+        block: usize,
+        names: impl Iterator<Item = &'a String>,
+    ) -> Arc<Self> {
+        let table = parsed.source.blocks()[block].as_table();
+        let column = |name: &String| TestedColumn {
+            name: name.clone(),
+            position: table.and_then(|table| find_column(&table.columns, name)),
+            notation: OnceLock::new(),
+        };
+        let tested = names.map(column).collect();
+        let chunks = parsed.source.span(block);
+        Arc::new(Self { parsed: parsed.clone(), tested, chunks, shows_own: false })
+    }
+
+    /// For `each`.
+    pub(crate) fn to_print(parsed: &Arc<Parsed>) -> Arc<Self> {
+        Arc::new(Self { parsed: parsed.clone(), tested: Vec::new(), chunks: 0..0, shows_own: true })
+    }
+
+    pub(crate) fn value(self: &Arc<Self>, index: usize) -> Value {
+        Value::from_object(RowValue { rows: self.clone(), index, members: OnceLock::new() })
+    }
+}
+
+#[derive(Debug)]
+struct RowValue {
+    rows: Arc<Rows>,
+    index: usize,
+    members: OnceLock<Members>,
+}
+
+impl RowValue {
+    fn item(&self) -> Item<'_> {
+        self.rows.parsed.source.item(self.index)
+    }
+
+    fn cell(&self, name: &str) -> Option<Value> {
+        match self.item() {
+            Item::Row(row) => {
+                let tested = self.rows.tested.iter().find(|column| column.name == name);
+                let column = tested
+                    .and_then(|column| column.position)
+                    .or_else(|| find_column(&row.table().columns, name))?;
+                let cell = row.cell(column).unwrap_or_default();
+                // Some exports pad their cells inside the quotes.
+                Some(if self.rows.shows_own { cell } else { cell.trim() }.into())
+            }
+            Item::Excerpt(excerpt) => Some(
+                Serde(excerpt.fields.values().nth(find_column(excerpt.fields.keys(), name)?)?)
+                    .into(),
+            ),
+            item => {
+                let members = self.members.get_or_init(|| members(item));
+                let json = members[find_column(members.keys(), name)?].get();
+                let value = match json.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
+                    // As a float, one long id would equal its neighbours, and 89.90 would print as 89.9.
+                    true => {
+                        let typed = typed_scalar(json);
+                        let printed = self.rows.shows_own.then(|| typed.to_string());
+                        if printed.is_none_or(|text| text == json) { typed } else { json.into() }
+                    }
+                    false if self.rows.shows_own && json.starts_with(['[', '{']) => {
+                        exact_json(json)?
+                    }
+                    false => serde_json::from_str(json).ok()?,
+                };
+                Some(Serde(value).into())
+            }
+        }
+    }
+
+    fn own(&self, name: &str) -> Option<Value> {
+        let item = match self.item() {
+            Item::Excerpt(excerpt) if name == "score" => return excerpt.score.map(Value::from),
+            item @ Item::Excerpt(_) => item,
+            _ if !self.rows.shows_own => return None,
+            Item::Row(row) => Item::Row(row.whole()),
+            item => item,
+        };
+        match name {
+            "text" => Some(item.text().trim_end_matches('\n').into()),
+            "source" => Some((*self.rows.parsed.source.name).into()),
+            "locator" => Some(item.locator().to_string().into()),
+            _ => None,
+        }
+    }
+}
+
+impl Object for RowValue {
+    fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
+        self.get_value_by_str(name.as_str()?)
+    }
+
+    fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Value> {
+        self.cell(name).or_else(|| self.own(name))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        let names = match has_columns(self.item()) {
+            true => column_names(self.item()),
+            false => OWN.map(String::from).into(),
+        };
+        let present = names.into_iter().filter(|name| self.get_value_by_str(name).is_some());
+        Enumerator::Values(present.map(Value::from).collect())
+    }
+}

@@ -1,0 +1,191 @@
+//! What the names in a template or condition stand for: fixed on loading, filled in on each call.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use cuecard_core::{Code, Diagnostic, SourceLocation};
+use minijinja::Value;
+
+use super::Bound;
+use super::compiled::Template;
+use super::flow::Flow;
+use crate::ir::{Taint, Text};
+use crate::yaml::Site;
+
+/// A template's or condition's source, with what was found in it.
+#[derive(Debug)]
+pub(super) struct Program {
+    pub(super) source: String,
+    pub(super) site: Site,
+    pub(super) flow: Flow,
+}
+
+impl Program {
+    /// Refuses a filter or test that does not exist, which the engine finds only when it gets there.
+    pub(super) fn check_calls(&self) -> Result<(), Diagnostic> {
+        let mut calls = self.flow.calls.iter();
+        match calls.find(|(_, (kind, name))| !kind.exists(name)) {
+            None => Ok(()),
+            Some((&offset, (kind, name))) => {
+                let message = format!("there is no {} `{name}`", kind.noun());
+                Err(Diagnostic::error(Code::TemplateSyntax, message)
+                    .at(self.site.place(&self.source, offset)))
+            }
+        }
+    }
+
+    /// The names that it takes from outside, in order of appearance.
+    pub(super) fn mentions(&self) -> Vec<Mention<'_>> {
+        let uses = self.flow.uses.iter();
+        let mut mentions: Vec<_> = uses
+            .map(|(name, used)| Mention {
+                name,
+                is_guarded: used.is_guarded,
+                is_own: used.is_own,
+                is_printed: used.is_printed,
+                written: Written { code: self, offset: used.offset },
+            })
+            .collect();
+        mentions.sort_by_key(|mention| mention.written.offset);
+        mentions
+    }
+}
+
+/// A name that is yet to be resolved.
+#[derive(Clone, Copy)]
+pub(crate) struct Mention<'a> {
+    pub(crate) name: &'a str,
+    /// Whether `is defined` or `default` allows for its absence.
+    pub(crate) is_guarded: bool,
+    /// Whether the template sets it before it first reads it.
+    pub(crate) is_own: bool,
+    /// Whether some `{{ … }}` holds it and nothing else.
+    pub(crate) is_printed: bool,
+    pub(crate) written: Written<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Written<'a> {
+    code: &'a Program,
+    offset: usize,
+}
+
+impl Mention<'_> {
+    pub(crate) fn place(&self) -> Option<SourceLocation> {
+        let Written { code, offset } = self.written;
+        code.site.place(&code.source, offset)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Binding {
+    Input(usize),
+    Section(usize),
+    Literal(Value),
+    /// An argument that is itself a template.
+    Template(Arc<Template>),
+    Absent,
+}
+
+/// A resolved name.
+#[derive(Debug, Clone)]
+pub(crate) struct Link {
+    pub(crate) binding: Binding,
+    /// The least trusted input whose text it can hold.
+    pub(crate) taint: Option<Taint>,
+    /// Every input that it depends on.
+    pub(crate) inputs: BTreeSet<usize>,
+}
+
+impl Link {
+    pub(crate) fn authored(binding: Binding) -> Self {
+        Self { binding, taint: None, inputs: BTreeSet::new() }
+    }
+
+    pub(crate) fn as_input(&self) -> Option<usize> {
+        if let Binding::Input(index) = self.binding { Some(index) } else { None }
+    }
+}
+
+/// The resolved names of one template or condition.
+#[derive(Debug, Default)]
+pub(crate) struct Reads(Vec<(Arc<str>, Link)>);
+
+impl FromIterator<(Arc<str>, Link)> for Reads {
+    fn from_iter<I: IntoIterator<Item = (Arc<str>, Link)>>(links: I) -> Self {
+        Self(links.into_iter().collect())
+    }
+}
+
+impl Reads {
+    pub(crate) fn with(mut self, name: &str, link: Link) -> Self {
+        self.0.push((name.into(), link));
+        self
+    }
+
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().flat_map(|(_, link)| link.inputs.iter().copied())
+    }
+
+    pub(crate) fn taint(&self) -> Option<Taint> {
+        self.0.iter().filter_map(|(_, link)| link.taint.clone()).reduce(Taint::and)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Link> {
+        self.0.iter().find(|(read, _)| **read == *name).map(|(_, link)| link)
+    }
+}
+
+/// The values of the names that one template or condition reads.
+pub(super) struct Values {
+    pub(super) named: Vec<(Arc<str>, Value)>,
+    /// Those that are rendered text, which is printed as its spans so that its fences survive.
+    pub(super) texts: Vec<(Arc<str>, Text)>,
+}
+
+/// One call's inputs, and the sections that have been rendered so far.
+pub(crate) struct Scope<'a> {
+    inputs: &'a [Bound<'a>],
+    /// Converted on first use: most histories are never read by a template.
+    converted: Vec<OnceCell<Value>>,
+    pub(crate) sections: Vec<Text>,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn new(inputs: &'a [Bound<'a>]) -> Self {
+        Self { inputs, converted: vec![OnceCell::new(); inputs.len()], sections: Vec::new() }
+    }
+
+    pub(super) fn values(&self, reads: &Reads) -> Result<Values, Diagnostic> {
+        let mut values = Values { named: Vec::new(), texts: Vec::new() };
+        let mut sections = Vec::new();
+        for (name, link) in &reads.0 {
+            let mut rendered = |text: Text| {
+                let plain = Value::from(text.plain());
+                values.texts.push((name.clone(), text));
+                plain
+            };
+            let value = match &link.binding {
+                Binding::Input(index) => {
+                    self.converted[*index].get_or_init(|| self.inputs[*index].to_value()).clone()
+                }
+                Binding::Section(index) => rendered(self.sections[*index].clone()),
+                Binding::Literal(value) => value.clone(),
+                Binding::Template(template) => match template.evaluate(self)? {
+                    Some(value) => value,
+                    None => rendered(template.render(self)?),
+                },
+                Binding::Absent => continue,
+            };
+            match name.strip_prefix("sections.") {
+                Some(id) => sections.push((id, value)),
+                None => values.named.push((name.clone(), value)),
+            }
+        }
+        if !sections.is_empty() {
+            values.named.push(("sections".into(), Value::from_pairs(sections)));
+        }
+        Ok(values)
+    }
+}
