@@ -7,7 +7,7 @@ const PRECISION: usize = 512;
 /// not even one character does.
 ///
 /// It doubles and then halves, so the work follows the length that fits, not the text's.
-pub(crate) fn longest_start(text: &str, fits: impl Fn(usize) -> bool) -> Option<usize> {
+pub(crate) fn longest_prefix(text: &str, fits: impl Fn(usize) -> bool) -> Option<usize> {
     let holds = |bytes| fits(text.floor_char_boundary(bytes));
     let (mut good, mut bad) = (0, 64.min(text.len()));
     while bad < text.len() && holds(bad) {

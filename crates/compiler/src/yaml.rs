@@ -60,13 +60,13 @@ impl Document {
 
     fn options(&self, limits: &Limits) -> Options {
         // A text cannot hold more values than bytes, except by aliases that multiply them.
-        let most = self.text.len() * 4 + 1_000_000;
+        let max_count = self.text.len() * 4 + 1_000_000;
         serde_saphyr::options! {
             budget: serde_saphyr::budget! {
                 max_depth: limits.nesting,
-                max_nodes: most,
-                max_events: most,
-                max_total_scalar_bytes: most + (64 << 20),
+                max_nodes: max_count,
+                max_events: max_count,
+                max_total_scalar_bytes: max_count + (64 << 20),
             },
             // YAML 1.2: `no`, `02134` and `1_000` are text.
             strict_booleans: true,
@@ -137,16 +137,16 @@ impl Document {
 
 /// `text`, with escapes for the characters that JSON allows in a string and YAML does not, if it is JSON.
 fn escaped_for_yaml(text: &str) -> Cow<'_, str> {
-    let is_refused =
+    let is_invalid_in_yaml =
         |c: char| matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
     let is_affected = text.trim_start().starts_with(['{', '['])
-        && text.contains(is_refused)
+        && text.contains(is_invalid_in_yaml)
         && serde_json::from_str::<IgnoredAny>(text).is_ok();
     if !is_affected {
         return text.into();
     }
     text.chars()
-        .map(|c| if is_refused(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .map(|c| if is_invalid_in_yaml(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
         .collect()
 }
 
@@ -213,12 +213,12 @@ impl<T: JsonSchema> JsonSchema for Located<T> {
 
 /// Where a template or condition was written: turns offsets in its text into places in its file.
 #[derive(Debug, Clone)]
-pub(crate) struct Site {
+pub(crate) struct SourceAnchor {
     pub(crate) document: Document,
     start: Option<usize>,
 }
 
-impl Site {
+impl SourceAnchor {
     pub(crate) fn new<T>(document: &Document, value: &Located<T>) -> Self {
         Self { document: document.clone(), start: value.span.as_ref().map(|span| span.start) }
     }

@@ -4,12 +4,12 @@
 use cuecard_core::{Code, Diagnostic, Error, Role, format_count};
 use cuecard_tokens::{Bpe, Encoder as _};
 
-use crate::budget::{Budget, Candidate, Entry, Fixed, Room, TextSupply};
+use crate::budget::{Candidate, Entry, FixedContent, RequestPacker, TextPacker, TokenBudget};
 use crate::env::Context;
-use crate::guard::Watch;
+use crate::guard::GuardContext;
 use crate::ir::Text;
-use crate::load::section::{Kind, Plan};
-use crate::load::{Pace, Prompt};
+use crate::load::section::{Kind, SectionPlan};
+use crate::load::{ChangeRate, Prompt};
 use crate::template::Template;
 
 /// Less stable text than this, outside the system message, is not worth moving for the cache.
@@ -23,16 +23,17 @@ pub fn check(prompt: &Prompt, context: Option<&Context<'_>>) -> Vec<Diagnostic> 
     let mut found = prompt.warnings.clone();
     let sections = fixed_sections(prompt);
     if let Some(context) = context {
-        let watch = Watch::new(prompt, context);
-        let checked = watch
-            .and_then(|watch| Ok(check_size(prompt, &sections, (context, &watch), &mut found)?));
+        let guard_context = GuardContext::new(prompt, context);
+        let checked = guard_context.and_then(|guard_context| {
+            Ok(check_size(prompt, &sections, (context, &guard_context), &mut found)?)
+        });
         found.extend(checked.err().iter().flat_map(Error::diagnostics).cloned());
     }
     found.extend(check_rules(prompt).chain(check_order(prompt, &sections)));
     found
 }
 
-fn is_unconditional(plan: &Plan) -> bool {
+fn is_unconditional(plan: &SectionPlan) -> bool {
     let has_default = plan.alternatives().iter().any(|alternative| alternative.when.is_empty());
     plan.when.is_empty() && plan.requires.is_empty() && has_default
 }
@@ -59,38 +60,49 @@ fn fixed_sections(prompt: &Prompt) -> Vec<String> {
 fn check_size(
     prompt: &Prompt,
     sections: &[String],
-    (context, watch): (&Context<'_>, &Watch<'_>),
+    (context, guard_context): (&Context<'_>, &GuardContext<'_>),
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let meter = context.meter(prompt, watch);
+    let budget_context = context.budget_context(prompt, guard_context);
     let fixed_text = |template: &Template| {
         let mut text = Text::default();
         text.push_authored(&template.fixed_text(0, sections));
         text
     };
-    let is_always_sent = |plan: &&Plan| plan.priority.is_none() && is_unconditional(plan);
+    let is_always_sent = |plan: &&SectionPlan| plan.priority.is_none() && is_unconditional(plan);
     let entry = |plan| {
         let candidate = |template| Candidate {
-            piece: prompt.piece(plan, None),
+            item: prompt.context_item(plan, None),
             text: Ok(fixed_text(template)),
         };
         let candidates =
             plan.alternatives().iter().map(|alternative| candidate(&alternative.template));
-        Entry::section(plan, true, Box::new(TextSupply::new(plan, meter, candidates.collect())))
+        Entry::section(
+            plan,
+            true,
+            Box::new(TextPacker::new(plan, budget_context, candidates.collect())),
+        )
     };
     let plans = prompt.sent_plans().into_iter().map(|(_, plan)| plan);
-    let entries = plans.filter(is_always_sent).map(entry).chain(prompt.own_tools(context.counter));
+    let entries =
+        plans.filter(is_always_sent).map(entry).chain(prompt.tools_entry(context.counter));
     let rules: Vec<Text> = prompt.safety.iter().map(fixed_text).collect();
-    let room = Room::new(prompt, context, warnings)?;
-    Budget::new(context.counter, room, Fixed::new(prompt, &rules, meter), entries.collect())
-        .require()
-        .map(drop)
+    let token_budget = TokenBudget::new(prompt, context, warnings)?;
+    RequestPacker::new(
+        context.counter,
+        token_budget,
+        FixedContent::new(prompt, &rules, budget_context),
+        entries.collect(),
+    )
+    .require()
+    .map(drop)
 }
 
 /// The safety rules open the request, so nothing in them should change with every call.
 fn check_rules(prompt: &Prompt) -> impl Iterator<Item = Diagnostic> {
-    let changes =
-        |rule: &&Template| rule.reads.inputs().any(|input| prompt.input_pace(input) == Pace::Call);
+    let changes = |rule: &&Template| {
+        rule.reads.inputs().any(|input| prompt.input_change_rate(input) == ChangeRate::Call)
+    };
     prompt.safety.iter().filter(changes).map(|rule| {
         let message = "a safety rule changes between calls and opens the request, which spoils prefix caching";
         Diagnostic::warning(Code::CacheOrder, message).hint("print the changing value in a late section").at(rule.place())
@@ -99,31 +111,31 @@ fn check_rules(prompt: &Prompt) -> impl Iterator<Item = Diagnostic> {
 
 fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
     // The tokens of a section's fixed text, from the offset that `start` finds in each template.
-    let tokens = |plan: &Plan, start: &dyn Fn(&Template) -> Option<usize>| {
+    let tokens = |plan: &SectionPlan, start: &dyn Fn(&Template) -> Option<usize>| {
         let templates = plan.alternatives().iter().map(|one| &one.template);
         let texts =
             templates.filter_map(|template| Some(template.fixed_text(start(template)?, sections)));
         texts.map(|text| Bpe::o200k_base().count(&text)).max().unwrap_or(0)
     };
-    let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, prompt.pace(plan)));
+    let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, prompt.change_rate(plan)));
     let plans: Vec<_> =
         plans.filter(|(plan, _)| !matches!(plan.kind, Kind::Tools { .. })).collect();
     let mut found = Vec::new();
     for (index, &(plan, own)) in
-        plans.iter().enumerate().filter(|(_, (_, pace))| *pace > Pace::Never)
+        plans.iter().enumerate().filter(|(_, (_, change_rate))| *change_rate > ChangeRate::Never)
     {
-        let is_spoilt = |(later, pace): &&(&Plan, Pace)| match later.kind {
-            _ if *pace >= own => false,
+        let is_spoilt = |(later, change_rate): &&(&SectionPlan, ChangeRate)| match later.kind {
+            _ if *change_rate >= own => false,
             Kind::Text(_) => {
                 tokens(later, &|_| Some(0)) >= WORTH_CACHING
-                    || (later.role == Role::System && own > Pace::Conversation)
+                    || (later.role == Role::System && own > ChangeRate::Conversation)
             }
             // Files that follow ranked chunks are mostly this call's own, such as a photo.
-            Kind::Files(_) => own == Pace::Call && *pace < Pace::Question,
+            Kind::Files(_) => own == ChangeRate::Call && *change_rate < ChangeRate::Question,
             _ => true,
         };
         let behind = tokens(plan, &|template| {
-            template.first_read(|input| prompt.input_pace(input) == Pace::Call)
+            template.first_read(|input| prompt.input_change_rate(input) == ChangeRate::Call)
         });
         let (what, hint) = match plans[index + 1..].iter().find(is_spoilt) {
             Some((later, _)) => {

@@ -100,7 +100,7 @@ impl Effects {
                 Trust::Trusted if before.trust > now.trust => {
                     "is now trusted, and so never scanned"
                 }
-                Trust::Unfenced if before.trust > now.trust => "is no longer fenced",
+                Trust::Undelimited if before.trust > now.trust => "is no longer fenced",
                 _ => continue,
             };
             self.add(Aspect::Safety, true, format!("`{name}` {loosened}"));

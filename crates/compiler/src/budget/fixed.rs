@@ -8,19 +8,19 @@ use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
 
 use super::parameters::CallParameters;
-use crate::emit::{Draft, Extras, Format};
+use crate::emit::{BuiltInText, Draft, Format};
 use crate::env::Repair;
-use crate::guard::{Marks, Meter, Sealed};
-use crate::ir::{Fencing, Text};
+use crate::guard::{BudgetContext, SanitizedText, ScanResult};
+use crate::ir::{Delimiting, Text};
 use crate::load::Prompt;
 
 /// A model that is to repair its reply writes it anew, so the start of the old one is enough.
 const QUOTED_BYTES: usize = 2000;
 
-pub(crate) struct Fixed<'a> {
+pub(crate) struct FixedContent<'a> {
     prompt: &'a Prompt,
-    opening: Option<Sealed>,
-    closing: Option<Sealed>,
+    opening: Option<SanitizedText>,
+    closing: Option<SanitizedText>,
     pub(crate) format: Format,
     /// The prompt's parameters for this model's API.
     pub(crate) parameters: Map<String, Value>,
@@ -34,12 +34,12 @@ pub(crate) struct FixedPart {
     pub(crate) id: Arc<str>,
     pub(crate) role: Option<Role>,
     pub(crate) tokens: usize,
-    pub(crate) marks: Marks,
+    pub(crate) scan_result: ScanResult,
     pub(crate) is_last: bool,
 }
 
-impl<'a> Fixed<'a> {
-    pub(crate) fn new(prompt: &'a Prompt, rules: &[Text], meter: Meter<'_>) -> Self {
+impl<'a> FixedContent<'a> {
+    pub(crate) fn new(prompt: &'a Prompt, rules: &[Text], context: BudgetContext<'_>) -> Self {
         let rules: Vec<&Text> = rules.iter().filter(|rule| !rule.is_blank()).collect();
         let list = |heading: &str| {
             let mut text = Text::default();
@@ -48,29 +48,29 @@ impl<'a> Fixed<'a> {
                 text.push_authored(&format!("\n{number}. "));
                 text.append(rule);
             }
-            (!rules.is_empty()).then(|| text.seal(meter, None))
+            (!rules.is_empty()).then(|| text.sanitize(context, None))
         };
-        let call_parameters = CallParameters::new(meter);
+        let call_parameters = CallParameters::new(context);
         Self {
             prompt,
-            opening: list(meter.locale.safety_heading()),
-            closing: list(meter.locale.safety_closing_heading()).filter(|_| prompt.safety_repeat),
-            format: Format::new(prompt, &meter.counter),
+            opening: list(context.locale.safety_heading()),
+            closing: list(context.locale.safety_closing_heading()).filter(|_| prompt.safety_repeat),
+            format: Format::new(prompt, &context.counter),
             parameters: prompt
                 .parameters
-                .for_call(meter.counter.model().api, &call_parameters.fields),
+                .for_call(context.counter.model().api, &call_parameters.fields),
             call_parameters,
             repair: Vec::new(),
         }
     }
 
     /// With the turns that ask for `repair` after all the sections.
-    pub(crate) fn repairing(self, repair: Option<Repair<'_>>, meter: Meter<'_>) -> Self {
+    pub(crate) fn repairing(self, repair: Option<Repair<'_>>, context: BudgetContext<'_>) -> Self {
         let Some(Repair { reply, violation }) = repair else { return self };
-        let harmless =
-            |text| meter.shield.defuse(&truncate_text(text, QUOTED_BYTES), &mut 0).into_owned();
-        let asking = meter.locale.repair(&harmless(violation));
-        Self { repair: vec![(Role::Assistant, harmless(reply)), (Role::User, asking)], ..self }
+        let escaped =
+            |text| context.escaper.escape(&truncate_text(text, QUOTED_BYTES), &mut 0).into_owned();
+        let asking = context.locale.repair(&escaped(violation));
+        Self { repair: vec![(Role::Assistant, escaped(reply)), (Role::User, asking)], ..self }
     }
 
     /// What the prompt sets for the server's chat template, such as `enable_thinking`.
@@ -87,55 +87,56 @@ impl<'a> Fixed<'a> {
         self.opening.is_some()
     }
 
-    pub(super) fn fencing(&self) -> Fencing {
-        self.opening.as_ref().map_or(Fencing::None, |rules| rules.fencing)
+    pub(super) fn delimiting(&self) -> Delimiting {
+        self.opening.as_ref().map_or(Delimiting::None, |rules| rules.delimiting)
     }
 
     /// What explaining fences adds to `draft`.
-    pub(super) fn fence_fee(&self, draft: &Draft, counter: &Counter<'_>) -> usize {
+    pub(super) fn explanation_tokens(&self, draft: &Draft, counter: &Counter<'_>) -> usize {
         let joint = if draft.has_system_text() {
             counter.text(&self.prompt.separator)
         } else {
             counter.frame(Role::System)
         };
-        joint + counter.text(self.prompt.locale.fences())
+        joint + counter.text(self.prompt.locale.delimiter_explanation())
     }
 
-    /// A draft of the fixed parts around what `write` adds, which has such `fencing`.
-    pub(super) fn draft(&self, fencing: Fencing, write: impl FnOnce(&mut Draft)) -> Draft {
+    /// A draft of the fixed parts around what `write` adds, which has such `delimiting`.
+    pub(super) fn draft(&self, delimiting: Delimiting, write: impl FnOnce(&mut Draft)) -> Draft {
         let mut draft = Draft::default();
         if let Some(rules) = &self.opening {
             draft.text(Role::System, "", &rules.text);
         }
         write(&mut draft);
         self.repair.iter().for_each(|(role, text)| draft.text(*role, &self.prompt.separator, text));
-        let explanation = |when| (fencing == when).then(|| self.prompt.locale.fences());
-        draft.add(&Extras {
+        let explanation =
+            |when| (delimiting == when).then(|| self.prompt.locale.delimiter_explanation());
+        draft.add(&BuiltInText {
             separator: &self.prompt.separator,
             system: self
                 .format
                 .words
                 .as_deref()
                 .into_iter()
-                .chain(explanation(Fencing::ByType))
+                .chain(explanation(Delimiting::ByType))
                 .collect(),
-            system_if_any: explanation(Fencing::ByValue),
+            system_if_any: explanation(Delimiting::ByValue),
             closing: self.closing.as_ref().map(|rules| &*rules.text),
         });
         draft
     }
 
-    pub(super) fn parts(&self, fencing: Fencing, counter: &Counter<'_>) -> Vec<FixedPart> {
+    pub(super) fn parts(&self, delimiting: Delimiting, counter: &Counter<'_>) -> Vec<FixedPart> {
         let part = |id: &str, role, tokens| FixedPart {
             id: id.into(),
             role,
             tokens,
-            marks: Marks::default(),
+            scan_result: ScanResult::default(),
             is_last: false,
         };
         let in_system = |id, text: &str| part(id, Some(Role::System), counter.text(text));
         let opening = self.opening.as_ref().map(|rules| FixedPart {
-            marks: rules.marks.clone(),
+            scan_result: rules.scan_result.clone(),
             ..in_system("safety", &rules.text)
         });
         let closing = self.closing.as_ref().map(|rules| FixedPart {
@@ -147,12 +148,15 @@ impl<'a> Fixed<'a> {
             self.format.schema_tokens,
             self.repair.iter().map(|(_, text)| counter.text(text)).sum(),
         );
-        let CallParameters { tokens, marks, .. } = &self.call_parameters;
-        let parameters = (*tokens > 0 || !marks.is_empty())
-            .then(|| FixedPart { marks: marks.clone(), ..part("parameters", None, *tokens) });
+        let CallParameters { tokens, scan_result, .. } = &self.call_parameters;
+        let parameters = (*tokens > 0 || !scan_result.is_empty()).then(|| FixedPart {
+            scan_result: scan_result.clone(),
+            ..part("parameters", None, *tokens)
+        });
         let parts = [
             opening,
-            (fencing != Fencing::None).then(|| in_system("fences", self.prompt.locale.fences())),
+            (delimiting != Delimiting::None)
+                .then(|| in_system("fences", self.prompt.locale.delimiter_explanation())),
             self.format.words.as_ref().map(|text| in_system("output_format", text)),
             (schema_tokens > 0).then(|| part(schema_id, None, schema_tokens)),
             parameters,

@@ -10,12 +10,12 @@ use std::ops::Range;
 use cuecard_core::{Locator, Message, Role};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
-use super::supply::{Allowance, Ledger, Supply};
+use super::packer::{ManifestBuilder, SectionPacker, TokenLimit};
 use super::turn::{Turn, Turns};
 use crate::emit::Draft;
-use crate::guard::Meter;
-use crate::ir::{ContextItem, Fencing, Reason, Trust};
-use crate::load::section::{History, Plan};
+use crate::guard::BudgetContext;
+use crate::ir::{ContextItem, Delimiting, Reason, Trust};
+use crate::load::section::{History, SectionPlan};
 
 /// Near enough for English and for Chinese. Only the size of a step depends on it.
 const BYTES_PER_TOKEN: usize = 4;
@@ -27,21 +27,21 @@ const STEP_PERCENT: usize = 22;
 /// The share of its room that a history fills at least, if a finer step is needed for that.
 const FILL_PERCENT: usize = 75;
 
-pub(crate) struct HistorySupply<'a> {
+pub(crate) struct HistoryPacker<'a> {
     turns: Turns<'a>,
-    piece: ContextItem,
+    item: ContextItem,
     limit: usize,
     step: Step,
     /// Turns that go together, in the order of taking. The first `required` are always sent.
     units: Vec<Range<usize>>,
     required: usize,
     /// The turns of the first units.
-    taken: Vec<Vec<Turn<'a>>>,
+    included: Vec<Vec<Turn<'a>>>,
     /// For each unit taken, the totals up to it.
     totals: Vec<Totals>,
     /// How many more units fitted than the cut keeps.
     stepped_over: usize,
-    refusal: Reason,
+    drop_reason: Reason,
 }
 
 #[derive(Clone, Copy)]
@@ -55,32 +55,32 @@ struct Step {
 struct Totals {
     tokens: usize,
     turns: usize,
-    fencing: Fencing,
+    delimiting: Delimiting,
 }
 
 /// What a history is given besides its messages.
-pub(crate) struct Setting {
+pub(crate) struct HistoryOptions {
     pub(crate) trust: Trust,
     /// The room of the whole request.
-    pub(crate) room: usize,
+    pub(crate) available_tokens: usize,
     /// Whether a last user turn is the question, since no later section asks one.
     pub(crate) holds_question: bool,
     /// Whether a later section has words of the user's, so that no turn of the history is new.
     pub(crate) is_followed: bool,
 }
 
-impl<'a> HistorySupply<'a> {
+impl<'a> HistoryPacker<'a> {
     pub(crate) fn new(
-        plan: &Plan,
+        plan: &SectionPlan,
         history: &History,
-        meter: Meter<'a>,
+        context: BudgetContext<'a>,
         messages: &'a [Message],
-        setting: &Setting,
-        piece: ContextItem,
+        options: &HistoryOptions,
+        item: ContextItem,
     ) -> Self {
-        let room = plan.max_tokens.unwrap_or(usize::MAX).min(setting.room);
-        let step = history.step.unwrap_or(room.saturating_mul(STEP_PERCENT) / 100);
-        let (mut units, required) = units(messages, setting.holds_question);
+        let available_tokens = plan.max_tokens.unwrap_or(usize::MAX).min(options.available_tokens);
+        let step = history.step.unwrap_or(available_tokens.saturating_mul(STEP_PERCENT) / 100);
+        let (mut units, required) = units(messages, options.holds_question);
         if plan.priority.is_none() && plan.max_tokens.is_none() && plan.limit.is_none() {
             // Required parts are never cut: not even a greeting before the first user turn.
             let lead = leading_system(messages);
@@ -90,8 +90,8 @@ impl<'a> HistorySupply<'a> {
             units.extend(Some(lead).filter(|lead| !lead.is_empty()));
         }
         Self {
-            turns: Turns::new(messages, meter, history, setting),
-            piece,
+            turns: Turns::new(messages, context, history, options),
+            item,
             limit: plan.limit.unwrap_or(usize::MAX),
             step: Step {
                 bytes: step.saturating_mul(BYTES_PER_TOKEN).max(1),
@@ -99,10 +99,10 @@ impl<'a> HistorySupply<'a> {
             },
             units,
             required,
-            taken: Vec::new(),
+            included: Vec::new(),
             totals: Vec::new(),
             stepped_over: 0,
-            refusal: Reason::Budget,
+            drop_reason: Reason::Budget,
         }
     }
 
@@ -111,19 +111,21 @@ impl<'a> HistorySupply<'a> {
     }
 
     /// Takes the next unit, or gives the ceiling that it would pass.
-    fn take(&mut self, unit: Range<usize>, allowance: Allowance) -> Result<(), (usize, Reason)> {
+    fn take(&mut self, unit: Range<usize>, token_limit: TokenLimit) -> Result<(), (usize, Reason)> {
         let mut total = self.total();
-        total.fencing =
-            unit.clone().map(|index| self.turns.fencing(index)).fold(total.fencing, Fencing::max);
+        total.delimiting = unit
+            .clone()
+            .map(|index| self.turns.delimiting(index))
+            .fold(total.delimiting, Delimiting::max);
         total.turns += unit.len();
-        let (ceiling, reason) = allowance.ceiling(total.fencing);
+        let (ceiling, reason) = token_limit.ceiling(total.delimiting);
         let prepare = |index| {
             let turn = self.turns.prepare(index, ceiling.checked_sub(total.tokens)?)?;
-            (total.tokens, total.fencing) =
-                (total.tokens + turn.tokens, total.fencing.max(turn.fencing));
+            (total.tokens, total.delimiting) =
+                (total.tokens + turn.tokens, total.delimiting.max(turn.delimiting));
             Some(turn)
         };
-        self.taken.push(unit.map(prepare).collect::<Option<_>>().ok_or((ceiling, reason))?);
+        self.included.push(unit.map(prepare).collect::<Option<_>>().ok_or((ceiling, reason))?);
         self.totals.push(total);
         Ok(())
     }
@@ -136,7 +138,7 @@ impl<'a> HistorySupply<'a> {
             sizes.scan(0, |sum, bytes| Some(std::mem::replace(sum, *sum + bytes))).collect();
         let Step { bytes: mut step, is_default: may_refine } = self.step;
         let floor = if may_refine { ceiling.saturating_mul(FILL_PERCENT).div_ceil(100) } else { 0 };
-        let cuts = (self.required.max(1)..=self.taken.len())
+        let cuts = (self.required.max(1)..=self.included.len())
             .rev()
             .take_while(|&kept| self.totals[kept - 1].tokens >= floor);
         let kept = loop {
@@ -147,13 +149,13 @@ impl<'a> HistorySupply<'a> {
                 None => return,
             }
         };
-        self.stepped_over = self.taken.len() - kept;
-        self.taken.truncate(kept);
+        self.stepped_over = self.included.len() - kept;
+        self.included.truncate(kept);
         self.totals.truncate(kept);
     }
 
     fn sent(&self) -> Vec<&Turn<'a>> {
-        let mut turns: Vec<_> = self.taken.iter().rev().flatten().collect();
+        let mut turns: Vec<_> = self.included.iter().rev().flatten().collect();
         turns.sort_by_key(|turn| turn.index);
         turns
     }
@@ -195,43 +197,43 @@ fn units(messages: &[Message], holds_question: bool) -> (Vec<Range<usize>>, usiz
     (units, required)
 }
 
-impl Supply for HistorySupply<'_> {
-    fn require(&mut self, is_required: bool, allowance: Allowance) {
+impl SectionPacker for HistoryPacker<'_> {
+    fn require(&mut self, is_required: bool, token_limit: TokenLimit) {
         for index in 0..self.required {
             // What is over its cap is still taken: the budget then refuses it, with its size.
-            let taken =
-                self.take(self.units[index].clone(), Allowance { cap: usize::MAX, ..allowance });
-            debug_assert!(taken.is_ok(), "required turns are given all the room there is");
+            let included =
+                self.take(self.units[index].clone(), TokenLimit { cap: usize::MAX, ..token_limit });
+            debug_assert!(included.is_ok(), "required turns are given all the room there is");
         }
-        while is_required && self.advance(allowance) {}
+        while is_required && self.add_next(token_limit) {}
         self.pin();
     }
 
     fn pin(&mut self) {
-        self.required = self.taken.len();
+        self.required = self.included.len();
     }
 
-    fn advance(&mut self, allowance: Allowance) -> bool {
-        let Some(unit) = self.units.get(self.taken.len()).cloned() else { return false };
+    fn add_next(&mut self, token_limit: TokenLimit) -> bool {
+        let Some(unit) = self.units.get(self.included.len()).cloned() else { return false };
         if self.total().turns + unit.len() > self.limit {
-            self.refusal = Reason::Limit;
+            self.drop_reason = Reason::Limit;
             if !self.step.is_default {
                 self.settle(self.total().tokens);
             }
             return false;
         }
-        let Err((ceiling, reason)) = self.take(unit, allowance) else { return true };
-        self.refusal = reason;
+        let Err((ceiling, reason)) = self.take(unit, token_limit) else { return true };
+        self.drop_reason = reason;
         self.settle(ceiling);
         false
     }
 
-    fn retreat(&mut self) -> bool {
-        let has_optional = self.taken.len() > self.required;
+    fn remove_last(&mut self) -> bool {
+        let has_optional = self.included.len() > self.required;
         if has_optional {
-            self.taken.pop();
+            self.included.pop();
             self.totals.pop();
-            (self.stepped_over, self.refusal) = (0, Reason::Budget);
+            (self.stepped_over, self.drop_reason) = (0, Reason::Budget);
         }
         has_optional
     }
@@ -240,8 +242,8 @@ impl Supply for HistorySupply<'_> {
         self.totals.last().map(|total| total.tokens)
     }
 
-    fn fencing(&self) -> Fencing {
-        self.total().fencing
+    fn delimiting(&self) -> Delimiting {
+        self.total().delimiting
     }
 
     fn write(&self, draft: &mut Draft) {
@@ -250,27 +252,26 @@ impl Supply for HistorySupply<'_> {
         }
     }
 
-    fn account(&self, ledger: &mut Ledger) {
+    fn report(&self, builder: &mut ManifestBuilder) {
         let messages = self.turns.messages;
-        let piece = ContextItem { version: Some(version(messages).into()), ..self.piece.clone() };
+        let item = ContextItem { version: Some(version(messages).into()), ..self.item.clone() };
         let mut reasons = vec![Some(Reason::BeforeUserTurn); messages.len()];
         for (index, unit) in self.units.iter().enumerate() {
-            reasons[unit.clone()].fill(match index.checked_sub(self.taken.len()) {
+            reasons[unit.clone()].fill(match index.checked_sub(self.included.len()) {
                 None => None,
                 Some(beyond) if beyond < self.stepped_over => Some(Reason::Step),
-                Some(_) => Some(self.refusal),
+                Some(_) => Some(self.drop_reason),
             });
         }
         let (mut sent, mut start) = (self.sent().into_iter(), 1);
         for run in reasons.chunk_by(|a, b| a.is_some() && a == b) {
-            let piece =
-                piece.at(Locator::Turn(start).through(&Locator::Turn(start + run.len() - 1)));
+            let item = item.at(Locator::Turn(start).through(&Locator::Turn(start + run.len() - 1)));
             start += run.len();
             if let Some(reason) = run[0] {
-                ledger.pieces.push(piece.dropped(reason, run.len()));
+                builder.items.push(item.dropped(reason, run.len()));
             } else if let Some(turn) = sent.next() {
                 let cut = turn.is_shortened.then_some(Reason::ToolResults);
-                ledger.push_sent(piece.sent(turn.tokens, cut), &turn.marks);
+                builder.push_sent(item.sent(turn.tokens, cut), &turn.scan_result);
             }
         }
     }

@@ -9,11 +9,11 @@
 mod files;
 mod fixed;
 mod history;
+mod packer;
 mod parameters;
 mod report;
-mod room;
-mod supply;
 mod text;
+mod token_budget;
 mod tools;
 mod turn;
 
@@ -24,29 +24,29 @@ use std::sync::Arc;
 use cuecard_core::{Diagnostic, Error, Role};
 use cuecard_tokens::Counter;
 
-pub(crate) use self::files::{FileSupply, Stock};
-pub(crate) use self::fixed::Fixed;
-pub(crate) use self::history::{HistorySupply, Setting};
-pub(crate) use self::room::Room;
-use self::supply::Allowance;
-pub(crate) use self::supply::Supply;
-pub(crate) use self::text::{Candidate, TextSupply};
-pub(crate) use self::tools::ToolSupply;
+pub(crate) use self::files::{FileCandidates, FilePacker};
+pub(crate) use self::fixed::FixedContent;
+pub(crate) use self::history::{HistoryOptions, HistoryPacker};
+pub(crate) use self::packer::SectionPacker;
+use self::packer::TokenLimit;
+pub(crate) use self::text::{Candidate, TextPacker};
+pub(crate) use self::token_budget::TokenBudget;
+pub(crate) use self::tools::ToolPacker;
 use crate::emit::{Draft, Packed};
 use crate::env::Environment;
-use crate::ir::Fencing;
-use crate::load::section::{Kind, Plan};
+use crate::ir::Delimiting;
+use crate::load::section::{Kind, SectionPlan};
 use crate::load::{Cache, Overflow};
 
 /// A section as the budget sees it.
 pub(crate) struct Entry<'a> {
     id: Arc<str>,
     /// None for the prompt's own `tools`.
-    plan: Option<&'a Plan>,
+    plan: Option<&'a SectionPlan>,
     place: Placement,
     /// False for a section that its `when` or `requires` leaves out.
     is_active: bool,
-    supply: Box<dyn Supply + 'a>,
+    packer: Box<dyn SectionPacker + 'a>,
 }
 
 /// Where in the request a section's pieces go.
@@ -67,17 +67,21 @@ impl Placement {
 }
 
 impl<'a> Entry<'a> {
-    pub(crate) fn section(plan: &'a Plan, is_active: bool, supply: Box<dyn Supply + 'a>) -> Self {
+    pub(crate) fn section(
+        plan: &'a SectionPlan,
+        is_active: bool,
+        packer: Box<dyn SectionPacker + 'a>,
+    ) -> Self {
         let place = match plan.kind {
             Kind::Text(_) | Kind::Files(_) => Placement::Joined(plan.role),
             Kind::History(_) => Placement::Turns,
             Kind::Tools { .. } => Placement::Tools,
         };
-        Self { id: plan.id.clone(), plan: Some(plan), place, is_active, supply }
+        Self { id: plan.id.clone(), plan: Some(plan), place, is_active, packer }
     }
 
-    pub(crate) fn tools(id: Arc<str>, supply: ToolSupply<'a>) -> Self {
-        Self { id, plan: None, place: Placement::Tools, is_active: true, supply: Box::new(supply) }
+    pub(crate) fn tools(id: Arc<str>, packer: ToolPacker<'a>) -> Self {
+        Self { id, plan: None, place: Placement::Tools, is_active: true, packer: Box::new(packer) }
     }
 
     fn priority(&self) -> Option<i64> {
@@ -92,87 +96,87 @@ impl<'a> Entry<'a> {
 
     /// Whether it has a use for room once the required parts are in. A required text has, if it
     /// has settled for a smaller alternative.
-    fn wants_room(&self) -> bool {
+    fn can_grow(&self) -> bool {
         self.priority().is_some() || self.plan.is_some_and(|plan| plan.alternatives().len() > 1)
     }
 
     /// Writes its pieces, and the cache marks around them.
     fn write(&self, draft: &mut Draft) {
         if self.plan.is_some_and(|plan| plan.ends_stable_prefix) {
-            draft.mark(Cache::Minutes);
+            draft.add_breakpoint(Cache::Minutes);
         }
-        self.supply.write(draft);
-        match self.plan.and_then(|plan| plan.cache).filter(|_| self.supply.tokens().is_some()) {
+        self.packer.write(draft);
+        match self.plan.and_then(|plan| plan.cache).filter(|_| self.packer.tokens().is_some()) {
             None | Some(Cache::Off) => {}
-            Some(life) if self.place == Placement::Tools => draft.mark_tools(life),
-            Some(life) => draft.mark(life),
+            Some(ttl) if self.place == Placement::Tools => draft.add_tools_breakpoint(ttl),
+            Some(ttl) => draft.add_breakpoint(ttl),
         }
     }
 }
 
-pub(crate) struct Budget<'a> {
+pub(crate) struct RequestPacker<'a> {
     counter: Counter<'a>,
-    room: Room,
-    fixed: Fixed<'a>,
+    token_budget: TokenBudget,
+    fixed: FixedContent<'a>,
     /// In the order of sending.
     entries: Vec<Entry<'a>>,
 }
 
-impl<'a> Budget<'a> {
+impl<'a> RequestPacker<'a> {
     pub(crate) fn new(
         counter: Counter<'a>,
-        room: Room,
-        fixed: Fixed<'a>,
+        token_budget: TokenBudget,
+        fixed: FixedContent<'a>,
         entries: Vec<Entry<'a>>,
     ) -> Self {
-        Self { counter, room, fixed, entries }
+        Self { counter, token_budget, fixed, entries }
     }
 
     /// Takes the required parts alone, and gives the request that they make.
     pub(crate) fn require(&mut self) -> Result<Packed, Diagnostic> {
         for entry in &mut self.entries {
-            entry.supply.require(entry.priority().is_none(), Allowance::capped(entry.cap()));
+            entry.packer.require(entry.priority().is_none(), TokenLimit::capped(entry.cap()));
         }
-        if let Some(refusal) = self.entries.iter().find_map(Entry::over_cap) {
-            return Err(refusal);
+        if let Some(error) = self.entries.iter().find_map(Entry::check_max_tokens) {
+            return Err(error);
         }
         let packed = self.pack();
-        if packed.used > self.room.tokens() {
-            Err(self.over_budget(packed.used))
+        if packed.used > self.token_budget.tokens() {
+            Err(self.budget_error(packed.used))
         } else {
             Ok(packed)
         }
     }
 
     /// Takes all that fits, and gives the request that it makes.
-    pub(crate) fn fill(&mut self, world: &dyn Environment) -> Result<Packed, Error> {
+    pub(crate) fn fill(&mut self, environment: &dyn Environment) -> Result<Packed, Error> {
         let packed = self.fit()?;
         let changed =
-            Error::gather(self.entries.iter_mut().map(|entry| entry.supply.finish(world)))?;
+            Error::gather(self.entries.iter_mut().map(|entry| entry.packer.finish(environment)))?;
         Ok(if changed.contains(&true) { self.pack() } else { packed })
     }
 
     fn fit(&mut self) -> Result<Packed, Diagnostic> {
         let required = self.require()?;
-        if !self.entries.iter().any(Entry::wants_room) {
+        if !self.entries.iter().any(Entry::can_grow) {
             return Ok(required);
         }
-        let mut turns = self.share(self.room.tokens() - required.used);
+        let mut turns = self.share(self.token_budget.tokens() - required.used);
         loop {
             let packed = self.pack();
-            let mut excess = packed.used.saturating_sub(self.room.tokens());
+            let mut excess = packed.used.saturating_sub(self.token_budget.tokens());
             if excess == 0 {
                 return Ok(packed);
             }
             if turns.is_empty() {
-                return Err(self.over_budget(packed.used));
+                return Err(self.budget_error(packed.used));
             }
             while let Some(&index) = turns.last().filter(|_| excess > 0) {
-                let supply = &mut self.entries[index].supply;
-                let before = supply.tokens().unwrap_or(0);
-                if supply.retreat() {
+                let packer = &mut self.entries[index].packer;
+                let before = packer.tokens().unwrap_or(0);
+                if packer.remove_last() {
                     excess = excess
-                        .saturating_sub(before.saturating_sub(supply.tokens().unwrap_or(0)).max(1));
+                        .saturating_sub(before.saturating_sub(packer.tokens().unwrap_or(0)).max(1));
                 } else {
                     turns.pop();
                 }
@@ -182,34 +186,37 @@ impl<'a> Budget<'a> {
 
     /// Shares `left` tokens out among the optional pieces. Gives the sections in order of taking.
     fn share(&mut self, mut left: usize) -> Vec<usize> {
-        let mut fence_fee = match self.fencing() {
-            Fencing::None => self.fixed.fence_fee(&self.draft(), &self.counter),
+        let mut explanation_tokens = match self.delimiting() {
+            Delimiting::None => self.fixed.explanation_tokens(&self.draft(), &self.counter),
             _ => 0,
         };
         let has_messages =
-            |entry: &Entry<'_>| entry.place != Placement::Tools && entry.supply.tokens().is_some();
+            |entry: &Entry<'_>| entry.place != Placement::Tools && entry.packer.tokens().is_some();
         let mut present: BTreeSet<usize> =
             (0..self.entries.len()).filter(|&i| has_messages(&self.entries[i])).collect();
         // Required before optional, then by priority, then the least used, then in order of sending.
         let rank = |entry: &Entry<'_>, index| {
-            let used = entry.priority().and(entry.supply.tokens()).unwrap_or(0);
+            let used = entry.priority().and(entry.packer.tokens()).unwrap_or(0);
             (entry.priority().is_none(), entry.priority(), Reverse(used), Reverse(index))
         };
-        let wanting = self.entries.iter().zip(0..).filter(|(entry, _)| entry.wants_room());
+        let wanting = self.entries.iter().zip(0..).filter(|(entry, _)| entry.can_grow());
         let mut queue: BinaryHeap<_> = wanting.map(|(entry, index)| rank(entry, index)).collect();
         let mut turns = Vec::new();
         while let Some((.., Reverse(index))) = queue.pop() {
             let opening =
                 if present.contains(&index) { 0 } else { self.opening_cost(index, &present) };
             let entry = &mut self.entries[index];
-            let before = entry.supply.tokens();
+            let before = entry.packer.tokens();
             let held = left + before.unwrap_or(0);
-            let allowance =
-                Allowance { room: held.saturating_sub(opening), cap: entry.cap(), fence_fee };
-            let has_more = entry.supply.advance(allowance);
-            if let Some(after) = entry.supply.tokens().filter(|&after| Some(after) != before) {
-                let is_fenced = entry.supply.fencing() != Fencing::None;
-                let fee = if is_fenced { std::mem::take(&mut fence_fee) } else { 0 };
+            let token_limit = TokenLimit {
+                available_tokens: held.saturating_sub(opening),
+                cap: entry.cap(),
+                explanation_tokens,
+            };
+            let has_more = entry.packer.add_next(token_limit);
+            if let Some(after) = entry.packer.tokens().filter(|&after| Some(after) != before) {
+                let is_delimited = entry.packer.delimiting() != Delimiting::None;
+                let fee = if is_delimited { std::mem::take(&mut explanation_tokens) } else { 0 };
                 left = held.saturating_sub(after + opening + fee);
                 present.extend(has_messages(entry).then_some(index));
                 turns.push(index);
@@ -239,15 +246,15 @@ impl<'a> Budget<'a> {
         }
     }
 
-    fn fencing(&self) -> Fencing {
+    fn delimiting(&self) -> Delimiting {
         self.entries
             .iter()
-            .map(|entry| entry.supply.fencing())
-            .fold(self.fixed.fencing(), Fencing::max)
+            .map(|entry| entry.packer.delimiting())
+            .fold(self.fixed.delimiting(), Delimiting::max)
     }
 
     fn draft(&self) -> Draft {
-        self.fixed.draft(self.fencing(), |draft| {
+        self.fixed.draft(self.delimiting(), |draft| {
             self.entries.iter().for_each(|entry| entry.write(draft));
         })
     }

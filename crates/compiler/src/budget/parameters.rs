@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::guard::{Marks, Meter};
+use crate::guard::{BudgetContext, ScanResult};
 use crate::load::Parameters;
 
 /// The fields with text or structure that no model is known to read as part of its prompt.
@@ -44,32 +44,38 @@ pub(super) struct CallParameters {
     pub(super) fields: Map<String, Value>,
     /// Of the fields that the model may read.
     pub(super) tokens: usize,
-    pub(super) marks: Marks,
+    pub(super) scan_result: ScanResult,
 }
 
 impl CallParameters {
-    pub(super) fn new(meter: Meter<'_>) -> Self {
-        if meter.parameters.is_empty() {
+    pub(super) fn new(context: BudgetContext<'_>) -> Self {
+        if context.parameters.is_empty() {
             return Self::default();
         }
-        let given = Parameters::for_api(meter.parameters, meter.counter.model().api);
-        let mut marks = Marks::default();
-        let tokens = readable_tokens(&given, meter);
-        if tokens > meter.counter.model().window {
+        let given = Parameters::for_api(context.parameters, context.counter.model().api);
+        let mut scan_result = ScanResult::default();
+        let tokens = readable_tokens(&given, context);
+        if tokens > context.counter.model().window {
             // The compile is about to fail, so there is no need to scan them.
-            return Self { fields: Map::new(), tokens, marks };
+            return Self { fields: Map::new(), tokens, scan_result };
         }
-        let fields = meter.watch.over_all().screen_fields(&given, &mut marks);
-        let tokens = if marks.is_empty() { tokens } else { readable_tokens(&fields, meter) };
-        Self { fields, tokens, marks }
+        let fields =
+            context.guard_context.strictest_scanner().sanitize_fields(&given, &mut scan_result);
+        let tokens =
+            if scan_result.is_empty() { tokens } else { readable_tokens(&fields, context) };
+        Self { fields, tokens, scan_result }
     }
 }
 
 /// The tokens of the `fields` that a model may read.
-fn readable_tokens(fields: &Map<String, Value>, meter: Meter<'_>) -> usize {
+fn readable_tokens(fields: &Map<String, Value>, context: BudgetContext<'_>) -> usize {
     let may_be_read = |(name, value): &(&String, &Value)| {
         (value.is_string() || value.is_array() || value.is_object())
             && !SETTINGS.contains(&name.as_str())
     };
-    fields.iter().filter(may_be_read).map(|(_, value)| meter.counter.text(&value.to_string())).sum()
+    fields
+        .iter()
+        .filter(may_be_read)
+        .map(|(_, value)| context.counter.text(&value.to_string()))
+        .sum()
 }

@@ -3,29 +3,29 @@
 use cuecard_core::{Code, Diagnostic, format_count};
 
 use super::fixed::FixedPart;
-use super::supply::Ledger;
-use super::{Budget, Entry};
+use super::packer::ManifestBuilder;
+use super::{Entry, RequestPacker};
 use crate::ir::{ContextItem, PromptIdentity, Reason, SectionSummary, Status};
-use crate::load::section::Plan;
+use crate::load::section::SectionPlan;
 
 /// The most sections that an error lists by size.
 const LISTED: usize = 12;
 
 /// The error for required content that its section's own `max_tokens` keeps out.
-pub(super) fn past_cap(plan: &Plan, what: &str) -> Diagnostic {
+pub(super) fn max_tokens_error(plan: &SectionPlan, what: &str) -> Diagnostic {
     Diagnostic::error(Code::BudgetRequired, format!("required context exceeds budget: {what}"))
         .hint("raise `max_tokens`, give the section a priority, or set `overflow: truncate`")
         .at(plan.site.start())
 }
 
-impl Budget<'_> {
+impl RequestPacker<'_> {
     /// The required parts take `needed` tokens, which is more than the room.
-    pub(super) fn over_budget(&self, needed: usize) -> Diagnostic {
+    pub(super) fn budget_error(&self, needed: usize) -> Diagnostic {
         let sections = self
             .entries
             .iter()
-            .filter_map(|entry| Some((entry.id.clone(), entry.supply.tokens()?, Some(entry))));
-        let fixed = self.fixed.parts(self.fencing(), &self.counter).into_iter();
+            .filter_map(|entry| Some((entry.id.clone(), entry.packer.tokens()?, Some(entry))));
+        let fixed = self.fixed.parts(self.delimiting(), &self.counter).into_iter();
         let mut sizes: Vec<_> =
             sections.chain(fixed.map(|part| (part.id, part.tokens, None))).collect();
         sizes.sort_by_key(|(_, tokens, _)| std::cmp::Reverse(*tokens));
@@ -44,7 +44,7 @@ impl Budget<'_> {
         let message = format!(
             "required context exceeds budget: {} tokens needed, {} available ({})",
             format_count(needed),
-            format_count(self.room.tokens()),
+            format_count(self.token_budget.tokens()),
             listed.join(", ")
         );
         let largest = sizes.first().map(|(id, tokens, entry)| {
@@ -64,23 +64,23 @@ impl Budget<'_> {
         };
         let hint = format!(
             "{remedy} raise `window`, or lower `reserve` from {}",
-            format_count(self.room.reserve)
+            format_count(self.token_budget.reserve)
         );
         let place = largest.and_then(|(.., plan)| plan?.site.start());
         Diagnostic::error(Code::BudgetRequired, message).hint(hint.trim_start()).at(place)
     }
 
     /// The manifest's entries, unless a section has fewer pieces than it must.
-    pub(crate) fn account(
+    pub(crate) fn report(
         &self,
         prompt: &PromptIdentity,
-    ) -> Result<(Vec<SectionSummary>, Ledger), Diagnostic> {
-        let (mut summaries, mut ledger) = (Vec::new(), Ledger::default());
-        let fixed = self.fixed.parts(self.fencing(), &self.counter);
+    ) -> Result<(Vec<SectionSummary>, ManifestBuilder), Diagnostic> {
+        let (mut summaries, mut builder) = (Vec::new(), ManifestBuilder::default());
+        let fixed = self.fixed.parts(self.delimiting(), &self.counter);
         let (last, first): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|part| part.is_last);
-        let account_fixed = |part: FixedPart, ledger: &mut Ledger| {
-            let piece = ContextItem::of(&part.id, &prompt.name, Some(&prompt.checksum));
-            ledger.push_sent(piece.sent(part.tokens, None), &part.marks);
+        let report_fixed = |part: FixedPart, builder: &mut ManifestBuilder| {
+            let item = ContextItem::of(&part.id, &prompt.name, Some(&prompt.checksum));
+            builder.push_sent(item.sent(part.tokens, None), &part.scan_result);
             SectionSummary {
                 id: part.id,
                 role: part.role,
@@ -90,54 +90,54 @@ impl Budget<'_> {
                 dropped: 0,
             }
         };
-        summaries.extend(first.into_iter().map(|part| account_fixed(part, &mut ledger)));
+        summaries.extend(first.into_iter().map(|part| report_fixed(part, &mut builder)));
         for entry in &self.entries {
-            summaries.push(entry.account(&mut ledger)?);
+            summaries.push(entry.report(&mut builder)?);
         }
-        summaries.extend(last.into_iter().map(|part| account_fixed(part, &mut ledger)));
-        Ok((summaries, ledger))
+        summaries.extend(last.into_iter().map(|part| report_fixed(part, &mut builder)));
+        Ok((summaries, builder))
     }
 }
 
 impl Entry<'_> {
     /// The error for required pieces that pass the section's own `max_tokens`, if they do.
-    pub(super) fn over_cap(&self) -> Option<Diagnostic> {
+    pub(super) fn check_max_tokens(&self) -> Option<Diagnostic> {
         let (tokens, cap) =
-            (self.supply.tokens().filter(|&tokens| tokens > self.cap())?, self.cap());
+            (self.packer.tokens().filter(|&tokens| tokens > self.cap())?, self.cap());
         let (plan, tokens, cap) = (self.plan?, format_count(tokens), format_count(cap));
         let what = format!("`{}` needs {tokens} tokens, and its `max_tokens` is {cap}", self.id);
         Some(match plan.from() {
-            Some(_) => past_cap(plan, &what)
+            Some(_) => max_tokens_error(plan, &what)
                 .hint("raise `max_tokens`, or shorten long results with `tool_results`"),
-            None => past_cap(plan, &what),
+            None => max_tokens_error(plan, &what),
         })
     }
 
-    fn account(&self, ledger: &mut Ledger) -> Result<SectionSummary, Diagnostic> {
-        let first = ledger.pieces.len();
-        self.supply.account(ledger);
+    fn report(&self, builder: &mut ManifestBuilder) -> Result<SectionSummary, Diagnostic> {
+        let first = builder.items.len();
+        self.packer.report(builder);
         let count = |dropped: bool| {
-            let pieces = ledger.pieces[first..].iter();
+            let pieces = builder.items[first..].iter();
             pieces
-                .filter(|piece| !piece.is_derived && (piece.status == Status::Dropped) == dropped)
-                .map(|piece| piece.count)
+                .filter(|item| !item.is_derived && (item.status == Status::Dropped) == dropped)
+                .map(|item| item.count)
                 .sum()
         };
         let (kept, dropped): (usize, usize) = (count(false), count(true));
         let is_capped =
-            ledger.pieces[first..].iter().any(|piece| piece.reason == Some(Reason::MaxTokens));
+            builder.items[first..].iter().any(|item| item.reason == Some(Reason::MaxTokens));
         if let Some(plan) =
             self.plan.filter(|plan| plan.priority.is_none() && kept == 0 && is_capped)
         {
             let (id, cap) = (&self.id, format_count(self.cap()));
             let what = format!("no piece of `{id}` is within its `max_tokens` of {cap}");
-            return Err(past_cap(plan, &what));
+            return Err(max_tokens_error(plan, &what));
         }
         let elsewhere =
-            ledger.pieces[first..].iter().filter(|piece| piece.reason == Some(Reason::Split));
-        let in_all = kept + elsewhere.map(|piece| piece.count).sum::<usize>();
+            builder.items[first..].iter().filter(|item| item.reason == Some(Reason::Split));
+        let in_all = kept + elsewhere.map(|item| item.count).sum::<usize>();
         if let Some(plan) = self.plan.filter(|plan| self.is_active && in_all < plan.min_pieces) {
-            let reason = ledger.pieces[first..].iter().find_map(|piece| piece.reason);
+            let reason = builder.items[first..].iter().find_map(|item| item.reason);
             let why = reason.map_or("it has no more", |reason| reason.describe());
             let message = format!(
                 "`{}` keeps {in_all} pieces, and its `min_pieces` is {} ({why})",
@@ -155,7 +155,7 @@ impl Entry<'_> {
             id,
             role,
             priority,
-            tokens: self.supply.tokens().unwrap_or(0),
+            tokens: self.packer.tokens().unwrap_or(0),
             kept,
             dropped,
         })

@@ -6,118 +6,122 @@ use cuecard_core::Tool;
 use cuecard_guard::{Channel, ScanInput};
 use cuecard_tokens::Counter;
 
-use super::supply::{Allowance, Ledger, MAX_MISSES, Supply};
+use super::packer::{MAX_MISSES, ManifestBuilder, SectionPacker, TokenLimit};
 use crate::emit::Draft;
-use crate::guard::{Marks, Sentry};
-use crate::ir::{ContextItem, Fencing, Reason, Shield};
+use crate::guard::{InputScanner, ScanResult};
+use crate::ir::{ContextItem, ControlTokenEscaper, Delimiting, Reason};
 
-pub(crate) struct ToolSupply<'a> {
+pub(crate) struct ToolPacker<'a> {
     counter: Counter<'a>,
     /// None for the prompt's own tools.
-    defences: Option<(Shield<'a>, Sentry<'a>)>,
+    sanitizers: Option<(ControlTokenEscaper<'a>, InputScanner<'a>)>,
     tools: &'a [Tool],
     limit: usize,
-    piece: ContextItem,
-    taken: Vec<Taken<'a>>,
+    item: ContextItem,
+    included: Vec<Included<'a>>,
     pinned: usize,
     next: usize,
-    refusal: Reason,
+    drop_reason: Reason,
 }
 
-struct Taken<'a> {
+struct Included<'a> {
     index: usize,
     tool: Cow<'a, Tool>,
     tokens: usize,
-    marks: Marks,
+    scan_result: ScanResult,
 }
 
-impl<'a> ToolSupply<'a> {
+impl<'a> ToolPacker<'a> {
     pub(crate) fn new(
         counter: Counter<'a>,
-        defences: Option<(Shield<'a>, Sentry<'a>)>,
+        sanitizers: Option<(ControlTokenEscaper<'a>, InputScanner<'a>)>,
         tools: &'a [Tool],
         limit: Option<usize>,
-        piece: ContextItem,
+        item: ContextItem,
     ) -> Self {
         let limit = limit.unwrap_or(usize::MAX);
         Self {
             counter,
-            defences,
+            sanitizers,
             tools,
             limit,
-            piece,
-            taken: Vec::new(),
+            item,
+            included: Vec::new(),
             pinned: 0,
             next: 0,
-            refusal: Reason::Budget,
+            drop_reason: Reason::Budget,
         }
     }
 
-    fn screened(&self, tool: &'a Tool) -> (Cow<'a, Tool>, Marks) {
-        let mut marks = Marks::default();
-        let Some((shield, sentry)) = &self.defences else { return (Cow::Borrowed(tool), marks) };
+    fn sanitized(&self, tool: &'a Tool) -> (Cow<'a, Tool>, ScanResult) {
+        let mut scan_result = ScanResult::default();
+        let Some((escaper, scanner)) = &self.sanitizers else {
+            return (Cow::Borrowed(tool), scan_result);
+        };
         // Nearly every tool holds nothing, and one scan of all of it shows that.
-        let (json, mut whole) = (serde_json::json!(tool).to_string(), Marks::default());
-        sentry.screen(&ScanInput::new(&json, Channel::Document), None, &mut whole);
-        if whole.is_empty() && !shield.is_active() {
-            return (Cow::Borrowed(tool), marks);
+        let (json, mut whole) = (serde_json::json!(tool).to_string(), ScanResult::default());
+        scanner.sanitize(&ScanInput::new(&json, Channel::Document), None, &mut whole);
+        if whole.is_empty() && !escaper.is_active() {
+            return (Cow::Borrowed(tool), scan_result);
         }
-        let json = sentry.screen_json(&json, Channel::Document, "document", &mut marks);
-        let mut harmless = shield
-            .defuse_json(&serde_json::from_str(&json).unwrap_or_default(), &mut marks.defused);
+        let json = scanner.sanitize_json(&json, Channel::Document, "document", &mut scan_result);
+        let mut escaped = escaper.escape_json(
+            &serde_json::from_str(&json).unwrap_or_default(),
+            &mut scan_result.escaped_tokens,
+        );
         // A call must be able to name it.
-        harmless["function"]["name"] = tool.name().into();
-        (Tool::try_from(harmless).map_or(Cow::Borrowed(tool), Cow::Owned), marks)
+        escaped["function"]["name"] = tool.name().into();
+        (Tool::try_from(escaped).map_or(Cow::Borrowed(tool), Cow::Owned), scan_result)
     }
 }
 
-impl Supply for ToolSupply<'_> {
+impl SectionPacker for ToolPacker<'_> {
     fn pin(&mut self) {
-        self.pinned = self.taken.len();
+        self.pinned = self.included.len();
     }
 
-    fn advance(&mut self, allowance: Allowance) -> bool {
+    fn add_next(&mut self, token_limit: TokenLimit) -> bool {
         let Some(tool) = self.tools.get(self.next) else { return false };
-        if self.taken.len() == self.limit {
-            self.refusal = Reason::Limit;
+        if self.included.len() == self.limit {
+            self.drop_reason = Reason::Limit;
             return false;
         }
-        let (tool, marks) = self.screened(tool);
+        let (tool, scan_result) = self.sanitized(tool);
         let (tokens, (ceiling, reason)) =
-            (self.counter.tool(&tool), allowance.ceiling(Fencing::None));
+            (self.counter.tool(&tool), token_limit.ceiling(Delimiting::None));
         if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {
-            self.taken.push(Taken { index: self.next, tool, tokens, marks });
+            self.included.push(Included { index: self.next, tool, tokens, scan_result });
         } else {
-            self.refusal = reason;
+            self.drop_reason = reason;
         }
         self.next += 1;
-        self.next - self.taken.last().map_or(0, |taken| taken.index + 1) < MAX_MISSES
+        self.next - self.included.last().map_or(0, |included| included.index + 1) < MAX_MISSES
     }
 
-    fn retreat(&mut self) -> bool {
-        self.taken.len() > self.pinned && self.taken.pop().is_some()
+    fn remove_last(&mut self) -> bool {
+        self.included.len() > self.pinned && self.included.pop().is_some()
     }
 
     fn tokens(&self) -> Option<usize> {
-        let tools: usize = self.taken.iter().map(|taken| taken.tokens).sum();
-        (!self.taken.is_empty()).then(|| tools + self.counter.tools_frame())
+        let tools: usize = self.included.iter().map(|included| included.tokens).sum();
+        (!self.included.is_empty()).then(|| tools + self.counter.tools_frame())
     }
 
-    fn fencing(&self) -> Fencing {
-        Fencing::None
+    fn delimiting(&self) -> Delimiting {
+        Delimiting::None
     }
 
     fn write(&self, draft: &mut Draft) {
-        draft.tools.extend(self.taken.iter().map(|taken| Tool::clone(&taken.tool)));
+        draft.tools.extend(self.included.iter().map(|included| Tool::clone(&included.tool)));
     }
 
-    fn account(&self, ledger: &mut Ledger) {
-        let mut taken = self.taken.iter().peekable();
+    fn report(&self, builder: &mut ManifestBuilder) {
+        let mut included = self.included.iter().peekable();
         for (index, tool) in self.tools.iter().enumerate() {
-            let piece = self.piece.at(format!("tool:{}", tool.name()));
-            match taken.next_if(|next| next.index == index) {
-                Some(sent) => ledger.push_sent(piece.sent(sent.tokens, None), &sent.marks),
-                None => ledger.pieces.push(piece.dropped(self.refusal, 1)),
+            let item = self.item.at(format!("tool:{}", tool.name()));
+            match included.next_if(|next| next.index == index) {
+                Some(sent) => builder.push_sent(item.sent(sent.tokens, None), &sent.scan_result),
+                None => builder.items.push(item.dropped(self.drop_reason, 1)),
             }
         }
     }

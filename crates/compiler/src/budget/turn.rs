@@ -5,29 +5,29 @@ use std::borrow::Cow;
 use cuecard_core::{CUT, Content, Message, Role};
 use cuecard_guard::{Channel, ScanInput};
 
-use super::history::Setting;
-use crate::guard::{Marks, Meter, Sentry};
-use crate::ir::{Fence, Fencing, Trust};
+use super::history::HistoryOptions;
+use crate::guard::{BudgetContext, InputScanner, ScanResult};
+use crate::ir::{Delimiter, Delimiting, Trust};
 use crate::load::section::History;
-use crate::shorten::{longest_start, with_slack};
+use crate::shorten::{longest_prefix, with_slack};
 
 pub(super) struct Turn<'a> {
     pub(super) index: usize,
     pub(super) message: Cow<'a, Message>,
     pub(super) tokens: usize,
     pub(super) is_shortened: bool,
-    pub(super) fencing: Fencing,
-    pub(super) marks: Marks,
+    pub(super) delimiting: Delimiting,
+    pub(super) scan_result: ScanResult,
 }
 
 /// Prepares the turns of one history.
 pub(super) struct Turns<'a> {
     pub(super) messages: &'a [Message],
-    meter: Meter<'a>,
-    sentry: Sentry<'a>,
+    context: BudgetContext<'a>,
+    scanner: InputScanner<'a>,
     /// The turns from this index on are new in this call. Only they can have it refused.
     first_new: usize,
-    is_fenced: bool,
+    is_delimited: bool,
     result_cap: Option<usize>,
     /// Results before this index are replaced by a stub.
     first_kept_result: usize,
@@ -36,24 +36,24 @@ pub(super) struct Turns<'a> {
 impl<'a> Turns<'a> {
     pub(super) fn new(
         messages: &'a [Message],
-        meter: Meter<'a>,
+        context: BudgetContext<'a>,
         history: &History,
-        setting: &Setting,
+        options: &HistoryOptions,
     ) -> Self {
-        let (trust, results) = (setting.trust, history.tool_results);
+        let (trust, results) = (options.trust, history.tool_results);
         let is_result = |index: &usize| messages[*index].role == Role::Tool;
         // The results that the model has not yet seen are never stubbed.
         let unseen = (0..messages.len()).rev().take_while(is_result).count();
         let newest_stub =
             |keep: usize| (0..messages.len()).rev().filter(is_result).nth(keep.max(unseen));
         let asks =
-            !setting.is_followed && messages.last().is_some_and(|last| last.role == Role::User);
+            !options.is_followed && messages.last().is_some_and(|last| last.role == Role::User);
         Self {
             messages,
-            sentry: meter.watch.over(&[history.input]),
+            scanner: context.guard_context.scanner_for(&[history.input]),
             first_new: messages.len() - unseen - usize::from(asks),
-            meter: Meter { shield: meter.shield.for_trust(trust), ..meter },
-            is_fenced: trust > Trust::Unfenced,
+            context: BudgetContext { escaper: context.escaper.for_trust(trust), ..context },
+            is_delimited: trust > Trust::Undelimited,
             result_cap: results.max_tokens,
             first_kept_result: results.keep_last.and_then(newest_stub).map_or(0, |index| index + 1),
         }
@@ -63,14 +63,14 @@ impl<'a> Turns<'a> {
         self.messages[index].role == Role::Tool && index < self.first_kept_result
     }
 
-    pub(super) fn fencing(&self, index: usize) -> Fencing {
+    pub(super) fn delimiting(&self, index: usize) -> Delimiting {
         let message = &self.messages[index];
         match message.role {
-            _ if !self.is_fenced => Fencing::None,
-            Role::Tool if !self.is_stub(index) => Fencing::ByType,
+            _ if !self.is_delimited => Delimiting::None,
+            Role::Tool if !self.is_stub(index) => Delimiting::ByType,
             // Unfenced, a marker in it would pass for the start of a real document.
-            Role::User if message.texts().any(Fence::occurs_in) => Fencing::ByValue,
-            _ => Fencing::None,
+            Role::User if message.texts().any(Delimiter::occurs_in) => Delimiting::ByValue,
+            _ => Delimiting::None,
         }
     }
 
@@ -81,7 +81,7 @@ impl<'a> Turns<'a> {
         let cap = self.result_cap.filter(|_| message.role == Role::Tool).unwrap_or(usize::MAX);
         let content = message.texts().chain(calls).map(str::len).sum::<usize>();
         content.min(cap.saturating_mul(bytes_per_token))
-            + self.meter.counter.model().message_overhead * bytes_per_token
+            + self.context.counter.model().message_overhead * bytes_per_token
     }
 
     /// The turn as it would be sent, if that is within `limit` tokens.
@@ -91,36 +91,37 @@ impl<'a> Turns<'a> {
             self.is_stub(index) || (message.role == Role::Tool && self.result_cap.is_some());
         if !is_bounded && self.bytes(index, 1) > limit {
             // What cannot fit is not scanned.
-            self.meter.counter.message_within(message, limit)?;
+            self.context.counter.message_within(message, limit)?;
         }
         let mut turn = Turn {
             index,
             message: Cow::Borrowed(message),
             tokens: 0,
             is_shortened: false,
-            fencing: self.fencing(index),
-            marks: Marks::default(),
+            delimiting: self.delimiting(index),
+            scan_result: ScanResult::default(),
         };
         if message.role == Role::Tool {
             let text = self.result(&mut turn);
             turn.message.to_mut().content = Some(Content::Text(text));
         } else {
-            self.screen_words(&mut turn);
+            self.sanitize_content(&mut turn);
         }
-        self.screen_extra_fields(&mut turn);
-        if self.meter.shield.is_active() {
+        self.sanitize_extra_fields(&mut turn);
+        if self.context.escaper.is_active() {
             if let Some(data) = &mut turn.message.to_mut().provider_data {
-                *data = self.meter.shield.defuse_members(data, &mut turn.marks.defused);
+                *data =
+                    self.context.escaper.escape_members(data, &mut turn.scan_result.escaped_tokens);
             }
             for_each_text(turn.message.to_mut(), |text| {
-                if let Cow::Owned(harmless) =
-                    self.meter.shield.defuse(text, &mut turn.marks.defused)
+                if let Cow::Owned(escaped) =
+                    self.context.escaper.escape(text, &mut turn.scan_result.escaped_tokens)
                 {
-                    *text = harmless;
+                    *text = escaped;
                 }
             });
         }
-        turn.tokens = self.meter.counter.message_within(&turn.message, limit)?;
+        turn.tokens = self.context.counter.message_within(&turn.message, limit)?;
         Some(turn)
     }
 
@@ -129,37 +130,37 @@ impl<'a> Turns<'a> {
     }
 
     /// Screens what a user or the model said, and the arguments of its calls.
-    fn screen_words(&self, turn: &mut Turn<'a>) {
+    fn sanitize_content(&self, turn: &mut Turn<'a>) {
         let message = &self.messages[turn.index];
         for (position, text) in message.texts().enumerate() {
-            let mut marks = Marks::default();
-            let sent = self.sentry.screen(
+            let mut scan_result = ScanResult::default();
+            let sent = self.scanner.sanitize(
                 &self.subject(turn.index, text, Channel::Typed),
                 None,
-                &mut marks,
+                &mut scan_result,
             );
             // Taking out an invisible character may have made a marker.
-            let holds_marker = turn.fencing == Fencing::ByValue
-                || (sent != text && self.is_fenced && Fence::occurs_in(&sent));
-            let sent = match marks.is_suspect {
-                true => Fence::suspect("input", "history", &sent, self.meter.locale).into(),
-                false if holds_marker => Fence::enclose("input", "history", &sent).into(),
+            let holds_marker = turn.delimiting == Delimiting::ByValue
+                || (sent != text && self.is_delimited && Delimiter::occurs_in(&sent));
+            let sent = match scan_result.is_suspect {
+                true => Delimiter::suspect("input", "history", &sent, self.context.locale).into(),
+                false if holds_marker => Delimiter::enclose("input", "history", &sent).into(),
                 false => sent,
             };
-            if marks.is_suspect || holds_marker {
-                turn.fencing = Fencing::ByValue;
+            if scan_result.is_suspect || holds_marker {
+                turn.delimiting = Delimiting::ByValue;
             }
             if sent != text {
                 *turn.message.to_mut().texts_mut()[position] = sent.into_owned();
             }
-            turn.marks.absorb(marks);
+            turn.scan_result.merge(scan_result);
         }
         for (position, call) in message.tool_calls.iter().enumerate() {
-            let arguments = self.sentry.screen_json(
+            let arguments = self.scanner.sanitize_json(
                 &call.function.arguments,
                 Channel::Typed,
                 "input",
-                &mut turn.marks,
+                &mut turn.scan_result,
             );
             if arguments != call.function.arguments {
                 turn.message.to_mut().tool_calls[position].function.arguments = arguments;
@@ -168,41 +169,44 @@ impl<'a> Turns<'a> {
     }
 
     /// Screens what is forwarded beside the text: `provider_data`, and further keys on a tool call.
-    fn screen_extra_fields(&self, turn: &mut Turn<'a>) {
+    fn sanitize_extra_fields(&self, turn: &mut Turn<'a>) {
         let message = &self.messages[turn.index];
         // Anthropic's and Gemini's own blocks are signed as a whole.
-        let is_signed = self.meter.counter.model().api.replay_key().is_some();
+        let is_signed = self.context.counter.model().api.replay_key().is_some();
         if let Some(data) = message.provider_data.as_ref().filter(|_| !is_signed) {
             turn.message.to_mut().provider_data =
-                Some(self.sentry.screen_fields(data, &mut turn.marks));
+                Some(self.scanner.sanitize_fields(data, &mut turn.scan_result));
         }
         for (position, call) in
             message.tool_calls.iter().enumerate().filter(|(_, call)| call.has_extra_fields())
         {
-            let screened = self.sentry.screen_fields(&call.rest, &mut turn.marks);
-            turn.message.to_mut().tool_calls[position].rest =
-                self.meter.shield.defuse_members(&screened, &mut turn.marks.defused);
+            let sanitized = self.scanner.sanitize_fields(&call.rest, &mut turn.scan_result);
+            turn.message.to_mut().tool_calls[position].rest = self
+                .context
+                .escaper
+                .escape_members(&sanitized, &mut turn.scan_result.escaped_tokens);
         }
     }
 
     fn result(&self, turn: &mut Turn<'_>) -> String {
         if self.is_stub(turn.index) {
             turn.is_shortened = true;
-            return self.meter.locale.result_stub().to_owned();
+            return self.context.locale.result_stub().to_owned();
         }
         let whole = turn.message.texts().collect::<Vec<_>>().join("\n");
         let (subject, cap) = (
             self.subject(turn.index, &whole, Channel::Document),
             self.result_cap.unwrap_or(usize::MAX),
         );
-        let screened = self
-            .meter
+        let sanitized = self
+            .context
             .could_fit(&whole, cap)
-            .then(|| self.sentry.screen(&subject, None, &mut turn.marks));
-        let text = screened.filter(|text| self.meter.could_fit(text, cap)).map_or_else(
+            .then(|| self.scanner.sanitize(&subject, None, &mut turn.scan_result));
+        let text = sanitized.filter(|text| self.context.could_fit(text, cap)).map_or_else(
             || {
                 let text;
-                ((text, turn.marks), turn.is_shortened) = (self.head_and_tail(&subject, cap), true);
+                ((text, turn.scan_result), turn.is_shortened) =
+                    (self.head_and_tail(&subject, cap), true);
                 text
             },
             Cow::into_owned,
@@ -211,43 +215,47 @@ impl<'a> Turns<'a> {
             self.messages[..turn.index].iter().rev().flat_map(|message| &message.tool_calls);
         let mut calls = calls.filter(|call| Some(&call.id) == turn.message.tool_call_id.as_ref());
         let name = calls.next().map_or("", |call| &call.function.name);
-        match turn.marks.is_suspect {
+        match turn.scan_result.is_suspect {
             true => {
-                turn.fencing = turn.fencing.max(Fencing::ByValue);
-                Fence::suspect("tool", name, &text, self.meter.locale)
+                turn.delimiting = turn.delimiting.max(Delimiting::ByValue);
+                Delimiter::suspect("tool", name, &text, self.context.locale)
             }
-            false if self.is_fenced => Fence::enclose("tool", name, &text),
+            false if self.is_delimited => Delimiter::enclose("tool", name, &text),
             false => text,
         }
     }
 
-    fn head_and_tail(&self, subject: &ScanInput<'_>, cap: usize) -> (String, Marks) {
-        let (text, counter) = (subject.text, self.meter.counter);
+    fn head_and_tail(&self, subject: &ScanInput<'_>, cap: usize) -> (String, ScanResult) {
+        let (text, counter) = (subject.text, self.context.counter);
         let characters = text.chars().count();
         // Where the tail starts, and what stands between it and a head of so many bytes.
         let middle = |bytes: usize| {
             let tail = text.ceil_char_boundary(text.len() - bytes);
             let omitted = characters - text[..bytes].chars().count() - text[tail..].chars().count();
-            (tail, self.meter.locale.omitted_middle(omitted))
+            (tail, self.context.locale.omitted_middle(omitted))
         };
         let half = &text[..text.floor_char_boundary(text.len() / 2)];
         let cut = with_slack(|slack| {
             let limit = cap.checked_sub(slack)?;
-            let bytes = longest_start(half, |bytes| {
+            let bytes = longest_prefix(half, |bytes| {
                 let (tail, note) = middle(bytes);
                 counter
                     .text_within(&[&text[..bytes], &note, &text[tail..]].concat(), limit)
                     .is_some()
             })?;
-            let ((tail, note), mut marks) = (middle(bytes), Marks::default());
+            let ((tail, note), mut scan_result) = (middle(bytes), ScanResult::default());
             let [head, tail] = [0..bytes, tail..text.len()].map(|shown| {
-                self.sentry.screen(&ScanInput { shown, ..subject.clone() }, None, &mut marks)
+                self.scanner.sanitize(
+                    &ScanInput { shown, ..subject.clone() },
+                    None,
+                    &mut scan_result,
+                )
             });
             let sent = [&*head, &note, &*tail].concat();
             let excess = counter.text(&sent).saturating_sub(cap);
-            Some(((sent, marks), excess))
+            Some(((sent, scan_result), excess))
         });
-        cut.unwrap_or_else(|| (CUT.to_owned(), Marks::default()))
+        cut.unwrap_or_else(|| (CUT.to_owned(), ScanResult::default()))
     }
 }
 

@@ -17,7 +17,7 @@ const MINUS_SIGNS: [char; 6] = ['-', '−', '–', '－', '▲', '△'];
 
 /// Which character is the decimal separator. The other one groups thousands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spelling {
+pub(super) enum DecimalSeparator {
     Point,
     Comma,
 }
@@ -41,8 +41,8 @@ pub(crate) struct Amount<'a> {
     pub(super) sign: Sign,
 }
 
-/// The amount that `cell` is in this `spelling`, if it is one.
-pub(super) fn parse(cell: &str, spelling: Spelling) -> Option<Amount<'_>> {
+/// The amount that `cell` is in this `separator`, if it is one.
+pub(super) fn parse(cell: &str, separator: DecimalSeparator) -> Option<Amount<'_>> {
     if cell.len() > MAX_BYTES {
         return None;
     }
@@ -50,7 +50,7 @@ pub(super) fn parse(cell: &str, spelling: Spelling) -> Option<Amount<'_>> {
     let start = cell[..first_digit].strip_suffix('.').map_or(first_digit, str::len);
     let end = cell.rfind(|c: char| c.is_ascii_digit())? + 1;
     let (sign, unit) = sign_and_unit(&cell[..start], &cell[end..])?;
-    let value = without_binary_noise(magnitude(&cell[start..end], spelling)?);
+    let value = without_binary_noise(magnitude(&cell[start..end], separator)?);
     Some(Amount { value: if sign == Sign::Negative { -value } else { value }, unit, sign })
 }
 
@@ -119,8 +119,9 @@ fn without_binary_noise(value: BigDecimal) -> BigDecimal {
     }
 }
 
-fn magnitude(digits: &str, spelling: Spelling) -> Option<BigDecimal> {
-    let (decimal, thousands) = if spelling == Spelling::Point { ('.', ',') } else { (',', '.') };
+fn magnitude(digits: &str, separator: DecimalSeparator) -> Option<BigDecimal> {
+    let (decimal, thousands) =
+        if separator == DecimalSeparator::Point { ('.', ',') } else { (',', '.') };
     let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
     let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
     let mut groups = whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
@@ -141,15 +142,15 @@ fn magnitude(digits: &str, spelling: Spelling) -> Option<BigDecimal> {
 
 #[cfg(test)]
 mod tests {
-    use super::Spelling::{Comma, Point};
+    use super::DecimalSeparator::{Comma, Point};
 
     #[test]
     fn amounts_are_read_and_ids_and_dates_are_not() {
-        let read = |cell, spelling| {
-            super::parse(cell, spelling)
+        let read = |cell, separator| {
+            super::parse(cell, separator)
                 .map(|amount| format!("{}{}", amount.value.to_plain_string(), amount.unit))
         };
-        for (cell, spelling, amount) in [
+        for (cell, separator, amount) in [
             ("-$1,234.50", Point, "-1234.50$"),
             ("1.234,50 €", Comma, "1234.50€"),
             ("(300)", Point, "-300"),
@@ -163,7 +164,7 @@ mod tests {
             ("12,34,567", Point, "1234567"),
             ("1.5e3", Point, "1500"),
         ] {
-            assert_eq!(read(cell, spelling).as_deref(), Some(amount));
+            assert_eq!(read(cell, separator).as_deref(), Some(amount));
         }
         for cell in [
             "SKU-12",

@@ -1,6 +1,6 @@
 //! Reads a date in a cell, including the spellings that put the year last.
 
-use crate::ir::Moment;
+use crate::ir::Timestamp;
 
 /// Which of the first two numbers in `03/04/2027` is the day.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub(super) fn evident_order(text: &str) -> Option<DateOrder> {
 }
 
 /// `text` as a date, in a column whose dates have this `order` if they put the year last.
-pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Moment> {
+pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Timestamp> {
     // Most cells are turned away here, before any parser runs.
     let has_year = text.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit));
     if !has_year
@@ -49,13 +49,13 @@ pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Moment> {
         return None;
     }
     let Some(YearLast { first, second, year, time }) = year_last(text) else {
-        return Moment::parse(text);
+        return Timestamp::parse(text);
     };
     let (month, day) = match order? {
         DateOrder::DayFirst => (second, first),
         DateOrder::MonthFirst => (first, second),
     };
-    Moment::parse(&format!("{year}-{month:02}-{day:02}{time}"))
+    Timestamp::parse(&format!("{year}-{month:02}-{day:02}{time}"))
 }
 
 /// Whether `text` is a date, or is spelt like one, as `01/02/2027` and `1/2/27` are.

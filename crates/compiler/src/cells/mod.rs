@@ -8,10 +8,10 @@ mod date;
 
 pub(crate) use self::amount::Amount;
 
-use self::amount::{Sign, Spelling};
+use self::amount::{DecimalSeparator, Sign};
 use self::date::DateOrder;
 pub(crate) use self::date::is_like_date;
-use crate::ir::Moment;
+use crate::ir::Timestamp;
 
 /// What a cell says in place of a value, in any letter case.
 const BLANKS: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "nan", "null", "none"];
@@ -28,9 +28,9 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 
 /// Whether `cell` is an amount in any notation.
 pub(crate) fn is_amount(cell: &str) -> bool {
-    [Spelling::Point, Spelling::Comma]
+    [DecimalSeparator::Point, DecimalSeparator::Comma]
         .into_iter()
-        .any(|spelling| amount::parse(cell.trim(), spelling).is_some())
+        .any(|separator| amount::parse(cell.trim(), separator).is_some())
 }
 
 /// Where a column comes from, as far as that says how its numbers are written.
@@ -46,13 +46,13 @@ pub(crate) enum Origin {
 
 /// Why a cell is not read as an amount.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unread {
+pub(crate) enum AmountError {
     NotANumber,
     UnclearSeparator,
     UnclearCredit,
 }
 
-impl Unread {
+impl AmountError {
     /// The reason in words, for a cell that a message shows as `quoted`.
     pub(crate) fn explain(self, quoted: &str) -> String {
         match self {
@@ -71,7 +71,7 @@ impl Unread {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Notation {
     /// None if both spellings fit every cell, and nothing speaks for either.
-    spelling: Option<Spelling>,
+    separator: Option<DecimalSeparator>,
     /// Whether `CR` is its only sign. A card statement then means a negative amount, and a bank a positive one.
     has_unclear_credits: bool,
     date_order: Option<DateOrder>,
@@ -85,7 +85,7 @@ impl Notation {
             evidence.add(cell.as_ref().trim());
         }
         Self {
-            spelling: evidence.spelling(origin),
+            separator: evidence.separator(origin),
             has_unclear_credits: evidence.has_credit
                 && evidence.has_unmarked
                 && !evidence.has_negative,
@@ -105,34 +105,34 @@ impl Notation {
     /// The notation that is sure only of what this and `other` agree on.
     pub(crate) fn shared_with(self, other: Self) -> Self {
         Self {
-            spelling: if self.spelling == other.spelling { self.spelling } else { None },
+            separator: if self.separator == other.separator { self.separator } else { None },
             date_order: if self.date_order == other.date_order { self.date_order } else { None },
             has_unclear_credits: self.has_unclear_credits || other.has_unclear_credits,
         }
     }
 
     /// `cell` as an amount.
-    pub(crate) fn amount(self, cell: &str) -> Result<Amount<'_>, Unread> {
+    pub(crate) fn amount(self, cell: &str) -> Result<Amount<'_>, AmountError> {
         let cell = cell.trim();
-        let amount = amount::parse(cell, self.spelling.unwrap_or(Spelling::Point))
-            .ok_or(Unread::NotANumber)?;
-        if self.spelling.is_none() && has_separator(cell) {
-            return Err(Unread::UnclearSeparator);
+        let amount = amount::parse(cell, self.separator.unwrap_or(DecimalSeparator::Point))
+            .ok_or(AmountError::NotANumber)?;
+        if self.separator.is_none() && has_separator(cell) {
+            return Err(AmountError::UnclearSeparator);
         }
         if self.has_unclear_credits && amount.sign == Sign::Credit {
-            return Err(Unread::UnclearCredit);
+            return Err(AmountError::UnclearCredit);
         }
         Ok(amount)
     }
 
     /// `cell` as a date, unless it is none or it is unclear which number is the day.
-    pub(crate) fn date(self, cell: &str) -> Option<Moment> {
+    pub(crate) fn date(self, cell: &str) -> Option<Timestamp> {
         date::parse(cell.trim(), self.date_order)
     }
 }
 
 /// `cell` as a date, if it needs no other cell to show which number is the day.
-pub(crate) fn plain_date(cell: &str) -> Option<Moment> {
+pub(crate) fn plain_date(cell: &str) -> Option<Timestamp> {
     date::parse(cell.trim(), None)
 }
 
@@ -181,8 +181,8 @@ impl Evidence {
             self.has_unmarked |= cell.contains(|c| matches!(c, '1'..='9'));
             return;
         }
-        let amount = match [Spelling::Point, Spelling::Comma]
-            .map(|spelling| amount::parse(cell, spelling))
+        let amount = match [DecimalSeparator::Point, DecimalSeparator::Comma]
+            .map(|separator| amount::parse(cell, separator))
         {
             [Some(amount), None] => {
                 self.only_point += 1;
@@ -218,12 +218,12 @@ impl Evidence {
         self.has_unmarked |= amount.sign == Sign::Unmarked;
     }
 
-    fn spelling(&self, origin: Origin) -> Option<Spelling> {
+    fn separator(&self, origin: Origin) -> Option<DecimalSeparator> {
         if self.only_point + self.only_comma > 0 {
             return Some(if self.only_comma > self.only_point {
-                Spelling::Comma
+                DecimalSeparator::Comma
             } else {
-                Spelling::Point
+                DecimalSeparator::Point
             });
         }
         let is_unclear = match origin {
@@ -240,31 +240,31 @@ impl Evidence {
             }
             Origin::Code => false,
         };
-        (!is_unclear).then_some(Spelling::Point)
+        (!is_unclear).then_some(DecimalSeparator::Point)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Notation, Origin, Unread};
+    use super::{AmountError, Notation, Origin};
 
     #[test]
     fn the_column_decides_an_ambiguous_amount() {
         for (cells, origin, first) in [
             (&["1.200", "9,50"][..], Origin::Table, Ok("1200")),
             (&["1.200", "9.50"], Origin::Semicolons, Ok("1.200")),
-            (&["1.200", "950"], Origin::Table, Err(Unread::UnclearSeparator)),
+            (&["1.200", "950"], Origin::Table, Err(AmountError::UnclearSeparator)),
             (&["1.200", "950"], Origin::Code, Ok("1.200")),
-            (&["1.234", "950"], Origin::Table, Err(Unread::UnclearSeparator)),
+            (&["1.234", "950"], Origin::Table, Err(AmountError::UnclearSeparator)),
             (&["CHF95.00"], Origin::Table, Ok("95.00")),
             (&["Rs. 95"], Origin::Table, Ok("95")),
             (&["1.125", "2"], Origin::Table, Ok("1.125")),
             (&["1,200", "950"], Origin::Table, Ok("1200")),
             (&["$1,200", "$2,500"], Origin::Table, Ok("1200")),
-            (&["1,200", "2,500"], Origin::Table, Err(Unread::UnclearSeparator)),
-            (&["1,5", "2.50", "3.25"], Origin::Table, Err(Unread::NotANumber)),
+            (&["1,200", "2,500"], Origin::Table, Err(AmountError::UnclearSeparator)),
+            (&["1,5", "2.50", "3.25"], Origin::Table, Err(AmountError::NotANumber)),
             (&["20.00 CR", "5.00 DR"], Origin::Table, Ok("20.00")),
-            (&["20.00 CR", "5.00"], Origin::Table, Err(Unread::UnclearCredit)),
+            (&["20.00 CR", "5.00"], Origin::Table, Err(AmountError::UnclearCredit)),
         ] {
             let read = Notation::of(cells.iter(), origin).amount(cells[0]);
             assert_eq!(

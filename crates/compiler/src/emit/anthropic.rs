@@ -8,11 +8,11 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use serde_with::skip_serializing_none;
 
-use super::cache::{self, CacheMark, Spot};
+use super::cache::{self, CacheBreakpoint, Position};
 use super::request::{Request, named_tool};
 use super::schema::for_anthropic;
 use super::turns::{self, Piece, Turn};
-use super::{split_data_url, stand_in_id};
+use super::{replacement_id, split_data_url};
 use crate::load::Cache;
 
 /// The most tools of one request that may be strict.
@@ -40,12 +40,12 @@ struct Sent<'a> {
 #[serde(untagged)]
 enum Content<'a> {
     Text(&'a str),
-    Blocks(Vec<Marked<'a>>),
+    Blocks(Vec<CacheableBlock<'a>>),
 }
 
 #[skip_serializing_none]
 #[derive(Serialize)]
-struct Marked<'a> {
+struct CacheableBlock<'a> {
     #[serde(flatten)]
     block: Block<'a>,
     cache_control: Option<Value>,
@@ -80,16 +80,18 @@ enum Source<'a> {
     Url { url: &'a str },
 }
 
-impl<'a> From<Block<'a>> for Marked<'a> {
+impl<'a> From<Block<'a>> for CacheableBlock<'a> {
     fn from(block: Block<'a>) -> Self {
         Self { block, cache_control: None }
     }
 }
 
-impl<'a> From<Vec<Marked<'a>>> for Content<'a> {
-    fn from(blocks: Vec<Marked<'a>>) -> Self {
+impl<'a> From<Vec<CacheableBlock<'a>>> for Content<'a> {
+    fn from(blocks: Vec<CacheableBlock<'a>>) -> Self {
         match blocks[..] {
-            [Marked { block: Block::Text { text }, cache_control: None }] => Self::Text(text),
+            [CacheableBlock { block: Block::Text { text }, cache_control: None }] => {
+                Self::Text(text)
+            }
             _ => Self::Blocks(blocks),
         }
     }
@@ -97,24 +99,26 @@ impl<'a> From<Vec<Marked<'a>>> for Content<'a> {
 
 pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Body<'a> {
     // Anthropic's own key marks the last block, and counts as one of the four.
-    let marks = cache::allowed(request, usize::from(fields.contains_key("cache_control")));
+    let breakpoints = cache::allowed(request, usize::from(fields.contains_key("cache_control")));
     let (system, turns) = turns::gather(&request.messages, |index, message| {
         blocks(
             message,
-            &Vec::from_iter(marks.iter().filter(|mark| mark.message == Some(index)).copied()),
+            &Vec::from_iter(
+                breakpoints.iter().filter(|breakpoint| breakpoint.message == Some(index)).copied(),
+            ),
         )
     });
-    let sent = |Turn { is_assistant, blocks }: Turn<Marked<'a>>| Sent {
+    let sent = |Turn { is_assistant, blocks }: Turn<CacheableBlock<'a>>| Sent {
         role: if is_assistant { "assistant" } else { "user" },
         content: blocks.into(),
     };
     let mut strict_left = STRICT_TOOLS;
     let mut tools: Vec<Value> =
         request.tools.iter().map(|one| tool(one, &mut strict_left)).collect();
-    if let (Some(last), Some(mark)) =
-        (tools.last_mut(), marks.first().filter(|mark| mark.message.is_none()))
+    if let (Some(last), Some(breakpoint)) =
+        (tools.last_mut(), breakpoints.first().filter(|breakpoint| breakpoint.message.is_none()))
     {
-        last["cache_control"] = control(mark);
+        last["cache_control"] = control(breakpoint);
     }
     Body {
         model: &request.model,
@@ -125,19 +129,22 @@ pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Bod
     }
 }
 
-fn control(mark: &CacheMark) -> Value {
-    match mark.life {
+fn control(breakpoint: &CacheBreakpoint) -> Value {
+    match breakpoint.ttl {
         Cache::Hour => json!({"type": "ephemeral", "ttl": "1h"}),
         _ => json!({"type": "ephemeral"}),
     }
 }
 
-/// The blocks of `message`. A text is split where one of `marks` lies inside it.
-fn blocks<'a>(message: &'a Message, marks: &[CacheMark]) -> Vec<Marked<'a>> {
-    let mut blocks: Vec<Marked<'a>> = Vec::new();
-    let mark_last = |blocks: &mut Vec<Marked<'a>>, mark| {
+/// The blocks of `message`. A text is split where one of `breakpoints` lies inside it.
+fn blocks<'a>(message: &'a Message, breakpoints: &[CacheBreakpoint]) -> Vec<CacheableBlock<'a>> {
+    let mut blocks: Vec<CacheableBlock<'a>> = Vec::new();
+    let set_on_last = |blocks: &mut Vec<CacheableBlock<'a>>, breakpoint| {
         let mut markable = blocks.iter_mut().filter(|one| !matches!(one.block, Block::Thinking(_)));
-        markable.next_back().into_iter().for_each(|last| last.cache_control = Some(control(mark)));
+        markable
+            .next_back()
+            .into_iter()
+            .for_each(|last| last.cache_control = Some(control(breakpoint)));
     };
     // A blank block is refused.
     let text_block = |text: &'a str| (!text.trim().is_empty()).then(|| Block::Text { text }.into());
@@ -152,28 +159,34 @@ fn blocks<'a>(message: &'a Message, marks: &[CacheMark]) -> Vec<Marked<'a>> {
             } else {
                 None
             });
-            for mark in marks.iter().filter(|mark| mark.spot.part == part) {
+            for breakpoint in
+                breakpoints.iter().filter(|breakpoint| breakpoint.position.part == part)
+            {
                 blocks.extend(text_block(
-                    &text[std::mem::replace(&mut start, mark.spot.byte)..mark.spot.byte],
+                    &text[std::mem::replace(&mut start, breakpoint.position.byte)
+                        ..breakpoint.position.byte],
                 ));
-                mark_last(&mut blocks, mark);
+                set_on_last(&mut blocks, breakpoint);
             }
             blocks.extend(text_block(&text[start..]));
         }
         blocks = with_calls(message, blocks);
     }
-    marks
+    breakpoints
         .iter()
-        .filter(|mark| mark.spot == Spot::END)
-        .for_each(|mark| mark_last(&mut blocks, mark));
+        .filter(|breakpoint| breakpoint.position == Position::END)
+        .for_each(|breakpoint| set_on_last(&mut blocks, breakpoint));
     blocks
 }
 
 /// The `texts` and the calls of `message` among its thinking blocks, in the order in which they came.
-fn with_calls<'a>(message: &'a Message, mut texts: Vec<Marked<'a>>) -> Vec<Marked<'a>> {
+fn with_calls<'a>(
+    message: &'a Message,
+    mut texts: Vec<CacheableBlock<'a>>,
+) -> Vec<CacheableBlock<'a>> {
     let call = |call: &'a ToolCall| {
         let (id, name) = (call_id(&call.id), &*call.function.name);
-        Marked::from(Block::ToolUse { id, name, input: turns::arguments(call) })
+        CacheableBlock::from(Block::ToolUse { id, name, input: turns::arguments(call) })
     };
     let (mut blocks, mut calls) = (Vec::new(), message.tool_calls.iter().map(call));
     for entry in turns::replayed(Api::Anthropic, message) {
@@ -199,7 +212,7 @@ fn image(image: &ImageUrl) -> Block<'_> {
 /// Another provider's id may hold characters that this one refuses.
 fn call_id(id: &str) -> Cow<'_, str> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if !id.is_empty() && id.chars().all(is_allowed) { id.into() } else { stand_in_id(id).into() }
+    if !id.is_empty() && id.chars().all(is_allowed) { id.into() } else { replacement_id(id).into() }
 }
 
 /// A strict tool stays so if its schema can be fitted. Its calls are checked against that as it was written.

@@ -4,7 +4,7 @@ use cuecard_core::{Content, ImageUrl, Message, Part, Role, Tool};
 use cuecard_tokens::{Counter, Templated};
 use serde_json::{Map, Value};
 
-use super::cache::{CacheMark, Spot};
+use super::cache::{CacheBreakpoint, Position};
 use crate::load::Cache;
 
 /// Messages in the making.
@@ -12,14 +12,14 @@ use crate::load::Cache;
 pub(crate) struct Draft {
     slots: Vec<Slot>,
     pub(crate) tools: Vec<Tool>,
-    marks: Vec<CacheMark>,
+    breakpoints: Vec<CacheBreakpoint>,
 }
 
 /// What is sent, and its tokens.
 pub(crate) struct Packed {
     pub(crate) messages: Vec<Message>,
     pub(crate) tools: Vec<Tool>,
-    pub(super) marks: Vec<CacheMark>,
+    pub(super) breakpoints: Vec<CacheBreakpoint>,
     pub(crate) used: usize,
     /// What the model's own chat template made of it, if there is one.
     pub(crate) templated: Option<Result<Templated, String>>,
@@ -33,7 +33,7 @@ enum Slot {
 }
 
 /// The built-in text whose place depends on what else is sent.
-pub(crate) struct Extras<'a> {
+pub(crate) struct BuiltInText<'a> {
     pub(crate) separator: &'a str,
     /// Added to the system text, which is made if there is none.
     pub(crate) system: Vec<&'a str>,
@@ -78,28 +78,29 @@ impl Draft {
         matches!(self.slots.first(), Some(Slot::Joined(Role::System, _)))
     }
 
-    /// Notes that all so far is worth caching for `life`.
-    pub(crate) fn mark(&mut self, life: Cache) {
+    /// Notes that all so far is worth caching for `ttl`.
+    pub(crate) fn add_breakpoint(&mut self, ttl: Cache) {
         let message = self.slots.len().checked_sub(1);
-        self.marks.push(CacheMark { message, spot: self.end(message), life });
+        self.breakpoints.push(CacheBreakpoint { message, position: self.end(message), ttl });
     }
 
-    pub(crate) fn mark_tools(&mut self, life: Cache) {
-        self.marks.push(CacheMark { message: None, spot: Spot::END, life });
+    pub(crate) fn add_tools_breakpoint(&mut self, ttl: Cache) {
+        self.breakpoints.push(CacheBreakpoint { message: None, position: Position::END, ttl });
     }
 
     /// Where the slot at `index` ends for now.
-    fn end(&self, index: Option<usize>) -> Spot {
+    fn end(&self, index: Option<usize>) -> Position {
         let Some(Slot::Joined(_, parts)) = index.map(|index| &self.slots[index]) else {
-            return Spot::END;
+            return Position::END;
         };
         let byte = if let Some(Part::Text { text }) = parts.last() { text.len() } else { 0 };
-        Spot { part: parts.len().saturating_sub(1), byte }
+        Position { part: parts.len().saturating_sub(1), byte }
     }
 
     fn insert(&mut self, at: usize, role: Role) {
         self.slots.insert(at, Slot::Joined(role, Vec::new()));
-        let later = self.marks.iter_mut().filter_map(|mark| mark.message.as_mut());
+        let later =
+            self.breakpoints.iter_mut().filter_map(|breakpoint| breakpoint.message.as_mut());
         later.filter(|index| **index >= at).for_each(|index| *index += 1);
     }
 
@@ -109,24 +110,25 @@ impl Draft {
         }
     }
 
-    pub(crate) fn add(&mut self, extras: &Extras<'_>) {
-        if !extras.system.is_empty() && !self.has_system_text() {
+    pub(crate) fn add(&mut self, built_in: &BuiltInText<'_>) {
+        if !built_in.system.is_empty() && !self.has_system_text() {
             self.insert(0, Role::System);
         }
         if self.has_system_text() {
             let before = self.end(Some(0));
-            extras.system.iter().for_each(|text| self.append(0, extras.separator, text));
+            built_in.system.iter().for_each(|text| self.append(0, built_in.separator, text));
             // These never change either, so a mark at the end of the system text stays at its end.
             let after = self.end(Some(0));
-            let at_end =
-                self.marks.iter_mut().filter(|mark| (mark.message, mark.spot) == (Some(0), before));
-            at_end.for_each(|mark| mark.spot = after);
-            extras.system_if_any.iter().for_each(|text| self.append(0, extras.separator, text));
-        } else if let Some(note) = extras.system_if_any {
-            self.prepend(&[note, extras.separator].concat());
+            let at_end = self.breakpoints.iter_mut().filter(|breakpoint| {
+                (breakpoint.message, breakpoint.position) == (Some(0), before)
+            });
+            at_end.for_each(|breakpoint| breakpoint.position = after);
+            built_in.system_if_any.iter().for_each(|text| self.append(0, built_in.separator, text));
+        } else if let Some(note) = built_in.system_if_any {
+            self.prepend(&[note, built_in.separator].concat());
         }
-        if let Some(closing) = extras.closing {
-            self.close(extras.separator, closing);
+        if let Some(closing) = built_in.closing {
+            self.close(built_in.separator, closing);
         }
     }
 
@@ -138,11 +140,10 @@ impl Draft {
         });
         if let Some((index, Part::Text { text })) = first {
             text.insert_str(0, note);
-            let behind = self
-                .marks
-                .iter_mut()
-                .filter(|mark| (mark.message, mark.spot.part) == (Some(index), 0));
-            behind.for_each(|mark| mark.spot.byte += note.len());
+            let behind = self.breakpoints.iter_mut().filter(|breakpoint| {
+                (breakpoint.message, breakpoint.position.part) == (Some(index), 0)
+            });
+            behind.for_each(|breakpoint| breakpoint.position.byte += note.len());
         }
     }
 
@@ -168,7 +169,7 @@ impl Draft {
         counter: &Counter<'_>,
         variables: Option<&Map<String, Value>>,
     ) -> Packed {
-        let Self { slots, tools, marks } = self;
+        let Self { slots, tools, breakpoints } = self;
         let (mut messages, mut known) = (Vec::<Message>::new(), Vec::new());
         for slot in slots {
             let (message, tokens) = match slot {
@@ -201,7 +202,7 @@ impl Draft {
                 counter.request(&[], &tools) + each.sum::<usize>()
             }
         };
-        Packed { messages, tools, marks, used, templated }
+        Packed { messages, tools, breakpoints, used, templated }
     }
 }
 

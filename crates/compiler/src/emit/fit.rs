@@ -70,11 +70,12 @@ impl Request {
         let loses_names = self.api.replay_key().is_some() && self.messages.iter().any(is_named);
         let mut unsent = Vec::from_iter(loses_names.then(|| "a message's `name`".to_owned()));
         self.fields.retain(|name, value| {
-            let is_refused = lacks(self.api, name, value)
+            let is_unsupported = lacks(self.api, name, value)
                 || (!is_sampled && is_among(SAMPLING, name))
                 || (!has_efforts && name == EFFORT);
-            unsent.extend((is_refused && !is_neutral(name, value)).then(|| format!("`{name}`")));
-            !is_refused
+            unsent
+                .extend((is_unsupported && !is_neutral(name, value)).then(|| format!("`{name}`")));
+            !is_unsupported
         });
         let unsent = (!unsent.is_empty()).then(|| {
             Diagnostic::warning(

@@ -94,14 +94,14 @@ fn parts<'a>(message: &'a Message, unsigned: Option<&'a str>) -> Vec<Part<'a>> {
         let data = Payload::Text(entry["thought"].as_str()?);
         Some(Part { data, thought: Some(true), thought_signature: Some(signature(Some(entry))?) })
     };
-    let mut said: Vec<Part<'a>> = turns::pieces(message)
+    let mut content: Vec<Part<'a>> = turns::pieces(message)
         .into_iter()
         .filter_map(|piece| match piece {
             Piece::Text(text) => (!text.is_empty()).then(|| Payload::Text(text).into()),
             Piece::Image(given) => Some(image(given).into()),
         })
         .collect();
-    if let Some(last) = said.last_mut() {
+    if let Some(last) = content.last_mut() {
         let is_on_text = |entry: &&Value| entry["call"].is_null() && entry["thought"].is_null();
         last.thought_signature = signature(signed.iter().rfind(is_on_text));
     }
@@ -114,7 +114,7 @@ fn parts<'a>(message: &'a Message, unsigned: Option<&'a str>) -> Vec<Part<'a>> {
         let own = signature(signed.iter().find(|entry| entry["call"] == index));
         Part { thought_signature: own.or(unsigned.filter(|_| index == 0)), ..data.into() }
     });
-    signed.iter().filter_map(thought).chain(said).chain(calls).collect()
+    signed.iter().filter_map(thought).chain(content).chain(calls).collect()
 }
 
 /// For the result at `index`, the Nth after its calls, the response to the Nth of those. Gemini

@@ -14,7 +14,7 @@ mod turns;
 
 use cuecard_core::Digest;
 
-pub(crate) use self::draft::{Draft, Extras, Packed};
+pub(crate) use self::draft::{BuiltInText, Draft, Packed};
 pub(crate) use self::format::Format;
 pub(crate) use self::replay::keep_replayed;
 pub use self::request::Request;
@@ -25,6 +25,6 @@ fn split_data_url(url: &str) -> Option<(&str, &str)> {
 }
 
 /// What is sent for the `id` of a tool call that another provider gave, and this one refuses.
-fn stand_in_id(id: &str) -> String {
+fn replacement_id(id: &str) -> String {
     format!("call_{}", Digest::of(id))
 }

@@ -6,7 +6,7 @@ use cuecard_core::{Api, Message, Tool};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Request, stand_in_id};
+use super::{Request, replacement_id};
 
 /// OpenAI refuses a longer id of a call, and vLLM gives such.
 const LONGEST_ID: usize = 40;
@@ -39,7 +39,7 @@ pub(super) fn body<'a>(request: &'a Request, fields: &'a Map<String, Value>) -> 
         if request.api == Api::OpenAi && ids.any(|id| id.len() > LONGEST_ID) {
             let Message { tool_calls, tool_call_id, .. } = own.to_mut();
             let ids = tool_calls.iter_mut().map(|call| &mut call.id).chain(tool_call_id);
-            ids.filter(|id| id.len() > LONGEST_ID).for_each(|id| *id = stand_in_id(id));
+            ids.filter(|id| id.len() > LONGEST_ID).for_each(|id| *id = replacement_id(id));
         }
         Sent { own, replayed }
     };

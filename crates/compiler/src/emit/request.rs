@@ -6,7 +6,7 @@ use cuecard_core::{Api, Code, Diagnostic, Message, ModelInfo, Role, Tool};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::cache::CacheMark;
+use super::cache::CacheBreakpoint;
 use super::turns::set_within;
 use super::{Packed, anthropic, gemini, openai};
 use crate::ir::ContextItem;
@@ -25,13 +25,13 @@ pub struct Request {
     pub tools: Vec<Tool>,
     /// The output format, the cap on the reply and the prompt's parameters, by OpenAI's names.
     pub fields: Map<String, Value>,
-    pub(super) marks: Vec<CacheMark>,
+    pub(super) breakpoints: Vec<CacheBreakpoint>,
 }
 
 impl Request {
     pub(crate) fn new(
         model: &ModelInfo,
-        Packed { messages, tools, marks, .. }: Packed,
+        Packed { messages, tools, breakpoints, .. }: Packed,
         response_format: Option<Value>,
         reserve: usize,
         mut parameters: Map<String, Value>,
@@ -60,7 +60,14 @@ impl Request {
                 field => field != "parallel_tool_calls",
             });
         }
-        Self { api: model.api, model: model.name().to_owned(), messages, tools, fields, marks }
+        Self {
+            api: model.api,
+            model: model.name().to_owned(),
+            messages,
+            tools,
+            fields,
+            breakpoints,
+        }
     }
 
     /// The most tokens that the reply may have.
@@ -141,8 +148,8 @@ impl Request {
     /// Refuses a request that fits, but that no provider would take.
     pub(crate) fn check(&self, pieces: &[ContextItem]) -> Result<(), Diagnostic> {
         if self.messages.is_empty() {
-            let lost = pieces.iter().filter_map(|piece| {
-                Some(format!("`{}`: {}", piece.section, piece.reason?.describe()))
+            let lost = pieces.iter().filter_map(|item| {
+                Some(format!("`{}`: {}", item.section, item.reason?.describe()))
             });
             let lost: BTreeSet<String> = lost.collect();
             let message =

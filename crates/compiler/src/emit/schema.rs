@@ -132,7 +132,7 @@ pub(super) fn for_anthropic(schema: &Value) -> Option<Value> {
     }
     let mut fitted = schema.clone();
     rewrite(&mut fitted, &|keywords| {
-        let (given, mut refused) = (Value::Object(std::mem::take(keywords)), Map::new());
+        let (given, mut unsupported) = (Value::Object(std::mem::take(keywords)), Map::new());
         for (key, value) in given.as_object().into_iter().flatten() {
             let (key, kept) = match key.as_str() {
                 "$schema" | "$id" | "$comment" | "additionalProperties" => continue,
@@ -148,10 +148,11 @@ pub(super) fn for_anthropic(schema: &Value) -> Option<Value> {
                         || ["items", "anyOf"].contains(&key),
                 ),
             };
-            if kept { &mut *keywords } else { &mut refused }.insert(key.to_owned(), value.clone());
+            if kept { &mut *keywords } else { &mut unsupported }
+                .insert(key.to_owned(), value.clone());
         }
         keywords.extend(is_object(&given).then(|| ("additionalProperties".into(), false.into())));
-        describe(keywords, refused);
+        describe(keywords, unsupported);
     });
     Some(fitted)
 }

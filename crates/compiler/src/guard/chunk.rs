@@ -7,36 +7,36 @@ use cuecard_core::{Item, Row, Source, join_cells, with_cut_marks};
 use cuecard_guard::{CONTEXT, Channel, ScanInput, names_sensitive_data};
 
 use super::context::in_context;
-use super::{Marks, Sentry};
+use super::{InputScanner, ScanResult};
 use crate::index::Parsed;
 
 /// The chunk at `index` of a source.
 #[derive(Clone, Copy)]
-pub(crate) struct Piecewise<'a> {
+pub(crate) struct ChunkRef<'a> {
     pub(crate) parsed: &'a Parsed,
     pub(crate) index: usize,
 }
 
-impl Piecewise<'_> {
+impl ChunkRef<'_> {
     /// Whether a column's name alone may make the cells of `source` sensitive.
-    pub(crate) fn has_telling_columns(source: &Source) -> bool {
+    pub(crate) fn has_sensitive_columns(source: &Source) -> bool {
         source.tables().flat_map(|table| &table.columns).any(|name| names_sensitive_data(name))
     }
 
     /// The first `bytes` of its `text`, as they may be sent.
-    pub(crate) fn screen<'t>(
+    pub(crate) fn sanitize<'t>(
         self,
         text: &'t str,
         bytes: usize,
         is_telling: bool,
-        sentry: &Sentry<'_>,
-        marks: &mut Marks,
+        scanner: &InputScanner<'_>,
+        scan_result: &mut ScanResult,
     ) -> Cow<'t, str> {
         let Item::Row(row) = self.parsed.source.item(self.index) else {
             let (whole, start) = in_context(self.parsed, self.index, text);
-            let mut own = Marks::default();
-            let sent = sentry.screen(&part_of(&whole, start, bytes), None, &mut own);
-            marks.absorb(own.shifted_back(start));
+            let mut own = ScanResult::default();
+            let sent = scanner.sanitize(&part_of(&whole, start, bytes), None, &mut own);
+            scan_result.merge(own.shifted_back(start));
             return if sent == text[..bytes] {
                 text[..bytes].into()
             } else {
@@ -44,52 +44,52 @@ impl Piecewise<'_> {
             };
         };
         // Nearly every row holds nothing, and one scan of its line shows that.
-        let mut line = Marks::default();
-        sentry.screen(&document(text), None, &mut line);
-        if line.is_empty() && !is_telling && !sentry.has_patterns() && !row.is_split() {
+        let mut line = ScanResult::default();
+        scanner.sanitize(&document(text), None, &mut line);
+        if line.is_empty() && !is_telling && !scanner.has_patterns() && !row.is_split() {
             return text.into();
         }
-        let mut own = Marks::default();
-        let screened = cells(row).map(|subject| {
-            let column = sentry.redact(&document(subject.names[0]));
+        let mut own = ScanResult::default();
+        let sanitized = cells(row).map(|subject| {
+            let column = scanner.redact(&document(subject.names[0]));
             with_cut_marks(
                 subject.text,
                 &subject.shown,
-                sentry.screen(&subject, Some(&column), &mut own),
+                scanner.sanitize(&subject, Some(&column), &mut own),
             )
         });
-        let sent = join_cells(screened);
+        let sent = join_cells(sanitized);
         // An order may run over several cells.
-        let is_spread = !own.has_attack() && line.has_attack();
+        let is_spread = !own.has_injection() && line.has_injection();
         let sent = if is_spread && !line.is_suspect {
-            sentry.watch.locale.removed().to_owned()
+            scanner.guard_context.locale.removed().to_owned()
         } else {
             sent
         };
         if is_spread {
-            own.absorb(line.attacks());
+            own.merge(line.injections_only());
         }
-        marks.absorb(own);
+        scan_result.merge(own);
         sent.into()
     }
 
     /// `text`, which is all or one cell of it, with sensitive data masked.
-    pub(crate) fn redact(self, text: &str, sentry: &Sentry<'_>) -> String {
+    pub(crate) fn redact(self, text: &str, scanner: &InputScanner<'_>) -> String {
         match self.parsed.source.item(self.index) {
             Item::Row(row) if let Some(cell) = cells(row).find(|cell| cell.text == text) => {
-                sentry.redact(&ScanInput { shown: 0..text.len(), ..cell }).into_owned()
+                scanner.redact(&ScanInput { shown: 0..text.len(), ..cell }).into_owned()
             }
             Item::Row(row)
                 if let Some((cell, _)) =
                     cells(row).zip(row.shown()).find(|(_, shown)| shown == text) =>
             {
-                sentry.redact(&cell).into_owned()
+                scanner.redact(&cell).into_owned()
             }
             item if item.text() == text => {
                 let (whole, start) = in_context(self.parsed, self.index, text);
-                sentry.redact(&part_of(&whole, start, text.len())).into_owned()
+                scanner.redact(&part_of(&whole, start, text.len())).into_owned()
             }
-            _ => sentry.redact(&document(text)).into_owned(),
+            _ => scanner.redact(&document(text)).into_owned(),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The fifth stage: each untrusted piece is screened, once it is known to have room in the request.
 
+mod budget_context;
 mod chunk;
 mod context;
-mod meter;
 mod report;
-mod seal;
+mod text;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -13,12 +13,12 @@ use cuecard_core::{Diagnostic, Error};
 use cuecard_guard::{Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_scalars};
 use serde_json::{Map, Value};
 
-pub(crate) use self::chunk::Piecewise;
-pub(crate) use self::meter::Meter;
-pub(crate) use self::report::{Marks, refusal, warnings};
-pub(crate) use self::seal::Sealed;
+pub(crate) use self::budget_context::BudgetContext;
+pub(crate) use self::chunk::ChunkRef;
+pub(crate) use self::report::{ScanResult, check_blocked, warnings};
+pub(crate) use self::text::SanitizedText;
 use crate::env::Context;
-use crate::ir::{Fence, Locale, Trust};
+use crate::ir::{Delimiter, Locale, Trust};
 use crate::load::{InputDeclaration, Prompt};
 
 impl Prompt {
@@ -76,7 +76,7 @@ fn is_signed_reasoning(fields: &Map<String, Value>) -> bool {
 }
 
 /// The policies of one call, and what it has masked.
-pub(crate) struct Watch<'a> {
+pub(crate) struct GuardContext<'a> {
     /// For each input; none for one that is trusted.
     guards: Vec<Option<Guard>>,
     /// For what may hold any of them.
@@ -86,7 +86,7 @@ pub(crate) struct Watch<'a> {
     locale: Locale,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> GuardContext<'a> {
     pub(crate) fn new(prompt: &Prompt, context: &Context<'a>) -> Result<Self, Error> {
         let (guards, strictest) = prompt
             .guards(context.guard, context.inherited.and_then(|outer| outer.floor.as_ref()))?;
@@ -102,17 +102,17 @@ impl<'a> Watch<'a> {
     }
 
     /// For text that is made of these inputs.
-    pub(crate) fn over(&self, inputs: &[usize]) -> Sentry<'_> {
+    pub(crate) fn scanner_for(&self, inputs: &[usize]) -> InputScanner<'_> {
         let mut guards = inputs.iter().filter_map(|&input| self.guards[input].as_ref());
         let first = guards.next().map(Cow::Borrowed);
         let guard = first
             .map(|first| guards.fold(first, |all, next| Cow::Owned(all.into_owned().and(next))));
-        Sentry { watch: self, guard }
+        InputScanner { guard_context: self, guard }
     }
 
     /// For text that belongs to no input, such as the parameters of a call.
-    pub(crate) fn over_all(&self) -> Sentry<'_> {
-        Sentry { watch: self, guard: Some(Cow::Borrowed(&self.strictest)) }
+    pub(crate) fn strictest_scanner(&self) -> InputScanner<'_> {
+        InputScanner { guard_context: self, guard: Some(Cow::Borrowed(&self.strictest)) }
     }
 
     /// `diagnostic` without anything that the call would mask.
@@ -123,31 +123,31 @@ impl<'a> Watch<'a> {
 
 /// Screens the texts of one input, or passes them if that is trusted.
 #[derive(Clone)]
-pub(crate) struct Sentry<'a> {
-    watch: &'a Watch<'a>,
+pub(crate) struct InputScanner<'a> {
+    guard_context: &'a GuardContext<'a>,
     guard: Option<Cow<'a, Guard>>,
 }
 
-impl Sentry<'_> {
-    fn with_screen(&self) -> Option<Sanitizer<'_>> {
-        let Watch { scans, masks, locale, .. } = self.watch;
+impl InputScanner<'_> {
+    fn sanitizer(&self) -> Option<Sanitizer<'_>> {
+        let GuardContext { scans, masks, locale, .. } = self.guard_context;
         Some(Sanitizer { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
     }
 
-    /// `subject` as it may be sent. What is found is added to `marks`, as lying in `field` of its piece.
-    pub(crate) fn screen<'t>(
+    /// `subject` as it may be sent. What is found is added to `scan_result`, as lying in `field` of its piece.
+    pub(crate) fn sanitize<'t>(
         &self,
         subject: &ScanInput<'t>,
         field: Option<&str>,
-        marks: &mut Marks,
+        scan_result: &mut ScanResult,
     ) -> Cow<'t, str> {
-        let Some(screen) = self.with_screen() else {
+        let Some(sanitizer) = self.sanitizer() else {
             return subject.text[subject.shown.clone()].into();
         };
-        let screened = screen.screen(subject);
-        marks.is_suspect |= screened.is_suspect();
-        marks.add(screened.findings, field);
-        screened.text
+        let sanitized = sanitizer.screen(subject);
+        scan_result.is_suspect |= sanitized.is_suspect();
+        scan_result.add(sanitized.findings, field);
+        sanitized.text
     }
 
     pub(crate) fn has_patterns(&self) -> bool {
@@ -156,71 +156,76 @@ impl Sentry<'_> {
 
     /// `subject` with only its sensitive data masked.
     pub(crate) fn redact<'t>(&self, subject: &ScanInput<'t>) -> Cow<'t, str> {
-        self.with_screen()
-            .map_or(subject.text[subject.shown.clone()].into(), |screen| screen.redact(subject))
+        self.sanitizer().map_or(subject.text[subject.shown.clone()].into(), |sanitizer| {
+            sanitizer.redact(subject)
+        })
     }
 
     /// Screens `fields` that cuecard forwards without knowing what they mean. A provider's signatures and
     /// encrypted data stay as they are, since any change would make them invalid.
-    pub(crate) fn screen_fields(
+    pub(crate) fn sanitize_fields(
         &self,
         fields: &Map<String, Value>,
-        marks: &mut Marks,
+        scan_result: &mut ScanResult,
     ) -> Map<String, Value> {
-        let mut screened = Map::new();
+        let mut sanitized = Map::new();
         for (key, value) in fields {
-            let key =
-                self.screen(&ScanInput::new(key, Channel::Document), None, marks).into_owned();
-            let value = self.screen_value(&key, value, marks);
-            screened.insert(key, value);
+            let key = self
+                .sanitize(&ScanInput::new(key, Channel::Document), None, scan_result)
+                .into_owned();
+            let value = self.sanitize_value(&key, value, scan_result);
+            sanitized.insert(key, value);
         }
-        screened
+        sanitized
     }
 
-    fn screen_value(&self, key: &str, value: &Value, marks: &mut Marks) -> Value {
-        let mut screen = |text: &str| {
+    fn sanitize_value(&self, key: &str, value: &Value, scan_result: &mut ScanResult) -> Value {
+        let mut sanitize = |text: &str| {
             let subject = ScanInput {
                 names: [key, ""],
                 is_old: true,
                 ..ScanInput::new(text, Channel::Document)
             };
-            let screened = self.screen(&subject, Some(key), marks);
-            if screened == text { value.clone() } else { screened.into() }
+            let sanitized = self.sanitize(&subject, Some(key), scan_result);
+            if sanitized == text { value.clone() } else { sanitized.into() }
         };
         match value {
             Value::String(text) if is_opaque(key, text) => value.clone(),
-            Value::String(text) => screen(text),
-            Value::Number(number) if key != "seed" => screen(&number.to_string()),
+            Value::String(text) => sanitize(text),
+            Value::Number(number) if key != "seed" => sanitize(&number.to_string()),
             Value::Array(items) => {
-                items.iter().map(|item| self.screen_value(key, item, marks)).collect()
+                items.iter().map(|item| self.sanitize_value(key, item, scan_result)).collect()
             }
             Value::Object(fields) if !is_signed_reasoning(fields) => {
-                self.screen_fields(fields, marks).into()
+                self.sanitize_fields(fields, scan_result).into()
             }
             _ => value.clone(),
         }
     }
 
-    /// The like of [`Self::screen`] for JSON that must stay JSON. A suspect text is fenced inside its string.
-    pub(crate) fn screen_json(
+    /// The like of [`Self::sanitize`] for JSON that must stay JSON. A suspect text is fenced inside its string.
+    pub(crate) fn sanitize_json(
         &self,
         json: &str,
         channel: Channel,
         kind: &str,
-        marks: &mut Marks,
+        scan_result: &mut ScanResult,
     ) -> String {
         let mut scalar = |key: &str, value: &str| {
             let (subject, mut own) = (
                 ScanInput { names: [key, ""], is_old: true, ..ScanInput::new(value, channel) },
-                Marks::default(),
+                ScanResult::default(),
             );
-            let text =
-                self.screen(&subject, Some(&self.redact(&ScanInput::new(key, channel))), &mut own);
+            let text = self.sanitize(
+                &subject,
+                Some(&self.redact(&ScanInput::new(key, channel))),
+                &mut own,
+            );
             let text = match own.is_suspect {
-                true => Some(Fence::suspect(kind, key, &text, self.watch.locale)),
+                true => Some(Delimiter::suspect(kind, key, &text, self.guard_context.locale)),
                 false => (text != value).then(|| text.into_owned()),
             };
-            marks.absorb(own);
+            scan_result.merge(own);
             text
         };
         map_scalars(json, &mut scalar)

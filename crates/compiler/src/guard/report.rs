@@ -11,9 +11,9 @@ use crate::ir::{ContextItem, Finding};
 
 /// All that was found in one piece, and done to it.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Marks {
+pub(crate) struct ScanResult {
     /// The number of control tokens that were made harmless.
-    pub(crate) defused: usize,
+    pub(crate) escaped_tokens: usize,
     /// Whether it still holds an attack.
     pub(crate) is_suspect: bool,
     found: Vec<Found>,
@@ -27,7 +27,7 @@ struct Found {
     input: Option<Arc<str>>,
 }
 
-impl Marks {
+impl ScanResult {
     pub(super) fn add(&mut self, findings: Vec<cuecard_guard::Finding>, field: Option<&str>) {
         let field = field.filter(|field| !field.is_empty());
         self.found.extend(findings.into_iter().map(|finding| Found {
@@ -37,8 +37,8 @@ impl Marks {
         }));
     }
 
-    pub(crate) fn absorb(&mut self, other: Self) {
-        self.defused += other.defused;
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.escaped_tokens += other.escaped_tokens;
         self.is_suspect |= other.is_suspect;
         self.found.extend(other.found);
     }
@@ -60,25 +60,25 @@ impl Marks {
         self
     }
 
-    pub(super) fn has_attack(&self) -> bool {
+    pub(super) fn has_injection(&self) -> bool {
         self.found.iter().any(|found| found.finding.level >= Level::High)
     }
 
-    pub(super) fn attacks(mut self) -> Self {
+    pub(super) fn injections_only(mut self) -> Self {
         self.found.retain(|found| found.finding.level >= Level::High);
         self
     }
 
-    /// The manifest's entries for `piece`. Its invisible characters are one, from the first to the last.
-    pub(crate) fn findings(&self, piece: &ContextItem) -> Vec<Finding> {
+    /// The manifest's entries for `item`. Its invisible characters are one, from the first to the last.
+    pub(crate) fn findings(&self, item: &ContextItem) -> Vec<Finding> {
         let entry = |kind: Kind, rule, action, count| Finding {
             level: kind.level(),
             kind,
             rule,
             action,
-            section: piece.section.clone(),
-            source: piece.source.clone(),
-            locator: piece.locator.clone(),
+            section: item.section.clone(),
+            source: item.source.clone(),
+            locator: item.locator.clone(),
             field: None,
             start: None,
             end: None,
@@ -87,7 +87,7 @@ impl Marks {
         let (mut entries, mut invisible) = (Vec::<Finding>::new(), None::<usize>);
         for Found { finding, field, input } in &self.found {
             let is_invisible = finding.kind == Kind::Invisible;
-            let source = input.as_ref().unwrap_or(&piece.source);
+            let source = input.as_ref().unwrap_or(&item.source);
             let earlier = invisible.map(|index| &mut entries[index]).filter(|earlier| {
                 is_invisible && earlier.field == *field && earlier.source == *source
             });
@@ -106,16 +106,15 @@ impl Marks {
                 ..entry(finding.kind.clone(), finding.rule, finding.action, 1)
             });
         }
-        entries.extend(
-            (self.defused > 0)
-                .then(|| entry(Kind::ControlToken, "control-token", Action::Mask, self.defused)),
-        );
+        entries.extend((self.escaped_tokens > 0).then(|| {
+            entry(Kind::ControlToken, "control-token", Action::Mask, self.escaped_tokens)
+        }));
         entries
     }
 }
 
 /// The error for each piece that holds something which the policy blocks.
-pub(crate) fn refusal(findings: &[Finding]) -> Result<(), Error> {
+pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
     let mut blocked: Vec<&Finding> =
         findings.iter().filter(|finding| finding.action == Action::Block).collect();
     blocked.dedup_by_key(|finding| (finding.place(), finding.kind.clone()));

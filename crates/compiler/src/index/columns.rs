@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use crate::cells::{Notation, Origin};
 
 /// What a chunk that is no row has in place of columns, and every chunk has besides in `each`.
-pub(crate) const OWN: [&str; 4] = ["text", "source", "locator", "score"];
+pub(crate) const BUILT_IN_COLUMNS: [&str; 4] = ["text", "source", "locator", "score"];
 
 /// The members of a JSON object, each parsed only when it is asked for.
 pub(crate) type Members = IndexMap<String, Box<RawValue>>;
@@ -33,7 +33,7 @@ pub(crate) fn column_names(item: Item<'_>) -> Vec<String> {
     match item {
         Item::Row(row) => row.table().columns.clone(),
         Item::Excerpt(excerpt) => {
-            excerpt.fields.keys().cloned().chain(OWN.map(String::from)).collect()
+            excerpt.fields.keys().cloned().chain(BUILT_IN_COLUMNS.map(String::from)).collect()
         }
         _ => members(item).into_keys().collect(),
     }
@@ -54,9 +54,9 @@ pub(crate) fn column<'a>(item: Item<'a>, name: &str) -> Option<Cow<'a, str>> {
                 Some(text(&excerpt.fields.values().nth(position)?.to_string()).into())
             }
             None if name == "score" => Some(excerpt.score?.to_string().into()),
-            None => {
-                OWN.contains(&name).then(|| if name == "text" { item.text() } else { "".into() })
-            }
+            None => BUILT_IN_COLUMNS
+                .contains(&name)
+                .then(|| if name == "text" { item.text() } else { "".into() }),
         },
         _ => {
             let members = members(item);

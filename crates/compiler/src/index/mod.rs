@@ -10,4 +10,4 @@ pub(crate) mod terms;
 pub(crate) use self::inverted::{Index, Term, for_each_text, term};
 pub use self::parsed::{Parsed, Reading};
 pub use self::selection::Selections;
-pub(crate) use self::selection::{ChunkId, Offer, Selection};
+pub(crate) use self::selection::{ChunkId, FilteredSource, Selection};

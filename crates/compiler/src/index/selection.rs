@@ -17,7 +17,7 @@ pub struct Selections(pub(crate) OnceLock<Vec<Option<Selection>>>);
 /// All that one section of files or chunks may send.
 #[derive(Default)]
 pub(crate) struct Selection {
-    pub(crate) offers: Vec<Offer>,
+    pub(crate) filtered_sources: Vec<FilteredSource>,
     /// Every eligible chunk, in order of worth.
     pub(crate) ranked: Vec<ChunkId>,
     pub(crate) statistics: Vec<Statistics>,
@@ -27,7 +27,7 @@ pub(crate) struct Selection {
 }
 
 /// A source, and those of its chunks that may be sent.
-pub(crate) struct Offer {
+pub(crate) struct FilteredSource {
     pub(crate) parsed: Arc<Parsed>,
     /// Indexes, rising.
     pub(crate) eligible: Vec<u32>,
@@ -35,7 +35,7 @@ pub(crate) struct Offer {
     pub(crate) failed: Option<usize>,
 }
 
-impl Offer {
+impl FilteredSource {
     pub(crate) fn source(&self) -> &Source {
         &self.parsed.source
     }

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::history;
 use crate::env::{Context, Environment};
-use crate::ir::{Attachment, Given, Inputs};
+use crate::ir::{Attachment, InputValue, Inputs};
 use crate::load::{InputDeclaration, InputType, Prompt, absent, convert};
-use crate::template::Bound;
+use crate::template::BoundValue;
 
 /// The value of each of the prompt's inputs, in the order of their declaration.
 pub(crate) fn bind<'a>(
@@ -18,12 +18,12 @@ pub(crate) fn bind<'a>(
     inputs: &'a Inputs,
     context: &Context<'_>,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Bound<'a>>, Error> {
+) -> Result<Vec<BoundValue<'a>>, Error> {
     let is_known = |name: &&str| prompt.inputs.iter().any(|input| *input.name == **name);
-    let strangers: Vec<&str> =
+    let unknown_names: Vec<&str> =
         inputs.0.keys().map(String::as_str).filter(|name| !is_known(name)).collect();
     check_spelling(prompt, inputs)?;
-    for name in &strangers {
+    for name in &unknown_names {
         let unused =
             Diagnostic::warning(Code::UnusedInput, format!("the prompt has no input `{name}`"));
         warnings.push(unused.suggest(name, prompt.inputs.iter().map(|input| &*input.name)));
@@ -31,19 +31,19 @@ pub(crate) fn bind<'a>(
     let withheld = withheld(prompt, context.grants);
     Error::gather(prompt.inputs.iter().enumerate().map(|(index, input)| {
         let is_left_out =
-            |given: &&Given| input.optional && matches!(given, Given::Json(Value::Null));
+            |given: &&InputValue| input.optional && matches!(given, InputValue::Json(Value::Null));
         let given = inputs.0.get(&*input.name).filter(|given| !is_left_out(given));
         match given.or(input.default.as_ref()) {
             _ if withheld.contains(&index) || input.is_for_steps => Ok(absent(input.kind)),
             Some(given) => convert(input, given, warnings).and_then(|value| match value {
-                Bound::Messages(turns) => {
-                    history::check(input, turns, context, warnings).map(Bound::Messages)
+                BoundValue::Messages(turns) => {
+                    history::check(input, turns, context, warnings).map(BoundValue::Messages)
                 }
-                Bound::Files(files) => opened(files, context.world).map(Bound::Files),
+                BoundValue::Files(files) => opened(files, context.world).map(BoundValue::Files),
                 other => Ok(other),
             }),
             None if input.optional => Ok(absent(input.kind)),
-            None => Err(missing(prompt, input, &strangers)),
+            None => Err(missing(prompt, input, &unknown_names)),
         }
     }))
 }
@@ -78,9 +78,9 @@ pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Dia
 /// `files` with each folder and pattern replaced by the files that it stands for.
 fn opened<'a>(
     files: Cow<'a, [Attachment]>,
-    world: &dyn Environment,
+    environment: &dyn Environment,
 ) -> Result<Cow<'a, [Attachment]>, Diagnostic> {
-    let listed = files.iter().map(|file| world.list(file)).collect::<Result<Vec<_>, _>>()?;
+    let listed = files.iter().map(|file| environment.list(file)).collect::<Result<Vec<_>, _>>()?;
     if listed.iter().all(Option::is_none) {
         return Ok(files);
     }
@@ -103,7 +103,7 @@ pub(super) fn withheld(prompt: &Prompt, grants: &[String]) -> BTreeSet<usize> {
 
 pub(super) fn missing(prompt: &Prompt, input: &InputDeclaration, given: &[&str]) -> Diagnostic {
     let name = &input.name;
-    let strangers =
+    let unknown_names =
         given.iter().filter(|given| prompt.inputs.iter().all(|known| *known.name != ***given));
     let missing = Diagnostic::error(Code::MissingInput, format!("the input `{name}` is missing"))
         .at(input.place.clone());
@@ -112,7 +112,7 @@ pub(super) fn missing(prompt: &Prompt, input: &InputDeclaration, given: &[&str])
             "it is another prompt's response: run the prompt, or give the input a stand-in value",
         );
     }
-    match (nearest(name, strangers.copied()), input.kind) {
+    match (nearest(name, unknown_names.copied()), input.kind) {
         (Some(given), _) => {
             missing.hint(format!("the call has `{given}`: is one of the two misspelt?"))
         }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::ir::{Attachment, Given, Inputs, Origin, exact_json, parse_strictly, typed_scalar};
+use crate::ir::{Attachment, InputValue, Inputs, Origin, exact_json, parse_strictly, typed_scalar};
 use crate::load::{InputType, Prompt};
 use crate::yaml::{Document, Located};
 
@@ -44,10 +44,10 @@ struct FileEntry {
 }
 
 impl Inputs {
-    /// Reads `document`, a map of inputs for `prompt`. The paths in it are relative to `folder`.
+    /// Reads `document`, a map of inputs for `prompt`. The paths in it are relative to `dir`.
     pub fn parse(
         document: &Document,
-        folder: &Path,
+        dir: &Path,
         prompt: &Prompt,
         limits: &Limits,
     ) -> Result<Self, Diagnostic> {
@@ -61,7 +61,7 @@ impl Inputs {
             let value = parse_strictly(&document.text, limits.nesting)
                 .map_err(|error| document.explain_json(&error))?;
             let Value::Object(values) = value else { return Err(no_map()) };
-            return Self::from_json_in(values, folder, prompt);
+            return Self::from_json_in(values, dir, prompt);
         }
         let entries = match document.parse::<Option<Node>>(limits)? {
             Some(Node::Map(entries)) => entries,
@@ -73,11 +73,13 @@ impl Inputs {
             let kind =
                 prompt.inputs.iter().find(|input| *input.name == name).map(|input| input.kind);
             let given = match (&node.value, kind) {
-                (Node::Null, _) => Given::Json(Value::Null),
-                (_, Some(InputType::Files)) => Given::Files(files(node, document, folder)?),
+                (Node::Null, _) => InputValue::Json(Value::Null),
+                (_, Some(InputType::Files)) => InputValue::Files(files(node, document, dir)?),
                 // In YAML, `1042` may be a string that needed no quotes.
-                (Node::Bare, _) => Given::Typed(document.typed(&node).unwrap_or_default().into()),
-                _ => Given::Json(to_json(node, document)),
+                (Node::Bare, _) => {
+                    InputValue::Typed(document.typed(&node).unwrap_or_default().into())
+                }
+                _ => InputValue::Json(to_json(node, document)),
             };
             inputs = inputs.with(name, given);
         }
@@ -88,21 +90,21 @@ impl Inputs {
 fn files(
     node: Located<Node>,
     document: &Document,
-    folder: &Path,
+    dir: &Path,
 ) -> Result<Vec<Attachment>, Diagnostic> {
     let entries = if let Node::List(entries) = node.value { entries } else { vec![node] };
     let placed = |entry: Located<Node>| {
         let at = entry.with(());
-        Attachment::from_json(to_json(entry, document), folder)
-            .map_err(|mistake| mistake.at(document.place(&at)))
+        Attachment::from_json(to_json(entry, document), dir)
+            .map_err(|error| error.at(document.place(&at)))
     };
     entries.into_iter().map(placed).collect()
 }
 
 impl Attachment {
-    /// From a path that is relative to `folder`; or a map with `path`, or with `name` and `text` or `base64`.
-    pub fn from_json(entry: Value, folder: &Path) -> Result<Self, Diagnostic> {
-        let mistake = |why: &dyn fmt::Display| {
+    /// From a path that is relative to `dir`; or a map with `path`, or with `name` and `text` or `base64`.
+    pub fn from_json(entry: Value, dir: &Path) -> Result<Self, Diagnostic> {
+        let file_error = |why: &dyn fmt::Display| {
             Diagnostic::error(Code::InputType, format!("this is not a file: {why}")).hint(
                 "give a path; or a map of `path`, or of `name` and `text` or `base64`, with any of `encoding`, `media_type`, `separator`, `header_line` and `include_hidden`",
             )
@@ -119,15 +121,15 @@ impl Attachment {
             include_hidden,
         } = match entry {
             Value::String(path) => FileEntry { path: Some(path), ..FileEntry::default() },
-            other => FileEntry::deserialize(other).map_err(|error| mistake(&error))?,
+            other => FileEntry::deserialize(other).map_err(|error| file_error(&error))?,
         };
         if [&name, &path].into_iter().flatten().any(|name| name.len() > MAX_NAME_BYTES) {
-            return Err(mistake(&format!("its name is over the limit of {MAX_NAME_BYTES} bytes")));
+            return Err(file_error(&format!(
+                "its name is over the limit of {MAX_NAME_BYTES} bytes"
+            )));
         }
         let (origin, name) = match (path, name, text, base64) {
-            (Some(path), name, None, None) => {
-                (Origin::Path(folder.join(&path)), name.unwrap_or(path))
-            }
+            (Some(path), name, None, None) => (Origin::Path(dir.join(&path)), name.unwrap_or(path)),
             (None, Some(name), Some(text), None) => {
                 encoding = Some("utf-8".into());
                 (Origin::Bytes(text.into_bytes().into()), name)
@@ -135,10 +137,10 @@ impl Attachment {
             (None, Some(name), None, Some(data)) => {
                 let bytes = BASE64_STANDARD
                     .decode(data.replace(['\r', '\n'], ""))
-                    .map_err(|error| mistake(&format!("its base64 is damaged ({error})")))?;
+                    .map_err(|error| file_error(&format!("its base64 is damaged ({error})")))?;
                 (Origin::Bytes(bytes.into()), name)
             }
-            _ => return Err(mistake(&"it has no path, and no name with one content")),
+            _ => return Err(file_error(&"it has no path, and no name with one content")),
         };
         Ok(Self {
             origin,
@@ -155,9 +157,9 @@ impl Attachment {
     }
 }
 
-fn attach_all(entries: Value, folder: &Path) -> Result<Vec<Attachment>, Diagnostic> {
+fn attach_all(entries: Value, dir: &Path) -> Result<Vec<Attachment>, Diagnostic> {
     let entries = if let Value::Array(entries) = entries { entries } else { vec![entries] };
-    entries.into_iter().map(|entry| Attachment::from_json(entry, folder)).collect()
+    entries.into_iter().map(|entry| Attachment::from_json(entry, dir)).collect()
 }
 
 /// A value in a [`Document`] that is not yet known to be text or a number.
@@ -198,7 +200,7 @@ impl Inputs {
 
     fn from_json_in(
         values: Map<String, Value>,
-        folder: &Path,
+        dir: &Path,
         prompt: &Prompt,
     ) -> Result<Self, Diagnostic> {
         values.into_iter().try_fold(Self::new(), |all, (name, value)| {
@@ -207,7 +209,7 @@ impl Inputs {
                 .iter()
                 .any(|input| *input.name == name && input.kind == InputType::Files);
             Ok(if is_files && !value.is_null() {
-                all.files(name, attach_all(value, folder)?)
+                all.files(name, attach_all(value, dir)?)
             } else {
                 all.set(name, value)
             })
@@ -241,8 +243,8 @@ impl Inputs {
 
     /// Those that `prompt` takes, from the columns of a table or the like. A name may be spelt in another
     /// way, a text is read as its input's type, and an empty one is no value unless a text is required. For
-    /// a `files` input it is a path, relative to `folder`, or a list of them.
-    pub fn fitted(&self, prompt: &Prompt, folder: &Path) -> Result<Self, Diagnostic> {
+    /// a `files` input it is a path, relative to `dir`, or a list of them.
+    pub fn fitted(&self, prompt: &Prompt, dir: &Path) -> Result<Self, Diagnostic> {
         let mut fitted = Self::new();
         for input in &prompt.inputs {
             let Some(given) = find_column(self.0.keys(), &input.name).map(|index| &self.0[index])
@@ -251,22 +253,23 @@ impl Inputs {
             };
             let is_text =
                 matches!(input.kind, InputType::String | InputType::Text | InputType::Json);
-            let paths = |value| attach_all(value, folder);
+            let paths = |value| attach_all(value, dir);
             let given = match (given, input.kind) {
-                (Given::Typed(text), _) if text.is_empty() && (input.optional || !is_text) => {
+                (InputValue::Typed(text), _) if text.is_empty() && (input.optional || !is_text) => {
                     continue;
                 }
-                (Given::Typed(text) | Given::Json(Value::String(text)), InputType::Files) => {
-                    Given::Files(paths(
-                        exact_json(text)
-                            .filter(Value::is_array)
-                            .unwrap_or_else(|| text.trim().into()),
-                    )?)
+                (
+                    InputValue::Typed(text) | InputValue::Json(Value::String(text)),
+                    InputType::Files,
+                ) => InputValue::Files(paths(
+                    exact_json(text).filter(Value::is_array).unwrap_or_else(|| text.trim().into()),
+                )?),
+                (InputValue::Json(value), InputType::Files) if !value.is_null() => {
+                    InputValue::Files(paths(value.clone())?)
                 }
-                (Given::Json(value), InputType::Files) if !value.is_null() => {
-                    Given::Files(paths(value.clone())?)
+                (InputValue::Json(Value::String(text)), _) if !is_text => {
+                    InputValue::Typed(text.clone())
                 }
-                (Given::Json(Value::String(text)), _) if !is_text => Given::Typed(text.clone()),
                 (given, _) => given.clone(),
             };
             fitted = fitted.with(&*input.name, given);

@@ -10,7 +10,7 @@ use crate::env::Context;
 use crate::index::Reading;
 use crate::ir::{Attachment, Trust, data_url, image_detail};
 use crate::load::InputDeclaration;
-use crate::load::messages::{KEYS, fault};
+use crate::load::messages::{KEYS, turn_error};
 
 /// `turns` if they are sound, with each image prepared as an attached one is.
 pub(super) fn check<'a>(
@@ -21,25 +21,28 @@ pub(super) fn check<'a>(
 ) -> Result<Cow<'a, [Message]>, Diagnostic> {
     check_pairs(&input.name, &turns)?;
     for index in 0..turns.len() {
-        let (turn, fault) =
-            (&turns[index], |code, what: &str| fault(code, &input.name, index, what));
+        let (turn, turn_error) =
+            (&turns[index], |code, what: &str| turn_error(code, &input.name, index, what));
         if turn.role == Role::System && input.trust != Trust::Trusted {
-            return Err(fault(
+            return Err(turn_error(
                 Code::HistorySystem,
                 "untrusted history may not hold a system message",
             )
             .hint("move it into the prompt, or declare the input `trusted: true`"));
         }
         if turn.content.is_none() && turn.tool_calls.is_empty() {
-            return Err(fault(Code::InputType, "it has no `content`"));
+            return Err(turn_error(Code::InputType, "it has no `content`"));
         }
         let replayed = turn.provider_data.iter().flat_map(|data| data.keys());
         if let Some(key) = replayed.into_iter().find(|key| KEYS.contains(&key.as_str())) {
-            return Err(fault(Code::InputType, &format!("`provider_data` may not set `{key}`")));
+            return Err(turn_error(
+                Code::InputType,
+                &format!("`provider_data` may not set `{key}`"),
+            ));
         }
         if turn.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })) {
             if turn.role != Role::User {
-                return Err(fault(Code::InputType, "only a user's turn can hold an image"));
+                return Err(turn_error(Code::InputType, "only a user's turn can hold an image"));
             }
             let name = format!("the image in turn {} of `{}`", index + 1, input.name);
             if let Some(Content::Parts(parts)) = &mut turns.to_mut()[index].content {
@@ -57,7 +60,7 @@ pub(super) fn check<'a>(
 /// Each call is answered straight after it, and each result answers a call.
 fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
     let broken = |index, what: String| {
-        fault(Code::HistoryToolPair, input, index, &what)
+        turn_error(Code::HistoryToolPair, input, index, &what)
             .hint("keep a tool call and all its results together")
     };
     let unanswered = |index, id| broken(index, format!("the tool call `{id}` has no result"));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::bind::{missing, withheld};
 use crate::env::Inherited;
-use crate::ir::{Given, Inputs};
+use crate::ir::{InputValue, Inputs};
 use crate::load::{InputDeclaration, InputType, Link, Prompt, Step};
 
 impl Prompt {
@@ -88,14 +88,14 @@ impl Step {
             .iter()
             .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
         let given = match self.input.kind {
-            InputType::Json if self.prompt.is_split() => Given::Json(values.into()),
-            InputType::Json => Given::Json(values.pop().unwrap_or_default()),
-            _ if values == [Value::Null] => Given::Json(Value::Null),
+            InputType::Json if self.prompt.is_split() => InputValue::Json(values.into()),
+            InputType::Json => InputValue::Json(values.pop().unwrap_or_default()),
+            _ if values == [Value::Null] => InputValue::Json(Value::Null),
             InputType::Chunks => {
                 let chunk = |(text, part)| json!({"text": text, "source": name, "locator": format!("part:{part}")});
-                Given::Json(texts.zip(1..).map(chunk).collect())
+                InputValue::Json(texts.zip(1..).map(chunk).collect())
             }
-            _ => Given::Typed(texts.collect::<Vec<_>>().join("\n\n").trim().to_owned()),
+            _ => InputValue::Typed(texts.collect::<Vec<_>>().join("\n\n").trim().to_owned()),
         };
         Ok(inputs.with(name, given))
     }

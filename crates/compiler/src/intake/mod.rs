@@ -12,47 +12,51 @@ use foldhash::HashSet;
 
 pub(crate) use self::names::SourceNames;
 use crate::env::Context;
-use crate::guard::Watch;
-use crate::index::{Offer, Parsed, Reading, Selection, columns};
+use crate::guard::GuardContext;
+use crate::index::{FilteredSource, Parsed, Reading, Selection, columns};
 use crate::ir::Attachment;
-use crate::load::section::{Files, Plan};
+use crate::load::section::{Files, SectionPlan};
 use crate::rank::{self, Query};
-use crate::template::{Bound, Scope};
+use crate::template::{BoundValue, Scope};
 
 /// Reads and ranks what one section draws on, and reports every file that is refused.
 pub(crate) fn select(
-    (plan, files): (&Plan, &Files),
-    bound: &[Bound<'_>],
+    (plan, files): (&SectionPlan, &Files),
+    bound: &[BoundValue<'_>],
     names: &SourceNames<'_>,
     scope: &Scope<'_>,
-    (context, watch): (&Context<'_>, &Watch<'_>),
+    (context, guard_context): (&Context<'_>, &GuardContext<'_>),
 ) -> Result<Selection, Error> {
     let mut selection = Selection::default();
     let sources = match &bound[files.input] {
-        Bound::Chunks(sources) => sources.iter().cloned().map(Ok).collect(),
+        BoundValue::Chunks(sources) => sources.iter().cloned().map(Ok).collect(),
         _ => read(plan, files, &names.of(files.input), context, &mut selection.skipped),
     };
-    let mut offer = |parsed: Arc<Parsed>| {
+    let mut filtered = |parsed: Arc<Parsed>| {
         let source = &parsed.source;
         let eligible = match &files.filter {
             Some(condition) => filter::passing(&parsed, condition, scope, &mut selection.warnings)?,
             None => (0..source.len() as u32).collect(),
         };
         let failed = files.filter.as_ref().map(|_| source.len() - eligible.len());
-        Ok::<_, Diagnostic>(Offer { parsed, eligible, failed })
+        Ok::<_, Diagnostic>(FilteredSource { parsed, eligible, failed })
     };
-    selection.offers =
-        Error::gather(sources.into_iter().map(|source| source.and_then(&mut offer)))?;
+    selection.filtered_sources =
+        Error::gather(sources.into_iter().map(|source| source.and_then(&mut filtered)))?;
 
-    let sources: Vec<&Source> =
-        selection.offers.iter().map(Offer::source).filter(|one| !one.is_empty()).collect();
+    let sources: Vec<&Source> = selection
+        .filtered_sources
+        .iter()
+        .map(FilteredSource::source)
+        .filter(|one| !one.is_empty())
+        .collect();
     let is_nowhere =
         |name: &&String| sources.iter().all(|source| !columns::is_anywhere(source, name));
     // Each retrieved chunk has fields of its own, so one that `where` tests may be in any of them.
     let tested =
         files.filter.iter().flat_map(|filter| &filter.fields).filter(|field| !field.is_guarded);
     let tested = tested
-        .filter(|_| matches!(bound[files.input], Bound::Chunks(_)))
+        .filter(|_| matches!(bound[files.input], BoundValue::Chunks(_)))
         .map(|field| &field.path[0]);
     if let Some(name) = files
         .rank_fields
@@ -64,10 +68,10 @@ pub(crate) fn select(
     {
         return Err(unknown_column(&sources, name).at(plan.site.start()).into());
     }
-    selection.statistics = stats::of(&selection.offers, &files.stats)?;
+    selection.statistics = stats::of(&selection.filtered_sources, &files.stats)?;
     selection.ranked = rank::rank(
-        &selection.offers,
-        &query(files, bound, watch),
+        &selection.filtered_sources,
+        &query(files, bound, guard_context),
         context.world,
         &mut selection.warnings,
     )?;
@@ -81,21 +85,22 @@ impl Selection {
     /// Makes each row that was split one chunk again, ranked as its best part. A template is given the
     /// whole row, however long.
     fn join_rows(&mut self) {
-        let earlier_parts = |offer: &Offer, chunk: u32| match offer.source().item(chunk as usize) {
-            Item::Row(row) => row.earlier_parts() as u32,
-            _ => 0,
-        };
+        let earlier_parts =
+            |filtered: &FilteredSource, chunk: u32| match filtered.source().item(chunk as usize) {
+                Item::Row(row) => row.earlier_parts() as u32,
+                _ => 0,
+            };
         let mut seen = HashSet::default();
-        self.ranked.retain_mut(|(offer, chunk)| {
-            *chunk -= earlier_parts(&self.offers[*offer as usize], *chunk);
-            seen.insert((*offer, *chunk))
+        self.ranked.retain_mut(|(source_index, chunk)| {
+            *chunk -= earlier_parts(&self.filtered_sources[*source_index as usize], *chunk);
+            seen.insert((*source_index, *chunk))
         });
-        for offer in &mut self.offers {
-            offer.eligible = offer
+        for filtered in &mut self.filtered_sources {
+            filtered.eligible = filtered
                 .eligible
                 .iter()
                 .copied()
-                .filter(|&chunk| earlier_parts(offer, chunk) == 0)
+                .filter(|&chunk| earlier_parts(filtered, chunk) == 0)
                 .collect();
         }
     }
@@ -104,7 +109,7 @@ impl Selection {
 /// The sources of `named` that the section can take. What it cannot is an error, unless that was only
 /// found in a folder.
 pub(crate) fn read(
-    plan: &Plan,
+    plan: &SectionPlan,
     files: &Files,
     named: &[(&Attachment, &str)],
     context: &Context<'_>,
@@ -136,33 +141,41 @@ pub(crate) fn read(
         Err(Diagnostic::error(Code::UnsupportedMedia, message).hint(hint).at(plan.site.start()))
     };
     let results = context.world.read(named, reading).into_iter().zip(named);
-    let taken = results.filter_map(|(result, (file, name))| match result.and_then(admit) {
-        Err(refusal) if file.is_found && refusal.code == Code::UnsupportedMedia => {
+    let included = results.filter_map(|(result, (file, name))| match result.and_then(admit) {
+        Err(error) if file.is_found && error.code == Code::UnsupportedMedia => {
             skipped.push((*name).into());
             None
         }
         result => Some(result),
     });
-    taken.collect()
+    included.collect()
 }
 
-fn query<'a>(files: &'a Files, bound: &'a [Bound<'_>], watch: &'a Watch<'a>) -> Query<'a> {
+fn query<'a>(
+    files: &'a Files,
+    bound: &'a [BoundValue<'_>],
+    guard_context: &'a GuardContext<'a>,
+) -> Query<'a> {
     let inputs = || files.rank_by.iter().map(|&input| &bound[input]);
     // One vector for a whole conversation would say little of its last question.
     let mut question: Vec<_> = inputs()
-        .filter(|input| !matches!(input, Bound::Messages(_)))
-        .flat_map(Bound::texts)
+        .filter(|input| !matches!(input, BoundValue::Messages(_)))
+        .flat_map(BoundValue::texts)
         .collect();
     if question.is_empty() {
         question.extend(inputs().filter_map(|history| history.texts().pop()));
     }
     Query {
-        inputs: inputs().map(Bound::texts).collect(),
+        inputs: inputs().map(BoundValue::texts).collect(),
         question,
-        vector: inputs()
-            .find_map(|input| if let Bound::Vector(vector) = input { Some(vector) } else { None }),
+        vector: inputs().find_map(|input| {
+            if let BoundValue::Vector(vector) = input { Some(vector) } else { None }
+        }),
         fields: &files.rank_fields,
-        sentries: [watch.over(&files.rank_by), watch.over(&[files.input])],
+        scanners: [
+            guard_context.scanner_for(&files.rank_by),
+            guard_context.scanner_for(&[files.input]),
+        ],
     }
 }
 

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::ir::{Attachment, Origin};
-use crate::template::Bound;
+use crate::template::BoundValue;
 
 /// The most trailing parts of a path that are tried as its name, before the whole path is taken.
 const MAX_PARTS: usize = 16;
@@ -12,9 +12,10 @@ const MAX_PARTS: usize = 16;
 pub(crate) struct SourceNames<'a>(Vec<Vec<(&'a Attachment, String)>>);
 
 impl<'a> SourceNames<'a> {
-    pub(crate) fn new(inputs: &'a [Bound<'a>]) -> Self {
-        let files_of =
-            |input: &'a Bound<'a>| if let Bound::Files(files) = input { &files[..] } else { &[] };
+    pub(crate) fn new(inputs: &'a [BoundValue<'a>]) -> Self {
+        let files_of = |input: &'a BoundValue<'a>| {
+            if let BoundValue::Files(files) = input { &files[..] } else { &[] }
+        };
         let mut by_path: HashMap<Vec<&str>, Vec<&Origin>> = HashMap::default();
         for file in inputs.iter().flat_map(files_of) {
             by_path.entry(parts(file)).or_default().push(&file.origin);

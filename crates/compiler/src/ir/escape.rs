@@ -15,7 +15,7 @@ use super::{Locale, Trust};
 
 /// Whether a text holds fences, and so whether the request must explain them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fencing {
+pub(crate) enum Delimiting {
     #[default]
     None,
     /// Only because of what a value happens to hold.
@@ -25,12 +25,12 @@ pub(crate) enum Fencing {
 }
 
 /// The markers around one untrusted text.
-pub(crate) struct Fence {
+pub(crate) struct Delimiter {
     pub(crate) open: String,
     pub(crate) close: String,
 }
 
-impl Fence {
+impl Delimiter {
     pub(crate) const TAG: &str = "data";
 
     /// Markers that do not occur in `content`, saying that it is the `kind` called `name`.
@@ -89,7 +89,7 @@ impl Fence {
 /// The marker that closes the fence which `line` opens, if it opens one.
 pub fn closing_marker(line: &str) -> Option<String> {
     let (tag, _) = line.strip_prefix('<')?.strip_suffix("\">")?.split_once(' ')?;
-    (tag.split('-').next() == Some(Fence::TAG)).then(|| format!("</{tag}>"))
+    (tag.split('-').next() == Some(Delimiter::TAG)).then(|| format!("</{tag}>"))
 }
 
 /// A file's or tool's name as it may stand inside a marker or a locator.
@@ -115,13 +115,13 @@ static CONTROL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Makes control tokens harmless, for a model whose server would act on them.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Shield<'m> {
+pub(crate) struct ControlTokenEscaper<'m> {
     is_active: bool,
     /// The model's own tokenizer, which knows tokens of any spelling.
     open: Option<&'m OpenModel>,
 }
 
-impl<'m> Shield<'m> {
+impl<'m> ControlTokenEscaper<'m> {
     pub(crate) fn new(counter: &Counter<'m>) -> Self {
         Self { is_active: counter.model().control_tokens, open: counter.open() }
     }
@@ -137,12 +137,12 @@ impl<'m> Shield<'m> {
 
     /// `text` with a backslash after the first character of each control token; adds their number
     /// to `count`.
-    pub(crate) fn defuse<'a>(self, text: &'a str, count: &mut usize) -> Cow<'a, str> {
-        self.defuse_where(text, count, |_| true)
+    pub(crate) fn escape<'a>(self, text: &'a str, count: &mut usize) -> Cow<'a, str> {
+        self.escape_where(text, count, |_| true)
     }
 
-    /// The like of [`Self::defuse`] for the tokens whose place `is_forged`.
-    pub(crate) fn defuse_where<'a>(
+    /// The like of [`Self::escape`] for the tokens whose place `is_forged`.
+    pub(crate) fn escape_where<'a>(
         self,
         text: &'a str,
         count: &mut usize,
@@ -158,32 +158,32 @@ impl<'m> Shield<'m> {
             return text.into();
         }
         *count += starts.len();
-        let (mut harmless, mut copied) = (String::with_capacity(text.len() + starts.len()), 0);
+        let (mut escaped, mut copied) = (String::with_capacity(text.len() + starts.len()), 0);
         for start in starts {
             let second = text.ceil_char_boundary(start + 1);
-            harmless.extend([&text[std::mem::replace(&mut copied, second)..second], "\\"]);
+            escaped.extend([&text[std::mem::replace(&mut copied, second)..second], "\\"]);
         }
-        (harmless + &text[copied..]).into()
+        (escaped + &text[copied..]).into()
     }
 
     /// `value` with every text in it defused, keys included.
-    pub(crate) fn defuse_json(self, value: &Value, count: &mut usize) -> Value {
+    pub(crate) fn escape_json(self, value: &Value, count: &mut usize) -> Value {
         match value {
-            Value::String(text) => self.defuse(text, count).into(),
-            Value::Array(items) => items.iter().map(|item| self.defuse_json(item, count)).collect(),
-            Value::Object(members) => self.defuse_members(members, count).into(),
+            Value::String(text) => self.escape(text, count).into(),
+            Value::Array(items) => items.iter().map(|item| self.escape_json(item, count)).collect(),
+            Value::Object(members) => self.escape_members(members, count).into(),
             other => other.clone(),
         }
     }
 
-    pub(crate) fn defuse_members(
+    pub(crate) fn escape_members(
         self,
         members: &Map<String, Value>,
         count: &mut usize,
     ) -> Map<String, Value> {
-        let defuse = |(key, member): (&String, _)| {
-            (self.defuse(key, count).into_owned(), self.defuse_json(member, count))
+        let escape = |(key, member): (&String, _)| {
+            (self.escape(key, count).into_owned(), self.escape_json(member, count))
         };
-        members.iter().map(defuse).collect()
+        members.iter().map(escape).collect()
     }
 }

@@ -40,9 +40,10 @@ impl Manifest {
             .pieces
             .iter()
             .enumerate()
-            .filter_map(|(index, piece)| Some((index, piece.imprint?)));
+            .filter_map(|(index, item)| Some((index, item.fingerprint?)));
         ChunkFingerprints(
-            sent.map(|(index, imprint)| (imprint.first_line, (index, imprint))).collect(),
+            sent.map(|(index, fingerprint)| (fingerprint.first_line, (index, fingerprint)))
+                .collect(),
         )
     }
 }
@@ -50,8 +51,8 @@ impl Manifest {
 impl ChunkFingerprints {
     /// The index of the piece that `text` starts with, and its bytes, if that is a whole chunk as it was sent.
     pub fn at(&self, text: &str) -> Option<(usize, usize)> {
-        let &(index, imprint) = self.0.get(&first_line(text))?;
-        (ChunkFingerprint::of(text.get(..imprint.bytes)?) == imprint)
-            .then_some((index, imprint.bytes))
+        let &(index, fingerprint) = self.0.get(&first_line(text))?;
+        (ChunkFingerprint::of(text.get(..fingerprint.bytes)?) == fingerprint)
+            .then_some((index, fingerprint.bytes))
     }
 }

@@ -11,10 +11,10 @@ use serde_json::{Map, Value, json};
 /// The values of one call, by the names of a prompt's inputs.
 #[derive(Debug, Clone, Default)]
 #[must_use]
-pub struct Inputs(pub(crate) IndexMap<String, Given>);
+pub struct Inputs(pub(crate) IndexMap<String, InputValue>);
 
 #[derive(Debug, Clone)]
-pub(crate) enum Given {
+pub(crate) enum InputValue {
     Json(Value),
     /// Text that is to be read as the input's type.
     Typed(String),
@@ -32,18 +32,18 @@ impl Inputs {
     /// Sets an input to a JSON value, which must be of the input's type. No value is ever taken
     /// for a path.
     pub fn set(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.with(name, Given::Json(value.into()))
+        self.with(name, InputValue::Json(value.into()))
     }
 
     /// Sets an input from text as a person types it, to be read as the input's type: `2.10` is that
     /// text for a `string`, and a number for a `number`.
     pub fn set_typed(self, name: impl Into<String>, text: impl Into<String>) -> Self {
-        self.with(name, Given::Typed(text.into()))
+        self.with(name, InputValue::Typed(text.into()))
     }
 
     /// Sets a `messages` input.
     pub fn messages(self, name: impl Into<String>, messages: Vec<Message>) -> Self {
-        self.with(name, Given::Messages(messages))
+        self.with(name, InputValue::Messages(messages))
     }
 
     /// Sets a `files` input.
@@ -52,7 +52,7 @@ impl Inputs {
         name: impl Into<String>,
         files: impl IntoIterator<Item = Attachment>,
     ) -> Self {
-        self.with(name, Given::Files(files.into_iter().collect()))
+        self.with(name, InputValue::Files(files.into_iter().collect()))
     }
 
     /// Sets a `chunks` input.
@@ -61,7 +61,7 @@ impl Inputs {
         name: impl Into<String>,
         chunks: impl IntoIterator<Item = Retrieved>,
     ) -> Self {
-        self.with(name, Given::Chunks(chunks.into_iter().collect()))
+        self.with(name, InputValue::Chunks(chunks.into_iter().collect()))
     }
 
     /// Its own values and those of `more`, which win where both have one.
@@ -76,7 +76,7 @@ impl Inputs {
         mut change: impl FnMut(&[Attachment]) -> Result<Vec<Attachment>, E>,
     ) -> Result<Self, E> {
         for given in self.0.values_mut() {
-            if let Given::Files(files) = given {
+            if let InputValue::Files(files) = given {
                 *files = change(files)?;
             }
         }
@@ -91,22 +91,22 @@ impl Inputs {
             Origin::Bytes(_) => json!({"uploaded": file.name}),
         };
         let chunk = |Retrieved { text, source, locator, score, fields, .. }: &Retrieved| json!({"text": text, "source": source, "locator": locator, "score": score, "fields": fields});
-        let value = |given: &Given| match given {
-            Given::Json(value) => value.clone(),
-            Given::Typed(text) => json!(text),
-            Given::Messages(messages) => json!(messages),
-            Given::Files(files) => files.iter().map(file).collect(),
-            Given::Chunks(chunks) => chunks.iter().map(chunk).collect(),
+        let value = |given: &InputValue| match given {
+            InputValue::Json(value) => value.clone(),
+            InputValue::Typed(text) => json!(text),
+            InputValue::Messages(messages) => json!(messages),
+            InputValue::Files(files) => files.iter().map(file).collect(),
+            InputValue::Chunks(chunks) => chunks.iter().map(chunk).collect(),
         };
         self.0.iter().map(|(name, given)| (name.clone(), value(given))).collect()
     }
 
     /// The files of the input `name`.
     pub fn attachments(&self, name: &str) -> &[Attachment] {
-        if let Some(Given::Files(files)) = self.0.get(name) { files } else { &[] }
+        if let Some(InputValue::Files(files)) = self.0.get(name) { files } else { &[] }
     }
 
-    pub(crate) fn with(mut self, name: impl Into<String>, given: Given) -> Self {
+    pub(crate) fn with(mut self, name: impl Into<String>, given: InputValue) -> Self {
         self.0.insert(name.into(), given);
         self
     }

@@ -142,8 +142,8 @@ mod tests {
         ]);
         assert_eq!(exact_json(text).unwrap(), expected);
         assert_eq!(parse_strictly(text, 1).unwrap(), expected);
-        for refused in [r#"{"a": None}"#, r#"{"a": 1, "a": 2}"#, "[[1]]", "{} x", "[1e]"] {
-            assert!(parse_strictly(refused, 1).is_err(), "{refused}");
+        for invalid in [r#"{"a": None}"#, r#"{"a": 1, "a": 2}"#, "[[1]]", "{} x", "[1e]"] {
+            assert!(parse_strictly(invalid, 1).is_err(), "{invalid}");
         }
     }
 }

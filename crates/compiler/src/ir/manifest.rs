@@ -122,7 +122,7 @@ pub struct ContextItem {
     pub(crate) is_derived: bool,
     /// If it is a chunk that was sent under a label.
     #[serde(skip)]
-    pub(crate) imprint: Option<ChunkFingerprint>,
+    pub(crate) fingerprint: Option<ChunkFingerprint>,
 }
 
 impl ContextItem {
@@ -139,7 +139,7 @@ impl ContextItem {
             count: 1,
             changes: Vec::new(),
             is_derived: false,
-            imprint: None,
+            fingerprint: None,
         }
     }
 
@@ -275,14 +275,14 @@ impl Manifest {
         let replace_optional = |text: &Option<String>| text.as_deref().and_then(&replace);
         // The pieces of one source follow each other, and it is enough to look at its name once.
         let mut last_source: Option<(&str, Option<Arc<str>>)> = None;
-        for (index, piece) in self.pieces.iter().enumerate() {
-            last_source.take_if(|(name, _)| **name != *piece.source);
+        for (index, item) in self.pieces.iter().enumerate() {
+            last_source.take_if(|(name, _)| **name != *item.source);
             let (_, source) = last_source
-                .get_or_insert_with(|| (&piece.source, replace(&piece.source).map(Into::into)));
+                .get_or_insert_with(|| (&item.source, replace(&item.source).map(Into::into)));
             if let Some(source) = source {
                 manifest.to_mut().pieces[index].source = source.clone();
             }
-            if let Some(locator) = replace_optional(&piece.locator) {
+            if let Some(locator) = replace_optional(&item.locator) {
                 manifest.to_mut().pieces[index].locator = Some(locator);
             }
         }

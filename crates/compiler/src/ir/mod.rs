@@ -13,11 +13,11 @@ mod text;
 mod wording;
 
 pub use self::escape::closing_marker;
-pub(crate) use self::escape::{Fence, Fencing, Shield, escape_name};
+pub(crate) use self::escape::{ControlTokenEscaper, Delimiter, Delimiting, escape_name};
 pub(crate) use self::fingerprint::ChunkFingerprint;
 pub use self::fingerprint::ChunkFingerprints;
 pub(crate) use self::image::{data_url, image_detail};
-pub(crate) use self::inputs::Given;
+pub(crate) use self::inputs::InputValue;
 pub use self::inputs::{Attachment, Inputs, Origin, Retrieved};
 pub use self::json::exact_json;
 pub(crate) use self::json::parse_strictly;
@@ -25,7 +25,7 @@ pub use self::manifest::{
     ContextItem, Finding, Manifest, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
 };
 pub(crate) use self::quote::quoted;
-pub(crate) use self::scalar::{Moment, typed_scalar};
+pub(crate) use self::scalar::{Timestamp, typed_scalar};
 pub(crate) use self::statistics::{Statistics, Summary};
 pub(crate) use self::text::{Span, SpanOrigin, Taint, Text, Trust};
 pub use self::wording::Locale;

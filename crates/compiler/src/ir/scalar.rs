@@ -28,13 +28,13 @@ pub(crate) fn typed_scalar(text: &str) -> Value {
 
 /// A date, with as much more as its text says.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Moment {
+pub(crate) struct Timestamp {
     date: Date,
     time: Option<Time>,
     offset: Option<Offset>,
 }
 
-impl Moment {
+impl Timestamp {
     /// Reads any spelling that leaves no doubt which number is the day.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"];

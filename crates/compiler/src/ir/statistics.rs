@@ -6,7 +6,7 @@ use cuecard_core::Locator;
 #[derive(Clone)]
 pub(crate) struct Statistics {
     /// The index of its offer.
-    pub(crate) offer: usize,
+    pub(crate) source_index: usize,
     pub(crate) locator: Locator,
     pub(crate) rows: usize,
     /// The rows that are left out because they are totals of others.

@@ -11,11 +11,11 @@ pub(crate) enum Trust {
     /// The author's own.
     Trusted,
     /// Untrusted, and never fenced.
-    Unfenced,
+    Undelimited,
     /// Untrusted, and fenced unless it is a short line.
     Inline,
     /// Untrusted, and always fenced.
-    Fenced,
+    Delimited,
 }
 
 /// The input that a value derives from. Of two, the greater is the less trusted.
@@ -64,7 +64,7 @@ pub(crate) struct Text {
     pub(crate) spans: Vec<Span>,
     /// Whether it prints a `text` input that is empty. There is then no fence, but fences are still
     /// explained: that may take a system message, and no value may decide whether there is one.
-    pub(crate) has_empty_fence: bool,
+    pub(crate) has_empty_delimited_input: bool,
 }
 
 impl Text {
@@ -79,7 +79,7 @@ impl Text {
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
-        self.has_empty_fence |= other.has_empty_fence;
+        self.has_empty_delimited_input |= other.has_empty_delimited_input;
         other.spans.iter().for_each(|span| self.push_cut(span, &span.text, &span.cut_off));
     }
 
@@ -140,13 +140,13 @@ impl Text {
         self.spans.iter().all(|span| span.text.trim().is_empty())
     }
 
-    pub(crate) fn has_authored_words(&self) -> bool {
+    pub(crate) fn has_authored_text(&self) -> bool {
         self.spans
             .iter()
             .any(|span| span.origin == SpanOrigin::Authored && !span.text.trim().is_empty())
     }
 
-    pub(crate) fn has_untrusted_words(&self) -> bool {
+    pub(crate) fn has_untrusted_text(&self) -> bool {
         self.spans.iter().any(|span| matches!(span.origin, SpanOrigin::Untrusted(_)))
     }
 

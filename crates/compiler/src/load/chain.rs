@@ -13,7 +13,7 @@ use crate::ir::Trust;
 use crate::yaml::Document;
 
 /// Far more than any chain has, and few enough to stop prompts that multiply each other.
-const MOST_STEPS: usize = 64;
+const MAX_STEPS: usize = 64;
 
 /// What is known of the chain around the prompt that is being loaded.
 pub(super) struct Chain<'a> {
@@ -25,7 +25,7 @@ pub(super) struct Chain<'a> {
     pub(super) loaded: &'a Cell<usize>,
 }
 
-fn mistake(input: &InputDeclaration, what: &str) -> Diagnostic {
+fn chain_error(input: &InputDeclaration, what: &str) -> Diagnostic {
     Diagnostic::error(Code::InvalidChain, format!("the input `{}` {what}", input.name))
         .at(input.place.clone())
 }
@@ -51,7 +51,7 @@ impl Chain<'_> {
             let Some(path) = &written.prompt else {
                 let is_stray = written.with.is_some() || written.field.is_some();
                 return is_stray.then(|| {
-                    Err(mistake(&input, "has `with` or `field`, but no `prompt`").into())
+                    Err(chain_error(&input, "has `with` or `field`, but no `prompt`").into())
                 });
             };
             Some(self.prompt(path, document, &input).and_then(|prompt| {
@@ -75,7 +75,7 @@ impl Chain<'_> {
         if let Some(prompt) = self.defined.get(path) {
             return Ok(prompt.clone());
         }
-        let unusable = |why: &str| mistake(input, &format!("cannot come from `{path}`: {why}"));
+        let unusable = |why: &str| chain_error(input, &format!("cannot come from `{path}`: {why}"));
         let path = fragments::resolve(path, None)
             .map_err(|_| unusable("it is outside the prompt's folder"))?;
         let document = (self.files)(&path).map_err(|why| unusable(&why))?;
@@ -83,11 +83,11 @@ impl Chain<'_> {
         if trail.contains(&document.name) {
             Err(cycle(&[trail.as_slice(), std::slice::from_ref(&document.name)].concat(), input))?;
         }
-        if self.loaded.replace(self.loaded.get() + 1) >= MOST_STEPS {
-            Err(unusable(&format!("a chain has at most {MOST_STEPS} steps")))?;
+        if self.loaded.replace(self.loaded.get() + 1) >= MAX_STEPS {
+            Err(unusable(&format!("a chain has at most {MAX_STEPS} steps")))?;
         }
-        let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-        let files = |name: &str| (self.files)(&format!("{folder}{name}"));
+        let dir = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+        let files = |name: &str| (self.files)(&format!("{dir}{name}"));
         let chain = Chain { files: &files, defined: BTreeMap::new(), trail, loaded: self.loaded };
         let spec = document.parse(&Limits::default())?;
         Prompt::load(spec, &document, Library::new(&files, BTreeMap::new()), &chain).map(Arc::new)
@@ -103,14 +103,14 @@ fn check_result(
     use InputType as T;
     let (kind, name) = (input.kind, &prompt.identity.name);
     if input.trust == Trust::Trusted {
-        return Err(mistake(input, "is a model's reply, which cannot be `trusted`")
+        return Err(chain_error(input, "is a model's reply, which cannot be `trusted`")
             .hint("`fence: false` prints it without a fence"));
     }
     match kind {
         T::Text | T::String | T::Json | T::Chunks => {}
         T::Number | T::Boolean | T::Datetime if !prompt.is_split() => {}
         _ => {
-            return Err(mistake(
+            return Err(chain_error(
                 input,
                 &format!("is `{kind}`, which the replies of `{name}` cannot be"),
             )
@@ -119,13 +119,17 @@ fn check_result(
     }
     let Some(field) = &written.field else { return Ok(()) };
     let Output::Json(schema) = &prompt.output else {
-        return Err(mistake(input, &format!("has a `field`, but `{name}` has no `output_format`")));
+        return Err(chain_error(
+            input,
+            &format!("has a `field`, but `{name}` has no `output_format`"),
+        ));
     };
     match schema.as_ref().and_then(|schema| schema["properties"].as_object()) {
-        Some(fields) if !fields.contains_key(field) => {
-            Err(mistake(input, &format!("is the field `{field}`, which `{name}` does not give"))
-                .suggest(field, fields.keys().map(String::as_str)))
-        }
+        Some(fields) if !fields.contains_key(field) => Err(chain_error(
+            input,
+            &format!("is the field `{field}`, which `{name}` does not give"),
+        )
+        .suggest(field, fields.keys().map(String::as_str))),
         _ => Ok(()),
     }
 }
@@ -140,7 +144,7 @@ fn links(
     let (step, known) = (&prompt.identity.name, || prompt.inputs.iter().map(|own| &*own.name));
     let mut named = written.with.iter().flat_map(|with| with.keys());
     if let Some(name) = named.find(|name| known().all(|own| own != *name)) {
-        return Err(mistake(input, &format!("passes `{name}`, which `{step}` does not take"))
+        return Err(chain_error(input, &format!("passes `{name}`, which `{step}` does not take"))
             .suggest(name, known()));
     }
     let mut links = Vec::new();
@@ -160,7 +164,7 @@ fn links(
             inputs.len() - 1
         });
         if own.trust == Trust::Trusted && inputs[index].trust != Trust::Trusted {
-            return Err(mistake(
+            return Err(chain_error(
                 input,
                 &format!("passes the untrusted `{name}` to `{step}`, which trusts it"),
             )

@@ -70,13 +70,13 @@ pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> 
                 position + 1
             ));
         }
-        let (excerpts, taken) = sources.entry(&chunk.source).or_default();
+        let (excerpts, included) = sources.entry(&chunk.source).or_default();
         let (mut locator, number) = (chunk.locator.clone().unwrap_or_default(), excerpts.len() + 1);
         if locator.is_empty() {
             locator = format!("chunk:{number}");
         }
         // Two chunks of one page must still be told apart in a citation.
-        while !taken.insert(locator.clone()) {
+        while !included.insert(locator.clone()) {
             locator = format!("{locator}/chunk:{number}");
         }
         let Retrieved { text, score, fields, vector, .. } = chunk.clone();

@@ -7,30 +7,30 @@ use serde::Deserialize as _;
 use serde_json::Value;
 
 use super::{InputDeclaration, InputType, chunks, messages};
-use crate::ir::{Given, Moment, exact_json, typed_scalar};
-use crate::template::Bound;
+use crate::ir::{InputValue, Timestamp, exact_json, typed_scalar};
+use crate::template::BoundValue;
 
 /// The mistake in an input's `default`, if there is one.
 pub(crate) fn check_default(input: &InputDeclaration) -> Option<Diagnostic> {
-    let mistake = convert(input, input.default.as_ref()?, &mut Vec::new()).err()?;
-    Some(Diagnostic { message: format!("wrong `default`: {}", mistake.message), ..mistake })
+    let error = convert(input, input.default.as_ref()?, &mut Vec::new()).err()?;
+    Some(Diagnostic { message: format!("wrong `default`: {}", error.message), ..error })
 }
 
-pub(crate) fn absent<'a>(kind: InputType) -> Bound<'a> {
+pub(crate) fn absent<'a>(kind: InputType) -> BoundValue<'a> {
     match kind {
-        InputType::Messages => Bound::Messages(Cow::Borrowed(&[])),
-        InputType::Tools => Bound::Tools(Vec::new()),
-        InputType::Files => Bound::Files(Cow::Borrowed(&[])),
-        InputType::Chunks => Bound::Chunks(Vec::new()),
-        _ => Bound::Absent,
+        InputType::Messages => BoundValue::Messages(Cow::Borrowed(&[])),
+        InputType::Tools => BoundValue::Tools(Vec::new()),
+        InputType::Files => BoundValue::Files(Cow::Borrowed(&[])),
+        InputType::Chunks => BoundValue::Chunks(Vec::new()),
+        _ => BoundValue::Absent,
     }
 }
 
 pub(crate) fn convert<'a>(
     input: &InputDeclaration,
-    given: &'a Given,
+    given: &'a InputValue,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Bound<'a>, Diagnostic> {
+) -> Result<BoundValue<'a>, Diagnostic> {
     use InputType as T;
     let mistyped = |what: &str| {
         let message = format!("the input `{}` is `{}`, but {what}", input.name, input.kind);
@@ -38,58 +38,59 @@ pub(crate) fn convert<'a>(
     };
     let retrieved = |found: Result<&[_], &String>| {
         let sources = found.map_err(String::clone).and_then(chunks::sources);
-        sources.map(Bound::Chunks).map_err(|what| mistyped(&what).hint(expected(T::Chunks)))
+        sources.map(BoundValue::Chunks).map_err(|what| mistyped(&what).hint(expected(T::Chunks)))
     };
     let value = match (given, input.kind) {
-        (Given::Files(files), T::Files) => return Ok(Bound::Files(files.into())),
-        (Given::Chunks(found), T::Chunks) => return retrieved(Ok(found)),
-        (Given::Chunks(_), _) => return Err(mistyped("it was given chunks")),
-        (Given::Messages(turns), T::Messages) => return Ok(Bound::Messages(turns.into())),
-        (Given::Files(_), _) => {
+        (InputValue::Files(files), T::Files) => return Ok(BoundValue::Files(files.into())),
+        (InputValue::Chunks(found), T::Chunks) => return retrieved(Ok(found)),
+        (InputValue::Chunks(_), _) => return Err(mistyped("it was given chunks")),
+        (InputValue::Messages(turns), T::Messages) => {
+            return Ok(BoundValue::Messages(turns.into()));
+        }
+        (InputValue::Files(_), _) => {
             return Err(mistyped("it was given files").hint("declare it as `files`"));
         }
-        (Given::Messages(_), _) => return Err(mistyped("it was given messages")),
-        (Given::Json(value), _) => Cow::Borrowed(value),
-        (Given::Typed(text), T::String | T::Text | T::Datetime | T::Files) => {
+        (InputValue::Messages(_), _) => return Err(mistyped("it was given messages")),
+        (InputValue::Json(value), _) => Cow::Borrowed(value),
+        (InputValue::Typed(text), T::String | T::Text | T::Datetime | T::Files) => {
             Cow::Owned(text.as_str().into())
         }
-        (Given::Typed(text), _) if text.starts_with(['[', '{']) => {
+        (InputValue::Typed(text), _) if text.starts_with(['[', '{']) => {
             Cow::Owned(exact_json(text).unwrap_or_else(|| text.as_str().into()))
         }
-        (Given::Typed(text), _) => Cow::Owned(typed_scalar(text)),
+        (InputValue::Typed(text), _) => Cow::Owned(typed_scalar(text)),
     };
     match (input.kind, &*value) {
         (T::Json, _)
         | (T::String | T::Text, Value::String(_))
         | (T::Number, Value::Number(_))
-        | (T::Boolean, Value::Bool(_)) => Ok(Bound::Value(value)),
-        (T::Datetime, Value::String(text)) => Moment::parse(text.trim())
+        | (T::Boolean, Value::Bool(_)) => Ok(BoundValue::Value(value)),
+        (T::Datetime, Value::String(text)) => Timestamp::parse(text.trim())
             .map(|time| {
-                Bound::Value(Cow::Owned(
+                BoundValue::Value(Cow::Owned(
                     time.clock().strftime("%Y-%m-%d %H:%M:%S").to_string().into(),
                 ))
             })
             .ok_or_else(|| {
                 mistyped("its text is no clear date").hint("write it as 2027-01-31T09:30:00")
             }),
-        (T::Messages, Value::Array(turns)) => {
-            messages::parse(&input.name, turns, warnings).map(|turns| Bound::Messages(turns.into()))
-        }
+        (T::Messages, Value::Array(turns)) => messages::parse(&input.name, turns, warnings)
+            .map(|turns| BoundValue::Messages(turns.into())),
         (T::Tools, Value::Array(_)) => Vec::deserialize(&*value)
-            .map(Bound::Tools)
+            .map(BoundValue::Tools)
             .map_err(|error| mistyped(&error.to_string())),
         (T::Files, Value::Array(files)) if files.is_empty() => Ok(absent(T::Files)),
         (T::Chunks, Value::Array(found)) => retrieved(chunks::parse(found).as_deref()),
         (T::Vector, Value::Array(items)) => chunks::vector(items)
-            .map(Bound::Vector)
+            .map(BoundValue::Vector)
             .ok_or_else(|| mistyped("not all of it is numbers")),
         (T::Messages | T::Tools | T::Chunks | T::Vector, Value::String(text))
             if text.starts_with('[') =>
         {
-            let fault = serde_json::from_str::<serde::de::IgnoredAny>(text)
+            let syntax_error = serde_json::from_str::<serde::de::IgnoredAny>(text)
                 .err()
                 .map(|error| format!(" that is not JSON: {error}"));
-            Err(mistyped(&format!("it was given text{}", fault.unwrap_or_default()))
+            Err(mistyped(&format!("it was given text{}", syntax_error.unwrap_or_default()))
                 .hint(expected(input.kind)))
         }
         (kind, other) => {

@@ -8,12 +8,12 @@ use cuecard_core::{Code, Diagnostic, Role};
 
 use super::fragments::Library;
 use super::names::{Argument, Frame};
-use super::section::{Alternative, History, Kind, Plan};
+use super::section::{Alternative, History, Kind, SectionPlan};
 use super::section_spec::{Cache, Overflow, Section, SectionRole};
 use super::{InputDeclaration, InputType};
 use crate::ir::Locale;
 use crate::template::{Binding, Condition, Link};
-use crate::yaml::{Located, Site};
+use crate::yaml::{Located, SourceAnchor};
 
 /// Far more than any prompt has, and few enough to stop fragments that multiply each other.
 const MAX_SECTIONS: usize = 10_000;
@@ -31,7 +31,7 @@ pub(super) struct Loader<'a> {
     pub(super) inputs: Vec<InputDeclaration>,
     /// Whether an unknown name becomes an input, as it does without an `inputs` block.
     pub(super) infers_inputs: bool,
-    pub(super) plans: Vec<Plan>,
+    pub(super) plans: Vec<SectionPlan>,
     pub(super) visited: usize,
     pub(super) diagnostics: Vec<Diagnostic>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Loader<'a> {
 #[derive(Clone, Default)]
 pub(super) struct Inherited {
     id: Option<String>,
-    site: Option<Site>,
+    site: Option<SourceAnchor>,
     when: Vec<Arc<Condition>>,
     requires: Vec<String>,
     /// What a `use` sets, which wins over its fragment.
@@ -82,7 +82,11 @@ impl Style {
     }
 }
 
-pub(super) fn mistake(frame: &Frame, section: &Located<Section>, message: String) -> Diagnostic {
+pub(super) fn section_error(
+    frame: &Frame,
+    section: &Located<Section>,
+    message: String,
+) -> Diagnostic {
     Diagnostic::error(Code::InvalidSection, message).at(frame.document.place(section))
 }
 
@@ -90,8 +94,8 @@ impl Loader<'_> {
     /// The value of `result`, or none once its error is noted.
     pub(super) fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         // A fragment that is used twice would say everything twice.
-        let note = |mistake| {
-            self.diagnostics.extend((!self.diagnostics.contains(&mistake)).then_some(mistake));
+        let note = |error| {
+            self.diagnostics.extend((!self.diagnostics.contains(&error)).then_some(error));
         };
         result.map_err(note).ok()
     }
@@ -106,7 +110,7 @@ impl Loader<'_> {
         self.check_kind(section, frame)?;
         outer.id =
             outer.id.or_else(|| section.id.as_ref().map(|id| format!("{}{id}", frame.prefix)));
-        outer.site.get_or_insert_with(|| Site::new(&frame.document, section));
+        outer.site.get_or_insert_with(|| SourceAnchor::new(&frame.document, section));
         outer.when.extend(self.when(section, frame));
         outer.requires.extend(section.requires.iter().flat_map(|scopes| scopes.0.clone()));
         outer.overrides = outer.overrides.or(Style::of(section));
@@ -145,7 +149,7 @@ impl Loader<'_> {
         let fallback = section.from.as_ref().map_or("text", |input| input.as_str());
         let id = outer.id.unwrap_or_else(|| self.free_id(fallback, frame));
         if self.plans.iter().any(|plan| *plan.id == id) {
-            let twice = mistake(frame, section, format!("two sections have the id `{id}`"));
+            let twice = section_error(frame, section, format!("two sections have the id `{id}`"));
             return self.report(Err(twice.hint("give each its own `id`")));
         }
         let style = outer.overrides.or(outer.defaults);
@@ -159,14 +163,16 @@ impl Loader<'_> {
                 Kind::Files(_) => Some("only one section can have `overflow: split`"),
                 _ => Some("`overflow: split` applies only to a section from `files` or `chunks`"),
             };
-            self.report(what.map_or(Ok(()), |what| Err(mistake(frame, section, what.to_owned()))));
+            self.report(
+                what.map_or(Ok(()), |what| Err(section_error(frame, section, what.to_owned()))),
+            );
         }
         let asked = if let Kind::Text(texts) = &kind {
             texts.iter().find_map(|text| text.role)
         } else {
             None
         };
-        self.plans.push(Plan {
+        self.plans.push(SectionPlan {
             id: id.into(),
             site: outer.site?,
             role: style.role.or(asked).map_or(Role::User, Role::from),
@@ -230,7 +236,7 @@ impl Loader<'_> {
                 let hint = format!(
                     "change its type under `inputs`, or print it: `text: \"{{{{ {name} }}}}\"`"
                 );
-                return self.report(Err(mistake(frame, section, message).hint(hint)));
+                return self.report(Err(section_error(frame, section, message).hint(hint)));
             }
         };
         let what = format!("a section from `{kind}`");
@@ -295,9 +301,9 @@ impl Loader<'_> {
         frame: &Frame,
         visit: impl FnOnce(&mut Self, &Located<Section>, &Frame) -> Option<()>,
     ) -> Option<()> {
-        let here = |mistake: Diagnostic| match mistake.place {
-            Some(_) => mistake,
-            None => mistake.at(frame.document.place(path)),
+        let here = |error: Diagnostic| match error.place {
+            Some(_) => error,
+            None => error.at(frame.document.place(path)),
         };
         let user = frame.fragments.last().map(|fragment| &*fragment.name);
         let found = self.library.get(path, user, self.locale).map_err(here);
@@ -350,7 +356,7 @@ impl Loader<'_> {
             [] => format!("a section needs one of `{}`", KINDS.join("`, `")),
             _ => format!("a section cannot have both `{}`", kinds.join("` and `")),
         };
-        self.report(Err(mistake(frame, section, message)))
+        self.report(Err(section_error(frame, section, message)))
     }
 
     /// Notes each key of `section` that would have no effect on `what` it is.
@@ -364,7 +370,7 @@ impl Loader<'_> {
         for key in section.keys() {
             if !allowed.iter().flat_map(|keys| keys.split(' ')).any(|allowed| allowed == key) {
                 let message = format!("`{key}` does not apply to {what}");
-                self.report::<()>(Err(mistake(frame, section, message).hint("remove it")));
+                self.report::<()>(Err(section_error(frame, section, message).hint("remove it")));
             }
         }
     }

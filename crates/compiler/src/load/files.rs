@@ -3,7 +3,7 @@
 use cuecard_core::{Code, Diagnostic, Role};
 
 use super::InputType;
-use super::expand::{Loader, mistake};
+use super::expand::{Loader, section_error};
 use super::names::Frame;
 use super::section::Files;
 use super::section_spec::{Names, Omitted, Section, Turn};
@@ -32,8 +32,11 @@ impl Loader<'_> {
                 );
             }
         } else if section.rank_fields.is_some() {
-            let idle =
-                mistake(frame, section, "`rank_fields` does nothing without `rank_by`".to_owned());
+            let idle = section_error(
+                frame,
+                section,
+                "`rank_fields` does nothing without `rank_by`".to_owned(),
+            );
             self.report::<()>(Err(
                 idle.hint("name the input that is the query, as in `rank_by: [question]`")
             ));

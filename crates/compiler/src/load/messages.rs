@@ -8,7 +8,7 @@ use serde_json::Value;
 pub(crate) const KEYS: [&str; 7] =
     ["role", "content", "name", "tool_calls", "tool_call_id", "provider_data", "refusal"];
 
-pub(crate) fn fault(code: Code, input: &str, index: usize, what: &str) -> Diagnostic {
+pub(crate) fn turn_error(code: Code, input: &str, index: usize, what: &str) -> Diagnostic {
     Diagnostic::error(code, format!("in `{input}`, turn {}: {what}", index + 1))
 }
 
@@ -21,7 +21,7 @@ pub(super) fn parse(
     let mut messages = Vec::with_capacity(turns.len());
     for (index, turn) in turns.iter().enumerate() {
         let mut message = Message::deserialize(turn).map_err(|error| {
-            fault(Code::InputType, input, index, &error.to_string())
+            turn_error(Code::InputType, input, index, &error.to_string())
                 .hint("a message is a map with `role` (user, assistant or tool) and `content`; a tool call's `arguments` are JSON text")
         })?;
         // What an assistant said in refusing is what it said.

@@ -3,6 +3,7 @@
 
 mod builder;
 mod chain;
+mod change_rate;
 mod checksum;
 mod chunks;
 mod convert;
@@ -12,7 +13,6 @@ mod fragments;
 pub(crate) mod messages;
 mod names;
 mod output;
-mod pace;
 mod parameters;
 mod reply;
 pub(crate) mod section;
@@ -32,6 +32,7 @@ use serde_json::Value;
 
 pub use self::builder::PromptBuilder;
 use self::chain::Chain;
+pub(crate) use self::change_rate::ChangeRate;
 pub(crate) use self::convert::{absent, convert};
 use self::expand::{Inherited, Loader};
 pub use self::fragments::Fragments;
@@ -39,18 +40,17 @@ use self::fragments::Library;
 use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
-pub(crate) use self::pace::Pace;
 pub use self::parameters::CAP_FIELDS;
 pub(crate) use self::parameters::{Parameters, cap};
-use self::reply::MOST_REPAIRS;
+use self::reply::MAX_REPAIRS;
 pub use self::reply::{ReplyRules, Verdict};
-use self::section::Plan;
+use self::section::SectionPlan;
 pub use self::section_spec::{Arrange, Cache, Overflow, Section};
 use self::spec::{Budget, InputEntry, PromptSpec};
 pub use self::spec::{ChangelogEntry, Input, InputType, Metadata, prompt_schema};
 pub(crate) use self::step::Link;
 pub use self::step::Step;
-use crate::ir::{Given, Locale, PromptIdentity, Trust};
+use crate::ir::{InputValue, Locale, PromptIdentity, Trust};
 use crate::template::Template;
 use crate::yaml::{Document, Located};
 
@@ -71,7 +71,7 @@ pub struct Prompt {
     pub(crate) safety_repeat: bool,
     pub(crate) separator: Arc<str>,
     /// In file order, which is the order of rendering.
-    pub(crate) plans: Vec<Plan>,
+    pub(crate) plans: Vec<SectionPlan>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) output: Output,
     reply: ReplyRules,
@@ -90,7 +90,7 @@ pub struct InputDeclaration {
     pub optional: bool,
     /// What its author says it is for.
     pub description: Option<String>,
-    pub(crate) default: Option<Given>,
+    pub(crate) default: Option<InputValue>,
     pub(crate) trust: Trust,
     pub(crate) guard: Option<Policy>,
     pub(crate) is_verbatim: bool,
@@ -113,30 +113,30 @@ impl InputDeclaration {
             Trust::Trusted if self.is_verbatim || self.guard.is_some() => {
                 "is trusted, and so is never scanned; `guard` and `verbatim` do nothing"
             }
-            Trust::Unfenced if self.is_verbatim => {
+            Trust::Undelimited if self.is_verbatim => {
                 "is `verbatim`, which is always fenced, and has `fence: false`"
             }
             _ => return None,
         };
-        let mistake =
+        let error =
             Diagnostic::error(Code::InvalidPrompt, format!("the input `{}` {clash}", self.name));
-        Some(mistake.hint("remove one of the two keys").at(self.place.clone()))
+        Some(error.hint("remove one of the two keys").at(self.place.clone()))
     }
 
     fn new(name: &str, entry: &Located<InputEntry>, document: &Document) -> Self {
         let input = &entry.0;
         let trust = match (input.trusted, input.fence, input.kind) {
             (Some(true), ..) => Trust::Trusted,
-            (_, Some(false), _) => Trust::Unfenced,
-            _ if input.verbatim == Some(true) => Trust::Fenced,
-            (.., InputType::Text | InputType::Chunks) => Trust::Fenced,
+            (_, Some(false), _) => Trust::Undelimited,
+            _ if input.verbatim == Some(true) => Trust::Delimited,
+            (.., InputType::Text | InputType::Chunks) => Trust::Delimited,
             _ => Trust::Inline,
         };
         let default = input.default.as_ref().map(|default| match document.typed(default) {
             Some(typed) if default.is_number() || default.is_boolean() => {
-                Given::Typed(typed.into())
+                InputValue::Typed(typed.into())
             }
-            _ => Given::Json(default.value.clone()),
+            _ => InputValue::Json(default.value.clone()),
         });
         Self {
             name: name.into(),
@@ -197,7 +197,7 @@ impl Prompt {
         };
         let safety = loader.load_body(&spec, document);
         let output = spec.output_format.as_ref().and_then(|format| {
-            loader.report(format.resolve().map_err(|mistake| mistake.at(document.place(format))))
+            loader.report(format.resolve().map_err(|error| error.at(document.place(format))))
         });
         let steps = chain.steps(&spec, document, &mut loader.inputs).unwrap_or_else(|error| {
             loader.diagnostics.extend_from_slice(error.diagnostics());
@@ -243,7 +243,7 @@ impl Prompt {
             steps,
             warnings,
         };
-        prompt.plan_cache_marks();
+        prompt.plan_cache_breakpoints();
         Ok(prompt)
     }
 
@@ -307,7 +307,9 @@ impl Prompt {
     pub fn tools(&self) -> Vec<Tool> {
         let inputs = self.inputs.iter().filter(|input| input.kind == InputType::Tools);
         let defaults = inputs.filter_map(|input| match &input.default {
-            Some(Given::Json(tools)) => serde_json::from_value::<Vec<Tool>>(tools.clone()).ok(),
+            Some(InputValue::Json(tools)) => {
+                serde_json::from_value::<Vec<Tool>>(tools.clone()).ok()
+            }
             _ => None,
         });
         self.tools.iter().cloned().chain(defaults.flatten()).collect()
@@ -329,7 +331,7 @@ impl Prompt {
     }
 
     /// Its sections with their indexes, in the order of sending.
-    pub(crate) fn sent_plans(&self) -> Vec<(usize, &Plan)> {
+    pub(crate) fn sent_plans(&self) -> Vec<(usize, &SectionPlan)> {
         let mut plans: Vec<_> =
             self.plans.iter().enumerate().filter(|(_, plan)| plan.send).collect();
         plans.sort_by_key(|(_, plan)| plan.order);
@@ -372,7 +374,7 @@ impl Loader<'_> {
         }
         let in_rules = safety.iter().flat_map(|rule| rule.reads.inputs());
         let used: BTreeSet<usize> =
-            self.plans.iter().flat_map(Plan::inputs).chain(in_rules).collect();
+            self.plans.iter().flat_map(SectionPlan::inputs).chain(in_rules).collect();
         for (index, input) in
             self.inputs.iter_mut().enumerate().filter(|(index, _)| !used.contains(index))
         {
@@ -404,11 +406,11 @@ fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
         found.push(Diagnostic::error(Code::InvalidPrompt, message).at(place));
     }
     if let Some(parameters) = &spec.parameters {
-        let mistakes = Parameters::mistakes(&parameters.value);
-        found.extend(mistakes.into_iter().map(|mistake| mistake.at(document.place(parameters))));
+        let errors = Parameters::validate(&parameters.value);
+        found.extend(errors.into_iter().map(|error| error.at(document.place(parameters))));
     }
-    if let Some(rules) = spec.reply.as_ref().filter(|rules| rules.repairs > MOST_REPAIRS) {
-        let message = format!("`repairs` is at most {MOST_REPAIRS}");
+    if let Some(rules) = spec.reply.as_ref().filter(|rules| rules.repairs > MAX_REPAIRS) {
+        let message = format!("`repairs` is at most {MAX_REPAIRS}");
         found.push(Diagnostic::error(Code::InvalidPrompt, message).at(document.place(rules)));
     }
     found

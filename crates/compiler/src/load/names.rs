@@ -15,8 +15,8 @@ use super::fragments::Fragment;
 use super::section::Kind;
 use super::{InputDeclaration, InputType};
 use crate::ir::{Taint, Trust};
-use crate::template::{Binding, Condition, Link, Mention, Reads, Template};
-use crate::yaml::{Document, Located, Site};
+use crate::template::{Binding, Condition, Link, NameReference, Reads, Template};
+use crate::yaml::{Document, Located, SourceAnchor};
 
 /// What a section can see: the file that it is written in, and that file's arguments.
 #[derive(Clone)]
@@ -58,9 +58,9 @@ fn holds_template(value: &Value) -> bool {
 
 impl Loader<'_> {
     pub(super) fn template(&mut self, text: &Located<String>, frame: &Frame) -> Option<Template> {
-        let parsed = Template::parse(text, Site::new(&frame.document, text), self.locale);
+        let parsed = Template::parse(text, SourceAnchor::new(&frame.document, text), self.locale);
         let mut template = self.report(parsed)?;
-        template.reads = self.resolve(&template.mentions(), frame, false);
+        template.reads = self.resolve(&template.references(), frame, false);
         Some(template)
     }
 
@@ -71,14 +71,14 @@ impl Loader<'_> {
         frame: &Frame,
         input: usize,
     ) -> Option<Template> {
-        let parsed = Template::parse(text, Site::new(&frame.document, text), self.locale);
+        let parsed = Template::parse(text, SourceAnchor::new(&frame.document, text), self.locale);
         let mut template = self.report(parsed)?;
         let InputDeclaration { trust, ref name, .. } = self.inputs[input];
-        let trust = if trust == Trust::Inline { Trust::Fenced } else { trust };
+        let trust = if trust == Trust::Inline { Trust::Delimited } else { trust };
         let taint =
             Some(Taint { trust, input: name.clone(), inputs: [input].into(), is_document: true });
         let row = Link { binding: Binding::Absent, taint, inputs: [input].into() };
-        template.reads = self.resolve(&template.mentions(), frame, true).with("row", row);
+        template.reads = self.resolve(&template.references(), frame, true).with("row", row);
         Some(template)
     }
 
@@ -89,8 +89,8 @@ impl Loader<'_> {
         on_rows: bool,
     ) -> Option<Condition> {
         let mut condition =
-            self.report(Condition::parse(text, Site::new(&frame.document, text)))?;
-        condition.reads = self.resolve(&condition.mentions(), frame, on_rows);
+            self.report(Condition::parse(text, SourceAnchor::new(&frame.document, text)))?;
+        condition.reads = self.resolve(&condition.references(), frame, on_rows);
         Some(condition)
     }
 
@@ -107,34 +107,35 @@ impl Loader<'_> {
             }
             return Some(Link::authored(Binding::Literal(Serde(&value.value).into())));
         };
-        let parsed = Template::parse(text, Site::new(&frame.document, value), self.locale);
+        let parsed = Template::parse(text, SourceAnchor::new(&frame.document, value), self.locale);
         let mut template = self.report(parsed)?;
-        let mentions = template.mentions();
-        if let [name] = &mentions[..]
+        let references = template.references();
+        if let [name] = &references[..]
             && template.is_one_expression()
             && name.is_printed
         {
-            return self.lookup(&Mention { is_printed: false, ..*name }, frame);
+            return self.lookup(&NameReference { is_printed: false, ..*name }, frame);
         }
-        template.reads = self.resolve(&mentions, frame, false);
+        template.reads = self.resolve(&references, frame, false);
         let (taint, inputs) = (template.reads.taint(), template.reads.inputs().collect());
         Some(Link { binding: Binding::Template(Arc::new(template)), taint, inputs })
     }
 
-    fn resolve(&mut self, mentions: &[Mention<'_>], frame: &Frame, on_rows: bool) -> Reads {
-        let mentions = mentions.iter().filter(|mention| !(on_rows && mention.name == "row"));
-        mentions
-            .filter_map(|mention| Some((mention.name.into(), self.lookup(mention, frame)?)))
+    fn resolve(&mut self, references: &[NameReference<'_>], frame: &Frame, on_rows: bool) -> Reads {
+        let references =
+            references.iter().filter(|reference| !(on_rows && reference.name == "row"));
+        references
+            .filter_map(|reference| Some((reference.name.into(), self.lookup(reference, frame)?)))
             .collect()
     }
 
-    fn lookup(&mut self, mention: &Mention<'_>, frame: &Frame) -> Option<Link> {
-        let link = self.link(mention, frame).and_then(|link| match link.as_input() {
+    fn lookup(&mut self, reference: &NameReference<'_>, frame: &Frame) -> Option<Link> {
+        let link = self.link(reference, frame).and_then(|link| match link.as_input() {
             Some(index)
-                if mention.is_printed
+                if reference.is_printed
                     && matches!(self.inputs[index].kind, InputType::Files | InputType::Chunks) =>
             {
-                let (name, kind) = (mention.name, self.inputs[index].kind);
+                let (name, kind) = (reference.name, self.inputs[index].kind);
                 let message =
                     format!("`{name}` is a `{kind}` input, which a template cannot print");
                 Err(Diagnostic::error(Code::FilesInTemplate, message)
@@ -142,11 +143,11 @@ impl Loader<'_> {
             }
             _ => Ok(link),
         });
-        self.report(link.map_err(|mistake| mistake.at(mention.place())))
+        self.report(link.map_err(|error| error.at(reference.place())))
     }
 
-    fn link(&mut self, mention: &Mention<'_>, frame: &Frame) -> Result<Link, Diagnostic> {
-        let name = mention.name;
+    fn link(&mut self, reference: &NameReference<'_>, frame: &Frame) -> Result<Link, Diagnostic> {
+        let name = reference.name;
         if let Some(id) = name.strip_prefix("sections.") {
             return self.section_link(id, frame);
         }
@@ -157,15 +158,15 @@ impl Loader<'_> {
         // The options of a built-in fragment come from `with` alone: an input that happens to be
         // called `name` is not the assistant's name.
         let fragment = frame.fragments.last();
-        if mention.is_guarded && fragment.is_some_and(|fragment| fragment.is_built_in) {
+        if reference.is_guarded && fragment.is_some_and(|fragment| fragment.is_built_in) {
             return Ok(Link::authored(Binding::Absent));
         }
         if let Some(index) = self.inputs.iter().position(|input| *input.name == *name) {
             let input = &mut self.inputs[index];
-            input.optional &= input.is_declared || mention.is_guarded || mention.is_own;
+            input.optional &= input.is_declared || reference.is_guarded || reference.is_local;
             return Ok(input.link(index));
         }
-        if mention.is_own || (mention.is_guarded && fragment.is_some()) {
+        if reference.is_local || (reference.is_guarded && fragment.is_some()) {
             return Ok(Link::authored(Binding::Absent));
         }
         if !self.infers_inputs {
@@ -174,7 +175,7 @@ impl Loader<'_> {
         self.inputs.push(InputDeclaration {
             name: name.into(),
             kind: InputType::Json,
-            optional: mention.is_guarded,
+            optional: reference.is_guarded,
             description: None,
             default: None,
             trust: Trust::Inline,
@@ -182,7 +183,7 @@ impl Loader<'_> {
             is_verbatim: false,
             is_declared: false,
             is_for_steps: false,
-            place: mention.place(),
+            place: reference.place(),
         });
         Ok(self.inputs[self.inputs.len() - 1].link(self.inputs.len() - 1))
     }

@@ -60,13 +60,13 @@ impl OutputFormat {
         let is_text = self.kind == Some(OutputType::Text);
         match (&self.schema, &self.json_schema) {
             (None, None) if is_text => Ok(Output::Text),
-            _ if is_text => Err(mistake("`type: text` takes no schema")),
-            (Some(_), Some(_)) => Err(mistake("give `schema` or `json_schema`, not both")),
+            _ if is_text => Err(format_error("`type: text` takes no schema")),
+            (Some(_), Some(_)) => Err(format_error("give `schema` or `json_schema`, not both")),
             (Some(fields), None)
                 if fields.get("properties").is_some_and(Value::is_object)
                     && fields.get("type").is_some_and(|kind| kind == "object") =>
             {
-                Err(mistake("`schema` takes the shorthand, and this is a full JSON Schema")
+                Err(format_error("`schema` takes the shorthand, and this is a full JSON Schema")
                     .hint("call the key `json_schema`"))
             }
             (Some(fields), None) => Ok(Output::Json(Some(object(fields)?))),
@@ -75,7 +75,7 @@ impl OutputFormat {
     }
 }
 
-fn mistake(what: impl std::fmt::Display) -> Diagnostic {
+fn format_error(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(Code::OutputFormat, format!("in `output_format`: {what}"))
 }
 
@@ -96,7 +96,7 @@ fn field(name: &str, form: &Value) -> Result<Value, Diagnostic> {
         }
         Value::String(word) => word.trim(),
         _ => {
-            return Err(mistake(format!("`{name}` has the form {form}"))
+            return Err(format_error(format!("`{name}` has the form {form}"))
                 .hint("write a type such as `string`, choices as `a|b`, or a list as `[string]`"));
         }
     };
@@ -114,6 +114,6 @@ fn field(name: &str, form: &Value) -> Result<Value, Diagnostic> {
         let kind = with_null(vec!["string".into()], "null".into());
         Ok(json!({"type": kind, "enum": with_null(values(), Value::Null)}))
     } else {
-        Err(mistake(format!("`{name}` has the unknown type `{word}`")).suggest(word, SCALARS))
+        Err(format_error(format!("`{name}` has the unknown type `{word}`")).suggest(word, SCALARS))
     }
 }

@@ -9,7 +9,7 @@ pub const CAP_FIELDS: [&str; 4] =
     ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens"];
 
 /// Fields of a request that cuecard fills in, and that `parameters` would put outside the budget.
-const OWN_FIELDS: [(&str, &str); 12] = [
+const RESERVED_FIELDS: [(&str, &str); 12] = [
     ("model", "model"),
     ("messages", "sections"),
     ("contents", "sections"),
@@ -62,14 +62,15 @@ impl Parameters {
         chosen
     }
 
-    pub(crate) fn mistakes(given: &Map<String, Value>) -> Vec<Diagnostic> {
+    pub(crate) fn validate(given: &Map<String, Value>) -> Vec<Diagnostic> {
         if given.is_empty() {
             return Vec::new();
         }
         let all = SCOPES.map(|(_, api)| Self::for_api(given, api));
-        let taken =
-            OWN_FIELDS.iter().filter(|(field, _)| all.iter().any(|one| one.contains_key(*field)));
-        let taken = taken.map(|(field, key)| {
+        let included = RESERVED_FIELDS
+            .iter()
+            .filter(|(field, _)| all.iter().any(|one| one.contains_key(*field)));
+        let included = included.map(|(field, key)| {
             Diagnostic::error(
                 Code::InvalidPrompt,
                 format!("`{field}` cannot be set under `parameters`"),
@@ -91,7 +92,7 @@ impl Parameters {
         let odd = CAP_FIELDS.into_iter().filter(is_odd).map(|field| {
             Diagnostic::error(Code::InvalidPrompt, format!("`{field}` is not a whole number"))
         });
-        taken.chain(flat).chain(odd).collect()
+        included.chain(flat).chain(odd).collect()
     }
 }
 

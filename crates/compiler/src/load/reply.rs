@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Each repair pays for the whole request again, and a model that fails three will fail more.
-pub(super) const MOST_REPAIRS: u8 = 3;
+pub(super) const MAX_REPAIRS: u8 = 3;
 
 /// What is done about a reply that fails a check.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReplyRules {
     /// How often the model is asked again for a reply that is not in the output format. Default: 1.
-    #[schemars(range(max = MOST_REPAIRS))]
+    #[schemars(range(max = MAX_REPAIRS))]
     pub repairs: u8,
     /// For a reply that repeats much of the system text. Default: `refuse`.
     pub system_leak: Verdict,

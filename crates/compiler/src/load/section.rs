@@ -7,12 +7,12 @@ use cuecard_core::Role;
 
 use super::section_spec::{Arrange, Cache, Overflow, SectionRole, ToolResults};
 use crate::template::{Condition, Template};
-use crate::yaml::Site;
+use crate::yaml::SourceAnchor;
 
 #[derive(Debug)]
-pub(crate) struct Plan {
+pub(crate) struct SectionPlan {
     pub(crate) id: Arc<str>,
-    pub(crate) site: Site,
+    pub(crate) site: SourceAnchor,
     pub(crate) role: Role,
     pub(crate) when: Vec<Arc<Condition>>,
     pub(crate) requires: Vec<String>,
@@ -74,7 +74,7 @@ pub(crate) struct History {
     pub(crate) tool_results: ToolResults,
 }
 
-impl Plan {
+impl SectionPlan {
     /// The input that `from` names.
     pub(crate) fn from(&self) -> Option<usize> {
         match &self.kind {

@@ -8,19 +8,19 @@ use cuecard_tokens::{Estimated, Templated};
 use super::Compiled;
 use super::sections::{self, Rendered};
 use crate::budget::{
-    Budget, Candidate, Entry, FileSupply, Fixed, HistorySupply, Room, Setting, Stock, Supply,
-    TextSupply, ToolSupply,
+    Candidate, Entry, FileCandidates, FilePacker, FixedContent, HistoryOptions, HistoryPacker,
+    RequestPacker, SectionPacker, TextPacker, TokenBudget, ToolPacker,
 };
 use crate::emit::{Request, keep_replayed};
 use crate::env::Context;
-use crate::guard::{self, Watch};
+use crate::guard::{self, GuardContext};
 use crate::index::{Selection, Selections};
 use crate::inputs::bind;
 use crate::intake::{self, SourceNames};
 use crate::ir::{ContextItem, Inputs, Manifest, Text, Tokens, Trust};
-use crate::load::section::{Kind, Plan};
+use crate::load::section::{Kind, SectionPlan};
 use crate::load::{InputType, Overflow, Prompt};
-use crate::template::{Bound, Scope};
+use crate::template::{BoundValue, Scope};
 
 /// Runs the stages before the budget, which the requests of a split share.
 pub(crate) fn with_call<T>(
@@ -29,24 +29,24 @@ pub(crate) fn with_call<T>(
     context: &Context<'_>,
     work: impl FnOnce(&Call<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let watch = Watch::new(prompt, context)?;
-    watched(prompt, inputs, context, &watch, work)
-        .map_err(|error| error.map(|one| watch.redact(one)))
+    let guard_context = GuardContext::new(prompt, context)?;
+    run_stages(prompt, inputs, context, &guard_context, work)
+        .map_err(|error| error.map(|one| guard_context.redact(one)))
 }
 
-fn watched<T>(
+fn run_stages<T>(
     prompt: &Prompt,
     inputs: &Inputs,
     context: &Context<'_>,
-    watch: &Watch<'_>,
+    guard_context: &GuardContext<'_>,
     work: impl FnOnce(&Call<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let mut warnings = prompt.warnings.clone();
-    let room = Room::new(prompt, context, &mut warnings)?;
+    let token_budget = TokenBudget::new(prompt, context, &mut warnings)?;
     let mut bound = bind(prompt, inputs, context, &mut warnings)?;
     for input in &mut bound {
-        if let Bound::Messages(history) = input {
-            watch.masks.recall(history);
+        if let BoundValue::Messages(history) = input {
+            guard_context.masks.recall(history);
             warnings.extend(keep_replayed(history, context.counter.model()));
         }
     }
@@ -56,18 +56,20 @@ fn watched<T>(
         prompt,
         &mut scope,
         context.grants,
-        context.meter(prompt, watch),
+        context.budget_context(prompt, guard_context),
         &mut warnings,
     )?;
     let names = SourceNames::new(&bound);
-    let select = |(plan, rendered): (&Plan, &Rendered)| {
+    let select = |(plan, rendered): (&SectionPlan, &Rendered)| {
         let files = plan.files().filter(|_| rendered.is_ok());
         files
-            .map(|files| intake::select((plan, files), &bound, &names, &scope, (context, watch)))
+            .map(|files| {
+                intake::select((plan, files), &bound, &names, &scope, (context, guard_context))
+            })
             .transpose()
     };
-    let own_selections = Selections::default();
-    let Selections(kept) = context.selections.unwrap_or(&own_selections);
+    let local_selections = Selections::default();
+    let Selections(kept) = context.selections.unwrap_or(&local_selections);
     let selections = match kept.get() {
         Some(selections) => selections,
         None => {
@@ -78,8 +80,8 @@ fn watched<T>(
     work(&Call {
         prompt,
         context,
-        watch,
-        room,
+        guard_context,
+        token_budget,
         bound: &bound,
         scope: &scope,
         rules,
@@ -92,9 +94,9 @@ fn watched<T>(
 pub(crate) struct Call<'a> {
     prompt: &'a Prompt,
     context: &'a Context<'a>,
-    watch: &'a Watch<'a>,
-    room: Room,
-    bound: &'a [Bound<'a>],
+    guard_context: &'a GuardContext<'a>,
+    token_budget: TokenBudget,
+    bound: &'a [BoundValue<'a>],
     scope: &'a Scope<'a>,
     rules: Vec<Text>,
     /// For each section, in file order.
@@ -105,7 +107,7 @@ pub(crate) struct Call<'a> {
 
 impl Call<'_> {
     /// The section that is split, if it is in the call.
-    pub(crate) fn split(&self) -> Option<(&Plan, &Selection)> {
+    pub(crate) fn split(&self) -> Option<(&SectionPlan, &Selection)> {
         let (plan, selection) = self
             .prompt
             .plans
@@ -120,7 +122,7 @@ impl Call<'_> {
     pub(crate) fn request(&self, sent: usize) -> Result<(Compiled, Option<usize>), Error> {
         let mut compiled = self.compile(sent)?;
         // A value that was masked in one place may stand bare in another. Each round learns a new one.
-        while self.watch.masks.learn_from(&compiled.request.messages) {
+        while self.guard_context.masks.learn_from(&compiled.request.messages) {
             compiled = self.compile(sent)?;
         }
         let next = self
@@ -138,17 +140,20 @@ impl Call<'_> {
     }
 
     fn compile(&self, sent: usize) -> Result<Compiled, Error> {
-        let Self { prompt, context, watch, room, .. } = *self;
-        let (meter, model) = (context.meter(prompt, watch), context.counter.model());
-        let mut fixed = Fixed::new(prompt, &self.rules, meter).repairing(context.repair, meter);
+        let Self { prompt, context, guard_context, token_budget, .. } = *self;
+        let (budget_context, model) =
+            (context.budget_context(prompt, guard_context), context.counter.model());
+        let mut fixed = FixedContent::new(prompt, &self.rules, budget_context)
+            .repairing(context.repair, budget_context);
         let has_schema = fixed.format.schema_tokens > 0;
         let (format, parameters) = (fixed.format.field.take(), fixed.parameters.clone());
-        let mut budget = Budget::new(context.counter, room, fixed, self.entries(sent));
+        let mut budget =
+            RequestPacker::new(context.counter, token_budget, fixed, self.entries(sent));
         let mut packed = budget.fill(context.world)?;
-        let (sections, ledger) = budget.account(&prompt.identity)?;
-        guard::refusal(&ledger.findings)?;
+        let (sections, builder) = budget.report(&prompt.identity)?;
+        guard::check_blocked(&builder.findings)?;
         let (used, templated) = (packed.used, packed.templated.take());
-        let mut request = Request::new(model, packed, format, room.reserve, parameters);
+        let mut request = Request::new(model, packed, format, token_budget.reserve, parameters);
 
         let is_framed_exactly = matches!(templated, Some(Ok(Templated { is_exact: true, .. })));
         let mut estimated =
@@ -159,27 +164,32 @@ impl Call<'_> {
             .fit(model)
             .into_iter()
             .chain(templated.and_then(|outcome| template_warning(&model.id, outcome)));
-        let warnings = self.warnings.iter().cloned().chain(ledger.warnings).chain(unsent);
-        let warnings = warnings.map(|one| watch.redact(one));
-        let warnings = warnings.chain(guard::warnings(&ledger.findings)).collect();
+        let warnings = self.warnings.iter().cloned().chain(builder.warnings).chain(unsent);
+        let warnings = warnings.map(|one| guard_context.redact(one));
+        let warnings = warnings.chain(guard::warnings(&builder.findings)).collect();
         let manifest = Manifest {
             prompt: prompt.identity.clone(),
             model: model.id.clone(),
             split: None,
             tokens: Tokens {
-                window: room.window,
-                reserve: room.reserve,
+                window: token_budget.window,
+                reserve: token_budget.reserve,
                 used,
                 exact: estimated.is_empty(),
                 estimated,
                 margin_percent: margin.map(|margin| ((margin - 1.0) * 100.0).round() as u32),
             },
             sections,
-            pieces: ledger.pieces,
-            findings: ledger.findings,
+            pieces: builder.items,
+            findings: builder.findings,
             warnings,
         };
-        Ok(Compiled { request, manifest, masks: watch.masks.clone(), quotable: self.quotable() })
+        Ok(Compiled {
+            request,
+            manifest,
+            masks: guard_context.masks.clone(),
+            quotable: self.quotable(),
+        })
     }
 
     /// The untrusted values that a system section may have printed inline.
@@ -191,7 +201,7 @@ impl Call<'_> {
             .plans
             .iter()
             .filter(|plan| plan.role == Role::System)
-            .flat_map(Plan::inputs);
+            .flat_map(SectionPlan::inputs);
         let untrusted = system.filter(|&input| self.prompt.inputs[input].trust != Trust::Trusted);
         let texts = untrusted.flat_map(|input| self.bound[input].texts());
         texts.filter(|text| BYTES.contains(&text.len())).map(Into::into).collect()
@@ -201,7 +211,7 @@ impl Call<'_> {
     fn entries(&self, sent: usize) -> Vec<Entry<'_>> {
         let plans = self.prompt.sent_plans();
         // The question is a `text` input, or a section that is nothing but a value.
-        let asks = |&(index, plan): &(usize, &Plan)| {
+        let asks = |&(index, plan): &(usize, &SectionPlan)| {
             let reads_text = || {
                 plan.inputs().iter().any(|&input| self.prompt.inputs[input].kind == InputType::Text)
             };
@@ -209,70 +219,84 @@ impl Call<'_> {
                 self.rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
             plan.role == Role::User
                 && plan.priority.is_none()
-                && texts.any(|text| reads_text() || !text.has_authored_words())
+                && texts.any(|text| reads_text() || !text.has_authored_text())
         };
         let question = plans.iter().rposition(asks);
-        let is_spoken = |&(index, plan): &(usize, &Plan)| {
+        let is_spoken = |&(index, plan): &(usize, &SectionPlan)| {
             let mut texts =
                 self.rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
-            plan.role == Role::User && texts.any(Text::has_untrusted_words)
+            plan.role == Role::User && texts.any(Text::has_untrusted_text)
         };
         let spoken = plans.iter().rposition(is_spoken).max(question);
         let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
-            let supply =
-                self.supply(index, sent, [question, spoken].map(|last| last > Some(position)));
-            Entry::section(plan, self.rendered[index].is_ok(), supply)
+            let packer =
+                self.packer(index, sent, [question, spoken].map(|last| last > Some(position)));
+            Entry::section(plan, self.rendered[index].is_ok(), packer)
         });
-        self.prompt.own_tools(self.context.counter).into_iter().chain(sections).collect()
+        self.prompt.tools_entry(self.context.counter).into_iter().chain(sections).collect()
     }
 
-    fn supply(
+    fn packer(
         &self,
         index: usize,
         sent: usize,
         [question_follows, is_followed]: [bool; 2],
-    ) -> Box<dyn Supply + '_> {
-        let (plan, meter) =
-            (&self.prompt.plans[index], self.context.meter(self.prompt, self.watch));
-        let piece = self.prompt.piece(plan, plan.alternatives().first());
+    ) -> Box<dyn SectionPacker + '_> {
+        let (plan, budget_context) = (
+            &self.prompt.plans[index],
+            self.context.budget_context(self.prompt, self.guard_context),
+        );
+        let item = self.prompt.context_item(plan, plan.alternatives().first());
         let candidates = match &self.rendered[index] {
             Ok(candidates) => candidates,
             Err(reason) => {
-                let left_out = vec![Candidate { piece, text: Err(*reason) }];
-                return Box::new(TextSupply::new(plan, meter, left_out));
+                let left_out = vec![Candidate { item, text: Err(*reason) }];
+                return Box::new(TextPacker::new(plan, budget_context, left_out));
             }
         };
         let trust = |input: usize| self.prompt.inputs[input].trust;
         match (&plan.kind, plan.from().map(|input| &self.bound[input])) {
             (Kind::Files(files), _) if let Some(selection) = &self.selections[index] => {
                 let sent = if plan.overflow == Overflow::Split { sent } else { 0 };
-                let stock = Stock { selection, sent, trust: trust(files.input), scope: self.scope };
-                Box::new(FileSupply::new((plan, files), meter, stock))
+                let candidates = FileCandidates {
+                    selection,
+                    sent,
+                    trust: trust(files.input),
+                    scope: self.scope,
+                };
+                Box::new(FilePacker::new((plan, files), budget_context, candidates))
             }
-            (Kind::History(history), Some(Bound::Messages(messages))) => {
-                let setting = Setting {
+            (Kind::History(history), Some(BoundValue::Messages(messages))) => {
+                let options = HistoryOptions {
                     trust: trust(history.input),
-                    room: self.room.tokens(),
+                    available_tokens: self.token_budget.tokens(),
                     holds_question: !question_follows,
                     is_followed,
                 };
-                Box::new(HistorySupply::new(plan, history, meter, messages, &setting, piece))
-            }
-            (Kind::Tools { input }, Some(Bound::Tools(tools))) => {
-                let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
-                let (shield, piece) = (
-                    meter.shield.for_trust(trust(*input)),
-                    ContextItem { version: Some(version), ..piece },
-                );
-                Box::new(ToolSupply::new(
-                    meter.counter,
-                    Some((shield, self.watch.over(&[*input]))),
-                    tools,
-                    plan.limit,
-                    piece,
+                Box::new(HistoryPacker::new(
+                    plan,
+                    history,
+                    budget_context,
+                    messages,
+                    &options,
+                    item,
                 ))
             }
-            _ => Box::new(TextSupply::new(plan, meter, candidates.clone())),
+            (Kind::Tools { input }, Some(BoundValue::Tools(tools))) => {
+                let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
+                let (escaper, item) = (
+                    budget_context.escaper.for_trust(trust(*input)),
+                    ContextItem { version: Some(version), ..item },
+                );
+                Box::new(ToolPacker::new(
+                    budget_context.counter,
+                    Some((escaper, self.guard_context.scanner_for(&[*input]))),
+                    tools,
+                    plan.limit,
+                    item,
+                ))
+            }
+            _ => Box::new(TextPacker::new(plan, budget_context, candidates.clone())),
         }
     }
 }
@@ -291,27 +315,27 @@ fn template_warning(model: &str, outcome: Result<Templated, String>) -> Option<D
 
 /// How many chunks of a split have been sent with the request of `manifest`, unless that is all of them.
 fn progress(
-    plan: &Plan,
+    plan: &SectionPlan,
     selection: &Selection,
     sent: usize,
     manifest: &Manifest,
 ) -> Result<Option<usize>, Diagnostic> {
     let own = manifest.sections.iter().find(|section| section.id == plan.id);
     let kept = own.map_or(0, |section| section.kept);
-    let Some(&(offer, chunk)) = selection.ranked.get(sent + kept) else { return Ok(None) };
+    let Some(&(source_index, chunk)) = selection.ranked.get(sent + kept) else { return Ok(None) };
     if kept > 0 {
         return Ok(Some(sent + kept));
     }
-    let source = selection.offers[offer as usize].source();
+    let source = selection.filtered_sources[source_index as usize].source();
     let (name, locator) = (&source.name, source.item(chunk as usize).locator());
     let others = manifest.sections.iter().filter(|section| section.tokens > 0);
     let others: Vec<_> =
         others.map(|section| format!("{} {}", section.id, format_count(section.tokens))).collect();
     let beside =
         if others.is_empty() { String::new() } else { format!(" beside {}", format_list(&others)) };
-    let room = format_count(manifest.tokens.room());
+    let token_budget = format_count(manifest.tokens.room());
     let message = format!(
-        "required context exceeds budget: {name}#{locator} does not fit{beside} in {room} tokens of room"
+        "required context exceeds budget: {name}#{locator} does not fit{beside} in {token_budget} tokens of room"
     );
     let hint = format!(
         "raise `window`, cap the other sections, or raise the `max_tokens` or `priority` of `{}`",

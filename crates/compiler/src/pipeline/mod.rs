@@ -11,15 +11,15 @@ use cuecard_tokens::Counter;
 use serde::Serialize;
 
 use self::call::with_call;
-use crate::budget::{Entry, ToolSupply};
+use crate::budget::{Entry, ToolPacker};
 use crate::emit::Request;
 use crate::env::{Context, Inherited};
-use crate::guard::Watch;
+use crate::guard::GuardContext;
 use crate::intake::{self, SourceNames};
-use crate::ir::{ContextItem, Fence, Inputs, Locale, Manifest, Portion};
-use crate::load::section::{Alternative, Plan};
+use crate::ir::{ContextItem, Delimiter, Inputs, Locale, Manifest, Portion};
+use crate::load::section::{Alternative, SectionPlan};
 use crate::load::{Overflow, Prompt};
-use crate::template::Bound;
+use crate::template::BoundValue;
 
 impl Inherited {
     /// Has later calls mask whatever the `earlier` one did.
@@ -43,23 +43,23 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    /// The model's `reply` with the personal data that was masked put back, in its text and its tool
+    /// The model's `response` with the personal data that was masked put back, in its text and its tool
     /// calls. Nothing is put into a URL, and no secret anywhere.
     ///
     /// # Errors
     /// If a tool call holds a secret's placeholder.
-    pub fn restore(&self, reply: &Message) -> Result<Message, Error> {
-        Ok(self.masks.restore(reply)?)
+    pub fn restore(&self, response: &Message) -> Result<Message, Error> {
+        Ok(self.masks.restore(response)?)
     }
 
     /// The like of [`Self::restore`] for text alone.
-    pub fn restore_text(&self, reply: &str) -> String {
-        self.masks.restore_text(reply)
+    pub fn restore_text(&self, response: &str) -> String {
+        self.masks.restore_text(response)
     }
 
-    /// Where `reply` repeats much of the system text, or a secret that was in that or was masked.
-    pub fn leaks(&self, reply: &str) -> Vec<Leak> {
-        self.leak_check().leaks(reply)
+    /// Where `response` repeats much of the system text, or a secret that was in that or was masked.
+    pub fn leaks(&self, response: &str) -> Vec<Leak> {
+        self.leak_check().leaks(response)
     }
 
     /// The values that were masked, for a reply that is restored as it streams.
@@ -71,12 +71,12 @@ impl Compiled {
     pub fn leak_check(&self) -> LeakCheck {
         let system = self.request.messages.iter().filter(|message| message.role == Role::System);
         // A document is there to be quoted, and the explanation of fences is no one's secret.
-        let own: String = system.flat_map(Message::texts).map(Fence::outside).collect();
+        let own: String = system.flat_map(Message::texts).map(Delimiter::outside).collect();
         let quotable = self
             .quotable
             .iter()
             .map(String::as_str)
-            .chain([Locale::En, Locale::Zh].map(Locale::fences));
+            .chain([Locale::En, Locale::Zh].map(Locale::delimiter_explanation));
         let own = quotable.fold(own, |own, text| own.replace(text, ""));
         LeakCheck::new(&own, &self.masks)
     }
@@ -134,18 +134,18 @@ pub fn compile_part(
 /// Has the world read and index the files among `inputs` as the sections of `prompt` will ask for them.
 pub fn prepare(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Result<(), Error> {
     let given =
-        prompt.inputs.iter().map(|input| Bound::Files(inputs.attachments(&input.name).into()));
-    let bound: Vec<Bound<'_>> = given.collect();
+        prompt.inputs.iter().map(|input| BoundValue::Files(inputs.attachments(&input.name).into()));
+    let bound: Vec<BoundValue<'_>> = given.collect();
     let names = SourceNames::new(&bound);
     let granted = prompt.plans.iter().filter(|plan| plan.is_granted(context.grants));
     let read = |plan| {
-        let files = Plan::files(plan)?;
+        let files = SectionPlan::files(plan)?;
         Some(intake::read(plan, files, &names.of(files.input), context, &mut Vec::new()))
     };
-    let watch = Watch::new(prompt, context)?;
+    let guard_context = GuardContext::new(prompt, context)?;
     Error::gather(granted.filter_map(read).flatten())
         .map(drop)
-        .map_err(|error| error.map(|one| watch.redact(one)))
+        .map_err(|error| error.map(|one| guard_context.redact(one)))
 }
 
 impl Prompt {
@@ -155,7 +155,11 @@ impl Prompt {
     }
 
     /// The manifest's entry for a section as a whole, or for one of its texts.
-    pub(crate) fn piece(&self, plan: &Plan, text: Option<&Alternative>) -> ContextItem {
+    pub(crate) fn context_item(
+        &self,
+        plan: &SectionPlan,
+        text: Option<&Alternative>,
+    ) -> ContextItem {
         match (plan.from(), text.and_then(|text| text.fragment.as_ref())) {
             (Some(input), _) => ContextItem::of(&plan.id, &self.inputs[input].name, None),
             (None, Some((name, version))) => ContextItem::of(&plan.id, name, Some(version)),
@@ -166,9 +170,9 @@ impl Prompt {
     }
 
     /// The tools that the prompt itself defines, as a required section.
-    pub(crate) fn own_tools<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
+    pub(crate) fn tools_entry<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
         let id: Arc<str> = (!self.tools.is_empty()).then(|| "tools".into())?;
-        let piece = ContextItem::of(&id, &self.identity.name, Some(&self.identity.checksum));
-        Some(Entry::tools(id, ToolSupply::new(counter, None, &self.tools, None, piece)))
+        let item = ContextItem::of(&id, &self.identity.name, Some(&self.identity.checksum));
+        Some(Entry::tools(id, ToolPacker::new(counter, None, &self.tools, None, item)))
     }
 }

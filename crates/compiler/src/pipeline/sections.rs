@@ -2,11 +2,11 @@
 
 use cuecard_core::{Diagnostic, Error};
 
-use crate::budget::{Candidate, TextSupply};
-use crate::guard::Meter;
+use crate::budget::{Candidate, TextPacker};
+use crate::guard::BudgetContext;
 use crate::ir::{Reason, Text};
 use crate::load::Prompt;
-use crate::load::section::{Alternative, Plan};
+use crate::load::section::{Alternative, SectionPlan};
 use crate::template::{Condition, Scope};
 
 /// A section's texts, or the reason why it is out of the call.
@@ -17,14 +17,14 @@ pub(crate) fn render(
     prompt: &Prompt,
     scope: &mut Scope<'_>,
     grants: &[String],
-    meter: Meter<'_>,
+    budget_context: BudgetContext<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Rendered>, Error> {
     Error::gather(prompt.plans.iter().enumerate().map(|(index, plan)| {
         let rendered = render_section(prompt, plan, scope, grants);
         let result = match &rendered {
             Ok(Ok(candidates)) if plan.is_read => {
-                TextSupply::new(plan, meter, candidates.clone()).result(warnings)
+                TextPacker::new(plan, budget_context, candidates.clone()).result(warnings)
             }
             _ => Ok(Text::default()),
         };
@@ -37,7 +37,7 @@ pub(crate) fn render(
 
 fn render_section(
     prompt: &Prompt,
-    plan: &Plan,
+    plan: &SectionPlan,
     scope: &Scope<'_>,
     grants: &[String],
 ) -> Result<Rendered, Diagnostic> {
@@ -54,10 +54,10 @@ fn render_section(
             let is_fallback = candidates.iter().any(|earlier| earlier.text.is_ok());
             if is_fallback { Ok(Err(Reason::Unrenderable)) } else { Err(error) }
         })?;
-        let piece = prompt.piece(plan, Some(alternative));
-        let piece =
-            if plan.alternatives().len() > 1 { piece.at(format!("first:{number}")) } else { piece };
-        candidates.push(Candidate { piece, text });
+        let item = prompt.context_item(plan, Some(alternative));
+        let item =
+            if plan.alternatives().len() > 1 { item.at(format!("first:{number}")) } else { item };
+        candidates.push(Candidate { item, text });
     }
     Ok(Ok(candidates))
 }

@@ -1,9 +1,9 @@
 //! The fourth stage: orders a section's chunks by how well they answer the query, in their words
 //! and, where there are vectors, in their meaning.
 
-mod asking;
-mod meaning;
-mod words;
+mod bm25;
+mod question_words;
+mod semantic;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,8 +11,8 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Item};
 
 use crate::env::Environment;
-use crate::guard::Sentry;
-use crate::index::{ChunkId, Offer};
+use crate::guard::InputScanner;
+use crate::index::{ChunkId, FilteredSource};
 
 /// A number for each chunk of each offer's source.
 type Scores = Vec<Vec<f32>>;
@@ -26,29 +26,30 @@ pub(crate) struct Query<'a> {
     pub(crate) vector: Option<&'a Arc<[f32]>>,
     pub(crate) fields: &'a [String],
     /// What masks the question, and the chunks, before they leave to be embedded.
-    pub(crate) sentries: [Sentry<'a>; 2],
+    pub(crate) scanners: [InputScanner<'a>; 2],
 }
 
 /// Every eligible chunk, the best match for `query` first. Ties go by a retriever's own score, and
 /// then stay in the order in which they came. An image has no words to match, and goes first.
 pub(crate) fn rank(
-    offers: &[Offer],
+    filtered_sources: &[FilteredSource],
     query: &Query<'_>,
-    world: &dyn Environment,
+    environment: &dyn Environment,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<ChunkId>, Diagnostic> {
-    let mut chunks = Vec::with_capacity(offers.iter().map(|offer| offer.eligible.len()).sum());
-    for (offer, index) in offers.iter().zip(0..) {
-        chunks.extend(offer.eligible.iter().map(|&chunk| (index, chunk)));
+    let mut chunks =
+        Vec::with_capacity(filtered_sources.iter().map(|filtered| filtered.eligible.len()).sum());
+    for (filtered, index) in filtered_sources.iter().zip(0..) {
+        chunks.extend(filtered.eligible.iter().map(|&chunk| (index, chunk)));
     }
-    let excerpt = |(offer, chunk): ChunkId| match offers[offer as usize]
+    let excerpt = |(source_index, chunk): ChunkId| match filtered_sources[source_index as usize]
         .source()
         .item(chunk as usize)
     {
         Item::Excerpt(excerpt) => (excerpt.score.unwrap_or(f64::NEG_INFINITY), excerpt.position),
         _ => (0.0, 0),
     };
-    if offers.iter().any(Offer::is_retrieved) {
+    if filtered_sources.iter().any(FilteredSource::is_retrieved) {
         chunks.sort_by(|&a, &b| {
             let (a, b) = (excerpt(a), excerpt(b));
             b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
@@ -57,9 +58,9 @@ pub(crate) fn rank(
     if chunks.is_empty() || (query.inputs.iter().all(Vec::is_empty) && query.vector.is_none()) {
         return Ok(chunks);
     }
-    let similarities = meaning::similarities(offers, &chunks, query, world)?;
+    let similarities = semantic::similarities(filtered_sources, &chunks, query, environment)?;
     let (mut scores, ideal) =
-        words::scores(offers, query.fields, &query.inputs, !similarities.is_empty());
+        bm25::scores(filtered_sources, query.fields, &query.inputs, !similarities.is_empty());
     match similarities {
         none if none.is_empty() => warnings.extend(query.vector.map(|_| {
             Diagnostic::warning(
@@ -69,13 +70,14 @@ pub(crate) fn rank(
         })),
         similarities => fuse(&mut scores, ideal, &similarities),
     }
-    for (offer, scores) in offers.iter().zip(&mut scores) {
-        if offer.source().image().is_some() {
+    for (filtered, scores) in filtered_sources.iter().zip(&mut scores) {
+        if filtered.source().image().is_some() {
             scores.fill(f32::INFINITY);
         }
     }
     // No score is negative, so their bits are in the same order as they are.
-    let score = |&(offer, chunk): &ChunkId| scores[offer as usize][chunk as usize].to_bits();
+    let score =
+        |&(source_index, chunk): &ChunkId| scores[source_index as usize][chunk as usize].to_bits();
     let mut order = Vec::with_capacity(chunks.len());
     // One number holds a score and a position, and plain numbers are the quickest to sort.
     let matching = chunks.iter().zip(0..).filter(|(id, _)| score(id) > 0);
@@ -97,8 +99,8 @@ fn fuse(scores: &mut Scores, ideal: f32, similarities: &[(ChunkId, f32)]) {
     scores.iter_mut().flatten().for_each(|score| *score /= best);
     let cosines = || similarities.iter().map(|(_, cosine)| *cosine);
     let (least, most) = (cosines().fold(1.0, f32::min), cosines().fold(-1.0, f32::max));
-    for &((offer, chunk), cosine) in similarities {
+    for &((source_index, chunk), cosine) in similarities {
         // Among few chunks, a hair's difference should not be stretched over the whole scale.
-        scores[offer as usize][chunk as usize] += (cosine - least) / (most - least).max(0.1);
+        scores[source_index as usize][chunk as usize] += (cosine - least) / (most - least).max(0.1);
     }
 }

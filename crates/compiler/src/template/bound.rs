@@ -12,7 +12,7 @@ use crate::ir::Attachment;
 
 /// An input's value, known to be of its type.
 #[derive(Debug)]
-pub(crate) enum Bound<'a> {
+pub(crate) enum BoundValue<'a> {
     Absent,
     Value(Cow<'a, Value>),
     Messages(Cow<'a, [Message]>),
@@ -22,7 +22,7 @@ pub(crate) enum Bound<'a> {
     Vector(Arc<[f32]>),
 }
 
-impl Bound<'_> {
+impl BoundValue<'_> {
     /// What templates and conditions see. Of files, that is their names.
     pub(crate) fn to_value(&self) -> minijinja::Value {
         match self {

@@ -12,8 +12,8 @@ use minijinja::value::{Object, Value, ValueKind};
 use minijinja::{Error, ErrorKind, State};
 
 use super::row::notation_in_row;
-use crate::cells::{self, Notation, Unread, is_like_date};
-use crate::ir::{Moment, quoted};
+use crate::cells::{self, AmountError, Notation, is_like_date};
+use crate::ir::{Timestamp, quoted};
 
 /// The names under which rewritten expressions reach the functions here, and under which
 /// [`compare`] finds its [`Lists`].
@@ -155,7 +155,7 @@ fn order_as_text(a: &str, b: &str) -> Result<Ordering, Error> {
         |text: &str| text.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
     let is_aligned = |(x, y): (char, char)| x == y || (x.is_ascii_digit() && y.is_ascii_digit());
     if is_quantity(a) && is_quantity(b) && !a.chars().zip(b.chars()).all(is_aligned) {
-        return Err(unread(Unread::NotANumber, a));
+        return Err(unread(AmountError::NotANumber, a));
     }
     Ok(a.cmp(b))
 }
@@ -193,21 +193,21 @@ fn notation(state: &State<'_, '_>, text: &str) -> Notation {
     in_row.unwrap_or_else(|| Notation::of_text(text))
 }
 
-fn read_date(state: &State<'_, '_>, text: &str) -> Option<Moment> {
+fn read_date(state: &State<'_, '_>, text: &str) -> Option<Timestamp> {
     cells::plain_date(text)
         .or_else(|| is_like_date(text).then(|| notation(state, text).date(text))?)
 }
 
 /// `text` as a number, with its unit.
-fn read_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<(Value, &'a str), Unread> {
+fn read_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<(Value, &'a str), AmountError> {
     if cells::is_plain_number(text) {
-        return Ok((parse_number(text).ok_or(Unread::NotANumber)?, ""));
+        return Ok((parse_number(text).ok_or(AmountError::NotANumber)?, ""));
     }
     if !cells::is_amount(text) {
-        return Err(Unread::NotANumber);
+        return Err(AmountError::NotANumber);
     }
     let amount = notation(state, text).amount(text)?;
-    Ok((parse_number(&amount.value.to_plain_string()).ok_or(Unread::NotANumber)?, amount.unit))
+    Ok((parse_number(&amount.value.to_plain_string()).ok_or(AmountError::NotANumber)?, amount.unit))
 }
 
 /// The like of [`read_number`] for a text that need not be a number. One that is an unclear number is still an error.
@@ -219,18 +219,18 @@ fn try_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<Option<(Value,
     }
 }
 
-fn unread(why: Unread, text: &str) -> Error {
+fn unread(why: AmountError, text: &str) -> Error {
     unreadable(why.explain(&quoted(text)))
 }
 
 fn unreadable(detail: String) -> Error {
-    Error::new(ErrorKind::InvalidOperation, detail).with_source(Unreadable)
+    Error::new(ErrorKind::InvalidOperation, detail).with_source(UnreadableValue)
 }
 
 /// Marks an error as lying in a value that is there, and not in one that is missing.
 #[derive(Debug, thiserror::Error)]
 #[error("the value cannot be read")]
-pub(super) struct Unreadable;
+pub(super) struct UnreadableValue;
 
 fn parse_number(text: &str) -> Option<Value> {
     let float = || text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from);

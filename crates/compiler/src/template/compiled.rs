@@ -10,10 +10,10 @@ use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Valu
 use super::engine;
 use super::flow::Flow;
 use super::prepare::{as_typed, prepare};
-use super::scope::{Binding, Mention, Program, Reads, Scope};
+use super::scope::{Binding, NameReference, Program, Reads, Scope};
 use super::tree::outside_name;
 use crate::ir::{Locale, Taint, Text, Trust};
-use crate::yaml::Site;
+use crate::yaml::SourceAnchor;
 
 const NAME: &str = "template";
 
@@ -26,32 +26,32 @@ pub(crate) struct Template {
     /// The expression, where the template is one `{{ … }}` and nothing else.
     expression: Option<Expression<'static, 'static>>,
     /// What it prints at the least, by offset.
-    fixed: Vec<(usize, Fixed)>,
-    /// Filled in by the loader, once it has resolved the [`mentions`](Self::mentions).
+    fixed: Vec<(usize, FixedPart)>,
+    /// Filled in by the loader, once it has resolved the [`references`](Self::mentions).
     pub(crate) reads: Reads,
 }
 
 #[derive(Debug)]
-enum Fixed {
+enum FixedPart {
     Text(String),
     Name(String),
 }
 
 /// What `body` prints whatever its values are. Of two branches, that is as much as the shorter.
-fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, Fixed)> {
-    let bytes = |parts: &Vec<(usize, Fixed)>| -> usize {
+fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, FixedPart)> {
+    let bytes = |parts: &Vec<(usize, FixedPart)>| -> usize {
         parts
             .iter()
-            .map(|(_, part)| if let Fixed::Text(text) = part { text.len() } else { 0 })
+            .map(|(_, part)| if let FixedPart::Text(text) = part { text.len() } else { 0 })
             .sum()
     };
     let parts = |statement: &Stmt<'_>| match statement {
         Stmt::EmitRaw(raw) => {
-            vec![(raw.span().start_offset as usize, Fixed::Text(raw.raw.to_owned()))]
+            vec![(raw.span().start_offset as usize, FixedPart::Text(raw.raw.to_owned()))]
         }
         Stmt::EmitExpr(emit) => Vec::from_iter(
             outside_name(&emit.expr)
-                .map(|name| (emit.span().start_offset as usize, Fixed::Name(name))),
+                .map(|name| (emit.span().start_offset as usize, FixedPart::Name(name))),
         ),
         Stmt::IfCond(branch) => {
             std::cmp::min_by_key(fixed(&branch.false_body), fixed(&branch.true_body), bytes)
@@ -62,7 +62,11 @@ fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, Fixed)> {
 }
 
 impl Template {
-    pub(crate) fn parse(source: &str, site: Site, locale: Locale) -> Result<Self, Diagnostic> {
+    pub(crate) fn parse(
+        source: &str,
+        site: SourceAnchor,
+        locale: Locale,
+    ) -> Result<Self, Diagnostic> {
         let typed = source.replace("\r\n", "\n");
         let source = prepare(&typed).map_err(|error| explain(&error, &typed, &typed, &site))?;
         let explain = |error: Error| explain(&error, &typed, &source, &site);
@@ -81,8 +85,8 @@ impl Template {
         Ok(Self { code, typed, environment, expression, fixed, reads: Reads::default() })
     }
 
-    pub(crate) fn mentions(&self) -> Vec<Mention<'_>> {
-        self.code.mentions()
+    pub(crate) fn references(&self) -> Vec<NameReference<'_>> {
+        self.code.references()
     }
 
     pub(crate) fn is_one_expression(&self) -> bool {
@@ -92,9 +96,9 @@ impl Template {
     /// The text that it prints on every call from the offset `start` on, where `sections` holds that
     /// of each earlier section.
     pub(crate) fn fixed_text(&self, start: usize, sections: &[String]) -> String {
-        let text = |part: &Fixed| match part {
-            Fixed::Text(text) => Some(text.clone()),
-            Fixed::Name(name) => match &self.reads.get(name)?.binding {
+        let text = |part: &FixedPart| match part {
+            FixedPart::Text(text) => Some(text.clone()),
+            FixedPart::Name(name) => match &self.reads.get(name)?.binding {
                 Binding::Section(index) => sections.get(*index).cloned(),
                 Binding::Template(argument) => Some(argument.fixed_text(0, sections)),
                 _ => None,
@@ -146,11 +150,11 @@ impl Template {
     ) -> Result<Text, Diagnostic> {
         let mut values = scope.values(&self.reads)?;
         values.named.extend(row.map(|row| ("row".into(), row.clone())));
-        let has_empty_fence = values
+        let has_empty_delimited_input = values
             .named
             .iter()
-            .any(|(name, value)| value.as_str() == Some("") && self.fences(name));
-        let mut text = Text { has_empty_fence, ..Text::default() };
+            .any(|(name, value)| value.as_str() == Some("") && self.prints_delimited(name));
+        let mut text = Text { has_empty_delimited_input, ..Text::default() };
         let template = self.environment.get_template(NAME);
         let (output, spans) = template
             .and_then(|template| template.render_with_spans(Value::from_pairs(values.named)))
@@ -172,9 +176,9 @@ impl Template {
     }
 
     /// Whether it prints something made from `name`, and that is always fenced.
-    fn fences(&self, name: &str) -> bool {
+    fn prints_delimited(&self, name: &str) -> bool {
         let taint = self.reads.get(name).and_then(|link| link.taint.as_ref());
-        taint.is_some_and(|taint| taint.trust == Trust::Fenced)
+        taint.is_some_and(|taint| taint.trust == Trust::Delimited)
             && self.code.flow.prints.values().any(|print| print.sources.contains(name))
     }
 
@@ -201,10 +205,10 @@ impl Template {
     }
 }
 
-fn explain(error: &Error, typed: &str, prepared: &str, site: &Site) -> Diagnostic {
+fn explain(error: &Error, typed: &str, prepared: &str, site: &SourceAnchor) -> Diagnostic {
     let range = error.range().unwrap_or_default();
     let (source, range) =
         as_typed(typed, prepared, &range).map_or((prepared, range), |range| (typed, range));
-    let culprit = source.get(range.clone()).unwrap_or_default();
-    engine::explain(error, culprit).at(site.place(source, range.start))
+    let expression = source.get(range.clone()).unwrap_or_default();
+    engine::explain(error, expression).at(site.place(source, range.start))
 }

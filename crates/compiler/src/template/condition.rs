@@ -8,20 +8,20 @@ use minijinja::machinery::ast::Expr;
 use minijinja::value::Object;
 use minijinja::{Expression, Value, machinery};
 
-use super::compare::{LISTS, Lists, Unreadable};
+use super::compare::{LISTS, Lists, UnreadableValue};
 use super::flow::Flow;
 use super::rewrite::Dialect;
-use super::scope::{Mention, Program, Reads, Scope};
+use super::scope::{NameReference, Program, Reads, Scope};
 use super::tree::{argument, guarded, key, operands};
 use super::{engine, prepare};
-use crate::yaml::Site;
+use crate::yaml::SourceAnchor;
 
 #[derive(Debug)]
 pub(crate) struct Condition {
     code: Program,
     expression: Expression<'static, 'static>,
     pub(crate) fields: Vec<Field>,
-    /// Filled in by the loader, once it has resolved the [`mentions`](Self::mentions).
+    /// Filled in by the loader, once it has resolved the [`references`](Self::mentions).
     pub(crate) reads: Reads,
 }
 
@@ -64,7 +64,7 @@ fn collect_fields(value: &Expr<'_>, is_guarded: bool, fields: &mut Vec<Field>) {
 }
 
 impl Condition {
-    pub(crate) fn parse(source: &str, site: Site) -> Result<Self, Diagnostic> {
+    pub(crate) fn parse(source: &str, site: SourceAnchor) -> Result<Self, Diagnostic> {
         let explain = |error: minijinja::Error| {
             let place = site.place(source, error.range().unwrap_or_default().start);
             engine::explain(&error, source)
@@ -85,8 +85,8 @@ impl Condition {
         Ok(Self { code, expression, fields, reads: Reads::default() })
     }
 
-    pub(crate) fn mentions(&self) -> Vec<Mention<'_>> {
-        self.code.mentions()
+    pub(crate) fn references(&self) -> Vec<NameReference<'_>> {
+        self.code.references()
     }
 
     pub(crate) fn place(&self) -> Option<SourceLocation> {
@@ -120,7 +120,7 @@ impl Condition {
                 // As in `profile.tags | length > 0` without the optional `profile`.
                 Err(error)
                     if lacks_input
-                        && !error.source().is_some_and(|cause| cause.is::<Unreadable>()) =>
+                        && !error.source().is_some_and(|cause| cause.is::<UnreadableValue>()) =>
                 {
                     Ok(false)
                 }

@@ -130,8 +130,8 @@ impl Callable {
     }
 }
 
-/// Words `error`, which arose at the expression `culprit`.
-pub(super) fn explain(error: &Error, culprit: &str) -> Diagnostic {
+/// Words `error`, which arose at the expression `expression`.
+pub(super) fn explain(error: &Error, expression: &str) -> Diagnostic {
     let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
     match error.kind() {
         ErrorKind::SyntaxError | ErrorKind::BadEscape => {
@@ -139,23 +139,24 @@ pub(super) fn explain(error: &Error, culprit: &str) -> Diagnostic {
                 "to send `{{`, `{%` or `{#` as text, put it inside `{% raw %}` and `{% endraw %}`",
             )
         }
-        ErrorKind::UndefinedError if detail == NULL_PRINTED => {
-            Diagnostic::error(Code::TemplateNull, format!("`{culprit}` would print a null")).hint(
-                "give it a value, or put `| default(\"…\", true)` after the name that may be null",
-            )
-        }
+        ErrorKind::UndefinedError if detail == NULL_PRINTED => Diagnostic::error(
+            Code::TemplateNull,
+            format!("`{expression}` would print a null"),
+        )
+        .hint("give it a value, or put `| default(\"…\", true)` after the name that may be null"),
         ErrorKind::UndefinedError => Diagnostic::error(
             Code::TemplateUndefined,
-            format!("`{culprit}` uses a value that is not there"),
+            format!("`{expression}` uses a value that is not there"),
         )
         .hint("check its spelling; if it may be missing, test it with `if` or use `| default(…)`"),
         ErrorKind::OutOfFuel => {
             Diagnostic::error(Code::TemplateLimit, "the template does too much work")
                 .hint("shorten its loops, or pass bulk data as a `files` input")
         }
-        _ => {
-            Diagnostic::error(Code::TemplateError, format!("cannot evaluate `{culprit}`: {detail}"))
-                .hint("check the values and arguments that it is given")
-        }
+        _ => Diagnostic::error(
+            Code::TemplateError,
+            format!("cannot evaluate `{expression}`: {detail}"),
+        )
+        .hint("check the values and arguments that it is given"),
     }
 }

@@ -69,7 +69,7 @@ pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Loc
 }
 
 /// Pays for `bytes` before they are made. MiniJinja does so itself, but not in the two functions below.
-fn pay(state: &State<'_, '_>, bytes: u64) -> Result<(), Error> {
+fn consume_fuel(state: &State<'_, '_>, bytes: u64) -> Result<(), Error> {
     state.consume_fuel(bytes / 64)
 }
 
@@ -83,7 +83,7 @@ fn indent(
     let width =
         |given: &Value| given.as_usize().or_else(|| given.get_attr("width").ok()?.as_usize());
     let width = arguments[1..].iter().find_map(width).unwrap_or(0) as u64;
-    pay(
+    consume_fuel(
         state,
         width.saturating_mul(1 + text.as_str().map_or(0, |text| text.lines().count() as u64)),
     )?;
@@ -102,7 +102,7 @@ pub(super) fn method(
         let widths = fields
             .flat_map(|field| field.split(|c: char| !c.is_ascii_digit()))
             .filter_map(|digits| digits.parse().ok());
-        pay(state, widths.fold(0, u64::saturating_add))?;
+        consume_fuel(state, widths.fold(0, u64::saturating_add))?;
     }
     minijinja_contrib::pycompat::unknown_method_callback(state, subject, name, arguments)
 }

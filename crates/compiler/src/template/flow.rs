@@ -25,7 +25,7 @@ pub(super) struct Use {
     /// Whether `is defined` or `default` allows for its absence.
     pub(super) is_guarded: bool,
     /// Whether the template sets it before it first reads it.
-    pub(super) is_own: bool,
+    pub(super) is_local: bool,
     /// Whether some `{{ … }}` holds it and nothing else.
     pub(super) is_printed: bool,
 }
@@ -195,7 +195,7 @@ impl Flow {
         let offset = value.span().start_offset as usize;
         if let Some(name) = outside_name(value) {
             let own = self.local(&name).cloned().unwrap_or_else(|| {
-                let first = Use { offset, is_own: self.is_set(&name), ..Use::default() };
+                let first = Use { offset, is_local: self.is_set(&name), ..Use::default() };
                 self.uses.entry(name.clone()).or_insert(first);
                 [name.clone()].into()
             });

@@ -16,8 +16,8 @@ mod row;
 mod scope;
 mod tree;
 
-pub(crate) use self::bound::Bound;
+pub(crate) use self::bound::BoundValue;
 pub(crate) use self::compiled::Template;
 pub(crate) use self::condition::{Condition, Field};
 pub(crate) use self::row::Rows;
-pub(crate) use self::scope::{Binding, Link, Mention, Reads, Scope};
+pub(crate) use self::scope::{Binding, Link, NameReference, Reads, Scope};

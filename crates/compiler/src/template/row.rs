@@ -9,7 +9,7 @@ use minijinja::value::{Enumerator, Object, Serde, Value};
 use crate::cells::Notation;
 use crate::index::Parsed;
 use crate::index::columns::{
-    Members, OWN, column_names, has_columns, members, notation, whole_cell,
+    BUILT_IN_COLUMNS, Members, column_names, has_columns, members, notation, whole_cell,
 };
 use crate::ir::{exact_json, typed_scalar};
 
@@ -35,7 +35,7 @@ pub(crate) struct Rows {
     tested: Vec<TestedColumn>,
     /// The indexes of the chunks that are tested.
     chunks: Range<usize>,
-    shows_own: bool,
+    is_for_printing: bool,
 }
 
 /// A column that `where` tests, with what is worked out once for all of its cells.
@@ -62,12 +62,17 @@ impl Rows {
         };
         let tested = names.map(column).collect();
         let chunks = parsed.source.span(block);
-        Arc::new(Self { parsed: parsed.clone(), tested, chunks, shows_own: false })
+        Arc::new(Self { parsed: parsed.clone(), tested, chunks, is_for_printing: false })
     }
 
     /// For `each`.
     pub(crate) fn to_print(parsed: &Arc<Parsed>) -> Arc<Self> {
-        Arc::new(Self { parsed: parsed.clone(), tested: Vec::new(), chunks: 0..0, shows_own: true })
+        Arc::new(Self {
+            parsed: parsed.clone(),
+            tested: Vec::new(),
+            chunks: 0..0,
+            is_for_printing: true,
+        })
     }
 
     pub(crate) fn value(self: &Arc<Self>, index: usize) -> Value {
@@ -96,7 +101,7 @@ impl RowValue {
                     .or_else(|| find_column(&row.table().columns, name))?;
                 let cell = row.cell(column).unwrap_or_default();
                 // Some exports pad their cells inside the quotes.
-                Some(if self.rows.shows_own { cell } else { cell.trim() }.into())
+                Some(if self.rows.is_for_printing { cell } else { cell.trim() }.into())
             }
             Item::Excerpt(excerpt) => Some(
                 Serde(excerpt.fields.values().nth(find_column(excerpt.fields.keys(), name)?)?)
@@ -109,10 +114,10 @@ impl RowValue {
                     // As a float, one long id would equal its neighbours, and 89.90 would print as 89.9.
                     true => {
                         let typed = typed_scalar(json);
-                        let printed = self.rows.shows_own.then(|| typed.to_string());
+                        let printed = self.rows.is_for_printing.then(|| typed.to_string());
                         if printed.is_none_or(|text| text == json) { typed } else { json.into() }
                     }
-                    false if self.rows.shows_own && json.starts_with(['[', '{']) => {
+                    false if self.rows.is_for_printing && json.starts_with(['[', '{']) => {
                         exact_json(json)?
                     }
                     false => serde_json::from_str(json).ok()?,
@@ -126,7 +131,7 @@ impl RowValue {
         let item = match self.item() {
             Item::Excerpt(excerpt) if name == "score" => return excerpt.score.map(Value::from),
             item @ Item::Excerpt(_) => item,
-            _ if !self.rows.shows_own => return None,
+            _ if !self.rows.is_for_printing => return None,
             Item::Row(row) => Item::Row(row.whole()),
             item => item,
         };
@@ -151,7 +156,7 @@ impl Object for RowValue {
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         let names = match has_columns(self.item()) {
             true => column_names(self.item()),
-            false => OWN.map(String::from).into(),
+            false => BUILT_IN_COLUMNS.map(String::from).into(),
         };
         let present = names.into_iter().filter(|name| self.get_value_by_str(name).is_some());
         Enumerator::Values(present.map(Value::from).collect())

@@ -7,17 +7,17 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, SourceLocation};
 use minijinja::Value;
 
-use super::Bound;
+use super::BoundValue;
 use super::compiled::Template;
 use super::flow::Flow;
 use crate::ir::{Taint, Text};
-use crate::yaml::Site;
+use crate::yaml::SourceAnchor;
 
 /// A template's or condition's source, with what was found in it.
 #[derive(Debug)]
 pub(super) struct Program {
     pub(super) source: String,
-    pub(super) site: Site,
+    pub(super) site: SourceAnchor,
     pub(super) flow: Flow,
 }
 
@@ -36,30 +36,30 @@ impl Program {
     }
 
     /// The names that it takes from outside, in order of appearance.
-    pub(super) fn mentions(&self) -> Vec<Mention<'_>> {
+    pub(super) fn references(&self) -> Vec<NameReference<'_>> {
         let uses = self.flow.uses.iter();
-        let mut mentions: Vec<_> = uses
-            .map(|(name, used)| Mention {
+        let mut references: Vec<_> = uses
+            .map(|(name, used)| NameReference {
                 name,
                 is_guarded: used.is_guarded,
-                is_own: used.is_own,
+                is_local: used.is_local,
                 is_printed: used.is_printed,
                 written: Written { code: self, offset: used.offset },
             })
             .collect();
-        mentions.sort_by_key(|mention| mention.written.offset);
-        mentions
+        references.sort_by_key(|reference| reference.written.offset);
+        references
     }
 }
 
 /// A name that is yet to be resolved.
 #[derive(Clone, Copy)]
-pub(crate) struct Mention<'a> {
+pub(crate) struct NameReference<'a> {
     pub(crate) name: &'a str,
     /// Whether `is defined` or `default` allows for its absence.
     pub(crate) is_guarded: bool,
     /// Whether the template sets it before it first reads it.
-    pub(crate) is_own: bool,
+    pub(crate) is_local: bool,
     /// Whether some `{{ … }}` holds it and nothing else.
     pub(crate) is_printed: bool,
     pub(crate) written: Written<'a>,
@@ -71,7 +71,7 @@ pub(crate) struct Written<'a> {
     offset: usize,
 }
 
-impl Mention<'_> {
+impl NameReference<'_> {
     pub(crate) fn place(&self) -> Option<SourceLocation> {
         let Written { code, offset } = self.written;
         code.site.place(&code.source, offset)
@@ -146,14 +146,14 @@ pub(super) struct Values {
 
 /// One call's inputs, and the sections that have been rendered so far.
 pub(crate) struct Scope<'a> {
-    inputs: &'a [Bound<'a>],
+    inputs: &'a [BoundValue<'a>],
     /// Converted on first use: most histories are never read by a template.
     converted: Vec<OnceCell<Value>>,
     pub(crate) sections: Vec<Text>,
 }
 
 impl<'a> Scope<'a> {
-    pub(crate) fn new(inputs: &'a [Bound<'a>]) -> Self {
+    pub(crate) fn new(inputs: &'a [BoundValue<'a>]) -> Self {
         Self { inputs, converted: vec![OnceCell::new(); inputs.len()], sections: Vec::new() }
     }
 

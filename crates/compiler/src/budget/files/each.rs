@@ -2,13 +2,13 @@
 
 use cuecard_core::{Code, Diagnostic, Item, Role};
 
-use super::FileSupply;
-use super::shelf::{Form, Line, Shelf};
-use crate::guard::{Marks, Piecewise};
-use crate::ir::Fencing;
+use super::FilePacker;
+use super::formatter::{ChunkContent, FormattedChunk, SourceFormatter};
+use crate::guard::{ChunkRef, ScanResult};
+use crate::ir::Delimiting;
 use crate::template::Rows;
 
-impl FileSupply<'_> {
+impl FilePacker<'_> {
     /// The role of each template.
     pub(super) fn roles(&self) -> impl DoubleEndedIterator<Item = Role> {
         self.files.each.iter().map(|(role, _)| role.unwrap_or(self.plan.role))
@@ -17,29 +17,30 @@ impl FileSupply<'_> {
     /// The chunk's messages, if they are within `limit` tokens.
     pub(super) fn turns(
         &self,
-        shelf: &Shelf<'_>,
+        formatter: &SourceFormatter<'_>,
         chunk: u32,
         limit: usize,
-    ) -> Result<Option<Line>, Diagnostic> {
-        let (counter, source) = (self.meter.counter, shelf.offer.source());
-        let row = Rows::to_print(&shelf.offer.parsed).value(chunk as usize);
-        let (mut turns, mut fencing, mut tokens, mut marks) =
-            (Vec::new(), Fencing::None, 0, Marks::default());
+    ) -> Result<Option<FormattedChunk>, Diagnostic> {
+        let (counter, source) = (self.context.counter, formatter.filtered.source());
+        let row = Rows::to_print(&formatter.filtered.parsed).value(chunk as usize);
+        let (mut turns, mut delimiting, mut tokens, mut scan_result) =
+            (Vec::new(), Delimiting::None, 0, ScanResult::default());
         let cells =
             if let Item::Row(row) = source.item(chunk as usize) { Some(row.whole()) } else { None };
         // A template prints the chunk without its file's name and its neighbours. Whatever is masked
         // with their help here is then masked all through the request.
-        shelf.name();
+        formatter.name();
         if let item @ (Item::Passage(_) | Item::Json(_)) = source.item(chunk as usize)
-            && self.meter.could_fit(&item.text(), limit)
+            && self.context.could_fit(&item.text(), limit)
         {
-            Piecewise { parsed: &shelf.offer.parsed, index: chunk as usize }
-                .redact(&item.text(), &shelf.sentry);
+            ChunkRef { parsed: &formatter.filtered.parsed, index: chunk as usize }
+                .redact(&item.text(), &formatter.scanner);
         }
         // The budget pays for the message that the section opens, and takes it for the section's role.
-        let mut before = self.taken.last().and(self.roles().next_back()).unwrap_or(self.plan.role);
+        let mut before =
+            self.included.last().and(self.roles().next_back()).unwrap_or(self.plan.role);
         for (role, (_, template)) in self.roles().zip(&self.files.each) {
-            let text = template.render_row(self.stock.scope, Some(&row)).map_err(|error| {
+            let text = template.render_row(self.candidates.scope, Some(&row)).map_err(|error| {
                 let locator = source.item(chunk as usize).locator();
                 Diagnostic {
                     message: format!("{}#{locator}: {}", source.name, error.message),
@@ -56,10 +57,10 @@ impl FileSupply<'_> {
                     .hint(hint)
                     .at(template.place()));
             }
-            if !self.meter.could_fit(&text.plain(), limit) {
+            if !self.context.could_fit(&text.plain(), limit) {
                 return Ok(None);
             }
-            let sealed = text.seal(self.meter, cells);
+            let sealed = text.sanitize(self.context, cells);
             tokens += if role == before {
                 counter.text(&self.plan.separator)
             } else {
@@ -71,10 +72,15 @@ impl FileSupply<'_> {
                 return Ok(None);
             };
             (tokens, before) = (tokens + own, role);
-            fencing = fencing.max(sealed.fencing);
-            marks.absorb(sealed.marks.of_input(None));
+            delimiting = delimiting.max(sealed.delimiting);
+            scan_result.merge(sealed.scan_result.of_input(None));
             turns.push((role, sealed.text));
         }
-        Ok(Some(Line { form: Form::Turns(turns, fencing), tokens, cut: None, marks }))
+        Ok(Some(FormattedChunk {
+            content: ChunkContent::Turns(turns, delimiting),
+            tokens,
+            cut: None,
+            scan_result,
+        }))
     }
 }

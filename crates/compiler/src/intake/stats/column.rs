@@ -7,9 +7,9 @@ use bigdecimal::BigDecimal;
 use cuecard_core::{Code, Diagnostic, Item, Row, RowKind, Source, find_column};
 use cuecard_guard::names_sensitive_data;
 
-use crate::cells::{self, Notation, Unread};
+use crate::cells::{self, AmountError, Notation};
 use crate::index::columns::{notation, whole_cell};
-use crate::ir::{Moment, Summary, quoted};
+use crate::ir::{Summary, Timestamp, quoted};
 
 /// A column of one table or list of records. Rows are named by their indexes among the source's chunks.
 pub(super) struct Column<'a> {
@@ -63,7 +63,7 @@ impl<'a> Column<'a> {
                 && self.may_be_shifted(row)
             {
                 return Err(
-                    self.refusal(index, &format!("{cause}, so this one may be another column's"))
+                    self.error(index, &format!("{cause}, so this one may be another column's"))
                 );
             }
         }
@@ -102,18 +102,16 @@ impl<'a> Column<'a> {
                 if names_sensitive_data(self.name) { "the value".to_owned() } else { quoted(&cell) }
             };
             let amount = self.notation.amount(&cell).map_err(|why| match why {
-                Unread::NotANumber => {
-                    self.refusal(index, &format!("{} is not a number like the others", shown()))
+                AmountError::NotANumber => {
+                    self.error(index, &format!("{} is not a number like the others", shown()))
                 }
-                _ => self.refusal(index, &why.explain(&shown())),
+                _ => self.error(index, &why.explain(&shown())),
             })?;
             let units = [amount.unit, &shared_unit];
             let may_differ = count == 0 || (units.contains(&"") && !units.contains(&"%"));
             if amount.unit != shared_unit && !may_differ {
-                return Err(self.refusal(
-                    index,
-                    &format!("{} is in another unit than those above it", shown()),
-                ));
+                return Err(self
+                    .error(index, &format!("{} is in another unit than those above it", shown())));
             }
             if shared_unit.is_empty() {
                 amount.unit.clone_into(&mut shared_unit);
@@ -138,7 +136,7 @@ impl<'a> Column<'a> {
     /// The count, and the earliest and the latest if every cell is a date.
     fn of_other_values(&self, rows: &[usize]) -> Summary {
         let mut dates = self.cells(rows).map(|(_, cell)| Some((self.notation.date(&cell)?, cell)));
-        let order = |a: &(Moment, _), b: &(Moment, _)| a.0.compare(b.0);
+        let order = |a: &(Timestamp, _), b: &(Timestamp, _)| a.0.compare(b.0);
         let extremes = dates.next().flatten().and_then(|first| {
             dates.try_fold((first.clone(), first), |(least, greatest), date| {
                 Some((min_by(least, date.clone()?, order), max_by(greatest, date?, order)))
@@ -149,7 +147,7 @@ impl<'a> Column<'a> {
         Summary { count: self.cells(rows).count(), sum: None, extremes }
     }
 
-    pub(super) fn refusal(&self, index: usize, why: &str) -> Diagnostic {
+    pub(super) fn error(&self, index: usize, why: &str) -> Diagnostic {
         let locator = self.source.item(index).locator();
         let message =
             format!("{}#{locator}: `{}` cannot be summed: {why}", self.source.name, self.name);

@@ -9,17 +9,18 @@ mod totals;
 use cuecard_core::{Diagnostic, Item, Locator, Passage, Source};
 
 use self::column::Column;
-use crate::index::Offer;
+use crate::index::FilteredSource;
 use crate::index::columns::{column, is_record};
 use crate::ir::Statistics;
 
 pub(super) fn of<'a>(
-    offers: &[Offer],
+    filtered_sources: &[FilteredSource],
     columns: &'a [String],
 ) -> Result<Vec<Statistics>, Diagnostic> {
     let mut all = Vec::new();
-    for (position, offer) in offers.iter().enumerate().filter(|_| !columns.is_empty()) {
-        let source = offer.source();
+    for (position, filtered) in filtered_sources.iter().enumerate().filter(|_| !columns.is_empty())
+    {
+        let source = filtered.source();
         for (place, every_row) in tables(source, columns) {
             let has = |name: &&String| {
                 every_row.iter().any(|&index| column(source.item(index), name).is_some())
@@ -28,14 +29,16 @@ pub(super) fn of<'a>(
             let columns: Vec<Column<'_>> = columns.iter().filter(has).map(read).collect();
             let totals = totals::find(source, &every_row, &columns);
             let mut rows = every_row;
-            rows.retain(|&index| offer.eligible.binary_search(&(index as u32)).is_ok());
+            rows.retain(|&index| filtered.eligible.binary_search(&(index as u32)).is_ok());
             // Even the name of what has no row in the call stays out, unless it is all that was given.
-            if rows.is_empty() && (offers.len() > 1 || place.is_some() || offer.is_retrieved()) {
+            if rows.is_empty()
+                && (filtered_sources.len() > 1 || place.is_some() || filtered.is_retrieved())
+            {
                 continue;
             }
             let is_eligible = |(index, _): &&(usize, &str)| rows.binary_search(index).is_ok();
             if let Some(&(index, why)) = totals.doubtful.iter().find(is_eligible) {
-                return Err(columns[0].refusal(index, why));
+                return Err(columns[0].error(index, why));
             }
             let eligible = rows.len();
             rows.retain(|index| totals.sure.binary_search(index).is_err());
@@ -43,7 +46,7 @@ pub(super) fn of<'a>(
                 |column: &Column<'_>| Ok((column.name.to_owned(), column.summary(&rows)?));
             let own = Locator::Given("stats".to_owned());
             all.push(Statistics {
-                offer: position,
+                source_index: position,
                 locator: place.map_or(own.clone(), |place| place.join(own)),
                 rows: rows.len(),
                 totals: eligible - rows.len(),

@@ -31,7 +31,7 @@ pub(super) struct Totals {
 
 /// What a row shows of being a total, apart from its numbers.
 #[derive(Clone, Copy, Default)]
-struct Signs {
+struct RowFeatures {
     label: Option<TotalLabel>,
     is_formula: bool,
     /// It leaves every cell blank in which the entry above it has words.
@@ -44,7 +44,7 @@ struct Signs {
     is_wordy: bool,
 }
 
-impl Signs {
+impl RowFeatures {
     fn is_ordinary(self) -> bool {
         self.label.is_none() && !self.is_formula && !self.is_bare
     }
@@ -55,7 +55,7 @@ impl Signs {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum RowClass {
     Entry,
     Total,
     Doubtful(&'static str),
@@ -86,53 +86,53 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     if rows.len() < 2 {
         return totals;
     }
-    let signs = signs_of(source, rows, columns);
+    let features = row_features(source, rows, columns);
     let mut sums: Vec<Sums> =
-        columns.iter().map(|column| Sums::new(column, rows, &signs)).collect();
+        columns.iter().map(|column| Sums::new(column, rows, &features)).collect();
     // A row with a mere hint in its label is nearly always an entry.
-    let last_entry = signs.iter().rposition(|signs| {
-        signs.label <= Some(TotalLabel::Hint) && !signs.is_bare && !signs.is_formula
+    let last_entry = features.iter().rposition(|features| {
+        features.label <= Some(TotalLabel::Hint) && !features.is_bare && !features.is_formula
     });
     let subtotal_labels =
-        signs.iter().filter(|signs| signs.label >= Some(TotalLabel::Partly)).count();
-    let mut verdicts = Vec::with_capacity(rows.len());
-    for (position, &signs) in signs.iter().enumerate() {
+        features.iter().filter(|features| features.label >= Some(TotalLabel::Partly)).count();
+    let mut classes = Vec::with_capacity(rows.len());
+    for (position, &features) in features.iter().enumerate() {
         let is_at_an_end = position == 0 || position + 1 == rows.len();
-        let verdict = if !signs.is_ordinary() {
+        let class = if !features.is_ordinary() {
             let found =
                 sums.iter().map(|sums| sums.compare(position)).max().unwrap_or(Match::NoNumber);
             let place = if Some(position) <= last_entry {
                 Place::AmongEntries
-            } else if verdicts.last() == Some(&Verdict::Total) {
+            } else if classes.last() == Some(&RowClass::Total) {
                 Place::BelowTotal
             } else {
                 Place::Foot
             };
             let has_subtotals = subtotal_labels > 1;
-            judge(signs, found, place, has_subtotals)
+            classify(features, found, place, has_subtotals)
         } else if is_at_an_end
-            && !signs.has_key
+            && !features.has_key
             && sums.iter().any(|sums| sums.is_sum_of_others(position))
         {
-            Verdict::Doubtful(UNLABELLED)
+            RowClass::Doubtful(UNLABELLED)
         } else {
-            Verdict::Entry
+            RowClass::Entry
         };
         for sums in &mut sums {
-            sums.pass(position, verdict);
+            sums.pass(position, class);
         }
-        verdicts.push(verdict);
+        classes.push(class);
     }
     // A grand total at the foot shows whether the doubtful rows above it are entries.
     let has_grand_total =
-        signs[rows.len() - 1].is_named_total() && verdicts[rows.len() - 1] == Verdict::Total;
+        features[rows.len() - 1].is_named_total() && classes[rows.len() - 1] == RowClass::Total;
     let resolved = sums.iter().find_map(Sums::resolve_doubts).filter(|_| has_grand_total);
-    for (&index, verdict) in rows.iter().zip(verdicts) {
-        match (verdict, resolved) {
-            (Verdict::Total, _) | (Verdict::Doubtful(_), Some(Verdict::Total)) => {
+    for (&index, class) in rows.iter().zip(classes) {
+        match (class, resolved) {
+            (RowClass::Total, _) | (RowClass::Doubtful(_), Some(RowClass::Total)) => {
                 totals.sure.push(index);
             }
-            (Verdict::Doubtful(why), None) => totals.doubtful.push((index, why)),
+            (RowClass::Doubtful(why), None) => totals.doubtful.push((index, why)),
             _ => {}
         }
     }
@@ -149,52 +149,56 @@ enum Place {
 }
 
 /// `has_subtotals` says that several rows of the table have the label of a total.
-fn judge(signs: Signs, found: Match, place: Place, has_subtotals: bool) -> Verdict {
+fn classify(features: RowFeatures, found: Match, place: Place, has_subtotals: bool) -> RowClass {
     use TotalLabel::{Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic};
-    let is_like_entry = signs.has_key || signs.is_wordy;
+    let is_like_entry = features.has_key || features.is_wordy;
     let is_at_foot = place != Place::AmongEntries;
-    let is_set_apart = place == Place::BelowTotal || signs.is_sparse && !signs.has_key;
-    match (signs.label, found) {
-        _ if signs.is_formula => Verdict::Total,
-        (Some(Balance), _) | (Some(PossibleBalance), Match::NoNumber) => Verdict::Total,
-        (Some(PossibleBalance | Statistic), _) if is_set_apart && !signs.is_wordy => Verdict::Total,
-        (Some(PossibleBalance), _) => Verdict::Doubtful(MAY_BE_BALANCE),
-        (Some(Statistic), Match::Mean) if is_at_foot => Verdict::Total,
-        (Some(Statistic), _) if is_at_foot && !is_like_entry => Verdict::Doubtful(UNEXPLAINED),
+    let is_set_apart = place == Place::BelowTotal || features.is_sparse && !features.has_key;
+    match (features.label, found) {
+        _ if features.is_formula => RowClass::Total,
+        (Some(Balance), _) | (Some(PossibleBalance), Match::NoNumber) => RowClass::Total,
+        (Some(PossibleBalance | Statistic), _) if is_set_apart && !features.is_wordy => {
+            RowClass::Total
+        }
+        (Some(PossibleBalance), _) => RowClass::Doubtful(MAY_BE_BALANCE),
+        (Some(Statistic), Match::Mean) if is_at_foot => RowClass::Total,
+        (Some(Statistic), _) if is_at_foot && !is_like_entry => RowClass::Doubtful(UNEXPLAINED),
         (Some(Plain | Phrase | Partly), Match::OneRow) if is_set_apart || has_subtotals => {
-            Verdict::Total
+            RowClass::Total
         }
-        (Some(Plain | Phrase), Match::OneRow) if !is_like_entry => Verdict::Total,
-        (Some(Partly | Hint), Match::OneRow) if is_like_entry => Verdict::Entry,
-        (_, Match::OneRow) => Verdict::Doubtful(UNLABELLED),
-        (Some(Plain | Phrase), Match::NoNumber) if !signs.is_wordy => Verdict::Total,
-        (Some(Plain | Phrase), Match::SomeRows | Match::Rounded | Match::Exact) => Verdict::Total,
+        (Some(Plain | Phrase), Match::OneRow) if !is_like_entry => RowClass::Total,
+        (Some(Partly | Hint), Match::OneRow) if is_like_entry => RowClass::Entry,
+        (_, Match::OneRow) => RowClass::Doubtful(UNLABELLED),
+        (Some(Plain | Phrase), Match::NoNumber) if !features.is_wordy => RowClass::Total,
+        (Some(Plain | Phrase), Match::SomeRows | Match::Rounded | Match::Exact) => RowClass::Total,
         (Some(Plain), _) if is_at_foot && (!is_like_entry || place == Place::BelowTotal) => {
-            Verdict::Total
+            RowClass::Total
         }
-        (Some(Plain | Phrase), Match::None | Match::Greatest | Match::Mean) if !signs.is_wordy => {
-            Verdict::Doubtful(UNEXPLAINED)
+        (Some(Plain | Phrase), Match::None | Match::Greatest | Match::Mean)
+            if !features.is_wordy =>
+        {
+            RowClass::Doubtful(UNEXPLAINED)
         }
-        (Some(Phrase), Match::Greatest) => Verdict::Doubtful(UNEXPLAINED),
-        (Some(Partly), Match::Exact) => Verdict::Total,
-        (Some(Hint), Match::Exact) if is_like_entry => Verdict::Doubtful(UNLABELLED),
-        (Some(Hint), Match::Exact) => Verdict::Total,
+        (Some(Phrase), Match::Greatest) => RowClass::Doubtful(UNEXPLAINED),
+        (Some(Partly), Match::Exact) => RowClass::Total,
+        (Some(Hint), Match::Exact) if is_like_entry => RowClass::Doubtful(UNLABELLED),
+        (Some(Hint), Match::Exact) => RowClass::Total,
         (Some(Partly | Hint), Match::Rounded) | (Some(Partly), Match::SomeRows)
             if !is_like_entry =>
         {
-            Verdict::Doubtful(UNLABELLED)
+            RowClass::Doubtful(UNLABELLED)
         }
         (Some(Partly), Match::Greatest) if is_at_foot && !is_like_entry => {
-            Verdict::Doubtful(UNEXPLAINED)
+            RowClass::Doubtful(UNEXPLAINED)
         }
-        (None, Match::Exact | Match::Rounded) if signs.is_bare => Verdict::Total,
-        (None, Match::SomeRows) if signs.is_bare => Verdict::Doubtful(UNLABELLED),
-        (None, Match::Greatest) if signs.is_bare && is_at_foot => Verdict::Doubtful(UNLABELLED),
-        _ => Verdict::Entry,
+        (None, Match::Exact | Match::Rounded) if features.is_bare => RowClass::Total,
+        (None, Match::SomeRows) if features.is_bare => RowClass::Doubtful(UNLABELLED),
+        (None, Match::Greatest) if features.is_bare && is_at_foot => RowClass::Doubtful(UNLABELLED),
+        _ => RowClass::Entry,
     }
 }
 
-fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Signs> {
+fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<RowFeatures> {
     let is_words = |cell: &str| cell.contains(char::is_alphabetic) && !cells::is_amount(cell);
     let is_summed =
         |position: usize| columns.iter().any(|column| column.position == Some(position));
@@ -205,7 +209,7 @@ fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Sign
     let mut entry_above = None;
     let mut all = Vec::with_capacity(rows.len());
     for (position, &index) in rows.iter().enumerate() {
-        let mut signs = Signs::default();
+        let mut features = RowFeatures::default();
         match source.item(index) {
             Item::Row(row) => {
                 let mut texts = 0;
@@ -221,14 +225,14 @@ fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Sign
                                     | TotalLabel::PossibleBalance
                             )
                         );
-                    signs.label =
-                        signs.label.max(if is_value { Some(TotalLabel::Partly) } else { label });
+                    features.label =
+                        features.label.max(if is_value { Some(TotalLabel::Partly) } else { label });
                     texts += 1;
                 }
-                signs.is_wordy = texts > 2;
+                features.is_wordy = texts > 2;
                 let aggregates = &row.table().aggregate_cells;
                 let is_aggregate = |column| aggregates.binary_search(&(row.index, column)).is_ok();
-                signs.is_formula =
+                features.is_formula =
                     columns.iter().filter_map(|column| column.position).any(is_aggregate);
                 let neighbour = entry_above.or_else(|| rows.get(position + 1).copied());
                 if let Some(Item::Row(neighbour)) = neighbour.map(|index| source.item(index)) {
@@ -239,12 +243,12 @@ fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Sign
                             .filter(|(column, _)| !is_summed(*column))
                     };
                     let is_blank = |cell: &str| cell.trim().is_empty();
-                    signs.is_sparse =
+                    features.is_sparse =
                         pairs().any(|(_, (own, other))| is_blank(own) && !is_blank(other));
-                    signs.is_bare =
-                        texts == 0 && signs.is_sparse && row.cell(0).is_some_and(is_blank);
-                    if !signs.is_ordinary() || position == 0 || position + 1 == rows.len() {
-                        signs.has_key = pairs().any(|(column, (own, other))| {
+                    features.is_bare =
+                        texts == 0 && features.is_sparse && row.cell(0).is_some_and(is_blank);
+                    if !features.is_ordinary() || position == 0 || position + 1 == rows.len() {
+                        features.has_key = pairs().any(|(column, (own, other))| {
                             is_key(own) && is_key(other) || column == 0 && cells::is_amount(own)
                         });
                     }
@@ -257,16 +261,16 @@ fn signs_of(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<Sign
                     members.values().filter_map(Value::as_str).filter(|text| is_words(text));
                 let first = texts.next().and_then(TotalLabel::of);
                 let later = texts.filter_map(TotalLabel::of).max().min(Some(TotalLabel::Partly));
-                signs.label = first.max(later);
+                features.label = first.max(later);
                 // Programs write JSON, and do not leave a total unlabelled.
-                signs.has_key = signs.label <= Some(TotalLabel::Hint);
+                features.has_key = features.label <= Some(TotalLabel::Hint);
             }
-            _ => signs.has_key = true,
+            _ => features.has_key = true,
         }
-        if signs.is_ordinary() {
+        if features.is_ordinary() {
             entry_above = Some(index);
         }
-        all.push(signs);
+        all.push(features);
     }
     all
 }
@@ -304,13 +308,13 @@ struct Sums {
 }
 
 impl Sums {
-    fn new(column: &Column<'_>, rows: &[usize], signs: &[Signs]) -> Self {
+    fn new(column: &Column<'_>, rows: &[usize], features: &[RowFeatures]) -> Self {
         let values: Vec<_> = rows.iter().map(|&index| column.value(index)).collect();
         let mut below = HashMap::default();
         let mut run = Sum::default();
         let mut whole = Sum::default();
         for (position, value) in values.iter().enumerate().rev() {
-            if !signs[position].is_ordinary() {
+            if !features[position].is_ordinary() {
                 below.insert(position, std::mem::take(&mut run));
             } else if let Some(value) = value {
                 run.add(value);
@@ -321,12 +325,12 @@ impl Sums {
         Self { values, below, whole, above, group, doubtful, greatest, entries }
     }
 
-    /// Moves past the row at `position`, which has got this `verdict`.
-    fn pass(&mut self, position: usize, verdict: Verdict) {
-        match (verdict, &self.values[position]) {
-            (Verdict::Total, _) => self.group = Sum::default(),
-            (Verdict::Doubtful(_), Some(value)) => self.doubtful.add(value),
-            (Verdict::Entry, Some(value)) => {
+    /// Moves past the row at `position`, which has got this `class`.
+    fn pass(&mut self, position: usize, class: RowClass) {
+        match (class, &self.values[position]) {
+            (RowClass::Total, _) => self.group = Sum::default(),
+            (RowClass::Doubtful(_), Some(value)) => self.doubtful.add(value),
+            (RowClass::Entry, Some(value)) => {
                 self.above.add(value);
                 self.group.add(value);
                 if value.abs() > self.greatest {
@@ -394,14 +398,14 @@ impl Sums {
     }
 
     /// What the doubtful rows are, if the number in the last row is the sum of the entries with or without them.
-    fn resolve_doubts(&self) -> Option<Verdict> {
+    fn resolve_doubts(&self) -> Option<RowClass> {
         let last = self.values.last()?.as_ref()?;
         if self.doubtful.value.is_zero() {
             None
         } else if *last == self.above.value {
-            Some(Verdict::Total)
+            Some(RowClass::Total)
         } else {
-            (*last == &self.above.value + &self.doubtful.value).then_some(Verdict::Entry)
+            (*last == &self.above.value + &self.doubtful.value).then_some(RowClass::Entry)
         }
     }
 }

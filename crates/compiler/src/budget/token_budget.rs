@@ -6,12 +6,12 @@ use crate::env::Context;
 use crate::load::{Parameters, Prompt, cap};
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Room {
+pub(crate) struct TokenBudget {
     pub(crate) window: usize,
     pub(crate) reserve: usize,
 }
 
-impl Room {
+impl TokenBudget {
     pub(crate) fn new(
         prompt: &Prompt,
         context: &Context<'_>,
@@ -28,7 +28,7 @@ impl Room {
             );
             warnings.push(Diagnostic::warning(Code::WindowReduced, message));
         }
-        Parameters::mistakes(context.parameters).into_iter().try_for_each(Err)?;
+        Parameters::validate(context.parameters).into_iter().try_for_each(Err)?;
         let asked = cap(&Parameters::for_api(context.parameters, model.api)).map(|(_, cap)| cap);
         let cap = cap(&prompt.parameters.for_call(model.api, context.parameters));
         let reserve =
