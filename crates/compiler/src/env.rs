@@ -1,4 +1,4 @@
-//! All that the compiler asks of the world outside it.
+//! Everything that the compiler needs from its caller besides the prompt and the inputs.
 
 use std::sync::Arc;
 
@@ -10,21 +10,23 @@ use serde_json::{Map, Value};
 use crate::index::{Parsed, Reading, Selections};
 use crate::ir::Attachment;
 
-/// Files, pixels and vectors. For the same arguments and the same files, each method must give the
-/// same result; it may take that from a cache.
+/// Provides files, images and embeddings. Each method must return the same result for the same
+/// arguments and files, and may use a cache.
 pub trait Environment {
-    /// The files that a folder or a pattern stands for, in a fixed order; none for anything else.
+    /// Lists the files in a directory or glob pattern, in a stable order. Returns `None` for any
+    /// other attachment.
     fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic>;
 
-    /// Each of `files` as a source of the name beside it. It is asked only for the files of sections
-    /// that are in the call.
+    /// Parses each of `files` as a source with the paired name. It is called only for sections that
+    /// are active in the call.
     fn read(
         &self,
         files: &[(&Attachment, &str)],
         reading: Reading<'_>,
     ) -> Vec<Result<Arc<Parsed>, Diagnostic>>;
 
-    /// The `image` that `source` is, ready to be sent at `size`. It is asked only for those that are.
+    /// Prepares the `image` of `source` for sending at `size`. It is called only for images that
+    /// are sent.
     fn picture(
         &self,
         source: &Source,
@@ -32,58 +34,60 @@ pub trait Environment {
         size: (u32, u32),
     ) -> Result<Picture, Diagnostic>;
 
-    /// Reserves `bytes` more memory for `what` until the call ends, or refuses to.
+    /// Reserves `bytes` of memory for `what` until the call ends, or returns an error.
     fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic>;
 
-    /// Whether [`Self::embed`] is of any use.
+    /// Returns whether [`Self::embed`] is available.
     fn can_embed(&self) -> bool;
 
-    /// A vector for each of `texts`.
+    /// Returns an embedding for each of `texts`.
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic>;
 }
 
-/// All that a compile depends on besides the prompt and the inputs.
+/// Everything that compilation depends on besides the prompt and the inputs.
 pub struct Context<'a> {
-    /// The model, and how its tokens are counted.
+    /// The model and its token counter.
     pub counter: Counter<'a>,
-    /// Overrides the prompt's window.
+    /// Overrides the prompt's context window.
     pub window: Option<usize>,
-    /// Overrides the prompt's reserve.
+    /// Overrides the tokens that the prompt reserves for the response.
     pub reserve: Option<usize>,
-    /// Laid over the prompt's `parameters`.
+    /// Overrides the prompt's `parameters`.
     pub parameters: &'a Map<String, Value>,
     /// The scopes that the call is granted.
     pub grants: &'a [String],
-    /// Where files, pixels and vectors come from.
+    /// The provider of files, images and embeddings.
     pub world: &'a dyn Environment,
-    /// The policy of the settings, which the prompt's is laid over.
+    /// The guard policy from the settings. The prompt's policy is applied on top of it.
     pub guard: &'a Guard,
-    /// The key that the tags of placeholders are made with.
+    /// The key that is used to derive the tags in mask placeholders.
     pub mask_key: &'a MaskKey,
-    /// Where the files that were read, filtered and ranked are kept for later requests with the same prompt,
-    /// inputs and model, such as the further parts of a split.
+    /// A cache of parsed, filtered and ranked files. Share it between requests with the same
+    /// prompt, inputs and model, such as the parts of a split.
     pub selections: Option<&'a Selections>,
-    /// What earlier calls have found in their texts.
+    /// A cache of scan results from earlier calls.
     pub scans: &'a ScanCache,
-    /// A reply that the request is to ask for again.
+    /// An invalid response that the request asks the model to correct.
     pub repair: Option<Repair<'a>>,
-    /// What holds because the call is part of a chain.
+    /// The state that is inherited from an enclosing prompt chain.
     pub inherited: Option<&'a Inherited>,
 }
 
-/// What a call takes over from the chain around it, so that no link sends what another has masked.
+/// The state that a call inherits from its prompt chain, so that no step sends a value that another
+/// step has masked.
 #[derive(Debug, Clone, Default)]
 pub struct Inherited {
-    /// What the prompts that wait for this one have asked the guard to do.
+    /// The minimum guard policy, set by the prompts that depend on this one.
     pub(crate) floor: Option<Guard>,
     pub(crate) masks: Masks,
 }
 
-/// A reply that was not in the output format. The request ends with it, and with what is wrong.
+/// A response that did not match the output format. The request ends with the response and a
+/// description of the problem.
 #[derive(Debug, Clone, Copy)]
 pub struct Repair<'a> {
-    /// The reply as the model wrote it, with nothing restored.
+    /// The response as the model wrote it, with masked values not restored.
     pub reply: &'a str,
-    /// What is wrong with it.
+    /// A description of the problem.
     pub violation: &'a str,
 }

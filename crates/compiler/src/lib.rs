@@ -1,9 +1,14 @@
-//! Compiles a prompt and one call's inputs into a request and the manifest of what went into it.
+//! Compiles a prompt and the inputs of one call into a request and a manifest of its content.
 //!
-//! The compiler is pure: it has no file, clock, network or randomness, and sees outside only through
-//! a function that gives fragments, and a [`Environment`] that gives files, pixels and vectors. Data flows one
-//! way, and the modules are named after the stages: `load → render → intake → rank → guard → budget → emit`.
-//! Most programs want the `cuecard` crate, which adds the files and the table of models.
+//! The compiler is pure: it uses no files, clock, network or randomness. The caller supplies
+//! fragments through a function, and files, images and embeddings through an [`Environment`]. Most
+//! programs should use the `cuecard` crate, which adds file access and model metadata.
+//!
+//! The modules form layers, and each imports only from those listed before it:
+//!
+//! - Shared types and loading: `ir`, `yaml`, `cells`, `index`, `template`, `load` and `env`.
+//! - Stages of a call: `inputs`, `guard`, `rank`, `intake`, `shorten`, `emit` and `budget`.
+//! - Entry points: `pipeline`, which runs the stages, and `analysis`.
 //!
 //! ```
 //! use cuecard_compiler::{Document, Prompt};

@@ -1,27 +1,34 @@
 //! Finds how much of a text fits.
 
-/// The search stops within this fraction of the longest start: each further halving counts it again.
+/// The search stops within 1/512 of the longest prefix, since each further step counts the text
+/// again.
 const PRECISION: usize = 512;
 
-/// The longest start of `text`, in bytes and between characters, for which `fits` holds. None if
-/// not even one character does.
+/// Returns the byte length of the longest prefix of `text` that `fits`, ending at a character
+/// boundary. Returns `None` if not even one character fits.
 ///
-/// It doubles and then halves, so the work follows the length that fits, not the text's.
+/// This is an exponential search, so its cost depends on the length that fits and not on the length
+/// of the text.
 pub(crate) fn longest_prefix(text: &str, fits: impl Fn(usize) -> bool) -> Option<usize> {
     let holds = |bytes| fits(text.floor_char_boundary(bytes));
-    let (mut good, mut bad) = (0, 64.min(text.len()));
-    while bad < text.len() && holds(bad) {
-        (good, bad) = (bad, (bad * 2).min(text.len()));
+    let mut fitting = 0;
+    let mut too_long = 64.min(text.len());
+    while too_long < text.len() && holds(too_long) {
+        fitting = too_long;
+        too_long = (too_long * 2).min(text.len());
     }
-    while bad - good > (good / PRECISION).max(1) {
-        let middle = good.midpoint(bad);
-        if holds(middle) { good = middle } else { bad = middle }
+    while too_long - fitting > (fitting / PRECISION).max(1) {
+        let middle = fitting.midpoint(too_long);
+        if holds(middle) { fitting = middle } else { too_long = middle }
     }
-    Some(text.floor_char_boundary(good)).filter(|&bytes| bytes > 0)
+    let bytes = text.floor_char_boundary(fitting);
+    (bytes > 0).then_some(bytes)
 }
 
-/// A cut is chosen before the guard sees the text, and placeholders and warnings may then take it past its
-/// limit. This calls `cut` with ever more tokens to leave spare, until the excess that it gives is none.
+/// Calls `cut` with a growing number of spare tokens until it reports no excess.
+///
+/// Text is truncated before the guard sanitizes it, and placeholders or warnings may then push it
+/// over its limit.
 pub(crate) fn with_slack<T>(cut: impl Fn(usize) -> Option<(T, usize)>) -> Option<T> {
     let mut slack = 0;
     loop {

@@ -1,4 +1,4 @@
-//! Reads YAML so that every value remembers its place, and every mistake is a diagnostic.
+//! Parses YAML, recording the source location of values and reporting errors as diagnostics.
 
 use std::borrow::Cow;
 use std::ops::{Deref, Range};
@@ -20,19 +20,19 @@ pub struct Document {
 }
 
 impl Document {
-    /// A document called `name`.
+    /// Creates a document called `name`.
     pub fn new(name: &str, text: &str) -> Self {
         Self { name: name.into(), text: escaped_for_yaml(text).into() }
     }
 
-    /// Whether its name says that it is JSON.
+    /// Returns whether the name has a `.json` extension.
     pub(crate) fn is_json(&self) -> bool {
         std::path::Path::new(&*self.name)
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     }
 
-    /// The diagnostic for an `error` that a JSON parser found in it.
+    /// Converts a JSON parser's `error` in this document to a diagnostic.
     pub(crate) fn explain_json(&self, error: &serde_json::Error) -> Diagnostic {
         let full = error.to_string();
         let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
@@ -47,9 +47,9 @@ impl Document {
             .at(Some(place))
     }
 
-    /// Reads the text as YAML, of which JSON is a part.
+    /// Parses the text as YAML, which is a superset of JSON.
     pub fn parse<T: DeserializeOwned>(&self, limits: &Limits) -> Result<T, Diagnostic> {
-        // YAML would take Python's `None` for a text.
+        // Validate JSON separately, since YAML would accept Python's `None` as a string.
         if self.is_json() {
             serde_json::from_str::<IgnoredAny>(&self.text)
                 .map_err(|error| self.explain_json(&error))?;
@@ -59,7 +59,7 @@ impl Document {
     }
 
     fn options(&self, limits: &Limits) -> Options {
-        // A text cannot hold more values than bytes, except by aliases that multiply them.
+        // A text can only have more values than bytes by expanding aliases, which this limits.
         let max_count = self.text.len() * 4 + 1_000_000;
         serde_saphyr::options! {
             budget: serde_saphyr::budget! {
@@ -124,18 +124,18 @@ impl Document {
         }
     }
 
-    /// The place of `value`, unless it was built in code.
+    /// Returns the location of `value`, or `None` if it was built in code.
     pub fn place<T>(&self, value: &Located<T>) -> Option<SourceLocation> {
         value.span.as_ref().map(|span| SourceLocation::at(&self.name, &self.text, span.start))
     }
 
-    /// The text that `value`, a scalar, was typed as.
+    /// Returns the source text of the scalar `value`.
     pub(crate) fn typed<T>(&self, value: &Located<T>) -> Option<&str> {
         self.text.get(value.span.clone()?)
     }
 }
 
-/// `text`, with escapes for the characters that JSON allows in a string and YAML does not, if it is JSON.
+/// If `text` is JSON, escapes the characters that JSON allows in a string but YAML does not.
 fn escaped_for_yaml(text: &str) -> Cow<'_, str> {
     let is_invalid_in_yaml =
         |c: char| matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
@@ -150,7 +150,7 @@ fn escaped_for_yaml(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-/// A value and, if it was read from a [`Document`], where it stands there.
+/// A value and, if it was read from a [`Document`], its location there.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Located<T> {
     /// The value.
@@ -159,7 +159,7 @@ pub struct Located<T> {
 }
 
 impl<T> Located<T> {
-    /// Another value at the same place.
+    /// Wraps another value with the same location.
     pub fn with<U>(&self, value: U) -> Located<U> {
         Located { value, span: self.span.clone() }
     }
@@ -211,7 +211,8 @@ impl<T: JsonSchema> JsonSchema for Located<T> {
     }
 }
 
-/// Where a template or condition was written: turns offsets in its text into places in its file.
+/// The position of a template or condition in its file. It converts offsets in the template to file
+/// locations.
 #[derive(Debug, Clone)]
 pub(crate) struct SourceAnchor {
     pub(crate) document: Document,
@@ -223,15 +224,16 @@ impl SourceAnchor {
         Self { document: document.clone(), start: value.span.as_ref().map(|span| span.start) }
     }
 
-    /// The place where the value starts.
+    /// Returns the location where the value starts.
     pub(crate) fn start(&self) -> Option<SourceLocation> {
         Some(SourceLocation::at(&self.document.name, &self.document.text, self.start?))
     }
 
-    /// The place of byte `offset` of `value`, the text that stands here.
+    /// Returns the file location of byte `offset` in `value`, the text at this position.
     ///
-    /// Indentation, folding and escapes make the file differ from the value, so this looks for the
-    /// same occurrence of the word at `offset`. For a value built in code, the value is the file.
+    /// Indentation, folding and escapes make the file differ from the value, so this searches for
+    /// the same occurrence of the word at `offset`. A value that was built in code is treated as
+    /// its own file.
     pub(crate) fn place(&self, value: &str, offset: usize) -> Option<SourceLocation> {
         let Document { name, text } = &self.document;
         let Some(start) = self.start else { return Some(SourceLocation::at(name, value, offset)) };
@@ -239,7 +241,10 @@ impl SourceAnchor {
         let length = after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
         let word = &after[..after.ceil_char_boundary(length.max(1))];
         let found = text[start..].match_indices(word).nth(before.matches(word).count());
-        let shift = found.filter(|_| !word.trim().is_empty()).map_or(0, |(shift, _)| shift);
+        let shift = match found {
+            Some((shift, _)) if !word.trim().is_empty() => shift,
+            _ => 0,
+        };
         Some(SourceLocation::at(name, text, start + shift))
     }
 }

@@ -1,7 +1,7 @@
-//! What can be said of a loaded prompt without inputs: whether its required text can fit, and
-//! whether its order spoils the provider's prefix cache.
+//! Static checks of a loaded prompt: whether its required text fits the token budget, and whether
+//! its section order prevents prefix caching.
 
-use cuecard_core::{Code, Diagnostic, Error, Role, format_count};
+use cuecard_core::{Code, Diagnostic, Role, format_count};
 use cuecard_tokens::{Bpe, Encoder as _};
 
 use crate::budget::{Candidate, Entry, FixedContent, RequestPacker, TextPacker, TokenBudget};
@@ -12,25 +12,27 @@ use crate::load::section::{Kind, SectionPlan};
 use crate::load::{ChangeRate, Prompt};
 use crate::template::Template;
 
-/// Less stable text than this, outside the system message, is not worth moving for the cache.
+/// The minimum tokens of stable text, outside the system message, that are worth reordering for the
+/// cache.
 const WORTH_CACHING: usize = 64;
 
-/// More bytes than any window holds.
+/// A size in bytes that is larger than any context window.
 const LONGEST_SECTION: usize = 16 << 20;
 
-/// Everything worth saying about `prompt`. Without a `context`, its size is not checked.
+/// Returns all warnings and errors for `prompt`. Its size is checked only if there is a `context`.
 pub fn check(prompt: &Prompt, context: Option<&Context<'_>>) -> Vec<Diagnostic> {
-    let mut found = prompt.warnings.clone();
+    let mut diagnostics = prompt.warnings.clone();
     let sections = fixed_sections(prompt);
     if let Some(context) = context {
-        let guard_context = GuardContext::new(prompt, context);
-        let checked = guard_context.and_then(|guard_context| {
-            Ok(check_size(prompt, &sections, (context, &guard_context), &mut found)?)
+        let result = GuardContext::new(prompt, context).and_then(|guard_context| {
+            Ok(check_size(prompt, &sections, context, &guard_context, &mut diagnostics)?)
         });
-        found.extend(checked.err().iter().flat_map(Error::diagnostics).cloned());
+        if let Err(error) = result {
+            diagnostics.extend_from_slice(error.diagnostics());
+        }
     }
-    found.extend(check_rules(prompt).chain(check_order(prompt, &sections)));
-    found
+    diagnostics.extend(check_rules(prompt).chain(check_order(prompt, &sections)));
+    diagnostics
 }
 
 fn is_unconditional(plan: &SectionPlan) -> bool {
@@ -38,7 +40,7 @@ fn is_unconditional(plan: &SectionPlan) -> bool {
     plan.when.is_empty() && plan.requires.is_empty() && has_default
 }
 
-/// The least that each section gives to those which read it.
+/// Returns the shortest text that each section can provide to the sections that read it.
 fn fixed_sections(prompt: &Prompt) -> Vec<String> {
     let mut sections = Vec::new();
     for plan in &prompt.plans {
@@ -46,21 +48,26 @@ fn fixed_sections(prompt: &Prompt) -> Vec<String> {
         let texts = plan
             .alternatives()
             .iter()
-            .filter(|_| is_certain)
-            .map(|one| one.template.fixed_text(0, &sections));
-        let mut least = texts.min_by_key(String::len).unwrap_or_default();
-        // Sections that each read the last one twice would double without end.
-        least.truncate(least.floor_char_boundary(LONGEST_SECTION));
-        sections.push(least);
+            .map(|alternative| alternative.template.fixed_text(0, &sections));
+        let mut shortest = if is_certain {
+            texts.min_by_key(String::len).unwrap_or_default()
+        } else {
+            String::new()
+        };
+        // Limit the size, which would grow exponentially if each section read the previous one
+        // twice.
+        shortest.truncate(shortest.floor_char_boundary(LONGEST_SECTION));
+        sections.push(shortest);
     }
     sections
 }
 
-/// Puts the text that every call sends through the real budget.
+/// Checks that the text sent on every call fits the token budget.
 fn check_size(
     prompt: &Prompt,
     sections: &[String],
-    (context, guard_context): (&Context<'_>, &GuardContext<'_>),
+    context: &Context<'_>,
+    guard_context: &GuardContext<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
     let budget_context = context.budget_context(prompt, guard_context);
@@ -98,21 +105,22 @@ fn check_size(
     .map(drop)
 }
 
-/// The safety rules open the request, so nothing in them should change with every call.
+/// Warns about safety rules that change on every call, since they start the request.
 fn check_rules(prompt: &Prompt) -> impl Iterator<Item = Diagnostic> {
     let changes = |rule: &&Template| {
         rule.reads.inputs().any(|input| prompt.input_change_rate(input) == ChangeRate::Call)
     };
     prompt.safety.iter().filter(changes).map(|rule| {
-        let message = "a safety rule changes between calls and opens the request, which spoils prefix caching";
-        Diagnostic::warning(Code::CacheOrder, message).hint("print the changing value in a late section").at(rule.place())
+        let message = "a safety rule changes between calls and starts the request, which prevents prefix caching"; Diagnostic::warning(Code::CacheOrder, message).hint("move the changing value to a later section").at(rule.place())
     })
 }
 
+/// Warns about sections that change between calls and come before more stable content.
 fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
-    // The tokens of a section's fixed text, from the offset that `start` finds in each template.
+    // Counts the tokens of a section's fixed text, from the offset that `start` finds in each
+    // template.
     let tokens = |plan: &SectionPlan, start: &dyn Fn(&Template) -> Option<usize>| {
-        let templates = plan.alternatives().iter().map(|one| &one.template);
+        let templates = plan.alternatives().iter().map(|alternative| &alternative.template);
         let texts =
             templates.filter_map(|template| Some(template.fixed_text(start(template)?, sections)));
         texts.map(|text| Bpe::o200k_base().count(&text)).max().unwrap_or(0)
@@ -120,38 +128,39 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
     let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, prompt.change_rate(plan)));
     let plans: Vec<_> =
         plans.filter(|(plan, _)| !matches!(plan.kind, Kind::Tools { .. })).collect();
-    let mut found = Vec::new();
-    for (index, &(plan, own)) in
+    let mut diagnostics = Vec::new();
+    for (index, &(plan, rate)) in
         plans.iter().enumerate().filter(|(_, (_, change_rate))| *change_rate > ChangeRate::Never)
     {
-        let is_spoilt = |(later, change_rate): &&(&SectionPlan, ChangeRate)| match later.kind {
-            _ if *change_rate >= own => false,
+        let loses_caching = |(later, change_rate): &&(&SectionPlan, ChangeRate)| match later.kind {
+            _ if *change_rate >= rate => false,
             Kind::Text(_) => {
                 tokens(later, &|_| Some(0)) >= WORTH_CACHING
-                    || (later.role == Role::System && own > ChangeRate::Conversation)
+                    || (later.role == Role::System && rate > ChangeRate::Conversation)
             }
-            // Files that follow ranked chunks are mostly this call's own, such as a photo.
-            Kind::Files(_) => own == ChangeRate::Call && *change_rate < ChangeRate::Question,
+            // Files that follow ranked chunks are usually specific to the call, such as a photo.
+            Kind::Files(_) => rate == ChangeRate::Call && *change_rate < ChangeRate::Question,
             _ => true,
         };
-        let behind = tokens(plan, &|template| {
+        let trailing_tokens = tokens(plan, &|template| {
             template.first_read(|input| prompt.input_change_rate(input) == ChangeRate::Call)
         });
-        let (what, hint) = match plans[index + 1..].iter().find(is_spoilt) {
+        let (what, hint) = match plans[index + 1..].iter().find(loses_caching) {
             Some((later, _)) => {
                 (format!("the more stable `{}`", later.id), format!("move it after `{}`", later.id))
             }
-            None if behind >= WORTH_CACHING => (
-                format!("{} tokens of its own fixed text", format_count(behind)),
+            None if trailing_tokens >= WORTH_CACHING => (
+                format!("{} tokens of its own fixed text", format_count(trailing_tokens)),
                 "print the changing value last".to_owned(),
             ),
             None => continue,
         };
         let message = format!(
-            "`{}` changes between calls and is ahead of {what}, which spoils prefix caching",
+            "`{}` changes between calls and comes before {what}, which prevents prefix caching",
             plan.id
         );
-        found.push(Diagnostic::warning(Code::CacheOrder, message).hint(hint).at(plan.site.start()));
+        diagnostics
+            .push(Diagnostic::warning(Code::CacheOrder, message).hint(hint).at(plan.site.start()));
     }
-    found
+    diagnostics
 }

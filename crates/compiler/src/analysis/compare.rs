@@ -1,4 +1,5 @@
-//! What a change to a prompt does besides changing its words, and how many words it has.
+//! Compares two versions of a prompt to find changes in behavior, and measures a prompt's static
+//! text.
 
 use std::collections::BTreeSet;
 
@@ -13,49 +14,51 @@ use crate::load::{InputDeclaration, Prompt};
 /// One consequence of a change to a prompt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Effect {
-    /// What it bears on.
+    /// The part of the prompt's behavior that is affected.
     pub aspect: Aspect,
-    /// Whether a caller that worked may now fail, or a protection is gone.
+    /// Whether the change can break an existing caller, or removes a protection.
     pub breaking: bool,
-    /// What happened.
+    /// A description of the change.
     pub message: String,
 }
 
-/// What an [`Effect`] bears on.
+/// The part of a prompt's behavior that an [`Effect`] concerns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Aspect {
-    /// What a call must give.
+    /// The inputs that a call must supply.
     Inputs,
-    /// What a reply looks like.
+    /// The format of the response.
     OutputFormat,
     /// The safety rules, trust, scopes and the guard's policy.
     Safety,
-    /// The tools that the prompt itself offers.
+    /// The tools that the prompt defines.
     Tools,
     /// The model, its parameters and the budget.
     Model,
 }
 
-/// The effects of going from `old` to `new`, the steps of a chain included.
+/// Returns the effects of changing `old` to `new`, including changes in the steps of a chain.
 pub fn compare(old: &Prompt, new: &Prompt) -> Vec<Effect> {
-    let mut found = Effects::default();
-    found.inputs(old, new);
-    found.output(old.json_output(), new.json_output());
-    found.safety(old, new);
-    found.tools(old, new);
-    found.model(old, new);
+    let mut effects = Effects::default();
+    effects.inputs(old, new);
+    effects.output(old.json_output(), new.json_output());
+    effects.safety(old, new);
+    effects.tools(old, new);
+    effects.model(old, new);
     for step in &old.steps {
         let name = &step.input.name;
         let same = new.steps.iter().filter(|other| other.input.name == *name);
-        // A step's inputs are the chain's, and are reported there.
-        let own = same.flat_map(|other| compare(&step.prompt, &other.prompt));
-        found.0.extend(own.filter(|effect| effect.aspect != Aspect::Inputs).map(|effect| Effect {
-            message: format!("in the step for `{name}`, {}", effect.message),
-            ..effect
-        }));
+        // A step's inputs are also inputs of the outer prompt, so they are already reported.
+        let step_effects = same.flat_map(|other| compare(&step.prompt, &other.prompt));
+        effects.0.extend(step_effects.filter(|effect| effect.aspect != Aspect::Inputs).map(
+            |effect| Effect {
+                message: format!("in the step for `{name}`, {}", effect.message),
+                ..effect
+            },
+        ));
     }
-    found.0
+    effects.0
 }
 
 #[derive(Default)]
@@ -75,12 +78,13 @@ impl Effects {
     }
 
     fn inputs(&mut self, old: &Prompt, new: &Prompt) {
-        for gone in old.inputs.iter().filter(|own| input(new, &own.name).is_none()) {
+        for gone in old.inputs.iter().filter(|previous| input(new, &previous.name).is_none()) {
             let message = format!("the input `{}` is removed, and is no longer sent", gone.name);
             self.add(Aspect::Inputs, true, message);
         }
         for now in &new.inputs {
-            let (name, is_needed) = (&now.name, is_required(new, now));
+            let name = &now.name;
+            let is_needed = is_required(new, now);
             let need = if is_needed { "required" } else { "optional" };
             let Some(before) = input(old, name) else {
                 self.add(Aspect::Inputs, is_needed, format!("the {need} input `{name}` is new"));
@@ -116,21 +120,21 @@ impl Effects {
         let (Some(Some(old)), Some(Some(new))) = (old, new) else {
             if old != new {
                 let message =
-                    format!("the reply was {} and is now {}", describe(old), describe(new));
+                    format!("the response was {} and is now {}", describe(old), describe(new));
                 self.add(Aspect::OutputFormat, true, message);
             }
             return;
         };
         let known = self.0.len();
         let keys = |schema: &Value| {
-            Vec::from_iter(
-                schema["properties"].as_object().into_iter().flat_map(|all| all.keys().cloned()),
-            )
+            let properties = schema["properties"].as_object().into_iter().flatten();
+            properties.map(|(name, _)| name.clone()).collect::<Vec<_>>()
         };
         let is_certain = |schema: &Value, name: &str| {
             schema["required"].as_array().is_some_and(|names| names.contains(&name.into()))
         };
-        for name in BTreeSet::from_iter([keys(old), keys(new)].concat()) {
+        let names: BTreeSet<String> = keys(old).into_iter().chain(keys(new)).collect();
+        for name in names {
             let (breaking, what) = match (&old["properties"][&name], &new["properties"][&name]) {
                 (Value::Null, _) => (false, "is new".to_owned()),
                 (_, Value::Null) => (true, "is removed".to_owned()),
@@ -140,7 +144,7 @@ impl Effects {
                 }
                 _ => continue,
             };
-            self.add(Aspect::OutputFormat, breaking, format!("the reply's field `{name}` {what}"));
+            self.add(Aspect::OutputFormat, breaking, format!("the response field `{name}` {what}"));
         }
         let rest = |schema: &Value| {
             let mut rest = schema.as_object().cloned().unwrap_or_default();
@@ -149,7 +153,7 @@ impl Effects {
         };
         if rest(old) != rest(new) {
             let message = format!(
-                "the reply's schema is changed{}",
+                "the response schema has changed{}",
                 if self.0.len() > known { " elsewhere too" } else { "" }
             );
             self.add(Aspect::OutputFormat, true, message);
@@ -158,7 +162,8 @@ impl Effects {
 
     fn safety(&mut self, old: &Prompt, new: &Prompt) {
         for (from, to, is_removed) in [(old, new, true), (new, old, false)] {
-            for rule in from.safety_rules().filter(|&rule| to.safety_rules().all(|own| own != rule))
+            for rule in
+                from.safety_rules().filter(|&rule| to.safety_rules().all(|other| other != rule))
             {
                 let what = if is_removed { "removed or reworded" } else { "new" };
                 self.add(
@@ -207,8 +212,11 @@ impl Effects {
             let loosened = input(old, &now.name)
                 .map(|before| guard(new, now).looser_than(&guard(old, before)));
             if let Some(kinds) = loosened.filter(|kinds| !kinds.is_empty()) {
-                let message =
-                    format!("the guard does less in `{}` about: {}", now.name, kinds.join(", "));
+                let message = format!(
+                    "the guard is less strict for `{}` about: {}",
+                    now.name,
+                    kinds.join(", ")
+                );
                 self.add(Aspect::Safety, true, message);
             }
         }
@@ -219,19 +227,21 @@ impl Effects {
             let what = match new.tools.iter().find(|other| other.name() == tool.name()) {
                 None => "is removed",
                 Some(other) if other.function()["parameters"] != tool.function()["parameters"] => {
-                    "has other parameters"
+                    "has different parameters"
                 }
                 Some(_) => continue,
             };
             self.add(Aspect::Tools, true, format!("the tool `{}` {what}", tool.name()));
         }
-        for tool in
-            new.tools.iter().filter(|tool| old.tools.iter().all(|own| own.name() != tool.name()))
+        for tool in new
+            .tools
+            .iter()
+            .filter(|tool| old.tools.iter().all(|other| other.name() != tool.name()))
         {
             self.add(
                 Aspect::Tools,
                 true,
-                format!("the tool `{}` is new, and callers must answer it", tool.name()),
+                format!("the tool `{}` is new, and callers must handle it", tool.name()),
             );
         }
     }
@@ -254,7 +264,7 @@ impl Effects {
 }
 
 impl Prompt {
-    /// Its safety rules and the templates of its sections and steps, as they were typed.
+    /// Returns the source text of the safety rules and of the templates in the sections and steps.
     pub fn own_texts(&self) -> Vec<&str> {
         let sections = self.plans.iter().flat_map(|plan| {
             let each = plan
@@ -262,7 +272,7 @@ impl Prompt {
                 .into_iter()
                 .flat_map(|files| &files.each)
                 .map(|(_, template)| template);
-            plan.alternatives().iter().map(|one| &one.template).chain(each)
+            plan.alternatives().iter().map(|alternative| &alternative.template).chain(each)
         });
         let steps = self.steps.iter().flat_map(|step| step.prompt.own_texts());
         self.safety_rules()
@@ -271,11 +281,11 @@ impl Prompt {
             .collect()
     }
 
-    /// The tokens of [`Self::own_texts`], the closing safety rules, its tools and its schema: about what a
-    /// call pays for before any of its data.
+    /// Counts the tokens of [`Self::own_texts`], the repeated safety rules, the tools and the
+    /// output schema. This is roughly the cost of a call before any input is added.
     pub fn own_tokens(&self, counter: Counter<'_>) -> usize {
-        let texts =
-            self.own_texts().into_iter().chain(self.safety_rules().filter(|_| self.safety_repeat));
+        let repeated_rules = self.safety_repeat.then(|| self.safety_rules()).into_iter().flatten();
+        let texts = self.own_texts().into_iter().chain(repeated_rules);
         let tools = self.tools.iter().map(|tool| counter.tool(tool));
         let schema = self.json_output().flatten().map(|schema| counter.schema(schema));
         texts.map(|text| counter.text(text)).chain(tools).chain(schema).sum()

@@ -1,5 +1,5 @@
-//! A prompt file that is to be revised. What a revision does not change keeps its comments and its layout,
-//! so that the diff shows the change and nothing else.
+//! Edits a prompt file. Unchanged parts keep their comments and layout, so a diff shows only the
+//! edit.
 
 use cuecard_core::{Code, Diagnostic, Limits};
 use serde_json::{Map, Value, json};
@@ -9,16 +9,16 @@ use crate::load::spec::PromptSpec;
 use crate::load::{Prompt, short_form};
 use crate::yaml::Document;
 
-/// A prompt file, with the texts in it that may be rewritten.
+/// A prompt file whose templates can be rewritten.
 #[derive(Debug, Clone)]
 pub struct PromptSource {
     document: Document,
-    written: Map<String, Value>,
-    /// For a file in the short form, the inputs that it has without saying so.
+    parsed: Map<String, Value>,
+    /// The inputs that the file uses without declaring them.
     inferred: Map<String, Value>,
 }
 
-/// A template that prints just `text`, if there is one.
+/// Returns a template that prints exactly `text`, or `None` if `text` cannot be escaped.
 pub fn as_template(text: &str) -> Option<String> {
     let has_syntax = ["{{", "{%", "{#"].iter().any(|start| text.contains(start));
     (!text.contains("endraw")).then(|| {
@@ -39,19 +39,19 @@ fn has_words(template: &str) -> bool {
     let outside = template.split('{').enumerate().map(|(index, part)| {
         if index == 0 { part } else { part.rsplit_once('}').map_or("", |(_, after)| after) }
     });
-    // A label such as `Question:` is not worth a call.
+    // A short label such as `Question:` is not worth a model call to rewrite.
     outside.flat_map(str::chars).filter(|c| c.is_alphabetic()).map(char::len_utf8).sum::<usize>()
         > 10
 }
 
-/// The texts of `sections` and of their groups that are not frozen.
-fn open_texts(sections: &mut Value) -> Vec<&mut Value> {
-    let open =
+/// Returns the templates in `sections`, including nested ones, that are not frozen.
+fn editable_texts(sections: &mut Value) -> Vec<&mut Value> {
+    let editable =
         sections.as_array_mut().into_iter().flatten().filter(|section| section["frozen"] != true);
-    let keys = open.filter_map(Value::as_object_mut).flatten();
+    let keys = editable.filter_map(Value::as_object_mut).flatten();
     keys.flat_map(|(key, value)| match key.as_str() {
         "text" if value.as_str().is_some_and(has_words) => vec![value],
-        "sections" | "first" => open_texts(value),
+        "sections" | "first" => editable_texts(value),
         _ => Vec::new(),
     })
     .collect()
@@ -60,14 +60,14 @@ fn open_texts(sections: &mut Value) -> Vec<&mut Value> {
 fn texts_of(file: &mut Map<String, Value>) -> Vec<&mut Value> {
     let of_key = file.iter_mut().flat_map(|(key, value)| match key.as_str() {
         "system_prompt" => vec![value],
-        "sections" => open_texts(value),
+        "sections" => editable_texts(value),
         _ => Vec::new(),
     });
     of_key.collect()
 }
 
 impl PromptSource {
-    /// The file `document`, from which `prompt` was loaded.
+    /// Parses `document`, the file from which `prompt` was loaded.
     pub fn new(document: Document, prompt: &Prompt) -> Result<Self, Diagnostic> {
         let inferred = prompt.inputs.iter().filter(|input| !input.is_declared);
         let inferred = inferred
@@ -75,79 +75,84 @@ impl PromptSource {
                 (input.name.to_string(), json!({"type": input.kind, "optional": input.optional}))
             })
             .collect();
-        Ok(Self { written: parse(&document)?, document, inferred })
+        Ok(Self { parsed: parse(&document)?, document, inferred })
     }
 
-    /// Whether the file has `key` at its top.
+    /// Returns whether the file has the top-level `key`.
     pub fn has(&self, key: &str) -> bool {
-        self.written.contains_key(key)
+        self.parsed.contains_key(key)
     }
 
-    /// The templates in this file that have words of their own and are not frozen. A fragment never changes.
+    /// Returns the templates in this file that contain literal text and are not frozen. Fragments
+    /// are never edited.
     pub fn texts(&self) -> Vec<String> {
-        texts_of(&mut self.written.clone())
+        texts_of(&mut self.parsed.clone())
             .into_iter()
             .map(|text| text.as_str().unwrap_or_default().to_owned())
             .collect()
     }
 
-    /// The file with other `texts`; with `turns`, by the user and the model in turn, after its first system
-    /// sections; and with `keys` set at its top, in their order.
+    /// Returns the text of the file after these edits:
+    ///
+    /// - `texts` replace the templates that [`Self::texts`] returns.
+    /// - `turns`, which alternate between user and assistant, are inserted after the leading system
+    ///   sections.
+    /// - `keys` are set at the top level, in the given order.
     pub fn revised(
         &self,
         texts: &[String],
         turns: &[&str],
         keys: Map<String, Value>,
     ) -> Result<String, Diagnostic> {
-        let mut file = self.written.clone();
-        texts_of(&mut file)
-            .into_iter()
-            .zip(texts)
-            .for_each(|(old, new)| *old = new.as_str().into());
+        let mut file = self.parsed.clone();
+        for (old, new) in texts_of(&mut file).into_iter().zip(texts) {
+            *old = new.as_str().into();
+        }
         if !turns.is_empty() {
-            self.spell_out(&mut file);
+            self.expand_short_form(&mut file);
             add_turns(&mut file["sections"], turns);
         }
         let mut next = 0;
         for (key, value) in keys {
-            let at = file.keys().position(|own| *own == key).unwrap_or(next);
+            let at = file.keys().position(|existing| *existing == key).unwrap_or(next);
             file.shift_insert(at, key, value);
             next = at + 1;
         }
-        // Lines cannot be reused from a file that is one flow map, or where an anchor was in what changed.
+        // The original lines cannot be reused if the file is a single flow map, or if an edit
+        // removed a YAML anchor.
         let spliced = self
             .spliced(&file)?
             .filter(|text| parse(&Document::new("", text)).is_ok_and(|read| read == file));
         spliced.map_or_else(|| to_yaml(&Value::Object(file)), Ok)
     }
 
-    /// The short form has no place for more turns.
-    fn spell_out(&self, file: &mut Map<String, Value>) {
+    /// Expands `system_prompt` to `sections`, because the shorthand cannot hold more turns.
+    fn expand_short_form(&self, file: &mut Map<String, Value>) {
         let Some(at) = file.keys().position(|key| key == "system_prompt") else { return };
         let text =
             file.shift_remove("system_prompt").and_then(|text| Some(text.as_str()?.to_owned()));
         let mut spec = PromptSpec::default();
         short_form::rewrite(&mut spec, &text.unwrap_or_default().into());
         let mut inputs = file.get("inputs").and_then(Value::as_object).cloned().unwrap_or_default();
-        let usual = json!(spec.inputs).as_object().cloned().unwrap_or_default();
-        for (name, input) in usual.into_iter().chain(self.inferred.clone()) {
+        let default_inputs = json!(spec.inputs).as_object().cloned().unwrap_or_default();
+        for (name, input) in default_inputs.into_iter().chain(self.inferred.clone()) {
             inputs.entry(name).or_insert(input);
         }
         file.shift_insert(at, "sections".into(), json!(spec.sections));
         file.shift_insert(at, "inputs".into(), inputs.into());
     }
 
-    /// `file`, in the old lines of each key and each section that is unchanged.
+    /// Writes `file` as YAML, reusing the original lines of each unchanged key and section.
     fn spliced(&self, file: &Map<String, Value>) -> Result<Option<String>, Diagnostic> {
-        let (head, blocks) = cut(&self.document.text, |line| {
+        let (head, blocks) = split_blocks(&self.document.text, |line| {
             line.starts_with(|c: char| c.is_alphabetic() || c == '"' || c == '\'')
         });
-        if blocks.len() != self.written.len() {
+        if blocks.len() != self.parsed.len() {
             return Ok(None);
         }
         let mut text = head;
         for (key, value) in file {
-            let old = self.written.iter().zip(&blocks).find(|((own, _), _)| *own == key);
+            let old = self.parsed.iter().zip(&blocks).find(|((existing, _), _)| *existing == key);
             text += &match old {
                 Some(((_, before), block)) if before == value => block.clone(),
                 Some(((_, Value::Array(before)), block)) => {
@@ -166,7 +171,7 @@ fn add_turns(sections: &mut Value, turns: &[&str]) {
         section["role"] == "system"
             || section["use"].as_str().is_some_and(|name| name.starts_with("std/"))
     };
-    // A fragment may have a role of its own, so it counts as system text if more of that follows.
+    // A fragment may set its own role, so it counts as system text if a system section follows it.
     let leading = sections
         .iter()
         .take_while(|section| {
@@ -183,15 +188,17 @@ fn add_turns(sections: &mut Value, turns: &[&str]) {
         .iter()
         .zip(["user", "assistant"].into_iter().cycle())
         .map(|(text, role)| json!({"role": role, "text": text}));
-    sections.insert(at, json!({"id": id, "frozen": true, "sections": Vec::from_iter(turns)}));
+    let turns: Vec<_> = turns.collect();
+    sections.insert(at, json!({"id": id, "frozen": true, "sections": turns}));
 }
 
-/// The lines before the first that `starts` a block, and then each block.
-fn cut(text: &str, starts: impl Fn(&str) -> bool) -> (String, Vec<String>) {
+/// Splits `text` at each line that `starts` a block. Returns the lines before the first block, and
+/// the blocks.
+fn split_blocks(text: &str, starts: impl Fn(&str) -> bool) -> (String, Vec<String>) {
     let mut blocks = vec![String::new()];
     for line in text.lines() {
         if starts(line) {
-            // The comments above a block are its own, but those at the top are the file's.
+            // Comments above a block belong to it, except for those at the top of the file.
             let indent = |line: &str| line.len() - line.trim_start().len();
             let is_above = |other: &&str| {
                 other.trim().is_empty()
@@ -204,12 +211,14 @@ fn cut(text: &str, starts: impl Fn(&str) -> bool) -> (String, Vec<String>) {
             });
             blocks.push(comments.unwrap_or_default());
         }
-        blocks.last_mut().into_iter().for_each(|block| block.extend([line, "\n"]));
+        if let Some(block) = blocks.last_mut() {
+            block.extend([line, "\n"]);
+        }
     }
     (blocks.remove(0), blocks)
 }
 
-/// Those above a block.
+/// Returns the comments and blank lines at the start of `block`.
 fn comments(block: &str) -> String {
     block
         .split_inclusive('\n')
@@ -225,8 +234,9 @@ fn spliced_list(
 ) -> Result<String, Diagnostic> {
     let first = block.lines().find(|line| line.trim_start().starts_with("- ")).unwrap_or_default();
     let indent = &first[..first.len() - first.trim_start().len()];
-    let (mut text, items) =
-        cut(block, |line| line.strip_prefix(indent).is_some_and(|rest| rest.starts_with("- ")));
+    let (mut text, items) = split_blocks(block, |line| {
+        line.strip_prefix(indent).is_some_and(|rest| rest.starts_with("- "))
+    });
     if items.len() != before.len() {
         return to_yaml(&json!({key: now}));
     }
@@ -237,13 +247,13 @@ fn spliced_list(
             text += &items[index];
             continue;
         }
-        // Only the examples are new, and only they are frozen among what has changed.
-        text.extend(
-            (item["frozen"] != true)
-                .then(|| replaced.next())
-                .flatten()
-                .map(|(_, lines)| comments(lines)),
-        );
+        // A changed item that is frozen must be the new examples, which replace no existing
+        // section.
+        if item["frozen"] != true
+            && let Some((_, lines)) = replaced.next()
+        {
+            text += &comments(lines);
+        }
         for line in to_yaml(&json!([item]))?.lines() {
             text.extend([if line.is_empty() { "" } else { indent }, line, "\n"]);
         }
@@ -252,7 +262,7 @@ fn spliced_list(
 }
 
 fn to_yaml(value: &Value) -> Result<String, Diagnostic> {
-    // A folded line would differ in a diff wherever a word moved.
+    // Do not fold long lines, since a small edit would reflow them and clutter the diff.
     let options = serde_saphyr::ser_options! { compact_list_indent: false, min_fold_chars: usize::MAX, folded_wrap_chars: usize::MAX };
     serde_saphyr::to_string_with_options(value, options).map_err(|error| {
         Diagnostic::error(Code::InvalidYaml, format!("cannot write the prompt: {error}"))

@@ -1,5 +1,5 @@
-//! The parts of a request that are no section's: safety rules, the explanation of fences, the
-//! output format and a request for repair. They are never dropped.
+//! The parts of a request that belong to no section: the safety rules, the explanation of delimiter
+//! tags, the output format and a repair request. They are never dropped.
 
 use std::sync::Arc;
 
@@ -14,7 +14,8 @@ use crate::guard::{BudgetContext, SanitizedText, ScanResult};
 use crate::ir::{Delimiting, Text};
 use crate::load::Prompt;
 
-/// A model that is to repair its reply writes it anew, so the start of the old one is enough.
+/// How much of an invalid response is quoted. The model rewrites it from scratch, so the start is
+/// enough.
 const QUOTED_BYTES: usize = 2000;
 
 pub(crate) struct FixedContent<'a> {
@@ -25,11 +26,11 @@ pub(crate) struct FixedContent<'a> {
     /// The prompt's parameters for this model's API.
     pub(crate) parameters: Map<String, Value>,
     call_parameters: CallParameters,
-    /// A reply that was not in the format, and the words that ask for it again.
+    /// An invalid response and the instruction to correct it.
     repair: Vec<(Role, String)>,
 }
 
-/// One of the fixed parts, for the manifest.
+/// The manifest data of one fixed part.
 pub(crate) struct FixedPart {
     pub(crate) id: Arc<str>,
     pub(crate) role: Option<Role>,
@@ -54,7 +55,11 @@ impl<'a> FixedContent<'a> {
         Self {
             prompt,
             opening: list(context.locale.safety_heading()),
-            closing: list(context.locale.safety_closing_heading()).filter(|_| prompt.safety_repeat),
+            closing: if prompt.safety_repeat {
+                list(context.locale.safety_closing_heading())
+            } else {
+                None
+            },
             format: Format::new(prompt, &context.counter),
             parameters: prompt
                 .parameters
@@ -64,21 +69,24 @@ impl<'a> FixedContent<'a> {
         }
     }
 
-    /// With the turns that ask for `repair` after all the sections.
+    /// Adds the messages that request a `repair`, after all sections.
     pub(crate) fn repairing(self, repair: Option<Repair<'_>>, context: BudgetContext<'_>) -> Self {
         let Some(Repair { reply, violation }) = repair else { return self };
-        let escaped =
+        let escape_excerpt =
             |text| context.escaper.escape(&truncate_text(text, QUOTED_BYTES), &mut 0).into_owned();
-        let asking = context.locale.repair(&escaped(violation));
-        Self { repair: vec![(Role::Assistant, escaped(reply)), (Role::User, asking)], ..self }
+        let instruction = context.locale.repair(&escape_excerpt(violation));
+        Self {
+            repair: vec![(Role::Assistant, escape_excerpt(reply)), (Role::User, instruction)],
+            ..self
+        }
     }
 
-    /// What the prompt sets for the server's chat template, such as `enable_thinking`.
+    /// Returns the variables for the server's chat template, such as `enable_thinking`.
     pub(super) fn template_variables(&self) -> Option<&Map<String, Value>> {
         self.parameters.get("chat_template_kwargs")?.as_object()
     }
 
-    /// The tokens of the output schema, and of the parameters that the model may read.
+    /// Returns the tokens of the output schema and of the parameters that the model may read.
     pub(super) fn tokens_outside_messages(&self) -> usize {
         self.format.schema_tokens + self.call_parameters.tokens
     }
@@ -91,7 +99,7 @@ impl<'a> FixedContent<'a> {
         self.opening.as_ref().map_or(Delimiting::None, |rules| rules.delimiting)
     }
 
-    /// What explaining fences adds to `draft`.
+    /// Returns the tokens that the explanation of delimiter tags would add to `draft`.
     pub(super) fn explanation_tokens(&self, draft: &Draft, counter: &Counter<'_>) -> usize {
         let joint = if draft.has_system_text() {
             counter.text(&self.prompt.separator)
@@ -101,21 +109,23 @@ impl<'a> FixedContent<'a> {
         joint + counter.text(self.prompt.locale.delimiter_explanation())
     }
 
-    /// A draft of the fixed parts around what `write` adds, which has such `delimiting`.
+    /// Builds a draft with the fixed parts around the sections that `write` adds.
     pub(super) fn draft(&self, delimiting: Delimiting, write: impl FnOnce(&mut Draft)) -> Draft {
         let mut draft = Draft::default();
         if let Some(rules) = &self.opening {
             draft.text(Role::System, "", &rules.text);
         }
         write(&mut draft);
-        self.repair.iter().for_each(|(role, text)| draft.text(*role, &self.prompt.separator, text));
+        for (role, text) in &self.repair {
+            draft.text(*role, &self.prompt.separator, text);
+        }
         let explanation =
             |when| (delimiting == when).then(|| self.prompt.locale.delimiter_explanation());
         draft.add(&BuiltInText {
             separator: &self.prompt.separator,
             system: self
                 .format
-                .words
+                .instruction
                 .as_deref()
                 .into_iter()
                 .chain(explanation(Delimiting::ByType))
@@ -143,11 +153,10 @@ impl<'a> FixedContent<'a> {
             is_last: true,
             ..part("safety_repeat", None, counter.text(&rules.text))
         });
-        let schema_id = if self.format.words.is_some() { "output_schema" } else { "output_format" };
-        let (schema_tokens, repair) = (
-            self.format.schema_tokens,
-            self.repair.iter().map(|(_, text)| counter.text(text)).sum(),
-        );
+        let schema_id =
+            if self.format.instruction.is_some() { "output_schema" } else { "output_format" };
+        let schema_tokens = self.format.schema_tokens;
+        let repair = self.repair.iter().map(|(_, text)| counter.text(text)).sum();
         let CallParameters { tokens, scan_result, .. } = &self.call_parameters;
         let parameters = (*tokens > 0 || !scan_result.is_empty()).then(|| FixedPart {
             scan_result: scan_result.clone(),
@@ -157,7 +166,7 @@ impl<'a> FixedContent<'a> {
             opening,
             (delimiting != Delimiting::None)
                 .then(|| in_system("fences", self.prompt.locale.delimiter_explanation())),
-            self.format.words.as_ref().map(|text| in_system("output_format", text)),
+            self.format.instruction.as_ref().map(|text| in_system("output_format", text)),
             (schema_tokens > 0).then(|| part(schema_id, None, schema_tokens)),
             parameters,
             (repair > 0).then(|| FixedPart { is_last: true, ..part("repair", None, repair) }),

@@ -1,9 +1,10 @@
-//! A history: an unbroken tail that starts on a user turn, taken from the newest turn back.
+//! Packs a chat history. It keeps the most recent turns, without gaps, starting at a user turn.
 //!
-//! Filling to the brim would drop one old turn on every call, so that no request shared its start
-//! with the last and the provider's prefix cache never hit. So the cut falls only on anchors: the
-//! turns that first pass each multiple of a step, counted in bytes from the start of the history.
-//! Those stay where they are as the history grows, and finding them takes no tokenising and no state.
+//! Filling the budget completely would drop one old turn on every call. No request would then share
+//! a prefix with the previous one, and the provider's prefix cache would never hit. So the history
+//! is only cut at anchors: the first turn past each multiple of a step, measured in bytes from the
+//! start of the history. Anchors do not move as the history grows, and finding them needs no
+//! tokenizer and no state.
 
 use std::ops::Range;
 
@@ -17,14 +18,15 @@ use crate::guard::BudgetContext;
 use crate::ir::{ContextItem, Delimiting, Reason, Trust};
 use crate::load::section::{History, SectionPlan};
 
-/// Near enough for English and for Chinese. Only the size of a step depends on it.
+/// An approximation for both English and Chinese. Only the step size depends on it.
 const BYTES_PER_TOKEN: usize = 4;
 
-/// The default step as a share of the room: a little under the quarter that may go unused, since an
-/// anchor lies up to one exchange past its multiple.
+/// The default step, as a percentage of the available tokens. It is slightly less than the 25% that
+/// may go unused, since an anchor can be up to one exchange past its multiple.
 const STEP_PERCENT: usize = 22;
 
-/// The share of its room that a history fills at least, if a finer step is needed for that.
+/// The minimum percentage of the available tokens that a history fills. The default step is halved
+/// as needed to reach it.
 const FILL_PERCENT: usize = 75;
 
 pub(crate) struct HistoryPacker<'a> {
@@ -32,14 +34,15 @@ pub(crate) struct HistoryPacker<'a> {
     item: ContextItem,
     limit: usize,
     step: Step,
-    /// Turns that go together, in the order of taking. The first `required` are always sent.
-    units: Vec<Range<usize>>,
+    /// Ranges of turns that are kept or dropped together, in the order of adding. The first
+    /// `required` groups are always sent.
+    groups: Vec<Range<usize>>,
     required: usize,
-    /// The turns of the first units.
+    /// The prepared turns of each group that has been added.
     included: Vec<Vec<Turn<'a>>>,
-    /// For each unit taken, the totals up to it.
+    /// The running totals after each added group.
     totals: Vec<Totals>,
-    /// How many more units fitted than the cut keeps.
+    /// The number of groups that fit but were dropped to reach an anchor.
     stepped_over: usize,
     drop_reason: Reason,
 }
@@ -47,7 +50,8 @@ pub(crate) struct HistoryPacker<'a> {
 #[derive(Clone, Copy)]
 struct Step {
     bytes: usize,
-    /// The default step gives way to filling the room, and to a `limit`. The author's does not.
+    /// The default step shrinks to fill the budget and is ignored at a `limit`. An explicit step
+    /// always applies.
     is_default: bool,
 }
 
@@ -58,14 +62,15 @@ struct Totals {
     delimiting: Delimiting,
 }
 
-/// What a history is given besides its messages.
+/// The facts about a call that affect how its history is packed.
 pub(crate) struct HistoryOptions {
     pub(crate) trust: Trust,
-    /// The room of the whole request.
+    /// The token budget of the whole request.
     pub(crate) available_tokens: usize,
-    /// Whether a last user turn is the question, since no later section asks one.
+    /// Whether a final user turn is the current question, because no later section contains one.
     pub(crate) holds_question: bool,
-    /// Whether a later section has words of the user's, so that no turn of the history is new.
+    /// Whether a later section contains user text, in which case no user turn in the history is
+    /// new.
     pub(crate) is_followed: bool,
 }
 
@@ -80,14 +85,16 @@ impl<'a> HistoryPacker<'a> {
     ) -> Self {
         let available_tokens = plan.max_tokens.unwrap_or(usize::MAX).min(options.available_tokens);
         let step = history.step.unwrap_or(available_tokens.saturating_mul(STEP_PERCENT) / 100);
-        let (mut units, required) = units(messages, options.holds_question);
+        let (mut groups, required) = groups(messages, options.holds_question);
         if plan.priority.is_none() && plan.max_tokens.is_none() && plan.limit.is_none() {
-            // Required parts are never cut: not even a greeting before the first user turn.
+            // A required history is sent in full, including a greeting before the first user turn.
             let lead = leading_system(messages);
-            let first_unit =
-                units.iter().map(|unit| unit.start).filter(|&start| start >= lead).min();
-            let lead = lead..first_unit.unwrap_or(messages.len());
-            units.extend(Some(lead).filter(|lead| !lead.is_empty()));
+            let first_group =
+                groups.iter().map(|group| group.start).filter(|&start| start >= lead).min();
+            let lead = lead..first_group.unwrap_or(messages.len());
+            if !lead.is_empty() {
+                groups.push(lead);
+            }
         }
         Self {
             turns: Turns::new(messages, context, history, options),
@@ -97,7 +104,7 @@ impl<'a> HistoryPacker<'a> {
                 bytes: step.saturating_mul(BYTES_PER_TOKEN).max(1),
                 is_default: history.step.is_none(),
             },
-            units,
+            groups,
             required,
             included: Vec::new(),
             totals: Vec::new(),
@@ -110,28 +117,33 @@ impl<'a> HistoryPacker<'a> {
         self.totals.last().copied().unwrap_or_default()
     }
 
-    /// Takes the next unit, or gives the ceiling that it would pass.
-    fn take(&mut self, unit: Range<usize>, token_limit: TokenLimit) -> Result<(), (usize, Reason)> {
+    /// Adds the next group. If it does not fit, returns the limit that it would exceed.
+    fn take(
+        &mut self,
+        group: Range<usize>,
+        token_limit: TokenLimit,
+    ) -> Result<(), (usize, Reason)> {
         let mut total = self.total();
-        total.delimiting = unit
+        total.delimiting = group
             .clone()
             .map(|index| self.turns.delimiting(index))
             .fold(total.delimiting, Delimiting::max);
-        total.turns += unit.len();
+        total.turns += group.len();
         let (ceiling, reason) = token_limit.ceiling(total.delimiting);
         let prepare = |index| {
             let turn = self.turns.prepare(index, ceiling.checked_sub(total.tokens)?)?;
-            (total.tokens, total.delimiting) =
-                (total.tokens + turn.tokens, total.delimiting.max(turn.delimiting));
+            total.tokens += turn.tokens;
+            total.delimiting = total.delimiting.max(turn.delimiting);
             Some(turn)
         };
-        self.included.push(unit.map(prepare).collect::<Option<_>>().ok_or((ceiling, reason))?);
+        self.included.push(group.map(prepare).collect::<Option<_>>().ok_or((ceiling, reason))?);
         self.totals.push(total);
         Ok(())
     }
 
-    /// Moves the cut forward to an anchor, once the next unit has not fitted under `ceiling`.
-    fn settle(&mut self, ceiling: usize) {
+    /// Drops old groups until the history starts at an anchor. Called when the next group exceeds
+    /// `ceiling`.
+    fn align_to_anchor(&mut self, ceiling: usize) {
         let sizes =
             (0..self.turns.messages.len()).map(|index| self.turns.bytes(index, BYTES_PER_TOKEN));
         let offsets: Vec<usize> =
@@ -142,7 +154,7 @@ impl<'a> HistoryPacker<'a> {
             .rev()
             .take_while(|&kept| self.totals[kept - 1].tokens >= floor);
         let kept = loop {
-            let multiple = |unit: usize| offsets[self.units[unit].start] / step;
+            let multiple = |group: usize| offsets[self.groups[group].start] / step;
             match cuts.clone().find(|&kept| multiple(kept - 1) != multiple(kept)) {
                 Some(kept) => break kept,
                 None if may_refine && step > 1 => step /= 2,
@@ -165,45 +177,51 @@ fn leading_system(messages: &[Message]) -> usize {
     messages.iter().take_while(|message| message.role == Role::System).count()
 }
 
-/// The units of `messages` in the order of taking, and how many of them are required.
-fn units(messages: &[Message], holds_question: bool) -> (Vec<Range<usize>>, usize) {
-    // The stretches within `range` that each start on a turn of `role`, the newest first.
-    let stretches = |range: Range<usize>, role| {
+/// Splits `messages` into groups in the order of adding, and returns how many of them are required.
+fn groups(messages: &[Message], holds_question: bool) -> (Vec<Range<usize>>, usize) {
+    // Splits `range` into runs that each start with a turn of `role`, newest first.
+    let runs = |range: Range<usize>, role| {
         let mut end = range.end;
         let starts = range.rev().filter(move |&index| messages[index].role == role);
         starts.map(move |start| start..std::mem::replace(&mut end, start))
     };
     let system = leading_system(messages);
-    let mut units: Vec<_> = Some(0..system).filter(|_| system > 0).into_iter().collect();
-    let mut required = units.len();
+    let mut groups = Vec::new();
+    if system > 0 {
+        groups.push(0..system);
+    }
+    let mut required = groups.len();
     let mut chat = system..messages.len();
     match messages.last().map(|last| last.role) {
-        // An agent loop: the request and the newest exchange are required. Older exchanges are taken
-        // before any earlier conversation.
+        // In an agent loop, the user's request and the newest tool exchange are required. Older
+        // exchanges are added before any earlier conversation.
         Some(Role::Tool) => {
             let request = messages.iter().rposition(|message| message.role == Role::User);
             let exchanges: Vec<_> =
-                stretches(request.unwrap_or(system)..chat.end, Role::Assistant).collect();
+                runs(request.unwrap_or(system)..chat.end, Role::Assistant).collect();
             let first_exchange = exchanges.last().map_or(chat.end, |oldest| oldest.start);
-            units.extend(request.map(|request| request..first_exchange));
-            required = units.len() + 1;
-            units.extend(exchanges);
+            if let Some(request) = request {
+                groups.push(request..first_exchange);
+            }
+            required = groups.len() + 1;
+            groups.extend(exchanges);
             chat.end = request.unwrap_or(system);
         }
         Some(Role::User) if holds_question => required += 1,
         _ => {}
     }
-    units.extend(stretches(chat, Role::User));
-    (units, required)
+    groups.extend(runs(chat, Role::User));
+    (groups, required)
 }
 
 impl SectionPacker for HistoryPacker<'_> {
     fn require(&mut self, is_required: bool, token_limit: TokenLimit) {
         for index in 0..self.required {
-            // What is over its cap is still taken: the budget then refuses it, with its size.
-            let included =
-                self.take(self.units[index].clone(), TokenLimit { cap: usize::MAX, ..token_limit });
-            debug_assert!(included.is_ok(), "required turns are given all the room there is");
+            // Add the turns even if they exceed `max_tokens`, so that the error can report their
+            // size.
+            let included = self
+                .take(self.groups[index].clone(), TokenLimit { cap: usize::MAX, ..token_limit });
+            debug_assert!(included.is_ok(), "required turns have no token limit");
         }
         while is_required && self.add_next(token_limit) {}
         self.pin();
@@ -214,17 +232,17 @@ impl SectionPacker for HistoryPacker<'_> {
     }
 
     fn add_next(&mut self, token_limit: TokenLimit) -> bool {
-        let Some(unit) = self.units.get(self.included.len()).cloned() else { return false };
-        if self.total().turns + unit.len() > self.limit {
+        let Some(group) = self.groups.get(self.included.len()).cloned() else { return false };
+        if self.total().turns + group.len() > self.limit {
             self.drop_reason = Reason::Limit;
             if !self.step.is_default {
-                self.settle(self.total().tokens);
+                self.align_to_anchor(self.total().tokens);
             }
             return false;
         }
-        let Err((ceiling, reason)) = self.take(unit, token_limit) else { return true };
+        let Err((ceiling, reason)) = self.take(group, token_limit) else { return true };
         self.drop_reason = reason;
-        self.settle(ceiling);
+        self.align_to_anchor(ceiling);
         false
     }
 
@@ -233,7 +251,8 @@ impl SectionPacker for HistoryPacker<'_> {
         if has_optional {
             self.included.pop();
             self.totals.pop();
-            (self.stepped_over, self.drop_reason) = (0, Reason::Budget);
+            self.stepped_over = 0;
+            self.drop_reason = Reason::Budget;
         }
         has_optional
     }
@@ -256,14 +275,15 @@ impl SectionPacker for HistoryPacker<'_> {
         let messages = self.turns.messages;
         let item = ContextItem { version: Some(version(messages).into()), ..self.item.clone() };
         let mut reasons = vec![Some(Reason::BeforeUserTurn); messages.len()];
-        for (index, unit) in self.units.iter().enumerate() {
-            reasons[unit.clone()].fill(match index.checked_sub(self.included.len()) {
+        for (index, group) in self.groups.iter().enumerate() {
+            reasons[group.clone()].fill(match index.checked_sub(self.included.len()) {
                 None => None,
                 Some(beyond) if beyond < self.stepped_over => Some(Reason::Step),
                 Some(_) => Some(self.drop_reason),
             });
         }
-        let (mut sent, mut start) = (self.sent().into_iter(), 1);
+        let mut sent = self.sent().into_iter();
+        let mut start = 1;
         for run in reasons.chunk_by(|a, b| a.is_some() && a == b) {
             let item = item.at(Locator::Turn(start).through(&Locator::Turn(start + run.len() - 1)));
             start += run.len();
@@ -277,8 +297,8 @@ impl SectionPacker for HistoryPacker<'_> {
     }
 }
 
-/// The hash of who said and called what. It covers the whole history on every call, so it is a quick one: with SHA-256,
-/// a fifth of a compile went to this.
+/// Hashes the roles, texts and tool calls of a history. This runs over the whole history on every
+/// call, so it uses a fast hash. SHA-256 would take a fifth of the compile time.
 fn version(messages: &[Message]) -> String {
     let mut hash = 0;
     for message in messages {

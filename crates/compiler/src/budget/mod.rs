@@ -1,10 +1,12 @@
-//! The sixth stage: decides what is sent.
+//! Decides what fits in the token budget.
 //!
-//! 1. Each section takes what it must, and that request is counted. If it is too large, there is none.
-//! 2. Optional sections take pieces by falling priority, each piece counted on its own, and only
-//!    when its turn comes. Sections of one priority take turns: the one that has used least goes next.
-//! 3. The final text is counted. Pieces counted alone need not add up to it, so if it is over, the
-//!    last pieces taken are given back until it is not.
+//! 1. Each section adds its required content, and the request is counted. If it is too large,
+//!    compilation fails.
+//! 2. Optional sections add items in order of descending priority. Each item is counted separately,
+//!    and only when it is tried. Among sections of equal priority, the one that has used the fewest
+//!    tokens goes next.
+//! 3. The final text is counted, since the separate counts may not add up to it. If it is over the
+//!    budget, the most recently added items are removed until it fits.
 
 mod files;
 mod fixed;
@@ -38,25 +40,25 @@ use crate::ir::Delimiting;
 use crate::load::section::{Kind, SectionPlan};
 use crate::load::{Cache, Overflow};
 
-/// A section as the budget sees it.
+/// A section together with its packer.
 pub(crate) struct Entry<'a> {
     id: Arc<str>,
-    /// None for the prompt's own `tools`.
+    /// `None` for the tools that the prompt itself defines.
     plan: Option<&'a SectionPlan>,
     place: Placement,
-    /// False for a section that its `when` or `requires` leaves out.
+    /// False if `when` or `requires` excludes the section.
     is_active: bool,
     packer: Box<dyn SectionPacker + 'a>,
 }
 
-/// Where in the request a section's pieces go.
+/// Where a section's items go in the request.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Placement {
-    /// Into a message of this role, which neighbours of that role share.
+    /// In a message with this role, shared with adjacent sections of the same role.
     Joined(Role),
-    /// Into messages of their own, whose framing they count themselves.
+    /// In separate messages. The section counts their framing tokens itself.
     Turns,
-    /// Beside the messages.
+    /// In the request's list of tools.
     Tools,
 }
 
@@ -86,7 +88,8 @@ impl<'a> Entry<'a> {
 
     fn priority(&self) -> Option<i64> {
         let plan = self.plan?;
-        // What is split cannot be sent whole, so it takes the room that is left, before all else does.
+        // A split section is not sent whole, so it acts as an optional section with the highest
+        // priority.
         plan.priority.or((plan.overflow == Overflow::Split).then_some(i64::MAX))
     }
 
@@ -94,19 +97,22 @@ impl<'a> Entry<'a> {
         self.plan.and_then(|plan| plan.max_tokens).unwrap_or(usize::MAX)
     }
 
-    /// Whether it has a use for room once the required parts are in. A required text has, if it
-    /// has settled for a smaller alternative.
+    /// Returns whether the section can use more tokens after the required content is added. A
+    /// required text can if it has larger alternatives.
     fn can_grow(&self) -> bool {
         self.priority().is_some() || self.plan.is_some_and(|plan| plan.alternatives().len() > 1)
     }
 
-    /// Writes its pieces, and the cache marks around them.
+    /// Writes the section's items and its cache breakpoints.
     fn write(&self, draft: &mut Draft) {
         if self.plan.is_some_and(|plan| plan.ends_stable_prefix) {
             draft.add_breakpoint(Cache::Minutes);
         }
         self.packer.write(draft);
-        match self.plan.and_then(|plan| plan.cache).filter(|_| self.packer.tokens().is_some()) {
+        if self.packer.tokens().is_none() {
+            return;
+        }
+        match self.plan.and_then(|plan| plan.cache) {
             None | Some(Cache::Off) => {}
             Some(ttl) if self.place == Placement::Tools => draft.add_tools_breakpoint(ttl),
             Some(ttl) => draft.add_breakpoint(ttl),
@@ -114,11 +120,12 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// Fits the sections of one request into its token budget.
 pub(crate) struct RequestPacker<'a> {
     counter: Counter<'a>,
     token_budget: TokenBudget,
     fixed: FixedContent<'a>,
-    /// In the order of sending.
+    /// The sections in request order.
     entries: Vec<Entry<'a>>,
 }
 
@@ -132,7 +139,7 @@ impl<'a> RequestPacker<'a> {
         Self { counter, token_budget, fixed, entries }
     }
 
-    /// Takes the required parts alone, and gives the request that they make.
+    /// Adds only the required content, and returns the resulting request.
     pub(crate) fn require(&mut self) -> Result<Packed, Diagnostic> {
         for entry in &mut self.entries {
             entry.packer.require(entry.priority().is_none(), TokenLimit::capped(entry.cap()));
@@ -148,7 +155,7 @@ impl<'a> RequestPacker<'a> {
         }
     }
 
-    /// Takes all that fits, and gives the request that it makes.
+    /// Adds everything that fits, and returns the resulting request.
     pub(crate) fn fill(&mut self, environment: &dyn Environment) -> Result<Packed, Error> {
         let packed = self.fit()?;
         let changed =
@@ -161,31 +168,34 @@ impl<'a> RequestPacker<'a> {
         if !self.entries.iter().any(Entry::can_grow) {
             return Ok(required);
         }
-        let mut turns = self.share(self.token_budget.tokens() - required.used);
+        let mut growth_order = self.distribute(self.token_budget.tokens() - required.used);
         loop {
             let packed = self.pack();
             let mut excess = packed.used.saturating_sub(self.token_budget.tokens());
             if excess == 0 {
                 return Ok(packed);
             }
-            if turns.is_empty() {
+            if growth_order.is_empty() {
                 return Err(self.budget_error(packed.used));
             }
-            while let Some(&index) = turns.last().filter(|_| excess > 0) {
+            while excess > 0
+                && let Some(&index) = growth_order.last()
+            {
                 let packer = &mut self.entries[index].packer;
                 let before = packer.tokens().unwrap_or(0);
                 if packer.remove_last() {
                     excess = excess
                         .saturating_sub(before.saturating_sub(packer.tokens().unwrap_or(0)).max(1));
                 } else {
-                    turns.pop();
+                    growth_order.pop();
                 }
             }
         }
     }
 
-    /// Shares `left` tokens out among the optional pieces. Gives the sections in order of taking.
-    fn share(&mut self, mut left: usize) -> Vec<usize> {
+    /// Distributes the `remaining` tokens among optional items. Returns the index of the section
+    /// that grew at each step.
+    fn distribute(&mut self, mut remaining: usize) -> Vec<usize> {
         let mut explanation_tokens = match self.delimiting() {
             Delimiting::None => self.fixed.explanation_tokens(&self.draft(), &self.counter),
             _ => 0,
@@ -194,20 +204,21 @@ impl<'a> RequestPacker<'a> {
             |entry: &Entry<'_>| entry.place != Placement::Tools && entry.packer.tokens().is_some();
         let mut present: BTreeSet<usize> =
             (0..self.entries.len()).filter(|&i| has_messages(&self.entries[i])).collect();
-        // Required before optional, then by priority, then the least used, then in order of sending.
+        // Order by required first, then higher priority, then fewer tokens used, then request
+        // order.
         let rank = |entry: &Entry<'_>, index| {
             let used = entry.priority().and(entry.packer.tokens()).unwrap_or(0);
             (entry.priority().is_none(), entry.priority(), Reverse(used), Reverse(index))
         };
-        let wanting = self.entries.iter().zip(0..).filter(|(entry, _)| entry.can_grow());
-        let mut queue: BinaryHeap<_> = wanting.map(|(entry, index)| rank(entry, index)).collect();
-        let mut turns = Vec::new();
+        let growable = self.entries.iter().zip(0..).filter(|(entry, _)| entry.can_grow());
+        let mut queue: BinaryHeap<_> = growable.map(|(entry, index)| rank(entry, index)).collect();
+        let mut growth_order = Vec::new();
         while let Some((.., Reverse(index))) = queue.pop() {
             let opening =
                 if present.contains(&index) { 0 } else { self.opening_cost(index, &present) };
             let entry = &mut self.entries[index];
             let before = entry.packer.tokens();
-            let held = left + before.unwrap_or(0);
+            let held = remaining + before.unwrap_or(0);
             let token_limit = TokenLimit {
                 available_tokens: held.saturating_sub(opening),
                 cap: entry.cap(),
@@ -217,32 +228,38 @@ impl<'a> RequestPacker<'a> {
             if let Some(after) = entry.packer.tokens().filter(|&after| Some(after) != before) {
                 let is_delimited = entry.packer.delimiting() != Delimiting::None;
                 let fee = if is_delimited { std::mem::take(&mut explanation_tokens) } else { 0 };
-                left = held.saturating_sub(after + opening + fee);
-                present.extend(has_messages(entry).then_some(index));
-                turns.push(index);
+                remaining = held.saturating_sub(after + opening + fee);
+                if has_messages(entry) {
+                    present.insert(index);
+                }
+                growth_order.push(index);
             }
-            queue.extend(has_more.then(|| rank(entry, index)));
+            if has_more {
+                queue.push(rank(entry, index));
+            }
         }
-        turns
+        growth_order
     }
 
-    /// What the framing grows by when the entry at `index` joins those that are `present`.
+    /// Returns the framing tokens that are added when the entry at `index` joins the `present`
+    /// ones.
     fn opening_cost(&self, index: usize, present: &BTreeSet<usize>) -> usize {
-        let joint = |before: Option<Placement>, entry: &Entry<'_>| match (entry.place, entry.plan) {
-            (place, Some(plan)) if before == Some(place) && place.role().is_some() => {
-                self.counter.text(&plan.separator)
-            }
-            (Placement::Joined(role), _) => self.counter.frame(role),
-            _ => 0,
-        };
+        let join_cost =
+            |before: Option<Placement>, entry: &Entry<'_>| match (entry.place, entry.plan) {
+                (place, Some(plan)) if before == Some(place) && place.role().is_some() => {
+                    self.counter.text(&plan.separator)
+                }
+                (Placement::Joined(role), _) => self.counter.frame(role),
+                _ => 0,
+            };
         let entry = &self.entries[index];
         let rules = self.fixed.has_opening().then_some(Placement::Joined(Role::System));
         let before = present.range(..index).next_back().map(|&i| self.entries[i].place).or(rules);
         match present.range(index..).next().map(|&i| &self.entries[i]) {
             _ if entry.place == Placement::Tools => 0,
-            Some(after) => (joint(before, entry) + joint(Some(entry.place), after))
-                .saturating_sub(joint(before, after)),
-            None => joint(before, entry),
+            Some(after) => (join_cost(before, entry) + join_cost(Some(entry.place), after))
+                .saturating_sub(join_cost(before, after)),
+            None => join_cost(before, entry),
         }
     }
 
@@ -255,7 +272,9 @@ impl<'a> RequestPacker<'a> {
 
     fn draft(&self) -> Draft {
         self.fixed.draft(self.delimiting(), |draft| {
-            self.entries.iter().for_each(|entry| entry.write(draft));
+            for entry in &self.entries {
+                entry.write(draft);
+            }
         })
     }
 

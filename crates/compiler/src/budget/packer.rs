@@ -1,4 +1,4 @@
-//! What the budget asks of a section, whatever its pieces are.
+//! The interface through which each kind of section is fitted into the token budget.
 
 use cuecard_core::Diagnostic;
 
@@ -7,28 +7,29 @@ use crate::env::Environment;
 use crate::guard::ScanResult;
 use crate::ir::{ContextItem, Delimiting, Finding, Reason};
 
-/// After this many pieces in a row have not fitted, a section stops trying. It bounds the text that
-/// is counted in vain, and by then little room is left to fill.
+/// A section stops trying after this many consecutive items do not fit. This limits wasted
+/// counting, and by then few tokens remain.
 pub(super) const MAX_MISSES: usize = 16;
 
-/// The size that a section may grow to.
+/// The limits on the size of a section.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct TokenLimit {
-    /// By the room that is left.
+    /// The limit set by the remaining token budget.
     pub(super) available_tokens: usize,
-    /// By its `max_tokens`.
+    /// The section's `max_tokens`.
     pub(super) cap: usize,
-    /// What explaining fences would take from the room, until some section has paid for that.
+    /// The cost of explaining delimiter tags. It is zero once any section has been charged for it.
     pub(super) explanation_tokens: usize,
 }
 
 impl TokenLimit {
-    /// With all the room there is, so that only `cap` holds the section back.
+    /// Creates a limit that depends only on `cap`.
     pub(super) fn capped(cap: usize) -> Self {
         Self { available_tokens: usize::MAX, cap, explanation_tokens: 0 }
     }
 
-    /// The most tokens for a section with such fences, and the reason for a piece that passes that.
+    /// Returns the maximum tokens for a section with this use of delimiters, and the reason to
+    /// report for an item that exceeds it.
     pub(super) fn ceiling(self, delimiting: Delimiting) -> (usize, Reason) {
         let fee = if delimiting == Delimiting::None { 0 } else { self.explanation_tokens };
         match self.available_tokens.saturating_sub(fee) {
@@ -38,40 +39,44 @@ impl TokenLimit {
     }
 }
 
-/// A section's pieces, which it takes one at a time in its own order of worth.
+/// Adds a section's items to the request one at a time, most important first.
 pub(crate) trait SectionPacker {
-    /// Takes what must be sent however little room there is: all that is within `token_limit` if the
-    /// section `is_required`. What is taken here is never given back.
+    /// Adds the items that must be sent regardless of the token budget. If the section
+    /// `is_required`, that is everything within `token_limit`. These items are never removed.
     fn require(&mut self, is_required: bool, token_limit: TokenLimit) {
         while is_required && self.add_next(token_limit) {}
         self.pin();
     }
 
-    /// Marks all that has been taken as never to be given back.
+    /// Marks every item added so far as not removable.
     fn pin(&mut self);
 
-    /// Tries the next piece, and says whether there is any point in asking again.
+    /// Tries to add the next item. Returns whether to call this again.
     fn add_next(&mut self, token_limit: TokenLimit) -> bool;
 
-    /// Gives back the last piece taken, and says whether there was one to give.
+    /// Removes the most recently added item. Returns whether there was one to remove.
     fn remove_last(&mut self) -> bool;
 
-    /// Does what was put off until its pieces were sure, and says whether that changes what it writes.
+    /// Does work that was deferred until the selection was final. Returns whether the output
+    /// changed.
     fn finish(&mut self, _world: &dyn Environment) -> Result<bool, Diagnostic> {
         Ok(false)
     }
 
-    /// The tokens of what it has taken; none while it has nothing to send.
+    /// Returns the tokens of the added items, or `None` if there is nothing to send.
     fn tokens(&self) -> Option<usize>;
 
+    /// Returns whether the added items use delimiter tags, and why.
     fn delimiting(&self) -> Delimiting;
 
+    /// Writes the added items to `draft`.
     fn write(&self, draft: &mut Draft);
 
+    /// Records every item, sent or dropped, in the manifest.
     fn report(&self, builder: &mut ManifestBuilder);
 }
 
-/// The entries of a manifest, as sections add them.
+/// Collects manifest entries from the sections.
 #[derive(Default)]
 pub(crate) struct ManifestBuilder {
     pub(crate) items: Vec<ContextItem>,
@@ -80,7 +85,7 @@ pub(crate) struct ManifestBuilder {
 }
 
 impl ManifestBuilder {
-    /// Adds a piece that was sent, and what was found in it.
+    /// Records an item that was sent, with its findings.
     pub(super) fn push_sent(&mut self, item: ContextItem, scan_result: &ScanResult) {
         self.findings.extend(scan_result.findings(&item));
         self.items.push(item);

@@ -1,14 +1,15 @@
-//! Screens and counts the parameters that a caller lays over the prompt's own.
+//! Sanitizes and counts the parameters that a caller adds to those of the prompt.
 //!
-//! Any field is forwarded, and some servers put fields such as `documents` into the prompt. So a field that
-//! is not known to be a setting is guarded like an input, and its tokens come out of the budget.
+//! Every field is forwarded, and some servers insert fields such as `documents` into the prompt. So
+//! a field that is not a known setting is scanned like an input, and its tokens count toward the
+//! budget.
 
 use serde_json::{Map, Value};
 
 use crate::guard::{BudgetContext, ScanResult};
 use crate::load::Parameters;
 
-/// The fields with text or structure that no model is known to read as part of its prompt.
+/// String and structured fields that no model is known to read as part of its prompt.
 const SETTINGS: [&str; 26] = [
     "stop",
     "stop_sequences",
@@ -38,11 +39,11 @@ const SETTINGS: [&str; 26] = [
     "options",
 ];
 
-/// The parameters of one call, as they may be sent.
+/// The sanitized parameters of one call.
 #[derive(Default)]
 pub(super) struct CallParameters {
     pub(super) fields: Map<String, Value>,
-    /// Of the fields that the model may read.
+    /// The tokens of the fields that the model may read.
     pub(super) tokens: usize,
     pub(super) scan_result: ScanResult,
 }
@@ -56,7 +57,7 @@ impl CallParameters {
         let mut scan_result = ScanResult::default();
         let tokens = readable_tokens(&given, context);
         if tokens > context.counter.model().window {
-            // The compile is about to fail, so there is no need to scan them.
+            // Compilation is about to fail, so there is no need to scan the fields.
             return Self { fields: Map::new(), tokens, scan_result };
         }
         let fields =
@@ -67,7 +68,7 @@ impl CallParameters {
     }
 }
 
-/// The tokens of the `fields` that a model may read.
+/// Counts the tokens of the `fields` that a model may read.
 fn readable_tokens(fields: &Map<String, Value>, context: BudgetContext<'_>) -> usize {
     let may_be_read = |(name, value): &(&String, &Value)| {
         (value.is_string() || value.is_array() || value.is_object())

@@ -1,4 +1,4 @@
-//! Words the outcome of a budget: the manifest's entries, or the reason why there is no request.
+//! Reports the result of packing: the manifest entries, or an error that explains what did not fit.
 
 use cuecard_core::{Code, Diagnostic, format_count};
 
@@ -8,10 +8,10 @@ use super::{Entry, RequestPacker};
 use crate::ir::{ContextItem, PromptIdentity, Reason, SectionSummary, Status};
 use crate::load::section::SectionPlan;
 
-/// The most sections that an error lists by size.
+/// The maximum number of sections whose sizes an error lists.
 const LISTED: usize = 12;
 
-/// The error for required content that its section's own `max_tokens` keeps out.
+/// Returns the error for required content that exceeds its section's `max_tokens`.
 pub(super) fn max_tokens_error(plan: &SectionPlan, what: &str) -> Diagnostic {
     Diagnostic::error(Code::BudgetRequired, format!("required context exceeds budget: {what}"))
         .hint("raise `max_tokens`, give the section a priority, or set `overflow: truncate`")
@@ -19,7 +19,7 @@ pub(super) fn max_tokens_error(plan: &SectionPlan, what: &str) -> Diagnostic {
 }
 
 impl RequestPacker<'_> {
-    /// The required parts take `needed` tokens, which is more than the room.
+    /// Returns the error for required content of `needed` tokens that exceeds the token budget.
     pub(super) fn budget_error(&self, needed: usize) -> Diagnostic {
         let sections = self
             .entries
@@ -70,12 +70,13 @@ impl RequestPacker<'_> {
         Diagnostic::error(Code::BudgetRequired, message).hint(hint.trim_start()).at(place)
     }
 
-    /// The manifest's entries, unless a section has fewer pieces than it must.
+    /// Builds the manifest entries. Fails if a section kept fewer items than it requires.
     pub(crate) fn report(
         &self,
         prompt: &PromptIdentity,
     ) -> Result<(Vec<SectionSummary>, ManifestBuilder), Diagnostic> {
-        let (mut summaries, mut builder) = (Vec::new(), ManifestBuilder::default());
+        let mut summaries = Vec::new();
+        let mut builder = ManifestBuilder::default();
         let fixed = self.fixed.parts(self.delimiting(), &self.counter);
         let (last, first): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|part| part.is_last);
         let report_fixed = |part: FixedPart, builder: &mut ManifestBuilder| {
@@ -100,11 +101,15 @@ impl RequestPacker<'_> {
 }
 
 impl Entry<'_> {
-    /// The error for required pieces that pass the section's own `max_tokens`, if they do.
+    /// Returns an error if the section's required items exceed its `max_tokens`.
     pub(super) fn check_max_tokens(&self) -> Option<Diagnostic> {
-        let (tokens, cap) =
-            (self.packer.tokens().filter(|&tokens| tokens > self.cap())?, self.cap());
-        let (plan, tokens, cap) = (self.plan?, format_count(tokens), format_count(cap));
+        let tokens = self.packer.tokens()?;
+        if tokens <= self.cap() {
+            return None;
+        }
+        let plan = self.plan?;
+        let tokens = format_count(tokens);
+        let cap = format_count(self.cap());
         let what = format!("`{}` needs {tokens} tokens, and its `max_tokens` is {cap}", self.id);
         Some(match plan.from() {
             Some(_) => max_tokens_error(plan, &what)
@@ -123,14 +128,16 @@ impl Entry<'_> {
                 .map(|item| item.count)
                 .sum()
         };
-        let (kept, dropped): (usize, usize) = (count(false), count(true));
+        let kept: usize = count(false);
+        let dropped: usize = count(true);
         let is_capped =
             builder.items[first..].iter().any(|item| item.reason == Some(Reason::MaxTokens));
         if let Some(plan) =
             self.plan.filter(|plan| plan.priority.is_none() && kept == 0 && is_capped)
         {
-            let (id, cap) = (&self.id, format_count(self.cap()));
-            let what = format!("no piece of `{id}` is within its `max_tokens` of {cap}");
+            let id = &self.id;
+            let cap = format_count(self.cap());
+            let what = format!("no item of `{id}` fits in its `max_tokens` of {cap}");
             return Err(max_tokens_error(plan, &what));
         }
         let elsewhere =
@@ -138,19 +145,19 @@ impl Entry<'_> {
         let in_all = kept + elsewhere.map(|item| item.count).sum::<usize>();
         if let Some(plan) = self.plan.filter(|plan| self.is_active && in_all < plan.min_pieces) {
             let reason = builder.items[first..].iter().find_map(|item| item.reason);
-            let why = reason.map_or("it has no more", |reason| reason.describe());
+            let why = reason.map_or("no more are available", |reason| reason.describe());
             let message = format!(
-                "`{}` keeps {in_all} pieces, and its `min_pieces` is {} ({why})",
+                "`{}` keeps {in_all} items, but its `min_pieces` is {} ({why})",
                 self.id, plan.min_pieces
             );
-            let hint =
-                "check its inputs, or give it more room with `priority`, `max_tokens` or `window`";
+            let hint = "check its inputs, or give it more tokens with `priority`, `max_tokens` or `window`";
             return Err(Diagnostic::error(Code::MinPieces, message)
                 .hint(hint)
                 .at(plan.site.start()));
         }
-        let (id, role, priority) =
-            (self.id.clone(), self.place.role(), self.plan.and_then(|plan| plan.priority));
+        let id = self.id.clone();
+        let role = self.place.role();
+        let priority = self.plan.and_then(|plan| plan.priority);
         Ok(SectionSummary {
             id,
             role,

@@ -1,4 +1,5 @@
-//! The window and the reserve of one call, from the call, the prompt and the model, in that order.
+//! Determines a call's context window and response reserve. The call's settings override the
+//! prompt's, which override the model's defaults.
 
 use cuecard_core::{Api, Code, Diagnostic, format_count};
 
@@ -18,35 +19,39 @@ impl TokenBudget {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         let model = context.counter.model();
-        let asked = context.window.or(prompt.budget.window).unwrap_or(model.window);
-        let window = asked.min(model.window);
-        if window < asked {
-            let (asked, window) = (format_count(asked), format_count(window));
+        let requested = context.window.or(prompt.budget.window).unwrap_or(model.window);
+        let window = requested.min(model.window);
+        if window < requested {
+            let requested = format_count(requested);
+            let window = format_count(window);
             let message = format!(
-                "{} has a window of {window} tokens, which is used in place of {asked}",
+                "{} has a context window of {window} tokens, which is used instead of {requested}",
                 model.id
             );
             warnings.push(Diagnostic::warning(Code::WindowReduced, message));
         }
-        Parameters::validate(context.parameters).into_iter().try_for_each(Err)?;
-        let asked = cap(&Parameters::for_api(context.parameters, model.api)).map(|(_, cap)| cap);
+        if let Some(error) = Parameters::validate(context.parameters).into_iter().next() {
+            return Err(error);
+        }
+        let requested =
+            cap(&Parameters::for_api(context.parameters, model.api)).map(|(_, cap)| cap);
         let cap = cap(&prompt.parameters.for_call(model.api, context.parameters));
         let reserve =
-            context.reserve.or(asked).or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
+            context.reserve.or(requested).or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
         let longest =
             if model.api == Api::Anthropic { Api::ANTHROPIC_UNSTREAMED } else { usize::MAX };
         let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(longest));
         let message = match cap {
             Some((field, cap)) if cap > reserve => {
                 format!(
-                    "`{field}` allows a reply of {} tokens, but the reserve is {}",
+                    "`{field}` allows a response of {} tokens, but the reserve is {}",
                     format_count(cap),
                     format_count(reserve)
                 )
             }
             _ if reserve >= window => {
                 format!(
-                    "a reserve of {} tokens leaves no room in a window of {}",
+                    "a reserve of {} tokens leaves no tokens for the request in a context window of {}",
                     format_count(reserve),
                     format_count(window)
                 )
@@ -57,7 +62,7 @@ impl TokenBudget {
             .cli_hint("change `budget` in the prompt, or pass `--window` and `--reserve`"))
     }
 
-    /// The most that the request may take.
+    /// Returns the maximum number of tokens in the request.
     pub(crate) fn tokens(self) -> usize {
         self.window - self.reserve
     }

@@ -1,4 +1,4 @@
-//! A section of tools: each is a piece, tried in the order given.
+//! Packs a section of tools. Each tool is one item, and they are tried in the given order.
 
 use std::borrow::Cow;
 
@@ -13,7 +13,7 @@ use crate::ir::{ContextItem, ControlTokenEscaper, Delimiting, Reason};
 
 pub(crate) struct ToolPacker<'a> {
     counter: Counter<'a>,
-    /// None for the prompt's own tools.
+    /// `None` for the tools that the prompt itself defines, which are trusted.
     sanitizers: Option<(ControlTokenEscaper<'a>, InputScanner<'a>)>,
     tools: &'a [Tool],
     limit: usize,
@@ -58,8 +58,9 @@ impl<'a> ToolPacker<'a> {
         let Some((escaper, scanner)) = &self.sanitizers else {
             return (Cow::Borrowed(tool), scan_result);
         };
-        // Nearly every tool holds nothing, and one scan of all of it shows that.
-        let (json, mut whole) = (serde_json::json!(tool).to_string(), ScanResult::default());
+        // Most tools have no findings, which a single scan of the whole JSON confirms.
+        let json = serde_json::json!(tool).to_string();
+        let mut whole = ScanResult::default();
         scanner.sanitize(&ScanInput::new(&json, Channel::Document), None, &mut whole);
         if whole.is_empty() && !escaper.is_active() {
             return (Cow::Borrowed(tool), scan_result);
@@ -69,7 +70,7 @@ impl<'a> ToolPacker<'a> {
             &serde_json::from_str(&json).unwrap_or_default(),
             &mut scan_result.escaped_tokens,
         );
-        // A call must be able to name it.
+        // Keep the original name, so that the model can still call the tool.
         escaped["function"]["name"] = tool.name().into();
         (Tool::try_from(escaped).map_or(Cow::Borrowed(tool), Cow::Owned), scan_result)
     }
@@ -87,8 +88,8 @@ impl SectionPacker for ToolPacker<'_> {
             return false;
         }
         let (tool, scan_result) = self.sanitized(tool);
-        let (tokens, (ceiling, reason)) =
-            (self.counter.tool(&tool), token_limit.ceiling(Delimiting::None));
+        let tokens = self.counter.tool(&tool);
+        let (ceiling, reason) = token_limit.ceiling(Delimiting::None);
         if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {
             self.included.push(Included { index: self.next, tool, tokens, scan_result });
         } else {

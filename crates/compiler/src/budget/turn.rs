@@ -1,4 +1,5 @@
-//! One turn of a history as it is sent: screened and defused, and if it is a tool result, shortened and fenced.
+//! Prepares one turn of a history for sending. It is sanitized and its control tokens are escaped.
+//! A tool result is also shortened and wrapped in delimiter tags.
 
 use std::borrow::Cow;
 
@@ -25,11 +26,11 @@ pub(super) struct Turns<'a> {
     pub(super) messages: &'a [Message],
     context: BudgetContext<'a>,
     scanner: InputScanner<'a>,
-    /// The turns from this index on are new in this call. Only they can have it refused.
+    /// Turns from this index on are new in this call. Only they can cause the guard to block it.
     first_new: usize,
     is_delimited: bool,
     result_cap: Option<usize>,
-    /// Results before this index are replaced by a stub.
+    /// Tool results before this index are replaced by a short note.
     first_kept_result: usize,
 }
 
@@ -40,9 +41,10 @@ impl<'a> Turns<'a> {
         history: &History,
         options: &HistoryOptions,
     ) -> Self {
-        let (trust, results) = (options.trust, history.tool_results);
+        let trust = options.trust;
+        let results = history.tool_results;
         let is_result = |index: &usize| messages[*index].role == Role::Tool;
-        // The results that the model has not yet seen are never stubbed.
+        // Results that the model has not seen yet are never replaced.
         let unseen = (0..messages.len()).rev().take_while(is_result).count();
         let newest_stub =
             |keep: usize| (0..messages.len()).rev().filter(is_result).nth(keep.max(unseen));
@@ -68,29 +70,33 @@ impl<'a> Turns<'a> {
         match message.role {
             _ if !self.is_delimited => Delimiting::None,
             Role::Tool if !self.is_stub(index) => Delimiting::ByType,
-            // Unfenced, a marker in it would pass for the start of a real document.
+            // Without delimiters around it, a delimiter in the text could pose as the start of a
+            // real document.
             Role::User if message.texts().any(Delimiter::occurs_in) => Delimiting::ByValue,
             _ => Delimiting::None,
         }
     }
 
-    /// About how many bytes the turn has when it is sent, without tokenising it.
+    /// Estimates the size of the turn in bytes, without tokenizing it.
     pub(super) fn bytes(&self, index: usize, bytes_per_token: usize) -> usize {
         let message = &self.messages[index];
         let calls = message.tool_calls.iter().map(|call| call.function.arguments.as_str());
-        let cap = self.result_cap.filter(|_| message.role == Role::Tool).unwrap_or(usize::MAX);
+        let cap = match self.result_cap {
+            Some(cap) if message.role == Role::Tool => cap,
+            _ => usize::MAX,
+        };
         let content = message.texts().chain(calls).map(str::len).sum::<usize>();
         content.min(cap.saturating_mul(bytes_per_token))
             + self.context.counter.model().message_overhead * bytes_per_token
     }
 
-    /// The turn as it would be sent, if that is within `limit` tokens.
+    /// Prepares the turn at `index`. Returns `None` if it exceeds `limit` tokens.
     pub(super) fn prepare(&self, index: usize, limit: usize) -> Option<Turn<'a>> {
         let message = &self.messages[index];
         let is_bounded =
             self.is_stub(index) || (message.role == Role::Tool && self.result_cap.is_some());
         if !is_bounded && self.bytes(index, 1) > limit {
-            // What cannot fit is not scanned.
+            // Do not scan a turn that cannot fit.
             self.context.counter.message_within(message, limit)?;
         }
         let mut turn = Turn {
@@ -129,7 +135,7 @@ impl<'a> Turns<'a> {
         ScanInput { is_old: index < self.first_new, ..ScanInput::new(text, channel) }
     }
 
-    /// Screens what a user or the model said, and the arguments of its calls.
+    /// Sanitizes the text of a user or assistant turn, and the arguments of its tool calls.
     fn sanitize_content(&self, turn: &mut Turn<'a>) {
         let message = &self.messages[turn.index];
         for (position, text) in message.texts().enumerate() {
@@ -139,13 +145,15 @@ impl<'a> Turns<'a> {
                 None,
                 &mut scan_result,
             );
-            // Taking out an invisible character may have made a marker.
+            // Removing an invisible character may have formed a delimiter.
             let holds_marker = turn.delimiting == Delimiting::ByValue
                 || (sent != text && self.is_delimited && Delimiter::occurs_in(&sent));
-            let sent = match scan_result.is_suspect {
-                true => Delimiter::suspect("input", "history", &sent, self.context.locale).into(),
-                false if holds_marker => Delimiter::enclose("input", "history", &sent).into(),
-                false => sent,
+            let sent = if scan_result.is_suspect {
+                Delimiter::suspect("input", "history", &sent, self.context.locale).into()
+            } else if holds_marker {
+                Delimiter::enclose("input", "history", &sent).into()
+            } else {
+                sent
             };
             if scan_result.is_suspect || holds_marker {
                 turn.delimiting = Delimiting::ByValue;
@@ -168,12 +176,12 @@ impl<'a> Turns<'a> {
         }
     }
 
-    /// Screens what is forwarded beside the text: `provider_data`, and further keys on a tool call.
+    /// Sanitizes the other forwarded fields: `provider_data`, and unknown keys on a tool call.
     fn sanitize_extra_fields(&self, turn: &mut Turn<'a>) {
         let message = &self.messages[turn.index];
-        // Anthropic's and Gemini's own blocks are signed as a whole.
+        // Anthropic and Gemini sign their blocks as a whole, so those must not be changed.
         let is_signed = self.context.counter.model().api.replay_key().is_some();
-        if let Some(data) = message.provider_data.as_ref().filter(|_| !is_signed) {
+        if !is_signed && let Some(data) = &message.provider_data {
             turn.message.to_mut().provider_data =
                 Some(self.scanner.sanitize_fields(data, &mut turn.scan_result));
         }
@@ -188,47 +196,49 @@ impl<'a> Turns<'a> {
         }
     }
 
+    /// Returns the text to send for a tool result.
     fn result(&self, turn: &mut Turn<'_>) -> String {
         if self.is_stub(turn.index) {
             turn.is_shortened = true;
             return self.context.locale.result_stub().to_owned();
         }
         let whole = turn.message.texts().collect::<Vec<_>>().join("\n");
-        let (subject, cap) = (
-            self.subject(turn.index, &whole, Channel::Document),
-            self.result_cap.unwrap_or(usize::MAX),
-        );
+        let subject = self.subject(turn.index, &whole, Channel::Document);
+        let cap = self.result_cap.unwrap_or(usize::MAX);
         let sanitized = self
             .context
             .could_fit(&whole, cap)
             .then(|| self.scanner.sanitize(&subject, None, &mut turn.scan_result));
-        let text = sanitized.filter(|text| self.context.could_fit(text, cap)).map_or_else(
-            || {
-                let text;
-                ((text, turn.scan_result), turn.is_shortened) =
-                    (self.head_and_tail(&subject, cap), true);
+        let text = match sanitized {
+            Some(text) if self.context.could_fit(&text, cap) => text.into_owned(),
+            _ => {
+                let (text, scan_result) = self.head_and_tail(&subject, cap);
+                turn.scan_result = scan_result;
+                turn.is_shortened = true;
                 text
-            },
-            Cow::into_owned,
-        );
+            }
+        };
         let calls =
             self.messages[..turn.index].iter().rev().flat_map(|message| &message.tool_calls);
         let mut calls = calls.filter(|call| Some(&call.id) == turn.message.tool_call_id.as_ref());
         let name = calls.next().map_or("", |call| &call.function.name);
-        match turn.scan_result.is_suspect {
-            true => {
-                turn.delimiting = turn.delimiting.max(Delimiting::ByValue);
-                Delimiter::suspect("tool", name, &text, self.context.locale)
-            }
-            false if self.is_delimited => Delimiter::enclose("tool", name, &text),
-            false => text,
+        if turn.scan_result.is_suspect {
+            turn.delimiting = turn.delimiting.max(Delimiting::ByValue);
+            Delimiter::suspect("tool", name, &text, self.context.locale)
+        } else if self.is_delimited {
+            Delimiter::enclose("tool", name, &text)
+        } else {
+            text
         }
     }
 
+    /// Shortens a text to `cap` tokens by replacing its middle with a note.
     fn head_and_tail(&self, subject: &ScanInput<'_>, cap: usize) -> (String, ScanResult) {
-        let (text, counter) = (subject.text, self.context.counter);
+        let text = subject.text;
+        let counter = self.context.counter;
         let characters = text.chars().count();
-        // Where the tail starts, and what stands between it and a head of so many bytes.
+        // For a head of `bytes` bytes, returns where the tail starts and the note that goes between
+        // them.
         let middle = |bytes: usize| {
             let tail = text.ceil_char_boundary(text.len() - bytes);
             let omitted = characters - text[..bytes].chars().count() - text[tail..].chars().count();
@@ -243,7 +253,8 @@ impl<'a> Turns<'a> {
                     .text_within(&[&text[..bytes], &note, &text[tail..]].concat(), limit)
                     .is_some()
             })?;
-            let ((tail, note), mut scan_result) = (middle(bytes), ScanResult::default());
+            let (tail, note) = middle(bytes);
+            let mut scan_result = ScanResult::default();
             let [head, tail] = [0..bytes, tail..text.len()].map(|shown| {
                 self.scanner.sanitize(
                     &ScanInput { shown, ..subject.clone() },
@@ -259,12 +270,16 @@ impl<'a> Turns<'a> {
     }
 }
 
-/// Calls `visit` with every text of `message` that a chat template prints.
+/// Calls `visit` with every string in `message` that a chat template prints.
 fn for_each_text(message: &mut Message, mut visit: impl FnMut(&mut String)) {
-    message.texts_mut().into_iter().for_each(&mut visit);
+    for text in message.texts_mut() {
+        visit(text);
+    }
     let calls = message
         .tool_calls
         .iter_mut()
         .flat_map(|call| [&mut call.id, &mut call.function.name, &mut call.function.arguments]);
-    calls.chain(&mut message.name).chain(&mut message.tool_call_id).for_each(visit);
+    for text in calls.chain(&mut message.name).chain(&mut message.tool_call_id) {
+        visit(text);
+    }
 }

@@ -1,11 +1,12 @@
-//! Reads an amount as people write it: `1,234.50`, `1.234,50 €`, `(300)`, `30.00-`, `30.00 DR`, `12%`.
+//! Parses amounts in common formats: `1,234.50`, `1.234,50 €`, `(300)`, `30.00-`, `30.00 DR` and
+//! `12%`.
 
 use bigdecimal::BigDecimal;
 
-/// Longer than any amount, and short enough that no sum of them grows large.
+/// Longer than any real amount, and short enough to keep sums small.
 const MAX_BYTES: usize = 64;
 
-/// The codes of ISO 4217, and some in common use. Any other three letters may be part of an id.
+/// ISO 4217 codes and a few unofficial ones. Any other three letters may be part of an ID.
 const CURRENCIES: &str = "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTC BTN BWP BYN \
     BZD CAD CDF CHF CLP CNH CNY COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB ETH EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD \
     HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL \
@@ -22,7 +23,7 @@ pub(super) enum DecimalSeparator {
     Comma,
 }
 
-/// How an amount shows its sign.
+/// How the sign of an amount is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sign {
     Unmarked,
@@ -36,12 +37,12 @@ pub(super) enum Sign {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Amount<'a> {
     pub(crate) value: BigDecimal,
-    /// A currency or `%`; empty if it has none.
+    /// A currency, `%`, or empty if there is no unit.
     pub(crate) unit: &'a str,
     pub(super) sign: Sign,
 }
 
-/// The amount that `cell` is in this `separator`, if it is one.
+/// Parses `cell` as an amount with the given decimal separator.
 pub(super) fn parse(cell: &str, separator: DecimalSeparator) -> Option<Amount<'_>> {
     if cell.len() > MAX_BYTES {
         return None;
@@ -54,7 +55,7 @@ pub(super) fn parse(cell: &str, separator: DecimalSeparator) -> Option<Amount<'_
     Some(Amount { value: if sign == Sign::Negative { -value } else { value }, unit, sign })
 }
 
-/// Reads what stands `before` and `after` the digits of an amount.
+/// Parses the text `before` and `after` the digits of an amount.
 fn sign_and_unit<'a>(before: &'a str, after: &'a str) -> Option<(Sign, &'a str)> {
     if before.is_empty() && after.is_empty() {
         return Some((Sign::Unmarked, ""));
@@ -72,7 +73,7 @@ fn sign_and_unit<'a>(before: &'a str, after: &'a str) -> Option<(Sign, &'a str)>
     let mut unit = "";
     let is_between_words =
         |c: char| c.is_whitespace() || MINUS_SIGNS.contains(&c) || "()（）+".contains(c);
-    // `USD 12`, `USD12` and `CR 12` are amounts, and `USD-12` and `CR12` are ids.
+    // `USD 12`, `USD12` and `CR 12` are amounts, but `USD-12` and `CR12` are IDs.
     let is_apart = before.contains(char::is_whitespace);
     let words_before = before.split(is_between_words).map(|word| (word, is_apart));
     let words_after = after.split(is_between_words).map(|word| (word, true));
@@ -105,8 +106,8 @@ fn sign_and_unit<'a>(before: &'a str, after: &'a str) -> Option<(Sign, &'a str)>
     }
 }
 
-/// `2.1` for `2.0999999999999996`. A program that saves a float writes 16 or 17 digits, of which only 15
-/// are meant. Any other number keeps every digit.
+/// Removes floating-point noise, so `2.0999999999999996` becomes `2.1`. Programs write floats with
+/// 16 or 17 digits, of which only 15 are significant. Other numbers keep every digit.
 fn without_binary_noise(value: BigDecimal) -> BigDecimal {
     if value.fractional_digit_count() < 8 || !(16..=17).contains(&value.digits()) {
         return value;
@@ -125,19 +126,25 @@ fn magnitude(digits: &str, separator: DecimalSeparator) -> Option<BigDecimal> {
     let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
     let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
     let mut groups = whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
-    let (mut plain, mut last) = (groups.next()?.to_owned(), None);
+    let mut plain = groups.next()?.to_owned();
+    let mut last = None;
     let opens_groups = (1..=3).contains(&plain.len()) && !plain.starts_with('0');
     for group in groups {
         // In India, all groups but the last have two digits.
-        plain += Some(group).filter(|group| opens_groups && (2..=3).contains(&group.len()))?;
+        if !opens_groups || !(2..=3).contains(&group.len()) {
+            return None;
+        }
+        plain += group;
         last = Some(group.len());
     }
     plain += fraction;
     let exponent = exponent.parse::<i64>().ok().filter(|exponent| exponent.abs() < 400)?;
-    let is_sound =
+    let is_valid =
         last.is_none_or(|length| length == 3) && plain.bytes().all(|byte| byte.is_ascii_digit());
-    is_sound
-        .then(|| Some(BigDecimal::new(plain.parse().ok()?, fraction.len() as i64 - exponent)))?
+    if !is_valid {
+        return None;
+    }
+    Some(BigDecimal::new(plain.parse().ok()?, fraction.len() as i64 - exponent))
 }
 
 #[cfg(test)]

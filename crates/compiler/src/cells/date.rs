@@ -1,4 +1,4 @@
-//! Reads a date in a cell, including the spellings that put the year last.
+//! Parses the date in a cell, including formats that put the year last.
 
 use crate::ir::Timestamp;
 
@@ -14,7 +14,7 @@ struct YearLast<'a> {
     first: u8,
     second: u8,
     year: &'a str,
-    /// What follows the date, such as ` 09:30`.
+    /// The text after the date, such as ` 09:30`.
     time: &'a str,
 }
 
@@ -22,13 +22,14 @@ fn year_last(text: &str) -> Option<YearLast<'_>> {
     let (day, time) = text.split_at(text.find(' ').unwrap_or(text.len()));
     let mut parts = day.split(['/', '.', '-']);
     let mut short_number = || parts.next().filter(|part| part.len() <= 2)?.parse().ok();
-    let (first, second) = (short_number()?, short_number()?);
+    let first = short_number()?;
+    let second = short_number()?;
     let year = parts.next().filter(|year| year.parse::<u16>().is_ok())?;
     let is_year = year.len() == 4 || (year.len() == 2 && day.contains('/'));
     (is_year && parts.next().is_none()).then_some(YearLast { first, second, year, time })
 }
 
-/// The order that `text` must have, since one of its numbers cannot be a month.
+/// Returns the order of day and month in `text`, if one of its numbers is too large to be a month.
 pub(super) fn evident_order(text: &str) -> Option<DateOrder> {
     let date = year_last(text)?;
     match (date.first, date.second) {
@@ -38,9 +39,9 @@ pub(super) fn evident_order(text: &str) -> Option<DateOrder> {
     }
 }
 
-/// `text` as a date, in a column whose dates have this `order` if they put the year last.
+/// Parses `text` as a date. `order` is the column's order for dates that put the year last.
 pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Timestamp> {
-    // Most cells are turned away here, before any parser runs.
+    // Reject most cells cheaply, before running any parser.
     let has_year = text.as_bytes().windows(4).any(|four| four.iter().all(u8::is_ascii_digit));
     if !has_year
         || !(8..=40).contains(&text.len())
@@ -58,7 +59,7 @@ pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Timestamp> {
     Timestamp::parse(&format!("{year}-{month:02}-{day:02}{time}"))
 }
 
-/// Whether `text` is a date, or is spelt like one, as `01/02/2027` and `1/2/27` are.
+/// Returns whether `text` is a date or looks like one, such as `01/02/2027` or `1/2/27`.
 pub(crate) fn is_like_date(text: &str) -> bool {
     year_last(text).is_some() || parse(text, None).is_some()
 }

@@ -1,7 +1,9 @@
-//! Reads the text of a cell as a number or a date. `where` and `stats` both use this, so they cannot disagree.
+//! Parses the text of a cell as a number or a date. `where` and `stats` both use this module, so
+//! they always agree.
 //!
-//! Some spellings mean different things in different countries: `1.200`, `1,200`, `03/04/2027`. The other
-//! cells of the column decide those. If they do not, the cell is an error and never a guess.
+//! Some formats mean different things in different countries: `1.200`, `1,200`, `03/04/2027`. The
+//! other cells of the column resolve the ambiguity. If they cannot, the cell is an error and is
+//! never guessed.
 
 mod amount;
 mod date;
@@ -13,10 +15,10 @@ use self::date::DateOrder;
 pub(crate) use self::date::is_like_date;
 use crate::ir::Timestamp;
 
-/// What a cell says in place of a value, in any letter case.
+/// Placeholders for a missing value, matched case-insensitively.
 const BLANKS: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "nan", "null", "none"];
 
-/// Whether `cell` has no value: it is blank, says so, or is struck out.
+/// Returns whether `cell` has no value: it is blank, a placeholder, or struck through.
 pub(crate) fn is_missing(cell: &str) -> bool {
     let cell = cell.trim();
     let struck = cell.strip_prefix("~~").and_then(|rest| rest.strip_suffix("~~"));
@@ -33,18 +35,18 @@ pub(crate) fn is_amount(cell: &str) -> bool {
         .any(|separator| amount::parse(cell.trim(), separator).is_some())
 }
 
-/// Where a column comes from, as far as that says how its numbers are written.
+/// The kind of file that a column comes from, which is evidence for its number format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
-    /// A table with semicolons between its cells, as is usual where a comma marks decimals.
+    /// A semicolon-separated table, which is common in countries that use a decimal comma.
     Semicolons,
     /// Any other table.
     Table,
-    /// JSON or a prompt, where a point marks decimals.
+    /// JSON or a prompt, which always use a decimal point.
     Code,
 }
 
-/// Why a cell is not read as an amount.
+/// The reason why a cell cannot be parsed as an amount.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AmountError {
     NotANumber,
@@ -53,32 +55,35 @@ pub(crate) enum AmountError {
 }
 
 impl AmountError {
-    /// The reason in words, for a cell that a message shows as `quoted`.
+    /// Returns the error message. `quoted` is the cell as it should appear there.
     pub(crate) fn explain(self, quoted: &str) -> String {
         match self {
             Self::NotANumber => format!("{quoted} is not a number such as 1234.5"),
             Self::UnclearSeparator => {
-                format!("it is unclear whether {quoted} has thousands or decimals")
+                format!(
+                    "it is unclear whether the separator in {quoted} marks thousands or decimals"
+                )
             }
             Self::UnclearCredit => format!(
-                "it is unclear whether {quoted} adds to the amounts without CR, or is taken from them"
+                "it is unclear whether {quoted} should be added to or subtracted from the amounts without CR"
             ),
         }
     }
 }
 
-/// How the cells of one column write their numbers and dates.
+/// The number and date formats of one column.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Notation {
-    /// None if both spellings fit every cell, and nothing speaks for either.
+    /// `None` if both separators fit every cell and there is no evidence for either.
     separator: Option<DecimalSeparator>,
-    /// Whether `CR` is its only sign. A card statement then means a negative amount, and a bank a positive one.
+    /// Whether `CR` is the column's only sign. That means negative on a card statement, but
+    /// positive on a bank statement.
     has_unclear_credits: bool,
     date_order: Option<DateOrder>,
 }
 
 impl Notation {
-    /// The notation of a column with these `cells`.
+    /// Infers the notation of a column from its `cells`.
     pub(crate) fn of(cells: impl Iterator<Item = impl AsRef<str>>, origin: Origin) -> Self {
         let mut evidence = Evidence::default();
         for cell in cells {
@@ -97,12 +102,12 @@ impl Notation {
         }
     }
 
-    /// The notation of a `text` that is in no column.
+    /// Infers the notation of a single `text` that is not in a column.
     pub(crate) fn of_text(text: &str) -> Self {
         Self::of([text].into_iter(), Origin::Code)
     }
 
-    /// The notation that is sure only of what this and `other` agree on.
+    /// Returns a notation with only the properties on which `self` and `other` agree.
     pub(crate) fn shared_with(self, other: Self) -> Self {
         Self {
             separator: if self.separator == other.separator { self.separator } else { None },
@@ -111,7 +116,7 @@ impl Notation {
         }
     }
 
-    /// `cell` as an amount.
+    /// Parses `cell` as an amount.
     pub(crate) fn amount(self, cell: &str) -> Result<Amount<'_>, AmountError> {
         let cell = cell.trim();
         let amount = amount::parse(cell, self.separator.unwrap_or(DecimalSeparator::Point))
@@ -125,18 +130,20 @@ impl Notation {
         Ok(amount)
     }
 
-    /// `cell` as a date, unless it is none or it is unclear which number is the day.
+    /// Parses `cell` as a date. Returns `None` if it is not one, or if its day and month are
+    /// ambiguous.
     pub(crate) fn date(self, cell: &str) -> Option<Timestamp> {
         date::parse(cell.trim(), self.date_order)
     }
 }
 
-/// `cell` as a date, if it needs no other cell to show which number is the day.
+/// Parses `cell` as a date whose day and month are unambiguous without the rest of the column.
 pub(crate) fn plain_date(cell: &str) -> Option<Timestamp> {
     date::parse(cell.trim(), None)
 }
 
-/// Whether `cell` is digits with at most a sign and a decimal point, and is the same number in any column.
+/// Returns whether `cell` is only digits with an optional sign and decimal point, and has the same
+/// value in every notation.
 pub(crate) fn is_plain_number(cell: &str) -> bool {
     let unsigned = cell.strip_prefix('-').unwrap_or(cell);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
@@ -148,21 +155,26 @@ fn has_separator(cell: &str) -> bool {
     cell.trim_end_matches('.').contains([',', '.'])
 }
 
-/// What the cells of a column show about its notation.
+/// Evidence about a column's notation, collected from its cells.
 #[derive(Default)]
 struct Evidence {
-    /// How many cells can be read only with a decimal point, and only with a decimal comma.
+    /// The number of cells that parse only with a decimal point.
     only_point: usize,
+    /// The number of cells that parse only with a decimal comma.
     only_comma: usize,
-    /// Whether a cell that can be read both ways is like `1,200`, like `1.234`, like `1.200`, or like `950`.
+    /// Whether there is an ambiguous cell like `1,200`.
     has_comma_group: bool,
+    /// Whether there is an ambiguous cell like `1.234`.
     has_point_group: bool,
+    /// Whether there is an ambiguous cell like `1.200`, which ends in a zero.
     has_round_point_group: bool,
+    /// Whether there is a whole number like `950`.
     has_whole: bool,
-    /// Whether a whole number has three digits, as those just under a thousand do.
+    /// Whether there is a whole number with three digits, which is just under a thousand.
     has_hundreds: bool,
-    /// Whether the currency is of countries that write a decimal point, or of ones that mostly do not.
+    /// Whether there is a currency of countries that use a decimal point.
     has_point_currency: bool,
+    /// Whether there is a currency of countries that mostly use a decimal comma.
     has_comma_currency: bool,
     has_credit: bool,
     has_negative: bool,
@@ -228,11 +240,11 @@ impl Evidence {
         }
         let is_unclear = match origin {
             Origin::Semicolons => true,
-            // A whole number beside `1,200` speaks for thousands.
+            // A whole number next to `1,200` suggests that the comma groups thousands.
             _ if self.has_comma_group => {
                 !self.has_whole && !self.has_point_group && !self.has_point_currency
             }
-            // A program that wrote 1.2 as `1.200` would have written `950.000` beside it.
+            // A program that wrote 1.2 as `1.200` would also have written 950 as `950.000`.
             Origin::Table => {
                 self.has_comma_currency
                     || (self.has_round_point_group && self.has_whole)

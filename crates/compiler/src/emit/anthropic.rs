@@ -1,4 +1,4 @@
-//! The body of Anthropic's Messages.
+//! Encodes a request for Anthropic's Messages API.
 
 use std::borrow::Cow;
 
@@ -15,7 +15,7 @@ use super::turns::{self, Piece, Turn};
 use super::{replacement_id, split_data_url};
 use crate::load::Cache;
 
-/// The most tools of one request that may be strict.
+/// The maximum number of strict tools in one request.
 const STRICT_TOOLS: usize = 20;
 
 #[skip_serializing_none]
@@ -23,7 +23,7 @@ const STRICT_TOOLS: usize = 20;
 pub(super) struct Body<'a> {
     model: &'a str,
     system: Option<Content<'a>>,
-    messages: Vec<Sent<'a>>,
+    messages: Vec<WireMessage<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Value>,
     #[serde(flatten)]
@@ -31,7 +31,7 @@ pub(super) struct Body<'a> {
 }
 
 #[derive(Serialize)]
-struct Sent<'a> {
+struct WireMessage<'a> {
     role: &'static str,
     content: Content<'a>,
 }
@@ -98,23 +98,24 @@ impl<'a> From<Vec<CacheableBlock<'a>>> for Content<'a> {
 }
 
 pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Body<'a> {
-    // Anthropic's own key marks the last block, and counts as one of the four.
+    // A top-level `cache_control` sets a breakpoint on the last block, and counts toward the limit
+    // of four.
     let breakpoints = cache::allowed(request, usize::from(fields.contains_key("cache_control")));
     let (system, turns) = turns::gather(&request.messages, |index, message| {
-        blocks(
-            message,
-            &Vec::from_iter(
-                breakpoints.iter().filter(|breakpoint| breakpoint.message == Some(index)).copied(),
-            ),
-        )
+        let in_message: Vec<_> = breakpoints
+            .iter()
+            .filter(|breakpoint| breakpoint.message == Some(index))
+            .copied()
+            .collect();
+        blocks(message, &in_message)
     });
-    let sent = |Turn { is_assistant, blocks }: Turn<CacheableBlock<'a>>| Sent {
+    let sent = |Turn { is_assistant, blocks }: Turn<CacheableBlock<'a>>| WireMessage {
         role: if is_assistant { "assistant" } else { "user" },
         content: blocks.into(),
     };
     let mut strict_left = STRICT_TOOLS;
     let mut tools: Vec<Value> =
-        request.tools.iter().map(|one| tool(one, &mut strict_left)).collect();
+        request.tools.iter().map(|definition| tool(definition, &mut strict_left)).collect();
     if let (Some(last), Some(breakpoint)) =
         (tools.last_mut(), breakpoints.first().filter(|breakpoint| breakpoint.message.is_none()))
     {
@@ -136,64 +137,70 @@ fn control(breakpoint: &CacheBreakpoint) -> Value {
     }
 }
 
-/// The blocks of `message`. A text is split where one of `breakpoints` lies inside it.
+/// Converts `message` to blocks. A text is split at each cache breakpoint inside it.
 fn blocks<'a>(message: &'a Message, breakpoints: &[CacheBreakpoint]) -> Vec<CacheableBlock<'a>> {
     let mut blocks: Vec<CacheableBlock<'a>> = Vec::new();
     let set_on_last = |blocks: &mut Vec<CacheableBlock<'a>>, breakpoint| {
-        let mut markable = blocks.iter_mut().filter(|one| !matches!(one.block, Block::Thinking(_)));
-        markable
-            .next_back()
-            .into_iter()
-            .for_each(|last| last.cache_control = Some(control(breakpoint)));
+        let mut markable =
+            blocks.iter_mut().filter(|entry| !matches!(entry.block, Block::Thinking(_)));
+        if let Some(last) = markable.next_back() {
+            last.cache_control = Some(control(breakpoint));
+        }
     };
-    // A blank block is refused.
+    // The API rejects blank text blocks.
     let text_block = |text: &'a str| (!text.trim().is_empty()).then(|| Block::Text { text }.into());
     if let Some(id) = &message.tool_call_id {
         let content = message.texts().collect::<Vec<_>>().join("\n");
         blocks.push(Block::ToolResult { tool_use_id: call_id(id), content }.into());
     } else {
         for (part, piece) in turns::pieces(message).into_iter().enumerate() {
-            let (text, mut start) = (if let Piece::Text(text) = piece { text } else { "" }, 0);
-            blocks.extend(if let Piece::Image(given) = piece {
-                Some(image(given).into())
-            } else {
-                None
-            });
+            let text = match piece {
+                Piece::Text(text) => text,
+                Piece::Image(url) => {
+                    blocks.push(image(url).into());
+                    ""
+                }
+            };
+            let mut start = 0;
             for breakpoint in
                 breakpoints.iter().filter(|breakpoint| breakpoint.position.part == part)
             {
-                blocks.extend(text_block(
-                    &text[std::mem::replace(&mut start, breakpoint.position.byte)
-                        ..breakpoint.position.byte],
-                ));
+                if let Some(block) = text_block(&text[start..breakpoint.position.byte]) {
+                    blocks.push(block);
+                }
+                start = breakpoint.position.byte;
                 set_on_last(&mut blocks, breakpoint);
             }
-            blocks.extend(text_block(&text[start..]));
+            if let Some(block) = text_block(&text[start..]) {
+                blocks.push(block);
+            }
         }
         blocks = with_calls(message, blocks);
     }
-    breakpoints
-        .iter()
-        .filter(|breakpoint| breakpoint.position == Position::END)
-        .for_each(|breakpoint| set_on_last(&mut blocks, breakpoint));
+    for breakpoint in breakpoints.iter().filter(|breakpoint| breakpoint.position == Position::END) {
+        set_on_last(&mut blocks, breakpoint);
+    }
     blocks
 }
 
-/// The `texts` and the calls of `message` among its thinking blocks, in the order in which they came.
+/// Interleaves `texts` and the tool calls of `message` with its thinking blocks, in their original
+/// order.
 fn with_calls<'a>(
     message: &'a Message,
     mut texts: Vec<CacheableBlock<'a>>,
 ) -> Vec<CacheableBlock<'a>> {
     let call = |call: &'a ToolCall| {
-        let (id, name) = (call_id(&call.id), &*call.function.name);
+        let id = call_id(&call.id);
+        let name = &*call.function.name;
         CacheableBlock::from(Block::ToolUse { id, name, input: turns::arguments(call) })
     };
-    let (mut blocks, mut calls) = (Vec::new(), message.tool_calls.iter().map(call));
+    let mut blocks = Vec::new();
+    let mut calls = message.tool_calls.iter().map(call);
     for entry in turns::replayed(Api::Anthropic, message) {
         match (entry.as_str(), entry["type"].as_str()) {
             (Some("text"), _) => blocks.append(&mut texts),
             (Some("tool_use"), _) => blocks.extend(calls.next()),
-            // Any other block would be a way around the guard.
+            // Other block types are dropped, since they would bypass the guard.
             (_, Some("thinking" | "redacted_thinking")) => {
                 blocks.push(Block::Thinking(entry).into());
             }
@@ -209,13 +216,14 @@ fn image(image: &ImageUrl) -> Block<'_> {
     Block::Image { source: inline.unwrap_or(Source::Url { url: &image.url }) }
 }
 
-/// Another provider's id may hold characters that this one refuses.
+/// Replaces a tool call ID from another provider if it has characters that Anthropic rejects.
 fn call_id(id: &str) -> Cow<'_, str> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     if !id.is_empty() && id.chars().all(is_allowed) { id.into() } else { replacement_id(id).into() }
 }
 
-/// A strict tool stays so if its schema can be fitted. Its calls are checked against that as it was written.
+/// Converts a tool definition. A strict tool stays strict if its schema can be adapted. Its calls
+/// are still validated against the original schema.
 fn tool(tool: &Tool, strict_left: &mut usize) -> Value {
     let function = tool.function();
     let mut schema = function["parameters"].clone();
@@ -228,14 +236,15 @@ fn tool(tool: &Tool, strict_left: &mut usize) -> Value {
         && *strict_left > 0
         && let Some(fitted) = for_anthropic(&schema)
     {
-        (schema, sent["strict"]) = (fitted, true.into());
+        schema = fitted;
+        sent["strict"] = true.into();
         *strict_left -= 1;
     }
     sent["input_schema"] = schema;
     sent
 }
 
-/// OpenAI's names become Anthropic's, and all others pass through.
+/// Converts OpenAI parameter names to Anthropic's. Other parameters pass through unchanged.
 fn translate(mut fields: Map<String, Value>) -> Map<String, Value> {
     if let Some(stop) = fields.shift_remove("stop") {
         fields.insert("stop_sequences".into(), turns::stop_sequences(stop));

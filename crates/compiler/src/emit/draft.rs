@@ -1,4 +1,4 @@
-//! Joins what sections write into messages, and counts the result.
+//! Joins the output of sections into messages, and counts their tokens.
 
 use cuecard_core::{Content, ImageUrl, Message, Part, Role, Tool};
 use cuecard_tokens::{Counter, Templated};
@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::cache::{CacheBreakpoint, Position};
 use crate::load::Cache;
 
-/// Messages in the making.
+/// A request's messages while they are being assembled.
 #[derive(Default)]
 pub(crate) struct Draft {
     slots: Vec<Slot>,
@@ -15,30 +15,30 @@ pub(crate) struct Draft {
     breakpoints: Vec<CacheBreakpoint>,
 }
 
-/// What is sent, and its tokens.
+/// The finished messages and tools, with their token count.
 pub(crate) struct Packed {
     pub(crate) messages: Vec<Message>,
     pub(crate) tools: Vec<Tool>,
     pub(super) breakpoints: Vec<CacheBreakpoint>,
     pub(crate) used: usize,
-    /// What the model's own chat template made of it, if there is one.
+    /// The result of applying the model's chat template, if it has one.
     pub(crate) templated: Option<Result<Templated, String>>,
 }
 
 enum Slot {
-    /// Made from sections, and open to its neighbours of the same role.
+    /// A message made from sections. Adjacent sections with the same role are appended to it.
     Joined(Role, Vec<Part>),
-    /// A turn of a history, with its tokens. Unless it is merged, it is never counted again.
+    /// A history turn and its token count. It is only counted again if it is merged.
     Turn(Message, usize),
 }
 
-/// The built-in text whose place depends on what else is sent.
+/// Built-in text whose position depends on the rest of the request.
 pub(crate) struct BuiltInText<'a> {
     pub(crate) separator: &'a str,
-    /// Added to the system text, which is made if there is none.
+    /// Appended to the system message, which is created if there is none.
     pub(crate) system: Vec<&'a str>,
-    /// Added to the system text if there is one, and else put before the first text: what a value
-    /// happens to hold must not add a message.
+    /// Appended to the system message if there is one, or else placed before the first text. The
+    /// content of an input must never add a message.
     pub(crate) system_if_any: Option<&'a str>,
     /// The closing safety rules.
     pub(crate) closing: Option<&'a str>,
@@ -78,7 +78,7 @@ impl Draft {
         matches!(self.slots.first(), Some(Slot::Joined(Role::System, _)))
     }
 
-    /// Notes that all so far is worth caching for `ttl`.
+    /// Adds a cache breakpoint after everything written so far.
     pub(crate) fn add_breakpoint(&mut self, ttl: Cache) {
         let message = self.slots.len().checked_sub(1);
         self.breakpoints.push(CacheBreakpoint { message, position: self.end(message), ttl });
@@ -88,7 +88,7 @@ impl Draft {
         self.breakpoints.push(CacheBreakpoint { message: None, position: Position::END, ttl });
     }
 
-    /// Where the slot at `index` ends for now.
+    /// Returns the current end of the slot at `index`.
     fn end(&self, index: Option<usize>) -> Position {
         let Some(Slot::Joined(_, parts)) = index.map(|index| &self.slots[index]) else {
             return Position::END;
@@ -101,7 +101,9 @@ impl Draft {
         self.slots.insert(at, Slot::Joined(role, Vec::new()));
         let later =
             self.breakpoints.iter_mut().filter_map(|breakpoint| breakpoint.message.as_mut());
-        later.filter(|index| **index >= at).for_each(|index| *index += 1);
+        for index in later.filter(|index| **index >= at) {
+            *index += 1;
+        }
     }
 
     fn append(&mut self, at: usize, separator: &str, text: &str) {
@@ -116,14 +118,21 @@ impl Draft {
         }
         if self.has_system_text() {
             let before = self.end(Some(0));
-            built_in.system.iter().for_each(|text| self.append(0, built_in.separator, text));
-            // These never change either, so a mark at the end of the system text stays at its end.
+            for text in &built_in.system {
+                self.append(0, built_in.separator, text);
+            }
+            // The added text is constant too, so move any breakpoint at the end of the system text
+            // past it.
             let after = self.end(Some(0));
             let at_end = self.breakpoints.iter_mut().filter(|breakpoint| {
                 (breakpoint.message, breakpoint.position) == (Some(0), before)
             });
-            at_end.for_each(|breakpoint| breakpoint.position = after);
-            built_in.system_if_any.iter().for_each(|text| self.append(0, built_in.separator, text));
+            for breakpoint in at_end {
+                breakpoint.position = after;
+            }
+            if let Some(text) = built_in.system_if_any {
+                self.append(0, built_in.separator, text);
+            }
         } else if let Some(note) = built_in.system_if_any {
             self.prepend(&[note, built_in.separator].concat());
         }
@@ -132,7 +141,7 @@ impl Draft {
         }
     }
 
-    /// Puts `note` before the first text that is made from sections.
+    /// Inserts `note` before the first text that comes from a section.
     fn prepend(&mut self, note: &str) {
         let first = self.slots.iter_mut().enumerate().find_map(|(index, slot)| match slot {
             Slot::Joined(_, parts) => Some((index, parts.first_mut()?)),
@@ -143,12 +152,14 @@ impl Draft {
             let behind = self.breakpoints.iter_mut().filter(|breakpoint| {
                 (breakpoint.message, breakpoint.position.part) == (Some(index), 0)
             });
-            behind.for_each(|breakpoint| breakpoint.position.byte += note.len());
+            for breakpoint in behind {
+                breakpoint.position.byte += note.len();
+            }
         }
     }
 
-    /// Puts the closing rules after the last words that the model is to answer. Only its own turns
-    /// and their tool results stay behind them, since a request must end on those.
+    /// Adds the closing safety rules after the last text that the model must answer. Only assistant
+    /// turns and tool results stay after them, since the request must end with those.
     fn close(&mut self, separator: &str, closing: &str) {
         let is_reply = |slot: &Slot| {
             let (Slot::Joined(role, _) | Slot::Turn(Message { role, .. }, _)) = slot;
@@ -163,30 +174,34 @@ impl Draft {
         self.append(end - 1, separator, closing);
     }
 
-    /// The request and its tokens. A chat template, if the model has one, is given `variables`.
+    /// Builds the messages and counts their tokens. `variables` are passed to the model's chat
+    /// template, if it has one.
     pub(crate) fn finish(
         self,
         counter: &Counter<'_>,
         variables: Option<&Map<String, Value>>,
     ) -> Packed {
         let Self { slots, tools, breakpoints } = self;
-        let (mut messages, mut known) = (Vec::<Message>::new(), Vec::new());
+        let mut messages = Vec::<Message>::new();
+        let mut known_tokens = Vec::new();
         for slot in slots {
             let (message, tokens) = match slot {
                 Slot::Turn(message, tokens) => (message, Some(tokens)),
-                // Counted again after joining: tokens merge across seams, so the parts do not add up.
+                // Count again after joining: tokens merge across boundaries, so the parts do not
+                // add up.
                 Slot::Joined(role, parts) => (joined(role, parts), None),
             };
-            // Many chat templates insist on roles that alternate. These APIs need no marks.
+            // Many chat templates require alternating roles. These APIs use no cache breakpoints,
+            // so merging cannot invalidate one.
             match messages
                 .pop_if(|last| counter.model().api.is_compatible() && can_merge(last, &message))
             {
                 Some(last) => {
-                    known[messages.len()] = None;
+                    known_tokens[messages.len()] = None;
                     messages.push(merged(last, message));
                 }
                 None => {
-                    known.push(tokens);
+                    known_tokens.push(tokens);
                     messages.push(message);
                 }
             }
@@ -195,10 +210,9 @@ impl Draft {
         let used = match &templated {
             Some(Ok(whole)) => whole.tokens,
             _ => {
-                let each = messages
-                    .iter()
-                    .zip(known)
-                    .map(|(one, known)| known.unwrap_or_else(|| counter.message(one)));
+                let each = messages.iter().zip(known_tokens).map(|(message, known_tokens)| {
+                    known_tokens.unwrap_or_else(|| counter.message(message))
+                });
                 counter.request(&[], &tools) + each.sum::<usize>()
             }
         };
@@ -216,8 +230,8 @@ fn joined(role: Role, parts: Vec<Part>) -> Message {
 }
 
 fn can_merge(first: &Message, second: &Message) -> bool {
-    let is_plain = |one: &Message| {
-        one.name.is_none() && one.tool_calls.is_empty() && one.provider_data.is_none()
+    let is_plain = |message: &Message| {
+        message.name.is_none() && message.tool_calls.is_empty() && message.provider_data.is_none()
     };
     first.role == second.role && first.role != Role::Tool && is_plain(first) && is_plain(second)
 }
@@ -228,7 +242,8 @@ fn merged(first: Message, second: Message) -> Message {
         Some(Content::Text(text)) => vec![Part::Text { text }],
         None => Vec::new(),
     };
-    let (role, mut parts) = (first.role, parts_of(first));
+    let role = first.role;
+    let mut parts = parts_of(first);
     for part in parts_of(second) {
         match part {
             Part::Text { text } => push_text(&mut parts, "\n\n", &text),

@@ -1,4 +1,5 @@
-//! How a model is held to the output format: by its API where that can do it, and else in words.
+//! Enforces the output format: through the API's structured output if possible, and otherwise with
+//! an instruction in the prompt.
 
 use cuecard_core::{Api, StructuredOutput};
 use cuecard_tokens::{Counter, OpenModel};
@@ -9,12 +10,12 @@ use crate::load::{InputType, Output, Prompt};
 
 #[derive(Default)]
 pub(crate) struct Format {
-    /// OpenAI's `response_format`, with the schema as this API takes it.
+    /// OpenAI's `response_format`, with the schema adapted to the target API.
     pub(crate) field: Option<Value>,
-    /// The tokens that the provider spends on showing that schema to the model.
+    /// The tokens that the provider uses to show the schema to the model.
     pub(crate) schema_tokens: usize,
-    /// For the system text.
-    pub(crate) words: Option<String>,
+    /// An instruction to add to the system message.
+    pub(crate) instruction: Option<String>,
 }
 
 impl Format {
@@ -22,12 +23,12 @@ impl Format {
         let (Output::Json(given), model) = (&prompt.output, counter.model()) else {
             return Self::default();
         };
-        let in_words =
-            Self { words: Some(prompt.locale.json_reply(given.as_ref())), ..Self::default() };
+        let as_instruction =
+            Self { instruction: Some(prompt.locale.json_reply(given.as_ref())), ..Self::default() };
         let has_tools = !prompt.tools.is_empty()
             || prompt.inputs.iter().any(|input| input.kind == InputType::Tools);
         let is_barred = model.api == Api::Gemini && gemini::is_early(model.name()) && has_tools;
-        // Neither of OpenAI's modes gives anything but an object.
+        // Both of OpenAI's JSON modes can only produce an object.
         let is_no_object = given
             .as_ref()
             .is_some_and(|schema| schema["type"].as_str().is_some_and(|kind| kind != "object"));
@@ -37,19 +38,19 @@ impl Format {
             || is_barred
             || (is_no_object && needs_object)
         {
-            return in_words;
+            return as_instruction;
         }
-        let schema =
-            given.as_ref().filter(|_| model.structured_output == StructuredOutput::JsonSchema);
+        let supports_schema = model.structured_output == StructuredOutput::JsonSchema;
+        let schema = if supports_schema { given.as_ref() } else { None };
         let schema = schema.and_then(|schema| match model.api {
             Api::Anthropic => schema::for_anthropic(schema),
             Api::Gemini => Some(schema::for_gemini(schema)),
             Api::OpenAi | Api::Compatible | Api::DashScope => Some(schema.clone()),
         });
         let Some(schema) = schema else {
-            // Anthropic has no way to ask for just any JSON.
+            // Anthropic has no JSON mode without a schema.
             let field = (model.api != Api::Anthropic).then(|| json!({"type": "json_object"}));
-            return Self { field, ..in_words };
+            return Self { field, ..as_instruction };
         };
         // A local server turns the schema into a grammar, and never shows it to the model.
         let is_unseen = model.api.is_compatible() && model.control_tokens;
@@ -58,6 +59,10 @@ impl Format {
         let format =
             json!({"name": "reply", "strict": schema::is_strict(&schema), "schema": schema});
         let field = Some(json!({"type": "json_schema", "json_schema": format}));
-        Self { field, schema_tokens, words: in_words.words.filter(|_| is_unseen) }
+        Self {
+            field,
+            schema_tokens,
+            instruction: if is_unseen { as_instruction.instruction } else { None },
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! The body of Gemini's `generateContent`. The model's name is not in it, but in the route.
+//! Encodes a request for Gemini's `generateContent`. The model's name goes in the URL, not in the
+//! body.
 
 use cuecard_core::{Api, ImageUrl, Message, Role, Tool};
 use serde::Serialize;
@@ -10,11 +11,11 @@ use super::request::{Request, named_tool};
 use super::split_data_url;
 use super::turns::{self, Piece, Turn};
 
-/// The fields that stand beside `generationConfig`. Every other parameter goes inside it.
+/// The top-level fields. Every other parameter goes inside `generationConfig`.
 const OUTER_FIELDS: [&str; 5] =
     ["cachedContent", "labels", "safetySettings", "serviceTier", "toolConfig"];
 
-/// What Google documents for a call that Gemini did not make, and so did not sign.
+/// The placeholder signature that Google documents for tool calls that Gemini did not make.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
 #[skip_serializing_none]
@@ -61,8 +62,8 @@ impl<'a> From<Payload<'a>> for Part<'a> {
     }
 }
 
-/// Whether `model` is from before Gemini 3, which began to check signatures, and to take an output
-/// schema together with tools.
+/// Returns whether `model` is older than Gemini 3, the first version to check signatures and to
+/// accept an output schema together with tools.
 pub(super) fn is_early(model: &str) -> bool {
     model.starts_with("gemini-1") || model.starts_with("gemini-2")
 }
@@ -70,7 +71,7 @@ pub(super) fn is_early(model: &str) -> bool {
 pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Body<'a> {
     let unsigned = (!is_early(&request.model)).then_some(UNSIGNED);
     let (system, turns) = turns::gather(&request.messages, |index, message| match message.role {
-        Role::Tool => Vec::from_iter(response(&request.messages, index)),
+        Role::Tool => response(&request.messages, index).into_iter().collect(),
         _ => parts(message, unsigned),
     });
     let content = |Turn { is_assistant, blocks }| Content {
@@ -86,7 +87,7 @@ pub(super) fn body<'a>(request: &'a Request, fields: &Map<String, Value>) -> Bod
     }
 }
 
-/// The parts of a message that is no tool's result, each with the signature that it came with.
+/// Converts a message other than a tool result to parts, each with its original signature.
 fn parts<'a>(message: &'a Message, unsigned: Option<&'a str>) -> Vec<Part<'a>> {
     let signed = turns::replayed(Api::Gemini, message);
     let signature = |entry: Option<&'a Value>| entry?["signature"].as_str();
@@ -111,21 +112,20 @@ fn parts<'a>(message: &'a Message, unsigned: Option<&'a str>) -> Vec<Part<'a>> {
             name: &call.function.name,
             args: turns::arguments(call),
         };
-        let own = signature(signed.iter().find(|entry| entry["call"] == index));
-        Part { thought_signature: own.or(unsigned.filter(|_| index == 0)), ..data.into() }
+        let original = signature(signed.iter().find(|entry| entry["call"] == index));
+        let fallback = if index == 0 { unsigned } else { None };
+        Part { thought_signature: original.or(fallback), ..data.into() }
     });
     signed.iter().filter_map(thought).chain(content).chain(calls).collect()
 }
 
-/// For the result at `index`, the Nth after its calls, the response to the Nth of those. Gemini
-/// pairs the two by their order, and a history may have the results in another.
+/// If `index` is the Nth result after a set of tool calls, returns the response to the Nth call.
+/// Gemini pairs calls and responses by position, but a history may list the results in any order.
 fn response(messages: &[Message], index: usize) -> Option<Part<'_>> {
     let caller = messages[..=index].iter().rposition(|message| message.role != Role::Tool)?;
     let call = messages[caller].tool_calls.get((index - caller).checked_sub(1)?)?;
     let answers = |result: &&Message| result.tool_call_id.as_ref() == Some(&call.id);
-    let result = Some(&messages[index])
-        .filter(answers)
-        .or_else(|| messages[caller..].iter().find(answers))?;
+    let result = std::iter::once(&messages[index]).chain(&messages[caller..]).find(answers)?;
     let response = json!({"output": result.texts().collect::<Vec<_>>().join("\n")});
     Some(Payload::FunctionResponse { id: &call.id, name: &call.function.name, response }.into())
 }
@@ -153,11 +153,12 @@ fn declaration(tool: &Tool) -> Value {
     declared
 }
 
-/// OpenAI's names become Gemini's, and all others pass through in its spelling.
+/// Converts OpenAI parameter names to Gemini's. Other parameters pass through in camel case.
 fn translate(mut given: Map<String, Value>, is_early: bool) -> Map<String, Value> {
     let [choice, format, effort] =
         ["tool_choice", "response_format", "reasoning_effort"].map(|name| given.shift_remove(name));
-    let (mut fields, mut config) = (Map::new(), Map::new());
+    let mut fields = Map::new();
+    let mut config = Map::new();
     for (name, value) in given {
         let (name, value) = match name.as_str() {
             "stream" | "stream_options" => continue,
@@ -166,11 +167,11 @@ fn translate(mut given: Map<String, Value>, is_early: bool) -> Map<String, Value
             "stop" => ("stopSequences".into(), turns::stop_sequences(value)),
             _ => (camel_case(&name), value),
         };
-        if OUTER_FIELDS.contains(&name.as_str()) { &mut fields } else { &mut config }
-            .insert(name, value);
+        let target = if OUTER_FIELDS.contains(&name.as_str()) { &mut fields } else { &mut config };
+        target.insert(name, value);
     }
     if let Some(effort) = effort.as_ref().and_then(Value::as_str) {
-        // The budgets are those of Google's own OpenAI-compatible route.
+        // These budgets match Google's OpenAI-compatible endpoint.
         let (key, value) = match (is_early, effort) {
             (true, "none") => ("thinkingBudget", 0.into()),
             (true, "minimal" | "low") => ("thinkingBudget", 1024.into()),
@@ -184,8 +185,9 @@ fn translate(mut given: Map<String, Value>, is_early: bool) -> Map<String, Value
     }
     if let Some(format) = format {
         config.insert("responseMimeType".into(), "application/json".into());
-        let schema = format["json_schema"].get("schema");
-        config.extend(schema.map(|schema| ("responseJsonSchema".into(), schema.clone())));
+        if let Some(schema) = format["json_schema"].get("schema") {
+            config.insert("responseJsonSchema".into(), schema.clone());
+        }
     }
     if let Some(choice) = choice {
         let calling = match (named_tool(&choice), choice.get("type").unwrap_or(&choice).as_str()) {
@@ -195,7 +197,9 @@ fn translate(mut given: Map<String, Value>, is_early: bool) -> Map<String, Value
         };
         turns::set_within(&mut fields, "toolConfig", "functionCallingConfig", calling);
     }
-    fields.extend((!config.is_empty()).then(|| ("generationConfig".into(), config.into())));
+    if !config.is_empty() {
+        fields.insert("generationConfig".into(), config.into());
+    }
     fields
 }
 

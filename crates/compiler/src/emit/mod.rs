@@ -1,4 +1,4 @@
-//! The last stage: what the budget kept becomes messages, and the messages a provider's body.
+//! Assembles the selected content into messages, and encodes them as a provider's request body.
 
 mod anthropic;
 mod cache;
@@ -19,12 +19,12 @@ pub(crate) use self::format::Format;
 pub(crate) use self::replay::keep_replayed;
 pub use self::request::Request;
 
-/// The media type and the base64 of what [`data_url`](crate::ir::data_url) made; none for a web address.
+/// Splits a data URL into its media type and base64 data. Returns `None` for any other URL.
 fn split_data_url(url: &str) -> Option<(&str, &str)> {
     url.strip_prefix("data:")?.split_once(";base64,")
 }
 
-/// What is sent for the `id` of a tool call that another provider gave, and this one refuses.
+/// Returns a replacement for another provider's tool call ID that this provider would reject.
 fn replacement_id(id: &str) -> String {
     format!("call_{}", Digest::of(id))
 }

@@ -1,4 +1,4 @@
-//! The body of OpenAI's Chat Completions, which compatible servers take too.
+//! Encodes a request for OpenAI's Chat Completions API and compatible servers.
 
 use std::borrow::Cow;
 
@@ -8,40 +8,42 @@ use serde_json::{Map, Value};
 
 use super::{Request, replacement_id};
 
-/// OpenAI refuses a longer id of a call, and vLLM gives such.
-const LONGEST_ID: usize = 40;
+/// OpenAI rejects longer tool call IDs, which vLLM generates.
+const MAX_ID_LENGTH: usize = 40;
 
 #[derive(Serialize)]
 pub(super) struct Body<'a> {
     model: &'a str,
-    messages: Vec<Sent<'a>>,
+    messages: Vec<WireMessage<'a>>,
     #[serde(skip_serializing_if = "<[Tool]>::is_empty")]
     tools: &'a [Tool],
     #[serde(flatten)]
     fields: &'a Map<String, Value>,
 }
 
-/// A message as it is sent: the fields in its `provider_data` stand beside its own.
+/// A message with the fields of its `provider_data` moved to the top level.
 #[derive(Serialize)]
-struct Sent<'a> {
+struct WireMessage<'a> {
     #[serde(flatten)]
-    own: Cow<'a, Message>,
+    standard: Cow<'a, Message>,
     #[serde(flatten)]
     replayed: Option<Map<String, Value>>,
 }
 
 pub(super) fn body<'a>(request: &'a Request, fields: &'a Map<String, Value>) -> Body<'a> {
     let sent = |message: &'a Message| {
-        let mut own = Cow::Borrowed(message);
+        let mut standard = Cow::Borrowed(message);
         let replayed =
-            message.provider_data.as_ref().and_then(|_| own.to_mut().provider_data.take());
+            message.provider_data.as_ref().and_then(|_| standard.to_mut().provider_data.take());
         let mut ids = message.tool_calls.iter().map(|call| &call.id).chain(&message.tool_call_id);
-        if request.api == Api::OpenAi && ids.any(|id| id.len() > LONGEST_ID) {
-            let Message { tool_calls, tool_call_id, .. } = own.to_mut();
+        if request.api == Api::OpenAi && ids.any(|id| id.len() > MAX_ID_LENGTH) {
+            let Message { tool_calls, tool_call_id, .. } = standard.to_mut();
             let ids = tool_calls.iter_mut().map(|call| &mut call.id).chain(tool_call_id);
-            ids.filter(|id| id.len() > LONGEST_ID).for_each(|id| *id = replacement_id(id));
+            for id in ids.filter(|id| id.len() > MAX_ID_LENGTH) {
+                *id = replacement_id(id);
+            }
         }
-        Sent { own, replayed }
+        WireMessage { standard, replayed }
     };
     let messages = request.messages.iter().map(sent).collect();
     Body { model: &request.model, messages, tools: &request.tools, fields }

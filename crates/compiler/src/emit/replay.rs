@@ -1,4 +1,4 @@
-//! Which of a history's `provider_data` goes back to a provider.
+//! Decides which `provider_data` in a history is sent back to a provider.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use cuecard_core::{Api, Code, Diagnostic, Message, ModelInfo};
 use cuecard_guard::RESTORED_KEY;
 
-/// Whether `key` goes back to `api`. Another provider would refuse it.
+/// Returns whether `key` is sent back to `api`. Providers reject each other's keys.
 fn replays(api: Api, key: &str) -> bool {
     match api.replay_key() {
-        Some(own) => key == own,
+        Some(api_key) => key == api_key,
         None => {
             key != RESTORED_KEY
                 && [Api::Anthropic, Api::Gemini].iter().all(|other| other.replay_key() != Some(key))
@@ -17,7 +17,8 @@ fn replays(api: Api, key: &str) -> bool {
     }
 }
 
-/// Takes out of `history` what `model` is not sent, before it is counted, and gives a warning that names it.
+/// Removes the `provider_data` that `model` does not accept, before the history is counted. Returns
+/// a warning that lists the removed keys.
 pub(crate) fn keep_replayed(
     history: &mut Cow<'_, [Message]>,
     model: &ModelInfo,
@@ -31,16 +32,15 @@ pub(crate) fn keep_replayed(
         return None;
     }
     for message in history.to_mut() {
-        message
-            .provider_data
-            .iter_mut()
-            .for_each(|data| data.retain(|key, _| !unsent.contains(key)));
+        if let Some(data) = &mut message.provider_data {
+            data.retain(|key, _| !unsent.contains(key));
+        }
         message.provider_data.take_if(|data| data.is_empty());
     }
     unsent.remove(RESTORED_KEY);
-    let names =
-        Vec::from_iter(unsent.iter().map(|key| format!("`provider_data.{key}`"))).join(", ");
+    let names: Vec<_> = unsent.iter().map(|key| format!("`provider_data.{key}`")).collect();
+    let names = names.join(", ");
     (!unsent.is_empty()).then(|| {
-        Diagnostic::warning(Code::UnsentKeys, format!("{} has no place for {names}", model.name()))
+        Diagnostic::warning(Code::UnsentKeys, format!("{} does not support {names}", model.name()))
     })
 }

@@ -1,4 +1,4 @@
-//! A request in one neutral form, OpenAI's, which each API's module writes in its own.
+//! A provider-neutral request. It uses OpenAI's format, which each API's module converts.
 
 use std::collections::BTreeSet;
 
@@ -12,18 +12,19 @@ use super::{Packed, anthropic, gemini, openai};
 use crate::ir::ContextItem;
 use crate::load::{CAP_FIELDS, cap};
 
-/// A compiled request. It serialises as the body that its provider takes.
+/// A compiled request. It serializes as the request body of its provider.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
-    /// The form of that body.
+    /// The API that determines the format of the body.
     pub api: Api,
-    /// The name that the provider knows the model by.
+    /// The provider's name for the model.
     pub model: String,
     /// The messages.
     pub messages: Vec<Message>,
-    /// The tools that are offered.
+    /// The tools that the model may call.
     pub tools: Vec<Tool>,
-    /// The output format, the cap on the reply and the prompt's parameters, by OpenAI's names.
+    /// The output format, the response token limit and the prompt's parameters, under OpenAI's
+    /// names.
     pub fields: Map<String, Value>,
     pub(super) breakpoints: Vec<CacheBreakpoint>,
 }
@@ -36,25 +37,30 @@ impl Request {
         reserve: usize,
         mut parameters: Map<String, Value>,
     ) -> Self {
-        let mut fields =
-            Map::from_iter(response_format.map(|format| ("response_format".into(), format)));
-        let set = cap(&parameters);
-        // OpenAI's older models take either of its two names, and so are sent the one that was set.
+        let mut fields = Map::new();
+        if let Some(format) = response_format {
+            fields.insert("response_format".into(), format);
+        }
+        let configured = cap(&parameters);
+        // OpenAI's older models accept both names for the limit, so keep the one that was set.
         let takes_both = model.api == Api::OpenAi
             && ["gpt-3", "gpt-4"].iter().any(|old| model.name().starts_with(old));
-        if !(takes_both && set.is_some_and(|(field, _)| CAP_FIELDS[..2].contains(&field))) {
+        if !(takes_both && configured.is_some_and(|(field, _)| CAP_FIELDS[..2].contains(&field))) {
             parameters.retain(|field, _| !CAP_FIELDS.contains(&field.as_str()));
-            let own = match reserve {
+            let default_cap = match reserve {
                 0 => (model.api == Api::Anthropic).then_some(model.max_output),
                 _ => Some(reserve.min(model.max_output)),
             };
-            let field = CAP_FIELDS[usize::from(model.api != Api::OpenAi)];
-            fields.extend(set.map(|(_, cap)| cap).or(own).map(|cap| (field.into(), cap.into())));
+            let field =
+                if model.api == Api::OpenAi { "max_completion_tokens" } else { "max_tokens" };
+            if let Some(cap) = configured.map(|(_, cap)| cap).or(default_cap) {
+                fields.insert(field.into(), cap.into());
+            }
         }
         fields.extend(parameters);
         if tools.is_empty() {
-            // These are refused without tools, and the budget or a condition may have taken them.
-            // A choice that names a tool stays, to be refused.
+            // Providers reject these fields without tools, which the budget or a condition may have
+            // removed. A choice that names a tool is kept, so that `check` reports it.
             fields.retain(|field, value| match field.as_str() {
                 "tool_choice" => named_tool(value).is_some(),
                 field => field != "parallel_tool_calls",
@@ -70,21 +76,21 @@ impl Request {
         }
     }
 
-    /// The most tokens that the reply may have.
+    /// Returns the maximum number of tokens in the response.
     pub fn cap(&self) -> Option<usize> {
         cap(&self.fields).map(|(_, cap)| cap)
     }
 
-    /// The tool that `tool_choice` tells the model to call, if it names one.
+    /// Returns the tool that `tool_choice` forces the model to call, if any.
     pub fn chosen_tool(&self) -> Option<&str> {
         named_tool(self.fields.get("tool_choice")?)
     }
 
-    /// The body as JSON, asking for a stream or for a whole reply, whatever the parameters say.
+    /// Returns the JSON body. `is_streamed` overrides any `stream` parameter.
     pub fn body(&self, is_streamed: bool) -> Vec<u8> {
         let mut fields = self.fields.clone();
         fields.retain(|field, _| field != "stream" && (is_streamed || field != "stream_options"));
-        // Gemini's route says whether it streams.
+        // Gemini selects streaming by URL.
         if is_streamed && self.api != Api::Gemini {
             fields.insert("stream".into(), true.into());
             if self.api != Api::Anthropic {
@@ -107,13 +113,14 @@ impl Request {
         }
     }
 
-    /// Takes the thinking blocks out of its history, and says whether there were any.
+    /// Removes the thinking blocks from the history, and returns whether there were any.
     pub fn forget_thinking(&mut self) -> bool {
         let data = self.messages.iter_mut().filter_map(|message| message.provider_data.as_mut());
         data.filter_map(|data| data.remove(Api::Anthropic.replay_key()?)).count() > 0
     }
 
-    /// Anthropic and Gemini take no blank text and need a turn, and Anthropic thinks within the cap.
+    /// Checks the rules of Anthropic and Gemini: there must be a turn, the last one must not be
+    /// blank, and the thinking budget must be below the response token limit.
     fn check_turns(&self) -> Result<(), Diagnostic> {
         let last = self.messages.iter().rfind(|message| message.role != Role::System);
         let is_blank = |last: &Message| {
@@ -129,31 +136,31 @@ impl Request {
                 (Code::EmptyRequest, "has only system text", "add a section with `role: user`")
             }
             (Some(last), _) if is_blank(last) => {
-                (Code::EmptyRequest, "ends on a blank turn", "leave that turn out, or give it text")
+                (Code::EmptyRequest, "ends with a blank turn", "remove that turn, or give it text")
             }
             (_, Some((budget, cap))) if budget as usize >= cap => (
                 Code::BudgetInvalid,
-                "has a `budget_tokens` that is not under its reserve",
-                "raise `reserve`: thinking is part of the reply",
+                "has a `budget_tokens` that is not less than its reserve",
+                "raise `reserve`: thinking counts as part of the response",
             ),
             _ => return Ok(()),
         };
         Err(Diagnostic::error(
             code,
-            format!("the request {what}, which {} does not take", self.model),
+            format!("the request {what}, which {} does not accept", self.model),
         )
         .hint(hint))
     }
 
-    /// Refuses a request that fits, but that no provider would take.
+    /// Rejects a request that fits the token budget but that the provider would not accept.
     pub(crate) fn check(&self, pieces: &[ContextItem]) -> Result<(), Diagnostic> {
         if self.messages.is_empty() {
             let lost = pieces.iter().filter_map(|item| {
                 Some(format!("`{}`: {}", item.section, item.reason?.describe()))
             });
             let lost: BTreeSet<String> = lost.collect();
-            let message =
-                format!("the request has no messages ({})", Vec::from_iter(lost).join("; "));
+            let lost: Vec<String> = lost.into_iter().collect();
+            let message = format!("the request has no messages ({})", lost.join("; "));
             return Err(Diagnostic::error(Code::EmptyRequest, message.trim_end_matches(" ()"))
                 .hint("check the inputs, or add a section that is always sent"));
         }
@@ -178,7 +185,7 @@ impl Request {
     }
 }
 
-/// The name in a `tool_choice` of OpenAI's shape or of Anthropic's.
+/// Returns the tool name in a `tool_choice` in OpenAI's or Anthropic's format.
 pub(super) fn named_tool(choice: &Value) -> Option<&str> {
     choice.get("function").unwrap_or(choice)["name"].as_str()
 }

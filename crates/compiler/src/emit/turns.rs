@@ -1,11 +1,11 @@
-//! What Anthropic's and Gemini's bodies share: system text apart from the turns, turns that alternate,
-//! and a tool call's arguments as an object.
+//! Conversions that the Anthropic and Gemini encoders share. Both APIs need the system text
+//! separate from the turns, alternating roles, and tool call arguments as an object.
 
 use cuecard_core::{Api, Content, ImageUrl, Message, Part, Role, ToolCall};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 
-/// A part of a message, whether that is plain text or a list.
+/// One part of a message's content, which is either a string or a list of parts.
 #[derive(Clone, Copy)]
 pub(super) enum Piece<'a> {
     Text(&'a str),
@@ -25,20 +25,23 @@ pub(super) fn pieces(message: &Message) -> Vec<Piece<'_>> {
         .collect()
 }
 
-/// The blocks of one side's turn.
+/// The blocks of one user or assistant turn.
 pub(super) struct Turn<B> {
     pub(super) is_assistant: bool,
     pub(super) blocks: Vec<B>,
 }
 
-/// The blocks of all the system messages, and those of the others in alternating turns.
+/// Returns the blocks of all system messages, and those of the other messages merged into
+/// alternating turns.
 pub(super) fn gather<'a, B>(
     messages: &'a [Message],
     mut blocks_of: impl FnMut(usize, &'a Message) -> Vec<B>,
 ) -> (Vec<B>, Vec<Turn<B>>) {
-    let (mut system, mut turns) = (Vec::new(), Vec::<Turn<B>>::new());
+    let mut system = Vec::new();
+    let mut turns = Vec::<Turn<B>>::new();
     for (index, message) in messages.iter().enumerate() {
-        let (blocks, is_assistant) = (blocks_of(index, message), message.role == Role::Assistant);
+        let blocks = blocks_of(index, message);
+        let is_assistant = message.role == Role::Assistant;
         match turns.last_mut() {
             _ if message.role == Role::System => system.extend(blocks),
             Some(last) if last.is_assistant == is_assistant => last.blocks.extend(blocks),
@@ -49,13 +52,17 @@ pub(super) fn gather<'a, B>(
     (system, turns)
 }
 
-/// What `api` attached to an assistant's `message` and wants back.
+/// Returns the data that `api` attached to an assistant `message` and expects back.
 pub(super) fn replayed(api: Api, message: &Message) -> &[Value] {
-    let data = message.provider_data.as_ref().filter(|_| message.role == Role::Assistant);
+    if message.role != Role::Assistant {
+        return &[];
+    }
+    let data = message.provider_data.as_ref();
     data.and_then(|data| data.get(api.replay_key()?)?.as_array()).map_or(&[], Vec::as_slice)
 }
 
-/// The arguments of `call` with every digit as written. Text that is no object is put inside one.
+/// Returns the arguments of `call` with numbers exactly as written. Text that is not a JSON object
+/// is wrapped in one.
 pub(super) fn arguments(call: &ToolCall) -> Box<RawValue> {
     let text = call.function.arguments.trim();
     let object =
@@ -66,14 +73,14 @@ pub(super) fn arguments(call: &ToolCall) -> Box<RawValue> {
     })
 }
 
-/// Sets `key` in the map under `name`, beside what that holds already.
+/// Sets `key` in the nested map `name`, keeping its other entries.
 pub(super) fn set_within(fields: &mut Map<String, Value>, name: &str, key: &str, value: Value) {
     if let Value::Object(inner) = fields.entry(name).or_insert_with(|| json!({})) {
         inner.insert(key.to_owned(), value);
     }
 }
 
-/// OpenAI's `stop` may be one text, and the others' is always a list.
+/// Converts OpenAI's `stop`, which may be a single string, to the list that other APIs require.
 pub(super) fn stop_sequences(stop: Value) -> Value {
     if stop.is_string() { json!([stop]) } else { stop }
 }

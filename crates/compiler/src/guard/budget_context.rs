@@ -1,4 +1,4 @@
-//! What a section needs to sanitize and count its text.
+//! The shared state that sections need to sanitize and count their text.
 
 use cuecard_tokens::Counter;
 
@@ -7,19 +7,20 @@ use crate::env::Context;
 use crate::ir::{ControlTokenEscaper, Locale};
 use crate::load::Prompt;
 
-/// What every section needs to word and count its pieces.
+/// The token counter, locale and sanitizers of one call.
 #[derive(Clone, Copy)]
 pub(crate) struct BudgetContext<'a> {
     pub(crate) counter: Counter<'a>,
     pub(crate) locale: Locale,
     pub(crate) escaper: ControlTokenEscaper<'a>,
     pub(crate) guard_context: &'a GuardContext<'a>,
-    /// The call's own, over the prompt's.
+    /// The call's parameters, which override the prompt's.
     pub(crate) parameters: &'a serde_json::Map<String, serde_json::Value>,
 }
 
 impl BudgetContext<'_> {
-    /// Whether `text` is within `limit` as it stands. If it is not, it is not scanned either.
+    /// Returns whether `text` fits in `limit` tokens before sanitizing. Text that does not is never
+    /// scanned.
     pub(crate) fn could_fit(&self, text: &str, limit: usize) -> bool {
         text.len() <= limit || self.counter.text_within(text, limit).is_some()
     }

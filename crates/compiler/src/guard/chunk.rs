@@ -1,5 +1,5 @@
-//! A chunk as the guard must see it: a row cell by cell under its columns' names, and a part of something
-//! longer together with what lies on each side of the cut.
+//! Scans a chunk with the context that the guard needs. A row is scanned cell by cell with its
+//! column names, and part of a longer text is scanned with the text on either side.
 
 use std::borrow::Cow;
 
@@ -18,62 +18,66 @@ pub(crate) struct ChunkRef<'a> {
 }
 
 impl ChunkRef<'_> {
-    /// Whether a column's name alone may make the cells of `source` sensitive.
+    /// Returns whether any column name in `source` marks its cells as sensitive.
     pub(crate) fn has_sensitive_columns(source: &Source) -> bool {
         source.tables().flat_map(|table| &table.columns).any(|name| names_sensitive_data(name))
     }
 
-    /// The first `bytes` of its `text`, as they may be sent.
+    /// Sanitizes the first `bytes` of the chunk's `text`.
     pub(crate) fn sanitize<'t>(
         self,
         text: &'t str,
         bytes: usize,
-        is_telling: bool,
+        has_sensitive_columns: bool,
         scanner: &InputScanner<'_>,
         scan_result: &mut ScanResult,
     ) -> Cow<'t, str> {
         let Item::Row(row) = self.parsed.source.item(self.index) else {
             let (whole, start) = in_context(self.parsed, self.index, text);
-            let mut own = ScanResult::default();
-            let sent = scanner.sanitize(&part_of(&whole, start, bytes), None, &mut own);
-            scan_result.merge(own.shifted_back(start));
+            let mut chunk_result = ScanResult::default();
+            let sent = scanner.sanitize(&part_of(&whole, start, bytes), None, &mut chunk_result);
+            scan_result.merge(chunk_result.shifted_back(start));
             return if sent == text[..bytes] {
                 text[..bytes].into()
             } else {
                 sent.into_owned().into()
             };
         };
-        // Nearly every row holds nothing, and one scan of its line shows that.
-        let mut line = ScanResult::default();
-        scanner.sanitize(&document(text), None, &mut line);
-        if line.is_empty() && !is_telling && !scanner.has_patterns() && !row.is_split() {
+        // Most rows have no findings, which a single scan of the whole line confirms.
+        let mut line_result = ScanResult::default();
+        scanner.sanitize(&document(text), None, &mut line_result);
+        if line_result.is_empty()
+            && !has_sensitive_columns
+            && !scanner.has_patterns()
+            && !row.is_split()
+        {
             return text.into();
         }
-        let mut own = ScanResult::default();
+        let mut chunk_result = ScanResult::default();
         let sanitized = cells(row).map(|subject| {
             let column = scanner.redact(&document(subject.names[0]));
             with_cut_marks(
                 subject.text,
                 &subject.shown,
-                scanner.sanitize(&subject, Some(&column), &mut own),
+                scanner.sanitize(&subject, Some(&column), &mut chunk_result),
             )
         });
         let sent = join_cells(sanitized);
-        // An order may run over several cells.
-        let is_spread = !own.has_injection() && line.has_injection();
-        let sent = if is_spread && !line.is_suspect {
+        // An injected instruction may span several cells.
+        let spans_cells = !chunk_result.has_injection() && line_result.has_injection();
+        let sent = if spans_cells && !line_result.is_suspect {
             scanner.guard_context.locale.removed().to_owned()
         } else {
             sent
         };
-        if is_spread {
-            own.merge(line.injections_only());
+        if spans_cells {
+            chunk_result.merge(line_result.injections_only());
         }
-        scan_result.merge(own);
+        scan_result.merge(chunk_result);
         sent.into()
     }
 
-    /// `text`, which is all or one cell of it, with sensitive data masked.
+    /// Masks the sensitive data in `text`, which is the whole chunk or one of its cells.
     pub(crate) fn redact(self, text: &str, scanner: &InputScanner<'_>) -> String {
         match self.parsed.source.item(self.index) {
             Item::Row(row) if let Some(cell) = cells(row).find(|cell| cell.text == text) => {
@@ -94,7 +98,8 @@ impl ChunkRef<'_> {
     }
 }
 
-/// So many `bytes` of `whole` from `start` on. All that stands before them is read too.
+/// Returns a scan input for `bytes` bytes of `whole` from `start`. Everything before them is
+/// context.
 fn part_of(whole: &str, start: usize, bytes: usize) -> ScanInput<'_> {
     ScanInput { shown: start..start + bytes, context: start.max(CONTEXT), ..document(whole) }
 }

@@ -1,7 +1,8 @@
-//! Puts a chunk of text back into its surroundings, so that the guard finds in it what it would find there.
+//! Adds the surrounding text to a chunk, so that the guard finds what it would find in the whole
+//! file.
 //!
-//! A value may be known only by what stands outside its chunk: its JSON key, the word on the line above, the
-//! header of its Markdown table, or the other half of a number that wraps.
+//! A sensitive value may only be recognizable from text outside its chunk: its JSON key, a label on
+//! the previous line, the header of its Markdown table, or the other half of a number that wraps.
 
 use std::borrow::Cow;
 
@@ -10,41 +11,44 @@ use cuecard_guard::{CONTEXT, KEY_CONTEXT, holds_armour};
 
 use crate::index::Parsed;
 
-/// The most chunks that one private key is looked for in, on each side.
+/// The maximum number of chunks on each side that are searched for the rest of a private key.
 const KEY_CHUNKS: usize = 16;
 
-/// Every value that can reach over the end of a line, or take its name from there, has a digit this near.
-const SEAM_BYTES: usize = 64;
+/// Any value that wraps across lines, or is labeled on the previous line, has a digit within this
+/// many bytes of the line break.
+const BOUNDARY_BYTES: usize = 64;
 
-/// The longest line of a table that is read as context.
+/// The maximum length of a table line that is used as context.
 const LINE_BYTES: usize = 1600;
 
-/// The `text` of the chunk at `index` with what the guard must read on each side, and where it starts there.
+/// Returns the `text` of the chunk at `index` with the context that the guard needs on each side,
+/// and the offset of `text` in the result.
 pub(super) fn in_context<'t>(
     parsed: &Parsed,
     index: usize,
     text: &'t str,
 ) -> (Cow<'t, str>, usize) {
     let source = &parsed.source;
-    let Some(own) = passage(source, index) else { return (text.into(), 0) };
+    let Some(current) = passage(source, index) else { return (text.into(), 0) };
     let earlier = within_reach(source, (0..index).rev());
     let later = within_reach(source, index + 1..source.len());
-    let (mut before, mut after) = (String::new(), String::new());
+    let mut before = String::new();
+    let mut after = String::new();
     if earlier.iter().chain(&later).any(|passage| holds_armour(&passage.text)) {
         for passage in earlier.iter().rev() {
-            push_seam(&mut before, passage);
+            push_separator(&mut before, passage);
             before += &passage.text;
         }
         after += text;
         for passage in &later {
-            push_seam(&mut after, passage);
+            push_separator(&mut after, passage);
             after += &passage.text;
         }
         after.drain(..text.len());
     } else {
         let is_json = matches!(source.item(index), Item::Json(_));
         let are_joined = |first: &Passage, second: &Passage| {
-            continues(second) || (!is_json && has_digit_at_seam(&first.text, &second.text))
+            continues(second) || (!is_json && has_digit_near_boundary(&first.text, &second.text))
         };
         if let Some(previous) = earlier.first() {
             let last_line = tail(previous.text.trim_end_matches('\n'), LINE_BYTES)
@@ -57,16 +61,18 @@ pub(super) fn in_context<'t>(
                 may_be_in_table.then(|| parsed.open_tables().get(&index)).flatten()
             {
                 before.extend([opening, last_line]);
-            } else if are_joined(previous, own) {
+            } else if are_joined(previous, current) {
                 before += tail(&previous.text, CONTEXT);
             }
         }
-        if let Some(next) = later.first().filter(|next| are_joined(own, next)) {
-            after.extend((!continues(next) && !text.ends_with('\n')).then_some('\n'));
+        if let Some(next) = later.first().filter(|next| are_joined(current, next)) {
+            if !continues(next) && !text.ends_with('\n') {
+                after.push('\n');
+            }
             after += &next.text[..next.text.floor_char_boundary(CONTEXT)];
         }
     }
-    push_seam(&mut before, own);
+    push_separator(&mut before, current);
     if before.is_empty() && after.is_empty() {
         return (text.into(), 0);
     }
@@ -80,7 +86,8 @@ fn passage(source: &Source, index: usize) -> Option<&Passage> {
     }
 }
 
-/// The chunks at `indexes` that a private key could reach into, the nearest first.
+/// Returns the chunks at `indexes` that are close enough to hold part of the same private key,
+/// nearest first.
 fn within_reach(source: &Source, indexes: impl Iterator<Item = usize>) -> Vec<&Passage> {
     let mut bytes = 0;
     let is_near = |passage: &&Passage| {
@@ -96,15 +103,15 @@ fn continues(passage: &Passage) -> bool {
     passage.locator.part() > Some(1)
 }
 
-/// Adds to `text` what stands between it and `next` in the file.
-fn push_seam(text: &mut String, next: &Passage) {
+/// Appends the text that separates `text` from `next` in the file.
+fn push_separator(text: &mut String, next: &Passage) {
     if continues(next) {
         return;
     }
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
-    // Brackets alone say nothing, and most records have no more than that before them.
+    // Add the lead-in only if it contains a key. Most records are preceded only by brackets.
     if next.lead_in.contains(':') {
         *text += &next.lead_in;
     }
@@ -114,9 +121,9 @@ fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
-fn has_digit_at_seam(first: &str, second: &str) -> bool {
-    let head = &second[..second.floor_char_boundary(SEAM_BYTES)];
-    tail(first, SEAM_BYTES).contains(char::is_numeric) || head.contains(char::is_numeric)
+fn has_digit_near_boundary(first: &str, second: &str) -> bool {
+    let head = &second[..second.floor_char_boundary(BOUNDARY_BYTES)];
+    tail(first, BOUNDARY_BYTES).contains(char::is_numeric) || head.contains(char::is_numeric)
 }
 
 /// Whether two lines could be rows of one table.

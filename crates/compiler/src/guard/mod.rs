@@ -1,4 +1,5 @@
-//! The fifth stage: each untrusted piece is screened, once it is known to have room in the request.
+//! Applies the guardrails: scans untrusted text for prompt injection and masks sensitive data. An
+//! item is scanned only once it is known to fit in the request.
 
 mod budget_context;
 mod chunk;
@@ -22,12 +23,12 @@ use crate::ir::{Delimiter, Locale, Trust};
 use crate::load::{InputDeclaration, Prompt};
 
 impl Prompt {
-    /// Refuses it if it loosens a policy that `settings` have locked.
+    /// Returns an error if the prompt weakens a policy that `settings` lock.
     pub fn check_guard(&self, settings: &Guard) -> Result<(), Error> {
         self.guards(settings, None).map(drop)
     }
 
-    /// The policy for each input that is not trusted, and one that is as strict as all of them.
+    /// Returns the policy of each untrusted input, and a policy that is as strict as all of them.
     fn guards(
         &self,
         settings: &Guard,
@@ -39,7 +40,7 @@ impl Prompt {
             }
             None => settings.clone(),
         };
-        let own = |input: &InputDeclaration| {
+        let guard_for = |input: &InputDeclaration| {
             let guard =
                 input.guard.as_ref().map_or(Ok(shared.clone()), |policy| shared.with(policy));
             let guard = if input.is_verbatim { guard.and_then(Guard::verbatim) } else { guard };
@@ -48,12 +49,12 @@ impl Prompt {
                 .map(|guard| (input.trust != Trust::Trusted).then_some(guard))
                 .map_err(|locked| locked.at(input.place.clone()))
         };
-        let guards = Error::gather(self.inputs.iter().map(own))?;
+        let guards = Error::gather(self.inputs.iter().map(guard_for))?;
         let strictest = guards.iter().flatten().fold(shared, Guard::and);
         Ok((guards, strictest))
     }
 
-    /// `diagnostic` without anything that a call would mask under the policy of the `settings`.
+    /// Removes from `diagnostic` anything that a call to this prompt would mask under `settings`.
     pub fn redact(&self, settings: &Guard, diagnostic: Diagnostic) -> Diagnostic {
         self.guards(settings, None)
             .map_or_else(|_| settings.clone(), |(_, strictest)| strictest)
@@ -61,25 +62,25 @@ impl Prompt {
     }
 }
 
-/// Whether the field `key` holds a provider's signature or encrypted data, and no text.
+/// Returns whether the field `key` holds a provider's signature or encrypted data rather than text.
 fn is_opaque(key: &str, text: &str) -> bool {
     let is_encoded = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=-_".contains(&byte);
     let is_named_so = key.ends_with("ignature") || matches!(key, "data" | "encrypted_content");
     is_named_so && text.len() > 64 && text.bytes().all(is_encoded)
 }
 
-/// Whether `fields` are a model's reasoning, whose signature covers the text beside it.
+/// Returns whether `fields` are a reasoning block whose signature covers its text.
 fn is_signed_reasoning(fields: &Map<String, Value>) -> bool {
     let text = |key: &str| fields.get(key).and_then(Value::as_str);
     text("signature").is_some()
         && text("type").is_some_and(|kind| kind == "thinking" || kind.starts_with("reasoning"))
 }
 
-/// The policies of one call, and what it has masked.
+/// The guard policies of one call, and the values that it has masked.
 pub(crate) struct GuardContext<'a> {
-    /// For each input; none for one that is trusted.
+    /// The policy of each input, or `None` if the input is trusted.
     guards: Vec<Option<Guard>>,
-    /// For what may hold any of them.
+    /// The policy for text that may contain any input.
     strictest: Guard,
     scans: &'a ScanCache,
     pub(crate) masks: Arc<Masks>,
@@ -91,7 +92,9 @@ impl<'a> GuardContext<'a> {
         let (guards, strictest) = prompt
             .guards(context.guard, context.inherited.and_then(|outer| outer.floor.as_ref()))?;
         let masks = Masks::new(context.mask_key);
-        context.inherited.iter().for_each(|outer| masks.inherit(&outer.masks));
+        if let Some(inherited) = context.inherited {
+            masks.inherit(&inherited.masks);
+        }
         Ok(Self {
             guards,
             strictest,
@@ -101,7 +104,7 @@ impl<'a> GuardContext<'a> {
         })
     }
 
-    /// For text that is made of these inputs.
+    /// Returns a scanner for text derived from `inputs`, which combines their policies.
     pub(crate) fn scanner_for(&self, inputs: &[usize]) -> InputScanner<'_> {
         let mut guards = inputs.iter().filter_map(|&input| self.guards[input].as_ref());
         let first = guards.next().map(Cow::Borrowed);
@@ -110,18 +113,18 @@ impl<'a> GuardContext<'a> {
         InputScanner { guard_context: self, guard }
     }
 
-    /// For text that belongs to no input, such as the parameters of a call.
+    /// Returns a scanner for text that belongs to no input, such as the parameters of a call.
     pub(crate) fn strictest_scanner(&self) -> InputScanner<'_> {
         InputScanner { guard_context: self, guard: Some(Cow::Borrowed(&self.strictest)) }
     }
 
-    /// `diagnostic` without anything that the call would mask.
+    /// Removes from `diagnostic` anything that the call would mask.
     pub(crate) fn redact(&self, diagnostic: Diagnostic) -> Diagnostic {
         self.strictest.redact(diagnostic)
     }
 }
 
-/// Screens the texts of one input, or passes them if that is trusted.
+/// Sanitizes text under the policy of its inputs. Trusted text passes through unchanged.
 #[derive(Clone)]
 pub(crate) struct InputScanner<'a> {
     guard_context: &'a GuardContext<'a>,
@@ -134,7 +137,8 @@ impl InputScanner<'_> {
         Some(Sanitizer { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
     }
 
-    /// `subject` as it may be sent. What is found is added to `scan_result`, as lying in `field` of its piece.
+    /// Returns the sanitized text of `subject`. Findings are added to `scan_result` and attributed
+    /// to `field`.
     pub(crate) fn sanitize<'t>(
         &self,
         subject: &ScanInput<'t>,
@@ -154,15 +158,15 @@ impl InputScanner<'_> {
         self.guard.as_ref().is_some_and(|guard| guard.has_patterns())
     }
 
-    /// `subject` with only its sensitive data masked.
+    /// Masks the sensitive data in `subject`, and changes nothing else.
     pub(crate) fn redact<'t>(&self, subject: &ScanInput<'t>) -> Cow<'t, str> {
         self.sanitizer().map_or(subject.text[subject.shown.clone()].into(), |sanitizer| {
             sanitizer.redact(subject)
         })
     }
 
-    /// Screens `fields` that cuecard forwards without knowing what they mean. A provider's signatures and
-    /// encrypted data stay as they are, since any change would make them invalid.
+    /// Sanitizes `fields` that cuecard forwards without interpreting them. Signatures and encrypted
+    /// data are left unchanged, since any change would invalidate them.
     pub(crate) fn sanitize_fields(
         &self,
         fields: &Map<String, Value>,
@@ -203,7 +207,8 @@ impl InputScanner<'_> {
         }
     }
 
-    /// The like of [`Self::sanitize`] for JSON that must stay JSON. A suspect text is fenced inside its string.
+    /// Sanitizes `json` and keeps it valid. Suspect text is wrapped in delimiter tags inside its
+    /// string.
     pub(crate) fn sanitize_json(
         &self,
         json: &str,
@@ -212,20 +217,20 @@ impl InputScanner<'_> {
         scan_result: &mut ScanResult,
     ) -> String {
         let mut scalar = |key: &str, value: &str| {
-            let (subject, mut own) = (
-                ScanInput { names: [key, ""], is_old: true, ..ScanInput::new(value, channel) },
-                ScanResult::default(),
-            );
+            let subject =
+                ScanInput { names: [key, ""], is_old: true, ..ScanInput::new(value, channel) };
+            let mut value_result = ScanResult::default();
             let text = self.sanitize(
                 &subject,
                 Some(&self.redact(&ScanInput::new(key, channel))),
-                &mut own,
+                &mut value_result,
             );
-            let text = match own.is_suspect {
-                true => Some(Delimiter::suspect(kind, key, &text, self.guard_context.locale)),
-                false => (text != value).then(|| text.into_owned()),
+            let text = if value_result.is_suspect {
+                Some(Delimiter::suspect(kind, key, &text, self.guard_context.locale))
+            } else {
+                (text != value).then(|| text.into_owned())
             };
-            scan_result.merge(own);
+            scan_result.merge(value_result);
             text
         };
         map_scalars(json, &mut scalar)

@@ -1,5 +1,5 @@
-//! What was found in a piece, and how a manifest, a warning or a refusal words that. None of them holds
-//! the text that was found.
+//! Collects the guard's findings for an item, and turns them into manifest entries, warnings and
+//! errors. None of these contain the matched text.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,12 +9,12 @@ use cuecard_guard::{Action, Kind, Level};
 
 use crate::ir::{ContextItem, Finding};
 
-/// All that was found in one piece, and done to it.
+/// The findings for one item, and the actions taken.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ScanResult {
-    /// The number of control tokens that were made harmless.
+    /// The number of control tokens that were escaped.
     pub(crate) escaped_tokens: usize,
-    /// Whether it still holds an attack.
+    /// Whether the sanitized item still contains a suspected prompt injection.
     pub(crate) is_suspect: bool,
     found: Vec<Found>,
 }
@@ -23,7 +23,7 @@ pub(crate) struct ScanResult {
 struct Found {
     finding: cuecard_guard::Finding,
     field: Option<String>,
-    /// The input that it is in, where that is not the piece's own source.
+    /// The input that contains the finding, if that differs from the item's source.
     input: Option<Arc<str>>,
 }
 
@@ -47,15 +47,18 @@ impl ScanResult {
         self.found.is_empty()
     }
 
-    /// As found in the value of `input`, or with none, in the piece's own source.
+    /// Attributes the findings to `input`, or to the item's source if it is `None`.
     pub(crate) fn of_input(mut self, input: Option<&Arc<str>>) -> Self {
-        self.found.iter_mut().for_each(|found| found.input = input.cloned());
+        for found in &mut self.found {
+            found.input = input.cloned();
+        }
         self
     }
 
     pub(super) fn shifted_back(mut self, bytes: usize) -> Self {
         for Found { finding, .. } in &mut self.found {
-            (finding.start, finding.end) = (finding.start - bytes, finding.end - bytes);
+            finding.start -= bytes;
+            finding.end -= bytes;
         }
         self
     }
@@ -69,7 +72,8 @@ impl ScanResult {
         self
     }
 
-    /// The manifest's entries for `item`. Its invisible characters are one, from the first to the last.
+    /// Returns the manifest entries for `item`. Invisible characters are merged into one entry that
+    /// spans from the first to the last.
     pub(crate) fn findings(&self, item: &ContextItem) -> Vec<Finding> {
         let entry = |kind: Kind, rule, action, count| Finding {
             level: kind.level(),
@@ -84,7 +88,8 @@ impl ScanResult {
             end: None,
             count,
         };
-        let (mut entries, mut invisible) = (Vec::<Finding>::new(), None::<usize>);
+        let mut entries = Vec::<Finding>::new();
+        let mut invisible = None::<usize>;
         for Found { finding, field, input } in &self.found {
             let is_invisible = finding.kind == Kind::Invisible;
             let source = input.as_ref().unwrap_or(&item.source);
@@ -92,12 +97,15 @@ impl ScanResult {
                 is_invisible && earlier.field == *field && earlier.source == *source
             });
             if let Some(earlier) = earlier {
-                (earlier.end, earlier.count) =
-                    (earlier.end.max(Some(finding.end)), earlier.count + 1);
+                earlier.end = earlier.end.max(Some(finding.end));
+                earlier.count += 1;
                 continue;
             }
-            invisible = if is_invisible { Some(entries.len()) } else { invisible };
-            let (start, end) = (Some(finding.start), Some(finding.end));
+            if is_invisible {
+                invisible = Some(entries.len());
+            }
+            let start = Some(finding.start);
+            let end = Some(finding.end);
             entries.push(Finding {
                 source: source.clone(),
                 field: field.clone(),
@@ -106,20 +114,26 @@ impl ScanResult {
                 ..entry(finding.kind.clone(), finding.rule, finding.action, 1)
             });
         }
-        entries.extend((self.escaped_tokens > 0).then(|| {
-            entry(Kind::ControlToken, "control-token", Action::Mask, self.escaped_tokens)
-        }));
+        if self.escaped_tokens > 0 {
+            entries.push(entry(
+                Kind::ControlToken,
+                "control-token",
+                Action::Mask,
+                self.escaped_tokens,
+            ));
+        }
         entries
     }
 }
 
-/// The error for each piece that holds something which the policy blocks.
+/// Returns an error for each item that contains something that the policy blocks.
 pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
     let mut blocked: Vec<&Finding> =
         findings.iter().filter(|finding| finding.action == Action::Block).collect();
     blocked.dedup_by_key(|finding| (finding.place(), finding.kind.clone()));
-    let refuse = |finding: &&Finding| {
-        let (kind, span) = (&finding.kind, finding.start.zip(finding.end).unwrap_or_default());
+    let to_error = |finding: &&Finding| {
+        let kind = &finding.kind;
+        let span = finding.start.zip(finding.end).unwrap_or_default();
         let what = match kind {
             Kind::ForgedRole => "text that poses as a system or assistant turn".to_owned(),
             Kind::Injection => "a prompt injection".to_owned(),
@@ -131,25 +145,25 @@ pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
             format!("guard: {{{kind}: mask}}")
         };
         let message =
-            format!("{} holds {what}, at bytes {} to {}", finding.place(), span.0, span.1);
+            format!("{} contains {what}, at bytes {} to {}", finding.place(), span.0, span.1);
         Diagnostic::error(Code::GuardBlocked, message)
-            .hint(format!("remove it; or, if this input may rightly hold such text, give it `{key}` or `verbatim: true`"))
+            .hint(format!("remove it; or, if this input may legitimately contain such text, set `{key}` or `verbatim: true`"))
     };
-    Error::check(blocked.iter().map(refuse).collect()).map(drop)
+    Error::check(blocked.iter().map(to_error).collect()).map(drop)
 }
 
-/// One warning for each way in which the request differs from what was given.
+/// Returns one warning for each kind of change that the guard made.
 pub(crate) fn warnings(findings: &[Finding]) -> impl Iterator<Item = Diagnostic> {
     let mut groups = BTreeMap::<_, (BTreeMap<&Kind, usize>, Vec<String>)>::new();
     for finding in findings {
         let wording = match (&finding.kind, finding.level, finding.action) {
-            (Kind::ControlToken, ..) => (Code::ControlToken, "made harmless with a backslash"),
+            (Kind::ControlToken, ..) => (Code::ControlToken, "escaped with a backslash"),
             (_, Level::High | Level::Critical, Action::Flag) => {
                 (Code::SuspectText, "sent, and marked as suspect")
             }
             (_, _, Action::Allow | Action::Flag) => continue,
             (_, Level::Medium, _) => (Code::Masked, "replaced by placeholders"),
-            _ => (Code::TextRemoved, "taken out"),
+            _ => (Code::TextRemoved, "removed"),
         };
         let (kinds, places) = groups.entry(wording).or_default();
         *kinds.entry(&finding.kind).or_default() += finding.count;

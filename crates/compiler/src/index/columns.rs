@@ -8,10 +8,11 @@ use serde_json::value::RawValue;
 
 use crate::cells::{Notation, Origin};
 
-/// What a chunk that is no row has in place of columns, and every chunk has besides in `each`.
+/// The columns of a chunk that is not a row. In `each`, every chunk has them in addition to its
+/// other columns.
 pub(crate) const BUILT_IN_COLUMNS: [&str; 4] = ["text", "source", "locator", "score"];
 
-/// The members of a JSON object, each parsed only when it is asked for.
+/// The members of a JSON object, each parsed on demand.
 pub(crate) type Members = IndexMap<String, Box<RawValue>>;
 
 pub(crate) fn members(item: Item<'_>) -> Members {
@@ -23,7 +24,7 @@ pub(crate) fn members(item: Item<'_>) -> Members {
     }
 }
 
-/// Whether `item` is a row, a whole record or what a retriever found.
+/// Returns whether `item` is a row, a whole JSON record or a retrieved chunk.
 pub(crate) fn has_columns(item: Item<'_>) -> bool {
     matches!(item, Item::Row(_) | Item::Excerpt(_))
         || matches!(item, Item::Json(value) if value.is_record)
@@ -39,7 +40,8 @@ pub(crate) fn column_names(item: Item<'_>) -> Vec<String> {
     }
 }
 
-/// The text that `item` shows in the column `name`, if it has that column. A null is blank.
+/// Returns the text of `item` in the column `name`, or `None` if it has no such column. A null
+/// becomes an empty string.
 pub(crate) fn column<'a>(item: Item<'a>, name: &str) -> Option<Cow<'a, str>> {
     let text = |json: &str| match json {
         "null" => String::new(),
@@ -65,7 +67,8 @@ pub(crate) fn column<'a>(item: Item<'a>, name: &str) -> Option<Cow<'a, str>> {
     }
 }
 
-/// The whole cell of `item` in the column `name`. In a table, that is the one at `position`, if it is known.
+/// Returns the full cell in the column `name`, even if the row was split. For a table, `position`
+/// is the column's index, if known.
 pub(crate) fn whole_cell<'a>(
     item: Item<'a>,
     name: &str,
@@ -77,7 +80,8 @@ pub(crate) fn whole_cell<'a>(
     }
 }
 
-/// The notation of the column `name`, going by the chunks of `source` at `indexes`, which are in one block.
+/// Infers the notation of the column `name` from the chunks at `indexes`, which must be in one
+/// block.
 pub(crate) fn notation(
     source: &Source,
     indexes: impl Iterator<Item = usize> + Clone,
@@ -95,7 +99,8 @@ pub(crate) fn notation(
     Notation::of(records.filter_map(|item| whole_cell(item, name, position)), origin)
 }
 
-/// Whether `item` is a record of data. The second part of a long row, a footer and a repeated header are not.
+/// Returns whether `item` is a data record. Row continuations, footers and repeated headers are
+/// not.
 pub(crate) fn is_record(item: Item<'_>) -> bool {
     match item {
         Item::Row(row) => !row.is_continued() && row.kind().is_record(),

@@ -1,8 +1,8 @@
-//! Which chunks of a source hold each term.
+//! An inverted index from terms to the chunks of a source.
 //!
-//! Terms are kept as hashes, never as text. A source is indexed in segments, each with terms of its
-//! own: a table of a million ids then takes time in step with its size, since no hash table outgrows
-//! the processor's cache, and a chunk's number takes two bytes.
+//! Terms are stored as hashes, never as text. A source is indexed in segments, each with its own
+//! term list. No hash table then outgrows the CPU cache, so indexing a million IDs takes linear
+//! time, and a chunk number fits in two bytes.
 
 use cuecard_core::{Item, Locator, Source};
 use foldhash::HashMap;
@@ -13,7 +13,7 @@ use super::terms::{self, Kind};
 
 const SEGMENT_CHUNKS: usize = 8192;
 
-/// A term, the same for all forms of a word.
+/// The hash of a term. All forms of a word have the same one.
 pub(crate) type Term = u64;
 
 pub(crate) fn term(text: &str, kind: Kind) -> Term {
@@ -23,7 +23,7 @@ pub(crate) fn term(text: &str, kind: Kind) -> Term {
     }
 }
 
-/// With a fixed seed, so that even a collision would be the same everywhere.
+/// Hashes with a fixed seed, so that even collisions are reproducible.
 fn hash(text: &str) -> u64 {
     rapidhash::v3::rapidhash_v3(text.as_bytes())
 }
@@ -37,11 +37,11 @@ pub(crate) struct Index {
 
 #[derive(Debug)]
 struct Segment {
-    /// Rising. A hash table would take twice the memory, where most terms are ids.
+    /// Sorted. A hash table would use twice the memory when most terms are IDs.
     terms: Vec<Term>,
-    /// For each term, where its postings end.
+    /// For each term, the end offset of its postings.
     ends: Vec<u32>,
-    /// For each term, a chunk for each time that it occurs, rising.
+    /// For each term, the chunk of each occurrence, in ascending order.
     postings: Vec<u16>,
 }
 
@@ -51,7 +51,8 @@ impl Index {
         let mut index = Self { segments: Vec::new(), lengths: Vec::with_capacity(source.len()) };
         // Stemming is the slow part, so each word is stemmed once.
         let mut stems = HashMap::<u64, Term>::default();
-        let (mut numbers, mut occurrences) = (HashMap::default(), Vec::new());
+        let mut numbers = HashMap::default();
+        let mut occurrences = Vec::new();
         for first in (0..source.len()).step_by(SEGMENT_CHUNKS) {
             numbers.clear();
             occurrences.clear();
@@ -76,7 +77,7 @@ impl Index {
         index
     }
 
-    /// Each chunk that holds `term`, and how often.
+    /// Returns each chunk that contains `term`, with the number of occurrences.
     pub(crate) fn postings(&self, term: Term) -> impl Iterator<Item = (usize, usize)> {
         self.segments.iter().enumerate().flat_map(move |(position, segment)| {
             let runs = segment.postings_of(term).chunk_by(u16::eq);
@@ -95,18 +96,25 @@ impl Index {
 }
 
 impl Segment {
-    /// `occurrences` is the terms of one chunk after another, and `lengths` how many each has.
+    /// Builds a segment. `occurrences` holds the term numbers of all chunks in order, and `lengths`
+    /// the number of terms in each chunk.
     fn invert(numbers: &HashMap<Term, u32>, occurrences: &[u32], lengths: &[u32]) -> Self {
         let mut ends = vec![0_u32; numbers.len()];
-        occurrences.iter().for_each(|&number| ends[number as usize] += 1);
+        for &number in occurrences {
+            ends[number as usize] += 1;
+        }
         let mut sorted: Vec<(Term, u32)> =
             numbers.iter().map(|(&term, &number)| (term, number)).collect();
         sorted.sort_unstable_by_key(|(term, _)| *term);
-        // Each starts at its term's first posting, and moves to the end as they are filled in.
-        sorted.iter().fold(0, |start, (_, number)| {
-            start + std::mem::replace(&mut ends[*number as usize], start)
-        });
-        let (mut postings, mut rest) = (vec![0; occurrences.len()], occurrences.iter());
+        // Turn the counts into start offsets. Each advances to its end as the postings are filled
+        // in.
+        let mut start = 0;
+        for &(_, number) in &sorted {
+            let count = std::mem::replace(&mut ends[number as usize], start);
+            start += count;
+        }
+        let mut postings = vec![0; occurrences.len()];
+        let mut rest = occurrences.iter();
         for (chunk, &length) in (0..).zip(lengths) {
             for &number in rest.by_ref().take(length as usize) {
                 postings[ends[number as usize] as usize] = chunk;
@@ -125,7 +133,7 @@ impl Segment {
     }
 }
 
-/// Calls `visit` with each text by which the chunk at `index` is found.
+/// Calls `visit` with each searchable text of the chunk at `index`.
 pub(crate) fn for_each_text(
     source: &Source,
     index: usize,
@@ -134,29 +142,35 @@ pub(crate) fn for_each_text(
 ) {
     let item = source.item(index);
     if !fields.is_empty() && !matches!(item, Item::Passage(_)) {
-        return fields.iter().filter_map(|name| column(item, name)).for_each(|cell| visit(&cell));
+        for cell in fields.iter().filter_map(|name| column(item, name)) {
+            visit(&cell);
+        }
+        return;
     }
-    item.headings().iter().for_each(|heading| visit(heading));
+    for heading in item.headings() {
+        visit(heading);
+    }
     let Item::Row(row) = item else {
-        // Asking about `retry.rs` is asking about its chunks.
+        // A query that names a file, such as `retry.rs`, should match its chunks.
         visit(&source.name);
         return visit(&item.text());
     };
-    row.shown().for_each(|cell| visit(&cell));
-    // Among prose or other tables, it is a table's names that say what its figures are.
+    for cell in row.shown() {
+        visit(&cell);
+    }
+    // In a source with other content, a table's title and column names are what identify its rows.
     if source.blocks().len() > 1 {
         let table = row.table();
         let names = table.title.iter().flatten().chain(&table.columns);
-        names
-            .take(MAX_NAMES)
-            .filter(|name| name.len() <= MAX_NAME_BYTES)
-            .for_each(|name| visit(name));
+        for name in names.take(MAX_NAMES).filter(|name| name.len() <= MAX_NAME_BYTES) {
+            visit(name);
+        }
         if let Some(Locator::Sheet(name)) = &table.place {
             visit(name);
         }
     }
 }
 
-/// Bounds on the names that are indexed again with every row.
+/// Limits on the titles and column names that are indexed with every row.
 const MAX_NAMES: usize = 32;
 const MAX_NAME_BYTES: usize = 120;

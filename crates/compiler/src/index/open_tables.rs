@@ -6,8 +6,8 @@ use cuecard_core::{Item, Source};
 use cuecard_guard::TextTables;
 use foldhash::HashMap;
 
-/// For each chunk that starts inside a table in text, the first two lines of that table. Only tables whose
-/// columns say something about their cells are here.
+/// Maps each chunk that starts inside a plain-text table to the first two lines of that table. It
+/// only includes tables whose column names help to classify their cells.
 pub(crate) type OpenTables = HashMap<usize, Arc<str>>;
 
 pub(crate) fn open_tables(source: &Source) -> OpenTables {

@@ -8,37 +8,38 @@ use cuecard_intake::Grain;
 use super::Index;
 use super::open_tables::{OpenTables, open_tables};
 
-/// What a section needs of its files.
+/// Options for how a section's files are read.
 #[derive(Debug, Clone, Copy)]
 pub struct Reading<'a> {
     /// How finely JSON is split.
     pub grain: Grain<'a>,
-    /// If they will be ranked, the columns that are matched; all of them if this is empty.
+    /// The columns to index for ranking. An empty list means all columns, and `None` means no
+    /// ranking.
     pub ranked: Option<&'a [String]>,
 }
 
 impl Reading<'_> {
-    /// For a file that is neither filtered nor ranked.
+    /// The options for a file that is neither filtered nor ranked.
     pub const PLAIN: Self = Self { grain: Grain::Size, ranked: None };
 }
 
-/// A source with the indexes that have been made of it, so that whoever keeps the one keeps both.
+/// A source together with its indexes, so that both are cached together.
 #[derive(Debug)]
 pub struct Parsed {
     /// The source.
     pub source: Source,
-    /// By the columns that each matches.
+    /// The indexes, keyed by the columns that they cover.
     indexes: Mutex<Vec<(Vec<String>, Arc<Index>)>>,
     open_tables: OnceLock<OpenTables>,
 }
 
 impl Parsed {
-    /// A source with no index yet.
+    /// Wraps a source that has not been indexed yet.
     pub fn new(source: Source) -> Self {
         Self { source, indexes: Mutex::default(), open_tables: OnceLock::new() }
     }
 
-    /// Whether [`Self::prepare`] would have to make an index.
+    /// Returns whether [`Self::prepare`] would need to build an index.
     pub fn lacks_index(&self, reading: Reading<'_>) -> bool {
         let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
         reading.ranked.is_some_and(|fields| indexes.iter().all(|(known, _)| known != fields))
@@ -48,12 +49,12 @@ impl Parsed {
         self.open_tables.get_or_init(|| open_tables(&self.source))
     }
 
-    /// Makes now what `reading` will need, and says whether there was anything to make.
+    /// Builds the index that `reading` needs. Returns whether a new one was built.
     pub fn prepare(&self, reading: Reading<'_>) -> bool {
         reading.ranked.is_some_and(|fields| self.find_or_index(fields).1)
     }
 
-    /// About how many bytes of memory it takes.
+    /// Returns the approximate memory use in bytes.
     pub fn weight(&self) -> usize {
         let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
         self.source.weight() + indexes.iter().map(|(_, index)| index.weight()).sum::<usize>()

@@ -7,31 +7,32 @@ use cuecard_core::{Block, Diagnostic, Source};
 use super::Parsed;
 use crate::ir::Statistics;
 
-/// A chunk, as the index of its offer and its index in that offer's source.
+/// Identifies a chunk by the index of its source in the selection, and its index in that source.
 pub(crate) type ChunkId = (u32, u32);
 
-/// What each section of files may send, once that is known. See [`Context::selections`](crate::Context::selections).
+/// A cache of the filtered and ranked chunks of each section. See
+/// [`Context::selections`](crate::Context::selections).
 #[derive(Default)]
 pub struct Selections(pub(crate) OnceLock<Vec<Option<Selection>>>);
 
-/// All that one section of files or chunks may send.
+/// Everything that one section of files or chunks may send.
 #[derive(Default)]
 pub(crate) struct Selection {
     pub(crate) filtered_sources: Vec<FilteredSource>,
-    /// Every eligible chunk, in order of worth.
+    /// Every eligible chunk, most relevant first.
     pub(crate) ranked: Vec<ChunkId>,
     pub(crate) statistics: Vec<Statistics>,
-    /// The files of a folder that this section cannot take.
+    /// The files in a directory that were skipped because this section cannot send them.
     pub(crate) skipped: Vec<Arc<str>>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
-/// A source, and those of its chunks that may be sent.
+/// A source and the chunks of it that passed `where`.
 pub(crate) struct FilteredSource {
     pub(crate) parsed: Arc<Parsed>,
-    /// Indexes, rising.
+    /// The indexes of the chunks that may be sent, in ascending order.
     pub(crate) eligible: Vec<u32>,
-    /// How many chunks failed `where`; none without one.
+    /// The number of chunks that failed `where`, or `None` if the section has no `where`.
     pub(crate) failed: Option<usize>,
 }
 
@@ -44,15 +45,17 @@ impl FilteredSource {
         matches!(self.source().blocks(), [Block::Excerpts(_)])
     }
 
-    /// For each chunk, whether it is eligible.
+    /// Returns whether each chunk is eligible.
     pub(crate) fn mask(&self) -> Vec<bool> {
         let mut mask = vec![false; self.source().len()];
-        self.eligible.iter().for_each(|&chunk| mask[chunk as usize] = true);
+        for &chunk in &self.eligible {
+            mask[chunk as usize] = true;
+        }
         mask
     }
 
-    /// Whether a line of a table's title stays out. With several cells it may be a row of some other
-    /// table, which `where` never got to test.
+    /// Returns whether to omit a line of a table's title. A line with several cells may be a row of
+    /// another table, which `where` never tested.
     pub(crate) fn withholds(&self, title_cells: &[String]) -> bool {
         self.failed.is_some() && title_cells.len() > 1
     }

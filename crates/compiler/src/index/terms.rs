@@ -1,8 +1,8 @@
-//! Splits text into the terms that ranking matches, with no dictionary and no language setting.
+//! Splits text into search terms, without a dictionary or a language setting.
 //!
-//! - Words are in lower case; `parseHeader` also gives `parse` and `header`.
-//! - Scripts without spaces give each character and each pair of neighbours.
-//! - An identifier such as `A-1742`, `v2.10` or `max_retries` is one term, and its parts are too.
+//! - Words are lowercased. `parseHeader` also yields `parse` and `header`.
+//! - Scripts without spaces yield each character and each pair of adjacent characters.
+//! - An identifier such as `A-1742`, `v2.10` or `max_retries` is one term, and so is each part.
 
 use cuecard_core::is_unspaced;
 
@@ -12,18 +12,19 @@ pub(crate) enum Kind {
     Word,
     /// One character of a script without spaces.
     Character,
-    /// A pair of those, or digits, matched as they are.
+    /// A pair of such characters, or a number. It is matched exactly.
     Literal,
-    /// A code that names one thing.
+    /// An ID, such as an order number or a name in code.
     Identifier,
 }
 
-/// Digits enough for a number to be an id and not a quantity or a year.
+/// The minimum digits for a number to count as an ID rather than a quantity or a year.
 const ID_DIGITS: usize = 5;
 
 /// Calls `emit` with each term of `text`.
 pub(crate) fn for_each(text: &str, mut emit: impl FnMut(&str, Kind)) {
-    let (mut run, mut lower) = (String::new(), String::new());
+    let mut run = String::new();
+    let mut lower = String::new();
     let mut previous = None;
     for (offset, c) in text.char_indices() {
         let narrow = narrow(c);
@@ -56,7 +57,7 @@ fn emit_run(run: &str, lower: &mut String, emit: &mut impl FnMut(&str, Kind)) {
         lower.extend(term.chars().flat_map(char::to_lowercase));
         emit(lower, kind);
     };
-    // A full stop joins only digits: `A-1742.Thanks` lacks a space.
+    // A period only joins digits, so `A-1742.Thanks` is treated as if it had a space.
     let mut rest = run;
     while !rest.is_empty() {
         let mut stops = rest.match_indices('.').map(|(at, _)| at);
@@ -76,22 +77,22 @@ fn emit_chain(chain: &str, emit: &mut impl FnMut(&str, Kind)) {
     if is_identifier {
         emit(chain, Kind::Identifier);
     } else if digits > 0 && chain.contains(is_joiner) {
-        // `89.90` and `2027-01-31` say nothing by their parts.
+        // The parts of `89.90` or `2027-01-31` mean nothing on their own.
         return emit(chain, Kind::Literal);
     }
     for part in chain.split(is_joiner).filter(|part| !part.is_empty()) {
         let is_word = !part.bytes().any(|byte| byte.is_ascii_digit());
         if !is_word && (part.len() < chain.len() || !is_identifier) {
-            // `SO-20417` is found by `20417`, which is an identifier in the query.
+            // Lets a query for the ID `20417` match `SO-20417`.
             emit(part, Kind::Literal);
         } else if is_word {
             emit(part, Kind::Word);
-            emit_humps(part, emit);
+            emit_camel_case_parts(part, emit);
         }
     }
 }
 
-fn emit_humps(word: &str, emit: &mut impl FnMut(&str, Kind)) {
+fn emit_camel_case_parts(word: &str, emit: &mut impl FnMut(&str, Kind)) {
     let mut start = 0;
     for (before, pair) in word.as_bytes().windows(2).enumerate() {
         if pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase() {
@@ -112,7 +113,8 @@ fn is_joiner(c: char) -> bool {
     matches!(c, '-' | '_' | '.')
 }
 
-/// `Ａ－１` as `A-1`, which is how a Chinese keyboard often types an id; and dashes as hyphens.
+/// Converts full-width characters to ASCII, and dashes to hyphens. Chinese keyboards often produce
+/// `Ａ－１` for `A-1`.
 fn narrow(c: char) -> char {
     match c {
         '！'..='～' => char::from_u32(u32::from(c) - 0xFEE0).unwrap_or(c),

@@ -12,7 +12,7 @@ use crate::ir::{Attachment, InputValue, Inputs};
 use crate::load::{InputDeclaration, InputType, Prompt, absent, convert};
 use crate::template::BoundValue;
 
-/// The value of each of the prompt's inputs, in the order of their declaration.
+/// Returns the value of each of the prompt's inputs, in declaration order.
 pub(crate) fn bind<'a>(
     prompt: &'a Prompt,
     inputs: &'a Inputs,
@@ -39,7 +39,9 @@ pub(crate) fn bind<'a>(
                 BoundValue::Messages(turns) => {
                     history::check(input, turns, context, warnings).map(BoundValue::Messages)
                 }
-                BoundValue::Files(files) => opened(files, context.world).map(BoundValue::Files),
+                BoundValue::Files(files) => {
+                    expand_directories(files, context.world).map(BoundValue::Files)
+                }
                 other => Ok(other),
             }),
             None if input.optional => Ok(absent(input.kind)),
@@ -48,8 +50,8 @@ pub(crate) fn bind<'a>(
     }))
 }
 
-/// Refuses an unknown input whose name is nearly that of an optional one which is not given. The request
-/// would go without its value, and nothing else would fail.
+/// Rejects an unknown input that looks like a misspelling of an omitted optional input. Otherwise
+/// the request would silently be sent without that value.
 pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Diagnostic> {
     let is_unknown = |name: &&String| prompt.inputs.iter().all(|input| *input.name != ***name);
     for name in inputs.0.keys().filter(is_unknown) {
@@ -75,8 +77,8 @@ pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Dia
     Ok(())
 }
 
-/// `files` with each folder and pattern replaced by the files that it stands for.
-fn opened<'a>(
+/// Replaces each directory and glob pattern in `files` with the files that it matches.
+fn expand_directories<'a>(
     files: Cow<'a, [Attachment]>,
     environment: &dyn Environment,
 ) -> Result<Cow<'a, [Attachment]>, Diagnostic> {
@@ -89,7 +91,8 @@ fn opened<'a>(
     Ok(listed.into_iter().zip(&*files).flat_map(or_itself).collect())
 }
 
-/// The inputs that only sections without their scopes read. They are neither needed nor looked at.
+/// Returns the inputs that are read only by sections whose scopes are not granted. They are neither
+/// required nor validated.
 pub(super) fn withheld(prompt: &Prompt, grants: &[String]) -> BTreeSet<usize> {
     let plans =
         |granted| prompt.plans.iter().filter(move |plan| plan.is_granted(grants) == granted);
@@ -109,7 +112,7 @@ pub(super) fn missing(prompt: &Prompt, input: &InputDeclaration, given: &[&str])
         .at(input.place.clone());
     if prompt.steps.iter().any(|step| step.input.name == *name) {
         return missing.hint(
-            "it is another prompt's response: run the prompt, or give the input a stand-in value",
+            "it is another prompt's response: run the prompt, or give the input a placeholder value",
         );
     }
     match (nearest(name, unknown_names.copied()), input.kind) {

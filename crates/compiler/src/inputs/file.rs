@@ -1,4 +1,4 @@
-//! Reads an inputs file, YAML or JSON, keeping each number as it was typed.
+//! Reads a YAML or JSON inputs file, keeping each number exactly as written.
 
 use std::fmt;
 use std::path::Path;
@@ -16,7 +16,8 @@ use crate::ir::{Attachment, InputValue, Inputs, Origin, exact_json, parse_strict
 use crate::load::{InputType, Prompt};
 use crate::yaml::{Document, Located};
 
-/// The longest path that Linux takes. Every locator and warning repeats a file's name.
+/// The maximum path length on Linux. Names are limited because every locator and warning repeats
+/// them.
 const MAX_NAME_BYTES: usize = 4096;
 
 enum Node {
@@ -44,7 +45,7 @@ struct FileEntry {
 }
 
 impl Inputs {
-    /// Reads `document`, a map of inputs for `prompt`. The paths in it are relative to `dir`.
+    /// Parses `document` as a map of inputs for `prompt`. Paths in it are relative to `dir`.
     pub fn parse(
         document: &Document,
         dir: &Path,
@@ -75,7 +76,7 @@ impl Inputs {
             let given = match (&node.value, kind) {
                 (Node::Null, _) => InputValue::Json(Value::Null),
                 (_, Some(InputType::Files)) => InputValue::Files(files(node, document, dir)?),
-                // In YAML, `1042` may be a string that needed no quotes.
+                // In YAML, an unquoted `1042` may be meant as a string.
                 (Node::Bare, _) => {
                     InputValue::Typed(document.typed(&node).unwrap_or_default().into())
                 }
@@ -102,10 +103,11 @@ fn files(
 }
 
 impl Attachment {
-    /// From a path that is relative to `dir`; or a map with `path`, or with `name` and `text` or `base64`.
+    /// Parses a file entry: a path relative to `dir`, a map with `path`, or a map with `name`
+    /// and either `text` or `base64`.
     pub fn from_json(entry: Value, dir: &Path) -> Result<Self, Diagnostic> {
         let file_error = |why: &dyn fmt::Display| {
-            Diagnostic::error(Code::InputType, format!("this is not a file: {why}")).hint(
+            Diagnostic::error(Code::InputType, format!("invalid file entry: {why}")).hint(
                 "give a path; or a map of `path`, or of `name` and `text` or `base64`, with any of `encoding`, `media_type`, `separator`, `header_line` and `include_hidden`",
             )
         };
@@ -137,10 +139,14 @@ impl Attachment {
             (None, Some(name), None, Some(data)) => {
                 let bytes = BASE64_STANDARD
                     .decode(data.replace(['\r', '\n'], ""))
-                    .map_err(|error| file_error(&format!("its base64 is damaged ({error})")))?;
+                    .map_err(|error| file_error(&format!("its base64 is invalid ({error})")))?;
                 (Origin::Bytes(bytes.into()), name)
             }
-            _ => return Err(file_error(&"it has no path, and no name with one content")),
+            _ => {
+                return Err(file_error(
+                    &"it needs either `path`, or `name` with one of `text` and `base64`",
+                ));
+            }
         };
         Ok(Self {
             origin,
@@ -162,14 +168,14 @@ fn attach_all(entries: Value, dir: &Path) -> Result<Vec<Attachment>, Diagnostic>
     entries.into_iter().map(|entry| Attachment::from_json(entry, dir)).collect()
 }
 
-/// A value in a [`Document`] that is not yet known to be text or a number.
+/// A value in a [`Document`] that has not yet been interpreted as a string or a number.
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub struct Literal(Located<Node>);
 
 impl Literal {
-    /// As JSON. If it is a number or a boolean, or a list of such, they are the text that was typed, so that
-    /// `89.90` is not `89.9`.
+    /// Converts the value to JSON. A number or boolean, alone or in a list, becomes its source
+    /// text, so `89.90` does not turn into `89.9`.
     pub fn as_typed(self, document: &Document) -> Value {
         let typed = |node: Located<Node>| match node.value {
             Node::Bare => document.typed(&node).unwrap_or_default().into(),
@@ -181,19 +187,20 @@ impl Literal {
         }
     }
 
-    /// Whether it is a list.
+    /// Returns whether the value is a list.
     pub fn is_list(&self) -> bool {
         matches!(self.0.value, Node::List(_))
     }
 
-    /// As JSON, with each number that would lose digits kept as text.
+    /// Converts the value to JSON. A number that would lose digits becomes a string.
     pub fn exact(self, document: &Document) -> Value {
         to_json(self.0, document)
     }
 }
 
 impl Inputs {
-    /// Inputs for `prompt` from a map. That of a `files` input is as [`Attachment::from_json`] reads it, or a list.
+    /// Creates inputs for `prompt` from a JSON map. A `files` input is one entry or a list of
+    /// entries, as parsed by [`Attachment::from_json`].
     pub fn from_json(values: Map<String, Value>, prompt: &Prompt) -> Result<Self, Diagnostic> {
         Self::from_json_in(values, Path::new(""), prompt)
     }
@@ -216,8 +223,8 @@ impl Inputs {
         })
     }
 
-    /// The members of the JSON object `text`, for a prompt that is not known yet. A number or a boolean is the
-    /// text that was typed, to be read as its input's type.
+    /// Creates inputs from the JSON object `text`, before the prompt is known. Numbers and booleans
+    /// are kept as text and later parsed as their input's type.
     pub fn from_json_record(text: &str) -> Option<Self> {
         let members: IndexMap<String, &RawValue> = serde_json::from_str(text).ok()?;
         let mut inputs = Self::new();
@@ -233,7 +240,7 @@ impl Inputs {
         Some(inputs)
     }
 
-    /// Sets a value that stands in `document`, for a prompt that is not known yet.
+    /// Sets an input to a value from `document`, before the prompt is known.
     pub fn set_literal(self, name: String, Literal(node): Literal, document: &Document) -> Self {
         match node.value {
             Node::Bare => self.set_typed(name, document.typed(&node).unwrap_or_default()),
@@ -241,9 +248,12 @@ impl Inputs {
         }
     }
 
-    /// Those that `prompt` takes, from the columns of a table or the like. A name may be spelt in another
-    /// way, a text is read as its input's type, and an empty one is no value unless a text is required. For
-    /// a `files` input it is a path, relative to `dir`, or a list of them.
+    /// Selects the inputs that `prompt` takes from loosely typed data, such as the columns of a
+    /// table.
+    ///
+    /// Names are matched like column names, and text is parsed as its input's type. Empty text
+    /// counts as omitted, except for a required text input. A `files` input is a path relative to
+    /// `dir`, or a list of paths.
     pub fn fitted(&self, prompt: &Prompt, dir: &Path) -> Result<Self, Diagnostic> {
         let mut fitted = Self::new();
         for input in &prompt.inputs {
@@ -332,8 +342,8 @@ impl<'de> de::Visitor<'de> for NodeVisitor {
 }
 
 impl Located<Node> {
-    /// With a number that is too large for a float, such as the hash `12e4567`, as the bare value that it is.
-    /// The parser gives it as the text `.inf`.
+    /// Recovers an unquoted value that overflows a float, such as the hash `12e4567`. The parser
+    /// returns it as the string `.inf`.
     fn resolved(mut self, document: &Document) -> Self {
         let is_non_finite =
             matches!(&self.value, Node::Text(text) if matches!(&**text, ".inf" | "-.inf" | ".nan"));

@@ -1,4 +1,4 @@
-//! Reads a history, and refuses one that a provider would refuse or that forges a role.
+//! Validates a chat history. Rejects one that forges a role or that a provider would not accept.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use crate::ir::{Attachment, Trust, data_url, image_detail};
 use crate::load::InputDeclaration;
 use crate::load::messages::{KEYS, turn_error};
 
-/// `turns` if they are sound, with each image prepared as an attached one is.
+/// Validates `turns`, and prepares each image in the same way as an attached file.
 pub(super) fn check<'a>(
     input: &InputDeclaration,
     mut turns: Cow<'a, [Message]>,
@@ -21,12 +21,12 @@ pub(super) fn check<'a>(
 ) -> Result<Cow<'a, [Message]>, Diagnostic> {
     check_pairs(&input.name, &turns)?;
     for index in 0..turns.len() {
-        let (turn, turn_error) =
-            (&turns[index], |code, what: &str| turn_error(code, &input.name, index, what));
+        let turn = &turns[index];
+        let turn_error = |code, what: &str| turn_error(code, &input.name, index, what);
         if turn.role == Role::System && input.trust != Trust::Trusted {
             return Err(turn_error(
                 Code::HistorySystem,
-                "untrusted history may not hold a system message",
+                "untrusted history may not contain a system message",
             )
             .hint("move it into the prompt, or declare the input `trusted: true`"));
         }
@@ -42,7 +42,7 @@ pub(super) fn check<'a>(
         }
         if turn.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })) {
             if turn.role != Role::User {
-                return Err(turn_error(Code::InputType, "only a user's turn can hold an image"));
+                return Err(turn_error(Code::InputType, "only a user turn can contain an image"));
             }
             let name = format!("the image in turn {} of `{}`", index + 1, input.name);
             if let Some(Content::Parts(parts)) = &mut turns.to_mut()[index].content {
@@ -57,14 +57,15 @@ pub(super) fn check<'a>(
     Ok(turns)
 }
 
-/// Each call is answered straight after it, and each result answers a call.
+/// Checks that each tool call is followed directly by its result, and that each result has a call.
 fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
     let broken = |index, what: String| {
         turn_error(Code::HistoryToolPair, input, index, &what)
             .hint("keep a tool call and all its results together")
     };
     let unanswered = |index, id| broken(index, format!("the tool call `{id}` has no result"));
-    let (mut waiting, mut caller) = (Vec::new(), 0);
+    let mut waiting = Vec::new();
+    let mut caller = 0;
     for (index, turn) in turns.iter().enumerate() {
         if turn.role != Role::Assistant && !turn.tool_calls.is_empty() {
             return Err(broken(index, format!("a {} message cannot call tools", turn.role)));
@@ -72,12 +73,15 @@ fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
         if turn.role == Role::Tool {
             let call = waiting.iter().position(|&id| Some(id) == turn.tool_call_id.as_ref());
             waiting.remove(
-                call.ok_or_else(|| broken(index, "its `tool_call_id` answers no call".into()))?,
+                call.ok_or_else(|| {
+                    broken(index, "its `tool_call_id` matches no tool call".into())
+                })?,
             );
         } else if let Some(id) = waiting.first() {
             return Err(unanswered(caller, *id));
         } else {
-            (waiting, caller) = (turn.tool_calls.iter().map(|call| &call.id).collect(), index);
+            waiting = turn.tool_calls.iter().map(|call| &call.id).collect();
+            caller = index;
         }
     }
     waiting.first().map_or(Ok(()), |id| Err(unanswered(caller, *id)))
@@ -91,7 +95,7 @@ fn prepare(
 ) -> Result<(), Diagnostic> {
     let model = context.counter.model();
     route("image/png", model).require(name, model)?;
-    // The provider's own choice of detail has no bound on its cost.
+    // If the provider chooses the detail level, the cost has no upper bound.
     match image.detail.as_deref() {
         Some("low" | "high") => {}
         None | Some("auto") => image.detail = image_detail(model),
@@ -112,11 +116,11 @@ fn prepare(
     let url = image.url.trim_start();
     let (scheme, rest) = url.split_once(':').unwrap_or_default();
     let (media_type, data) = match (scheme.to_ascii_lowercase().as_str(), rest.split_once(',')) {
-        // An image at an address is counted at the most that it can cost.
+        // A remote image is counted at its maximum possible cost.
         ("http" | "https", _) => return Ok(()),
         ("data", Some(data)) => data,
         _ => {
-            let message = format!("{name} is neither at a web address nor in a `data:` URL");
+            let message = format!("{name} is neither an HTTP URL nor a `data:` URL");
             return Err(Diagnostic::error(Code::InputType, message)
                 .hint("write it as data:image/jpeg;base64,…"));
         }
@@ -135,7 +139,8 @@ fn prepare(
             .image_size(given.width, given.height, usize::MAX)
             .unwrap_or((given.width, given.height));
         let picture = context.world.picture(source, given, size)?;
-        (image.url, image.size) = (data_url(&picture), Some(size));
+        image.url = data_url(&picture);
+        image.size = Some(size);
         if !picture.changes.is_empty() {
             warnings.push(Diagnostic::warning(
                 Code::ImageChanged,

@@ -1,5 +1,5 @@
-//! An input that is another prompt's reply: which steps a call needs, what each is given, and what its
-//! reply becomes. Calling the model is not done here.
+//! Handles inputs that come from another prompt's response: which steps a call needs, the inputs of
+//! each, and how its response is converted. This module does not call the model.
 
 use std::collections::BTreeSet;
 
@@ -13,13 +13,13 @@ use crate::ir::{InputValue, Inputs};
 use crate::load::{InputDeclaration, InputType, Link, Prompt, Step};
 
 impl Prompt {
-    /// Its steps, each after those that it reads.
+    /// Returns the prompt's steps in dependency order.
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
 
-    /// The steps to run before it can be compiled with `inputs`: those whose result is read, and is not
-    /// given. A missing input is refused here, before any step is paid for.
+    /// Returns the steps that must run before compiling with `inputs`: those whose result is needed
+    /// and not supplied. Missing inputs are reported here, before any model call is paid for.
     pub fn pending_steps(&self, inputs: &Inputs, grants: &[String]) -> Result<Vec<&Step>, Error> {
         if self.steps.is_empty() {
             return Ok(Vec::new());
@@ -45,7 +45,7 @@ impl Prompt {
 }
 
 impl Step {
-    /// What its prompt is given of the outer prompt's `inputs`.
+    /// Selects the step's inputs from the outer prompt's `inputs`.
     pub fn inputs(&self, inputs: &Inputs) -> Inputs {
         let given = |link: &Link| {
             let given = inputs.0.get(&*link.from.name).or(link.from.default.as_ref())?;
@@ -54,34 +54,37 @@ impl Step {
         Inputs(self.links.iter().filter_map(given).collect())
     }
 
-    /// What its prompt takes over from the outer one, which has taken over `outer` under these `settings`.
+    /// Returns the guard state that the step inherits. `outer` is the state that the outer prompt
+    /// inherited.
     pub fn inherits(&self, outer: &Inherited, settings: &Guard) -> Inherited {
-        let own = (!self.policies.is_empty()).then(|| settings.only(&self.policies));
-        let floor = own.into_iter().chain(outer.floor.clone()).reduce(|own, outer| own.and(&outer));
+        let local = (!self.policies.is_empty()).then(|| settings.only(&self.policies));
+        let floor =
+            local.into_iter().chain(outer.floor.clone()).reduce(|local, outer| local.and(&outer));
         Inherited { floor, masks: outer.masks.clone() }
     }
 
-    /// Whether `other` would send the same request, so that one reply serves both.
+    /// Returns whether `other` would send the same request, so that one response can serve both.
     pub fn is_same_call(&self, other: &Self) -> bool {
-        let links = |step: &Self| Vec::from_iter(step.links.iter().map(|link| link.index));
+        let links = |step: &Self| step.links.iter().map(|link| link.index).collect::<Vec<_>>();
         self.prompt.identity == other.prompt.identity && links(self) == links(other)
     }
 
-    /// `inputs` with this step's, which is made of `results`: the JSON or the text of each of its replies.
+    /// Adds the step's result to `inputs`. `results` holds the JSON or text of each response.
     pub fn deliver(&self, inputs: Inputs, results: Vec<Value>) -> Result<Inputs, Diagnostic> {
-        let (name, prompt) = (&*self.input.name, &*self.prompt.identity.name);
+        let name = &*self.input.name;
+        let prompt = &*self.prompt.identity.name;
         let may_be_null = self.input.optional || self.input.kind == InputType::Json;
         let pick = |mut result: Value| {
-            match &self.field {
-            None => Ok(result),
-            Some(field) => result.get_mut(field).map(Value::take).filter(|value| !value.is_null() || may_be_null).ok_or_else(|| {
-                Diagnostic::error(
-                    Code::ReplyFormat,
-                    format!("the reply to `{prompt}` has no `{field}` for `{name}`"),
-                )
-                .hint("make the field required and not null in its `output_format`, or the input `optional`")
-            }),
-        }
+            let Some(field) = &self.field else { return Ok(result) };
+            match result.get_mut(field).map(Value::take) {
+                Some(value) if may_be_null || !value.is_null() => Ok(value),
+                _ => {
+                    let message =
+                        format!("the response to `{prompt}` has no `{field}` for `{name}`");
+                    let hint = "make the field required and not null in its `output_format`, or the input `optional`";
+                    Err(Diagnostic::error(Code::ReplyFormat, message).hint(hint))
+                }
+            }
         };
         let mut values = results.into_iter().map(pick).collect::<Result<Vec<_>, _>>()?;
         let texts = values

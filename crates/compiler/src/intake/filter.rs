@@ -1,8 +1,9 @@
-//! `where`: which rows of a table, records of JSON or retrieved chunks are in the call at all.
+//! Applies `where` to table rows, JSON records and retrieved chunks.
 //!
-//! It fails closed. What is not a row never passes, nor does a table without the columns that are
-//! tested. A column that is nowhere is an error, since `row.custmer != "x"` would otherwise let every
-//! row through. So is a row whose cells may be under the wrong columns.
+//! The filter fails closed. Content that is not a row never passes, and neither does a table that
+//! lacks the tested columns. A column that exists nowhere is an error, since a typo like
+//! `row.custmer != "x"` would otherwise let every row through. A row whose cells may be in the
+//! wrong columns is also an error.
 
 use std::sync::Arc;
 
@@ -16,14 +17,15 @@ use crate::index::Parsed;
 use crate::index::columns::has_columns;
 use crate::template::{Condition, Field, Rows, Scope};
 
-/// The indexes of the chunks of a source for which `condition` holds.
+/// Returns the indexes of the chunks for which `condition` is true.
 pub(super) fn passing(
     parsed: &Arc<Parsed>,
     condition: &Condition,
     scope: &Scope<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u32>, Diagnostic> {
-    let (source, holds) = (&parsed.source, condition.on_rows(scope)?);
+    let source = &parsed.source;
+    let holds = condition.on_rows(scope)?;
     let is_rowless = |block: &Block| matches!(block, Block::Passages(_) | Block::Image(_));
     if !source.is_empty() && source.blocks().iter().all(is_rowless) {
         let message = format!("`where` tests rows, and {} has none", source.name);
@@ -32,19 +34,21 @@ pub(super) fn passing(
             .at(condition.place()));
     }
     let needed = || condition.fields.iter().filter(|field| !field.is_guarded);
-    // The fields that no row has been seen to have, and the tables that lack some.
-    let (mut unseen, mut lacking): (Vec<&Field>, _) = (needed().collect(), Vec::new());
+    // Track the fields not yet seen in any row, and the tables that lack a field.
+    let mut unseen: Vec<&Field> = needed().collect();
+    let mut lacking = Vec::new();
     let has_repeated_keys =
         source.warnings.iter().any(|warning| warning.code == Code::DuplicateKey);
-    let (mut passing, mut is_tested) = (Vec::new(), false);
+    let mut passing = Vec::new();
+    let mut is_tested = false;
     for (position, block) in
         source.blocks().iter().enumerate().filter(|(_, block)| !is_rowless(block))
     {
         if let Block::Table(table) = block {
-            let column = |field: &Field| {
-                find_column(&table.columns, &field.path[0]).filter(|_| field.path.len() == 1)
+            let has_column = |field: &Field| {
+                field.path.len() == 1 && find_column(&table.columns, &field.path[0]).is_some()
             };
-            if let Some(field) = needed().find(|field| column(field).is_none()) {
+            if let Some(field) = needed().find(|field| !has_column(field)) {
                 lacking.push((table, field));
                 continue;
             }
@@ -61,7 +65,7 @@ pub(super) fn passing(
             if !matches!(source.item(index), Item::Row(row) if row.is_continued()) {
                 let row = rows.value(index);
                 unseen.retain(|field| !has(&row, field));
-                // A chunk that lacks what is tested cannot be shown to pass.
+                // A chunk that lacks a tested field does not pass.
                 if matches!(block, Block::Excerpts(_)) && !needed().all(|field| has(&row, field)) {
                     continue;
                 }
@@ -79,7 +83,9 @@ pub(super) fn passing(
                 })?;
             }
             is_tested |= !matches!(block, Block::Excerpts(_));
-            passing.extend(passes.then_some(index as u32));
+            if passes {
+                passing.push(index as u32);
+            }
         }
     }
     let missing =
@@ -89,20 +95,22 @@ pub(super) fn passing(
         let hint = "check its spelling; if every row may lack it, add `| default(…)`";
         return Err(if field.path.len() > 1 { unknown.hint(hint) } else { unknown });
     }
-    warnings.extend(lacking.into_iter().filter_map(|(table, field)| {
-        let (name, place, column) = (&source.name, table.place.as_ref()?, field.path.join("."));
+    for (table, field) in lacking {
+        let Some(place) = &table.place else { continue };
+        let name = &source.name;
+        let column = field.path.join(".");
         let message =
             format!("{name}#{place} has no column `{column}`, so none of it passes `where`");
-        Some(Diagnostic::warning(Code::NoRows, message))
-    }));
+        warnings.push(Diagnostic::warning(Code::NoRows, message));
+    }
     Ok(passing)
 }
 
-/// Whether the chunk at `index` is a record that `condition` can be tested on.
+/// Returns whether the chunk at `index` is a record that `condition` can be tested on.
 ///
 /// # Errors
-/// If it is a record, and it is unclear which of its values belongs to a tested column. Sending it could
-/// leak someone else's data, and leaving it out could lose the caller's.
+/// Fails if it is unclear which of the record's values belongs to a tested column. Sending the
+/// record could leak another user's data, and omitting it could lose the caller's.
 fn is_testable(
     source: &Source,
     index: usize,
@@ -114,7 +122,7 @@ fn is_testable(
         Item::Row(row) => {
             let Some(cause) = row.kind().misalignment() else { return Ok(row.kind().is_record()) };
             let hint = match row.kind() {
-                // A line with one cell is a heading or a remark between the records.
+                // A line with one cell is a heading or a comment between records.
                 RowKind::TooFewCells if row.filled_cells().count() == 1 => return Ok(false),
                 RowKind::OtherHeader => {
                     "save each table as a file of its own, or give both the same column names"

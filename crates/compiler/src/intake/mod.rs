@@ -1,4 +1,4 @@
-//! The third stage: what a section draws on is named, read, routed, filtered and summed up.
+//! Reads the files of a section, filters their chunks, computes their statistics and ranks them.
 
 mod filter;
 mod names;
@@ -19,13 +19,15 @@ use crate::load::section::{Files, SectionPlan};
 use crate::rank::{self, Query};
 use crate::template::{BoundValue, Scope};
 
-/// Reads and ranks what one section draws on, and reports every file that is refused.
+/// Reads, filters and ranks the sources of one section. Reports every file that is rejected.
 pub(crate) fn select(
-    (plan, files): (&SectionPlan, &Files),
+    plan: &SectionPlan,
+    files: &Files,
     bound: &[BoundValue<'_>],
     names: &SourceNames<'_>,
     scope: &Scope<'_>,
-    (context, guard_context): (&Context<'_>, &GuardContext<'_>),
+    context: &Context<'_>,
+    guard_context: &GuardContext<'_>,
 ) -> Result<Selection, Error> {
     let mut selection = Selection::default();
     let sources = match &bound[files.input] {
@@ -48,23 +50,18 @@ pub(crate) fn select(
         .filtered_sources
         .iter()
         .map(FilteredSource::source)
-        .filter(|one| !one.is_empty())
+        .filter(|source| !source.is_empty())
         .collect();
     let is_nowhere =
         |name: &&String| sources.iter().all(|source| !columns::is_anywhere(source, name));
-    // Each retrieved chunk has fields of its own, so one that `where` tests may be in any of them.
+    // Retrieved chunks can each have different fields, so a tested field only has to exist in one.
     let tested =
         files.filter.iter().flat_map(|filter| &filter.fields).filter(|field| !field.is_guarded);
-    let tested = tested
-        .filter(|_| matches!(bound[files.input], BoundValue::Chunks(_)))
-        .map(|field| &field.path[0]);
-    if let Some(name) = files
-        .rank_fields
-        .iter()
-        .chain(&files.stats)
-        .chain(tested)
-        .find(is_nowhere)
-        .filter(|_| !sources.is_empty())
+    let is_retrieved = matches!(bound[files.input], BoundValue::Chunks(_));
+    let tested = is_retrieved.then_some(tested).into_iter().flatten().map(|field| &field.path[0]);
+    let mut required_columns = files.rank_fields.iter().chain(&files.stats).chain(tested);
+    if !sources.is_empty()
+        && let Some(name) = required_columns.find(is_nowhere)
     {
         return Err(unknown_column(&sources, name).at(plan.site.start()).into());
     }
@@ -82,8 +79,8 @@ pub(crate) fn select(
 }
 
 impl Selection {
-    /// Makes each row that was split one chunk again, ranked as its best part. A template is given the
-    /// whole row, however long.
+    /// Merges the parts of each split row into one chunk, at the rank of its best part. An `each`
+    /// template always receives the whole row.
     fn join_rows(&mut self) {
         let earlier_parts =
             |filtered: &FilteredSource, chunk: u32| match filtered.source().item(chunk as usize) {
@@ -106,8 +103,8 @@ impl Selection {
     }
 }
 
-/// The sources of `named` that the section can take. What it cannot is an error, unless that was only
-/// found in a folder.
+/// Reads the `named` files. An unsupported file is an error, unless it was found by listing a
+/// directory, in which case it is added to `skipped`.
 pub(crate) fn read(
     plan: &SectionPlan,
     files: &Files,
@@ -132,7 +129,7 @@ pub(crate) fn read(
                 ("`each` cannot print".to_owned(), "give it an input of its own".to_owned())
             }
             Some(_) if plan.role != Role::User => (
-                format!("a {} message cannot hold", plan.role),
+                format!("a {} message cannot contain", plan.role),
                 format!("give the section `{}` the role `user`", plan.id),
             ),
             _ => return Ok(parsed),
@@ -157,7 +154,8 @@ fn query<'a>(
     guard_context: &'a GuardContext<'a>,
 ) -> Query<'a> {
     let inputs = || files.rank_by.iter().map(|&input| &bound[input]);
-    // One vector for a whole conversation would say little of its last question.
+    // Embed only the last message of a history, since a whole conversation would dilute its latest
+    // question.
     let mut question: Vec<_> = inputs()
         .filter(|input| !matches!(input, BoundValue::Messages(_)))
         .flat_map(BoundValue::texts)
@@ -172,10 +170,8 @@ fn query<'a>(
             if let BoundValue::Vector(vector) = input { Some(vector) } else { None }
         }),
         fields: &files.rank_fields,
-        scanners: [
-            guard_context.scanner_for(&files.rank_by),
-            guard_context.scanner_for(&[files.input]),
-        ],
+        question_scanner: guard_context.scanner_for(&files.rank_by),
+        chunk_scanner: guard_context.scanner_for(&[files.input]),
     }
 }
 

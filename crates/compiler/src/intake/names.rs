@@ -1,11 +1,11 @@
-//! Names each file of a call by as much of its path as makes it unique.
+//! Names each file of a call by the shortest suffix of its path that is unique.
 
 use foldhash::{HashMap, HashSet};
 
 use crate::ir::{Attachment, Origin};
 use crate::template::BoundValue;
 
-/// The most trailing parts of a path that are tried as its name, before the whole path is taken.
+/// The maximum number of path components to try before using the whole path.
 const MAX_PARTS: usize = 16;
 
 /// For each input, its distinct files and their names.
@@ -20,17 +20,21 @@ impl<'a> SourceNames<'a> {
         for file in inputs.iter().flat_map(files_of) {
             by_path.entry(parts(file)).or_default().push(&file.origin);
         }
-        // How many paths end in each way.
+        // Count the paths that share each suffix.
         let mut sharing: HashMap<&[&str], usize> = HashMap::default();
-        // Files in memory, or from different folders, may have one path. Each distinct one gets a number.
-        let mut twins: HashMap<&[&str], HashMap<&Origin, usize>> = HashMap::default();
+        // Different files can have the same path if they are in memory or come from different
+        // directories. Each gets a number.
+        let mut duplicates: HashMap<&[&str], HashMap<&Origin, usize>> = HashMap::default();
         #[expect(clippy::iter_over_hash_type, reason = "the result does not depend on the order")]
         for (path, origins) in &by_path {
             for ending in endings(path) {
                 *sharing.entry(ending).or_default() += 1;
             }
-            for &origin in origins.iter().filter(|_| origins.len() > 1) {
-                let numbers = twins.entry(path).or_default();
+            if origins.len() < 2 {
+                continue;
+            }
+            for &origin in origins {
+                let numbers = duplicates.entry(path).or_default();
                 let next = numbers.len() + 1;
                 numbers.entry(origin).or_insert(next);
             }
@@ -39,8 +43,8 @@ impl<'a> SourceNames<'a> {
             let path = parts(file);
             let name =
                 endings(&path).find(|ending| sharing[ending] == 1).unwrap_or(&path).join("/");
-            // The number goes first, as a folder would, so that the extension stays last.
-            match twins.get(&path[..]).map(|numbers| numbers[&file.origin]) {
+            // The number goes first, like a directory, so that the extension stays last.
+            match duplicates.get(&path[..]).map(|numbers| numbers[&file.origin]) {
                 Some(number @ 2..) => format!("({number})/{name}"),
                 _ => name,
             }
@@ -62,7 +66,7 @@ fn parts(file: &Attachment) -> Vec<&str> {
     file.name.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect()
 }
 
-/// The last part of `path`, then its last two, and so on.
+/// Returns the suffixes of `path`, shortest first.
 fn endings<'a, 'p>(path: &'a [&'p str]) -> impl Iterator<Item = &'a [&'p str]> {
     (1..=path.len().min(MAX_PARTS)).map(|count| &path[path.len() - count..])
 }

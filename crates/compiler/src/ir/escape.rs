@@ -1,5 +1,5 @@
-//! What keeps untrusted text from passing for anything else: fences around it, and control tokens
-//! in it made harmless.
+//! Stops untrusted text from posing as instructions, by wrapping it in delimiter tags and escaping
+//! its control tokens.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -13,18 +13,18 @@ use serde_json::{Map, Value};
 
 use super::{Locale, Trust};
 
-/// Whether a text holds fences, and so whether the request must explain them.
+/// Whether a text contains delimiter tags, in which case the request must explain them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Delimiting {
     #[default]
     None,
-    /// Only because of what a value happens to hold.
+    /// Delimited only because of the content of a value.
     ByValue,
-    /// Because of what an input is declared to be.
+    /// Delimited because of an input's declared type.
     ByType,
 }
 
-/// The markers around one untrusted text.
+/// The opening and closing tags around an untrusted text.
 pub(crate) struct Delimiter {
     pub(crate) open: String,
     pub(crate) close: String,
@@ -33,14 +33,15 @@ pub(crate) struct Delimiter {
 impl Delimiter {
     pub(crate) const TAG: &str = "data";
 
-    /// Markers that do not occur in `content`, saying that it is the `kind` called `name`.
+    /// Creates tags that do not occur in `content` and that label it with `kind` and `name`.
     ///
-    /// The content is never altered. If it holds anything like the plain markers, these carry its
-    /// hash, which it cannot also hold.
+    /// The content is never changed. If it contains anything like the plain tags, the tag name
+    /// includes the content's hash, which the content itself cannot contain.
     pub(crate) fn new(kind: &str, name: &str, content: &str) -> Self {
-        let tag = match Self::occurs_in(content) {
-            true => format!("{}-{}", Self::TAG, Digest::of(content)),
-            false => Self::TAG.to_owned(),
+        let tag = if Self::occurs_in(content) {
+            format!("{}-{}", Self::TAG, Digest::of(content))
+        } else {
+            Self::TAG.to_owned()
         };
         Self {
             open: format!("<{tag} {kind}=\"{}\">", escape_name(name)),
@@ -53,7 +54,7 @@ impl Delimiter {
         format!("{open}\n{content}\n{close}")
     }
 
-    /// The like of [`Self::enclose`], with a warning in the opening marker.
+    /// Like [`Self::enclose`], but adds a prompt injection warning to the opening tag.
     pub(crate) fn suspect(kind: &str, name: &str, content: &str, locale: Locale) -> String {
         let Self { open, close } = Self::new(kind, name, content);
         format!(
@@ -63,9 +64,10 @@ impl Delimiter {
         )
     }
 
-    /// What `text` holds outside its fences.
+    /// Returns the parts of `text` that are outside delimiter tags.
     pub(crate) fn outside(mut text: &str) -> String {
-        let (opening, mut outside) = (format!("<{}", Self::TAG), String::new());
+        let opening = format!("<{}", Self::TAG);
+        let mut outside = String::new();
         while let Some(at) = text.find(&opening) {
             let close =
                 format!("</{}>", text[at + 1..].split([' ', '>']).next().unwrap_or_default());
@@ -76,7 +78,8 @@ impl Delimiter {
         outside + text
     }
 
-    /// Whether `text` holds what a model could take for a marker, in any case and spacing.
+    /// Returns whether `text` contains anything that a model could mistake for a delimiter,
+    /// ignoring case and spacing.
     pub(crate) fn occurs_in(text: &str) -> bool {
         memchr::memchr_iter(b'<', text.as_bytes()).any(|at| {
             let name = text[at + 1..].trim_start_matches(|c: char| c == '/' || c.is_whitespace());
@@ -86,13 +89,13 @@ impl Delimiter {
     }
 }
 
-/// The marker that closes the fence which `line` opens, if it opens one.
+/// Returns the closing delimiter tag if `line` is an opening one.
 pub fn closing_marker(line: &str) -> Option<String> {
     let (tag, _) = line.strip_prefix('<')?.strip_suffix("\">")?.split_once(' ')?;
     (tag.split('-').next() == Some(Delimiter::TAG)).then(|| format!("</{tag}>"))
 }
 
-/// A file's or tool's name as it may stand inside a marker or a locator.
+/// Escapes a file or tool name for use inside a delimiter tag or a locator.
 pub(crate) fn escape_name(name: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| matches!(c, '<' | '>' | '"') || c.is_control() || is_line_break(c);
     if !name.contains(is_unsafe) {
@@ -102,8 +105,9 @@ pub(crate) fn escape_name(name: &str) -> Cow<'_, str> {
     name.chars().map(escape).collect()
 }
 
-/// The spellings of control tokens in open models' chat templates: ChatML, Llama, DeepSeek, Gemma,
-/// Mistral and Qwen's tool tags. A text that ends inside one counts too: the next could finish it.
+/// Matches the control tokens of open models' chat templates: ChatML, Llama, DeepSeek, Gemma,
+/// Mistral, and Qwen's tool tags. An incomplete token at the end of a text also matches, since the
+/// next text could complete it.
 static CONTROL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let angled = "s|bos|eos|start_of_turn|end_of_turn|think|tool_call|tool_response|<?/?SYS>?";
     let square = "INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS";
@@ -113,11 +117,11 @@ static CONTROL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-/// Makes control tokens harmless, for a model whose server would act on them.
+/// Escapes control tokens for models whose server would interpret them.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct ControlTokenEscaper<'m> {
     is_active: bool,
-    /// The model's own tokenizer, which knows tokens of any spelling.
+    /// The model's tokenizer, which knows special tokens that the pattern does not match.
     open: Option<&'m OpenModel>,
 }
 
@@ -126,7 +130,7 @@ impl<'m> ControlTokenEscaper<'m> {
         Self { is_active: counter.model().control_tokens, open: counter.open() }
     }
 
-    /// The shield for an input of this trust: the author's own text may hold control tokens.
+    /// Returns the escaper for an input with this `trust`. Trusted text may contain control tokens.
     pub(crate) fn for_trust(self, trust: Trust) -> Self {
         Self { is_active: self.is_active && trust != Trust::Trusted, ..self }
     }
@@ -135,13 +139,13 @@ impl<'m> ControlTokenEscaper<'m> {
         self.is_active
     }
 
-    /// `text` with a backslash after the first character of each control token; adds their number
-    /// to `count`.
+    /// Inserts a backslash after the first character of each control token in `text`, and adds the
+    /// number of tokens to `count`.
     pub(crate) fn escape<'a>(self, text: &'a str, count: &mut usize) -> Cow<'a, str> {
         self.escape_where(text, count, |_| true)
     }
 
-    /// The like of [`Self::escape`] for the tokens whose place `is_forged`.
+    /// Like [`Self::escape`], but only for the tokens whose range satisfies `is_forged`.
     pub(crate) fn escape_where<'a>(
         self,
         text: &'a str,
@@ -151,22 +155,24 @@ impl<'m> ControlTokenEscaper<'m> {
         if !self.is_active {
             return text.into();
         }
-        let own = self.open.iter().flat_map(|open| open.control_tokens(text));
-        let tokens = CONTROL_TOKEN.find_iter(text).map(|token| token.range()).chain(own);
+        let model_tokens = self.open.iter().flat_map(|open| open.control_tokens(text));
+        let tokens = CONTROL_TOKEN.find_iter(text).map(|token| token.range()).chain(model_tokens);
         let starts: BTreeSet<usize> = tokens.filter(is_forged).map(|token| token.start).collect();
         if starts.is_empty() {
             return text.into();
         }
         *count += starts.len();
-        let (mut escaped, mut copied) = (String::with_capacity(text.len() + starts.len()), 0);
+        let mut escaped = String::with_capacity(text.len() + starts.len());
+        let mut copied = 0;
         for start in starts {
             let second = text.ceil_char_boundary(start + 1);
-            escaped.extend([&text[std::mem::replace(&mut copied, second)..second], "\\"]);
+            escaped.extend([&text[copied..second], "\\"]);
+            copied = second;
         }
         (escaped + &text[copied..]).into()
     }
 
-    /// `value` with every text in it defused, keys included.
+    /// Escapes every string in `value`, including keys.
     pub(crate) fn escape_json(self, value: &Value, count: &mut usize) -> Value {
         match value {
             Value::String(text) => self.escape(text, count).into(),

@@ -1,4 +1,5 @@
-//! Finds the chunks of a manifest in its request. A label alone would not do, since any value may quote one.
+//! Locates the chunks of a manifest in the text of its request. Searching for labels is not enough,
+//! since any input could contain one.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,7 @@ use rapidhash::v3::rapidhash_v3;
 
 use super::Manifest;
 
-/// What a chunk's text is known again by, without a copy of it.
+/// Identifies a chunk's text without storing a copy of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct ChunkFingerprint {
     first_line: u64,
@@ -29,12 +30,13 @@ impl ChunkFingerprint {
     }
 }
 
-/// The chunks that one request has, by their first lines, each of which starts with a label of its own.
+/// The chunks of one request, keyed by the hash of their first line, which starts with a unique
+/// label.
 #[derive(Debug)]
 pub struct ChunkFingerprints(BTreeMap<u64, (usize, ChunkFingerprint)>);
 
 impl Manifest {
-    /// What finds its chunks in its request.
+    /// Returns the fingerprints that locate the manifest's chunks in its request.
     pub fn imprints(&self) -> ChunkFingerprints {
         let sent = self
             .pieces
@@ -49,7 +51,8 @@ impl Manifest {
 }
 
 impl ChunkFingerprints {
-    /// The index of the piece that `text` starts with, and its bytes, if that is a whole chunk as it was sent.
+    /// If `text` starts with a whole chunk as it was sent, returns the chunk's index in the
+    /// manifest and its length in bytes.
     pub fn at(&self, text: &str) -> Option<(usize, usize)> {
         let &(index, fingerprint) = self.0.get(&first_line(text))?;
         (ChunkFingerprint::of(text.get(..fingerprint.bytes)?) == fingerprint)

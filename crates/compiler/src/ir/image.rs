@@ -1,4 +1,4 @@
-//! How an image is written in a message.
+//! Encodes images for use in a message.
 
 use base64::Engine as _;
 use cuecard_core::{ImageRule, ModelInfo, Picture};
@@ -9,7 +9,7 @@ pub(crate) fn data_url(picture: &Picture) -> String {
     url
 }
 
-/// The `detail` to send with an image, so that its cost is the one that was counted.
+/// Returns the `detail` to send with an image, so that its cost matches what was counted.
 pub(crate) fn image_detail(model: &ModelInfo) -> Option<String> {
     matches!(model.image, ImageRule::Tiles { .. } | ImageRule::Patches { .. })
         .then(|| "high".into())

@@ -1,4 +1,4 @@
-//! One call's data, and its check against the inputs that a prompt declares.
+//! The input values of a call, as the caller supplies them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,15 +8,16 @@ use cuecard_intake::TableLayout;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-/// The values of one call, by the names of a prompt's inputs.
+/// The values of one call, keyed by input name.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Inputs(pub(crate) IndexMap<String, InputValue>);
 
+/// A value that has not yet been checked against its input's type.
 #[derive(Debug, Clone)]
 pub(crate) enum InputValue {
     Json(Value),
-    /// Text that is to be read as the input's type.
+    /// Text that will be parsed as the input's type.
     Typed(String),
     Messages(Vec<Message>),
     Files(Vec<Attachment>),
@@ -24,19 +25,19 @@ pub(crate) enum InputValue {
 }
 
 impl Inputs {
-    /// No inputs yet.
+    /// Creates an empty set of inputs.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets an input to a JSON value, which must be of the input's type. No value is ever taken
-    /// for a path.
+    /// Sets an input to a JSON value, which must match the input's type. A value is never
+    /// interpreted as a file path.
     pub fn set(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.with(name, InputValue::Json(value.into()))
     }
 
-    /// Sets an input from text as a person types it, to be read as the input's type: `2.10` is that
-    /// text for a `string`, and a number for a `number`.
+    /// Sets an input from text that is parsed as the input's type. For example, `2.10` stays text
+    /// for a `string`, and becomes a number for a `number`.
     pub fn set_typed(self, name: impl Into<String>, text: impl Into<String>) -> Self {
         self.with(name, InputValue::Typed(text.into()))
     }
@@ -64,13 +65,13 @@ impl Inputs {
         self.with(name, InputValue::Chunks(chunks.into_iter().collect()))
     }
 
-    /// Its own values and those of `more`, which win where both have one.
+    /// Adds the values of `more`, which replace existing values with the same name.
     pub fn and(mut self, more: &Self) -> Self {
         self.0.extend(more.0.clone());
         self
     }
 
-    /// With the files of each `files` input replaced by what `change` makes of them.
+    /// Replaces the files of each `files` input with the result of `change`.
     pub fn map_files<E>(
         mut self,
         mut change: impl FnMut(&[Attachment]) -> Result<Vec<Attachment>, E>,
@@ -83,11 +84,12 @@ impl Inputs {
         Ok(self)
     }
 
-    /// In the form of an inputs file. A file that has no path is only named.
+    /// Returns the values in the format of an inputs file. For an in-memory file, only its name is
+    /// included.
     pub fn to_json(&self) -> Map<String, Value> {
         let file = |file: &Attachment| match &file.origin {
             Origin::Path(path) => json!(path.to_string_lossy()),
-            // A name that came from outside must never be read back as a path.
+            // An uploaded file's name must never be read back as a path.
             Origin::Bytes(_) => json!({"uploaded": file.name}),
         };
         let chunk = |Retrieved { text, source, locator, score, fields, .. }: &Retrieved| json!({"text": text, "source": source, "locator": locator, "score": score, "fields": fields});
@@ -101,7 +103,7 @@ impl Inputs {
         self.0.iter().map(|(name, given)| (name.clone(), value(given))).collect()
     }
 
-    /// The files of the input `name`.
+    /// Returns the files of the input `name`.
     pub fn attachments(&self, name: &str) -> &[Attachment] {
         if let Some(InputValue::Files(files)) = self.0.get(name) { files } else { &[] }
     }
@@ -112,42 +114,44 @@ impl Inputs {
     }
 }
 
-/// A file, a folder or a pattern such as `notes/**/*.md`, in a `files` input. It is not read until a section that is sent needs it.
+/// An entry of a `files` input: a file, a directory, or a glob pattern such as `notes/**/*.md`. It
+/// is only read if an active section needs it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Attachment {
-    /// Its path or name. Locators show as much of it as tells it from the call's other files.
+    /// The file's path or name. Locators show the shortest suffix that is unique within the call.
     pub name: String,
-    /// Where its bytes are.
+    /// Where the file's content is stored.
     pub origin: Origin,
-    /// A media type that overrides its extension.
+    /// A media type that overrides the file extension.
     pub media_type: Option<String>,
-    /// The encoding of its text, where that is not UTF-8.
+    /// The text encoding, if it is not UTF-8.
     pub encoding: Option<String>,
-    /// How it is read, if it is a table: its separator, its header, and whether hidden cells count.
+    /// Options for reading a table: its separator, its header line, and whether to include hidden
+    /// cells.
     pub layout: TableLayout,
-    /// Whether it was found in a folder or by a pattern, and so is passed over if it is of a kind
-    /// that cannot be sent.
+    /// Whether the file was found through a directory or pattern. Such a file is skipped if its
+    /// type is unsupported.
     pub is_found: bool,
 }
 
-/// Where the bytes of an [`Attachment`] are.
+/// Where the content of an [`Attachment`] is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Origin {
-    /// In a file, or in those of a folder or a pattern.
+    /// On disk, at a file path, a directory or a glob pattern.
     Path(PathBuf),
     /// In memory.
     Bytes(Arc<[u8]>),
 }
 
 impl Attachment {
-    /// The file at `path`, or the files of that folder or pattern.
+    /// Attaches a file, or all the files in a directory or glob pattern.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         Self::new(path.to_string_lossy().into_owned(), Origin::Path(path))
     }
 
-    /// A file in memory. The extension of `name` tells a text format.
+    /// Attaches an in-memory file. The extension of `name` determines the format of a text file.
     pub fn bytes(name: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
         Self::new(name.into(), Origin::Bytes(bytes.into()))
     }
@@ -163,47 +167,48 @@ impl Attachment {
         }
     }
 
-    /// The last part of its name.
+    /// Returns the last component of the name.
     pub fn file_name(&self) -> &str {
         cuecard_core::file_name(&self.name)
     }
 
-    /// Declares its media type.
+    /// Sets the media type.
     pub fn media_type(self, media_type: impl Into<String>) -> Self {
         Self { media_type: Some(media_type.into()), ..self }
     }
 
-    /// Reads the hidden sheets, rows and columns of a workbook too.
+    /// Includes the hidden sheets, rows and columns of a workbook.
     pub fn include_hidden(self) -> Self {
         Self { layout: TableLayout { include_hidden: true, ..self.layout }, ..self }
     }
 
-    /// Names its encoding, by a WHATWG label such as `gbk`.
+    /// Sets the text encoding, using a WHATWG label such as `gbk`.
     pub fn encoding(self, encoding: impl Into<String>) -> Self {
         Self { encoding: Some(encoding.into()), ..self }
     }
 }
 
-/// One result of a caller's own retriever. It is sent whole or not at all.
+/// One result from the caller's retriever. It is sent whole or not at all, unless the section has
+/// `overflow: truncate`.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[must_use]
 pub struct Retrieved {
     /// The text.
     pub text: String,
-    /// What citations call the document that it is from.
+    /// The name of the source document, as used in citations.
     pub source: String,
-    /// Where in that it is. Default: `chunk:N`, counted within the source.
+    /// The chunk's location in the source. Default: `chunk:N`, numbered within the source.
     pub locator: Option<String>,
-    /// How well it matches; higher is better.
+    /// The relevance score. Higher is better.
     pub score: Option<f64>,
-    /// What `where`, `each`, `rank_fields` and `stats` see as its columns. They are not sent.
+    /// The columns that `where`, `each`, `rank_fields` and `stats` can use. They are not sent.
     pub fields: Map<String, Value>,
-    /// Its embedding, for `rank_by`.
+    /// The chunk's embedding, for `rank_by`.
     pub vector: Option<Arc<[f32]>>,
 }
 
 impl Retrieved {
-    /// A chunk of `source` with nothing known of it but its text.
+    /// Creates a chunk with only a source and a text.
     pub fn new(source: impl Into<String>, text: impl Into<String>) -> Self {
         Self { source: source.into(), text: text.into(), ..Self::default() }
     }

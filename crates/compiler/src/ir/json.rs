@@ -1,4 +1,4 @@
-//! Reads JSON without losing a digit of any number.
+//! Parses JSON without losing the precision of any number.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,16 +9,16 @@ use serde_json::{Map, Value};
 
 use super::typed_scalar;
 
-/// A number of at most so many characters and no exponent has at most 15 digits, which a float keeps.
+/// A number with at most this many characters and no exponent always fits exactly in a float.
 const ALWAYS_EXACT: usize = 15;
 
-/// The JSON that `text` is, if it is any, with each number that would lose digits kept as text.
+/// Parses `text` as JSON. A number that would lose digits becomes a string.
 pub fn exact_json(text: &str) -> Option<Value> {
     serde_json::from_str(&with_inexact_numbers_quoted(text)).ok()
 }
 
-/// The like of [`exact_json`] for a file. It refuses a repeated key, whose first value would be lost, and
-/// lists and maps that are nested more than `max_depth` deep.
+/// Like [`exact_json`], but rejects duplicate keys, which would lose a value, and nesting deeper
+/// than `max_depth`.
 pub(crate) fn parse_strictly(text: &str, max_depth: usize) -> serde_json::Result<Value> {
     let quoted = with_inexact_numbers_quoted(text);
     let mut reader = serde_json::Deserializer::from_str(&quoted);
@@ -56,6 +56,7 @@ fn with_inexact_numbers_quoted(json: &str) -> Cow<'_, str> {
     if copied == 0 { json.into() } else { (quoted + &json[copied..]).into() }
 }
 
+/// Deserializes a JSON value, rejecting duplicate keys and excessive nesting.
 #[derive(Clone, Copy)]
 struct Strict {
     depth_left: usize,

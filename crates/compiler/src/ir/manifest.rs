@@ -1,4 +1,4 @@
-//! The account of a compile: every piece, whether it was sent, and why not.
+//! The manifest of a compiled request. It lists every item, whether it was sent, and if not, why.
 
 use std::sync::Arc;
 
@@ -10,68 +10,68 @@ use serde_with::skip_serializing_none;
 
 use super::ChunkFingerprint;
 
-/// What went into a request, and what did not.
+/// A record of what was included in a request and what was left out.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Manifest {
     /// The prompt.
     pub prompt: PromptIdentity,
-    /// The model's id.
+    /// The model's ID.
     pub model: String,
-    /// Which request it is, if the prompt has a section with `overflow: split`.
+    /// The request's position in a split, if the prompt has a section with `overflow: split`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub split: Option<Portion>,
     /// The size of the request.
     pub tokens: Tokens,
-    /// Each section's totals, in the order of sending.
+    /// The totals of each section, in request order.
     pub sections: Vec<SectionSummary>,
-    /// Each piece, section by section. A run of dropped pieces is one entry.
+    /// Every item, section by section. Consecutive dropped items share one entry.
     pub pieces: Vec<ContextItem>,
-    /// What the guard found in the pieces that were sent.
+    /// The guard's findings in the items that were sent.
     pub findings: Vec<Finding>,
-    /// What deserves a look.
+    /// Problems that did not stop compilation.
     pub warnings: Vec<Diagnostic>,
 }
 
-/// One request among those of a split.
+/// The position of a request in a split.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Portion {
-    /// Its number, from 1.
+    /// The request's number, starting from 1.
     pub number: usize,
-    /// How many there are.
+    /// The total number of requests.
     pub of: usize,
 }
 
-/// Which prompt was compiled.
+/// Identifies a prompt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct PromptIdentity {
-    /// Its name.
+    /// The prompt's name.
     pub name: Arc<str>,
-    /// Its `metadata.version`, as typed.
+    /// The prompt's `metadata.version`, exactly as written.
     pub version: Option<Arc<str>>,
-    /// The hash of all in it that affects a request, fragments included.
+    /// A hash of everything in the prompt that affects a request, including its fragments.
     pub checksum: Arc<str>,
 }
 
-/// The size of a request against its window.
+/// The token usage of a request, compared with its context window.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Tokens {
-    /// What the request and the reply may take together.
+    /// The context window, which the request and the response share.
     pub window: usize,
-    /// What is kept free for the reply.
+    /// The tokens reserved for the response.
     pub reserve: usize,
-    /// What the final request takes.
+    /// The tokens in the final request.
     pub used: usize,
-    /// Whether `used` is what the provider will count.
+    /// Whether `used` is exactly what the provider will count.
     pub exact: bool,
-    /// The shares of `used` that are estimates.
+    /// The parts of `used` that are estimates.
     pub estimated: Vec<Estimated>,
-    /// What was added to every count of text, for a tokenizer that is not built in.
+    /// The safety margin added to every text count, if the model's tokenizer is not built in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub margin_percent: Option<u32>,
 }
 
 impl Tokens {
-    /// The most that the request may take.
+    /// Returns the maximum number of tokens in the request.
     pub fn room(&self) -> usize {
         self.window - self.reserve
     }
@@ -80,53 +80,55 @@ impl Tokens {
 /// The totals of one section.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SectionSummary {
-    /// Its id.
+    /// The section's ID.
     pub id: Arc<str>,
-    /// Its role; none for history, tools and the output schema.
+    /// The section's role, or `None` for history, tools and the output schema.
     pub role: Option<Role>,
-    /// Its priority; none if it is required.
+    /// The section's priority, or `None` if it is required.
     pub priority: Option<i64>,
-    /// What it takes, with its fences, table headers and notes.
+    /// The section's tokens, including delimiter tags, table headers and notes.
     pub tokens: usize,
-    /// The pieces that were sent, whole or truncated.
+    /// The number of items that were sent, whole or truncated.
     pub kept: usize,
-    /// The pieces that were not.
+    /// The number of items that were not sent.
     pub dropped: usize,
 }
 
-/// One text, chunk, image, turn or tool; or a run of them that was dropped.
+/// One text, chunk, image, turn or tool, or a run of them that was dropped.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContextItem {
-    /// The id of its section.
+    /// The ID of the item's section.
     pub section: Arc<str>,
-    /// The file, fragment, prompt or input that it is from.
+    /// The file, fragment, prompt or input that the item comes from.
     pub source: Arc<str>,
-    /// The hash of that source; none if it was never read.
+    /// The hash of the source, or `None` if it was never read.
     pub version: Option<Arc<str>>,
-    /// Where in the source it is.
+    /// The item's location in the source.
     pub locator: Option<String>,
-    /// What became of it.
+    /// Whether the item was sent.
     pub status: Status,
-    /// What it takes in the request: 0 if it was dropped, since it may never have been counted.
+    /// The item's tokens in the request. It is 0 for a dropped item, which may never have been
+    /// counted.
     pub tokens: usize,
-    /// Why it was dropped or truncated.
+    /// Why the item was dropped or truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
-    /// The number of pieces that this entry stands for.
+    /// The number of items that this entry represents.
     pub count: usize,
-    /// What was done to an image.
+    /// The changes that were made to an image.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
-    /// Whether it is made from other pieces, as `stats` are, and so is not counted among them.
+    /// Whether the item is computed from other items, like `stats`. Such an item is left out of
+    /// item counts.
     #[serde(skip)]
     pub(crate) is_derived: bool,
-    /// If it is a chunk that was sent under a label.
+    /// The fingerprint of a chunk that was sent with a label.
     #[serde(skip)]
     pub(crate) fingerprint: Option<ChunkFingerprint>,
 }
 
 impl ContextItem {
-    /// A piece of `source` that is not yet placed or judged.
+    /// Creates an entry for `source`, with no locator and a default status.
     pub(crate) fn of(section: &Arc<str>, source: &Arc<str>, version: Option<&Arc<str>>) -> Self {
         Self {
             section: section.clone(),
@@ -147,7 +149,7 @@ impl ContextItem {
         Self { locator: Some(locator.into()), ..self.clone() }
     }
 
-    /// The piece as sent: whole, or truncated for the reason `cut`.
+    /// Marks the item as sent. If `cut` is set, it was truncated for that reason.
     pub(crate) fn sent(self, tokens: usize, cut: Option<Reason>) -> Self {
         let status = if cut.is_some() { Status::Truncated } else { Status::Kept };
         Self { status, tokens, reason: cut, ..self }
@@ -158,57 +160,58 @@ impl ContextItem {
     }
 }
 
-/// What became of a [`ContextItem`].
+/// Whether a [`ContextItem`] was sent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
-    /// It was sent whole.
+    /// The item was sent in full.
     Kept,
-    /// Part of it was sent, with a mark where the rest was.
+    /// Part of the item was sent, with a marker in place of the rest.
     Truncated,
-    /// It was not sent.
+    /// The item was not sent.
     Dropped,
 }
 
-/// Why a [`ContextItem`] was not sent whole.
+/// Why a [`ContextItem`] was not sent in full.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    /// The room ran out.
+    /// The token budget ran out.
     Budget,
-    /// It would have passed the section's `max_tokens`.
+    /// The item would have exceeded the section's `max_tokens`.
     MaxTokens,
-    /// The section had its `limit` of pieces.
+    /// The section had reached its `limit`.
     Limit,
-    /// It failed the section's `where`.
+    /// The item failed the section's `where`.
     Where,
-    /// The section's `when` did not hold.
+    /// The section's `when` was false.
     When,
     /// The call lacks a scope that the section `requires`.
     Scope,
-    /// There was nothing in it.
+    /// The item was empty.
     Empty,
-    /// It is a later alternative of `first`, and cannot be rendered with this call's inputs.
+    /// The item is a later alternative of `first` that cannot be rendered with this call's inputs.
     Unrenderable,
-    /// It would fit, but the history is cut where the cut can stay for some turns.
+    /// The turn would fit, but was dropped so that the start of the history stays cacheable for
+    /// several turns.
     Step,
-    /// It comes before the first user turn of a history.
+    /// The turn comes before the first user turn of the history.
     BeforeUserTurn,
-    /// The section's `tool_results` shortened it.
+    /// The section's `tool_results` shortened the turn.
     ToolResults,
-    /// Another request of the split has it.
+    /// The item is in another request of the split.
     Split,
-    /// It is a page with no text layer.
+    /// The item is a page with no text layer.
     NoText,
-    /// It was found in a folder, and is of a kind that the section cannot take.
+    /// The item is a file in a directory, of a type that the section cannot send.
     Unsupported,
 }
 
 impl Reason {
-    /// The reason in a few words.
+    /// Returns a short description of the reason.
     pub fn describe(self) -> &'static str {
         match self {
-            Self::Budget => "no room left",
+            Self::Budget => "over budget",
             Self::MaxTokens => "over `max_tokens`",
             Self::Limit => "over `limit`",
             Self::Where => "failed `where`",
@@ -226,37 +229,38 @@ impl Reason {
     }
 }
 
-/// Something that the guard found in a piece that was sent. It never holds the text itself.
+/// Something that the guard found in an item that was sent. It never contains the matched text.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    /// What it is.
+    /// The kind of finding.
     pub kind: Kind,
-    /// Which rule found it, such as `override`, `model` or `api-key`.
+    /// The rule that matched, such as `override`, `model` or `api-key`.
     pub rule: &'static str,
-    /// How grave it is.
+    /// The severity.
     pub level: Level,
-    /// What was done about it.
+    /// The action that was taken.
     pub action: Action,
-    /// The id of its section.
+    /// The ID of the item's section.
     pub section: Arc<str>,
-    /// The source of its piece; for a template, the input whose value it is in.
+    /// The item's source. For a template, this is the input that contains the finding.
     pub source: Arc<str>,
-    /// The locator of its piece.
+    /// The item's locator.
     #[serialize_always]
     pub locator: Option<String>,
-    /// The column, key or label that it is in, unless that is the piece's own text.
+    /// The column, key or label that contains the finding, or `None` for the item's main text.
     pub field: Option<String>,
-    /// The offset of its first byte in the original value, chunk, turn or field.
+    /// The start byte offset in the original value, chunk, turn or field.
     pub start: Option<usize>,
-    /// The offset after its last.
+    /// The end byte offset, exclusive.
     pub end: Option<usize>,
-    /// How many it stands for: a piece's invisible characters, and its control tokens, are one entry.
+    /// The number of matches. An item's invisible characters share one entry, and so do its control
+    /// tokens.
     pub count: usize,
 }
 
 impl Finding {
-    /// Its source and locator, as in a citation.
+    /// Returns the source and locator, formatted like a citation.
     pub fn place(&self) -> String {
         self.locator
             .as_ref()
@@ -265,15 +269,15 @@ impl Finding {
 }
 
 impl Manifest {
-    /// The manifest with each text that may come from the call's data replaced, where `replace` gives another:
-    /// the names of sources, locators, the fields of findings, and warnings.
+    /// Applies `replace` to each text that may come from the call's data: source names, locators,
+    /// the fields of findings, and warnings. A text is kept if `replace` returns `None`.
     pub fn with_texts_replaced(
         &self,
         replace: impl Fn(&str) -> Option<String>,
     ) -> std::borrow::Cow<'_, Self> {
         let mut manifest = std::borrow::Cow::Borrowed(self);
         let replace_optional = |text: &Option<String>| text.as_deref().and_then(&replace);
-        // The pieces of one source follow each other, and it is enough to look at its name once.
+        // The items of a source are consecutive, so its name only needs to be checked once.
         let mut last_source: Option<(&str, Option<Arc<str>>)> = None;
         for (index, item) in self.pieces.iter().enumerate() {
             last_source.take_if(|(name, _)| **name != *item.source);

@@ -1,7 +1,8 @@
 //! Quotes a value in an error message without revealing a secret.
 
-/// How an error shows a `value` that it is about. A part of a long one may be part of a secret, which
-/// can then no longer be known and masked; and a password is known only by its column.
+/// Quotes `value` for an error message, or returns "the value" if it may be a secret. A long value
+/// is hidden because an excerpt of a secret could no longer be recognized and masked. A
+/// password-like value is hidden because only its column would identify it.
 pub(crate) fn quoted(value: &str) -> String {
     let is_mixed = value.contains(|c: char| c.is_ascii_digit())
         && value.contains(|c: char| c.is_ascii_alphabetic());

@@ -1,4 +1,4 @@
-//! Numbers, booleans and times from the text that they were typed as.
+//! Parses numbers, booleans and timestamps from text.
 
 use std::cmp::Ordering;
 
@@ -8,11 +8,11 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use serde_json::{Number, Value};
 
-/// The most significant digits that every `f64` keeps.
+/// The number of significant digits that an `f64` always preserves.
 const EXACT_DIGITS: usize = 15;
 
-/// `text` as a boolean or a number if it is one that loses nothing, and otherwise as it is: so
-/// `02134`, `0x1F` and a tracking number of twenty digits stay text.
+/// Parses `text` as a boolean or a number if that loses nothing, and otherwise keeps it as a
+/// string. So `02134`, `0x1F` and a 20-digit tracking number stay strings.
 pub(crate) fn typed_scalar(text: &str) -> Value {
     let digits = || text.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
     let is_exact = |number: &Number| {
@@ -26,7 +26,7 @@ pub(crate) fn typed_scalar(text: &str) -> Value {
     }
 }
 
-/// A date, with as much more as its text says.
+/// A date with an optional time and UTC offset.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Timestamp {
     date: Date,
@@ -35,7 +35,7 @@ pub(crate) struct Timestamp {
 }
 
 impl Timestamp {
-    /// Reads any spelling that leaves no doubt which number is the day.
+    /// Parses any format in which the day and month are unambiguous.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"];
         const MONTH_NAMED: [&str; 5] =
@@ -55,21 +55,24 @@ impl Timestamp {
             Some(Self { date: parsed.to_date().ok()?, time, offset: None })
         };
         let starts_with_year = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
-        let moment = match starts_with_year {
-            true => YEAR_FIRST.iter().find_map(parse),
-            false if text.contains(char::is_alphabetic) => MONTH_NAMED.iter().find_map(parse),
-            false => None,
+        let moment = if starts_with_year {
+            YEAR_FIRST.iter().find_map(parse)
+        } else if text.contains(char::is_alphabetic) {
+            MONTH_NAMED.iter().find_map(parse)
+        } else {
+            None
         };
-        // `1 Feb 03` is no date of the year 3.
+        // Reject short years, so that `1 Feb 03` is not read as the year 3.
         moment.filter(|moment| moment.date.year() >= 1000)
     }
 
-    /// What a clock beside it showed.
+    /// Returns the local date and time, ignoring the offset.
     pub(crate) fn clock(self) -> DateTime {
         self.date.to_datetime(self.time.unwrap_or_default())
     }
 
-    /// Compares by what both know: the instant, else the clock, else the day.
+    /// Compares at the precision that both values have: the instant, the local time, or only the
+    /// date.
     pub(crate) fn compare(self, other: Self) -> Ordering {
         let instant = |moment: Self| moment.offset?.to_timestamp(moment.clock()).ok();
         match (instant(self), instant(other)) {

@@ -2,24 +2,24 @@
 
 use cuecard_core::Locator;
 
-/// The figures of one table.
+/// The statistics of one table.
 #[derive(Clone)]
 pub(crate) struct Statistics {
-    /// The index of its offer.
+    /// The index of the table's source in the selection.
     pub(crate) source_index: usize,
     pub(crate) locator: Locator,
     pub(crate) rows: usize,
-    /// The rows that are left out because they are totals of others.
+    /// The number of rows that were excluded because they are totals of other rows.
     pub(crate) totals: usize,
     pub(crate) columns: Vec<(String, Summary)>,
 }
 
 #[derive(Default, Clone)]
 pub(crate) struct Summary {
-    /// The cells that are not blank.
+    /// The number of non-blank cells.
     pub(crate) count: usize,
-    /// Of amounts only.
+    /// The sum, if the column contains amounts.
     pub(crate) sum: Option<String>,
-    /// The least and the greatest, of amounts and dates.
+    /// The minimum and maximum, if the column contains amounts or dates.
     pub(crate) extremes: Option<(String, String)>,
 }

@@ -1,4 +1,4 @@
-//! Rendered text that still knows which of its words are the author's and which the caller's.
+//! Rendered text that tracks which parts come from the prompt's author and which from the caller.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,29 +8,29 @@ use cuecard_guard::CONTEXT;
 /// How an input's text is treated, from the most trusted to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trust {
-    /// The author's own.
+    /// Supplied by the prompt's author.
     Trusted,
-    /// Untrusted, and never fenced.
+    /// Untrusted, but not wrapped in delimiter tags.
     Undelimited,
-    /// Untrusted, and fenced unless it is a short line.
+    /// Untrusted, and wrapped in delimiter tags unless it is a single short line.
     Inline,
-    /// Untrusted, and always fenced.
+    /// Untrusted, and always wrapped in delimiter tags.
     Delimited,
 }
 
-/// The input that a value derives from. Of two, the greater is the less trusted.
+/// Records the inputs that a value derives from. A greater taint is less trusted.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Taint {
     pub(crate) trust: Trust,
     pub(crate) input: Arc<str>,
-    /// Whether it is data to consult, and not the user's own words.
+    /// Whether the value is reference data rather than the user's own message.
     pub(crate) is_document: bool,
-    /// The index of every input that has a part in it, so that no one's policy is lost.
+    /// The index of every contributing input, so that all of their guard policies apply.
     pub(crate) inputs: Arc<[usize]>,
 }
 
 impl Taint {
-    /// For a value that is made of both.
+    /// Returns the taint of a value that derives from both.
     pub(crate) fn and(self, other: Self) -> Self {
         if self == other {
             return self;
@@ -43,18 +43,19 @@ impl Taint {
 #[derive(Debug, Clone)]
 pub(crate) struct Span {
     pub(crate) text: String,
-    /// What came next before it was truncated, by which the guard knows a value that the cut fell into.
+    /// The text that followed before truncation. The guard uses it to recognize a sensitive value
+    /// that was cut in two.
     pub(crate) cut_off: String,
-    /// The name or key that the template printed, which may say what kind of value it is.
+    /// The variable or key that the template printed, which may indicate the kind of value.
     pub(crate) name: String,
     pub(crate) origin: SpanOrigin,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum SpanOrigin {
-    /// The template's own text.
+    /// Literal text of the template.
     Authored,
-    /// A trusted value, whose whitespace is its own.
+    /// A trusted value. Its whitespace is never trimmed.
     Trusted,
     Untrusted(Taint),
 }
@@ -62,8 +63,9 @@ pub(crate) enum SpanOrigin {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Text {
     pub(crate) spans: Vec<Span>,
-    /// Whether it prints a `text` input that is empty. There is then no fence, but fences are still
-    /// explained: that may take a system message, and no value may decide whether there is one.
+    /// Whether the text prints an empty `text` input. No delimiters are printed then, but they are
+    /// still explained. The explanation may need a system message, and an input's content must not
+    /// decide whether there is one.
     pub(crate) has_empty_delimited_input: bool,
 }
 
@@ -80,7 +82,9 @@ impl Text {
 
     pub(crate) fn append(&mut self, other: &Self) {
         self.has_empty_delimited_input |= other.has_empty_delimited_input;
-        other.spans.iter().for_each(|span| self.push_cut(span, &span.text, &span.cut_off));
+        for span in &other.spans {
+            self.push_cut(span, &span.text, &span.cut_off);
+        }
     }
 
     fn push_cut(&mut self, span: &Span, text: &str, cut_off: &str) {
@@ -88,10 +92,11 @@ impl Text {
         self.describe(text, &span.name, cut_off);
     }
 
-    /// Notes what is known of the `text` that was just pushed.
+    /// Records the name and the truncated remainder of the `text` that was just pushed.
     fn describe(&mut self, text: &str, name: &str, cut_off: &str) {
-        if let Some(last @ Span { origin: SpanOrigin::Untrusted(_), .. }) =
-            self.spans.last_mut().filter(|_| !text.is_empty())
+        if !text.is_empty()
+            && let Some(last @ Span { origin: SpanOrigin::Untrusted(_), .. }) =
+                self.spans.last_mut()
         {
             name.clone_into(&mut last.name);
             cut_off[..cut_off.floor_char_boundary(CONTEXT)].clone_into(&mut last.cut_off);
@@ -101,7 +106,7 @@ impl Text {
     fn push(&mut self, text: &str, origin: SpanOrigin) {
         match (self.spans.last_mut(), origin) {
             _ if text.is_empty() => {}
-            // Values that touch are judged as one, or two halves could spell a marker.
+            // Merge adjacent values, or two halves could combine into a delimiter.
             (
                 Some(Span { text: last, origin: SpanOrigin::Untrusted(taint), .. }),
                 SpanOrigin::Untrusted(next),
@@ -125,7 +130,7 @@ impl Text {
         self.spans.last().is_none_or(|last| last.text.ends_with('\n'))
     }
 
-    /// Without the line feeds that the template leaves at its start and end.
+    /// Removes the template's leading and trailing newlines.
     pub(crate) fn trimmed(mut self) -> Self {
         if let Some(Span { text, origin: SpanOrigin::Authored, .. }) = self.spans.last_mut() {
             text.truncate(text.trim_end_matches('\n').len());
@@ -150,13 +155,13 @@ impl Text {
         self.spans.iter().any(|span| matches!(span.origin, SpanOrigin::Untrusted(_)))
     }
 
-    /// The words alone, with no fences.
+    /// Returns the text without any delimiter tags.
     pub(crate) fn plain(&self) -> String {
         self.spans.iter().map(|span| &*span.text).collect()
     }
 
-    /// The first `bytes` of [`plain`](Self::plain), and then `mark`. A value that the cut falls into
-    /// is still one, and so is fenced as before.
+    /// Returns the first `bytes` of [`plain`](Self::plain), followed by `mark`. A truncated value
+    /// keeps its taint, so it is still delimited.
     pub(crate) fn start(&self, mut bytes: usize, mark: &str) -> Self {
         let mut start = Self { spans: Vec::new(), ..*self };
         for span in &self.spans {

@@ -1,5 +1,7 @@
-//! Every word that cuecard itself puts into a request. `format: 1` fixes these for good: a change
-//! here would alter what a published prompt sends without altering its checksum.
+//! All the text that cuecard itself adds to a request.
+//!
+//! `format: 1` fixes this text permanently. Changing it would change what a published prompt sends
+//! without changing its checksum.
 
 use cuecard_core::format_count;
 use schemars::JsonSchema;
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Statistics, Summary};
 
-/// The language of built-in wording.
+/// The language of built-in text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Locale {
@@ -18,12 +20,12 @@ pub enum Locale {
     Zh,
 }
 
-/// What the chunks of a source are.
+/// The kind of chunks in a source, which determines the wording of its notes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unit {
     /// Rows of a table, or whole records.
     Rows,
-    /// Chunks of which only some are rows, so that their number is no number of rows.
+    /// Data of which only some chunks are rows, so the number of chunks is not a row count.
     Values,
     Prose,
 }
@@ -65,8 +67,10 @@ impl Locale {
     }
 
     pub(crate) fn partial_source(self, unit: Unit, shown: usize, all: usize) -> String {
-        let (shown, all) = (format_count(shown), format_count(all));
-        let (noun, measure) = (unit.noun(), if unit == Unit::Rows { "行" } else { "段" });
+        let shown = format_count(shown);
+        let all = format_count(all);
+        let noun = unit.noun();
+        let measure = if unit == Unit::Rows { "行" } else { "段" };
         let advice = match unit {
             Unit::Prose => self.pick("the rest is left out", "其余已省略"),
             Unit::Rows | Unit::Values => {
@@ -80,7 +84,8 @@ impl Locale {
     }
 
     pub(crate) fn partial_files(self, shown: usize, all: usize) -> String {
-        let (shown, all) = (format_count(shown), format_count(all));
+        let shown = format_count(shown);
+        let all = format_count(all);
         self.pick(
             format!("({shown} of {all} files shown; the rest are left out.)"),
             format!("（共 {all} 个文件，仅显示 {shown} 个；其余已省略。）"),
@@ -96,7 +101,8 @@ impl Locale {
     }
 
     pub(crate) fn statistics(self, statistics: &Statistics) -> String {
-        let (rows, totals) = (format_count(statistics.rows), format_count(statistics.totals));
+        let rows = format_count(statistics.rows);
+        let totals = format_count(statistics.totals);
         let aside = self.pick(
             format!(" (total rows left out: {totals})"),
             format!("（不含 {totals} 个合计行）"),
@@ -131,7 +137,7 @@ impl Locale {
         self.pick(format!("(suspect: {})", self.suspect()), format!("（{}）", self.suspect()))
     }
 
-    /// What stands for an attack that the guard takes out.
+    /// Returns the text that replaces a prompt injection when the guard removes one.
     pub fn removed(self) -> &'static str {
         self.pick("[removed: a forged message or instruction]", "[已移除：伪造的消息或指令]")
     }

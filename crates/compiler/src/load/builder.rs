@@ -1,5 +1,5 @@
-//! Builds a prompt in code. It fills in the same types as a prompt file and goes through the same
-//! checks, so the two cannot differ.
+//! Builds a prompt in code. The builder fills in the same types as a prompt file and runs the same
+//! validation, so both behave identically.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -21,7 +21,7 @@ use super::spec::{Input, InputEntry, Metadata, PromptSpec};
 use crate::ir::Locale;
 use crate::yaml::{Document, Located};
 
-/// A prompt being built. Each method stands for the key of the same name in a prompt file.
+/// A builder for a [`Prompt`]. Each method sets the prompt file key of the same name.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct PromptBuilder {
@@ -45,41 +45,42 @@ impl PromptBuilder {
         Self { spec, fragments: BTreeMap::new(), steps: BTreeMap::new() }
     }
 
-    /// Sets the version, author and the like.
+    /// Sets the version, author and similar details.
     pub fn metadata(mut self, metadata: Metadata) -> Self {
         self.spec.metadata = metadata;
         self
     }
 
-    /// Names the model.
+    /// Sets the model.
     pub fn model(mut self, model: impl Into<String>) -> Self {
         self.spec.model = located(model);
         self
     }
 
-    /// Names the models to try in turn if that one fails.
+    /// Sets the models to try, in order, if the main model fails.
     pub fn fallback(mut self, models: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec.fallback = Some(names(models).into());
         self
     }
 
-    /// Sets the language of built-in wording.
+    /// Sets the language of built-in text.
     pub fn locale(mut self, locale: Locale) -> Self {
         self.spec.locale = Some(locale);
         self
     }
 
-    /// Sets a field of the request, such as `temperature`.
+    /// Sets a request parameter, such as `temperature`.
     pub fn parameter(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         let parameters = self.spec.parameters.get_or_insert_with(|| Map::new().into());
         parameters.value.insert(name.into(), value.into());
         self
     }
 
-    /// Sets the window, and the share of it that is kept for the reply.
+    /// Sets the context window, and the part of it that is reserved for the response.
     pub fn budget(mut self, window: usize, reserve: usize) -> Self {
         let budget = self.spec.budget.get_or_insert_default();
-        (budget.window, budget.reserve) = (Some(window), Some(reserve));
+        budget.window = Some(window);
+        budget.reserve = Some(reserve);
         self
     }
 
@@ -90,7 +91,7 @@ impl PromptBuilder {
         self
     }
 
-    /// Sets what is done about injections and sensitive data.
+    /// Sets how to handle prompt injection and sensitive data.
     pub fn guard(mut self, policy: Policy) -> Self {
         self.spec.guard = Some(policy.into());
         self
@@ -98,17 +99,17 @@ impl PromptBuilder {
 
     /// Adds a safety rule.
     pub fn safety(mut self, rule: impl Into<String>) -> Self {
-        self.spec.safety.get_or_insert_default().extend(located(rule));
+        self.spec.safety.get_or_insert_default().push(rule.into().into());
         self
     }
 
-    /// Says whether the safety rules are printed again last.
+    /// Sets whether the safety rules are repeated at the end.
     pub fn safety_repeat(mut self, repeat: bool) -> Self {
         self.spec.safety_repeat = Some(repeat);
         self
     }
 
-    /// Sets what joins neighbouring sections of one role.
+    /// Sets the text between adjacent sections that have the same role.
     pub fn separator(mut self, separator: impl Into<String>) -> Self {
         self.spec.separator = Some(separator.into());
         self
@@ -132,25 +133,25 @@ impl PromptBuilder {
         self
     }
 
-    /// Offers a tool in every request.
+    /// Adds a tool to every request.
     pub fn tool(mut self, tool: Tool) -> Self {
         self.spec.tools.get_or_insert_default().push(tool);
         self
     }
 
-    /// Sets the form that the reply must take.
+    /// Sets the required format of the response.
     pub fn output_format(mut self, format: OutputFormat) -> Self {
         self.spec.output_format = Some(format.into());
         self
     }
 
-    /// Sets what is done about a reply that fails a check.
+    /// Sets how to handle a response that fails validation.
     pub fn reply(mut self, rules: ReplyRules) -> Self {
         self.spec.reply = Some(rules.into());
         self
     }
 
-    /// Checks the prompt and prepares it.
+    /// Validates the prompt and builds it.
     pub fn build(self) -> Result<Prompt, Error> {
         let document = Document::new(self.spec.name.as_deref().unwrap_or_default(), "");
         let no_files = |_: &str| Err("nothing of that name was defined".to_owned());
@@ -165,56 +166,57 @@ impl PromptBuilder {
 }
 
 impl Input {
-    /// Marks it as the author's own text, which is never fenced.
+    /// Marks the input as coming from the prompt's author, so it is never wrapped in delimiter
+    /// tags.
     #[must_use]
     pub fn trusted(self) -> Self {
         Self { trusted: Some(true), ..self }
     }
 
-    /// Has it fenced and reported on, but never masked, cleaned or blocked.
+    /// Makes the input delimited and scanned, but never masked, cleaned or blocked.
     #[must_use]
     pub fn verbatim(self) -> Self {
         Self { verbatim: Some(true), ..self }
     }
 
-    /// Sets what is done about injections and sensitive data in it.
+    /// Sets how to handle prompt injection and sensitive data in the input.
     #[must_use]
     pub fn guard(self, policy: Policy) -> Self {
         Self { guard: Some(policy), ..self }
     }
 
-    /// Lets a call leave it out.
+    /// Allows a call to omit the input.
     #[must_use]
     pub fn optional(self) -> Self {
         Self { optional: Some(true), ..self }
     }
 
-    /// Gives it a value for calls that leave it out.
+    /// Sets the value to use when a call omits the input.
     #[must_use]
     pub fn default(self, value: impl Into<Value>) -> Self {
         Self { default: Some(value.into().into()), ..self }
     }
 
-    /// Makes it the reply to a prompt of [`PromptBuilder::step`], unless a call gives it.
+    /// Takes the input from the response to a [`PromptBuilder::step`], unless a call supplies it.
     #[must_use]
     pub fn prompt(self, name: impl Into<String>) -> Self {
         Self { prompt: Some(name.into()), ..self }
     }
 
-    /// Gives that prompt's input `name` the value of `input`, and not of the one of its own name.
+    /// Passes `input` to the step's input `name`. By default it gets the input with the same name.
     #[must_use]
     pub fn with(mut self, name: impl Into<String>, input: impl Into<String>) -> Self {
         self.with.get_or_insert_default().insert(name.into(), input.into());
         self
     }
 
-    /// Makes it one field of that prompt's JSON reply.
+    /// Takes one field of the step's JSON response.
     #[must_use]
     pub fn field(self, name: impl Into<String>) -> Self {
         Self { field: Some(name.into()), ..self }
     }
 
-    /// Prints it without a fence, though it stays untrusted.
+    /// Prints the input without delimiter tags. It remains untrusted.
     #[must_use]
     pub fn unfenced(self) -> Self {
         Self { fence: Some(false), ..self }
@@ -233,34 +235,35 @@ macro_rules! setters {
 }
 
 impl Section {
-    /// A section made from a template.
+    /// Creates a section from a template.
     pub fn text(id: impl Into<String>, template: impl Into<String>) -> Self {
         Self { text: located(template), ..Self::default() }.id(id)
     }
 
-    /// A section made from the pieces of a `files`, `chunks`, `messages` or `tools` input.
+    /// Creates a section from the items of a `files`, `chunks`, `messages` or `tools` input.
     pub fn from_input(input: impl Into<String>) -> Self {
         Self { from: located(input), ..Self::default() }
     }
 
-    /// A section made from a built-in fragment, or one of [`PromptBuilder::fragment`].
+    /// Creates a section from a built-in fragment, or one defined by [`PromptBuilder::fragment`].
     pub fn fragment(name: impl Into<String>) -> Self {
         Self { fragment: located(name), ..Self::default() }
     }
 
-    /// A section made from the first of `alternatives` whose condition holds and that fits.
+    /// Creates a section that sends the first of `alternatives` that fits and whose condition is
+    /// true.
     pub fn first(id: impl Into<String>, alternatives: impl IntoIterator<Item = Self>) -> Self {
         let first = Some(alternatives.into_iter().map(Located::from).collect());
         Self { first, ..Self::default() }.id(id)
     }
 
-    /// Sections that share the keys which are set on the result.
+    /// Creates a group. Its `sections` inherit the keys that are set on it.
     pub fn group(id: impl Into<String>, sections: impl IntoIterator<Item = Self>) -> Self {
         let sections = Some(sections.into_iter().map(Located::from).collect());
         Self { sections, ..Self::default() }.id(id)
     }
 
-    /// Passes an argument to the fragment. A text is a template.
+    /// Passes an argument to the fragment. A string is treated as a template.
     #[must_use]
     pub fn with(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.with.get_or_insert_default().insert(name.into(), value.into().into());
@@ -273,7 +276,8 @@ impl Section {
         self.turn(None, template.into())
     }
 
-    /// Sends each chunk as an example: a user's turn and the assistant's, from these templates.
+    /// Sends each chunk as a few-shot example: a user turn and an assistant turn, rendered from
+    /// these templates.
     #[must_use]
     pub fn each_example(self, user: impl Into<String>, assistant: impl Into<String>) -> Self {
         self.turn(Some(SectionRole::User), user.into())
@@ -286,49 +290,52 @@ impl Section {
     }
 
     setters! {
-        /// Names it.
+        /// Sets the section's ID.
         id(id: impl Into<String>) => id: id.into();
-        /// Sends it in the system role.
+        /// Sends the section with the system role.
         system() => role: SectionRole::System;
-        /// Sends it in the assistant's role.
+        /// Sends the section with the assistant role.
         assistant() => role: SectionRole::Assistant;
-        /// Leaves it out unless `condition` holds.
+        /// Omits the section unless `condition` is true.
         when(condition: impl Into<String>) => when: condition.into().into();
-        /// Leaves it out unless the call is granted all of `scopes`.
+        /// Omits the section unless the call is granted all of `scopes`.
         requires(scopes: impl IntoIterator<Item = impl Into<String>>) => requires: names(scopes);
-        /// Makes it optional; higher survives longer.
+        /// Makes the section optional. Sections with a lower priority are dropped first.
         priority(priority: i64) => priority: priority;
-        /// Sorts it among the others, which have order 0 unless they say otherwise.
+        /// Sets the section's sort key. The default is 0.
         order(order: i64) => order: order;
-        /// Caps its size.
+        /// Sets the maximum number of tokens in the section.
         max_tokens(tokens: usize) => max_tokens: tokens;
-        /// Says what happens to a text that does not fit.
+        /// Sets what to do with content that does not fit.
         overflow(overflow: Overflow) => overflow: overflow;
-        /// Sets what joins it to the section before it.
+        /// Sets the text between this section and the previous one.
         separator(separator: impl Into<String>) => separator: separator.into();
-        /// Keeps it for other sections to read as `sections.ID`, and does not send it.
+        /// Does not send the section. Other sections can still read it as `sections.ID`.
         unsent() => send: false;
-        /// Keeps only the rows for which `condition` holds: the key `where`.
+        /// Keeps only the rows for which `condition` is true. This is the key `where`.
         filter(condition: impl Into<String>) => filter: condition.into().into();
-        /// Ranks its chunks by the text of `inputs`.
+        /// Ranks the chunks by their relevance to the text of `inputs`.
         rank_by(inputs: impl IntoIterator<Item = impl Into<String>>) => rank_by: names(inputs).into();
-        /// Matches the query against these columns alone.
+        /// Matches the query against only these columns.
         rank_fields(columns: impl IntoIterator<Item = impl Into<String>>) => rank_fields: names(columns);
-        /// Sets the order in which its chunks are sent.
+        /// Sets the order in which the chunks are sent.
         arrange(arrange: Arrange) => arrange: arrange;
-        /// Sends the exact count, sum, least and greatest value of these columns.
+        /// Sends the exact count, sum, minimum and maximum of these columns.
         stats(columns: impl IntoIterator<Item = impl Into<String>>) => stats: names(columns);
-        /// Keeps at most this many pieces.
+        /// Keeps at most this many items.
         limit(pieces: usize) => limit: pieces;
-        /// Fails the compile if fewer pieces are kept.
+        /// Fails compilation if fewer items are kept.
         min_pieces(pieces: usize) => min_pieces: pieces;
         /// Does not tell the model when it sees only part of a source.
         hide_omitted() => omitted: Omitted::Hide;
-        /// Moves a history's cut by about this many tokens at once. 1 fills it to the brim.
+        /// Drops about this many tokens from a history at a time. Use 1 to keep as many turns as
+        /// fit.
         step(tokens: usize) => step: tokens;
-        /// Says for how long the request up to its end is cached, where the provider needs to be told.
+        /// Sets how long to cache the request up to the end of this section, for providers that
+        /// need explicit cache breakpoints.
         cache(cache: Cache) => cache: cache;
-        /// Cuts a history's long tool results, and replaces all but the last few by a stub.
+        /// Truncates a history's long tool results, and replaces all but the last few with a short
+        /// note.
         tool_results(max_tokens: Option<usize>, keep_last: Option<usize>)
             => tool_results: ToolResults { max_tokens, keep_last };
     }

@@ -1,4 +1,5 @@
-//! Loads the prompts whose replies are inputs of this one, and puts them in an order that can be run.
+//! Loads the steps of a prompt chain, which are prompts whose responses are inputs of another
+//! prompt, and sorts them by their dependencies.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -12,16 +13,18 @@ use super::{InputDeclaration, InputType, Link, Output, Prompt, Step};
 use crate::ir::Trust;
 use crate::yaml::Document;
 
-/// Far more than any chain has, and few enough to stop prompts that multiply each other.
+/// Far more steps than a real chain has. The limit stops exponential growth when prompts include
+/// each other repeatedly.
 const MAX_STEPS: usize = 64;
 
-/// What is known of the chain around the prompt that is being loaded.
+/// The state of the chain that contains the prompt being loaded.
 pub(super) struct Chain<'a> {
     pub(super) files: &'a Fragments<'a>,
     /// Prompts that were built in code, by name.
     pub(super) defined: BTreeMap<String, Arc<Prompt>>,
-    /// The files of the prompts that wait for this one.
+    /// The files of the prompts that depend on this one, used to detect cycles.
     pub(super) trail: Vec<Arc<str>>,
+    /// The number of steps loaded so far in the whole chain.
     pub(super) loaded: &'a Cell<usize>,
 }
 
@@ -37,8 +40,8 @@ fn cycle(names: &[Arc<str>], input: &InputDeclaration) -> Diagnostic {
 }
 
 impl Chain<'_> {
-    /// The steps of `spec`, each after those that it reads. An input that only a step declares is added
-    /// to `inputs`, so that a call has one set of them.
+    /// Returns the steps of `spec` in dependency order. An input that only a step declares is added
+    /// to `inputs`, so that a call has a single set of inputs.
     pub(super) fn steps(
         &self,
         spec: &PromptSpec,
@@ -46,21 +49,21 @@ impl Chain<'_> {
         inputs: &mut Vec<InputDeclaration>,
     ) -> Result<Vec<Step>, Error> {
         let declared = spec.inputs.iter().flatten().map(|(_, entry)| &entry.0).enumerate();
-        let step = |(index, written): (usize, &Input)| {
+        let step = |(index, input_spec): (usize, &Input)| {
             let input = inputs[index].clone();
-            let Some(path) = &written.prompt else {
-                let is_stray = written.with.is_some() || written.field.is_some();
+            let Some(path) = &input_spec.prompt else {
+                let is_stray = input_spec.with.is_some() || input_spec.field.is_some();
                 return is_stray.then(|| {
                     Err(chain_error(&input, "has `with` or `field`, but no `prompt`").into())
                 });
             };
             Some(self.prompt(path, document, &input).and_then(|prompt| {
-                check_result(&input, written, &prompt)?;
-                let links = links(&input, written, &prompt, inputs)?;
+                check_result(&input, input_spec, &prompt)?;
+                let links = links(&input, input_spec, &prompt, inputs)?;
                 let of_inputs = links.iter().filter_map(|link| link.from.guard.clone());
                 let policies =
-                    spec.guard.iter().map(|own| own.value.clone()).chain(of_inputs).collect();
-                Ok(Step { index, input, prompt, links, policies, field: written.field.clone() })
+                    spec.guard.iter().map(|policy| policy.value.clone()).chain(of_inputs).collect();
+                Ok(Step { index, input, prompt, links, policies, field: input_spec.field.clone() })
             }))
         };
         Ok(in_order(Error::gather::<_, Error>(declared.filter_map(step))?)?)
@@ -69,7 +72,7 @@ impl Chain<'_> {
     fn prompt(
         &self,
         path: &str,
-        user: &Document,
+        parent: &Document,
         input: &InputDeclaration,
     ) -> Result<Arc<Prompt>, Error> {
         if let Some(prompt) = self.defined.get(path) {
@@ -77,14 +80,15 @@ impl Chain<'_> {
         }
         let unusable = |why: &str| chain_error(input, &format!("cannot come from `{path}`: {why}"));
         let path = fragments::resolve(path, None)
-            .map_err(|_| unusable("it is outside the prompt's folder"))?;
+            .map_err(|_| unusable("it is outside the prompt's directory"))?;
         let document = (self.files)(&path).map_err(|why| unusable(&why))?;
-        let trail = [&self.trail[..], std::slice::from_ref(&user.name)].concat();
+        let trail = [&self.trail[..], std::slice::from_ref(&parent.name)].concat();
         if trail.contains(&document.name) {
-            Err(cycle(&[trail.as_slice(), std::slice::from_ref(&document.name)].concat(), input))?;
+            let names = [trail.as_slice(), std::slice::from_ref(&document.name)].concat();
+            return Err(cycle(&names, input).into());
         }
         if self.loaded.replace(self.loaded.get() + 1) >= MAX_STEPS {
-            Err(unusable(&format!("a chain has at most {MAX_STEPS} steps")))?;
+            return Err(unusable(&format!("a chain has at most {MAX_STEPS} steps")).into());
         }
         let dir = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
         let files = |name: &str| (self.files)(&format!("{dir}{name}"));
@@ -94,17 +98,18 @@ impl Chain<'_> {
     }
 }
 
-/// Refuses an input that the reply to `prompt` cannot be.
+/// Checks that the response to `prompt` can be used as `input`.
 fn check_result(
     input: &InputDeclaration,
-    written: &Input,
+    input_spec: &Input,
     prompt: &Prompt,
 ) -> Result<(), Diagnostic> {
     use InputType as T;
-    let (kind, name) = (input.kind, &prompt.identity.name);
+    let kind = input.kind;
+    let name = &prompt.identity.name;
     if input.trust == Trust::Trusted {
-        return Err(chain_error(input, "is a model's reply, which cannot be `trusted`")
-            .hint("`fence: false` prints it without a fence"));
+        return Err(chain_error(input, "is a model's response, which cannot be `trusted`")
+            .hint("`fence: false` prints it without delimiter tags"));
     }
     match kind {
         T::Text | T::String | T::Json | T::Chunks => {}
@@ -112,12 +117,12 @@ fn check_result(
         _ => {
             return Err(chain_error(
                 input,
-                &format!("is `{kind}`, which the replies of `{name}` cannot be"),
+                &format!("is `{kind}`, which the responses of `{name}` cannot be converted to"),
             )
             .hint("declare it as `text`, `json` or `chunks`"));
         }
     }
-    let Some(field) = &written.field else { return Ok(()) };
+    let Some(field) = &input_spec.field else { return Ok(()) };
     let Output::Json(schema) = &prompt.output else {
         return Err(chain_error(
             input,
@@ -134,47 +139,51 @@ fn check_result(
     }
 }
 
-/// Which of `inputs` each input of `prompt` is given.
+/// Matches each input of `prompt` to one of the outer prompt's `inputs`.
 fn links(
     input: &InputDeclaration,
-    written: &Input,
+    input_spec: &Input,
     prompt: &Prompt,
     inputs: &mut Vec<InputDeclaration>,
 ) -> Result<Vec<Link>, Diagnostic> {
-    let (step, known) = (&prompt.identity.name, || prompt.inputs.iter().map(|own| &*own.name));
-    let mut named = written.with.iter().flat_map(|with| with.keys());
-    if let Some(name) = named.find(|name| known().all(|own| own != *name)) {
+    let step = &prompt.identity.name;
+    let known = || prompt.inputs.iter().map(|inner| &*inner.name);
+    let mut named = input_spec.with.iter().flat_map(|with| with.keys());
+    if let Some(name) = named.find(|name| known().all(|inner| inner != *name)) {
         return Err(chain_error(input, &format!("passes `{name}`, which `{step}` does not take"))
             .suggest(name, known()));
     }
     let mut links = Vec::new();
-    for own in &prompt.inputs {
-        let renamed = written.with.as_ref().and_then(|with| with.get(&*own.name));
-        // What the step makes by a step of its own is shared only if the outer prompt has it too.
-        let is_shared = own.name != input.name && inputs.iter().any(|outer| outer.name == own.name);
+    for inner in &prompt.inputs {
+        let renamed = input_spec.with.as_ref().and_then(|with| with.get(&*inner.name));
+        // An input that the step gets from a nested step is shared only if the outer prompt also
+        // has it.
+        let is_shared =
+            inner.name != input.name && inputs.iter().any(|outer| outer.name == inner.name);
         if renamed.is_none()
             && !is_shared
-            && prompt.steps.iter().any(|step| step.input.name == own.name)
+            && prompt.steps.iter().any(|step| step.input.name == inner.name)
         {
             continue;
         }
-        let name = renamed.map_or(&*own.name, String::as_str);
+        let name = renamed.map_or(&*inner.name, String::as_str);
         let index = inputs.iter().position(|outer| *outer.name == *name).unwrap_or_else(|| {
-            inputs.push(InputDeclaration { name: name.into(), guard: None, ..own.clone() });
+            inputs.push(InputDeclaration { name: name.into(), guard: None, ..inner.clone() });
             inputs.len() - 1
         });
-        if own.trust == Trust::Trusted && inputs[index].trust != Trust::Trusted {
+        if inner.trust == Trust::Trusted && inputs[index].trust != Trust::Trusted {
             return Err(chain_error(
                 input,
                 &format!("passes the untrusted `{name}` to `{step}`, which trusts it"),
             )
             .hint("declare it `trusted: true` in both prompts, or in neither"));
         }
-        links.push(Link { name: own.name.clone(), index, from: inputs[index].clone() });
+        links.push(Link { name: inner.name.clone(), index, from: inputs[index].clone() });
     }
     Ok(links)
 }
 
+/// Sorts the steps so that each comes after its dependencies, or reports a cycle.
 fn in_order(mut waiting: Vec<Step>) -> Result<Vec<Step>, Diagnostic> {
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
@@ -183,7 +192,7 @@ fn in_order(mut waiting: Vec<Step>) -> Result<Vec<Step>, Diagnostic> {
                 .iter()
                 .position(|other| waiting[at].links.iter().any(|link| link.index == other.index))
         };
-        // Follows what the first step waits for, to a step that waits for nothing.
+        // Follow the first step's dependencies until reaching a step that has none.
         let mut path = vec![0];
         while let Some(next) = awaited(path[path.len() - 1]) {
             if let Some(start) = path.iter().position(|&at| at == next) {

@@ -1,19 +1,21 @@
-//! How often each part of a request changes, and so where a provider's prefix cache can hold.
+//! Estimates how often each part of a request changes, to decide where a provider's prefix cache is
+//! useful.
 
 use super::section::{Kind, SectionPlan};
 use super::section_spec::Cache;
 use super::{InputType, Prompt};
 use crate::ir::Trust;
 
-/// How often content changes. It should never change less often than what is ahead of it.
+/// How often content changes. For good caching, stable content should come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ChangeRate {
     Never,
-    /// With the user or the conversation: a name, a document. A history only grows, so it is here.
+    /// Changes with the user or the conversation, like a name or a document. A history is in this
+    /// class because it only grows.
     Conversation,
-    /// With the question, as the choice of ranked chunks does.
+    /// Changes with the question, like the selection of ranked chunks.
     Question,
-    /// With every call: the question itself, the time.
+    /// Changes on every call, like the question itself or the time.
     Call,
 }
 
@@ -26,7 +28,7 @@ impl Prompt {
             (InputType::Messages | InputType::Files, _) => ChangeRate::Conversation,
             (InputType::Tools | InputType::Boolean, _) | (_, Trust::Trusted) => ChangeRate::Never,
             (InputType::Text, _) => ChangeRate::Call,
-            // Without a declared type, only its name says that an input is the time.
+            // An input without a declared type can only be recognized as a time by its name.
             (InputType::Json, _) if matches!(&*input.name, "now" | "time" | "timestamp") => {
                 ChangeRate::Call
             }
@@ -42,9 +44,9 @@ impl Prompt {
         }
     }
 
-    /// Plans the cache marks that nobody asked for: where the text that never changes ends, and after
-    /// a history that only such text, or the conversation's own, is ahead of. A mark costs a quarter more
-    /// on a miss, so none goes where the next call is unlikely to hit it.
+    /// Adds the default cache breakpoints: at the end of the text that never changes, and after a
+    /// history that is preceded only by constant or per-conversation content. A breakpoint costs
+    /// 25% more on a cache miss, so none is added where the next call is unlikely to hit it.
     pub(super) fn plan_cache_breakpoints(&mut self) {
         let in_rules = self.safety.iter().flat_map(|rule| rule.reads.inputs());
         let mut so_far =

@@ -1,7 +1,7 @@
-//! A prompt's checksum: over all that affects a request, and nothing else.
+//! Computes a prompt's checksum, which covers exactly what affects its requests.
 //!
-//! It is taken over the parsed prompt, so comments, quoting and the order of keys do not matter,
-//! and over only the keys that are set, so a key added to the format later changes no checksum.
+//! The parsed prompt is hashed, so comments, quoting and key order do not matter. Only keys that
+//! are set are included, so adding a key to the file format changes no existing checksum.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! A `chunks` input: what a caller's own retriever found, as a source for each name.
+//! Parses a `chunks` input, which holds results from the caller's retriever, and groups the chunks
+//! into sources by name.
 
 use std::sync::Arc;
 
@@ -11,10 +12,11 @@ use serde_json::{Map, Value};
 use crate::index::Parsed;
 use crate::ir::Retrieved;
 
-/// A chunk as it is written. An id may have come as a number, and a long number as text.
+/// A chunk in its JSON form. The types are loose because an ID may arrive as a number, and a long
+/// number as a string.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct RawChunk {
     text: Value,
     source: Value,
     locator: Option<Value>,
@@ -29,18 +31,18 @@ pub(crate) fn parse(chunks: &[Value]) -> Result<Vec<Retrieved>, String> {
         Value::Number(number) => Ok(number.to_string()),
         _ => Err(format!("its `{key}` is not text")),
     };
-    let one = |chunk: &Value| {
-        let written = Written::deserialize(chunk).map_err(|error| error.to_string())?;
+    let parse_chunk = |chunk: &Value| {
+        let raw = RawChunk::deserialize(chunk).map_err(|error| error.to_string())?;
         Ok(Retrieved {
-            text: text("text", written.text)?,
-            source: text("source", written.source)?,
-            locator: written.locator.map(|locator| text("locator", locator)).transpose()?,
-            score: written
+            text: text("text", raw.text)?,
+            source: text("source", raw.source)?,
+            locator: raw.locator.map(|locator| text("locator", locator)).transpose()?,
+            score: raw
                 .score
                 .map(|score| number(&score).ok_or("its `score` is not a number"))
                 .transpose()?,
-            fields: written.fields.unwrap_or_default(),
-            vector: written
+            fields: raw.fields.unwrap_or_default(),
+            vector: raw
                 .vector
                 .map(|items| vector(&items).ok_or("its `vector` is not all numbers"))
                 .transpose()?,
@@ -48,7 +50,9 @@ pub(crate) fn parse(chunks: &[Value]) -> Result<Vec<Retrieved>, String> {
     };
     let numbered = chunks.iter().zip(1..);
     numbered
-        .map(|(chunk, number)| one(chunk).map_err(|what: String| format!("chunk {number}: {what}")))
+        .map(|(chunk, number)| {
+            parse_chunk(chunk).map_err(|what: String| format!("chunk {number}: {what}"))
+        })
         .collect()
 }
 
@@ -60,7 +64,7 @@ pub(crate) fn vector(items: &[Value]) -> Option<Arc<[f32]>> {
     items.iter().map(|item| Some(number(item)? as f32)).collect()
 }
 
-/// The sources of `chunks`, in order of first appearance.
+/// Groups `chunks` into sources, in order of first appearance.
 pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> {
     let mut sources = IndexMap::<&str, (Vec<Excerpt>, HashSet<String>)>::new();
     for (position, chunk) in chunks.iter().enumerate() {
@@ -70,13 +74,14 @@ pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> 
                 position + 1
             ));
         }
-        let (excerpts, included) = sources.entry(&chunk.source).or_default();
-        let (mut locator, number) = (chunk.locator.clone().unwrap_or_default(), excerpts.len() + 1);
+        let (excerpts, used_locators) = sources.entry(&chunk.source).or_default();
+        let mut locator = chunk.locator.clone().unwrap_or_default();
+        let number = excerpts.len() + 1;
         if locator.is_empty() {
             locator = format!("chunk:{number}");
         }
-        // Two chunks of one page must still be told apart in a citation.
-        while !included.insert(locator.clone()) {
+        // Make the locator unique, so that a citation can distinguish two chunks of the same page.
+        while !used_locators.insert(locator.clone()) {
             locator = format!("{locator}/chunk:{number}");
         }
         let Retrieved { text, score, fields, vector, .. } = chunk.clone();

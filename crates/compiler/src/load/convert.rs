@@ -10,12 +10,13 @@ use super::{InputDeclaration, InputType, chunks, messages};
 use crate::ir::{InputValue, Timestamp, exact_json, typed_scalar};
 use crate::template::BoundValue;
 
-/// The mistake in an input's `default`, if there is one.
+/// Returns an error if an input's `default` does not match its type.
 pub(crate) fn check_default(input: &InputDeclaration) -> Option<Diagnostic> {
     let error = convert(input, input.default.as_ref()?, &mut Vec::new()).err()?;
-    Some(Diagnostic { message: format!("wrong `default`: {}", error.message), ..error })
+    Some(Diagnostic { message: format!("invalid `default`: {}", error.message), ..error })
 }
 
+/// Returns the value of an omitted input of type `kind`.
 pub(crate) fn absent<'a>(kind: InputType) -> BoundValue<'a> {
     match kind {
         InputType::Messages => BoundValue::Messages(Cow::Borrowed(&[])),
@@ -26,6 +27,7 @@ pub(crate) fn absent<'a>(kind: InputType) -> BoundValue<'a> {
     }
 }
 
+/// Converts `given` to the type of `input`, or explains the mismatch.
 pub(crate) fn convert<'a>(
     input: &InputDeclaration,
     given: &'a InputValue,
@@ -72,7 +74,8 @@ pub(crate) fn convert<'a>(
                 ))
             })
             .ok_or_else(|| {
-                mistyped("its text is no clear date").hint("write it as 2027-01-31T09:30:00")
+                mistyped("its text is not an unambiguous date")
+                    .hint("write it as 2027-01-31T09:30:00")
             }),
         (T::Messages, Value::Array(turns)) => messages::parse(&input.name, turns, warnings)
             .map(|turns| BoundValue::Messages(turns.into())),
@@ -83,7 +86,7 @@ pub(crate) fn convert<'a>(
         (T::Chunks, Value::Array(found)) => retrieved(chunks::parse(found).as_deref()),
         (T::Vector, Value::Array(items)) => chunks::vector(items)
             .map(BoundValue::Vector)
-            .ok_or_else(|| mistyped("not all of it is numbers")),
+            .ok_or_else(|| mistyped("it contains values that are not numbers")),
         (T::Messages | T::Tools | T::Chunks | T::Vector, Value::String(text))
             if text.starts_with('[') =>
         {
@@ -117,7 +120,7 @@ fn expected(kind: InputType) -> &'static str {
         InputType::Boolean => "give it `true` or `false`",
         InputType::Datetime => "give it text such as 2027-01-31T09:30:00",
         InputType::Messages => "give it a list of messages, each with `role` and `content`",
-        InputType::Tools => "give it a list of tools in OpenAI's shape",
+        InputType::Tools => "give it a list of tools in OpenAI's format",
         InputType::Chunks => {
             "give it a list of maps, each with `text`, `source` and any of `locator`, `score`, `fields` and `vector`"
         }

@@ -1,4 +1,4 @@
-//! Opens fragments, groups and alternatives up into one flat list of checked sections.
+//! Expands fragments, groups and alternatives into a flat list of validated sections.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -15,7 +15,8 @@ use crate::ir::Locale;
 use crate::template::{Binding, Condition, Link};
 use crate::yaml::{Located, SourceAnchor};
 
-/// Far more than any prompt has, and few enough to stop fragments that multiply each other.
+/// Far more sections than a real prompt has. The limit stops exponential growth when fragments
+/// include each other repeatedly.
 const MAX_SECTIONS: usize = 10_000;
 const MAX_FRAGMENT_DEPTH: usize = 12;
 
@@ -23,29 +24,30 @@ const KINDS: [&str; 5] = ["text", "use", "from", "first", "sections"];
 const SHARED_KEYS: &str =
     "id when requires priority order max_tokens overflow separator role cache";
 
+/// The state that is built up while a prompt's sections are loaded.
 pub(super) struct Loader<'a> {
     pub(super) library: Library<'a>,
     pub(super) locale: Locale,
     pub(super) separator: Arc<str>,
     pub(super) step: Option<usize>,
     pub(super) inputs: Vec<InputDeclaration>,
-    /// Whether an unknown name becomes an input, as it does without an `inputs` block.
+    /// Whether an unknown name becomes an input, which is the case without an `inputs` block.
     pub(super) infers_inputs: bool,
     pub(super) plans: Vec<SectionPlan>,
     pub(super) visited: usize,
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
-/// The keys that a section takes over from the `use` or the group around it.
+/// The keys that a section inherits from the enclosing `use` or group.
 #[derive(Clone, Default)]
 pub(super) struct Inherited {
     id: Option<String>,
     site: Option<SourceAnchor>,
     when: Vec<Arc<Condition>>,
     requires: Vec<String>,
-    /// What a `use` sets, which wins over its fragment.
+    /// The keys set on a `use`, which override those of its fragment.
     overrides: Style,
-    /// What a group sets, which its members may change.
+    /// The keys set on a group, which its members can override.
     defaults: Style,
 }
 
@@ -91,16 +93,21 @@ pub(super) fn section_error(
 }
 
 impl Loader<'_> {
-    /// The value of `result`, or none once its error is noted.
+    /// Returns the value of `result`, or records its error and returns `None`.
     pub(super) fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
-        // A fragment that is used twice would say everything twice.
-        let note = |error| {
-            self.diagnostics.extend((!self.diagnostics.contains(&error)).then_some(error));
-        };
-        result.map_err(note).ok()
+        // Skip duplicates, since a fragment that is used twice would report each error twice.
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                if !self.diagnostics.contains(&error) {
+                    self.diagnostics.push(error);
+                }
+                None
+            }
+        }
     }
 
-    /// Adds the plans that `section` stands for. Gives none where a mistake was noted.
+    /// Adds the plans that `section` expands to. Returns `None` if an error was recorded.
     pub(super) fn expand(
         &mut self,
         section: &Located<Section>,
@@ -111,7 +118,9 @@ impl Loader<'_> {
         outer.id =
             outer.id.or_else(|| section.id.as_ref().map(|id| format!("{}{id}", frame.prefix)));
         outer.site.get_or_insert_with(|| SourceAnchor::new(&frame.document, section));
-        outer.when.extend(self.when(section, frame));
+        if let Some(condition) = self.when(section, frame) {
+            outer.when.push(condition);
+        }
         outer.requires.extend(section.requires.iter().flat_map(|scopes| scopes.0.clone()));
         outer.overrides = outer.overrides.or(Style::of(section));
 
@@ -134,7 +143,7 @@ impl Loader<'_> {
             }
             return Some(());
         }
-        // A section with a mistake is still listed, so that it does not cause others.
+        // An invalid section is still added, so that references to it cause no further errors.
         let kind = self.kind(section, frame).unwrap_or(Kind::Text(Vec::new()));
         self.push(section, frame, outer, kind)
     }
@@ -163,9 +172,9 @@ impl Loader<'_> {
                 Kind::Files(_) => Some("only one section can have `overflow: split`"),
                 _ => Some("`overflow: split` applies only to a section from `files` or `chunks`"),
             };
-            self.report(
-                what.map_or(Ok(()), |what| Err(section_error(frame, section, what.to_owned()))),
-            );
+            if let Some(what) = what {
+                self.report::<()>(Err(section_error(frame, section, what.to_owned())));
+            }
         }
         let asked = if let Kind::Text(texts) = &kind {
             texts.iter().find_map(|text| text.role)
@@ -194,7 +203,7 @@ impl Loader<'_> {
         Some(())
     }
 
-    /// An id for a section that has none: `stem`, or else `stem` and the section's number.
+    /// Generates an ID for a section: `stem`, followed by the section's number if `stem` is taken.
     fn free_id(&self, stem: &str, frame: &Frame) -> String {
         let id = format!("{}{stem}", frame.prefix);
         let is_taken =
@@ -221,7 +230,8 @@ impl Loader<'_> {
                 Kind::Files(self.files(input, section, frame)),
             ),
             InputType::Messages => {
-                let (step, tool_results) = (section.step, section.tool_results.unwrap_or_default());
+                let step = section.step;
+                let tool_results = section.tool_results.unwrap_or_default();
                 (
                     "step tool_results",
                     Kind::History(History { input, step: step.or(self.step), tool_results }),
@@ -244,7 +254,7 @@ impl Loader<'_> {
         Some(made)
     }
 
-    /// Adds the texts that `section` offers, each of which holds only when all of `when` do.
+    /// Appends the alternatives of `section` to `out`. Each applies only if all of `when` are true.
     fn alternatives(
         &mut self,
         section: &Located<Section>,
@@ -264,7 +274,7 @@ impl Loader<'_> {
         }
         if let Some(path) = &section.fragment {
             self.inside_fragment(section, path, frame, |loader, body, frame| {
-                // Its role serves if the section that holds the alternatives names none.
+                // The fragment's role is used if the enclosing section does not set one.
                 loader.alternative(body, frame, when, "role order", out)
             });
         }
@@ -293,7 +303,7 @@ impl Loader<'_> {
         self.alternatives(section, frame, &when, out)
     }
 
-    /// Runs `visit` on the fragment that `section` uses, in a frame that holds its arguments.
+    /// Calls `visit` on the fragment that `section` uses, with a frame that holds its arguments.
     fn inside_fragment(
         &mut self,
         section: &Section,
@@ -305,14 +315,16 @@ impl Loader<'_> {
             Some(_) => error,
             None => error.at(frame.document.place(path)),
         };
-        let user = frame.fragments.last().map(|fragment| &*fragment.name);
-        let found = self.library.get(path, user, self.locale).map_err(here);
+        let parent = frame.fragments.last().map(|fragment| &*fragment.name);
+        let found = self.library.get(path, parent, self.locale).map_err(here);
         let fragment = self.report(found)?;
         let fragments: Vec<_> = frame.fragments.iter().chain([&fragment]).cloned().collect();
         let is_cycle = frame.fragments.iter().any(|outer| outer.name == fragment.name);
         if is_cycle || fragments.len() > MAX_FRAGMENT_DEPTH {
-            let chain = fragments.iter().map(|one| &*one.name).collect::<Vec<_>>().join(" → ");
-            let what = if is_cycle { "a fragment uses itself" } else { "fragments lie too deep" };
+            let chain =
+                fragments.iter().map(|fragment| &*fragment.name).collect::<Vec<_>>().join(" → ");
+            let what =
+                if is_cycle { "a fragment uses itself" } else { "fragments are nested too deeply" };
             return self.report(Err(here(Diagnostic::error(
                 Code::FragmentCycle,
                 format!("{what}: {chain}"),
@@ -331,7 +343,8 @@ impl Loader<'_> {
             prefix: frame.prefix.clone(),
         };
         visit(self, &fragment.section, &inner)?;
-        for ((name, value), _) in with().zip(&inner.arguments).filter(|(_, one)| !one.is_used.get())
+        for ((name, value), _) in
+            with().zip(&inner.arguments).filter(|(_, argument)| !argument.is_used.get())
         {
             let message = format!("`{}` does not read the argument `{name}`", fragment.name);
             let unused =
@@ -359,7 +372,7 @@ impl Loader<'_> {
         self.report(Err(section_error(frame, section, message)))
     }
 
-    /// Notes each key of `section` that would have no effect on `what` it is.
+    /// Reports each key of `section` that is not `allowed` for this kind of section.
     fn check_keys(
         &mut self,
         section: &Located<Section>,

@@ -1,4 +1,4 @@
-//! The keys of a section from `files` or `chunks`.
+//! Loads the keys of a section whose `from` is a `files` or `chunks` input.
 
 use cuecard_core::{Code, Diagnostic, Role};
 
@@ -45,7 +45,8 @@ impl Loader<'_> {
             Some((turn.role.map(Role::from), self.row_template(&turn.text, frame, input)?))
         };
         let each: Vec<_> = section.each.iter().flatten().filter_map(turn).collect();
-        // After an example's answer, a note would read as a part of the question.
+        // Few-shot examples get no note by default, because after the last answer it would read as
+        // part of the question.
         let is_examples = each.iter().any(|(role, _)| *role == Some(Role::Assistant));
         let names = |names: &Option<Names>| names.clone().unwrap_or_default().0;
         Files {

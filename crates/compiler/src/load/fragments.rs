@@ -1,4 +1,5 @@
-//! Finds fragments: built in, defined in code, or files below the prompt's folder.
+//! Finds fragments. A fragment is built in, defined in code, or a file in or below the prompt's
+//! directory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,8 +10,8 @@ use super::section_spec::{Section, SectionRole};
 use crate::ir::Locale;
 use crate::yaml::{Document, Located};
 
-/// Gives the fragment file at a path, or the reason why there is none. The path is relative to the
-/// prompt's folder, has `/` between its parts and never holds `..`.
+/// A function that returns the fragment file at a path, or the reason why it is unavailable. The
+/// path is relative to the prompt's directory, uses `/` as its separator and never contains `..`.
 pub type Fragments<'a> = dyn Fn(&str) -> Result<Document, String> + 'a;
 
 macro_rules! built_in {
@@ -24,19 +25,20 @@ macro_rules! built_in {
 const BUILT_IN: [(&str, &str, &str); 4] = built_in!("identity", "user-context", "tools", "time");
 
 pub(super) struct Fragment {
-    /// Its path from the prompt's folder, or its name.
+    /// The fragment's name, or its path relative to the prompt's directory.
     pub(super) name: Arc<str>,
-    /// The hash of all in it that affects a request.
+    /// A hash of everything in the fragment that affects a request.
     pub(super) version: Arc<str>,
     pub(super) document: Document,
     pub(super) section: Located<Section>,
     pub(super) is_built_in: bool,
 }
 
+/// Loads fragments and caches them by name.
 pub(super) struct Library<'a> {
     files: &'a Fragments<'a>,
     defined: BTreeMap<String, Section>,
-    /// Every fragment that was asked for, by name.
+    /// Every fragment that has been requested, by name.
     pub(super) loaded: BTreeMap<String, Arc<Fragment>>,
 }
 
@@ -45,16 +47,17 @@ impl<'a> Library<'a> {
         Self { files, defined, loaded: BTreeMap::new() }
     }
 
-    /// The fragment that `path` names in the fragment called `user`, or in the prompt itself.
+    /// Returns the fragment at `path`. `parent` is the fragment that refers to it, or `None` for
+    /// the prompt itself.
     pub(super) fn get(
         &mut self,
         path: &str,
-        user: Option<&str>,
+        parent: Option<&str>,
         locale: Locale,
     ) -> Result<Arc<Fragment>, Diagnostic> {
         let is_built_in = path.starts_with("std/") && !path.contains('.');
         let is_name = is_built_in || self.defined.contains_key(path);
-        let name = if is_name { path.to_owned() } else { resolve(path, user)? };
+        let name = if is_name { path.to_owned() } else { resolve(path, parent)? };
         if let Some(fragment) = self.loaded.get(&name) {
             return Ok(fragment.clone());
         }
@@ -71,7 +74,7 @@ impl<'a> Library<'a> {
         Ok(self.loaded.entry(name).or_insert(Arc::new(fragment)).clone())
     }
 
-    /// A YAML file is a section. Any other is a template.
+    /// Loads a fragment file. A YAML file is parsed as a section, and any other file as a template.
     fn file(&self, name: &str) -> Result<(Document, Located<Section>), Diagnostic> {
         let document = (self.files)(name).map_err(|why| {
             Diagnostic::error(
@@ -103,16 +106,20 @@ fn built_in(name: &str, locale: Locale) -> Result<(Document, Located<Section>), 
     Ok((Document::new(name, text), section.into()))
 }
 
-/// The path from the prompt's folder of `path`, which is relative to the file `user`.
-pub(super) fn resolve(path: &str, user: Option<&str>) -> Result<String, Diagnostic> {
+/// Resolves `path`, which is relative to the file `parent`, to a path relative to the prompt's
+/// directory.
+pub(super) fn resolve(path: &str, parent: Option<&str>) -> Result<String, Diagnostic> {
     let outside = || {
-        Diagnostic::error(Code::FragmentOutside, format!("`{path}` is outside the prompt's folder"))
-            .hint("keep fragments in the prompt's folder or below it")
+        Diagnostic::error(
+            Code::FragmentOutside,
+            format!("`{path}` is outside the prompt's directory"),
+        )
+        .hint("keep fragments in the prompt's directory or below it")
     };
     if path.starts_with(['/', '\\']) || path.contains(':') {
         return Err(outside());
     }
-    let mut parts: Vec<&str> = user.map_or(Vec::new(), |user| user.split('/').collect());
+    let mut parts: Vec<&str> = parent.map_or(Vec::new(), |parent| parent.split('/').collect());
     parts.pop();
     for part in path.split(['/', '\\']) {
         match part {

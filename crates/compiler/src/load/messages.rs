@@ -4,7 +4,7 @@ use cuecard_core::{Code, Content, Diagnostic, Message};
 use serde::Deserialize as _;
 use serde_json::Value;
 
-/// The keys of a message that have a meaning here. `provider_data` may not replace them.
+/// The message keys that cuecard interprets. `provider_data` may not override them.
 pub(crate) const KEYS: [&str; 7] =
     ["role", "content", "name", "tool_calls", "tool_call_id", "provider_data", "refusal"];
 
@@ -24,12 +24,12 @@ pub(super) fn parse(
             turn_error(Code::InputType, input, index, &error.to_string())
                 .hint("a message is a map with `role` (user, assistant or tool) and `content`; a tool call's `arguments` are JSON text")
         })?;
-        // What an assistant said in refusing is what it said.
+        // An assistant's refusal is treated as the content of its message.
         message.content =
-            message.content.or(turn["refusal"].as_str().map(|said| Content::Text(said.into())));
+            message.content.or(turn["refusal"].as_str().map(|text| Content::Text(text.into())));
         messages.push(message);
         for (key, value) in turn.as_object().into_iter().flatten() {
-            // An SDK's dump of a reply has many keys that are null or empty.
+            // A response serialized by an SDK has many keys that are null or empty.
             let is_empty = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
             if !is_empty
                 && !KEYS.contains(&key.as_str())
@@ -43,7 +43,7 @@ pub(super) fn parse(
     if !unsent.is_empty() {
         let message =
             format!("messages of `{input}` have keys that are not sent: `{}`", unsent.join("`, `"));
-        let hint = "put what the provider wants back inside `provider_data`";
+        let hint = "put fields that must be sent back to the provider inside `provider_data`";
         warnings.push(Diagnostic::warning(Code::UnsentKeys, message).hint(hint));
     }
     Ok(messages)

@@ -1,5 +1,7 @@
-//! The first stage: a prompt file or a builder becomes a [`Prompt`] that is known to be sound.
-//! Whatever can be found without a call's inputs is found here, all at once.
+//! Loads a prompt file or a builder into a validated [`Prompt`].
+//!
+//! Every error that can be found without a call's inputs is found here, and all are reported
+//! together.
 
 mod builder;
 mod chain;
@@ -54,7 +56,7 @@ use crate::ir::{InputValue, Locale, PromptIdentity, Trust};
 use crate::template::Template;
 use crate::yaml::{Document, Located};
 
-/// A loaded prompt, ready to be compiled any number of times, from any number of threads.
+/// A loaded prompt. It can be compiled any number of times, from any number of threads.
 #[derive(Debug)]
 pub struct Prompt {
     pub(crate) identity: PromptIdentity,
@@ -70,7 +72,7 @@ pub struct Prompt {
     pub(crate) safety: Vec<Template>,
     pub(crate) safety_repeat: bool,
     pub(crate) separator: Arc<str>,
-    /// In file order, which is the order of rendering.
+    /// The sections in file order, which is also the order of rendering.
     pub(crate) plans: Vec<SectionPlan>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) output: Output,
@@ -82,44 +84,44 @@ pub struct Prompt {
 /// An input that a [`Prompt`] takes.
 #[derive(Debug, Clone)]
 pub struct InputDeclaration {
-    /// Its name.
+    /// The input's name.
     pub name: Arc<str>,
-    /// What it holds.
+    /// The input's type.
     pub kind: InputType,
-    /// Whether a call may leave it out.
+    /// Whether a call may omit the input.
     pub optional: bool,
-    /// What its author says it is for.
+    /// The author's description of the input.
     pub description: Option<String>,
     pub(crate) default: Option<InputValue>,
     pub(crate) trust: Trust,
     pub(crate) guard: Option<Policy>,
     pub(crate) is_verbatim: bool,
-    /// False for a name that was only found in a template.
+    /// False if the input was inferred from a name in a template.
     pub(crate) is_declared: bool,
-    /// Whether only the steps of a chain read it.
+    /// Whether the input is read only by the steps of a chain.
     pub(crate) is_for_steps: bool,
     pub(crate) place: Option<SourceLocation>,
 }
 
 impl InputDeclaration {
-    /// Whether it is the author's own text.
+    /// Returns whether the input is declared as `trusted`.
     pub fn is_trusted(&self) -> bool {
         self.trust == Trust::Trusted
     }
 
-    /// The mistake, if its keys for the guard cannot hold.
+    /// Returns an error if the input's guard options contradict each other.
     fn check_guard(&self) -> Option<Diagnostic> {
-        let clash = match self.trust {
+        let conflict = match self.trust {
             Trust::Trusted if self.is_verbatim || self.guard.is_some() => {
                 "is trusted, and so is never scanned; `guard` and `verbatim` do nothing"
             }
             Trust::Undelimited if self.is_verbatim => {
-                "is `verbatim`, which is always fenced, and has `fence: false`"
+                "is `verbatim`, which always uses delimiter tags, but has `fence: false`"
             }
             _ => return None,
         };
         let error =
-            Diagnostic::error(Code::InvalidPrompt, format!("the input `{}` {clash}", self.name));
+            Diagnostic::error(Code::InvalidPrompt, format!("the input `{}` {conflict}", self.name));
         Some(error.hint("remove one of the two keys").at(self.place.clone()))
     }
 
@@ -155,7 +157,7 @@ impl InputDeclaration {
 }
 
 impl Prompt {
-    /// Loads the prompt file `document`, whose fragments and steps `fragments` gives.
+    /// Loads the prompt file `document`. `fragments` supplies the files of its fragments and steps.
     pub fn parse(document: &Document, fragments: &Fragments<'_>) -> Result<Self, Error> {
         let spec = document.parse(&Limits::default())?;
         let chain = Chain {
@@ -229,10 +231,10 @@ impl Prompt {
             ),
             budget,
             inputs: loader.inputs,
-            guard: spec
-                .guard
-                .map(|policy| (document.place(&policy), policy.value))
-                .map(|(place, policy)| (policy, place)),
+            guard: spec.guard.map(|policy| {
+                let place = document.place(&policy);
+                (policy.value, place)
+            }),
             safety,
             safety_repeat: spec.safety_repeat.unwrap_or(true),
             separator: loader.separator,
@@ -247,63 +249,67 @@ impl Prompt {
         Ok(prompt)
     }
 
-    /// Its name, version and checksum.
+    /// Returns the prompt's name, version and checksum.
     pub fn identity(&self) -> &PromptIdentity {
         &self.identity
     }
 
-    /// With the name and the version under which it is published.
+    /// Sets the name and version under which the prompt is published.
     #[must_use]
     pub fn published_as(mut self, name: &str, version: &str) -> Self {
-        (self.identity.name, self.identity.version) = (name.into(), Some(version.into()));
+        self.identity.name = name.into();
+        self.identity.version = Some(version.into());
         self
     }
 
-    /// Every policy for the guard that it, its inputs and its steps set.
+    /// Returns every guard policy that is set by the prompt, its inputs or its steps.
     pub fn policies(&self) -> Vec<&Policy> {
-        let own = self.guard.iter().map(|(policy, _)| policy);
+        let of_prompt = self.guard.iter().map(|(policy, _)| policy);
         let of_inputs = self.inputs.iter().filter_map(|input| input.guard.as_ref());
-        own.chain(of_inputs)
+        of_prompt
+            .chain(of_inputs)
             .chain(self.steps.iter().flat_map(|step| step.prompt.policies()))
             .collect()
     }
 
-    /// Its author, tags and the like.
+    /// Returns the prompt's author, tags and similar details.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
     }
 
-    /// The model that it names, and where.
+    /// Returns the prompt's model and the location where it is set.
     pub fn model(&self) -> Option<(&str, Option<&SourceLocation>)> {
         self.model.as_ref().map(|(model, place)| (model.as_str(), place.as_ref()))
     }
 
-    /// The models that it names for when that one fails, and where.
+    /// Returns the prompt's fallback models and the location where they are set.
     pub fn fallback(&self) -> (&[String], Option<&SourceLocation>) {
         (&self.fallback.0, self.fallback.1.as_ref())
     }
 
-    /// The cap on the reply that its `parameters`, or those of the `call`, set for `api`.
+    /// Returns the response token limit for `api` that is set by the prompt's `parameters` or those
+    /// of the `call`.
     pub fn cap(&self, api: Api, call: &serde_json::Map<String, Value>) -> Option<usize> {
         cap(&self.parameters.for_call(api, call)).map(|(_, tokens)| tokens)
     }
 
-    /// None if a reply is text. If it must be JSON, its JSON Schema where it has one.
+    /// Returns `None` for a text response, `Some(None)` for any JSON, and `Some(Some(schema))` for
+    /// JSON with a schema.
     pub fn json_output(&self) -> Option<Option<&Value>> {
         if let Output::Json(schema) = &self.output { Some(schema.as_ref()) } else { None }
     }
 
-    /// What is done about a reply that fails a check.
+    /// Returns the rules for handling a response that fails validation.
     pub fn reply_rules(&self) -> ReplyRules {
         self.reply
     }
 
-    /// The inputs that it takes, with those that only its steps read.
+    /// Returns the prompt's inputs, including those that only its steps read.
     pub fn inputs(&self) -> &[InputDeclaration] {
         &self.inputs
     }
 
-    /// The tools that it offers unless a call gives others: its own, and the defaults of its `tools` inputs.
+    /// Returns the default tools: those under `tools`, and the default values of `tools` inputs.
     pub fn tools(&self) -> Vec<Tool> {
         let inputs = self.inputs.iter().filter(|input| input.kind == InputType::Tools);
         let defaults = inputs.filter_map(|input| match &input.default {
@@ -315,22 +321,22 @@ impl Prompt {
         self.tools.iter().cloned().chain(defaults.flatten()).collect()
     }
 
-    /// Whether the input `name` is the reply to a step, unless a call gives it.
+    /// Returns whether the input `name` comes from a step when a call does not supply it.
     pub fn has_step(&self, name: &str) -> bool {
         self.steps.iter().any(|step| *step.input.name == *name)
     }
 
-    /// The names of the fragments that it uses.
+    /// Returns the names of the fragments that the prompt uses.
     pub fn fragments(&self) -> &[String] {
         &self.fragments
     }
 
-    /// Its safety rules, as they were typed.
+    /// Returns the source text of the safety rules.
     pub fn safety_rules(&self) -> impl Iterator<Item = &str> {
         self.safety.iter().map(|rule| rule.typed.as_str())
     }
 
-    /// Its sections with their indexes, in the order of sending.
+    /// Returns the sections to send, with their indexes, in request order.
     pub(crate) fn sent_plans(&self) -> Vec<(usize, &SectionPlan)> {
         let mut plans: Vec<_> =
             self.plans.iter().enumerate().filter(|(_, plan)| plan.send).collect();
@@ -340,16 +346,21 @@ impl Prompt {
 }
 
 impl Loader<'_> {
-    /// Loads the sections, and gives the safety rules.
+    /// Loads the sections and returns the safety rules.
     fn load_body(&mut self, spec: &PromptSpec, document: &Document) -> Vec<Template> {
-        let (fragments, arguments, prefix) = Default::default();
-        let frame = Frame { document: document.clone(), fragments, arguments, prefix };
+        let frame = Frame {
+            document: document.clone(),
+            fragments: Vec::new(),
+            arguments: Vec::new(),
+            prefix: String::new(),
+        };
         let safety =
             spec.safety.iter().flatten().filter_map(|rule| self.template(rule, &frame)).collect();
         for section in spec.sections.iter().flatten() {
             self.expand(section, &frame, Inherited::default());
         }
-        // Tools need no section to be offered; one is only for a condition, a scope or a priority.
+        // A `tools` input gets a section automatically. Authors write one only to add a condition,
+        // a scope or a priority.
         for index in 0..self.inputs.len() {
             let input = &self.inputs[index];
             if input.kind == InputType::Tools
@@ -362,13 +373,14 @@ impl Loader<'_> {
         safety
     }
 
-    /// An input that no section reads is for the steps, or else for nothing.
+    /// Marks the inputs that only steps read, and warns about those that nothing reads.
     fn note_unread_inputs(&mut self, safety: &[Template], steps: &[Step]) {
-        // What did not load may well read them. A misspelt name is the exception: both halves help.
+        // A section that failed to load may read these inputs, so a warning could be wrong. An
+        // undeclared name is the exception, because seeing both messages helps to spot a typo.
         if self
             .diagnostics
             .iter()
-            .any(|found| found.is_error() && found.code != Code::UndeclaredInput)
+            .any(|diagnostic| diagnostic.is_error() && diagnostic.code != Code::UndeclaredInput)
         {
             return;
         }
@@ -391,27 +403,27 @@ impl Loader<'_> {
     }
 }
 
-/// The mistakes in the keys at the top of the file.
+/// Validates the top-level keys of a prompt file.
 fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
+    let mut diagnostics = Vec::new();
     if let Some(format) = spec.format.as_ref().filter(|format| format.value != 1) {
         let message = format!("this is format {}, and this cuecard reads format 1", format.value);
         let unknown = Diagnostic::error(Code::UnknownFormat, message).hint("upgrade cuecard");
-        found.push(unknown.at(document.place(format)));
+        diagnostics.push(unknown.at(document.place(format)));
     }
     let has_sections = spec.sections.as_ref().is_some_and(|sections| !sections.is_empty());
     if has_sections == spec.system_prompt.is_some() {
         let message = format!("{} needs either `sections` or `system_prompt`", document.name);
         let place = spec.system_prompt.as_ref().and_then(|text| document.place(text));
-        found.push(Diagnostic::error(Code::InvalidPrompt, message).at(place));
+        diagnostics.push(Diagnostic::error(Code::InvalidPrompt, message).at(place));
     }
     if let Some(parameters) = &spec.parameters {
         let errors = Parameters::validate(&parameters.value);
-        found.extend(errors.into_iter().map(|error| error.at(document.place(parameters))));
+        diagnostics.extend(errors.into_iter().map(|error| error.at(document.place(parameters))));
     }
     if let Some(rules) = spec.reply.as_ref().filter(|rules| rules.repairs > MAX_REPAIRS) {
         let message = format!("`repairs` is at most {MAX_REPAIRS}");
-        found.push(Diagnostic::error(Code::InvalidPrompt, message).at(document.place(rules)));
+        diagnostics.push(Diagnostic::error(Code::InvalidPrompt, message).at(document.place(rules)));
     }
-    found
+    diagnostics
 }

@@ -1,5 +1,5 @@
-//! Resolves the names in templates and conditions to inputs, fragment arguments and sections, and
-//! with that fixes how far each printed value is trusted.
+//! Resolves the names in templates and conditions to inputs, fragment arguments and sections. This
+//! also determines the trust level of each printed value.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -18,14 +18,14 @@ use crate::ir::{Taint, Trust};
 use crate::template::{Binding, Condition, Link, NameReference, Reads, Template};
 use crate::yaml::{Document, Located, SourceAnchor};
 
-/// What a section can see: the file that it is written in, and that file's arguments.
+/// The lexical scope of a section: the file that contains it, and that file's arguments.
 #[derive(Clone)]
 pub(super) struct Frame {
     pub(super) document: Document,
-    /// The fragments that led here, outermost first.
+    /// The enclosing fragments, outermost first.
     pub(super) fragments: Vec<Arc<Fragment>>,
     pub(super) arguments: Vec<Rc<Argument>>,
-    /// What the ids of its sections start with, inside a group.
+    /// The prefix of section IDs inside a group.
     pub(super) prefix: String,
 }
 
@@ -64,7 +64,8 @@ impl Loader<'_> {
         Some(template)
     }
 
-    /// A template of `each`, in which `row` is a chunk of `input`, and as little trusted as any.
+    /// Loads an `each` template. Its `row` is a chunk of `input`, which is always delimited unless
+    /// the input opts out.
     pub(super) fn row_template(
         &mut self,
         text: &Located<String>,
@@ -94,7 +95,8 @@ impl Loader<'_> {
         Some(condition)
     }
 
-    /// A text that is one `{{ expression }}` passes its value as it is, be that a list or a map.
+    /// Loads a fragment argument. A string that is a single `{{ expression }}` passes its value
+    /// unchanged, even a list or a map.
     pub(super) fn argument(&mut self, value: &Located<Value>, frame: &Frame) -> Option<Link> {
         let Value::String(text) = &value.value else {
             if holds_template(value) {
@@ -117,7 +119,8 @@ impl Loader<'_> {
             return self.lookup(&NameReference { is_printed: false, ..*name }, frame);
         }
         template.reads = self.resolve(&references, frame, false);
-        let (taint, inputs) = (template.reads.taint(), template.reads.inputs().collect());
+        let taint = template.reads.taint();
+        let inputs = template.reads.inputs().collect();
         Some(Link { binding: Binding::Template(Arc::new(template)), taint, inputs })
     }
 
@@ -135,7 +138,8 @@ impl Loader<'_> {
                 if reference.is_printed
                     && matches!(self.inputs[index].kind, InputType::Files | InputType::Chunks) =>
             {
-                let (name, kind) = (reference.name, self.inputs[index].kind);
+                let name = reference.name;
+                let kind = self.inputs[index].kind;
                 let message =
                     format!("`{name}` is a `{kind}` input, which a template cannot print");
                 Err(Diagnostic::error(Code::FilesInTemplate, message)
@@ -155,8 +159,8 @@ impl Loader<'_> {
             argument.is_used.set(true);
             return Ok(argument.link.clone());
         }
-        // The options of a built-in fragment come from `with` alone: an input that happens to be
-        // called `name` is not the assistant's name.
+        // The options of a built-in fragment come only from `with`. An input that happens to be
+        // called `name` must not become the assistant's name.
         let fragment = frame.fragments.last();
         if reference.is_guarded && fragment.is_some_and(|fragment| fragment.is_built_in) {
             return Ok(Link::authored(Binding::Absent));
@@ -214,18 +218,20 @@ impl Loader<'_> {
         let plan = &mut self.plans[index];
         plan.is_read = true;
         let Kind::Text(alternatives) = &plan.kind else {
-            let message =
-                format!("`sections.{id}` has no text until the budget has chosen its pieces");
+            let message = format!(
+                "`sections.{id}` has no text until its items are selected to fit the budget"
+            );
             return Err(Diagnostic::error(Code::UnknownSection, message)
                 .hint("only a `text`, `use` or `first` section can be read"));
         };
-        let taints = alternatives.iter().filter_map(|one| one.template.reads.taint());
-        // What only a section behind a scope reads is not needed for reading that section.
+        let taints =
+            alternatives.iter().filter_map(|alternative| alternative.template.reads.taint());
+        // Reading a section that requires a scope does not make that section's inputs required.
         let inputs = if plan.requires.is_empty() { plan.inputs() } else { BTreeSet::new() };
         Ok(Link { binding: Binding::Section(index), taint: taints.reduce(Taint::and), inputs })
     }
 
-    /// The index of the input that `from` or `rank_by` names.
+    /// Returns the index of the input that `from` or `rank_by` names.
     pub(super) fn input(
         &mut self,
         name: &str,
@@ -234,7 +240,9 @@ impl Loader<'_> {
     ) -> Option<usize> {
         let argument = frame.arguments.iter().rfind(|argument| argument.name == name);
         let passed = argument.and_then(|argument| argument.link.as_input());
-        argument.inspect(|argument| argument.is_used.set(true));
+        if let Some(argument) = argument {
+            argument.is_used.set(true);
+        }
         let index = passed.or_else(|| self.inputs.iter().position(|input| *input.name == *name));
         self.report(index.ok_or_else(|| self.undeclared(name, frame).at(place)))
     }

@@ -1,4 +1,4 @@
-//! The form that a reply must take, and the shorthand for its JSON Schema.
+//! The required format of a response, and the shorthand for its JSON Schema.
 
 use cuecard_core::{Code, Diagnostic};
 use schemars::JsonSchema;
@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 
 const SCALARS: [&str; 4] = ["string", "number", "integer", "boolean"];
 
-/// The form that the reply must take.
+/// The required format of the response.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -16,10 +16,10 @@ pub struct OutputFormat {
     /// `json` or `text`. Default: `json`.
     #[serde(rename = "type")]
     kind: Option<OutputType>,
-    /// The fields of the reply: `string`, `number`, `integer`, `boolean`, choices such as `yes|no`,
-    /// a list of one of these, or a map. A final `?` allows null.
+    /// The fields of the response. Each is `string`, `number`, `integer`, `boolean`, a set of
+    /// choices such as `yes|no`, a list of one of these, or a map. A trailing `?` allows null.
     schema: Option<Map<String, Value>>,
-    /// A full JSON Schema, in place of `schema`.
+    /// A full JSON Schema, instead of `schema`.
     json_schema: Option<Map<String, Value>>,
 }
 
@@ -30,7 +30,7 @@ enum OutputType {
     Text,
 }
 
-/// A checked [`OutputFormat`].
+/// A validated [`OutputFormat`].
 #[derive(Debug, Clone, Default)]
 pub(crate) enum Output {
     #[default]
@@ -40,18 +40,18 @@ pub(crate) enum Output {
 }
 
 impl OutputFormat {
-    /// Any JSON object.
+    /// Requires a JSON object with any fields.
     pub fn json() -> Self {
         Self { kind: Some(OutputType::Json), schema: None, json_schema: None }
     }
 
-    /// A JSON object with `fields`, in the shorthand of `schema`.
+    /// Requires a JSON object with `fields`, written in the shorthand of `schema`.
     pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, impl Into<Value>)>) -> Self {
         let fields = fields.into_iter().map(|(name, form)| (name.to_owned(), form.into()));
         Self { schema: Some(fields.collect()), ..Self::json() }
     }
 
-    /// JSON that matches a full JSON Schema.
+    /// Requires JSON that matches a full JSON Schema.
     pub fn json_schema(schema: Map<String, Value>) -> Self {
         Self { json_schema: Some(schema), ..Self::json() }
     }
@@ -88,6 +88,7 @@ fn object(fields: &Map<String, Value>) -> Result<Value, Diagnostic> {
     }))
 }
 
+/// Expands the shorthand `form` of the field `name` to a JSON Schema.
 fn field(name: &str, form: &Value) -> Result<Value, Diagnostic> {
     let word = match form {
         Value::Object(fields) => return object(fields),
@@ -104,7 +105,9 @@ fn field(name: &str, form: &Value) -> Result<Value, Diagnostic> {
     let choices: Vec<&str> = word.split('|').map(str::trim).collect();
     let is_type = |choice: &&str| SCALARS.contains(choice) || *choice == "null";
     let with_null = |mut values: Vec<Value>, null: Value| {
-        values.extend(is_nullable.then_some(null));
+        if is_nullable {
+            values.push(null);
+        }
         if values.len() == 1 { values.remove(0) } else { values.into() }
     };
     let values = || choices.iter().map(|&choice| choice.into()).collect();

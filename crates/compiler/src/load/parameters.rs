@@ -1,14 +1,15 @@
-//! A prompt's `parameters`: those for every provider, and those under the name of one API.
+//! A prompt's `parameters`, both the shared ones and those nested under the name of an API.
 
 use cuecard_core::{Api, Code, Diagnostic};
 use serde_json::{Map, Value};
 
-/// The names of the cap on the reply. OpenAI's reasoning models refuse the second, and Ollama
-/// ignores the first. The last two are Gemini's.
+/// The parameter names for the response token limit. OpenAI's reasoning models reject the second,
+/// and Ollama ignores the first. The last two are Gemini's.
 pub const CAP_FIELDS: [&str; 4] =
     ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens"];
 
-/// Fields of a request that cuecard fills in, and that `parameters` would put outside the budget.
+/// Request fields that cuecard sets, each with the prompt key to use instead. Setting them under
+/// `parameters` would bypass the token budget.
 const RESERVED_FIELDS: [(&str, &str); 12] = [
     ("model", "model"),
     ("messages", "sections"),
@@ -24,7 +25,7 @@ const RESERVED_FIELDS: [(&str, &str); 12] = [
     ("responseMimeType", "output_format"),
 ];
 
-/// The keys whose map holds parameters for one API alone, with an API that each stands for.
+/// The keys that hold the parameters for a single API.
 const SCOPES: [(&str, Api); 4] = [
     ("openai", Api::OpenAi),
     ("compatible", Api::Compatible),
@@ -36,26 +37,31 @@ const SCOPES: [(&str, Api); 4] = [
 pub(crate) struct Parameters(pub(crate) Map<String, Value>);
 
 impl Parameters {
-    /// Those of `all` that a request to `api` has. Its own win over the shared ones.
+    /// Returns the parameters in `all` that apply to `api`. API-specific values override shared
+    /// ones.
     pub(crate) fn for_api(all: &Map<String, Value>, api: Api) -> Map<String, Value> {
         let api = if api.is_compatible() { Api::Compatible } else { api };
         let mut chosen = all.clone();
         for (name, scope) in SCOPES {
-            if let Some(Value::Object(own)) = chosen.shift_remove(name).filter(|_| scope == api) {
-                overlay(&mut chosen, own);
+            if let Some(Value::Object(overrides)) = chosen.shift_remove(name)
+                && scope == api
+            {
+                overlay(&mut chosen, overrides);
             }
         }
-        // Lifted, so that a cap in there is seen. The body puts them back.
-        for name in ["generationConfig", "generation_config"].iter().filter(|_| api == Api::Gemini)
-        {
-            if let Some(Value::Object(own)) = chosen.shift_remove(*name) {
-                overlay(&mut chosen, own);
+        // Flatten Gemini's nested configuration so that a token limit inside it is found. The
+        // encoder nests it again.
+        if api == Api::Gemini {
+            for name in ["generationConfig", "generation_config"] {
+                if let Some(Value::Object(overrides)) = chosen.shift_remove(name) {
+                    overlay(&mut chosen, overrides);
+                }
             }
         }
         chosen
     }
 
-    /// Its own for `api`, with those of one `call` laid over them.
+    /// Returns the prompt's parameters for `api`, overridden by those of the `call`.
     pub(crate) fn for_call(&self, api: Api, call: &Map<String, Value>) -> Map<String, Value> {
         let mut chosen = Self::for_api(&self.0, api);
         overlay(&mut chosen, Self::for_api(call, api));
@@ -67,43 +73,45 @@ impl Parameters {
             return Vec::new();
         }
         let all = SCOPES.map(|(_, api)| Self::for_api(given, api));
-        let included = RESERVED_FIELDS
+        let reserved = RESERVED_FIELDS
             .iter()
-            .filter(|(field, _)| all.iter().any(|one| one.contains_key(*field)));
-        let included = included.map(|(field, key)| {
+            .filter(|(field, _)| all.iter().any(|fields| fields.contains_key(*field)));
+        let reserved = reserved.map(|(field, key)| {
             Diagnostic::error(
                 Code::InvalidPrompt,
                 format!("`{field}` cannot be set under `parameters`"),
             )
             .hint(format!("use the key `{key}`"))
         });
-        let flat =
-            SCOPES.iter().filter(|(name, _)| given.get(*name).is_some_and(|own| !own.is_object()));
-        let flat = flat.map(|(name, _)| {
+        let not_maps = SCOPES
+            .iter()
+            .filter(|(name, _)| given.get(*name).is_some_and(|overrides| !overrides.is_object()));
+        let not_maps = not_maps.map(|(name, _)| {
             Diagnostic::error(
                 Code::InvalidPrompt,
                 format!("`{name}` under `parameters` is not a map"),
             )
-            .hint("it holds the parameters that only this API is sent")
+            .hint("it contains the parameters that are sent only to this API")
         });
-        let is_odd = |field: &&str| {
-            all.iter().any(|one| one.get(*field).is_some_and(|cap| !cap.is_u64() && !cap.is_null()))
+        let is_invalid_cap = |field: &&str| {
+            all.iter()
+                .any(|fields| fields.get(*field).is_some_and(|cap| !cap.is_u64() && !cap.is_null()))
         };
-        let odd = CAP_FIELDS.into_iter().filter(is_odd).map(|field| {
+        let invalid_caps = CAP_FIELDS.into_iter().filter(is_invalid_cap).map(|field| {
             Diagnostic::error(Code::InvalidPrompt, format!("`{field}` is not a whole number"))
         });
-        included.chain(flat).chain(odd).collect()
+        reserved.chain(not_maps).chain(invalid_caps).collect()
     }
 }
 
-fn overlay(shared: &mut Map<String, Value>, own: Map<String, Value>) {
-    if CAP_FIELDS.iter().any(|field| own.contains_key(*field)) {
+fn overlay(shared: &mut Map<String, Value>, overrides: Map<String, Value>) {
+    if CAP_FIELDS.iter().any(|field| overrides.contains_key(*field)) {
         shared.retain(|field, _| !CAP_FIELDS.contains(&field.as_str()));
     }
-    shared.extend(own);
+    shared.extend(overrides);
 }
 
-/// The cap on the reply among `parameters`, with its name.
+/// Returns the name and value of the response token limit in `parameters`.
 pub(crate) fn cap(parameters: &Map<String, Value>) -> Option<(&'static str, usize)> {
     CAP_FIELDS
         .into_iter()

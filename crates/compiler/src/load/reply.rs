@@ -1,21 +1,23 @@
-//! What is done about a reply that fails a check.
+//! Rules for handling a response that fails validation.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Each repair pays for the whole request again, and a model that fails three will fail more.
+/// The upper limit of `repairs`. Each repair pays for the whole request again, and a model that
+/// fails three times is unlikely to succeed later.
 pub(super) const MAX_REPAIRS: u8 = 3;
 
-/// What is done about a reply that fails a check.
+/// How to handle a response that fails validation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReplyRules {
-    /// How often the model is asked again for a reply that is not in the output format. Default: 1.
+    /// How many times to ask the model to correct a response that does not match the output format.
+    /// Default: 1.
     #[schemars(range(max = MAX_REPAIRS))]
     pub repairs: u8,
-    /// For a reply that repeats much of the system text. Default: `refuse`.
+    /// What to do if a response repeats much of the system prompt. Default: `refuse`.
     pub system_leak: Verdict,
-    /// For a reply that cites what was not sent. Default: `warn`.
+    /// What to do if a response cites something that was not sent. Default: `warn`.
     pub unsent_citation: Verdict,
 }
 
@@ -25,12 +27,12 @@ impl Default for ReplyRules {
     }
 }
 
-/// Whether a fault in a reply fails the call.
+/// Whether a problem in a response fails the call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// It is an error.
+    /// Fail the call with an error.
     Refuse,
-    /// The reply is given, with a warning.
+    /// Return the response with a warning.
     Warn,
 }

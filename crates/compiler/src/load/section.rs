@@ -1,4 +1,4 @@
-//! A section once it is loaded: fragments and groups are opened up, and every name is resolved.
+//! A loaded section, with fragments and groups expanded and every name resolved.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,13 +22,14 @@ pub(crate) struct SectionPlan {
     pub(crate) overflow: Overflow,
     pub(crate) separator: Arc<str>,
     pub(crate) send: bool,
-    /// Whether a later section reads it as `sections.ID`.
+    /// Whether a later section reads this one as `sections.ID`.
     pub(crate) is_read: bool,
     pub(crate) limit: Option<usize>,
     pub(crate) min_pieces: usize,
-    /// For how long all up to its end is worth caching.
+    /// How long to cache the request up to the end of this section.
     pub(crate) cache: Option<Cache>,
-    /// Whether it is the first that changes between calls, so that all before it is worth caching.
+    /// Whether this is the first section that changes between calls, so that everything before it
+    /// is worth caching.
     pub(crate) ends_stable_prefix: bool,
     pub(crate) kind: Kind,
 }
@@ -48,9 +49,9 @@ pub(crate) enum Kind {
 pub(crate) struct Alternative {
     pub(crate) when: Vec<Arc<Condition>>,
     pub(crate) template: Template,
-    /// The role that its fragment asks for.
+    /// The role that the alternative's fragment specifies.
     pub(super) role: Option<SectionRole>,
-    /// The name and version of the fragment that it is from, unless it is the prompt's own.
+    /// The name and version of the fragment that defines the alternative, if any.
     pub(crate) fragment: Option<(Arc<str>, Arc<str>)>,
 }
 
@@ -61,9 +62,10 @@ pub(crate) struct Files {
     pub(crate) rank_by: Vec<usize>,
     pub(crate) rank_fields: Vec<String>,
     pub(crate) arrange: Arrange,
-    /// Each with its role, unless that is the section's.
+    /// The `each` templates. A role of `None` means the section's role.
     pub(crate) each: Vec<(Option<Role>, Template)>,
     pub(crate) stats: Vec<String>,
+    /// Whether to tell the model when it sees only part of a source.
     pub(crate) note: bool,
 }
 
@@ -75,7 +77,7 @@ pub(crate) struct History {
 }
 
 impl SectionPlan {
-    /// The input that `from` names.
+    /// Returns the index of the input that `from` names.
     pub(crate) fn from(&self) -> Option<usize> {
         match &self.kind {
             Kind::Text(_) => None,
@@ -96,13 +98,17 @@ impl SectionPlan {
         }
     }
 
-    /// Every input that it reads, directly or through arguments and other sections.
+    /// Returns every input that the section reads, directly or through arguments and other
+    /// sections.
     pub(crate) fn inputs(&self) -> BTreeSet<usize> {
         let alternatives = self.alternatives();
-        let conditions = self.when.iter().chain(alternatives.iter().flat_map(|one| &one.when));
+        let conditions =
+            self.when.iter().chain(alternatives.iter().flat_map(|alternative| &alternative.when));
         let mut inputs: BTreeSet<usize> = self.from().into_iter().collect();
         inputs.extend(conditions.flat_map(|condition| condition.reads.inputs()));
-        inputs.extend(alternatives.iter().flat_map(|one| one.template.reads.inputs()));
+        inputs.extend(
+            alternatives.iter().flat_map(|alternative| alternative.template.reads.inputs()),
+        );
         if let Kind::Files(files) = &self.kind {
             inputs.extend(files.filter.iter().flat_map(|filter| filter.reads.inputs()));
             inputs.extend(&files.rank_by);

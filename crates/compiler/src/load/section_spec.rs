@@ -1,4 +1,4 @@
-//! A section as it is written, in a prompt file, as a fragment file or in code.
+//! A section as the author writes it: in a prompt file, in a fragment file or in code.
 
 use std::fmt;
 
@@ -12,93 +12,103 @@ use serde_with::skip_serializing_none;
 
 use crate::yaml::Located;
 
-/// A part of the request. It has one of `text`, `use`, `from`, `first` and `sections`.
+/// A part of the request. It has exactly one of `text`, `use`, `from`, `first` and `sections`.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Section {
-    /// Its name in the manifest and in `sections.ID`.
+    /// The section's name, used in the manifest and in `sections.ID`.
     pub(crate) id: Option<String>,
-    /// What it is for. It is never sent.
+    /// A description of the section. It is never sent to the model.
     #[serde(skip_serializing)]
     pub(crate) description: Option<String>,
-    /// Whether the optimiser must leave it as it is. Default: false.
+    /// Whether the optimizer must leave the section unchanged. Default: false.
     #[serde(skip_serializing)]
     pub(crate) frozen: Option<bool>,
-    /// Who says it. Default: `user`.
+    /// The role of the message that contains the section. Default: `user`.
     pub(crate) role: Option<SectionRole>,
-    /// A template. It may read an earlier section's result as `sections.ID`.
+    /// A template. It can read the text of an earlier section as `sections.ID`.
     pub(crate) text: Option<Located<String>>,
-    /// A fragment: a file below the prompt's folder, or a built-in one such as `std/identity`.
+    /// A fragment to include: a file in or below the prompt's directory, or a built-in fragment
+    /// such as `std/identity`.
     #[serde(rename = "use")]
     pub(crate) fragment: Option<Located<String>>,
-    /// The fragment's arguments. Each text is a template.
+    /// The fragment's arguments. Each string is a template.
     pub(crate) with: Option<IndexMap<String, Located<Value>>>,
-    /// A `files`, `chunks`, `messages` or `tools` input, whose pieces the budget keeps or drops one by one.
+    /// A `files`, `chunks`, `messages` or `tools` input. Its items are kept or dropped individually
+    /// to fit the token budget.
     pub(crate) from: Option<Located<String>>,
-    /// Alternatives, each a `text` or a `use`: the first whose `when` holds and that fits is sent.
+    /// Alternatives, each a `text` or a `use`. The first one that fits and whose `when` is true is
+    /// sent.
     pub(crate) first: Option<Vec<Located<Section>>>,
-    /// Sections that share this one's other keys.
+    /// A group of sections, which inherit the other keys of this section.
     pub(crate) sections: Option<Vec<Located<Section>>>,
-    /// A condition on the inputs. Unless it holds, the section is left out.
+    /// A condition on the inputs. The section is omitted if it is false.
     #[schemars(extend("type" = ["string", "boolean"]))]
     pub(crate) when: Option<Located<String>>,
-    /// Scopes that the call must be granted. Otherwise the section is neither read nor sent.
+    /// The scopes that the call must be granted. Without them, the section is neither read nor
+    /// sent.
     pub(crate) requires: Option<Names>,
-    /// Makes the section optional; higher survives longer. Without one it is required.
+    /// Makes the section optional. Sections with a lower priority are dropped first. A section
+    /// without a priority is required.
     pub(crate) priority: Option<i64>,
-    /// Sorts the sections, stably. Default: 0.
+    /// A sort key. Sections with equal keys stay in file order. Default: 0.
     pub(crate) order: Option<i64>,
-    /// The most tokens that it may take.
+    /// The maximum number of tokens in the section.
     pub(crate) max_tokens: Option<usize>,
-    /// What happens to a text that does not fit. Default: `drop`.
+    /// What to do with content that does not fit. Default: `drop`.
     pub(crate) overflow: Option<Overflow>,
-    /// What joins it to the section before it. Default: the prompt's `separator`.
+    /// The text between this section and the previous one. Default: the prompt's `separator`.
     pub(crate) separator: Option<String>,
-    /// False for a text that only other sections read, as `sections.ID`.
+    /// Set to false for a text that is not sent itself, and is only read by other sections as
+    /// `sections.ID`.
     pub(crate) send: Option<bool>,
-    /// A condition on `row` and the inputs. Rows that fail it are out of the call altogether.
+    /// A condition on `row` and the inputs. Rows for which it is false are excluded from the call
+    /// entirely.
     #[serde(rename = "where")]
     pub(crate) filter: Option<Located<String>>,
-    /// The inputs that form the query by which chunks are ranked.
+    /// The inputs that form the query for ranking chunks.
     pub(crate) rank_by: Option<Located<Names>>,
     /// The columns that the query is matched against. Default: all.
     pub(crate) rank_fields: Option<Names>,
     /// The order in which chunks are sent. Default: `source`.
     pub(crate) arrange: Option<Arrange>,
-    /// Message templates that each chunk is sent as. They read it as `row`.
+    /// Message templates that are rendered for each chunk, which they read as `row`.
     pub(crate) each: Option<Vec<Turn>>,
-    /// Columns whose exact count, sum, least and greatest value are sent, over all rows that pass `where`.
+    /// Columns whose exact count, sum, minimum and maximum are sent. They cover all rows that pass
+    /// `where`.
     pub(crate) stats: Option<Names>,
-    /// The most pieces to keep.
+    /// The maximum number of items to keep.
     pub(crate) limit: Option<usize>,
-    /// The fewest pieces, below which the compile fails.
+    /// The minimum number of items. Compilation fails if fewer are kept.
     pub(crate) min_pieces: Option<usize>,
     /// Whether the model is told that it sees only part of a source. Default: `note`.
     pub(crate) omitted: Option<Omitted>,
-    /// About how many tokens a history's cut moves at once. 1 fills it to the brim.
+    /// The approximate number of tokens to drop from a history at a time, which keeps its prefix
+    /// cacheable. Use 1 to keep as many turns as fit.
     pub(crate) step: Option<usize>,
-    /// How a history's tool results are shortened.
+    /// How to shorten the tool results in a history.
     pub(crate) tool_results: Option<ToolResults>,
-    /// For how long the request up to its end is cached, where the provider needs to be told.
+    /// How long to cache the request up to the end of this section, for providers that need
+    /// explicit cache breakpoints.
     pub(crate) cache: Option<Cache>,
 }
 
-/// For how long a provider is asked to cache the start of a request.
+/// How long a provider is asked to cache a prefix of the request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Cache {
     /// Five minutes.
     #[serde(rename = "5m")]
     Minutes,
-    /// An hour, which costs more to write.
+    /// One hour, which costs more to write.
     #[serde(rename = "1h")]
     Hour,
-    /// Not at all: no mark is put here or later, unless a section asks for one.
+    /// No cache breakpoint is added here or later, unless a section requests one.
     #[serde(rename = "off")]
     Off,
 }
 
-/// Who says a section.
+/// The message role of a section.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum SectionRole {
@@ -117,16 +127,16 @@ impl From<SectionRole> for Role {
     }
 }
 
-/// What happens to a text that does not fit.
+/// What to do with content that does not fit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Overflow {
-    /// It is left out.
+    /// Omit the content.
     #[default]
     Drop,
-    /// Its start is sent, with a mark where it was cut.
+    /// Send the start of the content, followed by a truncation marker.
     Truncate,
-    /// The section's chunks go into as many requests as it takes to send each once.
+    /// Spread the section's chunks over as many requests as are needed to send each one once.
     Split,
 }
 
@@ -134,21 +144,21 @@ pub enum Overflow {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Arrange {
-    /// Source by source, each in its own order.
+    /// Grouped by source, in their original order.
     #[default]
     Source,
     /// The best match first.
     Rank,
-    /// The best match last, nearest to the question.
+    /// The best match last, closest to the question.
     ReverseRank,
 }
 
-/// One message that is made of each chunk.
+/// A message that is rendered for each chunk.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Turn {
-    /// Who says it. Default: the section's role.
+    /// The message's role. Default: the section's role.
     pub(crate) role: Option<SectionRole>,
     /// A template.
     pub(crate) text: Located<String>,
@@ -162,14 +172,14 @@ pub(crate) enum Omitted {
     Hide,
 }
 
-/// How a history's tool results are shortened.
+/// How to shorten the tool results in a history.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolResults {
-    /// A longer result is cut to its head and tail.
+    /// A result with more tokens than this keeps only its start and its end.
     pub(crate) max_tokens: Option<usize>,
-    /// Results older than this many are replaced by a stub.
+    /// The number of recent results to keep. Older results are replaced by a short note.
     pub(crate) keep_last: Option<usize>,
 }
 
@@ -203,7 +213,7 @@ impl<'de> Deserialize<'de> for Names {
 }
 
 impl Section {
-    /// The keys that are set, by their names in a file.
+    /// Returns the YAML names of the keys that are set.
     pub(crate) fn keys(&self) -> Vec<String> {
         match serde_json::to_value(self) {
             Ok(Value::Object(keys)) => keys.into_iter().map(|(key, _)| key).collect(),

@@ -1,4 +1,5 @@
-//! Rewrites the short form, `system_prompt: TEXT`, to sections. Nothing later knows of it.
+//! Rewrites the shorthand `system_prompt: TEXT` as sections, so that later stages need not handle
+//! it.
 
 use std::sync::LazyLock;
 
@@ -8,8 +9,8 @@ use super::section_spec::{Section, SectionRole};
 use super::spec::{Input, InputEntry, InputType, PromptSpec};
 use crate::yaml::Located;
 
-/// Jinja's own constructs, which stay as they are, or else a Python placeholder such as `{name}` or
-/// `{price:.2f}`.
+/// Matches either Jinja syntax, which is left unchanged, or a Python placeholder such as `{name}`
+/// or `{price:.2f}`.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let raw = r"\{%[-+ ]*raw[-+ ]*%\}.*?\{%[-+ ]*endraw[-+ ]*%\}";
     let name = r"[A-Za-z_[^\x00-\x7f]][A-Za-z0-9_.[^\x00-\x7f]]*";
@@ -19,7 +20,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-/// Gives `spec` the sections and the two inputs that its `system_prompt` stands for.
+/// Adds the sections and the two inputs that `system_prompt` expands to.
 pub(crate) fn rewrite(spec: &mut PromptSpec, system_prompt: &Located<String>) {
     let template = PLACEHOLDER.replace_all(system_prompt, |found: &Captures<'_>| {
         let is_name = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));

@@ -1,5 +1,7 @@
-//! The prompt file as it is written. These types are at once its parser, its published JSON Schema
-//! and the form that its checksum is taken over, so their comments are what an editor shows.
+//! The types of a prompt file.
+//!
+//! They define how the file is parsed, its published JSON Schema, and the serialized form that its
+//! checksum covers. Editors show their doc comments as help text.
 
 use std::fmt;
 
@@ -19,127 +21,134 @@ use super::section_spec::{Names, Section};
 use crate::ir::Locale;
 use crate::yaml::Located;
 
-/// A cuecard prompt: what to say to a model, from which inputs, within which budget.
+/// A cuecard prompt: the content to send to a model, its inputs and its token budget.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "cuecard prompt")]
 pub(crate) struct PromptSpec {
-    /// The version of this file format. It fixes the built-in wording and the checksum's form.
+    /// The version of the file format. It determines the built-in text and how the checksum is
+    /// computed.
     #[serde(skip_serializing)]
     #[schemars(extend("const" = 1))]
     pub(crate) format: Option<Located<u32>>,
-    /// The prompt's name. Default: the file's stem.
+    /// The prompt's name. Default: the file name without its extension.
     #[serde(skip_serializing)]
     pub(crate) name: Option<String>,
-    /// What the prompt is for. It is never sent.
+    /// A description of the prompt. It is never sent to the model.
     #[serde(skip_serializing)]
     pub(crate) description: Option<String>,
-    /// The version, author and the like. None of it is sent.
+    /// The version, author and similar details. They are never sent to the model.
     #[serde(skip_serializing)]
     pub(crate) metadata: Metadata,
-    /// The suite that the next version must pass against this one, before it may replace it in production.
+    /// The evaluation suite that the next version must pass, compared with this one, before it can
+    /// replace this one in production.
     #[serde(skip_serializing)]
     pub(crate) suite: Option<String>,
     /// The model, such as `openai/gpt-5.4-mini`. `--model` overrides it.
     pub(crate) model: Option<Located<String>>,
-    /// Models to try in turn if that one fails. The request is compiled afresh for each.
+    /// The models to try, in order, if the main model fails. The request is compiled again for each
+    /// one.
     pub(crate) fallback: Option<Located<Names>>,
-    /// The language of built-in wording, and of booleans.
+    /// The language of built-in text and of printed booleans.
     pub(crate) locale: Option<Locale>,
-    /// Fields of the request, such as `temperature`. Only what is set here is sent. Those under
-    /// `openai`, `anthropic`, `gemini` or `compatible` go to that API alone.
+    /// Request parameters, such as `temperature`. Only those set here are sent. Parameters under
+    /// `openai`, `anthropic`, `gemini` or `compatible` are sent only to that API.
     pub(crate) parameters: Option<Located<Map<String, Value>>>,
-    /// The size of the window, and the share of it that is kept for the reply.
+    /// The size of the context window, and the part of it that is reserved for the response.
     pub(crate) budget: Option<Budget>,
-    /// The inputs by name. Without this block, the names in the templates are `json` inputs.
+    /// The inputs, by name. Without this block, every name in a template is a `json` input.
     #[schemars(with = "Option<IndexMap<String, InputForms>>")]
     pub(crate) inputs: Option<IndexMap<String, Located<InputEntry>>>,
-    /// What is done about injections and sensitive data in untrusted inputs.
+    /// How to handle prompt injection and sensitive data in untrusted inputs.
     pub(crate) guard: Option<Located<Policy>>,
-    /// Rules that are printed first and again last, and never dropped. Each is a template.
+    /// Safety rules, which are sent at the start and again at the end, and are never dropped. Each
+    /// is a template.
     pub(crate) safety: Option<Vec<Located<String>>>,
-    /// Whether the rules are printed again last. Default: true.
+    /// Whether the safety rules are repeated at the end. Default: true.
     pub(crate) safety_repeat: Option<bool>,
-    /// What joins neighbouring sections of one role. Default: a blank line.
+    /// The text between adjacent sections that have the same role. Default: a blank line.
     pub(crate) separator: Option<String>,
-    /// The parts of the request, in the order of sending.
+    /// The parts of the request, in the order in which they are sent.
     pub(crate) sections: Option<Vec<Located<Section>>>,
-    /// The short form: this system text, then an optional `history`, then the text `input`.
+    /// A shorthand for three sections: this system prompt, an optional `history`, and the text
+    /// input named `input`.
     pub(crate) system_prompt: Option<Located<String>>,
-    /// Tools that every request offers, in OpenAI's shape.
+    /// Tools that are included in every request, in OpenAI's format.
     #[schemars(with = "Option<Vec<Map<String, Value>>>")]
     pub(crate) tools: Option<Vec<Tool>>,
-    /// The form that the reply must take.
+    /// The required format of the response.
     pub(crate) output_format: Option<Located<OutputFormat>>,
-    /// What is done about a reply that fails a check.
+    /// How to handle a response that fails validation.
     pub(crate) reply: Option<Located<ReplyRules>>,
 }
 
-/// The JSON Schema of the prompt file, for editors.
+/// Returns the JSON Schema of a prompt file, for use in editors.
 pub fn prompt_schema() -> Value {
     let settings = schemars::generate::SchemaSettings::draft07();
     settings.into_generator().into_root_schema_for::<PromptSpec>().to_value()
 }
 
-/// Facts about a prompt that do not affect its requests.
+/// Details about a prompt that do not affect its requests.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Metadata {
-    /// The version, as typed: `2.10` is not `2.1`.
+    /// The version, exactly as written: `2.10` differs from `2.1`.
     #[schemars(extend("type" = ["string", "number"]))]
     pub version: Option<String>,
-    /// Who keeps it.
+    /// The prompt's author or maintainer.
     pub author: Option<String>,
-    /// What it is for.
+    /// A description of the prompt.
     pub description: Option<String>,
-    /// The prompt's `suite`, which may also stand here.
+    /// An alternative place for the prompt's `suite`.
     pub suite: Option<String>,
-    /// When it was first written.
+    /// The date when the prompt was created.
     pub created: Option<String>,
-    /// When it was last changed.
+    /// The date when the prompt was last changed.
     pub last_modified: Option<String>,
-    /// Words to find it by.
+    /// Keywords for finding the prompt.
     pub tags: Vec<String>,
-    /// What each version changed.
+    /// The changes in each version.
     pub changelog: Vec<ChangelogEntry>,
 }
 
-/// What one version of a prompt changed.
+/// The changes in one version of a prompt.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChangelogEntry {
     /// The version.
     #[schemars(extend("type" = ["string", "number"]))]
     pub version: Option<String>,
-    /// Its date.
+    /// The date of the version.
     pub date: Option<String>,
-    /// What changed.
+    /// A description of the change.
     pub change: Option<String>,
-    /// Who changed it.
+    /// The author of the change.
     pub author: Option<String>,
 }
 
-/// The tokens that a request may take: `window` less `reserve`.
+/// The token budget. A request may use `window` minus `reserve` tokens.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Budget {
-    /// What the request and the reply may take together. Default: the model's window.
+    /// The maximum tokens of the request and the response together. Default: the model's context
+    /// window.
     pub(crate) window: Option<usize>,
-    /// What is kept for the reply. Default: the model's output limit, at most a quarter of the window.
+    /// The tokens reserved for the response. Default: the model's output limit, up to a quarter of
+    /// the context window.
     pub(crate) reserve: Option<usize>,
-    /// The `step` of every history that does not set its own.
+    /// The default `step` for history sections.
     pub(crate) step: Option<usize>,
 }
 
-/// What an input holds.
+/// The type of an input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum InputType {
-    /// A short text, printed inline unless it has a line break or over 200 characters.
+    /// A short text. It is printed inline unless it has a line break or more than 200 characters.
     String,
-    /// A person's words or a document, always fenced unless trusted.
+    /// User text or a document. It is always wrapped in delimiter tags unless it is trusted.
     Text,
     /// A number.
     Number,
@@ -149,13 +158,13 @@ pub enum InputType {
     Datetime,
     /// Any JSON value.
     Json,
-    /// A chat history in OpenAI's shape.
+    /// A chat history in OpenAI's format.
     Messages,
-    /// Tools in OpenAI's shape.
+    /// Tool definitions in OpenAI's format.
     Tools,
     /// Documents, tables and images.
     Files,
-    /// What a caller's own retriever found.
+    /// Chunks from the caller's retriever, for retrieval-augmented generation (RAG).
     Chunks,
     /// The embedding of a query, for `rank_by`.
     Vector,
@@ -167,34 +176,39 @@ impl fmt::Display for InputType {
     }
 }
 
-/// An input's type, and how far it is trusted.
+/// An input's type and options.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
-    /// What it holds.
+    /// The input's type.
     #[serde(rename = "type")]
     pub(crate) kind: InputType,
-    /// What it is for. It is never sent.
+    /// A description of the input. It is never sent to the model.
     #[serde(default, skip_serializing)]
     pub(crate) description: Option<String>,
-    /// Whether it is the author's own text, which is never fenced. Default: false.
+    /// Whether the input comes from the prompt's author. Trusted text is never wrapped in delimiter
+    /// tags. Default: false.
     pub(crate) trusted: Option<bool>,
-    /// Whether a call may leave it out. Default: false, unless it has a `default`.
+    /// Whether a call may omit the input. Default: false, unless it has a `default`.
     pub(crate) optional: Option<bool>,
-    /// Its value when a call leaves it out.
+    /// The value to use when a call omits the input.
     pub(crate) default: Option<Located<Value>>,
-    /// Whether it is fenced where the rules say so. Default: true.
+    /// Whether the input is wrapped in delimiter tags when its type or value calls for them.
+    /// Default: true.
     pub(crate) fence: Option<bool>,
-    /// Whether it is fenced and reported on, but never masked, cleaned or blocked. Default: false.
+    /// Whether the input is delimited and scanned, but never masked, cleaned or blocked. Default:
+    /// false.
     pub(crate) verbatim: Option<bool>,
-    /// What is done about injections and sensitive data in it, over what the prompt says.
+    /// How to handle prompt injection and sensitive data in this input. Overrides the prompt's
+    /// `guard`.
     pub(crate) guard: Option<Policy>,
-    /// A prompt file, at or below this one's folder, whose reply it is unless a call gives it.
+    /// A prompt file whose response becomes this input, unless the call supplies a value. It must
+    /// be in this prompt's directory or below it.
     pub(crate) prompt: Option<String>,
-    /// Inputs of that prompt, each with the input of this one that it is given. Default: the same name.
+    /// Maps the inputs of `prompt` to inputs of this prompt. Default: the input with the same name.
     pub(crate) with: Option<IndexMap<String, String>>,
-    /// The field of that prompt's JSON reply that it is. Default: the whole reply.
+    /// The field to take from the JSON response of `prompt`. Default: the whole response.
     pub(crate) field: Option<String>,
 }
 
@@ -216,11 +230,11 @@ impl From<InputType> for Input {
     }
 }
 
-/// An entry of `inputs`: a bare type, or a map.
+/// An entry of `inputs`: either a type name or a map.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct InputEntry(pub(crate) Input);
 
-/// An input: a bare type, or a map with `type`.
+/// An input: either a type name, or a map with `type`.
 #[derive(JsonSchema)]
 #[serde(untagged)]
 #[expect(dead_code, reason = "it only describes `InputEntry` in the schema")]
@@ -229,7 +243,8 @@ enum InputForms {
     Long(Box<Input>),
 }
 
-// By hand, since an untagged enum would lose the place and the name of a misspelt key.
+// This is written by hand because an untagged enum would lose the name and location of a misspelled
+// key.
 impl<'de> Deserialize<'de> for InputEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Either;

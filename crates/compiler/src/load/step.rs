@@ -6,21 +6,22 @@ use cuecard_guard::Policy;
 
 use super::{InputDeclaration, Prompt};
 
-/// A prompt whose reply is an input of another.
+/// A prompt whose response is an input of another prompt.
 #[derive(Debug)]
 pub struct Step {
-    /// The input that it gives.
+    /// The input that the step supplies.
     pub input: InputDeclaration,
-    /// The prompt to run for that.
+    /// The prompt to run.
     pub prompt: Arc<Prompt>,
     pub(crate) index: usize,
     pub(crate) links: Vec<Link>,
     pub(crate) field: Option<String>,
-    /// What the outer prompt asks of the guard, for itself and for the inputs that it passes.
+    /// The outer prompt's guard policies: its top-level one, and those of the inputs that it
+    /// passes.
     pub(crate) policies: Vec<Policy>,
 }
 
-/// An input of a step, and the input of the outer prompt that it is given.
+/// Connects an input of a step to the input of the outer prompt that supplies it.
 #[derive(Debug)]
 pub(crate) struct Link {
     pub(crate) name: Arc<str>,

@@ -1,4 +1,4 @@
-//! One call on its way through the stages.
+//! Runs one call through the stages of compilation.
 
 use cuecard_core::{
     Code, Diagnostic, Digest, Error, Role, format_count, format_list, truncate_text,
@@ -22,7 +22,8 @@ use crate::load::section::{Kind, SectionPlan};
 use crate::load::{InputType, Overflow, Prompt};
 use crate::template::{BoundValue, Scope};
 
-/// Runs the stages before the budget, which the requests of a split share.
+/// Runs the stages that come before packing, then calls `work`. All requests of a split share these
+/// results.
 pub(crate) fn with_call<T>(
     prompt: &Prompt,
     inputs: &Inputs,
@@ -31,7 +32,7 @@ pub(crate) fn with_call<T>(
 ) -> Result<T, Error> {
     let guard_context = GuardContext::new(prompt, context)?;
     run_stages(prompt, inputs, context, &guard_context, work)
-        .map_err(|error| error.map(|one| guard_context.redact(one)))
+        .map_err(|error| error.map(|diagnostic| guard_context.redact(diagnostic)))
 }
 
 fn run_stages<T>(
@@ -47,7 +48,9 @@ fn run_stages<T>(
     for input in &mut bound {
         if let BoundValue::Messages(history) = input {
             guard_context.masks.recall(history);
-            warnings.extend(keep_replayed(history, context.counter.model()));
+            if let Some(warning) = keep_replayed(history, context.counter.model()) {
+                warnings.push(warning);
+            }
         }
     }
     let mut scope = Scope::new(&bound);
@@ -60,13 +63,11 @@ fn run_stages<T>(
         &mut warnings,
     )?;
     let names = SourceNames::new(&bound);
-    let select = |(plan, rendered): (&SectionPlan, &Rendered)| {
-        let files = plan.files().filter(|_| rendered.is_ok());
-        files
-            .map(|files| {
-                intake::select((plan, files), &bound, &names, &scope, (context, guard_context))
-            })
-            .transpose()
+    let select = |(plan, rendered): (&SectionPlan, &Rendered)| match plan.files() {
+        Some(files) if rendered.is_ok() => {
+            intake::select(plan, files, &bound, &names, &scope, context, guard_context).map(Some)
+        }
+        _ => Ok(None),
     };
     let local_selections = Selections::default();
     let Selections(kept) = context.selections.unwrap_or(&local_selections);
@@ -91,6 +92,7 @@ fn run_stages<T>(
     })
 }
 
+/// A call whose inputs are validated, whose sections are rendered and whose chunks are ranked.
 pub(crate) struct Call<'a> {
     prompt: &'a Prompt,
     context: &'a Context<'a>,
@@ -99,14 +101,14 @@ pub(crate) struct Call<'a> {
     bound: &'a [BoundValue<'a>],
     scope: &'a Scope<'a>,
     rules: Vec<Text>,
-    /// For each section, in file order.
+    /// The result of rendering each section, in file order.
     rendered: Vec<Rendered>,
     selections: &'a [Option<Selection>],
     warnings: Vec<Diagnostic>,
 }
 
 impl Call<'_> {
-    /// The section that is split, if it is in the call.
+    /// Returns the section with `overflow: split`, if it is active.
     pub(crate) fn split(&self) -> Option<(&SectionPlan, &Selection)> {
         let (plan, selection) = self
             .prompt
@@ -117,11 +119,12 @@ impl Call<'_> {
         Some((plan, selection.as_ref()?))
     }
 
-    /// The request after those that `sent` so many chunks of a split; and, unless it is the last, how
-    /// many have been sent with it.
+    /// Compiles the request that follows the first `sent` chunks of a split. Also returns the new
+    /// number of chunks sent, or `None` if this is the last request.
     pub(crate) fn request(&self, sent: usize) -> Result<(Compiled, Option<usize>), Error> {
         let mut compiled = self.compile(sent)?;
-        // A value that was masked in one place may stand bare in another. Each round learns a new one.
+        // A value masked in one place may appear unmasked in another, so compile again until no new
+        // value is found.
         while self.guard_context.masks.learn_from(&compiled.request.messages) {
             compiled = self.compile(sent)?;
         }
@@ -131,7 +134,8 @@ impl Call<'_> {
         let next = next.transpose()?.flatten();
         compiled.request.check(&compiled.manifest.pieces)?;
         if next.is_some() {
-            // Every request of a split repeats the other sections, and all are held until the call ends.
+            // Every request of a split repeats the other sections, and all stay in memory until the
+            // call ends.
             let bytes =
                 4096 + 8 * compiled.manifest.tokens.used + 256 * compiled.manifest.pieces.len();
             self.context.world.reserve(bytes, "the split")?;
@@ -141,31 +145,35 @@ impl Call<'_> {
 
     fn compile(&self, sent: usize) -> Result<Compiled, Error> {
         let Self { prompt, context, guard_context, token_budget, .. } = *self;
-        let (budget_context, model) =
-            (context.budget_context(prompt, guard_context), context.counter.model());
+        let budget_context = context.budget_context(prompt, guard_context);
+        let model = context.counter.model();
         let mut fixed = FixedContent::new(prompt, &self.rules, budget_context)
             .repairing(context.repair, budget_context);
         let has_schema = fixed.format.schema_tokens > 0;
-        let (format, parameters) = (fixed.format.field.take(), fixed.parameters.clone());
+        let format = fixed.format.field.take();
+        let parameters = fixed.parameters.clone();
         let mut budget =
             RequestPacker::new(context.counter, token_budget, fixed, self.entries(sent));
         let mut packed = budget.fill(context.world)?;
         let (sections, builder) = budget.report(&prompt.identity)?;
         guard::check_blocked(&builder.findings)?;
-        let (used, templated) = (packed.used, packed.templated.take());
+        let used = packed.used;
+        let templated = packed.templated.take();
         let mut request = Request::new(model, packed, format, token_budget.reserve, parameters);
 
         let is_framed_exactly = matches!(templated, Some(Ok(Templated { is_exact: true, .. })));
         let mut estimated =
             context.counter.estimates(&request.messages, &request.tools, is_framed_exactly);
-        estimated.extend(has_schema.then_some(Estimated::OutputSchema));
-        let margin = model.margin.filter(|_| !context.counter.is_exact());
+        if has_schema {
+            estimated.push(Estimated::OutputSchema);
+        }
+        let margin = if context.counter.is_exact() { None } else { model.margin };
         let unsent = request
             .fit(model)
             .into_iter()
             .chain(templated.and_then(|outcome| template_warning(&model.id, outcome)));
         let warnings = self.warnings.iter().cloned().chain(builder.warnings).chain(unsent);
-        let warnings = warnings.map(|one| guard_context.redact(one));
+        let warnings = warnings.map(|warning| guard_context.redact(warning));
         let warnings = warnings.chain(guard::warnings(&builder.findings)).collect();
         let manifest = Manifest {
             prompt: prompt.identity.clone(),
@@ -192,9 +200,10 @@ impl Call<'_> {
         })
     }
 
-    /// The untrusted values that a system section may have printed inline.
+    /// Returns the untrusted values that a system section may have printed inline.
     fn quotable(&self) -> Vec<String> {
-        // A shorter one makes no leak, and taking it out would break up the text around it.
+        // A shorter value cannot count as a leak, and removing it would break up the surrounding
+        // text.
         const BYTES: std::ops::Range<usize> = 30..1000;
         let system = self
             .prompt
@@ -207,11 +216,11 @@ impl Call<'_> {
         texts.filter(|text| BYTES.contains(&text.len())).map(Into::into).collect()
     }
 
-    /// The sections as the budget sees them, in the order of sending.
+    /// Returns the sections with their packers, in request order.
     fn entries(&self, sent: usize) -> Vec<Entry<'_>> {
         let plans = self.prompt.sent_plans();
-        // The question is a `text` input, or a section that is nothing but a value.
-        let asks = |&(index, plan): &(usize, &SectionPlan)| {
+        // The question is a section that prints a `text` input, or that prints only a value.
+        let is_question = |&(index, plan): &(usize, &SectionPlan)| {
             let reads_text = || {
                 plan.inputs().iter().any(|&input| self.prompt.inputs[input].kind == InputType::Text)
             };
@@ -221,16 +230,17 @@ impl Call<'_> {
                 && plan.priority.is_none()
                 && texts.any(|text| reads_text() || !text.has_authored_text())
         };
-        let question = plans.iter().rposition(asks);
-        let is_spoken = |&(index, plan): &(usize, &SectionPlan)| {
+        let question = plans.iter().rposition(is_question);
+        let has_user_text = |&(index, plan): &(usize, &SectionPlan)| {
             let mut texts =
                 self.rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
             plan.role == Role::User && texts.any(Text::has_untrusted_text)
         };
-        let spoken = plans.iter().rposition(is_spoken).max(question);
+        let last_user_text = plans.iter().rposition(has_user_text).max(question);
         let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
-            let packer =
-                self.packer(index, sent, [question, spoken].map(|last| last > Some(position)));
+            let question_follows = question > Some(position);
+            let is_followed = last_user_text > Some(position);
+            let packer = self.packer(index, sent, question_follows, is_followed);
             Entry::section(plan, self.rendered[index].is_ok(), packer)
         });
         self.prompt.tools_entry(self.context.counter).into_iter().chain(sections).collect()
@@ -240,12 +250,11 @@ impl Call<'_> {
         &self,
         index: usize,
         sent: usize,
-        [question_follows, is_followed]: [bool; 2],
+        question_follows: bool,
+        is_followed: bool,
     ) -> Box<dyn SectionPacker + '_> {
-        let (plan, budget_context) = (
-            &self.prompt.plans[index],
-            self.context.budget_context(self.prompt, self.guard_context),
-        );
+        let plan = &self.prompt.plans[index];
+        let budget_context = self.context.budget_context(self.prompt, self.guard_context);
         let item = self.prompt.context_item(plan, plan.alternatives().first());
         let candidates = match &self.rendered[index] {
             Ok(candidates) => candidates,
@@ -264,7 +273,7 @@ impl Call<'_> {
                     trust: trust(files.input),
                     scope: self.scope,
                 };
-                Box::new(FilePacker::new((plan, files), budget_context, candidates))
+                Box::new(FilePacker::new(plan, files, budget_context, candidates))
             }
             (Kind::History(history), Some(BoundValue::Messages(messages))) => {
                 let options = HistoryOptions {
@@ -284,10 +293,8 @@ impl Call<'_> {
             }
             (Kind::Tools { input }, Some(BoundValue::Tools(tools))) => {
                 let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
-                let (escaper, item) = (
-                    budget_context.escaper.for_trust(trust(*input)),
-                    ContextItem { version: Some(version), ..item },
-                );
+                let escaper = budget_context.escaper.for_trust(trust(*input));
+                let item = ContextItem { version: Some(version), ..item };
                 Box::new(ToolPacker::new(
                     budget_context.counter,
                     Some((escaper, self.guard_context.scanner_for(&[*input]))),
@@ -301,41 +308,43 @@ impl Call<'_> {
     }
 }
 
-/// What is worth saying of the `outcome` of the chat template of `model`.
+/// Returns a warning if the model's chat template rejects the request or omits its tools.
 fn template_warning(model: &str, outcome: Result<Templated, String>) -> Option<Diagnostic> {
     let what = match outcome {
         Ok(Templated { omits_tools: false, .. }) => return None,
-        Ok(_) => "has no place for tools, so the model will not see them".to_owned(),
+        Ok(_) => "does not support tools, so the model will not see them".to_owned(),
         Err(why) => {
-            format!("refuses this request, and the server may too: {}", truncate_text(&why, 200))
+            format!("rejects this request, and the server may too: {}", truncate_text(&why, 200))
         }
     };
     Some(Diagnostic::warning(Code::ChatTemplate, format!("the chat template of {model} {what}")))
 }
 
-/// How many chunks of a split have been sent with the request of `manifest`, unless that is all of them.
+/// Returns the number of chunks of a split that have been sent up to and including the request of
+/// `manifest`, or `None` if none remain.
 fn progress(
     plan: &SectionPlan,
     selection: &Selection,
     sent: usize,
     manifest: &Manifest,
 ) -> Result<Option<usize>, Diagnostic> {
-    let own = manifest.sections.iter().find(|section| section.id == plan.id);
-    let kept = own.map_or(0, |section| section.kept);
+    let summary = manifest.sections.iter().find(|section| section.id == plan.id);
+    let kept = summary.map_or(0, |section| section.kept);
     let Some(&(source_index, chunk)) = selection.ranked.get(sent + kept) else { return Ok(None) };
     if kept > 0 {
         return Ok(Some(sent + kept));
     }
     let source = selection.filtered_sources[source_index as usize].source();
-    let (name, locator) = (&source.name, source.item(chunk as usize).locator());
+    let name = &source.name;
+    let locator = source.item(chunk as usize).locator();
     let others = manifest.sections.iter().filter(|section| section.tokens > 0);
     let others: Vec<_> =
         others.map(|section| format!("{} {}", section.id, format_count(section.tokens))).collect();
     let beside =
         if others.is_empty() { String::new() } else { format!(" beside {}", format_list(&others)) };
-    let token_budget = format_count(manifest.tokens.room());
+    let available = format_count(manifest.tokens.room());
     let message = format!(
-        "required context exceeds budget: {name}#{locator} does not fit{beside} in {token_budget} tokens of room"
+        "required context exceeds budget: {name}#{locator} does not fit{beside} in the {available} tokens available"
     );
     let hint = format!(
         "raise `window`, cap the other sections, or raise the `max_tokens` or `priority` of `{}`",

@@ -1,4 +1,4 @@
-//! The entry points, and what they take and give.
+//! The compiler's entry points and their result.
 
 mod call;
 mod sections;
@@ -22,73 +22,79 @@ use crate::load::{Overflow, Prompt};
 use crate::template::BoundValue;
 
 impl Inherited {
-    /// Has later calls mask whatever the `earlier` one did.
+    /// Makes later calls mask every value that the `earlier` call masked.
     pub fn add(&mut self, earlier: &Compiled) {
         self.masks.inherit(&earlier.masks);
     }
 }
 
-/// A request that fits, and the account of it.
+/// A request that fits its token budget, together with its manifest.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Compiled {
-    /// What to send.
+    /// The request to send.
     pub request: Request,
-    /// What went into it, and what did not.
+    /// A record of what was included and what was left out.
     pub manifest: Manifest,
     #[serde(skip)]
     pub(crate) masks: Arc<Masks>,
-    /// The caller's own values, which a reply may repeat though they stand in the system text.
+    /// The caller's values in the system text. A response may repeat them without that being a
+    /// leak.
     #[serde(skip)]
     pub(crate) quotable: Vec<String>,
 }
 
 impl Compiled {
-    /// The model's `response` with the personal data that was masked put back, in its text and its tool
-    /// calls. Nothing is put into a URL, and no secret anywhere.
+    /// Restores masked personal data in the text and tool calls of the model's `response`. Nothing is
+    /// restored inside a URL, and secrets are never restored.
     ///
     /// # Errors
-    /// If a tool call holds a secret's placeholder.
+    /// Fails if a tool call contains the placeholder of a secret.
     pub fn restore(&self, response: &Message) -> Result<Message, Error> {
         Ok(self.masks.restore(response)?)
     }
 
-    /// The like of [`Self::restore`] for text alone.
+    /// Like [`Self::restore`], but for plain text.
     pub fn restore_text(&self, response: &str) -> String {
         self.masks.restore_text(response)
     }
 
-    /// Where `response` repeats much of the system text, or a secret that was in that or was masked.
+    /// Finds where `response` repeats much of the system text, or a secret that was masked or is in
+    /// the system text.
     pub fn leaks(&self, response: &str) -> Vec<Leak> {
         self.leak_check().leaks(response)
     }
 
-    /// The values that were masked, for a reply that is restored as it streams.
+    /// Returns the masked values, for restoring a streamed response.
     pub fn masks(&self) -> &Masks {
         &self.masks
     }
 
-    /// What [`Self::leaks`] looks for, to be used on several texts or on a stream.
+    /// Returns the checker behind [`Self::leaks`], for use on several texts or on a stream.
     pub fn leak_check(&self) -> LeakCheck {
         let system = self.request.messages.iter().filter(|message| message.role == Role::System);
-        // A document is there to be quoted, and the explanation of fences is no one's secret.
-        let own: String = system.flat_map(Message::texts).map(Delimiter::outside).collect();
+        // Documents are meant to be quoted, and the explanation of delimiter tags is not secret.
+        let system_text: String = system.flat_map(Message::texts).map(Delimiter::outside).collect();
         let quotable = self
             .quotable
             .iter()
             .map(String::as_str)
             .chain([Locale::En, Locale::Zh].map(Locale::delimiter_explanation));
-        let own = quotable.fold(own, |own, text| own.replace(text, ""));
-        LeakCheck::new(&own, &self.masks)
+        let system_text =
+            quotable.fold(system_text, |system_text, text| system_text.replace(text, ""));
+        LeakCheck::new(&system_text, &self.masks)
     }
 }
 
-/// Compiles `prompt` with `inputs`. The same arguments always give the same bytes.
+/// Compiles `prompt` with `inputs`. The same arguments always produce the same bytes.
 ///
-/// A prompt with `overflow: split` is refused if it needs several requests: see [`compile_all`].
+/// Fails if a section with `overflow: split` needs several requests. Use [`compile_all`] for that.
 pub fn compile(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Result<Compiled, Error> {
     with_call(prompt, inputs, context, |call| {
         let (compiled, rest) = call.request(0)?;
-        let Some((plan, _)) = call.split().filter(|_| rest.is_some()) else { return Ok(compiled) };
+        if rest.is_none() {
+            return Ok(compiled);
+        }
+        let Some((plan, _)) = call.split() else { return Ok(compiled) };
         let message =
             format!("`{}` does not fit in one request, and has `overflow: split`", plan.id);
         Err(Diagnostic::error(Code::NeedsSplit, message)
@@ -98,30 +104,35 @@ pub fn compile(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
     })
 }
 
-/// The requests that together send each chunk of the section with `overflow: split` once. Each has
-/// all the other sections too. A prompt without such a section gives one.
+/// Compiles as many requests as are needed to send each chunk of the section with `overflow: split`
+/// once. Each request also contains all the other sections. A prompt without such a section
+/// produces one request.
 pub fn compile_all(
     prompt: &Prompt,
     inputs: &Inputs,
     context: &Context<'_>,
 ) -> Result<Vec<Compiled>, Error> {
     with_call(prompt, inputs, context, |call| {
-        let (mut all, mut next) = (Vec::new(), Some(0));
+        let mut all = Vec::new();
+        let mut next = Some(0);
         while let Some(sent) = next {
-            let compiled;
-            (compiled, next) = call.request(sent)?;
+            let (compiled, following) = call.request(sent)?;
+            next = following;
             all.push(compiled);
         }
-        let of = all.len();
-        for (compiled, number) in all.iter_mut().zip(1..).filter(|_| prompt.is_split()) {
-            compiled.manifest.split = Some(Portion { number, of });
+        if prompt.is_split() {
+            let of = all.len();
+            for (compiled, number) in all.iter_mut().zip(1..) {
+                compiled.manifest.split = Some(Portion { number, of });
+            }
         }
         Ok(all)
     })
 }
 
-/// The request of a split after those that `sent` so many chunks and, unless it is the last, how many
-/// have been sent with it. Each may be for another model. Its manifest does not say which one it is.
+/// Compiles the request of a split that follows the first `sent` chunks. Also returns the new
+/// number of chunks sent, or `None` if this is the last request. Each part may target a different
+/// model. The manifest's `split` is not set.
 pub fn compile_part(
     prompt: &Prompt,
     inputs: &Inputs,
@@ -131,7 +142,8 @@ pub fn compile_part(
     with_call(prompt, inputs, context, |call| call.request(sent))
 }
 
-/// Has the world read and index the files among `inputs` as the sections of `prompt` will ask for them.
+/// Reads and indexes the files in `inputs` in advance, so that the environment can cache them for
+/// the sections of `prompt`.
 pub fn prepare(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Result<(), Error> {
     let given =
         prompt.inputs.iter().map(|input| BoundValue::Files(inputs.attachments(&input.name).into()));
@@ -145,16 +157,16 @@ pub fn prepare(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
     let guard_context = GuardContext::new(prompt, context)?;
     Error::gather(granted.filter_map(read).flatten())
         .map(drop)
-        .map_err(|error| error.map(|one| guard_context.redact(one)))
+        .map_err(|error| error.map(|diagnostic| guard_context.redact(diagnostic)))
 }
 
 impl Prompt {
-    /// Whether a section has `overflow: split`, so that a call may need [`compile_all`].
+    /// Returns whether a section has `overflow: split`, so that a call may need [`compile_all`].
     pub fn is_split(&self) -> bool {
         self.plans.iter().any(|plan| plan.overflow == Overflow::Split)
     }
 
-    /// The manifest's entry for a section as a whole, or for one of its texts.
+    /// Creates the manifest entry for a whole section, or for one of its alternatives.
     pub(crate) fn context_item(
         &self,
         plan: &SectionPlan,
@@ -169,9 +181,12 @@ impl Prompt {
         }
     }
 
-    /// The tools that the prompt itself defines, as a required section.
+    /// Returns the tools that the prompt itself defines, as a required section.
     pub(crate) fn tools_entry<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
-        let id: Arc<str> = (!self.tools.is_empty()).then(|| "tools".into())?;
+        if self.tools.is_empty() {
+            return None;
+        }
+        let id: Arc<str> = "tools".into();
         let item = ContextItem::of(&id, &self.identity.name, Some(&self.identity.checksum));
         Some(Entry::tools(id, ToolPacker::new(counter, None, &self.tools, None, item)))
     }

@@ -1,4 +1,4 @@
-//! Renders every section of a call, or finds why it is out of it.
+//! Renders each section of a call, or determines why it is excluded.
 
 use cuecard_core::{Diagnostic, Error};
 
@@ -9,7 +9,7 @@ use crate::load::Prompt;
 use crate::load::section::{Alternative, SectionPlan};
 use crate::template::{Condition, Scope};
 
-/// A section's texts, or the reason why it is out of the call.
+/// A section's rendered alternatives, or the reason why it is excluded.
 pub(crate) type Rendered = Result<Vec<Candidate>, Reason>;
 
 /// Renders the sections in file order, so that each can read those before it.
@@ -28,7 +28,8 @@ pub(crate) fn render(
             }
             _ => Ok(Text::default()),
         };
-        // Every section has a result, so that later ones render and report their own errors.
+        // Store a result even on failure, so that later sections still render and report their
+        // errors.
         scope.sections.push(Text::default());
         scope.sections[index] = result?;
         rendered
@@ -50,7 +51,8 @@ fn render_section(
     let mut candidates: Vec<Candidate> = Vec::new();
     for (alternative, number) in plan.alternatives().iter().zip(1..) {
         let text = render_alternative(alternative, scope).or_else(|error| {
-            // One that is only a fallback may read what the one before it is there to do without.
+            // A fallback may need an input that is missing when an earlier alternative applies, so
+            // its failure is not an error.
             let is_fallback = candidates.iter().any(|earlier| earlier.text.is_ok());
             if is_fallback { Ok(Err(Reason::Unrenderable)) } else { Err(error) }
         })?;

@@ -1,4 +1,4 @@
-//! How well chunks match the words of a query, by BM25.
+//! Scores chunks against the terms of a query with BM25.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -10,30 +10,32 @@ use super::{Scores, question_words};
 use crate::index::terms::{self, Kind};
 use crate::index::{FilteredSource, Index, Term, term};
 
-/// Lucene's defaults: how soon repeats stop counting, and how much length is held against a chunk.
+/// Lucene's defaults for term frequency saturation (`K1`) and length normalization (`B`).
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
-/// An input with more distinct terms than a question has is talk around the question, and each of
-/// its terms counts for less: together they count as the square root of their number.
+/// An input with more distinct terms than this is background rather than a question. Its terms are
+/// down-weighted, so that their total weight grows with the square root of their number.
 const QUESTION_TERMS: f32 = 32.0;
 
-/// An identifier names the thing asked about, however long ago it was said.
+/// An identifier names the subject of the question, however early in the conversation it appeared.
 const IDENTIFIER_WEIGHT: f32 = 3.0;
 
-/// Each character is also in two pairs, and most are only half of a word.
+/// Each character also appears in two pairs, and most characters are only half of a word.
 const CHARACTER_WEIGHT: f32 = 0.5;
 
-/// Enough for a word of asking to break a tie, as between questions that are kept as examples.
+/// Just enough for a question word to break a tie, such as between few-shot example questions.
 const QUESTION_WORD_WEIGHT: f32 = 0.15;
 
-/// The same beside vectors. There a chunk may share no word but those, and must not pass a nearer one.
+/// The weight when embeddings are used too. A chunk that shares only question words must not beat a
+/// closer semantic match.
 const FUSED_QUESTION_WORD_WEIGHT: f32 = 0.01;
 
-/// The score of each chunk, and that of a chunk of mean length with every term of the query once.
+/// Returns the score of each chunk, and the ideal score: that of a chunk of average length that
+/// contains every query term once.
 ///
-/// The query is the texts of each input. Chunks that are not eligible play no part, not even in how
-/// rare a term is.
+/// `query` holds the texts of each input. Chunks that are not eligible are ignored, even for
+/// document frequencies.
 pub(super) fn scores(
     filtered_sources: &[FilteredSource],
     fields: &[String],
@@ -57,26 +59,30 @@ pub(super) fn scores(
         filtered_sources.iter().map(|filtered| filtered.eligible.len()).sum::<usize>() as f32;
     let mean_length = (lengths.sum::<u64>() as f32 / total).max(1.0);
 
-    let (mut ideal, mut holders) = (0.0, Vec::new());
+    let mut ideal = 0.0;
+    let mut matches = Vec::new();
     for (term, weight) in weights {
-        holders.clear();
+        matches.clear();
         for (source_index, index) in indexes.iter().enumerate() {
             let eligible = index.postings(term).filter(|(chunk, _)| masks[source_index][*chunk]);
-            eligible.for_each(|(chunk, times)| holders.push((source_index, chunk, times as f32)));
+            for (chunk, frequency) in eligible {
+                matches.push((source_index, chunk, frequency as f32));
+            }
         }
-        let held = holders.len() as f32;
-        let worth = weight * ((total - held + 0.5) / (held + 0.5)).ln_1p();
-        ideal += worth / (1.0 + K1);
-        for &(source_index, chunk, times) in &holders {
+        let document_frequency = matches.len() as f32;
+        let weighted_idf =
+            weight * ((total - document_frequency + 0.5) / (document_frequency + 0.5)).ln_1p();
+        ideal += weighted_idf / (1.0 + K1);
+        for &(source_index, chunk, frequency) in &matches {
             let damping =
                 K1 * (1.0 - B + B * indexes[source_index].lengths[chunk] as f32 / mean_length);
-            scores[source_index][chunk] += worth * times / (times + damping);
+            scores[source_index][chunk] += weighted_idf * frequency / (frequency + damping);
         }
     }
     (scores, ideal)
 }
 
-/// How much each term of the query counts, in order of appearance.
+/// Returns the weight of each query term, in order of appearance.
 fn weights(
     inputs: &[Vec<Cow<'_, str>>],
     question_word_weight: f32,
@@ -110,10 +116,14 @@ fn weights(
                 terms::for_each(text, |text, kind| add(text, kind, question_word_weight));
             }
         }
-        let diluted = (QUESTION_TERMS / found.len() as f32).sqrt().min(1.0);
-        for (term, (kind, own)) in found {
+        let dilution = (QUESTION_TERMS / found.len() as f32).sqrt().min(1.0);
+        for (term, (kind, base_weight)) in found {
             let weight: &mut f32 = weights.entry(term).or_default();
-            *weight = weight.max(if kind == Kind::Identifier { own } else { own * diluted });
+            *weight = weight.max(if kind == Kind::Identifier {
+                base_weight
+            } else {
+                base_weight * dilution
+            });
         }
     }
     weights

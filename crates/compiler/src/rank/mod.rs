@@ -1,5 +1,5 @@
-//! The fourth stage: orders a section's chunks by how well they answer the query, in their words
-//! and, where there are vectors, in their meaning.
+//! Ranks a section's chunks by relevance to the query, using BM25 and, when embeddings are
+//! available, semantic similarity.
 
 mod bm25;
 mod question_words;
@@ -14,23 +14,25 @@ use crate::env::Environment;
 use crate::guard::InputScanner;
 use crate::index::{ChunkId, FilteredSource};
 
-/// A number for each chunk of each offer's source.
+/// A score for each chunk of each source.
 type Scores = Vec<Vec<f32>>;
 
-/// What `rank_by` and `rank_fields` come to in one call.
+/// The values of `rank_by` and `rank_fields` in one call.
 pub(crate) struct Query<'a> {
     /// The texts of each input.
     pub(crate) inputs: Vec<Vec<Cow<'a, str>>>,
-    /// Those whose meaning is looked for, unless there is a `vector`.
+    /// The texts to embed, unless there is a `vector`.
     pub(crate) question: Vec<Cow<'a, str>>,
     pub(crate) vector: Option<&'a Arc<[f32]>>,
     pub(crate) fields: &'a [String],
-    /// What masks the question, and the chunks, before they leave to be embedded.
-    pub(crate) scanners: [InputScanner<'a>; 2],
+    /// Masks the question before it is sent to the embedding model.
+    pub(crate) question_scanner: InputScanner<'a>,
+    /// Masks the chunks before they are sent to the embedding model.
+    pub(crate) chunk_scanner: InputScanner<'a>,
 }
 
-/// Every eligible chunk, the best match for `query` first. Ties go by a retriever's own score, and
-/// then stay in the order in which they came. An image has no words to match, and goes first.
+/// Returns every eligible chunk, best match first. Ties are broken by the retriever's score, and
+/// then by the original order. Images have no text to match, and always come first.
 pub(crate) fn rank(
     filtered_sources: &[FilteredSource],
     query: &Query<'_>,
@@ -51,7 +53,8 @@ pub(crate) fn rank(
     };
     if filtered_sources.iter().any(FilteredSource::is_retrieved) {
         chunks.sort_by(|&a, &b| {
-            let (a, b) = (excerpt(a), excerpt(b));
+            let a = excerpt(a);
+            let b = excerpt(b);
             b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
         });
     }
@@ -61,25 +64,22 @@ pub(crate) fn rank(
     let similarities = semantic::similarities(filtered_sources, &chunks, query, environment)?;
     let (mut scores, ideal) =
         bm25::scores(filtered_sources, query.fields, &query.inputs, !similarities.is_empty());
-    match similarities {
-        none if none.is_empty() => warnings.extend(query.vector.map(|_| {
-            Diagnostic::warning(
-                Code::NoVectors,
-                "`rank_by` has a vector, but no chunk has one to compare",
-            )
-        })),
-        similarities => fuse(&mut scores, ideal, &similarities),
+    if !similarities.is_empty() {
+        fuse(&mut scores, ideal, &similarities);
+    } else if query.vector.is_some() {
+        let message = "`rank_by` has a vector, but no chunk has one to compare";
+        warnings.push(Diagnostic::warning(Code::NoVectors, message));
     }
     for (filtered, scores) in filtered_sources.iter().zip(&mut scores) {
         if filtered.source().image().is_some() {
             scores.fill(f32::INFINITY);
         }
     }
-    // No score is negative, so their bits are in the same order as they are.
+    // No score is negative, so the bit patterns sort in the same order as the scores.
     let score =
         |&(source_index, chunk): &ChunkId| scores[source_index as usize][chunk as usize].to_bits();
     let mut order = Vec::with_capacity(chunks.len());
-    // One number holds a score and a position, and plain numbers are the quickest to sort.
+    // Pack the score and position into one integer, which is the fastest to sort.
     let matching = chunks.iter().zip(0..).filter(|(id, _)| score(id) > 0);
     order.extend(matching.map(|(id, position): (_, u64)| u64::from(!score(id)) << 32 | position));
     order.sort_unstable();
@@ -89,18 +89,22 @@ pub(crate) fn rank(
     Ok(ranked)
 }
 
-/// Adds the two kinds of score, each on a scale from 0 to 1.
+/// Adds the BM25 and similarity scores, each normalized to the range 0 to 1.
 ///
-/// Fusing by rank would let a chunk that shares only "the" with the query pass the one that is nearest
-/// in meaning. So words are measured against a good match, half the `ideal`, even if none is as good.
+/// Rank fusion would let a chunk that shares only "the" with the query beat the closest semantic
+/// match. So BM25 scores are divided by at least half of `ideal`, even if no chunk scores that
+/// high.
 fn fuse(scores: &mut Scores, ideal: f32, similarities: &[(ChunkId, f32)]) {
     let best =
         scores.iter().flatten().copied().fold((ideal / 2.0).max(f32::MIN_POSITIVE), f32::max);
-    scores.iter_mut().flatten().for_each(|score| *score /= best);
+    for score in scores.iter_mut().flatten() {
+        *score /= best;
+    }
     let cosines = || similarities.iter().map(|(_, cosine)| *cosine);
-    let (least, most) = (cosines().fold(1.0, f32::min), cosines().fold(-1.0, f32::max));
+    let least = cosines().fold(1.0, f32::min);
+    let most = cosines().fold(-1.0, f32::max);
     for &((source_index, chunk), cosine) in similarities {
-        // Among few chunks, a hair's difference should not be stretched over the whole scale.
+        // With few chunks, a tiny difference should not be stretched over the whole range.
         scores[source_index as usize][chunk as usize] += (cosine - least) / (most - least).max(0.1);
     }
 }

@@ -1,14 +1,14 @@
-//! The words that make a query a question, and say nothing of its subject.
+//! Question words, which say nothing about the subject of a query.
 //!
-//! BM25 sets common words aside by itself. These are common in questions and rare in documents, so it
-//! would take them for the most telling of all.
+//! BM25 already gives common words a low weight. These words are common in questions but rare in
+//! documents, so it would treat them as the most informative terms.
 
 const ENGLISH: [&str; 22] = [
     "what", "which", "who", "whom", "whose", "why", "how", "when", "where", "do", "does", "did",
     "can", "could", "should", "would", "there", "i", "me", "my", "you", "please",
 ];
 
-/// A longer one comes before any that it holds.
+/// A longer word comes before any word that it contains.
 const CHINESE: [&str; 19] = [
     "为什么",
     "什么",
@@ -31,14 +31,14 @@ const CHINESE: [&str; 19] = [
     "我",
 ];
 
-/// `text` with a space for each Chinese word of asking. That also ends the pairs which it forms with
-/// its neighbours.
+/// Replaces each Chinese question word in `text` with a space. This also removes the character
+/// pairs that it forms with its neighbors.
 pub(super) fn without_chinese(text: &str) -> String {
     let present = CHINESE.iter().filter(|word| !text.is_ascii() && text.contains(**word));
     present.fold(text.to_owned(), |text, word| text.replace(word, " "))
 }
 
-/// Whether `word`, in lower case, is an English word of asking.
+/// Returns whether the lowercase `word` is an English question word.
 pub(super) fn is_english(word: &str) -> bool {
     ENGLISH.contains(&word)
 }

@@ -1,4 +1,4 @@
-//! How near chunks are to a query in meaning, by the cosine of their embeddings.
+//! Scores chunks by the cosine similarity between their embeddings and the query's.
 
 use std::sync::Arc;
 
@@ -10,31 +10,17 @@ use crate::env::Environment;
 use crate::guard::ChunkRef;
 use crate::index::{ChunkId, FilteredSource, for_each_text};
 
-/// The cosine of each of `chunks` that has a vector, or that `environment` can give one.
+/// Returns the similarity of each chunk that has an embedding, or that the environment can embed.
 pub(super) fn similarities(
     filtered_sources: &[FilteredSource],
     chunks: &[ChunkId],
     query: &Query<'_>,
     environment: &dyn Environment,
 ) -> Result<Vec<(ChunkId, f32)>, Diagnostic> {
-    let [for_question, for_chunks] = &query.scanners;
-    let asked = || {
-        let masked = query
-            .question
-            .iter()
-            .filter(|_| environment.can_embed())
-            .map(|text| for_question.redact(&ScanInput::new(text, Channel::Typed)));
-        Some(masked.collect::<Vec<_>>().join("\n")).filter(|text| !text.trim().is_empty())
-    };
-    let target = match query.vector {
-        Some(vector) => Some(vector.clone()),
-        None => asked()
-            .map(|text| environment.embed(&[text]))
-            .transpose()?
-            .and_then(|mut one| one.pop()),
-    };
-    let Some(target) = target else { return Ok(Vec::new()) };
-    let (mut vectors, mut lacking, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+    let Some(target) = query_vector(query, environment)? else { return Ok(Vec::new()) };
+    let mut vectors = Vec::new();
+    let mut lacking = Vec::new();
+    let mut texts = Vec::new();
     for &(source_index, chunk) in chunks {
         let source = filtered_sources[source_index as usize].source();
         match source.item(chunk as usize) {
@@ -44,15 +30,12 @@ pub(super) fn similarities(
             Item::Image(_) => {}
             _ if environment.can_embed() => {
                 let mut text = String::new();
-                for_each_text(source, chunk as usize, query.fields, |more| {
-                    text.extend([
-                        &ChunkRef {
-                            parsed: &filtered_sources[source_index as usize].parsed,
-                            index: chunk as usize,
-                        }
-                        .redact(more, for_chunks),
-                        "\n",
-                    ]);
+                let chunk_ref = ChunkRef {
+                    parsed: &filtered_sources[source_index as usize].parsed,
+                    index: chunk as usize,
+                };
+                for_each_text(source, chunk as usize, query.fields, |part| {
+                    text.extend([&chunk_ref.redact(part, &query.chunk_scanner), "\n"]);
                 });
                 if !text.trim().is_empty() {
                     lacking.push((source_index, chunk));
@@ -68,7 +51,8 @@ pub(super) fn similarities(
     let similarity = |((source_index, chunk), vector): (ChunkId, Arc<[f32]>)| {
         let similarity = cosine(&target, &vector).map_err(|error| {
             let source = filtered_sources[source_index as usize].source();
-            let (name, locator) = (&source.name, source.item(chunk as usize).locator());
+            let name = &source.name;
+            let locator = source.item(chunk as usize).locator();
             Diagnostic {
                 message: format!("the query and {name}#{locator}: {}", error.message),
                 ..error
@@ -77,4 +61,24 @@ pub(super) fn similarities(
         Ok(((source_index, chunk), similarity as f32))
     };
     vectors.into_iter().map(similarity).collect()
+}
+
+/// Returns the caller's query vector, or else embeds the question with its sensitive data masked.
+fn query_vector(
+    query: &Query<'_>,
+    environment: &dyn Environment,
+) -> Result<Option<Arc<[f32]>>, Diagnostic> {
+    if let Some(vector) = query.vector {
+        return Ok(Some(vector.clone()));
+    }
+    if !environment.can_embed() {
+        return Ok(None);
+    }
+    let redact = |text| query.question_scanner.redact(&ScanInput::new(text, Channel::Typed));
+    let masked: Vec<_> = query.question.iter().map(|text| redact(text)).collect();
+    let question = masked.join("\n");
+    if question.trim().is_empty() {
+        return Ok(None);
+    }
+    Ok(environment.embed(&[question])?.pop())
 }

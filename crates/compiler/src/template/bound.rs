@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::index::Parsed;
 use crate::ir::Attachment;
 
-/// An input's value, known to be of its type.
+/// An input's value, checked against its declared type.
 #[derive(Debug)]
 pub(crate) enum BoundValue<'a> {
     Absent,
@@ -23,7 +23,7 @@ pub(crate) enum BoundValue<'a> {
 }
 
 impl BoundValue<'_> {
-    /// What templates and conditions see. Of files, that is their names.
+    /// Returns the value that templates and conditions see. For files, that is their names.
     pub(crate) fn to_value(&self) -> minijinja::Value {
         match self {
             Self::Absent => minijinja::Value::UNDEFINED,
@@ -41,7 +41,7 @@ impl BoundValue<'_> {
         }
     }
 
-    /// The texts in it, for a query.
+    /// Returns the strings in the value, for use as a ranking query.
     pub(crate) fn texts(&self) -> Vec<Cow<'_, str>> {
         fn leaves(value: &Value) -> Vec<Cow<'_, str>> {
             match value {

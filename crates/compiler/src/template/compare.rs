@@ -1,7 +1,7 @@
-//! Comparison and arithmetic where one side is often a cell, and so text.
+//! Comparison and arithmetic for values that are often table cells, and therefore strings.
 //!
-//! Text that is compared with a number is read as one, and likewise with a date. What is missing or
-//! blank is neither less, equal nor greater. A spelling that could mean two things is an error.
+//! A string that is compared with a number or a date is parsed as one. A missing or blank value is
+//! never less than, equal to or greater than another. An ambiguous format is an error.
 
 use std::cmp::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,8 +15,8 @@ use super::row::notation_in_row;
 use crate::cells::{self, AmountError, Notation, is_like_date};
 use crate::ir::{Timestamp, quoted};
 
-/// The names under which rewritten expressions reach the functions here, and under which
-/// [`compare`] finds its [`Lists`].
+/// The names that rewritten expressions use to call these functions, and that [`compare`] uses to
+/// find its [`Lists`].
 pub(super) const BLANK: &str = "__blank";
 pub(super) const COMPARE: &str = "__compare";
 pub(super) const TRUTH: &str = "__truth";
@@ -39,16 +39,19 @@ pub(super) fn compare(
         "<=" => holds(Ordering::is_le),
         ">" => holds(Ordering::is_gt),
         ">=" => holds(Ordering::is_ge),
-        _ => Err(Error::new(ErrorKind::InvalidOperation, format!("`{sign}` is no comparison"))),
+        _ => Err(Error::new(
+            ErrorKind::InvalidOperation,
+            format!("`{sign}` is not a comparison operator"),
+        )),
     }
 }
 
-/// Whether a cell says yes.
+/// Converts a cell to a boolean.
 pub(super) fn truth(cell: &Value) -> bool {
     cell.as_str().and_then(boolean).unwrap_or_else(|| cell.is_true())
 }
 
-/// A cell as a number. A blank one is not-a-number, so that no comparison with the result holds.
+/// Converts a cell to a number. A blank cell becomes NaN, so every comparison with it is false.
 pub(super) fn number(state: &State<'_, '_>, cell: &Value) -> Result<Value, Error> {
     match cell.as_str() {
         _ if is_blank(cell) => Ok(f64::NAN.into()),
@@ -58,7 +61,8 @@ pub(super) fn number(state: &State<'_, '_>, cell: &Value) -> Result<Value, Error
     }
 }
 
-/// `value` as a number if it is text that spells an amount, and otherwise as it is.
+/// Converts `value` to a number if it is a string that contains an amount. Other values are
+/// unchanged.
 pub(super) fn number_or_same(state: &State<'_, '_>, value: &Value) -> Result<Value, Error> {
     let read = value.as_str().map(|text| try_number(state, text)).transpose()?;
     Ok(read.flatten().map_or_else(|| value.clone(), |(number, _)| number))
@@ -85,7 +89,7 @@ fn is_container(value: &Value) -> bool {
 
 fn equal(state: &State<'_, '_>, left: &Value, right: &Value) -> Result<bool, Error> {
     Ok(match (left.as_str(), right.as_str()) {
-        // Two texts are never read as numbers here: the ids `007` and `7` are not equal.
+        // Two strings are never compared as numbers here, since the IDs `007` and `7` differ.
         (Some(a), Some(b)) if a == b => !a.is_empty(),
         (Some(a), Some(b)) => order_as_dates(state, a, b, false)? == Some(Ordering::Equal),
         // Otherwise `row.tags != "secret"` would hold for every list of tags.
@@ -102,13 +106,14 @@ fn equal(state: &State<'_, '_>, left: &Value, right: &Value) -> Result<bool, Err
 
 fn order(state: &State<'_, '_>, left: &Value, right: &Value) -> Result<Option<Ordering>, Error> {
     use ValueKind::{Bool, Number, String};
-    let (a, b) = (left.as_str().unwrap_or_default(), right.as_str().unwrap_or_default());
+    let a = left.as_str().unwrap_or_default();
+    let b = right.as_str().unwrap_or_default();
     Ok(match (left.kind(), right.kind()) {
         _ if is_blank(left) || is_blank(right) => None,
         (Number | Bool, String) => order(state, right, left)?.map(Ordering::reverse),
         (String, Number) => match read_number(state, a) {
             Ok((a, _)) => Some(order_numbers(&a, right)),
-            // Without a digit it is a blank, such as `n/a`.
+            // A string without digits, such as `n/a`, counts as blank.
             Err(_) if !a.contains(char::is_numeric) || cells::is_missing(a) => None,
             Err(why) => return Err(unread(why, a)),
         },
@@ -136,8 +141,8 @@ fn order(state: &State<'_, '_>, left: &Value, right: &Value) -> Result<Option<Or
     })
 }
 
-/// Compares fractions to 15 digits, as a spreadsheet does, so that `3 * 0.7` is 2.1. Whole numbers may be
-/// ids, and are compared exactly.
+/// Compares fractions to 15 digits, as a spreadsheet does, so that `3 * 0.7` equals 2.1. Integers
+/// may be IDs, and are compared exactly.
 fn order_numbers(left: &Value, right: &Value) -> Ordering {
     if let (Ok(a), Ok(b)) = (f64::try_from(left.clone()), f64::try_from(right.clone()))
         && (a.fract() != 0.0 || b.fract() != 0.0)
@@ -148,8 +153,8 @@ fn order_numbers(left: &Value, right: &Value) -> Ordering {
     left.cmp(right)
 }
 
-/// Compares by the alphabet. That would put `9 kg` above `12 kg`, so quantities must have their digits in
-/// the same places, as `09:30` and `12:15` do.
+/// Compares strings alphabetically. That would put `9 kg` after `12 kg`, so quantities are rejected
+/// unless their digits line up, as in `09:30` and `12:15`.
 fn order_as_text(a: &str, b: &str) -> Result<Ordering, Error> {
     let is_quantity =
         |text: &str| text.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
@@ -160,8 +165,10 @@ fn order_as_text(a: &str, b: &str) -> Result<Ordering, Error> {
     Ok(a.cmp(b))
 }
 
-/// How two texts stand as dates; none if they are not dates. One that is meant as a date but cannot
-/// be read is an error: any with a digit if the two `must_be_dates`, else one beside a real date.
+/// Compares two strings as dates. Returns `None` if they are not dates.
+///
+/// An invalid date is an error. With `must_be_dates`, that includes any string with a digit.
+/// Otherwise it is a string that looks like a date and is compared with a valid one.
 fn order_as_dates(
     state: &State<'_, '_>,
     a: &str,
@@ -187,7 +194,7 @@ fn order_as_dates(
     }
 }
 
-/// The notation of the column that `text` is a cell of, or else that of `text` alone.
+/// Returns the notation of the column that contains `text`, or else infers it from `text` alone.
 fn notation(state: &State<'_, '_>, text: &str) -> Notation {
     let in_row = state.lookup("row").and_then(|row| notation_in_row(&row, text));
     in_row.unwrap_or_else(|| Notation::of_text(text))
@@ -198,7 +205,7 @@ fn read_date(state: &State<'_, '_>, text: &str) -> Option<Timestamp> {
         .or_else(|| is_like_date(text).then(|| notation(state, text).date(text))?)
 }
 
-/// `text` as a number, with its unit.
+/// Parses `text` as a number and its unit.
 fn read_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<(Value, &'a str), AmountError> {
     if cells::is_plain_number(text) {
         return Ok((parse_number(text).ok_or(AmountError::NotANumber)?, ""));
@@ -210,7 +217,8 @@ fn read_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<(Value, &'a s
     Ok((parse_number(&amount.value.to_plain_string()).ok_or(AmountError::NotANumber)?, amount.unit))
 }
 
-/// The like of [`read_number`] for a text that need not be a number. One that is an unclear number is still an error.
+/// Like [`read_number`], but returns `None` for text that is not a number. An ambiguous number is
+/// still an error.
 fn try_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<Option<(Value, &'a str)>, Error> {
     match read_number(state, text) {
         Ok(read) => Ok(Some(read)),
@@ -227,7 +235,7 @@ fn unreadable(detail: String) -> Error {
     Error::new(ErrorKind::InvalidOperation, detail).with_source(UnreadableValue)
 }
 
-/// Marks an error as lying in a value that is there, and not in one that is missing.
+/// Marks an error as caused by an invalid value rather than a missing one.
 #[derive(Debug, thiserror::Error)]
 #[error("the value cannot be read")]
 pub(super) struct UnreadableValue;
@@ -247,21 +255,22 @@ fn contains(state: &State<'_, '_>, whole: &Value, part: &Value) -> Result<bool, 
     let lists =
         state.lookup(LISTS).and_then(|lists| lists.downcast_object::<Lists>()).unwrap_or_default();
     let members = lists.members(whole)?;
-    if members.items.contains(part) || members.spelt.contains(part) {
+    if members.items.contains(part) || members.parsed_numbers.contains(part) {
         return Ok(true);
     }
     Ok(members.has_numbers && members.items.contains(&number_or_same(state, part)?))
 }
 
-/// The lists that one condition has searched, as sets, so that `row.id in ids` does not take the
-/// rows times the ids.
+/// Caches the lists that a condition searches as hash sets, so that `row.id in ids` does not scan
+/// the list for every row.
 #[derive(Debug, Default)]
 pub(super) struct Lists(Mutex<Vec<(Value, Arc<Members>)>>);
 
 impl Object for Lists {}
 
 impl Lists {
-    /// More than a condition names. The least recently used goes, so a list in each row does no harm.
+    /// More lists than a condition normally uses. The least recently used one is evicted, so
+    /// per-row lists cannot displace the shared ones.
     const KEPT: usize = 8;
 
     fn members(&self, list: &Value) -> Result<Arc<Members>, Error> {
@@ -271,10 +280,10 @@ impl Lists {
                 Some(index) => known.remove(index).1,
                 None => {
                     let items: HashSet<Value> = list.try_iter()?.collect();
-                    let spelt =
+                    let parsed_numbers =
                         list.try_iter()?.filter_map(|item| parse_number(item.as_str()?)).collect();
                     let has_numbers = list.try_iter()?.any(|item| item.is_number());
-                    Arc::new(Members { items, spelt, has_numbers })
+                    Arc::new(Members { items, parsed_numbers, has_numbers })
                 }
             };
         known.insert(0, (list.clone(), members.clone()));
@@ -286,7 +295,7 @@ impl Lists {
 #[derive(Debug)]
 struct Members {
     items: HashSet<Value>,
-    /// The numbers that its texts spell.
-    spelt: HashSet<Value>,
+    /// The list's strings that parse as numbers.
+    parsed_numbers: HashSet<Value>,
     has_numbers: bool,
 }

@@ -1,4 +1,4 @@
-//! A template: checked once, then rendered into spans that know whose words they are.
+//! A template, which is validated once and then rendered into spans that track their origin.
 
 use std::sync::Arc;
 
@@ -20,12 +20,12 @@ const NAME: &str = "template";
 #[derive(Debug)]
 pub(crate) struct Template {
     code: Program,
-    /// The source before it was prepared.
+    /// The source as the author wrote it, before preprocessing.
     pub(crate) typed: String,
     environment: Environment<'static>,
-    /// The expression, where the template is one `{{ … }}` and nothing else.
+    /// The expression, if the template is a single `{{ … }}`.
     expression: Option<Expression<'static, 'static>>,
-    /// What it prints at the least, by offset.
+    /// The parts that are always printed, with their source offsets.
     fixed: Vec<(usize, FixedPart)>,
     /// Filled in by the loader, once it has resolved the [`references`](Self::mentions).
     pub(crate) reads: Reads,
@@ -37,7 +37,7 @@ enum FixedPart {
     Name(String),
 }
 
-/// What `body` prints whatever its values are. Of two branches, that is as much as the shorter.
+/// Returns what `body` prints regardless of its values. For an `if`, it uses the shorter branch.
 fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, FixedPart)> {
     let bytes = |parts: &Vec<(usize, FixedPart)>| -> usize {
         parts
@@ -49,10 +49,10 @@ fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, FixedPart)> {
         Stmt::EmitRaw(raw) => {
             vec![(raw.span().start_offset as usize, FixedPart::Text(raw.raw.to_owned()))]
         }
-        Stmt::EmitExpr(emit) => Vec::from_iter(
-            outside_name(&emit.expr)
-                .map(|name| (emit.span().start_offset as usize, FixedPart::Name(name))),
-        ),
+        Stmt::EmitExpr(emit) => match outside_name(&emit.expr) {
+            Some(name) => vec![(emit.span().start_offset as usize, FixedPart::Name(name))],
+            None => Vec::new(),
+        },
         Stmt::IfCond(branch) => {
             std::cmp::min_by_key(fixed(&branch.false_body), fixed(&branch.true_body), bytes)
         }
@@ -75,10 +75,14 @@ impl Template {
         environment.add_template_owned(NAME, source.clone()).map_err(explain)?;
         let statements = if let Stmt::Template(all) = &tree { &all.children[..] } else { &[] };
         let inside = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-        let expression = inside.filter(|_| statements.len() == 1).and_then(|inside| {
-            engine::templates(locale).compile_expression_owned(inside.to_owned()).ok()
-        });
-        let (fixed, flow) = (fixed(statements), Flow::of_template(&tree));
+        let expression = match inside {
+            Some(inside) if statements.len() == 1 => {
+                engine::templates(locale).compile_expression_owned(inside.to_owned()).ok()
+            }
+            _ => None,
+        };
+        let fixed = fixed(statements);
+        let flow = Flow::of_template(&tree);
         drop(tree);
         let code = Program { source, site, flow };
         code.check_calls()?;
@@ -93,8 +97,8 @@ impl Template {
         self.expression.is_some()
     }
 
-    /// The text that it prints on every call from the offset `start` on, where `sections` holds that
-    /// of each earlier section.
+    /// Returns the text that is printed on every call, from the source offset `start`. `sections`
+    /// holds the fixed text of each earlier section.
     pub(crate) fn fixed_text(&self, start: usize, sections: &[String]) -> String {
         let text = |part: &FixedPart| match part {
             FixedPart::Text(text) => Some(text.clone()),
@@ -111,7 +115,7 @@ impl Template {
             .collect()
     }
 
-    /// The offset at which it first reads an input for which `test` holds.
+    /// Returns the offset of the first use of an input that satisfies `test`.
     pub(crate) fn first_read(&self, test: impl Fn(usize) -> bool) -> Option<usize> {
         let reads = |name: &str| {
             self.reads.get(name).is_some_and(|link| link.inputs.iter().copied().any(&test))
@@ -129,7 +133,7 @@ impl Template {
         self.code.site.start()
     }
 
-    /// The value of a template that is one expression, as it is and not as text.
+    /// Evaluates a template that is a single expression, without converting the value to text.
     pub(super) fn evaluate(&self, scope: &Scope<'_>) -> Result<Option<Value>, Diagnostic> {
         let Some(expression) = &self.expression else { return Ok(None) };
         let value = expression.eval(Value::from_pairs(scope.values(&self.reads)?.named));
@@ -142,14 +146,16 @@ impl Template {
         self.render_row(scope, None)
     }
 
-    /// The like of [`Self::render`], for a template of `each`.
+    /// Like [`Self::render`], but also sets `row` for an `each` template.
     pub(crate) fn render_row(
         &self,
         scope: &Scope<'_>,
         row: Option<&Value>,
     ) -> Result<Text, Diagnostic> {
         let mut values = scope.values(&self.reads)?;
-        values.named.extend(row.map(|row| ("row".into(), row.clone())));
+        if let Some(row) = row {
+            values.named.push(("row".into(), row.clone()));
+        }
         let has_empty_delimited_input = values
             .named
             .iter()
@@ -166,7 +172,7 @@ impl Template {
             } else if text.is_at_line_start()
                 && self.code.source[..span.source_range().start].ends_with("+%}")
             {
-                // The tags of this line printed nothing, so it is no line.
+                // The tags on this line printed nothing, so drop the empty line.
                 text.push_authored(printed.strip_prefix('\n').unwrap_or(printed));
             } else {
                 text.push_authored(printed);
@@ -175,7 +181,7 @@ impl Template {
         Ok(text.trimmed())
     }
 
-    /// Whether it prints something made from `name`, and that is always fenced.
+    /// Returns whether the template prints a value derived from `name` that is always delimited.
     fn prints_delimited(&self, name: &str) -> bool {
         let taint = self.reads.get(name).and_then(|link| link.taint.as_ref());
         taint.is_some_and(|taint| taint.trust == Trust::Delimited)
@@ -190,7 +196,7 @@ impl Template {
         rendered: &[(Arc<str>, Text)],
     ) {
         let Some(print) = self.code.flow.prints.get(&span.source_range().start) else {
-            // Output that the syntax tree does not account for may hold any of the inputs.
+            // Output that is not in the syntax tree may contain any of the inputs.
             return text.push_value(printed, "", self.reads.taint().as_ref());
         };
         let is_printed = |name: &Arc<str>| print.is_direct && print.sources.contains(&**name);
@@ -199,7 +205,7 @@ impl Template {
         }
         let links = print.sources.iter().filter_map(|name| self.reads.get(name));
         let taint = links.filter_map(|link| link.taint.clone()).reduce(Taint::and);
-        // `order.id` of `{{ order.id | upper }}`.
+        // For `{{ order.id | upper }}`, the name is `order.id`.
         let name = self.code.source[span.source_range()].split('|').next().unwrap_or_default();
         text.push_value(printed, name, taint.as_ref());
     }

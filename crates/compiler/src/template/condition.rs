@@ -1,4 +1,4 @@
-//! A `when` or a `where`: a Jinja expression, in which what is missing is false.
+//! A `when` or `where` condition: a Jinja expression in which missing values are false.
 
 use std::error::Error as _;
 use std::sync::Arc;
@@ -25,12 +25,12 @@ pub(crate) struct Condition {
     pub(crate) reads: Reads,
 }
 
-/// What a condition looks up in a row, such as `row.owner.id`.
+/// A field that a condition reads from a row, such as `row.owner.id`.
 #[derive(Debug)]
 pub(crate) struct Field {
-    /// The column, and then the keys inside it.
+    /// The column name, followed by any nested keys.
     pub(crate) path: Vec<String>,
-    /// Whether `is defined`, `default` or `get` allows for its absence.
+    /// Whether `is defined`, `default` or `get` allows the field to be missing.
     pub(crate) is_guarded: bool,
 }
 
@@ -44,7 +44,10 @@ fn collect_fields(value: &Expr<'_>, is_guarded: bool, fields: &mut Vec<Field>) {
         }
     }
     if let Some(path) = path(value) {
-        return fields.extend((!path.is_empty()).then_some(Field { path, is_guarded }));
+        if !path.is_empty() {
+            fields.push(Field { path, is_guarded });
+        }
+        return;
     }
     let mut inner = operands(value);
     // In `row.name.lower()`, the last name is a method.
@@ -105,7 +108,7 @@ impl Condition {
         Ok(true)
     }
 
-    /// The condition as a test of one row, with the inputs filled in.
+    /// Binds the inputs, and returns a function that tests one row.
     pub(crate) fn on_rows(
         &self,
         scope: &Scope<'_>,
@@ -117,7 +120,8 @@ impl Condition {
         Ok(move |row| {
             match self.expression.eval(Value::from_object(Names { named: named.clone(), row })) {
                 Ok(value) => Ok(value.is_true()),
-                // As in `profile.tags | length > 0` without the optional `profile`.
+                // An error caused by an omitted input means false, as in `profile.tags | length >
+                // 0` without the optional `profile`.
                 Err(error)
                     if lacks_input
                         && !error.source().is_some_and(|cause| cause.is::<UnreadableValue>()) =>
@@ -130,7 +134,7 @@ impl Condition {
     }
 }
 
-/// The inputs, shared between rows, and one row.
+/// The variables of a condition: the inputs, which all rows share, and one row.
 #[derive(Debug)]
 struct Names {
     named: Arc<Vec<(Arc<str>, Value)>>,

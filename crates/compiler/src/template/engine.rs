@@ -1,4 +1,5 @@
-//! The Jinja engine as cuecard sets it up: strict, with no escaping, no host and a bound on work.
+//! Configures the Jinja engine: strict about undefined values, with no HTML escaping, no access to
+//! the host, and a limit on work.
 
 use std::sync::LazyLock;
 
@@ -10,8 +11,8 @@ use super::compare;
 use super::filters::{self, NULL_PRINTED};
 use crate::ir::Locale;
 
-/// A unit of fuel buys one instruction or 64 bytes. This prints a 64 MB input, or loops over a
-/// hundred thousand rows, and runs out within a fraction of a second.
+/// One unit of fuel pays for one instruction or 64 bytes. This is enough to print a 64 MB input or
+/// loop over 100,000 rows, and runs out within a fraction of a second.
 const FUEL: u64 = 5_000_000;
 
 static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
@@ -41,7 +42,7 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
 });
 
-/// For conditions, where what is missing is false and not an error.
+/// The engine for conditions, in which a missing value is false rather than an error.
 pub(super) static CONDITIONS: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = BASE.clone();
     environment.set_undefined_behavior(UndefinedBehavior::Chainable);
@@ -49,7 +50,7 @@ pub(super) static CONDITIONS: LazyLock<Environment<'static>> = LazyLock::new(|| 
     environment.add_function(compare::BLANK, compare::is_blank);
     environment.add_function(compare::TRUTH, compare::truth);
     environment.add_function(compare::NUMBER, compare::number);
-    // Jinja's own conversions would read the cell `1.200` as 1.2, whatever its column says.
+    // Jinja's conversions would read the cell `1.200` as 1.2, ignoring its column's notation.
     for (name, convert) in [
         ("float", Value::from_function(minijinja::filters::float)),
         ("int", Value::from_function(minijinja::filters::int)),
@@ -63,7 +64,8 @@ pub(super) static CONDITIONS: LazyLock<Environment<'static>> = LazyLock::new(|| 
     environment
 });
 
-/// For templates. A missing key may be tested with `if`, and anything else done to it is an error.
+/// Returns the engine for templates. A missing key may be tested with `if`, but any other use is an
+/// error.
 pub(super) fn templates(locale: Locale) -> &'static Environment<'static> {
     static ENGLISH: LazyLock<Environment<'static>> = LazyLock::new(|| printing_in(Locale::En));
     static CHINESE: LazyLock<Environment<'static>> = LazyLock::new(|| printing_in(Locale::Zh));
@@ -82,7 +84,7 @@ fn printing_in(locale: Locale) -> Environment<'static> {
     environment
 }
 
-/// Makes the tests that stand for operators, as in `selectattr("price", "gt", 5)`, agree with them.
+/// Makes comparison tests, as in `selectattr("price", "gt", 5)`, behave like the operators.
 fn add_comparisons(environment: &mut Environment<'static>, signs: &[(&'static str, &'static str)]) {
     for &(sign, names) in signs {
         for name in names.split(' ').chain([sign]) {
@@ -104,7 +106,7 @@ pub(super) fn is_global(name: &str) -> bool {
     BASE.globals().any(|(global, _)| global == name)
 }
 
-/// What can follow a value, after `|` or `is`.
+/// A function that is applied to a value with `|` or `is`.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Callable {
     Filter,
@@ -130,7 +132,7 @@ impl Callable {
     }
 }
 
-/// Words `error`, which arose at the expression `expression`.
+/// Converts an engine `error` in `expression` to a diagnostic.
 pub(super) fn explain(error: &Error, expression: &str) -> Diagnostic {
     let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
     match error.kind() {
@@ -146,7 +148,7 @@ pub(super) fn explain(error: &Error, expression: &str) -> Diagnostic {
         .hint("give it a value, or put `| default(\"…\", true)` after the name that may be null"),
         ErrorKind::UndefinedError => Diagnostic::error(
             Code::TemplateUndefined,
-            format!("`{expression}` uses a value that is not there"),
+            format!("`{expression}` uses an undefined value"),
         )
         .hint("check its spelling; if it may be missing, test it with `if` or use `| default(…)`"),
         ErrorKind::OutOfFuel => {

@@ -1,4 +1,4 @@
-//! How a value becomes text, and the filters that must agree with that.
+//! Converts values to text, and defines the filters that must use the same conversion.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use crate::ir::Locale;
 /// The detail of the error for a printed null.
 pub(super) const NULL_PRINTED: &str = "is null";
 
-/// `value` as `{{ value }}` prints it.
+/// Returns the text that `{{ value }}` prints.
 pub(super) fn printed(value: &Value, locale: Locale) -> Result<Cow<'_, str>, Error> {
     Ok(match value.kind() {
         ValueKind::None => return Err(Error::new(ErrorKind::UndefinedError, NULL_PRINTED)),
@@ -22,7 +22,7 @@ pub(super) fn printed(value: &Value, locale: Locale) -> Result<Cow<'_, str>, Err
     })
 }
 
-/// Makes the filters of text start from the printed form, and not from Python's `None` and `True`.
+/// Makes string filters use the printed form of a value, rather than Python's `None` and `True`.
 pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Locale) {
     let text = move |value: &Value| match value.kind() {
         ValueKind::String | ValueKind::Undefined => Ok(value.clone()),
@@ -68,7 +68,8 @@ pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Loc
     );
 }
 
-/// Pays for `bytes` before they are made. MiniJinja does so itself, but not in the two functions below.
+/// Consumes fuel for `bytes` before they are allocated. MiniJinja does this itself, except in the
+/// two functions below.
 fn consume_fuel(state: &State<'_, '_>, bytes: u64) -> Result<(), Error> {
     state.consume_fuel(bytes / 64)
 }
@@ -78,8 +79,8 @@ fn indent(
     text: &Value,
     rest: Rest<ValueOrKwargs>,
 ) -> Result<Value, Error> {
-    let arguments =
-        Vec::from_iter([text.clone()].into_iter().chain(rest.0.into_iter().map(Value::from)));
+    let arguments: Vec<Value> =
+        std::iter::once(text.clone()).chain(rest.0.into_iter().map(Value::from)).collect();
     let width =
         |given: &Value| given.as_usize().or_else(|| given.get_attr("width").ok()?.as_usize());
     let width = arguments[1..].iter().find_map(width).unwrap_or(0) as u64;
@@ -90,14 +91,16 @@ fn indent(
     Value::from_function(filters::indent).call(state, &arguments)
 }
 
-/// Python's methods of texts, lists and maps.
+/// Calls a Python-style method on a string, list or map.
 pub(super) fn method(
     state: &mut State<'_, '_>,
     subject: &Value,
     name: &str,
     arguments: &[Value],
 ) -> Result<Value, Error> {
-    if let Some(pattern) = subject.as_str().filter(|_| name == "format") {
+    if name == "format"
+        && let Some(pattern) = subject.as_str()
+    {
         let fields = pattern.split('{').skip(1).filter_map(|field| field.split('}').next());
         let widths = fields
             .flat_map(|field| field.split(|c: char| !c.is_ascii_digit()))
@@ -107,7 +110,7 @@ pub(super) fn method(
     minijinja_contrib::pycompat::unknown_method_callback(state, subject, name, arguments)
 }
 
-/// Jinja's `truncate`, whose arguments MiniJinja's takes only by name.
+/// Jinja's `truncate`. MiniJinja's version only accepts named arguments.
 pub(super) fn truncate(
     state: &mut State<'_, '_>,
     text: &Value,
@@ -122,7 +125,7 @@ pub(super) fn truncate(
     minijinja_contrib::filters::truncate(state, text, options)
 }
 
-/// JSON as it is read: MiniJinja's own filter would escape `<` and `&` for HTML.
+/// Prints plain JSON. MiniJinja's filter would escape `<` and `&` for HTML.
 #[expect(clippy::needless_pass_by_value, reason = "the engine passes named arguments by value")]
 pub(super) fn tojson(value: &Value, indent: Option<u8>, named: Kwargs) -> Result<String, Error> {
     let indent = indent.or(named.get("indent")?);
@@ -145,7 +148,8 @@ fn json(value: &Value, indent: Option<u8>) -> Result<String, Error> {
         .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))
 }
 
-/// Collects printed JSON. A list that holds another many times over is small in memory and huge as text.
+/// Collects printed JSON up to a size limit. A list that repeats another list can be small in
+/// memory but huge as text.
 #[derive(Default)]
 struct BoundedText(Vec<u8>);
 

@@ -1,8 +1,9 @@
-//! Reads a template's syntax tree to find which names it uses, and from which of them each printed
-//! value can derive.
+//! Taint analysis of a template: which names it uses, and which of them each printed value can
+//! derive from.
 //!
-//! Trust cannot ride on the values themselves: a filter or `~` makes a new one. So it is traced
-//! here, before any value exists, through loops, assignments and macros, erring towards less trust.
+//! Trust cannot be stored in the values, because a filter or `~` creates a new value. So it is
+//! traced statically through loops, assignments and macros. When in doubt, the analysis assumes
+//! less trust.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,20 +14,21 @@ use super::tree::{argument, carries_text, guarded, operands, outside_name};
 
 pub(super) type Sources = BTreeSet<String>;
 
-/// Stands for whatever is stored in any namespace, and passed to any macro. No name can spell them.
+/// Pseudo-variables for everything stored in any namespace, and everything passed to any macro.
+/// They cannot collide with a real name.
 const NAMESPACES: &str = "<namespaces>";
 const MACRO_ARGUMENTS: &str = "<arguments>";
 
-/// A name that the template takes from outside. `sections.ID` is one name.
+/// A name that the template reads from outside. `sections.ID` counts as one name.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Use {
-    /// Where it first occurs.
+    /// The offset of the first use.
     pub(super) offset: usize,
-    /// Whether `is defined` or `default` allows for its absence.
+    /// Whether `is defined` or `default` allows the name to be missing.
     pub(super) is_guarded: bool,
-    /// Whether the template sets it before it first reads it.
+    /// Whether the template assigns the name before reading it.
     pub(super) is_local: bool,
-    /// Whether some `{{ … }}` holds it and nothing else.
+    /// Whether some `{{ … }}` contains only this name.
     pub(super) is_printed: bool,
 }
 
@@ -34,20 +36,20 @@ pub(super) struct Use {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Print {
     pub(super) sources: Sources,
-    /// Whether it prints its one source unchanged.
+    /// Whether the expression prints its single source unchanged.
     pub(super) is_direct: bool,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Flow {
     pub(super) uses: BTreeMap<String, Use>,
-    /// By offset.
+    /// Each `{{ … }}`, keyed by offset.
     pub(super) prints: BTreeMap<usize, Print>,
-    /// The filters and tests that it calls, by offset.
+    /// The filters and tests that are called, keyed by offset.
     pub(super) calls: BTreeMap<usize, (Callable, String)>,
-    /// What may have been assigned to each name, anywhere.
+    /// The sources that may be assigned to each name, anywhere in the template.
     assigned: BTreeMap<String, Sources>,
-    /// The variables of the loops, `with` blocks and macros that are open.
+    /// The variables of the enclosing loops, `with` blocks and macros.
     locals: Vec<(String, Sources)>,
     macros: BTreeSet<String>,
 }
@@ -55,7 +57,7 @@ pub(super) struct Flow {
 impl Flow {
     pub(super) fn of_template(template: &Stmt<'_>) -> Self {
         let mut flow = Self::default();
-        // In a loop, an assignment reaches what stands before it: walk until nothing new is learnt.
+        // In a loop, an assignment can affect earlier statements, so iterate to a fixed point.
         loop {
             let known = flow.assigned.clone();
             flow.statement(template);
@@ -71,7 +73,7 @@ impl Flow {
         flow
     }
 
-    /// Gives the sources of all that `body` prints.
+    /// Returns the sources of everything that `body` prints.
     fn block(&mut self, body: &[Stmt<'_>]) -> Sources {
         body.iter().flat_map(|statement| self.statement(statement)).collect()
     }
@@ -135,7 +137,8 @@ impl Flow {
     }
 
     fn for_loop(&mut self, each: &ForLoop<'_>) -> Sources {
-        let (items, open) = (self.value(&each.iter), self.locals.len());
+        let items = self.value(&each.iter);
+        let open = self.locals.len();
         self.declare(&each.target, &items);
         self.locals.push(("loop".to_owned(), items));
         self.values(&each.filter_expr);
@@ -146,7 +149,9 @@ impl Flow {
 
     fn macro_body(&mut self, definition: &Macro<'_>) -> Sources {
         let passed = &self.stored(MACRO_ARGUMENTS) | &self.values(&definition.defaults);
-        definition.args.iter().for_each(|argument| self.declare(argument, &passed));
+        for argument in &definition.args {
+            self.declare(argument, &passed);
+        }
         self.locals.push(("caller".to_owned(), Sources::new()));
         self.block(&definition.body)
     }
@@ -154,11 +159,15 @@ impl Flow {
     fn declare(&mut self, target: &Expr<'_>, sources: &Sources) {
         match target {
             Expr::Var(variable) => self.locals.push((variable.id.to_owned(), sources.clone())),
-            _ => operands(target).into_iter().for_each(|inner| self.declare(inner, sources)),
+            _ => {
+                for inner in operands(target) {
+                    self.declare(inner, sources);
+                }
+            }
         }
     }
 
-    /// Gives what an assignment prints: nothing.
+    /// Records an assignment. Returns an empty set, since an assignment prints nothing.
     fn assign(&mut self, target: &Expr<'_>, sources: &Sources) -> Sources {
         match target {
             Expr::Var(variable) => self.store(variable.id, sources),
@@ -190,16 +199,16 @@ impl Flow {
         values.into_iter().flat_map(|value| self.value(value)).collect()
     }
 
-    /// Notes the names in `value`, and gives those whose text can end up in it.
+    /// Records the names in `value`, and returns those whose text can appear in its result.
     fn value(&mut self, value: &Expr<'_>) -> Sources {
         let offset = value.span().start_offset as usize;
         if let Some(name) = outside_name(value) {
-            let own = self.local(&name).cloned().unwrap_or_else(|| {
+            let direct = self.local(&name).cloned().unwrap_or_else(|| {
                 let first = Use { offset, is_local: self.is_set(&name), ..Use::default() };
                 self.uses.entry(name.clone()).or_insert(first);
                 [name.clone()].into()
             });
-            return &own | &self.stored(&name);
+            return &direct | &self.stored(&name);
         }
         let sources = match value {
             Expr::Call(call) => self.call(&call.expr, &call.args),
@@ -228,7 +237,8 @@ impl Flow {
         passed
     }
 
-    /// Notes the filter or test that `value` calls, and what it says about the name it is given.
+    /// Records the filter or test that `value` calls, and whether it allows its operand to be
+    /// missing.
     fn annotate(&mut self, value: &Expr<'_>, offset: usize) {
         let called = match value {
             Expr::Filter(filter) => Some((Callable::Filter, filter.name)),
@@ -236,7 +246,7 @@ impl Flow {
             _ => None,
         };
         if let Some((kind, name)) = called {
-            // Filters in a chain all start where their operand does.
+            // All filters in a chain have the same start offset, so use the end to tell them apart.
             let end = value.span().end_offset as usize;
             self.calls.insert(end.saturating_sub(name.len()).max(offset), (kind, name.to_owned()));
         }

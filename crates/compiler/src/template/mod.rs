@@ -1,7 +1,8 @@
-//! The second stage: templates and conditions meet a call's values.
+//! Parses and evaluates templates and conditions.
 //!
-//! A template is rendered once, and what it printed is never read as syntax again. The result keeps
-//! the author's text and the caller's apart ([`Text`](crate::ir::Text)) until it is sealed for sending.
+//! A template is rendered once, and its output is never parsed as a template again. The result, a
+//! [`Text`](crate::ir::Text), keeps the author's text separate from the caller's until it is
+//! sanitized for sending.
 
 mod bound;
 mod compare;

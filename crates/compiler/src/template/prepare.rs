@@ -1,4 +1,4 @@
-//! Edits a template's source before the engine sees it, where the engine has no setting to do so.
+//! Preprocesses a template's source, for behavior that the engine has no setting for.
 
 use std::ops::Range;
 
@@ -8,12 +8,12 @@ use minijinja::{Error, ErrorKind};
 use super::engine;
 use super::rewrite::Dialect;
 
-/// The engine and the walks over its tree recurse once for each operator in an expression.
+/// Limits recursion, since the engine and the tree walks recurse once per operator.
 const MAX_OPERATORS: usize = 400;
 
 type Lexeme<'a> = (Token<'a>, Range<usize>);
 
-/// The tokens of a template or an `expression`, as far as it can be split into any.
+/// Tokenizes a template or an expression, up to the first lexer error.
 pub(super) fn tokens(source: &str, is_expression: bool) -> Result<Vec<Lexeme<'_>>, Error> {
     let all = machinery::tokenize(source, is_expression, engine::syntax()).map_while(Result::ok);
     let tokens: Vec<Lexeme<'_>> = all
@@ -32,15 +32,15 @@ pub(super) fn tokens(source: &str, is_expression: bool) -> Result<Vec<Lexeme<'_>
     Ok(tokens)
 }
 
-/// The tokens of each tag.
+/// Groups the tokens by tag.
 fn tags<'a, 'b>(tokens: &'a [Lexeme<'b>]) -> impl Iterator<Item = &'a [Lexeme<'b>]> {
     let is_text = |lexeme: &Lexeme<'_>| matches!(lexeme.0, Token::TemplateData(_));
     let ends_tag = |lexeme: &Lexeme<'_>| matches!(lexeme.0, Token::BlockEnd | Token::VariableEnd);
     tokens.split(is_text).flat_map(move |run| run.split_inclusive(ends_tag))
 }
 
-/// What the author `typed` where the `prepared` source has `range`. If that was rewritten, or is only
-/// a filter's name, it is all that is inside its tag.
+/// Maps a `range` of the `prepared` source back to the source that the author `typed`. If that part
+/// was rewritten, or is only a filter's name, returns the whole content of its tag.
 pub(super) fn as_typed(typed: &str, prepared: &str, range: &Range<usize>) -> Option<Range<usize>> {
     let insides = |source: &str| -> Option<Vec<Range<usize>>> {
         let inside = |tag: &[Lexeme<'_>]| Some(tag.get(1)?.1.start..tag[tag.len() - 2].1.end);
@@ -58,10 +58,11 @@ pub(super) fn as_typed(typed: &str, prepared: &str, range: &Range<usize>) -> Opt
     Some(if is_same { shifted(range.start)..shifted(range.end) } else { before })
 }
 
-/// `source` as the engine is to read it.
+/// Returns the source to pass to the engine.
 pub(super) fn prepare(source: &str) -> Result<String, Error> {
     let tokens = tokens(source, false)?;
-    let (mut prepared, mut copied) = (String::new(), 0);
+    let mut prepared = String::new();
+    let mut copied = 0;
     for tag in tags(&tokens) {
         for (span, replacement) in safer_expressions(source, tag).chain(kept_line_end(source, tag))
         {
@@ -74,7 +75,7 @@ pub(super) fn prepare(source: &str) -> Result<String, Error> {
 
 type Edit = (Range<usize>, String);
 
-/// Rewrites those expressions of a tag that order or join values.
+/// Rewrites the expressions in a tag that compare or concatenate values.
 fn safer_expressions(source: &str, tag: &[Lexeme<'_>]) -> impl Iterator<Item = Edit> {
     let is_risky = |(token, _): &Lexeme<'_>| {
         matches!(token, Token::Lt | Token::Lte | Token::Gt | Token::Gte | Token::Tilde)
@@ -88,7 +89,7 @@ fn safer_expressions(source: &str, tag: &[Lexeme<'_>]) -> impl Iterator<Item = E
     )
 }
 
-/// The tokens of each whole expression in a tag.
+/// Returns the tokens of each complete expression in a tag.
 fn expressions<'a, 'b>(tag: &'a [Lexeme<'b>]) -> Vec<&'a [Lexeme<'b>]> {
     let split = |tokens: &'a [Lexeme<'b>], ends: fn(&Token<'_>) -> bool| {
         let mut depth = 0;
@@ -122,18 +123,22 @@ fn expressions<'a, 'b>(tag: &'a [Lexeme<'b>]) -> Vec<&'a [Lexeme<'b>]> {
     }
 }
 
-/// Marks a tag that ends a line of text so that it keeps that line's end.
+/// Preserves the newline after a tag that ends a line of text.
 ///
-/// Jinja's `trim_blocks` takes the line feed after every tag. That is right for a tag on a line of
-/// its own, but after `Dear {% if vip %}VIP{% endif %}` it would glue the next line on.
+/// Jinja's `trim_blocks` removes the newline after every tag. That is right for a tag alone on its
+/// line, but after `Dear {% if vip %}VIP{% endif %}` it would join the next line.
 fn kept_line_end(source: &str, tag: &[Lexeme<'_>]) -> Option<Edit> {
     let [(Token::BlockStart, open), .., (Token::BlockEnd, close)] = tag else { return None };
     let before = source[..open.start].trim_end_matches([' ', '\t']);
     let after = source[close.end..].trim_start_matches([' ', '\t']);
-    match before.is_empty() || before.ends_with('\n') {
-        _ if &source[close.clone()] != "%}" || !after.starts_with('\n') => None,
-        // Spaces after a tag that is alone would leave a blank line too.
-        true => Some((close.end..source.len() - after.len(), String::new())),
-        false => Some((close.start..close.start, "+".to_owned())),
+    if &source[close.clone()] != "%}" || !after.starts_with('\n') {
+        return None;
+    }
+    let is_alone = before.is_empty() || before.ends_with('\n');
+    if is_alone {
+        // Remove trailing spaces, which would otherwise leave a blank line.
+        Some((close.end..source.len() - after.len(), String::new()))
+    } else {
+        Some((close.start..close.start, "+".to_owned()))
     }
 }

@@ -1,25 +1,25 @@
-//! Writes an expression out again so that it cannot go silently wrong on text that holds a number.
+//! Rewrites an expression so that numbers stored as strings cannot silently give wrong results.
 //!
-//! MiniJinja orders values of different kinds by their kind, so that `"9"` is greater than `100`,
-//! adds `"3"` and `"9"` up to `"39"`, and joins a null into text as `None`. It has no hook for its
-//! operators, so each of those becomes a call of a function in [`compare`](super::compare).
+//! MiniJinja orders values of different types by type, so `"9"` is greater than `100`. It also adds
+//! `"3"` and `"9"` to get `"39"`, and concatenates a null as `None`. Its operators cannot be
+//! overridden, so each one is replaced by a call to a function in [`compare`](super::compare).
 
 use minijinja::machinery::ast::{BinOp, BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 
 use super::compare::{BLANK, COMPARE, NUMBER, TRUTH};
 use super::tree::operands;
 
-/// Where an expression stands.
+/// The context of an expression, which determines what is rewritten.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
     /// In a template, where only `<`, `>` and `~` change.
     Template,
-    /// As a `when` or a `where`, whose values are often cells, and so text.
+    /// In a `when` or `where`, whose values are often cells and therefore strings.
     Condition,
 }
 
 impl Dialect {
-    /// `value` where it is taken as true or false.
+    /// Writes `value` for use as a boolean.
     pub(super) fn truth(self, value: &Expr<'_>) -> String {
         match value {
             _ if self.is_cell(value) => format!("{TRUTH}({})", self.write(value)),
@@ -59,7 +59,8 @@ impl Dialect {
             Expr::IfExpr(choice) => {
                 let otherwise =
                     choice.false_expr.as_ref().map(|value| format!(" else {}", write(value)));
-                let (value, test) = (write(&choice.true_expr), self.truth(&choice.test_expr));
+                let value = write(&choice.true_expr);
+                let test = self.truth(&choice.test_expr);
                 format!("({value} if {test}{})", otherwise.unwrap_or_default())
             }
             Expr::Filter(filter) => {
@@ -105,7 +106,7 @@ impl Dialect {
     }
 
     fn comparison(self, left: &Expr<'_>, sign: &str, right: &Expr<'_>) -> String {
-        // Nothing blank equals anything, unless the author asks for just that.
+        // A blank value equals nothing, unless the author explicitly compares with a blank.
         let is_blank = |value: &Expr<'_>| {
             value.as_const().is_some_and(|value| value.is_none() || value.as_str() == Some(""))
         };
@@ -120,7 +121,7 @@ impl Dialect {
         }
     }
 
-    /// `value` where it is calculated with.
+    /// Writes `value` for use in arithmetic.
     fn number(self, value: &Expr<'_>) -> String {
         if self.is_cell(value) {
             format!("{NUMBER}({})", self.write(value))
@@ -158,7 +159,7 @@ impl Dialect {
     }
 }
 
-/// Whether `value` is text by the look of it, so that a `+` beside it joins.
+/// Returns whether `value` is evidently a string, so that `+` concatenates it.
 fn is_text(value: &Expr<'_>) -> bool {
     match value {
         Expr::BinOp(sum) if matches!(sum.op, BinOpKind::Add) => {
@@ -168,7 +169,7 @@ fn is_text(value: &Expr<'_>) -> bool {
     }
 }
 
-/// `a or b or c` without a bracket for each `or`, of which the parser takes only so many.
+/// Writes `a or b or c` without parentheses around each `or`, since the parser limits nesting.
 fn chain(binary: &BinOp<'_>, write: &dyn Fn(&Expr<'_>) -> String) -> String {
     let sign = operator(&binary.op);
     let left = match &binary.left {

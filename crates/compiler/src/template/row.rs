@@ -1,4 +1,4 @@
-//! A chunk as columns: what `row` is in `where` and `each`, and what `rank_fields` and `stats` name.
+//! Exposes a chunk as the `row` variable of `where` and `each`.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -13,7 +13,7 @@ use crate::index::columns::{
 };
 use crate::ir::{exact_json, typed_scalar};
 
-/// The notation of the tested column in which `row`, a value that `where` tests, has this `text`.
+/// Returns the notation of the tested column in which `row` contains `text`.
 pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
     let row = row.downcast_object_ref::<RowValue>()?;
     let Rows { parsed, tested, chunks, .. } = &*row.rows;
@@ -24,31 +24,32 @@ pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
     let of_column = |column: &TestedColumn| {
         *column.notation.get_or_init(|| notation(&parsed.source, chunks.clone(), &column.name))
     };
-    // Two tested cells may have the same text, and it is not known which of them this is.
+    // Several tested cells may contain this text, so keep only what their notations agree on.
     tested.iter().filter(has_text).map(of_column).reduce(Notation::shared_with)
 }
 
-/// Makes the chunks of one source into values for the template engine.
+/// Converts the chunks of one source to template values.
 #[derive(Debug)]
 pub(crate) struct Rows {
     parsed: Arc<Parsed>,
     tested: Vec<TestedColumn>,
     /// The indexes of the chunks that are tested.
     chunks: Range<usize>,
+    /// True for `each`, which sees the built-in columns and unmodified cells.
     is_for_printing: bool,
 }
 
-/// A column that `where` tests, with what is worked out once for all of its cells.
+/// A column that `where` tests, with data that is computed once for all its cells.
 #[derive(Debug)]
 struct TestedColumn {
     name: String,
-    /// Its position, if it is in a table.
+    /// The column's index, if it is in a table.
     position: Option<usize>,
     notation: OnceLock<Notation>,
 }
 
 impl Rows {
-    /// For a `where` that tests the columns `names` of the block at `block`.
+    /// Creates rows for a `where` that tests the columns `names` of the block at index `block`.
     pub(crate) fn to_test<'a>(
         parsed: &Arc<Parsed>,
         block: usize,
@@ -65,7 +66,7 @@ impl Rows {
         Arc::new(Self { parsed: parsed.clone(), tested, chunks, is_for_printing: false })
     }
 
-    /// For `each`.
+    /// Creates rows for `each`.
     pub(crate) fn to_print(parsed: &Arc<Parsed>) -> Arc<Self> {
         Arc::new(Self {
             parsed: parsed.clone(),
@@ -110,24 +111,23 @@ impl RowValue {
             item => {
                 let members = self.members.get_or_init(|| members(item));
                 let json = members[find_column(members.keys(), name)?].get();
-                let value = match json.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
-                    // As a float, one long id would equal its neighbours, and 89.90 would print as 89.9.
-                    true => {
-                        let typed = typed_scalar(json);
-                        let printed = self.rows.is_for_printing.then(|| typed.to_string());
-                        if printed.is_none_or(|text| text == json) { typed } else { json.into() }
-                    }
-                    false if self.rows.is_for_printing && json.starts_with(['[', '{']) => {
-                        exact_json(json)?
-                    }
-                    false => serde_json::from_str(json).ok()?,
+                let is_number = json.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+                let value = if is_number {
+                    // As floats, distinct long IDs would be equal, and 89.90 would print as 89.9.
+                    let typed = typed_scalar(json);
+                    let printed = self.rows.is_for_printing.then(|| typed.to_string());
+                    if printed.is_none_or(|text| text == json) { typed } else { json.into() }
+                } else if self.rows.is_for_printing && json.starts_with(['[', '{']) {
+                    exact_json(json)?
+                } else {
+                    serde_json::from_str(json).ok()?
                 };
                 Some(Serde(value).into())
             }
         }
     }
 
-    fn own(&self, name: &str) -> Option<Value> {
+    fn built_in_column(&self, name: &str) -> Option<Value> {
         let item = match self.item() {
             Item::Excerpt(excerpt) if name == "score" => return excerpt.score.map(Value::from),
             item @ Item::Excerpt(_) => item,
@@ -150,13 +150,14 @@ impl Object for RowValue {
     }
 
     fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Value> {
-        self.cell(name).or_else(|| self.own(name))
+        self.cell(name).or_else(|| self.built_in_column(name))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let names = match has_columns(self.item()) {
-            true => column_names(self.item()),
-            false => BUILT_IN_COLUMNS.map(String::from).into(),
+        let names = if has_columns(self.item()) {
+            column_names(self.item())
+        } else {
+            BUILT_IN_COLUMNS.map(String::from).into()
         };
         let present = names.into_iter().filter(|name| self.get_value_by_str(name).is_some());
         Enumerator::Values(present.map(Value::from).collect())

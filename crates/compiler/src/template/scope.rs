@@ -1,4 +1,5 @@
-//! What the names in a template or condition stand for: fixed on loading, filled in on each call.
+//! Name resolution for templates and conditions. Names are resolved at load time, and receive their
+//! values on each call.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -13,7 +14,7 @@ use super::flow::Flow;
 use crate::ir::{Taint, Text};
 use crate::yaml::SourceAnchor;
 
-/// A template's or condition's source, with what was found in it.
+/// The source of a template or condition, with the results of analyzing it.
 #[derive(Debug)]
 pub(super) struct Program {
     pub(super) source: String,
@@ -22,7 +23,7 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// Refuses a filter or test that does not exist, which the engine finds only when it gets there.
+    /// Rejects unknown filters and tests, which the engine would only report when it reached them.
     pub(super) fn check_calls(&self) -> Result<(), Diagnostic> {
         let mut calls = self.flow.calls.iter();
         match calls.find(|(_, (kind, name))| !kind.exists(name)) {
@@ -35,7 +36,7 @@ impl Program {
         }
     }
 
-    /// The names that it takes from outside, in order of appearance.
+    /// Returns the external names that are used, in order of appearance.
     pub(super) fn references(&self) -> Vec<NameReference<'_>> {
         let uses = self.flow.uses.iter();
         let mut references: Vec<_> = uses
@@ -52,15 +53,15 @@ impl Program {
     }
 }
 
-/// A name that is yet to be resolved.
+/// A name that has not been resolved yet.
 #[derive(Clone, Copy)]
 pub(crate) struct NameReference<'a> {
     pub(crate) name: &'a str,
-    /// Whether `is defined` or `default` allows for its absence.
+    /// Whether `is defined` or `default` allows the name to be missing.
     pub(crate) is_guarded: bool,
-    /// Whether the template sets it before it first reads it.
+    /// Whether the template assigns the name before reading it.
     pub(crate) is_local: bool,
-    /// Whether some `{{ … }}` holds it and nothing else.
+    /// Whether some `{{ … }}` contains only this name.
     pub(crate) is_printed: bool,
     pub(crate) written: Written<'a>,
 }
@@ -92,9 +93,9 @@ pub(crate) enum Binding {
 #[derive(Debug, Clone)]
 pub(crate) struct Link {
     pub(crate) binding: Binding,
-    /// The least trusted input whose text it can hold.
+    /// The least trusted input whose text the value can contain.
     pub(crate) taint: Option<Taint>,
-    /// Every input that it depends on.
+    /// Every input that the value depends on.
     pub(crate) inputs: BTreeSet<usize>,
 }
 
@@ -140,7 +141,8 @@ impl Reads {
 /// The values of the names that one template or condition reads.
 pub(super) struct Values {
     pub(super) named: Vec<(Arc<str>, Value)>,
-    /// Those that are rendered text, which is printed as its spans so that its fences survive.
+    /// The values that are rendered text. They are printed as spans, so that they keep their
+    /// delimiters.
     pub(super) texts: Vec<(Arc<str>, Text)>,
 }
 

@@ -1,8 +1,8 @@
-//! Small questions about the shape of a Jinja expression.
+//! Functions that inspect the syntax tree of a Jinja expression.
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr};
 
-/// The name that `value` is, if it is nothing more.
+/// Returns the name if `value` is just a variable or `sections.ID`.
 pub(super) fn outside_name(value: &Expr<'_>) -> Option<String> {
     match (value, key(value)) {
         (Expr::Var(variable), _) => Some(variable.id.to_owned()),
@@ -13,7 +13,7 @@ pub(super) fn outside_name(value: &Expr<'_>) -> Option<String> {
     }
 }
 
-/// The two halves of `owner.key` or `owner["key"]`.
+/// Splits `owner.key` or `owner["key"]` into the owner and the key.
 pub(super) fn key<'a, 'b>(value: &'a Expr<'b>) -> Option<(&'a Expr<'b>, &'a str)> {
     match value {
         Expr::GetAttr(get) => Some((&get.expr, get.name)),
@@ -25,7 +25,7 @@ pub(super) fn key<'a, 'b>(value: &'a Expr<'b>) -> Option<(&'a Expr<'b>, &'a str)
     }
 }
 
-/// Whether `value` allows for its subject's absence.
+/// Returns whether `value` allows its operand to be undefined.
 pub(super) fn guarded(value: &Expr<'_>) -> bool {
     match value {
         Expr::Filter(filter) => matches!(filter.name, "default" | "d"),
@@ -34,7 +34,8 @@ pub(super) fn guarded(value: &Expr<'_>) -> bool {
     }
 }
 
-/// False for what gives a count or a truth value, whatever it is given.
+/// Returns whether the text of the operands can appear in the result of `value`. It cannot in a
+/// count or a boolean.
 pub(super) fn carries_text(value: &Expr<'_>, is_in_loop: bool) -> bool {
     use BinOpKind::{Eq, Gt, Gte, In, Lt, Lte, Ne};
     match value {
@@ -62,7 +63,7 @@ pub(super) fn argument<'a, 'b>(argument: &'a CallArg<'b>) -> &'a Expr<'b> {
     value
 }
 
-/// The expressions directly inside `value`, its subject first.
+/// Returns the direct subexpressions of `value`, starting with the one that it operates on.
 pub(super) fn operands<'a, 'b>(value: &'a Expr<'b>) -> Vec<&'a Expr<'b>> {
     let arguments = |arguments: &'a [CallArg<'b>]| arguments.iter().map(argument);
     match value {

@@ -1,4 +1,4 @@
-//! How one source's chunks are shown to the model.
+//! Formats the chunks of one source for the model.
 //!
 //! ```text
 //! <data document="orders.csv">
@@ -19,10 +19,11 @@ use crate::index::FilteredSource;
 use crate::ir::{Delimiter, Delimiting, Reason, Statistics, Summary, Unit, escape_name};
 use crate::shorten::{longest_prefix, with_slack};
 
-/// The most that a hash of 16 digits adds to two markers, which is paid by a text that needs one.
+/// The maximum tokens that a 16-digit hash adds to a pair of delimiters. The text that requires the
+/// hash is charged for it.
 const HASHED_MARKERS: usize = 36;
 
-/// A chunk as it is sent.
+/// A chunk in the form in which it is sent.
 pub(super) struct FormattedChunk {
     pub(super) content: ChunkContent,
     pub(super) tokens: usize,
@@ -32,13 +33,13 @@ pub(super) struct FormattedChunk {
 
 pub(super) enum ChunkContent {
     Text(String),
-    /// Its pixels are made only once it is sure to be sent.
+    /// An image. It is only resized and encoded once it is certain to be sent.
     Image {
         label: String,
         size: (u32, u32),
         picture: Option<Picture>,
     },
-    /// What `each` made of it.
+    /// The messages rendered by `each`.
     Turns(Vec<(Role, String)>, Delimiting),
 }
 
@@ -49,19 +50,30 @@ pub(super) struct SourceFormatter<'a> {
     pub(super) unit: Unit,
     is_delimited: bool,
     has_notes: bool,
-    /// How many of its chunks are taken.
+    /// The number of this source's chunks that have been added.
     pub(super) included: usize,
-    /// Of its fence, and of its notes when it is sent in part and whole. Counted when it is first tried.
-    tokens: OnceCell<[usize; 3]>,
-    /// Its name as it may be sent, and what was found in that.
+    /// Counted when the source is first tried.
+    tokens: OnceCell<FramingTokens>,
+    /// The source's sanitized name, and the findings in it.
     name: OnceCell<(String, ScanResult)>,
     has_sensitive_columns: OnceCell<bool>,
+}
+
+/// The token counts of the text that surrounds a source's chunks.
+#[derive(Clone, Copy)]
+struct FramingTokens {
+    delimiters: usize,
+    /// The notes when only some chunks are sent.
+    partial_notes: usize,
+    /// The notes when every chunk is sent.
+    complete_notes: usize,
 }
 
 impl<'a> SourceFormatter<'a> {
     pub(super) fn new(
         filtered: &'a FilteredSource,
-        (context, scanner): (BudgetContext<'a>, InputScanner<'a>),
+        context: BudgetContext<'a>,
+        scanner: InputScanner<'a>,
         is_delimited: bool,
         has_notes: bool,
     ) -> Self {
@@ -80,7 +92,6 @@ impl<'a> SourceFormatter<'a> {
             _ if filtered.eligible.iter().all(is_row) => Unit::Rows,
             _ => Unit::Values,
         };
-        let (tokens, name, has_sensitive_columns) = Default::default();
         Self {
             context,
             scanner,
@@ -89,9 +100,9 @@ impl<'a> SourceFormatter<'a> {
             is_delimited,
             has_notes,
             included: 0,
-            tokens,
-            name,
-            has_sensitive_columns,
+            tokens: OnceCell::new(),
+            name: OnceCell::new(),
+            has_sensitive_columns: OnceCell::new(),
         }
     }
 
@@ -99,35 +110,47 @@ impl<'a> SourceFormatter<'a> {
         self.filtered.eligible.len()
     }
 
-    fn counts(&self) -> [usize; 3] {
+    fn framing_tokens(&self) -> FramingTokens {
         *self.tokens.get_or_init(|| {
             let delimiter = self
                 .delimiter("")
                 .map(|delimiter| format!("{}\n{}\n\n", delimiter.open, delimiter.close));
-            // As many digits as any count has.
-            let notes =
-                [self.eligible() - 1, self.eligible()].map(|shown| self.notes(shown).join("\n"));
-            [&delimiter.unwrap_or_default(), &notes[0], &notes[1]]
-                .map(|text| self.context.counter.text(text))
+            // Use the largest counts, so that the notes have the maximum number of digits.
+            let note_tokens = |shown| self.context.counter.text(&self.notes(shown).join("\n"));
+            FramingTokens {
+                delimiters: self.context.counter.text(&delimiter.unwrap_or_default()),
+                partial_notes: note_tokens(self.eligible() - 1),
+                complete_notes: note_tokens(self.eligible()),
+            }
         })
     }
 
     pub(super) fn delimiter_tokens(&self) -> usize {
-        self.counts()[0]
+        self.framing_tokens().delimiters
     }
 
-    /// The tokens of its notes when `shown` chunks are sent.
+    /// Returns the tokens of the source's notes when `shown` chunks are sent.
     pub(super) fn note_tokens(&self, shown: usize) -> usize {
-        if shown == 0 { 0 } else { self.counts()[if shown < self.eligible() { 1 } else { 2 }] }
+        if shown == 0 {
+            0
+        } else if shown < self.eligible() {
+            self.framing_tokens().partial_notes
+        } else {
+            self.framing_tokens().complete_notes
+        }
     }
 
-    /// What the model is told of the chunks and pages that it does not see.
+    /// Returns the notes that tell the model about omitted chunks and unreadable pages.
     pub(super) fn notes(&self, shown: usize) -> Vec<String> {
-        let (locale, unread) = (self.context.locale, self.filtered.source().unread_pages.len());
+        if !self.has_notes {
+            return Vec::new();
+        }
+        let locale = self.context.locale;
+        let unread = self.filtered.source().unread_pages.len();
         let partial = (shown < self.eligible())
             .then(|| locale.partial_source(self.unit, shown, self.eligible()));
         let notes = partial.into_iter().chain((unread > 0).then(|| locale.unread_pages(unread)));
-        notes.filter(|_| self.has_notes).collect()
+        notes.collect()
     }
 
     fn sanitize(&self, text: &str, field: &str, scan_result: &mut ScanResult) -> String {
@@ -143,18 +166,21 @@ impl<'a> SourceFormatter<'a> {
         })
     }
 
-    /// What stands before a piece: its citation, its headings and, if `scan_result` show an attack, a warning.
+    /// Returns the label that precedes a chunk: its citation, its headings, and a warning if it
+    /// contains a suspected prompt injection.
     fn label(
         &self,
         locator: &Locator,
         headings: &[Arc<str>],
         scan_result: &mut ScanResult,
     ) -> String {
-        let ((name, in_name), mut place) = (self.name(), locator.to_string());
+        let (name, in_name) = self.name();
+        let mut place = locator.to_string();
         if locator.has_words() {
             place = self.sanitize(&place, "locator", scan_result);
         }
-        // A sheet's name and a retriever's locator are as free as a file's name, but a path keeps its quotes.
+        // Sheet names and retriever locators can contain anything, like file names. Escape only
+        // when necessary, so that a JSON path keeps its quotes.
         let place = if place.contains(|c| c == '<' || is_line_break(c)) {
             escape_name(&place)
         } else {
@@ -171,7 +197,8 @@ impl<'a> SourceFormatter<'a> {
         label
     }
 
-    /// The chunk as it would be sent, if that is within `limit` tokens. An image is sent at `size`.
+    /// Formats the whole chunk. Returns `None` if it exceeds `limit` tokens. An image is sent at
+    /// `size`.
     pub(super) fn whole(
         &self,
         chunk: u32,
@@ -180,10 +207,14 @@ impl<'a> SourceFormatter<'a> {
     ) -> Option<FormattedChunk> {
         let item = self.filtered.source().item(chunk as usize);
         let Item::Image(_) = item else {
-            let text = Some(item.text()).filter(|text| self.context.could_fit(text, limit))?;
+            let text = item.text();
+            if !self.context.could_fit(&text, limit) {
+                return None;
+            }
             return self.line(chunk, &text, text.len(), limit);
         };
-        let (size, mut scan_result) = (size?, ScanResult::default());
+        let size = size?;
+        let mut scan_result = ScanResult::default();
         let picture = self.context.counter.image(size.0, size.1);
         let label = self.label(&Locator::Image, &[], &mut scan_result) + "\n";
         let (label, tokens) =
@@ -196,18 +227,20 @@ impl<'a> SourceFormatter<'a> {
         })
     }
 
-    /// As much of the chunk as is within `limit` tokens. Only prose and code are cut: half a row or
-    /// half a record would show wrong values.
+    /// Formats as much of the chunk as fits in `limit` tokens. Only prose and code are truncated,
+    /// because part of a row or record would show wrong values.
     pub(super) fn truncated(
         &self,
         chunk: u32,
         limit: usize,
         reason: Reason,
     ) -> Option<FormattedChunk> {
-        let item = Some(self.filtered.source().item(chunk as usize))
-            .filter(|item| matches!(item, Item::Passage(_) | Item::Excerpt(_)))?;
-        let (text, label) =
-            (item.text(), self.label(&item.locator(), item.headings(), &mut ScanResult::default()));
+        let item = self.filtered.source().item(chunk as usize);
+        if !matches!(item, Item::Passage(_) | Item::Excerpt(_)) {
+            return None;
+        }
+        let text = item.text();
+        let label = self.label(&item.locator(), item.headings(), &mut ScanResult::default());
         with_slack(|slack| {
             let aim = limit.checked_sub(slack)?;
             let fits = |bytes| {
@@ -224,16 +257,17 @@ impl<'a> SourceFormatter<'a> {
         })
     }
 
-    /// The first `bytes` of the chunk's `text` under its label.
+    /// Formats the first `bytes` of the chunk's `text` with its label.
     fn line(&self, chunk: u32, text: &str, bytes: usize, limit: usize) -> Option<FormattedChunk> {
-        let (source, index, mut scan_result) =
-            (self.filtered.source(), chunk as usize, ScanResult::default());
-        let is_telling =
+        let source = self.filtered.source();
+        let index = chunk as usize;
+        let mut scan_result = ScanResult::default();
+        let has_sensitive_columns =
             *self.has_sensitive_columns.get_or_init(|| ChunkRef::has_sensitive_columns(source));
         let sent = ChunkRef { parsed: &self.filtered.parsed, index }.sanitize(
             text,
             bytes,
-            is_telling,
+            has_sensitive_columns,
             &self.scanner,
             &mut scan_result,
         );
@@ -255,8 +289,8 @@ impl<'a> SourceFormatter<'a> {
         Some(FormattedChunk { content: ChunkContent::Text(text), tokens, cut: None, scan_result })
     }
 
-    /// `text` made harmless, and its tokens if they are within `limit`. If it is suspect, and its source
-    /// has no fence, it gets one of its own.
+    /// Escapes the control tokens in `text` and counts it. Returns `None` if it exceeds `limit`.
+    /// Suspect text gets its own delimiters if its source has none.
     fn measure(
         &self,
         text: &str,
@@ -280,7 +314,8 @@ impl<'a> SourceFormatter<'a> {
         Some((text, tokens))
     }
 
-    /// The place, title and header of the block at `position`, if it is a table, and their tokens.
+    /// Returns the location, title and header of the block at `position`, with their token count.
+    /// They are empty unless the block is a table.
     pub(super) fn head(
         &self,
         position: usize,
@@ -296,11 +331,10 @@ impl<'a> SourceFormatter<'a> {
             .filter(|cells| !self.filtered.withholds(cells))
             .map(|cells| cells.join(", "));
         let lines: String = title.chain([table.header()]).map(|line| line + "\n").collect();
-        let lines = self.sanitize(
-            Some(&lines).filter(|lines| self.context.could_fit(lines, limit))?,
-            "header",
-            scan_result,
-        );
+        if !self.context.could_fit(&lines, limit) {
+            return None;
+        }
+        let lines = self.sanitize(&lines, "header", scan_result);
         let above = match &table.place {
             Some(place) => self.label(place, &table.headings, scan_result) + "\n",
             None if scan_result.is_suspect && self.is_delimited => {
@@ -316,13 +350,14 @@ impl<'a> SourceFormatter<'a> {
         self.is_delimited.then(|| Delimiter::new("document", &name, content))
     }
 
-    /// The figures of one of its tables, in a fence of their own.
+    /// Formats the statistics of one table, in their own delimiters.
     pub(super) fn statistics(
         &self,
         statistics: &Statistics,
         scan_result: &mut ScanResult,
     ) -> String {
-        // The least and the greatest are cells. If one is masked, the sum could give it away.
+        // The minimum and maximum are cell values. If either would be masked, omit the sum too,
+        // since it could reveal the value.
         let mut shown = statistics.clone();
         for (name, Summary { sum, extremes, .. }) in &mut shown.columns {
             let is_masked = |value: &String| {

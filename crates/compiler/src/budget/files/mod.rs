@@ -1,7 +1,9 @@
-//! A section of files or retrieved chunks: they are taken in order of rank, and sent as it says.
+//! Packs a section of files or retrieved chunks. Chunks are added in rank order, and written in the
+//! order that `arrange` specifies.
 //!
-//! Chunks are only ever given back in the reverse order of taking. So the chunk that opens a fence or a
-//! table pays for that, and each remembers the section's size as it was once it had been taken.
+//! Chunks are only removed in the reverse order of adding. The first chunk of a source or table
+//! therefore carries the cost of its delimiters or header, and each chunk records the section's
+//! size at the time it was added.
 
 mod each;
 mod formatter;
@@ -24,27 +26,29 @@ use crate::load::section::{Files, SectionPlan};
 use crate::load::{Arrange, Overflow};
 use crate::template::Scope;
 
-/// A note on a partial source is as long as a few short rows. With no more chunks than this left,
-/// all of them without the note may fit where one more with it does not.
+/// A note about a partial source is as long as a few short rows. With at most this many chunks
+/// left, all of them without the note may fit even though one more with the note does not.
 const FEW_CHUNKS: usize = 4;
 
-/// Images share a section's cap, but none is shrunk to make room for others below this many pixels a side.
+/// Images share a section's `max_tokens`, but none is shrunk below this many pixels per side to fit
+/// the others.
 const SHARED_SIDE: u32 = 448;
 
-/// What a section of files draws on in one request.
+/// The chunks that a section of files can choose from in one request.
 #[derive(Clone, Copy)]
 pub(crate) struct FileCandidates<'a> {
     pub(crate) selection: &'a Selection,
-    /// How many of its ranked chunks earlier requests have sent.
+    /// The number of ranked chunks that earlier requests of a split have sent.
     pub(crate) sent: usize,
     pub(crate) trust: Trust,
     pub(crate) scope: &'a Scope<'a>,
 }
 
+/// A chunk that has been added to the request.
 struct Included {
     id: ChunkId,
     line: FormattedChunk,
-    /// The section's tokens with this chunk and all before it.
+    /// The section's token count, including this chunk and all earlier ones.
     total: usize,
 }
 
@@ -55,45 +59,51 @@ pub(crate) struct FilePacker<'a> {
     candidates: FileCandidates<'a>,
     formatters: Vec<SourceFormatter<'a>>,
     queue: std::slice::Iter<'a, ChunkId>,
-    /// The text of `stats`, which go before any chunk, and its tokens once it is taken.
+    /// The text and token count of `stats`, once added. They take priority over every chunk.
     statistics: Option<(String, usize)>,
     statistics_drop_reason: Reason,
     is_started: bool,
     included: Vec<Included>,
-    held: BTreeSet<ChunkId>,
+    included_ids: BTreeSet<ChunkId>,
     is_pinned: bool,
+    /// The number of consecutive chunks that did not fit.
     misses: usize,
     drop_reason: Reason,
-    /// What went wrong in `each` or `stats`.
+    /// An error from `each` or `stats`, which `finish` returns.
     error: Option<Diagnostic>,
-    /// The files that have a chunk to offer, those that have one taken, and the images among the first.
-    offering: usize,
+    /// The number of files that have content to send.
+    candidate_files: usize,
+    /// The number of files with at least one chunk added.
     open: usize,
+    /// The number of files that are images.
     images: usize,
-    /// The tokens of the note that some files are left out; none where there is to be no note.
+    /// The tokens of the note that some files are omitted, or `None` if there is no such note.
     files_note: Option<usize>,
 }
 
 impl<'a> FilePacker<'a> {
     pub(crate) fn new(
-        (plan, files): (&'a SectionPlan, &'a Files),
+        plan: &'a SectionPlan,
+        files: &'a Files,
         context: BudgetContext<'a>,
         candidates: FileCandidates<'a>,
     ) -> Self {
-        let (filtered_sources, is_delimited) =
-            (&candidates.selection.filtered_sources, candidates.trust > Trust::Undelimited);
-        let shielded =
+        let filtered_sources = &candidates.selection.filtered_sources;
+        let is_delimited = candidates.trust > Trust::Undelimited;
+        let source_context =
             BudgetContext { escaper: context.escaper.for_trust(candidates.trust), ..context };
-        // A file that is all scans is one that the model does not see.
-        let offering = filtered_sources
+        // A file of scanned pages with no text counts as a file that the model does not see.
+        let candidate_files = filtered_sources
             .iter()
             .filter(|filtered| {
                 !filtered.eligible.is_empty()
                     || (filtered.source().is_empty() && !filtered.source().unread_pages.is_empty())
             })
             .count();
-        let files_note =
-            || context.counter.text(&context.locale.partial_files(offering, offering)) + 1;
+        let files_note = || {
+            context.counter.text(&context.locale.partial_files(candidate_files, candidate_files))
+                + 1
+        };
         Self {
             plan,
             files,
@@ -104,7 +114,8 @@ impl<'a> FilePacker<'a> {
                 .map(|filtered| {
                     SourceFormatter::new(
                         filtered,
-                        (shielded, context.guard_context.scanner_for(&[files.input])),
+                        source_context,
+                        context.guard_context.scanner_for(&[files.input]),
                         is_delimited,
                         files.note,
                     )
@@ -115,7 +126,7 @@ impl<'a> FilePacker<'a> {
             statistics_drop_reason: Reason::Budget,
             is_started: false,
             included: Vec::new(),
-            held: BTreeSet::new(),
+            included_ids: BTreeSet::new(),
             is_pinned: false,
             misses: 0,
             drop_reason: if plan.overflow == Overflow::Split {
@@ -124,13 +135,13 @@ impl<'a> FilePacker<'a> {
                 Reason::Budget
             },
             error: None,
-            offering,
+            candidate_files,
             open: 0,
             images: filtered_sources
                 .iter()
                 .filter(|filtered| filtered.source().image().is_some())
                 .count(),
-            files_note: (files.note && offering > 1).then(files_note),
+            files_note: (files.note && candidate_files > 1).then(files_note),
         }
     }
 
@@ -151,11 +162,12 @@ impl<'a> FilePacker<'a> {
     }
 
     fn files_note_tokens(&self, open: usize) -> usize {
-        self.files_note.filter(|_| (1..self.offering).contains(&open)).unwrap_or(0)
+        if (1..self.candidate_files).contains(&open) { self.files_note.unwrap_or(0) } else { 0 }
     }
 
-    /// The section's tokens with the chunk `id` taken, without that chunk's own.
-    fn framed(&self, (index, chunk): ChunkId, ceiling: usize) -> Option<usize> {
+    /// Returns the section's token count after adding the delimiters, header and notes that the
+    /// chunk needs, but not the chunk itself.
+    fn size_with_framing(&self, (index, chunk): ChunkId, ceiling: usize) -> Option<usize> {
         let formatter = &self.formatters[index as usize];
         let source = formatter.filtered.source();
         let block = source.block_of(chunk as usize);
@@ -164,7 +176,7 @@ impl<'a> FilePacker<'a> {
             _ if !self.files.each.is_empty() => (true, true),
             (Arrange::Source, _) => (
                 formatter.included > 0,
-                self.held
+                self.included_ids
                     .range((index, span.start as u32)..(index, span.end as u32))
                     .next()
                     .is_some(),
@@ -186,9 +198,11 @@ impl<'a> FilePacker<'a> {
         Some(self.tokens().unwrap_or(0) + delimiter + head + notes(1) - notes(0))
     }
 
-    /// The size to send an image at: what the model would use, or less, to keep within its share of `cap`.
+    /// Returns the size at which to send an image: the size that the model would use, reduced if
+    /// needed to fit the image's share of `cap`.
     fn image_size(&self, formatter: &SourceFormatter<'_>, cap: usize) -> Option<(u32, u32)> {
-        let (image, counter) = (formatter.filtered.source().image()?, self.context.counter);
+        let image = formatter.filtered.source().image()?;
+        let counter = self.context.counter;
         let tiny = self.context.counter.image(1, 1);
         let frame = formatter.delimiter_tokens()
             + formatter.whole(0, Some((1, 1)), usize::MAX)?.tokens
@@ -200,14 +214,18 @@ impl<'a> FilePacker<'a> {
         counter.image_size(image.width, image.height, share.max(least))
     }
 
-    /// Takes the chunk `id` if the section then stays within `ceiling`: whole, or else cut for the
-    /// reason `cut`. Says whether it did.
+    /// Adds the chunk `id` if the section stays within `ceiling`, and returns whether it was added.
+    /// If `cut` is set, the chunk is truncated for that reason.
     fn take(&mut self, id: ChunkId, ceiling: usize, cut: Option<Reason>) -> bool {
         let formatter = &self.formatters[id.0 as usize];
-        let Some(framed) = self.framed(id, ceiling).filter(|&framed| framed <= ceiling) else {
+        let Some(size_with_framing) = self
+            .size_with_framing(id, ceiling)
+            .filter(|&size_with_framing| size_with_framing <= ceiling)
+        else {
             return false;
         };
-        let (chunk, limit) = (id.1, ceiling - framed);
+        let chunk = id.1;
+        let limit = ceiling - size_with_framing;
         let line = match cut {
             _ if !self.files.each.is_empty() => {
                 self.turns(formatter, chunk, limit).unwrap_or_else(|error| {
@@ -226,8 +244,8 @@ impl<'a> FilePacker<'a> {
         let formatter = &mut self.formatters[id.0 as usize];
         self.open += usize::from(formatter.included == 0);
         formatter.included += 1;
-        self.held.insert(id);
-        self.included.push(Included { id, total: framed + line.tokens, line });
+        self.included_ids.insert(id);
+        self.included.push(Included { id, total: size_with_framing + line.tokens, line });
         true
     }
 
@@ -238,19 +256,21 @@ impl<'a> FilePacker<'a> {
         let formatter = &mut self.formatters[id.0 as usize];
         formatter.included -= 1;
         self.open -= usize::from(formatter.included == 0);
-        self.held.remove(&id)
+        self.included_ids.remove(&id)
     }
 
-    /// Takes all that is left of one source, if it is a few chunks and they fit once its note is gone.
-    fn take_the_rest(&mut self, index: u32, ceiling: usize, vacancies: usize) -> bool {
-        let (formatter, before) = (&self.formatters[index as usize], self.included.len());
+    /// Adds all remaining chunks of a source, if there are only a few and they fit once the note
+    /// about a partial source is removed.
+    fn take_remaining(&mut self, index: u32, ceiling: usize, remaining_slots: usize) -> bool {
+        let formatter = &self.formatters[index as usize];
+        let before = self.included.len();
         if self.is_split()
-            || !(2..=FEW_CHUNKS.min(vacancies))
+            || !(2..=FEW_CHUNKS.min(remaining_slots))
                 .contains(&(formatter.eligible() - formatter.included))
         {
             return false;
         }
-        let is_left = |id: &&ChunkId| id.0 == index && !self.held.contains(id);
+        let is_left = |id: &&ChunkId| id.0 == index && !self.included_ids.contains(id);
         let rest: Vec<ChunkId> = match self.files.arrange {
             Arrange::Source => formatter
                 .filtered
@@ -273,8 +293,9 @@ impl<'a> FilePacker<'a> {
     fn take_statistics(&mut self, ceiling: usize) {
         let all = self.candidates.selection.statistics.iter();
         let text = all
-            .map(|one| {
-                self.formatters[one.source_index].statistics(one, &mut ScanResult::default())
+            .map(|statistics| {
+                self.formatters[statistics.source_index]
+                    .statistics(statistics, &mut ScanResult::default())
             })
             .collect::<Vec<_>>()
             .join("\n");
@@ -302,23 +323,24 @@ impl SectionPacker for FilePacker<'_> {
             self.statistics_drop_reason = reason;
             return true;
         }
-        let Some(&id) = self.queue.find(|id| !self.held.contains(id)) else { return false };
-        let vacancies = self.plan.limit.unwrap_or(usize::MAX) - self.included.len();
-        if vacancies == 0 {
+        let Some(&id) = self.queue.find(|id| !self.included_ids.contains(id)) else { return false };
+        let remaining_slots = self.plan.limit.unwrap_or(usize::MAX) - self.included.len();
+        if remaining_slots == 0 {
             self.set_drop_reason(Reason::Limit);
             return false;
         }
-        if self.take(id, ceiling, None) || self.take_the_rest(id.0, ceiling, vacancies) {
+        if self.take(id, ceiling, None) || self.take_remaining(id.0, ceiling, remaining_slots) {
             self.misses = 0;
             return true;
         }
         self.set_drop_reason(reason);
-        // Trying an image takes no counting, and its miss says nothing of the texts behind it.
+        // An image that does not fit is not counted as a miss. It is cheap to try, and later text
+        // may still fit.
         self.misses +=
             usize::from(self.formatters[id.0 as usize].filtered.source().image().is_none());
         let is_cut =
             self.plan.overflow == Overflow::Truncate && self.take(id, ceiling, Some(reason));
-        // A split skips nothing: the next request starts with this chunk.
+        // A split skips no chunk, so the next request starts with this one.
         !is_cut && !self.is_split() && self.error.is_none() && self.misses < MAX_MISSES
     }
 
@@ -331,7 +353,9 @@ impl SectionPacker for FilePacker<'_> {
     }
 
     fn finish(&mut self, environment: &dyn Environment) -> Result<bool, Diagnostic> {
-        self.error.take().map_or(Ok(()), Err)?;
+        if let Some(error) = self.error.take() {
+            return Err(error);
+        }
         let mut has_images = false;
         for Included { id, line, .. } in &mut self.included {
             let source = self.formatters[id.0 as usize].filtered.source();
@@ -365,7 +389,7 @@ impl SectionPacker for FilePacker<'_> {
             .iter()
             .map(of)
             .chain(of_statistics)
-            .find(|&one| one != Delimiting::None)
+            .find(|&delimiting| delimiting != Delimiting::None)
             .unwrap_or_default()
     }
 

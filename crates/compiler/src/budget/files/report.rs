@@ -1,5 +1,5 @@
-//! The manifest's entries and warnings for a section of files. The work follows what was sent, and
-//! not what was left out.
+//! Builds the manifest entries and warnings for a section of files. The cost is proportional to the
+//! number of chunks sent, not the number dropped.
 
 use std::sync::Arc;
 
@@ -12,13 +12,14 @@ use crate::budget::packer::ManifestBuilder;
 use crate::guard::{InputScanner, ScanResult};
 use crate::ir::{ChunkFingerprint, ContextItem, Reason};
 
-/// A file's name, like a sheet's or a key, may itself be what is masked.
+/// Returns a file's name with sensitive data masked. Like a sheet name or a key, it may contain
+/// some.
 fn name_of(scanner: &InputScanner<'_>, name: &Arc<str>) -> Arc<str> {
     let redacted = scanner.redact(&ScanInput::name(name));
     if redacted == **name { name.clone() } else { redacted.into() }
 }
 
-/// The locator of the run from `first` to `last`.
+/// Returns the locator of the range from `first` to `last`, with sensitive data masked.
 fn redacted(formatter: &SourceFormatter<'_>, first: &Locator, last: &Locator) -> String {
     let run = first.through(last);
     if first.has_words() || last.has_words() {
@@ -32,13 +33,14 @@ impl FilePacker<'_> {
     pub(super) fn report_all(&self, builder: &mut ManifestBuilder) {
         let mut sorted: Vec<&Included> = self.included.iter().collect();
         sorted.sort_by_key(|included| included.id);
-        let (mut rest, mut shortfalls) = (&sorted[..], Vec::new());
+        let mut rest = &sorted[..];
+        let mut shortfalls = Vec::new();
         for formatter in &self.formatters {
-            let own;
-            (own, rest) = rest.split_at(formatter.included);
-            self.report_source(formatter, own, builder);
+            let (from_source, remaining) = rest.split_at(formatter.included);
+            rest = remaining;
+            self.report_source(formatter, from_source, builder);
             builder.warnings.extend_from_slice(&formatter.filtered.source().warnings);
-            shortfalls.extend(self.shortfall(formatter, own));
+            shortfalls.extend(self.shortfall(formatter, from_source));
         }
         builder.warnings.extend(self.condensed(shortfalls));
         let selection = self.candidates.selection;
@@ -67,7 +69,7 @@ impl FilePacker<'_> {
             );
         }
         if self.statistics.is_none() && !selection.statistics.is_empty() {
-            let message = format!("`{}`: there is no room for its `stats`", self.plan.id);
+            let message = format!("`{}`: its `stats` do not fit in the token budget", self.plan.id);
             builder.warnings.push(Diagnostic::warning(Code::SourceDropped, message));
         }
         let scanner = self.context.guard_context.scanner_for(&[self.files.input]);
@@ -78,7 +80,7 @@ impl FilePacker<'_> {
         builder.items.extend(selection.skipped.iter().map(skipped));
         if !selection.skipped.is_empty() {
             let message = format!(
-                "`{}` cannot take these files of its folder: {}",
+                "`{}` skipped these unsupported files in its directory: {}",
                 self.plan.id,
                 format_list(&selection.skipped)
             );
@@ -102,13 +104,14 @@ impl FilePacker<'_> {
         included: &[&Included],
         builder: &mut ManifestBuilder,
     ) {
-        let (filtered, source, item) =
-            (formatter.filtered, formatter.filtered.source(), self.item(formatter));
+        let filtered = formatter.filtered;
+        let source = formatter.filtered.source();
+        let item = self.item(formatter);
         let locator = |chunk: u32| match source.item(chunk as usize) {
             Item::Row(row) if !self.files.each.is_empty() => row.whole().locator(),
             item => item.locator(),
         };
-        // A run passes over the rows that failed `where`, which have one entry of their own.
+        // A run of dropped chunks skips the rows that failed `where`, which share a separate entry.
         let dropped = |run: &[u32]| {
             Some(
                 item.at(redacted(formatter, &locator(*run.first()?), &locator(*run.last()?)))
@@ -118,19 +121,22 @@ impl FilePacker<'_> {
         if !included.is_empty() && self.files.each.is_empty() {
             builder.findings.extend(formatter.name().1.findings(&item));
         }
-        let (mut rest, mut last_block) = (&filtered.eligible[..], None);
+        let mut rest = &filtered.eligible[..];
+        let mut last_block = None;
         for Included { id: (_, chunk), line, .. } in included {
             let (before, from) = rest.split_at(rest.partition_point(|eligible| eligible < chunk));
             rest = &from[1..];
             builder.items.extend(dropped(before));
-            let (mut scan_result, block) =
-                (ScanResult::default(), source.block_of(*chunk as usize));
+            let mut scan_result = ScanResult::default();
+            let block = source.block_of(*chunk as usize);
             if last_block.replace(block) != Some(block) && self.files.each.is_empty() {
                 formatter.head(block, usize::MAX, &mut scan_result);
             }
             scan_result.merge(line.scan_result.clone());
-            let own = locator(*chunk);
-            let mut sent = item.at(redacted(formatter, &own, &own)).sent(line.tokens, line.cut);
+            let chunk_locator = locator(*chunk);
+            let mut sent = item
+                .at(redacted(formatter, &chunk_locator, &chunk_locator))
+                .sent(line.tokens, line.cut);
             if let ChunkContent::Image { picture: Some(picture), .. } = &line.content {
                 sent.changes.clone_from(&picture.changes);
             }
@@ -161,21 +167,24 @@ impl FilePacker<'_> {
         builder.items.extend(others.map(|(item, reason, count)| item.dropped(reason, count)));
     }
 
+    /// Returns a warning if the source is not sent in full.
     fn shortfall(
         &self,
         formatter: &SourceFormatter<'_>,
         included: &[&Included],
     ) -> Option<Diagnostic> {
-        let (source, why) = (formatter.filtered.source(), self.drop_reason.describe());
+        let source = formatter.filtered.source();
+        let why = self.drop_reason.describe();
         let (code, what) = match (included.len(), formatter.eligible()) {
             _ if source.is_empty() => return None,
             (_, 0) => (Code::NoRows, "no row passes `where`".to_owned()),
-            // The other requests have the rest.
+            // The other requests of the split send the rest.
             _ if self.is_split() => return None,
             (0, _) => (Code::SourceDropped, format!("none of it is sent ({why})")),
             (included, all) if included < all => {
-                let (included, all, unit) =
-                    (format_count(included), format_count(all), formatter.unit.noun());
+                let included = format_count(included);
+                let all = format_count(all);
+                let unit = formatter.unit.noun();
                 (Code::PartialSource, format!("{included} of {all} {unit} are sent ({why})"))
             }
             _ => {
@@ -186,20 +195,19 @@ impl FilePacker<'_> {
         Some(Diagnostic::warning(code, format!("{}: {what}", source.name)))
     }
 
-    /// `shortfalls`, with one warning for all of a kind where a folder would give hundreds.
+    /// Merges warnings of the same kind when there are many, since a directory could produce
+    /// hundreds.
     fn condensed(&self, mut shortfalls: Vec<Diagnostic>) -> Vec<Diagnostic> {
-        const MANY: usize = 5;
+        const MAX_WARNINGS: usize = 5;
         for (code, how) in
             [(Code::SourceDropped, "are not sent"), (Code::PartialSource, "are sent in part")]
         {
-            let count = shortfalls.iter().filter(|one| one.code == code).count();
-            if count > MANY {
-                shortfalls.retain(|one| one.code != code);
-                let (id, all, why) = (
-                    &self.plan.id,
-                    format_count(self.formatters.len()),
-                    self.drop_reason.describe(),
-                );
+            let count = shortfalls.iter().filter(|warning| warning.code == code).count();
+            if count > MAX_WARNINGS {
+                shortfalls.retain(|warning| warning.code != code);
+                let id = &self.plan.id;
+                let all = format_count(self.formatters.len());
+                let why = self.drop_reason.describe();
                 let message =
                     format!("`{id}`: {} of {all} sources {how} ({why})", format_count(count));
                 shortfalls.push(Diagnostic::warning(code, message));

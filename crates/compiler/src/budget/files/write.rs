@@ -1,4 +1,4 @@
-//! Puts what a section of files has taken into the draft.
+//! Writes the selected chunks of a section of files to the draft.
 
 use cuecard_core::ImageUrl;
 
@@ -17,7 +17,8 @@ impl FilePacker<'_> {
             Arrange::Rank => {}
             Arrange::ReverseRank => arranged.reverse(),
         }
-        let (role, mut separator) = (self.plan.role, &*self.plan.separator);
+        let role = self.plan.role;
+        let mut separator = &*self.plan.separator;
         let mut unwritten: Vec<usize> =
             self.formatters.iter().map(|formatter| formatter.included).collect();
         for run in arranged.chunk_by(|a, b| a.id.0 == b.id.0) {
@@ -25,24 +26,29 @@ impl FilePacker<'_> {
             let formatter = &self.formatters[index];
             self.write_run(formatter, run, separator, draft);
             unwritten[index] -= run.len();
-            // Outside the fence, where the source cannot forge them.
+            // Notes go outside the delimiters, where the source cannot forge them.
             if unwritten[index] == 0 {
-                formatter
-                    .notes(formatter.included)
-                    .iter()
-                    .for_each(|note| draft.text(role, "\n", note));
+                for note in formatter.notes(formatter.included) {
+                    draft.text(role, "\n", &note);
+                }
             }
-            separator = if self.files.each.is_empty() { "\n\n" } else { separator };
+            if self.files.each.is_empty() {
+                separator = "\n\n";
+            }
         }
         if self.files_note_tokens(self.open) > 0 {
-            draft.text(role, "\n", &self.context.locale.partial_files(self.open, self.offering));
+            draft.text(
+                role,
+                "\n",
+                &self.context.locale.partial_files(self.open, self.candidate_files),
+            );
         }
         if let Some((text, _)) = &self.statistics {
             draft.text(role, if self.included.is_empty() { separator } else { "\n" }, text);
         }
     }
 
-    /// Writes chunks of one source that follow each other, in one fence.
+    /// Writes consecutive chunks of one source inside a single pair of delimiters.
     fn write_run(
         &self,
         formatter: &SourceFormatter<'_>,
@@ -50,15 +56,17 @@ impl FilePacker<'_> {
         separator: &str,
         draft: &mut Draft,
     ) {
-        let (role, mut content, mut image) = (self.plan.role, String::new(), None);
+        let role = self.plan.role;
+        let mut content = String::new();
+        let mut image = None;
         let block =
             |included: &&Included| formatter.filtered.source().block_of(included.id.1 as usize);
         for rows in run.chunk_by(|a, b| block(a) == block(b)) {
-            content.extend(
-                formatter
-                    .head(block(&rows[0]), usize::MAX, &mut ScanResult::default())
-                    .map(|(head, _)| head),
-            );
+            if let Some((head, _)) =
+                formatter.head(block(&rows[0]), usize::MAX, &mut ScanResult::default())
+            {
+                content += &head;
+            }
             for included in rows {
                 match &included.line.content {
                     ChunkContent::Text(text) => content += text,
@@ -72,7 +80,9 @@ impl FilePacker<'_> {
                         });
                     }
                     ChunkContent::Turns(turns, _) => {
-                        turns.iter().for_each(|(role, text)| draft.text(*role, separator, text));
+                        for (role, text) in turns {
+                            draft.text(*role, separator, text);
+                        }
                     }
                 }
             }
@@ -83,7 +93,7 @@ impl FilePacker<'_> {
         let delimiter = formatter.delimiter(&content);
         match &delimiter {
             Some(delimiter) => {
-                draft.text(role, separator, &format!("{}\n{content}", delimiter.open))
+                draft.text(role, separator, &format!("{}\n{content}", delimiter.open));
             }
             None => draft.text(role, separator, content.strip_suffix('\n').unwrap_or(&content)),
         }

@@ -1,4 +1,4 @@
-//! The figures of one column.
+//! Computes the statistics of one column.
 
 use std::borrow::Cow;
 use std::cmp::{max_by, min_by};
@@ -11,19 +11,19 @@ use crate::cells::{self, AmountError, Notation};
 use crate::index::columns::{notation, whole_cell};
 use crate::ir::{Summary, Timestamp, quoted};
 
-/// A column of one table or list of records. Rows are named by their indexes among the source's chunks.
+/// A column of a table or of a list of records. Rows are identified by their chunk indexes.
 pub(super) struct Column<'a> {
     source: &'a Source,
     pub(super) name: &'a str,
-    /// Its position, if it is in a table.
+    /// The column's index, if it is in a table.
     pub(super) position: Option<usize>,
     notation: Notation,
-    /// A row whose cells are surely under their columns.
+    /// A row whose cells are known to be in the right columns.
     aligned_row: Option<Row<'a>>,
 }
 
 impl<'a> Column<'a> {
-    /// The column `name` of the table that has these `rows`.
+    /// Creates the column `name` of the table that has these `rows`.
     pub(super) fn new(source: &'a Source, name: &'a str, rows: &[usize]) -> Self {
         let mut table_rows = rows.iter().map_while(|&index| match source.item(index) {
             Item::Row(row) => Some(row),
@@ -46,12 +46,12 @@ impl<'a> Column<'a> {
             .filter(|cell| !cells::is_missing(cell))
     }
 
-    /// The number in the row at `index`, if it has one.
+    /// Returns the number in the row at `index`, if any.
     pub(super) fn value(&self, index: usize) -> Option<BigDecimal> {
         Some(self.notation.amount(&self.cell(index)?).ok()?.value)
     }
 
-    /// The cells of `rows` that have a value, each with the index of its row.
+    /// Returns the non-blank cells of `rows`, each with its row index.
     fn cells(&self, rows: &[usize]) -> impl Iterator<Item = (usize, Cow<'a, str>)> {
         rows.iter().filter_map(|&index| Some((index, self.cell(index)?)))
     }
@@ -74,8 +74,9 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Whether this column's amount may be elsewhere in `row`, which does not line up with the header. Rows
-    /// that only leave off their last, blank cells are common, and have no amount in a column of words.
+    /// Returns whether this column's amount may be in another cell of `row`, which does not match
+    /// the header. A row that only omits trailing blank cells is common, and is recognized by
+    /// having no amount in a text column.
     fn may_be_shifted(&self, row: Row<'_>) -> bool {
         let (Some(position), Some(aligned)) = (self.position, self.aligned_row) else {
             return matches!(row.kind(), RowKind::TooManyCells | RowKind::OtherHeader);
@@ -110,8 +111,10 @@ impl<'a> Column<'a> {
             let units = [amount.unit, &shared_unit];
             let may_differ = count == 0 || (units.contains(&"") && !units.contains(&"%"));
             if amount.unit != shared_unit && !may_differ {
-                return Err(self
-                    .error(index, &format!("{} is in another unit than those above it", shown())));
+                return Err(self.error(
+                    index,
+                    &format!("{} is in a different unit from the values above it", shown()),
+                ));
             }
             if shared_unit.is_empty() {
                 amount.unit.clone_into(&mut shared_unit);
@@ -133,7 +136,7 @@ impl<'a> Column<'a> {
         Ok(Summary { count, sum: Some(show(sum)), extremes })
     }
 
-    /// The count, and the earliest and the latest if every cell is a date.
+    /// Returns the count, and also the earliest and latest values if every cell is a date.
     fn of_other_values(&self, rows: &[usize]) -> Summary {
         let mut dates = self.cells(rows).map(|(_, cell)| Some((self.notation.date(&cell)?, cell)));
         let order = |a: &(Timestamp, _), b: &(Timestamp, _)| a.0.compare(b.0);

@@ -1,7 +1,8 @@
-//! `stats`: the exact count, sum, least and greatest value of columns, over all eligible rows.
+//! Computes `stats`: the exact count, sum, minimum and maximum of columns over all eligible rows.
 //!
-//! A model that sees fifty rows of two thousand cannot total them, and one that sees all does it
-//! badly. A figure given as exact must be so: a cell that cannot be read is an error, never skipped.
+//! A model that sees 50 of 2,000 rows cannot total them, and one that sees them all does it badly.
+//! The results are presented as exact, so a cell that cannot be parsed is an error and is never
+//! skipped.
 
 mod column;
 mod totals;
@@ -18,8 +19,10 @@ pub(super) fn of<'a>(
     columns: &'a [String],
 ) -> Result<Vec<Statistics>, Diagnostic> {
     let mut all = Vec::new();
-    for (position, filtered) in filtered_sources.iter().enumerate().filter(|_| !columns.is_empty())
-    {
+    if columns.is_empty() {
+        return Ok(all);
+    }
+    for (position, filtered) in filtered_sources.iter().enumerate() {
         let source = filtered.source();
         for (place, every_row) in tables(source, columns) {
             let has = |name: &&String| {
@@ -30,7 +33,7 @@ pub(super) fn of<'a>(
             let totals = totals::find(source, &every_row, &columns);
             let mut rows = every_row;
             rows.retain(|&index| filtered.eligible.binary_search(&(index as u32)).is_ok());
-            // Even the name of what has no row in the call stays out, unless it is all that was given.
+            // Do not even name a table with no eligible rows, unless it is the only content.
             if rows.is_empty()
                 && (filtered_sources.len() > 1 || place.is_some() || filtered.is_retrieved())
             {
@@ -44,10 +47,10 @@ pub(super) fn of<'a>(
             rows.retain(|index| totals.sure.binary_search(index).is_err());
             let summary =
                 |column: &Column<'_>| Ok((column.name.to_owned(), column.summary(&rows)?));
-            let own = Locator::Given("stats".to_owned());
+            let stats_locator = Locator::Given("stats".to_owned());
             all.push(Statistics {
                 source_index: position,
-                locator: place.map_or(own.clone(), |place| place.join(own)),
+                locator: place.map_or(stats_locator.clone(), |place| place.join(stats_locator)),
                 rows: rows.len(),
                 totals: eligible - rows.len(),
                 columns: columns.iter().map(summary).collect::<Result<_, Diagnostic>>()?,
@@ -57,11 +60,12 @@ pub(super) fn of<'a>(
     Ok(all)
 }
 
-/// The place and the rows of each table, or list of records, that has one of `columns`.
+/// Returns the location and rows of each table or list of records that has one of `columns`.
 fn tables(source: &Source, columns: &[String]) -> Vec<(Option<Locator>, Vec<usize>)> {
     let list = |index: usize| match source.item(index) {
         Item::Json(Passage { locator: Locator::Path(path), .. }) => {
-            Some(&path[..path.rfind(['[', '.'])?]).filter(|parent| *parent != "$")
+            let parent = &path[..path.rfind(['[', '.'])?];
+            (parent != "$").then_some(parent)
         }
         _ => None,
     };

@@ -1,8 +1,9 @@
-//! Finds the rows that summarise others, and would be counted twice in a sum.
+//! Finds total and subtotal rows, which would be counted twice in a sum.
 //!
-//! A label is not enough, since a customer may be called Total too. Nor is arithmetic, since 1 + 2 = 3. A
-//! row is a total if both agree, or if a formula says so. Where they disagree, the row is doubtful, and
-//! `stats` gives an error instead of a sum.
+//! A label is not enough evidence, since a customer may be called Total. Neither is arithmetic,
+//! since 1 + 2 = 3. A row is a total if its label and its value agree, or if it has an aggregate
+//! formula. If they disagree, the row is doubtful, and `stats` returns an error instead of a sum.
+//! An ordinary data row is called an entry.
 
 use bigdecimal::{BigDecimal, Zero as _};
 use cuecard_core::{Item, Source, TotalLabel};
@@ -12,7 +13,7 @@ use serde_json::{Map, Value};
 use super::column::Column;
 use crate::cells;
 
-/// A subtotal is looked for among this many entries above it.
+/// The maximum number of preceding entries that a subtotal is compared with.
 const GROUP_ROWS: usize = 100;
 
 const UNEXPLAINED: &str = "the row is called a total, but is not the sum of the rows beside it";
@@ -21,26 +22,27 @@ const UNLABELLED: &str = "the row may be a total of the other rows; label it Tot
 const MAY_BE_BALANCE: &str =
     "the row may be a balance; label it Opening balance or Closing balance if it is one";
 
-/// The indexes of rows, in rising order.
+/// The indexes of total rows, in ascending order.
 #[derive(Default)]
 pub(super) struct Totals {
     pub(super) sure: Vec<usize>,
-    /// Each with the reason for the doubt.
+    /// Rows that may be totals, each with the reason for the doubt.
     pub(super) doubtful: Vec<(usize, &'static str)>,
 }
 
-/// What a row shows of being a total, apart from its numbers.
+/// The evidence that a row is a total, apart from its numbers.
 #[derive(Clone, Copy, Default)]
 struct RowFeatures {
     label: Option<TotalLabel>,
     is_formula: bool,
-    /// It leaves every cell blank in which the entry above it has words.
+    /// The row has no text, and it leaves its first cell blank and some cell that the neighboring
+    /// entry fills.
     is_bare: bool,
-    /// It leaves some cell blank that the entry beside it fills.
+    /// The row has a blank cell where the neighboring entry has a value.
     is_sparse: bool,
-    /// It has a date or an id where the entry beside it has one.
+    /// The row has a date or an ID in the same column as the neighboring entry.
     has_key: bool,
-    /// It has words in more than two cells. A total leaves most columns of words blank.
+    /// The row has text in more than two cells. A total usually leaves most text columns blank.
     is_wordy: bool,
 }
 
@@ -66,21 +68,21 @@ enum RowClass {
 enum Match {
     NoNumber,
     None,
-    /// It is at least as great as every entry above it.
+    /// It is at least as large as every entry above it.
     Greatest,
     /// It is the mean of the entries above it.
     Mean,
-    /// It equals the one entry of a group.
+    /// It equals the only entry of a group.
     OneRow,
     /// It is the sum of the last few entries above it.
     SomeRows,
-    /// It is the sum of a whole group or of the table, but for the rounding of each row.
+    /// It is the sum of a whole group or of the table, allowing for rounding in each row.
     Rounded,
     /// It is the sum of a whole group or of the table.
     Exact,
 }
 
-/// The totals among all the `rows` of one table, going by `columns`.
+/// Finds the totals among the `rows` of one table, using the values in `columns`.
 pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Totals {
     let mut totals = Totals::default();
     if rows.len() < 2 {
@@ -89,7 +91,7 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     let features = row_features(source, rows, columns);
     let mut sums: Vec<Sums> =
         columns.iter().map(|column| Sums::new(column, rows, &features)).collect();
-    // A row with a mere hint in its label is nearly always an entry.
+    // A row whose label only hints at a total is nearly always an entry.
     let last_entry = features.iter().rposition(|features| {
         features.label <= Some(TotalLabel::Hint) && !features.is_bare && !features.is_formula
     });
@@ -126,7 +128,7 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     // A grand total at the foot shows whether the doubtful rows above it are entries.
     let has_grand_total =
         features[rows.len() - 1].is_named_total() && classes[rows.len() - 1] == RowClass::Total;
-    let resolved = sums.iter().find_map(Sums::resolve_doubts).filter(|_| has_grand_total);
+    let resolved = if has_grand_total { sums.iter().find_map(Sums::resolve_doubts) } else { None };
     for (&index, class) in rows.iter().zip(classes) {
         match (class, resolved) {
             (RowClass::Total, _) | (RowClass::Doubtful(_), Some(RowClass::Total)) => {
@@ -139,16 +141,16 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     totals
 }
 
-/// Where a row stands. At the foot, no ordinary entry follows it.
+/// The position of a row in its table. A row is at the foot if no entry follows it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
     AmongEntries,
     Foot,
-    /// At the foot, straight below a total.
+    /// At the foot, directly below a total.
     BelowTotal,
 }
 
-/// `has_subtotals` says that several rows of the table have the label of a total.
+/// Classifies a row. `has_subtotals` means that several rows of the table are labeled as totals.
 fn classify(features: RowFeatures, found: Match, place: Place, has_subtotals: bool) -> RowClass {
     use TotalLabel::{Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic};
     let is_like_entry = features.has_key || features.is_wordy;
@@ -244,12 +246,12 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
                     };
                     let is_blank = |cell: &str| cell.trim().is_empty();
                     features.is_sparse =
-                        pairs().any(|(_, (own, other))| is_blank(own) && !is_blank(other));
+                        pairs().any(|(_, (cell, other))| is_blank(cell) && !is_blank(other));
                     features.is_bare =
                         texts == 0 && features.is_sparse && row.cell(0).is_some_and(is_blank);
                     if !features.is_ordinary() || position == 0 || position + 1 == rows.len() {
-                        features.has_key = pairs().any(|(column, (own, other))| {
-                            is_key(own) && is_key(other) || column == 0 && cells::is_amount(own)
+                        features.has_key = pairs().any(|(column, (cell, other))| {
+                            is_key(cell) && is_key(other) || column == 0 && cells::is_amount(cell)
                         });
                     }
                 }
@@ -262,7 +264,7 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
                 let first = texts.next().and_then(TotalLabel::of);
                 let later = texts.filter_map(TotalLabel::of).max().min(Some(TotalLabel::Partly));
                 features.label = first.max(later);
-                // Programs write JSON, and do not leave a total unlabelled.
+                // JSON is written by programs, which do not leave a total unlabeled.
                 features.has_key = features.label <= Some(TotalLabel::Hint);
             }
             _ => features.has_key = true,
@@ -275,7 +277,7 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
     all
 }
 
-/// The sum of some entries, and how many they are.
+/// The sum of some entries, and the number of them that are not zero.
 #[derive(Clone, Default)]
 struct Sum {
     value: BigDecimal,
@@ -289,18 +291,18 @@ impl Sum {
     }
 }
 
-/// The running sums of one column, as its rows are judged from the top down.
+/// The running sums of one column, updated as its rows are classified from top to bottom.
 struct Sums {
     values: Vec<Option<BigDecimal>>,
     /// For each row that may be a total, the sum of the ordinary rows between it and the next such row.
     below: HashMap<usize, Sum>,
-    /// Of all ordinary rows.
+    /// The sum of all ordinary rows.
     whole: Sum,
-    /// Of the entries above the current row.
+    /// The sum of the entries above the current row.
     above: Sum,
-    /// Of the entries since the last total.
+    /// The sum of the entries since the last total.
     group: Sum,
-    /// Of the doubtful rows above the current row.
+    /// The sum of the doubtful rows above the current row.
     doubtful: Sum,
     greatest: BigDecimal,
     /// The positions of the entries above the current row.
@@ -321,11 +323,19 @@ impl Sums {
                 whole.add(value);
             }
         }
-        let (above, group, doubtful, greatest, entries) = Default::default();
-        Self { values, below, whole, above, group, doubtful, greatest, entries }
+        Self {
+            values,
+            below,
+            whole,
+            above: Sum::default(),
+            group: Sum::default(),
+            doubtful: Sum::default(),
+            greatest: BigDecimal::default(),
+            entries: Vec::new(),
+        }
     }
 
-    /// Moves past the row at `position`, which has got this `class`.
+    /// Adds the row at `position`, classified as `class`, to the running sums.
     fn pass(&mut self, position: usize, class: RowClass) {
         match (class, &self.values[position]) {
             (RowClass::Total, _) => self.group = Sum::default(),
@@ -342,13 +352,15 @@ impl Sums {
         }
     }
 
-    /// How the number at `position` relates to the entries around it.
+    /// Compares the number at `position` with the entries around it.
     fn compare(&self, position: usize) -> Match {
-        let Some(own) = &self.values[position] else { return Match::NoNumber };
-        let decimals = own.fractional_digit_count().max(0);
+        let Some(value) = &self.values[position] else { return Match::NoNumber };
+        let decimals = value.fractional_digit_count().max(0);
         let sums = [&self.group, &self.above, &self.below[&position], &self.whole];
         let differences = || {
-            sums.iter().filter(|sum| sum.count > 0).map(|sum| ((&sum.value - own).abs(), sum.count))
+            sums.iter()
+                .filter(|sum| sum.count > 0)
+                .map(|sum| ((&sum.value - value).abs(), sum.count))
         };
         // Rows that were rounded one by one may miss their total by a cent or two.
         let tolerance = BigDecimal::new(2.into(), decimals.max(2));
@@ -360,7 +372,7 @@ impl Sums {
         }
         let is_rounded = |(difference, count): (BigDecimal, u32)| {
             difference <= BigDecimal::new((count * 5).into(), decimals + 1)
-                && difference * 20 < own.abs()
+                && difference * 20 < value.abs()
         };
         if differences().any(is_rounded) {
             return Match::Rounded;
@@ -368,36 +380,38 @@ impl Sums {
         let mut sum = BigDecimal::default();
         for (count, &entry) in self.entries.iter().rev().take(GROUP_ROWS).enumerate() {
             sum += self.values[entry].as_ref().unwrap_or(&BigDecimal::default());
-            if count > 0 && sum == *own {
+            if count > 0 && sum == *value {
                 return Match::SomeRows;
             }
         }
         let count = self.entries.len() as u64;
         if count > 1
-            && (own * count - &self.above.value).abs() * 2
+            && (value * count - &self.above.value).abs() * 2
                 <= BigDecimal::new(count.into(), decimals)
         {
             Match::Mean
-        } else if self.above.count > 1 && own.abs() >= self.greatest {
+        } else if self.above.count > 1 && value.abs() >= self.greatest {
             Match::Greatest
         } else {
             Match::None
         }
     }
 
-    /// Whether the ordinary row at `position` equals the sum of all the others, and hardly by chance.
+    /// Returns whether the ordinary row at `position` equals the sum of all others, and a
+    /// coincidence is unlikely.
     fn is_sum_of_others(&self, position: usize) -> bool {
-        let Some(own) = self.values[position].as_ref().filter(|own| !own.is_zero()) else {
+        let Some(value) = self.values[position].as_ref().filter(|value| !value.is_zero()) else {
             return false;
         };
         let others = self.whole.count - 1;
-        let is_telling = others > 3
-            || (others == 3 && own.abs() >= 100)
-            || (others == 2 && own.normalized().digits() > 2);
-        is_telling && own.double() == self.whole.value
+        let is_significant = others > 3
+            || (others == 3 && value.abs() >= 100)
+            || (others == 2 && value.normalized().digits() > 2);
+        is_significant && value.double() == self.whole.value
     }
 
-    /// What the doubtful rows are, if the number in the last row is the sum of the entries with or without them.
+    /// Classifies the doubtful rows by whether the last row is the sum of the entries with or
+    /// without them.
     fn resolve_doubts(&self) -> Option<RowClass> {
         let last = self.values.last()?.as_ref()?;
         if self.doubtful.value.is_zero() {
