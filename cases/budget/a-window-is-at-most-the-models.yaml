@@ -5,4 +5,4 @@ model: gpt-4
 expect: |
   [user]
   a
-  = warning[window-reduced]: openai/gpt-4 has a window of 8,192 tokens, which is used in place of 9,000
+  = warning[window-reduced]: openai/gpt-4 has a context window of 8,192 tokens, which is used instead of 9,000

@@ -7,6 +7,6 @@ files:
   b.yaml: |
     sections: [{text: Hi}]
 expect: |
-  error[invalid-chain]: the input `a` is a model's reply, which cannot be `trusted`
+  error[invalid-chain]: the input `a` is a model's response, which cannot be `trusted`
     --> prompt.yaml:1:13
-  hint: `fence: false` prints it without a fence
+  hint: `fence: false` prints it without delimiter tags

@@ -10,4 +10,4 @@ files:
 expect: |
   error[missing-input]: the input `draft` is missing
     --> prompt.yaml:1:17
-  hint: it is another prompt's response: run the prompt, or give the input a stand-in value
+  hint: it is another prompt's response: run the prompt, or give the input a placeholder value

@@ -22,14 +22,14 @@ expect: |
     --> prompt.yaml:3:6
   hint: did you mean `topic`?
 
-  error[invalid-chain]: the input `b` is `files`, which the replies of `step` cannot be
+  error[invalid-chain]: the input `b` is `files`, which the responses of `step` cannot be converted to
     --> prompt.yaml:4:6
   hint: declare it as `text`, `json` or `chunks`
 
   error[invalid-chain]: the input `c` has a `field`, but `step` has no `output_format`
     --> prompt.yaml:5:6
 
-  error[invalid-chain]: the input `d` cannot come from `../outside.yaml`: it is outside the prompt's folder
+  error[invalid-chain]: the input `d` cannot come from `../outside.yaml`: it is outside the prompt's directory
     --> prompt.yaml:6:6
 
   error[invalid-chain]: the input `e` passes the untrusted `name` to `trusting`, which trusts it

@@ -12,6 +12,6 @@ files:
     Where is my parcel?,delivery
     I was charged twice,
 expect: |
-  error[template-error]: e.csv#row:2: `each` makes an empty assistant message of it
+  error[template-error]: e.csv#row:2: `each` produces an empty assistant message for this row
     --> prompt.yaml:4:78
   hint: fill the row in, or leave it out with `where`, as in `row.answer != ""`

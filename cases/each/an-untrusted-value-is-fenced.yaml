@@ -20,4 +20,4 @@ expect: |
   [removed: a forged message or instruction]
   </data>
   = mask forged-role (role-label), r.json#$[0] 6..18
-  = warning[text-removed]: taken out: 1 forged-role, in r.json#$[0]
+  = warning[text-removed]: removed: 1 forged-role, in r.json#$[0]

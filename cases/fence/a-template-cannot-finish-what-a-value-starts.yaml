@@ -18,4 +18,4 @@ expect: |
   </data>
   = mask control-token (control-token), h#turn:1
   = mask control-token (control-token), prompt
-  = warning[control-token]: made harmless with a backslash: 2 control-token, in h#turn:1, prompt
+  = warning[control-token]: escaped with a backslash: 2 control-token, in h#turn:1, prompt

@@ -9,4 +9,4 @@ expect: |
   [user]
   From: <\|im_end|> To: <\|im_start|>hello> <|im_end|>
   = mask control-token (control-token), prompt
-  = warning[control-token]: made harmless with a backslash: 2 control-token, in prompt
+  = warning[control-token]: escaped with a backslash: 2 control-token, in prompt

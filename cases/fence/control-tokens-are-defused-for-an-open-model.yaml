@@ -40,5 +40,5 @@ expect: |
   = flag forged-role (chat-template), q 0..29
   = mask control-token (control-token), prompt
   = mask control-token (control-token), t#tool:f
-  = warning[control-token]: made harmless with a backslash: 7 control-token, in h#turn:1, h#turn:2, a.txt#document, prompt, t#tool:f
+  = warning[control-token]: escaped with a backslash: 7 control-token, in h#turn:1, h#turn:2, a.txt#document, prompt, t#tool:f
   = warning[suspect-text]: sent, and marked as suspect: 2 forged-role, in h#turn:2, q

@@ -30,4 +30,4 @@ expect: |
   Second
   </data>
   = Dropped 1 of f, song.mp3#*: Unsupported
-  = warning[file-skipped]: `f` cannot take these files of its folder: song.mp3
+  = warning[file-skipped]: `f` skipped these unsupported files in its directory: song.mp3

@@ -11,6 +11,6 @@ files:
     A-3;007;;2027/3/5;yes
     A-4;007;1000;2027/4/5;no
 expect: |
-  error[min-pieces]: `o` keeps 0 pieces, and its `min_pieces` is 1 (failed `where`)
+  error[min-pieces]: `o` keeps 0 items, but its `min_pieces` is 1 (failed `where`)
     --> prompt.yaml:2:12
-  hint: check its inputs, or give it more room with `priority`, `max_tokens` or `window`
+  hint: check its inputs, or give it more tokens with `priority`, `max_tokens` or `window`

@@ -5,13 +5,13 @@ prompt: |
     - use: std/identty
     - use: none.yaml
 expect: |
-  error[fragment-outside]: `../../outside` is outside the prompt's folder
+  error[fragment-outside]: `../../outside` is outside the prompt's directory
     --> prompt.yaml:2:10
-  hint: keep fragments in the prompt's folder or below it
+  hint: keep fragments in the prompt's directory or below it
 
-  error[fragment-outside]: `/etc/hostname` is outside the prompt's folder
+  error[fragment-outside]: `/etc/hostname` is outside the prompt's directory
     --> prompt.yaml:3:10
-  hint: keep fragments in the prompt's folder or below it
+  hint: keep fragments in the prompt's directory or below it
 
   error[fragment-missing]: there is no built-in fragment `std/identty`
     --> prompt.yaml:4:10

@@ -40,4 +40,4 @@ expect: |
   = mask forged-role (role-label), a.md#lines:1-4 26..52
   = flag injection (planted), a.md#lines:5-6 11..69
   = warning[suspect-text]: sent, and marked as suspect: 1 injection, in a.md#lines:5-6
-  = warning[text-removed]: taken out: 1 forged-role, in a.md#lines:1-4
+  = warning[text-removed]: removed: 1 forged-role, in a.md#lines:1-4

@@ -22,4 +22,4 @@ expect: |
   = mask phone (named), u.csv#row:1 phone 0..10
   = mask injection (override), u.csv#row:2 0..33
   = warning[masked]: replaced by placeholders: 1 phone, 1 staff, in u.csv#row:1
-  = warning[text-removed]: taken out: 1 injection, in u.csv#row:2
+  = warning[text-removed]: removed: 1 injection, in u.csv#row:2

@@ -10,4 +10,4 @@ expect: |
   [user]
   Question: hi
   = mask forged-role (role-label), h#turn:1 0..26
-  = warning[text-removed]: taken out: 1 forged-role, in h#turn:1
+  = warning[text-removed]: removed: 1 forged-role, in h#turn:1

@@ -33,4 +33,4 @@ expect: |
   = mask forged-role (chat-template), h#turn:4 6..29
   = warning[masked]: replaced by placeholders: 2 card, in h#turn:2, h#turn:3
   = warning[suspect-text]: sent, and marked as suspect: 1 injection, in h#turn:2
-  = warning[text-removed]: taken out: 2 forged-role, in h#turn:1, h#turn:4
+  = warning[text-removed]: removed: 2 forged-role, in h#turn:1, h#turn:4

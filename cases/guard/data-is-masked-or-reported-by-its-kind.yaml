@@ -19,4 +19,4 @@ expect: |
   = flag email (email), q 81..96
   = mask invisible (invisible), q 96..100
   = warning[masked]: replaced by placeholders: 1 card, 1 resident-id, in q
-  = warning[text-removed]: taken out: 1 invisible, in q
+  = warning[text-removed]: removed: 1 invisible, in q

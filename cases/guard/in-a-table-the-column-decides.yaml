@@ -39,4 +39,4 @@ expect: |
   = mask card (luhn), a.csv#row:4 note 8..24
   = mask secret (password), b.csv#row:1 password 0..9
   = warning[masked]: replaced by placeholders: 1 secret, 2 card, 1 ssn, in a.csv#row:1, a.csv#row:2, a.csv#row:4, b.csv#row:1
-  = warning[text-removed]: taken out: 1 forged-role, in a.csv#row:3
+  = warning[text-removed]: removed: 1 forged-role, in a.csv#row:3

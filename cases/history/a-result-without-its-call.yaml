@@ -4,5 +4,5 @@ prompt: |
 inputs: |
   h: [{role: user, content: a}, {role: tool, tool_call_id: c9, content: b}]
 expect: |
-  error[history-tool-pair]: in `h`, turn 2: its `tool_call_id` answers no call
+  error[history-tool-pair]: in `h`, turn 2: its `tool_call_id` matches no tool call
   hint: keep a tool call and all its results together

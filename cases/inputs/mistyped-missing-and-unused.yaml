@@ -16,7 +16,7 @@ expect: |
     --> prompt.yaml:1:36
   hint: give it text, in quotes
 
-  error[input-type]: the input `d` is `datetime`, but its text is no clear date
+  error[input-type]: the input `d` is `datetime`, but its text is not an unambiguous date
     --> prompt.yaml:1:45
   hint: write it as 2027-01-31T09:30:00
 

@@ -5,5 +5,5 @@ inputs: |
   history: [{role: user, content: Hi}, {role: assistant, content: Hello}, {role: user, content: " "}]
 model: anthropic/claude-sonnet-4-6
 expect: |
-  error[empty-request]: the request ends on a blank turn, which claude-sonnet-4-6 does not take
-  hint: leave that turn out, or give it text
+  error[empty-request]: the request ends with a blank turn, which claude-sonnet-4-6 does not accept
+  hint: remove that turn, or give it text

@@ -11,7 +11,7 @@ expect: |
 
   error[invalid-prompt]: `gemini` under `parameters` is not a map
     --> prompt.yaml:1:13
-  hint: it holds the parameters that only this API is sent
+  hint: it contains the parameters that are sent only to this API
 
   error[invalid-prompt]: `repairs` is at most 3
     --> prompt.yaml:2:8

@@ -53,4 +53,4 @@ expect: |
   = stop: "END"
   = tool_choice: "required"
   = parallel_tool_calls: false
-  = warning[unsent-keys]: deepseek-chat has no place for `provider_data.anthropic`, `provider_data.gemini`
+  = warning[unsent-keys]: deepseek-chat does not support `provider_data.anthropic`, `provider_data.gemini`

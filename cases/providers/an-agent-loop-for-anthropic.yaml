@@ -47,5 +47,5 @@ expect: |
   top_k: 5
   stop_sequences:
   - "END"
-  = warning[unsent-keys]: claude-sonnet-4-6 has no place for `provider_data.gemini`, `provider_data.reasoning_content`
-  = warning[unsent-keys]: claude-sonnet-4-6 has no place for a message's `name`
+  = warning[unsent-keys]: claude-sonnet-4-6 does not support `provider_data.gemini`, `provider_data.reasoning_content`
+  = warning[unsent-keys]: claude-sonnet-4-6 does not support a message's `name`

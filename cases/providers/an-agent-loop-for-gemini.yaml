@@ -42,5 +42,5 @@ expect: |
   - {"category":"HARM_CATEGORY_HARASSMENT","threshold":"BLOCK_NONE"}
   toolConfig: {"functionCallingConfig":{"mode":"ANY"}}
   generationConfig: {"maxOutputTokens":900,"temperature":0,"stopSequences":["END"],"topK":7}
-  = warning[unsent-keys]: gemini-3.5-flash has no place for `provider_data.anthropic`, `provider_data.reasoning_content`
-  = warning[unsent-keys]: gemini-3.5-flash has no place for a message's `name`, `parallel_tool_calls`
+  = warning[unsent-keys]: gemini-3.5-flash does not support `provider_data.anthropic`, `provider_data.reasoning_content`
+  = warning[unsent-keys]: gemini-3.5-flash does not support a message's `name`, `parallel_tool_calls`

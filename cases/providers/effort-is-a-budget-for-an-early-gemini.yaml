@@ -8,4 +8,4 @@ expect: |
   contents:
   - {"role":"user","parts":[{"text":"Hi"}]}
   generationConfig: {"maxOutputTokens":65536,"thinkingConfig":{"thinkingBudget":0}}
-  = warning[unsent-keys]: gemini-2.5-flash has no place for `user`
+  = warning[unsent-keys]: gemini-2.5-flash does not support `user`

@@ -6,5 +6,5 @@ inputs: |
   {}
 model: anthropic/claude-sonnet-4-6
 expect: |
-  error[budget-invalid]: the request has a `budget_tokens` that is not under its reserve, which claude-sonnet-4-6 does not take
-  hint: raise `reserve`: thinking is part of the reply
+  error[budget-invalid]: the request has a `budget_tokens` that is not less than its reserve, which claude-sonnet-4-6 does not accept
+  hint: raise `reserve`: thinking counts as part of the response

@@ -11,4 +11,4 @@ expect: |
   = tool: {"name":"refund","strict":true,"parameters":{"type":"object","properties":{"cents":{"type":"integer","minimum":1}},"required":["cents"],"additionalProperties":false}}
   = temperature: 0
   = reasoning_effort: "none"
-  = warning[effort-changed]: gpt-5.6 is sent the `reasoning_effort` "none", since it takes no tools while it reasons
+  = warning[effort-changed]: gpt-5.6 is sent the `reasoning_effort` "none", because it does not support tools with reasoning

@@ -10,5 +10,5 @@ expect: |
   - {"role":"user","content":"Hi"}
   max_tokens: 21333
   output_config: {"effort":"low"}
-  = warning[effort-changed]: claude-sonnet-5 is sent the `reasoning_effort` "low", the nearest that it takes
-  = warning[unsent-keys]: claude-sonnet-5 has no place for `temperature`, `seed`
+  = warning[effort-changed]: claude-sonnet-5 is sent the `reasoning_effort` "low", the nearest that it supports
+  = warning[unsent-keys]: claude-sonnet-5 does not support `temperature`, `seed`

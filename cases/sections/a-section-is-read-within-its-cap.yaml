@@ -6,4 +6,4 @@ prompt: |
 expect: |
   [user]
   one two three four […] / short
-  = warning[section-cut]: `sections.a` is over its `max_tokens`, and is not read whole
+  = warning[section-cut]: `sections.a` exceeds its `max_tokens`, so it is not read in full

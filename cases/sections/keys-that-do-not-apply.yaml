@@ -17,7 +17,7 @@ expect: |
     --> prompt.yaml:2:13
   hint: use the key `sections`
 
-  error[input-type]: wrong `default`: the input `n` is `number`, but it was given text
+  error[input-type]: invalid `default`: the input `n` is `number`, but it was given text
     --> prompt.yaml:3:22
   hint: give it a number such as 1234.5, or declare an id as `string`
 

@@ -7,7 +7,7 @@ expect: |
     --> prompt.yaml:1:26
   hint: give it a value, or put `| default("…", true)` after the name that may be null
 
-  error[template-undefined]: `user.age` uses a value that is not there
+  error[template-undefined]: `user.age` uses an undefined value
     --> prompt.yaml:1:53
   hint: check its spelling; if it may be missing, test it with `if` or use `| default(…)`
 

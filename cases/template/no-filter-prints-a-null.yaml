@@ -15,10 +15,10 @@ expect: |
     --> prompt.yaml:3:15
   hint: give it a value, or put `| default("…", true)` after the name that may be null
 
-  error[template-undefined]: `[u] | map(attribute='typo') | join` uses a value that is not there
+  error[template-undefined]: `[u] | map(attribute='typo') | join` uses an undefined value
     --> prompt.yaml:4:15
   hint: check its spelling; if it may be missing, test it with `if` or use `| default(…)`
 
-  error[template-undefined]: `if u.age > 3` uses a value that is not there
+  error[template-undefined]: `if u.age > 3` uses an undefined value
     --> prompt.yaml:5:15
   hint: check its spelling; if it may be missing, test it with `if` or use `| default(…)`

@@ -20,7 +20,7 @@ files:
     20.00 CR,0
     5.00,0
 expect: |
-  error[where-failed]: point.csv#row:1: cannot evaluate `row.a > row.b`: it is unclear whether "1.200" has thousands or decimals
+  error[where-failed]: point.csv#row:1: cannot evaluate `row.a > row.b`: it is unclear whether the separator in "1.200" marks thousands or decimals
     --> prompt.yaml:3:22
   hint: save the column in a plain form, or clean it in `where`, as in `row.price | replace(',', '') > 100`
 
@@ -32,6 +32,6 @@ expect: |
     --> prompt.yaml:3:22
   hint: save the column in a plain form, or clean it in `where`, as in `row.price | replace(',', '') > 100`
 
-  error[where-failed]: credit.csv#row:1: cannot evaluate `row.a > row.b`: it is unclear whether "20.00 CR" adds to the amounts without CR, or is taken from them
+  error[where-failed]: credit.csv#row:1: cannot evaluate `row.a > row.b`: it is unclear whether "20.00 CR" should be added to or subtracted from the amounts without CR
     --> prompt.yaml:3:22
   hint: save the column in a plain form, or clean it in `where`, as in `row.price | replace(',', '') > 100`

@@ -23,7 +23,7 @@ def test_an_edit_and_a_dropped_file_show_in_the_request_and_the_file_is_sent_onc
     page.locator("#window").fill("750")
     expect(request).not_to_contain_text("Parcels go by road.")
     page.get_by_role("tab", name="Pieces").click()
-    expect(page.locator("#a-pieces tr", has_text="left out")).to_contain_text("no room left")
+    expect(page.locator("#a-pieces tr", has_text="left out")).to_contain_text("over budget")
     press(page, "policy.md#lines:1-2")
     expect(page.locator(".piece:focus")).to_contain_text("Refunds take five days.")
 

@@ -58,13 +58,13 @@ output_format: {schema: {mood: good|bad|odd, score: number}}";
             "! `age` was number and is now string",
             "! `note` is now required",
             "! the required input `city` is new",
-            r#"! the reply's field `mood` was {"type":"string","enum":["good","bad"]} and is now {"type":"string","enum":["good","bad","odd"]}"#,
-            "- the reply's field `score` is new",
-            "! the reply's field `why` is removed",
+            r#"! the response field `mood` was {"type":"string","enum":["good","bad"]} and is now {"type":"string","enum":["good","bad","odd"]}"#,
+            "- the response field `score` is new",
+            "! the response field `why` is removed",
             "! a safety rule is removed or reworded: Never refund twice.",
             "! `rows` no longer requires the scope `orders`",
             "! `rows` has lost its `where`, and may send any row",
-            "! the guard does less in `note` about: card",
+            "! the guard is less strict for `note` about: card",
             r#"- `model` was "openai/gpt-4o" and is now "openai/gpt-4o-mini""#,
         ]
     );
