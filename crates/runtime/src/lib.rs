@@ -1,59 +1,36 @@
 //! Compiles and runs prompts: settings, files, caches and calls to models.
 //!
-//! It connects the pure compiler to the file system and the providers. It stores nothing, and reports each
-//! call to a [`CallSink`] instead.
+//! This crate connects the pure compiler to the file system and to model providers. It has no database, and
+//! reports each call to a [`CallSink`] instead. Start with [`Runtime`].
 
-mod bound;
 mod cache;
-mod check;
-pub mod disk;
+mod compile;
+mod config;
 mod embed;
-mod folder;
-pub mod fork;
-mod host;
-mod init;
-mod inspection;
-mod mask_key;
-mod memory;
-mod models;
-mod names;
-mod open;
-mod options;
-mod preview;
-mod providers;
-mod recording;
-mod records;
+mod files;
+mod project;
 mod redact;
-mod reply;
-mod retirement;
+mod response;
 mod run;
 mod runtime;
-mod scan;
-mod settings;
-mod snapshot;
 
-pub use self::bound::BoundPrompt;
 pub use self::cache::{CacheUse, Kept, Key, prompt_weight};
-pub use self::check::Checked;
-pub use self::embed::{Embedder, Embeddings};
-pub use self::host::Progress;
-pub use self::init::init;
-pub use self::inspection::Inspection;
-pub use self::models::Models;
-pub use self::names::{Name, is_path};
-pub use self::options::{Options, WarningListener};
-pub use self::preview::{Outline, Owner, Preview, Stretch};
-pub use self::providers::Provider;
-pub use self::recording::{Attribution, Recording};
-pub use self::records::{Record, Records, field};
+pub use self::compile::{
+    Checked, Count, Inspection, Outline, Owner, Preview, Record, Records, Scan, Spotted, Stretch,
+    field,
+};
+pub use self::config::{
+    Attribution, Embedder, Embeddings, Models, Name, Options, Progress, Provider, Recording,
+    Settings, WarningListener, is_path,
+};
+pub use self::files::{disk, fork};
+pub use self::project::init;
 pub use self::redact::Redactor;
-pub use self::reply::{
+pub use self::response::{
     Call, Citation, Reply, RunError, StepReply, UsageSummary, json_span, with_exact_numbers,
 };
-pub use self::run::{CallSink, Ending, ModelClient, Run, RunResult, Sink, is_whole};
-pub use self::runtime::{Count, Runtime};
-pub use self::scan::{Scan, Spotted};
-pub use self::settings::Settings;
+pub use self::run::{BoundPrompt, RunResult, Sink, is_whole};
+pub use self::runtime::{CallSink, Ending, ModelClient, Run, Runtime};
 
-/// The result of anything that can be refused or fail.
+/// The result of an operation that can fail with diagnostics.
 pub type Result<T, E = cuecard_core::Error> = std::result::Result<T, E>;

@@ -1,84 +1,97 @@
-//! Masks what a run has seen, before that is kept or goes to another model.
+//! Masks sensitive data in a run's inputs and responses before they are stored or sent to another model.
 
-use cuecard_compiler::Prompt;
+use cuecard_compiler::{Compiled, Prompt};
 use cuecard_guard::{
     Action, Channel, Guard, Masks, Policy, Sanitizer, ScanInput, map_scalars, shorten_placeholders,
 };
 use serde_json::Value;
 
-use crate::reply::Reply;
+use crate::response::Reply;
 use crate::runtime::Runtime;
 
+/// Replaces sensitive values in text and JSON with placeholders.
 #[derive(Clone)]
 pub struct Redactor<'a> {
     runtime: &'a Runtime,
     guard: Guard,
     masks: Masks,
-    /// Whether the result is for the store, which gets only the start of each placeholder's tag.
+    /// Whether the output goes to the store, which gets only the start of each placeholder's tag.
     is_stored: bool,
 }
 
 impl<'a> Redactor<'a> {
-    /// Masks what settings or `prompt` would anywhere, and whatever was masked for `replies`: a value that only
-    /// its column gave away is restored there, with nothing to know it by.
+    /// Creates a redactor that masks whatever the settings or any part of `prompt` would mask.
+    ///
+    /// It also masks every value that was masked in the requests for `replies`. A value that was recognized only by
+    /// its column name is restored in the response, where nothing else identifies it as sensitive.
     pub fn new(runtime: &'a Runtime, prompt: &Prompt, replies: &[&Reply]) -> Self {
         Self::for_prompts(runtime, &[prompt], replies)
     }
 
-    /// The like of [`Self::new`], which masks whatever any of `prompts` would.
+    /// Creates a redactor as [`Self::new`] does, but for several `prompts`.
     pub fn for_prompts(runtime: &'a Runtime, prompts: &[&Prompt], replies: &[&Reply]) -> Self {
         let policies = prompts.iter().flat_map(|prompt| prompt.policies());
-        let usual = &runtime.settings().guard;
+        let default_guard = &runtime.settings().guard;
         let masks = Masks::new(runtime.mask_key());
-        replies.iter().for_each(|reply| masks.inherit(reply.compiled.masks()));
-        Self { runtime, guard: usual.clone().and(&usual.only(policies)), masks, is_stored: false }
+        for reply in replies {
+            masks.inherit(reply.compiled.masks());
+        }
+        Self {
+            runtime,
+            guard: default_guard.clone().and(&default_guard.only(policies)),
+            masks,
+            is_stored: false,
+        }
     }
 
-    /// Masks every other kind of sensitive data too, and shortens the placeholders.
+    /// Prepares this redactor for stored text: it masks every kind of sensitive data, and shortens placeholders.
     pub fn of_everything(self) -> Self {
-        let all = self.guard.only([&Policy::all(Action::Mask)]);
-        Self { guard: self.guard.and(&all), is_stored: true, ..self }
+        let mask_all = self.guard.only([&Policy::all(Action::Mask)]);
+        Self { guard: self.guard.and(&mask_all), is_stored: true, ..self }
     }
 
+    /// Masks `text`.
     pub fn text(&self, text: &str) -> String {
-        self.named("", text)
+        self.field("", text)
     }
 
-    /// The like of [`Self::text`] for a file's name, a locator or a message that may quote one.
+    /// Masks a file name, a locator, or a message that may quote one.
     pub fn name(&self, text: &str) -> String {
-        self.subject(&ScanInput::name(text))
+        self.redact(&ScanInput::name(text))
     }
 
-    /// Masks whatever was masked for `compiled` too.
-    pub fn inherit(&self, compiled: &cuecard_compiler::Compiled) {
+    /// Also masks every value that was masked in `compiled`.
+    pub fn inherit(&self, compiled: &Compiled) {
         self.masks.inherit(compiled.masks());
     }
 
-    /// Masks what a model wrote, which may be JSON that spells a value with escapes.
+    /// Masks a model's response, which may be JSON that writes a sensitive value with escape sequences.
     pub fn reply_text(&self, text: &str) -> String {
-        let mask = |key: &str, value: &str| Some(self.named(key, value)).filter(|new| new != value);
+        let mask =
+            |key: &str, value: &str| Some(self.field(key, value)).filter(|masked| masked != value);
         let decoded = if text.contains('\\') { map_scalars(text, mask) } else { None };
         self.text(decoded.as_deref().unwrap_or(text))
     }
 
-    fn named(&self, name: &str, text: &str) -> String {
+    /// Masks `text`, which is the value of the field `name`.
+    fn field(&self, name: &str, text: &str) -> String {
         // A short value without spaces may be the name or the path of a file.
         let is_name = text.len() < 4096 && (!text.contains(' ') || name == "uploaded");
-        self.subject(&ScanInput {
+        self.redact(&ScanInput {
             names: [name, ""],
             is_name,
             ..ScanInput::new(text, Channel::Document)
         })
     }
 
-    fn subject(&self, subject: &ScanInput<'_>) -> String {
-        let screen = Sanitizer {
+    fn redact(&self, input: &ScanInput<'_>) -> String {
+        let sanitizer = Sanitizer {
             guard: &self.guard,
             scans: &self.runtime.cache.scans,
             masks: &self.masks,
             removed: "",
         };
-        let masked = screen.redact(subject);
+        let masked = sanitizer.redact(input);
         if self.is_stored {
             shorten_placeholders(&masked).into_owned()
         } else {
@@ -86,30 +99,32 @@ impl<'a> Redactor<'a> {
         }
     }
 
-    /// `value` masked, and without its images.
+    /// Masks `value`, and replaces inline images with `[image]`.
     pub fn json(&self, value: Value) -> Value {
-        // The first pass finds values, and the second masks those that stood unlabelled before their label.
-        self.member("", value.clone());
+        // The first pass finds sensitive values. The second also masks the places where such a value appeared,
+        // without a label, before it was recognized.
+        self.json_field("", value.clone());
         self.masks.inherit(&self.masks.clone());
-        self.member("", value)
+        self.json_field("", value)
     }
 
-    fn member(&self, name: &str, value: Value) -> Value {
+    fn json_field(&self, name: &str, value: Value) -> Value {
         match value {
             Value::String(text) if text.starts_with("data:") && text.contains(";base64,") => {
                 "[image]".into()
             }
-            Value::String(text) => self.named(name, &text).into(),
+            Value::String(text) => self.field(name, &text).into(),
             Value::Number(number) => {
-                let typed = number.to_string();
-                Some(self.named(name, &typed))
-                    .filter(|masked| *masked != typed)
-                    .map_or(number.into(), Value::from)
+                let text = number.to_string();
+                let masked = self.field(name, &text);
+                if masked == text { number.into() } else { masked.into() }
             }
-            Value::Array(items) => items.into_iter().map(|item| self.member(name, item)).collect(),
+            Value::Array(items) => {
+                items.into_iter().map(|item| self.json_field(name, item)).collect()
+            }
             Value::Object(fields) => {
                 let kept = fields.into_iter().filter(|(key, _)| key != "provider_data");
-                kept.map(|(key, value)| (self.text(&key), self.member(&key, value))).collect()
+                kept.map(|(key, value)| (self.text(&key), self.json_field(&key, value))).collect()
             }
             Value::Null | Value::Bool(_) => value,
         }

@@ -1,99 +1,79 @@
-//! Runs a prompt: its steps, then its own request or requests.
+//! Runs a prompt: first the steps of its chain, then its own request or requests.
 
-mod call;
-mod client;
-mod count;
-mod journal;
+mod bound;
+mod caller;
+mod chain;
+mod overflow;
 mod record;
 mod reserve;
+mod state;
+mod truncation;
+mod usage;
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use cuecard_compiler::{Inherited, Inputs, Portion, Prompt, Step};
+use cuecard_compiler::{Inputs, Portion, Prompt};
 use cuecard_core::{Code, Diagnostic, Error};
-use futures_util::future::BoxFuture;
 
-use self::call::Caller;
-pub use self::client::ModelClient;
-use self::journal::{Attempt, Fault, Journal};
-pub use self::record::{CallSink, Ending};
+pub use self::bound::BoundPrompt;
+use self::caller::Caller;
 pub use self::reserve::is_whole;
-use crate::bound::Pins;
-use crate::options::Options;
-use crate::reply::{Reply, RunError, StepReply};
-use crate::runtime::Runtime;
-use crate::snapshot::Snapshot;
+use self::state::{Attempt, RunFailure, RunState};
+use crate::config::Options;
+use crate::response::{Reply, RunError};
+use crate::runtime::{Run, Runtime};
 
-/// What a run gives.
+/// The result of running a prompt.
 pub type RunResult<T> = Result<T, Box<RunError>>;
 
-/// Is given each piece of a reply's text.
+/// A callback that receives each chunk of a streamed response's text.
 pub type Sink<'a> = dyn FnMut(&str) + Send + 'a;
 
-/// A prompt with all that it is run with.
-#[derive(Clone, Copy)]
-pub struct Run<'a> {
-    pub runtime: &'a Runtime,
-    pub prompt: &'a Prompt,
-    pub inputs: &'a Inputs,
-    pub options: &'a Options,
-    pub pins: Option<&'a Pins>,
-    pub inherited: Option<&'a Inherited>,
-    /// What its requests go through, in an eval.
-    pub tap: Option<&'a dyn ModelClient>,
-    /// What the call has read from the disk, which the steps of its chain share.
-    pub snapshot: Option<&'a Arc<Snapshot>>,
-    /// Whether the output reserve gives way to a conversation that fits the window.
-    pub has_soft_reserve: bool,
-}
-
-/// A run that has started. If its future is dropped, it is still recorded, as cancelled.
-struct Running<'a> {
+/// A run in progress. If its future is dropped, the run is still recorded, as cancelled.
+struct ActiveRun<'a> {
     run: Run<'a>,
     started_at: Instant,
-    /// None once it has been recorded.
-    journal: Option<Journal>,
+    /// This is `None` once the run has been recorded.
+    state: Option<RunState>,
     replies: Vec<Reply>,
 }
 
-impl Running<'_> {
-    fn finish(&mut self, outcome: Result<(), Fault>) -> RunResult<Vec<Reply>> {
-        let mut journal = self.journal.take().unwrap_or_default();
+impl ActiveRun<'_> {
+    fn finish(&mut self, outcome: Result<(), RunFailure>) -> RunResult<Vec<Reply>> {
+        let mut state = self.state.take().unwrap_or_default();
         let replies = std::mem::take(&mut self.replies);
-        // The provider bills for what it has read and written, though the call never learns how much.
-        if let Some(Attempt { model, compiled, received: Some(text) }) = &journal.attempt {
-            journal.calls.push(count::cancelled_call(self.run, model, compiled, text));
+        // The provider bills for a cancelled request too, but never reports its usage.
+        if let Some(Attempt { model, compiled, received: Some(text) }) = &state.attempt {
+            state.calls.push(usage::cancelled_call(self.run, model, compiled, text));
         }
         let mut outcome = match outcome {
             Ok(()) => Ok(replies),
-            Err(fault) => Err(journal.failure(fault, replies)),
+            Err(failure) => Err(state.into_error(failure, replies)),
         };
         self.run.record(&mut outcome, self.started_at.elapsed());
         outcome
     }
 }
 
-impl Drop for Running<'_> {
+impl Drop for ActiveRun<'_> {
     fn drop(&mut self) {
-        if self.journal.is_some() && !std::thread::panicking() {
-            drop(
-                self.finish(Err(
-                    Diagnostic::error(Code::Cancelled, "the call was cancelled").into()
-                )),
-            );
+        if self.state.is_some() && !std::thread::panicking() {
+            let cancelled = Diagnostic::error(Code::Cancelled, "the call was cancelled");
+            drop(self.finish(Err(cancelled.into())));
         }
     }
 }
 
-/// How the replies are wanted.
-enum Wanted<'a, 's> {
-    One(Option<&'a mut Sink<'s>>),
+/// How many responses the caller wants.
+enum Mode<'a, 's> {
+    /// One response, which is streamed if there is a sink.
+    Single(Option<&'a mut Sink<'s>>),
+    /// One response for each request of a split.
     All,
 }
 
 impl Runtime {
-    /// Compiles `prompt`, calls the model and checks its reply. The steps of a chain are run first.
+    /// Compiles `prompt`, calls the model and checks its response. The steps of a chain are run first.
     pub async fn run(
         &self,
         prompt: &Prompt,
@@ -103,8 +83,10 @@ impl Runtime {
         Run::new(self, prompt, inputs, options).one(None).await
     }
 
-    /// The like of [`Self::run`], which gives `on_text` each piece of the reply's text as it comes,
-    /// restored and checked for leaks. The pieces are the whole reply only if the result is no error.
+    /// Runs `prompt` as [`Self::run`] does, and passes each chunk of the response's text to `on_text` as it arrives.
+    ///
+    /// Each chunk has been checked for leaks and has its masked values restored. The chunks add up to the whole
+    /// response only if the run succeeds.
     pub async fn stream(
         &self,
         prompt: &Prompt,
@@ -115,7 +97,8 @@ impl Runtime {
         Run::new(self, prompt, inputs, options).one(Some(&mut on_text)).await
     }
 
-    /// The replies to the requests of a prompt with `overflow: split`, in order. Any other gives one.
+    /// Runs every request of a prompt with `overflow: split`, and returns the responses in order. Any other prompt
+    /// gives one response.
     pub async fn run_all(
         &self,
         prompt: &Prompt,
@@ -126,177 +109,87 @@ impl Runtime {
     }
 }
 
-impl<'a> Run<'a> {
-    pub fn new(
-        runtime: &'a Runtime,
-        prompt: &'a Prompt,
-        inputs: &'a Inputs,
-        options: &'a Options,
-    ) -> Self {
-        Self {
-            runtime,
-            prompt,
-            inputs,
-            options,
-            pins: None,
-            inherited: None,
-            tap: None,
-            snapshot: None,
-            has_soft_reserve: false,
-        }
-    }
-
+impl Run<'_> {
+    /// Runs the prompt as a single request. If there is a `sink`, the response's text is streamed to it.
     pub async fn one(self, sink: Option<&mut Sink<'_>>) -> RunResult<Reply> {
-        Ok(self.replies(Wanted::One(sink)).await?.swap_remove(0))
+        Ok(self.execute(Mode::Single(sink)).await?.swap_remove(0))
     }
 
+    /// Runs every request of a split, and returns the responses in order.
     pub async fn all(self) -> RunResult<Vec<Reply>> {
-        self.replies(Wanted::All).await
+        self.execute(Mode::All).await
     }
 
-    /// At least one reply.
-    async fn replies(self, wanted: Wanted<'_, '_>) -> RunResult<Vec<Reply>> {
+    /// Runs the prompt and records the outcome. On success there is at least one response.
+    async fn execute(self, mode: Mode<'_, '_>) -> RunResult<Vec<Reply>> {
         let snapshot = self.snapshot.cloned().unwrap_or_default();
         let run = Run { snapshot: Some(&snapshot), ..self };
-        let mut running =
-            Running { run, started_at: Instant::now(), journal: None, replies: Vec::new() };
-        let journal = running.journal.insert(Journal::default());
-        let outcome =
-            self.options.unless_cancelled(run.collect(wanted, journal, &mut running.replies)).await;
-        running.finish(outcome.unwrap_or_else(|cancelled| Err(cancelled.into())))
+        let mut active =
+            ActiveRun { run, started_at: Instant::now(), state: None, replies: Vec::new() };
+        let state = active.state.insert(RunState::default());
+        let outcome = self
+            .options
+            .unless_cancelled(run.collect_responses(mode, state, &mut active.replies))
+            .await;
+        active.finish(outcome.unwrap_or_else(|cancelled| Err(cancelled.into())))
     }
 
-    /// Records that this call was refused with `error` before it could run, and returns that as its outcome.
+    /// Records that this call was rejected with `error` before it could run, and returns that as its outcome.
     pub fn refuse(self, error: Error) -> Box<RunError> {
-        let mut failed = Journal::default().failure(error.into(), Vec::new());
-        self.record_failure(&mut failed, std::time::Duration::ZERO);
+        let mut failed = RunState::default().into_error(error.into(), Vec::new());
+        self.record_failure(&mut failed, Duration::ZERO);
         failed
     }
 
-    async fn collect(
+    async fn collect_responses(
         self,
-        mut wanted: Wanted<'_, '_>,
-        journal: &mut Journal,
+        mut mode: Mode<'_, '_>,
+        state: &mut RunState,
         replies: &mut Vec<Reply>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RunFailure> {
         let models = self.models()?;
         // The outermost run of a chain warns for all its steps, before any request can fail.
         if self.inherited.is_none() {
             for warning in self.runtime.retirement_warnings(self.prompt, self.options) {
-                journal.warn(warning, self.options);
+                state.warn(warning, self.options);
             }
         }
-        let given = self.with_steps(journal).await?;
-        let run = given.as_ref().map_or(self, |(inputs, inherited)| Run {
+        let from_steps = self.run_steps(state).await?;
+        let run = from_steps.as_ref().map_or(self, |(inputs, inherited)| Run {
             inputs,
             inherited: Some(inherited),
             ..self
         });
-        let (mut caller, mut next) =
-            (Caller::new(run, models, matches!(wanted, Wanted::All)), Some(0));
-        while let Some(sent) = next {
-            let sink = if let Wanted::One(sink) = &mut wanted { sink.as_deref_mut() } else { None };
-            let reply;
-            (reply, next) = caller.answer(sent, sink, journal).await?;
+        let mut caller = Caller::new(run, models, matches!(mode, Mode::All));
+        let mut next_offset = Some(0);
+        while let Some(offset) = next_offset {
+            let sink = if let Mode::Single(sink) = &mut mode { sink.as_deref_mut() } else { None };
+            let (reply, next) = caller.call(offset, sink, state).await?;
             replies.push(reply);
+            next_offset = next;
         }
-        let of = replies.len();
-        for (reply, number) in replies.iter_mut().zip(1..).filter(|_| self.prompt.is_split()) {
-            reply.compiled.manifest.split = Some(Portion { number, of });
+        if self.prompt.is_split() {
+            let total = replies.len();
+            for (reply, number) in replies.iter_mut().zip(1..) {
+                reply.compiled.manifest.split = Some(Portion { number, of: total });
+            }
         }
         Ok(())
     }
 
-    /// The ids of the models to try, in order. A model that the call names is never left for one that
-    /// the prompt names: it may have been chosen to keep the data at home.
+    /// Returns the IDs of the models to try, in order. If the call overrides the model, the prompt's fallbacks are
+    /// not used, because the override may have been chosen to keep the data on premises.
     fn models(&self) -> Result<Vec<String>, Diagnostic> {
-        let first = self.runtime.model(Some(self.prompt), self.options)?.id;
-        let (fallback, place) = match self.options {
-            Options { model: None, fallback, .. } if fallback.is_empty() => self.prompt.fallback(),
-            Options { fallback, .. } => (&fallback[..], None),
-        };
-        let known = |id: &String| {
-            Ok(self.runtime.card(id).map_err(|unknown| unknown.at(place.cloned()))?.id)
-        };
-        [Ok(first)].into_iter().chain(fallback.iter().map(known)).collect()
-    }
-
-    /// The inputs with the results of the chain's steps, and what those have masked, if it has any to run.
-    async fn with_steps(self, journal: &mut Journal) -> Result<Option<(Inputs, Inherited)>, Fault> {
-        let steps = self.prompt.pending_steps(self.inputs, &self.options.grants)?;
-        if steps.is_empty() {
-            return Ok(None);
+        let mut models = vec![self.runtime.model(Some(self.prompt), self.options)?.id];
+        let (fallbacks, location) =
+            if self.options.model.is_none() && self.options.fallback.is_empty() {
+                self.prompt.fallback()
+            } else {
+                (&self.options.fallback[..], None)
+            };
+        for id in fallbacks {
+            models.push(self.runtime.card(id).map_err(|error| error.at(location.cloned()))?.id);
         }
-        let (mut inputs, mut results) = (self.inputs.clone(), Vec::<Vec<_>>::new());
-        let mut inherited = self.inherited.cloned().unwrap_or_default();
-        for step in &steps {
-            let own =
-                match steps.iter().zip(&results).find(|(earlier, _)| earlier.is_same_call(step)) {
-                    Some((_, same)) => same.clone(),
-                    None => {
-                        let replies = self
-                            .step(step, &inputs, &inherited)
-                            .await
-                            .map_err(|failed| journal.failed_step(step, *failed))?;
-                        let result = |reply: &Reply| {
-                            reply.output.clone().unwrap_or_else(|| reply.text.as_str().into())
-                        };
-                        let own = replies.iter().map(result).collect();
-                        replies.iter().for_each(|reply| inherited.add(&reply.compiled));
-                        let calls_tools =
-                            replies.iter().any(|reply| !reply.message.tool_calls.is_empty());
-                        journal.add_steps(
-                            replies.into_iter().map(|reply| StepReply {
-                                input: Arc::clone(&step.input.name),
-                                reply,
-                            }),
-                        );
-                        if calls_tools {
-                            let message = format!(
-                                "the step for `{}` calls a tool, and so has no result",
-                                step.input.name
-                            );
-                            Err(Error::from(
-                                Diagnostic::error(Code::ReplyToolCall, message)
-                                    .hint("run that prompt on its own, and pass its result"),
-                            ))?;
-                        }
-                        own
-                    }
-                };
-            inputs = step.deliver(inputs, own.clone())?;
-            results.push(own);
-        }
-        Ok(Some((inputs, inherited)))
-    }
-
-    /// Boxed, since a step may have steps.
-    fn step<'s>(
-        &'s self,
-        step: &'s Step,
-        inputs: &Inputs,
-        outer: &Inherited,
-    ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
-        let (inputs, prompt) = (step.inputs(inputs), &*step.prompt);
-        let inherited = step.inherits(outer, &self.runtime.settings().guard);
-        let mut options = Options {
-            reserve: None,
-            record: None,
-            parameters: serde_json::Map::new(),
-            ..self.options.clone()
-        };
-        if let (None, None, Some((outer, _))) =
-            (&options.model, prompt.model(), self.prompt.model())
-        {
-            let named = [&self.options.fallback[..], prompt.fallback().0, self.prompt.fallback().0];
-            options.fallback =
-                named.into_iter().find(|models| !models.is_empty()).unwrap_or_default().to_vec();
-            options.model = Some(outer.to_owned());
-        }
-        Box::pin(async move {
-            Run { prompt, inputs: &inputs, options: &options, inherited: Some(&inherited), ..*self }
-                .all()
-                .await
-        })
+        Ok(models)
     }
 }

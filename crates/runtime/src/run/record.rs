@@ -2,56 +2,16 @@
 
 use std::time::Duration;
 
-use cuecard_compiler::Compiled;
 use cuecard_core::{Code, Diagnostic};
 
-use super::{Run, RunResult};
-use crate::Result;
-use crate::recording::Attribution;
-use crate::reply::{Reply, RunError, UsageSummary};
-
-/// Stores the records of calls. The runtime has no database of its own.
-pub trait CallSink: std::fmt::Debug + Send + Sync {
-    /// Records `run`, and returns the id of its record.
-    fn record(
-        &self,
-        run: Run<'_>,
-        attribution: &Attribution,
-        ending: &Ending<'_>,
-    ) -> Result<String>;
-
-    /// Whether records are waiting in memory because the last write failed.
-    fn has_failed_write(&self) -> bool;
-}
-
-/// How a run ended.
-pub struct Ending<'a> {
-    /// In order, with the replies to steps.
-    pub replies: Vec<&'a Reply>,
-    /// What the run was billed for.
-    pub bill: UsageSummary,
-    /// The error, if the run failed.
-    pub failure: Option<&'a RunError>,
-    /// The time from the start of the run to its end.
-    pub latency: Duration,
-}
-
-impl Ending<'_> {
-    /// The last request that was sent, if it got no reply.
-    pub fn unanswered(&self) -> Option<&Compiled> {
-        self.failure?.unanswered.as_deref()
-    }
-
-    /// Every request that the record is about, in order.
-    pub fn requests(&self) -> impl Iterator<Item = &Compiled> {
-        self.replies.iter().map(|reply| &reply.compiled).chain(self.unanswered())
-    }
-}
+use super::RunResult;
+use crate::response::{Reply, RunError};
+use crate::runtime::{Ending, Run};
 
 impl Run<'_> {
-    /// Records the run, if that is asked for, and gives its `outcome` the id. A reply that was paid for is
-    /// never lost to a failure of the store, which is only a warning.
-    pub(crate) fn record(self, outcome: &mut RunResult<Vec<Reply>>, latency: Duration) {
+    /// Records the run if recording is on, and sets the record's ID in `outcome`. A store failure is only a
+    /// warning, so that a response that was paid for is never lost.
+    pub(super) fn record(self, outcome: &mut RunResult<Vec<Reply>>, latency: Duration) {
         let replies = match outcome {
             Ok(replies) => replies,
             Err(failed) => return self.record_failure(failed, latency),
@@ -64,11 +24,13 @@ impl Run<'_> {
         });
         for reply in replies {
             reply.id.clone_from(&id);
-            reply.warnings.extend(warning.clone());
+            if let Some(warning) = &warning {
+                reply.warnings.push(warning.clone());
+            }
         }
     }
 
-    pub(crate) fn record_failure(self, failed: &mut RunError, latency: Duration) {
+    pub(super) fn record_failure(self, failed: &mut RunError, latency: Duration) {
         let (id, warning) = self.try_record(|| Ending {
             replies: failed
                 .earlier
@@ -84,7 +46,7 @@ impl Run<'_> {
         failed.error = failed.error.clone().with_warnings(warning);
     }
 
-    /// The id of the record, unless there is none, and a warning if it is not in the store.
+    /// Returns the record's ID, if a record was created, and a warning if it has not reached the store.
     fn try_record<'e>(
         self,
         ending: impl FnOnce() -> Ending<'e>,
@@ -108,8 +70,8 @@ impl Run<'_> {
         };
         let warning = Diagnostic::warning(Code::CallUnrecorded, problem)
             .hint("set CUECARD_STORE, or `calls: {record: false}` in cuecard.yaml");
-        if let Some(tell) = &self.options.on_warning {
-            tell(&warning);
+        if let Some(on_warning) = &self.options.on_warning {
+            on_warning(&warning);
         }
         (id, Some(warning))
     }

@@ -1,19 +1,20 @@
-//! An output reserve that gives way to the conversation.
+//! Shrinks the output reserve when that lets a whole conversation fit.
 //!
-//! A client of the gateway that sets no cap on the reply has asked for no reserve. A conversation that fits
-//! the context window is therefore sent whole, and the reply gets what is left. Only a conversation that would
-//! overflow is trimmed, and then the default reserve leaves room for an answer.
+//! A gateway client that sets no output token limit has not asked for a reserve. A conversation that fits the
+//! context window is therefore sent whole, and the response gets the remaining tokens. Only a conversation that
+//! would overflow is trimmed, and then the default reserve leaves space for a response.
 
 use cuecard_compiler::{Compiled, Context, Inputs, Prompt, Reason, compile};
 use cuecard_core::Code;
 
 use crate::Result;
 
-/// Whether nothing was left out for lack of tokens.
+/// Whether every context item fit in the token budget.
 pub fn is_whole(compiled: &Compiled) -> bool {
-    compiled.manifest.pieces.iter().all(|piece| piece.reason != Some(Reason::Budget))
+    compiled.manifest.pieces.iter().all(|item| item.reason != Some(Reason::Budget))
 }
 
+/// Compiles with the default reserve or, if that drops anything, with a smaller one that lets everything fit.
 pub(super) fn compile_with_soft_reserve(
     prompt: &Prompt,
     inputs: &Inputs,
@@ -33,7 +34,10 @@ pub(super) fn compile_with_soft_reserve(
             .filter(is_whole)
     };
     let Some(tightest) = whole_with(1) else { return with_default };
-    let left = tightest.manifest.tokens.window - tightest.manifest.tokens.used;
+    let remaining = tightest.manifest.tokens.window - tightest.manifest.tokens.used;
     // The budget may need a few more tokens than the final count shows.
-    Ok([left, left.saturating_sub(16).max(1)].into_iter().find_map(whole_with).unwrap_or(tightest))
+    Ok([remaining, remaining.saturating_sub(16).max(1)]
+        .into_iter()
+        .find_map(whole_with)
+        .unwrap_or(tightest))
 }

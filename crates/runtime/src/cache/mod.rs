@@ -1,0 +1,155 @@
+//! The in-memory cache that a runtime shares between calls: parsed files with their indexes, prepared images,
+//! embeddings and compiled schemas.
+//!
+//! The cache has a size limit and is keyed by content. A changed file has a new hash, so no entry is ever stale.
+
+mod pins;
+mod weight;
+
+use std::sync::Arc;
+
+use cuecard_compiler::{Parsed, Prompt};
+use cuecard_core::{ByteCache, Digest, Memo, Picture, Tokenizer};
+use cuecard_guard::ScanCache;
+use cuecard_intake::TableLayout;
+use cuecard_tokens::{CountCache, OpenModel};
+use jsonschema::Validator;
+use serde_json::Value;
+
+pub(crate) use self::pins::Pins;
+use self::weight::PROMPT_BYTES;
+pub use self::weight::prompt_weight;
+pub(crate) use self::weight::schema_weight;
+
+/// The size of the separate cache for open-model tokenizers. Each takes up to a few hundred MB, and one that did
+/// not fit would be reloaded on every call, so they do not count toward `cache_bytes`.
+const OPEN_MODEL_BYTES: u64 = 1 << 30;
+
+/// A cache key. It includes everything that the cached value depends on.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Key {
+    /// A parsed file.
+    File {
+        /// The hash of the file's content.
+        version: Arc<str>,
+        /// The file name. It appears in locators and warnings, and its extension determines a text file's format.
+        name: String,
+        /// The media type that the caller specified.
+        media_type: Option<String>,
+        /// The text encoding that the caller specified.
+        encoding: Option<String>,
+        /// How tables in the file are laid out.
+        layout: TableLayout,
+        /// The keys that identify a record, if JSON is split into records.
+        records: Option<Vec<String>>,
+    },
+    /// An image that was resized for a model.
+    Picture {
+        /// The hash of the original image.
+        version: Arc<str>,
+        /// The target width and height.
+        size: (u32, u32),
+    },
+    /// The embedding of a text.
+    Vector {
+        /// The ID of the embedding model.
+        embedder: Arc<str>,
+        /// The hash of the text.
+        text_version: String,
+    },
+    /// A compiled JSON Schema, keyed by its text.
+    Schema(String),
+    /// The gateway's built-in prompt, keyed by the text of its `response_format`.
+    Gateway(String),
+}
+
+/// A cached value.
+#[derive(Debug, Clone)]
+pub enum Kept {
+    /// A parsed file with its indexes.
+    File(Arc<Parsed>),
+    /// An image that is ready to send.
+    Picture(Picture),
+    /// An embedding.
+    Vector(Arc<[f32]>),
+    /// A validator and the schema that it was compiled from.
+    Schema(Arc<(Validator, Value)>),
+    /// A loaded prompt.
+    Prompt(Arc<Prompt>),
+}
+
+/// All of a runtime's in-memory caches.
+#[derive(Debug)]
+pub struct Cache {
+    results: ByteCache<Key, Kept>,
+    versions: Memo<Arc<str>>,
+    pub(crate) counts: CountCache,
+    pub(crate) scans: ScanCache,
+    pub(crate) open_models: ByteCache<Tokenizer, Arc<OpenModel>>,
+}
+
+/// The current size of an engine's in-memory cache.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CacheUse {
+    /// The approximate memory in use.
+    pub bytes: u64,
+    /// The number of cached files, images and embeddings.
+    pub entries: usize,
+    /// The number of texts whose guardrail scan result is cached.
+    pub scans: usize,
+}
+
+impl Cache {
+    pub(crate) fn new(bytes: u64) -> Self {
+        Self {
+            results: ByteCache::new(bytes),
+            versions: Memo::default(),
+            counts: CountCache::default(),
+            scans: ScanCache::default(),
+            open_models: ByteCache::new(OPEN_MODEL_BYTES),
+        }
+    }
+
+    /// Returns the content hash of `bytes`. It is memoized, because recognizing bytes that were seen before is five
+    /// times faster than computing their digest.
+    pub(crate) fn version(&self, bytes: &[u8]) -> Arc<str> {
+        let key = self.versions.key(bytes);
+        self.versions.get(key).unwrap_or_else(|| {
+            let version = Arc::<str>::from(Digest::of(bytes));
+            self.versions.put(key, version.clone());
+            version
+        })
+    }
+
+    /// Returns the value cached under `key`.
+    pub fn get(&self, key: &Key) -> Option<Kept> {
+        self.results.get(key)
+    }
+
+    /// Caches `value`. Putting it again updates its recorded size, which is needed after it has grown.
+    pub fn put(&self, key: Key, value: Kept) {
+        let key_bytes = match &key {
+            Key::Schema(text) | Key::Gateway(text) => schema_weight(text),
+            Key::File { name, records, .. } => {
+                name.len() + records.iter().flatten().map(String::len).sum::<usize>()
+            }
+            Key::Picture { .. } | Key::Vector { .. } => 0,
+        };
+        let value_bytes = match &value {
+            Kept::File(parsed) => parsed.weight(),
+            Kept::Picture(picture) => picture.bytes.len(),
+            Kept::Vector(vector) => size_of_val(&**vector),
+            Kept::Schema(_) => 0,
+            Kept::Prompt(_) => PROMPT_BYTES,
+        };
+        self.results.insert(key, value, key_bytes + value_bytes);
+    }
+
+    pub(crate) fn usage(&self) -> CacheUse {
+        CacheUse {
+            bytes: self.results.bytes(),
+            entries: self.results.count(),
+            scans: self.scans.count(),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Keeps a bound prompt's parsed files in memory, where the shared cache cannot evict them.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use cuecard_compiler::{Attachment, Origin};
+use foldhash::HashMap;
+
+use super::{Cache, Kept, Key};
+
+/// The content hashes and the parsed forms of a bound prompt's files.
+#[derive(Debug, Default)]
+pub struct Pins {
+    /// Content hashes, keyed by the address of each file's bytes. The bound inputs keep those bytes alive, so an
+    /// address is never reused.
+    versions: HashMap<usize, Arc<str>>,
+    parsed: RwLock<HashMap<Key, Kept>>,
+    /// Whether all the files have been parsed and indexed.
+    pub(crate) is_prepared: bool,
+}
+
+fn address(file: &Attachment) -> Option<usize> {
+    if let Origin::Bytes(bytes) = &file.origin { Some(bytes.as_ptr().addr()) } else { None }
+}
+
+impl Pins {
+    /// Remembers the content hash of `file`, if its bytes are in memory.
+    pub(crate) fn pin(&mut self, file: &Attachment, cache: &Cache) {
+        if let (Origin::Bytes(bytes), Some(address)) = (&file.origin, address(file)) {
+            self.versions.insert(address, cache.version(bytes));
+        }
+    }
+
+    pub(crate) fn version(&self, file: &Attachment) -> Option<&Arc<str>> {
+        self.versions.get(&address(file)?)
+    }
+
+    pub(crate) fn is_parsed(&self, file: &Attachment) -> bool {
+        self.is_prepared && self.version(file).is_some()
+    }
+
+    pub(crate) fn get(&self, key: &Key) -> Option<Kept> {
+        self.parsed.read().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+    }
+
+    pub(crate) fn put(&self, key: Key, value: Kept) {
+        self.parsed.write().unwrap_or_else(PoisonError::into_inner).insert(key, value);
+    }
+}

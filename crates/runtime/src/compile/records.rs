@@ -1,0 +1,134 @@
+//! Reads rows with named fields from a table, a workbook, JSON Lines or a JSON array.
+
+use cuecard_compiler::{Attachment, Document, Inputs};
+use cuecard_core::{Code, Diagnostic, Error, Item, RowKind, Source, find_column, format_list};
+use cuecard_intake::Grain;
+use serde_json::{Map, Value};
+
+use super::inspection::check_expansion;
+use crate::Result;
+use crate::config::Options;
+use crate::runtime::Runtime;
+
+/// The rows of one file.
+#[derive(Debug)]
+pub struct Records(Source);
+
+/// One row of a file.
+pub struct Record {
+    /// The file name and line number, for error messages.
+    pub place: String,
+    /// The row's fields. Cells and JSON numbers keep their original text.
+    pub fields: Map<String, Value>,
+    /// The same fields as prompt inputs, which are converted to the types that the prompt declares.
+    pub inputs: Inputs,
+    /// The row's source text, if it is JSON.
+    pub json: Option<Document>,
+}
+
+impl Runtime {
+    /// Reads the rows of `file`. Fails if it has a duplicate column or key.
+    pub fn records(&self, file: &Attachment, options: &Options) -> Result<Records> {
+        let limits = &self.settings().limits;
+        let read = |file: &cuecard_intake::File<'_>| {
+            cuecard_intake::read(file, Grain::Records(&[]), limits)
+        };
+        let source = self.host(options, None).with_file(file, file.file_name(), read)?;
+        // A duplicate is only a warning in a prompt, which gets every cell. Here one of the two would be lost.
+        if let Some(duplicate) = source
+            .warnings
+            .iter()
+            .find(|warning| matches!(warning.code, Code::DuplicateColumn | Code::DuplicateKey))
+        {
+            let field =
+                if duplicate.code == Code::DuplicateKey { "key in one object" } else { "column" };
+            let message = format!("{} has the same {field} twice", source.name);
+            let error =
+                Diagnostic::error(Code::NotRecords, message).hint("give each field a unique name");
+            return Err(Error::from(error).with_warnings([duplicate.clone()]));
+        }
+        // Every record has a field for each column, however few cells its row has.
+        check_expansion(&source, |row| row.table().columns.len())?;
+        Ok(Records(source))
+    }
+}
+
+impl Records {
+    /// Returns the warnings from parsing the file.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
+    /// Iterates over the position of each row, for use with [`Self::get`].
+    pub fn positions(&self) -> impl Iterator<Item = usize> {
+        (0..self.0.len()).filter(|&index| match self.0.item(index) {
+            Item::Row(row) => !row.is_continued() && row.kind() != RowKind::RepeatedHeader,
+            _ => true,
+        })
+    }
+
+    /// Returns the row at `position`. Fails if it is not a valid row with named fields.
+    pub fn get(&self, position: usize) -> Result<Record, Diagnostic> {
+        let name = &self.0.name;
+        let item = self.0.item(position);
+        let (line, json, inputs) = match item {
+            Item::Row(row) => {
+                let cells =
+                    row.table().columns.iter().zip(row.cells().chain(std::iter::repeat("")));
+                let inputs =
+                    cells.fold(Inputs::new(), |inputs, (name, cell)| inputs.set_typed(name, cell));
+                ((row.line > 0).then_some(row.line), None, Some(inputs))
+            }
+            Item::Json(json) => (
+                json.line,
+                Some(Document::new(name, &json.text)),
+                Inputs::from_json_record(&json.text),
+            ),
+            _ => (None, None, None),
+        };
+        let place = line.map_or_else(
+            || format!("{name}, {}", item.locator()),
+            |line| format!("{name}, line {line}"),
+        );
+        if let Item::Row(row) = item
+            && row.kind() == RowKind::TooManyCells
+        {
+            return Err(Diagnostic::error(
+                Code::NotRecords,
+                format!("{place}: this row has more cells than the header"),
+            )
+            .hint("put quotes around a cell that contains the separator"));
+        }
+        let Some(inputs) = inputs else {
+            let message = format!("{place}: this is not a row with named fields");
+            let hint = "use a table with a header, or one JSON object per line, in a file that ends in .csv, .xlsx or .jsonl";
+            return Err(Diagnostic::error(Code::NotRecords, message).hint(hint));
+        };
+        Ok(Record { place, fields: inputs.to_json(), inputs, json })
+    }
+}
+
+/// Looks up the field `name`. If there is no exact match, it matches loosely, as for a table's column names.
+pub fn field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+    fields.get(name).or_else(|| {
+        let names: Vec<_> = fields.keys().collect();
+        fields.values().nth(find_column(names, name)?)
+    })
+}
+
+impl Record {
+    /// Looks up a field as [`field`] does, and returns it as trimmed text. A null gives an empty string.
+    pub fn text(&self, name: &str) -> Option<String> {
+        Some(match field(&self.fields, name)? {
+            Value::String(text) => text.trim().to_owned(),
+            Value::Null => String::new(),
+            other => other.to_string(),
+        })
+    }
+
+    /// Lists the field names, for use in an error message.
+    pub fn names(&self) -> String {
+        let names: Vec<_> = self.fields.keys().map(|name| format!("`{name}`")).collect();
+        format_list(&names)
+    }
+}

@@ -1,0 +1,179 @@
+//! Scans text or files for prompt injection and sensitive data, without a prompt, under the policy in settings.
+
+use std::borrow::Cow;
+
+use cuecard_compiler::{Attachment, Locale};
+use cuecard_core::{Code, Diagnostic, Item, Locator, Reservation, Row, SourceLocation};
+use cuecard_guard::{Channel, Finding, Level, Masks, Sanitizer, ScanInput};
+use cuecard_intake::Grain;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::config::Options;
+use crate::runtime::Runtime;
+
+/// The result of scanning one text or file.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Scan {
+    /// The level of the most severe finding.
+    pub level: Level,
+    /// The findings, in the order in which they appear.
+    pub findings: Vec<Spotted>,
+    /// The text, with everything that the policy masks or blocks replaced.
+    pub masked: String,
+    /// Warnings about parts of a file that could not be read, and so were not scanned.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// One finding of a [`Scan`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Spotted {
+    /// What was found, and its position.
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// For a PDF or an Office file, the chunk that the finding's offsets refer to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locator: Option<Locator>,
+}
+
+/// One text to scan: a whole input, or one chunk of a document.
+struct Segment<'a> {
+    text: Cow<'a, str>,
+    locator: Option<Locator>,
+    /// The table row that the text is from. Its column names help to recognize sensitive values.
+    row: Option<Row<'a>>,
+}
+
+impl Runtime {
+    /// Scans `text` for prompt injection and sensitive data.
+    pub fn scan(&self, text: &str, channel: Channel) -> Scan {
+        self.scan_segments([Segment { text: text.into(), locator: None, row: None }], channel)
+    }
+
+    /// Scans `text` after reserving the memory for it. The reservation also covers the result as JSON.
+    pub fn scan_within_budget(
+        &self,
+        text: &str,
+        channel: Channel,
+    ) -> Result<(Scan, Reservation), Diagnostic> {
+        // Each invisible character, address and number may be a finding.
+        let may_start_finding = |byte: &u8| matches!(byte, 0..=8 | 0x0b | 0x0c | 0x0e..=0x1f | 0x7f | b'@' | 0xc2 | 0xe2 | 0xef | 0xf3);
+        let findings = text.bytes().filter(may_start_finding).count()
+            + text.bytes().filter(u8::is_ascii_digit).count() / 10;
+        let memory = Reservation::default();
+        memory.grow(6 * text.len() + 500 * findings, "the scan")?;
+        Ok((self.scan(text, channel), memory))
+    }
+
+    /// Scans a file. A text file is scanned as is. A PDF or an Office file is scanned chunk by chunk, and always
+    /// on the document channel.
+    pub fn scan_file(
+        &self,
+        file: &Attachment,
+        channel: Channel,
+        options: &Options,
+    ) -> Result<Scan> {
+        let limits = &self.settings().limits;
+        let scan = self.host(options, None).with_file(file, file.file_name(), |file| {
+            if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
+                return self
+                    .scan_within_budget(&cuecard_intake::decode(file)?, channel)
+                    .map(|(scan, _)| scan);
+            }
+            let source = cuecard_intake::read(file, Grain::Size, limits)?;
+            if source.image().is_some() {
+                let message = format!("{} is an image, and the guard reads only text", file.name);
+                return Err(Diagnostic::error(Code::UnsupportedMedia, message));
+            }
+            let headers = source.tables().map(|table| {
+                let lines: Vec<_> = table
+                    .title
+                    .iter()
+                    .map(|cells| cells.join(", "))
+                    .chain([table.header()])
+                    .collect();
+                Segment { text: lines.join("\n").into(), locator: table.place.clone(), row: None }
+            });
+            let chunks = (0..source.len()).map(|index| source.item(index)).map(|item| {
+                let row = if let Item::Row(row) = item { Some(row) } else { None };
+                Segment { text: item.text(), locator: Some(item.locator()), row }
+            });
+            let scan = self.scan_segments(headers.chain(chunks), Channel::Document);
+            Ok(Scan { warnings: source.warnings.clone(), ..scan })
+        });
+        Ok(scan?)
+    }
+
+    /// Scans the `text` field of each line of a JSON Lines file. Blank lines are skipped.
+    pub fn scan_lines(
+        &self,
+        file: &Attachment,
+        channel: Channel,
+        options: &Options,
+    ) -> Result<impl Iterator<Item = Scan> + use<'_>> {
+        #[derive(Deserialize)]
+        struct Line {
+            text: String,
+        }
+        let texts = self.host(options, None).with_file(file, file.file_name(), |file| {
+            let parse = |(line, number)| {
+                serde_json::from_str::<Line>(line).map(|line| line.text).map_err(|error| {
+                    // The parser's own message may quote the line.
+                    let location = SourceLocation {
+                        file: file.name.to_owned(),
+                        line: number,
+                        column: error.column().max(1),
+                        excerpt: None,
+                    };
+                    Diagnostic::error(
+                        Code::JsonSyntax,
+                        format!(
+                            "{}, line {number}: this is not an object with a `text`",
+                            file.name
+                        ),
+                    )
+                    .hint(r#"write each line as {"text": "…"}"#)
+                    .at(Some(location))
+                })
+            };
+            cuecard_intake::decode(file)?
+                .lines()
+                .zip(1..)
+                .filter(|(line, _)| !line.trim().is_empty())
+                .map(parse)
+                .collect::<Result<Vec<_>, _>>()
+        })?;
+        Ok(texts.into_iter().map(move |text| self.scan(&text, channel)))
+    }
+
+    fn scan_segments<'a>(
+        &self,
+        segments: impl IntoIterator<Item = Segment<'a>>,
+        channel: Channel,
+    ) -> Scan {
+        let masks = Masks::new(self.mask_key());
+        let mut scan = Scan::default();
+        let sanitizer = Sanitizer {
+            guard: &self.settings().guard,
+            scans: &self.cache.scans,
+            masks: &masks,
+            removed: Locale::En.removed(),
+        };
+        for Segment { text, locator, row } in segments {
+            let sanitized = sanitizer.screen(&ScanInput { row, ..ScanInput::new(&text, channel) });
+            scan.level = scan.level.max(sanitized.level());
+            scan.masked.push_str(&sanitized.text);
+            if locator.is_some() {
+                scan.masked.push('\n');
+            }
+            scan.findings.extend(
+                sanitized
+                    .findings
+                    .into_iter()
+                    .map(|finding| Spotted { finding, locator: locator.clone() }),
+            );
+        }
+        scan
+    }
+}

@@ -1,0 +1,80 @@
+//! Per-call options.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cuecard_core::{Code, Diagnostic};
+use cuecard_tokens::Encoder;
+use tokio_util::sync::CancellationToken;
+
+use super::embeddings::Embedder;
+use super::recording::Attribution;
+
+/// A callback that receives each warning as it occurs. It may be called from any thread.
+pub type WarningListener = dyn Fn(&Diagnostic) + Send + Sync;
+
+/// The progress of reading one section's files, or of running an eval's cases.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    /// What is being counted: `files` or `cases`.
+    pub of: &'static str,
+    /// How many are finished.
+    pub done: usize,
+    /// How many there are in total.
+    pub total: usize,
+}
+
+/// Options for a single call.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Overrides the model of the prompt and of all its steps, and disables their `fallback` lists.
+    pub model: Option<String>,
+    /// Overrides the prompt's `fallback`: the models to try in turn if the first fails.
+    pub fallback: Vec<String>,
+    /// Overrides the prompt's context window.
+    pub window: Option<usize>,
+    /// Overrides the number of tokens that the prompt reserves for the response.
+    pub reserve: Option<usize>,
+    /// Request parameters, such as `temperature`, that override the prompt's. An output token limit also sets
+    /// the reserve.
+    pub parameters: serde_json::Map<String, serde_json::Value>,
+    /// The scopes that the call is granted, for sections with `requires`.
+    pub grants: Vec<String>,
+    /// The encoding of text files that name none and have no byte order mark.
+    pub encoding: Option<String>,
+    /// Counts text in place of the model's tokenizer, with no margin.
+    pub encoder: Option<Arc<dyn Encoder>>,
+    /// Embeds queries and chunks that have no vector. It overrides `embeddings` in settings.
+    pub embedder: Option<Arc<dyn Embedder>>,
+    /// Overrides the provider's `timeout`.
+    pub timeout: Option<Duration>,
+    /// Overrides the provider's `retries`.
+    pub retries: Option<u32>,
+    /// Cancels any pending network operation, which then fails with the code `cancelled`.
+    pub cancel: Option<CancellationToken>,
+    /// Records the run in the store with this attribution, unless settings turn recording off.
+    pub record: Option<Attribution>,
+    /// Receives progress updates as files are read or eval cases are run. It may be called from any thread.
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    /// Receives each warning of a run, such as a retry, as soon as it occurs.
+    pub on_warning: Option<Arc<WarningListener>>,
+}
+
+impl Options {
+    /// Creates options that set only the model.
+    pub fn for_model(model: impl Into<String>) -> Self {
+        Self { model: Some(model.into()), ..Self::default() }
+    }
+
+    /// Awaits `work`, or fails if the call is cancelled first.
+    pub(crate) async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Diagnostic> {
+        let Some(cancel) = &self.cancel else { return Ok(work.await) };
+        cancel
+            .run_until_cancelled(work)
+            .await
+            .ok_or_else(|| Diagnostic::error(Code::Cancelled, "the call was cancelled"))
+    }
+}

@@ -1,0 +1,295 @@
+//! Validates a response. The checks run in order of severity: leaks, the stop reason, tool calls, the output
+//! format, and citations.
+
+use cuecard_compiler::{Compiled, Manifest, Prompt, Verdict};
+use cuecard_core::{
+    Code, Content, Diagnostic, Message, Stop, ToolCall, format_count, format_list, truncate_text,
+};
+use cuecard_guard::{LeakCheck, LeakKind};
+use cuecard_providers::Completion;
+use serde_json::Value;
+
+use super::citations::{self, Citation};
+use super::json::{self, Schema};
+use crate::cache::Cache;
+
+/// How much of a model's text an error message may quote.
+const QUOTED_BYTES: usize = 200;
+
+/// Checks the responses to one request.
+pub(crate) struct ResponseChecker<'a> {
+    pub(super) prompt: &'a Prompt,
+    pub(super) compiled: &'a Compiled,
+    pub(super) leaks: LeakCheck,
+    output_schema: Option<Schema>,
+    /// The argument schema of each tool in the request, in the same order.
+    tool_schemas: Vec<Option<Schema>>,
+}
+
+/// A response with its masked values restored, and the results of its checks.
+pub(crate) struct CheckedResponse {
+    pub(crate) text: String,
+    pub(crate) message: Message,
+    pub(crate) output: Option<Value>,
+    pub(crate) citations: Vec<Citation>,
+    pub(crate) unsent_citations: Vec<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// Why the response cannot be used, if a check failed.
+    pub(crate) error: Option<Diagnostic>,
+    /// If the output format check failed, the description to send to the model in a repair request.
+    pub(crate) violation: Option<String>,
+}
+
+fn output_schema(prompt: &Prompt, cache: &Cache) -> Result<Option<Schema>, Diagnostic> {
+    prompt
+        .json_output()
+        .flatten()
+        .map(|schema| Schema::new(schema, "`output_format`", cache))
+        .transpose()
+}
+
+/// Fails if the prompt's output schema is not a valid JSON Schema.
+pub(crate) fn check_schema(prompt: &Prompt, cache: &Cache) -> Result<(), Diagnostic> {
+    output_schema(prompt, cache).map(drop)
+}
+
+impl<'a> ResponseChecker<'a> {
+    /// Compiles the schemas. Call this before sending the request, so that an invalid schema costs no tokens.
+    pub(crate) fn new(
+        prompt: &'a Prompt,
+        compiled: &'a Compiled,
+        cache: &Cache,
+    ) -> Result<Self, Diagnostic> {
+        let output_schema = output_schema(prompt, cache)?;
+        let tool_schemas = compiled.request.tools.iter().map(|tool| {
+            let schema = tool.function().get("parameters").filter(|schema| !schema.is_null());
+            schema
+                .map(|schema| Schema::new(schema, &format!("the tool `{}`", tool.name()), cache))
+                .transpose()
+        });
+        let tool_schemas = tool_schemas.collect::<Result<_, _>>()?;
+        Ok(Self { prompt, compiled, leaks: compiled.leak_check(), output_schema, tool_schemas })
+    }
+
+    /// Checks `completion`. It may cite items from its own request or from the requests of the chain's `steps`.
+    ///
+    /// A leak returns an error, so that none of the response is exposed. Any other failed check is reported in
+    /// [`CheckedResponse::error`].
+    pub(crate) fn check(
+        &self,
+        completion: &Completion,
+        steps: &[&Manifest],
+    ) -> Result<CheckedResponse, Diagnostic> {
+        let raw_message = &completion.message;
+        let raw_text = raw_message.texts().next().unwrap_or_default();
+        let warnings = self.check_leaks(raw_text, &raw_message.tool_calls)?;
+
+        let expects_json = self.prompt.json_output().is_some();
+        let span = if expects_json { json::json_span(raw_text) } else { 0..raw_text.len() };
+        let [before, inner, after] = [0..span.start, span.clone(), span.end..raw_text.len()]
+            .map(|part| self.compiled.restore_text(&raw_text[part]));
+        let text = [&*before, &inner, &after].concat();
+        let without_text = self
+            .compiled
+            .restore(&Message { content: None, ..raw_message.clone() })
+            .map_err(|error| error.first().clone())?;
+        let mut message = Message {
+            content: raw_message.content.as_ref().map(|_| Content::Text(text.clone())),
+            ..without_text
+        };
+        self.compiled.masks().note(&mut message);
+        let (citations, unsent_citations) =
+            citations::resolve(raw_text, &[&[&self.compiled.manifest], steps].concat());
+        let mut error = self
+            .check_stop_reason(completion, raw_text)
+            .or_else(|| self.check_tool_calls(raw_message, &message).err());
+        let mut output = None;
+        let mut violation = None;
+        if error.is_none() && raw_message.tool_calls.is_empty() && expects_json {
+            match parse_and_validate(&inner, &raw_text[span], self.output_schema.as_ref()) {
+                Ok(value) => output = Some(json::with_exact_numbers(&inner, value)),
+                Err(problem) => {
+                    let message = format!("the reply is not in the output format: {problem}");
+                    error = Some(Diagnostic::error(Code::ReplyFormat, message));
+                    violation = Some(problem);
+                }
+            }
+        }
+        let mut checked = CheckedResponse {
+            text,
+            message,
+            output,
+            citations,
+            unsent_citations,
+            warnings,
+            error,
+            violation,
+        };
+        self.check_citations(&mut checked);
+        Ok(checked)
+    }
+
+    /// Checks the text and the tool call arguments for leaks. Returns the allowed leaks as warnings.
+    fn check_leaks(
+        &self,
+        text: &str,
+        tool_calls: &[ToolCall],
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let arguments = tool_calls.iter().map(|call| call.function.arguments.as_str());
+        let parts: Vec<_> = [text].into_iter().chain(arguments).collect();
+        let mut warnings = Vec::new();
+        for leak in self.leaks.leaks(&parts.join("\n")) {
+            let diagnostic = self.leak_diagnostic(leak.kind);
+            if diagnostic.is_error() {
+                return Err(diagnostic);
+            }
+            warnings.push(diagnostic);
+        }
+        Ok(warnings)
+    }
+
+    /// Describes a leak of this `kind`. It is an error, unless the prompt allows it.
+    pub(super) fn leak_diagnostic(&self, kind: LeakKind) -> Diagnostic {
+        let repeats = "the reply repeats much of the system text";
+        match (kind, self.prompt.reply_rules().system_leak) {
+            (LeakKind::Secret, _) => Diagnostic::error(Code::ReplyLeak, "the reply contains a secret, and is withheld")
+                .hint("keep secrets out of the system text"),
+            (LeakKind::SystemPrompt, Verdict::Warn) => Diagnostic::warning(Code::ReplyLeak, repeats),
+            (LeakKind::SystemPrompt, Verdict::Refuse) => Diagnostic::error(Code::ReplyLeak, format!("{repeats}, and is withheld"))
+                .hint("if that text is there to be quoted, set `reply: {system_leak: warn}` in the prompt"),
+        }
+    }
+
+    /// Returns an error if the response stopped early or is empty.
+    fn check_stop_reason(
+        &self,
+        Completion { message, stop, reason, usage }: &Completion,
+        text: &str,
+    ) -> Option<Diagnostic> {
+        let reason = reason.as_deref().unwrap_or_default();
+        let is_blank = text.trim().is_empty();
+        Some(match stop {
+            Stop::Length => {
+                let cap = self
+                    .compiled
+                    .request
+                    .cap()
+                    .map(|cap| format!(", with a cap of {} tokens", format_count(cap)));
+                let has_reasoning = message.provider_data.is_some()
+                    || usage.is_some_and(|usage| usage.reasoning_tokens > 0);
+                let detail = if is_blank && has_reasoning {
+                    "while the model was still reasoning"
+                } else {
+                    "and is incomplete"
+                };
+                let message = format!(
+                    "the reply was cut off at its length limit (`{reason}`{}) {detail}",
+                    cap.unwrap_or_default()
+                );
+                Diagnostic::error(Code::ReplyLength, message)
+                    .hint("raise `reserve`, or ask for a shorter reply")
+            }
+            Stop::Declined | Stop::Refusal => {
+                let detail = if is_blank {
+                    format!("`{reason}`")
+                } else {
+                    truncate_text(text, QUOTED_BYTES)
+                };
+                Diagnostic::error(
+                    Code::ReplyRefusal,
+                    format!("the model or the provider's filter refused to answer: {detail}"),
+                )
+            }
+            Stop::Other(reason) => Diagnostic::error(
+                Code::ReplyStopped,
+                format!(
+                    "the provider stopped the reply early: {}",
+                    truncate_text(reason, QUOTED_BYTES)
+                ),
+            ),
+            Stop::End if is_blank => Diagnostic::error(
+                Code::ReplyEmpty,
+                "the reply is empty: it has no text and no tool call",
+            ),
+            Stop::End | Stop::ToolCalls => return None,
+        })
+    }
+
+    /// Checks the tool calls against the request's tools, and against `tool_choice`, which some servers ignore.
+    fn check_tool_calls(&self, raw: &Message, restored: &Message) -> Result<(), Diagnostic> {
+        let request = &self.compiled.request;
+        let choice =
+            request.fields.get("tool_choice").map(|choice| choice.get("type").unwrap_or(choice));
+        let is_called = |name: &str| raw.tool_calls.iter().any(|call| call.function.name == name);
+        let violates_choice = match (request.chosen_tool(), choice.and_then(Value::as_str)) {
+            (Some(name), _) => !is_called(name),
+            (None, Some("required" | "any")) => raw.tool_calls.is_empty(),
+            (None, mode) => mode == Some("none") && !raw.tool_calls.is_empty(),
+        };
+        if violates_choice {
+            return Err(Diagnostic::error(
+                Code::ReplyToolCall,
+                "the reply does not follow `tool_choice`",
+            ));
+        }
+        for (raw_call, restored_call) in raw.tool_calls.iter().zip(&restored.tool_calls) {
+            self.check_tool_call(raw_call, restored_call)?;
+        }
+        Ok(())
+    }
+
+    fn check_tool_call(&self, raw: &ToolCall, restored: &ToolCall) -> Result<(), Diagnostic> {
+        let name = &raw.function.name;
+        let error = |problem: &str| {
+            Diagnostic::error(
+                Code::ReplyToolCall,
+                format!("the model calls `{}`{problem}", truncate_text(name, QUOTED_BYTES)),
+            )
+        };
+        let Some(index) = self.compiled.request.tools.iter().position(|tool| tool.name() == name)
+        else {
+            return Err(error(", which is not among the tools that were sent"));
+        };
+        let schema = &self.tool_schemas[index];
+        match parse_and_validate(
+            &restored.function.arguments,
+            &raw.function.arguments,
+            schema.as_ref(),
+        ) {
+            Ok(Value::Object(_)) => Ok(()),
+            Ok(_) => Err(error(" with arguments that are not an object")),
+            Err(problem) => Err(error(&format!(" with wrong arguments: {problem}"))),
+        }
+    }
+
+    fn check_citations(&self, checked: &mut CheckedResponse) {
+        if checked.unsent_citations.is_empty() || checked.error.is_some() {
+            return;
+        }
+        let message = format!(
+            "the reply cites what was not sent: {}",
+            format_list(&checked.unsent_citations)
+        );
+        match self.prompt.reply_rules().unsent_citation {
+            Verdict::Warn => {
+                checked.warnings.push(Diagnostic::warning(Code::ReplyCitation, message));
+            }
+            Verdict::Refuse => {
+                checked.error = Some(Diagnostic::error(Code::ReplyCitation, message));
+            }
+        }
+    }
+}
+
+/// Parses `restored` as JSON and validates it against `schema`. Without a schema, it must be an object.
+///
+/// The error describes the problem. It quotes `raw`, the text before masked values were restored.
+fn parse_and_validate(restored: &str, raw: &str, schema: Option<&Schema>) -> Result<Value, String> {
+    let value: Value =
+        serde_json::from_str(restored).map_err(|error| format!("it is not JSON ({error})"))?;
+    let violation = match schema {
+        Some(schema) => schema.violation(&value, raw),
+        None => (!value.is_object()).then(|| "it is not a JSON object".to_owned()),
+    };
+    violation.map_or(Ok(value), Err)
+}

@@ -1,0 +1,58 @@
+//! Passes streamed text on to the caller only after it has been checked for leaks and its masked values restored.
+
+use cuecard_core::Diagnostic;
+use cuecard_guard::LeakWatch;
+
+use super::ResponseChecker;
+
+pub(crate) struct StreamFilter<'a> {
+    checker: &'a ResponseChecker<'a>,
+    leak_watch: LeakWatch<'a>,
+    /// All text received so far, as the model wrote it.
+    received: String,
+    /// How many bytes of `received` have been emitted.
+    consumed_bytes: usize,
+    /// The restored text that was emitted for those bytes.
+    emitted: String,
+}
+
+impl<'a> StreamFilter<'a> {
+    pub(crate) fn new(checker: &'a ResponseChecker<'a>) -> Self {
+        Self {
+            checker,
+            leak_watch: LeakWatch::new(&checker.leaks),
+            received: String::new(),
+            consumed_bytes: 0,
+            emitted: String::new(),
+        }
+    }
+
+    /// Adds the next `delta` of the stream, and returns the text that is now safe to emit. Fails on a leak that
+    /// must end the response.
+    pub(crate) fn push(&mut self, delta: &str) -> Result<&str, Diagnostic> {
+        self.received += delta;
+        for kind in self.leak_watch.look(&self.received) {
+            let leak = self.checker.leak_diagnostic(kind);
+            if leak.is_error() {
+                return Err(leak);
+            }
+        }
+        let masks = self.checker.compiled.masks();
+        let start = self.emitted.len();
+        // JSON output with masked values is held back until it is complete. Restoring it depends on its keys, and
+        // it may still turn out to be inside a code fence.
+        if masks.is_empty() || self.checker.prompt.json_output().is_none() {
+            let end = self.leak_watch.cleared(&self.received);
+            let (restored, consumed_bytes) =
+                masks.restore_next(&self.received[..end], self.consumed_bytes);
+            self.consumed_bytes = consumed_bytes;
+            self.emitted += &restored;
+        }
+        Ok(&self.emitted[start..])
+    }
+
+    /// Returns the part of the complete, restored `text` that has not been emitted yet.
+    pub(crate) fn remainder<'t>(&'t self, text: &'t str) -> &'t str {
+        text.strip_prefix(&self.emitted).unwrap_or(&self.received[self.consumed_bytes..])
+    }
+}

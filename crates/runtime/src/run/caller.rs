@@ -1,0 +1,322 @@
+//! Gets one checked response from a model.
+//!
+//! After a context overflow, it recompiles with a smaller budget. After a malformed response, it asks the model for
+//! a repair. After a provider failure, it moves on to the next fallback model.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use cuecard_compiler::{Compiled, Context, Repair, Selections, compile, compile_part};
+use cuecard_core::{Api, Code, Diagnostic, Error, ModelInfo};
+use cuecard_providers::{Cause, Chat, Completion, Event, Failure};
+
+use super::overflow::{self, ReducedBudget};
+use super::state::{Attempt, RunFailure, RunState};
+use super::{Sink, reserve, truncation, usage};
+use crate::response::{CheckedResponse, Reply, ResponseChecker, StreamFilter};
+use crate::runtime::{LocalEnvironment, Run};
+
+/// Compile errors that depend on the model, so that a fallback model may succeed.
+const MODEL_SPECIFIC_ERRORS: [Code; 4] =
+    [Code::BudgetRequired, Code::BudgetInvalid, Code::MinPieces, Code::UnsupportedMedia];
+
+/// Sends the requests of one prompt. A fallback or a reduced budget carries over to the later requests of a split.
+pub(super) struct Caller<'a> {
+    run: Run<'a>,
+    /// The models that remain to be tried, starting with the current one.
+    models: Vec<String>,
+    may_split: bool,
+    /// The budget for the current model, if a request to it has overflowed.
+    reduced_budget: Option<ReducedBudget>,
+    /// The files as they were read, filtered and ranked for the current model.
+    selections: Selections,
+}
+
+/// A response that violates the output format, and is to be repaired.
+struct Malformed {
+    text: String,
+    violation: String,
+}
+
+/// One compiled request.
+struct Part {
+    compiled: Arc<Compiled>,
+    /// The offset of the next request of a split, unless this is the last.
+    next_offset: Option<usize>,
+}
+
+/// The result of sending one request. A provider failure is included because another request may recover from it.
+enum Outcome {
+    Answered(Completion, Box<CheckedResponse>),
+    Failed(Failure),
+}
+
+impl<'a> Caller<'a> {
+    pub(super) fn new(run: Run<'a>, models: Vec<String>, may_split: bool) -> Self {
+        Self { run, models, may_split, reduced_budget: None, selections: Selections::default() }
+    }
+
+    /// Gets the response to one request, trying each model in turn.
+    ///
+    /// `offset` is the number of chunks that earlier requests of a split have sent. Returns the response and, unless
+    /// this is the last request, the offset of the next one.
+    pub(super) async fn call(
+        &mut self,
+        offset: usize,
+        mut sink: Option<&mut Sink<'_>>,
+        state: &mut RunState,
+    ) -> Result<(Reply, Option<usize>), RunFailure> {
+        loop {
+            let model = self.run.runtime.card(&self.models[0])?;
+            match self.call_model(&model, offset, sink.as_deref_mut(), state).await {
+                Err(failure) if failure.can_fall_back && self.models.len() > 1 => {
+                    let failed = self.models.remove(0);
+                    let cause = &failure.error.first().message;
+                    let message =
+                        format!("{failed} failed, so the request falls back to {}: {cause}", self.models[0]);
+                    state.warn(Diagnostic::warning(Code::Fallback, message), self.run.options);
+                    self.reduced_budget = None;
+                    self.selections = Selections::default();
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Gets the response from one model, recovering from overflows and malformed output where possible.
+    async fn call_model(
+        &mut self,
+        model: &ModelInfo,
+        offset: usize,
+        mut sink: Option<&mut Sink<'_>>,
+        state: &mut RunState,
+    ) -> Result<(Reply, Option<usize>), RunFailure> {
+        let mut part = self.compile(model, offset, None).map_err(|error| {
+            let can_fall_back = MODEL_SPECIFIC_ERRORS.contains(&error.first().code);
+            RunFailure { can_fall_back, ..error.into() }
+        })?;
+        // Streamed text cannot be taken back, so a streamed response is never repaired.
+        let mut repairs_left =
+            if sink.is_some() { 0 } else { self.run.prompt.reply_rules().repairs };
+        let mut malformed = None;
+        loop {
+            match self.send(model, &part.compiled, sink.as_deref_mut(), state).await? {
+                Outcome::Failed(failure)
+                    if failure.is_stale_thinking()
+                        && Arc::make_mut(&mut part.compiled).request.forget_thinking() =>
+                {
+                    let message = "the history's thinking blocks are bound to an earlier request, so the request is retried without them";
+                    state.warn(
+                        Diagnostic::warning(Code::ThinkingDropped, message),
+                        self.run.options,
+                    );
+                }
+                Outcome::Failed(failure) => {
+                    part = self.recover_from_overflow(
+                        model,
+                        offset,
+                        malformed.as_ref(),
+                        &part.compiled,
+                        &failure,
+                        state,
+                    )?;
+                }
+                Outcome::Answered(completion, mut checked) => {
+                    if repairs_left > 0
+                        && let Some(violation) = checked.violation.take()
+                    {
+                        let response =
+                            Malformed { text: completion.message.texts().collect(), violation };
+                        // If the repair request does not fit, the response's format error is reported instead.
+                        if let Ok(repair) = self.compile(model, offset, Some(&response)) {
+                            let message = format!(
+                                "the reply was not in the output format, so a repair was requested: {}",
+                                response.violation
+                            );
+                            state
+                                .warn(Diagnostic::warning(Code::Repair, message), self.run.options);
+                            part = repair;
+                            malformed = Some(response);
+                            repairs_left -= 1;
+                            continue;
+                        }
+                    }
+                    let reply = state.take_reply(
+                        part.compiled,
+                        completion.stop,
+                        *checked,
+                        self.run.options,
+                    )?;
+                    return Ok((reply, part.next_offset));
+                }
+            }
+        }
+    }
+
+    /// Compiles the request at `offset`. With a `malformed` response, it compiles a request to repair that.
+    fn compile(
+        &self,
+        model: &ModelInfo,
+        offset: usize,
+        malformed: Option<&Malformed>,
+    ) -> Result<Part, Error> {
+        let Run { runtime, prompt, inputs, options, pins, inherited, .. } = self.run;
+        let snapshot = self.run.snapshot.cloned().unwrap_or_default();
+        let environment = LocalEnvironment { snapshot, ..runtime.host(options, pins) };
+        let (compiled, next_offset) = runtime.with_model(model, &environment, |base| {
+            let repair = malformed
+                .map(|response| Repair { reply: &response.text, violation: &response.violation });
+            let context = Context {
+                window: self.reduced_budget.map(|budget| budget.window).or(base.window),
+                reserve: self.reduced_budget.map(|budget| budget.reserve).or(base.reserve),
+                repair,
+                inherited,
+                selections: Some(&self.selections),
+                ..*base
+            };
+            if self.may_split {
+                compile_part(prompt, inputs, &context, offset)
+            } else if self.run.has_soft_reserve && self.reduced_budget.is_none() {
+                Ok((reserve::compile_with_soft_reserve(prompt, inputs, &context)?, None))
+            } else {
+                Ok((compile(prompt, inputs, &context)?, None))
+            }
+        })?;
+        Ok(Part { compiled: Arc::new(compiled), next_offset })
+    }
+
+    /// Compiles a smaller request to replace `compiled`, if `failure` is this model's first context overflow.
+    /// Any other failure is returned as an error.
+    fn recover_from_overflow(
+        &mut self,
+        model: &ModelInfo,
+        offset: usize,
+        malformed: Option<&Malformed>,
+        compiled: &Compiled,
+        failure: &Failure,
+        state: &mut RunState,
+    ) -> Result<Part, RunFailure> {
+        let provider_error = Diagnostic::from(failure);
+        let run_failure = |error| RunFailure {
+            error,
+            reply: None,
+            can_fall_back: !failure.has_output,
+            retry_after: failure.wait,
+            provider_failure: Some(failure.summary()),
+        };
+        let can_retry = self.reduced_budget.is_none() && !failure.has_output;
+        let overflow = match failure.cause {
+            Cause::Overflow(overflow) if can_retry => overflow,
+            _ => return Err(run_failure(provider_error.into())),
+        };
+        let cap = self.run.prompt.cap(model.api, &self.run.options.parameters);
+        self.reduced_budget = Some(overflow::reduce_budget(compiled, overflow, cap));
+        let smaller = self.compile(model, offset, malformed).map_err(|error| {
+            let message = format!(
+                "{}. It cannot be made smaller: {}",
+                provider_error.message,
+                error.first().message
+            );
+            run_failure(Diagnostic { message, ..provider_error.clone() }.into())
+        })?;
+        let warning = overflow::recompiled_warning(provider_error, compiled, &smaller.compiled);
+        state.warn(warning, self.run.options);
+        Ok(smaller)
+    }
+
+    /// Sends one request, records its usage in `state`, and checks the response.
+    async fn send(
+        &self,
+        model: &ModelInfo,
+        compiled: &Arc<Compiled>,
+        mut sink: Option<&mut Sink<'_>>,
+        state: &mut RunState,
+    ) -> Result<Outcome, RunFailure> {
+        let Run { runtime, prompt, options, .. } = self.run;
+        let request = &compiled.request;
+        let providers = &runtime.settings().providers;
+        state.attempt =
+            Some(Attempt { model: model.clone(), compiled: compiled.clone(), received: None });
+        reject_multiple_candidates(compiled)?;
+        let checker = ResponseChecker::new(prompt, compiled, &runtime.cache)?;
+        let endpoint = providers
+            .endpoint(model.provider(), options)
+            .map_err(|error| RunFailure { can_fall_back: true, ..error.into() })?;
+        let is_streamed = sink.is_some()
+            || request.fields.get("stream") == Some(&true.into())
+            || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
+        let chat = Chat { model: &request.model, body: request.body(is_streamed), is_streamed };
+        let mut filter = StreamFilter::new(&checker);
+        let mut leak = None;
+        state.set_received(Some(String::new()));
+        let mut listener = |event: Event| {
+            if let Event::Text(delta) = &event {
+                state.receive(delta);
+            }
+            match (event, &mut sink) {
+                (Event::Text(delta), Some(sink)) => match filter.push(&delta) {
+                    Ok("") => {}
+                    Ok(text) => sink(text),
+                    Err(found) => leak = Some(found),
+                },
+                (Event::Text(_), None) => {}
+                (Event::Retry(failure, wait), _) => {
+                    let message = format!("trying again in {:.1} s: {failure}", wait.as_secs_f64());
+                    state.warn(Diagnostic::warning(Code::Retry, message), options);
+                }
+            }
+            if leak.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let result = match self.run.tap {
+            Some(client) => client.chat(&endpoint, chat, &mut listener).await,
+            None => Ok(endpoint.chat(chat, &mut listener).await),
+        };
+        state.set_received(None);
+        let completion = match result? {
+            Ok(completion) => completion,
+            Err(failure) => {
+                // The provider bills for an interrupted response, though it may not have reported the usage.
+                if failure.has_output {
+                    let partial = failure.partial.as_deref();
+                    state.calls.push(usage::interrupted_call(self.run, model, compiled, partial));
+                }
+                return match leak {
+                    Some(leak) => Err(leak.into()),
+                    None => Ok(Outcome::Failed(failure)),
+                };
+            }
+        };
+        state.calls.push(usage::completed_call(self.run, model, compiled, &completion));
+        if let Some(usage) = completion.usage
+            && let Some(mismatch) =
+                truncation::check_reported_tokens(self.run, model, compiled, usage.prompt_tokens)
+        {
+            if mismatch.is_error() {
+                return Err(RunFailure { can_fall_back: sink.is_none(), ..mismatch.into() });
+            }
+            state.warn(mismatch, options);
+        }
+        let checked = checker.check(&completion, &state.step_manifests())?;
+        let remainder = filter.remainder(&checked.text);
+        if !remainder.is_empty()
+            && let Some(sink) = sink
+        {
+            sink(remainder);
+        }
+        Ok(Outcome::Answered(completion, Box::new(checked)))
+    }
+}
+
+/// Rejects a request for several candidate responses, because the extra ones would be paid for and never seen.
+fn reject_multiple_candidates(compiled: &Compiled) -> Result<(), Diagnostic> {
+    for name in ["n", "candidate_count", "candidateCount"] {
+        let count = compiled.request.fields.get(name).and_then(|count| count.as_u64());
+        if count.is_some_and(|count| count > 1) {
+            let message = format!("`{name}` asks for several replies, and a run gives one");
+            return Err(
+                Diagnostic::error(Code::InvalidPrompt, message).hint("remove it from `parameters`")
+            );
+        }
+    }
+    Ok(())
+}

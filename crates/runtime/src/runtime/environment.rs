@@ -1,0 +1,198 @@
+//! Implements the compiler's [`Environment`] with the local file system and an embedder, behind the cache.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cuecard_compiler::{Attachment, Environment, Origin, Parsed, Reading};
+use cuecard_core::{Code, Diagnostic, Image, Picture, Reservation, Source};
+use cuecard_intake::{File, Grain};
+use rayon::prelude::*;
+
+use crate::cache::{Cache, Kept, Key, Pins};
+use crate::config::{Options, Progress, Settings};
+use crate::embed;
+use crate::files::Snapshot;
+
+/// Below this total size, files are parsed on one thread, because starting threads would take as long as parsing.
+const PARALLEL_BYTES: u64 = 256 << 10;
+
+/// The approximate memory needed to build a source's index, for each byte of its text and for each chunk.
+const INDEXING_BYTES_PER_BYTE: usize = 5;
+const INDEXING_BYTES_PER_CHUNK: usize = 24;
+
+/// The files and embeddings that one call can access.
+pub struct LocalEnvironment<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) cache: &'a Cache,
+    pub(crate) options: &'a Options,
+    pub(crate) pins: Option<&'a Pins>,
+    pub(crate) snapshot: Arc<Snapshot>,
+}
+
+impl LocalEnvironment<'_> {
+    /// Returns one embedding for each of `texts`, or an empty list if no embedding model is configured.
+    pub fn vectors(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic> {
+        embed::embed(texts, self.settings, self.options, self.cache)
+    }
+
+    /// Runs `work` on the content of `attachment`, presented as a file called `name`.
+    pub(crate) fn with_file<T>(
+        &self,
+        attachment: &Attachment,
+        name: &str,
+        work: impl FnOnce(&File<'_>) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        self.snapshot.with_bytes(attachment, self.settings.attaching(attachment)?, |bytes| {
+            work(&File {
+                name,
+                bytes,
+                media_type: attachment.media_type.as_deref(),
+                encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
+                layout: attachment.layout,
+            })
+        })
+    }
+
+    /// Parses and indexes a file, or returns the cached result.
+    fn parse(
+        &self,
+        attachment: &Attachment,
+        name: &str,
+        reading: Reading<'_>,
+    ) -> Result<Arc<Parsed>, Diagnostic> {
+        let pinned = self.pins.and_then(|pins| Some((pins, pins.version(attachment)?)));
+
+        let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
+            let version = pinned
+                .map_or_else(|| self.cache.version(file.bytes), |(_, version)| version.clone());
+            let key = Key::File {
+                version: version.clone(),
+                name: name.to_owned(),
+                media_type: attachment.media_type.clone(),
+                encoding: file.encoding.map(str::to_owned),
+                layout: file.layout,
+                records: if let Grain::Records(keys) = reading.grain {
+                    Some(keys.to_vec())
+                } else {
+                    None
+                },
+            };
+            if let Some(Kept::File(parsed)) =
+                pinned.and_then(|(pins, _)| pins.get(&key)).or_else(|| self.cache.get(&key))
+            {
+                return Ok((key, parsed, false));
+            }
+            let source =
+                cuecard_intake::read_version(file, &version, reading.grain, &self.settings.limits)?;
+            Ok((key, Arc::new(Parsed::new(source)), true))
+        })?;
+        if is_new {
+            // The call keeps the parsed file until it ends, even if the cache evicts it.
+            self.snapshot.memory.grow(parsed.weight(), name)?;
+        }
+        let indexing = Reservation::default();
+        if parsed.lacks_index(reading) {
+            let bytes = INDEXING_BYTES_PER_BYTE * parsed.source.text_bytes()
+                + INDEXING_BYTES_PER_CHUNK * parsed.source.len();
+            indexing.grow(bytes, name)?;
+        }
+        let has_grown = parsed.prepare(reading);
+        if let Some((pins, _)) = pinned {
+            pins.put(key.clone(), Kept::File(parsed.clone()));
+        }
+        if is_new || has_grown {
+            self.cache.put(key, Kept::File(parsed.clone()));
+        }
+        Ok(parsed)
+    }
+}
+
+/// Reports any error in a file found in a directory as `unsupported-media`, unless the file's name or media type
+/// claims a known format. Directories also contain programs, archives and videos, which are simply unreadable.
+fn classify_error(error: Diagnostic, file: &Attachment) -> Diagnostic {
+    if file.is_found && file.media_type.is_none() && !cuecard_intake::is_known_name(&file.name) {
+        Diagnostic { code: Code::UnsupportedMedia, ..error }
+    } else {
+        error
+    }
+}
+
+fn file_size(file: &Attachment) -> u64 {
+    match &file.origin {
+        Origin::Path(path) => path.metadata().map_or(0, |metadata| metadata.len()),
+        Origin::Bytes(bytes) => bytes.len() as u64,
+    }
+}
+
+impl Environment for LocalEnvironment<'_> {
+    fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic> {
+        if attachment.is_found {
+            Ok(None)
+        } else {
+            self.snapshot.list(attachment, self.settings.attaching(attachment)?)
+        }
+    }
+
+    fn read(
+        &self,
+        files: &[(&Attachment, &str)],
+        reading: Reading<'_>,
+    ) -> Vec<Result<Arc<Parsed>, Diagnostic>> {
+        let done = AtomicUsize::new(0);
+        let total = files.len();
+        let report = |done| {
+            if let Some(on_progress) = &self.options.progress {
+                on_progress(Progress { of: "files", done, total });
+            }
+        };
+        let read = |&(file, name): &(&Attachment, &str)| {
+            let parsed =
+                self.parse(file, name, reading).map_err(|error| classify_error(error, file));
+            report(done.fetch_add(1, Ordering::Relaxed) + 1);
+            parsed
+        };
+        report(0);
+        let is_pinned = |file| self.pins.is_some_and(|pins| pins.is_parsed(file));
+        let mut running_totals =
+            files.iter().filter(|(file, _)| !is_pinned(file)).scan(0, |sum, (file, _)| {
+                *sum += file_size(file);
+                Some(*sum)
+            });
+        // Use a new pool, because a forked process would lack the threads of rayon's global one.
+        let pool = (total > 1 && running_totals.any(|sum| sum > PARALLEL_BYTES)).then(|| {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            rayon::ThreadPoolBuilder::new().num_threads(cores.min(total)).build()
+        });
+        match pool {
+            Some(Ok(pool)) => pool.install(|| files.par_iter().with_max_len(1).map(read).collect()),
+            _ => files.iter().map(read).collect(),
+        }
+    }
+
+    fn picture(
+        &self,
+        source: &Source,
+        image: &Image,
+        size: (u32, u32),
+    ) -> Result<Picture, Diagnostic> {
+        let key = Key::Picture { version: source.version.clone(), size };
+        if let Some(Kept::Picture(picture)) = self.cache.get(&key) {
+            return Ok(picture);
+        }
+        let picture = cuecard_intake::prepare(&source.name, image, size, &self.settings.limits)?;
+        self.cache.put(key, Kept::Picture(picture.clone()));
+        Ok(picture)
+    }
+
+    fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic> {
+        self.snapshot.memory.grow(bytes, what)
+    }
+
+    fn can_embed(&self) -> bool {
+        self.options.embedder.is_some() || self.settings.embeddings.is_some()
+    }
+
+    fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic> {
+        self.vectors(texts)
+    }
+}

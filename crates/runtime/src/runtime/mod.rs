@@ -1,0 +1,163 @@
+//! The [`Runtime`] and the state that its operations share.
+//!
+//! The operations themselves are in the `compile` and `run` modules.
+
+mod call;
+mod environment;
+mod mask_key;
+mod open_model;
+
+use std::sync::{Arc, OnceLock};
+
+use cuecard_compiler::{Context, Prompt};
+use cuecard_core::{Code, Diagnostic, ModelInfo};
+use cuecard_guard::MaskKey;
+use cuecard_tokens::Counter;
+
+pub use self::call::{CallSink, Ending, ModelClient, Run};
+pub(crate) use self::environment::LocalEnvironment;
+use crate::Result;
+use crate::cache::{Cache, CacheUse, Pins};
+use crate::config::{Options, Settings, memory};
+
+/// Compiles and runs prompts with one project's [`Settings`]. Clones share the same caches.
+#[derive(Debug, Clone)]
+pub struct Runtime {
+    settings: Arc<Settings>,
+    /// The in-memory cache.
+    pub cache: Arc<Cache>,
+    /// The key for masking placeholders, which is loaded on first use.
+    mask_key: Arc<OnceLock<MaskKey>>,
+    pub(crate) call_sink: Option<Arc<dyn CallSink>>,
+}
+
+impl Runtime {
+    /// Creates a runtime with these `settings`.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            cache: Arc::new(Cache::new(memory::configure(&settings.limits))),
+            mask_key: Arc::default(),
+            call_sink: None,
+            settings: Arc::new(settings),
+        }
+    }
+
+    /// Returns this runtime, reporting its calls to `sink`.
+    #[must_use]
+    pub fn with_call_sink(self, sink: Arc<dyn CallSink>) -> Self {
+        Self { call_sink: Some(sink), ..self }
+    }
+
+    /// Returns the current size of the in-memory cache.
+    pub fn cache_use(&self) -> CacheUse {
+        self.cache.usage()
+    }
+
+    /// Returns the settings that this runtime was created with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Returns the metadata of the model to use: the one in `options`, else the prompt's, else the default in
+    /// settings.
+    pub fn model(
+        &self,
+        prompt: Option<&Prompt>,
+        options: &Options,
+    ) -> Result<ModelInfo, Diagnostic> {
+        let (id, location) = options
+            .model
+            .as_deref()
+            .map(|id| (id, None))
+            .or_else(|| prompt?.model())
+            .or(self.settings.model.as_deref().map(|id| (id, None)))
+            .ok_or_else(|| {
+                Diagnostic::error(Code::NoModel, "no model is specified").cli_hint(
+                    "pass `--model openai/gpt-5.4-mini`, or set `model` in the prompt or in cuecard.yaml",
+                )
+            })?;
+        self.card(id).map_err(|error| error.at(location.cloned()))
+    }
+
+    /// Returns the metadata of the model `id`, with the API protocol of its provider.
+    pub fn card(&self, id: &str) -> Result<ModelInfo, Diagnostic> {
+        let model = self.settings.models.get(id)?;
+        Ok(ModelInfo { api: self.settings.providers.api(model.provider()), ..model })
+    }
+
+    /// Runs `work` with the token counter for `model`.
+    pub fn counting<T>(
+        &self,
+        model: &ModelInfo,
+        options: &Options,
+        work: impl FnOnce(Counter<'_>) -> T,
+    ) -> Result<T, Diagnostic> {
+        if let Some(encoder) = &options.encoder {
+            return Ok(work(Counter::with_encoder(model, &**encoder)));
+        }
+        match self.open_model(model, options)? {
+            Some(open_model) => Ok(work(Counter::with_open(model, &open_model))),
+            None => Ok(work(Counter::new(model))),
+        }
+    }
+
+    /// Runs `work` with the compiler context for `prompt` and `options`.
+    pub(crate) fn with_context<T>(
+        &self,
+        prompt: &Prompt,
+        options: &Options,
+        pins: Option<&Pins>,
+        work: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.with_model(&self.model(Some(prompt), options)?, &self.host(options, pins), work)
+    }
+
+    /// Runs `work` with the compiler context for `model` and `environment`.
+    pub(crate) fn with_model<T>(
+        &self,
+        model: &ModelInfo,
+        environment: &LocalEnvironment<'_>,
+        work: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let options = environment.options;
+        let Options { window, reserve, ref grants, ref parameters, .. } = *options;
+
+        self.counting(model, options, |counter| {
+            // A custom encoder has no name under which its counts could be cached.
+            let counter = if options.encoder.is_some() {
+                counter
+            } else {
+                counter.remembering(&self.cache.counts)
+            };
+            work(&Context {
+                counter,
+                window,
+                reserve,
+                grants,
+                parameters,
+                world: environment,
+                guard: &self.settings.guard,
+                mask_key: self.mask_key(),
+                selections: None,
+                scans: &self.cache.scans,
+                repair: None,
+                inherited: None,
+            })
+        })?
+    }
+
+    /// Creates the environment through which one call reads files and computes embeddings.
+    pub fn host<'a>(
+        &'a self,
+        options: &'a Options,
+        pins: Option<&'a Pins>,
+    ) -> LocalEnvironment<'a> {
+        LocalEnvironment {
+            settings: &self.settings,
+            cache: &self.cache,
+            options,
+            pins,
+            snapshot: Arc::default(),
+        }
+    }
+}
