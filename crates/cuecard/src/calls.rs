@@ -1,4 +1,4 @@
-//! The record of each run: which version it was, for whom, and what it cost.
+//! Call logs: which prompt version each run used, which user it was for, and what it cost.
 
 pub use cuecard_registry::{
     About, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,

@@ -1,4 +1,4 @@
-//! Runs a suite on prompts and models side by side, puts them to the gate, and stores the run.
+//! Evals: run a test suite on several prompts and models, compare the results, and gate releases on them.
 
 pub use cuecard_eval::{
     Advice, CaseInputs, CaseResult, CaseStatus, CheckResult, Column, Dimension, EvalRun, Exposure,

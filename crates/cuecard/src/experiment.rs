@@ -1,7 +1,8 @@
-//! Experiments: which of several versions is better, by the feedback of live traffic.
+//! A/B tests that compare prompt versions using feedback from live traffic.
 //!
-//! Each arm's count, mean and spread are kept up to date in the transaction that takes an observation, so
-//! assigning and reporting cost the same however many there are.
+//! An A/B test is an [`Experiment`]. Its variants are called arms, and the user or account ID that is assigned to
+//! an arm is called a unit. Each arm's count, mean and variance are updated in the transaction that records an
+//! observation, so assigning and reporting do not get slower as observations accumulate.
 
 pub use cuecard_registry::{
     ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Snapshot,

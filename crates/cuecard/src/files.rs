@@ -1,4 +1,4 @@
-//! A file as it is read: its chunks, each with a place that a reply can cite.
+//! Parsed files. A file is split into chunks, each with a locator that a response can cite.
 //!
 //! ```
 //! use cuecard::{Attachment, Engine, Options};

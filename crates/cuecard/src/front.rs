@@ -1,4 +1,5 @@
-//! What the command line, the server and the Python package share. It is no part of the public API, and changes freely.
+//! Items shared by the command line, the server and the Python package. They are not part of the public API, and
+//! may change at any time.
 
 pub use cuecard_api::{ChatCall, ChatRequest, Completion};
 pub use cuecard_core::{

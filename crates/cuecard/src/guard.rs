@@ -1,4 +1,5 @@
-//! What is found in untrusted text, and what is done about it. [`Engine::scan`](crate::Engine::scan) runs the guard by itself.
+//! Guardrails that detect prompt injection and sensitive data in untrusted text, and the policies that decide what
+//! to do about them. Use [`Engine::scan`](crate::Engine::scan) to run them without a prompt.
 
 pub use cuecard_guard::{
     Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, MaskKey, Pattern, Policy,

@@ -1,3 +1,3 @@
-//! The keys of a server. A key is shown once; the store has only its hash.
+//! API keys for the server. A key is shown only once, and the store keeps only its hash.
 
 pub use cuecard_registry::{IssuedKey, Key, KeyRole};

@@ -1,11 +1,12 @@
-//! A compiler for language-model requests: a prompt and one call's data go in, and out come a
-//! request that fits the window and a manifest of what went into it. [`Engine::run`] also sends that
-//! request, and checks the reply. [`Engine::publish`] releases a version, [`Engine::serve`] gives the one
-//! that a unit is to get, and [`Engine::report`] says which is better.
+//! A compiler for LLM requests. It takes a prompt and the inputs for one call, and produces a request that fits the
+//! model's context window, together with a manifest of what was included.
 //!
-//! This crate is the public API. It joins the pure compiler to the file system, the settings,
-//! the table of models and the providers. The main job needs only the names at its root, and each module has
-//! those of one further subject. Load a prompt file with [`Engine::load`], or build one in code:
+//! [`Engine::compile`] builds the request. [`Engine::run`] also sends it and checks the response.
+//! [`Engine::publish`] releases a prompt version, [`Engine::serve`] picks the version for a given user, and
+//! [`Engine::report`] shows the results of an A/B test.
+//!
+//! This crate is the public API. Compiling and running prompts needs only the items at its root, and each module
+//! covers one further topic. Load a prompt file with [`Engine::load`], or build a prompt in code:
 //!
 //! ```
 //! use cuecard::manifest::Status;

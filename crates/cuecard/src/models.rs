@@ -1,4 +1,4 @@
-//! The table of models. The built-in ones are written exactly as a user's own are in settings.
+//! Model metadata and providers. Built-in models are defined in the same format as custom models in settings.
 
 pub use cuecard_core::{
     Api, Effort, Excluded, ImageRule, LongPrice, Modality, ModelInfo, Price, Reasoning,

@@ -1,7 +1,7 @@
-//! The engine's work as JSON in and JSON out, for the front ends whose callers do not write Rust.
+//! The engine's operations with JSON arguments and results, for front ends whose callers do not use Rust.
 //!
-//! The HTTP server and the Python package both go through [`OPERATIONS`], so their arguments, defaults and
-//! results cannot differ. The comments on the arguments here are those of the OpenAPI document.
+//! The HTTP server and the Python package both go through [`OPERATIONS`], so their arguments, defaults and results
+//! cannot differ. The doc comments on the argument types become the descriptions in the OpenAPI document.
 //!
 //! ```
 //! use cuecard::Engine;

@@ -1,4 +1,4 @@
-//! The optimiser: searches for a better prompt, puts it to the gate on cases that the search never saw, and
+//! The prompt optimizer. It searches for a better prompt, tests it with the release gate on held-out cases, and
 //! writes it as an ordinary prompt file.
 
 pub use cuecard_eval::{Candidate, Draft, Ending, Example, Plan as SearchPlan};

@@ -1,4 +1,4 @@
-//! What a [`Prompt`](crate::Prompt) declares, and the further settings of a [`PromptBuilder`](crate::PromptBuilder).
+//! The declarations of a [`Prompt`](crate::Prompt), and the options of a [`PromptBuilder`](crate::PromptBuilder).
 
 pub use cuecard_compiler::{
     Arrange, Cache, ChangelogEntry, InputDeclaration, Locale, Metadata, OutputFormat, Overflow,

@@ -1,4 +1,4 @@
-//! The registry: what was released, which version each label points at, and who changed that.
+//! The prompt registry: published versions, the labels that point at them, and a log of who changed what.
 
 pub use cuecard_compiler::{Aspect, Effect};
 pub use cuecard_registry::{

@@ -1,4 +1,4 @@
-//! A model's reply once it has been checked, and the account of a run that gave none.
+//! The results of a run: a checked response, its citations, its token usage and cost, or an error.
 
 pub use cuecard_core::{Stop, Usage};
 pub use cuecard_runtime::{Call, Citation, Reply, RunError, StepReply, UsageSummary};

@@ -1,4 +1,4 @@
-//! The engine's store: where it is, opening it on demand, and moving all of it.
+//! The location of the engine's database, called the store, and the types for paginating its listings.
 
 pub use cuecard_registry::{Page, Paging};
 pub use cuecard_store::Location as StoreLocation;

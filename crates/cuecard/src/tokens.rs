@@ -1,4 +1,4 @@
-//! Counting, by a model's own tokenizer or by yours.
+//! Token counting, with a model's tokenizer or a custom one.
 //!
 //! ```
 //! use cuecard::{Engine, Options};

@@ -1,4 +1,4 @@
-//! The methods of [`Engine`] that run evals and optimise prompts.
+//! The methods of [`Engine`] that run evals and optimize prompts.
 
 use std::path::Path;
 
@@ -12,19 +12,19 @@ use crate::store::{Page, Paging};
 use crate::{Options, Result};
 
 impl Engine {
-    /// Loads the suite at `path`: YAML, or only its cases as a table or JSON Lines. Every case and check is
-    /// known to be sound before any model is called.
+    /// Loads the eval suite at `path`, which is either YAML or just the cases as a table or JSON Lines. Every case
+    /// and check is validated before any model is called.
     pub fn load_suite(&self, path: impl AsRef<Path>, options: &Options) -> Result<Suite> {
         self.evaluator.load_suite(path, options)
     }
 
-    /// The suite in `yaml`, as if that were the file at `path`.
+    /// Parses an eval suite from `yaml` as if it were the file at `path`.
     pub fn parse_suite(&self, path: &str, yaml: &str, options: &Options) -> Result<Suite> {
         self.evaluator.parse_suite(path, yaml, options)
     }
 
-    /// The like of [`Self::parse_suite`], where a path stands for the one of `files` that has its file name.
-    /// Without `yaml`, `path` is that of the cases.
+    /// Parses a suite as [`Self::parse_suite`] does, but resolves each path in it to the attachment in `files` that
+    /// has the same file name. If `yaml` is `None`, `path` names the file of cases.
     pub fn suite_with_files(
         &self,
         path: &str,
@@ -35,8 +35,9 @@ impl Engine {
         self.evaluator.suite_with_files(path, yaml, files, options)
     }
 
-    /// Runs `suite`, and stores the run with the gate's verdicts. It blocks until every case is done. Replies
-    /// are cached as they come, so a run that was interrupted goes on from there.
+    /// Runs `suite`, and stores the run with the release gate's verdicts. This blocks until every case is done.
+    ///
+    /// Responses are cached as they arrive, so an interrupted run resumes where it stopped.
     ///
     /// ```
     /// use cuecard::eval::EvalOptions;
@@ -61,22 +62,24 @@ impl Engine {
         self.evaluator.evaluate(suite, options)
     }
 
-    /// Up to `limit` stored runs, the newest first, from the one `before` an id on.
+    /// Lists up to `limit` stored eval runs, newest first. If `before` is a run's ID, the list starts with the next
+    /// older run.
     pub fn evals(&self, before: Option<&str>, limit: u32) -> Result<Vec<RunSummary>> {
         self.evaluator.evals(before, limit)
     }
 
-    /// A page of the stored runs, the newest first.
+    /// Returns one page of the stored eval runs, newest first.
     pub fn evals_page(&self, paging: Paging<'_>) -> Result<Page<RunSummary>> {
         self.evaluator.evals_page(paging)
     }
 
-    /// The stored run `id`.
+    /// Returns the stored eval run `id`.
     pub fn eval_run(&self, id: &str) -> Result<EvalRun> {
         self.evaluator.eval_run(id)
     }
 
-    /// The same with only a page of the cases that pass `filter`, and where the next page begins.
+    /// Returns the stored eval run `id` with one page of the cases that match `filter`, and the cursor of the next
+    /// page.
     pub fn eval_cases(
         &self,
         id: &str,
@@ -86,9 +89,10 @@ impl Engine {
         self.evaluator.eval_cases(id, filter, paging)
     }
 
-    /// Searches for a prompt that passes more of `suite`, and writes it at `output`, where there must be no
-    /// file. Inputs, safety rules, fragments and frozen sections never change. With a suite that has no cases,
-    /// it makes one rewrite, which is labelled untested.
+    /// Searches for a prompt that passes more of `suite`, and writes it to `output`, which must not exist yet.
+    ///
+    /// Inputs, safety rules, fragments and frozen sections are never changed. If the suite has no cases, the prompt
+    /// is rewritten once and labelled as untested.
     pub fn optimize(
         &self,
         suite: &Suite,

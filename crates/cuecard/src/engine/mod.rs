@@ -1,4 +1,4 @@
-//! The one type through which programs use cuecard. It delegates to the runtime, the registry and the evaluator.
+//! [`Engine`], the entry point of the API. It delegates to the runtime, the registry and the evaluator.
 
 mod evaluator;
 mod registry;
@@ -11,9 +11,11 @@ use cuecard_runtime::Runtime;
 
 use crate::{Options, Result, Settings};
 
-/// Does all of cuecard's work under one project's [`Settings`]. Keep one, and share it between
-/// threads: it remembers parsed files, indexes and counts by their content. Its clones share that cache,
-/// and the store, which is opened when it is first needed. A method that uses the store blocks its thread.
+/// Compiles, runs, publishes and evaluates prompts with one project's [`Settings`].
+///
+/// Create one engine and share it between threads, because it caches parsed files, indexes and token counts by
+/// their content. Clones share that cache and the store (the database), which is opened on first use. Methods that
+/// use the store block the calling thread.
 #[derive(Debug, Clone)]
 pub struct Engine {
     evaluator: Evaluator,

@@ -22,72 +22,81 @@ use crate::store::{Page, Paging};
 use crate::{Options, Result};
 
 impl Engine {
-    /// Those of the calls that pass `filter` which make a case, the oldest first.
+    /// Converts the recorded calls that match `filter` into eval cases, oldest first. Calls that cannot be
+    /// converted are skipped.
     pub fn calls_as_cases(&self, filter: CallFilter<'_>) -> Result<Vec<Value>> {
         self.registry().calls_as_cases(filter)
     }
 
-    /// Attaches `feedback` to a call or a unit. It is on the disk when this returns. If it does not count in
-    /// an experiment on the prompt that was called, the receipt has a warning that says why.
+    /// Attaches `feedback` to a call or a unit (a user or account ID). It is on disk when this returns.
+    ///
+    /// If the prompt has an A/B test and the feedback does not count toward it, the receipt has a warning that
+    /// explains why.
     pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
         self.registry().feedback(about, feedback)
     }
 
-    /// The feedback that was attached to a call or a unit, the oldest first.
+    /// Lists the feedback attached to a call or a unit, oldest first.
     pub fn feedback_on(&self, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
         self.registry().feedback_on(about)
     }
 
-    /// The recorded calls that pass `filter`, the newest first.
+    /// Lists the recorded calls that match `filter`, newest first.
     pub fn calls(&self, filter: CallFilter<'_>) -> Result<Vec<CallSummary>> {
         self.registry().calls(filter)
     }
 
-    /// The recorded call `id`.
+    /// Returns the record of the call `id`.
     pub fn call(&self, id: &str) -> Result<CallRecord> {
         self.registry().call(id)
     }
 
-    /// Writes the records of all calls so far. Those that cannot be written go on waiting.
+    /// Writes all queued call records to the store. Records that cannot be written stay in the queue.
     pub fn flush(&self) -> Result<()> {
         self.registry().flush()
     }
 
-    /// Whether the latest writes to the store succeeded. They fail on a full disk or a read-only database, where
-    /// reads still work. This never waits: it starts a trial write now and then, whose result shows next time.
+    /// Whether the latest writes to the store succeeded. Writes fail on a full disk or a read-only database, even
+    /// though reads still work.
+    ///
+    /// This never blocks. It occasionally starts a test write in the background, and a later call reports the
+    /// result.
     pub fn is_store_writable(&self) -> bool {
         self.registry().is_store_writable()
     }
 
-    /// How many records are waiting to be written, and how many were dropped.
+    /// Returns how many call records are waiting to be written, and how many were dropped.
     pub fn backlog(&self) -> Backlog {
         self.registry().backlog()
     }
 
-    /// The arm of `unit` in the experiment `id`: the one that it was given before, or else a new one.
+    /// Returns the variant of the A/B test `id` that `unit` (a user or account ID) is assigned to, assigning one if
+    /// the unit is new.
     pub fn assign(&self, id: &str, unit: &str) -> Result<Assignment> {
         self.registry().assign(id, unit)
     }
 
-    /// The like of [`Self::assign`] for many `units` in one transaction, in their order.
+    /// Assigns several `units` as [`Self::assign`] does, in one transaction. The results are in the same order.
     pub fn assign_all(&self, id: &str, units: &[&str]) -> Result<Vec<Assignment>> {
         self.registry().assign_all(id, units)
     }
 
-    /// The like of [`Self::record`], from a table or JSON Lines. Each row has a `unit`, a `value` or a field
-    /// with the metric's name, and perhaps a `key`. A row without one is known by its cells,
-    /// so loading a file again, or an export with times that has grown, counts only what is new.
+    /// Records observations as [`Self::record`] does, reading them from a table or JSON Lines.
+    ///
+    /// Each row has a `unit`, a `value` or a field named after the metric, and optionally a `key`. A row without a
+    /// key is identified by its cells. Loading the same file again, or a timestamped export that has grown,
+    /// therefore counts only the new rows.
     pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
         self.registry().record_file(id, file, options)
     }
 
-    /// The experiment `id` over time. The last is as its report has it.
+    /// Returns snapshots of the A/B test `id` over time. The last one matches its current report.
     pub fn experiment_history(&self, id: &str) -> Result<Vec<Snapshot>> {
         self.registry().experiment_history(id)
     }
 
-    /// Starts `experiment`. Each arm is pinned to the version that its REF names now, and one that is a file
-    /// is published for that.
+    /// Starts an A/B test. Each variant is pinned to the version that its prompt reference resolves to now. A
+    /// variant that is a file is published first.
     ///
     /// ```
     /// use cuecard::experiment::{Experiment, Observation};
@@ -96,9 +105,11 @@ impl Engine {
     /// use cuecard::{Engine, Settings};
     ///
     /// # let folder = tempfile::tempdir()?;
-    /// # let (file, mut settings) = (folder.path().join("greet.yaml"), Settings::default());
+    /// # let file = folder.path().join("greet.yaml");
+    /// # let mut settings = Settings::default();
     /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
-    /// let (engine, note) = (Engine::new(settings), Note::default());
+    /// let engine = Engine::new(settings);
+    /// let note = Note::default();
     /// # for text in ["Hello", "Hello!"] {
     /// #     std::fs::write(&file, format!("sections: [{{text: {text}}}]"))?;
     /// #     engine.publish(&file, &[], &note)?;
@@ -113,71 +124,76 @@ impl Engine {
         self.registry().start_experiment(experiment, note)
     }
 
-    /// Takes all of `feedback` into the experiment `id`, or none of it. It may come after the experiment
-    /// has stopped.
+    /// Records observations for the A/B test `id`, either all of them or none. They are accepted even after the
+    /// test has stopped.
     pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<Recorded> {
         self.registry().record(id, feedback)
     }
 
-    /// The results of the experiment `id` so far. They may be looked at as often as one likes.
+    /// Returns the current results of the A/B test `id`. The statistics stay valid however often you check them.
     pub fn report(&self, id: &str) -> Result<Report> {
         self.registry().report(id)
     }
 
-    /// The results of every experiment, the newest first.
+    /// Returns the results of every A/B test, newest first.
     pub fn experiments(&self) -> Result<Vec<Report>> {
         self.registry().experiments()
     }
 
-    /// A page of those.
+    /// Returns one page of [`Self::experiments`].
     pub fn experiments_page(&self, paging: Paging<'_>) -> Result<Page<Report>> {
         self.registry().experiments_page(paging)
     }
 
-    /// Ends the experiment `id`, so that its prompt's traffic goes to production again. With `promotes`, that
-    /// is moved to the winner; if it cannot be, the experiment goes on. Stopping it again changes nothing.
+    /// Stops the A/B test `id`, so that its prompt's traffic goes to the `production` version again.
+    ///
+    /// If `promotes` is true, the `production` label is moved to the winner. If that fails, the test keeps running.
+    /// Stopping a test that has already stopped changes nothing.
     pub fn stop_experiment(&self, id: &str, promotes: bool, note: &Note) -> Result<Stopped> {
         self.registry().stop_experiment(id, promotes, note)
     }
 
-    /// Makes a key.
+    /// Creates an API key.
     pub fn create_key(&self, name: &str, role: KeyRole, scopes: &[String]) -> Result<IssuedKey> {
         self.registry().create_key(name, role, scopes)
     }
 
-    /// Makes the key `admin`, unless `CUECARD_ADMIN_KEY` is set or the store has ever had a key. Of any number
-    /// of replicas that start at once, one gets it.
+    /// Creates the API key `admin`, unless `CUECARD_ADMIN_KEY` is set or the store has ever had a key. If several
+    /// replicas start at once, only one of them gets it.
     pub fn first_key(&self) -> Result<Option<IssuedKey>> {
         self.registry().first_key()
     }
 
-    /// Every key, the oldest first.
+    /// Lists all API keys, oldest first.
     pub fn keys(&self) -> Result<Page<Key>> {
         self.registry().keys()
     }
 
-    /// Revokes the key `name`. Every server refuses it within a second.
+    /// Revokes the API key `name`. Every server rejects it within a second.
     pub fn revoke_key(&self, name: &str) -> Result<Key> {
         self.registry().revoke_key(name)
     }
 
-    /// The key that `secret` is, if it is in force.
+    /// Returns the API key that `secret` belongs to, if that key is valid.
     pub fn authenticate(&self, secret: &str) -> Result<Option<Arc<Key>>> {
         self.registry().authenticate(secret)
     }
 
-    /// Loads and checks the prompt file at `path`, or each one below that folder which git does not
-    /// ignore. One in a folder with settings of its own is checked under those. Fragments are checked through the prompts that use them. What is neither is taken for a REF.
+    /// Loads and checks the prompt file at `path`, or every prompt file in that directory that git does not ignore.
+    /// If `path` is neither, it is treated as a prompt reference (see [`Self::resolve`]).
+    ///
+    /// A prompt in a nested project is checked with that project's settings. Fragments are checked as part of the
+    /// prompts that use them.
     pub fn check_path(&self, path: impl AsRef<Path>, options: &Options) -> Result<Vec<Checked>> {
         self.registry().check_path(path, options)
     }
 
-    /// What changes from the REF `old` to the REF `new`. An archived version can be compared.
+    /// Compares the prompts that the references `old` and `new` name. Archived versions can be compared too.
     pub fn diff(&self, old: &str, new: &str, options: &Options) -> Result<Diff> {
         self.registry().diff(old, new, options)
     }
 
-    /// The like of [`Self::load`], with the text of every file that loading reads.
+    /// Loads a prompt as [`Self::load`] does, and also returns the text of every file that was read.
     pub fn read_files(&self, path: impl AsRef<Path>) -> Result<(Prompt, PromptFiles)> {
         self.registry().read_files(path)
     }
@@ -200,9 +216,10 @@ impl Engine {
         self.registry().promote_expecting(reference, label, expected, note)
     }
 
-    /// Points a `label` of the prompt `name` at the version that it had before. Each further rollback goes
-    /// one step further, and passes over archived versions. An experiment that serves the version which leaves
-    /// production is stopped.
+    /// Moves a `label` of the prompt `name` back to its previous version.
+    ///
+    /// Each further rollback goes back one more version, skipping archived ones. If an A/B test serves the version
+    /// that is leaving production, the test is stopped.
     pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
         self.registry().rollback(name, label, note)
     }
@@ -219,73 +236,74 @@ impl Engine {
         self.registry().rollback_expecting(name, label, expected, note)
     }
 
-    /// The version that [`Self::rollback`] would point that label at, if there is one.
+    /// Returns the version that [`Self::rollback`] would move the label to, if there is one.
     pub fn rollback_target(&self, name: &str, label: &str) -> Result<Option<String>> {
         self.registry().rollback_target(name, label)
     }
 
-    /// Removes a `label` of the prompt `name`, so that a fallback list goes on to its next.
+    /// Removes a `label` from the prompt `name`. A reference that lists several labels then falls back to the next
+    /// one.
     pub fn unlabel(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
         self.registry().unlabel(name, label, note)
     }
 
-    /// Marks a version as one to move away from. An archived one is served again.
+    /// Marks a version as deprecated. If it was archived, it can be served again.
     pub fn deprecate(&self, reference: &str, note: &Note) -> Result<Version> {
         self.registry().deprecate(reference, note)
     }
 
-    /// Stops a version from being served, and removes the labels that point at it.
+    /// Archives a version, so that it is no longer served, and removes the labels that point at it.
     pub fn archive(&self, reference: &str, note: &Note) -> Result<Version> {
         self.registry().archive(reference, note)
     }
 
-    /// The files that differ between the REFs `old` and `new`, to be shown beside each other.
+    /// Returns the files that differ between the references `old` and `new`, for a side-by-side view.
     pub fn side_by_side(&self, old: &str, new: &str) -> Result<Vec<FileDiff>> {
         self.registry().side_by_side(old, new)
     }
 
-    /// Every published prompt, by name.
+    /// Lists every published prompt, sorted by name.
     pub fn prompts(&self) -> Result<Vec<Listed>> {
         self.registry().prompts()
     }
 
-    /// A page of those whose name, description or tags hold `words`, in any letter case.
+    /// Returns one page of the published prompts whose name, description or tags contain `words`, ignoring case.
     pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<Listed>> {
         self.registry().find_prompts(words, paging)
     }
 
-    /// The versions of the prompt `name`, the newest first.
+    /// Lists the versions of the prompt `name`, newest first.
     pub fn versions(&self, name: &str) -> Result<Vec<Version>> {
         self.registry().versions(name)
     }
 
-    /// A page of those.
+    /// Returns one page of [`Self::versions`].
     pub fn versions_page(&self, name: &str, paging: Paging<'_>) -> Result<Page<Version>> {
         self.registry().versions_page(name, paging)
     }
 
-    /// The version that each label of the prompt `name` points at.
+    /// Returns the version that each label of the prompt `name` points at.
     pub fn labels(&self, name: &str) -> Result<BTreeMap<String, String>> {
         self.registry().labels(name)
     }
 
-    /// The version that `reference` names, archived or not.
+    /// Returns the version that `reference` names, even if it is archived.
     pub fn show(&self, reference: &str) -> Result<Shown> {
         self.registry().show(reference)
     }
 
-    /// The log of the prompt `name`, or of all, the newest first.
+    /// Returns the change log of the prompt `name`, or of all prompts, newest first.
     pub fn log(&self, name: Option<&str>) -> Result<Vec<Event>> {
         self.registry().log(name)
     }
 
-    /// A page of that.
+    /// Returns one page of [`Self::log`].
     pub fn log_page(&self, name: Option<&str>, paging: Paging<'_>) -> Result<Page<Event>> {
         self.registry().log_page(name, paging)
     }
 
-    /// Publishes the prompt file at `path`, or every prompt below that folder, and points `labels` at
-    /// each. If any is refused, nothing is published.
+    /// Publishes the prompt file at `path`, or every prompt in that directory, and points `labels` at each
+    /// published version. If any prompt is rejected, nothing is published.
     ///
     /// ```
     /// use cuecard::registry::Note;
@@ -293,9 +311,11 @@ impl Engine {
     /// use cuecard::{Engine, Settings};
     ///
     /// # let folder = tempfile::tempdir()?;
-    /// # let (file, mut settings) = (folder.path().join("greet.yaml"), Settings::default());
+    /// # let file = folder.path().join("greet.yaml");
+    /// # let mut settings = Settings::default();
     /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
-    /// let (engine, note) = (Engine::new(settings), Note::default());
+    /// let engine = Engine::new(settings);
+    /// let note = Note::default();
     /// for text in ["Hello", "Hello!"] {
     ///     std::fs::write(&file, format!("sections: [{{text: {text}}}]"))?;
     ///     engine.publish(&file, &["production"], &note)?;
@@ -313,7 +333,8 @@ impl Engine {
         self.registry().publish(path, labels, note)
     }
 
-    /// The like of [`Self::publish`], for a prompt that is in no file. A file that it does not read is left out.
+    /// Publishes a prompt as [`Self::publish`] does, from `files` held in memory. Files that the prompt does not
+    /// use are left out.
     pub fn publish_files(
         &self,
         files: PromptFiles,
@@ -323,35 +344,39 @@ impl Engine {
         self.registry().publish_files(files, labels, note)
     }
 
-    /// The prompt that the REF `reference` names: a path that ends in `.yaml` or `.yml`; or, in the registry,
-    /// `name`, `name@version`, `name@label` or `name@a,b`. A moved label is seen within a second.
+    /// Returns the prompt that `reference` names.
+    ///
+    /// A reference is either a path that ends in `.yaml` or `.yml`, or a published prompt: `name`, `name@version`,
+    /// `name@label`, or `name@a,b` for the first of several labels that exists. A moved label takes effect within a
+    /// second.
     pub fn resolve(&self, reference: &str) -> Result<Arc<Prompt>> {
         self.registry().resolve(reference)
     }
 
-    /// The like of [`Self::resolve`] for one call. If `reference` asks for production and the prompt has a
-    /// live experiment, the `unit` is assigned, and gets its arm.
+    /// Resolves `reference` for one call, as [`Self::resolve`] does. If it asks for production and the prompt has a
+    /// running A/B test, `unit` (a user or account ID) is assigned a variant and gets that version.
     pub fn serve(&self, reference: &str, unit: Option<&str>) -> Result<Served> {
         self.registry().serve(reference, unit)
     }
 
-    /// The REF of each label of each prompt; for `production`, the bare name.
+    /// Lists a reference for every label of every prompt. The `production` label is listed as the bare prompt name.
     pub fn servable(&self) -> Result<Arc<[String]>> {
         self.registry().servable()
     }
 
-    /// Whether the store has lately failed to answer, so that what was read before is being served.
+    /// Whether the store was unavailable recently, in which case cached values are being served.
     pub fn is_store_away(&self) -> bool {
         self.registry().is_store_away()
     }
 
-    /// The token of a new session, which stands for the key `secret` while that is in force.
+    /// Starts a console session for the API key `secret`, and returns its token. The token works only while the key
+    /// is valid.
     #[doc(hidden)]
     pub fn sign_in(&self, secret: &str) -> Result<String> {
         self.registry().sign_in(secret)
     }
 
-    /// The key that `token` stands for, unless its session has ended.
+    /// Returns the API key of the session `token`, unless the session has ended.
     #[doc(hidden)]
     pub fn signed_in(&self, token: &str) -> Result<Option<Arc<Key>>> {
         self.registry().signed_in(token)
@@ -363,34 +388,40 @@ impl Engine {
         self.registry().sign_out(token)
     }
 
-    /// Makes this engine use the same masking key as all others that call this on its store, so that replicas
-    /// give a value the same placeholder. The first one leaves its user's key there. Call it before compiling.
+    /// Makes this engine use the same masking key as every other engine that calls this on the same store, so that
+    /// replicas give a value the same placeholder.
+    ///
+    /// The first engine saves its user's key in the store. Call this before compiling anything.
     pub fn share_mask_key(&self) -> Result<()> {
         self.registry().share_mask_key()
     }
 
-    /// Writes the records that wait, and lets go of the store until it is next needed. Call it before a fork:
-    /// SQLite's locks do not pass to a child, though its belief that it has them does.
+    /// Writes the queued call records, and closes the store until it is next needed.
+    ///
+    /// Call this before a fork. A child process does not inherit SQLite's file locks, but SQLite would act as if it
+    /// still held them.
     pub fn release_store(&self) -> Result<()> {
         self.registry().release_store()
     }
 
-    /// Writes the whole store to `out` as JSON Lines, as it is at one moment, and gives the number of rows.
+    /// Writes a consistent snapshot of the whole store to `out` as JSON Lines, and returns the number of rows.
     pub fn export(&self, out: &mut dyn Write) -> Result<u64> {
         self.registry().export(out)
     }
 
-    /// The like of [`Self::export`], into a file that appears only once it is whole. None is overwritten.
+    /// Exports the store as [`Self::export`] does, to a file that is created atomically. An existing file is never
+    /// overwritten.
     pub fn export_file(&self, path: impl AsRef<Path>) -> Result<u64> {
         self.registry().export_file(path)
     }
 
-    /// Fills the store, which must be empty, with all of an `export` or with none. Gives the number of rows.
+    /// Imports an `export` into the store, which must be empty, and returns the number of rows. If it fails,
+    /// nothing is imported.
     pub fn import(&self, export: &mut dyn BufRead) -> Result<u64> {
         self.registry().import(export)
     }
 
-    /// The like of [`Self::import`], from a file.
+    /// Imports the export file at `path`, as [`Self::import`] does.
     pub fn import_file(&self, path: impl AsRef<Path>) -> Result<u64> {
         self.registry().import_file(path)
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_compiler::{Attachment, Compiled, Inputs, Prompt};
-use cuecard_core::{Diagnostic, Item};
+use cuecard_core::Diagnostic;
 use cuecard_guard::Channel;
 use cuecard_intake::Route;
 
@@ -17,13 +17,14 @@ use crate::tokens::Count;
 use crate::{BoundPrompt, Options, Reply, Result, RunResult, Settings};
 
 impl Engine {
-    /// Prepares the `inputs` that every call of `prompt` shares. A file that is refused is refused here,
+    /// Reads, parses and indexes the `inputs` that every call of `prompt` shares. An invalid file is rejected here,
     /// and not on the first call.
     ///
     /// ```
     /// use cuecard::{Attachment, Engine, Inputs, Options};
     ///
-    /// let (engine, options) = (Engine::default(), Options::for_model("openai/gpt-5.4-mini"));
+    /// let engine = Engine::default();
+    /// let options = Options::for_model("openai/gpt-5.4-mini");
     /// let yaml = "
     /// inputs: {manual: files, question: text}
     /// sections: [{from: manual, rank_by: question, limit: 1}, {text: '{{ question }}'}]";
@@ -44,18 +45,18 @@ impl Engine {
         self.runtime().bind(prompt, inputs, options)
     }
 
-    /// Everything worth saying about a loaded prompt: unused inputs, required text that cannot fit,
-    /// an order that spoils prefix caching, and retired models. Without any model, its size is not checked.
+    /// Checks a loaded prompt for problems: unused inputs, required text that cannot fit, a section order that
+    /// defeats prompt caching, and retired models. If no model is specified, its size is not checked.
     pub fn check(&self, prompt: &Prompt, options: &Options) -> Vec<Diagnostic> {
         self.runtime().check(prompt, options)
     }
 
-    /// What its cache holds.
+    /// Returns the current size of the in-memory cache.
     pub fn cache_use(&self) -> CacheUse {
         self.runtime().cache_use()
     }
 
-    /// Its settings.
+    /// Returns the settings that this engine was created with.
     pub fn settings(&self) -> &Settings {
         self.runtime().settings()
     }
@@ -65,30 +66,30 @@ impl Engine {
         self.runtime().load(path)
     }
 
-    /// Loads a prompt from `yaml`, as if it were a file called `name`. It can use only the built-in
-    /// fragments, so no text of a prompt makes this read a file.
+    /// Parses a prompt from `yaml` as if it were a file called `name`. It can use only the built-in fragments, so
+    /// parsing never reads a file.
     pub fn parse(&self, name: &str, yaml: &str) -> Result<Prompt> {
         self.runtime().parse(name, yaml)
     }
 
-    /// Loads inputs for `prompt` from the YAML or JSON file at `path`. The paths in it are relative
-    /// to its folder.
+    /// Loads inputs for `prompt` from the YAML or JSON file at `path`. Paths in that file are relative to its
+    /// directory.
     pub fn load_inputs(&self, prompt: &Prompt, path: impl AsRef<Path>) -> Result<Inputs> {
         self.runtime().load_inputs(prompt, path)
     }
 
-    /// Reads all of `reader`, such as standard input, as a file called `name`.
+    /// Reads `reader`, such as standard input, to the end, and returns it as an attachment called `name`.
     pub fn attach(&self, name: &str, reader: impl Read) -> Result<Attachment> {
         self.runtime().attach(name, reader)
     }
 
-    /// Compiles `prompt` with `inputs` into a request that fits, or says why there is none.
+    /// Compiles `prompt` with `inputs` into a request that fits the context window.
     pub fn compile(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
         self.runtime().compile(prompt, inputs, options)
     }
 
-    /// The requests that together send each chunk of the section with `overflow: split` once. A prompt
-    /// without such a section gives one.
+    /// Compiles a prompt that has an `overflow: split` section into as many requests as it takes to send each chunk
+    /// once. Any other prompt gives one request.
     pub fn compile_all(
         &self,
         prompt: &Prompt,
@@ -98,37 +99,37 @@ impl Engine {
         self.runtime().compile_all(prompt, inputs, options)
     }
 
-    /// Counts `text`.
+    /// Counts the tokens in `text`.
     pub fn count(&self, text: &str, options: &Options) -> Result<Count> {
         self.runtime().count(text, options)
     }
 
-    /// Counts a file: a text format as the text that it is, a document as the text of its chunks, and
-    /// an image at the size at which it would be sent.
+    /// Counts the tokens in a file. A text file is counted as is, a document by the text of its chunks, and an
+    /// image at the size at which it would be sent.
     pub fn count_file(&self, file: &Attachment, options: &Options) -> Result<Count> {
         self.runtime().count_file(file, options)
     }
 
-    /// Parses a file into its chunks and, if `options` name a model, routes it to that.
+    /// Parses a file into chunks. If `options` names a model, it also reports how the file would be sent to it.
     pub fn inspect(&self, file: &Attachment, options: &Options) -> Result<Inspection> {
         self.runtime().inspect(file, options)
     }
 
-    /// How files of `media_type` reach `model`, or why they do not.
+    /// Returns how files of `media_type` are sent to `model`, or why they cannot be.
     pub fn route(&self, media_type: &str, model: &str) -> Result<Route> {
         self.runtime().route(media_type, model)
     }
 
-    /// Checks and compiles `prompt`, for someone who is writing it.
+    /// Checks and compiles `prompt`, for display to its author.
     #[doc(hidden)]
     pub fn preview(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Preview> {
         self.runtime().preview(prompt, inputs, options)
     }
 
-    /// Compiles `prompt`, calls the model and checks its reply. The steps of a chain are run first.
+    /// Compiles `prompt`, calls the model and checks its response. The steps of a chain are run first.
     ///
-    /// The future runs on any executor, or under [`block_on`](crate::block_on), and dropping it calls
-    /// the run off. Compiling takes place on the thread that polls it.
+    /// The future works on any executor, or with [`block_on`](crate::block_on). Dropping it cancels the run.
+    /// Compilation happens on the thread that polls it.
     ///
     /// ```
     /// use cuecard::{Engine, Inputs, Options, Settings, block_on};
@@ -157,8 +158,11 @@ impl Engine {
         self.runtime().run(prompt, inputs, options).await
     }
 
-    /// The like of [`Self::run`], which gives `on_text` each piece of the reply's text as it comes,
-    /// restored and checked for leaks. The pieces are the whole reply only if the result is no error.
+    /// Runs `prompt` as [`Self::run`] does, and passes each chunk of the response's text to `on_text` as it
+    /// arrives.
+    ///
+    /// Each chunk has been checked for leaks and has its masked values restored. The chunks add up to the whole
+    /// response only if the run succeeds.
     pub async fn stream(
         &self,
         prompt: &Prompt,
@@ -169,7 +173,8 @@ impl Engine {
         self.runtime().stream(prompt, inputs, options, on_text).await
     }
 
-    /// The replies to the requests of a prompt with `overflow: split`, in order. Any other gives one.
+    /// Runs every request of a prompt with `overflow: split`, and returns the responses in order. Any other prompt
+    /// gives one response.
     pub async fn run_all(
         &self,
         prompt: &Prompt,
@@ -179,7 +184,7 @@ impl Engine {
         self.runtime().run_all(prompt, inputs, options).await
     }
 
-    /// Scans `text`.
+    /// Scans `text` for prompt injection and sensitive data.
     ///
     /// ```
     /// use cuecard::guard::{Channel, Level};
@@ -192,8 +197,8 @@ impl Engine {
         self.runtime().scan(text, channel)
     }
 
-    /// Scans a text format as the text that it is. A PDF or an Office file is scanned chunk by chunk, and
-    /// always as a document.
+    /// Scans a file. A text file is scanned as is. A PDF or an Office file is scanned chunk by chunk, and always on
+    /// the document channel.
     pub fn scan_file(
         &self,
         file: &Attachment,
@@ -203,7 +208,7 @@ impl Engine {
         self.runtime().scan_file(file, channel, options)
     }
 
-    /// Scans the `text` of each line of a JSON Lines file. Blank lines are passed over.
+    /// Scans the `text` field of each line of a JSON Lines file. Blank lines are skipped.
     pub fn scan_lines(
         &self,
         file: &Attachment,
