@@ -120,11 +120,7 @@ fn same_keys(raw: &Value, restored: Option<&Value>) -> bool {
 
 fn describe_at(path: &str, problem: &str) -> String {
     truncate_text(
-        &if path.is_empty() {
-            problem.to_owned()
-        } else {
-            format!("at {path}, {problem}")
-        },
+        &if path.is_empty() { problem.to_owned() } else { format!("at {path}, {problem}") },
         VIOLATION_BYTES,
     )
 }

@@ -72,8 +72,10 @@ impl<'a> Caller<'a> {
                 Err(failure) if failure.can_fall_back && self.models.len() > 1 => {
                     let failed = self.models.remove(0);
                     let cause = &failure.error.first().message;
-                    let message =
-                        format!("{failed} failed, so the request falls back to {}: {cause}", self.models[0]);
+                    let message = format!(
+                        "{failed} failed, so the request falls back to {}: {cause}",
+                        self.models[0]
+                    );
                     state.warn(Diagnostic::warning(Code::Fallback, message), self.run.options);
                     self.reduced_budget = None;
                     self.selections = Selections::default();
