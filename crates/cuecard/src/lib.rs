@@ -31,26 +31,46 @@
 //! assert!(compiled.manifest.pieces.iter().any(|piece| piece.status == Status::Dropped));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! All are on by default. Turn them off to build only what compiling and running prompts needs.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `pdf`, `office`, `html`, `images` | Reading those file formats. Without one, such a file gives `unsupported-media` |
+//! | `hf-tokenizers` | Exact token counts for open-weight models |
+//! | `registry` | The store on SQLite, with versions, A/B tests, call records, evals and the optimiser |
+//! | `postgres` | The store on PostgreSQL |
 
+#[cfg(feature = "registry")]
 pub mod calls;
 pub mod embed;
 mod engine;
+#[cfg(feature = "registry")]
 pub mod eval;
+#[cfg(feature = "registry")]
 pub mod experiment;
 pub mod files;
+#[cfg(feature = "registry")]
 #[doc(hidden)]
 pub mod front;
 pub mod guard;
 pub mod inputs;
+#[cfg(feature = "registry")]
 pub mod keys;
 pub mod manifest;
 pub mod models;
+#[cfg(feature = "registry")]
 #[doc(hidden)]
 pub mod operations;
+#[cfg(feature = "registry")]
 pub mod optimize;
 pub mod prompt;
+#[cfg(feature = "registry")]
 pub mod registry;
 pub mod reply;
+#[cfg(feature = "registry")]
 pub mod store;
 pub mod tokens;
 

@@ -20,10 +20,10 @@ fn style(level: Level) -> Style {
 
 fn outcome(kind: &Kind, action: Action) -> &'static str {
     match (action, kind.level()) {
-        _ if *kind == Kind::ControlToken => "made harmless",
+        _ if *kind == Kind::ControlToken => "escaped",
         (Action::Block, _) => "refused",
         (Action::Mask, Level::Medium) => "masked",
-        (Action::Mask, _) => "taken out",
+        (Action::Mask, _) => "removed",
         (_, Level::High | Level::Critical) => "marked as suspect",
         _ => "reported",
     }

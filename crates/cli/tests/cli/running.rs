@@ -91,7 +91,7 @@ fn a_fallback_may_be_of_another_provider() {
     );
     assert_eq!((ran.code, &*ran.stdout), (0, "Ada.\n"));
     assert!(ran.stderr.starts_with(
-        "warning[fallback]: openai/gpt-5.4-mini failed, so anthropic/claude-haiku-4-5 is asked"
+        "warning[fallback]: openai/gpt-5.4-mini failed, so the request falls back to anthropic/claude-haiku-4-5"
     ));
 }
 

@@ -25,7 +25,7 @@ impl Engine {
     /// Converts the recorded calls that match `filter` into eval cases, oldest first. Calls that cannot be
     /// converted are skipped.
     pub fn calls_as_cases(&self, filter: CallFilter<'_>) -> Result<Vec<Value>> {
-        self.registry().calls_as_cases(filter)
+        self.evaluator.registry().calls_as_cases(filter)
     }
 
     /// Attaches `feedback` to a call or a unit (a user or account ID). It is on disk when this returns.
@@ -33,27 +33,27 @@ impl Engine {
     /// If the prompt has an A/B test and the feedback does not count toward it, the receipt has a warning that
     /// explains why.
     pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
-        self.registry().feedback(about, feedback)
+        self.evaluator.registry().feedback(about, feedback)
     }
 
     /// Lists the feedback attached to a call or a unit, oldest first.
     pub fn feedback_on(&self, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
-        self.registry().feedback_on(about)
+        self.evaluator.registry().feedback_on(about)
     }
 
     /// Lists the recorded calls that match `filter`, newest first.
     pub fn calls(&self, filter: CallFilter<'_>) -> Result<Vec<CallSummary>> {
-        self.registry().calls(filter)
+        self.evaluator.registry().calls(filter)
     }
 
     /// Returns the record of the call `id`.
     pub fn call(&self, id: &str) -> Result<CallRecord> {
-        self.registry().call(id)
+        self.evaluator.registry().call(id)
     }
 
     /// Writes all queued call records to the store. Records that cannot be written stay in the queue.
     pub fn flush(&self) -> Result<()> {
-        self.registry().flush()
+        self.evaluator.registry().flush()
     }
 
     /// Whether the latest writes to the store succeeded. Writes fail on a full disk or a read-only database, even
@@ -62,23 +62,23 @@ impl Engine {
     /// This never blocks. It occasionally starts a test write in the background, and a later call reports the
     /// result.
     pub fn is_store_writable(&self) -> bool {
-        self.registry().is_store_writable()
+        self.evaluator.registry().is_store_writable()
     }
 
     /// Returns how many call records are waiting to be written, and how many were dropped.
     pub fn backlog(&self) -> Backlog {
-        self.registry().backlog()
+        self.evaluator.registry().backlog()
     }
 
     /// Returns the variant of the A/B test `id` that `unit` (a user or account ID) is assigned to, assigning one if
     /// the unit is new.
     pub fn assign(&self, id: &str, unit: &str) -> Result<Assignment> {
-        self.registry().assign(id, unit)
+        self.evaluator.registry().assign(id, unit)
     }
 
     /// Assigns several `units` as [`Self::assign`] does, in one transaction. The results are in the same order.
     pub fn assign_all(&self, id: &str, units: &[&str]) -> Result<Vec<Assignment>> {
-        self.registry().assign_all(id, units)
+        self.evaluator.registry().assign_all(id, units)
     }
 
     /// Records observations as [`Self::record`] does, reading them from a table or JSON Lines.
@@ -87,12 +87,12 @@ impl Engine {
     /// key is identified by its cells. Loading the same file again, or a timestamped export that has grown,
     /// therefore counts only the new rows.
     pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
-        self.registry().record_file(id, file, options)
+        self.evaluator.registry().record_file(id, file, options)
     }
 
     /// Returns snapshots of the A/B test `id` over time. The last one matches its current report.
     pub fn experiment_history(&self, id: &str) -> Result<Vec<Snapshot>> {
-        self.registry().experiment_history(id)
+        self.evaluator.registry().experiment_history(id)
     }
 
     /// Starts an A/B test. Each variant is pinned to the version that its prompt reference resolves to now. A
@@ -121,28 +121,28 @@ impl Engine {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn start_experiment(&self, experiment: Experiment, note: &Note) -> Result<Report> {
-        self.registry().start_experiment(experiment, note)
+        self.evaluator.registry().start_experiment(experiment, note)
     }
 
     /// Records observations for the A/B test `id`, either all of them or none. They are accepted even after the
     /// test has stopped.
     pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<Recorded> {
-        self.registry().record(id, feedback)
+        self.evaluator.registry().record(id, feedback)
     }
 
     /// Returns the current results of the A/B test `id`. The statistics stay valid however often you check them.
     pub fn report(&self, id: &str) -> Result<Report> {
-        self.registry().report(id)
+        self.evaluator.registry().report(id)
     }
 
     /// Returns the results of every A/B test, newest first.
     pub fn experiments(&self) -> Result<Vec<Report>> {
-        self.registry().experiments()
+        self.evaluator.registry().experiments()
     }
 
     /// Returns one page of [`Self::experiments`].
     pub fn experiments_page(&self, paging: Paging<'_>) -> Result<Page<Report>> {
-        self.registry().experiments_page(paging)
+        self.evaluator.registry().experiments_page(paging)
     }
 
     /// Stops the A/B test `id`, so that its prompt's traffic goes to the `production` version again.
@@ -150,33 +150,33 @@ impl Engine {
     /// If `promotes` is true, the `production` label is moved to the winner. If that fails, the test keeps running.
     /// Stopping a test that has already stopped changes nothing.
     pub fn stop_experiment(&self, id: &str, promotes: bool, note: &Note) -> Result<Stopped> {
-        self.registry().stop_experiment(id, promotes, note)
+        self.evaluator.registry().stop_experiment(id, promotes, note)
     }
 
     /// Creates an API key.
     pub fn create_key(&self, name: &str, role: KeyRole, scopes: &[String]) -> Result<IssuedKey> {
-        self.registry().create_key(name, role, scopes)
+        self.evaluator.registry().create_key(name, role, scopes)
     }
 
     /// Creates the API key `admin`, unless `CUECARD_ADMIN_KEY` is set or the store has ever had a key. If several
     /// replicas start at once, only one of them gets it.
     pub fn first_key(&self) -> Result<Option<IssuedKey>> {
-        self.registry().first_key()
+        self.evaluator.registry().first_key()
     }
 
     /// Lists all API keys, oldest first.
     pub fn keys(&self) -> Result<Page<Key>> {
-        self.registry().keys()
+        self.evaluator.registry().keys()
     }
 
     /// Revokes the API key `name`. Every server rejects it within a second.
     pub fn revoke_key(&self, name: &str) -> Result<Key> {
-        self.registry().revoke_key(name)
+        self.evaluator.registry().revoke_key(name)
     }
 
     /// Returns the API key that `secret` belongs to, if that key is valid.
     pub fn authenticate(&self, secret: &str) -> Result<Option<Arc<Key>>> {
-        self.registry().authenticate(secret)
+        self.evaluator.registry().authenticate(secret)
     }
 
     /// Loads and checks the prompt file at `path`, or every prompt file in that directory that git does not ignore.
@@ -185,22 +185,22 @@ impl Engine {
     /// A prompt in a nested project is checked with that project's settings. Fragments are checked as part of the
     /// prompts that use them.
     pub fn check_path(&self, path: impl AsRef<Path>, options: &Options) -> Result<Vec<Checked>> {
-        self.registry().check_path(path, options)
+        self.evaluator.registry().check_path(path, options)
     }
 
     /// Compares the prompts that the references `old` and `new` name. Archived versions can be compared too.
     pub fn diff(&self, old: &str, new: &str, options: &Options) -> Result<Diff> {
-        self.registry().diff(old, new, options)
+        self.evaluator.registry().diff(old, new, options)
     }
 
     /// Loads a prompt as [`Self::load`] does, and also returns the text of every file that was read.
     pub fn read_files(&self, path: impl AsRef<Path>) -> Result<(Prompt, PromptFiles)> {
-        self.registry().read_files(path)
+        self.evaluator.registry().read_files(path)
     }
 
     /// Points `label` at the version that `reference` names.
     pub fn promote(&self, reference: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.registry().promote(reference, label, note)
+        self.evaluator.registry().promote(reference, label, note)
     }
 
     /// Promotes as [`Self::promote`] does, but only if the label points at the `expected` version now.
@@ -213,7 +213,7 @@ impl Engine {
         expected: Option<&str>,
         note: &Note,
     ) -> Result<Moved> {
-        self.registry().promote_expecting(reference, label, expected, note)
+        self.evaluator.registry().promote_expecting(reference, label, expected, note)
     }
 
     /// Moves a `label` of the prompt `name` back to its previous version.
@@ -221,7 +221,7 @@ impl Engine {
     /// Each further rollback goes back one more version, skipping archived ones. If an A/B test serves the version
     /// that is leaving production, the test is stopped.
     pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.registry().rollback(name, label, note)
+        self.evaluator.registry().rollback(name, label, note)
     }
 
     /// Rolls back as [`Self::rollback`] does, but only if the label points at the `expected` version now.
@@ -233,73 +233,73 @@ impl Engine {
         expected: Option<&str>,
         note: &Note,
     ) -> Result<Moved> {
-        self.registry().rollback_expecting(name, label, expected, note)
+        self.evaluator.registry().rollback_expecting(name, label, expected, note)
     }
 
     /// Returns the version that [`Self::rollback`] would move the label to, if there is one.
     pub fn rollback_target(&self, name: &str, label: &str) -> Result<Option<String>> {
-        self.registry().rollback_target(name, label)
+        self.evaluator.registry().rollback_target(name, label)
     }
 
     /// Removes a `label` from the prompt `name`. A reference that lists several labels then falls back to the next
     /// one.
     pub fn unlabel(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.registry().unlabel(name, label, note)
+        self.evaluator.registry().unlabel(name, label, note)
     }
 
     /// Marks a version as deprecated. If it was archived, it can be served again.
     pub fn deprecate(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.registry().deprecate(reference, note)
+        self.evaluator.registry().deprecate(reference, note)
     }
 
     /// Archives a version, so that it is no longer served, and removes the labels that point at it.
     pub fn archive(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.registry().archive(reference, note)
+        self.evaluator.registry().archive(reference, note)
     }
 
     /// Returns the files that differ between the references `old` and `new`, for a side-by-side view.
     pub fn side_by_side(&self, old: &str, new: &str) -> Result<Vec<FileDiff>> {
-        self.registry().side_by_side(old, new)
+        self.evaluator.registry().side_by_side(old, new)
     }
 
     /// Lists every published prompt, sorted by name.
     pub fn prompts(&self) -> Result<Vec<Listed>> {
-        self.registry().prompts()
+        self.evaluator.registry().prompts()
     }
 
     /// Returns one page of the published prompts whose name, description or tags contain `words`, ignoring case.
     pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<Listed>> {
-        self.registry().find_prompts(words, paging)
+        self.evaluator.registry().find_prompts(words, paging)
     }
 
     /// Lists the versions of the prompt `name`, newest first.
     pub fn versions(&self, name: &str) -> Result<Vec<Version>> {
-        self.registry().versions(name)
+        self.evaluator.registry().versions(name)
     }
 
     /// Returns one page of [`Self::versions`].
     pub fn versions_page(&self, name: &str, paging: Paging<'_>) -> Result<Page<Version>> {
-        self.registry().versions_page(name, paging)
+        self.evaluator.registry().versions_page(name, paging)
     }
 
     /// Returns the version that each label of the prompt `name` points at.
     pub fn labels(&self, name: &str) -> Result<BTreeMap<String, String>> {
-        self.registry().labels(name)
+        self.evaluator.registry().labels(name)
     }
 
     /// Returns the version that `reference` names, even if it is archived.
     pub fn show(&self, reference: &str) -> Result<Shown> {
-        self.registry().show(reference)
+        self.evaluator.registry().show(reference)
     }
 
     /// Returns the change log of the prompt `name`, or of all prompts, newest first.
     pub fn log(&self, name: Option<&str>) -> Result<Vec<Event>> {
-        self.registry().log(name)
+        self.evaluator.registry().log(name)
     }
 
     /// Returns one page of [`Self::log`].
     pub fn log_page(&self, name: Option<&str>, paging: Paging<'_>) -> Result<Page<Event>> {
-        self.registry().log_page(name, paging)
+        self.evaluator.registry().log_page(name, paging)
     }
 
     /// Publishes the prompt file at `path`, or every prompt in that directory, and points `labels` at each
@@ -330,7 +330,7 @@ impl Engine {
         labels: &[&str],
         note: &Note,
     ) -> Result<Vec<Published>> {
-        self.registry().publish(path, labels, note)
+        self.evaluator.registry().publish(path, labels, note)
     }
 
     /// Publishes a prompt as [`Self::publish`] does, from `files` held in memory. Files that the prompt does not
@@ -341,7 +341,7 @@ impl Engine {
         labels: &[&str],
         note: &Note,
     ) -> Result<Published> {
-        self.registry().publish_files(files, labels, note)
+        self.evaluator.registry().publish_files(files, labels, note)
     }
 
     /// Returns the prompt that `reference` names.
@@ -350,42 +350,42 @@ impl Engine {
     /// `name@label`, or `name@a,b` for the first of several labels that exists. A moved label takes effect within a
     /// second.
     pub fn resolve(&self, reference: &str) -> Result<Arc<Prompt>> {
-        self.registry().resolve(reference)
+        self.evaluator.registry().resolve(reference)
     }
 
     /// Resolves `reference` for one call, as [`Self::resolve`] does. If it asks for production and the prompt has a
     /// running A/B test, `unit` (a user or account ID) is assigned a variant and gets that version.
     pub fn serve(&self, reference: &str, unit: Option<&str>) -> Result<Served> {
-        self.registry().serve(reference, unit)
+        self.evaluator.registry().serve(reference, unit)
     }
 
     /// Lists a reference for every label of every prompt. The `production` label is listed as the bare prompt name.
     pub fn servable(&self) -> Result<Arc<[String]>> {
-        self.registry().servable()
+        self.evaluator.registry().servable()
     }
 
     /// Whether the store was unavailable recently, in which case cached values are being served.
     pub fn is_store_away(&self) -> bool {
-        self.registry().is_store_away()
+        self.evaluator.registry().is_store_away()
     }
 
     /// Starts a console session for the API key `secret`, and returns its token. The token works only while the key
     /// is valid.
     #[doc(hidden)]
     pub fn sign_in(&self, secret: &str) -> Result<String> {
-        self.registry().sign_in(secret)
+        self.evaluator.registry().sign_in(secret)
     }
 
     /// Returns the API key of the session `token`, unless the session has ended.
     #[doc(hidden)]
     pub fn signed_in(&self, token: &str) -> Result<Option<Arc<Key>>> {
-        self.registry().signed_in(token)
+        self.evaluator.registry().signed_in(token)
     }
 
     /// Ends the session of `token`.
     #[doc(hidden)]
     pub fn sign_out(&self, token: &str) -> Result<()> {
-        self.registry().sign_out(token)
+        self.evaluator.registry().sign_out(token)
     }
 
     /// Makes this engine use the same masking key as every other engine that calls this on the same store, so that
@@ -393,7 +393,7 @@ impl Engine {
     ///
     /// The first engine saves its user's key in the store. Call this before compiling anything.
     pub fn share_mask_key(&self) -> Result<()> {
-        self.registry().share_mask_key()
+        self.evaluator.registry().share_mask_key()
     }
 
     /// Writes the queued call records, and closes the store until it is next needed.
@@ -401,28 +401,28 @@ impl Engine {
     /// Call this before a fork. A child process does not inherit SQLite's file locks, but SQLite would act as if it
     /// still held them.
     pub fn release_store(&self) -> Result<()> {
-        self.registry().release_store()
+        self.evaluator.registry().release_store()
     }
 
     /// Writes a consistent snapshot of the whole store to `out` as JSON Lines, and returns the number of rows.
     pub fn export(&self, out: &mut dyn Write) -> Result<u64> {
-        self.registry().export(out)
+        self.evaluator.registry().export(out)
     }
 
     /// Exports the store as [`Self::export`] does, to a file that is created atomically. An existing file is never
     /// overwritten.
     pub fn export_file(&self, path: impl AsRef<Path>) -> Result<u64> {
-        self.registry().export_file(path)
+        self.evaluator.registry().export_file(path)
     }
 
     /// Imports an `export` into the store, which must be empty, and returns the number of rows. If it fails,
     /// nothing is imported.
     pub fn import(&self, export: &mut dyn BufRead) -> Result<u64> {
-        self.registry().import(export)
+        self.evaluator.registry().import(export)
     }
 
     /// Imports the export file at `path`, as [`Self::import`] does.
     pub fn import_file(&self, path: impl AsRef<Path>) -> Result<u64> {
-        self.registry().import_file(path)
+        self.evaluator.registry().import_file(path)
     }
 }

@@ -42,50 +42,50 @@ impl Engine {
         inputs: Inputs,
         options: &Options,
     ) -> Result<BoundPrompt> {
-        self.runtime().bind(prompt, inputs, options)
+        self.runtime.bind(prompt, inputs, options)
     }
 
     /// Checks a loaded prompt for problems: unused inputs, required text that cannot fit, a section order that
     /// defeats prompt caching, and retired models. If no model is specified, its size is not checked.
     pub fn check(&self, prompt: &Prompt, options: &Options) -> Vec<Diagnostic> {
-        self.runtime().check(prompt, options)
+        self.runtime.check(prompt, options)
     }
 
     /// Returns the current size of the in-memory cache.
     pub fn cache_use(&self) -> CacheUse {
-        self.runtime().cache_use()
+        self.runtime.cache_use()
     }
 
     /// Returns the settings that this engine was created with.
     pub fn settings(&self) -> &Settings {
-        self.runtime().settings()
+        self.runtime.settings()
     }
 
     /// Loads the prompt file at `path`, with its fragments and the steps of its chain.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Prompt> {
-        self.runtime().load(path)
+        self.runtime.load(path)
     }
 
     /// Parses a prompt from `yaml` as if it were a file called `name`. It can use only the built-in fragments, so
     /// parsing never reads a file.
     pub fn parse(&self, name: &str, yaml: &str) -> Result<Prompt> {
-        self.runtime().parse(name, yaml)
+        self.runtime.parse(name, yaml)
     }
 
     /// Loads inputs for `prompt` from the YAML or JSON file at `path`. Paths in that file are relative to its
     /// directory.
     pub fn load_inputs(&self, prompt: &Prompt, path: impl AsRef<Path>) -> Result<Inputs> {
-        self.runtime().load_inputs(prompt, path)
+        self.runtime.load_inputs(prompt, path)
     }
 
     /// Reads `reader`, such as standard input, to the end, and returns it as an attachment called `name`.
     pub fn attach(&self, name: &str, reader: impl Read) -> Result<Attachment> {
-        self.runtime().attach(name, reader)
+        self.runtime.attach(name, reader)
     }
 
     /// Compiles `prompt` with `inputs` into a request that fits the context window.
     pub fn compile(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        self.runtime().compile(prompt, inputs, options)
+        self.runtime.compile(prompt, inputs, options)
     }
 
     /// Compiles a prompt that has an `overflow: split` section into as many requests as it takes to send each chunk
@@ -96,34 +96,34 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> Result<Vec<Compiled>> {
-        self.runtime().compile_all(prompt, inputs, options)
+        self.runtime.compile_all(prompt, inputs, options)
     }
 
     /// Counts the tokens in `text`.
     pub fn count(&self, text: &str, options: &Options) -> Result<Count> {
-        self.runtime().count(text, options)
+        self.runtime.count(text, options)
     }
 
     /// Counts the tokens in a file. A text file is counted as is, a document by the text of its chunks, and an
     /// image at the size at which it would be sent.
     pub fn count_file(&self, file: &Attachment, options: &Options) -> Result<Count> {
-        self.runtime().count_file(file, options)
+        self.runtime.count_file(file, options)
     }
 
     /// Parses a file into chunks. If `options` names a model, it also reports how the file would be sent to it.
     pub fn inspect(&self, file: &Attachment, options: &Options) -> Result<Inspection> {
-        self.runtime().inspect(file, options)
+        self.runtime.inspect(file, options)
     }
 
     /// Returns how files of `media_type` are sent to `model`, or why they cannot be.
     pub fn route(&self, media_type: &str, model: &str) -> Result<Route> {
-        self.runtime().route(media_type, model)
+        self.runtime.route(media_type, model)
     }
 
     /// Checks and compiles `prompt`, for display to its author.
     #[doc(hidden)]
     pub fn preview(&self, prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Preview> {
-        self.runtime().preview(prompt, inputs, options)
+        self.runtime.preview(prompt, inputs, options)
     }
 
     /// Compiles `prompt`, calls the model and checks its response. The steps of a chain are run first.
@@ -155,7 +155,7 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Reply> {
-        self.runtime().run(prompt, inputs, options).await
+        self.runtime.run(prompt, inputs, options).await
     }
 
     /// Runs `prompt` as [`Self::run`] does, and passes each chunk of the response's text to `on_text` as it
@@ -170,7 +170,7 @@ impl Engine {
         options: &Options,
         on_text: impl FnMut(&str) + Send,
     ) -> RunResult<Reply> {
-        self.runtime().stream(prompt, inputs, options, on_text).await
+        self.runtime.stream(prompt, inputs, options, on_text).await
     }
 
     /// Runs every request of a prompt with `overflow: split`, and returns the responses in order. Any other prompt
@@ -181,7 +181,7 @@ impl Engine {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Vec<Reply>> {
-        self.runtime().run_all(prompt, inputs, options).await
+        self.runtime.run_all(prompt, inputs, options).await
     }
 
     /// Scans `text` for prompt injection and sensitive data.
@@ -194,7 +194,7 @@ impl Engine {
     /// assert_eq!(scan.level, Level::High);
     /// ```
     pub fn scan(&self, text: &str, channel: Channel) -> Scan {
-        self.runtime().scan(text, channel)
+        self.runtime.scan(text, channel)
     }
 
     /// Scans a file. A text file is scanned as is. A PDF or an Office file is scanned chunk by chunk, and always on
@@ -205,7 +205,7 @@ impl Engine {
         channel: Channel,
         options: &Options,
     ) -> Result<Scan> {
-        self.runtime().scan_file(file, channel, options)
+        self.runtime.scan_file(file, channel, options)
     }
 
     /// Scans the `text` field of each line of a JSON Lines file. Blank lines are skipped.
@@ -215,6 +215,6 @@ impl Engine {
         channel: Channel,
         options: &Options,
     ) -> Result<impl Iterator<Item = Scan> + use<'_>> {
-        self.runtime().scan_lines(file, channel, options)
+        self.runtime.scan_lines(file, channel, options)
     }
 }

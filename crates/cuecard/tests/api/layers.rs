@@ -15,7 +15,7 @@ const ALLOWED: [(&str, &str); 17] = [
     ("store", "core"),
     ("stats", ""),
     ("eval", "core stats"),
-    ("runtime", "compiler core guard intake providers store tokens"),
+    ("runtime", "compiler core guard intake providers tokens"),
     ("registry", "compiler core eval runtime stats store"),
     ("evaluator", "compiler core eval guard providers registry runtime store"),
     ("api", "compiler core eval evaluator guard providers registry runtime stats"),

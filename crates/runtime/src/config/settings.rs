@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Document, Located, Origin};
+use cuecard_core::StoreLocation;
 use cuecard_core::{Code, Diagnostic, Limits, truncate_text};
 use cuecard_guard::{Guard, MaskKey, Policy};
-use cuecard_store::Location as StoreLocation;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
