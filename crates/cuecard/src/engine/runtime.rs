@@ -11,10 +11,10 @@ use cuecard_intake::Route;
 
 use super::Engine;
 use crate::files::{CacheUse, Inspection};
-use crate::front::Preview;
 use crate::guard::Scan;
 use crate::tokens::Count;
 use crate::{BoundPrompt, Options, Reply, Result, RunResult, Settings};
+use cuecard_runtime::Preview;
 
 impl Engine {
     /// Reads, parses and indexes the `inputs` that every call of `prompt` shares. An invalid file is rejected here,
