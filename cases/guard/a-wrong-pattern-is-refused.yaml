@@ -4,5 +4,5 @@ prompt: |
 inputs: |
   {}
 expect: |
-  error[invalid-yaml]: this is no regular expression: unclosed group
+  error[invalid-yaml]: invalid regular expression: unclosed group
     --> prompt.yaml:1:38
