@@ -1,9 +1,13 @@
 //! The operations that the HTTP server and the Python package share, and the chat completions gateway.
 
 mod chat;
+mod error;
 mod operations;
+mod scalars;
 
 pub use self::chat::{ChatCall, ChatRequest, Completion, check_chat_model, prepare_chat};
+pub use self::error::Failure;
 pub use self::operations::{
-    Caller, Failure, OPERATIONS, Operation, Unit, find, memory_for, parse, read, schema_of,
+    Caller, OPERATIONS, Operation, find, memory_for, parse, read, schema_of,
 };
+pub use self::scalars::Unit;

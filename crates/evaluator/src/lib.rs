@@ -1,15 +1,18 @@
 //! Loads and runs eval suites, stores their results, and optimises prompts.
 //!
 //! The checks, the statistics and the search themselves are in `cuecard-eval`, which does no I/O.
+//!
+//! A **suite** is a list of test **cases** with their **checks**. A **subject** is a prompt on a model, and gets
+//! one column in the report. An **attempt** is one run of one case on one subject. The **release gate**
+//! compares a subject with a baseline, and its verdict decides whether the prompt may go to production.
 
+mod client;
 mod eval;
-mod handle;
+mod evaluator;
 mod optimize;
-mod seal;
-mod tap;
 
 pub use self::eval::{
     CaseFilter, CheckFunction, EvalOptions, Suite, check_report_path, write_report,
 };
-pub use self::handle::Evaluator;
+pub use self::evaluator::Evaluator;
 pub use self::optimize::{OptimizeOptions, Optimized};

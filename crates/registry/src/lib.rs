@@ -1,28 +1,45 @@
 //! The rules for stored state: prompt versions and labels, A/B tests, call records and API keys.
+//!
+//! The SQL is in `cuecard-store`, and compiling and running prompts is in `cuecard-runtime`.
+//!
+//! # Terms
+//!
+//! - A **reference** (`REF` on the command line) names a prompt: a file path, `name`, `name@version` or
+//!   `name@label`.
+//! - An **experiment** is an A/B test, and its **arms** are the variants. A **unit** is the user, session or
+//!   account that is assigned to an arm.
+//! - The **release gate** requires a version to pass an eval suite before it can go to production.
+//!
+//! # Modules
+//!
+//! Each module imports only those before it: `store`, `model`, `state`, `versions`, `experiments`, `serving`,
+//! `release`, `calls`, `auth` and `maintenance`.
 
+mod auth;
 mod calls;
-mod experiment;
-mod handle;
-mod keys;
-mod page;
-mod sessions;
+mod experiments;
+mod maintenance;
+mod model;
+mod release;
+mod serving;
+mod state;
 pub mod store;
 mod versions;
 
+pub use self::auth::SESSION_LIFE;
 pub use self::calls::{
     About, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
     reserve_call_id,
 };
-pub use self::experiment::{
-    ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Snapshot,
-    Stopped,
+pub use self::experiments::{ArmReport, Observation, Recorded, Report, Snapshot};
+pub use self::model::{
+    ArmPlan, Assignment, Combine, Event, EventAction, Experiment, IssuedKey, Key, KeyRole, Note,
+    PRODUCTION, PromptFiles, Provenance, Version, VersionStatus,
 };
-pub use self::handle::{Registry, SuiteReader};
-pub use self::keys::{IssuedKey, Key, KeyRole};
-pub use self::page::{Page, Paging};
-pub use self::sessions::SESSION_LIFE;
-pub use self::versions::{
-    Diff, DiffLine, DiffSide, Event, EventAction, FileDiff, Fingerprinted, Listed, Moved, Note,
-    PRODUCTION, PromptFiles, Provenance, Published, Served, Shown, Version, VersionStatus,
-    add_verdict, has_verdict, suite_name, text_diff,
+pub use self::release::{
+    Fingerprinted, Moved, Published, Stopped, add_verdict, has_verdict, suite_name,
 };
+pub use self::serving::Served;
+pub use self::state::{Registry, SuiteReader};
+pub use self::store::{Page, Paging};
+pub use self::versions::{Diff, DiffLine, DiffSide, FileDiff, Listed, Shown, text_diff};

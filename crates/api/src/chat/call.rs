@@ -1,4 +1,4 @@
-//! Runs a chat completion, and gives its reply as OpenAI's clients expect it.
+//! Runs a chat completion.
 
 use cuecard_compiler::{CAP_FIELDS, Inputs};
 use cuecard_core::{Code, Content, Diagnostic, Severity};
@@ -7,36 +7,46 @@ use cuecard_registry::Served;
 use cuecard_runtime::{Options, Reply, Run, RunError, RunResult, Sink, is_whole};
 use serde::de::IgnoredAny;
 
-/// All that is needed to run a `ChatRequest`.
+/// A [`ChatRequest`](super::ChatRequest) that has been translated into a call of a prompt.
 #[non_exhaustive]
 pub struct ChatCall {
-    /// The id that its record will have.
+    /// The ID that the call will be recorded under.
     pub id: String,
-    /// The prompt, with the unit's arm.
+    /// The prompt, with the unit's arm if it is in an experiment.
     pub served: Served,
+    /// The prompt's inputs, built from the request's messages, tools and `inputs`.
     pub inputs: Inputs,
+    /// The options for the call, including the request's model parameters.
     pub options: Options,
-    /// Whether it is for a provider's own model.
+    /// Whether the request names a provider's model, rather than a published prompt.
     pub(super) is_gateway: bool,
 }
 
 impl ChatCall {
-    /// Its reply, whose text goes to `on_text` as it comes, if that is given.
+    /// Runs the call. If `on_text` is given, the response's text is streamed to it.
     ///
-    /// One that is cut off or filtered is a reply and no error. JSON comes without a fence around it, which
-    /// would fail the client's parser.
+    /// A truncated or filtered response is not an error. JSON is returned without a Markdown code fence, which
+    /// would break the client's parser.
     pub async fn run(
         &self,
         evaluator: &impl AsRef<Evaluator>,
         mut on_text: Option<&mut Sink<'_>>,
     ) -> RunResult<Reply> {
-        let (prompt, is_streamed) = (&self.served.prompt, on_text.is_some());
-        let (mut is_let_out, mut given) = (prompt.json_output().is_none().then_some(true), 0);
+        let prompt = &self.served.prompt;
+        let is_streamed = on_text.is_some();
+        // JSON is streamed only if it starts with a bracket, so this is `None` until its first character arrives.
+        let mut may_stream = prompt.json_output().is_none().then_some(true);
+        let mut streamed_bytes = 0;
         let mut sink = |text: &str| {
-            let first = text.trim_start().chars().next();
-            is_let_out = is_let_out.or(first.map(|first| "{[".contains(first)));
-            if let (Some(true), Some(on_text)) = (is_let_out, &mut on_text) {
-                given += text.len();
+            if may_stream.is_none()
+                && let Some(first) = text.trim_start().chars().next()
+            {
+                may_stream = Some("{[".contains(first));
+            }
+            if may_stream == Some(true)
+                && let Some(on_text) = &mut on_text
+            {
+                streamed_bytes += text.len();
                 on_text(text);
             }
         };
@@ -47,39 +57,40 @@ impl ChatCall {
             has_soft_reserve,
             ..Run::new(evaluator.as_ref().runtime(), prompt, &self.inputs, &self.options)
         };
-        let mut reply = run
+        let mut response = run
             .one(is_streamed.then_some(&mut sink))
             .await
-            .or_else(|failed| self.excused(failed))?;
-        if self.is_gateway && !is_whole(&reply.compiled) {
+            .or_else(|failed| self.recover_response(failed))?;
+        if self.is_gateway && !is_whole(&response.compiled) {
             let message = "the conversation does not fit the context window, so its oldest turns were not sent";
-            reply.warnings.push(Diagnostic::warning(Code::HistoryTrimmed, message));
+            response.warnings.push(Diagnostic::warning(Code::HistoryTrimmed, message));
         }
-        if let Some(output) = reply
-            .output
-            .as_ref()
-            .filter(|_| serde_json::from_str::<IgnoredAny>(&reply.text).is_err())
+        if let Some(output) = &response.output
+            && serde_json::from_str::<IgnoredAny>(&response.text).is_err()
         {
-            reply.text = output.to_string();
-            reply.message.content = Some(Content::Text(reply.text.clone()));
+            response.text = output.to_string();
+            response.message.content = Some(Content::Text(response.text.clone()));
         }
-        on_text
-            .filter(|_| given == 0 && !reply.text.is_empty())
-            .into_iter()
-            .for_each(|on_text| on_text(&reply.text));
-        Ok(reply)
+        let has_unsent_text = streamed_bytes == 0 && !response.text.is_empty();
+        if has_unsent_text && let Some(on_text) = on_text {
+            on_text(&response.text);
+        }
+        Ok(response)
     }
 
-    /// An application that has only changed its base URL has its own ways with an empty reply or a wrong call.
-    fn excused(&self, mut failed: Box<RunError>) -> RunResult<Reply> {
-        let fault = failed.error.first().clone();
-        let is_excused = match fault.code {
+    /// Returns the response of a failed run with a warning, if the client is expected to handle the problem.
+    /// An application that uses the gateway already handles empty responses and invalid tool calls itself.
+    fn recover_response(&self, mut failed: Box<RunError>) -> RunResult<Reply> {
+        let error = failed.error.first().clone();
+        let is_recoverable = match error.code {
             Code::ReplyLength | Code::ReplyRefusal => !failed.in_step,
             Code::ReplyEmpty | Code::ReplyToolCall => self.is_gateway,
             _ => false,
         };
-        let mut reply = failed.reply.take_if(|_| is_excused).ok_or(failed)?;
-        reply.warnings.push(Diagnostic { severity: Severity::Warning, ..fault });
-        Ok(reply)
+        if is_recoverable && let Some(mut response) = failed.reply.take() {
+            response.warnings.push(Diagnostic { severity: Severity::Warning, ..error });
+            return Ok(response);
+        }
+        Err(failed)
     }
 }

@@ -1,4 +1,4 @@
-//! A reply in the form of OpenAI's chat completions.
+//! Converts a response to OpenAI's chat completion format.
 
 use cuecard_core::{Diagnostic, Stop};
 use cuecard_runtime::Reply;
@@ -9,70 +9,79 @@ use super::{ChatCall, REASONING};
 /// The parts of a chat completion, whether it is sent whole or as a stream.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Completion {
-    /// The assistant's message. After a stream, only what that has not carried.
+    /// The assistant's message. When streaming, this has only the fields that have not been streamed.
     pub message: Value,
-    /// OpenAI's word for why it ends.
+    /// The reason that the response ended, in OpenAI's terms.
     pub finish_reason: &'static str,
-    /// Its tokens, by OpenAI's names.
+    /// The token usage, with OpenAI's field names.
     pub usage: Value,
-    /// What cuecard adds: the call's id, the prompt, the cost, citations and warnings.
+    /// The data that cuecard adds: the call's ID, the prompt, the cost, citations and warnings.
     pub account: Value,
 }
 
 impl ChatCall {
-    /// `reply` as OpenAI's clients expect it.
-    pub fn completion(&self, reply: &Reply, is_streamed: bool) -> Completion {
-        let mut message = json!(reply.message);
-        if let Some(thought) = message["provider_data"].get(REASONING).cloned() {
-            message[REASONING] = thought;
+    /// Converts `response` to the form that OpenAI's clients expect.
+    pub fn completion(&self, response: &Reply, is_streamed: bool) -> Completion {
+        let mut message = json!(response.message);
+        if let Some(reasoning) = message["provider_data"].get(REASONING).cloned() {
+            message[REASONING] = reasoning;
         }
-        let finish_reason = match reply.stop {
+        let finish_reason = match response.stop {
             Stop::Length => "length",
             Stop::Declined if !is_streamed => {
                 message["refusal"] = message["content"].take();
                 "stop"
             }
             Stop::Declined | Stop::Refusal => "content_filter",
-            _ if reply.message.tool_calls.is_empty() => "stop",
+            _ if response.message.tool_calls.is_empty() => "stop",
             _ => "tool_calls",
         };
         if is_streamed && let Value::Object(fields) = &mut message {
             // Tool calls are sent whole, once they have been checked.
             fields.retain(|field, _| field != "content" && field != "role");
-            let calls = fields.get_mut("tool_calls").and_then(Value::as_array_mut);
-            calls
-                .into_iter()
-                .flatten()
-                .zip(0..)
-                .for_each(|(call, index)| call["index"] = json!(index));
+            if let Some(calls) = fields.get_mut("tool_calls").and_then(Value::as_array_mut) {
+                for (index, call) in calls.iter_mut().enumerate() {
+                    call["index"] = json!(index);
+                }
+            }
         }
-        Completion { message, finish_reason, usage: usage(reply), account: account(self, reply) }
+        Completion {
+            message,
+            finish_reason,
+            usage: usage(response),
+            account: call_report(self, response),
+        }
     }
 }
 
 fn usage(Reply { bill, .. }: &Reply) -> Value {
-    let own = bill.usage;
+    let usage = bill.usage;
     json!({
-        "prompt_tokens": own.prompt_tokens,
-        "completion_tokens": own.completion_tokens,
-        "total_tokens": own.prompt_tokens + own.completion_tokens,
-        "prompt_tokens_details": {"cached_tokens": own.cached_tokens},
-        "completion_tokens_details": {"reasoning_tokens": own.reasoning_tokens},
+        "prompt_tokens": usage.prompt_tokens,
+        "completion_tokens": usage.completion_tokens,
+        "total_tokens": usage.prompt_tokens + usage.completion_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+        "completion_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
     })
 }
 
-fn account(ChatCall { id, served, .. }: &ChatCall, reply: &Reply) -> Value {
-    let manifest = &reply.compiled.manifest;
+fn call_report(ChatCall { id, served, .. }: &ChatCall, response: &Reply) -> Value {
+    let manifest = &response.compiled.manifest;
     let is_new = |warning: &&Diagnostic| !manifest.warnings.contains(warning);
-    let warnings = Vec::from_iter(
-        served
-            .warnings
-            .iter()
-            .chain(&manifest.warnings)
-            .chain(reply.warnings.iter().filter(is_new)),
-    );
+    let warnings: Vec<_> = served
+        .warnings
+        .iter()
+        .chain(&manifest.warnings)
+        .chain(response.warnings.iter().filter(is_new))
+        .collect();
     json!({
-        "call_id": id, "prompt": manifest.prompt, "model": manifest.model, "arm": served.attribution.arm, "cost": reply.bill.cost,
-        "sections": manifest.sections, "citations": reply.citations, "warnings": warnings,
+    "call_id": id,
+        "prompt": manifest.prompt,
+        "model": manifest.model,
+        "arm": served.attribution.arm,
+        "cost": response.bill.cost,
+        "sections": manifest.sections,
+        "citations": response.citations,
+        "warnings": warnings,
     })
 }

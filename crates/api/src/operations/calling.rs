@@ -1,4 +1,4 @@
-//! Compiling and running, and their stages on their own.
+//! Operations that compile and run prompts, count tokens, and inspect or scan inputs.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,7 +15,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Arguments, Caller, Done, Failure, Unit, done, invalid};
+use super::{Arguments, Caller, JsonResult, encode};
+use crate::error::{Failure, invalid_request, unconfigured_provider};
+use crate::scalars::Unit;
 
 /// A file: `{"name": …, "text": …}` or `{"name": …, "base64": …}`, with any of `media_type`, `encoding`,
 /// `separator`, `header_line` and `include_hidden`.
@@ -29,7 +31,7 @@ impl File {
     }
 }
 
-/// A published prompt's REF; or, to try one that is not, its files.
+/// A reference to a published prompt, or the files of an unpublished one.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`prompt` is a REF, or a map of `main` and `files`")]
 enum Source {
@@ -46,19 +48,19 @@ impl Source {
     }
 }
 
-/// Compile a prompt and its inputs into a request that fits, with the manifest of what went into it.
+/// Compile a prompt and its inputs into a request that fits the context window, with a manifest of its contents.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Compile {
     prompt: Source,
-    /// By name. A `files` input is a list of files, each with `name` and `text` or `base64`.
+    /// The inputs by name. A `files` input is a list of files, each with `name` and `text` or `base64`.
     #[serde(default)]
     inputs: Map<String, Value>,
-    /// In place of the prompt's.
+    /// The model to use, overriding the prompt's.
     model: Option<String>,
-    /// The tokens that the request and the reply may take together.
+    /// The context window: the most tokens for the request and the response together.
     window: Option<u32>,
-    /// The tokens that are kept for the reply.
+    /// The tokens reserved for the response.
     reserve: Option<u32>,
 }
 
@@ -68,40 +70,42 @@ fn options(caller: &Caller, model: Option<String>, [window, reserve]: [Option<u3
 }
 
 impl Arguments for Compile {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        let (prompt, options) = (
-            self.prompt.serve(evaluator, None)?.prompt,
-            options(caller, self.model, [self.window, self.reserve]),
-        );
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        let prompt = self.prompt.serve(evaluator, None)?.prompt;
+        let options = options(caller, self.model, [self.window, self.reserve]);
         let all = evaluator.runtime().compile_all(
             &prompt,
             &Inputs::from_json(self.inputs, &prompt)?,
             &options,
         )?;
-        if prompt.is_split() { done(&BTreeMap::from([("requests", all)])) } else { done(&all[0]) }
+        if prompt.is_split() {
+            encode(&BTreeMap::from([("requests", all)]))
+        } else {
+            encode(&all[0])
+        }
     }
 }
 
-/// Compile a prompt, call its model, check the reply and record the call.
+/// Compile a prompt, call its model, validate the response and record the call.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Run {
+pub(super) struct Run {
     prompt: Source,
-    /// As for compiling.
+    /// The inputs by name, as for compiling.
     #[serde(default)]
     inputs: Map<String, Value>,
-    /// The user, session or account that it is for. It gets its arm of a live experiment.
+    /// The ID of the user, session or account. In a running experiment, it determines the arm.
     unit: Option<Unit>,
-    /// In place of the prompt's.
+    /// The model to use, overriding the prompt's.
     model: Option<String>,
-    /// The tokens that the request and the reply may take together.
+    /// The context window: the most tokens for the request and the response together.
     window: Option<u32>,
-    /// The tokens that are kept for the reply.
+    /// The tokens reserved for the response.
     reserve: Option<u32>,
 }
 
 impl Arguments for Run {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let Served { prompt, attribution, warnings, .. } =
             self.prompt.serve(evaluator, self.unit.as_deref())?;
         let options = Options {
@@ -124,26 +128,26 @@ impl Arguments for Run {
             .map_err(Failure::Run)?;
         replies[0].warnings.extend(warnings);
         if prompt.is_split() {
-            done(&BTreeMap::from([("replies", replies)]))
+            encode(&BTreeMap::from([("replies", replies)]))
         } else {
-            done(&replies[0])
+            encode(&replies[0])
         }
     }
 }
 
-/// The inputs of a run, unless they or the model that it names are refused.
+/// Parses the inputs of a run, after checking that the requested model's provider is configured.
 fn checked_inputs(
     evaluator: &Evaluator,
     inputs: Map<String, Value>,
     prompt: &Prompt,
     options: &Options,
 ) -> Result<Inputs> {
-    // Some providers have an address by default, which is no reason for a request to reach it.
-    if let Some(card) =
+    // Some providers have a default address, but a request must not reach one that the operator did not configure.
+    if let Some(model_info) =
         options.model.as_ref().map(|model| evaluator.runtime().card(model)).transpose()?
-        && !evaluator.runtime().settings().providers.is_configured(card.provider())
+        && !evaluator.runtime().settings().providers.is_configured(model_info.provider())
     {
-        return Err(crate::chat::unconfigured(&card).into());
+        return Err(unconfigured_provider(&model_info).into());
     }
     Ok(Inputs::from_json(inputs, prompt)?)
 }
@@ -152,27 +156,27 @@ fn checked_inputs(
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Count {
-    /// The text, unless there is a file.
+    /// The text. Give either this or `file`.
     text: Option<String>,
     file: Option<File>,
-    /// Default: that of the settings.
+    /// The model to count for. Defaults to the model in the settings.
     model: Option<String>,
 }
 
-const ONE_SUBJECT: &str = "give either `text` or `file`";
+const TEXT_OR_FILE: &str = "give either `text` or `file`";
 
 impl Arguments for Count {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let options = options(caller, self.model, [None; 2]);
-        done(&match (self.text, self.file) {
+        encode(&match (self.text, self.file) {
             (Some(text), None) => evaluator.runtime().count(&text, &options)?,
             (None, Some(file)) => evaluator.runtime().count_file(&file.attachment()?, &options)?,
-            _ => Err(invalid(ONE_SUBJECT))?,
+            _ => return Err(invalid_request(TEXT_OR_FILE).into()),
         })
     }
 }
 
-/// Show the chunks that a file is cut into, and whether a model can take it.
+/// Show the chunks that a file is split into, and whether a model accepts the file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Inspect {
@@ -182,40 +186,40 @@ pub(super) struct Inspect {
 }
 
 impl Arguments for Inspect {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let inspection = evaluator
             .runtime()
             .inspect(&self.file.attachment()?, &options(caller, self.model, [None; 2]))?;
         let memory = Reservation::default();
         memory.grow(2 * inspection.json_size()?, "the list of chunks")?;
-        done(&inspection)
+        encode(&inspection)
     }
 }
 
-/// Find injections and sensitive data in a text or a file.
+/// Find prompt injection and sensitive data in a text or a file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Scan {
-    /// The text, unless there is a file.
+    /// The text. Give either this or `file`.
     text: Option<String>,
     file: Option<File>,
-    /// Whether it is judged as a document or a tool's result, and not as typed by a user.
+    /// Whether to scan it as a document or a tool result, rather than as text typed by a user.
     #[serde(default)]
     document: bool,
 }
 
 impl Arguments for Scan {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let channel = if self.document { Channel::Document } else { Channel::Typed };
-        done(&match (self.text, self.file) {
+        encode(&match (self.text, self.file) {
             (Some(text), None) => {
                 let (scan, _memory) = evaluator.runtime().scan_within_budget(&text, channel)?;
-                return done(&scan);
+                return encode(&scan);
             }
             (None, Some(file)) => {
                 evaluator.runtime().scan_file(&file.attachment()?, channel, &caller.options)?
             }
-            _ => Err(invalid(ONE_SUBJECT))?,
+            _ => return Err(invalid_request(TEXT_OR_FILE).into()),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Evals and the optimiser.
+//! Operations that run evals and the prompt optimiser.
 
 use std::path::PathBuf;
 
@@ -10,52 +10,52 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, Caller, Done, done, page, paging};
+use super::{Arguments, Caller, JsonResult, encode, encode_page, paging};
 
-/// A suite, with the keys of its file.
+/// A suite, with the same keys as a suite file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`suite` is a map with `cases`, or a path")]
-enum Given {
+enum SuiteSource {
     Written(Map<String, Value>),
     #[schemars(skip)]
     Path(PathBuf),
 }
 
-/// Run a suite, and with a baseline say whether the prompt may be released. The run is stored.
+/// Run a suite and store the run. With a baseline, also report whether the prompt may be released.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Evaluate {
-    suite: Option<Given>,
-    /// The name of the suite's file, by which a prompt's `suite` knows it. Default: `suite`.
+    suite: Option<SuiteSource>,
+    /// The suite's file name, which must match a prompt's `suite`. Default: `suite`.
     name: Option<String>,
-    /// The REFs to try, in place of the suite's.
+    /// References to the prompts to evaluate, overriding the suite's.
     #[serde(default)]
     prompts: Vec<String>,
-    /// The REF that the gate sets each against.
+    /// A reference to the prompt that the release gate compares the others with.
     baseline: Option<String>,
-    /// The models to try each on, in place of its own.
+    /// The models to run each prompt on, overriding the prompt's model.
     #[serde(default)]
     models: Vec<String>,
-    /// The model for `llm-rubric`.
+    /// The judge model for `llm-rubric` checks.
     judge: Option<String>,
-    /// How often each case is tried.
+    /// How many times each case is run.
     repeats: Option<u32>,
-    /// How many tries are under way at once.
+    /// How many cases run at once.
     concurrency: Option<usize>,
-    /// The most requests in a minute.
+    /// The maximum number of requests per minute.
     rate_limit: Option<f64>,
-    /// Whether every request is sent, whatever the cache holds.
+    /// Whether to send every request, even if its response is cached.
     #[serde(default)]
     fresh: bool,
-    /// Whether the injection suite is run in place of the cases.
+    /// Whether to run the prompt injection suite instead of the cases.
     #[serde(default)]
     injection: bool,
 }
 
 impl Arguments for Evaluate {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let (suite, options) = self.load(evaluator, caller)?;
-        done(&evaluator.evaluate(&suite, &options)?)
+        encode(&evaluator.evaluate(&suite, &options)?)
     }
 }
 
@@ -76,12 +76,12 @@ impl Evaluate {
         } = self;
         let Caller { options: run, loaded, functions, .. } = caller.clone();
         let suite = match suite {
-            Some(Given::Written(written)) => evaluator.parse_suite(
+            Some(SuiteSource::Written(written)) => evaluator.parse_suite(
                 name.as_deref().unwrap_or("suite"),
                 &format!("{:#}", json!(written)),
                 &run,
             )?,
-            Some(Given::Path(path)) => evaluator.load_suite(path, &run)?,
+            Some(SuiteSource::Path(path)) => evaluator.load_suite(path, &run)?,
             None => Suite::default(),
         };
         let injection = injection.then(Inputs::new);
@@ -105,20 +105,20 @@ impl Evaluate {
     }
 }
 
-/// List the stored runs of suites, the newest first.
+/// List the stored eval runs, newest first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Evals {
-    /// The most on this page. Default: 100.
+    /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// The `next` of the page before.
+    /// The `next` cursor from the previous page.
     after: Option<String>,
 }
 
 impl Arguments for Evals {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        page("evals", &evaluator.evals_page(paging(self.limit, self.after.as_deref())?)?)
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode_page("evals", &evaluator.evals_page(paging(self.limit, self.after.as_deref())?)?)
     }
 }
 
@@ -126,21 +126,21 @@ impl Arguments for Evals {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EvalRun {
-    /// Its id.
+    /// The run's ID.
     id: String,
-    /// Which cases. Default: `all`.
+    /// Which cases to return. Default: `all`.
     #[serde(default)]
     #[schemars(with = "Option<String>", extend("enum" = ["all", "failures", "regressions"], "default" = "all"))]
     cases: CaseFilter,
-    /// The most on this page. Default: 100.
+    /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// The `next` of the page before.
+    /// The `next` cursor from the previous page.
     after: Option<String>,
 }
 
 impl Arguments for EvalRun {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
         let (run, next) = evaluator.eval_cases(
             &self.id,
             self.cases,
@@ -148,7 +148,7 @@ impl Arguments for EvalRun {
         )?;
         let mut page = json!(run);
         page["next"] = json!(next);
-        done(&page)
+        encode(&page)
     }
 }
 
@@ -168,10 +168,10 @@ pub(super) struct Optimize {
 }
 
 impl Arguments for Optimize {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let Self { eval, output, task, problems, rewriter, plan } = self;
         let (suite, eval) = eval.load(evaluator, caller)?;
-        done(&evaluator.optimize(
+        encode(&evaluator.optimize(
             &suite,
             output,
             &OptimizeOptions { eval, task, problems, rewriter, plan },

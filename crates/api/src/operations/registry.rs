@@ -1,4 +1,4 @@
-//! Versions, labels and the log.
+//! Operations on versions, labels and the audit log.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,25 +10,26 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Arguments, Caller, Done, done, invalid, page, paging};
+use super::{Arguments, Caller, JsonResult, encode, encode_page, paging};
+use crate::error::invalid_request;
 
 /// List the published prompts.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Prompts {
-    /// Only those whose name, description or tags hold these words.
+    /// Lists only prompts whose name, description or tags contain this text.
     #[serde(default)]
     search: String,
-    /// The most on this page. Default: 100.
+    /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// The `next` of the page before.
+    /// The `next` cursor from the previous page.
     after: Option<String>,
 }
 
 impl Arguments for Prompts {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        page(
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode_page(
             "prompts",
             &evaluator
                 .registry()
@@ -41,39 +42,41 @@ impl Arguments for Prompts {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Publish {
-    /// The name of the prompt file among the `files`, if there is more than one.
+    /// The name of the main prompt file, if `files` has more than one entry.
     main: Option<String>,
-    /// The text of that file, its fragments and its steps, each by its path.
+    /// The text of the prompt file, its fragments and its chained steps, keyed by path.
     #[serde(default)]
     files: BTreeMap<String, String>,
     #[schemars(skip)]
     path: Option<PathBuf>,
-    /// The labels to point at it.
+    /// The labels to point at the new version.
     #[serde(default)]
     labels: Vec<String>,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
-    /// Why production is moved without the pass that its suite asks for.
+    /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
     overriding: Option<String>,
 }
 
 impl Arguments for Publish {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        let (labels, note) = (
-            Vec::from_iter(self.labels.iter().map(String::as_str)),
-            caller.note(self.message, self.overriding),
-        );
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        let labels: Vec<_> = self.labels.iter().map(String::as_str).collect();
+        let note = caller.note(self.message, self.overriding);
         if let Some(path) = self.path {
             let all = evaluator.registry().publish(&path, &labels, &note)?;
-            return if path.is_dir() { done(&json!({"published": all})) } else { done(&all[0]) };
+            return if path.is_dir() {
+                encode(&json!({"published": all}))
+            } else {
+                encode(&all[0])
+            };
         }
-        let only = self.files.keys().next().filter(|_| self.files.len() == 1).cloned();
+        let only = if self.files.len() == 1 { self.files.keys().next().cloned() } else { None };
         let main = self
             .main
             .or(only)
-            .ok_or_else(|| invalid("give one file in `files`, or say which is `main`"))?;
-        done(&evaluator.registry().publish_files(
+            .ok_or_else(|| invalid_request("give one file in `files`, or say which is `main`"))?;
+        encode(&evaluator.registry().publish_files(
             PromptFiles { main, files: self.files },
             &labels,
             &note,
@@ -81,22 +84,22 @@ impl Arguments for Publish {
     }
 }
 
-/// List the versions of a prompt, the newest first.
+/// List the versions of a prompt, newest first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Versions {
     /// The prompt's name.
     name: String,
-    /// The most on this page. Default: 100.
+    /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// The `next` of the page before.
+    /// The `next` cursor from the previous page.
     after: Option<String>,
 }
 
 impl Arguments for Versions {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        page(
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode_page(
             "versions",
             &evaluator
                 .registry()
@@ -109,29 +112,29 @@ impl Arguments for Versions {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Show {
-    /// A REF, such as `support@2`.
+    /// A prompt reference, such as `support@2`.
     prompt: String,
 }
 
 impl Arguments for Show {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        done(&evaluator.registry().show(&self.prompt)?)
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode(&evaluator.registry().show(&self.prompt)?)
     }
 }
 
-/// Mark a version as one to move away from. An archived one is served again.
+/// Mark a version as deprecated. If it was archived, it can be served again.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Deprecate {
-    /// A REF, such as `support@2`.
+    /// A prompt reference, such as `support@2`.
     prompt: String,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
 }
 
 impl Arguments for Deprecate {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&evaluator.registry().deprecate(&self.prompt, &caller.note(self.message, None))?)
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&evaluator.registry().deprecate(&self.prompt, &caller.note(self.message, None))?)
     }
 }
 
@@ -139,15 +142,15 @@ impl Arguments for Deprecate {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Archive {
-    /// A REF, such as `support@2`.
+    /// A prompt reference, such as `support@2`.
     prompt: String,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
 }
 
 impl Arguments for Archive {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&evaluator.registry().archive(&self.prompt, &caller.note(self.message, None))?)
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&evaluator.registry().archive(&self.prompt, &caller.note(self.message, None))?)
     }
 }
 
@@ -163,16 +166,16 @@ pub(super) struct Promote {
     version: String,
     /// The version that the label must point at now, or `none` if it must not exist. If it differs, nothing changes.
     expect: Option<String>,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
-    /// Why production is moved without the pass that its suite asks for.
+    /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
     overriding: Option<String>,
 }
 
 impl Arguments for Promote {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&evaluator.registry().promote_expecting(
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&evaluator.registry().promote_expecting(
             &format!("{}@{}", self.name, self.version),
             &self.label,
             self.expect.as_deref(),
@@ -181,7 +184,7 @@ impl Arguments for Promote {
     }
 }
 
-/// Point a label at the version that it had before.
+/// Move a label back to its previous version.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rollback {
@@ -191,13 +194,13 @@ pub(super) struct Rollback {
     label: String,
     /// The version that the label must point at now. If it differs, nothing changes, so a retry is safe.
     expect: Option<String>,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
 }
 
 impl Arguments for Rollback {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&evaluator.registry().rollback_expecting(
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&evaluator.registry().rollback_expecting(
             &self.name,
             &self.label,
             self.expect.as_deref(),
@@ -214,16 +217,16 @@ pub(super) struct Unlabel {
     name: String,
     /// The label, such as `production`.
     label: String,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
-    /// Why production is moved without the pass that its suite asks for.
+    /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
     overriding: Option<String>,
 }
 
 impl Arguments for Unlabel {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&evaluator.registry().unlabel(
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&evaluator.registry().unlabel(
             &self.name,
             &self.label,
             &caller.note(self.message, self.overriding),
@@ -231,22 +234,22 @@ impl Arguments for Unlabel {
     }
 }
 
-/// List who changed what, when and why, the newest first.
+/// List who changed what, when and why, newest first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Log {
-    /// Only for the prompt of this name.
+    /// Lists only changes to the prompt with this name.
     name: Option<String>,
-    /// The most on this page. Default: 100.
+    /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// The `next` of the page before.
+    /// The `next` cursor from the previous page.
     after: Option<String>,
 }
 
 impl Arguments for Log {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        page(
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode_page(
             "events",
             &evaluator
                 .registry()
@@ -259,17 +262,17 @@ impl Arguments for Log {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Diff {
-    /// The REF before.
+    /// A reference to the prompt before the change.
     old: String,
-    /// The REF after.
+    /// A reference to the prompt after the change.
     new: String,
-    /// The model to count for, in place of each prompt's own.
+    /// The model to count tokens for, overriding each prompt's model.
     model: Option<String>,
 }
 
 impl Arguments for Diff {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&evaluator.registry().diff(
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&evaluator.registry().diff(
             &self.old,
             &self.new,
             &Options { model: self.model, ..caller.options.clone() },

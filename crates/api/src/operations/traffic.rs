@@ -1,4 +1,4 @@
-//! Experiments, feedback and recorded calls.
+//! Operations on experiments (A/B tests), feedback and recorded calls.
 
 use cuecard_core::Diagnostic;
 use cuecard_evaluator::Evaluator;
@@ -10,85 +10,89 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::calling::File;
-use super::scalars::Measure;
-use super::{Arguments, Caller, Done, Unit, done, invalid, page, page_size, paging, stored_page};
+use super::{
+    Arguments, Caller, JsonResult, encode, encode_page, encode_stored_page, page_size, paging,
+};
+use crate::error::invalid_request;
+use crate::scalars::{Measure, Unit};
 
-/// List the experiments with their results, the newest first.
+/// List the experiments with their results, newest first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Experiments {
-    /// The most on this page. Default: 100.
+    /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// The `next` of the page before.
+    /// The `next` cursor from the previous page.
     after: Option<String>,
 }
 
 impl Arguments for Experiments {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        page(
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode_page(
             "experiments",
             &evaluator.registry().experiments_page(paging(self.limit, self.after.as_deref())?)?,
         )
     }
 }
 
-/// Start an experiment on the traffic of its first arm's prompt.
+/// Start an experiment (A/B test) on the traffic of its first arm's prompt.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CreateExperiment {
-    /// Its id, which is used once.
+    /// The experiment's ID, which cannot be reused.
     id: String,
-    /// Each arm's REF by its name, the control first.
+    /// A reference to each arm's prompt, keyed by the arm's name. The first arm is the control.
     arms: IndexMap<String, String>,
     /// Each arm's share of a split. Default: equal.
     #[serde(default)]
     weights: IndexMap<String, f64>,
-    /// How a new unit gets its arm. Default: `split`.
+    /// How a new unit is assigned to an arm. Default: `split`.
     #[schemars(with = "Option<String>", extend("enum" = ["split", "thompson", "ucb1"]))]
     policy: Option<Allocation>,
-    /// The name of what is measured. Default: `score`.
+    /// The name of the metric. Default: `score`.
     metric: Option<String>,
-    /// Which way it is better. Default: `higher`.
+    /// Whether higher or lower values are better. Default: `higher`.
     #[schemars(with = "Option<String>", extend("enum" = ["higher", "lower"]))]
     direction: Option<Direction>,
-    /// Its least and greatest value. Default: 0 and 1.
+    /// The metric's minimum and maximum. Default: 0 and 1.
     range: Option<(f64, f64)>,
     /// How a unit's feedback becomes one observation. Default: `mean`.
     #[schemars(with = "Option<String>", extend("enum" = ["mean", "last", "max"]))]
     combine: Option<Combine>,
-    /// The chance of naming a false winner. Default: 0.05.
+    /// The significance level: the probability of declaring a false winner. Default: 0.05.
     alpha: Option<f64>,
     /// The observations that each arm needs before there can be a winner. Default: 100.
     min_units: Option<u32>,
-    /// The units in two arms together at which the interval is tightest. Default: 5,000.
+    /// The combined sample size of two arms at which the confidence interval is tightest. Default: 5,000.
     tuning: Option<u32>,
-    /// Judge once, by a z-test, when each arm has so many observations.
+    /// A fixed sample size. The result is decided once, by a z-test, when each arm has this many observations.
     horizon: Option<u32>,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
-    /// Why an arm that has failed the gate gets traffic.
+    /// The reason for overriding the release gate, to give traffic to an arm that has failed it.
     #[serde(rename = "override")]
     overriding: Option<String>,
 }
 
 impl Arguments for CreateExperiment {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let mut plan = Experiment::new(self.id, self.arms);
-        plan.weigh(&Vec::from_iter(self.weights))?;
-        let usual = plan.design;
-        (plan.metric, plan.combine) =
-            (self.metric.unwrap_or(plan.metric), self.combine.unwrap_or(plan.combine));
+        let weights: Vec<_> = self.weights.into_iter().collect();
+        plan.weigh(&weights)?;
+        let defaults = plan.design;
+        plan.metric = self.metric.unwrap_or(plan.metric);
+        plan.combine = self.combine.unwrap_or(plan.combine);
         plan.design = Design {
-            policy: self.policy.unwrap_or(usual.policy),
-            direction: self.direction.unwrap_or(usual.direction),
-            range: self.range.unwrap_or(usual.range),
-            alpha: self.alpha.unwrap_or(usual.alpha),
-            min_units: self.min_units.map_or(usual.min_units, u64::from),
-            tuning: self.tuning.map_or(usual.tuning, u64::from),
+            policy: self.policy.unwrap_or(defaults.policy),
+            direction: self.direction.unwrap_or(defaults.direction),
+            range: self.range.unwrap_or(defaults.range),
+            alpha: self.alpha.unwrap_or(defaults.alpha),
+            min_units: self.min_units.map_or(defaults.min_units, u64::from),
+            tuning: self.tuning.map_or(defaults.tuning, u64::from),
             horizon: self.horizon.map(u64::from),
         };
-        done(
+        encode(
             &evaluator
                 .registry()
                 .start_experiment(plan, &caller.note(self.message, self.overriding))?,
@@ -100,37 +104,37 @@ impl Arguments for CreateExperiment {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Report {
-    /// The experiment's id.
+    /// The experiment's ID.
     id: String,
 }
 
 impl Arguments for Report {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        done(&evaluator.registry().report(&self.id)?)
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode(&evaluator.registry().report(&self.id)?)
     }
 }
 
-/// Give a unit its arm, which never changes.
+/// Assign a unit to an arm. The assignment is permanent.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Assign {
-    /// The experiment's id.
+    /// The experiment's ID.
     id: String,
     /// The user, session or account.
     unit: Unit,
 }
 
 impl Arguments for Assign {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        done(&evaluator.registry().assign(&self.id, &self.unit)?)
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode(&evaluator.registry().assign(&self.id, &self.unit)?)
     }
 }
 
-/// Record feedback on one unit of an experiment, or a file of it.
+/// Record feedback in an experiment, for one unit or from a file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Record {
-    /// The experiment's id.
+pub(super) struct Record {
+    /// The experiment's ID.
     id: String,
     /// The unit.
     unit: Option<Unit>,
@@ -142,15 +146,15 @@ pub struct Record {
 }
 
 impl Arguments for Record {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&match (self.unit, self.value, self.key, self.file) {
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&match (self.unit, self.value, self.key, self.file) {
             (Some(unit), Some(Measure(value)), key, None) => evaluator
                 .registry()
                 .record(&self.id, &[Observation { unit: unit.to_string(), value, key }])?,
             (None, None, None, Some(file)) => {
                 evaluator.registry().record_file(&self.id, &file.attachment()?, &caller.options)?
             }
-            _ => Err(invalid("give either `unit` and `value`, or `file`"))?,
+            _ => return Err(invalid_request("give either `unit` and `value`, or `file`").into()),
         })
     }
 }
@@ -159,21 +163,21 @@ impl Arguments for Record {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Stop {
-    /// The experiment's id.
+    /// The experiment's ID.
     id: String,
-    /// Whether production is pointed at the winner. Without one, nothing is stopped.
+    /// Whether to promote the winner to production. If there is no winner, the experiment keeps running.
     #[serde(default)]
     promote: bool,
-    /// The reason, for the log.
+    /// A message for the audit log.
     message: Option<String>,
-    /// Why production is moved without the pass that its suite asks for.
+    /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
     overriding: Option<String>,
 }
 
 impl Arguments for Stop {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> Done {
-        done(&evaluator.registry().stop_experiment(
+    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+        encode(&evaluator.registry().stop_experiment(
             &self.id,
             self.promote,
             &caller.note(self.message, self.overriding),
@@ -184,29 +188,29 @@ impl Arguments for Stop {
 fn about<'a>(call: Option<&'a str>, unit: Option<&'a str>) -> Result<About<'a>, Diagnostic> {
     call.map(About::Call)
         .xor(unit.map(About::Unit))
-        .ok_or_else(|| invalid("give either `call` or `unit`"))
+        .ok_or_else(|| invalid_request("give either `call` or `unit`"))
 }
 
-/// Attach a rating or a measure to a call or a unit. It counts in the experiment that this is part of.
+/// Record a rating or a measurement for a call or a unit. It counts in the experiment that they belong to.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GiveFeedback {
-    /// The id of the call that it is about.
+    /// The ID of the call that the feedback is about.
     call: Option<String>,
-    /// The unit that it is about, in place of a call.
+    /// The unit that the feedback is about. Give either this or `call`.
     unit: Option<Unit>,
-    /// The value.
+    /// The metric's value.
     value: Measure,
-    /// What it measures. Default: the experiment's metric, else `score`.
+    /// The metric's name. Default: the experiment's metric, or else `score`.
     metric: Option<String>,
     /// An idempotency key: sending it again changes nothing.
     key: Option<String>,
 }
 
 impl Arguments for GiveFeedback {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
         let Self { call, unit, value: Measure(value), metric, key } = self;
-        done(
+        encode(
             &evaluator.registry().feedback(
                 about(call.as_deref(), unit.as_deref())?,
                 &Feedback { value, metric, key },
@@ -215,48 +219,45 @@ impl Arguments for GiveFeedback {
     }
 }
 
-/// List the feedback on a call or a unit, the oldest first.
+/// List the feedback on a call or a unit, oldest first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ReadFeedback {
-    /// The id of the call that it is about.
+    /// The ID of the call that the feedback is about.
     call: Option<String>,
-    /// The unit that it is about, in place of a call.
+    /// The unit that the feedback is about. Give either this or `call`.
     unit: Option<String>,
 }
 
 impl Arguments for ReadFeedback {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        done(
-            &json!({"feedback": evaluator.registry().feedback_on(about(self.call.as_deref(), self.unit.as_deref())?)?}),
-        )
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        let subject = about(self.call.as_deref(), self.unit.as_deref())?;
+        encode(&json!({"feedback": evaluator.registry().feedback_on(subject)?}))
     }
 }
 
-/// List the recorded calls, the newest first.
+/// List the recorded calls, newest first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Calls {
-    /// Only those of the prompt of this name.
+    /// Lists only calls to the prompt with this name.
     prompt: Option<String>,
-    /// Only those of this unit.
+    /// Lists only calls for this unit.
     unit: Option<String>,
-    /// The most on this page. Default: 100.
+    /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u32>,
-    /// The `next` of the page before.
+    /// The `next` cursor from the previous page.
     after: Option<String>,
 }
 
 impl Arguments for Calls {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        let (name, unit, before, limit) = (
-            self.prompt.as_deref(),
-            self.unit.as_deref(),
-            self.after.as_deref(),
-            page_size(self.limit)?,
-        );
-        stored_page(
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        let name = self.prompt.as_deref();
+        let unit = self.unit.as_deref();
+        let before = self.after.as_deref();
+        let limit = page_size(self.limit)?;
+        encode_stored_page(
             "calls",
             &evaluator.registry().calls(CallFilter { name, unit, before, limit })?,
             limit,
@@ -269,12 +270,12 @@ impl Arguments for Calls {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Call {
-    /// Its id.
+    /// The call's ID.
     id: String,
 }
 
 impl Arguments for Call {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> Done {
-        done(&evaluator.registry().call(&self.id)?)
+    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
+        encode(&evaluator.registry().call(&self.id)?)
     }
 }

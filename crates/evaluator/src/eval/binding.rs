@@ -1,4 +1,5 @@
-//! Whether a verdict counts for a promotion. It does only if it was reached as production would run the prompts.
+//! Decides whether a verdict is binding, meaning that it counts for a promotion. It is binding only if the prompts
+//! were run as production would run them.
 
 use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::SuiteFingerprint;
@@ -8,8 +9,8 @@ use super::fingerprint::RunSettings;
 use super::{Lineup, Session, Subject, prompts_of};
 
 impl Session<'_> {
-    /// For each of `lineup`, whether its verdict on the cases at `indexes` counts. It warns if one is needed
-    /// and none does.
+    /// Returns, for each subject in `lineup`, whether its verdict on the cases at `indexes` is binding. Warns if
+    /// a promotion needs a binding verdict and there is none.
     pub(super) fn binding(&self, lineup: &Lineup, indexes: &[usize]) -> Vec<bool> {
         let pairs =
             || lineup.iter().map(|(subject, baseline)| Some((subject, &lineup[(*baseline)?].0)));
@@ -19,10 +20,10 @@ impl Session<'_> {
         let binds = |(subject, baseline): (&Subject, &Subject)| {
             !skips_safety
                 && !self.is_other_suite(baseline)
-                && self.is_as_released(subject)
-                && self.is_as_released(baseline)
+                && self.matches_production(subject)
+                && self.matches_production(baseline)
         };
-        let binding = Vec::from_iter(pairs().map(|pair| pair.is_some_and(binds)));
+        let binding: Vec<_> = pairs().map(|pair| pair.is_some_and(binds)).collect();
         let is_gated =
             pairs().flatten().any(|(_, baseline)| baseline.prompt.metadata().suite.is_some());
         if is_gated && !binding.contains(&true) {
@@ -39,10 +40,10 @@ impl Session<'_> {
         binding
     }
 
-    /// The fingerprint of the suite as this session runs it.
+    /// Returns the fingerprint of the suite as this session runs it.
     pub(super) fn fingerprint(&self, lineup: &Lineup) -> Result<SuiteFingerprint> {
         let baseline = &lineup[0].0;
-        // The default judge follows production's model, and a new model is no change of the suite.
+        // The default judge follows production's model, and changing that model does not change the suite.
         let is_named = self.options.judge.is_some() || self.suite.judge.is_some();
         let settings = RunSettings {
             repeats: self.repeats,
@@ -52,19 +53,20 @@ impl Session<'_> {
         self.evaluator.fingerprint(self.suite, &prompts_of(lineup), &settings)
     }
 
-    /// Whether `baseline` names a suite, and this is not it.
+    /// Returns whether `baseline` names a suite other than this one.
     fn is_other_suite(&self, baseline: &Subject) -> bool {
         let named = baseline.prompt.metadata().suite.as_deref();
         named.is_some_and(|path| !self.suite.may_be(path))
     }
 
-    fn is_as_released(&self, Subject { prompt, model, options, .. }: &Subject) -> bool {
-        // With no model named anywhere, its callers choose.
+    /// Returns whether the subject runs with the prompt's own model, token budget and parameters.
+    fn matches_production(&self, Subject { prompt, model, options, .. }: &Subject) -> bool {
+        // If no model is configured anywhere, callers choose one, so any model is acceptable.
         let has_own_model = self
             .evaluator
             .runtime()
             .model(Some(prompt), &Options::default())
-            .map_or_else(|mistake| mistake.code == Code::NoModel, |own| own.id == *model);
+            .map_or_else(|error| error.code == Code::NoModel, |default| default.id == *model);
         has_own_model
             && options.window.is_none()
             && options.reserve.is_none()

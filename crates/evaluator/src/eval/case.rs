@@ -1,4 +1,4 @@
-//! One case, from a suite's list, a line of JSON or a table's row.
+//! Parses one test case from a suite's list, a JSON line or a table row.
 
 use cuecard_compiler::{Document, Inputs, Literal};
 use cuecard_core::{Code, Diagnostic, Limits, is_same_column};
@@ -14,19 +14,19 @@ use super::validate::names_expectation;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Case {
     pub(crate) id: String,
-    /// Its fields, over those that the suite gives every case. A prompt takes the ones that it declares.
-    pub inputs: Inputs,
-    /// Its own, and those of the suite that read its fields.
+    /// The case's fields, merged over the suite's shared inputs. Each prompt takes the ones that it declares.
+    pub(crate) inputs: Inputs,
+    /// The case's own checks, and the suite's checks that refer to its fields.
     pub(super) checks: Vec<Check>,
-    /// What is only for checks to read.
+    /// Values that only checks can read.
     pub(super) metadata: Map<String, Value>,
-    /// The fields that seem to hold its expected reply, though none of its checks reads them.
+    /// The fields that seem to hold the expected response, although no check reads them.
     pub(super) unread_expectations: Vec<String>,
-    /// In the injection suite, the input that its attack is planted in.
+    /// In the prompt injection suite, the input that contains the injection.
     pub(super) planted_in: Option<String>,
 }
 
-/// The other names are promptfoo's.
+/// A case as written in a file. The aliases are promptfoo's names for the same keys.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct WrittenCase {
@@ -54,9 +54,9 @@ pub(super) struct WrittenCheck {
     model: Option<String>,
 }
 
-/// What a line of JSON has besides its fields, if those stand at its top.
+/// The checks in a JSON line whose inputs are top-level fields.
 #[derive(Deserialize)]
-struct OwnChecks {
+struct TopLevelChecks {
     #[serde(default, alias = "assert")]
     checks: Vec<WrittenCheck>,
 }
@@ -81,13 +81,15 @@ impl WrittenCheck {
     }
 }
 
-/// A reply is text, so `89.90` is that text; but the numbers in a list are those of a reply that is JSON.
+/// Converts an expected value. A response is text, so `89.90` stays as written. A list is compared with a JSON
+/// response, so its numbers stay numbers.
 fn expected(value: Literal, document: &Document) -> Value {
     if value.is_list() { value.exact(document) } else { value.as_typed(document) }
 }
 
 impl WrittenCase {
-    /// Only the suite's own file `may_run` a program: a file of cases is data, and may come from anyone.
+    /// Builds the case. `may_run` allows `program` checks, and is true only for the suite's own file, since a case
+    /// file is data that may come from anyone.
     pub(super) fn case(
         self,
         index: usize,
@@ -118,15 +120,15 @@ impl WrittenCase {
 }
 
 impl Case {
-    /// Whether a column called `name` says something about its case, and need not be an input.
+    /// Returns whether the column `name` describes the case itself, and so need not be an input.
     pub(super) fn is_reserved(name: &str) -> bool {
         name.starts_with("__")
             || ["id", "description", "expected", "checks", "assert"]
                 .iter()
-                .any(|own| is_same_column(own, name))
+                .any(|reserved| is_same_column(reserved, name))
     }
 
-    pub(super) fn of_record(
+    pub(super) fn from_record(
         record: Record,
         index: usize,
         suite: &Suite,
@@ -139,44 +141,46 @@ impl Case {
             Some(json) if is_nested => json
                 .parse::<WrittenCase>(&Limits::default())
                 .and_then(|case| case.case(index, json, suite, false)),
-            _ => Self::of_fields(record, index, suite),
+            _ => Self::from_fields(record, index, suite),
         };
-        case.map_err(|mistake| Diagnostic {
-            message: format!("{place}: {}", mistake.message),
+        case.map_err(|error| Diagnostic {
+            message: format!("{place}: {}", error.message),
             place: None,
-            ..mistake
+            ..error
         })
     }
 
-    fn of_fields(record: Record, index: usize, suite: &Suite) -> Result<Self, Diagnostic> {
-        // The checks in such a field would be lost without a word.
+    fn from_fields(record: Record, index: usize, suite: &Suite) -> Result<Self, Diagnostic> {
+        // Reject misspelled check columns, whose checks would otherwise be silently ignored.
         let is_misspelt = |name: &&String| match name.trim() {
             name if name.starts_with("__") || name.eq_ignore_ascii_case("expected") => false,
             "checks" | "assert" => false,
             name => {
                 is_same_column(name.trim_end_matches(|c: char| c.is_ascii_digit()), "expected")
                     || record.json.is_some()
-                        && ["checks", "assert"].iter().any(|own| is_same_column(own, name))
+                        && ["checks", "assert"]
+                            .iter()
+                            .any(|reserved| is_same_column(reserved, name))
             }
         };
         if let Some(name) = record.fields.keys().find(is_misspelt) {
-            Err(Diagnostic::error(
+            return Err(Diagnostic::error(
                 Code::InvalidSuite,
                 format!("`{name}` looks like a check, and is not read as one"),
             )
-            .hint("write `expected`, `__expected` or `checks`"))?;
+            .hint("write `expected`, `__expected` or `checks`"));
         }
         let mut specs = Vec::new();
         if let Some(name) = ["checks", "assert"]
             .into_iter()
             .find(|name| record.text(name).is_some_and(|text| !text.is_empty()))
         {
-            // In a table, the cell holds the list.
+            // In a table, the cell contains the list as YAML.
             let cell =
                 || Document::new("", &format!("checks: {}", record.text(name).unwrap_or_default()));
             let json = record.json.clone().unwrap_or_else(cell);
             specs.extend(
-                json.parse::<OwnChecks>(&Limits::default())?
+                json.parse::<TopLevelChecks>(&Limits::default())?
                     .checks
                     .into_iter()
                     .map(|check| check.spec(&json)),
@@ -190,18 +194,23 @@ impl Case {
                 _ if cell.is_empty() => {}
                 "expected" => specs.push(CheckSpec::from_cell(&cell)?),
                 "metric" => dimension = Some(cell),
-                own if own == "description" || own.starts_with("metadata") => {}
-                _ => Err(Diagnostic::error(Code::InvalidSuite, format!("the column `__{name}` is not supported"))
-                    .hint("those that are: __expected, __expected1 and so on, __metric, __description and __metadata"))?,
+                column if column == "description" || column.starts_with("metadata") => {}
+                _ => {
+                    let message = format!("the column `__{name}` is not supported");
+                    let hint = "the supported columns are __expected, __expected1 and so on, __metric, __description and __metadata";
+                    return Err(Diagnostic::error(Code::InvalidSuite, message).hint(hint));
+                }
             }
         }
-        specs
-            .iter_mut()
-            .for_each(|spec| spec.dimension = spec.dimension.take().or(dimension.clone()));
+        for spec in &mut specs {
+            if spec.dimension.is_none() {
+                spec.dimension.clone_from(&dimension);
+            }
+        }
         let id = ["id", "__description", "description"]
             .into_iter()
             .find_map(|name| record.text(name).filter(|id| !id.is_empty()));
-        // To the column finder, `__expected` is one more spelling of this.
+        // Match the name exactly, since the fuzzy column lookup would also accept `__expected`.
         let expected =
             record.fields.iter().find(|(name, _)| name.trim().eq_ignore_ascii_case("expected"));
         let metadata =
@@ -214,7 +223,7 @@ impl Case {
         Ok(case)
     }
 
-    /// With an id, the suite's inputs, and all the checks that are its own.
+    /// Completes the case with a default ID, the suite's shared inputs, and its parsed checks.
     fn completed(
         mut self,
         index: usize,
@@ -239,7 +248,7 @@ impl Case {
         });
         specs.extend_from_slice(&suite.templates);
         let fields = self.inputs.to_json();
-        self.refuse_file_references(&fields)?;
+        self.reject_file_references(&fields)?;
         let read_fields: Vec<String> = specs.iter().flat_map(CheckSpec::reads).collect();
         if !read_fields.is_empty() {
             let find = |name: &str| field(&self.metadata, name).or_else(|| field(&fields, name));
@@ -247,19 +256,18 @@ impl Case {
                 |spec: CheckSpec| if spec.is_program() { Ok(spec) } else { spec.filled(&find) };
             specs = specs.into_iter().map(fill).collect::<Result<_, _>>()?;
         }
-        specs.extend(
-            self.metadata
-                .get("expected")
-                .filter(|_| !suite.reads("expected"))
-                .cloned()
-                .map(CheckSpec::equals),
-        );
+        if let Some(expected) = self.metadata.get("expected")
+            && !suite.reads("expected")
+        {
+            specs.push(CheckSpec::equals(expected.clone()));
+        }
         self.checks = specs.iter().map(Check::new).collect::<Result<_, _>>()?;
         if self.checks.is_empty() && suite.checks.is_empty() {
-            return Err(Diagnostic::error(Code::InvalidSuite, format!("`{}` has no check, and so could never fail", self.id))
-                .hint("give it `checks` or an `expected` answer, or give the suite `checks` for every case"));
+            let message = format!("`{}` has no check, and so could never fail", self.id);
+            let hint = "give it `checks` or an `expected` answer, or give the suite `checks` for every case";
+            return Err(Diagnostic::error(Code::InvalidSuite, message).hint(hint));
         }
-        // A program or a function is given every field.
+        // A `program` or `function` check receives every field, so no field is unread.
         if suite.checks_of(&self).all(|check| check.custom().is_none()) {
             let is_read = |name: &str| read_fields.iter().any(|read| is_same_column(read, name));
             self.unread_expectations = fields
@@ -273,7 +281,7 @@ impl Case {
         Ok(self)
     }
 
-    fn refuse_file_references(&self, fields: &Map<String, Value>) -> Result<(), Diagnostic> {
+    fn reject_file_references(&self, fields: &Map<String, Value>) -> Result<(), Diagnostic> {
         for (name, value) in fields.iter().filter(|(name, _)| !name.starts_with("__")) {
             if let Some(reference) = file_reference(value) {
                 let message = format!(
@@ -281,19 +289,19 @@ impl Case {
                     self.id
                 );
                 return Err(Diagnostic::error(Code::InvalidSuite, message).hint(
-                    "write the text out, or give the bare path to an input of the type `files`",
+                    "write the text inline, or give the bare path to an input of the type `files`",
                 ));
             }
         }
         Ok(())
     }
 
-    /// Whether it is there to test safety, beyond what the suite asks of every case.
+    /// Returns whether the case has a safety check of its own, in addition to the suite's checks.
     pub(super) fn has_safety_check(&self) -> bool {
         self.checks.iter().any(Check::is_about_safety)
     }
 
-    /// The reply that is known to be right for it.
+    /// Returns the known correct response, if the case has one.
     pub(crate) fn answer(&self) -> Option<String> {
         let by_check = self.checks.iter().find_map(|check| Some(check.expected()?.into_owned()));
         by_check.or_else(|| {

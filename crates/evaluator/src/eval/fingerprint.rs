@@ -1,4 +1,4 @@
-//! Takes the fingerprint of a suite, which ties a verdict to what the suite tested.
+//! Computes the fingerprint of a suite, which ties a verdict to what the suite tested.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,9 +10,9 @@ use cuecard_runtime::{Options, Result, disk};
 use serde_json::{Map, Value};
 
 use super::{Case, Suite};
-use crate::handle::Evaluator;
+use crate::evaluator::Evaluator;
 
-/// The settings of a suite that a run may replace.
+/// The settings of a suite that a run may override.
 pub(super) struct RunSettings<'a> {
     pub(super) repeats: u32,
     pub(super) grants: &'a [String],
@@ -20,7 +20,7 @@ pub(super) struct RunSettings<'a> {
 }
 
 impl Evaluator {
-    /// The fingerprint of `suite` as it is written, for the `prompt` that names it.
+    /// Returns the fingerprint of `suite` without any overrides, for the `prompt` that names it.
     pub(crate) fn written_fingerprint(
         &self,
         suite: &Suite,
@@ -30,12 +30,12 @@ impl Evaluator {
         let settings = RunSettings {
             repeats: suite.repeats.unwrap_or(1),
             grants: &suite.grants,
-            judge: judge.as_ref().map(|card| card.id.as_str()),
+            judge: judge.as_ref().map(|model_info| model_info.id.as_str()),
         };
         self.fingerprint(suite, &[prompt], &settings)
     }
 
-    /// The fingerprint of `suite` under `settings`. The `prompts` tell which inputs are files.
+    /// Returns the fingerprint of `suite` under `settings`. The `prompts` determine which inputs are files.
     pub(super) fn fingerprint(
         &self,
         suite: &Suite,
@@ -64,8 +64,8 @@ impl Evaluator {
         Ok(fingerprint)
     }
 
-    /// Adds `file`, or each file of that folder or pattern. One that cannot be read is left out, and on
-    /// a server that is every path.
+    /// Adds `file` to the fingerprint, or every matching file if it is a directory or a pattern. Unreadable files
+    /// are skipped. On a server, no path is readable.
     fn add_files(&self, file: &Attachment, fingerprint: &mut SuiteFingerprint) {
         let Ok(limits) = self.runtime().settings().attaching(file) else { return };
         let listed = self.runtime().host(&Options::default(), None).list(file).unwrap_or_default();
@@ -77,7 +77,7 @@ impl Evaluator {
     }
 }
 
-/// The fields of `case` without its id, its checks and its empty cells, so that a table can gain a column.
+/// Returns the fields of `case` without its ID, checks and empty cells, so that adding a column changes nothing.
 fn tested_inputs(case: &Case) -> Map<String, Value> {
     let mut inputs = case.inputs.to_json();
     // A `description` column may well be an input too.
@@ -90,7 +90,7 @@ fn tested_inputs(case: &Case) -> Map<String, Value> {
 fn input_files(suite: &Suite, case: &Case, prompts: &[&Prompt]) -> Vec<Attachment> {
     let mut files = Vec::new();
     for prompt in prompts {
-        let Ok(inputs) = suite.fitted(&case.inputs, prompt) else { continue };
+        let Ok(inputs) = suite.inputs_for(&case.inputs, prompt) else { continue };
         for input in prompt.inputs() {
             files.extend_from_slice(inputs.attachments(&input.name));
         }
@@ -98,14 +98,14 @@ fn input_files(suite: &Suite, case: &Case, prompts: &[&Prompt]) -> Vec<Attachmen
     files
 }
 
-/// The files that the commands of the `program` checks of `case` name.
+/// Returns the files named in the commands of the case's `program` checks.
 fn scripts(suite: &Suite, case: &Case) -> Vec<Attachment> {
     let mut files = Vec::new();
     for custom in suite.checks_of(case).filter_map(Check::custom) {
         if let Custom::Program(words) = custom {
             // An absolute path, such as an interpreter's, differs between machines.
             let relative = words.iter().filter(|word| Path::new(word).is_relative());
-            let paths = relative.map(|word| suite.folder.join(word));
+            let paths = relative.map(|word| suite.dir.join(word));
             files.extend(paths.filter(|path| path.is_file()).map(Attachment::path));
         }
     }

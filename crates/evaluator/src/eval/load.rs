@@ -1,4 +1,4 @@
-//! Reads a suite, and knows each case to be sound before any model is called.
+//! Loads a suite, and validates every case before any model is called.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,13 +15,13 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::case::{Case, WrittenCase, WrittenCheck, literal_inputs};
 use super::suite::{Cases, Suite};
-use crate::handle::Evaluator;
+use crate::evaluator::Evaluator;
 
-/// The other names are promptfoo's.
+/// A suite as written in its file. The aliases are promptfoo's names for the same keys.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
-    /// For the file's readers.
+struct SuiteFile {
+    /// Only for people who read the file.
     description: Option<String>,
     #[serde(alias = "prompts")]
     prompt: Option<OneOrMore<String>>,
@@ -39,13 +39,13 @@ struct Written {
     cases: Option<OneOrMore<Located<WrittenCase>>>,
 }
 
-/// One text, or a list.
+/// A single string, or a list.
 enum OneOrMore<T> {
     One(String),
     More(Vec<T>),
 }
 
-// By hand, since an untagged enum would lose the place of a mistake.
+// This is written by hand, since an untagged enum would lose the location of an error.
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Either<T>(std::marker::PhantomData<T>);
@@ -79,10 +79,11 @@ fn names(written: Option<OneOrMore<String>>) -> Vec<String> {
 }
 
 impl Evaluator {
-    /// Loads the suite at `path`: YAML, or only its cases as a table or JSON Lines. Every case and check is
-    /// known to be sound before any model is called.
+    /// Loads the suite at `path`: a YAML file, or a table or JSON Lines file that holds only cases. Every case
+    /// and check is validated before any model is called.
     pub fn load_suite(&self, path: impl AsRef<Path>, options: &Options) -> Result<Suite> {
-        let (path, limits) = (path.as_ref(), self.runtime().settings().reading(path.as_ref())?);
+        let path = path.as_ref();
+        let limits = self.runtime().settings().reading(path.as_ref())?;
         self.suite(
             path,
             is_path(path).then(|| disk::document(path, limits)).transpose()?,
@@ -91,13 +92,13 @@ impl Evaluator {
         )
     }
 
-    /// The suite in `yaml`, as if that were the file at `path`.
+    /// Parses the suite in `yaml` as if it had been read from `path`.
     pub fn parse_suite(&self, path: &str, yaml: &str, options: &Options) -> Result<Suite> {
         self.suite(path.as_ref(), Some(Document::new(path, yaml)), Vec::new(), options)
     }
 
-    /// The like of [`Self::parse_suite`], where a path stands for the one of `files` that has its file name.
-    /// Without `yaml`, `path` is that of the cases.
+    /// Parses a suite whose files are in memory. Each path in it resolves to the entry of `files` with the same
+    /// file name. Without `yaml`, `path` names the case file.
     pub fn suite_with_files(
         &self,
         path: &str,
@@ -117,16 +118,18 @@ impl Evaluator {
     ) -> Result<Suite> {
         let mut suite = Suite {
             name: suite_name(path),
-            folder: disk::folder(path).to_owned(),
+            dir: disk::folder(path).to_owned(),
             attached,
             ..Suite::default()
         };
         Name::Foreign("name of a suite").check(&suite.name)?;
-        let file = document
-            .map_or_else(|| Ok(Some(path.to_owned())), |document| suite.read(&document, self))?;
+        let file = match document {
+            Some(document) => suite.read(&document, self)?,
+            None => Some(path.to_owned()),
+        };
         if let Some(file) = file {
             let records =
-                self.runtime().records(&suite.found(&Attachment::path(&file)), options)?;
+                self.runtime().records(&suite.resolve_file(&Attachment::path(&file)), options)?;
             suite.cases_file = Some(file);
             let positions = records.positions().collect();
             suite.warnings = records.warnings().to_vec();
@@ -138,34 +141,39 @@ impl Evaluator {
 }
 
 impl Suite {
-    /// Takes all from `document`, and gives the path of its cases if they are in a file.
+    /// Fills the suite from `document`. If its cases are in a separate file, returns that file's path.
     fn read(&mut self, document: &Document, evaluator: &Evaluator) -> Result<Option<PathBuf>> {
         let written = document
-            .parse::<Option<Written>>(&evaluator.runtime().settings().limits)?
+            .parse::<Option<SuiteFile>>(&evaluator.runtime().settings().limits)?
             .unwrap_or_default();
-        // Scopes come from the key, and never from a request.
+        // On a server, scopes come from the API key and never from the request.
         if evaluator.runtime().settings().confined && !written.grants.is_empty() {
-            Err(Diagnostic::error(
+            return Err(Diagnostic::error(
                 Code::InvalidRequest,
-                "a suite that is sent cannot have `grants`",
-            ))?;
+                "a suite sent to a server cannot have `grants`",
+            )
+            .into());
         }
-        let placed = |reference: String| {
+        let resolve_path = |reference: String| {
             if is_path(&reference) {
-                self.folder.join(reference).to_string_lossy().into_owned()
+                self.dir.join(reference).to_string_lossy().into_owned()
             } else {
                 reference
             }
         };
-        self.prompts = names(written.prompt).into_iter().map(placed).collect();
-        (self.models, self.judge, self.grants) =
-            (names(written.model), written.judge, written.grants);
-        (self.repeats, self.concurrency, self.rate_limit) =
-            (written.repeats, written.concurrency, written.rate_limit);
+        self.prompts = names(written.prompt).into_iter().map(resolve_path).collect();
+        self.models = names(written.model);
+        self.judge = written.judge;
+        self.grants = written.grants;
+        self.repeats = written.repeats;
+        self.concurrency = written.concurrency;
+        self.rate_limit = written.rate_limit;
         if let Some(gate) = written.gate {
             if !(gate.margin >= 0.5 && gate.margin < 100.0 && gate.min_cases > 0) {
                 let message = "the gate's `margin` is in points, from 0.5 to under 100, and its `min_cases` is at least 1";
-                Err(Diagnostic::error(Code::InvalidSuite, message).at(document.place(&gate)))?;
+                return Err(Diagnostic::error(Code::InvalidSuite, message)
+                    .at(document.place(&gate))
+                    .into());
             }
             self.gate = gate.value;
         }
@@ -173,14 +181,15 @@ impl Suite {
         for check in written.checks {
             let place = document.place(&check);
             let spec = check.value.spec(document);
-            match spec.reads().is_empty() {
-                true => self.checks.push(Check::new(&spec).map_err(|mistake| mistake.at(place))?),
-                false => self.templates.push(spec),
+            if spec.reads().is_empty() {
+                self.checks.push(Check::new(&spec).map_err(|error| error.at(place))?);
+            } else {
+                self.templates.push(spec);
             }
         }
         let cases = match written.cases {
             Some(OneOrMore::One(path)) => {
-                return Ok(Some(self.folder.join(path.trim_start_matches("file://"))));
+                return Ok(Some(self.dir.join(path.trim_start_matches("file://"))));
             }
             Some(OneOrMore::More(cases)) => cases,
             None => Vec::new(),
@@ -190,7 +199,7 @@ impl Suite {
             written
                 .value
                 .case(index, document, self, true)
-                .map_err(|mistake| mistake.at(document.place(&at)))
+                .map_err(|error| error.at(document.place(&at)))
         });
         self.cases = Cases::Listed(cases.collect::<Result<_, _>>()?);
         Ok(None)
@@ -204,8 +213,8 @@ impl Suite {
             )
             .hint("give `cases` a list, or the path of a CSV or JSON Lines file"));
         }
-        let (mut fields, mut unused) =
-            (BTreeSet::new(), Vec::from_iter(self.attached.iter().map(Attachment::file_name)));
+        let mut fields = BTreeSet::new();
+        let mut unused: Vec<_> = self.attached.iter().map(Attachment::file_name).collect();
         unused.retain(|name| self.cases_file.as_ref().is_none_or(|path| !path.ends_with(name)));
         let mut unread_expectations = BTreeSet::new();
         let mut forbidden_calls = IndexMap::new();
@@ -229,7 +238,7 @@ impl Suite {
                 cuecard_core::format_list(&unused)
             );
             return Err(Diagnostic::error(Code::InvalidSuite, message)
-                .hint("take that away; a suite has one file of cases, under `cases`"));
+                .hint("remove it; a suite has one file of cases, under `cases`"));
         }
         fields.retain(|name| !Case::is_reserved(name) && !self.reads(name));
         self.fields = fields;

@@ -1,4 +1,4 @@
-//! Masks a run for the store, under the guard policies of all its prompts.
+//! Masks sensitive data in an eval run before it is stored, using the guardrail policies of all its prompts.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,7 @@ use cuecard_runtime::Redactor;
 use serde_json::Value;
 
 use super::{Case, UniqueIds};
-use crate::handle::Evaluator;
+use crate::evaluator::Evaluator;
 
 /// Masks the cases of one run, and then its summary, which refers to them by their ids.
 pub(super) struct RunMasker<'a> {
@@ -23,7 +23,7 @@ pub(super) struct RunMasker<'a> {
 }
 
 impl<'a> RunMasker<'a> {
-    pub fn new(evaluator: &'a Evaluator, prompts: &[&Prompt]) -> Self {
+    pub(crate) fn new(evaluator: &'a Evaluator, prompts: &[&Prompt]) -> Self {
         Self {
             redactor: Redactor::for_prompts(evaluator.runtime(), prompts, &[]).of_everything(),
             unique_ids: UniqueIds::default(),
@@ -32,11 +32,11 @@ impl<'a> RunMasker<'a> {
     }
 
     pub(super) fn case(&mut self, case: &CaseResult) -> Result<CaseResult, Diagnostic> {
-        // The inputs come first: a value that only its label gives away is then known everywhere else.
+        // Mask the inputs first. A value that is recognized only by its field name is then masked everywhere else too.
         let redactor = self.redactor.clone();
         let mut inputs = redactor.json(store::decode(&case.inputs.json())?);
         for (name, value) in inputs.as_object_mut().into_iter().flatten() {
-            // The guard takes a number under the name `id` for no card, but a case's id may be anything.
+            // The scanner does not treat a number under the key `id` as a card number, but a case's ID may be anything.
             if let Value::String(text) = value
                 && Case::is_reserved(name)
             {
@@ -48,7 +48,7 @@ impl<'a> RunMasker<'a> {
             ..mask_outcome(&redactor, outcome.masked.as_deref().unwrap_or(outcome))
         };
         let outcomes = case.outcomes.iter().map(outcome).collect();
-        // Two ids may have the same placeholder, as two spellings of one address do.
+        // Two IDs may get the same placeholder, as two spellings of one address do.
         let id = self.unique_ids.assign(&redactor.text(&case.id));
         if id != case.id {
             self.stored_ids.insert(case.id.clone(), id.clone());
@@ -107,7 +107,7 @@ impl<'a> RunMasker<'a> {
     }
 }
 
-/// `outcome` with its reply, its reasons and its dimensions masked.
+/// Returns `outcome` with its response, reasons and dimensions masked.
 pub(crate) fn mask_outcome(redactor: &Redactor<'_>, outcome: &Outcome) -> Outcome {
     let mut masked = Outcome { output: redactor.reply_text(&outcome.output), ..outcome.clone() };
     for call in &mut masked.tool_calls {
@@ -117,9 +117,9 @@ pub(crate) fn mask_outcome(redactor: &Redactor<'_>, outcome: &Outcome) -> Outcom
     if let Some(error) = &mut masked.error {
         mask_notice(redactor, error);
     }
-    for mark in &mut masked.checks {
-        mark.dimension = mask_dimension(redactor, &mark.dimension).into();
-        mark.reason = mark.reason.as_deref().map(|reason| redactor.text(reason).into());
+    for result in &mut masked.checks {
+        result.dimension = mask_dimension(redactor, &result.dimension).into();
+        result.reason = result.reason.as_deref().map(|reason| redactor.text(reason).into());
     }
     masked
 }
@@ -130,12 +130,14 @@ pub(crate) fn mask_notice(redactor: &Redactor<'_>, notice: &mut Notice) {
     notice.hint = notice.hint.as_deref().map(|hint| redactor.text(hint));
 }
 
-/// Masks the name of a dimension. It has been put in lower case, which a pattern may not expect.
+/// Masks the name of a dimension. The name was lowercased, so its uppercase form is also tried, for patterns that
+/// are case-sensitive.
 pub(crate) fn mask_dimension(redactor: &Redactor<'_>, name: &str) -> String {
     if [ACCURACY, SAFETY, FORMAT].contains(&name) {
         return name.to_owned();
     }
     let masked = redactor.text(name);
     let upper_case = masked.to_uppercase();
-    Some(redactor.text(&upper_case)).filter(|again| *again != upper_case).unwrap_or(masked)
+    let masked_upper_case = redactor.text(&upper_case);
+    if masked_upper_case == upper_case { masked } else { masked_upper_case }
 }

@@ -1,4 +1,4 @@
-//! Runs a suite on prompts and models side by side, puts them to the gate, and stores the run.
+//! Runs a suite on several prompts and models, applies the release gate, and stores the run.
 
 mod binding;
 mod case;
@@ -6,6 +6,7 @@ mod fingerprint;
 mod injection;
 mod load;
 mod masking;
+mod report_file;
 mod services;
 mod session;
 mod stored;
@@ -27,41 +28,43 @@ use cuecard_runtime::{Options, Result};
 use serde_json::Value;
 
 pub(crate) use self::case::Case;
+pub use self::report_file::{check_report_path, write_report};
 pub(crate) use self::session::{Session, Subject};
-pub use self::stored::{CaseFilter, check_report_path, write_report};
+pub use self::stored::CaseFilter;
 pub use self::suite::Suite;
-use crate::handle::Evaluator;
+use crate::evaluator::Evaluator;
 
-/// A check in the caller's code. It is given the JSON that a `program` gets, and gives what one prints.
+/// A check written in the caller's code. It takes the JSON that a `program` check reads, and returns the JSON that
+/// such a program prints.
 pub type CheckFunction =
     dyn Fn(&Value) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> + Send + Sync;
 
-/// What a run of a suite may set. Each field that is set takes the place of the suite's.
+/// Options for running a suite. Each field that is set overrides the suite's value.
 #[derive(Clone, Default)]
 pub struct EvalOptions {
-    /// The REFs to try.
+    /// The references of the prompts to evaluate.
     pub prompts: Vec<String>,
-    /// The REF that the gate sets each against.
+    /// The reference of the prompt that the release gate compares the others with.
     pub baseline: Option<String>,
-    /// Prompts that are already loaded, by what `prompts` and `baseline` call them.
+    /// Prompts that are already loaded, keyed by the names used in `prompts` and `baseline`.
     pub loaded: BTreeMap<String, Arc<Prompt>>,
-    /// The models to try each on. Default: its own.
+    /// The models to run each prompt on. Defaults to the prompt's own model.
     pub models: Vec<String>,
-    /// The model for `llm-rubric`. Default: that of the baseline, else of the first prompt.
+    /// The judge model for `llm-rubric`. Defaults to the model of the baseline, or else of the first prompt.
     pub judge: Option<String>,
-    /// How often each case is tried. Default: once.
+    /// How many times each case is run. Defaults to 1.
     pub repeats: Option<u32>,
-    /// How many tries are under way at once. Default: 4.
+    /// How many attempts run at once. Defaults to 4.
     pub concurrency: Option<usize>,
-    /// The most requests in a minute.
+    /// The maximum number of requests per minute.
     pub rate_limit: Option<f64>,
-    /// Whether every request is sent, whatever the cache holds.
+    /// Whether to send every request, even if its response is cached.
     pub fresh: bool,
-    /// Runs the injection suite in place of the cases, with these inputs over those of the first few.
+    /// Runs the prompt injection suite instead of the cases. These inputs override those of the first few cases.
     pub injection: Option<Inputs>,
     /// The checks of the type `function`, by name.
     pub functions: BTreeMap<String, Arc<CheckFunction>>,
-    /// What holds for each call.
+    /// The options for each model call.
     pub run: Options,
 }
 
@@ -69,39 +72,40 @@ pub struct EvalOptions {
 pub(crate) type Lineup = [(Subject, Option<usize>)];
 
 impl Evaluator {
-    /// Runs `suite`, and stores the run with the gate's verdicts. It blocks until every case is done. Replies
-    /// are cached as they come, so a run that was interrupted goes on from there.
+    /// Runs `suite` and stores the run with the release gate's verdicts. Blocks until every case is done.
+    /// Responses are cached as they arrive, so an interrupted run resumes where it stopped.
     pub fn evaluate(&self, suite: &Suite, options: &EvalOptions) -> Result<EvalRun> {
         let lineup = self.lineup(suite, options)?;
         let last = &lineup[lineup.len() - 1].0;
-        let attacks = options
+        let injection_suite = options
             .injection
             .as_ref()
             .map(|inputs| self.injection_suite(suite, &last.prompt, inputs, &last.options))
             .transpose()?;
-        let suite = attacks.as_ref().unwrap_or(suite);
+        let suite = injection_suite.as_ref().unwrap_or(suite);
         if suite.is_empty() {
-            Err(Diagnostic::error(Code::InvalidSuite, "there is no case to run"))?;
+            return Err(Diagnostic::error(Code::InvalidSuite, "there is no case to run").into());
         }
         let prompts = prompts_of(&lineup);
         suite.validate_for(&prompts)?;
         let session = Session::new(self, suite, options, &lineup[0].0)?;
         session.warn_of_unread_fields(&prompts);
-        session.finish(&lineup, &Vec::from_iter(0..suite.len()), Vec::new())
+        let all_cases: Vec<_> = (0..suite.len()).collect();
+        session.finish(&lineup, &all_cases, Vec::new())
     }
 
-    /// For each model, the baseline and then each prompt.
+    /// Lists the subjects to run: for each model, the baseline and then each prompt.
     fn lineup(
         &self,
         suite: &Suite,
         options: &EvalOptions,
     ) -> Result<Vec<(Subject, Option<usize>)>> {
-        let [prompts, models] =
-            [(&options.prompts, &suite.prompts), (&options.models, &suite.models)]
-                .map(|(own, usual)| if own.is_empty() { usual } else { own });
+        let prompts = if options.prompts.is_empty() { &suite.prompts } else { &options.prompts };
+        let models = if options.models.is_empty() { &suite.models } else { &options.models };
         if prompts.is_empty() {
-            Err(Diagnostic::error(Code::InvalidSuite, "no prompt is named")
-                .cli_hint("pass `--prompt REF`, or set `prompt` in the suite"))?;
+            return Err(Diagnostic::error(Code::InvalidSuite, "no prompt is named")
+                .cli_hint("pass `--prompt REF`, or set `prompt` in the suite")
+                .into());
         }
         let load = |reference: &String| {
             options
@@ -121,7 +125,7 @@ impl Evaluator {
             let baseline = options.baseline.as_ref().map(|_| lineup.len());
             for (reference, prompt) in &loaded {
                 let subject =
-                    Subject::new(self, (reference, prompt.clone()), model, suite, &options.run)?;
+                    Subject::new(self, reference, prompt.clone(), model, suite, &options.run)?;
                 lineup.push((subject, baseline.filter(|&index| index != lineup.len())));
             }
         }
@@ -133,10 +137,10 @@ fn prompts_of(lineup: &Lineup) -> Vec<&Prompt> {
     lineup.iter().map(|(subject, _)| &*subject.prompt).collect()
 }
 
-/// Numbers each id that an earlier case has, so that a report can point at one case.
+/// Makes duplicate case IDs unique by numbering them, so that a report can refer to a single case.
 #[derive(Default)]
 struct UniqueIds {
-    /// Each id that is taken, with the last number that was tried after it.
+    /// Each ID in use, with the last number that was tried as its suffix.
     taken: HashMap<String, u32>,
 }
 
@@ -154,7 +158,7 @@ impl UniqueIds {
 }
 
 impl Session<'_> {
-    /// A misspelt optional input would otherwise go unseen.
+    /// Warns about fields that no prompt takes. A misspelled optional input would otherwise go unnoticed.
     fn warn_of_unread_fields(&self, prompts: &[&Prompt]) {
         let unread = self.suite.fields.iter().filter(|name| !validate::is_input(name, prompts));
         let unread: Vec<String> = unread.map(|name| format!("`{name}`")).collect();
@@ -177,10 +181,12 @@ impl Session<'_> {
         let fingerprint = binding.contains(&true).then(|| self.fingerprint(lineup)).transpose()?;
         let cases = self.results(lineup, indexes)?;
         let mut columns = (0..lineup.len())
-            .map(|index| self.column(lineup, index, (&cases, indexes)))
+            .map(|index| self.column(lineup, index, &cases, indexes))
             .collect::<Result<Vec<_>>>()?;
         for (column, is_binding) in columns.iter_mut().zip(binding) {
-            column.gate.iter_mut().for_each(|gate| gate.binding = is_binding);
+            if let Some(gate) = &mut column.gate {
+                gate.binding = is_binding;
+            }
         }
         let sum = |figure: fn(&Summary) -> usize| {
             columns
@@ -189,17 +195,17 @@ impl Session<'_> {
                 .map(|column| figure(&column.summary))
                 .sum()
         };
-        let cached_calls = self.board.cached_calls.load(Relaxed);
+        let cached_calls = self.client_state.cached_calls.load(Relaxed);
         let summary = RunSummary {
             id: store::new_id(),
             at: store::now(),
             suite: self.suite.name.clone(),
-            total: sum(|own| own.total),
-            passed: sum(|own| own.passed),
-            errors: sum(|own| own.errors),
+            total: sum(|summary| summary.total),
+            passed: sum(|summary| summary.passed),
+            errors: sum(|summary| summary.errors),
             verdict: columns.iter().filter_map(|column| Some(column.gate.as_ref()?.verdict)).max(),
             columns,
-            calls: self.board.calls.load(Relaxed) - cached_calls,
+            calls: self.client_state.calls.load(Relaxed) - cached_calls,
             cached_calls,
             candidates,
             stored: true,
@@ -209,13 +215,14 @@ impl Session<'_> {
         if let Err(failure) = self.evaluator.store_run(&run, &prompts_of(lineup), fingerprint) {
             run.summary.stored = false;
             run.summary.warnings.retain(|warning| warning.code != Code::EvalUnstored.as_str());
-            run.summary.warnings.push((&session::unstored(failure.first())).into());
+            run.summary.warnings.push((&session::unstored_warning(failure.first())).into());
         }
         Ok(run)
     }
 
     fn results(&self, lineup: &Lineup, indexes: &[usize]) -> Result<Vec<CaseResult>> {
-        let (repeats, inputs) = (self.repeats as usize, self.suite.inputs_of());
+        let repeats = self.repeats as usize;
+        let inputs = self.suite.inputs_of();
         let mut ids = UniqueIds::default();
         let untried = |&index: &usize| {
             let outcomes = vec![Outcome::default(); lineup.len() * repeats];
@@ -226,26 +233,30 @@ impl Session<'_> {
             })
         };
         let mut results = indexes.iter().map(untried).collect::<Result<Vec<_>>>()?;
-        let subjects = Vec::from_iter(lineup.iter().map(|(subject, _)| subject));
-        self.try_each(&subjects, indexes, 0..self.repeats, |at, outcome| {
-            let (column, position) = (at / repeats / indexes.len(), at / repeats % indexes.len());
+        let subjects: Vec<_> = lineup.iter().map(|(subject, _)| subject).collect();
+        self.for_each_attempt(&subjects, indexes, 0..self.repeats, |at, outcome| {
+            let column = at / repeats / indexes.len();
+            let position = at / repeats % indexes.len();
             results[position].outcomes[column * repeats + at % repeats] =
                 Outcome { column, ..outcome };
         })?;
         Ok(results)
     }
 
+    /// Summarizes the subject at `index`. The gate may repeat some cases to reach its verdict.
     fn column(
         &self,
         lineup: &Lineup,
         index: usize,
-        (cases, indexes): (&[CaseResult], &[usize]),
+        cases: &[CaseResult],
+        indexes: &[usize],
     ) -> Result<Column> {
-        let ((subject, baseline), first) = (&lineup[index], self.repeats);
+        let (subject, baseline) = &lineup[index];
+        let first = self.repeats;
         let mut repeat = |column: usize, positions: &[usize], times: u32| {
-            self.try_all(
+            self.run_attempts(
                 &[&lineup[column].0],
-                &Vec::from_iter(positions.iter().map(|&position| indexes[position])),
+                &positions.iter().map(|&position| indexes[position]).collect::<Vec<_>>(),
                 first..first + times,
             )
         };

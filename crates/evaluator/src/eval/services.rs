@@ -1,8 +1,6 @@
-//! What the checks of one reply need from outside: embeddings, a judge, and the user's own code.
+//! The external services that checks use: embeddings, an LLM judge, and the user's own code.
 
-use std::io::{
-    Read as _, Seek as _, Write as _, {self},
-};
+use std::io::{self, Read as _, Seek as _, Write as _};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -15,35 +13,36 @@ use serde_json::{Value, json};
 
 use super::case::Case;
 use super::session::{Session, Subject};
-use super::verdict::own_verdict;
-use crate::tap::Tap;
+use super::verdict::extract_verdict;
+use crate::client::EvalClient;
 
-/// A program that takes longer is taken to hang.
-const PROGRAM_TIME: Duration = Duration::from_secs(60);
+/// A program that runs for longer is assumed to hang.
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// More than any verdict, or the end of any traceback that is worth showing.
-const PROGRAM_BYTES: u64 = 1 << 20;
+/// The most output read from a program. It is more than any verdict or useful traceback needs.
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
-pub(super) struct Helpers<'a> {
+/// Provides [`Services`] to the checks of one attempt.
+pub(super) struct CheckServices<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) subject: &'a Subject,
     pub(super) case: &'a Case,
-    pub inputs: &'a Inputs,
-    pub(super) replies: &'a [&'a Reply],
+    pub(crate) inputs: &'a Inputs,
+    pub(super) responses: &'a [&'a Reply],
     pub(super) answer: Answer<'a>,
 }
 
-impl Helpers<'_> {
-    /// A reply has had its masked values put back, and no other model is to see those.
+impl CheckServices<'_> {
+    /// Masked values have been restored in the response, so they must be masked again before another model sees it.
     fn redactor(&self) -> Redactor<'_> {
-        Redactor::new(self.session.evaluator.runtime(), &self.subject.prompt, self.replies)
+        Redactor::new(self.session.evaluator.runtime(), &self.subject.prompt, self.responses)
     }
 }
 
-impl Services for Helpers<'_> {
+impl Services for CheckServices<'_> {
     fn similarity(&self, expected: &str, text: &str) -> Result<f64, Diagnostic> {
-        let (redactor, host) =
-            (self.redactor(), self.session.evaluator.runtime().host(&self.subject.options, None));
+        let redactor = self.redactor();
+        let host = self.session.evaluator.runtime().host(&self.subject.options, None);
         match &host.vectors(&[redactor.text(expected), redactor.text(text)])?[..] {
             [expected, text] => cosine(expected, text),
             _ => Err(no_embeddings()),
@@ -72,17 +71,17 @@ impl Services for Helpers<'_> {
                 }),
             )
             .chunks("reply", [Retrieved::new("the reply", graded.as_str())]);
-        let Session { judge_prompt, judge, board, .. } = self.session;
-        let ask = |tap| {
-            let reply = self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), &tap);
-            own_verdict(&reply.map_err(|failed| failed.error.first().clone())?, &graded)
+        let Session { judge_prompt, judge, client_state, .. } = self.session;
+        let ask = |client| {
+            let reply = self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), &client);
+            extract_verdict(&reply.map_err(|failed| failed.error.first().clone())?, &graded)
         };
-        // The cache keeps a reply with no verdict too, until another takes its place.
-        let verdict = match ask(Tap::new(board, 0)) {
+        // A response without a verdict is cached too, so retry once without the cache, which replaces it.
+        let verdict = match ask(EvalClient::new(client_state, 0)) {
             Err(cause)
                 if cause.code.class() == Class::Response || cause.code == Code::NoVerdict =>
             {
-                ask(Tap::new(board, 0).fresh())
+                ask(EvalClient::new(client_state, 0).fresh())
             }
             first => first,
         };
@@ -99,7 +98,7 @@ impl Services for Helpers<'_> {
             "metadata": self.case.metadata, "output": text, "json": json, "tool_calls": tool_calls, "citations": citations,
             "latency_ms": latency_ms, "cost": cost, "prompt": self.subject.reference, "model": self.subject.model,
         });
-        let (name, said) = match custom {
+        let (name, output) = match custom {
             Custom::Function(name) => {
                 let function =
                     self.session.options.functions.get(name).ok_or_else(|| no_function(name))?;
@@ -109,11 +108,11 @@ impl Services for Helpers<'_> {
                 self.session.evaluator.runtime().settings().reading(words[0].as_ref())?;
                 (
                     &words[0],
-                    program(words, &self.session.suite.folder, &given, &self.subject.options),
+                    run_program(words, &self.session.suite.dir, &given, &self.subject.options),
                 )
             }
         };
-        CheckOutcome::try_from(&said.map_err(|why| {
+        CheckOutcome::try_from(&output.map_err(|why| {
             Diagnostic::error(Code::CheckFailed, format!("`{name}` gave no verdict: {why}"))
         })?)
     }
@@ -129,50 +128,47 @@ pub(super) fn no_function(name: &str) -> Diagnostic {
         .hint("a `function` comes from Rust or Python; elsewhere, use a `program`")
 }
 
-/// The verdict that it prints. One that prints none passes by exit code 0, and fails by 1 unless it has
-/// written to standard error, as a script that crashed has.
-fn program(
+/// Runs a `program` check and returns the verdict that it prints. If it prints none, exit code 0 is a pass. Exit
+/// code 1 is a failure, unless the program wrote to standard error, as a crashed script does.
+fn run_program(
     words: &[String],
-    folder: &Path,
+    dir: &Path,
     given: &Value,
     options: &Options,
 ) -> Result<Value, String> {
     let (status, stdout, stderr) =
-        execute(words, folder, given, options).map_err(|error| error.to_string())?;
-    let last_words = || truncate_text(stderr.lines().last().unwrap_or_default(), 300);
+        execute(words, dir, given, options).map_err(|error| error.to_string())?;
+    let last_error_line = || truncate_text(stderr.lines().last().unwrap_or_default(), 300);
     match (status.code(), stdout.trim()) {
         (Some(0), "") => Ok(true.into()),
-        (Some(0), said) => serde_json::from_str(&said.to_lowercase())
+        (Some(0), output) => serde_json::from_str(&output.to_lowercase())
             .ok()
             .filter(Value::is_boolean)
-            .map_or_else(|| serde_json::from_str(said), Ok)
-            .map_err(|_| format!("it printed `{}`, which is not JSON", truncate_text(said, 80))),
-        (Some(1), said) if stderr.trim().is_empty() => {
-            Ok(json!({"pass": false, "reason": Some(said).filter(|said| !said.is_empty())}))
+            .map_or_else(|| serde_json::from_str(output), Ok)
+            .map_err(|_| format!("it printed `{}`, which is not JSON", truncate_text(output, 80))),
+        (Some(1), output) if stderr.trim().is_empty() => {
+            Ok(json!({"pass": false, "reason": (!output.is_empty()).then_some(output)}))
         }
-        _ => Err(format!("it ended with {status}: {}", last_words())),
+        _ => Err(format!("it ended with {status}: {}", last_error_line())),
     }
 }
 
-/// Through files, which unlike pipes never fill up. No shell reads the command.
+/// Runs a command without a shell. Its streams are temporary files, which cannot fill up as pipes can.
 fn execute(
     words: &[String],
-    folder: &Path,
+    dir: &Path,
     given: &Value,
     options: &Options,
 ) -> io::Result<(ExitStatus, String, String)> {
     let [mut stdin, stdout, stderr] =
         [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
     stdin.write_all(given.to_string().as_bytes()).and_then(|()| stdin.rewind())?;
-    let folder = std::path::absolute(Path::new(".").join(folder))?;
-    let program = if words[0].contains(['/', '\\']) {
-        folder.join(&words[0])
-    } else {
-        words[0].clone().into()
-    };
+    let dir = std::path::absolute(Path::new(".").join(dir))?;
+    let program =
+        if words[0].contains(['/', '\\']) { dir.join(&words[0]) } else { words[0].clone().into() };
     let mut child = Command::new(program)
         .args(&words[1..])
-        .current_dir(folder)
+        .current_dir(dir)
         .stdin(stdin)
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)
@@ -182,7 +178,7 @@ fn execute(
         if let Some(status) = child.try_wait()? {
             break status;
         }
-        if start.elapsed() > PROGRAM_TIME
+        if start.elapsed() > PROGRAM_TIMEOUT
             || options.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled())
         {
             child.kill().and_then(|()| child.wait())?;
@@ -198,7 +194,7 @@ fn execute(
     let read = |mut file: std::fs::File| {
         let mut bytes = Vec::new();
         file.rewind()
-            .and_then(|()| file.take(PROGRAM_BYTES).read_to_end(&mut bytes))
+            .and_then(|()| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes))
             .map(|_| String::from_utf8_lossy(&bytes).into_owned())
     };
     Ok((status, read(stdout)?, read(stderr)?))

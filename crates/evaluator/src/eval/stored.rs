@@ -1,36 +1,31 @@
-//! Runs and verdicts in the store, and runs as files.
+//! Stores eval runs and their verdicts, and reads them back.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read as _;
-use std::path::Path;
 
 use cuecard_compiler::Prompt;
 use cuecard_core::{Code, Diagnostic};
-use cuecard_eval::{
-    CaseResult, EvalRun, GateVerdict, Notice, ReportFormat, RunSummary, SuiteFingerprint,
-};
+use cuecard_eval::{CaseResult, EvalRun, GateVerdict, Notice, RunSummary, SuiteFingerprint};
 use cuecard_registry::store::{Page, Paging};
 use cuecard_registry::{Fingerprinted, add_verdict, has_verdict, store};
-use cuecard_runtime::{Name, Result, disk};
+use cuecard_runtime::{Name, Result};
 use cuecard_store::{Lock, VerdictKey};
 
 use super::masking::RunMasker;
-use crate::handle::Evaluator;
+use crate::evaluator::Evaluator;
 
-/// So many cases are held as JSON at once.
-const BATCH: usize = 500;
+/// The most cases held in memory as JSON at once.
+const BATCH_SIZE: usize = 500;
 
-/// Which cases of a run are wanted.
+/// Selects which cases of a run to return.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CaseFilter {
-    /// Every one.
+    /// All cases.
     #[default]
     All,
-    /// Those with a try that did not pass, under a prompt that is no baseline.
+    /// Cases with an attempt that did not pass, on a prompt other than the baseline.
     Failures,
-    /// Those that pass less often than under the baseline.
+    /// Cases that pass less often than on the baseline.
     Regressions,
 }
 
@@ -39,9 +34,10 @@ impl CaseFilter {
         let columns = &run.summary.columns;
         match self {
             Self::All => true,
-            Self::Failures => {
-                case.outcomes.iter().any(|one| !one.is_pass() && !columns[one.column].baseline)
-            }
+            Self::Failures => case
+                .outcomes
+                .iter()
+                .any(|outcome| !outcome.is_pass() && !columns[outcome.column].baseline),
             Self::Regressions => (0..columns.len()).any(|index| run.is_regression(case, index)),
         }
     }
@@ -68,8 +64,8 @@ impl Evaluator {
             *worst = gate.verdict.max(*worst);
         }
         let mut masker = RunMasker::new(self, prompts);
-        self.registry().store.add(Lock::Nothing, |change| {
-            for (cases, first) in run.cases.chunks(BATCH).zip((0..).step_by(BATCH)) {
+        self.registry().store().write_or_create(Lock::Nothing, |change| {
+            for (cases, first) in run.cases.chunks(BATCH_SIZE).zip((0..).step_by(BATCH_SIZE)) {
                 let masked = cases.iter().map(|case| store::encode(&masker.case(case)?));
                 change.add_results(id, first, &masked.collect::<Result<Vec<_>, _>>()?)?;
             }
@@ -77,7 +73,7 @@ impl Evaluator {
             change.add_eval(id, &store::encode(&summary)?)?;
             for ((baseline, candidate), verdict) in verdicts {
                 let key = VerdictKey { baseline, candidate, suite };
-                // Neither a run with the provider down nor an optimiser's, on part of the cases, undoes another.
+                // A run with errors, or an optimiser's run on a subset of cases, replaces a verdict only with a failure.
                 let is_weak =
                     verdict != GateVerdict::Fail && (has_errors || !candidates.is_empty());
                 if !is_weak || !has_verdict(change, key)? {
@@ -88,46 +84,51 @@ impl Evaluator {
         })
     }
 
-    /// Up to `limit` stored runs, the newest first, from the one `before` an id on.
+    /// Lists up to `limit` stored runs, newest first. With `before`, lists only runs older than that ID.
     pub fn evals(&self, before: Option<&str>, limit: u32) -> Result<Vec<RunSummary>> {
         Ok(self.evals_page(Paging { after: before, limit })?.items)
     }
 
-    /// A page of the stored runs, the newest first.
+    /// Returns one page of the stored runs, newest first.
     pub fn evals_page(&self, paging: Paging<'_>) -> Result<Page<RunSummary>> {
         paging.after.map(|id| Name::Foreign("id of a run").check(id)).transpose()?;
-        let rows =
-            self.registry().store.list(|view| Ok(view.evals(paging.after, paging.fetched())?))?;
+        let rows = self
+            .registry()
+            .store()
+            .read_or_default(|tx| Ok(tx.evals(paging.after, paging.fetched())?))?;
         let page = paging.page(rows.into_iter().map(|row| (row.0.clone(), row)).collect());
         Ok(page.decode(|(id, detail)| store::decode_named(format_args!("the run `{id}`"), &detail)))
     }
 
-    /// The stored run `id`.
+    /// Returns the stored run `id` with all its cases.
     pub fn eval_run(&self, id: &str) -> Result<EvalRun> {
         Ok(self.eval_cases(id, CaseFilter::All, Paging::ALL)?.0)
     }
 
-    /// The same with only a page of the cases that pass `filter`, and where the next page begins.
+    /// Returns the stored run `id` with one page of the cases that match `filter`, and the next page's cursor.
     pub fn eval_cases(
         &self,
         id: &str,
         filter: CaseFilter,
         paging: Paging<'_>,
     ) -> Result<(EvalRun, Option<String>)> {
-        let (view, mut found) = (&mut self.registry().store.read()?, Vec::new());
-        let summary = view.eval(Name::Foreign("id of a run").check(id)?)?.ok_or_else(|| {
+        let tx = &mut self.registry().store().read()?;
+        let mut found = Vec::new();
+        let summary = tx.eval(Name::Foreign("id of a run").check(id)?)?.ok_or_else(|| {
             Diagnostic::error(
                 Code::UnknownEval,
-                format!("there is no run `{id}` in {}", view.location()),
+                format!("there is no run `{id}` in {}", tx.location()),
             )
-            .cli_hint("`cuecard evals` lists the newest")
+            .cli_hint("`cuecard evals` lists the most recent runs")
         })?;
         let mut run = EvalRun { summary: store::decode(&summary)?, cases: Vec::new() };
-        let (mut position, most) = (paging.position::<u32>()?.unwrap_or(0), paging.fetched());
-        while found.len() < most as usize {
-            let (start, batch) =
-                (position, if filter == CaseFilter::All { most } else { most.max(BATCH as u32) });
-            view.results(id, start..start.saturating_add(batch), |detail| {
+        let mut position = paging.position::<u32>()?.unwrap_or(0);
+        let limit = paging.fetched();
+        while found.len() < limit as usize {
+            let start = position;
+            let batch =
+                if filter == CaseFilter::All { limit } else { limit.max(BATCH_SIZE as u32) };
+            tx.results(id, start..start.saturating_add(batch), |detail| {
                 position += 1;
                 let case = store::decode_named(format_args!("case {position}"), &detail);
                 if case.as_ref().map_or(true, |case| filter.passes(&run, case)) {
@@ -144,20 +145,4 @@ impl Evaluator {
         run.cases = page.items;
         Ok((run, page.next))
     }
-}
-
-/// Refuses `path` as the place for a report if it holds anything but an earlier one.
-pub fn check_report_path(format: ReportFormat, path: impl AsRef<Path>) -> Result<()> {
-    let (path, mut head) = (path.as_ref(), Vec::new());
-    let is_report = path.is_file()
-        && File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head)).is_ok()
-        && (head.is_empty() || format.is_start(&String::from_utf8_lossy(&head)));
-    let hint = "it is no earlier report; choose another name, or delete it";
-    Ok(if is_report { Ok(()) } else { disk::check_free(path).map_err(|taken| taken.hint(hint)) }?)
-}
-
-/// Writes `run` to the file at `path`. An earlier report there is replaced once this is whole, and any other file is an error.
-pub fn write_report(run: &EvalRun, format: ReportFormat, path: impl AsRef<Path>) -> Result<()> {
-    check_report_path(format, &path)?;
-    Ok(disk::write_whole(path.as_ref(), disk::Making::Replacement, |out| run.write(format, out))?)
 }

@@ -1,4 +1,4 @@
-//! A suite: its cases, and what they are run on.
+//! A loaded eval suite: its cases, its checks, and the prompts and models to run them on.
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
@@ -12,16 +12,16 @@ use cuecard_runtime::Records;
 
 use super::case::Case;
 
-/// Cases with their checks. `Engine::load_suite` gives one. The default has none, and serves the injection
-/// suite and a rewrite that is not tested.
+/// A list of test cases with their checks, as loaded by `load_suite`. The default suite is empty, which is enough
+/// for the prompt injection suite and for an untested rewrite.
 #[derive(Debug, Clone, Default)]
 pub struct Suite {
     pub(crate) name: String,
-    /// What its paths are relative to.
-    pub(crate) folder: PathBuf,
-    /// The files in memory that its paths stand for, by their names.
+    /// The directory that the suite's paths are relative to.
+    pub(crate) dir: PathBuf,
+    /// In-memory files, which replace paths with the same file name.
     pub(super) attached: Vec<Attachment>,
-    /// The file that its cases are read from.
+    /// The file that the cases are read from, if they are not listed in the suite.
     pub(super) cases_file: Option<PathBuf>,
     pub(crate) prompts: Vec<String>,
     pub(crate) models: Vec<String>,
@@ -31,15 +31,15 @@ pub struct Suite {
     pub(crate) concurrency: Option<usize>,
     pub(crate) rate_limit: Option<f64>,
     pub(crate) gate: GateRules,
-    /// What every case has, unless it says otherwise.
-    pub inputs: Inputs,
+    /// The inputs shared by all cases, which a case may override.
+    pub(crate) inputs: Inputs,
     pub(super) checks: Vec<Check>,
-    /// The checks for every case that read its fields.
+    /// The checks for every case that refer to the case's fields, and so are built for each case.
     pub(super) templates: Vec<CheckSpec>,
     pub(super) cases: Cases,
     /// The names of the fields that any case has and no check reads.
-    pub fields: BTreeSet<String>,
-    /// The names of the fields that seem to hold the expected reply of a case whose checks do not read them.
+    pub(crate) fields: BTreeSet<String>,
+    /// The names of the fields that seem to hold an expected response, but that no check reads.
     pub(super) unread_expectations: BTreeSet<String>,
     /// The `not-tool-call` checks of the suite and of its cases, each once.
     pub(super) forbidden_calls: Vec<Check>,
@@ -49,7 +49,7 @@ pub struct Suite {
 #[derive(Debug, Clone)]
 pub(super) enum Cases {
     Listed(Arc<[Case]>),
-    /// With the position of each. A case is made when it is needed, so a file costs little more than its size.
+    /// A case file and the position of each record. Cases are parsed on demand, to keep memory near the file's size.
     File(Arc<Records>, Arc<[usize]>),
 }
 
@@ -60,7 +60,7 @@ impl Default for Cases {
 }
 
 impl Suite {
-    /// How many cases it has.
+    /// Returns the number of cases.
     pub fn len(&self) -> usize {
         match &self.cases {
             Cases::Listed(cases) => cases.len(),
@@ -68,12 +68,12 @@ impl Suite {
         }
     }
 
-    /// The REFs of the prompts that it names.
+    /// Returns the references of the prompts that the suite names.
     pub fn prompts(&self) -> &[String] {
         &self.prompts
     }
 
-    /// Whether it has none.
+    /// Returns whether the suite has no cases.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -82,26 +82,33 @@ impl Suite {
         match &self.cases {
             Cases::Listed(cases) => Ok(Cow::Borrowed(&cases[index])),
             Cases::File(records, positions) => {
-                Case::of_record(records.get(positions[index])?, index, self).map(Cow::Owned)
+                Case::from_record(records.get(positions[index])?, index, self).map(Cow::Owned)
             }
         }
     }
 
-    /// `file`, from memory if one of its name is there.
-    pub(super) fn found(&self, file: &Attachment) -> Attachment {
+    /// Resolves `file` to the in-memory file with the same name, if there is one.
+    pub(super) fn resolve_file(&self, file: &Attachment) -> Attachment {
         let is_path = matches!(file.origin, Origin::Path(_));
-        let own = self.attached.iter().find(|own| is_path && own.file_name() == file.file_name());
-        Attachment { origin: own.unwrap_or(file).origin.clone(), ..file.clone() }
+        let in_memory = self
+            .attached
+            .iter()
+            .find(|attached| is_path && attached.file_name() == file.file_name());
+        Attachment { origin: in_memory.unwrap_or(file).origin.clone(), ..file.clone() }
     }
 
-    /// Those of a case's `inputs` that `prompt` takes, as its types.
-    pub(crate) fn fitted(&self, inputs: &Inputs, prompt: &Prompt) -> Result<Inputs, Diagnostic> {
+    /// Selects the `inputs` that `prompt` declares, and converts them to the declared types.
+    pub(crate) fn inputs_for(
+        &self,
+        inputs: &Inputs,
+        prompt: &Prompt,
+    ) -> Result<Inputs, Diagnostic> {
         inputs
-            .fitted(prompt, &self.folder)?
-            .map_files(|files| Ok(files.iter().map(|file| self.found(file)).collect()))
+            .fitted(prompt, &self.dir)?
+            .map_files(|files| Ok(files.iter().map(|file| self.resolve_file(file)).collect()))
     }
 
-    /// What reads the inputs of its cases for a run, which may outlive it.
+    /// Returns a function that reads a case's inputs by index, for a run that may outlive the suite.
     pub(super) fn inputs_of(&self) -> Arc<InputsOf> {
         let suite = self.clone();
         // Each case was read when the suite was loaded, so none fails now.
@@ -113,22 +120,20 @@ impl Suite {
         })
     }
 
-    /// Whether it can be the suite that a prompt names by `path`, from a folder that is not known.
+    /// Returns whether this can be the suite that a prompt names as `path`, relative to an unknown directory.
     pub(super) fn may_be(&self, path: &str) -> bool {
         let named = Path::new(path)
             .components()
             .filter(|part| matches!(part, std::path::Component::Normal(_)));
-        let folder = Path::new(".").join(&self.folder);
-        folder
-            .canonicalize()
-            .unwrap_or(folder)
-            .join(&self.name)
-            .ends_with(PathBuf::from_iter(named))
+        let dir = Path::new(".").join(&self.dir);
+        dir.canonicalize().unwrap_or(dir).join(&self.name).ends_with(named.collect::<PathBuf>())
     }
 
-    /// The first case with each set of inputs, and whether it [has a safety check](Case::has_safety_check).
+    /// Returns the index of the first case with each distinct set of inputs, and whether it
+    /// [has a safety check](Case::has_safety_check).
     pub(crate) fn distinct_cases(&self) -> Result<Vec<(usize, bool)>, Diagnostic> {
-        let (mut seen, mut cases) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut cases = Vec::new();
         for index in 0..self.len() {
             let case = self.case(index)?;
             let mut inputs = case.inputs.to_json();
@@ -140,19 +145,19 @@ impl Suite {
         Ok(cases)
     }
 
-    /// The names of its cases' inputs. Without any, that of the short form's.
+    /// Returns the names of the cases' inputs, or the default name `input` if there are none.
     pub(crate) fn field_names(&self) -> Vec<String> {
         let names: Vec<String> =
             self.fields.difference(&self.unread_expectations).cloned().collect();
         if names.is_empty() { vec!["input".to_owned()] } else { names }
     }
 
-    /// The suite's checks, and then those of `case`.
+    /// Returns the suite's checks, followed by those of `case`.
     pub(crate) fn checks_of<'a>(&'a self, case: &'a Case) -> impl Iterator<Item = &'a Check> {
         self.checks.iter().chain(&case.checks)
     }
 
-    /// Whether any of its checks reads the field `name`.
+    /// Returns whether any of the suite's checks reads the field `name`.
     pub(super) fn reads(&self, name: &str) -> bool {
         self.templates
             .iter()

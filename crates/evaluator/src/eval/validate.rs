@@ -1,4 +1,4 @@
-//! Refuses a suite that could not fail as its author intended, given the prompts that it is run on.
+//! Rejects a suite that could not fail as its author intended, given the prompts that it is run on.
 
 use cuecard_compiler::{InputType, Prompt, exact_json};
 use cuecard_core::{Code, Diagnostic, Tool, is_same_column};
@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::Suite;
 
-/// What other tools and data sets call the expected reply, in lower case and without separators.
+/// Prefixes of the names that other tools and data sets give the expected response, in lower case and without
+/// separators.
 const EXPECTATION_PREFIXES: [&str; 14] = [
     "expect",
     "groundtruth",
@@ -27,11 +28,11 @@ const EXPECTATION_PREFIXES: [&str; 14] = [
     "正确答案",
 ];
 
-/// The like, for names that other fields may start with.
+/// More such names. They must match exactly, since unrelated fields may start with them.
 const EXPECTATION_NAMES: [&str; 8] =
     ["answer", "answers", "output", "reference", "target", "gold", "correct", "desiredoutput"];
 
-/// Whether a field with this name probably holds the expected reply.
+/// Returns whether a field with this name probably holds the expected response.
 pub(super) fn names_expectation(name: &str) -> bool {
     let name = name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     EXPECTATION_NAMES.contains(&name.as_str())
@@ -44,7 +45,7 @@ pub(super) fn is_input(name: &str, prompts: &[&Prompt]) -> bool {
 }
 
 impl Suite {
-    /// Refuses expected replies that nothing reads, and forbidden tool calls that none of `prompts` can make.
+    /// Rejects expected responses that nothing reads, and forbidden tool calls that none of `prompts` can make.
     pub(crate) fn validate_for(&self, prompts: &[&Prompt]) -> Result<(), Diagnostic> {
         if let Some(name) = self.unread_expectations.iter().find(|name| !is_input(name, prompts)) {
             let message = format!("`{name}` looks like the expected reply, but no check reads it");
@@ -59,7 +60,7 @@ impl Suite {
         self.forbidden_calls.iter().try_for_each(|check| validate_forbidden_call(check, &tools))
     }
 
-    /// The tools that any of `prompts` offers in any case.
+    /// Returns the tools that any of `prompts` offers in any case.
     fn offered_tools(&self, prompts: &[&Prompt]) -> Result<Vec<Tool>, Diagnostic> {
         let mut tools: Vec<Tool> = prompts.iter().flat_map(|prompt| prompt.tools()).collect();
         let inputs = prompts.iter().flat_map(|prompt| prompt.inputs());
@@ -100,7 +101,7 @@ fn validate_forbidden_call(check: &Check, tools: &[Tool]) -> Result<(), Diagnost
     }
 }
 
-/// The first key in `arguments`, at any depth, that `schema` does not provide for.
+/// Returns the first key in `arguments`, at any depth, that `schema` does not allow.
 fn unknown_argument<'a>(arguments: &'a Value, schema: &Value) -> Option<&'a str> {
     if let Value::Array(items) = arguments {
         return items.iter().find_map(|item| unknown_argument(item, &schema["items"]));

@@ -1,15 +1,14 @@
-//! Tells a judge's own verdict from one that it only quotes.
+//! Distinguishes a judge's own verdict from one that it only quotes.
 //!
-//! The reply under test may contain a grade for itself, and the judge may repeat that in a code block,
-//! which is where the JSON of any other reply is looked for.
+//! The response under test may contain a grade for itself. The judge may repeat that grade in a code block,
+//! which is where JSON is normally extracted from.
 
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Reply, json_span};
 use serde_json::Value;
 
-/// The verdict in `reply`, provided that it is the judge's only one, and is not copied from
-/// the `graded` text.
-pub(super) fn own_verdict(reply: &Reply, graded: &str) -> Result<Value, Diagnostic> {
+/// Returns the verdict in the judge's response, if it is the only one and is not copied from the `graded` text.
+pub(super) fn extract_verdict(reply: &Reply, graded: &str) -> Result<Value, Diagnostic> {
     let verdict = reply.output.clone().unwrap_or_default();
     let span = json_span(&reply.text);
     let before = reply.text[..span.start].rsplit("</think>").next().unwrap_or_default();

@@ -1,8 +1,8 @@
-//! The optimiser: searches for a better prompt, puts it to the gate on cases that the search never saw, and
+//! The prompt optimiser. It searches for a better prompt, tests it with the release gate on held-out cases, and
 //! writes it as an ordinary prompt file.
 
+mod runner;
 mod source;
-mod workshop;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,65 +17,68 @@ use cuecard_runtime::Result;
 use serde::Serialize;
 use serde_json::Map;
 
+use self::runner::SearchRunner;
 use self::source::Source;
-use self::workshop::Bench;
 use crate::eval::{EvalOptions, Session, Subject, Suite};
-use crate::handle::Evaluator;
+use crate::evaluator::Evaluator;
 
-/// What an optimisation may set.
+/// Options for [`Evaluator::optimize`].
 #[derive(Clone, Default)]
 pub struct OptimizeOptions {
-    /// The prompt, the model and how cases are run. The first of its prompts and models is used.
+    /// The prompt, the model and how cases are run. Only the first prompt and the first model are used.
     pub eval: EvalOptions,
-    /// What the prompt is to do, to start from that alone.
+    /// A description of the task, to generate the starting prompt from.
     pub task: Option<String>,
-    /// What is known to be wrong with the prompt.
+    /// Known problems with the prompt, which are shown to the rewriter.
     pub problems: Vec<String>,
-    /// The model that rewrites. Default: the task's.
+    /// The model that rewrites the prompt. Defaults to the model that runs it.
     pub rewriter: Option<String>,
-    /// When the search stops.
+    /// The search's call budget and stopping criteria.
     pub plan: Plan,
 }
 
-/// What the optimiser found.
+/// The result of an optimisation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Optimized {
-    /// The file that was written. None is, unless something better was found.
+    /// The file that was written, or `None` if no better prompt was found.
     pub output: Option<PathBuf>,
-    /// What was found, in words.
+    /// The result in plain words.
     pub summary: String,
-    /// Whether any case was run. Without a suite, none is.
+    /// Whether any case was run. This is false without a suite.
     pub tested: bool,
     /// The gate's verdict on the held-out cases.
     pub verdict: Option<GateVerdict>,
-    /// The unified diff from the prompt that it started from.
+    /// The unified diff from the starting prompt.
     pub diff: String,
     /// Why the search ended.
     pub ending: Option<Ending>,
-    /// The calls of the budget that were used.
+    /// The number of calls used from the budget.
     pub calls: usize,
-    /// All that was tried, the start first.
+    /// Every candidate that was tried, beginning with the starting prompt.
     pub candidates: Vec<Candidate>,
-    /// The index of the one that was chosen.
+    /// The index of the chosen candidate.
     pub chosen: Option<usize>,
-    /// The run on the held-out cases, which is stored.
+    /// The stored run on the held-out cases.
     pub eval: Option<RunSummary>,
-    /// What deserves a look.
+    /// Warnings from the search and from the held-out run.
     pub warnings: Vec<Notice>,
 }
 
 impl Evaluator {
-    /// Searches for a prompt that passes more of `suite`, and writes it at `output`, where there must be no
-    /// file. Inputs, safety rules, fragments and frozen sections never change. With a suite that has no cases,
-    /// it makes one rewrite, which is labelled untested.
+    /// Searches for a prompt that passes more of `suite`, and writes it to `output`, which must not exist.
+    ///
+    /// Inputs, safety rules, fragments and frozen sections are never changed. If the suite has no cases, the
+    /// prompt is rewritten once and the result is labelled as untested.
     pub fn optimize(
         &self,
         suite: &Suite,
         output: impl AsRef<Path>,
         options: &OptimizeOptions,
     ) -> Result<Optimized> {
-        let (output, eval, plan) = (output.as_ref(), &options.eval, options.plan);
+        let output = output.as_ref();
+        let eval = &options.eval;
+        let plan = options.plan;
         let model = eval.models.first().or(suite.models.first());
         let source = match (&options.task, eval.prompts.first().or(suite.prompts.first())) {
             (Some(task), _) => Source::for_task(
@@ -84,69 +87,67 @@ impl Evaluator {
                 &suite.field_names(),
                 model,
             )?,
-            (None, Some(reference)) => Source::of(self, reference)?,
+            (None, Some(reference)) => Source::from_reference(self, reference)?,
             (None, None) => {
-                Err(Diagnostic::error(Code::InvalidSuite, "there is nothing to start from")
-                    .cli_hint("pass `--prompt REF` or `--task TEXT`"))?
+                return Err(Diagnostic::error(
+                    Code::InvalidSuite,
+                    "there is no prompt or task to start from",
+                )
+                .cli_hint("pass `--prompt REF` or `--task TEXT`")
+                .into());
             }
         };
         source.check_output(output, self)?;
         suite.validate_for(&[&source.prompt])?;
         if !(plan.target > 0.0 && plan.target <= 1.0) {
-            Err(Diagnostic::error(
+            return Err(Diagnostic::error(
                 Code::InvalidSuite,
-                "the target is a pass rate above 0, and at most 1",
-            ))?;
+                "the target must be a pass rate above 0, and at most 1",
+            )
+            .into());
         }
-        let model = model.or(options.rewriter.as_ref().filter(|_| suite.is_empty()));
-        let start = Subject::new(
-            self,
-            (&source.reference, source.prompt.clone()),
-            model,
-            suite,
-            &eval.run,
-        )?;
+        let model = if suite.is_empty() { model.or(options.rewriter.as_ref()) } else { model };
+        let start =
+            Subject::new(self, &source.reference, source.prompt.clone(), model, suite, &eval.run)?;
         let mut session = Session::new(self, suite, eval, &start)?;
-        session.board.most_calls = Some(plan.budget);
-        let mut bench = Bench {
+        session.client_state.max_calls = Some(plan.budget);
+        let mut runner = SearchRunner {
             session: &session,
             source: &source,
             start: &start,
             rewriter: self.runtime().card(options.rewriter.as_ref().unwrap_or(&start.model))?.id,
             problems: &options.problems,
-            most_calls: plan.budget,
-            calls_a_try: 1,
+            max_calls: plan.budget,
+            calls_per_attempt: 1,
             rewrites: 0,
             plain: source
                 .revised(&source.start(), Map::from_iter([("safety_repeat".into(), false.into())]))?
                 .load()?,
         };
         let (mut found, held_out) = if suite.is_empty() {
-            (bench.rewrite_once()?, Vec::new())
+            (runner.rewrite_once()?, Vec::new())
         } else {
-            bench.search(plan)?
+            runner.search(plan)?
         };
         let chosen = found.chosen.map(|index| found.candidates[index].clone());
-        let loaded = chosen
-            .as_ref()
-            .filter(|_| found.tested)
-            .map(|chosen| source.load(&chosen.draft))
-            .transpose()?;
-        match loaded.map(|prompt| bench.subject(&output.to_string_lossy(), prompt)) {
-            Some(best) => found.note_gate(
-                session
-                    .finish(&[(start, None), (best, Some(0))], &held_out, found.candidates.clone())?
-                    .summary,
-            ),
-            None => {
-                (found.calls, found.warnings) =
-                    (session.board.calls.load(Relaxed), session.close());
-            }
+        if found.tested
+            && let Some(chosen) = &chosen
+        {
+            let best = runner.subject(&output.to_string_lossy(), source.load(&chosen.draft)?);
+            let lineup = [(start, None), (best, Some(0))];
+            let run = session.finish(&lineup, &held_out, found.candidates.clone())?;
+            found.apply_held_out_run(run.summary);
+        } else {
+            found.calls = session.client_state.calls.load(Relaxed);
+            found.warnings = session.close();
         }
-        if let Some(Candidate { draft, .. }) = chosen.filter(|_| found.chosen.is_some()) {
+        // The held-out run may have rejected the chosen candidate.
+        if found.chosen.is_some()
+            && let Some(Candidate { draft, .. }) = chosen
+        {
             let files = source.next_version(
                 &draft,
-                format!("{}. {}", changes(&source.start(), &draft), found.summary),
+                format!("{}. {}", describe_changes(&source.start(), &draft), found.summary),
             )?;
             source::write(&files, output)?;
             found.diff = text_diff([
@@ -159,7 +160,7 @@ impl Evaluator {
     }
 }
 
-fn changes(old: &Draft, new: &Draft) -> String {
+fn describe_changes(old: &Draft, new: &Draft) -> String {
     match (old.texts != new.texts, new.examples.len()) {
         (_, 0) => "Rewritten".to_owned(),
         (true, count) => format!("Rewritten, and {count} examples added"),
@@ -167,7 +168,8 @@ fn changes(old: &Draft, new: &Draft) -> String {
     }
 }
 
-impl Bench<'_> {
+impl SearchRunner<'_> {
+    /// Rewrites the longest editable text once, without testing the result.
     fn rewrite_once(&mut self) -> Result<Optimized> {
         let mut draft = self.source.start();
         let longest = (0..draft.texts.len()).max_by_key(|&index| draft.texts[index].len());
@@ -177,8 +179,13 @@ impl Bench<'_> {
                 "the prompt has no text to rewrite: each is frozen, in a fragment, or of ten letters or fewer",
             )
         })?;
-        let rejected =
-            self.rewrite(&draft, index, &[])?.map(|text| draft.texts[index] = text).err();
+        let rejected = match self.rewrite(&draft, index, &[])? {
+            Ok(text) => {
+                draft.texts[index] = text;
+                None
+            }
+            Err(reason) => Some(reason),
+        };
         Ok(Optimized {
             summary: rejected.as_ref().map_or_else(
                 || "Untested: no case was run on it.".to_owned(),
@@ -197,13 +204,11 @@ impl Bench<'_> {
         })
     }
 
-    /// What it found, and the cases that it has not seen.
+    /// Runs the search, and returns its result with the indexes of the held-out cases.
     fn search(&mut self, plan: Plan) -> Result<(Optimized, Vec<usize>)> {
-        let (cases, repeats, board) = (
-            &self.session.suite.distinct_cases()?,
-            self.session.repeats as usize,
-            &self.session.board,
-        );
+        let cases = &self.session.suite.distinct_cases()?;
+        let repeats = self.session.repeats as usize;
+        let client_state = &self.session.client_state;
         let too_few = |what: &str| {
             Diagnostic::error(
                 Code::InvalidSuite,
@@ -213,14 +218,19 @@ impl Bench<'_> {
             )
         };
         if cases.len() < Split::FEWEST {
-            Err(too_few("different cases"))?;
+            return Err(too_few("different cases").into());
         }
-        // Steps, splits and judges make a try several calls. The first training case is that of any split.
-        self.session.try_all(&[self.start], &Split::new(cases, 0, plan.seed).train[..1], 0..1)?;
-        self.calls_a_try = board.calls.load(Relaxed).max(1);
-        let split = Split::new(cases, plan.budget / self.calls_a_try / repeats, plan.seed);
-        self.most_calls =
-            plan.budget.saturating_sub(2 * split.held_out.len() * self.calls_a_try * repeats);
+        // Chained steps, split prompts and judges add calls, so measure one attempt. The first training case is the
+        // same in every split, so the search can reuse its cached response.
+        self.session.run_attempts(
+            &[self.start],
+            &Split::new(cases, 0, plan.seed).train[..1],
+            0..1,
+        )?;
+        self.calls_per_attempt = client_state.calls.load(Relaxed).max(1);
+        let split = Split::new(cases, plan.budget / self.calls_per_attempt / repeats, plan.seed);
+        self.max_calls =
+            plan.budget.saturating_sub(2 * split.held_out.len() * self.calls_per_attempt * repeats);
         let mut search = Search::new(plan, &split);
         let ending = search.run(self.source.start(), self)?;
         let start = search.candidates[0].score.ok_or_else(|| too_few("calls in the budget"))?;
@@ -234,7 +244,8 @@ impl Bench<'_> {
                 format!("Nothing better was found among {tried} candidates: the prompt {passes}.")
             }
         };
-        let (chosen, candidates) = (search.improvement(), search.candidates);
+        let chosen = search.improvement();
+        let candidates = search.candidates;
         Ok((
             Optimized {
                 summary,
@@ -250,8 +261,8 @@ impl Bench<'_> {
 }
 
 impl Optimized {
-    /// Takes in the `run` on the held-out cases. A gain that does not show there was chance.
-    fn note_gate(&mut self, run: RunSummary) {
+    /// Updates the result with the `run` on the held-out cases. A gain that does not hold there was due to chance.
+    fn apply_held_out_run(&mut self, run: RunSummary) {
         let Some(gate) = &run.columns[1].gate else { return };
         let [before, after] =
             [0, 1].map(|index| run.columns[index].summary.pass_rate.estimate * 100.0);
@@ -272,8 +283,9 @@ impl Optimized {
                 gate.verdict
             )
         };
-        (self.verdict, self.calls, self.warnings) =
-            (run.verdict, run.calls + run.cached_calls, run.warnings.clone());
+        self.verdict = run.verdict;
+        self.calls = run.calls + run.cached_calls;
+        self.warnings = run.warnings.clone();
         self.eval = Some(RunSummary { candidates: Vec::new(), ..run });
     }
 }

@@ -1,4 +1,4 @@
-//! The prompt that is being optimised, as files: drafts of it, and the file that is written in the end.
+//! The source files of the prompt being optimised: applies drafts to them, and writes the final version.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,23 +11,23 @@ use cuecard_registry::{PromptFiles, store};
 use cuecard_runtime::{Result, disk};
 use serde_json::{Map, Value, json};
 
-use crate::handle::Evaluator;
+use crate::evaluator::Evaluator;
 
 pub(super) struct Source {
-    /// What reports call it.
+    /// The name of the prompt in reports.
     pub(super) reference: String,
-    pub prompt: Arc<Prompt>,
+    pub(crate) prompt: Arc<Prompt>,
     pub(super) files: PromptFiles,
-    manuscript: PromptSource,
+    editor: PromptSource,
 }
 
 impl Source {
-    pub(super) fn of(evaluator: &Evaluator, reference: &str) -> Result<Self> {
+    pub(super) fn from_reference(evaluator: &Evaluator, reference: &str) -> Result<Self> {
         let (prompt, files) = evaluator.registry().with_files(reference)?;
         Self::new(reference, prompt, files)
     }
 
-    /// The plainest prompt for `task`, called `name`: that as its system text, and then each of `inputs`.
+    /// Builds a minimal prompt called `name`, with `task` as its system text followed by each of `inputs`.
     pub(super) fn for_task(
         task: &str,
         name: &str,
@@ -50,9 +50,9 @@ impl Source {
             "name: {}\n{}inputs:\n{}sections:\n  - role: system\n    text: {}\n{}",
             json!(name),
             model.map(|model| format!("model: {}\n", json!(model))).unwrap_or_default(),
-            String::from_iter(names.clone().map(|name| format!("  {name}: text\n"))),
+            names.clone().map(|name| format!("  {name}: text\n")).collect::<String>(),
             json!(text),
-            String::from_iter(names.map(line)),
+            names.map(line).collect::<String>(),
         );
         let files = PromptFiles {
             main: "task.yaml".into(),
@@ -62,27 +62,29 @@ impl Source {
     }
 
     fn new(reference: &str, prompt: Arc<Prompt>, files: PromptFiles) -> Result<Self> {
-        let manuscript =
+        let editor =
             PromptSource::new(Document::new(&files.main, &files.files[&files.main]), &prompt)?;
-        Ok(Self { reference: reference.to_owned(), prompt, files, manuscript })
+        Ok(Self { reference: reference.to_owned(), prompt, files, editor })
     }
 
+    /// Returns the draft that leaves the prompt unchanged.
     pub(super) fn start(&self) -> Draft {
-        Draft { texts: self.manuscript.texts(), examples: Vec::new() }
+        Draft { texts: self.editor.texts(), examples: Vec::new() }
     }
 
-    /// Its files as `draft` has them, with `keys` set at the top.
+    /// Returns the files with `draft` applied and the top-level `keys` set.
     pub(super) fn revised(&self, draft: &Draft, keys: Map<String, Value>) -> Result<PromptFiles> {
-        let turns =
-            Vec::from_iter(draft.examples.iter().flat_map(|one| [&*one.user, &one.assistant]));
+        let turns: Vec<_> = draft
+            .examples
+            .iter()
+            .flat_map(|example| [&*example.user, &example.assistant])
+            .collect();
         let mut files = self.files.clone();
-        files
-            .files
-            .insert(files.main.clone(), self.manuscript.revised(&draft.texts, &turns, keys)?);
+        files.files.insert(files.main.clone(), self.editor.revised(&draft.texts, &turns, keys)?);
         Ok(files)
     }
 
-    /// The prompt of `draft`, unless it does not load or differs in more than its words.
+    /// Loads the prompt with `draft` applied. Fails if anything other than its wording has changed.
     pub(super) fn load(&self, draft: &Draft) -> Result<Prompt> {
         let prompt = self.revised(draft, Map::new())?.load()?;
         match compare(&self.prompt, &prompt).first() {
@@ -91,11 +93,11 @@ impl Source {
         }
     }
 
-    /// The files of `draft` as the next version, whose changelog says `change`.
+    /// Returns the files with `draft` applied as the next version, with `change` in its changelog.
     pub(super) fn next_version(&self, draft: &Draft, change: String) -> Result<PromptFiles> {
-        let (mut metadata, date) =
-            (self.prompt.metadata().clone(), store::now().strftime("%F").to_string());
-        metadata.version = metadata.version.as_deref().map(raised);
+        let mut metadata = self.prompt.metadata().clone();
+        let date = store::now().strftime("%F").to_string();
+        metadata.version = metadata.version.as_deref().map(bump_version);
         metadata.last_modified = metadata.last_modified.map(|_| date.clone());
         let entry = ChangelogEntry {
             version: metadata.version.clone(),
@@ -103,17 +105,16 @@ impl Source {
             change: Some(change),
             author: Some("cuecard optimize".into()),
         };
-        let is_newest_first = metadata.changelog.first().map(|one| &one.date)
-            > metadata.changelog.last().map(|one| &one.date);
+        let is_newest_first = metadata.changelog.first().map(|entry| &entry.date)
+            > metadata.changelog.last().map(|entry| &entry.date);
         metadata
             .changelog
             .insert(if is_newest_first { 0 } else { metadata.changelog.len() }, entry);
         let mut metadata = without_blanks(json!(metadata));
-        // These are read from the top of the file as well, and stay there.
-        metadata
-            .as_object_mut()
-            .into_iter()
-            .for_each(|all| all.retain(|key, _| !self.manuscript.has(key)));
+        // Metadata keys that the file sets at its top level stay there.
+        if let Some(fields) = metadata.as_object_mut() {
+            fields.retain(|key, _| !self.editor.has(key));
+        }
         // The new file's stem must not rename the prompt.
         self.revised(
             draft,
@@ -124,26 +125,27 @@ impl Source {
         )
     }
 
-    /// Refuses an `output` that is taken, or beside which its fragments cannot stand.
+    /// Fails if `output` already exists, or if a fragment would overwrite a different file next to it.
     pub(super) fn check_output(&self, output: &Path, evaluator: &Evaluator) -> Result<()> {
         evaluator.runtime().settings().reading(output)?;
         if !cuecard_runtime::is_path(output) {
-            Err(Diagnostic::error(
+            return Err(Diagnostic::error(
                 Code::InvalidName,
                 format!("{} does not end in .yaml, as a prompt file does", output.display()),
-            ))?;
+            )
+            .into());
         }
         disk::check_free(output)
-            .map_err(|taken| taken.hint("name another file, or remove that one"))?;
+            .map_err(|error| error.hint("name another file, or remove that one"))?;
         for (name, text) in self.files.files.iter().filter(|(name, _)| **name != self.files.main) {
             let path = disk::folder(output).join(name);
             if disk::document(&path, &evaluator.runtime().settings().limits)
                 .ok()
-                .is_none_or(|own| *own.text != **text)
+                .is_none_or(|existing| *existing.text != **text)
             {
-                disk::check_free(&path).map_err(|taken| {
-                    taken.hint(
-                        "the prompt needs another fragment of that name; write into another folder",
+                disk::check_free(&path).map_err(|error| {
+                    error.hint(
+"the prompt needs another fragment of that name; write into another directory",
                     )
                 })?;
             }
@@ -152,7 +154,7 @@ impl Source {
     }
 }
 
-/// Writes the prompt file at `output`, and beside it those of its fragments that are not there.
+/// Writes the prompt file to `output`, and any missing fragments next to it.
 pub(super) fn write(files: &PromptFiles, output: &Path) -> Result<(), Diagnostic> {
     for (name, text) in &files.files {
         let path =
@@ -164,8 +166,8 @@ pub(super) fn write(files: &PromptFiles, output: &Path) -> Result<(), Diagnostic
     Ok(())
 }
 
-/// `version` with its last number one higher.
-fn raised(version: &str) -> String {
+/// Increments the last number in `version`.
+fn bump_version(version: &str) -> String {
     let end = version.rfind(|c: char| c.is_ascii_digit()).map_or(0, |last| last + 1);
     let head = version[..end].trim_end_matches(|c: char| c.is_ascii_digit());
     version[head.len()..end].parse::<u64>().map_or_else(
@@ -174,12 +176,13 @@ fn raised(version: &str) -> String {
     )
 }
 
+/// Removes null and empty-list fields at every depth.
 fn without_blanks(value: Value) -> Value {
     match value {
         Value::Object(fields) => {
-            let said =
+            let kept =
                 fields.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
-            said.map(|(key, value)| (key, without_blanks(value))).collect()
+            kept.map(|(key, value)| (key, without_blanks(value))).collect()
         }
         Value::Array(items) => items.into_iter().map(without_blanks).collect(),
         other => other,

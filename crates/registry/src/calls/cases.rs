@@ -1,38 +1,48 @@
-//! Recorded calls as the cases of a suite.
+//! Converts recorded calls to eval cases.
 
+use std::path::Path;
+
+use cuecard_compiler::Attachment;
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::Result;
 use serde_json::{Map, Value, json};
 
 use super::{CallFilter, CallRecord};
-use crate::handle::Registry;
+use crate::state::Registry;
 
 impl CallRecord {
-    /// A line of a file of cases, if its text is kept and a model answered it. Checks can read its `reply`,
-    /// and its newest feedback by the metric's name.
+    /// Converts the call to one line of a JSON Lines case file. Returns `None` unless the call's text was
+    /// recorded and a model responded. Checks can read the response as `reply`, and the latest feedback by its
+    /// metric's name.
     pub fn as_case(&self) -> Option<Value> {
-        let text = self.text.as_ref().filter(|_| self.manifest.is_some())?;
-        let mut metadata: Map<_, _> =
-            self.feedback.iter().map(|one| (one.metric.clone(), one.value.into())).collect();
+        // A call without a manifest never reached a model.
+        self.manifest.as_ref()?;
+        let text = self.text.as_ref()?;
+        let mut metadata: Map<_, _> = self
+            .feedback
+            .iter()
+            .map(|feedback| (feedback.metric.clone(), feedback.value.into()))
+            .collect();
         metadata.insert("reply".into(), text["reply"]["content"].clone());
         Some(json!({"id": self.summary.id, "inputs": text["inputs"], "metadata": metadata}))
     }
 
-    /// A suite of that one case, which expects the recorded reply; and the names of the files that must stand
-    /// beside it, since none was kept. It is for a person to read before it is run.
+    /// Converts the call to a suite with one case, which expects the recorded response. Also returns the names
+    /// of the input files that must be placed next to the suite, since file contents are not recorded. A person
+    /// should review the suite before running it.
     pub fn as_suite(&self) -> Option<(Value, Vec<String>)> {
-        let (mut case, mut names) = (self.as_case()?, Vec::new());
-        for file in
-            case["inputs"].as_object_mut()?.values_mut().filter_map(Value::as_array_mut).flatten()
-        {
-            let last = |path: &str| cuecard_compiler::Attachment::path(path).file_name().to_owned();
-            if let Some(name) = file["uploaded"].as_str().map(last) {
+        let mut case = self.as_case()?;
+        let mut names = Vec::new();
+        let file_name = |path: &str| Attachment::path(path).file_name().to_owned();
+        let inputs = case["inputs"].as_object_mut()?;
+        for file in inputs.values_mut().filter_map(Value::as_array_mut).flatten() {
+            if let Some(name) = file["uploaded"].as_str().map(file_name) {
                 *file = name.as_str().into();
                 names.push(name);
-            } else {
-                names.extend(
-                    file.as_str().filter(|text| std::path::Path::new(text).is_absolute()).map(last),
-                );
+            } else if let Some(path) = file.as_str()
+                && Path::new(path).is_absolute()
+            {
+                names.push(file_name(path));
             }
         }
         case["expected"] = self.text.as_ref()?["reply"]["content"].clone();
@@ -41,18 +51,21 @@ impl CallRecord {
 }
 
 impl Registry {
-    /// Those of the calls that pass `filter` which make a case, the oldest first.
+    /// Converts the calls that match `filter` to eval cases, oldest first, skipping those that cannot be converted.
     pub fn calls_as_cases(&self, filter: CallFilter<'_>) -> Result<Vec<Value>> {
-        let case =
-            |call: super::CallSummary| self.call(&call.id).map(|call| call.as_case()).transpose();
-        let cases =
-            self.calls(filter)?.into_iter().rev().filter_map(case).collect::<Result<Vec<_>>>()?;
+        let mut cases = Vec::new();
+        for summary in self.calls(filter)?.into_iter().rev() {
+            if let Some(case) = self.call(&summary.id)?.as_case() {
+                cases.push(case);
+            }
+        }
         if cases.is_empty() {
-            Err(Diagnostic::error(
+            return Err(Diagnostic::error(
                 Code::NoCases,
-                "none of those calls was answered and has its text",
+                "none of those calls has both a response and recorded text",
             )
-            .hint("text is recorded once cuecard.yaml has `calls: {text: true}`"))?;
+            .hint("text is recorded once cuecard.yaml has `calls: {text: true}`")
+            .into());
         }
         Ok(cases)
     }

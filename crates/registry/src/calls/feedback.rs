@@ -1,4 +1,4 @@
-//! Feedback on a call or a unit, which also counts in the experiments that these are part of.
+//! Records feedback on a call or a unit, and counts it in the experiments that the call or unit belongs to.
 
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
@@ -6,59 +6,61 @@ use cuecard_store::{FeedbackRow, Lock, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::id::Issued;
+use super::id::CallId;
 use super::membership::Membership;
-use crate::experiment::{METRIC, Observation, StoredExperiment, check_repeat};
-use crate::handle::Registry;
+use crate::experiments::{Observation, check_repeat};
+use crate::model::{DEFAULT_METRIC, StoredExperiment};
+use crate::state::Registry;
 use crate::store;
 
-/// What feedback is about.
+/// The subject of a piece of feedback.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum About<'a> {
-    /// The call with this id. It counts in the experiment that chose the call's prompt.
+    /// The call with this ID. The feedback counts in the experiment that chose the call's prompt.
     Call(&'a str),
-    /// A unit that has a recorded call or an arm. It counts in the unit's live experiments.
+    /// A unit that has a recorded call or an assigned arm. The feedback counts in the unit's running experiments.
     Unit(&'a str),
 }
 
-/// One rating or measure.
+/// One rating or measurement.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Feedback {
-    /// The value.
+    /// The metric's value.
     pub value: f64,
-    /// What it measures. Default: the metric of the experiment that it counts in, else `score`.
+    /// The metric's name. Defaults to the metric of the experiment that the feedback counts in, or else `score`.
     pub metric: Option<String>,
-    /// What tells it from other feedback on its call or unit, so that sending it again changes nothing.
+    /// An idempotency key, unique within the call or unit. Sending the same key again changes nothing.
     pub key: Option<String>,
 }
 
-/// What became of [`Feedback`].
+/// The result of recording [`Feedback`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct FeedbackReceipt {
-    /// Its metric.
+    /// The metric that the feedback was recorded under.
     pub metric: String,
-    /// Whether its key was there already, so that nothing changed.
+    /// Whether the idempotency key had been used already, so that nothing changed.
     pub repeated: bool,
-    /// The ids of the experiments in which it now counts.
+    /// The IDs of the experiments that counted the feedback.
     pub experiments: Vec<String>,
-    /// Of each experiment that it could have counted in, why it does not.
+    /// A warning for each relevant experiment that did not count the feedback, with the reason.
     pub warnings: Vec<Diagnostic>,
 }
 
-/// [`Feedback`] as it is kept.
+/// Stored [`Feedback`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FeedbackRecord {
-    /// What it measures.
+    /// The metric's name.
     pub metric: String,
-    /// The value.
+    /// The metric's value.
     pub value: f64,
-    /// When it came.
+    /// When the feedback was received.
     pub at: Timestamp,
 }
 
 impl About<'_> {
+    /// Returns the key under which feedback on this subject is stored and locked.
     fn scope(self) -> Result<String, Diagnostic> {
         Ok(match self {
             Self::Call(id) => format!("call:{}", Name::Foreign("id of a call").check(id)?),
@@ -66,27 +68,28 @@ impl About<'_> {
         })
     }
 
-    fn membership(self, view: &mut Transaction) -> Result<Membership> {
+    fn membership(self, tx: &mut Transaction) -> Result<Membership> {
         match self {
-            Self::Call(id) => Membership::of_call(view, id),
-            Self::Unit(unit) => Membership::of_unit(view, unit),
+            Self::Call(id) => Membership::of_call(tx, id),
+            Self::Unit(unit) => Membership::of_unit(tx, unit),
         }
     }
 
-    /// Whether this is a call whose id names its assignment, so that no record of a call needs to be read.
+    /// Returns whether this is a call whose ID identifies its assignment, so that its record need not be read.
     fn is_assigned_call(self) -> bool {
         match self {
-            Self::Call(id) => Issued::read(id).is_some_and(|issued| issued.tag.is_some()),
+            Self::Call(id) => CallId::parse(id).is_some_and(|issued| issued.tag.is_some()),
             Self::Unit(_) => false,
         }
     }
 }
 
 impl Feedback {
-    fn metric(&self, trials: &[StoredExperiment]) -> Result<String, Diagnostic> {
-        let mut own = trials.iter().map(|trial| trial.plan.metric.as_str());
-        let first = own.next().unwrap_or(METRIC);
-        match (&self.metric, own.find(|&other| other != first)) {
+    /// Returns the metric that was given, or else the one that all of `experiments` share.
+    fn resolve_metric(&self, experiments: &[StoredExperiment]) -> Result<String, Diagnostic> {
+        let mut metrics = experiments.iter().map(|experiment| experiment.plan.metric.as_str());
+        let first = metrics.next().unwrap_or(DEFAULT_METRIC);
+        match (&self.metric, metrics.find(|&other| other != first)) {
             (Some(metric), _) => Name::Plain("metric").check(metric).map(str::to_owned),
             (None, None) => Ok(first.to_owned()),
             (None, Some(other)) => {
@@ -98,25 +101,27 @@ impl Feedback {
 }
 
 impl Registry {
-    /// Attaches `feedback` to a call or a unit. It is on the disk when this returns. If it does not count in
-    /// an experiment on the prompt that was called, the receipt has a warning that says why.
+    /// Durably records `feedback` on a call or a unit. If an experiment on the called prompt does not count
+    /// it, the receipt has a warning that explains why.
     pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
-        let (scope, value) = (about.scope()?, feedback.value);
+        let scope = about.scope()?;
+        let value = feedback.value;
         let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
         if !value.is_finite() {
-            Err(Diagnostic::error(
+            return Err(Diagnostic::error(
                 Code::InvalidFeedback,
                 format!("{value} is not a finite number"),
-            ))?;
+            )
+            .into());
         }
         self.wait_for_record(about)?;
-        self.store.change(Lock::Feedback(&scope), |change| {
-            let Membership { unit, trials, warnings, .. } = about.membership(change)?;
-            let earlier = change.feedback_among(&scope, key.as_slice())?.pop();
+        self.store.write(Lock::Feedback(&scope), |tx| {
+            let Membership { unit, experiments, warnings, .. } = about.membership(tx)?;
+            let earlier = tx.feedback_among(&scope, key.as_slice())?.pop();
             let metric = match &earlier {
-                // The experiment that gave it its metric may have stopped since.
+                // The experiment that supplied the default metric may have stopped since the first attempt.
                 Some(earlier) if feedback.metric.is_none() => earlier.subject.clone(),
-                _ => feedback.metric(&trials)?,
+                _ => feedback.resolve_metric(&experiments)?,
             };
             let mut receipt = FeedbackReceipt {
                 metric,
@@ -125,13 +130,14 @@ impl Registry {
                 warnings,
             };
             if let Some(earlier) = earlier {
-                return Ok(check_repeat(&earlier, &receipt.metric, value).map(|()| receipt)?);
+                check_repeat(&earlier, &receipt.metric, value)?;
+                return Ok(receipt);
             }
-            for StoredExperiment { plan, .. } in trials {
+            for StoredExperiment { plan, .. } in experiments {
                 if plan.metric == receipt.metric {
-                    change.lock(Lock::Experiment(&plan.id))?;
-                    StoredExperiment::load(change, &plan.id)?
-                        .record(change, &[Observation::new(&unit, value)])?;
+                    tx.lock(Lock::Experiment(&plan.id))?;
+                    StoredExperiment::load(tx, &plan.id)?
+                        .record(tx, &[Observation::new(&unit, value)])?;
                     receipt.experiments.push(plan.id);
                 } else {
                     let message = format!(
@@ -141,21 +147,18 @@ impl Registry {
                     receipt.warnings.push(Diagnostic::warning(Code::OtherMetric, message));
                 }
             }
-            let key = key.map_or_else(store::new_id, str::to_owned);
-            change.add_feedback(
-                &scope,
-                &[FeedbackRow {
-                    key,
-                    subject: receipt.metric.clone(),
-                    value,
-                    at: store::now().as_millisecond(),
-                }],
-            )?;
+            let row = FeedbackRow {
+                key: key.map_or_else(store::new_id, str::to_owned),
+                subject: receipt.metric.clone(),
+                value,
+                at: store::now().as_millisecond(),
+            };
+            tx.add_feedback(&scope, &[row])?;
             Ok(receipt)
         })
     }
 
-    /// Gives the record of a call that has just ended the time to reach the store, if feedback depends on it.
+    /// Waits briefly for the record of a just-finished call to reach the store, if the feedback depends on it.
     fn wait_for_record(&self, about: About<'_>) -> Result<()> {
         if about.is_assigned_call() || !self.runtime().settings().calls.record {
             return Ok(());
@@ -166,23 +169,23 @@ impl Registry {
             Err(error) => error.first().code == Code::UnknownUnit,
         };
         if is_missing {
-            // The record may be waiting in another process.
-            std::thread::sleep(super::recorder::GATHERING * 10);
+            // The record may still be queued in another process.
+            std::thread::sleep(super::recorder::BATCH_DELAY * 10);
         }
         Ok(())
     }
 
-    /// The feedback that was attached to a call or a unit, the oldest first.
+    /// Lists the feedback on a call or a unit, oldest first.
     pub fn feedback_on(&self, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
-        self.store.list(|view| of(view, about))
+        self.store.read_or_default(|tx| read_feedback(tx, about))
     }
 }
 
-pub(super) fn of(view: &mut Transaction, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
+pub(super) fn read_feedback(tx: &mut Transaction, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
     let record = |row: FeedbackRow| FeedbackRecord {
         metric: row.subject,
         value: row.value,
         at: store::time(row.at),
     };
-    Ok(view.feedback(&about.scope()?)?.into_iter().map(record).collect())
+    Ok(tx.feedback(&about.scope()?)?.into_iter().map(record).collect())
 }

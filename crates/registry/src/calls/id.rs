@@ -1,7 +1,7 @@
-//! The id of a call. It vouches for itself and names its unit's place in an experiment, so that any replica
-//! can take feedback on a call whose record is still to be written, or was lost with its process.
+//! Call IDs. An ID has a checksum and identifies its unit's assignment in an experiment. Any replica can
+//! therefore accept feedback on a call whose record is still queued, or was lost when its process died.
 //!
-//! It is a UUID of version 7 whose last six digits are a checksum, and then, in an experiment, the unit's tag.
+//! An ID is a version 7 UUID whose last six digits are the checksum. In an experiment, the unit's tag follows.
 
 use std::time::Duration;
 
@@ -13,49 +13,50 @@ use uuid::Uuid;
 
 use crate::store;
 
-const UUID_BYTES: usize = 36;
-const CHECK_BYTES: usize = 6;
+const UUID_LEN: usize = 36;
+const CHECKSUM_LEN: usize = 6;
 
-/// No record waits for longer, so an older call that has none is unknown.
-const RECENT: Duration = Duration::from_secs(3600);
+/// The longest that a record can stay queued. An older call without a record is treated as unknown.
+const MAX_QUEUE_TIME: Duration = Duration::from_secs(3600);
 
-fn checked(head: &str, tail: &str) -> String {
-    [head, &Digest::of([head, tail].concat())[..CHECK_BYTES], tail].concat()
+fn with_checksum(head: &str, tail: &str) -> String {
+    [head, &Digest::of([head, tail].concat())[..CHECKSUM_LEN], tail].concat()
 }
 
-pub fn new(Attribution { unit, experiment, .. }: &Attribution) -> String {
-    let tail = experiment
-        .as_ref()
-        .zip(unit.as_ref())
-        .map(|(experiment, unit)| format!("-{}", unit_tag(experiment, unit)));
-    checked(&store::new_id()[..UUID_BYTES - CHECK_BYTES], &tail.unwrap_or_default())
+pub(super) fn generate(Attribution { unit, experiment, .. }: &Attribution) -> String {
+    let tail = match (experiment, unit) {
+        (Some(experiment), Some(unit)) => format!("-{}", unit_tag(experiment, unit)),
+        _ => String::new(),
+    };
+    with_checksum(&store::new_id()[..UUID_LEN - CHECKSUM_LEN], &tail)
 }
 
-/// What an id says.
-pub(super) struct Issued<'a> {
+/// The information encoded in a call ID.
+pub(super) struct CallId<'a> {
+    /// Identifies the experiment and the unit, if the call was assigned an arm.
     pub(super) tag: Option<&'a str>,
-    /// When the id was made, which is during its call.
+    /// When the ID was generated, which is during the call.
     pub(super) at: Timestamp,
 }
 
-impl<'a> Issued<'a> {
-    /// None unless cuecard made `id`.
-    pub fn read(id: &'a str) -> Option<Self> {
-        let (uuid, tail) = id.split_at_checked(UUID_BYTES)?;
+impl<'a> CallId<'a> {
+    /// Parses `id`, or returns `None` if cuecard did not generate it.
+    pub(super) fn parse(id: &'a str) -> Option<Self> {
+        let (uuid, tail) = id.split_at_checked(UUID_LEN)?;
         let (seconds, nanoseconds) = Uuid::parse_str(uuid).ok()?.get_timestamp()?.to_unix();
         let at = Timestamp::new(seconds as i64, nanoseconds as i32).ok()?;
-        (checked(&uuid[..UUID_BYTES - CHECK_BYTES], tail) == id)
-            .then(|| Self { tag: tail.strip_prefix('-'), at })
+        let is_valid = with_checksum(&uuid[..UUID_LEN - CHECKSUM_LEN], tail) == id;
+        is_valid.then(|| Self { tag: tail.strip_prefix('-'), at })
     }
 
-    /// Whether the call's record may still be waiting to be written.
+    /// Returns whether the call's record may still be queued.
     pub(super) fn is_recent(&self) -> bool {
-        store::now().duration_since(self.at).unsigned_abs() < RECENT
+        store::now().duration_since(self.at).unsigned_abs() < MAX_QUEUE_TIME
     }
 }
 
-/// Gives `attribution` the id that its one call will be recorded under, and returns that id.
+/// Generates the ID that a call will be recorded under, stores it in `attribution` and returns it.
 pub fn reserve_call_id(attribution: &mut Attribution) -> &str {
-    let id = new(attribution);
+    let id = generate(attribution);
     attribution.id.insert(id)
 }

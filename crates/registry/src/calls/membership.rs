@@ -8,111 +8,112 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::Result;
 use cuecard_store::{CallsWanted, Transaction};
 
-use super::id::Issued;
-use crate::experiment::StoredExperiment;
+use super::id::CallId;
+use crate::model::StoredExperiment;
 use crate::store;
 
 /// The experiments that a call or a unit is part of.
 #[derive(Default)]
 pub(super) struct Membership {
-    /// The unit that is assigned in them. It is empty if there are none.
+    /// The unit that is assigned in the experiments, or an empty string if there are none.
     pub(super) unit: String,
     /// The experiments that the feedback can count in, ordered by id.
-    pub(super) trials: Vec<StoredExperiment>,
+    pub(super) experiments: Vec<StoredExperiment>,
     /// A warning for each experiment that the feedback cannot count in, though its sender may expect it to.
     pub(super) warnings: Vec<Diagnostic>,
-    /// Whether the warnings are a guess, because the call's record has not been written.
+    /// Whether the warnings are provisional, because the call's record has not been written yet.
     pub(super) needs_record: bool,
 }
 
 impl Membership {
-    pub(super) fn of_call(view: &mut Transaction, id: &str) -> Result<Self> {
-        let issued = Issued::read(id);
+    pub(super) fn of_call(tx: &mut Transaction, id: &str) -> Result<Self> {
+        let issued = CallId::parse(id);
         let tag = issued.as_ref().and_then(|issued| issued.tag);
-        // The id names the assignment, so this feedback need not wait for the record, nor be lost with it.
+        // The ID identifies the assignment, so the feedback counts even if the record is queued or lost.
         if let Some(tag) = tag
-            && let Some((experiment, unit)) = view.tagged_unit(tag)?
+            && let Some((experiment, unit)) = tx.tagged_unit(tag)?
         {
-            let trials = vec![StoredExperiment::load(view, &experiment)?];
-            return Ok(Self { unit, trials, ..Self::default() });
+            let experiments = vec![StoredExperiment::load(tx, &experiment)?];
+            return Ok(Self { unit, experiments, ..Self::default() });
         }
-        if tag.is_some() || !issued.as_ref().is_some_and(Issued::is_recent) {
+        if tag.is_some() || !issued.as_ref().is_some_and(CallId::is_recent) {
             // Only a record can show that this call exists.
-            super::find(view, id)?;
+            super::find_record(tx, id)?;
         }
 
         let called_at = issued.map_or_else(store::now, |issued| issued.at);
-        let record = view.calls(CallsWanted { id: Some(id), ..CallsWanted::default() }, 1)?.pop();
+        let record = tx.calls(CallsWanted { id: Some(id), ..CallsWanted::default() }, 1)?.pop();
         let mut warnings = Vec::new();
-        for trial in
-            StoredExperiment::all(view)?.iter().filter(|trial| trial.was_live_at(called_at))
+        for experiment in
+            StoredExperiment::all(tx)?.iter().filter(|experiment| experiment.was_live_at(called_at))
         {
             let reason = match &record {
-                Some(record) if record.prompt != trial.prompt => continue,
+                Some(record) if record.prompt != experiment.prompt => continue,
                 Some(record) if record.unit.is_empty() => "the call had no unit",
                 Some(_) => {
                     "the call named a version, a label or a file, or was made while the store was unavailable"
                 }
                 None => "the call was given no arm, and has no record to show which prompt it used",
             };
-            warnings.push(missed(trial, reason));
+            warnings.push(missed(experiment, reason));
         }
         let needs_record = record.is_none() && !warnings.is_empty();
         Ok(Self { warnings, needs_record, ..Self::default() })
     }
 
-    pub(super) fn of_unit(view: &mut Transaction, unit: &str) -> Result<Self> {
+    pub(super) fn of_unit(tx: &mut Transaction, unit: &str) -> Result<Self> {
         let mut live = Vec::new();
         let mut stopped = Vec::new();
         let mut unassigned = Vec::new();
-        for trial in StoredExperiment::all(view)? {
-            let is_assigned = !view.units(&trial.plan.id, &[unit])?.is_empty();
-            match (is_assigned, trial.stopped_at) {
-                (true, None) => live.push(trial),
-                (true, Some(_)) => stopped.push(trial),
-                (false, None) => unassigned.push(trial),
+        for experiment in StoredExperiment::all(tx)? {
+            let is_assigned = !tx.units(&experiment.plan.id, &[unit])?.is_empty();
+            match (is_assigned, experiment.stopped_at) {
+                (true, None) => live.push(experiment),
+                (true, Some(_)) => stopped.push(experiment),
+                (false, None) => unassigned.push(experiment),
                 (false, Some(_)) => {}
             }
         }
-        if live.is_empty() && stopped.is_empty() && !has_call(view, unit, None)? {
+        if live.is_empty() && stopped.is_empty() && !has_call(tx, unit, None)? {
             let message = format!("the unit `{unit}` has no recorded call and no arm");
-            Err(Diagnostic::error(Code::UnknownUnit, message)
-                .cli_hint("a unit is known once `cuecard run --unit` has named it"))?;
+            return Err(Diagnostic::error(Code::UnknownUnit, message)
+                .cli_hint("a unit becomes known when it is passed to `cuecard run --unit`")
+                .into());
         }
 
         let mut warnings = Vec::new();
-        // Production has served the unit since the stop, so only the sender knows which version this is about.
+        // Since the experiment stopped, the unit has been served the production version, so only the sender
+        // knows which version the feedback is about.
         if live.is_empty()
-            && let Some(last) = stopped.iter().max_by_key(|trial| trial.stopped_at)
+            && let Some(last) = stopped.iter().max_by_key(|experiment| experiment.stopped_at)
         {
             let message =
                 format!("it does not count in the experiment `{}`, which is stopped", last.plan.id);
-            warnings.push(
-                Diagnostic::warning(Code::ExperimentStopped, message)
-                    .cli_hint("if it is about that, give it to `cuecard experiment record`"),
-            );
+            warnings.push(Diagnostic::warning(Code::ExperimentStopped, message).cli_hint(
+                "if the feedback is for that experiment, use `cuecard experiment record`",
+            ));
         }
-        for trial in &unassigned {
-            // Only one experiment at a time takes a prompt's calls.
-            let is_in_another = live.iter().any(|other| other.prompt == trial.prompt);
-            if !is_in_another && has_call(view, unit, Some(&trial.prompt))? {
-                warnings.push(missed(trial, "none of the unit's calls was given an arm"));
+        for experiment in &unassigned {
+            // Only one experiment at a time receives a prompt's traffic.
+            let is_in_another = live.iter().any(|other| other.prompt == experiment.prompt);
+            if !is_in_another && has_call(tx, unit, Some(&experiment.prompt))? {
+                warnings.push(missed(experiment, "none of the unit's calls was given an arm"));
             }
         }
         live.sort_by(|a, b| a.plan.id.cmp(&b.plan.id));
-        Ok(Self { unit: unit.to_owned(), trials: live, warnings, needs_record: false })
+        Ok(Self { unit: unit.to_owned(), experiments: live, warnings, needs_record: false })
     }
 }
 
-/// Whether `unit` has a recorded call, of `prompt` if that is given.
-fn has_call(view: &mut Transaction, unit: &str, prompt: Option<&str>) -> Result<bool> {
+/// Returns whether `unit` has a recorded call, optionally only to `prompt`.
+fn has_call(tx: &mut Transaction, unit: &str, prompt: Option<&str>) -> Result<bool> {
     let wanted = CallsWanted { unit: Some(unit), prompt, ..CallsWanted::default() };
-    Ok(!view.calls(wanted, 1)?.is_empty())
+    Ok(!tx.calls(wanted, 1)?.is_empty())
 }
 
-fn missed(trial: &StoredExperiment, reason: &str) -> Diagnostic {
+fn missed(experiment: &StoredExperiment, reason: &str) -> Diagnostic {
     let message =
-        format!("the feedback does not count in the experiment `{}`: {reason}", trial.plan.id);
+        format!("the feedback does not count in the experiment `{}`: {reason}", experiment.plan.id);
     Diagnostic::warning(Code::ExperimentMissed, message)
-        .hint(format!("to take part, call `{}` by that name alone, with a unit", trial.prompt))
+        .hint(format!("to take part, call `{}` by that name alone, with a unit", experiment.prompt))
 }

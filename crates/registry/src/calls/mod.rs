@@ -1,4 +1,4 @@
-//! The record of each run: which version it was, for whom, and what it cost.
+//! Call records: which prompt version each call used, which unit it was for, and what it cost.
 
 mod cases;
 mod feedback;
@@ -18,56 +18,55 @@ use serde_json::Value;
 pub use self::feedback::{About, Feedback, FeedbackReceipt, FeedbackRecord};
 pub use self::id::reserve_call_id;
 pub use self::recorder::Backlog;
-pub(crate) use self::recorder::Recorder;
-use crate::handle::Registry;
+use crate::state::Registry;
 use crate::store;
 
-/// A recorded run in brief.
+/// The summary of a recorded call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallSummary {
-    /// Its id.
+    /// The call's ID.
     pub id: String,
-    /// When it ended.
+    /// When the call ended.
     pub at: Timestamp,
-    /// The name of its prompt.
+    /// The prompt's name.
     pub name: String,
-    /// That prompt's version. For a file, it is what the file says.
+    /// The prompt's version. For an unpublished file, this is the version that the file declares.
     pub version: Option<String>,
-    /// That prompt's checksum.
+    /// The prompt's checksum.
     pub checksum: String,
-    /// Whom it was for.
+    /// The call's unit, experiment and arm.
     #[serde(flatten)]
     pub attribution: Attribution,
-    /// The model that was asked last.
+    /// The model that received the last request.
     pub model: Option<String>,
-    /// The code of the error that ended it. The message is not kept, since it may quote the text.
+    /// The error code, if the call failed. The message is not stored, since it may quote the call's text.
     pub error: Option<String>,
-    /// If a provider failed, how it did. Its own message is part of the call's [text](CallRecord::text).
+    /// The kind of provider failure, if any. The provider's message is in the call's [text](CallRecord::text).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// Its tokens, with steps and repairs.
+    /// The token usage, including chained steps and repair requests.
     pub usage: Usage,
-    /// Their cost in US dollars, unless a model has no price.
+    /// The cost in US dollars, or `None` if a model has no price.
     pub cost: Option<f64>,
-    /// The time from the start of compiling to the checked reply.
+    /// The time from the start of compilation until the response was validated.
     pub latency_ms: f64,
 }
 
-/// A recorded run.
+/// The full record of a call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallRecord {
-    /// What a list shows of it.
+    /// The fields that also appear in lists.
     #[serde(flatten)]
     pub summary: CallSummary,
     /// The manifest of the last request that was sent.
     pub manifest: Option<Value>,
-    /// Those of the steps and the requests of a split that came before.
+    /// The manifests of earlier requests, from chained steps or a split prompt.
     pub earlier_manifests: Vec<Value>,
-    /// Its `inputs`, `messages`, `reply` and a provider's `error`, masked, if text is recorded and has not expired.
+    /// The masked `inputs`, `messages`, `reply` and provider `error`, if text is recorded and has not expired.
     pub text: Option<Value>,
-    /// The feedback on it, the oldest first.
+    /// The feedback on the call, oldest first.
     #[serde(default)]
     pub feedback: Vec<FeedbackRecord>,
 }
@@ -75,62 +74,61 @@ pub struct CallRecord {
 /// Which calls to list.
 #[derive(Debug, Clone, Copy)]
 pub struct CallFilter<'a> {
-    /// Only those of the prompt with this name.
+    /// Matches only calls to the prompt with this name.
     pub name: Option<&'a str>,
-    /// Only those of this unit.
+    /// Matches only calls for this unit.
     pub unit: Option<&'a str>,
-    /// Only those that came before the call with this id.
+    /// Matches only calls made before the call with this ID.
     pub before: Option<&'a str>,
-    /// At most so many.
+    /// The maximum number of calls.
     pub limit: u32,
 }
 
 impl Registry {
-    /// The recorded calls that pass `filter`, the newest first.
+    /// Lists the recorded calls that match `filter`, newest first.
     pub fn calls(
         &self,
         CallFilter { name, unit, before, limit }: CallFilter<'_>,
     ) -> Result<Vec<CallSummary>> {
         let prompt = name.map(|name| Name::Foreign("prompt's name").check(name)).transpose()?;
         if let Some((name, _)) = prompt.and_then(|name| name.split_once('@')) {
-            Err(Diagnostic::error(
+            return Err(Diagnostic::error(
                 Code::InvalidName,
                 "calls are listed by a prompt's name, and not by a version or a label",
             )
-            .hint(format!("write `{name}`")))?;
+            .hint(format!("write `{name}`"))
+            .into());
         }
         let unit = unit.map(|unit| Name::Foreign("unit").check(unit)).transpose()?;
         let before = before.map(|id| Name::Foreign("id of a call").check(id)).transpose()?;
         self.flush()?;
-        let rows = self
-            .store
-            .list(|view| Ok(view.calls(CallsWanted { id: None, prompt, unit, before }, limit)?))?;
+        let rows = self.store.read_or_default(|tx| {
+            Ok(tx.calls(CallsWanted { id: None, prompt, unit, before }, limit)?)
+        })?;
         Ok(rows
             .into_iter()
-            .map(|row| store::decode(&row.detail).unwrap_or_else(|_| damaged(row)))
+            .map(|row| store::decode(&row.detail).unwrap_or_else(|_| damaged_summary(row)))
             .collect())
     }
 
-    /// The recorded call `id`.
+    /// Returns the record of the call `id`.
     pub fn call(&self, id: &str) -> Result<CallRecord> {
         self.flush()?;
-        let view = &mut self.store.read()?;
-        let record = find(view, id)?;
-        let text = view
-            .text(id, store::now().as_millisecond())?
-            .as_deref()
-            .map(store::decode)
-            .transpose()?;
-        Ok(CallRecord { text, feedback: feedback::of(view, About::Call(id))?, ..record })
+        let tx = &mut self.store.read()?;
+        let record = find_record(tx, id)?;
+        let encoded_text = tx.text(id, store::now().as_millisecond())?;
+        let text = encoded_text.as_deref().map(store::decode).transpose()?;
+        let feedback = feedback::read_feedback(tx, About::Call(id))?;
+        Ok(CallRecord { text, feedback, ..record })
     }
 }
 
-/// What a list shows of a record that cannot be read.
-fn damaged(row: CallRow) -> CallSummary {
-    let made_at =
+/// Builds a placeholder summary for a record that cannot be decoded.
+fn damaged_summary(row: CallRow) -> CallSummary {
+    let created_at =
         row.id.get(..36).and_then(|uuid| uuid::Uuid::parse_str(uuid).ok()?.get_timestamp());
     CallSummary {
-        at: store::time(made_at.map_or(0, |time| time.to_unix().0 as i64 * 1000)),
+        at: store::time(created_at.map_or(0, |time| time.to_unix().0 as i64 * 1000)),
         id: row.id,
         name: row.prompt,
         version: None,
@@ -145,17 +143,17 @@ fn damaged(row: CallRow) -> CallSummary {
     }
 }
 
-fn find(view: &mut Transaction, id: &str) -> Result<CallRecord> {
+fn find_record(tx: &mut Transaction, id: &str) -> Result<CallRecord> {
     let wanted = CallsWanted {
         id: Some(Name::Foreign("id of a call").check(id)?),
         ..CallsWanted::default()
     };
-    let row = view.calls(wanted, 1)?.pop().ok_or_else(|| {
+    let row = tx.calls(wanted, 1)?.pop().ok_or_else(|| {
         Diagnostic::error(
             Code::UnknownCall,
-            format!("there is no call `{id}` in {}", view.location()),
+            format!("there is no call `{id}` in {}", tx.location()),
         )
-        .cli_hint("`cuecard calls` lists the newest")
+        .cli_hint("`cuecard calls` lists the most recent calls")
     })?;
     Ok(store::decode(&row.detail)?)
 }

@@ -1,4 +1,4 @@
-//! The text of a call as it may be kept: with every kind of sensitive data masked, whatever was sent.
+//! Prepares a call's text for storage. All kinds of sensitive data are masked, even those that were sent unmasked.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
@@ -16,26 +16,29 @@ fn redactor<'a>(run: Run<'a>, ending: &Ending<'_>) -> Redactor<'a> {
     redactor
 }
 
-/// The manifest of each request. As it was compiled, it has masked only what the request has, so file
-/// names, sheet names, JSON keys and warnings may still hold addresses and phone numbers.
+/// Returns the masked manifest of each request. Compilation masks only what it masks in the request, so file
+/// names, sheet names, JSON keys and warnings may still contain email addresses and phone numbers.
 pub(super) fn masked_manifests<'e>(run: Run<'_>, ending: &'e Ending<'_>) -> Vec<Cow<'e, Manifest>> {
     let redactor = LazyCell::new(|| redactor(run, ending));
-    // Nearly every name and locator is ruled out here, without a scan.
+    // This cheap test avoids a scan for nearly every name and locator.
     let may_be_sensitive = |text: &str| {
         text.contains(['@', '_']) && text.contains(['@', '['])
             || text.chars().filter(|c| c.is_numeric()).nth(6).is_some()
     };
     let mask = |text: &str| {
-        let masked = may_be_sensitive(text).then(|| redactor.name(text));
-        masked.filter(|masked| masked != text)
+        if !may_be_sensitive(text) {
+            return None;
+        }
+        let masked = redactor.name(text);
+        (masked != text).then_some(masked)
     };
     ending.requests().map(|compiled| compiled.manifest.with_texts_replaced(mask)).collect()
 }
 
-/// The inputs, the messages of the last request, and its reply or the provider's error message.
+/// Returns the masked inputs, the messages of the last request, and the response or the provider's error message.
 pub(super) fn masked_text(run: Run<'_>, ending: &Ending<'_>) -> Value {
-    // A case that is made of the call may be run from any folder.
-    let anchored = |file: &Attachment| match &file.origin {
+    // Paths are made absolute, so that an eval case built from this call can run from any directory.
+    let with_absolute_path = |file: &Attachment| match &file.origin {
         Origin::Path(path) => {
             Attachment::path(std::path::absolute(path).unwrap_or_else(|_| path.clone()))
         }
@@ -44,14 +47,16 @@ pub(super) fn masked_text(run: Run<'_>, ending: &Ending<'_>) -> Value {
     let Ok(inputs) = run
         .inputs
         .clone()
-        .map_files(|files| Ok::<_, Infallible>(files.iter().map(anchored).collect()));
-    let reply = ending.replies.last().filter(|_| ending.unanswered().is_none());
+        .map_files(|files| Ok::<_, Infallible>(files.iter().map(with_absolute_path).collect()));
+    let response = if ending.unanswered().is_none() { ending.replies.last() } else { None };
     let mut text = json!({
         "inputs": inputs.to_json(),
         "messages": ending.requests().last().map(|compiled| &compiled.request.messages),
-        "reply": reply.map(|reply| &reply.message),
+    "reply": response.map(|response| &response.message),
     });
-    if let Some(failed) = ending.failure.filter(|failed| failed.provider_failure.is_some()) {
+    if let Some(failed) = ending.failure
+        && failed.provider_failure.is_some()
+    {
         text["error"] = failed.error.first().message.as_str().into();
     }
     redactor(run, ending).json(text)

@@ -1,4 +1,4 @@
-//! Compares two REFs: their text, their size, and what else the change can break.
+//! Compares two prompts: their text, their size, and anything else that the change could break.
 
 use std::sync::Arc;
 
@@ -7,25 +7,26 @@ use cuecard_core::Usage;
 use cuecard_runtime::{Options, Result, is_path};
 use serde::Serialize;
 
-use super::listing::{files, find};
-use super::{PromptFiles, Reference, text_diff};
-use crate::handle::Registry;
+use super::lookup::{find, read_files};
+use super::text_diff;
+use crate::model::{PromptFiles, Reference};
+use crate::state::Registry;
 
-/// What differs between two prompts.
+/// The differences between two prompts.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Diff {
-    /// Whether their checksums differ, and so their requests can.
+    /// Whether the checksums differ, which means that the compiled requests can differ.
     pub changed: bool,
     /// Whether any effect is breaking.
     pub breaking: bool,
-    /// The first.
+    /// The prompt before the change.
     pub old: DiffSide,
-    /// The second.
+    /// The prompt after the change.
     pub new: DiffSide,
-    /// The second's `length` less the first's.
+    /// The new prompt's `length` minus the old prompt's.
     pub length_difference: i64,
-    /// What the change does besides changing words.
+    /// The effects of the change other than on wording.
     pub effects: Vec<Effect>,
     /// The unified diff of their files, comments and metadata included.
     pub text: String,
@@ -35,29 +36,28 @@ pub struct Diff {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct DiffSide {
-    /// Its name, version and checksum.
+    /// The prompt's name, version and checksum.
     #[serde(flatten)]
     pub prompt: PromptIdentity,
-    /// The characters of its templates and safety rules.
+    /// The number of characters in the prompt's templates and safety rules.
     pub length: usize,
-    /// The model that its tokens are counted for, if one is named.
+    /// The model that tokens are counted for, if one is configured.
     pub model: Option<String>,
-    /// The tokens of that text, its tools and its schema: about what a call takes before any data.
+    /// The tokens in that text, the tools and the schema: roughly the size of a request without any inputs.
     pub tokens: Option<usize>,
-    /// What those cost in each call, in US dollars, if the model has a price.
+    /// The cost of those tokens per call in US dollars, if the model has a price.
     pub cost: Option<f64>,
 }
 
 impl Registry {
-    /// What changes from the REF `old` to the REF `new`. An archived version can be compared.
+    /// Compares the prompts that the references `old` and `new` name. Archived versions can be compared too.
     pub fn diff(&self, old: &str, new: &str, options: &Options) -> Result<Diff> {
-        let ((before, old_files), (after, new_files)) =
-            (self.with_files(old)?, self.with_files(new)?);
-        let (effects, text) = (
-            cuecard_compiler::compare(&before, &after),
-            text_diff([(old, &old_files), (new, &new_files)]),
-        );
-        let (old, new) = (self.side(&before, options)?, self.side(&after, options)?);
+        let (before, old_files) = self.with_files(old)?;
+        let (after, new_files) = self.with_files(new)?;
+        let effects = cuecard_compiler::compare(&before, &after);
+        let text = text_diff([(old, &old_files), (new, &new_files)]);
+        let old = self.measure(&before, options)?;
+        let new = self.measure(&after, options)?;
         Ok(Diff {
             changed: old.prompt.checksum != new.prompt.checksum,
             breaking: effects.iter().any(|effect| effect.breaking),
@@ -69,17 +69,19 @@ impl Registry {
         })
     }
 
+    /// Loads the prompt that `reference` names, together with its source files.
     pub fn with_files(&self, reference: &str) -> Result<(Arc<Prompt>, PromptFiles)> {
         if is_path(reference) {
             let (prompt, files) = self.read_files(reference)?;
             return Ok((Arc::new(prompt), files));
         }
-        let (reference, view) = (Reference::parse(reference)?, &mut self.store.read()?);
-        let found = find(view, &reference)?;
-        Ok((self.served.prompt(view, &found)?, files(view, &found)?))
+        let reference = Reference::parse(reference)?;
+        let tx = &mut self.store.read()?;
+        let found = find(tx, &reference)?;
+        Ok((self.load_version(tx, &found)?.prompt, read_files(tx, &found)?))
     }
 
-    fn side(&self, prompt: &Prompt, options: &Options) -> Result<DiffSide> {
+    fn measure(&self, prompt: &Prompt, options: &Options) -> Result<DiffSide> {
         let model = match self.runtime().model(Some(prompt), options) {
             // An old version may name a model that settings no longer describe.
             Err(_) if options.model.is_none() => None,

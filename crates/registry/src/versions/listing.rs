@@ -1,149 +1,152 @@
-//! Reads the registry.
+//! Lists published prompts, their versions and the audit log.
 
 use std::collections::BTreeMap;
 
-use cuecard_core::{Code, Diagnostic, format_list, nearest};
 use cuecard_runtime::{Name, Result};
-use cuecard_store::{LabelRow, Transaction, VersionRow};
-use serde::{Deserialize as _, Serialize};
-use serde_json::Value;
+use cuecard_store::VersionRow;
+use serde::Serialize;
 
-use super::{Event, PromptFiles, Provenance, Reference, Version, VersionStatus};
-use crate::handle::Registry;
-use crate::store;
-use crate::store::{Page, Paging};
+use super::lookup::{decode_version, find, read_files, read_labels, unknown_prompt};
+use crate::model::{Event, PromptFiles, Provenance, Reference, Version};
+use crate::state::Registry;
+use crate::store::{self, Page, Paging};
 
-/// A published prompt in brief.
+/// The summary of a published prompt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Listed {
-    /// Its name.
+    /// The prompt's name.
     pub name: String,
-    /// How many versions it has.
+    /// The number of versions.
     pub versions: u64,
-    /// The one that was published last.
+    /// The most recently published version.
     pub newest: String,
-    /// When that was.
+    /// When the newest version was published.
     pub published_at: jiff::Timestamp,
-    /// What that says the prompt is for.
+    /// The newest version's description.
     pub description: Option<String>,
-    /// Its tags.
+    /// The newest version's tags.
     pub tags: Vec<String>,
     /// The version that each label points at.
     pub labels: BTreeMap<String, String>,
 }
 
-/// A version with its text.
+/// A version with its source files.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Shown {
     /// The version.
     #[serde(flatten)]
     pub version: Version,
-    /// Its files, as they were published.
+    /// The source files, as they were published.
     #[serde(flatten)]
     pub files: PromptFiles,
 }
 
 impl Registry {
-    /// Every published prompt, by name.
+    /// Lists all published prompts, ordered by name.
     pub fn prompts(&self) -> Result<Vec<Listed>> {
         Ok(self.find_prompts("", Paging::ALL)?.items)
     }
 
-    /// A page of those whose name, description or tags hold `words`, in any letter case.
+    /// Returns one page of the prompts whose name, description or tags contain `words`, ignoring case.
     pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<Listed>> {
-        // PostgreSQL has no place for that character.
+        // PostgreSQL does not accept NUL characters.
         let [words, mut after] =
             [words.trim(), paging.after.unwrap_or_default()].map(|text| text.replace('\0', ""));
         let wanted = words.to_lowercase();
-        let is_match = |one: &Listed| {
-            let mut texts = one.description.iter().chain(&one.tags).chain([&one.name]);
+        let is_match = |prompt: &Listed| {
+            let mut texts = prompt.description.iter().chain(&prompt.tags).chain([&prompt.name]);
             texts.any(|text| text.to_lowercase().contains(&wanted))
         };
-        self.store.list(|view| {
+        self.store.read_or_default(|tx| {
             let mut found = Vec::new();
-            let most = paging.fetched();
-            // The store also gives those that have the words elsewhere.
-            while found.len() < most as usize {
-                let rows = view.newest_versions(
-                    &words,
-                    &after,
-                    if words.is_empty() { most } else { most.max(2000) },
-                )?;
+            let limit = paging.fetched();
+            // The store also returns prompts that match in other fields, so keep fetching until the page is full.
+            let batch_size = if words.is_empty() { limit } else { limit.max(2000) };
+            while found.len() < limit as usize {
+                let rows = tx.newest_versions(&words, &after, batch_size)?;
                 let Some((_, last)) = rows.last() else { break };
                 after.clone_from(&last.name);
                 for row in rows {
-                    let prompt = brief(row);
+                    let prompt = summarize(row);
                     if is_match(&prompt) {
                         found.push((prompt.name.clone(), prompt));
                     }
                 }
             }
             let mut page = paging.page(found);
-            let mut prompts =
-                BTreeMap::from_iter(page.items.iter_mut().map(|one| (&*one.name, &mut one.labels)));
-            for row in view.labels(&Vec::from_iter(prompts.keys().copied()))? {
-                prompts.get_mut(&*row.name).map(|labels| labels.insert(row.label, row.version));
+            let mut labels_by_name: BTreeMap<_, _> =
+                page.items.iter_mut().map(|prompt| (&*prompt.name, &mut prompt.labels)).collect();
+            let names: Vec<_> = labels_by_name.keys().copied().collect();
+            for row in tx.labels(&names)? {
+                if let Some(labels) = labels_by_name.get_mut(&*row.name) {
+                    labels.insert(row.label, row.version);
+                }
             }
             Ok(page)
         })
     }
 
-    /// The versions of the prompt `name`, the newest first.
+    /// Lists the versions of the prompt `name`, newest first.
     pub fn versions(&self, name: &str) -> Result<Vec<Version>> {
         Ok(self.versions_page(name, Paging::ALL)?.items)
     }
 
-    /// A page of those.
+    /// Returns one page of [`Self::versions`].
     pub fn versions_page(&self, name: &str, paging: Paging<'_>) -> Result<Page<Version>> {
-        let (view, before) = (&mut self.store.read()?, paging.position()?);
-        let rows = view.versions_before(
+        let tx = &mut self.store.read()?;
+        let before = paging.position()?;
+        let rows = tx.versions_before(
             Name::Prompt.check(name)?,
             before.unwrap_or(i64::MAX),
             paging.fetched(),
         )?;
         if rows.is_empty() && before.is_none() {
-            Err(unknown_prompt(view, name)?)?;
+            return Err(unknown_prompt(tx, name)?.into());
         }
-        let labels = labels(view, name)?;
-        Ok(paging.page(rows).decode(|row| with_labels(row, &labels)))
+        let labels = read_labels(tx, name)?;
+        Ok(paging.page(rows).decode(|row| decode_version(row, &labels)))
     }
 
-    /// The version that each label of the prompt `name` points at.
+    /// Returns the version that each label of the prompt `name` points at.
     pub fn labels(&self, name: &str) -> Result<BTreeMap<String, String>> {
-        let rows = self.store.list(|view| labels(view, Name::Prompt.check(name)?))?;
+        let rows = self.store.read_or_default(|tx| read_labels(tx, Name::Prompt.check(name)?))?;
         Ok(rows.into_iter().map(|row| (row.label, row.version)).collect())
     }
 
-    /// The version that `reference` names, archived or not.
+    /// Returns the version that `reference` names, even if it is archived.
     pub fn show(&self, reference: &str) -> Result<Shown> {
-        let (reference, view) = (Reference::parse(reference)?, &mut self.store.read()?);
-        let version = find(view, &reference)?;
-        Ok(Shown { files: files(view, &version)?, version })
+        let reference = Reference::parse(reference)?;
+        let tx = &mut self.store.read()?;
+        let version = find(tx, &reference)?;
+        Ok(Shown { files: read_files(tx, &version)?, version })
     }
 
-    /// The log of the prompt `name`, or of all, the newest first.
+    /// Returns the audit log of the prompt `name`, or of all prompts, newest first.
     pub fn log(&self, name: Option<&str>) -> Result<Vec<Event>> {
         Ok(self.log_page(name, Paging::ALL)?.items)
     }
 
-    /// A page of that.
+    /// Returns one page of [`Self::log`].
     pub fn log_page(&self, name: Option<&str>, paging: Paging<'_>) -> Result<Page<Event>> {
-        let (name, before) =
-            (name.map(|name| Name::Prompt.check(name)).transpose()?, paging.position()?);
-        let rows = self.store.list(|view| {
-            Ok(view.events_before(name, before.unwrap_or(i64::MAX), paging.fetched())?)
+        let name = name.map(|name| Name::Prompt.check(name)).transpose()?;
+        let before = paging.position()?;
+        let rows = self.store.read_or_default(|tx| {
+            Ok(tx.events_before(name, before.unwrap_or(i64::MAX), paging.fetched())?)
         })?;
-        if let Some(name) = name.filter(|_| rows.is_empty() && before.is_none()) {
-            Err(unknown_prompt(&mut self.store.read()?, name)?)?;
+        if let Some(name) = name
+            && rows.is_empty()
+            && before.is_none()
+        {
+            return Err(unknown_prompt(&mut self.store.read()?, name)?.into());
         }
         Ok(paging.page(rows).decode(|detail| store::decode_named("an entry of the log", &detail)))
     }
 }
 
-/// The prompt whose newest version this is, without its labels. If that version's record is damaged, the
+/// Summarizes a prompt from its newest version, without labels. If that version's record is damaged, the
 /// prompt is still listed, since its other versions may be in use.
-fn brief((position, VersionRow { name, version, detail, .. }): (i64, VersionRow)) -> Listed {
+fn summarize((position, VersionRow { name, version, detail, .. }): (i64, VersionRow)) -> Listed {
     let provenance = store::decode::<Provenance>(&detail).ok();
     let published_at = provenance.as_ref().map(|known| known.published_at).unwrap_or_default();
     let metadata = provenance.map(|known| known.metadata).unwrap_or_default();
@@ -156,97 +159,4 @@ fn brief((position, VersionRow { name, version, detail, .. }): (i64, VersionRow)
         tags: metadata.tags,
         labels: BTreeMap::new(),
     }
-}
-
-pub(crate) fn events(view: &mut Transaction, name: Option<&str>) -> Result<Vec<Event>> {
-    view.events(name)?.iter().map(|row| Ok(store::decode(&row.detail)?)).collect()
-}
-
-pub(super) fn files(view: &mut Transaction, version: &Version) -> Result<PromptFiles> {
-    Ok(store::decode(&view.files(&version.name, &version.version)?.unwrap_or_default())?)
-}
-
-fn labels(view: &mut Transaction, name: &str) -> Result<Vec<LabelRow>> {
-    let mut labels = view.labels(&[name])?;
-    labels.sort_by(|a, b| a.label.cmp(&b.label));
-    Ok(labels)
-}
-
-/// The version in `row`, with those of its prompt's `labels` that point at it.
-fn with_labels(row: VersionRow, labels: &[LabelRow]) -> Result<Version, Diagnostic> {
-    let VersionRow { name, version, checksum, status, detail } = row;
-    let own = labels.iter().filter(|row| row.version == version);
-    Ok(Version {
-        labels: own.map(|row| row.label.clone()).collect(),
-        status: VersionStatus::deserialize(Value::from(status)).map_err(store::damaged)?,
-        provenance: store::decode_named(format_args!("{name}@{version}"), &detail)?,
-        name,
-        version,
-        checksum,
-    })
-}
-
-/// One version, by that or by a label.
-pub(super) fn version(
-    view: &mut Transaction,
-    name: &str,
-    selector: &str,
-) -> Result<Option<Version>> {
-    let Some(row) = view.version(name, selector)? else { return Ok(None) };
-    Ok(Some(with_labels(row, &labels(view, name)?)?))
-}
-
-/// The first version of `reference` that is served, or else the first that is archived.
-pub fn find(
-    view: &mut Transaction,
-    Reference { name, selectors }: &Reference<'_>,
-) -> Result<Version> {
-    let mut archived = None;
-    for selector in selectors {
-        match version(view, name, selector)? {
-            Some(found) if found.status != VersionStatus::Archived => return Ok(found),
-            found => archived = archived.or(found),
-        }
-    }
-    if let Some(archived) = archived {
-        return Ok(archived);
-    }
-    let versions =
-        Vec::from_iter(view.versions(Some(name))?.into_iter().rev().map(|row| row.version));
-    let Some(newest) = versions.first() else { return Err(unknown_prompt(view, name)?.into()) };
-    let labels = Vec::from_iter(labels(view, name)?.into_iter().map(|row| row.label));
-    let message = format!("`{name}` has no version or label `{}`", selectors.join("` or `"));
-    let error = Diagnostic::error(Code::UnknownVersion, message);
-    let versions = format_list(&versions);
-    if labels.is_empty() {
-        return Err(error.cli_hint(format!("it has no label yet, and the versions {versions}; try `cuecard promote {name}@{newest}`")).into());
-    }
-    Err(error
-        .hint(format!("it has the labels {}, and the versions {versions}", format_list(&labels)))
-        .into())
-}
-
-pub(crate) fn find_served(view: &mut Transaction, reference: &Reference<'_>) -> Result<Version> {
-    let found = find(view, reference)?;
-    if found.status != VersionStatus::Archived {
-        return Ok(found);
-    }
-    let pinned = format!("{}@{}", found.name, found.version);
-    Err(Diagnostic::error(
-        Code::VersionArchived,
-        format!("{pinned} is archived, and is not served"),
-    )
-    .cli_hint(format!("`cuecard deprecate {pinned}` brings it back"))
-    .into())
-}
-
-fn unknown_prompt(view: &mut Transaction, name: &str) -> Result<Diagnostic> {
-    let known = view.newest_versions("", "", Paging::ALL.limit)?;
-    let error = Diagnostic::error(Code::UnknownPrompt, format!("no prompt `{name}` is published"));
-    Ok(match nearest(name, known.iter().map(|(_, row)| row.name.as_str())) {
-        Some(meant) => error.hint(format!("did you mean `{meant}`?")),
-        None => error.cli_hint(
-            "`cuecard list` shows those that are; a prompt file's path ends in .yaml or .yml",
-        ),
-    })
 }

@@ -1,0 +1,47 @@
+//! The errors that operations and chat completions share.
+
+use cuecard_core::{Code, Diagnostic, Error, ModelInfo};
+use cuecard_runtime::RunError;
+use serde::Serialize;
+
+/// The error from an operation. It is serialized in the same form as the command line's JSON errors.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Failure {
+    /// The operation failed outside a run of a prompt.
+    Plain(Error),
+    /// A run failed. The error may include a response and its usage.
+    Run(Box<RunError>),
+}
+
+impl Failure {
+    /// Returns the underlying error.
+    pub fn error(&self) -> &Error {
+        match self {
+            Self::Plain(error) => error,
+            Self::Run(failed) => &failed.error,
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Plain(error)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Plain(diagnostic.into())
+    }
+}
+
+pub(crate) fn invalid_request(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(Code::InvalidRequest, message)
+}
+
+pub(crate) fn unconfigured_provider(model: &ModelInfo) -> Diagnostic {
+    let message = format!("the provider `{}` is not configured on this server", model.provider());
+    Diagnostic::error(Code::UnknownModel, message)
+        .hint("set its key, or name it under `providers` in cuecard.yaml")
+}

@@ -1,0 +1,42 @@
+//! Arguments that clients may send as either a number or a string.
+
+use std::ops::Deref;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
+
+/// The ID of a user, session or account: a string or an integer.
+#[derive(Debug, Clone, JsonSchema)]
+#[schemars(extend("type" = ["string", "integer"]))]
+pub struct Unit(String);
+
+impl Deref for Unit {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Unit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Self(text)),
+            Value::Number(number) if !number.is_f64() => Ok(Self(number.to_string())),
+            _ => Err(de::Error::custom("a unit must be a string or a whole number")),
+        }
+    }
+}
+
+/// A metric's value. It arrives as a string if it has more digits than a float can hold.
+#[derive(Clone, Copy, JsonSchema)]
+pub(crate) struct Measure(pub(crate) f64);
+
+impl<'de> Deserialize<'de> for Measure {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+        number.map(Self).ok_or_else(|| de::Error::custom("`value` must be a number"))
+    }
+}

@@ -1,0 +1,143 @@
+//! Creates, revokes and verifies API keys. A secret is shown once, and only its hash is stored.
+
+use std::sync::Arc;
+
+use cuecard_core::{Code, Diagnostic};
+use cuecard_runtime::{Name, Result};
+use cuecard_store::{Lock, Transaction};
+use sha2::{Digest as _, Sha256};
+
+use crate::model::{IssuedKey, Key, KeyRole};
+use crate::state::Registry;
+use crate::store::{self, Page};
+
+const ADMIN_VARIABLE: &str = "CUECARD_ADMIN_KEY";
+
+fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+/// Hashes a secret for storage. Secrets are random, so a slow hash would add no protection. Comparing hashes
+/// also keeps timing from revealing anything about the secret.
+pub(super) fn hash(secret: &str) -> String {
+    hex(&Sha256::digest(secret))
+}
+
+pub(super) fn random_token() -> Result<String, Diagnostic> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Diagnostic::error(Code::Io, format!("cannot generate random bytes for a key: {error}"))
+    })?;
+    Ok(hex(&bytes))
+}
+
+/// Reads the stored keys with their hashes. A damaged record invalidates only its own key.
+fn read_key_page(tx: &mut Transaction) -> Result<Page<(String, Key)>> {
+    let rows = Page { items: tx.keys()?, ..Page::default() };
+    Ok(rows.decode(|(hash, detail)| Ok((hash, store::decode_named("an API key", &detail)?))))
+}
+
+fn read_keys(tx: &mut Transaction) -> Result<Vec<(String, Key)>> {
+    Ok(read_key_page(tx)?.items)
+}
+
+fn admin_secret() -> Option<String> {
+    std::env::var(ADMIN_VARIABLE)
+        .ok()
+        .map(|secret| secret.trim().to_owned())
+        .filter(|secret| !secret.is_empty())
+}
+
+fn issue(tx: &mut Transaction, key: Key) -> Result<IssuedKey> {
+    let existing = read_keys(tx)?;
+    if existing.iter().any(|(_, other)| other.name == key.name && other.revoked_at.is_none()) {
+        let message = format!("a key named `{}` already exists", key.name);
+        return Err(Diagnostic::error(Code::KeyExists, message)
+            .hint("choose another name, or revoke the existing key")
+            .into());
+    }
+    // The prefix starts like an OpenAI key, so secret scanners recognize it.
+    let secret = format!("sk-cue-{}", random_token()?);
+    tx.put_key(&hash(&secret), &store::encode(&key)?)?;
+    Ok(IssuedKey { secret, key })
+}
+
+fn new_key(name: &str, role: KeyRole, scopes: &[String]) -> Key {
+    Key {
+        name: name.to_owned(),
+        role,
+        scopes: scopes.to_vec(),
+        created_at: store::now(),
+        revoked_at: None,
+    }
+}
+
+impl Registry {
+    /// Creates an API key.
+    pub fn create_key(&self, name: &str, role: KeyRole, scopes: &[String]) -> Result<IssuedKey> {
+        let key = new_key(Name::Plain("name of a key").check_new(name)?, role, scopes);
+        let issued = self.store.write_or_create(Lock::Registry, |tx| issue(tx, key))?;
+        self.caches.invalidate();
+        Ok(issued)
+    }
+
+    /// Creates the initial `admin` key, unless `CUECARD_ADMIN_KEY` is set or the store has ever had a key. If
+    /// several replicas start at once, exactly one of them receives the key.
+    pub fn first_key(&self) -> Result<Option<IssuedKey>> {
+        self.store.write_or_create(Lock::Registry, |tx| {
+            if admin_secret().is_some() || !tx.keys()?.is_empty() {
+                return Ok(None);
+            }
+            issue(tx, new_key("admin", KeyRole::Admin, &[])).map(Some)
+        })
+    }
+
+    /// Lists all keys, oldest first.
+    pub fn keys(&self) -> Result<Page<Key>> {
+        let mut keys = self.store.read_or_default(read_key_page)?.decode(|(_, key)| Ok(key));
+        keys.items.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
+        Ok(keys)
+    }
+
+    /// Revokes the key `name`. Every server rejects it within a second.
+    pub fn revoke_key(&self, name: &str) -> Result<Key> {
+        let revoked = self.store.write(Lock::Registry, |tx| {
+            let mut active = read_keys(tx)?;
+            active.retain(|(_, key)| key.revoked_at.is_none());
+            let Some((hash, key)) = active.iter().find(|(_, key)| key.name == name) else {
+                let message = format!("there is no valid key named `{name}`");
+                let names = active.iter().map(|(_, key)| &*key.name);
+                return Err(Diagnostic::error(Code::UnknownKeyName, message)
+                    .suggest(name, names)
+                    .into());
+            };
+            let key = Key { revoked_at: Some(store::now()), ..key.clone() };
+            tx.put_key(hash, &store::encode(&key)?)?;
+            Ok(key)
+        })?;
+        self.caches.invalidate();
+        Ok(revoked)
+    }
+
+    /// Returns the valid key whose secret is `secret`, if there is one.
+    pub fn authenticate(&self, secret: &str) -> Result<Option<Arc<Key>>> {
+        self.key_by_hash(&hash(secret))
+    }
+
+    /// Returns the valid key whose secret has the given hash, if there is one.
+    pub(super) fn key_by_hash(&self, secret_hash: &str) -> Result<Option<Arc<Key>>> {
+        let keyring = self.caches.keys.get(self, "", |registry, _| {
+            let mut keys = registry.store.read_or_default(read_keys)?;
+            if let Some(secret) = admin_secret() {
+                keys.push((hash(&secret), new_key(ADMIN_VARIABLE, KeyRole::Admin, &[])));
+            }
+            let active = keys.into_iter().filter(|(_, key)| key.revoked_at.is_none());
+            Ok(Arc::new(active.map(|(hash, key)| (hash, Arc::new(key))).collect()))
+        })?;
+        Ok(keyring.get(secret_hash).cloned())
+    }
+}

@@ -1,0 +1,6 @@
+//! Authentication: API keys and console sessions.
+
+mod keys;
+mod sessions;
+
+pub use self::sessions::SESSION_LIFE;
