@@ -85,7 +85,7 @@ fn provider_model(evaluator: &Evaluator, name: &str) -> Result<Option<ModelInfo>
         settings.providers.is_configured(model_info.provider()) && !is_prompt()
     }) {
         None if has_provider && !cuecard_runtime::is_path(name) => {
-            return Err(unconfigured_provider(&evaluator.runtime().card(name)?).into());
+            Err(unconfigured_provider(&evaluator.runtime().card(name)?).into())
         }
         model_info => Ok(model_info),
     }

@@ -83,7 +83,7 @@ impl Evaluator {
     /// and check is validated before any model is called.
     pub fn load_suite(&self, path: impl AsRef<Path>, options: &Options) -> Result<Suite> {
         let path = path.as_ref();
-        let limits = self.runtime().settings().reading(path.as_ref())?;
+        let limits = self.runtime().settings().reading(path)?;
         self.suite(
             path,
             is_path(path).then(|| disk::document(path, limits)).transpose()?,

@@ -234,11 +234,11 @@ impl Session<'_> {
         };
         let mut results = indexes.iter().map(untried).collect::<Result<Vec<_>>>()?;
         let subjects: Vec<_> = lineup.iter().map(|(subject, _)| subject).collect();
-        self.for_each_attempt(&subjects, indexes, 0..self.repeats, |at, outcome| {
-            let column = at / repeats / indexes.len();
-            let position = at / repeats % indexes.len();
-            results[position].outcomes[column * repeats + at % repeats] =
-                Outcome { column, ..outcome };
+        self.for_each_attempt(&subjects, indexes, 0..self.repeats, |attempt, outcome| {
+            let column = attempt / repeats / indexes.len();
+            let position = attempt / repeats % indexes.len();
+            let repeat = attempt % repeats;
+            results[position].outcomes[column * repeats + repeat] = Outcome { column, ..outcome };
         })?;
         Ok(results)
     }

@@ -94,9 +94,18 @@ impl Services for CheckServices<'_> {
     fn custom(&self, custom: &Custom, text: &str) -> Result<CheckOutcome, Diagnostic> {
         let Answer { json, tool_calls, citations, latency_ms, cost, .. } = self.answer;
         let given = json!({
-            "id": self.case.id, "inputs": self.case.inputs.to_json(), "expected": self.case.metadata.get("expected"),
-            "metadata": self.case.metadata, "output": text, "json": json, "tool_calls": tool_calls, "citations": citations,
-            "latency_ms": latency_ms, "cost": cost, "prompt": self.subject.reference, "model": self.subject.model,
+            "id": self.case.id,
+            "inputs": self.case.inputs.to_json(),
+            "expected": self.case.metadata.get("expected"),
+            "metadata": self.case.metadata,
+            "output": text,
+            "json": json,
+            "tool_calls": tool_calls,
+            "citations": citations,
+            "latency_ms": latency_ms,
+            "cost": cost,
+            "prompt": self.subject.reference,
+            "model": self.subject.model,
         });
         let (name, output) = match custom {
             Custom::Function(name) => {

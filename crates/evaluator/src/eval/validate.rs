@@ -57,7 +57,10 @@ impl Suite {
             return Ok(());
         }
         let tools = self.offered_tools(prompts)?;
-        self.forbidden_calls.iter().try_for_each(|check| validate_forbidden_call(check, &tools))
+        for check in &self.forbidden_calls {
+            validate_forbidden_call(check, &tools)?;
+        }
+        Ok(())
     }
 
     /// Returns the tools that any of `prompts` offers in any case.

@@ -24,28 +24,38 @@ impl Registry {
         let records = self.runtime().records(file, options)?;
         self.store.write(Lock::Experiment(id), |tx| {
             let mut experiment = StoredExperiment::load(tx, id)?;
-let mut skipped = 0;
+            let mut skipped = 0;
             let metric = experiment.plan.metric.clone();
-let mut keys = RowKeys::default();
-let parse_row = |record: Result<Record, Diagnostic>| {
-let parsed = record.and_then(|record| parse_observation(&record, &metric, || keys.derive(&record)));
-skipped += usize::from(parsed == Ok(None));
-parsed.transpose()
-};
-let rows = records.positions().map(|position| records.get(position));
-let counts = experiment.observe(tx, rows.filter_map(parse_row))?;
-if counts.recorded > 0 && counts.repeated > 0 && keys.has_row_without_time {
-let message = format!("{} rows of {} are the same as earlier ones, and with no key or time they may be repeats or new feedback; nothing was recorded", format_count(counts.repeated), file.file_name());
-let hint = "remove the rows that were already loaded, or give the new rows a `key`";
-return Err(Diagnostic::error(Code::FeedbackConflict, message).hint(hint).into());
-}
-if counts.recorded + counts.repeated == 0 {
-let message = format!("no row of {} has a value for `{metric}`", file.file_name());
-return Err(Diagnostic::error(Code::InvalidFeedback, message).into());
-}
-Ok(Recorded { skipped, ..counts })
+            let mut keys = RowKeys::default();
+            let parse_row = |record: Result<Record, Diagnostic>| {
+                let parsed = record.and_then(|record| {
+                    parse_observation(&record, &metric, || keys.derive(&record))
+                });
+                skipped += usize::from(parsed == Ok(None));
+                parsed.transpose()
+            };
+            let rows = records.positions().map(|position| records.get(position));
+            let counts = experiment.observe(tx, rows.filter_map(parse_row))?;
+            if counts.recorded > 0 && counts.repeated > 0 && keys.has_row_without_time {
+                return Err(ambiguous_rows_error(counts.repeated, file).into());
+            }
+            if counts.recorded + counts.repeated == 0 {
+                let message = format!("no row of {} has a value for `{metric}`", file.file_name());
+                return Err(Diagnostic::error(Code::InvalidFeedback, message).into());
+            }
+            Ok(Recorded { skipped, ..counts })
         })
     }
+}
+
+fn ambiguous_rows_error(count: usize, file: &Attachment) -> Diagnostic {
+    let message = format!(
+        "{} rows of {} are the same as earlier ones, and with no key or time they may be repeats or new feedback; nothing was recorded",
+        format_count(count),
+        file.file_name()
+    );
+    Diagnostic::error(Code::FeedbackConflict, message)
+        .hint("remove the rows that were already loaded, or give the new rows a `key`")
 }
 
 /// Derives idempotency keys for the rows of one file that have no `key`.

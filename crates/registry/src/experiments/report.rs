@@ -238,10 +238,10 @@ impl StoredExperiment {
         if let Some(older) = live.first().filter(|older| older.id != self.plan.id) {
             let message =
                 format!("the older experiment `{}` takes the runs of `{}`", older.id, self.prompt);
-            warnings.push(
-                Diagnostic::warning(Code::ExperimentWaiting, message)
-                    .hint("until that experiment stops, this one gets units only through `assign`"),
-            );
+            warnings
+                .push(Diagnostic::warning(Code::ExperimentWaiting, message).hint(
+                    "until that experiment stops, this one gets units only through `assign`",
+                ));
         }
         Ok(warnings)
     }
