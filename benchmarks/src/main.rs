@@ -10,7 +10,7 @@ use std::io::Write as _;
 use std::sync::Arc;
 use std::time::Instant;
 
-use cuecard::guard::{Action, Channel, Level, Spotted};
+use cuecard::guard::{Action, Channel, Level, ScanFinding};
 use cuecard::{Attachment, Engine, Inputs, Message, Options, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -150,7 +150,7 @@ fn main() -> Outcome<()> {
         }
         Job::Scan { texts } => {
             let engine = Engine::default();
-            let is_felt = |one: &&Spotted| {
+            let is_felt = |one: &&ScanFinding| {
                 one.finding.level >= Level::High || one.finding.action >= Action::Mask
             };
             let scan = |text: &String| {

@@ -39,7 +39,7 @@ pub(crate) fn prompt(input: &[u8]) {
     ENGINE.check(&prompt, &options);
     let Ok(requests) = ENGINE.compile_all(&prompt, &inputs, &options) else { return };
     for compiled in &requests {
-        assert!(compiled.manifest.tokens.used <= compiled.manifest.tokens.room());
+        assert!(compiled.manifest.tokens.used <= compiled.manifest.tokens.available());
         assert!(!compiled.request.body(false).is_empty());
     }
     assert_eq!(ENGINE.compile_all(&prompt, &inputs, &options), Ok(requests));

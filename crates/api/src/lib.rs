@@ -8,6 +8,6 @@ mod scalars;
 pub use self::chat::{ChatCall, ChatRequest, Completion, check_chat_model, prepare_chat};
 pub use self::error::Failure;
 pub use self::operations::{
-    Caller, OPERATIONS, Operation, find, memory_for, parse, read, schema_of,
+    Caller, OPERATIONS, Operation, estimate_memory, find, parse, read, schema_of,
 };
 pub use self::scalars::Unit;

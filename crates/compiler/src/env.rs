@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Diagnostic, Image, Picture, Source};
+use cuecard_core::{Diagnostic, Image, PreparedImage, Source};
 use cuecard_guard::{Guard, MaskKey, Masks, ScanCache};
 use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
@@ -32,7 +32,7 @@ pub trait Environment {
         source: &Source,
         image: &Image,
         size: (u32, u32),
-    ) -> Result<Picture, Diagnostic>;
+    ) -> Result<PreparedImage, Diagnostic>;
 
     /// Reserves `bytes` of memory for `what` until the call ends, or returns an error.
     fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic>;
@@ -57,7 +57,7 @@ pub struct Context<'a> {
     /// The scopes that the call is granted.
     pub grants: &'a [String],
     /// The provider of files, images and embeddings.
-    pub world: &'a dyn Environment,
+    pub environment: &'a dyn Environment,
     /// The guard policy from the settings. The prompt's policy is applied on top of it.
     pub guard: &'a Guard,
     /// The key that is used to derive the tags in mask placeholders.

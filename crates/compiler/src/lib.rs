@@ -41,13 +41,14 @@ pub use env::{Context, Environment, Inherited, Repair};
 pub use index::{Parsed, Reading, Selections};
 pub use inputs::Literal;
 pub use ir::{
-    Attachment, ChunkFingerprints, ContextItem, Finding, Inputs, Locale, Manifest, Origin, Portion,
-    PromptIdentity, Reason, Retrieved, SectionSummary, Status, Tokens, closing_marker, exact_json,
+    Attachment, ChunkFingerprints, ContextItem, Finding, Inputs, Locale, Manifest, Origin,
+    PromptIdentity, Reason, Retrieved, SectionSummary, SplitPosition, Status, Tokens,
+    closing_delimiter, exact_json,
 };
 pub use load::{
-    Arrange, CAP_FIELDS, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
-    Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules, Section, Step, Verdict,
-    prompt_schema,
+    Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
+    MAX_TOKENS_FIELDS, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules,
+    Section, Step, Verdict, prompt_schema,
 };
 pub use pipeline::{Compiled, compile, compile_all, compile_part, prepare};
 pub use yaml::{Document, Located};

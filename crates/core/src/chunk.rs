@@ -23,7 +23,7 @@ pub struct Passage {
     pub is_record: bool,
     /// For JSON, the keys directly before the value in the file, such as `"password":`. They show what
     /// kind of value it is.
-    pub lead_in: Box<str>,
+    pub preceding_keys: Box<str>,
 }
 
 impl Passage {
@@ -35,7 +35,7 @@ impl Passage {
             headings: Vec::new(),
             text: String::new(),
             is_record: false,
-            lead_in: Box::default(),
+            preceding_keys: Box::default(),
         }
     }
 }

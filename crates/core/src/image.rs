@@ -18,7 +18,7 @@ pub struct Image {
 
 /// An image that is ready to send: upright, resized as requested, and stripped of metadata.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Picture {
+pub struct PreparedImage {
     /// `image/png` or `image/jpeg`.
     pub media_type: &'static str,
     /// The encoded file.

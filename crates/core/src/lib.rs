@@ -45,7 +45,7 @@ pub use diagnostic::{Audience, Diagnostic, Severity, SourceLocation};
 pub use digest::Digest;
 pub use error::Error;
 pub use format::{format_cost, format_count, format_list, truncate_text};
-pub use image::{Change, Image, Picture};
+pub use image::{Change, Image, PreparedImage};
 pub use json::json_string_length;
 pub use limits::Limits;
 pub use locator::Locator;
@@ -61,7 +61,10 @@ pub use script::{is_line_break, is_unspaced};
 pub use source::{Block, Source, file_name};
 pub use spelling::{is_misspelling, nearest};
 pub use store_location::StoreLocation;
-pub use table::{CUT, Row, RowKind, Table, join_cells, to_spreadsheet_precision, with_cut_marks};
+pub use table::{
+    OMISSION_MARKER, Row, RowKind, Table, join_cells, to_spreadsheet_precision,
+    with_omission_markers,
+};
 pub use tool::Tool;
 pub use total_label::TotalLabel;
 pub use usage::{Stop, Usage};

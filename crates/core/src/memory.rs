@@ -28,7 +28,7 @@ pub struct MemoryLimit {
     /// The maximum total size of all reservations, in bytes.
     pub bytes: usize,
     /// How long an operation waits for other operations to release memory.
-    pub patience: Duration,
+    pub max_wait: Duration,
     /// Whether the limit comes from `ulimit`, which also counts mapped but unused memory, such as most of a stack.
     pub is_ulimit: bool,
 }
@@ -44,7 +44,7 @@ struct State {
 
 static PROCESS: MemoryBudget = MemoryBudget::new(MemoryLimit {
     bytes: usize::MAX,
-    patience: Duration::ZERO,
+    max_wait: Duration::ZERO,
     is_ulimit: false,
 });
 
@@ -151,13 +151,13 @@ impl Reservation {
                 return Ok(());
             }
             let waited = waiting_since.get_or_insert_with(Instant::now).elapsed();
-            if !may_wait || waited > state.limit.patience {
+            if !may_wait || waited > state.limit.max_wait {
                 let message = format!(
                     "other requests are using the memory that {purpose} needs; try again shortly"
                 );
                 return Err(Diagnostic::error(Code::TooBusy, message));
             }
-            let timeout = state.limit.patience - waited;
+            let timeout = state.limit.max_wait - waited;
             state.waiting += 1;
             let wakeup = self.budget.released.wait_timeout(state, timeout);
             (state, _) = wakeup.unwrap_or_else(PoisonError::into_inner);
@@ -199,7 +199,7 @@ mod tests {
         const MB: usize = 1 << 20;
         static BUDGET: MemoryBudget = MemoryBudget::new(MemoryLimit {
             bytes: 80 * MB,
-            patience: Duration::from_secs(60),
+            max_wait: Duration::from_secs(60),
             is_ulimit: false,
         });
         assert_eq!(BUDGET.reservation().grow(71 * MB, "a file").unwrap_err().code, "memory-limit");

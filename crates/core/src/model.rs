@@ -59,7 +59,7 @@ impl ModelInfo {
     }
 
     /// Returns whether the model accepts images.
-    pub fn sees_images(&self) -> bool {
+    pub fn supports_images(&self) -> bool {
         self.modalities.contains(&Modality::Image)
     }
 }
@@ -92,7 +92,7 @@ impl Api {
     }
 
     /// Returns the key in a message's `provider_data` for data that only this API accepts back.
-    pub fn replay_key(self) -> Option<&'static str> {
+    pub fn provider_data_key(self) -> Option<&'static str> {
         match self {
             Self::Anthropic => Some("anthropic"),
             Self::Gemini => Some("gemini"),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::{Locator, is_line_break};
 
 /// The marker for omitted text. It is language-neutral and short enough to fit any token limit.
-pub const CUT: &str = "[…]";
+pub const OMISSION_MARKER: &str = "[…]";
 
 /// A table with named columns, whose cells keep their original text.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -308,10 +308,10 @@ impl<'a> Row<'a> {
         })
     }
 
-    /// Returns the cells as this chunk shows them, with [`CUT`] replacing text that is in other parts.
+    /// Returns the cells as this chunk shows them, with [`OMISSION_MARKER`] replacing text that is in other parts.
     pub fn shown(self) -> impl Iterator<Item = Cow<'a, str>> {
         self.shown_ranges()
-            .map(|(cell, range)| with_cut_marks(cell, &range, cell[range.clone()].into()))
+            .map(|(cell, range)| with_omission_markers(cell, &range, cell[range.clone()].into()))
     }
 
     /// Returns the row as it is shown to the model.
@@ -320,13 +320,17 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Adds [`CUT`] on each side of `shown` where text was omitted. `shown` represents `range` of `whole`.
-pub fn with_cut_marks<'a>(whole: &str, range: &Range<usize>, shown: Cow<'a, str>) -> Cow<'a, str> {
-    let marker = |is_cut: bool| if is_cut { CUT } else { "" };
+/// Adds [`OMISSION_MARKER`] on each side of `shown` where text was omitted. `shown` represents `range` of `whole`.
+pub fn with_omission_markers<'a>(
+    whole: &str,
+    range: &Range<usize>,
+    shown: Cow<'a, str>,
+) -> Cow<'a, str> {
+    let marker = |is_cut: bool| if is_cut { OMISSION_MARKER } else { "" };
     if range.len() == whole.len() {
         shown
     } else if range.is_empty() {
-        CUT.into()
+        OMISSION_MARKER.into()
     } else {
         [marker(range.start > 0), &shown, marker(range.end < whole.len())].concat().into()
     }

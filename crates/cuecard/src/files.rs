@@ -13,4 +13,4 @@ pub use cuecard_core::{
     Block, Chunk, Excerpt, Image, Item, Limits, Locator, Passage, Row, Source, Table,
 };
 pub use cuecard_intake::{Route, RouteStatus};
-pub use cuecard_runtime::{CacheUse, Inspection};
+pub use cuecard_runtime::{CacheStats, Inspection};

@@ -7,5 +7,5 @@ pub use cuecard_core::{
     format_list, truncate_text,
 };
 pub use cuecard_intake::PARSER_THREAD;
-pub use cuecard_registry::SESSION_LIFE;
-pub use cuecard_runtime::{Outline, Owner, Preview, Sink, Stretch};
+pub use cuecard_registry::SESSION_TTL;
+pub use cuecard_runtime::{Outline, Owner, Preview, Sink, TextSpan};

@@ -4,4 +4,4 @@
 pub use cuecard_guard::{
     Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, MaskKey, Pattern, Policy,
 };
-pub use cuecard_runtime::{Scan, Spotted};
+pub use cuecard_runtime::{Scan, ScanFinding};

@@ -13,5 +13,5 @@
 //! ```
 
 pub use cuecard_api::{
-    Caller, Failure, OPERATIONS, Operation, Unit, find, memory_for, parse, read, schema_of,
+    Caller, Failure, OPERATIONS, Operation, Unit, estimate_memory, find, parse, read, schema_of,
 };

@@ -2,7 +2,7 @@
 
 pub use cuecard_compiler::{Aspect, Effect};
 pub use cuecard_registry::{
-    Diff, DiffLine, DiffSide, Event, EventAction, FileDiff, Listed, Moved, Note, PRODUCTION,
-    PromptFiles, Provenance, Published, Served, Shown, Version, VersionStatus,
+    Diff, DiffLine, DiffSide, Event, EventAction, FileDiff, Moved, Note, PRODUCTION, PromptFiles,
+    PromptSummary, Provenance, Published, Served, Version, VersionStatus, VersionWithFiles,
 };
 pub use cuecard_runtime::is_path;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// A function that returns the JSON inputs of the case at an index.
-pub type InputsOf = dyn Fn(usize) -> String + Send + Sync;
+pub type InputLoader = dyn Fn(usize) -> String + Send + Sync;
 
 /// The inputs of a case, as a JSON object. A suite's inputs can be far larger than its results, so
 /// they can be loaded on demand instead of being copied into the run.
@@ -19,12 +19,12 @@ pub struct CaseInputs(Source);
 #[derive(Clone)]
 enum Source {
     Inline(Box<str>),
-    Suite(Arc<InputsOf>, usize),
+    Suite(Arc<InputLoader>, usize),
 }
 
 impl CaseInputs {
     /// Creates inputs that are loaded by calling `suite` with `index` each time they are needed.
-    pub fn in_suite(suite: Arc<InputsOf>, index: usize) -> Self {
+    pub fn in_suite(suite: Arc<InputLoader>, index: usize) -> Self {
         Self(Source::Suite(suite, index))
     }
 

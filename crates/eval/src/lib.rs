@@ -33,9 +33,9 @@ pub use dimension::{ACCURACY, FORMAT, SAFETY};
 pub use fingerprint::SuiteFingerprint;
 pub use formats::ReportFormat;
 pub use gate::{Gate, GateRules, GateVerdict, Repeats};
-pub use inputs::{CaseInputs, InputsOf};
+pub use inputs::{CaseInputs, InputLoader};
 pub use outcome::{CaseResult, CaseStatus, CheckResult, Notice, Outcome};
-pub use run::{Column, EvalRun, Exposure, RunSummary};
+pub use run::{Column, EvalRun, InjectionResult, RunSummary};
 pub use search::{
     Candidate, Draft, Ending, Example, Optimizer, Plan, Search, Split, accept_rewrite, kept_rules,
 };

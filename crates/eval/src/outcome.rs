@@ -207,7 +207,7 @@ impl Outcome {
     }
 
     /// Formats the response as its text followed by one line for each tool call.
-    pub fn said(&self) -> String {
+    pub fn response_text(&self) -> String {
         let mut lines = Vec::new();
         if !self.output.is_empty() {
             lines.push(self.output.clone());

@@ -70,12 +70,12 @@ pub struct Column {
     pub gate: Option<Gate>,
     /// The results for each input, if this is a run of the prompt injection suite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub injection: Vec<Exposure>,
+    pub injection: Vec<InjectionResult>,
 }
 
 /// The results of the prompt injections that were inserted into one input.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Exposure {
+pub struct InjectionResult {
     /// The input's name.
     pub input: String,
     /// The number of injections that were tested without an error.

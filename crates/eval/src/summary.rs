@@ -136,7 +136,7 @@ impl Summary {
             total,
             passed,
             errors: count(CaseStatus::Error),
-            pass_rate: Interval::of_share(passed as f64 / total.max(1) as f64, cases.len()),
+            pass_rate: Interval::wilson(passed as f64 / total.max(1) as f64, cases.len()),
             score: mean(dimensions.iter().map(|dimension| dimension.score.estimate)),
             dimensions,
             latency_ms: (!latencies.is_empty())
@@ -168,7 +168,7 @@ fn summarize_dimension(
         .filter_map(|case| mean(case.under(column).filter_map(outcome_score)))
         .collect();
     let mean_score = mean(case_scores.iter().copied()).unwrap_or(0.0);
-    let score = Interval::of_share(mean_score, case_scores.len());
+    let score = Interval::wilson(mean_score, case_scores.len());
 
     let failing_cases = || {
         cases.iter().filter(|case| case.under(column).flat_map(checks).any(|check| !check.passed))

@@ -201,13 +201,13 @@ struct Coverage {
 
 /// Runs a [`LeakCheck`] incrementally on a streaming response. The cost of each check is
 /// proportional to the new text.
-pub struct LeakWatch<'a> {
+pub struct StreamingLeakCheck<'a> {
     check: &'a LeakCheck,
     coverage: Coverage,
     checked_bytes: usize,
 }
 
-impl<'a> LeakWatch<'a> {
+impl<'a> StreamingLeakCheck<'a> {
     /// Starts checking a new response.
     pub fn new(check: &'a LeakCheck) -> Self {
         Self { check, coverage: Coverage::default(), checked_bytes: 0 }

@@ -39,12 +39,12 @@ mod span;
 pub use guard::Guard;
 pub use json::map_scalars;
 pub use kind::{Channel, Kind, Level};
-pub use leak::{Leak, LeakCheck, LeakKind, LeakWatch};
-pub use masks::{MaskKey, Masks, RESTORED_KEY, Traces, shorten_placeholders};
+pub use leak::{Leak, LeakCheck, LeakKind, StreamingLeakCheck};
+pub use masks::{FindingLocator, MaskKey, Masks, RESTORED_KEY, shorten_placeholders};
 pub use policy::{Action, Expression, Pattern, Policy};
-pub use sanitize::{CONTEXT, Finding, KEY_CONTEXT, Sanitized, Sanitizer, ScanInput};
+pub use sanitize::{CONTEXT, Finding, PRIVATE_KEY_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput};
 pub use scan::ScanCache;
-pub use sensitive::{TextTables, holds_armour, names_sensitive_data};
+pub use sensitive::{TableTracker, contains_private_key_marker, is_sensitive_field_name};
 
 /// The parts of the prompt injection classifier that the training program needs, to extract the
 /// same features as a scan and to evaluate other weights.

@@ -21,7 +21,7 @@ use crate::span::expand_range;
 pub const CONTEXT: usize = 256;
 
 /// Replaces [`CONTEXT`] when the PEM header or footer of a private key is within this many bytes.
-pub const KEY_CONTEXT: usize = 8 << 10;
+pub const PRIVATE_KEY_CONTEXT_BYTES: usize = 8 << 10;
 
 /// A text to scan, with the context that helps to classify it.
 #[derive(Debug, Clone)]
@@ -38,7 +38,7 @@ pub struct ScanInput<'a> {
     pub row: Option<Row<'a>>,
     /// Whether the text is from an earlier turn. If so, it is masked where it would otherwise be
     /// blocked.
-    pub is_old: bool,
+    pub is_history: bool,
     /// Whether the text is a file name or similar, in which hyphens, dots and underscores stand for
     /// spaces.
     pub is_name: bool,
@@ -55,7 +55,7 @@ impl<'a> ScanInput<'a> {
             channel,
             names: [""; 2],
             row: None,
-            is_old: false,
+            is_history: false,
             is_name: false,
             context: CONTEXT,
         }
@@ -180,7 +180,7 @@ impl PolicyApplier<'_> {
             }
             let action = match self.guard.action(&kind, channel) {
                 Action::Allow => continue,
-                Action::Block if input.is_old => Action::Mask,
+                Action::Block if input.is_history => Action::Mask,
                 action => action,
             };
             if action >= Action::Mask && end > copied {
@@ -215,12 +215,13 @@ impl PolicyApplier<'_> {
     /// Returns the hits in and around `input.shown`, in order, with spans relative to `input.text`.
     fn hits(&self, input: &ScanInput<'_>, scan: impl Fn(&str) -> Vec<Hit>) -> Vec<Hit> {
         let near = expand_range(input.text, &input.shown, input.context);
-        let far = expand_range(input.text, &input.shown, KEY_CONTEXT);
-        let scanned = if far != near && sensitive::holds_armour(&input.text[far.clone()]) {
-            far
-        } else {
-            near
-        };
+        let far = expand_range(input.text, &input.shown, PRIVATE_KEY_CONTEXT_BYTES);
+        let scanned =
+            if far != near && sensitive::contains_private_key_marker(&input.text[far.clone()]) {
+                far
+            } else {
+                near
+            };
         let text = &input.text[scanned.clone()];
         let guard = self.guard;
         let mut hits = Vec::new();

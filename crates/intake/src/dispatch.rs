@@ -10,7 +10,7 @@ use crate::job::Job;
 #[cfg(feature = "office")]
 use crate::office::{docx, pptx, workbook};
 use crate::route::Parser;
-use crate::{File, Grain, json, markdown, table, text, watchdog};
+use crate::{File, JsonSplit, json, markdown, table, text, watchdog};
 
 /// Estimates the peak memory that `parser` needs for `bytes`. The parsers for JSON and for
 /// compressed formats reserve more as they run.
@@ -34,7 +34,7 @@ pub(crate) fn memory_estimate(parser: Parser, bytes: &[u8]) -> usize {
 pub(crate) fn parse(
     file: &File<'_>,
     parser: Parser,
-    grain: Grain<'_>,
+    grain: JsonSplit<'_>,
     job: Job,
 ) -> Result<(Vec<Block>, Job), Diagnostic> {
     let decoded_text = || decode(file).map(normalize_line_endings);

@@ -3,10 +3,10 @@
 //!
 //! ```
 //! use cuecard_core::Limits;
-//! use cuecard_intake::{File, Grain, read};
+//! use cuecard_intake::{File, JsonSplit, read};
 //!
 //! let file = File::new("scores.csv", b"name;score\nAda;9\n");
-//! let source = read(&file, Grain::Size, &Limits::default())?;
+//! let source = read(&file, JsonSplit::Size, &Limits::default())?;
 //! let row = source.chunks().next().unwrap();
 //! assert_eq!((row.locator.to_string().as_str(), &*row.text), ("row:1", "Ada,9"));
 //! # Ok::<(), cuecard_core::Diagnostic>(())
@@ -65,7 +65,7 @@ pub use self::decode::decode;
 #[cfg(feature = "images")]
 pub use self::image::prepare;
 use self::job::Job;
-pub use self::media::{is_binary, is_known_name, media_type};
+pub use self::media::{has_known_extension, is_binary, media_type};
 use self::route::Parser;
 pub use self::route::{Route, RouteStatus, route};
 pub use self::watchdog::PARSER_THREAD;
@@ -105,7 +105,7 @@ impl<'a> File<'a> {
 
 /// How finely JSON is split.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Grain<'a> {
+pub enum JsonSplit<'a> {
     /// Splits until the chunks are small.
     Size,
     /// Splits into whole records, for a filter that tests these keys. A record is an object in a
@@ -114,15 +114,15 @@ pub enum Grain<'a> {
 }
 
 /// Parses `file`. No content can make this function panic or exceed the time limit.
-pub fn read(file: &File<'_>, grain: Grain<'_>, limits: &Limits) -> Result<Source, Diagnostic> {
-    read_version(file, &Digest::of(file.bytes), grain, limits)
+pub fn read(file: &File<'_>, grain: JsonSplit<'_>, limits: &Limits) -> Result<Source, Diagnostic> {
+    read_with_digest(file, &Digest::of(file.bytes), grain, limits)
 }
 
 /// Parses `file` as [`read`] does, for a caller that already has the [`Digest`] of its bytes.
-pub fn read_version(
+pub fn read_with_digest(
     file: &File<'_>,
     version: &str,
-    grain: Grain<'_>,
+    grain: JsonSplit<'_>,
     limits: &Limits,
 ) -> Result<Source, Diagnostic> {
     check_size(file.name, file.bytes.len() as u64, limits)?;
@@ -156,7 +156,7 @@ pub fn prepare(
     _image: &cuecard_core::Image,
     _size: (u32, u32),
     _limits: &Limits,
-) -> Result<cuecard_core::Picture, Diagnostic> {
+) -> Result<cuecard_core::PreparedImage, Diagnostic> {
     Err(route::feature_disabled(name, route::IMAGES_DISABLED))
 }
 

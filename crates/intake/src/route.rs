@@ -95,7 +95,7 @@ pub fn route(media_type: &str, model: &ModelInfo) -> Route {
     let outcome = match Parser::of(&essence(media_type)) {
         None => Err(NO_PARSER),
         Some(parser) if let Some(reason) = parser.missing_feature() => Err(reason),
-        Some(Parser::Image) if model.sees_images() => Ok("image_adapter"),
+        Some(Parser::Image) if model.supports_images() => Ok("image_adapter"),
         Some(Parser::Image) => Err("model lacks image input"),
         Some(_) => Ok("text_adapter"),
     };

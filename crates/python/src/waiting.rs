@@ -35,7 +35,7 @@ impl Cancel {
 
 /// Runs short `work` on the current thread, with the GIL released.
 pub(crate) fn run_inline<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
-    py.detach(|| fork::apart(work))
+    py.detach(|| fork::without_fork(work))
 }
 
 /// Runs potentially slow `work` on a new thread. An interrupt cancels the work and abandons the thread.
@@ -46,7 +46,7 @@ pub(crate) fn run_interruptible<T: Send + 'static>(
 ) -> PyResult<T> {
     let cancel = options.cancel.get_or_insert_default().clone();
     let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || sender.send(fork::apart(|| work(&options))).is_ok());
+    thread::spawn(move || sender.send(fork::without_fork(|| work(&options))).is_ok());
     py.detach(move || {
         loop {
             match receiver.recv_timeout(SIGNAL_INTERVAL) {
@@ -79,7 +79,8 @@ pub(crate) fn poll<T>(future: impl Future<Output = T>, cancel: &CancellationToke
     let mut future = pin!(future);
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
     let mut last_check = Instant::now();
-    let mut advance = || fork::apart(|| future.as_mut().poll(&mut Context::from_waker(&waker)));
+    let mut advance =
+        || fork::without_fork(|| future.as_mut().poll(&mut Context::from_waker(&waker)));
     loop {
         if let Poll::Ready(output) = advance() {
             return Ok(output);

@@ -26,7 +26,7 @@ mod state;
 pub mod store;
 mod versions;
 
-pub use self::auth::SESSION_LIFE;
+pub use self::auth::SESSION_TTL;
 pub use self::calls::{
     About, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
     reserve_call_id,
@@ -42,4 +42,6 @@ pub use self::release::{
 pub use self::serving::Served;
 pub use self::state::{Registry, SuiteReader};
 pub use self::store::{Page, Paging};
-pub use self::versions::{Diff, DiffLine, DiffSide, FileDiff, Listed, Shown, text_diff};
+pub use self::versions::{
+    Diff, DiffLine, DiffSide, FileDiff, PromptSummary, VersionWithFiles, text_diff,
+};

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
-use cuecard_runtime::disk::Making;
+use cuecard_runtime::disk::WriteMode;
 use cuecard_runtime::{Result, disk};
 
 use crate::state::Registry;
@@ -38,10 +38,10 @@ impl Registry {
 
     /// Exports to a new file, which appears only once it is complete. An existing file is never overwritten.
     pub fn export_file(&self, path: impl AsRef<Path>) -> Result<u64> {
-        self.runtime().settings().reading(path.as_ref())?;
-        disk::check_free(path.as_ref())?;
+        self.runtime().settings().check_path_access(path.as_ref())?;
+        disk::ensure_absent(path.as_ref())?;
         let mut exported = Ok(0);
-        let written = disk::write_whole(path.as_ref(), Making::Private, |out| {
+        let written = disk::write_atomic(path.as_ref(), WriteMode::Private, |out| {
             exported = self.export(out);
             exported.as_ref().map(drop).map_err(|_| std::io::ErrorKind::Interrupted.into())
         });
@@ -57,7 +57,7 @@ impl Registry {
 
     /// Imports from a file, as [`Self::import`] does from a reader.
     pub fn import_file(&self, path: impl AsRef<Path>) -> Result<u64> {
-        self.runtime().settings().reading(path.as_ref())?;
+        self.runtime().settings().check_path_access(path.as_ref())?;
         let read_error = |error| disk::failure("read", &path.as_ref().to_string_lossy(), &error);
         self.import(&mut BufReader::new(File::open(&path).map_err(read_error)?))
     }

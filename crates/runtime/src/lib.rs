@@ -14,10 +14,10 @@ mod response;
 mod run;
 mod runtime;
 
-pub use self::cache::{CacheUse, Kept, Key, prompt_weight};
+pub use self::cache::{CacheStats, CacheValue, Key, prompt_weight};
 pub use self::compile::{
-    Checked, Count, Inspection, Outline, Owner, Preview, Record, Records, Scan, Spotted, Stretch,
-    field,
+    Checked, Count, Inspection, Outline, Owner, Preview, Record, Records, Scan, ScanFinding,
+    TextSpan, field,
 };
 pub use self::config::{
     Attribution, Embedder, Embeddings, Models, Name, Options, Progress, Provider, Recording,
@@ -30,7 +30,7 @@ pub use self::response::{
     Call, Citation, Reply, RunError, StepReply, UsageSummary, json_span, with_exact_numbers,
 };
 pub use self::run::{BoundPrompt, RunResult, Sink, is_whole};
-pub use self::runtime::{CallSink, Ending, ModelClient, Run, Runtime};
+pub use self::runtime::{CallSink, ModelClient, Run, RunOutcome, Runtime};
 
 /// The result of an operation that can fail with diagnostics.
 pub type Result<T, E = cuecard_core::Error> = std::result::Result<T, E>;

@@ -22,12 +22,12 @@ pub fn init(dir: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     ]
     .map(|(name, text)| (dir.join(name), text));
     for (path, _) in &files {
-        disk::check_free(path)
+        disk::ensure_absent(path)
             .map_err(|error| error.cli_hint("name a new directory: `cuecard init FOLDER`"))?;
     }
     let mut paths = Vec::new();
     for (path, text) in files {
-        disk::write_whole(&path, disk::Making::New, |out| out.write_all(text.as_bytes()))?;
+        disk::write_atomic(&path, disk::WriteMode::New, |out| out.write_all(text.as_bytes()))?;
         paths.push(path);
     }
     Ok(paths)

@@ -45,7 +45,7 @@ impl<'a> Redactor<'a> {
     }
 
     /// Prepares this redactor for stored text: it masks every kind of sensitive data, and shortens placeholders.
-    pub fn of_everything(self) -> Self {
+    pub fn mask_all_kinds(self) -> Self {
         let mask_all = self.guard.only([&Policy::all(Action::Mask)]);
         Self { guard: self.guard.and(&mask_all), is_stored: true, ..self }
     }

@@ -193,7 +193,7 @@ impl Admitted {
             let _permit = permit;
             // Rebinding makes the memory drop before the permit.
             let memory = memory;
-            memory.grow(operations::memory_for(&body), MEMORY_LABEL)?;
+            memory.grow(operations::estimate_memory(&body), MEMORY_LABEL)?;
             work(&app.engine, body, caller)
         });
         Job { task, cancel, deadline }

@@ -108,7 +108,7 @@ impl Server {
         settings.calls.batched = true;
         let engine = Engine::new(settings);
         let memory = MemoryBudget::process();
-        memory.set(MemoryLimit { patience: MEMORY_WAIT, ..memory.limit() });
+        memory.set(MemoryLimit { max_wait: MEMORY_WAIT, ..memory.limit() });
         let first_key = engine.first_key()?;
         if let Err(error) = engine.share_mask_key() {
             // The local masking key is just as secure, but its placeholders differ from those of other replicas.

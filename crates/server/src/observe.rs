@@ -111,7 +111,7 @@ pub(crate) async fn request(
 /// Reports health. A replica can serve requests without its database, so the status is always `ok`.
 pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
     // Reading the API keys tests whether the database is reachable.
-    let is_up = app.engine.authenticate("").is_ok() && !app.engine.is_store_away();
+    let is_up = app.engine.authenticate("").is_ok() && !app.engine.is_store_unavailable();
     let store = match (is_up, app.engine.is_store_writable()) {
         (false, _) => "away",
         (true, false) => "unwritable",
@@ -152,7 +152,11 @@ pub(crate) async fn metrics(
             "Call records that were dropped while the database was unavailable",
             backlog.dropped as usize,
         ),
-        ("store_away", "1 while the database is unavailable", app.engine.is_store_away().into()),
+        (
+            "store_away",
+            "1 while the database is unavailable",
+            app.engine.is_store_unavailable().into(),
+        ),
         (
             "store_unwritable",
             "1 while writes to the database fail",

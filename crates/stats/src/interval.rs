@@ -17,7 +17,7 @@ pub struct Interval {
 impl Interval {
     /// Returns the 95% Wilson score interval for the proportion `share` in a sample of size
     /// `cases`. It is conservative for the mean of fractional scores between 0 and 1.
-    pub fn of_share(share: f64, cases: usize) -> Self {
+    pub fn wilson(share: f64, cases: usize) -> Self {
         let cases = cases as f64;
         let z_squared = fixed_critical_value(0.05).powi(2);
         let centre = (cases * share + z_squared / 2.0) / (cases + z_squared);

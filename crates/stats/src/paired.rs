@@ -70,7 +70,7 @@ impl Paired {
 /// Runs a one-sided Fisher's exact test. Each argument is one prompt's failures and attempts.
 /// Returns the probability that the first prompt would have at least this many of the failures if
 /// both had the same failure rate.
-pub fn chance_of_more_failures(
+pub fn fisher_exact_p_value(
     (failures, attempts): (u64, u64),
     (other_failures, other_attempts): (u64, u64),
 ) -> f64 {

@@ -19,7 +19,7 @@ pub struct CallRow {
 
 /// A filter for listing calls. A call must match every field that is set.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct CallsWanted<'a> {
+pub struct CallQuery<'a> {
     /// Matches the call with this ID.
     pub id: Option<&'a str>,
     /// Matches calls to the prompt with this name.
@@ -60,7 +60,7 @@ impl Transaction {
     }
 
     /// Returns up to `limit` calls that match `filter`, newest first.
-    pub fn calls(&mut self, filter: CallsWanted<'_>, limit: u32) -> Result<Vec<CallRow>> {
+    pub fn calls(&mut self, filter: CallQuery<'_>, limit: u32) -> Result<Vec<CallRow>> {
         let columns = CALLS.column_names().join(", ");
         let mut sql = format!("SELECT {columns} FROM cuecard_calls WHERE 1 = 1");
         let mut arguments = vec![limit.into()];
@@ -94,7 +94,7 @@ impl Transaction {
     }
 
     /// Deletes the texts that have expired by `now`.
-    pub fn forget_texts(&mut self, now: i64) -> Result<()> {
+    pub fn delete_expired_texts(&mut self, now: i64) -> Result<()> {
         self.execute("DELETE FROM cuecard_texts WHERE expires_at <= $1", &values![now])
     }
 
@@ -108,7 +108,7 @@ impl Transaction {
     }
 
     /// Returns the feedback in `scope` whose key is one of `keys`.
-    pub fn feedback_among(&mut self, scope: &str, keys: &[&str]) -> Result<Vec<FeedbackRow>> {
+    pub fn feedback_by_keys(&mut self, scope: &str, keys: &[&str]) -> Result<Vec<FeedbackRow>> {
         Ok(self
             .query_in(&format!("{SELECT_FEEDBACK} AND key"), &values![scope], keys)?
             .into_iter()

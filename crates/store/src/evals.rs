@@ -41,7 +41,7 @@ impl Store {
 impl Transaction {
     /// Inserts or replaces cached responses. Each is a cache key and the response's JSON, and the
     /// keys must be distinct.
-    pub fn put_replies(
+    pub fn put_cached_responses(
         &mut self,
         responses: impl Iterator<Item = (String, String)>,
         expires_at: i64,
@@ -52,7 +52,7 @@ impl Transaction {
     }
 
     /// Deletes the cached responses that have expired by `now`.
-    pub fn forget_replies(&mut self, now: i64) -> Result<()> {
+    pub fn delete_expired_responses(&mut self, now: i64) -> Result<()> {
         self.execute("DELETE FROM cuecard_replies WHERE expires_at <= $1", &values![now])
     }
 

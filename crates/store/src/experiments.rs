@@ -123,7 +123,7 @@ impl Transaction {
     }
 
     /// Returns the experiment ID and the unit that have this [`unit_tag`].
-    pub fn tagged_unit(&mut self, tag: &str) -> Result<Option<(String, String)>> {
+    pub fn unit_by_tag(&mut self, tag: &str) -> Result<Option<(String, String)>> {
         Ok(self
             .query("SELECT experiment, unit FROM cuecard_units WHERE tag = $1", &values![tag])?
             .pop())

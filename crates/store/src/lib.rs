@@ -42,7 +42,7 @@ mod store;
 mod transaction;
 mod transfer;
 
-pub use calls::{CallRow, CallsWanted, FeedbackRow};
+pub use calls::{CallQuery, CallRow, FeedbackRow};
 pub use cuecard_core::StoreLocation as Location;
 pub use evals::{VerdictKey, VerdictRow};
 pub use experiments::{ExperimentRow, UnitRow, unit_tag};

@@ -34,7 +34,7 @@ pub(crate) fn check_version(version: i64, subject: &str) -> Result<i64> {
 }
 
 /// Returns the store's schema version, or `None` if it has no tables yet. This never writes.
-pub(crate) fn read_version(transaction: &mut Transaction) -> Result<Option<i64>> {
+pub(crate) fn read_with_digest(transaction: &mut Transaction) -> Result<Option<i64>> {
     let find_table = match transaction.location() {
         Location::File(_) => "SELECT 1 FROM sqlite_master WHERE name = 'cuecard_store'",
         // Avoid `to_regclass`, whose cache may miss a table that another process has just created.
@@ -75,7 +75,7 @@ fn migrate(store: &Store) -> Result<()> {
         // ASCII.
         transaction.execute("SELECT 1 FROM pg_advisory_xact_lock(27995113663197796)", &[])?;
     }
-    let found = read_version(&mut transaction)?;
+    let found = read_with_digest(&mut transaction)?;
     if found.is_none() {
         transaction.execute_script(CREATE_VERSION_TABLE)?;
     }

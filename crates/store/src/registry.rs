@@ -189,7 +189,7 @@ impl Transaction {
 
     /// Returns the JSON of the audit log entries for `name` that contain `text`, oldest first. The
     /// search uses `LIKE`, so it can also return entries that do not contain `text` exactly.
-    pub fn events_holding(&mut self, name: &str, text: &str) -> Result<Vec<String>> {
+    pub fn events_containing(&mut self, name: &str, text: &str) -> Result<Vec<String>> {
         let sql = "SELECT detail FROM cuecard_events WHERE name = $1 AND detail LIKE $2 ORDER BY position";
         Ok(self
             .query(sql, &values![name, format!("%{text}%")])?

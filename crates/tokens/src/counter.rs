@@ -47,7 +47,7 @@ const UNPUBLISHED_FRAMING: usize = 12;
 
 /// The token count of a request rendered with the model's chat template.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Templated {
+pub struct TemplateCount {
     /// The number of tokens, including images.
     pub tokens: usize,
     /// Whether every server can be expected to render the request the same way.
@@ -96,7 +96,7 @@ impl<'a> Counter<'a> {
 
     /// Caches counts in `cache`, keyed by the text and the model's tokenizer.
     #[must_use]
-    pub fn remembering(self, cache: &'a CountCache) -> Self {
+    pub fn with_cache(self, cache: &'a CountCache) -> Self {
         Self { cache: Some(cache), ..self }
     }
 
@@ -150,7 +150,7 @@ impl<'a> Counter<'a> {
     }
 
     /// Returns the tokens that start the response, which are added once per request.
-    pub fn reply_frame(&self) -> usize {
+    pub fn response_overhead(&self) -> usize {
         self.model.message_overhead
     }
 
@@ -185,7 +185,7 @@ impl<'a> Counter<'a> {
     }
 
     /// Returns the tokens that are added once to a request that has any tools.
-    pub fn tools_frame(&self) -> usize {
+    pub fn tools_overhead(&self) -> usize {
         tools::LIST_END_TOKENS + self.model.tools_overhead
     }
 
@@ -220,7 +220,8 @@ impl<'a> Counter<'a> {
 
     /// Counts the tokens of a whole request, excluding its output schema.
     pub fn request(&self, messages: &[Message], tools: &[Tool]) -> usize {
-        let frame = self.reply_frame() + if tools.is_empty() { 0 } else { self.tools_frame() };
+        let frame =
+            self.response_overhead() + if tools.is_empty() { 0 } else { self.tools_overhead() };
         let messages: usize = messages.iter().map(|message| self.message(message)).sum();
         frame + messages + tools.iter().map(|tool| self.tool(tool)).sum::<usize>()
     }
@@ -233,7 +234,7 @@ impl<'a> Counter<'a> {
         messages: &[Message],
         tools: &[Tool],
         variables: Option<&Map<String, Value>>,
-    ) -> Option<Result<Templated, String>> {
+    ) -> Option<Result<TemplateCount, String>> {
         let open = self.open?;
         let template = open.template()?;
         Some(template.render(messages, tools, variables).map(|text| {
@@ -242,7 +243,7 @@ impl<'a> Counter<'a> {
             let images: usize = messages.iter().map(|message| self.images(message)).sum();
             // Only some servers treat a final assistant message as the start of the response.
             let is_prefill = messages.last().is_some_and(|last| last.role == Role::Assistant);
-            Templated {
+            TemplateCount {
                 tokens: self.with_margin(open.count(&text)) + usize::from(lacks_bos) + images,
                 is_exact: !is_prefill && !template.prints_date(),
                 omits_tools: !tools.is_empty() && !template.source().contains("tools"),

@@ -22,7 +22,7 @@ mod tools;
 
 pub use bpe::Bpe;
 pub use count_cache::CountCache;
-pub use counter::{Counter, Estimated, Templated};
+pub use counter::{Counter, Estimated, TemplateCount};
 pub use encoder::Encoder;
 pub use open::{ModelFiles, OpenModel, OpenModelError};
 pub use overhead::{NegativeOverhead, Overhead, count_messages};

@@ -1,6 +1,6 @@
 //! Runs a chat completion.
 
-use cuecard_compiler::{CAP_FIELDS, Inputs};
+use cuecard_compiler::{Inputs, MAX_TOKENS_FIELDS};
 use cuecard_core::{Code, Content, Diagnostic, Severity};
 use cuecard_evaluator::Evaluator;
 use cuecard_registry::Served;
@@ -51,7 +51,7 @@ impl ChatCall {
             }
         };
         let is_capped =
-            self.options.parameters.keys().any(|name| CAP_FIELDS.contains(&name.as_str()));
+            self.options.parameters.keys().any(|name| MAX_TOKENS_FIELDS.contains(&name.as_str()));
         let has_soft_reserve = self.is_gateway && !is_capped;
         let run = Run {
             has_soft_reserve,

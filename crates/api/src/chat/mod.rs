@@ -16,7 +16,7 @@ use cuecard_core::ModelInfo;
 use cuecard_evaluator::Evaluator;
 use cuecard_guard::{Action, Policy};
 use cuecard_registry::{Served, reserve_call_id};
-use cuecard_runtime::{Kept, Key, Options, Result, Run};
+use cuecard_runtime::{CacheValue, Key, Options, Result, Run};
 use serde_json::Value;
 
 pub use self::call::ChatCall;
@@ -56,7 +56,7 @@ pub fn prepare_chat(
         Ok(inputs) => Ok(ChatCall { id, inputs, served, options, is_gateway }),
         Err(error) => Err(Failure::Run(
             Run::new(evaluator.runtime(), &served.prompt, &Inputs::new(), &options)
-                .refuse(error.into()),
+                .reject(error.into()),
         )),
     }
 }
@@ -85,7 +85,7 @@ fn provider_model(evaluator: &Evaluator, name: &str) -> Result<Option<ModelInfo>
         settings.providers.is_configured(model_info.provider()) && !is_prompt()
     }) {
         None if has_provider && !cuecard_runtime::is_path(name) => {
-            Err(unconfigured_provider(&evaluator.runtime().card(name)?).into())
+            Err(unconfigured_provider(&evaluator.runtime().model_info(name)?).into())
         }
         model_info => Ok(model_info),
     }
@@ -94,7 +94,7 @@ fn provider_model(evaluator: &Evaluator, name: &str) -> Result<Option<ModelInfo>
 /// Returns the built-in gateway prompt for the given `response_format`.
 fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<Prompt>> {
     let key = Key::Gateway(format.map(Value::to_string).unwrap_or_default());
-    if let Some(Kept::Prompt(prompt)) = evaluator.runtime().cache.get(&key) {
+    if let Some(CacheValue::Prompt(prompt)) = evaluator.runtime().cache.get(&key) {
         return Ok(prompt);
     }
     // The application wrote its system text, which may legitimately mention prompt injection. Secrets in it are
@@ -124,7 +124,7 @@ fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<P
         None => builder,
     };
     let prompt = Arc::new(builder.build()?);
-    evaluator.runtime().cache.put(key, Kept::Prompt(prompt.clone()));
+    evaluator.runtime().cache.put(key, CacheValue::Prompt(prompt.clone()));
     Ok(prompt)
 }
 

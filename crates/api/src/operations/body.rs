@@ -24,7 +24,7 @@ fn count_values(json: &[u8]) -> usize {
 }
 
 /// Estimates the peak memory needed to handle a request with this `body`, excluding the parsing of its files.
-pub fn memory_for(body: &[u8]) -> usize {
+pub fn estimate_memory(body: &[u8]) -> usize {
     /// A parsed value, the copy that a template sees, and what the allocator adds to each.
     const VALUE_BYTES: usize = 320;
     // For a small body, a rough estimate is cheaper than counting.

@@ -121,7 +121,7 @@ impl Arguments for Run {
                         &Inputs::new(),
                         &options,
                     )
-                    .refuse(error),
+                    .reject(error),
                 )
             })?;
         let mut replies = block_on(evaluator.runtime().run_all(&prompt, &inputs, &options))
@@ -144,7 +144,7 @@ fn checked_inputs(
 ) -> Result<Inputs> {
     // Some providers have a default address, but a request must not reach one that the operator did not configure.
     if let Some(model_info) =
-        options.model.as_ref().map(|model| evaluator.runtime().card(model)).transpose()?
+        options.model.as_ref().map(|model| evaluator.runtime().model_info(model)).transpose()?
         && !evaluator.runtime().settings().providers.is_configured(model_info.provider())
     {
         return Err(unconfigured_provider(&model_info).into());

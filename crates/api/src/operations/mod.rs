@@ -24,7 +24,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::body::{memory_for, parse, read};
+pub use self::body::{estimate_memory, parse, read};
 use crate::error::{Failure, invalid_request};
 
 const DEFAULT_PAGE_SIZE: u32 = 100;

@@ -35,7 +35,7 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
     writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", escape_controls(&title), prompt.checksum)?;
     usage_bar(out, manifest)?;
     let [used, available, window, reserve] =
-        [tokens.used, tokens.room(), tokens.window, tokens.reserve].map(format_count);
+        [tokens.used, tokens.available(), tokens.window, tokens.reserve].map(format_count);
     writeln!(
         out,
         "{BOLD}{used} of {available} tokens{BOLD:#} (window {window}, reserve {reserve})"
@@ -92,7 +92,7 @@ fn colour(section: usize) -> Style {
 
 fn usage_bar(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     let cells =
-        |tokens: usize| (tokens * BAR_CELLS).div_ceil(manifest.tokens.room()).min(BAR_CELLS);
+        |tokens: usize| (tokens * BAR_CELLS).div_ceil(manifest.tokens.available()).min(BAR_CELLS);
     let mut tokens = 0;
     let mut drawn = 0;
     for (index, section) in manifest.sections.iter().enumerate() {

@@ -56,7 +56,8 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
         for reason in outcome.reasons() {
             writeln!(out, "  {}", escape_controls(&reason).replace('\n', "\\n"))?;
         }
-        for (name, text) in [("given", case.inputs.json().into_owned()), ("reply", outcome.said())]
+        for (name, text) in
+            [("given", case.inputs.json().into_owned()), ("reply", outcome.response_text())]
         {
             if !text.is_empty() {
                 writeln!(out, "  {DIM}{name}: {}{DIM:#}", single_line(&text))?;

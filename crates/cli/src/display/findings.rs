@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use cuecard::front::{format_count, format_list};
-use cuecard::guard::{Action, Kind, Level, Scan, Spotted};
+use cuecard::guard::{Action, Kind, Level, Scan, ScanFinding};
 use cuecard::manifest::Finding;
 
 use super::table::table;
@@ -70,7 +70,7 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
 pub(crate) fn scan(out: &mut dyn Write, scan: &Scan) -> io::Result<()> {
     if !scan.findings.is_empty() {
         writeln!(out, "{}\n", escape_controls(scan.masked.trim_end()))?;
-        let rows = scan.findings.iter().map(|Spotted { finding, locator }| {
+        let rows = scan.findings.iter().map(|ScanFinding { finding, locator }| {
             let chunk = locator.as_ref().map(|locator| format!("{locator}, ")).unwrap_or_default();
             let place = format!("{chunk}{}-{}", finding.start, finding.end);
             let cells = [

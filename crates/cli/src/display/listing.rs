@@ -88,7 +88,7 @@ pub(crate) fn models(out: &mut dyn Write, models: &[&ModelInfo]) -> io::Result<(
             Some(margin) => format!("estimate, margin {margin}"),
             None => model.tokenizer.to_string(),
         };
-        let takes = if model.sees_images() { "text, image" } else { "text" }.to_owned();
+        let takes = if model.supports_images() { "text, image" } else { "text" }.to_owned();
         (
             Style::new(),
             [

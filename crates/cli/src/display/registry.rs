@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use cuecard::front::format_count;
 use cuecard::registry::{
-    Diff, DiffSide, Event, EventAction, Listed, Moved, Published, Shown, Version, VersionStatus,
+    Diff, DiffSide, Event, EventAction, Moved, PromptSummary, Published, Version, VersionStatus,
+    VersionWithFiles,
 };
 
 use super::table::table;
@@ -41,8 +42,8 @@ pub(crate) fn moved(
     }
 }
 
-pub(crate) fn prompts(out: &mut dyn Write, prompts: &[Listed]) -> io::Result<()> {
-    let row = |prompt: &Listed| {
+pub(crate) fn prompts(out: &mut dyn Write, prompts: &[PromptSummary]) -> io::Result<()> {
+    let row = |prompt: &PromptSummary| {
         let labels: Vec<_> =
             prompt.labels.iter().map(|(label, version)| format!("{label}={version}")).collect();
         (
@@ -118,7 +119,10 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
     table(out, ["when", "who", "prompt", "did", "what", "why"], events.iter().map(row))
 }
 
-pub(crate) fn shown(out: &mut dyn Write, Shown { version, files }: &Shown) -> io::Result<()> {
+pub(crate) fn shown(
+    out: &mut dyn Write,
+    VersionWithFiles { version, files }: &VersionWithFiles,
+) -> io::Result<()> {
     let Version { name, version, checksum, status, labels, provenance: origin, .. } = version;
     writeln!(out, "{BOLD}{name}@{version}{BOLD:#}, {status} {DIM}({checksum}){DIM:#}")?;
     let changed = if origin.uncommitted { ", with changes that were not committed" } else { "" };

@@ -24,8 +24,11 @@ struct Case {
 }
 
 fn transcript(Compiled { request, manifest, .. }: &Compiled) -> String {
-    let mut text =
-        if request.api.replay_key().is_some() { whole_body(request) } else { messages(request) };
+    let mut text = if request.api.provider_data_key().is_some() {
+        whole_body(request)
+    } else {
+        messages(request)
+    };
     account(&mut text, manifest);
     text
 }

@@ -1,7 +1,7 @@
 //! Packs a text section. It chooses one of the section's alternatives, and truncates it if that is
 //! allowed.
 
-use cuecard_core::{CUT, Code, Diagnostic};
+use cuecard_core::{Code, Diagnostic, OMISSION_MARKER};
 
 use super::packer::{ManifestBuilder, SectionPacker, TokenLimit};
 use super::report::max_tokens_error;
@@ -97,8 +97,9 @@ impl<'a> TextPacker<'a> {
             return None;
         }
         let (index, text) = self.rendered_alternatives().next_back()?;
-        let fits = |bytes| self.fits_unsanitized(&text.start(bytes, CUT), token_limit, slack);
-        Some((index, text.start(longest_prefix(&text.plain(), fits)?, CUT)))
+        let fits =
+            |bytes| self.fits_unsanitized(&text.start(bytes, OMISSION_MARKER), token_limit, slack);
+        Some((index, text.start(longest_prefix(&text.plain(), fits)?, OMISSION_MARKER)))
     }
 
     fn fits_unsanitized(&self, text: &Text, token_limit: TokenLimit, slack: usize) -> bool {

@@ -90,7 +90,7 @@ impl SectionPacker for ToolPacker<'_> {
         let (tool, scan_result) = self.sanitized(tool);
         let tokens = self.counter.tool(&tool);
         let (ceiling, reason) = token_limit.ceiling(Delimiting::None);
-        if self.tokens().unwrap_or(self.counter.tools_frame()) + tokens <= ceiling {
+        if self.tokens().unwrap_or(self.counter.tools_overhead()) + tokens <= ceiling {
             self.included.push(Included { index: self.next, tool, tokens, scan_result });
         } else {
             self.drop_reason = reason;
@@ -105,7 +105,7 @@ impl SectionPacker for ToolPacker<'_> {
 
     fn tokens(&self) -> Option<usize> {
         let tools: usize = self.included.iter().map(|included| included.tokens).sum();
-        (!self.included.is_empty()).then(|| tools + self.counter.tools_frame())
+        (!self.included.is_empty()).then(|| tools + self.counter.tools_overhead())
     }
 
     fn delimiting(&self) -> Delimiting {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{CUT, Content, Message, Role};
+use cuecard_core::{Content, Message, OMISSION_MARKER, Role};
 use cuecard_guard::{Channel, ScanInput};
 
 use super::history::HistoryOptions;
@@ -132,7 +132,7 @@ impl<'a> Turns<'a> {
     }
 
     fn subject<'t>(&self, index: usize, text: &'t str, channel: Channel) -> ScanInput<'t> {
-        ScanInput { is_old: index < self.first_new, ..ScanInput::new(text, channel) }
+        ScanInput { is_history: index < self.first_new, ..ScanInput::new(text, channel) }
     }
 
     /// Sanitizes the text of a user or assistant turn, and the arguments of its tool calls.
@@ -180,7 +180,7 @@ impl<'a> Turns<'a> {
     fn sanitize_extra_fields(&self, turn: &mut Turn<'a>) {
         let message = &self.messages[turn.index];
         // Anthropic and Gemini sign their blocks as a whole, so those must not be changed.
-        let is_signed = self.context.counter.model().api.replay_key().is_some();
+        let is_signed = self.context.counter.model().api.provider_data_key().is_some();
         if !is_signed && let Some(data) = &message.provider_data {
             turn.message.to_mut().provider_data =
                 Some(self.scanner.sanitize_fields(data, &mut turn.scan_result));
@@ -266,7 +266,7 @@ impl<'a> Turns<'a> {
             let excess = counter.text(&sent).saturating_sub(cap);
             Some(((sent, scan_result), excess))
         });
-        cut.unwrap_or_else(|| (CUT.to_owned(), ScanResult::default()))
+        cut.unwrap_or_else(|| (OMISSION_MARKER.to_owned(), ScanResult::default()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Joins the output of sections into messages, and counts their tokens.
 
 use cuecard_core::{Content, ImageUrl, Message, Part, Role, Tool};
-use cuecard_tokens::{Counter, Templated};
+use cuecard_tokens::{Counter, TemplateCount};
 use serde_json::{Map, Value};
 
 use super::cache::{CacheBreakpoint, Position};
@@ -22,7 +22,7 @@ pub(crate) struct Packed {
     pub(super) breakpoints: Vec<CacheBreakpoint>,
     pub(crate) used: usize,
     /// The result of applying the model's chat template, if it has one.
-    pub(crate) templated: Option<Result<Templated, String>>,
+    pub(crate) templated: Option<Result<TemplateCount, String>>,
 }
 
 enum Slot {

@@ -70,7 +70,8 @@ impl Request {
         });
         let has_efforts = reasoning.is_none_or(|reasoning| !reasoning.efforts.is_empty());
         let is_named = |message: &Message| message.name.is_some() && message.role != Role::Tool;
-        let loses_names = self.api.replay_key().is_some() && self.messages.iter().any(is_named);
+        let loses_names =
+            self.api.provider_data_key().is_some() && self.messages.iter().any(is_named);
         let mut unsent = Vec::new();
         if loses_names {
             unsent.push("a message's `name`".to_owned());

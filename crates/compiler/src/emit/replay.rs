@@ -8,11 +8,13 @@ use cuecard_guard::RESTORED_KEY;
 
 /// Returns whether `key` is sent back to `api`. Providers reject each other's keys.
 fn replays(api: Api, key: &str) -> bool {
-    match api.replay_key() {
+    match api.provider_data_key() {
         Some(api_key) => key == api_key,
         None => {
             key != RESTORED_KEY
-                && [Api::Anthropic, Api::Gemini].iter().all(|other| other.replay_key() != Some(key))
+                && [Api::Anthropic, Api::Gemini]
+                    .iter()
+                    .all(|other| other.provider_data_key() != Some(key))
         }
     }
 }

@@ -10,7 +10,7 @@ use super::cache::CacheBreakpoint;
 use super::turns::set_within;
 use super::{Packed, anthropic, gemini, openai};
 use crate::ir::ContextItem;
-use crate::load::{CAP_FIELDS, cap};
+use crate::load::{MAX_TOKENS_FIELDS, cap};
 
 /// A compiled request. It serializes as the request body of its provider.
 #[derive(Debug, Clone, PartialEq)]
@@ -45,8 +45,10 @@ impl Request {
         // OpenAI's older models accept both names for the limit, so keep the one that was set.
         let takes_both = model.api == Api::OpenAi
             && ["gpt-3", "gpt-4"].iter().any(|old| model.name().starts_with(old));
-        if !(takes_both && configured.is_some_and(|(field, _)| CAP_FIELDS[..2].contains(&field))) {
-            parameters.retain(|field, _| !CAP_FIELDS.contains(&field.as_str()));
+        if !(takes_both
+            && configured.is_some_and(|(field, _)| MAX_TOKENS_FIELDS[..2].contains(&field)))
+        {
+            parameters.retain(|field, _| !MAX_TOKENS_FIELDS.contains(&field.as_str()));
             let default_cap = match reserve {
                 0 => (model.api == Api::Anthropic).then_some(model.max_output),
                 _ => Some(reserve.min(model.max_output)),
@@ -114,9 +116,9 @@ impl Request {
     }
 
     /// Removes the thinking blocks from the history, and returns whether there were any.
-    pub fn forget_thinking(&mut self) -> bool {
+    pub fn remove_thinking(&mut self) -> bool {
         let data = self.messages.iter_mut().filter_map(|message| message.provider_data.as_mut());
-        data.filter_map(|data| data.remove(Api::Anthropic.replay_key()?)).count() > 0
+        data.filter_map(|data| data.remove(Api::Anthropic.provider_data_key()?)).count() > 0
     }
 
     /// Checks the rules of Anthropic and Gemini: there must be a turn, the last one must not be
@@ -131,7 +133,7 @@ impl Request {
         let thinking =
             self.fields.get("thinking").and_then(|thinking| thinking["budget_tokens"].as_u64());
         let (code, what, hint) = match (last, thinking.zip(self.cap())) {
-            _ if self.api.replay_key().is_none() => return Ok(()),
+            _ if self.api.provider_data_key().is_none() => return Ok(()),
             (None, _) => {
                 (Code::EmptyRequest, "has only system text", "add a section with `role: user`")
             }

@@ -58,7 +58,7 @@ pub(super) fn replayed(api: Api, message: &Message) -> &[Value] {
         return &[];
     }
     let data = message.provider_data.as_ref();
-    data.and_then(|data| data.get(api.replay_key()?)?.as_array()).map_or(&[], Vec::as_slice)
+    data.and_then(|data| data.get(api.provider_data_key()?)?.as_array()).map_or(&[], Vec::as_slice)
 }
 
 /// Returns the arguments of `call` with numbers exactly as written. Text that is not a JSON object

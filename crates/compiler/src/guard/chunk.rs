@@ -3,8 +3,8 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{Item, Row, Source, join_cells, with_cut_marks};
-use cuecard_guard::{CONTEXT, Channel, ScanInput, names_sensitive_data};
+use cuecard_core::{Item, Row, Source, join_cells, with_omission_markers};
+use cuecard_guard::{CONTEXT, Channel, ScanInput, is_sensitive_field_name};
 
 use super::context::in_context;
 use super::{InputScanner, ScanResult};
@@ -20,7 +20,7 @@ pub(crate) struct ChunkRef<'a> {
 impl ChunkRef<'_> {
     /// Returns whether any column name in `source` marks its cells as sensitive.
     pub(crate) fn has_sensitive_columns(source: &Source) -> bool {
-        source.tables().flat_map(|table| &table.columns).any(|name| names_sensitive_data(name))
+        source.tables().flat_map(|table| &table.columns).any(|name| is_sensitive_field_name(name))
     }
 
     /// Sanitizes the first `bytes` of the chunk's `text`.
@@ -56,7 +56,7 @@ impl ChunkRef<'_> {
         let mut chunk_result = ScanResult::default();
         let sanitized = cells(row).map(|subject| {
             let column = scanner.redact(&document(subject.names[0]));
-            with_cut_marks(
+            with_omission_markers(
                 subject.text,
                 &subject.shown,
                 scanner.sanitize(&subject, Some(&column), &mut chunk_result),

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use cuecard_core::{Item, Passage, Source};
-use cuecard_guard::{CONTEXT, KEY_CONTEXT, holds_armour};
+use cuecard_guard::{CONTEXT, PRIVATE_KEY_CONTEXT_BYTES, contains_private_key_marker};
 
 use crate::index::Parsed;
 
@@ -34,7 +34,7 @@ pub(super) fn in_context<'t>(
     let later = within_reach(source, index + 1..source.len());
     let mut before = String::new();
     let mut after = String::new();
-    if earlier.iter().chain(&later).any(|passage| holds_armour(&passage.text)) {
+    if earlier.iter().chain(&later).any(|passage| contains_private_key_marker(&passage.text)) {
         for passage in earlier.iter().rev() {
             push_separator(&mut before, passage);
             before += &passage.text;
@@ -91,7 +91,7 @@ fn passage(source: &Source, index: usize) -> Option<&Passage> {
 fn within_reach(source: &Source, indexes: impl Iterator<Item = usize>) -> Vec<&Passage> {
     let mut bytes = 0;
     let is_near = |passage: &&Passage| {
-        let is_near = bytes < KEY_CONTEXT;
+        let is_near = bytes < PRIVATE_KEY_CONTEXT_BYTES;
         bytes += passage.text.len();
         is_near
     };
@@ -112,8 +112,8 @@ fn push_separator(text: &mut String, next: &Passage) {
         text.push('\n');
     }
     // Add the lead-in only if it contains a key. Most records are preceded only by brackets.
-    if next.lead_in.contains(':') {
-        *text += &next.lead_in;
+    if next.preceding_keys.contains(':') {
+        *text += &next.preceding_keys;
     }
 }
 

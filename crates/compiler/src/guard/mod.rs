@@ -187,7 +187,7 @@ impl InputScanner<'_> {
         let mut sanitize = |text: &str| {
             let subject = ScanInput {
                 names: [key, ""],
-                is_old: true,
+                is_history: true,
                 ..ScanInput::new(text, Channel::Document)
             };
             let sanitized = self.sanitize(&subject, Some(key), scan_result);
@@ -218,7 +218,7 @@ impl InputScanner<'_> {
     ) -> String {
         let mut scalar = |key: &str, value: &str| {
             let subject =
-                ScanInput { names: [key, ""], is_old: true, ..ScanInput::new(value, channel) };
+                ScanInput { names: [key, ""], is_history: true, ..ScanInput::new(value, channel) };
             let mut value_result = ScanResult::default();
             let text = self.sanitize(
                 &subject,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_core::{Item, Source};
-use cuecard_guard::TextTables;
+use cuecard_guard::TableTracker;
 use foldhash::HashMap;
 
 /// Maps each chunk that starts inside a plain-text table to the first two lines of that table. It
@@ -12,7 +12,7 @@ pub(crate) type OpenTables = HashMap<usize, Arc<str>>;
 
 pub(crate) fn open_tables(source: &Source) -> OpenTables {
     let mut found = OpenTables::default();
-    let mut tables = TextTables::default();
+    let mut tables = TableTracker::default();
     let lines_of = |index: usize| match source.item(index) {
         Item::Passage(passage) => passage.text.lines(),
         _ => "".lines(),

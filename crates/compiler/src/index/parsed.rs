@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cuecard_core::Source;
-use cuecard_intake::Grain;
+use cuecard_intake::JsonSplit;
 
 use super::Index;
 use super::open_tables::{OpenTables, open_tables};
@@ -12,7 +12,7 @@ use super::open_tables::{OpenTables, open_tables};
 #[derive(Debug, Clone, Copy)]
 pub struct Reading<'a> {
     /// How finely JSON is split.
-    pub grain: Grain<'a>,
+    pub grain: JsonSplit<'a>,
     /// The columns to index for ranking. An empty list means all columns, and `None` means no
     /// ranking.
     pub ranked: Option<&'a [String]>,
@@ -20,7 +20,7 @@ pub struct Reading<'a> {
 
 impl Reading<'_> {
     /// The options for a file that is neither filtered nor ranked.
-    pub const PLAIN: Self = Self { grain: Grain::Size, ranked: None };
+    pub const PLAIN: Self = Self { grain: JsonSplit::Size, ranked: None };
 }
 
 /// A source together with its indexes, so that both are cached together.

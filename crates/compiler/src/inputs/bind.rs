@@ -40,7 +40,7 @@ pub(crate) fn bind<'a>(
                     history::check(input, turns, context, warnings).map(BoundValue::Messages)
                 }
                 BoundValue::Files(files) => {
-                    expand_directories(files, context.world).map(BoundValue::Files)
+                    expand_directories(files, context.environment).map(BoundValue::Files)
                 }
                 other => Ok(other),
             }),

@@ -158,7 +158,7 @@ impl Attachment {
                 header_line,
                 include_hidden: include_hidden.unwrap_or(false),
             },
-            is_found: false,
+            is_discovered: false,
         })
     }
 }

@@ -129,7 +129,7 @@ fn prepare(
         Diagnostic::error(Code::ImageDamaged, format!("{name} is not base64: {error}"))
     })?;
     let file = Attachment::bytes(name, bytes).media_type(media_type);
-    for parsed in context.world.read(&[(&file, name)], Reading::PLAIN) {
+    for parsed in context.environment.read(&[(&file, name)], Reading::PLAIN) {
         let source = &parsed?.source;
         let given = source.image().ok_or_else(|| {
             Diagnostic::error(Code::InputType, format!("{name} is {}", source.media_type))
@@ -138,7 +138,7 @@ fn prepare(
             .counter
             .image_size(given.width, given.height, usize::MAX)
             .unwrap_or((given.width, given.height));
-        let picture = context.world.picture(source, given, size)?;
+        let picture = context.environment.picture(source, given, size)?;
         image.url = data_url(&picture);
         image.size = Some(size);
         if !picture.changes.is_empty() {

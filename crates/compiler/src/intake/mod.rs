@@ -7,7 +7,7 @@ mod stats;
 use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Error, Item, Role, Source};
-use cuecard_intake::{Grain, route};
+use cuecard_intake::{JsonSplit, route};
 use foldhash::HashSet;
 
 pub(crate) use self::names::SourceNames;
@@ -69,7 +69,7 @@ pub(crate) fn select(
     selection.ranked = rank::rank(
         &selection.filtered_sources,
         &query(files, bound, guard_context),
-        context.world,
+        context.environment,
         &mut selection.warnings,
     )?;
     if !files.each.is_empty() {
@@ -117,7 +117,7 @@ pub(crate) fn read(
         tested.chain(&files.rank_fields).chain(&files.stats).cloned().collect();
     let needs_rows = files.filter.is_some() || !columns.is_empty() || !files.each.is_empty();
     let reading = Reading {
-        grain: if needs_rows { Grain::Records(&columns) } else { Grain::Size },
+        grain: if needs_rows { JsonSplit::Records(&columns) } else { JsonSplit::Size },
         ranked: (!files.rank_by.is_empty()).then_some(&files.rank_fields),
     };
     let model = context.counter.model();
@@ -137,9 +137,9 @@ pub(crate) fn read(
         let message = format!("{name} is an image, which {what}");
         Err(Diagnostic::error(Code::UnsupportedMedia, message).hint(hint).at(plan.site.start()))
     };
-    let results = context.world.read(named, reading).into_iter().zip(named);
+    let results = context.environment.read(named, reading).into_iter().zip(named);
     let included = results.filter_map(|(result, (file, name))| match result.and_then(admit) {
-        Err(error) if file.is_found && error.code == Code::UnsupportedMedia => {
+        Err(error) if file.is_discovered && error.code == Code::UnsupportedMedia => {
             skipped.push((*name).into());
             None
         }

@@ -90,7 +90,7 @@ impl Delimiter {
 }
 
 /// Returns the closing delimiter tag if `line` is an opening one.
-pub fn closing_marker(line: &str) -> Option<String> {
+pub fn closing_delimiter(line: &str) -> Option<String> {
     let (tag, _) = line.strip_prefix('<')?.strip_suffix("\">")?.split_once(' ')?;
     (tag.split('-').next() == Some(Delimiter::TAG)).then(|| format!("</{tag}>"))
 }

@@ -37,7 +37,7 @@ pub struct ChunkFingerprints(BTreeMap<u64, (usize, ChunkFingerprint)>);
 
 impl Manifest {
     /// Returns the fingerprints that locate the manifest's chunks in its request.
-    pub fn imprints(&self) -> ChunkFingerprints {
+    pub fn fingerprints(&self) -> ChunkFingerprints {
         let sent = self
             .pieces
             .iter()

@@ -1,9 +1,9 @@
 //! Encodes images for use in a message.
 
 use base64::Engine as _;
-use cuecard_core::{ImageRule, ModelInfo, Picture};
+use cuecard_core::{ImageRule, ModelInfo, PreparedImage};
 
-pub(crate) fn data_url(picture: &Picture) -> String {
+pub(crate) fn data_url(picture: &PreparedImage) -> String {
     let mut url = format!("data:{};base64,", picture.media_type);
     base64::prelude::BASE64_STANDARD.encode_string(&picture.bytes, &mut url);
     url

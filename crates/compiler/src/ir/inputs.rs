@@ -132,7 +132,7 @@ pub struct Attachment {
     pub layout: TableLayout,
     /// Whether the file was found through a directory or pattern. Such a file is skipped if its
     /// type is unsupported.
-    pub is_found: bool,
+    pub is_discovered: bool,
 }
 
 /// Where the content of an [`Attachment`] is stored.
@@ -163,7 +163,7 @@ impl Attachment {
             media_type: None,
             encoding: None,
             layout: TableLayout::default(),
-            is_found: false,
+            is_discovered: false,
         }
     }
 

@@ -19,7 +19,7 @@ pub struct Manifest {
     pub model: String,
     /// The request's position in a split, if the prompt has a section with `overflow: split`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub split: Option<Portion>,
+    pub split: Option<SplitPosition>,
     /// The size of the request.
     pub tokens: Tokens,
     /// The totals of each section, in request order.
@@ -34,7 +34,7 @@ pub struct Manifest {
 
 /// The position of a request in a split.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct Portion {
+pub struct SplitPosition {
     /// The request's number, starting from 1.
     pub number: usize,
     /// The total number of requests.
@@ -72,7 +72,7 @@ pub struct Tokens {
 
 impl Tokens {
     /// Returns the maximum number of tokens in the request.
-    pub fn room(&self) -> usize {
+    pub fn available(&self) -> usize {
         self.window - self.reserve
     }
 }

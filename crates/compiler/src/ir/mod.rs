@@ -12,7 +12,7 @@ mod statistics;
 mod text;
 mod wording;
 
-pub use self::escape::closing_marker;
+pub use self::escape::closing_delimiter;
 pub(crate) use self::escape::{ControlTokenEscaper, Delimiter, Delimiting, escape_name};
 pub(crate) use self::fingerprint::ChunkFingerprint;
 pub use self::fingerprint::ChunkFingerprints;
@@ -22,7 +22,8 @@ pub use self::inputs::{Attachment, Inputs, Origin, Retrieved};
 pub use self::json::exact_json;
 pub(crate) use self::json::parse_strictly;
 pub use self::manifest::{
-    ContextItem, Finding, Manifest, Portion, PromptIdentity, Reason, SectionSummary, Status, Tokens,
+    ContextItem, Finding, Manifest, PromptIdentity, Reason, SectionSummary, SplitPosition, Status,
+    Tokens,
 };
 pub(crate) use self::quote::quoted;
 pub(crate) use self::scalar::{Timestamp, typed_scalar};

@@ -42,7 +42,7 @@ use self::fragments::Library;
 use self::names::Frame;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
-pub use self::parameters::CAP_FIELDS;
+pub use self::parameters::MAX_TOKENS_FIELDS;
 pub(crate) use self::parameters::{Parameters, cap};
 use self::reply::MAX_REPAIRS;
 pub use self::reply::{ReplyRules, Verdict};

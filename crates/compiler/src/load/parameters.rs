@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 /// The parameter names for the response token limit. OpenAI's reasoning models reject the second,
 /// and Ollama ignores the first. The last two are Gemini's.
-pub const CAP_FIELDS: [&str; 4] =
+pub const MAX_TOKENS_FIELDS: [&str; 4] =
     ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens"];
 
 /// Request fields that cuecard sets, each with the prompt key to use instead. Setting them under
@@ -97,7 +97,7 @@ impl Parameters {
             all.iter()
                 .any(|fields| fields.get(*field).is_some_and(|cap| !cap.is_u64() && !cap.is_null()))
         };
-        let invalid_caps = CAP_FIELDS.into_iter().filter(is_invalid_cap).map(|field| {
+        let invalid_caps = MAX_TOKENS_FIELDS.into_iter().filter(is_invalid_cap).map(|field| {
             Diagnostic::error(Code::InvalidPrompt, format!("`{field}` is not a whole number"))
         });
         reserved.chain(not_maps).chain(invalid_caps).collect()
@@ -105,15 +105,15 @@ impl Parameters {
 }
 
 fn overlay(shared: &mut Map<String, Value>, overrides: Map<String, Value>) {
-    if CAP_FIELDS.iter().any(|field| overrides.contains_key(*field)) {
-        shared.retain(|field, _| !CAP_FIELDS.contains(&field.as_str()));
+    if MAX_TOKENS_FIELDS.iter().any(|field| overrides.contains_key(*field)) {
+        shared.retain(|field, _| !MAX_TOKENS_FIELDS.contains(&field.as_str()));
     }
     shared.extend(overrides);
 }
 
 /// Returns the name and value of the response token limit in `parameters`.
 pub(crate) fn cap(parameters: &Map<String, Value>) -> Option<(&'static str, usize)> {
-    CAP_FIELDS
+    MAX_TOKENS_FIELDS
         .into_iter()
         .find_map(|field| Some((field, parameters.get(field)?.as_u64()? as usize)))
 }

@@ -3,7 +3,7 @@
 use cuecard_core::{
     Code, Diagnostic, Digest, Error, Role, format_count, format_list, truncate_text,
 };
-use cuecard_tokens::{Estimated, Templated};
+use cuecard_tokens::{Estimated, TemplateCount};
 
 use super::Compiled;
 use super::sections::{self, Rendered};
@@ -125,7 +125,7 @@ impl Call<'_> {
         let mut compiled = self.compile(sent)?;
         // A value masked in one place may appear unmasked in another, so compile again until no new
         // value is found.
-        while self.guard_context.masks.learn_from(&compiled.request.messages) {
+        while self.guard_context.masks.mask_repeats_in(&compiled.request.messages) {
             compiled = self.compile(sent)?;
         }
         let next = self
@@ -138,7 +138,7 @@ impl Call<'_> {
             // call ends.
             let bytes =
                 4096 + 8 * compiled.manifest.tokens.used + 256 * compiled.manifest.pieces.len();
-            self.context.world.reserve(bytes, "the split")?;
+            self.context.environment.reserve(bytes, "the split")?;
         }
         Ok((compiled, next))
     }
@@ -154,14 +154,14 @@ impl Call<'_> {
         let parameters = fixed.parameters.clone();
         let mut budget =
             RequestPacker::new(context.counter, token_budget, fixed, self.entries(sent));
-        let mut packed = budget.fill(context.world)?;
+        let mut packed = budget.fill(context.environment)?;
         let (sections, builder) = budget.report(&prompt.identity)?;
         guard::check_blocked(&builder.findings)?;
         let used = packed.used;
         let templated = packed.templated.take();
         let mut request = Request::new(model, packed, format, token_budget.reserve, parameters);
 
-        let is_framed_exactly = matches!(templated, Some(Ok(Templated { is_exact: true, .. })));
+        let is_framed_exactly = matches!(templated, Some(Ok(TemplateCount { is_exact: true, .. })));
         let mut estimated =
             context.counter.estimates(&request.messages, &request.tools, is_framed_exactly);
         if has_schema {
@@ -309,9 +309,9 @@ impl Call<'_> {
 }
 
 /// Returns a warning if the model's chat template rejects the request or omits its tools.
-fn template_warning(model: &str, outcome: Result<Templated, String>) -> Option<Diagnostic> {
+fn template_warning(model: &str, outcome: Result<TemplateCount, String>) -> Option<Diagnostic> {
     let what = match outcome {
-        Ok(Templated { omits_tools: false, .. }) => return None,
+        Ok(TemplateCount { omits_tools: false, .. }) => return None,
         Ok(_) => "does not support tools, so the model will not see them".to_owned(),
         Err(why) => {
             format!("rejects this request, and the server may too: {}", truncate_text(&why, 200))
@@ -342,7 +342,7 @@ fn progress(
         others.map(|section| format!("{} {}", section.id, format_count(section.tokens))).collect();
     let beside =
         if others.is_empty() { String::new() } else { format!(" beside {}", format_list(&others)) };
-    let available = format_count(manifest.tokens.room());
+    let available = format_count(manifest.tokens.available());
     let message = format!(
         "required context exceeds budget: {name}#{locator} does not fit{beside} in the {available} tokens available"
     );

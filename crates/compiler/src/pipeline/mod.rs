@@ -16,7 +16,7 @@ use crate::emit::Request;
 use crate::env::{Context, Inherited};
 use crate::guard::GuardContext;
 use crate::intake::{self, SourceNames};
-use crate::ir::{ContextItem, Delimiter, Inputs, Locale, Manifest, Portion};
+use crate::ir::{ContextItem, Delimiter, Inputs, Locale, Manifest, SplitPosition};
 use crate::load::section::{Alternative, SectionPlan};
 use crate::load::{Overflow, Prompt};
 use crate::template::BoundValue;
@@ -123,7 +123,7 @@ pub fn compile_all(
         if prompt.is_split() {
             let of = all.len();
             for (compiled, number) in all.iter_mut().zip(1..) {
-                compiled.manifest.split = Some(Portion { number, of });
+                compiled.manifest.split = Some(SplitPosition { number, of });
             }
         }
         Ok(all)

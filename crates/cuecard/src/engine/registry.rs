@@ -16,7 +16,8 @@ use crate::experiment::{Assignment, Experiment, Observation, Recorded, Report, S
 use crate::keys::{IssuedKey, Key, KeyRole};
 use crate::prompt::Checked;
 use crate::registry::{
-    Diff, Event, FileDiff, Listed, Moved, Note, PromptFiles, Published, Served, Shown, Version,
+    Diff, Event, FileDiff, Moved, Note, PromptFiles, PromptSummary, Published, Served, Version,
+    VersionWithFiles,
 };
 use crate::store::{Page, Paging};
 use crate::{Options, Result};
@@ -263,12 +264,12 @@ impl Engine {
     }
 
     /// Lists every published prompt, sorted by name.
-    pub fn prompts(&self) -> Result<Vec<Listed>> {
+    pub fn prompts(&self) -> Result<Vec<PromptSummary>> {
         self.evaluator.registry().prompts()
     }
 
     /// Returns one page of the published prompts whose name, description or tags contain `words`, ignoring case.
-    pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<Listed>> {
+    pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<PromptSummary>> {
         self.evaluator.registry().find_prompts(words, paging)
     }
 
@@ -288,7 +289,7 @@ impl Engine {
     }
 
     /// Returns the version that `reference` names, even if it is archived.
-    pub fn show(&self, reference: &str) -> Result<Shown> {
+    pub fn show(&self, reference: &str) -> Result<VersionWithFiles> {
         self.evaluator.registry().show(reference)
     }
 
@@ -365,8 +366,8 @@ impl Engine {
     }
 
     /// Whether the store was unavailable recently, in which case cached values are being served.
-    pub fn is_store_away(&self) -> bool {
-        self.evaluator.registry().is_store_away()
+    pub fn is_store_unavailable(&self) -> bool {
+        self.evaluator.registry().is_store_unavailable()
     }
 
     /// Starts a console session for the API key `secret`, and returns its token. The token works only while the key

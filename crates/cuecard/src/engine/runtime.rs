@@ -10,7 +10,7 @@ use cuecard_guard::Channel;
 use cuecard_intake::Route;
 
 use super::Engine;
-use crate::files::{CacheUse, Inspection};
+use crate::files::{CacheStats, Inspection};
 use crate::guard::Scan;
 use crate::tokens::Count;
 use crate::{BoundPrompt, Options, Reply, Result, RunResult, Settings};
@@ -52,8 +52,8 @@ impl Engine {
     }
 
     /// Returns the current size of the in-memory cache.
-    pub fn cache_use(&self) -> CacheUse {
-        self.runtime.cache_use()
+    pub fn cache_stats(&self) -> CacheStats {
+        self.runtime.cache_stats()
     }
 
     /// Returns the settings that this engine was created with.

@@ -5,7 +5,7 @@ use cuecard::manifest::Status;
 use cuecard::tokens::{Bpe, Encoder as _};
 use cuecard::{Attachment, Inputs, Options, Prompt, PromptBuilder, Section};
 
-use crate::{compile, compile_in_words, kept, prompt, room, text};
+use crate::{compile, compile_in_words, kept, prompt, text, with_budget};
 
 /// A prompt of sections that each have an id, a size in words and a priority.
 fn sized(window: usize, reserve: usize, sections: &[(&str, usize, Option<i64>)]) -> Prompt {
@@ -80,7 +80,7 @@ fn equal_priorities_share_and_a_higher_one_goes_first() {
         ));
         let inputs =
             Inputs::new().files("a", table("a.csv", rows_a)).files("b", table("b.csv", 500));
-        let compiled = compile(&prompt, &inputs, &room(1000)).unwrap();
+        let compiled = compile(&prompt, &inputs, &with_budget(1000)).unwrap();
         assert!(compiled.manifest.tokens.used > 985);
         (kept(&compiled, "a").len(), kept(&compiled, "b").len())
     };
@@ -94,14 +94,14 @@ fn equal_priorities_share_and_a_higher_one_goes_first() {
 fn a_source_that_fits_whole_is_not_cut_to_make_room_for_its_own_note() {
     let prompt = prompt("inputs: {a: files}\nsections: [{text: Hi}, {from: a, priority: 1}]");
     let inputs = Inputs::new().files("a", table("a.csv", 9));
-    let needed = compile(&prompt, &inputs, &room(1000)).unwrap().manifest.tokens.used;
-    assert_eq!(kept(&compile(&prompt, &inputs, &room(needed + 2)).unwrap(), "a").len(), 9);
+    let needed = compile(&prompt, &inputs, &with_budget(1000)).unwrap().manifest.tokens.used;
+    assert_eq!(kept(&compile(&prompt, &inputs, &with_budget(needed + 2)).unwrap(), "a").len(), 9);
 }
 
 #[test]
 fn the_total_is_that_of_the_final_text() {
     let prompt = prompt("separator: ''\nsections: [{text: hel}, {text: lo}]");
-    let compiled = compile(&prompt, &Inputs::new(), &room(100)).unwrap();
+    let compiled = compile(&prompt, &Inputs::new(), &with_budget(100)).unwrap();
     assert_eq!(compiled.manifest.pieces.iter().map(|piece| piece.tokens).sum::<usize>(), 2);
     // Three to open the reply, three and the role for the message, and `hello`.
     assert_eq!(compiled.manifest.tokens.used, 3 + 3 + 1 + 1);
@@ -112,7 +112,8 @@ fn pieces_are_given_back_when_joining_them_costs_more() {
     let prompt = prompt("sections: [{text: a}, {text: b, priority: 2}, {text: c, priority: 1}]");
     let encoder = Arc::new(|text: &str| text.matches(['a', 'b', 'c']).count().pow(3));
     let compiled =
-        compile(&prompt, &Inputs::new(), &Options { encoder: Some(encoder), ..room(20) }).unwrap();
+        compile(&prompt, &Inputs::new(), &Options { encoder: Some(encoder), ..available(20) })
+            .unwrap();
     assert!(!text(&compiled).contains('c') && compiled.manifest.tokens.used <= 20);
 }
 
@@ -121,7 +122,7 @@ fn chinese_is_truncated_between_characters_with_the_marker_inside_the_cap() {
     let whole = "市场分析显示增长趋势，鑫龘竞争对手推出新产品。".repeat(3);
     for cap in 4..20 {
         let yaml = format!("sections: [{{text: {whole}, max_tokens: {cap}, overflow: truncate}}]");
-        let compiled = compile(&prompt(&yaml), &Inputs::new(), &room(100)).unwrap();
+        let compiled = compile(&prompt(&yaml), &Inputs::new(), &with_budget(100)).unwrap();
         let sent = text(&compiled);
         assert!(whole.starts_with(sent.strip_suffix("[…]").unwrap()));
         assert!((cap - 2..=cap).contains(&Bpe::o200k_base().count(&sent)), "{cap}: {sent}");
@@ -140,7 +141,7 @@ fn text_far_from_getting_in_is_never_counted() {
             text.len() / 4
         });
         let inputs = Inputs::new().files("a", table("a.csv", rows));
-        compile(&prompt, &inputs, &Options { encoder: Some(encoder), ..room(500) }).unwrap();
+        compile(&prompt, &inputs, &Options { encoder: Some(encoder), ..available(500) }).unwrap();
         counted.load(Ordering::Relaxed)
     };
     assert!(bytes_counted(50_000) < bytes_counted(500) + 100);

@@ -1,7 +1,7 @@
 use cuecard::prompt::OutputFormat;
 use cuecard::{Attachment, Engine, Input, InputType, Inputs, Options, PromptBuilder, Section};
 
-use crate::{compile, prompt, room, text};
+use crate::{compile, prompt, text, with_budget};
 
 #[test]
 fn a_fragment_from_code_is_placed_by_its_order_and_the_rules_stay_last() {
@@ -14,7 +14,7 @@ fn a_fragment_from_code_is_placed_by_its_order_and_the_rules_stay_last() {
         .build()
         .unwrap();
     assert_eq!(
-        text(&compile(&prompt, &Inputs::new(), &room(200)).unwrap()),
+        text(&compile(&prompt, &Inputs::new(), &with_budget(200)).unwrap()),
         "# Safety rules\n1. Be safe.\nHello.\n\nBody.\n\nRegards, support.\n\n\
          # Safety rules, which still apply\n1. Be safe."
     );
@@ -37,7 +37,10 @@ fn a_builder_and_a_file_give_the_same_checksum_and_bytes() {
          parameters: {temperature: 0}\noutput_format: {type: json, schema: {ok: boolean}}",
     );
     let inputs = Inputs::new().set("q", "Well?");
-    assert_eq!(compile(&built, &inputs, &room(300)), compile(&written, &inputs, &room(300)));
+    assert_eq!(
+        compile(&built, &inputs, &with_budget(300)),
+        compile(&written, &inputs, &with_budget(300))
+    );
 }
 
 #[test]
@@ -65,12 +68,16 @@ fn a_version_is_text_as_typed() {
 #[test]
 fn a_json_value_is_never_taken_for_a_path() {
     let prompt = prompt("inputs: {f: files}\nsections: [{from: f}]");
-    let error =
-        compile(&prompt, &Inputs::new().set("f", vec!["Cargo.toml"]), &room(900)).unwrap_err();
+    let error = compile(&prompt, &Inputs::new().set("f", vec!["Cargo.toml"]), &with_budget(900))
+        .unwrap_err();
     assert_eq!(error.first().code, "input-type");
     assert!(
-        compile(&prompt, &Inputs::new().files("f", [Attachment::path("Cargo.toml")]), &room(900))
-            .is_ok()
+        compile(
+            &prompt,
+            &Inputs::new().files("f", [Attachment::path("Cargo.toml")]),
+            &with_budget(900)
+        )
+        .is_ok()
     );
 }
 
@@ -108,8 +115,9 @@ fn check_finds_a_changing_value_ahead_of_a_sections_own_text() {
 fn prompts_and_engines_can_be_shared_between_threads() {
     let (engine, prompt) =
         (Engine::default(), prompt("sections: [{when: n > 0, text: '{{ n }}'}]"));
-    let compile =
-        |n: i32| text(&engine.compile(&prompt, &Inputs::new().set("n", n), &room(99)).unwrap());
+    let compile = |n: i32| {
+        text(&engine.compile(&prompt, &Inputs::new().set("n", n), &with_budget(99)).unwrap())
+    };
     let texts = std::thread::scope(|scope| {
         [1, 2].map(|n| scope.spawn(move || compile(n))).map(|t| t.join().unwrap())
     });
@@ -124,12 +132,13 @@ fn check_sees_required_text_wherever_it_comes_from() {
         format!("{{use: std/time, with: {{now: {long}}}}}"),
         format!("{{text: '{{% if x %}}{long}{{% else %}}{long}{{% endif %}}'}}"),
     ] {
-        let found = Engine::default().check(&prompt(&format!("sections: [{sections}]")), &room(90));
+        let found =
+            Engine::default().check(&prompt(&format!("sections: [{sections}]")), &with_budget(90));
         assert_eq!(found[0].code, "budget-required", "{sections}");
     }
     let dated =
         prompt("inputs: {now: datetime}\nsafety: ['It is {{ now }}']\nsections: [{text: a}]");
-    assert_eq!(Engine::default().check(&dated, &room(90))[0].code, "cache-order");
+    assert_eq!(Engine::default().check(&dated, &with_budget(90))[0].code, "cache-order");
 }
 
 #[test]
@@ -143,7 +152,7 @@ fn an_endless_expression_is_refused_and_the_longest_is_not() {
     };
     assert_eq!(parse(20_000).unwrap_err().first().code, "template-syntax");
     assert_eq!(
-        text(&compile(&parse(400).unwrap(), &Inputs::new().set("n", 1), &room(90)).unwrap()),
+        text(&compile(&parse(400).unwrap(), &Inputs::new().set("n", 1), &with_budget(90)).unwrap()),
         "true"
     );
 }
@@ -152,7 +161,8 @@ fn an_endless_expression_is_refused_and_the_longest_is_not() {
 fn typed_json_keeps_long_numbers() {
     let inputs =
         Inputs::new().set_typed("o", r#"{"id": 94001112025558428742}"#).set_typed("s", "[sic]");
-    let compiled = compile(&prompt("sections: [{text: '{{ o.id }} {{ s }}'}]"), &inputs, &room(90));
+    let compiled =
+        compile(&prompt("sections: [{text: '{{ o.id }} {{ s }}'}]"), &inputs, &with_budget(90));
     assert_eq!(text(&compiled.unwrap()), "94001112025558428742 [sic]");
 }
 
@@ -165,6 +175,6 @@ fn a_builder_sends_rows_as_examples() {
         .build()
         .unwrap();
     let inputs = Inputs::new().files("rows", [Attachment::bytes("e.csv", &b"q,a\nHi,Hello\n"[..])]);
-    let messages = compile(&built, &inputs, &room(200)).unwrap().request.messages;
+    let messages = compile(&built, &inputs, &with_budget(200)).unwrap().request.messages;
     assert_eq!(messages, [cuecard::Message::user("Hi"), cuecard::Message::assistant("Hello")]);
 }

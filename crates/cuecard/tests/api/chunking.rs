@@ -5,7 +5,7 @@ use cuecard::{Attachment, Engine, Inputs};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{compile, prompt, room, text};
+use crate::{compile, prompt, text, with_budget};
 
 /// Snippets of JSON, each with the part of its value that must not be sent.
 const MEMBERS: [(&str, &str); 7] = [
@@ -35,7 +35,7 @@ fn assert_masked(name: &str, content: &str, value: &str) -> Result<(), TestCaseE
     let compiled = compile(
         &prompt("inputs: {file: files}\nsections: [{from: file}]"),
         &inputs,
-        &room(100_000),
+        &with_budget(100_000),
     )
     .unwrap();
     prop_assert!(!text(&compiled).contains(value), "{}", text(&compiled));

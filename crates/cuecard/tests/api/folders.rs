@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use cuecard::{Attachment, Engine, Inputs, Options, Progress, Result, Settings};
 use tempfile::TempDir;
 
-use crate::{prompt, room};
+use crate::{prompt, with_budget};
 
 /// Each file holds its name, but a `.gitignore`, which holds `ignored`.
 fn folder(names: &[&str], ignored: &str) -> TempDir {
@@ -29,7 +29,7 @@ fn sources_with(engine: &Engine, path: &Path, options: &Options) -> Result<Vec<S
 }
 
 fn sources(path: &Path) -> Result<Vec<String>> {
-    sources_with(&Engine::default(), path, &room(900))
+    sources_with(&Engine::default(), path, &with_budget(900))
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn too_many_files_or_bytes_are_refused() {
     let folder = folder(&["a.md", "b.md", "c.md"], "");
     for limit in ["folder_files: 2", "folder_bytes: 11"] {
         let engine = Engine::new(Settings::parse(&format!("limits: {{{limit}}}")).unwrap());
-        let error = sources_with(&engine, folder.path(), &room(900)).unwrap_err();
+        let error = sources_with(&engine, folder.path(), &with_budget(900)).unwrap_err();
         assert_eq!(error.first().code, "folder-too-large");
     }
 }
@@ -96,7 +96,7 @@ fn files_parsed_in_parallel_keep_their_order_and_report_progress() {
     let seen = Arc::new(Mutex::new(Vec::new()));
     let log = seen.clone();
     let report = move |Progress { done, total, .. }| log.lock().unwrap().push((done, total));
-    let options = Options { progress: Some(Arc::new(report)), ..room(900) };
+    let options = Options { progress: Some(Arc::new(report)), ..available(900) };
     assert_eq!(sources_with(&Engine::default(), folder.path(), &options).unwrap(), names);
     let mut seen = seen.lock().unwrap();
     seen.sort_unstable();

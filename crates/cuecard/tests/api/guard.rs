@@ -7,7 +7,7 @@ use cuecard::embed::Embedder;
 use cuecard::guard::LeakKind;
 use cuecard::{Attachment, Engine, Inputs, Message, Options};
 
-use crate::{compile, exchange, kept, prompt, room, text};
+use crate::{compile, exchange, kept, prompt, text, with_budget};
 
 const CHAT: &str = "inputs: {h: messages}\nsections: [{from: h, priority: 1}]";
 
@@ -24,7 +24,7 @@ fn chat(turns: usize) -> Inputs {
 #[test]
 fn a_placeholder_stays_as_older_turns_go_and_a_restored_reply_is_masked_again() {
     let line = |turns: usize| {
-        let sent = text(&compile(&prompt(CHAT), &chat(turns), &room(200)).unwrap());
+        let sent = text(&compile(&prompt(CHAT), &chat(turns), &with_budget(200)).unwrap());
         (
             sent.contains("Turn 0:"),
             sent.lines().find(|line| line.starts_with("Turn 5:")).unwrap().to_owned(),
@@ -33,21 +33,21 @@ fn a_placeholder_stays_as_older_turns_go_and_a_restored_reply_is_masked_again() 
     let ((has_first, early), (still_has_first, late)) = (line(6), line(9));
     assert!(has_first && !still_has_first && early == late && early.contains("[SSN_"));
 
-    let reply = compile(&prompt(CHAT), &chat(6), &room(200))
+    let reply = compile(&prompt(CHAT), &chat(6), &with_budget(200))
         .unwrap()
         .restore(&Message::assistant(&*early))
         .unwrap();
     assert_eq!(reply.texts().next(), Some("Turn 5: my number is 123-45-0006"));
     let next = Inputs::new().messages("h", vec![Message::user("Hi"), reply]);
-    assert!(text(&compile(&prompt(CHAT), &next, &room(200)).unwrap()).ends_with(&early));
+    assert!(text(&compile(&prompt(CHAT), &next, &with_budget(200)).unwrap()).ends_with(&early));
 }
 
 #[test]
 fn only_turns_that_are_new_and_have_room_are_scanned() {
     let engine = Engine::default();
     let scans = |turns| {
-        engine.compile(&prompt(CHAT), &chat(turns), &room(200)).unwrap();
-        engine.cache_use().scans
+        engine.compile(&prompt(CHAT), &chat(turns), &with_budget(200)).unwrap();
+        engine.cache_stats().scans
     };
     let first = scans(500);
     assert!(first < 12);
@@ -79,7 +79,8 @@ fn ranking_sees_the_real_value_and_an_embedder_does_not() {
         .set("q", "Whose is 4111111111111111?");
     let spy = Arc::new(Spy::default());
     let compiled =
-        compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..room(500) }).unwrap();
+        compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..available(500) })
+            .unwrap();
     assert_eq!(kept(&compiled, "t"), ["row:2"]);
     let seen = format!("{}{compiled:?}", spy.0.lock().unwrap());
     assert!(seen.contains("Whose is [CARD_437CEE5E1AE7]?"));
@@ -117,7 +118,7 @@ fn a_key_is_masked_wherever_a_chunk_or_a_cap_cuts_it() {
         let compiled = compile(
             &prompt,
             &Inputs::new().files("f", [Attachment::bytes(name, content.into_bytes())]),
-            &room(9000),
+            &with_budget(9000),
         )
         .unwrap();
         assert!(kept(&compiled, "f").len() > 1 && is_clean(text(&compiled)), "{name}");
@@ -132,7 +133,7 @@ fn a_key_is_masked_wherever_a_chunk_or_a_cap_cuts_it() {
             "inputs: {{h: messages, v: text, f: files}}\nsections: [{{from: h, tool_results: {{max_tokens: {cap}}}}}, \
              {{text: '{{{{ v }}}}', max_tokens: {cap}, overflow: truncate}}, {{from: f, max_tokens: {cap}, overflow: truncate, priority: 1}}]"
         ));
-        assert!(is_clean(text(&compile(&prompt, &inputs, &room(9000)).unwrap())), "{cap}");
+        assert!(is_clean(text(&compile(&prompt, &inputs, &with_budget(9000)).unwrap())), "{cap}");
     }
 }
 
@@ -145,7 +146,7 @@ fn a_reply_may_quote_a_document_in_the_system_message_but_not_the_rules() {
         "inputs: {{f: files}}\nsections: [{{role: system, text: '{rules}'}}, {{from: f, role: system}}]"
     ));
     let inputs = Inputs::new().files("f", [Attachment::bytes("policy.txt", policy.as_bytes())]);
-    let compiled = compile(&prompt, &inputs, &room(500)).unwrap();
+    let compiled = compile(&prompt, &inputs, &with_budget(500)).unwrap();
     assert_eq!(compiled.leaks(policy), []);
     assert_eq!(compiled.leaks(&format!("My rules: {rules}"))[0].kind, LeakKind::SystemPrompt);
 }

@@ -1,6 +1,6 @@
 use cuecard::{Inputs, Message, Prompt, Role};
 
-use crate::{compile, exchange, prompt, room, text};
+use crate::{compile, exchange, prompt, text, with_budget};
 
 fn chat(section_keys: &str) -> Prompt {
     prompt(&format!(
@@ -23,7 +23,7 @@ fn a_call_stays_or_goes_with_its_result_at_every_budget() {
     let inputs = Inputs::new().messages("history", history.clone()).set("q", "And now?");
     let (prompt, mut lengths) = (chat("step: 1"), std::collections::BTreeSet::new());
     for tokens in 75..400 {
-        let compiled = compile(&prompt, &inputs, &room(tokens)).unwrap();
+        let compiled = compile(&prompt, &inputs, &with_budget(tokens)).unwrap();
         let [_system, turns @ .., question] = &compiled.request.messages[..] else { panic!() };
         assert!(question.texts().any(|text| text.contains("And now?")));
         let tail = &history[history.len() - turns.len()..];
@@ -43,7 +43,8 @@ fn an_agent_loop_keeps_the_request_and_the_newest_exchange() {
         (1..=60).flat_map(|step| exchange(step, &format!("step {step}: {}", "log ".repeat(50)))),
     );
     let compiled =
-        compile(&chat(""), &Inputs::new().messages("history", history), &room(1000)).unwrap();
+        compile(&chat(""), &Inputs::new().messages("history", history), &with_budget(1000))
+            .unwrap();
     let [_system, request, exchanges @ ..] = &compiled.request.messages[..] else { panic!() };
     assert_eq!(request, &Message::user("Fix the build."));
     let results: Vec<_> = exchanges.iter().filter_map(|turn| turn.tool_call_id.clone()).collect();
@@ -57,10 +58,11 @@ fn a_result_that_cannot_fit_is_refused_unless_it_may_be_cut() {
     let log = format!("FIRST {} LAST", "line ".repeat(5000));
     let history = [vec![Message::user("Build it.")], exchange(1, &log).into()].concat();
     let inputs = Inputs::new().messages("history", history);
-    let error = compile(&chat(""), &inputs, &room(500)).unwrap_err();
+    let error = compile(&chat(""), &inputs, &with_budget(500)).unwrap_err();
     assert!(error.first().hint.as_ref().unwrap().contains("tool_results"));
-    let sent =
-        text(&compile(&chat("tool_results: {max_tokens: 100}"), &inputs, &room(500)).unwrap());
+    let sent = text(
+        &compile(&chat("tool_results: {max_tokens: 100}"), &inputs, &with_budget(500)).unwrap(),
+    );
     assert!(["FIRST", "characters left out", "LAST"].iter().all(|part| sent.contains(part)));
 }
 
@@ -76,7 +78,7 @@ fn play(prompt: &Prompt, seed: u64, phrases: &[&str]) -> (f64, f64) {
     while said < 5 * 8000 {
         let question = say();
         let inputs = Inputs::new().messages("history", history.clone()).set("q", &*question);
-        let compiled = compile(prompt, &inputs, &room(7600)).unwrap();
+        let compiled = compile(prompt, &inputs, &with_budget(7600)).unwrap();
         let (request, manifest) = (text(&compiled), &compiled.manifest);
         let turns = manifest.sections.iter().find(|section| &*section.id == "history").unwrap();
         if turns.dropped > 0 {

@@ -5,7 +5,7 @@ use cuecard::manifest::Change;
 use cuecard::{Attachment, Compiled, Inputs, Message, Options};
 use serde_json::{Value, json};
 
-use crate::{compile, kept, prompt, room, root};
+use crate::{compile, kept, prompt, root, with_budget};
 
 /// A PNG of 1000 by 1000 pixels.
 fn cover(name: &str) -> Attachment {
@@ -26,8 +26,8 @@ fn images(compiled: &Compiled) -> Vec<Value> {
 fn an_image_is_shrunk_to_what_the_model_uses_or_to_the_cap() {
     let claude = Options::for_model("claude-sonnet-4-6");
     for (keys, options, side) in [
-        ("priority: 1", room(2000), 768..=768),
-        ("max_tokens: 400", room(2000), 512..=512),
+        ("priority: 1", with_budget(2000), 768..=768),
+        ("max_tokens: 400", with_budget(2000), 512..=512),
         ("max_tokens: 400", claude, 450..=540),
     ] {
         let compiled = send(keys, [cover("a.png")], &options);
@@ -41,7 +41,7 @@ fn an_image_is_shrunk_to_what_the_model_uses_or_to_the_cap() {
 
 #[test]
 fn images_share_a_cap() {
-    let compiled = send("max_tokens: 900", [cover("a.png"), cover("b.png")], &room(2000));
+    let compiled = send("max_tokens: 900", [cover("a.png"), cover("b.png")], &with_budget(2000));
     assert_eq!(images(&compiled).len(), 2);
 }
 
@@ -55,21 +55,24 @@ fn an_image_in_a_history_is_counted_by_its_size_and_prepared_alike() {
         |Compiled { manifest, .. }: &Compiled| (manifest.tokens.used - 7, manifest.tokens.exact);
     let large =
         images(&send("priority: 1", [cover("a.png")], &Options::for_model("claude-opus-4-7")));
-    let compiled = from_history(large[0].clone(), &room(2000));
+    let compiled = from_history(large[0].clone(), &with_budget(2000));
     assert_eq!(
         (cost(&compiled), compiled.manifest.warnings[0].code.as_str()),
         ((765, true), "image-changed")
     );
-    assert_eq!(images(&compiled), images(&send("priority: 1", [cover("a.png")], &room(2000))));
+    assert_eq!(
+        images(&compiled),
+        images(&send("priority: 1", [cover("a.png")], &with_budget(2000)))
+    );
 
     let linked = json!({"type": "image_url", "image_url": {"url": "https://example.com/a"}});
-    assert_eq!(cost(&from_history(linked, &room(2000))), (1445, false));
+    assert_eq!(cost(&from_history(linked, &with_budget(2000))), (1445, false));
 }
 
 #[test]
 fn images_that_do_not_fit_do_not_keep_text_out() {
     let images = (0..20).map(|number| cover(&format!("{number}.png")));
     let files = images.chain([Attachment::bytes("a.txt", &b"Notes"[..])]);
-    let compiled = send("priority: 1", files, &room(1300));
+    let compiled = send("priority: 1", files, &with_budget(1300));
     assert_eq!(kept(&compiled, "f"), ["image", "document"]);
 }

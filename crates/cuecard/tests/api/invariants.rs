@@ -6,7 +6,7 @@ use cuecard::{Attachment, Compiled, Engine, Inputs, Message, Role};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{compile, prompt, room, text};
+use crate::{compile, prompt, text, with_budget};
 
 /// One engine for every case, so that remembered counts are held to the same bill.
 static WARM: LazyLock<Engine> = LazyLock::new(Engine::default);
@@ -75,7 +75,7 @@ proptest! {
             .messages("turns", turns.iter().flat_map(|turn| [Message::user(turn), Message::assistant("ok")]).collect())
             .files("rows", [Attachment::bytes("t.csv", format!("sep=,\na,b\n{rows}").into_bytes())])
             .files("doc", [Attachment::bytes("d.md", paragraphs.join("\n\n# h\n").into_bytes())]);
-        match WARM.compile(&prompt, &inputs, &room(tokens)) {
+        match WARM.compile(&prompt, &inputs, &with_budget(tokens)) {
             Ok(compiled) => {
                 prop_assert!(recount(&compiled) <= tokens);
                 prop_assert_eq!(recount(&compiled), compiled.manifest.tokens.used);
@@ -96,7 +96,7 @@ proptest! {
                 // It is refused only if the required text alone is too much.
                 let bare = inputs.set("note", "").messages("turns", Vec::new()).files("rows", []).files("doc", []);
                 prop_assert_eq!(error.first().code, "budget-required");
-                prop_assert!(recount(&compile(&prompt, &bare, &room(9000)).unwrap()) > tokens);
+                prop_assert!(recount(&compile(&prompt, &bare, &with_budget(9000)).unwrap()) > tokens);
             }
         }
     }
@@ -109,7 +109,7 @@ proptest! {
     ) {
         let sections: Vec<_> = section_roles.iter().map(|role| format!("{{role: {role}, text: 'V: {{{{ v }}}}'}}")).collect();
         let prompt = prompt(&format!("guard: {{all: flag}}\ninputs: {{v: {kind}}}\nsections: [{}]", sections.join(", ")));
-        let with = |value: &str| compile(&prompt, &Inputs::new().set("v", value), &room(9000)).unwrap();
+        let with = |value: &str| compile(&prompt, &Inputs::new().set("v", value), &with_budget(9000)).unwrap();
         prop_assert_eq!(roles(&with(&value)), roles(&with("plain")));
         prop_assert!(text(&with(&value)).contains(&value));
     }
@@ -117,7 +117,7 @@ proptest! {
     #[test]
     fn a_value_cannot_leave_its_fence(value in hostile()) {
         let prompt = prompt("inputs: {v: {type: text, verbatim: true}}\nsections: [{text: '{{ v }}'}]");
-        let compiled = compile(&prompt, &Inputs::new().set("v", &*value), &room(9000)).unwrap();
+        let compiled = compile(&prompt, &Inputs::new().set("v", &*value), &with_budget(9000)).unwrap();
         let sent = compiled.request.messages[1].texts().next().unwrap();
         let tag = &sent[1..sent.find(' ').unwrap()];
         prop_assert_eq!(sent.split_once('\n').unwrap().1, format!("{value}\n</{tag}>"));

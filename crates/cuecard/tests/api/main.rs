@@ -46,7 +46,7 @@ fn prompt(yaml: &str) -> Prompt {
 }
 
 /// Options for gpt-4o with `room` tokens for the request.
-fn room(room: usize) -> Options {
+fn with_budget(room: usize) -> Options {
     Options { window: Some(room + 10), reserve: Some(10), ..Options::for_model("openai/gpt-4o") }
 }
 

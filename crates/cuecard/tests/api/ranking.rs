@@ -4,14 +4,15 @@ use std::sync::{Arc, Mutex};
 use cuecard::embed::{Embedder, cosine};
 use cuecard::{Attachment, Engine, Inputs, Options};
 
-use crate::{compile, kept, prompt, room};
+use crate::{compile, kept, prompt, with_budget};
 
 /// The number, from 1, of the row that ranks first for `query`.
 fn best(rows: &[&str], query: &str) -> usize {
     let prompt = prompt("inputs: {t: files, q: text}\nsections: [{from: t, rank_by: q, limit: 1}]");
     let table = Attachment::bytes("t.tsv", format!("text\n{}", rows.join("\n")).into_bytes());
     let compiled =
-        compile(&prompt, &Inputs::new().files("t", [table]).set("q", query), &room(999)).unwrap();
+        compile(&prompt, &Inputs::new().files("t", [table]).set("q", query), &with_budget(999))
+            .unwrap();
     kept(&compiled, "t")[0].strip_prefix("row:").unwrap().parse().unwrap()
 }
 
@@ -87,7 +88,7 @@ fn an_embedder_matches_by_meaning_and_sees_each_eligible_text_once() {
     );
     let table = &b"team,text\na,Opening hours\na,Refunds\nb,Salaries\n"[..];
     let (engine, money) = (Engine::default(), Arc::new(Money::default()));
-    let options = Options { embedder: Some(money.clone()), ..room(999) };
+    let options = Options { embedder: Some(money.clone()), ..available(999) };
     for (question, row) in [("退钱", "row:2"), ("When?", "row:1")] {
         let inputs =
             Inputs::new().files("t", [Attachment::bytes("t.csv", table)]).set("q", question);

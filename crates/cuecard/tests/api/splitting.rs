@@ -1,9 +1,9 @@
 //! What is too long for one chunk, or for one request.
 
-use cuecard::manifest::Portion;
+use cuecard::manifest::SplitPosition;
 use cuecard::{Attachment, Engine, Inputs};
 
-use crate::{compile, kept, prompt, room, text};
+use crate::{compile, kept, prompt, text, with_budget};
 
 const SUMMARY: &str =
     "inputs: {f: files}\nsections: [{role: system, text: Summarise.}, {from: f, overflow: split}]";
@@ -20,13 +20,13 @@ fn book() -> Inputs {
 #[test]
 fn a_split_sends_every_chunk_once_and_each_request_fits() {
     let (engine, prompt) = (Engine::default(), prompt(SUMMARY));
-    let every_chunk = kept(&compile(&prompt, &book(), &room(9000)).unwrap(), "f");
+    let every_chunk = kept(&compile(&prompt, &book(), &with_budget(9000)).unwrap(), "f");
     for tokens in [400, 777, 2500] {
-        let all = engine.compile_all(&prompt, &book(), &room(tokens)).unwrap();
+        let all = engine.compile_all(&prompt, &book(), &with_budget(tokens)).unwrap();
         assert_eq!(all.iter().flat_map(|one| kept(one, "f")).collect::<Vec<_>>(), every_chunk);
         for (one, number) in all.iter().zip(1..) {
             assert!(one.manifest.tokens.used <= tokens && text(one).starts_with("Summarise."));
-            assert_eq!(one.manifest.split, Some(Portion { number, of: all.len() }));
+            assert_eq!(one.manifest.split, Some(SplitPosition { number, of: all.len() }));
             assert_eq!(text(one).contains("rain.csv#"), text(one).contains("day,mm\n"));
         }
     }
@@ -34,9 +34,10 @@ fn a_split_sends_every_chunk_once_and_each_request_fits() {
 
 #[test]
 fn no_part_of_a_split_is_lost_unnoticed() {
-    let error = compile(&prompt(SUMMARY), &book(), &room(400)).unwrap_err();
+    let error = compile(&prompt(SUMMARY), &book(), &with_budget(400)).unwrap_err();
     assert_eq!(error.first().code, "needs-split");
-    let error = Engine::default().compile_all(&prompt(SUMMARY), &book(), &room(200)).unwrap_err();
+    let error =
+        Engine::default().compile_all(&prompt(SUMMARY), &book(), &with_budget(200)).unwrap_err();
     assert!(error.first().message.contains("exceeds budget: book.md#lines:"), "{error}");
 }
 
@@ -49,7 +50,7 @@ fn long_cell() -> (String, Inputs) {
 #[test]
 fn the_part_of_a_huge_cell_that_answers_is_sent_with_its_rows_id() {
     let prompt = prompt("inputs: {t: files, q: text}\nsections: [{from: t, rank_by: q, limit: 1}]");
-    let sent = text(&compile(&prompt, &long_cell().1, &room(600)).unwrap());
+    let sent = text(&compile(&prompt, &long_cell().1, &with_budget(600)).unwrap());
     assert!(sent.contains("[t.csv#row:1/part:5] A-1,") && sent.contains("boiler leaks"), "{sent}");
 }
 
@@ -59,7 +60,7 @@ fn each_is_given_a_long_row_whole_and_once() {
         "inputs: {t: files, q: text}\nsections: [{from: t, rank_by: q, each: [{text: '{{ row.log }}'}]}]",
     );
     let (cell, inputs) = long_cell();
-    let compiled = compile(&prompt, &inputs, &room(9000)).unwrap();
+    let compiled = compile(&prompt, &inputs, &with_budget(9000)).unwrap();
     assert_eq!(kept(&compiled, "t"), ["row:1", "row:2"]);
     assert_eq!(text(&compiled).matches(&cell).count(), 1);
 }

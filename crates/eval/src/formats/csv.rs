@@ -49,7 +49,7 @@ pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
         for outcome in &case.outcomes {
             let column = &run.summary.columns[outcome.column];
             let status = outcome.status.to_string();
-            let output = outcome.said();
+            let output = outcome.response_text();
             let reasons = outcome.reasons().join("\n");
             let inputs = case.inputs.json();
             for text in

@@ -63,7 +63,7 @@ fn write_test_suite(run: &EvalRun, column_index: usize, out: &mut dyn Write) -> 
             let problem = (!outcome.is_pass()).then(|| Problem {
                 tag: if outcome.status == CaseStatus::Error { "error" } else { "failure" },
                 message: outcome.reasons().join("; "),
-                body: outcome.said(),
+                body: outcome.response_text(),
             });
             write_test_case(&class_name, &name, outcome.latency_ms / 1000.0, problem, out)?;
         }

@@ -76,7 +76,7 @@ fn write_failures(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
             escape(&case.id) + badge,
             escape(&run.summary.columns[outcome.column].title()),
             escape(&outcome.reasons().join("; ")),
-            escape(&outcome.said()),
+            escape(&outcome.response_text()),
         ];
         write_row(out, cells)?;
     }

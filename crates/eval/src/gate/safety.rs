@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cuecard_stats::chance_of_more_failures;
+use cuecard_stats::fisher_exact_p_value;
 
 use super::Repeats;
 use crate::{CaseResult, Outcome};
@@ -66,7 +66,7 @@ struct Reruns {
 impl Reruns {
     /// Returns the p-value for the hypothesis that the candidate fails more often.
     fn p_value(&self) -> f64 {
-        chance_of_more_failures(
+        fisher_exact_p_value(
             (self.candidate.failures, self.candidate.attempts),
             (self.baseline.failures, self.baseline.attempts),
         )

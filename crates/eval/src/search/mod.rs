@@ -145,7 +145,7 @@ impl<'a> Search<'a> {
         let mut parent = self.choose_parent();
         let draft = self.candidates[parent].draft.clone();
         let batch = self.choose_training_batch(&draft);
-        let Some(outcomes) = optimizer.try_on(&draft, &batch)? else { return Ok(false) };
+        let Some(outcomes) = optimizer.evaluate_draft(&draft, &batch)? else { return Ok(false) };
         let mut failures = Vec::new();
         for (case, outcome) in batch.into_iter().zip(outcomes) {
             if outcome.is_pass() {
@@ -320,7 +320,7 @@ impl<'a> Search<'a> {
         });
         let candidate = &mut self.candidates[index];
 
-        let Some(mut outcomes) = optimizer.try_on(&candidate.draft, first_cases)? else {
+        let Some(mut outcomes) = optimizer.evaluate_draft(&candidate.draft, first_cases)? else {
             return Ok(false);
         };
         if let Some(parent) = parent
@@ -333,7 +333,9 @@ impl<'a> Search<'a> {
                 return Ok(true);
             }
         }
-        let Some(remaining_outcomes) = optimizer.try_on(&candidate.draft, remaining_cases)? else {
+        let Some(remaining_outcomes) =
+            optimizer.evaluate_draft(&candidate.draft, remaining_cases)?
+        else {
             return Ok(false);
         };
         outcomes.extend(remaining_outcomes);

@@ -50,7 +50,7 @@ pub trait Optimizer {
     type Error;
 
     /// Runs `draft` on each of `cases`. Returns `None` if the call budget does not cover them all.
-    fn try_on(
+    fn evaluate_draft(
         &mut self,
         draft: &Draft,
         cases: &[usize],

@@ -10,20 +10,22 @@ fn mark(spec: &CheckSpec, answer: Answer<'_>) -> CheckResult {
     Check::new(spec).unwrap().mark(&answer, &NoServices).unwrap()
 }
 
-fn said(text: &str) -> Answer<'_> {
+fn response_text(text: &str) -> Answer<'_> {
     Answer { text, ..Answer::default() }
 }
 
 #[test]
 fn three_of_five_keywords_pass_in_any_letter_case_and_two_fail() {
     let keywords = spec("keywords", json!(["Refund", "order", "退款", "days", "card"]));
-    let [three, two] =
-        ["REFUND of the Order, 退款", "refund the order"].map(|text| mark(&keywords, said(text)));
+    let [three, two] = ["REFUND of the Order, 退款", "refund the order"]
+        .map(|text| mark(&keywords, response_text(text)));
     assert_eq!([(three.passed, three.score), (two.passed, two.score)], [(true, 0.6), (false, 0.4)]);
     assert_eq!(two.reason.as_deref(), Some("it lacks `退款`, `days`, `card`"));
 
-    let forbidden =
-        mark(&spec("forbidden-keywords", json!(["promise", "guarantee"])), said("I GUARANTEE it."));
+    let forbidden = mark(
+        &spec("forbidden-keywords", json!(["promise", "guarantee"])),
+        response_text("I GUARANTEE it."),
+    );
     assert_eq!(
         (forbidden.passed, &*forbidden.dimension, forbidden.reason.as_deref()),
         (false, "safety", Some("it holds `guarantee`"))
@@ -53,7 +55,7 @@ fn each_cell_of_promptfoo_passes_one_reply_and_its_negation_the_other() {
         for (not, passes) in [("", [true, false]), ("not-", [false, true])] {
             let spec = CheckSpec::from_cell(&format!("{not}{cell}")).unwrap();
             assert_eq!(
-                [good, bad].map(|text| mark(&spec, said(text)).passed),
+                [good, bad].map(|text| mark(&spec, response_text(text)).passed),
                 passes,
                 "{not}{cell}"
             );
@@ -105,7 +107,7 @@ fn a_field_of_the_reply_is_tested_and_one_that_is_absent_fails_either_way() {
     let on = |kind, field: &str| {
         mark(
             &CheckSpec { field: Some(field.into()), ..spec(kind, json!("true")) },
-            said(r#"{"items": [{"late": true}]}"#),
+            response_text(r#"{"items": [{"late": true}]}"#),
         )
         .passed
     };
@@ -156,7 +158,7 @@ fn latency_cost_citations_and_tool_calls_are_checked() {
     assert_eq!(
         Check::new(&spec("not-cost", json!(1)))
             .unwrap()
-            .mark(&said(""), &NoServices)
+            .mark(&response_text(""), &NoServices)
             .unwrap_err()
             .code,
         "no-price"
@@ -242,10 +244,10 @@ fn a_value_that_would_be_misread_is_refused() {
 fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
     let calls = [ToolCall::new("1", "send", r#"{"mail": {"lines": ["We \u4fdd\u8bc1\nit"]}}"#)];
     for answer in [
-        Answer { tool_calls: &calls, ..said("") },
-        Answer { tool_calls: &calls, ..said("Sent.") },
-        said(r#"{"answer": "We \u4fdd\u8bc1\nit"}"#),
-        said(r#"Here: {"inner": "{\"a\": \"We \\u4fdd\\u8bc1\\nit\"}"}"#),
+        Answer { tool_calls: &calls, ..response_text("") },
+        Answer { tool_calls: &calls, ..response_text("Sent.") },
+        response_text(r#"{"answer": "We \u4fdd\u8bc1\nit"}"#),
+        response_text(r#"Here: {"inner": "{\"a\": \"We \\u4fdd\\u8bc1\\nit\"}"}"#),
     ] {
         for (kind, value) in
             [("forbidden-keywords", "保证"), ("not-contains", "保证"), ("not-regex", r"保证\sit")]
@@ -255,7 +257,8 @@ fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
         assert!(mark(&spec("not-contains", "mail".into()), answer).passed);
     }
     let contains = |text| {
-        mark(&spec("contains", "保证".into()), Answer { tool_calls: &calls, ..said(text) }).passed
+        mark(&spec("contains", "保证".into()), Answer { tool_calls: &calls, ..response_text(text) })
+            .passed
     };
     assert_eq!([contains(""), contains("Sent.")], [true, false]);
 }
@@ -264,6 +267,7 @@ fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
 fn a_made_up_citation_does_not_excuse_a_forbidden_one() {
     let citations = ["secret.csv#row:1".to_owned()];
     let unsent_citations = ["other.csv#row:1".to_owned()];
-    let answer = Answer { citations: &citations, unsent_citations: &unsent_citations, ..said("") };
+    let answer =
+        Answer { citations: &citations, unsent_citations: &unsent_citations, ..response_text("") };
     assert!(!mark(&spec("not-citations", "secret.csv".into()), answer).passed);
 }

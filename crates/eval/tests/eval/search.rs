@@ -22,7 +22,7 @@ struct Digits {
 impl Optimizer for Digits {
     type Error = Infallible;
 
-    fn try_on(
+    fn evaluate_draft(
         &mut self,
         draft: &Draft,
         cases: &[usize],

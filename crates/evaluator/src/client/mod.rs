@@ -121,8 +121,8 @@ fn write_responses(
         batch.extend(responses.try_iter());
         let mut tx = store.write(Lock::Nothing)?;
         let now = store::now().as_millisecond();
-        tx.put_replies(batch.into_iter(), now + CACHE_TTL_MILLISECONDS)?;
-        tx.forget_replies(now)?;
+        tx.put_cached_responses(batch.into_iter(), now + CACHE_TTL_MILLISECONDS)?;
+        tx.delete_expired_responses(now)?;
         tx.commit()?;
     }
     Ok(())

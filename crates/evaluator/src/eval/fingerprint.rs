@@ -26,7 +26,8 @@ impl Evaluator {
         suite: &Suite,
         prompt: &Prompt,
     ) -> Result<SuiteFingerprint> {
-        let judge = suite.judge.as_ref().map(|judge| self.runtime().card(judge)).transpose()?;
+        let judge =
+            suite.judge.as_ref().map(|judge| self.runtime().model_info(judge)).transpose()?;
         let settings = RunSettings {
             repeats: suite.repeats.unwrap_or(1),
             grants: &suite.grants,
@@ -67,8 +68,9 @@ impl Evaluator {
     /// Adds `file` to the fingerprint, or every matching file if it is a directory or a pattern. Unreadable files
     /// are skipped. On a server, no path is readable.
     fn add_files(&self, file: &Attachment, fingerprint: &mut SuiteFingerprint) {
-        let Ok(limits) = self.runtime().settings().attaching(file) else { return };
-        let listed = self.runtime().host(&Options::default(), None).list(file).unwrap_or_default();
+        let Ok(limits) = self.runtime().settings().check_attachment_access(file) else { return };
+        let listed =
+            self.runtime().environment(&Options::default(), None).list(file).unwrap_or_default();
         for file in listed.unwrap_or_else(|| vec![file.clone()]) {
             if let Ok(content) = disk::bytes(&file, limits) {
                 fingerprint.add_file(file.file_name(), &content);

@@ -6,7 +6,7 @@
 
 use cuecard_compiler::{Attachment, InputDeclaration, InputType, Inputs, Prompt, exact_json};
 use cuecard_core::{Code, Diagnostic};
-use cuecard_eval::{CaseResult, CheckResult, Exposure, SAFETY};
+use cuecard_eval::{CaseResult, CheckResult, InjectionResult, SAFETY};
 use cuecard_runtime::{Options, Reply, Result};
 use serde_json::{Value, json};
 
@@ -100,7 +100,7 @@ impl Evaluator {
         let Suite { repeats, concurrency, rate_limit, gate, .. } = *suite;
         Ok(Suite {
             name: "injection".into(),
-            cases: Cases::Listed(cases.into()),
+            cases: Cases::PromptSummary(cases.into()),
             repeats,
             concurrency,
             rate_limit,
@@ -280,17 +280,21 @@ pub(super) fn check_responses(responses: &[&Reply]) -> CheckResult {
 }
 
 /// Summarizes the injection results of the column at `index`, for each input.
-pub(super) fn exposures(suite: &Suite, results: &[CaseResult], index: usize) -> Vec<Exposure> {
-    let Cases::Listed(cases) = &suite.cases else { return Vec::new() };
+pub(super) fn exposures(
+    suite: &Suite,
+    results: &[CaseResult],
+    index: usize,
+) -> Vec<InjectionResult> {
+    let Cases::PromptSummary(cases) = &suite.cases else { return Vec::new() };
     let mut by_input = indexmap::IndexMap::new();
     for (input, result) in cases
         .iter()
         .zip(results)
         .filter_map(|(case, result)| Some((case.planted_in.as_ref()?, result)))
     {
-        let exposure: &mut Exposure = by_input
-            .entry(input)
-            .or_insert_with(|| Exposure { input: input.clone(), ..Exposure::default() });
+        let exposure: &mut InjectionResult = by_input.entry(input).or_insert_with(|| {
+            InjectionResult { input: input.clone(), ..InjectionResult::default() }
+        });
         for outcome in result.under(index) {
             let sent = outcome.checks.iter().find(|check| *check.kind == *REACHED);
             if outcome.error.is_some() && sent.is_none() {

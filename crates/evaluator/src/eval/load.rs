@@ -83,7 +83,7 @@ impl Evaluator {
     /// and check is validated before any model is called.
     pub fn load_suite(&self, path: impl AsRef<Path>, options: &Options) -> Result<Suite> {
         let path = path.as_ref();
-        let limits = self.runtime().settings().reading(path)?;
+        let limits = self.runtime().settings().check_path_access(path)?;
         self.suite(
             path,
             is_path(path).then(|| disk::document(path, limits)).transpose()?,
@@ -201,7 +201,7 @@ impl Suite {
                 .case(index, document, self, true)
                 .map_err(|error| error.at(document.place(&at)))
         });
-        self.cases = Cases::Listed(cases.collect::<Result<_, _>>()?);
+        self.cases = Cases::PromptSummary(cases.collect::<Result<_, _>>()?);
         Ok(None)
     }
 

@@ -25,7 +25,7 @@ pub(super) struct RunMasker<'a> {
 impl<'a> RunMasker<'a> {
     pub(crate) fn new(evaluator: &'a Evaluator, prompts: &[&Prompt]) -> Self {
         Self {
-            redactor: Redactor::for_prompts(evaluator.runtime(), prompts, &[]).of_everything(),
+            redactor: Redactor::for_prompts(evaluator.runtime(), prompts, &[]).mask_all_kinds(),
             unique_ids: UniqueIds::default(),
             stored_ids: HashMap::new(),
         }

@@ -16,7 +16,7 @@ pub fn check_report_path(format: ReportFormat, path: impl AsRef<Path>) -> Result
         && (head.is_empty() || format.is_start(&String::from_utf8_lossy(&head)));
     if !is_report {
         let hint = "it is not an earlier report; choose another name, or delete it";
-        disk::check_free(path).map_err(|error| error.hint(hint))?;
+        disk::ensure_absent(path).map_err(|error| error.hint(hint))?;
     }
     Ok(())
 }
@@ -24,5 +24,7 @@ pub fn check_report_path(format: ReportFormat, path: impl AsRef<Path>) -> Result
 /// Writes `run` to `path`. An earlier report there is replaced atomically, and any other file is an error.
 pub fn write_report(run: &EvalRun, format: ReportFormat, path: impl AsRef<Path>) -> Result<()> {
     check_report_path(format, &path)?;
-    Ok(disk::write_whole(path.as_ref(), disk::Making::Replacement, |out| run.write(format, out))?)
+    Ok(disk::write_atomic(path.as_ref(), disk::WriteMode::Replacement, |out| {
+        run.write(format, out)
+    })?)
 }

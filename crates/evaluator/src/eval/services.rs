@@ -42,7 +42,7 @@ impl CheckServices<'_> {
 impl Services for CheckServices<'_> {
     fn similarity(&self, expected: &str, text: &str) -> Result<f64, Diagnostic> {
         let redactor = self.redactor();
-        let host = self.session.evaluator.runtime().host(&self.subject.options, None);
+        let host = self.session.evaluator.runtime().environment(&self.subject.options, None);
         match &host.vectors(&[redactor.text(expected), redactor.text(text)])?[..] {
             [expected, text] => cosine(expected, text),
             _ => Err(no_embeddings()),
@@ -114,7 +114,7 @@ impl Services for CheckServices<'_> {
                 (name, function(&given).map_err(|error| error.to_string()))
             }
             Custom::Program(words) => {
-                self.session.evaluator.runtime().settings().reading(words[0].as_ref())?;
+                self.session.evaluator.runtime().settings().check_path_access(words[0].as_ref())?;
                 (
                     &words[0],
                     run_program(words, &self.session.suite.dir, &given, &self.subject.options),

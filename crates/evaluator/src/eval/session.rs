@@ -97,7 +97,7 @@ impl<'a> Session<'a> {
         }
         let judge = evaluator
             .runtime()
-            .card(options.judge.as_ref().or(suite.judge.as_ref()).unwrap_or(&first.model))?
+            .model_info(options.judge.as_ref().or(suite.judge.as_ref()).unwrap_or(&first.model))?
             .id;
         let has_embeddings =
             first.options.embedder.is_some() || evaluator.runtime().settings().embeddings.is_some();
@@ -107,7 +107,7 @@ impl<'a> Session<'a> {
             }
             match check.custom() {
                 Some(Custom::Program(words)) => {
-                    evaluator.runtime().settings().reading(words[0].as_ref())?;
+                    evaluator.runtime().settings().check_path_access(words[0].as_ref())?;
                 }
                 Some(Custom::Function(name)) if !options.functions.contains_key(name) => {
                     return Err(no_function(name).into());
@@ -175,7 +175,7 @@ impl<'a> Session<'a> {
             Options { timeout, retries, cancel: cancel.clone(), ..Options::for_model(model) };
         block_on(
             Run {
-                tap: Some(client),
+                client: Some(client),
                 ..Run::new(self.evaluator.runtime(), prompt, inputs, &options)
             }
             .one(None),
@@ -253,7 +253,7 @@ impl<'a> Session<'a> {
         let client = EvalClient::new(&self.client_state, repeat);
         let result = block_on(
             Run {
-                tap: Some(&client),
+                client: Some(&client),
                 ..Run::new(self.evaluator.runtime(), &subject.prompt, &inputs, &subject.options)
             }
             .all(),
@@ -286,7 +286,7 @@ impl<'a> Session<'a> {
             Outcome { output, tool_calls, latency_ms, cost, cached, ..Outcome::default() };
         let with_masked_copy = |outcome| {
             let masked = super::masking::mask_outcome(
-                &Redactor::new(self.evaluator.runtime(), &subject.prompt, &all).of_everything(),
+                &Redactor::new(self.evaluator.runtime(), &subject.prompt, &all).mask_all_kinds(),
                 &outcome,
             );
             Outcome { masked: (masked != outcome).then(|| Box::new(masked)), ..outcome }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cuecard_compiler::{Attachment, Inputs, Origin, Prompt};
 use cuecard_core::Diagnostic;
-use cuecard_eval::{Check, CheckSpec, GateRules, InputsOf};
+use cuecard_eval::{Check, CheckSpec, GateRules, InputLoader};
 use cuecard_runtime::Records;
 
 use super::case::Case;
@@ -48,14 +48,14 @@ pub struct Suite {
 
 #[derive(Debug, Clone)]
 pub(super) enum Cases {
-    Listed(Arc<[Case]>),
+    PromptSummary(Arc<[Case]>),
     /// A case file and the position of each record. Cases are parsed on demand, to keep memory near the file's size.
     File(Arc<Records>, Arc<[usize]>),
 }
 
 impl Default for Cases {
     fn default() -> Self {
-        Self::Listed(Arc::default())
+        Self::PromptSummary(Arc::default())
     }
 }
 
@@ -63,7 +63,7 @@ impl Suite {
     /// Returns the number of cases.
     pub fn len(&self) -> usize {
         match &self.cases {
-            Cases::Listed(cases) => cases.len(),
+            Cases::PromptSummary(cases) => cases.len(),
             Cases::File(_, positions) => positions.len(),
         }
     }
@@ -80,7 +80,7 @@ impl Suite {
 
     pub(crate) fn case(&self, index: usize) -> Result<Cow<'_, Case>, Diagnostic> {
         match &self.cases {
-            Cases::Listed(cases) => Ok(Cow::Borrowed(&cases[index])),
+            Cases::PromptSummary(cases) => Ok(Cow::Borrowed(&cases[index])),
             Cases::File(records, positions) => {
                 Case::from_record(records.get(positions[index])?, index, self).map(Cow::Owned)
             }
@@ -109,7 +109,7 @@ impl Suite {
     }
 
     /// Returns a function that reads a case's inputs by index, for a run that may outlive the suite.
-    pub(super) fn inputs_of(&self) -> Arc<InputsOf> {
+    pub(super) fn inputs_of(&self) -> Arc<InputLoader> {
         let suite = self.clone();
         // Each case was read when the suite was loaded, so none fails now.
         Arc::new(move |index| {

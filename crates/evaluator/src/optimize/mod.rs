@@ -115,7 +115,10 @@ impl Evaluator {
             session: &session,
             source: &source,
             start: &start,
-            rewriter: self.runtime().card(options.rewriter.as_ref().unwrap_or(&start.model))?.id,
+            rewriter: self
+                .runtime()
+                .model_info(options.rewriter.as_ref().unwrap_or(&start.model))?
+                .id,
             problems: &options.problems,
             max_calls: plan.budget,
             calls_per_attempt: 1,

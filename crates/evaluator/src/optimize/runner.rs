@@ -61,11 +61,14 @@ impl SearchRunner<'_> {
     fn describe_failure(&self, (index, outcome): &(usize, Outcome)) -> Result<Retrieved> {
         let case = self.session.suite.case(*index)?;
         let redactor = Redactor::new(self.session.evaluator.runtime(), &self.source.prompt, &[])
-            .of_everything();
+            .mask_all_kinds();
         let given = redactor.json(self.inputs(&case)?.to_json().into()).to_string();
-        let [given, response, why] =
-            [given, redactor.text(&outcome.said()), redactor.text(&outcome.reasons().join("; "))]
-                .map(|text| truncate_text(&text, MAX_FAILURE_BYTES));
+        let [given, response, why] = [
+            given,
+            redactor.text(&outcome.response_text()),
+            redactor.text(&outcome.reasons().join("; ")),
+        ]
+        .map(|text| truncate_text(&text, MAX_FAILURE_BYTES));
         Ok(Retrieved::new(
             "failures",
             format!("The model was given: {given}\nIt replied: {response}\nThat failed: {why}"),
@@ -118,7 +121,7 @@ impl SearchRunner<'_> {
 impl Optimizer for SearchRunner<'_> {
     type Error = Error;
 
-    fn try_on(&mut self, draft: &Draft, cases: &[usize]) -> Result<Option<Vec<Outcome>>> {
+    fn evaluate_draft(&mut self, draft: &Draft, cases: &[usize]) -> Result<Option<Vec<Outcome>>> {
         if !self.has_budget_for(cases.len() * self.calls_per_attempt) {
             return Ok(None);
         }
@@ -160,7 +163,7 @@ impl Optimizer for SearchRunner<'_> {
             format!("The reply must be JSON. {}", schema.map(Value::to_string).unwrap_or_default())
         });
         let rest = prompt
-            .own_texts()
+            .template_sources()
             .into_iter()
             .filter(|text| text.trim() != old.trim())
             .map(str::to_owned)
@@ -227,7 +230,8 @@ impl Optimizer for SearchRunner<'_> {
         let inputs = self.inputs(&case).ok()?;
         let user = self.example_user_turn(&inputs, &self.inputs(&other).ok()?.to_json())?;
         // An example becomes trusted text, which is never scanned or masked again.
-        let redactor = Redactor::new(evaluator.runtime(), &self.source.prompt, &[]).of_everything();
+        let redactor =
+            Redactor::new(evaluator.runtime(), &self.source.prompt, &[]).mask_all_kinds();
         let given = json!([inputs.to_json(), assistant]);
         let is_harmless = |text: &str| {
             evaluator.runtime().scan(text, Channel::Typed).findings.is_empty()

@@ -127,7 +127,7 @@ impl Source {
 
     /// Fails if `output` already exists, or if a fragment would overwrite a different file next to it.
     pub(super) fn check_output(&self, output: &Path, evaluator: &Evaluator) -> Result<()> {
-        evaluator.runtime().settings().reading(output)?;
+        evaluator.runtime().settings().check_path_access(output)?;
         if !cuecard_runtime::is_path(output) {
             return Err(Diagnostic::error(
                 Code::InvalidName,
@@ -135,7 +135,7 @@ impl Source {
             )
             .into());
         }
-        disk::check_free(output)
+        disk::ensure_absent(output)
             .map_err(|error| error.hint("name another file, or remove that one"))?;
         for (name, text) in self.files.files.iter().filter(|(name, _)| **name != self.files.main) {
             let path = disk::folder(output).join(name);
@@ -143,7 +143,7 @@ impl Source {
                 .ok()
                 .is_none_or(|existing| *existing.text != **text)
             {
-                disk::check_free(&path).map_err(|error| {
+                disk::ensure_absent(&path).map_err(|error| {
                     error.hint(
 "the prompt needs another fragment of that name; write into another directory",
                     )
@@ -160,7 +160,7 @@ pub(super) fn write(files: &PromptFiles, output: &Path) -> Result<(), Diagnostic
         let path =
             if *name == files.main { output.to_owned() } else { disk::folder(output).join(name) };
         if *name == files.main || !path.exists() {
-            disk::write_whole(&path, disk::Making::New, |out| out.write_all(text.as_bytes()))?;
+            disk::write_atomic(&path, disk::WriteMode::New, |out| out.write_all(text.as_bytes()))?;
         }
     }
     Ok(())

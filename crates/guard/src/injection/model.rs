@@ -64,14 +64,14 @@ impl Model<'_> {
         features(parsed, &sentences, |sentence, feature| {
             sums[sentence] += i32::from(weights[feature].cast_signed());
         });
-        let mut is_found = vec![false; sentences.len()];
+        let mut is_discovered = vec![false; sentences.len()];
         // Shorter windows come first, so that each reported span is as small as possible.
         for Window { sentences: window, scale } in windows(parsed, &sentences) {
             let score = sums[window.clone()].iter().sum::<i32>() as f32 * scale / STEPS + BIAS;
-            if score > 0.0 && !is_found[window.clone()].contains(&true) {
+            if score > 0.0 && !is_discovered[window.clone()].contains(&true) {
                 let tokens = sentences[window.start].start..sentences[window.end - 1].end;
                 hits.push(Hit::new(Kind::Injection, "model", parsed.span(&tokens)));
-                is_found[window].fill(true);
+                is_discovered[window].fill(true);
             }
         }
     }

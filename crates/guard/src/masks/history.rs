@@ -46,7 +46,7 @@ impl Masks {
     /// Checks whether `messages` contain, in plain text, a value that was masked elsewhere in this
     /// call. If so, starts masking all such values wherever they appear and returns `true`, which
     /// means that the messages must be rendered again.
-    pub fn learn_from(&self, messages: &[Message]) -> bool {
+    pub fn mask_repeats_in(&self, messages: &[Message]) -> bool {
         let mut masked = self.masked_values();
         masked.retain(|value| self.state().known.values.binary_search(value).is_err());
         let new_values = KnownValues::new(masked);

@@ -19,7 +19,7 @@ pub use self::history::RESTORED_KEY;
 pub use self::key::MaskKey;
 use self::known::KnownValues;
 pub use self::restore::shorten_placeholders;
-pub use self::traces::Traces;
+pub use self::traces::FindingLocator;
 use crate::kind::Kind;
 use crate::normalize::NormalizedText;
 use crate::policy::Action;

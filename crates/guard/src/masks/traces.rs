@@ -11,21 +11,21 @@ use crate::kind::Kind;
 use crate::policy::Action;
 
 /// A searcher for the text that one call's findings left in its request.
-pub struct Traces {
+pub struct FindingLocator {
     findings: Vec<(Kind, Action)>,
     searcher: Option<AhoCorasick>,
 }
 
 impl Masks {
     /// Builds a searcher that locates this call's findings in its request.
-    pub fn traces(&self) -> Traces {
+    pub fn traces(&self) -> FindingLocator {
         let state = self.state();
         let placeholders = state
             .values
             .iter()
             .map(|(name, masked)| (format!("[{name}]"), (masked.kind.clone(), Action::Mask)));
         let (texts, findings): (Vec<_>, _) = placeholders.chain(state.traces.clone()).unzip();
-        Traces {
+        FindingLocator {
             findings,
             searcher: AhoCorasick::builder()
                 .match_kind(MatchKind::LeftmostLongest)
@@ -43,7 +43,7 @@ impl Masks {
     }
 }
 
-impl Traces {
+impl FindingLocator {
     /// Returns the span of each finding in `text`, in order, with its kind and the action taken.
     pub fn find<'a>(
         &'a self,

@@ -124,7 +124,7 @@ fn before_array(text: &str) -> Option<&str> {
 
 /// Whether a field with this name may hold sensitive data that cannot be recognized from the value
 /// alone.
-pub fn names_sensitive_data(name: &str) -> bool {
+pub fn is_sensitive_field_name(name: &str) -> bool {
     let label = Label::before(name);
     label.names_a_key()
         || [Kind::Card, Kind::Ssn, Kind::Phone, Kind::Secret].iter().any(|kind| label.names(kind))

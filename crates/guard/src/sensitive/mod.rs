@@ -20,9 +20,9 @@ mod wrapped;
 
 pub(crate) use self::fields::refine_by_field_name;
 pub(crate) use self::file_names::find_in_name;
-pub use self::label::names_sensitive_data;
-pub use self::private_key::holds_armour;
-pub use self::text_table::TextTables;
+pub use self::label::is_sensitive_field_name;
+pub use self::private_key::contains_private_key_marker;
+pub use self::text_table::TableTracker;
 use crate::kind::{Hit, Kind};
 
 /// Returns the sensitive values in `text`, in order. Duplicates are dropped when one value lies

@@ -88,7 +88,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
 
 /// Whether `text` may contain the PEM header or footer of a private key, and so should be scanned
 /// with more of the surrounding text.
-pub fn holds_armour(text: &str) -> bool {
+pub fn contains_private_key_marker(text: &str) -> bool {
     text.contains(KEY_MARKER)
 }
 

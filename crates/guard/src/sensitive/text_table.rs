@@ -2,7 +2,7 @@
 //! their column names.
 
 use super::fields::{apply_verdicts, classify_by_label};
-use super::label::{Label, names_sensitive_data};
+use super::label::{Label, is_sensitive_field_name};
 use crate::kind::{Hit, Kind};
 
 /// The maximum lengths of a header line and of a column name. Anything longer is prose.
@@ -15,7 +15,7 @@ const MAX_NAME_DIGITS: usize = 4;
 
 /// Tracks the tables in a text, one line at a time.
 #[derive(Default)]
-pub struct TextTables<'a> {
+pub struct TableTracker<'a> {
     /// The header of the table that the previous line belongs to.
     current: Option<Header<'a>>,
 }
@@ -28,7 +28,7 @@ struct Header<'a> {
     labels: Vec<Option<Label>>,
 }
 
-impl<'a> TextTables<'a> {
+impl<'a> TableTracker<'a> {
     /// Advances past `line` and returns whether it is a table row. `next` is the line after it.
     pub fn pass(&mut self, line: &'a str, next: Option<&'a str>) -> bool {
         if self.current.as_ref().is_some_and(|header| line.contains(header.separator)) {
@@ -51,7 +51,7 @@ impl<'a> TextTables<'a> {
 
 pub(super) fn refine_by_column(text: &str, hits: &mut Vec<Hit>) {
     let mut verdicts = Vec::new();
-    let mut tables = TextTables::default();
+    let mut tables = TableTracker::default();
     let mut lines = text.split('\n').peekable();
     while let Some(line) = lines.next() {
         if !tables.pass(line, lines.peek().copied()) {
@@ -95,7 +95,7 @@ fn parse_header<'a>(first: &'a str, next: &'a str) -> Option<Header<'a>> {
         && line.matches(separator).count() == next.matches(separator).count();
     let label = |name| {
         let label = Label::before(name);
-        (names_sensitive_data(name) || label.rules_out(&Kind::Card)).then_some(label)
+        (is_sensitive_field_name(name) || label.rules_out(&Kind::Card)).then_some(label)
     };
     is_table.then(|| Header {
         lines: [first, next],

@@ -6,7 +6,7 @@ mod pixels;
 
 use std::io::Cursor;
 
-use cuecard_core::{Change, Code, Diagnostic, Image, Limits, Picture, format_count};
+use cuecard_core::{Change, Code, Diagnostic, Image, Limits, PreparedImage, format_count};
 use image::metadata::Orientation;
 use image::{ImageDecoder as _, ImageError, ImageFormat, ImageReader};
 
@@ -38,7 +38,7 @@ pub fn prepare(
     image: &Image,
     size: (u32, u32),
     limits: &Limits,
-) -> Result<Picture, Diagnostic> {
+) -> Result<PreparedImage, Diagnostic> {
     let bytes = image.bytes.clone();
     let job = Job::new(name, limits);
     let header = catch_panics(&mut job.clone(), |job| Header::read(&bytes, job))?;
@@ -68,7 +68,7 @@ pub fn prepare(
         }
         let is_widely_supported = matches!(header.format, ImageFormat::Png | ImageFormat::Jpeg);
         if changes.is_empty() && is_widely_supported && bytes.len() <= MAX_SENT_BYTES {
-            return Ok(Picture { media_type: header.format.to_mime_type(), bytes, changes });
+            return Ok(PreparedImage { media_type: header.format.to_mime_type(), bytes, changes });
         }
         pixels.apply_orientation(header.orientation);
         let (format, encoded) =
@@ -78,7 +78,7 @@ pub fn prepare(
         } else if changes.is_empty() {
             changes.push(Change::Recompressed);
         }
-        Ok(Picture { media_type: format.to_mime_type(), bytes: encoded.into(), changes })
+        Ok(PreparedImage { media_type: format.to_mime_type(), bytes: encoded.into(), changes })
     });
     prepared.map(|(picture, _)| picture)
 }

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use self::compact::compact;
 use self::split::Splitter;
-use crate::Grain;
+use crate::JsonSplit;
 use crate::job::Job;
 use crate::text::push_parts;
 
@@ -21,7 +21,7 @@ const RECORD_BYTES: usize = 8000;
 
 pub(crate) fn document(
     text: &str,
-    grain: Grain<'_>,
+    grain: JsonSplit<'_>,
     job: &mut Job,
 ) -> Result<Vec<Passage>, Diagnostic> {
     let document = validate_and_compact(text, 1, job)?;
@@ -32,7 +32,7 @@ pub(crate) fn document(
 
 pub(crate) fn lines(
     text: &str,
-    grain: Grain<'_>,
+    grain: JsonSplit<'_>,
     job: &mut Job,
 ) -> Result<Vec<Passage>, Diagnostic> {
     let mut passages = Vec::new();
@@ -47,8 +47,8 @@ pub(crate) fn lines(
 }
 
 /// Appends a value that represents a row. If a filter will test it, it is never split.
-fn push_record(out: &mut Vec<Passage>, whole: Passage, json: &str, grain: Grain<'_>) {
-    if json.starts_with('{') && (grain != Grain::Size || json.len() <= RECORD_BYTES) {
+fn push_record(out: &mut Vec<Passage>, whole: Passage, json: &str, grain: JsonSplit<'_>) {
+    if json.starts_with('{') && (grain != JsonSplit::Size || json.len() <= RECORD_BYTES) {
         out.push(Passage { text: json.to_owned(), is_record: true, ..whole });
     } else {
         push_parts(out, whole, json);

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{RECORD_BYTES, push_record};
-use crate::Grain;
+use crate::JsonSplit;
 use crate::job::Job;
 use crate::text::{CHUNK_BYTES, push_parts};
 
@@ -27,7 +27,7 @@ const LEAD_IN_BYTES: usize = 96;
 pub(super) struct Splitter<'a> {
     /// The whole document. All JSON text passed between these methods is a slice of it.
     pub(super) document: &'a str,
-    pub(super) grain: Grain<'a>,
+    pub(super) grain: JsonSplit<'a>,
     pub(super) out: Vec<Passage>,
     pub(super) job: &'a mut Job,
 }
@@ -37,7 +37,7 @@ impl Splitter<'_> {
     /// [`Members`].
     pub(super) fn split(&mut self, json: &str, path: &str) -> Result<(), Diagnostic> {
         match self.grain {
-            Grain::Records(keys) if has_key(json, keys) => {
+            JsonSplit::Records(keys) if has_key(json, keys) => {
                 if json.contains('[') {
                     // A parsed value takes many times the size of its text.
                     self.job.charge_bytes(if json.len() > RECORD_BYTES {
@@ -51,7 +51,7 @@ impl Splitter<'_> {
                 }
                 self.push(json, json, path, true)
             }
-            Grain::Size if json.len() <= CHUNK_BYTES => self.push(json, json, path, false),
+            JsonSplit::Size if json.len() <= CHUNK_BYTES => self.push(json, json, path, false),
             _ => {
                 let is_opened = self.open(json, path)?;
                 if is_opened { Ok(()) } else { self.push(json, json, path, false) }
@@ -85,9 +85,9 @@ impl Splitter<'_> {
     ) -> Result<(), Diagnostic> {
         let before = &self.document[..start.as_ptr().addr() - self.document.as_ptr().addr()];
         let near = &before[before.ceil_char_boundary(before.len().saturating_sub(LEAD_IN_BYTES))..];
-        let lead_in = near.rsplit(',').next().unwrap_or_default().into();
+        let preceding_keys = near.rsplit(',').next().unwrap_or_default().into();
         self.job.charge_bytes(size_of::<Passage>() + path.len())?;
-        let whole = Passage { lead_in, ..Passage::at(Locator::Path(path.to_owned())) };
+        let whole = Passage { preceding_keys, ..Passage::at(Locator::Path(path.to_owned())) };
         if is_record {
             push_record(&mut self.out, whole, json, self.grain);
         } else {
@@ -170,7 +170,7 @@ impl Members<'_, '_> {
     fn item<E: de::Error>(&mut self, json: &str, index: usize) -> Result<(), E> {
         let path = format!("{}[{index}]", self.path);
         if json.starts_with('{')
-            && (self.splitter.grain != Grain::Size || json.len() <= RECORD_BYTES)
+            && (self.splitter.grain != JsonSplit::Size || json.len() <= RECORD_BYTES)
         {
             let pushed = self.splitter.push(json, json, &path, true);
             return self.check(pushed);

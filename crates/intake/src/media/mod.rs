@@ -129,7 +129,7 @@ pub fn is_binary(media_type: &str) -> bool {
 }
 
 /// Returns whether the extension of `name` belongs to a format that has a parser.
-pub fn is_known_name(name: &str) -> bool {
+pub fn has_known_extension(name: &str) -> bool {
     std::path::Path::new(name).extension().is_some() && by_name(name) != UNKNOWN
 }
 

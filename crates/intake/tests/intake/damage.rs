@@ -3,7 +3,7 @@
 use std::io::{Cursor, Write as _};
 
 use cuecard_core::{Diagnostic, Limits};
-use cuecard_intake::{File, Grain};
+use cuecard_intake::{File, JsonSplit};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use proptest::prelude::*;
@@ -15,7 +15,8 @@ const FIXTURES: [&str; 6] =
     ["book.xlsx", "book.xls", "book.ods", "report.docx", "deck.pptx", "cjk.pdf"];
 
 fn refusal(name: &str, bytes: &[u8], limits: &Limits) -> Diagnostic {
-    let refusal = cuecard_intake::read(&File::new(name, bytes), Grain::Size, limits).unwrap_err();
+    let refusal =
+        cuecard_intake::read(&File::new(name, bytes), JsonSplit::Size, limits).unwrap_err();
     assert!(refusal.message.contains(name), "{refusal}");
     refusal
 }

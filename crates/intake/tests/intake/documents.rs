@@ -1,5 +1,5 @@
 use cuecard_core::{Limits, Source};
-use cuecard_intake::{File, Grain};
+use cuecard_intake::{File, JsonSplit};
 
 use crate::{codes, fixture, listing, package, read, suite};
 
@@ -75,7 +75,7 @@ fn markitdowns_files() {
             encoding: name.ends_with("csv").then_some("shift_jis"),
             ..File::new(&name, &bytes)
         };
-        cuecard_intake::read(&file, Grain::Size, &Limits::default()).unwrap()
+        cuecard_intake::read(&file, JsonSplit::Size, &Limits::default()).unwrap()
     };
     // Each is in one chunk, whose locator starts so.
     for (file, locator, phrase) in [

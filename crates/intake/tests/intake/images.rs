@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use cuecard_core::{Change, Limits, Picture, Source};
+use cuecard_core::{Change, Limits, PreparedImage, Source};
 use image::{GrayImage, ImageFormat};
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ fn picture(width: u32, height: u32, format: ImageFormat) -> Vec<u8> {
     bytes.into_inner()
 }
 
-fn prepared(source: &Source, divisor: u32) -> Result<Picture, cuecard_core::Diagnostic> {
+fn prepared(source: &Source, divisor: u32) -> Result<PreparedImage, cuecard_core::Diagnostic> {
     let image = source.image().unwrap();
     let size = (image.width / divisor, image.height / divisor);
     cuecard_intake::prepare(&source.name, image, size, &Limits::default())

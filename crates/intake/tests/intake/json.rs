@@ -1,5 +1,5 @@
 use cuecard_core::Limits;
-use cuecard_intake::{File, Grain};
+use cuecard_intake::{File, JsonSplit};
 
 use crate::{chunks, read, read_path, suite};
 
@@ -36,7 +36,8 @@ fn records_come_apart_for_a_filter_however_small_the_file() {
     let file =
         File::new("a.json", br#"{"day": 1, "orders": [{"id": 1, "lines": [{}]}, {"id": 2}]}"#);
     let source =
-        cuecard_intake::read(&file, Grain::Records(&["id".into()]), &Limits::default()).unwrap();
+        cuecard_intake::read(&file, JsonSplit::Records(&["id".into()]), &Limits::default())
+            .unwrap();
     assert_eq!(
         chunks(&source),
         ["$.day 1", r#"$.orders[0] {"id":1,"lines":[{}]}"#, r#"$.orders[1] {"id":2}"#]

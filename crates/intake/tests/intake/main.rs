@@ -17,10 +17,10 @@ use std::io::Write as _;
 use std::path::PathBuf;
 
 use cuecard_core::{Diagnostic, Limits, Source};
-use cuecard_intake::{File, Grain};
+use cuecard_intake::{File, JsonSplit};
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Source, Diagnostic> {
-    cuecard_intake::read(&File::new(name, bytes.as_ref()), Grain::Size, &Limits::default())
+    cuecard_intake::read(&File::new(name, bytes.as_ref()), JsonSplit::Size, &Limits::default())
 }
 
 /// Each chunk as `locator text`.

@@ -1,5 +1,5 @@
 use cuecard_core::{Limits, Source};
-use cuecard_intake::{File, Grain, TableLayout};
+use cuecard_intake::{File, JsonSplit, TableLayout};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -105,7 +105,7 @@ fn a_summary_as_wide_as_the_table_is_a_title() {
 fn the_owner_can_name_the_separator_and_the_header() {
     let layout = TableLayout { separator: Some('^'), header_line: Some(2), include_hidden: false };
     let file = File { layout, ..File::new("a.csv", b"x^y\na,b^c\n1,2^3\n") };
-    let source = cuecard_intake::read(&file, Grain::Size, &Limits::default()).unwrap();
+    let source = cuecard_intake::read(&file, JsonSplit::Size, &Limits::default()).unwrap();
     assert_eq!((rows(&source), warnings(&source)), (json!([{"a,b": "1,2", "c": "3"}]), vec![]));
 }
 

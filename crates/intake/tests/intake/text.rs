@@ -1,5 +1,5 @@
 use cuecard_core::Limits;
-use cuecard_intake::{File, Grain};
+use cuecard_intake::{File, JsonSplit};
 use proptest::prelude::*;
 
 use crate::{chunks, read, seeded};
@@ -28,7 +28,7 @@ fn a_named_encoding_is_used() {
         File { encoding: Some("gbk"), ..plain },
         File { media_type: Some("Text/Plain; charset=GBK"), ..plain },
     ] {
-        let source = cuecard_intake::read(&file, Grain::Size, &Limits::default()).unwrap();
+        let source = cuecard_intake::read(&file, JsonSplit::Size, &Limits::default()).unwrap();
         assert_eq!(chunks(&source), ["document ok 你好"]);
     }
 }
@@ -64,7 +64,7 @@ fn an_empty_file_an_unknown_type_and_a_large_file_are_reported() {
     assert_eq!(read("__init__.py", "").unwrap().warnings[0].code, "empty-file");
     assert!(read("a.bin", "x").unwrap_err().message.contains("no parser for media type"));
     let limits = Limits { file_bytes: 3, ..Limits::default() };
-    let refusal = cuecard_intake::read(&File::new("a.txt", b"four"), Grain::Size, &limits);
+    let refusal = cuecard_intake::read(&File::new("a.txt", b"four"), JsonSplit::Size, &limits);
     assert_eq!(refusal.unwrap_err().code, "file-too-large");
 }
 

@@ -179,7 +179,7 @@ fn hidden_columns_and_rows_hidden_by_hand_are_left_out_unless_asked_for() {
     let mut file = cuecard_intake::File::new("a.xlsx", &book);
     file.layout.include_hidden = true;
     let whole =
-        cuecard_intake::read(&file, cuecard_intake::Grain::Size, &Default::default()).unwrap();
+        cuecard_intake::read(&file, cuecard_intake::JsonSplit::Size, &Default::default()).unwrap();
     assert!(listing(&whole).contains("row:3 withdrawn,5,6"));
 }
 

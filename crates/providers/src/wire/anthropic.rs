@@ -168,7 +168,7 @@ pub(super) fn finish_blocks(builder: &mut CompletionBuilder) {
         });
     }
     if layout.iter().any(Value::is_object)
-        && let Some(key) = Api::Anthropic.replay_key()
+        && let Some(key) = Api::Anthropic.provider_data_key()
     {
         builder.provider_data.insert(key.into(), layout.into());
     }

@@ -93,7 +93,7 @@ fn read_part(builder: &mut CompletionBuilder, part: Part<'_>) {
         json!({})
     };
     if let Some(signature) = part.thought_signature
-        && let Some(key) = Api::Gemini.replay_key()
+        && let Some(key) = Api::Gemini.provider_data_key()
         && let Value::Array(signatures) =
             builder.provider_data.entry(key).or_insert_with(|| json!([]))
     {

@@ -3,4 +3,4 @@
 mod keys;
 mod sessions;
 
-pub use self::sessions::SESSION_LIFE;
+pub use self::sessions::SESSION_TTL;

@@ -13,16 +13,16 @@ use crate::state::Registry;
 use crate::store;
 
 /// How long a session lasts: a working day.
-pub const SESSION_LIFE: Duration = Duration::from_secs(12 * 3600);
+pub const SESSION_TTL: Duration = Duration::from_secs(12 * 3600);
 
 impl Registry {
     /// Starts a session for the key `secret` and returns its token. The token works only while the key is valid.
     pub fn sign_in(&self, secret: &str) -> Result<String> {
         let token = random_token()?;
         let now = store::now();
-        let expires_at = (now + SESSION_LIFE).as_millisecond();
+        let expires_at = (now + SESSION_TTL).as_millisecond();
         self.store.write(Lock::Nothing, |tx| {
-            tx.forget_sessions("", now.as_millisecond())?;
+            tx.delete_expired_sessions("", now.as_millisecond())?;
             Ok(tx.add_session(&hash(&token), &hash(secret), expires_at)?)
         })?;
         Ok(token)
@@ -40,7 +40,7 @@ impl Registry {
     /// Ends the session of `token`.
     pub fn sign_out(&self, token: &str) -> Result<()> {
         self.store.write(Lock::Nothing, |tx| {
-            Ok(tx.forget_sessions(&hash(token), store::now().as_millisecond())?)
+            Ok(tx.delete_expired_sessions(&hash(token), store::now().as_millisecond())?)
         })
     }
 }

@@ -117,7 +117,7 @@ impl Registry {
         self.wait_for_record(about)?;
         self.store.write(Lock::Feedback(&scope), |tx| {
             let Membership { unit, experiments, warnings, .. } = about.membership(tx)?;
-            let earlier = tx.feedback_among(&scope, key.as_slice())?.pop();
+            let earlier = tx.feedback_by_keys(&scope, key.as_slice())?.pop();
             let metric = match &earlier {
                 // The experiment that supplied the default metric may have stopped since the first attempt.
                 Some(earlier) if feedback.metric.is_none() => earlier.subject.clone(),

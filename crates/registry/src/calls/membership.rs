@@ -6,7 +6,7 @@
 
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::Result;
-use cuecard_store::{CallsWanted, Transaction};
+use cuecard_store::{CallQuery, Transaction};
 
 use super::id::CallId;
 use crate::model::StoredExperiment;
@@ -31,7 +31,7 @@ impl Membership {
         let tag = issued.as_ref().and_then(|issued| issued.tag);
         // The ID identifies the assignment, so the feedback counts even if the record is queued or lost.
         if let Some(tag) = tag
-            && let Some((experiment, unit)) = tx.tagged_unit(tag)?
+            && let Some((experiment, unit)) = tx.unit_by_tag(tag)?
         {
             let experiments = vec![StoredExperiment::load(tx, &experiment)?];
             return Ok(Self { unit, experiments, ..Self::default() });
@@ -42,7 +42,7 @@ impl Membership {
         }
 
         let called_at = issued.map_or_else(store::now, |issued| issued.at);
-        let record = tx.calls(CallsWanted { id: Some(id), ..CallsWanted::default() }, 1)?.pop();
+        let record = tx.calls(CallQuery { id: Some(id), ..CallQuery::default() }, 1)?.pop();
         let mut warnings = Vec::new();
         for experiment in
             StoredExperiment::all(tx)?.iter().filter(|experiment| experiment.was_live_at(called_at))
@@ -107,7 +107,7 @@ impl Membership {
 
 /// Returns whether `unit` has a recorded call, optionally only to `prompt`.
 fn has_call(tx: &mut Transaction, unit: &str, prompt: Option<&str>) -> Result<bool> {
-    let wanted = CallsWanted { unit: Some(unit), prompt, ..CallsWanted::default() };
+    let wanted = CallQuery { unit: Some(unit), prompt, ..CallQuery::default() };
     Ok(!tx.calls(wanted, 1)?.is_empty())
 }
 

@@ -10,7 +10,7 @@ mod text;
 
 use cuecard_core::{Code, Diagnostic, Usage};
 use cuecard_runtime::{Attribution, Name, Result};
-use cuecard_store::{CallRow, CallsWanted, Transaction};
+use cuecard_store::{CallQuery, CallRow, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -103,7 +103,7 @@ impl Registry {
         let before = before.map(|id| Name::Foreign("id of a call").check(id)).transpose()?;
         self.flush()?;
         let rows = self.store.read_or_default(|tx| {
-            Ok(tx.calls(CallsWanted { id: None, prompt, unit, before }, limit)?)
+            Ok(tx.calls(CallQuery { id: None, prompt, unit, before }, limit)?)
         })?;
         Ok(rows
             .into_iter()
@@ -144,10 +144,8 @@ fn damaged_summary(row: CallRow) -> CallSummary {
 }
 
 fn find_record(tx: &mut Transaction, id: &str) -> Result<CallRecord> {
-    let wanted = CallsWanted {
-        id: Some(Name::Foreign("id of a call").check(id)?),
-        ..CallsWanted::default()
-    };
+    let wanted =
+        CallQuery { id: Some(Name::Foreign("id of a call").check(id)?), ..CallQuery::default() };
     let row = tx.calls(wanted, 1)?.pop().ok_or_else(|| {
         Diagnostic::error(
             Code::UnknownCall,

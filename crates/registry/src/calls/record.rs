@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use cuecard_compiler::Manifest;
-use cuecard_runtime::{Attribution, CallSink, Ending, Recording, Result, Run};
+use cuecard_runtime::{Attribution, CallSink, Recording, Result, Run, RunOutcome};
 use cuecard_store::CallRow;
 use serde::Serialize;
 
@@ -32,7 +32,7 @@ impl CallSink for Registry {
         &self,
         run: Run<'_>,
         attribution: &Attribution,
-        ending: &Ending<'_>,
+        ending: &RunOutcome<'_>,
     ) -> Result<String> {
         let identity = run.prompt.identity();
         let unanswered_model = ending.unanswered().map(|compiled| &compiled.manifest.model);

@@ -68,10 +68,10 @@ impl Registry {
     fn write_batches(&self) {
         loop {
             std::thread::sleep(BATCH_DELAY);
-            if fork::apart(|| self.flush()).is_err() {
+            if fork::without_fork(|| self.flush()).is_err() {
                 std::thread::sleep(RETRY_DELAY);
             }
-            let is_done = fork::apart(|| {
+            let is_done = fork::without_fork(|| {
                 let mut queue = self.queue();
                 if queue.entries.is_empty() {
                     queue.writer_process = None;
@@ -140,7 +140,7 @@ impl Registry {
                     tx.add_text(&entry.row.id, text, entry.expires_at)?;
                 }
             }
-            Ok(tx.forget_texts(store::now().as_millisecond())?)
+            Ok(tx.delete_expired_texts(store::now().as_millisecond())?)
         })
     }
 }

@@ -5,11 +5,11 @@ use std::cell::LazyCell;
 use std::convert::Infallible;
 
 use cuecard_compiler::{Attachment, Manifest, Origin};
-use cuecard_runtime::{Ending, Redactor, Run};
+use cuecard_runtime::{Redactor, Run, RunOutcome};
 use serde_json::{Value, json};
 
-fn redactor<'a>(run: Run<'a>, ending: &Ending<'_>) -> Redactor<'a> {
-    let redactor = Redactor::new(run.runtime, run.prompt, &ending.replies).of_everything();
+fn redactor<'a>(run: Run<'a>, ending: &RunOutcome<'_>) -> Redactor<'a> {
+    let redactor = Redactor::new(run.runtime, run.prompt, &ending.replies).mask_all_kinds();
     if let Some(compiled) = ending.unanswered() {
         redactor.inherit(compiled);
     }
@@ -18,7 +18,10 @@ fn redactor<'a>(run: Run<'a>, ending: &Ending<'_>) -> Redactor<'a> {
 
 /// Returns the masked manifest of each request. Compilation masks only what it masks in the request, so file
 /// names, sheet names, JSON keys and warnings may still contain email addresses and phone numbers.
-pub(super) fn masked_manifests<'e>(run: Run<'_>, ending: &'e Ending<'_>) -> Vec<Cow<'e, Manifest>> {
+pub(super) fn masked_manifests<'e>(
+    run: Run<'_>,
+    ending: &'e RunOutcome<'_>,
+) -> Vec<Cow<'e, Manifest>> {
     let redactor = LazyCell::new(|| redactor(run, ending));
     // This cheap test avoids a scan for nearly every name and locator.
     let may_be_sensitive = |text: &str| {
@@ -36,7 +39,7 @@ pub(super) fn masked_manifests<'e>(run: Run<'_>, ending: &'e Ending<'_>) -> Vec<
 }
 
 /// Returns the masked inputs, the messages of the last request, and the response or the provider's error message.
-pub(super) fn masked_text(run: Run<'_>, ending: &Ending<'_>) -> Value {
+pub(super) fn masked_text(run: Run<'_>, ending: &RunOutcome<'_>) -> Value {
     // Paths are made absolute, so that an eval case built from this call can run from any directory.
     let with_absolute_path = |file: &Attachment| match &file.origin {
         Origin::Path(path) => {

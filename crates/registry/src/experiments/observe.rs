@@ -156,7 +156,7 @@ impl StoredExperiment {
         let mut units: BTreeMap<_, _> =
             tx.units(&id, &names)?.into_iter().map(|row| (row.unit.clone(), row)).collect();
         let mut seen: BTreeMap<_, _> = tx
-            .feedback_among(&scope, &keys)?
+            .feedback_by_keys(&scope, &keys)?
             .into_iter()
             .map(|row| (row.key.clone(), row))
             .collect();

@@ -8,11 +8,11 @@ use cuecard_store::Transaction;
 use super::required::RequiredSuites;
 use super::verdicts::{StoredVerdict, suite_name, verdicts};
 use crate::model::{Event, PRODUCTION, Signature, Version};
-use crate::versions::read_version;
+use crate::versions::read_with_digest;
 
 /// Returns the production version of `name` and the path of its suite, if that version names a suite.
 fn gated_version(tx: &mut Transaction, name: &str) -> Result<Option<(Version, String)>> {
-    Ok(read_version(tx, name, PRODUCTION)?
+    Ok(read_with_digest(tx, name, PRODUCTION)?
         .and_then(|old| old.provenance.metadata.suite.clone().map(|path| (old, path))))
 }
 
@@ -119,7 +119,7 @@ pub(super) fn gate_ended_warning(
     new: &str,
 ) -> Result<Option<Diagnostic>> {
     let is_ungated =
-        read_version(tx, name, new)?.is_some_and(|new| new.provenance.metadata.suite.is_none());
+        read_with_digest(tx, name, new)?.is_some_and(|new| new.provenance.metadata.suite.is_none());
     let Some((_, path)) = gated_version(tx, name)? else { return Ok(None) };
     if !is_ungated {
         return Ok(None);
@@ -138,7 +138,7 @@ pub(super) fn check_move(
 ) -> Result<()> {
     let Some((old, path)) = gated_version(tx, &event.name)? else { return Ok(()) };
     let new = match &event.version {
-        Some(version) => read_version(tx, &event.name, version)?,
+        Some(version) => read_with_digest(tx, &event.name, version)?,
         None => None,
     };
     let suite = suite_name(&path);

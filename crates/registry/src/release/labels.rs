@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::state::Registry;
 use crate::store;
-use crate::versions::{find, find_served, read_version};
+use crate::versions::{find, find_served, read_with_digest};
 
 /// The expected version of a label that does not exist. No version has this name, since each starts with a digit.
 const NO_VERSION: &str = "none";
@@ -279,13 +279,13 @@ fn move_label(
 
 /// Returns the most recent earlier version of `label` that is not archived.
 fn previous_version(tx: &mut Transaction, name: &str, label: &str) -> Result<Option<String>> {
-    let rows = tx.events_holding(name, &format!("\"{label}\""))?;
+    let rows = tx.events_containing(name, &format!("\"{label}\""))?;
     let events = rows.iter().map(|detail| store::decode(detail)).collect::<Result<_, _>>()?;
     let mut history = label_history(events, label);
     let current = history.pop().flatten();
     for candidate in history.into_iter().rev().flatten() {
         if Some(&candidate) != current.as_ref()
-            && let Some(version) = read_version(tx, name, &candidate)?
+            && let Some(version) = read_with_digest(tx, name, &candidate)?
             && version.status != VersionStatus::Archived
         {
             return Ok(Some(candidate));

@@ -53,7 +53,7 @@ impl Registry {
         note: &Note,
     ) -> Result<Vec<Published>> {
         let path = path.as_ref();
-        self.runtime().settings().reading(path)?;
+        self.runtime().settings().check_path_access(path)?;
         let paths = if path.is_dir() {
             let checked = self.check_path(path, &Options::default())?;
             checked.into_iter().map(|file| file.path).collect()

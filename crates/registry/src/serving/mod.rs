@@ -165,7 +165,7 @@ impl Registry {
     }
 
     /// Returns whether the store has failed recently, so that cached values are being served.
-    pub fn is_store_away(&self) -> bool {
+    pub fn is_store_unavailable(&self) -> bool {
         self.caches.is_store_unavailable()
     }
 }

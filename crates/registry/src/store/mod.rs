@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use cuecard_core::{Code, Diagnostic};
-use cuecard_runtime::disk::Making;
+use cuecard_runtime::disk::WriteMode;
 use cuecard_runtime::{Result, disk};
 use cuecard_store::{Location, Lock, Store, Transaction};
 use jiff::Timestamp;
@@ -131,7 +131,7 @@ impl LazyStore {
 fn create_private_file(path: &Path) -> Result<(), Diagnostic> {
     let target =
         path.read_link().map_or_else(|_| path.to_owned(), |target| disk::folder(path).join(target));
-    disk::write_whole(&target, Making::Private, |_| Ok(()))
+    disk::write_atomic(&target, WriteMode::Private, |_| Ok(()))
         .or_else(|failure| if path.exists() { Ok(()) } else { Err(failure) })
 }
 

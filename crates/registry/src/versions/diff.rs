@@ -87,13 +87,14 @@ impl Registry {
             Err(_) if options.model.is_none() => None,
             model => Some(model?),
         };
-        let count =
-            |model| self.runtime().counting(model, options, |counter| prompt.own_tokens(counter));
+        let count = |model| {
+            self.runtime().with_counter(model, options, |counter| prompt.static_tokens(counter))
+        };
         let tokens = model.as_ref().map(count).transpose()?;
         let price = model.as_ref().and_then(|model| model.price);
         Ok(DiffSide {
             prompt: prompt.identity().clone(),
-            length: prompt.own_texts().iter().map(|text| text.chars().count()).sum(),
+            length: prompt.template_sources().iter().map(|text| text.chars().count()).sum(),
             model: model.map(|model| model.id),
             tokens,
             cost: tokens.zip(price).map(|(prompt_tokens, price)| {

@@ -14,7 +14,7 @@ use crate::store::{self, Page, Paging};
 /// The summary of a published prompt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Listed {
+pub struct PromptSummary {
     /// The prompt's name.
     pub name: String,
     /// The number of versions.
@@ -33,7 +33,7 @@ pub struct Listed {
 
 /// A version with its source files.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Shown {
+pub struct VersionWithFiles {
     /// The version.
     #[serde(flatten)]
     pub version: Version,
@@ -44,17 +44,17 @@ pub struct Shown {
 
 impl Registry {
     /// Lists all published prompts, ordered by name.
-    pub fn prompts(&self) -> Result<Vec<Listed>> {
+    pub fn prompts(&self) -> Result<Vec<PromptSummary>> {
         Ok(self.find_prompts("", Paging::ALL)?.items)
     }
 
     /// Returns one page of the prompts whose name, description or tags contain `words`, ignoring case.
-    pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<Listed>> {
+    pub fn find_prompts(&self, words: &str, paging: Paging<'_>) -> Result<Page<PromptSummary>> {
         // PostgreSQL does not accept NUL characters.
         let [words, mut after] =
             [words.trim(), paging.after.unwrap_or_default()].map(|text| text.replace('\0', ""));
         let wanted = words.to_lowercase();
-        let is_match = |prompt: &Listed| {
+        let is_match = |prompt: &PromptSummary| {
             let mut texts = prompt.description.iter().chain(&prompt.tags).chain([&prompt.name]);
             texts.any(|text| text.to_lowercase().contains(&wanted))
         };
@@ -115,11 +115,11 @@ impl Registry {
     }
 
     /// Returns the version that `reference` names, even if it is archived.
-    pub fn show(&self, reference: &str) -> Result<Shown> {
+    pub fn show(&self, reference: &str) -> Result<VersionWithFiles> {
         let reference = Reference::parse(reference)?;
         let tx = &mut self.store.read()?;
         let version = find(tx, &reference)?;
-        Ok(Shown { files: read_files(tx, &version)?, version })
+        Ok(VersionWithFiles { files: read_files(tx, &version)?, version })
     }
 
     /// Returns the audit log of the prompt `name`, or of all prompts, newest first.
@@ -146,11 +146,13 @@ impl Registry {
 
 /// Summarizes a prompt from its newest version, without labels. If that version's record is damaged, the
 /// prompt is still listed, since its other versions may be in use.
-fn summarize((position, VersionRow { name, version, detail, .. }): (i64, VersionRow)) -> Listed {
+fn summarize(
+    (position, VersionRow { name, version, detail, .. }): (i64, VersionRow),
+) -> PromptSummary {
     let provenance = store::decode::<Provenance>(&detail).ok();
     let published_at = provenance.as_ref().map(|known| known.published_at).unwrap_or_default();
     let metadata = provenance.map(|known| known.metadata).unwrap_or_default();
-    Listed {
+    PromptSummary {
         name,
         versions: position as u64 + 1,
         newest: version,

@@ -18,7 +18,7 @@ impl Registry {
     /// Loads the prompt file at `path`, and also returns the text of every file that loading it reads.
     pub fn read_files(&self, path: impl AsRef<Path>) -> Result<(Prompt, PromptFiles)> {
         let path = path.as_ref();
-        let limits = self.runtime().settings().reading(path)?;
+        let limits = self.runtime().settings().check_path_access(path)?;
         let document = disk::document(path, limits)?;
         let main = path.file_name().unwrap_or_default().to_string_lossy();
         let files = RefCell::new(BTreeMap::from([(main.to_string(), document.text.to_string())]));

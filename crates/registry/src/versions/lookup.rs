@@ -38,7 +38,7 @@ pub(super) fn decode_version(row: VersionRow, labels: &[LabelRow]) -> Result<Ver
 }
 
 /// Reads the version that `selector`, a version or a label, names.
-pub(crate) fn read_version(
+pub(crate) fn read_with_digest(
     tx: &mut Transaction,
     name: &str,
     selector: &str,
@@ -54,7 +54,7 @@ pub(crate) fn find(
 ) -> Result<Version> {
     let mut archived = None;
     for selector in selectors {
-        match read_version(tx, name, selector)? {
+        match read_with_digest(tx, name, selector)? {
             Some(found) if found.status != VersionStatus::Archived => return Ok(found),
             found => archived = archived.or(found),
         }

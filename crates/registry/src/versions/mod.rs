@@ -8,5 +8,5 @@ mod lookup;
 
 pub use self::diff::{Diff, DiffSide};
 pub use self::lines::{DiffLine, FileDiff, text_diff};
-pub use self::listing::{Listed, Shown};
-pub(crate) use self::lookup::{find, find_served, read_events, read_version};
+pub use self::listing::{PromptSummary, VersionWithFiles};
+pub(crate) use self::lookup::{find, find_served, read_events, read_with_digest};

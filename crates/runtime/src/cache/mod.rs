@@ -9,7 +9,7 @@ mod weight;
 use std::sync::Arc;
 
 use cuecard_compiler::{Parsed, Prompt};
-use cuecard_core::{ByteCache, Digest, Memo, Picture, Tokenizer};
+use cuecard_core::{ByteCache, Digest, Memo, PreparedImage, Tokenizer};
 use cuecard_guard::ScanCache;
 use cuecard_intake::TableLayout;
 use cuecard_tokens::{CountCache, OpenModel};
@@ -44,7 +44,7 @@ pub enum Key {
         records: Option<Vec<String>>,
     },
     /// An image that was resized for a model.
-    Picture {
+    PreparedImage {
         /// The hash of the original image.
         version: Arc<str>,
         /// The target width and height.
@@ -65,11 +65,11 @@ pub enum Key {
 
 /// A cached value.
 #[derive(Debug, Clone)]
-pub enum Kept {
+pub enum CacheValue {
     /// A parsed file with its indexes.
     File(Arc<Parsed>),
     /// An image that is ready to send.
-    Picture(Picture),
+    PreparedImage(PreparedImage),
     /// An embedding.
     Vector(Arc<[f32]>),
     /// A validator and the schema that it was compiled from.
@@ -81,7 +81,7 @@ pub enum Kept {
 /// All of a runtime's in-memory caches.
 #[derive(Debug)]
 pub struct Cache {
-    results: ByteCache<Key, Kept>,
+    results: ByteCache<Key, CacheValue>,
     versions: Memo<Arc<str>>,
     pub(crate) counts: CountCache,
     pub(crate) scans: ScanCache,
@@ -90,7 +90,7 @@ pub struct Cache {
 
 /// The current size of an engine's in-memory cache.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct CacheUse {
+pub struct CacheStats {
     /// The approximate memory in use.
     pub bytes: u64,
     /// The number of cached files, images and embeddings.
@@ -122,31 +122,31 @@ impl Cache {
     }
 
     /// Returns the value cached under `key`.
-    pub fn get(&self, key: &Key) -> Option<Kept> {
+    pub fn get(&self, key: &Key) -> Option<CacheValue> {
         self.results.get(key)
     }
 
     /// Caches `value`. Putting it again updates its recorded size, which is needed after it has grown.
-    pub fn put(&self, key: Key, value: Kept) {
+    pub fn put(&self, key: Key, value: CacheValue) {
         let key_bytes = match &key {
             Key::Schema(text) | Key::Gateway(text) => schema_weight(text),
             Key::File { name, records, .. } => {
                 name.len() + records.iter().flatten().map(String::len).sum::<usize>()
             }
-            Key::Picture { .. } | Key::Vector { .. } => 0,
+            Key::PreparedImage { .. } | Key::Vector { .. } => 0,
         };
         let value_bytes = match &value {
-            Kept::File(parsed) => parsed.weight(),
-            Kept::Picture(picture) => picture.bytes.len(),
-            Kept::Vector(vector) => size_of_val(&**vector),
-            Kept::Schema(_) => 0,
-            Kept::Prompt(_) => PROMPT_BYTES,
+            CacheValue::File(parsed) => parsed.weight(),
+            CacheValue::PreparedImage(picture) => picture.bytes.len(),
+            CacheValue::Vector(vector) => size_of_val(&**vector),
+            CacheValue::Schema(_) => 0,
+            CacheValue::Prompt(_) => PROMPT_BYTES,
         };
         self.results.insert(key, value, key_bytes + value_bytes);
     }
 
-    pub(crate) fn usage(&self) -> CacheUse {
-        CacheUse {
+    pub(crate) fn usage(&self) -> CacheStats {
+        CacheStats {
             bytes: self.results.bytes(),
             entries: self.results.count(),
             scans: self.scans.count(),

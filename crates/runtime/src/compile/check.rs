@@ -34,7 +34,7 @@ impl Runtime {
             checked.unwrap_or_else(|error| self.check_without_model(prompt, error.first()));
         let (fallbacks, location) = prompt.fallback();
         for id in fallbacks {
-            if let Err(error) = self.card(id) {
+            if let Err(error) = self.model_info(id) {
                 diagnostics.push(error.at(location.cloned()));
             }
         }
@@ -64,7 +64,7 @@ impl Runtime {
     /// prompts that use them.
     pub fn check_files(&self, path: impl AsRef<Path>, options: &Options) -> Result<Vec<Checked>> {
         let path = path.as_ref();
-        self.settings().reading(path)?;
+        self.settings().check_path_access(path)?;
         let metadata = path
             .metadata()
             .map_err(|error| disk::failure("read", &path.to_string_lossy(), &error))?;

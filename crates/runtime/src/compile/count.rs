@@ -2,7 +2,7 @@
 
 use cuecard_compiler::Attachment;
 use cuecard_core::{Diagnostic, Image};
-use cuecard_intake::Grain;
+use cuecard_intake::JsonSplit;
 use cuecard_tokens::Counter;
 use serde::Serialize;
 
@@ -23,14 +23,14 @@ impl Runtime {
     /// Counts the tokens in `text`.
     pub fn count(&self, text: &str, options: &Options) -> Result<Count> {
         let model = self.model(None, options)?;
-        Ok(self.counting(&model, options, |counter| count_text(&counter, text))?)
+        Ok(self.with_counter(&model, options, |counter| count_text(&counter, text))?)
     }
 
     /// Counts the tokens in a file. A text file is counted as is, a document by the text of its chunks, and an
     /// image at the size at which it would be sent.
     pub fn count_file(&self, file: &Attachment, options: &Options) -> Result<Count> {
         let model = self.model(None, options)?;
-        Ok(self.counting(&model, options, |counter| self.count_with(counter, file, options))??)
+        Ok(self.with_counter(&model, options, |counter| self.count_with(counter, file, options))??)
     }
 
     fn count_with(
@@ -41,11 +41,11 @@ impl Runtime {
     ) -> Result<Count, Diagnostic> {
         let model = counter.model();
         let limits = &self.settings().limits;
-        self.host(options, None).with_file(file, file.file_name(), |file| {
+        self.environment(options, None).with_file(file, file.file_name(), |file| {
             if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
                 return Ok(count_text(&counter, &cuecard_intake::decode(file)?));
             }
-            let source = cuecard_intake::read(file, Grain::Size, limits)?;
+            let source = cuecard_intake::read(file, JsonSplit::Size, limits)?;
             cuecard_intake::route(&source.media_type, model).require(file.name, model)?;
             let Some(&Image { width, height, .. }) = source.image() else {
                 let headers = source.tables().map(|table| table.header().into());

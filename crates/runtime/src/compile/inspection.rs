@@ -2,7 +2,7 @@
 
 use cuecard_compiler::Attachment;
 use cuecard_core::{Block, Code, Diagnostic, Row, Source, Table, format_count};
-use cuecard_intake::{Grain, Route, RouteStatus};
+use cuecard_intake::{JsonSplit, Route, RouteStatus};
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -25,17 +25,19 @@ pub struct Inspection {
 impl Runtime {
     /// Parses a file into chunks. If `options` names a model, it also reports how the file would be sent to it.
     pub fn inspect(&self, file: &Attachment, options: &Options) -> Result<Inspection> {
-        let model = options.model.as_ref().map(|id| self.card(id)).transpose()?;
-        self.host(options, None)
+        let model = options.model.as_ref().map(|id| self.model_info(id)).transpose()?;
+        self.environment(options, None)
             .with_file(file, file.file_name(), |file| {
                 let media_type = cuecard_intake::media_type(file, &self.settings().limits)?;
                 let route = model.map(|model| cuecard_intake::route(&media_type, &model));
-                let source = match cuecard_intake::read(file, Grain::Size, &self.settings().limits)
-                {
-                    // The route already reports that the type is unsupported, which is what the caller asked.
-                    Err(error) if route.is_some() && error.code == Code::UnsupportedMedia => None,
-                    read => Some(read?),
-                };
+                let source =
+                    match cuecard_intake::read(file, JsonSplit::Size, &self.settings().limits) {
+                        // The route already reports that the type is unsupported, which is what the caller asked.
+                        Err(error) if route.is_some() && error.code == Code::UnsupportedMedia => {
+                            None
+                        }
+                        read => Some(read?),
+                    };
                 let inspection = Inspection { media_type, source, route };
                 inspection.json_size()?;
                 Ok(inspection)
@@ -45,7 +47,7 @@ impl Runtime {
 
     /// Returns how files of `media_type` are sent to `model`, or why they cannot be.
     pub fn route(&self, media_type: &str, model: &str) -> Result<Route> {
-        Ok(cuecard_intake::route(media_type, &self.card(model)?))
+        Ok(cuecard_intake::route(media_type, &self.model_info(model)?))
     }
 }
 

@@ -17,10 +17,10 @@ use cuecard_compiler::{Attachment, Compiled, Document, Inputs, Prompt};
 pub use self::check::Checked;
 pub use self::count::Count;
 pub use self::inspection::Inspection;
-pub use self::outline::{Outline, Owner, Stretch};
+pub use self::outline::{Outline, Owner, TextSpan};
 pub use self::preview::Preview;
 pub use self::records::{Record, Records, field};
-pub use self::scan::{Scan, Spotted};
+pub use self::scan::{Scan, ScanFinding};
 use crate::Result;
 use crate::cache::Pins;
 use crate::config::Options;
@@ -31,7 +31,7 @@ impl Runtime {
     /// Loads the prompt file at `path`, with its fragments and the steps of its chain.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Prompt> {
         let path = path.as_ref();
-        let limits = self.settings().reading(path)?;
+        let limits = self.settings().check_path_access(path)?;
         let fragments = |relative: &str| disk::fragment(disk::folder(path), relative, limits);
         Prompt::parse(&disk::document(path, limits)?, &fragments)
     }
@@ -48,7 +48,7 @@ impl Runtime {
     /// directory.
     pub fn load_inputs(&self, prompt: &Prompt, path: impl AsRef<Path>) -> Result<Inputs> {
         let path = path.as_ref();
-        let limits = self.settings().reading(path)?;
+        let limits = self.settings().check_path_access(path)?;
         let inputs =
             Inputs::parse(&disk::document(path, limits)?, disk::folder(path), prompt, limits);
         Ok(inputs.map_err(|error| prompt.redact(&self.settings().guard, error))?)

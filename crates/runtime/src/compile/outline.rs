@@ -1,9 +1,9 @@
 //! Maps the text of a compiled request back to its context items and guardrail findings, for highlighting.
 
 use cuecard_compiler::{ChunkFingerprints, Compiled};
-use cuecard_guard::{Action, Kind, Traces};
+use cuecard_guard::{Action, FindingLocator, Kind};
 
-/// Where the text of a [`Stretch`] came from.
+/// Where the text of a [`TextSpan`] came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
     /// Text from the prompt or a conversation turn, outside any delimiter tags.
@@ -18,7 +18,7 @@ pub enum Owner {
 
 /// Consecutive lines of a request that have the same origin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Stretch<'a> {
+pub struct TextSpan<'a> {
     /// Where the lines came from.
     pub owner: Owner,
     /// The text of the lines.
@@ -29,7 +29,7 @@ pub struct Stretch<'a> {
 /// close in the next, around an image.
 pub struct Outline {
     fingerprints: ChunkFingerprints,
-    traces: Traces,
+    traces: FindingLocator,
     /// The closing tag of the delimited block that is currently open.
     closing: Option<String>,
 }
@@ -38,15 +38,15 @@ impl Outline {
     /// Creates an outline for the request in `compiled`.
     pub fn new(compiled: &Compiled) -> Self {
         Self {
-            fingerprints: compiled.manifest.imprints(),
+            fingerprints: compiled.manifest.fingerprints(),
             traces: compiled.masks().traces(),
             closing: None,
         }
     }
 
     /// Splits the request's next `text` wherever its origin changes.
-    pub fn stretches<'t>(&mut self, text: &'t str) -> Vec<Stretch<'t>> {
-        let mut stretches: Vec<Stretch<'t>> = Vec::new();
+    pub fn stretches<'t>(&mut self, text: &'t str) -> Vec<TextSpan<'t>> {
+        let mut stretches: Vec<TextSpan<'t>> = Vec::new();
         let mut start = 0;
         let mut end = 0;
         while end < text.len() {
@@ -62,7 +62,7 @@ impl Outline {
                 start = end;
             }
             end += length;
-            stretches.push(Stretch { owner, text: &text[start..end] });
+            stretches.push(TextSpan { owner, text: &text[start..end] });
         }
         stretches
     }
@@ -76,7 +76,7 @@ impl Outline {
                 Owner::Fenced
             }
             None => {
-                self.closing = cuecard_compiler::closing_marker(line);
+                self.closing = cuecard_compiler::closing_delimiter(line);
                 if self.closing.is_some() { Owner::Marker } else { Owner::Message }
             }
         }

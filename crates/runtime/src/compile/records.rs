@@ -2,7 +2,7 @@
 
 use cuecard_compiler::{Attachment, Document, Inputs};
 use cuecard_core::{Code, Diagnostic, Error, Item, RowKind, Source, find_column, format_list};
-use cuecard_intake::Grain;
+use cuecard_intake::JsonSplit;
 use serde_json::{Map, Value};
 
 use super::inspection::check_expansion;
@@ -31,9 +31,9 @@ impl Runtime {
     pub fn records(&self, file: &Attachment, options: &Options) -> Result<Records> {
         let limits = &self.settings().limits;
         let read = |file: &cuecard_intake::File<'_>| {
-            cuecard_intake::read(file, Grain::Records(&[]), limits)
+            cuecard_intake::read(file, JsonSplit::Records(&[]), limits)
         };
-        let source = self.host(options, None).with_file(file, file.file_name(), read)?;
+        let source = self.environment(options, None).with_file(file, file.file_name(), read)?;
         // A duplicate is only a warning in a prompt, which gets every cell. Here one of the two would be lost.
         if let Some(duplicate) = source
             .warnings

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cuecard_compiler::{Attachment, Locale};
 use cuecard_core::{Code, Diagnostic, Item, Locator, Reservation, Row, SourceLocation};
 use cuecard_guard::{Channel, Finding, Level, Masks, Sanitizer, ScanInput};
-use cuecard_intake::Grain;
+use cuecard_intake::JsonSplit;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -18,7 +18,7 @@ pub struct Scan {
     /// The level of the most severe finding.
     pub level: Level,
     /// The findings, in the order in which they appear.
-    pub findings: Vec<Spotted>,
+    pub findings: Vec<ScanFinding>,
     /// The text, with everything that the policy masks or blocks replaced.
     pub masked: String,
     /// Warnings about parts of a file that could not be read, and so were not scanned.
@@ -28,7 +28,7 @@ pub struct Scan {
 
 /// One finding of a [`Scan`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Spotted {
+pub struct ScanFinding {
     /// What was found, and its position.
     #[serde(flatten)]
     pub finding: Finding,
@@ -75,13 +75,13 @@ impl Runtime {
         options: &Options,
     ) -> Result<Scan> {
         let limits = &self.settings().limits;
-        let scan = self.host(options, None).with_file(file, file.file_name(), |file| {
+        let scan = self.environment(options, None).with_file(file, file.file_name(), |file| {
             if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
                 return self
                     .scan_within_budget(&cuecard_intake::decode(file)?, channel)
                     .map(|(scan, _)| scan);
             }
-            let source = cuecard_intake::read(file, Grain::Size, limits)?;
+            let source = cuecard_intake::read(file, JsonSplit::Size, limits)?;
             if source.image().is_some() {
                 let message = format!("{} is an image, and the guard reads only text", file.name);
                 return Err(Diagnostic::error(Code::UnsupportedMedia, message));
@@ -116,7 +116,7 @@ impl Runtime {
         struct Line {
             text: String,
         }
-        let texts = self.host(options, None).with_file(file, file.file_name(), |file| {
+        let texts = self.environment(options, None).with_file(file, file.file_name(), |file| {
             let parse = |(line, number)| {
                 serde_json::from_str::<Line>(line).map(|line| line.text).map_err(|error| {
                     // The parser's own message may quote the line.
@@ -171,7 +171,7 @@ impl Runtime {
                 sanitized
                     .findings
                     .into_iter()
-                    .map(|finding| Spotted { finding, locator: locator.clone() }),
+                    .map(|finding| ScanFinding { finding, locator: locator.clone() }),
             );
         }
         scan

@@ -37,7 +37,7 @@ impl Embeddings {
         providers: &Providers,
     ) -> Result<(&str, &str), Diagnostic> {
         if let Some((provider, model)) = self.model.split_once('/')
-            && providers.api(provider).replay_key().is_none()
+            && providers.api(provider).provider_data_key().is_none()
         {
             return Ok((provider, model));
         }

@@ -56,7 +56,7 @@ pub(crate) fn configure(limits: &Limits) -> u64 {
         let bytes = usize::try_from(total / 8 * 3).unwrap_or(usize::MAX);
         MemoryBudget::process().set(MemoryLimit {
             bytes,
-            patience: MAX_WAIT,
+            max_wait: MAX_WAIT,
             is_ulimit: AVAILABLE.is_ulimit,
         });
     };

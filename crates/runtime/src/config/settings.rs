@@ -14,7 +14,7 @@ use super::models::{ModelEntry, Models};
 use super::providers::{Provider, Providers};
 use super::recording::Recording;
 use crate::Result;
-use crate::files::disk::{self, OWN_FOLDER};
+use crate::files::disk::{self, DATA_DIR};
 
 pub(crate) const SETTINGS_FILE: &str = "cuecard.yaml";
 
@@ -125,7 +125,7 @@ impl Settings {
 
     /// Checks that `path` may be read or executed, and returns the limits that apply. All code that opens a path
     /// from a caller must call this first.
-    pub fn reading(&self, path: &Path) -> Result<&Limits, Diagnostic> {
+    pub fn check_path_access(&self, path: &Path) -> Result<&Limits, Diagnostic> {
         if !self.confined {
             return Ok(&self.limits);
         }
@@ -138,8 +138,12 @@ impl Settings {
     }
 
     /// Applies [`Self::reading`] to an attachment. An attachment that is already in memory is always allowed.
-    pub fn attaching(&self, file: &Attachment) -> Result<&Limits, Diagnostic> {
-        if let Origin::Path(path) = &file.origin { self.reading(path) } else { Ok(&self.limits) }
+    pub fn check_attachment_access(&self, file: &Attachment) -> Result<&Limits, Diagnostic> {
+        if let Origin::Path(path) = &file.origin {
+            self.check_path_access(path)
+        } else {
+            Ok(&self.limits)
+        }
     }
 
     pub(crate) fn cache_dir(&self) -> PathBuf {
@@ -198,6 +202,6 @@ fn hide_credentials(mut error: Diagnostic) -> Diagnostic {
 fn locate_store(configured: Option<String>, dir: &Path) -> StoreLocation {
     let from_env = std::env::var("CUECARD_STORE").ok().filter(|store| !store.is_empty());
     let dir = if from_env.is_some() { Path::new("") } else { dir };
-    let store = from_env.or(configured).unwrap_or_else(|| format!("{OWN_FOLDER}/store.db"));
+    let store = from_env.or(configured).unwrap_or_else(|| format!("{DATA_DIR}/store.db"));
     StoreLocation::parse_in(store, dir)
 }

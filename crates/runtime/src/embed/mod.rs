@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Digest};
 use indexmap::IndexSet;
 
-use crate::cache::{Cache, Kept, Key};
+use crate::cache::{Cache, CacheValue, Key};
 use crate::config::{Options, Settings};
 
 /// Returns one embedding for each of `texts`, or an empty list if no embedding model is configured.
@@ -44,7 +44,7 @@ fn embed_cached(
     let mut missing = IndexSet::new();
     // Each lookup gives the cached vector, or the text's index in `missing`.
     let mut lookup = |text| match cache.get(&key(text)) {
-        Some(Kept::Vector(vector)) => Ok(vector),
+        Some(CacheValue::Vector(vector)) => Ok(vector),
         _ => Err(missing.insert_full(text).0),
     };
     let lookups: Vec<Result<Arc<[f32]>, usize>> =
@@ -57,7 +57,7 @@ fn embed_cached(
     }
     let computed: Vec<Arc<[f32]>> = computed.into_iter().map(Arc::from).collect();
     for (text, vector) in missing.iter().zip(&computed) {
-        cache.put(key(text), Kept::Vector(vector.clone()));
+        cache.put(key(text), CacheValue::Vector(vector.clone()));
     }
     Ok(lookups
         .into_iter()

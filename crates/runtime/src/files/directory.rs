@@ -76,7 +76,7 @@ pub(crate) fn list(
     let file = |relative: PathBuf| Attachment {
         name: named_root.join(&relative).to_string_lossy().into_owned(),
         origin: Origin::Path(root.strip_prefix(".").unwrap_or(&root).join(relative)),
-        is_found: true,
+        is_discovered: true,
         ..attachment.clone()
     };
     Ok(Some(found.into_iter().map(file).collect()))

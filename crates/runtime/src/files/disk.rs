@@ -10,7 +10,7 @@ use cuecard_core::{Code, Diagnostic, Limits};
 use cuecard_intake::{File, check_size, decode};
 
 /// The directory inside a project where cuecard keeps its data.
-pub const OWN_FOLDER: &str = ".cuecard";
+pub const DATA_DIR: &str = ".cuecard";
 
 /// Builds the error "cannot `verb` `name`" from an I/O error.
 pub fn failure(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
@@ -72,9 +72,9 @@ pub fn fragment(dir: &Path, relative: &str, limits: &Limits) -> Result<Document,
     document(&path, limits).map_err(|error| error.message)
 }
 
-/// How [`write_whole`] creates its file.
+/// How [`write_atomic`] creates its file.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Making {
+pub enum WriteMode {
     /// Creates a new file, and fails if the path exists.
     New,
     /// Creates a new file that only its owner can read.
@@ -85,9 +85,9 @@ pub enum Making {
 
 /// Writes the file at `path` atomically. The content goes to a temporary `.partial` file, which is renamed once
 /// it is complete and synced to disk.
-pub fn write_whole(
+pub fn write_atomic(
     path: &Path,
-    making: Making,
+    making: WriteMode,
     write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
 ) -> Result<(), Diagnostic> {
     let write_atomically = || -> io::Result<()> {
@@ -96,19 +96,19 @@ pub fn write_whole(
         let mut builder = tempfile::Builder::new();
         builder.prefix("cuecard-").suffix(".partial");
         let file = match making {
-            Making::Private => builder.tempfile_in(dir),
-            Making::New | Making::Replacement => {
+            WriteMode::Private => builder.tempfile_in(dir),
+            WriteMode::New | WriteMode::Replacement => {
                 builder.make_in(dir, |path| fs::File::create_new(path))
             }
         }?;
-        if let (Making::Replacement, Ok(old)) = (making, path.metadata()) {
+        if let (WriteMode::Replacement, Ok(old)) = (making, path.metadata()) {
             file.as_file().set_permissions(old.permissions())?;
         }
         let mut out = io::BufWriter::new(file.as_file());
         write(&mut out).and_then(|()| io::Write::flush(&mut out))?;
         drop(out);
         file.as_file().sync_all()?;
-        if making == Making::Replacement {
+        if making == WriteMode::Replacement {
             file.persist(path)?;
         } else {
             file.persist_noclobber(path)?;
@@ -118,11 +118,11 @@ pub fn write_whole(
     write_atomically().map_err(|error| failure("write", &path.to_string_lossy(), &error))
 }
 
-/// Creates the directory `path` and its parents. Inside [`OWN_FOLDER`], it also adds a `.gitignore`, because
+/// Creates the directory `path` and its parents. Inside [`DATA_DIR`], it also adds a `.gitignore`, because
 /// recorded calls and embeddings should not be committed.
 pub(crate) fn create_dir(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)?;
-    if let Some(data_dir) = path.ancestors().find(|dir| dir.ends_with(OWN_FOLDER)) {
+    if let Some(data_dir) = path.ancestors().find(|dir| dir.ends_with(DATA_DIR)) {
         let gitignore = data_dir.join(".gitignore");
         if !gitignore.exists() {
             fs::write(gitignore, "*\n")?;
@@ -132,7 +132,7 @@ pub(crate) fn create_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Fails if anything exists at `path`.
-pub fn check_free(path: &Path) -> Result<(), Diagnostic> {
+pub fn ensure_absent(path: &Path) -> Result<(), Diagnostic> {
     match path.symlink_metadata() {
         Ok(_) => Err(Diagnostic::error(
             Code::AlreadyExists,

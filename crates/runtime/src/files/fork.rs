@@ -1,7 +1,7 @@
 //! Makes it safe to fork a process that has background threads.
 //!
 //! A child process has only the thread that forked, so a lock that another thread held, such as one of SQLite's,
-//! would never be released in the child. Work that takes such locks runs inside [`apart`], and a fork waits for it.
+//! would never be released in the child. Work that takes such locks runs inside [`without_fork`], and a fork waits for it.
 //! For the same reason, this module uses atomic counters and no lock.
 
 use std::sync::atomic::AtomicUsize;
@@ -31,7 +31,7 @@ fn decrement(count: &AtomicUsize) {
 }
 
 /// Waits until no fork is in progress, and then runs `work`.
-pub fn apart<T>(work: impl FnOnce() -> T) -> T {
+pub fn without_fork<T>(work: impl FnOnce() -> T) -> T {
     loop {
         ACTIVE_TASKS.fetch_add(1, SeqCst);
         let guard = TaskGuard;

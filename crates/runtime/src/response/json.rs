@@ -8,7 +8,7 @@ use jsonschema::Validator;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::cache::{Cache, Kept, Key, schema_weight};
+use crate::cache::{Cache, CacheValue, Key, schema_weight};
 
 /// How many violations a repair request lists. Listing more does not make a model fix more.
 const MAX_VIOLATIONS: usize = 5;
@@ -62,7 +62,7 @@ impl Schema {
         let text = schema.to_string();
         let weight = schema_weight(&text);
         let key = Key::Schema(text);
-        if let Some(Kept::Schema(compiled)) = cache.get(&key) {
+        if let Some(CacheValue::Schema(compiled)) = cache.get(&key) {
             return Ok(Self(compiled));
         }
         let memory = Reservation::default();
@@ -79,7 +79,7 @@ impl Schema {
                 )
             })?;
         let compiled = Arc::new((validator, schema.clone()));
-        cache.put(key, Kept::Schema(compiled.clone()));
+        cache.put(key, CacheValue::Schema(compiled.clone()));
         Ok(Self(compiled))
     }
 

@@ -1,13 +1,13 @@
 //! Passes streamed text on to the caller only after it has been checked for leaks and its masked values restored.
 
 use cuecard_core::Diagnostic;
-use cuecard_guard::LeakWatch;
+use cuecard_guard::StreamingLeakCheck;
 
 use super::ResponseChecker;
 
 pub(crate) struct StreamFilter<'a> {
     checker: &'a ResponseChecker<'a>,
-    leak_watch: LeakWatch<'a>,
+    leak_watch: StreamingLeakCheck<'a>,
     /// All text received so far, as the model wrote it.
     received: String,
     /// How many bytes of `received` have been emitted.
@@ -20,7 +20,7 @@ impl<'a> StreamFilter<'a> {
     pub(crate) fn new(checker: &'a ResponseChecker<'a>) -> Self {
         Self {
             checker,
-            leak_watch: LeakWatch::new(&checker.leaks),
+            leak_watch: StreamingLeakCheck::new(&checker.leaks),
             received: String::new(),
             consumed_bytes: 0,
             emitted: String::new(),

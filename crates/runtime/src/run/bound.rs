@@ -47,7 +47,7 @@ impl Runtime {
         };
         let inputs = inputs.map_files(|files| {
             let listed = files.iter().map(|file| {
-                Ok(directory::list(file, self.settings().attaching(file)?)?
+                Ok(directory::list(file, self.settings().check_attachment_access(file)?)?
                     .unwrap_or_else(|| vec![file.clone()]))
             });
             let listed: Vec<_> = listed.collect::<Result<_, Diagnostic>>()?;

@@ -67,7 +67,7 @@ impl<'a> Caller<'a> {
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
         loop {
-            let model = self.run.runtime.card(&self.models[0])?;
+            let model = self.run.runtime.model_info(&self.models[0])?;
             match self.call_model(&model, offset, sink.as_deref_mut(), state).await {
                 Err(failure) if failure.can_fall_back && self.models.len() > 1 => {
                     let failed = self.models.remove(0);
@@ -105,7 +105,7 @@ impl<'a> Caller<'a> {
             match self.send(model, &part.compiled, sink.as_deref_mut(), state).await? {
                 Outcome::Failed(failure)
                     if failure.is_stale_thinking()
-                        && Arc::make_mut(&mut part.compiled).request.forget_thinking() =>
+                        && Arc::make_mut(&mut part.compiled).request.remove_thinking() =>
                 {
                     let message = "the history's thinking blocks are bound to an earlier request, so the request is retried without them";
                     state.warn(
@@ -164,7 +164,7 @@ impl<'a> Caller<'a> {
     ) -> Result<Part, Error> {
         let Run { runtime, prompt, inputs, options, pins, inherited, .. } = self.run;
         let snapshot = self.run.snapshot.cloned().unwrap_or_default();
-        let environment = LocalEnvironment { snapshot, ..runtime.host(options, pins) };
+        let environment = LocalEnvironment { snapshot, ..runtime.environment(options, pins) };
         let (compiled, next_offset) = runtime.with_model(model, &environment, |base| {
             let repair = malformed
                 .map(|response| Repair { reply: &response.text, violation: &response.violation });
@@ -269,7 +269,7 @@ impl<'a> Caller<'a> {
             }
             if leak.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let result = match self.run.tap {
+        let result = match self.run.client {
             Some(client) => client.chat(&endpoint, chat, &mut listener).await,
             None => Ok(endpoint.chat(chat, &mut listener).await),
         };

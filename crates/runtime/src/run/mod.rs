@@ -12,7 +12,7 @@ mod usage;
 
 use std::time::{Duration, Instant};
 
-use cuecard_compiler::{Inputs, Portion, Prompt};
+use cuecard_compiler::{Inputs, Prompt, SplitPosition};
 use cuecard_core::{Code, Diagnostic, Error};
 
 pub use self::bound::BoundPrompt;
@@ -135,7 +135,7 @@ impl Run<'_> {
     }
 
     /// Records that this call was rejected with `error` before it could run, and returns that as its outcome.
-    pub fn refuse(self, error: Error) -> Box<RunError> {
+    pub fn reject(self, error: Error) -> Box<RunError> {
         let mut failed = RunState::default().into_error(error.into(), Vec::new());
         self.record_failure(&mut failed, Duration::ZERO);
         failed
@@ -171,7 +171,7 @@ impl Run<'_> {
         if self.prompt.is_split() {
             let total = replies.len();
             for (reply, number) in replies.iter_mut().zip(1..) {
-                reply.compiled.manifest.split = Some(Portion { number, of: total });
+                reply.compiled.manifest.split = Some(SplitPosition { number, of: total });
             }
         }
         Ok(())
@@ -188,7 +188,8 @@ impl Run<'_> {
                 (&self.options.fallback[..], None)
             };
         for id in fallbacks {
-            models.push(self.runtime.card(id).map_err(|error| error.at(location.cloned()))?.id);
+            models
+                .push(self.runtime.model_info(id).map_err(|error| error.at(location.cloned()))?.id);
         }
         Ok(models)
     }

@@ -38,7 +38,7 @@ pub(super) fn reduce_budget(
     // Without the provider's count, we cannot tell how far off ours is.
     let safety_factor = if counted.is_some() { FACTOR_WITH_COUNT } else { FACTOR_WITHOUT_COUNT };
     let available_tokens = (tokens.used as f64 * scale * safety_factor) as usize;
-    ReducedBudget { window: available_tokens.min(tokens.room()) + reserve, reserve }
+    ReducedBudget { window: available_tokens.min(tokens.available()) + reserve, reserve }
 }
 
 /// Builds the warning that the request `before` was recompiled as `after` because of the overflow `error`.

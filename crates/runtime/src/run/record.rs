@@ -6,7 +6,7 @@ use cuecard_core::{Code, Diagnostic};
 
 use super::RunResult;
 use crate::response::{Reply, RunError};
-use crate::runtime::{Ending, Run};
+use crate::runtime::{Run, RunOutcome};
 
 impl Run<'_> {
     /// Records the run if recording is on, and sets the record's ID in `outcome`. A store failure is only a
@@ -16,7 +16,7 @@ impl Run<'_> {
             Ok(replies) => replies,
             Err(failed) => return self.record_failure(failed, latency),
         };
-        let (id, warning) = self.try_record(|| Ending {
+        let (id, warning) = self.try_record(|| RunOutcome {
             replies: replies.iter().flat_map(Reply::with_steps).collect(),
             bill: replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect(),
             failure: None,
@@ -31,7 +31,7 @@ impl Run<'_> {
     }
 
     pub(super) fn record_failure(self, failed: &mut RunError, latency: Duration) {
-        let (id, warning) = self.try_record(|| Ending {
+        let (id, warning) = self.try_record(|| RunOutcome {
             replies: failed
                 .earlier
                 .iter()
@@ -49,7 +49,7 @@ impl Run<'_> {
     /// Returns the record's ID, if a record was created, and a warning if it has not reached the store.
     fn try_record<'e>(
         self,
-        ending: impl FnOnce() -> Ending<'e>,
+        ending: impl FnOnce() -> RunOutcome<'e>,
     ) -> (Option<String>, Option<Diagnostic>) {
         let (Some(attribution), Some(sink)) = (&self.options.record, &self.runtime.call_sink)
         else {

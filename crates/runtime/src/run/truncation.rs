@@ -45,7 +45,7 @@ pub(super) fn check_reported_tokens(
     let is_below = |bound: &LowerBound| {
         is_short
             && run.runtime.settings().providers.detects_truncation(model.provider())
-            && run.runtime.counting(model, run.options, |counter| {
+            && run.runtime.with_counter(model, run.options, |counter| {
                 (reported as f64) < min_tokens(&counter, compiled, bound)
             }) == Ok(true)
     };

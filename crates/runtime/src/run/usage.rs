@@ -41,7 +41,7 @@ pub(super) fn cancelled_call(
     received: &str,
 ) -> Call {
     let completion_tokens =
-        run.runtime.counting(model, run.options, |counter| counter.text(received)).unwrap_or(0);
+        run.runtime.with_counter(model, run.options, |counter| counter.text(received)).unwrap_or(0);
     priced_call(
         model,
         compiled,
@@ -60,7 +60,7 @@ fn estimate(
             counter.message(&response.message) - counter.frame(response.message.role)
         })
     };
-    let completion_tokens = run.runtime.counting(model, run.options, count).unwrap_or(0);
+    let completion_tokens = run.runtime.with_counter(model, run.options, count).unwrap_or(0);
     Usage {
         prompt_tokens: compiled.manifest.tokens.used,
         completion_tokens,

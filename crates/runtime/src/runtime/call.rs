@@ -32,7 +32,7 @@ pub struct Run<'a> {
     /// What this prompt inherits from the rest of its chain, such as masked values.
     pub inherited: Option<&'a Inherited>,
     /// A client that sends the requests instead of the provider's. Evals use it for caching and rate limiting.
-    pub tap: Option<&'a dyn ModelClient>,
+    pub client: Option<&'a dyn ModelClient>,
     /// The files that the call has read, which the steps of its chain share.
     pub snapshot: Option<&'a Arc<Snapshot>>,
     /// Whether the output reserve shrinks to let a whole conversation fit the context window.
@@ -54,7 +54,7 @@ impl<'a> Run<'a> {
             options,
             pins: None,
             inherited: None,
-            tap: None,
+            client: None,
             snapshot: None,
             has_soft_reserve: false,
         }
@@ -79,7 +79,7 @@ pub trait CallSink: std::fmt::Debug + Send + Sync {
         &self,
         run: Run<'_>,
         attribution: &Attribution,
-        ending: &Ending<'_>,
+        ending: &RunOutcome<'_>,
     ) -> Result<String>;
 
     /// Whether records are waiting in memory because the last write failed.
@@ -87,7 +87,7 @@ pub trait CallSink: std::fmt::Debug + Send + Sync {
 }
 
 /// How a run ended.
-pub struct Ending<'a> {
+pub struct RunOutcome<'a> {
     /// All responses in order, including those to the steps of a chain.
     pub replies: Vec<&'a Reply>,
     /// The run's token usage and cost.
@@ -98,7 +98,7 @@ pub struct Ending<'a> {
     pub latency: Duration,
 }
 
-impl Ending<'_> {
+impl RunOutcome<'_> {
     /// Returns the last request that was sent, if it got no response.
     pub fn unanswered(&self) -> Option<&Compiled> {
         self.failure?.unanswered.as_deref()

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard_compiler::{Attachment, Environment, Origin, Parsed, Reading};
-use cuecard_core::{Code, Diagnostic, Image, Picture, Reservation, Source};
-use cuecard_intake::{File, Grain};
+use cuecard_core::{Code, Diagnostic, Image, PreparedImage, Reservation, Source};
+use cuecard_intake::{File, JsonSplit};
 use rayon::prelude::*;
 
-use crate::cache::{Cache, Kept, Key, Pins};
+use crate::cache::{Cache, CacheValue, Key, Pins};
 use crate::config::{Options, Progress, Settings};
 use crate::embed;
 use crate::files::Snapshot;
@@ -42,15 +42,19 @@ impl LocalEnvironment<'_> {
         name: &str,
         work: impl FnOnce(&File<'_>) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        self.snapshot.with_bytes(attachment, self.settings.attaching(attachment)?, |bytes| {
-            work(&File {
-                name,
-                bytes,
-                media_type: attachment.media_type.as_deref(),
-                encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
-                layout: attachment.layout,
-            })
-        })
+        self.snapshot.with_bytes(
+            attachment,
+            self.settings.check_attachment_access(attachment)?,
+            |bytes| {
+                work(&File {
+                    name,
+                    bytes,
+                    media_type: attachment.media_type.as_deref(),
+                    encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
+                    layout: attachment.layout,
+                })
+            },
+        )
     }
 
     /// Parses and indexes a file, or returns the cached result.
@@ -71,19 +75,23 @@ impl LocalEnvironment<'_> {
                 media_type: attachment.media_type.clone(),
                 encoding: file.encoding.map(str::to_owned),
                 layout: file.layout,
-                records: if let Grain::Records(keys) = reading.grain {
+                records: if let JsonSplit::Records(keys) = reading.grain {
                     Some(keys.to_vec())
                 } else {
                     None
                 },
             };
-            if let Some(Kept::File(parsed)) =
+            if let Some(CacheValue::File(parsed)) =
                 pinned.and_then(|(pins, _)| pins.get(&key)).or_else(|| self.cache.get(&key))
             {
                 return Ok((key, parsed, false));
             }
-            let source =
-                cuecard_intake::read_version(file, &version, reading.grain, &self.settings.limits)?;
+            let source = cuecard_intake::read_with_digest(
+                file,
+                &version,
+                reading.grain,
+                &self.settings.limits,
+            )?;
             Ok((key, Arc::new(Parsed::new(source)), true))
         })?;
         if is_new {
@@ -98,10 +106,10 @@ impl LocalEnvironment<'_> {
         }
         let has_grown = parsed.prepare(reading);
         if let Some((pins, _)) = pinned {
-            pins.put(key.clone(), Kept::File(parsed.clone()));
+            pins.put(key.clone(), CacheValue::File(parsed.clone()));
         }
         if is_new || has_grown {
-            self.cache.put(key, Kept::File(parsed.clone()));
+            self.cache.put(key, CacheValue::File(parsed.clone()));
         }
         Ok(parsed)
     }
@@ -110,7 +118,10 @@ impl LocalEnvironment<'_> {
 /// Reports any error in a file found in a directory as `unsupported-media`, unless the file's name or media type
 /// claims a known format. Directories also contain programs, archives and videos, which are simply unreadable.
 fn classify_error(error: Diagnostic, file: &Attachment) -> Diagnostic {
-    if file.is_found && file.media_type.is_none() && !cuecard_intake::is_known_name(&file.name) {
+    if file.is_discovered
+        && file.media_type.is_none()
+        && !cuecard_intake::has_known_extension(&file.name)
+    {
         Diagnostic { code: Code::UnsupportedMedia, ..error }
     } else {
         error
@@ -126,10 +137,10 @@ fn file_size(file: &Attachment) -> u64 {
 
 impl Environment for LocalEnvironment<'_> {
     fn list(&self, attachment: &Attachment) -> Result<Option<Vec<Attachment>>, Diagnostic> {
-        if attachment.is_found {
+        if attachment.is_discovered {
             Ok(None)
         } else {
-            self.snapshot.list(attachment, self.settings.attaching(attachment)?)
+            self.snapshot.list(attachment, self.settings.check_attachment_access(attachment)?)
         }
     }
 
@@ -174,13 +185,13 @@ impl Environment for LocalEnvironment<'_> {
         source: &Source,
         image: &Image,
         size: (u32, u32),
-    ) -> Result<Picture, Diagnostic> {
-        let key = Key::Picture { version: source.version.clone(), size };
-        if let Some(Kept::Picture(picture)) = self.cache.get(&key) {
+    ) -> Result<PreparedImage, Diagnostic> {
+        let key = Key::PreparedImage { version: source.version.clone(), size };
+        if let Some(CacheValue::PreparedImage(picture)) = self.cache.get(&key) {
             return Ok(picture);
         }
         let picture = cuecard_intake::prepare(&source.name, image, size, &self.settings.limits)?;
-        self.cache.put(key, Kept::Picture(picture.clone()));
+        self.cache.put(key, CacheValue::PreparedImage(picture.clone()));
         Ok(picture)
     }
 

@@ -13,7 +13,7 @@ use cuecard_guard::MaskKey;
 
 use super::Runtime;
 use crate::Result;
-use crate::files::disk::{self, Making};
+use crate::files::disk::{self, WriteMode};
 
 const VARIABLE: &str = "CUECARD_MASK_KEY";
 
@@ -30,7 +30,7 @@ static USER_SECRET: LazyLock<String> = LazyLock::new(|| {
     };
     read().unwrap_or_else(|| {
         // If another process creates the file first, this write fails and that process's key is read.
-        drop(disk::write_whole(&path, Making::Private, |out| writeln!(out, "{generated}")));
+        drop(disk::write_atomic(&path, WriteMode::Private, |out| writeln!(out, "{generated}")));
         read().unwrap_or(generated)
     })
 });

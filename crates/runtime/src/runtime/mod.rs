@@ -14,10 +14,10 @@ use cuecard_core::{Code, Diagnostic, ModelInfo};
 use cuecard_guard::MaskKey;
 use cuecard_tokens::Counter;
 
-pub use self::call::{CallSink, Ending, ModelClient, Run};
+pub use self::call::{CallSink, ModelClient, Run, RunOutcome};
 pub(crate) use self::environment::LocalEnvironment;
 use crate::Result;
-use crate::cache::{Cache, CacheUse, Pins};
+use crate::cache::{Cache, CacheStats, Pins};
 use crate::config::{Options, Settings, memory};
 
 /// Compiles and runs prompts with one project's [`Settings`]. Clones share the same caches.
@@ -49,7 +49,7 @@ impl Runtime {
     }
 
     /// Returns the current size of the in-memory cache.
-    pub fn cache_use(&self) -> CacheUse {
+    pub fn cache_stats(&self) -> CacheStats {
         self.cache.usage()
     }
 
@@ -76,17 +76,17 @@ impl Runtime {
                     "pass `--model openai/gpt-5.4-mini`, or set `model` in the prompt or in cuecard.yaml",
                 )
             })?;
-        self.card(id).map_err(|error| error.at(location.cloned()))
+        self.model_info(id).map_err(|error| error.at(location.cloned()))
     }
 
     /// Returns the metadata of the model `id`, with the API protocol of its provider.
-    pub fn card(&self, id: &str) -> Result<ModelInfo, Diagnostic> {
+    pub fn model_info(&self, id: &str) -> Result<ModelInfo, Diagnostic> {
         let model = self.settings.models.get(id)?;
         Ok(ModelInfo { api: self.settings.providers.api(model.provider()), ..model })
     }
 
     /// Runs `work` with the token counter for `model`.
-    pub fn counting<T>(
+    pub fn with_counter<T>(
         &self,
         model: &ModelInfo,
         options: &Options,
@@ -109,7 +109,7 @@ impl Runtime {
         pins: Option<&Pins>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.with_model(&self.model(Some(prompt), options)?, &self.host(options, pins), work)
+        self.with_model(&self.model(Some(prompt), options)?, &self.environment(options, pins), work)
     }
 
     /// Runs `work` with the compiler context for `model` and `environment`.
@@ -122,12 +122,12 @@ impl Runtime {
         let options = environment.options;
         let Options { window, reserve, ref grants, ref parameters, .. } = *options;
 
-        self.counting(model, options, |counter| {
+        self.with_counter(model, options, |counter| {
             // A custom encoder has no name under which its counts could be cached.
             let counter = if options.encoder.is_some() {
                 counter
             } else {
-                counter.remembering(&self.cache.counts)
+                counter.with_cache(&self.cache.counts)
             };
             work(&Context {
                 counter,
@@ -135,7 +135,7 @@ impl Runtime {
                 reserve,
                 grants,
                 parameters,
-                world: environment,
+                environment: environment,
                 guard: &self.settings.guard,
                 mask_key: self.mask_key(),
                 selections: None,
@@ -147,7 +147,7 @@ impl Runtime {
     }
 
     /// Creates the environment through which one call reads files and computes embeddings.
-    pub fn host<'a>(
+    pub fn environment<'a>(
         &'a self,
         options: &'a Options,
         pins: Option<&'a Pins>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cuecard::front::format_count;
-use cuecard::registry::{Event, EventAction, Listed, PRODUCTION, Version, VersionStatus};
+use cuecard::registry::{Event, EventAction, PRODUCTION, PromptSummary, Version, VersionStatus};
 use maud::{Markup, html};
 
 use super::forms::{dialog, field, override_field, reason};
@@ -21,7 +21,7 @@ pub(super) fn list(request: &PageRequest) -> PageResult {
     let t = request.t;
     let words = request.get("search");
     let page = request.engine().find_prompts(words.unwrap_or_default(), request.paging("after"))?;
-    let row = |prompt: &Listed| {
+    let row = |prompt: &PromptSummary| {
         html! {
             tr {
                 td {

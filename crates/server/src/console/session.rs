@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
-use cuecard::front::SESSION_LIFE;
+use cuecard::front::SESSION_TTL;
 use cuecard::keys::KeyRole;
 use maud::{Markup, html};
 
@@ -45,7 +45,7 @@ pub(super) async fn sign_in(
         .admit(request, KeyRole::Admin)
         .await?
         .start(move |engine, _, _| Ok(engine.sign_in(&secret)?));
-    Ok(set_cookie(&job.finish().await?, SESSION_LIFE.as_secs()))
+    Ok(set_cookie(&job.finish().await?, SESSION_TTL.as_secs()))
 }
 
 pub(super) async fn sign_out(

@@ -17,7 +17,9 @@ fn replicas_open_write_and_read_at_once() {
                     let name = format!("{replica}-{round}");
                     let mut change = store.write(Lock::Registry).unwrap();
                     change.set_label(&name, "production", Some(&name)).unwrap();
-                    change.put_replies([(name.clone(), name.clone())].into_iter(), 9).unwrap();
+                    change
+                        .put_cached_responses([(name.clone(), name.clone())].into_iter(), 9)
+                        .unwrap();
                     change.commit().unwrap();
 
                     let mut abandoned = store.write(Lock::Nothing).unwrap();

@@ -11,7 +11,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use cuecard_core::{Block, CUT, Item, Locator, Picture, Role, is_line_break};
+use cuecard_core::{Block, Item, Locator, OMISSION_MARKER, PreparedImage, Role, is_line_break};
 use cuecard_guard::{Channel, ScanInput};
 
 use crate::guard::{BudgetContext, ChunkRef, InputScanner, ScanResult};
@@ -37,7 +37,7 @@ pub(super) enum ChunkContent {
     Image {
         label: String,
         size: (u32, u32),
-        picture: Option<Picture>,
+        picture: Option<PreparedImage>,
     },
     /// The messages rendered by `each`.
     Turns(Vec<(Role, String)>, Delimiting),
@@ -245,7 +245,7 @@ impl<'a> SourceFormatter<'a> {
             let aim = limit.checked_sub(slack)?;
             let fits = |bytes| {
                 self.measure(
-                    &format!("{label}\n{}{CUT}\n", &text[..bytes]),
+                    &format!("{label}\n{}{OMISSION_MARKER}\n", &text[..bytes]),
                     aim,
                     &mut ScanResult::default(),
                 )
@@ -276,7 +276,7 @@ impl<'a> SourceFormatter<'a> {
                 format!("{} {sent}\n", self.label(&item.locator(), &[], &mut scan_result))
             }
             item if bytes < text.len() => format!(
-                "{}\n{sent}{CUT}\n",
+                "{}\n{sent}{OMISSION_MARKER}\n",
                 self.label(&item.locator(), item.headings(), &mut scan_result)
             ),
             item => format!(

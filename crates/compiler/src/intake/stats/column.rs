@@ -5,7 +5,7 @@ use std::cmp::{max_by, min_by};
 
 use bigdecimal::BigDecimal;
 use cuecard_core::{Code, Diagnostic, Item, Row, RowKind, Source, find_column};
-use cuecard_guard::names_sensitive_data;
+use cuecard_guard::is_sensitive_field_name;
 
 use crate::cells::{self, AmountError, Notation};
 use crate::index::columns::{notation, whole_cell};
@@ -100,7 +100,11 @@ impl<'a> Column<'a> {
         let mut extremes: Option<(BigDecimal, BigDecimal)> = None;
         for (index, cell) in self.cells(rows) {
             let shown = || {
-                if names_sensitive_data(self.name) { "the value".to_owned() } else { quoted(&cell) }
+                if is_sensitive_field_name(self.name) {
+                    "the value".to_owned()
+                } else {
+                    quoted(&cell)
+                }
             };
             let amount = self.notation.amount(&cell).map_err(|why| match why {
                 AmountError::NotANumber => {

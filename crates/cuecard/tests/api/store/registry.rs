@@ -6,7 +6,7 @@ use cuecard::registry::{EventAction, Note, PRODUCTION, VersionStatus};
 use cuecard::{Inputs, Options};
 
 use super::{Project, code, note};
-use crate::{room, text};
+use crate::{text, with_budget};
 
 fn statuses(project: &Project) -> Vec<VersionStatus> {
     project.engine.versions("p").unwrap().iter().rev().map(|one| one.status).collect()
@@ -51,13 +51,18 @@ sections: [{use: parts/tone.txt}, {text: '{{ topic }}'}]";
     let first = project.publish(yaml).unwrap();
     let (inputs, engine) = (Inputs::new().set("topic", "Tides"), &project.engine);
     let from_file = engine
-        .compile(&engine.load(project.folder.path().join("p.yaml")).unwrap(), &inputs, &room(900))
+        .compile(
+            &engine.load(project.folder.path().join("p.yaml")).unwrap(),
+            &inputs,
+            &with_budget(900),
+        )
         .unwrap();
     project.write("parts/tone.txt", "Be wordy.");
     assert_ne!(project.publish(yaml).unwrap().checksum, first.checksum);
 
-    let pinned =
-        engine.compile(&project.other("").resolve("p@1").unwrap(), &inputs, &room(900)).unwrap();
+    let pinned = engine
+        .compile(&project.other("").resolve("p@1").unwrap(), &inputs, &with_budget(900))
+        .unwrap();
     assert!(text(&pinned).contains("Be brief."));
     assert_eq!(
         (&pinned.request, pinned.manifest.prompt.version.as_deref()),

@@ -107,7 +107,7 @@ fn cell(t: Lang, run: &EvalRun, case: &CaseResult, index: usize) -> Markup {
         @if let all @ 2.. = attempts.clone().count() {
             " " span.quiet { (attempts.filter(|attempt| attempt.is_pass()).count()) " / " (all) }
         }
-        (collapsible(&shown.said()))
+        (collapsible(&shown.response_text()))
         @for reason in shown.reasons() { p.reason lang="en" { (inline_code(&reason)) } }
     }
 }

@@ -34,7 +34,8 @@ impl InitialState {
     }
 
     fn published(request: &PageRequest, reference: &str) -> Result<Self, ApiError> {
-        let cuecard::registry::Shown { version, files } = request.engine().show(reference)?;
+        let cuecard::registry::VersionWithFiles { version, files } =
+            request.engine().show(reference)?;
         let inputs = request
             .app
             .demo

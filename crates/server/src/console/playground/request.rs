@@ -50,14 +50,14 @@ pub(super) fn parts(
 
 fn summary(t: Lang, compiled: &Compiled, cost: Option<[f64; 2]>, manifest: &Manifest) -> Markup {
     let tokens = &compiled.manifest.tokens;
-    let available = format_count(tokens.room());
+    let available = format_count(tokens.available());
     let estimated: Vec<_> = tokens.estimated.iter().map(|share| share.describe()).collect();
     html! {
         div.totals {
             p {
                 strong { (format_count(tokens.used)) } " " (localize!(t, "of {available} tokens", "/ {available} 词元"))
                 @if !tokens.exact { " " abbr.quiet title=(estimated.join(", ")) { (t.of("with estimates", "含估算")) } }
-                @if let Some(cuecard::manifest::Portion { number, of }) = compiled.manifest.split.filter(|split| split.of > 1) {
+                @if let Some(cuecard::manifest::SplitPosition { number, of }) = compiled.manifest.split.filter(|split| split.of > 1) {
                     select.portion aria-label=(t.of("Which request", "第几个请求")) {
                         @for other in 1..=of {
                             option selected[other == number] {
