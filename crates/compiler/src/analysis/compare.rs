@@ -281,7 +281,7 @@ impl Prompt {
             .collect()
     }
 
-    /// Counts the tokens of [`Self::own_texts`], the repeated safety rules, the tools and the
+    /// Counts the tokens of [`Self::template_sources`], the repeated safety rules, the tools and the
     /// output schema. This is roughly the cost of a call before any input is added.
     pub fn static_tokens(&self, counter: Counter<'_>) -> usize {
         let repeated_rules = self.safety_repeat.then(|| self.safety_rules()).into_iter().flatten();

@@ -112,7 +112,7 @@ fn pieces_are_given_back_when_joining_them_costs_more() {
     let prompt = prompt("sections: [{text: a}, {text: b, priority: 2}, {text: c, priority: 1}]");
     let encoder = Arc::new(|text: &str| text.matches(['a', 'b', 'c']).count().pow(3));
     let compiled =
-        compile(&prompt, &Inputs::new(), &Options { encoder: Some(encoder), ..available(20) })
+        compile(&prompt, &Inputs::new(), &Options { encoder: Some(encoder), ..with_budget(20) })
             .unwrap();
     assert!(!text(&compiled).contains('c') && compiled.manifest.tokens.used <= 20);
 }
@@ -141,7 +141,7 @@ fn text_far_from_getting_in_is_never_counted() {
             text.len() / 4
         });
         let inputs = Inputs::new().files("a", table("a.csv", rows));
-        compile(&prompt, &inputs, &Options { encoder: Some(encoder), ..available(500) }).unwrap();
+        compile(&prompt, &inputs, &Options { encoder: Some(encoder), ..with_budget(500) }).unwrap();
         counted.load(Ordering::Relaxed)
     };
     assert!(bytes_counted(50_000) < bytes_counted(500) + 100);

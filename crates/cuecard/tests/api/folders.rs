@@ -96,7 +96,7 @@ fn files_parsed_in_parallel_keep_their_order_and_report_progress() {
     let seen = Arc::new(Mutex::new(Vec::new()));
     let log = seen.clone();
     let report = move |Progress { done, total, .. }| log.lock().unwrap().push((done, total));
-    let options = Options { progress: Some(Arc::new(report)), ..available(900) };
+    let options = Options { progress: Some(Arc::new(report)), ..with_budget(900) };
     assert_eq!(sources_with(&Engine::default(), folder.path(), &options).unwrap(), names);
     let mut seen = seen.lock().unwrap();
     seen.sort_unstable();

@@ -79,7 +79,7 @@ fn ranking_sees_the_real_value_and_an_embedder_does_not() {
         .set("q", "Whose is 4111111111111111?");
     let spy = Arc::new(Spy::default());
     let compiled =
-        compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..available(500) })
+        compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..with_budget(500) })
             .unwrap();
     assert_eq!(kept(&compiled, "t"), ["row:2"]);
     let seen = format!("{}{compiled:?}", spy.0.lock().unwrap());

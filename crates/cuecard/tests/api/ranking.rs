@@ -88,7 +88,7 @@ fn an_embedder_matches_by_meaning_and_sees_each_eligible_text_once() {
     );
     let table = &b"team,text\na,Opening hours\na,Refunds\nb,Salaries\n"[..];
     let (engine, money) = (Engine::default(), Arc::new(Money::default()));
-    let options = Options { embedder: Some(money.clone()), ..available(999) };
+    let options = Options { embedder: Some(money.clone()), ..with_budget(999) };
     for (question, row) in [("退钱", "row:2"), ("When?", "row:1")] {
         let inputs =
             Inputs::new().files("t", [Attachment::bytes("t.csv", table)]).set("q", question);

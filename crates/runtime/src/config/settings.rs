@@ -137,7 +137,7 @@ impl Settings {
             .hint("name a published prompt, and send a file as its `name` with `text` or `base64`"))
     }
 
-    /// Applies [`Self::reading`] to an attachment. An attachment that is already in memory is always allowed.
+    /// Applies [`Self::check_path_access`] to an attachment. An attachment that is already in memory is always allowed.
     pub fn check_attachment_access(&self, file: &Attachment) -> Result<&Limits, Diagnostic> {
         if let Origin::Path(path) = &file.origin {
             self.check_path_access(path)

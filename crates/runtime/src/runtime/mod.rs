@@ -135,7 +135,7 @@ impl Runtime {
                 reserve,
                 grants,
                 parameters,
-                environment: environment,
+                environment,
                 guard: &self.settings.guard,
                 mask_key: self.mask_key(),
                 selections: None,
