@@ -191,7 +191,7 @@ impl Arguments for Inspect {
             .runtime()
             .inspect(&self.file.attachment()?, &options(caller, self.model, [None; 2]))?;
         let memory = Reservation::default();
-        memory.grow(2 * inspection.json_size()?, "the list of chunks")?;
+        memory.grow(2 * inspection.json_size(), "the list of chunks")?;
         encode(&inspection)
     }
 }

@@ -20,6 +20,7 @@ pub struct Inspection {
     pub source: Option<Source>,
     /// How the file would be sent to the model, if a model was specified.
     pub route: Option<Route>,
+    json_size: usize,
 }
 
 impl Runtime {
@@ -38,9 +39,11 @@ impl Runtime {
                         }
                         read => Some(read?),
                     };
-                let inspection = Inspection { media_type, source, route };
-                inspection.json_size()?;
-                Ok(inspection)
+                let json_size = match &source {
+                    Some(source) => check_expansion(source, |row| row.cell_count())?,
+                    None => 0,
+                };
+                Ok(Inspection { media_type, source, route, json_size })
             })
             .map_err(Into::into)
     }
@@ -62,9 +65,9 @@ impl Inspection {
         self.source.as_ref().map_or(&[], |source| &source.warnings)
     }
 
-    /// Estimates the size of this inspection as JSON, in bytes. Fails if that is far larger than the file.
-    pub fn json_size(&self) -> Result<usize, Diagnostic> {
-        self.source.as_ref().map_or(Ok(0), |source| check_expansion(source, |row| row.cell_count()))
+    /// Returns the estimated size of this inspection as JSON, in bytes.
+    pub fn json_size(&self) -> usize {
+        self.json_size
     }
 }
 
