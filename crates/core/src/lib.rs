@@ -58,7 +58,7 @@ pub use model::{
 pub use reasoning::{Effort, Excluded, Reasoning};
 pub use schema_cost::can_list_errors;
 pub use script::{is_line_break, is_unspaced};
-pub use source::{Block, Source, file_name};
+pub use source::{Source, SourceBlock, file_name};
 pub use spelling::{is_misspelling, nearest};
 pub use store_location::StoreLocation;
 pub use table::{

@@ -17,7 +17,7 @@ pub struct Source {
     pub unread_pages: Vec<usize>,
     /// The warnings produced while parsing.
     pub warnings: Vec<Diagnostic>,
-    blocks: Vec<Block>,
+    blocks: Vec<SourceBlock>,
     /// For each block, the total number of chunks in that block and all earlier blocks.
     ends: Vec<usize>,
 }
@@ -29,7 +29,7 @@ pub struct Source {
     clippy::large_enum_variant,
     reason = "a source has few blocks, so their size does not matter"
 )]
-pub enum Block {
+pub enum SourceBlock {
     /// Prose or code.
     Passages(Vec<Passage>),
     /// The values that a JSON or JSON Lines file was split into.
@@ -42,7 +42,7 @@ pub enum Block {
     Image(Image),
 }
 
-impl Block {
+impl SourceBlock {
     fn len(&self) -> usize {
         match self {
             Self::Passages(passages) | Self::Json(passages) => passages.len(),
@@ -75,7 +75,7 @@ pub fn file_name(path: &str) -> &str {
 
 impl Source {
     /// Creates a source from `blocks`, dropping any that are empty.
-    pub fn new(name: &str, version: &str, media_type: &str, mut blocks: Vec<Block>) -> Self {
+    pub fn new(name: &str, version: &str, media_type: &str, mut blocks: Vec<SourceBlock>) -> Self {
         blocks.retain(|block| block.len() > 0);
         let mut chunk_count = 0;
         let mut ends = Vec::with_capacity(blocks.len());
@@ -105,18 +105,18 @@ impl Source {
     }
 
     /// Returns the blocks in order.
-    pub fn blocks(&self) -> &[Block] {
+    pub fn blocks(&self) -> &[SourceBlock] {
         &self.blocks
     }
 
     /// Returns the tables in order.
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.blocks.iter().filter_map(Block::as_table)
+        self.blocks.iter().filter_map(SourceBlock::as_table)
     }
 
     /// Returns the image, if the source is a single image.
     pub fn image(&self) -> Option<&Image> {
-        if let [Block::Image(image)] = &self.blocks[..] { Some(image) } else { None }
+        if let [SourceBlock::Image(image)] = &self.blocks[..] { Some(image) } else { None }
     }
 
     /// Returns the position in [`Self::blocks`] of the block that contains the chunk at `index`.
@@ -146,13 +146,13 @@ impl Source {
 
     /// Returns the approximate memory usage in bytes.
     pub fn weight(&self) -> usize {
-        let weight = |block: &Block| match block {
-            Block::Passages(passages) | Block::Json(passages) => {
+        let weight = |block: &SourceBlock| match block {
+            SourceBlock::Passages(passages) | SourceBlock::Json(passages) => {
                 passages.iter().map(|chunk| 2 * size_of::<Passage>() + chunk.text.len()).sum()
             }
-            Block::Table(table) => table.weight(),
-            Block::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
-            Block::Image(image) => image.bytes.len(),
+            SourceBlock::Table(table) => table.weight(),
+            SourceBlock::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
+            SourceBlock::Image(image) => image.bytes.len(),
         };
         size_of::<Self>()
             + size_of_val(&self.blocks[..])
@@ -161,13 +161,13 @@ impl Source {
 
     /// Returns the total size of the text in bytes.
     pub fn text_bytes(&self) -> usize {
-        let bytes = |block: &Block| match block {
-            Block::Passages(passages) | Block::Json(passages) => {
+        let bytes = |block: &SourceBlock| match block {
+            SourceBlock::Passages(passages) | SourceBlock::Json(passages) => {
                 passages.iter().map(|chunk| chunk.text.len()).sum()
             }
-            Block::Table(table) => table.text_bytes(),
-            Block::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
-            Block::Image(_) => 0,
+            SourceBlock::Table(table) => table.text_bytes(),
+            SourceBlock::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
+            SourceBlock::Image(_) => 0,
         };
         self.blocks.iter().map(bytes).sum()
     }

@@ -10,7 +10,7 @@
 //! ```
 
 pub use cuecard_core::{
-    Block, Chunk, Excerpt, Image, Item, Limits, Locator, Passage, Row, Source, Table,
+    Chunk, Excerpt, Image, Item, Limits, Locator, Passage, Row, Source, SourceBlock, Table,
 };
 pub use cuecard_intake::{Route, RouteStatus};
 pub use cuecard_runtime::{CacheStats, Inspection};

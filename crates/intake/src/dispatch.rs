@@ -3,7 +3,7 @@
 #[cfg(any(feature = "office", feature = "pdf"))]
 use std::sync::Arc;
 
-use cuecard_core::{Block, Diagnostic};
+use cuecard_core::{Diagnostic, SourceBlock};
 
 use crate::decode::{decode, normalize_line_endings};
 use crate::job::Job;
@@ -36,29 +36,29 @@ pub(crate) fn parse(
     parser: Parser,
     grain: JsonSplit<'_>,
     job: Job,
-) -> Result<(Vec<Block>, Job), Diagnostic> {
+) -> Result<(Vec<SourceBlock>, Job), Diagnostic> {
     let decoded_text = || decode(file).map(normalize_line_endings);
     let layout = file.layout;
     match parser {
         Parser::Text => {
-            on_this_thread(job, |_| Ok(Block::Passages(text::passages(&decoded_text()?))))
+            on_this_thread(job, |_| Ok(SourceBlock::Passages(text::passages(&decoded_text()?))))
         }
         Parser::Markdown => {
-            on_this_thread(job, |_| Ok(Block::Passages(markdown::passages(&decoded_text()?))))
+            on_this_thread(job, |_| Ok(SourceBlock::Passages(markdown::passages(&decoded_text()?))))
         }
-        Parser::Json => {
-            on_this_thread(job, |job| json::document(&decoded_text()?, grain, job).map(Block::Json))
-        }
-        Parser::JsonLines => {
-            on_this_thread(job, |job| json::lines(&decoded_text()?, grain, job).map(Block::Json))
-        }
+        Parser::Json => on_this_thread(job, |job| {
+            json::document(&decoded_text()?, grain, job).map(SourceBlock::Json)
+        }),
+        Parser::JsonLines => on_this_thread(job, |job| {
+            json::lines(&decoded_text()?, grain, job).map(SourceBlock::Json)
+        }),
         // Line endings are not normalized, because one inside quotes is part of its cell.
         Parser::Table(separator) => on_this_thread(job, |job| {
-            table::read(&decode(file)?, separator, layout, job).map(Block::Table)
+            table::read(&decode(file)?, separator, layout, job).map(SourceBlock::Table)
         }),
         #[cfg(feature = "images")]
         Parser::Image => {
-            on_this_thread(job, |job| crate::image::read(file.bytes, job).map(Block::Image))
+            on_this_thread(job, |job| crate::image::read(file.bytes, job).map(SourceBlock::Image))
         }
         #[cfg(feature = "html")]
         Parser::Html => {
@@ -91,8 +91,8 @@ pub(crate) fn parse(
 /// recursion.
 fn on_this_thread(
     mut job: Job,
-    parse: impl FnOnce(&mut Job) -> Result<Block, Diagnostic>,
-) -> Result<(Vec<Block>, Job), Diagnostic> {
+    parse: impl FnOnce(&mut Job) -> Result<SourceBlock, Diagnostic>,
+) -> Result<(Vec<SourceBlock>, Job), Diagnostic> {
     let block = watchdog::catch_panics(&mut job, parse)?;
     Ok((vec![block], job))
 }
@@ -103,8 +103,8 @@ fn on_this_thread(
 fn on_parser_thread(
     file: &File<'_>,
     job: Job,
-    parse: impl FnOnce(&Arc<[u8]>, &mut Job) -> Result<Vec<Block>, Diagnostic> + Send + 'static,
-) -> Result<(Vec<Block>, Job), Diagnostic> {
+    parse: impl FnOnce(&Arc<[u8]>, &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> + Send + 'static,
+) -> Result<(Vec<SourceBlock>, Job), Diagnostic> {
     let bytes = Arc::<[u8]>::from(file.bytes);
     watchdog::run_with_timeout(job, move |job| parse(&bytes, job))
 }
@@ -115,7 +115,7 @@ fn parse_workbook(
     file: &File<'_>,
     job: Job,
     read_sheets: fn(&[u8], &mut Job) -> Result<Vec<workbook::Sheet>, Diagnostic>,
-) -> Result<(Vec<Block>, Job), Diagnostic> {
+) -> Result<(Vec<SourceBlock>, Job), Diagnostic> {
     let layout = file.layout;
     on_parser_thread(file, job, move |bytes, job| {
         workbook::blocks(read_sheets(bytes, job)?, layout, job)

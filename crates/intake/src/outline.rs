@@ -4,7 +4,7 @@
 //! A chunk is normally one paragraph. Text that means little alone is merged with its neighbor: a
 //! heading with the text below it, list items with each other, and a short paragraph with the next.
 
-use cuecard_core::{Block, Diagnostic, Locator, Passage};
+use cuecard_core::{Diagnostic, Locator, Passage, SourceBlock};
 
 use crate::grid::{Area, Grid};
 use crate::job::Job;
@@ -77,7 +77,10 @@ pub(crate) fn plain(elements: &[Element]) -> String {
 }
 
 /// Converts a document's elements into passages and tables.
-pub(crate) fn blocks(elements: Vec<Element>, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
+pub(crate) fn blocks(
+    elements: Vec<Element>,
+    job: &mut Job,
+) -> Result<Vec<SourceBlock>, Diagnostic> {
     let mut outline = Outline::default();
     let mut tables = 0;
     for element in elements {
@@ -94,7 +97,7 @@ pub(crate) fn blocks(elements: Vec<Element>, job: &mut Job) -> Result<Vec<Block>
                 }
                 table.place = Some(Locator::Table(tables));
                 table.headings = outline.heading_path.titles().to_vec();
-                outline.blocks.push(Block::Table(table));
+                outline.blocks.push(SourceBlock::Table(table));
             }
         }
     }
@@ -104,7 +107,7 @@ pub(crate) fn blocks(elements: Vec<Element>, job: &mut Job) -> Result<Vec<Block>
 
 #[derive(Default)]
 struct Outline {
-    blocks: Vec<Block>,
+    blocks: Vec<SourceBlock>,
     passages: Vec<Passage>,
     heading_path: HeadingPath,
     paragraphs: usize,
@@ -159,6 +162,6 @@ impl Outline {
 
     fn end_block(&mut self) {
         self.end_chunk();
-        self.blocks.push(Block::Passages(std::mem::take(&mut self.passages)));
+        self.blocks.push(SourceBlock::Passages(std::mem::take(&mut self.passages)));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{Block, Item, Source, find_column};
+use cuecard_core::{Item, Source, SourceBlock, find_column};
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
@@ -111,7 +111,7 @@ pub(crate) fn is_record(item: Item<'_>) -> bool {
 /// Whether any chunk of `source` has the column `name`.
 pub(crate) fn is_anywhere(source: &Source, name: &str) -> bool {
     source.blocks().iter().enumerate().any(|(position, block)| match block {
-        Block::Table(table) => find_column(&table.columns, name).is_some(),
+        SourceBlock::Table(table) => find_column(&table.columns, name).is_some(),
         _ => source.span(position).any(|index| column(source.item(index), name).is_some()),
     })
 }

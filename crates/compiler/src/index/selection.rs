@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cuecard_core::{Block, Diagnostic, Source};
+use cuecard_core::{Diagnostic, Source, SourceBlock};
 
 use super::Parsed;
 use crate::ir::Statistics;
@@ -42,7 +42,7 @@ impl FilteredSource {
     }
 
     pub(crate) fn is_retrieved(&self) -> bool {
-        matches!(self.source().blocks(), [Block::Excerpts(_)])
+        matches!(self.source().blocks(), [SourceBlock::Excerpts(_)])
     }
 
     /// Returns whether each chunk is eligible.

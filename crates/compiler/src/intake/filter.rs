@@ -7,7 +7,9 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Code, Diagnostic, Item, RowKind, Source, find_column, is_same_column};
+use cuecard_core::{
+    Code, Diagnostic, Item, RowKind, Source, SourceBlock, find_column, is_same_column,
+};
 use minijinja::Value;
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
@@ -26,7 +28,8 @@ pub(super) fn passing(
 ) -> Result<Vec<u32>, Diagnostic> {
     let source = &parsed.source;
     let holds = condition.on_rows(scope)?;
-    let is_rowless = |block: &Block| matches!(block, Block::Passages(_) | Block::Image(_));
+    let is_rowless =
+        |block: &SourceBlock| matches!(block, SourceBlock::Passages(_) | SourceBlock::Image(_));
     if !source.is_empty() && source.blocks().iter().all(is_rowless) {
         let message = format!("`where` tests rows, and {} has none", source.name);
         return Err(Diagnostic::error(Code::WhereFailed, message)
@@ -44,7 +47,7 @@ pub(super) fn passing(
     for (position, block) in
         source.blocks().iter().enumerate().filter(|(_, block)| !is_rowless(block))
     {
-        if let Block::Table(table) = block {
+        if let SourceBlock::Table(table) = block {
             let has_column = |field: &Field| {
                 field.path.len() == 1 && find_column(&table.columns, &field.path[0]).is_some()
             };
@@ -66,7 +69,9 @@ pub(super) fn passing(
                 let row = rows.value(index);
                 unseen.retain(|field| !has(&row, field));
                 // A chunk that lacks a tested field does not pass.
-                if matches!(block, Block::Excerpts(_)) && !needed().all(|field| has(&row, field)) {
+                if matches!(block, SourceBlock::Excerpts(_))
+                    && !needed().all(|field| has(&row, field))
+                {
                     continue;
                 }
                 passes = holds(row).map_err(|error| {
@@ -82,7 +87,7 @@ pub(super) fn passing(
                     )
                 })?;
             }
-            is_tested |= !matches!(block, Block::Excerpts(_));
+            is_tested |= !matches!(block, SourceBlock::Excerpts(_));
             if passes {
                 passing.push(index as u32);
             }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Digest, Excerpt, Locator, Source};
+use cuecard_core::{Digest, Excerpt, Locator, Source, SourceBlock};
 use foldhash::HashSet;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -104,7 +104,7 @@ pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> 
             name,
             &digest.finish(),
             "text/plain",
-            vec![Block::Excerpts(excerpts)],
+            vec![SourceBlock::Excerpts(excerpts)],
         )))
     };
     Ok(sources.into_iter().map(source).collect())

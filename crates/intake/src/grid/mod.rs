@@ -7,7 +7,7 @@ mod hidden;
 mod region;
 mod split;
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, Table, format_list};
+use cuecard_core::{Code, Diagnostic, Locator, Passage, SourceBlock, Table, format_list};
 use foldhash::HashMap;
 
 pub(crate) use self::hidden::Hidden;
@@ -191,7 +191,7 @@ impl Grid {
         place: &Locator,
         header_line: Option<usize>,
         job: &mut Job,
-    ) -> Result<Vec<Block>, Diagnostic> {
+    ) -> Result<Vec<SourceBlock>, Diagnostic> {
         self.expand_merged_cells();
         let whole = Region::new(&self, &self.cells);
         let sheet_regions =
@@ -200,7 +200,7 @@ impl Grid {
         let mut header_lines = Vec::new();
         for region in sheet_regions {
             let Some(header) = region.sheet_header(header_line) else {
-                blocks.push(Block::Passages(text_passages(&region, place)));
+                blocks.push(SourceBlock::Passages(text_passages(&region, place)));
                 continue;
             };
             let place = match header_lines.len() {
@@ -217,7 +217,7 @@ impl Grid {
             warnings::report_rows(&table, job);
             header_lines.push(line);
             table.place = Some(place);
-            blocks.push(Block::Table(table));
+            blocks.push(SourceBlock::Table(table));
         }
         job.within = Some(place.clone());
         if header_lines.len() > 1 {

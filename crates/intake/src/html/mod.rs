@@ -4,7 +4,7 @@
 mod table;
 mod tags;
 
-use cuecard_core::{Block, Code, Diagnostic};
+use cuecard_core::{Code, Diagnostic, SourceBlock};
 use ego_tree::NodeRef;
 use html5ever::driver::{self, ParseOpts};
 use html5ever::tendril::TendrilSink as _;
@@ -38,7 +38,7 @@ fn too_deep(job: &Job) -> Diagnostic {
     )
 }
 
-pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
+pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> {
     // Scripts are not run, so parse `<noscript>` content as a browser without scripting would.
     let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
     let options = ParseOpts { tree_builder, ..ParseOpts::default() };

@@ -1,6 +1,6 @@
 //! Parses PowerPoint files into one chunk per slide, with the title first and speaker notes last.
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, format_list};
+use cuecard_core::{Code, Diagnostic, Locator, Passage, SourceBlock, format_list};
 use kurbo::{Affine, Point};
 
 use super::drawing::{self, Graphics};
@@ -16,7 +16,7 @@ const LABEL_BYTES: usize = 60;
 /// Shapes whose top edges differ by less than this are in one row. It is 2 mm in Office's units.
 const ROW_TOLERANCE: u64 = 72_000;
 
-pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
+pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
     let (main, parts) = package.main(job)?;
     // Part names do not reflect the slide order once slides have been moved.
@@ -84,7 +84,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic
     job.warn_omitted(hidden_shapes, "hidden shapes are");
     job.warn_omitted(pictures, "pictures are");
     job.warn_omitted(comments, "reviewers' comments on slides are");
-    Ok(vec![Block::Passages(passages)])
+    Ok(vec![SourceBlock::Passages(passages)])
 }
 
 struct Slide<'a> {

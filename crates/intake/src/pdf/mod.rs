@@ -16,7 +16,7 @@ mod words;
 
 use std::sync::Arc;
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, Passage, format_list};
+use cuecard_core::{Code, Diagnostic, Locator, Passage, SourceBlock, format_list};
 use hayro_syntax::object::Dict;
 use hayro_syntax::object::dict::keys::{COUNT, PAGES};
 use hayro_syntax::{LoadPdfError, Pdf};
@@ -25,7 +25,7 @@ use self::pages::Page;
 use crate::job::Job;
 use crate::text::push_parts;
 
-pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
+pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> {
     decompression::check_file(bytes, job)?;
     let pdf = Pdf::new(Arc::new(bytes.clone())).map_err(|error| match error {
         LoadPdfError::Decryption(_) => job.encrypted(),
@@ -82,5 +82,5 @@ pub(crate) fn read(bytes: &Arc<[u8]>, job: &mut Job) -> Result<Vec<Block>, Diagn
     {
         push_parts(&mut passages, Passage::at(Locator::Page(number)), text);
     }
-    Ok(vec![Block::Passages(passages)])
+    Ok(vec![SourceBlock::Passages(passages)])
 }

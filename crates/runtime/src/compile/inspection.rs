@@ -1,7 +1,7 @@
 //! Shows how a file is parsed into chunks, and whether a model can accept it.
 
 use cuecard_compiler::Attachment;
-use cuecard_core::{Block, Code, Diagnostic, Row, Source, Table, format_count};
+use cuecard_core::{Code, Diagnostic, Row, Source, SourceBlock, Table, format_count};
 use cuecard_intake::{JsonSplit, Route, RouteStatus};
 use serde::ser::SerializeMap as _;
 use serde::{Serialize, Serializer};
@@ -124,7 +124,7 @@ impl Serialize for Inspection {
             map.serialize_entry("route", route)?;
         }
         match self.source.as_ref().map(|source| (source, source.blocks())) {
-            Some((_, [Block::Table(table)])) if table.place.is_none() => {
+            Some((_, [SourceBlock::Table(table)])) if table.place.is_none() => {
                 map.serialize_entry("title", &table.title)?;
                 map.serialize_entry("columns", &table.columns)?;
             }

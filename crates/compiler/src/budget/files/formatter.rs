@@ -11,7 +11,9 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use cuecard_core::{Block, Item, Locator, OMISSION_MARKER, PreparedImage, Role, is_line_break};
+use cuecard_core::{
+    Item, Locator, OMISSION_MARKER, PreparedImage, Role, SourceBlock, is_line_break,
+};
 use cuecard_guard::{Channel, ScanInput};
 
 use crate::guard::{BudgetContext, ChunkRef, InputScanner, ScanResult};
@@ -83,9 +85,12 @@ impl<'a> SourceFormatter<'a> {
             Item::Row(row) => !row.is_continued() && row.kind().is_record(),
             _ => false,
         };
-        let is_figures = |block: &Block| matches!(block, Block::Table(_) | Block::Json(_));
+        let is_figures =
+            |block: &SourceBlock| matches!(block, SourceBlock::Table(_) | SourceBlock::Json(_));
         let unit = match source.blocks() {
-            [Block::Table(table)] if table.len() == table.chunks() && table.has_only_records() => {
+            [SourceBlock::Table(table)]
+                if table.len() == table.chunks() && table.has_only_records() =>
+            {
                 Unit::Rows
             }
             blocks if !blocks.iter().any(is_figures) => Unit::Prose,
@@ -322,7 +327,7 @@ impl<'a> SourceFormatter<'a> {
         limit: usize,
         scan_result: &mut ScanResult,
     ) -> Option<(String, usize)> {
-        let Block::Table(table) = &self.filtered.source().blocks()[position] else {
+        let SourceBlock::Table(table) = &self.filtered.source().blocks()[position] else {
             return Some(Default::default());
         };
         let title = table

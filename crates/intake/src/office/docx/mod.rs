@@ -5,7 +5,7 @@ mod styles;
 mod symbols;
 mod walker;
 
-use cuecard_core::{Block, Diagnostic};
+use cuecard_core::{Diagnostic, SourceBlock};
 
 use self::numbering::Numbering;
 use self::styles::Styles;
@@ -15,7 +15,7 @@ use super::package::Package;
 use crate::job::Job;
 use crate::outline::{self, Element, plain};
 
-pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<Block>, Diagnostic> {
+pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
     let (main, parts) = package.main(job)?;
     let styles =

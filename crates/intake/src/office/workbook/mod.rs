@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuecard_core::{Block, Code, Diagnostic, Locator, format_list};
+use cuecard_core::{Code, Diagnostic, Locator, SourceBlock, format_list};
 use foldhash::HashMap;
 
 pub(super) use self::format::Format;
@@ -137,7 +137,7 @@ pub(crate) fn blocks(
     sheets: Vec<Sheet>,
     layout: TableLayout,
     job: &mut Job,
-) -> Result<Vec<Block>, Diagnostic> {
+) -> Result<Vec<SourceBlock>, Diagnostic> {
     let mut names = foldhash::HashSet::default();
     // No spreadsheet program allows duplicate sheet names, and they would make locators ambiguous.
     if let Some(sheet) = sheets.iter().find(|sheet| !names.insert(&sheet.name)) {
