@@ -127,7 +127,7 @@ fn ask(
     let bound = engine.bind(engine.parse("job.yaml", prompt)?, fixed, options)?;
     let sent = |question| {
         let request = bound.compile(&Inputs::new().set("question", question), options)?.request;
-        Ok(request.messages.iter().flat_map(Message::texts).collect())
+        Ok(request.messages().iter().flat_map(|message| message.texts()).collect())
     };
     questions.into_iter().map(sent).collect()
 }

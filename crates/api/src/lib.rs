@@ -5,7 +5,7 @@ mod error;
 mod operations;
 mod scalars;
 
-pub use self::chat::{ChatCall, ChatRequest, Completion, check_chat_model, prepare_chat};
+pub use self::chat::{ChatCall, ChatRequest, check_chat_model, prepare_chat};
 pub use self::error::Failure;
 pub use self::operations::{
     Caller, OPERATIONS, Operation, estimate_memory, find, parse, read, schema_of,

@@ -45,6 +45,7 @@ pub use ir::{
     PromptIdentity, Reason, Retrieved, SectionSummary, SplitPosition, Status, Tokens,
     closing_delimiter, exact_json,
 };
+pub use load::messages::parse_messages;
 pub use load::{
     Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
     MAX_TOKENS_FIELDS, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules,

@@ -70,3 +70,23 @@ impl fmt::Display for Change {
         }
     }
 }
+
+/// An image inside a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ImageUrl {
+    /// A `data:` URL, or a URL that the provider fetches.
+    pub url: String,
+    /// The level of detail at which an OpenAI model processes the image: `low` or `high`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// The width and height in pixels, once they are known.
+    #[serde(skip)]
+    pub size: Option<(u32, u32)>,
+}
+
+impl ImageUrl {
+    /// Creates an image from its URL alone.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self { url: url.into(), detail: None, size: None }
+    }
+}

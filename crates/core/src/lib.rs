@@ -1,18 +1,21 @@
-//! Types shared by every cuecard crate: messages, sources and their locators, model metadata and
+//! Types shared by every cuecard crate: conversations, sources and their locators, model metadata and
 //! diagnostics. This crate does not read files, count tokens or make policy decisions.
 //!
 //! ```
-//! use cuecard_core::{Locator, Message, Role};
+//! use cuecard_core::conversation::Message;
+//! use cuecard_core::{Locator, Role};
 //!
-//! assert_eq!(Message::user("Hello").role, Role::User);
+//! assert_eq!(Message::text(Role::User, "Hello").texts().next(), Some("Hello"));
 //! assert_eq!(Locator::Row(1742).to_string(), "row:1742");
 //! ```
 
 mod allocator;
 mod byte_cache;
+mod chat_message;
 mod chunk;
 mod code;
 mod column;
+pub mod conversation;
 mod diagnostic;
 mod digest;
 mod error;
@@ -23,7 +26,6 @@ mod limits;
 mod locator;
 mod memo;
 mod memory;
-mod message;
 mod model;
 mod reasoning;
 mod schema_cost;
@@ -38,20 +40,21 @@ mod usage;
 mod vector;
 
 pub use byte_cache::ByteCache;
+pub use chat_message::{ChatMessage, Content, FunctionCall, Part, ToolCall};
 pub use chunk::{Chunk, Excerpt, Item, Passage};
 pub use code::{Class, Code, ErrorKind};
 pub use column::{column_key, find_column, is_same_column};
+pub use conversation::Role;
 pub use diagnostic::{Audience, Diagnostic, Severity, SourceLocation};
 pub use digest::Digest;
 pub use error::Error;
 pub use format::{format_cost, format_count, format_list, truncate_text};
-pub use image::{Change, Image, PreparedImage};
+pub use image::{Change, Image, ImageUrl, PreparedImage};
 pub use json::json_string_length;
 pub use limits::Limits;
 pub use locator::Locator;
 pub use memo::Memo;
 pub use memory::{MemoryBudget, MemoryLimit, Reservation};
-pub use message::{Content, FunctionCall, ImageUrl, Message, Part, Role, ToolCall};
 pub use model::{
     Api, ImageRule, LongPrice, Modality, ModelInfo, Price, StructuredOutput, Tokenizer,
 };

@@ -9,6 +9,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Reasoning;
+use crate::conversation::Protocol;
 
 /// A model's limits, prices and token-counting rules.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -64,7 +65,7 @@ impl ModelInfo {
     }
 }
 
-/// The protocol of a provider's requests, responses and errors.
+/// A provider's API: a protocol, and the provider's own conventions for parameters and errors.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
@@ -91,12 +92,12 @@ impl Api {
         matches!(self, Self::Compatible | Self::DashScope)
     }
 
-    /// Returns the key in a message's `provider_data` for data that only this API accepts back.
-    pub fn provider_data_key(self) -> Option<&'static str> {
+    /// Returns the format of the API's requests and responses.
+    pub fn protocol(self) -> Protocol {
         match self {
-            Self::Anthropic => Some("anthropic"),
-            Self::Gemini => Some("gemini"),
-            Self::OpenAi | Self::Compatible | Self::DashScope => None,
+            Self::OpenAi | Self::Compatible | Self::DashScope => Protocol::Chat,
+            Self::Anthropic => Protocol::Anthropic,
+            Self::Gemini => Protocol::Gemini,
         }
     }
 }

@@ -23,6 +23,26 @@ impl Tool {
             .filter(|(key, _)| !matches!(key.as_str(), "type" | "function"))
     }
 
+    /// Returns the whole definition.
+    pub fn definition(&self) -> &Value {
+        &self.0
+    }
+
+    /// Returns the description for the model, if there is one.
+    pub fn description(&self) -> Option<&Value> {
+        self.function().get("description").filter(|description| !description.is_null())
+    }
+
+    /// Returns the JSON Schema of the arguments, if there is one.
+    pub fn parameters(&self) -> Option<&Value> {
+        self.function().get("parameters").filter(|schema| !schema.is_null())
+    }
+
+    /// Returns whether the provider must enforce the schema, if the definition says.
+    pub fn strict(&self) -> Option<bool> {
+        self.function()["strict"].as_bool()
+    }
+
     /// Returns the name that tool calls refer to.
     pub fn name(&self) -> &str {
         self.function()["name"].as_str().unwrap_or_default()

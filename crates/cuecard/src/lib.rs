@@ -78,8 +78,10 @@ pub use cuecard_compiler::{
     Attachment, Compiled, Input, InputType, Inputs, Manifest, Prompt, PromptBuilder, Request,
     Section,
 };
+pub use cuecard_core::conversation;
 pub use cuecard_core::{
-    Audience, Class, Code, Diagnostic, Error, ErrorKind, Message, Role, Severity, SourceLocation,
+    Audience, ChatMessage as Message, Class, Code, Diagnostic, Error, ErrorKind, Role, Severity,
+    SourceLocation,
 };
 pub use cuecard_providers::block_on;
 #[doc(hidden)]

@@ -1,6 +1,5 @@
 //! Calls a chat model with retries, and reads its response as a single body or as server-sent events.
 
-use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -15,13 +14,10 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::time::Instant;
 
 use crate::network::Network;
+use crate::reader::ResponseReader;
 use crate::retry::Attempts;
 use crate::transport::{self, MAX_RESPONSE_BYTES};
-use crate::wire::CompletionBuilder;
 use crate::{Cause, Completion, Endpoint, Failure, api_error};
-
-/// Only secrets of at least this length are redacted from responses. Shorter ones could match ordinary text.
-const MIN_SECRET_BYTES: usize = 16;
 
 /// How much of the end of a stream is kept, to find an error that was not sent as an event.
 const TAIL_BYTES: usize = 8 << 10;
@@ -67,14 +63,14 @@ impl Endpoint {
         let outcome = Network::spawn(|network| async move {
             let mut attempts = Attempts::new(&endpoint);
             loop {
-                let mut builder = CompletionBuilder::new(endpoint.api);
+                let mut reader = ResponseReader::new(&endpoint);
                 let mut failure =
-                    match endpoint.attempt(network, &url, &body, &mut builder, &sender).await {
-                        Ok(()) => return Ok(builder.finish()),
+                    match endpoint.attempt(network, &url, &body, &mut reader, &sender).await {
+                        Ok(()) => return Ok(reader.finish()),
                         Err(failure) => failure,
                     };
-                failure.has_output = builder.output_size() > 0;
-                failure.partial = failure.has_output.then(|| builder.finish().into());
+                failure.has_output = reader.output_size() > 0;
+                failure.partial = failure.has_output.then(|| reader.finish().into());
                 let on_retry = |failure: &Failure, wait| {
                     drop(sender.send(Event::Retry(failure.clone().into(), wait)));
                 };
@@ -115,23 +111,23 @@ impl Endpoint {
         network: &Network,
         url: &Url,
         body: &Bytes,
-        builder: &mut CompletionBuilder,
+        reader: &mut ResponseReader<'_>,
         sender: &UnboundedSender<Event>,
     ) -> Result<(), Failure> {
         let start = Instant::now();
         let response = self.with_timeout(start, self.post(network, url, body)).await?;
         let media_type = response.headers().get(CONTENT_TYPE);
         if media_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
-            return self.read_events(response, builder, sender).await;
+            return self.read_events(response, reader, sender).await;
         }
         let body = self.with_timeout(start, transport::read_text(response)).await?;
-        builder.read_body(&self.redact(&body, MIN_SECRET_BYTES))
+        reader.read_body(&body)
     }
 
     async fn read_events(
         &self,
         response: Response,
-        builder: &mut CompletionBuilder,
+        reader: &mut ResponseReader<'_>,
         sender: &UnboundedSender<Event>,
     ) -> Result<(), Failure> {
         let mut received_bytes = 0;
@@ -155,30 +151,22 @@ impl Endpoint {
         let terminated = bounded.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
         let mut events = Box::pin(SseByteStream::new(terminated));
         let mut last_progress = Instant::now();
-        let mut emitted_bytes = 0;
-        while !builder.is_closed() {
+        while !reader.has_ended() {
             let next = async { events.next().await.transpose().map_err(stream_failure) };
             let Some(event) = self.with_timeout(last_progress, next).await? else { break };
             let Some(data) = event.data.filter(|data| !data.trim().is_empty()) else { continue };
-            let previous_size = builder.output_size();
-            builder.read_event(event.event.as_deref(), &self.redact(&data, MIN_SECRET_BYTES))?;
+            let previous_size = reader.output_size();
+            reader.read_frame(event.event.as_deref(), &data)?;
             // Pings do not count as progress. Otherwise a stalled model would never time out.
-            if builder.output_size() > previous_size {
+            if reader.output_size() > previous_size {
                 last_progress = Instant::now();
             }
-            // A secret may be split across events, so hold back any text that could be the start of one.
-            let text = builder.text_mut();
-            if let Cow::Owned(redacted) = self.redact(&text[emitted_bytes..], MIN_SECRET_BYTES) {
-                text.replace_range(emitted_bytes.., &redacted);
-            }
-            let safe_end =
-                text.len() - self.partial_secret_length(&text[emitted_bytes..], MIN_SECRET_BYTES);
-            if safe_end > emitted_bytes {
-                drop(sender.send(Event::Text(text[emitted_bytes..safe_end].to_owned())));
-                emitted_bytes = safe_end;
+            let text = reader.take_text();
+            if !text.is_empty() {
+                drop(sender.send(Event::Text(text)));
             }
         }
-        if !builder.is_complete() {
+        if !reader.is_complete() {
             let tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
             return Err(api_error::from_stream_tail(self.api, &tail).unwrap_or_else(|| {
                 Failure::new(Cause::Interrupted, "the stream ended before its last event")

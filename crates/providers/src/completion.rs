@@ -1,13 +1,13 @@
 //! A model's response, in the same form for every provider.
 
-use cuecard_core::{Message, Stop, Usage};
+use cuecard_core::{ChatMessage, Stop, Usage};
 use serde::{Deserialize, Serialize};
 
 /// A response that was received in full, regardless of its content or stop reason.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Completion {
     /// The text and tool calls. Anything that the provider expects back is in `provider_data`.
-    pub message: Message,
+    pub message: ChatMessage,
     /// The reason that the model stopped.
     pub stop: Stop,
     /// The provider's name for the stop reason.

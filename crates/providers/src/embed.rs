@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::network::Network;
 use crate::retry::Attempts;
-use crate::{Cause, Endpoint, Failure, api_error, transport, wire};
+use crate::{Cause, Endpoint, Failure, api_error, transport};
 
 #[derive(Deserialize)]
 struct Body {
@@ -47,7 +47,8 @@ impl Endpoint {
     }
 
     fn vectors(&self, response: &str, expected: usize) -> Result<Vec<Vec<f32>>, Failure> {
-        let Body { mut data, error } = wire::parse(response)?;
+        let Body { mut data, error } = cuecard_wire::parse_response(response)
+            .map_err(|error| Failure::new(Cause::Malformed, error))?;
         if let Some(error) = error {
             return Err(api_error::from_error_object(self.api, &error));
         }

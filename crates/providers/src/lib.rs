@@ -29,9 +29,9 @@ mod endpoint;
 mod failure;
 mod hub;
 mod network;
+mod reader;
 mod retry;
 mod transport;
-mod wire;
 
 pub use chat::{Chat, Event, Listener};
 pub use completion::Completion;

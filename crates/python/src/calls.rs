@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cuecard::conversation::Protocol;
 use cuecard::{BoundPrompt, Compiled, Inputs, Options, Reply, RunResult};
 use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
@@ -135,7 +136,7 @@ impl Outcome {
     /// Converts the field `name` of the result's JSON to a Python value.
     fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         // Some provider APIs hold a tool call's arguments as raw JSON, which only serde_json can serialize.
-        let is_plain = self.compiled().request.api.provider_data_key().is_none();
+        let is_plain = self.compiled().request.protocol() == Protocol::Chat;
         Ok(match (name, &self.0) {
             ("all", OutcomeKind::Reply(reply)) => return through_json(py, reply),
             ("all", OutcomeKind::Compiled(compiled)) => return through_json(py, compiled),

@@ -4,9 +4,10 @@ use std::fs::Metadata;
 use std::path::Path;
 use std::time::Duration;
 
+use cuecard::conversation::Message;
 use cuecard::inputs::Origin;
 use cuecard::operations::Caller;
-use cuecard::{Attachment, InputType, Inputs, Message, Role};
+use cuecard::{Attachment, InputType, Inputs, Role};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -37,7 +38,7 @@ fn plain_turn(turn: &Bound<'_, PyAny>) -> Option<Message> {
         "assistant" => Role::Assistant,
         _ => return None,
     };
-    Some(Message::new(role, content?.to_str().ok()?))
+    Some(Message::text(role, content?.to_str().ok()?))
 }
 
 fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
@@ -102,7 +103,7 @@ pub(crate) fn inputs(
         inputs = if kind == Some(InputType::Messages)
             && let Some(turns) = plain_turns(&value)
         {
-            inputs.messages(name, turns)
+            inputs.conversation(name, turns)
         } else if kind == Some(InputType::Files) && !value.is_none() {
             let files = attachments(&value)?;
             bytes += files.iter().map(estimated_bytes).sum::<usize>();

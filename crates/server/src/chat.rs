@@ -6,36 +6,17 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use cuecard::block_on;
-use cuecard::front::{ChatRequest, Completion};
+use cuecard::front::ChatRequest;
 use cuecard::keys::KeyRole;
 use cuecard::operations::{self, Failure};
 use cuecard::store::Timestamp;
+use cuecard_core::conversation::{Block, Protocol};
+use cuecard_wire::{ResponseHead, encode_response, stream_encoder};
 use serde_json::{Value, json};
 
 use crate::App;
 use crate::error::ApiError;
-use crate::events::event;
 use crate::response::json_response;
-
-/// The fields that a completion and all of its chunks share.
-struct CompletionHeader {
-    id: String,
-    model: String,
-    created: i64,
-}
-
-impl CompletionHeader {
-    fn object(&self, object: &str, choices: &Value) -> Value {
-        json!({"id": self.id, "object": object, "created": self.created, "model": self.model, "choices": choices})
-    }
-
-    fn chunk(&self, delta: &Value, finish_reason: Option<&str>) -> Value {
-        self.object(
-            "chat.completion.chunk",
-            &json!([{"index": 0, "delta": delta, "finish_reason": finish_reason}]),
-        )
-    }
-}
 
 pub(crate) async fn completions(
     State(app): State<Arc<App>>,
@@ -53,47 +34,41 @@ pub(crate) async fn completions(
                 .as_ref()
                 .is_some_and(|options| options.get("include_usage") == Some(&true.into()));
             let call = engine.chat(request, caller.options)?;
-            let header = CompletionHeader {
+            let head = ResponseHead {
                 id: call.id.clone(),
                 model,
                 created: Timestamp::now().as_second(),
+                include_usage,
             };
             events.set_call_id(&call.id);
-            let mut has_sent_role = false;
-            let mut send = |mut delta: Value| {
-                if !std::mem::replace(&mut has_sent_role, true) {
-                    delta["role"] = "assistant".into();
+            let mut stream = stream_encoder(Protocol::Chat, head.clone());
+            let mut frames = Vec::new();
+            let mut on_text = |text: &str| {
+                stream.encode_delta(0, &Block::text(text), &mut frames);
+                for frame in frames.drain(..) {
+                    events.send(&frame.data);
                 }
-                events.send(&header.chunk(&delta, None));
             };
-            let mut on_text = |text: &str| send(json!({"content": text}));
             let outcome = block_on(call.run(engine, is_streamed.then_some(&mut on_text)));
             app.metrics.record_usage(
                 outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill),
             );
             let reply = outcome.map_err(Failure::Run)?;
-            let Completion { message, finish_reason, usage, account } =
-                call.completion(&reply, is_streamed);
+            let response = call.response(&reply);
             if !is_streamed {
-                let mut completion = header.object(
-                    "chat.completion",
-                    &json!([{"index": 0, "message": message, "finish_reason": finish_reason}]),
-                );
-                completion["usage"] = usage;
-                completion["cuecard"] = account;
-                return Ok(completion.to_string());
+                return Ok(encode_response(Protocol::Chat, &head, &response).to_text());
             }
-            send(message);
-            let mut last_chunk = header.chunk(&json!({}), Some(finish_reason));
-            last_chunk["cuecard"] = account;
-            let mut tail = event(&last_chunk);
-            if include_usage {
-                let mut usage_chunk = header.object("chat.completion.chunk", &json!([]));
-                usage_chunk["usage"] = usage;
-                tail += &event(&usage_chunk);
+            // Tool calls are sent whole, once they have been checked.
+            for (index, block) in response.message.blocks.iter().enumerate() {
+                if block.as_tool_use().is_some() {
+                    stream.encode_delta(index + 1, block, &mut frames);
+                }
             }
-            tail += "data: [DONE]\n\n";
-            Ok(tail)
+            stream.finish(&response, &mut frames);
+            for frame in frames {
+                events.send(&frame.data);
+            }
+            Ok(String::new())
         })
         .await
 }

@@ -1,6 +1,7 @@
 //! Runs work whose response is either JSON or a stream of server-sent events.
 
 use std::convert::Infallible;
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
 use axum::body::Body;
@@ -9,7 +10,6 @@ use axum::response::{IntoResponse as _, Response};
 use cuecard::Engine;
 use cuecard::operations::Caller;
 use futures_util::{StreamExt as _, stream};
-use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::timeout_at;
 
@@ -17,7 +17,7 @@ use crate::admission::{Admitted, Job};
 use crate::error::ApiError;
 use crate::response::{LogFields, json_response};
 
-pub(crate) fn event(data: &Value) -> String {
+pub(crate) fn event(data: &impl Display) -> String {
     format!("data: {data}\n\n")
 }
 
@@ -30,7 +30,7 @@ pub(crate) struct Events {
 }
 
 impl Events {
-    pub(crate) fn send(&self, data: &Value) {
+    pub(crate) fn send(&self, data: &impl Display) {
         // Sending fails only if the client has disconnected, which also cancels the work.
         drop(self.sender.send(event(data)));
     }

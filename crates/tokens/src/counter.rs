@@ -1,6 +1,7 @@
 //! Counts tokens for one model, combining its encoder, its safety margin and its message framing.
 
-use cuecard_core::{ImageRule, ImageUrl, Message, ModelInfo, Part, Role, Tokenizer, Tool};
+use cuecard_core::conversation::{Block, BlockKind, Extra, Message};
+use cuecard_core::{ImageRule, ImageUrl, ModelInfo, Role, Tokenizer, Tool};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -42,7 +43,7 @@ impl Estimated {
     }
 }
 
-/// The estimated framing tokens of one tool call or of an output schema, which providers do not publish.
+/// The estimated framing tokens of one tool call, signature or output schema, which providers do not publish.
 const UNPUBLISHED_FRAMING: usize = 12;
 
 /// The token count of a request rendered with the model's chat template.
@@ -161,22 +162,46 @@ impl<'a> Counter<'a> {
 
     /// Counts the tokens of `message`, or returns `None` if they exceed `limit`.
     pub fn message_within(&self, message: &Message, limit: usize) -> Option<usize> {
-        let mut tokens = self.frame(message.role)
-            + usize::from(message.name.is_some())
-            + message.tool_calls.len() * UNPUBLISHED_FRAMING
-            + self.images(message);
-        let calls = message.tool_calls.iter();
-        let call_texts =
-            calls.flat_map(|call| [&call.id, &call.function.name, &call.function.arguments]);
-        let replayed = message.provider_data.as_ref().map(tools::to_json);
-        let others = call_texts.chain(&message.name).chain(&message.tool_call_id).chain(&replayed);
-        for text in message.texts().chain(others.map(String::as_str)) {
-            tokens += self.text_within(text, limit.checked_sub(tokens)?)?;
+        let mut tokens = self.frame(message.role);
+        if let Some(name) = &message.name {
+            tokens += 1 + self.text(name);
         }
-        for call in message.tool_calls.iter().filter(|call| call.has_extra_fields()) {
-            tokens += self.text_within(&tools::to_json(&call.rest), limit.checked_sub(tokens)?)?;
+        tokens += self.unknown_fields_within(&message.extra, limit.checked_sub(tokens)?)?;
+        for block in &message.blocks {
+            tokens += self.block_within(block, limit.checked_sub(tokens)?)?;
         }
         (tokens <= limit).then_some(tokens)
+    }
+
+    /// Counts the tokens of `block`. It may return `None` once it is clear that they exceed `limit`.
+    fn block_within(&self, block: &Block, limit: usize) -> Option<usize> {
+        let mut tokens = self.unknown_fields_within(&block.extra, limit)?;
+        if let Some(signature) = &block.signature {
+            tokens += UNPUBLISHED_FRAMING + self.text(&signature.data);
+        }
+        let left = limit.checked_sub(tokens)?;
+        tokens += match &block.kind {
+            BlockKind::Text(text) | BlockKind::Reasoning(text) => self.text_within(text, left)?,
+            BlockKind::Image(image) => self.image_url(image),
+            BlockKind::ToolUse(call) => {
+                let labels = self.text(&call.id) + self.text(&call.name);
+                UNPUBLISHED_FRAMING + labels + self.text_within(&call.arguments, left)?
+            }
+            BlockKind::ToolResult(result) => {
+                let mut content = self.text(&result.call_id);
+                for inner in &result.content {
+                    content += self.block_within(inner, left.checked_sub(content)?)?;
+                }
+                content
+            }
+            // Only the provider knows how many pages a document has. An unknown block was counted as its fields.
+            BlockKind::Document(_) | BlockKind::Unknown => 0,
+        };
+        Some(tokens)
+    }
+
+    fn unknown_fields_within(&self, extra: &Extra, limit: usize) -> Option<usize> {
+        extra.fields().map_or(Some(0), |fields| self.text_within(&tools::to_json(fields), limit))
     }
 
     /// Counts the tokens of one tool definition.
@@ -207,7 +232,7 @@ impl<'a> Counter<'a> {
 
     /// Counts the tokens of the images in `message`.
     fn images(&self, message: &Message) -> usize {
-        images(message).map(|image| self.image_url(image)).sum()
+        message.images().map(|image| self.image_url(image)).sum()
     }
 
     fn image_url(&self, image: &ImageUrl) -> usize {
@@ -266,19 +291,12 @@ impl<'a> Counter<'a> {
             (Estimated::Text, !self.is_exact()),
             (Estimated::Framing, !self.model.exact_framing && !is_framed_exactly),
             (Estimated::Tools, tools.iter().any(|tool| !tools::is_exact(self.model, tool))),
-            (Estimated::ToolCalls, any(&|message| !message.tool_calls.is_empty())),
-            (Estimated::ProviderData, any(&|message| message.provider_data.is_some())),
-            (Estimated::Images, any(&|message| images(message).any(is_estimated_image))),
+            (Estimated::ToolCalls, any(&|message| message.tool_calls().next().is_some())),
+            (Estimated::ProviderData, any(&Message::has_provider_data)),
+            (Estimated::Images, any(&|message| message.images().any(is_estimated_image))),
         ]
         .into_iter()
         .filter_map(|(part, is_estimate)| is_estimate.then_some(part))
         .collect()
     }
-}
-
-fn images(message: &Message) -> impl Iterator<Item = &ImageUrl> {
-    message.parts().iter().filter_map(|part| match part {
-        Part::ImageUrl { image_url } => Some(image_url),
-        Part::Text { .. } => None,
-    })
 }

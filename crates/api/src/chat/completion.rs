@@ -1,68 +1,32 @@
-//! Converts a response to OpenAI's chat completion format.
+//! Converts the result of a run to the response of a chat completion.
 
-use cuecard_core::{Diagnostic, Stop};
+use cuecard_core::Diagnostic;
+use cuecard_core::conversation::{Extra, Protocol, Response};
 use cuecard_runtime::Reply;
+use cuecard_wire::history::from_chat_message;
 use serde_json::{Value, json};
 
 use super::{ChatCall, REASONING};
 
-/// The parts of a chat completion, whether it is sent whole or as a stream.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Completion {
-    /// The assistant's message. When streaming, this has only the fields that have not been streamed.
-    pub message: Value,
-    /// The reason that the response ended, in OpenAI's terms.
-    pub finish_reason: &'static str,
-    /// The token usage, with OpenAI's field names.
-    pub usage: Value,
-    /// The data that cuecard adds: the call's ID, the prompt, the cost, citations and warnings.
-    pub account: Value,
-}
-
 impl ChatCall {
-    /// Converts `response` to the form that OpenAI's clients expect.
-    pub fn completion(&self, response: &Reply, is_streamed: bool) -> Completion {
-        let mut message = json!(response.message);
-        if let Some(reasoning) = message["provider_data"].get(REASONING).cloned() {
-            message[REASONING] = reasoning;
+    /// Converts `reply` to a response, with the call's ID, prompt, cost, citations and warnings in a `cuecard` field.
+    pub fn response(&self, reply: &Reply) -> Response {
+        let mut message = from_chat_message(reply.message.clone());
+        if let Some(reasoning) =
+            reply.message.provider_data.as_ref().and_then(|data| data.get(REASONING))
+        {
+            message.extra.insert(REASONING, reasoning.clone());
         }
-        let finish_reason = match response.stop {
-            Stop::Length => "length",
-            Stop::Declined if !is_streamed => {
-                message["refusal"] = message["content"].take();
-                "stop"
-            }
-            Stop::Declined | Stop::Refusal => "content_filter",
-            _ if response.message.tool_calls.is_empty() => "stop",
-            _ => "tool_calls",
-        };
-        if is_streamed && let Value::Object(fields) = &mut message {
-            // Tool calls are sent whole, once they have been checked.
-            fields.retain(|field, _| field != "content" && field != "role");
-            if let Some(calls) = fields.get_mut("tool_calls").and_then(Value::as_array_mut) {
-                for (index, call) in calls.iter_mut().enumerate() {
-                    call["index"] = json!(index);
-                }
-            }
-        }
-        Completion {
+        let mut extra = Extra::from(Protocol::Chat);
+        extra.insert("cuecard", call_report(self, reply));
+        Response {
             message,
-            finish_reason,
-            usage: usage(response),
-            account: call_report(self, response),
+            stop: Some(reply.stop.clone()),
+            reason: None,
+            usage: Some(reply.bill.usage),
+            extra,
         }
     }
-}
-
-fn usage(Reply { bill, .. }: &Reply) -> Value {
-    let usage = bill.usage;
-    json!({
-        "prompt_tokens": usage.prompt_tokens,
-        "completion_tokens": usage.completion_tokens,
-        "total_tokens": usage.prompt_tokens + usage.completion_tokens,
-        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
-        "completion_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
-    })
 }
 
 fn call_report(ChatCall { id, served, .. }: &ChatCall, response: &Reply) -> Value {
@@ -75,7 +39,7 @@ fn call_report(ChatCall { id, served, .. }: &ChatCall, response: &Reply) -> Valu
         .chain(response.warnings.iter().filter(is_new))
         .collect();
     json!({
-    "call_id": id,
+        "call_id": id,
         "prompt": manifest.prompt,
         "model": manifest.model,
         "arm": served.attribution.arm,

@@ -20,12 +20,14 @@ use cuecard_runtime::{CacheValue, Key, Options, Result, Run};
 use serde_json::Value;
 
 pub use self::call::ChatCall;
-pub use self::completion::Completion;
 pub use self::request::ChatRequest;
 use crate::error::{Failure, invalid_request, unconfigured_provider};
 
 /// The message field in which DeepSeek returns its reasoning, and expects it back during a tool loop.
 const REASONING: &str = "reasoning_content";
+
+/// The gateway prompt's input for the assistant messages that come before the first user message.
+const GREETING_INPUT: &str = "opening";
 
 /// Translates `request` into a call of a prompt, starting from the `defaults` options.
 pub fn prepare_chat(
@@ -50,7 +52,7 @@ pub fn prepare_chat(
     };
     let translated = request.take_parameters(is_gateway).and_then(|parameters| {
         options.parameters = parameters;
-        Inputs::from_json(request.into_inputs(&served.prompt, is_gateway)?, &served.prompt)
+        request.into_inputs(&served.prompt, is_gateway)
     });
     match translated {
         Ok(inputs) => Ok(ChatCall { id, inputs, served, options, is_gateway }),
@@ -112,11 +114,11 @@ fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<P
     };
     let builder = PromptBuilder::new("gateway")
         .input("instructions", instructions)
-        .input("opening", Input::from(InputType::Messages).optional())
+        .input(GREETING_INPUT, Input::from(InputType::Messages).optional())
         .input("history", InputType::Messages)
         .input("tools", Input::from(InputType::Tools).optional())
         .section(Section::text("instructions", "{{ instructions }}").system().when("instructions"))
-        .section(Section::from_input("opening"))
+        .section(Section::from_input(GREETING_INPUT))
         .section(Section::from_input("history").when("history").priority(50).min_pieces(1))
         .reply(ReplyRules { system_leak: Verdict::Warn, ..ReplyRules::default() });
     let builder = match format {

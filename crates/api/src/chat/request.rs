@@ -1,12 +1,15 @@
 //! A chat completion request, and how its messages and tools map to a prompt's inputs.
 
-use cuecard_compiler::{InputDeclaration, InputType, Prompt};
-use cuecard_core::{Diagnostic, is_misspelling};
+use cuecard_compiler::{InputDeclaration, InputType, Inputs, Prompt, parse_messages};
+use cuecard_core::conversation::{Block, Message};
+use cuecard_core::{Diagnostic, Role, is_misspelling};
+use cuecard_wire::encode_chat_message;
+use cuecard_wire::history::PROVIDER_DATA;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::REASONING;
+use super::{GREETING_INPUT, REASONING};
 use crate::error::invalid_request;
 use crate::scalars::Unit;
 
@@ -40,15 +43,65 @@ pub struct ChatRequest {
 }
 
 /// Returns the text of a message, or `None` if it has any other content.
-fn text_of(message: &Value) -> Option<String> {
-    let part = |part: &Value| {
-        if part["type"] == "text" { part["text"].as_str().map(str::to_owned) } else { None }
+fn text_of(message: &Message) -> Option<String> {
+    let texts: Vec<&str> = message.blocks.iter().map(Block::as_text).collect::<Option<_>>()?;
+    (!texts.is_empty() || message.extra.notation.is_structured).then(|| texts.join("\n\n"))
+}
+
+/// Moves the reasoning that a client sends back into `provider_data`, so that it reaches the provider.
+fn keep_reasoning(message: &mut Message) {
+    let mut fields = message.extra.take_fields();
+    if let Some(reasoning @ Value::String(_)) = fields.shift_remove(REASONING)
+        && !fields.get(PROVIDER_DATA).is_some_and(Value::is_object)
+    {
+        fields.insert(PROVIDER_DATA.into(), json!({REASONING: reasoning}));
+    }
+    message.extra.set_fields(fields);
+}
+
+/// Removes and returns any assistant greeting, because a history that may be trimmed must start with a user's turn.
+fn take_greeting(messages: &mut Vec<Message>) -> Vec<Message> {
+    let first_user = messages.iter().position(|message| message.role == Role::User).unwrap_or(0);
+    let is_greeting = |message: &mut Message| {
+        message.role == Role::Assistant && message.tool_calls().next().is_none()
     };
-    match &message["content"] {
-        Value::Array(parts) => {
-            Some(parts.iter().map(part).collect::<Option<Vec<_>>>()?.join("\n\n"))
-        }
-        other => other.as_str().map(str::to_owned),
+    messages.extract_if(..first_user, is_greeting).collect()
+}
+
+/// The inputs of a prompt that a request's `inputs` do not set, and that its messages and tools can fill.
+struct OpenInputs<'a>(Vec<&'a InputDeclaration>);
+
+impl<'a> OpenInputs<'a> {
+    fn named(&self, name: &str) -> Option<&'a InputDeclaration> {
+        self.0.iter().find(|input| *input.name == *name).copied()
+    }
+
+    /// Finds the input that matches, provided that no other does.
+    fn only(&self, matches: impl Fn(&InputDeclaration) -> bool) -> Option<&'a InputDeclaration> {
+        let mut matching = self.0.iter().filter(|input| matches(input));
+        let first = matching.next().copied();
+        if matching.next().is_none() { first } else { None }
+    }
+
+    /// Finds the input called `name`, or else the only one of the type `kind`.
+    fn named_or_typed(&self, name: &str, kind: InputType) -> Option<&'a InputDeclaration> {
+        self.named(name).or_else(|| self.only(|input| input.kind == kind))
+    }
+
+    /// Finds the input for the user's latest message. Text from a user must never go into a trusted input.
+    fn question(&self) -> Option<&'a InputDeclaration> {
+        let accepts_user_text = |input: &InputDeclaration| {
+            matches!(input.kind, InputType::Text | InputType::String | InputType::Json)
+                && !input.is_trusted()
+                && *input.name != *"instructions"
+        };
+        let by_name = self.named("question").or_else(|| self.named("input"));
+        by_name
+            .filter(|input| accepts_user_text(input))
+            .or_else(|| {
+                self.only(|input| accepts_user_text(input) && input.kind == InputType::Text)
+            })
+            .or_else(|| self.only(|input| accepts_user_text(input) && !input.optional))
     }
 }
 
@@ -79,131 +132,87 @@ impl ChatRequest {
         Ok(parameters)
     }
 
-    /// Converts the request to the inputs of `prompt`.
+    /// Returns the request's `inputs`, with its messages and tools added under the matching inputs of `prompt`.
     pub(super) fn into_inputs(
-        mut self,
+        self,
         prompt: &Prompt,
         is_gateway: bool,
-    ) -> Result<Map<String, Value>, Diagnostic> {
+    ) -> Result<Inputs, Diagnostic> {
+        let name = &self.model;
         if self.messages.is_empty() {
             return Err(invalid_request("`messages` is empty"));
         }
         if self.response_format.is_some() && prompt.json_output().is_none() {
-            let message = format!(
-                "`{}` has no `output_format`, and a request cannot give it one",
-                self.model
-            );
+            let message =
+                format!("`{name}` has no `output_format`, and a request cannot give it one");
             return Err(invalid_request(message).hint("leave `response_format` out"));
         }
+        let mut messages = parse_messages("messages", &self.messages)?;
+        for message in &mut messages {
+            keep_reasoning(message);
+        }
+        let mut given = self.inputs.unwrap_or_default();
+        let mut inputs = Inputs::new();
         if is_gateway {
-            self.extract_opening();
+            given.shift_remove(GREETING_INPUT);
+            inputs = inputs.conversation(GREETING_INPUT, take_greeting(&mut messages));
         }
-        for message in &mut self.messages {
-            let reasoning = message.as_object_mut().and_then(|keys| keys.remove(REASONING));
-            if let Some(reasoning) = reasoning.filter(Value::is_string)
-                && !message["provider_data"].is_object()
-            {
-                message["provider_data"] = json!({REASONING: reasoning});
+        let is_open = |input: &&InputDeclaration| {
+            !given.contains_key(&*input.name) && !prompt.has_step(&input.name)
+        };
+        let open = OpenInputs(prompt.inputs().iter().filter(is_open).collect());
+        inputs = inputs.and(&Inputs::from_json(given, prompt)?);
+        let no_input = |what: &str, needed: &str| {
+            invalid_request(format!("`{name}` has no input for {what}"))
+                .hint(format!("leave that out, or declare {needed} in the prompt"))
+        };
+
+        let system: Vec<_> =
+            messages.extract_if(.., |message| message.role == Role::System).collect();
+        if !system.is_empty() {
+            let texts: Option<Vec<_>> = system.iter().map(text_of).collect();
+            let texts =
+                texts.ok_or_else(|| invalid_request("a system message may hold only text"))?;
+            let input = open
+                .named("instructions")
+                .ok_or_else(|| no_input("a system message", "a text input `instructions`"))?;
+            inputs = inputs.set(&*input.name, texts.join("\n\n"));
+        }
+
+        if let Some(input) = open.question() {
+            // If the last message is a tool result or has an image, all messages are history and the question is empty.
+            let question = messages.last().filter(|last| last.role == Role::User).and_then(text_of);
+            if question.is_some() {
+                messages.pop();
             }
+            inputs = inputs.set(&*input.name, question.unwrap_or_default());
         }
-        self.inputs_of(prompt)
-    }
 
-    /// Moves any assistant greeting to a separate input, because a history that may be trimmed must start with a
-    /// user's turn.
-    fn extract_opening(&mut self) {
-        let first = self.messages.iter().position(|message| message["role"] == "user").unwrap_or(0);
-        let opening = self.messages.extract_if(..first, |message| {
-            message["role"] == "assistant" && message["tool_calls"].is_null()
-        });
-        self.inputs.get_or_insert_default().insert("opening".into(), opening.collect());
-    }
+        let tools = self.tools.unwrap_or_default();
+        match open.named_or_typed("tools", InputType::Tools) {
+            Some(input) if !tools.is_empty() || !input.optional => {
+                inputs = inputs.set(&*input.name, tools)
+            }
+            None if !tools.is_empty() => {
+                return Err(no_input("tools", "an input of the type `tools`"));
+            }
+            _ => {}
+        }
 
-    /// Returns the request's `inputs`, with its messages and tools added under the matching inputs of `prompt`.
-    fn inputs_of(self, prompt: &Prompt) -> Result<Map<String, Value>, Diagnostic> {
-        let mut inputs = self.inputs.unwrap_or_default();
-        let name = &self.model;
-        let unfilled: Vec<_> = prompt
-            .inputs()
-            .iter()
-            .filter(|input| !inputs.contains_key(&*input.name) && !prompt.has_step(&input.name))
-            .collect();
-        let named = |names: &[&str]| {
-            names.iter().find_map(|&name| unfilled.iter().find(|input| *input.name == *name))
-        };
-        // Finds the input that matches, provided that no other does.
-        let only = |matches: &dyn Fn(&InputDeclaration) -> bool| {
-            let mut matching = unfilled.iter().filter(|input| matches(input));
-            let first = matching.next();
-            if matching.next().is_none() { first } else { None }
-        };
-        let of_type = |name, kind| named(&[name]).or_else(|| only(&|input| input.kind == kind));
-        // Text from a user must never go into a trusted input.
-        let accepts_user_text = |input: &InputDeclaration| {
-            matches!(input.kind, InputType::Text | InputType::String | InputType::Json)
-                && !input.is_trusted()
-                && *input.name != *"instructions"
-        };
-        let question = named(&["question", "input"]).filter(|input| accepts_user_text(input));
-        let question = question
-            .or_else(|| only(&|input| accepts_user_text(input) && input.kind == InputType::Text))
-            .or_else(|| only(&|input| accepts_user_text(input) && !input.optional));
-        let (system, mut history): (Vec<_>, Vec<_>) = self
-            .messages
-            .into_iter()
-            .partition(|message| message["role"] == "system" || message["role"] == "developer");
-        let system = system
-            .iter()
-            .map(text_of)
-            .collect::<Option<Vec<_>>>()
-            .ok_or_else(|| invalid_request("a system message may hold only text"))?;
-        // If the last message is a tool result or has an image, all messages are history and the question is empty.
-        let question_text = history
-            .last()
-            .filter(|last| question.is_some() && last["role"] == "user")
-            .and_then(text_of);
-        if question_text.is_some() {
-            history.pop();
-        }
-        if let Some(input) = question {
-            inputs.insert(input.name.to_string(), question_text.unwrap_or_default().into());
-        }
-        // Each part of the request: its description, the input it needs, the input that was found, and its value.
-        let parts = [
-            (
-                "a system message",
-                "a text input `instructions`",
-                named(&["instructions"]),
-                (!system.is_empty()).then(|| system.join("\n\n").into()),
-            ),
-            (
-                "tools",
-                "an input of the type `tools`",
-                of_type("tools", InputType::Tools),
-                self.tools.filter(|tools| !tools.is_empty()).map(Value::from),
-            ),
-            (
+        match open.named_or_typed("history", InputType::Messages) {
+            Some(input) if messages.is_empty() && input.optional => Ok(inputs),
+            Some(input) if input.kind == InputType::Messages => {
+                Ok(inputs.conversation(&*input.name, messages))
+            }
+            Some(input) => Ok(inputs.set(
+                &*input.name,
+                json!(Vec::from_iter(messages.iter().map(encode_chat_message))),
+            )),
+            None if messages.is_empty() => Ok(inputs),
+            None => Err(no_input(
                 "these messages",
                 "a text input `question` and a `history` of the type `messages`",
-                of_type("history", InputType::Messages),
-                (!history.is_empty()).then(|| history.into()),
-            ),
-        ];
-        for (what, needed, input, value) in parts {
-            match (input, value) {
-                (Some(input), Some(value)) => {
-                    inputs.insert(input.name.to_string(), value);
-                }
-                (Some(input), None) if !input.optional && *input.name != *"instructions" => {
-                    inputs.insert(input.name.to_string(), Value::Array(Vec::new()));
-                }
-                (None, Some(_)) => {
-                    return Err(invalid_request(format!("`{name}` has no input for {what}"))
-                        .hint(format!("leave that out, or declare {needed} in the prompt")));
-                }
-                _ => {}
-            }
+            )),
         }
-        Ok(inputs)
     }
 }

@@ -23,7 +23,7 @@ const MAX_SOURCES: usize = 3;
 
 pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<()> {
     let Compiled { request, manifest, .. } = compiled;
-    for chat_message in &request.messages {
+    for chat_message in &request.chat_messages() {
         message(out, chat_message)?;
     }
     let prompt = &manifest.prompt;

@@ -24,7 +24,7 @@ struct Case {
 }
 
 fn transcript(Compiled { request, manifest, .. }: &Compiled) -> String {
-    let mut text = if request.api.provider_data_key().is_some() {
+    let mut text = if request.protocol() != cuecard::conversation::Protocol::Chat {
         whole_body(request)
     } else {
         messages(request)
@@ -57,10 +57,12 @@ fn messages(request: &Request) -> String {
                 .unwrap();
         }
     }
-    for tool in &request.tools {
+    for tool in request.tools() {
         writeln!(text, "= tool: {}", tool.function()).unwrap();
     }
-    for (field, value) in request.fields.iter().filter(|(field, _)| !field.starts_with("max_")) {
+    for (field, value) in
+        request.parameters().iter().filter(|(field, _)| !field.starts_with("max_"))
+    {
         writeln!(text, "= {field}: {value}").unwrap();
     }
     text

@@ -8,7 +8,8 @@
 
 use std::ops::Range;
 
-use cuecard_core::{Locator, Message, Role};
+use cuecard_core::conversation::Message;
+use cuecard_core::{Locator, Role};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
 use super::packer::{ManifestBuilder, SectionPacker, TokenLimit};
@@ -68,10 +69,10 @@ pub(crate) struct HistoryOptions {
     /// The token budget of the whole request.
     pub(crate) available_tokens: usize,
     /// Whether a final user turn is the current question, because no later section contains one.
-    pub(crate) holds_question: bool,
+    pub(crate) contains_question: bool,
     /// Whether a later section contains user text, in which case no user turn in the history is
     /// new.
-    pub(crate) is_followed: bool,
+    pub(crate) user_text_follows: bool,
 }
 
 impl<'a> HistoryPacker<'a> {
@@ -85,7 +86,7 @@ impl<'a> HistoryPacker<'a> {
     ) -> Self {
         let available_tokens = plan.max_tokens.unwrap_or(usize::MAX).min(options.available_tokens);
         let step = history.step.unwrap_or(available_tokens.saturating_mul(STEP_PERCENT) / 100);
-        let (mut groups, required) = groups(messages, options.holds_question);
+        let (mut groups, required) = groups(messages, options.contains_question);
         if plan.priority.is_none() && plan.max_tokens.is_none() && plan.limit.is_none() {
             // A required history is sent in full, including a greeting before the first user turn.
             let lead = leading_system(messages);
@@ -178,7 +179,7 @@ fn leading_system(messages: &[Message]) -> usize {
 }
 
 /// Splits `messages` into groups in the order of adding, and returns how many of them are required.
-fn groups(messages: &[Message], holds_question: bool) -> (Vec<Range<usize>>, usize) {
+fn groups(messages: &[Message], contains_question: bool) -> (Vec<Range<usize>>, usize) {
     // Splits `range` into runs that each start with a turn of `role`, newest first.
     let runs = |range: Range<usize>, role| {
         let mut end = range.end;
@@ -207,7 +208,7 @@ fn groups(messages: &[Message], holds_question: bool) -> (Vec<Range<usize>>, usi
             groups.extend(exchanges);
             chat.end = request.unwrap_or(system);
         }
-        Some(Role::User) if holds_question => required += 1,
+        Some(Role::User) if contains_question => required += 1,
         _ => {}
     }
     groups.extend(runs(chat, Role::User));
@@ -302,10 +303,7 @@ impl SectionPacker for HistoryPacker<'_> {
 fn version(messages: &[Message]) -> String {
     let mut hash = 0;
     for message in messages {
-        let calls = message
-            .tool_calls
-            .iter()
-            .flat_map(|call| [&*call.function.name, &call.function.arguments]);
+        let calls = message.tool_calls().flat_map(|call| [&*call.name, &call.arguments]);
         for text in [message.role.as_str()].into_iter().chain(message.texts()).chain(calls) {
             hash = rapidhash_v3_seeded(text.as_bytes(), &RapidSecrets::seed_cpp(hash));
         }

@@ -3,7 +3,8 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::{Content, Message, OMISSION_MARKER, Role};
+use cuecard_core::conversation::{Block, BlockKind, Extra, Message, ToolUse};
+use cuecard_core::{OMISSION_MARKER, Role};
 use cuecard_guard::{Channel, ScanInput};
 
 use super::history::HistoryOptions;
@@ -48,12 +49,12 @@ impl<'a> Turns<'a> {
         let unseen = (0..messages.len()).rev().take_while(is_result).count();
         let newest_stub =
             |keep: usize| (0..messages.len()).rev().filter(is_result).nth(keep.max(unseen));
-        let asks =
-            !options.is_followed && messages.last().is_some_and(|last| last.role == Role::User);
+        let ends_with_question = !options.user_text_follows
+            && messages.last().is_some_and(|last| last.role == Role::User);
         Self {
             messages,
             scanner: context.guard_context.scanner_for(&[history.input]),
-            first_new: messages.len() - unseen - usize::from(asks),
+            first_new: messages.len() - unseen - usize::from(ends_with_question),
             context: BudgetContext { escaper: context.escaper.for_trust(trust), ..context },
             is_delimited: trust > Trust::Undelimited,
             result_cap: results.max_tokens,
@@ -80,7 +81,7 @@ impl<'a> Turns<'a> {
     /// Estimates the size of the turn in bytes, without tokenizing it.
     pub(super) fn bytes(&self, index: usize, bytes_per_token: usize) -> usize {
         let message = &self.messages[index];
-        let calls = message.tool_calls.iter().map(|call| call.function.arguments.as_str());
+        let calls = message.tool_calls().map(|call| call.arguments.as_str());
         let cap = match self.result_cap {
             Some(cap) if message.role == Role::Tool => cap,
             _ => usize::MAX,
@@ -109,16 +110,16 @@ impl<'a> Turns<'a> {
         };
         if message.role == Role::Tool {
             let text = self.result(&mut turn);
-            turn.message.to_mut().content = Some(Content::Text(text));
+            let message = turn.message.to_mut();
+            message.extra.notation.is_structured = false;
+            if let BlockKind::ToolResult(result) = &mut message.blocks[0].kind {
+                result.content = vec![Block::text(text)];
+            }
         } else {
             self.sanitize_content(&mut turn);
         }
-        self.sanitize_extra_fields(&mut turn);
+        self.sanitize_unknown_fields(&mut turn);
         if self.context.escaper.is_active() {
-            if let Some(data) = &mut turn.message.to_mut().provider_data {
-                *data =
-                    self.context.escaper.escape_members(data, &mut turn.scan_result.escaped_tokens);
-            }
             for_each_text(turn.message.to_mut(), |text| {
                 if let Cow::Owned(escaped) =
                     self.context.escaper.escape(text, &mut turn.scan_result.escaped_tokens)
@@ -131,68 +132,81 @@ impl<'a> Turns<'a> {
         Some(turn)
     }
 
-    fn subject<'t>(&self, index: usize, text: &'t str, channel: Channel) -> ScanInput<'t> {
+    fn scan_input<'t>(&self, index: usize, text: &'t str, channel: Channel) -> ScanInput<'t> {
         ScanInput { is_history: index < self.first_new, ..ScanInput::new(text, channel) }
     }
 
     /// Sanitizes the text of a user or assistant turn, and the arguments of its tool calls.
     fn sanitize_content(&self, turn: &mut Turn<'a>) {
         let message = &self.messages[turn.index];
-        for (position, text) in message.texts().enumerate() {
-            let mut scan_result = ScanResult::default();
-            let sent = self.scanner.sanitize(
-                &self.subject(turn.index, text, Channel::Typed),
-                None,
-                &mut scan_result,
-            );
-            // Removing an invisible character may have formed a delimiter.
-            let holds_marker = turn.delimiting == Delimiting::ByValue
-                || (sent != text && self.is_delimited && Delimiter::occurs_in(&sent));
-            let sent = if scan_result.is_suspect {
-                Delimiter::suspect("input", "history", &sent, self.context.locale).into()
-            } else if holds_marker {
-                Delimiter::enclose("input", "history", &sent).into()
-            } else {
-                sent
+        for (position, block) in message.blocks.iter().enumerate() {
+            let sanitized = match &block.kind {
+                BlockKind::Text(text) => self.sanitize_text(text, turn).map(BlockKind::Text),
+                BlockKind::ToolUse(call) => {
+                    let arguments = self.scanner.sanitize_json(
+                        &call.arguments,
+                        Channel::Typed,
+                        "input",
+                        &mut turn.scan_result,
+                    );
+                    (arguments != call.arguments)
+                        .then(|| BlockKind::ToolUse(ToolUse { arguments, ..call.clone() }))
+                }
+                // Reasoning is signed, so it must not be changed. The model wrote it from masked text.
+                _ => None,
             };
-            if scan_result.is_suspect || holds_marker {
-                turn.delimiting = Delimiting::ByValue;
-            }
-            if sent != text {
-                *turn.message.to_mut().texts_mut()[position] = sent.into_owned();
-            }
-            turn.scan_result.merge(scan_result);
-        }
-        for (position, call) in message.tool_calls.iter().enumerate() {
-            let arguments = self.scanner.sanitize_json(
-                &call.function.arguments,
-                Channel::Typed,
-                "input",
-                &mut turn.scan_result,
-            );
-            if arguments != call.function.arguments {
-                turn.message.to_mut().tool_calls[position].function.arguments = arguments;
+            if let Some(kind) = sanitized {
+                turn.message.to_mut().blocks[position].kind = kind;
             }
         }
     }
 
-    /// Sanitizes the other forwarded fields: `provider_data`, and unknown keys on a tool call.
-    fn sanitize_extra_fields(&self, turn: &mut Turn<'a>) {
-        let message = &self.messages[turn.index];
-        // Anthropic and Gemini sign their blocks as a whole, so those must not be changed.
-        let is_signed = self.context.counter.model().api.provider_data_key().is_some();
-        if !is_signed && let Some(data) = &message.provider_data {
-            turn.message.to_mut().provider_data =
-                Some(self.scanner.sanitize_fields(data, &mut turn.scan_result));
+    /// Sanitizes one text of `turn`, and returns the result if it differs.
+    fn sanitize_text(&self, text: &str, turn: &mut Turn<'a>) -> Option<String> {
+        let mut scan_result = ScanResult::default();
+        let sent = self.scanner.sanitize(
+            &self.scan_input(turn.index, text, Channel::Typed),
+            None,
+            &mut scan_result,
+        );
+        // Removing an invisible character may have formed a delimiter.
+        let contains_delimiter = turn.delimiting == Delimiting::ByValue
+            || (sent != text && self.is_delimited && Delimiter::occurs_in(&sent));
+        let sent = if scan_result.is_suspect {
+            Delimiter::suspect("input", "history", &sent, self.context.locale).into()
+        } else if contains_delimiter {
+            Delimiter::enclose("input", "history", &sent).into()
+        } else {
+            sent
+        };
+        if scan_result.is_suspect || contains_delimiter {
+            turn.delimiting = Delimiting::ByValue;
         }
-        for (position, call) in
-            message.tool_calls.iter().enumerate().filter(|(_, call)| call.has_extra_fields())
-        {
-            let sanitized = self.scanner.sanitize_fields(&call.rest, &mut turn.scan_result);
-            turn.message.to_mut().tool_calls[position].rest = self
-                .context
-                .escaper
-                .escape_members(&sanitized, &mut turn.scan_result.escaped_tokens);
+        turn.scan_result.merge(scan_result);
+        (sent != text).then(|| sent.into_owned())
+    }
+
+    /// Sanitizes and escapes the unknown fields of the message and of its blocks.
+    fn sanitize_unknown_fields(&self, turn: &mut Turn<'a>) {
+        let message = &self.messages[turn.index];
+        let mut sanitize = |extra: &Extra| {
+            let sanitized = self.scanner.sanitize_fields(extra.fields()?, &mut turn.scan_result);
+            Some(
+                self.context
+                    .escaper
+                    .escape_members(&sanitized, &mut turn.scan_result.escaped_tokens),
+            )
+        };
+        if let Some(fields) = sanitize(&message.extra) {
+            turn.message.to_mut().extra.set_fields(fields);
+        }
+        // A redacted thinking block is nothing but encrypted data.
+        for (position, block) in message.blocks.iter().enumerate() {
+            if block.kind != BlockKind::Unknown
+                && let Some(fields) = sanitize(&block.extra)
+            {
+                turn.message.to_mut().blocks[position].extra.set_fields(fields);
+            }
         }
     }
 
@@ -203,25 +217,24 @@ impl<'a> Turns<'a> {
             return self.context.locale.result_stub().to_owned();
         }
         let whole = turn.message.texts().collect::<Vec<_>>().join("\n");
-        let subject = self.subject(turn.index, &whole, Channel::Document);
+        let input = self.scan_input(turn.index, &whole, Channel::Document);
         let cap = self.result_cap.unwrap_or(usize::MAX);
         let sanitized = self
             .context
             .could_fit(&whole, cap)
-            .then(|| self.scanner.sanitize(&subject, None, &mut turn.scan_result));
+            .then(|| self.scanner.sanitize(&input, None, &mut turn.scan_result));
         let text = match sanitized {
             Some(text) if self.context.could_fit(&text, cap) => text.into_owned(),
             _ => {
-                let (text, scan_result) = self.head_and_tail(&subject, cap);
+                let (text, scan_result) = self.head_and_tail(&input, cap);
                 turn.scan_result = scan_result;
                 turn.is_shortened = true;
                 text
             }
         };
-        let calls =
-            self.messages[..turn.index].iter().rev().flat_map(|message| &message.tool_calls);
-        let mut calls = calls.filter(|call| Some(&call.id) == turn.message.tool_call_id.as_ref());
-        let name = calls.next().map_or("", |call| &call.function.name);
+        let call_id = turn.message.tool_result().map(|result| &result.call_id);
+        let mut calls = self.messages[..turn.index].iter().rev().flat_map(Message::tool_calls);
+        let name = calls.find(|call| Some(&call.id) == call_id).map_or("", |call| &call.name);
         if turn.scan_result.is_suspect {
             turn.delimiting = turn.delimiting.max(Delimiting::ByValue);
             Delimiter::suspect("tool", name, &text, self.context.locale)
@@ -233,8 +246,8 @@ impl<'a> Turns<'a> {
     }
 
     /// Shortens a text to `cap` tokens by replacing its middle with a note.
-    fn head_and_tail(&self, subject: &ScanInput<'_>, cap: usize) -> (String, ScanResult) {
-        let text = subject.text;
+    fn head_and_tail(&self, input: &ScanInput<'_>, cap: usize) -> (String, ScanResult) {
+        let text = input.text;
         let counter = self.context.counter;
         let characters = text.chars().count();
         // For a head of `bytes` bytes, returns where the tail starts and the note that goes between
@@ -256,11 +269,7 @@ impl<'a> Turns<'a> {
             let (tail, note) = middle(bytes);
             let mut scan_result = ScanResult::default();
             let [head, tail] = [0..bytes, tail..text.len()].map(|shown| {
-                self.scanner.sanitize(
-                    &ScanInput { shown, ..subject.clone() },
-                    None,
-                    &mut scan_result,
-                )
+                self.scanner.sanitize(&ScanInput { shown, ..input.clone() }, None, &mut scan_result)
             });
             let sent = [&*head, &note, &*tail].concat();
             let excess = counter.text(&sent).saturating_sub(cap);
@@ -275,11 +284,16 @@ fn for_each_text(message: &mut Message, mut visit: impl FnMut(&mut String)) {
     for text in message.texts_mut() {
         visit(text);
     }
-    let calls = message
-        .tool_calls
-        .iter_mut()
-        .flat_map(|call| [&mut call.id, &mut call.function.name, &mut call.function.arguments]);
-    for text in calls.chain(&mut message.name).chain(&mut message.tool_call_id) {
-        visit(text);
+    for id in message.call_ids_mut() {
+        visit(id);
+    }
+    for block in &mut message.blocks {
+        if let BlockKind::ToolUse(call) = &mut block.kind {
+            visit(&mut call.name);
+            visit(&mut call.arguments);
+        }
+    }
+    if let Some(name) = &mut message.name {
+        visit(name);
     }
 }

@@ -1,6 +1,7 @@
 //! Joins the output of sections into messages, and counts their tokens.
 
-use cuecard_core::{Content, ImageUrl, Message, Part, Role, Tool};
+use cuecard_core::conversation::{Block, BlockKind, Blocks, Message};
+use cuecard_core::{ImageUrl, Role, Tool};
 use cuecard_tokens::{Counter, TemplateCount};
 use serde_json::{Map, Value};
 
@@ -27,7 +28,7 @@ pub(crate) struct Packed {
 
 enum Slot {
     /// A message made from sections. Adjacent sections with the same role are appended to it.
-    Joined(Role, Vec<Part>),
+    Joined(Role, Blocks),
     /// A history turn and its token count. It is only counted again if it is merged.
     Turn(Message, usize),
 }
@@ -44,30 +45,30 @@ pub(crate) struct BuiltInText<'a> {
     pub(crate) closing: Option<&'a str>,
 }
 
-fn push_text(parts: &mut Vec<Part>, separator: &str, more: &str) {
-    match parts.last_mut() {
-        Some(Part::Text { text }) => text.extend([separator, more]),
-        _ => parts.push(Part::Text { text: more.to_owned() }),
+fn push_text(blocks: &mut Blocks, separator: &str, more: &str) {
+    match blocks.last_mut() {
+        Some(Block { kind: BlockKind::Text(text), .. }) => text.extend([separator, more]),
+        _ => blocks.push(Block::text(more)),
     }
 }
 
 impl Draft {
-    fn parts(&mut self, role: Role) -> &mut Vec<Part> {
+    fn blocks(&mut self, role: Role) -> &mut Blocks {
         if !matches!(self.slots.last(), Some(Slot::Joined(last, _)) if *last == role) {
-            self.slots.push(Slot::Joined(role, Vec::new()));
+            self.slots.push(Slot::Joined(role, Blocks::new()));
         }
         match self.slots.last_mut() {
-            Some(Slot::Joined(_, parts)) => parts,
+            Some(Slot::Joined(_, blocks)) => blocks,
             _ => unreachable!("the last slot was just made a joined one"),
         }
     }
 
     pub(crate) fn text(&mut self, role: Role, separator: &str, text: &str) {
-        push_text(self.parts(role), separator, text);
+        push_text(self.blocks(role), separator, text);
     }
 
     pub(crate) fn image(&mut self, role: Role, image_url: ImageUrl) {
-        self.parts(role).push(Part::ImageUrl { image_url });
+        self.blocks(role).push(BlockKind::Image(image_url).into());
     }
 
     pub(crate) fn turn(&mut self, message: Message, tokens: usize) {
@@ -90,15 +91,15 @@ impl Draft {
 
     /// Returns the current end of the slot at `index`.
     fn end(&self, index: Option<usize>) -> Position {
-        let Some(Slot::Joined(_, parts)) = index.map(|index| &self.slots[index]) else {
+        let Some(Slot::Joined(_, blocks)) = index.map(|index| &self.slots[index]) else {
             return Position::END;
         };
-        let byte = if let Some(Part::Text { text }) = parts.last() { text.len() } else { 0 };
-        Position { part: parts.len().saturating_sub(1), byte }
+        let byte = blocks.last().and_then(Block::as_text).map_or(0, str::len);
+        Position { block: blocks.len().saturating_sub(1), byte }
     }
 
     fn insert(&mut self, at: usize, role: Role) {
-        self.slots.insert(at, Slot::Joined(role, Vec::new()));
+        self.slots.insert(at, Slot::Joined(role, Blocks::new()));
         let later =
             self.breakpoints.iter_mut().filter_map(|breakpoint| breakpoint.message.as_mut());
         for index in later.filter(|index| **index >= at) {
@@ -107,8 +108,8 @@ impl Draft {
     }
 
     fn append(&mut self, at: usize, separator: &str, text: &str) {
-        if let Slot::Joined(_, parts) = &mut self.slots[at] {
-            push_text(parts, separator, text);
+        if let Slot::Joined(_, blocks) = &mut self.slots[at] {
+            push_text(blocks, separator, text);
         }
     }
 
@@ -144,13 +145,13 @@ impl Draft {
     /// Inserts `note` before the first text that comes from a section.
     fn prepend(&mut self, note: &str) {
         let first = self.slots.iter_mut().enumerate().find_map(|(index, slot)| match slot {
-            Slot::Joined(_, parts) => Some((index, parts.first_mut()?)),
+            Slot::Joined(_, blocks) => Some((index, blocks.first_mut()?)),
             Slot::Turn(..) => None,
         });
-        if let Some((index, Part::Text { text })) = first {
+        if let Some((index, Block { kind: BlockKind::Text(text), .. })) = first {
             text.insert_str(0, note);
             let behind = self.breakpoints.iter_mut().filter(|breakpoint| {
-                (breakpoint.message, breakpoint.position.part) == (Some(index), 0)
+                (breakpoint.message, breakpoint.position.block) == (Some(index), 0)
             });
             for breakpoint in behind {
                 breakpoint.position.byte += note.len();
@@ -161,12 +162,12 @@ impl Draft {
     /// Adds the closing safety rules after the last text that the model must answer. Only assistant
     /// turns and tool results stay after them, since the request must end with those.
     fn close(&mut self, separator: &str, closing: &str) {
-        let is_reply = |slot: &Slot| {
+        let is_response = |slot: &Slot| {
             let (Slot::Joined(role, _) | Slot::Turn(Message { role, .. }, _)) = slot;
             matches!(role, Role::Assistant | Role::Tool)
         };
         let mut end =
-            self.slots.iter().rposition(|slot| !is_reply(slot)).map_or(0, |last| last + 1);
+            self.slots.iter().rposition(|slot| !is_response(slot)).map_or(0, |last| last + 1);
         if !matches!(self.slots[..end].last(), Some(Slot::Joined(..))) {
             self.insert(end, Role::User);
             end += 1;
@@ -189,7 +190,7 @@ impl Draft {
                 Slot::Turn(message, tokens) => (message, Some(tokens)),
                 // Count again after joining: tokens merge across boundaries, so the parts do not
                 // add up.
-                Slot::Joined(role, parts) => (joined(role, parts), None),
+                Slot::Joined(role, blocks) => (Message::new(role, blocks), None),
             };
             // Many chat templates require alternating roles. These APIs use no cache breakpoints,
             // so merging cannot invalidate one.
@@ -220,35 +221,22 @@ impl Draft {
     }
 }
 
-fn joined(role: Role, parts: Vec<Part>) -> Message {
-    let content = match <[Part; 1]>::try_from(parts) {
-        Ok([Part::Text { text }]) => Content::Text(text),
-        Ok(only) => Content::Parts(only.into()),
-        Err(parts) => Content::Parts(parts),
-    };
-    Message::with_content(role, Some(content))
-}
-
 fn can_merge(first: &Message, second: &Message) -> bool {
     let is_plain = |message: &Message| {
-        message.name.is_none() && message.tool_calls.is_empty() && message.provider_data.is_none()
+        message.name.is_none()
+            && message.tool_calls().next().is_none()
+            && !message.has_provider_data()
     };
     first.role == second.role && first.role != Role::Tool && is_plain(first) && is_plain(second)
 }
 
 fn merged(first: Message, second: Message) -> Message {
-    let parts_of = |message: Message| match message.content {
-        Some(Content::Parts(parts)) => parts,
-        Some(Content::Text(text)) => vec![Part::Text { text }],
-        None => Vec::new(),
-    };
-    let role = first.role;
-    let mut parts = parts_of(first);
-    for part in parts_of(second) {
-        match part {
-            Part::Text { text } => push_text(&mut parts, "\n\n", &text),
-            image => parts.push(image),
+    let mut blocks = first.blocks;
+    for block in second.blocks {
+        match block.as_text() {
+            Some(text) => push_text(&mut blocks, "\n\n", text),
+            None => blocks.push(block),
         }
     }
-    joined(role, parts)
+    Message::new(first.role, blocks)
 }

@@ -3,9 +3,9 @@
 
 use cuecard_core::{Api, StructuredOutput};
 use cuecard_tokens::{Counter, OpenModel};
+use cuecard_wire::{predates_gemini_3, schema};
 use serde_json::{Value, json};
 
-use super::{gemini, schema};
 use crate::load::{InputType, Output, Prompt};
 
 #[derive(Default)]
@@ -27,16 +27,17 @@ impl Format {
             Self { instruction: Some(prompt.locale.json_reply(given.as_ref())), ..Self::default() };
         let has_tools = !prompt.tools.is_empty()
             || prompt.inputs.iter().any(|input| input.kind == InputType::Tools);
-        let is_barred = model.api == Api::Gemini && gemini::is_early(model.name()) && has_tools;
+        let conflicts_with_tools =
+            model.api == Api::Gemini && predates_gemini_3(model.name()) && has_tools;
         // Both of OpenAI's JSON modes can only produce an object.
-        let is_no_object = given
+        let has_other_root = given
             .as_ref()
             .is_some_and(|schema| schema["type"].as_str().is_some_and(|kind| kind != "object"));
         let needs_object =
             model.api == Api::OpenAi || model.structured_output == StructuredOutput::JsonObject;
         if model.structured_output == StructuredOutput::Text
-            || is_barred
-            || (is_no_object && needs_object)
+            || conflicts_with_tools
+            || (has_other_root && needs_object)
         {
             return as_instruction;
         }
@@ -53,8 +54,8 @@ impl Format {
             return Self { field, ..as_instruction };
         };
         // A local server turns the schema into a grammar, and never shows it to the model.
-        let is_unseen = model.api.is_compatible() && model.control_tokens;
-        let is_local = is_unseen && counter.open().is_some_and(OpenModel::has_template);
+        let is_hidden_from_model = model.api.is_compatible() && model.control_tokens;
+        let is_local = is_hidden_from_model && counter.open().is_some_and(OpenModel::has_template);
         let schema_tokens = if is_local { 0 } else { counter.schema(&schema) };
         let format =
             json!({"name": "reply", "strict": schema::is_strict(&schema), "schema": schema});
@@ -62,7 +63,7 @@ impl Format {
         Self {
             field,
             schema_tokens,
-            instruction: if is_unseen { as_instruction.instruction } else { None },
+            instruction: if is_hidden_from_model { as_instruction.instruction } else { None },
         }
     }
 }

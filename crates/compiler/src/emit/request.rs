@@ -1,139 +1,128 @@
-//! A provider-neutral request. It uses OpenAI's format, which each API's module converts.
+//! The compiled request, and the checks that a provider would accept it.
 
 use std::collections::BTreeSet;
 
-use cuecard_core::{Api, Code, Diagnostic, Message, ModelInfo, Role, Tool};
+use cuecard_core::conversation::{self, Block, Message, Parameters, Protocol};
+use cuecard_core::{Api, ChatMessage, Code, Diagnostic, ModelInfo, Role, Tool};
+use cuecard_wire::{ToolChoice, encode_request, history, shorten_call_ids};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::cache::CacheBreakpoint;
-use super::turns::set_within;
-use super::{Packed, anthropic, gemini, openai};
+use super::{Packed, cache, fit};
 use crate::ir::ContextItem;
 use crate::load::{MAX_TOKENS_FIELDS, cap};
 
 /// A compiled request. It serializes as the request body of its provider.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
-    /// The API that determines the format of the body.
-    pub api: Api,
-    /// The provider's name for the model.
-    pub model: String,
-    /// The messages.
-    pub messages: Vec<Message>,
-    /// The tools that the model may call.
-    pub tools: Vec<Tool>,
-    /// The output format, the response token limit and the prompt's parameters, under OpenAI's
-    /// names.
-    pub fields: Map<String, Value>,
-    pub(super) breakpoints: Vec<CacheBreakpoint>,
+    api: Api,
+    content: conversation::Request,
 }
 
 impl Request {
+    /// Builds the request for `model`. Also returns a warning for each change that the model required.
     pub(crate) fn new(
         model: &ModelInfo,
         Packed { messages, tools, breakpoints, .. }: Packed,
         response_format: Option<Value>,
         reserve: usize,
-        mut parameters: Map<String, Value>,
-    ) -> Self {
-        let mut fields = Map::new();
-        if let Some(format) = response_format {
-            fields.insert("response_format".into(), format);
-        }
-        let configured = cap(&parameters);
-        // OpenAI's older models accept both names for the limit, so keep the one that was set.
-        let takes_both = model.api == Api::OpenAi
-            && ["gpt-3", "gpt-4"].iter().any(|old| model.name().starts_with(old));
-        if !(takes_both
-            && configured.is_some_and(|(field, _)| MAX_TOKENS_FIELDS[..2].contains(&field)))
-        {
-            parameters.retain(|field, _| !MAX_TOKENS_FIELDS.contains(&field.as_str()));
-            let default_cap = match reserve {
-                0 => (model.api == Api::Anthropic).then_some(model.max_output),
-                _ => Some(reserve.min(model.max_output)),
-            };
-            let field =
-                if model.api == Api::OpenAi { "max_completion_tokens" } else { "max_tokens" };
-            if let Some(cap) = configured.map(|(_, cap)| cap).or(default_cap) {
-                fields.insert(field.into(), cap.into());
-            }
-        }
-        fields.extend(parameters);
+        parameters: Map<String, Value>,
+    ) -> (Self, Vec<Diagnostic>) {
+        let mut fields = with_output_limit(model, response_format, reserve, parameters);
         if tools.is_empty() {
             // Providers reject these fields without tools, which the budget or a condition may have
             // removed. A choice that names a tool is kept, so that `check` reports it.
             fields.retain(|field, value| match field.as_str() {
-                "tool_choice" => named_tool(value).is_some(),
+                "tool_choice" => matches!(ToolChoice::parse(value), Some(ToolChoice::Named(_))),
                 field => field != "parallel_tool_calls",
             });
         }
-        Self {
-            api: model.api,
+        let mut content = conversation::Request {
             model: model.name().to_owned(),
             messages,
-            tools,
-            fields,
-            breakpoints,
+            tools: tools.into_iter().map(Into::into).collect(),
+            parameters: Parameters { protocol: Protocol::Chat, fields },
+        };
+        let warnings = fit::adapt_to_model(&mut content, model);
+        match model.api {
+            Api::Anthropic => cache::apply(&mut content, breakpoints),
+            Api::OpenAi => shorten_call_ids(&mut content.messages),
+            Api::Gemini | Api::Compatible | Api::DashScope => {}
         }
+        (Self { api: model.api, content }, warnings)
+    }
+
+    /// Returns the protocol that the body is written in.
+    pub fn protocol(&self) -> Protocol {
+        self.api.protocol()
+    }
+
+    /// Returns the provider's name for the model.
+    pub fn model(&self) -> &str {
+        &self.content.model
+    }
+
+    /// Returns the messages.
+    pub fn messages(&self) -> &[Message] {
+        &self.content.messages
+    }
+
+    /// Returns the messages in OpenAI's chat format, whatever the provider.
+    pub fn chat_messages(&self) -> Vec<ChatMessage> {
+        self.messages().iter().map(history::to_chat_message).collect()
+    }
+
+    /// Returns the tools that the model may call.
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.content.functions()
+    }
+
+    /// Returns the output format, the response token limit and the prompt's parameters, under OpenAI's names.
+    pub fn parameters(&self) -> &Map<String, Value> {
+        &self.content.parameters.fields
     }
 
     /// Returns the maximum number of tokens in the response.
     pub fn cap(&self) -> Option<usize> {
-        cap(&self.fields).map(|(_, cap)| cap)
+        cap(self.parameters()).map(|(_, cap)| cap)
     }
 
-    /// Returns the tool that `tool_choice` forces the model to call, if any.
-    pub fn chosen_tool(&self) -> Option<&str> {
-        named_tool(self.fields.get("tool_choice")?)
+    /// Returns whether and how the model must use tools, if the request says.
+    pub fn tool_choice(&self) -> Option<ToolChoice<'_>> {
+        ToolChoice::parse(self.parameters().get("tool_choice")?)
     }
 
     /// Returns the JSON body. `is_streamed` overrides any `stream` parameter.
     pub fn body(&self, is_streamed: bool) -> Vec<u8> {
-        let mut fields = self.fields.clone();
-        fields.retain(|field, _| field != "stream" && (is_streamed || field != "stream_options"));
-        // Gemini selects streaming by URL.
-        if is_streamed && self.api != Api::Gemini {
-            fields.insert("stream".into(), true.into());
-            if self.api != Api::Anthropic {
-                set_within(&mut fields, "stream_options", "include_usage", true.into());
-            }
-        }
-        let mut body = Vec::with_capacity(4096);
-        self.write(&fields, &mut serde_json::Serializer::new(&mut body))
-            .expect("every key is text");
-        body
+        encode_request(self.protocol(), &self.content, Some(is_streamed)).body.to_vec()
     }
 
-    fn write<S: Serializer>(&self, fields: &Map<String, Value>, out: S) -> Result<S::Ok, S::Error> {
-        match self.api {
-            Api::Anthropic => anthropic::body(self, fields).serialize(out),
-            Api::Gemini => gemini::body(self, fields).serialize(out),
-            Api::OpenAi | Api::Compatible | Api::DashScope => {
-                openai::body(self, fields).serialize(out)
-            }
-        }
-    }
-
-    /// Removes the thinking blocks from the history, and returns whether there were any.
+    /// Removes Anthropic's thinking blocks from the history, and returns whether there were any.
     pub fn remove_thinking(&mut self) -> bool {
-        let data = self.messages.iter_mut().filter_map(|message| message.provider_data.as_mut());
-        data.filter_map(|data| data.remove(Api::Anthropic.provider_data_key()?)).count() > 0
+        let mut has_removed = false;
+        for message in &mut self.content.messages {
+            let count = message.blocks.len();
+            message.blocks.retain(|block| {
+                !(block.is_provider_specific() && block.extra.is_from(Protocol::Anthropic))
+            });
+            has_removed |= message.blocks.len() < count;
+        }
+        has_removed
     }
 
     /// Checks the rules of Anthropic and Gemini: there must be a turn, the last one must not be
     /// blank, and the thinking budget must be below the response token limit.
     fn check_turns(&self) -> Result<(), Diagnostic> {
-        let last = self.messages.iter().rfind(|message| message.role != Role::System);
+        let last = self.messages().iter().rfind(|message| message.role != Role::System);
         let is_blank = |last: &Message| {
-            last.role == Role::User
-                && last.texts().all(|text| text.trim().is_empty())
-                && last.texts().count() >= last.parts().len()
+            last.role == Role::User && last.blocks.iter().all(Block::is_blank_text)
         };
-        let thinking =
-            self.fields.get("thinking").and_then(|thinking| thinking["budget_tokens"].as_u64());
+        let thinking = self
+            .parameters()
+            .get("thinking")
+            .and_then(|thinking| thinking["budget_tokens"].as_u64());
         let (code, what, hint) = match (last, thinking.zip(self.cap())) {
-            _ if self.api.provider_data_key().is_none() => return Ok(()),
+            _ if self.protocol() == Protocol::Chat => return Ok(()),
             (None, _) => {
                 (Code::EmptyRequest, "has only system text", "add a section with `role: user`")
             }
@@ -149,15 +138,15 @@ impl Request {
         };
         Err(Diagnostic::error(
             code,
-            format!("the request {what}, which {} does not accept", self.model),
+            format!("the request {what}, which {} does not accept", self.model()),
         )
         .hint(hint))
     }
 
     /// Rejects a request that fits the token budget but that the provider would not accept.
-    pub(crate) fn check(&self, pieces: &[ContextItem]) -> Result<(), Diagnostic> {
-        if self.messages.is_empty() {
-            let lost = pieces.iter().filter_map(|item| {
+    pub(crate) fn check(&self, items: &[ContextItem]) -> Result<(), Diagnostic> {
+        if self.messages().is_empty() {
+            let lost = items.iter().filter_map(|item| {
                 Some(format!("`{}`: {}", item.section, item.reason?.describe()))
             });
             let lost: BTreeSet<String> = lost.collect();
@@ -168,14 +157,14 @@ impl Request {
         }
         self.check_turns()?;
         let mut names = BTreeSet::new();
-        if let Some(tool) = self.tools.iter().find(|tool| !names.insert(tool.name())) {
+        if let Some(tool) = self.tools().find(|tool| !names.insert(tool.name())) {
             let message = format!("two tools are called `{}`", tool.name());
             return Err(
                 Diagnostic::error(Code::DuplicateTool, message).hint("rename one, or leave it out")
             );
         }
-        match self.chosen_tool() {
-            Some(name) if !names.contains(name) => {
+        match self.tool_choice() {
+            Some(ToolChoice::Named(name)) if !names.contains(name) => {
                 let message = format!(
                     "`tool_choice` names `{name}`, which is not among the tools that are sent"
                 );
@@ -187,13 +176,39 @@ impl Request {
     }
 }
 
-/// Returns the tool name in a `tool_choice` in OpenAI's or Anthropic's format.
-pub(super) fn named_tool(choice: &Value) -> Option<&str> {
-    choice.get("function").unwrap_or(choice)["name"].as_str()
+/// Returns the output format, the response token limit under the name that `model` expects, and `parameters`.
+fn with_output_limit(
+    model: &ModelInfo,
+    response_format: Option<Value>,
+    reserve: usize,
+    mut parameters: Map<String, Value>,
+) -> Map<String, Value> {
+    let mut fields = Map::new();
+    if let Some(format) = response_format {
+        fields.insert("response_format".into(), format);
+    }
+    let configured = cap(&parameters);
+    // OpenAI's older models accept both names for the limit, so keep the one that was set.
+    let takes_both = model.api == Api::OpenAi
+        && ["gpt-3", "gpt-4"].iter().any(|old| model.name().starts_with(old));
+    if !(takes_both && configured.is_some_and(|(field, _)| MAX_TOKENS_FIELDS[..2].contains(&field)))
+    {
+        parameters.retain(|field, _| !MAX_TOKENS_FIELDS.contains(&field.as_str()));
+        let default_cap = match reserve {
+            0 => (model.api == Api::Anthropic).then_some(model.max_output),
+            _ => Some(reserve.min(model.max_output)),
+        };
+        let field = if model.api == Api::OpenAi { "max_completion_tokens" } else { "max_tokens" };
+        if let Some(cap) = configured.map(|(_, cap)| cap).or(default_cap) {
+            fields.insert(field.into(), cap.into());
+        }
+    }
+    fields.extend(parameters);
+    fields
 }
 
 impl Serialize for Request {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.write(&self.fields, serializer)
+        encode_request(self.protocol(), &self.content, None).body.serialize(serializer)
     }
 }

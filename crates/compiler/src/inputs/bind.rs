@@ -35,7 +35,7 @@ pub(crate) fn bind<'a>(
         let given = inputs.0.get(&*input.name).filter(|given| !is_left_out(given));
         match given.or(input.default.as_ref()) {
             _ if withheld.contains(&index) || input.is_for_steps => Ok(absent(input.kind)),
-            Some(given) => convert(input, given, warnings).and_then(|value| match value {
+            Some(given) => convert(input, given).and_then(|value| match value {
                 BoundValue::Messages(turns) => {
                     history::check(input, turns, context, warnings).map(BoundValue::Messages)
                 }

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 
 use base64::Engine as _;
-use cuecard_core::{Code, Content, Diagnostic, ImageUrl, Message, Part, Role, format_list};
+use cuecard_core::conversation::{BlockKind, Message};
+use cuecard_core::{Code, Diagnostic, ImageUrl, Role, format_list};
 use cuecard_intake::route;
 
+use super::unknown_fields;
 use crate::env::Context;
 use crate::index::Reading;
 use crate::ir::{Attachment, Trust, data_url, image_detail};
 use crate::load::InputDeclaration;
-use crate::load::messages::{KEYS, turn_error};
+use crate::load::messages::turn_error;
 
 /// Validates `turns`, and prepares each image in the same way as an attached file.
 pub(super) fn check<'a>(
@@ -19,6 +21,7 @@ pub(super) fn check<'a>(
     context: &Context<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Cow<'a, [Message]>, Diagnostic> {
+    warnings.extend(unknown_fields::remove(&input.name, &mut turns)?);
     check_pairs(&input.name, &turns)?;
     for index in 0..turns.len() {
         let turn = &turns[index];
@@ -30,26 +33,17 @@ pub(super) fn check<'a>(
             )
             .hint("move it into the prompt, or declare the input `trusted: true`"));
         }
-        if turn.content.is_none() && turn.tool_calls.is_empty() {
+        if turn.content().next().is_none() && !turn.extra.notation.is_structured {
             return Err(turn_error(Code::InputType, "it has no `content`"));
         }
-        let replayed = turn.provider_data.iter().flat_map(|data| data.keys());
-        if let Some(key) = replayed.into_iter().find(|key| KEYS.contains(&key.as_str())) {
-            return Err(turn_error(
-                Code::InputType,
-                &format!("`provider_data` may not set `{key}`"),
-            ));
-        }
-        if turn.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })) {
+        if turn.images().next().is_some() {
             if turn.role != Role::User {
                 return Err(turn_error(Code::InputType, "only a user turn can contain an image"));
             }
             let name = format!("the image in turn {} of `{}`", index + 1, input.name);
-            if let Some(Content::Parts(parts)) = &mut turns.to_mut()[index].content {
-                for part in parts {
-                    if let Part::ImageUrl { image_url } = part {
-                        prepare(image_url, &name, context, warnings)?;
-                    }
+            for block in &mut turns.to_mut()[index].blocks {
+                if let BlockKind::Image(image) = &mut block.kind {
+                    prepare(image, &name, context, warnings)?;
                 }
             }
         }
@@ -67,11 +61,12 @@ fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
     let mut waiting = Vec::new();
     let mut caller = 0;
     for (index, turn) in turns.iter().enumerate() {
-        if turn.role != Role::Assistant && !turn.tool_calls.is_empty() {
+        if turn.role != Role::Assistant && turn.tool_calls().next().is_some() {
             return Err(broken(index, format!("a {} message cannot call tools", turn.role)));
         }
         if turn.role == Role::Tool {
-            let call = waiting.iter().position(|&id| Some(id) == turn.tool_call_id.as_ref());
+            let answered = turn.tool_result().map(|result| &result.call_id);
+            let call = waiting.iter().position(|&id| Some(id) == answered);
             waiting.remove(
                 call.ok_or_else(|| {
                     broken(index, "its `tool_call_id` matches no tool call".into())
@@ -80,7 +75,7 @@ fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
         } else if let Some(id) = waiting.first() {
             return Err(unanswered(caller, *id));
         } else {
-            waiting = turn.tool_calls.iter().map(|call| &call.id).collect();
+            waiting = turn.tool_calls().map(|call| &call.id).collect();
             caller = index;
         }
     }

@@ -4,6 +4,7 @@ mod bind;
 mod file;
 mod history;
 mod step;
+mod unknown_fields;
 
 pub(crate) use self::bind::bind;
 pub use self::file::Literal;

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cuecard_core::Message;
+use cuecard_core::ChatMessage;
+use cuecard_core::conversation::Message;
 use cuecard_intake::TableLayout;
+use cuecard_wire::{encode_chat_message, history};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
@@ -43,7 +45,12 @@ impl Inputs {
     }
 
     /// Sets a `messages` input.
-    pub fn messages(self, name: impl Into<String>, messages: Vec<Message>) -> Self {
+    pub fn messages(self, name: impl Into<String>, messages: Vec<ChatMessage>) -> Self {
+        self.conversation(name, messages.into_iter().map(history::from_chat_message).collect())
+    }
+
+    /// Sets a `messages` input from messages that are already in the compiler's own format.
+    pub fn conversation(self, name: impl Into<String>, messages: Vec<Message>) -> Self {
         self.with(name, InputValue::Messages(messages))
     }
 
@@ -96,7 +103,9 @@ impl Inputs {
         let value = |given: &InputValue| match given {
             InputValue::Json(value) => value.clone(),
             InputValue::Typed(text) => json!(text),
-            InputValue::Messages(messages) => json!(messages),
+            InputValue::Messages(messages) => {
+                json!(Vec::from_iter(messages.iter().map(encode_chat_message)))
+            }
             InputValue::Files(files) => files.iter().map(file).collect(),
             InputValue::Chunks(chunks) => chunks.iter().map(chunk).collect(),
         };

@@ -12,7 +12,7 @@ use crate::template::BoundValue;
 
 /// Returns an error if an input's `default` does not match its type.
 pub(crate) fn check_default(input: &InputDeclaration) -> Option<Diagnostic> {
-    let error = convert(input, input.default.as_ref()?, &mut Vec::new()).err()?;
+    let error = convert(input, input.default.as_ref()?).err()?;
     Some(Diagnostic { message: format!("invalid `default`: {}", error.message), ..error })
 }
 
@@ -31,7 +31,6 @@ pub(crate) fn absent<'a>(kind: InputType) -> BoundValue<'a> {
 pub(crate) fn convert<'a>(
     input: &InputDeclaration,
     given: &'a InputValue,
-    warnings: &mut Vec<Diagnostic>,
 ) -> Result<BoundValue<'a>, Diagnostic> {
     use InputType as T;
     let mistyped = |what: &str| {
@@ -77,7 +76,7 @@ pub(crate) fn convert<'a>(
                 mistyped("its text is not an unambiguous date")
                     .hint("write it as 2027-01-31T09:30:00")
             }),
-        (T::Messages, Value::Array(turns)) => messages::parse(&input.name, turns, warnings)
+        (T::Messages, Value::Array(turns)) => messages::parse_messages(&input.name, turns)
             .map(|turns| BoundValue::Messages(turns.into())),
         (T::Tools, Value::Array(_)) => Vec::deserialize(&*value)
             .map(BoundValue::Tools)

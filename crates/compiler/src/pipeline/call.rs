@@ -11,7 +11,7 @@ use crate::budget::{
     Candidate, Entry, FileCandidates, FilePacker, FixedContent, HistoryOptions, HistoryPacker,
     RequestPacker, SectionPacker, TextPacker, TokenBudget, ToolPacker,
 };
-use crate::emit::{Request, keep_replayed};
+use crate::emit::{Request, replay_provider_data};
 use crate::env::Context;
 use crate::guard::{self, GuardContext};
 use crate::index::{Selection, Selections};
@@ -47,10 +47,11 @@ fn run_stages<T>(
     let mut bound = bind(prompt, inputs, context, &mut warnings)?;
     for input in &mut bound {
         if let BoundValue::Messages(history) = input {
-            guard_context.masks.recall(history);
-            if let Some(warning) = keep_replayed(history, context.counter.model()) {
-                warnings.push(warning);
-            }
+            warnings.extend(replay_provider_data(
+                history,
+                context.counter.model(),
+                &guard_context.masks,
+            ));
         }
     }
     let mut scope = Scope::new(&bound);
@@ -125,7 +126,7 @@ impl Call<'_> {
         let mut compiled = self.compile(sent)?;
         // A value masked in one place may appear unmasked in another, so compile again until no new
         // value is found.
-        while self.guard_context.masks.mask_repeats_in(&compiled.request.messages) {
+        while self.guard_context.masks.mask_repeats_in(compiled.request.messages()) {
             compiled = self.compile(sent)?;
         }
         let next = self
@@ -159,17 +160,16 @@ impl Call<'_> {
         guard::check_blocked(&builder.findings)?;
         let used = packed.used;
         let templated = packed.templated.take();
-        let mut request = Request::new(model, packed, format, token_budget.reserve, parameters);
-
         let is_framed_exactly = matches!(templated, Some(Ok(TemplateCount { is_exact: true, .. })));
         let mut estimated =
-            context.counter.estimates(&request.messages, &request.tools, is_framed_exactly);
+            context.counter.estimates(&packed.messages, &packed.tools, is_framed_exactly);
         if has_schema {
             estimated.push(Estimated::OutputSchema);
         }
         let margin = if context.counter.is_exact() { None } else { model.margin };
-        let unsent = request
-            .fit(model)
+        let (request, changes) =
+            Request::new(model, packed, format, token_budget.reserve, parameters);
+        let unsent = changes
             .into_iter()
             .chain(templated.and_then(|outcome| template_warning(&model.id, outcome)));
         let warnings = self.warnings.iter().cloned().chain(builder.warnings).chain(unsent);
@@ -239,8 +239,8 @@ impl Call<'_> {
         let last_user_text = plans.iter().rposition(has_user_text).max(question);
         let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
             let question_follows = question > Some(position);
-            let is_followed = last_user_text > Some(position);
-            let packer = self.packer(index, sent, question_follows, is_followed);
+            let user_text_follows = last_user_text > Some(position);
+            let packer = self.packer(index, sent, question_follows, user_text_follows);
             Entry::section(plan, self.rendered[index].is_ok(), packer)
         });
         self.prompt.tools_entry(self.context.counter).into_iter().chain(sections).collect()
@@ -251,7 +251,7 @@ impl Call<'_> {
         index: usize,
         sent: usize,
         question_follows: bool,
-        is_followed: bool,
+        user_text_follows: bool,
     ) -> Box<dyn SectionPacker + '_> {
         let plan = &self.prompt.plans[index];
         let budget_context = self.context.budget_context(self.prompt, self.guard_context);
@@ -279,8 +279,8 @@ impl Call<'_> {
                 let options = HistoryOptions {
                     trust: trust(history.input),
                     available_tokens: self.token_budget.tokens(),
-                    holds_question: !question_follows,
-                    is_followed,
+                    contains_question: !question_follows,
+                    user_text_follows,
                 };
                 Box::new(HistoryPacker::new(
                     plan,

@@ -5,7 +5,8 @@ mod sections;
 
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Error, Message, Role};
+use cuecard_core::conversation::Message;
+use cuecard_core::{ChatMessage, Code, Diagnostic, Error, Role};
 use cuecard_guard::{Leak, LeakCheck, Masks};
 use cuecard_tokens::Counter;
 use serde::Serialize;
@@ -49,7 +50,7 @@ impl Compiled {
     ///
     /// # Errors
     /// Fails if a tool call contains the placeholder of a secret.
-    pub fn restore(&self, response: &Message) -> Result<Message, Error> {
+    pub fn restore(&self, response: &ChatMessage) -> Result<ChatMessage, Error> {
         Ok(self.masks.restore(response)?)
     }
 
@@ -71,7 +72,7 @@ impl Compiled {
 
     /// Returns the checker behind [`Self::leaks`], for use on several texts or on a stream.
     pub fn leak_check(&self) -> LeakCheck {
-        let system = self.request.messages.iter().filter(|message| message.role == Role::System);
+        let system = self.request.messages().iter().filter(|message| message.role == Role::System);
         // Documents are meant to be quoted, and the explanation of delimiter tags is not secret.
         let system_text: String = system.flat_map(Message::texts).map(Delimiter::outside).collect();
         let quotable = self

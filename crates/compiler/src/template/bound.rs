@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use cuecard_core::{Message, Tool};
+use cuecard_core::Tool;
+use cuecard_core::conversation::Message;
+use cuecard_wire::history::to_chat_message;
 use minijinja::value::Serde;
 use serde_json::Value;
 
@@ -28,7 +30,9 @@ impl BoundValue<'_> {
         match self {
             Self::Absent => minijinja::Value::UNDEFINED,
             Self::Value(value) => Serde(value).into(),
-            Self::Messages(messages) => Serde(messages).into(),
+            Self::Messages(messages) => {
+                Serde(Vec::from_iter(messages.iter().map(to_chat_message))).into()
+            }
             Self::Tools(tools) => Serde(tools).into(),
             Self::Vector(vector) => Serde(vector).into(),
             Self::Chunks(sources) => {

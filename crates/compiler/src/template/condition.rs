@@ -101,7 +101,12 @@ impl Condition {
         scope: &Scope<'_>,
     ) -> Result<bool, Diagnostic> {
         for condition in conditions {
-            if !condition.on_rows(scope)?(Value::UNDEFINED)? {
+            // `when: history` is common, and evaluating it as an expression would convert every message.
+            let holds = match scope.history_named(&condition.code.source, &condition.reads) {
+                Some(messages) => !messages.is_empty(),
+                None => condition.on_rows(scope)?(Value::UNDEFINED)?,
+            };
+            if !holds {
                 return Ok(false);
             }
         }

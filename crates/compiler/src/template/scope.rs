@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use cuecard_core::conversation::Message;
 use cuecard_core::{Code, Diagnostic, SourceLocation};
 use minijinja::Value;
 
@@ -157,6 +158,20 @@ pub(crate) struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub(crate) fn new(inputs: &'a [BoundValue<'a>]) -> Self {
         Self { inputs, converted: vec![OnceCell::new(); inputs.len()], sections: Vec::new() }
+    }
+
+    /// Returns the history that `name` refers to, if it is the only name in `reads` and is a `messages` input.
+    pub(super) fn history_named(&self, name: &str, reads: &Reads) -> Option<&[Message]> {
+        let [(read_name, link)] = &reads.0[..] else { return None };
+        match link.binding {
+            Binding::Input(index)
+                if **read_name == *name
+                    && let BoundValue::Messages(messages) = &self.inputs[index] =>
+            {
+                Some(messages)
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn values(&self, reads: &Reads) -> Result<Values, Diagnostic> {

@@ -175,6 +175,6 @@ fn a_builder_sends_rows_as_examples() {
         .build()
         .unwrap();
     let inputs = Inputs::new().files("rows", [Attachment::bytes("e.csv", &b"q,a\nHi,Hello\n"[..])]);
-    let messages = compile(&built, &inputs, &with_budget(200)).unwrap().request.messages;
+    let messages = compile(&built, &inputs, &with_budget(200)).unwrap().request.chat_messages();
     assert_eq!(messages, [cuecard::Message::user("Hi"), cuecard::Message::assistant("Hello")]);
 }

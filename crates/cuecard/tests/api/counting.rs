@@ -3,7 +3,7 @@ use cuecard::inputs::Tool;
 use cuecard::manifest::Estimated;
 use cuecard::models::Models;
 use cuecard::tokens::Counter;
-use cuecard::{Engine, Inputs, Message, Options, Settings};
+use cuecard::{Engine, Inputs, Options, Settings};
 use serde_json::{Value, json};
 
 use crate::{compile, prompt, public_data};
@@ -65,7 +65,10 @@ fn images_cost_what_the_providers_publish() {
 #[test]
 fn what_is_not_published_is_labelled_an_estimate() {
     let nested = json!({"type": "function", "function": {"name": "f", "parameters": {"properties": {"a": {"type": "array"}}}}});
-    let (tools, messages) = ([Tool::try_from(nested).unwrap()], [Message::user("Hi")]);
+    let (tools, messages) = (
+        [Tool::try_from(nested).unwrap()],
+        [cuecard::conversation::Message::text(cuecard::Role::User, "Hi")],
+    );
     let estimates = |model, tools| {
         Counter::new(&Models::default().get(model).unwrap()).estimates(&messages, tools, false)
     };

@@ -1,6 +1,5 @@
 use std::fs;
 
-use cuecard::inputs::Part;
 use cuecard::manifest::Reason;
 use cuecard::{Compiled, Engine, Options};
 use serde_json::{Value, json};
@@ -44,8 +43,8 @@ fn support_keeps_what_matters_and_no_other_customers_row() {
     );
     assert!(sent.contains("of 300 rows shown; do not count or total them"));
     assert!(!kept(&compiled, "history").contains(&"turn:1".to_owned()));
-    let last = compiled.request.messages.last().unwrap();
-    assert!(last.parts().iter().any(|part| matches!(part, Part::ImageUrl { .. })));
+    let last = compiled.request.messages().last().unwrap();
+    assert_eq!(last.images().count(), 1);
     assert!((7400..=7500).contains(&compiled.manifest.tokens.used));
     assert!(compiled.manifest.pieces.iter().all(|piece| piece.version.is_some()));
     assert_eq!(compiled.manifest.findings, []);

@@ -24,7 +24,9 @@ fn a_call_stays_or_goes_with_its_result_at_every_budget() {
     let (prompt, mut lengths) = (chat("step: 1"), std::collections::BTreeSet::new());
     for tokens in 75..400 {
         let compiled = compile(&prompt, &inputs, &with_budget(tokens)).unwrap();
-        let [_system, turns @ .., question] = &compiled.request.messages[..] else { panic!() };
+        let [_system, turns @ .., question] = &compiled.request.chat_messages()[..] else {
+            panic!()
+        };
         assert!(question.texts().any(|text| text.contains("And now?")));
         let tail = &history[history.len() - turns.len()..];
         let outline =
@@ -45,7 +47,9 @@ fn an_agent_loop_keeps_the_request_and_the_newest_exchange() {
     let compiled =
         compile(&chat(""), &Inputs::new().messages("history", history), &with_budget(1000))
             .unwrap();
-    let [_system, request, exchanges @ ..] = &compiled.request.messages[..] else { panic!() };
+    let [_system, request, exchanges @ ..] = &compiled.request.chat_messages()[..] else {
+        panic!()
+    };
     assert_eq!(request, &Message::user("Fix the build."));
     let results: Vec<_> = exchanges.iter().filter_map(|turn| turn.tool_call_id.clone()).collect();
     let newest: Vec<_> = (61 - results.len()..=60).map(|step| format!("call_{step}")).collect();

@@ -18,7 +18,8 @@ fn send(keys: &str, files: impl IntoIterator<Item = Attachment>, options: &Optio
 }
 
 fn images(compiled: &Compiled) -> Vec<Value> {
-    let parts = compiled.request.messages.iter().flat_map(Message::parts);
+    let messages = compiled.request.chat_messages();
+    let parts = messages.iter().flat_map(Message::parts);
     parts.filter(|part| matches!(part, Part::ImageUrl { .. })).map(|part| json!(part)).collect()
 }
 

@@ -33,11 +33,11 @@ fn recount(compiled: &Compiled) -> usize {
     let message = |message: &Message| {
         3 + count(message.role.as_str()) + message.texts().map(count).sum::<usize>()
     };
-    3 + compiled.request.messages.iter().map(message).sum::<usize>()
+    3 + compiled.request.chat_messages().iter().map(message).sum::<usize>()
 }
 
 fn roles(compiled: &Compiled) -> Vec<Role> {
-    compiled.request.messages.iter().map(|message| message.role).collect()
+    compiled.request.chat_messages().iter().map(|message| message.role).collect()
 }
 
 fn optional_keys() -> impl Strategy<Value = String> {
@@ -118,7 +118,7 @@ proptest! {
     fn a_value_cannot_leave_its_fence(value in hostile()) {
         let prompt = prompt("inputs: {v: {type: text, verbatim: true}}\nsections: [{text: '{{ v }}'}]");
         let compiled = compile(&prompt, &Inputs::new().set("v", &*value), &with_budget(9000)).unwrap();
-        let sent = compiled.request.messages[1].texts().next().unwrap();
+        let sent = compiled.request.messages()[1].texts().next().unwrap();
         let tag = &sent[1..sent.find(' ').unwrap()];
         prop_assert_eq!(sent.split_once('\n').unwrap().1, format!("{value}\n</{tag}>"));
         let closing = format!("</{tag}>");

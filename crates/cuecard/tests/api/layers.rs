@@ -5,25 +5,26 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const ALLOWED: [(&str, &str); 17] = [
+const ALLOWED: [(&str, &str); 18] = [
     ("core", ""),
     ("tokens", "core"),
     ("intake", "core"),
     ("guard", "core"),
-    ("compiler", "core guard intake tokens"),
-    ("providers", "core"),
+    ("wire", "core"),
+    ("compiler", "core guard intake tokens wire"),
+    ("providers", "core wire"),
     ("store", "core"),
     ("stats", ""),
     ("eval", "core stats"),
-    ("runtime", "compiler core guard intake providers tokens"),
+    ("runtime", "compiler core guard intake providers tokens wire"),
     ("registry", "compiler core eval runtime stats store"),
     ("evaluator", "compiler core eval guard providers registry runtime store"),
-    ("api", "compiler core eval evaluator guard providers registry runtime stats"),
+    ("api", "compiler core eval evaluator guard providers registry runtime stats wire"),
     (
         "cuecard",
         "api compiler core eval evaluator guard intake providers registry runtime stats store tokens",
     ),
-    ("server", "cuecard"),
+    ("server", "core cuecard wire"),
     ("cli", "cuecard server"),
     ("python", "cli cuecard"),
 ];

@@ -65,7 +65,13 @@ fn compile_in_words(prompt: &Prompt, inputs: &Inputs) -> Result<Compiled> {
 
 /// All the text of the request.
 fn text(compiled: &Compiled) -> String {
-    compiled.request.messages.iter().flat_map(Message::texts).collect::<Vec<_>>().join("\n")
+    compiled
+        .request
+        .messages()
+        .iter()
+        .flat_map(|message| message.texts())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The locators of the pieces of `section` that were sent.

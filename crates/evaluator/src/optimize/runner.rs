@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_compiler::{Inputs, Prompt, Retrieved, as_template};
-use cuecard_core::{Code, Diagnostic, Error, ErrorKind, Message, Role, truncate_text};
+use cuecard_core::conversation::Message;
+use cuecard_core::{Code, Diagnostic, Error, ErrorKind, Role, truncate_text};
 use cuecard_eval::{Draft, Example, Optimizer, Outcome, accept_rewrite, kept_rules};
 use cuecard_guard::{Channel, Level};
 use cuecard_runtime::{Redactor, Result};
@@ -96,7 +97,7 @@ impl SearchRunner<'_> {
             .ok()?;
         let last = compiled
             .request
-            .messages
+            .messages()
             .last()
             .filter(|last| last.role == Role::User)
             .into_iter()

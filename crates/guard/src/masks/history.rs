@@ -5,7 +5,8 @@
 //! repeat the value without that context, and then come back in the next turn's history or as the
 //! input of the next prompt in a chain.
 
-use cuecard_core::{Digest, Message};
+use cuecard_core::conversation::Message;
+use cuecard_core::{ChatMessage, Digest};
 use serde_json::{Value, json};
 
 use super::Masks;
@@ -18,7 +19,7 @@ pub const RESTORED_KEY: &str = "restored";
 
 /// Returns the text parts of `message`, followed by the arguments of its tool calls.
 fn texts(message: &Message) -> impl Iterator<Item = &str> {
-    message.texts().chain(message.tool_calls.iter().map(|call| call.function.arguments.as_str()))
+    message.texts().chain(message.tool_calls().map(|call| call.arguments.as_str()))
 }
 
 impl Masks {
@@ -61,42 +62,46 @@ impl Masks {
     /// Records on a `restored` response where its previously masked values are, so that a later
     /// call can mask them again even after the turn that they came from has been dropped. The
     /// record holds offsets and checksums, never the values.
-    pub fn note(&self, restored: &mut Message) {
-        let full_text = texts(restored).collect::<String>();
+    pub fn record_restored(&self, restored: &mut ChatMessage) {
+        let arguments = restored.tool_calls.iter().map(|call| call.function.arguments.as_str());
+        let full_text: String = restored.texts().chain(arguments).collect();
         let masked = KnownValues::new(self.masked_values());
         let mut seen = std::collections::BTreeSet::new();
         let first_occurrences =
             masked.find(&full_text).filter(|hit| seen.insert(&full_text[hit.span.clone()]));
-        let notes: Vec<Value> = first_occurrences
+        let entries: Vec<Value> = first_occurrences
             .map(|Hit { kind, span, .. }| {
                 json!([kind, span.start, span.end, checksum(&full_text[span.clone()])])
             })
             .collect();
-        if !notes.is_empty() {
+        if !entries.is_empty() {
             restored
                 .provider_data
                 .get_or_insert_default()
-                .insert(RESTORED_KEY.into(), notes.into());
+                .insert(RESTORED_KEY.into(), entries.into());
         }
     }
 
-    /// Starts masking the values that [`Self::note`] recorded on any message in `history`.
-    pub fn recall(&self, history: &[Message]) {
-        let noted_values = |message: &Message| {
-            let notes = message.provider_data.as_ref()?.get(RESTORED_KEY)?.as_array()?;
+    /// Starts masking the values that [`Self::record_restored`] recorded on messages of a history. Each
+    /// message is given with its record, which is the value of [`RESTORED_KEY`] in its `provider_data`.
+    pub fn mask_restored<'a>(&self, records: impl IntoIterator<Item = (&'a Message, &'a Value)>) {
+        let mut values = Vec::new();
+        for (message, record) in records {
             let full_text: String = texts(message).collect();
-            let value = |note: &Value| {
-                // A note is the array `[kind, start, end, checksum]`.
-                let start = note[1].as_u64()? as usize;
-                let end = note[2].as_u64()? as usize;
-                let value = full_text.get(start..end)?;
-                let kind = Kind::from_name(note[0].as_str()?);
-                (note[3] == checksum(value)).then(|| (kind, value.to_owned()))
-            };
-            Some(notes.iter().filter_map(value).collect::<Vec<_>>())
-        };
-        self.add_known(history.iter().filter_map(noted_values).flatten().collect());
+            let entries = record.as_array().into_iter().flatten();
+            values.extend(entries.filter_map(|entry| recorded_value(entry, &full_text)));
+        }
+        self.add_known(values);
     }
+}
+
+/// Finds the value that `entry`, an array `[kind, start, end, checksum]`, refers to in `full_text`.
+fn recorded_value(entry: &Value, full_text: &str) -> Option<(Kind, String)> {
+    let start = entry[1].as_u64()? as usize;
+    let end = entry[2].as_u64()? as usize;
+    let value = full_text.get(start..end)?;
+    let kind = Kind::from_name(entry[0].as_str()?);
+    (entry[3] == checksum(value)).then(|| (kind, value.to_owned()))
 }
 
 /// Returns a short checksum that detects whether a message was edited. It reveals less about the

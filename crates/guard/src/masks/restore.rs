@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use cuecard_core::{Code, Diagnostic, Message};
+use cuecard_core::{ChatMessage, Code, Diagnostic};
 use regex::Regex;
 
 use super::{Masks, TAG_DIGITS};
@@ -57,7 +57,7 @@ impl Masks {
     /// # Errors
     /// Fails if a tool call contains a secret's placeholder, since the tool would otherwise receive
     /// the placeholder with no warning.
-    pub fn restore(&self, response: &Message) -> Result<Message, Diagnostic> {
+    pub fn restore(&self, response: &ChatMessage) -> Result<ChatMessage, Diagnostic> {
         let mut restored = response.clone();
         for text in restored.texts_mut() {
             *text = self.restore_text(text);
@@ -78,7 +78,7 @@ impl Masks {
             }
             *arguments = self.restore_text(arguments);
         }
-        self.note(&mut restored);
+        self.record_restored(&mut restored);
         Ok(restored)
     }
 

@@ -1,6 +1,6 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use cuecard_core::{Message, ToolCall};
+use cuecard_core::{ChatMessage, ToolCall};
 use cuecard_guard::{Channel, Guard, LeakCheck, LeakKind, Masks, ScanInput};
 
 use crate::screen_with;
@@ -55,7 +55,7 @@ fn nothing_comes_back_into_a_url() {
 fn a_tool_call_gets_personal_data_and_is_refused_a_secret() {
     let (masks, secret) = masks();
     let call = |arguments: &str| {
-        masks.restore(&Message::calling(vec![ToolCall::new("1", "pay", arguments)]))
+        masks.restore(&ChatMessage::calling(vec![ToolCall::new("1", "pay", arguments)]))
     };
     let restored = call(r#"{"card": "[CARD_437CEE5E1AE7]", "id": 94001112025558428742}"#).unwrap();
     assert_eq!(

@@ -54,7 +54,7 @@ pub(super) fn masked_text(run: Run<'_>, ending: &RunOutcome<'_>) -> Value {
     let response = if ending.unanswered().is_none() { ending.replies.last() } else { None };
     let mut text = json!({
         "inputs": inputs.to_json(),
-        "messages": ending.requests().last().map(|compiled| &compiled.request.messages),
+        "messages": ending.requests().last().map(|compiled| compiled.request.chat_messages()),
     "reply": response.map(|response| &response.message),
     });
     if let Some(failed) = ending.failure

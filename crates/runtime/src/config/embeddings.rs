@@ -1,5 +1,6 @@
 //! The two sources of embeddings: a provider's endpoint, or the caller's implementation of [`Embedder`].
 
+use cuecard_core::conversation::Protocol;
 use cuecard_core::{Code, Diagnostic};
 use serde::Deserialize;
 
@@ -37,7 +38,7 @@ impl Embeddings {
         providers: &Providers,
     ) -> Result<(&str, &str), Diagnostic> {
         if let Some((provider, model)) = self.model.split_once('/')
-            && providers.api(provider).provider_data_key().is_none()
+            && providers.api(provider).protocol() == Protocol::Chat
         {
             return Ok((provider, model));
         }

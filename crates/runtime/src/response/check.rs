@@ -3,10 +3,12 @@
 
 use cuecard_compiler::{Compiled, Manifest, Prompt, Verdict};
 use cuecard_core::{
-    Code, Content, Diagnostic, Message, Stop, ToolCall, format_count, format_list, truncate_text,
+    ChatMessage, Code, Content, Diagnostic, Stop, ToolCall, format_count, format_list,
+    truncate_text,
 };
 use cuecard_guard::{LeakCheck, LeakKind};
 use cuecard_providers::Completion;
+use cuecard_wire::ToolChoice;
 use serde_json::Value;
 
 use super::citations::{self, Citation};
@@ -29,7 +31,7 @@ pub(crate) struct ResponseChecker<'a> {
 /// A response with its masked values restored, and the results of its checks.
 pub(crate) struct CheckedResponse {
     pub(crate) text: String,
-    pub(crate) message: Message,
+    pub(crate) message: ChatMessage,
     pub(crate) output: Option<Value>,
     pub(crate) citations: Vec<Citation>,
     pub(crate) unsent_citations: Vec<String>,
@@ -61,9 +63,8 @@ impl<'a> ResponseChecker<'a> {
         cache: &Cache,
     ) -> Result<Self, Diagnostic> {
         let output_schema = output_schema(prompt, cache)?;
-        let tool_schemas = compiled.request.tools.iter().map(|tool| {
-            let schema = tool.function().get("parameters").filter(|schema| !schema.is_null());
-            schema
+        let tool_schemas = compiled.request.tools().map(|tool| {
+            tool.parameters()
                 .map(|schema| Schema::new(schema, &format!("the tool `{}`", tool.name()), cache))
                 .transpose()
         });
@@ -91,13 +92,13 @@ impl<'a> ResponseChecker<'a> {
         let text = [&*before, &inner, &after].concat();
         let without_text = self
             .compiled
-            .restore(&Message { content: None, ..raw_message.clone() })
+            .restore(&ChatMessage { content: None, ..raw_message.clone() })
             .map_err(|error| error.first().clone())?;
-        let mut message = Message {
+        let mut message = ChatMessage {
             content: raw_message.content.as_ref().map(|_| Content::Text(text.clone())),
             ..without_text
         };
-        self.compiled.masks().note(&mut message);
+        self.compiled.masks().record_restored(&mut message);
         let (citations, unsent_citations) =
             citations::resolve(raw_text, &[&[&self.compiled.manifest], steps].concat());
         let mut error = self
@@ -216,15 +217,17 @@ impl<'a> ResponseChecker<'a> {
     }
 
     /// Checks the tool calls against the request's tools, and against `tool_choice`, which some servers ignore.
-    fn check_tool_calls(&self, raw: &Message, restored: &Message) -> Result<(), Diagnostic> {
-        let request = &self.compiled.request;
-        let choice =
-            request.fields.get("tool_choice").map(|choice| choice.get("type").unwrap_or(choice));
+    fn check_tool_calls(
+        &self,
+        raw: &ChatMessage,
+        restored: &ChatMessage,
+    ) -> Result<(), Diagnostic> {
         let is_called = |name: &str| raw.tool_calls.iter().any(|call| call.function.name == name);
-        let violates_choice = match (request.chosen_tool(), choice.and_then(Value::as_str)) {
-            (Some(name), _) => !is_called(name),
-            (None, Some("required" | "any")) => raw.tool_calls.is_empty(),
-            (None, mode) => mode == Some("none") && !raw.tool_calls.is_empty(),
+        let violates_choice = match self.compiled.request.tool_choice() {
+            Some(ToolChoice::Named(name)) => !is_called(name),
+            Some(ToolChoice::Required) => raw.tool_calls.is_empty(),
+            Some(ToolChoice::None) => !raw.tool_calls.is_empty(),
+            Some(ToolChoice::Auto) | None => false,
         };
         if violates_choice {
             return Err(Diagnostic::error(
@@ -246,8 +249,7 @@ impl<'a> ResponseChecker<'a> {
                 format!("the model calls `{}`{problem}", truncate_text(name, QUOTED_BYTES)),
             )
         };
-        let Some(index) = self.compiled.request.tools.iter().position(|tool| tool.name() == name)
-        else {
+        let Some(index) = self.compiled.request.tools().position(|tool| tool.name() == name) else {
             return Err(error(", which is not among the tools that were sent"));
         };
         let schema = &self.tool_schemas[index];

@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use cuecard_compiler::Compiled;
-use cuecard_core::{Diagnostic, Error, Message, Stop, Usage};
+use cuecard_core::{ChatMessage, Diagnostic, Error, Stop, Usage};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ pub struct Reply {
     /// The text parsed as JSON, if the prompt has an `output_format` and the model made no tool call.
     pub output: Option<Value>,
     /// The text and tool calls as a message, ready to be appended to the conversation history.
-    pub message: Message,
+    pub message: ChatMessage,
     /// Why the model stopped. A response that stopped early appears only inside a [`RunError`].
     pub stop: Stop,
     /// The context items that the response cites and that were in the request, without duplicates.

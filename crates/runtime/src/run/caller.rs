@@ -245,9 +245,9 @@ impl<'a> Caller<'a> {
             .endpoint(model.provider(), options)
             .map_err(|error| RunFailure { can_fall_back: true, ..error.into() })?;
         let is_streamed = sink.is_some()
-            || request.fields.get("stream") == Some(&true.into())
+            || request.parameters().get("stream") == Some(&true.into())
             || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
-        let chat = Chat { model: &request.model, body: request.body(is_streamed), is_streamed };
+        let chat = Chat { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
         let mut leak = None;
         state.set_received(Some(String::new()));
@@ -312,7 +312,7 @@ impl<'a> Caller<'a> {
 /// Rejects a request for several candidate responses, because the extra ones would be paid for and never seen.
 fn reject_multiple_candidates(compiled: &Compiled) -> Result<(), Diagnostic> {
     for name in ["n", "candidate_count", "candidateCount"] {
-        let count = compiled.request.fields.get(name).and_then(|count| count.as_u64());
+        let count = compiled.request.parameters().get(name).and_then(|count| count.as_u64());
         if count.is_some_and(|count| count > 1) {
             let message = format!("`{name}` asks for several replies, and a run gives one");
             return Err(

@@ -1,7 +1,8 @@
 //! Compares the provider's token count with cuecard's, to detect a server that silently truncates the prompt.
 
 use cuecard_compiler::{Compiled, Tokens};
-use cuecard_core::{Code, Diagnostic, Message, ModelInfo, format_count};
+use cuecard_core::conversation::Message;
+use cuecard_core::{Code, Diagnostic, ModelInfo, format_count};
 use cuecard_tokens::{Bpe, Counter, Encoder as _, OpenModel};
 
 use crate::runtime::Run;
@@ -88,7 +89,7 @@ pub(super) fn check_reported_tokens(
 /// Returns the fewest tokens that a server could count for the whole request. Only text and some message framing
 /// are included, because servers differ in how they count tools, schemas and reasoning.
 fn min_tokens(counter: &Counter<'_>, compiled: &Compiled, bound: &LowerBound) -> f64 {
-    let messages = &compiled.request.messages;
+    let messages = compiled.request.messages();
     let text_tokens = |text: &str| {
         if let Some(tokenizer) = counter.open() {
             return tokenizer.count(text) as f64 * EXACT_TOKENIZER_RATIO;

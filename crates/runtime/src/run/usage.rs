@@ -4,6 +4,7 @@ use cuecard_compiler::Compiled;
 use cuecard_core::{ModelInfo, Usage};
 use cuecard_providers::Completion;
 use cuecard_tokens::Counter;
+use cuecard_wire::history;
 
 use crate::response::Call;
 use crate::runtime::Run;
@@ -57,7 +58,8 @@ fn estimate(
 ) -> Usage {
     let count = |counter: Counter<'_>| {
         completion.map_or(0, |response| {
-            counter.message(&response.message) - counter.frame(response.message.role)
+            let message = history::from_chat_message(response.message.clone());
+            counter.message(&message) - counter.frame(message.role)
         })
     };
     let completion_tokens = run.runtime.with_counter(model, run.options, count).unwrap_or(0);

@@ -8,7 +8,8 @@ mod tokenizer;
 use std::fmt;
 use std::ops::Range;
 
-use cuecard_core::{Message, Role};
+use cuecard_core::Role;
+use cuecard_core::conversation::Message;
 use serde_json::Value;
 
 use self::controls::ControlTokens;
@@ -112,7 +113,11 @@ impl OpenModel {
     /// measures an assistant and a user message together, and splits the total by the role names' lengths.
     fn measure_frames(&self) -> Option<MessageFrames> {
         let template = self.template.as_ref()?;
-        let turns = [Message::user("a"), Message::assistant("a"), Message::user("a")];
+        let turns = [
+            Message::text(Role::User, "a"),
+            Message::text(Role::Assistant, "a"),
+            Message::text(Role::User, "a"),
+        ];
         let count = |turns| Some(self.count(&template.render(turns, &[], None).ok()?));
         let pair = count(&turns)?.checked_sub(count(&turns[..1])? + 2 * self.count("a"))?;
         let role_difference = self.count("assistant").saturating_sub(self.count("user"));

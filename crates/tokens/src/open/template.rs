@@ -2,7 +2,8 @@
 
 use std::io;
 
-use cuecard_core::{Message, Tool};
+use cuecard_core::Tool;
+use cuecard_core::conversation::Message;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Serde};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind};
@@ -132,21 +133,23 @@ fn without_generation_tags(source: &str) -> String {
 /// Converts `message` to the form that servers pass to a template, with its texts joined and its tool call
 /// arguments parsed.
 fn to_template_message(message: &Message) -> Value {
-    let mut fields = message.provider_data.clone().unwrap_or_default();
+    let mut fields = message.extra.fields().cloned().unwrap_or_default();
     fields.insert("role".into(), message.role.as_str().into());
     fields.insert("content".into(), message.texts().collect::<Vec<_>>().join("\n").into());
-    for (key, field) in [("name", &message.name), ("tool_call_id", &message.tool_call_id)] {
-        if let Some(text) = field {
-            fields.insert(key.into(), text.as_str().into());
-        }
+    if let Some(name) = &message.name {
+        fields.insert("name".into(), name.as_str().into());
     }
-    let calls = message.tool_calls.iter().map(|call| {
-        let text = call.function.arguments.as_str();
+    if let Some(result) = message.tool_result() {
+        fields.insert("tool_call_id".into(), result.call_id.as_str().into());
+    }
+    let calls = message.tool_calls().map(|call| {
+        let text = call.arguments.as_str();
         let arguments = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
-        json!({"id": call.id, "type": "function", "function": {"name": call.function.name, "arguments": arguments}})
+        json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
     });
-    if !message.tool_calls.is_empty() {
-        fields.insert("tool_calls".into(), calls.collect());
+    let calls: Vec<Value> = calls.collect();
+    if !calls.is_empty() {
+        fields.insert("tool_calls".into(), calls.into());
     }
     fields.into()
 }

@@ -19,7 +19,9 @@ fn assert_whole(engine: &Engine) {
     let compiled = engine
         .compile(&prompt, &Inputs::new().set("input", "Hi"), &Options::for_model("gpt-4o"))
         .unwrap();
-    assert!(compiled.request.messages[0].texts().any(|text| text.starts_with("请用中文问好。")));
+    assert!(
+        compiled.request.chat_messages()[0].texts().any(|text| text.starts_with("请用中文问好。"))
+    );
     assert_eq!(engine.versions("greet").unwrap().len(), 3);
     assert_eq!(engine.log(None).unwrap().iter().filter(|event| event.eval.is_some()).count(), 1);
 

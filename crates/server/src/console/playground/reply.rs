@@ -17,7 +17,7 @@ fn sent_texts(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
         let mut outline = Outline::new(compiled);
         for stretch in compiled
             .request
-            .messages
+            .messages()
             .iter()
             .flat_map(|message| message.texts())
             .flat_map(|text| outline.stretches(text))

@@ -91,22 +91,18 @@ impl Writer<'_> {
     fn request(&mut self) -> Markup {
         let t = self.t;
         let request = &self.compiled.request;
+        let messages = request.chat_messages();
         // Collapse a long history, which would otherwise push the latest message out of view.
-        let history = 1..request.messages.len().saturating_sub(3);
+        let history = 1..messages.len().saturating_sub(3);
         let folded = if history.len() > 2 { history } else { 0..0 };
         let count = folded.len();
-        let mut rest = request.fields.clone();
-        if !request.tools.is_empty() {
-            rest.insert("tools".into(), json!(request.tools));
+        let mut rest = request.parameters().clone();
+        let tools = Vec::from_iter(request.tools());
+        if !tools.is_empty() {
+            rest.insert("tools".into(), json!(tools));
         }
-        let [before, middle, after] = [
-            0..folded.start,
-            folded.clone(),
-            folded.end..request.messages.len(),
-        ]
-        .map(
-            |range| html! { @for message in &request.messages[range] { (self.message(message)) } },
-        );
+        let [before, middle, after] = [0..folded.start, folded.clone(), folded.end..messages.len()]
+            .map(|range| html! { @for message in &messages[range] { (self.message(message)) } });
         let has_findings = self
             .compiled
             .manifest

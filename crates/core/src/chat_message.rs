@@ -1,46 +1,17 @@
-//! Chat messages in OpenAI's format, which callers also use to pass a conversation history.
-
-use std::fmt;
+//! Messages in OpenAI's chat format, in which callers pass a history and receive a response.
+//!
+//! The compiler works on [`conversation::Message`](crate::conversation::Message) instead, which can also hold
+//! the content of other protocols.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-/// The author of a message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// The prompt's author. OpenAI's `developer` role is read as `system`, because the two cannot be mixed.
-    #[serde(alias = "developer")]
-    System,
-    /// The person or program that makes the request.
-    User,
-    /// The model.
-    Assistant,
-    /// The result of a tool call.
-    Tool,
-}
+use crate::conversation::Role;
+use crate::image::ImageUrl;
 
-impl Role {
-    /// Returns the role name that is sent to the provider.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::System => "system",
-            Self::User => "user",
-            Self::Assistant => "assistant",
-            Self::Tool => "tool",
-        }
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-/// One message in a conversation history or a request.
+/// One message of a history, or a model's response, in OpenAI's chat format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Message {
+pub struct ChatMessage {
     /// The author of the message.
     pub role: Role,
     /// The content. It is `None` for an assistant message that only calls tools.
@@ -64,7 +35,7 @@ fn null_as_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ToolC
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-impl Message {
+impl ChatMessage {
     /// Creates a plain-text message.
     pub fn new(role: Role, text: impl Into<String>) -> Self {
         Self::with_content(role, Some(Content::Text(text.into())))
@@ -155,19 +126,6 @@ pub enum Part {
     },
 }
 
-/// An image inside a message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ImageUrl {
-    /// A `data:` URL, or a URL that the provider fetches.
-    pub url: String,
-    /// The level of detail at which an OpenAI model processes the image: `low` or `high`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-    /// The width and height in pixels, once they are known.
-    #[serde(skip)]
-    pub size: Option<(u32, u32)>,
-}
-
 /// A model's request to run a tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
@@ -189,11 +147,6 @@ impl ToolCall {
     ) -> Self {
         let function = FunctionCall { name: name.into(), arguments: arguments.into() };
         Self { id: id.into(), function, rest: Map::from_iter([("type".into(), "function".into())]) }
-    }
-
-    /// Returns whether the call has any field other than `id`, `function` and `"type": "function"`.
-    pub fn has_extra_fields(&self) -> bool {
-        self.rest.iter().any(|(key, value)| key != "type" || value != "function")
     }
 }
 

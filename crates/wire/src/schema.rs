@@ -88,7 +88,7 @@ fn optional_properties(schema: &Value) -> usize {
 /// Returns whether OpenAI's strict mode accepts `schema`. The root must be an object, every object
 /// must require all its properties and forbid others, and the schema must stay within the supported
 /// keywords and limits.
-pub(super) fn is_strict(schema: &Value) -> bool {
+pub fn is_strict(schema: &Value) -> bool {
     let is_closed =
         |node: &Value| node["additionalProperties"] == false && optional_properties(node) == 0;
     let is_known = |(key, value): (&String, &Value)| match key.as_str() {
@@ -125,7 +125,7 @@ fn levels(schema: &Value) -> usize {
 /// Adapts `schema` for Anthropic. Objects forbid additional properties, and unsupported constraints
 /// move into descriptions. Returns `None` if the schema needs additional properties, is recursive,
 /// or is too large.
-pub(super) fn for_anthropic(schema: &Value) -> Option<Value> {
+pub fn for_anthropic(schema: &Value) -> Option<Value> {
     let inner = all(schema);
     let is_open = |node: &&Value| {
         let more = &node["additionalProperties"];
@@ -192,7 +192,7 @@ fn is_recursive(schema: &Value) -> bool {
 
 /// Adapts `schema` for Gemini, which needs `const` written as `enum` and allows no keywords next to
 /// a `$ref`.
-pub(super) fn for_gemini(schema: &Value) -> Value {
+pub fn for_gemini(schema: &Value) -> Value {
     let mut fitted = schema.clone();
     rewrite(&mut fitted, &|keywords| {
         keywords.shift_remove("$schema");

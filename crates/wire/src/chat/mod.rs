@@ -1,0 +1,61 @@
+//! OpenAI's Chat Completions, which most other servers also speak.
+
+mod decode_request;
+mod decode_response;
+mod encode_request;
+mod encode_response;
+
+use std::borrow::Cow;
+
+use cuecard_core::conversation::{Request, Response};
+use serde_json::{Map, Value};
+
+pub use self::decode_request::message as decode_message;
+pub(crate) use self::encode_request::reasoning_key;
+pub use self::encode_request::{shorten_call_ids, single_message as encode_message};
+use crate::codec::{Codec, ResponseDecoder, ResponseHead, StreamEncoder};
+use crate::encoder::Encoder;
+use crate::fields::DecodeError;
+use crate::json::Json;
+
+pub(crate) struct Chat;
+
+impl Codec for Chat {
+    fn decode_request(&self, body: &Value) -> Result<Request, DecodeError> {
+        decode_request::request(body)
+    }
+
+    fn encode_request<'a>(
+        &self,
+        encoder: &mut Encoder,
+        request: &'a Request,
+        parameters: Cow<'a, Map<String, Value>>,
+    ) -> Json<'a> {
+        encode_request::request(encoder, request).with_parameters(parameters).into()
+    }
+
+    fn export_parameters(&self, _: &mut Encoder, fields: Map<String, Value>) -> Map<String, Value> {
+        fields
+    }
+
+    fn import_parameters(
+        &self,
+        _: &mut Encoder,
+        fields: Map<String, Value>,
+        _: &str,
+    ) -> Map<String, Value> {
+        fields
+    }
+
+    fn response_decoder(&self) -> Box<dyn ResponseDecoder> {
+        Box::<decode_response::Decoder>::default()
+    }
+
+    fn encode_response<'a>(&self, head: &'a ResponseHead, response: &'a Response) -> Json<'a> {
+        encode_response::body(head, response)
+    }
+
+    fn stream_encoder(&self, head: ResponseHead) -> Box<dyn StreamEncoder> {
+        Box::new(encode_response::Stream::new(head))
+    }
+}
