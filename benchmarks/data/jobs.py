@@ -11,7 +11,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-WORK = Path(__file__).parent / ".work"
+WORK = Path(__file__).parents[1] / ".work"
 RULES = "You answer questions about Debian. Cite your sources, and never invent a command."
 ROOM = 7600
 KINDS = ["English", "Chinese", "code", "CSV"]
@@ -173,6 +173,10 @@ def warm_files(scale: int) -> Job:
     questions = (f"About order A-{rng.randrange(2000)}: {text[:100]}" for text in texts)
     job["calls"] = [{**first, "question": question} for question in islice(questions, 500, 540)]
     return job
+
+
+def unguarded(job: Job) -> Job:
+    return {**job, "prompt": f"guard: {{all: allow}}{job['prompt']}"}
 
 
 def sample(kind: str) -> str:

@@ -1,4 +1,4 @@
-"""The peer of each feature. `rivals.py NAME FILE` is one as a whole process.
+"""The peer of each feature. `by_feature.py NAME FILE` is one as a whole process.
 
 Each imports its own library, so that a process pays for no other.
 """
@@ -26,8 +26,8 @@ def loaded(path: Path) -> object:
 
 
 def langchain() -> Rival:
-    from jobs import ROOM
-    from langchain_peer import langchain
+    from data.jobs import ROOM
+    from peers.langchain_chat import langchain
 
     return lambda call, _: langchain(call, ROOM, whole_lists=True)()
 
@@ -78,7 +78,7 @@ def pillow(data: bytes, *, is_tuned: bool) -> bytes:
 
 
 def tensorzero() -> Rival:
-    from clients import gateway
+    from peers.model_clients import gateway
 
     settings = json.loads(Path("cuecard.yaml").read_bytes())
     send = gateway(settings["providers"]["mock"]["base_url"], False)

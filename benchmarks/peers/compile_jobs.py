@@ -1,4 +1,4 @@
-"""The peers. `peers.py NAME JOB.json` times one on a job, as the Rust program does cuecard."""
+"""`compile_jobs.py NAME JOB.json` times a peer on a compiling or counting job."""
 
 import csv
 import io
@@ -15,8 +15,8 @@ import jinja2
 import Stemmer
 from tokenizers import Tokenizer
 
-from jobs import RULES, WORK, Call, Job
-from langchain_peer import FRAME, REPLY, count, langchain
+from data.jobs import RULES, WORK, Call, Job
+from peers.langchain_chat import FRAME, REPLY, count, langchain
 
 SYSTEM = jinja2.Template("{{ rules }}")
 STEMMER = Stemmer.Stemmer("english")

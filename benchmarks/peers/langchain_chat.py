@@ -6,7 +6,7 @@ import tiktoken
 from langchain_core.messages import BaseMessage, trim_messages
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 
-from jobs import RULES, Call
+from data.jobs import RULES, Call
 
 ENCODING = tiktoken.get_encoding("o200k_base")
 CHAT = ChatPromptTemplate(

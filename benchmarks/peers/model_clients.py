@@ -1,4 +1,4 @@
-"""The peers that call a model. `clients.py NAME JOB.json` times one on a job."""
+"""The peers that call a model. `model_clients.py NAME JOB.json` times one on a job."""
 
 import http.client
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-WORK = Path(__file__).parent / ".work"
+WORK = Path(__file__).parents[1] / ".work"
 
 # Sends the messages, of which the first is the system text, and gives the reply's text.
 Client = Callable[[list[Any]], str]

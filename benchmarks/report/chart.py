@@ -5,7 +5,7 @@ import re
 from html import escape
 from pathlib import Path
 
-DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 
 # A bar's label; its section and the start of its row; and which of that row's ratios it is.
 BARS = [

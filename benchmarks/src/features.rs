@@ -1,4 +1,5 @@
-//! The Rust column of the table of features. `interfaces.py` does the same work in the other three ways.
+//! The Rust column of the table of features. `suites/harness/interfaces.py` does the same work in
+//! the other three ways.
 
 use std::fs;
 use std::path::Path;

@@ -14,10 +14,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import median
 
-from jobs import WORK
-from report import RELEASE, heading, row
-from running import provider, settings
-from serving import KEY
+from data.jobs import WORK
+from report.tables import heading, row
+from suites.harness.mock_provider import provider, settings
+from suites.harness.timing import RELEASE
+from suites.serving import KEY
 
 VERSIONS, CALLS = 10_000, 1_000_000
 
@@ -122,7 +123,7 @@ def fill(own: Console, store: str) -> None:
             database.executescript(sql)
 
 
-def console() -> None:
+def main() -> None:
     postgres = os.environ["CUECARD_TEST_POSTGRES"]
     subprocess.run(["psql", "-qc", "CREATE DATABASE console", f"{postgres}/postgres"], check=True)
     with tempfile.TemporaryDirectory(dir=WORK) as folder, provider(50) as url:

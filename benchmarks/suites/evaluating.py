@@ -12,10 +12,11 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-import jobs
-from jobs import RULES, WORK
-from report import RELEASE, ROOT, heading, row
-from running import provider, settings
+from data import jobs
+from data.jobs import RULES, WORK
+from report.tables import heading, row
+from suites.harness.mock_provider import provider, settings
+from suites.harness.timing import RELEASE, ROOT
 
 CHECKS = [
     {"type": "icontains", "value": "WORD"},
@@ -28,7 +29,7 @@ PROMPTFOO += ["--no-table", "--no-progress-bar"]
 
 PEER = {
     "PATH": f"{WORK}/node/bin{os.pathsep}{os.environ['PATH']}",
-    "NODE_OPTIONS": f"--require {ROOT}/benchmarks/loopback-only.cjs",
+    "NODE_OPTIONS": f"--require {ROOT}/benchmarks/peers/loopback-only.cjs",
     "PROMPTFOO_DISABLE_TELEMETRY": "1",
     "PROMPTFOO_DISABLE_UPDATE": "1",
     "PROMPTFOO_CONFIG_DIR": ".cuecard/promptfoo",
@@ -69,7 +70,7 @@ def measured(folder: Path, command: list[str], rounds: int, is_cached: bool) -> 
     return median(seconds), int((folder / "peak.txt").read_text()) / 1024
 
 
-def evaluating() -> None:
+def main() -> None:
     ours = [f"{RELEASE}/cuecard", "eval", "suite.yaml"]
     texts = cycle(text.replace("{", "(") for text in islice(jobs.prose(), 2000))
     heading("Cases", "cuecard", "Again, from its cache", "promptfoo", "Time", "Memory")

@@ -18,14 +18,14 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import evaluating
-import jobs
-import reading
-from interfaces import Work, command_line, package, server
-from jobs import RULES, WORK
-from report import RELEASE, cuecard, heading, row, shown
-from rivals import RIVALS, loaded
-from running import provider, settings
+from data import jobs
+from data.jobs import RULES, WORK
+from peers.by_feature import RIVALS, loaded
+from report.tables import heading, row, shown
+from suites import evaluating, reading
+from suites.harness.interfaces import Work, command_line, package, server
+from suites.harness.mock_provider import provider, settings
+from suites.harness.timing import RELEASE, ROOT, cuecard
 
 # The first warms a process, and is left out.
 CALLS = 8
@@ -161,7 +161,7 @@ def peer_times(job: Job, paths: list[Path], url: str) -> tuple[float | None, flo
         return seconds, seconds
     rival = RIVALS[job.peer]()
     run = partial(subprocess.run, capture_output=True, check=True)
-    command = [sys.executable, str(Path(__file__).with_name("rivals.py")), job.peer]
+    command = [sys.executable, str(ROOT / "benchmarks/peers/by_feature.py"), job.peer]
     return (
         timed([partial(rival, loaded(path), path.suffix) for path in paths]),
         timed([partial(run, [*command, str(path)]) for path in paths[: PROCESSES + 1]]),
@@ -172,7 +172,7 @@ def beside(ours: float, theirs: float | None) -> str:
     return shown(ours) + (f", {theirs / ours:,.1f}×" if theirs else "")
 
 
-def features() -> None:
+def main() -> None:
     heading("Job", "Peer", "Rust", "Python", "HTTP", "Peer's process", "Command line")
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=WORK))).absolute()

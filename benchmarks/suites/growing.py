@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import cuecard
-import jobs
-from jobs import WORK
-from report import RELEASE, heading, row, whole
+from data import jobs
+from data.jobs import WORK
+from report.tables import heading, row
+from suites.harness.timing import RELEASE, whole
 
 # A prompt's keys, its inputs, and the files that those name.
 Grown = tuple[dict[str, Any], dict[str, Any], dict[str, str]]
@@ -93,7 +94,7 @@ def cost(*command: object) -> str:
     return f"{seconds * 1e3:,.0f} ms, {megabytes:.0f} MB"
 
 
-def growing() -> None:
+def main() -> None:
     heading("More", "From", "That", "10 times", "100 times")
     for name, usual, grown in DIRECTIONS:
         row(name, f"{usual:,}", *(measured(*grown(usual * times)) for times in [1, 10, 100]))

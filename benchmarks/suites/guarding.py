@@ -3,8 +3,9 @@
 from itertools import islice
 from statistics import median
 
-import jobs
-from report import ROUNDS, cuecard, heading, row
+from data import jobs
+from report.tables import heading, row
+from suites.harness.timing import ROUNDS, cuecard
 
 SIZES = [400, 20_000, 1_000_000]
 
@@ -27,7 +28,7 @@ def microseconds(texts: list[str]) -> str:
     return f"{median(times) * 1e6 * 1024:.0f} µs"
 
 
-def guarding() -> None:
+def main() -> None:
     heading("A KB of", *(f"In {size:,} characters" for size in SIZES))
     for kind in jobs.KINDS:
         text = jobs.sample(kind)

@@ -13,8 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jobs import WORK
-from report import RELEASE, ROOT, heading, row
+from data.jobs import WORK
+from report.tables import heading, row
+from suites.harness.timing import RELEASE, ROOT
 
 SLOW = ROOT / ".slow"
 KNOWN = 300
@@ -43,7 +44,7 @@ def llama() -> Iterator[str]:
             server.kill()
 
 
-def optimizing() -> None:
+def main() -> None:
     data = os.environ.get("CUECARD_TEST_DATA")
     if not (data and (SLOW / "smollm2-360m.gguf").exists()):
         sys.exit("Set CUECARD_TEST_DATA, and run scripts/test-slow once to fetch the model.")
@@ -75,7 +76,7 @@ def optimizing() -> None:
 
         found = cuecard("optimize known.jsonl --prompt start.yaml --output better.yaml")
         run = cuecard("eval untouched.jsonl --prompt start.yaml --prompt better.yaml")
-        peer = [WORK / "dspy/bin/python", ROOT / "benchmarks/dspy_peer.py"]
+        peer = [WORK / "dspy/bin/python", ROOT / "benchmarks/peers/dspy_optimizer.py"]
         dspy = printed(*peer, url, sentence, "known.jsonl", "untouched.jsonl")
     heading("Prompt", "Calls", "Right on untouched rows")
     for name, calls, result in [

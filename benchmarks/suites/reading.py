@@ -20,10 +20,11 @@ import pptx
 from markitdown import MarkItDown
 from PIL import Image, ImageChops
 
-import jobs
-from jobs import WORK
-from report import RELEASE, ROUNDS, cuecard, heading, row, versus
-from rivals import pdfium, pillow
+from data import jobs
+from data.jobs import WORK
+from peers.by_feature import pdfium, pillow
+from report.tables import heading, row, versus
+from suites.harness.timing import RELEASE, ROUNDS, cuecard
 
 SHARE = WORK / "prose/usr/share"
 PDFS = {
@@ -102,7 +103,7 @@ def words(text: str) -> Counter[str]:
     return Counter(re.findall(r"[A-Za-z0-9]+|[\u3040-\u9fff]", text))
 
 
-def reading() -> None:
+def main() -> None:
     heading("File", "cuecard", "Peer", "Peer's time", "Ratio")
     for name, path in PDFS.items():
         compare(f"PDF, {name}", path, "pypdfium2", pdfium)

@@ -1,7 +1,7 @@
-"""How often the paragraph that answers a question is kept, with room for 2% of Debian's handbook.
+"""Measures retrieval recall: how often the paragraph that answers a question is in the request.
 
-The questions in `questions/` are model-written, each from one paragraph that was drawn at random,
-and name it by the start of its SHA-256.
+The token budget fits 2% of Debian's handbook. Each question in `data/questions/` was written by a
+model from one random paragraph, which is identified by the start of its SHA-256 hash.
 """
 
 import hashlib
@@ -11,10 +11,11 @@ from pathlib import Path
 
 import bm25s
 
-import jobs
-import peers
-from langchain_peer import count
-from report import cuecard, heading, row
+from data import jobs
+from peers import compile_jobs
+from peers.langchain_chat import count
+from report.tables import heading, row
+from suites.harness.timing import cuecard
 
 PROMPT = """
 budget: {{window: {window}, reserve: 100}}
@@ -33,16 +34,16 @@ def plain_bm25(
 ) -> list[str]:
     index = bm25s.BM25()
     index.index([split(paragraph) for paragraph in paragraphs], show_progress=False)
-    return ["".join(peers.best(paragraphs, index, split(text), room)) for text in questions]
+    return ["".join(compile_jobs.best(paragraphs, index, split(text), room)) for text in questions]
 
 
-def retrieval() -> None:
+def main() -> None:
     heading("Language", "Questions", "Room", "cuecard", "BM25, stems and pairs", "BM25, by spaces")
     for language, code in [("English", "en-US"), ("Chinese", "zh-CN")]:
         pages = f"doc/debian-handbook/html/{code}/*.html"
         paragraphs = [text for text in jobs.paragraphs(pages) if text]
         by_id = {hashlib.sha256(text.encode()).hexdigest()[:8]: text for text in paragraphs}
-        lines = (Path(__file__).parent / f"questions/{code}.tsv").read_text(encoding="utf-8")
+        lines = (Path(jobs.__file__).parent / f"questions/{code}.tsv").read_text(encoding="utf-8")
         pairs = [line.split("\t") for line in lines.splitlines()]
         answers, questions = [letters(by_id[key]) for key, _ in pairs], [text for _, text in pairs]
         room = sum(map(count, paragraphs)) // 50
@@ -52,7 +53,7 @@ def retrieval() -> None:
         )
         results = [
             cuecard({"prompt": prompt, "folder": folder, "questions": questions}),
-            plain_bm25(paragraphs, peers.terms, questions, room),
+            plain_bm25(paragraphs, compile_jobs.terms, questions, room),
             plain_bm25(paragraphs, lambda text: text.lower().split(), questions, room),
         ]
         kept = [

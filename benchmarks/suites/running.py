@@ -3,33 +3,15 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from statistics import median
 
-import jobs
-from jobs import RULES, WORK, Call
-from report import INTERFACES, RELEASE, ROUNDS, heading, process, row
+from data import jobs
+from data.jobs import RULES, WORK, Call
+from report.tables import heading, row
+from suites.harness.mock_provider import provider, settings
+from suites.harness.timing import INTERFACES, RELEASE, ROUNDS, process
 
 PEERS = {"tensorzero": "TensorZero", "openai": "OpenAI's SDK", "bare": "Bare `http.client`"}
-
-
-@contextmanager
-def provider(pieces: int) -> Iterator[str]:
-    path = WORK / "provider.json"
-    path.write_text(json.dumps({"pieces": pieces}), encoding="utf-8")
-    command = [RELEASE / "cuecard-benchmarks", path]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        assert server.stdout
-        yield server.stdout.readline().decode().strip()
-
-
-def settings(url: str) -> dict[str, object]:
-    return {
-        "model": "mock/m",
-        "providers": {"mock": {"api": "openai", "base_url": url}},
-        "models": {"mock/m": {"like": "gpt-4o"}},
-    }
 
 
 def write_job(url: str, calls: list[Call], is_streamed: bool) -> str:
@@ -49,7 +31,9 @@ def write_job(url: str, calls: list[Call], is_streamed: bool) -> str:
 
 
 def compare(label: str, calls: list[Call], pieces: int, is_streamed: bool) -> None:
-    commands = INTERFACES | {peer: [sys.executable, "clients.py", peer] for peer in PEERS}
+    commands = INTERFACES | {
+        peer: [sys.executable, "peers/model_clients.py", peer] for peer in PEERS
+    }
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(ROUNDS):
         with provider(pieces) as url:
@@ -64,7 +48,7 @@ def compare(label: str, calls: list[Call], pieces: int, is_streamed: bool) -> No
     row(label, *(f"{took[name] * 1e3:.2f} ms" for name in INTERFACES), *theirs)
 
 
-def running() -> None:
+def main() -> None:
     texts = jobs.prose()
     history = jobs.turns(texts, 400)
 
@@ -86,4 +70,6 @@ def running() -> None:
         path = write_job(url, calls(1, 0), False)
         flags = [f"--settings={WORK}/run-settings.yaml", "--set=question=Hello", "--set=history=[]"]
         process("`run`, one question", RELEASE / "cuecard", "run", WORK / "run-prompt.yaml", *flags)
-        process("The same with OpenAI's SDK", sys.executable, "clients.py", "openai", path)
+        process(
+            "The same with OpenAI's SDK", sys.executable, "peers/model_clients.py", "openai", path
+        )

@@ -13,10 +13,11 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-import jobs
-from jobs import RULES, WORK
-from report import RELEASE, heading, row
-from running import provider, settings
+from data import jobs
+from data.jobs import RULES, WORK
+from report.tables import heading, row
+from suites.harness.mock_provider import provider, settings
+from suites.harness.timing import RELEASE
 
 KEY = "sk-only-for-this-benchmark-on-loopback"
 BODIES = WORK / "bodies.jsonl"
@@ -42,7 +43,13 @@ def write_bodies(turns: int) -> None:
 
 
 def load(url: str, connections: int, seconds: int = SECONDS) -> dict[str, float]:
-    flags = ["-t1", f"-c{connections}", f"-d{seconds}", "--timeout=30", "--script=load.lua"]
+    flags = [
+        "-t1",
+        f"-c{connections}",
+        f"-d{seconds}",
+        "--timeout=30",
+        "--script=suites/harness/load.lua",
+    ]
     target = [f"--header=Authorization: Bearer {KEY}", f"{url}/v1/chat/completions"]
     printed = subprocess.check_output(["wrk", *flags, *target, "--", BODIES])
     figures: dict[str, float] = json.loads(printed.splitlines()[-1])
@@ -88,7 +95,7 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def serving() -> None:
+def main() -> None:
     heading("Request", "Server", "Requests a second", "Added, median", "Added, p99", "Peak memory")
     for label, turns in [("A question", 0), ("80 turns and a question", 80)]:
         write_bodies(turns)
@@ -98,14 +105,3 @@ def serving() -> None:
                 added = (f"{(calm[at] - bare[at]) * 1e3:.2f} ms" for at in ["median", "p99"])
                 rate, peak = busy["requests"] / busy["seconds"], megabytes(process, "VmHWM")
             row(label, name, f"{rate:,.0f}", *added, f"{peak:.0f} MB")
-
-
-def enduring() -> None:
-    heading("Requests", "Memory")
-    write_bodies(0)
-    with provider(50) as direct, gateway("cuecard", direct) as (url, process):
-        served = 0.0
-        for goal in range(200_000, 1_000_001, 200_000):
-            while served < goal:
-                served += load(url, BUSY, 3)["requests"]
-            row(f"{served:,.0f}", f"{megabytes(process, 'VmRSS'):.0f} MB")

@@ -11,10 +11,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
 from statistics import median
 
-import jobs
-from jobs import WORK
-from report import RELEASE, cuecard, heading, process, row, shown
-from rivals import REPORT
+from data import jobs
+from data.jobs import WORK
+from peers.by_feature import REPORT
+from report.tables import heading, row, shown
+from suites.harness.timing import RELEASE, cuecard, process
 
 VERSIONS = 200
 OBSERVATIONS = 1_000_000
@@ -69,7 +70,7 @@ def by_query(store: str) -> Peers:
     return {"report": ("`GROUP BY` on SQLite", seconds)}
 
 
-def storing() -> None:
+def main() -> None:
     texts = [
         f"{n}. {text.replace('{', '(')}" for n, text in enumerate(islice(jobs.prose(), VERSIONS))
     ]

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import cuecard
-from report import RELEASE
+from suites.harness.timing import RELEASE
 
 Work = Callable[[], object]
 Interface = Callable[[str, Path], Work]

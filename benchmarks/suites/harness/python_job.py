@@ -1,4 +1,4 @@
-"""`package.py JOB.json` times the Python package on a job, as the Rust program does the crate."""
+"""`python_job.py JOB.json` times the Python package on a job, as `src/main.rs` does for Rust."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from typing import Any
 
 import cuecard
 
-FOLDER = Path(__file__).parent / ".work"
+FOLDER = Path(__file__).parents[2] / ".work"
 
 
 def worker(job: dict[str, Any]) -> Callable[[dict[str, Any]], cuecard.Compiled | str | int]:

@@ -1,0 +1,1 @@
+"""Formats the results as Markdown tables and as a chart."""

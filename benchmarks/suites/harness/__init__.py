@@ -1,0 +1,1 @@
+"""Code that the suites share to run and time cuecard."""
