@@ -1,6 +1,6 @@
-"""The peer of each feature. `by_feature.py NAME FILE` is one as a whole process.
+"""The peer for each feature. `by_feature.py NAME FILE` runs one as a process of its own.
 
-Each imports its own library, so that a process pays for no other.
+Each peer imports its library when it is created, so that a process loads no other library.
 """
 
 import base64
@@ -13,26 +13,26 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-# It is given what `loaded` gives, and the file's suffix. The project is the current folder.
-Rival = Callable[[Any, str], object]
+# A peer takes the result of `load_input` and the file's suffix. It runs in the project directory.
+Peer = Callable[[Any, str], object]
 
-REPORT = """SELECT count(*), sum(value), sum(value * value) FROM cuecard_units
+REPORT_SQL = """SELECT count(*), sum(value), sum(value * value) FROM cuecard_units
             WHERE experiment = ? GROUP BY arm"""
 
 
-def loaded(path: Path) -> object:
-    """What a caller has in hand: a call's inputs as a dict, and any other file as bytes."""
+def load_input(path: Path) -> object:
+    """Returns what a caller would have in memory: inputs as a dict, and other files as bytes."""
     return json.loads(path.read_bytes()) if path.name == "inputs.json" else path.read_bytes()
 
 
-def langchain() -> Rival:
-    from data.jobs import ROOM
+def langchain() -> Peer:
+    from data.jobs import TOKEN_BUDGET
     from peers.langchain_chat import langchain
 
-    return lambda call, _: langchain(call, ROOM, whole_lists=True)()
+    return lambda call, _: langchain(call, TOKEN_BUDGET, whole_lists=True)()
 
 
-def tiktoken() -> Rival:
+def tiktoken() -> Peer:
     import tiktoken
 
     encoding = tiktoken.get_encoding("o200k_base")
@@ -45,17 +45,18 @@ def pdfium(data: bytes) -> str:
     return "\n".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data))
 
 
-def markitdown() -> Rival:
+def markitdown() -> Peer:
     from markitdown import MarkItDown
 
     converter = MarkItDown()
     return lambda data, suffix: converter.convert_stream(io.BytesIO(data), file_extension=suffix)
 
 
-def splitters() -> Rival:
+def splitters() -> Peer:
     from langchain_text_splitters import MarkdownHeaderTextSplitter, RecursiveJsonSplitter
 
-    by_headings, by_keys = MarkdownHeaderTextSplitter([("##", "title")]), RecursiveJsonSplitter()
+    by_headings = MarkdownHeaderTextSplitter([("##", "title")])
+    by_keys = RecursiveJsonSplitter()
     return lambda data, suffix: (
         by_keys.split_text(json.loads(data), convert_lists=True)
         if suffix == ".json"
@@ -64,7 +65,7 @@ def splitters() -> Rival:
 
 
 def pillow(data: bytes, *, is_tuned: bool) -> bytes:
-    """Upright, shrunk as GPT-4o would, and saved without metadata."""
+    """Rotates a photo upright, downscales it for GPT-4o, and encodes it without metadata."""
     from PIL import Image, ImageOps
 
     image = Image.open(io.BytesIO(data))
@@ -77,11 +78,11 @@ def pillow(data: bytes, *, is_tuned: bool) -> bytes:
     return base64.b64encode(out.getvalue())
 
 
-def tensorzero() -> Rival:
-    from peers.model_clients import gateway
+def tensorzero() -> Peer:
+    from peers.model_clients import tensorzero_client
 
     settings = json.loads(Path("cuecard.yaml").read_bytes())
-    send = gateway(settings["providers"]["mock"]["base_url"], False)
+    send = tensorzero_client(settings["providers"]["mock"]["base_url"], False)
 
     def run(call: dict[str, Any], _: str) -> str:
         question = {"role": "user", "content": call["question"]}
@@ -90,7 +91,7 @@ def tensorzero() -> Rival:
     return run
 
 
-def mlflow() -> Rival:
+def mlflow() -> Peer:
     os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_LOGGING_LEVEL": "ERROR"}
     from mlflow import MlflowClient
 
@@ -98,13 +99,13 @@ def mlflow() -> Rival:
     return lambda data, _: client.register_prompt("p", data.decode())
 
 
-def query() -> Rival:
-    """What a report costs when it is computed from the observations."""
+def group_by_query() -> Peer:
+    """Computes an A/B test report from the raw observations."""
     connection = sqlite3.connect(".cuecard/store.db")
-    return lambda data, _: connection.execute(REPORT, [data.decode()]).fetchall()
+    return lambda data, _: connection.execute(REPORT_SQL, [data.decode()]).fetchall()
 
 
-RIVALS: dict[str, Callable[[], Rival]] = {
+PEERS: dict[str, Callable[[], Peer]] = {
     "LangChain": langchain,
     "tiktoken": tiktoken,
     "pypdfium2": lambda: lambda data, _: pdfium(data),
@@ -113,8 +114,8 @@ RIVALS: dict[str, Callable[[], Rival]] = {
     "Pillow with `draft`": lambda: lambda data, _: pillow(data, is_tuned=True),
     "TensorZero": tensorzero,
     "MLflow": mlflow,
-    "`GROUP BY`": query,
+    "`GROUP BY`": group_by_query,
 }
 
 if __name__ == "__main__":
-    RIVALS[sys.argv[1]]()(loaded(Path(sys.argv[2])), Path(sys.argv[2]).suffix)
+    PEERS[sys.argv[1]]()(load_input(Path(sys.argv[2])), Path(sys.argv[2]).suffix)

@@ -1,4 +1,4 @@
-"""LangChain's way to fit a chat. It stands apart so that its process imports no other peer."""
+"""Fits a chat to a token budget with LangChain. Importing this module loads no other peer."""
 
 from collections.abc import Callable
 
@@ -6,37 +6,38 @@ import tiktoken
 from langchain_core.messages import BaseMessage, trim_messages
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 
-from data.jobs import RULES, Call
+from data.jobs import SYSTEM_PROMPT, Call
 
 ENCODING = tiktoken.get_encoding("o200k_base")
 CHAT = ChatPromptTemplate(
     [("system", "{rules}"), MessagesPlaceholder("history"), ("user", "{question}")]
 )
-# Three tokens and the role frame a message, and three open the reply.
-FRAME, REPLY = 4, 3
+# Each message adds three framing tokens and its role, and three more tokens start the response.
+TOKENS_PER_MESSAGE = 4
+RESPONSE_PREFIX_TOKENS = 3
 
 
 def count(text: str) -> int:
     return len(ENCODING.encode_ordinary(text))
 
 
-def langchain(call: Call, room: int, *, whole_lists: bool) -> Callable[[], int]:
-    def one(message: BaseMessage) -> int:
-        return FRAME + count(str(message.content))
+def langchain(call: Call, budget: int, *, whole_lists: bool) -> Callable[[], int]:
+    def count_message(message: BaseMessage) -> int:
+        return TOKENS_PER_MESSAGE + count(str(message.content))
 
-    def many(messages: list[BaseMessage]) -> int:
-        return sum(map(one, messages))
+    def count_messages(messages: list[BaseMessage]) -> int:
+        return sum(map(count_message, messages))
 
     def work() -> int:
-        messages = CHAT.invoke({"rules": RULES, **call}).to_messages()
+        messages = CHAT.invoke({"rules": SYSTEM_PROMPT, **call}).to_messages()
         kept = trim_messages(
             messages,
-            max_tokens=room - REPLY,
-            token_counter=many if whole_lists else one,
+            max_tokens=budget - RESPONSE_PREFIX_TOKENS,
+            token_counter=count_messages if whole_lists else count_message,
             include_system=True,
             start_on="human",
         )
-        # Counting what it kept is no part of its job.
-        return room if len(kept) > 2 else 0
+        # LangChain does not report a token count, so it is not charged for computing one.
+        return budget if len(kept) > 2 else 0
 
     return work

@@ -10,29 +10,31 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-WORK = Path(__file__).parents[1] / ".work"
+WORK_DIR = Path(__file__).parents[1] / ".work"
 
-# Sends the messages, of which the first is the system text, and gives the reply's text.
+# A client sends the messages, starting with the system message, and returns the response text.
 Client = Callable[[list[Any]], str]
 
 
-def bare(url: str, is_streamed: bool) -> Client:
-    """The least that Python can do: no retry, no check, and no care for a stream that is cut."""
+def bare_http_client(url: str, is_streamed: bool) -> Client:
+    """Returns a minimal client, with no retries, validation or detection of truncated streams."""
     connection = http.client.HTTPConnection(urlsplit(url).netloc)
 
     def send(messages: list[Any]) -> str:
         body = {"model": "m", "messages": messages, "stream": is_streamed}
         connection.request("POST", "/chat/completions", json.dumps(body).encode())
-        answer = connection.getresponse().read()
+        raw_body = connection.getresponse().read()
         if not is_streamed:
-            return str(json.loads(answer)["choices"][0]["message"]["content"])
-        chunks = (json.loads(line[6:]) for line in answer.split(b"\n\n") if line[6:7] == b"{")
-        return "".join(one["delta"].get("content", "") for c in chunks for one in c["choices"])
+            return str(json.loads(raw_body)["choices"][0]["message"]["content"])
+        chunks = (json.loads(line[6:]) for line in raw_body.split(b"\n\n") if line[6:7] == b"{")
+        return "".join(
+            choice["delta"].get("content", "") for chunk in chunks for choice in chunk["choices"]
+        )
 
     return send
 
 
-def sdk(url: str, is_streamed: bool) -> Client:
+def openai_client(url: str, is_streamed: bool) -> Client:
     import openai
 
     completions = openai.OpenAI(base_url=url, api_key="none").chat.completions
@@ -41,17 +43,17 @@ def sdk(url: str, is_streamed: bool) -> Client:
         if not is_streamed:
             return completions.create(model="m", messages=messages).choices[0].message.content or ""
         chunks = completions.create(model="m", messages=messages, stream=True)
-        return "".join(one.delta.content or "" for chunk in chunks for one in chunk.choices)
+        return "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices)
 
     return send
 
 
-def gateway(url: str, is_streamed: bool) -> Client:
+def tensorzero_client(url: str, is_streamed: bool) -> Client:
     os.environ["TENSORZERO_DISABLE_PSEUDONYMOUS_USAGE_ANALYTICS"] = "1"
     os.environ["RUST_LOG"] = "error"
     import tensorzero
 
-    config = WORK / "tensorzero.toml"
+    config = WORK_DIR / "tensorzero.toml"
     config.write_text(
         f"""gateway.observability.enabled = false
 models.m.routing = ["mock"]
@@ -66,10 +68,12 @@ api_key_location = "none"
     client = tensorzero.TensorZeroGateway.build_embedded(config_file=str(config))
 
     def send(messages: list[Any]) -> str:
-        given = {"system": messages[0]["content"], "messages": messages[1:]}
-        reply = client.inference(model_name="m", input=given, stream=is_streamed)
+        request = {"system": messages[0]["content"], "messages": messages[1:]}
+        response = client.inference(model_name="m", input=request, stream=is_streamed)
         return "".join(
-            block.text for one in (reply if is_streamed else [reply]) for block in one.content
+            block.text
+            for part in (response if is_streamed else [response])
+            for block in part.content
         )
 
     return send
@@ -77,12 +81,12 @@ api_key_location = "none"
 
 def main(name: str, path: str) -> None:
     job = json.loads(Path(path).read_text(encoding="utf-8"))
-    send = {"bare": bare, "openai": sdk, "tensorzero": gateway}[name](
-        job["url"], job["is_streamed"]
-    )
+    clients = {"bare": bare_http_client, "openai": openai_client, "tensorzero": tensorzero_client}
+    send = clients[name](job["url"], job["is_streamed"])
     timings = []
     for call in job["calls"]:
-        system, question = {"role": "system", "content": job["rules"]}, call["question"]
+        system = {"role": "system", "content": job["rules"]}
+        question = call["question"]
         messages = [system, *call["history"], {"role": "user", "content": question}]
         start = time.perf_counter()
         text = send(messages)

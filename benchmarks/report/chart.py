@@ -7,7 +7,8 @@ from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
 
-# A bar's label; its section and the start of its row; and which of that row's ratios it is.
+# Each bar has a label, the heading of its section, the start of its table row, and the index of
+# its ratio within that row.
 BARS = [
     ("Compile a chat, against LangChain", "Compiling, from Python", "Chat unseen, 200", 0),
     ("Its next turn, against LangChain", "Compiling, from Python", "Chat, next turn", 0),
@@ -21,29 +22,33 @@ BARS = [
     ("Publish, against MLflow", "The registry", "Publish a version", 0),
     ("Evaluate 1,000 cases, against promptfoo", "Evals", "1,000", 0),
 ]
-LEFT, DECADE, ROW = 370, 130, 26
+AXIS_X = 370
+DECADE_WIDTH = 130
+ROW_HEIGHT = 26
 
 
-def ratio(text: str, section: str, start: str, index: int) -> float:
-    line = text.split(f"\n## {section}")[1].split(f"\n| {start}")[1].split("\n")[0]
+def read_ratio(text: str, section: str, row_prefix: str, index: int) -> float:
+    line = text.split(f"\n## {section}")[1].split(f"\n| {row_prefix}")[1].split("\n")[0]
     return float(re.findall(r"([\d.,]+)×", line)[index].replace(",", ""))
 
 
 def main() -> None:
-    text, bottom = (DOCS / "performance.md").read_text(encoding="utf-8"), ROW * len(BARS) + 12
+    text = (DOCS / "performance.md").read_text(encoding="utf-8")
+    bottom = ROW_HEIGHT * len(BARS) + 12
     parts = [f'<rect width="740" height="{bottom + 30}" fill="#fff"/>']
     for power in range(3):
-        x = LEFT + power * DECADE
+        x = AXIS_X + power * DECADE_WIDTH
         parts.append(f'<path d="M{x} 8V{bottom}" stroke="#ccd"/>')
         parts.append(f'<text x="{x}" y="{bottom + 18}" text-anchor="middle">{10**power}×</text>')
-    for number, (label, *where, index) in enumerate(BARS):
-        times, y = ratio(text, where[0], where[1], index), number * ROW + 14
-        width = math.log10(times) * DECADE
-        colour = "#3d5bd9" if times >= 1 else "#c2410c"
+    for number, (label, section, row_prefix, index) in enumerate(BARS):
+        speedup = read_ratio(text, section, row_prefix, index)
+        y = number * ROW_HEIGHT + 14
+        width = math.log10(speedup) * DECADE_WIDTH
+        colour = "#3d5bd9" if speedup >= 1 else "#c2410c"
         parts += [
             f'<text x="10" y="{y + 13}">{escape(label)}</text>',
-            f'<path d="M{LEFT} {y}h{width:.0f}v17H{LEFT}z" fill="{colour}"/>',
-            f'<text x="{LEFT + max(width, 0) + 6:.0f}" y="{y + 13}">{times:g}×</text>',
+            f'<path d="M{AXIS_X} {y}h{width:.0f}v17H{AXIS_X}z" fill="{colour}"/>',
+            f'<text x="{AXIS_X + max(width, 0) + 6:.0f}" y="{y + 13}">{speedup:g}×</text>',
         ]
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="740" height="{bottom + 30}"'
     head += ' font-family="sans-serif" font-size="13" fill="#1b1f2a">'

@@ -1,4 +1,4 @@
-"""Times the console: a keystroke in the playground, and its lists on a large store."""
+"""Times the console: keystrokes in the playground, and page loads with a large database."""
 
 import html
 import http.client
@@ -14,16 +14,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import median
 
-from data.jobs import WORK
-from report.tables import heading, row
-from suites.harness.mock_provider import provider, settings
-from suites.harness.timing import RELEASE
+from data.jobs import WORK_DIR
+from report.tables import print_header, print_row
+from suites.harness.mock_provider import mock_provider, mock_settings
+from suites.harness.timing import RELEASE_DIR
 from suites.serving import KEY
 
-VERSIONS, CALLS = 10_000, 1_000_000
+VERSIONS = 10_000
+CALLS = 1_000_000
 
-# Copies of the store's first rows: many prompts, many versions of one, and its calls.
-COPIES = """
+# Copies the first rows to create many prompts, and many versions and calls of the prompt `p`.
+FILL_SQL = """
 INSERT INTO cuecard_versions {versions} SELECT 'q' || n, version, 0, checksum, status, detail, files
   FROM cuecard_versions, numbers;
 INSERT INTO cuecard_labels SELECT name, 'production', version
@@ -47,7 +48,9 @@ PAGES = {
 }
 
 
-class Console:
+class ConsoleClient:
+    """An HTTP client that is signed in to the console."""
+
     def __init__(self, url: str) -> None:
         self.connection = http.client.HTTPConnection(url.removeprefix("http://"))
         self.headers = {"authorization": f"Bearer {KEY}"}
@@ -68,29 +71,29 @@ class Console:
 
 
 @contextmanager
-def served(folder: str, *flags: str, store: str = "") -> Iterator[Console]:
-    command = [f"{RELEASE}/cuecard", "serve", "--listen=127.0.0.1:0", "--json", *flags]
+def console_server(directory: str, *flags: str, store: str = "") -> Iterator[ConsoleClient]:
+    command = [f"{RELEASE_DIR}/cuecard", "serve", "--listen=127.0.0.1:0", "--json", *flags]
     env = os.environ | {"CUECARD_ADMIN_KEY": KEY, "CUECARD_STORE": store}
     with subprocess.Popen(
-        command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        command, cwd=directory, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as server:
         try:
             assert server.stdout
-            yield Console(json.loads(server.stdout.readline())["url"])
+            yield ConsoleClient(json.loads(server.stdout.readline())["url"])
         finally:
             server.terminate()
 
 
-def shown(seconds: list[float]) -> str:
+def format_times(seconds: list[float]) -> str:
     return f"{median(seconds) * 1e3:.1f} ms; {max(seconds) * 1e3:.0f} at most"
 
 
-def keystrokes(own: Console) -> None:
-    opening = re.findall(r'data-opening="([^"]*)"', own.fetch("/")[1])[0]
+def time_keystrokes(client: ConsoleClient) -> None:
+    opening = re.findall(r'data-opening="([^"]*)"', client.fetch("/")[1])[0]
     draft = json.loads(html.unescape(opening)) | {"side": "a"}
     del draft["keys"]
-    own.fetch("/console/preview", draft)
-    heading("A keystroke on the support example", "Time")
+    client.fetch("/console/preview", draft)
+    print_header("A keystroke on the support example", "Time")
     for label, texts, name in [
         ("In the question", draft["inputs"]["values"], "question"),
         ("In the prompt", draft["prompt"]["files"], "prompt.yaml"),
@@ -98,22 +101,22 @@ def keystrokes(own: Console) -> None:
         seconds = []
         for letter in "and then the handle came off as well " * 3:
             texts[name] = re.sub("(?= refund)", letter, texts[name], count=1)
-            took, text = own.fetch("/console/preview", draft)
+            elapsed, text = client.fetch("/console/preview", draft)
             assert "parts" in json.loads(text)
-            seconds.append(took)
-        row(label, shown(seconds))
+            seconds.append(elapsed)
+        print_row(label, format_times(seconds))
 
 
-def fill(own: Console, store: str) -> None:
-    own.fetch(
+def fill_store(client: ConsoleClient, store: str) -> None:
+    client.fetch(
         "/v1/prompts", {"files": {"p.yaml": "system_prompt: Help."}, "labels": ["production"]}
     )
-    own.fetch("/v1/run", {"prompt": "p", "inputs": {"input": "Hello"}})
-    own.fetch("/v1/calls")
+    client.fetch("/v1/run", {"prompt": "p", "inputs": {"input": "Hello"}})
+    client.fetch("/v1/calls")
     numbers = (
         "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {})"
     )
-    sql = COPIES.format(versions=numbers.format(VERSIONS), calls=numbers.format(CALLS))
+    sql = FILL_SQL.format(versions=numbers.format(VERSIONS), calls=numbers.format(CALLS))
     if "://" in store:
         subprocess.run(
             ["psql", "-q", "-vON_ERROR_STOP=1", store], input=f"{sql} ANALYZE;".encode(), check=True
@@ -126,17 +129,20 @@ def fill(own: Console, store: str) -> None:
 def main() -> None:
     postgres = os.environ["CUECARD_TEST_POSTGRES"]
     subprocess.run(["psql", "-qc", "CREATE DATABASE console", f"{postgres}/postgres"], check=True)
-    with tempfile.TemporaryDirectory(dir=WORK) as folder, provider(50) as url:
-        with served(folder, "--demo") as own:
-            keystrokes(own)
-        Path(folder, "cuecard.yaml").write_text(json.dumps(settings(url)), encoding="utf-8")
+    with tempfile.TemporaryDirectory(dir=WORK_DIR) as directory, mock_provider(50) as url:
+        with console_server(directory, "--demo") as client:
+            time_keystrokes(client)
+        Path(directory, "cuecard.yaml").write_text(json.dumps(mock_settings(url)), encoding="utf-8")
         columns = []
-        for store in [f"{folder}/store.db", f"{postgres}/console"]:
-            with served(folder, store=store) as own:
-                fill(own, store)
+        for store in [f"{directory}/store.db", f"{postgres}/console"]:
+            with console_server(directory, store=store) as client:
+                fill_store(client, store)
                 columns.append(
-                    [shown([own.fetch(path)[0] for _ in range(20)]) for path in PAGES.values()]
+                    [
+                        format_times([client.fetch(path)[0] for _ in range(20)])
+                        for path in PAGES.values()
+                    ]
                 )
-    heading("Page", "SQLite", "PostgreSQL")
+    print_header("Page", "SQLite", "PostgreSQL")
     for cells in zip(PAGES, *columns, strict=True):
-        row(*cells)
+        print_row(*cells)

@@ -1,4 +1,4 @@
-"""Times `cuecard compile` as its job grows tenfold, twice over, in each direction."""
+"""Measures `cuecard compile` as each dimension of its input grows by 10 and 100 times."""
 
 import json
 import tempfile
@@ -9,31 +9,34 @@ from typing import Any
 
 import cuecard
 from data import jobs
-from data.jobs import WORK
-from report.tables import heading, row
-from suites.harness.timing import RELEASE, whole
+from data.jobs import WORK_DIR
+from report.tables import print_header, print_row
+from suites.harness.timing import RELEASE_DIR, time_process
 
-# A prompt's keys, its inputs, and the files that those name.
-Grown = tuple[dict[str, Any], dict[str, Any], dict[str, str]]
+# A workload is a prompt's keys, its inputs, and the files that the inputs refer to.
+Workload = tuple[dict[str, Any], dict[str, Any], dict[str, str]]
 
 RANKED = {"from": "given", "priority": 1, "rank_by": "question"}
 
 
 def texts(count: int) -> list[str]:
-    plain = (text for text in islice(jobs.prose(), 2000) if not set(text) & set('{<"'))
+    plain = (text for text in islice(jobs.prose_passages(), 2000) if not set(text) & set('{<"'))
     return [f"{number} {text}" for number, text in enumerate(islice(cycle(plain), count))]
 
 
-def turns(count: int, window: int = 8000) -> Grown:
+def with_turns(count: int, window: int = 8000) -> Workload:
     history = [
-        {"role": ["user", "assistant"][n % 2], "content": t} for n, t in enumerate(texts(count))
+        {"role": ["user", "assistant"][number % 2], "content": text}
+        for number, text in enumerate(texts(count))
     ]
     prompt = {"inputs": {"given": "messages"}, "sections": [{"from": "given", "priority": 1}]}
     return prompt | {"budget": {"window": window, "reserve": 500}}, {"given": history}, {}
 
 
-def rows(count: int) -> Grown:
-    table = "id,note\n" + "".join(f'{n},"{text[:60]}"\n' for n, text in enumerate(texts(count)))
+def with_rows(count: int) -> Workload:
+    table = "id,note\n" + "".join(
+        f'{number},"{text[:60]}"\n' for number, text in enumerate(texts(count))
+    )
     return (
         {"inputs": {"given": "files"}, "sections": [RANKED]},
         {"given": "a.csv"},
@@ -41,65 +44,80 @@ def rows(count: int) -> Grown:
     )
 
 
-def files(count: int) -> Grown:
+def with_files(count: int) -> Workload:
     notes = {f"{number}.md": text for number, text in enumerate(texts(count))}
     return {"inputs": {"given": "files"}, "sections": [RANKED]}, {"given": "*.md"}, notes
 
 
-def sections(count: int) -> Grown:
+def with_sections(count: int) -> Workload:
     return (
-        {"sections": [{"text": text, "priority": n % 7} for n, text in enumerate(texts(count))]},
+        {
+            "sections": [
+                {"text": text, "priority": number % 7} for number, text in enumerate(texts(count))
+            ]
+        },
         {},
         {},
     )
 
 
-DIRECTIONS: list[tuple[str, int, Callable[[int], Grown]]] = [
-    ("Turns", 200, turns),
-    ("Rows", 2000, rows),
-    ("Files", 100, files),
-    ("Sections", 40, sections),
-    ("Tokens of window, filled with turns", 10_000, lambda window: turns(window // 50, window)),
+DIMENSIONS: list[tuple[str, int, Callable[[int], Workload]]] = [
+    ("Turns", 200, with_turns),
+    ("Rows", 2000, with_rows),
+    ("Files", 100, with_files),
+    ("Sections", 40, with_sections),
+    (
+        "Tokens of window, filled with turns",
+        10_000,
+        lambda window: with_turns(window // 50, window),
+    ),
 ]
 
 
-def measured(own: dict[str, Any], inputs: dict[str, Any], given: dict[str, str]) -> str:
-    prompt = {"model": "gpt-4.1", "budget": {"window": 8000, "reserve": 500}} | own
-    prompt["inputs"] = own.get("inputs", {}) | {"question": "text"}
-    prompt["sections"] = [*own["sections"], {"text": "{{ question }}"}]
+def measure_compile(
+    prompt_keys: dict[str, Any], inputs: dict[str, Any], attachments: dict[str, str]
+) -> str:
+    prompt = {"model": "gpt-4.1", "budget": {"window": 8000, "reserve": 500}} | prompt_keys
+    prompt["inputs"] = prompt_keys.get("inputs", {}) | {"question": "text"}
+    prompt["sections"] = [*prompt_keys["sections"], {"text": "{{ question }}"}]
     inputs = inputs | {"question": "How do I install a package?"}
-    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+    with tempfile.TemporaryDirectory(dir=WORK_DIR) as directory:
         for name, text in (
-            given | {"p.yaml": json.dumps(prompt), "i.json": json.dumps(inputs)}
+            attachments | {"p.yaml": json.dumps(prompt), "i.json": json.dumps(inputs)}
         ).items():
-            Path(folder, name).write_text(text, encoding="utf-8")
-        return cost("compile", f"{folder}/p.yaml", f"--inputs={folder}/i.json")
+            Path(directory, name).write_text(text, encoding="utf-8")
+        return measure_command("compile", f"{directory}/p.yaml", f"--inputs={directory}/i.json")
 
 
-def with_versions(count: int) -> str:
-    """`publish` of a prompt that has so many versions, the last of which it must find."""
-    with tempfile.TemporaryDirectory(dir=WORK) as folder:
-        path, settings = Path(folder, "p.yaml"), Path(folder, "cuecard.yaml")
+def measure_publish(count: int) -> str:
+    """Measures `publish` on a prompt that is identical to the last of its `count` versions."""
+    with tempfile.TemporaryDirectory(dir=WORK_DIR) as directory:
+        path = Path(directory, "p.yaml")
+        settings = Path(directory, "cuecard.yaml")
         settings.touch()
         engine = cuecard.Engine(settings)
         for number in range(count):
             path.write_text(f"system_prompt: Say {number}.", encoding="utf-8")
             engine.publish(path)
         engine.flush()
-        return cost("publish", path)
+        return measure_command("publish", path)
 
 
-def cost(*command: object) -> str:
-    seconds, megabytes = whole(RELEASE / "cuecard", *command, "--json", runs=3)
+def measure_command(*command: object) -> str:
+    seconds, megabytes = time_process(RELEASE_DIR / "cuecard", *command, "--json", runs=3)
     return f"{seconds * 1e3:,.0f} ms, {megabytes:.0f} MB"
 
 
 def main() -> None:
-    heading("More", "From", "That", "10 times", "100 times")
-    for name, usual, grown in DIRECTIONS:
-        row(name, f"{usual:,}", *(measured(*grown(usual * times)) for times in [1, 10, 100]))
-    row(
+    print_header("More", "From", "That", "10 times", "100 times")
+    for name, base_size, make_workload in DIMENSIONS:
+        print_row(
+            name,
+            f"{base_size:,}",
+            *(measure_compile(*make_workload(base_size * factor)) for factor in [1, 10, 100]),
+        )
+    print_row(
         "Versions, to `publish` one that is among them",
         "100",
-        *map(with_versions, [100, 1000, 10_000]),
+        *map(measure_publish, [100, 1000, 10_000]),
     )

@@ -1,4 +1,4 @@
-"""Optimises one vague prompt on a real model, beside DSPy with twice the calls."""
+"""Optimizes a vague prompt on a real model, compared with DSPy given twice as many calls."""
 
 import json
 import os
@@ -13,29 +13,29 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from data.jobs import WORK
-from report.tables import heading, row
-from suites.harness.timing import RELEASE, ROOT
+from data.jobs import WORK_DIR
+from report.tables import print_header, print_row
+from suites.harness.timing import RELEASE_DIR, ROOT
 
-SLOW = ROOT / ".slow"
-KNOWN = 300
+SLOW_TESTS_DIR = ROOT / ".slow"
+TRAINING_ROWS = 300
 
 
 @contextmanager
-def llama() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    program = os.environ.get("LLAMA_SERVER", SLOW / "llama/bin/llama-server")
-    # Each of DSPy's threads goes back and forth between two prefixes, and each needs a slot.
+def llama_server() -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    program = os.environ.get("LLAMA_SERVER", SLOW_TESTS_DIR / "llama/bin/llama-server")
+    # Each DSPy thread alternates between two prompt prefixes, and each prefix needs a cache slot.
     slots = "--ctx-size 32768 --parallel 8 --cache-ram 0"
     flags = f"--host 127.0.0.1 --port {port} {slots} --jinja --offline"
-    command = [program, "--model", SLOW / "smollm2-360m.gguf", *flags.split()]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    command = [program, "--model", SLOW_TESTS_DIR / "smollm2-360m.gguf", *flags.split()]
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None:
                 try:
-                    direct.open(f"http://127.0.0.1:{port}/health").close()
+                    opener.open(f"http://127.0.0.1:{port}/health").close()
                     break
                 except OSError:
                     time.sleep(0.2)
@@ -46,13 +46,13 @@ def llama() -> Iterator[str]:
 
 def main() -> None:
     data = os.environ.get("CUECARD_TEST_DATA")
-    if not (data and (SLOW / "smollm2-360m.gguf").exists()):
+    if not (data and (SLOW_TESTS_DIR / "smollm2-360m.gguf").exists()):
         sys.exit("Set CUECARD_TEST_DATA, and run scripts/test-slow once to fetch the model.")
     rows = Path(data, "tasks/banking77_10.jsonl").read_text("utf-8").splitlines(keepends=True)
-    *labels, last = sorted({json.loads(one)["expected"] for one in rows})
+    *labels, last = sorted({json.loads(line)["expected"] for line in rows})
     sentence = f"Classify the customer's message as {', '.join(labels)} or {last}."
-    with tempfile.TemporaryDirectory(dir=WORK) as folder, llama() as url:
-        model = {"window": 4096, "tokenizer": str(SLOW / "smollm2")}
+    with tempfile.TemporaryDirectory(dir=WORK_DIR) as directory, llama_server() as url:
+        model = {"window": 4096, "tokenizer": str(SLOW_TESTS_DIR / "smollm2")}
         settings = {
             "model": "llamacpp/smollm2",
             "providers": {"llamacpp": {"base_url": url}},
@@ -62,26 +62,26 @@ def main() -> None:
         for name, text in {
             "cuecard.yaml": json.dumps(settings),
             "start.yaml": json.dumps(prompt),
-            "known.jsonl": "".join(rows[:KNOWN]),
-            "untouched.jsonl": "".join(rows[KNOWN:]),
+            "known.jsonl": "".join(rows[:TRAINING_ROWS]),
+            "untouched.jsonl": "".join(rows[TRAINING_ROWS:]),
         }.items():
-            Path(folder, name).write_text(text, encoding="utf-8")
+            Path(directory, name).write_text(text, encoding="utf-8")
 
-        def printed(*command: str | Path) -> dict[str, Any]:
-            ran = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE)
-            return dict(json.loads(ran.stdout))
+        def run_json(*command: str | Path) -> dict[str, Any]:
+            completed = subprocess.run(command, cwd=directory, stdout=subprocess.PIPE)
+            return dict(json.loads(completed.stdout))
 
-        def cuecard(arguments: str) -> dict[str, Any]:
-            return printed(RELEASE / "cuecard", *arguments.split(), "--json", "-j1")
+        def run_cuecard(arguments: str) -> dict[str, Any]:
+            return run_json(RELEASE_DIR / "cuecard", *arguments.split(), "--json", "-j1")
 
-        found = cuecard("optimize known.jsonl --prompt start.yaml --output better.yaml")
-        run = cuecard("eval untouched.jsonl --prompt start.yaml --prompt better.yaml")
-        peer = [WORK / "dspy/bin/python", ROOT / "benchmarks/peers/dspy_optimizer.py"]
-        dspy = printed(*peer, url, sentence, "known.jsonl", "untouched.jsonl")
-    heading("Prompt", "Calls", "Right on untouched rows")
+        optimized = run_cuecard("optimize known.jsonl --prompt start.yaml --output better.yaml")
+        run = run_cuecard("eval untouched.jsonl --prompt start.yaml --prompt better.yaml")
+        peer = [WORK_DIR / "dspy/bin/python", ROOT / "benchmarks/peers/dspy_optimizer.py"]
+        dspy = run_json(*peer, url, sentence, "known.jsonl", "untouched.jsonl")
+    print_header("Prompt", "Model calls", "Test set accuracy")
     for name, calls, result in [
-        ("The sentence", 0, run["columns"][0]),
-        ("cuecard's", found["calls"], run["columns"][1]),
-        ("DSPy's", dspy["calls"], dspy),
+        ("The starting sentence", 0, run["columns"][0]),
+        ("cuecard's result", optimized["calls"], run["columns"][1]),
+        ("DSPy's result", dspy["calls"], dspy),
     ]:
-        row(name, f"{calls:,}", f"{result['passed'] / len(rows[KNOWN:]):.0%}")
+        print_row(name, f"{calls:,}", f"{result['passed'] / len(rows[TRAINING_ROWS:]):.0%}")

@@ -1,24 +1,26 @@
 """Times compilation through the Python package, compared with LangChain and hand-tuned Python."""
 
 from data import jobs
-from report.tables import heading, row
-from suites.harness.timing import timings
+from report.tables import print_header, print_row
+from suites.harness.timing import median_times
 
 
 def main() -> None:
-    heading("Job", "cuecard", "LangChain", "Tuned Python")
-    chat = ["langchain", "langchain-lists", "tuned-chat"]
+    print_header("Job", "cuecard", "LangChain", "Tuned Python")
+    chat_peers = ["langchain", "langchain-lists", "tuned-chat"]
     for label, job, peers in [
-        ("Chat unseen, 200 turns", jobs.chat(1), chat),
-        ("The same without the guard", jobs.unguarded(jobs.chat(1)), chat),
-        ("Chat unseen, 2,000 turns", jobs.chat(10), chat),
-        ("Chat, next turn, 200 turns", jobs.next_turns(), chat),
-        ("Files cold, 2,000 rows", jobs.files(1), ["tuned-files"]),
-        ("Files warm, 2,000 rows", jobs.warm_files(1), ["tuned-files"]),
+        ("Chat unseen, 200 turns", jobs.chat_job(1), chat_peers),
+        ("The same without the guard", jobs.without_guardrails(jobs.chat_job(1)), chat_peers),
+        ("Chat unseen, 2,000 turns", jobs.chat_job(10), chat_peers),
+        ("Chat, next turn, 200 turns", jobs.next_turn_job(), chat_peers),
+        ("Files cold, 2,000 rows", jobs.files_job(1), ["tuned-files"]),
+        ("Files warm, 2,000 rows", jobs.warm_files_job(1), ["tuned-files"]),
     ]:
-        took = timings(job, peers, "Python")
-        ours, langchain = took["cuecard"], min((took[peer] for peer in peers[:-1]), default=0)
-        theirs = (
-            f"{t * 1e3:.2f} ms, {t / ours:.1f}×" if t else "" for t in [langchain, took[peers[-1]]]
+        elapsed = median_times(job, peers, "Python")
+        cuecard_seconds = elapsed["cuecard"]
+        langchain = min((elapsed[peer] for peer in peers[:-1]), default=0)
+        peer_cells = (
+            f"{seconds * 1e3:.2f} ms, {seconds / cuecard_seconds:.1f}×" if seconds else ""
+            for seconds in [langchain, elapsed[peers[-1]]]
         )
-        row(label, f"{ours * 1e3:.2f} ms", *theirs)
+        print_row(label, f"{cuecard_seconds * 1e3:.2f} ms", *peer_cells)

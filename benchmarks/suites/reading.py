@@ -1,4 +1,4 @@
-"""Times each file reader beside its peer. Both are given the file's bytes, in a warm process."""
+"""Times each file parser and its peer. Both start from the file's bytes, in a warm process."""
 
 import csv
 import io
@@ -21,12 +21,12 @@ from markitdown import MarkItDown
 from PIL import Image, ImageChops
 
 from data import jobs
-from data.jobs import WORK
+from data.jobs import WORK_DIR
 from peers.by_feature import pdfium, pillow
-from report.tables import heading, row, versus
-from suites.harness.timing import RELEASE, ROUNDS, cuecard
+from report.tables import print_comparison, print_header, print_row
+from suites.harness.timing import RELEASE_DIR, ROUNDS, run_rust_job
 
-SHARE = WORK / "prose/usr/share"
+SHARE = WORK_DIR / "prose/usr/share"
 PDFS = {
     "English": SHARE / "debian-reference/debian-reference.en.pdf",
     "Chinese": SHARE / "debian-reference/debian-reference.zh-cn.pdf",
@@ -36,20 +36,30 @@ PDFS = {
 
 
 def compare(job: str, path: Path, peer: str, read: Callable[[bytes], object]) -> None:
-    data, theirs = path.read_bytes(), []
+    data = path.read_bytes()
+    peer_seconds = []
     for _ in range(ROUNDS + 1):
         start = time.perf_counter()
         read(data)
-        theirs.append(time.perf_counter() - start)
-    ours = [call["seconds"] for call in cuecard({"paths": [str(path)] * (ROUNDS + 1)})]
-    versus(f"{job}, {len(data) / 1e3:,.0f} KB", median(ours[1:]), peer, median(theirs[1:]))
+        peer_seconds.append(time.perf_counter() - start)
+    cuecard_seconds = [
+        call["seconds"] for call in run_rust_job({"paths": [str(path)] * (ROUNDS + 1)})
+    ]
+    print_comparison(
+        f"{job}, {len(data) / 1e3:,.0f} KB",
+        median(cuecard_seconds[1:]),
+        peer,
+        median(peer_seconds[1:]),
+    )
 
 
 @cache
-def photo(megapixels: int, seed: int) -> Path:
-    """With as much fine detail as a phone's, held upright."""
-    side, path = round(1000 * (megapixels / 12) ** 0.5), WORK / f"photo-{megapixels}-{seed}.jpg"
-    size, rng = (4 * side, 3 * side), random.Random(seed)
+def make_photo(megapixels: int, seed: int) -> Path:
+    """Writes a JPEG with the fine detail and EXIF rotation of a portrait photo from a phone."""
+    side = round(1000 * (megapixels / 12) ** 0.5)
+    path = WORK_DIR / f"photo-{megapixels}-{seed}.jpg"
+    size = (4 * side, 3 * side)
+    rng = random.Random(seed)
 
     def noise(scale: int) -> Image.Image:
         small = (size[0] // scale, size[1] // scale)
@@ -63,7 +73,7 @@ def photo(megapixels: int, seed: int) -> Path:
     return path
 
 
-def word(texts: Iterator[str], paragraphs: int) -> Path:
+def make_docx(texts: Iterator[str], paragraphs: int) -> Path:
     document = docx.Document()
     for number in range(paragraphs):
         if number % 10 == 0:
@@ -72,62 +82,68 @@ def word(texts: Iterator[str], paragraphs: int) -> Path:
         if number % 50 == 0:
             for cell in (cell for line in document.add_table(5, 4).rows for cell in line.cells):
                 cell.text = next(texts)[:20]
-    document.save(str(WORK / "prose.docx"))
-    return WORK / "prose.docx"
+    document.save(str(WORK_DIR / "prose.docx"))
+    return WORK_DIR / "prose.docx"
 
 
-def workbook(rng: random.Random, rows: int) -> Path:
+def make_xlsx(rng: random.Random, rows: int) -> Path:
     book = openpyxl.Workbook()
-    lines = csv.reader(io.StringIO(jobs.table(rng, rows)))
+    lines = csv.reader(io.StringIO(jobs.orders_csv(rng, rows)))
     book.active.append(next(lines))
     for order, customer, day, amount, note in lines:
         book.active.append([order, customer, day, float(amount), note.lstrip("=")])
-    book.save(WORK / "orders.xlsx")
-    return WORK / "orders.xlsx"
+    book.save(WORK_DIR / "orders.xlsx")
+    return WORK_DIR / "orders.xlsx"
 
 
-def slides(texts: Iterator[str], count: int) -> Path:
+def make_pptx(texts: Iterator[str], count: int) -> Path:
     deck = pptx.Presentation()
     for number in range(count):
         slide = deck.slides.add_slide(deck.slide_layouts[1])
         slide.shapes.title.text = f"Slide {number + 1}"
         slide.placeholders[1].text = next(texts)
         slide.notes_slide.notes_text_frame.text = next(texts)
-    deck.save(str(WORK / "prose.pptx"))
-    return WORK / "prose.pptx"
+    deck.save(str(WORK_DIR / "prose.pptx"))
+    return WORK_DIR / "prose.pptx"
 
 
-def words(text: str) -> Counter[str]:
-    """Each word, and each character of a script without spaces. pdfium marks a word's break."""
+def word_counts(text: str) -> Counter[str]:
+    """Counts words and CJK characters, after removing pdfium's hyphenation markers."""
     text = unicodedata.normalize("NFKC", text).replace("\ufffe", "").replace("\x02", "")
     return Counter(re.findall(r"[A-Za-z0-9]+|[\u3040-\u9fff]", text))
 
 
 def main() -> None:
-    heading("File", "cuecard", "Peer", "Peer's time", "Ratio")
+    print_header("File", "cuecard", "Peer", "Peer's time", "Ratio")
     for name, path in PDFS.items():
         compare(f"PDF, {name}", path, "pypdfium2", pdfium)
     converter = MarkItDown()
 
-    def markitdown(job: str, path: Path) -> None:
+    def compare_with_markitdown(job: str, path: Path) -> None:
         def convert(data: bytes) -> object:
             return converter.convert_stream(io.BytesIO(data), file_extension=path.suffix)
 
         compare(job, path, "markitdown", convert)
 
     for count in [40, 2000]:
-        markitdown(f"DOCX, {count:,} paragraphs", word(jobs.prose(), count))
+        compare_with_markitdown(
+            f"DOCX, {count:,} paragraphs", make_docx(jobs.prose_passages(), count)
+        )
     for count in [200, 10_000]:
-        markitdown(f"XLSX, {count:,} rows", workbook(random.Random(6), count))
-    markitdown("HTML, a handbook page", SHARE / "doc/debian-handbook/html/en-US/sect.apt-get.html")
-    markitdown("HTML, a Chinese chapter", SHARE / "debian-reference/ch09.zh-cn.html")
-    markitdown("PPTX, 60 slides", slides(jobs.prose(), 60))
-    compare("Photo, 12 megapixels", photo(12, 5), "Pillow", partial(pillow, is_tuned=False))
-    compare("The same", photo(12, 5), "Pillow with `draft`", partial(pillow, is_tuned=True))
+        compare_with_markitdown(f"XLSX, {count:,} rows", make_xlsx(random.Random(6), count))
+    compare_with_markitdown(
+        "HTML, a handbook page", SHARE / "doc/debian-handbook/html/en-US/sect.apt-get.html"
+    )
+    compare_with_markitdown("HTML, a Chinese chapter", SHARE / "debian-reference/ch09.zh-cn.html")
+    compare_with_markitdown("PPTX, 60 slides", make_pptx(jobs.prose_passages(), 60))
+    compare("Photo, 12 megapixels", make_photo(12, 5), "Pillow", partial(pillow, is_tuned=False))
+    compare("The same", make_photo(12, 5), "Pillow with `draft`", partial(pillow, is_tuned=True))
 
-    heading("PDF", "Share of pdfium's words that cuecard has")
+    print_header("PDF", "Share of pdfium's words that cuecard has")
     for name, path in PDFS.items():
-        found = subprocess.check_output([RELEASE / "cuecard", "inspect", "--json", path])
-        ours = words("\n".join(chunk["text"] for chunk in json.loads(found)["chunks"]))
-        theirs = words(pdfium(path.read_bytes()))
-        row(name, f"{(ours & theirs).total() / theirs.total():.1%}")
+        output = subprocess.check_output([RELEASE_DIR / "cuecard", "inspect", "--json", path])
+        cuecard_words = word_counts(
+            "\n".join(chunk["text"] for chunk in json.loads(output)["chunks"])
+        )
+        pdfium_words = word_counts(pdfium(path.read_bytes()))
+        print_row(name, f"{(cuecard_words & pdfium_words).total() / pdfium_words.total():.1%}")

@@ -1,4 +1,4 @@
-"""Times whole runs against a provider on loopback that answers at once."""
+"""Times complete model calls against the mock provider."""
 
 import json
 import subprocess
@@ -6,70 +6,82 @@ import sys
 from statistics import median
 
 from data import jobs
-from data.jobs import RULES, WORK, Call
-from report.tables import heading, row
-from suites.harness.mock_provider import provider, settings
-from suites.harness.timing import INTERFACES, RELEASE, ROUNDS, process
+from data.jobs import SYSTEM_PROMPT, WORK_DIR, Call
+from report.tables import print_header, print_row
+from suites.harness.mock_provider import mock_provider, mock_settings
+from suites.harness.timing import INTERFACES, RELEASE_DIR, ROUNDS, report_process
 
 PEERS = {"tensorzero": "TensorZero", "openai": "OpenAI's SDK", "bare": "Bare `http.client`"}
 
 
 def write_job(url: str, calls: list[Call], is_streamed: bool) -> str:
     job = {
-        "settings": json.dumps(settings(url)),
-        "prompt": jobs.prompt(100_000, "", ""),
+        "settings": json.dumps(mock_settings(url)),
+        "prompt": jobs.prompt_yaml(100_000, "", ""),
         "calls": calls,
     }
-    (WORK / "run-settings.yaml").write_text(json.dumps(settings(url)), encoding="utf-8")
-    (WORK / "run-prompt.yaml").write_text(jobs.prompt(100_000, "", ""), encoding="utf-8")
-    path = WORK / "job.json"
+    (WORK_DIR / "run-settings.yaml").write_text(json.dumps(mock_settings(url)), encoding="utf-8")
+    (WORK_DIR / "run-prompt.yaml").write_text(jobs.prompt_yaml(100_000, "", ""), encoding="utf-8")
+    path = WORK_DIR / "job.json"
     path.write_text(
-        json.dumps({**job, "url": url, "rules": RULES, "is_streamed": is_streamed}),
+        json.dumps({**job, "url": url, "rules": SYSTEM_PROMPT, "is_streamed": is_streamed}),
         encoding="utf-8",
     )
     return str(path)
 
 
-def compare(label: str, calls: list[Call], pieces: int, is_streamed: bool) -> None:
+def compare(label: str, calls: list[Call], response_words: int, is_streamed: bool) -> None:
     commands = INTERFACES | {
         peer: [sys.executable, "peers/model_clients.py", peer] for peer in PEERS
     }
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(ROUNDS):
-        with provider(pieces) as url:
+        with mock_provider(response_words) as url:
             path = write_job(url, calls, is_streamed)
             for name, command in commands.items():
                 timings = json.loads(subprocess.check_output([*command, path]).splitlines()[-1])
-                if any(one["tokens"] != pieces * len("word ") for one in timings):
-                    sys.exit(f"{name} did not get the reply")
-                seconds[name] += [one["seconds"] for one in timings[1:]]
-    took = {name: median(each) for name, each in seconds.items()}
-    theirs = (f"{took[peer] * 1e3:.2f} ms, {took[peer] / took['Python']:.1f}×" for peer in PEERS)
-    row(label, *(f"{took[name] * 1e3:.2f} ms" for name in INTERFACES), *theirs)
+                if any(timing["tokens"] != response_words * len("word ") for timing in timings):
+                    sys.exit(f"{name} did not receive the whole response")
+                seconds[name] += [timing["seconds"] for timing in timings[1:]]
+    elapsed = {name: median(samples) for name, samples in seconds.items()}
+    peer_cells = (
+        f"{elapsed[peer] * 1e3:.2f} ms, {elapsed[peer] / elapsed['Python']:.1f}×" for peer in PEERS
+    )
+    print_row(label, *(f"{elapsed[name] * 1e3:.2f} ms" for name in INTERFACES), *peer_cells)
 
 
 def main() -> None:
-    texts = jobs.prose()
-    history = jobs.turns(texts, 400)
+    texts = jobs.prose_passages()
+    history = jobs.chat_turns(texts, 400)
 
-    def calls(count: int, turns: int) -> list[Call]:
-        """Each has a new question and, if it has a history, one new exchange."""
+    def make_calls(count: int, turns: int) -> list[Call]:
+        """Returns calls that each have a new question and, with a history, one new exchange."""
         return [
             Call(question=next(texts), history=history[2 * n : 2 * n + turns], policy="", orders="")
             for n in range(count)
         ]
 
-    heading("Job", *INTERFACES, *PEERS.values())
-    compare("A question, 50 words back", calls(300, 0), 50, False)
-    compare("80 turns and a question, 500 words back", calls(100, 80), 500, False)
-    compare("A question, 50 words streamed", calls(300, 0), 50, True)
-    compare("A question, 5,000 words streamed", calls(10, 0), 5000, True)
+    print_header("Job", *INTERFACES, *PEERS.values())
+    compare("A question, 50 words back", make_calls(300, 0), 50, False)
+    compare("80 turns and a question, 500 words back", make_calls(100, 80), 500, False)
+    compare("A question, 50 words streamed", make_calls(300, 0), 50, True)
+    compare("A question, 5,000 words streamed", make_calls(10, 0), 5000, True)
 
-    heading("Whole process", "Time", "Peak memory")
-    with provider(50) as url:
-        path = write_job(url, calls(1, 0), False)
-        flags = [f"--settings={WORK}/run-settings.yaml", "--set=question=Hello", "--set=history=[]"]
-        process("`run`, one question", RELEASE / "cuecard", "run", WORK / "run-prompt.yaml", *flags)
-        process(
+    print_header("Whole process", "Time", "Peak memory")
+    with mock_provider(50) as url:
+        path = write_job(url, make_calls(1, 0), False)
+        flags = [
+            f"--settings={WORK_DIR}/run-settings.yaml",
+            "--set=question=Hello",
+            "--set=history=[]",
+        ]
+        report_process(
+            "`run`, one question",
+            RELEASE_DIR / "cuecard",
+            "run",
+            WORK_DIR / "run-prompt.yaml",
+            *flags,
+        )
+        report_process(
             "The same with OpenAI's SDK", sys.executable, "peers/model_clients.py", "openai", path
         )

@@ -1,4 +1,4 @@
-"""Times the registry and experiments on both databases, beside MLflow's and Langfuse's clients."""
+"""Times the prompt registry and A/B tests on both databases, compared with MLflow and Langfuse."""
 
 import json
 import os
@@ -12,18 +12,18 @@ from itertools import islice
 from statistics import median
 
 from data import jobs
-from data.jobs import WORK
-from peers.by_feature import REPORT
-from report.tables import heading, row, shown
-from suites.harness.timing import RELEASE, cuecard, process
+from data.jobs import WORK_DIR
+from peers.by_feature import REPORT_SQL
+from report.tables import format_duration, print_header, print_row
+from suites.harness.timing import RELEASE_DIR, report_process, run_rust_job
 
 VERSIONS = 200
 OBSERVATIONS = 1_000_000
 
-Peers = dict[str, tuple[str, float]]
+PeerTimes = dict[str, tuple[str, float]]
 
 
-def timed(count: int, work: Callable[[int], object]) -> float:
+def median_seconds(count: int, work: Callable[[int], object]) -> float:
     seconds = []
     for index in range(count):
         start = time.perf_counter()
@@ -32,20 +32,23 @@ def timed(count: int, work: Callable[[int], object]) -> float:
     return median(seconds)
 
 
-def by_mlflow(texts: list[str], folder: str) -> Peers:
+def time_mlflow(texts: list[str], directory: str) -> PeerTimes:
     os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_LOGGING_LEVEL": "ERROR"}
     from mlflow import MlflowClient
 
-    client = MlflowClient(*[f"sqlite:///{folder}/mlflow.db"] * 2)
+    client = MlflowClient(*[f"sqlite:///{directory}/mlflow.db"] * 2)
     work: dict[str, Callable[[int], object]] = {
         "publish": lambda index: client.register_prompt("p", texts[index]),
         "promote": lambda index: client.set_prompt_alias("p", "production", index + 1),
         "unseen": lambda index: client.load_prompt("p", index + 1),
     }
-    return {job: ("MLflow on SQLite", timed(VERSIONS, one)) for job, one in work.items()}
+    return {
+        job: ("MLflow on SQLite", median_seconds(VERSIONS, operation))
+        for job, operation in work.items()
+    }
 
 
-def by_langfuse(text: str) -> Peers:
+def time_langfuse(text: str) -> PeerTimes:
     from langfuse import Langfuse
 
     prompt = {"name": "p", "version": 1, "type": "text", "prompt": text}
@@ -59,34 +62,43 @@ def by_langfuse(text: str) -> Peers:
         threading.Thread(target=server.handle_request, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
         client = Langfuse(public_key="none", secret_key="none", base_url=url, tracing_enabled=False)
-        return {"cached": ("Langfuse's client", timed(100_000, lambda _: client.get_prompt("p")))}
+        return {
+            "cached": (
+                "Langfuse's client",
+                median_seconds(100_000, lambda _: client.get_prompt("p")),
+            )
+        }
 
 
-def by_query(store: str) -> Peers:
-    """What a report costs when it is computed from the observations."""
+def time_group_by(store: str) -> PeerTimes:
+    """Times computing an A/B test report from the raw observations."""
     connection = sqlite3.connect(store)
-    seconds = timed(3, lambda _: connection.execute(REPORT, ["large"]).fetchall())
+    seconds = median_seconds(3, lambda _: connection.execute(REPORT_SQL, ["large"]).fetchall())
     connection.close()
     return {"report": ("`GROUP BY` on SQLite", seconds)}
 
 
 def main() -> None:
     texts = [
-        f"{n}. {text.replace('{', '(')}" for n, text in enumerate(islice(jobs.prose(), VERSIONS))
+        f"{n}. {text.replace('{', '(')}"
+        for n, text in enumerate(islice(jobs.prose_passages(), VERSIONS))
     ]
     sections = ([{"role": "system", "text": text}, {"text": "{{ q }}"}] for text in texts)
     job = {
-        "prompts": [json.dumps({"sections": own}, ensure_ascii=False) for own in sections],
+        "prompts": [
+            json.dumps({"sections": prompt_sections}, ensure_ascii=False)
+            for prompt_sections in sections
+        ],
         "observations": OBSERVATIONS,
     }
-    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+    with tempfile.TemporaryDirectory(dir=WORK_DIR) as directory:
         times = []
-        for store in [f"{os.environ['CUECARD_TEST_POSTGRES']}/postgres", f"{folder}/store.db"]:
+        for store in [f"{os.environ['CUECARD_TEST_POSTGRES']}/postgres", f"{directory}/store.db"]:
             os.environ["CUECARD_STORE"] = store
-            times.append(dict(cuecard(job)))
+            times.append(dict(run_rust_job(job)))
         postgres, sqlite = times
-        peers = by_mlflow(texts, folder) | by_langfuse(texts[0]) | by_query(store)
-        heading("Job", "SQLite", "PostgreSQL", "Peer", "Peer's time", "Ratio")
+        peers = time_mlflow(texts, directory) | time_langfuse(texts[0]) | time_group_by(store)
+        print_header("Job", "SQLite", "PostgreSQL", "Peer", "Peer's time", "Ratio")
         for key, label in {
             "publish": "Publish a version",
             "promote": "Move a label",
@@ -101,10 +113,18 @@ def main() -> None:
             "report": "Report on those",
         }.items():
             peer, seconds = peers.get(key, ("", 0.0))
-            against = (shown(seconds), f"{seconds / sqlite[key]:,.1f}×") if peer else ("", "")
-            row(label, shown(sqlite[key]), shown(postgres[key]), peer, *against)
-        heading("Whole process", "Time", "Peak memory")
-        report = [RELEASE / "cuecard", "experiment", "report"]
-        process(f"`experiment report` on {VERSIONS} observations", *report, "small")
-        process("The same on a million", *report, "large")
+            peer_cells = (
+                (format_duration(seconds), f"{seconds / sqlite[key]:,.1f}×") if peer else ("", "")
+            )
+            print_row(
+                label,
+                format_duration(sqlite[key]),
+                format_duration(postgres[key]),
+                peer,
+                *peer_cells,
+            )
+        print_header("Whole process", "Time", "Peak memory")
+        report = [RELEASE_DIR / "cuecard", "experiment", "report"]
+        report_process(f"`experiment report` on {VERSIONS} observations", *report, "small")
+        report_process("The same on a million", *report, "large")
     del os.environ["CUECARD_STORE"]

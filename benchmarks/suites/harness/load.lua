@@ -1,4 +1,4 @@
--- For wrk: posts each line of the file that is its argument in turn, with `NUMBER` in it made new each time.
+-- A wrk script that posts each line of the given file in turn, replacing `NUMBER` with a new value each time.
 local bodies, sent = {}, 0
 
 function init(arguments)

@@ -9,25 +9,27 @@ from typing import Any
 
 import cuecard
 
-FOLDER = Path(__file__).parents[2] / ".work"
+WORK_DIR = Path(__file__).parents[2] / ".work"
 
 
-def worker(job: dict[str, Any]) -> Callable[[dict[str, Any]], cuecard.Compiled | str | int]:
-    """What does one call, and gives the request, the reply's text or a count."""
+def make_call_function(
+    job: dict[str, Any],
+) -> Callable[[dict[str, Any]], cuecard.Compiled | str | int]:
+    """Returns a function that makes one call and returns the request, response text or count."""
     engine = cuecard.Engine(json.loads(job.get("settings", '{"model": "gpt-4o"}')))
     if job["prompt"] is None:
         return lambda inputs: engine.count(inputs["question"]).tokens
-    (FOLDER / "job.yaml").write_text(job["prompt"], encoding="utf-8")
-    prompt = engine.load(FOLDER / "job.yaml")
+    (WORK_DIR / "job.yaml").write_text(job["prompt"], encoding="utf-8")
+    prompt = engine.load(WORK_DIR / "job.yaml")
 
-    def compiled(inputs: dict[str, Any]) -> cuecard.Compiled:
-        made = prompt.compile(inputs)
-        # The request is converted when it is asked for, and no caller goes without it.
-        assert made.request["messages"]
-        return made
+    def compile_request(inputs: dict[str, Any]) -> cuecard.Compiled:
+        compiled = prompt.compile(inputs)
+        # The request is converted lazily. Every caller needs it, so the conversion is timed.
+        assert compiled.request["messages"]
+        return compiled
 
     if "url" not in job:
-        return compiled
+        return compile_request
     if job["is_streamed"]:
         return lambda inputs: "".join(prompt.stream(inputs))
     return lambda inputs: prompt.run(inputs).text
@@ -35,20 +37,21 @@ def worker(job: dict[str, Any]) -> Callable[[dict[str, Any]], cuecard.Compiled |
 
 def main(path: str) -> None:
     job = json.loads(Path(path).read_text(encoding="utf-8"))
-    work, timings = worker(job), []
+    work = make_call_function(job)
+    timings = []
     for call in job["calls"]:
         inputs = {"question": call["question"], "history": call["history"]}
         for name in ["policy.md", "orders.csv"]:
             if text := call[Path(name).stem]:
                 inputs[Path(name).stem] = cuecard.File(text.encode(), name=name)
         start = time.perf_counter()
-        made = work(inputs)
+        result = work(inputs)
         seconds = time.perf_counter() - start
-        if isinstance(made, cuecard.Compiled):
-            made = made.manifest["tokens"]["used"]
-        tokens = len(made) if isinstance(made, str) else made
+        if isinstance(result, cuecard.Compiled):
+            result = result.manifest["tokens"]["used"]
+        tokens = len(result) if isinstance(result, str) else result
         timings.append({"seconds": seconds, "tokens": tokens})
-        del made
+        del result
     json.dump(timings, sys.stdout)
 
 
