@@ -8,7 +8,7 @@ from suites.harness.timing import median_times
 
 def main() -> None:
     print_header("Job", "cuecard", "Peer", "Peer's time", "Ratio")
-    for scale, size in [(1, "200 turns"), (10, "2,000 turns, 76,000 tokens of room")]:
+    for scale, size in [(1, "200 turns"), (10, "2,000 turns, 76,000-token budget")]:
         elapsed = median_times(jobs.chat_job(scale), ["langchain", "langchain-lists", "tuned-chat"])
         langchain = min(elapsed["langchain"], elapsed["langchain-lists"])
         print_comparison(f"Chat unseen, {size}", elapsed["cuecard"], "LangChain", langchain)

@@ -67,7 +67,7 @@ DIMENSIONS: list[tuple[str, int, Callable[[int], Workload]]] = [
     ("Files", 100, with_files),
     ("Sections", 40, with_sections),
     (
-        "Tokens of window, filled with turns",
+        "Context window tokens, filled with turns",
         10_000,
         lambda window: with_turns(window // 50, window),
     ),
@@ -109,7 +109,7 @@ def measure_command(*command: object) -> str:
 
 
 def main() -> None:
-    print_header("More", "From", "That", "10 times", "100 times")
+    print_header("Quantity", "Starting size", "At that size", "10 times", "100 times")
     for name, base_size, make_workload in DIMENSIONS:
         print_row(
             name,
@@ -117,7 +117,7 @@ def main() -> None:
             *(measure_compile(*make_workload(base_size * factor)) for factor in [1, 10, 100]),
         )
     print_row(
-        "Versions, to `publish` one that is among them",
+        "Versions, when publishing an unchanged prompt",
         "100",
         *map(measure_publish, [100, 1000, 10_000]),
     )

@@ -42,7 +42,12 @@ def plain_bm25(
 
 def main() -> None:
     print_header(
-        "Language", "Questions", "Room", "cuecard", "BM25, stems and pairs", "BM25, by spaces"
+        "Language",
+        "Questions",
+        "Token budget",
+        "cuecard",
+        "BM25, stems and bigrams",
+        "BM25, by spaces",
     )
     for language, code in [("English", "en-US"), ("Chinese", "zh-CN")]:
         pages = f"doc/debian-handbook/html/{code}/*.html"
