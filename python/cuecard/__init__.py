@@ -73,16 +73,16 @@ __all__ = [
 
 
 def _engine_near(path: StrPath) -> Engine:
-    """Reads the nearest settings afresh, and keeps their engine alive for the next call."""
+    """Reads the nearest settings again, and keeps their engine alive for the next call."""
     engine = Engine(near=path)
     _lifetime.keep_recent(engine._shared)
     return engine
 
 
 @functools.lru_cache(maxsize=_lifetime.RECENT_ENGINES)
-def _engine_in(folder: str) -> Engine:
+def _engine_in(directory: str) -> Engine:
     """Caches engines, as finding the settings is slower than counting or scanning a short text."""
-    return Engine(near=folder)
+    return Engine(near=directory)
 
 
 def load(reference: StrPath) -> Prompt:

@@ -10,38 +10,39 @@ from . import _native
 from ._results import Reply
 from ._values import Json
 
-Work = Callable[[dict[str, object]], Reply]
+DeferredRun = Callable[[dict[str, object]], Reply]
 
 
-def _start(work: Work, **keywords: object) -> tuple[Future[Reply], _native.Cancel]:
-    """Starts `work` on a new thread. A pool would limit how many calls can wait at once."""
-    done, cancel = Future[Reply](), _native.Cancel()
-    done.set_running_or_notify_cancel()
+def _start(deferred_run: DeferredRun, **keywords: object) -> tuple[Future[Reply], _native.Cancel]:
+    """Starts a run on a new thread. A pool would limit how many calls can wait at once."""
+    future = Future[Reply]()
+    cancel = _native.Cancel()
+    future.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            done.set_result(work({"_cancel": cancel, **keywords}))
+            future.set_result(deferred_run({"_cancel": cancel, **keywords}))
         except BaseException as error:
-            done.set_exception(error)
+            future.set_exception(error)
 
     threading.Thread(target=run, name="cuecard", daemon=True).start()
-    return done, cancel
+    return future, cancel
 
 
-async def awaited(work: Work) -> Reply:
-    done, cancel = _start(work)
+async def run_async(deferred_run: DeferredRun) -> Reply:
+    future, cancel = _start(deferred_run)
     try:
-        return await asyncio.wrap_future(done)
+        return await asyncio.wrap_future(future)
     finally:
         cancel.cancel()
 
 
-def finished(check: Callable[[Json], object]) -> Callable[[Json], object]:
+def as_sync(check: Callable[[Json], object]) -> Callable[[Json], object]:
     """Wraps `check` to await it if it is async. It runs on an engine thread with no event loop."""
 
     def call(case: Json) -> object:
-        said = check(case)
-        return asyncio.run(said) if asyncio.iscoroutine(said) else said
+        result = check(case)
+        return asyncio.run(result) if asyncio.iscoroutine(result) else result
 
     return call
 
@@ -53,43 +54,46 @@ class Stream:
     fails validation raises at the end, so the text is complete only if the loop does not raise.
     """
 
-    def __init__(self, work: Work) -> None:
-        self._work = work
-        self._done: Future[Reply] | None = None
+    def __init__(self, deferred_run: DeferredRun) -> None:
+        self._deferred_run = deferred_run
+        self._future: Future[Reply] | None = None
 
-    def _begin(self, put: Callable[[str | None], object]) -> tuple[Future[Reply], _native.Cancel]:
-        if self._done is not None:
+    def _begin(
+        self, on_text: Callable[[str | None], object]
+    ) -> tuple[Future[Reply], _native.Cancel]:
+        if self._future is not None:
             raise RuntimeError("a stream can be read once")
-        self._done, cancel = _start(self._work, _on_text=put)
-        self._done.add_done_callback(lambda _: put(None))
-        return self._done, cancel
+        self._future, cancel = _start(self._deferred_run, _on_text=on_text)
+        self._future.add_done_callback(lambda _: on_text(None))
+        return self._future, cancel
 
     def __iter__(self) -> Iterator[str]:
-        pieces = queue.SimpleQueue[str | None]()
-        done, cancel = self._begin(pieces.put)
+        deltas = queue.SimpleQueue[str | None]()
+        future, cancel = self._begin(deltas.put)
         try:
-            while (piece := pieces.get()) is not None:
-                yield piece
-            done.result()
+            while (delta := deltas.get()) is not None:
+                yield delta
+            future.result()
         finally:
             cancel.cancel()
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        loop, pieces = asyncio.get_running_loop(), asyncio.Queue[str | None]()
-        done, cancel = self._begin(
-            lambda piece: loop.is_closed() or loop.call_soon_threadsafe(pieces.put_nowait, piece)
+        loop = asyncio.get_running_loop()
+        deltas = asyncio.Queue[str | None]()
+        future, cancel = self._begin(
+            lambda delta: loop.is_closed() or loop.call_soon_threadsafe(deltas.put_nowait, delta)
         )
         try:
-            while (piece := await pieces.get()) is not None:
-                yield piece
-            done.result()
+            while (delta := await deltas.get()) is not None:
+                yield delta
+            future.result()
         finally:
             cancel.cancel()
 
     @property
     def reply(self) -> Reply:
         """The validated response. This waits for it, and reads the stream if nothing else has."""
-        if self._done is None:
+        if self._future is None:
             list(self)
-        assert self._done is not None
-        return self._done.result()
+        assert self._future is not None
+        return self._future.result()

@@ -28,7 +28,7 @@ class Count(NamedTuple):
     """False if the count is a conservative estimate."""
 
 
-def _rebuilt(path: str, yaml: str, store: str | None) -> Engine:
+def _unpickle_engine(path: str, yaml: str, store: str | None) -> Engine:
     engine = Engine.__new__(Engine)
     engine._open(path, yaml, store)
     _lifetime.keep_recent(engine._shared)
@@ -53,17 +53,17 @@ class Engine:
         store: StrPath | None = None,
         near: StrPath = ".",
     ) -> None:
-        found = _native.find_settings(near) if settings is None else settings
-        if found is None or isinstance(found, Mapping):
-            path, yaml = Path("cuecard.yaml"), json.dumps(found or {}, default=_values.plain)
+        source = _native.find_settings(near) if settings is None else settings
+        if source is None or isinstance(source, Mapping):
+            path = Path("cuecard.yaml")
+            yaml = json.dumps(source or {}, default=_values.plain)
         else:
-            path, yaml = Path(found), Path(found).read_text(encoding="utf-8-sig")
-        chosen = os.fspath(store or os.environ.get("CUECARD_STORE", ""))
-        self._open(
-            str(path.absolute()),
-            yaml,
-            chosen if "://" in chosen else os.path.abspath(chosen) if chosen else None,
-        )
+            path = Path(source)
+            yaml = Path(source).read_text(encoding="utf-8-sig")
+        location = os.fspath(store or os.environ.get("CUECARD_STORE", ""))
+        if location and "://" not in location:
+            location = os.path.abspath(location)
+        self._open(str(path.absolute()), yaml, location or None)
 
     def _open(self, path: str, yaml: str, store: str | None) -> None:
         self._key = (path, yaml, store)
@@ -71,21 +71,22 @@ class Engine:
         self._native = self._shared.native
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _rebuilt, self._key
+        return _unpickle_engine, self._key
 
-    def _text(self, operation: str, options: Mapping[str, object], arguments: Json) -> str:
-        given = {name: value for name, value in arguments.items() if value is not None}
-        return self._native.perform(
-            operation, given, {**options, "_author": given.pop("author", None)}
-        )
+    def _perform_raw(self, operation: str, options: Mapping[str, object], arguments: Json) -> str:
+        """Performs an API operation without the arguments that are None, and returns JSON text."""
+        present = {name: value for name, value in arguments.items() if value is not None}
+        author = present.pop("author", None)
+        return self._native.perform(operation, present, {**options, "_author": author})
 
-    def _do(self, operation: str, /, **arguments: object) -> Json:
-        return dict(json.loads(self._text(operation, {}, arguments)))
+    def _perform(self, operation: str, /, **arguments: object) -> Json:
+        return dict(json.loads(self._perform_raw(operation, {}, arguments)))
 
-    def _pages(self, operation: str, key: str, /, **arguments: object) -> Iterator[Json]:
+    def _paginate(self, operation: str, key: str, /, **arguments: object) -> Iterator[Json]:
+        """Yields the items under `key` from every page of a list operation."""
         page: Json = {"next": None}
         while True:
-            page = self._do(operation, after=page["next"], limit=500, **arguments)
+            page = self._perform(operation, after=page["next"], limit=500, **arguments)
             for warning in page.get("warnings", []):
                 warnings.warn(warning["message"], CuecardWarning, stacklevel=3)
             yield from page[key]
@@ -127,18 +128,18 @@ class Engine:
         """Counts the tokens in a text, document or image."""
         if text is not None and file is None:
             return Count(*self._native.count(text, options))
-        arguments = {"text": text, "file": _file(file), "model": options.get("model")}
-        return Count(**json.loads(self._text("count", options, arguments)))
+        arguments = {"text": text, "file": _optional_file(file), "model": options.get("model")}
+        return Count(**json.loads(self._perform_raw("count", options, arguments)))
 
     def inspect(self, file: FileLike, *, model: str | None = None) -> Json:
         """Returns a file's chunks and, given a model, how the file would be sent to it."""
-        return self._do("inspect", file=_file(file), model=model)
+        return self._perform("inspect", file=_optional_file(file), model=model)
 
     def scan(
         self, text: str | None = None, *, file: FileLike | None = None, document: bool = False
     ) -> Json:
         """Scans a text or file for prompt injection and sensitive data. Offsets are UTF-8 bytes."""
-        return self._do("scan", text=text, file=_file(file), document=document)
+        return self._perform("scan", text=text, file=_optional_file(file), document=document)
 
     def publish(
         self,
@@ -151,10 +152,10 @@ class Engine:
     ) -> Json:
         """Publishes a version of a prompt, a prompt file, or every prompt in a directory."""
         source = prompt._as_files() if isinstance(prompt, Prompt) else {"path": prompt}
-        return self._do(
+        return self._perform(
             "publish",
             **source,
-            labels=_listed(label),
+            labels=_as_list(label),
             message=message,
             author=author,
             override=override,
@@ -176,7 +177,7 @@ class Engine:
         require that the label does not exist yet.
         """
         name, _, version = reference.partition("@")
-        return self._do(
+        return self._perform(
             "promote",
             name=name,
             version=version,
@@ -200,7 +201,7 @@ class Engine:
 
         With `expect`, it raises unless the label points at that version now, so a retry is safe.
         """
-        return self._do(
+        return self._perform(
             "rollback", name=name, label=label, expect=expect, message=message, author=author
         )
 
@@ -213,36 +214,36 @@ class Engine:
         author: str | None = None,
         override: str | None = None,
     ) -> Json:
-        return self._do(
+        return self._perform(
             "unlabel", name=name, label=label, message=message, author=author, override=override
         )
 
     def deprecate(
         self, reference: str, *, message: str | None = None, author: str | None = None
     ) -> Json:
-        return self._do("deprecate", prompt=reference, message=message, author=author)
+        return self._perform("deprecate", prompt=reference, message=message, author=author)
 
     def archive(
         self, reference: str, *, message: str | None = None, author: str | None = None
     ) -> Json:
-        return self._do("archive", prompt=reference, message=message, author=author)
+        return self._perform("archive", prompt=reference, message=message, author=author)
 
     def prompts(self) -> list[Json]:
-        return list(self._pages("prompts", "prompts"))
+        return list(self._paginate("prompts", "prompts"))
 
     def versions(self, name: str) -> list[Json]:
         """Lists a prompt's versions, newest first."""
-        return list(self._pages("versions", "versions", name=name))
+        return list(self._paginate("versions", "versions", name=name))
 
     def show(self, reference: str) -> Json:
-        return self._do("show", prompt=reference)
+        return self._perform("show", prompt=reference)
 
     def log(self, name: str | None = None) -> list[Json]:
         """Returns the audit log of who changed what, when and why, newest first."""
-        return list(self._pages("log", "events", name=name))
+        return list(self._paginate("log", "events", name=name))
 
     def diff(self, old: StrPath, new: StrPath, *, model: str | None = None) -> Json:
-        return self._do("diff", old=old, new=new, model=model)
+        return self._perform("diff", old=old, new=new, model=model)
 
     def export_store(self, path: StrPath) -> int:
         """Exports the whole database to a new file, and returns the number of rows."""
@@ -271,23 +272,24 @@ class Engine:
         author: str | None = None,
     ) -> Json:
         """Starts an A/B test. `arms` maps variant names to prompts, with the control first."""
-        return self._do("create_experiment", **{k: v for k, v in locals().items() if k != "self"})
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        return self._perform("create_experiment", **arguments)
 
     def assign(self, id: str, unit: str | int) -> Json:
-        return self._do("assign", id=id, unit=str(unit))
+        return self._perform("assign", id=id, unit=str(unit))
 
     def record(self, id: str, unit: str | int, value: float, *, key: str | None = None) -> Json:
         """Records feedback for one user, session or account in an A/B test."""
-        return self._do("record", id=id, unit=str(unit), value=float(value), key=key)
+        return self._perform("record", id=id, unit=str(unit), value=float(value), key=key)
 
     def record_file(self, id: str, file: FileLike) -> Json:
-        return self._do("record", id=id, file=_file(file))
+        return self._perform("record", id=id, file=_optional_file(file))
 
     def report(self, id: str) -> Json:
-        return self._do("report", id=id)
+        return self._perform("report", id=id)
 
     def experiments(self) -> list[Json]:
-        return list(self._pages("experiments", "experiments"))
+        return list(self._paginate("experiments", "experiments"))
 
     def stop(
         self,
@@ -298,7 +300,7 @@ class Engine:
         author: str | None = None,
         override: str | None = None,
     ) -> Json:
-        return self._do(
+        return self._perform(
             "stop", id=id, promote=promote, message=message, author=author, override=override
         )
 
@@ -315,7 +317,7 @@ class Engine:
 
         Issues a `CuecardWarning` if an A/B test on the call's prompt does not count the value.
         """
-        receipt = self._do(
+        receipt = self._perform(
             "feedback",
             call=call,
             unit=None if unit is None else str(unit),
@@ -330,10 +332,10 @@ class Engine:
 
     def calls(self, prompt: str | None = None, *, unit: str | None = None) -> Iterator[Json]:
         """Iterates over the recorded calls, newest first."""
-        return self._pages("calls", "calls", prompt=prompt, unit=unit)
+        return self._paginate("calls", "calls", prompt=prompt, unit=unit)
 
     def call(self, id: str) -> Json:
-        return self._do("call", id=id)
+        return self._perform("call", id=id)
 
     def evaluate(
         self,
@@ -358,12 +360,12 @@ class Engine:
         returns a bool, a score, or a dict with `pass`, `score` and `reason`. `functions` supplies
         the functions that a suite file names in checks of type `function`.
         """
-        own = _Named(functions)
+        objects = _EvalObjects(functions)
         arguments = {
-            "suite": own.suite(suite),
-            "prompts": [own.prompt(one) for one in _listed(prompt)],
-            "baseline": baseline and own.prompt(baseline),
-            "models": _listed(models),
+            "suite": objects.suite(suite),
+            "prompts": [objects.prompt(item) for item in _as_list(prompt)],
+            "baseline": baseline and objects.prompt(baseline),
+            "models": _as_list(models),
             "name": name,
             "judge": judge,
             "repeats": repeats,
@@ -372,11 +374,13 @@ class Engine:
             "fresh": fresh,
             "injection": injection,
         }
-        return EvalRun(self._text("evaluate", {**options, **own.keywords}, arguments))
+        return EvalRun(
+            self._perform_raw("evaluate", {**options, **objects.native_options}, arguments)
+        )
 
     def evals(self) -> Iterator[Json]:
         """Iterates over the stored evaluation runs, newest first and without their cases."""
-        return self._pages("evals", "evals")
+        return self._paginate("evals", "evals")
 
     def optimize(
         self,
@@ -399,7 +403,7 @@ class Engine:
         **options: Unpack[Options],
     ) -> Json:
         """Searches for a prompt that passes more cases of `suite`, and writes it to `output`."""
-        own = _Named(functions)
+        objects = _EvalObjects(functions)
         plan = {
             "target": target,
             "rounds": rounds,
@@ -407,49 +411,51 @@ class Engine:
             "examples": examples,
             "seed": seed,
         }
-        trying = {"judge": judge, "concurrency": concurrency, "rate_limit": rate_limit}
+        eval_options = {"judge": judge, "concurrency": concurrency, "rate_limit": rate_limit}
         arguments = {
             "eval": {
-                "suite": own.suite(suite),
-                "prompts": _listed(prompt or ()),
-                "models": _listed(options.get("model", ())),
-                **trying,
+                "suite": objects.suite(suite),
+                "prompts": _as_list(prompt or ()),
+                "models": _as_list(options.get("model", ())),
+                **eval_options,
             },
             "plan": {key: value for key, value in plan.items() if value is not None},
             "output": output,
             "task": task,
-            "problems": _listed(problems),
+            "problems": _as_list(problems),
             "rewriter": rewriter,
         }
-        return dict(json.loads(self._text("optimize", {**options, **own.keywords}, arguments)))
+        result = self._perform_raw("optimize", {**options, **objects.native_options}, arguments)
+        return dict(json.loads(result))
 
 
-def _file(file: FileLike | None) -> Json | None:
-    return None if file is None else _values.in_memory(file)
+def _optional_file(file: FileLike | None) -> Json | None:
+    return None if file is None else _values.file_to_json(file)
 
 
-def _listed(given: object) -> list[Any]:
-    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+def _as_list(value: object) -> list[Any]:
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
 
 
-class _Named:
+class _EvalObjects:
     """Replaces values that JSON cannot hold, namely functions and loaded prompts, with names."""
 
     def __init__(self, functions: Mapping[str, Callable[[Json], object]] | None) -> None:
-        self.functions, self.prompts = dict(functions or {}), dict[str, _native.Prompt]()
+        self.functions = dict(functions or {})
+        self.prompts = dict[str, _native.Prompt]()
 
     @property
-    def keywords(self) -> dict[str, object]:
-        checks = {name: _background.finished(one) for name, one in self.functions.items()}
+    def native_options(self) -> dict[str, object]:
+        checks = {name: _background.as_sync(function) for name, function in self.functions.items()}
         return {"_functions": checks, "_loaded": self.prompts}
 
     def prompt(self, prompt: StrPath | Prompt) -> str:
         if not isinstance(prompt, Prompt):
             return os.fspath(prompt)
-        if prompt._fixed is not None:
+        if prompt._binding is not None:
             raise ValueError("a bound prompt cannot be evaluated; give the suite those `inputs`")
         name = prompt._reference or f"{prompt.name} ({prompt.checksum[:8]})"
-        self.prompts[name] = prompt._served(None)
+        self.prompts[name] = prompt._resolve(None)
         return name
 
     def suite(self, part: object, key: str = "") -> object:
@@ -461,7 +467,7 @@ class _Named:
         if isinstance(part, Prompt):
             return self.prompt(part)
         if isinstance(part, _values.File | bytes) or hasattr(part, "read"):
-            return _values.in_memory(cast(FileLike, part))
+            return _values.file_to_json(cast(FileLike, part))
         if not callable(part):
             return part
         name = str(getattr(part, "__name__", "function"))

@@ -22,10 +22,10 @@ Key = tuple[str, str, str | None]
 RECENT_ENGINES = 4
 """How many implicitly created engines are kept alive. Each may hold a database connection."""
 
-_shared: weakref.WeakValueDictionary[Key, SharedEngine] = weakref.WeakValueDictionary()
+_shared_engines: weakref.WeakValueDictionary[Key, SharedEngine] = weakref.WeakValueDictionary()
 
 # An engine stays in this set until it is closed, so that a fork or exit waits for the close.
-_open: set[_native.Engine] = set()
+_open_engines: set[_native.Engine] = set()
 
 
 class SharedEngine:
@@ -33,14 +33,14 @@ class SharedEngine:
 
     def __init__(self, key: Key) -> None:
         self.native = _native.Engine(*key)
-        _open.add(self.native)
+        _open_engines.add(self.native)
         # At exit, `_release_all` does this instead.
         weakref.finalize(self, _close, self.native).atexit = False
 
 
 def share(key: Key) -> SharedEngine:
     """Returns the engine for `key`, so that equal engines share their caches and connections."""
-    return _shared.get(key) or _shared.setdefault(key, SharedEngine(key))
+    return _shared_engines.get(key) or _shared_engines.setdefault(key, SharedEngine(key))
 
 
 @functools.lru_cache(maxsize=RECENT_ENGINES)
@@ -63,11 +63,11 @@ def _close(native: _native.Engine) -> None:
     try:
         _release(native)
     finally:
-        _open.discard(native)
+        _open_engines.discard(native)
 
 
 def _release_all() -> None:
-    for native in _open.copy():
+    for native in _open_engines.copy():
         _release(native)
 
 

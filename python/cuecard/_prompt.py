@@ -38,42 +38,47 @@ class Prompt:
         engine: Engine,
         reference: str | None,
         files: str | None,
-        fixed: tuple[Json | str, Options] | None = None,
+        binding: tuple[Json | str, Options] | None = None,
     ) -> None:
-        self._engine, self._reference, self._files, self._fixed = engine, reference, files, fixed
-        self._own = None if files is None else _native.Prompt(files)
+        self._engine = engine
+        self._reference = reference
+        self._files = files
+        self._binding = binding
+        self._parsed = None if files is None else _native.Prompt(files)
         # The most recent versions for which the bound inputs have been prepared.
         self._bound: list[tuple[_native.Prompt, _native.Bound]] = []
-        self._prepared(self._served(None))
+        self._bound_for(self._resolve(None))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Prompt, (self._engine, self._reference, self._files, self._fixed)
+        return Prompt, (self._engine, self._reference, self._files, self._binding)
 
-    def _served(self, unit: str | int | None) -> _native.Prompt:
-        if self._own is not None:
-            return self._own if unit is None else self._own.for_unit(str(unit))
-        served = self._engine._native.serve(
+    def _resolve(self, unit: str | int | None) -> _native.Prompt:
+        """Returns the prompt version to use for one call by `unit`."""
+        if self._parsed is not None:
+            return self._parsed if unit is None else self._parsed.for_unit(str(unit))
+        resolved = self._engine._native.serve(
             str(self._reference), None if unit is None else str(unit)
         )
-        for message in served.warnings():
+        for message in resolved.warnings():
             warnings.warn(message, CuecardWarning, stacklevel=4)
-        return served
+        return resolved
 
-    def _given(self, prompt: _native.Prompt, inputs: Inputs) -> Json | _native.Given:
+    def _convert_inputs(self, prompt: _native.Prompt, inputs: Inputs) -> Json | _native.Given:
         if isinstance(inputs, dict):
             return inputs
         if isinstance(inputs, str | os.PathLike):
             return self._engine._native.load_inputs(prompt, inputs)
         return dict(inputs or {})
 
-    def _prepared(self, prompt: _native.Prompt) -> _native.Bound | None:
-        if self._fixed is None:
+    def _bound_for(self, prompt: _native.Prompt) -> _native.Bound | None:
+        """Returns the bound inputs as prepared for this prompt version, if there are any."""
+        if self._binding is None:
             return None
-        for known, bound in self._bound:
-            if known.is_same(prompt):
+        for cached_prompt, bound in self._bound:
+            if cached_prompt.is_same(prompt):
                 return bound
-        inputs, options = self._fixed
-        bound = self._engine._native.bind(prompt, self._given(prompt, inputs), options)
+        inputs, options = self._binding
+        bound = self._engine._native.bind(prompt, self._convert_inputs(prompt, inputs), options)
         self._bound = [(prompt, bound), *self._bound[:50]]
         return bound
 
@@ -85,34 +90,38 @@ class Prompt:
         unit: str | int | None = None,
         is_all: bool = False,
     ) -> list[_native.Outcome]:
-        prompt = self._served(unit)
-        if self._fixed is not None:
-            options = {**self._fixed[1], **options}
-        return method(prompt, self._prepared(prompt), self._given(prompt, inputs), options, is_all)
+        prompt = self._resolve(unit)
+        if self._binding is not None:
+            options = {**self._binding[1], **options}
+        return method(
+            prompt, self._bound_for(prompt), self._convert_inputs(prompt, inputs), options, is_all
+        )
 
     @property
     def name(self) -> str:
-        return str(self._served(None).describe()["name"])
+        return str(self._resolve(None).describe()["name"])
 
     @property
     def version(self) -> str | None:
-        return self._served(None).describe()["version"]  # type: ignore[no-any-return]
+        return self._resolve(None).describe()["version"]  # type: ignore[no-any-return]
 
     @property
     def checksum(self) -> str:
-        return str(self._served(None).describe()["checksum"])
+        return str(self._resolve(None).describe()["checksum"])
 
     @property
     def inputs(self) -> dict[str, Json]:
         """The declared inputs, each with its `type` and whether it is `optional`."""
-        return dict(self._served(None).describe()["inputs"])
+        return dict(self._resolve(None).describe()["inputs"])
 
     @property
     def metadata(self) -> Json:
-        return dict(self._served(None).describe()["metadata"])
+        return dict(self._resolve(None).describe()["metadata"])
 
     def __repr__(self) -> str:
-        inputs = ", ".join(f"{name}: {own['type']}" for name, own in self.inputs.items())
+        inputs = ", ".join(
+            f"{name}: {declaration['type']}" for name, declaration in self.inputs.items()
+        )
         version = f"@{self.version}" if self.version else ""
         return f"<Prompt {self.name}{version}({inputs})>"
 
@@ -122,8 +131,8 @@ class Prompt:
 
     def compile_all(self, inputs: Inputs = None, **options: Unpack[Options]) -> list[Compiled]:
         """Compiles the requests that together cover a section with `overflow: split`."""
-        made = self._call(self._engine._native.compile, inputs, options, is_all=True)
-        return [Compiled(one) for one in made]
+        outcomes = self._call(self._engine._native.compile, inputs, options, is_all=True)
+        return [Compiled(outcome) for outcome in outcomes]
 
     def run(
         self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
@@ -136,47 +145,60 @@ class Prompt:
     ) -> list[Reply]:
         """Runs every request of a prompt with `overflow: split`, and returns responses in order."""
         return [
-            Reply(one) for one in self._call(self._engine._native.run, inputs, options, unit, True)
+            Reply(outcome)
+            for outcome in self._call(self._engine._native.run, inputs, options, unit, True)
         ]
 
-    def _work(self, inputs: Inputs, unit: str | int | None, options: Options) -> _background.Work:
+    def _deferred_run(
+        self, inputs: Inputs, unit: str | int | None, options: Options
+    ) -> _background.DeferredRun:
         # Copy the lists, because the caller may append to its history before the run begins.
         if isinstance(inputs, Mapping):
-            inputs = {k: list(v) if isinstance(v, list) else v for k, v in inputs.items()}
-        return lambda more: Reply(
-            self._call(self._engine._native.run, inputs, {**options, **more}, unit)[0]
+            inputs = {
+                name: list(value) if isinstance(value, list) else value
+                for name, value in inputs.items()
+            }
+        return lambda extra_options: Reply(
+            self._call(self._engine._native.run, inputs, {**options, **extra_options}, unit)[0]
         )
 
     async def arun(
         self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
     ) -> Reply:
         """The async version of `run`. Cancelling the task cancels the request."""
-        return await _background.awaited(self._work(inputs, unit, options))
+        return await _background.run_async(self._deferred_run(inputs, unit, options))
 
     def stream(
         self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
     ) -> _background.Stream:
         """Runs the prompt like `run`, but yields the response text as it arrives."""
-        return _background.Stream(self._work(inputs, unit, options))
+        return _background.Stream(self._deferred_run(inputs, unit, options))
 
     def bind(self, inputs: Inputs, **options: Unpack[Options]) -> Prompt:
         """Returns a prompt with default `options` and fixed `inputs`, parsed and indexed once."""
-        before, usual = self._fixed or ({}, Options())
-        if isinstance(inputs, str | os.PathLike) or isinstance(before, str):
-            if self._fixed is not None:
+        bound_inputs, bound_options = self._binding or ({}, Options())
+        if isinstance(inputs, str | os.PathLike) or isinstance(bound_inputs, str):
+            if self._binding is not None:
                 raise ValueError("a file of inputs cannot be bound together with other inputs")
             return Prompt(
                 self._engine, self._reference, self._files, (os.path.abspath(str(inputs)), options)
             )
-        takes_files = {name for name, own in self.inputs.items() if own["type"] == "files"}
+        file_inputs = {
+            name for name, declaration in self.inputs.items() if declaration["type"] == "files"
+        }
         # Copy the values: they may change, and a file object may be closed and cannot be pickled.
-        fixed = {
-            name: _values.held(value)
-            if name in takes_files and value is not None
-            else _values.copied(value)
+        new_inputs = {
+            name: _values.snapshot_files(value)
+            if name in file_inputs and value is not None
+            else _values.deep_copy(value)
             for name, value in (inputs or {}).items()
         }
-        return Prompt(self._engine, self._reference, self._files, (before | fixed, usual | options))
+        return Prompt(
+            self._engine,
+            self._reference,
+            self._files,
+            (bound_inputs | new_inputs, bound_options | options),
+        )
 
     def _as_files(self) -> Json:
         if self._files is None:

@@ -68,10 +68,12 @@ class Compiled:
 
     def arguments_for(self, create: Callable[..., object]) -> Json:
         """Returns arguments for the SDK method `create`, with unknown fields in `extra_body`."""
-        known = inspect.signature(create).parameters
-        extra = {name: value for name, value in self.request.items() if name not in known}
-        own = {name: value for name, value in self.request.items() if name in known}
-        return own | {"extra_body": extra} if extra else own
+        parameters = inspect.signature(create).parameters
+        unknown = {name: value for name, value in self.request.items() if name not in parameters}
+        known = {name: value for name, value in self.request.items() if name in parameters}
+        if unknown:
+            return known | {"extra_body": unknown}
+        return known
 
     @overload
     def restore(self, reply: str) -> str: ...  # type: ignore[overload-overlap]
@@ -84,18 +86,21 @@ class Compiled:
         return self._native.restore_message(reply)
 
     def _title(self) -> str:
-        manifest, tokens = self.manifest, self.manifest["tokens"]
-        room = tokens["window"] - tokens["reserve"]
+        manifest = self.manifest
+        tokens = manifest["tokens"]
+        budget = tokens["window"] - tokens["reserve"]
         name = manifest["prompt"]["name"]
-        return f"{name} for {manifest['model']}: {tokens['used']:,} of {room:,} tokens"
+        return f"{name} for {manifest['model']}: {tokens['used']:,} of {budget:,} tokens"
 
     def __repr__(self) -> str:
         return f"<Compiled {self._title()}>"
 
     def _repr_html_(self) -> str:
         keys = ("id", "role", "priority", "tokens", "kept", "dropped")
-        sections = _table(keys, ([one[key] for key in keys] for one in self.manifest["sections"]))
-        warnings = "".join(_tag("p", one["message"]) for one in self.manifest["warnings"])
+        sections = _table(
+            keys, ([entry[key] for key in keys] for entry in self.manifest["sections"])
+        )
+        warnings = "".join(_tag("p", entry["message"]) for entry in self.manifest["warnings"])
         body = _tag("pre", json.dumps(self.request, ensure_ascii=False, indent=1)[:100_000])
         details = f"<details><summary>The request</summary>{body}</details>"
         return _tag("b", self._title()) + sections + warnings + details
@@ -178,7 +183,7 @@ def _tag(name: str, content: object) -> str:
 
 def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     lines = [
-        [_tag("th", one) for one in headings],
-        *([_tag("td", one) for one in row] for row in rows),
+        [_tag("th", cell) for cell in headings],
+        *([_tag("td", cell) for cell in row] for row in rows),
     ]
     return f"<table>{''.join('<tr>' + ''.join(line) + '</tr>' for line in lines)}</table>"

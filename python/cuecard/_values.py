@@ -62,20 +62,21 @@ class Options(TypedDict, total=False):
 
 
 def counter(encoder: Callable[[str], int] | Tokenizer) -> Callable[[str], int]:
+    """Returns a function that counts tokens with `encoder`. The Rust extension calls this."""
     if isinstance(encoder, str):
         raise TypeError("`encoder` is a function or a tokenizer; a model's is named in settings")
     return (lambda text: len(encoder.encode(text))) if isinstance(encoder, Tokenizer) else encoder
 
 
-def copied(value: object) -> object:
+def deep_copy(value: object) -> object:
     """Returns a deep copy of `value` that uses only JSON types."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):
-        return {key: copied(item) for key, item in value.items()}
+        return {key: deep_copy(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [copied(item) for item in value]
-    return copied(plain(value))
+        return [deep_copy(item) for item in value]
+    return deep_copy(plain(value))
 
 
 def plain(value: object) -> object:
@@ -98,31 +99,34 @@ def plain(value: object) -> object:
         if hasattr(value, method):
             return getattr(value, method)()
     # A set has no order, and iterating over a data frame yields only its column names.
-    misleads = isinstance(value, bytes | bytearray | set | frozenset) or hasattr(value, "columns")
-    if isinstance(value, Iterable) and not misleads:
+    is_data_frame = hasattr(value, "columns")
+    is_ambiguous = is_data_frame or isinstance(value, bytes | bytearray | set | frozenset)
+    if isinstance(value, Iterable) and not is_ambiguous:
         return list(value)
     raise TypeError(f"a {type(value).__name__} is no JSON; a file belongs in a `files` input")
 
 
-def entry(file: FileLike, number: int = 1) -> tuple[Json, bytes | None]:
+def _file_entry(file: FileLike, number: int = 1) -> tuple[Json, bytes | None]:
     """Returns a file's fields, and its content if that is in memory."""
     if isinstance(file, Mapping):
         return dict(file), None
-    keys = dict(vars(file if isinstance(file, File) else File(file)))
-    source = keys.pop("source")
+    fields = dict(vars(file if isinstance(file, File) else File(file)))
+    source = fields.pop("source")
     if isinstance(source, str | os.PathLike):
-        return keys | {"path": os.fspath(source)}, None
+        return fields | {"path": os.fspath(source)}, None
     if isinstance(source, bytes | bytearray | memoryview):
         data: bytes | str = bytes(source)
     elif hasattr(source, "read"):
         data = _read(source)
     else:
         raise TypeError(f"a file is a path, bytes or a file object, not a {type(source).__name__}")
-    own = getattr(source, "filename", None) or getattr(source, "name", None)
-    keys["name"] = keys["name"] or (
-        os.path.basename(own) if isinstance(own, str) else f"file-{number}"
+    source_name = getattr(source, "filename", None) or getattr(source, "name", None)
+    fields["name"] = fields["name"] or (
+        os.path.basename(source_name) if isinstance(source_name, str) else f"file-{number}"
     )
-    return (keys | {"text": data}, None) if isinstance(data, str) else (keys | {"base64": ""}, data)
+    if isinstance(data, str):
+        return fields | {"text": data}, None
+    return fields | {"base64": ""}, data
 
 
 def _read(source: IO[bytes] | IO[str]) -> bytes | str:
@@ -133,30 +137,31 @@ def _read(source: IO[bytes] | IO[str]) -> bytes | str:
 
 
 def entries(files: FileLike | Iterable[FileLike]) -> list[tuple[Json, bytes | None]]:
-    is_one = isinstance(files, File | str | os.PathLike | bytes | bytearray | memoryview | Mapping)
-    every: Any = [files] if is_one or hasattr(files, "read") else files
-    return [entry(file, number) for number, file in enumerate(every, 1)]
+    """Returns the fields and content of one file or several. The Rust extension calls this."""
+    is_single = isinstance(
+        files, File | str | os.PathLike | bytes | bytearray | memoryview | Mapping
+    )
+    file_list: Any = [files] if is_single or hasattr(files, "read") else files
+    return [_file_entry(file, number) for number, file in enumerate(file_list, 1)]
 
 
-def in_memory(file: FileLike, number: int = 1) -> Json:
+def file_to_json(file: FileLike, number: int = 1) -> Json:
     """Represents a file as JSON, with any binary content encoded as base64."""
-    keys, data = entry(file, number)
-    return keys if data is None else keys | {"base64": base64.b64encode(data).decode()}
+    fields, data = _file_entry(file, number)
+    return fields if data is None else fields | {"base64": base64.b64encode(data).decode()}
 
 
-def held(files: FileLike | Iterable[FileLike]) -> list[FileLike]:
+def snapshot_files(files: FileLike | Iterable[FileLike]) -> list[FileLike]:
     """Converts `files` to forms that stay valid over time and in other processes."""
-    lasting: list[FileLike] = []
-    for keys, data in entries(files):
-        if keys.get("path") is not None:
-            lasting.append(
-                keys
-                | {"name": keys.get("name") or keys["path"], "path": os.path.abspath(keys["path"])}
-            )
+    snapshots: list[FileLike] = []
+    for fields, data in entries(files):
+        path = fields.get("path")
+        if path is not None:
+            name = fields.get("name") or path
+            snapshots.append(fields | {"name": name, "path": os.path.abspath(path)})
+        elif data is None:
+            snapshots.append(fields)
         else:
-            lasting.append(
-                keys
-                if data is None
-                else File(data, **{k: v for k, v in keys.items() if k != "base64"})
-            )
-    return lasting
+            metadata = {key: value for key, value in fields.items() if key != "base64"}
+            snapshots.append(File(data, **metadata))
+    return snapshots
