@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from provider import Provider
-from replica import BINARY, Replica
+from mock_provider import Provider
+from server_process import BINARY, Replica
 
 # No test may reach a real provider, use a real key, or write to a real store.
 for name in [

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from replica import Replica
+from server_process import Replica
 
 expect.set_options(timeout=20_000)
 

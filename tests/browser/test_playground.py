@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 from steps import confirm, drop, press
 
-from replica import Replica
+from server_process import Replica
 
 POLICY = "# Refunds\nRefunds take five days.\n\n# Delivery\n" + "Parcels go by road. " * 150
 

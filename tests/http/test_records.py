@@ -8,7 +8,7 @@ import sqlite3
 
 import pytest
 
-from replica import Replica, within
+from server_process import Replica, within
 
 CARD = "4111111111111111"
 EMAIL = "test.person@example.com"

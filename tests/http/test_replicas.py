@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from replica import Replica, within
+from server_process import Replica, within
 
 POSTGRES = os.environ.get("CUECARD_TEST_POSTGRES")
 pytestmark = pytest.mark.skipif(not POSTGRES, reason="run under scripts/with-postgres")

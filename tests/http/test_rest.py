@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from replica import Replica, within
+from server_process import Replica, within
 
 FILES = {"inputs": {"rows": "files"}, "sections": [{"from": "rows"}]}
 

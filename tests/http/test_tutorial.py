@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 
-from replica import BINARY, ROOT
+from server_process import BINARY, ROOT
 
 TICKETS = (ROOT / "examples/triage/tickets.csv").read_text(encoding="utf-8").splitlines()
 CLEAR = "Name the team in one word: billing, delivery, account or product."

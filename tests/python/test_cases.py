@@ -12,7 +12,7 @@ import pytest
 from ruamel.yaml import YAML, nodes
 
 import cuecard
-from replica import BINARY, ROOT, Replica
+from server_process import BINARY, ROOT, Replica
 
 CASES = sorted((ROOT / "cases").glob("*/*.yaml"))
 

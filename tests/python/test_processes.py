@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import cuecard
-from replica import within
+from server_process import within
 
 
 def answer(prompt, text):

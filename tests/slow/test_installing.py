@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from replica import ROOT
+from server_process import ROOT
 
 pytestmark = pytest.mark.long
 

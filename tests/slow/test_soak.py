@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from replica import BINARY, ROOT, Replica
+from server_process import BINARY, ROOT, Replica
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", 600))
 MB = 1 << 20

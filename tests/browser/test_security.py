@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from steps import drop, press
 
-from replica import within
+from server_process import within
 
 MARKUP = "<img id=x src=x onerror=alert(1)>\"'><script>alert(1)</script></textarea><u id=x>"
 

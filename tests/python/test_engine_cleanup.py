@@ -6,7 +6,7 @@ import weakref
 from pathlib import Path
 
 import cuecard
-from replica import within
+from server_process import within
 
 
 def open_files():
