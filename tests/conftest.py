@@ -1,4 +1,4 @@
-"""What the Python tests share: the built command, and servers on loopback."""
+"""Fixtures that the Python tests share: the built command, and servers on loopback."""
 
 import json
 import os
@@ -9,42 +9,39 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mock_provider import Provider
-from server_process import BINARY, Replica
+from mock_provider import MockProvider
+from server_process import BINARY, ServerProcess
 
 # No test may reach a real provider, use a real key, or write to a real store.
-for name in [
-    name
-    for name in os.environ
-    if name.endswith(("_API_KEY", "_BASE_URL", "_ADMIN_KEY", "CUECARD_STORE"))
-]:
-    del os.environ[name]
-# Placeholders are then the same on every machine.
+for name in list(os.environ):
+    if name.endswith(("_API_KEY", "_BASE_URL", "_ADMIN_KEY", "CUECARD_STORE")):
+        del os.environ[name]
+# A fixed masking key makes placeholders the same on every machine.
 os.environ["CUECARD_MASK_KEY"] = "a key for tests"
 
 
 @pytest.fixture
 def provider():
-    with Provider() as running:
+    with MockProvider() as running:
         yield running
 
 
 @pytest.fixture
 def project(tmp_path, provider):
-    """A folder whose settings name that provider."""
+    """Returns a project directory whose settings use the mock provider."""
     (tmp_path / "cuecard.yaml").write_text(json.dumps(provider.settings))
     return tmp_path
 
 
 @pytest.fixture
 def server(project):
-    with Replica(project) as running:
+    with ServerProcess(project) as running:
         yield running
 
 
 @pytest.fixture
 def cuecard(tmp_path):
-    """Runs the command in a folder of its own, after writing `files` there: texts, or JSON."""
+    """Returns a function that writes `files`, as text or JSON, and then runs the command."""
 
     def run(*arguments, files=None):
         for name, content in (files or {}).items():
@@ -52,22 +49,25 @@ def cuecard(tmp_path):
             (tmp_path / name).write_text(text, encoding="utf-8")
         env = os.environ | {"CUECARD_CACHE": str(tmp_path / "cache")}
         command = [BINARY, *map(str, arguments), "--json"]
-        printed = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True).stdout
-        return json.loads(printed.splitlines()[-1] if "--stream" in arguments else printed)
+        stdout = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True).stdout
+        return json.loads(stdout.splitlines()[-1] if "--stream" in arguments else stdout)
 
     return run
 
 
 @pytest.fixture
-def serve():
-    """Starts a server that answers with `answer(path, body)`: a media type and a text."""
+def mock_endpoint():
+    """Returns a function that starts a server and returns its URL.
+
+    The server calls `respond(path, body)` to get the media type and text of each response.
+    """
     with ExitStack() as stack:
 
-        def start(answer):
+        def start(respond):
             class Handler(BaseHTTPRequestHandler):
                 def do_POST(self):
                     body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-                    media_type, text = answer(self.path, body)
+                    media_type, text = respond(self.path, body)
                     self.send_response(200)
                     self.send_header("content-type", media_type)
                     self.end_headers()

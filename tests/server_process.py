@@ -1,4 +1,4 @@
-"""`cuecard serve` as a process on loopback."""
+"""Runs `cuecard serve` as a child process on loopback."""
 
 import http.client
 import json
@@ -11,17 +11,19 @@ ROOT = Path(__file__).parent.parent
 BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/cuecard"
 
 
-class Replica:
-    def __init__(self, folder, *flags, env=None, program=(BINARY,)):
-        self.folder, self.env = folder, os.environ | (env or {})
-        self.log = folder / f"log-{time.monotonic_ns()}"
+class ServerProcess:
+    def __init__(self, directory, *flags, env=None, program=(BINARY,)):
+        self.directory = directory
+        self.env = os.environ | (env or {})
+        self.log = directory / f"log-{time.monotonic_ns()}"
         command = [*program, "serve", "--listen=127.0.0.1:0", "--json", *flags]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                command, cwd=folder, env=self.env, stdout=subprocess.PIPE, stderr=log
+                command, cwd=directory, env=self.env, stdout=subprocess.PIPE, stderr=log
             )
         started = json.loads(self.process.stdout.readline())
-        self.url, self.first_key = started["url"], started["key"]
+        self.url = started["url"]
+        self.first_key = started["key"]
         self.key = self.first_key or self.env.get("CUECARD_ADMIN_KEY")
 
     def __enter__(self):
@@ -32,13 +34,14 @@ class Replica:
         self.process.communicate()
 
     def command(self, *arguments):
-        ran = subprocess.run(
-            [BINARY, *arguments, "--json"], cwd=self.folder, env=self.env, capture_output=True
+        """Runs a `cuecard` command in the server's project, and returns its JSON output."""
+        completed = subprocess.run(
+            [BINARY, *arguments, "--json"], cwd=self.directory, env=self.env, capture_output=True
         )
-        return json.loads(ran.stdout)
+        return json.loads(completed.stdout)
 
-    def raw(self, route, body=None, key=None):
-        """The status and the text of the response to `route`, such as `GET /v1/log`."""
+    def request(self, route, body=None, key=None):
+        """Returns the status and text of the response to `route`, such as `GET /v1/log`."""
         connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         connection.request(*route.split(), data, {"authorization": f"Bearer {key or self.key}"})
@@ -48,12 +51,14 @@ class Replica:
         return response.status, text
 
     def ok(self, route, body=None, key=None):
-        status, text = self.raw(route, body, key)
+        """Sends a request that must succeed, and returns its JSON body."""
+        status, text = self.request(route, body, key)
         assert status == 200, text
         return json.loads(text)
 
-    def refusal(self, route, body=None, key=None):
-        status, text = self.raw(route, body, key)
+    def error(self, route, body=None, key=None):
+        """Sends a request that should fail, and returns its status and error code."""
+        status, text = self.request(route, body, key)
         return status, json.loads(text)["error"]["code"]
 
     def publish(self, name, labels=("production",), **keys):
@@ -66,8 +71,9 @@ class Replica:
         return self.ok("POST /v1/chat/completions", {"model": model, "messages": messages, **extra})
 
 
-def within(seconds, holds):
+def wait_until(seconds, condition):
+    """Polls `condition` until it is true, and fails the test after `seconds`."""
     deadline = time.monotonic() + seconds
-    while not holds():
+    while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)

@@ -1,4 +1,4 @@
-"""Headless Chromium, on the console of a server that a test has started."""
+"""Fixtures that open a test server's console in headless Chromium."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from server_process import Replica
+from server_process import ServerProcess
 
 expect.set_options(timeout=20_000)
 
@@ -19,35 +19,48 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
-    """Gives a page that is signed in to a server. No script may fail or break the policy."""
-    faults, contexts = [], []
+def sign_in(browser):
+    """Returns a function that opens a page and signs in to a server's console.
 
-    def sign_in(server, **options):
+    The test fails on a script error, a content security policy violation or an external request.
+    """
+    errors = []
+    contexts = []
+
+    def open_page(server, **options):
         contexts.append(browser.new_context(base_url=server.url, **options))
         page = contexts[-1].new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Security" in said.text and faults.append(said.text))
-        own = (server.url, "data:")
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        page.on("pageerror", errors.append)
+        allowed_origins = (server.url, "data:")
+
+        def check_message(message):
+            if "Security" in message.text:
+                errors.append(message.text)
+
+        def check_request(request):
+            if not request.url.startswith(allowed_origins):
+                errors.append(request.url)
+
+        page.on("console", check_message)
+        page.on("request", check_request)
         page.goto("/")
         page.locator("#key").fill(server.key)
         page.keyboard.press("Enter")
         expect(page.locator(".message").first).to_be_visible()
         return page
 
-    yield sign_in
+    yield open_page
     for context in contexts:
         context.close()
-    assert not faults
+    assert not errors
 
 
 @pytest.fixture
-def page(visit, server):
-    return visit(server)
+def page(sign_in, server):
+    return sign_in(server)
 
 
 @pytest.fixture
 def demo(tmp_path):
-    with Replica(tmp_path, "--demo") as running:
+    with ServerProcess(tmp_path, "--demo") as running:
         yield running

@@ -1,4 +1,4 @@
-"""What a person does in the console, in more than one test."""
+"""User actions in the console that several tests share."""
 
 from playwright.sync_api import expect
 
@@ -10,6 +10,7 @@ DROP = """(zone, [name, bytes]) => {
 
 
 def drop(page, zone, name, content):
+    """Drags a file onto the drop zone named `zone`."""
     data = content.encode() if isinstance(content, str) else content
     page.locator(f'.drop[data-name="{zone}"]').evaluate(DROP, [name, list(data)])
     expect(page.locator(".chips")).to_contain_text([name])
@@ -20,7 +21,7 @@ def press(scope, name):
 
 
 def confirm(page, verb, **fields):
-    """Fills in the dialog that is open, and sends it."""
+    """Fills in the open dialog, and submits it with the button labeled `verb`."""
     dialog = page.locator("dialog[open]")
     for name, value in fields.items():
         dialog.locator(f"[name={name}]").fill(value)

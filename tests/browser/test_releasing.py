@@ -1,4 +1,4 @@
-"""From a draft to production and back, and what is learnt on the way."""
+"""Tests publishing, evaluating, A/B testing and rolling back prompts in the console."""
 
 import re
 
@@ -47,7 +47,7 @@ def test_a_version_is_published_evaluated_promoted_and_rolled_back(page, server)
     assert server.ok("GET /v1/log")["events"][0]["author"] == "admin"
 
 
-def test_a_page_that_is_out_of_date_moves_no_label(page, server):
+def test_a_stale_page_cannot_move_a_label(page, server):
     for text in ["One.", "Two.", "Three."]:
         server.publish("p", system_prompt=text)
     page.goto("/prompts/p")
@@ -64,7 +64,7 @@ def test_a_page_that_is_out_of_date_moves_no_label(page, server):
     expect(page.locator(".labels strong")).to_have_text(["2", "1"])
 
 
-def test_a_run_is_watched_and_can_be_stopped(page, server, provider):
+def test_an_eval_shows_progress_and_can_be_stopped(page, server, provider):
     server.publish("echo", system_prompt="Repeat it.")
     page.goto("/new/eval?prompt=echo")
     drop(page, "files", "cases.csv", "input,expected\nHi,Hi\nsleep 60,Never\n")
@@ -74,7 +74,7 @@ def test_a_run_is_watched_and_can_be_stopped(page, server, provider):
     expect(page.locator("#progress")).to_be_hidden()
 
 
-def test_an_experiment_is_created_read_and_won(page, server):
+def test_an_ab_test_can_be_created_and_its_winner_promoted(page, server):
     server.publish("p", system_prompt="One.")
     server.publish("p", labels=[], system_prompt="Two.")
     page.goto("/new/experiment?prompt=p")
@@ -85,23 +85,29 @@ def test_an_experiment_is_created_read_and_won(page, server):
     expect(page.locator(".verdict")).to_contain_text("No winner yet")
     for start in range(0, 300, 50):
         units = [f"u{number}" for number in range(start, start + 50)]
-        arms = [server.ok("POST /v1/experiments/t1/assign", {"unit": u})["arm"] for u in units]
+        arms = [
+            server.ok("POST /v1/experiments/t1/assign", {"unit": unit})["arm"] for unit in units
+        ]
         rows = [
-            f"{u},{(arm == 'b') * 2 + int(u[1:]) % 3}" for u, arm in zip(units, arms, strict=True)
+            f"{unit},{(arm == 'b') * 2 + int(unit[1:]) % 3}"
+            for unit, arm in zip(units, arms, strict=True)
         ]
         file = {"name": "f.csv", "text": "\n".join(["unit,value", *rows])}
         server.ok("POST /v1/experiments/t1/record", {"file": file})
     page.reload()
     expect(page.locator(".verdict")).to_contain_text("b wins")
-    ys = [float(p.split(",")[1]) for p in page.locator("polygon").get_attribute("points").split()]
-    assert len(ys) == 12 and ys[6] - ys[5] < (ys[11] - ys[0]) / 2
+    y_values = [
+        float(point.split(",")[1])
+        for point in page.locator("polygon").get_attribute("points").split()
+    ]
+    assert len(y_values) == 12 and y_values[6] - y_values[5] < (y_values[11] - y_values[0]) / 2
     press(page, "Stop and promote…")
     confirm(page, "Promote")
     expect(page.locator("h1")).to_contain_text("stopped")
     assert server.ok("GET /v1/versions/p")["version"] == "2"
 
 
-def test_a_run_that_cannot_release_or_leaves_a_file_out_says_so(page, server):
+def test_an_eval_reports_unused_files_and_that_it_does_not_count_for_promotion(page, server):
     server.publish("echo", suite="evals/main.yaml", system_prompt="Repeat it.")
     server.publish("echo", labels=[], system_prompt="Repeat it exactly.")
     page.goto("/new/eval?prompt=echo@2")
@@ -115,8 +121,8 @@ def test_a_run_that_cannot_release_or_leaves_a_file_out_says_so(page, server):
     expect(page.locator(".verdict")).to_contain_text("Does not count for a promotion")
 
 
-def test_a_call_opens_in_the_playground_and_becomes_a_case(visit, demo):
-    page = visit(demo)
+def test_a_call_opens_in_the_playground_and_becomes_an_eval_case(sign_in, demo):
+    page = sign_in(demo)
     page.goto("/calls?prompt=support")
     page.locator("tbody a").first.click()
     page.get_by_role("link", name="Open in the playground").click()
@@ -128,15 +134,17 @@ def test_a_call_opens_in_the_playground_and_becomes_a_case(visit, demo):
 
 
 @pytest.mark.parametrize(("locale", "word"), [("en-GB", "simulated"), ("zh-CN", "模拟")])
-def test_every_page_of_the_demo_says_that_it_is_one_and_fits_a_phone(visit, demo, locale, word):
-    page = visit(demo, locale=locale, viewport={"width": 360, "height": 740})
-    paths, kinds = ["/"], {""}
+def test_every_demo_page_has_a_banner_and_fits_a_phone_screen(sign_in, demo, locale, word):
+    page = sign_in(demo, locale=locale, viewport={"width": 360, "height": 740})
+    paths = ["/"]
+    seen_patterns = {""}
     for path in paths:
         assert page.goto(path).ok, path
         expect(page.locator(".demo")).to_contain_text(word)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         for link in page.locator("a[href^='/']").evaluate_all("all => all.map(a => a.href)"):
-            kind = re.sub(r"(?<=s/)[^?]+|=[^&]*", "*", link)
-            paths.extend([] if kind in kinds else [link])
-            kinds.add(kind)
+            pattern = re.sub(r"(?<=s/)[^?]+|=[^&]*", "*", link)
+            if pattern not in seen_patterns:
+                paths.append(link)
+            seen_patterns.add(pattern)
     assert len(paths) > 15

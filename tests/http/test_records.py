@@ -1,4 +1,4 @@
-"""What the server forwards, and what it records of calls that go wrong."""
+"""Tests what the server forwards to providers, and what it records about failed calls."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ import sqlite3
 
 import pytest
 
-from server_process import Replica, within
+from server_process import ServerProcess, wait_until
 
 CARD = "4111111111111111"
 EMAIL = "test.person@example.com"
@@ -16,32 +16,32 @@ ASK = {"inputs": {"question": "text"}, "sections": [{"text": "{{ question }}"}]}
 READ = {"inputs": {"files": "files"}, "sections": [{"from": "files"}]}
 
 
-def user(text):
+def user_message(text):
     return {"role": "user", "content": text}
 
 
 def test_unknown_fields_are_masked_and_counted(server, provider):
     call = {"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}
     messages = [
-        user("Hi"),
+        user_message("Hi"),
         {"role": "assistant", "tool_calls": [call | {"note": f"{CARD} " + "word " * 100}]},
         {"role": "tool", "tool_call_id": "a", "content": "Done", "provider_data": {"memo": CARD}},
     ]
     documents = [{"text": f"Card {CARD}. " + "word " * 200}]
     body = {"model": "mock/m", "messages": messages, "documents": documents, "seed": int(CARD)}
-    reply = server.ok("POST /v1/chat/completions", body)
+    response = server.ok("POST /v1/chat/completions", body)
     assert provider.bodies[0].pop("seed") == int(CARD)
     assert CARD not in json.dumps(provider.bodies)
-    tokens = {section["id"]: section["tokens"] for section in reply["cuecard"]["sections"]}
+    tokens = {section["id"]: section["tokens"] for section in response["cuecard"]["sections"]}
     assert tokens["parameters"] > 200 and tokens["history"] > 100
 
 
-def test_input_in_place_of_inputs_is_refused_and_recorded(server, provider):
+def test_invalid_requests_are_rejected_and_recorded(server, provider):
     server.publish("ask", **ASK)
-    body = {"model": "ask", "messages": [user("Hi")], "input": {"card": CARD}}
-    assert server.refusal("POST /v1/chat/completions", body) == (400, "invalid-request")
+    body = {"model": "ask", "messages": [user_message("Hi")], "input": {"card": CARD}}
+    assert server.error("POST /v1/chat/completions", body) == (400, "invalid-request")
     run = {"prompt": "ask", "inputs": {"question": "Hi"}, "model": "mock/none"}
-    assert server.refusal("POST /v1/run", run) == (404, "unknown-model")
+    assert server.error("POST /v1/run", run) == (404, "unknown-model")
     assert provider.bodies == []
     errors = [call["error"] for call in server.ok("GET /v1/calls")["calls"]]
     assert errors == ["unknown-model", "invalid-request"]
@@ -54,7 +54,7 @@ def test_the_gateway_trims_only_a_conversation_that_would_overflow(project, prov
     turns = [
         {"role": ("user", "assistant")[n % 2], "content": f"Day {n}.{text}"} for n in range(61)
     ]
-    with Replica(project) as server:
+    with ServerProcess(project) as server:
         fitting, overflowing = (
             server.ok("POST /v1/chat/completions", {"model": "mock/m", "messages": turns[:count]})
             for count in (35, 61)
@@ -65,18 +65,23 @@ def test_the_gateway_trims_only_a_conversation_that_would_overflow(project, prov
     assert "history-trimmed" in str(overflowing["cuecard"]["warnings"])
 
 
-def test_a_call_that_is_cut_off_is_billed_for_its_prompt(project):
-    with Replica(project, "--timeout=1") as server:
-        body = {"model": "mock/m", "messages": [user("word " * 500), user("sleep 3")]}
-        assert server.raw("POST /v1/chat/completions", body)[0] == 504
-        within(5, lambda: server.ok("GET /v1/calls")["calls"])
+def test_a_timed_out_call_records_its_prompt_tokens_and_cost(project):
+    with ServerProcess(project, "--timeout=1") as server:
+        body = {
+            "model": "mock/m",
+            "messages": [user_message("word " * 500), user_message("sleep 3")],
+        }
+        assert server.request("POST /v1/chat/completions", body)[0] == 504
+        wait_until(5, lambda: server.ok("GET /v1/calls")["calls"])
         (call,) = server.ok("GET /v1/calls")["calls"]
     assert (call["error"], call["model"]) == ("cancelled", "mock/m")
     assert call["usage"]["prompt_tokens"] > 500 and call["cost"] > 0
 
 
 def test_a_providers_failure_is_recorded_with_its_model_and_reason(server):
-    server.raw("POST /v1/chat/completions", {"model": "mock/m", "messages": [user("status 400")]})
+    server.request(
+        "POST /v1/chat/completions", {"model": "mock/m", "messages": [user_message("status 400")]}
+    )
     (summary,) = server.ok("GET /v1/calls")["calls"]
     assert summary["model"] == "mock/m" and "400" in summary["reason"]
     assert server.ok(f"GET /v1/calls/{summary['id']}")["manifest"]["tokens"]["used"] > 0
@@ -89,8 +94,8 @@ def test_no_personal_data_reaches_the_store_through_a_manifest(server):
         {"name": f"{EMAIL}.csv", "text": "+1 202 555 0107,+1 202 555 0107\nx,y\n"},
         {"name": "tax-078-05-1120.txt", "text": "Received."},
     ]
-    reply = server.ok("POST /v1/run", {"prompt": "read", "inputs": {"files": files}})
-    record = json.dumps(server.ok(f"GET /v1/calls/{reply['id']}"))
+    response = server.ok("POST /v1/run", {"prompt": "read", "inputs": {"files": files}})
+    record = json.dumps(server.ok(f"GET /v1/calls/{response['id']}"))
     assert [value for value in (EMAIL, "555 0107", "078-05") if value in record] == []
     assert "[EMAIL_" in record and "[PHONE_" in record
 
@@ -124,16 +129,16 @@ def test_a_damaged_record_is_left_out_of_its_list_with_a_warning(
     assert [warning["code"] for warning in page["warnings"]] == ["record-damaged"]
 
 
-def test_a_damaged_key_locks_no_other_key_out(server, project):
+def test_a_damaged_api_key_record_does_not_affect_other_keys(server, project):
     damaged = server.command("keys", "create", "web")["key"]
     with contextlib.closing(sqlite3.connect(project / ".cuecard/store.db")) as store, store:
         store.execute("UPDATE cuecard_keys SET detail = '{' WHERE detail LIKE '%web%'")
     working = server.command("keys", "create", "app")["key"]
-    within(5, lambda: server.raw("GET /v1/prompts", key=working)[0] == 200)
-    assert server.raw("GET /v1/prompts", key=damaged)[0] == 401
+    wait_until(5, lambda: server.request("GET /v1/prompts", key=working)[0] == 200)
+    assert server.request("GET /v1/prompts", key=damaged)[0] == 401
 
 
-def test_a_damaged_record_is_listed_as_such_among_the_others(server, project):
+def test_a_damaged_call_record_is_listed_with_an_error_code(server, project):
     ids = [server.chat("mock/m")["id"] for _ in range(3)]
     server.ok("GET /v1/calls")
     with contextlib.closing(sqlite3.connect(project / ".cuecard/store.db")) as store, store:
@@ -146,20 +151,20 @@ def test_a_damaged_record_is_listed_as_such_among_the_others(server, project):
 def test_a_store_that_cannot_be_written_shows_in_the_health_check(project):
     # With this signal blocked, a write past the limit fails as it does on a full disk.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
-    with Replica(project) as server:
+    with ServerProcess(project) as server:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         for limit, state in ((0, "unwritable"), (resource.RLIM_INFINITY, "ok")):
             resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (limit, -1))
-            within(10, lambda state=state: server.ok("GET /healthz")["store"] == state)
+            wait_until(10, lambda state=state: server.ok("GET /healthz")["store"] == state)
 
 
 def test_replicas_share_a_masking_key_through_their_store(project, provider):
     for name in ("first", "second"):
         home = str(project / name)
         env = {"CUECARD_MASK_KEY": "", "HOME": home, "XDG_DATA_HOME": home}
-        with Replica(project, env=env | {"CUECARD_ADMIN_KEY": "one-for-both"}) as server:
+        with ServerProcess(project, env=env | {"CUECARD_ADMIN_KEY": "one-for-both"}) as server:
             server.chat("mock/m", CARD)
-    with Replica(project, env={"CUECARD_ADMIN_KEY": "one-for-both"}) as server:
+    with ServerProcess(project, env={"CUECARD_ADMIN_KEY": "one-for-both"}) as server:
         server.chat("mock/m", CARD)
-    first, second, own_key = (body["messages"][-1]["content"] for body in provider.bodies)
-    assert first == second != own_key and first.startswith("[CARD_")
+    first, second, with_other_key = (body["messages"][-1]["content"] for body in provider.bodies)
+    assert first == second != with_other_key and first.startswith("[CARD_")

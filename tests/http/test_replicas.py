@@ -1,4 +1,4 @@
-"""Two replicas on one PostgreSQL."""
+"""Tests two server replicas that share one PostgreSQL database."""
 
 import contextlib
 import http.client
@@ -11,14 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from server_process import Replica, within
+from server_process import ServerProcess, wait_until
 
 POSTGRES = os.environ.get("CUECARD_TEST_POSTGRES")
 pytestmark = pytest.mark.skipif(not POSTGRES, reason="run under scripts/with-postgres")
 
 
 @contextlib.contextmanager
-def database_away():
+def database_stopped():
     control = os.environ["CUECARD_TEST_POSTGRES_CONTROL"]
     subprocess.run([control, "stop"], check=True)
     try:
@@ -37,80 +37,87 @@ def replicas(project):
         "CUECARD_STORE": f"{POSTGRES}/postgres?options=-csearch_path%3D{schema}",
         "CUECARD_ADMIN_KEY": "one-for-both",
     }
-    with Replica(project, env=env) as first, Replica(project, env=env) as second:
+    with ServerProcess(project, env=env) as first, ServerProcess(project, env=env) as second:
         first.publish("p", system_prompt="One.")
         first.publish("p", labels=[], system_prompt="Two.")
         yield first, second
 
 
-def version(replica, **extra):
+def served_version(replica, **extra):
     return replica.chat("p", **extra)["cuecard"]["prompt"]["version"]
 
 
-def test_a_promotion_reaches_both_within_a_second_and_a_unit_has_one_arm(replicas):
-    assert [version(one) for one in replicas] == ["1", "1"]
+def test_replicas_agree_on_promotions_within_a_second_and_on_variant_assignments(replicas):
+    assert [served_version(replica) for replica in replicas] == ["1", "1"]
     replicas[0].ok("PUT /v1/prompts/p/labels/production", {"version": "2"})
-    within(1, lambda: [version(one) for one in replicas] == ["2", "2"])
+    wait_until(1, lambda: [served_version(replica) for replica in replicas] == ["2", "2"])
 
     replicas[1].ok(
         "POST /v1/experiments", {"id": "t", "arms": {"a": "p@1", "b": "p@2"}, "policy": "thompson"}
     )
+
+    def assigned_variant(request):
+        number, replica = request
+        return replica.chat("p", unit=f"u{number}")["cuecard"]["arm"]
+
     with ThreadPoolExecutor(8) as pool:
-        asked = itertools.product(range(40), replicas)
-        arms = list(
-            pool.map(lambda one: one[1].chat("p", unit=f"u{one[0]}")["cuecard"]["arm"], asked)
-        )
+        requests = itertools.product(range(40), replicas)
+        arms = list(pool.map(assigned_variant, requests))
     assert arms[::2] == arms[1::2] and set(arms) == {"a", "b"}
 
 
-def test_while_the_database_is_away_they_serve_refuse_writes_and_then_recover(replicas):
+def test_a_replica_serves_prompts_and_rejects_writes_during_a_database_outage(replicas):
     first, _ = replicas
     first.ok("POST /v1/experiments", {"id": "t1", "arms": {"a": "p@1", "b": "p@2"}})
-    assert (version(first), version(first, unit="s1")) == ("1", "1")
-    with database_away():
-        within(3, lambda: first.ok("GET /healthz")["store"] == "away")
+    assert (served_version(first), served_version(first, unit="s1")) == ("1", "1")
+    with database_stopped():
+        wait_until(3, lambda: first.ok("GET /healthz")["store"] == "away")
         start = time.monotonic()
-        reply = first.chat("p")
-        assert [version(first, unit=unit) for unit in ["s1", "s2"]] == ["1", "2"]
+        response = first.chat("p")
+        assert [served_version(first, unit=unit) for unit in ["s1", "s2"]] == ["1", "2"]
         assert time.monotonic() - start < 1
-        assert first.refusal("POST /v1/feedback", {"call": reply["id"], "value": 1}) == (
+        assert first.error("POST /v1/feedback", {"call": response["id"], "value": 1}) == (
             503,
             "store-failed",
         )
-    within(15, lambda: first.ok("GET /healthz")["store"] == "ok")
-    within(15, lambda: replicas[1].raw(f"GET /v1/calls/{reply['id']}")[0] == 200)
+    wait_until(15, lambda: first.ok("GET /healthz")["store"] == "ok")
+    wait_until(15, lambda: replicas[1].request(f"GET /v1/calls/{response['id']}")[0] == 200)
 
 
-def test_no_acknowledged_feedback_is_lost_with_a_replica_and_the_database(replicas):
+def test_acknowledged_feedback_survives_a_replica_crash_and_a_database_outage(replicas):
     replicas[0].ok("POST /v1/experiments", {"id": "t", "arms": {"a": "p@1", "b": "p@2"}})
-    acknowledged, units, is_over = [], itertools.count(), threading.Event()
+    acknowledged = []
+    units = itertools.count()
+    stop = threading.Event()
 
-    def work():
-        while not is_over.is_set():
+    def send_feedback():
+        while not stop.is_set():
             unit = next(units)
             with contextlib.suppress(OSError, AssertionError, http.client.HTTPException):
-                reply = replicas[unit % 2].chat("p", unit=f"u{unit}")
-                # At once, so that it often arrives before the call's record.
+                response = replicas[unit % 2].chat("p", unit=f"u{unit}")
+                # Feedback is sent immediately, so it often arrives before the call is recorded.
                 receipt = replicas[unit // 2 % 2].ok(
-                    "POST /v1/feedback", {"call": reply["id"], "value": 1}
+                    "POST /v1/feedback", {"call": response["id"], "value": 1}
                 )
-                acknowledged.append((reply["id"], receipt["experiments"], reply["cuecard"]["arm"]))
+                acknowledged.append(
+                    (response["id"], receipt["experiments"], response["cuecard"]["arm"])
+                )
 
-    def more(count):
+    def wait_for_more_feedback(count):
         before = len(acknowledged)
-        within(40, lambda: len(acknowledged) > before + count)
+        wait_until(40, lambda: len(acknowledged) > before + count)
 
     with ThreadPoolExecutor(6) as pool:
-        workers = [pool.submit(work) for _ in range(6)]
+        workers = [pool.submit(send_feedback) for _ in range(6)]
         try:
-            more(100)
+            wait_for_more_feedback(100)
             replicas[0].process.kill()
-            more(30)
-            with database_away():
+            wait_for_more_feedback(30)
+            with database_stopped():
                 time.sleep(0.5)
-            more(50)
+            wait_for_more_feedback(50)
         finally:
-            is_over.set()
+            stop.set()
     assert [worker.result() for worker in workers] == [None] * 6
     for id, experiments, arm in acknowledged:
         assert len(replicas[1].ok(f"GET /v1/feedback?call={id}")["feedback"]) == 1
@@ -119,9 +126,9 @@ def test_no_acknowledged_feedback_is_lost_with_a_replica_and_the_database(replic
     assert counted >= sum(bool(experiments) for _, experiments, _ in acknowledged) > 150
 
 
-def test_feedback_on_a_unit_is_taken_before_the_other_replica_has_written_its_call(replicas):
+def test_feedback_is_accepted_before_the_other_replica_has_recorded_the_call(replicas):
     for unit in ["n1", "n2", "n3"]:
         replicas[0].chat("p", unit=unit)
         replicas[1].ok("POST /v1/feedback", {"unit": unit, "value": 1})
-    stranger = {"unit": "n4", "value": 1}
-    assert replicas[1].refusal("POST /v1/feedback", stranger) == (404, "unknown-unit")
+    unknown_unit = {"unit": "n4", "value": 1}
+    assert replicas[1].error("POST /v1/feedback", unknown_unit) == (404, "unknown-unit")

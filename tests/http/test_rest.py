@@ -1,3 +1,5 @@
+"""Tests the REST API: authentication, limits, the registry and the OpenAPI document."""
+
 import base64
 import json
 import os
@@ -8,16 +10,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from server_process import Replica, within
+from server_process import ServerProcess, wait_until
 
 FILES = {"inputs": {"rows": "files"}, "sections": [{"from": "rows"}]}
 
 
 def test_the_first_start_prints_a_key_that_is_stored_hashed_and_can_be_revoked(project):
-    with Replica(project) as first, Replica(project) as second:
+    with ServerProcess(project) as first, ServerProcess(project) as second:
         assert first.url.startswith("http://127.0.0.1:") and second.first_key is None
-        assert second.refusal("GET /v1/models", key="wrong") == (401, "unauthorized")
-        assert second.raw("GET /metrics", key="wrong")[0] == 401
+        assert second.error("GET /v1/models", key="wrong") == (401, "unauthorized")
+        assert second.request("GET /metrics", key="wrong")[0] == 401
         assert second.ok("GET /healthz", key="wrong") == {"status": "ok", "store": "ok"}
         second.ok("GET /v1/log", key=first.key)
         assert not any(
@@ -25,33 +27,35 @@ def test_the_first_start_prints_a_key_that_is_stored_hashed_and_can_be_revoked(p
         )
 
         first.command("keys", "revoke", "admin")
-        within(1, lambda: second.raw("GET /v1/log", key=first.key)[0] == 401)
+        wait_until(1, lambda: second.request("GET /v1/log", key=first.key)[0] == 401)
 
 
-def test_a_client_key_changes_nothing_and_its_scopes_are_its_own(server):
+def test_a_client_key_cannot_use_admin_routes_or_grant_itself_scopes(server):
     server.publish("p", sections=[{"text": "Hello"}, {"text": "Payroll", "requires": ["hr"]}])
-    plain, scoped = (
-        server.command("keys", "create", *more)["key"]
-        for more in [["web"], ["staff", "--scope=hr"]]
+    unscoped, scoped = (
+        server.command("keys", "create", *arguments)["key"]
+        for arguments in [["web"], ["staff", "--scope=hr"]]
     )
-    within(1, lambda: server.raw("GET /v1/models", key=scoped)[0] == 200)
-    sent = [server.raw("POST /v1/compile", {"prompt": "p"}, key)[1] for key in (plain, scoped)]
+    wait_until(1, lambda: server.request("GET /v1/models", key=scoped)[0] == 200)
+    sent = [
+        server.request("POST /v1/compile", {"prompt": "p"}, key)[1] for key in (unscoped, scoped)
+    ]
     assert ["Payroll" in text for text in sent] == [False, True]
-    assert server.refusal("POST /v1/compile", {"prompt": "p", "grants": ["hr"]}, plain) == (
+    assert server.error("POST /v1/compile", {"prompt": "p", "grants": ["hr"]}, unscoped) == (
         400,
         "invalid-request",
     )
     suite = {"prompt": "p", "grants": ["hr"], "cases": [{"expected": "x"}]}
-    assert server.refusal("POST /v1/evals", {"suite": suite}) == (400, "invalid-request")
+    assert server.error("POST /v1/evals", {"suite": suite}) == (400, "invalid-request")
 
-    own = {"prompt": {"main": "p.yaml", "files": {"p.yaml": "system_prompt: Hi"}}}
+    inline_prompt = {"prompt": {"main": "p.yaml", "files": {"p.yaml": "system_prompt: Hi"}}}
     for route, body in [
         ("POST /v1/prompts", {}),
         ("GET /v1/calls", None),
         ("DELETE /v1/prompts/p/labels/production", None),
-        ("POST /v1/run", own),
+        ("POST /v1/run", inline_prompt),
     ]:
-        assert server.refusal(route, body, plain) == (403, "forbidden")
+        assert server.error(route, body, unscoped) == (403, "forbidden")
 
 
 def test_no_request_reads_a_path_or_runs_a_program(server, project):
@@ -78,9 +82,9 @@ def test_no_request_reads_a_path_or_runs_a_program(server, project):
         ("POST /v1/evals", {"suite": {"prompt": "own.yaml", "cases": [case]}}),
         ("POST /v1/evals", {"suite": {"prompt": "p", "cases": [case], "checks": program}}),
     ]:
-        assert server.refusal(route, body) == (400, "path-refused"), body
+        assert server.error(route, body) == (400, "path-refused"), body
     fragment = {"files": {"q.yaml": "sections: [{use: own.yaml}]"}}
-    assert server.refusal("POST /v1/prompts", fragment) == (400, "fragment-missing")
+    assert server.error("POST /v1/prompts", fragment) == (400, "fragment-missing")
     cases = [
         {"inputs": {"rows": "own.csv"}, "expected": "x"},
         {"inputs": {"rows": {"name": "a.txt", "text": "x"}}, "checks": program},
@@ -90,17 +94,17 @@ def test_no_request_reads_a_path_or_runs_a_program(server, project):
     assert not (project / "ran").exists()
 
 
-def test_the_registry_an_experiment_and_an_eval_from_start_to_end(server):
+def test_the_registry_ab_tests_and_evals_work_end_to_end(server):
     for text in ["One.", "Two.", "Three."]:
         server.publish("p", labels=[], system_prompt=text)
     server.ok("PUT /v1/prompts/p/labels/production", {"version": "1"})
     stale = {"version": "2", "expect": "3"}
-    assert server.refusal("PUT /v1/prompts/p/labels/production", stale)[0] == 409
+    assert server.error("PUT /v1/prompts/p/labels/production", stale)[0] == 409
     server.ok("PUT /v1/prompts/p/labels/production", {"version": "2", "message": "Better"})
     rollback = "POST /v1/prompts/p/labels/production/rollback"
     assert server.ok(rollback, {"expect": "2"})["version"] == "1"
-    assert server.refusal(rollback, {"expect": "2"}) == (409, "unexpected-version")
-    assert server.refusal("POST /v1/versions/p@1/archive") == (409, "version-in-use")
+    assert server.error(rollback, {"expect": "2"}) == (409, "unexpected-version")
+    assert server.error("POST /v1/versions/p@1/archive") == (409, "version-in-use")
     assert server.ok("GET /v1/diff?old=p&new=p@3")["length_difference"] == 2
     assert (
         server.ok("GET /v1/log?limit=2")["events"][1] | {"author": "admin", "message": "Better"}
@@ -108,26 +112,26 @@ def test_the_registry_an_experiment_and_an_eval_from_start_to_end(server):
     )
 
     server.ok("POST /v1/experiments", {"id": "t1", "arms": {"a": "p", "b": "p@3"}})
-    replies = [server.chat("p", unit="s2") for _ in range(5)]
+    responses = [server.chat("p", unit="s2") for _ in range(5)]
     assert server.ok("POST /v1/experiments/t1/assign", {"unit": "s2"}) == {
         "arm": "b",
         "prompt": "p@3",
     }
-    assert server.ok("POST /v1/feedback", {"call": replies[0]["id"], "value": 1})[
+    assert server.ok("POST /v1/feedback", {"call": responses[0]["id"], "value": 1})[
         "experiments"
     ] == ["t1"]
     assert server.ok("GET /v1/experiments/t1")["arms"][1]["mean"] == 1
     mistyped = (
-        replies[0]["id"][:20]
-        + ("0" if replies[0]["id"][20] != "0" else "1")
-        + replies[0]["id"][21:36]
+        responses[0]["id"][:20]
+        + ("0" if responses[0]["id"][20] != "0" else "1")
+        + responses[0]["id"][21:36]
     )
-    assert server.refusal("POST /v1/feedback", {"call": mistyped, "value": 1}) == (
+    assert server.error("POST /v1/feedback", {"call": mistyped, "value": 1}) == (
         404,
         "unknown-call",
     )
 
-    def paged(route, key):
+    def all_pages(route, key):
         page = server.ok(f"GET {route}?limit=2")
         items = page[key]
         while page["next"]:
@@ -135,10 +139,10 @@ def test_the_registry_an_experiment_and_an_eval_from_start_to_end(server):
             items += page[key]
         return items
 
-    assert [call["id"] for call in paged("/v1/calls", "calls")] == [
-        reply["id"] for reply in reversed(replies)
+    assert [call["id"] for call in all_pages("/v1/calls", "calls")] == [
+        response["id"] for response in reversed(responses)
     ]
-    assert [one["version"] for one in paged("/v1/prompts/p/versions", "versions")] == [
+    assert [entry["version"] for entry in all_pages("/v1/prompts/p/versions", "versions")] == [
         "3",
         "2",
         "1",
@@ -147,10 +151,10 @@ def test_the_registry_an_experiment_and_an_eval_from_start_to_end(server):
     run = server.ok(
         "POST /v1/evals", {"suite": {"cases": cases}, "prompts": ["p@2"], "baseline": "p"}
     )
-    assert (run["passed"], paged(f"/v1/evals/{run['id']}", "cases")) == (3, run["cases"])
+    assert (run["passed"], all_pages(f"/v1/evals/{run['id']}", "cases")) == (3, run["cases"])
 
 
-def test_files_arrive_as_content_and_long_numbers_keep_their_digits(server):
+def test_uploaded_files_are_decoded_and_large_integers_keep_their_digits(server):
     file = {
         "name": "r.csv",
         "base64": base64.b64encode("名,分\n林,8\n".encode("gbk")).decode(),
@@ -167,30 +171,30 @@ def test_files_arrive_as_content_and_long_numbers_keep_their_digits(server):
     assert compiled["request"]["messages"][0]["content"] == "94001112025558428742"
 
 
-def test_beyond_its_limits_it_says_so_at_once(project):
+def test_body_size_concurrency_and_timeout_limits_are_enforced(project):
     with (
-        Replica(project, "--max-body=1", "--concurrency=2", "--timeout=1.5") as server,
+        ServerProcess(project, "--max-body=1", "--concurrency=2", "--timeout=1.5") as server,
         ThreadPoolExecutor() as pool,
     ):
-        assert server.refusal("POST /v1/scan", {"text": "a" * (1 << 20)}) == (413, "body-too-large")
+        assert server.error("POST /v1/scan", {"text": "a" * (1 << 20)}) == (413, "body-too-large")
         slow = {"model": "mock/m", "messages": [{"role": "user", "content": "sleep 20"}]}
         waiting = [pool.submit(server.refusal, "POST /v1/chat/completions", slow) for _ in range(2)]
-        within(1, lambda: "cuecard_requests_under_way 2" in server.raw("GET /metrics")[1])
-        assert server.refusal("GET /v1/models") == (429, "too-busy")
-        assert [one.result() for one in waiting] == [(504, "cancelled")] * 2
-        within(1, lambda: server.raw("GET /v1/models")[0] == 200)
+        wait_until(1, lambda: "cuecard_requests_under_way 2" in server.request("GET /metrics")[1])
+        assert server.error("GET /v1/models") == (429, "too-busy")
+        assert [future.result() for future in waiting] == [(504, "cancelled")] * 2
+        wait_until(1, lambda: server.request("GET /v1/models")[0] == 200)
         assert (
             'cuecard_requests_total{route="/v1/scan",status="413"} 1'
-            in server.raw("GET /metrics")[1]
+            in server.request("GET /metrics")[1]
         )
 
 
-def test_stopping_lets_a_request_end_and_writes_its_record(server, provider):
+def test_graceful_shutdown_finishes_and_records_a_request_in_flight(server, provider):
     with ThreadPoolExecutor() as pool:
-        reply = pool.submit(server.chat, "mock/m", "sleep 0.5")
-        within(5, lambda: provider.bodies)
+        response = pool.submit(server.chat, "mock/m", "sleep 0.5")
+        wait_until(5, lambda: provider.bodies)
         server.process.send_signal(signal.SIGTERM)
-        id = reply.result()["id"]
+        id = response.result()["id"]
     assert server.process.wait(5) == 0
     assert server.command("calls", id)["name"] == "gateway"
     log = server.log.read_text()
@@ -214,13 +218,13 @@ def test_schemathesis_finds_no_5xx(server, project):
         *flags.split(),
         "--suppress-health-check=all",
     ]
-    ran = subprocess.run(
+    completed = subprocess.run(
         [*command, "-H", f"Authorization: Bearer {server.key}"],
         cwd=project,
         capture_output=True,
         text=True,
     )
-    assert ran.returncode == 0 and "Tested: 32" in ran.stdout, ran.stdout[-6000:]
+    assert completed.returncode == 0 and "Tested: 32" in completed.stdout, completed.stdout[-6000:]
     time.sleep(0.1)
     assert '"status":5' not in server.log.read_text()
 
@@ -229,17 +233,19 @@ def test_a_run_cannot_choose_a_provider_that_is_not_configured(server):
     server.publish("p", system_prompt="Help.")
     body = {"prompt": "p", "inputs": {"input": "Hi"}, "model": "mock/m"}
     assert server.ok("POST /v1/run", body)["text"] == "Hi"
-    assert server.refusal("POST /v1/run", body | {"model": "gpt-4o"}) == (404, "unknown-model")
+    assert server.error("POST /v1/run", body | {"model": "gpt-4o"}) == (404, "unknown-model")
 
 
-def test_the_openapi_document_changes_only_on_purpose(server):
+def test_the_openapi_document_matches_its_snapshot(server):
     """Set CUECARD_BLESS=1 to accept a change. Descriptions may be reworded freely."""
 
     def without_descriptions(value):
         if isinstance(value, dict):
-            kept = {key: one for key, one in value.items() if key not in ("description", "summary")}
-            return {key: without_descriptions(one) for key, one in kept.items()}
-        return [without_descriptions(one) for one in value] if isinstance(value, list) else value
+            kept = {
+                key: item for key, item in value.items() if key not in ("description", "summary")
+            }
+            return {key: without_descriptions(item) for key, item in kept.items()}
+        return [without_descriptions(item) for item in value] if isinstance(value, list) else value
 
     paths = without_descriptions(server.ok("GET /openapi.json"))["paths"]
     lines = "".join(f"{path} {json.dumps(routes)}\n" for path, routes in paths.items())

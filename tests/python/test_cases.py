@@ -1,6 +1,6 @@
-"""Every file in `cases/` gives the same bytes through the command line, Python and HTTP.
+"""Checks that each file in `cases/` gives the same bytes through the CLI, Python and HTTP.
 
-The command line's own tests hold those bytes to the Rust API's, and to what each case expects.
+The CLI's Rust tests compare that output with the Rust API's, and with what each case expects.
 """
 
 import base64
@@ -12,7 +12,7 @@ import pytest
 from ruamel.yaml import YAML, nodes
 
 import cuecard
-from server_process import BINARY, ROOT, Replica
+from server_process import BINARY, ROOT, ServerProcess
 
 CASES = sorted((ROOT / "cases").glob("*/*.yaml"))
 
@@ -22,7 +22,7 @@ def compact(value):
 
 
 def as_json(node, is_text=False):
-    """What a program would have in hand for this YAML, by the rules of its version 1.2."""
+    """Converts a YAML node to the Python value that a caller would pass, following YAML 1.2."""
     if isinstance(node, nodes.MappingNode):
         return {key.value: as_json(value) for key, value in node.value}
     if isinstance(node, nodes.SequenceNode):
@@ -39,26 +39,28 @@ def as_json(node, is_text=False):
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
-    """A server and a key for each kind of settings and grant."""
-    known = {}
+    """Returns a function that gets a server and an API key for given settings and a grant."""
+    running = {}
 
     def get(settings, grant):
-        if (settings, grant) not in known:
-            folder = tmp_path_factory.mktemp("server")
-            (folder / "cuecard.yaml").write_text(settings, encoding="utf-8")
+        if (settings, grant) not in running:
+            directory = tmp_path_factory.mktemp("server")
+            (directory / "cuecard.yaml").write_text(settings, encoding="utf-8")
             scope = [f"--scope={grant}"] if grant else []
             command = [BINARY, "keys", "create", "cases", "--role=admin", *scope]
-            key = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
-            known[settings, grant] = Replica(folder), key
-        return known[settings, grant]
+            key = subprocess.run(
+                command, cwd=directory, capture_output=True, text=True
+            ).stdout.strip()
+            running[settings, grant] = ServerProcess(directory), key
+        return running[settings, grant]
 
     yield get
-    for server, _ in known.values():
+    for server, _ in running.values():
         server.__exit__()
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_case_gives_the_same_bytes_everywhere(path, tmp_path, monkeypatch, servers):
+def test_a_case_compiles_identically_through_every_interface(path, tmp_path, monkeypatch, servers):
     case = YAML(typ="base").load(path.read_text("utf-8"))
     files = {
         **case.get("files", {}),
@@ -69,7 +71,8 @@ def test_a_case_gives_the_same_bytes_everywhere(path, tmp_path, monkeypatch, ser
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(text.encode())
     monkeypatch.chdir(tmp_path)
-    model, grant = case.get("model", "openai/gpt-4o"), case.get("grant")
+    model = case.get("model", "openai/gpt-4o")
+    grant = case.get("grant")
     flags = [f"--model={model}", *([f"--grant={grant}"] if grant else [])]
     command = [BINARY, "compile", "prompt.yaml", "--inputs=inputs.yaml", "--json", *flags]
     expected = json.loads(subprocess.run(command, capture_output=True).stdout)
@@ -92,17 +95,20 @@ def test_a_case_gives_the_same_bytes_everywhere(path, tmp_path, monkeypatch, ser
     except cuecard.CuecardError:
         return
     try:
-        kinds = {name: own["type"] for name, own in engine.load("prompt.yaml").inputs.items()}
+        input_types = {
+            name: declaration["type"]
+            for name, declaration in engine.load("prompt.yaml").inputs.items()
+        }
     except cuecard.CuecardError:
-        kinds = {}
-    given = YAML(typ="base").compose(files["inputs.yaml"])
+        input_types = {}
+    inputs_node = YAML(typ="base").compose(files["inputs.yaml"])
     inputs = {
-        key.value: as_json(value, kinds.get(key.value) in ("string", "text"))
-        for key, value in (given.value if given else [])
+        key.value: as_json(value, input_types.get(key.value) in ("string", "text"))
+        for key, value in (inputs_node.value if inputs_node else [])
     }
     assert compact(through_python(inputs)) == compact(expected)
 
-    def uploaded(entry):
+    def as_upload(entry):
         keys = dict(entry) if isinstance(entry, dict) else {"path": entry}
         name = keys.pop("path")
         return {
@@ -113,13 +119,13 @@ def test_a_case_gives_the_same_bytes_everywhere(path, tmp_path, monkeypatch, ser
 
     try:
         for name, value in inputs.items():
-            if kinds.get(name) == "files" and value:
+            if input_types.get(name) == "files" and value:
                 entries = value if isinstance(value, list) else [value]
-                inputs[name] = [uploaded(one) for one in entries]
+                inputs[name] = [as_upload(entry) for entry in entries]
     except OSError:
-        return  # A folder or a missing file is nothing that a request can carry.
+        return  # A directory or a missing file cannot be uploaded.
     server, key = servers(files.get("cuecard.yaml", ""), grant)
     body = {"prompt": {"main": "prompt.yaml", "files": files}, "inputs": inputs, "model": model}
-    status, text = server.raw("POST /v1/compile", body, key)
-    given = json.loads(text) if status == 200 else {"error": json.loads(text)["error"]["code"]}
-    assert compact(given) == compact(expected)
+    status, text = server.request("POST /v1/compile", body, key)
+    actual = json.loads(text) if status == 200 else {"error": json.loads(text)["error"]["code"]}
+    assert compact(actual) == compact(expected)

@@ -1,4 +1,4 @@
-"""An engine is freed with its last reference, and loses no record by that."""
+"""Checks that an engine is freed with its last reference, without losing call records."""
 
 import subprocess
 import sys
@@ -6,7 +6,7 @@ import weakref
 from pathlib import Path
 
 import cuecard
-from server_process import within
+from server_process import wait_until
 
 
 def open_files():
@@ -20,7 +20,7 @@ def test_dropped_engines_close_their_stores(project):
         engine.publish(engine.build("p", system_prompt="Hi"), author="tests")
     del engine
     # The async runtime opens one pair of sockets for the whole process.
-    within(5, lambda: open_files() <= before + 2)
+    wait_until(5, lambda: open_files() <= before + 2)
 
 
 def test_a_prompt_keeps_its_engine_and_equal_engines_are_shared(project):
@@ -38,7 +38,7 @@ def test_load_keeps_its_engine_for_the_next_call(project):
     assert shared() is cuecard.load(path)._engine._shared
 
 
-def test_the_records_of_an_engine_that_is_dropped_just_before_the_exit_are_written(project):
+def test_an_engine_dropped_just_before_exit_writes_its_call_records(project):
     script = "import cuecard\ncuecard.Engine().build('p', system_prompt='Hi').run({'input': 'Hi'})"
     subprocess.run([sys.executable, "-c", script], cwd=project, check=True)
     assert len(list(cuecard.Engine(near=project).calls())) == 1

@@ -1,4 +1,4 @@
-"""Threads, signals, pickling and forking."""
+"""Tests the Python package with threads, signals, pickling and forking."""
 
 import multiprocessing
 import pickle
@@ -13,28 +13,29 @@ from pathlib import Path
 import pytest
 
 import cuecard
-from server_process import within
+from server_process import wait_until
 
 
-def answer(prompt, text):
+def run_prompt(prompt, text):
     return prompt.run({"input": text}, unit=text)
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_a_prompt_that_has_run_serves_other_processes_and_no_record_is_lost(project, method):
+def test_a_prompt_works_in_worker_processes_and_every_call_is_recorded(project, method):
     engine = cuecard.Engine(near=project)
     engine.publish(engine.build("p", system_prompt="Repeat it."), label="production")
-    prompt, texts = engine.load("p"), [f"text {number}" for number in range(20)]
-    answer(prompt, "first")
+    prompt = engine.load("p")
+    texts = [f"text {number}" for number in range(20)]
+    run_prompt(prompt, "first")
     pool = multiprocessing.get_context(method).Pool(3)
-    replies = pool.starmap(answer, [(prompt, text) for text in texts])
+    responses = pool.starmap(run_prompt, [(prompt, text) for text in texts])
     pool.close()
     pool.join()
-    assert [reply.text for reply in replies] == texts
+    assert [response.text for response in responses] == texts
     assert len(list(engine.calls())) == 21
 
 
-def test_a_pickle_needs_none_of_the_files(project):
+def test_a_pickled_prompt_does_not_need_its_source_files(project):
     for name, text in {
         "p.yaml": "inputs: {rows: files}\nsections: [{use: part.txt}, {from: rows}]",
         "part.txt": "Hello",
@@ -43,24 +44,26 @@ def test_a_pickle_needs_none_of_the_files(project):
         (project / name).write_text(text)
     with (project / "r.csv").open("rb") as rows:
         prompt = cuecard.load(project / "p.yaml").bind({"rows": rows})
-    pickled, expected = pickle.dumps(prompt), prompt.compile().to_dict()
+    pickled = pickle.dumps(prompt)
+    expected = prompt.compile().to_dict()
     for path in list(project.iterdir()):
         path.unlink()
     assert pickle.loads(pickled).compile().to_dict() == expected
-    with pytest.raises(cuecard.RefusedError) as refused:
+    with pytest.raises(cuecard.RefusedError) as raised:
         prompt.compile(window=1)
-    assert pickle.loads(pickle.dumps(refused.value)).code == refused.value.code
+    assert pickle.loads(pickle.dumps(raised.value)).code == raised.value.code
 
 
-def test_other_threads_go_on_while_it_compiles(project):
+def test_compiling_releases_the_gil(project):
     prompt = cuecard.Engine(near=project).build("p", system_prompt="Hi", model="gpt-4.1")
     inputs = {"input": " ".join(f"word {number}" for number in range(200_000))}
     with ThreadPoolExecutor() as pool:
-        compiling, turns = pool.submit(prompt.compile, inputs), 0
+        compiling = pool.submit(prompt.compile, inputs)
+        ticks = 0
         while not compiling.done():
             time.sleep(0.001)
-            turns += 1
-    assert compiling.result().manifest["tokens"]["used"] > 200_000 and turns > 10
+            ticks += 1
+    assert compiling.result().manifest["tokens"]["used"] > 200_000 and ticks > 10
 
 
 @pytest.mark.parametrize(
@@ -73,16 +76,16 @@ def test_other_threads_go_on_while_it_compiles(project):
         "sys.argv[1:] = ['run', 'p.yaml', '--set=input=sleep 60']; m.main()",
     ],
 )
-def test_ctrl_c_is_honoured(project, provider, work):
+def test_ctrl_c_interrupts_a_call(project, provider, work):
     (project / "p.yaml").write_text("system_prompt: Repeat it.")
     script = (
         f"import cuecard\nprompt, slow = cuecard.load('p.yaml'), {{'input': 'sleep 60'}}\n{work}"
     )
-    handled = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    install_handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     with subprocess.Popen(
-        [sys.executable, "-c", handled + script], cwd=project, stderr=subprocess.PIPE
+        [sys.executable, "-c", install_handler + script], cwd=project, stderr=subprocess.PIPE
     ) as child:
-        within(20, lambda: provider.bodies)
+        wait_until(20, lambda: provider.bodies)
         child.send_signal(signal.SIGINT)
         assert child.wait(5) == (130 if "main()" in work else -signal.SIGINT)
     if work.startswith(("prompt.run(", "import")):
@@ -91,16 +94,17 @@ def test_ctrl_c_is_honoured(project, provider, work):
 
 def test_the_package_installs_the_command():
     command = Path(sys.executable).parent / "cuecard"
-    ran = subprocess.run(
+    completed = subprocess.run(
         [command, "count", "--model=gpt-4o"], input="Hello", capture_output=True, text=True
     )
-    assert (ran.returncode, ran.stdout) == (0, "1\n")
+    assert (completed.returncode, completed.stdout) == (0, "1\n")
     assert subprocess.run([command, "nonsense"], capture_output=True).returncode == 2
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_child_works_though_another_thread_was_using_the_store(project):
-    engine, stop = cuecard.Engine(near=project), threading.Event()
+def test_a_forked_child_works_while_another_thread_uses_the_store(project):
+    engine = cuecard.Engine(near=project)
+    stop = threading.Event()
     engine.publish(engine.build("p", system_prompt="Help."), label="production")
     prompt = engine.load("p")
 
@@ -112,14 +116,14 @@ def test_a_child_works_though_another_thread_was_using_the_store(project):
         while not stop.is_set():
             work()
 
-    beside = threading.Thread(target=keep_working)
-    beside.start()
+    background = threading.Thread(target=keep_working)
+    background.start()
     try:
         for _ in range(15):
             child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
             child.start()
             child.join(10)
-            assert child.exitcode == 0 and beside.is_alive()
+            assert child.exitcode == 0 and background.is_alive()
     finally:
         stop.set()
-        beside.join()
+        background.join()

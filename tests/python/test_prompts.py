@@ -1,3 +1,5 @@
+"""Tests compiling, running and streaming prompts through the Python package."""
+
 import asyncio
 import dataclasses
 import datetime
@@ -26,13 +28,14 @@ def echo(engine):
     return engine.build("echo", system_prompt="Repeat it.")
 
 
-def last(compiled):
+def last_message(compiled):
     return compiled.request["messages"][-1]["content"]
 
 
 def test_a_file_is_a_path_bytes_or_a_file_object(engine, project, monkeypatch):
     monkeypatch.chdir(project)
-    text, prompt = "名,分\n林,8\n", engine.build("p", **FILES)
+    text = "名,分\n林,8\n"
+    prompt = engine.build("p", **FILES)
     Path("r.csv").write_text(text, encoding="utf-8")
     with Path("r.csv").open("rb") as binary, Path("r.csv").open(encoding="utf-8") as decoded:
         forms = [
@@ -44,9 +47,9 @@ def test_a_file_is_a_path_bytes_or_a_file_object(engine, project, monkeypatch):
             cuecard.File(text.encode(), "r.csv"),
             cuecard.File(io.BytesIO(text.encode("gbk")), "r.csv", encoding="gbk"),
         ]
-        sent = {last(prompt.compile({"rows": form})) for form in forms}
+        sent = {last_message(prompt.compile({"rows": form})) for form in forms}
     assert len(sent) == 1 and "[r.csv#row:1] 林,8" in sent.pop()
-    assert "[file-1#document]" in last(prompt.compile({"rows": b"Some notes."}))
+    assert "[file-1#document]" in last_message(prompt.compile({"rows": b"Some notes."}))
     assert engine.inspect(cuecard.File(text.encode(), "r.csv"))["chunks"][0]["fields"] == {
         "名": "林",
         "分": "8",
@@ -55,7 +58,7 @@ def test_a_file_is_a_path_bytes_or_a_file_object(engine, project, monkeypatch):
         prompt.compile({"rows": [7]})
 
 
-def test_pythons_own_values_keep_their_meaning(engine):
+def test_python_values_are_converted_to_inputs_or_rejected(engine):
     @dataclasses.dataclass
     class Order:
         id: int
@@ -69,7 +72,7 @@ def test_pythons_own_values_keep_their_meaning(engine):
         "order": Order(94001112025558428742, decimal.Decimal("89.90")),
     }
     assert (
-        last(prompt.compile(inputs))
+        last_message(prompt.compile(inputs))
         == '2027-01-02 09:30:00 {"id":"94001112025558428742","price":89.9}'
     )
     cycle = []
@@ -86,18 +89,18 @@ def test_pythons_own_values_keep_their_meaning(engine):
         prompt.compile(inputs, windwo=100)
 
 
-def test_a_fragment_in_code_is_placed_by_its_order_and_the_rules_stay_last(engine):
+def test_inline_fragments_follow_their_order_and_safety_rules_come_last(engine):
     sections = [{"text": "First."}, {"use": "late.yaml", "order": 9}, {"text": "Second."}]
     prompt = engine.build(
         "p", files={"late.yaml": {"text": "Last."}}, safety=["Be kind."], sections=sections
     )
-    assert last(prompt.compile()).startswith("First.\n\nSecond.\n\nLast.\n\n# Safety rules")
+    assert last_message(prompt.compile()).startswith("First.\n\nSecond.\n\nLast.\n\n# Safety rules")
 
 
 def test_an_exception_has_its_class_its_code_and_its_hint(engine, echo):
-    with pytest.raises(cuecard.BudgetError, match="required context exceeds budget") as refused:
+    with pytest.raises(cuecard.BudgetError, match="required context exceeds budget") as raised:
         echo.compile({"input": "word " * 99}, window=60, reserve=10)
-    assert refused.value.code == "budget-required" and "reserve" in refused.value.hint
+    assert raised.value.code == "budget-required" and "reserve" in raised.value.hint
     for work, error in [
         (lambda: echo.compile(), cuecard.RefusedError),
         (
@@ -111,12 +114,12 @@ def test_an_exception_has_its_class_its_code_and_its_hint(engine, echo):
     ]:
         with pytest.raises(error):
             work()
-    with pytest.raises(cuecard.ReplyError) as cut:
+    with pytest.raises(cuecard.ReplyError) as truncated:
         echo.run({"input": "run on"})
-    assert cut.value.report["reply"]["text"] == "run on"
+    assert truncated.value.report["reply"]["text"] == "run on"
 
 
-def test_a_callers_own_encoder_counts_and_its_exception_is_raised(engine, echo):
+def test_a_custom_encoder_counts_tokens_and_its_exceptions_propagate(engine, echo):
     class Letters:
         def encode(self, text):
             return list(text)
@@ -134,7 +137,7 @@ def test_a_callers_own_encoder_counts_and_its_exception_is_raised(engine, echo):
     ) == ("high", 1.0)
 
 
-def test_the_official_clients_take_a_request_as_it_is(echo, provider, serve):
+def test_the_official_sdks_accept_a_compiled_request(echo, provider, mock_endpoint):
     compiled = echo.compile({"input": "Card 4111 1111 1111 1111"})
     message = (
         openai.OpenAI(base_url=provider.url, api_key="none")
@@ -156,12 +159,18 @@ def test_the_official_clients_take_a_request_as_it_is(echo, provider, serve):
     )
 
     bodies = []
-    reply = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hi."}]}
-    url = serve(lambda _, body: bodies.append(body) or ("application/json", json.dumps(reply)))
+    response = {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "text", "text": "Hi."}],
+    }
+    url = mock_endpoint(
+        lambda _, body: bodies.append(body) or ("application/json", json.dumps(response))
+    )
     create = anthropic.Anthropic(base_url=url, api_key="none").messages.create
     plain, tuned = (
-        echo.compile({"input": "Hi"}, model="claude-haiku-4-5", parameters=own)
-        for own in [{}, {"own_field": 1}]
+        echo.compile({"input": "Hi"}, model="claude-haiku-4-5", parameters=parameters)
+        for parameters in [{}, {"own_field": 1}]
     )
     assert (
         create(**plain.request).content[0].text
@@ -171,29 +180,30 @@ def test_the_official_clients_take_a_request_as_it_is(echo, provider, serve):
     assert bodies == [plain.request, tuned.request]
 
 
-def test_run_arun_and_stream_give_one_reply_whose_message_joins_the_history(echo, provider):
-    async def both():
+def test_run_arun_and_stream_return_the_same_response(echo, provider):
+    async def stream_and_run_async():
         stream = echo.stream({"input": "一 two three"})
-        return [piece async for piece in stream], await echo.arun({"input": "一 two three"})
+        return [delta async for delta in stream], await echo.arun({"input": "一 two three"})
 
-    stream, (pieces, awaited) = echo.stream({"input": "一 two three"}), asyncio.run(both())
-    reply = echo.run({"input": "一 two three"})
+    stream = echo.stream({"input": "一 two three"})
+    (deltas, awaited) = asyncio.run(stream_and_run_async())
+    response = echo.run({"input": "一 two three"})
     assert (
         "".join(stream)
-        == "".join(pieces)
+        == "".join(deltas)
         == stream.reply.text
         == awaited.text
-        == reply.text
+        == response.text
         == "一 two three"
     )
-    assert len(pieces) > 1 and reply.cost > 0 and reply.usage["completion_tokens"] == 3
-    echo.run({"input": "And?", "history": [{"role": "user", "content": "Hi"}, reply.message]})
+    assert len(deltas) > 1 and response.cost > 0 and response.usage["completion_tokens"] == 3
+    echo.run({"input": "And?", "history": [{"role": "user", "content": "Hi"}, response.message]})
     assert provider.bodies[-1]["messages"][2] == {"role": "assistant", "content": "一 two three"}
     with pytest.raises(cuecard.ProviderError):
         list(echo.stream({"input": "some words and then break off"}))
 
 
-def test_many_runs_wait_at_once_and_one_can_be_cancelled(echo, engine):
+def test_async_runs_are_concurrent_and_can_be_cancelled(echo, engine):
     async def work():
         await asyncio.gather(*(echo.arun({"input": "sleep 0.5"}) for _ in range(40)))
         with pytest.raises(asyncio.TimeoutError):
@@ -217,13 +227,13 @@ def test_bound_files_are_read_once_and_a_split_gives_several_requests(engine):
     assert len(bound.compile_all()) == len(bound.run_all()) > 2
 
 
-def test_a_notebook_shows_data_as_text(echo):
-    reply = echo.run({"input": "<script>alert(1)</script> costs $5"})
-    assert "<script>" not in reply._repr_html_() and "&lt;script&gt;" in reply._repr_html_()
+def test_notebook_html_is_escaped(echo):
+    response = echo.run({"input": "<script>alert(1)</script> costs $5"})
+    assert "<script>" not in response._repr_html_() and "&lt;script&gt;" in response._repr_html_()
     assert repr(echo) == "<Prompt echo(history: messages, input: text)>"
 
 
-def test_bound_inputs_are_those_at_the_time_of_binding(engine):
+def test_bind_copies_its_inputs(engine):
     prompt = engine.build("p", inputs={"v": "json"}, sections=[{"text": "{{ v }}"}])
     value = {"rows": (number for number in range(3))}
     bound = prompt.bind({"v": value})

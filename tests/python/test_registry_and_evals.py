@@ -1,3 +1,5 @@
+"""Tests the prompt registry, A/B tests, evals and the optimizer through the Python package."""
+
 import pytest
 
 import cuecard
@@ -11,7 +13,7 @@ def engine(project):
     return engine
 
 
-def test_a_loaded_prompt_follows_its_label_and_its_experiment(engine):
+def test_a_loaded_prompt_follows_its_label_and_ab_test(engine):
     prompt = engine.load("p")
     assert engine.promote("p@2", message="Shorter")["previous"] == "1" and prompt.version == "2"
     with pytest.warns(cuecard.CuecardWarning, match="p@1 is deprecated"):
@@ -24,32 +26,32 @@ def test_a_loaded_prompt_follows_its_label_and_its_experiment(engine):
 
     engine.publish(engine.build("p", system_prompt="Three."))
     engine.create_experiment("t1", {"a": "p", "b": "p@3"}, metric="stars", range=(1, 5))
-    reply = prompt.run({"input": "Hi"}, unit="s2")
-    assert reply.manifest["prompt"]["version"] == "3"
-    assert engine.feedback(reply.id, 4)["experiments"] == ["t1"]
+    response = prompt.run({"input": "Hi"}, unit="s2")
+    assert response.manifest["prompt"]["version"] == "3"
+    assert engine.feedback(response.id, 4)["experiments"] == ["t1"]
     engine.record_file("t1", cuecard.File(b"unit,stars\ns2,5\n", "f.csv"))
     assert engine.stop("t1")["arms"][1]["mean"] == 4.5
-    assert [call["id"] for call in engine.calls("p")] == [engine.call(reply.id)["id"]]
+    assert [call["id"] for call in engine.calls("p")] == [engine.call(response.id)["id"]]
 
 
-def test_expect_guards_a_promotion_and_a_rollback(engine):
+def test_promote_and_rollback_reject_an_unexpected_version(engine):
     with pytest.raises(cuecard.RefusedError, match="2 was expected"):
         engine.promote("p@2", expect="2")
     engine.promote("p@2", expect="1")
     assert engine.rollback("p", expect="2")["version"] == "1"
-    with pytest.raises(cuecard.RefusedError) as refused:
+    with pytest.raises(cuecard.RefusedError) as raised:
         engine.rollback("p", expect="2")
-    assert refused.value.code == "unexpected-version"
+    assert raised.value.code == "unexpected-version"
 
 
-def test_feedback_that_misses_an_experiment_warns(engine):
+def test_feedback_that_an_ab_test_does_not_count_warns(engine):
     engine.create_experiment("t1", {"a": "p@1", "b": "p@2"})
-    reply = engine.load("p").run({"input": "Hi"})
+    response = engine.load("p").run({"input": "Hi"})
     with pytest.warns(cuecard.CuecardWarning, match="`t1`: the call had no unit"):
-        assert engine.feedback(reply.id, 1)["experiments"] == []
+        assert engine.feedback(response.id, 1)["experiments"] == []
 
 
-def test_functions_are_checks_and_one_that_raises_is_an_error(engine):
+def test_functions_can_be_checks_and_an_exception_counts_as_an_error(engine):
     def is_short(case):
         return {"pass": len(case["output"]) < 4, "reason": f"{case['inputs']['input']} is long"}
 
@@ -68,12 +70,12 @@ def test_functions_are_checks_and_one_that_raises_is_an_error(engine):
     assert next(engine.evals())["id"] == run["id"]
 
 
-def test_the_optimiser_and_the_gate(engine, project):
+def test_the_optimizer_reports_no_gain_and_promotion_requires_a_passing_eval(engine, project):
     suite = {
         "cases": [{"inputs": {"input": str(number)}, "expected": "other"} for number in range(12)]
     }
-    found = engine.optimize(suite, project / "better.yaml", prompt="p", rounds=1)
-    assert found["output"] is None and found["summary"].startswith("Nothing better")
+    result = engine.optimize(suite, project / "better.yaml", prompt="p", rounds=1)
+    assert result["output"] is None and result["summary"].startswith("Nothing better")
     engine.publish(engine.build("p", suite="main.yaml", system_prompt="One."), label="production")
     with pytest.raises(cuecard.GateError):
         engine.promote("p@2")
@@ -92,11 +94,11 @@ def test_the_optimiser_and_the_gate(engine, project):
 
 
 def test_a_case_may_hold_a_file_and_a_check_may_be_async(engine):
-    async def has_it(case):
+    async def mentions_ada(case):
         return "Ada" in case["output"]
 
     prompt = engine.build("f", inputs={"notes": "files"}, sections=[{"from": "notes"}])
     files = [cuecard.File(b"Ada", "notes.txt"), [b"Ada"], b"Bob"]
     cases = [{"inputs": {"notes": file}} for file in files]
-    run = engine.evaluate({"checks": [has_it], "cases": cases}, prompt)
+    run = engine.evaluate({"checks": [mentions_ada], "cases": cases}, prompt)
     assert (run.passed, run.errors) == (2, 0)

@@ -1,4 +1,4 @@
-"""Holds what cuecard sends to the official SDKs' types, and answers with what those make."""
+"""Validates cuecard's requests against the official SDKs' types, which also build the responses."""
 
 import base64
 import json
@@ -48,22 +48,22 @@ PROMPT = {
 }
 
 
-def plain(value):
-    """`value` with its lazily validated iterables gone through."""
+def materialize(value):
+    """Converts Pydantic's lazy iterators to lists, which forces them to be validated."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | Iterator) else value
+        return {key: materialize(item) for key, item in value.items()}
+    return [materialize(item) for item in value] if isinstance(value, list | Iterator) else value
 
 
-def check_typed(kind, body):
-    # Validation leaves out what the type does not know, so equality shows that there is none.
-    adapter = TypeAdapter(kind)
-    assert plain(adapter.validate_python(body)) == body
+def check_typed(sdk_type, body):
+    # Validation drops unknown fields, so equality shows that the body has none.
+    adapter = TypeAdapter(sdk_type)
+    assert materialize(adapter.validate_python(body)) == body
 
 
 def check_gemini(body):
-    """Its models refuse unknown fields, and the SDK has none for the body as a whole."""
-    kinds = {
+    """Checks each field separately, because the SDK has no type for a whole request body."""
+    sdk_types = {
         "contents": list[gemini.Content],
         "systemInstruction": gemini.Content,
         "tools": list[gemini.Tool],
@@ -72,39 +72,39 @@ def check_gemini(body):
         "generationConfig": gemini.GenerationConfig,
     }
     for field, value in body.items():
-        adapter = TypeAdapter(kinds[field])
+        adapter = TypeAdapter(sdk_types[field])
         parsed = adapter.validate_json(json.dumps(value))
-        again = adapter.dump_python(parsed, mode="json", by_alias=True, exclude_none=True)
-        assert keys(again) == keys(value)
+        round_tripped = adapter.dump_python(parsed, mode="json", by_alias=True, exclude_none=True)
+        assert key_structure(round_tripped) == key_structure(value)
 
 
-def keys(value):
+def key_structure(value):
     if isinstance(value, dict):
-        return {key: keys(item) for key, item in value.items()}
-    return [keys(item) for item in value] if isinstance(value, list) else None
+        return {key: key_structure(item) for key, item in value.items()}
+    return [key_structure(item) for item in value] if isinstance(value, list) else None
 
 
-def check(api, body):
+def check_request(api, body):
     if api == "gemini":
         check_gemini(body)
     else:
         check_typed(MessageCreateParams if api == "anthropic" else CompletionCreateParams, body)
 
 
-def openai_reply(is_streamed):
+def openai_response(is_streamed):
     call = {"id": "c1", "type": "function", "function": {"name": "track", "arguments": '{"id":7}'}}
-    said = {"role": "assistant", "content": "找到了", "tool_calls": [{**call, "index": 0}]}
+    message = {"role": "assistant", "content": "找到了", "tool_calls": [{**call, "index": 0}]}
     usage = {"prompt_tokens": 9000, "completion_tokens": 5, "total_tokens": 9005}
     head = {"id": "1", "created": 1, "model": "m", "usage": usage}
     choice = {"index": 0, "finish_reason": "tool_calls"}
     if not is_streamed:
-        body = {**head, "object": "chat.completion", "choices": [{**choice, "message": said}]}
+        body = {**head, "object": "chat.completion", "choices": [{**choice, "message": message}]}
         return [ChatCompletion.model_validate(body).model_dump_json()]
-    body = {**head, "object": "chat.completion.chunk", "choices": [{**choice, "delta": said}]}
+    body = {**head, "object": "chat.completion.chunk", "choices": [{**choice, "delta": message}]}
     return [ChatCompletionChunk.model_validate(body).model_dump_json(), "[DONE]"]
 
 
-def anthropic_reply(is_streamed):
+def anthropic_response(is_streamed):
     blocks = [
         {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"},
         {"type": "text", "text": "找到了"},
@@ -118,8 +118,8 @@ def anthropic_reply(is_streamed):
     events = [
         {"type": "message_start", "message": {**head, "content": []}},
         *(
-            {"type": "content_block_start", "index": i, "content_block": b}
-            for i, b in enumerate(blocks)
+            {"type": "content_block_start", "index": index, "content_block": block}
+            for index, block in enumerate(blocks)
         ),
         {
             "type": "message_delta",
@@ -132,33 +132,33 @@ def anthropic_reply(is_streamed):
     return [adapter.validate_python(event).model_dump_json() for event in events]
 
 
-def gemini_reply(_):
+def gemini_response(_):
     call = gemini.FunctionCall(name="track", args={"id": 7})
     parts = [gemini.Part(text="找到了"), gemini.Part(function_call=call, thought_signature=b"sig")]
-    reply = gemini.GenerateContentResponse(
+    response = gemini.GenerateContentResponse(
         candidates=[gemini.Candidate(content=gemini.Content(parts=parts), finish_reason="STOP")],
         usage_metadata={"prompt_token_count": 9000, "candidates_token_count": 5},
     )
-    return [reply.model_dump_json(by_alias=True)]
+    return [response.model_dump_json(by_alias=True)]
 
 
 @pytest.mark.parametrize("flags", [[], ["--stream"]])
 @pytest.mark.parametrize("api", MODELS)
-def test_an_agent_loop_keeps_to_the_types(cuecard, serve, api, flags):
+def test_agent_loop_requests_match_the_sdk_types(cuecard, mock_endpoint, api, flags):
     bodies = []
 
-    def answer(_, body):
+    def respond(_, body):
         bodies.append(body)
-        events = {"anthropic": anthropic_reply, "gemini": gemini_reply}.get(api, openai_reply)(
-            flags
-        )
+        events = {"anthropic": anthropic_response, "gemini": gemini_response}.get(
+            api, openai_response
+        )(flags)
         if flags:
             return "text/event-stream", "".join(f"data: {event}\n\n" for event in events)
         return "application/json", events[0]
 
     settings = {
         "model": "own/m",
-        "providers": {"own": {"api": api, "base_url": serve(answer)}},
+        "providers": {"own": {"api": api, "base_url": mock_endpoint(respond)}},
         "models": {"own/m": {"like": MODELS[api], "modalities": ["text", "image"]}},
     }
     linked = {"type": "image_url", "image_url": {"url": "https://example.com/label.png"}}
@@ -166,17 +166,23 @@ def test_an_agent_loop_keeps_to_the_types(cuecard, serve, api, flags):
     for _ in range(2):
         inputs = {"history": history, "photo": [str(EXAMPLES / "music-release/cover.png")]}
         files = {"cuecard.yaml": settings, "p.yaml": PROMPT, "in.json": inputs}
-        reply = cuecard("run", "p.yaml", "--inputs", "in.json", *flags, files=files)
-        [call] = reply["message"]["tool_calls"]
-        assert (reply["text"], json.loads(call["function"]["arguments"])) == ("找到了", {"id": 7})
-        assert (reply["usage"]["prompt_tokens"], reply["usage"]["completion_tokens"]) == (9000, 5)
+        response = cuecard("run", "p.yaml", "--inputs", "in.json", *flags, files=files)
+        [call] = response["message"]["tool_calls"]
+        assert (response["text"], json.loads(call["function"]["arguments"])) == (
+            "找到了",
+            {"id": 7},
+        )
+        assert (response["usage"]["prompt_tokens"], response["usage"]["completion_tokens"]) == (
+            9000,
+            5,
+        )
         history += [
-            reply["message"],
+            response["message"],
             {"role": "tool", "tool_call_id": call["id"], "content": "Leeds"},
         ]
 
     for body in bodies:
-        check(api, body)
+        check_request(api, body)
     is_signed = base64.b64encode(b"sig").decode() in json.dumps(bodies[1])
     assert is_signed == (api in ["anthropic", "gemini"])
 
@@ -185,36 +191,42 @@ def test_an_agent_loop_keeps_to_the_types(cuecard, serve, api, flags):
 @pytest.mark.parametrize(
     "example", sorted(path.parent.name for path in EXAMPLES.glob("*/prompt.yaml"))
 )
-def test_every_example_keeps_to_the_types(cuecard, example, api):
-    folder = EXAMPLES / example
-    arguments = [folder / "prompt.yaml", "--inputs", folder / "inputs.yaml", "--model", MODELS[api]]
+def test_example_requests_match_the_sdk_types(cuecard, example, api):
+    directory = EXAMPLES / example
+    arguments = [
+        directory / "prompt.yaml",
+        "--inputs",
+        directory / "inputs.yaml",
+        "--model",
+        MODELS[api],
+    ]
     compiled = cuecard("compile", *arguments)
-    for body in (one["request"] for one in compiled.get("requests", [compiled])):
+    for body in (result["request"] for result in compiled.get("requests", [compiled])):
         if api == "anthropic":
             # The SDK is for a later version of the API than the one that cuecard asks for.
             body.pop("temperature", None)
-        check(api, body)
+        check_request(api, body)
 
 
-def test_a_request_for_embeddings_keeps_to_the_types(cuecard, serve):
+def test_embedding_requests_match_the_sdk_types(cuecard, mock_endpoint):
     bodies = []
 
-    def answer(_, body):
+    def respond(_, body):
         bodies.append(body)
         data = [{"object": "embedding", "index": 0, "embedding": [1.0, 2.0]}]
-        reply = {
+        response = {
             "object": "list",
             "model": "e",
             "data": data,
             "usage": {"prompt_tokens": 1, "total_tokens": 1},
         }
         return "application/json", openai.types.CreateEmbeddingResponse.model_validate(
-            reply
+            response
         ).model_dump_json()
 
     files = {
         "cuecard.yaml": {
-            "providers": {"own": {"base_url": serve(answer)}},
+            "providers": {"own": {"base_url": mock_endpoint(respond)}},
             "embeddings": {"model": "own/e"},
         },
         "p.yaml": {
@@ -230,8 +242,8 @@ def test_a_request_for_embeddings_keeps_to_the_types(cuecard, serve):
 
 
 @pytest.mark.parametrize("api", ["openai", "anthropic", "gemini"])
-def test_the_check_refuses_what_is_wrong(api):
+def test_the_type_check_rejects_an_unknown_field(api):
     turn = {"role": "user", "content": [{"type": "text", "text": "Hi", "txet": 1}]}
     body = {"model": "m", "max_tokens": 1, "messages": [turn]}
     with pytest.raises((AssertionError, ValidationError)):
-        check(api, {"contents": [{"parts": [{"txet": "Hi"}]}]} if api == "gemini" else body)
+        check_request(api, {"contents": [{"parts": [{"txet": "Hi"}]}]} if api == "gemini" else body)

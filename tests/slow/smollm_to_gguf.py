@@ -18,7 +18,8 @@ import gguf
 import numpy as np
 from huggingface_hub import hf_hub_download
 
-NORMAL, CONTROL = 1, 3  # GGUF token types
+NORMAL = 1
+CONTROL = 3
 
 
 def read_json(model: str, name: str) -> Any:
@@ -43,7 +44,8 @@ def write_shape(out: gguf.GGUFWriter, config: Any) -> None:
 
 def write_tokenizer(out: gguf.GGUFWriter, model: str) -> None:
     tokenizer = read_json(model, "tokenizer")
-    vocabulary, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
+    vocabulary = tokenizer["model"]["vocab"]
+    merges = tokenizer["model"]["merges"]
     tokens = sorted(vocabulary, key=vocabulary.get)
     special = {token["content"] for token in tokenizer["added_tokens"]}
     out.add_tokenizer_model("gpt2")
@@ -56,7 +58,7 @@ def write_tokenizer(out: gguf.GGUFWriter, model: str) -> None:
 
 
 def tensors(model: str) -> Iterator[tuple[str, Any]]:
-    """Each bfloat16 tensor of the model, widened to float32."""
+    """Yields each bfloat16 tensor of the model, widened to float32."""
     raw = np.memmap(hf_hub_download(model, "model.safetensors"), mode="r")
     body = 8 + struct.unpack("<Q", bytes(raw[:8]))[0]
     for name, entry in json.loads(bytes(raw[8:body])).items():

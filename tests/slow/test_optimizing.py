@@ -1,4 +1,4 @@
-"""A vague prompt is optimised on a real model, passes the gate, and is promoted."""
+"""Optimizes a vague prompt on a real model, and promotes the result through the release gate."""
 
 import os
 from pathlib import Path
@@ -14,12 +14,12 @@ LABELS = (
 
 @pytest.mark.long
 @pytest.mark.skipif(not DATA, reason="set CUECARD_TEST_DATA to read tasks/banking77_10.jsonl")
-def test_one_sentence_gains_25_points_on_untouched_rows_within_600_calls(cuecard, larger_llama):
+def test_optimizing_gains_25_points_on_held_out_rows_within_600_calls(cuecard, larger_llama_url):
     rows = (Path(DATA) / "tasks/banking77_10.jsonl").read_text("utf-8").splitlines(keepends=True)
     files = {
         "cuecard.yaml": {
             "model": "llamacpp/smollm2",
-            "providers": {"llamacpp": {"base_url": f"{larger_llama}/v1"}},
+            "providers": {"llamacpp": {"base_url": f"{larger_llama_url}/v1"}},
             "models": {
                 "llamacpp/smollm2": {"window": 4096, "tokenizer": os.environ["SMOLLM_TOKENIZER"]}
             },
@@ -34,10 +34,10 @@ def test_one_sentence_gains_25_points_on_untouched_rows_within_600_calls(cuecard
     }
     cuecard("publish", "intent.yaml", "--label=production", files=files)
 
-    found = cuecard("optimize", "known.jsonl", "--prompt=intent", "--output=better.yaml", "-j1")
-    assert found["verdict"] == "pass" and found["calls"] <= 600, found
+    optimized = cuecard("optimize", "known.jsonl", "--prompt=intent", "--output=better.yaml", "-j1")
+    assert optimized["verdict"] == "pass" and optimized["calls"] <= 600, optimized
     run = cuecard("eval", "untouched.jsonl", "--prompt=better.yaml", "--baseline=intent", "-j1")
     assert run["columns"][1]["gate"]["difference"]["estimate"] >= 0.25, run["columns"]
 
     assert cuecard("publish", "better.yaml", "--label=production")["labels"][0]["version"] == "2"
-    assert cuecard("log")["events"][0]["eval"] == found["eval"]["id"]
+    assert cuecard("log")["events"][0]["eval"] == optimized["eval"]["id"]

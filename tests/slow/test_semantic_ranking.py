@@ -1,4 +1,4 @@
-"""Ranking by meaning, with all-MiniLM-L6-v2 behind an OpenAI-compatible endpoint."""
+"""Tests semantic ranking, with all-MiniLM-L6-v2 behind an OpenAI-compatible endpoint."""
 
 import json
 import os
@@ -18,16 +18,16 @@ NOTES = {
     "Lunch is served from noon in the canteen.": "Where can I eat?",
     "Passwords expire after ninety days.": "How often must I change my login secret?",
 }
-# These do share words with the questions, and answer none.
+# These share words with the questions, but do not answer any of them.
 DECOYS = ["Where possible, do the backups at night.", "Ask what can be done when a printer jams."]
 
 
 @pytest.fixture(scope="module")
 def embed():
-    folder = Path(os.environ["MINILM"])
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    directory = Path(os.environ["MINILM"])
+    tokenizer = Tokenizer.from_file(str(directory / "tokenizer.json"))
     tokenizer.no_padding()
-    model = onnxruntime.InferenceSession(folder / "onnx/model.onnx")
+    model = onnxruntime.InferenceSession(directory / "onnx/model.onnx")
 
     def vector(text):
         ids = np.array([tokenizer.encode(text).ids])
@@ -38,16 +38,18 @@ def embed():
 
 
 @pytest.mark.parametrize(("answer", "question"), NOTES.items())
-def test_a_question_that_shares_no_word_keeps_its_answer(cuecard, serve, embed, answer, question):
+def test_embeddings_retrieve_an_answer_that_shares_no_word_with_the_question(
+    cuecard, mock_endpoint, embed, answer, question
+):
     assert not set(re.findall(r"\w+", answer.lower())) & set(re.findall(r"\w+", question.lower()))
-    asked = []
+    embedded_texts = []
 
     def endpoint(_, body):
-        asked.extend(body["input"])
+        embedded_texts.extend(body["input"])
         data = [{"index": i, "embedding": embed(text)} for i, text in enumerate(body["input"])]
         return "application/json", json.dumps({"data": data})
 
-    def kept(settings):
+    def request_text(settings):
         sections = [{"from": "notes", "rank_by": "question", "limit": 1}]
         files = {
             "cuecard.yaml": {"model": "gpt-4o", **settings},
@@ -59,10 +61,13 @@ def test_a_question_that_shares_no_word_keeps_its_answer(cuecard, serve, embed, 
         )
         return compiled["request"]["messages"][-1]["content"]
 
-    by_meaning = {
-        "providers": {"own": {"base_url": serve(endpoint)}},
+    with_embeddings = {
+        "providers": {"own": {"base_url": mock_endpoint(endpoint)}},
         "embeddings": {"model": "own/minilm"},
     }
-    assert answer not in kept({})
-    assert answer in kept(by_meaning)
-    assert answer in kept(by_meaning) and len(asked) == len(DECOYS) + len(NOTES) + 1
+    assert answer not in request_text({})
+    assert answer in request_text(with_embeddings)
+    assert (
+        answer in request_text(with_embeddings)
+        and len(embedded_texts) == len(DECOYS) + len(NOTES) + 1
+    )

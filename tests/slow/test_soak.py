@@ -1,4 +1,4 @@
-"""Oversized and ordinary requests at once, against a release build that may use 2 GB."""
+"""Sends oversized and ordinary requests concurrently to a release build limited to 2 GB."""
 
 import base64
 import collections
@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from server_process import BINARY, ROOT, Replica
+from server_process import BINARY, ROOT, ServerProcess
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", 600))
 MB = 1 << 20
@@ -32,12 +32,12 @@ RELATIONSHIPS = (
 )
 
 
-def user(text):
+def user_message(text):
     return {"role": "user", "content": text}
 
 
 def png(side, colour):
-    """A square of one colour, which is a few KB however large it is."""
+    """Returns a single-color square PNG, which compresses to a few KB at any size."""
     chunks = [
         (b"IHDR", struct.pack(">IIBBBBB", side, side, 1, 3, 0, 0, 0)),
         (b"PLTE", bytes([colour % 256, colour // 256 % 256, 0])),
@@ -68,47 +68,49 @@ def file(name, content):
     return {"name": name, "text": content}
 
 
-def compiling(*files):
+def compile_request(*files):
     inputs = {"files": list(files), "question": "Where is order 7?"}
     return "POST /v1/compile", {"prompt": "read", "inputs": inputs}
 
 
-def chatting(messages, **fields):
+def chat_request(messages, **fields):
     return CHAT, {"model": "mock/m", "messages": messages, **fields}
 
 
 def oversized_requests():
-    """Each request by its name. `@@@@` in a body changes on every call, to miss the caches."""
+    """Returns requests by name. `@@@@` in a body is replaced on each call, to bypass caches."""
     table = "id,@@@@,note\n" + "".join(f"{n},c{n % 997},order {n}\n" for n in range(1_500_000))
     schema = {"type": "object", "title": "@@@@", "properties": {"a": {"enum": [*range(300_000)]}}}
     output_format = {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}}
     wide = "a" * 100_000 + ",@@@@" + "b" * 100_000 + "\n" + "1,2\n" * 30_000
     records = json.dumps([{"id": n, "a": [1, 2]} for n in range(1_000_000)] + ["@@@@"])
     return {
-        "a body past the limit": chatting([user("x" * 100 * MB)]),
-        "an 80 MB message": chatting([user("@@@@ " + "word " * 16 * MB)]),
-        "500,000 turns": chatting([user("Hello")] * 500_000 + [user("@@@@")]),
-        "four million JSON values": chatting([user("@@@@")], extra=[0] * 4_000_000),
-        "a large schema": chatting([user("Hello")], response_format=output_format),
-        "a 10 MB table": compiling(file("orders.csv", table[: 10 * MB])),
-        "a 40 MB table": compiling(file("orders.csv", table)),
+        "a body past the limit": chat_request([user_message("x" * 100 * MB)]),
+        "an 80 MB message": chat_request([user_message("@@@@ " + "word " * 16 * MB)]),
+        "500,000 turns": chat_request([user_message("Hello")] * 500_000 + [user_message("@@@@")]),
+        "four million JSON values": chat_request([user_message("@@@@")], extra=[0] * 4_000_000),
+        "a large schema": chat_request([user_message("Hello")], response_format=output_format),
+        "a 10 MB table": compile_request(file("orders.csv", table[: 10 * MB])),
+        "a 40 MB table": compile_request(file("orders.csv", table)),
         "a 40 MB table, inspected": ("POST /v1/inspect", {"file": file("orders.csv", table)}),
         "long column names": ("POST /v1/inspect", {"file": file("wide.csv", wide)}),
-        "a million JSON records": compiling(file("records.json", records)),
-        "a 5 MB Markdown file": compiling(file("a.md", "@@@@\n" + "# a\n" * MB)),
-        "a million HTML elements": compiling(file("a.html", "@@@@" + "<p><b>a</b></p>" * 500_000)),
-        "a DOCX that unpacks to 300 MB": compiling(file("@@@@.docx", docx(5_000_000))),
-        "20,000 files": compiling(*(file(f"{n}.txt", "@@@@ note") for n in range(20_000))),
-        "a long file name": compiling(file("a/" * 10_000 + "note.txt", "Hello")),
+        "a million JSON records": compile_request(file("records.json", records)),
+        "a 5 MB Markdown file": compile_request(file("a.md", "@@@@\n" + "# a\n" * MB)),
+        "a million HTML elements": compile_request(
+            file("a.html", "@@@@" + "<p><b>a</b></p>" * 500_000)
+        ),
+        "a DOCX that unpacks to 300 MB": compile_request(file("@@@@.docx", docx(5_000_000))),
+        "20,000 files": compile_request(*(file(f"{n}.txt", "@@@@ note") for n in range(20_000))),
+        "a long file name": compile_request(file("a/" * 10_000 + "note.txt", "Hello")),
         "a 50 MB scan": ("POST /v1/scan", {"text": "@@@@ " + "4111111111111111 and " * 2_500_000}),
         "a 60 MB count": ("POST /v1/count", {"text": "字" * 10 * MB + "@@@@", "model": "mock/m"}),
     }
 
 
 def send(server, route, body):
-    """The status. A server that refuses a body may close the connection while it is being sent."""
+    """Returns the status, or `closed` if the server rejects the body while it is being sent."""
     try:
-        return server.raw(route, body)[0]
+        return server.request(route, body)[0]
     except (BrokenPipeError, ConnectionResetError):
         return "closed"
 
@@ -129,15 +131,15 @@ def test_oversized_requests_neither_abort_the_server_nor_starve_ordinary_ones(pr
     serial = itertools.count()
 
     def send_oversized(seed):
-        chance = random.Random(seed)
+        rng = random.Random(seed)
         while time.monotonic() < deadline:
-            name = chance.choice([*oversized, "an 80-megapixel image"])
+            name = rng.choice([*oversized, "an 80-megapixel image"])
             number = next(serial)
             if name in oversized:
                 route, body = oversized[name]
                 body = body.replace(b"@@@@", b"n%d" % number)
             else:
-                route, body = compiling(file("scan.png", png(8900, number)))
+                route, body = compile_request(file("scan.png", png(8900, number)))
             statuses[name][send(server, route, body)] += 1
 
     def send_ordinary():
@@ -145,15 +147,15 @@ def test_oversized_requests_neither_abort_the_server_nor_starve_ordinary_ones(pr
         while time.monotonic() < deadline:
             number = next(serial)
             for route, body in (
-                chatting([user(f"Hi {number}")]),
-                compiling(file(f"{number}.csv", orders)),
+                chat_request([user_message(f"Hi {number}")]),
+                compile_request(file(f"{number}.csv", orders)),
             ):
                 started = time.monotonic()
                 statuses["ordinary"][send(server, route, body)] += 1
                 latencies.append(time.monotonic() - started)
             time.sleep(0.02)
 
-    with Replica(project, program=program) as server, ThreadPoolExecutor(16) as pool:
+    with ServerProcess(project, program=program) as server, ThreadPoolExecutor(16) as pool:
         sections = [
             {"from": "files", "rank_by": ["question"], "priority": 1},
             {"text": "{{ question }}"},

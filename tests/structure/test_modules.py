@@ -1,4 +1,4 @@
-"""The top-level modules of each crate form layers: none imports one that imports it in turn."""
+"""Checks that the top-level modules of each crate have no import cycles."""
 
 import graphlib
 import re
@@ -11,13 +11,13 @@ TOKEN = re.compile(r"\w+|::|\S")
 
 
 def code_of(path):
-    """The text of a source file, without its comments, strings and unit tests."""
+    """Returns the text of a source file, without its comments, strings and unit tests."""
     text = path.read_text(encoding="utf-8").split("#[cfg(test)]")[0]
     return re.sub(r"""//.*|r#"(?s:.*?)"#|'\\?"'|"(?:[^"\\]|\\(?s:.))*\"""", "", text)
 
 
 def first_names(text):
-    """The first name of each path in `text`, which starts with a name or with `{a::b, c}`."""
+    """Yields the first name of each path in `text`, which starts with a name or `{a::b, c}`."""
     tokens = (found[0] for found in TOKEN.finditer(text))
     previous = next(tokens)
     if previous != "{":
@@ -34,7 +34,7 @@ def first_names(text):
 
 
 def module_of_each_name(source):
-    """For each module of a crate, and each name that its root re-exports, that module."""
+    """Maps each module of a crate, and each name that its root re-exports, to that module."""
     root = code_of(source / "lib.rs")
     modules = {name: name for name in re.findall(r"\bmod (\w+);", root)}
     exported = {
