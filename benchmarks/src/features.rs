@@ -5,7 +5,7 @@ use std::path::Path;
 
 use cuecard::eval::EvalOptions;
 use cuecard::guard::Channel;
-use cuecard::registry::Note;
+use cuecard::registry::AuditInfo as Note;
 use cuecard::{Attachment, Engine, Inputs, Options, Settings, block_on};
 
 use crate::{Outcome, Timing, time};

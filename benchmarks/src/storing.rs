@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use cuecard::experiment::{Experiment, Observation};
-use cuecard::registry::{Note, PRODUCTION, PromptFiles};
+use cuecard::registry::{AuditInfo as Note, PRODUCTION, PromptFiles};
 use cuecard::{Engine, Inputs, Options, Result};
 
 /// So many calls are timed as one where one is shorter than reading the clock.

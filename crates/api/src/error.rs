@@ -7,14 +7,14 @@ use serde::Serialize;
 /// The error from an operation. It is serialized in the same form as the command line's JSON errors.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Failure {
+pub enum OperationError {
     /// The operation failed outside a run of a prompt.
     Plain(Error),
     /// A run failed. The error may include a response and its usage.
     Run(Box<RunError>),
 }
 
-impl Failure {
+impl OperationError {
     /// Returns the underlying error.
     pub fn error(&self) -> &Error {
         match self {
@@ -24,13 +24,13 @@ impl Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for OperationError {
     fn from(error: Error) -> Self {
         Self::Plain(error)
     }
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for OperationError {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Plain(diagnostic.into())
     }

@@ -6,7 +6,7 @@ mod operations;
 mod scalars;
 
 pub use self::chat::{ChatCall, ChatRequest, Completion, check_chat_model, prepare_chat};
-pub use self::error::Failure;
+pub use self::error::OperationError;
 pub use self::operations::{
     Caller, OPERATIONS, Operation, estimate_memory, find, parse, read, schema_of,
 };

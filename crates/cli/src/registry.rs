@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
-use cuecard::registry::{Moved, Version};
+use cuecard::registry::{LabelChange, Version};
 use cuecard::store::Paging;
 use cuecard::{Code, Diagnostic, Engine, Options, Result};
 use serde_json::json;
@@ -24,7 +24,7 @@ impl Registry {
     }
 
     pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
-        let moved = |moved: Moved| {
+        let moved = |moved: LabelChange| {
             output.diagnostics(&moved.warnings);
             output.result(&moved, |out| display::moved(out, &moved))
         };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuecard::calls::{About, CallFilter, Feedback};
+use cuecard::calls::{CallFilter, Feedback, FeedbackTarget};
 use cuecard::experiment::{Design, Observation, Report};
 use cuecard::store::Paging;
 use cuecard::{Attachment, Engine, Options, Result};
@@ -41,7 +41,7 @@ impl Traffic {
                     None => output.list("calls", &engine.calls(filter)?, display::calls, engine),
                     Some(unit) => {
                         let calls = engine.calls(filter)?;
-                        let feedback = engine.feedback_on(About::Unit(unit))?;
+                        let feedback = engine.feedback_on(FeedbackTarget::Unit(unit))?;
                         output.result(&json!({"calls": calls, "feedback": feedback}), |out| {
                             display::unit(out, &calls, &feedback)
                         })
@@ -49,9 +49,10 @@ impl Traffic {
                 }
             }
             Self::Feedback { call, value, unit, metric, key } => {
-                let about = unit
-                    .as_deref()
-                    .map_or(About::Call(call.as_deref().unwrap_or_default()), About::Unit);
+                let about = unit.as_deref().map_or(
+                    FeedbackTarget::Call(call.as_deref().unwrap_or_default()),
+                    FeedbackTarget::Unit,
+                );
                 let receipt = engine.feedback(
                     about,
                     &Feedback { value: *value, metric: metric.clone(), key: key.clone() },

@@ -1,6 +1,7 @@
 //! Call logs: which prompt version each run used, which user it was for, and what it cost.
 
 pub use cuecard_registry::{
-    About, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
+    Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
+    FeedbackTarget,
 };
 pub use cuecard_runtime::{Attribution, Recording};

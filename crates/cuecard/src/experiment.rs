@@ -5,7 +5,7 @@
 //! observation, so assigning and reporting do not get slower as observations accumulate.
 
 pub use cuecard_registry::{
-    ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, Recorded, Report, Snapshot,
-    Stopped,
+    ArmPlan, ArmReport, Assignment, Combine, Experiment, Observation, ObservationCounts, Report,
+    Snapshot, StoppedExperiment,
 };
 pub use cuecard_stats::{Allocation, Comparison, Conclusion, Design, Direction, Interval};

@@ -13,5 +13,6 @@
 //! ```
 
 pub use cuecard_api::{
-    Caller, Failure, OPERATIONS, Operation, Unit, estimate_memory, find, parse, read, schema_of,
+    Caller, OPERATIONS, Operation, OperationError, Unit, estimate_memory, find, parse, read,
+    schema_of,
 };

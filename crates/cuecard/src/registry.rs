@@ -2,7 +2,8 @@
 
 pub use cuecard_compiler::{Aspect, Effect};
 pub use cuecard_registry::{
-    Diff, DiffLine, DiffSide, Event, EventAction, FileDiff, Moved, Note, PRODUCTION, PromptFiles,
-    PromptSummary, Provenance, Published, Served, Version, VersionStatus, VersionWithFiles,
+    AuditInfo, Diff, DiffLine, DiffSide, Event, EventAction, FileDiff, LabelChange, PRODUCTION,
+    PromptFiles, PromptSummary, Provenance, Published, Served, Version, VersionStatus,
+    VersionWithFiles,
 };
 pub use cuecard_runtime::is_path;

@@ -28,16 +28,16 @@ mod versions;
 
 pub use self::auth::SESSION_TTL;
 pub use self::calls::{
-    About, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
-    reserve_call_id,
+    Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
+    FeedbackTarget, reserve_call_id,
 };
-pub use self::experiments::{ArmReport, Observation, Recorded, Report, Snapshot};
+pub use self::experiments::{ArmReport, Observation, ObservationCounts, Report, Snapshot};
 pub use self::model::{
-    ArmPlan, Assignment, Combine, Event, EventAction, Experiment, IssuedKey, Key, KeyRole, Note,
-    PRODUCTION, PromptFiles, Provenance, Version, VersionStatus,
+    ArmPlan, Assignment, AuditInfo, Combine, Event, EventAction, Experiment, IssuedKey, Key,
+    KeyRole, PRODUCTION, PromptFiles, Provenance, Version, VersionStatus,
 };
 pub use self::release::{
-    Fingerprinted, Moved, Published, Stopped, add_verdict, has_verdict, suite_name,
+    Fingerprinted, LabelChange, Published, StoppedExperiment, add_verdict, has_verdict, suite_name,
 };
 pub use self::serving::Served;
 pub use self::state::{Registry, SuiteReader};

@@ -8,7 +8,7 @@ use axum::response::Response;
 use cuecard::block_on;
 use cuecard::front::{ChatRequest, Completion};
 use cuecard::keys::KeyRole;
-use cuecard::operations::{self, Failure};
+use cuecard::operations::{self, OperationError as Failure};
 use cuecard::store::Timestamp;
 use serde_json::{Value, json};
 

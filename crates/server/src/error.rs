@@ -2,16 +2,16 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use cuecard::operations::Failure;
+use cuecard::operations::OperationError;
 use cuecard::{Code, Diagnostic, Error};
 use serde_json::{Value, json};
 
 use crate::response::{LogFields, json_response};
 
 /// An error that a handler returns to the client.
-pub(crate) struct ApiError(Failure);
+pub(crate) struct ApiError(OperationError);
 
-impl<E: Into<Failure>> From<E> for ApiError {
+impl<E: Into<OperationError>> From<E> for ApiError {
     fn from(error: E) -> Self {
         Self(error.into())
     }
@@ -67,7 +67,7 @@ impl IntoResponse for ApiError {
         if let Some((name, value)) = extra {
             response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
-        if let Failure::Run(failed) = &self.0
+        if let OperationError::Run(failed) = &self.0
             && let Some(wait) = failed.retry_after
         {
             let seconds = wait.as_secs_f64().ceil() as u64;

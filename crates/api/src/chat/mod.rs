@@ -22,7 +22,7 @@ use serde_json::Value;
 pub use self::call::ChatCall;
 pub use self::completion::Completion;
 pub use self::request::ChatRequest;
-use crate::error::{Failure, invalid_request, unconfigured_provider};
+use crate::error::{OperationError as Failure, invalid_request, unconfigured_provider};
 
 /// The message field in which DeepSeek returns its reasoning, and expects it back during a tool loop.
 const REASONING: &str = "reasoning_content";

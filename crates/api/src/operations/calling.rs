@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Arguments, Caller, JsonResult, encode};
-use crate::error::{Failure, invalid_request, unconfigured_provider};
+use crate::error::{OperationError, invalid_request, unconfigured_provider};
 use crate::scalars::Unit;
 
 /// A file: `{"name": …, "text": …}` or `{"name": …, "base64": …}`, with any of `media_type`, `encoding`,
@@ -114,7 +114,7 @@ impl Arguments for Run {
         };
         let inputs =
             checked_inputs(evaluator, self.inputs, &prompt, &options).map_err(|error| {
-                Failure::Run(
+                OperationError::Run(
                     cuecard_runtime::Run::new(
                         evaluator.runtime(),
                         &prompt,
@@ -125,7 +125,7 @@ impl Arguments for Run {
                 )
             })?;
         let mut replies = block_on(evaluator.runtime().run_all(&prompt, &inputs, &options))
-            .map_err(Failure::Run)?;
+            .map_err(OperationError::Run)?;
         replies[0].warnings.extend(warnings);
         if prompt.is_split() {
             encode(&BTreeMap::from([("replies", replies)]))

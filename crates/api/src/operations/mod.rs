@@ -16,7 +16,7 @@ use cuecard_compiler::Prompt;
 use cuecard_core::Diagnostic;
 use cuecard_evaluator::{CheckFunction, Evaluator};
 use cuecard_registry::store::{Page, Paging};
-use cuecard_registry::{Note, store};
+use cuecard_registry::{AuditInfo, store};
 use cuecard_runtime::Options;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::body::{estimate_memory, parse, read};
-use crate::error::{Failure, invalid_request};
+use crate::error::{OperationError, invalid_request};
 
 const DEFAULT_PAGE_SIZE: u32 = 100;
 const MAX_PAGE_SIZE: u32 = 1000;
@@ -44,13 +44,13 @@ pub struct Caller {
 }
 
 impl Caller {
-    fn note(&self, message: Option<String>, overriding: Option<String>) -> Note {
-        Note { author: self.author.clone(), message, overriding }
+    fn note(&self, message: Option<String>, override_reason: Option<String>) -> AuditInfo {
+        AuditInfo { author: self.author.clone(), message, override_reason }
     }
 }
 
 /// The result as JSON text.
-type JsonResult = Result<String, Failure>;
+type JsonResult = Result<String, OperationError>;
 
 trait Arguments: DeserializeOwned + JsonSchema {
     fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult;
@@ -123,7 +123,7 @@ impl Operation {
         evaluator: &impl AsRef<Evaluator>,
         arguments: Value,
         caller: &Caller,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, OperationError> {
         (self.work)(evaluator.as_ref(), arguments, caller)
     }
 

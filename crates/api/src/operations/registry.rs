@@ -56,13 +56,13 @@ pub(super) struct Publish {
     message: Option<String>,
     /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
-    overriding: Option<String>,
+    override_reason: Option<String>,
 }
 
 impl Arguments for Publish {
     fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
         let labels: Vec<_> = self.labels.iter().map(String::as_str).collect();
-        let note = caller.note(self.message, self.overriding);
+        let note = caller.note(self.message, self.override_reason);
         if let Some(path) = self.path {
             let all = evaluator.registry().publish(&path, &labels, &note)?;
             return if path.is_dir() {
@@ -170,7 +170,7 @@ pub(super) struct Promote {
     message: Option<String>,
     /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
-    overriding: Option<String>,
+    override_reason: Option<String>,
 }
 
 impl Arguments for Promote {
@@ -179,7 +179,7 @@ impl Arguments for Promote {
             &format!("{}@{}", self.name, self.version),
             &self.label,
             self.expect.as_deref(),
-            &caller.note(self.message, self.overriding),
+            &caller.note(self.message, self.override_reason),
         )?)
     }
 }
@@ -221,7 +221,7 @@ pub(super) struct Unlabel {
     message: Option<String>,
     /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
-    overriding: Option<String>,
+    override_reason: Option<String>,
 }
 
 impl Arguments for Unlabel {
@@ -229,7 +229,7 @@ impl Arguments for Unlabel {
         encode(&evaluator.registry().unlabel(
             &self.name,
             &self.label,
-            &caller.note(self.message, self.overriding),
+            &caller.note(self.message, self.override_reason),
         )?)
     }
 }

@@ -2,7 +2,7 @@
 
 use cuecard_core::Diagnostic;
 use cuecard_evaluator::Evaluator;
-use cuecard_registry::{About, CallFilter, Combine, Experiment, Feedback, Observation};
+use cuecard_registry::{CallFilter, Combine, Experiment, Feedback, FeedbackTarget, Observation};
 use cuecard_stats::{Allocation, Design, Direction};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -72,7 +72,7 @@ pub(super) struct CreateExperiment {
     message: Option<String>,
     /// The reason for overriding the release gate, to give traffic to an arm that has failed it.
     #[serde(rename = "override")]
-    overriding: Option<String>,
+    override_reason: Option<String>,
 }
 
 impl Arguments for CreateExperiment {
@@ -95,7 +95,7 @@ impl Arguments for CreateExperiment {
         encode(
             &evaluator
                 .registry()
-                .start_experiment(plan, &caller.note(self.message, self.overriding))?,
+                .start_experiment(plan, &caller.note(self.message, self.override_reason))?,
         )
     }
 }
@@ -172,7 +172,7 @@ pub(super) struct Stop {
     message: Option<String>,
     /// The reason for overriding the release gate, to move production without a passing eval run.
     #[serde(rename = "override")]
-    overriding: Option<String>,
+    override_reason: Option<String>,
 }
 
 impl Arguments for Stop {
@@ -180,14 +180,17 @@ impl Arguments for Stop {
         encode(&evaluator.registry().stop_experiment(
             &self.id,
             self.promote,
-            &caller.note(self.message, self.overriding),
+            &caller.note(self.message, self.override_reason),
         )?)
     }
 }
 
-fn about<'a>(call: Option<&'a str>, unit: Option<&'a str>) -> Result<About<'a>, Diagnostic> {
-    call.map(About::Call)
-        .xor(unit.map(About::Unit))
+fn about<'a>(
+    call: Option<&'a str>,
+    unit: Option<&'a str>,
+) -> Result<FeedbackTarget<'a>, Diagnostic> {
+    call.map(FeedbackTarget::Call)
+        .xor(unit.map(FeedbackTarget::Unit))
         .ok_or_else(|| invalid_request("give either `call` or `unit`"))
 }
 

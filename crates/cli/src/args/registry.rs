@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use cuecard::registry::{Note, PRODUCTION};
+use cuecard::registry::{AuditInfo, PRODUCTION};
 
 #[derive(Subcommand)]
 pub(crate) enum Registry {
@@ -115,12 +115,12 @@ pub(crate) struct ReleaseFlags {
     audit: AuditFlags,
     /// Proceed without passing the release gate for production, and log this reason
     #[arg(long = "override", value_name = "REASON")]
-    overriding: Option<String>,
+    override_reason: Option<String>,
 }
 
 impl ReleaseFlags {
-    pub(crate) fn note(&self) -> Note {
-        Note { overriding: self.overriding.clone(), ..self.audit.note() }
+    pub(crate) fn note(&self) -> AuditInfo {
+        AuditInfo { override_reason: self.override_reason.clone(), ..self.audit.note() }
     }
 }
 
@@ -135,7 +135,11 @@ pub(crate) struct AuditFlags {
 }
 
 impl AuditFlags {
-    pub(crate) fn note(&self) -> Note {
-        Note { author: self.author.clone(), message: self.message.clone(), overriding: None }
+    pub(crate) fn note(&self) -> AuditInfo {
+        AuditInfo {
+            author: self.author.clone(),
+            message: self.message.clone(),
+            override_reason: None,
+        }
     }
 }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use cuecard::front::format_count;
 use cuecard::registry::{
-    Diff, DiffSide, Event, EventAction, Moved, PromptSummary, Published, Version, VersionStatus,
-    VersionWithFiles,
+    Diff, DiffSide, Event, EventAction, LabelChange, PromptSummary, Published, Version,
+    VersionStatus, VersionWithFiles,
 };
 
 use super::table::table;
@@ -30,7 +30,7 @@ pub(crate) fn published(out: &mut dyn Write, version: &Published) -> io::Result<
 
 pub(crate) fn moved(
     out: &mut dyn Write,
-    Moved { name, label, version, previous, .. }: &Moved,
+    LabelChange { name, label, version, previous, .. }: &LabelChange,
 ) -> io::Result<()> {
     let was = previous.as_ref().map(|previous| format!(", and was {previous}")).unwrap_or_default();
     match version {
@@ -100,7 +100,10 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
         };
         let gate = [
             event.eval.as_ref().map(|id| format!("passed the gate in {id}")),
-            event.overriding.as_ref().map(|reason| format!("the gate was overridden: {reason}")),
+            event
+                .override_reason
+                .as_ref()
+                .map(|reason| format!("the gate was overridden: {reason}")),
         ];
         let reasons: Vec<_> =
             event.message.clone().into_iter().chain(gate.into_iter().flatten()).collect();

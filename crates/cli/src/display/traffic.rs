@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use cuecard::calls::{CallRecord, CallSummary, FeedbackReceipt, FeedbackRecord};
-use cuecard::experiment::{Allocation, ArmReport, Direction, Interval, Recorded, Report};
+use cuecard::experiment::{Allocation, ArmReport, Direction, Interval, ObservationCounts, Report};
 use cuecard::front::format_count;
 
 use super::table::table;
@@ -107,7 +107,7 @@ pub(crate) fn receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Res
     }
 }
 
-pub(crate) fn recorded(out: &mut dyn Write, done: Recorded) -> io::Result<()> {
+pub(crate) fn recorded(out: &mut dyn Write, done: ObservationCounts) -> io::Result<()> {
     write!(out, "{} recorded", format_count(done.recorded))?;
     for (count, what) in [
         (done.combined, "of them combined with a unit's other feedback"),

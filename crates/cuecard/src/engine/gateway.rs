@@ -1,6 +1,6 @@
 //! The methods of [`Engine`] that the server and the Python package use.
 
-use cuecard_api::{ChatCall, ChatRequest, Failure};
+use cuecard_api::{ChatCall, ChatRequest, OperationError};
 use cuecard_evaluator::Evaluator;
 
 use super::Engine;
@@ -9,7 +9,7 @@ use crate::{Options, Result};
 impl Engine {
     /// Translates a chat completion request into a call that is ready to run.
     #[doc(hidden)]
-    pub fn chat(&self, request: ChatRequest, options: Options) -> Result<ChatCall, Failure> {
+    pub fn chat(&self, request: ChatRequest, options: Options) -> Result<ChatCall, OperationError> {
         cuecard_api::prepare_chat(&self.evaluator, request, options)
     }
 

@@ -10,14 +10,17 @@ use serde_json::Value;
 
 use super::Engine;
 use crate::calls::{
-    About, Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
+    Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
+    FeedbackTarget,
 };
-use crate::experiment::{Assignment, Experiment, Observation, Recorded, Report, Snapshot, Stopped};
+use crate::experiment::{
+    Assignment, Experiment, Observation, ObservationCounts, Report, Snapshot, StoppedExperiment,
+};
 use crate::keys::{IssuedKey, Key, KeyRole};
 use crate::prompt::Checked;
 use crate::registry::{
-    Diff, Event, FileDiff, Moved, Note, PromptFiles, PromptSummary, Published, Served, Version,
-    VersionWithFiles,
+    AuditInfo, Diff, Event, FileDiff, LabelChange, PromptFiles, PromptSummary, Published, Served,
+    Version, VersionWithFiles,
 };
 use crate::store::{Page, Paging};
 use crate::{Options, Result};
@@ -33,13 +36,17 @@ impl Engine {
     ///
     /// If the prompt has an A/B test and the feedback does not count toward it, the receipt has a warning that
     /// explains why.
-    pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
-        self.evaluator.registry().feedback(about, feedback)
+    pub fn feedback(
+        &self,
+        target: FeedbackTarget<'_>,
+        feedback: &Feedback,
+    ) -> Result<FeedbackReceipt> {
+        self.evaluator.registry().feedback(target, feedback)
     }
 
     /// Lists the feedback attached to a call or a unit, oldest first.
-    pub fn feedback_on(&self, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
-        self.evaluator.registry().feedback_on(about)
+    pub fn feedback_on(&self, target: FeedbackTarget<'_>) -> Result<Vec<FeedbackRecord>> {
+        self.evaluator.registry().feedback_on(target)
     }
 
     /// Lists the recorded calls that match `filter`, newest first.
@@ -87,7 +94,12 @@ impl Engine {
     /// Each row has a `unit`, a `value` or a field named after the metric, and optionally a `key`. A row without a
     /// key is identified by its cells. Loading the same file again, or a timestamped export that has grown,
     /// therefore counts only the new rows.
-    pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
+    pub fn record_file(
+        &self,
+        id: &str,
+        file: &Attachment,
+        options: &Options,
+    ) -> Result<ObservationCounts> {
         self.evaluator.registry().record_file(id, file, options)
     }
 
@@ -101,7 +113,7 @@ impl Engine {
     ///
     /// ```
     /// use cuecard::experiment::{Experiment, Observation};
-    /// use cuecard::registry::Note;
+    /// use cuecard::registry::AuditInfo;
     /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Settings};
     ///
@@ -110,24 +122,24 @@ impl Engine {
     /// # let mut settings = Settings::default();
     /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
     /// let engine = Engine::new(settings);
-    /// let note = Note::default();
+    /// let audit = AuditInfo::default();
     /// # for text in ["Hello", "Hello!"] {
     /// #     std::fs::write(&file, format!("sections: [{{text: {text}}}]"))?;
-    /// #     engine.publish(&file, &[], &note)?;
+    /// #     engine.publish(&file, &[], &audit)?;
     /// # }
-    /// engine.start_experiment(Experiment::new("t1", [("a", "greet@1"), ("b", "greet@2")]), &note)?;
+    /// engine.start_experiment(Experiment::new("t1", [("a", "greet@1"), ("b", "greet@2")]), &audit)?;
     /// assert_eq!(engine.serve("greet", Some("s2"))?.attribution.arm.as_deref(), Some("b"));
     /// engine.record("t1", &[Observation::new("s2", 1.0)])?;
     /// assert_eq!(engine.report("t1")?.arms[1].mean, Some(1.0));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn start_experiment(&self, experiment: Experiment, note: &Note) -> Result<Report> {
-        self.evaluator.registry().start_experiment(experiment, note)
+    pub fn start_experiment(&self, experiment: Experiment, audit: &AuditInfo) -> Result<Report> {
+        self.evaluator.registry().start_experiment(experiment, audit)
     }
 
     /// Records observations for the A/B test `id`, either all of them or none. They are accepted even after the
     /// test has stopped.
-    pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<Recorded> {
+    pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<ObservationCounts> {
         self.evaluator.registry().record(id, feedback)
     }
 
@@ -150,8 +162,13 @@ impl Engine {
     ///
     /// If `promotes` is true, the `production` label is moved to the winner. If that fails, the test keeps running.
     /// Stopping a test that has already stopped changes nothing.
-    pub fn stop_experiment(&self, id: &str, promotes: bool, note: &Note) -> Result<Stopped> {
-        self.evaluator.registry().stop_experiment(id, promotes, note)
+    pub fn stop_experiment(
+        &self,
+        id: &str,
+        promotes: bool,
+        audit: &AuditInfo,
+    ) -> Result<StoppedExperiment> {
+        self.evaluator.registry().stop_experiment(id, promotes, audit)
     }
 
     /// Creates an API key.
@@ -200,8 +217,8 @@ impl Engine {
     }
 
     /// Points `label` at the version that `reference` names.
-    pub fn promote(&self, reference: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.evaluator.registry().promote(reference, label, note)
+    pub fn promote(&self, reference: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
+        self.evaluator.registry().promote(reference, label, audit)
     }
 
     /// Promotes as [`Self::promote`] does, but only if the label points at the `expected` version now.
@@ -212,17 +229,17 @@ impl Engine {
         reference: &str,
         label: &str,
         expected: Option<&str>,
-        note: &Note,
-    ) -> Result<Moved> {
-        self.evaluator.registry().promote_expecting(reference, label, expected, note)
+        audit: &AuditInfo,
+    ) -> Result<LabelChange> {
+        self.evaluator.registry().promote_expecting(reference, label, expected, audit)
     }
 
     /// Moves a `label` of the prompt `name` back to its previous version.
     ///
     /// Each further rollback goes back one more version, skipping archived ones. If an A/B test serves the version
     /// that is leaving production, the test is stopped.
-    pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.evaluator.registry().rollback(name, label, note)
+    pub fn rollback(&self, name: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
+        self.evaluator.registry().rollback(name, label, audit)
     }
 
     /// Rolls back as [`Self::rollback`] does, but only if the label points at the `expected` version now.
@@ -232,9 +249,9 @@ impl Engine {
         name: &str,
         label: &str,
         expected: Option<&str>,
-        note: &Note,
-    ) -> Result<Moved> {
-        self.evaluator.registry().rollback_expecting(name, label, expected, note)
+        audit: &AuditInfo,
+    ) -> Result<LabelChange> {
+        self.evaluator.registry().rollback_expecting(name, label, expected, audit)
     }
 
     /// Returns the version that [`Self::rollback`] would move the label to, if there is one.
@@ -244,18 +261,18 @@ impl Engine {
 
     /// Removes a `label` from the prompt `name`. A reference that lists several labels then falls back to the next
     /// one.
-    pub fn unlabel(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.evaluator.registry().unlabel(name, label, note)
+    pub fn unlabel(&self, name: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
+        self.evaluator.registry().unlabel(name, label, audit)
     }
 
     /// Marks a version as deprecated. If it was archived, it can be served again.
-    pub fn deprecate(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.evaluator.registry().deprecate(reference, note)
+    pub fn deprecate(&self, reference: &str, audit: &AuditInfo) -> Result<Version> {
+        self.evaluator.registry().deprecate(reference, audit)
     }
 
     /// Archives a version, so that it is no longer served, and removes the labels that point at it.
-    pub fn archive(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.evaluator.registry().archive(reference, note)
+    pub fn archive(&self, reference: &str, audit: &AuditInfo) -> Result<Version> {
+        self.evaluator.registry().archive(reference, audit)
     }
 
     /// Returns the files that differ between the references `old` and `new`, for a side-by-side view.
@@ -307,7 +324,7 @@ impl Engine {
     /// published version. If any prompt is rejected, nothing is published.
     ///
     /// ```
-    /// use cuecard::registry::Note;
+    /// use cuecard::registry::AuditInfo;
     /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Settings};
     ///
@@ -316,12 +333,12 @@ impl Engine {
     /// # let mut settings = Settings::default();
     /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
     /// let engine = Engine::new(settings);
-    /// let note = Note::default();
+    /// let audit = AuditInfo::default();
     /// for text in ["Hello", "Hello!"] {
     ///     std::fs::write(&file, format!("sections: [{{text: {text}}}]"))?;
-    ///     engine.publish(&file, &["production"], &note)?;
+    ///     engine.publish(&file, &["production"], &audit)?;
     /// }
-    /// engine.rollback("greet", "production", &note)?;
+    /// engine.rollback("greet", "production", &audit)?;
     /// assert_eq!(engine.resolve("greet")?.identity().version.as_deref(), Some("1"));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
@@ -329,9 +346,9 @@ impl Engine {
         &self,
         path: impl AsRef<Path>,
         labels: &[&str],
-        note: &Note,
+        audit: &AuditInfo,
     ) -> Result<Vec<Published>> {
-        self.evaluator.registry().publish(path, labels, note)
+        self.evaluator.registry().publish(path, labels, audit)
     }
 
     /// Publishes a prompt as [`Self::publish`] does, from `files` held in memory. Files that the prompt does not
@@ -340,9 +357,9 @@ impl Engine {
         &self,
         files: PromptFiles,
         labels: &[&str],
-        note: &Note,
+        audit: &AuditInfo,
     ) -> Result<Published> {
-        self.evaluator.registry().publish_files(files, labels, note)
+        self.evaluator.registry().publish_files(files, labels, audit)
     }
 
     /// Returns the prompt that `reference` names.

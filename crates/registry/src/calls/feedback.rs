@@ -15,7 +15,7 @@ use crate::store;
 
 /// The subject of a piece of feedback.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum About<'a> {
+pub enum FeedbackTarget<'a> {
     /// The call with this ID. The feedback counts in the experiment that chose the call's prompt.
     Call(&'a str),
     /// A unit that has a recorded call or an assigned arm. The feedback counts in the unit's running experiments.
@@ -59,7 +59,7 @@ pub struct FeedbackRecord {
     pub at: Timestamp,
 }
 
-impl About<'_> {
+impl FeedbackTarget<'_> {
     /// Returns the key under which feedback on this subject is stored and locked.
     fn scope(self) -> Result<String, Diagnostic> {
         Ok(match self {
@@ -103,8 +103,12 @@ impl Feedback {
 impl Registry {
     /// Durably records `feedback` on a call or a unit. If an experiment on the called prompt does not count
     /// it, the receipt has a warning that explains why.
-    pub fn feedback(&self, about: About<'_>, feedback: &Feedback) -> Result<FeedbackReceipt> {
-        let scope = about.scope()?;
+    pub fn feedback(
+        &self,
+        target: FeedbackTarget<'_>,
+        feedback: &Feedback,
+    ) -> Result<FeedbackReceipt> {
+        let scope = target.scope()?;
         let value = feedback.value;
         let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
         if !value.is_finite() {
@@ -114,9 +118,9 @@ impl Registry {
             )
             .into());
         }
-        self.wait_for_record(about)?;
+        self.wait_for_record(target)?;
         self.store.write(Lock::Feedback(&scope), |tx| {
-            let Membership { unit, experiments, warnings, .. } = about.membership(tx)?;
+            let Membership { unit, experiments, warnings, .. } = target.membership(tx)?;
             let earlier = tx.feedback_by_keys(&scope, key.as_slice())?.pop();
             let metric = match &earlier {
                 // The experiment that supplied the default metric may have stopped since the first attempt.
@@ -159,12 +163,12 @@ impl Registry {
     }
 
     /// Waits briefly for the record of a just-finished call to reach the store, if the feedback depends on it.
-    fn wait_for_record(&self, about: About<'_>) -> Result<()> {
-        if about.is_assigned_call() || !self.runtime().settings().calls.record {
+    fn wait_for_record(&self, target: FeedbackTarget<'_>) -> Result<()> {
+        if target.is_assigned_call() || !self.runtime().settings().calls.record {
             return Ok(());
         }
         self.flush()?;
-        let is_missing = match about.membership(&mut self.store.read()?) {
+        let is_missing = match target.membership(&mut self.store.read()?) {
             Ok(membership) => membership.needs_record,
             Err(error) => error.first().code == Code::UnknownUnit,
         };
@@ -176,16 +180,19 @@ impl Registry {
     }
 
     /// Lists the feedback on a call or a unit, oldest first.
-    pub fn feedback_on(&self, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
-        self.store.read_or_default(|tx| read_feedback(tx, about))
+    pub fn feedback_on(&self, target: FeedbackTarget<'_>) -> Result<Vec<FeedbackRecord>> {
+        self.store.read_or_default(|tx| read_feedback(tx, target))
     }
 }
 
-pub(super) fn read_feedback(tx: &mut Transaction, about: About<'_>) -> Result<Vec<FeedbackRecord>> {
+pub(super) fn read_feedback(
+    tx: &mut Transaction,
+    target: FeedbackTarget<'_>,
+) -> Result<Vec<FeedbackRecord>> {
     let record = |row: FeedbackRow| FeedbackRecord {
         metric: row.subject,
         value: row.value,
         at: store::time(row.at),
     };
-    Ok(tx.feedback(&about.scope()?)?.into_iter().map(record).collect())
+    Ok(tx.feedback(&target.scope()?)?.into_iter().map(record).collect())
 }

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::feedback::{About, Feedback, FeedbackReceipt, FeedbackRecord};
+pub use self::feedback::{Feedback, FeedbackReceipt, FeedbackRecord, FeedbackTarget};
 pub use self::id::reserve_call_id;
 pub use self::recorder::Backlog;
 use crate::state::Registry;
@@ -118,7 +118,7 @@ impl Registry {
         let record = find_record(tx, id)?;
         let encoded_text = tx.text(id, store::now().as_millisecond())?;
         let text = encoded_text.as_deref().map(store::decode).transpose()?;
-        let feedback = feedback::read_feedback(tx, About::Call(id))?;
+        let feedback = feedback::read_feedback(tx, FeedbackTarget::Call(id))?;
         Ok(CallRecord { text, feedback, ..record })
     }
 }

@@ -9,7 +9,7 @@ use cuecard_store::Lock;
 use serde_json::json;
 
 use super::observe::LocatedObservation;
-use super::{Observation, Recorded};
+use super::{Observation, ObservationCounts};
 use crate::model::{StoredExperiment, check_id};
 use crate::state::Registry;
 
@@ -19,7 +19,12 @@ impl Registry {
     /// Each row has a `unit`, a `value` (or a field named after the metric) and an optional `key`. A row without
     /// a key is identified by its cells. Loading the same file again, or a longer export with timestamps,
     /// therefore counts only the new rows.
-    pub fn record_file(&self, id: &str, file: &Attachment, options: &Options) -> Result<Recorded> {
+    pub fn record_file(
+        &self,
+        id: &str,
+        file: &Attachment,
+        options: &Options,
+    ) -> Result<ObservationCounts> {
         let id = check_id(id)?;
         let records = self.runtime().records(file, options)?;
         self.store.write(Lock::Experiment(id), |tx| {
@@ -43,7 +48,7 @@ impl Registry {
                 let message = format!("no row of {} has a value for `{metric}`", file.file_name());
                 return Err(Diagnostic::error(Code::InvalidFeedback, message).into());
             }
-            Ok(Recorded { skipped, ..counts })
+            Ok(ObservationCounts { skipped, ..counts })
         })
     }
 }

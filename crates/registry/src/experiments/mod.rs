@@ -12,5 +12,5 @@ mod report;
 
 pub use self::history::Snapshot;
 pub(crate) use self::observe::check_repeat;
-pub use self::observe::{Observation, Recorded};
+pub use self::observe::{Observation, ObservationCounts};
 pub use self::report::{ArmReport, Report};

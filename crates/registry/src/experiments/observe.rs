@@ -37,7 +37,7 @@ impl Observation {
 /// Counts of how submitted feedback was handled.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Recorded {
+pub struct ObservationCounts {
     /// The number of new rows.
     pub recorded: usize,
     /// The number of rows whose key had already been recorded.
@@ -69,7 +69,7 @@ impl LocatedObservation {
 impl Registry {
     /// Records `feedback` atomically in the experiment `id`. Feedback is accepted even after the experiment
     /// has stopped.
-    pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<Recorded> {
+    pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<ObservationCounts> {
         self.store.write(Lock::Experiment(check_id(id)?), |tx| {
             StoredExperiment::load(tx, id)?.record(tx, feedback)
         })
@@ -99,7 +99,7 @@ impl StoredExperiment {
         &mut self,
         tx: &mut Transaction,
         feedback: &[Observation],
-    ) -> Result<Recorded> {
+    ) -> Result<ObservationCounts> {
         let located = feedback.iter().map(|observation| {
             Ok(LocatedObservation { observation: observation.clone(), location: None })
         });
@@ -111,8 +111,8 @@ impl StoredExperiment {
         &mut self,
         tx: &mut Transaction,
         mut feedback: impl Iterator<Item = Result<LocatedObservation, Diagnostic>>,
-    ) -> Result<Recorded> {
-        let mut counts = Recorded::default();
+    ) -> Result<ObservationCounts> {
+        let mut counts = ObservationCounts::default();
         let previous_count = self.observations();
         loop {
             let batch = feedback.by_ref().take(BATCH_SIZE).collect::<Result<Vec<_>, _>>()?;

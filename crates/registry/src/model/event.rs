@@ -35,7 +35,8 @@ pub struct Event {
     /// The ID of the passing eval run that allowed production to move.
     pub eval: Option<String>,
     /// The reason given for moving production without a passing run, or with a pass of a weakened suite.
-    pub overriding: Option<String>,
+    #[serde(rename = "overriding")]
+    pub override_reason: Option<String>,
 }
 
 /// The kind of change that an [`Event`] records.
@@ -83,7 +84,7 @@ impl Event {
             previous: None,
             experiment: None,
             eval: None,
-            overriding: None,
+            override_reason: None,
             message: signature.message.clone(),
         }
     }

@@ -5,24 +5,24 @@ use std::process::{Command, Stdio};
 
 /// Who makes a change, and why.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Note {
+pub struct AuditInfo {
     /// The author. Defaults to `CUECARD_AUTHOR`, then git's `user.name`, then the operating system's user name.
     pub author: Option<String>,
     /// The reason for the change.
     pub message: Option<String>,
     /// The reason for overriding the release gate, which moves production without a passing run of its `suite`.
-    pub overriding: Option<String>,
+    pub override_reason: Option<String>,
 }
 
-/// A [`Note`] with its author resolved. Resolving may run git, so it is done before any lock is taken.
+/// An [`AuditInfo`] with its author resolved. Resolving may run git, so it is done before any lock is taken.
 #[derive(Clone)]
 pub(crate) struct Signature {
-    pub(crate) overriding: Option<String>,
+    pub(crate) override_reason: Option<String>,
     pub(crate) author: String,
     pub(crate) message: Option<String>,
 }
 
-impl Note {
+impl AuditInfo {
     pub(crate) fn sign(&self) -> Signature {
         let is_nonblank = |text: &String| !text.trim().is_empty();
         let variable = |name| std::env::var(name).ok().filter(is_nonblank);
@@ -31,7 +31,7 @@ impl Note {
             .or_else(|| git(Path::new(""), ["config", "user.name"]).filter(is_nonblank))
             .or_else(|| ["USER", "USERNAME"].into_iter().find_map(variable));
         Signature {
-            overriding: self.overriding.clone().filter(is_nonblank),
+            override_reason: self.override_reason.clone().filter(is_nonblank),
             author: author.unwrap_or_else(|| "unknown".to_owned()),
             message: self.message.clone().filter(is_nonblank),
         }

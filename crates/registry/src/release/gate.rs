@@ -96,9 +96,9 @@ pub(super) fn check_arm(
 ) -> Result<()> {
     let Some((old, path)) = gated_version(tx, &event.name)? else { return Ok(()) };
     let history = history(tx, [&old, arm], &path)?;
-    match (unresolved_failure(&history), &signature.overriding) {
+    match (unresolved_failure(&history), &signature.override_reason) {
         (None, _) => {}
-        (Some(_), Some(reason)) => event.overriding = Some(reason.clone()),
+        (Some(_), Some(reason)) => event.override_reason = Some(reason.clone()),
         (Some(StoredVerdict { eval, .. }), None) => {
             let message = format!(
                 "{}@{} has failed the suite `{path}`, and would get production's traffic",
@@ -174,10 +174,10 @@ pub(super) fn check_move(
         }
         Err(objection) => objection,
     };
-    if signature.overriding.is_some() {
+    if signature.override_reason.is_some() {
         // Later versions must cover the suite of this passing run.
         event.eval = newest_pass;
-        event.overriding.clone_from(&signature.overriding);
+        event.override_reason.clone_from(&signature.override_reason);
         return Ok(());
     }
     let message = format!(

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{gate, stop};
 use crate::model::{
-    Event, EventAction, Note, PRODUCTION, Reference, Signature, Version, VersionStatus,
+    AuditInfo, Event, EventAction, PRODUCTION, Reference, Signature, Version, VersionStatus,
 };
 use crate::state::Registry;
 use crate::store;
@@ -19,7 +19,7 @@ const NO_VERSION: &str = "none";
 /// The result of moving a label.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Moved {
+pub struct LabelChange {
     /// The prompt's name.
     pub name: String,
     /// The label.
@@ -34,8 +34,8 @@ pub struct Moved {
 
 impl Registry {
     /// Points `label` at the version that `reference` names.
-    pub fn promote(&self, reference: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.promote_expecting(reference, label, None, note)
+    pub fn promote(&self, reference: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
+        self.promote_expecting(reference, label, None, audit)
     }
 
     /// Promotes as [`Self::promote`] does, but only if the label points at the `expected` version now.
@@ -46,8 +46,8 @@ impl Registry {
         reference: &str,
         label: &str,
         expected: Option<&str>,
-        note: &Note,
-    ) -> Result<Moved> {
+        audit: &AuditInfo,
+    ) -> Result<LabelChange> {
         if !reference.contains('@') && label == PRODUCTION {
             let name = Reference::parse(reference)?.name;
             return Err(Diagnostic::error(
@@ -59,7 +59,7 @@ impl Registry {
             ))
             .into());
         }
-        self.change_registry(note, |tx, signature| {
+        self.change_registry(audit, |tx, signature| {
             promote(tx, reference, label, expected, signature)
         })
     }
@@ -67,8 +67,8 @@ impl Registry {
     /// Moves a `label` of the prompt `name` back to its previous version, skipping archived versions. Each
     /// further rollback goes back one more step. Any experiment that serves the version leaving production is
     /// stopped.
-    pub fn rollback(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
-        self.rollback_expecting(name, label, None, note)
+    pub fn rollback(&self, name: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
+        self.rollback_expecting(name, label, None, audit)
     }
 
     /// Rolls back as [`Self::rollback`] does, but only if the label points at the `expected` version now.
@@ -78,11 +78,11 @@ impl Registry {
         name: &str,
         label: &str,
         expected: Option<&str>,
-        note: &Note,
-    ) -> Result<Moved> {
+        audit: &AuditInfo,
+    ) -> Result<LabelChange> {
         let name = Name::Prompt.check(name)?;
         let label = Name::Label.check(label)?;
-        self.change_registry(note, |tx, signature| {
+        self.change_registry(audit, |tx, signature| {
             let target = previous_version(tx, name, label)?;
             if target.is_none() {
                 // Report an unknown prompt or label in preference to a missing history.
@@ -116,23 +116,23 @@ impl Registry {
     }
 
     /// Removes a `label` of the prompt `name`. A reference such as `name@a,b` then falls back to its next label.
-    pub fn unlabel(&self, name: &str, label: &str, note: &Note) -> Result<Moved> {
+    pub fn unlabel(&self, name: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
         let name = Name::Prompt.check(name)?;
         let label = Name::Label.check(label)?;
-        self.change_registry(note, |tx, signature| {
+        self.change_registry(audit, |tx, signature| {
             find(tx, &Reference { name, selectors: vec![label] })?;
             move_label(tx, EventAction::Unlabel, name, label, None, signature)
         })
     }
 
     /// Marks a version as deprecated. If it was archived, it can be served again.
-    pub fn deprecate(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.retire(reference, EventAction::Deprecate, VersionStatus::Deprecated, note)
+    pub fn deprecate(&self, reference: &str, audit: &AuditInfo) -> Result<Version> {
+        self.retire(reference, EventAction::Deprecate, VersionStatus::Deprecated, audit)
     }
 
     /// Stops a version from being served, and removes the labels that point at it.
-    pub fn archive(&self, reference: &str, note: &Note) -> Result<Version> {
-        self.retire(reference, EventAction::Archive, VersionStatus::Archived, note)
+    pub fn archive(&self, reference: &str, audit: &AuditInfo) -> Result<Version> {
+        self.retire(reference, EventAction::Archive, VersionStatus::Archived, audit)
     }
 
     fn retire(
@@ -140,10 +140,10 @@ impl Registry {
         reference: &str,
         action: EventAction,
         status: VersionStatus,
-        note: &Note,
+        audit: &AuditInfo,
     ) -> Result<Version> {
         let reference = Reference::parse(reference)?;
-        self.change_registry(note, |tx, signature| {
+        self.change_registry(audit, |tx, signature| {
             let mut found = find(tx, &reference)?;
             let name = found.name.clone();
             let pinned = format!("{}@{}", found.name, found.version);
@@ -180,10 +180,10 @@ impl Registry {
     /// Runs `work` while holding the registry lock, then invalidates this process's caches.
     pub(super) fn change_registry<T>(
         &self,
-        note: &Note,
+        audit: &AuditInfo,
         work: impl FnOnce(&mut Transaction, &Signature) -> Result<T>,
     ) -> Result<T> {
-        let signature = note.sign();
+        let signature = audit.sign();
         let result = self.store.write(Lock::Registry, |tx| work(tx, &signature));
         self.caches.invalidate();
         result
@@ -196,7 +196,7 @@ pub(super) fn promote(
     label: &str,
     expected: Option<&str>,
     signature: &Signature,
-) -> Result<Moved> {
+) -> Result<LabelChange> {
     let found = find_served(tx, &Reference::parse(reference)?)?;
     let label = Name::Label.check(label)?;
     check_expected(tx, &found.name, label, expected)?;
@@ -238,7 +238,7 @@ fn move_label(
     label: &str,
     version: Option<&str>,
     signature: &Signature,
-) -> Result<Moved> {
+) -> Result<LabelChange> {
     let is_production = label == PRODUCTION;
     let is_rollback = action == EventAction::Rollback;
     let previous = tx.version(name, label)?.map(|row| row.version);
@@ -268,7 +268,7 @@ fn move_label(
     if let Some(warning) = gate_warning {
         warnings.push(warning);
     }
-    Ok(Moved {
+    Ok(LabelChange {
         warnings,
         name: name.to_owned(),
         label: label.to_owned(),

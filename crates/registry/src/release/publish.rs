@@ -9,9 +9,9 @@ use cuecard_runtime::{Name, Options, Result, Settings, disk};
 use cuecard_store::{Lock, Transaction, VersionRow};
 use serde::Serialize;
 
-use super::{Fingerprinted, Moved, labels};
+use super::{Fingerprinted, LabelChange, labels};
 use crate::model::{
-    Event, EventAction, GitCommit, Note, PromptFiles, Provenance, Signature, VersionStatus,
+    AuditInfo, Event, EventAction, GitCommit, PromptFiles, Provenance, Signature, VersionStatus,
 };
 use crate::state::Registry;
 use crate::store;
@@ -29,7 +29,7 @@ pub struct Published {
     /// False if the version already existed with the same checksum.
     pub created: bool,
     /// The requested label moves.
-    pub labels: Vec<Moved>,
+    pub labels: Vec<LabelChange>,
     /// The warnings from checking the prompt.
     pub warnings: Vec<Diagnostic>,
 }
@@ -50,7 +50,7 @@ impl Registry {
         &self,
         path: impl AsRef<Path>,
         labels: &[&str],
-        note: &Note,
+        audit: &AuditInfo,
     ) -> Result<Vec<Published>> {
         let path = path.as_ref();
         self.runtime().settings().check_path_access(path)?;
@@ -86,7 +86,7 @@ impl Registry {
                 .hint("set `name` in each")
                 .into());
         }
-        self.publish_all(releases, labels, note)
+        self.publish_all(releases, labels, audit)
     }
 
     /// Publishes a prompt from in-memory `files`. Files that the prompt does not read are not stored.
@@ -94,21 +94,21 @@ impl Registry {
         &self,
         files: PromptFiles,
         labels: &[&str],
-        note: &Note,
+        audit: &AuditInfo,
     ) -> Result<Published> {
         let (prompt, files) = files.pruned()?;
         let release = self.prepare(prompt, files)?;
-        Ok(self.publish_all(vec![release], labels, note)?.swap_remove(0))
+        Ok(self.publish_all(vec![release], labels, audit)?.swap_remove(0))
     }
 
     fn publish_all(
         &self,
         releases: Vec<Release>,
         labels: &[&str],
-        note: &Note,
+        audit: &AuditInfo,
     ) -> Result<Vec<Published>> {
         Error::gather(labels.iter().map(|label| Name::Label.check(label)))?;
-        let signature = note.sign();
+        let signature = audit.sign();
         let published = self.store.write_or_create(Lock::Registry, |tx| {
             let publish = |release: Release| {
                 let mut published = release.add(tx, &signature)?;

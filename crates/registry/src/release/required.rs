@@ -101,7 +101,7 @@ fn releases_since_last_pass(tx: &mut Transaction, name: &str) -> Result<Vec<Past
         let passed = run.and_then(|run| run.suite_fingerprint);
         let has_passed = passed.is_some();
         // An override that accepts a pass makes its suite the requirement, however weak that is.
-        let is_reset = has_passed && event.overriding.is_some();
+        let is_reset = has_passed && event.override_reason.is_some();
         let at_publish = if is_reset { None } else { published.suite_fingerprint };
         let fingerprints = passed.into_iter().chain(at_publish).collect();
         releases.push(PastRelease { checksum: row.checksum, suite, fingerprints });

@@ -8,7 +8,8 @@ use cuecard_store::Lock;
 use super::gate;
 use crate::experiments::Report;
 use crate::model::{
-    ArmPlan, Event, EventAction, Experiment, ExperimentState, Note, Reference, StoredExperiment,
+    ArmPlan, AuditInfo, Event, EventAction, Experiment, ExperimentState, Reference,
+    StoredExperiment,
 };
 use crate::state::Registry;
 use crate::versions::find_served;
@@ -16,13 +17,17 @@ use crate::versions::find_served;
 impl Registry {
     /// Starts `experiment`. Each arm is pinned to the version that its reference currently resolves to. An arm
     /// that is a file is published first.
-    pub fn start_experiment(&self, mut experiment: Experiment, note: &Note) -> Result<Report> {
+    pub fn start_experiment(
+        &self,
+        mut experiment: Experiment,
+        audit: &AuditInfo,
+    ) -> Result<Report> {
         experiment.check()?;
         let prepare = |arm: &ArmPlan| {
             is_path(&arm.prompt).then(|| self.prepare_file(arm.prompt.as_ref())).transpose()
         };
         let releases = Error::gather(experiment.arms.iter().map(prepare))?;
-        let signature = note.sign();
+        let signature = audit.sign();
         let report = self.store.write_or_create(Lock::Registry, |tx| {
             if tx.experiment(&experiment.id)?.is_some() {
                 let message = format!("an experiment `{}` already exists", experiment.id);

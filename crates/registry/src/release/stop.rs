@@ -5,10 +5,10 @@ use cuecard_runtime::Result;
 use cuecard_store::{Lock, Transaction};
 use serde::Serialize;
 
-use super::labels::{self, Moved};
+use super::labels::{self, LabelChange};
 use crate::experiments::Report;
 use crate::model::{
-    Event, EventAction, Note, PRODUCTION, Reference, Signature, StoredExperiment, check_id,
+    AuditInfo, Event, EventAction, PRODUCTION, Reference, Signature, StoredExperiment, check_id,
 };
 use crate::state::Registry;
 use crate::versions::read_events;
@@ -16,12 +16,12 @@ use crate::versions::read_events;
 /// The result of stopping an experiment.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Stopped {
+pub struct StoppedExperiment {
     /// The final results.
     #[serde(flatten)]
     pub report: Report,
     /// The move of `production` to the winner, if promotion was requested.
-    pub promoted: Option<Moved>,
+    pub promoted: Option<LabelChange>,
 }
 
 impl Registry {
@@ -29,8 +29,13 @@ impl Registry {
     ///
     /// With `promote`, the `production` label moves to the winner. If that fails, the experiment keeps running.
     /// Stopping an experiment a second time changes nothing.
-    pub fn stop_experiment(&self, id: &str, promote: bool, note: &Note) -> Result<Stopped> {
-        self.change_registry(note, |tx, signature| {
+    pub fn stop_experiment(
+        &self,
+        id: &str,
+        promote: bool,
+        audit: &AuditInfo,
+    ) -> Result<StoppedExperiment> {
+        self.change_registry(audit, |tx, signature| {
             let StopOutcome { experiment, mut report, was_live } =
                 stop(tx, check_id(id)?, signature)?;
             let mut promoted = None;
@@ -40,7 +45,7 @@ impl Registry {
                 let message = format!("`{id}` was already stopped, so nothing is promoted now");
                 report.warnings.push(Diagnostic::warning(Code::ExperimentStopped, message));
             }
-            Ok(Stopped { report, promoted })
+            Ok(StoppedExperiment { report, promoted })
         })
     }
 }
@@ -77,7 +82,7 @@ impl StoredExperiment {
         report: &Report,
         tx: &mut Transaction,
         signature: &Signature,
-    ) -> Result<Moved> {
+    ) -> Result<LabelChange> {
         let not_promoted = |reason: &str| {
             Diagnostic::error(Code::NoWinner, format!("nothing was stopped or promoted. {reason}"))
         };

@@ -1,6 +1,6 @@
 //! The list of recorded calls, and the page that shows a call's manifest, text and feedback.
 
-use cuecard::calls::{About, CallFilter, CallRecord, CallSummary, FeedbackRecord};
+use cuecard::calls::{CallFilter, CallRecord, CallSummary, FeedbackRecord, FeedbackTarget};
 use cuecard::front::format_count;
 use cuecard::store::Page;
 use cuecard::{Code, Diagnostic, Engine, operations};
@@ -56,7 +56,7 @@ pub(super) fn list(request: &PageRequest) -> PageResult {
                 td.number { (format_count(call.usage.prompt_tokens)) " + " (format_count(call.usage.completion_tokens)) }
                 td.number { (cost(call.cost)) }
                 td.number { (duration(call.latency_ms)) }
-                td { (ratings(&engine.feedback_on(About::Call(&call.id))?)) }
+                td { (ratings(&engine.feedback_on(FeedbackTarget::Call(&call.id))?)) }
             }
         })
     };

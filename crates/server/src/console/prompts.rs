@@ -220,7 +220,7 @@ fn event_row(t: Lang, event: &Event) -> Markup {
             }
             td {
                 (event.message.as_deref().unwrap_or_default())
-                @if let Some(why) = &event.overriding {
+                @if let Some(why) = &event.override_reason {
                     p { (badge(Tone::Warning, t.of("gate overridden", "跳过门禁"))) " " (why) }
                 }
             }

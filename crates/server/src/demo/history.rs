@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use cuecard::calls::{About, Feedback};
+use cuecard::calls::{Feedback, FeedbackTarget};
 use cuecard::eval::EvalOptions;
 use cuecard::experiment::{Allocation, Experiment, Observation};
 use cuecard::optimize::OptimizeOptions;
-use cuecard::registry::{Note, PRODUCTION};
+use cuecard::registry::{AuditInfo, PRODUCTION};
 use cuecard::{Engine, Inputs, Options, Result, block_on};
 
 use super::model::{CLEAR_TASK, REASSURING, tickets};
@@ -16,8 +16,12 @@ const VAGUE_TASK: &str = "Say who should take this ticket.";
 /// The number of batches in which an A/B test's feedback is recorded. Each is a point on its chart.
 const BATCHES: usize = 60;
 
-pub(super) fn note(message: &str) -> Note {
-    Note { author: Some("simulation".into()), message: Some(message.into()), overriding: None }
+pub(super) fn note(message: &str) -> AuditInfo {
+    AuditInfo {
+        author: Some("simulation".into()),
+        message: Some(message.into()),
+        override_reason: None,
+    }
 }
 
 pub(super) fn simulate(engine: &Engine, dir: &Path) -> Result<()> {
@@ -139,7 +143,7 @@ fn calls(engine: &Engine, dir: &Path) -> Result<()> {
             && let Some(id) = reply.id
         {
             engine.feedback(
-                About::Call(&id),
+                FeedbackTarget::Call(&id),
                 &Feedback {
                     value: f64::from(name == "support" || reply.text == team),
                     ..Feedback::default()

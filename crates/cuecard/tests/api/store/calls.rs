@@ -1,4 +1,4 @@
-use cuecard::calls::{About, CallFilter, Feedback};
+use cuecard::calls::{CallFilter, Feedback, FeedbackTarget};
 use cuecard::store::StoreLocation;
 use cuecard::{Attachment, Engine, Inputs, Options, Reply, RunResult, block_on};
 use cuecard_mock::{Answer, Mock, Wire};
@@ -110,31 +110,32 @@ fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
             &Feedback { value, metric: metric.map(Into::into), key: Some(format!("{metric:?}")) },
         )
     };
-    let first = give(About::Call(&id), 1.0, None).unwrap();
+    let first = give(FeedbackTarget::Call(&id), 1.0, None).unwrap();
     assert_eq!((&*first.metric, first.experiments), ("solved", vec!["t1".to_owned()]));
-    assert!(give(About::Call(&id), 1.0, None).unwrap().repeated);
-    assert_eq!(code(give(About::Call(&id), 0.0, None)), "feedback-conflict");
+    assert!(give(FeedbackTarget::Call(&id), 1.0, None).unwrap().repeated);
+    assert_eq!(code(give(FeedbackTarget::Call(&id), 0.0, None)), "feedback-conflict");
     assert_eq!(
-        give(About::Call(&id), 5.0, Some("stars")).unwrap().warnings[0].code,
+        give(FeedbackTarget::Call(&id), 5.0, Some("stars")).unwrap().warnings[0].code,
         "other-metric"
     );
-    assert_eq!(code(give(About::Unit("s1"), 5.0, None)), "invalid-feedback");
-    give(About::Unit("s1"), 0.0, None).unwrap();
+    assert_eq!(code(give(FeedbackTarget::Unit("s1"), 5.0, None)), "invalid-feedback");
+    give(FeedbackTarget::Unit("s1"), 0.0, None).unwrap();
     let arm = &engine.report("t1").unwrap().arms[0];
     assert_eq!((arm.units, arm.mean, engine.call(&id).unwrap().feedback.len()), (1, Some(0.5), 2));
 
     assert_eq!(
-        [About::Call("nothing"), About::Unit("s2")].map(|about| code(give(about, 1.0, None))),
+        [FeedbackTarget::Call("nothing"), FeedbackTarget::Unit("s2")]
+            .map(|about| code(give(about, 1.0, None))),
         ["unknown-call", "unknown-unit"]
     );
     engine.stop_experiment("t1", false, &note()).unwrap();
     assert_eq!(
-        give(About::Unit("s1"), 1.0, Some("solved")).unwrap().warnings[0].code,
+        give(FeedbackTarget::Unit("s1"), 1.0, Some("solved")).unwrap().warnings[0].code,
         "experiment-stopped"
     );
     run(&engine, "p@1", "s2", &Inputs::new()).unwrap();
-    assert_eq!(give(About::Unit("s2"), 4.0, None).unwrap().metric, "score");
-    assert_eq!(engine.feedback_on(About::Unit("s2")).unwrap()[0].value, 4.0);
+    assert_eq!(give(FeedbackTarget::Unit("s2"), 4.0, None).unwrap().metric, "score");
+    assert_eq!(engine.feedback_on(FeedbackTarget::Unit("s2")).unwrap()[0].value, 4.0);
 }
 
 #[test]

@@ -1,11 +1,11 @@
-use cuecard::experiment::Recorded;
+use cuecard::experiment::ObservationCounts;
 use cuecard::{Attachment, Options, Result};
 
 use super::Project;
 
 const UNITS: [&str; 3] = ["007", "12345678901234567890", "王"];
 
-fn load(project: &Project, name: &str, text: &str) -> Result<Recorded> {
+fn load(project: &Project, name: &str, text: &str) -> Result<ObservationCounts> {
     project.engine.record_file("t1", &Attachment::bytes(name, text.as_bytes()), &Options::default())
 }
 

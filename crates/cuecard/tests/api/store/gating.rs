@@ -1,6 +1,6 @@
 use cuecard::eval::{EvalOptions, GateVerdict};
 use cuecard::experiment::{Experiment, Observation};
-use cuecard::registry::{Note, PRODUCTION};
+use cuecard::registry::{AuditInfo, PRODUCTION};
 use serde_json::{Value, json};
 
 use super::{Lab, Project, asked, code, note, reply};
@@ -55,9 +55,12 @@ fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
     let tried = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
     assert_eq!(code(engine.start_experiment(tried.clone(), &note())), "gate-required");
     engine
-        .start_experiment(tried, &Note { overriding: Some("The suite is wrong".into()), ..note() })
+        .start_experiment(
+            tried,
+            &AuditInfo { override_reason: Some("The suite is wrong".into()), ..note() },
+        )
         .unwrap();
-    assert!(engine.log(None).unwrap()[0].overriding.is_some());
+    assert!(engine.log(None).unwrap()[0].override_reason.is_some());
     engine.stop_experiment("t1", false, &note()).unwrap();
 
     // By checksum, so the verdict on a file holds for its version.
@@ -109,10 +112,13 @@ fn every_other_way_of_moving_it_needs_a_pass_or_a_reason() {
             )
             .unwrap();
     }
-    let with_reason = |reason: &str| Note { overriding: Some(reason.into()), ..note() };
+    let with_reason = |reason: &str| AuditInfo { override_reason: Some(reason.into()), ..note() };
     assert_eq!(code(engine.stop_experiment("t1", true, &with_reason(" "))), "gate-required");
     engine.stop_experiment("t1", true, &with_reason("The provider is down")).unwrap();
-    assert_eq!(engine.log(None).unwrap()[0].overriding.as_deref(), Some("The provider is down"));
+    assert_eq!(
+        engine.log(None).unwrap()[0].override_reason.as_deref(),
+        Some("The provider is down")
+    );
 }
 
 #[test]

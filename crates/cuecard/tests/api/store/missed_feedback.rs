@@ -1,6 +1,6 @@
 //! Feedback that cannot count in an experiment says so.
 
-use cuecard::calls::{About, Feedback};
+use cuecard::calls::{Feedback, FeedbackTarget};
 use cuecard::registry::{PRODUCTION, Served};
 use cuecard::{Engine, Inputs, Options, block_on};
 
@@ -24,7 +24,7 @@ fn call(engine: &Engine, reference: &str, unit: Option<&str>) -> String {
     run(engine, engine.serve(reference, unit).unwrap())
 }
 
-fn warnings(engine: &Engine, about: About<'_>) -> Vec<&'static str> {
+fn warnings(engine: &Engine, about: FeedbackTarget<'_>) -> Vec<&'static str> {
     let feedback = Feedback { value: 1.0, key: Some("key".into()), ..Feedback::default() };
     let receipt = engine.feedback(about, &feedback).unwrap();
     receipt.warnings.iter().map(|warning| warning.code.as_str()).collect()
@@ -38,11 +38,11 @@ fn feedback_on_a_call_without_an_arm_warns() {
     // While the store is unavailable, a call has its unit and no stored assignment.
     let unassigned = Served::new(engine.resolve("p").unwrap(), Some("u2")).unwrap();
     for id in [call(engine, "p", None), call(engine, "p@2", Some("u1")), run(engine, unassigned)] {
-        assert_eq!(warnings(engine, About::Call(&id)), ["experiment-missed"]);
+        assert_eq!(warnings(engine, FeedbackTarget::Call(&id)), ["experiment-missed"]);
         // A retry gets the warning too, since the first response may have been lost.
-        assert_eq!(warnings(engine, About::Call(&id)), ["experiment-missed"]);
+        assert_eq!(warnings(engine, FeedbackTarget::Call(&id)), ["experiment-missed"]);
     }
-    assert_eq!(warnings(engine, About::Unit("u1")), ["experiment-missed"]);
+    assert_eq!(warnings(engine, FeedbackTarget::Unit("u1")), ["experiment-missed"]);
     assert!(engine.report("t1").unwrap().arms.iter().all(|arm| arm.units == 0));
 }
 
@@ -53,11 +53,11 @@ fn feedback_that_counts_or_is_on_another_prompt_does_not_warn() {
     let engine = &lab.engine;
     for (reference, unit) in [("p", "u1"), ("other@1", "u2")] {
         let id = call(engine, reference, Some(unit));
-        assert!(warnings(engine, About::Call(&id)).is_empty());
-        assert!(warnings(engine, About::Unit(unit)).is_empty());
+        assert!(warnings(engine, FeedbackTarget::Call(&id)).is_empty());
+        assert!(warnings(engine, FeedbackTarget::Unit(unit)).is_empty());
     }
     engine.stop_experiment("t1", false, &note()).unwrap();
-    assert!(warnings(engine, About::Call(&call(engine, "p", None))).is_empty());
+    assert!(warnings(engine, FeedbackTarget::Call(&call(engine, "p", None))).is_empty());
 }
 
 #[test]
@@ -67,6 +67,6 @@ fn feedback_that_arrives_before_the_record_warns_unless_it_counts() {
     for (unit, expected) in [(None, vec!["experiment-missed"]), (Some("u1"), vec![])] {
         let mut served = lab.engine.serve("p", unit).unwrap();
         let id = cuecard_registry::reserve_call_id(&mut served.attribution);
-        assert_eq!(warnings(&project.other(""), About::Call(id)), expected);
+        assert_eq!(warnings(&project.other(""), FeedbackTarget::Call(id)), expected);
     }
 }

@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard::eval::{EvalOptions, EvalRun, Suite};
 use cuecard::experiment::Experiment;
-use cuecard::registry::{Note, Published};
+use cuecard::registry::{AuditInfo, Published};
 use cuecard::store::StoreLocation;
 use cuecard::{Engine, Options, Result, Settings};
 use cuecard_mock::{Answer, Mock, Wire};
@@ -108,8 +108,8 @@ fn engine(store: &StoreLocation, settings: &str) -> Engine {
     Engine::new(settings)
 }
 
-fn note() -> Note {
-    Note { author: Some("tests".into()), ..Note::default() }
+fn note() -> AuditInfo {
+    AuditInfo { author: Some("tests".into()), ..AuditInfo::default() }
 }
 
 #[track_caller]

@@ -2,7 +2,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuecard::registry::{EventAction, Note, PRODUCTION, VersionStatus};
+use cuecard::registry::{AuditInfo, EventAction, PRODUCTION, VersionStatus};
 use cuecard::{Inputs, Options};
 
 use super::{Project, code, note};
@@ -161,8 +161,11 @@ fn the_log_says_who_changed_what_and_why() {
     project.versions(&["one", "two"]);
     project.engine.promote("p@1", PRODUCTION, &note()).unwrap();
     let why = "退款'; DROP TABLE cuecard_events; --\0";
-    let signed =
-        Note { author: Some("release-bot".into()), message: Some(why.into()), overriding: None };
+    let signed = AuditInfo {
+        author: Some("release-bot".into()),
+        message: Some(why.into()),
+        override_reason: None,
+    };
     project.engine.promote("p@2", PRODUCTION, &signed).unwrap();
     let log = project.engine.log(Some("p")).unwrap();
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use cuecard::eval::{EvalOptions, GateVerdict};
 use cuecard::experiment::Experiment;
-use cuecard::registry::{Moved, Note, PRODUCTION};
+use cuecard::registry::{AuditInfo, LabelChange, PRODUCTION};
 use cuecard::{Options, Result};
 
 use super::{Lab, Project, code, note, reply};
@@ -37,12 +37,12 @@ fn gate(lab: &Lab<'_>, yaml: &str, prompt: &str) -> GateVerdict {
     lab.engine.evaluate(&suite, &options).unwrap().summary.verdict.unwrap()
 }
 
-fn promote(lab: &Lab<'_>, prompt: &str) -> Result<Moved> {
+fn promote(lab: &Lab<'_>, prompt: &str) -> Result<LabelChange> {
     lab.engine.promote(prompt, PRODUCTION, &note())
 }
 
-fn overriding() -> Note {
-    Note { overriding: Some("The policy has changed".into()), ..note() }
+fn override_reason() -> AuditInfo {
+    AuditInfo { override_reason: Some("The policy has changed".into()), ..note() }
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_suite_that_grows_needs_no_override() {
 checks: [{type: forbidden-keywords, value: 'promise, guarantee'}]";
     gate(&lab, grown, "p@2");
     promote(&lab, "p@2").unwrap();
-    assert_eq!(lab.engine.log(None).unwrap()[0].overriding, None);
+    assert_eq!(lab.engine.log(None).unwrap()[0].override_reason, None);
     gate(&lab, REAL, "p@3");
     assert_eq!(code(promote(&lab, "p@3")), "gate-required");
 }
@@ -127,13 +127,13 @@ fn an_override_lowers_the_requirement_only_if_it_accepts_a_pass() {
     for text in ["three", "four"] {
         project.publish(&format!("suite: safety.yaml\nsystem_prompt: {text}")).unwrap();
     }
-    lab.engine.promote("p@3", PRODUCTION, &overriding()).unwrap();
+    lab.engine.promote("p@3", PRODUCTION, &override_reason()).unwrap();
     gate(&lab, WEAK, "p@2");
     assert_eq!(code(promote(&lab, "p@2")), "gate-required");
 
-    lab.engine.promote("p@2", PRODUCTION, &overriding()).unwrap();
+    lab.engine.promote("p@2", PRODUCTION, &override_reason()).unwrap();
     let event = &lab.engine.log(None).unwrap()[0];
-    assert!(event.overriding.is_some() && event.eval.is_some());
+    assert!(event.override_reason.is_some() && event.eval.is_some());
     gate(&lab, WEAK, "p@4");
     promote(&lab, "p@4").unwrap();
 }
