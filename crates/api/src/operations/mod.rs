@@ -161,15 +161,3 @@ fn encode_page(key: &str, Page { items, next, warnings }: &Page<impl Serialize>)
     }
     encode(&result)
 }
-
-/// Encodes the `items` that the store returned for `limit`. If the page is full, the cursor is the last item's ID.
-fn encode_stored_page<T: Serialize>(
-    key: &str,
-    items: &[T],
-    limit: u32,
-    id: impl Fn(&T) -> &str,
-) -> JsonResult {
-    let is_full = items.len() == limit as usize;
-    let next = if is_full { items.last().map(id) } else { None };
-    encode(&json!({key: items, "next": next}))
-}

@@ -10,9 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::calling::File;
-use super::{
-    Arguments, Caller, JsonResult, encode, encode_page, encode_stored_page, page_size, paging,
-};
+use super::{Arguments, Caller, JsonResult, encode, encode_page, page_size, paging};
 use crate::error::invalid_request;
 use crate::scalars::{Measure, Unit};
 
@@ -260,11 +258,9 @@ impl Arguments for Calls {
         let unit = self.unit.as_deref();
         let before = self.after.as_deref();
         let limit = page_size(self.limit)?;
-        encode_stored_page(
+        encode_page(
             "calls",
-            &evaluator.registry().calls(CallFilter { name, unit, before, limit })?,
-            limit,
-            |call| &call.id,
+            &evaluator.registry().calls_page(CallFilter { name, unit, before, limit })?,
         )
     }
 }

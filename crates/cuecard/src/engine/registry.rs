@@ -54,6 +54,11 @@ impl Engine {
         self.evaluator.registry().calls(filter)
     }
 
+    /// Returns [`Self::calls`] as a page, whose cursor is the filter's `before` for the next page.
+    pub fn calls_page(&self, filter: CallFilter<'_>) -> Result<Page<CallSummary>> {
+        self.evaluator.registry().calls_page(filter)
+    }
+
     /// Returns the record of the call `id`.
     pub fn call(&self, id: &str) -> Result<CallRecord> {
         self.evaluator.registry().call(id)

@@ -19,7 +19,7 @@ pub use self::feedback::{Feedback, FeedbackReceipt, FeedbackRecord, FeedbackTarg
 pub use self::id::reserve_call_id;
 pub use self::recorder::Backlog;
 use crate::state::Registry;
-use crate::store;
+use crate::store::{self, Page, Paging};
 
 /// The summary of a recorded call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -86,10 +86,13 @@ pub struct CallFilter<'a> {
 
 impl Registry {
     /// Lists the recorded calls that match `filter`, newest first.
-    pub fn calls(
-        &self,
-        CallFilter { name, unit, before, limit }: CallFilter<'_>,
-    ) -> Result<Vec<CallSummary>> {
+    pub fn calls(&self, filter: CallFilter<'_>) -> Result<Vec<CallSummary>> {
+        Ok(self.calls_page(filter)?.items)
+    }
+
+    /// Returns [`Self::calls`] as a page, whose cursor is the filter's `before` for the next page.
+    pub fn calls_page(&self, filter: CallFilter<'_>) -> Result<Page<CallSummary>> {
+        let CallFilter { name, unit, before, limit } = filter;
         let prompt = name.map(|name| Name::Foreign("prompt's name").check(name)).transpose()?;
         if let Some((name, _)) = prompt.and_then(|name| name.split_once('@')) {
             return Err(Diagnostic::error(
@@ -102,13 +105,13 @@ impl Registry {
         let unit = unit.map(|unit| Name::Foreign("unit").check(unit)).transpose()?;
         let before = before.map(|id| Name::Foreign("id of a call").check(id)).transpose()?;
         self.flush()?;
+        let paging = Paging { after: before, limit };
         let rows = self.store.read_or_default(|tx| {
-            Ok(tx.calls(CallQuery { id: None, prompt, unit, before }, limit)?)
+            Ok(tx.calls(CallQuery { id: None, prompt, unit, before }, paging.fetched())?)
         })?;
-        Ok(rows
-            .into_iter()
-            .map(|row| store::decode(&row.detail).unwrap_or_else(|_| damaged_summary(row)))
-            .collect())
+        let page = paging.page(rows.into_iter().map(|row| (row.id.clone(), row)).collect());
+        Ok(page
+            .decode(|row| Ok(store::decode(&row.detail).unwrap_or_else(|_| damaged_summary(row)))))
     }
 
     /// Returns the record of the call `id`.

@@ -2,7 +2,7 @@
 
 use cuecard::calls::{CallFilter, CallRecord, CallSummary, FeedbackRecord, FeedbackTarget};
 use cuecard::front::format_count;
-use cuecard::store::Page;
+use cuecard::store::{Page, Paging};
 use cuecard::{Code, Diagnostic, Engine, operations};
 use maud::{Markup, html};
 use serde_json::Value;
@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::lang::{Lang, localize};
 use super::layout::View;
 use super::manifest::{self, Manifest};
-use super::page_request::{PageRequest, PageResult, page_by_id};
+use super::page_request::{PageRequest, PageResult};
 use super::widgets::{
     Tone, badge, cost, duration, empty, entry, facts, heading, link, notices, table, time,
 };
@@ -41,11 +41,9 @@ pub(super) fn list(request: &PageRequest) -> PageResult {
     let engine = request.engine();
     let name = request.get("prompt");
     let unit = request.get("unit");
-    let before = request.get("after");
-    let Page { items: calls, next, .. } = page_by_id(
-        |limit| engine.calls(CallFilter { name, unit, before, limit }),
-        |call| &call.id,
-    )?;
+    let Paging { after: before, limit } = request.paging("after");
+    let Page { items: calls, next, .. } =
+        engine.calls_page(CallFilter { name, unit, before, limit })?;
     let row = |call: &CallSummary| {
         Ok::<_, ApiError>(html! {
             tr {

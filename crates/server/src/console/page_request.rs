@@ -10,7 +10,7 @@ use axum::response::{Html, IntoResponse as _, Response};
 use axum::routing::{MethodRouter, get};
 use cuecard::Engine;
 use cuecard::keys::KeyRole;
-use cuecard::store::{Page, Paging};
+use cuecard::store::Paging;
 use maud::{Markup, html};
 
 use super::lang::Lang;
@@ -70,18 +70,6 @@ impl PageRequest {
             }
         }
     }
-}
-
-/// Fetches one page of a list whose cursor is an item's `id`. `fetch` receives the maximum number of items.
-pub(super) fn page_by_id<T>(
-    fetch: impl FnOnce(u32) -> cuecard::Result<Vec<T>>,
-    id: impl Fn(&T) -> &str,
-) -> cuecard::Result<Page<T>> {
-    let mut items = fetch(ROWS + 1)?;
-    let has_more = items.len() > ROWS as usize;
-    items.truncate(ROWS as usize);
-    let next = if has_more { items.last().map(|last| id(last).to_owned()) } else { None };
-    Ok(Page { next, items, warnings: Vec::new() })
 }
 
 /// Builds the route for a page that `render` produces.
