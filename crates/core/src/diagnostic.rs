@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Code, nearest};
 
 /// Whether a [`Diagnostic`] stops the operation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// The operation failed.
@@ -17,7 +17,8 @@ pub enum Severity {
 }
 
 /// Who can follow a hint.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Audience {
     /// Any caller.
     #[default]
@@ -27,7 +28,7 @@ pub enum Audience {
 }
 
 /// A position in a file. Lines and columns start at 1, and columns count characters.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceLocation {
     /// The file, as the user named it.
     pub file: String,
@@ -61,7 +62,8 @@ impl fmt::Display for SourceLocation {
 }
 
 /// An error or a warning.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "DiagnosticJson")]
 pub struct Diagnostic {
     /// A stable name that programs can match on, such as `budget-required`.
     pub code: Code,
@@ -77,6 +79,28 @@ pub struct Diagnostic {
     /// Where it happened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<Box<SourceLocation>>,
+}
+
+/// A [`Diagnostic`] as it arrives in JSON, possibly from a newer release.
+#[derive(Deserialize)]
+struct DiagnosticJson {
+    code: String,
+    message: String,
+    hint: Option<String>,
+    severity: Severity,
+    place: Option<Box<SourceLocation>>,
+}
+
+impl From<DiagnosticJson> for Diagnostic {
+    fn from(json: DiagnosticJson) -> Self {
+        let DiagnosticJson { code: name, mut message, hint, severity, place } = json;
+        let code = Code::from_name(&name);
+        // Keep an unrecognized code in the message, so that the user can still look it up.
+        if code.as_str() != name {
+            message = format!("{message} (code `{name}`)");
+        }
+        Self { code, message, hint, audience: Audience::Any, severity, place }
+    }
 }
 
 impl Diagnostic {

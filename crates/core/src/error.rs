@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Diagnostic, ErrorKind};
 
@@ -73,6 +73,22 @@ impl Serialize for Error {
     }
 }
 
+/// Reads only the list of diagnostics, since `error` repeats the first of them.
+impl<'de> Deserialize<'de> for Error {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct ErrorJson {
+            diagnostics: Vec<Diagnostic>,
+        }
+
+        let ErrorJson { diagnostics } = ErrorJson::deserialize(deserializer)?;
+        if diagnostics.is_empty() {
+            return Err(de::Error::invalid_length(0, &"at least one diagnostic"));
+        }
+        Ok(Self(diagnostics))
+    }
+}
+
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
         Self(vec![diagnostic])
@@ -87,3 +103,40 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::{Code, Severity, SourceLocation};
+
+    #[test]
+    fn every_code_round_trips() {
+        assert_eq!(from_value::<Vec<Code>>(json!(Code::ALL)).unwrap(), Code::ALL);
+    }
+
+    #[test]
+    fn an_error_round_trips_with_its_location_and_warnings() {
+        let location = SourceLocation { file: "p.yaml".into(), line: 2, column: 4, excerpt: None };
+        let first = Diagnostic::error(Code::UnknownKey, "no such key").hint("remove it");
+        let error = Error::from(first.at(Some(location)))
+            .with_warnings([Diagnostic::warning(Code::RecordDamaged, "it is left out")]);
+        assert_eq!(from_value::<Error>(json!(error)).unwrap(), error);
+    }
+
+    #[test]
+    fn a_code_from_a_newer_release_is_named_in_the_message() {
+        let newer = json!({"code": "over-quota", "message": "no calls left", "severity": "error"});
+        let error: Error = from_value(json!({"diagnostics": [newer]})).unwrap();
+        assert_eq!(error.to_string(), "error[unrecognized]: no calls left (code `over-quota`)");
+        assert_eq!(error.first().severity, Severity::Error);
+        assert_eq!(from_value::<Error>(json!(error)).unwrap(), error);
+        assert_eq!(from_value::<Code>(json!("over-quota")).unwrap(), Code::Unrecognized);
+    }
+
+    #[test]
+    fn an_error_needs_a_diagnostic() {
+        assert!(from_value::<Error>(json!({"diagnostics": []})).is_err());
+    }
+}

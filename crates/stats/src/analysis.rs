@@ -1,6 +1,6 @@
 //! Analyzes the results of an A/B test.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::interval::{self, Interval};
 use crate::sample_ratio::is_in_proportion;
@@ -35,7 +35,7 @@ pub struct Analysis {
 }
 
 /// The conclusion of an experiment so far.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {
     /// One arm is significantly better than every other.
@@ -50,7 +50,7 @@ pub enum Conclusion {
 }
 
 /// A comparison of one arm with a reference arm.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     /// The arm's mean minus the reference arm's mean.
     pub difference: Interval,

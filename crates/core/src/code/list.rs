@@ -263,5 +263,6 @@ codes! {
         Usage: System => "The command's arguments are not valid.",
         AlreadyExists: Invalid => "The command would overwrite a file.",
         NoPrompts: Invalid => "The directory contains no prompt files.",
+        Unrecognized: System => "A newer server sent a code that this release does not have. The message names it.",
     }
 }

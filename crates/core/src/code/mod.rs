@@ -5,7 +5,7 @@ mod list;
 use std::cmp::Ordering;
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use self::list::Code;
 
@@ -16,6 +16,11 @@ impl Code {
     /// The code as it appears in JSON and in messages.
     pub fn as_str(self) -> &'static str {
         self.into()
+    }
+
+    /// Returns the code called `name`, or [`Self::Unrecognized`] if this release does not have it.
+    pub(crate) fn from_name(name: &str) -> Self {
+        name.parse().unwrap_or(Self::Unrecognized)
     }
 }
 
@@ -28,6 +33,13 @@ impl fmt::Display for Code {
 impl Serialize for Code {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.as_str())
+    }
+}
+
+/// A code that this release does not have becomes [`Code::Unrecognized`].
+impl<'de> Deserialize<'de> for Code {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self::from_name(&String::deserialize(deserializer)?))
     }
 }
 

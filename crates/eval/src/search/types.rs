@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Outcome;
 
 /// The goal and the limits of a search.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Plan {
     /// The pass rate on the validation cases at which the search stops. Default: 0.8.

@@ -14,7 +14,7 @@ use cuecard_eval::{
 };
 use cuecard_registry::text_diff;
 use cuecard_runtime::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
 use self::runner::SearchRunner;
@@ -38,7 +38,7 @@ pub struct OptimizeOptions {
 }
 
 /// The result of an optimisation.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Optimized {
     /// The file that was written, or `None` if no better prompt was found.

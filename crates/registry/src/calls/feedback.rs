@@ -34,7 +34,7 @@ pub struct Feedback {
 }
 
 /// The result of recording [`Feedback`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FeedbackReceipt {
     /// The metric that the feedback was recorded under.

@@ -7,7 +7,7 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
 use cuecard_stats::Moments;
 use cuecard_store::{FeedbackRow, Lock, Transaction, UnitRow};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{StoredExperiment, check_id};
 use crate::state::Registry;
@@ -35,7 +35,7 @@ impl Observation {
 }
 
 /// Counts of how submitted feedback was handled.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ObservationCounts {
     /// The number of new rows.

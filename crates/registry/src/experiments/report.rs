@@ -7,14 +7,14 @@ use cuecard_stats::{
 };
 use cuecard_store::Transaction;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Combine, StoredExperiment, check_id};
 use crate::state::Registry;
 use crate::store::{Page, Paging};
 
 /// An experiment's current results.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The experiment's ID.
@@ -51,7 +51,7 @@ pub struct Report {
 }
 
 /// One arm of a [`Report`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ArmReport {
     /// The arm's name.

@@ -12,7 +12,7 @@ use super::{Event, Experiment};
 use crate::store;
 
 /// The arm that a unit is assigned to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Assignment {
     /// The arm's name.

@@ -3,7 +3,7 @@
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
 use cuecard_store::{Lock, Transaction};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{gate, stop};
 use crate::model::{
@@ -17,7 +17,7 @@ use crate::versions::{find, find_served, read_with_digest};
 const NO_VERSION: &str = "none";
 
 /// The result of moving a label.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LabelChange {
     /// The prompt's name.

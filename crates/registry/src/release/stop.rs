@@ -3,7 +3,7 @@
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::Result;
 use cuecard_store::{Lock, Transaction};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::labels::{self, LabelChange};
 use crate::experiments::Report;
@@ -14,7 +14,7 @@ use crate::state::Registry;
 use crate::versions::read_events;
 
 /// The result of stopping an experiment.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StoppedExperiment {
     /// The final results.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cuecard_compiler::{Effect, Prompt, PromptIdentity};
 use cuecard_core::Usage;
 use cuecard_runtime::{Options, Result, is_path};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::lookup::{find, read_files};
 use super::text_diff;
@@ -13,7 +13,7 @@ use crate::model::{PromptFiles, Reference};
 use crate::state::Registry;
 
 /// The differences between two prompts.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Diff {
     /// Whether the checksums differ, which means that the compiled requests can differ.
@@ -27,17 +27,18 @@ pub struct Diff {
     /// The new prompt's `length` minus the old prompt's.
     pub length_difference: i64,
     /// The effects of the change other than on wording.
+    #[serde(deserialize_with = "super::diff_json::effects")]
     pub effects: Vec<Effect>,
     /// The unified diff of their files, comments and metadata included.
     pub text: String,
 }
 
 /// One of the prompts of a [`Diff`].
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DiffSide {
     /// The prompt's name, version and checksum.
-    #[serde(flatten)]
+    #[serde(flatten, deserialize_with = "super::diff_json::PromptIdentityJson::deserialize")]
     pub prompt: PromptIdentity,
     /// The number of characters in the prompt's templates and safety rules.
     pub length: usize,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cuecard_runtime::{Name, Result};
 use cuecard_store::VersionRow;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::lookup::{decode_version, find, read_files, read_labels, unknown_prompt};
 use crate::model::{Event, PromptFiles, Provenance, Reference, Version};
@@ -12,7 +12,7 @@ use crate::state::Registry;
 use crate::store::{self, Page, Paging};
 
 /// The summary of a published prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PromptSummary {
     /// The prompt's name.
@@ -32,7 +32,7 @@ pub struct PromptSummary {
 }
 
 /// A version with its source files.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VersionWithFiles {
     /// The version.
     #[serde(flatten)]
