@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, ToolCall};
+use cuecard_core::{Audience, Code, Diagnostic, ToolCall};
 use serde::{Deserialize, Serialize};
 
 use crate::{CaseInputs, SAFETY};
@@ -122,9 +122,21 @@ pub struct Notice {
     pub message: String,
     /// A suggested fix.
     pub hint: Option<String>,
+    /// Who can act on the hint. As with a [`Diagnostic`], results and reports leave it out, so the code that
+    /// stores a run's warnings adds it. Older releases did not store it.
+    #[serde(default, skip_serializing)]
+    pub audience: Audience,
 }
 
 impl Notice {
+    /// Returns the hint, unless it applies only to the command line.
+    pub fn general_hint(&self) -> Option<&str> {
+        match self.audience {
+            Audience::Any => self.hint.as_deref(),
+            Audience::Cli => None,
+        }
+    }
+
     /// Whether this is an error from a model provider.
     pub fn is_from_provider(&self) -> bool {
         self.code.parse().is_ok_and(|code: Code| code.class().is_provider())
@@ -132,8 +144,13 @@ impl Notice {
 }
 
 impl From<&Diagnostic> for Notice {
-    fn from(Diagnostic { code, message, hint, .. }: &Diagnostic) -> Self {
-        Self { code: code.to_string(), message: message.clone(), hint: hint.clone() }
+    fn from(Diagnostic { code, message, hint, audience, .. }: &Diagnostic) -> Self {
+        Self {
+            code: code.to_string(),
+            message: message.clone(),
+            hint: hint.clone(),
+            audience: *audience,
+        }
     }
 }
 

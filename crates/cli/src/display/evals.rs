@@ -90,7 +90,7 @@ pub(crate) fn stored(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
 }
 
 pub(crate) fn notices(out: &mut dyn Write, notices: &[Notice]) -> io::Result<()> {
-    for Notice { code, message, hint } in notices {
+    for Notice { code, message, hint, .. } in notices {
         super::write_diagnostic(
             out,
             (cuecard::Severity::Warning, code),

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::{Code, Diagnostic};
+use cuecard_core::{Audience, Code, Diagnostic};
 use cuecard_eval::{CaseResult, EvalRun, GateVerdict, Notice, RunSummary, SuiteFingerprint};
 use cuecard_registry::store::{Page, Paging};
 use cuecard_registry::{Fingerprinted, add_verdict, has_verdict, store};
 use cuecard_runtime::{Name, Result};
 use cuecard_store::{Lock, VerdictKey};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::masking::RunMasker;
 use crate::evaluator::Evaluator;
@@ -17,7 +19,7 @@ use crate::evaluator::Evaluator;
 const BATCH_SIZE: usize = 500;
 
 /// Selects which cases of a run to return.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CaseFilter {
     /// All cases.
@@ -41,6 +43,17 @@ impl CaseFilter {
             Self::Regressions => (0..columns.len()).any(|index| run.is_regression(case, index)),
         }
     }
+}
+
+/// Serializes `summary` for the store, and marks each warning whose hint applies only to the command line.
+fn encode_summary(summary: &Fingerprinted<RunSummary>) -> String {
+    let mut stored = json!(summary);
+    for (index, warning) in summary.detail.warnings.iter().enumerate() {
+        if warning.audience != Audience::Any {
+            stored["warnings"][index]["audience"] = json!(warning.audience);
+        }
+    }
+    stored.to_string()
 }
 
 impl Evaluator {
@@ -70,7 +83,7 @@ impl Evaluator {
                 change.add_results(id, first, &masked.collect::<Result<Vec<_>, _>>()?)?;
             }
             let summary = Fingerprinted { detail: masker.summary(&run.summary), suite_fingerprint };
-            change.add_eval(id, &store::encode(&summary)?)?;
+            change.add_eval(id, &encode_summary(&summary))?;
             for ((baseline, candidate), verdict) in verdicts {
                 let key = VerdictKey { baseline, candidate, suite };
                 // A run with errors, or an optimiser's run on a subset of cases, replaces a verdict only with a failure.
@@ -144,5 +157,31 @@ impl Evaluator {
         run.summary.warnings.extend(page.warnings.iter().map(Notice::from));
         run.cases = page.items;
         Ok((run, page.next))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_warning_keeps_the_audience_of_its_hint() {
+        let older = json!({
+            "id": "r1", "at": "2026-01-01T00:00:00Z", "suite": "suite.yaml", "total": 0, "passed": 0,
+            "errors": 0, "columns": [], "calls": 0, "cached_calls": 0,
+            "warnings": [{"code": "a-retired-code", "message": "look out", "hint": "edit the suite"}],
+        });
+        let mut detail: RunSummary = store::decode(&older.to_string()).unwrap();
+        let warning = Diagnostic::warning(Code::EvalUnstored, "look out").cli_hint("pass `--json`");
+        detail.warnings.push(Notice::from(&warning));
+
+        let stored = encode_summary(&Fingerprinted { detail, suite_fingerprint: None });
+        let summary: RunSummary = store::decode(&stored).unwrap();
+        let hints: Vec<_> = summary.warnings.iter().map(Notice::general_hint).collect();
+        assert_eq!(hints, [Some("edit the suite"), None]);
+        assert_eq!(
+            json!(summary.warnings[1]),
+            json!({"code": "eval-unstored", "message": "look out", "hint": "pass `--json`"})
+        );
     }
 }

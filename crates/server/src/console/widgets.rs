@@ -4,7 +4,7 @@ use cuecard::eval::Notice;
 use cuecard::experiment::Interval;
 use cuecard::front::format_cost;
 use cuecard::store::Timestamp;
-use cuecard::{Code, Diagnostic};
+use cuecard::{Code, Diagnostic, SourceLocation};
 use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -110,41 +110,63 @@ pub(super) fn inline_code(text: &str) -> Markup {
 
 /// Renders the warnings stored in a record.
 pub(super) fn notices(all: &[Notice]) -> Markup {
-    // The code is not displayed, so any code can stand in for one that this release does not know.
-    let warning = |notice: &Notice| Diagnostic {
-        hint: notice.hint.clone(),
-        ..Diagnostic::warning(notice.code.parse().unwrap_or(Code::RecordDamaged), &notice.message)
-    };
-    diagnostics(&all.iter().map(warning).collect::<Vec<_>>())
+    message_list(all, |notice| {
+        let hint = browser_hint(&notice.code, notice.general_hint());
+        message_item(false, None, &notice.message, hint)
+    })
+}
+
+/// Renders errors and warnings.
+pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
+    message_list(all, |diagnostic| {
+        let hint = browser_hint(diagnostic.code.as_str(), diagnostic.general_hint());
+        message_item(diagnostic.is_error(), diagnostic.place.as_deref(), &diagnostic.message, hint)
+    })
 }
 
 /// Returns a hint that applies in a browser, where commands and flags are not available.
-fn hint(diagnostic: &Diagnostic) -> Option<&str> {
-    if diagnostic.code == Code::Encoding {
-        Some("choose its encoding beside its name")
-    } else {
-        diagnostic.general_hint()
+fn browser_hint<'a>(code: &str, general_hint: Option<&'a str>) -> Option<&'a str> {
+    if Code::Encoding == code { Some("choose its encoding beside its name") } else { general_hint }
+}
+
+/// Renders a list of the engine's messages, which it produces only in English.
+fn message_list<T>(all: &[T], render: impl Fn(&T) -> Markup) -> Markup {
+    html! {
+        @if !all.is_empty() {
+            ul.diagnostics lang="en" { @for item in all { (render(item)) } }
+        }
     }
 }
 
-/// Renders diagnostics, which the engine produces only in English.
-pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
+fn message_item(
+    is_error: bool,
+    location: Option<&SourceLocation>,
+    message: &str,
+    hint: Option<&str>,
+) -> Markup {
     html! {
-        @if !all.is_empty() {
-            ul.diagnostics lang="en" {
-                @for diagnostic in all {
-                    li.(if diagnostic.is_error() { Tone::Bad } else { Tone::Warning }) {
-                        @if let Some(place) = &diagnostic.place {
-                            button.place type="button" data-file=(place.file) data-line=(place.line)
-                                data-error[diagnostic.is_error()] title=(diagnostic.message) {
-                                (place.file) ":" (place.line)
-                            }
-                        }
-                        span { (inline_code(&diagnostic.message)) }
-                        @if let Some(hint) = hint(diagnostic) { span.hint { (inline_code(hint)) } }
-                    }
+        li.(if is_error { Tone::Bad } else { Tone::Warning }) {
+            @if let Some(location) = location {
+                button.place type="button" data-file=(location.file) data-line=(location.line)
+                    data-error[is_error] title=(message) {
+                    (location.file) ":" (location.line)
                 }
             }
+            span { (inline_code(message)) }
+            @if let Some(hint) = hint { span.hint { (inline_code(hint)) } }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_warning_shows_only_a_hint_that_applies_in_a_browser() {
+        let warning = Diagnostic::warning(Code::EvalUnstored, "look out");
+        let render = |warning: Diagnostic| notices(&[Notice::from(&warning)]).into_string();
+        assert!(render(warning.clone().hint("try again")).contains("try again"));
+        assert_eq!(render(warning.clone().cli_hint("pass `--json`")), render(warning));
     }
 }
