@@ -36,6 +36,15 @@ impl From<Diagnostic> for OperationError {
     }
 }
 
+impl From<OperationError> for Error {
+    fn from(error: OperationError) -> Self {
+        match error {
+            OperationError::Plain(error) => error,
+            OperationError::Run(failed) => failed.error,
+        }
+    }
+}
+
 pub(crate) fn invalid_request(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error(Code::InvalidRequest, message)
 }

@@ -1,13 +1,21 @@
-//! The operations that the HTTP server and the Python package share, and the chat completions gateway.
+//! The API that the command line, the HTTP server and the Python package share, and the chat completions gateway.
+//!
+//! Each type in [`operations`] that implements [`Operation`] is a request, and declares its name, its HTTP route,
+//! its required role and the type of its response. A front end builds a request and gives it to a [`Backend`].
+//! `cuecard::Engine` is the backend that executes it in this process. [`JsonOperation`] offers the same operations
+//! with JSON in and JSON out.
 
+mod backend;
 mod chat;
 mod error;
-mod operations;
+pub mod operations;
+mod route;
 mod scalars;
+mod table;
 
+pub use self::backend::{Backend, Caller, Local, Operation, OperationResult, Response};
 pub use self::chat::{ChatCall, ChatRequest, Completion, check_chat_model, prepare_chat};
 pub use self::error::OperationError;
-pub use self::operations::{
-    Caller, OPERATIONS, Operation, estimate_memory, find, parse, read, schema_of,
-};
-pub use self::scalars::Unit;
+pub use self::route::{Method, Route};
+pub use self::scalars::{MetricValue, Unit};
+pub use self::table::{JsonOperation, schema_of};

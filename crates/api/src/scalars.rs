@@ -3,13 +3,19 @@
 use std::ops::Deref;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 /// The ID of a user, session or account: a string or an integer.
-#[derive(Debug, Clone, JsonSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[schemars(extend("type" = ["string", "integer"]))]
 pub struct Unit(String);
+
+impl From<&str> for Unit {
+    fn from(id: &str) -> Self {
+        Self(id.to_owned())
+    }
+}
 
 impl Deref for Unit {
     type Target = str;
@@ -30,10 +36,10 @@ impl<'de> Deserialize<'de> for Unit {
 }
 
 /// A metric's value. It arrives as a string if it has more digits than a float can hold.
-#[derive(Clone, Copy, JsonSchema)]
-pub(crate) struct Measure(pub(crate) f64);
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+pub struct MetricValue(pub f64);
 
-impl<'de> Deserialize<'de> for Measure {
+impl<'de> Deserialize<'de> for MetricValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
         let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());

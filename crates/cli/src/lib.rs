@@ -52,7 +52,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
     // A parser panic is reported as an error that names the file, so do not print it a second time.
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if std::thread::current().name() != Some(cuecard::front::PARSER_THREAD) {
+        if std::thread::current().name() != Some(cuecard::files::PARSER_THREAD) {
             default_hook(panic);
         }
     }));

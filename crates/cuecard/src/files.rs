@@ -12,5 +12,7 @@
 pub use cuecard_core::{
     Block, Chunk, Excerpt, Image, Item, Limits, Locator, Passage, Row, Source, Table,
 };
+#[doc(hidden)]
+pub use cuecard_intake::PARSER_THREAD;
 pub use cuecard_intake::{Route, RouteStatus};
 pub use cuecard_runtime::{CacheStats, Inspection};

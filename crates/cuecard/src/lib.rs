@@ -52,18 +52,12 @@ pub mod eval;
 #[cfg(feature = "registry")]
 pub mod experiment;
 pub mod files;
-#[cfg(feature = "registry")]
-#[doc(hidden)]
-pub mod front;
 pub mod guard;
 pub mod inputs;
 #[cfg(feature = "registry")]
 pub mod keys;
 pub mod manifest;
 pub mod models;
-#[cfg(feature = "registry")]
-#[doc(hidden)]
-pub mod operations;
 #[cfg(feature = "registry")]
 pub mod optimize;
 pub mod prompt;

@@ -4,4 +4,6 @@ pub use cuecard_compiler::{
     ContextItem, Finding, Reason, SectionSummary, SplitPosition, Status, Tokens,
 };
 pub use cuecard_core::Change;
+#[doc(hidden)]
+pub use cuecard_runtime::{Outline, Owner, TextSpan};
 pub use cuecard_tokens::Estimated;

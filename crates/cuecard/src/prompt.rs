@@ -4,4 +4,6 @@ pub use cuecard_compiler::{
     Arrange, Cache, ChangelogEntry, InputDeclaration, Locale, Metadata, OutputFormat, Overflow,
     PromptIdentity, ReplyRules, Step, Verdict, prompt_schema,
 };
+#[doc(hidden)]
+pub use cuecard_runtime::Preview;
 pub use cuecard_runtime::{Checked, init};

@@ -159,7 +159,7 @@ impl Outcome {
     }
 
     fn restore_message<'py>(&self, reply: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let message = cuecard::operations::read(to_value(reply)?).map_err(raise)?;
+        let message = cuecard_api::operations::read(to_value(reply)?).map_err(raise)?;
         Ok(pythonize(reply.py(), &self.compiled().restore(&message).map_err(raise)?)?)
     }
 }

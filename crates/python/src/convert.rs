@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use cuecard::inputs::Origin;
-use cuecard::operations::Caller;
 use cuecard::{Attachment, InputType, Inputs, Message, Role};
+use cuecard_api::Caller;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;

@@ -12,10 +12,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cuecard::operations::{self, Caller};
 use cuecard::registry::PromptFiles;
 use cuecard::store::StoreLocation;
 use cuecard::{Inputs, Options, Settings};
+use cuecard_api::{Caller, JsonOperation, operations};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::json;
@@ -116,7 +116,7 @@ impl Engine {
         arguments: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
     ) -> PyResult<String> {
-        let operation = operations::find(name)
+        let operation = JsonOperation::find(name)
             .ok_or_else(|| pyo3::exceptions::PyKeyError::new_err(name.to_owned()))?;
         let engine = self.0.clone();
         let arguments = to_value(arguments)?;
@@ -134,7 +134,7 @@ impl Engine {
             })?
         };
         callbacks.check()?;
-        result.map_err(|failure| raise_as(&failure, failure.error()))
+        result.map_err(|error| raise_as(&error, error.error()))
     }
 
     fn count(&self, text: &str, options: &Bound<'_, PyDict>) -> PyResult<(usize, bool)> {

@@ -37,7 +37,8 @@ pub use self::model::{
     KeyRole, PRODUCTION, PromptFiles, Provenance, Version, VersionStatus,
 };
 pub use self::release::{
-    Fingerprinted, LabelChange, Published, StoppedExperiment, add_verdict, has_verdict, suite_name,
+    Fingerprinted, LabelChange, Published, StoppedExperiment, add_verdict, has_verdict,
+    split_promotion_source, suite_name,
 };
 pub use self::serving::Served;
 pub use self::state::{Registry, SuiteReader};

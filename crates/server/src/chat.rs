@@ -6,10 +6,9 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use cuecard::block_on;
-use cuecard::front::{ChatRequest, Completion};
 use cuecard::keys::KeyRole;
-use cuecard::operations::{self, OperationError as Failure};
 use cuecard::store::Timestamp;
+use cuecard_api::{ChatRequest, Completion, OperationError as Failure, operations};
 use serde_json::{Value, json};
 
 use crate::App;

@@ -2,8 +2,8 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use cuecard::operations::OperationError;
 use cuecard::{Code, Diagnostic, Error};
+use cuecard_api::OperationError;
 use serde_json::{Value, json};
 
 use crate::response::{LogFields, json_response};

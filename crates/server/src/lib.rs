@@ -29,9 +29,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::{get, post};
-use cuecard::front::{MemoryBudget, MemoryLimit};
 use cuecard::keys::IssuedKey;
 use cuecard::{Code, Diagnostic, Engine, Error, Result, Settings};
+use cuecard_core::{MemoryBudget, MemoryLimit};
 use serde_json::json;
 
 use self::admission::Capacity;

@@ -1,22 +1,16 @@
-//! The OpenAPI document, generated from the route table and the operations' argument types.
+//! The OpenAPI document, generated from the table of operations.
 
-use cuecard::front::ChatRequest;
-use cuecard::operations::schema_of;
+use cuecard::Engine;
+use cuecard::keys::KeyRole;
+use cuecard_api::{ChatRequest, JsonOperation, Method, Route, schema_of};
 use serde_json::{Value, json};
-
-use crate::rest::{Method, ROUTES, operation};
 
 fn content(schema: &Value) -> Value {
     json!({"application/json": {"schema": schema}})
 }
 
 /// Describes a route whose arguments match `schema`.
-fn route(
-    name: &str,
-    (method, path): (Method, &str),
-    mut schema: Value,
-    role: impl std::fmt::Display,
-) -> Value {
+fn describe(name: &str, Route { method, path, role }: Route, mut schema: Value) -> Value {
     let in_path = |name: &str| path.contains(&format!("{{{name}}}"));
     let required = schema["required"].as_array().cloned().unwrap_or_default();
     let (url_fields, body_fields): (Vec<_>, Vec<_>) = schema["properties"]
@@ -67,36 +61,35 @@ fn route(
 
 pub(crate) fn document() -> Value {
     let mut paths = json!({});
-    let text = json!({"type": "string"});
-    let mut chat =
-        route("chat", (Method::Post, ""), schema_of::<ChatRequest>().to_value(), "client");
-    chat["responses"]["200"] = json!({
-        "description": "An OpenAI chat completion, or a stream of its chunks",
-        "content": {"application/json": {}, "text/event-stream": {}},
-    });
-    paths["/v1/chat/completions"]["post"] = chat;
-    paths["/v1/models"]["get"] = route(
-        "models",
-        (Method::Get, ""),
-        json!({"description": "List the prompts in the format of OpenAI's model list."}),
-        "client",
-    );
-    let schema = json!({
-        "description": "Show a prompt or a provider's model in the format of an OpenAI model.",
-        "required": ["id"],
-        "properties": {"id": text},
-    });
-    paths["/v1/models/{id}"]["get"] =
-        route("model", (Method::Get, "/v1/models/{id}"), schema, "client");
-    for (method, path, role, name) in ROUTES {
-        let verb = match method {
+    let mut add = |name: &str, route: Route, schema: Value| {
+        let method = match route.method {
             Method::Get => "get",
             Method::Post => "post",
             Method::Put => "put",
             Method::Delete => "delete",
         };
-        paths[path][verb] = route(name, (method, path), operation(name).schema(), role);
+        paths[route.path][method] = describe(name, route, schema);
+    };
+    let text = json!({"type": "string"});
+    let chat = Route::new(Method::Post, "/v1/chat/completions", KeyRole::Client);
+    add("chat", chat, schema_of::<ChatRequest>().to_value());
+    let schema = json!({"description": "List the prompts in the format of OpenAI's model list."});
+    add("models", Route::new(Method::Get, "/v1/models", KeyRole::Client), schema);
+    let schema = json!({
+        "description": "Show a prompt or a provider's model in the format of an OpenAI model.",
+        "required": ["id"],
+        "properties": {"id": text},
+    });
+    add("model", Route::new(Method::Get, "/v1/models/{id}", KeyRole::Client), schema);
+    for operation in JsonOperation::<Engine>::ALL {
+        if let Some(route) = operation.route {
+            add(operation.name, route, operation.schema());
+        }
     }
+    paths[chat.path]["post"]["responses"]["200"] = json!({
+        "description": "An OpenAI chat completion, or a stream of its chunks",
+        "content": {"application/json": {}, "text/event-stream": {}},
+    });
     let error = json!({
         "type": "object",
         "required": ["code", "message"],

@@ -4,7 +4,7 @@ use axum::body::Bytes;
 use axum::http::header;
 use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
-use cuecard::front::Reservation;
+use cuecard_core::Reservation;
 
 /// A response extension with the fields that a handler adds to the request's log line.
 #[derive(Clone, Default)]

@@ -1,180 +1,193 @@
-//! Operations that run evals and the prompt optimiser.
+//! Operations that run evals and the prompt optimiser, and read stored eval runs.
 
 use std::path::PathBuf;
 
 use cuecard_compiler::Inputs;
-use cuecard_eval::Plan as SearchPlan;
-use cuecard_evaluator::{CaseFilter, EvalOptions, Evaluator, OptimizeOptions, Suite};
+use cuecard_eval::{EvalRun, Plan as SearchPlan, RunSummary};
+use cuecard_evaluator::{CaseFilter, EvalOptions, Evaluator, OptimizeOptions, Optimized, Suite};
+use cuecard_registry::KeyRole;
 use cuecard_runtime::Result;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, Caller, JsonResult, encode, encode_page, paging};
+use super::list::{List, paging};
+use crate::backend::{Caller, Operation, OperationResult};
+use crate::route::{Method, Route};
 
 /// A suite, with the same keys as a suite file.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`suite` is a map with `cases`, or a path")]
-enum SuiteSource {
-    Written(Map<String, Value>),
+pub enum SuiteSource {
+    /// The content of the suite.
+    Inline(Map<String, Value>),
+    /// A suite file on this machine. A server rejects it.
     #[schemars(skip)]
     Path(PathBuf),
 }
 
 /// Run a suite and store the run. With a baseline, also report whether the prompt may be released.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Evaluate {
-    suite: Option<SuiteSource>,
+pub struct Evaluate {
+    /// A suite, with the same keys as a suite file.
+    pub suite: Option<SuiteSource>,
     /// The suite's file name, which must match a prompt's `suite`. Default: `suite`.
-    name: Option<String>,
+    pub name: Option<String>,
     /// References to the prompts to evaluate, overriding the suite's.
     #[serde(default)]
-    prompts: Vec<String>,
+    pub prompts: Vec<String>,
     /// A reference to the prompt that the release gate compares the others with.
-    baseline: Option<String>,
+    pub baseline: Option<String>,
     /// The models to run each prompt on, overriding the prompt's model.
     #[serde(default)]
-    models: Vec<String>,
+    pub models: Vec<String>,
     /// The judge model for `llm-rubric` checks.
-    judge: Option<String>,
+    pub judge: Option<String>,
     /// How many times each case is run.
-    repeats: Option<u32>,
+    pub repeats: Option<u32>,
     /// How many cases run at once.
-    concurrency: Option<usize>,
+    pub concurrency: Option<usize>,
     /// The maximum number of requests per minute.
-    rate_limit: Option<f64>,
+    pub rate_limit: Option<f64>,
     /// Whether to send every request, even if its response is cached.
     #[serde(default)]
-    fresh: bool,
+    pub fresh: bool,
     /// Whether to run the prompt injection suite instead of the cases.
     #[serde(default)]
-    injection: bool,
+    pub injection: bool,
 }
 
-impl Arguments for Evaluate {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+impl Operation for Evaluate {
+    type Response = EvalRun;
+    const NAME: &str = "evaluate";
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/evals", KeyRole::Admin));
+
+    fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let (suite, options) = self.load(evaluator, caller)?;
-        encode(&evaluator.evaluate(&suite, &options)?)
+        Ok(evaluator.evaluate(&suite, &options)?)
     }
 }
 
 impl Evaluate {
     fn load(self, evaluator: &Evaluator, caller: &Caller) -> Result<(Suite, EvalOptions)> {
-        let Self {
-            suite,
-            name,
-            prompts,
-            baseline,
-            models,
-            judge,
-            repeats,
-            concurrency,
-            rate_limit,
-            fresh,
-            injection,
-        } = self;
-        let Caller { options: run, loaded, functions, .. } = caller.clone();
-        let suite = match suite {
-            Some(SuiteSource::Written(written)) => evaluator.parse_suite(
-                name.as_deref().unwrap_or("suite"),
-                &format!("{:#}", json!(written)),
-                &run,
-            )?,
-            Some(SuiteSource::Path(path)) => evaluator.load_suite(path, &run)?,
+        let suite = match self.suite {
+            Some(SuiteSource::Inline(content)) => {
+                let name = self.name.as_deref().unwrap_or("suite");
+                evaluator.parse_suite(name, &format!("{:#}", json!(content)), &caller.options)?
+            }
+            Some(SuiteSource::Path(path)) => evaluator.load_suite(path, &caller.options)?,
             None => Suite::default(),
         };
-        let injection = injection.then(Inputs::new);
-        Ok((
-            suite,
-            EvalOptions {
-                prompts,
-                baseline,
-                loaded,
-                models,
-                judge,
-                repeats,
-                concurrency,
-                rate_limit,
-                fresh,
-                injection,
-                functions,
-                run,
-            },
-        ))
+        let options = EvalOptions {
+            prompts: self.prompts,
+            baseline: self.baseline,
+            loaded: caller.loaded.clone(),
+            models: self.models,
+            judge: self.judge,
+            repeats: self.repeats,
+            concurrency: self.concurrency,
+            rate_limit: self.rate_limit,
+            fresh: self.fresh,
+            injection: self.injection.then(Inputs::new),
+            functions: caller.functions.clone(),
+            run: caller.options.clone(),
+        };
+        Ok((suite, options))
     }
 }
 
 /// List the stored eval runs, newest first.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Evals {
+pub struct ListEvals {
     /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
-    limit: Option<u32>,
+    pub limit: Option<u32>,
     /// The `next` cursor from the previous page.
-    after: Option<String>,
+    pub after: Option<String>,
 }
 
-impl Arguments for Evals {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
-        encode_page("evals", &evaluator.evals_page(paging(self.limit, self.after.as_deref())?)?)
+impl Operation for ListEvals {
+    type Response = List<RunSummary>;
+    const NAME: &str = "evals";
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/evals", KeyRole::Admin));
+
+    fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
+        let paging = paging(self.limit, self.after.as_deref())?;
+        Ok(List(evaluator.evals_page(paging)?))
     }
 }
 
 /// Show a stored run, with a page of its cases.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct EvalRun {
+pub struct GetEval {
     /// The run's ID.
-    id: String,
+    pub id: String,
     /// Which cases to return. Default: `all`.
     #[serde(default)]
     #[schemars(with = "Option<String>", extend("enum" = ["all", "failures", "regressions"], "default" = "all"))]
-    cases: CaseFilter,
+    pub cases: CaseFilter,
     /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
-    limit: Option<u32>,
+    pub limit: Option<u32>,
     /// The `next` cursor from the previous page.
-    after: Option<String>,
+    pub after: Option<String>,
 }
 
-impl Arguments for EvalRun {
-    fn perform(self, evaluator: &Evaluator, _: &Caller) -> JsonResult {
-        let (run, next) = evaluator.eval_cases(
-            &self.id,
-            self.cases,
-            paging(self.limit, self.after.as_deref())?,
-        )?;
-        let mut page = json!(run);
-        page["next"] = json!(next);
-        encode(&page)
+impl Operation for GetEval {
+    type Response = EvalPage;
+    const NAME: &str = "eval_run";
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/evals/{id}", KeyRole::Admin));
+
+    fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
+        let paging = paging(self.limit, self.after.as_deref())?;
+        let (run, next) = evaluator.eval_cases(&self.id, self.cases, paging)?;
+        Ok(EvalPage { run, next })
     }
 }
 
-/// Search for a prompt that passes more of a suite, and write it as a new file.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Optimize {
-    eval: Evaluate,
-    output: PathBuf,
-    task: Option<String>,
-    #[serde(default)]
-    problems: Vec<String>,
-    rewriter: Option<String>,
-    #[serde(default)]
-    #[schemars(skip)]
-    plan: SearchPlan,
+/// The result of [`GetEval`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EvalPage {
+    /// The run, with only the cases on this page.
+    #[serde(flatten)]
+    pub run: EvalRun,
+    /// The cursor for the next page of cases, or `None` if this is the last page.
+    pub next: Option<String>,
 }
 
-impl Arguments for Optimize {
-    fn perform(self, evaluator: &Evaluator, caller: &Caller) -> JsonResult {
+/// Search for a prompt that passes more of a suite, and write it as a new file.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Optimize {
+    /// The suite, the prompt to start from and the options of its eval runs.
+    pub eval: Evaluate,
+    /// The prompt file to write, which must not exist yet.
+    pub output: PathBuf,
+    /// A description of the task, to start from instead of a prompt.
+    pub task: Option<String>,
+    /// The known problems with the prompt.
+    #[serde(default)]
+    pub problems: Vec<String>,
+    /// The model that rewrites the prompt.
+    pub rewriter: Option<String>,
+    /// The search's target and limits.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub plan: SearchPlan,
+}
+
+impl Operation for Optimize {
+    type Response = Optimized;
+    const NAME: &str = "optimize";
+    const ROUTE: Option<Route> = None;
+
+    fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let Self { eval, output, task, problems, rewriter, plan } = self;
         let (suite, eval) = eval.load(evaluator, caller)?;
-        encode(&evaluator.optimize(
-            &suite,
-            output,
-            &OptimizeOptions { eval, task, problems, rewriter, plan },
-        )?)
+        let options = OptimizeOptions { eval, task, problems, rewriter, plan };
+        Ok(evaluator.optimize(&suite, output, &options)?)
     }
 }

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::{format_count, format_list};
 use cuecard::inputs::{Content, Part};
 use cuecard::manifest::{ContextItem, Reason, Status};
 use cuecard::{Compiled, Manifest, Message};
+use cuecard_core::{format_count, format_list};
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, escape_controls};

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use cuecard::eval::{EvalRun, Notice, RunSummary};
-use cuecard::front::{format_count, truncate_text};
 use cuecard::optimize::{Candidate, Optimized};
+use cuecard_core::{format_count, truncate_text};
 
 use super::table::{table, wide_table};
 use super::{ACCENT, BOLD, DIM, escape_controls, quantity, time};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::{format_count, format_list};
 use cuecard::guard::{Action, Kind, Level, Scan, ScanFinding};
 use cuecard::manifest::Finding;
+use cuecard_core::{format_count, format_list};
 
 use super::table::table;
 use super::{BOLD, escape_controls, quantity};

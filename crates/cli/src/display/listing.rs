@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anstyle::Style;
 use cuecard::files::{Inspection, Item, Locator};
-use cuecard::front::format_count;
 use cuecard::keys::Key;
 use cuecard::models::ModelInfo;
+use cuecard_core::format_count;
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, escape_controls, quantity, time};

@@ -13,9 +13,9 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::{format_cost, format_count};
 use cuecard::store::Timestamp;
 use cuecard::{Diagnostic, Severity, SourceLocation};
+use cuecard_core::{format_cost, format_count};
 use unicode_width::UnicodeWidthStr as _;
 
 pub(crate) use self::compiled::compiled;

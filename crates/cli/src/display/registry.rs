@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use cuecard::front::format_count;
 use cuecard::registry::{
     Diff, DiffSide, Event, EventAction, LabelChange, PromptSummary, Published, Version,
     VersionStatus, VersionWithFiles,
 };
+use cuecard_core::format_count;
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, escape_controls, format_cost, time};

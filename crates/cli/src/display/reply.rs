@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use cuecard::Reply;
-use cuecard::front::{format_count, format_list};
 use cuecard::reply::{Usage, UsageSummary};
+use cuecard_core::{format_count, format_list};
 
 use super::{DIM, escape_controls, format_cost, quantity};
 

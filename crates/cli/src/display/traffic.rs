@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 use cuecard::calls::{CallRecord, CallSummary, FeedbackReceipt, FeedbackRecord};
 use cuecard::experiment::{Allocation, ArmReport, Direction, Interval, ObservationCounts, Report};
-use cuecard::front::format_count;
+use cuecard_core::format_count;
 
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, escape_controls, format_cost, quantity, time};

@@ -1,4 +1,4 @@
-//! The methods of [`Engine`] that the server and the Python package use.
+//! The methods of [`Engine`] that the server's chat completions gateway uses.
 
 use cuecard_api::{ChatCall, ChatRequest, OperationError};
 use cuecard_evaluator::Evaluator;

@@ -1,6 +1,8 @@
 //! [`Engine`], the entry point of the API. It delegates to the runtime, the registry and the evaluator.
 
 #[cfg(feature = "registry")]
+mod backend;
+#[cfg(feature = "registry")]
 mod evaluator;
 #[cfg(feature = "registry")]
 mod gateway;

@@ -23,9 +23,9 @@ const ALLOWED: [(&str, &str); 17] = [
         "cuecard",
         "api compiler core eval evaluator guard intake providers registry runtime stats store tokens",
     ),
-    ("server", "cuecard"),
-    ("cli", "cuecard server"),
-    ("python", "cli cuecard"),
+    ("server", "api core cuecard"),
+    ("cli", "api core cuecard server"),
+    ("python", "api cli cuecard"),
 ];
 
 #[test]

@@ -27,6 +27,21 @@ impl CallRecord {
         Some(json!({"id": self.summary.id, "inputs": text["inputs"], "metadata": metadata}))
     }
 
+    /// Converts `calls` with [`Self::as_case`], skipping those that cannot be converted. Fails if none can be.
+    pub fn to_cases(calls: impl IntoIterator<Item = Result<Self>>) -> Result<Vec<Value>> {
+        let mut cases = Vec::new();
+        for call in calls {
+            cases.extend(call?.as_case());
+        }
+        if cases.is_empty() {
+            let message = "none of those calls has both a response and recorded text";
+            return Err(Diagnostic::error(Code::NoCases, message)
+                .hint("text is recorded once cuecard.yaml has `calls: {text: true}`")
+                .into());
+        }
+        Ok(cases)
+    }
+
     /// Converts the call to a suite with one case, which expects the recorded response. Also returns the names
     /// of the input files that must be placed next to the suite, since file contents are not recorded. A person
     /// should review the suite before running it.
@@ -53,20 +68,7 @@ impl CallRecord {
 impl Registry {
     /// Converts the calls that match `filter` to eval cases, oldest first, skipping those that cannot be converted.
     pub fn calls_as_cases(&self, filter: CallFilter<'_>) -> Result<Vec<Value>> {
-        let mut cases = Vec::new();
-        for summary in self.calls(filter)?.into_iter().rev() {
-            if let Some(case) = self.call(&summary.id)?.as_case() {
-                cases.push(case);
-            }
-        }
-        if cases.is_empty() {
-            return Err(Diagnostic::error(
-                Code::NoCases,
-                "none of those calls has both a response and recorded text",
-            )
-            .hint("text is recorded once cuecard.yaml has `calls: {text: true}`")
-            .into());
-        }
-        Ok(cases)
+        let calls = self.calls(filter)?;
+        CallRecord::to_cases(calls.iter().rev().map(|call| self.call(&call.id)))
     }
 }

@@ -32,6 +32,26 @@ pub struct LabelChange {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// Splits the `reference` that `label` is to point at into a prompt's name and its version or label.
+///
+/// A bare name means the production version, so it is rejected as the source for `production` itself.
+pub fn split_promotion_source<'a>(
+    reference: &'a str,
+    label: &str,
+) -> Result<(&'a str, &'a str), Diagnostic> {
+    if let Some(parts) = reference.split_once('@') {
+        return Ok(parts);
+    }
+    let name = Reference::parse(reference)?.name;
+    if label == PRODUCTION {
+        let message = format!("`{name}` does not say which version to promote");
+        let hint =
+            format!("write `{name}@VERSION` or `{name}@LABEL`; `cuecard list {name}` shows them");
+        return Err(Diagnostic::error(Code::InvalidName, message).cli_hint(hint));
+    }
+    Ok((name, PRODUCTION))
+}
+
 impl Registry {
     /// Points `label` at the version that `reference` names.
     pub fn promote(&self, reference: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
@@ -48,17 +68,7 @@ impl Registry {
         expected: Option<&str>,
         audit: &AuditInfo,
     ) -> Result<LabelChange> {
-        if !reference.contains('@') && label == PRODUCTION {
-            let name = Reference::parse(reference)?.name;
-            return Err(Diagnostic::error(
-                Code::InvalidName,
-                format!("`{name}` does not say which version to promote"),
-            )
-            .cli_hint(format!(
-                "write `{name}@VERSION` or `{name}@LABEL`; `cuecard list {name}` shows them"
-            ))
-            .into());
-        }
+        split_promotion_source(reference, label)?;
         self.change_registry(audit, |tx, signature| {
             promote(tx, reference, label, expected, signature)
         })

@@ -9,7 +9,7 @@ mod start;
 mod stop;
 mod verdicts;
 
-pub use self::labels::LabelChange;
+pub use self::labels::{LabelChange, split_promotion_source};
 pub use self::publish::Published;
 pub use self::stop::StoppedExperiment;
 pub use self::verdicts::{Fingerprinted, add_verdict, has_verdict, suite_name};

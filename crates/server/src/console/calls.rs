@@ -1,9 +1,10 @@
 //! The list of recorded calls, and the page that shows a call's manifest, text and feedback.
 
 use cuecard::calls::{CallFilter, CallRecord, CallSummary, FeedbackRecord, FeedbackTarget};
-use cuecard::front::format_count;
 use cuecard::store::{Page, Paging};
-use cuecard::{Code, Diagnostic, Engine, operations};
+use cuecard::{Code, Diagnostic, Engine};
+use cuecard_api::operations;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 use serde_json::Value;
 

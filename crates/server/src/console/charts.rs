@@ -1,7 +1,7 @@
 //! Inline SVG charts. Positions are percentages, so a chart fills any width without scaling its text.
 
 use cuecard::experiment::Interval;
-use cuecard::front::format_count;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 /// The number of colours that the style sheet defines.

@@ -1,8 +1,8 @@
 //! Shows two prompt versions side by side, with the effects of the change.
 
 use cuecard::Options;
-use cuecard::front::format_count;
 use cuecard::registry::{Aspect, DiffLine, DiffSide, Effect, FileDiff};
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 use super::forms::suggestions;

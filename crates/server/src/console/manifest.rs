@@ -1,9 +1,9 @@
 //! Renders a manifest: context window usage by section, each item's status, and the guard's findings.
 
 use cuecard::eval::Notice;
-use cuecard::front::format_count;
 use cuecard::guard::Action;
 use cuecard::manifest::{ContextItem, Reason, SectionSummary, Status};
+use cuecard_core::format_count;
 use maud::{Markup, html};
 use serde::Deserialize;
 

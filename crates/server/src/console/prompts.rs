@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use cuecard::front::format_count;
 use cuecard::registry::{Event, EventAction, PRODUCTION, PromptSummary, Version, VersionStatus};
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 use super::forms::{dialog, field, override_field, reason};

@@ -6,8 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
-use cuecard::front::SESSION_TTL;
-use cuecard::keys::KeyRole;
+use cuecard::keys::{KeyRole, SESSION_TTL};
 use maud::{Markup, html};
 
 use super::lang::Lang;

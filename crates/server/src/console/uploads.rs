@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
-use cuecard::front::ByteCache;
 use cuecard::keys::KeyRole;
 use cuecard::{Attachment, Code};
+use cuecard_core::ByteCache;
 use serde::{Deserialize, Serialize};
 
 use crate::error::ApiError;

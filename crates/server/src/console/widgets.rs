@@ -2,9 +2,9 @@
 
 use cuecard::eval::Notice;
 use cuecard::experiment::Interval;
-use cuecard::front::format_cost;
 use cuecard::store::Timestamp;
 use cuecard::{Code, Diagnostic, SourceLocation};
+use cuecard_core::format_cost;
 use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 

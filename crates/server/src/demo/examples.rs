@@ -31,7 +31,7 @@ pub(super) const FILES: &[(&str, &[u8])] = files! {
 };
 
 fn upload(id: &str) -> Upload {
-    Upload { id: id.to_owned(), name: cuecard::front::file_name(id).to_owned(), encoding: None }
+    Upload { id: id.to_owned(), name: cuecard_core::file_name(id).to_owned(), encoding: None }
 }
 
 /// Returns the CSV files of the example `name`.

@@ -1,7 +1,7 @@
 //! The table of an evaluation run's results, with a row per case and a column per prompt.
 
 use cuecard::eval::{CaseFilter, CaseResult, CaseStatus, Column, EvalRun};
-use cuecard::front::truncate_text;
+use cuecard_core::truncate_text;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 

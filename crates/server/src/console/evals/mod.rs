@@ -6,8 +6,8 @@ mod start;
 
 use cuecard::eval::{Column, GateVerdict, RunSummary};
 use cuecard::experiment::Interval;
-use cuecard::front::format_count;
 use cuecard::store::Page;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 pub(super) use self::run::run;
@@ -67,7 +67,7 @@ pub(super) fn list(request: &PageRequest) -> PageResult {
 /// Returns a column's title. A path is shortened to its file name, since the reader may be on another machine.
 fn title(column: &Column) -> &str {
     if cuecard::registry::is_path(&column.prompt) {
-        cuecard::front::file_name(&column.prompt)
+        cuecard_core::file_name(&column.prompt)
     } else {
         &column.prompt
     }

@@ -2,8 +2,8 @@
 
 use cuecard::eval::{Advice, CaseFilter, Column, Gate, GateVerdict, RunSummary};
 use cuecard::experiment::Interval;
-use cuecard::front::format_count;
 use cuecard::optimize::Candidate;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 use super::{cases, rate, title, verdict};
@@ -56,7 +56,7 @@ fn gate_verdict(t: Lang, gate: &Gate, baseline: &Column, column: &Column) -> Mar
     let change = points(gate.difference.estimate);
     let reason = match (gate.verdict, gate.cases_needed) {
         (GateVerdict::Fail, _) if !gate.unsafe_cases.is_empty() => {
-            let cases = cuecard::front::format_list(&gate.unsafe_cases);
+            let cases = cuecard_core::format_list(&gate.unsafe_cases);
             localize!(
                 t,
                 "It has a new safety failure, confirmed by repeating: {cases}.",

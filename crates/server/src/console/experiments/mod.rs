@@ -4,7 +4,7 @@ mod form;
 mod report;
 
 use cuecard::experiment::{Allocation, Conclusion, Report};
-use cuecard::front::format_count;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 pub(super) use self::form::form;

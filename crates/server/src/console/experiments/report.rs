@@ -1,7 +1,7 @@
 //! An A/B test's report: the verdict, the variants, and how the confidence intervals narrowed over time.
 
 use cuecard::experiment::{ArmReport, Conclusion, Direction, Report, Snapshot};
-use cuecard::front::format_count;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 use super::{headline, policy, state};

@@ -15,7 +15,8 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use cuecard::keys::KeyRole;
 use cuecard::registry::{PromptFiles, Served};
-use cuecard::{Engine, Inputs, Options, Prompt, block_on, operations};
+use cuecard::{Engine, Inputs, Options, Prompt, block_on};
+use cuecard_api::Caller;
 use maud::html;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -87,7 +88,7 @@ impl Pane {
         &self,
         app: &App,
         prompt: &Prompt,
-        caller: operations::Caller,
+        caller: Caller,
     ) -> Result<(Inputs, Options), ApiError> {
         let inputs = inputs::read(app, &caller.author.unwrap_or_default(), &self.inputs, prompt)?;
         Ok((
@@ -101,7 +102,7 @@ impl Pane {
     }
 
     /// Builds the pane's preview. Errors in the prompt or inputs appear in it as diagnostics, not as HTTP errors.
-    fn preview(&self, app: &App, t: Lang, caller: operations::Caller) -> Result<Value, ApiError> {
+    fn preview(&self, app: &App, t: Lang, caller: Caller) -> Result<Value, ApiError> {
         let prompt = match self.prompt(&app.engine) {
             Ok(prompt) => prompt,
             Err(error) => {

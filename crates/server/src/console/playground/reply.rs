@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use cuecard::Reply;
-use cuecard::front::{Outline, Owner, format_count};
+use cuecard::manifest::{Outline, Owner};
 use cuecard::reply::Citation;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 use crate::console::lang::Lang;

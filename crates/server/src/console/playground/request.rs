@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use cuecard::front::{Outline, Owner, Preview, format_cost, format_count};
 use cuecard::inputs::{Content, ImageUrl, Part};
-use cuecard::{Compiled, Message, operations};
+use cuecard::manifest::{Outline, Owner};
+use cuecard::prompt::Preview;
+use cuecard::{Compiled, Message};
+use cuecard_api::operations;
+use cuecard_core::{format_cost, format_count};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 

@@ -1,0 +1,41 @@
+//! Where the REST API offers an operation, and who may call it.
+
+use cuecard_registry::KeyRole;
+
+/// The HTTP route of an operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Route {
+    /// The HTTP method.
+    pub method: Method,
+    /// The path. Each `{name}` in it is a field of the request.
+    pub path: &'static str,
+    /// The least role that the caller's API key needs.
+    pub role: KeyRole,
+}
+
+impl Route {
+    /// Creates a route.
+    pub const fn new(method: Method, path: &'static str, role: KeyRole) -> Self {
+        Self { method, path, role }
+    }
+}
+
+/// An HTTP method.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// `GET`.
+    Get,
+    /// `POST`.
+    Post,
+    /// `PUT`.
+    Put,
+    /// `DELETE`.
+    Delete,
+}
+
+impl Method {
+    /// Whether the request's fields that are not in the path go in a JSON body, rather than in the query string.
+    pub fn has_body(self) -> bool {
+        matches!(self, Self::Post | Self::Put)
+    }
+}
