@@ -68,7 +68,9 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Keys { command } => {
             command.as_ref().unwrap_or(&Keys::List).run(&engine(here)?, output)?;
         }
-        Command::Traffic(command) => {
+        Command::Transfer(command) => command.run(&engine(here)?, output)?,
+        Command::CallLog(command) => command.run(&engine(here)?, output)?,
+        Command::Experiment(command) => {
             command.run(&engine(command.settings_search_path())?, output)?;
         }
         Command::Models { filter } => {

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use cuecard::eval::{EvalOptions, EvalRun, GateVerdict, ReportFormat, RunSummary, Suite};
 use cuecard::optimize::{OptimizeOptions, SearchPlan};
-use cuecard::store::Paging;
 use cuecard::{Engine, Inputs, Options, Result};
+use cuecard_api::operations::ListEvals;
 
 use crate::args::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
 use crate::commands::settings_search_path;
 use crate::output::Output;
+use crate::requests::{fetch_eval, fetch_list};
 use crate::{Exit, display, progress};
 
 impl Evals {
@@ -30,16 +31,15 @@ impl Evals {
         match self {
             Self::Eval(args) => args.run(engine, output),
             Self::Stored { id: Some(id), reporting, .. } => {
-                reporting.report(&engine.eval_run(id)?, output).map(|()| Exit::Success)
+                reporting.report(&fetch_eval(engine, id)?, output)?;
+                Ok(Exit::Success)
             }
-            Self::Stored { id: None, limit, .. } => output
-                .page(
-                    "evals",
-                    &engine.evals_page(Paging { after: None, limit: *limit })?,
-                    display::evals,
-                    engine,
-                )
-                .map(|()| Exit::Success),
+            Self::Stored { id: None, limit, .. } => {
+                let runs =
+                    fetch_list(engine, Some(*limit), |limit, after| ListEvals { limit, after })?;
+                output.page("evals", &runs, display::evals, engine)?;
+                Ok(Exit::Success)
+            }
             Self::Optimize(args) => args.run(engine, output),
         }
     }

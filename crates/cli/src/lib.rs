@@ -4,17 +4,20 @@
 //! This crate is also a library so that the Python package can install the same command.
 
 mod args;
+mod call_log;
 mod calls;
 mod commands;
 mod display;
 mod evals;
+mod experiments;
 mod interrupt;
 mod output;
 mod progress;
 mod registry;
+mod requests;
 mod serving;
 mod terminal;
-mod traffic;
+mod transfer;
 
 use std::ffi::OsString;
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, BufWriter, IsTerminal as _, Write};
 
 use cuecard::store::Page;
-use cuecard::{Code, Diagnostic, Engine, Error, Result};
+use cuecard::{Code, Diagnostic, Error, Result};
+use cuecard_api::Backend;
 use serde::Serialize;
 
 use crate::{display, terminal};
@@ -24,32 +25,22 @@ impl Output {
         if self.json { self.json(value) } else { write(anstream::stdout().lock(), text) }
     }
 
-    /// Prints `items` as JSON under `key`, or as a table. If there are none, names the database that was searched.
-    pub(crate) fn list<T: Serialize>(
+    /// Prints the items of `page` as JSON under `key`, or as a table, after a warning for each record that was
+    /// skipped. If there are no items, names the database that was searched.
+    pub(crate) fn page<T: Serialize>(
         self,
         key: &str,
-        items: &[T],
+        Page { items, warnings, .. }: &Page<T>,
         table: fn(&mut dyn Write, &[T]) -> io::Result<()>,
-        engine: &Engine,
+        backend: &impl Backend,
     ) -> Result<()> {
+        Self { json: false }.diagnostics(warnings);
         if items.is_empty() {
-            self.note(&format!("There are no {key} in {}.", engine.settings().store));
+            self.note(&format!("There are no {key} in {}.", backend.location()));
         }
         self.result(&BTreeMap::from([(key, items)]), |out| {
             if items.is_empty() { Ok(()) } else { table(out, items) }
         })
-    }
-
-    /// Prints a page like [`Self::list`], after a warning for each record that was skipped.
-    pub(crate) fn page<T: Serialize>(
-        self,
-        key: &str,
-        page: &Page<T>,
-        table: fn(&mut dyn Write, &[T]) -> io::Result<()>,
-        engine: &Engine,
-    ) -> Result<()> {
-        Self { json: false }.diagnostics(&page.warnings);
-        self.list(key, &page.items, table, engine)
     }
 
     pub(crate) fn json(self, value: &impl Serialize) -> Result<()> {

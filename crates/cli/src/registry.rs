@@ -1,17 +1,20 @@
 //! The prompt registry commands, such as `publish`, `promote` and `diff`.
 
-use std::io::{self, BufWriter};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use cuecard::registry::{LabelChange, Version};
-use cuecard::store::Paging;
-use cuecard::{Code, Diagnostic, Engine, Options, Result};
+use cuecard::registry::{Diff, LabelChange, Version};
+use cuecard::{Code, Diagnostic, Result};
+use cuecard_api::Backend;
+use cuecard_api::operations::{
+    Archive, Deprecate, DiffPrompts, GetVersion, ListEvents, ListPrompts, ListVersions, Promote,
+    Publish, PublishResponse, Rollback, Unlabel,
+};
 use serde_json::json;
 
-use crate::Exit;
 use crate::args::Registry;
-use crate::display::{self, quantity};
 use crate::output::Output;
+use crate::requests::{fetch_list, perform, perform_as};
+use crate::{Exit, display};
 
 impl Registry {
     /// Returns the path where the search for settings starts.
@@ -23,117 +26,119 @@ impl Registry {
         }
     }
 
-    pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
-        let moved = |moved: LabelChange| {
-            output.diagnostics(&moved.warnings);
-            output.result(&moved, |out| display::moved(out, &moved))
-        };
-        let retired = |version: Version| {
-            output.result(&version, |out| {
-                writeln!(out, "{}@{} is {}", version.name, version.version, version.status)
-            })
-        };
+    pub(crate) fn run(&self, backend: &impl Backend, output: Output) -> Result<Exit> {
         match self {
-            Self::Publish { path, label, audit } => {
-                let labels: Vec<_> = label.iter().map(String::as_str).collect();
-                let all = engine.publish(path, &labels, &audit.note())?;
-                for published in &all {
-                    for moved in &published.labels {
-                        output.diagnostics(&moved.warnings);
-                    }
-                    output.diagnostics(&published.warnings);
-                }
-                // The JSON shape depends on whether the path is a directory, not on how many prompts it has.
-                let json = if path.is_dir() { json!({"published": all}) } else { json!(all[0]) };
-                output.result(&json, |out| {
-                    for version in &all {
-                        display::published(out, version)?;
-                    }
-                    Ok(())
-                })?;
-                output.note(&format!("In {}.", engine.settings().store));
+            Self::Publish { path, label, release } => {
+                let request = Publish {
+                    path: Some(path.clone()),
+                    labels: label.clone(),
+                    message: release.audit.message.clone(),
+                    override_reason: release.override_reason.clone(),
+                    ..Publish::default()
+                };
+                print_published(&perform_as(backend, &release.audit, request)?, output)?;
+                output.note(&format!("In {}.", backend.location()));
             }
-            Self::Promote { prompt, label, expect, audit } => {
-                moved(engine.promote_expecting(
-                    prompt,
-                    label,
-                    expect.as_deref(),
-                    &audit.note(),
-                )?)?;
+            Self::Promote { prompt, label, expect, release } => {
+                let request = Promote {
+                    expect: expect.clone(),
+                    message: release.audit.message.clone(),
+                    override_reason: release.override_reason.clone(),
+                    ..Promote::new(prompt, label)?
+                };
+                print_label_change(&perform_as(backend, &release.audit, request)?, output)?;
             }
             Self::Rollback { name, label, expect, audit } => {
-                moved(engine.rollback_expecting(name, label, expect.as_deref(), &audit.note())?)?;
+                let request = Rollback {
+                    name: name.clone(),
+                    label: label.clone(),
+                    expect: expect.clone(),
+                    message: audit.message.clone(),
+                };
+                print_label_change(&perform_as(backend, audit, request)?, output)?;
             }
-            Self::Unlabel { name, label, audit } => {
-                moved(engine.unlabel(name, label, &audit.note())?)?;
+            Self::Unlabel { name, label, release } => {
+                let request = Unlabel {
+                    name: name.clone(),
+                    label: label.clone(),
+                    message: release.audit.message.clone(),
+                    override_reason: release.override_reason.clone(),
+                };
+                print_label_change(&perform_as(backend, &release.audit, request)?, output)?;
             }
-            Self::Deprecate(args) => retired(engine.deprecate(&args.prompt, &args.audit.note())?)?,
-            Self::Archive(args) => retired(engine.archive(&args.prompt, &args.audit.note())?)?,
+            Self::Deprecate(args) => {
+                let request =
+                    Deprecate { prompt: args.prompt.clone(), message: args.audit.message.clone() };
+                print_status(&perform_as(backend, &args.audit, request)?, output)?;
+            }
+            Self::Archive(args) => {
+                let request =
+                    Archive { prompt: args.prompt.clone(), message: args.audit.message.clone() };
+                print_status(&perform_as(backend, &args.audit, request)?, output)?;
+            }
             Self::List { name: None } => {
-                output.page(
-                    "prompts",
-                    &engine.find_prompts("", Paging::ALL)?,
-                    display::prompts,
-                    engine,
-                )?;
+                let request = |limit, after| ListPrompts { search: String::new(), limit, after };
+                let prompts = fetch_list(backend, None, request)?;
+                output.page("prompts", &prompts, display::prompts, backend)?;
             }
             Self::List { name: Some(name) } => {
-                output.page(
-                    "versions",
-                    &engine.versions_page(name, Paging::ALL)?,
-                    display::versions,
-                    engine,
-                )?;
+                let request = |limit, after| ListVersions { name: name.clone(), limit, after };
+                let versions = fetch_list(backend, None, request)?;
+                output.page("versions", &versions, display::versions, backend)?;
             }
             Self::Log { name } => {
-                output.page(
-                    "events",
-                    &engine.log_page(name.as_deref(), Paging::ALL)?,
-                    display::log,
-                    engine,
-                )?;
+                let request = |limit, after| ListEvents { name: name.clone(), limit, after };
+                let events = fetch_list(backend, None, request)?;
+                output.page("events", &events, display::log, backend)?;
             }
             Self::Show { prompt } => {
-                let shown = engine.show(prompt)?;
-                output.result(&shown, |out| display::shown(out, &shown))?;
+                let version = perform(backend, GetVersion { prompt: prompt.clone() })?;
+                output.result(&version, |out| display::version_with_files(out, &version))?;
             }
             Self::Diff { old, new, model, strict } => {
-                let diff = engine.diff(
-                    old,
-                    new,
-                    &Options { model: model.clone(), ..Options::default() },
-                )?;
-                let mut json = json!(diff);
-                let breaking =
-                    if *strict { diff.effects.iter().find(|effect| effect.breaking) } else { None };
-                if let Some(effect) = breaking {
-                    json["error"] = json!(Diagnostic::error(Code::BreakingChange, &effect.message));
-                }
-                output.result(&json, |out| display::diff(out, &diff))?;
-                return Ok(if breaking.is_some() { Exit::Rejected } else { Exit::Success });
-            }
-            Self::Export { file } => match file_path(file.as_ref()) {
-                Some(file) => print_row_count("exported", engine.export_file(file)?, output)?,
-                None => drop(engine.export(&mut BufWriter::new(crate::terminal::stdout()))?),
-            },
-            Self::Import { file } => {
-                let rows = file_path(file.as_ref()).map_or_else(
-                    || engine.import(&mut io::stdin().lock()),
-                    |file| engine.import_file(file),
-                );
-                print_row_count("imported", rows?, output)?;
+                let request =
+                    DiffPrompts { old: old.clone(), new: new.clone(), model: model.clone() };
+                return print_diff(&perform(backend, request)?, *strict, output);
             }
         }
         Ok(Exit::Success)
     }
 }
 
-fn file_path(file: Option<&PathBuf>) -> Option<&PathBuf> {
-    file.filter(|file| file.as_os_str() != "-")
+fn print_published(response: &PublishResponse, output: Output) -> Result<()> {
+    for version in response.versions() {
+        for change in &version.labels {
+            output.diagnostics(&change.warnings);
+        }
+        output.diagnostics(&version.warnings);
+    }
+    output.result(response, |out| {
+        for version in response.versions() {
+            display::published(out, version)?;
+        }
+        Ok(())
+    })
 }
 
-fn print_row_count(verb: &str, rows: u64, output: Output) -> Result<()> {
-    output.result(&json!({"rows": rows}), |out| {
-        writeln!(out, "{} {verb}", quantity(rows as usize, "row"))
+fn print_label_change(change: &LabelChange, output: Output) -> Result<()> {
+    output.diagnostics(&change.warnings);
+    output.result(change, |out| display::label_change(out, change))
+}
+
+fn print_status(version: &Version, output: Output) -> Result<()> {
+    output.result(version, |out| {
+        writeln!(out, "{}@{} is {}", version.name, version.version, version.status)
     })
+}
+
+/// Prints `diff`. If `is_strict` is set, a breaking change is an error.
+fn print_diff(diff: &Diff, is_strict: bool, output: Output) -> Result<Exit> {
+    let mut json = json!(diff);
+    let mut exit = Exit::Success;
+    if is_strict && let Some(effect) = diff.effects.iter().find(|effect| effect.breaking) {
+        json["error"] = json!(Diagnostic::error(Code::BreakingChange, &effect.message));
+        exit = Exit::Rejected;
+    }
+    output.result(&json, |out| display::diff(out, diff))?;
+    Ok(exit)
 }

@@ -1,9 +1,10 @@
 //! The commands and their flags. Doc comments here are the help text.
 
+mod call_log;
 mod evals;
+mod experiments;
 mod registry;
 mod serving;
-mod traffic;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,10 +14,11 @@ use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::call_log::CallLog;
 pub(crate) use self::evals::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
-pub(crate) use self::registry::Registry;
+pub(crate) use self::experiments::{CreateExperiment, Experiment};
+pub(crate) use self::registry::{AuditFlags, Registry, Transfer};
 pub(crate) use self::serving::{Keys, Serve};
-pub(crate) use self::traffic::{CreateExperiment, Experiment, Traffic};
 
 /// Compile a prompt and its inputs into an LLM request that fits the context window, and run it.
 #[derive(Parser)]
@@ -109,7 +111,12 @@ pub(crate) enum Command {
     #[command(flatten)]
     Registry(Registry),
     #[command(flatten)]
-    Traffic(Traffic),
+    Transfer(Transfer),
+    #[command(flatten)]
+    CallLog(CallLog),
+    /// Run A/B tests that compare prompt versions on live traffic
+    #[command(subcommand)]
+    Experiment(Experiment),
     #[command(flatten)]
     Evals(Evals),
     /// Serve the OpenAI-compatible API, the REST API and the web console

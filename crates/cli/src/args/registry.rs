@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use cuecard::registry::{AuditInfo, PRODUCTION};
+use cuecard::registry::PRODUCTION;
 
 #[derive(Subcommand)]
 pub(crate) enum Registry {
@@ -15,7 +15,7 @@ pub(crate) enum Registry {
         #[arg(long, value_name = "L")]
         label: Vec<String>,
         #[command(flatten)]
-        audit: ReleaseFlags,
+        release: ReleaseFlags,
     },
     /// Point a label at a version
     Promote {
@@ -29,7 +29,7 @@ pub(crate) enum Registry {
         #[arg(long, value_name = "VERSION")]
         expect: Option<String>,
         #[command(flatten)]
-        audit: ReleaseFlags,
+        release: ReleaseFlags,
     },
     /// Point a label back at its previous version
     Rollback {
@@ -51,7 +51,7 @@ pub(crate) enum Registry {
         /// Label to remove
         label: String,
         #[command(flatten)]
-        audit: ReleaseFlags,
+        release: ReleaseFlags,
     },
     /// Mark a version as deprecated; this also makes an archived version available again
     Deprecate(RetireArgs),
@@ -88,6 +88,10 @@ pub(crate) enum Registry {
         #[arg(long)]
         strict: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Transfer {
     /// Export the whole database as JSON Lines
     Export {
         /// File to create, which must not already exist; writes to standard output if omitted or `-`
@@ -112,34 +116,18 @@ pub(crate) struct RetireArgs {
 #[derive(Args)]
 pub(crate) struct ReleaseFlags {
     #[command(flatten)]
-    audit: AuditFlags,
+    pub(crate) audit: AuditFlags,
     /// Proceed without passing the release gate for production, and log this reason
     #[arg(long = "override", value_name = "REASON")]
-    override_reason: Option<String>,
-}
-
-impl ReleaseFlags {
-    pub(crate) fn note(&self) -> AuditInfo {
-        AuditInfo { override_reason: self.override_reason.clone(), ..self.audit.note() }
-    }
+    pub(crate) override_reason: Option<String>,
 }
 
 #[derive(Args)]
 pub(crate) struct AuditFlags {
     /// Reason for the change, recorded in the audit log
     #[arg(long, short, value_name = "M")]
-    message: Option<String>,
+    pub(crate) message: Option<String>,
     /// Author of the change. Default: CUECARD_AUTHOR, or else git's user.name
     #[arg(long, value_name = "NAME")]
-    author: Option<String>,
-}
-
-impl AuditFlags {
-    pub(crate) fn note(&self) -> AuditInfo {
-        AuditInfo {
-            author: self.author.clone(),
-            message: self.message.clone(),
-            override_reason: None,
-        }
-    }
+    pub(crate) author: Option<String>,
 }

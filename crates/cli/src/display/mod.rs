@@ -1,13 +1,14 @@
 //! Formats results as human-readable text.
 
+mod call_log;
 mod compiled;
 mod evals;
+mod experiments;
 mod findings;
 mod listing;
 mod registry;
 mod reply;
 mod table;
-mod traffic;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -18,13 +19,16 @@ use cuecard::{Diagnostic, Severity, SourceLocation};
 use cuecard_core::{format_cost, format_count};
 use unicode_width::UnicodeWidthStr as _;
 
+pub(crate) use self::call_log::{call, calls, receipt, unit};
 pub(crate) use self::compiled::compiled;
 pub(crate) use self::evals::{eval, evals, notices, optimized, stored};
+pub(crate) use self::experiments::{experiments, observation_counts, report};
 pub(crate) use self::findings::scan;
 pub(crate) use self::listing::{inspection, keys, models};
-pub(crate) use self::registry::{diff, log, moved, prompts, published, shown, versions};
+pub(crate) use self::registry::{
+    diff, label_change, log, prompts, published, version_with_files, versions,
+};
 pub(crate) use self::reply::{run_summary, unused, usage};
-pub(crate) use self::traffic::{call, calls, experiments, receipt, recorded, report, unit};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();

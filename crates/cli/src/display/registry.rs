@@ -23,12 +23,12 @@ pub(crate) fn published(out: &mut dyn Write, version: &Published) -> io::Result<
         version.name, version.version, version.checksum
     )?;
     for label in &version.labels {
-        moved(out, label)?;
+        label_change(out, label)?;
     }
     Ok(())
 }
 
-pub(crate) fn moved(
+pub(crate) fn label_change(
     out: &mut dyn Write,
     LabelChange { name, label, version, previous, .. }: &LabelChange,
 ) -> io::Result<()> {
@@ -122,7 +122,7 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
     table(out, ["when", "who", "prompt", "did", "what", "why"], events.iter().map(row))
 }
 
-pub(crate) fn shown(
+pub(crate) fn version_with_files(
     out: &mut dyn Write,
     VersionWithFiles { version, files }: &VersionWithFiles,
 ) -> io::Result<()> {

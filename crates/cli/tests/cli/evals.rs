@@ -138,3 +138,17 @@ fn a_report_is_shown_though_its_file_cannot_be_written() {
         against(folder.path(), &server, "eval few.csv --prompt clear.yaml --output few.csv/r.md");
     assert!(ran.code == 2 && ran.stdout.contains("2 of 2"), "{}", ran.all());
 }
+
+#[test]
+fn a_stored_run_with_more_than_one_page_of_cases_is_printed_whole() {
+    let folder = folder_with(FILES);
+    let server = model();
+    let rows: String = (0..1001).map(|number| format!("c{number},cat,short\n")).collect();
+    std::fs::write(folder.path().join("many.csv"), format!("id,input,__expected\n{rows}")).unwrap();
+    let run = against(folder.path(), &server, "eval many.csv --prompt clear.yaml --json").json();
+    let id = run["id"].as_str().unwrap();
+    let stored = against(folder.path(), &server, &format!("evals {id} --json")).json();
+    assert_eq!(stored["cases"].as_array().unwrap().len(), 1001);
+    assert_eq!(stored["cases"][1000]["id"], "c1000");
+    assert_eq!(stored["warnings"], run["warnings"]);
+}

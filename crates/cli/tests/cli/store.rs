@@ -137,3 +137,21 @@ fn expect_keeps_a_repeated_command_from_moving_a_label_again() {
         assert_eq!(repeated.json()["error"]["code"], "unexpected-version");
     }
 }
+
+#[test]
+fn two_arms_with_one_name_are_rejected() {
+    let folder = folder_with(FILES);
+    let arms = "--arm a=one.yaml --arm b=two.yaml --arm a=two.yaml";
+    let ran = run(folder.path(), &format!("experiment create t1 {arms} --json"));
+    assert_eq!(ran.json()["error"]["message"], "two arms have the same name");
+}
+
+#[test]
+fn a_list_that_is_longer_than_one_page_is_printed_whole() {
+    let folder = folder_with(FILES);
+    let labels: String = (0..1000).map(|number| format!(" --label l{number}")).collect();
+    assert_eq!(run(folder.path(), &format!("publish one.yaml{labels}")).code, 0);
+    let log = run(folder.path(), "log --json").json();
+    assert_eq!(log["events"].as_array().unwrap().len(), 1001);
+    assert_eq!(log["events"][1000]["action"], "publish");
+}

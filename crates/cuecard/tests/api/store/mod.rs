@@ -1,5 +1,6 @@
 //! The registry, experiments, calls and evals. Each test of the store runs on SQLite, and again on PostgreSQL.
 
+mod backend;
 mod calls;
 mod diff;
 mod evals;

@@ -1,4 +1,4 @@
-//! Arguments of the call log, feedback and A/B test commands. Doc comments here are the help text.
+//! Arguments of the A/B test commands. Doc comments here are the help text.
 
 use std::path::PathBuf;
 
@@ -7,49 +7,6 @@ use cuecard::experiment::{Allocation, Combine, Direction};
 
 use super::registry::ReleaseFlags;
 use super::{assignment, one_of};
-
-#[derive(Subcommand)]
-pub(crate) enum Traffic {
-    /// List the most recent recorded calls, or show one
-    Calls {
-        /// ID of the call to show
-        #[arg(conflicts_with_all = ["prompt", "unit", "limit", "cases"])]
-        id: Option<String>,
-        /// List only calls of this prompt
-        #[arg(long, value_name = "NAME")]
-        prompt: Option<String>,
-        /// List only calls for this user, session or account ID
-        #[arg(long, value_name = "U")]
-        unit: Option<String>,
-        /// Print the calls as test cases in JSON Lines; their text must have been recorded
-        #[arg(long)]
-        cases: bool,
-        /// Maximum number of calls to list
-        #[arg(long, value_name = "N", default_value_t = 20)]
-        limit: u32,
-    },
-    /// Record a rating or other metric for a call or a user
-    #[command(allow_missing_positional = true, allow_negative_numbers = true)]
-    Feedback {
-        /// The call ID that `run` printed
-        #[arg(required_unless_present = "unit", conflicts_with = "unit")]
-        call: Option<String>,
-        /// Value of the metric
-        value: f64,
-        /// User, session or account ID to record the feedback for, instead of a call
-        #[arg(long, value_name = "U")]
-        unit: Option<String>,
-        /// Name of the metric. Default: the A/B test's metric, or else score
-        #[arg(long, value_name = "NAME")]
-        metric: Option<String>,
-        /// Idempotency key; repeating a key has no effect
-        #[arg(long, value_name = "K")]
-        key: Option<String>,
-    },
-    /// Run A/B tests that compare prompt versions on live traffic
-    #[command(subcommand)]
-    Experiment(Experiment),
-}
 
 #[derive(Subcommand)]
 pub(crate) enum Experiment {
@@ -96,7 +53,7 @@ pub(crate) enum Experiment {
         #[arg(long)]
         promote: bool,
         #[command(flatten)]
-        audit: ReleaseFlags,
+        release: ReleaseFlags,
     },
     /// List the A/B tests, newest first
     List,
@@ -132,15 +89,15 @@ pub(crate) struct CreateExperiment {
     pub(crate) alpha: Option<f64>,
     /// Number of users with feedback that each variant needs before a winner is declared. Default: 100
     #[arg(long, value_name = "N")]
-    pub(crate) min_units: Option<u64>,
+    pub(crate) min_units: Option<u32>,
     /// Combined sample size of two variants at which the confidence interval is tightest. Default: 5000
     #[arg(long, value_name = "N")]
-    pub(crate) tuning: Option<u64>,
+    pub(crate) tuning: Option<u32>,
     /// Use a fixed-horizon z-test, run once when each variant has feedback from N users
     #[arg(long, value_name = "N", conflicts_with_all = ["min_units", "tuning"])]
-    pub(crate) horizon: Option<u64>,
+    pub(crate) horizon: Option<u32>,
     #[command(flatten)]
-    pub(crate) audit: ReleaseFlags,
+    pub(crate) release: ReleaseFlags,
 }
 
 fn weight(text: &str) -> Result<(String, f64), &'static str> {
