@@ -127,7 +127,7 @@ pub struct GetEval {
     pub id: String,
     /// Which cases to return. Default: `all`.
     #[serde(default)]
-    #[schemars(with = "Option<String>", extend("enum" = ["all", "failures", "regressions"], "default" = "all"))]
+    #[schemars(!default, with = "Option<String>", extend("enum" = ["all", "failures", "regressions"], "default" = "all"))]
     pub cases: CaseFilter,
     /// The maximum number of items on the page. Default: 100.
     #[schemars(range(min = 1, max = 1000))]
