@@ -6,7 +6,7 @@ use std::path::Path;
 
 use cuecard::eval::EvalOptions;
 use cuecard::guard::Channel;
-use cuecard::registry::Note;
+use cuecard::registry::AuditInfo;
 use cuecard::{Attachment, Engine, Inputs, Options, Settings, block_on};
 
 use crate::{Outcome, Timing, time};
@@ -23,7 +23,7 @@ pub(crate) fn run(feature: &str, paths: &[String]) -> Outcome<Vec<Timing>> {
             "compile" | "run" => engine.load_inputs(&prompt, path)?,
             _ => Inputs::new().files("photo", [file.clone()]),
         };
-        let note = Note { author: Some("benchmarks".into()), ..Note::default() };
+        let note = AuditInfo { author: Some("benchmarks".into()), ..AuditInfo::default() };
         Ok(time(|| {
             Ok(match feature {
                 "compile" | "photo" => {

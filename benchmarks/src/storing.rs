@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use cuecard::experiment::{Experiment, Observation};
-use cuecard::registry::{Note, PRODUCTION, PromptFiles};
+use cuecard::registry::{AuditInfo, PRODUCTION, PromptFiles};
 use cuecard::{Engine, Inputs, Options, Result};
 
 /// So many calls are timed as one where one is shorter than reading the clock.
@@ -33,7 +33,7 @@ fn repeated<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
 /// Publishes `prompts` as versions of `p`, and gives the experiment `large` so many `observations`.
 pub(crate) fn run(prompts: &[String], observations: usize) -> Result<Vec<(&'static str, f64)>> {
     let (engine, count) = (Engine::default(), prompts.len());
-    let note = Note { author: Some("benchmarks".into()), ..Note::default() };
+    let note = AuditInfo { author: Some("benchmarks".into()), ..AuditInfo::default() };
     let files = |name: &str, yaml: &str| PromptFiles {
         main: name.into(),
         files: BTreeMap::from([(name.into(), yaml.into())]),

@@ -4,17 +4,20 @@
 //! This crate is also a library so that the Python package can install the same command.
 
 mod args;
+mod call_log;
 mod calls;
 mod commands;
 mod display;
 mod evals;
+mod experiments;
 mod interrupt;
 mod output;
 mod progress;
 mod registry;
+mod requests;
 mod serving;
 mod terminal;
-mod traffic;
+mod transfer;
 
 use std::ffi::OsString;
 
@@ -52,7 +55,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
     // A parser panic is reported as an error that names the file, so do not print it a second time.
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if std::thread::current().name() != Some(cuecard::front::PARSER_THREAD) {
+        if std::thread::current().name() != Some(cuecard::files::PARSER_THREAD) {
             default_hook(panic);
         }
     }));

@@ -12,5 +12,7 @@
 pub use cuecard_core::{
     Chunk, Excerpt, Image, Item, Limits, Locator, Passage, Row, Source, SourceBlock, Table,
 };
+#[doc(hidden)]
+pub use cuecard_intake::PARSER_THREAD;
 pub use cuecard_intake::{Route, RouteStatus};
 pub use cuecard_runtime::{CacheStats, Inspection};

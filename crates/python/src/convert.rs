@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use cuecard::conversation::Message;
 use cuecard::inputs::Origin;
-use cuecard::operations::Caller;
 use cuecard::{Attachment, InputType, Inputs, Role};
+use cuecard_api::Caller;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;

@@ -6,10 +6,9 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use cuecard::block_on;
-use cuecard::front::ChatRequest;
 use cuecard::keys::KeyRole;
-use cuecard::operations::{self, Failure};
 use cuecard::store::Timestamp;
+use cuecard_api::{ChatRequest, OperationError, operations};
 use cuecard_core::conversation::{Block, Protocol};
 use cuecard_wire::{ResponseHead, encode_response, stream_encoder};
 use serde_json::{Value, json};
@@ -53,7 +52,7 @@ pub(crate) async fn completions(
             app.metrics.record_usage(
                 outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill),
             );
-            let reply = outcome.map_err(Failure::Run)?;
+            let reply = outcome.map_err(OperationError::Run)?;
             let response = call.response(&reply);
             if !is_streamed {
                 return Ok(encode_response(Protocol::Chat, &head, &response).to_text());

@@ -21,7 +21,7 @@ use serde_json::Value;
 
 pub use self::call::ChatCall;
 pub use self::request::ChatRequest;
-use crate::error::{Failure, invalid_request, unconfigured_provider};
+use crate::error::{OperationError, invalid_request, unconfigured_provider};
 
 /// The message field in which DeepSeek returns its reasoning, and expects it back during a tool loop.
 const REASONING: &str = "reasoning_content";
@@ -34,7 +34,7 @@ pub fn prepare_chat(
     evaluator: &Evaluator,
     mut request: ChatRequest,
     defaults: Options,
-) -> Result<ChatCall, Failure> {
+) -> Result<ChatCall, OperationError> {
     let unit = request.unit.as_deref();
     let model = provider_model(evaluator, &request.model)?;
     let is_gateway = model.is_some();
@@ -56,7 +56,7 @@ pub fn prepare_chat(
     });
     match translated {
         Ok(inputs) => Ok(ChatCall { id, inputs, served, options, is_gateway }),
-        Err(error) => Err(Failure::Run(
+        Err(error) => Err(OperationError::Run(
             Run::new(evaluator.runtime(), &served.prompt, &Inputs::new(), &options)
                 .reject(error.into()),
         )),

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use cuecard::eval::{EvalRun, Notice, RunSummary};
-use cuecard::front::{format_count, truncate_text};
 use cuecard::optimize::{Candidate, Optimized};
+use cuecard_core::{format_count, truncate_text};
 
 use super::table::{table, wide_table};
 use super::{ACCENT, BOLD, DIM, escape_controls, quantity, time};
@@ -90,7 +90,7 @@ pub(crate) fn stored(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
 }
 
 pub(crate) fn notices(out: &mut dyn Write, notices: &[Notice]) -> io::Result<()> {
-    for Notice { code, message, hint } in notices {
+    for Notice { code, message, hint, .. } in notices {
         super::write_diagnostic(
             out,
             (cuecard::Severity::Warning, code),

@@ -24,9 +24,9 @@ const ALLOWED: [(&str, &str); 18] = [
         "cuecard",
         "api compiler core eval evaluator guard intake providers registry runtime stats store tokens",
     ),
-    ("server", "core cuecard wire"),
-    ("cli", "cuecard server"),
-    ("python", "cli cuecard"),
+    ("server", "api core cuecard wire"),
+    ("cli", "api core cuecard server"),
+    ("python", "api cli cuecard"),
 ];
 
 #[test]

@@ -1,16 +1,17 @@
 //! The list of recorded calls, and the page that shows a call's manifest, text and feedback.
 
-use cuecard::calls::{About, CallFilter, CallRecord, CallSummary, FeedbackRecord};
-use cuecard::front::format_count;
-use cuecard::store::Page;
-use cuecard::{Code, Diagnostic, Engine, operations};
+use cuecard::calls::{CallFilter, CallRecord, CallSummary, FeedbackRecord, FeedbackTarget};
+use cuecard::store::{Page, Paging};
+use cuecard::{Code, Diagnostic, Engine};
+use cuecard_api::operations;
+use cuecard_core::format_count;
 use maud::{Markup, html};
 use serde_json::Value;
 
 use super::lang::{Lang, localize};
 use super::layout::View;
 use super::manifest::{self, Manifest};
-use super::page_request::{PageRequest, PageResult, page_by_id};
+use super::page_request::{PageRequest, PageResult};
 use super::widgets::{
     Tone, badge, cost, duration, empty, entry, facts, heading, link, notices, table, time,
 };
@@ -41,11 +42,9 @@ pub(super) fn list(request: &PageRequest) -> PageResult {
     let engine = request.engine();
     let name = request.get("prompt");
     let unit = request.get("unit");
-    let before = request.get("after");
-    let Page { items: calls, next, .. } = page_by_id(
-        |limit| engine.calls(CallFilter { name, unit, before, limit }),
-        |call| &call.id,
-    )?;
+    let Paging { after: before, limit } = request.paging("after");
+    let Page { items: calls, next, .. } =
+        engine.calls_page(CallFilter { name, unit, before, limit })?;
     let row = |call: &CallSummary| {
         Ok::<_, ApiError>(html! {
             tr {
@@ -56,7 +55,7 @@ pub(super) fn list(request: &PageRequest) -> PageResult {
                 td.number { (format_count(call.usage.prompt_tokens)) " + " (format_count(call.usage.completion_tokens)) }
                 td.number { (cost(call.cost)) }
                 td.number { (duration(call.latency_ms)) }
-                td { (ratings(&engine.feedback_on(About::Call(&call.id))?)) }
+                td { (ratings(&engine.feedback_on(FeedbackTarget::Call(&call.id))?)) }
             }
         })
     };

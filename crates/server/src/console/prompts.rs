@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use cuecard::front::format_count;
 use cuecard::registry::{Event, EventAction, PRODUCTION, PromptSummary, Version, VersionStatus};
+use cuecard_core::format_count;
 use maud::{Markup, html};
 
 use super::forms::{dialog, field, override_field, reason};
@@ -220,7 +220,7 @@ fn event_row(t: Lang, event: &Event) -> Markup {
             }
             td {
                 (event.message.as_deref().unwrap_or_default())
-                @if let Some(why) = &event.overriding {
+                @if let Some(why) = &event.override_reason {
                     p { (badge(Tone::Warning, t.of("gate overridden", "跳过门禁"))) " " (why) }
                 }
             }
