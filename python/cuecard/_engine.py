@@ -28,7 +28,7 @@ class Count(NamedTuple):
     """False if the count is a conservative estimate."""
 
 
-def _unpickle_engine(path: str, yaml: str, store: str | None) -> Engine:
+def _rebuilt(path: str, yaml: str, store: str | None) -> Engine:
     engine = Engine.__new__(Engine)
     engine._open(path, yaml, store)
     _lifetime.keep_recent(engine._shared)
@@ -71,7 +71,7 @@ class Engine:
         self._native = self._shared.native
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickle_engine, self._key
+        return _rebuilt, self._key
 
     def _perform_raw(self, operation: str, options: Mapping[str, object], arguments: Json) -> str:
         """Performs an API operation without the arguments that are None, and returns JSON text."""

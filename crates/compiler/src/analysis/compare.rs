@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 
 use cuecard_guard::Guard;
 use cuecard_tokens::Counter;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::ir::Trust;
 use crate::load::{InputDeclaration, Prompt};
 
 /// One consequence of a change to a prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effect {
     /// The part of the prompt's behavior that is affected.
     pub aspect: Aspect,
@@ -23,7 +23,7 @@ pub struct Effect {
 }
 
 /// The part of a prompt's behavior that an [`Effect`] concerns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Aspect {
     /// The inputs that a call must supply.

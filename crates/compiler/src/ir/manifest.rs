@@ -42,7 +42,7 @@ pub struct SplitPosition {
 }
 
 /// Identifies a prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PromptIdentity {
     /// The prompt's name.
     pub name: Arc<str>,

@@ -27,7 +27,6 @@ pub struct Diff {
     /// The new prompt's `length` minus the old prompt's.
     pub length_difference: i64,
     /// The effects of the change other than on wording.
-    #[serde(deserialize_with = "super::diff_json::effects")]
     pub effects: Vec<Effect>,
     /// The unified diff of their files, comments and metadata included.
     pub text: String,
@@ -38,7 +37,7 @@ pub struct Diff {
 #[non_exhaustive]
 pub struct DiffSide {
     /// The prompt's name, version and checksum.
-    #[serde(flatten, deserialize_with = "super::diff_json::PromptIdentityJson::deserialize")]
+    #[serde(flatten)]
     pub prompt: PromptIdentity,
     /// The number of characters in the prompt's templates and safety rules.
     pub length: usize,

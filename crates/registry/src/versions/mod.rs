@@ -1,7 +1,6 @@
 //! Read-only access to published versions: finding, loading, listing and comparing them.
 
 mod diff;
-mod diff_json;
 mod lines;
 mod listing;
 mod load;
