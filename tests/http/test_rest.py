@@ -3,7 +3,9 @@
 import base64
 import json
 import os
+import os
 import signal
+import sys
 import subprocess
 import sys
 import time
@@ -178,7 +180,7 @@ def test_body_size_concurrency_and_timeout_limits_are_enforced(project):
     ):
         assert server.error("POST /v1/scan", {"text": "a" * (1 << 20)}) == (413, "body-too-large")
         slow = {"model": "mock/m", "messages": [{"role": "user", "content": "sleep 20"}]}
-        waiting = [pool.submit(server.refusal, "POST /v1/chat/completions", slow) for _ in range(2)]
+        waiting = [pool.submit(server.error, "POST /v1/chat/completions", slow) for _ in range(2)]
         wait_until(1, lambda: "cuecard_requests_under_way 2" in server.request("GET /metrics")[1])
         assert server.error("GET /v1/models") == (429, "too-busy")
         assert [future.result() for future in waiting] == [(504, "cancelled")] * 2
@@ -187,6 +189,21 @@ def test_body_size_concurrency_and_timeout_limits_are_enforced(project):
             'cuecard_requests_total{route="/v1/scan",status="413"} 1'
             in server.request("GET /metrics")[1]
         )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts threads through /proc")
+def test_requests_that_wait_for_the_model_hold_no_threads(server, provider):
+    server.publish("slow", sections=[{"text": "sleep 3"}])
+    count = 40
+    with ThreadPoolExecutor(2 * count) as pool:
+        pending = []
+        for sent in range(1, count + 1):
+            pending.append(pool.submit(server.chat, "mock/m", "sleep 3"))
+            pending.append(pool.submit(server.ok, "POST /v1/run", {"prompt": "slow"}))
+            wait_until(5, lambda sent=sent: len(provider.bodies) == 2 * sent)
+        threads = len(os.listdir(f"/proc/{server.process.pid}/task"))
+        assert all(future.result()["id"] for future in pending)
+    assert threads < count / 2
 
 
 def test_graceful_shutdown_finishes_and_records_a_request_in_flight(server, provider):

@@ -17,6 +17,7 @@ impl Serve {
         settings: impl FnOnce() -> Result<Settings>,
         output: Output,
     ) -> Result<()> {
+        cuecard_server::log_to_stderr();
         let defaults = Limits::default();
         let limits = Limits {
             body_bytes: self

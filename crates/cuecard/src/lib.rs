@@ -72,12 +72,13 @@ pub use cuecard_compiler::{
     Attachment, Compiled, Input, InputType, Inputs, Manifest, Prompt, PromptBuilder, Request,
     Section,
 };
-pub use cuecard_core::conversation;
 pub use cuecard_core::{
     Audience, ChatMessage as Message, Class, Code, Diagnostic, Error, ErrorKind, Role, Severity,
-    SourceLocation,
+    SourceLocation, conversation,
 };
 pub use cuecard_providers::block_on;
+#[doc(hidden)]
+pub use cuecard_providers::poll_blocking;
 #[doc(hidden)]
 pub use cuecard_runtime::fork;
 pub use cuecard_runtime::{

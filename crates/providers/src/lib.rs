@@ -22,6 +22,7 @@
 //! ```
 
 mod api_error;
+mod blocking;
 mod chat;
 mod completion;
 mod embed;
@@ -33,9 +34,9 @@ mod reader;
 mod retry;
 mod transport;
 
+pub use blocking::{block_on, may_block, poll_blocking, unblock};
 pub use chat::{Chat, Event, Listener};
 pub use completion::Completion;
 pub use endpoint::Endpoint;
 pub use failure::{Cause, Failure, Overflow};
-pub use network::block_on;
 pub use secrecy::SecretString;

@@ -62,6 +62,11 @@ impl Network {
         }
     }
 
+    /// Returns the runtime, whose pool of blocking threads is available to callers on any executor.
+    pub(crate) fn runtime() -> io::Result<&'static Runtime> {
+        Ok(&Self::get()?.runtime)
+    }
+
     /// Returns the HTTP client for `url`. Only downloads may set `follow_redirects`, because a redirect
     /// would send a request's text and API key to a host that the user did not configure.
     pub(crate) fn client(&self, url: &Url, follow_redirects: bool) -> Result<&Client, Failure> {
@@ -86,11 +91,4 @@ fn is_plain_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     url.scheme() == "http" && is_loopback
-}
-
-/// Blocks the current thread on a future from this crate. It is safe to call from inside an async runtime.
-pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    // Disable Tokio's cooperative scheduling. Inside a task that has used up its budget, the future would
-    // otherwise yield to the scheduler that this thread is blocking.
-    pollster::block_on(tokio::task::coop::unconstrained(future))
 }

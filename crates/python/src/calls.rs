@@ -10,11 +10,10 @@ use pyo3::types::PyDict;
 use pythonize::pythonize;
 
 use crate::callbacks::Callbacks;
-use crate::convert;
 use crate::errors::{raise, raise_as};
 use crate::json::{through_json, to_value};
 use crate::waiting::{poll, run_inline, run_interruptible};
-use crate::{Engine, PreparedPrompt, Prompt};
+use crate::{Engine, PreparedPrompt, Prompt, convert};
 
 pub(crate) struct Call {
     pub(crate) engine: cuecard::Engine,

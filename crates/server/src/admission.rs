@@ -1,4 +1,4 @@
-//! Admits a request: authenticates it, enforces the concurrency, size and time limits, and runs its work.
+//! Admits a request: authenticates it, reads its body, and enforces the concurrency and size limits.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,9 +6,9 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::header;
+use axum::http::request::Parts;
 use cuecard::keys::{Key, KeyRole};
-use cuecard::{CancellationToken, Code, Engine, Options};
-use cuecard_api::{Caller, operations};
+use cuecard::{Code, Engine};
 use cuecard_core::{Reservation, format_count};
 use futures_util::StreamExt as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::credentials::{bearer, session_token};
 use crate::error::ApiError;
-use crate::observe::RequestKey;
+use crate::log::LoggedKey;
 use crate::{App, Limits};
 
 /// A client that sends no part of its body for this long is treated as disconnected.
@@ -26,7 +26,7 @@ const BODY_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const STACK_BYTES: usize = 2 << 20;
 
 /// The name that out-of-memory errors use for the request.
-const MEMORY_LABEL: &str = "the request";
+pub(crate) const MEMORY_LABEL: &str = "the request";
 
 /// Limits the number of concurrent requests.
 pub(crate) struct Capacity {
@@ -56,20 +56,42 @@ impl Capacity {
 pub(crate) struct Admitted {
     pub(crate) key: Arc<Key>,
     pub(crate) body: Vec<u8>,
-    app: Arc<App>,
-    deadline: Instant,
+    pub(crate) app: Arc<App>,
+    pub(crate) deadline: Instant,
     /// The permit and the memory are held until the work ends, even if the client disconnects first.
-    permit: OwnedSemaphorePermit,
-    memory: Reservation,
+    pub(crate) permit: OwnedSemaphorePermit,
+    pub(crate) memory: Reservation,
 }
 
 impl App {
-    /// Authenticates `request` by its API key or session cookie, and requires at least `role`.
-    pub(crate) fn key(&self, request: &Request, role: KeyRole) -> Result<Arc<Key>, ApiError> {
-        let key = match (bearer(request.headers()), session_token(request)?) {
-            // Keys are cached in memory and refreshed by a short database read twice a second.
-            (Some(secret), _) => self.engine.authenticate(secret)?,
-            (None, Some(token)) => tokio::task::block_in_place(|| self.engine.signed_in(token))?,
+    /// Returns the valid key whose secret is `secret`, if there is one.
+    pub(crate) async fn key_for_secret(&self, secret: &str) -> Result<Option<Arc<Key>>, ApiError> {
+        // Keys are cached in memory and refreshed by a database read twice a second.
+        if let Some(key) = self.engine.authenticate_cached(secret) {
+            return Ok(key);
+        }
+        let secret = secret.to_owned();
+        self.read_database(move |engine| engine.authenticate(&secret)).await
+    }
+
+    /// Runs a short database read on a blocking thread.
+    async fn read_database<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Engine) -> cuecard::Result<T> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let engine = self.engine.clone();
+        let result = tokio::task::spawn_blocking(move || read(&engine)).await;
+        Ok(result.map_err(|_| ApiError::internal())??)
+    }
+
+    /// Authenticates a request by its API key or session cookie, and requires at least `role`.
+    pub(crate) async fn key(&self, head: &Parts, role: KeyRole) -> Result<Arc<Key>, ApiError> {
+        let key = match (bearer(&head.headers), session_token(&head.method, &head.headers)?) {
+            (Some(secret), _) => self.key_for_secret(secret).await?,
+            (None, Some(token)) => {
+                let token = token.to_owned();
+                self.read_database(move |engine| engine.signed_in(&token)).await?
+            }
             (None, None) => None,
         };
         match key {
@@ -90,23 +112,23 @@ impl App {
         request: Request,
         role: KeyRole,
     ) -> Result<Admitted, ApiError> {
-        let key = self.key(&request, role)?;
+        let (head, body) = request.into_parts();
+        let key = self.key(&head, role).await?;
         let deadline = Instant::now() + self.limits.time;
-        if let Some(request_key) = request.extensions().get::<RequestKey>() {
-            request_key.set(&key);
+        if let Some(logged_key) = head.extensions.get::<LoggedKey>() {
+            logged_key.set(&key);
         }
         let permit = self.capacity.try_acquire()?;
         let memory = Reservation::default();
-        let content_length = request
-            .headers()
+        let content_length = head
+            .headers
             .get(header::CONTENT_LENGTH)
             .and_then(|length| length.to_str().ok()?.parse().ok());
         self.check_size(content_length.unwrap_or(0))?;
         let timed_out = |_| ApiError::new(Code::BodyTimeout, "the body did not arrive in time");
-        let body =
-            timeout_at(deadline, self.read_body(request.into_body(), content_length, &memory))
-                .await
-                .map_err(timed_out)??;
+        let body = timeout_at(deadline, self.read_body(body, content_length, &memory))
+            .await
+            .map_err(timed_out)??;
         Ok(Admitted { key, body, app: self.clone(), deadline, permit, memory })
     }
 
@@ -159,56 +181,5 @@ impl App {
             buffer.extend_from_slice(&chunk);
         }
         Ok(buffer)
-    }
-}
-
-/// Work that runs on a blocking thread. Dropping the job cancels it.
-pub(crate) struct Job<T> {
-    task: tokio::task::JoinHandle<Result<T, ApiError>>,
-    cancel: CancellationToken,
-    pub(crate) deadline: Instant,
-}
-
-impl<T> Drop for Job<T> {
-    fn drop(&mut self) {
-        self.cancel.cancel();
-    }
-}
-
-impl Admitted {
-    /// Starts `work` on the request body, with the API key's scopes and its name as the author.
-    pub(crate) fn start<T: Send + 'static>(
-        self,
-        work: impl FnOnce(&Engine, Vec<u8>, Caller) -> Result<T, ApiError> + Send + 'static,
-    ) -> Job<T> {
-        let Self { key, body, app, deadline, permit, memory } = self;
-        let cancel = CancellationToken::new();
-        let options = Options {
-            grants: key.scopes.clone(),
-            cancel: Some(cancel.clone()),
-            ..Options::default()
-        };
-        let caller = Caller { options, author: Some(key.name.clone()), ..Caller::default() };
-        let task = tokio::task::spawn_blocking(move || {
-            let _permit = permit;
-            // Rebinding makes the memory drop before the permit.
-            let memory = memory;
-            memory.grow(operations::estimate_memory(&body), MEMORY_LABEL)?;
-            work(&app.engine, body, caller)
-        });
-        Job { task, cancel, deadline }
-    }
-}
-
-impl<T> Job<T> {
-    pub(crate) async fn finish(&mut self) -> Result<T, ApiError> {
-        match timeout_at(self.deadline, &mut self.task).await {
-            Ok(Ok(result)) => result,
-            Ok(Err(_)) => Err(ApiError::new(Code::Io, "the server failed on this request")),
-            Err(_) => Err(ApiError::new(
-                Code::Cancelled,
-                "the request took longer than the server's time limit",
-            )),
-        }
     }
 }

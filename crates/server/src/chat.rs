@@ -5,77 +5,75 @@ use std::sync::Arc;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
-use cuecard::block_on;
 use cuecard::keys::KeyRole;
 use cuecard::store::Timestamp;
-use cuecard_api::{ChatRequest, OperationError, operations};
+use cuecard_api::{Caller, ChatRequest, OperationError, operations};
 use cuecard_core::conversation::{Block, Protocol};
 use cuecard_wire::{ResponseHead, encode_response, stream_encoder};
 use serde_json::{Value, json};
 
 use crate::App;
 use crate::error::ApiError;
+use crate::events::Events;
 use crate::response::json_response;
 
 pub(crate) async fn completions(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let admitted = app.admit(request, KeyRole::Client).await?;
-    admitted
-        .respond(move |engine, body, caller, events| {
-            let request: ChatRequest = operations::read(operations::parse(&body)?)?;
-            drop(body);
-            let is_streamed = request.stream == Some(true);
-            let model = request.model.clone();
-            let include_usage = request
-                .stream_options
-                .as_ref()
-                .is_some_and(|options| options.get("include_usage") == Some(&true.into()));
-            let call = engine.chat(request, caller.options)?;
-            let head = ResponseHead {
-                id: call.id.clone(),
-                model,
-                created: Timestamp::now().as_second(),
-                include_usage,
-            };
-            events.set_call_id(&call.id);
-            let mut stream = stream_encoder(Protocol::Chat, head.clone());
-            let mut frames = Vec::new();
-            let mut on_text = |text: &str| {
-                stream.encode_delta(0, &Block::text(text), &mut frames);
-                for frame in frames.drain(..) {
-                    events.send(&frame.data);
-                }
-            };
-            let outcome = block_on(call.run(engine, is_streamed.then_some(&mut on_text)));
-            app.metrics.record_usage(
-                outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill),
-            );
-            let reply = outcome.map_err(OperationError::Run)?;
-            let response = call.response(&reply);
-            if !is_streamed {
-                return Ok(encode_response(Protocol::Chat, &head, &response).to_text());
-            }
-            // Tool calls are sent whole, once they have been checked.
-            for (index, block) in response.message.blocks.iter().enumerate() {
-                if block.as_tool_use().is_some() {
-                    stream.encode_delta(index + 1, block, &mut frames);
-                }
-            }
-            stream.finish(&response, &mut frames);
-            for frame in frames {
-                events.send(&frame.data);
-            }
-            Ok(String::new())
-        })
-        .await
+    app.admit(request, KeyRole::Client).await?.respond(complete).await
 }
 
-/// Iterates over the text of an OpenAI `message`, whose content is a string or a list of parts.
-pub(crate) fn texts(message: &Value) -> impl Iterator<Item = &str> {
-    let parts = message["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
-    parts.chain([&message["content"]]).filter_map(Value::as_str)
+async fn complete(
+    app: Arc<App>,
+    body: Vec<u8>,
+    caller: Caller,
+    events: Events,
+) -> Result<String, ApiError> {
+    let request: ChatRequest = operations::read(operations::parse(&body)?)?;
+    drop(body);
+    let is_streamed = request.stream == Some(true);
+    let model = request.model.clone();
+    let stream_options = request.stream_options.as_ref();
+    let include_usage =
+        stream_options.is_some_and(|options| options.get("include_usage") == Some(&true.into()));
+    let call = app.engine.chat(request, caller.options)?;
+    let head = ResponseHead {
+        id: call.id.clone(),
+        model,
+        created: Timestamp::now().as_second(),
+        include_usage,
+    };
+    events.set_call_id(&call.id);
+
+    let mut stream = stream_encoder(Protocol::Chat, head.clone());
+    let mut frames = Vec::new();
+    let mut on_text = |text: &str| {
+        stream.encode_delta(0, &Block::text(text), &mut frames);
+        for frame in frames.drain(..) {
+            events.send(frame.data);
+        }
+    };
+    let outcome = call.run(&app.engine, is_streamed.then_some(&mut on_text)).await;
+    app.metrics
+        .record_usage(outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill));
+    let response = call.response(&outcome.map_err(OperationError::Run)?);
+    if !is_streamed {
+        return Ok(encode_response(Protocol::Chat, &head, &response).to_text());
+    }
+
+    // Tool calls are sent whole, once they have been checked.
+    for (index, block) in response.message.blocks.iter().enumerate() {
+        if block.as_tool_use().is_some() {
+            stream.encode_delta(index + 1, block, &mut frames);
+        }
+    }
+    stream.finish(&response, &mut frames);
+    let last = frames.pop().map(|frame| frame.data).unwrap_or_default();
+    for frame in frames {
+        events.send(frame.data);
+    }
+    Ok(last)
 }
 
 fn model_object(id: &str) -> Value {

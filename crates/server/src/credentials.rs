@@ -4,8 +4,7 @@
 //! authorize a change only together with the console's custom header. Another site cannot make a browser send
 //! that header, because this server allows no cross-origin requests.
 
-use axum::extract::Request;
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, Method, header};
 use cuecard::Code;
 
 use crate::error::ApiError;
@@ -18,9 +17,8 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
 
 /// Returns the session cookie's name. It includes the port because browsers share cookies between ports, so
 /// two servers on one machine would otherwise sign each other out.
-pub(crate) fn session_cookie_name(request: &Request) -> String {
-    let port = request
-        .headers()
+pub(crate) fn session_cookie_name(headers: &HeaderMap) -> String {
+    let port = headers
         .get(header::HOST)
         .and_then(|host| host.to_str().ok()?.rsplit_once(':')?.1.parse::<u16>().ok());
     format!("cuecard_session{}", port.map(|port| format!("_{port}")).unwrap_or_default())
@@ -33,16 +31,18 @@ pub(crate) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> 
 }
 
 /// Returns the request's session token, unless the request also has an API key.
-pub(crate) fn session_token(request: &Request) -> Result<Option<&str>, ApiError> {
-    let headers = request.headers();
+pub(crate) fn session_token<'a>(
+    method: &Method,
+    headers: &'a HeaderMap,
+) -> Result<Option<&'a str>, ApiError> {
     let token = if bearer(headers).is_none() {
-        cookie(headers, &session_cookie_name(request))
+        cookie(headers, &session_cookie_name(headers))
     } else {
         None
     };
     let is_from_console = headers.contains_key("x-cuecard-console")
         && headers.get("sec-fetch-site").is_none_or(|site| site == "same-origin");
-    if token.is_some() && !request.method().is_safe() && !is_from_console {
+    if token.is_some() && !method.is_safe() && !is_from_console {
         return Err(ApiError::new(
             Code::Forbidden,
             "a session makes changes only from the console's own pages",

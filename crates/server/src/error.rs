@@ -26,6 +26,11 @@ impl ApiError {
         Self::new(Code::InvalidRequest, message.to_string())
     }
 
+    /// Returns the error for work that panicked.
+    pub(crate) fn internal() -> Self {
+        Self::new(Code::Io, "the server failed on this request")
+    }
+
     pub(crate) fn error(&self) -> &Error {
         self.0.error()
     }

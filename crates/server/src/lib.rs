@@ -17,8 +17,10 @@ mod credentials;
 mod demo;
 mod error;
 mod events;
+mod job;
 mod listen;
-mod observe;
+mod log;
+mod monitoring;
 mod openapi;
 mod response;
 mod rest;
@@ -32,13 +34,13 @@ use axum::routing::{get, post};
 use cuecard::keys::IssuedKey;
 use cuecard::{Code, Diagnostic, Engine, Error, Result, Settings};
 use cuecard_core::{MemoryBudget, MemoryLimit};
-use serde_json::json;
 
 use self::admission::Capacity;
 use self::console::Uploads;
 use self::demo::Demo;
 use self::error::ApiError;
-use self::observe::Metrics;
+pub use self::log::log_to_stderr;
+use self::monitoring::Metrics;
 use self::response::json_response;
 
 /// How long a request waits for memory held by other requests before the client is told to retry.
@@ -113,7 +115,7 @@ impl Server {
         if let Err(error) = engine.share_mask_key() {
             // The local masking key is just as secure, but its placeholders differ from those of other replicas.
             let warning = format!("cannot share the masking key: {}", error.first().message);
-            observe::log(serde_json::json!({"warning": warning}));
+            tracing::warn!(warning);
         }
         // Load the API keys now so that they stay available if the database becomes unavailable.
         engine.authenticate("")?;
@@ -141,14 +143,14 @@ impl Server {
     pub fn run(self) -> Result<()> {
         let engine = self.app.engine.clone();
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
-        // Each request gets a blocking thread, so that a large file or a slow database delays no other request.
+        // Each request can get a blocking thread, so that a large file or a slow database delays no other request.
         runtime.max_blocking_threads(self.app.limits.concurrency + 8).enable_all();
         let runtime = runtime.build().map_err(|error| io_error("start", &error))?;
         let served = runtime.block_on(listen::serve(self.listener, router(self.app.clone())));
         // This cancels any work that is still running, which is then recorded as cancelled.
         runtime.shutdown_timeout(Duration::from_secs(2));
         engine.flush()?;
-        observe::log(json!({"event": "stopped"}));
+        tracing::info!(event = "stopped");
         served.map_err(|error| io_error("serve", &error))
     }
 }
@@ -160,14 +162,14 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/models", get(chat::models))
         .route("/v1/models/{*id}", get(chat::model))
         .route("/openapi.json", get(async || json_response(openapi::document().to_string())))
-        .route("/healthz", get(observe::health))
-        .route("/metrics", get(observe::metrics))
+        .route("/healthz", get(monitoring::health))
+        .route("/metrics", get(monitoring::metrics))
         .fallback(async || {
             ApiError::new(Code::UnknownRoute, "there is no such route; /openapi.json lists them")
         })
         .method_not_allowed_fallback(async || {
             ApiError::new(Code::WrongMethod, "this route does not support that method")
         })
-        .layer(axum::middleware::from_fn_with_state(app.clone(), observe::request))
+        .layer(axum::middleware::from_fn_with_state(app.clone(), log::request))
         .with_state(app)
 }

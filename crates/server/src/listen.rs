@@ -10,10 +10,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use serde_json::json;
 use tokio::net::TcpListener;
-
-use crate::observe;
 
 /// How long in-flight requests have to finish after a shutdown signal. Kubernetes allows 30 seconds.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
@@ -30,7 +27,7 @@ pub(crate) async fn serve(listener: std::net::TcpListener, router: Router) -> st
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-    observe::log(json!({"event": "listening", "url": format!("http://{address}")}));
+    tracing::info!(event = "listening", url = format!("http://{address}"));
     while let Either::Left(((socket, _), _)) =
         select(pin!(Listener::accept(&mut listener)), &mut shutdown).await
     {
@@ -40,7 +37,7 @@ pub(crate) async fn serve(listener: std::net::TcpListener, router: Router) -> st
         ));
     }
     drop(listener);
-    observe::log(json!({"event": "stopping"}));
+    tracing::info!(event = "stopping");
     // Requests that are still running after this timeout are cancelled.
     tokio::time::timeout(DRAIN_TIMEOUT, connections.shutdown()).await.unwrap_or_default();
     Ok(())

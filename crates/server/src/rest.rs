@@ -10,7 +10,8 @@ use axum::response::Response;
 use axum::routing::{MethodFilter, on};
 use cuecard::keys::KeyRole;
 use cuecard::{Code, Engine};
-use cuecard_api::{JsonOperation, Method, Route, operations};
+use cuecard_api::operations::Run;
+use cuecard_api::{JsonOperation, Method, Operation as _, Route, operations};
 use serde_json::{Map, Value};
 
 use crate::App;
@@ -59,7 +60,7 @@ async fn perform(
         url_arguments.insert(name.to_owned(), value.into());
     }
     let is_admin = admitted.key.role == KeyRole::Admin;
-    let mut job = admitted.start(move |engine, body, caller| {
+    let mut job = admitted.start_async(move |app, body, caller| async move {
         let parsed_body = if body.is_empty() || !method.has_body() {
             Map::new().into()
         } else {
@@ -77,7 +78,13 @@ async fn perform(
             ));
         }
         arguments.extend(url_arguments);
-        Ok(operation.perform(engine, arguments.into(), &caller)?)
+        if operation.name == Run::NAME {
+            // A run spends most of its time waiting for the model, which must not hold a thread.
+            let request: Run = operations::read(arguments.into())?;
+            let response = request.execute_async(app.engine.as_ref(), &caller).await?;
+            return serde_json::to_string(&response).map_err(|_| ApiError::internal());
+        }
+        Ok(operation.perform(&app.engine, arguments.into(), &caller)?)
     });
     job.finish().await.map(json_response)
 }

@@ -108,6 +108,18 @@ impl Operation for Run {
     const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/run", KeyRole::Client));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
+        block_on(self.execute_async(evaluator, caller))
+    }
+}
+
+impl Run {
+    /// Executes the operation without holding a thread while the model responds. The first poll reads the
+    /// prompt from the database, so it must happen on a thread that may block.
+    pub async fn execute_async(
+        self,
+        evaluator: &Evaluator,
+        caller: &Caller,
+    ) -> OperationResult<Self> {
         let runtime = evaluator.runtime();
         let Served { prompt, attribution, warnings, .. } =
             self.prompt.serve(evaluator, self.unit.as_deref())?;
@@ -122,7 +134,7 @@ impl Operation for Run {
                 OperationError::Run(run.reject(error))
             })?;
         let mut replies =
-            block_on(runtime.run_all(&prompt, &inputs, &options)).map_err(OperationError::Run)?;
+            runtime.run_all(&prompt, &inputs, &options).await.map_err(OperationError::Run)?;
         replies[0].warnings.extend(warnings);
         Ok(Local::new(if prompt.is_split() {
             RunResponse::Split { replies }

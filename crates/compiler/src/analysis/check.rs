@@ -43,7 +43,7 @@ fn is_unconditional(plan: &SectionPlan) -> bool {
 /// Returns the shortest text that each section can provide to the sections that read it.
 fn fixed_sections(prompt: &Prompt) -> Vec<String> {
     let mut sections = Vec::new();
-    for plan in &prompt.plans {
+    for plan in prompt.plans.iter() {
         let is_certain = plan.is_read && plan.max_tokens.is_none() && is_unconditional(plan);
         let texts = plan
             .alternatives()

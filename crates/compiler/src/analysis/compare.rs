@@ -46,7 +46,7 @@ pub fn compare(old: &Prompt, new: &Prompt) -> Vec<Effect> {
     effects.safety(old, new);
     effects.tools(old, new);
     effects.model(old, new);
-    for step in &old.steps {
+    for step in old.steps.iter() {
         let name = &step.input.name;
         let same = new.steps.iter().filter(|other| other.input.name == *name);
         // A step's inputs are also inputs of the outer prompt, so they are already reported.
@@ -176,7 +176,7 @@ impl Effects {
         if old.safety_repeat && !new.safety_repeat && !new.safety.is_empty() {
             self.add(Aspect::Safety, true, "the safety rules are no longer repeated at the end");
         }
-        for plan in &old.plans {
+        for plan in old.plans.iter() {
             let same = new.plans.iter().filter(|other| {
                 other.id == plan.id
                     || (plan.from().is_some()

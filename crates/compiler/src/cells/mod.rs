@@ -9,7 +9,6 @@ mod amount;
 mod date;
 
 pub(crate) use self::amount::Amount;
-
 use self::amount::{DecimalSeparator, Sign};
 use self::date::DateOrder;
 pub(crate) use self::date::is_like_date;

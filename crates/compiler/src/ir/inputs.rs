@@ -112,6 +112,17 @@ impl Inputs {
         self.0.iter().map(|(name, given)| (name.clone(), value(given))).collect()
     }
 
+    /// Returns whether the values have at most `bytes` of text in total, and no files, chunks or images.
+    pub fn is_text_within(&self, bytes: usize) -> bool {
+        let size = |value: &InputValue| match value {
+            InputValue::Json(value) => Some(json_size(value)),
+            InputValue::Typed(text) => Some(text.len()),
+            InputValue::Messages(messages) => messages.iter().map(message_size).sum(),
+            InputValue::Files(_) | InputValue::Chunks(_) => None,
+        };
+        self.0.values().map(size).sum::<Option<usize>>().is_some_and(|total| total <= bytes)
+    }
+
     /// Returns the files of the input `name`.
     pub fn attachments(&self, name: &str) -> &[Attachment] {
         if let Some(InputValue::Files(files)) = self.0.get(name) { files } else { &[] }
@@ -121,6 +132,24 @@ impl Inputs {
         self.0.insert(name.into(), given);
         self
     }
+}
+
+/// Returns the approximate size of `value` in bytes.
+fn json_size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(json_size).sum(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| key.len() + json_size(field)).sum()
+        }
+        _ => size_of::<f64>(),
+    }
+}
+
+/// Returns the bytes of text in `message`, or `None` if it has an image.
+fn message_size(message: &Message) -> Option<usize> {
+    let arguments = message.tool_calls().map(|call| call.arguments.as_str());
+    message.images().next().is_none().then(|| message.texts().chain(arguments).map(str::len).sum())
 }
 
 /// An entry of a `files` input: a file, a directory, or a glob pattern such as `notes/**/*.md`. It

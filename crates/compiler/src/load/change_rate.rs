@@ -1,6 +1,8 @@
 //! Estimates how often each part of a request changes, to decide where a provider's prefix cache is
 //! useful.
 
+use std::sync::Arc;
+
 use super::section::{Kind, SectionPlan};
 use super::section_spec::Cache;
 use super::{InputType, Prompt};
@@ -53,8 +55,11 @@ impl Prompt {
             in_rules.map(|input| self.input_change_rate(input)).max().unwrap_or(ChangeRate::Never);
         let sent =
             self.sent_plans().into_iter().map(|(index, plan)| (index, self.change_rate(plan)));
-        for (index, change_rate) in sent.collect::<Vec<_>>() {
-            let plan = &mut self.plans[index];
+        let sent: Vec<_> = sent.collect();
+        let plans =
+            Arc::get_mut(&mut self.plans).expect("a prompt is not shared while it is loaded");
+        for (index, change_rate) in sent {
+            let plan = &mut plans[index];
             if plan.cache == Some(Cache::Off) {
                 return;
             }

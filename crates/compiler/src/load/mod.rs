@@ -57,7 +57,7 @@ use crate::template::Template;
 use crate::yaml::{Document, Located};
 
 /// A loaded prompt. It can be compiled any number of times, from any number of threads.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Prompt {
     pub(crate) identity: PromptIdentity,
     metadata: Metadata,
@@ -69,15 +69,15 @@ pub struct Prompt {
     pub(crate) budget: Budget,
     pub(crate) inputs: Vec<InputDeclaration>,
     pub(crate) guard: Option<(Policy, Option<SourceLocation>)>,
-    pub(crate) safety: Vec<Template>,
+    pub(crate) safety: Arc<[Template]>,
     pub(crate) safety_repeat: bool,
     pub(crate) separator: Arc<str>,
     /// The sections in file order, which is also the order of rendering.
-    pub(crate) plans: Vec<SectionPlan>,
+    pub(crate) plans: Arc<[SectionPlan]>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) output: Output,
     reply: ReplyRules,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Arc<[Step]>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -235,14 +235,14 @@ impl Prompt {
                 let place = document.place(&policy);
                 (policy.value, place)
             }),
-            safety,
+            safety: safety.into(),
             safety_repeat: spec.safety_repeat.unwrap_or(true),
             separator: loader.separator,
-            plans: loader.plans,
+            plans: loader.plans.into(),
             tools: spec.tools.unwrap_or_default(),
             output: output.unwrap_or_default(),
             reply: spec.reply.map(|rules| rules.value).unwrap_or_default(),
-            steps,
+            steps: steps.into(),
             warnings,
         };
         prompt.plan_cache_breakpoints();

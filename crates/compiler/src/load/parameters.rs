@@ -33,7 +33,7 @@ const SCOPES: [(&str, Api); 4] = [
     ("gemini", Api::Gemini),
 ];
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Parameters(pub(crate) Map<String, Value>);
 
 impl Parameters {

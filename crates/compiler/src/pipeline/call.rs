@@ -4,6 +4,7 @@ use cuecard_core::{
     Code, Diagnostic, Digest, Error, Role, format_count, format_list, truncate_text,
 };
 use cuecard_tokens::{Estimated, TemplateCount};
+use tracing::debug_span;
 
 use super::Compiled;
 use super::sections::{self, Rendered};
@@ -30,6 +31,8 @@ pub(crate) fn with_call<T>(
     context: &Context<'_>,
     work: impl FnOnce(&Call<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
+    let model = &context.counter.model().id;
+    let _span = debug_span!("compile", prompt = &*prompt.identity.name, model).entered();
     let guard_context = GuardContext::new(prompt, context)?;
     run_stages(prompt, inputs, context, &guard_context, work)
         .map_err(|error| error.map(|diagnostic| guard_context.redact(diagnostic)))
@@ -44,7 +47,8 @@ fn run_stages<T>(
 ) -> Result<T, Error> {
     let mut warnings = prompt.warnings.clone();
     let token_budget = TokenBudget::new(prompt, context, &mut warnings)?;
-    let mut bound = bind(prompt, inputs, context, &mut warnings)?;
+    let mut bound =
+        debug_span!("bind").in_scope(|| bind(prompt, inputs, context, &mut warnings))?;
     for input in &mut bound {
         if let BoundValue::Messages(history) = input {
             warnings.extend(replay_provider_data(
@@ -56,13 +60,10 @@ fn run_stages<T>(
     }
     let mut scope = Scope::new(&bound);
     let rules = Error::gather(prompt.safety.iter().map(|rule| rule.render(&scope)))?;
-    let rendered = sections::render(
-        prompt,
-        &mut scope,
-        context.grants,
-        context.budget_context(prompt, guard_context),
-        &mut warnings,
-    )?;
+    let budget_context = context.budget_context(prompt, guard_context);
+    let rendered = debug_span!("render").in_scope(|| {
+        sections::render(prompt, &mut scope, context.grants, budget_context, &mut warnings)
+    })?;
     let names = SourceNames::new(&bound);
     let select = |(plan, rendered): (&SectionPlan, &Rendered)| match plan.files() {
         Some(files) if rendered.is_ok() => {
@@ -75,6 +76,7 @@ fn run_stages<T>(
     let selections = match kept.get() {
         Some(selections) => selections,
         None => {
+            let _span = debug_span!("select").entered();
             let selections = Error::gather(prompt.plans.iter().zip(&rendered).map(select))?;
             kept.get_or_init(|| selections)
         }
@@ -145,6 +147,7 @@ impl Call<'_> {
     }
 
     fn compile(&self, sent: usize) -> Result<Compiled, Error> {
+        let _span = debug_span!("pack").entered();
         let Self { prompt, context, guard_context, token_budget, .. } = *self;
         let budget_context = context.budget_context(prompt, guard_context);
         let model = context.counter.model();

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, SourceLocation};
-use minijinja::machinery;
 use minijinja::machinery::ast::Stmt;
-use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Value};
+use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Value, machinery};
 
 use super::engine;
 use super::flow::Flow;

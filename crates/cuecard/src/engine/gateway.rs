@@ -1,9 +1,12 @@
-//! The methods of [`Engine`] that the server's chat completions gateway uses.
+//! The methods of [`Engine`] that only the server uses.
+
+use std::sync::Arc;
 
 use cuecard_api::{ChatCall, ChatRequest, OperationError};
 use cuecard_evaluator::Evaluator;
 
 use super::Engine;
+use crate::keys::Key;
 use crate::{Options, Result};
 
 impl Engine {
@@ -11,6 +14,12 @@ impl Engine {
     #[doc(hidden)]
     pub fn chat(&self, request: ChatRequest, options: Options) -> Result<ChatCall, OperationError> {
         cuecard_api::prepare_chat(&self.evaluator, request, options)
+    }
+
+    /// Like [`Self::authenticate`], but returns `None` instead of waiting for the database.
+    #[doc(hidden)]
+    pub fn authenticate_cached(&self, secret: &str) -> Option<Option<Arc<Key>>> {
+        self.evaluator.registry().authenticate_cached(secret)
     }
 
     /// Fails unless a chat completion request can name `model`.

@@ -8,13 +8,13 @@ use cuecard_compiler::{Attachment, Compiled, Inputs, Prompt};
 use cuecard_core::Diagnostic;
 use cuecard_guard::Channel;
 use cuecard_intake::Route;
+use cuecard_runtime::Preview;
 
 use super::Engine;
 use crate::files::{CacheStats, Inspection};
 use crate::guard::Scan;
 use crate::tokens::Count;
 use crate::{BoundPrompt, Options, Reply, Result, RunResult, Settings};
-use cuecard_runtime::Preview;
 
 impl Engine {
     /// Reads, parses and indexes the `inputs` that every call of `prompt` shares. An invalid file is rejected here,
@@ -129,7 +129,7 @@ impl Engine {
     /// Compiles `prompt`, calls the model and checks its response. The steps of a chain are run first.
     ///
     /// The future works on any executor, or with [`block_on`](crate::block_on). Dropping it cancels the run.
-    /// Compilation happens on the thread that polls it.
+    /// It does not block the executor: files, long inputs and the call record are handled on another thread.
     ///
     /// ```
     /// use cuecard::{Engine, Inputs, Options, Settings, block_on};

@@ -19,6 +19,7 @@ use cuecard_registry::store;
 use cuecard_runtime::ModelClient;
 use cuecard_store::{Lock, Store};
 use futures_util::future::BoxFuture;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio_util::sync::CancellationToken;
 
 use self::cipher::ResponseCipher;
@@ -29,9 +30,6 @@ const CACHE_TTL_MILLISECONDS: i64 = 14 * 86_400_000;
 /// How long responses are collected before a batch is written. An interrupt loses at most this much.
 const BATCH_DELAY: Duration = Duration::from_millis(20);
 
-/// How often a wait for the rate limit checks for cancellation.
-const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(50);
-
 /// A response and its latency in milliseconds, in the form that is cached.
 type CachedResponse = (Completion, f64);
 
@@ -41,20 +39,13 @@ struct CacheWriter {
     thread: JoinHandle<Result<(), Diagnostic>>,
 }
 
-struct RateLimit {
-    /// The minimum time between requests.
-    interval: Duration,
-    /// When the latest request was scheduled to be sent.
-    last_due: Mutex<Option<Instant>>,
-}
-
 /// The cache, limits and counters shared by all model calls of one eval.
 #[derive(Default)]
 pub(crate) struct SharedClientState {
     /// The store to read cached responses from, or `None` if the cache must not be read.
     cache: Option<Store>,
     writer: Option<CacheWriter>,
-    rate_limit: Option<RateLimit>,
+    rate_limiter: Option<DefaultDirectRateLimiter>,
     cancel: CancellationToken,
     pub(crate) max_calls: Option<usize>,
     /// The number of requests, whether they were sent or answered from the cache.
@@ -76,10 +67,10 @@ impl SharedClientState {
                 thread: thread::spawn(move || write_responses(&store, &responses)),
             }
         });
-        let rate_limit =
-            interval.map(|interval| RateLimit { interval, last_due: Mutex::default() });
+        // The quota allows no bursts, since providers also enforce a per-minute limit over shorter periods.
+        let rate_limiter = interval.and_then(Quota::with_period).map(RateLimiter::direct);
         let cache = if reads_cache { store } else { None };
-        Self { cache, writer, rate_limit, cancel, ..Self::default() }
+        Self { cache, writer, rate_limiter, cancel, ..Self::default() }
     }
 
     /// Waits until every response has been written to the cache.
@@ -89,18 +80,10 @@ impl SharedClientState {
         writer.thread.join().unwrap_or(Ok(()))
     }
 
-    /// Spaces requests evenly, since providers also enforce a per-minute limit over shorter periods.
-    fn wait_for_rate_limit(&self) {
-        let Some(RateLimit { interval, last_due }) = &self.rate_limit else { return };
-        let due = {
-            let mut last = last_due.lock().unwrap_or_else(PoisonError::into_inner);
-            let due = last.map_or_else(Instant::now, |last| (last + *interval).max(Instant::now()));
-            *last.insert(due)
-        };
-        while let Some(remaining) = due.checked_duration_since(Instant::now())
-            && !self.cancel.is_cancelled()
-        {
-            thread::sleep(remaining.min(CANCEL_POLL_INTERVAL));
+    /// Waits until the rate limit allows another request, or the eval is cancelled.
+    async fn wait_for_rate_limit(&self) {
+        if let Some(limiter) = &self.rate_limiter {
+            self.cancel.run_until_cancelled(limiter.until_ready()).await;
         }
     }
 }
@@ -199,7 +182,7 @@ impl<'a> EvalClient<'a> {
             self.add_latency(latency, false);
             return Ok(Ok(completion));
         }
-        client_state.wait_for_rate_limit();
+        client_state.wait_for_rate_limit().await;
         let start = Instant::now();
         let result = endpoint.chat(chat, listener).await;
         if let Ok(completion) = &result {

@@ -128,6 +128,12 @@ impl Registry {
         self.key_by_hash(&hash(secret))
     }
 
+    /// Like [`Self::authenticate`], but never waits for the database. Returns `None` if the cached keys are
+    /// due for a refresh.
+    pub fn authenticate_cached(&self, secret: &str) -> Option<Option<Arc<Key>>> {
+        Some(self.caches.keys.get_fresh(self, "")?.get(&hash(secret)).cloned())
+    }
+
     /// Returns the valid key whose secret has the given hash, if there is one.
     pub(super) fn key_by_hash(&self, secret_hash: &str) -> Result<Option<Arc<Key>>> {
         let keyring = self.caches.keys.get(self, "", |registry, _| {

@@ -68,6 +68,12 @@ struct EntryState<T> {
     refresh: Option<Refresh>,
 }
 
+impl<T> EntryState<T> {
+    fn is_fresh(&self, now: Instant, generation: u64) -> bool {
+        now.saturating_duration_since(self.read_at) < MAX_AGE && self.generation >= generation
+    }
+}
+
 /// A refresh that is in progress.
 #[derive(Debug, Clone, Copy)]
 struct Refresh {
@@ -86,6 +92,14 @@ impl<T: Clone + Send + 'static> ReadCache<T> {
     /// Creates a cache that holds up to `bytes`. An evicted value is read again when it is next needed.
     pub(super) fn new(bytes: u64, weigh: fn(&T) -> usize) -> Self {
         Self { entries: ByteCache::new(bytes), weigh }
+    }
+
+    /// Returns the cached value for `key` if it is fresh. Unlike [`Self::get`], this never waits.
+    pub(crate) fn get_fresh(&self, registry: &Registry, key: &str) -> Option<T> {
+        let generation = registry.caches.status.generation.load(Relaxed);
+        let entry = self.entries.get(key)?;
+        let state = lock(&entry.state);
+        if state.is_fresh(Instant::now(), generation) { state.value.clone().ok() } else { None }
     }
 
     /// Returns the cached value for `key`, calling `read` if it is missing or stale.
@@ -108,9 +122,7 @@ impl<T: Clone + Send + 'static> ReadCache<T> {
             return Ok(value);
         };
         let mut state = lock(&entry.state);
-        while now.saturating_duration_since(state.read_at) >= MAX_AGE
-            || state.generation < generation
-        {
+        while !state.is_fresh(now, generation) {
             if state.refresh.is_none_or(Refresh::is_abandoned) {
                 state.refresh =
                     Some(Refresh { started_at: Instant::now(), process_id: std::process::id() });

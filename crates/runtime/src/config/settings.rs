@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Document, Located, Origin};
-use cuecard_core::StoreLocation;
-use cuecard_core::{Code, Diagnostic, Limits, truncate_text};
+use cuecard_core::{Code, Diagnostic, Limits, StoreLocation, truncate_text};
 use cuecard_guard::{Guard, MaskKey, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;

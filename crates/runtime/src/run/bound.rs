@@ -22,7 +22,7 @@ pub struct BoundPrompt {
     runtime: Runtime,
     prompt: Arc<Prompt>,
     inputs: Inputs,
-    pins: Pins,
+    pins: Arc<Pins>,
 }
 
 impl Runtime {
@@ -57,7 +57,7 @@ impl Runtime {
             cuecard_compiler::prepare(&prompt, &inputs, context)
         })?;
         pins.is_prepared = true;
-        Ok(BoundPrompt { runtime: self.clone(), prompt, inputs, pins })
+        Ok(BoundPrompt { runtime: self.clone(), prompt, inputs, pins: pins.into() })
     }
 }
 

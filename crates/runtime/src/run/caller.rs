@@ -6,15 +6,17 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use cuecard_compiler::{Compiled, Context, Repair, Selections, compile, compile_part};
+use cuecard_compiler::{Compiled, Selections};
 use cuecard_core::{Api, Code, Diagnostic, Error, ModelInfo};
 use cuecard_providers::{Cause, Chat, Completion, Event, Failure};
+use tracing::{Instrument as _, debug_span};
 
 use super::overflow::{self, ReducedBudget};
+use super::part::{Malformed, Part, PartSpec};
 use super::state::{Attempt, RunFailure, RunState};
-use super::{Sink, reserve, truncation, usage};
+use super::{Sink, truncation, usage};
 use crate::response::{CheckedResponse, Reply, ResponseChecker, StreamFilter};
-use crate::runtime::{LocalEnvironment, Run};
+use crate::runtime::Run;
 
 /// Compile errors that depend on the model, so that a fallback model may succeed.
 const MODEL_SPECIFIC_ERRORS: [Code; 4] =
@@ -29,20 +31,7 @@ pub(super) struct Caller<'a> {
     /// The budget for the current model, if a request to it has overflowed.
     reduced_budget: Option<ReducedBudget>,
     /// The files as they were read, filtered and ranked for the current model.
-    selections: Selections,
-}
-
-/// A response that violates the output format, and is to be repaired.
-struct Malformed {
-    text: String,
-    violation: String,
-}
-
-/// One compiled request.
-struct Part {
-    compiled: Arc<Compiled>,
-    /// The offset of the next request of a split, unless this is the last.
-    next_offset: Option<usize>,
+    selections: Arc<Selections>,
 }
 
 /// The result of sending one request. A provider failure is included because another request may recover from it.
@@ -53,7 +42,7 @@ enum Outcome {
 
 impl<'a> Caller<'a> {
     pub(super) fn new(run: Run<'a>, models: Vec<String>, may_split: bool) -> Self {
-        Self { run, models, may_split, reduced_budget: None, selections: Selections::default() }
+        Self { run, models, may_split, reduced_budget: None, selections: Arc::default() }
     }
 
     /// Gets the response to one request, trying each model in turn.
@@ -78,7 +67,7 @@ impl<'a> Caller<'a> {
                     );
                     state.warn(Diagnostic::warning(Code::Fallback, message), self.run.options);
                     self.reduced_budget = None;
-                    self.selections = Selections::default();
+                    self.selections = Arc::default();
                 }
                 outcome => return outcome,
             }
@@ -93,7 +82,7 @@ impl<'a> Caller<'a> {
         mut sink: Option<&mut Sink<'_>>,
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
-        let mut part = self.compile(model, offset, None).map_err(|error| {
+        let mut part = self.compile(model, offset, None).await.map_err(|error| {
             let can_fall_back = MODEL_SPECIFIC_ERRORS.contains(&error.first().code);
             RunFailure { can_fall_back, ..error.into() }
         })?;
@@ -102,7 +91,16 @@ impl<'a> Caller<'a> {
             if sink.is_some() { 0 } else { self.run.prompt.reply_rules().repairs };
         let mut malformed = None;
         loop {
-            match self.send(model, &part.compiled, sink.as_deref_mut(), state).await? {
+            let span = debug_span!(
+                "model_call",
+                model = model.id,
+                tokens = part.compiled.manifest.tokens.used
+            );
+            match self
+                .send(model, &part.compiled, sink.as_deref_mut(), state)
+                .instrument(span)
+                .await?
+            {
                 Outcome::Failed(failure)
                     if failure.is_stale_thinking()
                         && Arc::make_mut(&mut part.compiled).request.remove_thinking() =>
@@ -114,14 +112,16 @@ impl<'a> Caller<'a> {
                     );
                 }
                 Outcome::Failed(failure) => {
-                    part = self.recover_from_overflow(
-                        model,
-                        offset,
-                        malformed.as_ref(),
-                        &part.compiled,
-                        &failure,
-                        state,
-                    )?;
+                    part = self
+                        .recover_from_overflow(
+                            model,
+                            offset,
+                            malformed.as_ref(),
+                            &part.compiled,
+                            &failure,
+                            state,
+                        )
+                        .await?;
                 }
                 Outcome::Answered(completion, mut checked) => {
                     if repairs_left > 0
@@ -130,7 +130,7 @@ impl<'a> Caller<'a> {
                         let response =
                             Malformed { text: completion.message.texts().collect(), violation };
                         // If the repair request does not fit, the response's format error is reported instead.
-                        if let Ok(repair) = self.compile(model, offset, Some(&response)) {
+                        if let Ok(repair) = self.compile(model, offset, Some(&response)).await {
                             let message = format!(
                                 "the reply was not in the output format, so a repair was requested: {}",
                                 response.violation
@@ -156,40 +156,25 @@ impl<'a> Caller<'a> {
     }
 
     /// Compiles the request at `offset`. With a `malformed` response, it compiles a request to repair that.
-    fn compile(
+    async fn compile(
         &self,
         model: &ModelInfo,
         offset: usize,
         malformed: Option<&Malformed>,
     ) -> Result<Part, Error> {
-        let Run { runtime, prompt, inputs, options, pins, inherited, .. } = self.run;
-        let snapshot = self.run.snapshot.cloned().unwrap_or_default();
-        let environment = LocalEnvironment { snapshot, ..runtime.environment(options, pins) };
-        let (compiled, next_offset) = runtime.with_model(model, &environment, |base| {
-            let repair = malformed
-                .map(|response| Repair { reply: &response.text, violation: &response.violation });
-            let context = Context {
-                window: self.reduced_budget.map(|budget| budget.window).or(base.window),
-                reserve: self.reduced_budget.map(|budget| budget.reserve).or(base.reserve),
-                repair,
-                inherited,
-                selections: Some(&self.selections),
-                ..*base
-            };
-            if self.may_split {
-                compile_part(prompt, inputs, &context, offset)
-            } else if self.run.has_soft_reserve && self.reduced_budget.is_none() {
-                Ok((reserve::compile_with_soft_reserve(prompt, inputs, &context)?, None))
-            } else {
-                Ok((compile(prompt, inputs, &context)?, None))
-            }
-        })?;
-        Ok(Part { compiled: Arc::new(compiled), next_offset })
+        let spec = PartSpec {
+            model: model.clone(),
+            offset: self.may_split.then_some(offset),
+            malformed: malformed.cloned(),
+            reduced_budget: self.reduced_budget,
+            selections: self.selections.clone(),
+        };
+        self.run.unblock(|| self.run.compiles_quickly(model), move |run| spec.compile(run)).await
     }
 
     /// Compiles a smaller request to replace `compiled`, if `failure` is this model's first context overflow.
     /// Any other failure is returned as an error.
-    fn recover_from_overflow(
+    async fn recover_from_overflow(
         &mut self,
         model: &ModelInfo,
         offset: usize,
@@ -213,7 +198,7 @@ impl<'a> Caller<'a> {
         };
         let cap = self.run.prompt.cap(model.api, &self.run.options.parameters);
         self.reduced_budget = Some(overflow::reduce_budget(compiled, overflow, cap));
-        let smaller = self.compile(model, offset, malformed).map_err(|error| {
+        let smaller = self.compile(model, offset, malformed).await.map_err(|error| {
             let message = format!(
                 "{}. It cannot be made smaller: {}",
                 provider_error.message,

@@ -1,9 +1,11 @@
 //! Runs a prompt: first the steps of its chain, then its own request or requests.
 
+mod blocking;
 mod bound;
 mod caller;
 mod chain;
 mod overflow;
+mod part;
 mod record;
 mod reserve;
 mod state;
@@ -33,12 +35,13 @@ pub type Sink<'a> = dyn FnMut(&str) + Send + 'a;
 struct ActiveRun<'a> {
     run: Run<'a>,
     started_at: Instant,
-    /// This is `None` once the run has been recorded.
+    /// This is `None` once the run has ended.
     state: Option<RunState>,
     replies: Vec<Reply>,
 }
 
 impl ActiveRun<'_> {
+    /// Ends the run and returns its result, which has not been recorded yet.
     fn finish(&mut self, outcome: Result<(), RunFailure>) -> RunResult<Vec<Reply>> {
         let mut state = self.state.take().unwrap_or_default();
         let replies = std::mem::take(&mut self.replies);
@@ -46,12 +49,10 @@ impl ActiveRun<'_> {
         if let Some(Attempt { model, compiled, received: Some(text) }) = &state.attempt {
             state.calls.push(usage::cancelled_call(self.run, model, compiled, text));
         }
-        let mut outcome = match outcome {
+        match outcome {
             Ok(()) => Ok(replies),
             Err(failure) => Err(state.into_error(failure, replies)),
-        };
-        self.run.record(&mut outcome, self.started_at.elapsed());
-        outcome
+        }
     }
 }
 
@@ -59,7 +60,9 @@ impl Drop for ActiveRun<'_> {
     fn drop(&mut self) {
         if self.state.is_some() && !std::thread::panicking() {
             let cancelled = Diagnostic::error(Code::Cancelled, "the call was cancelled");
-            drop(self.finish(Err(cancelled.into())));
+            let mut outcome = self.finish(Err(cancelled.into()));
+            // This may wait for the database, but a record written in the background could be lost on exit.
+            self.run.record(&mut outcome, self.started_at.elapsed());
         }
     }
 }
@@ -131,7 +134,13 @@ impl Run<'_> {
             .options
             .unless_cancelled(run.collect_responses(mode, state, &mut active.replies))
             .await;
-        active.finish(outcome.unwrap_or_else(|cancelled| Err(cancelled.into())))
+        let mut outcome = active.finish(outcome.unwrap_or_else(|cancelled| Err(cancelled.into())));
+        let latency = active.started_at.elapsed();
+        let record = move |run: Run<'_>| {
+            run.record(&mut outcome, latency);
+            outcome
+        };
+        run.unblock(|| !run.waits_for_record(), record).await
     }
 
     /// Records that this call was rejected with `error` before it could run, and returns that as its outcome.

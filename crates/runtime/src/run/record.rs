@@ -9,6 +9,12 @@ use crate::response::{Reply, RunError};
 use crate::runtime::{Run, RunOutcome};
 
 impl Run<'_> {
+    /// Returns whether [`Self::record`] waits for the database.
+    pub(super) fn waits_for_record(self) -> bool {
+        let settings = &self.runtime.settings().calls;
+        self.options.record.is_some() && settings.record && !settings.batched
+    }
+
     /// Records the run if recording is on, and sets the record's ID in `outcome`. A store failure is only a
     /// warning, so that a response that was paid for is never lost.
     pub(super) fn record(self, outcome: &mut RunResult<Vec<Reply>>, latency: Duration) {

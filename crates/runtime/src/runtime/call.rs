@@ -28,7 +28,7 @@ pub struct Run<'a> {
     /// The options for this call.
     pub options: &'a Options,
     /// The already parsed files, if the prompt is bound.
-    pub pins: Option<&'a Pins>,
+    pub pins: Option<&'a Arc<Pins>>,
     /// What this prompt inherits from the rest of its chain, such as masked values.
     pub inherited: Option<&'a Inherited>,
     /// A client that sends the requests instead of the provider's. Evals use it for caching and rate limiting.

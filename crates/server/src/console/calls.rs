@@ -15,7 +15,6 @@ use super::page_request::{PageRequest, PageResult};
 use super::widgets::{
     Tone, badge, cost, duration, empty, entry, facts, heading, link, notices, table, time,
 };
-use crate::chat::texts;
 use crate::error::ApiError;
 
 /// Returns the `name@version` reference of the published prompt that `call` used.
@@ -201,4 +200,10 @@ fn text(t: Lang, call: &CallRecord) -> Markup {
             @if let Some(error) = text["error"].as_str() { pre.pad { (error) } }
         }
     }
+}
+
+/// Iterates over the text of a stored `message`, whose content is a string or a list of parts.
+fn texts(message: &Value) -> impl Iterator<Item = &str> {
+    let parts = message["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+    parts.chain([&message["content"]]).filter_map(Value::as_str)
 }

@@ -21,7 +21,7 @@ fn cookie_setter(request: &Request) -> impl FnOnce(&str, u64) -> Response + use<
     let is_https = |name| {
         request.headers().get(name).is_some_and(|value| value.as_bytes().starts_with(b"https"))
     };
-    let name = session_cookie_name(request);
+    let name = session_cookie_name(request.headers());
     let secure =
         if ["origin", "x-forwarded-proto"].into_iter().any(is_https) { "; Secure" } else { "" };
     move |token, seconds| {
@@ -51,7 +51,7 @@ pub(super) async fn sign_out(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let token = session_token(&request)?.unwrap_or_default().to_owned();
+    let token = session_token(request.method(), request.headers())?.unwrap_or_default().to_owned();
     let set_cookie = cookie_setter(&request);
     app.admit(request, KeyRole::Admin)
         .await?

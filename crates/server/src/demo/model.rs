@@ -10,13 +10,13 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes};
-use axum::http::header;
+use axum::body::Bytes;
+use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse as _, Response};
+use cuecard_wire::decode_chat_message;
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 
-use crate::events::event;
 use crate::response::json_response;
 
 pub(super) const CLEAR_TASK: &str =
@@ -60,22 +60,23 @@ async fn complete(body: Bytes) -> Response {
                 .to_string(),
         );
     }
-    let words: Vec<_> = text
-        .split_inclusive(' ')
-        .map(|word| event(&json!({"choices": [{"delta": {"content": word}}]})))
-        .collect();
-    let end =
-        event(&json!({"choices": [{"delta": {}, "finish_reason": "stop"}]})) + "data: [DONE]\n\n";
-    let paced = stream::iter(words).chain(stream::iter([end])).then(async |part| {
+    let deltas =
+        text.split_inclusive(' ').map(|word| json!({"choices": [{"delta": {"content": word}}]}));
+    let stop = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
+    let chunks = deltas.chain([stop]).map(|chunk| chunk.to_string());
+    let all: Vec<_> = chunks.chain(["[DONE]".to_owned()]).collect();
+    let paced = stream::iter(all).then(async |data| {
         tokio::time::sleep(WORD_DELAY).await;
-        Ok::<_, Infallible>(part)
+        Ok::<_, Infallible>(Event::default().data(data))
     });
-    ([(header::CONTENT_TYPE, "text/event-stream")], Body::from_stream(paced)).into_response()
+    Sse::new(paced).into_response()
 }
 
 fn response_text(request: &Value) -> String {
-    let text = |message: &Value| crate::chat::texts(message).collect::<Vec<_>>().join("\n");
-    let texts: Vec<_> = request["messages"].as_array().into_iter().flatten().map(text).collect();
+    let messages =
+        request["messages"].as_array().into_iter().flatten().flat_map(decode_chat_message);
+    let texts: Vec<_> =
+        messages.map(|message| Vec::from_iter(message.texts()).join("\n")).collect();
     let system = texts.first().map_or("", String::as_str);
     let last = texts.last().map_or("", String::as_str);
     if system.starts_with("You improve the instructions") {

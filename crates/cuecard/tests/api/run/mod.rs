@@ -3,6 +3,7 @@
 mod chains;
 mod checks;
 mod embeddings;
+mod executors;
 mod failures;
 mod reading;
 mod recovery;

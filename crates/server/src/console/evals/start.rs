@@ -20,7 +20,6 @@ use crate::console::page_request::{PageRequest, PageResult};
 use crate::console::uploads::Upload;
 use crate::console::widgets::heading;
 use crate::error::ApiError;
-use crate::events::event;
 
 /// The approximate maximum number of progress events for a run, however many cases it has.
 const PROGRESS_STEPS: usize = 200;
@@ -211,7 +210,8 @@ pub(in crate::console) async fn start(
 ) -> Result<Response, ApiError> {
     let admitted = app.admit(request, KeyRole::Admin).await?;
     admitted
-        .respond(move |engine, body, caller, events| {
+        .respond(|app, body, caller, events| async move {
+            let engine = &app.engine;
             let EvalRequest { prompts, baseline, models, name, suite, files, repeats, fresh } =
                 serde_json::from_slice(&body).map_err(ApiError::invalid_request)?;
             let attached = app.attachments(&caller.author.unwrap_or_default(), &files)?;
@@ -229,7 +229,7 @@ pub(in crate::console) async fn start(
             )?;
             let report_progress = move |Progress { done, total, .. }| {
                 if done % total.div_ceil(PROGRESS_STEPS).max(1) == 0 {
-                    events.send(&json!({"done": done, "total": total}));
+                    events.send(json!({"done": done, "total": total}).to_string());
                 }
             };
             let run = Options { progress: Some(Arc::new(report_progress)), ..caller.options };
@@ -245,7 +245,7 @@ pub(in crate::console) async fn start(
                     ..EvalOptions::default()
                 },
             )?;
-            Ok(event(&json!({"id": run.summary.id})))
+            Ok(json!({"id": run.summary.id}).to_string())
         })
         .await
 }

@@ -15,7 +15,7 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use cuecard::keys::KeyRole;
 use cuecard::registry::{PromptFiles, Served};
-use cuecard::{Engine, Inputs, Options, Prompt, block_on};
+use cuecard::{Engine, Inputs, Options, Prompt};
 use cuecard_api::Caller;
 use maud::html;
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,7 @@ use super::uploads::Upload;
 use super::widgets::diagnostics;
 use crate::App;
 use crate::error::ApiError;
-use crate::events::event;
+use crate::response::json_response;
 
 /// The text and files that the user entered in the inputs form.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -138,9 +138,9 @@ pub(super) async fn preview(
 ) -> Result<Response, ApiError> {
     let t = Lang::of_request(request.headers());
     let admitted = app.admit(request, KeyRole::Admin).await?;
-    admitted
-        .respond(move |_, body, caller, _| Ok(read(&body)?.preview(&app, t, caller)?.to_string()))
-        .await
+    let mut job = admitted
+        .start(move |_, body, caller| Ok(read(&body)?.preview(&app, t, caller)?.to_string()));
+    job.finish().await.map(json_response)
 }
 
 /// Runs the prompt and records the call. Streams the response as `text` events, followed by its rendered `html`.
@@ -151,18 +151,19 @@ pub(super) async fn run(
     let t = Lang::of_request(request.headers());
     let admitted = app.admit(request, KeyRole::Admin).await?;
     admitted
-        .respond(move |engine, body, caller, events| {
+        .respond(move |app, body, caller, events| async move {
+            let engine = &app.engine;
             let pane = read(&body)?;
             let Served { prompt, attribution, .. } = Served::new(pane.prompt(engine)?, None)?;
             let (inputs, options) = pane.call(&app, &prompt, caller)?;
             let options = Options { record: Some(attribution), ..options };
-            let send_text = |text: &str| events.send(&json!({"text": text}));
+            let send_text = |text: &str| events.send(json!({"text": text}).to_string());
             // An empty first event starts the stream before the model responds.
             send_text("");
             let replies = if prompt.is_split() {
-                block_on(engine.run_all(&prompt, &inputs, &options))
+                engine.run_all(&prompt, &inputs, &options).await
             } else {
-                block_on(engine.stream(&prompt, &inputs, &options, send_text)).map(|reply| vec![reply])
+                engine.stream(&prompt, &inputs, &options, send_text).await.map(|reply| vec![reply])
             };
             let view = match &replies {
                 Ok(replies) => html! {
@@ -175,7 +176,7 @@ pub(super) async fn run(
                     @if let Some(response) = &failed.reply { (reply::render(t, &pane.side.to_string(), response)) }
                 },
             };
-            Ok(event(&json!({"html": view.into_string()})))
+            Ok(json!({"html": view.into_string()}).to_string())
         })
         .await
 }

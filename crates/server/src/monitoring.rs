@@ -1,39 +1,26 @@
-//! The health check, metrics and request log. None of them includes a request's text, path or key secret.
+//! The health check and the metrics.
 
-use std::io::Write as _;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
-use axum::extract::{MatchedPath, Request, State};
-use axum::http::header;
-use axum::middleware::Next;
+use axum::extract::State;
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
-use cuecard::keys::{Key, KeyRole};
+use cuecard::keys::KeyRole;
 use cuecard::reply::UsageSummary;
-use cuecard::store::Timestamp;
 use cuecard_core::MemoryBudget;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::App;
 use crate::error::ApiError;
-use crate::response::{LogFields, json_response};
-
-/// A request extension that records the API key for the log once the request is authenticated.
-#[derive(Clone, Default)]
-pub(crate) struct RequestKey(Arc<OnceLock<Arc<Key>>>);
-
-impl RequestKey {
-    pub(crate) fn set(&self, key: &Arc<Key>) {
-        self.0.get_or_init(|| key.clone());
-    }
-}
+use crate::response::json_response;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -60,6 +47,13 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    pub(crate) fn record_request(&self, route: String, status: StatusCode, seconds: f64) {
+        self.requests
+            .get_or_create(&vec![("route", route.clone()), ("status", status.as_str().to_owned())])
+            .inc();
+        self.seconds.get_or_create(&vec![("route", route)]).observe(seconds);
+    }
+
     pub(crate) fn record_usage(&self, summary: &UsageSummary) {
         for (kind, tokens) in [
             ("prompt", summary.usage.prompt_tokens),
@@ -71,47 +65,10 @@ impl Metrics {
     }
 }
 
-/// Writes `entry` to standard error as one line of JSON, with a timestamp.
-pub(crate) fn log(mut entry: Value) {
-    entry["at"] = json!(Timestamp::now());
-    // If standard error cannot be written, there is nowhere to report the failure.
-    drop(std::io::stderr().write_all(format!("{entry}\n").as_bytes()));
-}
-
-/// Middleware that logs and counts each request once its response headers are ready.
-pub(crate) async fn request(
-    State(app): State<Arc<App>>,
-    mut request: Request,
-    next: Next,
-) -> Response {
-    let route =
-        request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
-    let start = Instant::now();
-    let method = request.method().clone();
-    let request_key = RequestKey::default();
-    request.extensions_mut().insert(request_key.clone());
-    let mut response = next.run(request).await;
-    let seconds = start.elapsed().as_secs_f64();
-    let status = response.status();
-    let fields = response.extensions_mut().remove::<LogFields>().unwrap_or_default();
-    if !(route == "/healthz" && status.is_success()) {
-        log(json!({
-            "event": "request", "method": method.as_str(), "route": route, "status": status.as_u16(), "ms": (seconds * 1e6).round() / 1e3,
-            "key": request_key.0.get().map(|key| &key.name), "call": fields.call, "error": fields.error,
-        }));
-    }
-    app.metrics
-        .requests
-        .get_or_create(&vec![("route", route.clone()), ("status", status.as_str().to_owned())])
-        .inc();
-    app.metrics.seconds.get_or_create(&vec![("route", route)]).observe(seconds);
-    response
-}
-
 /// Reports health. A replica can serve requests without its database, so the status is always `ok`.
 pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
     // Reading the API keys tests whether the database is reachable.
-    let is_up = app.engine.authenticate("").is_ok() && !app.engine.is_store_unavailable();
+    let is_up = app.key_for_secret("").await.is_ok() && !app.engine.is_store_unavailable();
     let store = match (is_up, app.engine.is_store_writable()) {
         (false, _) => "away",
         (true, false) => "unwritable",
@@ -122,9 +79,9 @@ pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
 
 pub(crate) async fn metrics(
     State(app): State<Arc<App>>,
-    request: Request,
+    head: Parts,
 ) -> Result<Response, ApiError> {
-    app.key(&request, KeyRole::Client)?;
+    app.key(&head, KeyRole::Client).await?;
     let metrics = &app.metrics;
     let backlog = app.engine.backlog();
     let mut registry = Registry::with_prefix("cuecard");
