@@ -64,6 +64,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Evals(command) => {
             return command.run(&engine(command.settings_search_path())?, output);
         }
+        #[cfg(feature = "server")]
         Command::Serve(serve) => serve.run(|| Ok(engine(here)?.settings().clone()), output)?,
         Command::Keys { command } => {
             command.as_ref().unwrap_or(&Keys::List).run(&engine(here)?, output)?;

@@ -11,11 +11,13 @@ mod display;
 mod evals;
 mod experiments;
 mod interrupt;
+mod keys;
 mod output;
 mod progress;
 mod registry;
 mod requests;
-mod serving;
+#[cfg(feature = "server")]
+mod serve;
 mod terminal;
 mod transfer;
 

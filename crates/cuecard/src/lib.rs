@@ -34,12 +34,13 @@
 //!
 //! # Cargo features
 //!
-//! All are on by default. Turn them off to build only what compiling and running prompts needs.
+//! All are on by default. Turn them off to build only what compiling prompts needs.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `pdf`, `office`, `html`, `images` | Reading those file formats. Without one, such a file gives `unsupported-media` |
 //! | `hf-tokenizers` | Exact token counts for open-weight models |
+//! | `providers` | Calling models with [`Engine::run`], remote embeddings, and downloading tokenizers |
 //! | `registry` | The store on SQLite, with versions, A/B tests, call records, evals and the optimiser |
 //! | `postgres` | The store on PostgreSQL |
 
@@ -63,6 +64,7 @@ pub mod optimize;
 pub mod prompt;
 #[cfg(feature = "registry")]
 pub mod registry;
+#[cfg(feature = "providers")]
 pub mod reply;
 #[cfg(feature = "registry")]
 pub mod store;
@@ -76,14 +78,16 @@ pub use cuecard_core::{
     Audience, ChatMessage as Message, Class, Code, Diagnostic, Error, ErrorKind, Role, Severity,
     SourceLocation, conversation,
 };
+#[cfg(feature = "providers")]
 pub use cuecard_providers::block_on;
+#[cfg(feature = "providers")]
 #[doc(hidden)]
 pub use cuecard_providers::poll_blocking;
 #[doc(hidden)]
 pub use cuecard_runtime::fork;
-pub use cuecard_runtime::{
-    BoundPrompt, Options, Progress, Reply, Result, RunError, RunResult, Settings, WarningListener,
-};
+pub use cuecard_runtime::{BoundPrompt, Options, Progress, Result, Settings, WarningListener};
+#[cfg(feature = "providers")]
+pub use cuecard_runtime::{Reply, RunError, RunResult};
 pub use tokio_util::sync::CancellationToken;
 
 pub use self::engine::Engine;

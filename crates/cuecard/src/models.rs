@@ -4,6 +4,6 @@ pub use cuecard_core::{
     Api, Effort, Excluded, ImageRule, LongPrice, Modality, ModelInfo, Price, Reasoning,
     StructuredOutput, Tokenizer,
 };
-pub use cuecard_providers::SecretString;
 pub use cuecard_runtime::{Models, Provider};
 pub use jiff::civil::Date;
+pub use secrecy::SecretString;

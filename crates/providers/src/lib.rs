@@ -39,4 +39,3 @@ pub use chat::{Chat, Event, Listener};
 pub use completion::Completion;
 pub use endpoint::Endpoint;
 pub use failure::{Cause, Failure, Overflow};
-pub use secrecy::SecretString;

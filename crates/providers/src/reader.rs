@@ -93,7 +93,7 @@ impl<'a> ResponseReader<'a> {
                     return Err(api_error::from_error_object(self.endpoint.api, error));
                 }
                 Event::Delta(delta) => {
-                    self.pending_text += delta.fragment.as_text().unwrap_or_default()
+                    self.pending_text += delta.fragment.as_text().unwrap_or_default();
                 }
                 _ => {}
             }

@@ -2,18 +2,26 @@
 //!
 //! This crate connects the pure compiler to the file system and to model providers. It has no database, and
 //! reports each call to a [`CallSink`] instead. Start with [`Runtime`].
+//!
+//! Without the `providers` feature, it only compiles, and contains no network code.
 
+mod bound;
 mod cache;
 mod compile;
 mod config;
 mod embed;
 mod files;
+mod json;
 mod project;
+#[cfg(feature = "providers")]
 mod redact;
+#[cfg(feature = "providers")]
 mod response;
+#[cfg(feature = "providers")]
 mod run;
 mod runtime;
 
+pub use self::bound::BoundPrompt;
 pub use self::cache::{CacheStats, CacheValue, Key, prompt_weight};
 pub use self::compile::{
     Checked, Count, Inspection, Outline, Owner, Preview, Record, Records, Scan, ScanFinding,
@@ -24,13 +32,17 @@ pub use self::config::{
     Settings, WarningListener, is_path,
 };
 pub use self::files::{disk, fork};
+pub use self::json::{json_span, with_exact_numbers};
 pub use self::project::init;
+#[cfg(feature = "providers")]
 pub use self::redact::Redactor;
-pub use self::response::{
-    Call, Citation, Reply, RunError, StepReply, UsageSummary, json_span, with_exact_numbers,
-};
-pub use self::run::{BoundPrompt, RunResult, Sink, is_whole};
-pub use self::runtime::{CallSink, ModelClient, Run, RunOutcome, Runtime};
+#[cfg(feature = "providers")]
+pub use self::response::{Call, Citation, Reply, RunError, StepReply, UsageSummary};
+#[cfg(feature = "providers")]
+pub use self::run::{RunResult, Sink, is_whole};
+pub use self::runtime::Runtime;
+#[cfg(feature = "providers")]
+pub use self::runtime::{CallSink, ModelClient, Run, RunOutcome};
 
 /// The result of an operation that can fail with diagnostics.
 pub type Result<T, E = cuecard_core::Error> = std::result::Result<T, E>;

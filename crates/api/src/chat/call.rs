@@ -53,12 +53,10 @@ impl ChatCall {
         let is_capped =
             self.options.parameters.keys().any(|name| MAX_TOKENS_FIELDS.contains(&name.as_str()));
         let has_soft_reserve = self.is_gateway && !is_capped;
-        let run = Run {
-            has_soft_reserve,
-            ..Run::new(evaluator.as_ref().runtime(), prompt, &self.inputs, &self.options)
-        };
+        let run = Run::new(evaluator.as_ref().runtime(), prompt, &self.inputs, &self.options)
+            .with_soft_reserve(has_soft_reserve);
         let mut response = run
-            .one(is_streamed.then_some(&mut sink))
+            .run_one(is_streamed.then_some(&mut sink))
             .await
             .or_else(|failed| self.recover_response(failed))?;
         if self.is_gateway && !is_whole(&response.compiled) {

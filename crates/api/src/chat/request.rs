@@ -191,7 +191,7 @@ impl ChatRequest {
         let tools = self.tools.unwrap_or_default();
         match open.named_or_typed("tools", InputType::Tools) {
             Some(input) if !tools.is_empty() || !input.optional => {
-                inputs = inputs.set(&*input.name, tools)
+                inputs = inputs.set(&*input.name, tools);
             }
             None if !tools.is_empty() => {
                 return Err(no_input("tools", "an input of the type `tools`"));

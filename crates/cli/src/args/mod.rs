@@ -18,7 +18,9 @@ pub(crate) use self::call_log::CallLog;
 pub(crate) use self::evals::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
 pub(crate) use self::experiments::{CreateExperiment, Experiment};
 pub(crate) use self::registry::{AuditFlags, Registry, Transfer};
-pub(crate) use self::serving::{Keys, Serve};
+pub(crate) use self::serving::Keys;
+#[cfg(feature = "server")]
+pub(crate) use self::serving::Serve;
 
 /// Compile a prompt and its inputs into an LLM request that fits the context window, and run it.
 #[derive(Parser)]
@@ -120,6 +122,7 @@ pub(crate) enum Command {
     #[command(flatten)]
     Evals(Evals),
     /// Serve the OpenAI-compatible API, the REST API and the web console
+    #[cfg(feature = "server")]
     Serve(Serve),
     /// List, create and revoke the server's API keys
     Keys {

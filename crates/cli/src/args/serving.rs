@@ -8,6 +8,7 @@ use cuecard::keys::KeyRole;
 use super::{one_of, seconds};
 
 #[derive(Args)]
+#[cfg(feature = "server")]
 pub(crate) struct Serve {
     /// Address to listen on; port 0 picks a free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8642")]

@@ -8,6 +8,8 @@ mod evaluator;
 mod gateway;
 #[cfg(feature = "registry")]
 mod registry;
+#[cfg(feature = "providers")]
+mod run;
 mod runtime;
 
 #[cfg(feature = "registry")]

@@ -174,11 +174,9 @@ impl<'a> Session<'a> {
         let options =
             Options { timeout, retries, cancel: cancel.clone(), ..Options::for_model(model) };
         block_on(
-            Run {
-                client: Some(client),
-                ..Run::new(self.evaluator.runtime(), prompt, inputs, &options)
-            }
-            .one(None),
+            Run::new(self.evaluator.runtime(), prompt, inputs, &options)
+                .with_client(client)
+                .run_one(None),
         )
     }
 
@@ -252,11 +250,9 @@ impl<'a> Session<'a> {
         let inputs = self.suite.inputs_for(&case.inputs, &subject.prompt)?;
         let client = EvalClient::new(&self.client_state, repeat);
         let result = block_on(
-            Run {
-                client: Some(&client),
-                ..Run::new(self.evaluator.runtime(), &subject.prompt, &inputs, &subject.options)
-            }
-            .all(),
+            Run::new(self.evaluator.runtime(), &subject.prompt, &inputs, &subject.options)
+                .with_client(&client)
+                .run_all(),
         );
         let (responses, cost, run_error) = match &result {
             Ok(responses) => (

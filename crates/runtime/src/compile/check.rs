@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::Result;
 use crate::config::{Options, Settings, is_path};
 use crate::files::disk;
-use crate::response::check_schema;
+use crate::json::check_schema;
 use crate::runtime::Runtime;
 
 /// The result of checking one prompt file.

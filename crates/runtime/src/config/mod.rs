@@ -1,6 +1,8 @@
 //! Configuration: project settings, model metadata, providers and per-call options.
 
 mod embeddings;
+#[cfg(feature = "providers")]
+mod endpoint;
 pub(crate) mod memory;
 mod models;
 mod names;
@@ -14,8 +16,17 @@ pub use self::embeddings::{Embedder, Embeddings};
 pub use self::models::Models;
 pub use self::names::{Name, is_path};
 pub use self::options::{Options, Progress, WarningListener};
+#[cfg(feature = "providers")]
 pub(crate) use self::providers::HUB;
 pub use self::providers::Provider;
 pub use self::recording::{Attribution, Recording};
 pub(crate) use self::settings::SETTINGS_FILE;
 pub use self::settings::Settings;
+
+/// Returns the error for an `action` that needs the network, in a build that has no network code.
+#[cfg(not(feature = "providers"))]
+pub(crate) fn needs_providers_feature(action: &str) -> cuecard_core::Diagnostic {
+    let message = format!("{action} is not supported by this build");
+    cuecard_core::Diagnostic::error(cuecard_core::Code::ProviderSettings, message)
+        .hint("enable cuecard's `providers` feature")
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuecard_core::{Code, Diagnostic};
+use cuecard_core::Diagnostic;
 use cuecard_tokens::Encoder;
 use tokio_util::sync::CancellationToken;
 
@@ -67,14 +67,14 @@ impl Options {
     }
 
     /// Awaits `work`, or fails if the call is cancelled first.
+    #[cfg(feature = "providers")]
     pub(crate) async fn unless_cancelled<T>(
         &self,
         work: impl Future<Output = T>,
     ) -> Result<T, Diagnostic> {
         let Some(cancel) = &self.cancel else { return Ok(work.await) };
-        cancel
-            .run_until_cancelled(work)
-            .await
-            .ok_or_else(|| Diagnostic::error(Code::Cancelled, "the call was cancelled"))
+        cancel.run_until_cancelled(work).await.ok_or_else(|| {
+            Diagnostic::error(cuecard_core::Code::Cancelled, "the call was cancelled")
+        })
     }
 }

@@ -1,28 +1,24 @@
 //! Resolves a provider name, the first part of a model ID, to a base URL and an API key.
 
 use std::fmt;
-use std::sync::LazyLock;
-use std::time::Duration;
 
-use cuecard_core::{Api, Code, Diagnostic};
-use cuecard_providers::{Endpoint, SecretString};
+use cuecard_core::Api;
 use indexmap::IndexMap;
-use regex::Regex;
+use secrecy::SecretString;
 use serde::Deserialize;
-
-use super::options::Options;
 
 /// The provider that tokenizers are downloaded from.
 pub(crate) const HUB: &str = "hub";
 
-struct BuiltIn {
+pub(super) struct BuiltIn {
     name: &'static str,
     api: Api,
-    base_url: &'static str,
+    #[cfg_attr(not(feature = "providers"), expect(dead_code, reason = "nothing connects to it"))]
+    pub(super) base_url: &'static str,
     /// The environment variable that overrides the base URL, if there is one.
     url_variable: Option<&'static str>,
     /// The environment variables that may hold the API key, in the order in which the provider's SDK reads them.
-    key_variables: &'static [&'static str],
+    pub(super) key_variables: &'static [&'static str],
 }
 
 const fn built_in(
@@ -106,11 +102,11 @@ impl fmt::Debug for Provider {
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Providers(pub(crate) IndexMap<String, Provider>);
 
-fn env_var(name: &str) -> Option<String> {
+pub(super) fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-fn find_built_in(name: &str) -> Option<&'static BuiltIn> {
+pub(super) fn find_built_in(name: &str) -> Option<&'static BuiltIn> {
     BUILT_IN.iter().find(|provider| provider.name == name)
 }
 
@@ -130,123 +126,10 @@ impl Providers {
         name != HUB && (self.0.contains_key(name) || self.custom_url(name).is_some() || has_key())
     }
 
-    /// Whether to check this provider's reported usage for silent truncation of the prompt.
-    pub(crate) fn detects_truncation(&self, name: &str) -> bool {
-        // Hosted providers reject a request that is too long, so there is no need to infer it from usage.
-        let is_hosted = || {
-            find_built_in(name).is_some_and(|built_in| built_in.base_url.starts_with("https:"))
-                && self.custom_url(name).is_none()
-        };
-        self.0.get(name).and_then(|provider| provider.detect_cuts).unwrap_or_else(|| !is_hosted())
-    }
-
     /// Returns the base URL from the environment or the settings, which overrides the built-in one.
-    fn custom_url(&self, name: &str) -> Option<String> {
+    pub(super) fn custom_url(&self, name: &str) -> Option<String> {
         find_built_in(name)
             .and_then(|built_in| env_var(built_in.url_variable?))
             .or_else(|| self.0.get(name)?.base_url.clone())
     }
-
-    /// Builds the endpoint of the provider `name` from the settings and the current environment.
-    pub fn endpoint(&self, name: &str, options: &Options) -> Result<Endpoint, Diagnostic> {
-        let built_in = find_built_in(name);
-        let unset = Provider::default();
-        let provider = self.0.get(name).unwrap_or(&unset);
-        let custom_url = self.custom_url(name);
-        let Some(base_url) = custom_url.as_deref().or(built_in.map(|built_in| built_in.base_url))
-        else {
-            let message = format!("the provider `{name}` has no address");
-            return Err(Diagnostic::error(Code::ProviderSettings, message).hint(format!(
-                "give it one in cuecard.yaml:\nproviders:\n  {name}: {{base_url: \"http://127.0.0.1:8080/v1\"}}"
-            )));
-        };
-        let mut endpoint = Endpoint::new(name, self.api(name), base_url)?;
-        // A self-hosted server and the Hugging Face hub often need no key.
-        let needs_key = custom_url.is_none() && base_url.starts_with("https:") && name != HUB;
-        let key_variables = built_in.map_or(&[][..], |built_in| built_in.key_variables);
-        if let Some(key) = provider.key(name, key_variables, needs_key)? {
-            endpoint = endpoint.key(&key)?;
-        }
-        for (header, value) in &provider.headers {
-            endpoint = endpoint.header(header, &expand_header(name, header, value)?.into())?;
-        }
-        if let Some(seconds) = provider.timeout {
-            match Duration::try_from_secs_f64(seconds) {
-                Ok(timeout) if !timeout.is_zero() => endpoint.timeout = timeout,
-                _ => {
-                    let message =
-                        format!("the `timeout` of `{name}` is not a number of seconds above 0");
-                    return Err(Diagnostic::error(Code::ProviderSettings, message));
-                }
-            }
-        }
-        endpoint.timeout = options.timeout.unwrap_or(endpoint.timeout);
-        endpoint.retries = options.retries.or(provider.retries);
-        Ok(endpoint)
-    }
-}
-
-impl Provider {
-    /// Finds the API key: in `api_key`, else in the variable `api_key_env`, else in one of `default_variables`.
-    fn key(
-        &self,
-        name: &str,
-        default_variables: &[&str],
-        is_required: bool,
-    ) -> Result<Option<SecretString>, Diagnostic> {
-        if self.api_key.is_some() {
-            return Ok(self.api_key.clone());
-        }
-        if let Some(variable) = &self.api_key_env {
-            return Ok(Some(require_env_var(name, variable.trim_matches(['$', '{', '}']))?.into()));
-        }
-        if let Some(key) = default_variables.iter().find_map(|variable| env_var(variable)) {
-            return Ok(Some(key.into()));
-        }
-        if is_required && let Some(variable) = default_variables.last() {
-            return Ok(Some(require_env_var(name, variable)?.into()));
-        }
-        Ok(None)
-    }
-}
-
-/// Expands the environment variables in the `value` of a provider's `header`.
-fn expand_header(provider: &str, header: &str, value: &str) -> Result<String, Diagnostic> {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Z_][A-Z0-9_]*)").expect("the pattern is valid")
-    });
-    let mut expanded = String::new();
-    let mut copied = 0;
-    for found in VARIABLE.captures_iter(value) {
-        let range = found.get_match().range();
-        let (_, [name]) = found.extract();
-        let unset = |error| Diagnostic {
-            message: format!(
-                "the header `{header}` of `{provider}` names a variable that is not set"
-            ),
-            ..error
-        };
-        expanded.extend([
-            &value[copied..range.start],
-            &require_env_var(provider, name).map_err(unset)?,
-        ]);
-        copied = range.end;
-    }
-    Ok(expanded + &value[copied..])
-}
-
-/// Returns the value of an environment variable that `provider` requires.
-fn require_env_var(provider: &str, variable: &str) -> Result<String, Diagnostic> {
-    env_var(variable).ok_or_else(|| {
-        let missing =
-            Diagnostic::error(Code::ProviderKey, format!("there is no key for `{provider}`"));
-        // Text that does not look like a variable name may be the key itself, so it is not echoed.
-        if variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
-            missing.hint(format!("set the environment variable {variable}"))
-        } else {
-            missing.hint(
-                "its settings must name an environment variable that is set, and not hold the key",
-            )
-        }
-    })
 }

@@ -1,6 +1,8 @@
 //! Computes and caches embeddings, for ranking by semantic similarity.
 
+#[cfg(feature = "providers")]
 mod disk_cache;
+#[cfg(feature = "providers")]
 mod remote;
 
 use std::sync::Arc;
@@ -24,9 +26,14 @@ pub(crate) fn embed(
                 .embed(missing)
                 .map_err(|error| embedding_error(embedder.id(), &error.to_string()))
         }),
+        #[cfg(feature = "providers")]
         (None, Some(config)) => embed_cached(cache, &config.model, texts, |missing| {
             remote::embed(config, missing, settings, options)
         }),
+        #[cfg(not(feature = "providers"))]
+        (None, Some(config)) => {
+            Err(crate::config::needs_providers_feature(&format!("embedding with {}", config.model)))
+        }
         (None, None) => Ok(Vec::new()),
     }
 }

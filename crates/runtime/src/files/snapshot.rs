@@ -14,7 +14,7 @@ use super::{directory, disk};
 
 /// The files and directories that one call has read, and the memory that the call has reserved.
 #[derive(Debug, Default)]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     contents: Mutex<HashMap<PathBuf, Arc<Vec<u8>>>>,
     listings: Mutex<Vec<(Attachment, Vec<Attachment>)>>,
     pub(crate) memory: Reservation,

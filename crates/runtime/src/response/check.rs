@@ -12,8 +12,8 @@ use cuecard_wire::ToolChoice;
 use serde_json::Value;
 
 use super::citations::{self, Citation};
-use super::json::{self, Schema};
 use crate::cache::Cache;
+use crate::json::{self, Schema, output_schema};
 
 /// How much of a model's text an error message may quote.
 const QUOTED_BYTES: usize = 200;
@@ -40,19 +40,6 @@ pub(crate) struct CheckedResponse {
     pub(crate) error: Option<Diagnostic>,
     /// If the output format check failed, the description to send to the model in a repair request.
     pub(crate) violation: Option<String>,
-}
-
-fn output_schema(prompt: &Prompt, cache: &Cache) -> Result<Option<Schema>, Diagnostic> {
-    prompt
-        .json_output()
-        .flatten()
-        .map(|schema| Schema::new(schema, "`output_format`", cache))
-        .transpose()
-}
-
-/// Fails if the prompt's output schema is not a valid JSON Schema.
-pub(crate) fn check_schema(prompt: &Prompt, cache: &Cache) -> Result<(), Diagnostic> {
-    output_schema(prompt, cache).map(drop)
 }
 
 impl<'a> ResponseChecker<'a> {

@@ -2,9 +2,9 @@
 
 mod check;
 mod citations;
-mod json;
 mod mentions;
 mod stream;
+mod violation;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,9 +14,8 @@ use cuecard_core::{ChatMessage, Diagnostic, Error, Stop, Usage};
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::check::{CheckedResponse, ResponseChecker, check_schema};
+pub(crate) use self::check::{CheckedResponse, ResponseChecker};
 pub use self::citations::Citation;
-pub use self::json::{json_span, with_exact_numbers};
 pub(crate) use self::stream::StreamFilter;
 
 /// A model's response, together with the request that produced it.

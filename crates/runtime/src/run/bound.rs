@@ -1,83 +1,17 @@
-//! Binds a prompt to the inputs that never change, so that their files are read, parsed and indexed only once.
+//! Runs a [`BoundPrompt`].
 
-use std::sync::Arc;
-
-use cuecard_compiler::{Attachment, Compiled, Inputs, Origin, Prompt};
-use cuecard_core::Diagnostic;
+use cuecard_compiler::Inputs;
 
 use super::RunResult;
-use crate::Result;
-use crate::cache::Pins;
+use crate::bound::BoundPrompt;
 use crate::config::Options;
-use crate::files::{directory, disk};
 use crate::response::Reply;
-use crate::runtime::{Run, Runtime};
-
-/// A prompt with some inputs already bound, created by `Engine::bind`. It can be shared between threads.
-///
-/// It keeps its files as they were when they were bound. They are never read or hashed again, and they stay in
-/// memory even when the engine's cache is full.
-#[derive(Debug)]
-pub struct BoundPrompt {
-    runtime: Runtime,
-    prompt: Arc<Prompt>,
-    inputs: Inputs,
-    pins: Arc<Pins>,
-}
-
-impl Runtime {
-    /// Prepares the `inputs` that every call of `prompt` shares. An invalid file is rejected here, and not on the
-    /// first call.
-    pub fn bind(
-        &self,
-        prompt: impl Into<Arc<Prompt>>,
-        inputs: Inputs,
-        options: &Options,
-    ) -> Result<BoundPrompt> {
-        let prompt = prompt.into();
-        let limits = &self.settings().limits;
-        let mut pins = Pins::default();
-        let mut load = |mut file: Attachment| {
-            // An unreadable file stays a path. The section that needs it will reject it or skip it.
-            if let (Origin::Path(_), Ok(bytes)) = (&file.origin, disk::bytes(&file, limits)) {
-                file.origin = Origin::Bytes(bytes.into());
-            }
-            pins.pin(&file, &self.cache);
-            file
-        };
-        let inputs = inputs.map_files(|files| {
-            let listed = files.iter().map(|file| {
-                Ok(directory::list(file, self.settings().check_attachment_access(file)?)?
-                    .unwrap_or_else(|| vec![file.clone()]))
-            });
-            let listed: Vec<_> = listed.collect::<Result<_, Diagnostic>>()?;
-            Ok::<_, Diagnostic>(listed.into_iter().flatten().map(&mut load).collect())
-        })?;
-        self.with_context(&prompt, options, Some(&pins), |context| {
-            cuecard_compiler::prepare(&prompt, &inputs, context)
-        })?;
-        pins.is_prepared = true;
-        Ok(BoundPrompt { runtime: self.clone(), prompt, inputs, pins: pins.into() })
-    }
-}
+use crate::runtime::Run;
 
 impl BoundPrompt {
-    /// Compiles the prompt, as `Engine::compile` does. `inputs` are added to the bound inputs, and override any
-    /// with the same name.
-    pub fn compile(&self, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        let inputs = self.inputs.clone().and(inputs);
-        self.runtime.compile_pinned(&self.prompt, &inputs, options, Some(&self.pins))
-    }
-
-    /// Compiles every request of a split, as `Engine::compile_all` does.
-    pub fn compile_all(&self, inputs: &Inputs, options: &Options) -> Result<Vec<Compiled>> {
-        let inputs = self.inputs.clone().and(inputs);
-        self.runtime.compile_all_pinned(&self.prompt, &inputs, options, Some(&self.pins))
-    }
-
     /// Runs the prompt, as `Engine::run` does.
     pub async fn run(&self, inputs: &Inputs, options: &Options) -> RunResult<Reply> {
-        self.new_run(&self.inputs.clone().and(inputs), options).one(None).await
+        self.new_run(&self.inputs.clone().and(inputs), options).run_one(None).await
     }
 
     /// Runs the prompt and streams the response's text, as `Engine::stream` does.
@@ -87,12 +21,12 @@ impl BoundPrompt {
         options: &Options,
         mut on_text: impl FnMut(&str) + Send,
     ) -> RunResult<Reply> {
-        self.new_run(&self.inputs.clone().and(inputs), options).one(Some(&mut on_text)).await
+        self.new_run(&self.inputs.clone().and(inputs), options).run_one(Some(&mut on_text)).await
     }
 
     /// Runs every request of a split, as `Engine::run_all` does.
     pub async fn run_all(&self, inputs: &Inputs, options: &Options) -> RunResult<Vec<Reply>> {
-        self.new_run(&self.inputs.clone().and(inputs), options).all().await
+        self.new_run(&self.inputs.clone().and(inputs), options).run_all().await
     }
 
     fn new_run<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {

@@ -104,7 +104,7 @@ impl Run<'_> {
         }
         Box::pin(async move {
             Run { prompt, inputs: &inputs, options: &options, inherited: Some(&inherited), ..*self }
-                .all()
+                .run_all()
                 .await
         })
     }

@@ -17,7 +17,6 @@ use std::time::{Duration, Instant};
 use cuecard_compiler::{Inputs, Prompt, SplitPosition};
 use cuecard_core::{Code, Diagnostic, Error};
 
-pub use self::bound::BoundPrompt;
 use self::caller::Caller;
 pub use self::reserve::is_whole;
 use self::state::{Attempt, RunFailure, RunState};
@@ -83,7 +82,7 @@ impl Runtime {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Reply> {
-        Run::new(self, prompt, inputs, options).one(None).await
+        Run::new(self, prompt, inputs, options).run_one(None).await
     }
 
     /// Runs `prompt` as [`Self::run`] does, and passes each chunk of the response's text to `on_text` as it arrives.
@@ -97,7 +96,7 @@ impl Runtime {
         options: &Options,
         mut on_text: impl FnMut(&str) + Send,
     ) -> RunResult<Reply> {
-        Run::new(self, prompt, inputs, options).one(Some(&mut on_text)).await
+        Run::new(self, prompt, inputs, options).run_one(Some(&mut on_text)).await
     }
 
     /// Runs every request of a prompt with `overflow: split`, and returns the responses in order. Any other prompt
@@ -108,18 +107,18 @@ impl Runtime {
         inputs: &Inputs,
         options: &Options,
     ) -> RunResult<Vec<Reply>> {
-        Run::new(self, prompt, inputs, options).all().await
+        Run::new(self, prompt, inputs, options).run_all().await
     }
 }
 
 impl Run<'_> {
     /// Runs the prompt as a single request. If there is a `sink`, the response's text is streamed to it.
-    pub async fn one(self, sink: Option<&mut Sink<'_>>) -> RunResult<Reply> {
+    pub async fn run_one(self, sink: Option<&mut Sink<'_>>) -> RunResult<Reply> {
         Ok(self.execute(Mode::Single(sink)).await?.swap_remove(0))
     }
 
     /// Runs every request of a split, and returns the responses in order.
-    pub async fn all(self) -> RunResult<Vec<Reply>> {
+    pub async fn run_all(self) -> RunResult<Vec<Reply>> {
         self.execute(Mode::All).await
     }
 

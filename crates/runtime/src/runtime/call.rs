@@ -28,15 +28,15 @@ pub struct Run<'a> {
     /// The options for this call.
     pub options: &'a Options,
     /// The already parsed files, if the prompt is bound.
-    pub pins: Option<&'a Arc<Pins>>,
+    pub(crate) pins: Option<&'a Arc<Pins>>,
     /// What this prompt inherits from the rest of its chain, such as masked values.
-    pub inherited: Option<&'a Inherited>,
+    pub(crate) inherited: Option<&'a Inherited>,
     /// A client that sends the requests instead of the provider's. Evals use it for caching and rate limiting.
-    pub client: Option<&'a dyn ModelClient>,
+    pub(crate) client: Option<&'a dyn ModelClient>,
     /// The files that the call has read, which the steps of its chain share.
-    pub snapshot: Option<&'a Arc<Snapshot>>,
+    pub(crate) snapshot: Option<&'a Arc<Snapshot>>,
     /// Whether the output reserve shrinks to let a whole conversation fit the context window.
-    pub has_soft_reserve: bool,
+    pub(crate) has_soft_reserve: bool,
 }
 
 impl<'a> Run<'a> {
@@ -58,6 +58,18 @@ impl<'a> Run<'a> {
             snapshot: None,
             has_soft_reserve: false,
         }
+    }
+
+    /// Sends the run's requests through `client`.
+    #[must_use]
+    pub fn with_client(self, client: &'a dyn ModelClient) -> Self {
+        Self { client: Some(client), ..self }
+    }
+
+    /// Sets whether the output reserve shrinks to let a whole conversation fit the context window.
+    #[must_use]
+    pub fn with_soft_reserve(self, has_soft_reserve: bool) -> Self {
+        Self { has_soft_reserve, ..self }
     }
 }
 

@@ -2,7 +2,10 @@
 //!
 //! The operations themselves are in the `compile` and `run` modules.
 
+#[cfg(feature = "providers")]
 mod call;
+#[cfg(feature = "providers")]
+mod download;
 mod environment;
 mod mask_key;
 mod open_model;
@@ -14,6 +17,7 @@ use cuecard_core::{Code, Diagnostic, ModelInfo};
 use cuecard_guard::MaskKey;
 use cuecard_tokens::Counter;
 
+#[cfg(feature = "providers")]
 pub use self::call::{CallSink, ModelClient, Run, RunOutcome};
 pub(crate) use self::environment::LocalEnvironment;
 use crate::Result;
@@ -28,6 +32,7 @@ pub struct Runtime {
     pub cache: Arc<Cache>,
     /// The key for masking placeholders, which is loaded on first use.
     mask_key: Arc<OnceLock<MaskKey>>,
+    #[cfg(feature = "providers")]
     pub(crate) call_sink: Option<Arc<dyn CallSink>>,
 }
 
@@ -37,11 +42,13 @@ impl Runtime {
         Self {
             cache: Arc::new(Cache::new(memory::configure(&settings.limits))),
             mask_key: Arc::default(),
+            #[cfg(feature = "providers")]
             call_sink: None,
             settings: Arc::new(settings),
         }
     }
 
+    #[cfg(feature = "providers")]
     /// Returns this runtime, reporting its calls to `sink`.
     #[must_use]
     pub fn with_call_sink(self, sink: Arc<dyn CallSink>) -> Self {

@@ -75,7 +75,7 @@ impl ResponseDecoder for Decoder {
             ("message_start", Some(message)) => self.read_message(&mut events, message)?,
             ("content_block_start", Some(block)) => self.start_block(&mut events, index, block)?,
             ("content_block_delta", Some(delta)) => {
-                self.read_delta(&mut events, index, parse(delta)?)?
+                self.read_delta(&mut events, index, parse(delta)?)?;
             }
             ("message_delta", Some(delta)) => {
                 self.end_calls(&mut events);

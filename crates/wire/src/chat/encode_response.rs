@@ -18,7 +18,7 @@ pub(super) fn body<'a>(head: &'a ResponseHead, response: &'a Response) -> Json<'
         match &block.kind {
             BlockKind::Reasoning(text) => reasoning += text,
             BlockKind::ToolUse(call) => {
-                calls.push(tool_call(&mut encoder, Object::new(), block, call))
+                calls.push(tool_call(&mut encoder, Object::new(), block, call));
             }
             _ => {}
         }

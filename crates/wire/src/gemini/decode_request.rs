@@ -119,7 +119,7 @@ fn assign_call_ids(messages: &mut [Message]) {
                 unanswered.push_back(call.id.clone());
             }
             BlockKind::ToolResult(result) => {
-                result.call_id = unanswered.pop_front().unwrap_or_default()
+                result.call_id = unanswered.pop_front().unwrap_or_default();
             }
             _ => {}
         }

@@ -27,7 +27,7 @@ pub fn replay(message: &mut Message, data: Map<String, Value>, protocol: Protoco
         let entries = if message.role == Role::Assistant { value.as_array() } else { None };
         match (key.as_str(), protocol, entries) {
             (ANTHROPIC_KEY, Protocol::Anthropic, Some(entries)) => {
-                replay_anthropic(message, entries)
+                replay_anthropic(message, entries);
             }
             (GEMINI_KEY, Protocol::Gemini, Some(entries)) => replay_gemini(message, entries),
             (ANTHROPIC_KEY | GEMINI_KEY, ..) => unsent.push(key),
@@ -52,7 +52,7 @@ fn replay_anthropic(message: &mut Message, entries: &[Value]) {
             Some("tool_use") => message.blocks.extend(calls.next()),
             // Other types of block are ignored, since they would bypass the guard.
             _ if is_thinking_type(&entry["type"]) => {
-                message.blocks.extend(anthropic::decode_block(entry).ok())
+                message.blocks.extend(anthropic::decode_block(entry).ok());
             }
             _ => {}
         }

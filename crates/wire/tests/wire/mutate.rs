@@ -75,7 +75,7 @@ pub(crate) fn mutated(mut root: Value, mutations: &[Mutation]) -> Value {
                 root.pointer_mut(at.get::<String>(&pointers)).unwrap()["x_unknown"] = value.clone();
             }
             Mutation::Replace(at, value) => {
-                *root.pointer_mut(at.get::<String>(&pointers)).unwrap() = value.clone()
+                *root.pointer_mut(at.get::<String>(&pointers)).unwrap() = value.clone();
             }
             Mutation::Copy(from, to) => {
                 let copy = root.pointer(from.get::<String>(&pointers)).unwrap().clone();

@@ -3,17 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Reservation, can_list_errors, truncate_text};
+use cuecard_compiler::Prompt;
+use cuecard_core::{Code, Diagnostic, Reservation, truncate_text};
 use jsonschema::Validator;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::cache::{Cache, CacheValue, Key, schema_weight};
 
-/// How many violations a repair request lists. Listing more does not make a model fix more.
-const MAX_VIOLATIONS: usize = 5;
-/// The length at which a quoted value is truncated.
-const VALUE_BYTES: usize = 80;
 /// The length at which the description of one violation is truncated.
 const VIOLATION_BYTES: usize = 300;
 
@@ -53,12 +50,18 @@ pub fn with_exact_numbers(text: &str, parsed: Value) -> Value {
 }
 
 /// A compiled JSON Schema, with its source.
-pub(super) struct Schema(Arc<(Validator, Value)>);
+pub(crate) struct Schema(
+    #[cfg_attr(
+        not(feature = "providers"),
+        expect(dead_code, reason = "only a response is validated")
+    )]
+    pub(crate) Arc<(Validator, Value)>,
+);
 
 impl Schema {
     /// Compiles `schema`, or returns it from the cache. `owner` says in errors what the schema belongs to. A `$ref`
     /// is never read from a file or the network.
-    pub(super) fn new(schema: &Value, owner: &str, cache: &Cache) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(schema: &Value, owner: &str, cache: &Cache) -> Result<Self, Diagnostic> {
         let text = schema.to_string();
         let weight = schema_weight(&text);
         let key = Key::Schema(text);
@@ -82,45 +85,26 @@ impl Schema {
         cache.put(key, CacheValue::Schema(compiled.clone()));
         Ok(Self(compiled))
     }
-
-    /// Describes how `restored` violates the schema, if it does. The description goes to the model and into errors,
-    /// so it quotes `raw_text`, the JSON before masked values were restored.
-    pub(super) fn violation(&self, restored: &Value, raw_text: &str) -> Option<String> {
-        let (validator, schema) = &*self.0;
-        if validator.is_valid(restored) {
-            return None;
-        }
-        if !can_list_errors(schema, restored) {
-            return Some("it does not match the schema".to_owned());
-        }
-        let raw: Value = serde_json::from_str(raw_text).unwrap_or_default();
-        let describe = |error: jsonschema::ValidationError<'_>| {
-            let path = error.instance_path().to_string();
-            // An object key may have been restored too, and the error message could reveal it.
-            let Some(value) =
-                raw.pointer(&path).filter(|value| same_keys(value, restored.pointer(&path)))
-            else {
-                return "a key that holds a placeholder breaks the schema".to_owned();
-            };
-            describe_at(
-                &path,
-                &error.masked_with(truncate_text(&value.to_string(), VALUE_BYTES)).to_string(),
-            )
-        };
-        let violations: Vec<_> =
-            validator.iter_errors(restored).take(MAX_VIOLATIONS).map(describe).collect();
-        Some(violations.join("; "))
-    }
 }
 
-fn same_keys(raw: &Value, restored: Option<&Value>) -> bool {
-    let both = raw.as_object().zip(restored.and_then(Value::as_object));
-    both.is_none_or(|(raw, restored)| raw.keys().eq(restored.keys()))
-}
-
-fn describe_at(path: &str, problem: &str) -> String {
+/// Describes a `problem` with the value at the JSON pointer `path`.
+pub(crate) fn describe_at(path: &str, problem: &str) -> String {
     truncate_text(
         &if path.is_empty() { problem.to_owned() } else { format!("at {path}, {problem}") },
         VIOLATION_BYTES,
     )
+}
+
+/// Compiles the output schema of `prompt`, if it has one.
+pub(crate) fn output_schema(prompt: &Prompt, cache: &Cache) -> Result<Option<Schema>, Diagnostic> {
+    prompt
+        .json_output()
+        .flatten()
+        .map(|schema| Schema::new(schema, "`output_format`", cache))
+        .transpose()
+}
+
+/// Fails if the prompt's output schema is not a valid JSON Schema.
+pub(crate) fn check_schema(prompt: &Prompt, cache: &Cache) -> Result<(), Diagnostic> {
+    output_schema(prompt, cache).map(drop)
 }

@@ -1,15 +1,12 @@
-//! The `serve` and `keys` commands.
+//! The `serve` command.
 
-use cuecard::keys::IssuedKey;
-use cuecard::{Engine, Result, Settings};
+use cuecard::{Result, Settings};
 use cuecard_server::{Limits, Server};
 use serde_json::json;
 
-use crate::args::{Keys, Serve};
-use crate::display;
+use crate::args::Serve;
+use crate::keys::SHOWN_ONCE;
 use crate::output::Output;
-
-const SHOWN_ONCE: &str = "Save this key now. Only its hash is stored, so it cannot be shown again.";
 
 impl Serve {
     pub(crate) fn run(
@@ -50,22 +47,5 @@ impl Serve {
             })?;
         }
         server.run()
-    }
-}
-
-impl Keys {
-    pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<()> {
-        match self {
-            Self::List => output.page("keys", &engine.keys()?, display::keys, engine),
-            Self::Create { name, role, scope } => {
-                let issued: IssuedKey = engine.create_key(name, *role, scope)?;
-                output
-                    .result(&issued, |out| writeln!(out, "{}", issued.secret))
-                    .map(|()| output.note(SHOWN_ONCE))
-            }
-            Self::Revoke { name } => {
-                output.result(&engine.revoke_key(name)?, |out| writeln!(out, "{name} is revoked"))
-            }
-        }
     }
 }

@@ -1,0 +1,75 @@
+//! Binds a prompt to the inputs that never change, so that their files are read, parsed and indexed only once.
+
+use std::sync::Arc;
+
+use cuecard_compiler::{Attachment, Compiled, Inputs, Origin, Prompt};
+use cuecard_core::Diagnostic;
+
+use crate::Result;
+use crate::cache::Pins;
+use crate::config::Options;
+use crate::files::{directory, disk};
+use crate::runtime::Runtime;
+
+/// A prompt with some inputs already bound, created by `Engine::bind`. It can be shared between threads.
+///
+/// It keeps its files as they were when they were bound. They are never read or hashed again, and they stay in
+/// memory even when the engine's cache is full.
+#[derive(Debug)]
+pub struct BoundPrompt {
+    pub(crate) runtime: Runtime,
+    pub(crate) prompt: Arc<Prompt>,
+    pub(crate) inputs: Inputs,
+    pub(crate) pins: Arc<Pins>,
+}
+
+impl Runtime {
+    /// Prepares the `inputs` that every call of `prompt` shares. An invalid file is rejected here, and not on the
+    /// first call.
+    pub fn bind(
+        &self,
+        prompt: impl Into<Arc<Prompt>>,
+        inputs: Inputs,
+        options: &Options,
+    ) -> Result<BoundPrompt> {
+        let prompt = prompt.into();
+        let limits = &self.settings().limits;
+        let mut pins = Pins::default();
+        let mut load = |mut file: Attachment| {
+            // An unreadable file stays a path. The section that needs it will reject it or skip it.
+            if let (Origin::Path(_), Ok(bytes)) = (&file.origin, disk::bytes(&file, limits)) {
+                file.origin = Origin::Bytes(bytes.into());
+            }
+            pins.pin(&file, &self.cache);
+            file
+        };
+        let inputs = inputs.map_files(|files| {
+            let listed = files.iter().map(|file| {
+                Ok(directory::list(file, self.settings().check_attachment_access(file)?)?
+                    .unwrap_or_else(|| vec![file.clone()]))
+            });
+            let listed: Vec<_> = listed.collect::<Result<_, Diagnostic>>()?;
+            Ok::<_, Diagnostic>(listed.into_iter().flatten().map(&mut load).collect())
+        })?;
+        self.with_context(&prompt, options, Some(&pins), |context| {
+            cuecard_compiler::prepare(&prompt, &inputs, context)
+        })?;
+        pins.is_prepared = true;
+        Ok(BoundPrompt { runtime: self.clone(), prompt, inputs, pins: pins.into() })
+    }
+}
+
+impl BoundPrompt {
+    /// Compiles the prompt, as `Engine::compile` does. `inputs` are added to the bound inputs, and override any
+    /// with the same name.
+    pub fn compile(&self, inputs: &Inputs, options: &Options) -> Result<Compiled> {
+        let inputs = self.inputs.clone().and(inputs);
+        self.runtime.compile_pinned(&self.prompt, &inputs, options, Some(&self.pins))
+    }
+
+    /// Compiles every request of a split, as `Engine::compile_all` does.
+    pub fn compile_all(&self, inputs: &Inputs, options: &Options) -> Result<Vec<Compiled>> {
+        let inputs = self.inputs.clone().and(inputs);
+        self.runtime.compile_all_pinned(&self.prompt, &inputs, options, Some(&self.pins))
+    }
+}
