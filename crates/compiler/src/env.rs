@@ -7,7 +7,7 @@ use cuecard_guard::{Guard, MaskKey, Masks, ScanCache};
 use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
 
-use crate::index::{Parsed, Reading, Selections};
+use crate::index::{IndexedSource, ReadOptions, Selections};
 use crate::ir::Attachment;
 
 /// Provides files, images and embeddings. Each method must return the same result for the same
@@ -22,12 +22,12 @@ pub trait Environment {
     fn read(
         &self,
         files: &[(&Attachment, &str)],
-        reading: Reading<'_>,
-    ) -> Vec<Result<Arc<Parsed>, Diagnostic>>;
+        reading: ReadOptions<'_>,
+    ) -> Vec<Result<Arc<IndexedSource>, Diagnostic>>;
 
     /// Prepares the `image` of `source` for sending at `size`. It is called only for images that
     /// are sent.
-    fn picture(
+    fn prepare_image(
         &self,
         source: &Source,
         image: &Image,

@@ -38,7 +38,7 @@ mod yaml;
 pub use analysis::{Aspect, Effect, PromptSource, as_template, check, compare};
 pub use emit::Request;
 pub use env::{Context, Environment, Inherited, Repair};
-pub use index::{Parsed, Reading, Selections};
+pub use index::{IndexedSource, ReadOptions, Selections};
 pub use inputs::Literal;
 pub use ir::{
     Attachment, ChunkFingerprints, ContextItem, Finding, Inputs, Locale, Manifest, Origin,

@@ -8,12 +8,12 @@ use cuecard_guard::{CONTEXT, Channel, ScanInput, is_sensitive_field_name};
 
 use super::context::in_context;
 use super::{InputScanner, ScanResult};
-use crate::index::Parsed;
+use crate::index::IndexedSource;
 
 /// The chunk at `index` of a source.
 #[derive(Clone, Copy)]
 pub(crate) struct ChunkRef<'a> {
-    pub(crate) parsed: &'a Parsed,
+    pub(crate) parsed: &'a IndexedSource,
     pub(crate) index: usize,
 }
 

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use cuecard_core::{Item, Passage, Source};
 use cuecard_guard::{CONTEXT, PRIVATE_KEY_CONTEXT_BYTES, contains_private_key_marker};
 
-use crate::index::Parsed;
+use crate::index::IndexedSource;
 
 /// The maximum number of chunks on each side that are searched for the rest of a private key.
 const KEY_CHUNKS: usize = 16;
@@ -24,7 +24,7 @@ const LINE_BYTES: usize = 1600;
 /// Returns the `text` of the chunk at `index` with the context that the guard needs on each side,
 /// and the offset of `text` in the result.
 pub(super) fn in_context<'t>(
-    parsed: &Parsed,
+    parsed: &IndexedSource,
     index: usize,
     text: &'t str,
 ) -> (Cow<'t, str>, usize) {

@@ -8,6 +8,6 @@ mod selection;
 pub(crate) mod terms;
 
 pub(crate) use self::inverted::{Index, Term, for_each_text, term};
-pub use self::parsed::{Parsed, Reading};
+pub use self::parsed::{IndexedSource, ReadOptions};
 pub use self::selection::Selections;
 pub(crate) use self::selection::{ChunkId, FilteredSource, Selection};

@@ -10,22 +10,22 @@ use super::open_tables::{OpenTables, open_tables};
 
 /// Options for how a section's files are read.
 #[derive(Debug, Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ReadOptions<'a> {
     /// How finely JSON is split.
-    pub grain: JsonSplit<'a>,
+    pub json_split: JsonSplit<'a>,
     /// The columns to index for ranking. An empty list means all columns, and `None` means no
     /// ranking.
-    pub ranked: Option<&'a [String]>,
+    pub rank_fields: Option<&'a [String]>,
 }
 
-impl Reading<'_> {
+impl ReadOptions<'_> {
     /// The options for a file that is neither filtered nor ranked.
-    pub const PLAIN: Self = Self { grain: JsonSplit::Size, ranked: None };
+    pub const PLAIN: Self = Self { json_split: JsonSplit::Size, rank_fields: None };
 }
 
 /// A source together with its indexes, so that both are cached together.
 #[derive(Debug)]
-pub struct Parsed {
+pub struct IndexedSource {
     /// The source.
     pub source: Source,
     /// The indexes, keyed by the columns that they cover.
@@ -33,16 +33,16 @@ pub struct Parsed {
     open_tables: OnceLock<OpenTables>,
 }
 
-impl Parsed {
+impl IndexedSource {
     /// Wraps a source that has not been indexed yet.
     pub fn new(source: Source) -> Self {
         Self { source, indexes: Mutex::default(), open_tables: OnceLock::new() }
     }
 
     /// Returns whether [`Self::prepare`] would need to build an index.
-    pub fn lacks_index(&self, reading: Reading<'_>) -> bool {
+    pub fn lacks_index(&self, reading: ReadOptions<'_>) -> bool {
         let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
-        reading.ranked.is_some_and(|fields| indexes.iter().all(|(known, _)| known != fields))
+        reading.rank_fields.is_some_and(|fields| indexes.iter().all(|(known, _)| known != fields))
     }
 
     pub(crate) fn open_tables(&self) -> &OpenTables {
@@ -50,8 +50,8 @@ impl Parsed {
     }
 
     /// Builds the index that `reading` needs. Returns whether a new one was built.
-    pub fn prepare(&self, reading: Reading<'_>) -> bool {
-        reading.ranked.is_some_and(|fields| self.find_or_index(fields).1)
+    pub fn prepare(&self, reading: ReadOptions<'_>) -> bool {
+        reading.rank_fields.is_some_and(|fields| self.find_or_index(fields).1)
     }
 
     /// Returns the approximate memory use in bytes.

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use cuecard_core::{Diagnostic, Source, SourceBlock};
 
-use super::Parsed;
+use super::IndexedSource;
 use crate::ir::Statistics;
 
 /// Identifies a chunk by the index of its source in the selection, and its index in that source.
@@ -29,7 +29,7 @@ pub(crate) struct Selection {
 
 /// A source and the chunks of it that passed `where`.
 pub(crate) struct FilteredSource {
-    pub(crate) parsed: Arc<Parsed>,
+    pub(crate) parsed: Arc<IndexedSource>,
     /// The indexes of the chunks that may be sent, in ascending order.
     pub(crate) eligible: Vec<u32>,
     /// The number of chunks that failed `where`, or `None` if the section has no `where`.

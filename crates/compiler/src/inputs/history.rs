@@ -9,7 +9,7 @@ use cuecard_intake::route;
 
 use super::unknown_fields;
 use crate::env::Context;
-use crate::index::Reading;
+use crate::index::ReadOptions;
 use crate::ir::{Attachment, Trust, data_url, image_detail};
 use crate::load::InputDeclaration;
 use crate::load::messages::turn_error;
@@ -124,7 +124,7 @@ fn prepare(
         Diagnostic::error(Code::ImageDamaged, format!("{name} is not base64: {error}"))
     })?;
     let file = Attachment::bytes(name, bytes).media_type(media_type);
-    for parsed in context.environment.read(&[(&file, name)], Reading::PLAIN) {
+    for parsed in context.environment.read(&[(&file, name)], ReadOptions::PLAIN) {
         let source = &parsed?.source;
         let given = source.image().ok_or_else(|| {
             Diagnostic::error(Code::InputType, format!("{name} is {}", source.media_type))
@@ -133,7 +133,7 @@ fn prepare(
             .counter
             .image_size(given.width, given.height, usize::MAX)
             .unwrap_or((given.width, given.height));
-        let picture = context.environment.picture(source, given, size)?;
+        let picture = context.environment.prepare_image(source, given, size)?;
         image.url = data_url(&picture);
         image.size = Some(size);
         if !picture.changes.is_empty() {

@@ -15,13 +15,13 @@ use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 
 use super::unknown_column;
-use crate::index::Parsed;
+use crate::index::IndexedSource;
 use crate::index::columns::has_columns;
 use crate::template::{Condition, Field, Rows, Scope};
 
 /// Returns the indexes of the chunks for which `condition` is true.
 pub(super) fn passing(
-    parsed: &Arc<Parsed>,
+    parsed: &Arc<IndexedSource>,
     condition: &Condition,
     scope: &Scope<'_>,
     warnings: &mut Vec<Diagnostic>,

@@ -13,7 +13,7 @@ use foldhash::HashSet;
 pub(crate) use self::names::SourceNames;
 use crate::env::Context;
 use crate::guard::GuardContext;
-use crate::index::{FilteredSource, Parsed, Reading, Selection, columns};
+use crate::index::{FilteredSource, IndexedSource, ReadOptions, Selection, columns};
 use crate::ir::Attachment;
 use crate::load::section::{Files, SectionPlan};
 use crate::rank::{self, Query};
@@ -34,7 +34,7 @@ pub(crate) fn select(
         BoundValue::Chunks(sources) => sources.iter().cloned().map(Ok).collect(),
         _ => read(plan, files, &names.of(files.input), context, &mut selection.skipped),
     };
-    let mut filtered = |parsed: Arc<Parsed>| {
+    let mut filtered = |parsed: Arc<IndexedSource>| {
         let source = &parsed.source;
         let eligible = match &files.filter {
             Some(condition) => filter::passing(&parsed, condition, scope, &mut selection.warnings)?,
@@ -111,17 +111,17 @@ pub(crate) fn read(
     named: &[(&Attachment, &str)],
     context: &Context<'_>,
     skipped: &mut Vec<Arc<str>>,
-) -> Vec<Result<Arc<Parsed>, Diagnostic>> {
+) -> Vec<Result<Arc<IndexedSource>, Diagnostic>> {
     let tested = files.filter.iter().flat_map(|filter| &filter.fields).map(|field| &field.path[0]);
     let columns: Vec<String> =
         tested.chain(&files.rank_fields).chain(&files.stats).cloned().collect();
     let needs_rows = files.filter.is_some() || !columns.is_empty() || !files.each.is_empty();
-    let reading = Reading {
-        grain: if needs_rows { JsonSplit::Records(&columns) } else { JsonSplit::Size },
-        ranked: (!files.rank_by.is_empty()).then_some(&files.rank_fields),
+    let reading = ReadOptions {
+        json_split: if needs_rows { JsonSplit::Records(&columns) } else { JsonSplit::Size },
+        rank_fields: (!files.rank_by.is_empty()).then_some(&files.rank_fields),
     };
     let model = context.counter.model();
-    let admit = |parsed: Arc<Parsed>| {
+    let admit = |parsed: Arc<IndexedSource>| {
         let Source { name, media_type, .. } = &parsed.source;
         route(media_type, model).require(name, model)?;
         let (what, hint) = match parsed.source.image() {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::index::Parsed;
+use crate::index::IndexedSource;
 use crate::ir::Retrieved;
 
 /// A chunk in its JSON form. The types are loose because an ID may arrive as a number, and a long
@@ -65,7 +65,7 @@ pub(crate) fn vector(items: &[Value]) -> Option<Arc<[f32]>> {
 }
 
 /// Groups `chunks` into sources, in order of first appearance.
-pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> {
+pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<IndexedSource>>, String> {
     let mut sources = IndexMap::<&str, (Vec<Excerpt>, HashSet<String>)>::new();
     for (position, chunk) in chunks.iter().enumerate() {
         if chunk.source.trim().is_empty() || chunk.score.is_some_and(f64::is_nan) {
@@ -100,7 +100,7 @@ pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> 
             digest.update((excerpt.text.len() as u64).to_le_bytes());
             digest.update(&excerpt.text);
         }
-        Arc::new(Parsed::new(Source::new(
+        Arc::new(IndexedSource::new(Source::new(
             name,
             &digest.finish(),
             "text/plain",

@@ -9,7 +9,7 @@ use cuecard_wire::history::to_chat_message;
 use minijinja::value::Serde;
 use serde_json::Value;
 
-use crate::index::Parsed;
+use crate::index::IndexedSource;
 use crate::ir::Attachment;
 
 /// An input's value, checked against its declared type.
@@ -20,7 +20,7 @@ pub(crate) enum BoundValue<'a> {
     Messages(Cow<'a, [Message]>),
     Tools(Vec<Tool>),
     Files(Cow<'a, [Attachment]>),
-    Chunks(Vec<Arc<Parsed>>),
+    Chunks(Vec<Arc<IndexedSource>>),
     Vector(Arc<[f32]>),
 }
 

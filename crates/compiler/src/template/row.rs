@@ -7,7 +7,7 @@ use cuecard_core::{Item, find_column};
 use minijinja::value::{Enumerator, Object, Serde, Value};
 
 use crate::cells::Notation;
-use crate::index::Parsed;
+use crate::index::IndexedSource;
 use crate::index::columns::{
     BUILT_IN_COLUMNS, Members, column_names, has_columns, members, notation, whole_cell,
 };
@@ -31,7 +31,7 @@ pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
 /// Converts the chunks of one source to template values.
 #[derive(Debug)]
 pub(crate) struct Rows {
-    parsed: Arc<Parsed>,
+    parsed: Arc<IndexedSource>,
     tested: Vec<TestedColumn>,
     /// The indexes of the chunks that are tested.
     chunks: Range<usize>,
@@ -51,7 +51,7 @@ struct TestedColumn {
 impl Rows {
     /// Creates rows for a `where` that tests the columns `names` of the block at index `block`.
     pub(crate) fn to_test<'a>(
-        parsed: &Arc<Parsed>,
+        parsed: &Arc<IndexedSource>,
         block: usize,
         names: impl Iterator<Item = &'a String>,
     ) -> Arc<Self> {
@@ -67,7 +67,7 @@ impl Rows {
     }
 
     /// Creates rows for `each`.
-    pub(crate) fn to_print(parsed: &Arc<Parsed>) -> Arc<Self> {
+    pub(crate) fn to_print(parsed: &Arc<IndexedSource>) -> Arc<Self> {
         Arc::new(Self {
             parsed: parsed.clone(),
             tested: Vec::new(),

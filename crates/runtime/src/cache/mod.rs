@@ -8,7 +8,7 @@ mod weight;
 
 use std::sync::Arc;
 
-use cuecard_compiler::{Parsed, Prompt};
+use cuecard_compiler::{IndexedSource, Prompt};
 use cuecard_core::{ByteCache, Digest, Memo, PreparedImage, Tokenizer};
 use cuecard_guard::ScanCache;
 use cuecard_intake::TableLayout;
@@ -67,7 +67,7 @@ pub enum Key {
 #[derive(Debug, Clone)]
 pub enum CacheValue {
     /// A parsed file with its indexes.
-    File(Arc<Parsed>),
+    File(Arc<IndexedSource>),
     /// An image that is ready to send.
     PreparedImage(PreparedImage),
     /// An embedding.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cuecard_compiler::{Attachment, Environment, Origin, Parsed, Reading};
+use cuecard_compiler::{Attachment, Environment, IndexedSource, Origin, ReadOptions};
 use cuecard_core::{Code, Diagnostic, Image, PreparedImage, Reservation, Source};
 use cuecard_intake::{File, JsonSplit};
 use rayon::prelude::*;
@@ -62,8 +62,8 @@ impl LocalEnvironment<'_> {
         &self,
         attachment: &Attachment,
         name: &str,
-        reading: Reading<'_>,
-    ) -> Result<Arc<Parsed>, Diagnostic> {
+        reading: ReadOptions<'_>,
+    ) -> Result<Arc<IndexedSource>, Diagnostic> {
         let pinned = self.pins.and_then(|pins| Some((pins, pins.version(attachment)?)));
 
         let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
@@ -75,7 +75,7 @@ impl LocalEnvironment<'_> {
                 media_type: attachment.media_type.clone(),
                 encoding: file.encoding.map(str::to_owned),
                 layout: file.layout,
-                records: if let JsonSplit::Records(keys) = reading.grain {
+                records: if let JsonSplit::Records(keys) = reading.json_split {
                     Some(keys.to_vec())
                 } else {
                     None
@@ -89,10 +89,10 @@ impl LocalEnvironment<'_> {
             let source = cuecard_intake::read_with_digest(
                 file,
                 &version,
-                reading.grain,
+                reading.json_split,
                 &self.settings.limits,
             )?;
-            Ok((key, Arc::new(Parsed::new(source)), true))
+            Ok((key, Arc::new(IndexedSource::new(source)), true))
         })?;
         if is_new {
             // The call keeps the parsed file until it ends, even if the cache evicts it.
@@ -147,8 +147,8 @@ impl Environment for LocalEnvironment<'_> {
     fn read(
         &self,
         files: &[(&Attachment, &str)],
-        reading: Reading<'_>,
-    ) -> Vec<Result<Arc<Parsed>, Diagnostic>> {
+        reading: ReadOptions<'_>,
+    ) -> Vec<Result<Arc<IndexedSource>, Diagnostic>> {
         let done = AtomicUsize::new(0);
         let total = files.len();
         let report = |done| {
@@ -180,7 +180,7 @@ impl Environment for LocalEnvironment<'_> {
         }
     }
 
-    fn picture(
+    fn prepare_image(
         &self,
         source: &Source,
         image: &Image,

@@ -362,7 +362,7 @@ impl SectionPacker for FilePacker<'_> {
             if let (ChunkContent::Image { size, picture, .. }, Some(image)) =
                 (&mut line.content, source.image())
             {
-                *picture = Some(environment.picture(source, image, *size)?);
+                *picture = Some(environment.prepare_image(source, image, *size)?);
                 has_images = true;
             }
         }
