@@ -31,7 +31,7 @@ pub(crate) fn prompt(input: &[u8]) {
         InputType::Boolean => inputs.set(&*input.name, true),
         InputType::Number => inputs.set(&*input.name, data.len()),
         InputType::Datetime => inputs.set(&*input.name, "2027-01-31T09:30:00"),
-        _ => inputs.set_typed(&*input.name, &data),
+        _ => inputs.set_unparsed(&*input.name, &data),
     });
     let options = Options::for_model(
         ["openai/gpt-4o", "claude-haiku-4-5", "gemini-2.5-flash"][input.len() % 3],

@@ -25,7 +25,7 @@ impl Call {
             None => Inputs::new(),
         };
         for (name, text) in &self.set {
-            inputs = inputs.set_typed(name, text);
+            inputs = inputs.set_unparsed(name, text);
         }
         let mut files = BTreeMap::<_, Vec<_>>::new();
         for (name, path) in &self.file {

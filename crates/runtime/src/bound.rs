@@ -63,13 +63,13 @@ impl BoundPrompt {
     /// Compiles the prompt, as `Engine::compile` does. `inputs` are added to the bound inputs, and override any
     /// with the same name.
     pub fn compile(&self, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-        let inputs = self.inputs.clone().and(inputs);
+        let inputs = self.inputs.clone().merge(inputs);
         self.runtime.compile_pinned(&self.prompt, &inputs, options, Some(&self.pins))
     }
 
     /// Compiles every request of a split, as `Engine::compile_all` does.
     pub fn compile_all(&self, inputs: &Inputs, options: &Options) -> Result<Vec<Compiled>> {
-        let inputs = self.inputs.clone().and(inputs);
+        let inputs = self.inputs.clone().merge(inputs);
         self.runtime.compile_all_pinned(&self.prompt, &inputs, options, Some(&self.pins))
     }
 }

@@ -161,7 +161,7 @@ impl ChatRequest {
             !given.contains_key(&*input.name) && !prompt.has_step(&input.name)
         };
         let open = OpenInputs(prompt.inputs().iter().filter(is_open).collect());
-        inputs = inputs.and(&Inputs::from_json(given, prompt)?);
+        inputs = inputs.merge(&Inputs::from_json(given, prompt)?);
         let no_input = |what: &str, needed: &str| {
             invalid_request(format!("`{name}` has no input for {what}"))
                 .hint(format!("leave that out, or declare {needed} in the prompt"))

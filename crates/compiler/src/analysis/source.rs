@@ -29,7 +29,7 @@ pub fn as_template(text: &str) -> Option<String> {
 fn parse(document: &Document) -> Result<Map<String, Value>, Diagnostic> {
     Ok(document
         .parse::<Literal>(&Limits::default())?
-        .exact(document)
+        .into_exact_json(document)
         .as_object()
         .cloned()
         .unwrap_or_default())

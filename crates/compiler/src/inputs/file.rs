@@ -176,7 +176,7 @@ pub struct Literal(Located<Node>);
 impl Literal {
     /// Converts the value to JSON. A number or boolean, alone or in a list, becomes its source
     /// text, so `89.90` does not turn into `89.9`.
-    pub fn as_typed(self, document: &Document) -> Value {
+    pub fn into_json_as_written(self, document: &Document) -> Value {
         let typed = |node: Located<Node>| match node.value {
             Node::Bare => document.typed(&node).unwrap_or_default().into(),
             _ => to_json(node, document),
@@ -193,7 +193,7 @@ impl Literal {
     }
 
     /// Converts the value to JSON. A number that would lose digits becomes a string.
-    pub fn exact(self, document: &Document) -> Value {
+    pub fn into_exact_json(self, document: &Document) -> Value {
         to_json(self.0, document)
     }
 }
@@ -232,7 +232,7 @@ impl Inputs {
             let json = member.get();
             let is_bare = !json.starts_with(['"', '[', '{', 'n']);
             inputs = if is_bare {
-                inputs.set_typed(name, json)
+                inputs.set_unparsed(name, json)
             } else {
                 inputs.set(name, exact_json(json)?)
             };
@@ -243,7 +243,7 @@ impl Inputs {
     /// Sets an input to a value from `document`, before the prompt is known.
     pub fn set_literal(self, name: String, Literal(node): Literal, document: &Document) -> Self {
         match node.value {
-            Node::Bare => self.set_typed(name, document.typed(&node).unwrap_or_default()),
+            Node::Bare => self.set_unparsed(name, document.typed(&node).unwrap_or_default()),
             _ => self.set(name, to_json(node, document)),
         }
     }
@@ -254,8 +254,8 @@ impl Inputs {
     /// Names are matched like column names, and text is parsed as its input's type. Empty text
     /// counts as omitted, except for a required text input. A `files` input is a path relative to
     /// `dir`, or a list of paths.
-    pub fn fitted(&self, prompt: &Prompt, dir: &Path) -> Result<Self, Diagnostic> {
-        let mut fitted = Self::new();
+    pub fn select_for(&self, prompt: &Prompt, dir: &Path) -> Result<Self, Diagnostic> {
+        let mut selected = Self::new();
         for input in &prompt.inputs {
             let Some(given) = find_column(self.0.keys(), &input.name).map(|index| &self.0[index])
             else {
@@ -282,9 +282,9 @@ impl Inputs {
                 }
                 (given, _) => given.clone(),
             };
-            fitted = fitted.with(&*input.name, given);
+            selected = selected.with(&*input.name, given);
         }
-        Ok(fitted)
+        Ok(selected)
     }
 }
 

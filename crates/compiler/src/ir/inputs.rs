@@ -40,7 +40,7 @@ impl Inputs {
 
     /// Sets an input from text that is parsed as the input's type. For example, `2.10` stays text
     /// for a `string`, and becomes a number for a `number`.
-    pub fn set_typed(self, name: impl Into<String>, text: impl Into<String>) -> Self {
+    pub fn set_unparsed(self, name: impl Into<String>, text: impl Into<String>) -> Self {
         self.with(name, InputValue::Typed(text.into()))
     }
 
@@ -73,7 +73,7 @@ impl Inputs {
     }
 
     /// Adds the values of `more`, which replace existing values with the same name.
-    pub fn and(mut self, more: &Self) -> Self {
+    pub fn merge(mut self, more: &Self) -> Self {
         self.0.extend(more.0.clone());
         self
     }

@@ -159,8 +159,9 @@ fn an_endless_expression_is_refused_and_the_longest_is_not() {
 
 #[test]
 fn typed_json_keeps_long_numbers() {
-    let inputs =
-        Inputs::new().set_typed("o", r#"{"id": 94001112025558428742}"#).set_typed("s", "[sic]");
+    let inputs = Inputs::new()
+        .set_unparsed("o", r#"{"id": 94001112025558428742}"#)
+        .set_unparsed("s", "[sic]");
     let compiled =
         compile(&prompt("sections: [{text: '{{ o.id }} {{ s }}'}]"), &inputs, &with_budget(90));
     assert_eq!(text(&compiled.unwrap()), "94001112025558428742 [sic]");

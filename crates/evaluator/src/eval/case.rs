@@ -74,7 +74,7 @@ impl WrittenCheck {
             if kind.ends_with("equals") {
                 expected(value, document)
             } else {
-                value.as_typed(document)
+                value.into_json_as_written(document)
             }
         });
         CheckSpec { kind, value: value.unwrap_or_default(), threshold, dimension, field, model }
@@ -84,7 +84,11 @@ impl WrittenCheck {
 /// Converts an expected value. A response is text, so `89.90` stays as written. A list is compared with a JSON
 /// response, so its numbers stay numbers.
 fn expected(value: Literal, document: &Document) -> Value {
-    if value.is_list() { value.exact(document) } else { value.as_typed(document) }
+    if value.is_list() {
+        value.into_exact_json(document)
+    } else {
+        value.into_json_as_written(document)
+    }
 }
 
 impl WrittenCase {
@@ -100,7 +104,7 @@ impl WrittenCase {
         let mut metadata: Map<_, _> = self
             .metadata
             .into_iter()
-            .map(|(name, value)| (name, value.as_typed(document)))
+            .map(|(name, value)| (name, value.into_json_as_written(document)))
             .collect();
         metadata
             .extend(self.expected.map(|value| ("expected".to_owned(), expected(value, document))));
@@ -241,7 +245,7 @@ impl Case {
             )
             .hint("put that check in the suite's own file"));
         }
-        self.inputs = suite.inputs.clone().and(&self.inputs);
+        self.inputs = suite.inputs.clone().merge(&self.inputs);
         self.metadata.retain(|name, value| {
             name != "expected"
                 || !(value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty()))

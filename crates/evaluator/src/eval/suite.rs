@@ -104,7 +104,7 @@ impl Suite {
         prompt: &Prompt,
     ) -> Result<Inputs, Diagnostic> {
         inputs
-            .fitted(prompt, &self.dir)?
+            .select_for(prompt, &self.dir)?
             .map_files(|files| Ok(files.iter().map(|file| self.resolve_file(file)).collect()))
     }
 

@@ -75,8 +75,8 @@ impl Records {
             Item::Row(row) => {
                 let cells =
                     row.table().columns.iter().zip(row.cells().chain(std::iter::repeat("")));
-                let inputs =
-                    cells.fold(Inputs::new(), |inputs, (name, cell)| inputs.set_typed(name, cell));
+                let inputs = cells
+                    .fold(Inputs::new(), |inputs, (name, cell)| inputs.set_unparsed(name, cell));
                 ((row.line > 0).then_some(row.line), None, Some(inputs))
             }
             Item::Json(json) => (

@@ -11,7 +11,7 @@ use crate::runtime::Run;
 impl BoundPrompt {
     /// Runs the prompt, as `Engine::run` does.
     pub async fn run(&self, inputs: &Inputs, options: &Options) -> RunResult<Reply> {
-        self.new_run(&self.inputs.clone().and(inputs), options).run_one(None).await
+        self.new_run(&self.inputs.clone().merge(inputs), options).run_one(None).await
     }
 
     /// Runs the prompt and streams the response's text, as `Engine::stream` does.
@@ -21,12 +21,12 @@ impl BoundPrompt {
         options: &Options,
         mut on_text: impl FnMut(&str) + Send,
     ) -> RunResult<Reply> {
-        self.new_run(&self.inputs.clone().and(inputs), options).run_one(Some(&mut on_text)).await
+        self.new_run(&self.inputs.clone().merge(inputs), options).run_one(Some(&mut on_text)).await
     }
 
     /// Runs every request of a split, as `Engine::run_all` does.
     pub async fn run_all(&self, inputs: &Inputs, options: &Options) -> RunResult<Vec<Reply>> {
-        self.new_run(&self.inputs.clone().and(inputs), options).run_all().await
+        self.new_run(&self.inputs.clone().merge(inputs), options).run_all().await
     }
 
     fn new_run<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {

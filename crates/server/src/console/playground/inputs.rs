@@ -92,11 +92,11 @@ pub(super) fn read(
             InputType::Messages | InputType::Tools | InputType::Chunks
                 if text.trim().is_empty() && !optional =>
             {
-                inputs.set_typed(name, "[]")
+                inputs.set_unparsed(name, "[]")
             }
-            InputType::String | InputType::Text => inputs.set_typed(name, text),
-            _ => inputs.set_typed(name, text.trim()),
+            InputType::String | InputType::Text => inputs.set_unparsed(name, text),
+            _ => inputs.set_unparsed(name, text.trim()),
         };
     }
-    Ok(inputs.fitted(prompt, Path::new(""))?)
+    Ok(inputs.select_for(prompt, Path::new(""))?)
 }
