@@ -125,7 +125,7 @@ impl Document {
     }
 
     /// Returns the location of `value`, or `None` if it was built in code.
-    pub fn place<T>(&self, value: &Located<T>) -> Option<SourceLocation> {
+    pub fn location_of<T>(&self, value: &Located<T>) -> Option<SourceLocation> {
         value.span.as_ref().map(|span| SourceLocation::at(&self.name, &self.text, span.start))
     }
 

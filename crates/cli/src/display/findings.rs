@@ -42,7 +42,7 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
         return writeln!(out, "The guard found nothing.");
     }
     let rows = groups.into_iter().map(|((level, kind, action), found)| {
-        let mut locations: Vec<String> = found.iter().map(|finding| finding.place()).collect();
+        let mut locations: Vec<String> = found.iter().map(|finding| finding.location()).collect();
         locations.dedup();
         let more = locations.len().saturating_sub(MAX_LOCATIONS);
         locations.truncate(MAX_LOCATIONS);

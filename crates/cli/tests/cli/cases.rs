@@ -84,7 +84,7 @@ fn account(text: &mut String, manifest: &Manifest) {
         let field = field.as_ref().map(|field| format!(" {field}")).unwrap_or_default();
         let span =
             start.zip(*end).map(|(start, end)| format!(" {start}..{end}")).unwrap_or_default();
-        writeln!(text, "= {action} {kind} ({rule}), {}{field}{span}", finding.place()).unwrap();
+        writeln!(text, "= {action} {kind} ({rule}), {}{field}{span}", finding.location()).unwrap();
     }
     // Whether a model is retired depends on today's date, and a case must not.
     for warning in manifest.warnings.iter().filter(|warning| warning.code != "model-retired") {

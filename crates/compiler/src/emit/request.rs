@@ -83,7 +83,7 @@ impl Request {
     }
 
     /// Returns the maximum number of tokens in the response.
-    pub fn cap(&self) -> Option<usize> {
+    pub fn max_output_tokens(&self) -> Option<usize> {
         cap(self.parameters()).map(|(_, cap)| cap)
     }
 
@@ -121,7 +121,7 @@ impl Request {
             .parameters()
             .get("thinking")
             .and_then(|thinking| thinking["budget_tokens"].as_u64());
-        let (code, what, hint) = match (last, thinking.zip(self.cap())) {
+        let (code, what, hint) = match (last, thinking.zip(self.max_output_tokens())) {
             _ if self.protocol() == Protocol::Chat => return Ok(()),
             (None, _) => {
                 (Code::EmptyRequest, "has only system text", "add a section with `role: user`")

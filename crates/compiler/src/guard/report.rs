@@ -130,7 +130,7 @@ impl ScanResult {
 pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
     let mut blocked: Vec<&Finding> =
         findings.iter().filter(|finding| finding.action == Action::Block).collect();
-    blocked.dedup_by_key(|finding| (finding.place(), finding.kind.clone()));
+    blocked.dedup_by_key(|finding| (finding.location(), finding.kind.clone()));
     let to_error = |finding: &&Finding| {
         let kind = &finding.kind;
         let span = finding.start.zip(finding.end).unwrap_or_default();
@@ -145,7 +145,7 @@ pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
             format!("guard: {{{kind}: mask}}")
         };
         let message =
-            format!("{} contains {what}, at bytes {} to {}", finding.place(), span.0, span.1);
+            format!("{} contains {what}, at bytes {} to {}", finding.location(), span.0, span.1);
         Diagnostic::error(Code::GuardBlocked, message)
             .hint(format!("remove it; or, if this input may legitimately contain such text, set `{key}` or `verbatim: true`"))
     };
@@ -167,7 +167,7 @@ pub(crate) fn warnings(findings: &[Finding]) -> impl Iterator<Item = Diagnostic>
         };
         let (kinds, places) = groups.entry(wording).or_default();
         *kinds.entry(&finding.kind).or_default() += finding.count;
-        places.push(finding.place());
+        places.push(finding.location());
     }
     groups.into_iter().map(|((code, what), (kinds, mut places))| {
         let kinds: Vec<_> =

@@ -97,7 +97,7 @@ fn files(
     let placed = |entry: Located<Node>| {
         let at = entry.with(());
         Attachment::from_json(to_json(entry, document), dir)
-            .map_err(|error| error.at(document.place(&at)))
+            .map_err(|error| error.at(document.location_of(&at)))
     };
     entries.into_iter().map(placed).collect()
 }

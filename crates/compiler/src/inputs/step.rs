@@ -56,7 +56,7 @@ impl Step {
 
     /// Returns the guard state that the step inherits. `outer` is the state that the outer prompt
     /// inherited.
-    pub fn inherits(&self, outer: &Inherited, settings: &Guard) -> Inherited {
+    pub fn inherited_state(&self, outer: &Inherited, settings: &Guard) -> Inherited {
         let local = (!self.policies.is_empty()).then(|| settings.only(&self.policies));
         let floor =
             local.into_iter().chain(outer.floor.clone()).reduce(|local, outer| local.and(&outer));
@@ -70,7 +70,7 @@ impl Step {
     }
 
     /// Adds the step's result to `inputs`. `results` holds the JSON or text of each response.
-    pub fn deliver(&self, inputs: Inputs, results: Vec<Value>) -> Result<Inputs, Diagnostic> {
+    pub fn add_result(&self, inputs: Inputs, results: Vec<Value>) -> Result<Inputs, Diagnostic> {
         let name = &*self.input.name;
         let prompt = &*self.prompt.identity.name;
         let may_be_null = self.input.optional || self.input.kind == InputType::Json;

@@ -261,7 +261,7 @@ pub struct Finding {
 
 impl Finding {
     /// Returns the source and locator, formatted like a citation.
-    pub fn place(&self) -> String {
+    pub fn location(&self) -> String {
         self.locator
             .as_ref()
             .map_or_else(|| self.source.to_string(), |at| format!("{}#{at}", self.source))

@@ -89,7 +89,7 @@ pub(super) fn section_error(
     section: &Located<Section>,
     message: String,
 ) -> Diagnostic {
-    Diagnostic::error(Code::InvalidSection, message).at(frame.document.place(section))
+    Diagnostic::error(Code::InvalidSection, message).at(frame.document.location_of(section))
 }
 
 impl Loader<'_> {
@@ -222,7 +222,7 @@ impl Loader<'_> {
             self.alternatives(section, frame, &[], &mut alternatives);
             return Some(Kind::Text(alternatives));
         };
-        let input = self.input(from, frame, frame.document.place(from))?;
+        let input = self.input(from, frame, frame.document.location_of(from))?;
         let kind = self.inputs[input].kind;
         let (keys, made) = match kind {
             InputType::Files | InputType::Chunks => (
@@ -313,7 +313,7 @@ impl Loader<'_> {
     ) -> Option<()> {
         let here = |error: Diagnostic| match error.place {
             Some(_) => error,
-            None => error.at(frame.document.place(path)),
+            None => error.at(frame.document.location_of(path)),
         };
         let parent = frame.fragments.last().map(|fragment| &*fragment.name);
         let found = self.library.get(path, parent, self.locale).map_err(here);
@@ -347,8 +347,8 @@ impl Loader<'_> {
             with().zip(&inner.arguments).filter(|(_, argument)| !argument.is_used.get())
         {
             let message = format!("`{}` does not read the argument `{name}`", fragment.name);
-            let unused =
-                Diagnostic::warning(Code::UnusedArgument, message).at(frame.document.place(value));
+            let unused = Diagnostic::warning(Code::UnusedArgument, message)
+                .at(frame.document.location_of(value));
             self.report::<()>(Err(unused));
         }
         Some(())

@@ -19,7 +19,7 @@ impl Loader<'_> {
         let filter = section.filter.as_ref().and_then(|filter| self.condition(filter, frame, true));
         let mut rank_by = Vec::new();
         if let Some(names) = &section.rank_by {
-            let place = || frame.document.place(names);
+            let place = || frame.document.location_of(names);
             rank_by.extend(names.0.iter().filter_map(|name| self.input(name, frame, place())));
             let count = |kinds: &[InputType]| {
                 rank_by.iter().filter(|&&index| kinds.contains(&self.inputs[index].kind)).count()

@@ -151,7 +151,7 @@ impl InputDeclaration {
             is_verbatim: input.verbatim == Some(true),
             is_declared: true,
             is_for_steps: false,
-            place: document.place(entry),
+            place: document.location_of(entry),
         }
     }
 }
@@ -199,7 +199,7 @@ impl Prompt {
         };
         let safety = loader.load_body(&spec, document);
         let output = spec.output_format.as_ref().and_then(|format| {
-            loader.report(format.resolve().map_err(|error| error.at(document.place(format))))
+            loader.report(format.resolve().map_err(|error| error.at(document.location_of(format))))
         });
         let steps = chain.steps(&spec, document, &mut loader.inputs).unwrap_or_else(|error| {
             loader.diagnostics.extend_from_slice(error.diagnostics());
@@ -219,10 +219,10 @@ impl Prompt {
         let mut prompt = Self {
             identity,
             metadata: spec.metadata,
-            model: spec.model.map(|model| (model.value.clone(), document.place(&model))),
+            model: spec.model.map(|model| (model.value.clone(), document.location_of(&model))),
             fallback: spec
                 .fallback
-                .map(|models| (models.0.clone(), document.place(&models)))
+                .map(|models| (models.0.clone(), document.location_of(&models)))
                 .unwrap_or_default(),
             fragments: loader.library.loaded.into_keys().collect(),
             locale: loader.locale,
@@ -232,7 +232,7 @@ impl Prompt {
             budget,
             inputs: loader.inputs,
             guard: spec.guard.map(|policy| {
-                let place = document.place(&policy);
+                let place = document.location_of(&policy);
                 (policy.value, place)
             }),
             safety: safety.into(),
@@ -289,7 +289,11 @@ impl Prompt {
 
     /// Returns the response token limit for `api` that is set by the prompt's `parameters` or those
     /// of the `call`.
-    pub fn cap(&self, api: Api, call: &serde_json::Map<String, Value>) -> Option<usize> {
+    pub fn max_output_tokens(
+        &self,
+        api: Api,
+        call: &serde_json::Map<String, Value>,
+    ) -> Option<usize> {
         cap(&self.parameters.for_call(api, call)).map(|(_, tokens)| tokens)
     }
 
@@ -409,21 +413,23 @@ fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
     if let Some(format) = spec.format.as_ref().filter(|format| format.value != 1) {
         let message = format!("this is format {}, and this cuecard reads format 1", format.value);
         let unknown = Diagnostic::error(Code::UnknownFormat, message).hint("upgrade cuecard");
-        diagnostics.push(unknown.at(document.place(format)));
+        diagnostics.push(unknown.at(document.location_of(format)));
     }
     let has_sections = spec.sections.as_ref().is_some_and(|sections| !sections.is_empty());
     if has_sections == spec.system_prompt.is_some() {
         let message = format!("{} needs either `sections` or `system_prompt`", document.name);
-        let place = spec.system_prompt.as_ref().and_then(|text| document.place(text));
+        let place = spec.system_prompt.as_ref().and_then(|text| document.location_of(text));
         diagnostics.push(Diagnostic::error(Code::InvalidPrompt, message).at(place));
     }
     if let Some(parameters) = &spec.parameters {
         let errors = Parameters::validate(&parameters.value);
-        diagnostics.extend(errors.into_iter().map(|error| error.at(document.place(parameters))));
+        diagnostics
+            .extend(errors.into_iter().map(|error| error.at(document.location_of(parameters))));
     }
     if let Some(rules) = spec.reply.as_ref().filter(|rules| rules.repairs > MAX_REPAIRS) {
         let message = format!("`repairs` is at most {MAX_REPAIRS}");
-        diagnostics.push(Diagnostic::error(Code::InvalidPrompt, message).at(document.place(rules)));
+        diagnostics
+            .push(Diagnostic::error(Code::InvalidPrompt, message).at(document.location_of(rules)));
     }
     diagnostics
 }

@@ -105,7 +105,7 @@ impl Loader<'_> {
                     "a template inside a list or map is not rendered",
                 )
                 .hint("make the whole argument one expression: `user: \"{{ {'name': name} }}\"`");
-                return self.report(Err(nested.at(frame.document.place(value))));
+                return self.report(Err(nested.at(frame.document.location_of(value))));
             }
             return Some(Link::authored(Binding::Literal(Serde(&value.value).into())));
         };

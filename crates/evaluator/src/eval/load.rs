@@ -172,14 +172,14 @@ impl Suite {
             if !(gate.margin >= 0.5 && gate.margin < 100.0 && gate.min_cases > 0) {
                 let message = "the gate's `margin` is in points, from 0.5 to under 100, and its `min_cases` is at least 1";
                 return Err(Diagnostic::error(Code::InvalidSuite, message)
-                    .at(document.place(&gate))
+                    .at(document.location_of(&gate))
                     .into());
             }
             self.gate = gate.value;
         }
         self.inputs = literal_inputs(written.inputs, document);
         for check in written.checks {
-            let place = document.place(&check);
+            let place = document.location_of(&check);
             let spec = check.value.spec(document);
             if spec.reads().is_empty() {
                 self.checks.push(Check::new(&spec).map_err(|error| error.at(place))?);
@@ -199,7 +199,7 @@ impl Suite {
             written
                 .value
                 .case(index, document, self, true)
-                .map_err(|error| error.at(document.place(&at)))
+                .map_err(|error| error.at(document.location_of(&at)))
         });
         self.cases = Cases::PromptSummary(cases.collect::<Result<_, _>>()?);
         Ok(None)

@@ -30,7 +30,9 @@ impl Runtime {
         let prompt_tokens = requests.iter().map(|compiled| compiled.manifest.tokens.used).sum();
         let max_output = requests
             .iter()
-            .map(|compiled| compiled.request.cap().unwrap_or(compiled.manifest.tokens.reserve))
+            .map(|compiled| {
+                compiled.request.max_output_tokens().unwrap_or(compiled.manifest.tokens.reserve)
+            })
             .sum();
         let usages = [0, max_output].map(|completion_tokens| Usage {
             prompt_tokens,

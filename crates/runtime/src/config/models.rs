@@ -144,7 +144,7 @@ impl Models {
         for (id, entry) in entries {
             let model = self
                 .resolve_entry(id, &entry, disk::folder(Path::new(&*document.name)))
-                .map_err(|error| error.at(document.place(&entry)))?;
+                .map_err(|error| error.at(document.location_of(&entry)))?;
             self.insert(model);
         }
         Ok(())

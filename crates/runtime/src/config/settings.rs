@@ -161,7 +161,8 @@ impl Settings {
         let mut models = Models::default();
         models.add_entries(file.models.unwrap_or_default(), document).map_err(hide_credentials)?;
         models.apply_providers(&providers);
-        let place = file.embeddings.as_ref().and_then(|embeddings| document.place(embeddings));
+        let place =
+            file.embeddings.as_ref().and_then(|embeddings| document.location_of(embeddings));
         let dir = disk::folder(Path::new(&*document.name));
         let settings = Self {
             model: file.model,

@@ -161,7 +161,7 @@ impl<'a> ResponseChecker<'a> {
                 let cap = self
                     .compiled
                     .request
-                    .cap()
+                    .max_output_tokens()
                     .map(|cap| format!(", with a cap of {} tokens", format_count(cap)));
                 let has_reasoning = message.provider_data.is_some()
                     || usage.is_some_and(|usage| usage.reasoning_tokens > 0);

@@ -196,7 +196,7 @@ impl<'a> Caller<'a> {
             Cause::Overflow(overflow) if can_retry => overflow,
             _ => return Err(run_failure(provider_error.into())),
         };
-        let cap = self.run.prompt.cap(model.api, &self.run.options.parameters);
+        let cap = self.run.prompt.max_output_tokens(model.api, &self.run.options.parameters);
         self.reduced_budget = Some(overflow::reduce_budget(compiled, overflow, cap));
         let smaller = self.compile(model, offset, malformed).await.map_err(|error| {
             let message = format!(
@@ -231,7 +231,8 @@ impl<'a> Caller<'a> {
             .map_err(|error| RunFailure { can_fall_back: true, ..error.into() })?;
         let is_streamed = sink.is_some()
             || request.parameters().get("stream") == Some(&true.into())
-            || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
+            || (model.api == Api::Anthropic
+                && request.max_output_tokens() > Some(Api::ANTHROPIC_UNSTREAMED));
         let chat = Chat { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
         let mut leak = None;

@@ -34,7 +34,7 @@ impl Run<'_> {
                 Some((_, values)) => values.clone(),
                 None => self.step_values(step, &inputs, &mut inherited, state).await?,
             };
-            inputs = step.deliver(inputs, values.clone())?;
+            inputs = step.add_result(inputs, values.clone())?;
             results.push(values);
         }
         Ok(Some((inputs, inherited)))
@@ -81,7 +81,7 @@ impl Run<'_> {
     ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
         let inputs = step.inputs(inputs);
         let prompt = &*step.prompt;
-        let inherited = step.inherits(outer, &self.runtime.settings().guard);
+        let inherited = step.inherited_state(outer, &self.runtime.settings().guard);
         let mut options = Options {
             reserve: None,
             record: None,

@@ -168,7 +168,7 @@ fn an_overflow_of_the_reserve_alone_lowers_that() {
         Wire::OpenAi,
         [Answer::status(400, Wire::OpenAi.error(400, said)), Wire::OpenAi.reply("a")],
     );
-    assert_eq!(rig.ask().unwrap().compiled.request.cap(), Some(1024));
+    assert_eq!(rig.ask().unwrap().compiled.request.max_output_tokens(), Some(1024));
 }
 
 #[test]
