@@ -160,7 +160,7 @@ pub struct Located<T> {
 
 impl<T> Located<T> {
     /// Wraps another value with the same location.
-    pub fn with<U>(&self, value: U) -> Located<U> {
+    pub fn with_value<U>(&self, value: U) -> Located<U> {
         Located { value, span: self.span.clone() }
     }
 }

@@ -95,7 +95,7 @@ fn files(
 ) -> Result<Vec<Attachment>, Diagnostic> {
     let entries = if let Node::List(entries) = node.value { entries } else { vec![node] };
     let placed = |entry: Located<Node>| {
-        let at = entry.with(());
+        let at = entry.with_value(());
         Attachment::from_json(to_json(entry, document), dir)
             .map_err(|error| error.at(document.location_of(&at)))
     };

@@ -36,12 +36,12 @@ pub(crate) fn rewrite(spec: &mut PromptSpec, system_prompt: &Located<String>) {
     let system = Section {
         id: Some("system".into()),
         role: Some(SectionRole::System),
-        text: Some(system_prompt.with(template.into_owned())),
+        text: Some(system_prompt.with_value(template.into_owned())),
         ..Section::default()
     };
     let history = Section::from_input("history").priority(50);
     let sections = [system, history, Section::text("input", "{{ input }}")];
-    spec.sections = Some(sections.map(|section| system_prompt.with(section)).into());
+    spec.sections = Some(sections.map(|section| system_prompt.with_value(section)).into());
 
     let inputs = spec.inputs.get_or_insert_default();
     let history = Input::from(InputType::Messages).optional();

@@ -195,7 +195,7 @@ impl Suite {
             None => Vec::new(),
         };
         let cases = cases.into_iter().enumerate().map(|(index, written)| {
-            let at = written.with(());
+            let at = written.with_value(());
             written
                 .value
                 .case(index, document, self, true)
