@@ -22,7 +22,7 @@ pub trait Environment {
     fn read(
         &self,
         files: &[(&Attachment, &str)],
-        reading: ReadOptions<'_>,
+        options: ReadOptions<'_>,
     ) -> Vec<Result<Arc<IndexedSource>, Diagnostic>>;
 
     /// Prepares the `image` of `source` for sending at `size`. It is called only for images that
@@ -78,7 +78,7 @@ pub struct Context<'a> {
 #[derive(Debug, Clone, Default)]
 pub struct Inherited {
     /// The minimum guard policy, set by the prompts that depend on this one.
-    pub(crate) floor: Option<Guard>,
+    pub(crate) minimum_guard: Option<Guard>,
     pub(crate) masks: Masks,
 }
 

@@ -25,16 +25,18 @@ pub(crate) fn longest_prefix(text: &str, fits: impl Fn(usize) -> bool) -> Option
     (bytes > 0).then_some(bytes)
 }
 
-/// Calls `cut` with a growing number of spare tokens until it reports no excess.
+/// Calls `truncate` until its result fits, and returns that result.
 ///
 /// Text is truncated before the guard sanitizes it, and placeholders or warnings may then push it
-/// over its limit.
-pub(crate) fn with_slack<T>(cut: impl Fn(usize) -> Option<(T, usize)>) -> Option<T> {
-    let mut slack = 0;
+/// over its limit. `truncate` takes the number of tokens to leave unused, and returns its result and
+/// the tokens by which that exceeds the limit. It returns `None` if nothing fits.
+pub(crate) fn shrink_until_it_fits<T>(truncate: impl Fn(usize) -> Option<(T, usize)>) -> Option<T> {
+    let mut spare_tokens = 0;
     loop {
-        match cut(slack)? {
-            (fitting, 0) => return Some(fitting),
-            (_, excess) => slack += excess,
+        let (truncated, excess) = truncate(spare_tokens)?;
+        if excess == 0 {
+            return Some(truncated);
         }
+        spare_tokens += excess;
     }
 }

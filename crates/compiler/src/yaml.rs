@@ -36,7 +36,7 @@ impl Document {
     pub(crate) fn explain_json(&self, error: &serde_json::Error) -> Diagnostic {
         let full = error.to_string();
         let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
-        let place = SourceLocation {
+        let location = SourceLocation {
             file: self.name.to_string(),
             line: error.line().max(1),
             column: error.column().max(1),
@@ -44,7 +44,7 @@ impl Document {
         };
         Diagnostic::error(Code::JsonSyntax, format!("{} is not valid JSON: {cause}", self.name))
             .hint("JSON has `null`, `true` and `false`, and no comments, single quotes or trailing commas; a YAML file ends in .yaml")
-            .at(Some(place))
+            .at(Some(location))
     }
 
     /// Parses the text as YAML, which is a superset of JSON.
@@ -77,6 +77,7 @@ impl Document {
         }
     }
 
+    /// Converts a YAML parser's `error` in this document to a diagnostic.
     fn explain(&self, error: &Error) -> Diagnostic {
         let diagnostic = match error.original_error() {
             Error::SerdeUnknownField { field, expected, .. } => {
@@ -90,21 +91,20 @@ impl Document {
             other => {
                 let full = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
                 let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
-                let plain = [
+                let rewordings = [
                     ("invalid u64", "expected a whole number, in digits alone"),
                     ("invalid u32", "expected a whole number, in digits alone"),
                     ("invalid floating point", "expected a number, without a unit"),
                     ("expected mapping start", "expected a map, such as {key: value}"),
                 ];
-                Diagnostic::error(
-                    Code::InvalidYaml,
-                    plain.iter().fold(cause.to_owned(), |cause, (jargon, words)| {
-                        cause.replace(jargon, words)
-                    }),
-                )
+                let mut message = cause.to_owned();
+                for (jargon, rewording) in rewordings {
+                    message = message.replace(jargon, rewording);
+                }
+                Diagnostic::error(Code::InvalidYaml, message)
             }
         };
-        let place = error.location().map(|at| SourceLocation {
+        let location = error.location().map(|at| SourceLocation {
             file: self.name.to_string(),
             line: at.line() as usize,
             column: at.column() as usize,
@@ -114,8 +114,8 @@ impl Document {
                 .nth((at.line() as usize).saturating_sub(1))
                 .map(str::to_owned),
         });
-        let diagnostic = diagnostic.at(place);
-        let excerpt = diagnostic.place.as_ref().and_then(|place| place.excerpt.as_deref());
+        let diagnostic = diagnostic.at(location);
+        let excerpt = diagnostic.place.as_ref().and_then(|location| location.excerpt.as_deref());
         match excerpt {
             Some(line) if line.contains(": {{") || line.contains(": {%") => diagnostic.hint(
                 "YAML reads a value that starts with `{` as a map: put the template in quotes",
@@ -130,7 +130,7 @@ impl Document {
     }
 
     /// Returns the source text of the scalar `value`.
-    pub(crate) fn typed<T>(&self, value: &Located<T>) -> Option<&str> {
+    pub(crate) fn source_text<T>(&self, value: &Located<T>) -> Option<&str> {
         self.text.get(value.span.clone()?)
     }
 }
@@ -234,14 +234,14 @@ impl SourceAnchor {
     /// Indentation, folding and escapes make the file differ from the value, so this searches for
     /// the same occurrence of the word at `offset`. A value that was built in code is treated as
     /// its own file.
-    pub(crate) fn place(&self, value: &str, offset: usize) -> Option<SourceLocation> {
+    pub(crate) fn location_at(&self, value: &str, offset: usize) -> Option<SourceLocation> {
         let Document { name, text } = &self.document;
         let Some(start) = self.start else { return Some(SourceLocation::at(name, value, offset)) };
         let (before, after) = value.split_at(value.floor_char_boundary(offset));
         let length = after.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(after.len());
         let word = &after[..after.ceil_char_boundary(length.max(1))];
-        let found = text[start..].match_indices(word).nth(before.matches(word).count());
-        let shift = match found {
+        let occurrence = text[start..].match_indices(word).nth(before.matches(word).count());
+        let shift = match occurrence {
             Some((shift, _)) if !word.trim().is_empty() => shift,
             _ => 0,
         };

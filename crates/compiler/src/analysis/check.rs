@@ -8,7 +8,7 @@ use crate::budget::{Candidate, Entry, FixedContent, RequestPacker, TextPacker, T
 use crate::env::Context;
 use crate::guard::GuardContext;
 use crate::ir::Text;
-use crate::load::section::{Kind, SectionPlan};
+use crate::load::section::{SectionKind, SectionPlan};
 use crate::load::{ChangeRate, Prompt};
 use crate::template::Template;
 
@@ -111,7 +111,7 @@ fn check_rules(prompt: &Prompt) -> impl Iterator<Item = Diagnostic> {
         rule.reads.inputs().any(|input| prompt.input_change_rate(input) == ChangeRate::Call)
     };
     prompt.safety.iter().filter(changes).map(|rule| {
-        let message = "a safety rule changes between calls and starts the request, which prevents prefix caching"; Diagnostic::warning(Code::CacheOrder, message).hint("move the changing value to a later section").at(rule.place())
+        let message = "a safety rule changes between calls and starts the request, which prevents prefix caching"; Diagnostic::warning(Code::CacheOrder, message).hint("move the changing value to a later section").at(rule.location())
     })
 }
 
@@ -127,19 +127,21 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
     };
     let plans = prompt.sent_plans().into_iter().map(|(_, plan)| (plan, prompt.change_rate(plan)));
     let plans: Vec<_> =
-        plans.filter(|(plan, _)| !matches!(plan.kind, Kind::Tools { .. })).collect();
+        plans.filter(|(plan, _)| !matches!(plan.kind, SectionKind::Tools { .. })).collect();
     let mut diagnostics = Vec::new();
     for (index, &(plan, rate)) in
         plans.iter().enumerate().filter(|(_, (_, change_rate))| *change_rate > ChangeRate::Never)
     {
         let loses_caching = |(later, change_rate): &&(&SectionPlan, ChangeRate)| match later.kind {
             _ if *change_rate >= rate => false,
-            Kind::Text(_) => {
+            SectionKind::Text(_) => {
                 tokens(later, &|_| Some(0)) >= WORTH_CACHING
                     || (later.role == Role::System && rate > ChangeRate::Conversation)
             }
             // Files that follow ranked chunks are usually specific to the call, such as a photo.
-            Kind::Files(_) => rate == ChangeRate::Call && *change_rate < ChangeRate::Question,
+            SectionKind::Files(_) => {
+                rate == ChangeRate::Call && *change_rate < ChangeRate::Question
+            }
             _ => true,
         };
         let trailing_tokens = tokens(plan, &|template| {
@@ -159,8 +161,9 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
             "`{}` changes between calls and comes before {what}, which prevents prefix caching",
             plan.id
         );
-        diagnostics
-            .push(Diagnostic::warning(Code::CacheOrder, message).hint(hint).at(plan.site.start()));
+        diagnostics.push(
+            Diagnostic::warning(Code::CacheOrder, message).hint(hint).at(plan.anchor.start()),
+        );
     }
     diagnostics
 }

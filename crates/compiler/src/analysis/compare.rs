@@ -1,14 +1,13 @@
-//! Compares two versions of a prompt to find changes in behavior, and measures a prompt's static
-//! text.
+//! Compares two versions of a prompt to find changes in behavior.
 
 use std::collections::BTreeSet;
 
 use cuecard_guard::Guard;
-use cuecard_tokens::Counter;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::ir::Trust;
+use crate::load::section::SectionPlan;
 use crate::load::{InputDeclaration, Prompt};
 
 /// One consequence of a change to a prompt.
@@ -61,6 +60,7 @@ pub fn compare(old: &Prompt, new: &Prompt) -> Vec<Effect> {
     effects.0
 }
 
+/// Collects effects. Each comparing method handles one [`Aspect`].
 #[derive(Default)]
 struct Effects(Vec<Effect>);
 
@@ -101,10 +101,8 @@ impl Effects {
                 _ if now.is_verbatim && !before.is_verbatim => {
                     "is now verbatim, and so never masked"
                 }
-                Trust::Trusted if before.trust > now.trust => {
-                    "is now trusted, and so never scanned"
-                }
-                Trust::Undelimited if before.trust > now.trust => "is no longer fenced",
+                Trust::Trusted if !before.is_trusted() => "is now trusted, and so never scanned",
+                Trust::Undelimited if before.trust.uses_delimiters() => "is no longer fenced",
                 _ => continue,
             };
             self.add(Aspect::Safety, true, format!("`{name}` {loosened}"));
@@ -177,13 +175,13 @@ impl Effects {
             self.add(Aspect::Safety, true, "the safety rules are no longer repeated at the end");
         }
         for plan in old.plans.iter() {
-            let same = new.plans.iter().filter(|other| {
-                other.id == plan.id
-                    || (plan.from().is_some()
-                        && other.from().map(|at| &new.inputs[at].name)
-                            == plan.from().map(|at| &old.inputs[at].name))
-            });
-            for other in same {
+            // A section that was renamed is still recognized by the input that it sends.
+            let input_name = plan.source_input().map(|index| &old.inputs[index].name);
+            let is_same_section = |other: &&SectionPlan| {
+                let other_input_name = other.source_input().map(|index| &new.inputs[index].name);
+                other.id == plan.id || (input_name.is_some() && other_input_name == input_name)
+            };
+            for other in new.plans.iter().filter(is_same_section) {
                 for scope in plan.requires.iter().filter(|scope| !other.requires.contains(scope)) {
                     self.add(
                         Aspect::Safety,
@@ -260,34 +258,5 @@ impl Effects {
         {
             self.add(Aspect::Model, false, format!("`{key}` was {before} and is now {now}"));
         }
-    }
-}
-
-impl Prompt {
-    /// Returns the source text of the safety rules and of the templates in the sections and steps.
-    pub fn template_sources(&self) -> Vec<&str> {
-        let sections = self.plans.iter().flat_map(|plan| {
-            let each = plan
-                .files()
-                .into_iter()
-                .flat_map(|files| &files.each)
-                .map(|(_, template)| template);
-            plan.alternatives().iter().map(|alternative| &alternative.template).chain(each)
-        });
-        let steps = self.steps.iter().flat_map(|step| step.prompt.template_sources());
-        self.safety_rules()
-            .chain(sections.map(|template| template.typed.as_str()))
-            .chain(steps)
-            .collect()
-    }
-
-    /// Counts the tokens of [`Self::template_sources`], the repeated safety rules, the tools and the
-    /// output schema. This is roughly the cost of a call before any input is added.
-    pub fn static_tokens(&self, counter: Counter<'_>) -> usize {
-        let repeated_rules = self.safety_repeat.then(|| self.safety_rules()).into_iter().flatten();
-        let texts = self.template_sources().into_iter().chain(repeated_rules);
-        let tools = self.tools.iter().map(|tool| counter.tool(tool));
-        let schema = self.json_output().flatten().map(|schema| counter.schema(schema));
-        texts.map(|text| counter.text(text)).chain(tools).chain(schema).sum()
     }
 }

@@ -1,7 +1,8 @@
-//! Tools that work on a prompt without running it: checks, comparison and source editing.
+//! Tools that work on a prompt without running it: checks, comparison, size and source editing.
 
 mod check;
 mod compare;
+mod size;
 mod source;
 
 pub use self::check::check;

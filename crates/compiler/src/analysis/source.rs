@@ -35,13 +35,14 @@ fn parse(document: &Document) -> Result<Map<String, Value>, Diagnostic> {
         .unwrap_or_default())
 }
 
+/// Returns whether `template` has enough text outside its tags to be worth rewriting.
 fn has_words(template: &str) -> bool {
     let outside = template.split('{').enumerate().map(|(index, part)| {
         if index == 0 { part } else { part.rsplit_once('}').map_or("", |(_, after)| after) }
     });
     // A short label such as `Question:` is not worth a model call to rewrite.
-    outside.flat_map(str::chars).filter(|c| c.is_alphabetic()).map(char::len_utf8).sum::<usize>()
-        > 10
+    let letters = outside.flat_map(str::chars).filter(|c| c.is_alphabetic());
+    letters.map(char::len_utf8).sum::<usize>() > 10
 }
 
 /// Returns the templates in `sections`, including nested ones, that are not frozen.
@@ -57,6 +58,7 @@ fn editable_texts(sections: &mut Value) -> Vec<&mut Value> {
     .collect()
 }
 
+/// Returns the editable templates of a parsed prompt file.
 fn texts_of(file: &mut Map<String, Value>) -> Vec<&mut Value> {
     let of_key = file.iter_mut().flat_map(|(key, value)| match key.as_str() {
         "system_prompt" => vec![value],
@@ -165,6 +167,7 @@ impl PromptSource {
     }
 }
 
+/// Inserts `turns` as a frozen group of few-shot examples after the leading system sections.
 fn add_turns(sections: &mut Value, turns: &[&str]) {
     let Some(sections) = sections.as_array_mut() else { return };
     let is_system = |section: &Value| {
@@ -226,6 +229,8 @@ fn comments(block: &str) -> String {
         .collect()
 }
 
+/// Writes the list `now` under `key`, reusing the lines in `block` of each item that was there
+/// `before`.
 fn spliced_list(
     block: &str,
     before: &[Value],

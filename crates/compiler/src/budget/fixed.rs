@@ -18,10 +18,13 @@ use crate::load::Prompt;
 /// enough.
 const QUOTED_BYTES: usize = 2000;
 
+/// The sanitized fixed parts of one request.
 pub(crate) struct FixedContent<'a> {
     prompt: &'a Prompt,
-    opening: Option<SanitizedText>,
-    closing: Option<SanitizedText>,
+    /// The safety rules at the start of the request.
+    opening_rules: Option<SanitizedText>,
+    /// The copy of the safety rules at the end of the request.
+    closing_rules: Option<SanitizedText>,
     pub(crate) format: Format,
     /// The prompt's parameters for this model's API.
     pub(crate) parameters: Map<String, Value>,
@@ -36,6 +39,7 @@ pub(crate) struct FixedPart {
     pub(crate) role: Option<Role>,
     pub(crate) tokens: usize,
     pub(crate) scan_result: ScanResult,
+    /// Whether the manifest lists the part after the sections rather than before them.
     pub(crate) is_last: bool,
 }
 
@@ -54,8 +58,8 @@ impl<'a> FixedContent<'a> {
         let call_parameters = CallParameters::new(context);
         Self {
             prompt,
-            opening: list(context.locale.safety_heading()),
-            closing: if prompt.safety_repeat {
+            opening_rules: list(context.locale.safety_heading()),
+            closing_rules: if prompt.safety_repeat {
                 list(context.locale.safety_closing_heading())
             } else {
                 None
@@ -70,7 +74,11 @@ impl<'a> FixedContent<'a> {
     }
 
     /// Adds the messages that request a `repair`, after all sections.
-    pub(crate) fn repairing(self, repair: Option<Repair<'_>>, context: BudgetContext<'_>) -> Self {
+    pub(crate) fn with_repair(
+        self,
+        repair: Option<Repair<'_>>,
+        context: BudgetContext<'_>,
+    ) -> Self {
         let Some(Repair { reply, violation }) = repair else { return self };
         let escape_excerpt =
             |text| context.escaper.escape(&truncate_text(text, QUOTED_BYTES), &mut 0).into_owned();
@@ -91,51 +99,52 @@ impl<'a> FixedContent<'a> {
         self.format.schema_tokens + self.call_parameters.tokens
     }
 
-    pub(super) fn has_opening(&self) -> bool {
-        self.opening.is_some()
+    pub(super) fn has_opening_rules(&self) -> bool {
+        self.opening_rules.is_some()
     }
 
     pub(super) fn delimiting(&self) -> Delimiting {
-        self.opening.as_ref().map_or(Delimiting::None, |rules| rules.delimiting)
+        self.opening_rules.as_ref().map_or(Delimiting::None, |rules| rules.delimiting)
     }
 
     /// Returns the tokens that the explanation of delimiter tags would add to `draft`.
     pub(super) fn explanation_tokens(&self, draft: &Draft, counter: &Counter<'_>) -> usize {
-        let joint = if draft.has_system_text() {
+        let join_tokens = if draft.has_system_text() {
             counter.text(&self.prompt.separator)
         } else {
             counter.frame(Role::System)
         };
-        joint + counter.text(self.prompt.locale.delimiter_explanation())
+        join_tokens + counter.text(self.prompt.locale.delimiter_explanation())
     }
 
     /// Builds a draft with the fixed parts around the sections that `write` adds.
     pub(super) fn draft(&self, delimiting: Delimiting, write: impl FnOnce(&mut Draft)) -> Draft {
         let mut draft = Draft::default();
-        if let Some(rules) = &self.opening {
-            draft.text(Role::System, "", &rules.text);
+        if let Some(rules) = &self.opening_rules {
+            draft.push_text(Role::System, "", &rules.text);
         }
         write(&mut draft);
         for (role, text) in &self.repair {
-            draft.text(*role, &self.prompt.separator, text);
+            draft.push_text(*role, &self.prompt.separator, text);
         }
         let explanation =
             |when| (delimiting == when).then(|| self.prompt.locale.delimiter_explanation());
-        draft.add(&BuiltInText {
+        draft.add_built_in_text(&BuiltInText {
             separator: &self.prompt.separator,
             system: self
                 .format
                 .instruction
                 .as_deref()
                 .into_iter()
-                .chain(explanation(Delimiting::ByType))
+                .chain(explanation(Delimiting::Declared))
                 .collect(),
-            system_if_any: explanation(Delimiting::ByValue),
-            closing: self.closing.as_ref().map(|rules| &*rules.text),
+            system_if_any: explanation(Delimiting::ContentDependent),
+            closing_rules: self.closing_rules.as_ref().map(|rules| &*rules.text),
         });
         draft
     }
 
+    /// Returns the size of each fixed part that the request contains.
     pub(super) fn parts(&self, delimiting: Delimiting, counter: &Counter<'_>) -> Vec<FixedPart> {
         let part = |id: &str, role, tokens| FixedPart {
             id: id.into(),
@@ -145,11 +154,11 @@ impl<'a> FixedContent<'a> {
             is_last: false,
         };
         let in_system = |id, text: &str| part(id, Some(Role::System), counter.text(text));
-        let opening = self.opening.as_ref().map(|rules| FixedPart {
+        let opening_rules = self.opening_rules.as_ref().map(|rules| FixedPart {
             scan_result: rules.scan_result.clone(),
             ..in_system("safety", &rules.text)
         });
-        let closing = self.closing.as_ref().map(|rules| FixedPart {
+        let closing_rules = self.closing_rules.as_ref().map(|rules| FixedPart {
             is_last: true,
             ..part("safety_repeat", None, counter.text(&rules.text))
         });
@@ -163,14 +172,14 @@ impl<'a> FixedContent<'a> {
             ..part("parameters", None, *tokens)
         });
         let parts = [
-            opening,
+            opening_rules,
             (delimiting != Delimiting::None)
                 .then(|| in_system("fences", self.prompt.locale.delimiter_explanation())),
             self.format.instruction.as_ref().map(|text| in_system("output_format", text)),
             (schema_tokens > 0).then(|| part(schema_id, None, schema_tokens)),
             parameters,
             (repair > 0).then(|| FixedPart { is_last: true, ..part("repair", None, repair) }),
-            closing,
+            closing_rules,
         ];
         parts.into_iter().flatten().collect()
     }

@@ -30,6 +30,7 @@ const STEP_PERCENT: usize = 22;
 /// as needed to reach it.
 const FILL_PERCENT: usize = 75;
 
+/// Adds the turns of a history to the request, newest first.
 pub(crate) struct HistoryPacker<'a> {
     turns: Turns<'a>,
     item: ContextItem,
@@ -44,10 +45,11 @@ pub(crate) struct HistoryPacker<'a> {
     /// The running totals after each added group.
     totals: Vec<Totals>,
     /// The number of groups that fit but were dropped to reach an anchor.
-    stepped_over: usize,
+    dropped_for_anchor: usize,
     drop_reason: Reason,
 }
 
+/// The distance between anchors.
 #[derive(Clone, Copy)]
 struct Step {
     bytes: usize,
@@ -56,6 +58,7 @@ struct Step {
     is_default: bool,
 }
 
+/// The combined size of the groups that have been added.
 #[derive(Clone, Copy, Default)]
 struct Totals {
     tokens: usize,
@@ -89,12 +92,12 @@ impl<'a> HistoryPacker<'a> {
         let (mut groups, required) = groups(messages, options.contains_question);
         if plan.priority.is_none() && plan.max_tokens.is_none() && plan.limit.is_none() {
             // A required history is sent in full, including a greeting before the first user turn.
-            let lead = leading_system(messages);
+            let system_count = leading_system(messages);
             let first_group =
-                groups.iter().map(|group| group.start).filter(|&start| start >= lead).min();
-            let lead = lead..first_group.unwrap_or(messages.len());
-            if !lead.is_empty() {
-                groups.push(lead);
+                groups.iter().map(|group| group.start).filter(|&start| start >= system_count).min();
+            let leading = system_count..first_group.unwrap_or(messages.len());
+            if !leading.is_empty() {
+                groups.push(leading);
             }
         }
         Self {
@@ -109,7 +112,7 @@ impl<'a> HistoryPacker<'a> {
             required,
             included: Vec::new(),
             totals: Vec::new(),
-            stepped_over: 0,
+            dropped_for_anchor: 0,
             drop_reason: Reason::Budget,
         }
     }
@@ -119,7 +122,7 @@ impl<'a> HistoryPacker<'a> {
     }
 
     /// Adds the next group. If it does not fit, returns the limit that it would exceed.
-    fn take(
+    fn add_group(
         &mut self,
         group: Range<usize>,
         token_limit: TokenLimit,
@@ -147,26 +150,32 @@ impl<'a> HistoryPacker<'a> {
     fn align_to_anchor(&mut self, ceiling: usize) {
         let sizes =
             (0..self.turns.messages.len()).map(|index| self.turns.bytes(index, BYTES_PER_TOKEN));
-        let offsets: Vec<usize> =
-            sizes.scan(0, |sum, bytes| Some(std::mem::replace(sum, *sum + bytes))).collect();
+        let mut offsets = Vec::with_capacity(self.turns.messages.len());
+        let mut offset = 0;
+        for bytes in sizes {
+            offsets.push(offset);
+            offset += bytes;
+        }
         let Step { bytes: mut step, is_default: may_refine } = self.step;
-        let floor = if may_refine { ceiling.saturating_mul(FILL_PERCENT).div_ceil(100) } else { 0 };
+        let min_tokens =
+            if may_refine { ceiling.saturating_mul(FILL_PERCENT).div_ceil(100) } else { 0 };
         let cuts = (self.required.max(1)..=self.included.len())
             .rev()
-            .take_while(|&kept| self.totals[kept - 1].tokens >= floor);
+            .take_while(|&kept| self.totals[kept - 1].tokens >= min_tokens);
         let kept = loop {
-            let multiple = |group: usize| offsets[self.groups[group].start] / step;
-            match cuts.clone().find(|&kept| multiple(kept - 1) != multiple(kept)) {
+            let step_number = |group: usize| offsets[self.groups[group].start] / step;
+            match cuts.clone().find(|&kept| step_number(kept - 1) != step_number(kept)) {
                 Some(kept) => break kept,
                 None if may_refine && step > 1 => step /= 2,
                 None => return,
             }
         };
-        self.stepped_over = self.included.len() - kept;
+        self.dropped_for_anchor = self.included.len() - kept;
         self.included.truncate(kept);
         self.totals.truncate(kept);
     }
 
+    /// Returns the included turns in chronological order.
     fn sent(&self) -> Vec<&Turn<'a>> {
         let mut turns: Vec<_> = self.included.iter().rev().flatten().collect();
         turns.sort_by_key(|turn| turn.index);
@@ -174,6 +183,7 @@ impl<'a> HistoryPacker<'a> {
     }
 }
 
+/// Returns the number of system messages at the start of the history.
 fn leading_system(messages: &[Message]) -> usize {
     messages.iter().take_while(|message| message.role == Role::System).count()
 }
@@ -220,8 +230,10 @@ impl SectionPacker for HistoryPacker<'_> {
         for index in 0..self.required {
             // Add the turns even if they exceed `max_tokens`, so that the error can report their
             // size.
-            let included = self
-                .take(self.groups[index].clone(), TokenLimit { cap: usize::MAX, ..token_limit });
+            let included = self.add_group(
+                self.groups[index].clone(),
+                TokenLimit { max_tokens: usize::MAX, ..token_limit },
+            );
             debug_assert!(included.is_ok(), "required turns have no token limit");
         }
         while is_required && self.add_next(token_limit) {}
@@ -241,7 +253,7 @@ impl SectionPacker for HistoryPacker<'_> {
             }
             return false;
         }
-        let Err((ceiling, reason)) = self.take(group, token_limit) else { return true };
+        let Err((ceiling, reason)) = self.add_group(group, token_limit) else { return true };
         self.drop_reason = reason;
         self.align_to_anchor(ceiling);
         false
@@ -252,7 +264,7 @@ impl SectionPacker for HistoryPacker<'_> {
         if has_optional {
             self.included.pop();
             self.totals.pop();
-            self.stepped_over = 0;
+            self.dropped_for_anchor = 0;
             self.drop_reason = Reason::Budget;
         }
         has_optional
@@ -268,7 +280,7 @@ impl SectionPacker for HistoryPacker<'_> {
 
     fn write(&self, draft: &mut Draft) {
         for turn in self.sent() {
-            draft.turn(turn.message.clone().into_owned(), turn.tokens);
+            draft.push_turn(turn.message.clone().into_owned(), turn.tokens);
         }
     }
 
@@ -279,7 +291,7 @@ impl SectionPacker for HistoryPacker<'_> {
         for (index, group) in self.groups.iter().enumerate() {
             reasons[group.clone()].fill(match index.checked_sub(self.included.len()) {
                 None => None,
-                Some(beyond) if beyond < self.stepped_over => Some(Reason::Step),
+                Some(beyond) if beyond < self.dropped_for_anchor => Some(Reason::Step),
                 Some(_) => Some(self.drop_reason),
             });
         }
@@ -291,8 +303,8 @@ impl SectionPacker for HistoryPacker<'_> {
             if let Some(reason) = run[0] {
                 builder.items.push(item.dropped(reason, run.len()));
             } else if let Some(turn) = sent.next() {
-                let cut = turn.is_shortened.then_some(Reason::ToolResults);
-                builder.push_sent(item.sent(turn.tokens, cut), &turn.scan_result);
+                let truncation = turn.is_shortened.then_some(Reason::ToolResults);
+                builder.push_sent(item.sent(turn.tokens, truncation), &turn.scan_result);
             }
         }
     }

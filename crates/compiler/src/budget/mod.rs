@@ -37,7 +37,7 @@ pub(crate) use self::tools::ToolPacker;
 use crate::emit::{Draft, Packed};
 use crate::env::Environment;
 use crate::ir::Delimiting;
-use crate::load::section::{Kind, SectionPlan};
+use crate::load::section::{SectionKind, SectionPlan};
 use crate::load::{Cache, Overflow};
 
 /// A section together with its packer.
@@ -45,7 +45,7 @@ pub(crate) struct Entry<'a> {
     id: Arc<str>,
     /// `None` for the tools that the prompt itself defines.
     plan: Option<&'a SectionPlan>,
-    place: Placement,
+    placement: Placement,
     /// False if `when` or `requires` excludes the section.
     is_active: bool,
     packer: Box<dyn SectionPacker + 'a>,
@@ -74,16 +74,22 @@ impl<'a> Entry<'a> {
         is_active: bool,
         packer: Box<dyn SectionPacker + 'a>,
     ) -> Self {
-        let place = match plan.kind {
-            Kind::Text(_) | Kind::Files(_) => Placement::Joined(plan.role),
-            Kind::History(_) => Placement::Turns,
-            Kind::Tools { .. } => Placement::Tools,
+        let placement = match plan.kind {
+            SectionKind::Text(_) | SectionKind::Files(_) => Placement::Joined(plan.role),
+            SectionKind::History(_) => Placement::Turns,
+            SectionKind::Tools { .. } => Placement::Tools,
         };
-        Self { id: plan.id.clone(), plan: Some(plan), place, is_active, packer }
+        Self { id: plan.id.clone(), plan: Some(plan), placement, is_active, packer }
     }
 
     pub(crate) fn tools(id: Arc<str>, packer: ToolPacker<'a>) -> Self {
-        Self { id, plan: None, place: Placement::Tools, is_active: true, packer: Box::new(packer) }
+        Self {
+            id,
+            plan: None,
+            placement: Placement::Tools,
+            is_active: true,
+            packer: Box::new(packer),
+        }
     }
 
     fn priority(&self) -> Option<i64> {
@@ -93,7 +99,7 @@ impl<'a> Entry<'a> {
         plan.priority.or((plan.overflow == Overflow::Split).then_some(i64::MAX))
     }
 
-    fn cap(&self) -> usize {
+    fn max_tokens(&self) -> usize {
         self.plan.and_then(|plan| plan.max_tokens).unwrap_or(usize::MAX)
     }
 
@@ -114,7 +120,7 @@ impl<'a> Entry<'a> {
         }
         match self.plan.and_then(|plan| plan.cache) {
             None | Some(Cache::Off) => {}
-            Some(ttl) if self.place == Placement::Tools => draft.add_tools_breakpoint(ttl),
+            Some(ttl) if self.placement == Placement::Tools => draft.add_tools_breakpoint(ttl),
             Some(ttl) => draft.add_breakpoint(ttl),
         }
     }
@@ -142,7 +148,10 @@ impl<'a> RequestPacker<'a> {
     /// Adds only the required content, and returns the resulting request.
     pub(crate) fn require(&mut self) -> Result<Packed, Diagnostic> {
         for entry in &mut self.entries {
-            entry.packer.require(entry.priority().is_none(), TokenLimit::capped(entry.cap()));
+            entry.packer.require(
+                entry.priority().is_none(),
+                TokenLimit::from_max_tokens(entry.max_tokens()),
+            );
         }
         if let Some(error) = self.entries.iter().find_map(Entry::check_max_tokens) {
             return Err(error);
@@ -163,6 +172,7 @@ impl<'a> RequestPacker<'a> {
         Ok(if changed.contains(&true) { self.pack() } else { packed })
     }
 
+    /// Runs the three steps that the module's documentation describes.
     fn fit(&mut self) -> Result<Packed, Diagnostic> {
         let required = self.require()?;
         if !self.entries.iter().any(Entry::can_grow) {
@@ -184,8 +194,8 @@ impl<'a> RequestPacker<'a> {
                 let packer = &mut self.entries[index].packer;
                 let before = packer.tokens().unwrap_or(0);
                 if packer.remove_last() {
-                    excess = excess
-                        .saturating_sub(before.saturating_sub(packer.tokens().unwrap_or(0)).max(1));
+                    let freed = before.saturating_sub(packer.tokens().unwrap_or(0));
+                    excess = excess.saturating_sub(freed.max(1));
                 } else {
                     growth_order.pop();
                 }
@@ -200,35 +210,40 @@ impl<'a> RequestPacker<'a> {
             Delimiting::None => self.fixed.explanation_tokens(&self.draft(), &self.counter),
             _ => 0,
         };
-        let has_messages =
-            |entry: &Entry<'_>| entry.place != Placement::Tools && entry.packer.tokens().is_some();
+        let has_messages = |entry: &Entry<'_>| {
+            entry.placement != Placement::Tools && entry.packer.tokens().is_some()
+        };
         let mut present: BTreeSet<usize> =
             (0..self.entries.len()).filter(|&i| has_messages(&self.entries[i])).collect();
         // Order by required first, then higher priority, then fewer tokens used, then request
         // order.
         let rank = |entry: &Entry<'_>, index| {
-            let used = entry.priority().and(entry.packer.tokens()).unwrap_or(0);
+            let used =
+                if entry.priority().is_some() { entry.packer.tokens().unwrap_or(0) } else { 0 };
             (entry.priority().is_none(), entry.priority(), Reverse(used), Reverse(index))
         };
         let growable = self.entries.iter().zip(0..).filter(|(entry, _)| entry.can_grow());
         let mut queue: BinaryHeap<_> = growable.map(|(entry, index)| rank(entry, index)).collect();
         let mut growth_order = Vec::new();
         while let Some((.., Reverse(index))) = queue.pop() {
-            let opening =
-                if present.contains(&index) { 0 } else { self.opening_cost(index, &present) };
+            let framing =
+                if present.contains(&index) { 0 } else { self.framing_cost(index, &present) };
             let entry = &mut self.entries[index];
             let before = entry.packer.tokens();
-            let held = remaining + before.unwrap_or(0);
+            let section_budget = remaining + before.unwrap_or(0);
             let token_limit = TokenLimit {
-                available_tokens: held.saturating_sub(opening),
-                cap: entry.cap(),
+                available_tokens: section_budget.saturating_sub(framing),
+                max_tokens: entry.max_tokens(),
                 explanation_tokens,
             };
             let has_more = entry.packer.add_next(token_limit);
-            if let Some(after) = entry.packer.tokens().filter(|&after| Some(after) != before) {
+            if let Some(after) = entry.packer.tokens()
+                && before != Some(after)
+            {
                 let is_delimited = entry.packer.delimiting() != Delimiting::None;
-                let fee = if is_delimited { std::mem::take(&mut explanation_tokens) } else { 0 };
-                remaining = held.saturating_sub(after + opening + fee);
+                let explanation_cost =
+                    if is_delimited { std::mem::take(&mut explanation_tokens) } else { 0 };
+                remaining = section_budget.saturating_sub(after + framing + explanation_cost);
                 if has_messages(entry) {
                     present.insert(index);
                 }
@@ -243,21 +258,24 @@ impl<'a> RequestPacker<'a> {
 
     /// Returns the framing tokens that are added when the entry at `index` joins the `present`
     /// ones.
-    fn opening_cost(&self, index: usize, present: &BTreeSet<usize>) -> usize {
+    fn framing_cost(&self, index: usize, present: &BTreeSet<usize>) -> usize {
         let join_cost =
-            |before: Option<Placement>, entry: &Entry<'_>| match (entry.place, entry.plan) {
-                (place, Some(plan)) if before == Some(place) && place.role().is_some() => {
+            |before: Option<Placement>, entry: &Entry<'_>| match (entry.placement, entry.plan) {
+                (placement, Some(plan))
+                    if before == Some(placement) && placement.role().is_some() =>
+                {
                     self.counter.text(&plan.separator)
                 }
                 (Placement::Joined(role), _) => self.counter.frame(role),
                 _ => 0,
             };
         let entry = &self.entries[index];
-        let rules = self.fixed.has_opening().then_some(Placement::Joined(Role::System));
-        let before = present.range(..index).next_back().map(|&i| self.entries[i].place).or(rules);
+        let rules = self.fixed.has_opening_rules().then_some(Placement::Joined(Role::System));
+        let before =
+            present.range(..index).next_back().map(|&i| self.entries[i].placement).or(rules);
         match present.range(index..).next().map(|&i| &self.entries[i]) {
-            _ if entry.place == Placement::Tools => 0,
-            Some(after) => (join_cost(before, entry) + join_cost(Some(entry.place), after))
+            _ if entry.placement == Placement::Tools => 0,
+            Some(after) => (join_cost(before, entry) + join_cost(Some(entry.placement), after))
                 .saturating_sub(join_cost(before, after)),
             None => join_cost(before, entry),
         }
@@ -278,6 +296,7 @@ impl<'a> RequestPacker<'a> {
         })
     }
 
+    /// Assembles and counts the request with the items that have been added so far.
     fn pack(&self) -> Packed {
         let mut packed = self.draft().finish(&self.counter, self.fixed.template_variables());
         packed.used += self.fixed.tokens_outside_messages();

@@ -17,24 +17,27 @@ pub(crate) struct TokenLimit {
     /// The limit set by the remaining token budget.
     pub(super) available_tokens: usize,
     /// The section's `max_tokens`.
-    pub(super) cap: usize,
+    pub(super) max_tokens: usize,
     /// The cost of explaining delimiter tags. It is zero once any section has been charged for it.
     pub(super) explanation_tokens: usize,
 }
 
 impl TokenLimit {
-    /// Creates a limit that depends only on `cap`.
-    pub(super) fn capped(cap: usize) -> Self {
-        Self { available_tokens: usize::MAX, cap, explanation_tokens: 0 }
+    /// Creates a limit that depends only on `max_tokens`.
+    pub(super) fn from_max_tokens(max_tokens: usize) -> Self {
+        Self { available_tokens: usize::MAX, max_tokens, explanation_tokens: 0 }
     }
 
     /// Returns the maximum tokens for a section with this use of delimiters, and the reason to
     /// report for an item that exceeds it.
     pub(super) fn ceiling(self, delimiting: Delimiting) -> (usize, Reason) {
-        let fee = if delimiting == Delimiting::None { 0 } else { self.explanation_tokens };
-        match self.available_tokens.saturating_sub(fee) {
-            available_tokens if available_tokens < self.cap => (available_tokens, Reason::Budget),
-            _ => (self.cap, Reason::MaxTokens),
+        let explanation_cost =
+            if delimiting == Delimiting::None { 0 } else { self.explanation_tokens };
+        match self.available_tokens.saturating_sub(explanation_cost) {
+            available_tokens if available_tokens < self.max_tokens => {
+                (available_tokens, Reason::Budget)
+            }
+            _ => (self.max_tokens, Reason::MaxTokens),
         }
     }
 }
@@ -59,7 +62,7 @@ pub(crate) trait SectionPacker {
 
     /// Does work that was deferred until the selection was final. Returns whether the output
     /// changed.
-    fn finish(&mut self, _world: &dyn Environment) -> Result<bool, Diagnostic> {
+    fn finish(&mut self, _environment: &dyn Environment) -> Result<bool, Diagnostic> {
         Ok(false)
     }
 

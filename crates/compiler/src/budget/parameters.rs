@@ -53,15 +53,15 @@ impl CallParameters {
         if context.parameters.is_empty() {
             return Self::default();
         }
-        let given = Parameters::for_api(context.parameters, context.counter.model().api);
+        let requested = Parameters::for_api(context.parameters, context.counter.model().api);
         let mut scan_result = ScanResult::default();
-        let tokens = readable_tokens(&given, context);
+        let tokens = readable_tokens(&requested, context);
         if tokens > context.counter.model().window {
             // Compilation is about to fail, so there is no need to scan the fields.
             return Self { fields: Map::new(), tokens, scan_result };
         }
         let fields =
-            context.guard_context.strictest_scanner().sanitize_fields(&given, &mut scan_result);
+            context.guard_context.strictest_scanner().sanitize_fields(&requested, &mut scan_result);
         let tokens =
             if scan_result.is_empty() { tokens } else { readable_tokens(&fields, context) };
         Self { fields, tokens, scan_result }

@@ -9,13 +9,13 @@ use crate::ir::{ContextItem, PromptIdentity, Reason, SectionSummary, Status};
 use crate::load::section::SectionPlan;
 
 /// The maximum number of sections whose sizes an error lists.
-const LISTED: usize = 12;
+const MAX_LISTED_SECTIONS: usize = 12;
 
 /// Returns the error for required content that exceeds its section's `max_tokens`.
 pub(super) fn max_tokens_error(plan: &SectionPlan, what: &str) -> Diagnostic {
     Diagnostic::error(Code::BudgetRequired, format!("required context exceeds budget: {what}"))
         .hint("raise `max_tokens`, give the section a priority, or set `overflow: truncate`")
-        .at(plan.site.start())
+        .at(plan.anchor.start())
 }
 
 impl RequestPacker<'_> {
@@ -31,14 +31,15 @@ impl RequestPacker<'_> {
         sizes.sort_by_key(|(_, tokens, _)| std::cmp::Reverse(*tokens));
         let mut listed: Vec<_> = sizes
             .iter()
-            .take(LISTED)
+            .take(MAX_LISTED_SECTIONS)
             .map(|(id, tokens, _)| format!("{id} {}", format_count(*tokens)))
             .collect();
-        let rest =
-            needed.saturating_sub(sizes.iter().take(LISTED).map(|(_, tokens, _)| tokens).sum());
+        let rest = needed.saturating_sub(
+            sizes.iter().take(MAX_LISTED_SECTIONS).map(|(_, tokens, _)| tokens).sum(),
+        );
         listed.push(format!(
             "{} {}",
-            if sizes.len() > LISTED { "the rest" } else { "framing" },
+            if sizes.len() > MAX_LISTED_SECTIONS { "the rest" } else { "framing" },
             format_count(rest)
         ));
         let message = format!(
@@ -51,7 +52,9 @@ impl RequestPacker<'_> {
             (id, format_count(*tokens), entry.and_then(|entry| entry.plan))
         });
         let remedy = match &largest {
-            Some((id, tokens, Some(plan))) if plan.priority.is_some() && plan.from().is_some() => {
+            Some((id, tokens, Some(plan)))
+                if plan.priority.is_some() && plan.source_input().is_some() =>
+            {
                 format!(
                     "shorten the last turns of `{id}` ({tokens} tokens), set its `tool_results`,"
                 )
@@ -66,8 +69,8 @@ impl RequestPacker<'_> {
             "{remedy} raise `window`, or lower `reserve` from {}",
             format_count(self.token_budget.reserve)
         );
-        let place = largest.and_then(|(.., plan)| plan?.site.start());
-        Diagnostic::error(Code::BudgetRequired, message).hint(hint.trim_start()).at(place)
+        let location = largest.and_then(|(.., plan)| plan?.anchor.start());
+        Diagnostic::error(Code::BudgetRequired, message).hint(hint.trim_start()).at(location)
     }
 
     /// Builds the manifest entries. Fails if a section kept fewer items than it requires.
@@ -104,14 +107,15 @@ impl Entry<'_> {
     /// Returns an error if the section's required items exceed its `max_tokens`.
     pub(super) fn check_max_tokens(&self) -> Option<Diagnostic> {
         let tokens = self.packer.tokens()?;
-        if tokens <= self.cap() {
+        if tokens <= self.max_tokens() {
             return None;
         }
         let plan = self.plan?;
         let tokens = format_count(tokens);
-        let cap = format_count(self.cap());
-        let what = format!("`{}` needs {tokens} tokens, and its `max_tokens` is {cap}", self.id);
-        Some(match plan.from() {
+        let max_tokens = format_count(self.max_tokens());
+        let what =
+            format!("`{}` needs {tokens} tokens, and its `max_tokens` is {max_tokens}", self.id);
+        Some(match plan.source_input() {
             Some(_) => max_tokens_error(plan, &what)
                 .hint("raise `max_tokens`, or shorten long results with `tool_results`"),
             None => max_tokens_error(plan, &what),
@@ -122,41 +126,46 @@ impl Entry<'_> {
         let first = builder.items.len();
         self.packer.report(builder);
         let count = |dropped: bool| {
-            let pieces = builder.items[first..].iter();
-            pieces
+            let items = builder.items[first..].iter();
+            items
                 .filter(|item| !item.is_derived && (item.status == Status::Dropped) == dropped)
                 .map(|item| item.count)
                 .sum()
         };
         let kept: usize = count(false);
         let dropped: usize = count(true);
-        let is_capped =
+        let hit_max_tokens =
             builder.items[first..].iter().any(|item| item.reason == Some(Reason::MaxTokens));
-        if let Some(plan) =
-            self.plan.filter(|plan| plan.priority.is_none() && kept == 0 && is_capped)
+        if let Some(plan) = self.plan
+            && plan.priority.is_none()
+            && kept == 0
+            && hit_max_tokens
         {
             let id = &self.id;
-            let cap = format_count(self.cap());
-            let what = format!("no item of `{id}` fits in its `max_tokens` of {cap}");
+            let max_tokens = format_count(self.max_tokens());
+            let what = format!("no item of `{id}` fits in its `max_tokens` of {max_tokens}");
             return Err(max_tokens_error(plan, &what));
         }
-        let elsewhere =
+        let in_other_requests =
             builder.items[first..].iter().filter(|item| item.reason == Some(Reason::Split));
-        let in_all = kept + elsewhere.map(|item| item.count).sum::<usize>();
-        if let Some(plan) = self.plan.filter(|plan| self.is_active && in_all < plan.min_pieces) {
+        let kept_in_all_requests = kept + in_other_requests.map(|item| item.count).sum::<usize>();
+        if let Some(plan) = self.plan
+            && self.is_active
+            && kept_in_all_requests < plan.min_pieces
+        {
             let reason = builder.items[first..].iter().find_map(|item| item.reason);
             let why = reason.map_or("no more are available", |reason| reason.describe());
             let message = format!(
-                "`{}` keeps {in_all} items, but its `min_pieces` is {} ({why})",
+                "`{}` keeps {kept_in_all_requests} items, but its `min_pieces` is {} ({why})",
                 self.id, plan.min_pieces
             );
             let hint = "check its inputs, or give it more tokens with `priority`, `max_tokens` or `window`";
             return Err(Diagnostic::error(Code::MinPieces, message)
                 .hint(hint)
-                .at(plan.site.start()));
+                .at(plan.anchor.start()));
         }
         let id = self.id.clone();
-        let role = self.place.role();
+        let role = self.placement.role();
         let priority = self.plan.and_then(|plan| plan.priority);
         Ok(SectionSummary {
             id,

@@ -10,7 +10,7 @@ use crate::guard::{BudgetContext, SanitizedText};
 use crate::ir::{ContextItem, Delimiting, Reason, Text};
 use crate::load::Overflow;
 use crate::load::section::SectionPlan;
-use crate::shorten::{longest_prefix, with_slack};
+use crate::shorten::{longest_prefix, shrink_until_it_fits};
 
 /// An alternative of a section.
 #[derive(Clone)]
@@ -20,21 +20,24 @@ pub(crate) struct Candidate {
     pub(crate) text: Result<Text, Reason>,
 }
 
+/// Chooses the first alternative of a text section that fits.
 pub(crate) struct TextPacker<'a> {
     plan: &'a SectionPlan,
     context: BudgetContext<'a>,
     candidates: Vec<Candidate>,
     /// The smallest alternative of a required section. It is sent unless an earlier one fits.
     fallback: Option<Choice>,
+    /// The alternative that was chosen from the remaining budget. It replaces `fallback`.
     preferred: Option<Choice>,
     drop_reason: Reason,
 }
 
+/// An alternative in the form in which it is sent.
 struct Choice {
     index: usize,
     sanitized: SanitizedText,
     tokens: usize,
-    cut: Option<Reason>,
+    truncation: Option<Reason>,
 }
 
 impl<'a> TextPacker<'a> {
@@ -62,6 +65,7 @@ impl<'a> TextPacker<'a> {
         texts.enumerate().filter_map(|(index, text)| Some((index, text?)))
     }
 
+    /// Prepares an alternative without truncating it, or returns the limit that it exceeds.
     fn whole(
         &self,
         (index, text): (usize, &Text),
@@ -75,36 +79,47 @@ impl<'a> TextPacker<'a> {
         let sanitized = text.sanitize(self.context, None);
         let (ceiling, reason) = token_limit.ceiling(sanitized.delimiting);
         let tokens = self.context.counter.text_within(&sanitized.text, ceiling).ok_or(reason)?;
-        Ok(Choice { index, sanitized, tokens, cut: None })
+        Ok(Choice { index, sanitized, tokens, truncation: None })
     }
 
     /// Truncates the last alternative to fit, if the section allows that.
     fn truncated(&self, token_limit: TokenLimit) -> Option<Choice> {
-        with_slack(|slack| {
-            let (index, start) = self.prefix_that_fits(token_limit, slack)?;
-            let sanitized = start.sanitize(self.context, None);
+        shrink_until_it_fits(|spare_tokens| {
+            let (index, prefix) = self.prefix_that_fits(token_limit, spare_tokens)?;
+            let sanitized = prefix.sanitize(self.context, None);
             let tokens = self.context.counter.text(&sanitized.text);
             let (ceiling, reason) = token_limit.ceiling(sanitized.delimiting);
             Some((
-                Choice { index, sanitized, tokens, cut: Some(reason) },
+                Choice { index, sanitized, tokens, truncation: Some(reason) },
                 tokens.saturating_sub(ceiling),
             ))
         })
     }
 
-    fn prefix_that_fits(&self, token_limit: TokenLimit, slack: usize) -> Option<(usize, Text)> {
+    /// Returns the index and the longest prefix of the last alternative that leaves `spare_tokens`
+    /// unused.
+    fn prefix_that_fits(
+        &self,
+        token_limit: TokenLimit,
+        spare_tokens: usize,
+    ) -> Option<(usize, Text)> {
         if self.plan.overflow != Overflow::Truncate {
             return None;
         }
         let (index, text) = self.rendered_alternatives().next_back()?;
-        let fits =
-            |bytes| self.fits_unsanitized(&text.start(bytes, OMISSION_MARKER), token_limit, slack);
-        Some((index, text.start(longest_prefix(&text.plain(), fits)?, OMISSION_MARKER)))
+        let fits = |bytes| {
+            self.fits_unsanitized(
+                &text.truncated(bytes, OMISSION_MARKER),
+                token_limit,
+                spare_tokens,
+            )
+        };
+        Some((index, text.truncated(longest_prefix(&text.plain(), fits)?, OMISSION_MARKER)))
     }
 
-    fn fits_unsanitized(&self, text: &Text, token_limit: TokenLimit, slack: usize) -> bool {
+    fn fits_unsanitized(&self, text: &Text, token_limit: TokenLimit, spare_tokens: usize) -> bool {
         let unsanitized = text.render_unsanitized(self.context);
-        let limit = token_limit.ceiling(unsanitized.delimiting).0.checked_sub(slack);
+        let limit = token_limit.ceiling(unsanitized.delimiting).0.checked_sub(spare_tokens);
         limit.is_some_and(|limit| {
             self.context.counter.text_within(&unsanitized.text, limit).is_some()
         })
@@ -112,8 +127,11 @@ impl<'a> TextPacker<'a> {
 
     /// Returns the text that other sections read as `sections.ID`: the first alternative within the
     /// section's `max_tokens`. The token budget is ignored, since it has not been distributed yet.
-    pub(crate) fn result(&self, warnings: &mut Vec<Diagnostic>) -> Result<Text, Diagnostic> {
-        let token_limit = self.plan.max_tokens.map(TokenLimit::capped);
+    pub(crate) fn text_for_other_sections(
+        &self,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Text, Diagnostic> {
+        let token_limit = self.plan.max_tokens.map(TokenLimit::from_max_tokens);
         let fits = |(_, text): &(_, &Text)| {
             token_limit.is_none_or(|within| self.fits_unsanitized(text, within, 0))
         };
@@ -126,14 +144,14 @@ impl<'a> TextPacker<'a> {
         let Some(token_limit) = token_limit else {
             return Ok(Text::default());
         };
-        let start = self.prefix_that_fits(token_limit, 0).map(|(_, start)| start);
+        let prefix = self.prefix_that_fits(token_limit, 0).map(|(_, prefix)| prefix);
         let id = &self.plan.id;
         let what = format!("`sections.{id}` exceeds its `max_tokens`, so it is not read in full");
-        if start.is_none() && self.plan.priority.is_none() {
+        if prefix.is_none() && self.plan.priority.is_none() {
             return Err(max_tokens_error(self.plan, &what));
         }
         warnings.push(Diagnostic::warning(Code::SectionCut, what));
-        Ok(start.unwrap_or_default())
+        Ok(prefix.unwrap_or_default())
     }
 }
 
@@ -147,10 +165,10 @@ impl SectionPacker for TextPacker<'_> {
         };
         if is_required {
             // Add the text even if it exceeds `max_tokens`, so that the error can report its size.
-            let uncapped = TokenLimit { cap: usize::MAX, ..token_limit };
+            let without_max_tokens = TokenLimit { max_tokens: usize::MAX, ..token_limit };
             self.fallback = smallest(token_limit)
                 .or_else(|| self.truncated(token_limit))
-                .or_else(|| smallest(uncapped));
+                .or_else(|| smallest(without_max_tokens));
         }
     }
 
@@ -192,7 +210,7 @@ impl SectionPacker for TextPacker<'_> {
 
     fn write(&self, draft: &mut Draft) {
         if let Some(choice) = self.choice() {
-            draft.text(self.plan.role, &self.plan.separator, &choice.sanitized.text);
+            draft.push_text(self.plan.role, &self.plan.separator, &choice.sanitized.text);
         }
     }
 
@@ -201,7 +219,7 @@ impl SectionPacker for TextPacker<'_> {
             if let Some(choice) = self.choice().filter(|choice| choice.index == index) {
                 // Later alternatives were never considered, so they are not listed.
                 return builder.push_sent(
-                    item.clone().sent(choice.tokens, choice.cut),
+                    item.clone().sent(choice.tokens, choice.truncation),
                     &choice.sanitized.scan_result,
                 );
             }

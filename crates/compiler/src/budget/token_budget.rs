@@ -4,11 +4,14 @@
 use cuecard_core::{Api, Code, Diagnostic, format_count};
 
 use crate::env::Context;
-use crate::load::{Parameters, Prompt, cap};
+use crate::load::{Parameters, Prompt, output_token_limit};
 
+/// The token limits of one call.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct TokenBudget {
+    /// The context window, which the request and the response share.
     pub(crate) window: usize,
+    /// The tokens reserved for the response.
     pub(crate) reserve: usize,
 }
 
@@ -33,19 +36,22 @@ impl TokenBudget {
         if let Some(error) = Parameters::validate(context.parameters).into_iter().next() {
             return Err(error);
         }
-        let requested =
-            cap(&Parameters::for_api(context.parameters, model.api)).map(|(_, cap)| cap);
-        let cap = cap(&prompt.parameters.for_call(model.api, context.parameters));
-        let reserve =
-            context.reserve.or(requested).or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
-        let longest =
+        let call_limit = output_token_limit(&Parameters::for_api(context.parameters, model.api))
+            .map(|(_, limit)| limit);
+        let limit = output_token_limit(&prompt.parameters.for_call(model.api, context.parameters));
+        let reserve = context
+            .reserve
+            .or(call_limit)
+            .or(prompt.budget.reserve)
+            .or(limit.map(|(_, limit)| limit));
+        let unstreamed_limit =
             if model.api == Api::Anthropic { Api::ANTHROPIC_UNSTREAMED } else { usize::MAX };
-        let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(longest));
-        let message = match cap {
-            Some((field, cap)) if cap > reserve => {
+        let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(unstreamed_limit));
+        let message = match limit {
+            Some((field, limit)) if limit > reserve => {
                 format!(
                     "`{field}` allows a response of {} tokens, but the reserve is {}",
-                    format_count(cap),
+                    format_count(limit),
                     format_count(reserve)
                 )
             }

@@ -11,19 +11,24 @@ use crate::emit::Draft;
 use crate::guard::{InputScanner, ScanResult};
 use crate::ir::{ContextItem, ControlTokenEscaper, Delimiting, Reason};
 
+/// Adds tool definitions to the request until the budget or the section's `limit` is reached.
 pub(crate) struct ToolPacker<'a> {
     counter: Counter<'a>,
     /// `None` for the tools that the prompt itself defines, which are trusted.
     sanitizers: Option<(ControlTokenEscaper<'a>, InputScanner<'a>)>,
     tools: &'a [Tool],
     limit: usize,
+    /// The manifest entry from which each tool's entry is derived.
     item: ContextItem,
     included: Vec<Included<'a>>,
+    /// The number of included tools that may not be removed.
     pinned: usize,
+    /// The index of the next tool to try.
     next: usize,
     drop_reason: Reason,
 }
 
+/// A tool that has been added to the request.
 struct Included<'a> {
     index: usize,
     tool: Cow<'a, Tool>,

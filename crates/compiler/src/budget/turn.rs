@@ -9,11 +9,13 @@ use cuecard_guard::{Channel, ScanInput};
 
 use super::history::HistoryOptions;
 use crate::guard::{BudgetContext, InputScanner, ScanResult};
-use crate::ir::{Delimiter, Delimiting, Trust};
+use crate::ir::{Delimiter, Delimiting};
 use crate::load::section::History;
-use crate::shorten::{longest_prefix, with_slack};
+use crate::shorten::{longest_prefix, shrink_until_it_fits};
 
+/// A history message in the form in which it is sent.
 pub(super) struct Turn<'a> {
+    /// The message's index in the history.
     pub(super) index: usize,
     pub(super) message: Cow<'a, Message>,
     pub(super) tokens: usize,
@@ -29,8 +31,9 @@ pub(super) struct Turns<'a> {
     scanner: InputScanner<'a>,
     /// Turns from this index on are new in this call. Only they can cause the guard to block it.
     first_new: usize,
+    /// Whether tool results are wrapped in delimiter tags.
     is_delimited: bool,
-    result_cap: Option<usize>,
+    max_result_tokens: Option<usize>,
     /// Tool results before this index are replaced by a short note.
     first_kept_result: usize,
 }
@@ -56,24 +59,26 @@ impl<'a> Turns<'a> {
             scanner: context.guard_context.scanner_for(&[history.input]),
             first_new: messages.len() - unseen - usize::from(ends_with_question),
             context: BudgetContext { escaper: context.escaper.for_trust(trust), ..context },
-            is_delimited: trust > Trust::Undelimited,
-            result_cap: results.max_tokens,
+            is_delimited: trust.uses_delimiters(),
+            max_result_tokens: results.max_tokens,
             first_kept_result: results.keep_last.and_then(newest_stub).map_or(0, |index| index + 1),
         }
     }
 
+    /// Returns whether the turn is an old tool result that is replaced by a short note.
     fn is_stub(&self, index: usize) -> bool {
         self.messages[index].role == Role::Tool && index < self.first_kept_result
     }
 
+    /// Returns whether the turn needs delimiter tags, as far as is known without scanning it.
     pub(super) fn delimiting(&self, index: usize) -> Delimiting {
         let message = &self.messages[index];
         match message.role {
             _ if !self.is_delimited => Delimiting::None,
-            Role::Tool if !self.is_stub(index) => Delimiting::ByType,
+            Role::Tool if !self.is_stub(index) => Delimiting::Declared,
             // Without delimiters around it, a delimiter in the text could pose as the start of a
             // real document.
-            Role::User if message.texts().any(Delimiter::occurs_in) => Delimiting::ByValue,
+            Role::User if message.texts().any(Delimiter::occurs_in) => Delimiting::ContentDependent,
             _ => Delimiting::None,
         }
     }
@@ -82,12 +87,12 @@ impl<'a> Turns<'a> {
     pub(super) fn bytes(&self, index: usize, bytes_per_token: usize) -> usize {
         let message = &self.messages[index];
         let calls = message.tool_calls().map(|call| call.arguments.as_str());
-        let cap = match self.result_cap {
-            Some(cap) if message.role == Role::Tool => cap,
+        let max_tokens = match self.max_result_tokens {
+            Some(max_tokens) if message.role == Role::Tool => max_tokens,
             _ => usize::MAX,
         };
         let content = message.texts().chain(calls).map(str::len).sum::<usize>();
-        content.min(cap.saturating_mul(bytes_per_token))
+        content.min(max_tokens.saturating_mul(bytes_per_token))
             + self.context.counter.model().message_overhead * bytes_per_token
     }
 
@@ -95,7 +100,7 @@ impl<'a> Turns<'a> {
     pub(super) fn prepare(&self, index: usize, limit: usize) -> Option<Turn<'a>> {
         let message = &self.messages[index];
         let is_bounded =
-            self.is_stub(index) || (message.role == Role::Tool && self.result_cap.is_some());
+            self.is_stub(index) || (message.role == Role::Tool && self.max_result_tokens.is_some());
         if !is_bounded && self.bytes(index, 1) > limit {
             // Do not scan a turn that cannot fit.
             self.context.counter.message_within(message, limit)?;
@@ -170,7 +175,7 @@ impl<'a> Turns<'a> {
             &mut scan_result,
         );
         // Removing an invisible character may have formed a delimiter.
-        let contains_delimiter = turn.delimiting == Delimiting::ByValue
+        let contains_delimiter = turn.delimiting == Delimiting::ContentDependent
             || (sent != text && self.is_delimited && Delimiter::occurs_in(&sent));
         let sent = if scan_result.is_suspect {
             Delimiter::suspect("input", "history", &sent, self.context.locale).into()
@@ -180,7 +185,7 @@ impl<'a> Turns<'a> {
             sent
         };
         if scan_result.is_suspect || contains_delimiter {
-            turn.delimiting = Delimiting::ByValue;
+            turn.delimiting = Delimiting::ContentDependent;
         }
         turn.scan_result.merge(scan_result);
         (sent != text).then(|| sent.into_owned())
@@ -218,15 +223,15 @@ impl<'a> Turns<'a> {
         }
         let whole = turn.message.texts().collect::<Vec<_>>().join("\n");
         let input = self.scan_input(turn.index, &whole, Channel::Document);
-        let cap = self.result_cap.unwrap_or(usize::MAX);
+        let max_tokens = self.max_result_tokens.unwrap_or(usize::MAX);
         let sanitized = self
             .context
-            .could_fit(&whole, cap)
+            .could_fit(&whole, max_tokens)
             .then(|| self.scanner.sanitize(&input, None, &mut turn.scan_result));
         let text = match sanitized {
-            Some(text) if self.context.could_fit(&text, cap) => text.into_owned(),
+            Some(text) if self.context.could_fit(&text, max_tokens) => text.into_owned(),
             _ => {
-                let (text, scan_result) = self.head_and_tail(&input, cap);
+                let (text, scan_result) = self.head_and_tail(&input, max_tokens);
                 turn.scan_result = scan_result;
                 turn.is_shortened = true;
                 text
@@ -236,7 +241,7 @@ impl<'a> Turns<'a> {
         let mut calls = self.messages[..turn.index].iter().rev().flat_map(Message::tool_calls);
         let name = calls.find(|call| Some(&call.id) == call_id).map_or("", |call| &call.name);
         if turn.scan_result.is_suspect {
-            turn.delimiting = turn.delimiting.max(Delimiting::ByValue);
+            turn.delimiting = turn.delimiting.max(Delimiting::ContentDependent);
             Delimiter::suspect("tool", name, &text, self.context.locale)
         } else if self.is_delimited {
             Delimiter::enclose("tool", name, &text)
@@ -245,8 +250,8 @@ impl<'a> Turns<'a> {
         }
     }
 
-    /// Shortens a text to `cap` tokens by replacing its middle with a note.
-    fn head_and_tail(&self, input: &ScanInput<'_>, cap: usize) -> (String, ScanResult) {
+    /// Shortens a text to `max_tokens` tokens by replacing its middle with a note.
+    fn head_and_tail(&self, input: &ScanInput<'_>, max_tokens: usize) -> (String, ScanResult) {
         let text = input.text;
         let counter = self.context.counter;
         let characters = text.chars().count();
@@ -258,24 +263,24 @@ impl<'a> Turns<'a> {
             (tail, self.context.locale.omitted_middle(omitted))
         };
         let half = &text[..text.floor_char_boundary(text.len() / 2)];
-        let cut = with_slack(|slack| {
-            let limit = cap.checked_sub(slack)?;
+        let shortened = shrink_until_it_fits(|spare_tokens| {
+            let limit = max_tokens.checked_sub(spare_tokens)?;
             let bytes = longest_prefix(half, |bytes| {
-                let (tail, note) = middle(bytes);
+                let (tail, marker) = middle(bytes);
                 counter
-                    .text_within(&[&text[..bytes], &note, &text[tail..]].concat(), limit)
+                    .text_within(&[&text[..bytes], &marker, &text[tail..]].concat(), limit)
                     .is_some()
             })?;
-            let (tail, note) = middle(bytes);
+            let (tail, marker) = middle(bytes);
             let mut scan_result = ScanResult::default();
             let [head, tail] = [0..bytes, tail..text.len()].map(|shown| {
                 self.scanner.sanitize(&ScanInput { shown, ..input.clone() }, None, &mut scan_result)
             });
-            let sent = [&*head, &note, &*tail].concat();
-            let excess = counter.text(&sent).saturating_sub(cap);
+            let sent = [&*head, &marker, &*tail].concat();
+            let excess = counter.text(&sent).saturating_sub(max_tokens);
             Some(((sent, scan_result), excess))
         });
-        cut.unwrap_or_else(|| (OMISSION_MARKER.to_owned(), ScanResult::default()))
+        shortened.unwrap_or_else(|| (OMISSION_MARKER.to_owned(), ScanResult::default()))
     }
 }
 

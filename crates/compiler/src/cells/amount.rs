@@ -120,6 +120,7 @@ fn without_binary_noise(value: BigDecimal) -> BigDecimal {
     }
 }
 
+/// Parses an unsigned number that may have thousands separators and an exponent.
 fn magnitude(digits: &str, separator: DecimalSeparator) -> Option<BigDecimal> {
     let (decimal, thousands) =
         if separator == DecimalSeparator::Point { ('.', ',') } else { (',', '.') };

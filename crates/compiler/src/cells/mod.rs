@@ -49,7 +49,9 @@ pub(crate) enum Origin {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AmountError {
     NotANumber,
+    /// The column does not show whether `.` or `,` is its decimal separator.
     UnclearSeparator,
+    /// The column does not show whether `CR` means a positive or a negative amount.
     UnclearCredit,
 }
 
@@ -229,6 +231,7 @@ impl Evidence {
         self.has_unmarked |= amount.sign == Sign::Unmarked;
     }
 
+    /// Returns the column's decimal separator, or `None` if the evidence is ambiguous.
     fn separator(&self, origin: Origin) -> Option<DecimalSeparator> {
         if self.only_point + self.only_comma > 0 {
             return Some(if self.only_comma > self.only_point {
@@ -291,7 +294,7 @@ mod tests {
         let first = |cells: [&str; 2]| {
             Notation::of(cells.iter(), Origin::Table)
                 .date(cells[0])
-                .map(|date| date.clock().to_string())
+                .map(|date| date.local_datetime().to_string())
         };
         assert_eq!(first(["03/04/2027", "25/04/2027"]).unwrap(), "2027-04-03T00:00:00");
         assert_eq!(first(["3/4/2027 9:30", "4/25/2027"]).unwrap(), "2027-03-04T09:30:00");

@@ -8,6 +8,7 @@ use crate::load::Cache;
 /// The maximum number of breakpoints in a request.
 const MAX_BREAKPOINTS: usize = 4;
 
+/// The end of a prefix that the provider is asked to cache.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct CacheBreakpoint {
     /// The index of the message that contains the breakpoint, or `None` if it follows the tools.

@@ -26,6 +26,7 @@ pub(crate) struct Packed {
     pub(crate) templated: Option<Result<TemplateCount, String>>,
 }
 
+/// One message of a draft.
 enum Slot {
     /// A message made from sections. Adjacent sections with the same role are appended to it.
     Joined(Role, Blocks),
@@ -42,10 +43,11 @@ pub(crate) struct BuiltInText<'a> {
     /// content of an input must never add a message.
     pub(crate) system_if_any: Option<&'a str>,
     /// The closing safety rules.
-    pub(crate) closing: Option<&'a str>,
+    pub(crate) closing_rules: Option<&'a str>,
 }
 
-fn push_text(blocks: &mut Blocks, separator: &str, more: &str) {
+/// Appends `more` to the last block if that is text, and otherwise starts a new block.
+fn append_text(blocks: &mut Blocks, separator: &str, more: &str) {
     match blocks.last_mut() {
         Some(Block { kind: BlockKind::Text(text), .. }) => text.extend([separator, more]),
         _ => blocks.push(Block::text(more)),
@@ -53,6 +55,7 @@ fn push_text(blocks: &mut Blocks, separator: &str, more: &str) {
 }
 
 impl Draft {
+    /// Returns the blocks of the last message, after starting a new one unless it has `role`.
     fn blocks(&mut self, role: Role) -> &mut Blocks {
         if !matches!(self.slots.last(), Some(Slot::Joined(last, _)) if *last == role) {
             self.slots.push(Slot::Joined(role, Blocks::new()));
@@ -63,15 +66,16 @@ impl Draft {
         }
     }
 
-    pub(crate) fn text(&mut self, role: Role, separator: &str, text: &str) {
-        push_text(self.blocks(role), separator, text);
+    /// Appends `text` to a message with `role`. `separator` goes between it and earlier text.
+    pub(crate) fn push_text(&mut self, role: Role, separator: &str, text: &str) {
+        append_text(self.blocks(role), separator, text);
     }
 
-    pub(crate) fn image(&mut self, role: Role, image_url: ImageUrl) {
+    pub(crate) fn push_image(&mut self, role: Role, image_url: ImageUrl) {
         self.blocks(role).push(BlockKind::Image(image_url).into());
     }
 
-    pub(crate) fn turn(&mut self, message: Message, tokens: usize) {
+    pub(crate) fn push_turn(&mut self, message: Message, tokens: usize) {
         self.slots.push(Slot::Turn(message, tokens));
     }
 
@@ -98,6 +102,7 @@ impl Draft {
         Position { block: blocks.len().saturating_sub(1), byte }
     }
 
+    /// Inserts an empty message, and keeps the cache breakpoints on their messages.
     fn insert(&mut self, at: usize, role: Role) {
         self.slots.insert(at, Slot::Joined(role, Blocks::new()));
         let later =
@@ -109,11 +114,12 @@ impl Draft {
 
     fn append(&mut self, at: usize, separator: &str, text: &str) {
         if let Slot::Joined(_, blocks) = &mut self.slots[at] {
-            push_text(blocks, separator, text);
+            append_text(blocks, separator, text);
         }
     }
 
-    pub(crate) fn add(&mut self, built_in: &BuiltInText<'_>) {
+    /// Inserts the built-in text. Call this after every section has been written.
+    pub(crate) fn add_built_in_text(&mut self, built_in: &BuiltInText<'_>) {
         if !built_in.system.is_empty() && !self.has_system_text() {
             self.insert(0, Role::System);
         }
@@ -134,34 +140,34 @@ impl Draft {
             if let Some(text) = built_in.system_if_any {
                 self.append(0, built_in.separator, text);
             }
-        } else if let Some(note) = built_in.system_if_any {
-            self.prepend(&[note, built_in.separator].concat());
+        } else if let Some(prefix) = built_in.system_if_any {
+            self.prepend(&[prefix, built_in.separator].concat());
         }
-        if let Some(closing) = built_in.closing {
-            self.close(built_in.separator, closing);
+        if let Some(closing_rules) = built_in.closing_rules {
+            self.add_closing_rules(built_in.separator, closing_rules);
         }
     }
 
-    /// Inserts `note` before the first text that comes from a section.
-    fn prepend(&mut self, note: &str) {
+    /// Inserts `prefix` before the first text that comes from a section.
+    fn prepend(&mut self, prefix: &str) {
         let first = self.slots.iter_mut().enumerate().find_map(|(index, slot)| match slot {
             Slot::Joined(_, blocks) => Some((index, blocks.first_mut()?)),
             Slot::Turn(..) => None,
         });
         if let Some((index, Block { kind: BlockKind::Text(text), .. })) = first {
-            text.insert_str(0, note);
-            let behind = self.breakpoints.iter_mut().filter(|breakpoint| {
+            text.insert_str(0, prefix);
+            let shifted = self.breakpoints.iter_mut().filter(|breakpoint| {
                 (breakpoint.message, breakpoint.position.block) == (Some(index), 0)
             });
-            for breakpoint in behind {
-                breakpoint.position.byte += note.len();
+            for breakpoint in shifted {
+                breakpoint.position.byte += prefix.len();
             }
         }
     }
 
     /// Adds the closing safety rules after the last text that the model must answer. Only assistant
     /// turns and tool results stay after them, since the request must end with those.
-    fn close(&mut self, separator: &str, closing: &str) {
+    fn add_closing_rules(&mut self, separator: &str, closing_rules: &str) {
         let is_response = |slot: &Slot| {
             let (Slot::Joined(role, _) | Slot::Turn(Message { role, .. }, _)) = slot;
             matches!(role, Role::Assistant | Role::Tool)
@@ -172,7 +178,7 @@ impl Draft {
             self.insert(end, Role::User);
             end += 1;
         }
-        self.append(end - 1, separator, closing);
+        self.append(end - 1, separator, closing_rules);
     }
 
     /// Builds the messages and counts their tokens. `variables` are passed to the model's chat
@@ -234,7 +240,7 @@ fn merged(first: Message, second: Message) -> Message {
     let mut blocks = first.blocks;
     for block in second.blocks {
         match block.as_text() {
-            Some(text) => push_text(&mut blocks, "\n\n", text),
+            Some(text) => append_text(&mut blocks, "\n\n", text),
             None => blocks.push(block),
         }
     }

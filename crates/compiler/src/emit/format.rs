@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::load::{InputType, Output, Prompt};
 
+/// How one request asks for the prompt's output format.
 #[derive(Default)]
 pub(crate) struct Format {
     /// OpenAI's `response_format`, with the schema adapted to the target API.
@@ -20,17 +21,18 @@ pub(crate) struct Format {
 
 impl Format {
     pub(crate) fn new(prompt: &Prompt, counter: &Counter<'_>) -> Self {
-        let (Output::Json(given), model) = (&prompt.output, counter.model()) else {
-            return Self::default();
+        let Output::Json(declared_schema) = &prompt.output else { return Self::default() };
+        let model = counter.model();
+        let as_instruction = Self {
+            instruction: Some(prompt.locale.json_reply(declared_schema.as_ref())),
+            ..Self::default()
         };
-        let as_instruction =
-            Self { instruction: Some(prompt.locale.json_reply(given.as_ref())), ..Self::default() };
         let has_tools = !prompt.tools.is_empty()
             || prompt.inputs.iter().any(|input| input.kind == InputType::Tools);
         let conflicts_with_tools =
             model.api == Api::Gemini && predates_gemini_3(model.name()) && has_tools;
         // Both of OpenAI's JSON modes can only produce an object.
-        let has_other_root = given
+        let has_other_root = declared_schema
             .as_ref()
             .is_some_and(|schema| schema["type"].as_str().is_some_and(|kind| kind != "object"));
         let needs_object =
@@ -42,7 +44,7 @@ impl Format {
             return as_instruction;
         }
         let supports_schema = model.structured_output == StructuredOutput::JsonSchema;
-        let schema = if supports_schema { given.as_ref() } else { None };
+        let schema = if supports_schema { declared_schema.as_ref() } else { None };
         let schema = schema.and_then(|schema| match model.api {
             Api::Anthropic => schema::for_anthropic(schema),
             Api::Gemini => Some(schema::for_gemini(schema)),

@@ -1,8 +1,8 @@
 //! Assembles the selected content into a request, and adapts it to the model.
 
+mod adapt;
 mod cache;
 mod draft;
-mod fit;
 mod format;
 mod replay;
 mod request;

@@ -8,9 +8,9 @@ use cuecard_wire::{ToolChoice, encode_request, history, shorten_call_ids};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Packed, cache, fit};
+use super::{Packed, adapt, cache};
 use crate::ir::ContextItem;
-use crate::load::{MAX_TOKENS_FIELDS, cap};
+use crate::load::{MAX_TOKENS_FIELDS, output_token_limit};
 
 /// A compiled request. It serializes as the request body of its provider.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,7 +43,7 @@ impl Request {
             tools: tools.into_iter().map(Into::into).collect(),
             parameters: Parameters { protocol: Protocol::Chat, fields },
         };
-        let warnings = fit::adapt_to_model(&mut content, model);
+        let warnings = adapt::adapt_to_model(&mut content, model);
         match model.api {
             Api::Anthropic => cache::apply(&mut content, breakpoints),
             Api::OpenAi => shorten_call_ids(&mut content.messages),
@@ -84,7 +84,7 @@ impl Request {
 
     /// Returns the maximum number of tokens in the response.
     pub fn max_output_tokens(&self) -> Option<usize> {
-        cap(self.parameters()).map(|(_, cap)| cap)
+        output_token_limit(self.parameters()).map(|(_, limit)| limit)
     }
 
     /// Returns whether and how the model must use tools, if the request says.
@@ -129,7 +129,7 @@ impl Request {
             (Some(last), _) if is_blank(last) => {
                 (Code::EmptyRequest, "ends with a blank turn", "remove that turn, or give it text")
             }
-            (_, Some((budget, cap))) if budget as usize >= cap => (
+            (_, Some((budget, limit))) if budget as usize >= limit => (
                 Code::BudgetInvalid,
                 "has a `budget_tokens` that is not less than its reserve",
                 "raise `reserve`: thinking counts as part of the response",
@@ -146,12 +146,12 @@ impl Request {
     /// Rejects a request that fits the token budget but that the provider would not accept.
     pub(crate) fn check(&self, items: &[ContextItem]) -> Result<(), Diagnostic> {
         if self.messages().is_empty() {
-            let lost = items.iter().filter_map(|item| {
+            let reasons = items.iter().filter_map(|item| {
                 Some(format!("`{}`: {}", item.section, item.reason?.describe()))
             });
-            let lost: BTreeSet<String> = lost.collect();
-            let lost: Vec<String> = lost.into_iter().collect();
-            let message = format!("the request has no messages ({})", lost.join("; "));
+            let reasons: BTreeSet<String> = reasons.collect();
+            let reasons: Vec<String> = reasons.into_iter().collect();
+            let message = format!("the request has no messages ({})", reasons.join("; "));
             return Err(Diagnostic::error(Code::EmptyRequest, message.trim_end_matches(" ()"))
                 .hint("check the inputs, or add a section that is always sent"));
         }
@@ -187,20 +187,20 @@ fn with_output_limit(
     if let Some(format) = response_format {
         fields.insert("response_format".into(), format);
     }
-    let configured = cap(&parameters);
+    let configured = output_token_limit(&parameters);
     // OpenAI's older models accept both names for the limit, so keep the one that was set.
     let takes_both = model.api == Api::OpenAi
         && ["gpt-3", "gpt-4"].iter().any(|old| model.name().starts_with(old));
     if !(takes_both && configured.is_some_and(|(field, _)| MAX_TOKENS_FIELDS[..2].contains(&field)))
     {
         parameters.retain(|field, _| !MAX_TOKENS_FIELDS.contains(&field.as_str()));
-        let default_cap = match reserve {
+        let default_limit = match reserve {
             0 => (model.api == Api::Anthropic).then_some(model.max_output),
             _ => Some(reserve.min(model.max_output)),
         };
         let field = if model.api == Api::OpenAi { "max_completion_tokens" } else { "max_tokens" };
-        if let Some(cap) = configured.map(|(_, cap)| cap).or(default_cap) {
-            fields.insert(field.into(), cap.into());
+        if let Some(limit) = configured.map(|(_, limit)| limit).or(default_limit) {
+            fields.insert(field.into(), limit.into());
         }
     }
     fields.extend(parameters);

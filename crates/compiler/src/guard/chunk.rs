@@ -6,14 +6,14 @@ use std::borrow::Cow;
 use cuecard_core::{Item, Row, Source, join_cells, with_omission_markers};
 use cuecard_guard::{CONTEXT, Channel, ScanInput, is_sensitive_field_name};
 
-use super::context::in_context;
+use super::context::with_surrounding_text;
 use super::{InputScanner, ScanResult};
 use crate::index::IndexedSource;
 
 /// The chunk at `index` of a source.
 #[derive(Clone, Copy)]
 pub(crate) struct ChunkRef<'a> {
-    pub(crate) parsed: &'a IndexedSource,
+    pub(crate) indexed: &'a IndexedSource,
     pub(crate) index: usize,
 }
 
@@ -32,8 +32,8 @@ impl ChunkRef<'_> {
         scanner: &InputScanner<'_>,
         scan_result: &mut ScanResult,
     ) -> Cow<'t, str> {
-        let Item::Row(row) = self.parsed.source.item(self.index) else {
-            let (whole, start) = in_context(self.parsed, self.index, text);
+        let Item::Row(row) = self.indexed.source.item(self.index) else {
+            let (whole, start) = with_surrounding_text(self.indexed, self.index, text);
             let mut chunk_result = ScanResult::default();
             let sent = scanner.sanitize(&part_of(&whole, start, bytes), None, &mut chunk_result);
             scan_result.merge(chunk_result.shifted_back(start));
@@ -54,12 +54,12 @@ impl ChunkRef<'_> {
             return text.into();
         }
         let mut chunk_result = ScanResult::default();
-        let sanitized = cells(row).map(|subject| {
-            let column = scanner.redact(&document(subject.names[0]));
+        let sanitized = cells(row).map(|scan_input| {
+            let column = scanner.redact(&document(scan_input.names[0]));
             with_omission_markers(
-                subject.text,
-                &subject.shown,
-                scanner.sanitize(&subject, Some(&column), &mut chunk_result),
+                scan_input.text,
+                &scan_input.shown,
+                scanner.sanitize(&scan_input, Some(&column), &mut chunk_result),
             )
         });
         let sent = join_cells(sanitized);
@@ -79,7 +79,7 @@ impl ChunkRef<'_> {
 
     /// Masks the sensitive data in `text`, which is the whole chunk or one of its cells.
     pub(crate) fn redact(self, text: &str, scanner: &InputScanner<'_>) -> String {
-        match self.parsed.source.item(self.index) {
+        match self.indexed.source.item(self.index) {
             Item::Row(row) if let Some(cell) = cells(row).find(|cell| cell.text == text) => {
                 scanner.redact(&ScanInput { shown: 0..text.len(), ..cell }).into_owned()
             }
@@ -90,7 +90,7 @@ impl ChunkRef<'_> {
                 scanner.redact(&cell).into_owned()
             }
             item if item.text() == text => {
-                let (whole, start) = in_context(self.parsed, self.index, text);
+                let (whole, start) = with_surrounding_text(self.indexed, self.index, text);
                 scanner.redact(&part_of(&whole, start, text.len())).into_owned()
             }
             _ => scanner.redact(&document(text)).into_owned(),
@@ -108,6 +108,7 @@ fn document(text: &str) -> ScanInput<'_> {
     ScanInput::new(text, Channel::Document)
 }
 
+/// Returns a scan input for each cell of `row`, labeled with its column name.
 fn cells(row: Row<'_>) -> impl Iterator<Item = ScanInput<'_>> {
     row.shown_ranges().enumerate().map(move |(column, (cell, shown))| {
         let name = row.table().columns.get(column).map_or("", String::as_str);

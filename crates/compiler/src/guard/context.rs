@@ -23,15 +23,15 @@ const LINE_BYTES: usize = 1600;
 
 /// Returns the `text` of the chunk at `index` with the context that the guard needs on each side,
 /// and the offset of `text` in the result.
-pub(super) fn in_context<'t>(
-    parsed: &IndexedSource,
+pub(super) fn with_surrounding_text<'t>(
+    indexed: &IndexedSource,
     index: usize,
     text: &'t str,
 ) -> (Cow<'t, str>, usize) {
-    let source = &parsed.source;
+    let source = &indexed.source;
     let Some(current) = passage(source, index) else { return (text.into(), 0) };
-    let earlier = within_reach(source, (0..index).rev());
-    let later = within_reach(source, index + 1..source.len());
+    let earlier = nearby_passages(source, (0..index).rev());
+    let later = nearby_passages(source, index + 1..source.len());
     let mut before = String::new();
     let mut after = String::new();
     if earlier.iter().chain(&later).any(|passage| contains_private_key_marker(&passage.text)) {
@@ -48,7 +48,8 @@ pub(super) fn in_context<'t>(
     } else {
         let is_json = matches!(source.item(index), Item::Json(_));
         let are_joined = |first: &Passage, second: &Passage| {
-            continues(second) || (!is_json && has_digit_near_boundary(&first.text, &second.text))
+            is_continuation(second)
+                || (!is_json && has_digit_near_boundary(&first.text, &second.text))
         };
         if let Some(previous) = earlier.first() {
             let last_line = tail(previous.text.trim_end_matches('\n'), LINE_BYTES)
@@ -57,16 +58,14 @@ pub(super) fn in_context<'t>(
                 .unwrap_or_default();
             let may_be_in_table =
                 !is_json && share_separator(last_line, text.lines().next().unwrap_or_default());
-            if let Some(opening) =
-                may_be_in_table.then(|| parsed.open_tables().get(&index)).flatten()
-            {
+            if may_be_in_table && let Some(opening) = indexed.open_tables().get(&index) {
                 before.extend([opening, last_line]);
             } else if are_joined(previous, current) {
                 before += tail(&previous.text, CONTEXT);
             }
         }
         if let Some(next) = later.first().filter(|next| are_joined(current, next)) {
-            if !continues(next) && !text.ends_with('\n') {
+            if !is_continuation(next) && !text.ends_with('\n') {
                 after.push('\n');
             }
             after += &next.text[..next.text.floor_char_boundary(CONTEXT)];
@@ -88,7 +87,7 @@ fn passage(source: &Source, index: usize) -> Option<&Passage> {
 
 /// Returns the chunks at `indexes` that are close enough to hold part of the same private key,
 /// nearest first.
-fn within_reach(source: &Source, indexes: impl Iterator<Item = usize>) -> Vec<&Passage> {
+fn nearby_passages(source: &Source, indexes: impl Iterator<Item = usize>) -> Vec<&Passage> {
     let mut bytes = 0;
     let is_near = |passage: &&Passage| {
         let is_near = bytes < PRIVATE_KEY_CONTEXT_BYTES;
@@ -99,13 +98,13 @@ fn within_reach(source: &Source, indexes: impl Iterator<Item = usize>) -> Vec<&P
 }
 
 /// Whether `passage` is the second or a later part of one line or value.
-fn continues(passage: &Passage) -> bool {
+fn is_continuation(passage: &Passage) -> bool {
     passage.locator.part() > Some(1)
 }
 
 /// Appends the text that separates `text` from `next` in the file.
 fn push_separator(text: &mut String, next: &Passage) {
-    if continues(next) {
+    if is_continuation(next) {
         return;
     }
     if !text.is_empty() && !text.ends_with('\n') {

@@ -19,7 +19,7 @@ pub(crate) use self::chunk::ChunkRef;
 pub(crate) use self::report::{ScanResult, check_blocked, warnings};
 pub(crate) use self::text::SanitizedText;
 use crate::env::Context;
-use crate::ir::{Delimiter, Locale, Trust};
+use crate::ir::{Delimiter, Locale};
 use crate::load::{InputDeclaration, Prompt};
 
 impl Prompt {
@@ -32,22 +32,18 @@ impl Prompt {
     fn guards(
         &self,
         settings: &Guard,
-        floor: Option<&Guard>,
+        minimum_guard: Option<&Guard>,
     ) -> Result<(Vec<Option<Guard>>, Guard), Error> {
         let shared = match &self.guard {
-            Some((policy, place)) => {
-                settings.with(policy).map_err(|locked| locked.at(place.clone()))?
+            Some((policy, location)) => {
+                settings.with(policy).map_err(|locked| locked.at(location.clone()))?
             }
             None => settings.clone(),
         };
         let guard_for = |input: &InputDeclaration| {
-            let guard =
-                input.guard.as_ref().map_or(Ok(shared.clone()), |policy| shared.with(policy));
-            let guard = if input.is_verbatim { guard.and_then(Guard::verbatim) } else { guard };
-            guard
-                .map(|guard| floor.into_iter().fold(guard, Guard::and))
-                .map(|guard| (input.trust != Trust::Trusted).then_some(guard))
-                .map_err(|locked| locked.at(input.place.clone()))
+            let guard = input_guard(input, &shared, minimum_guard)
+                .map_err(|locked| locked.at(input.location.clone()))?;
+            Ok::<_, Diagnostic>((!input.is_trusted()).then_some(guard))
         };
         let guards = Error::gather(self.inputs.iter().map(guard_for))?;
         let strictest = guards.iter().flatten().fold(shared, Guard::and);
@@ -62,11 +58,32 @@ impl Prompt {
     }
 }
 
+/// Applies the guard options of `input` to the prompt's `shared` policy. The result is at least as
+/// strict as `minimum`.
+fn input_guard(
+    input: &InputDeclaration,
+    shared: &Guard,
+    minimum: Option<&Guard>,
+) -> Result<Guard, Diagnostic> {
+    let mut guard = match &input.guard {
+        Some(policy) => shared.with(policy)?,
+        None => shared.clone(),
+    };
+    if input.is_verbatim {
+        guard = guard.verbatim()?;
+    }
+    if let Some(minimum) = minimum {
+        guard = guard.and(minimum);
+    }
+    Ok(guard)
+}
+
 /// Returns whether the field `key` holds a provider's signature or encrypted data rather than text.
 fn is_opaque(key: &str, text: &str) -> bool {
     let is_encoded = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=-_".contains(&byte);
-    let is_named_so = key.ends_with("ignature") || matches!(key, "data" | "encrypted_content");
-    is_named_so && text.len() > 64 && text.bytes().all(is_encoded)
+    // The suffix matches both `signature` and `thoughtSignature`.
+    let has_opaque_name = key.ends_with("ignature") || matches!(key, "data" | "encrypted_content");
+    has_opaque_name && text.len() > 64 && text.bytes().all(is_encoded)
 }
 
 /// Returns whether `fields` are a reasoning block whose signature covers its text.
@@ -89,8 +106,10 @@ pub(crate) struct GuardContext<'a> {
 
 impl<'a> GuardContext<'a> {
     pub(crate) fn new(prompt: &Prompt, context: &Context<'a>) -> Result<Self, Error> {
-        let (guards, strictest) = prompt
-            .guards(context.guard, context.inherited.and_then(|outer| outer.floor.as_ref()))?;
+        let (guards, strictest) = prompt.guards(
+            context.guard,
+            context.inherited.and_then(|outer| outer.minimum_guard.as_ref()),
+        )?;
         let masks = Masks::new(context.mask_key);
         if let Some(inherited) = context.inherited {
             masks.inherit(&inherited.masks);
@@ -137,31 +156,32 @@ impl InputScanner<'_> {
         Some(Sanitizer { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
     }
 
-    /// Returns the sanitized text of `subject`. Findings are added to `scan_result` and attributed
+    /// Returns the sanitized text of `scan_input`. Findings are added to `scan_result` and attributed
     /// to `field`.
     pub(crate) fn sanitize<'t>(
         &self,
-        subject: &ScanInput<'t>,
+        scan_input: &ScanInput<'t>,
         field: Option<&str>,
         scan_result: &mut ScanResult,
     ) -> Cow<'t, str> {
         let Some(sanitizer) = self.sanitizer() else {
-            return subject.text[subject.shown.clone()].into();
+            return scan_input.text[scan_input.shown.clone()].into();
         };
-        let sanitized = sanitizer.screen(subject);
+        let sanitized = sanitizer.screen(scan_input);
         scan_result.is_suspect |= sanitized.is_suspect();
         scan_result.add(sanitized.findings, field);
         sanitized.text
     }
 
+    /// Returns whether the policy has regular expressions that the user defined.
     pub(crate) fn has_patterns(&self) -> bool {
         self.guard.as_ref().is_some_and(|guard| guard.has_patterns())
     }
 
-    /// Masks the sensitive data in `subject`, and changes nothing else.
-    pub(crate) fn redact<'t>(&self, subject: &ScanInput<'t>) -> Cow<'t, str> {
-        self.sanitizer().map_or(subject.text[subject.shown.clone()].into(), |sanitizer| {
-            sanitizer.redact(subject)
+    /// Masks the sensitive data in `scan_input`, and changes nothing else.
+    pub(crate) fn redact<'t>(&self, scan_input: &ScanInput<'t>) -> Cow<'t, str> {
+        self.sanitizer().map_or(scan_input.text[scan_input.shown.clone()].into(), |sanitizer| {
+            sanitizer.redact(scan_input)
         })
     }
 
@@ -185,12 +205,12 @@ impl InputScanner<'_> {
 
     fn sanitize_value(&self, key: &str, value: &Value, scan_result: &mut ScanResult) -> Value {
         let mut sanitize = |text: &str| {
-            let subject = ScanInput {
+            let scan_input = ScanInput {
                 names: [key, ""],
                 is_history: true,
                 ..ScanInput::new(text, Channel::Document)
             };
-            let sanitized = self.sanitize(&subject, Some(key), scan_result);
+            let sanitized = self.sanitize(&scan_input, Some(key), scan_result);
             if sanitized == text { value.clone() } else { sanitized.into() }
         };
         match value {
@@ -217,11 +237,11 @@ impl InputScanner<'_> {
         scan_result: &mut ScanResult,
     ) -> String {
         let mut scalar = |key: &str, value: &str| {
-            let subject =
+            let scan_input =
                 ScanInput { names: [key, ""], is_history: true, ..ScanInput::new(value, channel) };
             let mut value_result = ScanResult::default();
             let text = self.sanitize(
-                &subject,
+                &scan_input,
                 Some(&self.redact(&ScanInput::new(key, channel))),
                 &mut value_result,
             );

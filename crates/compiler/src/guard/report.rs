@@ -16,11 +16,12 @@ pub(crate) struct ScanResult {
     pub(crate) escaped_tokens: usize,
     /// Whether the sanitized item still contains a suspected prompt injection.
     pub(crate) is_suspect: bool,
-    found: Vec<Found>,
+    findings: Vec<LocatedFinding>,
 }
 
+/// A finding, and the field and input that contain it.
 #[derive(Debug, Clone)]
-struct Found {
+struct LocatedFinding {
     finding: cuecard_guard::Finding,
     field: Option<String>,
     /// The input that contains the finding, if that differs from the item's source.
@@ -30,7 +31,7 @@ struct Found {
 impl ScanResult {
     pub(super) fn add(&mut self, findings: Vec<cuecard_guard::Finding>, field: Option<&str>) {
         let field = field.filter(|field| !field.is_empty());
-        self.found.extend(findings.into_iter().map(|finding| Found {
+        self.findings.extend(findings.into_iter().map(|finding| LocatedFinding {
             finding,
             field: field.map(str::to_owned),
             input: None,
@@ -40,23 +41,24 @@ impl ScanResult {
     pub(crate) fn merge(&mut self, other: Self) {
         self.escaped_tokens += other.escaped_tokens;
         self.is_suspect |= other.is_suspect;
-        self.found.extend(other.found);
+        self.findings.extend(other.findings);
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.found.is_empty()
+        self.findings.is_empty()
     }
 
     /// Attributes the findings to `input`, or to the item's source if it is `None`.
-    pub(crate) fn of_input(mut self, input: Option<&Arc<str>>) -> Self {
-        for found in &mut self.found {
-            found.input = input.cloned();
+    pub(crate) fn attributed_to(mut self, input: Option<&Arc<str>>) -> Self {
+        for located in &mut self.findings {
+            located.input = input.cloned();
         }
         self
     }
 
+    /// Subtracts `bytes` from every offset, to exclude context that was scanned before the item.
     pub(super) fn shifted_back(mut self, bytes: usize) -> Self {
-        for Found { finding, .. } in &mut self.found {
+        for LocatedFinding { finding, .. } in &mut self.findings {
             finding.start -= bytes;
             finding.end -= bytes;
         }
@@ -64,11 +66,11 @@ impl ScanResult {
     }
 
     pub(super) fn has_injection(&self) -> bool {
-        self.found.iter().any(|found| found.finding.level >= Level::High)
+        self.findings.iter().any(|located| located.finding.level >= Level::High)
     }
 
     pub(super) fn injections_only(mut self) -> Self {
-        self.found.retain(|found| found.finding.level >= Level::High);
+        self.findings.retain(|located| located.finding.level >= Level::High);
         self
     }
 
@@ -89,20 +91,21 @@ impl ScanResult {
             count,
         };
         let mut entries = Vec::<Finding>::new();
-        let mut invisible = None::<usize>;
-        for Found { finding, field, input } in &self.found {
+        let mut last_invisible_entry = None::<usize>;
+        for LocatedFinding { finding, field, input } in &self.findings {
             let is_invisible = finding.kind == Kind::Invisible;
             let source = input.as_ref().unwrap_or(&item.source);
-            let earlier = invisible.map(|index| &mut entries[index]).filter(|earlier| {
-                is_invisible && earlier.field == *field && earlier.source == *source
-            });
-            if let Some(earlier) = earlier {
+            if is_invisible
+                && let Some(earlier) = last_invisible_entry.map(|index| &mut entries[index])
+                && earlier.field == *field
+                && earlier.source == *source
+            {
                 earlier.end = earlier.end.max(Some(finding.end));
                 earlier.count += 1;
                 continue;
             }
             if is_invisible {
-                invisible = Some(entries.len());
+                last_invisible_entry = Some(entries.len());
             }
             let start = Some(finding.start);
             let end = Some(finding.end);
@@ -133,7 +136,7 @@ pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
     blocked.dedup_by_key(|finding| (finding.location(), finding.kind.clone()));
     let to_error = |finding: &&Finding| {
         let kind = &finding.kind;
-        let span = finding.start.zip(finding.end).unwrap_or_default();
+        let (start, end) = finding.start.zip(finding.end).unwrap_or_default();
         let what = match kind {
             Kind::ForgedRole => "text that poses as a system or assistant turn".to_owned(),
             Kind::Injection => "a prompt injection".to_owned(),
@@ -144,8 +147,7 @@ pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
         } else {
             format!("guard: {{{kind}: mask}}")
         };
-        let message =
-            format!("{} contains {what}, at bytes {} to {}", finding.location(), span.0, span.1);
+        let message = format!("{} contains {what}, at bytes {start} to {end}", finding.location());
         Diagnostic::error(Code::GuardBlocked, message)
             .hint(format!("remove it; or, if this input may legitimately contain such text, set `{key}` or `verbatim: true`"))
     };
@@ -165,17 +167,17 @@ pub(crate) fn warnings(findings: &[Finding]) -> impl Iterator<Item = Diagnostic>
             (_, Level::Medium, _) => (Code::Masked, "replaced by placeholders"),
             _ => (Code::TextRemoved, "removed"),
         };
-        let (kinds, places) = groups.entry(wording).or_default();
+        let (kinds, locations) = groups.entry(wording).or_default();
         *kinds.entry(&finding.kind).or_default() += finding.count;
-        places.push(finding.location());
+        locations.push(finding.location());
     }
-    groups.into_iter().map(|((code, what), (kinds, mut places))| {
+    groups.into_iter().map(|((code, what), (kinds, mut locations))| {
         let kinds: Vec<_> =
             kinds.iter().map(|(kind, count)| format!("{} {kind}", format_count(*count))).collect();
-        places.dedup();
+        locations.dedup();
         Diagnostic::warning(
             code,
-            format!("{what}: {}, in {}", kinds.join(", "), format_list(&places)),
+            format!("{what}: {}, in {}", kinds.join(", "), format_list(&locations)),
         )
     })
 }

@@ -34,14 +34,14 @@ impl Text {
                 [&*span.text, &span.cut_off].concat().into()
             };
             let channel = if taint.is_document { Channel::Document } else { Channel::Typed };
-            let subject = ScanInput {
+            let scan_input = ScanInput {
                 shown: 0..span.text.len(),
                 names: [&span.name, before],
                 row,
                 ..ScanInput::new(&whole, channel)
             };
             let text = context.guard_context.scanner_for(&taint.inputs).sanitize(
-                &subject,
+                &scan_input,
                 None,
                 scan_result,
             );
@@ -68,13 +68,15 @@ impl Text {
         preceding_label.trim_end().rsplit(['\n', '.']).next().unwrap_or_default().to_owned()
     }
 
+    /// Joins the spans, passing each untrusted one through `sanitize`, escaping it and delimiting
+    /// it. `sanitize` also receives the span's [preceding label](Self::preceding_label).
     fn assemble(
         &self,
         context: BudgetContext<'_>,
         sanitize: impl for<'s> Fn(&'s Span, &Taint, &str, &mut ScanResult) -> Cow<'s, str>,
     ) -> SanitizedText {
         let delimiting =
-            if self.has_empty_delimited_input { Delimiting::ByType } else { Delimiting::None };
+            if self.has_empty_delimited_input { Delimiting::Declared } else { Delimiting::None };
         let mut output = SanitizedText { delimiting, ..SanitizedText::default() };
         let mut inline = Vec::new();
         for (index, span) in self.spans.iter().enumerate() {
@@ -86,9 +88,9 @@ impl Text {
             let text = sanitize(span, taint, &self.preceding_label(index), &mut scan_result);
             let text = context.escaper.escape(&text, &mut scan_result.escaped_tokens);
             let delimiting = match taint.trust {
-                Trust::Delimited => Delimiting::ByType,
-                Trust::Inline if !can_be_inline(&text) => Delimiting::ByValue,
-                _ if scan_result.is_suspect => Delimiting::ByValue,
+                Trust::Delimited => Delimiting::Declared,
+                Trust::Inline if !can_be_inline(&text) => Delimiting::ContentDependent,
+                _ if scan_result.is_suspect => Delimiting::ContentDependent,
                 _ => Delimiting::None,
             };
             let kind = if taint.is_document { "document" } else { "input" };
@@ -103,7 +105,7 @@ impl Text {
                 _ => output.text += &Delimiter::enclose(kind, &taint.input, &text),
             }
             output.delimiting = output.delimiting.max(delimiting);
-            output.scan_result.merge(scan_result.of_input(Some(&taint.input)));
+            output.scan_result.merge(scan_result.attributed_to(Some(&taint.input)));
         }
         if !inline.is_empty() {
             // A value may complete a control token that starts in the template, as in `From: <{{
@@ -124,6 +126,7 @@ impl Text {
     }
 }
 
+/// Returns whether an untrusted `value` is safe to print without delimiter tags.
 fn can_be_inline(value: &str) -> bool {
     // The following template text or value could complete a delimiter that this value starts.
     let tail =

@@ -15,6 +15,7 @@ pub(crate) const BUILT_IN_COLUMNS: [&str; 4] = ["text", "source", "locator", "sc
 /// The members of a JSON object, each parsed on demand.
 pub(crate) type Members = IndexMap<String, Box<RawValue>>;
 
+/// Returns the members of `item` if it is a JSON record, and otherwise an empty map.
 pub(crate) fn members(item: Item<'_>) -> Members {
     match item {
         Item::Json(value) if value.is_record => {
@@ -109,7 +110,7 @@ pub(crate) fn is_record(item: Item<'_>) -> bool {
 }
 
 /// Whether any chunk of `source` has the column `name`.
-pub(crate) fn is_anywhere(source: &Source, name: &str) -> bool {
+pub(crate) fn source_has_column(source: &Source, name: &str) -> bool {
     source.blocks().iter().enumerate().any(|(position, block)| match block {
         SourceBlock::Table(table) => find_column(&table.columns, name).is_some(),
         _ => source.span(position).any(|index| column(source.item(index), name).is_some()),

@@ -9,17 +9,19 @@ use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::columns::column;
-use super::terms::{self, Kind};
+use super::terms::{self, TermKind};
 
+/// The number of chunks in a segment. A chunk's number within it must fit in a `u16`.
 const SEGMENT_CHUNKS: usize = 8192;
 
 /// The hash of a term. All forms of a word have the same one.
 pub(crate) type Term = u64;
 
-pub(crate) fn term(text: &str, kind: Kind) -> Term {
+/// Returns the term for `text`, stemming it first if it is a word.
+pub(crate) fn term(text: &str, kind: TermKind) -> Term {
     match kind {
-        Kind::Word => hash(&Stemmer::create(Algorithm::English).stem(text)),
-        Kind::Character | Kind::Literal | Kind::Identifier => hash(text),
+        TermKind::Word => hash(&Stemmer::create(Algorithm::English).stem(text)),
+        TermKind::Character | TermKind::Literal | TermKind::Identifier => hash(text),
     }
 }
 
@@ -28,6 +30,7 @@ fn hash(text: &str) -> u64 {
     rapidhash::v3::rapidhash_v3(text.as_bytes())
 }
 
+/// The inverted index of one source.
 #[derive(Debug)]
 pub(crate) struct Index {
     segments: Vec<Segment>,
@@ -35,6 +38,7 @@ pub(crate) struct Index {
     pub(crate) lengths: Vec<u32>,
 }
 
+/// The postings of up to [`SEGMENT_CHUNKS`] consecutive chunks.
 #[derive(Debug)]
 struct Segment {
     /// Sorted. A hash table would use twice the memory when most terms are IDs.
@@ -61,7 +65,7 @@ impl Index {
                 for_each_text(source, chunk, fields, |text| {
                     terms::for_each(text, |text, kind| {
                         let term = match kind {
-                            Kind::Word => {
+                            TermKind::Word => {
                                 *stems.entry(hash(text)).or_insert_with(|| term(text, kind))
                             }
                             _ => term(text, kind),
@@ -85,6 +89,7 @@ impl Index {
         })
     }
 
+    /// Returns the approximate memory use in bytes.
     pub(crate) fn weight(&self) -> usize {
         let weight = |segment: &Segment| {
             size_of_val(&segment.terms[..])

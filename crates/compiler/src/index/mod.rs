@@ -3,11 +3,11 @@
 pub(crate) mod columns;
 mod inverted;
 mod open_tables;
-mod parsed;
 mod selection;
+mod source;
 pub(crate) mod terms;
 
 pub(crate) use self::inverted::{Index, Term, for_each_text, term};
-pub use self::parsed::{IndexedSource, ReadOptions};
 pub use self::selection::Selections;
 pub(crate) use self::selection::{ChunkId, FilteredSource, Selection};
+pub use self::source::{IndexedSource, ReadOptions};

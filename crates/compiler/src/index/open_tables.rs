@@ -10,8 +10,9 @@ use foldhash::HashMap;
 /// only includes tables whose column names help to classify their cells.
 pub(crate) type OpenTables = HashMap<usize, Arc<str>>;
 
+/// Follows the tables in the text of `source` across chunk boundaries.
 pub(crate) fn open_tables(source: &Source) -> OpenTables {
-    let mut found = OpenTables::default();
+    let mut open_tables = OpenTables::default();
     let mut tables = TableTracker::default();
     let lines_of = |index: usize| match source.item(index) {
         Item::Passage(passage) => passage.text.lines(),
@@ -26,8 +27,8 @@ pub(crate) fn open_tables(source: &Source) -> OpenTables {
         if let Some((next_index, _)) = next.filter(|(next_index, _)| *next_index != index)
             && let Some(opening) = tables.opening()
         {
-            found.insert(next_index, format!("{}\n{}\n", opening[0], opening[1]).into());
+            open_tables.insert(next_index, format!("{}\n{}\n", opening[0], opening[1]).into());
         }
     }
-    found
+    open_tables
 }

@@ -8,7 +8,23 @@ use super::IndexedSource;
 use crate::ir::Statistics;
 
 /// Identifies a chunk by the index of its source in the selection, and its index in that source.
-pub(crate) type ChunkId = (u32, u32);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ChunkId {
+    pub(crate) source: u32,
+    pub(crate) chunk: u32,
+}
+
+impl ChunkId {
+    /// Returns the index of the chunk's source in the selection.
+    pub(crate) fn source(self) -> usize {
+        self.source as usize
+    }
+
+    /// Returns the index of the chunk in its source.
+    pub(crate) fn chunk(self) -> usize {
+        self.chunk as usize
+    }
+}
 
 /// A cache of the filtered and ranked chunks of each section. See
 /// [`Context::selections`](crate::Context::selections).
@@ -29,7 +45,7 @@ pub(crate) struct Selection {
 
 /// A source and the chunks of it that passed `where`.
 pub(crate) struct FilteredSource {
-    pub(crate) parsed: Arc<IndexedSource>,
+    pub(crate) indexed: Arc<IndexedSource>,
     /// The indexes of the chunks that may be sent, in ascending order.
     pub(crate) eligible: Vec<u32>,
     /// The number of chunks that failed `where`, or `None` if the section has no `where`.
@@ -38,7 +54,7 @@ pub(crate) struct FilteredSource {
 
 impl FilteredSource {
     pub(crate) fn source(&self) -> &Source {
-        &self.parsed.source
+        &self.indexed.source
     }
 
     pub(crate) fn is_retrieved(&self) -> bool {
@@ -56,7 +72,7 @@ impl FilteredSource {
 
     /// Returns whether to omit a line of a table's title. A line with several cells may be a row of
     /// another table, which `where` never tested.
-    pub(crate) fn withholds(&self, title_cells: &[String]) -> bool {
+    pub(crate) fn hides_title_line(&self, title_cells: &[String]) -> bool {
         self.failed.is_some() && title_cells.len() > 1
     }
 }

@@ -6,8 +6,9 @@
 
 use cuecard_core::is_unspaced;
 
+/// The kind of a search term, which determines its stemming and its weight in a query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum TermKind {
     /// Letters, which may be stemmed.
     Word,
     /// One character of a script without spaces.
@@ -22,24 +23,26 @@ pub(crate) enum Kind {
 const ID_DIGITS: usize = 5;
 
 /// Calls `emit` with each term of `text`.
-pub(crate) fn for_each(text: &str, mut emit: impl FnMut(&str, Kind)) {
+pub(crate) fn for_each(text: &str, mut emit: impl FnMut(&str, TermKind)) {
     let mut run = String::new();
     let mut lower = String::new();
     let mut previous = None;
     for (offset, c) in text.char_indices() {
-        let narrow = narrow(c);
+        let half_width = to_half_width(c);
         let is_unspaced = is_unspaced(c);
-        if !is_unspaced && (narrow.is_alphanumeric() || (!run.is_empty() && is_joiner(narrow))) {
-            run.push(narrow);
+        if !is_unspaced
+            && (half_width.is_alphanumeric() || (!run.is_empty() && is_joiner(half_width)))
+        {
+            run.push(half_width);
         } else if !run.is_empty() {
             emit_run(&run, &mut lower, &mut emit);
             run.clear();
         }
         if is_unspaced {
             let end = offset + c.len_utf8();
-            emit(&text[offset..end], Kind::Character);
+            emit(&text[offset..end], TermKind::Character);
             if let Some(start) = previous {
-                emit(&text[start..end], Kind::Literal);
+                emit(&text[start..end], TermKind::Literal);
             }
         }
         previous = is_unspaced.then_some(offset);
@@ -48,7 +51,7 @@ pub(crate) fn for_each(text: &str, mut emit: impl FnMut(&str, Kind)) {
 }
 
 /// Emits the terms of a run of letters, digits and joiners.
-fn emit_run(run: &str, lower: &mut String, emit: &mut impl FnMut(&str, Kind)) {
+fn emit_run(run: &str, lower: &mut String, emit: &mut impl FnMut(&str, TermKind)) {
     let mut emit = |term: &str, kind| {
         if term.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
             return emit(term, kind);
@@ -62,60 +65,62 @@ fn emit_run(run: &str, lower: &mut String, emit: &mut impl FnMut(&str, Kind)) {
     while !rest.is_empty() {
         let mut stops = rest.match_indices('.').map(|(at, _)| at);
         let end = stops.find(|&at| !rest[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
-        let (chain, after) = rest.split_at(end.unwrap_or(rest.len()));
-        emit_chain(chain.trim_matches(is_joiner), &mut emit);
+        let (compound, after) = rest.split_at(end.unwrap_or(rest.len()));
+        emit_compound(compound.trim_matches(is_joiner), &mut emit);
         rest = after.get(1..).unwrap_or_default();
     }
 }
 
-fn emit_chain(chain: &str, emit: &mut impl FnMut(&str, Kind)) {
-    let digits = chain.bytes().filter(u8::is_ascii_digit).count();
-    let has_letter = chain.contains(char::is_alphabetic);
-    let is_identifier = (digits > 0 && has_letter && chain.len() > 3)
-        || (has_letter && chain.contains('_'))
-        || (digits >= ID_DIGITS && !chain.contains('.') && !is_date(chain));
+/// Emits the terms of text that may have joiners inside, such as `A-1742` or `max_retries`.
+fn emit_compound(compound: &str, emit: &mut impl FnMut(&str, TermKind)) {
+    let digits = compound.bytes().filter(u8::is_ascii_digit).count();
+    let has_letter = compound.contains(char::is_alphabetic);
+    let is_identifier = (digits > 0 && has_letter && compound.len() > 3)
+        || (has_letter && compound.contains('_'))
+        || (digits >= ID_DIGITS && !compound.contains('.') && !is_date(compound));
     if is_identifier {
-        emit(chain, Kind::Identifier);
-    } else if digits > 0 && chain.contains(is_joiner) {
+        emit(compound, TermKind::Identifier);
+    } else if digits > 0 && compound.contains(is_joiner) {
         // The parts of `89.90` or `2027-01-31` mean nothing on their own.
-        return emit(chain, Kind::Literal);
+        return emit(compound, TermKind::Literal);
     }
-    for part in chain.split(is_joiner).filter(|part| !part.is_empty()) {
+    for part in compound.split(is_joiner).filter(|part| !part.is_empty()) {
         let is_word = !part.bytes().any(|byte| byte.is_ascii_digit());
-        if !is_word && (part.len() < chain.len() || !is_identifier) {
+        if !is_word && (part.len() < compound.len() || !is_identifier) {
             // Lets a query for the ID `20417` match `SO-20417`.
-            emit(part, Kind::Literal);
+            emit(part, TermKind::Literal);
         } else if is_word {
-            emit(part, Kind::Word);
+            emit(part, TermKind::Word);
             emit_camel_case_parts(part, emit);
         }
     }
 }
 
-fn emit_camel_case_parts(word: &str, emit: &mut impl FnMut(&str, Kind)) {
+fn emit_camel_case_parts(word: &str, emit: &mut impl FnMut(&str, TermKind)) {
     let mut start = 0;
     for (before, pair) in word.as_bytes().windows(2).enumerate() {
         if pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase() {
-            emit(&word[start..=before], Kind::Word);
+            emit(&word[start..=before], TermKind::Word);
             start = before + 1;
         }
     }
     if start > 0 {
-        emit(&word[start..], Kind::Word);
+        emit(&word[start..], TermKind::Word);
     }
 }
 
-fn is_date(chain: &str) -> bool {
-    matches!(chain.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _])
+fn is_date(compound: &str) -> bool {
+    matches!(compound.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _])
 }
 
+/// Returns whether `c` can connect the parts of an identifier or a number.
 fn is_joiner(c: char) -> bool {
     matches!(c, '-' | '_' | '.')
 }
 
 /// Converts full-width characters to ASCII, and dashes to hyphens. Chinese keyboards often produce
 /// `Ａ－１` for `A-1`.
-fn narrow(c: char) -> char {
+fn to_half_width(c: char) -> char {
     match c {
         '！'..='～' => char::from_u32(u32::from(c) - 0xFEE0).unwrap_or(c),
         '\u{2010}'..='\u{2013}' => '-',

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::history;
 use crate::env::{Context, Environment};
 use crate::ir::{Attachment, InputValue, Inputs};
-use crate::load::{InputDeclaration, InputType, Prompt, absent, convert};
+use crate::load::{InputDeclaration, InputType, Prompt, convert, omitted_value};
 use crate::template::BoundValue;
 
 /// Returns the value of each of the prompt's inputs, in declaration order.
@@ -28,13 +28,15 @@ pub(crate) fn bind<'a>(
             Diagnostic::warning(Code::UnusedInput, format!("the prompt has no input `{name}`"));
         warnings.push(unused.suggest(name, prompt.inputs.iter().map(|input| &*input.name)));
     }
-    let withheld = withheld(prompt, context.grants);
+    let ungranted = ungranted_inputs(prompt, context.grants);
     Error::gather(prompt.inputs.iter().enumerate().map(|(index, input)| {
         let is_left_out =
             |given: &&InputValue| input.optional && matches!(given, InputValue::Json(Value::Null));
         let given = inputs.0.get(&*input.name).filter(|given| !is_left_out(given));
         match given.or(input.default.as_ref()) {
-            _ if withheld.contains(&index) || input.is_for_steps => Ok(absent(input.kind)),
+            _ if ungranted.contains(&index) || input.is_only_for_steps => {
+                Ok(omitted_value(input.kind))
+            }
             Some(given) => convert(input, given).and_then(|value| match value {
                 BoundValue::Messages(turns) => {
                     history::check(input, turns, context, warnings).map(BoundValue::Messages)
@@ -44,8 +46,8 @@ pub(crate) fn bind<'a>(
                 }
                 other => Ok(other),
             }),
-            None if input.optional => Ok(absent(input.kind)),
-            None => Err(missing(prompt, input, &unknown_names)),
+            None if input.optional => Ok(omitted_value(input.kind)),
+            None => Err(missing_input_error(prompt, input, &unknown_names)),
         }
     }))
 }
@@ -60,7 +62,7 @@ pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Dia
                 && !inputs.0.contains_key(&*input.name)
                 && is_misspelling(name, &input.name)
         };
-        if let Some(InputDeclaration { name: meant, place, .. }) =
+        if let Some(InputDeclaration { name: meant, location, .. }) =
             prompt.inputs.iter().find(is_meant)
         {
             let hint = format!(
@@ -71,7 +73,7 @@ pub(super) fn check_spelling(prompt: &Prompt, inputs: &Inputs) -> Result<(), Dia
                 format!("the prompt has no input `{name}`"),
             )
             .hint(hint)
-            .at(place.clone()));
+            .at(location.clone()));
         }
     }
     Ok(())
@@ -93,35 +95,46 @@ fn expand_directories<'a>(
 
 /// Returns the inputs that are read only by sections whose scopes are not granted. They are neither
 /// required nor validated.
-pub(super) fn withheld(prompt: &Prompt, grants: &[String]) -> BTreeSet<usize> {
-    let plans =
-        |granted| prompt.plans.iter().filter(move |plan| plan.is_granted(grants) == granted);
-    let mut inputs: BTreeSet<usize> = plans(false).flat_map(|plan| plan.inputs()).collect();
-    if !inputs.is_empty() {
-        let in_rules = prompt.safety.iter().flat_map(|rule| rule.reads.inputs());
-        inputs = &inputs - &plans(true).flat_map(|plan| plan.inputs()).chain(in_rules).collect();
+pub(super) fn ungranted_inputs(prompt: &Prompt, grants: &[String]) -> BTreeSet<usize> {
+    let mut inputs = BTreeSet::new();
+    for plan in prompt.plans.iter().filter(|plan| !plan.is_granted(grants)) {
+        inputs.extend(plan.inputs());
+    }
+    if inputs.is_empty() {
+        return inputs;
+    }
+    let granted = prompt.plans.iter().filter(|plan| plan.is_granted(grants));
+    let in_rules = prompt.safety.iter().flat_map(|rule| rule.reads.inputs());
+    for input in granted.flat_map(|plan| plan.inputs()).chain(in_rules) {
+        inputs.remove(&input);
     }
     inputs
 }
 
-pub(super) fn missing(prompt: &Prompt, input: &InputDeclaration, given: &[&str]) -> Diagnostic {
+/// Returns the error for an omitted `input`. `given` are input names of the call, one of which may
+/// be a misspelling of it.
+pub(super) fn missing_input_error(
+    prompt: &Prompt,
+    input: &InputDeclaration,
+    given: &[&str],
+) -> Diagnostic {
     let name = &input.name;
     let unknown_names =
         given.iter().filter(|given| prompt.inputs.iter().all(|known| *known.name != ***given));
-    let missing = Diagnostic::error(Code::MissingInput, format!("the input `{name}` is missing"))
-        .at(input.place.clone());
+    let error = Diagnostic::error(Code::MissingInput, format!("the input `{name}` is missing"))
+        .at(input.location.clone());
     if prompt.steps.iter().any(|step| step.input.name == *name) {
-        return missing.hint(
+        return error.hint(
             "it is another prompt's response: run the prompt, or give the input a placeholder value",
         );
     }
     match (nearest(name, unknown_names.copied()), input.kind) {
         (Some(given), _) => {
-            missing.hint(format!("the call has `{given}`: is one of the two misspelt?"))
+            error.hint(format!("the call has `{given}`: is one of the two misspelt?"))
         }
         (None, InputType::Files) => {
-            missing.cli_hint(format!("pass it in `--inputs`, or as `--file {name}=PATH`"))
+            error.cli_hint(format!("pass it in `--inputs`, or as `--file {name}=PATH`"))
         }
-        (None, _) => missing.cli_hint(format!("pass it in `--inputs`, or as `--set {name}=…`")),
+        (None, _) => error.cli_hint(format!("pass it in `--inputs`, or as `--set {name}=…`")),
     }
 }

@@ -53,35 +53,35 @@ pub(super) fn check<'a>(
 
 /// Checks that each tool call is followed directly by its result, and that each result has a call.
 fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
-    let broken = |index, what: String| {
+    let pair_error = |index, what: String| {
         turn_error(Code::HistoryToolPair, input, index, &what)
             .hint("keep a tool call and all its results together")
     };
-    let unanswered = |index, id| broken(index, format!("the tool call `{id}` has no result"));
-    let mut waiting = Vec::new();
-    let mut caller = 0;
+    let unanswered = |index, id| pair_error(index, format!("the tool call `{id}` has no result"));
+    let mut unanswered_ids = Vec::new();
+    let mut calling_turn = 0;
     for (index, turn) in turns.iter().enumerate() {
         if turn.role != Role::Assistant && turn.tool_calls().next().is_some() {
-            return Err(broken(index, format!("a {} message cannot call tools", turn.role)));
+            return Err(pair_error(index, format!("a {} message cannot call tools", turn.role)));
         }
         if turn.role == Role::Tool {
             let answered = turn.tool_result().map(|result| &result.call_id);
-            let call = waiting.iter().position(|&id| Some(id) == answered);
-            waiting.remove(
-                call.ok_or_else(|| {
-                    broken(index, "its `tool_call_id` matches no tool call".into())
-                })?,
-            );
-        } else if let Some(id) = waiting.first() {
-            return Err(unanswered(caller, *id));
+            let call = unanswered_ids.iter().position(|&id| Some(id) == answered);
+            let Some(call) = call else {
+                return Err(pair_error(index, "its `tool_call_id` matches no tool call".into()));
+            };
+            unanswered_ids.remove(call);
+        } else if let Some(id) = unanswered_ids.first() {
+            return Err(unanswered(calling_turn, *id));
         } else {
-            waiting = turn.tool_calls().map(|call| &call.id).collect();
-            caller = index;
+            unanswered_ids = turn.tool_calls().map(|call| &call.id).collect();
+            calling_turn = index;
         }
     }
-    waiting.first().map_or(Ok(()), |id| Err(unanswered(caller, *id)))
+    unanswered_ids.first().map_or(Ok(()), |id| Err(unanswered(calling_turn, *id)))
 }
 
+/// Sets the detail level of `image`, and resizes it for the model if it is a `data:` URL.
 fn prepare(
     image: &mut ImageUrl,
     name: &str,
@@ -124,22 +124,22 @@ fn prepare(
         Diagnostic::error(Code::ImageDamaged, format!("{name} is not base64: {error}"))
     })?;
     let file = Attachment::bytes(name, bytes).media_type(media_type);
-    for parsed in context.environment.read(&[(&file, name)], ReadOptions::PLAIN) {
-        let source = &parsed?.source;
-        let given = source.image().ok_or_else(|| {
+    for indexed in context.environment.read(&[(&file, name)], ReadOptions::PLAIN) {
+        let source = &indexed?.source;
+        let original = source.image().ok_or_else(|| {
             Diagnostic::error(Code::InputType, format!("{name} is {}", source.media_type))
         })?;
         let size = context
             .counter
-            .image_size(given.width, given.height, usize::MAX)
-            .unwrap_or((given.width, given.height));
-        let picture = context.environment.prepare_image(source, given, size)?;
-        image.url = data_url(&picture);
+            .image_size(original.width, original.height, usize::MAX)
+            .unwrap_or((original.width, original.height));
+        let prepared = context.environment.prepare_image(source, original, size)?;
+        image.url = data_url(&prepared);
         image.size = Some(size);
-        if !picture.changes.is_empty() {
+        if !prepared.changes.is_empty() {
             warnings.push(Diagnostic::warning(
                 Code::ImageChanged,
-                format!("{name}: {}", format_list(&picture.changes)),
+                format!("{name}: {}", format_list(&prepared.changes)),
             ));
         }
     }

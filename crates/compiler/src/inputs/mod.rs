@@ -3,8 +3,9 @@
 mod bind;
 mod file;
 mod history;
+mod literal;
 mod step;
 mod unknown_fields;
 
 pub(crate) use self::bind::bind;
-pub use self::file::Literal;
+pub use self::literal::Literal;

@@ -7,10 +7,10 @@ use cuecard_core::{Code, Diagnostic, Error};
 use cuecard_guard::Guard;
 use serde_json::{Value, json};
 
-use super::bind::{missing, withheld};
+use super::bind::{missing_input_error, ungranted_inputs};
 use crate::env::Inherited;
 use crate::ir::{InputValue, Inputs};
-use crate::load::{InputDeclaration, InputType, Link, Prompt, Step};
+use crate::load::{InputDeclaration, InputType, Prompt, Step, StepInput};
 
 impl Prompt {
     /// Returns the prompt's steps in dependency order.
@@ -25,48 +25,57 @@ impl Prompt {
             return Ok(Vec::new());
         }
         super::bind::check_spelling(self, inputs)?;
-        let withheld = withheld(self, grants);
+        let ungranted = ungranted_inputs(self, grants);
         let is_read =
-            |index: &usize| !withheld.contains(index) && !self.inputs[*index].is_for_steps;
+            |index: &usize| !ungranted.contains(index) && !self.inputs[*index].is_only_for_steps;
         let mut needed: BTreeSet<usize> = (0..self.inputs.len()).filter(is_read).collect();
         let is_given = |input: &InputDeclaration| inputs.0.contains_key(&*input.name);
         let mut pending = Vec::new();
         for step in self.steps.iter().rev() {
             if needed.remove(&step.index) && !is_given(&step.input) {
-                needed.extend(step.links.iter().map(|link| link.index));
+                needed.extend(step.step_inputs.iter().map(|step_input| step_input.index));
                 pending.insert(0, step);
             }
         }
         let names: Vec<&str> = inputs.0.keys().map(String::as_str).collect();
         let lacking = needed.iter().map(|&index| &self.inputs[index]);
         let lacking = lacking.filter(|input| !input.optional && !is_given(input));
-        Error::check(lacking.map(|input| missing(self, input, &names)).collect()).map(|_| pending)
+        Error::check(lacking.map(|input| missing_input_error(self, input, &names)).collect())
+            .map(|_| pending)
     }
 }
 
 impl Step {
     /// Selects the step's inputs from the outer prompt's `inputs`.
     pub fn inputs(&self, inputs: &Inputs) -> Inputs {
-        let given = |link: &Link| {
-            let given = inputs.0.get(&*link.from.name).or(link.from.default.as_ref())?;
-            Some((link.name.to_string(), given.clone()))
+        let given = |step_input: &StepInput| {
+            let given =
+                inputs.0.get(&*step_input.from.name).or(step_input.from.default.as_ref())?;
+            Some((step_input.name.to_string(), given.clone()))
         };
-        Inputs(self.links.iter().filter_map(given).collect())
+        Inputs(self.step_inputs.iter().filter_map(given).collect())
     }
 
     /// Returns the guard state that the step inherits. `outer` is the state that the outer prompt
     /// inherited.
     pub fn inherited_state(&self, outer: &Inherited, settings: &Guard) -> Inherited {
-        let local = (!self.policies.is_empty()).then(|| settings.only(&self.policies));
-        let floor =
-            local.into_iter().chain(outer.floor.clone()).reduce(|local, outer| local.and(&outer));
-        Inherited { floor, masks: outer.masks.clone() }
+        let mut minimum_guard = outer.minimum_guard.clone();
+        if !self.policies.is_empty() {
+            let local = settings.only(&self.policies);
+            minimum_guard = Some(match &minimum_guard {
+                Some(inherited) => local.and(inherited),
+                None => local,
+            });
+        }
+        Inherited { minimum_guard, masks: outer.masks.clone() }
     }
 
     /// Returns whether `other` would send the same request, so that one response can serve both.
     pub fn is_same_call(&self, other: &Self) -> bool {
-        let links = |step: &Self| step.links.iter().map(|link| link.index).collect::<Vec<_>>();
-        self.prompt.identity == other.prompt.identity && links(self) == links(other)
+        let step_inputs = |step: &Self| {
+            step.step_inputs.iter().map(|step_input| step_input.index).collect::<Vec<_>>()
+        };
+        self.prompt.identity == other.prompt.identity && step_inputs(self) == step_inputs(other)
     }
 
     /// Adds the step's result to `inputs`. `results` holds the JSON or text of each response.
@@ -98,8 +107,8 @@ impl Step {
                 let chunk = |(text, part)| json!({"text": text, "source": name, "locator": format!("part:{part}")});
                 InputValue::Json(texts.zip(1..).map(chunk).collect())
             }
-            _ => InputValue::Typed(texts.collect::<Vec<_>>().join("\n\n").trim().to_owned()),
+            _ => InputValue::Unparsed(texts.collect::<Vec<_>>().join("\n\n").trim().to_owned()),
         };
-        Ok(inputs.with(name, given))
+        Ok(inputs.set_value(name, given))
     }
 }

@@ -73,6 +73,7 @@ fn is_clean(message: &Message) -> bool {
         && message.content().all(is_clean_block)
 }
 
+/// Removes the unknown fields of `message`, and adds their keys to `unsent`.
 fn clean(message: &mut Message, unsent: &mut IndexSet<String>) -> Result<(), String> {
     // `developer` is sent as `system`, because the two cannot be mixed.
     message.extra.notation.has_alternate_name = false;

@@ -21,25 +21,25 @@ use crate::template::{Condition, Field, Rows, Scope};
 
 /// Returns the indexes of the chunks for which `condition` is true.
 pub(super) fn passing(
-    parsed: &Arc<IndexedSource>,
+    indexed: &Arc<IndexedSource>,
     condition: &Condition,
     scope: &Scope<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u32>, Diagnostic> {
-    let source = &parsed.source;
-    let holds = condition.on_rows(scope)?;
+    let source = &indexed.source;
+    let holds = condition.row_predicate(scope)?;
     let is_rowless =
         |block: &SourceBlock| matches!(block, SourceBlock::Passages(_) | SourceBlock::Image(_));
     if !source.is_empty() && source.blocks().iter().all(is_rowless) {
         let message = format!("`where` tests rows, and {} has none", source.name);
         return Err(Diagnostic::error(Code::WhereFailed, message)
             .hint("it applies to tables, JSON and chunks; give other files their own input")
-            .at(condition.place()));
+            .at(condition.location()));
     }
-    let needed = || condition.fields.iter().filter(|field| !field.is_guarded);
+    let required_fields = || condition.fields.iter().filter(|field| !field.is_guarded);
     // Track the fields not yet seen in any row, and the tables that lack a field.
-    let mut unseen: Vec<&Field> = needed().collect();
-    let mut lacking = Vec::new();
+    let mut unseen: Vec<&Field> = required_fields().collect();
+    let mut tables_lacking_field = Vec::new();
     let has_repeated_keys =
         source.warnings.iter().any(|warning| warning.code == Code::DuplicateKey);
     let mut passing = Vec::new();
@@ -51,15 +51,15 @@ pub(super) fn passing(
             let has_column = |field: &Field| {
                 field.path.len() == 1 && find_column(&table.columns, &field.path[0]).is_some()
             };
-            if let Some(field) = needed().find(|field| !has_column(field)) {
-                lacking.push((table, field));
+            if let Some(field) = required_fields().find(|field| !has_column(field)) {
+                tables_lacking_field.push((table, field));
                 continue;
             }
             unseen.clear();
             is_tested = true;
         }
         let rows =
-            Rows::to_test(parsed, position, condition.fields.iter().map(|field| &field.path[0]));
+            Rows::for_where(indexed, position, condition.fields.iter().map(|field| &field.path[0]));
         let mut passes = false;
         for index in source.span(position).filter(|&index| has_columns(source.item(index))) {
             if !is_testable(source, index, condition, has_repeated_keys)? {
@@ -67,10 +67,10 @@ pub(super) fn passing(
             }
             if !matches!(source.item(index), Item::Row(row) if row.is_continued()) {
                 let row = rows.value(index);
-                unseen.retain(|field| !has(&row, field));
+                unseen.retain(|field| !has_field(&row, field));
                 // A chunk that lacks a tested field does not pass.
                 if matches!(block, SourceBlock::Excerpts(_))
-                    && !needed().all(|field| has(&row, field))
+                    && !required_fields().all(|field| has_field(&row, field))
                 {
                     continue;
                 }
@@ -93,19 +93,22 @@ pub(super) fn passing(
             }
         }
     }
-    let missing =
-        if is_tested { unseen.first().copied() } else { lacking.first().map(|(_, field)| *field) };
+    let missing = if is_tested {
+        unseen.first().copied()
+    } else {
+        tables_lacking_field.first().map(|(_, field)| *field)
+    };
     if let Some(field) = missing {
-        let unknown = unknown_column(&[source], &field.path.join(".")).at(condition.place());
+        let unknown = unknown_column(&[source], &field.path.join(".")).at(condition.location());
         let hint = "check its spelling; if every row may lack it, add `| default(…)`";
         return Err(if field.path.len() > 1 { unknown.hint(hint) } else { unknown });
     }
-    for (table, field) in lacking {
-        let Some(place) = &table.place else { continue };
+    for (table, field) in tables_lacking_field {
+        let Some(location) = &table.place else { continue };
         let name = &source.name;
         let column = field.path.join(".");
         let message =
-            format!("{name}#{place} has no column `{column}`, so none of it passes `where`");
+            format!("{name}#{location} has no column `{column}`, so none of it passes `where`");
         warnings.push(Diagnostic::warning(Code::NoRows, message));
     }
     Ok(passing)
@@ -154,7 +157,7 @@ fn is_testable(
         source.name,
         item.locator()
     );
-    Err(Diagnostic::error(Code::WhereFailed, message).hint(hint).at(condition.place()))
+    Err(Diagnostic::error(Code::WhereFailed, message).hint(hint).at(condition.location()))
 }
 
 fn repeats_tested_key(record: &str, condition: &Condition) -> bool {
@@ -183,7 +186,7 @@ fn repeats_tested_key(record: &str, condition: &Condition) -> bool {
     condition.fields.iter().any(is_repeated)
 }
 
-fn has(row: &Value, field: &Field) -> bool {
-    let found = field.path.iter().try_fold(row.clone(), |owner, key| owner.get_attr(key));
-    found.is_ok_and(|value| !value.is_undefined())
+fn has_field(row: &Value, field: &Field) -> bool {
+    let nested = field.path.iter().try_fold(row.clone(), |owner, key| owner.get_attr(key));
+    nested.is_ok_and(|value| !value.is_undefined())
 }

@@ -34,14 +34,16 @@ pub(crate) fn select(
         BoundValue::Chunks(sources) => sources.iter().cloned().map(Ok).collect(),
         _ => read(plan, files, &names.of(files.input), context, &mut selection.skipped),
     };
-    let mut filtered = |parsed: Arc<IndexedSource>| {
-        let source = &parsed.source;
+    let mut filtered = |indexed: Arc<IndexedSource>| {
+        let source = &indexed.source;
         let eligible = match &files.filter {
-            Some(condition) => filter::passing(&parsed, condition, scope, &mut selection.warnings)?,
+            Some(condition) => {
+                filter::passing(&indexed, condition, scope, &mut selection.warnings)?
+            }
             None => (0..source.len() as u32).collect(),
         };
         let failed = files.filter.as_ref().map(|_| source.len() - eligible.len());
-        Ok::<_, Diagnostic>(FilteredSource { parsed, eligible, failed })
+        Ok::<_, Diagnostic>(FilteredSource { indexed, eligible, failed })
     };
     selection.filtered_sources =
         Error::gather(sources.into_iter().map(|source| source.and_then(&mut filtered)))?;
@@ -52,20 +54,21 @@ pub(crate) fn select(
         .map(FilteredSource::source)
         .filter(|source| !source.is_empty())
         .collect();
-    let is_nowhere =
-        |name: &&String| sources.iter().all(|source| !columns::is_anywhere(source, name));
+    let is_unknown =
+        |name: &&String| sources.iter().all(|source| !columns::source_has_column(source, name));
     // Retrieved chunks can each have different fields, so a tested field only has to exist in one.
-    let tested =
-        files.filter.iter().flat_map(|filter| &filter.fields).filter(|field| !field.is_guarded);
-    let is_retrieved = matches!(bound[files.input], BoundValue::Chunks(_));
-    let tested = is_retrieved.then_some(tested).into_iter().flatten().map(|field| &field.path[0]);
+    let mut tested = Vec::new();
+    if let (BoundValue::Chunks(_), Some(filter)) = (&bound[files.input], &files.filter) {
+        let required = filter.fields.iter().filter(|field| !field.is_guarded);
+        tested.extend(required.map(|field| &field.path[0]));
+    }
     let mut required_columns = files.rank_fields.iter().chain(&files.stats).chain(tested);
     if !sources.is_empty()
-        && let Some(name) = required_columns.find(is_nowhere)
+        && let Some(name) = required_columns.find(is_unknown)
     {
-        return Err(unknown_column(&sources, name).at(plan.site.start()).into());
+        return Err(unknown_column(&sources, name).at(plan.anchor.start()).into());
     }
-    selection.statistics = stats::of(&selection.filtered_sources, &files.stats)?;
+    selection.statistics = stats::compute(&selection.filtered_sources, &files.stats)?;
     selection.ranked = rank::rank(
         &selection.filtered_sources,
         &query(files, bound, guard_context),
@@ -88,9 +91,9 @@ impl Selection {
                 _ => 0,
             };
         let mut seen = HashSet::default();
-        self.ranked.retain_mut(|(source_index, chunk)| {
-            *chunk -= earlier_parts(&self.filtered_sources[*source_index as usize], *chunk);
-            seen.insert((*source_index, *chunk))
+        self.ranked.retain_mut(|id| {
+            id.chunk -= earlier_parts(&self.filtered_sources[id.source()], id.chunk);
+            seen.insert(*id)
         });
         for filtered in &mut self.filtered_sources {
             filtered.eligible = filtered
@@ -116,15 +119,15 @@ pub(crate) fn read(
     let columns: Vec<String> =
         tested.chain(&files.rank_fields).chain(&files.stats).cloned().collect();
     let needs_rows = files.filter.is_some() || !columns.is_empty() || !files.each.is_empty();
-    let reading = ReadOptions {
+    let options = ReadOptions {
         json_split: if needs_rows { JsonSplit::Records(&columns) } else { JsonSplit::Size },
         rank_fields: (!files.rank_by.is_empty()).then_some(&files.rank_fields),
     };
     let model = context.counter.model();
-    let admit = |parsed: Arc<IndexedSource>| {
-        let Source { name, media_type, .. } = &parsed.source;
+    let check_supported = |indexed: Arc<IndexedSource>| {
+        let Source { name, media_type, .. } = &indexed.source;
         route(media_type, model).require(name, model)?;
-        let (what, hint) = match parsed.source.image() {
+        let (what, hint) = match indexed.source.image() {
             Some(_) if !files.each.is_empty() => {
                 ("`each` cannot print".to_owned(), "give it an input of its own".to_owned())
             }
@@ -132,22 +135,24 @@ pub(crate) fn read(
                 format!("a {} message cannot contain", plan.role),
                 format!("give the section `{}` the role `user`", plan.id),
             ),
-            _ => return Ok(parsed),
+            _ => return Ok(indexed),
         };
         let message = format!("{name} is an image, which {what}");
-        Err(Diagnostic::error(Code::UnsupportedMedia, message).hint(hint).at(plan.site.start()))
+        Err(Diagnostic::error(Code::UnsupportedMedia, message).hint(hint).at(plan.anchor.start()))
     };
-    let results = context.environment.read(named, reading).into_iter().zip(named);
-    let included = results.filter_map(|(result, (file, name))| match result.and_then(admit) {
-        Err(error) if file.is_discovered && error.code == Code::UnsupportedMedia => {
-            skipped.push((*name).into());
-            None
-        }
-        result => Some(result),
-    });
+    let results = context.environment.read(named, options).into_iter().zip(named);
+    let included =
+        results.filter_map(|(result, (file, name))| match result.and_then(check_supported) {
+            Err(error) if file.is_discovered && error.code == Code::UnsupportedMedia => {
+                skipped.push((*name).into());
+                None
+            }
+            result => Some(result),
+        });
     included.collect()
 }
 
+/// Builds the ranking query from the section's `rank_by` inputs.
 fn query<'a>(
     files: &'a Files,
     bound: &'a [BoundValue<'_>],
@@ -175,6 +180,7 @@ fn query<'a>(
     }
 }
 
+/// Returns the error for a column that none of `sources` has, with a spelling suggestion.
 fn unknown_column(sources: &[&Source], name: &str) -> Diagnostic {
     let first_rows = sources.iter().flat_map(|source| {
         let first_row = |position| {

@@ -21,14 +21,14 @@ impl<'a> SourceNames<'a> {
             by_path.entry(parts(file)).or_default().push(&file.origin);
         }
         // Count the paths that share each suffix.
-        let mut sharing: HashMap<&[&str], usize> = HashMap::default();
+        let mut paths_per_suffix: HashMap<&[&str], usize> = HashMap::default();
         // Different files can have the same path if they are in memory or come from different
         // directories. Each gets a number.
         let mut duplicates: HashMap<&[&str], HashMap<&Origin, usize>> = HashMap::default();
         #[expect(clippy::iter_over_hash_type, reason = "the result does not depend on the order")]
         for (path, origins) in &by_path {
-            for ending in endings(path) {
-                *sharing.entry(ending).or_default() += 1;
+            for suffix in suffixes(path) {
+                *paths_per_suffix.entry(suffix).or_default() += 1;
             }
             if origins.len() < 2 {
                 continue;
@@ -41,8 +41,10 @@ impl<'a> SourceNames<'a> {
         }
         let name = |file: &'a Attachment| {
             let path = parts(file);
-            let name =
-                endings(&path).find(|ending| sharing[ending] == 1).unwrap_or(&path).join("/");
+            let name = suffixes(&path)
+                .find(|suffix| paths_per_suffix[suffix] == 1)
+                .unwrap_or(&path)
+                .join("/");
             // The number goes first, like a directory, so that the extension stays last.
             match duplicates.get(&path[..]).map(|numbers| numbers[&file.origin]) {
                 Some(number @ 2..) => format!("({number})/{name}"),
@@ -57,6 +59,7 @@ impl<'a> SourceNames<'a> {
         Self(inputs.iter().map(distinct).collect())
     }
 
+    /// Returns the files of the input at index `input`, with their names.
     pub(crate) fn of(&self, input: usize) -> Vec<(&'a Attachment, &str)> {
         self.0[input].iter().map(|(file, name)| (*file, name.as_str())).collect()
     }
@@ -67,6 +70,6 @@ fn parts(file: &Attachment) -> Vec<&str> {
 }
 
 /// Returns the suffixes of `path`, shortest first.
-fn endings<'a, 'p>(path: &'a [&'p str]) -> impl Iterator<Item = &'a [&'p str]> {
+fn suffixes<'a, 'p>(path: &'a [&'p str]) -> impl Iterator<Item = &'a [&'p str]> {
     (1..=path.len().min(MAX_PARTS)).map(|count| &path[path.len() - count..])
 }

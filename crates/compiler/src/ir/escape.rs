@@ -13,15 +13,22 @@ use serde_json::{Map, Value};
 
 use super::{Locale, Trust};
 
-/// Whether a text contains delimiter tags, in which case the request must explain them.
+/// Whether a text contains delimiter tags, and why. If it does, the request must explain them.
+///
+/// The reason decides where the explanation goes. The maximum of several values is the one that
+/// applies to their texts together.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Delimiting {
+    /// The text has no delimiter tags.
     #[default]
     None,
-    /// Delimited only because of the content of a value.
-    ByValue,
-    /// Delimited because of an input's declared type.
-    ByType,
+    /// The tags are there only because of what this call's value contains, such as a line break.
+    /// The explanation then must not add a system message, or an input could change the structure
+    /// of the request.
+    ContentDependent,
+    /// The input's declaration calls for tags on every call. The explanation goes in the system
+    /// message, which is created if there is none.
+    Declared,
 }
 
 /// The opening and closing tags around an untrusted text.
@@ -31,6 +38,7 @@ pub(crate) struct Delimiter {
 }
 
 impl Delimiter {
+    /// The name of the tags, as in `<data input="question">`.
     pub(crate) const TAG: &str = "data";
 
     /// Creates tags that do not occur in `content` and that label it with `kind` and `name`.
@@ -49,6 +57,7 @@ impl Delimiter {
         }
     }
 
+    /// Returns `content` between its opening and closing tags.
     pub(crate) fn enclose(kind: &str, name: &str, content: &str) -> String {
         let Self { open, close } = Self::new(kind, name, content);
         format!("{open}\n{content}\n{close}")
@@ -122,12 +131,12 @@ static CONTROL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 pub(crate) struct ControlTokenEscaper<'m> {
     is_active: bool,
     /// The model's tokenizer, which knows special tokens that the pattern does not match.
-    open: Option<&'m OpenModel>,
+    open_model: Option<&'m OpenModel>,
 }
 
 impl<'m> ControlTokenEscaper<'m> {
     pub(crate) fn new(counter: &Counter<'m>) -> Self {
-        Self { is_active: counter.model().control_tokens, open: counter.open() }
+        Self { is_active: counter.model().control_tokens, open_model: counter.open() }
     }
 
     /// Returns the escaper for an input with this `trust`. Trusted text may contain control tokens.
@@ -155,7 +164,7 @@ impl<'m> ControlTokenEscaper<'m> {
         if !self.is_active {
             return text.into();
         }
-        let model_tokens = self.open.iter().flat_map(|open| open.control_tokens(text));
+        let model_tokens = self.open_model.iter().flat_map(|model| model.control_tokens(text));
         let tokens = CONTROL_TOKEN.find_iter(text).map(|token| token.range()).chain(model_tokens);
         let starts: BTreeSet<usize> = tokens.filter(is_forged).map(|token| token.start).collect();
         if starts.is_empty() {
@@ -182,6 +191,7 @@ impl<'m> ControlTokenEscaper<'m> {
         }
     }
 
+    /// Escapes every key and string in a JSON object.
     pub(crate) fn escape_members(
         self,
         members: &Map<String, Value>,

@@ -15,6 +15,7 @@ pub(crate) struct ChunkFingerprint {
     whole: u64,
 }
 
+/// Hashes the first line of `text`.
 fn first_line(text: &str) -> u64 {
     rapidhash_v3(text.lines().next().unwrap_or_default().trim_end().as_bytes())
 }

@@ -3,9 +3,10 @@
 use base64::Engine as _;
 use cuecard_core::{ImageRule, ModelInfo, PreparedImage};
 
-pub(crate) fn data_url(picture: &PreparedImage) -> String {
-    let mut url = format!("data:{};base64,", picture.media_type);
-    base64::prelude::BASE64_STANDARD.encode_string(&picture.bytes, &mut url);
+/// Returns the image as a base64 `data:` URL.
+pub(crate) fn data_url(prepared: &PreparedImage) -> String {
+    let mut url = format!("data:{};base64,", prepared.media_type);
+    base64::prelude::BASE64_STANDARD.encode_string(&prepared.bytes, &mut url);
     url
 }
 

@@ -19,8 +19,8 @@ pub struct Inputs(pub(crate) IndexMap<String, InputValue>);
 #[derive(Debug, Clone)]
 pub(crate) enum InputValue {
     Json(Value),
-    /// Text that will be parsed as the input's type.
-    Typed(String),
+    /// Text that will be parsed as the input's type, such as a command-line argument or a CSV cell.
+    Unparsed(String),
     Messages(Vec<Message>),
     Files(Vec<Attachment>),
     Chunks(Vec<Retrieved>),
@@ -35,13 +35,13 @@ impl Inputs {
     /// Sets an input to a JSON value, which must match the input's type. A value is never
     /// interpreted as a file path.
     pub fn set(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.with(name, InputValue::Json(value.into()))
+        self.set_value(name, InputValue::Json(value.into()))
     }
 
     /// Sets an input from text that is parsed as the input's type. For example, `2.10` stays text
     /// for a `string`, and becomes a number for a `number`.
     pub fn set_unparsed(self, name: impl Into<String>, text: impl Into<String>) -> Self {
-        self.with(name, InputValue::Typed(text.into()))
+        self.set_value(name, InputValue::Unparsed(text.into()))
     }
 
     /// Sets a `messages` input.
@@ -51,7 +51,7 @@ impl Inputs {
 
     /// Sets a `messages` input from messages that are already in the compiler's own format.
     pub fn conversation(self, name: impl Into<String>, messages: Vec<Message>) -> Self {
-        self.with(name, InputValue::Messages(messages))
+        self.set_value(name, InputValue::Messages(messages))
     }
 
     /// Sets a `files` input.
@@ -60,7 +60,7 @@ impl Inputs {
         name: impl Into<String>,
         files: impl IntoIterator<Item = Attachment>,
     ) -> Self {
-        self.with(name, InputValue::Files(files.into_iter().collect()))
+        self.set_value(name, InputValue::Files(files.into_iter().collect()))
     }
 
     /// Sets a `chunks` input.
@@ -69,7 +69,7 @@ impl Inputs {
         name: impl Into<String>,
         chunks: impl IntoIterator<Item = Retrieved>,
     ) -> Self {
-        self.with(name, InputValue::Chunks(chunks.into_iter().collect()))
+        self.set_value(name, InputValue::Chunks(chunks.into_iter().collect()))
     }
 
     /// Adds the values of `more`, which replace existing values with the same name.
@@ -83,8 +83,8 @@ impl Inputs {
         mut self,
         mut change: impl FnMut(&[Attachment]) -> Result<Vec<Attachment>, E>,
     ) -> Result<Self, E> {
-        for given in self.0.values_mut() {
-            if let InputValue::Files(files) = given {
+        for input_value in self.0.values_mut() {
+            if let InputValue::Files(files) = input_value {
                 *files = change(files)?;
             }
         }
@@ -100,23 +100,23 @@ impl Inputs {
             Origin::Bytes(_) => json!({"uploaded": file.name}),
         };
         let chunk = |Retrieved { text, source, locator, score, fields, .. }: &Retrieved| json!({"text": text, "source": source, "locator": locator, "score": score, "fields": fields});
-        let value = |given: &InputValue| match given {
+        let value = |input_value: &InputValue| match input_value {
             InputValue::Json(value) => value.clone(),
-            InputValue::Typed(text) => json!(text),
+            InputValue::Unparsed(text) => json!(text),
             InputValue::Messages(messages) => {
                 json!(Vec::from_iter(messages.iter().map(encode_chat_message)))
             }
             InputValue::Files(files) => files.iter().map(file).collect(),
             InputValue::Chunks(chunks) => chunks.iter().map(chunk).collect(),
         };
-        self.0.iter().map(|(name, given)| (name.clone(), value(given))).collect()
+        self.0.iter().map(|(name, input_value)| (name.clone(), value(input_value))).collect()
     }
 
     /// Returns whether the values have at most `bytes` of text in total, and no files, chunks or images.
     pub fn is_text_within(&self, bytes: usize) -> bool {
         let size = |value: &InputValue| match value {
             InputValue::Json(value) => Some(json_size(value)),
-            InputValue::Typed(text) => Some(text.len()),
+            InputValue::Unparsed(text) => Some(text.len()),
             InputValue::Messages(messages) => messages.iter().map(message_size).sum(),
             InputValue::Files(_) | InputValue::Chunks(_) => None,
         };
@@ -128,8 +128,8 @@ impl Inputs {
         if let Some(InputValue::Files(files)) = self.0.get(name) { files } else { &[] }
     }
 
-    pub(crate) fn with(mut self, name: impl Into<String>, given: InputValue) -> Self {
-        self.0.insert(name.into(), given);
+    pub(crate) fn set_value(mut self, name: impl Into<String>, input_value: InputValue) -> Self {
+        self.0.insert(name.into(), input_value);
         self
     }
 }

@@ -7,7 +7,7 @@ use cuecard_core::json_string_length;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::typed_scalar;
+use super::parse_scalar;
 
 /// A number with at most this many characters and no exponent always fits exactly in a float.
 const ALWAYS_EXACT: usize = 15;
@@ -27,6 +27,7 @@ pub(crate) fn parse_strictly(text: &str, max_depth: usize) -> serde_json::Result
     reader.end().map(|()| value)
 }
 
+/// Puts quotes around each number in `json` that would lose digits as a float.
 fn with_inexact_numbers_quoted(json: &str) -> Cow<'_, str> {
     let bytes = json.as_bytes();
     let mut quoted = String::new();
@@ -46,7 +47,7 @@ fn with_inexact_numbers_quoted(json: &str) -> Cow<'_, str> {
             let number = &json[at..at + length];
             let may_lose_digits = length > ALWAYS_EXACT || number.contains(['e', 'E']);
             let is_json = || serde_json::from_str::<de::IgnoredAny>(number).is_ok();
-            if may_lose_digits && typed_scalar(number).is_string() && is_json() {
+            if may_lose_digits && parse_scalar(number).is_string() && is_json() {
                 quoted.extend([&json[copied..at], "\"", number, "\""]);
                 copied = at + length;
             }
@@ -63,6 +64,7 @@ struct Strict {
 }
 
 impl Strict {
+    /// Returns the deserializer for the next level of nesting.
     fn inner<E: de::Error>(self) -> Result<Self, E> {
         let depth_left = self
             .depth_left

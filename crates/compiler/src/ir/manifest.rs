@@ -24,7 +24,8 @@ pub struct Manifest {
     pub tokens: Tokens,
     /// The totals of each section, in request order.
     pub sections: Vec<SectionSummary>,
-    /// Every item, section by section. Consecutive dropped items share one entry.
+    /// Every item (a text, chunk, image, turn or tool), section by section. Consecutive dropped
+    /// items share one entry.
     pub pieces: Vec<ContextItem>,
     /// The guard's findings in the items that were sent.
     pub findings: Vec<Finding>,
@@ -145,16 +146,18 @@ impl ContextItem {
         }
     }
 
+    /// Returns a copy of the entry with `locator`.
     pub(crate) fn at(&self, locator: impl Into<String>) -> Self {
         Self { locator: Some(locator.into()), ..self.clone() }
     }
 
-    /// Marks the item as sent. If `cut` is set, it was truncated for that reason.
-    pub(crate) fn sent(self, tokens: usize, cut: Option<Reason>) -> Self {
-        let status = if cut.is_some() { Status::Truncated } else { Status::Kept };
-        Self { status, tokens, reason: cut, ..self }
+    /// Marks the item as sent. If `truncation` is set, it was truncated for that reason.
+    pub(crate) fn sent(self, tokens: usize, truncation: Option<Reason>) -> Self {
+        let status = if truncation.is_some() { Status::Truncated } else { Status::Kept };
+        Self { status, tokens, reason: truncation, ..self }
     }
 
+    /// Marks the entry as `count` items that were not sent.
     pub(crate) fn dropped(self, reason: Reason, count: usize) -> Self {
         Self { status: Status::Dropped, reason: Some(reason), count, ..self }
     }

@@ -26,8 +26,8 @@ pub use self::manifest::{
     Tokens,
 };
 pub(crate) use self::quote::quoted;
-pub(crate) use self::scalar::{Timestamp, typed_scalar};
+pub(crate) use self::scalar::{Timestamp, parse_scalar};
 pub(crate) use self::statistics::{Statistics, Summary};
 pub(crate) use self::text::{Span, SpanOrigin, Taint, Text, Trust};
+pub(crate) use self::wording::ChunkKind;
 pub use self::wording::Locale;
-pub(crate) use self::wording::Unit;

@@ -13,7 +13,7 @@ const EXACT_DIGITS: usize = 15;
 
 /// Parses `text` as a boolean or a number if that loses nothing, and otherwise keeps it as a
 /// string. So `02134`, `0x1F` and a 20-digit tracking number stay strings.
-pub(crate) fn typed_scalar(text: &str) -> Value {
+pub(crate) fn parse_scalar(text: &str) -> Value {
     let digits = || text.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
     let is_exact = |number: &Number| {
         let is_whole = !text.contains(['.', 'e', 'E']);
@@ -55,7 +55,7 @@ impl Timestamp {
             Some(Self { date: parsed.to_date().ok()?, time, offset: None })
         };
         let starts_with_year = text.bytes().take(4).all(|byte| byte.is_ascii_digit());
-        let moment = if starts_with_year {
+        let timestamp = if starts_with_year {
             YEAR_FIRST.iter().find_map(parse)
         } else if text.contains(char::is_alphabetic) {
             MONTH_NAMED.iter().find_map(parse)
@@ -63,21 +63,24 @@ impl Timestamp {
             None
         };
         // Reject short years, so that `1 Feb 03` is not read as the year 3.
-        moment.filter(|moment| moment.date.year() >= 1000)
+        timestamp.filter(|timestamp| timestamp.date.year() >= 1000)
     }
 
     /// Returns the local date and time, ignoring the offset.
-    pub(crate) fn clock(self) -> DateTime {
+    pub(crate) fn local_datetime(self) -> DateTime {
         self.date.to_datetime(self.time.unwrap_or_default())
     }
 
     /// Compares at the precision that both values have: the instant, the local time, or only the
     /// date.
     pub(crate) fn compare(self, other: Self) -> Ordering {
-        let instant = |moment: Self| moment.offset?.to_timestamp(moment.clock()).ok();
+        let instant =
+            |timestamp: Self| timestamp.offset?.to_timestamp(timestamp.local_datetime()).ok();
         match (instant(self), instant(other)) {
             (Some(this), Some(that)) => this.cmp(&that),
-            _ if self.time.is_some() && other.time.is_some() => self.clock().cmp(&other.clock()),
+            _ if self.time.is_some() && other.time.is_some() => {
+                self.local_datetime().cmp(&other.local_datetime())
+            }
             _ => self.date.cmp(&other.date),
         }
     }

@@ -14,6 +14,7 @@ pub(crate) struct Statistics {
     pub(crate) columns: Vec<(String, Summary)>,
 }
 
+/// The statistics of one column.
 #[derive(Default, Clone)]
 pub(crate) struct Summary {
     /// The number of non-blank cells.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use cuecard_guard::CONTEXT;
 
-/// How an input's text is treated, from the most trusted to the least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Whether an input is trusted and, if it is not, when its text is wrapped in delimiter tags.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Trust {
     /// Supplied by the prompt's author.
     Trusted,
@@ -18,10 +18,28 @@ pub(crate) enum Trust {
     Delimited,
 }
 
-/// Records the inputs that a value derives from. A greater taint is less trusted.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+impl Trust {
+    /// Returns whether the input's documents and tool results are wrapped in delimiter tags.
+    pub(crate) fn uses_delimiters(self) -> bool {
+        matches!(self, Self::Inline | Self::Delimited)
+    }
+
+    /// Returns a rank that is higher the more cautiously the text is treated.
+    fn strictness(self) -> u8 {
+        match self {
+            Self::Trusted => 0,
+            Self::Undelimited => 1,
+            Self::Inline => 2,
+            Self::Delimited => 3,
+        }
+    }
+}
+
+/// Records the inputs that a value derives from, and so how far the value is trusted.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Taint {
     pub(crate) trust: Trust,
+    /// The name of the least trusted contributing input, which labels the delimiter tags.
     pub(crate) input: Arc<str>,
     /// Whether the value is reference data rather than the user's own message.
     pub(crate) is_document: bool,
@@ -30,16 +48,23 @@ pub(crate) struct Taint {
 }
 
 impl Taint {
-    /// Returns the taint of a value that derives from both.
-    pub(crate) fn and(self, other: Self) -> Self {
+    /// Returns the taint of a value that derives from both. It is treated like the stricter one.
+    pub(crate) fn combine(self, other: Self) -> Self {
         if self == other {
             return self;
         }
         let inputs: BTreeSet<usize> = self.inputs.iter().chain(&*other.inputs).copied().collect();
-        Self { inputs: inputs.into_iter().collect(), ..self.max(other) }
+        let stricter = if self.precedence() > other.precedence() { self } else { other };
+        Self { inputs: inputs.into_iter().collect(), ..stricter }
+    }
+
+    /// Orders taints by strictness. Ties are broken so that the order of combining does not matter.
+    fn precedence(&self) -> (u8, &str, bool) {
+        (self.trust.strictness(), &self.input, self.is_document)
     }
 }
 
+/// A run of text with a single origin.
 #[derive(Debug, Clone)]
 pub(crate) struct Span {
     pub(crate) text: String,
@@ -51,15 +76,18 @@ pub(crate) struct Span {
     pub(crate) origin: SpanOrigin,
 }
 
+/// Who wrote the text of a [`Span`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum SpanOrigin {
     /// Literal text of the template.
     Authored,
     /// A trusted value. Its whitespace is never trimmed.
     Trusted,
+    /// A value that derives from an untrusted input.
     Untrusted(Taint),
 }
 
+/// The output of a template, before it is sanitized and delimited.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Text {
     pub(crate) spans: Vec<Span>,
@@ -74,26 +102,28 @@ impl Text {
         self.push(text, SpanOrigin::Authored);
     }
 
+    /// Appends a printed value. `name` is the expression that printed it.
     pub(crate) fn push_value(&mut self, text: &str, name: &str, taint: Option<&Taint>) {
         let untrusted = taint.filter(|taint| taint.trust != Trust::Trusted);
         self.push(text, untrusted.cloned().map_or(SpanOrigin::Trusted, SpanOrigin::Untrusted));
-        self.describe(text, name, "");
+        self.annotate_last_span(text, name, "");
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
         self.has_empty_delimited_input |= other.has_empty_delimited_input;
         for span in &other.spans {
-            self.push_cut(span, &span.text, &span.cut_off);
+            self.push_part(span, &span.text, &span.cut_off);
         }
     }
 
-    fn push_cut(&mut self, span: &Span, text: &str, cut_off: &str) {
+    /// Appends `text`, which is part or all of `span`, and was followed by `cut_off`.
+    fn push_part(&mut self, span: &Span, text: &str, cut_off: &str) {
         self.push(text, span.origin.clone());
-        self.describe(text, &span.name, cut_off);
+        self.annotate_last_span(text, &span.name, cut_off);
     }
 
     /// Records the name and the truncated remainder of the `text` that was just pushed.
-    fn describe(&mut self, text: &str, name: &str, cut_off: &str) {
+    fn annotate_last_span(&mut self, text: &str, name: &str, cut_off: &str) {
         if !text.is_empty()
             && let Some(last @ Span { origin: SpanOrigin::Untrusted(_), .. }) =
                 self.spans.last_mut()
@@ -112,7 +142,7 @@ impl Text {
                 SpanOrigin::Untrusted(next),
             ) => {
                 last.push_str(text);
-                *taint = next.and(taint.clone());
+                *taint = next.combine(taint.clone());
             }
             (Some(last), origin) if last.origin == origin => last.text.push_str(text),
             (_, origin) => {
@@ -160,16 +190,16 @@ impl Text {
         self.spans.iter().map(|span| &*span.text).collect()
     }
 
-    /// Returns the first `bytes` of [`plain`](Self::plain), followed by `mark`. A truncated value
+    /// Returns the first `bytes` of [`plain`](Self::plain), followed by `marker`. A truncated value
     /// keeps its taint, so it is still delimited.
-    pub(crate) fn start(&self, mut bytes: usize, mark: &str) -> Self {
-        let mut start = Self { spans: Vec::new(), ..*self };
+    pub(crate) fn truncated(&self, mut bytes: usize, marker: &str) -> Self {
+        let mut prefix = Self { spans: Vec::new(), ..*self };
         for span in &self.spans {
             let (text, rest) = span.text.split_at(bytes.min(span.text.len()));
             bytes -= text.len();
-            start.push_cut(span, text, if rest.is_empty() { &span.cut_off } else { rest });
+            prefix.push_part(span, text, if rest.is_empty() { &span.cut_off } else { rest });
         }
-        start.push_authored(mark);
-        start
+        prefix.push_authored(marker);
+        prefix
     }
 }

@@ -22,15 +22,16 @@ pub enum Locale {
 
 /// The kind of chunks in a source, which determines the wording of its notes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unit {
+pub(crate) enum ChunkKind {
     /// Rows of a table, or whole records.
     Rows,
     /// Data of which only some chunks are rows, so the number of chunks is not a row count.
     Values,
+    /// Text with no tables or JSON.
     Prose,
 }
 
-impl Unit {
+impl ChunkKind {
     pub(crate) fn noun(self) -> &'static str {
         if self == Self::Rows { "rows" } else { "parts" }
     }
@@ -66,14 +67,14 @@ impl Locale {
         )
     }
 
-    pub(crate) fn partial_source(self, unit: Unit, shown: usize, all: usize) -> String {
+    pub(crate) fn partial_source(self, chunk_kind: ChunkKind, shown: usize, all: usize) -> String {
         let shown = format_count(shown);
         let all = format_count(all);
-        let noun = unit.noun();
-        let measure = if unit == Unit::Rows { "行" } else { "段" };
-        let advice = match unit {
-            Unit::Prose => self.pick("the rest is left out", "其余已省略"),
-            Unit::Rows | Unit::Values => {
+        let noun = chunk_kind.noun();
+        let measure = if chunk_kind == ChunkKind::Rows { "行" } else { "段" };
+        let advice = match chunk_kind {
+            ChunkKind::Prose => self.pick("the rest is left out", "其余已省略"),
+            ChunkKind::Rows | ChunkKind::Values => {
                 self.pick("do not count or total them", "请勿据此计数或求和")
             }
         };

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::Prompt;
 use super::chain::Chain;
-use super::fragments::Library;
+use super::fragments::FragmentLibrary;
 use super::output::OutputFormat;
 use super::reply::ReplyRules;
 use super::section_spec::{
@@ -158,10 +158,10 @@ impl PromptBuilder {
         let chain = Chain {
             files: &no_files,
             defined: self.steps,
-            trail: Vec::new(),
+            ancestors: Vec::new(),
             loaded: &Cell::new(0),
         };
-        Prompt::load(self.spec, &document, Library::new(&no_files, self.fragments), &chain)
+        Prompt::load(self.spec, &document, FragmentLibrary::new(&no_files, self.fragments), &chain)
     }
 }
 

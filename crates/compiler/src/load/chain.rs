@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Error, Limits};
 
-use super::fragments::{self, Fragments, Library};
+use super::fragments::{self, FragmentLibrary, Fragments};
 use super::spec::{Input, PromptSpec};
-use super::{InputDeclaration, InputType, Link, Output, Prompt, Step};
+use super::{InputDeclaration, InputType, Output, Prompt, Step, StepInput};
 use crate::ir::Trust;
 use crate::yaml::Document;
 
@@ -19,24 +19,25 @@ const MAX_STEPS: usize = 64;
 
 /// The state of the chain that contains the prompt being loaded.
 pub(super) struct Chain<'a> {
+    /// Loads files relative to the directory of the prompt being loaded.
     pub(super) files: &'a Fragments<'a>,
     /// Prompts that were built in code, by name.
     pub(super) defined: BTreeMap<String, Arc<Prompt>>,
     /// The files of the prompts that depend on this one, used to detect cycles.
-    pub(super) trail: Vec<Arc<str>>,
+    pub(super) ancestors: Vec<Arc<str>>,
     /// The number of steps loaded so far in the whole chain.
     pub(super) loaded: &'a Cell<usize>,
 }
 
 fn chain_error(input: &InputDeclaration, what: &str) -> Diagnostic {
     Diagnostic::error(Code::InvalidChain, format!("the input `{}` {what}", input.name))
-        .at(input.place.clone())
+        .at(input.location.clone())
 }
 
-fn cycle(names: &[Arc<str>], input: &InputDeclaration) -> Diagnostic {
+fn cycle_error(names: &[Arc<str>], input: &InputDeclaration) -> Diagnostic {
     Diagnostic::error(Code::ChainCycle, format!("the chain is a cycle: {}", names.join(" → ")))
         .hint("a step can use only the results of earlier ones")
-        .at(input.place.clone())
+        .at(input.location.clone())
 }
 
 impl Chain<'_> {
@@ -48,27 +49,40 @@ impl Chain<'_> {
         document: &Document,
         inputs: &mut Vec<InputDeclaration>,
     ) -> Result<Vec<Step>, Error> {
-        let declared = spec.inputs.iter().flatten().map(|(_, entry)| &entry.0).enumerate();
-        let step = |(index, input_spec): (usize, &Input)| {
-            let input = inputs[index].clone();
-            let Some(path) = &input_spec.prompt else {
-                let is_stray = input_spec.with.is_some() || input_spec.field.is_some();
-                return is_stray.then(|| {
-                    Err(chain_error(&input, "has `with` or `field`, but no `prompt`").into())
-                });
-            };
-            Some(self.prompt(path, document, &input).and_then(|prompt| {
-                check_result(&input, input_spec, &prompt)?;
-                let links = links(&input, input_spec, &prompt, inputs)?;
-                let of_inputs = links.iter().filter_map(|link| link.from.guard.clone());
-                let policies =
-                    spec.guard.iter().map(|policy| policy.value.clone()).chain(of_inputs).collect();
-                Ok(Step { index, input, prompt, links, policies, field: input_spec.field.clone() })
-            }))
-        };
-        Ok(in_order(Error::gather::<_, Error>(declared.filter_map(step))?)?)
+        let declared = spec.inputs.iter().flatten().map(|(_, entry)| &entry.0);
+        let mut results = Vec::new();
+        for (index, input_spec) in declared.enumerate() {
+            if let Some(path) = &input_spec.prompt {
+                results.push(self.step(index, input_spec, path, spec, document, inputs));
+            } else if input_spec.with.is_some() || input_spec.field.is_some() {
+                let error = chain_error(&inputs[index], "has `with` or `field`, but no `prompt`");
+                results.push(Err(error.into()));
+            }
+        }
+        Ok(sort_by_dependencies(Error::gather::<_, Error>(results)?)?)
     }
 
+    /// Loads the step at `path`, which supplies the input at `index`.
+    fn step(
+        &self,
+        index: usize,
+        input_spec: &Input,
+        path: &str,
+        spec: &PromptSpec,
+        document: &Document,
+        inputs: &mut Vec<InputDeclaration>,
+    ) -> Result<Step, Error> {
+        let input = inputs[index].clone();
+        let prompt = self.prompt(path, document, &input)?;
+        check_result(&input, input_spec, &prompt)?;
+        let step_inputs = step_inputs(&input, input_spec, &prompt, inputs)?;
+        let prompt_policy = spec.guard.iter().map(|policy| policy.value.clone());
+        let input_policies = step_inputs.iter().filter_map(|passed| passed.from.guard.clone());
+        let policies = prompt_policy.chain(input_policies).collect();
+        Ok(Step { index, input, prompt, step_inputs, policies, field: input_spec.field.clone() })
+    }
+
+    /// Returns the prompt that is defined in code under the name `path`, or else loads that file.
     fn prompt(
         &self,
         path: &str,
@@ -78,23 +92,27 @@ impl Chain<'_> {
         if let Some(prompt) = self.defined.get(path) {
             return Ok(prompt.clone());
         }
-        let unusable = |why: &str| chain_error(input, &format!("cannot come from `{path}`: {why}"));
+        let load_error =
+            |why: &str| chain_error(input, &format!("cannot come from `{path}`: {why}"));
         let path = fragments::resolve(path, None)
-            .map_err(|_| unusable("it is outside the prompt's directory"))?;
-        let document = (self.files)(&path).map_err(|why| unusable(&why))?;
-        let trail = [&self.trail[..], std::slice::from_ref(&parent.name)].concat();
-        if trail.contains(&document.name) {
-            let names = [trail.as_slice(), std::slice::from_ref(&document.name)].concat();
-            return Err(cycle(&names, input).into());
+            .map_err(|_| load_error("it is outside the prompt's directory"))?;
+        let document = (self.files)(&path).map_err(|why| load_error(&why))?;
+        let ancestors = [&self.ancestors[..], std::slice::from_ref(&parent.name)].concat();
+        if ancestors.contains(&document.name) {
+            let names = [ancestors.as_slice(), std::slice::from_ref(&document.name)].concat();
+            return Err(cycle_error(&names, input).into());
         }
-        if self.loaded.replace(self.loaded.get() + 1) >= MAX_STEPS {
-            return Err(unusable(&format!("a chain has at most {MAX_STEPS} steps")).into());
+        self.loaded.set(self.loaded.get() + 1);
+        if self.loaded.get() > MAX_STEPS {
+            return Err(load_error(&format!("a chain has at most {MAX_STEPS} steps")).into());
         }
         let dir = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
         let files = |name: &str| (self.files)(&format!("{dir}{name}"));
-        let chain = Chain { files: &files, defined: BTreeMap::new(), trail, loaded: self.loaded };
+        let chain =
+            Chain { files: &files, defined: BTreeMap::new(), ancestors, loaded: self.loaded };
         let spec = document.parse(&Limits::default())?;
-        Prompt::load(spec, &document, Library::new(&files, BTreeMap::new()), &chain).map(Arc::new)
+        Prompt::load(spec, &document, FragmentLibrary::new(&files, BTreeMap::new()), &chain)
+            .map(Arc::new)
     }
 }
 
@@ -140,12 +158,12 @@ fn check_result(
 }
 
 /// Matches each input of `prompt` to one of the outer prompt's `inputs`.
-fn links(
+fn step_inputs(
     input: &InputDeclaration,
     input_spec: &Input,
     prompt: &Prompt,
     inputs: &mut Vec<InputDeclaration>,
-) -> Result<Vec<Link>, Diagnostic> {
+) -> Result<Vec<StepInput>, Diagnostic> {
     let step = &prompt.identity.name;
     let known = || prompt.inputs.iter().map(|inner| &*inner.name);
     let mut named = input_spec.with.iter().flat_map(|with| with.keys());
@@ -153,7 +171,7 @@ fn links(
         return Err(chain_error(input, &format!("passes `{name}`, which `{step}` does not take"))
             .suggest(name, known()));
     }
-    let mut links = Vec::new();
+    let mut step_inputs = Vec::new();
     for inner in &prompt.inputs {
         let renamed = input_spec.with.as_ref().and_then(|with| with.get(&*inner.name));
         // An input that the step gets from a nested step is shared only if the outer prompt also
@@ -178,27 +196,31 @@ fn links(
             )
             .hint("declare it `trusted: true` in both prompts, or in neither"));
         }
-        links.push(Link { name: inner.name.clone(), index, from: inputs[index].clone() });
+        step_inputs.push(StepInput {
+            name: inner.name.clone(),
+            index,
+            from: inputs[index].clone(),
+        });
     }
-    Ok(links)
+    Ok(step_inputs)
 }
 
 /// Sorts the steps so that each comes after its dependencies, or reports a cycle.
-fn in_order(mut waiting: Vec<Step>) -> Result<Vec<Step>, Diagnostic> {
+fn sort_by_dependencies(mut waiting: Vec<Step>) -> Result<Vec<Step>, Diagnostic> {
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
-        let awaited = |at: usize| {
-            waiting
-                .iter()
-                .position(|other| waiting[at].links.iter().any(|link| link.index == other.index))
+        let dependency_of = |at: usize| {
+            waiting.iter().position(|other| {
+                waiting[at].step_inputs.iter().any(|step_input| step_input.index == other.index)
+            })
         };
         // Follow the first step's dependencies until reaching a step that has none.
         let mut path = vec![0];
-        while let Some(next) = awaited(path[path.len() - 1]) {
+        while let Some(next) = dependency_of(path[path.len() - 1]) {
             if let Some(start) = path.iter().position(|&at| at == next) {
                 let names =
                     path[start..].iter().chain([&next]).map(|&at| waiting[at].input.name.clone());
-                return Err(cycle(&names.collect::<Vec<_>>(), &waiting[next].input));
+                return Err(cycle_error(&names.collect::<Vec<_>>(), &waiting[next].input));
             }
             path.push(next);
         }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::section::{Kind, SectionPlan};
+use super::section::{SectionKind, SectionPlan};
 use super::section_spec::Cache;
 use super::{InputType, Prompt};
 use crate::ir::Trust;
@@ -11,6 +11,7 @@ use crate::ir::Trust;
 /// How often content changes. For good caching, stable content should come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ChangeRate {
+    /// The same on every call.
     Never,
     /// Changes with the user or the conversation, like a name or a document. A history is in this
     /// class because it only grows.
@@ -22,6 +23,7 @@ pub(crate) enum ChangeRate {
 }
 
 impl Prompt {
+    /// Estimates how often the input at index `input` changes, from its type and trust.
     pub(crate) fn input_change_rate(&self, input: usize) -> ChangeRate {
         let input = &self.inputs[input];
         match (input.kind, input.trust) {
@@ -38,10 +40,11 @@ impl Prompt {
         }
     }
 
+    /// Returns the rate of the section's most frequently changing input.
     pub(crate) fn change_rate(&self, plan: &SectionPlan) -> ChangeRate {
         let fastest = plan.inputs().into_iter().map(|input| self.input_change_rate(input)).max();
         match &plan.kind {
-            Kind::Files(files) if !files.rank_by.is_empty() => ChangeRate::Question,
+            SectionKind::Files(files) if !files.rank_by.is_empty() => ChangeRate::Question,
             _ => fastest.unwrap_or(ChangeRate::Never),
         }
     }
@@ -63,12 +66,12 @@ impl Prompt {
             if plan.cache == Some(Cache::Off) {
                 return;
             }
-            if !matches!(plan.kind, Kind::Tools { .. }) {
+            if !matches!(plan.kind, SectionKind::Tools { .. }) {
                 plan.ends_stable_prefix =
                     so_far == ChangeRate::Never && change_rate > ChangeRate::Never;
                 so_far = so_far.max(change_rate);
             }
-            if matches!(plan.kind, Kind::History(_)) && so_far <= ChangeRate::Conversation {
+            if matches!(plan.kind, SectionKind::History(_)) && so_far <= ChangeRate::Conversation {
                 plan.cache.get_or_insert(Cache::Minutes);
             }
         }

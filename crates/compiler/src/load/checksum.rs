@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use cuecard_core::Digest;
 
 use super::Step;
-use super::fragments::Library;
+use super::fragments::FragmentLibrary;
 use super::spec::PromptSpec;
 
-pub(super) fn checksum(spec: &PromptSpec, library: &Library<'_>, steps: &[Step]) -> String {
+pub(super) fn checksum(spec: &PromptSpec, library: &FragmentLibrary<'_>, steps: &[Step]) -> String {
     let mut spec = spec.clone();
     if let Some(inputs) = &mut spec.inputs {
         inputs.sort_keys();

@@ -25,6 +25,7 @@ struct RawChunk {
     vector: Option<Vec<Value>>,
 }
 
+/// Parses the JSON entries of a `chunks` input.
 pub(crate) fn parse(chunks: &[Value]) -> Result<Vec<Retrieved>, String> {
     let text = |key: &str, value: Value| match value {
         Value::String(text) => Ok(text),
@@ -60,6 +61,7 @@ fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok())
 }
 
+/// Parses an embedding. Returns `None` if an item is not a number.
 pub(crate) fn vector(items: &[Value]) -> Option<Arc<[f32]>> {
     items.iter().map(|item| Some(number(item)? as f32)).collect()
 }

@@ -7,7 +7,7 @@ use serde::Deserialize as _;
 use serde_json::Value;
 
 use super::{InputDeclaration, InputType, chunks, messages};
-use crate::ir::{InputValue, Timestamp, exact_json, typed_scalar};
+use crate::ir::{InputValue, Timestamp, exact_json, parse_scalar};
 use crate::template::BoundValue;
 
 /// Returns an error if an input's `default` does not match its type.
@@ -17,7 +17,7 @@ pub(crate) fn check_default(input: &InputDeclaration) -> Option<Diagnostic> {
 }
 
 /// Returns the value of an omitted input of type `kind`.
-pub(crate) fn absent<'a>(kind: InputType) -> BoundValue<'a> {
+pub(crate) fn omitted_value<'a>(kind: InputType) -> BoundValue<'a> {
     match kind {
         InputType::Messages => BoundValue::Messages(Cow::Borrowed(&[])),
         InputType::Tools => BoundValue::Tools(Vec::new()),
@@ -27,39 +27,39 @@ pub(crate) fn absent<'a>(kind: InputType) -> BoundValue<'a> {
     }
 }
 
-/// Converts `given` to the type of `input`, or explains the mismatch.
+/// Converts `input_value` to the type of `input`, or explains the mismatch.
 pub(crate) fn convert<'a>(
     input: &InputDeclaration,
-    given: &'a InputValue,
+    input_value: &'a InputValue,
 ) -> Result<BoundValue<'a>, Diagnostic> {
     use InputType as T;
-    let mistyped = |what: &str| {
+    let type_error = |what: &str| {
         let message = format!("the input `{}` is `{}`, but {what}", input.name, input.kind);
-        Diagnostic::error(Code::InputType, message).at(input.place.clone())
+        Diagnostic::error(Code::InputType, message).at(input.location.clone())
     };
-    let retrieved = |found: Result<&[_], &String>| {
-        let sources = found.map_err(String::clone).and_then(chunks::sources);
-        sources.map(BoundValue::Chunks).map_err(|what| mistyped(&what).hint(expected(T::Chunks)))
+    let to_chunks = |items: Result<&[_], &String>| {
+        let sources = items.map_err(String::clone).and_then(chunks::sources);
+        sources.map(BoundValue::Chunks).map_err(|what| type_error(&what).hint(type_hint(T::Chunks)))
     };
-    let value = match (given, input.kind) {
+    let value = match (input_value, input.kind) {
         (InputValue::Files(files), T::Files) => return Ok(BoundValue::Files(files.into())),
-        (InputValue::Chunks(found), T::Chunks) => return retrieved(Ok(found)),
-        (InputValue::Chunks(_), _) => return Err(mistyped("it was given chunks")),
+        (InputValue::Chunks(items), T::Chunks) => return to_chunks(Ok(items)),
+        (InputValue::Chunks(_), _) => return Err(type_error("it was given chunks")),
         (InputValue::Messages(turns), T::Messages) => {
             return Ok(BoundValue::Messages(turns.into()));
         }
         (InputValue::Files(_), _) => {
-            return Err(mistyped("it was given files").hint("declare it as `files`"));
+            return Err(type_error("it was given files").hint("declare it as `files`"));
         }
-        (InputValue::Messages(_), _) => return Err(mistyped("it was given messages")),
+        (InputValue::Messages(_), _) => return Err(type_error("it was given messages")),
         (InputValue::Json(value), _) => Cow::Borrowed(value),
-        (InputValue::Typed(text), T::String | T::Text | T::Datetime | T::Files) => {
+        (InputValue::Unparsed(text), T::String | T::Text | T::Datetime | T::Files) => {
             Cow::Owned(text.as_str().into())
         }
-        (InputValue::Typed(text), _) if text.starts_with(['[', '{']) => {
+        (InputValue::Unparsed(text), _) if text.starts_with(['[', '{']) => {
             Cow::Owned(exact_json(text).unwrap_or_else(|| text.as_str().into()))
         }
-        (InputValue::Typed(text), _) => Cow::Owned(typed_scalar(text)),
+        (InputValue::Unparsed(text), _) => Cow::Owned(parse_scalar(text)),
     };
     match (input.kind, &*value) {
         (T::Json, _)
@@ -69,34 +69,34 @@ pub(crate) fn convert<'a>(
         (T::Datetime, Value::String(text)) => Timestamp::parse(text.trim())
             .map(|time| {
                 BoundValue::Value(Cow::Owned(
-                    time.clock().strftime("%Y-%m-%d %H:%M:%S").to_string().into(),
+                    time.local_datetime().strftime("%Y-%m-%d %H:%M:%S").to_string().into(),
                 ))
             })
             .ok_or_else(|| {
-                mistyped("its text is not an unambiguous date")
+                type_error("its text is not an unambiguous date")
                     .hint("write it as 2027-01-31T09:30:00")
             }),
         (T::Messages, Value::Array(turns)) => messages::parse_messages(&input.name, turns)
             .map(|turns| BoundValue::Messages(turns.into())),
         (T::Tools, Value::Array(_)) => Vec::deserialize(&*value)
             .map(BoundValue::Tools)
-            .map_err(|error| mistyped(&error.to_string())),
-        (T::Files, Value::Array(files)) if files.is_empty() => Ok(absent(T::Files)),
-        (T::Chunks, Value::Array(found)) => retrieved(chunks::parse(found).as_deref()),
+            .map_err(|error| type_error(&error.to_string())),
+        (T::Files, Value::Array(files)) if files.is_empty() => Ok(omitted_value(T::Files)),
+        (T::Chunks, Value::Array(items)) => to_chunks(chunks::parse(items).as_deref()),
         (T::Vector, Value::Array(items)) => chunks::vector(items)
             .map(BoundValue::Vector)
-            .ok_or_else(|| mistyped("it contains values that are not numbers")),
+            .ok_or_else(|| type_error("it contains values that are not numbers")),
         (T::Messages | T::Tools | T::Chunks | T::Vector, Value::String(text))
             if text.starts_with('[') =>
         {
             let syntax_error = serde_json::from_str::<serde::de::IgnoredAny>(text)
                 .err()
                 .map(|error| format!(" that is not JSON: {error}"));
-            Err(mistyped(&format!("it was given text{}", syntax_error.unwrap_or_default()))
-                .hint(expected(input.kind)))
+            Err(type_error(&format!("it was given text{}", syntax_error.unwrap_or_default()))
+                .hint(type_hint(input.kind)))
         }
         (kind, other) => {
-            Err(mistyped(&format!("it was given {}", describe(other))).hint(expected(kind)))
+            Err(type_error(&format!("it was given {}", describe(other))).hint(type_hint(kind)))
         }
     }
 }
@@ -112,7 +112,7 @@ fn describe(value: &Value) -> &'static str {
     }
 }
 
-fn expected(kind: InputType) -> &'static str {
+fn type_hint(kind: InputType) -> &'static str {
     match kind {
         InputType::String | InputType::Text | InputType::Json => "give it text, in quotes",
         InputType::Number => "give it a number such as 1234.5, or declare an id as `string`",

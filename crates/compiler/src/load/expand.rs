@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Role};
 
-use super::fragments::Library;
-use super::names::{Argument, Frame};
-use super::section::{Alternative, History, Kind, SectionPlan};
+use super::fragments::FragmentLibrary;
+use super::names::{Argument, FileScope};
+use super::section::{Alternative, History, SectionKind, SectionPlan};
 use super::section_spec::{Cache, Overflow, Section, SectionRole};
 use super::{InputDeclaration, InputType};
 use crate::ir::Locale;
-use crate::template::{Binding, Condition, Link};
+use crate::template::{Binding, Condition, ResolvedName};
 use crate::yaml::{Located, SourceAnchor};
 
 /// Far more sections than a real prompt has. The limit stops exponential growth when fragments
@@ -20,39 +20,45 @@ use crate::yaml::{Located, SourceAnchor};
 const MAX_SECTIONS: usize = 10_000;
 const MAX_FRAGMENT_DEPTH: usize = 12;
 
+/// The keys that say what a section contains. Each section has exactly one.
 const KINDS: [&str; 5] = ["text", "use", "from", "first", "sections"];
+/// The keys that every kind of section accepts, separated by spaces.
 const SHARED_KEYS: &str =
     "id when requires priority order max_tokens overflow separator role cache";
 
 /// The state that is built up while a prompt's sections are loaded.
 pub(super) struct Loader<'a> {
-    pub(super) library: Library<'a>,
+    pub(super) library: FragmentLibrary<'a>,
     pub(super) locale: Locale,
     pub(super) separator: Arc<str>,
+    /// The prompt's default `step` for history sections.
     pub(super) step: Option<usize>,
     pub(super) inputs: Vec<InputDeclaration>,
     /// Whether an unknown name becomes an input, which is the case without an `inputs` block.
     pub(super) infers_inputs: bool,
     pub(super) plans: Vec<SectionPlan>,
+    /// The number of sections and alternatives seen so far, up to [`MAX_SECTIONS`].
     pub(super) visited: usize,
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
 /// The keys that a section inherits from the enclosing `use` or group.
 #[derive(Clone, Default)]
-pub(super) struct Inherited {
+pub(super) struct InheritedKeys {
     id: Option<String>,
-    site: Option<SourceAnchor>,
+    anchor: Option<SourceAnchor>,
     when: Vec<Arc<Condition>>,
     requires: Vec<String>,
     /// The keys set on a `use`, which override those of its fragment.
-    overrides: Style,
+    overrides: SectionOptions,
     /// The keys set on a group, which its members can override.
-    defaults: Style,
+    defaults: SectionOptions,
 }
 
+/// The inheritable keys of which the nearest value wins, unlike `when` and `requires`, which
+/// accumulate.
 #[derive(Clone, Default)]
-struct Style {
+struct SectionOptions {
     role: Option<SectionRole>,
     priority: Option<i64>,
     order: Option<i64>,
@@ -63,13 +69,14 @@ struct Style {
     cache: Option<Cache>,
 }
 
-impl Style {
+impl SectionOptions {
     fn of(section: &Section) -> Self {
         let Section { role, priority, order, max_tokens, overflow, send, cache, .. } = *section;
         let separator = section.separator.clone();
         Self { role, priority, order, max_tokens, overflow, separator, send, cache }
     }
 
+    /// Takes each key that is not set from `other`.
     fn or(self, other: Self) -> Self {
         Self {
             role: self.role.or(other.role),
@@ -85,25 +92,24 @@ impl Style {
 }
 
 pub(super) fn section_error(
-    frame: &Frame,
+    scope: &FileScope,
     section: &Located<Section>,
     message: String,
 ) -> Diagnostic {
-    Diagnostic::error(Code::InvalidSection, message).at(frame.document.location_of(section))
+    Diagnostic::error(Code::InvalidSection, message).at(scope.document.location_of(section))
 }
 
 impl Loader<'_> {
     /// Returns the value of `result`, or records its error and returns `None`.
     pub(super) fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
-        // Skip duplicates, since a fragment that is used twice would report each error twice.
-        match result {
-            Ok(value) => Some(value),
-            Err(error) => {
-                if !self.diagnostics.contains(&error) {
-                    self.diagnostics.push(error);
-                }
-                None
-            }
+        result.map_err(|error| self.record(error)).ok()
+    }
+
+    /// Records an error or a warning. A duplicate is skipped, since a fragment that is used twice
+    /// would report each problem twice.
+    pub(super) fn record(&mut self, diagnostic: Diagnostic) {
+        if !self.diagnostics.contains(&diagnostic) {
+            self.diagnostics.push(diagnostic);
         }
     }
 
@@ -111,92 +117,94 @@ impl Loader<'_> {
     pub(super) fn expand(
         &mut self,
         section: &Located<Section>,
-        frame: &Frame,
-        mut outer: Inherited,
+        scope: &FileScope,
+        mut outer: InheritedKeys,
     ) -> Option<()> {
-        self.check_kind(section, frame)?;
+        self.check_kind(section, scope)?;
         outer.id =
-            outer.id.or_else(|| section.id.as_ref().map(|id| format!("{}{id}", frame.prefix)));
-        outer.site.get_or_insert_with(|| SourceAnchor::new(&frame.document, section));
-        if let Some(condition) = self.when(section, frame) {
+            outer.id.or_else(|| section.id.as_ref().map(|id| format!("{}{id}", scope.prefix)));
+        outer.anchor.get_or_insert_with(|| SourceAnchor::new(&scope.document, section));
+        if let Some(condition) = self.when(section, scope) {
             outer.when.push(condition);
         }
         outer.requires.extend(section.requires.iter().flat_map(|scopes| scopes.0.clone()));
-        outer.overrides = outer.overrides.or(Style::of(section));
+        outer.overrides = outer.overrides.or(SectionOptions::of(section));
 
         if let Some(path) = &section.fragment {
-            self.check_keys(section, frame, "a `use`", &[SHARED_KEYS, "use with send"]);
-            return self.inside_fragment(section, path, frame, |loader, body, frame| {
+            self.check_keys(section, scope, "a `use`", &[SHARED_KEYS, "use with send"]);
+            return self.inside_fragment(section, path, scope, |loader, body, scope| {
                 let stem = std::path::Path::new(path.as_str()).file_stem()?.to_string_lossy();
-                let id = loader.free_id(body.id.as_deref().unwrap_or(&stem), frame);
-                loader.expand(body, frame, Inherited { id: outer.id.or(Some(id)), ..outer })
+                let id = loader.unused_id(body.id.as_deref().unwrap_or(&stem), scope);
+                loader.expand(body, scope, InheritedKeys { id: outer.id.or(Some(id)), ..outer })
             });
         }
         if let Some(members) = &section.sections {
-            self.check_keys(section, frame, "a group", &[SHARED_KEYS, "sections send"]);
-            let prefix = outer.id.take().map_or(frame.prefix.clone(), |id| id + ".");
-            let frame = Frame { prefix, ..frame.clone() };
+            self.check_keys(section, scope, "a group", &[SHARED_KEYS, "sections send"]);
+            let prefix = outer.id.take().map_or(scope.prefix.clone(), |id| id + ".");
+            let scope = FileScope { prefix, ..scope.clone() };
             let defaults = std::mem::take(&mut outer.overrides).or(outer.defaults);
-            let shared = Inherited { site: None, defaults, ..outer };
+            let shared = InheritedKeys { anchor: None, defaults, ..outer };
             for member in members {
-                self.expand(member, &frame, shared.clone());
+                self.expand(member, &scope, shared.clone());
             }
             return Some(());
         }
         // An invalid section is still added, so that references to it cause no further errors.
-        let kind = self.kind(section, frame).unwrap_or(Kind::Text(Vec::new()));
-        self.push(section, frame, outer, kind)
+        let kind = self.kind(section, scope).unwrap_or(SectionKind::Text(Vec::new()));
+        self.push(section, scope, outer, kind)
     }
 
+    /// Applies the inherited keys and the defaults, and adds the section's plan.
     fn push(
         &mut self,
         section: &Located<Section>,
-        frame: &Frame,
-        outer: Inherited,
-        kind: Kind,
+        scope: &FileScope,
+        outer: InheritedKeys,
+        kind: SectionKind,
     ) -> Option<()> {
         let fallback = section.from.as_ref().map_or("text", |input| input.as_str());
-        let id = outer.id.unwrap_or_else(|| self.free_id(fallback, frame));
+        let id = outer.id.unwrap_or_else(|| self.unused_id(fallback, scope));
         if self.plans.iter().any(|plan| *plan.id == id) {
-            let twice = section_error(frame, section, format!("two sections have the id `{id}`"));
-            return self.report(Err(twice.hint("give each its own `id`")));
+            let duplicate =
+                section_error(scope, section, format!("two sections have the id `{id}`"));
+            return self.report(Err(duplicate.hint("give each its own `id`")));
         }
-        let style = outer.overrides.or(outer.defaults);
-        if style.overflow == Some(Overflow::Split) {
+        let options = outer.overrides.or(outer.defaults);
+        if options.overflow == Some(Overflow::Split) {
             let what = match kind {
-                Kind::Files(_)
+                SectionKind::Files(_)
                     if self.plans.iter().all(|plan| plan.overflow != Overflow::Split) =>
                 {
                     None
                 }
-                Kind::Files(_) => Some("only one section can have `overflow: split`"),
+                SectionKind::Files(_) => Some("only one section can have `overflow: split`"),
                 _ => Some("`overflow: split` applies only to a section from `files` or `chunks`"),
             };
             if let Some(what) = what {
-                self.report::<()>(Err(section_error(frame, section, what.to_owned())));
+                self.record(section_error(scope, section, what.to_owned()));
             }
         }
-        let asked = if let Kind::Text(texts) = &kind {
+        let fragment_role = if let SectionKind::Text(texts) = &kind {
             texts.iter().find_map(|text| text.role)
         } else {
             None
         };
         self.plans.push(SectionPlan {
             id: id.into(),
-            site: outer.site?,
-            role: style.role.or(asked).map_or(Role::User, Role::from),
+            anchor: outer.anchor?,
+            role: options.role.or(fragment_role).map_or(Role::User, Role::from),
             when: outer.when,
             requires: outer.requires,
-            priority: style.priority,
-            order: style.order.unwrap_or(0),
-            max_tokens: style.max_tokens,
-            overflow: style.overflow.unwrap_or_default(),
-            separator: style.separator.map_or_else(|| self.separator.clone(), Arc::from),
-            send: style.send.unwrap_or(true),
+            priority: options.priority,
+            order: options.order.unwrap_or(0),
+            max_tokens: options.max_tokens,
+            overflow: options.overflow.unwrap_or_default(),
+            separator: options.separator.map_or_else(|| self.separator.clone(), Arc::from),
+            send: options.send.unwrap_or(true),
             is_read: false,
             limit: section.limit,
             min_pieces: section.min_pieces.unwrap_or(0),
-            cache: style.cache,
+            cache: options.cache,
             ends_stable_prefix: false,
             kind,
         });
@@ -204,40 +212,41 @@ impl Loader<'_> {
     }
 
     /// Generates an ID for a section: `stem`, followed by the section's number if `stem` is taken.
-    fn free_id(&self, stem: &str, frame: &Frame) -> String {
-        let id = format!("{}{stem}", frame.prefix);
+    fn unused_id(&self, stem: &str, scope: &FileScope) -> String {
+        let id = format!("{}{stem}", scope.prefix);
         let is_taken =
             self.plans.iter().any(|plan| plan.id.split('.').next() == Some(&id) || *plan.id == id);
         if is_taken { format!("{id}-{}", self.plans.len() + 1) } else { id }
     }
 
-    fn when(&mut self, section: &Section, frame: &Frame) -> Option<Arc<Condition>> {
-        self.condition(section.when.as_ref()?, frame, false).map(Arc::new)
+    fn when(&mut self, section: &Section, scope: &FileScope) -> Option<Arc<Condition>> {
+        self.condition(section.when.as_ref()?, scope, false).map(Arc::new)
     }
 
-    fn kind(&mut self, section: &Located<Section>, frame: &Frame) -> Option<Kind> {
+    /// Loads the content of a section that is neither a group nor a `use`.
+    fn kind(&mut self, section: &Located<Section>, scope: &FileScope) -> Option<SectionKind> {
         let Some(from) = &section.from else {
-            self.check_keys(section, frame, "a text", &[SHARED_KEYS, "text first send"]);
+            self.check_keys(section, scope, "a text", &[SHARED_KEYS, "text first send"]);
             let mut alternatives = Vec::new();
-            self.alternatives(section, frame, &[], &mut alternatives);
-            return Some(Kind::Text(alternatives));
+            self.alternatives(section, scope, &[], &mut alternatives);
+            return Some(SectionKind::Text(alternatives));
         };
-        let input = self.input(from, frame, frame.document.location_of(from))?;
+        let input = self.input(from, scope, scope.document.location_of(from))?;
         let kind = self.inputs[input].kind;
-        let (keys, made) = match kind {
+        let (keys, section_kind) = match kind {
             InputType::Files | InputType::Chunks => (
                 "where rank_by rank_fields arrange each stats omitted",
-                Kind::Files(self.files(input, section, frame)),
+                SectionKind::Files(self.files(input, section, scope)),
             ),
             InputType::Messages => {
                 let step = section.step;
                 let tool_results = section.tool_results.unwrap_or_default();
                 (
                     "step tool_results",
-                    Kind::History(History { input, step: step.or(self.step), tool_results }),
+                    SectionKind::History(History { input, step: step.or(self.step), tool_results }),
                 )
             }
-            InputType::Tools => ("", Kind::Tools { input }),
+            InputType::Tools => ("", SectionKind::Tools { input }),
             _ => {
                 let name = from.as_str();
                 let message = format!(
@@ -246,115 +255,118 @@ impl Loader<'_> {
                 let hint = format!(
                     "change its type under `inputs`, or print it: `text: \"{{{{ {name} }}}}\"`"
                 );
-                return self.report(Err(section_error(frame, section, message).hint(hint)));
+                return self.report(Err(section_error(scope, section, message).hint(hint)));
             }
         };
         let what = format!("a section from `{kind}`");
-        self.check_keys(section, frame, &what, &[SHARED_KEYS, "from limit min_pieces", keys]);
-        Some(made)
+        self.check_keys(section, scope, &what, &[SHARED_KEYS, "from limit min_pieces", keys]);
+        Some(section_kind)
     }
 
     /// Appends the alternatives of `section` to `out`. Each applies only if all of `when` are true.
     fn alternatives(
         &mut self,
         section: &Located<Section>,
-        frame: &Frame,
+        scope: &FileScope,
         when: &[Arc<Condition>],
         out: &mut Vec<Alternative>,
     ) -> Option<()> {
         if let Some(text) = &section.text {
             let fragment =
-                frame.fragments.last().map(|used| (used.name.clone(), used.version.clone()));
+                scope.fragments.last().map(|used| (used.name.clone(), used.version.clone()));
             out.push(Alternative {
                 when: when.to_vec(),
-                template: self.template(text, frame)?,
+                template: self.template(text, scope)?,
                 role: section.role,
                 fragment,
             });
         }
         if let Some(path) = &section.fragment {
-            self.inside_fragment(section, path, frame, |loader, body, frame| {
+            self.inside_fragment(section, path, scope, |loader, body, scope| {
                 // The fragment's role is used if the enclosing section does not set one.
-                loader.alternative(body, frame, when, "role order", out)
+                loader.alternative(body, scope, when, "role order", out)
             });
         }
         for alternative in section.first.iter().flatten() {
-            self.alternative(alternative, frame, when, "", out);
+            self.alternative(alternative, scope, when, "", out);
         }
         Some(())
     }
 
+    /// Loads one entry of `first`. `ignored` lists further keys that it may have.
     fn alternative(
         &mut self,
         section: &Located<Section>,
-        frame: &Frame,
+        scope: &FileScope,
         when: &[Arc<Condition>],
         ignored: &str,
         out: &mut Vec<Alternative>,
     ) -> Option<()> {
-        self.check_kind(section, frame)?;
+        self.check_kind(section, scope)?;
         self.check_keys(
             section,
-            frame,
+            scope,
             "an alternative",
             &["id when text use with first", ignored],
         );
-        let when: Vec<_> = when.iter().cloned().chain(self.when(section, frame)).collect();
-        self.alternatives(section, frame, &when, out)
+        let when: Vec<_> = when.iter().cloned().chain(self.when(section, scope)).collect();
+        self.alternatives(section, scope, &when, out)
     }
 
-    /// Calls `visit` on the fragment that `section` uses, with a frame that holds its arguments.
+    /// Calls `visit` on the fragment that `section` uses, with a scope that holds its arguments.
     fn inside_fragment(
         &mut self,
         section: &Section,
         path: &Located<String>,
-        frame: &Frame,
-        visit: impl FnOnce(&mut Self, &Located<Section>, &Frame) -> Option<()>,
+        scope: &FileScope,
+        visit: impl FnOnce(&mut Self, &Located<Section>, &FileScope) -> Option<()>,
     ) -> Option<()> {
-        let here = |error: Diagnostic| match error.place {
+        let locate = |error: Diagnostic| match error.place {
             Some(_) => error,
-            None => error.at(frame.document.location_of(path)),
+            None => error.at(scope.document.location_of(path)),
         };
-        let parent = frame.fragments.last().map(|fragment| &*fragment.name);
-        let found = self.library.get(path, parent, self.locale).map_err(here);
-        let fragment = self.report(found)?;
-        let fragments: Vec<_> = frame.fragments.iter().chain([&fragment]).cloned().collect();
-        let is_cycle = frame.fragments.iter().any(|outer| outer.name == fragment.name);
+        let parent = scope.fragments.last().map(|fragment| &*fragment.name);
+        let lookup = self.library.get(path, parent, self.locale).map_err(locate);
+        let fragment = self.report(lookup)?;
+        let fragments: Vec<_> = scope.fragments.iter().chain([&fragment]).cloned().collect();
+        let is_cycle = scope.fragments.iter().any(|outer| outer.name == fragment.name);
         if is_cycle || fragments.len() > MAX_FRAGMENT_DEPTH {
             let chain =
                 fragments.iter().map(|fragment| &*fragment.name).collect::<Vec<_>>().join(" → ");
             let what =
                 if is_cycle { "a fragment uses itself" } else { "fragments are nested too deeply" };
-            return self.report(Err(here(Diagnostic::error(
+            return self.report(Err(locate(Diagnostic::error(
                 Code::FragmentCycle,
                 format!("{what}: {chain}"),
             ))));
         }
-        let with = || section.with.iter().flatten();
+        let given_arguments = || section.with.iter().flatten();
         let argument = |(name, value): (&String, _)| {
-            let link = self.argument(value, frame).unwrap_or(Link::authored(Binding::Absent));
-            Rc::new(Argument { name: name.clone(), link, is_used: Cell::new(false) })
+            let resolved =
+                self.argument(value, scope).unwrap_or(ResolvedName::authored(Binding::Absent));
+            Rc::new(Argument { name: name.clone(), resolved, is_used: Cell::new(false) })
         };
-        let arguments = with().map(argument).collect();
-        let inner = Frame {
+        let arguments = given_arguments().map(argument).collect();
+        let inner = FileScope {
             document: fragment.document.clone(),
             fragments,
             arguments,
-            prefix: frame.prefix.clone(),
+            prefix: scope.prefix.clone(),
         };
         visit(self, &fragment.section, &inner)?;
         for ((name, value), _) in
-            with().zip(&inner.arguments).filter(|(_, argument)| !argument.is_used.get())
+            given_arguments().zip(&inner.arguments).filter(|(_, argument)| !argument.is_used.get())
         {
             let message = format!("`{}` does not read the argument `{name}`", fragment.name);
             let unused = Diagnostic::warning(Code::UnusedArgument, message)
-                .at(frame.document.location_of(value));
-            self.report::<()>(Err(unused));
+                .at(scope.document.location_of(value));
+            self.record(unused);
         }
         Some(())
     }
 
-    fn check_kind(&mut self, section: &Located<Section>, frame: &Frame) -> Option<()> {
+    /// Checks that `section` has exactly one of [`KINDS`], and counts it toward the limit.
+    fn check_kind(&mut self, section: &Located<Section>, scope: &FileScope) -> Option<()> {
         self.visited += 1;
         if self.visited > MAX_SECTIONS {
             let message =
@@ -369,21 +381,21 @@ impl Loader<'_> {
             [] => format!("a section needs one of `{}`", KINDS.join("`, `")),
             _ => format!("a section cannot have both `{}`", kinds.join("` and `")),
         };
-        self.report(Err(section_error(frame, section, message)))
+        self.report(Err(section_error(scope, section, message)))
     }
 
     /// Reports each key of `section` that is not `allowed` for this kind of section.
     fn check_keys(
         &mut self,
         section: &Located<Section>,
-        frame: &Frame,
+        scope: &FileScope,
         what: &str,
         allowed: &[&str],
     ) {
         for key in section.keys() {
             if !allowed.iter().flat_map(|keys| keys.split(' ')).any(|allowed| allowed == key) {
                 let message = format!("`{key}` does not apply to {what}");
-                self.report::<()>(Err(section_error(frame, section, message).hint("remove it")));
+                self.record(section_error(scope, section, message).hint("remove it"));
             }
         }
     }

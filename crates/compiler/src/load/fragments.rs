@@ -22,8 +22,10 @@ macro_rules! built_in {
     )),*]};
 }
 
+/// The name, English template and Chinese template of each built-in fragment.
 const BUILT_IN: [(&str, &str, &str); 4] = built_in!("identity", "user-context", "tools", "time");
 
+/// A reusable section, which other sections include with `use`.
 pub(super) struct Fragment {
     /// The fragment's name, or its path relative to the prompt's directory.
     pub(super) name: Arc<str>,
@@ -35,14 +37,14 @@ pub(super) struct Fragment {
 }
 
 /// Loads fragments and caches them by name.
-pub(super) struct Library<'a> {
+pub(super) struct FragmentLibrary<'a> {
     files: &'a Fragments<'a>,
     defined: BTreeMap<String, Section>,
     /// Every fragment that has been requested, by name.
     pub(super) loaded: BTreeMap<String, Arc<Fragment>>,
 }
 
-impl<'a> Library<'a> {
+impl<'a> FragmentLibrary<'a> {
     pub(super) fn new(files: &'a Fragments<'a>, defined: BTreeMap<String, Section>) -> Self {
         Self { files, defined, loaded: BTreeMap::new() }
     }

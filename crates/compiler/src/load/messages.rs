@@ -5,6 +5,7 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_wire::decode_chat_message;
 use serde_json::Value;
 
+/// Returns an error about the message at `index` of the input called `input`.
 pub(crate) fn turn_error(code: Code, input: &str, index: usize, what: &str) -> Diagnostic {
     Diagnostic::error(code, format!("in `{input}`, turn {}: {what}", index + 1))
 }

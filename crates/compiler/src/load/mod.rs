@@ -9,6 +9,7 @@ mod change_rate;
 mod checksum;
 mod chunks;
 mod convert;
+mod declaration;
 mod expand;
 mod files;
 mod fragments;
@@ -35,26 +36,27 @@ use serde_json::Value;
 pub use self::builder::PromptBuilder;
 use self::chain::Chain;
 pub(crate) use self::change_rate::ChangeRate;
-pub(crate) use self::convert::{absent, convert};
-use self::expand::{Inherited, Loader};
+pub(crate) use self::convert::{convert, omitted_value};
+pub use self::declaration::InputDeclaration;
+use self::expand::{InheritedKeys, Loader};
+use self::fragments::FragmentLibrary;
 pub use self::fragments::Fragments;
-use self::fragments::Library;
-use self::names::Frame;
+use self::names::FileScope;
 pub(crate) use self::output::Output;
 pub use self::output::OutputFormat;
 pub use self::parameters::MAX_TOKENS_FIELDS;
-pub(crate) use self::parameters::{Parameters, cap};
+pub(crate) use self::parameters::{Parameters, output_token_limit};
 use self::reply::MAX_REPAIRS;
 pub use self::reply::{ReplyRules, Verdict};
 use self::section::SectionPlan;
 pub use self::section_spec::{Arrange, Cache, Overflow, Section};
-use self::spec::{Budget, InputEntry, PromptSpec};
+use self::spec::{Budget, PromptSpec};
 pub use self::spec::{ChangelogEntry, Input, InputType, Metadata, prompt_schema};
-pub(crate) use self::step::Link;
 pub use self::step::Step;
-use crate::ir::{InputValue, Locale, PromptIdentity, Trust};
+pub(crate) use self::step::StepInput;
+use crate::ir::{InputValue, Locale, PromptIdentity};
 use crate::template::Template;
-use crate::yaml::{Document, Located};
+use crate::yaml::Document;
 
 /// A loaded prompt. It can be compiled any number of times, from any number of threads.
 #[derive(Debug, Clone)]
@@ -81,81 +83,6 @@ pub struct Prompt {
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
-/// An input that a [`Prompt`] takes.
-#[derive(Debug, Clone)]
-pub struct InputDeclaration {
-    /// The input's name.
-    pub name: Arc<str>,
-    /// The input's type.
-    pub kind: InputType,
-    /// Whether a call may omit the input.
-    pub optional: bool,
-    /// The author's description of the input.
-    pub description: Option<String>,
-    pub(crate) default: Option<InputValue>,
-    pub(crate) trust: Trust,
-    pub(crate) guard: Option<Policy>,
-    pub(crate) is_verbatim: bool,
-    /// False if the input was inferred from a name in a template.
-    pub(crate) is_declared: bool,
-    /// Whether the input is read only by the steps of a chain.
-    pub(crate) is_for_steps: bool,
-    pub(crate) place: Option<SourceLocation>,
-}
-
-impl InputDeclaration {
-    /// Returns whether the input is declared as `trusted`.
-    pub fn is_trusted(&self) -> bool {
-        self.trust == Trust::Trusted
-    }
-
-    /// Returns an error if the input's guard options contradict each other.
-    fn check_guard(&self) -> Option<Diagnostic> {
-        let conflict = match self.trust {
-            Trust::Trusted if self.is_verbatim || self.guard.is_some() => {
-                "is trusted, and so is never scanned; `guard` and `verbatim` do nothing"
-            }
-            Trust::Undelimited if self.is_verbatim => {
-                "is `verbatim`, which always uses delimiter tags, but has `fence: false`"
-            }
-            _ => return None,
-        };
-        let error =
-            Diagnostic::error(Code::InvalidPrompt, format!("the input `{}` {conflict}", self.name));
-        Some(error.hint("remove one of the two keys").at(self.place.clone()))
-    }
-
-    fn new(name: &str, entry: &Located<InputEntry>, document: &Document) -> Self {
-        let input = &entry.0;
-        let trust = match (input.trusted, input.fence, input.kind) {
-            (Some(true), ..) => Trust::Trusted,
-            (_, Some(false), _) => Trust::Undelimited,
-            _ if input.verbatim == Some(true) => Trust::Delimited,
-            (.., InputType::Text | InputType::Chunks) => Trust::Delimited,
-            _ => Trust::Inline,
-        };
-        let default = input.default.as_ref().map(|default| match document.typed(default) {
-            Some(typed) if default.is_number() || default.is_boolean() => {
-                InputValue::Typed(typed.into())
-            }
-            _ => InputValue::Json(default.value.clone()),
-        });
-        Self {
-            name: name.into(),
-            kind: input.kind,
-            optional: input.optional == Some(true) || default.is_some(),
-            description: input.description.clone(),
-            default,
-            trust,
-            guard: input.guard.clone(),
-            is_verbatim: input.verbatim == Some(true),
-            is_declared: true,
-            is_for_steps: false,
-            place: document.location_of(entry),
-        }
-    }
-}
-
 impl Prompt {
     /// Loads the prompt file `document`. `fragments` supplies the files of its fragments and steps.
     pub fn parse(document: &Document, fragments: &Fragments<'_>) -> Result<Self, Error> {
@@ -163,19 +90,19 @@ impl Prompt {
         let chain = Chain {
             files: fragments,
             defined: BTreeMap::new(),
-            trail: Vec::new(),
+            ancestors: Vec::new(),
             loaded: &Cell::new(0),
         };
-        Self::load(spec, document, Library::new(fragments, BTreeMap::new()), &chain)
+        Self::load(spec, document, FragmentLibrary::new(fragments, BTreeMap::new()), &chain)
     }
 
     fn load(
         mut spec: PromptSpec,
         document: &Document,
-        library: Library<'_>,
+        library: FragmentLibrary<'_>,
         chain: &Chain<'_>,
     ) -> Result<Self, Error> {
-        let mut diagnostics = check_outline(&spec, document);
+        let mut diagnostics = check_top_level_keys(&spec, document);
         let infers_inputs = spec.inputs.is_none();
         if let Some(system_prompt) = spec.system_prompt.take() {
             short_form::rewrite(&mut spec, &system_prompt);
@@ -205,7 +132,7 @@ impl Prompt {
             loader.diagnostics.extend_from_slice(error.diagnostics());
             Vec::new()
         });
-        loader.note_unread_inputs(&safety, &steps);
+        loader.check_unread_inputs(&safety, &steps);
         let warnings = Error::check(loader.diagnostics)?;
 
         let stem = Path::new(&*document.name).file_stem().unwrap_or_default().to_string_lossy();
@@ -232,8 +159,8 @@ impl Prompt {
             budget,
             inputs: loader.inputs,
             guard: spec.guard.map(|policy| {
-                let place = document.location_of(&policy);
-                (policy.value, place)
+                let location = document.location_of(&policy);
+                (policy.value, location)
             }),
             safety: safety.into(),
             safety_repeat: spec.safety_repeat.unwrap_or(true),
@@ -279,7 +206,7 @@ impl Prompt {
 
     /// Returns the prompt's model and the location where it is set.
     pub fn model(&self) -> Option<(&str, Option<&SourceLocation>)> {
-        self.model.as_ref().map(|(model, place)| (model.as_str(), place.as_ref()))
+        self.model.as_ref().map(|(model, location)| (model.as_str(), location.as_ref()))
     }
 
     /// Returns the prompt's fallback models and the location where they are set.
@@ -294,7 +221,7 @@ impl Prompt {
         api: Api,
         call: &serde_json::Map<String, Value>,
     ) -> Option<usize> {
-        cap(&self.parameters.for_call(api, call)).map(|(_, tokens)| tokens)
+        output_token_limit(&self.parameters.for_call(api, call)).map(|(_, tokens)| tokens)
     }
 
     /// Returns `None` for a text response, `Some(None)` for any JSON, and `Some(Some(schema))` for
@@ -337,7 +264,7 @@ impl Prompt {
 
     /// Returns the source text of the safety rules.
     pub fn safety_rules(&self) -> impl Iterator<Item = &str> {
-        self.safety.iter().map(|rule| rule.typed.as_str())
+        self.safety.iter().map(|rule| rule.original.as_str())
     }
 
     /// Returns the sections to send, with their indexes, in request order.
@@ -352,33 +279,33 @@ impl Prompt {
 impl Loader<'_> {
     /// Loads the sections and returns the safety rules.
     fn load_body(&mut self, spec: &PromptSpec, document: &Document) -> Vec<Template> {
-        let frame = Frame {
+        let scope = FileScope {
             document: document.clone(),
             fragments: Vec::new(),
             arguments: Vec::new(),
             prefix: String::new(),
         };
         let safety =
-            spec.safety.iter().flatten().filter_map(|rule| self.template(rule, &frame)).collect();
+            spec.safety.iter().flatten().filter_map(|rule| self.template(rule, &scope)).collect();
         for section in spec.sections.iter().flatten() {
-            self.expand(section, &frame, Inherited::default());
+            self.expand(section, &scope, InheritedKeys::default());
         }
         // A `tools` input gets a section automatically. Authors write one only to add a condition,
         // a scope or a priority.
         for index in 0..self.inputs.len() {
             let input = &self.inputs[index];
             if input.kind == InputType::Tools
-                && self.plans.iter().all(|plan| plan.from() != Some(index))
+                && self.plans.iter().all(|plan| plan.source_input() != Some(index))
             {
                 let section = Section::from_input(&*input.name).into();
-                self.expand(&section, &frame, Inherited::default());
+                self.expand(&section, &scope, InheritedKeys::default());
             }
         }
         safety
     }
 
     /// Marks the inputs that only steps read, and warns about those that nothing reads.
-    fn note_unread_inputs(&mut self, safety: &[Template], steps: &[Step]) {
+    fn check_unread_inputs(&mut self, safety: &[Template], steps: &[Step]) {
         // A section that failed to load may read these inputs, so a warning could be wrong. An
         // undeclared name is the exception, because seeing both messages helps to spot a typo.
         if self
@@ -394,21 +321,23 @@ impl Loader<'_> {
         for (index, input) in
             self.inputs.iter_mut().enumerate().filter(|(index, _)| !used.contains(index))
         {
-            input.is_for_steps =
-                steps.iter().flat_map(|step| &step.links).any(|link| link.index == index);
-            if input.is_for_steps {
+            input.is_only_for_steps = steps
+                .iter()
+                .flat_map(|step| &step.step_inputs)
+                .any(|step_input| step_input.index == index);
+            if input.is_only_for_steps {
                 continue;
             }
             let message = format!("the input `{}` is declared but nothing reads it", input.name);
             let unused =
                 Diagnostic::warning(Code::UnusedInput, message).hint("use it, or remove it");
-            self.diagnostics.push(unused.at(input.place.clone()));
+            self.diagnostics.push(unused.at(input.location.clone()));
         }
     }
 }
 
 /// Validates the top-level keys of a prompt file.
-fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
+fn check_top_level_keys(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     if let Some(format) = spec.format.as_ref().filter(|format| format.value != 1) {
         let message = format!("this is format {}, and this cuecard reads format 1", format.value);
@@ -418,8 +347,8 @@ fn check_outline(spec: &PromptSpec, document: &Document) -> Vec<Diagnostic> {
     let has_sections = spec.sections.as_ref().is_some_and(|sections| !sections.is_empty());
     if has_sections == spec.system_prompt.is_some() {
         let message = format!("{} needs either `sections` or `system_prompt`", document.name);
-        let place = spec.system_prompt.as_ref().and_then(|text| document.location_of(text));
-        diagnostics.push(Diagnostic::error(Code::InvalidPrompt, message).at(place));
+        let location = spec.system_prompt.as_ref().and_then(|text| document.location_of(text));
+        diagnostics.push(Diagnostic::error(Code::InvalidPrompt, message).at(location));
     }
     if let Some(parameters) = &spec.parameters {
         let errors = Parameters::validate(&parameters.value);

@@ -79,6 +79,7 @@ fn format_error(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(Code::OutputFormat, format!("in `output_format`: {what}"))
 }
 
+/// Expands shorthand `fields` to the JSON Schema of an object that requires them all.
 fn object(fields: &Map<String, Value>) -> Result<Value, Diagnostic> {
     let expand = |(name, form): (&String, &Value)| Ok((name.clone(), field(name, form)?));
     let properties = fields.iter().map(expand).collect::<Result<Map<_, _>, Diagnostic>>()?;

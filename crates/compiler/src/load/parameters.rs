@@ -26,13 +26,14 @@ const RESERVED_FIELDS: [(&str, &str); 12] = [
 ];
 
 /// The keys that hold the parameters for a single API.
-const SCOPES: [(&str, Api); 4] = [
+const PER_API_FIELDS: [(&str, Api); 4] = [
     ("openai", Api::OpenAi),
     ("compatible", Api::Compatible),
     ("anthropic", Api::Anthropic),
     ("gemini", Api::Gemini),
 ];
 
+/// Request parameters as written, before those of one API are selected.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Parameters(pub(crate) Map<String, Value>);
 
@@ -41,69 +42,66 @@ impl Parameters {
     /// ones.
     pub(crate) fn for_api(all: &Map<String, Value>, api: Api) -> Map<String, Value> {
         let api = if api.is_compatible() { Api::Compatible } else { api };
-        let mut chosen = all.clone();
-        for (name, scope) in SCOPES {
-            if let Some(Value::Object(overrides)) = chosen.shift_remove(name)
-                && scope == api
+        let mut merged = all.clone();
+        for (name, key_api) in PER_API_FIELDS {
+            if let Some(Value::Object(overrides)) = merged.shift_remove(name)
+                && key_api == api
             {
-                overlay(&mut chosen, overrides);
+                overlay(&mut merged, overrides);
             }
         }
         // Flatten Gemini's nested configuration so that a token limit inside it is found. The
         // encoder nests it again.
         if api == Api::Gemini {
             for name in ["generationConfig", "generation_config"] {
-                if let Some(Value::Object(overrides)) = chosen.shift_remove(name) {
-                    overlay(&mut chosen, overrides);
+                if let Some(Value::Object(overrides)) = merged.shift_remove(name) {
+                    overlay(&mut merged, overrides);
                 }
             }
         }
-        chosen
+        merged
     }
 
     /// Returns the prompt's parameters for `api`, overridden by those of the `call`.
     pub(crate) fn for_call(&self, api: Api, call: &Map<String, Value>) -> Map<String, Value> {
-        let mut chosen = Self::for_api(&self.0, api);
-        overlay(&mut chosen, Self::for_api(call, api));
-        chosen
+        let mut merged = Self::for_api(&self.0, api);
+        overlay(&mut merged, Self::for_api(call, api));
+        merged
     }
 
-    pub(crate) fn validate(given: &Map<String, Value>) -> Vec<Diagnostic> {
-        if given.is_empty() {
+    /// Returns an error for each parameter that is reserved or has the wrong type.
+    pub(crate) fn validate(parameters: &Map<String, Value>) -> Vec<Diagnostic> {
+        if parameters.is_empty() {
             return Vec::new();
         }
-        let all = SCOPES.map(|(_, api)| Self::for_api(given, api));
-        let reserved = RESERVED_FIELDS
-            .iter()
-            .filter(|(field, _)| all.iter().any(|fields| fields.contains_key(*field)));
-        let reserved = reserved.map(|(field, key)| {
-            Diagnostic::error(
-                Code::InvalidPrompt,
-                format!("`{field}` cannot be set under `parameters`"),
-            )
-            .hint(format!("use the key `{key}`"))
-        });
-        let not_maps = SCOPES
-            .iter()
-            .filter(|(name, _)| given.get(*name).is_some_and(|overrides| !overrides.is_object()));
-        let not_maps = not_maps.map(|(name, _)| {
-            Diagnostic::error(
-                Code::InvalidPrompt,
-                format!("`{name}` under `parameters` is not a map"),
-            )
-            .hint("it contains the parameters that are sent only to this API")
-        });
-        let is_invalid_cap = |field: &&str| {
-            all.iter()
-                .any(|fields| fields.get(*field).is_some_and(|cap| !cap.is_u64() && !cap.is_null()))
-        };
-        let invalid_caps = MAX_TOKENS_FIELDS.into_iter().filter(is_invalid_cap).map(|field| {
-            Diagnostic::error(Code::InvalidPrompt, format!("`{field}` is not a whole number"))
-        });
-        reserved.chain(not_maps).chain(invalid_caps).collect()
+        let all = PER_API_FIELDS.map(|(_, api)| Self::for_api(parameters, api));
+        let mut errors = Vec::new();
+        for (field, key) in RESERVED_FIELDS {
+            if all.iter().any(|fields| fields.contains_key(field)) {
+                let message = format!("`{field}` cannot be set under `parameters`");
+                let hint = format!("use the key `{key}`");
+                errors.push(Diagnostic::error(Code::InvalidPrompt, message).hint(hint));
+            }
+        }
+        for (name, _) in PER_API_FIELDS {
+            if parameters.get(name).is_some_and(|overrides| !overrides.is_object()) {
+                let message = format!("`{name}` under `parameters` is not a map");
+                let hint = "it contains the parameters that are sent only to this API";
+                errors.push(Diagnostic::error(Code::InvalidPrompt, message).hint(hint));
+            }
+        }
+        for field in MAX_TOKENS_FIELDS {
+            let mut limits = all.iter().filter_map(|fields| fields.get(field));
+            if limits.any(|limit| !limit.is_u64() && !limit.is_null()) {
+                let message = format!("`{field}` is not a whole number");
+                errors.push(Diagnostic::error(Code::InvalidPrompt, message));
+            }
+        }
+        errors
     }
 }
 
+/// Applies `overrides`. A token limit replaces an existing one even if their names differ.
 fn overlay(shared: &mut Map<String, Value>, overrides: Map<String, Value>) {
     if MAX_TOKENS_FIELDS.iter().any(|field| overrides.contains_key(*field)) {
         shared.retain(|field, _| !MAX_TOKENS_FIELDS.contains(&field.as_str()));
@@ -112,7 +110,7 @@ fn overlay(shared: &mut Map<String, Value>, overrides: Map<String, Value>) {
 }
 
 /// Returns the name and value of the response token limit in `parameters`.
-pub(crate) fn cap(parameters: &Map<String, Value>) -> Option<(&'static str, usize)> {
+pub(crate) fn output_token_limit(parameters: &Map<String, Value>) -> Option<(&'static str, usize)> {
     MAX_TOKENS_FIELDS
         .into_iter()
         .find_map(|field| Some((field, parameters.get(field)?.as_u64()? as usize)))

@@ -9,11 +9,15 @@ use super::section_spec::{Arrange, Cache, Overflow, SectionRole, ToolResults};
 use crate::template::{Condition, Template};
 use crate::yaml::SourceAnchor;
 
+/// A validated section. Most fields are the keys of [`Section`](super::Section), with their
+/// defaults applied.
 #[derive(Debug)]
 pub(crate) struct SectionPlan {
     pub(crate) id: Arc<str>,
-    pub(crate) site: SourceAnchor,
+    /// Where the section is written, for diagnostics.
+    pub(crate) anchor: SourceAnchor,
     pub(crate) role: Role,
+    /// The conditions of the section and of its enclosing groups. All must be true.
     pub(crate) when: Vec<Arc<Condition>>,
     pub(crate) requires: Vec<String>,
     pub(crate) priority: Option<i64>,
@@ -31,20 +35,23 @@ pub(crate) struct SectionPlan {
     /// Whether this is the first section that changes between calls, so that everything before it
     /// is worth caching.
     pub(crate) ends_stable_prefix: bool,
-    pub(crate) kind: Kind,
+    pub(crate) kind: SectionKind,
 }
 
+/// What a section sends. Each `input` is an index into the prompt's inputs.
 #[derive(Debug)]
-pub(crate) enum Kind {
-    /// A plain `text` is a single alternative.
+pub(crate) enum SectionKind {
+    /// Templates, of which one is sent. A plain `text` is a single alternative.
     Text(Vec<Alternative>),
+    /// The chunks of a `files` or `chunks` input.
     Files(Files),
+    /// The turns of a `messages` input.
     History(History),
-    Tools {
-        input: usize,
-    },
+    /// The definitions in a `tools` input.
+    Tools { input: usize },
 }
 
+/// One of the templates that a text section can send.
 #[derive(Debug)]
 pub(crate) struct Alternative {
     pub(crate) when: Vec<Arc<Condition>>,
@@ -55,9 +62,11 @@ pub(crate) struct Alternative {
     pub(crate) fragment: Option<(Arc<str>, Arc<str>)>,
 }
 
+/// The options of a section whose `from` is a `files` or `chunks` input.
 #[derive(Debug)]
 pub(crate) struct Files {
     pub(crate) input: usize,
+    /// The `where` condition.
     pub(crate) filter: Option<Box<Condition>>,
     pub(crate) rank_by: Vec<usize>,
     pub(crate) rank_fields: Vec<String>,
@@ -69,31 +78,33 @@ pub(crate) struct Files {
     pub(crate) note: bool,
 }
 
+/// The options of a section whose `from` is a `messages` input.
 #[derive(Debug)]
 pub(crate) struct History {
     pub(crate) input: usize,
+    /// The approximate number of tokens to drop at a time.
     pub(crate) step: Option<usize>,
     pub(crate) tool_results: ToolResults,
 }
 
 impl SectionPlan {
     /// Returns the index of the input that `from` names.
-    pub(crate) fn from(&self) -> Option<usize> {
+    pub(crate) fn source_input(&self) -> Option<usize> {
         match &self.kind {
-            Kind::Text(_) => None,
-            Kind::Files(Files { input, .. })
-            | Kind::History(History { input, .. })
-            | Kind::Tools { input } => Some(*input),
+            SectionKind::Text(_) => None,
+            SectionKind::Files(Files { input, .. })
+            | SectionKind::History(History { input, .. })
+            | SectionKind::Tools { input } => Some(*input),
         }
     }
 
     pub(crate) fn files(&self) -> Option<&Files> {
-        if let Kind::Files(files) = &self.kind { Some(files) } else { None }
+        if let SectionKind::Files(files) = &self.kind { Some(files) } else { None }
     }
 
     pub(crate) fn alternatives(&self) -> &[Alternative] {
         match &self.kind {
-            Kind::Text(alternatives) => alternatives,
+            SectionKind::Text(alternatives) => alternatives,
             _ => &[],
         }
     }
@@ -104,12 +115,12 @@ impl SectionPlan {
         let alternatives = self.alternatives();
         let conditions =
             self.when.iter().chain(alternatives.iter().flat_map(|alternative| &alternative.when));
-        let mut inputs: BTreeSet<usize> = self.from().into_iter().collect();
+        let mut inputs: BTreeSet<usize> = self.source_input().into_iter().collect();
         inputs.extend(conditions.flat_map(|condition| condition.reads.inputs()));
         inputs.extend(
             alternatives.iter().flat_map(|alternative| alternative.template.reads.inputs()),
         );
-        if let Kind::Files(files) = &self.kind {
+        if let SectionKind::Files(files) = &self.kind {
             inputs.extend(files.filter.iter().flat_map(|filter| filter.reads.inputs()));
             inputs.extend(&files.rank_by);
             inputs.extend(files.each.iter().flat_map(|(_, template)| template.reads.inputs()));
@@ -117,6 +128,7 @@ impl SectionPlan {
         inputs
     }
 
+    /// Returns whether `grants` include every scope that the section requires.
     pub(crate) fn is_granted(&self, grants: &[String]) -> bool {
         self.requires.iter().all(|scope| grants.contains(scope))
     }

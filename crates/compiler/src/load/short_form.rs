@@ -22,14 +22,14 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Adds the sections and the two inputs that `system_prompt` expands to.
 pub(crate) fn rewrite(spec: &mut PromptSpec, system_prompt: &Located<String>) {
-    let template = PLACEHOLDER.replace_all(system_prompt, |found: &Captures<'_>| {
+    let template = PLACEHOLDER.replace_all(system_prompt, |captures: &Captures<'_>| {
         let is_name = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
-        let name = found.get(1).map(|name| name.as_str()).filter(is_name);
-        match (name, found.get(2)) {
-            (None, _) => found[0].to_owned(),
+        let name = captures.get(1).map(|name| name.as_str()).filter(is_name);
+        match (name, captures.get(2)) {
+            (None, _) => captures[0].to_owned(),
             (Some(name), None) => format!("{{{{ {name} }}}}"),
-            (Some(name), Some(places)) => {
-                format!("{{{{ '%{}' | format({name}) }}}}", places.as_str())
+            (Some(name), Some(format_spec)) => {
+                format!("{{{{ '%{}' | format({name}) }}}}", format_spec.as_str())
             }
         }
     });

@@ -13,8 +13,10 @@ pub struct Step {
     pub input: InputDeclaration,
     /// The prompt to run.
     pub prompt: Arc<Prompt>,
+    /// The index of `input` among the outer prompt's inputs.
     pub(crate) index: usize,
-    pub(crate) links: Vec<Link>,
+    pub(crate) step_inputs: Vec<StepInput>,
+    /// The field of the JSON response to use, or `None` for the whole response.
     pub(crate) field: Option<String>,
     /// The outer prompt's guard policies: its top-level one, and those of the inputs that it
     /// passes.
@@ -23,8 +25,10 @@ pub struct Step {
 
 /// Connects an input of a step to the input of the outer prompt that supplies it.
 #[derive(Debug)]
-pub(crate) struct Link {
+pub(crate) struct StepInput {
+    /// The input's name in the step.
     pub(crate) name: Arc<str>,
     pub(crate) index: usize,
+    /// The outer prompt's input, which is at `index` among its inputs.
     pub(crate) from: InputDeclaration,
 }

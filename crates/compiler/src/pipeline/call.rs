@@ -19,7 +19,7 @@ use crate::index::{Selection, Selections};
 use crate::inputs::bind;
 use crate::intake::{self, SourceNames};
 use crate::ir::{ContextItem, Inputs, Manifest, Text, Tokens, Trust};
-use crate::load::section::{Kind, SectionPlan};
+use crate::load::section::{SectionKind, SectionPlan};
 use crate::load::{InputType, Overflow, Prompt};
 use crate::template::{BoundValue, Scope};
 
@@ -72,13 +72,13 @@ fn run_stages<T>(
         _ => Ok(None),
     };
     let local_selections = Selections::default();
-    let Selections(kept) = context.selections.unwrap_or(&local_selections);
-    let selections = match kept.get() {
+    let Selections(cached) = context.selections.unwrap_or(&local_selections);
+    let selections = match cached.get() {
         Some(selections) => selections,
         None => {
             let _span = debug_span!("select").entered();
             let selections = Error::gather(prompt.plans.iter().zip(&rendered).map(select))?;
-            kept.get_or_init(|| selections)
+            cached.get_or_init(|| selections)
         }
     };
     work(&Call {
@@ -101,11 +101,14 @@ pub(crate) struct Call<'a> {
     context: &'a Context<'a>,
     guard_context: &'a GuardContext<'a>,
     token_budget: TokenBudget,
+    /// The value of each input, in declaration order.
     bound: &'a [BoundValue<'a>],
     scope: &'a Scope<'a>,
+    /// The rendered safety rules.
     rules: Vec<Text>,
     /// The result of rendering each section, in file order.
     rendered: Vec<Rendered>,
+    /// The ranked chunks of each active section of files, in file order.
     selections: &'a [Option<Selection>],
     warnings: Vec<Diagnostic>,
 }
@@ -131,28 +134,28 @@ impl Call<'_> {
         while self.guard_context.masks.mask_repeats_in(compiled.request.messages()) {
             compiled = self.compile(sent)?;
         }
-        let next = self
-            .split()
-            .map(|(plan, selection)| progress(plan, selection, sent, &compiled.manifest));
-        let next = next.transpose()?.flatten();
+        let next = match self.split() {
+            Some((plan, selection)) => split_progress(plan, selection, sent, &compiled.manifest)?,
+            None => None,
+        };
         compiled.request.check(&compiled.manifest.pieces)?;
         if next.is_some() {
             // Every request of a split repeats the other sections, and all stay in memory until the
             // call ends.
-            let bytes =
-                4096 + 8 * compiled.manifest.tokens.used + 256 * compiled.manifest.pieces.len();
+            let bytes = estimated_memory(&compiled.manifest);
             self.context.environment.reserve(bytes, "the split")?;
         }
         Ok((compiled, next))
     }
 
+    /// Packs one request. `sent` is the number of chunks in earlier requests of a split.
     fn compile(&self, sent: usize) -> Result<Compiled, Error> {
         let _span = debug_span!("pack").entered();
         let Self { prompt, context, guard_context, token_budget, .. } = *self;
         let budget_context = context.budget_context(prompt, guard_context);
         let model = context.counter.model();
         let mut fixed = FixedContent::new(prompt, &self.rules, budget_context)
-            .repairing(context.repair, budget_context);
+            .with_repair(context.repair, budget_context);
         let has_schema = fixed.format.schema_tokens > 0;
         let format = fixed.format.field.take();
         let parameters = fixed.parameters.clone();
@@ -172,12 +175,12 @@ impl Call<'_> {
         let margin = if context.counter.is_exact() { None } else { model.margin };
         let (request, changes) =
             Request::new(model, packed, format, token_budget.reserve, parameters);
-        let unsent = changes
-            .into_iter()
-            .chain(templated.and_then(|outcome| template_warning(&model.id, outcome)));
-        let warnings = self.warnings.iter().cloned().chain(builder.warnings).chain(unsent);
-        let warnings = warnings.map(|warning| guard_context.redact(warning));
-        let warnings = warnings.chain(guard::warnings(&builder.findings)).collect();
+        let mut warnings = self.warnings.clone();
+        warnings.extend(builder.warnings);
+        warnings.extend(changes);
+        warnings.extend(templated.and_then(|outcome| template_warning(&model.id, outcome)));
+        let redacted = warnings.into_iter().map(|warning| guard_context.redact(warning));
+        let warnings = redacted.chain(guard::warnings(&builder.findings)).collect();
         let manifest = Manifest {
             prompt: prompt.identity.clone(),
             model: model.id.clone(),
@@ -249,6 +252,7 @@ impl Call<'_> {
         self.prompt.tools_entry(self.context.counter).into_iter().chain(sections).collect()
     }
 
+    /// Creates the packer for the section at `index`. The flags describe the sections after it.
     fn packer(
         &self,
         index: usize,
@@ -267,8 +271,8 @@ impl Call<'_> {
             }
         };
         let trust = |input: usize| self.prompt.inputs[input].trust;
-        match (&plan.kind, plan.from().map(|input| &self.bound[input])) {
-            (Kind::Files(files), _) if let Some(selection) = &self.selections[index] => {
+        match (&plan.kind, plan.source_input().map(|input| &self.bound[input])) {
+            (SectionKind::Files(files), _) if let Some(selection) = &self.selections[index] => {
                 let sent = if plan.overflow == Overflow::Split { sent } else { 0 };
                 let candidates = FileCandidates {
                     selection,
@@ -278,7 +282,7 @@ impl Call<'_> {
                 };
                 Box::new(FilePacker::new(plan, files, budget_context, candidates))
             }
-            (Kind::History(history), Some(BoundValue::Messages(messages))) => {
+            (SectionKind::History(history), Some(BoundValue::Messages(messages))) => {
                 let options = HistoryOptions {
                     trust: trust(history.input),
                     available_tokens: self.token_budget.tokens(),
@@ -294,7 +298,7 @@ impl Call<'_> {
                     item,
                 ))
             }
-            (Kind::Tools { input }, Some(BoundValue::Tools(tools))) => {
+            (SectionKind::Tools { input }, Some(BoundValue::Tools(tools))) => {
                 let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
                 let escaper = budget_context.escaper.for_trust(trust(*input));
                 let item = ContextItem { version: Some(version), ..item };
@@ -311,6 +315,14 @@ impl Call<'_> {
     }
 }
 
+/// Estimates the bytes of memory that a compiled request and its `manifest` use.
+fn estimated_memory(manifest: &Manifest) -> usize {
+    const BASE_BYTES: usize = 4096;
+    const BYTES_PER_TOKEN: usize = 8;
+    const BYTES_PER_ITEM: usize = 256;
+    BASE_BYTES + BYTES_PER_TOKEN * manifest.tokens.used + BYTES_PER_ITEM * manifest.pieces.len()
+}
+
 /// Returns a warning if the model's chat template rejects the request or omits its tools.
 fn template_warning(model: &str, outcome: Result<TemplateCount, String>) -> Option<Diagnostic> {
     let what = match outcome {
@@ -325,7 +337,7 @@ fn template_warning(model: &str, outcome: Result<TemplateCount, String>) -> Opti
 
 /// Returns the number of chunks of a split that have been sent up to and including the request of
 /// `manifest`, or `None` if none remain.
-fn progress(
+fn split_progress(
     plan: &SectionPlan,
     selection: &Selection,
     sent: usize,
@@ -333,13 +345,13 @@ fn progress(
 ) -> Result<Option<usize>, Diagnostic> {
     let summary = manifest.sections.iter().find(|section| section.id == plan.id);
     let kept = summary.map_or(0, |section| section.kept);
-    let Some(&(source_index, chunk)) = selection.ranked.get(sent + kept) else { return Ok(None) };
+    let Some(&next) = selection.ranked.get(sent + kept) else { return Ok(None) };
     if kept > 0 {
         return Ok(Some(sent + kept));
     }
-    let source = selection.filtered_sources[source_index as usize].source();
+    let source = selection.filtered_sources[next.source()].source();
     let name = &source.name;
-    let locator = source.item(chunk as usize).locator();
+    let locator = source.item(next.chunk()).locator();
     let others = manifest.sections.iter().filter(|section| section.tokens > 0);
     let others: Vec<_> =
         others.map(|section| format!("{} {}", section.id, format_count(section.tokens))).collect();
@@ -353,5 +365,5 @@ fn progress(
         "raise `window`, cap the other sections, or raise the `max_tokens` or `priority` of `{}`",
         plan.id
     );
-    Err(Diagnostic::error(Code::BudgetRequired, message).hint(hint).at(plan.site.start()))
+    Err(Diagnostic::error(Code::BudgetRequired, message).hint(hint).at(plan.anchor.start()))
 }

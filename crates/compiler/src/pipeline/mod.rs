@@ -74,14 +74,16 @@ impl Compiled {
     pub fn leak_check(&self) -> LeakCheck {
         let system = self.request.messages().iter().filter(|message| message.role == Role::System);
         // Documents are meant to be quoted, and the explanation of delimiter tags is not secret.
-        let system_text: String = system.flat_map(Message::texts).map(Delimiter::outside).collect();
+        let mut system_text: String =
+            system.flat_map(Message::texts).map(Delimiter::outside).collect();
         let quotable = self
             .quotable
             .iter()
             .map(String::as_str)
             .chain([Locale::En, Locale::Zh].map(Locale::delimiter_explanation));
-        let system_text =
-            quotable.fold(system_text, |system_text, text| system_text.replace(text, ""));
+        for text in quotable {
+            system_text = system_text.replace(text, "");
+        }
         LeakCheck::new(&system_text, &self.masks)
     }
 }
@@ -100,7 +102,7 @@ pub fn compile(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
             format!("`{}` does not fit in one request, and has `overflow: split`", plan.id);
         Err(Diagnostic::error(Code::NeedsSplit, message)
             .hint("call `compile_all`")
-            .at(plan.site.start())
+            .at(plan.anchor.start())
             .into())
     })
 }
@@ -173,7 +175,7 @@ impl Prompt {
         plan: &SectionPlan,
         text: Option<&Alternative>,
     ) -> ContextItem {
-        match (plan.from(), text.and_then(|text| text.fragment.as_ref())) {
+        match (plan.source_input(), text.and_then(|text| text.fragment.as_ref())) {
             (Some(input), _) => ContextItem::of(&plan.id, &self.inputs[input].name, None),
             (None, Some((name, version))) => ContextItem::of(&plan.id, name, Some(version)),
             (None, None) => {

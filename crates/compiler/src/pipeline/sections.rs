@@ -24,7 +24,8 @@ pub(crate) fn render(
         let rendered = render_section(prompt, plan, scope, grants);
         let result = match &rendered {
             Ok(Ok(candidates)) if plan.is_read => {
-                TextPacker::new(plan, budget_context, candidates.clone()).result(warnings)
+                TextPacker::new(plan, budget_context, candidates.clone())
+                    .text_for_other_sections(warnings)
             }
             _ => Ok(Text::default()),
         };

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::{Scores, question_words};
-use crate::index::terms::{self, Kind};
+use crate::index::terms::{self, TermKind};
 use crate::index::{FilteredSource, Index, Term, term};
 
 /// Lucene's defaults for term frequency saturation (`K1`) and length normalization (`B`).
@@ -50,7 +50,7 @@ pub(super) fn scores(
         return (scores, 0.0);
     }
     let indexes: Vec<Arc<Index>> =
-        filtered_sources.iter().map(|filtered| filtered.parsed.index(fields)).collect();
+        filtered_sources.iter().map(|filtered| filtered.indexed.index(fields)).collect();
     let masks: Vec<Vec<bool>> = filtered_sources.iter().map(FilteredSource::mask).collect();
     let lengths = filtered_sources.iter().zip(&indexes).flat_map(|(filtered, index)| {
         filtered.eligible.iter().map(|&chunk| u64::from(index.lengths[chunk as usize]))
@@ -90,14 +90,15 @@ fn weights(
     let mut weights = IndexMap::default();
     let mut stems = HashMap::<Box<str>, Term>::default();
     for texts in inputs {
-        let mut found = IndexMap::<Term, (Kind, f32), foldhash::fast::RandomState>::default();
+        let mut input_terms =
+            IndexMap::<Term, (TermKind, f32), foldhash::fast::RandomState>::default();
         let mut add = |text: &str, kind, weight: f32| {
             let term = match stems.get(text) {
-                _ if kind != Kind::Word => term(text, kind),
+                _ if kind != TermKind::Word => term(text, kind),
                 Some(&stem) => stem,
                 None => *stems.entry(text.into()).or_insert(term(text, kind)),
             };
-            let known = found.entry(term).or_insert((kind, weight));
+            let known = input_terms.entry(term).or_insert((kind, weight));
             if weight > known.1 {
                 *known = (kind, weight);
             }
@@ -105,10 +106,10 @@ fn weights(
         for text in texts {
             terms::for_each(&question_words::without_chinese(text), |text, kind| {
                 let weight = match kind {
-                    Kind::Identifier => IDENTIFIER_WEIGHT,
-                    Kind::Character => CHARACTER_WEIGHT,
-                    Kind::Word if question_words::is_english(text) => question_word_weight,
-                    Kind::Word | Kind::Literal => 1.0,
+                    TermKind::Identifier => IDENTIFIER_WEIGHT,
+                    TermKind::Character => CHARACTER_WEIGHT,
+                    TermKind::Word if question_words::is_english(text) => question_word_weight,
+                    TermKind::Word | TermKind::Literal => 1.0,
                 };
                 add(text, kind, weight);
             });
@@ -116,10 +117,10 @@ fn weights(
                 terms::for_each(text, |text, kind| add(text, kind, question_word_weight));
             }
         }
-        let dilution = (QUESTION_TERMS / found.len() as f32).sqrt().min(1.0);
-        for (term, (kind, base_weight)) in found {
+        let dilution = (QUESTION_TERMS / input_terms.len() as f32).sqrt().min(1.0);
+        for (term, (kind, base_weight)) in input_terms {
             let weight: &mut f32 = weights.entry(term).or_default();
-            *weight = weight.max(if kind == Kind::Identifier {
+            *weight = weight.max(if kind == TermKind::Identifier {
                 base_weight
             } else {
                 base_weight * dilution

@@ -41,22 +41,11 @@ pub(crate) fn rank(
 ) -> Result<Vec<ChunkId>, Diagnostic> {
     let mut chunks =
         Vec::with_capacity(filtered_sources.iter().map(|filtered| filtered.eligible.len()).sum());
-    for (filtered, index) in filtered_sources.iter().zip(0..) {
-        chunks.extend(filtered.eligible.iter().map(|&chunk| (index, chunk)));
+    for (filtered, source) in filtered_sources.iter().zip(0..) {
+        chunks.extend(filtered.eligible.iter().map(|&chunk| ChunkId { source, chunk }));
     }
-    let excerpt = |(source_index, chunk): ChunkId| match filtered_sources[source_index as usize]
-        .source()
-        .item(chunk as usize)
-    {
-        Item::Excerpt(excerpt) => (excerpt.score.unwrap_or(f64::NEG_INFINITY), excerpt.position),
-        _ => (0.0, 0),
-    };
     if filtered_sources.iter().any(FilteredSource::is_retrieved) {
-        chunks.sort_by(|&a, &b| {
-            let a = excerpt(a);
-            let b = excerpt(b);
-            b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
-        });
+        sort_by_retriever_score(&mut chunks, filtered_sources);
     }
     if chunks.is_empty() || (query.inputs.iter().all(Vec::is_empty) && query.vector.is_none()) {
         return Ok(chunks);
@@ -75,18 +64,43 @@ pub(crate) fn rank(
             scores.fill(f32::INFINITY);
         }
     }
+    Ok(sorted_by_score(&chunks, &scores))
+}
+
+/// Sorts by the scores of the caller's retriever, highest first, and then by the caller's order.
+fn sort_by_retriever_score(chunks: &mut [ChunkId], filtered_sources: &[FilteredSource]) {
+    let score_and_position = |id: ChunkId| match filtered_sources[id.source()]
+        .source()
+        .item(id.chunk())
+    {
+        Item::Excerpt(excerpt) => (excerpt.score.unwrap_or(f64::NEG_INFINITY), excerpt.position),
+        _ => (0.0, 0),
+    };
+    chunks.sort_by(|&a, &b| {
+        let (a_score, a_position) = score_and_position(a);
+        let (b_score, b_position) = score_and_position(b);
+        b_score.total_cmp(&a_score).then(a_position.cmp(&b_position))
+    });
+}
+
+/// Returns `chunks` with the highest score first. Chunks with equal scores keep their order.
+fn sorted_by_score(chunks: &[ChunkId], scores: &Scores) -> Vec<ChunkId> {
     // No score is negative, so the bit patterns sort in the same order as the scores.
-    let score =
-        |&(source_index, chunk): &ChunkId| scores[source_index as usize][chunk as usize].to_bits();
-    let mut order = Vec::with_capacity(chunks.len());
-    // Pack the score and position into one integer, which is the fastest to sort.
-    let matching = chunks.iter().zip(0..).filter(|(id, _)| score(id) > 0);
-    order.extend(matching.map(|(id, position): (_, u64)| u64::from(!score(id)) << 32 | position));
-    order.sort_unstable();
+    let score_bits = |id: &ChunkId| scores[id.source()][id.chunk()].to_bits();
+    // A single integer is the fastest key to sort. Its high half is the inverted score, and its low
+    // half is the chunk's position.
+    let mut keys: Vec<u64> = Vec::with_capacity(chunks.len());
+    for (id, position) in chunks.iter().zip(0_u64..) {
+        let bits = score_bits(id);
+        if bits > 0 {
+            keys.push(u64::from(!bits) << 32 | position);
+        }
+    }
+    keys.sort_unstable();
     let mut ranked = Vec::with_capacity(chunks.len());
-    ranked.extend(order.into_iter().map(|key| chunks[key as u32 as usize]));
-    ranked.extend(chunks.iter().filter(|id| score(id) == 0));
-    Ok(ranked)
+    ranked.extend(keys.into_iter().map(|key| chunks[key as u32 as usize]));
+    ranked.extend(chunks.iter().filter(|id| score_bits(id) == 0));
+    ranked
 }
 
 /// Adds the BM25 and similarity scores, each normalized to the range 0 to 1.
@@ -103,8 +117,8 @@ fn fuse(scores: &mut Scores, ideal: f32, similarities: &[(ChunkId, f32)]) {
     let cosines = || similarities.iter().map(|(_, cosine)| *cosine);
     let least = cosines().fold(1.0, f32::min);
     let most = cosines().fold(-1.0, f32::max);
-    for &((source_index, chunk), cosine) in similarities {
+    for &(id, cosine) in similarities {
         // With few chunks, a tiny difference should not be stretched over the whole range.
-        scores[source_index as usize][chunk as usize] += (cosine - least) / (most - least).max(0.1);
+        scores[id.source()][id.chunk()] += (cosine - least) / (most - least).max(0.1);
     }
 }

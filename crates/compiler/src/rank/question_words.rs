@@ -34,7 +34,10 @@ const CHINESE: [&str; 19] = [
 /// Replaces each Chinese question word in `text` with a space. This also removes the character
 /// pairs that it forms with its neighbors.
 pub(super) fn without_chinese(text: &str) -> String {
-    let present = CHINESE.iter().filter(|word| !text.is_ascii() && text.contains(**word));
+    if text.is_ascii() {
+        return text.to_owned();
+    }
+    let present = CHINESE.iter().filter(|word| text.contains(**word));
     present.fold(text.to_owned(), |text, word| text.replace(word, " "))
 }
 

@@ -19,26 +19,24 @@ pub(super) fn similarities(
 ) -> Result<Vec<(ChunkId, f32)>, Diagnostic> {
     let Some(target) = query_vector(query, environment)? else { return Ok(Vec::new()) };
     let mut vectors = Vec::new();
-    let mut lacking = Vec::new();
+    let mut unembedded = Vec::new();
     let mut texts = Vec::new();
-    for &(source_index, chunk) in chunks {
-        let source = filtered_sources[source_index as usize].source();
-        match source.item(chunk as usize) {
+    for &id in chunks {
+        let source = filtered_sources[id.source()].source();
+        match source.item(id.chunk()) {
             Item::Excerpt(excerpt) if let Some(vector) = &excerpt.vector => {
-                vectors.push(((source_index, chunk), vector.clone()));
+                vectors.push((id, vector.clone()));
             }
             Item::Image(_) => {}
             _ if environment.can_embed() => {
                 let mut text = String::new();
-                let chunk_ref = ChunkRef {
-                    parsed: &filtered_sources[source_index as usize].parsed,
-                    index: chunk as usize,
-                };
-                for_each_text(source, chunk as usize, query.fields, |part| {
+                let chunk_ref =
+                    ChunkRef { indexed: &filtered_sources[id.source()].indexed, index: id.chunk() };
+                for_each_text(source, id.chunk(), query.fields, |part| {
                     text.extend([&chunk_ref.redact(part, &query.chunk_scanner), "\n"]);
                 });
                 if !text.trim().is_empty() {
-                    lacking.push((source_index, chunk));
+                    unembedded.push(id);
                     texts.push(text);
                 }
             }
@@ -46,19 +44,19 @@ pub(super) fn similarities(
         }
     }
     if !texts.is_empty() {
-        vectors.extend(lacking.into_iter().zip(environment.embed(&texts)?));
+        vectors.extend(unembedded.into_iter().zip(environment.embed(&texts)?));
     }
-    let similarity = |((source_index, chunk), vector): (ChunkId, Arc<[f32]>)| {
+    let similarity = |(id, vector): (ChunkId, Arc<[f32]>)| {
         let similarity = cosine(&target, &vector).map_err(|error| {
-            let source = filtered_sources[source_index as usize].source();
+            let source = filtered_sources[id.source()].source();
             let name = &source.name;
-            let locator = source.item(chunk as usize).locator();
+            let locator = source.item(id.chunk()).locator();
             Diagnostic {
                 message: format!("the query and {name}#{locator}: {}", error.message),
                 ..error
             }
         })?;
-        Ok(((source_index, chunk), similarity as f32))
+        Ok((id, similarity as f32))
     };
     vectors.into_iter().map(similarity).collect()
 }

@@ -15,7 +15,9 @@ use crate::ir::Attachment;
 /// An input's value, checked against its declared type.
 #[derive(Debug)]
 pub(crate) enum BoundValue<'a> {
+    /// An omitted optional input. Templates see it as undefined.
     Absent,
+    /// A string, number, boolean, date or other JSON value.
     Value(Cow<'a, Value>),
     Messages(Cow<'a, [Message]>),
     Tools(Vec<Tool>),
@@ -35,10 +37,10 @@ impl BoundValue<'_> {
             }
             Self::Tools(tools) => Serde(tools).into(),
             Self::Vector(vector) => Serde(vector).into(),
-            Self::Chunks(sources) => {
-                Serde(sources.iter().flat_map(|parsed| parsed.source.chunks()).collect::<Vec<_>>())
-                    .into()
-            }
+            Self::Chunks(sources) => Serde(
+                sources.iter().flat_map(|indexed| indexed.source.chunks()).collect::<Vec<_>>(),
+            )
+            .into(),
             Self::Files(files) => {
                 files.iter().map(|file| file.file_name().to_owned()).collect::<Vec<_>>().into()
             }

@@ -23,25 +23,26 @@ pub(super) const TRUTH: &str = "__truth";
 pub(super) const NUMBER: &str = "__number";
 pub(super) const LISTS: &str = "__lists";
 
+/// Evaluates `left operator right`, for an operator such as `<=` or `in`.
 pub(super) fn compare(
     state: &State<'_, '_>,
     left: &Value,
-    sign: &str,
+    operator: &str,
     right: &Value,
 ) -> Result<bool, Error> {
     let holds = |test: fn(Ordering) -> bool| Ok(order(state, left, right)?.is_some_and(test));
-    match sign {
+    match operator {
         "==" => equal(state, left, right),
         "!=" => equal(state, left, right).map(|equal| !equal),
         "in" => contains(state, right, left),
-        "not in" => contains(state, right, left).map(|found| !found),
+        "not in" => contains(state, right, left).map(|is_member| !is_member),
         "<" => holds(Ordering::is_lt),
         "<=" => holds(Ordering::is_le),
         ">" => holds(Ordering::is_gt),
         ">=" => holds(Ordering::is_ge),
         _ => Err(Error::new(
             ErrorKind::InvalidOperation,
-            format!("`{sign}` is not a comparison operator"),
+            format!("`{operator}` is not a comparison operator"),
         )),
     }
 }
@@ -56,7 +57,7 @@ pub(super) fn number(state: &State<'_, '_>, cell: &Value) -> Result<Value, Error
     match cell.as_str() {
         _ if is_blank(cell) => Ok(f64::NAN.into()),
         Some(text) if cells::is_missing(text) => Ok(f64::NAN.into()),
-        Some(text) => Ok(read_number(state, text).map_err(|why| unread(why, text))?.0),
+        Some(text) => Ok(read_number(state, text).map_err(|why| amount_error(why, text))?.0),
         None => Ok(cell.clone()),
     }
 }
@@ -104,6 +105,7 @@ fn equal(state: &State<'_, '_>, left: &Value, right: &Value) -> Result<bool, Err
     })
 }
 
+/// Orders two values. Returns `None` if either is blank or their types cannot be compared.
 fn order(state: &State<'_, '_>, left: &Value, right: &Value) -> Result<Option<Ordering>, Error> {
     use ValueKind::{Bool, Number, String};
     let a = left.as_str().unwrap_or_default();
@@ -115,7 +117,7 @@ fn order(state: &State<'_, '_>, left: &Value, right: &Value) -> Result<Option<Or
             Ok((a, _)) => Some(order_numbers(&a, right)),
             // A string without digits, such as `n/a`, counts as blank.
             Err(_) if !a.contains(char::is_numeric) || cells::is_missing(a) => None,
-            Err(why) => return Err(unread(why, a)),
+            Err(why) => return Err(amount_error(why, a)),
         },
         (String, Bool) => boolean(a).map(|a| a.cmp(&right.is_true())),
         (String, String) if [a, b].into_iter().any(is_like_date) => {
@@ -160,7 +162,7 @@ fn order_as_text(a: &str, b: &str) -> Result<Ordering, Error> {
         |text: &str| text.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
     let is_aligned = |(x, y): (char, char)| x == y || (x.is_ascii_digit() && y.is_ascii_digit());
     if is_quantity(a) && is_quantity(b) && !a.chars().zip(b.chars()).all(is_aligned) {
-        return Err(unread(AmountError::NotANumber, a));
+        return Err(amount_error(AmountError::NotANumber, a));
     }
     Ok(a.cmp(b))
 }
@@ -179,14 +181,15 @@ fn order_as_dates(
     if let [Some(a), Some(b)] = dates {
         return Ok(Some(a.compare(b)));
     }
-    let is_meant = |text: &str| {
+    let should_be_date = |text: &str| {
         if must_be_dates {
             text.contains(char::is_numeric) && !cells::is_missing(text)
         } else {
             dates.iter().any(Option::is_some) && is_like_date(text)
         }
     };
-    match [a, b].into_iter().zip(dates).find(|(text, date)| date.is_none() && is_meant(text)) {
+    match [a, b].into_iter().zip(dates).find(|(text, date)| date.is_none() && should_be_date(text))
+    {
         Some((text, _)) => {
             Err(unreadable(format!("{} is not a date such as 2027-01-31", quoted(text))))
         }
@@ -222,12 +225,12 @@ fn read_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<(Value, &'a s
 fn try_number<'a>(state: &State<'_, '_>, text: &'a str) -> Result<Option<(Value, &'a str)>, Error> {
     match read_number(state, text) {
         Ok(read) => Ok(Some(read)),
-        Err(why) if cells::is_amount(text) => Err(unread(why, text)),
+        Err(why) if cells::is_amount(text) => Err(amount_error(why, text)),
         Err(_) => Ok(None),
     }
 }
 
-fn unread(why: AmountError, text: &str) -> Error {
+fn amount_error(why: AmountError, text: &str) -> Error {
     unreadable(why.explain(&quoted(text)))
 }
 
@@ -292,6 +295,7 @@ impl Lists {
     }
 }
 
+/// The items of one list, prepared for membership tests.
 #[derive(Debug)]
 struct Members {
     items: HashSet<Value>,

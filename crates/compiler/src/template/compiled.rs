@@ -8,31 +8,34 @@ use minijinja::{Environment, Error, Expression, OutputSpan, OutputSpanKind, Valu
 
 use super::engine;
 use super::flow::Flow;
-use super::prepare::{as_typed, prepare};
-use super::scope::{Binding, NameReference, Program, Reads, Scope};
-use super::tree::outside_name;
+use super::prepare::{original_range, prepare};
+use super::scope::{Binding, NameReference, Program, ResolvedNames, Scope};
+use super::tree::variable_name;
 use crate::ir::{Locale, Taint, Text, Trust};
 use crate::yaml::SourceAnchor;
 
 const NAME: &str = "template";
 
+/// A compiled Jinja template.
 #[derive(Debug)]
 pub(crate) struct Template {
-    code: Program,
+    program: Program,
     /// The source as the author wrote it, before preprocessing.
-    pub(crate) typed: String,
+    pub(crate) original: String,
     environment: Environment<'static>,
     /// The expression, if the template is a single `{{ … }}`.
     expression: Option<Expression<'static, 'static>>,
     /// The parts that are always printed, with their source offsets.
     fixed: Vec<(usize, FixedPart)>,
-    /// Filled in by the loader, once it has resolved the [`references`](Self::mentions).
-    pub(crate) reads: Reads,
+    /// Filled in by the loader, once it has resolved the [`references`](Self::references).
+    pub(crate) reads: ResolvedNames,
 }
 
+/// Something that a template prints on every call.
 #[derive(Debug)]
 enum FixedPart {
     Text(String),
+    /// A variable that is printed unchanged.
     Name(String),
 }
 
@@ -48,7 +51,7 @@ fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, FixedPart)> {
         Stmt::EmitRaw(raw) => {
             vec![(raw.span().start_offset as usize, FixedPart::Text(raw.raw.to_owned()))]
         }
-        Stmt::EmitExpr(emit) => match outside_name(&emit.expr) {
+        Stmt::EmitExpr(emit) => match variable_name(&emit.expr) {
             Some(name) => vec![(emit.span().start_offset as usize, FixedPart::Name(name))],
             None => Vec::new(),
         },
@@ -63,12 +66,13 @@ fn fixed(body: &[Stmt<'_>]) -> Vec<(usize, FixedPart)> {
 impl Template {
     pub(crate) fn parse(
         source: &str,
-        site: SourceAnchor,
+        anchor: SourceAnchor,
         locale: Locale,
     ) -> Result<Self, Diagnostic> {
-        let typed = source.replace("\r\n", "\n");
-        let source = prepare(&typed).map_err(|error| explain(&error, &typed, &typed, &site))?;
-        let explain = |error: Error| explain(&error, &typed, &source, &site);
+        let original = source.replace("\r\n", "\n");
+        let source =
+            prepare(&original).map_err(|error| explain(&error, &original, &original, &anchor))?;
+        let explain = |error: Error| explain(&error, &original, &source, &anchor);
         let tree = machinery::parse(&source, NAME, engine::syntax()).map_err(explain)?;
         let mut environment = engine::templates(locale).clone();
         environment.add_template_owned(NAME, source.clone()).map_err(explain)?;
@@ -83,13 +87,20 @@ impl Template {
         let fixed = fixed(statements);
         let flow = Flow::of_template(&tree);
         drop(tree);
-        let code = Program { source, site, flow };
-        code.check_calls()?;
-        Ok(Self { code, typed, environment, expression, fixed, reads: Reads::default() })
+        let program = Program { source, anchor, flow };
+        program.check_calls()?;
+        Ok(Self {
+            program,
+            original,
+            environment,
+            expression,
+            fixed,
+            reads: ResolvedNames::default(),
+        })
     }
 
     pub(crate) fn references(&self) -> Vec<NameReference<'_>> {
-        self.code.references()
+        self.program.references()
     }
 
     pub(crate) fn is_one_expression(&self) -> bool {
@@ -117,9 +128,9 @@ impl Template {
     /// Returns the offset of the first use of an input that satisfies `test`.
     pub(crate) fn first_read(&self, test: impl Fn(usize) -> bool) -> Option<usize> {
         let reads = |name: &str| {
-            self.reads.get(name).is_some_and(|link| link.inputs.iter().copied().any(&test))
+            self.reads.get(name).is_some_and(|resolved| resolved.inputs.iter().copied().any(&test))
         };
-        self.code
+        self.program
             .flow
             .uses
             .iter()
@@ -128,17 +139,17 @@ impl Template {
             .min()
     }
 
-    pub(crate) fn place(&self) -> Option<SourceLocation> {
-        self.code.site.start()
+    pub(crate) fn location(&self) -> Option<SourceLocation> {
+        self.program.anchor.start()
     }
 
     /// Evaluates a template that is a single expression, without converting the value to text.
     pub(super) fn evaluate(&self, scope: &Scope<'_>) -> Result<Option<Value>, Diagnostic> {
         let Some(expression) = &self.expression else { return Ok(None) };
         let value = expression.eval(Value::from_pairs(scope.values(&self.reads)?.named));
-        value
-            .map(Some)
-            .map_err(|error| engine::explain(&error, &self.typed).at(self.code.site.start()))
+        value.map(Some).map_err(|error| {
+            engine::explain(&error, &self.original).at(self.program.anchor.start())
+        })
     }
 
     pub(crate) fn render(&self, scope: &Scope<'_>) -> Result<Text, Diagnostic> {
@@ -163,13 +174,15 @@ impl Template {
         let template = self.environment.get_template(NAME);
         let (output, spans) = template
             .and_then(|template| template.render_with_spans(Value::from_pairs(values.named)))
-            .map_err(|error| explain(&error, &self.typed, &self.code.source, &self.code.site))?;
+            .map_err(|error| {
+                explain(&error, &self.original, &self.program.source, &self.program.anchor)
+            })?;
         for span in &spans {
             let printed = &output[span.output_range()];
             if span.kind() != OutputSpanKind::Raw {
                 self.push_printed(&mut text, printed, span, &values.texts);
             } else if text.is_at_line_start()
-                && self.code.source[..span.source_range().start].ends_with("+%}")
+                && self.program.source[..span.source_range().start].ends_with("+%}")
             {
                 // The tags on this line printed nothing, so drop the empty line.
                 text.push_authored(printed.strip_prefix('\n').unwrap_or(printed));
@@ -182,11 +195,12 @@ impl Template {
 
     /// Returns whether the template prints a value derived from `name` that is always delimited.
     fn prints_delimited(&self, name: &str) -> bool {
-        let taint = self.reads.get(name).and_then(|link| link.taint.as_ref());
+        let taint = self.reads.get(name).and_then(|resolved| resolved.taint.as_ref());
         taint.is_some_and(|taint| taint.trust == Trust::Delimited)
-            && self.code.flow.prints.values().any(|print| print.sources.contains(name))
+            && self.program.flow.prints.values().any(|print| print.sources.contains(name))
     }
 
+    /// Appends the output of one `{{ … }}` with the taint of the names that it derives from.
     fn push_printed(
         &self,
         text: &mut Text,
@@ -194,7 +208,7 @@ impl Template {
         span: &OutputSpan,
         rendered: &[(Arc<str>, Text)],
     ) {
-        let Some(print) = self.code.flow.prints.get(&span.source_range().start) else {
+        let Some(print) = self.program.flow.prints.get(&span.source_range().start) else {
             // Output that is not in the syntax tree may contain any of the inputs.
             return text.push_value(printed, "", self.reads.taint().as_ref());
         };
@@ -202,18 +216,20 @@ impl Template {
         if let Some((_, whole)) = rendered.iter().find(|(name, _)| is_printed(name)) {
             return text.append(whole);
         }
-        let links = print.sources.iter().filter_map(|name| self.reads.get(name));
-        let taint = links.filter_map(|link| link.taint.clone()).reduce(Taint::and);
+        let resolved_names = print.sources.iter().filter_map(|name| self.reads.get(name));
+        let taint =
+            resolved_names.filter_map(|resolved| resolved.taint.clone()).reduce(Taint::combine);
         // For `{{ order.id | upper }}`, the name is `order.id`.
-        let name = self.code.source[span.source_range()].split('|').next().unwrap_or_default();
+        let name = self.program.source[span.source_range()].split('|').next().unwrap_or_default();
         text.push_value(printed, name, taint.as_ref());
     }
 }
 
-fn explain(error: &Error, typed: &str, prepared: &str, site: &SourceAnchor) -> Diagnostic {
+/// Converts an engine `error` to a diagnostic that points into the author's source.
+fn explain(error: &Error, original: &str, prepared: &str, anchor: &SourceAnchor) -> Diagnostic {
     let range = error.range().unwrap_or_default();
-    let (source, range) =
-        as_typed(typed, prepared, &range).map_or((prepared, range), |range| (typed, range));
+    let (source, range) = original_range(original, prepared, &range)
+        .map_or((prepared, range), |range| (original, range));
     let expression = source.get(range.clone()).unwrap_or_default();
-    engine::explain(error, expression).at(site.place(source, range.start))
+    engine::explain(error, expression).at(anchor.location_at(source, range.start))
 }

@@ -11,18 +11,20 @@ use minijinja::{Expression, Value, machinery};
 use super::compare::{LISTS, Lists, UnreadableValue};
 use super::flow::Flow;
 use super::rewrite::Dialect;
-use super::scope::{NameReference, Program, Reads, Scope};
-use super::tree::{argument, guarded, key, operands};
+use super::scope::{NameReference, Program, ResolvedNames, Scope};
+use super::tree::{allows_undefined, argument, key, operands};
 use super::{engine, prepare};
 use crate::yaml::SourceAnchor;
 
+/// A compiled `when` or `where`.
 #[derive(Debug)]
 pub(crate) struct Condition {
-    code: Program,
+    program: Program,
     expression: Expression<'static, 'static>,
+    /// The fields of `row` that the condition reads.
     pub(crate) fields: Vec<Field>,
-    /// Filled in by the loader, once it has resolved the [`references`](Self::mentions).
-    pub(crate) reads: Reads,
+    /// Filled in by the loader, once it has resolved the [`references`](Self::references).
+    pub(crate) reads: ResolvedNames,
 }
 
 /// A field that a condition reads from a row, such as `row.owner.id`.
@@ -34,12 +36,13 @@ pub(crate) struct Field {
     pub(crate) is_guarded: bool,
 }
 
+/// Adds every field of `row` that `value` reads to `fields`.
 fn collect_fields(value: &Expr<'_>, is_guarded: bool, fields: &mut Vec<Field>) {
     fn path(value: &Expr<'_>) -> Option<Vec<String>> {
         match (value, key(value)) {
             (Expr::Var(variable), _) => (variable.id == "row").then(Vec::new),
-            (_, found) => {
-                found.and_then(|(owner, key)| Some([path(owner)?, vec![key.to_owned()]].concat()))
+            (_, access) => {
+                access.and_then(|(owner, key)| Some([path(owner)?, vec![key.to_owned()]].concat()))
             }
         }
     }
@@ -62,49 +65,51 @@ fn collect_fields(value: &Expr<'_>, is_guarded: bool, fields: &mut Vec<Field>) {
         }
     }
     for (index, operand) in inner.into_iter().enumerate() {
-        collect_fields(operand, index == 0 && guarded(value), fields);
+        collect_fields(operand, index == 0 && allows_undefined(value), fields);
     }
 }
 
 impl Condition {
-    pub(crate) fn parse(source: &str, site: SourceAnchor) -> Result<Self, Diagnostic> {
+    pub(crate) fn parse(source: &str, anchor: SourceAnchor) -> Result<Self, Diagnostic> {
         let explain = |error: minijinja::Error| {
-            let place = site.place(source, error.range().unwrap_or_default().start);
+            let location = anchor.location_at(source, error.range().unwrap_or_default().start);
             engine::explain(&error, source)
                 .hint(
                     "a condition is a Jinja expression without braces, such as `level > 0 and vip`",
                 )
-                .at(place)
+                .at(location)
         };
         prepare::tokens(source, true).map_err(explain)?;
         let tree = machinery::parse_expr(source).map_err(explain)?;
         let expression = engine::CONDITIONS
             .compile_expression_owned(Dialect::Condition.truth(&tree))
             .map_err(explain)?;
-        let code = Program { source: source.to_owned(), site, flow: Flow::of_expression(&tree) };
-        code.check_calls()?;
+        let program =
+            Program { source: source.to_owned(), anchor, flow: Flow::of_expression(&tree) };
+        program.check_calls()?;
         let mut fields = Vec::new();
         collect_fields(&tree, false, &mut fields);
-        Ok(Self { code, expression, fields, reads: Reads::default() })
+        Ok(Self { program, expression, fields, reads: ResolvedNames::default() })
     }
 
     pub(crate) fn references(&self) -> Vec<NameReference<'_>> {
-        self.code.references()
+        self.program.references()
     }
 
-    pub(crate) fn place(&self) -> Option<SourceLocation> {
-        self.code.site.start()
+    pub(crate) fn location(&self) -> Option<SourceLocation> {
+        self.program.anchor.start()
     }
 
+    /// Returns whether all of `conditions` are true.
     pub(crate) fn all_hold(
         conditions: &[Arc<Self>],
         scope: &Scope<'_>,
     ) -> Result<bool, Diagnostic> {
         for condition in conditions {
             // `when: history` is common, and evaluating it as an expression would convert every message.
-            let holds = match scope.history_named(&condition.code.source, &condition.reads) {
+            let holds = match scope.history_named(&condition.program.source, &condition.reads) {
                 Some(messages) => !messages.is_empty(),
-                None => condition.on_rows(scope)?(Value::UNDEFINED)?,
+                None => condition.row_predicate(scope)?(Value::UNDEFINED)?,
             };
             if !holds {
                 return Ok(false);
@@ -114,7 +119,7 @@ impl Condition {
     }
 
     /// Binds the inputs, and returns a function that tests one row.
-    pub(crate) fn on_rows(
+    pub(crate) fn row_predicate(
         &self,
         scope: &Scope<'_>,
     ) -> Result<impl Fn(Value) -> Result<bool, Diagnostic>, Diagnostic> {
@@ -133,7 +138,9 @@ impl Condition {
                 {
                     Ok(false)
                 }
-                Err(error) => Err(engine::explain(&error, &self.code.source).at(self.place())),
+                Err(error) => {
+                    Err(engine::explain(&error, &self.program.source).at(self.location()))
+                }
             }
         })
     }

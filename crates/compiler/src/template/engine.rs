@@ -80,7 +80,7 @@ fn printing_in(locale: Locale) -> Environment<'static> {
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment
         .set_formatter(move |out, _, value| Ok(out.write_str(&filters::printed(value, locale)?)?));
-    filters::print_subjects(&mut environment, locale);
+    filters::add_string_filters(&mut environment, locale);
     environment
 }
 

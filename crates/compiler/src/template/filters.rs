@@ -23,7 +23,7 @@ pub(super) fn printed(value: &Value, locale: Locale) -> Result<Cow<'_, str>, Err
 }
 
 /// Makes string filters use the printed form of a value, rather than Python's `None` and `True`.
-pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Locale) {
+pub(super) fn add_string_filters(environment: &mut Environment<'static>, locale: Locale) {
     let text = move |value: &Value| match value.kind() {
         ValueKind::String | ValueKind::Undefined => Ok(value.clone()),
         _ => printed(value, locale).map(Value::from),
@@ -41,8 +41,8 @@ pub(super) fn print_subjects(environment: &mut Environment<'static>, locale: Loc
     ] {
         environment.add_filter(
             name,
-            move |state: &mut State<'_, '_>, subject: &Value, rest: Rest<ValueOrKwargs>| {
-                let arguments: Vec<Value> = [text(subject)?]
+            move |state: &mut State<'_, '_>, operand: &Value, rest: Rest<ValueOrKwargs>| {
+                let arguments: Vec<Value> = [text(operand)?]
                     .into_iter()
                     .chain(rest.0.into_iter().map(Value::from))
                     .collect();
@@ -94,12 +94,12 @@ fn indent(
 /// Calls a Python-style method on a string, list or map.
 pub(super) fn method(
     state: &mut State<'_, '_>,
-    subject: &Value,
+    operand: &Value,
     name: &str,
     arguments: &[Value],
 ) -> Result<Value, Error> {
     if name == "format"
-        && let Some(pattern) = subject.as_str()
+        && let Some(pattern) = operand.as_str()
     {
         let fields = pattern.split('{').skip(1).filter_map(|field| field.split('}').next());
         let widths = fields
@@ -107,7 +107,7 @@ pub(super) fn method(
             .filter_map(|digits| digits.parse().ok());
         consume_fuel(state, widths.fold(0, u64::saturating_add))?;
     }
-    minijinja_contrib::pycompat::unknown_method_callback(state, subject, name, arguments)
+    minijinja_contrib::pycompat::unknown_method_callback(state, operand, name, arguments)
 }
 
 /// Jinja's `truncate`. MiniJinja's version only accepts named arguments.

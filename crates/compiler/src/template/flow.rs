@@ -10,8 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::machinery::ast::{CallArg, Expr, ForLoop, Macro, Stmt};
 
 use super::engine::{self, Callable};
-use super::tree::{argument, carries_text, guarded, operands, outside_name};
+use super::tree::{allows_undefined, argument, carries_text, operands, variable_name};
 
+/// The external names whose text can appear in a value.
 pub(super) type Sources = BTreeSet<String>;
 
 /// Pseudo-variables for everything stored in any namespace, and everything passed to any macro.
@@ -40,8 +41,10 @@ pub(super) struct Print {
     pub(super) is_direct: bool,
 }
 
+/// The result of the analysis, and its state while it walks the syntax tree.
 #[derive(Debug, Default)]
 pub(super) struct Flow {
+    /// The external names that are read.
     pub(super) uses: BTreeMap<String, Use>,
     /// Each `{{ … }}`, keyed by offset.
     pub(super) prints: BTreeMap<usize, Print>,
@@ -128,7 +131,7 @@ impl Flow {
 
     fn print(&mut self, offset: usize, value: &Expr<'_>) -> Sources {
         let sources = self.value(value);
-        let direct = outside_name(value).filter(|name| !self.is_set(name));
+        let direct = variable_name(value).filter(|name| !self.is_set(name));
         if let Some(used) = direct.as_ref().and_then(|name| self.uses.get_mut(name)) {
             used.is_printed = true;
         }
@@ -156,6 +159,7 @@ impl Flow {
         self.block(&definition.body)
     }
 
+    /// Adds the local variables in `target`, whose values derive from `sources`.
     fn declare(&mut self, target: &Expr<'_>, sources: &Sources) {
         match target {
             Expr::Var(variable) => self.locals.push((variable.id.to_owned(), sources.clone())),
@@ -178,6 +182,7 @@ impl Flow {
         }
     }
 
+    /// Records that `name` may hold `sources`. Returns an empty set, since nothing is printed.
     fn store(&mut self, name: &str, sources: &Sources) -> Sources {
         self.assigned.entry(name.to_owned()).or_default().extend(sources.iter().cloned());
         Sources::new()
@@ -202,7 +207,7 @@ impl Flow {
     /// Records the names in `value`, and returns those whose text can appear in its result.
     fn value(&mut self, value: &Expr<'_>) -> Sources {
         let offset = value.span().start_offset as usize;
-        if let Some(name) = outside_name(value) {
+        if let Some(name) = variable_name(value) {
             let direct = self.local(&name).cloned().unwrap_or_else(|| {
                 let first = Use { offset, is_local: self.is_set(&name), ..Use::default() };
                 self.uses.entry(name.clone()).or_insert(first);
@@ -224,7 +229,7 @@ impl Flow {
 
     fn call(&mut self, callee: &Expr<'_>, arguments: &[CallArg<'_>]) -> Sources {
         let mut passed = self.values(arguments.iter().map(argument));
-        match outside_name(callee).as_deref() {
+        match variable_name(callee).as_deref() {
             Some("namespace") => passed.extend(self.stored(NAMESPACES)),
             Some(name) if engine::is_global(name) => {}
             name => {
@@ -250,9 +255,9 @@ impl Flow {
             let end = value.span().end_offset as usize;
             self.calls.insert(end.saturating_sub(name.len()).max(offset), (kind, name.to_owned()));
         }
-        let subject = operands(value).first().and_then(|first| outside_name(first));
-        if let Some(used) = subject.and_then(|name| self.uses.get_mut(&name)) {
-            used.is_guarded |= guarded(value);
+        let operand = operands(value).first().and_then(|first| variable_name(first));
+        if let Some(used) = operand.and_then(|name| self.uses.get_mut(&name)) {
+            used.is_guarded |= allows_undefined(value);
         }
     }
 }

@@ -21,4 +21,4 @@ pub(crate) use self::bound::BoundValue;
 pub(crate) use self::compiled::Template;
 pub(crate) use self::condition::{Condition, Field};
 pub(crate) use self::row::Rows;
-pub(crate) use self::scope::{Binding, Link, NameReference, Reads, Scope};
+pub(crate) use self::scope::{Binding, NameReference, ResolvedName, ResolvedNames, Scope};

@@ -11,6 +11,7 @@ use super::rewrite::Dialect;
 /// Limits recursion, since the engine and the tree walks recurse once per operator.
 const MAX_OPERATORS: usize = 400;
 
+/// A token and its byte range in the source.
 type Lexeme<'a> = (Token<'a>, Range<usize>);
 
 /// Tokenizes a template or an expression, up to the first lexer error.
@@ -39,9 +40,13 @@ fn tags<'a, 'b>(tokens: &'a [Lexeme<'b>]) -> impl Iterator<Item = &'a [Lexeme<'b
     tokens.split(is_text).flat_map(move |run| run.split_inclusive(ends_tag))
 }
 
-/// Maps a `range` of the `prepared` source back to the source that the author `typed`. If that part
-/// was rewritten, or is only a filter's name, returns the whole content of its tag.
-pub(super) fn as_typed(typed: &str, prepared: &str, range: &Range<usize>) -> Option<Range<usize>> {
+/// Maps a `range` of the `prepared` source back to the `original` one. If that part was rewritten,
+/// or is only a filter's name, returns the whole content of its tag.
+pub(super) fn original_range(
+    original: &str,
+    prepared: &str,
+    range: &Range<usize>,
+) -> Option<Range<usize>> {
     let insides = |source: &str| -> Option<Vec<Range<usize>>> {
         let inside = |tag: &[Lexeme<'_>]| Some(tag.get(1)?.1.start..tag[tag.len() - 2].1.end);
         Some(
@@ -50,11 +55,11 @@ pub(super) fn as_typed(typed: &str, prepared: &str, range: &Range<usize>) -> Opt
     };
     let (now, before) = insides(prepared)?
         .into_iter()
-        .zip(insides(typed)?)
+        .zip(insides(original)?)
         .find(|(now, _)| now.contains(&range.start))?;
     let is_filter = prepared[..range.start].trim_end().ends_with('|');
     let shifted = |offset: usize| offset - now.start + before.start;
-    let is_same = !is_filter && prepared.get(now.clone()) == typed.get(before.clone());
+    let is_same = !is_filter && prepared.get(now.clone()) == original.get(before.clone());
     Some(if is_same { shifted(range.start)..shifted(range.end) } else { before })
 }
 
@@ -73,6 +78,7 @@ pub(super) fn prepare(source: &str) -> Result<String, Error> {
     Ok(prepared + &source[copied..])
 }
 
+/// A byte range of the source, and the text that replaces it.
 type Edit = (Range<usize>, String);
 
 /// Rewrites the expressions in a tag that compare or concatenate values.

@@ -30,6 +30,7 @@ impl Dialect {
         }
     }
 
+    /// Returns the rewritten source text of `value`.
     pub(super) fn write(self, value: &Expr<'_>) -> String {
         let write = |value: &Expr<'_>| self.write(value);
         let list =
@@ -145,7 +146,7 @@ impl Dialect {
             )
             && operands(value)
                 .first()
-                .is_some_and(|subject| is_row(subject) || self.is_cell(subject))
+                .is_some_and(|operand| is_row(operand) || self.is_cell(operand))
     }
 
     fn arguments(self, arguments: &[CallArg<'_>]) -> String {

@@ -11,18 +11,18 @@ use crate::index::IndexedSource;
 use crate::index::columns::{
     BUILT_IN_COLUMNS, Members, column_names, has_columns, members, notation, whole_cell,
 };
-use crate::ir::{exact_json, typed_scalar};
+use crate::ir::{exact_json, parse_scalar};
 
 /// Returns the notation of the tested column in which `row` contains `text`.
 pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
     let row = row.downcast_object_ref::<RowValue>()?;
-    let Rows { parsed, tested, chunks, .. } = &*row.rows;
+    let Rows { indexed, tested, chunks, .. } = &*row.rows;
     let has_text = |column: &&TestedColumn| {
         whole_cell(row.item(), &column.name, column.position)
             .is_some_and(|cell| cell.trim() == text.trim())
     };
     let of_column = |column: &TestedColumn| {
-        *column.notation.get_or_init(|| notation(&parsed.source, chunks.clone(), &column.name))
+        *column.notation.get_or_init(|| notation(&indexed.source, chunks.clone(), &column.name))
     };
     // Several tested cells may contain this text, so keep only what their notations agree on.
     tested.iter().filter(has_text).map(of_column).reduce(Notation::shared_with)
@@ -31,7 +31,7 @@ pub(crate) fn notation_in_row(row: &Value, text: &str) -> Option<Notation> {
 /// Converts the chunks of one source to template values.
 #[derive(Debug)]
 pub(crate) struct Rows {
-    parsed: Arc<IndexedSource>,
+    indexed: Arc<IndexedSource>,
     tested: Vec<TestedColumn>,
     /// The indexes of the chunks that are tested.
     chunks: Range<usize>,
@@ -50,26 +50,26 @@ struct TestedColumn {
 
 impl Rows {
     /// Creates rows for a `where` that tests the columns `names` of the block at index `block`.
-    pub(crate) fn to_test<'a>(
-        parsed: &Arc<IndexedSource>,
+    pub(crate) fn for_where<'a>(
+        indexed: &Arc<IndexedSource>,
         block: usize,
         names: impl Iterator<Item = &'a String>,
     ) -> Arc<Self> {
-        let table = parsed.source.blocks()[block].as_table();
+        let table = indexed.source.blocks()[block].as_table();
         let column = |name: &String| TestedColumn {
             name: name.clone(),
             position: table.and_then(|table| find_column(&table.columns, name)),
             notation: OnceLock::new(),
         };
         let tested = names.map(column).collect();
-        let chunks = parsed.source.span(block);
-        Arc::new(Self { parsed: parsed.clone(), tested, chunks, is_for_printing: false })
+        let chunks = indexed.source.span(block);
+        Arc::new(Self { indexed: indexed.clone(), tested, chunks, is_for_printing: false })
     }
 
     /// Creates rows for `each`.
-    pub(crate) fn to_print(parsed: &Arc<IndexedSource>) -> Arc<Self> {
+    pub(crate) fn for_each_template(indexed: &Arc<IndexedSource>) -> Arc<Self> {
         Arc::new(Self {
-            parsed: parsed.clone(),
+            indexed: indexed.clone(),
             tested: Vec::new(),
             chunks: 0..0,
             is_for_printing: true,
@@ -81,6 +81,7 @@ impl Rows {
     }
 }
 
+/// One chunk as a template object. Its cells are converted only when they are read.
 #[derive(Debug)]
 struct RowValue {
     rows: Arc<Rows>,
@@ -90,7 +91,7 @@ struct RowValue {
 
 impl RowValue {
     fn item(&self) -> Item<'_> {
-        self.rows.parsed.source.item(self.index)
+        self.rows.indexed.source.item(self.index)
     }
 
     fn cell(&self, name: &str) -> Option<Value> {
@@ -114,9 +115,16 @@ impl RowValue {
                 let is_number = json.starts_with(|c: char| c == '-' || c.is_ascii_digit());
                 let value = if is_number {
                     // As floats, distinct long IDs would be equal, and 89.90 would print as 89.9.
-                    let typed = typed_scalar(json);
-                    let printed = self.rows.is_for_printing.then(|| typed.to_string());
-                    if printed.is_none_or(|text| text == json) { typed } else { json.into() }
+                    let number = parse_scalar(json);
+                    let prints_as_written = || {
+                        let printed = number.to_string();
+                        printed == json
+                    };
+                    if !self.rows.is_for_printing || prints_as_written() {
+                        number
+                    } else {
+                        json.into()
+                    }
                 } else if self.rows.is_for_printing && json.starts_with(['[', '{']) {
                     exact_json(json)?
                 } else {
@@ -137,7 +145,7 @@ impl RowValue {
         };
         match name {
             "text" => Some(item.text().trim_end_matches('\n').into()),
-            "source" => Some((*self.rows.parsed.source.name).into()),
+            "source" => Some((*self.rows.indexed.source.name).into()),
             "locator" => Some(item.locator().to_string().into()),
             _ => None,
         }

@@ -19,7 +19,7 @@ use crate::yaml::SourceAnchor;
 #[derive(Debug)]
 pub(super) struct Program {
     pub(super) source: String,
-    pub(super) site: SourceAnchor,
+    pub(super) anchor: SourceAnchor,
     pub(super) flow: Flow,
 }
 
@@ -32,7 +32,7 @@ impl Program {
             Some((&offset, (kind, name))) => {
                 let message = format!("there is no {} `{name}`", kind.noun());
                 Err(Diagnostic::error(Code::TemplateSyntax, message)
-                    .at(self.site.place(&self.source, offset)))
+                    .at(self.anchor.location_at(&self.source, offset)))
             }
         }
     }
@@ -46,10 +46,10 @@ impl Program {
                 is_guarded: used.is_guarded,
                 is_local: used.is_local,
                 is_printed: used.is_printed,
-                written: Written { code: self, offset: used.offset },
+                position: SourcePosition { program: self, offset: used.offset },
             })
             .collect();
-        references.sort_by_key(|reference| reference.written.offset);
+        references.sort_by_key(|reference| reference.position.offset);
         references
     }
 }
@@ -64,35 +64,41 @@ pub(crate) struct NameReference<'a> {
     pub(crate) is_local: bool,
     /// Whether some `{{ … }}` contains only this name.
     pub(crate) is_printed: bool,
-    pub(crate) written: Written<'a>,
+    pub(crate) position: SourcePosition<'a>,
 }
 
+/// Where a name first appears in a template or condition.
 #[derive(Clone, Copy)]
-pub(crate) struct Written<'a> {
-    code: &'a Program,
+pub(crate) struct SourcePosition<'a> {
+    program: &'a Program,
     offset: usize,
 }
 
 impl NameReference<'_> {
-    pub(crate) fn place(&self) -> Option<SourceLocation> {
-        let Written { code, offset } = self.written;
-        code.site.place(&code.source, offset)
+    pub(crate) fn location(&self) -> Option<SourceLocation> {
+        let SourcePosition { program, offset } = self.position;
+        program.anchor.location_at(&program.source, offset)
     }
 }
 
+/// What a name refers to.
 #[derive(Debug, Clone)]
 pub(crate) enum Binding {
+    /// The input at this index.
     Input(usize),
+    /// The text of the section at this index.
     Section(usize),
+    /// A constant fragment argument.
     Literal(Value),
     /// An argument that is itself a template.
     Template(Arc<Template>),
+    /// Nothing outside the template. The name is undefined unless the template sets it.
     Absent,
 }
 
-/// A resolved name.
+/// What a name refers to, and which inputs its value comes from.
 #[derive(Debug, Clone)]
-pub(crate) struct Link {
+pub(crate) struct ResolvedName {
     pub(crate) binding: Binding,
     /// The least trusted input whose text the value can contain.
     pub(crate) taint: Option<Taint>,
@@ -100,7 +106,8 @@ pub(crate) struct Link {
     pub(crate) inputs: BTreeSet<usize>,
 }
 
-impl Link {
+impl ResolvedName {
+    /// Creates a name whose value comes from the prompt's author and depends on no input.
     pub(crate) fn authored(binding: Binding) -> Self {
         Self { binding, taint: None, inputs: BTreeSet::new() }
     }
@@ -112,30 +119,30 @@ impl Link {
 
 /// The resolved names of one template or condition.
 #[derive(Debug, Default)]
-pub(crate) struct Reads(Vec<(Arc<str>, Link)>);
+pub(crate) struct ResolvedNames(Vec<(Arc<str>, ResolvedName)>);
 
-impl FromIterator<(Arc<str>, Link)> for Reads {
-    fn from_iter<I: IntoIterator<Item = (Arc<str>, Link)>>(links: I) -> Self {
-        Self(links.into_iter().collect())
+impl FromIterator<(Arc<str>, ResolvedName)> for ResolvedNames {
+    fn from_iter<I: IntoIterator<Item = (Arc<str>, ResolvedName)>>(resolved_names: I) -> Self {
+        Self(resolved_names.into_iter().collect())
     }
 }
 
-impl Reads {
-    pub(crate) fn with(mut self, name: &str, link: Link) -> Self {
-        self.0.push((name.into(), link));
+impl ResolvedNames {
+    pub(crate) fn with_name(mut self, name: &str, resolved: ResolvedName) -> Self {
+        self.0.push((name.into(), resolved));
         self
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().flat_map(|(_, link)| link.inputs.iter().copied())
+        self.0.iter().flat_map(|(_, resolved)| resolved.inputs.iter().copied())
     }
 
     pub(crate) fn taint(&self) -> Option<Taint> {
-        self.0.iter().filter_map(|(_, link)| link.taint.clone()).reduce(Taint::and)
+        self.0.iter().filter_map(|(_, resolved)| resolved.taint.clone()).reduce(Taint::combine)
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Link> {
-        self.0.iter().find(|(read, _)| **read == *name).map(|(_, link)| link)
+    pub(super) fn get(&self, name: &str) -> Option<&ResolvedName> {
+        self.0.iter().find(|(read, _)| **read == *name).map(|(_, resolved)| resolved)
     }
 }
 
@@ -161,9 +168,9 @@ impl<'a> Scope<'a> {
     }
 
     /// Returns the history that `name` refers to, if it is the only name in `reads` and is a `messages` input.
-    pub(super) fn history_named(&self, name: &str, reads: &Reads) -> Option<&[Message]> {
-        let [(read_name, link)] = &reads.0[..] else { return None };
-        match link.binding {
+    pub(super) fn history_named(&self, name: &str, reads: &ResolvedNames) -> Option<&[Message]> {
+        let [(read_name, resolved)] = &reads.0[..] else { return None };
+        match resolved.binding {
             Binding::Input(index)
                 if **read_name == *name
                     && let BoundValue::Messages(messages) = &self.inputs[index] =>
@@ -174,16 +181,17 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub(super) fn values(&self, reads: &Reads) -> Result<Values, Diagnostic> {
+    /// Returns this call's value of each name in `reads`.
+    pub(super) fn values(&self, reads: &ResolvedNames) -> Result<Values, Diagnostic> {
         let mut values = Values { named: Vec::new(), texts: Vec::new() };
         let mut sections = Vec::new();
-        for (name, link) in &reads.0 {
+        for (name, resolved) in &reads.0 {
             let mut rendered = |text: Text| {
                 let plain = Value::from(text.plain());
                 values.texts.push((name.clone(), text));
                 plain
             };
-            let value = match &link.binding {
+            let value = match &resolved.binding {
                 Binding::Input(index) => {
                     self.converted[*index].get_or_init(|| self.inputs[*index].to_value()).clone()
                 }

@@ -3,7 +3,7 @@
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr};
 
 /// Returns the name if `value` is just a variable or `sections.ID`.
-pub(super) fn outside_name(value: &Expr<'_>) -> Option<String> {
+pub(super) fn variable_name(value: &Expr<'_>) -> Option<String> {
     match (value, key(value)) {
         (Expr::Var(variable), _) => Some(variable.id.to_owned()),
         (_, Some((Expr::Var(owner), id))) if owner.id == "sections" => {
@@ -26,7 +26,7 @@ pub(super) fn key<'a, 'b>(value: &'a Expr<'b>) -> Option<(&'a Expr<'b>, &'a str)
 }
 
 /// Returns whether `value` allows its operand to be undefined.
-pub(super) fn guarded(value: &Expr<'_>) -> bool {
+pub(super) fn allows_undefined(value: &Expr<'_>) -> bool {
     match value {
         Expr::Filter(filter) => matches!(filter.name, "default" | "d"),
         Expr::Test(test) => matches!(test.name, "defined" | "undefined"),
@@ -42,7 +42,7 @@ pub(super) fn carries_text(value: &Expr<'_>, is_in_loop: bool) -> bool {
         Expr::Test(_) | Expr::Compare(_) | Expr::UnaryOp(_) => false,
         Expr::BinOp(binary) => !matches!(binary.op, Eq | Ne | Lt | Lte | Gt | Gte | In),
         Expr::Call(call) => {
-            outside_name(&call.expr).is_none_or(|name| name != super::compare::COMPARE)
+            variable_name(&call.expr).is_none_or(|name| name != super::compare::COMPARE)
         }
         Expr::Filter(filter) => !matches!(filter.name, "length" | "count"),
         Expr::GetAttr(get) => {

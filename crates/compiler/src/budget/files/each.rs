@@ -23,7 +23,7 @@ impl FilePacker<'_> {
     ) -> Result<Option<FormattedChunk>, Diagnostic> {
         let counter = self.context.counter;
         let source = formatter.filtered.source();
-        let row = Rows::to_print(&formatter.filtered.parsed).value(chunk as usize);
+        let row = Rows::for_each_template(&formatter.filtered.indexed).value(chunk as usize);
         let mut turns = Vec::new();
         let mut delimiting = Delimiting::None;
         let mut tokens = 0;
@@ -36,13 +36,16 @@ impl FilePacker<'_> {
         if let item @ (Item::Passage(_) | Item::Json(_)) = source.item(chunk as usize)
             && self.context.could_fit(&item.text(), limit)
         {
-            ChunkRef { parsed: &formatter.filtered.parsed, index: chunk as usize }
+            ChunkRef { indexed: &formatter.filtered.indexed, index: chunk as usize }
                 .redact(&item.text(), &formatter.scanner);
         }
         // The caller has already counted the framing of the section's first message, assuming the
         // section's role.
-        let mut previous_role =
-            self.included.last().and(self.roles().next_back()).unwrap_or(self.plan.role);
+        let mut previous_role = if self.included.is_empty() {
+            self.plan.role
+        } else {
+            self.roles().next_back().unwrap_or(self.plan.role)
+        };
         for (role, (_, template)) in self.roles().zip(&self.files.each) {
             let text = template.render_row(self.candidates.scope, Some(&row)).map_err(|error| {
                 let locator = source.item(chunk as usize).locator();
@@ -61,7 +64,7 @@ impl FilePacker<'_> {
                     "fill the row in, or leave it out with `where`, as in `row.answer != \"\"`";
                 return Err(Diagnostic::error(Code::TemplateError, message)
                     .hint(hint)
-                    .at(template.place()));
+                    .at(template.location()));
             }
             if !self.context.could_fit(&text.plain(), limit) {
                 return Ok(None);
@@ -81,13 +84,13 @@ impl FilePacker<'_> {
             tokens += message_tokens;
             previous_role = role;
             delimiting = delimiting.max(sanitized.delimiting);
-            scan_result.merge(sanitized.scan_result.of_input(None));
+            scan_result.merge(sanitized.scan_result.attributed_to(None));
             turns.push((role, sanitized.text));
         }
         Ok(Some(FormattedChunk {
             content: ChunkContent::Turns(turns, delimiting),
             tokens,
-            cut: None,
+            truncation: None,
             scan_result,
         }))
     }

@@ -18,39 +18,39 @@ use cuecard_guard::{Channel, ScanInput};
 
 use crate::guard::{BudgetContext, ChunkRef, InputScanner, ScanResult};
 use crate::index::FilteredSource;
-use crate::ir::{Delimiter, Delimiting, Reason, Statistics, Summary, Unit, escape_name};
-use crate::shorten::{longest_prefix, with_slack};
+use crate::ir::{ChunkKind, Delimiter, Delimiting, Reason, Statistics, Summary, escape_name};
+use crate::shorten::{longest_prefix, shrink_until_it_fits};
 
 /// The maximum tokens that a 16-digit hash adds to a pair of delimiters. The text that requires the
 /// hash is charged for it.
-const HASHED_MARKERS: usize = 36;
+const HASHED_TAG_TOKENS: usize = 36;
 
 /// A chunk in the form in which it is sent.
 pub(super) struct FormattedChunk {
     pub(super) content: ChunkContent,
     pub(super) tokens: usize,
-    pub(super) cut: Option<Reason>,
+    pub(super) truncation: Option<Reason>,
     pub(super) scan_result: ScanResult,
 }
 
+/// What a chunk adds to the request.
 pub(super) enum ChunkContent {
+    /// The chunk's label and text.
     Text(String),
     /// An image. It is only resized and encoded once it is certain to be sent.
-    Image {
-        label: String,
-        size: (u32, u32),
-        picture: Option<PreparedImage>,
-    },
+    Image { label: String, size: (u32, u32), prepared: Option<PreparedImage> },
     /// The messages rendered by `each`.
     Turns(Vec<(Role, String)>, Delimiting),
 }
 
+/// Sanitizes, labels and counts the chunks of one source.
 pub(super) struct SourceFormatter<'a> {
     context: BudgetContext<'a>,
     pub(super) scanner: InputScanner<'a>,
     pub(super) filtered: &'a FilteredSource,
-    pub(super) unit: Unit,
+    pub(super) chunk_kind: ChunkKind,
     is_delimited: bool,
+    /// Whether the model is told about omitted chunks and unreadable pages.
     has_notes: bool,
     /// The number of this source's chunks that have been added.
     pub(super) included: usize,
@@ -85,23 +85,23 @@ impl<'a> SourceFormatter<'a> {
             Item::Row(row) => !row.is_continued() && row.kind().is_record(),
             _ => false,
         };
-        let is_figures =
+        let is_data =
             |block: &SourceBlock| matches!(block, SourceBlock::Table(_) | SourceBlock::Json(_));
-        let unit = match source.blocks() {
+        let chunk_kind = match source.blocks() {
             [SourceBlock::Table(table)]
                 if table.len() == table.chunks() && table.has_only_records() =>
             {
-                Unit::Rows
+                ChunkKind::Rows
             }
-            blocks if !blocks.iter().any(is_figures) => Unit::Prose,
-            _ if filtered.eligible.iter().all(is_row) => Unit::Rows,
-            _ => Unit::Values,
+            blocks if !blocks.iter().any(is_data) => ChunkKind::Prose,
+            _ if filtered.eligible.iter().all(is_row) => ChunkKind::Rows,
+            _ => ChunkKind::Values,
         };
         Self {
             context,
             scanner,
             filtered,
-            unit,
+            chunk_kind,
             is_delimited,
             has_notes,
             included: 0,
@@ -111,6 +111,7 @@ impl<'a> SourceFormatter<'a> {
         }
     }
 
+    /// Returns the number of chunks that passed `where`.
     pub(super) fn eligible(&self) -> usize {
         self.filtered.eligible.len()
     }
@@ -153,17 +154,18 @@ impl<'a> SourceFormatter<'a> {
         let locale = self.context.locale;
         let unread = self.filtered.source().unread_pages.len();
         let partial = (shown < self.eligible())
-            .then(|| locale.partial_source(self.unit, shown, self.eligible()));
+            .then(|| locale.partial_source(self.chunk_kind, shown, self.eligible()));
         let notes = partial.into_iter().chain((unread > 0).then(|| locale.unread_pages(unread)));
         notes.collect()
     }
 
     fn sanitize(&self, text: &str, field: &str, scan_result: &mut ScanResult) -> String {
         let is_name = matches!(field, "name" | "locator");
-        let subject = ScanInput { is_name, ..ScanInput::new(text, Channel::Document) };
-        self.scanner.sanitize(&subject, Some(field), scan_result).into_owned()
+        let scan_input = ScanInput { is_name, ..ScanInput::new(text, Channel::Document) };
+        self.scanner.sanitize(&scan_input, Some(field), scan_result).into_owned()
     }
 
+    /// Returns the source's sanitized name and the findings in it. The first call scans it.
     pub(super) fn name(&self) -> &(String, ScanResult) {
         self.name.get_or_init(|| {
             let mut scan_result = ScanResult::default();
@@ -179,23 +181,23 @@ impl<'a> SourceFormatter<'a> {
         headings: &[Arc<str>],
         scan_result: &mut ScanResult,
     ) -> String {
-        let (name, in_name) = self.name();
-        let mut place = locator.to_string();
+        let (name, name_result) = self.name();
+        let mut location = locator.to_string();
         if locator.has_words() {
-            place = self.sanitize(&place, "locator", scan_result);
+            location = self.sanitize(&location, "locator", scan_result);
         }
         // Sheet names and retriever locators can contain anything, like file names. Escape only
         // when necessary, so that a JSON path keeps its quotes.
-        let place = if place.contains(|c| c == '<' || is_line_break(c)) {
-            escape_name(&place)
+        let location = if location.contains(|c| c == '<' || is_line_break(c)) {
+            escape_name(&location)
         } else {
-            place.as_str().into()
+            location.as_str().into()
         };
-        let mut label = format!("[{}#{place}]", escape_name(name));
+        let mut label = format!("[{}#{location}]", escape_name(name));
         if !headings.is_empty() {
             label.extend([" ", &self.sanitize(&headings.join(" > "), "headings", scan_result)]);
         }
-        scan_result.is_suspect |= in_name.is_suspect;
+        scan_result.is_suspect |= name_result.is_suspect;
         if scan_result.is_suspect && self.is_delimited {
             label.extend([" ", &self.context.locale.suspect_note()]);
         }
@@ -216,18 +218,18 @@ impl<'a> SourceFormatter<'a> {
             if !self.context.could_fit(&text, limit) {
                 return None;
             }
-            return self.line(chunk, &text, text.len(), limit);
+            return self.format_prefix(chunk, &text, text.len(), limit);
         };
         let size = size?;
         let mut scan_result = ScanResult::default();
-        let picture = self.context.counter.image(size.0, size.1);
+        let image_tokens = self.context.counter.image(size.0, size.1);
         let label = self.label(&Locator::Image, &[], &mut scan_result) + "\n";
         let (label, tokens) =
-            self.measure(&label, limit.checked_sub(picture)?, &mut scan_result)?;
+            self.escape_and_count(&label, limit.checked_sub(image_tokens)?, &mut scan_result)?;
         Some(FormattedChunk {
-            content: ChunkContent::Image { label, size, picture: None },
-            tokens: tokens + picture,
-            cut: None,
+            content: ChunkContent::Image { label, size, prepared: None },
+            tokens: tokens + image_tokens,
+            truncation: None,
             scan_result,
         })
     }
@@ -246,30 +248,37 @@ impl<'a> SourceFormatter<'a> {
         }
         let text = item.text();
         let label = self.label(&item.locator(), item.headings(), &mut ScanResult::default());
-        with_slack(|slack| {
-            let aim = limit.checked_sub(slack)?;
+        shrink_until_it_fits(|spare_tokens| {
+            let target = limit.checked_sub(spare_tokens)?;
             let fits = |bytes| {
-                self.measure(
+                self.escape_and_count(
                     &format!("{label}\n{}{OMISSION_MARKER}\n", &text[..bytes]),
-                    aim,
+                    target,
                     &mut ScanResult::default(),
                 )
                 .is_some()
             };
-            let line = self.line(chunk, &text, longest_prefix(&text, fits)?, usize::MAX)?;
+            let line =
+                self.format_prefix(chunk, &text, longest_prefix(&text, fits)?, usize::MAX)?;
             let excess = line.tokens.saturating_sub(limit);
-            Some((FormattedChunk { cut: Some(reason), ..line }, excess))
+            Some((FormattedChunk { truncation: Some(reason), ..line }, excess))
         })
     }
 
     /// Formats the first `bytes` of the chunk's `text` with its label.
-    fn line(&self, chunk: u32, text: &str, bytes: usize, limit: usize) -> Option<FormattedChunk> {
+    fn format_prefix(
+        &self,
+        chunk: u32,
+        text: &str,
+        bytes: usize,
+        limit: usize,
+    ) -> Option<FormattedChunk> {
         let source = self.filtered.source();
         let index = chunk as usize;
         let mut scan_result = ScanResult::default();
         let has_sensitive_columns =
             *self.has_sensitive_columns.get_or_init(|| ChunkRef::has_sensitive_columns(source));
-        let sent = ChunkRef { parsed: &self.filtered.parsed, index }.sanitize(
+        let sent = ChunkRef { indexed: &self.filtered.indexed, index }.sanitize(
             text,
             bytes,
             has_sensitive_columns,
@@ -290,13 +299,18 @@ impl<'a> SourceFormatter<'a> {
                 sent.trim_end_matches('\n')
             ),
         };
-        let (text, tokens) = self.measure(&text, limit, &mut scan_result)?;
-        Some(FormattedChunk { content: ChunkContent::Text(text), tokens, cut: None, scan_result })
+        let (text, tokens) = self.escape_and_count(&text, limit, &mut scan_result)?;
+        Some(FormattedChunk {
+            content: ChunkContent::Text(text),
+            tokens,
+            truncation: None,
+            scan_result,
+        })
     }
 
     /// Escapes the control tokens in `text` and counts it. Returns `None` if it exceeds `limit`.
     /// Suspect text gets its own delimiters if its source has none.
-    fn measure(
+    fn escape_and_count(
         &self,
         text: &str,
         limit: usize,
@@ -314,14 +328,14 @@ impl<'a> SourceFormatter<'a> {
             ) + "\n";
         }
         let extra =
-            if self.is_delimited && Delimiter::occurs_in(&text) { HASHED_MARKERS } else { 0 };
+            if self.is_delimited && Delimiter::occurs_in(&text) { HASHED_TAG_TOKENS } else { 0 };
         let tokens = extra + self.context.counter.text_within(&text, limit.checked_sub(extra)?)?;
         Some((text, tokens))
     }
 
     /// Returns the location, title and header of the block at `position`, with their token count.
     /// They are empty unless the block is a table.
-    pub(super) fn head(
+    pub(super) fn table_header(
         &self,
         position: usize,
         limit: usize,
@@ -333,7 +347,7 @@ impl<'a> SourceFormatter<'a> {
         let title = table
             .title
             .iter()
-            .filter(|cells| !self.filtered.withholds(cells))
+            .filter(|cells| !self.filtered.hides_title_line(cells))
             .map(|cells| cells.join(", "));
         let lines: String = title.chain([table.header()]).map(|line| line + "\n").collect();
         if !self.context.could_fit(&lines, limit) {
@@ -341,15 +355,16 @@ impl<'a> SourceFormatter<'a> {
         }
         let lines = self.sanitize(&lines, "header", scan_result);
         let above = match &table.place {
-            Some(place) => self.label(place, &table.headings, scan_result) + "\n",
+            Some(location) => self.label(location, &table.headings, scan_result) + "\n",
             None if scan_result.is_suspect && self.is_delimited => {
                 self.context.locale.suspect_note() + "\n"
             }
             None => String::new(),
         };
-        self.measure(&(above + &lines), limit, scan_result)
+        self.escape_and_count(&(above + &lines), limit, scan_result)
     }
 
+    /// Returns the tags to put around `content`, or `None` if the source is not delimited.
     pub(super) fn delimiter(&self, content: &str) -> Option<Delimiter> {
         let name = self.context.escaper.escape(&self.name().0, &mut 0);
         self.is_delimited.then(|| Delimiter::new("document", &name, content))

@@ -32,7 +32,7 @@ const FEW_CHUNKS: usize = 4;
 
 /// Images share a section's `max_tokens`, but none is shrunk below this many pixels per side to fit
 /// the others.
-const SHARED_SIDE: u32 = 448;
+const MIN_SHARED_IMAGE_SIDE: u32 = 448;
 
 /// The chunks that a section of files can choose from in one request.
 #[derive(Clone, Copy)]
@@ -47,17 +47,19 @@ pub(crate) struct FileCandidates<'a> {
 /// A chunk that has been added to the request.
 struct Included {
     id: ChunkId,
-    line: FormattedChunk,
+    formatted: FormattedChunk,
     /// The section's token count, including this chunk and all earlier ones.
     total: usize,
 }
 
+/// Adds the chunks of a section to the request, best match first.
 pub(crate) struct FilePacker<'a> {
     plan: &'a SectionPlan,
     files: &'a Files,
     context: BudgetContext<'a>,
     candidates: FileCandidates<'a>,
     formatters: Vec<SourceFormatter<'a>>,
+    /// The ranked chunks that have not been tried yet.
     queue: std::slice::Iter<'a, ChunkId>,
     /// The text and token count of `stats`, once added. They take priority over every chunk.
     statistics: Option<(String, usize)>,
@@ -65,6 +67,7 @@ pub(crate) struct FilePacker<'a> {
     is_started: bool,
     included: Vec<Included>,
     included_ids: BTreeSet<ChunkId>,
+    /// Whether the included chunks are required, and so may not be removed.
     is_pinned: bool,
     /// The number of consecutive chunks that did not fit.
     misses: usize,
@@ -74,11 +77,11 @@ pub(crate) struct FilePacker<'a> {
     /// The number of files that have content to send.
     candidate_files: usize,
     /// The number of files with at least one chunk added.
-    open: usize,
+    included_files: usize,
     /// The number of files that are images.
-    images: usize,
+    image_files: usize,
     /// The tokens of the note that some files are omitted, or `None` if there is no such note.
-    files_note: Option<usize>,
+    omitted_files_note_tokens: Option<usize>,
 }
 
 impl<'a> FilePacker<'a> {
@@ -89,7 +92,7 @@ impl<'a> FilePacker<'a> {
         candidates: FileCandidates<'a>,
     ) -> Self {
         let filtered_sources = &candidates.selection.filtered_sources;
-        let is_delimited = candidates.trust > Trust::Undelimited;
+        let is_delimited = candidates.trust.uses_delimiters();
         let source_context =
             BudgetContext { escaper: context.escaper.for_trust(candidates.trust), ..context };
         // A file of scanned pages with no text counts as a file that the model does not see.
@@ -100,7 +103,7 @@ impl<'a> FilePacker<'a> {
                     || (filtered.source().is_empty() && !filtered.source().unread_pages.is_empty())
             })
             .count();
-        let files_note = || {
+        let omitted_files_note_tokens = || {
             context.counter.text(&context.locale.partial_files(candidate_files, candidate_files))
                 + 1
         };
@@ -136,12 +139,13 @@ impl<'a> FilePacker<'a> {
             },
             error: None,
             candidate_files,
-            open: 0,
-            images: filtered_sources
+            included_files: 0,
+            image_files: filtered_sources
                 .iter()
                 .filter(|filtered| filtered.source().image().is_some())
                 .count(),
-            files_note: (files.note && candidate_files > 1).then(files_note),
+            omitted_files_note_tokens: (files.note && candidate_files > 1)
+                .then(omitted_files_note_tokens),
         }
     }
 
@@ -153,80 +157,88 @@ impl<'a> FilePacker<'a> {
         self.drop_reason = if self.is_split() { Reason::Split } else { reason };
     }
 
-    fn type_delimiting(&self) -> Delimiting {
-        if self.candidates.trust > Trust::Undelimited {
-            Delimiting::ByType
+    /// Returns the delimiting that the input's declaration calls for, whatever its content.
+    fn declared_delimiting(&self) -> Delimiting {
+        if self.candidates.trust.uses_delimiters() {
+            Delimiting::Declared
         } else {
             Delimiting::None
         }
     }
 
-    fn files_note_tokens(&self, open: usize) -> usize {
-        if (1..self.candidate_files).contains(&open) { self.files_note.unwrap_or(0) } else { 0 }
+    /// Returns the tokens of the note about omitted files, when `included_files` are sent.
+    fn files_note_tokens(&self, included_files: usize) -> usize {
+        if (1..self.candidate_files).contains(&included_files) {
+            self.omitted_files_note_tokens.unwrap_or(0)
+        } else {
+            0
+        }
     }
 
     /// Returns the section's token count after adding the delimiters, header and notes that the
     /// chunk needs, but not the chunk itself.
-    fn size_with_framing(&self, (index, chunk): ChunkId, ceiling: usize) -> Option<usize> {
-        let formatter = &self.formatters[index as usize];
+    fn size_with_framing(&self, id: ChunkId, ceiling: usize) -> Option<usize> {
+        let formatter = &self.formatters[id.source()];
         let source = formatter.filtered.source();
-        let block = source.block_of(chunk as usize);
+        let block = source.block_of(id.chunk());
         let span = source.span(block);
-        let (is_open, has_head) = match (self.files.arrange, self.included.last()) {
+        let (has_delimiters, has_header) = match (self.files.arrange, self.included.last()) {
+            // An `each` template prints neither.
             _ if !self.files.each.is_empty() => (true, true),
-            (Arrange::Source, _) => (
-                formatter.included > 0,
-                self.included_ids
-                    .range((index, span.start as u32)..(index, span.end as u32))
-                    .next()
-                    .is_some(),
-            ),
-            (_, Some(last)) if last.id.0 == index => (true, span.contains(&(last.id.1 as usize))),
+            (Arrange::Source, _) => {
+                let block_start = ChunkId { chunk: span.start as u32, ..id };
+                let block_end = ChunkId { chunk: span.end as u32, ..id };
+                let has_header = self.included_ids.range(block_start..block_end).next().is_some();
+                (formatter.included > 0, has_header)
+            }
+            // In rank order, only consecutive chunks share delimiters and a header.
+            (_, Some(last)) if last.id.source == id.source => {
+                (true, span.contains(&last.id.chunk()))
+            }
             _ => (false, false),
         };
-        let delimiter = if is_open { 0 } else { formatter.delimiter_tokens() };
-        let head = if has_head {
+        let delimiter_tokens = if has_delimiters { 0 } else { formatter.delimiter_tokens() };
+        let header_tokens = if has_header {
             0
         } else {
-            formatter.head(block, ceiling, &mut ScanResult::default())?.1
+            formatter.table_header(block, ceiling, &mut ScanResult::default())?.1
         };
-        let notes = |more: usize| {
-            let opened = usize::from(more > 0 && formatter.included == 0);
-            formatter.note_tokens(formatter.included + more)
-                + self.files_note_tokens(self.open + opened)
-        };
-        Some(self.tokens().unwrap_or(0) + delimiter + head + notes(1) - notes(0))
+        let files_after = self.included_files + usize::from(formatter.included == 0);
+        let notes_before =
+            formatter.note_tokens(formatter.included) + self.files_note_tokens(self.included_files);
+        let notes_after =
+            formatter.note_tokens(formatter.included + 1) + self.files_note_tokens(files_after);
+        let current = self.tokens().unwrap_or(0);
+        Some(current + delimiter_tokens + header_tokens + notes_after - notes_before)
     }
 
     /// Returns the size at which to send an image: the size that the model would use, reduced if
-    /// needed to fit the image's share of `cap`.
-    fn image_size(&self, formatter: &SourceFormatter<'_>, cap: usize) -> Option<(u32, u32)> {
+    /// needed to fit the image's share of `max_tokens`.
+    fn image_size(&self, formatter: &SourceFormatter<'_>, max_tokens: usize) -> Option<(u32, u32)> {
         let image = formatter.filtered.source().image()?;
         let counter = self.context.counter;
-        let tiny = self.context.counter.image(1, 1);
-        let frame = formatter.delimiter_tokens()
+        let one_pixel_tokens = self.context.counter.image(1, 1);
+        let label_tokens = formatter.delimiter_tokens()
             + formatter.whole(0, Some((1, 1)), usize::MAX)?.tokens
-            - tiny;
-        let cap = cap.saturating_sub(self.files_note.unwrap_or(0));
-        let share = (cap / self.images.min(self.plan.limit.unwrap_or(usize::MAX)).max(1))
-            .saturating_sub(frame);
-        let least = counter.image(SHARED_SIDE, SHARED_SIDE).min(cap.saturating_sub(frame));
+            - one_pixel_tokens;
+        let max_tokens = max_tokens.saturating_sub(self.omitted_files_note_tokens.unwrap_or(0));
+        let share = (max_tokens
+            / self.image_files.min(self.plan.limit.unwrap_or(usize::MAX)).max(1))
+        .saturating_sub(label_tokens);
+        let least = counter
+            .image(MIN_SHARED_IMAGE_SIDE, MIN_SHARED_IMAGE_SIDE)
+            .min(max_tokens.saturating_sub(label_tokens));
         counter.image_size(image.width, image.height, share.max(least))
     }
 
     /// Adds the chunk `id` if the section stays within `ceiling`, and returns whether it was added.
-    /// If `cut` is set, the chunk is truncated for that reason.
-    fn take(&mut self, id: ChunkId, ceiling: usize, cut: Option<Reason>) -> bool {
-        let formatter = &self.formatters[id.0 as usize];
-        let Some(size_with_framing) = self
-            .size_with_framing(id, ceiling)
-            .filter(|&size_with_framing| size_with_framing <= ceiling)
-        else {
-            return false;
-        };
-        let chunk = id.1;
-        let limit = ceiling - size_with_framing;
-        let line = match cut {
+    /// If `truncation` is set, the chunk is truncated for that reason.
+    fn try_add(&mut self, id: ChunkId, ceiling: usize, truncation: Option<Reason>) -> bool {
+        let formatter = &self.formatters[id.source()];
+        let Some(size_with_framing) = self.size_with_framing(id, ceiling) else { return false };
+        let Some(limit) = ceiling.checked_sub(size_with_framing) else { return false };
+        let chunk = id.chunk;
+        let formatted = match truncation {
             _ if !self.files.each.is_empty() => {
                 self.turns(formatter, chunk, limit).unwrap_or_else(|error| {
                     self.error.get_or_insert(error);
@@ -240,49 +252,50 @@ impl<'a> FilePacker<'a> {
                 limit,
             ),
         };
-        let Some(line) = line else { return false };
-        let formatter = &mut self.formatters[id.0 as usize];
-        self.open += usize::from(formatter.included == 0);
+        let Some(formatted) = formatted else { return false };
+        let formatter = &mut self.formatters[id.source()];
+        self.included_files += usize::from(formatter.included == 0);
         formatter.included += 1;
         self.included_ids.insert(id);
-        self.included.push(Included { id, total: size_with_framing + line.tokens, line });
+        self.included.push(Included { id, total: size_with_framing + formatted.tokens, formatted });
         true
     }
 
+    /// Removes the last chunk, or else the statistics. Returns whether there was anything to
+    /// remove.
     fn pop_chunk(&mut self) -> bool {
         let Some(Included { id, .. }) = self.included.pop() else {
             return self.statistics.take().is_some();
         };
-        let formatter = &mut self.formatters[id.0 as usize];
+        let formatter = &mut self.formatters[id.source()];
         formatter.included -= 1;
-        self.open -= usize::from(formatter.included == 0);
+        self.included_files -= usize::from(formatter.included == 0);
         self.included_ids.remove(&id)
     }
 
     /// Adds all remaining chunks of a source, if there are only a few and they fit once the note
     /// about a partial source is removed.
-    fn take_remaining(&mut self, index: u32, ceiling: usize, remaining_slots: usize) -> bool {
+    fn try_add_remaining(&mut self, index: u32, ceiling: usize, remaining_slots: usize) -> bool {
         let formatter = &self.formatters[index as usize];
         let before = self.included.len();
-        if self.is_split()
-            || !(2..=FEW_CHUNKS.min(remaining_slots))
-                .contains(&(formatter.eligible() - formatter.included))
-        {
+        let chunks_left = formatter.eligible() - formatter.included;
+        let has_few_left = (2..=FEW_CHUNKS.min(remaining_slots)).contains(&chunks_left);
+        if self.is_split() || !has_few_left {
             return false;
         }
-        let is_left = |id: &&ChunkId| id.0 == index && !self.included_ids.contains(id);
+        let is_left = |id: &&ChunkId| id.source == index && !self.included_ids.contains(id);
         let rest: Vec<ChunkId> = match self.files.arrange {
             Arrange::Source => formatter
                 .filtered
                 .eligible
                 .iter()
-                .map(|&chunk| (index, chunk))
+                .map(|&chunk| ChunkId { source: index, chunk })
                 .filter(|id| is_left(&id))
                 .collect(),
             _ => self.candidates.selection.ranked.iter().filter(is_left).copied().collect(),
         };
         let with_note = ceiling.saturating_add(formatter.note_tokens(1));
-        let fits = rest.into_iter().all(|id| self.take(id, with_note, None))
+        let fits = rest.into_iter().all(|id| self.try_add(id, with_note, None))
             && self.tokens() <= Some(ceiling);
         while !fits && self.included.len() > before {
             self.pop_chunk();
@@ -290,7 +303,8 @@ impl<'a> FilePacker<'a> {
         fits
     }
 
-    fn take_statistics(&mut self, ceiling: usize) {
+    /// Adds the section's `stats` if they fit in `ceiling` tokens.
+    fn try_add_statistics(&mut self, ceiling: usize) {
         let all = self.candidates.selection.statistics.iter();
         let text = all
             .map(|statistics| {
@@ -310,11 +324,11 @@ impl SectionPacker for FilePacker<'_> {
     }
 
     fn add_next(&mut self, token_limit: TokenLimit) -> bool {
-        let (ceiling, reason) = token_limit.ceiling(self.type_delimiting());
-        if !std::mem::replace(&mut self.is_started, true)
-            && !self.candidates.selection.statistics.is_empty()
-        {
-            self.take_statistics(ceiling);
+        let (ceiling, reason) = token_limit.ceiling(self.declared_delimiting());
+        let is_first_call = !self.is_started;
+        self.is_started = true;
+        if is_first_call && !self.candidates.selection.statistics.is_empty() {
+            self.try_add_statistics(ceiling);
             if self.statistics.is_none() && self.plan.priority.is_none() {
                 let what = format!("the `stats` of `{}` do not fit", self.plan.id);
                 let hint = "raise `max_tokens`, name fewer columns, or give the section a priority";
@@ -329,7 +343,9 @@ impl SectionPacker for FilePacker<'_> {
             self.set_drop_reason(Reason::Limit);
             return false;
         }
-        if self.take(id, ceiling, None) || self.take_remaining(id.0, ceiling, remaining_slots) {
+        if self.try_add(id, ceiling, None)
+            || self.try_add_remaining(id.source, ceiling, remaining_slots)
+        {
             self.misses = 0;
             return true;
         }
@@ -337,19 +353,19 @@ impl SectionPacker for FilePacker<'_> {
         // An image that does not fit is not counted as a miss. It is cheap to try, and later text
         // may still fit.
         self.misses +=
-            usize::from(self.formatters[id.0 as usize].filtered.source().image().is_none());
-        let is_cut =
-            self.plan.overflow == Overflow::Truncate && self.take(id, ceiling, Some(reason));
+            usize::from(self.formatters[id.source()].filtered.source().image().is_none());
+        let is_truncated =
+            self.plan.overflow == Overflow::Truncate && self.try_add(id, ceiling, Some(reason));
         // A split skips no chunk, so the next request starts with this one.
-        !is_cut && !self.is_split() && self.error.is_none() && self.misses < MAX_MISSES
+        !is_truncated && !self.is_split() && self.error.is_none() && self.misses < MAX_MISSES
     }
 
     fn remove_last(&mut self) -> bool {
-        let has_given = !self.is_pinned && self.pop_chunk();
-        if has_given {
+        let has_removed = !self.is_pinned && self.pop_chunk();
+        if has_removed {
             self.set_drop_reason(Reason::Budget);
         }
-        has_given
+        has_removed
     }
 
     fn finish(&mut self, environment: &dyn Environment) -> Result<bool, Diagnostic> {
@@ -357,12 +373,12 @@ impl SectionPacker for FilePacker<'_> {
             return Err(error);
         }
         let mut has_images = false;
-        for Included { id, line, .. } in &mut self.included {
-            let source = self.formatters[id.0 as usize].filtered.source();
-            if let (ChunkContent::Image { size, picture, .. }, Some(image)) =
-                (&mut line.content, source.image())
+        for Included { id, formatted, .. } in &mut self.included {
+            let source = self.formatters[id.source()].filtered.source();
+            if let (ChunkContent::Image { size, prepared, .. }, Some(image)) =
+                (&mut formatted.content, source.image())
             {
-                *picture = Some(environment.prepare_image(source, image, *size)?);
+                *prepared = Some(environment.prepare_image(source, image, *size)?);
                 has_images = true;
             }
         }
@@ -377,17 +393,17 @@ impl SectionPacker for FilePacker<'_> {
     }
 
     fn delimiting(&self) -> Delimiting {
-        let of = |included: &Included| match included.line.content {
+        let of_chunk = |included: &Included| match included.formatted.content {
             ChunkContent::Turns(_, delimiting) => delimiting,
-            _ if included.line.scan_result.is_suspect => {
-                self.type_delimiting().max(Delimiting::ByValue)
+            _ if included.formatted.scan_result.is_suspect => {
+                self.declared_delimiting().max(Delimiting::ContentDependent)
             }
-            _ => self.type_delimiting(),
+            _ => self.declared_delimiting(),
         };
-        let of_statistics = self.statistics.iter().map(|_| self.type_delimiting());
+        let of_statistics = self.statistics.iter().map(|_| self.declared_delimiting());
         self.included
             .iter()
-            .map(of)
+            .map(of_chunk)
             .chain(of_statistics)
             .find(|&delimiting| delimiting != Delimiting::None)
             .unwrap_or_default()

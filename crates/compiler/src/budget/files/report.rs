@@ -10,17 +10,18 @@ use super::formatter::{ChunkContent, SourceFormatter};
 use super::{FilePacker, Included};
 use crate::budget::packer::ManifestBuilder;
 use crate::guard::{InputScanner, ScanResult};
+use crate::index::ChunkId;
 use crate::ir::{ChunkFingerprint, ContextItem, Reason};
 
 /// Returns a file's name with sensitive data masked. Like a sheet name or a key, it may contain
 /// some.
-fn name_of(scanner: &InputScanner<'_>, name: &Arc<str>) -> Arc<str> {
+fn redacted_name(scanner: &InputScanner<'_>, name: &Arc<str>) -> Arc<str> {
     let redacted = scanner.redact(&ScanInput::name(name));
     if redacted == **name { name.clone() } else { redacted.into() }
 }
 
 /// Returns the locator of the range from `first` to `last`, with sensitive data masked.
-fn redacted(formatter: &SourceFormatter<'_>, first: &Locator, last: &Locator) -> String {
+fn redacted_range(formatter: &SourceFormatter<'_>, first: &Locator, last: &Locator) -> String {
     let run = first.through(last);
     if first.has_words() || last.has_words() {
         formatter.scanner.redact(&ScanInput::name(&run)).into_owned()
@@ -30,25 +31,26 @@ fn redacted(formatter: &SourceFormatter<'_>, first: &Locator, last: &Locator) ->
 }
 
 impl FilePacker<'_> {
+    /// Adds the manifest entries and warnings of every source, and of the statistics.
     pub(super) fn report_all(&self, builder: &mut ManifestBuilder) {
         let mut sorted: Vec<&Included> = self.included.iter().collect();
         sorted.sort_by_key(|included| included.id);
         let mut rest = &sorted[..];
-        let mut shortfalls = Vec::new();
+        let mut source_warnings = Vec::new();
         for formatter in &self.formatters {
             let (from_source, remaining) = rest.split_at(formatter.included);
             rest = remaining;
             self.report_source(formatter, from_source, builder);
             builder.warnings.extend_from_slice(&formatter.filtered.source().warnings);
-            shortfalls.extend(self.shortfall(formatter, from_source));
+            source_warnings.extend(self.incomplete_source_warning(formatter, from_source));
         }
-        builder.warnings.extend(self.condensed(shortfalls));
+        builder.warnings.extend(self.merge_similar_warnings(source_warnings));
         let selection = self.candidates.selection;
         for statistics in &selection.statistics {
             let formatter = &self.formatters[statistics.source_index];
             let item = ContextItem {
                 is_derived: true,
-                ..self.item(formatter).at(redacted(
+                ..self.item(formatter).at(redacted_range(
                     formatter,
                     &statistics.locator,
                     &statistics.locator,
@@ -74,7 +76,7 @@ impl FilePacker<'_> {
         }
         let scanner = self.context.guard_context.scanner_for(&[self.files.input]);
         let skipped = |name| {
-            ContextItem::of(&self.plan.id, &name_of(&scanner, name), None)
+            ContextItem::of(&self.plan.id, &redacted_name(&scanner, name), None)
                 .dropped(Reason::Unsupported, 1)
         };
         builder.items.extend(selection.skipped.iter().map(skipped));
@@ -93,11 +95,12 @@ impl FilePacker<'_> {
         let source = formatter.filtered.source();
         ContextItem::of(
             &self.plan.id,
-            &name_of(&formatter.scanner, &source.name),
+            &redacted_name(&formatter.scanner, &source.name),
             Some(&source.version),
         )
     }
 
+    /// Adds an entry for each `included` chunk of a source, and for each run of dropped chunks.
     fn report_source(
         &self,
         formatter: &SourceFormatter<'_>,
@@ -114,7 +117,7 @@ impl FilePacker<'_> {
         // A run of dropped chunks skips the rows that failed `where`, which share a separate entry.
         let dropped = |run: &[u32]| {
             Some(
-                item.at(redacted(formatter, &locator(*run.first()?), &locator(*run.last()?)))
+                item.at(redacted_range(formatter, &locator(*run.first()?), &locator(*run.last()?)))
                     .dropped(self.drop_reason, run.len()),
             )
         };
@@ -123,24 +126,24 @@ impl FilePacker<'_> {
         }
         let mut rest = &filtered.eligible[..];
         let mut last_block = None;
-        for Included { id: (_, chunk), line, .. } in included {
+        for Included { id: ChunkId { chunk, .. }, formatted, .. } in included {
             let (before, from) = rest.split_at(rest.partition_point(|eligible| eligible < chunk));
             rest = &from[1..];
             builder.items.extend(dropped(before));
             let mut scan_result = ScanResult::default();
             let block = source.block_of(*chunk as usize);
             if last_block.replace(block) != Some(block) && self.files.each.is_empty() {
-                formatter.head(block, usize::MAX, &mut scan_result);
+                formatter.table_header(block, usize::MAX, &mut scan_result);
             }
-            scan_result.merge(line.scan_result.clone());
+            scan_result.merge(formatted.scan_result.clone());
             let chunk_locator = locator(*chunk);
             let mut sent = item
-                .at(redacted(formatter, &chunk_locator, &chunk_locator))
-                .sent(line.tokens, line.cut);
-            if let ChunkContent::Image { picture: Some(picture), .. } = &line.content {
-                sent.changes.clone_from(&picture.changes);
+                .at(redacted_range(formatter, &chunk_locator, &chunk_locator))
+                .sent(formatted.tokens, formatted.truncation);
+            if let ChunkContent::Image { prepared: Some(prepared), .. } = &formatted.content {
+                sent.changes.clone_from(&prepared.changes);
             }
-            let fingerprint = match &line.content {
+            let fingerprint = match &formatted.content {
                 ChunkContent::Text(text) | ChunkContent::Image { label: text, .. } => {
                     Some(ChunkFingerprint::of(text))
                 }
@@ -149,10 +152,10 @@ impl FilePacker<'_> {
             builder.push_sent(ContextItem { fingerprint, ..sent }, &scan_result);
         }
         builder.items.extend(dropped(rest));
-        let withheld = source
+        let hidden_title_lines = source
             .tables()
             .flat_map(|table| &table.title)
-            .filter(|cells| filtered.withholds(cells));
+            .filter(|cells| filtered.hides_title_line(cells));
         let others = [
             (item.clone(), Reason::NoText, source.unread_pages.len()),
             (
@@ -161,14 +164,14 @@ impl FilePacker<'_> {
                 usize::from(source.is_empty() && source.unread_pages.is_empty()),
             ),
             (item.clone(), Reason::Where, filtered.failed.unwrap_or(0)),
-            (item.at("title"), Reason::Where, withheld.count()),
+            (item.at("title"), Reason::Where, hidden_title_lines.count()),
         ];
         let others = others.into_iter().filter(|(.., count)| *count > 0);
         builder.items.extend(others.map(|(item, reason, count)| item.dropped(reason, count)));
     }
 
     /// Returns a warning if the source is not sent in full.
-    fn shortfall(
+    fn incomplete_source_warning(
         &self,
         formatter: &SourceFormatter<'_>,
         included: &[&Included],
@@ -184,12 +187,13 @@ impl FilePacker<'_> {
             (included, all) if included < all => {
                 let included = format_count(included);
                 let all = format_count(all);
-                let unit = formatter.unit.noun();
-                (Code::PartialSource, format!("{included} of {all} {unit} are sent ({why})"))
+                let chunk_kind = formatter.chunk_kind.noun();
+                (Code::PartialSource, format!("{included} of {all} {chunk_kind} are sent ({why})"))
             }
             _ => {
-                let cut = included.iter().find_map(|included| included.line.cut)?;
-                (Code::PartialSource, format!("it is truncated ({})", cut.describe()))
+                let truncation =
+                    included.iter().find_map(|included| included.formatted.truncation)?;
+                (Code::PartialSource, format!("it is truncated ({})", truncation.describe()))
             }
         };
         Some(Diagnostic::warning(code, format!("{}: {what}", source.name)))
@@ -197,22 +201,22 @@ impl FilePacker<'_> {
 
     /// Merges warnings of the same kind when there are many, since a directory could produce
     /// hundreds.
-    fn condensed(&self, mut shortfalls: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    fn merge_similar_warnings(&self, mut source_warnings: Vec<Diagnostic>) -> Vec<Diagnostic> {
         const MAX_WARNINGS: usize = 5;
         for (code, how) in
             [(Code::SourceDropped, "are not sent"), (Code::PartialSource, "are sent in part")]
         {
-            let count = shortfalls.iter().filter(|warning| warning.code == code).count();
+            let count = source_warnings.iter().filter(|warning| warning.code == code).count();
             if count > MAX_WARNINGS {
-                shortfalls.retain(|warning| warning.code != code);
+                source_warnings.retain(|warning| warning.code != code);
                 let id = &self.plan.id;
                 let all = format_count(self.formatters.len());
                 let why = self.drop_reason.describe();
                 let message =
                     format!("`{id}`: {} of {all} sources {how} ({why})", format_count(count));
-                shortfalls.push(Diagnostic::warning(code, message));
+                source_warnings.push(Diagnostic::warning(code, message));
             }
         }
-        shortfalls
+        source_warnings
     }
 }

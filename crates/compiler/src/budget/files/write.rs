@@ -10,6 +10,7 @@ use crate::ir::{data_url, image_detail};
 use crate::load::Arrange;
 
 impl FilePacker<'_> {
+    /// Writes the included chunks, followed by the notes and the statistics.
     pub(super) fn write_all(&self, draft: &mut Draft) {
         let mut arranged: Vec<&Included> = self.included.iter().collect();
         match self.files.arrange {
@@ -21,30 +22,30 @@ impl FilePacker<'_> {
         let mut separator = &*self.plan.separator;
         let mut unwritten: Vec<usize> =
             self.formatters.iter().map(|formatter| formatter.included).collect();
-        for run in arranged.chunk_by(|a, b| a.id.0 == b.id.0) {
-            let index = run[0].id.0 as usize;
+        for run in arranged.chunk_by(|a, b| a.id.source == b.id.source) {
+            let index = run[0].id.source();
             let formatter = &self.formatters[index];
             self.write_run(formatter, run, separator, draft);
             unwritten[index] -= run.len();
             // Notes go outside the delimiters, where the source cannot forge them.
             if unwritten[index] == 0 {
                 for note in formatter.notes(formatter.included) {
-                    draft.text(role, "\n", &note);
+                    draft.push_text(role, "\n", &note);
                 }
             }
             if self.files.each.is_empty() {
                 separator = "\n\n";
             }
         }
-        if self.files_note_tokens(self.open) > 0 {
-            draft.text(
+        if self.files_note_tokens(self.included_files) > 0 {
+            draft.push_text(
                 role,
                 "\n",
-                &self.context.locale.partial_files(self.open, self.candidate_files),
+                &self.context.locale.partial_files(self.included_files, self.candidate_files),
             );
         }
         if let Some((text, _)) = &self.statistics {
-            draft.text(role, if self.included.is_empty() { separator } else { "\n" }, text);
+            draft.push_text(role, if self.included.is_empty() { separator } else { "\n" }, text);
         }
     }
 
@@ -60,19 +61,19 @@ impl FilePacker<'_> {
         let mut content = String::new();
         let mut image = None;
         let block =
-            |included: &&Included| formatter.filtered.source().block_of(included.id.1 as usize);
+            |included: &&Included| formatter.filtered.source().block_of(included.id.chunk());
         for rows in run.chunk_by(|a, b| block(a) == block(b)) {
-            if let Some((head, _)) =
-                formatter.head(block(&rows[0]), usize::MAX, &mut ScanResult::default())
+            if let Some((table_header, _)) =
+                formatter.table_header(block(&rows[0]), usize::MAX, &mut ScanResult::default())
             {
-                content += &head;
+                content += &table_header;
             }
             for included in rows {
-                match &included.line.content {
+                match &included.formatted.content {
                     ChunkContent::Text(text) => content += text,
-                    ChunkContent::Image { label, size, picture } => {
+                    ChunkContent::Image { label, size, prepared } => {
                         content += label;
-                        let url = picture.as_ref().map(data_url).unwrap_or_default();
+                        let url = prepared.as_ref().map(data_url).unwrap_or_default();
                         image = Some(ImageUrl {
                             url,
                             detail: image_detail(self.context.counter.model()),
@@ -81,7 +82,7 @@ impl FilePacker<'_> {
                     }
                     ChunkContent::Turns(turns, _) => {
                         for (role, text) in turns {
-                            draft.text(*role, separator, text);
+                            draft.push_text(*role, separator, text);
                         }
                     }
                 }
@@ -93,15 +94,17 @@ impl FilePacker<'_> {
         let delimiter = formatter.delimiter(&content);
         match &delimiter {
             Some(delimiter) => {
-                draft.text(role, separator, &format!("{}\n{content}", delimiter.open));
+                draft.push_text(role, separator, &format!("{}\n{content}", delimiter.open));
             }
-            None => draft.text(role, separator, content.strip_suffix('\n').unwrap_or(&content)),
+            None => {
+                draft.push_text(role, separator, content.strip_suffix('\n').unwrap_or(&content))
+            }
         }
         if let Some(image) = image {
-            draft.image(role, image);
+            draft.push_image(role, image);
         }
         if let Some(delimiter) = delimiter {
-            draft.text(role, "", &delimiter.close);
+            draft.push_text(role, "", &delimiter.close);
         }
     }
 }

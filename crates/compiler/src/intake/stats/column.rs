@@ -56,6 +56,7 @@ impl<'a> Column<'a> {
         rows.iter().filter_map(|&index| Some((index, self.cell(index)?)))
     }
 
+    /// Returns the statistics of `rows`. Fails if a cell is misaligned or cannot be summed.
     pub(super) fn summary(&self, rows: &[usize]) -> Result<Summary, Diagnostic> {
         for &index in rows {
             if let Item::Row(row) = self.source.item(index)
@@ -93,6 +94,7 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// Returns the count, sum and extremes of a column whose cells are amounts in one unit.
     fn of_amounts(&self, rows: &[usize]) -> Result<Summary, Diagnostic> {
         let mut count = 0;
         let mut sum = BigDecimal::default();

@@ -14,7 +14,8 @@ use crate::index::FilteredSource;
 use crate::index::columns::{column, is_record};
 use crate::ir::Statistics;
 
-pub(super) fn of<'a>(
+/// Returns the statistics of `columns` for each table that has one of them.
+pub(super) fn compute<'a>(
     filtered_sources: &[FilteredSource],
     columns: &'a [String],
 ) -> Result<Vec<Statistics>, Diagnostic> {
@@ -24,18 +25,18 @@ pub(super) fn of<'a>(
     }
     for (position, filtered) in filtered_sources.iter().enumerate() {
         let source = filtered.source();
-        for (place, every_row) in tables(source, columns) {
-            let has = |name: &&String| {
-                every_row.iter().any(|&index| column(source.item(index), name).is_some())
+        for (location, all_rows) in tables(source, columns) {
+            let has_column = |name: &&String| {
+                all_rows.iter().any(|&index| column(source.item(index), name).is_some())
             };
-            let read = |name: &'a String| Column::new(source, name, &every_row);
-            let columns: Vec<Column<'_>> = columns.iter().filter(has).map(read).collect();
-            let totals = totals::find(source, &every_row, &columns);
-            let mut rows = every_row;
+            let read = |name: &'a String| Column::new(source, name, &all_rows);
+            let columns: Vec<Column<'_>> = columns.iter().filter(has_column).map(read).collect();
+            let totals = totals::find(source, &all_rows, &columns);
+            let mut rows = all_rows;
             rows.retain(|&index| filtered.eligible.binary_search(&(index as u32)).is_ok());
             // Do not even name a table with no eligible rows, unless it is the only content.
             if rows.is_empty()
-                && (filtered_sources.len() > 1 || place.is_some() || filtered.is_retrieved())
+                && (filtered_sources.len() > 1 || location.is_some() || filtered.is_retrieved())
             {
                 continue;
             }
@@ -44,13 +45,14 @@ pub(super) fn of<'a>(
                 return Err(columns[0].error(index, why));
             }
             let eligible = rows.len();
-            rows.retain(|index| totals.sure.binary_search(index).is_err());
+            rows.retain(|index| totals.certain.binary_search(index).is_err());
             let summary =
                 |column: &Column<'_>| Ok((column.name.to_owned(), column.summary(&rows)?));
             let stats_locator = Locator::Given("stats".to_owned());
             all.push(Statistics {
                 source_index: position,
-                locator: place.map_or(stats_locator.clone(), |place| place.join(stats_locator)),
+                locator: location
+                    .map_or(stats_locator.clone(), |location| location.join(stats_locator)),
                 rows: rows.len(),
                 totals: eligible - rows.len(),
                 columns: columns.iter().map(summary).collect::<Result<_, Diagnostic>>()?,
@@ -74,13 +76,13 @@ fn tables(source: &Source, columns: &[String]) -> Vec<(Option<Locator>, Vec<usiz
         let rows: Vec<usize> =
             source.span(position).filter(|&index| is_record(source.item(index))).collect();
         for rows in rows.chunk_by(|&a, &b| list(a) == list(b)) {
-            let place = block.as_table().and_then(|table| table.place.clone());
-            let has = |name: &String| {
+            let location = block.as_table().and_then(|table| table.place.clone());
+            let has_column = |name: &String| {
                 rows.iter().any(|&index| column(source.item(index), name).is_some())
             };
-            if columns.iter().any(has) {
+            if columns.iter().any(has_column) {
                 tables.push((
-                    place.or(list(rows[0]).map(|path| Locator::Path(path.to_owned()))),
+                    location.or(list(rows[0]).map(|path| Locator::Path(path.to_owned()))),
                     rows.to_vec(),
                 ));
             }

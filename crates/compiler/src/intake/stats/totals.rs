@@ -25,7 +25,8 @@ const MAY_BE_BALANCE: &str =
 /// The indexes of total rows, in ascending order.
 #[derive(Default)]
 pub(super) struct Totals {
-    pub(super) sure: Vec<usize>,
+    /// Rows that are known to be totals.
+    pub(super) certain: Vec<usize>,
     /// Rows that may be totals, each with the reason for the doubt.
     pub(super) doubtful: Vec<(usize, &'static str)>,
 }
@@ -34,21 +35,23 @@ pub(super) struct Totals {
 #[derive(Clone, Copy, Default)]
 struct RowFeatures {
     label: Option<TotalLabel>,
+    /// A summed cell of the row has an aggregate formula, such as `SUM`.
     is_formula: bool,
     /// The row has no text, and it leaves its first cell blank and some cell that the neighboring
     /// entry fills.
-    is_bare: bool,
+    is_unlabeled_figure: bool,
     /// The row has a blank cell where the neighboring entry has a value.
     is_sparse: bool,
     /// The row has a date or an ID in the same column as the neighboring entry.
     has_key: bool,
     /// The row has text in more than two cells. A total usually leaves most text columns blank.
-    is_wordy: bool,
+    has_many_texts: bool,
 }
 
 impl RowFeatures {
+    /// Returns whether nothing but its number could mark the row as a total.
     fn is_ordinary(self) -> bool {
-        self.label.is_none() && !self.is_formula && !self.is_bare
+        self.label.is_none() && !self.is_formula && !self.is_unlabeled_figure
     }
 
     fn is_named_total(self) -> bool {
@@ -56,16 +59,18 @@ impl RowFeatures {
     }
 }
 
+/// The decision about one row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RowClass {
     Entry,
     Total,
+    /// The row may be a total, for this reason.
     Doubtful(&'static str),
 }
 
 /// How a row's number relates to the entries around it, from the weakest match to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Match {
+enum SumMatch {
     NoNumber,
     None,
     /// It is at least as large as every entry above it.
@@ -89,11 +94,13 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
         return totals;
     }
     let features = row_features(source, rows, columns);
-    let mut sums: Vec<Sums> =
-        columns.iter().map(|column| Sums::new(column, rows, &features)).collect();
+    let mut sums: Vec<RunningSums> =
+        columns.iter().map(|column| RunningSums::new(column, rows, &features)).collect();
     // A row whose label only hints at a total is nearly always an entry.
     let last_entry = features.iter().rposition(|features| {
-        features.label <= Some(TotalLabel::Hint) && !features.is_bare && !features.is_formula
+        features.label <= Some(TotalLabel::Hint)
+            && !features.is_unlabeled_figure
+            && !features.is_formula
     });
     let subtotal_labels =
         features.iter().filter(|features| features.label >= Some(TotalLabel::Partly)).count();
@@ -101,17 +108,17 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
     for (position, &features) in features.iter().enumerate() {
         let is_at_an_end = position == 0 || position + 1 == rows.len();
         let class = if !features.is_ordinary() {
-            let found =
-                sums.iter().map(|sums| sums.compare(position)).max().unwrap_or(Match::NoNumber);
-            let place = if Some(position) <= last_entry {
-                Place::AmongEntries
+            let sum_match =
+                sums.iter().map(|sums| sums.compare(position)).max().unwrap_or(SumMatch::NoNumber);
+            let position_in_table = if Some(position) <= last_entry {
+                TablePosition::AmongEntries
             } else if classes.last() == Some(&RowClass::Total) {
-                Place::BelowTotal
+                TablePosition::BelowTotal
             } else {
-                Place::Foot
+                TablePosition::Foot
             };
             let has_subtotals = subtotal_labels > 1;
-            classify(features, found, place, has_subtotals)
+            classify(features, sum_match, position_in_table, has_subtotals)
         } else if is_at_an_end
             && !features.has_key
             && sums.iter().any(|sums| sums.is_sum_of_others(position))
@@ -121,18 +128,19 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
             RowClass::Entry
         };
         for sums in &mut sums {
-            sums.pass(position, class);
+            sums.advance(position, class);
         }
         classes.push(class);
     }
     // A grand total at the foot shows whether the doubtful rows above it are entries.
     let has_grand_total =
         features[rows.len() - 1].is_named_total() && classes[rows.len() - 1] == RowClass::Total;
-    let resolved = if has_grand_total { sums.iter().find_map(Sums::resolve_doubts) } else { None };
+    let resolved =
+        if has_grand_total { sums.iter().find_map(RunningSums::resolve_doubts) } else { None };
     for (&index, class) in rows.iter().zip(classes) {
         match (class, resolved) {
             (RowClass::Total, _) | (RowClass::Doubtful(_), Some(RowClass::Total)) => {
-                totals.sure.push(index);
+                totals.certain.push(index);
             }
             (RowClass::Doubtful(why), None) => totals.doubtful.push((index, why)),
             _ => {}
@@ -143,7 +151,7 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
 
 /// The position of a row in its table. A row is at the foot if no entry follows it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum TablePosition {
     AmongEntries,
     Foot,
     /// At the foot, directly below a total.
@@ -151,55 +159,72 @@ enum Place {
 }
 
 /// Classifies a row. `has_subtotals` means that several rows of the table are labeled as totals.
-fn classify(features: RowFeatures, found: Match, place: Place, has_subtotals: bool) -> RowClass {
+fn classify(
+    features: RowFeatures,
+    sum_match: SumMatch,
+    position_in_table: TablePosition,
+    has_subtotals: bool,
+) -> RowClass {
     use TotalLabel::{Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic};
-    let is_like_entry = features.has_key || features.is_wordy;
-    let is_at_foot = place != Place::AmongEntries;
-    let is_set_apart = place == Place::BelowTotal || features.is_sparse && !features.has_key;
-    match (features.label, found) {
+    let is_like_entry = features.has_key || features.has_many_texts;
+    let is_at_foot = position_in_table != TablePosition::AmongEntries;
+    let is_set_apart =
+        position_in_table == TablePosition::BelowTotal || features.is_sparse && !features.has_key;
+    match (features.label, sum_match) {
         _ if features.is_formula => RowClass::Total,
-        (Some(Balance), _) | (Some(PossibleBalance), Match::NoNumber) => RowClass::Total,
-        (Some(PossibleBalance | Statistic), _) if is_set_apart && !features.is_wordy => {
+        (Some(Balance), _) | (Some(PossibleBalance), SumMatch::NoNumber) => RowClass::Total,
+        (Some(PossibleBalance | Statistic), _) if is_set_apart && !features.has_many_texts => {
             RowClass::Total
         }
         (Some(PossibleBalance), _) => RowClass::Doubtful(MAY_BE_BALANCE),
-        (Some(Statistic), Match::Mean) if is_at_foot => RowClass::Total,
+        (Some(Statistic), SumMatch::Mean) if is_at_foot => RowClass::Total,
         (Some(Statistic), _) if is_at_foot && !is_like_entry => RowClass::Doubtful(UNEXPLAINED),
-        (Some(Plain | Phrase | Partly), Match::OneRow) if is_set_apart || has_subtotals => {
+        (Some(Plain | Phrase | Partly), SumMatch::OneRow) if is_set_apart || has_subtotals => {
             RowClass::Total
         }
-        (Some(Plain | Phrase), Match::OneRow) if !is_like_entry => RowClass::Total,
-        (Some(Partly | Hint), Match::OneRow) if is_like_entry => RowClass::Entry,
-        (_, Match::OneRow) => RowClass::Doubtful(UNLABELLED),
-        (Some(Plain | Phrase), Match::NoNumber) if !features.is_wordy => RowClass::Total,
-        (Some(Plain | Phrase), Match::SomeRows | Match::Rounded | Match::Exact) => RowClass::Total,
-        (Some(Plain), _) if is_at_foot && (!is_like_entry || place == Place::BelowTotal) => {
+        (Some(Plain | Phrase), SumMatch::OneRow) if !is_like_entry => RowClass::Total,
+        (Some(Partly | Hint), SumMatch::OneRow) if is_like_entry => RowClass::Entry,
+        (_, SumMatch::OneRow) => RowClass::Doubtful(UNLABELLED),
+        (Some(Plain | Phrase), SumMatch::NoNumber) if !features.has_many_texts => RowClass::Total,
+        (Some(Plain | Phrase), SumMatch::SomeRows | SumMatch::Rounded | SumMatch::Exact) => {
             RowClass::Total
         }
-        (Some(Plain | Phrase), Match::None | Match::Greatest | Match::Mean)
-            if !features.is_wordy =>
+        (Some(Plain), _)
+            if is_at_foot && (!is_like_entry || position_in_table == TablePosition::BelowTotal) =>
+        {
+            RowClass::Total
+        }
+        (Some(Plain | Phrase), SumMatch::None | SumMatch::Greatest | SumMatch::Mean)
+            if !features.has_many_texts =>
         {
             RowClass::Doubtful(UNEXPLAINED)
         }
-        (Some(Phrase), Match::Greatest) => RowClass::Doubtful(UNEXPLAINED),
-        (Some(Partly), Match::Exact) => RowClass::Total,
-        (Some(Hint), Match::Exact) if is_like_entry => RowClass::Doubtful(UNLABELLED),
-        (Some(Hint), Match::Exact) => RowClass::Total,
-        (Some(Partly | Hint), Match::Rounded) | (Some(Partly), Match::SomeRows)
+        (Some(Phrase), SumMatch::Greatest) => RowClass::Doubtful(UNEXPLAINED),
+        (Some(Partly), SumMatch::Exact) => RowClass::Total,
+        (Some(Hint), SumMatch::Exact) if is_like_entry => RowClass::Doubtful(UNLABELLED),
+        (Some(Hint), SumMatch::Exact) => RowClass::Total,
+        (Some(Partly | Hint), SumMatch::Rounded) | (Some(Partly), SumMatch::SomeRows)
             if !is_like_entry =>
         {
             RowClass::Doubtful(UNLABELLED)
         }
-        (Some(Partly), Match::Greatest) if is_at_foot && !is_like_entry => {
+        (Some(Partly), SumMatch::Greatest) if is_at_foot && !is_like_entry => {
             RowClass::Doubtful(UNEXPLAINED)
         }
-        (None, Match::Exact | Match::Rounded) if features.is_bare => RowClass::Total,
-        (None, Match::SomeRows) if features.is_bare => RowClass::Doubtful(UNLABELLED),
-        (None, Match::Greatest) if features.is_bare && is_at_foot => RowClass::Doubtful(UNLABELLED),
+        (None, SumMatch::Exact | SumMatch::Rounded) if features.is_unlabeled_figure => {
+            RowClass::Total
+        }
+        (None, SumMatch::SomeRows) if features.is_unlabeled_figure => {
+            RowClass::Doubtful(UNLABELLED)
+        }
+        (None, SumMatch::Greatest) if features.is_unlabeled_figure && is_at_foot => {
+            RowClass::Doubtful(UNLABELLED)
+        }
         _ => RowClass::Entry,
     }
 }
 
+/// Returns the features of each of `rows`.
 fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<RowFeatures> {
     let is_words = |cell: &str| cell.contains(char::is_alphabetic) && !cells::is_amount(cell);
     let is_summed =
@@ -231,23 +256,23 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
                         features.label.max(if is_value { Some(TotalLabel::Partly) } else { label });
                     texts += 1;
                 }
-                features.is_wordy = texts > 2;
+                features.has_many_texts = texts > 2;
                 let aggregates = &row.table().aggregate_cells;
                 let is_aggregate = |column| aggregates.binary_search(&(row.index, column)).is_ok();
                 features.is_formula =
                     columns.iter().filter_map(|column| column.position).any(is_aggregate);
-                let neighbour = entry_above.or_else(|| rows.get(position + 1).copied());
-                if let Some(Item::Row(neighbour)) = neighbour.map(|index| source.item(index)) {
+                let neighbor = entry_above.or_else(|| rows.get(position + 1).copied());
+                if let Some(Item::Row(neighbor)) = neighbor.map(|index| source.item(index)) {
                     let pairs = || {
                         row.cells()
-                            .zip(neighbour.cells())
+                            .zip(neighbor.cells())
                             .enumerate()
                             .filter(|(column, _)| !is_summed(*column))
                     };
                     let is_blank = |cell: &str| cell.trim().is_empty();
                     features.is_sparse =
                         pairs().any(|(_, (cell, other))| is_blank(cell) && !is_blank(other));
-                    features.is_bare =
+                    features.is_unlabeled_figure =
                         texts == 0 && features.is_sparse && row.cell(0).is_some_and(is_blank);
                     if !features.is_ordinary() || position == 0 || position + 1 == rows.len() {
                         features.has_key = pairs().any(|(column, (cell, other))| {
@@ -292,12 +317,12 @@ impl Sum {
 }
 
 /// The running sums of one column, updated as its rows are classified from top to bottom.
-struct Sums {
+struct RunningSums {
     values: Vec<Option<BigDecimal>>,
     /// For each row that may be a total, the sum of the ordinary rows between it and the next such row.
     below: HashMap<usize, Sum>,
     /// The sum of all ordinary rows.
-    whole: Sum,
+    all_entries: Sum,
     /// The sum of the entries above the current row.
     above: Sum,
     /// The sum of the entries since the last total.
@@ -309,24 +334,24 @@ struct Sums {
     entries: Vec<usize>,
 }
 
-impl Sums {
+impl RunningSums {
     fn new(column: &Column<'_>, rows: &[usize], features: &[RowFeatures]) -> Self {
         let values: Vec<_> = rows.iter().map(|&index| column.value(index)).collect();
         let mut below = HashMap::default();
         let mut run = Sum::default();
-        let mut whole = Sum::default();
+        let mut all_entries = Sum::default();
         for (position, value) in values.iter().enumerate().rev() {
             if !features[position].is_ordinary() {
                 below.insert(position, std::mem::take(&mut run));
             } else if let Some(value) = value {
                 run.add(value);
-                whole.add(value);
+                all_entries.add(value);
             }
         }
         Self {
             values,
             below,
-            whole,
+            all_entries,
             above: Sum::default(),
             group: Sum::default(),
             doubtful: Sum::default(),
@@ -336,7 +361,7 @@ impl Sums {
     }
 
     /// Adds the row at `position`, classified as `class`, to the running sums.
-    fn pass(&mut self, position: usize, class: RowClass) {
+    fn advance(&mut self, position: usize, class: RowClass) {
         match (class, &self.values[position]) {
             (RowClass::Total, _) => self.group = Sum::default(),
             (RowClass::Doubtful(_), Some(value)) => self.doubtful.add(value),
@@ -353,10 +378,10 @@ impl Sums {
     }
 
     /// Compares the number at `position` with the entries around it.
-    fn compare(&self, position: usize) -> Match {
-        let Some(value) = &self.values[position] else { return Match::NoNumber };
+    fn compare(&self, position: usize) -> SumMatch {
+        let Some(value) = &self.values[position] else { return SumMatch::NoNumber };
         let decimals = value.fractional_digit_count().max(0);
-        let sums = [&self.group, &self.above, &self.below[&position], &self.whole];
+        let sums = [&self.group, &self.above, &self.below[&position], &self.all_entries];
         let differences = || {
             sums.iter()
                 .filter(|sum| sum.count > 0)
@@ -366,8 +391,8 @@ impl Sums {
         let tolerance = BigDecimal::new(2.into(), decimals.max(2));
         let exact = differences().filter(|(difference, _)| *difference <= tolerance);
         match exact.map(|(_, count)| count).max() {
-            Some(1) => return Match::OneRow,
-            Some(_) => return Match::Exact,
+            Some(1) => return SumMatch::OneRow,
+            Some(_) => return SumMatch::Exact,
             None => {}
         }
         let is_rounded = |(difference, count): (BigDecimal, u32)| {
@@ -375,13 +400,13 @@ impl Sums {
                 && difference * 20 < value.abs()
         };
         if differences().any(is_rounded) {
-            return Match::Rounded;
+            return SumMatch::Rounded;
         }
         let mut sum = BigDecimal::default();
         for (count, &entry) in self.entries.iter().rev().take(GROUP_ROWS).enumerate() {
             sum += self.values[entry].as_ref().unwrap_or(&BigDecimal::default());
             if count > 0 && sum == *value {
-                return Match::SomeRows;
+                return SumMatch::SomeRows;
             }
         }
         let count = self.entries.len() as u64;
@@ -389,11 +414,11 @@ impl Sums {
             && (value * count - &self.above.value).abs() * 2
                 <= BigDecimal::new(count.into(), decimals)
         {
-            Match::Mean
+            SumMatch::Mean
         } else if self.above.count > 1 && value.abs() >= self.greatest {
-            Match::Greatest
+            SumMatch::Greatest
         } else {
-            Match::None
+            SumMatch::None
         }
     }
 
@@ -403,11 +428,11 @@ impl Sums {
         let Some(value) = self.values[position].as_ref().filter(|value| !value.is_zero()) else {
             return false;
         };
-        let others = self.whole.count - 1;
+        let others = self.all_entries.count - 1;
         let is_significant = others > 3
             || (others == 3 && value.abs() >= 100)
             || (others == 2 && value.normalized().digits() > 2);
-        is_significant && value.double() == self.whole.value
+        is_significant && value.double() == self.all_entries.value
     }
 
     /// Classifies the doubtful rows by whether the last row is the sum of the entries with or

@@ -23,7 +23,7 @@ impl ReadOptions<'_> {
     pub const PLAIN: Self = Self { json_split: JsonSplit::Size, rank_fields: None };
 }
 
-/// A source together with its indexes, so that both are cached together.
+/// A parsed source and the search indexes that have been built for it, which are cached together.
 #[derive(Debug)]
 pub struct IndexedSource {
     /// The source.
@@ -40,18 +40,18 @@ impl IndexedSource {
     }
 
     /// Returns whether [`Self::prepare`] would need to build an index.
-    pub fn lacks_index(&self, reading: ReadOptions<'_>) -> bool {
+    pub fn lacks_index(&self, options: ReadOptions<'_>) -> bool {
         let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
-        reading.rank_fields.is_some_and(|fields| indexes.iter().all(|(known, _)| known != fields))
+        options.rank_fields.is_some_and(|fields| indexes.iter().all(|(known, _)| known != fields))
     }
 
     pub(crate) fn open_tables(&self) -> &OpenTables {
         self.open_tables.get_or_init(|| open_tables(&self.source))
     }
 
-    /// Builds the index that `reading` needs. Returns whether a new one was built.
-    pub fn prepare(&self, reading: ReadOptions<'_>) -> bool {
-        reading.rank_fields.is_some_and(|fields| self.find_or_index(fields).1)
+    /// Builds the index that `options` needs. Returns whether a new one was built.
+    pub fn prepare(&self, options: ReadOptions<'_>) -> bool {
+        options.rank_fields.is_some_and(|fields| self.find_or_index(fields).1)
     }
 
     /// Returns the approximate memory use in bytes.

@@ -96,6 +96,7 @@ fn requested_effort(request: &Request) -> Option<Effort> {
     Effort::deserialize(request.parameters.fields.get(EFFORT)?).ok()
 }
 
+/// Sets `reasoning_effort` to a value that the model accepts, and returns a warning if it changed.
 fn adapt_effort(request: &mut Request, reasoning: &Reasoning) -> Option<Diagnostic> {
     let blocks_tools = !request.tools.is_empty()
         && reasoning.excludes.contains(&Excluded::Tools)
