@@ -5,7 +5,7 @@ use cuecard::manifest::Status;
 use cuecard::tokens::{Bpe, Encoder as _};
 use cuecard::{Attachment, Inputs, Options, Prompt, PromptBuilder, Section};
 
-use crate::{compile, compile_in_words, kept, prompt, text, with_budget};
+use crate::{compile, compile_in_words, prompt, sent_locators, text, with_budget};
 
 /// A prompt of sections that each have an id, a size in words and a priority.
 fn sized(window: usize, reserve: usize, sections: &[(&str, usize, Option<i64>)]) -> Prompt {
@@ -68,7 +68,7 @@ fn rows_of_equal_rank_go_in_source_order() {
     );
     let inputs = Inputs::new().files("rows", table("t.csv", 12)).set("q", "same");
     let compiled = compile_in_words(&prompt, &inputs).unwrap();
-    assert_eq!(kept(&compiled, "rows"), ["row:1", "row:2", "row:3", "row:4"]);
+    assert_eq!(sent_locators(&compiled, "rows"), ["row:1", "row:2", "row:3", "row:4"]);
     assert_eq!(compiled.manifest.pieces.last().unwrap().locator.as_deref(), Some("row:5-12"));
 }
 
@@ -82,7 +82,7 @@ fn equal_priorities_share_and_a_higher_one_goes_first() {
             Inputs::new().files("a", table("a.csv", rows_a)).files("b", table("b.csv", 500));
         let compiled = compile(&prompt, &inputs, &with_budget(1000)).unwrap();
         assert!(compiled.manifest.tokens.used > 985);
-        (kept(&compiled, "a").len(), kept(&compiled, "b").len())
+        (sent_locators(&compiled, "a").len(), sent_locators(&compiled, "b").len())
     };
     let (a, b) = rows_kept(5, 500);
     assert!(a.abs_diff(b) <= 1, "{a} against {b}");
@@ -95,7 +95,10 @@ fn a_source_that_fits_whole_is_not_cut_to_make_room_for_its_own_note() {
     let prompt = prompt("inputs: {a: files}\nsections: [{text: Hi}, {from: a, priority: 1}]");
     let inputs = Inputs::new().files("a", table("a.csv", 9));
     let needed = compile(&prompt, &inputs, &with_budget(1000)).unwrap().manifest.tokens.used;
-    assert_eq!(kept(&compile(&prompt, &inputs, &with_budget(needed + 2)).unwrap(), "a").len(), 9);
+    assert_eq!(
+        sent_locators(&compile(&prompt, &inputs, &with_budget(needed + 2)).unwrap(), "a").len(),
+        9
+    );
 }
 
 #[test]

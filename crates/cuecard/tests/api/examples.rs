@@ -4,7 +4,7 @@ use cuecard::manifest::Reason;
 use cuecard::{Compiled, Engine, Options};
 use serde_json::{Value, json};
 
-use crate::{compile, kept, prompt, root, text};
+use crate::{compile, prompt, repository_root, sent_locators, text};
 
 const EXAMPLES: [&str; 9] = [
     "local-model",
@@ -19,7 +19,7 @@ const EXAMPLES: [&str; 9] = [
 ];
 
 fn example(name: &str, options: &Options) -> cuecard::Result<Compiled> {
-    let (engine, folder) = (Engine::default(), root().join("examples").join(name));
+    let (engine, folder) = (Engine::default(), repository_root().join("examples").join(name));
     let prompt = engine.load(folder.join("prompt.yaml"))?;
     engine.compile(&prompt, &engine.load_inputs(&prompt, folder.join("inputs.yaml"))?, options)
 }
@@ -28,7 +28,7 @@ fn example(name: &str, options: &Options) -> cuecard::Result<Compiled> {
 fn support_keeps_what_matters_and_no_other_customers_row() {
     let compiled = example("support", &Options::default()).unwrap();
     let sent = text(&compiled);
-    let orders = fs::read_to_string(root().join("examples/support/orders.csv")).unwrap();
+    let orders = fs::read_to_string(repository_root().join("examples/support/orders.csv")).unwrap();
     assert!(
         sent.contains(&format!("[orders.csv#row:1742] {}\n", orders.lines().nth(1742).unwrap()))
     );
@@ -42,7 +42,7 @@ fn support_keeps_what_matters_and_no_other_customers_row() {
             .all(|row| row.contains(",C-0417,"))
     );
     assert!(sent.contains("of 300 rows shown; do not count or total them"));
-    assert!(!kept(&compiled, "history").contains(&"turn:1".to_owned()));
+    assert!(!sent_locators(&compiled, "history").contains(&"turn:1".to_owned()));
     let last = compiled.request.messages().last().unwrap();
     assert_eq!(last.images().count(), 1);
     assert!((7400..=7500).contains(&compiled.manifest.tokens.used));
@@ -52,14 +52,14 @@ fn support_keeps_what_matters_and_no_other_customers_row() {
 
 #[test]
 fn support_ranks_the_one_row_and_the_one_section_first() {
-    let folder = root().join("examples/support");
+    let folder = repository_root().join("examples/support");
     let yaml = fs::read_to_string(folder.join("prompt.yaml")).unwrap();
     let one_of_each = yaml.replace("limit: 3", "limit: 1").replace("min_pieces: 1", "limit: 1");
     let prompt = prompt(&one_of_each.replace("use: fragments/vip.yaml", "text: VIP"));
     let inputs = Engine::default().load_inputs(&prompt, folder.join("inputs.yaml")).unwrap();
     let compiled = compile(&prompt, &inputs, &Options::default()).unwrap();
-    assert_eq!(kept(&compiled, "orders"), ["row:1742"]);
-    assert_eq!(kept(&compiled, "policy"), ["lines:135-139"]);
+    assert_eq!(sent_locators(&compiled, "orders"), ["row:1742"]);
+    assert_eq!(sent_locators(&compiled, "policy"), ["lines:135-139"]);
 }
 
 #[test]
@@ -105,7 +105,9 @@ fn the_other_examples_keep_their_evidence() {
 
 #[test]
 fn the_examples_pass_check() {
-    let folders = fs::read_dir(root().join("examples")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = fs::read_dir(repository_root().join("examples"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     // The one with settings of its own downloads a tokenizer, and is among the slow tests.
     let folders = folders.filter(|folder| {
         folder.join("prompt.yaml").exists() && !folder.join("cuecard.yaml").exists()
@@ -117,7 +119,7 @@ fn the_examples_pass_check() {
 
 #[test]
 fn the_published_schema_is_current_and_takes_the_examples() {
-    let published = fs::read(root().join("docs/prompt.schema.json")).unwrap();
+    let published = fs::read(repository_root().join("docs/prompt.schema.json")).unwrap();
     let schema: Value = serde_json::from_slice(&published).unwrap();
     assert_eq!(
         schema,
@@ -127,7 +129,8 @@ fn the_published_schema_is_current_and_takes_the_examples() {
     let validator = jsonschema::validator_for(&schema).unwrap();
     for name in EXAMPLES {
         let yaml =
-            fs::read_to_string(root().join("examples").join(name).join("prompt.yaml")).unwrap();
+            fs::read_to_string(repository_root().join("examples").join(name).join("prompt.yaml"))
+                .unwrap();
         validator.validate(&serde_saphyr::from_str(&yaml).unwrap()).unwrap();
     }
     assert!(!validator.is_valid(&json!({"sections": [{"text": "a", "priorty": 1}]})));

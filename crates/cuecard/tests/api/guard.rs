@@ -7,7 +7,7 @@ use cuecard::embed::Embedder;
 use cuecard::guard::LeakKind;
 use cuecard::{Attachment, Engine, Inputs, Message, Options};
 
-use crate::{compile, exchange, kept, prompt, text, with_budget};
+use crate::{compile, exchange, prompt, sent_locators, text, with_budget};
 
 const CHAT: &str = "inputs: {h: messages}\nsections: [{from: h, priority: 1}]";
 
@@ -81,7 +81,7 @@ fn ranking_sees_the_real_value_and_an_embedder_does_not() {
     let compiled =
         compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..with_budget(500) })
             .unwrap();
-    assert_eq!(kept(&compiled, "t"), ["row:2"]);
+    assert_eq!(sent_locators(&compiled, "t"), ["row:2"]);
     let seen = format!("{}{compiled:?}", spy.0.lock().unwrap());
     assert!(seen.contains("Whose is [CARD_437CEE5E1AE7]?"));
     assert!(["4111", "5555", "hunter", "tr0ub"].iter().all(|part| !seen.contains(part)), "{seen}");
@@ -121,7 +121,7 @@ fn a_key_is_masked_wherever_a_chunk_or_a_cap_cuts_it() {
             &with_budget(9000),
         )
         .unwrap();
-        assert!(kept(&compiled, "f").len() > 1 && is_clean(text(&compiled)), "{name}");
+        assert!(sent_locators(&compiled, "f").len() > 1 && is_clean(text(&compiled)), "{name}");
     }
     let history = [&[Message::user("Read it")][..], &exchange(1, &pem("\n"))].concat();
     let inputs = Inputs::new()

@@ -5,11 +5,14 @@ use cuecard::manifest::Change;
 use cuecard::{Attachment, Compiled, Inputs, Message, Options};
 use serde_json::{Value, json};
 
-use crate::{compile, kept, prompt, root, with_budget};
+use crate::{compile, prompt, repository_root, sent_locators, with_budget};
 
 /// A PNG of 1000 by 1000 pixels.
 fn cover(name: &str) -> Attachment {
-    Attachment::bytes(name, fs::read(root().join("examples/music-release/cover.png")).unwrap())
+    Attachment::bytes(
+        name,
+        fs::read(repository_root().join("examples/music-release/cover.png")).unwrap(),
+    )
 }
 
 fn send(keys: &str, files: impl IntoIterator<Item = Attachment>, options: &Options) -> Compiled {
@@ -75,5 +78,5 @@ fn images_that_do_not_fit_do_not_keep_text_out() {
     let images = (0..20).map(|number| cover(&format!("{number}.png")));
     let files = images.chain([Attachment::bytes("a.txt", &b"Notes"[..])]);
     let compiled = send("priority: 1", files, &with_budget(1300));
-    assert_eq!(kept(&compiled, "f"), ["image", "document"]);
+    assert_eq!(sent_locators(&compiled, "f"), ["image", "document"]);
 }

@@ -31,12 +31,12 @@ use cuecard::inputs::ToolCall;
 use cuecard::manifest::Status;
 use cuecard::{Compiled, Engine, Inputs, Message, Options, Prompt, Result, Settings};
 
-fn root() -> PathBuf {
+fn repository_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
 /// An engine whose placeholders are the same on every machine.
-fn keyed(mut settings: Settings) -> Engine {
+fn engine_with_fixed_mask_key(mut settings: Settings) -> Engine {
     settings.mask_key = Some(cuecard::guard::MaskKey::new("a key for tests"));
     Engine::new(settings)
 }
@@ -51,7 +51,7 @@ fn with_budget(room: usize) -> Options {
 }
 
 fn compile(prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
-    keyed(Settings::default()).compile(prompt, inputs, options)
+    engine_with_fixed_mask_key(Settings::default()).compile(prompt, inputs, options)
 }
 
 /// Compiles where a word is a token, and messages have no framing.
@@ -75,7 +75,7 @@ fn text(compiled: &Compiled) -> String {
 }
 
 /// The locators of the pieces of `section` that were sent.
-fn kept(compiled: &Compiled, section: &str) -> Vec<String> {
+fn sent_locators(compiled: &Compiled, section: &str) -> Vec<String> {
     let pieces = compiled.manifest.pieces.iter();
     let sent = pieces.filter(|piece| &*piece.section == section && piece.status != Status::Dropped);
     sent.map(|piece| piece.locator.clone().unwrap_or_default()).collect()

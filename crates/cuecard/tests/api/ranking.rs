@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use cuecard::embed::{Embedder, cosine};
 use cuecard::{Attachment, Engine, Inputs, Options};
 
-use crate::{compile, kept, prompt, with_budget};
+use crate::{compile, prompt, sent_locators, with_budget};
 
 /// The number, from 1, of the row that ranks first for `query`.
 fn best(rows: &[&str], query: &str) -> usize {
@@ -13,7 +13,7 @@ fn best(rows: &[&str], query: &str) -> usize {
     let compiled =
         compile(&prompt, &Inputs::new().files("t", [table]).set("q", query), &with_budget(999))
             .unwrap();
-    kept(&compiled, "t")[0].strip_prefix("row:").unwrap().parse().unwrap()
+    sent_locators(&compiled, "t")[0].strip_prefix("row:").unwrap().parse().unwrap()
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn an_embedder_matches_by_meaning_and_sees_each_eligible_text_once() {
     for (question, row) in [("退钱", "row:2"), ("When?", "row:1")] {
         let inputs =
             Inputs::new().files("t", [Attachment::bytes("t.csv", table)]).set("q", question);
-        assert_eq!(kept(&engine.compile(&prompt, &inputs, &options).unwrap(), "t"), [row]);
+        assert_eq!(sent_locators(&engine.compile(&prompt, &inputs, &options).unwrap(), "t"), [row]);
     }
     assert_eq!(*money.0.lock().unwrap(), ["退钱", "Opening hours", "Refunds", "When?"]);
 }

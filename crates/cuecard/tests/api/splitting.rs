@@ -3,7 +3,7 @@
 use cuecard::manifest::SplitPosition;
 use cuecard::{Attachment, Engine, Inputs};
 
-use crate::{compile, kept, prompt, text, with_budget};
+use crate::{compile, prompt, sent_locators, text, with_budget};
 
 const SUMMARY: &str =
     "inputs: {f: files}\nsections: [{role: system, text: Summarise.}, {from: f, overflow: split}]";
@@ -20,10 +20,13 @@ fn book() -> Inputs {
 #[test]
 fn a_split_sends_every_chunk_once_and_each_request_fits() {
     let (engine, prompt) = (Engine::default(), prompt(SUMMARY));
-    let every_chunk = kept(&compile(&prompt, &book(), &with_budget(9000)).unwrap(), "f");
+    let every_chunk = sent_locators(&compile(&prompt, &book(), &with_budget(9000)).unwrap(), "f");
     for tokens in [400, 777, 2500] {
         let all = engine.compile_all(&prompt, &book(), &with_budget(tokens)).unwrap();
-        assert_eq!(all.iter().flat_map(|one| kept(one, "f")).collect::<Vec<_>>(), every_chunk);
+        assert_eq!(
+            all.iter().flat_map(|one| sent_locators(one, "f")).collect::<Vec<_>>(),
+            every_chunk
+        );
         for (one, number) in all.iter().zip(1..) {
             assert!(one.manifest.tokens.used <= tokens && text(one).starts_with("Summarise."));
             assert_eq!(one.manifest.split, Some(SplitPosition { number, of: all.len() }));
@@ -61,6 +64,6 @@ fn each_is_given_a_long_row_whole_and_once() {
     );
     let (cell, inputs) = long_cell();
     let compiled = compile(&prompt, &inputs, &with_budget(9000)).unwrap();
-    assert_eq!(kept(&compiled, "t"), ["row:1", "row:2"]);
+    assert_eq!(sent_locators(&compiled, "t"), ["row:1", "row:2"]);
     assert_eq!(text(&compiled).matches(&cell).count(), 1);
 }

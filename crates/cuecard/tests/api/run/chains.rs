@@ -7,7 +7,7 @@ use cuecard::{
 use cuecard_mock::{Mock, Received, Wire};
 
 use super::{Rig, code, passing, said};
-use crate::{prompt, root};
+use crate::{prompt, repository_root};
 
 fn asked(request: &Received) -> String {
     request.json()["messages"].as_array().unwrap().last().unwrap()["content"]
@@ -97,7 +97,7 @@ fn the_long_summary_example_covers_the_document_and_keeps_its_citations() {
         Wire::OpenAi.reply(&format!("A point {}.", label.unwrap()))
     };
     let rig = Rig::with("openai", Mock::with(cite_first), "");
-    let folder = root().join("examples/long-summary");
+    let folder = repository_root().join("examples/long-summary");
     let combine = rig.engine.load(folder.join("combine.yaml")).unwrap();
     let inputs = rig.engine.load_inputs(&combine, folder.join("inputs.yaml")).unwrap();
     let reply = block_on(rig.engine.run(&combine, &inputs, &rig.options)).unwrap();

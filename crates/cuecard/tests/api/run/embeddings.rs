@@ -6,7 +6,7 @@ use cuecard::{Attachment, Engine, Inputs, Options, Result, Settings};
 use cuecard_mock::{Answer, Mock, Received};
 use serde_json::json;
 
-use crate::{kept, prompt};
+use crate::{prompt, sent_locators};
 
 /// Puts texts about animals on one axis and all others on another, and answers in reverse order.
 fn by_topic(_: usize, request: &Received) -> Answer {
@@ -40,7 +40,7 @@ fn best_row(server: &Mock, cache: &Path, more: &str, question: &str) -> Result<V
         &inputs,
         &Options::for_model("gpt-4o"),
     )?;
-    Ok(kept(&compiled, "rows"))
+    Ok(sent_locators(&compiled, "rows"))
 }
 
 fn texts_sent(server: &Mock) -> usize {

@@ -35,7 +35,7 @@ impl Rig {
 models: {{mock/m: {{like: openai/gpt-4o, price: {{input: 2, output: 10, cached: 1}}}}}}",
             server.url()
         );
-        let engine = crate::keyed(Settings::parse(&settings).unwrap());
+        let engine = crate::engine_with_fixed_mask_key(Settings::parse(&settings).unwrap());
         Self { server, engine, options: Options::for_model("mock/m") }
     }
 
