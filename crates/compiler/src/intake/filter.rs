@@ -58,8 +58,11 @@ pub(super) fn passing(
             unseen.clear();
             is_tested = true;
         }
-        let rows =
-            Rows::for_where(indexed, position, condition.fields.iter().map(|field| &field.path[0]));
+        let rows = Rows::for_filtering(
+            indexed,
+            position,
+            condition.fields.iter().map(|field| &field.path[0]),
+        );
         let mut passes = false;
         for index in source.span(position).filter(|&index| has_columns(source.item(index))) {
             if !is_testable(source, index, condition, has_repeated_keys)? {

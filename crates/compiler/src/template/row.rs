@@ -50,7 +50,7 @@ struct TestedColumn {
 
 impl Rows {
     /// Creates rows for a `where` that tests the columns `names` of the block at index `block`.
-    pub(crate) fn for_where<'a>(
+    pub(crate) fn for_filtering<'a>(
         indexed: &Arc<IndexedSource>,
         block: usize,
         names: impl Iterator<Item = &'a String>,
@@ -67,7 +67,7 @@ impl Rows {
     }
 
     /// Creates rows for `each`.
-    pub(crate) fn for_each_template(indexed: &Arc<IndexedSource>) -> Arc<Self> {
+    pub(crate) fn for_printing(indexed: &Arc<IndexedSource>) -> Arc<Self> {
         Arc::new(Self {
             indexed: indexed.clone(),
             tested: Vec::new(),

@@ -1,3 +1,5 @@
+//! Fitting sections into the token budget: priorities, truncation and exact totals.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -7,16 +9,24 @@ use cuecard::{Attachment, Inputs, Options, Prompt, PromptBuilder, Section};
 
 use crate::{compile, compile_in_words, prompt, sent_locators, text, with_budget};
 
-/// A prompt of sections that each have an id, a size in words and a priority.
-fn sized(window: usize, reserve: usize, sections: &[(&str, usize, Option<i64>)]) -> Prompt {
-    let add = |builder: PromptBuilder, &(id, words, priority): &(&str, usize, Option<i64>)| {
-        let section = Section::text(id, "w ".repeat(words));
-        builder.section(priority.into_iter().fold(section, Section::priority))
-    };
-    sections.iter().fold(PromptBuilder::new("sized").budget(window, reserve), add).build().unwrap()
+/// Builds a prompt from the ID, number of words and priority of each section.
+fn prompt_with_sizes(
+    window: usize,
+    reserve: usize,
+    sections: &[(&str, usize, Option<i64>)],
+) -> Prompt {
+    let mut builder = PromptBuilder::new("sized").budget(window, reserve);
+    for &(id, words, priority) in sections {
+        let mut section = Section::text(id, "w ".repeat(words));
+        if let Some(priority) = priority {
+            section = section.priority(priority);
+        }
+        builder = builder.section(section);
+    }
+    builder.build().unwrap()
 }
 
-fn sent(prompt: &Prompt) -> Vec<String> {
+fn sent_section_ids(prompt: &Prompt) -> Vec<String> {
     let sections = compile_in_words(prompt, &Inputs::new()).unwrap().manifest.sections;
     sections
         .iter()
@@ -31,27 +41,40 @@ fn table(name: &str, rows: usize) -> [Attachment; 1] {
 }
 
 #[test]
-fn a_piece_that_does_not_fit_is_skipped_and_the_next_is_tried() {
-    let prompt =
-        sized(100, 20, &[("system", 60, None), ("notes", 30, Some(10)), ("history", 10, Some(5))]);
-    assert_eq!(sent(&prompt), ["system", "history"]);
+fn a_section_that_does_not_fit_is_skipped_and_the_next_is_tried() {
+    let prompt = prompt_with_sizes(
+        100,
+        20,
+        &[("system", 60, None), ("notes", 30, Some(10)), ("history", 10, Some(5))],
+    );
+    assert_eq!(sent_section_ids(&prompt), ["system", "history"]);
 }
 
 #[test]
 fn nothing_optional_is_sent_when_nothing_fits() {
-    let prompt = sized(200, 50, &[("system", 120, None), ("a", 60, Some(8)), ("b", 40, Some(5))]);
-    assert_eq!(sent(&prompt), ["system"]);
+    let prompt = prompt_with_sizes(
+        200,
+        50,
+        &[("system", 120, None), ("a", 60, Some(8)), ("b", 40, Some(5))],
+    );
+    assert_eq!(sent_section_ids(&prompt), ["system"]);
 }
 
 #[test]
-fn the_room_can_be_filled_to_the_last_token() {
-    assert_eq!(sent(&sized(100, 20, &[("a", 20, Some(1)), ("b", 60, None)])), ["a", "b"]);
-    assert_eq!(sent(&sized(100, 20, &[("a", 21, Some(1)), ("b", 60, None)])), ["b"]);
+fn the_budget_can_be_filled_to_the_last_token() {
+    assert_eq!(
+        sent_section_ids(&prompt_with_sizes(100, 20, &[("a", 20, Some(1)), ("b", 60, None)])),
+        ["a", "b"]
+    );
+    assert_eq!(
+        sent_section_ids(&prompt_with_sizes(100, 20, &[("a", 21, Some(1)), ("b", 60, None)])),
+        ["b"]
+    );
 }
 
 #[test]
-fn required_text_that_does_not_fit_is_an_error_with_the_figures() {
-    let prompt = sized(100, 20, &[("system", 62, None), ("question", 28, None)]);
+fn required_text_that_does_not_fit_is_an_error_with_token_counts() {
+    let prompt = prompt_with_sizes(100, 20, &[("system", 62, None), ("question", 28, None)]);
     let error = compile_in_words(&prompt, &Inputs::new()).unwrap_err();
     assert_eq!(
         error.first().message,
@@ -73,7 +96,7 @@ fn rows_of_equal_rank_go_in_source_order() {
 }
 
 #[test]
-fn equal_priorities_share_and_a_higher_one_goes_first() {
+fn equal_priorities_share_the_budget_and_a_higher_one_goes_first() {
     let rows_kept = |priority_b: i64, rows_a: usize| {
         let prompt = prompt(&format!(
             "inputs: {{a: files, b: files}}\nsections: [{{from: a, priority: 5}}, {{from: b, priority: {priority_b}}}]"
@@ -91,7 +114,7 @@ fn equal_priorities_share_and_a_higher_one_goes_first() {
 }
 
 #[test]
-fn a_source_that_fits_whole_is_not_cut_to_make_room_for_its_own_note() {
+fn a_source_that_fits_is_sent_in_full_without_an_omission_note() {
     let prompt = prompt("inputs: {a: files}\nsections: [{text: Hi}, {from: a, priority: 1}]");
     let inputs = Inputs::new().files("a", table("a.csv", 9));
     let needed = compile(&prompt, &inputs, &with_budget(1000)).unwrap().manifest.tokens.used;
@@ -102,16 +125,16 @@ fn a_source_that_fits_whole_is_not_cut_to_make_room_for_its_own_note() {
 }
 
 #[test]
-fn the_total_is_that_of_the_final_text() {
+fn the_total_is_counted_after_sections_are_joined() {
     let prompt = prompt("separator: ''\nsections: [{text: hel}, {text: lo}]");
     let compiled = compile(&prompt, &Inputs::new(), &with_budget(100)).unwrap();
-    assert_eq!(compiled.manifest.pieces.iter().map(|piece| piece.tokens).sum::<usize>(), 2);
-    // Three to open the reply, three and the role for the message, and `hello`.
+    assert_eq!(compiled.manifest.pieces.iter().map(|item| item.tokens).sum::<usize>(), 2);
+    // Three tokens start the response, three frame the message, and its role and `hello` are one each.
     assert_eq!(compiled.manifest.tokens.used, 3 + 3 + 1 + 1);
 }
 
 #[test]
-fn pieces_are_given_back_when_joining_them_costs_more() {
+fn items_are_removed_if_the_joined_text_exceeds_the_budget() {
     let prompt = prompt("sections: [{text: a}, {text: b, priority: 2}, {text: c, priority: 1}]");
     let encoder = Arc::new(|text: &str| text.matches(['a', 'b', 'c']).count().pow(3));
     let compiled =
@@ -121,20 +144,24 @@ fn pieces_are_given_back_when_joining_them_costs_more() {
 }
 
 #[test]
-fn chinese_is_truncated_between_characters_with_the_marker_inside_the_cap() {
+fn chinese_is_truncated_between_characters_and_the_marker_fits_in_max_tokens() {
     let whole = "市场分析显示增长趋势，鑫龘竞争对手推出新产品。".repeat(3);
-    for cap in 4..20 {
-        let yaml = format!("sections: [{{text: {whole}, max_tokens: {cap}, overflow: truncate}}]");
+    for max_tokens in 4..20 {
+        let yaml =
+            format!("sections: [{{text: {whole}, max_tokens: {max_tokens}, overflow: truncate}}]");
         let compiled = compile(&prompt(&yaml), &Inputs::new(), &with_budget(100)).unwrap();
         let sent = text(&compiled);
         assert!(whole.starts_with(sent.strip_suffix("[…]").unwrap()));
-        assert!((cap - 2..=cap).contains(&Bpe::o200k_base().count(&sent)), "{cap}: {sent}");
+        assert!(
+            (max_tokens - 2..=max_tokens).contains(&Bpe::o200k_base().count(&sent)),
+            "{max_tokens}: {sent}"
+        );
         assert_eq!(compiled.manifest.pieces[0].status, Status::Truncated);
     }
 }
 
 #[test]
-fn text_far_from_getting_in_is_never_counted() {
+fn rows_far_beyond_the_budget_are_never_tokenized() {
     let prompt = prompt("inputs: {a: files}\nsections: [{from: a, priority: 1}]");
     let bytes_counted = |rows| {
         let counted = Arc::new(AtomicUsize::new(0));

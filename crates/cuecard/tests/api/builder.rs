@@ -1,3 +1,5 @@
+//! Building, loading and checking prompts, and their checksums.
+
 use cuecard::prompt::OutputFormat;
 use cuecard::{Attachment, Engine, Input, InputType, Inputs, Options, PromptBuilder, Section};
 
@@ -45,22 +47,22 @@ fn a_builder_and_a_file_give_the_same_checksum_and_bytes() {
 
 #[test]
 fn the_checksum_covers_fragments_and_not_metadata() {
-    let folder = tempfile::tempdir().unwrap();
+    let dir = tempfile::tempdir().unwrap();
     let checksum = |metadata: &str, fragment: &str| {
-        let path = folder.path().join("p.yaml");
+        let path = dir.path().join("p.yaml");
         std::fs::write(&path, format!("metadata: {{{metadata}}}\nsections: [{{use: f.yaml}}]"))
             .unwrap();
-        std::fs::write(folder.path().join("f.yaml"), fragment).unwrap();
+        std::fs::write(dir.path().join("f.yaml"), fragment).unwrap();
         Engine::default().load(path).unwrap().identity().checksum.to_string()
     };
-    // Format 1 fixes this for good.
+    // The checksum of a format 1 prompt must never change.
     assert_eq!(checksum("", "text: a"), "85b67d6cc4db1264");
     assert_eq!(checksum("version: 2, author: team", "text: a # note"), checksum("", "text: a"));
     assert_ne!(checksum("", "text: b"), checksum("", "text: a"));
 }
 
 #[test]
-fn a_version_is_text_as_typed() {
+fn a_version_keeps_its_trailing_zero() {
     let prompt = prompt("metadata: {version: 2.10}\nsections: [{text: a}]");
     assert_eq!(prompt.identity().version.as_deref(), Some("2.10"));
 }
@@ -83,11 +85,11 @@ fn a_json_value_is_never_taken_for_a_path() {
 
 #[cfg(unix)]
 #[test]
-fn a_link_cannot_lead_a_fragment_outside() {
-    let folder = tempfile::tempdir().unwrap();
-    let inner = folder.path().join("prompts");
+fn a_fragment_cannot_be_a_symlink_out_of_the_prompt_directory() {
+    let dir = tempfile::tempdir().unwrap();
+    let inner = dir.path().join("prompts");
     std::fs::create_dir(&inner).unwrap();
-    std::fs::write(folder.path().join("secret.txt"), "secret").unwrap();
+    std::fs::write(dir.path().join("secret.txt"), "secret").unwrap();
     std::os::unix::fs::symlink("../secret.txt", inner.join("link.txt")).unwrap();
     std::fs::write(inner.join("p.yaml"), "sections: [{use: link.txt}]").unwrap();
     assert!(
@@ -96,7 +98,7 @@ fn a_link_cannot_lead_a_fragment_outside() {
 }
 
 #[test]
-fn check_finds_a_changing_value_ahead_of_a_sections_own_text() {
+fn check_warns_if_a_changing_value_precedes_fixed_text_in_a_section() {
     let rules = "Follow the house style. ".repeat(20);
     let codes = |template: String| {
         let prompt =
@@ -104,7 +106,7 @@ fn check_finds_a_changing_value_ahead_of_a_sections_own_text() {
         Engine::default()
             .check(&prompt, &Options::default())
             .iter()
-            .map(|one| one.code)
+            .map(|diagnostic| diagnostic.code)
             .collect::<Vec<_>>()
     };
     assert_eq!(codes(format!("It is {{{{ now }}}}. {rules}")), ["cache-order"]);
@@ -113,8 +115,8 @@ fn check_finds_a_changing_value_ahead_of_a_sections_own_text() {
 
 #[test]
 fn prompts_and_engines_can_be_shared_between_threads() {
-    let (engine, prompt) =
-        (Engine::default(), prompt("sections: [{when: n > 0, text: '{{ n }}'}]"));
+    let engine = Engine::default();
+    let prompt = prompt("sections: [{when: n > 0, text: '{{ n }}'}]");
     let compile = |n: i32| {
         text(&engine.compile(&prompt, &Inputs::new().set("n", n), &with_budget(99)).unwrap())
     };
@@ -125,16 +127,16 @@ fn prompts_and_engines_can_be_shared_between_threads() {
 }
 
 #[test]
-fn check_sees_required_text_wherever_it_comes_from() {
+fn check_counts_required_text_from_sections_arguments_and_branches() {
     let long = "word ".repeat(300);
     for sections in [
         format!("{{id: a, send: false, text: {long}}}, {{text: '{{{{ sections.a }}}}'}}"),
         format!("{{use: std/time, with: {{now: {long}}}}}"),
         format!("{{text: '{{% if x %}}{long}{{% else %}}{long}{{% endif %}}'}}"),
     ] {
-        let found =
+        let diagnostics =
             Engine::default().check(&prompt(&format!("sections: [{sections}]")), &with_budget(90));
-        assert_eq!(found[0].code, "budget-required", "{sections}");
+        assert_eq!(diagnostics[0].code, "budget-required", "{sections}");
     }
     let dated =
         prompt("inputs: {now: datetime}\nsafety: ['It is {{ now }}']\nsections: [{text: a}]");
@@ -142,7 +144,7 @@ fn check_sees_required_text_wherever_it_comes_from() {
 }
 
 #[test]
-fn an_endless_expression_is_refused_and_the_longest_is_not() {
+fn an_expression_is_rejected_only_above_the_operator_limit() {
     let parse = |terms| {
         let sum = vec!["n"; terms].join(" + ");
         Engine::default().parse(
@@ -158,7 +160,7 @@ fn an_endless_expression_is_refused_and_the_longest_is_not() {
 }
 
 #[test]
-fn typed_json_keeps_long_numbers() {
+fn unparsed_json_keeps_every_digit_of_long_numbers() {
     let inputs = Inputs::new()
         .set_unparsed("o", r#"{"id": 94001112025558428742}"#)
         .set_unparsed("s", "[sic]");

@@ -1,4 +1,4 @@
-//! Cutting a file into chunks never hides from the guard what it finds in the whole file.
+//! The guard masks the same values in the chunks of a file as it does in the whole file.
 
 use cuecard::guard::Channel;
 use cuecard::{Attachment, Engine, Inputs};
@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::{compile, prompt, text, with_budget};
 
-/// Snippets of JSON, each with the part of its value that must not be sent.
+/// JSON members, each with the part of its value that must not be sent. `@` stands for filler text.
 const MEMBERS: [(&str, &str); 7] = [
     (r#""password": "fake4password9""#, "fake4password9"),
     (r#""ssn": "078051120""#, "078051120"),
@@ -28,6 +28,8 @@ const PASSAGES: [(&str, &str); 6] = [
     ("user,ssn\n@ada,219099999", "219099999"),
 ];
 
+/// Asserts that `value` is masked both in the whole `content` and when it is sent as the file
+/// `name`.
 fn assert_masked(name: &str, content: &str, value: &str) -> Result<(), TestCaseError> {
     let whole = Engine::default().scan(content, Channel::Document);
     prop_assert!(!whole.masked.contains(value), "it is not found in the whole file");
@@ -46,7 +48,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_value_that_its_key_gives_away_is_masked_in_json_of_any_size(
+    fn a_value_identified_by_its_key_is_masked_in_json_of_any_size(
         (member, value) in prop::sample::select(&MEMBERS[..]),
         words in prop::array::uniform3(0..700_usize),
         shape in prop::sample::select(&["@", "[@]", r#"{"outer": {"inner": @}}"#][..]),
@@ -58,14 +60,14 @@ proptest! {
     }
 
     #[test]
-    fn a_value_is_masked_wherever_the_end_of_a_chunk_falls_in_a_text(
+    fn a_value_in_text_is_masked_wherever_a_chunk_boundary_falls(
         (passage, value) in prop::sample::select(&PASSAGES[..]),
-        lead in 1540..1610_usize,
+        leading_bytes in 1540..1610_usize,
         rows in 1..400_usize,
         name in prop::sample::select(&["a.txt", "a.md"][..]),
     ) {
         let row = if passage.starts_with('|') { "| someone | none |\n" } else { "someone,none\n" };
-        let content = format!("{}\n{}\nThank you.\n", "a ".repeat(lead / 2), passage.replace('@', &row.repeat(rows)));
+        let content = format!("{}\n{}\nThank you.\n", "a ".repeat(leading_bytes / 2), passage.replace('@', &row.repeat(rows)));
         assert_masked(name, &content, value)?;
     }
 }

@@ -1,3 +1,5 @@
+//! Token counts, model metadata and prices, compared with what providers publish.
+
 use cuecard::files::RouteStatus;
 use cuecard::inputs::Tool;
 use cuecard::manifest::Estimated;
@@ -57,18 +59,20 @@ fn images_cost_what_the_providers_publish() {
         ("a/qwen", 1024, 1024, 1369 + 2),
         ("qwen3-vl-plus", 1920, 1080, 2040 + 2),
     ] {
-        let card = models.get(model).unwrap();
-        assert_eq!(Counter::new(&card).image(width, height), tokens, "{model} {width}x{height}");
+        let model_info = models.get(model).unwrap();
+        assert_eq!(
+            Counter::new(&model_info).image(width, height),
+            tokens,
+            "{model} {width}x{height}"
+        );
     }
 }
 
 #[test]
-fn what_is_not_published_is_labelled_an_estimate() {
+fn counts_without_a_published_formula_are_labeled_as_estimates() {
     let nested = json!({"type": "function", "function": {"name": "f", "parameters": {"properties": {"a": {"type": "array"}}}}});
-    let (tools, messages) = (
-        [Tool::try_from(nested).unwrap()],
-        [cuecard::conversation::Message::text(cuecard::Role::User, "Hi")],
-    );
+    let tools = [Tool::try_from(nested).unwrap()];
+    let messages = [cuecard::conversation::Message::text(cuecard::Role::User, "Hi")];
     let estimates = |model, tools| {
         Counter::new(&Models::default().get(model).unwrap()).estimates(&messages, tools, false)
     };
@@ -79,7 +83,7 @@ fn what_is_not_published_is_labelled_an_estimate() {
 }
 
 #[test]
-fn settings_change_and_extend_the_table() {
+fn settings_override_and_add_models() {
     let yaml = "model: mine/big\nmodels:\n  openai/gpt-4o: {window: 5000}\n  mine/big: {like: gpt-4o, margin: 2}";
     let engine = Engine::new(Settings::parse(yaml).unwrap());
     let snapshot = engine.settings().models.get("gpt-4o-2024-08-06").unwrap();
@@ -90,14 +94,14 @@ fn settings_change_and_extend_the_table() {
     let count = engine.count("hello world", &Options::default()).unwrap();
     assert_eq!((count.tokens, count.exact), (4, false));
 
-    let refusal = |yaml| Settings::parse(yaml).unwrap_err().to_string();
-    assert!(refusal("models: {a/b: {window: 9, message_overhead: -1}}").contains("non-negative"));
-    assert!(refusal("models: {a/b: {max_output: 9}}").contains("needs a `window`"));
+    let error_for = |yaml| Settings::parse(yaml).unwrap_err().to_string();
+    assert!(error_for("models: {a/b: {window: 9, message_overhead: -1}}").contains("non-negative"));
+    assert!(error_for("models: {a/b: {max_output: 9}}").contains("needs a `window`"));
 }
 
 #[test]
-fn routing_asks_the_parsers_and_the_model() {
-    for (media_type, model, answer) in [
+fn a_media_type_needs_both_a_parser_and_model_support() {
+    for (media_type, model, expected) in [
         ("text/plain", "gpt-4", Ok("text_adapter")),
         ("application/json; charset=utf-8", "gpt-4", Ok("text_adapter")),
         ("IMAGE/PNG", "gpt-4o", Ok("image_adapter")),
@@ -105,16 +109,16 @@ fn routing_asks_the_parsers_and_the_model() {
         ("audio/wav", "gpt-4o", Err("no parser for media type")),
     ] {
         let route = Engine::default().route(media_type, model).unwrap();
-        let status = if answer.is_ok() { RouteStatus::Ready } else { RouteStatus::Unsupported };
+        let status = if expected.is_ok() { RouteStatus::Ready } else { RouteStatus::Unsupported };
         assert_eq!(
             (route.status, route.adapter, route.reason),
-            (status, answer.ok(), answer.err())
+            (status, expected.ok(), expected.err())
         );
     }
 }
 
 #[test]
-fn a_long_request_has_its_own_price_and_a_tuned_model_none() {
+fn long_requests_use_a_higher_price_and_fine_tuned_models_have_none() {
     let models = cuecard::models::Models::default();
     let price = models.get("claude-haiku-5-5").unwrap().price.unwrap();
     let cost = |prompt_tokens, cached_tokens| {

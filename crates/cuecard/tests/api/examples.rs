@@ -1,3 +1,5 @@
+//! Compiles the prompts in `examples/`, and checks what they send.
+
 use std::fs;
 
 use cuecard::manifest::Reason;
@@ -18,15 +20,16 @@ const EXAMPLES: [&str; 9] = [
     "triage",
 ];
 
-fn example(name: &str, options: &Options) -> cuecard::Result<Compiled> {
-    let (engine, folder) = (Engine::default(), repository_root().join("examples").join(name));
-    let prompt = engine.load(folder.join("prompt.yaml"))?;
-    engine.compile(&prompt, &engine.load_inputs(&prompt, folder.join("inputs.yaml"))?, options)
+fn compile_example(name: &str, options: &Options) -> cuecard::Result<Compiled> {
+    let engine = Engine::default();
+    let dir = repository_root().join("examples").join(name);
+    let prompt = engine.load(dir.join("prompt.yaml"))?;
+    engine.compile(&prompt, &engine.load_inputs(&prompt, dir.join("inputs.yaml"))?, options)
 }
 
 #[test]
-fn support_keeps_what_matters_and_no_other_customers_row() {
-    let compiled = example("support", &Options::default()).unwrap();
+fn support_sends_the_relevant_context_and_no_other_customers_rows() {
+    let compiled = compile_example("support", &Options::default()).unwrap();
     let sent = text(&compiled);
     let orders = fs::read_to_string(repository_root().join("examples/support/orders.csv")).unwrap();
     assert!(
@@ -46,25 +49,25 @@ fn support_keeps_what_matters_and_no_other_customers_row() {
     let last = compiled.request.messages().last().unwrap();
     assert_eq!(last.images().count(), 1);
     assert!((7400..=7500).contains(&compiled.manifest.tokens.used));
-    assert!(compiled.manifest.pieces.iter().all(|piece| piece.version.is_some()));
+    assert!(compiled.manifest.pieces.iter().all(|item| item.version.is_some()));
     assert_eq!(compiled.manifest.findings, []);
 }
 
 #[test]
-fn support_ranks_the_one_row_and_the_one_section_first() {
-    let folder = repository_root().join("examples/support");
-    let yaml = fs::read_to_string(folder.join("prompt.yaml")).unwrap();
+fn support_ranks_the_relevant_order_and_policy_section_first() {
+    let dir = repository_root().join("examples/support");
+    let yaml = fs::read_to_string(dir.join("prompt.yaml")).unwrap();
     let one_of_each = yaml.replace("limit: 3", "limit: 1").replace("min_pieces: 1", "limit: 1");
     let prompt = prompt(&one_of_each.replace("use: fragments/vip.yaml", "text: VIP"));
-    let inputs = Engine::default().load_inputs(&prompt, folder.join("inputs.yaml")).unwrap();
+    let inputs = Engine::default().load_inputs(&prompt, dir.join("inputs.yaml")).unwrap();
     let compiled = compile(&prompt, &inputs, &Options::default()).unwrap();
     assert_eq!(sent_locators(&compiled, "orders"), ["row:1742"]);
     assert_eq!(sent_locators(&compiled, "policy"), ["lines:135-139"]);
 }
 
 #[test]
-fn an_image_is_refused_for_a_model_without_eyes() {
-    let error = example("support", &Options::for_model("gpt-4")).unwrap_err();
+fn an_image_is_rejected_for_a_text_only_model() {
+    let error = compile_example("support", &Options::for_model("gpt-4")).unwrap_err();
     assert_eq!(
         error.first().message,
         "photo.jpg cannot be sent to openai/gpt-4: model lacks image input"
@@ -72,8 +75,8 @@ fn an_image_is_refused_for_a_model_without_eyes() {
 }
 
 #[test]
-fn the_other_examples_keep_their_evidence() {
-    for (name, evidence) in [
+fn the_other_examples_send_the_passages_that_answer_their_questions() {
+    for (name, passages) in [
         ("software-delivery", ["[change.diff#document]", "[retry.js#document]"]),
         (
             "office-research",
@@ -96,29 +99,28 @@ fn the_other_examples_keep_their_evidence() {
         ),
         ("music-release", ["2月12日中午十二点开启预售", "3. 潮汐表（已公开：否）"]),
     ] {
-        let sent = text(&example(name, &Options::default()).unwrap());
-        assert!(evidence.iter().all(|part| sent.contains(part)), "{name}");
+        let sent = text(&compile_example(name, &Options::default()).unwrap());
+        assert!(passages.iter().all(|part| sent.contains(part)), "{name}");
     }
-    let pieces = example("software-delivery", &Options::default()).unwrap().manifest.pieces;
-    assert!(pieces.iter().any(|piece| piece.reason == Some(Reason::Scope)));
+    let items = compile_example("software-delivery", &Options::default()).unwrap().manifest.pieces;
+    assert!(items.iter().any(|item| item.reason == Some(Reason::Scope)));
 }
 
 #[test]
 fn the_examples_pass_check() {
-    let folders = fs::read_dir(repository_root().join("examples"))
+    let dirs = fs::read_dir(repository_root().join("examples"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    // The one with settings of its own downloads a tokenizer, and is among the slow tests.
-    let folders = folders.filter(|folder| {
-        folder.join("prompt.yaml").exists() && !folder.join("cuecard.yaml").exists()
-    });
-    let checked = folders
-        .flat_map(|folder| Engine::default().check_path(folder, &Options::default()).unwrap());
+    // The example with a `cuecard.yaml` downloads a tokenizer, so the slow tests cover it.
+    let dirs =
+        dirs.filter(|dir| dir.join("prompt.yaml").exists() && !dir.join("cuecard.yaml").exists());
+    let checked =
+        dirs.flat_map(|dir| Engine::default().check_path(dir, &Options::default()).unwrap());
     assert_eq!(Vec::from_iter(checked.map(|file| file.diagnostics.len())), [0; EXAMPLES.len()]);
 }
 
 #[test]
-fn the_published_schema_is_current_and_takes_the_examples() {
+fn the_published_schema_is_current_and_accepts_the_examples() {
     let published = fs::read(repository_root().join("docs/prompt.schema.json")).unwrap();
     let schema: Value = serde_json::from_slice(&published).unwrap();
     assert_eq!(

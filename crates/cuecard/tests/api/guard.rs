@@ -1,4 +1,5 @@
-//! The guard across calls, replies and cuts. What one compile shows is in `cases/guard`.
+//! The guard across several calls, in responses and under truncation. Tests of a single compile are
+//! in `cases/guard`.
 
 use std::error::Error;
 use std::sync::{Arc, Mutex};
@@ -7,10 +8,11 @@ use cuecard::embed::Embedder;
 use cuecard::guard::LeakKind;
 use cuecard::{Attachment, Engine, Inputs, Message, Options};
 
-use crate::{compile, exchange, prompt, sent_locators, text, with_budget};
+use crate::{compile, prompt, sent_locators, text, tool_exchange, with_budget};
 
 const CHAT: &str = "inputs: {h: messages}\nsections: [{from: h, priority: 1}]";
 
+/// Returns a history in which each user turn contains a different social security number.
 fn chat(turns: usize) -> Inputs {
     let turn = |number| {
         [
@@ -22,7 +24,7 @@ fn chat(turns: usize) -> Inputs {
 }
 
 #[test]
-fn a_placeholder_stays_as_older_turns_go_and_a_restored_reply_is_masked_again() {
+fn placeholders_are_stable_across_calls_and_a_restored_response_is_masked_again() {
     let line = |turns: usize| {
         let sent = text(&compile(&prompt(CHAT), &chat(turns), &with_budget(200)).unwrap());
         (
@@ -30,20 +32,21 @@ fn a_placeholder_stays_as_older_turns_go_and_a_restored_reply_is_masked_again() 
             sent.lines().find(|line| line.starts_with("Turn 5:")).unwrap().to_owned(),
         )
     };
-    let ((has_first, early), (still_has_first, late)) = (line(6), line(9));
+    let (has_first, early) = line(6);
+    let (still_has_first, late) = line(9);
     assert!(has_first && !still_has_first && early == late && early.contains("[SSN_"));
 
-    let reply = compile(&prompt(CHAT), &chat(6), &with_budget(200))
+    let response = compile(&prompt(CHAT), &chat(6), &with_budget(200))
         .unwrap()
         .restore(&Message::assistant(&*early))
         .unwrap();
-    assert_eq!(reply.texts().next(), Some("Turn 5: my number is 123-45-0006"));
-    let next = Inputs::new().messages("h", vec![Message::user("Hi"), reply]);
+    assert_eq!(response.texts().next(), Some("Turn 5: my number is 123-45-0006"));
+    let next = Inputs::new().messages("h", vec![Message::user("Hi"), response]);
     assert!(text(&compile(&prompt(CHAT), &next, &with_budget(200)).unwrap()).ends_with(&early));
 }
 
 #[test]
-fn only_turns_that_are_new_and_have_room_are_scanned() {
+fn only_new_turns_that_fit_are_scanned() {
     let engine = Engine::default();
     let scans = |turns| {
         engine.compile(&prompt(CHAT), &chat(turns), &with_budget(200)).unwrap();
@@ -54,10 +57,11 @@ fn only_turns_that_are_new_and_have_room_are_scanned() {
     assert_eq!((scans(500), scans(501)), (first, first + 1));
 }
 
+/// An embedder that records all the text that it receives.
 #[derive(Default)]
-struct Spy(Mutex<String>);
+struct RecordingEmbedder(Mutex<String>);
 
-impl Embedder for Spy {
+impl Embedder for RecordingEmbedder {
     fn id(&self) -> &str {
         "spy"
     }
@@ -77,18 +81,21 @@ fn ranking_sees_the_real_value_and_an_embedder_does_not() {
     let inputs = Inputs::new()
         .files("t", [Attachment::bytes("t.csv", table)])
         .set("q", "Whose is 4111111111111111?");
-    let spy = Arc::new(Spy::default());
-    let compiled =
-        compile(&prompt, &inputs, &Options { embedder: Some(spy.clone()), ..with_budget(500) })
-            .unwrap();
+    let embedder = Arc::new(RecordingEmbedder::default());
+    let compiled = compile(
+        &prompt,
+        &inputs,
+        &Options { embedder: Some(embedder.clone()), ..with_budget(500) },
+    )
+    .unwrap();
     assert_eq!(sent_locators(&compiled, "t"), ["row:2"]);
-    let seen = format!("{}{compiled:?}", spy.0.lock().unwrap());
+    let seen = format!("{}{compiled:?}", embedder.0.lock().unwrap());
     assert!(seen.contains("Whose is [CARD_437CEE5E1AE7]?"));
     assert!(["4111", "5555", "hunter", "tr0ub"].iter().all(|part| !seen.contains(part)), "{seen}");
 }
 
 #[test]
-fn a_key_is_masked_wherever_a_chunk_or_a_cap_cuts_it() {
+fn a_key_is_masked_wherever_chunking_or_truncation_splits_it() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut noise =
         |length| std::iter::repeat_with(|| rng.alphanumeric()).take(length).collect::<String>();
@@ -123,22 +130,25 @@ fn a_key_is_masked_wherever_a_chunk_or_a_cap_cuts_it() {
         .unwrap();
         assert!(sent_locators(&compiled, "f").len() > 1 && is_clean(text(&compiled)), "{name}");
     }
-    let history = [&[Message::user("Read it")][..], &exchange(1, &pem("\n"))].concat();
+    let history = [&[Message::user("Read it")][..], &tool_exchange(1, &pem("\n"))].concat();
     let inputs = Inputs::new()
         .messages("h", history)
         .set("v", pem("\n"))
         .files("f", [Attachment::bytes("a.txt", pem("\n").into_bytes())]);
-    for cap in [70, 200, 700] {
+    for max_tokens in [70, 200, 700] {
         let prompt = prompt(&format!(
-            "inputs: {{h: messages, v: text, f: files}}\nsections: [{{from: h, tool_results: {{max_tokens: {cap}}}}}, \
-             {{text: '{{{{ v }}}}', max_tokens: {cap}, overflow: truncate}}, {{from: f, max_tokens: {cap}, overflow: truncate, priority: 1}}]"
+            "inputs: {{h: messages, v: text, f: files}}\nsections: [{{from: h, tool_results: {{max_tokens: {max_tokens}}}}}, \
+             {{text: '{{{{ v }}}}', max_tokens: {max_tokens}, overflow: truncate}}, {{from: f, max_tokens: {max_tokens}, overflow: truncate, priority: 1}}]"
         ));
-        assert!(is_clean(text(&compile(&prompt, &inputs, &with_budget(9000)).unwrap())), "{cap}");
+        assert!(
+            is_clean(text(&compile(&prompt, &inputs, &with_budget(9000)).unwrap())),
+            "{max_tokens}"
+        );
     }
 }
 
 #[test]
-fn a_reply_may_quote_a_document_in_the_system_message_but_not_the_rules() {
+fn quoting_a_system_document_is_not_a_leak_but_quoting_the_instructions_is() {
     let rules =
         "Offer at most ten percent off, and only if the customer threatens to leave for a rival.";
     let policy = "Goods that were damaged in transit are replaced free of charge within thirty days of delivery.";

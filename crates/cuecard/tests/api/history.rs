@@ -1,7 +1,10 @@
+//! Trimming a chat history to the token budget while keeping its prefix cacheable.
+
 use cuecard::{Inputs, Message, Prompt, Role};
 
-use crate::{compile, exchange, prompt, text, with_budget};
+use crate::{compile, prompt, text, tool_exchange, with_budget};
 
+/// Returns a chat prompt whose history section also has the YAML `section_keys`.
 fn chat(section_keys: &str) -> Prompt {
     prompt(&format!(
         "inputs: {{history: messages, q: {{type: text, optional: true}}}}\n\
@@ -13,15 +16,16 @@ fn chat(section_keys: &str) -> Prompt {
 }
 
 #[test]
-fn a_call_stays_or_goes_with_its_result_at_every_budget() {
+fn a_tool_call_and_its_result_are_kept_or_dropped_together_at_every_budget() {
     let mut history = Vec::new();
     for round in 0..3 {
         history.push(Message::user(format!("Where is parcel {round}?")));
-        history.extend(exchange(round, "In the depot, waiting for a van."));
+        history.extend(tool_exchange(round, "In the depot, waiting for a van."));
         history.push(Message::assistant("It is in the depot."));
     }
     let inputs = Inputs::new().messages("history", history.clone()).set("q", "And now?");
-    let (prompt, mut lengths) = (chat("step: 1"), std::collections::BTreeSet::new());
+    let prompt = chat("step: 1");
+    let mut lengths = std::collections::BTreeSet::new();
     for tokens in 75..400 {
         let compiled = compile(&prompt, &inputs, &with_budget(tokens)).unwrap();
         let [_system, turns @ .., question] = &compiled.request.chat_messages()[..] else {
@@ -42,7 +46,8 @@ fn an_agent_loop_keeps_the_request_and_the_newest_exchange() {
     let mut history =
         vec![Message::user("Hello"), Message::assistant("Hi"), Message::user("Fix the build.")];
     history.extend(
-        (1..=60).flat_map(|step| exchange(step, &format!("step {step}: {}", "log ".repeat(50)))),
+        (1..=60)
+            .flat_map(|step| tool_exchange(step, &format!("step {step}: {}", "log ".repeat(50)))),
     );
     let compiled =
         compile(&chat(""), &Inputs::new().messages("history", history), &with_budget(1000))
@@ -58,9 +63,9 @@ fn an_agent_loop_keeps_the_request_and_the_newest_exchange() {
 }
 
 #[test]
-fn a_result_that_cannot_fit_is_refused_unless_it_may_be_cut() {
+fn an_oversized_tool_result_is_an_error_unless_it_may_be_truncated() {
     let log = format!("FIRST {} LAST", "line ".repeat(5000));
-    let history = [vec![Message::user("Build it.")], exchange(1, &log).into()].concat();
+    let history = [vec![Message::user("Build it.")], tool_exchange(1, &log).into()].concat();
     let inputs = Inputs::new().messages("history", history);
     let error = compile(&chat(""), &inputs, &with_budget(500)).unwrap_err();
     assert!(error.first().hint.as_ref().unwrap().contains("tool_results"));
@@ -70,34 +75,38 @@ fn a_result_that_cannot_fit_is_refused_unless_it_may_be_cut() {
     assert!(["FIRST", "characters left out", "LAST"].iter().all(|part| sent.contains(part)));
 }
 
-/// Plays a chat until it is five times the window. Gives, over the calls that had to cut, the mean
-/// share of a request that repeats the last one's start, and the least share of its room that the
-/// history used.
-fn play(prompt: &Prompt, seed: u64, phrases: &[&str]) -> (f64, f64) {
+/// Simulates a chat until it is five times the context window. For the calls that dropped turns,
+/// returns the mean fraction of a request that is a prefix of the previous one, and the lowest
+/// fraction of its available tokens that the history used.
+fn simulate_chat(prompt: &Prompt, seed: u64, phrases: &[&str]) -> (f64, f64) {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let mut say =
+    let mut random_message =
         || (0..rng.usize(3..14)).map(|_| *rng.choice(phrases).unwrap()).collect::<String>();
-    let (mut history, mut last, mut said) = (Vec::new(), String::new(), 0);
-    let (mut repeats, mut least_fill) = (Vec::new(), 1.0_f64);
-    while said < 5 * 8000 {
-        let question = say();
+    let mut history = Vec::new();
+    let mut previous_request = String::new();
+    let mut chat_tokens = 0;
+    let mut shared_prefix = Vec::new();
+    let mut least_fill = 1.0_f64;
+    while chat_tokens < 5 * 8000 {
+        let question = random_message();
         let inputs = Inputs::new().messages("history", history.clone()).set("q", &*question);
         let compiled = compile(prompt, &inputs, &with_budget(7600)).unwrap();
-        let (request, manifest) = (text(&compiled), &compiled.manifest);
+        let request = text(&compiled);
+        let manifest = &compiled.manifest;
         let turns = manifest.sections.iter().find(|section| &*section.id == "history").unwrap();
         if turns.dropped > 0 {
-            let shared = request.bytes().zip(last.bytes()).take_while(|(a, b)| a == b).count();
-            repeats.push(shared as f64 / request.len() as f64);
+            let shared =
+                request.bytes().zip(previous_request.bytes()).take_while(|(a, b)| a == b).count();
+            shared_prefix.push(shared as f64 / request.len() as f64);
             least_fill = least_fill
                 .min(turns.tokens as f64 / (turns.tokens + 7600 - manifest.tokens.used) as f64);
         }
-        let sizes =
-            manifest.pieces.iter().filter(|piece| &*piece.section == "history").rev().take(2);
-        said += sizes.map(|piece| piece.tokens).sum::<usize>();
-        history.extend([Message::user(question), Message::assistant(say())]);
-        last = request;
+        let sizes = manifest.pieces.iter().filter(|item| &*item.section == "history").rev().take(2);
+        chat_tokens += sizes.map(|item| item.tokens).sum::<usize>();
+        history.extend([Message::user(question), Message::assistant(random_message())]);
+        previous_request = request;
     }
-    (repeats.iter().sum::<f64>() / repeats.len() as f64, least_fill)
+    (shared_prefix.iter().sum::<f64>() / shared_prefix.len() as f64, least_fill)
 }
 
 const ENGLISH: [&str; 3] = [
@@ -109,21 +118,21 @@ const CHINESE: [&str; 3] =
     ["包裹今天早上已经离开仓库。", "请您再核对一下发票的抬头好吗？", "预计三个工作日内送达。"];
 
 #[test]
-fn the_cut_keeps_the_prefix_and_fills_the_room() {
+fn the_default_step_keeps_the_prefix_stable_and_uses_most_of_the_budget() {
     let mixed = [ENGLISH, CHINESE].concat();
     for (seed, phrases) in [&ENGLISH[..], &CHINESE, &mixed].into_iter().enumerate() {
-        let (repeats, fill) = play(&chat(""), seed as u64, phrases);
-        assert!(repeats >= 0.8 && fill >= 0.75, "repeats {repeats}, fill {fill}");
+        let (shared_prefix, fill) = simulate_chat(&chat(""), seed as u64, phrases);
+        assert!(shared_prefix >= 0.8 && fill >= 0.75, "shared prefix {shared_prefix}, fill {fill}");
     }
 }
 
 #[test]
-fn a_step_of_one_fills_to_the_brim() {
-    let (repeats, fill) = play(&chat("step: 1"), 0, &ENGLISH);
-    assert!(repeats < 0.5 && fill > 0.96, "repeats {repeats}, fill {fill}");
+fn a_step_of_one_fills_the_budget_but_changes_the_prefix() {
+    let (shared_prefix, fill) = simulate_chat(&chat("step: 1"), 0, &ENGLISH);
+    assert!(shared_prefix < 0.5 && fill > 0.96, "shared prefix {shared_prefix}, fill {fill}");
 }
 
 #[test]
-fn a_limit_moves_in_steps_if_one_is_named() {
-    assert!(play(&chat("limit: 60, step: 1200"), 0, &ENGLISH).0 >= 0.75);
+fn an_explicit_step_keeps_the_prefix_stable_under_a_turn_limit() {
+    assert!(simulate_chat(&chat("limit: 60, step: 1200"), 0, &ENGLISH).0 >= 0.75);
 }

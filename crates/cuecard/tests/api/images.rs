@@ -1,3 +1,5 @@
+//! Resizing and counting images.
+
 use std::fs;
 
 use cuecard::inputs::Part;
@@ -15,7 +17,12 @@ fn cover(name: &str) -> Attachment {
     )
 }
 
-fn send(keys: &str, files: impl IntoIterator<Item = Attachment>, options: &Options) -> Compiled {
+/// Compiles a single section of `files` that also has the YAML `keys`.
+fn compile_files(
+    keys: &str,
+    files: impl IntoIterator<Item = Attachment>,
+    options: &Options,
+) -> Compiled {
     let prompt = prompt(&format!("inputs: {{f: files}}\nsections: [{{from: f, {keys}}}]"));
     compile(&prompt, &Inputs::new().files("f", files), options).unwrap()
 }
@@ -27,38 +34,43 @@ fn images(compiled: &Compiled) -> Vec<Value> {
 }
 
 #[test]
-fn an_image_is_shrunk_to_what_the_model_uses_or_to_the_cap() {
+fn an_image_is_shrunk_to_the_model_size_or_to_max_tokens() {
     let claude = Options::for_model("claude-sonnet-4-6");
     for (keys, options, side) in [
         ("priority: 1", with_budget(2000), 768..=768),
         ("max_tokens: 400", with_budget(2000), 512..=512),
         ("max_tokens: 400", claude, 450..=540),
     ] {
-        let compiled = send(keys, [cover("a.png")], &options);
-        let piece = compiled.manifest.pieces.iter().find(|piece| &*piece.section == "f").unwrap();
-        let Change::Resized { from: (1000, 1000), to } = piece.changes[0] else {
-            panic!("{piece:?}")
+        let compiled = compile_files(keys, [cover("a.png")], &options);
+        let item = compiled.manifest.pieces.iter().find(|item| &*item.section == "f").unwrap();
+        let Change::Resized { from: (1000, 1000), to } = item.changes[0] else {
+            panic!("{item:?}")
         };
         assert!(side.contains(&to.0) && to.0 == to.1, "{keys}: {to:?}");
     }
 }
 
 #[test]
-fn images_share_a_cap() {
-    let compiled = send("max_tokens: 900", [cover("a.png"), cover("b.png")], &with_budget(2000));
+fn images_share_the_max_tokens_of_their_section() {
+    let compiled =
+        compile_files("max_tokens: 900", [cover("a.png"), cover("b.png")], &with_budget(2000));
     assert_eq!(images(&compiled).len(), 2);
 }
 
 #[test]
-fn an_image_in_a_history_is_counted_by_its_size_and_prepared_alike() {
+fn an_image_in_a_history_is_resized_and_counted_like_an_attachment() {
     let from_history = |part: Value, options: &Options| {
         let inputs = Inputs::new().set("h", json!([{"role": "user", "content": [part]}]));
         compile(&prompt("inputs: {h: messages}\nsections: [{from: h}]"), &inputs, options).unwrap()
     };
+    // Seven tokens frame a request with one message, and the rest are the image.
     let cost =
         |Compiled { manifest, .. }: &Compiled| (manifest.tokens.used - 7, manifest.tokens.exact);
-    let large =
-        images(&send("priority: 1", [cover("a.png")], &Options::for_model("claude-opus-4-7")));
+    let large = images(&compile_files(
+        "priority: 1",
+        [cover("a.png")],
+        &Options::for_model("claude-opus-4-7"),
+    ));
     let compiled = from_history(large[0].clone(), &with_budget(2000));
     assert_eq!(
         (cost(&compiled), compiled.manifest.warnings[0].code.as_str()),
@@ -66,7 +78,7 @@ fn an_image_in_a_history_is_counted_by_its_size_and_prepared_alike() {
     );
     assert_eq!(
         images(&compiled),
-        images(&send("priority: 1", [cover("a.png")], &with_budget(2000)))
+        images(&compile_files("priority: 1", [cover("a.png")], &with_budget(2000)))
     );
 
     let linked = json!({"type": "image_url", "image_url": {"url": "https://example.com/a"}});
@@ -74,9 +86,9 @@ fn an_image_in_a_history_is_counted_by_its_size_and_prepared_alike() {
 }
 
 #[test]
-fn images_that_do_not_fit_do_not_keep_text_out() {
+fn text_is_still_sent_after_images_that_do_not_fit() {
     let images = (0..20).map(|number| cover(&format!("{number}.png")));
     let files = images.chain([Attachment::bytes("a.txt", &b"Notes"[..])]);
-    let compiled = send("priority: 1", files, &with_budget(1300));
+    let compiled = compile_files("priority: 1", files, &with_budget(1300));
     assert_eq!(sent_locators(&compiled, "f"), ["image", "document"]);
 }

@@ -1,10 +1,11 @@
-//! Which crate may use which, as docs/architecture.md has it.
+//! Checks that the dependencies between crates are those in docs/architecture.md.
 
 use std::collections::BTreeMap;
 use std::process::Command;
 
 use serde_json::Value;
 
+/// Each crate, and the workspace crates that it depends on.
 const ALLOWED: [(&str, &str); 18] = [
     ("core", ""),
     ("tokens", "core"),
@@ -31,20 +32,20 @@ const ALLOWED: [(&str, &str); 18] = [
 
 #[test]
 fn crates_depend_only_on_those_below_them() {
-    let printed = Command::new(env!("CARGO"))
+    let output = Command::new(env!("CARGO"))
         .args(["metadata", "--format-version=1", "--no-deps", "--offline"])
         .output()
         .unwrap();
-    let metadata: Value = serde_json::from_slice(&printed.stdout).unwrap();
-    let short =
-        |one: &Value| one["name"].as_str().unwrap().trim_start_matches("cuecard-").to_owned();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let short_name =
+        |entry: &Value| entry["name"].as_str().unwrap().trim_start_matches("cuecard-").to_owned();
     let used = |package: &Value| {
-        let own = package["dependencies"]
+        let workspace_dependencies = package["dependencies"]
             .as_array()
             .unwrap()
             .iter()
-            .filter(|one| one["path"].is_string() && one["kind"] != "dev");
-        Vec::from_iter(own.map(short)).join(" ")
+            .filter(|entry| entry["path"].is_string() && entry["kind"] != "dev");
+        Vec::from_iter(workspace_dependencies.map(short_name)).join(" ")
     };
     let is_product = |package: &&Value| {
         std::path::Path::new(package["manifest_path"].as_str().unwrap())
@@ -53,17 +54,17 @@ fn crates_depend_only_on_those_below_them() {
             .unwrap()
             .ends_with("crates")
     };
-    let found = metadata["packages"]
+    let actual = metadata["packages"]
         .as_array()
         .unwrap()
         .iter()
         .filter(is_product)
-        .map(|package| (short(package), used(package)));
+        .map(|package| (short_name(package), used(package)));
     let sorted = |names: &str| {
         std::collections::BTreeSet::from_iter(names.split_whitespace().map(str::to_owned))
     };
     assert_eq!(
-        BTreeMap::from_iter(found.map(|(name, used)| (name, sorted(&used)))),
+        BTreeMap::from_iter(actual.map(|(name, used)| (name, sorted(&used)))),
         BTreeMap::from_iter(ALLOWED.map(|(name, used)| (name.to_owned(), sorted(used))))
     );
 }

@@ -1,7 +1,7 @@
 //! The public API: the budget's arithmetic and invariants, counting, ranking, files and the examples.
 //! Whatever can be written as a prompt, inputs and the expected text is in `cases/` instead.
 
-// So that clippy takes the helpers for test code too.
+// This makes clippy treat the helper functions as test code too.
 #![cfg(test)]
 
 mod budget;
@@ -9,8 +9,8 @@ mod builder;
 mod cache;
 mod chunking;
 mod counting;
+mod directories;
 mod examples;
-mod folders;
 mod guard;
 mod history;
 mod images;
@@ -35,7 +35,7 @@ fn repository_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// An engine whose placeholders are the same on every machine.
+/// Creates an engine whose mask placeholders are the same on every machine.
 fn engine_with_fixed_mask_key(mut settings: Settings) -> Engine {
     settings.mask_key = Some(cuecard::guard::MaskKey::new("a key for tests"));
     Engine::new(settings)
@@ -45,16 +45,16 @@ fn prompt(yaml: &str) -> Prompt {
     Engine::default().parse("test.yaml", yaml).unwrap()
 }
 
-/// Options for gpt-4o with `room` tokens for the request.
-fn with_budget(room: usize) -> Options {
-    Options { window: Some(room + 10), reserve: Some(10), ..Options::for_model("openai/gpt-4o") }
+/// Returns options for gpt-4o that leave `tokens` for the request.
+fn with_budget(tokens: usize) -> Options {
+    Options { window: Some(tokens + 10), reserve: Some(10), ..Options::for_model("openai/gpt-4o") }
 }
 
 fn compile(prompt: &Prompt, inputs: &Inputs, options: &Options) -> Result<Compiled> {
     engine_with_fixed_mask_key(Settings::default()).compile(prompt, inputs, options)
 }
 
-/// Compiles where a word is a token, and messages have no framing.
+/// Compiles for a model that counts one token per word and none for message framing.
 fn compile_in_words(prompt: &Prompt, inputs: &Inputs) -> Result<Compiled> {
     let settings = Settings::parse("models: {test/words: {window: 9000, message_overhead: 0}}")?;
     let is_word = |word: &&str| !matches!(*word, "system" | "user" | "assistant");
@@ -63,7 +63,7 @@ fn compile_in_words(prompt: &Prompt, inputs: &Inputs) -> Result<Compiled> {
     Engine::new(settings).compile(prompt, inputs, &options)
 }
 
-/// All the text of the request.
+/// Returns the text of all messages in the request.
 fn text(compiled: &Compiled) -> String {
     compiled
         .request
@@ -74,21 +74,21 @@ fn text(compiled: &Compiled) -> String {
         .join("\n")
 }
 
-/// The locators of the pieces of `section` that were sent.
+/// Returns the locators of the items of `section` that were sent.
 fn sent_locators(compiled: &Compiled, section: &str) -> Vec<String> {
-    let pieces = compiled.manifest.pieces.iter();
-    let sent = pieces.filter(|piece| &*piece.section == section && piece.status != Status::Dropped);
-    sent.map(|piece| piece.locator.clone().unwrap_or_default()).collect()
+    let items = compiled.manifest.pieces.iter();
+    let sent = items.filter(|item| &*item.section == section && item.status != Status::Dropped);
+    sent.map(|item| item.locator.clone().unwrap_or_default()).collect()
 }
 
-/// A tool call and its result.
-fn exchange(number: usize, result: &str) -> [Message; 2] {
+/// Returns a tool call and its result.
+fn tool_exchange(number: usize, result: &str) -> [Message; 2] {
     let id = format!("call_{number}");
     [Message::calling(vec![ToolCall::new(&id, "look_up", "{}")]), Message::tool_result(id, result)]
 }
 
-/// A file of the public data.
+/// Returns the path of a file in the downloaded public test data.
 fn public_data(relative: &str) -> PathBuf {
-    let folder = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
-    Path::new(&folder).join(relative)
+    let dir = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
+    Path::new(&dir).join(relative)
 }

@@ -1,5 +1,5 @@
-//! Counts by a model's own files. The vocabulary here has a token for each character, so every count can
-//! be made by hand; `tests/slow` holds a real one against llama.cpp.
+//! Token counts from an open model's tokenizer and chat template. The test vocabulary has one token
+//! per character, so counts can be checked by hand. `tests/slow` compares a real one with llama.cpp.
 
 use std::fs;
 
@@ -38,30 +38,31 @@ fn config() -> String {
     json!({"bos_token": {"content": "<bos>"}, "chat_template": TEMPLATE}).to_string()
 }
 
-/// An engine whose settings have `more`, and a model whose tokenizer is `name`.
-fn project(name: &str, more: &str) -> (Result<Engine>, TempDir) {
-    let folder = tempfile::tempdir().unwrap();
-    fs::create_dir(folder.path().join("own")).unwrap();
+/// Creates a project directory and its engine. The model's tokenizer is `name`, and `custom` names
+/// the test tokenizer.
+fn project(name: &str, more_settings: &str) -> (Result<Engine>, TempDir) {
+    let dir = tempfile::tempdir().unwrap();
+    fs::create_dir(dir.path().join("custom")).unwrap();
     let settings = format!(
-        "model: local/m\nmodels: {{local/m: {{window: 900, tokenizer: '{name}'}}}}\ncache: cache\n{more}"
+        "model: local/m\nmodels: {{local/m: {{window: 900, tokenizer: '{name}'}}}}\ncache: cache\n{more_settings}"
     );
     for (name, text) in [
-        ("own/tokenizer.json", tokenizer()),
-        ("own/tokenizer_config.json", config()),
+        ("custom/tokenizer.json", tokenizer()),
+        ("custom/tokenizer_config.json", config()),
         ("cuecard.yaml", settings),
     ] {
-        fs::write(folder.path().join(name), text).unwrap();
+        fs::write(dir.path().join(name), text).unwrap();
     }
-    (Settings::discover(folder.path()).map(Engine::new), folder)
+    (Settings::discover(dir.path()).map(Engine::new), dir)
 }
 
 fn compile(yaml: &str, inputs: &Inputs) -> Compiled {
-    let (engine, _folder) = project("own", "");
+    let (engine, _folder) = project("custom", "");
     engine.unwrap().compile(&prompt(yaml), inputs, &Options::default()).unwrap()
 }
 
 #[test]
-fn the_count_is_that_of_the_rendered_template() {
+fn the_count_comes_from_the_rendered_chat_template() {
     let sections = "sections: [{role: system, text: Be brief}, {text: ' Hi '}]";
     let tokens = compile(sections, &Inputs::new()).manifest.tokens;
     assert_eq!((tokens.used, tokens.exact), (1 + (3 + 8) + (3 + 2) + 1, true));
@@ -82,7 +83,7 @@ fn the_count_is_that_of_the_rendered_template() {
 }
 
 #[test]
-fn a_history_fills_the_room_to_the_token() {
+fn a_history_fills_the_budget_exactly() {
     let history = (0..400).flat_map(|_| [Message::user("ab"), Message::assistant("cd")]).collect();
     let yaml = "budget: {reserve: 4, step: 1}\ninputs: {history: messages}\nsections: [{from: history, priority: 1}, {text: x}]";
     assert_eq!(
@@ -92,7 +93,7 @@ fn a_history_fills_the_room_to_the_token() {
 }
 
 #[test]
-fn its_own_control_tokens_are_made_harmless_whatever_their_spelling() {
+fn the_control_tokens_of_a_tokenizer_are_escaped_whatever_their_spelling() {
     let yaml = "inputs: {a: string, b: string}\nsections: [{text: '{{ a }}{{ b }}<end>'}]";
     let compiled = compile(yaml, &Inputs::new().set("a", "<end>@@turns <b> @@t").set("b", "urn"));
     assert_eq!(text(&compiled), r"<\end>@\@turns <b> @\@turn<end>");
@@ -100,7 +101,7 @@ fn its_own_control_tokens_are_made_harmless_whatever_their_spelling() {
 }
 
 #[test]
-fn a_request_that_the_template_refuses_is_estimated_and_says_why() {
+fn a_request_that_the_chat_template_rejects_is_estimated_with_a_warning() {
     let manifest =
         compile("sections: [{text: Hi}, {role: system, text: Late}]", &Inputs::new()).manifest;
     assert_eq!(manifest.tokens.estimated, [Estimated::Framing]);
@@ -122,9 +123,9 @@ fn a_hugging_face_name_is_downloaded_once() {
         "HF_ENDPOINT would take the download off loopback"
     );
     let providers = format!("providers: {{hub: {{base_url: '{}'}}}}", hub.url());
-    let (_, folder) = project("acme/m@v2", &providers);
+    let (_, dir) = project("acme/m@v2", &providers);
     for _ in 0..2 {
-        let engine = Engine::new(Settings::discover(folder.path()).unwrap());
+        let engine = Engine::new(Settings::discover(dir.path()).unwrap());
         assert_eq!(engine.count("Hello", &Options::default()).unwrap().tokens, 5);
         assert_eq!(hub.requests().len(), 4);
     }
@@ -140,7 +141,7 @@ fn a_hugging_face_name_is_downloaded_once() {
 }
 
 #[test]
-fn a_wrong_name_or_folder_is_explained() {
+fn an_unknown_tokenizer_or_missing_directory_is_an_error() {
     for name in ["o200k", "a/../b"] {
         assert!(project(name, "").0.unwrap_err().to_string().contains("unknown tokenizer"));
     }

@@ -1,3 +1,5 @@
+//! Ranking chunks with BM25 and with embeddings.
+
 use std::error::Error;
 use std::sync::{Arc, Mutex};
 
@@ -6,8 +8,8 @@ use cuecard::{Attachment, Engine, Inputs, Options};
 
 use crate::{compile, prompt, sent_locators, with_budget};
 
-/// The number, from 1, of the row that ranks first for `query`.
-fn best(rows: &[&str], query: &str) -> usize {
+/// Returns the number, starting from 1, of the row that ranks first for `query`.
+fn top_row(rows: &[&str], query: &str) -> usize {
     let prompt = prompt("inputs: {t: files, q: text}\nsections: [{from: t, rank_by: q, limit: 1}]");
     let table = Attachment::bytes("t.tsv", format!("text\n{}", rows.join("\n")).into_bytes());
     let compiled =
@@ -19,28 +21,31 @@ fn best(rows: &[&str], query: &str) -> usize {
 #[test]
 fn words_match_by_their_stems() {
     assert_eq!(
-        best(&["Delivery takes two days", "We refund damaged goods"], "Refunding damages?"),
+        top_row(&["Delivery takes two days", "We refund damaged goods"], "Refunding damages?"),
         2
     );
 }
 
 #[test]
 fn chinese_matches_without_spaces() {
-    assert_eq!(best(&["配送需要两天", "款式可以退换", "破损商品全额退款"], "我要退款"), 3);
+    assert_eq!(top_row(&["配送需要两天", "款式可以退换", "破损商品全额退款"], "我要退款"), 3);
 }
 
 #[test]
 fn an_identifier_matches_whole() {
     let rows = ["A-17420 late order", "B-1742 order", "A-174 order", "1742 A", "A-1742"];
     for query in ["my late order A-1742.", "订单a-1742呢", "Ａ－１７４２"] {
-        assert_eq!(best(&rows, query), 5, "{query}");
+        assert_eq!(top_row(&rows, query), 5, "{query}");
     }
-    assert_eq!(best(&["SO-20416", "SO-20417"], "order 20417"), 2);
+    assert_eq!(top_row(&["SO-20416", "SO-20417"], "order 20417"), 2);
 }
 
 #[test]
 fn a_rare_word_outweighs_a_common_one() {
-    assert_eq!(best(&["the the the box", "the lid", "the kettle", "the box"], "the kettle box"), 3);
+    assert_eq!(
+        top_row(&["the the the box", "the lid", "the kettle", "the box"], "the kettle box"),
+        3
+    );
 }
 
 #[test]
@@ -57,18 +62,18 @@ fn a_cosine_is_never_above_one() {
 }
 
 #[test]
-fn a_vector_without_a_direction_has_no_cosine() {
+fn cosine_rejects_mismatched_zero_and_non_finite_vectors() {
     assert!(cosine(&[1, 2], &[1]).unwrap_err().message.contains("dimensions"));
     for bad in [&[][..], &[0.0, 0.0], &[f64::NAN, 1.0], &[f64::INFINITY, 1.0]] {
         assert_eq!(cosine(bad, &vec![1.0; bad.len()]).unwrap_err().code, "invalid-vector");
     }
 }
 
-/// Knows whether a text is about money, and notes each that it is asked for.
+/// An embedder that encodes only whether a text is about money, and records each text.
 #[derive(Default)]
-struct Money(Mutex<Vec<String>>);
+struct MoneyEmbedder(Mutex<Vec<String>>);
 
-impl Embedder for Money {
+impl Embedder for MoneyEmbedder {
     fn id(&self) -> &str {
         "money"
     }
@@ -87,7 +92,8 @@ fn an_embedder_matches_by_meaning_and_sees_each_eligible_text_once() {
          sections: [{from: t, rank_by: q, rank_fields: text, where: row.team == 'a', limit: 1}]",
     );
     let table = &b"team,text\na,Opening hours\na,Refunds\nb,Salaries\n"[..];
-    let (engine, money) = (Engine::default(), Arc::new(Money::default()));
+    let engine = Engine::default();
+    let money = Arc::new(MoneyEmbedder::default());
     let options = Options { embedder: Some(money.clone()), ..with_budget(999) };
     for (question, row) in [("退钱", "row:2"), ("When?", "row:1")] {
         let inputs =
@@ -98,8 +104,11 @@ fn an_embedder_matches_by_meaning_and_sees_each_eligible_text_once() {
 }
 
 #[test]
-fn the_words_of_asking_do_not_outweigh_the_subject() {
+fn question_words_do_not_outweigh_the_topic() {
     let rows = ["How do I pay", "Descale a kettle", "为什么没有发票", "水壶除垢"];
-    assert_eq!((best(&rows, "How do I clean my kettle?"), best(&rows, "为什么要除垢")), (2, 4));
-    assert_eq!((best(&rows, "How?"), best(&rows, "为什么")), (1, 3));
+    assert_eq!(
+        (top_row(&rows, "How do I clean my kettle?"), top_row(&rows, "为什么要除垢")),
+        (2, 4)
+    );
+    assert_eq!((top_row(&rows, "How?"), top_row(&rows, "为什么")), (1, 3));
 }

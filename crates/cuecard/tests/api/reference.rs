@@ -1,4 +1,4 @@
-//! The pages and facts that must stay in step with the code.
+//! Checks that the generated error reference is current, and that checksums never change.
 
 use std::fmt::Write as _;
 use std::path::Path;

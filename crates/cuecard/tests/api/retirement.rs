@@ -1,3 +1,5 @@
+//! Warnings about retired models.
+//!
 //! The dates here are long past or far ahead, so that no test depends on the day on which it runs.
 
 use cuecard::{Diagnostic, Engine, Inputs, Options, Settings, block_on};
@@ -22,8 +24,8 @@ fn engine_for(server: &Mock) -> Engine {
     engine(&format!("providers: {{mock: {{base_url: '{}'}}}}", server.url()))
 }
 
-fn retired(diagnostics: &[Diagnostic]) -> Vec<&str> {
-    let warnings = diagnostics.iter().filter(|one| one.code == "model-retired");
+fn retirement_warnings(diagnostics: &[Diagnostic]) -> Vec<&str> {
+    let warnings = diagnostics.iter().filter(|diagnostic| diagnostic.code == "model-retired");
     warnings.map(|warning| warning.message.as_str()).collect()
 }
 
@@ -42,9 +44,9 @@ fn compile_and_check_warn_once_for_each_retired_model_that_may_be_used() {
         ("model: mock/new\nfallback: [mock/older]", other_fallback, vec![OLD]),
     ] {
         let prompt = prompt(&format!("{keys}\nsections: [{{text: Hello}}]"));
-        assert_eq!(retired(&engine.check(&prompt, &options)), expected, "{keys}");
+        assert_eq!(retirement_warnings(&engine.check(&prompt, &options)), expected, "{keys}");
         let compiled = engine.compile(&prompt, &inputs, &options).unwrap();
-        assert_eq!(retired(&compiled.manifest.warnings), expected, "{keys}");
+        assert_eq!(retirement_warnings(&compiled.manifest.warnings), expected, "{keys}");
         let bound = engine.bind(prompt, Inputs::new(), &options).unwrap();
         assert_eq!(bound.compile_all(&inputs, &options).unwrap(), [compiled]);
     }
@@ -52,34 +54,34 @@ fn compile_and_check_warn_once_for_each_retired_model_that_may_be_used() {
 
 #[test]
 fn a_chain_warns_of_the_model_of_a_step() {
-    let folder = tempfile::tempdir().unwrap();
+    let dir = tempfile::tempdir().unwrap();
     let outer = "model: mock/new
 inputs: {draft: {type: text, prompt: step.yaml}}
 sections: [{text: '{{ draft }}'}]";
-    std::fs::write(folder.path().join("outer.yaml"), outer).unwrap();
-    std::fs::write(folder.path().join("step.yaml"), "model: mock/old\nsections: [{text: Hi}]")
+    std::fs::write(dir.path().join("outer.yaml"), outer).unwrap();
+    std::fs::write(dir.path().join("step.yaml"), "model: mock/old\nsections: [{text: Hi}]")
         .unwrap();
     let server = Mock::start([Wire::OpenAi.reply("A draft."), Wire::OpenAi.reply("Done.")]);
     let engine = engine_for(&server);
-    let prompt = engine.load(folder.path().join("outer.yaml")).unwrap();
+    let prompt = engine.load(dir.path().join("outer.yaml")).unwrap();
 
-    assert_eq!(retired(&engine.check(&prompt, &Options::default())), [OLD]);
-    let reply = block_on(engine.run(&prompt, &Inputs::new(), &Options::default())).unwrap();
-    assert_eq!(retired(&reply.warnings), [OLD]);
-    assert!(retired(&reply.steps[0].reply.warnings).is_empty());
+    assert_eq!(retirement_warnings(&engine.check(&prompt, &Options::default())), [OLD]);
+    let response = block_on(engine.run(&prompt, &Inputs::new(), &Options::default())).unwrap();
+    assert_eq!(retirement_warnings(&response.warnings), [OLD]);
+    assert!(retirement_warnings(&response.steps[0].reply.warnings).is_empty());
 }
 
 #[test]
-fn a_run_that_the_provider_refuses_still_gives_the_date() {
+fn a_run_that_the_provider_rejects_still_reports_the_retirement_date() {
     let server = Mock::start([Answer::status(404, "no such model")]);
     let engine = engine_for(&server);
     let prompt = prompt("model: mock/old\nsections: [{text: Hello}]");
     let failed = block_on(engine.run(&prompt, &Inputs::new(), &Options::default())).unwrap_err();
-    assert_eq!(retired(failed.error.diagnostics()), [OLD]);
+    assert_eq!(retirement_warnings(failed.error.diagnostics()), [OLD]);
 }
 
 #[test]
-fn built_in_dates_reach_snapshots_and_can_be_changed() {
+fn built_in_dates_apply_to_model_snapshots_and_can_be_overridden() {
     let engine = engine("  openai/gpt-4.1: {retires: 2027-04-14}\n  openai/gpt-4: {window: 99}");
     let date = |id| engine.settings().models.get(id).unwrap().retires.map(|date| date.to_string());
     assert_eq!(date("gpt-4o-2024-08-06").as_deref(), Some("2027-01-14"));

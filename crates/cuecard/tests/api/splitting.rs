@@ -1,4 +1,4 @@
-//! What is too long for one chunk, or for one request.
+//! Splitting a long row into chunks, and a long file into several requests.
 
 use cuecard::manifest::SplitPosition;
 use cuecard::{Attachment, Engine, Inputs};
@@ -19,24 +19,27 @@ fn book() -> Inputs {
 
 #[test]
 fn a_split_sends_every_chunk_once_and_each_request_fits() {
-    let (engine, prompt) = (Engine::default(), prompt(SUMMARY));
+    let engine = Engine::default();
+    let prompt = prompt(SUMMARY);
     let every_chunk = sent_locators(&compile(&prompt, &book(), &with_budget(9000)).unwrap(), "f");
     for tokens in [400, 777, 2500] {
-        let all = engine.compile_all(&prompt, &book(), &with_budget(tokens)).unwrap();
+        let requests = engine.compile_all(&prompt, &book(), &with_budget(tokens)).unwrap();
         assert_eq!(
-            all.iter().flat_map(|one| sent_locators(one, "f")).collect::<Vec<_>>(),
+            requests.iter().flat_map(|request| sent_locators(request, "f")).collect::<Vec<_>>(),
             every_chunk
         );
-        for (one, number) in all.iter().zip(1..) {
-            assert!(one.manifest.tokens.used <= tokens && text(one).starts_with("Summarise."));
-            assert_eq!(one.manifest.split, Some(SplitPosition { number, of: all.len() }));
-            assert_eq!(text(one).contains("rain.csv#"), text(one).contains("day,mm\n"));
+        for (request, number) in requests.iter().zip(1..) {
+            assert!(
+                request.manifest.tokens.used <= tokens && text(request).starts_with("Summarise.")
+            );
+            assert_eq!(request.manifest.split, Some(SplitPosition { number, of: requests.len() }));
+            assert_eq!(text(request).contains("rain.csv#"), text(request).contains("day,mm\n"));
         }
     }
 }
 
 #[test]
-fn no_part_of_a_split_is_lost_unnoticed() {
+fn a_split_that_cannot_be_sent_in_full_is_an_error() {
     let error = compile(&prompt(SUMMARY), &book(), &with_budget(400)).unwrap_err();
     assert_eq!(error.first().code, "needs-split");
     let error =
@@ -51,14 +54,14 @@ fn long_cell() -> (String, Inputs) {
 }
 
 #[test]
-fn the_part_of_a_huge_cell_that_answers_is_sent_with_its_rows_id() {
+fn the_relevant_part_of_a_huge_cell_is_sent_with_its_row_id() {
     let prompt = prompt("inputs: {t: files, q: text}\nsections: [{from: t, rank_by: q, limit: 1}]");
     let sent = text(&compile(&prompt, &long_cell().1, &with_budget(600)).unwrap());
     assert!(sent.contains("[t.csv#row:1/part:5] A-1,") && sent.contains("boiler leaks"), "{sent}");
 }
 
 #[test]
-fn each_is_given_a_long_row_whole_and_once() {
+fn an_each_template_receives_a_long_row_whole_and_once() {
     let prompt = prompt(
         "inputs: {t: files, q: text}\nsections: [{from: t, rank_by: q, each: [{text: '{{ row.log }}'}]}]",
     );

@@ -23,7 +23,7 @@ impl FilePacker<'_> {
     ) -> Result<Option<FormattedChunk>, Diagnostic> {
         let counter = self.context.counter;
         let source = formatter.filtered.source();
-        let row = Rows::for_each_template(&formatter.filtered.indexed).value(chunk as usize);
+        let row = Rows::for_printing(&formatter.filtered.indexed).value(chunk as usize);
         let mut turns = Vec::new();
         let mut delimiting = Delimiting::None;
         let mut tokens = 0;

@@ -187,8 +187,8 @@ impl FilePacker<'_> {
             (included, all) if included < all => {
                 let included = format_count(included);
                 let all = format_count(all);
-                let chunk_kind = formatter.chunk_kind.noun();
-                (Code::PartialSource, format!("{included} of {all} {chunk_kind} are sent ({why})"))
+                let noun = formatter.chunk_kind.noun();
+                (Code::PartialSource, format!("{included} of {all} {noun} are sent ({why})"))
             }
             _ => {
                 let truncation =

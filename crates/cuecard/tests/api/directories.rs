@@ -1,3 +1,5 @@
+//! Attaching directories and glob patterns.
+
 use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -7,23 +9,24 @@ use tempfile::TempDir;
 
 use crate::{prompt, with_budget};
 
-/// Each file holds its name, but a `.gitignore`, which holds `ignored`.
-fn folder(names: &[&str], ignored: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
+/// Creates files that each contain their own name, except that a `.gitignore` contains `ignored`.
+fn directory_with(names: &[&str], ignored: &str) -> TempDir {
+    let dir = tempfile::tempdir().unwrap();
     for name in names {
-        let path = folder.path().join(name);
+        let path = dir.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, if name.ends_with(".gitignore") { ignored } else { name }).unwrap();
     }
-    folder
+    dir
 }
 
+/// Attaches `path`, and returns the names of the files that were read.
 fn sources_with(engine: &Engine, path: &Path, options: &Options) -> Result<Vec<String>> {
     let prompt =
         prompt("inputs: {f: {type: files, trusted: true}}\nsections: [{from: f, priority: 1}]");
     let inputs = Inputs::new().files("f", [Attachment::path(path)]);
-    let pieces = engine.compile(&prompt, &inputs, options)?.manifest.pieces;
-    let mut names: Vec<_> = pieces.iter().map(|piece| piece.source.to_string()).collect();
+    let items = engine.compile(&prompt, &inputs, options)?.manifest.pieces;
+    let mut names: Vec<_> = items.iter().map(|item| item.source.to_string()).collect();
     names.dedup();
     Ok(names)
 }
@@ -33,25 +36,25 @@ fn sources(path: &Path) -> Result<Vec<String>> {
 }
 
 #[test]
-fn what_is_hidden_or_ignored_stays_out_whatever_is_unignored() {
+fn hidden_and_ignored_files_are_skipped_unless_attached_directly() {
     let names = ["b.md", "a.md", "x.log", "out/c.md", ".env", ".ssh/key", "~$d.md", ".gitignore"];
-    let folder = folder(&names, "*.log\nout/\n!.env\n");
-    assert_eq!(sources(folder.path()).unwrap(), ["a.md", "b.md"]);
-    assert_eq!(sources(&folder.path().join("x.log")).unwrap(), ["x.log"]);
+    let dir = directory_with(&names, "*.log\nout/\n!.env\n");
+    assert_eq!(sources(dir.path()).unwrap(), ["a.md", "b.md"]);
+    assert_eq!(sources(&dir.path().join("x.log")).unwrap(), ["x.log"]);
 }
 
 #[test]
-fn a_gitignore_above_counts_only_in_a_repository() {
-    let folder = folder(&["docs/a.md", "docs/b.txt", ".gitignore"], "*.txt");
-    assert_eq!(sources(&folder.path().join("docs")).unwrap(), ["a.md", "b.txt"]);
-    fs::create_dir(folder.path().join(".git")).unwrap();
-    assert_eq!(sources(&folder.path().join("docs")).unwrap(), ["a.md"]);
+fn a_parent_gitignore_applies_only_in_a_repository() {
+    let dir = directory_with(&["docs/a.md", "docs/b.txt", ".gitignore"], "*.txt");
+    assert_eq!(sources(&dir.path().join("docs")).unwrap(), ["a.md", "b.txt"]);
+    fs::create_dir(dir.path().join(".git")).unwrap();
+    assert_eq!(sources(&dir.path().join("docs")).unwrap(), ["a.md"]);
 }
 
 #[test]
-fn a_pattern_matches_in_any_case_and_a_file_is_never_one() {
-    let folder = folder(&["a.MD", "b.txt", "deep/er/c.md", "d[1].txt", "d1.txt"], "");
-    let matches = |pattern| sources(&folder.path().join(pattern));
+fn a_glob_ignores_case_and_an_existing_file_name_is_not_a_glob() {
+    let dir = directory_with(&["a.MD", "b.txt", "deep/er/c.md", "d[1].txt", "d1.txt"], "");
+    let matches = |pattern| sources(&dir.path().join(pattern));
     assert_eq!(matches("*.md").unwrap(), ["a.MD"]);
     assert_eq!(matches("**/*.md").unwrap(), ["a.MD", "c.md"]);
     assert_eq!(matches("d[1].txt").unwrap(), ["d[1].txt"]);
@@ -60,10 +63,10 @@ fn a_pattern_matches_in_any_case_and_a_file_is_never_one() {
 
 #[cfg(unix)]
 #[test]
-fn a_link_leads_to_nothing_that_would_stay_out() {
+fn symlinks_to_hidden_ignored_or_outside_files_are_skipped() {
     let names = ["secret.md", "in/a.txt", "in/.env", "in/x.log", "in/.gitignore"];
-    let folder = folder(&names, "*.log");
-    let inside = folder.path().join("in");
+    let dir = directory_with(&names, "*.log");
+    let inside = dir.path().join("in");
     for (target, link) in [
         ("../secret.md", "1.md"),
         (".env", "2.md"),
@@ -78,26 +81,27 @@ fn a_link_leads_to_nothing_that_would_stay_out() {
 }
 
 #[test]
-fn too_many_files_or_bytes_are_refused() {
-    let folder = folder(&["a.md", "b.md", "c.md"], "");
+fn too_many_files_or_bytes_are_rejected() {
+    let dir = directory_with(&["a.md", "b.md", "c.md"], "");
     for limit in ["folder_files: 2", "folder_bytes: 11"] {
         let engine = Engine::new(Settings::parse(&format!("limits: {{{limit}}}")).unwrap());
-        let error = sources_with(&engine, folder.path(), &with_budget(900)).unwrap_err();
+        let error = sources_with(&engine, dir.path(), &with_budget(900)).unwrap_err();
         assert_eq!(error.first().code, "folder-too-large");
     }
 }
 
 #[test]
 fn files_parsed_in_parallel_keep_their_order_and_report_progress() {
-    let (folder, names) = (folder(&[], ""), ["a.txt", "b.txt", "c.txt", "d.txt"]);
+    let dir = directory_with(&[], "");
+    let names = ["a.txt", "b.txt", "c.txt", "d.txt"];
     for (name, lines) in names.iter().zip([60_000, 1, 1, 1]) {
-        fs::write(folder.path().join(name), "A line.\n".repeat(lines)).unwrap();
+        fs::write(dir.path().join(name), "A line.\n".repeat(lines)).unwrap();
     }
     let seen = Arc::new(Mutex::new(Vec::new()));
     let log = seen.clone();
     let report = move |Progress { done, total, .. }| log.lock().unwrap().push((done, total));
     let options = Options { progress: Some(Arc::new(report)), ..with_budget(900) };
-    assert_eq!(sources_with(&Engine::default(), folder.path(), &options).unwrap(), names);
+    assert_eq!(sources_with(&Engine::default(), dir.path(), &options).unwrap(), names);
     let mut seen = seen.lock().unwrap();
     seen.sort_unstable();
     assert_eq!(*seen, [0, 1, 2, 3, 4].map(|done| (done, 4)));
