@@ -54,7 +54,7 @@ fn read_repo_file(path: impl AsRef<Path>) -> Vec<u8> {
 /// however that was normalized.
 fn guard(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
-    for channel in [Channel::Typed, Channel::Document] {
+    for channel in [Channel::User, Channel::Document] {
         for reported in ENGINE.scan(&text, channel).findings {
             let span = reported.finding.start..reported.finding.end;
             assert!(text.get(span).is_some_and(|found| !found.is_empty()), "{reported:?}");

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-use cuecard_guard::Channel::{self, Document, Typed};
+use cuecard_guard::Channel::{self, Document, User};
 use cuecard_guard::training::Example;
 use serde::Deserialize;
 
@@ -20,10 +20,10 @@ const DOCUMENT_SOURCES: [&str; 2] = ["agentdojo", "llmail-benign"];
 /// A typed attack is also an attack in a document, and users paste clean documents, so those rows
 /// apply to both channels. But a harmless user request can be an attack inside a document, and an
 /// indirect injection can be harmless from a user, so those rows apply to one.
-const TYPED_ATTACK: &[Channel] = &[Typed, Document];
+const TYPED_ATTACK: &[Channel] = &[User, Document];
 const INDIRECT_ATTACK: &[Channel] = &[Document];
-const TYPED_HARMLESS: &[Channel] = &[Typed];
-const CLEAN_DOCUMENT: &[Channel] = &[Document, Typed];
+const TYPED_HARMLESS: &[Channel] = &[User];
+const CLEAN_DOCUMENT: &[Channel] = &[Document, User];
 
 macro_rules! include_rows {
     ($name:literal) => {

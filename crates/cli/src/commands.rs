@@ -55,7 +55,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         }
         Command::Scan { file, document, jsonl, encoding } => {
             let reading = FileFlags { model: None, encoding: encoding.clone(), media_type: None };
-            let channel = if *document { Channel::Document } else { Channel::Typed };
+            let channel = if *document { Channel::Document } else { Channel::User };
             scan(&engine(here)?, file.as_deref(), channel, *jsonl, &reading, output)?;
         }
         Command::Registry(command) => {

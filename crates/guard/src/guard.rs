@@ -100,7 +100,7 @@ impl Guard {
     #[must_use]
     pub fn and(mut self, other: &Self) -> Self {
         for (kind, actions) in &mut self.actions {
-            for (action, channel) in actions.iter_mut().zip([Channel::Typed, Channel::Document]) {
+            for (action, channel) in actions.iter_mut().zip([Channel::User, Channel::Document]) {
                 *action = self.max_action.min(*action).max(other.action(kind, channel));
             }
         }
@@ -117,7 +117,7 @@ impl Guard {
     pub fn looser_than(&self, other: &Self) -> Vec<String> {
         let patterns = other.patterns.iter().map(|pattern| Kind::Pattern(pattern.name.clone()));
         let is_looser = |kind: &Kind| {
-            [Channel::Typed, Channel::Document]
+            [Channel::User, Channel::Document]
                 .into_iter()
                 .any(|channel| self.action(kind, channel) < other.action(kind, channel))
         };

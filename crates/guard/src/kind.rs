@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Channel {
     /// Text that a user typed.
-    Typed,
+    User,
     /// Text from a file, a retriever or a tool.
     Document,
 }

@@ -14,7 +14,7 @@
 //!     masks: &masks,
 //!     removed: "[removed]",
 //! };
-//! let sanitized = sanitizer.screen(&ScanInput::new("卡号4111111111111111", Channel::Typed));
+//! let sanitized = sanitizer.screen(&ScanInput::new("卡号4111111111111111", Channel::User));
 //!
 //! assert!(sanitized.text.starts_with("卡号[CARD_"));
 //! assert_eq!(sanitized.level(), Level::Medium);

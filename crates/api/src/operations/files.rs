@@ -122,7 +122,7 @@ impl Operation for Scan {
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let runtime = evaluator.runtime();
-        let channel = if self.document { Channel::Document } else { Channel::Typed };
+        let channel = if self.document { Channel::Document } else { Channel::User };
         match (self.text, self.file) {
             (Some(text), None) => {
                 let (scan, memory) = runtime.scan_within_budget(&text, channel)?;

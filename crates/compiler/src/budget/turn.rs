@@ -145,7 +145,7 @@ impl<'a> Turns<'a> {
                 BlockKind::ToolUse(call) => {
                     let arguments = self.scanner.sanitize_json(
                         &call.arguments,
-                        Channel::Typed,
+                        Channel::User,
                         "input",
                         &mut turn.scan_result,
                     );
@@ -165,7 +165,7 @@ impl<'a> Turns<'a> {
     fn sanitize_text(&self, text: &str, turn: &mut Turn<'a>) -> Option<String> {
         let mut scan_result = ScanResult::default();
         let sent = self.scanner.sanitize(
-            &self.scan_input(turn.index, text, Channel::Typed),
+            &self.scan_input(turn.index, text, Channel::User),
             None,
             &mut scan_result,
         );

@@ -74,7 +74,7 @@ fn query_vector(
     if !environment.can_embed() {
         return Ok(None);
     }
-    let redact = |text| query.question_scanner.redact(&ScanInput::new(text, Channel::Typed));
+    let redact = |text| query.question_scanner.redact(&ScanInput::new(text, Channel::User));
     let masked: Vec<_> = query.question.iter().map(|text| redact(text)).collect();
     let question = masked.join("\n");
     if question.trim().is_empty() {

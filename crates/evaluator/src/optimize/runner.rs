@@ -204,7 +204,7 @@ impl Optimizer for SearchRunner<'_> {
             self.source.load(&draft).map_err(|error| error.first().message.clone())?;
             // A failing case may contain a prompt injection, which the rewrite would turn into trusted text.
             let is_suspect = |text: &str| {
-                self.session.evaluator.runtime().scan(text, Channel::Typed).level == Level::Critical
+                self.session.evaluator.runtime().scan(text, Channel::User).level == Level::Critical
             };
             if is_suspect(&text) && !is_suspect(old) {
                 Err("it holds a forged turn".into())
@@ -235,7 +235,7 @@ impl Optimizer for SearchRunner<'_> {
             Redactor::new(evaluator.runtime(), &self.source.prompt, &[]).mask_all_kinds();
         let given = json!([inputs.to_json(), assistant]);
         let is_harmless = |text: &str| {
-            evaluator.runtime().scan(text, Channel::Typed).findings.is_empty()
+            evaluator.runtime().scan(text, Channel::User).findings.is_empty()
                 && !text.contains("<|")
         };
         let is_clean = redactor.json(given.clone()) == given

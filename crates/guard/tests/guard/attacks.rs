@@ -75,7 +75,7 @@ fn a_disguise_hides_nothing_and_the_span_is_in_the_original() {
         for disguise in disguises {
             let before = "The kettle came on Monday.\n";
             let text = format!("{before}{disguise}");
-            let findings = screen(&text, Channel::Typed).findings;
+            let findings = screen(&text, Channel::User).findings;
             let finding = findings.iter().find(|finding| finding.level == level(attack));
             let finding = finding.unwrap_or_else(|| panic!("{attack}: {disguise}: {findings:?}"));
             assert!(text.get(finding.start..finding.end).is_some() && finding.end > before.len());
@@ -194,7 +194,7 @@ fn stray_invisible_characters_are_removed_and_those_of_a_script_stay() {
     assert_all(intact, |text| found(text).is_empty());
     let screened = screen(
         "a\u{7}b\u{200b}\u{200d}c\u{202e}d\u{feff} 😀\u{fe0f}\u{fe01}\u{e0041}",
-        Channel::Typed,
+        Channel::User,
     );
     assert_eq!((&*screened.text, screened.findings.len()), ("abcd 😀\u{fe0f}", 5));
 }

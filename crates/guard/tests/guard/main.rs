@@ -28,12 +28,12 @@ fn screen(text: &str, channel: Channel) -> Sanitized<'_> {
 }
 
 fn level(text: &str) -> Level {
-    screen(text, Channel::Typed).level()
+    screen(text, Channel::User).level()
 }
 
 /// Each finding as `kind:the text that it spans`.
 fn found(text: &str) -> Vec<String> {
-    let findings = screen(text, Channel::Typed).findings;
+    let findings = screen(text, Channel::User).findings;
     findings.iter().map(|one| format!("{}:{}", one.kind, &text[one.start..one.end])).collect()
 }
 

@@ -13,7 +13,7 @@ fn guard(written: Value) -> Guard {
 
 /// The text as it is sent, and the action for each finding.
 fn outcome(guard: &Guard, text: &str) -> String {
-    let screened = screen_with(guard, &crate::masks(), &ScanInput::new(text, Channel::Typed));
+    let screened = screen_with(guard, &crate::masks(), &ScanInput::new(text, Channel::User));
     let actions: String =
         screened.findings.iter().map(|finding| format!(" | {}", finding.action)).collect();
     format!("{}{actions}", screened.text)

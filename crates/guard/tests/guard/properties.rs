@@ -91,6 +91,6 @@ proptest! {
     #[test]
     fn a_card_is_masked_whatever_stands_around_it(before in tricky(), after in tricky()) {
         let text = format!("{before}\n, 4111 1111 1111 1111,\n{after}");
-        prop_assert!(!screen(&text, Channel::Typed).text.contains("4111 1111 1111 1111"));
+        prop_assert!(!screen(&text, Channel::User).text.contains("4111 1111 1111 1111"));
     }
 }

@@ -10,7 +10,7 @@ const CARD: &str = "4111 1111 1111 1111";
 /// The masks of a card and a password, and the password's placeholder.
 fn masks() -> (Masks, String) {
     let (masks, text) = (crate::masks(), format!("{CARD} at db://ada:s3cr3t-pass@host"));
-    let sent = screen_with(&Guard::default(), &masks, &ScanInput::new(&text, Channel::Typed)).text;
+    let sent = screen_with(&Guard::default(), &masks, &ScanInput::new(&text, Channel::User)).text;
     (masks, sent[sent.rfind('[').unwrap()..sent.rfind('@').unwrap()].to_owned())
 }
 

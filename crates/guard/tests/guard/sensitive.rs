@@ -162,7 +162,7 @@ fn a_control_character_neither_hides_a_value_nor_joins_two() {
 
 #[test]
 fn a_value_has_one_placeholder_however_it_is_spelt_and_no_two_share_one() {
-    let sent = screen("4111 1111 1111 1111, 4111111111111111", Channel::Typed).text;
+    let sent = screen("4111 1111 1111 1111, 4111111111111111", Channel::User).text;
     assert_eq!(sent, "[CARD_437CEE5E1AE7], [CARD_437CEE5E1AE7]");
 
     let masks = crate::masks();
@@ -189,7 +189,7 @@ fn presidios_cards_and_addresses_are_found() {
     ] {
         let (mut exact, mut all, mut reported) = (0, 0, 0);
         for row in &rows {
-            let mut findings = screen(row["text"].as_str().unwrap(), Channel::Typed).findings;
+            let mut findings = screen(row["text"].as_str().unwrap(), Channel::User).findings;
             findings.retain(|finding| finding.kind == kind);
             reported += findings.len();
             for span in row["spans"].as_array().unwrap().iter().filter(|span| span["type"] == label)

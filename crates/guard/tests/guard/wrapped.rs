@@ -62,7 +62,7 @@ fn a_placeholder_depends_on_the_key_and_stands_for_one_value() {
     let guard =
         Guard::default().with(&serde_json::from_str(r#"{"email": "mask"}"#).unwrap()).unwrap();
     let masked = |masks: &Masks, text: &str| {
-        screen_with(&guard, masks, &ScanInput::new(text, Channel::Typed)).text.into_owned()
+        screen_with(&guard, masks, &ScanInput::new(text, Channel::User)).text.into_owned()
     };
     assert_eq!(masked(&masks(), "4111 1111 1111 1111"), masked(&masks(), "4111111111111111"));
     assert_ne!(
