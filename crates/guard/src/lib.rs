@@ -12,9 +12,9 @@
 //!     guard: &Guard::default(),
 //!     scans: &ScanCache::default(),
 //!     masks: &masks,
-//!     removed: "[removed]",
+//!     removal_notice: "[removed]",
 //! };
-//! let sanitized = sanitizer.screen(&ScanInput::new("卡号4111111111111111", Channel::User));
+//! let sanitized = sanitizer.sanitize(&ScanInput::new("卡号4111111111111111", Channel::User));
 //!
 //! assert!(sanitized.text.starts_with("卡号[CARD_"));
 //! assert_eq!(sanitized.level(), Level::Medium);

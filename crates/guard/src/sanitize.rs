@@ -118,7 +118,7 @@ pub struct Sanitizer<'a> {
     /// The placeholders of this call.
     pub masks: &'a Masks,
     /// The text that replaces a removed prompt injection or forged role.
-    pub removed: &'a str,
+    pub removal_notice: &'a str,
 }
 
 impl Guard {
@@ -141,14 +141,15 @@ impl Guard {
 fn redact<'t>(guard: &Guard, masks: &Masks, input: &ScanInput<'t>) -> Cow<'t, str> {
     let sensitive =
         |text: &str| scan(text, None).into_iter().filter(|hit| hit.kind.is_sensitive()).collect();
-    PolicyApplier { guard, masks, removed: "" }.apply(input, sensitive).text
+    PolicyApplier { guard, masks, removal_notice: "" }.apply(input, sensitive).text
 }
 
 impl Sanitizer<'_> {
     /// Scans `input` and applies the policy.
-    pub fn screen<'t>(&self, input: &ScanInput<'t>) -> Sanitized<'t> {
-        let Self { guard, scans, masks, removed } = *self;
-        PolicyApplier { guard, masks, removed }.apply(input, |text| scans.hits(text, input.channel))
+    pub fn sanitize<'t>(&self, input: &ScanInput<'t>) -> Sanitized<'t> {
+        let Self { guard, scans, masks, removal_notice } = *self;
+        PolicyApplier { guard, masks, removal_notice }
+            .apply(input, |text| scans.hits(text, input.channel))
     }
 
     /// Masks the sensitive data in `input` and changes nothing else. Use it for logs, errors and
@@ -163,7 +164,7 @@ impl Sanitizer<'_> {
 struct PolicyApplier<'a> {
     guard: &'a Guard,
     masks: &'a Masks,
-    removed: &'a str,
+    removal_notice: &'a str,
 }
 
 impl PolicyApplier<'_> {
@@ -195,8 +196,8 @@ impl PolicyApplier<'_> {
                         );
                     }
                     Level::High | Level::Critical => {
-                        self.masks.record_trace(self.removed, &kind, action);
-                        output += self.removed;
+                        self.masks.record_trace(self.removal_notice, &kind, action);
+                        output += self.removal_notice;
                     }
                 }
                 copied = end;

@@ -89,7 +89,7 @@ impl<'a> Redactor<'a> {
             guard: &self.guard,
             scans: &self.runtime.cache.scans,
             masks: &self.masks,
-            removed: "",
+            removal_notice: "",
         };
         let masked = sanitizer.redact(input);
         if self.is_stored {

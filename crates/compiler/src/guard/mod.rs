@@ -134,7 +134,12 @@ pub(crate) struct InputScanner<'a> {
 impl InputScanner<'_> {
     fn sanitizer(&self) -> Option<Sanitizer<'_>> {
         let GuardContext { scans, masks, locale, .. } = self.guard_context;
-        Some(Sanitizer { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
+        Some(Sanitizer {
+            guard: self.guard.as_ref()?,
+            scans,
+            masks,
+            removal_notice: locale.removed(),
+        })
     }
 
     /// Returns the sanitized text of `subject`. Findings are added to `scan_result` and attributed
@@ -148,7 +153,7 @@ impl InputScanner<'_> {
         let Some(sanitizer) = self.sanitizer() else {
             return subject.text[subject.shown.clone()].into();
         };
-        let sanitized = sanitizer.screen(subject);
+        let sanitized = sanitizer.sanitize(subject);
         scan_result.is_suspect |= sanitized.is_suspect();
         scan_result.add(sanitized.findings, field);
         sanitized.text

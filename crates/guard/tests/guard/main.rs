@@ -20,7 +20,9 @@ fn masks() -> Masks {
 
 fn screen_with<'t>(guard: &Guard, masks: &Masks, subject: &ScanInput<'t>) -> Sanitized<'t> {
     thread_local!(static SCANS: ScanCache = ScanCache::default());
-    SCANS.with(|scans| Sanitizer { guard, scans, masks, removed: "[removed]" }.screen(subject))
+    SCANS.with(|scans| {
+        Sanitizer { guard, scans, masks, removal_notice: "[removed]" }.sanitize(subject)
+    })
 }
 
 fn screen(text: &str, channel: Channel) -> Sanitized<'_> {

@@ -158,10 +158,11 @@ impl Runtime {
             guard: &self.settings().guard,
             scans: &self.cache.scans,
             masks: &masks,
-            removed: Locale::En.removed(),
+            removal_notice: Locale::En.removed(),
         };
         for Segment { text, locator, row } in segments {
-            let sanitized = sanitizer.screen(&ScanInput { row, ..ScanInput::new(&text, channel) });
+            let sanitized =
+                sanitizer.sanitize(&ScanInput { row, ..ScanInput::new(&text, channel) });
             scan.level = scan.level.max(sanitized.level());
             scan.masked.push_str(&sanitized.text);
             if locator.is_some() {
