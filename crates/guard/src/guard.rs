@@ -51,7 +51,7 @@ impl Guard {
     ///
     /// # Errors
     /// Fails if this guard is locked and `policy` would loosen it.
-    pub fn with(&self, policy: &Policy) -> Result<Self, Diagnostic> {
+    pub fn with_policy(&self, policy: &Policy) -> Result<Self, Diagnostic> {
         let mut guard = self.clone();
         for (kind, actions) in &mut guard.actions {
             let Some(action) = policy.action(kind) else { continue };
@@ -70,17 +70,20 @@ impl Guard {
     }
 
     /// Returns a guard that takes only the actions that `policies` set explicitly, for merging into
-    /// another prompt's guard with [`Self::and`].
-    pub fn only<'a>(&self, policies: impl IntoIterator<Item = &'a Policy>) -> Self {
+    /// another prompt's guard with [`Self::merge_strictest`].
+    pub fn with_explicit_actions<'a>(
+        &self,
+        policies: impl IntoIterator<Item = &'a Policy>,
+    ) -> Self {
         let mut permissive = Self { is_locked: false, ..self.clone() };
         for (_, actions) in &mut permissive.actions {
             *actions = [Action::Allow; 2];
         }
-        // `with` cannot fail here, because the guard is not locked.
+        // `with_policy` cannot fail here, because the guard is not locked.
         policies
             .into_iter()
-            .filter_map(|policy| permissive.with(policy).ok())
-            .fold(permissive.clone(), |merged, next| merged.and(&next))
+            .filter_map(|policy| permissive.with_policy(policy).ok())
+            .fold(permissive.clone(), |merged, next| merged.merge_strictest(&next))
     }
 
     /// Returns a guard that reports findings but never changes or rejects the text.
@@ -98,7 +101,7 @@ impl Guard {
     /// Merges two guards, for a text that is built from two inputs. The stricter action wins for
     /// each kind.
     #[must_use]
-    pub fn and(mut self, other: &Self) -> Self {
+    pub fn merge_strictest(mut self, other: &Self) -> Self {
         for (kind, actions) in &mut self.actions {
             for (action, channel) in actions.iter_mut().zip([Channel::User, Channel::Document]) {
                 *action = self.max_action.min(*action).max(other.action(kind, channel));

@@ -38,7 +38,9 @@ impl<'a> Redactor<'a> {
         }
         Self {
             runtime,
-            guard: default_guard.clone().and(&default_guard.only(policies)),
+            guard: default_guard
+                .clone()
+                .merge_strictest(&default_guard.with_explicit_actions(policies)),
             masks,
             is_stored: false,
         }
@@ -46,8 +48,8 @@ impl<'a> Redactor<'a> {
 
     /// Prepares this redactor for stored text: it masks every kind of sensitive data, and shortens placeholders.
     pub fn mask_all_kinds(self) -> Self {
-        let mask_all = self.guard.only([&Policy::all(Action::Mask)]);
-        Self { guard: self.guard.and(&mask_all), is_stored: true, ..self }
+        let mask_all = self.guard.with_explicit_actions([&Policy::all(Action::Mask)]);
+        Self { guard: self.guard.merge_strictest(&mask_all), is_stored: true, ..self }
     }
 
     /// Masks `text`.

@@ -107,7 +107,7 @@ fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<P
         ..Policy::default()
     };
     let instructions = Input::from(InputType::Text).optional().unfenced();
-    let instructions = if evaluator.runtime().settings().guard.with(&policy).is_ok() {
+    let instructions = if evaluator.runtime().settings().guard.with_policy(&policy).is_ok() {
         instructions.guard(policy)
     } else {
         instructions

@@ -205,7 +205,7 @@ impl Effects {
         let guard = |prompt: &Prompt, input: &InputDeclaration| {
             let mut policies = prompt.guard.iter().map(|(policy, _)| policy).chain(&input.guard);
             policies
-                .try_fold(Guard::default(), |guard, policy| guard.with(policy))
+                .try_fold(Guard::default(), |guard, policy| guard.with_policy(policy))
                 .unwrap_or_default()
         };
         for now in new.inputs.iter().filter(|input| input.trust != Trust::Trusted) {

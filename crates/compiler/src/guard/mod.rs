@@ -36,21 +36,23 @@ impl Prompt {
     ) -> Result<(Vec<Option<Guard>>, Guard), Error> {
         let shared = match &self.guard {
             Some((policy, place)) => {
-                settings.with(policy).map_err(|locked| locked.at(place.clone()))?
+                settings.with_policy(policy).map_err(|locked| locked.at(place.clone()))?
             }
             None => settings.clone(),
         };
         let guard_for = |input: &InputDeclaration| {
-            let guard =
-                input.guard.as_ref().map_or(Ok(shared.clone()), |policy| shared.with(policy));
+            let guard = input
+                .guard
+                .as_ref()
+                .map_or(Ok(shared.clone()), |policy| shared.with_policy(policy));
             let guard = if input.is_verbatim { guard.and_then(Guard::verbatim) } else { guard };
             guard
-                .map(|guard| floor.into_iter().fold(guard, Guard::and))
+                .map(|guard| floor.into_iter().fold(guard, Guard::merge_strictest))
                 .map(|guard| (input.trust != Trust::Trusted).then_some(guard))
                 .map_err(|locked| locked.at(input.place.clone()))
         };
         let guards = Error::gather(self.inputs.iter().map(guard_for))?;
-        let strictest = guards.iter().flatten().fold(shared, Guard::and);
+        let strictest = guards.iter().flatten().fold(shared, Guard::merge_strictest);
         Ok((guards, strictest))
     }
 
@@ -108,8 +110,9 @@ impl<'a> GuardContext<'a> {
     pub(crate) fn scanner_for(&self, inputs: &[usize]) -> InputScanner<'_> {
         let mut guards = inputs.iter().filter_map(|&input| self.guards[input].as_ref());
         let first = guards.next().map(Cow::Borrowed);
-        let guard = first
-            .map(|first| guards.fold(first, |all, next| Cow::Owned(all.into_owned().and(next))));
+        let guard = first.map(|first| {
+            guards.fold(first, |all, next| Cow::Owned(all.into_owned().merge_strictest(next)))
+        });
         InputScanner { guard_context: self, guard }
     }
 

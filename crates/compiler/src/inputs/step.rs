@@ -57,9 +57,12 @@ impl Step {
     /// Returns the guard state that the step inherits. `outer` is the state that the outer prompt
     /// inherited.
     pub fn inherits(&self, outer: &Inherited, settings: &Guard) -> Inherited {
-        let local = (!self.policies.is_empty()).then(|| settings.only(&self.policies));
-        let floor =
-            local.into_iter().chain(outer.floor.clone()).reduce(|local, outer| local.and(&outer));
+        let local =
+            (!self.policies.is_empty()).then(|| settings.with_explicit_actions(&self.policies));
+        let floor = local
+            .into_iter()
+            .chain(outer.floor.clone())
+            .reduce(|local, outer| local.merge_strictest(&outer));
         Inherited { floor, masks: outer.masks.clone() }
     }
 

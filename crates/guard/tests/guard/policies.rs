@@ -8,7 +8,7 @@ fn policy(written: Value) -> Policy {
 }
 
 fn guard(written: Value) -> Guard {
-    Guard::default().with(&policy(written)).unwrap()
+    Guard::default().with_policy(&policy(written)).unwrap()
 }
 
 /// The text as it is sent, and the action for each finding.
@@ -71,10 +71,10 @@ fn an_exception_covers_its_own_match_and_nothing_beside_it() {
 #[test]
 fn a_locked_policy_can_only_be_tightened() {
     let locked = guard(json!({"locked": true}));
-    assert!(locked.with(&policy(json!({"phone": "mask", "card": "mask"}))).is_ok());
+    assert!(locked.with_policy(&policy(json!({"phone": "mask", "card": "mask"}))).is_ok());
     for loose in [json!({"card": "flag"}), json!({"all": "mask"}), json!({"except": ["."]})] {
-        let unlocked = locked.with(&policy(json!({"locked": false}))).unwrap();
-        assert_eq!(unlocked.with(&policy(loose)).unwrap_err().code, "guard-locked");
+        let unlocked = locked.with_policy(&policy(json!({"locked": false}))).unwrap();
+        assert_eq!(unlocked.with_policy(&policy(loose)).unwrap_err().code, "guard-locked");
     }
     assert!(locked.verbatim().is_err());
 }

@@ -59,8 +59,9 @@ fn in_a_name_hyphens_dots_and_letters_do_not_hide_a_number() {
 
 #[test]
 fn a_placeholder_depends_on_the_key_and_stands_for_one_value() {
-    let guard =
-        Guard::default().with(&serde_json::from_str(r#"{"email": "mask"}"#).unwrap()).unwrap();
+    let guard = Guard::default()
+        .with_policy(&serde_json::from_str(r#"{"email": "mask"}"#).unwrap())
+        .unwrap();
     let masked = |masks: &Masks, text: &str| {
         screen_with(&guard, masks, &ScanInput::new(text, Channel::User)).text.into_owned()
     };

@@ -167,7 +167,7 @@ impl Settings {
             model: file.model,
             models,
             limits: file.limits.unwrap_or_default(),
-            guard: Guard::default().with(&file.guard.unwrap_or_default())?,
+            guard: Guard::default().with_policy(&file.guard.unwrap_or_default())?,
             mask_key: None,
             embeddings: file.embeddings.map(|embeddings| embeddings.value),
             cache: file.cache.map(|cache| dir.join(cache)),
