@@ -108,17 +108,17 @@ impl Default for Reservation {
 
 impl Reservation {
     /// Reserves `bytes` more, waiting if other operations hold the memory. `purpose` is used in error messages.
-    pub fn grow(&self, bytes: usize, purpose: &str) -> Result<(), Diagnostic> {
+    pub fn acquire(&self, bytes: usize, purpose: &str) -> Result<(), Diagnostic> {
         self.reserve(bytes, purpose, true)
     }
 
-    /// Reserves `bytes` more without waiting, for use in async code. See [`Self::grow`].
-    pub fn try_grow(&self, bytes: usize, purpose: &str) -> Result<(), Diagnostic> {
+    /// Reserves `bytes` more without waiting, for use in async code. See [`Self::acquire`].
+    pub fn try_acquire(&self, bytes: usize, purpose: &str) -> Result<(), Diagnostic> {
         self.reserve(bytes, purpose, false)
     }
 
     /// Records `bytes` that are already in use, even if they exceed the limit.
-    pub fn force(&self, bytes: usize) {
+    pub fn force_acquire(&self, bytes: usize) {
         let mut state = self.budget.state();
         state.reserved = state.reserved.saturating_add(bytes);
         self.bytes.fetch_add(bytes, Relaxed);
@@ -202,14 +202,20 @@ mod tests {
             max_wait: Duration::from_secs(60),
             is_ulimit: false,
         });
-        assert_eq!(BUDGET.reservation().grow(71 * MB, "a file").unwrap_err().code, "memory-limit");
+        assert_eq!(
+            BUDGET.reservation().acquire(71 * MB, "a file").unwrap_err().code,
+            "memory-limit"
+        );
 
         let large = BUDGET.reservation();
-        large.grow(70 * MB, "a file").unwrap();
-        assert_eq!(BUDGET.reservation().try_grow(9 * MB, "a file").unwrap_err().code, "too-busy");
-        BUDGET.reservation().try_grow(MB, "a question").unwrap();
+        large.acquire(70 * MB, "a file").unwrap();
+        assert_eq!(
+            BUDGET.reservation().try_acquire(9 * MB, "a file").unwrap_err().code,
+            "too-busy"
+        );
+        BUDGET.reservation().try_acquire(MB, "a question").unwrap();
 
-        let waiter = std::thread::spawn(|| BUDGET.reservation().grow(60 * MB, "a file"));
+        let waiter = std::thread::spawn(|| BUDGET.reservation().acquire(60 * MB, "a file"));
         drop(large);
         waiter.join().unwrap().unwrap();
         assert_eq!(BUDGET.reserved(), 0);

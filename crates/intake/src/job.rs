@@ -104,7 +104,7 @@ impl Job {
 
     /// Reserves `bytes` more of the process's memory budget until the file has been read.
     pub(crate) fn reserve(&self, bytes: usize) -> Result<(), Diagnostic> {
-        self.memory.grow(bytes, &self.file)
+        self.memory.acquire(bytes, &self.file)
     }
 
     /// Reserves the memory for a thread with a stack of `bytes`.

@@ -69,7 +69,7 @@ impl Schema {
             return Ok(Self(compiled));
         }
         let memory = Reservation::default();
-        memory.grow(weight, &format!("the schema of {owner}"))?;
+        memory.acquire(weight, &format!("the schema of {owner}"))?;
         let validator =
             jsonschema::options().should_validate_formats(true).build(schema).map_err(|error| {
                 let path = error.instance_path().to_string();

@@ -150,7 +150,7 @@ impl App {
         content_length: Option<usize>,
         memory: &Reservation,
     ) -> Result<Vec<u8>, ApiError> {
-        memory.try_grow(memory.stack_cost(STACK_BYTES), MEMORY_LABEL)?;
+        memory.try_acquire(memory.stack_cost(STACK_BYTES), MEMORY_LABEL)?;
         let mut chunks = body.into_data_stream();
         let mut buffer = Vec::new();
         while let Some(chunk) = timeout(BODY_IDLE_TIMEOUT, chunks.next())
@@ -165,7 +165,7 @@ impl App {
             if needed > buffer.capacity() {
                 let capacity =
                     (2 * needed).min(content_length.unwrap_or(self.limits.body_bytes)).max(needed);
-                if let Err(error) = memory.try_grow(capacity - buffer.capacity(), MEMORY_LABEL) {
+                if let Err(error) = memory.try_acquire(capacity - buffer.capacity(), MEMORY_LABEL) {
                     drop(buffer);
                     // Drain the body, or a client that is still sending would see a reset instead of the status.
                     let mut unread = self.limits.body_bytes;

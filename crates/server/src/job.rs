@@ -57,7 +57,7 @@ impl Admitted {
         let caller = Caller { options, author: Some(key.name.clone()), ..Caller::default() };
         let (sender, result) = oneshot::channel();
         let task = async move {
-            let outcome = match memory.grow(operations::estimate_memory(&body), MEMORY_LABEL) {
+            let outcome = match memory.acquire(operations::estimate_memory(&body), MEMORY_LABEL) {
                 Ok(()) => work(app, body, caller).await,
                 Err(error) => Err(error.into()),
             };

@@ -27,7 +27,7 @@ impl AsRef<[u8]> for ReservedBody {
 
 pub(crate) fn json_response(text: String) -> Response {
     let memory = Reservation::default();
-    memory.force(text.capacity());
+    memory.force_acquire(text.capacity());
     let headers =
         [(header::CONTENT_TYPE, "application/json"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
     (headers, Bytes::from_owner(ReservedBody { text, _memory: memory })).into_response()

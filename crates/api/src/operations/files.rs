@@ -96,7 +96,7 @@ impl Operation for Inspect {
         let options = caller.options_for(self.model, None, None);
         let inspection = evaluator.runtime().inspect(&self.file.attachment()?, &options)?;
         let memory = Reservation::default();
-        memory.grow(2 * inspection.json_size(), "the list of chunks")?;
+        memory.acquire(2 * inspection.json_size(), "the list of chunks")?;
         Ok(Local::with_memory(inspection, memory))
     }
 }

@@ -62,7 +62,7 @@ impl Runtime {
         let findings = text.bytes().filter(may_start_finding).count()
             + text.bytes().filter(u8::is_ascii_digit).count() / 10;
         let memory = Reservation::default();
-        memory.grow(6 * text.len() + 500 * findings, "the scan")?;
+        memory.acquire(6 * text.len() + 500 * findings, "the scan")?;
         Ok((self.scan(text, channel), memory))
     }
 

@@ -41,7 +41,7 @@ impl Snapshot {
             Some(bytes) => bytes,
             None => {
                 let bytes = disk::read(path, limits)?;
-                self.memory.grow(bytes.len(), &file.name)?;
+                self.memory.acquire(bytes.len(), &file.name)?;
                 lock(&self.contents).entry(path.clone()).or_insert(bytes.into()).clone()
             }
         };

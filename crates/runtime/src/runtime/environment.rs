@@ -96,13 +96,13 @@ impl LocalEnvironment<'_> {
         })?;
         if is_new {
             // The call keeps the parsed file until it ends, even if the cache evicts it.
-            self.snapshot.memory.grow(parsed.weight(), name)?;
+            self.snapshot.memory.acquire(parsed.weight(), name)?;
         }
         let indexing = Reservation::default();
         if parsed.lacks_index(reading) {
             let bytes = INDEXING_BYTES_PER_BYTE * parsed.source.text_bytes()
                 + INDEXING_BYTES_PER_CHUNK * parsed.source.len();
-            indexing.grow(bytes, name)?;
+            indexing.acquire(bytes, name)?;
         }
         let has_grown = parsed.prepare(reading);
         if let Some((pins, _)) = pinned {
@@ -196,7 +196,7 @@ impl Environment for LocalEnvironment<'_> {
     }
 
     fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic> {
-        self.snapshot.memory.grow(bytes, what)
+        self.snapshot.memory.acquire(bytes, what)
     }
 
     fn can_embed(&self) -> bool {
