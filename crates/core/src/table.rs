@@ -16,7 +16,7 @@ pub const OMISSION_MARKER: &str = "[…]";
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Table {
     /// The position in the source, or `None` if the table is the whole file.
-    pub place: Option<Locator>,
+    pub locator: Option<Locator>,
     /// The enclosing headings, outermost first.
     pub headings: Vec<Arc<str>>,
     /// The rows above the header, each as a list of its non-empty cells.
@@ -239,7 +239,7 @@ impl<'a> Row<'a> {
     /// Returns the position in the source.
     pub fn locator(self) -> Locator {
         let mut locator = Locator::Row(self.index + 1);
-        if let Some(table_locator) = &self.table.place {
+        if let Some(table_locator) = &self.table.locator {
             locator = table_locator.clone().join(locator);
         }
         if let Some(part) = self.part {

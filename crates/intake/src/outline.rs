@@ -95,7 +95,7 @@ pub(crate) fn blocks(
                 if !layout.caption.is_empty() {
                     table.title.insert(0, vec![layout.caption]);
                 }
-                table.place = Some(Locator::Table(tables));
+                table.locator = Some(Locator::Table(tables));
                 table.headings = outline.heading_path.titles().to_vec();
                 outline.blocks.push(SourceBlock::Table(table));
             }

@@ -22,7 +22,7 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
     let Some(source) = &inspection.source else { return Ok(()) };
     for (position, block) in source.blocks().iter().enumerate() {
         if let Some(table) = block.as_table() {
-            if let Some(place) = &table.place {
+            if let Some(place) = &table.locator {
                 writeln!(out, "\n{}", label(place, &table.headings))?;
             }
             for cells in &table.title {

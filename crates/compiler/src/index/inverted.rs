@@ -165,7 +165,7 @@ pub(crate) fn for_each_text(
         for name in names.take(MAX_NAMES).filter(|name| name.len() <= MAX_NAME_BYTES) {
             visit(name);
         }
-        if let Some(Locator::Sheet(name)) = &table.place {
+        if let Some(Locator::Sheet(name)) = &table.locator {
             visit(name);
         }
     }

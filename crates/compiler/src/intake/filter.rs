@@ -101,7 +101,7 @@ pub(super) fn passing(
         return Err(if field.path.len() > 1 { unknown.hint(hint) } else { unknown });
     }
     for (table, field) in lacking {
-        let Some(place) = &table.place else { continue };
+        let Some(place) = &table.locator else { continue };
         let name = &source.name;
         let column = field.path.join(".");
         let message =

@@ -216,7 +216,7 @@ impl Grid {
             }
             warnings::report_rows(&table, job);
             header_lines.push(line);
-            table.place = Some(place);
+            table.locator = Some(place);
             blocks.push(SourceBlock::Table(table));
         }
         job.within = Some(place.clone());

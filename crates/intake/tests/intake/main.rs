@@ -51,7 +51,7 @@ fn listing(source: &Source) -> String {
     for (position, block) in source.blocks().iter().enumerate() {
         if let Some(table) = block.as_table() {
             let title = table.title.iter().map(|cells| cells.join(" ") + ": ").collect::<String>();
-            lines.push(format!("{}: {title}{}", table.place.as_ref().unwrap(), table.header()));
+            lines.push(format!("{}: {title}{}", table.locator.as_ref().unwrap(), table.header()));
         }
         let items = source.span(position).map(|index| source.item(index));
         lines.extend(items.map(|item| format!("{} {}", item.locator(), item.text())));

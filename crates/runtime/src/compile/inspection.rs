@@ -124,12 +124,12 @@ impl Serialize for Inspection {
             map.serialize_entry("route", route)?;
         }
         match self.source.as_ref().map(|source| (source, source.blocks())) {
-            Some((_, [SourceBlock::Table(table)])) if table.place.is_none() => {
+            Some((_, [SourceBlock::Table(table)])) if table.locator.is_none() => {
                 map.serialize_entry("title", &table.title)?;
                 map.serialize_entry("columns", &table.columns)?;
             }
             Some((source, _)) if source.tables().next().is_some() => {
-                let describe = |table: &Table| json!({"locator": table.place, "title": table.title, "columns": table.columns});
+                let describe = |table: &Table| json!({"locator": table.locator, "title": table.title, "columns": table.columns});
                 map.serialize_entry("tables", &source.tables().map(describe).collect::<Vec<_>>())?;
             }
             _ => {}

@@ -93,7 +93,7 @@ impl Runtime {
                     .map(|cells| cells.join(", "))
                     .chain([table.header()])
                     .collect();
-                Segment { text: lines.join("\n").into(), locator: table.place.clone(), row: None }
+                Segment { text: lines.join("\n").into(), locator: table.locator.clone(), row: None }
             });
             let chunks = (0..source.len()).map(|index| source.item(index)).map(|item| {
                 let row = if let Item::Row(row) = item { Some(row) } else { None };

@@ -340,7 +340,7 @@ impl<'a> SourceFormatter<'a> {
             return None;
         }
         let lines = self.sanitize(&lines, "header", scan_result);
-        let above = match &table.place {
+        let above = match &table.locator {
             Some(place) => self.label(place, &table.headings, scan_result) + "\n",
             None if scan_result.is_suspect && self.is_delimited => {
                 self.context.locale.suspect_note() + "\n"

@@ -74,7 +74,7 @@ fn tables(source: &Source, columns: &[String]) -> Vec<(Option<Locator>, Vec<usiz
         let rows: Vec<usize> =
             source.span(position).filter(|&index| is_record(source.item(index))).collect();
         for rows in rows.chunk_by(|&a, &b| list(a) == list(b)) {
-            let place = block.as_table().and_then(|table| table.place.clone());
+            let place = block.as_table().and_then(|table| table.locator.clone());
             let has = |name: &String| {
                 rows.iter().any(|&index| column(source.item(index), name).is_some())
             };
