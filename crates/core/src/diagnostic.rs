@@ -77,8 +77,8 @@ pub struct Diagnostic {
     /// Whether this is an error or a warning.
     pub severity: Severity,
     /// Where it happened.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub place: Option<Box<SourceLocation>>,
+    #[serde(rename = "place", skip_serializing_if = "Option::is_none")]
+    pub location: Option<Box<SourceLocation>>,
 }
 
 /// A [`Diagnostic`] as it arrives in JSON, possibly from a newer release.
@@ -88,18 +88,19 @@ struct DiagnosticJson {
     message: String,
     hint: Option<String>,
     severity: Severity,
-    place: Option<Box<SourceLocation>>,
+    #[serde(rename = "place")]
+    location: Option<Box<SourceLocation>>,
 }
 
 impl From<DiagnosticJson> for Diagnostic {
     fn from(json: DiagnosticJson) -> Self {
-        let DiagnosticJson { code: name, mut message, hint, severity, place } = json;
+        let DiagnosticJson { code: name, mut message, hint, severity, location } = json;
         let code = Code::from_name(&name);
         // Keep an unrecognized code in the message, so that the user can still look it up.
         if code.as_str() != name {
             message = format!("{message} (code `{name}`)");
         }
-        Self { code, message, hint, audience: Audience::Any, severity, place }
+        Self { code, message, hint, audience: Audience::Any, severity, location }
     }
 }
 
@@ -112,7 +113,7 @@ impl Diagnostic {
             hint: None,
             audience: Audience::Any,
             severity: Severity::Error,
-            place: None,
+            location: None,
         }
     }
 
@@ -146,7 +147,7 @@ impl Diagnostic {
     /// Sets or clears the location.
     #[must_use]
     pub fn at(mut self, location: Option<SourceLocation>) -> Self {
-        self.place = location.map(Box::new);
+        self.location = location.map(Box::new);
         self
     }
 
@@ -179,7 +180,7 @@ impl fmt::Display for Severity {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}[{}]: {}", self.severity, self.code, self.message)?;
-        if let Some(location) = &self.place {
+        if let Some(location) = &self.location {
             write!(f, "\n  --> {location}")?;
         }
         if let Some(hint) = &self.hint {

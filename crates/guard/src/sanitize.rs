@@ -128,11 +128,11 @@ impl Guard {
         let redact = |text: &str| redact(self, &masks, &ScanInput::name(text)).into_owned();
         diagnostic.message = redact(&diagnostic.message);
         diagnostic.hint = diagnostic.hint.as_deref().map(redact);
-        if let Some(place) = &mut diagnostic.place {
-            place.file = redact(&place.file);
+        if let Some(location) = &mut diagnostic.location {
+            location.file = redact(&location.file);
             // Drop the excerpt, because a placeholder in it would no longer line up with the column
             // number.
-            place.excerpt.take_if(|line| redact(line) != *line);
+            location.excerpt.take_if(|line| redact(line) != *line);
         }
         diagnostic
     }

@@ -69,8 +69,8 @@ pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
 }
 
 pub(crate) fn diagnostic(out: &mut dyn Write, diagnostic: &Diagnostic) -> io::Result<()> {
-    let Diagnostic { severity, code, message, place, hint, .. } = diagnostic;
-    write_diagnostic(out, (*severity, code.as_str()), message, place.as_deref(), hint.as_deref())
+    let Diagnostic { severity, code, message, location, hint, .. } = diagnostic;
+    write_diagnostic(out, (*severity, code.as_str()), message, location.as_deref(), hint.as_deref())
 }
 
 fn write_diagnostic(

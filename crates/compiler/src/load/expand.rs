@@ -311,7 +311,7 @@ impl Loader<'_> {
         frame: &Frame,
         visit: impl FnOnce(&mut Self, &Located<Section>, &Frame) -> Option<()>,
     ) -> Option<()> {
-        let here = |error: Diagnostic| match error.place {
+        let here = |error: Diagnostic| match error.location {
             Some(_) => error,
             None => error.at(frame.document.place(path)),
         };

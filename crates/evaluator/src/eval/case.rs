@@ -145,7 +145,7 @@ impl Case {
         };
         case.map_err(|error| Diagnostic {
             message: format!("{place}: {}", error.message),
-            place: None,
+            location: None,
             ..error
         })
     }

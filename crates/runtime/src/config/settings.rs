@@ -191,7 +191,7 @@ fn hide_credentials(mut error: Diagnostic) -> Diagnostic {
         let line = line.to_lowercase().replace("tokenizer", "");
         ["key", "auth", "secret", "token", "headers", "://"].iter().any(|word| line.contains(word))
     };
-    if let Some(location) = &mut error.place {
+    if let Some(location) = &mut error.location {
         location.excerpt.take_if(may_contain_credential);
     }
     error

@@ -115,7 +115,7 @@ impl RunState {
         let compiled = Arc::unwrap_or_clone(compiled);
         // An unused input is a bug in the caller's program, and few callers read the manifest, so repeat it here.
         let is_unused =
-            |warning: &&Diagnostic| warning.code == Code::UnusedInput && warning.place.is_none();
+            |warning: &&Diagnostic| warning.code == Code::UnusedInput && warning.location.is_none();
         self.warnings.extend(compiled.manifest.warnings.iter().filter(is_unused).cloned());
         // On failure, keep the usage and the warnings, because the run's error reports them too.
         let (calls, warnings) = if error.is_some() {

@@ -120,7 +120,12 @@ pub(super) fn notices(all: &[Notice]) -> Markup {
 pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
     message_list(all, |diagnostic| {
         let hint = browser_hint(diagnostic.code.as_str(), diagnostic.general_hint());
-        message_item(diagnostic.is_error(), diagnostic.place.as_deref(), &diagnostic.message, hint)
+        message_item(
+            diagnostic.is_error(),
+            diagnostic.location.as_deref(),
+            &diagnostic.message,
+            hint,
+        )
     })
 }
 
