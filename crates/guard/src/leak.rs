@@ -215,7 +215,7 @@ impl<'a> StreamingLeakCheck<'a> {
 
     /// Returns how many bytes of `response`, the text received so far, are safe to show. The rest
     /// could be the start of a secret.
-    pub fn cleared(&self, response: &str) -> usize {
+    pub fn safe_length(&self, response: &str) -> usize {
         match self.check.longest_sent_secret {
             0 => response.len(),
             letters => response.floor_char_boundary(
@@ -226,7 +226,7 @@ impl<'a> StreamingLeakCheck<'a> {
 
     /// Checks the new text at the end of `response`, and returns the kinds of leak that it
     /// completes.
-    pub fn look(&mut self, response: &str) -> Vec<LeakKind> {
+    pub fn check_new_text(&mut self, response: &str) -> Vec<LeakKind> {
         // Each check rereads some earlier text, so wait until enough has arrived for a leak to be
         // possible.
         let headroom = self.check.threshold().saturating_sub(self.coverage.count + NGRAM_BYTES);

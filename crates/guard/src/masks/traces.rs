@@ -18,7 +18,7 @@ pub struct FindingLocator {
 
 impl Masks {
     /// Builds a searcher that locates this call's findings in its request.
-    pub fn traces(&self) -> FindingLocator {
+    pub fn finding_locator(&self) -> FindingLocator {
         let state = self.state();
         let placeholders = state
             .values

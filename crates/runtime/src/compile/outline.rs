@@ -39,7 +39,7 @@ impl Outline {
     pub fn new(compiled: &Compiled) -> Self {
         Self {
             fingerprints: compiled.manifest.fingerprints(),
-            traces: compiled.masks().traces(),
+            traces: compiled.masks().finding_locator(),
             closing: None,
         }
     }

@@ -31,7 +31,7 @@ impl<'a> StreamFilter<'a> {
     /// must end the response.
     pub(crate) fn push(&mut self, delta: &str) -> Result<&str, Diagnostic> {
         self.received += delta;
-        for kind in self.leak_watch.look(&self.received) {
+        for kind in self.leak_watch.check_new_text(&self.received) {
             let leak = self.checker.leak_diagnostic(kind);
             if leak.is_error() {
                 return Err(leak);
@@ -42,7 +42,7 @@ impl<'a> StreamFilter<'a> {
         // JSON output with masked values is held back until it is complete. Restoring it depends on its keys, and
         // it may still turn out to be inside a code fence.
         if masks.is_empty() || self.checker.prompt.json_output().is_none() {
-            let end = self.leak_watch.cleared(&self.received);
+            let end = self.leak_watch.safe_length(&self.received);
             let (restored, consumed_bytes) =
                 masks.restore_next(&self.received[..end], self.consumed_bytes);
             self.consumed_bytes = consumed_bytes;
