@@ -42,7 +42,9 @@ pub use kind::{Channel, Kind, Level};
 pub use leak::{Leak, LeakCheck, LeakKind, StreamingLeakCheck};
 pub use masks::{FindingLocator, MaskKey, Masks, RESTORED_KEY, shorten_placeholders};
 pub use policy::{Action, Expression, Pattern, Policy};
-pub use sanitize::{CONTEXT, Finding, PRIVATE_KEY_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput};
+pub use sanitize::{
+    Finding, PRIVATE_KEY_CONTEXT_BYTES, SCAN_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput,
+};
 pub use scan::ScanCache;
 pub use sensitive::{TableTracker, contains_private_key_marker, is_sensitive_field_name};
 

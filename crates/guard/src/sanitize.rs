@@ -18,9 +18,9 @@ use crate::span::expand_range;
 
 /// How many bytes are scanned on each side of an excerpt, so that a value that crosses its edge is
 /// still detected.
-pub const CONTEXT: usize = 256;
+pub const SCAN_CONTEXT_BYTES: usize = 256;
 
-/// Replaces [`CONTEXT`] when the PEM header or footer of a private key is within this many bytes.
+/// Replaces [`SCAN_CONTEXT_BYTES`] when the PEM header or footer of a private key is within this many bytes.
 pub const PRIVATE_KEY_CONTEXT_BYTES: usize = 8 << 10;
 
 /// A text to scan, with the context that helps to classify it.
@@ -57,7 +57,7 @@ impl<'a> ScanInput<'a> {
             row: None,
             is_history: false,
             is_name: false,
-            context: CONTEXT,
+            context: SCAN_CONTEXT_BYTES,
         }
     }
 

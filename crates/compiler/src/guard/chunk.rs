@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use cuecard_core::{Item, Row, Source, join_cells, with_omission_markers};
-use cuecard_guard::{CONTEXT, Channel, ScanInput, is_sensitive_field_name};
+use cuecard_guard::{Channel, SCAN_CONTEXT_BYTES, ScanInput, is_sensitive_field_name};
 
 use super::context::in_context;
 use super::{InputScanner, ScanResult};
@@ -101,7 +101,11 @@ impl ChunkRef<'_> {
 /// Returns a scan input for `bytes` bytes of `whole` from `start`. Everything before them is
 /// context.
 fn part_of(whole: &str, start: usize, bytes: usize) -> ScanInput<'_> {
-    ScanInput { shown: start..start + bytes, context: start.max(CONTEXT), ..document(whole) }
+    ScanInput {
+        shown: start..start + bytes,
+        context: start.max(SCAN_CONTEXT_BYTES),
+        ..document(whole)
+    }
 }
 
 fn document(text: &str) -> ScanInput<'_> {

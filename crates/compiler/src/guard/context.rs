@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use cuecard_core::{Item, Passage, Source};
-use cuecard_guard::{CONTEXT, PRIVATE_KEY_CONTEXT_BYTES, contains_private_key_marker};
+use cuecard_guard::{PRIVATE_KEY_CONTEXT_BYTES, SCAN_CONTEXT_BYTES, contains_private_key_marker};
 
 use crate::index::Parsed;
 
@@ -62,14 +62,14 @@ pub(super) fn in_context<'t>(
             {
                 before.extend([opening, last_line]);
             } else if are_joined(previous, current) {
-                before += tail(&previous.text, CONTEXT);
+                before += tail(&previous.text, SCAN_CONTEXT_BYTES);
             }
         }
         if let Some(next) = later.first().filter(|next| are_joined(current, next)) {
             if !continues(next) && !text.ends_with('\n') {
                 after.push('\n');
             }
-            after += &next.text[..next.text.floor_char_boundary(CONTEXT)];
+            after += &next.text[..next.text.floor_char_boundary(SCAN_CONTEXT_BYTES)];
         }
     }
     push_separator(&mut before, current);

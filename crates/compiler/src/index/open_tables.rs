@@ -22,9 +22,9 @@ pub(crate) fn open_tables(source: &Source) -> OpenTables {
         .peekable();
     while let Some((index, line)) = lines.next() {
         let next = lines.peek().copied();
-        tables.pass(line, next.map(|(_, line)| line));
+        tables.advance(line, next.map(|(_, line)| line));
         if let Some((next_index, _)) = next.filter(|(next_index, _)| *next_index != index)
-            && let Some(opening) = tables.opening()
+            && let Some(opening) = tables.first_lines()
         {
             found.insert(next_index, format!("{}\n{}\n", opening[0], opening[1]).into());
         }

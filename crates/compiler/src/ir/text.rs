@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_guard::CONTEXT;
+use cuecard_guard::SCAN_CONTEXT_BYTES;
 
 /// How an input's text is treated, from the most trusted to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,7 +99,8 @@ impl Text {
                 self.spans.last_mut()
         {
             name.clone_into(&mut last.name);
-            cut_off[..cut_off.floor_char_boundary(CONTEXT)].clone_into(&mut last.cut_off);
+            cut_off[..cut_off.floor_char_boundary(SCAN_CONTEXT_BYTES)]
+                .clone_into(&mut last.cut_off);
         }
     }
 

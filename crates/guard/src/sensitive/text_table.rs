@@ -30,7 +30,7 @@ struct Header<'a> {
 
 impl<'a> TableTracker<'a> {
     /// Advances past `line` and returns whether it is a table row. `next` is the line after it.
-    pub fn pass(&mut self, line: &'a str, next: Option<&'a str>) -> bool {
+    pub fn advance(&mut self, line: &'a str, next: Option<&'a str>) -> bool {
         if self.current.as_ref().is_some_and(|header| line.contains(header.separator)) {
             return true;
         }
@@ -44,7 +44,7 @@ impl<'a> TableTracker<'a> {
 
     /// Returns the first two lines of the current table, if its column names affect how its cells
     /// are classified. Prepend them to a later part of the table to scan that part correctly.
-    pub fn opening(&self) -> Option<[&'a str; 2]> {
+    pub fn first_lines(&self) -> Option<[&'a str; 2]> {
         Some(self.informative_header()?.lines)
     }
 }
@@ -54,7 +54,7 @@ pub(super) fn refine_by_column(text: &str, hits: &mut Vec<Hit>) {
     let mut tables = TableTracker::default();
     let mut lines = text.split('\n').peekable();
     while let Some(line) = lines.next() {
-        if !tables.pass(line, lines.peek().copied()) {
+        if !tables.advance(line, lines.peek().copied()) {
             continue;
         }
         let Some(Header { separator, labels, .. }) = tables.informative_header() else { continue };
