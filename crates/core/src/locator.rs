@@ -31,7 +31,7 @@ pub enum Locator {
     /// A sheet of a workbook: `sheet:Orders`.
     Sheet(Arc<str>),
     /// A locator supplied by the caller's retriever.
-    Given(String),
+    Custom(String),
     /// One part of something that is too large for a single chunk: `part:2`.
     Part(usize),
     /// One position inside another: `sheet:Orders/row:5`.
@@ -55,16 +55,16 @@ impl Locator {
     }
 
     /// Returns whether the locator contains text from its source, such as a sheet name or a JSON key.
-    pub fn has_words(&self) -> bool {
+    pub fn contains_source_text(&self) -> bool {
         match self {
-            Self::Path(_) | Self::Sheet(_) | Self::Given(_) => true,
-            Self::Within(levels) => levels.iter().any(Self::has_words),
+            Self::Path(_) | Self::Sheet(_) | Self::Custom(_) => true,
+            Self::Within(levels) => levels.iter().any(Self::contains_source_text),
             _ => false,
         }
     }
 
     /// Formats the range from this locator to `last`, such as `row:5-12` or `$.a..$.d`.
-    pub fn through(&self, last: &Self) -> String {
+    pub fn format_range(&self, last: &Self) -> String {
         match (self, last) {
             _ if self == last => self.to_string(),
             (Self::Lines(first, _), Self::Lines(_, last)) => format!("lines:{first}-{last}"),
@@ -75,7 +75,7 @@ impl Locator {
             (Self::Within(first), Self::Within(last))
                 if first[0] == last[0] && matches!(first[1], Self::Row(_)) =>
             {
-                format!("{}/{}", first[0], first[1].through(&last[1]))
+                format!("{}/{}", first[0], first[1].format_range(&last[1]))
             }
             _ => format!("{self}..{last}"),
         }
@@ -89,7 +89,7 @@ impl fmt::Display for Locator {
             Self::Image => f.write_str("image"),
             Self::Lines(first, last) => write!(f, "lines:{first}-{last}"),
             Self::Row(row) => write!(f, "row:{row}"),
-            Self::Path(text) | Self::Given(text) => f.write_str(text),
+            Self::Path(text) | Self::Custom(text) => f.write_str(text),
             Self::Turn(turn) => write!(f, "turn:{turn}"),
             Self::Page(page) => write!(f, "page:{page}"),
             Self::Slide(slide) => write!(f, "slide:{slide}"),

@@ -286,7 +286,8 @@ impl SectionPacker for HistoryPacker<'_> {
         let mut sent = self.sent().into_iter();
         let mut start = 1;
         for run in reasons.chunk_by(|a, b| a.is_some() && a == b) {
-            let item = item.at(Locator::Turn(start).through(&Locator::Turn(start + run.len() - 1)));
+            let item =
+                item.at(Locator::Turn(start).format_range(&Locator::Turn(start + run.len() - 1)));
             start += run.len();
             if let Some(reason) = run[0] {
                 builder.items.push(item.dropped(reason, run.len()));

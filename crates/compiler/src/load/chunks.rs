@@ -86,7 +86,7 @@ pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<Parsed>>, String> 
         }
         let Retrieved { text, score, fields, vector, .. } = chunk.clone();
         excerpts.push(Excerpt {
-            locator: Locator::Given(locator),
+            locator: Locator::Custom(locator),
             text,
             score,
             fields,

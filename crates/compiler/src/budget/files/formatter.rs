@@ -181,7 +181,7 @@ impl<'a> SourceFormatter<'a> {
     ) -> String {
         let (name, in_name) = self.name();
         let mut place = locator.to_string();
-        if locator.has_words() {
+        if locator.contains_source_text() {
             place = self.sanitize(&place, "locator", scan_result);
         }
         // Sheet names and retriever locators can contain anything, like file names. Escape only

@@ -47,7 +47,7 @@ pub(super) fn of<'a>(
             rows.retain(|index| totals.sure.binary_search(index).is_err());
             let summary =
                 |column: &Column<'_>| Ok((column.name.to_owned(), column.summary(&rows)?));
-            let stats_locator = Locator::Given("stats".to_owned());
+            let stats_locator = Locator::Custom("stats".to_owned());
             all.push(Statistics {
                 source_index: position,
                 locator: place.map_or(stats_locator.clone(), |place| place.join(stats_locator)),
