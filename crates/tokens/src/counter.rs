@@ -145,8 +145,8 @@ impl<'a> Counter<'a> {
     }
 
     /// Returns the tokens of an empty message with the given role.
-    pub fn frame(&self, role: Role) -> usize {
-        let by_template = self.open.and_then(|open| open.frame(role));
+    pub fn framing_tokens(&self, role: Role) -> usize {
+        let by_template = self.open.and_then(|open| open.framing_tokens(role));
         by_template.unwrap_or_else(|| self.model.message_overhead + self.text(role.as_str()))
     }
 
@@ -162,7 +162,7 @@ impl<'a> Counter<'a> {
 
     /// Counts the tokens of `message`, or returns `None` if they exceed `limit`.
     pub fn message_within(&self, message: &Message, limit: usize) -> Option<usize> {
-        let mut tokens = self.frame(message.role);
+        let mut tokens = self.framing_tokens(message.role);
         if let Some(name) = &message.name {
             tokens += 1 + self.text(name);
         }
@@ -254,7 +254,7 @@ impl<'a> Counter<'a> {
     /// Renders the request with the model's chat template and the given `variables`, and counts the result.
     ///
     /// Returns `None` if there is no template, and the template's error message if it rejects the request.
-    pub fn templated(
+    pub fn count_with_template(
         &self,
         messages: &[Message],
         tools: &[Tool],
@@ -278,7 +278,7 @@ impl<'a> Counter<'a> {
 
     /// Returns the parts of a request whose counts are estimates. The list is empty if the count is exact.
     /// Pass `is_framed_exactly` if the model's chat template gave an exact count of the framing.
-    pub fn estimates(
+    pub fn estimated_parts(
         &self,
         messages: &[Message],
         tools: &[Tool],

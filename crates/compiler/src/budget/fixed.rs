@@ -104,7 +104,7 @@ impl<'a> FixedContent<'a> {
         let joint = if draft.has_system_text() {
             counter.text(&self.prompt.separator)
         } else {
-            counter.frame(Role::System)
+            counter.framing_tokens(Role::System)
         };
         joint + counter.text(self.prompt.locale.delimiter_explanation())
     }

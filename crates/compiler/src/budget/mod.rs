@@ -249,7 +249,7 @@ impl<'a> RequestPacker<'a> {
                 (place, Some(plan)) if before == Some(place) && place.role().is_some() => {
                     self.counter.text(&plan.separator)
                 }
-                (Placement::Joined(role), _) => self.counter.frame(role),
+                (Placement::Joined(role), _) => self.counter.framing_tokens(role),
                 _ => 0,
             };
         let entry = &self.entries[index];

@@ -207,7 +207,7 @@ impl Draft {
                 }
             }
         }
-        let templated = counter.templated(&messages, &tools, variables);
+        let templated = counter.count_with_template(&messages, &tools, variables);
         let used = match &templated {
             Some(Ok(whole)) => whole.tokens,
             _ => {

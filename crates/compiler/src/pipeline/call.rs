@@ -165,7 +165,7 @@ impl Call<'_> {
         let templated = packed.templated.take();
         let is_framed_exactly = matches!(templated, Some(Ok(TemplateCount { is_exact: true, .. })));
         let mut estimated =
-            context.counter.estimates(&packed.messages, &packed.tools, is_framed_exactly);
+            context.counter.estimated_parts(&packed.messages, &packed.tools, is_framed_exactly);
         if has_schema {
             estimated.push(Estimated::OutputSchema);
         }

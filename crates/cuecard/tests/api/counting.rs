@@ -70,7 +70,8 @@ fn what_is_not_published_is_labelled_an_estimate() {
         [cuecard::conversation::Message::text(cuecard::Role::User, "Hi")],
     );
     let estimates = |model, tools| {
-        Counter::new(&Models::default().get(model).unwrap()).estimates(&messages, tools, false)
+        Counter::new(&Models::default().get(model).unwrap())
+            .estimated_parts(&messages, tools, false)
     };
     assert_eq!(estimates("gpt-4o", &[]), []);
     assert_eq!(estimates("gpt-4o", &tools), [Estimated::Tools]);

@@ -106,7 +106,7 @@ fn min_tokens(counter: &Counter<'_>, compiled: &Compiled, bound: &LowerBound) ->
     let has_template = counter.open().is_some_and(OpenModel::has_template);
     let framing_tokens = |message: &Message| {
         if has_template {
-            counter.frame(message.role).saturating_sub(1) as f64
+            counter.framing_tokens(message.role).saturating_sub(1) as f64
         } else {
             bound.framing
         }

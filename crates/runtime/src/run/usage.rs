@@ -59,7 +59,7 @@ fn estimate(
     let count = |counter: Counter<'_>| {
         completion.map_or(0, |response| {
             let message = history::from_chat_message(response.message.clone());
-            counter.message(&message) - counter.frame(message.role)
+            counter.message(&message) - counter.framing_tokens(message.role)
         })
     };
     let completion_tokens = run.runtime.with_counter(model, run.options, count).unwrap_or(0);

@@ -104,7 +104,7 @@ impl OpenModel {
     }
 
     /// Returns the number of tokens that the chat template adds around a message with the given role.
-    pub(crate) fn frame(&self, role: Role) -> Option<usize> {
+    pub(crate) fn framing_tokens(&self, role: Role) -> Option<usize> {
         let frames = self.frames?;
         Some(if role == Role::Assistant { frames.assistant } else { frames.user })
     }

@@ -70,7 +70,7 @@ impl FilePacker<'_> {
             tokens += if role == previous_role {
                 counter.text(&self.plan.separator)
             } else {
-                counter.frame(role)
+                counter.framing_tokens(role)
             };
             let Some(message_tokens) = limit
                 .checked_sub(tokens)
