@@ -85,7 +85,7 @@ pub enum Api {
 impl Api {
     /// The largest response, in tokens, that Anthropic's SDKs request without streaming. An idle
     /// connection could be dropped before a longer response is ready.
-    pub const ANTHROPIC_UNSTREAMED: usize = 21_333;
+    pub const ANTHROPIC_MAX_UNSTREAMED_TOKENS: usize = 21_333;
 
     /// Returns whether this is Chat Completions on a server other than OpenAI's.
     pub fn is_compatible(self) -> bool {

@@ -106,7 +106,7 @@ impl Table {
 
     /// A cell of up to this many bytes is repeated in full in every part of a split row, so that each
     /// part still has the row's ID, date and amount.
-    pub const SHORT_CELL: usize = 200;
+    pub const SHORT_CELL_BYTES: usize = 200;
 
     /// Adds a row that starts on `line` of its file. Pass 0 if the format has no lines.
     pub fn push<'a>(&mut self, line: usize, cells: impl IntoIterator<Item = &'a str>) {
@@ -300,7 +300,7 @@ impl<'a> Row<'a> {
     pub fn shown_ranges(self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
         (0..).map_while(move |column| self.span(column)).map(move |span| {
             let text_range = match self.part {
-                Some(part) if span.len() > Table::SHORT_CELL => &part.text_range,
+                Some(part) if span.len() > Table::SHORT_CELL_BYTES => &part.text_range,
                 _ => &span,
             };
             let offset = |at: usize| at.clamp(span.start, span.end) - span.start;

@@ -6,7 +6,7 @@ pub enum TotalLabel {
     /// Contains a word that is common in totals but also appears in data rows: `All sites`, `Net result`.
     Hint,
     /// Starts or ends with "total", like `East Total`. A company name can do the same.
-    Partly,
+    TotalInName,
     /// Names a statistic other than a sum: `Average`, `Maximum`, `Number of rows`. The same words can
     /// also name a plan or a rating.
     Statistic,
@@ -108,7 +108,7 @@ impl TotalLabel {
             || is_in(TOTALS, last)
             || has_unspaced(TOTALS, |text, word| text.starts_with(word) || text.ends_with(word))
         {
-            return Some(Self::Partly);
+            return Some(Self::TotalInName);
         }
         let is_hint = |word: &&str| is_in(HINTS, word) || is_in(TOTALS, word);
         let has_hint =
@@ -160,7 +160,7 @@ fn is_sentence_case(cell: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::TotalLabel::{
-        self, Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic,
+        self, Balance, Hint, Phrase, Plain, PossibleBalance, Statistic, TotalInName,
     };
 
     #[test]
@@ -171,8 +171,8 @@ mod tests {
             ("TOTAL EXPENSES", Some(Phrase)),
             ("Total food", Some(Phrase)),
             ("Sum of all items", Some(Phrase)),
-            ("Total Energies", Some(Partly)),
-            ("甲 汇总", Some(Partly)),
+            ("Total Energies", Some(TotalInName)),
+            ("甲 汇总", Some(TotalInName)),
             ("All sites", Some(Hint)),
             ("New Balance", Some(Hint)),
             ("Balance transfer", Some(Hint)),

@@ -38,8 +38,11 @@ impl TokenBudget {
         let cap = cap(&prompt.parameters.for_call(model.api, context.parameters));
         let reserve =
             context.reserve.or(requested).or(prompt.budget.reserve).or(cap.map(|(_, cap)| cap));
-        let longest =
-            if model.api == Api::Anthropic { Api::ANTHROPIC_UNSTREAMED } else { usize::MAX };
+        let longest = if model.api == Api::Anthropic {
+            Api::ANTHROPIC_MAX_UNSTREAMED_TOKENS
+        } else {
+            usize::MAX
+        };
         let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(longest));
         let message = match cap {
             Some((field, cap)) if cap > reserve => {

@@ -66,7 +66,7 @@ impl<'a> Region<'a> {
             let position = |column| columns.partition_point(|&other| other <= column);
             if let Some(others) = values.get_mut(position(area.left)..position(area.right))
                 && !is_amount(text)
-                && text.len() <= Table::SHORT_CELL
+                && text.len() <= Table::SHORT_CELL_BYTES
             {
                 others.fill(text);
             }

@@ -118,7 +118,7 @@ pub(crate) fn read(
 fn push_row(table: &mut Table, line: usize, cells: &[impl AsRef<str>]) {
     let cells = || cells.iter().map(AsRef::as_ref);
     table.push(line, cells());
-    let is_long = |cell: &&str| cell.len() > Table::SHORT_CELL;
+    let is_long = |cell: &&str| cell.len() > Table::SHORT_CELL_BYTES;
     let long: usize = cells().filter(is_long).map(str::len).sum();
     if long <= ROW_BYTES {
         return;

@@ -231,7 +231,8 @@ impl<'a> Caller<'a> {
             .map_err(|error| RunFailure { can_fall_back: true, ..error.into() })?;
         let is_streamed = sink.is_some()
             || request.parameters().get("stream") == Some(&true.into())
-            || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
+            || (model.api == Api::Anthropic
+                && request.cap() > Some(Api::ANTHROPIC_MAX_UNSTREAMED_TOKENS));
         let chat = Chat { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
         let mut leak = None;

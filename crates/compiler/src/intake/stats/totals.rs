@@ -96,7 +96,7 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
         features.label <= Some(TotalLabel::Hint) && !features.is_bare && !features.is_formula
     });
     let subtotal_labels =
-        features.iter().filter(|features| features.label >= Some(TotalLabel::Partly)).count();
+        features.iter().filter(|features| features.label >= Some(TotalLabel::TotalInName)).count();
     let mut classes = Vec::with_capacity(rows.len());
     for (position, &features) in features.iter().enumerate() {
         let is_at_an_end = position == 0 || position + 1 == rows.len();
@@ -152,7 +152,7 @@ enum Place {
 
 /// Classifies a row. `has_subtotals` means that several rows of the table are labeled as totals.
 fn classify(features: RowFeatures, found: Match, place: Place, has_subtotals: bool) -> RowClass {
-    use TotalLabel::{Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic};
+    use TotalLabel::{Balance, Hint, Phrase, Plain, PossibleBalance, Statistic, TotalInName};
     let is_like_entry = features.has_key || features.is_wordy;
     let is_at_foot = place != Place::AmongEntries;
     let is_set_apart = place == Place::BelowTotal || features.is_sparse && !features.has_key;
@@ -165,11 +165,11 @@ fn classify(features: RowFeatures, found: Match, place: Place, has_subtotals: bo
         (Some(PossibleBalance), _) => RowClass::Doubtful(MAY_BE_BALANCE),
         (Some(Statistic), Match::Mean) if is_at_foot => RowClass::Total,
         (Some(Statistic), _) if is_at_foot && !is_like_entry => RowClass::Doubtful(UNEXPLAINED),
-        (Some(Plain | Phrase | Partly), Match::OneRow) if is_set_apart || has_subtotals => {
+        (Some(Plain | Phrase | TotalInName), Match::OneRow) if is_set_apart || has_subtotals => {
             RowClass::Total
         }
         (Some(Plain | Phrase), Match::OneRow) if !is_like_entry => RowClass::Total,
-        (Some(Partly | Hint), Match::OneRow) if is_like_entry => RowClass::Entry,
+        (Some(TotalInName | Hint), Match::OneRow) if is_like_entry => RowClass::Entry,
         (_, Match::OneRow) => RowClass::Doubtful(UNLABELLED),
         (Some(Plain | Phrase), Match::NoNumber) if !features.is_wordy => RowClass::Total,
         (Some(Plain | Phrase), Match::SomeRows | Match::Rounded | Match::Exact) => RowClass::Total,
@@ -182,15 +182,15 @@ fn classify(features: RowFeatures, found: Match, place: Place, has_subtotals: bo
             RowClass::Doubtful(UNEXPLAINED)
         }
         (Some(Phrase), Match::Greatest) => RowClass::Doubtful(UNEXPLAINED),
-        (Some(Partly), Match::Exact) => RowClass::Total,
+        (Some(TotalInName), Match::Exact) => RowClass::Total,
         (Some(Hint), Match::Exact) if is_like_entry => RowClass::Doubtful(UNLABELLED),
         (Some(Hint), Match::Exact) => RowClass::Total,
-        (Some(Partly | Hint), Match::Rounded) | (Some(Partly), Match::SomeRows)
+        (Some(TotalInName | Hint), Match::Rounded) | (Some(TotalInName), Match::SomeRows)
             if !is_like_entry =>
         {
             RowClass::Doubtful(UNLABELLED)
         }
-        (Some(Partly), Match::Greatest) if is_at_foot && !is_like_entry => {
+        (Some(TotalInName), Match::Greatest) if is_at_foot && !is_like_entry => {
             RowClass::Doubtful(UNEXPLAINED)
         }
         (None, Match::Exact | Match::Rounded) if features.is_bare => RowClass::Total,
@@ -227,8 +227,11 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
                                     | TotalLabel::PossibleBalance
                             )
                         );
-                    features.label =
-                        features.label.max(if is_value { Some(TotalLabel::Partly) } else { label });
+                    features.label = features.label.max(if is_value {
+                        Some(TotalLabel::TotalInName)
+                    } else {
+                        label
+                    });
                     texts += 1;
                 }
                 features.is_wordy = texts > 2;
@@ -262,7 +265,8 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
                 let mut texts =
                     members.values().filter_map(Value::as_str).filter(|text| is_words(text));
                 let first = texts.next().and_then(TotalLabel::of);
-                let later = texts.filter_map(TotalLabel::of).max().min(Some(TotalLabel::Partly));
+                let later =
+                    texts.filter_map(TotalLabel::of).max().min(Some(TotalLabel::TotalInName));
                 features.label = first.max(later);
                 // JSON is written by programs, which do not leave a total unlabeled.
                 features.has_key = features.label <= Some(TotalLabel::Hint);
