@@ -32,7 +32,8 @@ pub struct PreparedImage {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Change {
     /// The image was rotated or mirrored according to its EXIF orientation.
-    Turned {
+    #[serde(rename = "turned")]
+    Reoriented {
         /// The EXIF orientation, from 2 to 8.
         orientation: u8,
     },
@@ -59,7 +60,7 @@ pub enum Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Turned { .. } => f.write_str("turned upright"),
+            Self::Reoriented { .. } => f.write_str("turned upright"),
             Self::Resized { from, to } => {
                 write!(f, "shrunk from {}×{} to {}×{}", from.0, from.1, to.0, to.1)
             }

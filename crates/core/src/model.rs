@@ -151,7 +151,7 @@ pub enum Tokenizer {
     /// A closer estimate for a large multilingual vocabulary, such as Gemini's or Qwen's.
     EstimateLarge,
     /// The `tokenizer.json` and chat template in a local directory.
-    Folder(PathBuf),
+    Directory(PathBuf),
     /// The tokenizer and chat template of a Hugging Face model: `owner/name` or `owner/name@revision`.
     Hub(String),
 }
@@ -170,7 +170,7 @@ impl fmt::Display for Tokenizer {
             Self::Cl100kBase => "cl100k_base".into(),
             Self::Estimate => "estimate".into(),
             Self::EstimateLarge => "estimate_large".into(),
-            Self::Folder(path) => path.to_string_lossy(),
+            Self::Directory(path) => path.to_string_lossy(),
             Self::Hub(name) => name.into(),
         })
     }

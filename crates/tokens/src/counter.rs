@@ -78,9 +78,11 @@ impl<'a> Counter<'a> {
             Tokenizer::O200kBase => Bpe::o200k_base(),
             Tokenizer::Cl100kBase => Bpe::cl100k_base(),
             Tokenizer::EstimateLarge => &Estimator::Large,
-            Tokenizer::Estimate | Tokenizer::Folder(_) | Tokenizer::Hub(_) => &Estimator::Unknown,
+            Tokenizer::Estimate | Tokenizer::Directory(_) | Tokenizer::Hub(_) => {
+                &Estimator::Unknown
+            }
         };
-        let needs_files = matches!(model.tokenizer, Tokenizer::Folder(_) | Tokenizer::Hub(_));
+        let needs_files = matches!(model.tokenizer, Tokenizer::Directory(_) | Tokenizer::Hub(_));
         let margin = if needs_files { Some(Self::UNKNOWN_MARGIN) } else { model.margin };
         Self { model, encoder, margin, cache: None, open: None }
     }

@@ -55,7 +55,7 @@ pub fn prepare(
         let traits = metadata::inspect(&bytes, header.format);
         let mut changes = Vec::new();
         if header.orientation != Orientation::NoTransforms {
-            changes.push(Change::Turned { orientation: header.orientation.to_exif() });
+            changes.push(Change::Reoriented { orientation: header.orientation.to_exif() });
         }
         if size != header.size {
             changes.push(Change::Resized { from: header.size, to: size });

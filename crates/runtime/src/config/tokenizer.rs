@@ -23,10 +23,10 @@ pub(super) fn resolve(name: &str, dir: &Path) -> Result<Tokenizer, Diagnostic> {
             && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     if path.is_file() && path.ends_with(TOKENIZER_FILE) {
-        return Ok(Tokenizer::Folder(disk::folder(&path).into()));
+        return Ok(Tokenizer::Directory(disk::folder(&path).into()));
     }
     if path.is_dir() || name.starts_with(['.', '~']) || Path::new(name).is_absolute() {
-        return Ok(Tokenizer::Folder(path));
+        return Ok(Tokenizer::Directory(path));
     }
     let (repository, revision) = split_revision(name);
     if let Some((owner, model)) = repository.split_once('/')

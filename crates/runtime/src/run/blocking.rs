@@ -15,7 +15,7 @@ impl Run<'_> {
     pub(super) fn compiles_quickly(self, model: &ModelInfo) -> bool {
         let is_ranked = |kind| matches!(kind, InputType::Files | InputType::Chunks);
         !self.prompt.inputs().iter().any(|input| is_ranked(input.kind))
-            && !matches!(model.tokenizer, Tokenizer::Folder(_) | Tokenizer::Hub(_))
+            && !matches!(model.tokenizer, Tokenizer::Directory(_) | Tokenizer::Hub(_))
             && self.options.encoder.is_none()
             && self.inputs.is_text_within(INLINE_BYTES)
     }

@@ -32,7 +32,7 @@ impl Runtime {
             })
         };
         match &model.tokenizer {
-            Tokenizer::Folder(dir) => load(&|| Ok(dir.clone())),
+            Tokenizer::Directory(dir) => load(&|| Ok(dir.clone())),
             Tokenizer::Hub(name) => load(&|| self.cached_model_dir(name, options)),
             _ => Ok(None),
         }
