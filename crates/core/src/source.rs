@@ -125,7 +125,7 @@ impl Source {
     }
 
     /// Returns the range of chunk indexes in the block at `position`.
-    pub fn span(&self, position: usize) -> std::ops::Range<usize> {
+    pub fn chunk_range(&self, position: usize) -> std::ops::Range<usize> {
         let start = if position == 0 { 0 } else { self.ends[position - 1] };
         start..self.ends[position]
     }
@@ -136,7 +136,7 @@ impl Source {
     /// Panics if `index` is out of range.
     pub fn item(&self, index: usize) -> Item<'_> {
         let position = self.block_of(index);
-        self.blocks[position].item(index - self.span(position).start)
+        self.blocks[position].item(index - self.chunk_range(position).start)
     }
 
     /// Returns every chunk in source order, in the form that `inspect` shows.
@@ -145,18 +145,18 @@ impl Source {
     }
 
     /// Returns the approximate memory usage in bytes.
-    pub fn weight(&self) -> usize {
-        let weight = |block: &SourceBlock| match block {
+    pub fn memory_bytes(&self) -> usize {
+        let memory_bytes = |block: &SourceBlock| match block {
             SourceBlock::Passages(passages) | SourceBlock::Json(passages) => {
                 passages.iter().map(|chunk| 2 * size_of::<Passage>() + chunk.text.len()).sum()
             }
-            SourceBlock::Table(table) => table.weight(),
+            SourceBlock::Table(table) => table.memory_bytes(),
             SourceBlock::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
             SourceBlock::Image(image) => image.bytes.len(),
         };
         size_of::<Self>()
             + size_of_val(&self.blocks[..])
-            + self.blocks.iter().map(weight).sum::<usize>()
+            + self.blocks.iter().map(memory_bytes).sum::<usize>()
     }
 
     /// Returns the total size of the text in bytes.

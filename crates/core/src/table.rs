@@ -197,7 +197,7 @@ impl Table {
         join_cells(&self.columns)
     }
 
-    pub(crate) fn weight(&self) -> usize {
+    pub(crate) fn memory_bytes(&self) -> usize {
         let names = self.columns.iter().chain(self.title.iter().flatten());
         self.text.capacity()
             + self.cell_ends.capacity() * size_of::<u32>()

@@ -30,7 +30,7 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
             }
             writeln!(out, "columns: {}\n", escape_controls(&table.header()))?;
         }
-        for item in source.span(position).map(|index| source.item(index)) {
+        for item in source.chunk_range(position).map(|index| source.item(index)) {
             let locator = item.locator();
             let text = item.text();
             let text = escape_controls(text.trim_end_matches('\n'));

@@ -112,6 +112,6 @@ pub(crate) fn is_record(item: Item<'_>) -> bool {
 pub(crate) fn is_anywhere(source: &Source, name: &str) -> bool {
     source.blocks().iter().enumerate().any(|(position, block)| match block {
         SourceBlock::Table(table) => find_column(&table.columns, name).is_some(),
-        _ => source.span(position).any(|index| column(source.item(index), name).is_some()),
+        _ => source.chunk_range(position).any(|index| column(source.item(index), name).is_some()),
     })
 }

@@ -57,7 +57,7 @@ impl Parsed {
     /// Returns the approximate memory use in bytes.
     pub fn weight(&self) -> usize {
         let indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
-        self.source.weight() + indexes.iter().map(|(_, index)| index.weight()).sum::<usize>()
+        self.source.memory_bytes() + indexes.iter().map(|(_, index)| index.weight()).sum::<usize>()
     }
 
     pub(crate) fn index(&self, fields: &[String]) -> Arc<Index> {

@@ -61,7 +61,7 @@ pub(super) fn passing(
         let rows =
             Rows::to_test(parsed, position, condition.fields.iter().map(|field| &field.path[0]));
         let mut passes = false;
-        for index in source.span(position).filter(|&index| has_columns(source.item(index))) {
+        for index in source.chunk_range(position).filter(|&index| has_columns(source.item(index))) {
             if !is_testable(source, index, condition, has_repeated_keys)? {
                 continue;
             }

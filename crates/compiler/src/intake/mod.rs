@@ -179,7 +179,7 @@ fn unknown_column(sources: &[&Source], name: &str) -> Diagnostic {
     let first_rows = sources.iter().flat_map(|source| {
         let first_row = |position| {
             source
-                .span(position)
+                .chunk_range(position)
                 .map(|index| source.item(index))
                 .find(|&item| columns::has_columns(item))
         };

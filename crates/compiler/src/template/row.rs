@@ -62,7 +62,7 @@ impl Rows {
             notation: OnceLock::new(),
         };
         let tested = names.map(column).collect();
-        let chunks = parsed.source.span(block);
+        let chunks = parsed.source.chunk_range(block);
         Arc::new(Self { parsed: parsed.clone(), tested, chunks, is_for_printing: false })
     }
 

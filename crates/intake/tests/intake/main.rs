@@ -53,7 +53,7 @@ fn listing(source: &Source) -> String {
             let title = table.title.iter().map(|cells| cells.join(" ") + ": ").collect::<String>();
             lines.push(format!("{}: {title}{}", table.locator.as_ref().unwrap(), table.header()));
         }
-        let items = source.span(position).map(|index| source.item(index));
+        let items = source.chunk_range(position).map(|index| source.item(index));
         lines.extend(items.map(|item| format!("{} {}", item.locator(), item.text())));
     }
     lines.join("\n")

@@ -94,8 +94,8 @@ pub(super) fn check_expansion(
             .map(|index| sizes[column_count(table.row(index)).min(table.columns.len())])
             .sum::<usize>();
     }
-    if bytes <= ALWAYS_ALLOWED.max(MAX_FACTOR * source.weight()) {
-        return Ok(bytes + 2 * source.weight());
+    if bytes <= ALWAYS_ALLOWED.max(MAX_FACTOR * source.memory_bytes()) {
+        return Ok(bytes + 2 * source.memory_bytes());
     }
     let message = format!(
         "{} would take {} MB with its column names repeated for each row",

@@ -171,7 +171,7 @@ impl<'a> FilePacker<'a> {
         let formatter = &self.formatters[index as usize];
         let source = formatter.filtered.source();
         let block = source.block_of(chunk as usize);
-        let span = source.span(block);
+        let span = source.chunk_range(block);
         let (is_open, has_head) = match (self.files.arrange, self.included.last()) {
             _ if !self.files.each.is_empty() => (true, true),
             (Arrange::Source, _) => (

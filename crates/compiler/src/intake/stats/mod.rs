@@ -72,7 +72,7 @@ fn tables(source: &Source, columns: &[String]) -> Vec<(Option<Locator>, Vec<usiz
     let mut tables = Vec::new();
     for (position, block) in source.blocks().iter().enumerate() {
         let rows: Vec<usize> =
-            source.span(position).filter(|&index| is_record(source.item(index))).collect();
+            source.chunk_range(position).filter(|&index| is_record(source.item(index))).collect();
         for rows in rows.chunk_by(|&a, &b| list(a) == list(b)) {
             let place = block.as_table().and_then(|table| table.locator.clone());
             let has = |name: &String| {
