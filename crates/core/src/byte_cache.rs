@@ -9,6 +9,7 @@ use quick_cache::{DefaultHashBuilder, Equivalent, OptionsBuilder, Weighter};
 #[derive(Debug)]
 pub struct ByteCache<K, V>(Cache<K, (V, usize), ByBytes>);
 
+/// Weighs an entry by its inline size plus the heap size stored with it.
 #[derive(Clone)]
 struct ByBytes;
 

@@ -43,8 +43,14 @@ impl ChatMessage {
 
     /// Creates a message with the given content.
     pub fn with_content(role: Role, content: Option<Content>) -> Self {
-        let tool_calls = Vec::new();
-        Self { role, content, name: None, tool_calls, tool_call_id: None, provider_data: None }
+        Self {
+            role,
+            content,
+            name: None,
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+            provider_data: None,
+        }
     }
 
     /// Creates a user message.

@@ -102,6 +102,7 @@ impl<'a> Item<'a> {
         }
     }
 
+    /// Converts the chunk to the form that `inspect` shows. `source` is the name of its source.
     pub(crate) fn describe(self, source: &'a str) -> Chunk<'a> {
         let mut chunk = Chunk {
             source,

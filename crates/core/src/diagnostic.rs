@@ -76,7 +76,7 @@ pub struct Diagnostic {
     pub audience: Audience,
     /// Whether this is an error or a warning.
     pub severity: Severity,
-    /// Where it happened.
+    /// The position in a file that the diagnostic refers to. In JSON it is called `place`.
     #[serde(rename = "place", skip_serializing_if = "Option::is_none")]
     pub location: Option<Box<SourceLocation>>,
 }

@@ -24,8 +24,9 @@ impl Digest {
 
     /// Returns the digest of all the data added so far.
     pub fn finish(self) -> String {
-        let head = self.0.finalize()[..8].iter().fold(0, |head, &byte| head << 8 | u64::from(byte));
-        format!("{head:016x}")
+        let hash = self.0.finalize();
+        let prefix = hash[..8].iter().fold(0, |prefix, &byte| prefix << 8 | u64::from(byte));
+        format!("{prefix:016x}")
     }
 }
 

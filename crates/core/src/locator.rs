@@ -30,7 +30,7 @@ pub enum Locator {
     Table(usize),
     /// A sheet of a workbook: `sheet:Orders`.
     Sheet(Arc<str>),
-    /// A locator supplied by the caller's retriever.
+    /// A locator in free text, such as one that the caller's retriever supplied.
     Custom(String),
     /// One part of something that is too large for a single chunk: `part:2`.
     Part(usize),

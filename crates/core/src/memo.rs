@@ -7,7 +7,7 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 /// The capacity: enough for the turns and chunks of several million-token context windows.
-const ENTRIES: usize = 100_000;
+const MAX_ENTRIES: usize = 100_000;
 
 /// The size of an entry, excluding its result's heap memory. A full cache takes about 6 MB.
 const ENTRY_BYTES: usize = 64;
@@ -35,7 +35,7 @@ impl<V: Clone> Default for Memo<V> {
     fn default() -> Self {
         Self {
             seeds: Default::default(),
-            results: Cache::with_weighter(ENTRIES, (ENTRIES * ENTRY_BYTES) as u64, ByBytes),
+            results: Cache::with_weighter(MAX_ENTRIES, (MAX_ENTRIES * ENTRY_BYTES) as u64, ByBytes),
         }
     }
 }

@@ -13,12 +13,13 @@ use std::time::{Duration, Instant};
 use crate::{Code, Diagnostic, allocator, format_count};
 
 /// A reservation above this size must leave an eighth of the budget free, so that ordinary requests still fit.
-const LARGE_BYTES: usize = 8 << 20;
+const LARGE_RESERVATION_BYTES: usize = 8 << 20;
 
 /// Limits the total memory reserved by operations in progress.
 #[derive(Debug)]
 pub struct MemoryBudget {
     state: Mutex<State>,
+    /// Wakes waiting operations when memory is released or the limit changes.
     released: Condvar,
 }
 
@@ -36,13 +37,15 @@ pub struct MemoryLimit {
 #[derive(Debug)]
 struct State {
     limit: MemoryLimit,
+    /// The total size of all reservations, in bytes.
     reserved: usize,
-    waiting: usize,
+    /// The number of operations that are waiting for memory.
+    waiters: usize,
     /// The bytes released by large reservations since free pages were last returned to the system.
-    released: usize,
+    released_since_trim: usize,
 }
 
-static PROCESS: MemoryBudget = MemoryBudget::new(MemoryLimit {
+static PROCESS_BUDGET: MemoryBudget = MemoryBudget::new(MemoryLimit {
     bytes: usize::MAX,
     max_wait: Duration::ZERO,
     is_ulimit: false,
@@ -52,14 +55,14 @@ impl MemoryBudget {
     /// Creates a separate budget. cuecard itself always uses [`Self::process`].
     pub const fn new(limit: MemoryLimit) -> Self {
         Self {
-            state: Mutex::new(State { limit, reserved: 0, waiting: 0, released: 0 }),
+            state: Mutex::new(State { limit, reserved: 0, waiters: 0, released_since_trim: 0 }),
             released: Condvar::new(),
         }
     }
 
     /// Returns the process-wide budget.
     pub fn process() -> &'static Self {
-        &PROCESS
+        &PROCESS_BUDGET
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -102,7 +105,7 @@ pub struct Reservation {
 
 impl Default for Reservation {
     fn default() -> Self {
-        PROCESS.reservation()
+        PROCESS_BUDGET.reservation()
     }
 }
 
@@ -134,8 +137,11 @@ impl Reservation {
         let mut waiting_since = None;
         loop {
             let new_size = self.bytes.load(Relaxed).saturating_add(bytes);
-            let limit =
-                if new_size > LARGE_BYTES { state.limit.bytes / 8 * 7 } else { state.limit.bytes };
+            let limit = if new_size > LARGE_RESERVATION_BYTES {
+                state.limit.bytes / 8 * 7
+            } else {
+                state.limit.bytes
+            };
             if new_size > limit {
                 let needed_mb = format_count(new_size >> 20);
                 let limit_mb = format_count(limit >> 20);
@@ -158,10 +164,10 @@ impl Reservation {
                 return Err(Diagnostic::error(Code::TooBusy, message));
             }
             let timeout = state.limit.max_wait - waited;
-            state.waiting += 1;
+            state.waiters += 1;
             let wakeup = self.budget.released.wait_timeout(state, timeout);
             (state, _) = wakeup.unwrap_or_else(PoisonError::into_inner);
-            state.waiting -= 1;
+            state.waiters -= 1;
         }
     }
 }
@@ -174,14 +180,14 @@ impl Drop for Reservation {
         }
         let mut state = self.budget.state();
         state.reserved = state.reserved.saturating_sub(bytes);
-        if state.waiting > 0 {
+        if state.waiters > 0 {
             self.budget.released.notify_all();
         }
-        if bytes > LARGE_BYTES {
-            state.released = state.released.saturating_add(bytes);
+        if bytes > LARGE_RESERVATION_BYTES {
+            state.released_since_trim = state.released_since_trim.saturating_add(bytes);
         }
-        if state.released > state.limit.bytes / 2 {
-            state.released = 0;
+        if state.released_since_trim > state.limit.bytes / 2 {
+            state.released_since_trim = 0;
             drop(state);
             allocator::release_free_pages();
         }
@@ -195,7 +201,7 @@ mod tests {
     use super::{MemoryBudget, MemoryLimit};
 
     #[test]
-    fn work_waits_for_memory_and_large_work_leaves_some_for_small() {
+    fn a_large_reservation_waits_for_memory_and_leaves_some_for_small_ones() {
         const MB: usize = 1 << 20;
         static BUDGET: MemoryBudget = MemoryBudget::new(MemoryLimit {
             bytes: 80 * MB,

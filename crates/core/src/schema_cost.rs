@@ -21,6 +21,7 @@ pub fn can_list_errors(schema: &Value, value: &Value) -> bool {
 
 /// Applies each subschema to every value that it could apply to.
 struct CostEstimator<'a> {
+    /// The whole schema, against which `$ref` is resolved.
     root: &'a Value,
     steps: usize,
     copied_bytes: usize,
@@ -36,7 +37,7 @@ impl CostEstimator<'_> {
         let depth = depth + 1;
         let keywords = match schema {
             Value::Array(branches) => {
-                self.copied_bytes += branches.len() * size(value);
+                self.copied_bytes += branches.len() * memory_bytes(value);
                 if self.copied_bytes > MAX_COPIED_BYTES {
                     return None;
                 }
@@ -52,16 +53,16 @@ impl CostEstimator<'_> {
             let members = value.as_object().into_iter().flat_map(|members| members.values());
             items.chain(members)
         };
-        for (keyword, inner) in keywords {
-            let named_subschemas = || inner.as_object().into_iter().flatten();
+        for (keyword, argument) in keywords {
+            let named_subschemas = || argument.as_object().into_iter().flatten();
             match keyword.as_str() {
                 "$ref" => {
-                    let pointer = inner.as_str()?.strip_prefix('#')?;
+                    let pointer = argument.as_str()?.strip_prefix('#')?;
                     self.visit(self.root.pointer(pointer)?, value, depth)?;
                 }
                 "$dynamicRef" | "$recursiveRef" => return None,
                 "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" => {
-                    self.visit(inner, value, depth)?;
+                    self.visit(argument, value, depth)?;
                 }
                 "dependentSchemas" | "dependencies" => {
                     for (_, subschema) in named_subschemas() {
@@ -77,7 +78,7 @@ impl CostEstimator<'_> {
                 }
                 "propertyNames" => {
                     for (name, _) in value.as_object().into_iter().flatten() {
-                        self.visit(inner, &name.as_str().into(), depth)?;
+                        self.visit(argument, &name.as_str().into(), depth)?;
                     }
                 }
                 "patternProperties" => {
@@ -95,7 +96,7 @@ impl CostEstimator<'_> {
                 | "additionalProperties"
                 | "unevaluatedProperties" => {
                     for child in children() {
-                        self.visit(inner, child, depth)?;
+                        self.visit(argument, child, depth)?;
                     }
                 }
                 _ => {}
@@ -106,13 +107,14 @@ impl CostEstimator<'_> {
 }
 
 /// Returns the approximate memory usage of `value` in bytes.
-fn size(value: &Value) -> usize {
+fn memory_bytes(value: &Value) -> usize {
     let heap_bytes = match value {
         Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(size).sum(),
-        Value::Object(members) => {
-            members.iter().map(|(key, member)| size_of::<String>() + key.len() + size(member)).sum()
-        }
+        Value::Array(items) => items.iter().map(memory_bytes).sum(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| size_of::<String>() + key.len() + memory_bytes(member))
+            .sum(),
         _ => 0,
     };
     size_of::<Value>() + heap_bytes

@@ -9,7 +9,7 @@ use crate::{Chunk, Diagnostic, Excerpt, Image, Item, Passage, Table};
 pub struct Source {
     /// The name used in citations.
     pub name: Arc<str>,
-    /// The hash of the file's bytes.
+    /// The hash of the file's bytes, which identifies this version of it.
     pub version: Arc<str>,
     /// The detected media type.
     pub media_type: String,
@@ -146,7 +146,7 @@ impl Source {
 
     /// Returns the approximate memory usage in bytes.
     pub fn memory_bytes(&self) -> usize {
-        let memory_bytes = |block: &SourceBlock| match block {
+        let block_bytes = |block: &SourceBlock| match block {
             SourceBlock::Passages(passages) | SourceBlock::Json(passages) => {
                 passages.iter().map(|chunk| 2 * size_of::<Passage>() + chunk.text.len()).sum()
             }
@@ -156,7 +156,7 @@ impl Source {
         };
         size_of::<Self>()
             + size_of_val(&self.blocks[..])
-            + self.blocks.iter().map(memory_bytes).sum::<usize>()
+            + self.blocks.iter().map(block_bytes).sum::<usize>()
     }
 
     /// Returns the total size of the text in bytes.

@@ -15,17 +15,18 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, candidate)| candidate)
 }
 
-/// Returns whether `given` is almost certainly meant to be `known`. Ignoring letter case and
+/// Returns whether `name` is almost certainly meant to be `known`. Ignoring letter case and
 /// separators, the two may differ by one edit, by two in a long name, and by none in a very short one.
-pub fn is_misspelling(given: &str, known: &str) -> bool {
+pub fn is_misspelling(name: &str, known: &str) -> bool {
     let known = column_key(known);
     let max_distance = match known.chars().count() {
         0..4 => 0,
         4..8 => 1,
         _ => 2,
     };
-    given.len() <= 2 * known.len() + 8
-        && strsim::osa_distance(&column_key(given), &known) <= max_distance
+    // Edit distance takes quadratic time, so rule out a much longer name first.
+    name.len() <= 2 * known.len() + 8
+        && strsim::osa_distance(&column_key(name), &known) <= max_distance
 }
 
 #[cfg(test)]

@@ -53,6 +53,8 @@ fn is_connection_string(text: &str) -> bool {
     is_unexpanded_variable || is_json || has_connection_keys(&text) || is_address(&text)
 }
 
+/// Whether `text` is a list of `key=value` pairs, or has a key that only a connection string would
+/// have.
 fn has_connection_keys(text: &str) -> bool {
     let keys: Vec<_> = text
         .match_indices('=')

@@ -27,7 +27,9 @@ pub struct Table {
     pub has_semicolons: bool,
     /// The sorted (row, column) indexes of the cells whose formula aggregates their own column.
     pub aggregate_cells: Vec<(usize, usize)>,
+    /// The text of all cells, concatenated row by row.
     text: String,
+    /// The offset in `text` at which each cell ends.
     cell_ends: Vec<u32>,
     rows: Vec<RowEntry>,
     has_non_record_rows: bool,
@@ -77,36 +79,43 @@ impl RowKind {
     }
 }
 
+/// The stored form of a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 struct RowEntry {
+    /// The line of the file on which the row starts, or 0 if the format has no lines.
     line: u32,
+    /// The index in `Table::cell_ends` after the row's last cell.
     cells_end: u32,
     kind: RowKind,
 }
 
+/// One part of a row that is too long for a single chunk.
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct PartEntry {
+    /// The index of this part among the table's chunks.
     chunk: usize,
+    /// The index of the row that was split.
     row: usize,
+    /// The position of this part in its row, starting at 1.
     number: usize,
     /// The byte range of the table's text that this part covers. Long cells are clipped to this range.
     text_range: Range<usize>,
 }
 
 impl Table {
-    /// Reserves capacity for additional `rows`, `cells` and `bytes` of text.
-    pub fn reserve(&mut self, rows: usize, cells: usize, bytes: usize) {
-        self.rows.reserve(rows);
-        self.cell_ends.reserve(cells);
-        self.text.reserve(bytes);
-    }
-
     /// The maximum size of a table's text, because offsets are 32 bits wide.
     pub const MAX_BYTES: u64 = u32::MAX as u64;
 
     /// A cell of up to this many bytes is repeated in full in every part of a split row, so that each
     /// part still has the row's ID, date and amount.
     pub const SHORT_CELL_BYTES: usize = 200;
+
+    /// Reserves capacity for additional `rows`, `cells` and `bytes` of text.
+    pub fn reserve(&mut self, rows: usize, cells: usize, bytes: usize) {
+        self.rows.reserve(rows);
+        self.cell_ends.reserve(cells);
+        self.text.reserve(bytes);
+    }
 
     /// Adds a row that starts on `line` of its file. Pass 0 if the format has no lines.
     pub fn push<'a>(&mut self, line: usize, cells: impl IntoIterator<Item = &'a str>) {
@@ -133,10 +142,10 @@ impl Table {
     pub fn split_last(&mut self, ends: impl IntoIterator<Item = usize>) {
         let first_chunk = self.chunks() - 1;
         let row = self.len() - 1;
-        let base = self.cell_start(self.row(row).first_cell);
-        let mut start = base;
+        let row_start = self.cell_start(self.row(row).first_cell);
+        let mut start = row_start;
         for (index, end) in ends.into_iter().enumerate() {
-            let text_range = start..base + end;
+            let text_range = start..row_start + end;
             start = text_range.end;
             self.parts.push(PartEntry {
                 chunk: first_chunk + index,
@@ -147,6 +156,7 @@ impl Table {
         }
     }
 
+    /// Returns the offset in `text` of the cell with this index among all the table's cells.
     fn cell_start(&self, cell: usize) -> usize {
         cell.checked_sub(1).map_or(0, |before| self.cell_ends[before] as usize)
     }
@@ -183,6 +193,7 @@ impl Table {
         }
     }
 
+    /// Returns the chunk at `index`, which is a whole row or one part of a split row.
     pub(crate) fn chunk(&self, index: usize) -> Row<'_> {
         let parts_so_far = self.parts.partition_point(|part| part.chunk <= index);
         match self.parts[..parts_so_far].last() {
@@ -197,6 +208,7 @@ impl Table {
         join_cells(&self.columns)
     }
 
+    /// Returns the approximate heap memory usage in bytes.
     pub(crate) fn memory_bytes(&self) -> usize {
         let names = self.columns.iter().chain(self.title.iter().flatten());
         self.text.capacity()
@@ -268,7 +280,8 @@ impl<'a> Row<'a> {
         Self { part: None, ..self }
     }
 
-    fn span(self, column: usize) -> Option<Range<usize>> {
+    /// Returns the byte range in the table's text of the cell in `column`.
+    fn cell_range(self, column: usize) -> Option<Range<usize>> {
         let cell = self.first_cell + column;
         if cell >= self.cells_end {
             return None;
@@ -278,7 +291,7 @@ impl<'a> Row<'a> {
 
     /// Returns the full text of the cell in `column`, or `None` if the row is too short.
     pub fn cell(self, column: usize) -> Option<&'a str> {
-        Some(&self.table.text[self.span(column)?])
+        Some(&self.table.text[self.cell_range(column)?])
     }
 
     /// Returns the full text of each cell, in column order.
@@ -298,13 +311,13 @@ impl<'a> Row<'a> {
 
     /// Returns the full text of each cell, with the byte range of it that this chunk shows.
     pub fn shown_ranges(self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
-        (0..).map_while(move |column| self.span(column)).map(move |span| {
+        (0..).map_while(move |column| self.cell_range(column)).map(move |cell_range| {
             let text_range = match self.part {
-                Some(part) if span.len() > Table::SHORT_CELL_BYTES => &part.text_range,
-                _ => &span,
+                Some(part) if cell_range.len() > Table::SHORT_CELL_BYTES => &part.text_range,
+                _ => &cell_range,
             };
-            let offset = |at: usize| at.clamp(span.start, span.end) - span.start;
-            (&self.table.text[span.clone()], offset(text_range.start)..offset(text_range.end))
+            let offset = |at: usize| at.clamp(cell_range.start, cell_range.end) - cell_range.start;
+            (&self.table.text[cell_range.clone()], offset(text_range.start)..offset(text_range.end))
         })
     }
 
@@ -346,23 +359,34 @@ pub fn join_cells(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         if index > 0 {
             line.push(',');
         }
-        let is_plain = cell
-            .bytes()
-            .fold(true, |is_plain, byte| is_plain & (b' '..0x80).contains(&byte) & (byte != b','));
-        if cell.starts_with('"') || !is_plain && cell.contains(|c| c == ',' || is_line_break(c)) {
-            for c in serde_json::Value::from(cell).to_string().chars() {
-                // JSON serialization does not escape Unicode line separators.
-                if is_line_break(c) {
-                    line.push_str(&format!("\\u{:04x}", u32::from(c)));
-                } else {
-                    line.push(c);
-                }
-            }
+        if needs_quotes(cell) {
+            push_json_string(&mut line, cell);
         } else {
             line.push_str(cell);
         }
     }
     line
+}
+
+#[inline]
+fn needs_quotes(cell: &str) -> bool {
+    // Most cells are plain ASCII. This test has no branches, so the compiler can vectorize it.
+    let is_plain = cell
+        .bytes()
+        .fold(true, |is_plain, byte| is_plain & (b' '..0x80).contains(&byte) & (byte != b','));
+    cell.starts_with('"') || !is_plain && cell.contains(|c| c == ',' || is_line_break(c))
+}
+
+/// Appends `cell` to `line` as a JSON string that contains no line break of any kind.
+fn push_json_string(line: &mut String, cell: &str) {
+    for c in serde_json::Value::from(cell).to_string().chars() {
+        // JSON serialization does not escape Unicode line separators.
+        if is_line_break(c) {
+            line.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            line.push(c);
+        }
+    }
 }
 
 /// Rounds `number` to the 15 significant digits that spreadsheets show and compare.

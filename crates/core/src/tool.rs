@@ -38,7 +38,7 @@ impl Tool {
         self.function().get("parameters").filter(|schema| !schema.is_null())
     }
 
-    /// Returns whether the provider must enforce the schema, if the definition says.
+    /// Returns whether the provider must enforce the schema, if the definition sets `strict`.
     pub fn strict(&self) -> Option<bool> {
         self.function()["strict"].as_bool()
     }
@@ -60,8 +60,8 @@ impl TryFrom<Value> for Tool {
             return Err(format!("a tool has the shape {shape}"));
         }
         // Providers reject any other name with status 400.
-        let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        if name.len() > 64 || !name.chars().all(allowed) {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        if name.len() > 64 || !name.chars().all(is_allowed) {
             return Err(format!("a tool's name is up to 64 letters, digits, _ or -, not {name:?}"));
         }
         if !matches!(tool.function()["parameters"], Value::Null | Value::Object(_)) {

@@ -21,12 +21,15 @@ pub enum TotalLabel {
 }
 
 // The lists below are separated by spaces, so a multi-word label is written without its spaces.
+
+/// Words for "total" in several languages.
 const TOTALS: &str = "total totals subtotal subtotals grandtotal summe gesamt gesamtsumme zwischensumme insgesamt totale \
     totaal subtotaal totalt soustotal итого всего 合计 总计 小计 汇总 共计 合計 總計 総計 小計 합계 소계";
 
 /// Words that count only as a whole label, because names often start or end with them.
 const SUMS: &str = "sum overall somme suma summa razem toplam 总和 总额";
 
+/// Whole labels for [`TotalLabel::Statistic`].
 const STATISTICS: &str = "average avg mean median maximum max minimum min count ytd yeartodate 平均 平均值 最大值 最小值 笔数";
 
 /// Words that, after "total" or "sum", show that the cell is not a proper name.
@@ -34,9 +37,11 @@ const WORDS_AFTER_TOTAL: &str = "for of with to all per in on by from before aft
     expense expenses income revenue revenues sales cost costs assets liabilities equity payments paid charges fees debit debits \
     credit credits deposits withdrawals hours spend spent value net gross general records rows transactions";
 
+/// Words for [`TotalLabel::Hint`].
 const HINTS: &str = "sum sums summary all overall combined altogether everything net gross cumulative ytd balance saldo \
     aggregate trailer alle 累计 全部 总 總";
 
+/// Whole labels for [`TotalLabel::Balance`].
 const BALANCES: &str = "broughtforward carriedforward anfangssaldo endsaldo anfangsbestand endbestand kontostand \
     altersaldo neuersaldo alterkontostand neuerkontostand saldovortrag soldeinitial soldefinal anciensolde \
     nouveausolde saldoinicial saldofinal saldoanterior 期初余额 期末余额 上期余额 本期余额 上期结余 本期结余 上年结转 结转下年 \
@@ -54,9 +59,9 @@ const BALANCE_WORDS: &str = "balance bal final current available ledger statemen
 const BEFORE_DATE: &str = "as at on for";
 
 /// A cell of this length or more is a description, not a label.
-const MAX_BYTES: usize = 80;
+const MAX_LABEL_BYTES: usize = 80;
 
-fn is_in(list: &str, word: &str) -> bool {
+fn list_contains(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
@@ -64,7 +69,7 @@ impl TotalLabel {
     /// Classifies `cell`, or returns `None` if it does not look like a summary label.
     pub fn of(cell: &str) -> Option<Self> {
         let cell = cell.trim();
-        if cell.len() >= MAX_BYTES {
+        if cell.len() >= MAX_LABEL_BYTES {
             return None;
         }
         let lower = cell.to_lowercase();
@@ -73,12 +78,14 @@ impl TotalLabel {
         let last = *words.last()?;
         let joined = words.concat();
         // Chinese and Japanese have no spaces between words.
-        let has_unspaced = |list: &str, test: fn(&str, &str) -> bool| {
+        let matches_unspaced = |list: &str, test: fn(&str, &str) -> bool| {
             !joined.is_ascii()
                 && list.split(' ').any(|word| !word.is_ascii() && test(&joined, word))
         };
 
-        if is_in(BALANCES, &joined) || has_unspaced(BALANCES, |text, word| text.starts_with(word)) {
+        if list_contains(BALANCES, &joined)
+            || matches_unspaced(BALANCES, |text, word| text.starts_with(word))
+        {
             return Some(Self::Balance);
         }
         if let Some(label) = balance_label(&words, cell) {
@@ -87,32 +94,34 @@ impl TotalLabel {
         if joined.ends_with("余额") || joined.ends_with("餘額") {
             return Some(Self::PossibleBalance);
         }
-        if is_in(TOTALS, &joined) || is_in(SUMS, &joined) {
+        if list_contains(TOTALS, &joined) || list_contains(SUMS, &joined) {
             return Some(Self::Plain);
         }
-        if is_in(STATISTICS, &joined)
+        if list_contains(STATISTICS, &joined)
             || words.starts_with(&["number", "of"])
             || joined.ends_with("累计")
         {
             return Some(Self::Statistic);
         }
         if let [opening, next, ..] = words[..]
-            && (is_in(TOTALS, opening) || opening == "sum" || (opening, next) == ("grand", "total"))
-            && (is_in(WORDS_AFTER_TOTAL, next)
+            && (list_contains(TOTALS, opening)
+                || opening == "sum"
+                || (opening, next) == ("grand", "total"))
+            && (list_contains(WORDS_AFTER_TOTAL, next)
                 || opening != "total" && opening != "sum"
                 || is_sentence_case(cell))
         {
             return Some(Self::Phrase);
         }
-        if is_in(TOTALS, first)
-            || is_in(TOTALS, last)
-            || has_unspaced(TOTALS, |text, word| text.starts_with(word) || text.ends_with(word))
+        if list_contains(TOTALS, first)
+            || list_contains(TOTALS, last)
+            || matches_unspaced(TOTALS, |text, word| text.starts_with(word) || text.ends_with(word))
         {
             return Some(Self::TotalInName);
         }
-        let is_hint = |word: &&str| is_in(HINTS, word) || is_in(TOTALS, word);
+        let is_hint = |word: &&str| list_contains(HINTS, word) || list_contains(TOTALS, word);
         let has_hint =
-            words.iter().any(is_hint) || has_unspaced(HINTS, |text, word| text.contains(word));
+            words.iter().any(is_hint) || matches_unspaced(HINTS, |text, word| text.contains(word));
         has_hint.then_some(Self::Hint)
     }
 }
@@ -123,7 +132,8 @@ fn split_words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Classifies `cell`, already split into `words`, if it is a balance label.
 fn balance_label(words: &[&str], cell: &str) -> Option<TotalLabel> {
-    let is_known = |word: &str| is_in(BALANCE_WORDS, word) || is_in(BALANCE_QUALIFIERS, word);
+    let is_known =
+        |word: &str| list_contains(BALANCE_WORDS, word) || list_contains(BALANCE_QUALIFIERS, word);
     let length = words
         .iter()
         .take_while(|word| is_known(word) || **word == "new" && is_sentence_case(cell))
@@ -132,11 +142,13 @@ fn balance_label(words: &[&str], cell: &str) -> Option<TotalLabel> {
     if !label.contains(&"balance") && !label.contains(&"bal") {
         return None;
     }
-    let has_qualifier = label.iter().any(|word| is_in(BALANCE_QUALIFIERS, word));
+    let has_qualifier = label.iter().any(|word| list_contains(BALANCE_QUALIFIERS, word));
     let has_digit = rest.iter().any(|word| word.starts_with(char::is_numeric));
     let is_whole_cell = match rest {
         [] => true,
-        [next, ..] if is_in(BEFORE_DATE, next) => has_qualifier || has_digit || *next == "as",
+        [next, ..] if list_contains(BEFORE_DATE, next) => {
+            has_qualifier || has_digit || *next == "as"
+        }
         // The label may be followed by a date or a currency code.
         [next, ..] => {
             has_qualifier && has_digit

@@ -52,15 +52,18 @@ impl Usage {
         let surcharge =
             0.25 * self.cache_write_tokens as f64 + 0.75 * self.cache_write_1h_tokens as f64;
         let uncached_tokens = self.prompt_tokens.saturating_sub(self.cached_tokens) as f64;
-        let long = price.long.filter(|long| self.prompt_tokens > long.above);
-        let input = long.map_or(price.input, |long| long.input);
-        let output = long.map_or(price.output, |long| long.output);
-        let cached = price.cached.map_or(input, |cached| {
-            if price.input > 0.0 { cached * (input / price.input) } else { cached }
-        });
-        let microdollars = (uncached_tokens + surcharge) * input
-            + self.cached_tokens as f64 * cached
-            + self.completion_tokens as f64 * output;
+        let long_price = price.long.filter(|long| self.prompt_tokens > long.above);
+        let input_price = long_price.map_or(price.input, |long| long.input);
+        let output_price = long_price.map_or(price.output, |long| long.output);
+        let cached_price = match price.cached {
+            // Cached tokens keep the same relative discount at the price for long requests.
+            Some(cached) if price.input > 0.0 => cached * (input_price / price.input),
+            Some(cached) => cached,
+            None => input_price,
+        };
+        let microdollars = (uncached_tokens + surcharge) * input_price
+            + self.cached_tokens as f64 * cached_price
+            + self.completion_tokens as f64 * output_price;
         microdollars / 1e6
     }
 }
