@@ -14,36 +14,38 @@ mod layout;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
+/// The English contractions that both patterns treat specially.
 const CONTRACTION: &str = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
 
 fn main() -> Result {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed=src/bpe/layout.rs");
-    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
 
-    let lead = r"[^\r\n\p{L}\p{N}]?";
+    // These are the alternatives of OpenAI's pre-tokenization patterns, as `tiktoken` defines them.
+    let prefix = r"[^\r\n\p{L}\p{N}]?";
     let upper = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]";
     let lower = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]";
     let o200k = [
-        &format!("{lead}{upper}*{lower}+{CONTRACTION}?"),
-        &format!("{lead}{upper}+{lower}*{CONTRACTION}?"),
+        &format!("{prefix}{upper}*{lower}+{CONTRACTION}?"),
+        &format!("{prefix}{upper}+{lower}*{CONTRACTION}?"),
         r"\p{N}{1,3}",
         r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
         r"\s*[\r\n]+",
     ];
-    write_splitter(&out.join("o200k_base"), &o200k)?;
-    write_vocabulary(&out.join("o200k_base"), &tiktoken_rs::o200k_base()?)?;
+    write_splitter(&out_dir.join("o200k_base"), &o200k)?;
+    write_vocabulary(&out_dir.join("o200k_base"), &tiktoken_rs::o200k_base()?)?;
 
     let cl100k = [
         CONTRACTION,
-        &format!(r"{lead}\p{{L}}+"),
+        &format!(r"{prefix}\p{{L}}+"),
         r"\p{N}{1,3}",
         r" ?[^\s\p{L}\p{N}]+[\r\n]*",
         r"\s+$",
         r"\s*[\r\n]",
     ];
-    write_splitter(&out.join("cl100k_base"), &cl100k)?;
-    write_vocabulary(&out.join("cl100k_base"), &tiktoken_rs::cl100k_base()?)
+    write_splitter(&out_dir.join("cl100k_base"), &cl100k)?;
+    write_vocabulary(&out_dir.join("cl100k_base"), &tiktoken_rs::cl100k_base()?)
 }
 
 /// Writes the DFA that splits text into words.
@@ -61,6 +63,7 @@ fn write_splitter(stem: &Path, alternatives: &[&str]) -> Result {
     Ok(fs::write(stem.with_extension("dfa"), &bytes[padding..])?)
 }
 
+/// Writes the four tables that `Vocabulary` reads, as files named `stem` with different extensions.
 fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
     // Ordinary tokens have consecutive ranks. Special tokens come after the first gap.
     let tokens: Vec<Vec<u8>> = (0..).map_while(|rank| bpe.decode_bytes(&[rank]).ok()).collect();
@@ -78,7 +81,7 @@ fn write_vocabulary(stem: &Path, bpe: &CoreBPE) -> Result {
         records.extend((rank << 8 | u32::try_from(token.len())?).to_le_bytes());
         records.extend(token);
         if let [first, second] = token[..] {
-            pairs[layout::pair(first, second)] = rank;
+            pairs[layout::pair_index(first, second)] = rank;
         }
         for (_, boundary) in layout::char_boundaries(token) {
             let bit = boundary.context_bit.unwrap_or(boundary.pair_bit);

@@ -62,8 +62,10 @@ pub struct TemplateCount {
 pub struct Counter<'a> {
     model: &'a ModelInfo,
     encoder: &'a dyn Encoder,
+    /// The safety factor for text counts, or `None` if the encoder is exact.
     margin: Option<f64>,
     cache: Option<&'a CountCache>,
+    /// The tokenizer and chat template of an open-weight model, if they were loaded.
     open: Option<&'a OpenModel>,
 }
 
@@ -181,18 +183,20 @@ impl<'a> Counter<'a> {
         if let Some(signature) = &block.signature {
             tokens += UNPUBLISHED_FRAMING + self.text(&signature.data);
         }
-        let left = limit.checked_sub(tokens)?;
+        let remaining = limit.checked_sub(tokens)?;
         tokens += match &block.kind {
-            BlockKind::Text(text) | BlockKind::Reasoning(text) => self.text_within(text, left)?,
+            BlockKind::Text(text) | BlockKind::Reasoning(text) => {
+                self.text_within(text, remaining)?
+            }
             BlockKind::Image(image) => self.image_url(image),
             BlockKind::ToolUse(call) => {
                 let labels = self.text(&call.id) + self.text(&call.name);
-                UNPUBLISHED_FRAMING + labels + self.text_within(&call.arguments, left)?
+                UNPUBLISHED_FRAMING + labels + self.text_within(&call.arguments, remaining)?
             }
             BlockKind::ToolResult(result) => {
                 let mut content = self.text(&result.call_id);
                 for inner in &result.content {
-                    content += self.block_within(inner, left.checked_sub(content)?)?;
+                    content += self.block_within(inner, remaining.checked_sub(content)?)?;
                 }
                 content
             }
@@ -202,6 +206,7 @@ impl<'a> Counter<'a> {
         Some(tokens)
     }
 
+    /// Counts the unknown fields in `extra` as JSON text, or returns `None` if they exceed `limit`.
     fn unknown_fields_within(&self, extra: &Extra, limit: usize) -> Option<usize> {
         extra.fields().map_or(Some(0), |fields| self.text_within(&tools::to_json(fields), limit))
     }
@@ -237,6 +242,7 @@ impl<'a> Counter<'a> {
         message.images().map(|image| self.image_url(image)).sum()
     }
 
+    /// Counts the tokens of `image`. An image of unknown size gets the highest possible count.
     fn image_url(&self, image: &ImageUrl) -> usize {
         match (self.model.image, image.size) {
             (ImageRule::Tiles { base, .. }, _) if image.detail.as_deref() == Some("low") => base,
@@ -247,10 +253,10 @@ impl<'a> Counter<'a> {
 
     /// Counts the tokens of a whole request, excluding its output schema.
     pub fn request(&self, messages: &[Message], tools: &[Tool]) -> usize {
-        let frame =
-            self.response_overhead() + if tools.is_empty() { 0 } else { self.tools_overhead() };
-        let messages: usize = messages.iter().map(|message| self.message(message)).sum();
-        frame + messages + tools.iter().map(|tool| self.tool(tool)).sum::<usize>()
+        let tools_overhead = if tools.is_empty() { 0 } else { self.tools_overhead() };
+        let message_tokens: usize = messages.iter().map(|message| self.message(message)).sum();
+        let tool_tokens: usize = tools.iter().map(|tool| self.tool(tool)).sum();
+        self.response_overhead() + tools_overhead + message_tokens + tool_tokens
     }
 
     /// Renders the request with the model's chat template and the given `variables`, and counts the result.
@@ -286,16 +292,16 @@ impl<'a> Counter<'a> {
         tools: &[Tool],
         is_framed_exactly: bool,
     ) -> Vec<Estimated> {
-        let any = |test: &dyn Fn(&Message) -> bool| messages.iter().any(test);
+        let any_message = |test: &dyn Fn(&Message) -> bool| messages.iter().any(test);
         let is_estimated_image =
             |image: &ImageUrl| !self.is_exact_on_images() || image.size.is_none();
         [
             (Estimated::Text, !self.is_exact()),
             (Estimated::Framing, !self.model.exact_framing && !is_framed_exactly),
             (Estimated::Tools, tools.iter().any(|tool| !tools::is_exact(self.model, tool))),
-            (Estimated::ToolCalls, any(&|message| message.tool_calls().next().is_some())),
-            (Estimated::ProviderData, any(&Message::has_provider_data)),
-            (Estimated::Images, any(&|message| message.images().any(is_estimated_image))),
+            (Estimated::ToolCalls, any_message(&|message| message.tool_calls().next().is_some())),
+            (Estimated::ProviderData, any_message(&Message::has_provider_data)),
+            (Estimated::Images, any_message(&|message| message.images().any(is_estimated_image))),
         ]
         .into_iter()
         .filter_map(|(part, is_estimate)| is_estimate.then_some(part))

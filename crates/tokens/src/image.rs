@@ -20,6 +20,7 @@ const MAX_LONG_SIDE: u64 = 3072;
 /// An image is not scaled down to fit a token limit if its long side would become shorter than this.
 const MIN_LONG_SIDE: u64 = 112;
 
+/// An image's two sides in pixels, regardless of its orientation.
 #[derive(Clone, Copy)]
 struct Size {
     long: u64,
@@ -27,26 +28,26 @@ struct Size {
 }
 
 impl Size {
-    fn of(width: u32, height: u32) -> Self {
+    fn new(width: u32, height: u32) -> Self {
         Self { long: width.max(height).max(1).into(), short: width.min(height).max(1).into() }
     }
 
     /// Scales to the given long side, keeping the aspect ratio and rounding to the nearest pixel.
-    fn with_long(self, long: u64) -> Self {
+    fn with_long_side(self, long: u64) -> Self {
         Self { long, short: ((self.short * long + self.long / 2) / self.long).max(1) }
     }
 
     /// Returns the largest size with this aspect ratio that satisfies `fits` and whose long side is at most
     /// `max_long`. It never scales up.
-    fn largest(self, max_long: u64, fits: impl Fn(Self) -> bool) -> Option<Self> {
+    fn largest_fitting(self, max_long: u64, fits: impl Fn(Self) -> bool) -> Option<Self> {
         (1..=max_long.min(self.long))
             .rev()
-            .map(|long| self.with_long(long))
+            .map(|long| self.with_long_side(long))
             .find(|&size| fits(size))
     }
 
     /// Scales by `to / from`, rounding down. It never scales up.
-    fn shrunk(self, to: u64, from: u64) -> Self {
+    fn scaled_down(self, to: u64, from: u64) -> Self {
         let scale = |side: u64| if to < from { (side * to / from).max(1) } else { side };
         Self { long: scale(self.long), short: scale(self.short) }
     }
@@ -61,38 +62,38 @@ impl Size {
 fn provider_size(rule: ImageRule, size: Size) -> Size {
     match rule {
         ImageRule::Tiles { .. } => {
-            let fitted = size.shrunk(2048, size.long);
-            fitted.shrunk(768, fitted.short)
+            let fitted = size.scaled_down(2048, size.long);
+            fitted.scaled_down(768, fitted.short)
         }
         ImageRule::Patches { budget, side, .. } => {
-            within_patches(size.shrunk(side.get().into(), size.long), budget.get().into())
+            within_patches(size.scaled_down(side.get().into(), size.long), budget.get().into())
         }
         ImageRule::Claude { budget, side } => {
             let fits = |size: Size| size.squares(28) <= budget.get().into();
-            size.largest((side.get() / 28 * 28).into(), fits).unwrap_or(Size::of(1, 1))
+            size.largest_fitting((side.get() / 28 * 28).into(), fits).unwrap_or(Size::new(1, 1))
         }
         ImageRule::Grid(side) => {
             let fits = |size: Size| size.squares(side.get().into()) <= GRID_MAX_SQUARES;
-            size.largest(u16::MAX.into(), fits).unwrap_or(size)
+            size.largest_fitting(u16::MAX.into(), fits).unwrap_or(size)
         }
-        ImageRule::GeminiTiles | ImageRule::Flat(_) => size.shrunk(MAX_LONG_SIDE, size.long),
+        ImageRule::GeminiTiles | ImageRule::Flat(_) => size.scaled_down(MAX_LONG_SIDE, size.long),
     }
 }
 
 /// Returns the largest useful width and height that cost at most `limit` tokens, if any are legible.
 pub(crate) fn fit(rule: ImageRule, width: u32, height: u32, limit: usize) -> Option<(u32, u32)> {
-    let max_size = provider_size(rule, Size::of(width, height));
+    let max_size = provider_size(rule, Size::new(width, height));
     let fits = |size: Size| {
         size.long >= MIN_LONG_SIDE.min(max_size.long)
             && cost(rule, size.long as u32, size.short as u32) <= limit
     };
-    let Size { long, short } = max_size.largest(max_size.long, fits)?;
+    let Size { long, short } = max_size.largest_fitting(max_size.long, fits)?;
     Some(if width >= height { (long as u32, short as u32) } else { (short as u32, long as u32) })
 }
 
 /// Returns the tokens of an image with the given size in pixels.
 pub(crate) fn cost(rule: ImageRule, width: u32, height: u32) -> usize {
-    let size = Size::of(width, height);
+    let size = Size::new(width, height);
     match rule {
         ImageRule::Tiles { base, per_tile } => {
             base + per_tile * provider_size(rule, size).squares(512) as usize
@@ -145,8 +146,8 @@ fn within_patches(size: Size, budget: u64) -> Size {
     let long = whole_patches(size.long);
     let short = whole_patches(size.short);
     if long * size.short <= short * size.long {
-        size.shrunk(long * 32, size.long)
+        size.scaled_down(long * 32, size.long)
     } else {
-        size.shrunk(short * 32, size.short)
+        size.scaled_down(short * 32, size.short)
     }
 }

@@ -16,6 +16,7 @@ const ITEM_TOKENS: usize = 3;
 
 /// Returns the tokens of `tool` for `model`, using `count` to count text.
 pub(crate) fn cost(model: &ModelInfo, tool: &Tool, count: impl Fn(&str) -> usize) -> usize {
+    // The cookbook gives the fixed cost of a function as 7 tokens for GPT-4o and 10 for GPT-4.
     let overhead = if model.tokenizer == Tokenizer::O200kBase { 7 } else { 10 };
     let function = tool.function();
     if !is_exact(model, tool) {
@@ -63,6 +64,8 @@ pub(crate) fn is_exact(model: &ModelInfo, tool: &Tool) -> bool {
         && properties(tool).all(|(_, property)| is_flat(property))
 }
 
+/// Whether `test` holds for each key and value of `object`. It holds for anything that is not an
+/// object.
 fn every_entry(object: &Value, test: impl Fn(&str, &Value) -> bool) -> bool {
     object.as_object().into_iter().flatten().all(|(key, value)| test(key, value))
 }
@@ -71,6 +74,8 @@ fn properties(tool: &Tool) -> impl Iterator<Item = (&String, &Value)> {
     tool.function()["parameters"]["properties"].as_object().into_iter().flatten()
 }
 
+/// Returns the description of a function or property without its final full stop, as OpenAI's
+/// formula counts it.
 fn description(item: &Value) -> &str {
     let text = item["description"].as_str().unwrap_or_default();
     text.strip_suffix('.').unwrap_or(text)

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use tiktoken_rs::{cl100k_base_singleton, o200k_base_singleton};
 
 /// Generates text that covers every branch of the splitting patterns, and words long enough for heap merging.
-fn text() -> impl Strategy<Value = String> {
+fn varied_text() -> impl Strategy<Value = String> {
     let fragment = prop_oneof![
         "[a-zA-Z]{1,12}",
         "[a-e]{50,200}",
@@ -34,13 +34,13 @@ proptest! {
     })]
 
     #[test]
-    fn counts_equal_tiktoken(text in text()) {
+    fn counts_equal_tiktoken(text in varied_text()) {
         prop_assert_eq!(Bpe::o200k_base().count(&text), o200k_base_singleton().count_ordinary(&text));
         prop_assert_eq!(Bpe::cl100k_base().count(&text), cl100k_base_singleton().count_ordinary(&text));
     }
 
     #[test]
-    fn a_limit_is_met_exactly(text in text()) {
+    fn count_within_fails_only_above_the_limit(text in varied_text()) {
         let bpe = Bpe::o200k_base();
         let tokens = bpe.count(&text);
         prop_assert_eq!(bpe.count_within(&text, tokens), Some(tokens));
@@ -51,9 +51,10 @@ proptest! {
 }
 
 #[test]
-fn a_special_token_is_plain_text() {
+fn a_special_token_is_counted_as_plain_text() {
     let text = "Stop at <|endoftext|> please.";
-    assert_eq!((Bpe::o200k_base().count(text), Bpe::cl100k_base().count(text)), (11, 10));
+    assert_eq!(Bpe::o200k_base().count(text), 11);
+    assert_eq!(Bpe::cl100k_base().count(text), 10);
 }
 
 #[test]
@@ -62,23 +63,23 @@ fn long_runs_of_one_character_are_counted() {
     assert_eq!(Bpe::o200k_base().count(&(" ".repeat(2_000_000) + "x")), 15_627);
 }
 
-fn words(text: &str) -> usize {
+fn count_words(text: &str) -> usize {
     text.split_whitespace().count()
 }
 
 #[test]
 fn the_encoder_and_the_overhead_are_replaceable() {
     let texts = ["hello model", "short"];
-    assert_eq!(count_messages(texts, &words, Some(2)), Ok(7));
-    assert_eq!(count_messages(texts, &words, None), Ok(9));
-    let error = count_messages(texts, &words, Some(-1)).unwrap_err();
+    assert_eq!(count_messages(texts, &count_words, Some(2)), Ok(7));
+    assert_eq!(count_messages(texts, &count_words, None), Ok(9));
+    let error = count_messages(texts, &count_words, Some(-1)).unwrap_err();
     assert!(error.to_string().contains("non-negative"));
 }
 
 #[test]
-fn chinese_costs_more_than_its_spaces_suggest() {
+fn chinese_has_more_tokens_than_space_separated_words() {
     let texts = ["市场分析显示增长趋势", "竞争对手推出新产品", "建议增加研发投入"];
-    assert_eq!(count_messages(texts, &words, Some(3)), Ok(12));
+    assert_eq!(count_messages(texts, &count_words, Some(3)), Ok(12));
     assert_eq!(count_messages(texts, Bpe::o200k_base(), Some(3)), Ok(24));
     assert_eq!(count_messages(texts, Bpe::cl100k_base(), Some(3)), Ok(40));
 }

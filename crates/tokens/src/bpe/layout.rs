@@ -23,7 +23,7 @@ pub(crate) fn probe(token: &[u8]) -> (usize, u32) {
 
 /// Returns the index of a byte pair in the table of two-byte tokens.
 #[inline]
-pub(crate) fn pair(first: u8, second: u8) -> usize {
+pub(crate) fn pair_index(first: u8, second: u8) -> usize {
     usize::from(first) << 8 | usize::from(second)
 }
 
@@ -51,6 +51,9 @@ pub(crate) fn char_boundaries(bytes: &[u8]) -> impl Iterator<Item = (usize, Boun
                 u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             SPANNED_BITS - 1 - (hash >> (64 - 19)) as usize
         });
-        (offset, BoundaryBits { pair_bit: pair(bytes[offset - 1], bytes[offset]), context_bit })
+        (
+            offset,
+            BoundaryBits { pair_bit: pair_index(bytes[offset - 1], bytes[offset]), context_bit },
+        )
     })
 }

@@ -27,8 +27,8 @@ fn count_by_scanning(vocabulary: &Vocabulary, word: &[u8]) -> usize {
     // A candidate has its rank in the high bits and its position in the low bits, so the minimum is the
     // next merge.
     let candidate = |rank: u32, start: usize| rank << 6 | start as u32;
-    let none = candidate(ABSENT, 0);
-    let mut candidates = [none; MAX_SHORT_WORD + 1];
+    let no_merge = candidate(ABSENT, 0);
+    let mut candidates = [no_merge; MAX_SHORT_WORD + 1];
     for (start, pair) in word.windows(2).enumerate() {
         candidates[start] = candidate(vocabulary.pair_rank(pair[0], pair[1]), start);
     }
@@ -37,18 +37,18 @@ fn count_by_scanning(vocabulary: &Vocabulary, word: &[u8]) -> usize {
     let next_start =
         |starts: u64, at: usize| at + 1 + (starts >> at >> 1).trailing_zeros() as usize;
     loop {
-        let best = candidates[..word.len()].iter().fold(none, |best, &next| best.min(next));
-        if best == none {
+        let best = candidates[..word.len()].iter().fold(no_merge, |best, &next| best.min(next));
+        if best == no_merge {
             return starts.count_ones() as usize - 1;
         }
         let start = (best & 63) as usize;
         let middle = next_start(starts, start);
         starts &= !(1 << middle);
-        candidates[middle] = none;
+        candidates[middle] = no_merge;
         let end = next_start(starts, start);
         candidates[start] = match word.get(start..next_start(starts, end)) {
             Some(token) => candidate(vocabulary.rank(token), start),
-            None => none,
+            None => no_merge,
         };
         if let Some(before) = (starts & ((1 << start) - 1)).checked_ilog2() {
             let before = before as usize;

@@ -28,12 +28,14 @@ pub struct Bpe {
     word_cache: WordCache,
 }
 
+/// Includes one table that the build script wrote.
 macro_rules! table {
     ($name:literal, $extension:literal) => {
         include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".", $extension))
     };
 }
 
+/// Returns the static counter for the vocabulary `$name`.
 macro_rules! embedded {
     ($name:literal) => {{
         static DFA: &AlignAs<[u8], u32> = &AlignAs { _align: [], bytes: *table!($name, "dfa") };
@@ -81,6 +83,8 @@ impl Bpe {
         tokens + self.count_part(&text[start..], length - start)
     }
 
+    /// Counts the tokens in the first `length` bytes of `text`. The bytes after them let the cache
+    /// read a fixed 16 bytes.
     #[inline(always)]
     fn count_part(&self, text: &[u8], length: usize) -> usize {
         self.word_cache.count(text, length, |part| merge::count(&self.vocabulary, part))

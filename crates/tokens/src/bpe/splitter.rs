@@ -9,6 +9,7 @@ use regex_automata::util::start;
 /// The index of the pattern `\s+`. See `write_splitter` in the build script.
 const WHITESPACE_PATTERN: usize = 1;
 
+/// Finds word boundaries with one vocabulary's pre-tokenization pattern.
 pub(super) struct Splitter {
     dfa: DFA<&'static [u32]>,
     start: StateID,

@@ -39,7 +39,7 @@ impl Vocabulary {
     /// Returns the rank of a two-byte token, or [`ABSENT`].
     #[inline]
     pub(super) fn pair_rank(&self, first: u8, second: u8) -> u32 {
-        read_u32(self.pairs, layout::pair(first, second))
+        read_u32(self.pairs, layout::pair_index(first, second))
     }
 
     /// Returns the offsets in `bytes` that no token spans, and that therefore no merge can cross.

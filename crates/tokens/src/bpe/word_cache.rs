@@ -12,6 +12,7 @@ const SLOTS: usize = 1 << 16;
 
 /// The longest cached word. The word and its length must fit in 16 bytes, and its count in [`COUNT_MASK`].
 pub(super) const MAX_WORD_BYTES: usize = 15;
+/// The bits of a slot that hold the count.
 const COUNT_MASK: u64 = 0xf;
 
 /// Each slot holds 60 bits of a word's hash and 4 bits for its count. Threads share the slots without locking.
@@ -21,6 +22,7 @@ pub(super) const fn empty_slots() -> Slots {
     [const { AtomicU64::new(0) }; SLOTS]
 }
 
+/// A direct-mapped cache: each word has one possible slot, and replaces whatever is in it.
 pub(super) struct WordCache {
     /// Random seeds, so that an attacker cannot construct a collision. The chance of an accidental one is 1 in 10¹⁸.
     seeds: [u64; 4],
@@ -47,10 +49,10 @@ impl WordCache {
         length: usize,
         count: impl Fn(&[u8]) -> usize,
     ) -> usize {
-        // Reading 16 bytes and masking off those after the word avoids branching on the word's length.
         if length > MAX_WORD_BYTES {
             return count(&text[..length]);
         }
+        // Reading 16 bytes and masking off those after the word avoids branching on the word's length.
         let Some(&bytes) = text.first_chunk() else {
             return count(&text[..length]);
         };

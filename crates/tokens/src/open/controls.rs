@@ -19,7 +19,8 @@ impl ControlTokens {
         let tokens: BTreeSet<_> =
             tokens.filter(|token| token.trim().chars().nth(1).is_some()).collect();
         Self {
-            searcher: AhoCorasick::new(&tokens).expect("a vocabulary is far below its limits"),
+            searcher: AhoCorasick::new(&tokens)
+                .expect("a vocabulary is far below the searcher's size limits"),
             max_length: tokens.iter().map(String::len).max().unwrap_or(0),
             tokens,
         }
@@ -28,15 +29,15 @@ impl ControlTokens {
     /// Returns the byte range of each control token in `text`. A partial token at the end of `text` is
     /// included, because the following text could complete it.
     pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found: Vec<_> =
-            self.searcher.find_overlapping_iter(text).map(|found| found.range()).collect();
+        let mut ranges: Vec<_> =
+            self.searcher.find_overlapping_iter(text).map(|token| token.range()).collect();
         let suffix_starts = text.char_indices().rev().skip(1).map(|(start, _)| start);
         for start in suffix_starts.take_while(|start| text.len() - start < self.max_length) {
             if self.is_token_prefix(&text[start..]) {
-                found.push(start..text.len());
+                ranges.push(start..text.len());
             }
         }
-        found
+        ranges
     }
 
     fn is_token_prefix(&self, prefix: &str) -> bool {

@@ -43,23 +43,24 @@ pub struct OpenModelError {
     cause: String,
 }
 
+/// Returns a function that converts a parse error in `file`, for use with `map_err`.
 fn unreadable<E: fmt::Display>(file: &'static str) -> impl Fn(E) -> OpenModelError {
     move |cause| OpenModelError { file, cause: cause.to_string() }
 }
 
-/// A loaded tokenizer with its chat template, if it has one.
+/// An open-weight model's tokenizer, with its chat template if it has one.
 pub struct OpenModel {
     tokenizer: Tokenizer,
     template: Option<ChatTemplate>,
     controls: ControlTokens,
     /// The beginning-of-sequence token, if the tokenizer adds one before every text.
     bos_token: Option<String>,
-    frames: Option<MessageFrames>,
+    framing: Option<FramingTokens>,
 }
 
 /// The number of tokens that the chat template adds around one message.
 #[derive(Clone, Copy)]
-struct MessageFrames {
+struct FramingTokens {
     user: usize,
     assistant: usize,
 }
@@ -81,8 +82,8 @@ impl OpenModel {
         let controls = ControlTokens::new(controls.map(|(text, _)| text));
         let declared_bos = template::special_token_text(&config["bos_token"]);
         let bos_token = tokenizer.leading_token().filter(|token| declared_bos == Some(token));
-        let model = Self { tokenizer, template, controls, bos_token, frames: None };
-        Ok(Self { frames: model.measure_frames(), ..model })
+        let model = Self { tokenizer, template, controls, bos_token, framing: None };
+        Ok(Self { framing: model.measure_framing(), ..model })
     }
 
     /// Returns whether the model has a chat template.
@@ -105,13 +106,13 @@ impl OpenModel {
 
     /// Returns the number of tokens that the chat template adds around a message with the given role.
     pub(crate) fn framing_tokens(&self, role: Role) -> Option<usize> {
-        let frames = self.frames?;
-        Some(if role == Role::Assistant { frames.assistant } else { frames.user })
+        let framing = self.framing?;
+        Some(if role == Role::Assistant { framing.assistant } else { framing.user })
     }
 
     /// Measures the framing tokens of each role. A template may reject a lone assistant message, so this
     /// measures an assistant and a user message together, and splits the total by the role names' lengths.
-    fn measure_frames(&self) -> Option<MessageFrames> {
+    fn measure_framing(&self) -> Option<FramingTokens> {
         let template = self.template.as_ref()?;
         let turns = [
             Message::text(Role::User, "a"),
@@ -119,10 +120,10 @@ impl OpenModel {
             Message::text(Role::User, "a"),
         ];
         let count = |turns| Some(self.count(&template.render(turns, &[], None).ok()?));
-        let pair = count(&turns)?.checked_sub(count(&turns[..1])? + 2 * self.count("a"))?;
+        let pair_framing = count(&turns)?.checked_sub(count(&turns[..1])? + 2 * self.count("a"))?;
         let role_difference = self.count("assistant").saturating_sub(self.count("user"));
-        let user = pair.saturating_sub(role_difference) / 2;
-        Some(MessageFrames { user, assistant: pair - user })
+        let user = pair_framing.saturating_sub(role_difference) / 2;
+        Some(FramingTokens { user, assistant: pair_framing - user })
     }
 }
 

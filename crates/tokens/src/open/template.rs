@@ -98,6 +98,7 @@ impl ChatTemplate {
     }
 }
 
+/// Creates an environment with the syntax, filters and functions that chat templates expect.
 fn environment() -> Result<Environment<'static>, Error> {
     let mut environment = Environment::new();
     environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
