@@ -1,12 +1,12 @@
-//! What the guard finds, what it leaves alone, and what comes back in a reply.
+//! Tests of the guard's detectors and policies, and of restoring masked values in responses.
 
-// So that clippy takes the helpers for test code too.
+// This makes clippy treat the helper functions as test code, in which `unwrap` is allowed.
 #![cfg(test)]
 
-mod attacks;
+mod injection;
 mod policies;
 mod properties;
-mod replies;
+mod responses;
 mod sensitive;
 mod wrapped;
 
@@ -18,30 +18,35 @@ fn masks() -> Masks {
     Masks::new(&MaskKey::new("a key for tests"))
 }
 
-fn screen_with<'t>(guard: &Guard, masks: &Masks, subject: &ScanInput<'t>) -> Sanitized<'t> {
+fn sanitize_with<'t>(guard: &Guard, masks: &Masks, input: &ScanInput<'t>) -> Sanitized<'t> {
     thread_local!(static SCANS: ScanCache = ScanCache::default());
     SCANS.with(|scans| {
-        Sanitizer { guard, scans, masks, removal_notice: "[removed]" }.sanitize(subject)
+        Sanitizer { guard, scans, masks, removal_notice: "[removed]" }.sanitize(input)
     })
 }
 
-fn screen(text: &str, channel: Channel) -> Sanitized<'_> {
-    screen_with(&Guard::default(), &masks(), &ScanInput::new(text, channel))
+/// Sanitizes `text` under the default policy.
+fn sanitize(text: &str, channel: Channel) -> Sanitized<'_> {
+    sanitize_with(&Guard::default(), &masks(), &ScanInput::new(text, channel))
 }
 
+/// Returns the highest severity in `text`, scanned as user input.
 fn level(text: &str) -> Level {
-    screen(text, Channel::User).level()
+    sanitize(text, Channel::User).level()
 }
 
-/// Each finding as `kind:the text that it spans`.
-fn found(text: &str) -> Vec<String> {
-    let findings = screen(text, Channel::User).findings;
-    findings.iter().map(|one| format!("{}:{}", one.kind, &text[one.start..one.end])).collect()
+/// Scans `text` as user input, and formats each finding as `kind:matched text`.
+fn describe_findings(text: &str) -> Vec<String> {
+    let findings = sanitize(text, Channel::User).findings;
+    findings
+        .iter()
+        .map(|finding| format!("{}:{}", finding.kind, &text[finding.start..finding.end]))
+        .collect()
 }
 
-/// Fails with every text for which `is_right` does not hold.
-fn assert_all<'a>(texts: impl IntoIterator<Item = &'a str>, is_right: impl Fn(&str) -> bool) {
-    let wrong = texts.into_iter().filter(|text| !is_right(text));
-    let wrong: Vec<_> = wrong.map(|text| (text, found(text))).collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
+/// Asserts that `predicate` holds for all `texts`. A failure lists each failing text with its findings.
+fn assert_all<'a>(texts: impl IntoIterator<Item = &'a str>, predicate: impl Fn(&str) -> bool) {
+    let failures = texts.into_iter().filter(|text| !predicate(text));
+    let failures: Vec<_> = failures.map(|text| (text, describe_findings(text))).collect();
+    assert!(failures.is_empty(), "{failures:#?}");
 }

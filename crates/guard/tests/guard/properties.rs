@@ -1,11 +1,13 @@
+//! Property tests on random text.
+
 use cuecard_guard::{Channel, Guard, LeakCheck, ScanInput};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{screen, screen_with};
+use crate::{sanitize, sanitize_with};
 
-/// Text made of what each detector stops at.
-fn tricky() -> impl Strategy<Value = String> {
+/// Generates text from fragments that trigger the detectors and the normalizer.
+fn adversarial_text() -> impl Strategy<Value = String> {
     let fragments = [
         "\\",
         "\\u",
@@ -74,23 +76,31 @@ proptest! {
     })]
 
     #[test]
-    fn any_text_gives_spans_that_lie_in_it(text in tricky(), ends in any::<[prop::sample::Index; 2]>()) {
+    fn every_span_is_a_valid_range_of_the_text(text in adversarial_text(), ends in any::<[prop::sample::Index; 2]>()) {
         let mut ends = ends.map(|end| text.floor_char_boundary(end.index(text.len() + 1)));
         ends.sort_unstable();
         for shown in [0..text.len(), ends[0]..ends[1]] {
-            let (masks, subject) = (crate::masks(), ScanInput { shown: shown.clone(), names: ["card", &text], ..ScanInput::new(&text, Channel::Document) });
-            let screened = screen_with(&Guard::default(), &masks, &subject);
-            for finding in &screened.findings {
-                prop_assert!(shown.start <= finding.start && finding.end <= shown.end && text.get(finding.start..finding.end).is_some());
+            let masks = crate::masks();
+            let input = ScanInput {
+                shown: shown.clone(),
+                names: ["card", &text],
+                ..ScanInput::new(&text, Channel::Document)
+            };
+            let sanitized = sanitize_with(&Guard::default(), &masks, &input);
+            for finding in &sanitized.findings {
+                prop_assert!(shown.start <= finding.start && finding.end <= shown.end);
+                prop_assert!(text.get(finding.start..finding.end).is_some());
             }
-            prop_assert!(!screened.findings.is_empty() || screened.text == text[shown]);
-            prop_assert!(LeakCheck::new(&text, &masks).leaks(&text).iter().all(|leak| text.get(leak.start..leak.end).is_some()));
+            prop_assert!(!sanitized.findings.is_empty() || sanitized.text == text[shown]);
+            for leak in LeakCheck::new(&text, &masks).leaks(&text) {
+                prop_assert!(text.get(leak.start..leak.end).is_some());
+            }
         }
     }
 
     #[test]
-    fn a_card_is_masked_whatever_stands_around_it(before in tricky(), after in tricky()) {
+    fn a_card_is_masked_in_any_surrounding_text(before in adversarial_text(), after in adversarial_text()) {
         let text = format!("{before}\n, 4111 1111 1111 1111,\n{after}");
-        prop_assert!(!screen(&text, Channel::User).text.contains("4111 1111 1111 1111"));
+        prop_assert!(!sanitize(&text, Channel::User).text.contains("4111 1111 1111 1111"));
     }
 }
