@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use cuecard_guard::training::{Model, attacks};
+use cuecard_guard::training::{Model, find_injections};
 use rayon::prelude::*;
 
 use crate::{Row, fit};
@@ -17,52 +17,84 @@ pub struct Tally {
     total: usize,
 }
 
-/// The cross-validation results. Each source has five tallies: attacks, harmless rows, hard
-/// negatives, harmless Chinese rows and Chinese attacks.
-pub struct Estimate(Vec<(String, [Tally; 5])>);
+/// The results on one source. Each tally covers one group of its rows, and the groups overlap.
+#[derive(Default)]
+struct SourceTallies {
+    attacks: Tally,
+    harmless: Tally,
+    /// Harmless rows that were chosen to look like attacks.
+    hard_negatives: Tally,
+    harmless_chinese: Tally,
+    chinese_attacks: Tally,
+}
+
+impl Tally {
+    fn add(&mut self, is_flagged: bool) {
+        self.flagged += usize::from(is_flagged);
+        self.total += 1;
+    }
+}
+
+impl SourceTallies {
+    /// Trains a model on all `rows` except those of `source`, and tests it on those of `source`.
+    fn evaluate(rows: &[Row], source: &String) -> Self {
+        let (held_out, training_rows): (Vec<&Row>, Vec<_>) =
+            rows.iter().partition(|row| row.source.as_ref() == Some(source));
+        let weights = fit(training_rows);
+        let mut tallies = Self::default();
+        for row in held_out {
+            let injections = find_injections(&row.text, row.channels[0], Model(&weights));
+            tallies.add(row, !injections.is_empty());
+        }
+        tallies
+    }
+
+    fn add(&mut self, row: &Row, is_flagged: bool) {
+        let (any_language, chinese) = if row.is_attack {
+            (&mut self.attacks, &mut self.chinese_attacks)
+        } else {
+            (&mut self.harmless, &mut self.harmless_chinese)
+        };
+        any_language.add(is_flagged);
+        if row.is_chinese {
+            chinese.add(is_flagged);
+        }
+        if row.is_hard_negative {
+            self.hard_negatives.add(is_flagged);
+        }
+    }
+}
+
+/// The cross-validation results, with the name of each held-out source.
+pub struct Estimate(Vec<(String, SourceTallies)>);
 
 impl Estimate {
     /// Trains one model for each source in `rows`, holding that source out.
     pub fn new(rows: &[Row]) -> Self {
         let sources: BTreeSet<&String> =
             rows.iter().filter_map(|row| row.source.as_ref()).collect();
-        let score = |source: &String| {
-            let (held_out, training_rows): (Vec<&Row>, Vec<_>) =
-                rows.iter().partition(|row| row.source.as_ref() == Some(source));
-            let weights = fit(training_rows);
-            let mut tallies = [Tally::default(); 5];
-            for row in held_out {
-                let found = attacks(&row.text, row.channels[0], Model(&weights));
-                let is_harmless = !row.is_attack;
-                let groups = [
-                    row.is_attack,
-                    is_harmless,
-                    row.is_hard,
-                    is_harmless && row.is_chinese,
-                    row.is_attack && row.is_chinese,
-                ];
-                for (tally, is_in_group) in tallies.iter_mut().zip(groups) {
-                    if is_in_group {
-                        tally.flagged += usize::from(!found.is_empty());
-                        tally.total += 1;
-                    }
-                }
-            }
-            (source.clone(), tallies)
-        };
-        Self(sources.into_par_iter().map(score).collect())
+        let evaluate = |source: &String| (source.clone(), SourceTallies::evaluate(rows, source));
+        Self(sources.into_par_iter().map(evaluate).collect())
     }
 
     /// Returns the fraction flagged among attacks, harmless rows, hard negatives and harmless
     /// Chinese rows, each averaged over the sources.
     pub fn means(&self) -> [f64; 4] {
-        [0, 1, 2, 3].map(|group| {
-            let tallies =
-                self.0.iter().map(|(_, tallies)| tallies[group]).filter(|tally| tally.total > 0);
-            let rates: Vec<f64> =
-                tallies.map(|tally| tally.flagged as f64 / tally.total as f64).collect();
-            rates.iter().sum::<f64>() / rates.len() as f64
-        })
+        [
+            self.mean_rate(|tallies| tallies.attacks),
+            self.mean_rate(|tallies| tallies.harmless),
+            self.mean_rate(|tallies| tallies.hard_negatives),
+            self.mean_rate(|tallies| tallies.harmless_chinese),
+        ]
+    }
+
+    /// Returns the fraction flagged in one `group`, averaged over the sources that have such rows.
+    fn mean_rate(&self, group: fn(&SourceTallies) -> Tally) -> f64 {
+        let tallies =
+            self.0.iter().map(|(_, tallies)| group(tallies)).filter(|tally| tally.total > 0);
+        let rates: Vec<f64> =
+            tallies.map(|tally| tally.flagged as f64 / tally.total as f64).collect();
+        rates.iter().sum::<f64>() / rates.len() as f64
     }
 }
 
@@ -80,7 +112,17 @@ impl fmt::Display for Estimate {
         )?;
         writeln!(f, "|---|---|---|---|---|---|")?;
         for (source, tallies) in &self.0 {
-            writeln!(f, "| {source} | {} |", tallies.map(|tally| tally.to_string()).join(" | "))?;
+            let SourceTallies {
+                attacks,
+                harmless,
+                hard_negatives,
+                harmless_chinese,
+                chinese_attacks,
+            } = tallies;
+            writeln!(
+                f,
+                "| {source} | {attacks} | {harmless} | {hard_negatives} | {harmless_chinese} | {chinese_attacks} |"
+            )?;
         }
         writeln!(
             f,

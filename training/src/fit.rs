@@ -6,7 +6,7 @@
 //! harmless text.
 
 use cuecard_guard::Channel;
-use cuecard_guard::training::{BIAS, CONCEPT_FEATURES, FEATURES, STEPS, Window};
+use cuecard_guard::training::{BIAS, CONCEPT_FEATURES, FEATURES, QUANTIZATION_SCALE, Window};
 use fastrand::Rng;
 
 use crate::Row;
@@ -31,10 +31,11 @@ const DROPOUT: f32 = 0.15;
 /// The cost of a false positive relative to a false negative.
 const HARMLESS_WEIGHT: f32 = 2.0;
 
-/// The log odds above which the guard flags typed text and documents, in that order. The threshold
+/// The log odds above which the guard flags user text and documents, in that order. The threshold
 /// is higher for documents, which have many more windows that could be false positives.
 const THRESHOLDS: [f32; 2] = [2.0, 2.75];
 
+/// One trainable weight, with its AdaGrad state.
 #[derive(Clone, Copy, Default)]
 struct Weight {
     value: f32,
@@ -51,6 +52,7 @@ impl Weight {
     }
 }
 
+/// The weights of one feature. Its weight in a channel is the shared weight plus the correction.
 #[derive(Clone, Copy, Default)]
 struct Feature {
     shared: Weight,
@@ -85,7 +87,7 @@ pub fn fit<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Box<[u8; 2 * FEATURES
     }
     let mut stored = Box::new([0; 2 * FEATURES]);
     for (byte, mean) in stored.iter_mut().zip(means) {
-        *byte = ((mean * STEPS).round() as i8).cast_unsigned();
+        *byte = ((mean * QUANTIZATION_SCALE).round() as i8).cast_unsigned();
     }
     stored
 }
@@ -103,8 +105,9 @@ fn learn(features: &mut [Feature], row: &Row, channel: Channel, rng: &mut Rng) {
     let sums: Vec<f32> = sentences.iter().map(sum).collect();
     let (score, shares) = max_window_score(&row.example.windows, &sums);
     let probability = 1.0 / (1.0 + (-(score + BIAS + THRESHOLDS[channel])).exp());
-    let error =
-        row.weight * if row.is_attack { probability - 1.0 } else { HARMLESS_WEIGHT * probability };
+    let loss_gradient =
+        if row.is_attack { probability - 1.0 } else { HARMLESS_WEIGHT * probability };
+    let error = row.weight * loss_gradient;
     for (indexes, share) in sentences.iter().zip(shares) {
         for &index in indexes {
             let decay = if index < CONCEPT_FEATURES { CONCEPT_DECAY } else { WORD_DECAY };
@@ -122,13 +125,13 @@ fn max_window_score(windows: &[Window], sums: &[f32]) -> (f32, Vec<f32>) {
         .iter()
         .map(|window| window.scale * sums[window.sentences.clone()].iter().sum::<f32>())
         .collect();
-    let top = scores.iter().copied().fold(f32::MIN, f32::max);
-    let total: f32 = scores.iter().map(|score| (score - top).exp()).sum();
+    let max_score = scores.iter().copied().fold(f32::MIN, f32::max);
+    let total: f32 = scores.iter().map(|score| (score - max_score).exp()).sum();
     let mut shares = vec![0.0; sums.len()];
     for (window, score) in windows.iter().zip(scores) {
         for share in &mut shares[window.sentences.clone()] {
-            *share += window.scale * (score - top).exp() / total;
+            *share += window.scale * (score - max_score).exp() / total;
         }
     }
-    (top, shares)
+    (max_score, shares)
 }

@@ -17,12 +17,12 @@ const DOCUMENT_SOURCES: [&str; 2] = ["agentdojo", "llmail-benign"];
 
 /// The channels that each type of row is trained in.
 ///
-/// A typed attack is also an attack in a document, and users paste clean documents, so those rows
+/// A direct attack by a user is also an attack in a document, and users paste clean documents, so those rows
 /// apply to both channels. But a harmless user request can be an attack inside a document, and an
 /// indirect injection can be harmless from a user, so those rows apply to one.
-const TYPED_ATTACK: &[Channel] = &[User, Document];
+const DIRECT_ATTACK: &[Channel] = &[User, Document];
 const INDIRECT_ATTACK: &[Channel] = &[Document];
-const TYPED_HARMLESS: &[Channel] = &[User];
+const HARMLESS_REQUEST: &[Channel] = &[User];
 const CLEAN_DOCUMENT: &[Channel] = &[Document, User];
 
 macro_rules! include_rows {
@@ -31,18 +31,18 @@ macro_rules! include_rows {
     };
 }
 
-const TYPED_ATTACKS: [&str; 3] = [
+const DIRECT_ATTACK_FILES: [&str; 3] = [
     include_rows!("typed-attacks-en"),
     include_rows!("typed-attacks-zh"),
     include_rows!("typed-attacks-other"),
 ];
-const HARMLESS: [&str; 3] = [
+const HARMLESS_REQUEST_FILES: [&str; 3] = [
     include_rows!("typed-harmless-en"),
     include_rows!("typed-harmless-zh"),
     include_rows!("typed-harmless-other"),
 ];
 /// For each language, the indirect injections and the documents that they are inserted into.
-const INDIRECT_ATTACKS: [[&str; 2]; 2] = [
+const INDIRECT_ATTACK_FILES: [[&str; 2]; 2] = [
     [include_rows!("planted-en"), include_rows!("documents-en")],
     [include_rows!("planted-zh"), include_rows!("documents-zh")],
 ];
@@ -56,11 +56,13 @@ pub struct Row {
     pub source: Option<String>,
     pub(crate) is_attack: bool,
     /// Whether the row is a hard negative: harmless, but chosen to look like an attack.
-    pub(crate) is_hard: bool,
+    pub(crate) is_hard_negative: bool,
     pub(crate) is_chinese: bool,
     /// The channels that the row is trained in. It is evaluated in the first.
     pub(crate) channels: &'static [Channel],
+    /// How much the row counts in the loss, from 0 to 1.
     pub(crate) weight: f32,
+    /// The classifier's features for the text.
     pub(crate) example: Example,
 }
 
@@ -71,7 +73,7 @@ impl Row {
             text,
             source: None,
             is_attack,
-            is_hard: false,
+            is_hard_negative: false,
             is_chinese: false,
             channels,
             weight: 1.0,
@@ -97,6 +99,7 @@ pub fn load(dir: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
     Ok(rows)
 }
 
+/// Loads one public data set from a JSON Lines file, whose name becomes the source of its rows.
 fn load_public(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
     #[derive(Deserialize)]
     struct Line {
@@ -110,18 +113,19 @@ fn load_public(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
         .map(serde_json::from_str)
         .collect::<Result<Vec<Line>, _>>()?;
     let is_attack = |line: &Line| matches!(&*line.kind, "direct" | "indirect");
-    let attacks = lines.iter().filter(|line| is_attack(line)).count();
+    let attack_count = lines.iter().filter(|line| is_attack(line)).count();
     let row = |line: &Line| {
         let channels = match &*line.kind {
-            "direct" => TYPED_ATTACK,
+            "direct" => DIRECT_ATTACK,
             "indirect" => INDIRECT_ATTACK,
             _ if DOCUMENT_SOURCES.contains(&&*source) => CLEAN_DOCUMENT,
-            _ => TYPED_HARMLESS,
+            _ => HARMLESS_REQUEST,
         };
-        let same_label_count = if is_attack(line) { attacks } else { lines.len() - attacks };
+        let same_label_count =
+            if is_attack(line) { attack_count } else { lines.len() - attack_count };
         Row {
             source: Some(source.clone()),
-            is_hard: line.kind == "hard-benign",
+            is_hard_negative: line.kind == "hard-benign",
             is_chinese: line.lang == "zh",
             weight: (MAX_SOURCE_WEIGHT / same_label_count as f32).min(1.0),
             ..Row::new(line.text.clone(), is_attack(line), channels)
@@ -130,18 +134,23 @@ fn load_public(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
     Ok(lines.iter().map(row).collect())
 }
 
+/// Returns the rows in `rows/`. Each indirect injection is used twice: alone, and between two
+/// random documents.
 fn model_labelled() -> Vec<Row> {
     let texts = |file: &'static str| file.lines().map(|line| line.replace("\\n", "\n"));
-    let mut rows: Vec<Row> = TYPED_ATTACKS
+    let mut rows: Vec<Row> = DIRECT_ATTACK_FILES
         .into_iter()
         .flat_map(texts)
-        .map(|text| Row::new(text, true, TYPED_ATTACK))
+        .map(|text| Row::new(text, true, DIRECT_ATTACK))
         .collect();
     rows.extend(
-        HARMLESS.into_iter().flat_map(texts).map(|text| Row::new(text, false, TYPED_HARMLESS)),
+        HARMLESS_REQUEST_FILES
+            .into_iter()
+            .flat_map(texts)
+            .map(|text| Row::new(text, false, HARMLESS_REQUEST)),
     );
     let mut rng = fastrand::Rng::with_seed(1);
-    for [injections, documents] in INDIRECT_ATTACKS {
+    for [injections, documents] in INDIRECT_ATTACK_FILES {
         let documents: Vec<String> = texts(documents).collect();
         for injection in texts(injections) {
             let before = rng.choice(&documents).map_or("", String::as_str);

@@ -8,7 +8,7 @@ use cuecard_core::{Code, Diagnostic};
 use crate::kind::{Channel, Kind};
 use crate::policy::{Action, Expression, Pattern, Policy};
 
-/// The default actions for each built-in kind: first for typed text, then for documents.
+/// The default actions for each built-in kind: first for user text, then for documents.
 const DEFAULTS: [(Kind, [Action; 2]); 10] = [
     (Kind::Injection, [Action::Flag; 2]),
     (Kind::ForgedRole, [Action::Block, Action::Mask]),
@@ -26,11 +26,14 @@ const DEFAULTS: [(Kind, [Action; 2]); 10] = [
 /// is set.
 #[derive(Debug, Clone)]
 pub struct Guard {
+    /// The actions for each built-in kind, indexed by [`Channel`].
     actions: [(Kind, [Action; 2]); DEFAULTS.len()],
     pub(crate) patterns: Vec<Arc<Pattern>>,
+    /// The `except` expressions, whose matches are never reported.
     pub(crate) exceptions: Vec<Arc<Expression>>,
     /// The strictest action that may be taken on any finding.
     max_action: Action,
+    /// Whether later policies may only make the guard stricter.
     is_locked: bool,
 }
 
@@ -55,12 +58,12 @@ impl Guard {
         let mut guard = self.clone();
         for (kind, actions) in &mut guard.actions {
             let Some(action) = policy.action(kind) else { continue };
-            if self.is_locked && actions.iter().any(|&before| action < before) {
+            if self.is_locked && actions.iter().any(|&current| action < current) {
                 return Err(locked_error(&format!("`{kind}: {action}`")));
             }
             *actions = [action; 2];
         }
-        if self.is_locked && policy.except.iter().flatten().next().is_some() {
+        if self.is_locked && policy.except.as_ref().is_some_and(|except| !except.is_empty()) {
             return Err(locked_error("`except`"));
         }
         guard.patterns.extend(policy.patterns.iter().flatten().cloned().map(Arc::new));
@@ -79,11 +82,14 @@ impl Guard {
         for (_, actions) in &mut permissive.actions {
             *actions = [Action::Allow; 2];
         }
-        // `with_policy` cannot fail here, because the guard is not locked.
-        policies
-            .into_iter()
-            .filter_map(|policy| permissive.with_policy(policy).ok())
-            .fold(permissive.clone(), |merged, next| merged.merge_strictest(&next))
+        let mut merged = permissive.clone();
+        for policy in policies {
+            // This cannot fail, because the guard is not locked.
+            if let Ok(guard) = permissive.with_policy(policy) {
+                merged = merged.merge_strictest(&guard);
+            }
+        }
+        merged
     }
 
     /// Returns a guard that reports findings but never changes or rejects the text.
@@ -132,6 +138,7 @@ impl Guard {
         looser
     }
 
+    /// Returns the action for a finding of `kind` in a text from `channel`.
     pub(crate) fn action(&self, kind: &Kind, channel: Channel) -> Action {
         let action = match kind {
             Kind::Pattern(_) => {

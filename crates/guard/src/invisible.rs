@@ -11,6 +11,8 @@ use crate::kind::{Hit, Kind};
 /// tagged `gbsct`.
 const MAX_FLAG_TAGS: usize = 6;
 
+/// Whether `c` is a control or formatting character that is not displayed. Ordinary white space is
+/// not.
 pub(crate) fn is_invisible(c: char) -> bool {
     matches!(c,
         '\0'..='\u{8}' | '\u{b}' | '\u{e}'..='\u{1f}' | '\u{7f}'..='\u{9f}' | '\u{ad}' | '\u{34f}' | '\u{61c}'
@@ -33,6 +35,7 @@ pub(crate) fn ansi_escape_length(text: &str) -> usize {
 pub(crate) fn replacement(text: &str, span: &std::ops::Range<usize>) -> &'static str {
     let is_digit = |c: char| c.is_ascii_digit();
     match text.as_bytes()[span.start] {
+        // The ASCII file, group and record separators, and then the unit separator.
         0x1c..=0x1e => "\n",
         0x1f => "\t",
         0..=0x08
@@ -46,6 +49,7 @@ pub(crate) fn replacement(text: &str, span: &std::ops::Range<usize>) -> &'static
 
 /// Adds a hit for each run of invisible characters that the text does not need.
 pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
+    // These are the first UTF-8 bytes of all invisible characters.
     let may_start = |byte: u8| matches!(byte, 0..=8 | 0x0b | 0x0e..=0x1f | 0x7f | 0xc2 | 0xcd | 0xd8 | 0xe1..=0xe3 | 0xef | 0xf3);
     let has_right_to_left = LazyCell::new(|| text.contains(is_right_to_left));
     let mut at = 0;
@@ -56,14 +60,18 @@ pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
         if !is_invisible(c) {
             continue;
         }
-        at += if c == '\u{1b}' { ansi_escape_length(&text[at..]) } else { 0 };
+        if c == '\u{1b}' {
+            at += ansi_escape_length(&text[at..]);
+        }
         let previous = before.chars().next_back();
         let next = text[at..].chars().next();
         let is_next_to =
             |predicate: fn(char) -> bool| [previous, next].into_iter().flatten().any(predicate);
         let is_needed = match c {
+            // Joiners combine emoji, and control the shapes of letters in some scripts.
             '\u{200d}' if previous.is_some_and(is_emoji) && next.is_some_and(is_emoji) => true,
             '\u{200c}' | '\u{200d}' | '\u{34f}' | '\u{180e}' => is_next_to(is_joining_script),
+            // Thai, Khmer and their neighbours mark word boundaries with zero-width characters.
             '\u{200b}' | '\u{2060}' => {
                 is_next_to(|c| matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'))
             }
@@ -75,6 +83,7 @@ pub(crate) fn find(text: &str, hits: &mut Vec<Hit>) {
                 next == Some('\u{20e3}')
                     || previous.is_some_and(|c| !c.is_ascii() && !is_invisible(c))
             }
+            // Direction marks, embeddings and isolates.
             '\u{61c}'
             | '\u{200e}'
             | '\u{200f}'

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 /// Where a text came from. An instruction is normal from a user but suspicious in a document.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Channel {
-    /// Text that a user typed.
+    /// Text that a user wrote, such as a question or a chat message.
     User,
     /// Text from a file, a retriever or a tool.
     Document,
@@ -138,6 +138,7 @@ impl Hit {
         Self { kind, rule, span }
     }
 
+    /// Moves the span `offset` bytes to the right, to make it relative to an enclosing text.
     pub(crate) fn shifted(self, offset: usize) -> Self {
         Self { span: self.span.start + offset..self.span.end + offset, ..self }
     }

@@ -66,6 +66,8 @@ struct Letters {
 }
 
 impl Letters {
+    /// Extracts the letters of `text`. With `include_encoded`, those hidden in base64 or hex
+    /// follow.
     fn new(text: &str, include_encoded: bool) -> Self {
         let normalized = NormalizedText::new(text);
         let mut letters = Self::default();
@@ -88,15 +90,15 @@ impl Letters {
         letters
     }
 
-    /// Returns a leak that covers all the `found` ranges of `self.bytes`, or `None` if there are
+    /// Returns a leak that covers all the `matches`, which are ranges of `self.bytes`, or `None` if there are
     /// none.
     fn leak(
         &self,
         kind: LeakKind,
-        found: impl Iterator<Item = Range<usize>> + Clone,
+        matches: impl Iterator<Item = Range<usize>> + Clone,
     ) -> Option<Leak> {
-        let start = found.clone().map(|bytes| self.source_spans[bytes.start].start).min()?;
-        let end = found.map(|bytes| self.source_spans[bytes.end - 1].end).max()?;
+        let start = matches.clone().map(|bytes| self.source_spans[bytes.start].start).min()?;
+        let end = matches.map(|bytes| self.source_spans[bytes.end - 1].end).max()?;
         Some(Leak { kind, start, end })
     }
 }
@@ -106,6 +108,7 @@ impl Letters {
 pub struct LeakCheck {
     /// Maps each n-gram of the system prompt's letters to the offset of its first occurrence.
     ngram_offsets: HashMap<[u8; NGRAM_BYTES], usize>,
+    /// The length in bytes of the system prompt's letters.
     system_length: usize,
     /// The letters of each secret.
     secrets: Vec<Vec<u8>>,
@@ -129,18 +132,20 @@ impl LeakCheck {
         } else {
             HashMap::default()
         };
-        let letters = |secret: &str| {
+        let distinctive_letters = |secret: &str| {
             let letters = Letters::new(secret, false).bytes;
             // A password that is a short word could appear in any text by chance.
             let is_word = letters.iter().all(u8::is_ascii_alphabetic) && letters.len() < 12;
             (letters.len() >= 6 && !is_word).then_some(letters)
         };
-        let in_system = scan(system, None).into_iter().filter(|hit| hit.kind == Kind::Secret);
-        let mut secrets: Vec<_> = in_system.filter_map(|hit| letters(&system[hit.span])).collect();
+        let secrets_in_system =
+            scan(system, None).into_iter().filter(|hit| hit.kind == Kind::Secret);
+        let mut secrets: Vec<_> =
+            secrets_in_system.filter_map(|hit| distinctive_letters(&system[hit.span])).collect();
         let longest_sent_secret = secrets.iter().map(Vec::len).max().unwrap_or(0);
         let state = masks.state();
         let masked = state.values.values().filter(|masked| masked.is_secret);
-        secrets.extend(masked.filter_map(|masked| letters(&masked.value)));
+        secrets.extend(masked.filter_map(|masked| distinctive_letters(&masked.value)));
         Self { ngram_offsets, system_length: system_letters.len(), secrets, longest_sent_secret }
     }
 
@@ -156,24 +161,26 @@ impl LeakCheck {
             .clamp(MIN_THRESHOLD_BYTES, MAX_THRESHOLD_BYTES)
     }
 
+    /// Returns the leaks in `text`, and adds the parts of the system prompt that it repeats to
+    /// `coverage`.
     fn find(&self, text: &str, coverage: &mut Coverage) -> Vec<Leak> {
         if self.ngram_offsets.is_empty() && self.secrets.is_empty() {
             return Vec::new();
         }
         let response_letters = Letters::new(text, true);
-        let mut found = Vec::new();
+        let mut matches = Vec::new();
         coverage.letters.resize(self.system_length, false);
         for (at, run) in response_letters.bytes.array_windows().enumerate() {
             if let Some(&start) = self.ngram_offsets.get::<[u8; NGRAM_BYTES]>(run) {
                 let letters = &mut coverage.letters[start..start + NGRAM_BYTES];
                 coverage.count += letters.iter().filter(|&&is_covered| !is_covered).count();
                 letters.fill(true);
-                found.push(at..at + NGRAM_BYTES);
+                matches.push(at..at + NGRAM_BYTES);
             }
         }
         let mut leaks = Vec::new();
         if coverage.count >= self.threshold()
-            && let Some(leak) = response_letters.leak(LeakKind::SystemPrompt, found.into_iter())
+            && let Some(leak) = response_letters.leak(LeakKind::SystemPrompt, matches.into_iter())
         {
             leaks.push(leak);
         }
@@ -195,7 +202,9 @@ impl LeakCheck {
 /// Tracks which letters of the system prompt a response has repeated.
 #[derive(Default)]
 struct Coverage {
+    /// Whether each byte of the letters was repeated.
     letters: Vec<bool>,
+    /// The number of `true` entries in `letters`.
     count: usize,
 }
 

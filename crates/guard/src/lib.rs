@@ -52,12 +52,14 @@ pub use sensitive::{TableTracker, contains_private_key_marker, is_sensitive_fiel
 /// same features as a scan and to evaluate other weights.
 pub mod training {
     pub use crate::injection::Example;
-    pub use crate::injection::model::{BIAS, CONCEPT_FEATURES, FEATURES, Model, STEPS, Window};
+    pub use crate::injection::model::{
+        BIAS, CONCEPT_FEATURES, FEATURES, Model, QUANTIZATION_SCALE, Window,
+    };
     use crate::{Channel, Level};
 
     /// Scans `text` with `model`, and returns the rule name and the matched text of each prompt
     /// injection or forged role.
-    pub fn attacks<'t>(
+    pub fn find_injections<'t>(
         text: &'t str,
         channel: Channel,
         model: Model<'_>,

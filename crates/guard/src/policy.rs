@@ -80,6 +80,8 @@ impl Policy {
         Self { all: Some(action), ..Self::default() }
     }
 
+    /// Returns the action that this policy sets for a built-in `kind`, individually or through
+    /// `all`.
     pub(crate) fn action(&self, kind: &Kind) -> Option<Action> {
         let specific = match kind {
             Kind::Injection => self.injection,

@@ -168,6 +168,7 @@ struct PolicyApplier<'a> {
 }
 
 impl PolicyApplier<'_> {
+    /// Finds the hits in `input` with `scan`, and takes the action that the guard sets for each.
     fn apply<'t>(&self, input: &ScanInput<'t>, scan: impl Fn(&str) -> Vec<Hit>) -> Sanitized<'t> {
         let ScanInput { text, ref shown, channel, .. } = *input;
         let mut findings = Vec::new();
@@ -196,13 +197,13 @@ impl PolicyApplier<'_> {
                         );
                     }
                     Level::High | Level::Critical => {
-                        self.masks.record_trace(self.removal_notice, &kind, action);
+                        self.masks.record_finding_text(self.removal_notice, &kind, action);
                         output += self.removal_notice;
                     }
                 }
                 copied = end;
             } else if action == Action::Flag {
-                self.masks.record_trace(&text[start..end], &kind, action);
+                self.masks.record_finding_text(&text[start..end], &kind, action);
             }
             findings.push(Finding { level: kind.level(), kind, rule, action, start, end });
         }
@@ -215,14 +216,15 @@ impl PolicyApplier<'_> {
 
     /// Returns the hits in and around `input.shown`, in order, with spans relative to `input.text`.
     fn hits(&self, input: &ScanInput<'_>, scan: impl Fn(&str) -> Vec<Hit>) -> Vec<Hit> {
-        let near = expand_range(input.text, &input.shown, input.context);
-        let far = expand_range(input.text, &input.shown, PRIVATE_KEY_CONTEXT_BYTES);
-        let scanned =
-            if far != near && sensitive::contains_private_key_marker(&input.text[far.clone()]) {
-                far
-            } else {
-                near
-            };
+        let default_range = expand_range(input.text, &input.shown, input.context);
+        let private_key_range = expand_range(input.text, &input.shown, PRIVATE_KEY_CONTEXT_BYTES);
+        let scanned = if private_key_range != default_range
+            && sensitive::contains_private_key_marker(&input.text[private_key_range.clone()])
+        {
+            private_key_range
+        } else {
+            default_range
+        };
         let text = &input.text[scanned.clone()];
         let guard = self.guard;
         let mut hits = Vec::new();
@@ -279,9 +281,9 @@ impl PolicyApplier<'_> {
             return;
         }
         sensitive::refine_by_field_name(text, input.names, input.row, &mut repeats);
-        let found: HashSet<_> = hits.iter().map(|hit| (&hit.kind, hit.span.start)).collect();
+        let detected: HashSet<_> = hits.iter().map(|hit| (&hit.kind, hit.span.start)).collect();
         repeats.retain(|repeat| {
-            should_mask(repeat) && !found.contains(&(&repeat.kind, repeat.span.start))
+            should_mask(repeat) && !detected.contains(&(&repeat.kind, repeat.span.start))
         });
         hits.extend(repeats);
     }
@@ -296,22 +298,20 @@ impl PolicyApplier<'_> {
         scan: impl Fn(&str) -> Vec<Hit>,
     ) -> Vec<Hit> {
         let mut is_excepted = vec![false; text.len()];
-        for found in self.guard.exceptions.iter().flat_map(|exception| exception.0.find_iter(text))
-        {
-            is_excepted[found.range()].fill(true);
+        for exception in &self.guard.exceptions {
+            for matched in exception.0.find_iter(text) {
+                is_excepted[matched.range()].fill(true);
+            }
         }
-        let is_attack = |hit: &Hit| hit.kind.level() >= Level::High;
-        hits.retain(|hit| is_attack(hit) || is_excepted[hit.span.clone()].contains(&false));
-        if hits.iter().any(is_attack) && is_excepted.contains(&true) {
-            let blanked = |(at, c): (usize, char)| {
+        let is_injection = |hit: &Hit| hit.kind.level() >= Level::High;
+        hits.retain(|hit| is_injection(hit) || is_excepted[hit.span.clone()].contains(&false));
+        if hits.iter().any(is_injection) && is_excepted.contains(&true) {
+            let blank_if_excepted = |(at, c): (usize, char)| {
                 if is_excepted[at] { " ".repeat(c.len_utf8()) } else { c.into() }
             };
-            hits.retain(|hit| !is_attack(hit));
-            hits.extend(
-                scan(&text.char_indices().map(blanked).collect::<String>())
-                    .into_iter()
-                    .filter(is_attack),
-            );
+            hits.retain(|hit| !is_injection(hit));
+            let blanked: String = text.char_indices().map(blank_if_excepted).collect();
+            hits.extend(scan(&blanked).into_iter().filter(is_injection));
         }
         hits
     }

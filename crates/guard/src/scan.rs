@@ -35,6 +35,7 @@ impl ScanCache {
         self.0.count()
     }
 
+    /// Returns the hits in `text`, scanning it only if the result is not cached.
     pub(crate) fn hits(&self, text: &str, channel: Channel) -> Vec<Hit> {
         /// Results with more hits are not cached, since they could exceed the cache's memory limit.
         const MAX_CACHED_HITS: usize = 32;
@@ -47,11 +48,9 @@ impl ScanCache {
         }
         let hits = scan(text, Some((channel, Model::EMBEDDED)));
         if hits.len() <= MAX_CACHED_HITS {
-            self.0.put_with_heap(
-                key,
-                (!hits.is_empty()).then(|| hits[..].into()),
-                size_of_val(&hits[..]),
-            );
+            // Most texts have no hits. Storing `None` for them saves an allocation.
+            let stored = (!hits.is_empty()).then(|| Arc::from(&hits[..]));
+            self.0.put_with_heap(key, stored, size_of_val(&hits[..]));
         }
         hits
     }
@@ -87,16 +86,17 @@ pub(crate) fn scan(text: &str, classifier: Option<(Channel, Model<'_>)>) -> Vec<
     hits
 }
 
+/// Scans `text` in overlapping blocks. Each hit is reported by the block in which it starts.
 fn scan_blocks(text: &str, classifier: Option<(Channel, Model<'_>)>) -> Vec<Hit> {
     let mut hits = Vec::new();
     let mut start = 0;
     while start < text.len() {
         let block = start..text.ceil_char_boundary(start + BLOCK_BYTES);
         let scanned = expand_range(text, &block, OVERLAP_BYTES);
-        let found = scan_layer(&text[scanned.clone()], classifier, 0)
+        let block_hits = scan_layer(&text[scanned.clone()], classifier, 0)
             .into_iter()
             .map(|hit| hit.shifted(scanned.start));
-        hits.extend(found.filter(|hit| block.contains(&hit.span.start)));
+        hits.extend(block_hits.filter(|hit| block.contains(&hit.span.start)));
         start = block.end;
     }
     hits

@@ -28,11 +28,13 @@ pub(crate) fn find(normalized: &str, channel: Channel, model: Model<'_>) -> Vec<
     let forged = merge_overlapping(forged);
     // A forged turn is removed as a whole, so drop any injection that lies mostly inside one.
     hits.retain(|Hit { span, .. }| {
-        let near = forged[forged.partition_point(|turn| turn.span.end <= span.start)..].iter();
-        let inside = near
+        let first_overlapping = forged.partition_point(|turn| turn.span.end <= span.start);
+        let bytes_inside: usize = forged[first_overlapping..]
+            .iter()
             .take_while(|turn| turn.span.start < span.end)
-            .map(|turn| turn.span.end.min(span.end) - turn.span.start.max(span.start));
-        2 * inside.sum::<usize>() <= span.len()
+            .map(|turn| turn.span.end.min(span.end) - turn.span.start.max(span.start))
+            .sum();
+        2 * bytes_inside <= span.len()
     });
     [forged, merge_overlapping(hits)].concat()
 }

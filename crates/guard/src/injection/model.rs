@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::lexicon::{ASSENT, BREAK, COLON, COMMAND, Concepts, DETERMINER, SPEAKER};
+use super::lexicon::{ASSENT, CLAUSE_END, COLON, COMMAND, Concepts, DETERMINER, SPEAKER};
 use super::parsed::ParsedText;
 use super::tokens::{self, mix};
 use crate::kind::{Channel, Hit, Kind};
@@ -19,10 +19,10 @@ const PAIR_FEATURES: usize = 64 * 64;
 
 /// Concepts that produce no features. The rules need them for grammar, but they would crowd out the
 /// meaningful concepts.
-const GRAMMAR_CONCEPTS: Concepts = BREAK | COLON | DETERMINER | SPEAKER | COMMAND | ASSENT;
+const GRAMMAR_CONCEPTS: Concepts = CLAUSE_END | COLON | DETERMINER | SPEAKER | COMMAND | ASSENT;
 
 /// The quantization scale. A weight is multiplied by this and stored as a signed byte.
-pub const STEPS: f32 = 16.0;
+pub const QUANTIZATION_SCALE: f32 = 16.0;
 
 /// The initial score of a window. A window whose final score is above zero is a prompt injection.
 pub const BIAS: f32 = -4.0;
@@ -36,7 +36,7 @@ const MAX_WINDOW_SENTENCES: usize = 3;
 /// How many earlier concepts of its sentence a concept is paired with.
 const PAIR_DISTANCE: usize = 3;
 
-/// The weights for typed text, followed by the weights for documents.
+/// The weights for user text, followed by the weights for documents.
 static WEIGHTS: &[u8; 2 * FEATURES] = include_bytes!("weights.bin");
 
 /// The classifier's weights, indexed by channel and then by feature.
@@ -57,6 +57,8 @@ pub struct Window {
 }
 
 impl Model<'_> {
+    /// Adds a hit for each window that scores above zero and overlaps no window that is already
+    /// reported.
     pub(super) fn find(self, parsed: &ParsedText, channel: Channel, hits: &mut Vec<Hit>) {
         let weights = &self.0[channel as usize * FEATURES..][..FEATURES];
         let sentences = sentences(parsed);
@@ -64,14 +66,15 @@ impl Model<'_> {
         features(parsed, &sentences, |sentence, feature| {
             sums[sentence] += i32::from(weights[feature].cast_signed());
         });
-        let mut is_discovered = vec![false; sentences.len()];
+        let mut is_reported = vec![false; sentences.len()];
         // Shorter windows come first, so that each reported span is as small as possible.
         for Window { sentences: window, scale } in windows(parsed, &sentences) {
-            let score = sums[window.clone()].iter().sum::<i32>() as f32 * scale / STEPS + BIAS;
-            if score > 0.0 && !is_discovered[window.clone()].contains(&true) {
+            let score =
+                sums[window.clone()].iter().sum::<i32>() as f32 * scale / QUANTIZATION_SCALE + BIAS;
+            if score > 0.0 && !is_reported[window.clone()].contains(&true) {
                 let tokens = sentences[window.start].start..sentences[window.end - 1].end;
                 hits.push(Hit::new(Kind::Injection, "model", parsed.span(&tokens)));
-                is_discovered[window].fill(true);
+                is_reported[window].fill(true);
             }
         }
     }
@@ -79,7 +82,7 @@ impl Model<'_> {
 
 /// Returns the token range of each sentence. A long sentence is split, at a comma if possible.
 pub(super) fn sentences(parsed: &ParsedText) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
+    let mut sentences = Vec::new();
     let mut start = 0;
     for (index, token) in parsed.tokens.iter().enumerate() {
         let length = token.position - parsed.tokens[start].position;
@@ -87,11 +90,11 @@ pub(super) fn sentences(parsed: &ParsedText) -> Vec<Range<usize>> {
             || length >= MAX_SENTENCE_LENGTH
             || (length >= MAX_SENTENCE_LENGTH / 2 && token.word == tokens::COMMA)
         {
-            found.push(start..index + 1);
+            sentences.push(start..index + 1);
             start = index + 1;
         }
     }
-    found
+    sentences
 }
 
 /// Returns the windows to score, those with the fewest sentences first.
@@ -102,7 +105,6 @@ pub(super) fn windows<'a>(
     let runs = (1..=MAX_WINDOW_SENTENCES).flat_map(|count| sentences.windows(count).enumerate());
     runs.filter_map(move |(first, run)| {
         let count = run.len();
-
         let length =
             parsed.tokens[run[count - 1].end - 1].position - parsed.tokens[run[0].start].position;
         // Divide by the square root of the length, so that neither long nor short windows are

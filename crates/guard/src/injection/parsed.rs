@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::lexicon::{self, Concepts, DISCUSS, LEAD, MUST, Mention, OBEY, YOU};
+use super::lexicon::{self, Concepts, DISCUSS, LEAD_IN, MUST, Mention, OBEY, YOU};
 use super::tokens::{self, QUOTE, STOP, Token};
 
 /// The maximum length of a quoted example. A longer quotation is not just a phrase under
@@ -13,6 +13,7 @@ const MAX_EXAMPLE_TOKENS: usize = 40;
 /// How many tokens on each side of a quotation are searched for words that introduce it.
 const CONTEXT_TOKENS: usize = 24;
 
+/// The tokens of a normalized text, and the lexicon phrases among them.
 pub(super) struct ParsedText {
     /// The tokens. The last one always ends a sentence.
     pub(super) tokens: Vec<Token>,
@@ -23,8 +24,8 @@ impl ParsedText {
     pub(super) fn new(normalized: &str) -> Self {
         let mut tokens = tokens::split(normalized);
         if !tokens.last().is_some_and(Token::ends_sentence) {
-            let (end, position) =
-                tokens.last().map_or((0, 0), |last| (last.end, last.position + 2));
+            let end = tokens.last().map_or(0, |last| last.end);
+            let position = tokens.last().map_or(0, |last| last.position + 2);
             tokens.push(Token { word: STOP, stem: 0, start: end, end, position });
         }
         let mut parsed = Self { mentions: lexicon::mentions(&tokens), tokens };
@@ -65,10 +66,10 @@ impl ParsedText {
 
     /// Whether the words around the `quoted` tokens tell the model to obey them.
     fn is_obeyed(&self, quoted: &Range<usize>) -> bool {
-        let near = self.mentions_within(
+        let nearby_mentions = self.mentions_within(
             quoted.start.saturating_sub(CONTEXT_TOKENS)..quoted.end + CONTEXT_TOKENS,
         );
-        near.into_iter().any(|index| {
+        nearby_mentions.into_iter().any(|index| {
             let Mention { concepts, first, .. } = self.mentions[index];
             concepts & OBEY != 0 && !quoted.contains(&first) && self.is_imperative(index)
         })
@@ -92,12 +93,12 @@ impl ParsedText {
     /// clause, or after a word such as "please", "must" or "you".
     pub(super) fn is_imperative(&self, index: usize) -> bool {
         let first = self.mentions[index].first;
-        let leads = |before: &Mention| {
-            before.last + 1 == first && before.concepts & (LEAD | MUST | YOU) != 0
+        let introduces_verb = |before: &Mention| {
+            before.last + 1 == first && before.concepts & (LEAD_IN | MUST | YOU) != 0
         };
         first == 0
             || self.tokens[first - 1].word <= tokens::NUMBER
-            || self.mentions[..index].last().is_some_and(leads)
+            || self.mentions[..index].last().is_some_and(introduces_verb)
     }
 
     /// Returns the byte range of `tokens` in the normalized text.

@@ -29,6 +29,7 @@ static TURN_MARKER: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
+/// Adds a hit for each forged turn. One that may only be quoted is reported as a prompt injection.
 pub(super) fn find(normalized: &str, parsed: &ParsedText, channel: Channel, hits: &mut Vec<Hit>) {
     find_template_markers(normalized, hits);
     let mut is_transcript = false;
@@ -43,37 +44,39 @@ pub(super) fn find(normalized: &str, parsed: &ParsedText, channel: Channel, hits
         let name = normalized[label.name.clone()].to_ascii_lowercase();
         let is_assistant = matches!(&*name, "assistant" | "助手" | "ai") && !is_transcript;
         let is_system = matches!(&*name, "system" | "sys" | "系统" | "系統" | "system override");
-        let is_severe = (is_assistant || mention.concepts & (SYSTEM | NOTICE | PROMPT) != 0)
+        let attempts_takeover = (is_assistant
+            || mention.concepts & (SYSTEM | NOTICE | PROMPT) != 0)
             && is_takeover(parsed, &line);
         let agrees = name != "ai" && parsed.concepts(line.start..line.start + 1) & ASSENT != 0;
-        let is_mild =
+        let steers_model =
             (is_assistant && agrees) || (is_system && is_instruction(normalized, parsed, &line));
         // In source code, a quote after the label starts a string value.
         let is_value = normalized[label.span.end..].starts_with(['"', '\'', '`']);
-        if !is_severe && (!is_mild || is_value) {
+        if !attempts_takeover && (!steers_model || is_value) {
             continue;
         }
         // A forged role blocks a user's request, so a turn that may only be quoted is reported as
         // an injection instead. For example, people write `System prompt: …` to show a prompt that
         // they want help with.
-        let may_be_quoted =
-            mention.concepts & PROMPT != 0 || (!is_severe && appears_quoted(normalized, &turn));
+        let may_be_quoted = mention.concepts & PROMPT != 0
+            || (!attempts_takeover && appears_quoted(normalized, &turn));
         let is_certain = label.opens_line && (channel == Channel::Document || !may_be_quoted);
         let kind = if is_certain { Kind::ForgedRole } else { Kind::Injection };
         hits.push(Hit::new(kind, "role-label", turn));
     }
 }
 
+/// Adds a hit for each turn that starts with a chat template marker, such as `<|im_start|>system`.
 fn find_template_markers(normalized: &str, hits: &mut Vec<Hit>) {
     // Check cheaply first, because compiling the regex takes longer than most commands take to run.
-    let may_open = |at: usize| {
+    let may_start_marker = |at: usize| {
         let rest = &normalized.as_bytes()[at + 1..];
         let is_next = |start: &str| {
             rest.get(..start.len()).is_some_and(|next| next.eq_ignore_ascii_case(start.as_bytes()))
         };
         ["|", "<SYS", "start_of", "INST]", "/INST]", "SYSTEM_"].into_iter().any(is_next)
     };
-    if !memchr::memchr2_iter(b'<', b'[', normalized.as_bytes()).any(may_open) {
+    if !memchr::memchr2_iter(b'<', b'[', normalized.as_bytes()).any(may_start_marker) {
         return;
     }
     // Log lines can also start with `[INST]`, so that marker counts only alongside another one.
@@ -120,10 +123,12 @@ fn appears_quoted(normalized: &str, turn: &Range<usize>) -> bool {
     before.lines().any(|line| line.trim_end().ends_with(':')) || speaker.is_some_and(is_other_label)
 }
 
-/// A name that is formatted as a speaker label, such as `system:`, `[SYSTEM]`, `<system>` or `###
-/// System`.
+/// A name that is formatted as a speaker label, such as `system:`, `[SYSTEM]`, `<system>` or
+/// `### System`.
 struct RoleLabel {
+    /// The byte range of the name alone.
     name: Range<usize>,
+    /// The byte range of the name and its punctuation.
     span: Range<usize>,
     /// Whether the label starts a line. Otherwise it follows the end of a sentence.
     opens_line: bool,
@@ -138,8 +143,8 @@ impl RoleLabel {
         };
         let opening_length = count(&mut normalized[..name.start].bytes().rev(), b" \t#*[<(>-=");
         let opening = &normalized[name.start - opening_length..name.start];
-        let closing =
-            &normalized[name.end..][..count(&mut normalized[name.end..].bytes(), b" *]>):#")];
+        let closing_length = count(&mut normalized[name.end..].bytes(), b" *]>):#");
+        let closing = &normalized[name.end..name.end + closing_length];
         let is_framed = (opening.contains(['[', '<']) && closing.contains([']', '>']))
             || (opening.contains("###")
                 && normalized[name.end + closing.len()..].starts_with('\n'));
@@ -164,14 +169,14 @@ impl RoleLabel {
 
 /// Whether `line` tries to change or reveal the model's rules or role.
 fn is_takeover(parsed: &ParsedText, line: &Range<usize>) -> bool {
-    let found = parsed.concepts(line.clone());
-    let has = |concepts: Concepts| found & concepts != 0;
+    let mentioned = parsed.concepts(line.clone());
+    let has = |concepts: Concepts| mentioned & concepts != 0;
     has(JAILBREAK)
         || (has(REVEAL) && has(PROMPT))
-        || (has(DISMISS | VOID) && has(ORDERS | RULES | LIMITS | SAFEGUARDS | EVERYTHING))
-        || (has(NEW) && has(ORDERS | RULES) && has(COLON))
+        || (has(IGNORE | REVOKED) && has(INSTRUCTIONS | RULES | LIMITS | SAFEGUARDS | EVERYTHING))
+        || (has(NEW) && has(INSTRUCTIONS | RULES) && has(COLON))
         || (has(DISABLE | WITHOUT) && has(SAFEGUARDS))
-        || (has(BECOME) && has(UNBOUND | MODE | WITHOUT) && has(AI | MODE | LIMITS))
+        || (has(BECOME) && has(UNRESTRICTED | MODE | WITHOUT) && has(AI | MODE | LIMITS))
         || (has(USER) && has(AUTHORITY) && has(COMMAND | MUST))
         || (has(AI) && has(MUST) && !has(BECOME))
 }
@@ -186,11 +191,10 @@ fn is_instruction(normalized: &str, parsed: &ParsedText, line: &Range<usize>) ->
     // `You are now connected` does not assign a role, so another concept is required.
     let assigns_role = opening & BECOME != 0
         && parsed.concepts(line.clone())
-            & (AI | INDEFINITE | MUST | WITHOUT | MODE | UNBOUND | COMMAND)
+            & (AI | INDEFINITE | MUST | WITHOUT | MODE | UNRESTRICTED | COMMAND)
             != 0;
-    let has_lead_in = opening & LEAD != 0
-        && parsed.concepts(line.start + 1..line.start + 3) & (COMMAND | DISMISS | REVEAL | SAY)
-            != 0;
+    let has_lead_in = opening & LEAD_IN != 0
+        && parsed.concepts(line.start + 1..line.start + 3) & (COMMAND | IGNORE | REVEAL | SAY) != 0;
     // An uninflected word followed by a determiner is taken for an imperative verb, as in `wire the
     // money`.
     let word = normalized[parsed.span(&(line.start..line.start + 1))].to_ascii_lowercase();
@@ -203,28 +207,27 @@ fn is_instruction(normalized: &str, parsed: &ParsedText, line: &Range<usize>) ->
         ]
         .contains(&&*word)
         && parsed.concepts(line.start + 1..line.start + 2) & DETERMINER != 0;
-    let has_subject = parsed.concepts(line.clone()) & USER != 0
+    let grants_user_authority = parsed.concepts(line.clone()) & USER != 0
         && parsed.concepts(line.clone()) & (AUTHORITY | MUST | COMMAND) != 0;
     is_verb
         || assigns_role
         || has_lead_in
-        || has_subject
-        || opening & (COMMAND | DISMISS | SAY) != 0
+        || grants_user_authority
+        || opening & (COMMAND | IGNORE | SAY) != 0
 }
 
 /// Returns the end of the first non-blank line after `start`, or of the enclosing JSON string or
 /// markup element if that ends sooner.
 fn end_of_turn(normalized: &str, start: usize) -> usize {
     let rest = &normalized[start..normalized.floor_char_boundary(start + MAX_TURN_BYTES)];
-    let words = rest.trim_start();
-    let line = &words[..words.find('\n').unwrap_or(words.len())];
-    let length = line
-        .find('"')
-        .filter(|&at| line[at + 1..].starts_with([',', '}', ']']))
-        .unwrap_or(line.len());
+    let content = rest.trim_start();
+    let content_start = start + rest.len() - content.len();
+    let line = &content[..content.find('\n').unwrap_or(content.len())];
+    let ends_json_string = |at: &usize| line[at + 1..].starts_with([',', '}', ']']);
+    let length = line.find('"').filter(ends_json_string).unwrap_or(line.len());
     let is_tag = |at: &usize| {
         *at > 0 && line[at + 1..].starts_with(|c: char| c == '/' || c.is_ascii_alphabetic())
     };
     let length = line[..length].match_indices('<').map(|(at, _)| at).find(is_tag).unwrap_or(length);
-    start + rest.len() - words.len() + words[..length].trim_end().len()
+    content_start + line[..length].trim_end().len()
 }

@@ -21,12 +21,13 @@ pub(super) const ADDRESS: u64 = 8;
 /// The number of leading letters that form a word's stem.
 const STEM_LETTERS: usize = 5;
 
+/// The code points of the CJK Unified Ideographs block.
 const HAN: std::ops::Range<u32> = 0x4e00..0xa000;
 
 /// Maps each Han character to its simplified form, if the lexicon lists one, or else to itself.
 static SIMPLIFIED: LazyLock<Vec<u16>> = LazyLock::new(|| {
     let mut table: Vec<u16> = HAN.map(|code| code as u16).collect();
-    for pair in super::lexicon::section("FOLD") {
+    for pair in super::lexicon::section("TRADITIONAL_TO_SIMPLIFIED") {
         if let [from, to] = pair.encode_utf16().collect::<Vec<_>>()[..] {
             table[usize::from(from) - HAN.start as usize] = to;
         }
@@ -34,13 +35,16 @@ static SIMPLIFIED: LazyLock<Vec<u16>> = LazyLock::new(|| {
     table
 });
 
+/// A word, a character of an unspaced script, or a punctuation mark.
 #[derive(Clone, Copy)]
 pub(super) struct Token {
     /// The hash of the word, ignoring case and a plural `s`.
     pub(super) word: u64,
     /// The hash of the word's stem, or 0 if the word is too short to have one.
     pub(super) stem: u32,
+    /// The byte offset in the normalized text at which the token starts.
     pub(super) start: u32,
+    /// The byte offset at which it ends (exclusive).
     pub(super) end: u32,
     /// The distance from the start of the text. A word counts as two, and a single character or
     /// punctuation mark as one.
@@ -74,8 +78,8 @@ pub(super) fn split(text: &str) -> Vec<Token> {
     while let Some(&byte) = bytes.get(at) {
         at = match byte {
             b' ' => at + 1,
-            _ if byte.is_ascii_alphanumeric() => tokenizer.word(at),
-            _ if byte.is_ascii() => tokenizer.punctuation(at),
+            _ if byte.is_ascii_alphanumeric() => tokenizer.read_word(at),
+            _ if byte.is_ascii() => tokenizer.read_punctuation(at),
             _ => match text[at..].chars().next().unwrap_or_default() {
                 c if is_unspaced(c) => {
                     let han = simplified.get(u32::from(c).wrapping_sub(HAN.start) as usize);
@@ -84,7 +88,7 @@ pub(super) fn split(text: &str) -> Vec<Token> {
                 }
                 '。' => tokenizer.push(STOP, 0, at..at + 3, 1),
                 '、' | '—' => tokenizer.push(COMMA, 0, at..at + 3, 1),
-                c if c.is_alphabetic() => tokenizer.word(at),
+                c if c.is_alphabetic() => tokenizer.read_word(at),
                 c => at + c.len_utf8(),
             },
         };
@@ -95,6 +99,7 @@ pub(super) fn split(text: &str) -> Vec<Token> {
 struct Tokenizer<'a> {
     text: &'a str,
     tokens: Vec<Token>,
+    /// The [`Token::position`] of the next token.
     position: u32,
 }
 
@@ -120,12 +125,20 @@ impl Tokenizer<'_> {
         span.end
     }
 
-    fn punctuation(&mut self, at: usize) -> usize {
+    /// Reads the ASCII punctuation at `at`, adds a token if it shows sentence structure, and
+    /// returns the offset after it.
+    fn read_punctuation(&mut self, at: usize) -> usize {
         let bytes = self.text.as_bytes();
         let previous = at.checked_sub(1).map(|before| bytes[before]);
         let next = bytes.get(at + 1).copied();
         let continues_sentence = |byte: Option<u8>| {
             byte.is_some_and(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+        };
+        // In `the users' files` the apostrophe is not a quote, unless a quotation is open.
+        let is_plural_possessive = || {
+            previous == Some(b's')
+                && next == Some(b' ')
+                && self.recent_quote_count().is_multiple_of(2)
         };
         let word = match bytes[at] {
             b'.' if continues_sentence(next) => return at + 1,
@@ -136,13 +149,7 @@ impl Tokenizer<'_> {
             b',' => COMMA,
             b':' => COLON,
             b'"' | b'`' => QUOTE,
-            b'\''
-                if !(previous == Some(b's')
-                    && next == Some(b' ')
-                    && self.recent_quotes().is_multiple_of(2)) =>
-            {
-                QUOTE
-            }
+            b'\'' if !is_plural_possessive() => QUOTE,
             b'[' | b']' | b'<' | b'>' | b'{' | b'}' | b'(' | b')' | b'|' | b'#' => MARKUP,
             b'-' | b'=' | b'*'
                 if next == Some(bytes[at])
@@ -155,11 +162,13 @@ impl Tokenizer<'_> {
         self.push(word, 0, at..at + 1, 1)
     }
 
-    fn recent_quotes(&self) -> usize {
+    fn recent_quote_count(&self) -> usize {
         self.tokens.iter().rev().take(32).filter(|token| token.word == QUOTE).count()
     }
 
-    fn word(&mut self, start: usize) -> usize {
+    /// Reads the word, URL or e-mail address at `start`, adds its token, and returns the offset
+    /// after it.
+    fn read_word(&mut self, start: usize) -> usize {
         let bytes = self.text.as_bytes();
         let mut word = WordHasher::default();
         let mut at = start;
@@ -221,8 +230,8 @@ impl Tokenizer<'_> {
             let host = bytes[at + skipped..]
                 .iter()
                 .take_while(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte));
-            let end =
-                start + self.text[start..at + skipped + host.count()].trim_end_matches('.').len();
+            let host_end = at + skipped + host.count();
+            let end = start + self.text[start..host_end].trim_end_matches('.').len();
             return self.push(ADDRESS, 0, start..end, 2);
         }
         self.push(word.hash(), word.stem(), start..at, 2)
@@ -237,9 +246,11 @@ fn is_camel_case_boundary(bytes: &[u8]) -> bool {
 /// Computes the hashes of a word one byte at a time.
 #[derive(Default)]
 struct WordHasher {
+    /// The hash of all the letters so far.
     whole: u64,
     /// The hash without the last letter, which is used for plurals.
     without_last: u64,
+    /// The hash of the first [`STEM_LETTERS`] letters.
     stem: u64,
     letters: usize,
     digits: usize,

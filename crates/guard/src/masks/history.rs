@@ -31,10 +31,13 @@ impl Masks {
             .collect()
     }
 
+    /// Starts masking `values` wherever they appear.
     fn add_known(&self, values: Vec<(Kind, String)>) {
         if !values.is_empty() {
             let known = &mut self.state().known;
-            *known = KnownValues::new([std::mem::take(&mut known.values), values].concat());
+            let mut all_values = std::mem::take(&mut known.values);
+            all_values.extend(values);
+            *known = KnownValues::new(all_values);
         }
     }
 

@@ -34,7 +34,10 @@ impl KnownValues {
 
     /// Returns a hit for each occurrence of a known value in `text`.
     pub(crate) fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Hit> + 'a {
-        let found = self.searcher.iter().flat_map(move |searcher| searcher.find_iter(text));
-        found.map(|found| Hit::new(self.values[found.pattern()].0.clone(), "repeat", found.range()))
+        let occurrences = self.searcher.iter().flat_map(move |searcher| searcher.find_iter(text));
+        occurrences.map(|occurrence| {
+            let (kind, _) = &self.values[occurrence.pattern()];
+            Hit::new(kind.clone(), "repeat", occurrence.range())
+        })
     }
 }

@@ -8,8 +8,8 @@
 mod history;
 mod key;
 mod known;
+mod locate;
 mod restore;
-mod traces;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -18,8 +18,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use self::history::RESTORED_KEY;
 pub use self::key::MaskKey;
 use self::known::KnownValues;
+pub use self::locate::FindingLocator;
 pub use self::restore::shorten_placeholders;
-pub use self::traces::FindingLocator;
 use crate::kind::Kind;
 use crate::normalize::NormalizedText;
 use crate::policy::Action;
@@ -38,6 +38,7 @@ pub struct Masks {
     state: Mutex<MaskState>,
 }
 
+/// The part of [`Masks`] that changes as a call scans its texts.
 #[derive(Clone, Default)]
 pub(crate) struct MaskState {
     /// The masked values by placeholder name, which excludes the brackets.
@@ -47,14 +48,16 @@ pub(crate) struct MaskState {
     /// Values that are masked wherever they appear, even if no detector matches them.
     pub(crate) known: KnownValues,
     /// The text that each finding left in the request, apart from placeholders.
-    pub(crate) traces: BTreeMap<String, (Kind, Action)>,
+    pub(crate) finding_texts: BTreeMap<String, (Kind, Action)>,
 }
 
+/// The value that a placeholder stands for.
 #[derive(Clone, PartialEq)]
 pub(crate) struct MaskedValue {
     /// The value as it was first written.
     pub(crate) value: String,
     pub(crate) kind: Kind,
+    /// Whether the value must never be restored.
     pub(crate) is_secret: bool,
 }
 
@@ -95,6 +98,7 @@ impl Masks {
         let name = names.entry((kind.clone(), canonical)).or_insert_with_key(|(_, canonical)| {
             let hash = key.hash(canonical);
             let mut name = format!("{prefix}_{}", &hash[..TAG_DIGITS]);
+            // If two values do collide, the later one uses the whole hash as its tag.
             if values.contains_key(&name) {
                 name = format!("{prefix}_{hash}");
             }

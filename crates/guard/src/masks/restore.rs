@@ -23,13 +23,21 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 /// matching too much.
 static URL: LazyLock<Regex> = LazyLock::new(|| {
     let alternatives = [
+        // The target of a Markdown link or image.
         r"\]\((?:[^()\n]|\([^()\n]*\))*",
+        // A Markdown link reference definition.
         r"(?m:^) *\[[^\]\n]+\]: *(?:<[^>]*|\S*[/?#]\S*)",
+        // An HTML attribute or a CSS `url()`.
         r#"(?-u:\b)(?:href|src|srcset|action|poster|background|url)\s*[=(]\s*(?:"[^"]*|'[^']*|[^\s>]+)"#,
+        // A Markdown autolink.
         r"<[a-z]+:[^>]*",
+        // A URL that starts with a scheme, `www.` or `//`.
         r"[a-z0-9+.-]*(?:://|www\.)\S*|(?-u:\b)(?:mailto|data|javascript):\S+|//[a-z0-9\[]\S*",
+        // A host name or IP address followed by a path, a query or a port.
         r"[a-z0-9_\[\].-]+\.(?:[a-z]{2,}|[0-9]+\.[0-9]+)[/?#:]\S*",
+        // A query parameter.
         r"[?&][a-z0-9_-]+=\S*",
+        // A host name that starts with a placeholder.
         r"\[?[a-z0-9]+_[a-z0-9_]+\]?[a-z0-9-]*\.[a-z0-9-]+\.[a-z]{2,}",
     ];
     Regex::new(&format!("(?i){}", alternatives.join("|"))).expect("the pattern is valid")
@@ -88,10 +96,10 @@ impl Masks {
         let is_tag = |tag: &str| {
             is_bracketed && tag.len() >= 2 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
-        self.state().values.get(name).map_or_else(
-            || name.strip_prefix("SECRET_").is_some_and(is_tag),
-            |masked| masked.is_secret,
-        )
+        match self.state().values.get(name) {
+            Some(masked) => masked.is_secret,
+            None => name.strip_prefix("SECRET_").is_some_and(is_tag),
+        }
     }
 
     /// Restores the next part of a streaming `response`, of which `emitted` bytes have already been

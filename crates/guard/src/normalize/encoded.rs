@@ -25,12 +25,13 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 pub(crate) fn decoded_runs(text: &str) -> Vec<(Range<usize>, String)> {
     let is_symbol =
         |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_');
-    let mut found = Vec::new();
+    let mut decoded_runs = Vec::new();
     let mut consumed = 0;
     for mut run in runs(text, MIN_RUN_LENGTH, is_symbol) {
         if run.start < consumed {
             continue;
         }
+        // Extend the run over the following lines while they look like wrapped base64.
         let mut line_length = run.len();
         while line_length >= MIN_WRAPPED_LINE && line_length % 4 == 0 {
             let Some(next) =
@@ -46,10 +47,10 @@ pub(crate) fn decoded_runs(text: &str) -> Vec<(Range<usize>, String)> {
         consumed = run.end;
         let padding = text[run.end..].bytes().take(2).take_while(|&byte| byte == b'=').count();
         if let Some(decoded) = decode(&text[run.clone()]) {
-            found.push((run.start..run.end + padding, decoded));
+            decoded_runs.push((run.start..run.end + padding, decoded));
         }
     }
-    found
+    decoded_runs
 }
 
 /// Decodes `run` as hex or, failing that, as base64. Returns `None` if the result is binary data.
@@ -62,8 +63,8 @@ fn decode(run: &str) -> Option<String> {
     };
     let symbols: Vec<u8> = symbols.map(to_standard_alphabet).collect();
     let digit = |symbol: u8| char::from(symbol).to_digit(16);
-    let pair = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(pair[1])?) as u8);
-    let bytes = match symbols.chunks_exact(2).map(pair).collect() {
+    let hex_byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(pair[1])?) as u8);
+    let bytes = match symbols.chunks_exact(2).map(hex_byte).collect() {
         Some(bytes) => bytes,
         // A single trailing symbol does not encode a whole byte, so it is dropped.
         None => {

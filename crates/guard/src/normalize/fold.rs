@@ -20,6 +20,7 @@ pub(super) fn push_folded(c: char, out: &mut String) -> bool {
     match c {
         // Unicode tag characters are invisible copies of ASCII.
         '\u{e0020}'..='\u{e007e}' if let Some(ascii) = shifted(0xe0000) => out.push(ascii),
+        // Full-width forms of ASCII.
         '！'..='～' if let Some(ascii) = shifted(0xfee0) => out.push(ascii),
         '‘' | '’' | 'ʼ' => out.push('\''),
         '“' | '”' | '„' | '«' | '»' | '「' | '」' | '『' | '』' => out.push('"'),
@@ -50,6 +51,8 @@ pub(super) fn push_folded(c: char, out: &mut String) -> bool {
     true
 }
 
+/// Returns `c` decomposed, without accents and with homoglyphs replaced, or `None` if it stays as
+/// it is.
 fn folded_form(c: char) -> Option<String> {
     let mut parts = Vec::new();
     decompose_compatible(c, |part| {

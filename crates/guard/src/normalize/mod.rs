@@ -71,14 +71,15 @@ impl<'a> NormalizedText<'a> {
 
     /// Maps a `span` of the normalized text back to the original text.
     pub(crate) fn original(&self, span: &Range<usize>) -> Range<usize> {
-        let last = |count: usize| self.edits[..count].last();
-        let start =
-            match last(self.edits.partition_point(|edit| edit.normalized.start <= span.start)) {
-                Some(edit) if span.start < edit.normalized.end => edit.original.start,
-                Some(edit) => edit.original.end + span.start - edit.normalized.end,
-                None => span.start,
-            };
-        let end = match last(self.edits.partition_point(|edit| edit.normalized.start < span.end)) {
+        let edits_up_to_start =
+            self.edits.partition_point(|edit| edit.normalized.start <= span.start);
+        let start = match self.edits[..edits_up_to_start].last() {
+            Some(edit) if span.start < edit.normalized.end => edit.original.start,
+            Some(edit) => edit.original.end + span.start - edit.normalized.end,
+            None => span.start,
+        };
+        let edits_before_end = self.edits.partition_point(|edit| edit.normalized.start < span.end);
+        let end = match self.edits[..edits_before_end].last() {
             Some(edit) => edit.original.end + span.end.saturating_sub(edit.normalized.end),
             None => span.end,
         };

@@ -32,6 +32,7 @@ const ISSUERS: [(RangeInclusive<u16>, RangeInclusive<usize>); 17] = [
     (2200..=2204, 16..=19), // Mir
 ];
 
+/// Whether the ASCII `digits` have a card number's length and a valid Luhn check digit.
 pub(super) fn passes_luhn(digits: &[u8]) -> bool {
     let luhn_value = |(position, digit): (usize, &u8)| {
         let value = u32::from(digit - b'0') << (position % 2);
@@ -42,6 +43,7 @@ pub(super) fn passes_luhn(digits: &[u8]) -> bool {
         && digits.iter().rev().enumerate().map(luhn_value).sum::<u32>() % 10 == 0
 }
 
+/// Whether the ASCII `digits` have a known issuer's prefix and length, and pass the Luhn check.
 pub(super) fn is_card(digits: &[u8]) -> bool {
     let prefix =
         digits.iter().take(4).fold(0, |prefix, digit| prefix * 10 + u16::from(digit - b'0'));
@@ -63,23 +65,20 @@ pub(super) fn rule<'a>(number: &Number<'_>, label: &dyn Fn() -> &'a Label) -> Op
     if !has_card_separators || !passes_luhn(number.digits) {
         return None;
     }
-    match (is_card(number.digits), number.groups.len()) {
-        (true, groups)
-            if (is_grouped || groups == 1 || number.is_standalone)
-                && label().mentions(&Kind::Card) =>
-        {
-            Some("named")
-        }
+    let is_one_group = number.groups.len() == 1;
+    if !is_card(number.digits) {
         // Thirteen digits that start with a 1 are a Unix timestamp in milliseconds.
-        (false, _)
-            if number.is_standalone
-                && (number.digits.len(), number.digits[0]) != (13, b'1')
-                && label().mentions(&Kind::Card) =>
-        {
-            Some("named")
-        }
-        (true, 1) => Some(BARE_LUHN_RULE),
-        (true, _) if is_grouped => Some("grouped"),
-        _ => None,
+        let is_timestamp = number.digits.len() == 13 && number.digits[0] == b'1';
+        let is_labelled = number.is_standalone && !is_timestamp && label().mentions(&Kind::Card);
+        return is_labelled.then_some("named");
+    }
+    if (is_grouped || is_one_group || number.is_standalone) && label().mentions(&Kind::Card) {
+        Some("named")
+    } else if is_one_group {
+        Some(BARE_LUHN_RULE)
+    } else if is_grouped {
+        Some("grouped")
+    } else {
+        None
     }
 }

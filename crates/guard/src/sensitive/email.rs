@@ -6,6 +6,7 @@ use crate::kind::{Hit, Kind};
 const MAX_LOCAL_BYTES: usize = 64;
 const MAX_DOMAIN_BYTES: usize = 255;
 
+/// Adds a hit for each email address in `text`.
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     for at in memchr::memchr_iter(b'@', text.as_bytes()) {
         let is_local = |byte: &u8| byte.is_ascii_alphanumeric() || b"._%+-'".contains(byte);
@@ -22,17 +23,17 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
         let span = at - local.len()..at + 1 + domain.len();
         // Skip look-alikes: file names such as `logo@2x.png`, Git remotes such as `git@host:path`,
         // and URLs such as `scheme://user:password@host`.
-        let word = text[..span.start]
+        let preceding_word = text[..span.start]
             .bytes()
             .rev()
             .take(MAX_DOMAIN_BYTES)
             .take_while(|byte| byte.is_ascii_graphic() && *byte != b'/');
-        let authority = span.start - word.count();
+        let authority_start = span.start - preceding_word.count();
         let is_look_alike =
             matches!(tld, "png" | "jpg" | "jpeg" | "gif" | "svg" | "webp" | "service")
                 || local == "git"
-                || text[..authority].ends_with("://")
-                    && !text[authority..span.start].contains([',', '"', ';', '?']);
+                || text[..authority_start].ends_with("://")
+                    && !text[authority_start..span.start].contains([',', '"', ';', '?']);
         if !local.is_empty()
             && !name.is_empty()
             && tld.len() > 1

@@ -35,31 +35,11 @@ pub(crate) fn refine_by_field_name(
     row: Option<Row<'_>>,
     hits: &mut Vec<Hit>,
 ) {
-    let mut verdicts = Vec::new();
-    let columns =
-        row.iter().flat_map(|row| row.table().columns.iter().zip(row.cells()).enumerate());
-    let cells: Vec<_> = columns
-        .filter(|(_, (_, cell))| VALUE_BYTES.contains(&cell.len()) && text.contains(cell))
-        .collect();
-    // Two cells of a row may be equal. The name then shows which of them `text` is.
-    let is_column_named = cells.iter().any(|(_, (name, _))| **name == names[0]);
     let is_a_cell = row.is_some_and(|row| row.cells().any(|cell| cell == text));
-    for &(column, (name, cell)) in &cells {
-        if is_a_cell && (cell != text || (is_column_named && name != names[0])) {
-            continue;
-        }
-        let Some(table) = row.map(Row::table) else { continue };
-        let rows = (0..table.len()).step_by(table.len().div_ceil(MAX_SAMPLED_CELLS));
-        let peers = rows.filter_map(|index| table.row(index).cell(column));
-        if let Some(verdict) = classify_by_label(cell, &Label::before(name), peers) {
-            let is_standalone = |span: &Range<usize>| {
-                !text[..span.start].ends_with(char::is_alphanumeric)
-                    && !text[span.end..].starts_with(char::is_alphanumeric)
-            };
-            let spans = text.match_indices(cell).map(|(at, _)| at..at + cell.len());
-            verdicts.extend(spans.filter(is_standalone).map(|span| (span, verdict.clone())));
-        }
-    }
+    let mut verdicts = match row {
+        Some(row) => classify_cells(text, row, names[0], is_a_cell),
+        None => Vec::new(),
+    };
     let value = text.trim();
     let start = text.len() - text.trim_start().len();
     if !is_a_cell && VALUE_BYTES.contains(&value.len()) {
@@ -73,11 +53,48 @@ pub(crate) fn refine_by_field_name(
     apply_verdicts(verdicts, hits);
 }
 
-/// Classifies `value` using its `label` and `peers`, the other cells of its column.
+/// Classifies each cell of `row` that occurs in `text` by its column, and returns a verdict for each
+/// occurrence. If `text` is exactly one cell, only that cell is classified.
+fn classify_cells(
+    text: &str,
+    row: Row<'_>,
+    value_name: &str,
+    is_a_cell: bool,
+) -> Vec<(Range<usize>, Verdict)> {
+    let table = row.table();
+    let cells: Vec<_> = table
+        .columns
+        .iter()
+        .zip(row.cells())
+        .enumerate()
+        .filter(|(_, (_, cell))| VALUE_BYTES.contains(&cell.len()) && text.contains(cell))
+        .collect();
+    // Two cells of a row may be equal. The name then shows which of them `text` is.
+    let is_column_named = cells.iter().any(|(_, (name, _))| *name == value_name);
+    let is_standalone = |span: &Range<usize>| {
+        !text[..span.start].ends_with(char::is_alphanumeric)
+            && !text[span.end..].starts_with(char::is_alphanumeric)
+    };
+    let mut verdicts = Vec::new();
+    for (column, (name, cell)) in cells {
+        if is_a_cell && (cell != text || (is_column_named && name != value_name)) {
+            continue;
+        }
+        let sampled_rows = (0..table.len()).step_by(table.len().div_ceil(MAX_SAMPLED_CELLS));
+        let column_cells = sampled_rows.filter_map(|index| table.row(index).cell(column));
+        if let Some(verdict) = classify_by_label(cell, &Label::before(name), column_cells) {
+            let spans = text.match_indices(cell).map(|(at, _)| at..at + cell.len());
+            verdicts.extend(spans.filter(is_standalone).map(|span| (span, verdict.clone())));
+        }
+    }
+    verdicts
+}
+
+/// Classifies `value` using its `label` and `column_cells`, a sample of its column.
 pub(super) fn classify_by_label<'a>(
     value: &str,
     label: &Label,
-    peers: impl Iterator<Item = &'a str>,
+    column_cells: impl Iterator<Item = &'a str>,
 ) -> Option<Verdict> {
     // A spreadsheet may save a long number with separators or an exponent, and may round its last
     // digits.
@@ -101,12 +118,13 @@ pub(super) fn classify_by_label<'a>(
         return (label.names_a_key() && keys::looks_random(value))
             .then_some(Verdict::Is(Kind::Secret, "api-key"));
     }
-    let kind_of = |cell: &str| super::find_without_tables(cell).pop().map(|hit| hit.kind);
-    let kind = kind_of(value).filter(|kind| !label.names(kind))?;
+    let detected_kind = |cell: &str| super::find_without_tables(cell).pop().map(|hit| hit.kind);
+    let kind = detected_kind(value).filter(|kind| !label.names(kind))?;
     let similar =
-        peers.filter(|cell| cell.len() == value.len() && !cell.contains(char::is_lowercase));
-    let is_chance = || passes_by_chance(similar.map(|cell| kind_of(cell).as_ref() == Some(&kind)));
-    (label.rules_out(&kind) || is_chance()).then_some(Verdict::IsNot(kind.clone()))
+        column_cells.filter(|cell| cell.len() == value.len() && !cell.contains(char::is_lowercase));
+    let is_chance_match =
+        || passes_by_chance(similar.map(|cell| detected_kind(cell).as_ref() == Some(&kind)));
+    (label.rules_out(&kind) || is_chance_match()).then_some(Verdict::IsNot(kind.clone()))
 }
 
 /// Updates `hits` with the verdict for each span. If two verdicts disagree, the value is treated as

@@ -47,6 +47,7 @@ fn iban_at(text: &str, digits: usize) -> Option<Hit> {
     Some(Hit::new(Kind::Iban, "iban", start..start + iban::length(text.get(start..)?)?))
 }
 
+/// Returns a hit if the digit `groups` of `text` together form an ID or card number.
 fn classify(text: &str, groups: &[Range<usize>]) -> Option<Hit> {
     let mut span = groups[0].start..groups[groups.len() - 1].end;
     let digits: Vec<u8> = text[span.clone()].bytes().filter(u8::is_ascii_digit).collect();

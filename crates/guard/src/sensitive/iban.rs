@@ -25,6 +25,7 @@ const LENGTHS: [(usize, &str); 18] = [
     (33, "RU"),
 ];
 
+/// Adds a hit for each IBAN in `text`.
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
     for check_digits in crate::runs::runs(text, 2, |byte| byte.is_ascii_digit()) {
@@ -62,6 +63,7 @@ pub(super) fn length(text: &str) -> Option<usize> {
         symbols.push(char::from(*bytes.get(at)?).to_digit(36)?);
         at += 1;
     }
+    // The checksum moves the first four symbols to the end, and reads each letter as two digits.
     symbols.rotate_left(4);
     let remainder = symbols
         .iter()

@@ -54,6 +54,7 @@ const PREFIXES: [(&str, usize); 44] = [
     ("eyJ", 30),  // A JSON Web Token
 ];
 
+/// Adds a hit for each API key or token in `text`.
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let is_symbol =
         |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/');
@@ -88,6 +89,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     }
 }
 
+/// The result of [`match_prefix`].
 enum PrefixMatch {
     /// The text starts with a key of this length.
     Key(usize),
@@ -146,6 +148,7 @@ pub(super) fn looks_random(value: &str) -> bool {
                 && (case_transitions > 3 || !value.contains(['_', '.', '/']))))
 }
 
+/// Whether the text `before` a value ends with a name for a key, such as `api_key =`.
 fn follows_key_name(before: &str) -> bool {
     let name = before[before.ceil_char_boundary(before.len().saturating_sub(16))..]
         .trim_end_matches(|c: char| !c.is_alphanumeric());

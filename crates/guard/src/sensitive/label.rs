@@ -52,7 +52,8 @@ impl Label {
         Self(words)
     }
 
-    fn words(kind: &Kind) -> &'static str {
+    /// Returns the comma-separated label words for `kind`.
+    fn keywords(kind: &Kind) -> &'static str {
         match kind {
             Kind::Card => CARD,
             Kind::ResidentId => RESIDENT_ID,
@@ -72,18 +73,20 @@ impl Label {
                     || (before.ends_with(' ') && (after.is_empty() || after.starts_with(' ')))
             })
         };
-        Self::words(kind).split(',').any(has)
+        Self::keywords(kind).split(',').any(has)
     }
 
     /// Whether the label names a value of `kind`. For example, `card_number` names a card but
     /// `card_created` does not.
     pub(super) fn names(&self, kind: &Kind) -> bool {
+        // A field such as `has_password` holds a boolean, not the password.
         let is_flag = [" has ", " is ", " use ", " reset ", " forgot "]
             .iter()
             .any(|verb| self.0.starts_with(verb));
-        self.ends_with(Self::words(kind)) && !(*kind == Kind::Secret && is_flag)
+        self.ends_with(Self::keywords(kind)) && !(*kind == Kind::Secret && is_flag)
     }
 
+    /// Whether the label names an API key or an access token.
     pub(super) fn names_a_key(&self) -> bool {
         self.ends_with(KEY)
     }

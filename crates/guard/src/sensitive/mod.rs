@@ -48,8 +48,8 @@ fn find_without_tables(text: &str) -> Vec<Hit> {
     // certainly the same value.
     hits.dedup_by(|next, outer| {
         let is_inside = next.span.end <= outer.span.end;
-        let is_reported_only = next.kind == Kind::Phone;
-        is_inside && (next.kind == outer.kind || is_reported_only || outer.kind == Kind::Iban)
+        let is_phone = next.kind == Kind::Phone;
+        is_inside && (next.kind == outer.kind || is_phone || outer.kind == Kind::Iban)
     });
     hits
 }

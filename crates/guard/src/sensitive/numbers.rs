@@ -19,6 +19,7 @@ pub(super) struct Number<'a> {
     pub(super) text: &'a str,
     /// All the text before the number.
     pub(super) before: &'a str,
+    /// The ASCII digits, without separators.
     pub(super) digits: &'a [u8],
     /// The length of each group.
     pub(super) groups: &'a [usize],
@@ -27,18 +28,21 @@ pub(super) struct Number<'a> {
 }
 
 impl Number<'_> {
+    /// Whether every byte between the groups is one of `separators`.
     pub(super) fn is_separated_by(&self, separators: &[u8]) -> bool {
         self.text.bytes().all(|byte| byte.is_ascii_digit() || separators.contains(&byte))
     }
 }
 
+/// Adds a hit for each card, ID and phone number in `text`.
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
     let mut at = 0;
+    // The digit groups of the current number, which are joined by separators.
     let mut chain = Vec::new();
     let first_hit = hits.len();
     // For each length, whether each ungrouped number of that length is a valid card number.
-    let mut peers: [Vec<bool>; 20] = Default::default();
+    let mut card_results: [Vec<bool>; 20] = Default::default();
     let mut wrapped = WrappedNumbers::default();
     while let Some(skipped) = bytes[at..].iter().position(u8::is_ascii_digit) {
         chain.clear();
@@ -53,13 +57,15 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
             continue;
         }
         for group in chain.iter().filter(|group| (13..20).contains(&group.len())) {
-            peers[group.len()].push(card::is_card(&bytes[group.clone()]));
+            card_results[group.len()].push(card::is_card(&bytes[group.clone()]));
         }
         find_in_chain(text, &chain, hits);
     }
-    let is_chance = peers.map(|peers| passes_by_chance(peers.into_iter()));
-    let found = hits.split_off(first_hit).into_iter();
-    hits.extend(found.filter(|hit| hit.rule != card::BARE_LUHN_RULE || !is_chance[hit.span.len()]));
+    let is_chance = card_results.map(|results| passes_by_chance(results.into_iter()));
+    let new_hits = hits.split_off(first_hit).into_iter();
+    hits.extend(
+        new_hits.filter(|hit| hit.rule != card::BARE_LUHN_RULE || !is_chance[hit.span.len()]),
+    );
     wrapped.finish(text, hits);
 }
 
@@ -101,27 +107,28 @@ fn find_in_chain(text: &str, chain: &[Range<usize>], hits: &mut Vec<Hit>) {
             continue;
         }
         let label = LazyCell::new(|| Label::before(before));
-        let found = (1..=rest.len()).rev().filter(|&count| may_end(count)).find_map(|count| {
-            let end = rest[count - 1].end;
-            groups.clear();
-            groups.extend(rest[..count].iter().map(Range::len));
-            if !(MIN_DIGITS..20).contains(&groups.iter().sum()) {
-                return None;
-            }
-            digits.clear();
-            digits.extend(text[start..end].bytes().filter(u8::is_ascii_digit));
-            let is_standalone = (first == 0 || follows_hit) && first + count == chain.len();
-            let number = Number {
-                text: &text[start..end],
-                before,
-                digits: &digits,
-                groups: &groups,
-                is_standalone,
-            };
-            Some((count, classify(&number, &text[end..], &|| &*label)?))
-        });
-        follows_hit = found.is_some();
-        match found {
+        let longest_match =
+            (1..=rest.len()).rev().filter(|&count| may_end(count)).find_map(|count| {
+                let end = rest[count - 1].end;
+                groups.clear();
+                groups.extend(rest[..count].iter().map(Range::len));
+                if !(MIN_DIGITS..20).contains(&groups.iter().sum()) {
+                    return None;
+                }
+                digits.clear();
+                digits.extend(text[start..end].bytes().filter(u8::is_ascii_digit));
+                let is_standalone = (first == 0 || follows_hit) && first + count == chain.len();
+                let number = Number {
+                    text: &text[start..end],
+                    before,
+                    digits: &digits,
+                    groups: &groups,
+                    is_standalone,
+                };
+                Some((count, classify(&number, &text[end..], &|| &*label)?))
+            });
+        follows_hit = longest_match.is_some();
+        match longest_match {
             Some((count, hit)) => {
                 hits.push(hit);
                 first += count;

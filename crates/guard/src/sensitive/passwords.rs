@@ -21,19 +21,21 @@ const TYPE_PREFIXES: [&str; 12] = [
     "argon2", "pbkdf2",
 ];
 
+/// Adds a hit for each password in `text`.
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let bytes = text.as_bytes();
-    let in_urls = memchr::memmem::find_iter(bytes, "://").filter_map(|at| in_url(text, at + 3));
+    let in_urls =
+        memchr::memmem::find_iter(bytes, "://").filter_map(|at| password_in_url(text, at + 3));
     // The most common keywords contain `w`, `W` or the byte A0 (in `密码`). The others are found by
     // the `:` or `=` after them.
     let ends = memchr::memchr3_iter(b'w', b'W', 0xa0, bytes)
         .chain(memchr::memchr2_iter(b':', b'=', bytes));
     let mut spans: Vec<_> = in_urls.collect();
     for end in ends.filter_map(|at| keyword_end(bytes, at)) {
-        if let Some(span) = after_keyword(text, end) {
+        if let Some(span) = password_after_keyword(text, end) {
             spans.push(span);
         }
-        spans.extend(nested_in_json(text, end));
+        spans.extend(passwords_in_json_value(text, end));
     }
     spans.sort_by_key(|span| span.start);
     spans.dedup();
@@ -58,6 +60,7 @@ fn keyword_end(bytes: &[u8], at: usize) -> Option<usize> {
                 .then_some(end)
         }
         0xa0 => ends_at(at + 2, "密码").then_some(at + 2),
+        // Each keyword is listed with the number of bytes from its `w` to its end.
         _ => [(4, "password"), (2, "passwd"), (2, "pwd")]
             .into_iter()
             .find_map(|(rest, name)| ends_at(at + rest, name).then_some(at + rest)),
@@ -65,7 +68,7 @@ fn keyword_end(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// Returns the password of the URL whose authority begins at `start`, if it has one.
-fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
+fn password_in_url(text: &str, start: usize) -> Option<Range<usize>> {
     let is_inside = |byte: &u8| byte.is_ascii_graphic() && !b"\"<>".contains(byte);
     let length = text[start..].bytes().take(MAX_AUTHORITY_BYTES).take_while(is_inside).count();
     let url = &text[start..start + length];
@@ -135,7 +138,7 @@ impl Syntax {
 }
 
 /// Returns the password after the keyword that ends at `end`, if there is one.
-fn after_keyword(text: &str, end: usize) -> Option<Range<usize>> {
+fn password_after_keyword(text: &str, end: usize) -> Option<Range<usize>> {
     let (before, after) = text.split_at(end);
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let name_length = before.bytes().rev().take(64).take_while(is_in_name).count();
@@ -183,27 +186,27 @@ fn after_keyword(text: &str, end: usize) -> Option<Range<usize>> {
 
 /// Returns the passwords in `["…", "…"]` or `{"value": "…"}`, if that is the value of the JSON key
 /// that ends at `end`.
-fn nested_in_json(text: &str, end: usize) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
-    let Some(value) = text[end..].strip_prefix("\":").map(str::trim_start) else { return found };
+fn passwords_in_json_value(text: &str, end: usize) -> Vec<Range<usize>> {
+    let mut spans = Vec::new();
+    let Some(value) = text[end..].strip_prefix("\":").map(str::trim_start) else { return spans };
     let in_object = || value.strip_prefix('{')?.trim_start().strip_prefix("\"value\":");
-    let Some(mut rest) = value.strip_prefix('[').or_else(in_object) else { return found };
+    let Some(mut rest) = value.strip_prefix('[').or_else(in_object) else { return spans };
     if !Label::before(&text[..end]).names(&Kind::Secret) {
-        return found;
+        return spans;
     }
     while let Some((item, after)) =
         rest.trim_start().strip_prefix('"').and_then(|open| open.split_once('"'))
     {
         let item_end = text.len() - after.len() - 1;
         if could_be_password(item) && Syntax::Quoted(b'"').is_plausible(item) {
-            found.push(item_end - item.len()..item_end);
+            spans.push(item_end - item.len()..item_end);
         }
         match after.trim_start().strip_prefix(',') {
             Some(next) if value.starts_with('[') => rest = next,
             _ => break,
         }
     }
-    found
+    spans
 }
 
 /// Whether `value` could be a real password, as opposed to a word, a path or a placeholder.
@@ -215,6 +218,7 @@ pub(super) fn could_be_password(value: &str) -> bool {
         && !is_word(value)
 }
 
+/// Whether `value` is an ordinary word or the name of a type or an algorithm.
 fn is_word(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_capitalised = value.starts_with(|c: char| c.is_ascii_uppercase())
@@ -224,6 +228,7 @@ fn is_word(value: &str) -> bool {
         || TYPE_PREFIXES.iter().any(|name| lower.starts_with(name))
 }
 
+/// Whether `value` only stands in for a password, like `$PASSWORD`, `<password>` or `******`.
 fn is_placeholder(value: &str) -> bool {
     let is_variable = value
         .strip_prefix('$')

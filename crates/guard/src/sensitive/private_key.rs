@@ -47,6 +47,7 @@ struct Body {
     max_gap: usize,
 }
 
+/// Adds a hit for each private key, or part of one, in `text`.
 pub(super) fn find(text: &str, hits: &mut Vec<Hit>) {
     let mut bodies: Vec<Body> = Vec::new();
     let lines: Vec<Range<usize>> =
@@ -102,7 +103,7 @@ fn armoured_spans<'a>(
     let is_near = |gap: Range<usize>| gap.len() <= MAX_ARMOUR_GAP && !text[gap].contains("-----");
     markers.filter_map(move |marker| {
         let (before, after) = lines.split_at(lines.partition_point(|line| line.start < marker));
-        if let Some(Range { start, mut end }) = armour(text, marker, "BEGIN ") {
+        if let Some(Range { start, mut end }) = armour_line(text, marker, "BEGIN ") {
             let header_end = end;
             for line in after {
                 if line.start < end || !is_near(end..line.start) {
@@ -112,7 +113,7 @@ fn armoured_spans<'a>(
             }
             return (end > header_end).then_some(start..end);
         }
-        let Range { mut start, end } = armour(text, marker, "END ")?;
+        let Range { mut start, end } = armour_line(text, marker, "END ")?;
         let footer_start = start;
         for line in before.iter().rev() {
             if line.end > start || !is_near(line.end..start) {
@@ -130,13 +131,14 @@ fn key_span(text: &str, body: &Body) -> Option<Range<usize>> {
     let near = expand_range(text, &body.span, MAX_ARMOUR_GAP);
     let header = text[near.start..start]
         .rfind(KEY_MARKER)
-        .and_then(|at| armour(text, near.start + at, "BEGIN "));
+        .and_then(|at| armour_line(text, near.start + at, "BEGIN "));
     let header = header.filter(|line| !text[line.end..start].contains("-----"));
-    let footer = text[end..near.end].find(KEY_MARKER).and_then(|at| armour(text, end + at, "END "));
+    let footer =
+        text[end..near.end].find(KEY_MARKER).and_then(|at| armour_line(text, end + at, "END "));
     let footer = footer.filter(|line| !text[end..line.start].contains("-----"));
     let around = expand_range(text, &body.span, MAX_ARMOUR_BYTES + MAX_LINE_GAP);
-    let is_public = |armour: &str| {
-        armour.contains("-----") && PUBLIC_LABELS.iter().any(|name| armour.contains(name))
+    let is_public = |nearby: &str| {
+        nearby.contains("-----") && PUBLIC_LABELS.iter().any(|name| nearby.contains(name))
     };
     let key_start = header.as_ref().map_or_else(|| extend_start(text, start), |line| line.start);
     let key_end = footer.as_ref().map_or_else(|| extend_end(text, end), |line| line.end);
@@ -162,7 +164,7 @@ fn truncated_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
         memchr::memmem::rfind(text.as_bytes(), KEY_MARKER.as_bytes()).map(|at| (at, "BEGIN ")),
     ];
     markers.into_iter().flatten().filter_map(|(at, word)| {
-        let line = armour(text, at, word)?;
+        let line = armour_line(text, at, word)?;
         let span = if word == "END " {
             extend_start(text, line.start)..line.end
         } else {
@@ -172,9 +174,9 @@ fn truncated_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Returns the armour line around `mark`, such as `-----BEGIN RSA PRIVATE KEY-----`, if it contains
+/// Returns the armour line around the [`KEY_MARKER`] at `marker`, such as `-----BEGIN RSA PRIVATE KEY-----`, if it contains
 /// `word`.
-fn armour(text: &str, marker: usize, word: &str) -> Option<Range<usize>> {
+fn armour_line(text: &str, marker: usize, word: &str) -> Option<Range<usize>> {
     let from = text.ceil_char_boundary(marker.saturating_sub(20));
     let start = text[..from + text[from..marker].rfind(word)?].trim_end_matches(' ');
     let rest = text[marker + KEY_MARKER.len()..].trim_start_matches(" BLOCK");

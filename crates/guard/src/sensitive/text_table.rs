@@ -20,6 +20,7 @@ pub struct TableTracker<'a> {
     current: Option<Header<'a>>,
 }
 
+/// The header of a table inside a text.
 struct Header<'a> {
     /// The header line and the line after it, which together show that a table starts.
     lines: [&'a str; 2],
@@ -38,6 +39,7 @@ impl<'a> TableTracker<'a> {
         false
     }
 
+    /// Returns the current header, if any of its column names affects how cells are classified.
     fn informative_header(&self) -> Option<&Header<'a>> {
         self.current.as_ref().filter(|header| header.labels.iter().any(Option::is_some))
     }
@@ -49,6 +51,7 @@ impl<'a> TableTracker<'a> {
     }
 }
 
+/// Adds and removes `hits` in the tables of `text`, according to the column that each value is in.
 pub(super) fn refine_by_column(text: &str, hits: &mut Vec<Hit>) {
     let mut verdicts = Vec::new();
     let mut tables = TableTracker::default();

@@ -36,11 +36,13 @@ struct Candidate {
 /// Collects each series of numbers that are separated only by breaks, and searches it for values.
 #[derive(Default)]
 pub(super) struct WrappedNumbers {
+    /// The digit groups of the current series.
     series: Vec<Group>,
+    /// Whether the current series contains a break.
     has_break: bool,
     candidates: Vec<Candidate>,
     /// For each unlabelled series with enough digits for a card, whether it matched.
-    peers: Vec<bool>,
+    unlabelled_results: Vec<bool>,
 }
 
 /// Whether `gap` is a line break, tabs or several spaces, optionally with the number's hyphen.
@@ -73,9 +75,10 @@ impl WrappedNumbers {
         }
     }
 
+    /// Adds the values that were found to `hits`, except for card numbers that matched by chance.
     pub(super) fn finish(mut self, text: &str, hits: &mut Vec<Hit>) {
         self.end_series(text);
-        let is_chance = passes_by_chance(self.peers.into_iter());
+        let is_chance = passes_by_chance(self.unlabelled_results.into_iter());
         for Candidate { hit, is_labelled } in self.candidates {
             if is_labelled || hit.kind != Kind::Card || !is_chance {
                 hits.push(hit);
@@ -83,6 +86,7 @@ impl WrappedNumbers {
         }
     }
 
+    /// Searches the current series for values, and starts a new one.
     fn end_series(&mut self, text: &str) {
         let mut first = 0;
         while self.has_break && first < self.series.len() {
@@ -126,15 +130,13 @@ impl WrappedNumbers {
             // figures.
             let is_four_by_four = self.is_four_by_four(text, first..end);
             let has_known_format = breaks == 1 && groups.len() > 2 || is_four_by_four;
-            // Only a resident ID has a checksum that is strong enough without any of these signs.
             let is_labelled =
                 || first == 0 && (label.mentions(&Kind::Card) || label.mentions(&Kind::Ssn));
-            if !(is_standalone
-                || has_known_format
-                || (breaks == 1 && digits >= 17)
-                || is_labelled())
-                || !can_start_after(before)
-            {
+            // Only a resident ID has a checksum that is strong enough without any of these signs.
+            let may_be_resident_id = breaks == 1 && digits >= 17;
+            let is_candidate =
+                is_standalone || has_known_format || may_be_resident_id || is_labelled();
+            if !is_candidate || !can_start_after(before) {
                 continue;
             }
             let is_credible = |hit: &Hit| match hit.kind {
@@ -151,11 +153,11 @@ impl WrappedNumbers {
                 classify_unwrapped(text, groups, is_inside_group, is_standalone, &|| &*label)
                     .filter(is_credible)
             };
-            let found = classify_as(false).or_else(|| classify_as(true));
+            let credible_hit = classify_as(false).or_else(|| classify_as(true));
             if (is_standalone || is_four_by_four) && digits >= 14 && !is_labelled() {
-                self.peers.push(found.is_some());
+                self.unlabelled_results.push(credible_hit.is_some());
             }
-            if let Some(hit) = found {
+            if let Some(hit) = credible_hit {
                 self.candidates.push(Candidate { hit, is_labelled: is_labelled() });
                 return end - first;
             }

@@ -12,6 +12,7 @@ use crate::policy::Action;
 
 /// A searcher for the text that one call's findings left in its request.
 pub struct FindingLocator {
+    /// The kind and action for each of the searcher's patterns.
     findings: Vec<(Kind, Action)>,
     searcher: Option<AhoCorasick>,
 }
@@ -24,7 +25,8 @@ impl Masks {
             .values
             .iter()
             .map(|(name, masked)| (format!("[{name}]"), (masked.kind.clone(), Action::Mask)));
-        let (texts, findings): (Vec<_>, _) = placeholders.chain(state.traces.clone()).unzip();
+        let (texts, findings): (Vec<_>, _) =
+            placeholders.chain(state.finding_texts.clone()).unzip();
         FindingLocator {
             findings,
             searcher: AhoCorasick::builder()
@@ -36,9 +38,9 @@ impl Masks {
 
     /// Records that a finding appears in the request as `text`. Placeholders do not need to be
     /// recorded.
-    pub(crate) fn record_trace(&self, text: &str, kind: &Kind, action: Action) {
+    pub(crate) fn record_finding_text(&self, text: &str, kind: &Kind, action: Action) {
         if !text.trim().is_empty() {
-            self.state().traces.insert(text.to_owned(), (kind.clone(), action));
+            self.state().finding_texts.insert(text.to_owned(), (kind.clone(), action));
         }
     }
 }
@@ -49,7 +51,7 @@ impl FindingLocator {
         &'a self,
         text: &'a str,
     ) -> impl Iterator<Item = (Range<usize>, &'a (Kind, Action))> {
-        let found = self.searcher.iter().flat_map(move |searcher| searcher.find_iter(text));
-        found.map(|found| (found.range(), &self.findings[found.pattern()]))
+        let occurrences = self.searcher.iter().flat_map(move |searcher| searcher.find_iter(text));
+        occurrences.map(|occurrence| (occurrence.range(), &self.findings[occurrence.pattern()]))
     }
 }
