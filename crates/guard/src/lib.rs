@@ -12,9 +12,9 @@
 //!     guard: &Guard::default(),
 //!     scans: &ScanCache::default(),
 //!     masks: &masks,
-//!     removed: "[removed]",
+//!     removal_notice: "[removed]",
 //! };
-//! let sanitized = sanitizer.screen(&ScanInput::new("卡号4111111111111111", Channel::Typed));
+//! let sanitized = sanitizer.sanitize(&ScanInput::new("卡号4111111111111111", Channel::User));
 //!
 //! assert!(sanitized.text.starts_with("卡号[CARD_"));
 //! assert_eq!(sanitized.level(), Level::Medium);
@@ -42,7 +42,9 @@ pub use kind::{Channel, Kind, Level};
 pub use leak::{Leak, LeakCheck, LeakKind, StreamingLeakCheck};
 pub use masks::{FindingLocator, MaskKey, Masks, RESTORED_KEY, shorten_placeholders};
 pub use policy::{Action, Expression, Pattern, Policy};
-pub use sanitize::{CONTEXT, Finding, PRIVATE_KEY_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput};
+pub use sanitize::{
+    Finding, PRIVATE_KEY_CONTEXT_BYTES, SCAN_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput,
+};
 pub use scan::ScanCache;
 pub use sensitive::{TableTracker, contains_private_key_marker, is_sensitive_field_name};
 
@@ -50,12 +52,14 @@ pub use sensitive::{TableTracker, contains_private_key_marker, is_sensitive_fiel
 /// same features as a scan and to evaluate other weights.
 pub mod training {
     pub use crate::injection::Example;
-    pub use crate::injection::model::{BIAS, CONCEPT_FEATURES, FEATURES, Model, STEPS, Window};
+    pub use crate::injection::model::{
+        BIAS, CONCEPT_FEATURES, FEATURES, Model, QUANTIZATION_SCALE, Window,
+    };
     use crate::{Channel, Level};
 
     /// Scans `text` with `model`, and returns the rule name and the matched text of each prompt
     /// injection or forged role.
-    pub fn attacks<'t>(
+    pub fn find_injections<'t>(
         text: &'t str,
         channel: Channel,
         model: Model<'_>,

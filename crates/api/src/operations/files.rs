@@ -96,7 +96,7 @@ impl Operation for Inspect {
         let options = caller.options_for(self.model, None, None);
         let inspection = evaluator.runtime().inspect(&self.file.attachment()?, &options)?;
         let memory = Reservation::default();
-        memory.grow(2 * inspection.json_size(), "the list of chunks")?;
+        memory.acquire(2 * inspection.json_size(), "the list of chunks")?;
         Ok(Local::with_memory(inspection, memory))
     }
 }
@@ -122,7 +122,7 @@ impl Operation for Scan {
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let runtime = evaluator.runtime();
-        let channel = if self.document { Channel::Document } else { Channel::Typed };
+        let channel = if self.document { Channel::Document } else { Channel::User };
         match (self.text, self.file) {
             (Some(text), None) => {
                 let (scan, memory) = runtime.scan_within_budget(&text, channel)?;

@@ -112,7 +112,7 @@ impl<'a> FixedContent<'a> {
         let join_tokens = if draft.has_system_text() {
             counter.text(&self.prompt.separator)
         } else {
-            counter.frame(Role::System)
+            counter.framing_tokens(Role::System)
         };
         join_tokens + counter.text(self.prompt.locale.delimiter_explanation())
     }

@@ -266,7 +266,7 @@ impl<'a> RequestPacker<'a> {
                 {
                     self.counter.text(&plan.separator)
                 }
-                (Placement::Joined(role), _) => self.counter.frame(role),
+                (Placement::Joined(role), _) => self.counter.framing_tokens(role),
                 _ => 0,
             };
         let entry = &self.entries[index];

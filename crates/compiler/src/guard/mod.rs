@@ -46,7 +46,7 @@ impl Prompt {
             Ok::<_, Diagnostic>((!input.is_trusted()).then_some(guard))
         };
         let guards = Error::gather(self.inputs.iter().map(guard_for))?;
-        let strictest = guards.iter().flatten().fold(shared, Guard::and);
+        let strictest = guards.iter().flatten().fold(shared, Guard::merge_strictest);
         Ok((guards, strictest))
     }
 
@@ -127,8 +127,9 @@ impl<'a> GuardContext<'a> {
     pub(crate) fn scanner_for(&self, inputs: &[usize]) -> InputScanner<'_> {
         let mut guards = inputs.iter().filter_map(|&input| self.guards[input].as_ref());
         let first = guards.next().map(Cow::Borrowed);
-        let guard = first
-            .map(|first| guards.fold(first, |all, next| Cow::Owned(all.into_owned().and(next))));
+        let guard = first.map(|first| {
+            guards.fold(first, |all, next| Cow::Owned(all.into_owned().merge_strictest(next)))
+        });
         InputScanner { guard_context: self, guard }
     }
 
@@ -153,7 +154,12 @@ pub(crate) struct InputScanner<'a> {
 impl InputScanner<'_> {
     fn sanitizer(&self) -> Option<Sanitizer<'_>> {
         let GuardContext { scans, masks, locale, .. } = self.guard_context;
-        Some(Sanitizer { guard: self.guard.as_ref()?, scans, masks, removed: locale.removed() })
+        Some(Sanitizer {
+            guard: self.guard.as_ref()?,
+            scans,
+            masks,
+            removal_notice: locale.removed(),
+        })
     }
 
     /// Returns the sanitized text of `scan_input`. Findings are added to `scan_result` and attributed

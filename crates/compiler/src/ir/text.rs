@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cuecard_guard::CONTEXT;
+use cuecard_guard::SCAN_CONTEXT_BYTES;
 
 /// Whether an input is trusted and, if it is not, when its text is wrapped in delimiter tags.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -129,7 +129,8 @@ impl Text {
                 self.spans.last_mut()
         {
             name.clone_into(&mut last.name);
-            cut_off[..cut_off.floor_char_boundary(CONTEXT)].clone_into(&mut last.cut_off);
+            cut_off[..cut_off.floor_char_boundary(SCAN_CONTEXT_BYTES)]
+                .clone_into(&mut last.cut_off);
         }
     }
 

@@ -88,7 +88,7 @@ pub(crate) fn sources(chunks: &[Retrieved]) -> Result<Vec<Arc<IndexedSource>>, S
         }
         let Retrieved { text, score, fields, vector, .. } = chunk.clone();
         excerpts.push(Excerpt {
-            locator: Locator::Given(locator),
+            locator: Locator::Custom(locator),
             text,
             score,
             fields,

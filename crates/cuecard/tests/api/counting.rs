@@ -74,7 +74,8 @@ fn counts_without_a_published_formula_are_labeled_as_estimates() {
     let tools = [Tool::try_from(nested).unwrap()];
     let messages = [cuecard::conversation::Message::text(cuecard::Role::User, "Hi")];
     let estimates = |model, tools| {
-        Counter::new(&Models::default().get(model).unwrap()).estimates(&messages, tools, false)
+        Counter::new(&Models::default().get(model).unwrap())
+            .estimated_parts(&messages, tools, false)
     };
     assert_eq!(estimates("gpt-4o", &[]), []);
     assert_eq!(estimates("gpt-4o", &tools), [Estimated::Tools]);

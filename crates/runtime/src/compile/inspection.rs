@@ -94,8 +94,8 @@ pub(super) fn check_expansion(
             .map(|index| sizes[column_count(table.row(index)).min(table.columns.len())])
             .sum::<usize>();
     }
-    if bytes <= ALWAYS_ALLOWED.max(MAX_FACTOR * source.weight()) {
-        return Ok(bytes + 2 * source.weight());
+    if bytes <= ALWAYS_ALLOWED.max(MAX_FACTOR * source.memory_bytes()) {
+        return Ok(bytes + 2 * source.memory_bytes());
     }
     let message = format!(
         "{} would take {} MB with its column names repeated for each row",
@@ -124,12 +124,12 @@ impl Serialize for Inspection {
             map.serialize_entry("route", route)?;
         }
         match self.source.as_ref().map(|source| (source, source.blocks())) {
-            Some((_, [SourceBlock::Table(table)])) if table.place.is_none() => {
+            Some((_, [SourceBlock::Table(table)])) if table.locator.is_none() => {
                 map.serialize_entry("title", &table.title)?;
                 map.serialize_entry("columns", &table.columns)?;
             }
             Some((source, _)) if source.tables().next().is_some() => {
-                let describe = |table: &Table| json!({"locator": table.place, "title": table.title, "columns": table.columns});
+                let describe = |table: &Table| json!({"locator": table.locator, "title": table.title, "columns": table.columns});
                 map.serialize_entry("tables", &source.tables().map(describe).collect::<Vec<_>>())?;
             }
             _ => {}

@@ -62,7 +62,7 @@ impl Runtime {
         let findings = text.bytes().filter(may_start_finding).count()
             + text.bytes().filter(u8::is_ascii_digit).count() / 10;
         let memory = Reservation::default();
-        memory.grow(6 * text.len() + 500 * findings, "the scan")?;
+        memory.acquire(6 * text.len() + 500 * findings, "the scan")?;
         Ok((self.scan(text, channel), memory))
     }
 
@@ -93,7 +93,7 @@ impl Runtime {
                     .map(|cells| cells.join(", "))
                     .chain([table.header()])
                     .collect();
-                Segment { text: lines.join("\n").into(), locator: table.place.clone(), row: None }
+                Segment { text: lines.join("\n").into(), locator: table.locator.clone(), row: None }
             });
             let chunks = (0..source.len()).map(|index| source.item(index)).map(|item| {
                 let row = if let Item::Row(row) = item { Some(row) } else { None };
@@ -158,10 +158,11 @@ impl Runtime {
             guard: &self.settings().guard,
             scans: &self.cache.scans,
             masks: &masks,
-            removed: Locale::En.removed(),
+            removal_notice: Locale::En.removed(),
         };
         for Segment { text, locator, row } in segments {
-            let sanitized = sanitizer.screen(&ScanInput { row, ..ScanInput::new(&text, channel) });
+            let sanitized =
+                sanitizer.sanitize(&ScanInput { row, ..ScanInput::new(&text, channel) });
             scan.level = scan.level.max(sanitized.level());
             scan.masked.push_str(&sanitized.text);
             if locator.is_some() {

@@ -168,7 +168,7 @@ impl Settings {
             model: file.model,
             models,
             limits: file.limits.unwrap_or_default(),
-            guard: Guard::default().with(&file.guard.unwrap_or_default())?,
+            guard: Guard::default().with_policy(&file.guard.unwrap_or_default())?,
             mask_key: None,
             embeddings: file.embeddings.map(|embeddings| embeddings.value),
             cache: file.cache.map(|cache| dir.join(cache)),
@@ -192,7 +192,7 @@ fn hide_credentials(mut error: Diagnostic) -> Diagnostic {
         let line = line.to_lowercase().replace("tokenizer", "");
         ["key", "auth", "secret", "token", "headers", "://"].iter().any(|word| line.contains(word))
     };
-    if let Some(location) = &mut error.place {
+    if let Some(location) = &mut error.location {
         location.excerpt.take_if(may_contain_credential);
     }
     error

@@ -48,7 +48,7 @@ pub(super) fn compute<'a>(
             rows.retain(|index| totals.certain.binary_search(index).is_err());
             let summary =
                 |column: &Column<'_>| Ok((column.name.to_owned(), column.summary(&rows)?));
-            let stats_locator = Locator::Given("stats".to_owned());
+            let stats_locator = Locator::Custom("stats".to_owned());
             all.push(Statistics {
                 source_index: position,
                 locator: location
@@ -74,7 +74,7 @@ fn tables(source: &Source, columns: &[String]) -> Vec<(Option<Locator>, Vec<usiz
     let mut tables = Vec::new();
     for (position, block) in source.blocks().iter().enumerate() {
         let rows: Vec<usize> =
-            source.span(position).filter(|&index| is_record(source.item(index))).collect();
+            source.chunk_range(position).filter(|&index| is_record(source.item(index))).collect();
         for rows in rows.chunk_by(|&a, &b| list(a) == list(b)) {
             let location = block.as_table().and_then(|table| table.place.clone());
             let has_column = |name: &String| {

@@ -103,7 +103,7 @@ pub(super) fn find(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> T
             && !features.is_formula
     });
     let subtotal_labels =
-        features.iter().filter(|features| features.label >= Some(TotalLabel::Partly)).count();
+        features.iter().filter(|features| features.label >= Some(TotalLabel::TotalInName)).count();
     let mut classes = Vec::with_capacity(rows.len());
     for (position, &features) in features.iter().enumerate() {
         let is_at_an_end = position == 0 || position + 1 == rows.len();
@@ -252,8 +252,11 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
                                     | TotalLabel::PossibleBalance
                             )
                         );
-                    features.label =
-                        features.label.max(if is_value { Some(TotalLabel::Partly) } else { label });
+                    features.label = features.label.max(if is_value {
+                        Some(TotalLabel::TotalInName)
+                    } else {
+                        label
+                    });
                     texts += 1;
                 }
                 features.has_many_texts = texts > 2;
@@ -287,7 +290,8 @@ fn row_features(source: &Source, rows: &[usize], columns: &[Column<'_>]) -> Vec<
                 let mut texts =
                     members.values().filter_map(Value::as_str).filter(|text| is_words(text));
                 let first = texts.next().and_then(TotalLabel::of);
-                let later = texts.filter_map(TotalLabel::of).max().min(Some(TotalLabel::Partly));
+                let later =
+                    texts.filter_map(TotalLabel::of).max().min(Some(TotalLabel::TotalInName));
                 features.label = first.max(later);
                 // JSON is written by programs, which do not leave a total unlabeled.
                 features.has_key = features.label <= Some(TotalLabel::Hint);
