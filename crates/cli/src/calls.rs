@@ -199,7 +199,7 @@ fn show(replies: &[Reply], is_streamed: bool, output: Output) -> Result<()> {
 
 /// Prints a failed run to standard error only, so that a partial response is not mistaken for the result.
 fn show_failure(
-    RunError { error, reply, earlier, bill, .. }: &RunError,
+    RunError { error, reply, earlier, usage_summary, .. }: &RunError,
     is_streamed: bool,
     output: Output,
 ) {
@@ -212,7 +212,7 @@ fn show_failure(
         if !is_streamed && let Some(response) = reply {
             display::unused(out, "The reply that failed", response)?;
         }
-        if bill.calls.is_empty() { Ok(()) } else { display::usage(out, bill) }
+        if usage_summary.calls.is_empty() { Ok(()) } else { display::usage(out, usage_summary) }
     });
     // Warnings were already printed during the run.
     let errors: Vec<_> =

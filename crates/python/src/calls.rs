@@ -147,8 +147,8 @@ impl Outcome {
             ("output", OutcomeKind::Reply(reply)) => pythonize(py, &reply.output),
             ("message", OutcomeKind::Reply(reply)) => pythonize(py, &reply.message),
             ("citations", OutcomeKind::Reply(reply)) => pythonize(py, &reply.citations),
-            ("usage", OutcomeKind::Reply(reply)) => pythonize(py, &reply.bill.usage),
-            ("cost", OutcomeKind::Reply(reply)) => pythonize(py, &reply.bill.cost),
+            ("usage", OutcomeKind::Reply(reply)) => pythonize(py, &reply.usage_summary.usage),
+            ("cost", OutcomeKind::Reply(reply)) => pythonize(py, &reply.usage_summary.cost),
             ("warnings", OutcomeKind::Reply(reply)) => pythonize(py, &reply.warnings),
             _ => return Err(PyAttributeError::new_err(name.to_owned())),
         }?)

@@ -55,8 +55,9 @@ async fn complete(
         }
     };
     let outcome = call.run(&app.engine, is_streamed.then_some(&mut on_text)).await;
-    app.metrics
-        .record_usage(outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill));
+    app.metrics.record_usage(
+        outcome.as_ref().map_or_else(|failed| &failed.usage_summary, |reply| &reply.usage_summary),
+    );
     let response = call.response(&outcome.map_err(OperationError::Run)?);
     if !is_streamed {
         return Ok(encode_response(Protocol::Chat, &head, &response).to_text());

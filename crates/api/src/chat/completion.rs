@@ -23,7 +23,7 @@ impl ChatCall {
             message,
             stop: Some(reply.stop.clone()),
             reason: None,
-            usage: Some(reply.bill.usage),
+            usage: Some(reply.usage_summary.usage),
             extra,
         }
     }
@@ -43,7 +43,7 @@ fn call_report(ChatCall { id, served, .. }: &ChatCall, response: &Reply) -> Valu
         "prompt": manifest.prompt,
         "model": manifest.model,
         "arm": served.attribution.arm,
-        "cost": response.bill.cost,
+        "cost": response.usage_summary.cost,
         "sections": manifest.sections,
         "citations": response.citations,
         "warnings": warnings,

@@ -16,7 +16,7 @@ pub(crate) fn run_summary(out: &mut dyn Write, replies: &[Reply]) -> io::Result<
     if !cited.is_empty() {
         writeln!(out, "{DIM}Cites {}.{DIM:#}", escape_controls(&format_list(&cited)))?;
     }
-    usage(out, &replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect())?;
+    usage(out, &replies.iter().flat_map(|reply| reply.usage_summary.calls.clone()).collect())?;
     if let Some(first) = replies.first()
         && let Some(id) = &first.id
     {

@@ -257,12 +257,14 @@ impl<'a> Session<'a> {
         let (responses, cost, run_error) = match &result {
             Ok(responses) => (
                 responses.iter().collect::<Vec<_>>(),
-                responses.iter().try_fold(0.0, |sum, reply| Some(sum + reply.bill.cost?)),
+                responses.iter().try_fold(0.0, |sum, reply| Some(sum + reply.usage_summary.cost?)),
                 None,
             ),
-            Err(failed) => {
-                (failed.reply.iter().collect(), failed.bill.cost, Some(failed.error.first()))
-            }
+            Err(failed) => (
+                failed.reply.iter().collect(),
+                failed.usage_summary.cost,
+                Some(failed.error.first()),
+            ),
         };
         let all: Vec<_> = responses.iter().flat_map(|reply| reply.with_steps()).collect();
         let warnings = all

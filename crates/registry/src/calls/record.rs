@@ -43,11 +43,13 @@ impl CallSink for Registry {
             version: identity.version.as_deref().map(str::to_owned),
             checksum: identity.checksum.to_string(),
             attribution: attribution.clone(),
-            model: unanswered_model.or(ending.bill.calls.last().map(|call| &call.model)).cloned(),
+            model: unanswered_model
+                .or(ending.usage_summary.calls.last().map(|call| &call.model))
+                .cloned(),
             error: ending.failure.map(|failed| failed.error.first().code.to_string()),
             reason: ending.failure.and_then(|failed| failed.provider_failure.clone()),
-            usage: ending.bill.usage,
-            cost: ending.bill.cost,
+            usage: ending.usage_summary.usage,
+            cost: ending.usage_summary.cost,
             latency_ms: ending.latency.as_micros() as f64 / 1000.0,
         };
         let mut earlier_manifests = masked_manifests(run, ending);

@@ -39,7 +39,7 @@ pub struct Reply {
     pub unsent_citations: Vec<String>,
     /// The token usage and cost.
     #[serde(flatten)]
-    pub bill: UsageSummary,
+    pub usage_summary: UsageSummary,
     /// Warnings from the run, such as retries, fallbacks and repairs. Compiler warnings are in the manifest.
     pub warnings: Vec<Diagnostic>,
     /// The responses to the chain steps that produced this prompt's inputs.
@@ -127,7 +127,7 @@ pub struct RunError {
     pub(crate) unanswered: Option<Arc<Compiled>>,
     /// The total token usage and cost.
     #[serde(flatten)]
-    pub bill: UsageSummary,
+    pub usage_summary: UsageSummary,
 }
 
 impl fmt::Display for RunError {

@@ -24,7 +24,10 @@ impl Run<'_> {
         };
         let (id, warning) = self.try_record(|| RunOutcome {
             replies: replies.iter().flat_map(Reply::with_steps).collect(),
-            bill: replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect(),
+            usage_summary: replies
+                .iter()
+                .flat_map(|reply| reply.usage_summary.calls.clone())
+                .collect(),
             failure: None,
             latency,
         });
@@ -44,7 +47,7 @@ impl Run<'_> {
                 .chain(&failed.reply)
                 .flat_map(Reply::with_steps)
                 .collect(),
-            bill: failed.bill.clone(),
+            usage_summary: failed.usage_summary.clone(),
             failure: Some(failed),
             latency,
         });

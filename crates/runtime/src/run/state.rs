@@ -78,7 +78,7 @@ impl RunState {
 
     pub(super) fn add_steps(&mut self, steps: impl Iterator<Item = StepReply>) {
         for step in steps {
-            self.calls.extend_from_slice(&step.reply.bill.calls);
+            self.calls.extend_from_slice(&step.reply.usage_summary.calls);
             self.steps.push(step);
         }
     }
@@ -123,7 +123,7 @@ impl RunState {
         } else {
             (take(&mut self.calls), take(&mut self.warnings))
         };
-        let bill = calls.into_iter().collect();
+        let usage_summary = calls.into_iter().collect();
         let steps = take(&mut self.steps);
         let reply = Reply {
             id: None,
@@ -133,7 +133,7 @@ impl RunState {
             stop,
             citations,
             unsent_citations,
-            bill,
+            usage_summary,
             warnings,
             steps,
             compiled,
@@ -147,10 +147,17 @@ impl RunState {
     /// Takes over the partial results of a `step` that failed, and returns its error as this run's failure.
     pub(super) fn fail_step(&mut self, step: &Step, failed: RunError) -> RunFailure {
         let RunError {
-            error, reply, earlier, bill, retry_after, provider_failure, unanswered, ..
+            error,
+            reply,
+            earlier,
+            usage_summary,
+            retry_after,
+            provider_failure,
+            unanswered,
+            ..
         } = failed;
         self.unanswered_step = unanswered;
-        self.calls.extend(bill.calls);
+        self.calls.extend(usage_summary.calls);
         self.failed_step_replies = earlier;
         self.has_failed_step = true;
         let input = &step.input.name;
@@ -172,8 +179,9 @@ impl RunState {
 
     /// Builds the error of a run that ended in `failure` after it had received `replies`.
     pub(super) fn into_error(self, failure: RunFailure, replies: Vec<Reply>) -> Box<RunError> {
-        let earlier_calls = replies.iter().flat_map(|reply| reply.bill.calls.iter().cloned());
-        let bill = earlier_calls.chain(self.calls).collect();
+        let earlier_calls =
+            replies.iter().flat_map(|reply| reply.usage_summary.calls.iter().cloned());
+        let usage_summary = earlier_calls.chain(self.calls).collect();
         let steps = self.steps.into_iter().map(|step| step.reply);
         let earlier = steps.chain(self.failed_step_replies).chain(replies).collect();
         let error = failure.error.with_warnings(self.warnings);
@@ -183,7 +191,7 @@ impl RunState {
             error,
             reply: failure.reply.map(|reply| *reply),
             earlier,
-            bill,
+            usage_summary,
             retry_after: failure.retry_after,
             provider_failure: failure.provider_failure,
             unanswered: self.attempt.map(|attempt| attempt.compiled).or(self.unanswered_step),

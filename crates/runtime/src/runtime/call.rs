@@ -103,7 +103,7 @@ pub struct RunOutcome<'a> {
     /// All responses in order, including those to the steps of a chain.
     pub replies: Vec<&'a Reply>,
     /// The run's token usage and cost.
-    pub bill: UsageSummary,
+    pub usage_summary: UsageSummary,
     /// The error, if the run failed.
     pub failure: Option<&'a RunError>,
     /// The time from the start of the run to its end.

@@ -57,7 +57,7 @@ fn steps_run_in_order_each_once_and_their_results_are_untrusted() {
         ]
     );
     assert_eq!(Vec::from_iter(reply.steps.iter().map(|step| &*step.input)), ["topic", "draft"]);
-    assert_eq!((&*reply.text, reply.bill.calls.len()), ("We are sorry.", 3));
+    assert_eq!((&*reply.text, reply.usage_summary.calls.len()), ("We are sorry.", 3));
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_step_that_fails_is_named_and_what_came_before_is_kept() {
     ));
     assert!(said(&outcome).contains("for `draft`"));
     let failed = outcome.unwrap_err();
-    assert_eq!((&*failed.earlier[0].text, failed.bill.calls.len()), (CLASSIFIED, 1));
+    assert_eq!((&*failed.earlier[0].text, failed.usage_summary.calls.len()), (CLASSIFIED, 1));
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn a_repair_quotes_the_violation_and_is_paid_for() {
     let wrong = r#"{"mood": "happy", "stars": 5}"#;
     let rig = replying(&[wrong, r#"{"mood": "good", "stars": 5}"#]);
     let reply = rig.run(RATE, &Inputs::new()).unwrap();
-    assert_eq!((warnings(&reply), reply.bill.calls.len()), (vec!["repair"], 2));
+    assert_eq!((warnings(&reply), reply.usage_summary.calls.len()), (vec!["repair"], 2));
     let messages = &rig.server.requests()[1].json()["messages"];
     assert_eq!(messages[1], json!({"role": "assistant", "content": wrong}));
     assert!(
@@ -72,7 +72,7 @@ fn repairs_are_bounded_and_none_follows_a_stream() {
         let rig = replying(&["Five stars!"]);
         let failed = rig.run(&format!("{RATE}\n{rules}"), &Inputs::new()).unwrap_err();
         assert_eq!(
-            (failed.error.first().code.as_str(), rig.sent(), failed.bill.calls.len()),
+            (failed.error.first().code.as_str(), rig.sent(), failed.usage_summary.calls.len()),
             ("reply-format", sent, sent)
         );
         assert_eq!(failed.reply.unwrap().text, "Five stars!");
@@ -88,7 +88,7 @@ fn a_repair_fits_the_window_too() {
     let inputs = Inputs::new()
         .files("rows", [Attachment::bytes("r.csv", format!("id,item\n{rows}").into_bytes())]);
     let reply = replying(&[&"No. ".repeat(100), "{}"]).run(yaml, &inputs).unwrap();
-    assert!(reply.bill.calls.iter().all(|call| (750..=800).contains(&call.counted)));
+    assert!(reply.usage_summary.calls.iter().all(|call| (750..=800).contains(&call.counted)));
 }
 
 #[test]

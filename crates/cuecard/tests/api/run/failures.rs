@@ -310,6 +310,7 @@ fn a_body_that_does_not_say_it_is_finished_is_not_taken_for_it() {
 fn a_broken_reply_is_billed_for_what_came() {
     let events =
         Wire::Anthropic.opening(&Said { prompt_tokens: 9000, ..Said::text(&[" word"; 50]) });
-    let usage = Rig::new(Wire::Anthropic, [Answer::events(events)]).ask().unwrap_err().bill.usage;
+    let usage =
+        Rig::new(Wire::Anthropic, [Answer::events(events)]).ask().unwrap_err().usage_summary.usage;
     assert_eq!((usage.prompt_tokens, usage.completion_tokens, usage.estimated), (9000, 50, true));
 }

@@ -99,8 +99,8 @@ fn usage_means_the_same_for_every_provider_and_is_priced() {
             reasoning_tokens: 20,
             ..Usage::default()
         };
-        assert_eq!((&*reply.text, reply.bill.usage), ("a", usage));
-        assert_eq!(reply.bill.cost, Some((400.0 * 2.0 + 600.0 + 50.0 * 10.0) / 1e6));
+        assert_eq!((&*reply.text, reply.usage_summary.usage), ("a", usage));
+        assert_eq!(reply.usage_summary.cost, Some((400.0 * 2.0 + 600.0 + 50.0 * 10.0) / 1e6));
         assert_eq!(warnings(&reply), ["count-differs"]);
     }
 }
@@ -111,14 +111,14 @@ fn a_cache_write_costs_more() {
         "cache_creation": {"ephemeral_5m_input_tokens": 200, "ephemeral_1h_input_tokens": 100}});
     let body = json!({"content": [{"type": "text", "text": "a"}], "stop_reason": "end_turn", "usage": usage});
     let reply = Rig::new(Wire::Anthropic, [Answer::status(200, body)]).ask().unwrap();
-    assert_eq!(reply.bill.cost, Some((200.0 * 2.5 + 100.0 * 4.0) / 1e6));
+    assert_eq!(reply.usage_summary.cost, Some((200.0 * 2.5 + 100.0 * 4.0) / 1e6));
 }
 
 #[test]
 fn usage_that_is_not_reported_is_counted_and_labelled() {
     let reply = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("It is Jupiter.")]).ask().unwrap();
     assert_eq!(
-        reply.bill.usage,
+        reply.usage_summary.usage,
         Usage { prompt_tokens: 12, completion_tokens: 4, estimated: true, ..Usage::default() }
     );
 }

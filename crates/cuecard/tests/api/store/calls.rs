@@ -47,7 +47,7 @@ fn a_run_is_recorded_with_its_arm_and_without_its_text() {
     );
     assert_eq!(
         (summary.usage, summary.cost, summary.latency_ms > 0.0),
-        (reply.bill.usage, reply.bill.cost, true)
+        (reply.usage_summary.usage, reply.usage_summary.cost, true)
     );
     assert_eq!(
         (call.manifest, call.text),

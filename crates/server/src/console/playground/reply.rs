@@ -61,7 +61,7 @@ pub(super) fn render(t: Lang, prefix: &str, reply: &Reply) -> Markup {
             consumed = offset + labels[index].len();
         }
     }
-    let usage = reply.bill.usage;
+    let usage = reply.usage_summary.usage;
     html! {
         div.reply {
             div.said {
@@ -86,7 +86,7 @@ pub(super) fn render(t: Lang, prefix: &str, reply: &Reply) -> Markup {
             (facts(&[
                 (t.of("Tokens in", "输入词元"), format_count(usage.prompt_tokens)),
                 (t.of("Tokens out", "输出词元"), format_count(usage.completion_tokens)),
-                (t.of("Cost", "费用"), cost(reply.bill.cost)),
+                (t.of("Cost", "费用"), cost(reply.usage_summary.cost)),
             ]))
             @if let Some(id) = &reply.id {
                 p {
