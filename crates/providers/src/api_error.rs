@@ -1,4 +1,4 @@
-//! Converts a provider's error into a [`Failure`]. The error is either an HTTP error response, or an error
+//! Converts a provider's error into a [`ProviderError`]. The error is either an HTTP error response, or an error
 //! object inside a response that started successfully.
 
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use regex::Regex;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::{Cause, Failure, Overflow};
+use crate::{ContextOverflow, ProviderError, ProviderErrorKind};
 
 /// Error codes for exhausted credit or quota. An immediate retry cannot fix these.
 const QUOTA_CODES: [&str; 7] = [
@@ -82,22 +82,27 @@ fn captured_number(pattern: &Regex, text: &str) -> Option<usize> {
 }
 
 /// Converts a response with a non-2xx status.
-pub(crate) fn from_http_error(api: Api, status: u16, headers: &HeaderMap, body: &str) -> Failure {
+pub(crate) fn from_http_error(
+    api: Api,
+    status: u16,
+    headers: &HeaderMap,
+    body: &str,
+) -> ProviderError {
     let parsed = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body));
     // Gemini's streaming endpoint wraps its error in an array.
     let parsed = parsed.get(0).unwrap_or(&parsed);
     let mut failure = classify(api, status, parsed.get("error").unwrap_or(parsed));
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     failure.should_retry = header("x-should-retry").and_then(|value| value.parse().ok());
-    failure.wait = header("retry-after-ms")
+    failure.retry_after = header("retry-after-ms")
         .and_then(parse_milliseconds)
         .or_else(|| header("retry-after").and_then(parse_retry_after))
-        .or(failure.wait);
+        .or(failure.retry_after);
     failure
 }
 
 /// Converts an `error` object in a body or a stream event that arrived with status 200.
-pub(crate) fn from_error_object(api: Api, error: &Value) -> Failure {
+pub(crate) fn from_error_object(api: Api, error: &Value) -> ProviderError {
     let numeric_code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
     let status = match numeric_code {
         Some(status @ 400..600) => status,
@@ -111,7 +116,7 @@ pub(crate) fn from_error_object(api: Api, error: &Value) -> Failure {
 
 /// Looks for an error in the last bytes of a stream. Gemini writes it there as bare JSON, and llama.cpp
 /// writes it after `error:`.
-pub(crate) fn from_stream_tail(api: Api, tail: &[u8]) -> Option<Failure> {
+pub(crate) fn from_stream_tail(api: Api, tail: &[u8]) -> Option<ProviderError> {
     let tail = String::from_utf8_lossy(tail).replace('\r', "");
     let error = tail.rsplit("\n\n").find_map(|block| {
         serde_json::from_str::<Value>(block.trim().trim_start_matches("error:")).ok()
@@ -136,7 +141,7 @@ fn parse_seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.parse().ok()?).ok()
 }
 
-fn classify(api: Api, status: u16, error: &Value) -> Failure {
+fn classify(api: Api, status: u16, error: &Value) -> ProviderError {
     let message = [&error["message"], &error["detail"], error].into_iter().find_map(Value::as_str);
     let message = message.map_or_else(|| error.to_string(), str::to_owned);
     let codes = [&error["code"], &error["type"], &error["details"]["error_code"]];
@@ -156,23 +161,25 @@ fn classify(api: Api, status: u16, error: &Value) -> Failure {
             .map(|count| count as usize)
             .or_else(|| captured_number(pattern, &message))
     };
-    let cause = match status {
-        _ if is_quota_exhausted => Cause::Quota,
-        402 => Cause::Quota,
-        401 | 403 => Cause::Credentials,
-        429 => Cause::RateLimit,
-        _ if is_too_long() => Cause::Overflow(Overflow {
-            window: token_count("n_ctx", &CONTEXT_WINDOW),
-            counted: token_count("n_prompt_tokens", &REQUEST_TOKENS),
+    let kind = match status {
+        _ if is_quota_exhausted => ProviderErrorKind::Quota,
+        402 => ProviderErrorKind::Quota,
+        401 | 403 => ProviderErrorKind::Credentials,
+        429 => ProviderErrorKind::RateLimit,
+        _ if is_too_long() => ProviderErrorKind::ContextOverflow(ContextOverflow {
+            context_window: token_count("n_ctx", &CONTEXT_WINDOW),
+            request_tokens: token_count("n_prompt_tokens", &REQUEST_TOKENS),
         }),
-        _ if details().any(|detail| detail["reason"] == "API_KEY_INVALID") => Cause::Credentials,
-        408 | 409 | 500.. => Cause::Unavailable,
-        _ => Cause::Rejected,
+        _ if details().any(|detail| detail["reason"] == "API_KEY_INVALID") => {
+            ProviderErrorKind::Credentials
+        }
+        408 | 409 | 500.. => ProviderErrorKind::Unavailable,
+        _ => ProviderErrorKind::Rejected,
     };
-    let mut failure = Failure::new(cause, message);
+    let mut failure = ProviderError::new(kind, message);
     failure.status = Some(status);
-    if cause != Cause::Quota {
-        failure.wait = details()
+    if kind != ProviderErrorKind::Quota {
+        failure.retry_after = details()
             .find_map(|detail| parse_seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?));
     }
     failure
@@ -185,7 +192,7 @@ mod tests {
     #[test]
     fn token_counts_are_parsed_from_each_providers_overflow_error() {
         let both = (Some(8192), Some(9000));
-        for (message, (window, counted)) in [
+        for (message, (context_window, request_tokens)) in [
             (
                 "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
                 both,
@@ -213,7 +220,14 @@ mod tests {
             ("the input length exceeds the context length", (None, None)),
         ] {
             let failure = classify(Api::Compatible, 400, &serde_json::json!({"message": message}));
-            assert_eq!(failure.cause, Cause::Overflow(Overflow { window, counted }), "{message}");
+            assert_eq!(
+                failure.kind,
+                ProviderErrorKind::ContextOverflow(ContextOverflow {
+                    context_window,
+                    request_tokens
+                }),
+                "{message}"
+            );
         }
     }
 }

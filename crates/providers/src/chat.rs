@@ -17,7 +17,7 @@ use crate::network::Network;
 use crate::reader::ResponseReader;
 use crate::retry::Attempts;
 use crate::transport::{self, MAX_RESPONSE_BYTES};
-use crate::{Cause, Completion, Endpoint, Failure, api_error};
+use crate::{Completion, Endpoint, ProviderError, ProviderErrorKind, api_error};
 
 /// How much of the end of a stream is kept, to find an error that was not sent as an event.
 const TAIL_BYTES: usize = 8 << 10;
@@ -27,7 +27,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A chat request.
 #[derive(Debug, Clone)]
-pub struct Chat<'a> {
+pub struct ChatRequest<'a> {
     /// The provider's name for the model.
     pub model: &'a str,
     /// The JSON body, in the format of the endpoint's API.
@@ -38,23 +38,23 @@ pub struct Chat<'a> {
 
 /// Something that happens during a call.
 #[derive(Debug, Clone)]
-pub enum Event {
+pub enum ChatEvent {
     /// The next text of a streamed response. The last few bytes may appear only in the [`Completion`].
     Text(String),
     /// An attempt failed, and the next one starts after the given delay.
-    Retry(Box<Failure>, Duration),
+    Retry(Box<ProviderError>, Duration),
 }
 
-/// A callback for each [`Event`]. If it returns `Break`, the call fails with [`Cause::Stopped`].
-pub type Listener<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
+/// A callback for each [`ChatEvent`]. If it returns `Break`, the call fails with [`ProviderErrorKind::Cancelled`].
+pub type ChatListener<'a> = dyn FnMut(ChatEvent) -> ControlFlow<()> + Send + 'a;
 
 impl Endpoint {
     /// Sends `chat` and returns the complete response, retrying failures that may be temporary.
     pub async fn chat(
         &self,
-        chat: Chat<'_>,
-        listener: &mut Listener<'_>,
-    ) -> Result<Completion, Failure> {
+        chat: ChatRequest<'_>,
+        listener: &mut ChatListener<'_>,
+    ) -> Result<Completion, ProviderError> {
         let url = self.chat_url(&chat);
         let body = Bytes::from(chat.body);
         let endpoint = self.clone();
@@ -71,16 +71,17 @@ impl Endpoint {
                     };
                 failure.has_output = reader.output_size() > 0;
                 failure.partial = failure.has_output.then(|| reader.finish().into());
-                let on_retry = |failure: &Failure, wait| {
-                    drop(sender.send(Event::Retry(failure.clone().into(), wait)));
+                let on_retry = |failure: &ProviderError, wait| {
+                    drop(sender.send(ChatEvent::Retry(failure.clone().into(), wait)));
                 };
                 attempts.wait_for_retry(failure, on_retry).await?;
             }
         });
         while let Some(event) = receiver.recv().await {
-            let has_output = matches!(event, Event::Text(_));
+            let has_output = matches!(event, ChatEvent::Text(_));
             if listener(event).is_break() {
-                let mut stopped = Failure::new(Cause::Stopped, "").for_endpoint(self);
+                let mut stopped =
+                    ProviderError::new(ProviderErrorKind::Cancelled, "").for_endpoint(self);
                 stopped.has_output = has_output;
                 return Err(stopped);
             }
@@ -88,7 +89,7 @@ impl Endpoint {
         outcome.await
     }
 
-    fn chat_url(&self, chat: &Chat<'_>) -> Url {
+    fn chat_url(&self, chat: &ChatRequest<'_>) -> Url {
         match self.api {
             Api::Anthropic => self.url(&["v1", "messages"]),
             Api::Gemini if chat.is_streamed => {
@@ -112,8 +113,8 @@ impl Endpoint {
         url: &Url,
         body: &Bytes,
         reader: &mut ResponseReader<'_>,
-        sender: &UnboundedSender<Event>,
-    ) -> Result<(), Failure> {
+        sender: &UnboundedSender<ChatEvent>,
+    ) -> Result<(), ProviderError> {
         let start = Instant::now();
         let response = self.with_timeout(start, self.post(network, url, body)).await?;
         let media_type = response.headers().get(CONTENT_TYPE);
@@ -128,8 +129,8 @@ impl Endpoint {
         &self,
         response: Response,
         reader: &mut ResponseReader<'_>,
-        sender: &UnboundedSender<Event>,
-    ) -> Result<(), Failure> {
+        sender: &UnboundedSender<ChatEvent>,
+    ) -> Result<(), ProviderError> {
         let mut received_bytes = 0;
         let tail = Arc::new(Mutex::new(Vec::new()));
         let tail_writer = Arc::clone(&tail);
@@ -163,13 +164,16 @@ impl Endpoint {
             }
             let text = reader.take_text();
             if !text.is_empty() {
-                drop(sender.send(Event::Text(text)));
+                drop(sender.send(ChatEvent::Text(text)));
             }
         }
         if !reader.is_complete() {
             let tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
             return Err(api_error::from_stream_tail(self.api, &tail).unwrap_or_else(|| {
-                Failure::new(Cause::Interrupted, "the stream ended before its last event")
+                ProviderError::new(
+                    ProviderErrorKind::Interrupted,
+                    "the stream ended before its last event",
+                )
             }));
         }
         tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, events.count()));
@@ -177,9 +181,10 @@ impl Endpoint {
     }
 }
 
-/// Converts an error from the event parser, unwrapping a [`Failure`] that came from the underlying stream.
-fn stream_failure(error: sse_stream::Error) -> Failure {
-    let interrupted = |error: &dyn std::error::Error| Failure::new(Cause::Interrupted, error);
+/// Converts an error from the event parser, unwrapping a [`ProviderError`] that came from the underlying stream.
+fn stream_failure(error: sse_stream::Error) -> ProviderError {
+    let interrupted =
+        |error: &dyn std::error::Error| ProviderError::new(ProviderErrorKind::Interrupted, error);
     match error {
         sse_stream::Error::Body(inner) => {
             inner.downcast().map_or_else(|other| interrupted(&*other), |failure| *failure)

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::network::Network;
 use crate::retry::Attempts;
-use crate::{Cause, Endpoint, Failure, api_error, transport};
+use crate::{Endpoint, ProviderError, ProviderErrorKind, api_error, transport};
 
 #[derive(Deserialize)]
 struct Body {
@@ -24,7 +24,7 @@ struct Entry {
 
 impl Endpoint {
     /// Embeds `texts` in one request, and returns their vectors in the same order.
-    pub async fn embed(&self, model: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, Failure> {
+    pub async fn embed(&self, model: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, ProviderError> {
         let body = json!({"model": model, "input": texts, "encoding_format": "float"});
         let url = self.url(&["embeddings"]);
         let body = Bytes::from(body.to_string());
@@ -46,9 +46,9 @@ impl Endpoint {
         .await
     }
 
-    fn vectors(&self, response: &str, expected: usize) -> Result<Vec<Vec<f32>>, Failure> {
+    fn vectors(&self, response: &str, expected: usize) -> Result<Vec<Vec<f32>>, ProviderError> {
         let Body { mut data, error } = cuecard_wire::parse_response(response)
-            .map_err(|error| Failure::new(Cause::Malformed, error))?;
+            .map_err(|error| ProviderError::new(ProviderErrorKind::Malformed, error))?;
         if let Some(error) = error {
             return Err(api_error::from_error_object(self.api, &error));
         }
@@ -61,7 +61,7 @@ impl Endpoint {
         let valid_count = data.iter().enumerate().filter(is_valid).count();
         if valid_count != expected || data.len() != expected {
             let detail = format!("received {valid_count} valid vectors for {expected} texts");
-            return Err(Failure::new(Cause::Malformed, detail));
+            return Err(ProviderError::new(ProviderErrorKind::Malformed, detail));
         }
         Ok(data.into_iter().map(|entry| entry.embedding).collect())
     }

@@ -4,11 +4,11 @@ use tokio::time::Instant;
 
 use crate::network::Network;
 use crate::retry::Attempts;
-use crate::{Endpoint, Failure, transport};
+use crate::{Endpoint, ProviderError, transport};
 
 impl Endpoint {
     /// Downloads the text file at `path` under the base URL. Returns `None` if the file does not exist.
-    pub async fn download(&self, path: &[&str]) -> Result<Option<String>, Failure> {
+    pub async fn download(&self, path: &[&str]) -> Result<Option<String>, ProviderError> {
         let endpoint = self.clone();
         let url = self.url(path);
         Network::spawn(|network| async move {

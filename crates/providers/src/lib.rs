@@ -9,12 +9,12 @@
 //!
 //! use cuecard_core::Api;
 //! use cuecard_mock::{Mock, Wire};
-//! use cuecard_providers::{Chat, Endpoint, block_on};
+//! use cuecard_providers::{ChatRequest, Endpoint, block_on};
 //!
 //! let server = Mock::start([Wire::OpenAi.reply("Jupiter.")]);
 //! let endpoint = Endpoint::new("local", Api::Compatible, &server.url())?;
 //! let body = br#"{"messages": [{"role": "user", "content": "Which planet is largest?"}]}"#;
-//! let chat = Chat { model: "any", body: body.to_vec(), is_streamed: false };
+//! let chat = ChatRequest { model: "any", body: body.to_vec(), is_streamed: false };
 //!
 //! let completion = block_on(endpoint.chat(chat, &mut |_| ControlFlow::Continue(())))?;
 //! assert_eq!(completion.message.texts().next(), Some("Jupiter."));
@@ -27,7 +27,7 @@ mod chat;
 mod completion;
 mod embed;
 mod endpoint;
-mod failure;
+mod error;
 mod hub;
 mod network;
 mod reader;
@@ -35,7 +35,7 @@ mod retry;
 mod transport;
 
 pub use blocking::{block_on, may_block, poll_blocking, unblock};
-pub use chat::{Chat, Event, Listener};
+pub use chat::{ChatEvent, ChatListener, ChatRequest};
 pub use completion::Completion;
 pub use endpoint::Endpoint;
-pub use failure::{Cause, Failure, Overflow};
+pub use error::{ContextOverflow, ProviderError, ProviderErrorKind};

@@ -13,7 +13,7 @@ use reqwest::{Client, Url};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Cause, Failure};
+use crate::{ProviderError, ProviderErrorKind};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -49,16 +49,19 @@ impl Network {
     /// Spawns the future that `work` returns on the shared runtime. Dropping the returned future cancels it.
     pub(crate) fn spawn<T, F>(
         work: impl FnOnce(&'static Self) -> F,
-    ) -> impl Future<Output = Result<T, Failure>>
+    ) -> impl Future<Output = Result<T, ProviderError>>
     where
         T: Send + 'static,
-        F: Future<Output = Result<T, Failure>> + Send + 'static,
+        F: Future<Output = Result<T, ProviderError>> + Send + 'static,
     {
         let task =
             Self::get().map(|network| AbortOnDropHandle::new(network.runtime.spawn(work(network))));
         async {
-            let task = task.map_err(|error| Failure::new(Cause::Unreachable, error))?;
-            task.await.unwrap_or_else(|panic| Err(Failure::new(Cause::Malformed, panic)))
+            let task =
+                task.map_err(|error| ProviderError::new(ProviderErrorKind::Unreachable, error))?;
+            task.await.unwrap_or_else(|panic| {
+                Err(ProviderError::new(ProviderErrorKind::Malformed, panic))
+            })
         }
     }
 
@@ -69,7 +72,11 @@ impl Network {
 
     /// Returns the HTTP client for `url`. Only downloads may set `follow_redirects`, because a redirect
     /// would send a request's text and API key to a host that the user did not configure.
-    pub(crate) fn client(&self, url: &Url, follow_redirects: bool) -> Result<&Client, Failure> {
+    pub(crate) fn client(
+        &self,
+        url: &Url,
+        follow_redirects: bool,
+    ) -> Result<&Client, ProviderError> {
         let is_local = is_plain_loopback(url);
         let slot = &self.clients[usize::from(is_local)][usize::from(follow_redirects)];
         if let Some(client) = slot.get() {

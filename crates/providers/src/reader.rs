@@ -4,7 +4,7 @@ use cuecard_core::{Api, Content, Stop};
 use cuecard_wire::{DecodeError, Event, ResponseBuilder, ResponseDecoder, history};
 use serde_json::Value;
 
-use crate::{Cause, Completion, Endpoint, Failure, api_error};
+use crate::{Completion, Endpoint, ProviderError, ProviderErrorKind, api_error};
 
 /// Only secrets of at least this length are redacted from responses. Shorter ones could match ordinary text.
 const MIN_SECRET_BYTES: usize = 16;
@@ -49,17 +49,24 @@ impl<'a> ResponseReader<'a> {
         self.builder.has_stopped() && (self.has_ended() || self.endpoint.api == Api::Gemini)
     }
 
-    pub(crate) fn read_body(&mut self, body: &str) -> Result<(), Failure> {
+    pub(crate) fn read_body(&mut self, body: &str) -> Result<(), ProviderError> {
         let body = self.endpoint.redact(body, MIN_SECRET_BYTES);
         let decoded = self.decoder.decode_body(&body, &mut self.events);
-        self.apply_events(decoded, Cause::Malformed)?;
+        self.apply_events(decoded, ProviderErrorKind::Malformed)?;
         if !self.builder.has_stopped() && self.output_size() == 0 {
-            return Err(Failure::new(Cause::Malformed, format!("the response is empty: {body}")));
+            return Err(ProviderError::new(
+                ProviderErrorKind::Malformed,
+                format!("the response is empty: {body}"),
+            ));
         }
         Ok(())
     }
 
-    pub(crate) fn read_frame(&mut self, name: Option<&str>, data: &str) -> Result<(), Failure> {
+    pub(crate) fn read_frame(
+        &mut self,
+        name: Option<&str>,
+        data: &str,
+    ) -> Result<(), ProviderError> {
         let data = self.endpoint.redact(data, MIN_SECRET_BYTES);
         match name {
             Some("error") => {
@@ -76,17 +83,17 @@ impl<'a> ResponseReader<'a> {
             _ => {
                 let decoded = self.decoder.decode_frame(&data, &mut self.events);
                 // A malformed event usually means that the stream was cut off in the middle of it.
-                self.apply_events(decoded, Cause::Interrupted)
+                self.apply_events(decoded, ProviderErrorKind::Interrupted)
             }
         }
     }
 
-    /// Applies the decoded events. If decoding failed after them, that is a failure with the given `cause`.
+    /// Applies the decoded events. If decoding failed after them, that is a failure with the given `kind`.
     fn apply_events(
         &mut self,
         decoded: Result<(), DecodeError>,
-        cause: Cause,
-    ) -> Result<(), Failure> {
+        kind: ProviderErrorKind,
+    ) -> Result<(), ProviderError> {
         for event in self.events.drain(..) {
             match &event {
                 Event::Error(error) => {
@@ -99,7 +106,7 @@ impl<'a> ResponseReader<'a> {
             }
             self.builder.push(event);
         }
-        decoded.map_err(|error| Failure::new(cause, error))
+        decoded.map_err(|error| ProviderError::new(kind, error))
     }
 
     /// Returns the text that has arrived since the last call. A secret may be split across events, so any

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cuecard_core::Api;
 
-use crate::{Cause, Endpoint, Failure};
+use crate::{Endpoint, ProviderError, ProviderErrorKind};
 
 struct RetryPolicy {
     retries: u32,
@@ -37,28 +37,34 @@ fn policy(endpoint: &Endpoint) -> RetryPolicy {
     }
 }
 
-fn is_retryable(api: Api, failure: &Failure) -> bool {
-    let by_cause = match failure.cause {
-        Cause::Quota | Cause::Overflow(_) | Cause::Stopped => return false,
-        Cause::Credentials | Cause::Rejected | Cause::Malformed => false,
-        Cause::Unavailable if api == Api::Gemini => {
+fn is_retryable(api: Api, failure: &ProviderError) -> bool {
+    let by_kind = match failure.kind {
+        ProviderErrorKind::Quota
+        | ProviderErrorKind::ContextOverflow(_)
+        | ProviderErrorKind::Cancelled => return false,
+        ProviderErrorKind::Credentials
+        | ProviderErrorKind::Rejected
+        | ProviderErrorKind::Malformed => false,
+        ProviderErrorKind::Unavailable if api == Api::Gemini => {
             matches!(failure.status, Some(408 | 500 | 502..=504 | 529))
         }
-        Cause::Unavailable | Cause::RateLimit | Cause::Unreachable => true,
-        Cause::Interrupted | Cause::Timeout(_) => true,
+        ProviderErrorKind::Unavailable
+        | ProviderErrorKind::RateLimit
+        | ProviderErrorKind::Unreachable => true,
+        ProviderErrorKind::Interrupted | ProviderErrorKind::Timeout(_) => true,
     };
-    !failure.has_output && failure.should_retry.unwrap_or(by_cause)
+    !failure.has_output && failure.should_retry.unwrap_or(by_kind)
 }
 
 /// Returns the delay before the next attempt, or `None` if `failure` should not be retried.
-fn retry_delay(endpoint: &Endpoint, failure: &Failure) -> Option<Duration> {
+fn retry_delay(endpoint: &Endpoint, failure: &ProviderError) -> Option<Duration> {
     let policy = policy(endpoint);
     if failure.attempts > endpoint.retries.unwrap_or(policy.retries)
         || !is_retryable(endpoint.api, failure)
     {
         return None;
     }
-    if let Some(requested) = failure.wait {
+    if let Some(requested) = failure.retry_after {
         return (requested <= policy.max_retry_after).then_some(requested);
     }
     let backoff = policy.initial_backoff.saturating_mul(2_u32.saturating_pow(failure.attempts - 1));
@@ -81,9 +87,9 @@ impl<'a> Attempts<'a> {
     /// is due. Otherwise, returns the failure.
     pub(crate) async fn wait_for_retry(
         &mut self,
-        mut failure: Failure,
-        on_retry: impl FnOnce(&Failure, Duration),
-    ) -> Result<(), Failure> {
+        mut failure: ProviderError,
+        on_retry: impl FnOnce(&ProviderError, Duration),
+    ) -> Result<(), ProviderError> {
         self.count += 1;
         failure.attempts = self.count;
         let failure = failure.for_endpoint(self.endpoint);

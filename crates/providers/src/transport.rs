@@ -6,14 +6,14 @@ use reqwest::{RequestBuilder, Response, Url};
 use tokio::time::Instant;
 
 use crate::network::Network;
-use crate::{Cause, Endpoint, Failure, api_error};
+use crate::{Endpoint, ProviderError, ProviderErrorKind, api_error};
 
 /// The maximum response size: several times a stream of 400,000 tokens or the largest `tokenizer.json`.
 pub(crate) const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
-pub(crate) fn too_large() -> Failure {
-    Failure::new(
-        Cause::Malformed,
+pub(crate) fn too_large() -> ProviderError {
+    ProviderError::new(
+        ProviderErrorKind::Malformed,
         format!("the body is larger than {} MB", MAX_RESPONSE_BYTES >> 20),
     )
 }
@@ -23,9 +23,9 @@ impl Endpoint {
     pub(crate) async fn with_timeout<T>(
         &self,
         since: Instant,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
-        let timed_out = |_| Err(Failure::new(Cause::Timeout(self.timeout), ""));
+        work: impl Future<Output = Result<T, ProviderError>>,
+    ) -> Result<T, ProviderError> {
+        let timed_out = |_| Err(ProviderError::new(ProviderErrorKind::Timeout(self.timeout), ""));
         let remaining = self.timeout.saturating_sub(since.elapsed());
         tokio::time::timeout(remaining, work).await.unwrap_or_else(timed_out)
     }
@@ -35,13 +35,13 @@ impl Endpoint {
         network: &Network,
         url: &Url,
         body: &Bytes,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response, ProviderError> {
         let request = network.client(url, false)?.post(url.clone());
         self.send(request.header(CONTENT_TYPE, "application/json").body(body.clone())).await
     }
 
-    /// Sends `request` with the endpoint's headers. A non-2xx status becomes a [`Failure`].
-    pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+    /// Sends `request` with the endpoint's headers. A non-2xx status becomes a [`ProviderError`].
+    pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, ProviderError> {
         let response = request.headers(self.headers.clone()).send().await?;
         if response.status().is_success() {
             return Ok(response);
@@ -55,7 +55,7 @@ impl Endpoint {
 }
 
 /// Reads the whole body of `response` as UTF-8.
-pub(crate) async fn read_text(mut response: Response) -> Result<String, Failure> {
+pub(crate) async fn read_text(mut response: Response) -> Result<String, ProviderError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_RESPONSE_BYTES {
@@ -63,5 +63,5 @@ pub(crate) async fn read_text(mut response: Response) -> Result<String, Failure>
         }
         body.extend_from_slice(&chunk);
     }
-    String::from_utf8(body).map_err(|error| Failure::new(Cause::Malformed, error))
+    String::from_utf8(body).map_err(|error| ProviderError::new(ProviderErrorKind::Malformed, error))
 }

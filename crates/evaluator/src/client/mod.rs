@@ -14,7 +14,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use cuecard_core::{Code, Diagnostic, Digest};
-use cuecard_providers::{Chat, Completion, Endpoint, Event, Failure};
+use cuecard_providers::{ChatEvent, ChatRequest, Completion, Endpoint, ProviderError};
 use cuecard_registry::store;
 use cuecard_runtime::ModelClient;
 use cuecard_store::{Lock, Store};
@@ -162,9 +162,9 @@ impl<'a> EvalClient<'a> {
     async fn send(
         &self,
         endpoint: &Endpoint,
-        chat: Chat<'_>,
-        listener: &mut (dyn FnMut(Event) -> ControlFlow<()> + Send),
-    ) -> Result<Result<Completion, Failure>, Diagnostic> {
+        chat: ChatRequest<'_>,
+        listener: &mut (dyn FnMut(ChatEvent) -> ControlFlow<()> + Send),
+    ) -> Result<Result<Completion, ProviderError>, Diagnostic> {
         let client_state = self.client_state;
         // Cached responses also count toward the limit, so that a repeated search takes the same path.
         let count = |calls: usize| {
@@ -204,9 +204,9 @@ impl ModelClient for EvalClient<'_> {
     fn chat<'a>(
         &'a self,
         endpoint: &'a Endpoint,
-        chat: Chat<'a>,
-        listener: &'a mut (dyn FnMut(Event) -> ControlFlow<()> + Send),
-    ) -> BoxFuture<'a, Result<Result<Completion, Failure>, Diagnostic>> {
+        chat: ChatRequest<'a>,
+        listener: &'a mut (dyn FnMut(ChatEvent) -> ControlFlow<()> + Send),
+    ) -> BoxFuture<'a, Result<Result<Completion, ProviderError>, Diagnostic>> {
         Box::pin(self.send(endpoint, chat, listener))
     }
 }

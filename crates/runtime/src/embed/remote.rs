@@ -1,7 +1,7 @@
 //! Fetches embeddings from the provider that the settings name.
 
 use cuecard_core::{Api, Code, Diagnostic, Digest};
-use cuecard_providers::{Failure, block_on};
+use cuecard_providers::{ProviderError, block_on};
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 
 use super::disk_cache::VectorCache;
@@ -49,7 +49,7 @@ pub(super) fn embed(
     Ok(vectors)
 }
 
-fn provider_error(model: &str, failure: &Failure) -> Diagnostic {
+fn provider_error(model: &str, failure: &ProviderError) -> Diagnostic {
     let error = Diagnostic::from(failure);
     let hint = match error.code {
         Code::ContextOverflow => Some("lower `max_bytes` under `embeddings`".to_owned()),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use cuecard_compiler::{Compiled, Selections};
 use cuecard_core::{Api, Code, Diagnostic, Error, ModelInfo};
-use cuecard_providers::{Cause, Chat, Completion, Event, Failure};
+use cuecard_providers::{ChatEvent, ChatRequest, Completion, ProviderError, ProviderErrorKind};
 use tracing::{Instrument as _, debug_span};
 
 use super::overflow::{self, ReducedBudget};
@@ -37,7 +37,7 @@ pub(super) struct Caller<'a> {
 /// The result of sending one request. A provider failure is included because another request may recover from it.
 enum Outcome {
     Answered(Completion, Box<CheckedResponse>),
-    Failed(Failure),
+    Failed(ProviderError),
 }
 
 impl<'a> Caller<'a> {
@@ -180,7 +180,7 @@ impl<'a> Caller<'a> {
         offset: usize,
         malformed: Option<&Malformed>,
         compiled: &Compiled,
-        failure: &Failure,
+        failure: &ProviderError,
         state: &mut RunState,
     ) -> Result<Part, RunFailure> {
         let provider_error = Diagnostic::from(failure);
@@ -188,12 +188,12 @@ impl<'a> Caller<'a> {
             error,
             reply: None,
             can_fall_back: !failure.has_output,
-            retry_after: failure.wait,
+            retry_after: failure.retry_after,
             provider_failure: Some(failure.summary()),
         };
         let can_retry = self.reduced_budget.is_none() && !failure.has_output;
-        let overflow = match failure.cause {
-            Cause::Overflow(overflow) if can_retry => overflow,
+        let overflow = match failure.kind {
+            ProviderErrorKind::ContextOverflow(overflow) if can_retry => overflow,
             _ => return Err(run_failure(provider_error.into())),
         };
         let cap = self.run.prompt.cap(model.api, &self.run.options.parameters);
@@ -232,22 +232,23 @@ impl<'a> Caller<'a> {
         let is_streamed = sink.is_some()
             || request.parameters().get("stream") == Some(&true.into())
             || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
-        let chat = Chat { model: request.model(), body: request.body(is_streamed), is_streamed };
+        let chat =
+            ChatRequest { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
         let mut leak = None;
         state.set_received(Some(String::new()));
-        let mut listener = |event: Event| {
-            if let Event::Text(delta) = &event {
+        let mut listener = |event: ChatEvent| {
+            if let ChatEvent::Text(delta) = &event {
                 state.receive(delta);
             }
             match (event, &mut sink) {
-                (Event::Text(delta), Some(sink)) => match filter.push(&delta) {
+                (ChatEvent::Text(delta), Some(sink)) => match filter.push(&delta) {
                     Ok("") => {}
                     Ok(text) => sink(text),
                     Err(found) => leak = Some(found),
                 },
-                (Event::Text(_), None) => {}
-                (Event::Retry(failure, wait), _) => {
+                (ChatEvent::Text(_), None) => {}
+                (ChatEvent::Retry(failure, wait), _) => {
                     let message = format!("trying again in {:.1} s: {failure}", wait.as_secs_f64());
                     state.warn(Diagnostic::warning(Code::Retry, message), options);
                 }

@@ -2,7 +2,7 @@
 
 use cuecard_compiler::Compiled;
 use cuecard_core::{Code, Diagnostic, format_count};
-use cuecard_providers::Overflow;
+use cuecard_providers::ContextOverflow;
 
 /// The safety factor for the new request size when the provider's error has no token count.
 const FACTOR_WITHOUT_COUNT: f64 = 0.75;
@@ -21,22 +21,23 @@ pub(super) struct ReducedBudget {
 /// below `cap`, the output token limit that the prompt sets.
 pub(super) fn reduce_budget(
     compiled: &Compiled,
-    Overflow { window, counted }: Overflow,
+    ContextOverflow { context_window, request_tokens }: ContextOverflow,
     cap: Option<usize>,
 ) -> ReducedBudget {
     let tokens = &compiled.manifest.tokens;
     // A reserve that was chosen for a much larger context window would use up all of this one.
-    let reserve = match window {
+    let reserve = match context_window {
         Some(window) if tokens.reserve > window / 2 => cap.unwrap_or(window / 4),
         _ => tokens.reserve,
     };
-    let scale = window.map_or(1.0, |window| {
-        window.saturating_sub(reserve) as f64 / counted.unwrap_or(tokens.used).max(1) as f64
+    let scale = context_window.map_or(1.0, |window| {
+        window.saturating_sub(reserve) as f64 / request_tokens.unwrap_or(tokens.used).max(1) as f64
     });
     // If the reserve was not the cause, the request must shrink, whatever the reported numbers suggest.
     let scale = if reserve < tokens.reserve { scale } else { scale.min(1.0) };
     // Without the provider's count, we cannot tell how far off ours is.
-    let safety_factor = if counted.is_some() { FACTOR_WITH_COUNT } else { FACTOR_WITHOUT_COUNT };
+    let safety_factor =
+        if request_tokens.is_some() { FACTOR_WITH_COUNT } else { FACTOR_WITHOUT_COUNT };
     let available_tokens = (tokens.used as f64 * scale * safety_factor) as usize;
     ReducedBudget { window: available_tokens.min(tokens.available()) + reserve, reserve }
 }

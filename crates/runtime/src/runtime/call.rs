@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Inherited, Inputs, Prompt};
 use cuecard_core::Diagnostic;
-use cuecard_providers::{Chat, Completion, Endpoint, Event, Failure};
+use cuecard_providers::{ChatEvent, ChatRequest, Completion, Endpoint, ProviderError};
 use futures_util::future::BoxFuture;
 
 use super::Runtime;
@@ -79,9 +79,9 @@ pub trait ModelClient: Sync {
     fn chat<'a>(
         &'a self,
         endpoint: &'a Endpoint,
-        chat: Chat<'a>,
-        listener: &'a mut (dyn FnMut(Event) -> ControlFlow<()> + Send),
-    ) -> BoxFuture<'a, Result<Result<Completion, Failure>, Diagnostic>>;
+        chat: ChatRequest<'a>,
+        listener: &'a mut (dyn FnMut(ChatEvent) -> ControlFlow<()> + Send),
+    ) -> BoxFuture<'a, Result<Result<Completion, ProviderError>, Diagnostic>>;
 }
 
 /// Stores the records of calls. The runtime has no database of its own.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use cuecard_core::{Code, Diagnostic};
-use cuecard_providers::{Cause, block_on};
+use cuecard_providers::{ProviderErrorKind, block_on};
 
 use super::Runtime;
 use super::open_model::{CONFIG_FILE, TEMPLATE_FILE};
@@ -31,8 +31,8 @@ impl Runtime {
             let path: Vec<_> = repository.split('/').chain(["resolve", revision, file]).collect();
             let text =
                 block_on(options.unless_cancelled(hub.download(&path)))?.map_err(|failure| {
-                    let hint = match failure.cause {
-                        Cause::Credentials => {
+                    let hint = match failure.kind {
+                        ProviderErrorKind::Credentials => {
                             "check its name; a gated or private model needs HF_TOKEN"
                         }
                         _ => "set HF_ENDPOINT to a mirror, or name a directory that contains the files",

@@ -16,9 +16,9 @@ const MIN_SECRET_BYTES: usize = 4;
 
 /// A call that failed, after any retries.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Failure {
+pub struct ProviderError {
     /// What went wrong.
-    pub cause: Cause,
+    pub kind: ProviderErrorKind,
     /// The HTTP status, or the equivalent status for an error inside a successful response.
     pub status: Option<u16>,
     /// Whether the model had started its output. If so, a retry or a fallback must not replace the response.
@@ -26,7 +26,7 @@ pub struct Failure {
     /// The output received before the failure, for usage and cost accounting.
     pub partial: Option<Box<Completion>>,
     /// The delay that the provider requested before a retry.
-    pub wait: Option<Duration>,
+    pub retry_after: Option<Duration>,
     /// The value of the provider's `x-should-retry` header.
     pub(crate) should_retry: Option<bool>,
     pub(crate) attempts: u32,
@@ -35,9 +35,9 @@ pub struct Failure {
     provider: String,
 }
 
-/// The kind of a [`Failure`].
+/// The kind of a [`ProviderError`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Cause {
+pub enum ProviderErrorKind {
     /// The connection failed, or closed before any response arrived.
     Unreachable,
     /// No data arrived within this duration.
@@ -51,7 +51,7 @@ pub enum Cause {
     /// The provider had a server error or is overloaded.
     Unavailable,
     /// The request exceeds the model's context window.
-    Overflow(Overflow),
+    ContextOverflow(ContextOverflow),
     /// The provider rejected the request for another reason.
     Rejected,
     /// The response ended before it was complete.
@@ -59,26 +59,26 @@ pub enum Cause {
     /// The response does not have the format that the API specifies.
     Malformed,
     /// The listener cancelled the call.
-    Stopped,
+    Cancelled,
 }
 
 /// The token counts that a provider reports for a request that exceeds the context window.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Overflow {
+pub struct ContextOverflow {
     /// The size of the context window.
-    pub window: Option<usize>,
+    pub context_window: Option<usize>,
     /// The number of tokens that the provider counted in the request.
-    pub counted: Option<usize>,
+    pub request_tokens: Option<usize>,
 }
 
-impl Failure {
-    pub(crate) fn new(cause: Cause, detail: impl fmt::Display) -> Self {
+impl ProviderError {
+    pub(crate) fn new(kind: ProviderErrorKind, detail: impl fmt::Display) -> Self {
         Self {
-            cause,
+            kind,
             status: None,
             has_output: false,
             partial: None,
-            wait: None,
+            retry_after: None,
             should_retry: None,
             attempts: 1,
             detail: detail.to_string(),
@@ -93,7 +93,7 @@ impl Failure {
 
     /// Returns whether Anthropic rejected a thinking block, which happens when anything before the block has changed.
     pub fn is_stale_thinking(&self) -> bool {
-        self.cause == Cause::Rejected
+        self.kind == ProviderErrorKind::Rejected
             && ["thinking", "signature"].iter().all(|word| self.detail.contains(word))
     }
 
@@ -106,56 +106,66 @@ impl Failure {
     }
 
     fn hint(&self) -> Option<&'static str> {
-        Some(match (self.cause, self.status) {
-            (Cause::Unreachable, _) => {
+        Some(match (self.kind, self.status) {
+            (ProviderErrorKind::Unreachable, _) => {
                 "check that the server is running and that the provider's `base_url` is correct"
             }
-            (Cause::Timeout(_), _) => "stream the response, or raise the provider's `timeout`",
-            (Cause::Credentials, _) => {
+            (ProviderErrorKind::Timeout(_), _) => {
+                "stream the response, or raise the provider's `timeout`"
+            }
+            (ProviderErrorKind::Credentials, _) => {
                 "check that the provider's API key is valid and has access to this model"
             }
-            (Cause::Quota, _) => {
+            (ProviderErrorKind::Quota, _) => {
                 "check the account's billing and limits, or set a `fallback` model"
             }
-            (Cause::RateLimit | Cause::Unavailable | Cause::Interrupted, _) => {
-                "try again later, or set a `fallback` model"
-            }
-            (Cause::Overflow(_), _) => {
+            (
+                ProviderErrorKind::RateLimit
+                | ProviderErrorKind::Unavailable
+                | ProviderErrorKind::Interrupted,
+                _,
+            ) => "try again later, or set a `fallback` model",
+            (ProviderErrorKind::ContextOverflow(_), _) => {
                 "set the model's `window` in cuecard.yaml to the server's context window"
             }
-            (Cause::Rejected, Some(300..400)) => {
+            (ProviderErrorKind::Rejected, Some(300..400)) => {
                 "redirects are not followed: correct the `base_url`"
             }
-            (Cause::Rejected, Some(404 | 405)) | (Cause::Malformed, _) => {
+            (ProviderErrorKind::Rejected, Some(404 | 405)) | (ProviderErrorKind::Malformed, _) => {
                 "check the model name and the provider's `api` and `base_url`, which usually ends in /v1"
             }
-            (Cause::Rejected | Cause::Stopped, _) => return None,
+            (ProviderErrorKind::Rejected | ProviderErrorKind::Cancelled, _) => return None,
         })
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for ProviderError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ", self.provider)?;
-        match self.cause {
-            Cause::Unreachable => write!(f, "cannot be reached"),
-            Cause::Timeout(waited) => {
+        match self.kind {
+            ProviderErrorKind::Unreachable => write!(f, "cannot be reached"),
+            ProviderErrorKind::Timeout(waited) => {
                 write!(f, "timed out: no data received for {} s", waited.as_secs_f64())
             }
-            Cause::Credentials => write!(f, "rejected the API key"),
-            Cause::RateLimit => write!(f, "reported that the rate limit was exceeded"),
-            Cause::Quota => write!(f, "reported that the quota is exhausted"),
-            Cause::Unavailable => write!(f, "had a server error or is overloaded"),
-            Cause::Overflow(_) => write!(f, "reported that the request is too long"),
-            Cause::Rejected => write!(f, "rejected the request"),
-            Cause::Interrupted => write!(f, "was interrupted, and the response is incomplete"),
-            Cause::Malformed => write!(f, "returned a malformed response"),
-            Cause::Stopped => write!(f, "was cancelled by the caller"),
+            ProviderErrorKind::Credentials => write!(f, "rejected the API key"),
+            ProviderErrorKind::RateLimit => write!(f, "reported that the rate limit was exceeded"),
+            ProviderErrorKind::Quota => write!(f, "reported that the quota is exhausted"),
+            ProviderErrorKind::Unavailable => write!(f, "had a server error or is overloaded"),
+            ProviderErrorKind::ContextOverflow(_) => {
+                write!(f, "reported that the request is too long")
+            }
+            ProviderErrorKind::Rejected => write!(f, "rejected the request"),
+            ProviderErrorKind::Interrupted => {
+                write!(f, "was interrupted, and the response is incomplete")
+            }
+            ProviderErrorKind::Malformed => write!(f, "returned a malformed response"),
+            ProviderErrorKind::Cancelled => write!(f, "was cancelled by the caller"),
         }?;
         let notes = [
             self.status.map(|status| format!("status {status}")),
             (self.attempts > 1).then(|| format!("{} attempts", self.attempts)),
-            self.wait.map(|wait| format!("retry after {:.1} s", wait.as_secs_f64())),
+            self.retry_after
+                .map(|retry_after| format!("retry after {:.1} s", retry_after.as_secs_f64())),
             self.has_output.then(|| "after a partial response".to_owned()),
         ];
         let notes: Vec<_> = notes.into_iter().flatten().collect();
@@ -166,34 +176,41 @@ impl fmt::Display for Failure {
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for ProviderError {}
 
-impl From<&Failure> for Diagnostic {
-    fn from(failure: &Failure) -> Self {
-        let code = match failure.cause {
-            Cause::Unreachable => Code::ProviderUnreachable,
-            Cause::Timeout(_) => Code::ProviderTimeout,
-            Cause::Credentials => Code::ProviderKey,
-            Cause::RateLimit => Code::ProviderRateLimit,
-            Cause::Quota => Code::ProviderQuota,
-            Cause::Unavailable => Code::ProviderUnavailable,
-            Cause::Overflow(_) => Code::ContextOverflow,
-            Cause::Rejected => Code::ProviderRejected,
-            Cause::Interrupted => Code::ProviderInterrupted,
-            Cause::Malformed => Code::ProviderMalformed,
-            Cause::Stopped => Code::Cancelled,
+impl From<&ProviderError> for Diagnostic {
+    fn from(failure: &ProviderError) -> Self {
+        let code = match failure.kind {
+            ProviderErrorKind::Unreachable => Code::ProviderUnreachable,
+            ProviderErrorKind::Timeout(_) => Code::ProviderTimeout,
+            ProviderErrorKind::Credentials => Code::ProviderKey,
+            ProviderErrorKind::RateLimit => Code::ProviderRateLimit,
+            ProviderErrorKind::Quota => Code::ProviderQuota,
+            ProviderErrorKind::Unavailable => Code::ProviderUnavailable,
+            ProviderErrorKind::ContextOverflow(_) => Code::ContextOverflow,
+            ProviderErrorKind::Rejected => Code::ProviderRejected,
+            ProviderErrorKind::Interrupted => Code::ProviderInterrupted,
+            ProviderErrorKind::Malformed => Code::ProviderMalformed,
+            ProviderErrorKind::Cancelled => Code::Cancelled,
         };
         Self { hint: failure.hint().map(str::to_owned), ..Self::error(code, failure.to_string()) }
     }
 }
 
-impl From<reqwest::Error> for Failure {
+impl From<reqwest::Error> for ProviderError {
     fn from(error: reqwest::Error) -> Self {
         let has_started = error.is_body() || error.is_decode();
         let error = error.without_url();
         // Use the root cause, because the outer errors only report that a request failed.
         let root = std::iter::successors(error.source(), |&error| error.source()).last();
         let detail = root.map_or_else(|| error.to_string(), ToString::to_string);
-        Self::new(if has_started { Cause::Interrupted } else { Cause::Unreachable }, detail)
+        Self::new(
+            if has_started {
+                ProviderErrorKind::Interrupted
+            } else {
+                ProviderErrorKind::Unreachable
+            },
+            detail,
+        )
     }
 }
