@@ -58,7 +58,7 @@ impl Registry {
     /// Imports from a file, as [`Self::import`] does from a reader.
     pub fn import_file(&self, path: impl AsRef<Path>) -> Result<u64> {
         self.runtime().settings().check_path_access(path.as_ref())?;
-        let read_error = |error| disk::failure("read", &path.as_ref().to_string_lossy(), &error);
+        let read_error = |error| disk::io_error("read", &path.as_ref().to_string_lossy(), &error);
         self.import(&mut BufReader::new(File::open(&path).map_err(read_error)?))
     }
 }

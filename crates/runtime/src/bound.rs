@@ -37,7 +37,9 @@ impl Runtime {
         let mut pins = Pins::default();
         let mut load = |mut file: Attachment| {
             // An unreadable file stays a path. The section that needs it will reject it or skip it.
-            if let (Origin::Path(_), Ok(bytes)) = (&file.origin, disk::bytes(&file, limits)) {
+            if let (Origin::Path(_), Ok(bytes)) =
+                (&file.origin, disk::read_attachment(&file, limits))
+            {
                 file.origin = Origin::Bytes(bytes.into());
             }
             pins.pin(&file, &self.cache);

@@ -86,7 +86,7 @@ impl Evaluator {
         let limits = self.runtime().settings().check_path_access(path)?;
         self.suite(
             path,
-            is_path(path).then(|| disk::document(path, limits)).transpose()?,
+            is_path(path).then(|| disk::read_document(path, limits)).transpose()?,
             Vec::new(),
             options,
         )
@@ -118,7 +118,7 @@ impl Evaluator {
     ) -> Result<Suite> {
         let mut suite = Suite {
             name: suite_name(path),
-            dir: disk::folder(path).to_owned(),
+            dir: disk::parent_dir(path).to_owned(),
             attached,
             ..Suite::default()
         };

@@ -138,8 +138,8 @@ impl Source {
         disk::ensure_absent(output)
             .map_err(|error| error.hint("name another file, or remove that one"))?;
         for (name, text) in self.files.files.iter().filter(|(name, _)| **name != self.files.main) {
-            let path = disk::folder(output).join(name);
-            if disk::document(&path, &evaluator.runtime().settings().limits)
+            let path = disk::parent_dir(output).join(name);
+            if disk::read_document(&path, &evaluator.runtime().settings().limits)
                 .ok()
                 .is_none_or(|existing| *existing.text != **text)
             {
@@ -157,8 +157,11 @@ impl Source {
 /// Writes the prompt file to `output`, and any missing fragments next to it.
 pub(super) fn write(files: &PromptFiles, output: &Path) -> Result<(), Diagnostic> {
     for (name, text) in &files.files {
-        let path =
-            if *name == files.main { output.to_owned() } else { disk::folder(output).join(name) };
+        let path = if *name == files.main {
+            output.to_owned()
+        } else {
+            disk::parent_dir(output).join(name)
+        };
         if *name == files.main || !path.exists() {
             disk::write_atomic(&path, disk::WriteMode::New, |out| out.write_all(text.as_bytes()))?;
         }

@@ -129,8 +129,9 @@ impl LazyStore {
 /// Creates an empty file that only its owner can read, since SQLite would make it readable by everyone.
 /// It is not an error if another process creates the file first.
 fn create_private_file(path: &Path) -> Result<(), Diagnostic> {
-    let target =
-        path.read_link().map_or_else(|_| path.to_owned(), |target| disk::folder(path).join(target));
+    let target = path
+        .read_link()
+        .map_or_else(|_| path.to_owned(), |target| disk::parent_dir(path).join(target));
     disk::write_atomic(&target, WriteMode::Private, |_| Ok(()))
         .or_else(|failure| if path.exists() { Ok(()) } else { Err(failure) })
 }

@@ -19,11 +19,11 @@ impl Registry {
     pub fn read_files(&self, path: impl AsRef<Path>) -> Result<(Prompt, PromptFiles)> {
         let path = path.as_ref();
         let limits = self.runtime().settings().check_path_access(path)?;
-        let document = disk::document(path, limits)?;
+        let document = disk::read_document(path, limits)?;
         let main = path.file_name().unwrap_or_default().to_string_lossy();
         let files = RefCell::new(BTreeMap::from([(main.to_string(), document.text.to_string())]));
         let prompt = Prompt::parse(&document, &|relative| {
-            let fragment = disk::fragment(disk::folder(path), relative, limits)?;
+            let fragment = disk::read_fragment(disk::parent_dir(path), relative, limits)?;
             files.borrow_mut().insert(relative.to_owned(), fragment.text.to_string());
             Ok(fragment)
         })?;

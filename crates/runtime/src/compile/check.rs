@@ -67,7 +67,7 @@ impl Runtime {
         self.settings().check_path_access(path)?;
         let metadata = path
             .metadata()
-            .map_err(|error| disk::failure("read", &path.to_string_lossy(), &error))?;
+            .map_err(|error| disk::io_error("read", &path.to_string_lossy(), &error))?;
         let root = path;
         let paths =
             if metadata.is_dir() { self.find_prompt_files(root)? } else { vec![root.to_owned()] };
@@ -86,7 +86,7 @@ impl Runtime {
             {
                 Ok((prompt, runtime)) => {
                     fragments.extend(
-                        prompt.fragments().iter().map(|name| disk::folder(&path).join(name)),
+                        prompt.fragments().iter().map(|name| disk::parent_dir(&path).join(name)),
                     );
                     runtime.check(&prompt, options)
                 }
@@ -111,7 +111,7 @@ impl Runtime {
             };
             // An unreadable file may be a prompt, and checking it will report the problem.
             let is_prompt = || {
-                disk::document(&path, &self.settings().limits)
+                disk::read_document(&path, &self.settings().limits)
                     .map_or(true, |file| file.text.lines().any(is_key))
             };
             if is_path(&path) && path.is_file() && is_prompt() {

@@ -32,8 +32,9 @@ impl Runtime {
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Prompt> {
         let path = path.as_ref();
         let limits = self.settings().check_path_access(path)?;
-        let fragments = |relative: &str| disk::fragment(disk::folder(path), relative, limits);
-        Prompt::parse(&disk::document(path, limits)?, &fragments)
+        let fragments =
+            |relative: &str| disk::read_fragment(disk::parent_dir(path), relative, limits);
+        Prompt::parse(&disk::read_document(path, limits)?, &fragments)
     }
 
     /// Parses a prompt from `yaml` as if it were a file called `name`. It can use only the built-in fragments, so
@@ -49,8 +50,12 @@ impl Runtime {
     pub fn load_inputs(&self, prompt: &Prompt, path: impl AsRef<Path>) -> Result<Inputs> {
         let path = path.as_ref();
         let limits = self.settings().check_path_access(path)?;
-        let inputs =
-            Inputs::parse(&disk::document(path, limits)?, disk::folder(path), prompt, limits);
+        let inputs = Inputs::parse(
+            &disk::read_document(path, limits)?,
+            disk::parent_dir(path),
+            prompt,
+            limits,
+        );
         Ok(inputs.map_err(|error| prompt.redact(&self.settings().guard, error))?)
     }
 

@@ -143,7 +143,7 @@ impl Models {
     ) -> Result<(), Diagnostic> {
         for (id, entry) in entries {
             let model = self
-                .resolve_entry(id, &entry, disk::folder(Path::new(&*document.name)))
+                .resolve_entry(id, &entry, disk::parent_dir(Path::new(&*document.name)))
                 .map_err(|error| error.at(document.place(&entry)))?;
             self.insert(model);
         }

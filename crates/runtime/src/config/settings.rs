@@ -84,7 +84,7 @@ struct SettingsFile {
 impl Settings {
     /// Loads the settings file at `path`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(&disk::document(path.as_ref(), &Limits::default())?)
+        Self::read(&disk::read_document(path.as_ref(), &Limits::default())?)
     }
 
     /// Parses settings from `yaml`.
@@ -113,7 +113,7 @@ impl Settings {
     /// Returns the settings file that governs `file`, if it belongs to a project nested inside `dir`.
     pub fn within(dir: &Path, file: &Path) -> Option<PathBuf> {
         let dir = dir.canonicalize().ok()?;
-        Self::find(file).filter(|found| found.starts_with(&dir) && disk::folder(found) != dir)
+        Self::find(file).filter(|found| found.starts_with(&dir) && disk::parent_dir(found) != dir)
     }
 
     /// Adds the provider `name`, replacing any provider with that name.
@@ -162,7 +162,7 @@ impl Settings {
         models.add_entries(file.models.unwrap_or_default(), document).map_err(hide_credentials)?;
         models.apply_providers(&providers);
         let place = file.embeddings.as_ref().and_then(|embeddings| document.place(embeddings));
-        let dir = disk::folder(Path::new(&*document.name));
+        let dir = disk::parent_dir(Path::new(&*document.name));
         let settings = Self {
             model: file.model,
             models,

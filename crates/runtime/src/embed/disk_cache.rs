@@ -43,9 +43,9 @@ impl VectorCache {
         let numbers: Vec<u8> = vector.iter().flat_map(|number| number.to_le_bytes()).collect();
         let path = self.path(text);
         let write = || {
-            disk::create_dir(disk::folder(&path))?;
+            disk::create_dir(disk::parent_dir(&path))?;
             // A temporary file is readable only by its owner. That matters, because a vector reveals much of its text.
-            let mut file = tempfile::NamedTempFile::new_in(disk::folder(&path))?;
+            let mut file = tempfile::NamedTempFile::new_in(disk::parent_dir(&path))?;
             file.write_all(&[Digest::of(&numbers).as_bytes(), &numbers].concat())?;
             file.persist(&path).map_err(io::Error::from)
         };
@@ -57,7 +57,7 @@ impl VectorCache {
     /// Removes the oldest vectors from each shard that `added` went into, until it is within its share of the limit.
     pub(super) fn evict<'t>(&self, added: impl Iterator<Item = &'t str>) {
         let shards: BTreeSet<_> =
-            added.map(|text| disk::folder(&self.path(text)).to_owned()).collect();
+            added.map(|text| disk::parent_dir(&self.path(text)).to_owned()).collect();
         for shard in &shards {
             drop(self.evict_from(shard));
         }

@@ -13,7 +13,7 @@ use cuecard_intake::{File, check_size, decode};
 pub const DATA_DIR: &str = ".cuecard";
 
 /// Builds the error "cannot `verb` `name`" from an I/O error.
-pub fn failure(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
+pub fn io_error(verb: &str, name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(Code::Io, format!("cannot {verb} {name}: {error}"))
 }
 
@@ -28,7 +28,7 @@ pub(crate) fn read_all(
     // Pipes and devices do not report a size, so the read itself must be bounded too.
     let mut bytes = Vec::with_capacity(size as usize);
     let mut bounded = reader.take(limits.file_bytes.saturating_add(1));
-    bounded.read_to_end(&mut bytes).map_err(|error| failure("read", name, &error))?;
+    bounded.read_to_end(&mut bytes).map_err(|error| io_error("read", name, &error))?;
     check_size(name, bytes.len() as u64, limits)?;
     Ok(bytes)
 }
@@ -36,12 +36,15 @@ pub(crate) fn read_all(
 pub(crate) fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>, Diagnostic> {
     let name = path.to_string_lossy();
     let opened = fs::File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-    let (size, file) = opened.map_err(|error| failure("read", &name, &error))?;
+    let (size, file) = opened.map_err(|error| io_error("read", &name, &error))?;
     read_all(&name, file, size, limits)
 }
 
 /// Returns the content of `attachment`, reading it from disk if it is a path.
-pub fn bytes<'a>(attachment: &'a Attachment, limits: &Limits) -> Result<Cow<'a, [u8]>, Diagnostic> {
+pub fn read_attachment<'a>(
+    attachment: &'a Attachment,
+    limits: &Limits,
+) -> Result<Cow<'a, [u8]>, Diagnostic> {
     match &attachment.origin {
         Origin::Path(path) => read(path, limits).map(Cow::Owned),
         Origin::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
@@ -49,7 +52,7 @@ pub fn bytes<'a>(attachment: &'a Attachment, limits: &Limits) -> Result<Cow<'a, 
 }
 
 /// Reads a prompt, fragment, inputs or settings file as text.
-pub fn document(path: &Path, limits: &Limits) -> Result<Document, Diagnostic> {
+pub fn read_document(path: &Path, limits: &Limits) -> Result<Document, Diagnostic> {
     let name = path.to_string_lossy();
     let bytes = read(path, limits)?;
     let text = decode(&File::new(&name, &bytes)).map_err(|error| error.hint("save it as UTF-8"))?;
@@ -57,19 +60,19 @@ pub fn document(path: &Path, limits: &Limits) -> Result<Document, Diagnostic> {
 }
 
 /// Returns the parent directory of `path`, which is empty for a bare file name.
-pub fn folder(path: &Path) -> &Path {
+pub fn parent_dir(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
 }
 
 /// Reads the fragment at the path `relative` inside `dir`. Rejects a symlink that points outside `dir`.
-pub fn fragment(dir: &Path, relative: &str, limits: &Limits) -> Result<Document, String> {
+pub fn read_fragment(dir: &Path, relative: &str, limits: &Limits) -> Result<Document, String> {
     let path = dir.join(relative);
     let resolve =
         |path: &Path| Path::new(".").join(path).canonicalize().map_err(|error| error.to_string());
     if !resolve(&path)?.starts_with(resolve(dir)?) {
         return Err("it is a link that points outside the prompt's directory".to_owned());
     }
-    document(&path, limits).map_err(|error| error.message)
+    read_document(&path, limits).map_err(|error| error.message)
 }
 
 /// How [`write_atomic`] creates its file.
@@ -87,35 +90,35 @@ pub enum WriteMode {
 /// it is complete and synced to disk.
 pub fn write_atomic(
     path: &Path,
-    making: WriteMode,
+    mode: WriteMode,
     write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
 ) -> Result<(), Diagnostic> {
     let write_atomically = || -> io::Result<()> {
-        let dir = Path::new(".").join(folder(path));
+        let dir = Path::new(".").join(parent_dir(path));
         create_dir(&dir)?;
         let mut builder = tempfile::Builder::new();
         builder.prefix("cuecard-").suffix(".partial");
-        let file = match making {
+        let file = match mode {
             WriteMode::Private => builder.tempfile_in(dir),
             WriteMode::New | WriteMode::Replacement => {
                 builder.make_in(dir, |path| fs::File::create_new(path))
             }
         }?;
-        if let (WriteMode::Replacement, Ok(old)) = (making, path.metadata()) {
+        if let (WriteMode::Replacement, Ok(old)) = (mode, path.metadata()) {
             file.as_file().set_permissions(old.permissions())?;
         }
         let mut out = io::BufWriter::new(file.as_file());
         write(&mut out).and_then(|()| io::Write::flush(&mut out))?;
         drop(out);
         file.as_file().sync_all()?;
-        if making == WriteMode::Replacement {
+        if mode == WriteMode::Replacement {
             file.persist(path)?;
         } else {
             file.persist_noclobber(path)?;
         }
         Ok(())
     };
-    write_atomically().map_err(|error| failure("write", &path.to_string_lossy(), &error))
+    write_atomically().map_err(|error| io_error("write", &path.to_string_lossy(), &error))
 }
 
 /// Creates the directory `path` and its parents. Inside [`DATA_DIR`], it also adds a `.gitignore`, because

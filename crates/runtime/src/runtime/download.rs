@@ -22,8 +22,8 @@ impl Runtime {
     ) -> Result<(), Diagnostic> {
         let hub = self.settings().providers.endpoint(HUB, options)?;
         let (repository, revision) = split_revision(name);
-        let unwritable = |error| disk::failure("write", &dir.to_string_lossy(), &error);
-        let parent = disk::folder(dir);
+        let unwritable = |error| disk::io_error("write", &dir.to_string_lossy(), &error);
+        let parent = disk::parent_dir(dir);
         let staging = fs::create_dir_all(parent)
             .and_then(|()| tempfile::tempdir_in(parent))
             .map_err(unwritable)?;

@@ -41,7 +41,7 @@ impl Runtime {
     /// Loads the model in `dir`, and returns it with its approximate size in memory.
     pub(super) fn read_model(&self, dir: &Path) -> Result<(Arc<OpenModel>, usize), Diagnostic> {
         let read = |name: &str| {
-            disk::document(&dir.join(name), &self.settings().limits).map(|file| file.text)
+            disk::read_document(&dir.join(name), &self.settings().limits).map(|file| file.text)
         };
         let optional = |name: &str| dir.join(name).exists().then(|| read(name)).transpose();
         let tokenizer = read(TOKENIZER_FILE)?;
