@@ -9,7 +9,7 @@ use jsonschema::Validator;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::cache::{Cache, CacheValue, Key, schema_weight};
+use crate::cache::{Cache, CacheKey, CacheValue, schema_weight};
 
 /// The length at which the description of one violation is truncated.
 const VIOLATION_BYTES: usize = 300;
@@ -64,7 +64,7 @@ impl Schema {
     pub(crate) fn new(schema: &Value, owner: &str, cache: &Cache) -> Result<Self, Diagnostic> {
         let text = schema.to_string();
         let weight = schema_weight(&text);
-        let key = Key::Schema(text);
+        let key = CacheKey::Schema(text);
         if let Some(CacheValue::Schema(compiled)) = cache.get(&key) {
             return Ok(Self(compiled));
         }

@@ -22,10 +22,10 @@ mod run;
 mod runtime;
 
 pub use self::bound::BoundPrompt;
-pub use self::cache::{CacheStats, CacheValue, Key, prompt_weight};
+pub use self::cache::{CacheKey, CacheStats, CacheValue, prompt_weight};
 pub use self::compile::{
     Checked, Count, Inspection, Outline, Owner, Preview, Record, Records, Scan, ScanFinding,
-    TextSpan, field,
+    TextSpan, find_field,
 };
 pub use self::config::{
     Attribution, Embedder, Embeddings, Models, Name, Options, Progress, Provider, Recording,
@@ -39,7 +39,7 @@ pub use self::redact::Redactor;
 #[cfg(feature = "providers")]
 pub use self::response::{Call, Citation, Reply, RunError, StepReply, UsageSummary};
 #[cfg(feature = "providers")]
-pub use self::run::{RunResult, Sink, is_whole};
+pub use self::run::{RunResult, TextCallback, all_items_fit};
 pub use self::runtime::Runtime;
 #[cfg(feature = "providers")]
 pub use self::runtime::{CallSink, ModelClient, Run, RunOutcome};

@@ -4,7 +4,7 @@ use cuecard_compiler::{Inputs, MAX_TOKENS_FIELDS};
 use cuecard_core::{Code, Content, Diagnostic, Severity};
 use cuecard_evaluator::Evaluator;
 use cuecard_registry::Served;
-use cuecard_runtime::{Options, Reply, Run, RunError, RunResult, Sink, is_whole};
+use cuecard_runtime::{Options, Reply, Run, RunError, RunResult, TextCallback, all_items_fit};
 use serde::de::IgnoredAny;
 
 /// A [`ChatRequest`](super::ChatRequest) that has been translated into a call of a prompt.
@@ -30,7 +30,7 @@ impl ChatCall {
     pub async fn run(
         &self,
         evaluator: &impl AsRef<Evaluator>,
-        mut on_text: Option<&mut Sink<'_>>,
+        mut on_text: Option<&mut TextCallback<'_>>,
     ) -> RunResult<Reply> {
         let prompt = &self.served.prompt;
         let is_streamed = on_text.is_some();
@@ -59,7 +59,7 @@ impl ChatCall {
             .run_one(is_streamed.then_some(&mut sink))
             .await
             .or_else(|failed| self.recover_response(failed))?;
-        if self.is_gateway && !is_whole(&response.compiled) {
+        if self.is_gateway && !all_items_fit(&response.compiled) {
             let message = "the conversation does not fit the context window, so its oldest turns were not sent";
             response.warnings.push(Diagnostic::warning(Code::HistoryTrimmed, message));
         }

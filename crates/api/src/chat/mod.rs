@@ -16,7 +16,7 @@ use cuecard_core::ModelInfo;
 use cuecard_evaluator::Evaluator;
 use cuecard_guard::{Action, Policy};
 use cuecard_registry::{Served, reserve_call_id};
-use cuecard_runtime::{CacheValue, Key, Options, Result, Run};
+use cuecard_runtime::{CacheKey, CacheValue, Options, Result, Run};
 use serde_json::Value;
 
 pub use self::call::ChatCall;
@@ -95,7 +95,7 @@ fn provider_model(evaluator: &Evaluator, name: &str) -> Result<Option<ModelInfo>
 
 /// Returns the built-in gateway prompt for the given `response_format`.
 fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<Prompt>> {
-    let key = Key::Gateway(format.map(Value::to_string).unwrap_or_default());
+    let key = CacheKey::Gateway(format.map(Value::to_string).unwrap_or_default());
     if let Some(CacheValue::Prompt(prompt)) = evaluator.runtime().cache.get(&key) {
         return Ok(prompt);
     }

@@ -3,7 +3,7 @@
 use cuecard_compiler::{Document, Inputs, Literal};
 use cuecard_core::{Code, Diagnostic, Limits, is_same_column};
 use cuecard_eval::{Check, CheckSpec, file_reference};
-use cuecard_runtime::{Record, field};
+use cuecard_runtime::{Record, find_field};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -133,7 +133,7 @@ impl Case {
         index: usize,
         suite: &Suite,
     ) -> Result<Self, Diagnostic> {
-        let place = record.place.clone();
+        let place = record.location.clone();
         let is_nested = ["inputs", "vars"]
             .iter()
             .any(|key| record.fields.get(*key).is_some_and(Value::is_object));
@@ -251,7 +251,8 @@ impl Case {
         self.reject_file_references(&fields)?;
         let read_fields: Vec<String> = specs.iter().flat_map(CheckSpec::reads).collect();
         if !read_fields.is_empty() {
-            let find = |name: &str| field(&self.metadata, name).or_else(|| field(&fields, name));
+            let find =
+                |name: &str| find_field(&self.metadata, name).or_else(|| find_field(&fields, name));
             let fill =
                 |spec: CheckSpec| if spec.is_program() { Ok(spec) } else { spec.filled(&find) };
             specs = specs.into_iter().map(fill).collect::<Result<_, _>>()?;

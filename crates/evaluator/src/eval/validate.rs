@@ -3,7 +3,7 @@
 use cuecard_compiler::{InputType, Prompt, exact_json};
 use cuecard_core::{Code, Diagnostic, Tool, is_same_column};
 use cuecard_eval::Check;
-use cuecard_runtime::field;
+use cuecard_runtime::find_field;
 use serde::Deserialize as _;
 use serde_json::Value;
 
@@ -70,7 +70,7 @@ impl Suite {
         for input in inputs.filter(|input| input.kind == InputType::Tools) {
             for index in 0..self.len() {
                 let fields = self.case(index)?.inputs.to_json();
-                let Some(given) = field(&fields, &input.name) else { continue };
+                let Some(given) = find_field(&fields, &input.name) else { continue };
                 let parsed = given.as_str().and_then(exact_json);
                 // Malformed tools are reported when their case is compiled.
                 for tool in Vec::deserialize(parsed.as_ref().unwrap_or(given)).unwrap_or_default() {

@@ -99,11 +99,11 @@ fn parse_observation(
     let row_error = |problem: String| {
         Diagnostic::error(
             Code::InvalidFeedback,
-            format!("{}: {problem}; nothing was recorded", record.place),
+            format!("{}: {problem}; nothing was recorded", record.location),
         )
     };
     let missing_column = |name: &str| {
-        row_error(format!("there is no `{name}` among {}", record.names()))
+        row_error(format!("there is no `{name}` among {}", record.field_names()))
             .hint(format!("name the columns `unit`, `value` or `{metric}`, and optionally `key`"))
     };
     let value = match record.text(metric).or_else(|| record.text("value")) {
@@ -123,7 +123,7 @@ fn parse_observation(
     })?;
     let key = record.text("key").filter(|key| !key.is_empty()).unwrap_or_else(derive_key);
     let observation = Observation { unit, value, key: Some(key) };
-    Ok(Some(LocatedObservation { observation, location: Some(record.place.clone()) }))
+    Ok(Some(LocatedObservation { observation, location: Some(record.location.clone()) }))
 }
 
 /// Parses a number or a yes/no word. A comma is read as a decimal separator, but the number is rejected if the

@@ -60,7 +60,9 @@ impl Registry {
         } else {
             vec![path.to_owned()]
         };
-        if let Some(nested_settings) = paths.iter().find_map(|file| Settings::within(path, file)) {
+        if let Some(nested_settings) =
+            paths.iter().find_map(|file| Settings::find_nested(path, file))
+        {
             let message = format!(
                 "{} holds another project, with the settings {}",
                 path.display(),

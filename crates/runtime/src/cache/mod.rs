@@ -27,7 +27,7 @@ const OPEN_MODEL_BYTES: u64 = 1 << 30;
 
 /// A cache key. It includes everything that the cached value depends on.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Key {
+pub enum CacheKey {
     /// A parsed file.
     File {
         /// The hash of the file's content.
@@ -81,7 +81,7 @@ pub enum CacheValue {
 /// All of a runtime's in-memory caches.
 #[derive(Debug)]
 pub struct Cache {
-    results: ByteCache<Key, CacheValue>,
+    results: ByteCache<CacheKey, CacheValue>,
     versions: Memo<Arc<str>>,
     pub(crate) counts: CountCache,
     pub(crate) scans: ScanCache,
@@ -122,18 +122,18 @@ impl Cache {
     }
 
     /// Returns the value cached under `key`.
-    pub fn get(&self, key: &Key) -> Option<CacheValue> {
+    pub fn get(&self, key: &CacheKey) -> Option<CacheValue> {
         self.results.get(key)
     }
 
     /// Caches `value`. Putting it again updates its recorded size, which is needed after it has grown.
-    pub fn put(&self, key: Key, value: CacheValue) {
+    pub fn put(&self, key: CacheKey, value: CacheValue) {
         let key_bytes = match &key {
-            Key::Schema(text) | Key::Gateway(text) => schema_weight(text),
-            Key::File { name, records, .. } => {
+            CacheKey::Schema(text) | CacheKey::Gateway(text) => schema_weight(text),
+            CacheKey::File { name, records, .. } => {
                 name.len() + records.iter().flatten().map(String::len).sum::<usize>()
             }
-            Key::PreparedImage { .. } | Key::Vector { .. } => 0,
+            CacheKey::PreparedImage { .. } | CacheKey::Vector { .. } => 0,
         };
         let value_bytes = match &value {
             CacheValue::File(parsed) => parsed.weight(),

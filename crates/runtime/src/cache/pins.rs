@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use cuecard_compiler::{Attachment, Origin};
 use foldhash::HashMap;
 
-use super::{Cache, CacheValue, Key};
+use super::{Cache, CacheKey, CacheValue};
 
 /// The content hashes and the parsed forms of a bound prompt's files.
 #[derive(Debug, Default)]
@@ -13,7 +13,7 @@ pub struct Pins {
     /// Content hashes, keyed by the address of each file's bytes. The bound inputs keep those bytes alive, so an
     /// address is never reused.
     versions: HashMap<usize, Arc<str>>,
-    parsed: RwLock<HashMap<Key, CacheValue>>,
+    parsed: RwLock<HashMap<CacheKey, CacheValue>>,
     /// Whether all the files have been parsed and indexed.
     pub(crate) is_prepared: bool,
 }
@@ -38,11 +38,11 @@ impl Pins {
         self.is_prepared && self.version(file).is_some()
     }
 
-    pub(crate) fn get(&self, key: &Key) -> Option<CacheValue> {
+    pub(crate) fn get(&self, key: &CacheKey) -> Option<CacheValue> {
         self.parsed.read().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
     }
 
-    pub(crate) fn put(&self, key: Key, value: CacheValue) {
+    pub(crate) fn put(&self, key: CacheKey, value: CacheValue) {
         self.parsed.write().unwrap_or_else(PoisonError::into_inner).insert(key, value);
     }
 }

@@ -75,7 +75,7 @@ impl Runtime {
         let mut fragments = BTreeSet::new();
         let mut projects = BTreeMap::new();
         for path in paths {
-            let runtime = match Settings::within(root, &path) {
+            let runtime = match Settings::find_nested(root, &path) {
                 Some(file) => projects
                     .entry(file)
                     .or_insert_with_key(|file| Settings::load(file).map(Self::new))

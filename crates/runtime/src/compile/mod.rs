@@ -19,7 +19,7 @@ pub use self::count::Count;
 pub use self::inspection::Inspection;
 pub use self::outline::{Outline, Owner, TextSpan};
 pub use self::preview::Preview;
-pub use self::records::{Record, Records, field};
+pub use self::records::{Record, Records, find_field};
 pub use self::scan::{Scan, ScanFinding};
 use crate::Result;
 use crate::cache::Pins;

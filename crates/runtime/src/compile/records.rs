@@ -17,7 +17,7 @@ pub struct Records(Source);
 /// One row of a file.
 pub struct Record {
     /// The file name and line number, for error messages.
-    pub place: String,
+    pub location: String,
     /// The row's fields. Cells and JSON numbers keep their original text.
     pub fields: Map<String, Value>,
     /// The same fields as prompt inputs, which are converted to the types that the prompt declares.
@@ -86,7 +86,7 @@ impl Records {
             ),
             _ => (None, None, None),
         };
-        let place = line.map_or_else(
+        let location = line.map_or_else(
             || format!("{name}, {}", item.locator()),
             |line| format!("{name}, line {line}"),
         );
@@ -95,21 +95,21 @@ impl Records {
         {
             return Err(Diagnostic::error(
                 Code::NotRecords,
-                format!("{place}: this row has more cells than the header"),
+                format!("{location}: this row has more cells than the header"),
             )
             .hint("put quotes around a cell that contains the separator"));
         }
         let Some(inputs) = inputs else {
-            let message = format!("{place}: this is not a row with named fields");
+            let message = format!("{location}: this is not a row with named fields");
             let hint = "use a table with a header, or one JSON object per line, in a file that ends in .csv, .xlsx or .jsonl";
             return Err(Diagnostic::error(Code::NotRecords, message).hint(hint));
         };
-        Ok(Record { place, fields: inputs.to_json(), inputs, json })
+        Ok(Record { location, fields: inputs.to_json(), inputs, json })
     }
 }
 
 /// Looks up the field `name`. If there is no exact match, it matches loosely, as for a table's column names.
-pub fn field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+pub fn find_field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
     fields.get(name).or_else(|| {
         let names: Vec<_> = fields.keys().collect();
         fields.values().nth(find_column(names, name)?)
@@ -117,9 +117,9 @@ pub fn field<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value
 }
 
 impl Record {
-    /// Looks up a field as [`field`] does, and returns it as trimmed text. A null gives an empty string.
+    /// Looks up a field as [`find_field`] does, and returns it as trimmed text. A null gives an empty string.
     pub fn text(&self, name: &str) -> Option<String> {
-        Some(match field(&self.fields, name)? {
+        Some(match find_field(&self.fields, name)? {
             Value::String(text) => text.trim().to_owned(),
             Value::Null => String::new(),
             other => other.to_string(),
@@ -127,7 +127,7 @@ impl Record {
     }
 
     /// Lists the field names, for use in an error message.
-    pub fn names(&self) -> String {
+    pub fn field_names(&self) -> String {
         let names: Vec<_> = self.fields.keys().map(|name| format!("`{name}`")).collect();
         format_list(&names)
     }

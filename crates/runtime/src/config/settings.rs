@@ -111,7 +111,7 @@ impl Settings {
     }
 
     /// Returns the settings file that governs `file`, if it belongs to a project nested inside `dir`.
-    pub fn within(dir: &Path, file: &Path) -> Option<PathBuf> {
+    pub fn find_nested(dir: &Path, file: &Path) -> Option<PathBuf> {
         let dir = dir.canonicalize().ok()?;
         Self::find(file).filter(|found| found.starts_with(&dir) && disk::parent_dir(found) != dir)
     }

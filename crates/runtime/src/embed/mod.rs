@@ -10,7 +10,7 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Digest};
 use indexmap::IndexSet;
 
-use crate::cache::{Cache, CacheValue, Key};
+use crate::cache::{Cache, CacheKey, CacheValue};
 use crate::config::{Options, Settings};
 
 /// Returns one embedding for each of `texts`, or an empty list if no embedding model is configured.
@@ -46,8 +46,10 @@ fn embed_cached(
     embed: impl FnOnce(&[&str]) -> Result<Vec<Vec<f32>>, Diagnostic>,
 ) -> Result<Vec<Arc<[f32]>>, Diagnostic> {
     let embedder: Arc<str> = id.into();
-    let key =
-        |text: &str| Key::Vector { embedder: embedder.clone(), text_version: Digest::of(text) };
+    let key = |text: &str| CacheKey::Vector {
+        embedder: embedder.clone(),
+        text_version: Digest::of(text),
+    };
     let mut missing = IndexSet::new();
     // Each lookup gives the cached vector, or the text's index in `missing`.
     let mut lookup = |text| match cache.get(&key(text)) {

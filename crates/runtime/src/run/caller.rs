@@ -14,7 +14,7 @@ use tracing::{Instrument as _, debug_span};
 use super::overflow::{self, ReducedBudget};
 use super::part::{Malformed, Part, PartSpec};
 use super::state::{Attempt, RunFailure, RunState};
-use super::{Sink, truncation, usage};
+use super::{TextCallback, truncation, usage};
 use crate::response::{CheckedResponse, Reply, ResponseChecker, StreamFilter};
 use crate::runtime::Run;
 
@@ -52,7 +52,7 @@ impl<'a> Caller<'a> {
     pub(super) async fn call(
         &mut self,
         offset: usize,
-        mut sink: Option<&mut Sink<'_>>,
+        mut sink: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
         loop {
@@ -79,7 +79,7 @@ impl<'a> Caller<'a> {
         &mut self,
         model: &ModelInfo,
         offset: usize,
-        mut sink: Option<&mut Sink<'_>>,
+        mut sink: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
         let mut part = self.compile(model, offset, None).await.map_err(|error| {
@@ -216,7 +216,7 @@ impl<'a> Caller<'a> {
         &self,
         model: &ModelInfo,
         compiled: &Arc<Compiled>,
-        mut sink: Option<&mut Sink<'_>>,
+        mut sink: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
     ) -> Result<Outcome, RunFailure> {
         let Run { runtime, prompt, options, .. } = self.run;

@@ -18,7 +18,7 @@ use cuecard_compiler::{Inputs, Prompt, SplitPosition};
 use cuecard_core::{Code, Diagnostic, Error};
 
 use self::caller::Caller;
-pub use self::reserve::is_whole;
+pub use self::reserve::all_items_fit;
 use self::state::{Attempt, RunFailure, RunState};
 use crate::config::Options;
 use crate::response::{Reply, RunError};
@@ -28,7 +28,7 @@ use crate::runtime::{Run, Runtime};
 pub type RunResult<T> = Result<T, Box<RunError>>;
 
 /// A callback that receives each chunk of a streamed response's text.
-pub type Sink<'a> = dyn FnMut(&str) + Send + 'a;
+pub type TextCallback<'a> = dyn FnMut(&str) + Send + 'a;
 
 /// A run in progress. If its future is dropped, the run is still recorded, as cancelled.
 struct ActiveRun<'a> {
@@ -69,7 +69,7 @@ impl Drop for ActiveRun<'_> {
 /// How many responses the caller wants.
 enum Mode<'a, 's> {
     /// One response, which is streamed if there is a sink.
-    Single(Option<&'a mut Sink<'s>>),
+    Single(Option<&'a mut TextCallback<'s>>),
     /// One response for each request of a split.
     All,
 }
@@ -113,7 +113,7 @@ impl Runtime {
 
 impl Run<'_> {
     /// Runs the prompt as a single request. If there is a `sink`, the response's text is streamed to it.
-    pub async fn run_one(self, sink: Option<&mut Sink<'_>>) -> RunResult<Reply> {
+    pub async fn run_one(self, sink: Option<&mut TextCallback<'_>>) -> RunResult<Reply> {
         Ok(self.execute(Mode::Single(sink)).await?.swap_remove(0))
     }
 

@@ -58,7 +58,7 @@ impl Run<'_> {
     /// Returns the record's ID, if a record was created, and a warning if it has not reached the store.
     fn try_record<'e>(
         self,
-        ending: impl FnOnce() -> RunOutcome<'e>,
+        build_outcome: impl FnOnce() -> RunOutcome<'e>,
     ) -> (Option<String>, Option<Diagnostic>) {
         let (Some(attribution), Some(sink)) = (&self.options.record, &self.runtime.call_sink)
         else {
@@ -67,7 +67,7 @@ impl Run<'_> {
         if !self.runtime.settings().calls.record {
             return (None, None);
         }
-        let (id, problem) = match sink.record(self, attribution, &ending()) {
+        let (id, problem) = match sink.record(self, attribution, &build_outcome()) {
             Ok(id) if !sink.has_failed_write() => return (Some(id), None),
             Ok(id) => (
                 Some(id),

@@ -10,7 +10,7 @@ use cuecard_core::Code;
 use crate::Result;
 
 /// Whether every context item fit in the token budget.
-pub fn is_whole(compiled: &Compiled) -> bool {
+pub fn all_items_fit(compiled: &Compiled) -> bool {
     compiled.manifest.pieces.iter().all(|item| item.reason != Some(Reason::Budget))
 }
 
@@ -22,7 +22,7 @@ pub(super) fn compile_with_soft_reserve(
 ) -> Result<Compiled> {
     let with_default = compile(prompt, inputs, context);
     let lacks_tokens = match &with_default {
-        Ok(compiled) => !is_whole(compiled),
+        Ok(compiled) => !all_items_fit(compiled),
         Err(error) => matches!(error.first().code, Code::BudgetRequired | Code::MinPieces),
     };
     if !lacks_tokens {
@@ -31,7 +31,7 @@ pub(super) fn compile_with_soft_reserve(
     let whole_with = |reserve| {
         compile(prompt, inputs, &Context { reserve: Some(reserve), ..*context })
             .ok()
-            .filter(is_whole)
+            .filter(all_items_fit)
     };
     let Some(tightest) = whole_with(1) else { return with_default };
     let remaining = tightest.manifest.tokens.window - tightest.manifest.tokens.used;

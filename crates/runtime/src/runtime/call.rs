@@ -91,7 +91,7 @@ pub trait CallSink: std::fmt::Debug + Send + Sync {
         &self,
         run: Run<'_>,
         attribution: &Attribution,
-        ending: &RunOutcome<'_>,
+        outcome: &RunOutcome<'_>,
     ) -> Result<String>;
 
     /// Whether records are waiting in memory because the last write failed.

@@ -8,7 +8,7 @@ use cuecard_core::{Code, Diagnostic, Image, PreparedImage, Reservation, Source};
 use cuecard_intake::{File, JsonSplit};
 use rayon::prelude::*;
 
-use crate::cache::{Cache, CacheValue, Key, Pins};
+use crate::cache::{Cache, CacheKey, CacheValue, Pins};
 use crate::config::{Options, Progress, Settings};
 use crate::embed;
 use crate::files::Snapshot;
@@ -69,7 +69,7 @@ impl LocalEnvironment<'_> {
         let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
             let version = pinned
                 .map_or_else(|| self.cache.version(file.bytes), |(_, version)| version.clone());
-            let key = Key::File {
+            let key = CacheKey::File {
                 version: version.clone(),
                 name: name.to_owned(),
                 media_type: attachment.media_type.clone(),
@@ -186,7 +186,7 @@ impl Environment for LocalEnvironment<'_> {
         image: &Image,
         size: (u32, u32),
     ) -> Result<PreparedImage, Diagnostic> {
-        let key = Key::PreparedImage { version: source.version.clone(), size };
+        let key = CacheKey::PreparedImage { version: source.version.clone(), size };
         if let Some(CacheValue::PreparedImage(picture)) = self.cache.get(&key) {
             return Ok(picture);
         }
