@@ -5,5 +5,5 @@ pub use cuecard_compiler::{
 };
 pub use cuecard_core::Change;
 #[doc(hidden)]
-pub use cuecard_runtime::{Outline, Owner, TextSpan};
+pub use cuecard_runtime::{RequestAnnotator, SpanOrigin, TextSpan};
 pub use cuecard_tokens::Estimated;

@@ -24,8 +24,8 @@ mod runtime;
 pub use self::bound::BoundPrompt;
 pub use self::cache::{CacheKey, CacheStats, CacheValue, prompt_weight};
 pub use self::compile::{
-    Checked, Count, Inspection, Outline, Owner, Preview, Record, Records, Scan, ScanFinding,
-    TextSpan, find_field,
+    Checked, Count, Inspection, Preview, Record, Records, RequestAnnotator, Scan, ScanFinding,
+    SpanOrigin, TextSpan, find_field,
 };
 pub use self::config::{
     Attribution, Embedder, Embeddings, Models, Name, Options, Progress, Provider, Recording,

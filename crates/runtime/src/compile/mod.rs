@@ -1,9 +1,9 @@
 //! The operations that call no chat model: loading, compiling, checking, counting, inspecting and scanning.
 
+mod annotate;
 mod check;
 mod count;
 mod inspection;
-mod outline;
 mod preview;
 mod records;
 mod retirement;
@@ -14,10 +14,10 @@ use std::path::Path;
 
 use cuecard_compiler::{Attachment, Compiled, Document, Inputs, Prompt};
 
+pub use self::annotate::{RequestAnnotator, SpanOrigin, TextSpan};
 pub use self::check::Checked;
 pub use self::count::Count;
 pub use self::inspection::Inspection;
-pub use self::outline::{Outline, Owner, TextSpan};
 pub use self::preview::Preview;
 pub use self::records::{Record, Records, find_field};
 pub use self::scan::{Scan, ScanFinding};

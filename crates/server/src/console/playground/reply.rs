@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cuecard::Reply;
-use cuecard::manifest::{Outline, Owner};
+use cuecard::manifest::{RequestAnnotator, SpanOrigin};
 use cuecard::reply::Citation;
 use cuecard_core::format_count;
 use maud::{Markup, html};
@@ -15,15 +15,15 @@ use crate::console::widgets::{cost, diagnostics, facts};
 fn sent_texts(reply: &Reply) -> BTreeMap<(&str, &str), &str> {
     let mut texts = BTreeMap::new();
     for compiled in reply.with_steps().into_iter().map(|step| &step.compiled) {
-        let mut outline = Outline::new(compiled);
+        let mut outline = RequestAnnotator::new(compiled);
         for stretch in compiled
             .request
             .messages()
             .iter()
             .flat_map(|message| message.texts())
-            .flat_map(|text| outline.stretches(text))
+            .flat_map(|text| outline.split_by_origin(text))
         {
-            if let Owner::ContextItem(index) = stretch.owner {
+            if let SpanOrigin::ContextItem(index) = stretch.origin {
                 let item = &compiled.manifest.pieces[index];
                 texts
                     .entry((&*item.source, item.locator.as_deref().unwrap_or_default()))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cuecard::inputs::{Content, ImageUrl, Part};
-use cuecard::manifest::{Outline, Owner};
+use cuecard::manifest::{RequestAnnotator, SpanOrigin};
 use cuecard::prompt::Preview;
 use cuecard::{Compiled, Message};
 use cuecard_api::operations;
@@ -38,8 +38,13 @@ pub(super) fn parts(
     found.retain(|finding| seen.insert(finding.to_string()));
     let findings: Vec<_> = operations::read(found.into())?;
     let manifest: Manifest = operations::read(json!(compiled.manifest))?;
-    let mut writer =
-        Writer { t, side, compiled, outline: Outline::new(compiled), shown: BTreeSet::new() };
+    let mut writer = Writer {
+        t,
+        side,
+        compiled,
+        outline: RequestAnnotator::new(compiled),
+        shown: BTreeSet::new(),
+    };
     let request = writer.request();
     let linked = |index| writer.shown.contains(&index).then(|| format!("{side}-piece-{index}"));
     let counted = |part: Markup, count: usize| json!({"html": part.into_string(), "count": count});
@@ -85,7 +90,7 @@ struct Writer<'a> {
     t: Lang,
     side: char,
     compiled: &'a Compiled,
-    outline: Outline,
+    outline: RequestAnnotator,
     /// The indexes of the context items that have been rendered.
     shown: BTreeSet<usize>,
 }
@@ -153,9 +158,9 @@ impl Writer<'_> {
     fn text(&mut self, text: &str) -> Markup {
         let manifest = &self.compiled.manifest;
         html! {
-            @for stretch in self.outline.stretches(text) {
-                @match stretch.owner {
-                    Owner::ContextItem(index) => {
+            @for stretch in self.outline.split_by_origin(text) {
+                @match stretch.origin {
+                    SpanOrigin::ContextItem(index) => {
                         @let piece = &manifest.pieces[index];
                         @let id = self.shown.insert(index).then(|| format!("{}-piece-{index}", self.side));
                         @let section = manifest.sections.iter().position(|section| section.id == piece.section);
@@ -165,9 +170,9 @@ impl Writer<'_> {
                             (self.highlight_findings(rest))
                         }
                     },
-                    Owner::Marker => div.marker { (stretch.text) },
-                    Owner::Fenced => div.fenced { (self.highlight_findings(stretch.text)) },
-                    Owner::Message => div { (self.highlight_findings(stretch.text)) },
+                    SpanOrigin::DelimiterTag => div.marker { (stretch.text) },
+                    SpanOrigin::Delimited => div.fenced { (self.highlight_findings(stretch.text)) },
+                    SpanOrigin::Message => div { (self.highlight_findings(stretch.text)) },
                 }
             }
         }
@@ -175,7 +180,7 @@ impl Writer<'_> {
 
     fn highlight_findings(&self, text: &str) -> Markup {
         html! {
-            @for (run, finding) in self.outline.runs(text) {
+            @for (run, finding) in self.outline.split_by_finding(text) {
                 @match finding {
                     Some((kind, action)) => {
                         @let (tone, label) = action_label(self.t, *action);
