@@ -3,7 +3,7 @@
 use std::io::{self, Read as _, Write as _};
 
 use cuecard::{Engine, Inputs, Options, Settings, block_on};
-use cuecard_mock::{Mock, Said, Wire};
+use cuecard_mock::{Mock, ModelOutput, WireFormat};
 
 use crate::{Call, Outcome, Timing, time};
 
@@ -12,9 +12,9 @@ use crate::{Call, Outcome, Timing, time};
 pub(crate) fn serve(pieces: usize) -> Outcome<()> {
     let words = vec!["word "; pieces];
     // Above any request's size, so that none seems to have been cut.
-    let said = Said { prompt_tokens: 1_000_000, ..Said::text(&words) };
-    let (whole, stream) = (Wire::OpenAi.whole(&said), Wire::OpenAi.stream(&said));
-    let server = Mock::with(move |_, request| {
+    let said = ModelOutput { prompt_tokens: 1_000_000, ..ModelOutput::text(&words) };
+    let (whole, stream) = (WireFormat::OpenAi.response(&said), WireFormat::OpenAi.stream(&said));
+    let server = Mock::with_handler(move |_, request| {
         // Parsing the body would add its time to every client's.
         let body = str::from_utf8(&request.body).unwrap_or_default();
         let is_streamed = body.contains(r#""stream":true"#) || body.contains(r#""stream": true"#);

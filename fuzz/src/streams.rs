@@ -4,19 +4,19 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use cuecard::{Engine, Inputs, Options, Prompt, block_on};
-use cuecard_mock::{Answer, Mock, Said, Wire};
+use cuecard_mock::{Mock, MockResponse, ModelOutput, WireFormat};
 use serde_json::json;
 
-const WIRES: [Wire; 3] = [Wire::OpenAi, Wire::Anthropic, Wire::Gemini];
+const WIRES: [WireFormat; 3] = [WireFormat::OpenAi, WireFormat::Anthropic, WireFormat::Gemini];
 
 static RESPONSE_BODY: Mutex<String> = Mutex::new(String::new());
 
 static FIXTURE: LazyLock<(Engine, Prompt)> = LazyLock::new(|| {
-    let server = Mock::with(|_, _| {
-        Answer::events([RESPONSE_BODY.lock().unwrap_or_else(PoisonError::into_inner).clone()])
+    let server = Mock::with_handler(|_, _| {
+        MockResponse::events([RESPONSE_BODY.lock().unwrap_or_else(PoisonError::into_inner).clone()])
     });
     let mut settings = json!({});
-    for name in WIRES.map(Wire::name) {
+    for name in WIRES.map(WireFormat::name) {
         settings["providers"][format!("fuzz-{name}")] =
             json!({"api": name, "base_url": server.url(), "retries": 0});
         settings["models"][format!("fuzz-{name}/m")] = json!({"window": 8000});
@@ -45,14 +45,15 @@ pub(crate) fn run(input: &[u8]) {
 }
 
 pub(crate) fn seeds() -> Vec<Vec<u8>> {
-    let output = Said::text(&[
+    let output = ModelOutput::text(&[
         "你好 [CARD_",
         "437CEE5E1AE7] and [a.csv#row:1]",
         " http://a.example/[CARD_437CEE5E1AE7]",
     ]);
-    let seeds = |(wire, choice): (Wire, u8)| {
-        [wire.closing(&output).concat(), wire.error_event(500, "no")]
-            .map(|end| [&[choice], (wire.opening(&output).concat() + &end).as_bytes()].concat())
+    let seeds = |(wire, choice): (WireFormat, u8)| {
+        [wire.closing_events(&output).concat(), wire.error_event(500, "no")].map(|end| {
+            [&[choice], (wire.opening_events(&output).concat() + &end).as_bytes()].concat()
+        })
     };
     WIRES.into_iter().zip(0..).flat_map(seeds).collect()
 }

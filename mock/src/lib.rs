@@ -5,17 +5,17 @@
 //! stall, split a character across writes, or close the connection early.
 //!
 //! ```
-//! use cuecard_mock::{Answer, Mock, Wire};
+//! use cuecard_mock::{MockResponse, Mock, WireFormat};
 //!
-//! let server = Mock::start([Answer::status(503, "loading"), Wire::Anthropic.reply("Hello.")]);
+//! let server = Mock::start([MockResponse::status(503, "loading"), WireFormat::Anthropic.reply("Hello.")]);
 //! assert!(server.url().starts_with("http://127.0.0.1:"));
 //! assert!(server.requests().is_empty());
 //! ```
 
-mod answer;
+mod response;
 mod server;
 mod wire;
 
-pub use answer::Answer;
-pub use server::{Mock, Received};
-pub use wire::{Said, Wire};
+pub use response::MockResponse;
+pub use server::{Mock, ReceivedRequest};
+pub use wire::{ModelOutput, WireFormat};

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::Answer;
+use crate::MockResponse;
 
 /// A running mock server. It runs until the process exits.
 pub struct Mock {
@@ -17,16 +17,16 @@ pub struct Mock {
     shared: Arc<Shared>,
 }
 
-type Script = dyn Fn(usize, &Received) -> Answer + Send + Sync;
+type Handler = dyn Fn(usize, &ReceivedRequest) -> MockResponse + Send + Sync;
 
 struct Shared {
-    answer: Box<Script>,
-    received: Mutex<Vec<Received>>,
+    handler: Box<Handler>,
+    received: Mutex<Vec<ReceivedRequest>>,
 }
 
 /// A request that a [`Mock`] received.
 #[derive(Debug, Clone)]
-pub struct Received {
+pub struct ReceivedRequest {
     /// The path and query string.
     pub target: String,
     /// The headers, keyed by lowercase name.
@@ -34,12 +34,12 @@ pub struct Received {
     /// The request body.
     pub body: Vec<u8>,
     /// When the request arrived.
-    pub at: Instant,
+    pub received_at: Instant,
     /// The index of the connection that the request arrived on, starting from 0.
     pub connection: usize,
 }
 
-impl Received {
+impl ReceivedRequest {
     /// Parses the body as JSON, or returns null if it is not valid JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_default()
@@ -49,16 +49,18 @@ impl Received {
 impl Mock {
     /// Starts a server that sends the responses in `script` in order, and then repeats the last
     /// one.
-    pub fn start(script: impl IntoIterator<Item = Answer>) -> Self {
-        let script: Vec<Answer> = script.into_iter().collect();
-        Self::with(move |index, _| script[index.min(script.len() - 1)].clone())
+    pub fn start(script: impl IntoIterator<Item = MockResponse>) -> Self {
+        let script: Vec<MockResponse> = script.into_iter().collect();
+        Self::with_handler(move |index, _| script[index.min(script.len() - 1)].clone())
     }
 
-    /// Starts a server that responds by calling `answer` with each request's index and the request.
-    pub fn with(answer: impl Fn(usize, &Received) -> Answer + Send + Sync + 'static) -> Self {
+    /// Starts a server that responds by calling `handler` with each request's index and the request.
+    pub fn with_handler(
+        handler: impl Fn(usize, &ReceivedRequest) -> MockResponse + Send + Sync + 'static,
+    ) -> Self {
         let listener =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("loopback has a free port");
-        let shared = Arc::new(Shared { answer: Box::new(answer), received: Mutex::default() });
+        let shared = Arc::new(Shared { handler: Box::new(handler), received: Mutex::default() });
         let mock = Self {
             address: listener.local_addr().expect("the listener is bound"),
             shared: shared.clone(),
@@ -78,13 +80,13 @@ impl Mock {
     }
 
     /// Returns the requests received so far.
-    pub fn requests(&self) -> Vec<Received> {
+    pub fn requests(&self) -> Vec<ReceivedRequest> {
         self.shared.received().clone()
     }
 }
 
 impl Shared {
-    fn received(&self) -> MutexGuard<'_, Vec<Received>> {
+    fn received(&self) -> MutexGuard<'_, Vec<ReceivedRequest>> {
         self.received.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -98,7 +100,7 @@ impl Shared {
                 received.push(request.clone());
                 received.len() - 1
             };
-            if !(self.answer)(index, &request).write(&mut writer)? {
+            if !(self.handler)(index, &request).write(&mut writer)? {
                 break;
             }
         }
@@ -109,7 +111,7 @@ impl Shared {
 fn read_request(
     reader: &mut BufReader<&TcpStream>,
     connection: usize,
-) -> io::Result<Option<Received>> {
+) -> io::Result<Option<ReceivedRequest>> {
     let mut lines =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let Some(request_line) = lines.next() else { return Ok(None) };
@@ -120,5 +122,5 @@ fn read_request(
     let mut body = vec![0; headers.get("content-length").and_then(|n| n.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let target = request_line.split(' ').nth(1).unwrap_or_default().to_owned();
-    Ok(Some(Received { target, headers, body, at: Instant::now(), connection }))
+    Ok(Some(ReceivedRequest { target, headers, body, received_at: Instant::now(), connection }))
 }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::Answer;
+use crate::MockResponse;
 
 /// A provider's wire format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Wire {
+pub enum WireFormat {
     /// OpenAI's Chat Completions.
     OpenAi,
     /// Anthropic's Messages.
@@ -17,22 +17,22 @@ pub enum Wire {
 
 /// The model output to put in a response.
 #[derive(Debug, Clone, Default)]
-pub struct Said<'a> {
+pub struct ModelOutput<'a> {
     /// The text, split into the chunks that a stream delivers.
-    pub pieces: &'a [&'a str],
+    pub chunks: &'a [&'a str],
     /// The name and arguments of a tool call.
-    pub call: Option<(&'a str, Value)>,
+    pub tool_call: Option<(&'a str, Value)>,
     /// The stop reason in the API's own terms, or `None` for the default.
     pub stop: Option<&'a str>,
-    /// The number of input tokens, where 0 means unreported. Each of `pieces` counts as one output
+    /// The number of input tokens, where 0 means unreported. Each of `chunks` counts as one output
     /// token.
     pub prompt_tokens: usize,
 }
 
-impl<'a> Said<'a> {
-    /// Creates a text-only output from `pieces`.
-    pub fn text(pieces: &'a [&'a str]) -> Self {
-        Self { pieces, ..Self::default() }
+impl<'a> ModelOutput<'a> {
+    /// Creates a text-only output from `chunks`.
+    pub fn text(chunks: &'a [&'a str]) -> Self {
+        Self { chunks, ..Self::default() }
     }
 }
 
@@ -43,7 +43,7 @@ fn sse_frame(value: &Value) -> String {
     }
 }
 
-impl Wire {
+impl WireFormat {
     /// All the wire formats.
     pub const ALL: [Self; 3] = [Self::OpenAi, Self::Anthropic, Self::Gemini];
 
@@ -62,47 +62,47 @@ impl Wire {
     }
 
     /// Builds a non-streaming response that contains `text`.
-    pub fn reply(self, text: &str) -> Answer {
-        self.whole(&Said::text(&[text]))
+    pub fn reply(self, text: &str) -> MockResponse {
+        self.response(&ModelOutput::text(&[text]))
     }
 
     /// Builds a non-streaming response that contains `output`.
-    pub fn whole(self, output: &Said<'_>) -> Answer {
-        let text = output.pieces.concat();
+    pub fn response(self, output: &ModelOutput<'_>) -> MockResponse {
+        let text = output.chunks.concat();
         let stop = self.stop_reason(output);
         let usage = self.usage(output);
-        let call = self.tool_call(output);
+        let tool_call = self.tool_call(output);
         let body = match self {
             Self::OpenAi => {
-                let message = json!({"role": "assistant", "content": text, "tool_calls": call.map(|call| [call])});
+                let message = json!({"role": "assistant", "content": text, "tool_calls": tool_call.map(|tool_call| [tool_call])});
                 let choice = json!({"index": 0, "message": message, "finish_reason": stop});
                 json!({"id": "1", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice], "usage": usage})
             }
             Self::Anthropic => {
                 let mut blocks = vec![json!({"type": "text", "text": text})];
-                if let Some(call) = call {
-                    blocks.push(call);
+                if let Some(tool_call) = tool_call {
+                    blocks.push(tool_call);
                 }
                 json!({"type": "message", "content": blocks, "stop_reason": stop, "usage": usage})
             }
             Self::Gemini => {
                 let mut parts = vec![json!({"text": text})];
-                if let Some(call) = call {
-                    parts.push(call);
+                if let Some(tool_call) = tool_call {
+                    parts.push(tool_call);
                 }
                 json!({"candidates": [{"content": {"parts": parts}, "finishReason": stop}], "usageMetadata": usage})
             }
         };
-        Answer::status(200, body)
+        MockResponse::status(200, body)
     }
 
     /// Builds a streaming response that contains `output`.
-    pub fn stream(self, output: &Said<'_>) -> Answer {
-        Answer::events([self.opening(output), self.closing(output)].concat())
+    pub fn stream(self, output: &ModelOutput<'_>) -> MockResponse {
+        MockResponse::events([self.opening_events(output), self.closing_events(output)].concat())
     }
 
     /// Returns the events of a stream, up to the end of its text.
-    pub fn opening(self, output: &Said<'_>) -> Vec<String> {
+    pub fn opening_events(self, output: &ModelOutput<'_>) -> Vec<String> {
         let start = self.pick([
             vec![json!({"choices": [{"index": 0, "delta": {"role": "assistant"}}]})],
             vec![
@@ -112,7 +112,7 @@ impl Wire {
             ],
             Vec::new(),
         ]);
-        let piece = |text| match self {
+        let text_delta = |text| match self {
             Self::OpenAi => json!({"choices": [{"index": 0, "delta": {"content": text}}]}),
             Self::Anthropic => {
                 json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}})
@@ -121,37 +121,37 @@ impl Wire {
         };
         start
             .into_iter()
-            .chain(output.pieces.iter().map(piece))
+            .chain(output.chunks.iter().map(text_delta))
             .map(|event| sse_frame(&event))
             .collect()
     }
 
-    /// Returns the events that follow [`Self::opening`]. Tool call arguments arrive in two
+    /// Returns the events that follow [`Self::opening_events`]. Tool call arguments arrive in two
     /// fragments if the API streams them.
-    pub fn closing(self, output: &Said<'_>) -> Vec<String> {
+    pub fn closing_events(self, output: &ModelOutput<'_>) -> Vec<String> {
         let stop = self.stop_reason(output);
         let usage = self.usage(output);
-        let call = self.tool_call(output);
-        let arguments = output.call.as_ref().map(|(_, arguments)| arguments.to_string());
+        let tool_call = self.tool_call(output);
+        let arguments = output.tool_call.as_ref().map(|(_, arguments)| arguments.to_string());
         let fragments = arguments.iter().flat_map(|text| [&text[..1], &text[1..]]);
         let mut events = Vec::new();
         match self {
             Self::OpenAi => {
-                let opened = output.call.iter().map(
+                let call_start = output.tool_call.iter().map(
                     |(name, _)| json!({"index": 0, "id": "call_1", "function": {"name": name}}),
                 );
                 let fragments =
                     fragments.map(|text| json!({"index": 0, "function": {"arguments": text}}));
                 events.extend(
-                    opened
-                        .chain(fragments)
-                        .map(|call| json!({"choices": [{"delta": {"tool_calls": [call]}}]})),
+                    call_start.chain(fragments).map(
+                        |tool_call| json!({"choices": [{"delta": {"tool_calls": [tool_call]}}]}),
+                    ),
                 );
                 events.push(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": stop}]}));
                 events.push(json!({"choices": [], "usage": usage}));
             }
             Self::Anthropic => {
-                if let Some(mut block) = call {
+                if let Some(mut block) = tool_call {
                     block["input"] = json!({});
                     events.push(
                         json!({"type": "content_block_start", "index": 1, "content_block": block}),
@@ -167,7 +167,7 @@ impl Wire {
             }
             Self::Gemini => {
                 let candidate =
-                    json!({"content": {"parts": call.as_slice()}, "finishReason": stop});
+                    json!({"content": {"parts": tool_call.as_slice()}, "finishReason": stop});
                 events.push(json!({"candidates": [candidate], "usageMetadata": usage}));
             }
         }
@@ -197,16 +197,16 @@ impl Wire {
         sse_frame(&self.error(status, message))
     }
 
-    fn stop_reason<'a>(self, output: &Said<'a>) -> &'a str {
-        let defaults = match output.call {
+    fn stop_reason<'a>(self, output: &ModelOutput<'a>) -> &'a str {
+        let defaults = match output.tool_call {
             Some(_) => ["tool_calls", "tool_use", "STOP"],
             None => ["stop", "end_turn", "STOP"],
         };
         output.stop.unwrap_or(self.pick(defaults))
     }
 
-    fn tool_call(self, output: &Said<'_>) -> Option<Value> {
-        let (name, arguments) = output.call.as_ref()?;
+    fn tool_call(self, output: &ModelOutput<'_>) -> Option<Value> {
+        let (name, arguments) = output.tool_call.as_ref()?;
         Some(self.pick([
             json!({"id": "call_1", "type": "function", "function": {"name": name, "arguments": arguments.to_string()}}),
             json!({"type": "tool_use", "id": "call_1", "name": name, "input": arguments}),
@@ -214,9 +214,9 @@ impl Wire {
         ]))
     }
 
-    fn usage(self, output: &Said<'_>) -> Value {
+    fn usage(self, output: &ModelOutput<'_>) -> Value {
         let prompt = output.prompt_tokens;
-        let completion = output.pieces.len();
+        let completion = output.chunks.len();
         self.pick([
             json!({"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}),
             json!({"input_tokens": prompt, "output_tokens": completion}),

@@ -8,10 +8,10 @@
 //! use std::ops::ControlFlow;
 //!
 //! use cuecard_core::Api;
-//! use cuecard_mock::{Mock, Wire};
+//! use cuecard_mock::{Mock, WireFormat};
 //! use cuecard_providers::{ChatRequest, Endpoint, block_on};
 //!
-//! let server = Mock::start([Wire::OpenAi.reply("Jupiter.")]);
+//! let server = Mock::start([WireFormat::OpenAi.reply("Jupiter.")]);
 //! let endpoint = Endpoint::new("local", Api::Compatible, &server.url())?;
 //! let body = br#"{"messages": [{"role": "user", "content": "Which planet is largest?"}]}"#;
 //! let chat = ChatRequest { model: "any", body: body.to_vec(), is_streamed: false };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuecard_mock::{Mock, Wire};
+use cuecard_mock::{Mock, WireFormat};
 use serde_json::json;
 
 use crate::{Ran, command, finish, folder_with, root, steady};
@@ -20,7 +20,7 @@ fn against(folder: &Path, server: &Mock, arguments: &str) -> Ran {
 
 /// It knows the task once the request has both answers.
 fn model() -> Mock {
-    Mock::with(|_, request| {
+    Mock::with_handler(|_, request| {
         let (body, messages) =
             (String::from_utf8_lossy(&request.body), request.json()["messages"].clone());
         let word = messages.as_array().unwrap().last().unwrap()["content"]
@@ -30,7 +30,7 @@ fn model() -> Mock {
             .nth(1)
             .unwrap_or_default()
             .len();
-        Wire::OpenAi.reply(match body.contains("long") && body.contains("short") {
+        WireFormat::OpenAi.reply(match body.contains("long") && body.contains("short") {
             true if word > 4 => "long",
             true => "short",
             false => "A fine word.",
@@ -112,7 +112,7 @@ fn a_prompt_is_optimised_and_only_then_promoted() {
 
 #[test]
 fn the_examples_suite_and_its_injection_suite_run() {
-    let (folder, server) = (folder_with([]), Mock::start([Wire::OpenAi.reply("billing")]));
+    let (folder, server) = (folder_with([]), Mock::start([WireFormat::OpenAi.reply("billing")]));
     let eval = |flags| {
         against(
             folder.path(),

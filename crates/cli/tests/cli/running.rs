@@ -1,6 +1,6 @@
 //! `cuecard run`, against a scripted provider that the environment names.
 
-use cuecard_mock::{Answer, Mock, Said, Wire};
+use cuecard_mock::{Mock, MockResponse, ModelOutput, WireFormat};
 use serde_json::{Value, json};
 
 use crate::{Ran, command, finish, folder_with, run, steady};
@@ -16,7 +16,7 @@ const FILES: [(&str, &str); 2] = [
 ];
 
 /// What the command printed, with the mock's port and the call's id taken out.
-fn against(script: impl IntoIterator<Item = Answer>, flags: &str) -> Ran {
+fn against(script: impl IntoIterator<Item = MockResponse>, flags: &str) -> Ran {
     let (server, folder) = (Mock::start(script), folder_with(FILES));
     let mut command = command(folder.path(), &format!("run p.yaml --file rows=r.csv {flags}"));
     for provider in ["OPENAI", "ANTHROPIC"] {
@@ -36,21 +36,25 @@ fn against(script: impl IntoIterator<Item = Answer>, flags: &str) -> Ran {
     Ran { code, stdout, stderr }
 }
 
-fn said<'a>(stop: Option<&'a str>) -> Said<'a> {
-    Said { stop, prompt_tokens: 95, ..Said::text(&["Ada won ", "[r.csv#row:1]."]) }
+fn said<'a>(stop: Option<&'a str>) -> ModelOutput<'a> {
+    ModelOutput { stop, prompt_tokens: 95, ..ModelOutput::text(&["Ada won ", "[r.csv#row:1]."]) }
 }
 
 #[test]
 fn the_reply_goes_to_stdout_and_its_account_to_stderr() {
-    let busy = Answer::status(503, Wire::OpenAi.error(503, "busy")).header("retry-after", "0");
-    let whole = against([busy.clone(), Wire::OpenAi.whole(&said(None))], "");
+    let busy =
+        MockResponse::status(503, WireFormat::OpenAi.error(503, "busy")).header("retry-after", "0");
+    let whole = against([busy.clone(), WireFormat::OpenAi.response(&said(None))], "");
     insta::assert_snapshot!(whole.all());
-    assert_eq!(against([busy, Wire::OpenAi.stream(&said(None))], "--stream").all(), whole.all());
+    assert_eq!(
+        against([busy, WireFormat::OpenAi.stream(&said(None))], "--stream").all(),
+        whole.all()
+    );
 }
 
 #[test]
 fn json_adds_the_reply_to_what_compile_gives() {
-    let reply = against([Wire::OpenAi.whole(&said(None))], "--json").json();
+    let reply = against([WireFormat::OpenAi.response(&said(None))], "--json").json();
     let compiled = run(folder_with(FILES).path(), "compile p.yaml --file rows=r.csv --json").json();
     assert_eq!(
         [&reply["request"], &reply["manifest"]],
@@ -66,7 +70,7 @@ fn json_adds_the_reply_to_what_compile_gives() {
     );
     assert_eq!(reply["cost"], (95.0 * 0.75 + 2.0 * 4.5) / 1e6);
 
-    let streamed = against([Wire::OpenAi.stream(&said(None))], "--json --stream").stdout;
+    let streamed = against([WireFormat::OpenAi.stream(&said(None))], "--json --stream").stdout;
     let lines: Vec<Value> =
         streamed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(lines, [json!({"delta": "Ada won "}), json!({"delta": "[r.csv#row:1]."}), reply]);
@@ -74,7 +78,7 @@ fn json_adds_the_reply_to_what_compile_gives() {
 
 #[test]
 fn a_reply_that_fails_a_check_is_not_on_stdout() {
-    let cut_off = Wire::OpenAi.whole(&said(Some("length")));
+    let cut_off = WireFormat::OpenAi.response(&said(Some("length")));
     insta::assert_snapshot!(against([cut_off.clone()], "").all());
     let report = against([cut_off], "--json").json();
     assert_eq!(
@@ -86,7 +90,7 @@ fn a_reply_that_fails_a_check_is_not_on_stdout() {
 #[test]
 fn a_fallback_may_be_of_another_provider() {
     let ran = against(
-        [Answer::status(402, "no credit"), Wire::Anthropic.reply("Ada.")],
+        [MockResponse::status(402, "no credit"), WireFormat::Anthropic.reply("Ada.")],
         "--fallback claude-haiku-4-5",
     );
     assert_eq!((ran.code, &*ran.stdout), (0, "Ada.\n"));
@@ -99,9 +103,9 @@ fn a_fallback_may_be_of_another_provider() {
 fn a_key_is_never_printed_though_the_provider_says_it_back() {
     let echo = format!("Incorrect key {KEY}");
     for (answer, code) in [
-        (Answer::status(401, Wire::OpenAi.error(401, &echo)), 2),
-        (Answer::status(200, &echo), 2),
-        (Wire::OpenAi.reply(&echo), 0),
+        (MockResponse::status(401, WireFormat::OpenAi.error(401, &echo)), 2),
+        (MockResponse::status(200, &echo), 2),
+        (WireFormat::OpenAi.reply(&echo), 0),
     ] {
         for flags in ["", "--json"] {
             let ran = against([answer.clone()], flags);
@@ -114,13 +118,14 @@ fn a_key_is_never_printed_though_the_provider_says_it_back() {
             );
         }
     }
-    let split = Wire::OpenAi.stream(&Said::text(&["Key ", &KEY[..9], &KEY[9..], " or sk"]));
+    let split =
+        WireFormat::OpenAi.stream(&ModelOutput::text(&["Key ", &KEY[..9], &KEY[9..], " or sk"]));
     assert_eq!(against([split], "--stream").stdout, "Key [key] or sk\n");
 }
 
 #[test]
 fn a_header_takes_a_variable_and_a_base_url_may_be_the_whole_route() {
-    let server = Mock::start([Wire::OpenAi.reply("Ada.")]);
+    let server = Mock::start([WireFormat::OpenAi.reply("Ada.")]);
     let settings = format!(
         "providers: {{openai: {{base_url: '{}/v1/chat/completions', headers: {{x-a: 'a $OWN, ${{OWN}}'}}}}}}",
         server.url()
@@ -162,9 +167,11 @@ fn settings_that_cannot_work_are_explained_without_their_keys() {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_keeps_the_replies_that_were_paid_for_and_records_the_call() {
-    let slow = Wire::OpenAi.reply("Late").pause(0, std::time::Duration::from_secs(30));
-    let (server, rows) =
-        (Mock::start([Wire::OpenAi.reply("Early"), slow]), format!("n\n{}", "7\n".repeat(100)));
+    let slow = WireFormat::OpenAi.reply("Late").pause(0, std::time::Duration::from_secs(30));
+    let (server, rows) = (
+        Mock::start([WireFormat::OpenAi.reply("Early"), slow]),
+        format!("n\n{}", "7\n".repeat(100)),
+    );
     let prompt = "model: gpt-4o\ninputs: {rows: files}\nsections: [{from: rows, overflow: split, max_tokens: 200}]";
     let folder = folder_with([("p.yaml", prompt), ("r.csv", &rows)]);
     let mut call = command(folder.path(), "run p.yaml --file rows=r.csv --json");
@@ -183,7 +190,7 @@ fn ctrl_c_keeps_the_replies_that_were_paid_for_and_records_the_call() {
 #[test]
 fn a_record_has_no_address_that_was_in_a_files_name() {
     let (server, folder) = (
-        Mock::start([Wire::OpenAi.reply("Ada")]),
+        Mock::start([WireFormat::OpenAi.reply("Ada")]),
         folder_with([FILES[0], ("jo@example.com notes.txt", "Ada won.")]),
     );
     let mut call = command(folder.path(), "run p.yaml --json");

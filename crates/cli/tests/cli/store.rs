@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuecard_mock::{Mock, Wire};
+use cuecard_mock::{Mock, WireFormat};
 use serde_json::json;
 
 use crate::{command, finish, folder_with, run, steady};
@@ -80,7 +80,7 @@ fn an_experiment_is_created_fed_from_a_file_and_stopped() {
 
 #[test]
 fn a_run_uses_its_units_arm_and_takes_feedback() {
-    let (folder, server) = (folder_with(FILES), Mock::start([Wire::OpenAi.reply("Hello.")]));
+    let (folder, server) = (folder_with(FILES), Mock::start([WireFormat::OpenAi.reply("Hello.")]));
     let json = |arguments: &str| {
         let mut command = command(folder.path(), &format!("{arguments} --json"));
         finish(command.env("OPENAI_BASE_URL", server.url()).env("OPENAI_API_KEY", "none"), b"")

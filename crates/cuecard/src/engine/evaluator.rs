@@ -43,7 +43,7 @@ impl Engine {
     /// use cuecard::eval::EvalOptions;
     /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Options, Settings};
-    /// # let server = cuecard_mock::Mock::start([cuecard_mock::Wire::OpenAi.reply("Jupiter")]);
+    /// # let server = cuecard_mock::Mock::start([cuecard_mock::WireFormat::OpenAi.reply("Jupiter")]);
     /// # let folder = tempfile::tempdir()?;
     /// # let mut settings = Settings::parse(&format!("model: gpt-5.4-mini\nproviders: {{openai: {{base_url: '{}'}}}}", server.url()))?;
     /// # settings.store = StoreLocation::File(folder.path().join("store.db"));

@@ -11,7 +11,7 @@ impl Engine {
     ///
     /// ```
     /// use cuecard::{Engine, Inputs, Options, Settings, block_on};
-    /// # let server = cuecard_mock::Mock::start([cuecard_mock::Wire::OpenAi.reply(r#"{"planet": "Jupiter"}"#)]);
+    /// # let server = cuecard_mock::Mock::start([cuecard_mock::WireFormat::OpenAi.reply(r#"{"planet": "Jupiter"}"#)]);
     /// # let url = server.url();
     ///
     /// let engine = Engine::new(Settings::parse(&format!("

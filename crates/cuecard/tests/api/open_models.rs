@@ -5,7 +5,7 @@ use std::fs;
 
 use cuecard::manifest::Estimated;
 use cuecard::{Compiled, Engine, Inputs, Message, Options, Result, Settings};
-use cuecard_mock::{Answer, Mock};
+use cuecard_mock::{Mock, MockResponse};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -109,13 +109,13 @@ fn a_request_that_the_template_refuses_is_estimated_and_says_why() {
 
 #[test]
 fn a_hugging_face_name_is_downloaded_once() {
-    let hub = Mock::with(|_, request| match &*request.target {
+    let hub = Mock::with_handler(|_, request| match &*request.target {
         "/acme/m/resolve/v2/tokenizer.json" => {
-            Answer::status(302, "").header("location", "/storage")
+            MockResponse::status(302, "").header("location", "/storage")
         }
-        "/storage" => Answer::status(200, tokenizer()),
-        "/acme/m/resolve/v2/tokenizer_config.json" => Answer::status(200, config()),
-        _ => Answer::status(404, ""),
+        "/storage" => MockResponse::status(200, tokenizer()),
+        "/acme/m/resolve/v2/tokenizer_config.json" => MockResponse::status(200, config()),
+        _ => MockResponse::status(404, ""),
     });
     assert!(
         std::env::var_os("HF_ENDPOINT").is_none(),

@@ -1,7 +1,7 @@
 //! The dates here are long past or far ahead, so that no test depends on the day on which it runs.
 
 use cuecard::{Diagnostic, Engine, Inputs, Options, Settings, block_on};
-use cuecard_mock::{Answer, Mock, Wire};
+use cuecard_mock::{Mock, MockResponse, WireFormat};
 
 use crate::prompt;
 
@@ -59,7 +59,8 @@ sections: [{text: '{{ draft }}'}]";
     std::fs::write(folder.path().join("outer.yaml"), outer).unwrap();
     std::fs::write(folder.path().join("step.yaml"), "model: mock/old\nsections: [{text: Hi}]")
         .unwrap();
-    let server = Mock::start([Wire::OpenAi.reply("A draft."), Wire::OpenAi.reply("Done.")]);
+    let server =
+        Mock::start([WireFormat::OpenAi.reply("A draft."), WireFormat::OpenAi.reply("Done.")]);
     let engine = engine_for(&server);
     let prompt = engine.load(folder.path().join("outer.yaml")).unwrap();
 
@@ -71,7 +72,7 @@ sections: [{text: '{{ draft }}'}]";
 
 #[test]
 fn a_run_that_the_provider_refuses_still_gives_the_date() {
-    let server = Mock::start([Answer::status(404, "no such model")]);
+    let server = Mock::start([MockResponse::status(404, "no such model")]);
     let engine = engine_for(&server);
     let prompt = prompt("model: mock/old\nsections: [{text: Hello}]");
     let failed = block_on(engine.run(&prompt, &Inputs::new(), &Options::default())).unwrap_err();

@@ -4,12 +4,12 @@ use cuecard::guard::{Action, Policy};
 use cuecard::{
     Attachment, Input, InputType, Inputs, Options, Prompt, PromptBuilder, Section, block_on,
 };
-use cuecard_mock::{Mock, Received, Wire};
+use cuecard_mock::{Mock, ReceivedRequest, WireFormat};
 
 use super::{Rig, code, passing, said};
 use crate::{prompt, root};
 
-fn asked(request: &Received) -> String {
+fn asked(request: &ReceivedRequest) -> String {
     request.json()["messages"].as_array().unwrap().last().unwrap()["content"]
         .as_str()
         .unwrap()
@@ -38,8 +38,8 @@ const CLASSIFIED: &str = r#"{"topic": "delivery", "urgent": true}"#;
 #[test]
 fn steps_run_in_order_each_once_and_their_results_are_untrusted() {
     let rig = Rig::new(
-        Wire::OpenAi,
-        [CLASSIFIED, "Sorry.", "We are sorry."].map(|text| Wire::OpenAi.reply(text)),
+        WireFormat::OpenAi,
+        [CLASSIFIED, "Sorry.", "We are sorry."].map(|text| WireFormat::OpenAi.reply(text)),
     );
     let reply = block_on(rig.engine.run(
         &chain("Classify"),
@@ -62,7 +62,7 @@ fn steps_run_in_order_each_once_and_their_results_are_untrusted() {
 
 #[test]
 fn a_given_result_skips_its_step_and_a_missing_input_costs_nothing() {
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("Done.")]);
+    let rig = Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("Done.")]);
     let run = |inputs| block_on(rig.engine.run(&chain("Classify"), &inputs, &rig.options));
     assert_eq!((code(&run(Inputs::new())), rig.sent()), ("missing-input", 0));
     run(Inputs::new().set("draft", "Sorry.").set("urgent", false)).unwrap();
@@ -71,7 +71,10 @@ fn a_given_result_skips_its_step_and_a_missing_input_costs_nothing() {
 
 #[test]
 fn a_step_that_fails_is_named_and_what_came_before_is_kept() {
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply(CLASSIFIED), passing(Wire::OpenAi, 400)]);
+    let rig = Rig::new(
+        WireFormat::OpenAi,
+        [WireFormat::OpenAi.reply(CLASSIFIED), passing(WireFormat::OpenAi, 400)],
+    );
     let outcome = block_on(rig.engine.run(
         &chain("Classify"),
         &Inputs::new().set("ticket", "Late!"),
@@ -89,14 +92,14 @@ fn a_change_in_a_step_changes_the_checksum() {
 
 #[test]
 fn the_long_summary_example_covers_the_document_and_keeps_its_citations() {
-    let cite_first = |_, request: &Received| {
+    let cite_first = |_, request: &ReceivedRequest| {
         let asked = asked(request);
         let label = asked
             .find("[policy.md#")
             .map(|start| &asked[start..=start + asked[start..].find(']').unwrap()]);
-        Wire::OpenAi.reply(&format!("A point {}.", label.unwrap()))
+        WireFormat::OpenAi.reply(&format!("A point {}.", label.unwrap()))
     };
-    let rig = Rig::with("openai", Mock::with(cite_first), "");
+    let rig = Rig::with("openai", Mock::with_handler(cite_first), "");
     let folder = root().join("examples/long-summary");
     let combine = rig.engine.load(folder.join("combine.yaml")).unwrap();
     let inputs = rig.engine.load_inputs(&combine, folder.join("inputs.yaml")).unwrap();
@@ -110,7 +113,7 @@ fn the_long_summary_example_covers_the_document_and_keeps_its_citations() {
 
 #[test]
 fn a_split_that_needs_several_requests_is_refused_by_run_before_any() {
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("a")]);
+    let rig = Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("a")]);
     let yaml = "inputs: {rows: files}\nsections: [{from: rows, overflow: split, limit: 1}]";
     let inputs = Inputs::new().files("rows", [Attachment::bytes("r.csv", &b"id\n1\n2\n"[..])]);
     assert_eq!((code(&rig.run(yaml, &inputs)), rig.sent()), ("needs-split", 0));
@@ -127,7 +130,7 @@ fn no_link_sends_what_another_masks() {
         .step("inner", prompt("inputs: {ticket: text}\nsections: [{text: '{{ ticket }}'}]"))
         .input("summary", Input::from(InputType::Text).prompt("inner"))
         .section(Section::text("task", "{{ summary }}"));
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("It is [SSN_22EC546E422B].")]);
+    let rig = Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("It is [SSN_22EC546E422B].")]);
     let inputs = Inputs::new().set("ticket", "My SSN is 536221847, ada@example.org");
     let reply = block_on(rig.engine.run(&outer.build().unwrap(), &inputs, &rig.options)).unwrap();
     assert_eq!(reply.text, "It is 536221847.");
@@ -155,8 +158,8 @@ fn a_step_that_two_levels_name_runs_once() {
         .input("draft", Input::from(InputType::String).prompt("draft"));
     let outer = outer.section(Section::text("task", "{{ topic }} {{ draft }}")).build().unwrap();
     let rig = Rig::new(
-        Wire::OpenAi,
-        ["tea", "Tea is good.", "Done."].map(|text| Wire::OpenAi.reply(text)),
+        WireFormat::OpenAi,
+        ["tea", "Tea is good.", "Done."].map(|text| WireFormat::OpenAi.reply(text)),
     );
     block_on(rig.engine.run(&outer, &Inputs::new(), &rig.options)).unwrap();
     assert_eq!(

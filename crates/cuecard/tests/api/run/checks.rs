@@ -2,7 +2,7 @@
 
 use cuecard::reply::Stop;
 use cuecard::{Attachment, Inputs, Message};
-use cuecard_mock::{Answer, Mock, Said, Wire};
+use cuecard_mock::{Mock, MockResponse, ModelOutput, WireFormat};
 use serde_json::{Value, json};
 
 use super::{Rig, code, said, warnings};
@@ -17,13 +17,13 @@ tools: [{type: function, function: {name: refund, parameters: {type: object, req
 sections: [{text: '{{ question }}'}]";
 
 fn replying(texts: &[&str]) -> Rig {
-    Rig::new(Wire::OpenAi, texts.iter().map(|text| Wire::OpenAi.reply(text)))
+    Rig::new(WireFormat::OpenAi, texts.iter().map(|text| WireFormat::OpenAi.reply(text)))
 }
 
 /// A rig that streams `text` a character at a time.
 fn spelling(text: &str) -> Rig {
     let pieces: Vec<&str> = text.split_inclusive(|_| true).collect();
-    Rig::new(Wire::OpenAi, [Wire::OpenAi.stream(&Said::text(&pieces))])
+    Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.stream(&ModelOutput::text(&pieces))])
 }
 
 fn with_card() -> Inputs {
@@ -93,7 +93,7 @@ fn a_repair_fits_the_window_too() {
 
 #[test]
 fn a_reply_that_ends_early_is_named_and_never_the_result() {
-    for wire in Wire::ALL {
+    for wire in WireFormat::ALL {
         for (stop, expected) in [
             (wire.pick(["length", "max_tokens", "MAX_TOKENS"]), "reply-length"),
             (wire.pick(["content_filter", "refusal", "SAFETY"]), "reply-refusal"),
@@ -106,9 +106,11 @@ fn a_reply_that_ends_early_is_named_and_never_the_result() {
                 "reply-stopped",
             ),
         ] {
-            let said =
-                Said { stop: Some(stop), ..Said::text(&[r#"{"mood": "good", "stars": 5}"#]) };
-            for answer in [wire.whole(&said), wire.stream(&said)] {
+            let said = ModelOutput {
+                stop: Some(stop),
+                ..ModelOutput::text(&[r#"{"mood": "good", "stars": 5}"#])
+            };
+            for answer in [wire.response(&said), wire.stream(&said)] {
                 let rig = Rig::new(wire, [answer]);
                 let failed = rig.run(RATE, &Inputs::new()).unwrap_err();
                 assert_eq!((failed.error.first().code.as_str(), rig.sent()), (expected, 1));
@@ -118,12 +120,12 @@ fn a_reply_that_ends_early_is_named_and_never_the_result() {
     }
     let refusal = json!({"choices": [{"message": {"content": null, "refusal": "I cannot."}, "finish_reason": "stop"}]});
     assert!(
-        said(&Rig::new(Wire::OpenAi, [Answer::status(200, refusal)]).ask())
+        said(&Rig::new(WireFormat::OpenAi, [MockResponse::status(200, refusal)]).ask())
             .contains("refused to answer: I cannot.")
     );
-    let blocked = Answer::status(200, json!({"promptFeedback": {"blockReason": "SAFETY"}}));
+    let blocked = MockResponse::status(200, json!({"promptFeedback": {"blockReason": "SAFETY"}}));
     assert_eq!(
-        Rig::new(Wire::Gemini, [blocked]).ask().unwrap_err().reply.unwrap().stop,
+        Rig::new(WireFormat::Gemini, [blocked]).ask().unwrap_err().reply.unwrap().stop,
         Stop::Refusal
     );
 }
@@ -132,8 +134,11 @@ fn a_reply_that_ends_early_is_named_and_never_the_result() {
 fn a_tool_call_is_restored_and_then_held_to_its_tool() {
     let calling = |name, arguments: Value| {
         Rig::new(
-            Wire::OpenAi,
-            [Wire::OpenAi.whole(&Said { call: Some((name, arguments)), ..Said::default() })],
+            WireFormat::OpenAi,
+            [WireFormat::OpenAi.response(&ModelOutput {
+                tool_call: Some((name, arguments)),
+                ..ModelOutput::default()
+            })],
         )
         .run(PAY, &with_card())
     };
@@ -270,7 +275,7 @@ fn a_repair_request_holds_nothing_that_was_masked() {
     let yaml = "inputs: {question: text}\nsections: [{text: '{{ question }}'}]\noutput_format: {schema: {card: integer}}";
     for wrong in [r#"{"card": "[CARD_437CEE5E1AE7]"}"#, r#"{"card": 1, "[CARD_437CEE5E1AE7]": 2}"#]
     {
-        let rig = Rig::with("openai", Mock::start([Wire::OpenAi.reply(wrong)]), "");
+        let rig = Rig::with("openai", Mock::start([WireFormat::OpenAi.reply(wrong)]), "");
         let outcome = rig.run(yaml, &with_card());
         assert!(code(&outcome) == "reply-format" && !said(&outcome).contains(CARD));
         assert!(!String::from_utf8_lossy(&rig.server.requests()[1].body).contains(CARD));

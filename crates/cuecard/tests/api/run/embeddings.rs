@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use cuecard::{Attachment, Engine, Inputs, Options, Result, Settings};
-use cuecard_mock::{Answer, Mock, Received};
+use cuecard_mock::{Mock, MockResponse, ReceivedRequest};
 use serde_json::json;
 
 use crate::{kept, prompt};
 
 /// Puts texts about animals on one axis and all others on another, and answers in reverse order.
-fn by_topic(_: usize, request: &Received) -> Answer {
+fn by_topic(_: usize, request: &ReceivedRequest) -> MockResponse {
     let texts = request.json()["input"].take();
     let entry = |(index, text): (usize, &serde_json::Value)| {
         let is_animal = ["dog", "puppy"].iter().any(|word| text.as_str().unwrap().contains(word));
         json!({"index": index, "embedding": if is_animal { [1.0, 0.1] } else { [0.1, 1.0] }})
     };
-    Answer::status(
+    MockResponse::status(
         200,
         json!({"data": Vec::from_iter(texts.as_array().unwrap().iter().enumerate().rev().map(entry))}),
     )
@@ -49,7 +49,7 @@ fn texts_sent(server: &Mock) -> usize {
 
 #[test]
 fn each_text_is_embedded_once_masked_and_then_found_on_the_disk() {
-    let (server, cache) = (Mock::with(by_topic), tempfile::tempdir().unwrap());
+    let (server, cache) = (Mock::with_handler(by_topic), tempfile::tempdir().unwrap());
     assert_eq!(best_row(&server, cache.path(), "", "puppy?").unwrap(), ["row:4"]);
     assert_eq!((texts_sent(&server), server.requests().len()), (5, 3));
     assert!(
@@ -63,7 +63,7 @@ fn each_text_is_embedded_once_masked_and_then_found_on_the_disk() {
 
 #[test]
 fn a_torn_vector_is_fetched_again_and_the_limit_holds() {
-    let (server, cache) = (Mock::with(by_topic), tempfile::tempdir().unwrap());
+    let (server, cache) = (Mock::with_handler(by_topic), tempfile::tempdir().unwrap());
     let files = || ignore::Walk::new(cache.path()).flatten().filter(|entry| entry.path().is_file());
     best_row(&server, cache.path(), "", "puppy?").unwrap();
     files().for_each(|file| {
@@ -80,8 +80,8 @@ fn a_torn_vector_is_fetched_again_and_the_limit_holds() {
 fn an_endpoint_that_fails_is_an_error_and_not_a_worse_ranking() {
     let cache = tempfile::tempdir().unwrap();
     for (answer, code) in [
-        (Answer::status(401, "no"), "provider-key"),
-        (Answer::status(200, r#"{"data": []}"#), "provider-malformed"),
+        (MockResponse::status(401, "no"), "provider-key"),
+        (MockResponse::status(200, r#"{"data": []}"#), "provider-malformed"),
     ] {
         assert_eq!(
             best_row(&Mock::start([answer]), cache.path(), "", "puppy?").unwrap_err().first().code,

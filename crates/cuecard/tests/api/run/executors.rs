@@ -4,14 +4,14 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
 use cuecard::{Attachment, Inputs, Options, block_on};
-use cuecard_mock::Wire;
+use cuecard_mock::WireFormat;
 
 use super::Rig;
 use crate::prompt;
 
 /// Runs a prompt that reads a file, and returns the thread on which the file was read.
 fn reading_thread(poll: impl FnOnce(std::pin::Pin<Box<dyn Future<Output = ()> + '_>>)) -> ThreadId {
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("Forty.")]);
+    let rig = Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("Forty.")]);
     let reader = Arc::new(Mutex::new(None));
     let observed = reader.clone();
     let progress = move |_| *observed.lock().unwrap() = Some(thread::current().id());

@@ -3,18 +3,18 @@
 use std::time::{Duration, SystemTime};
 
 use cuecard::{CancellationToken, ErrorKind, Inputs};
-use cuecard_mock::{Answer, Mock, Said, Wire};
+use cuecard_mock::{Mock, MockResponse, ModelOutput, WireFormat};
 use serde_json::json;
 
 use super::{ASK, Rig, code, passing, said, warnings};
 
-const SAID: Said<'_> =
-    Said { pieces: &["木星", "最大"], call: None, stop: None, prompt_tokens: 12 };
+const SAID: ModelOutput<'_> =
+    ModelOutput { chunks: &["木星", "最大"], tool_call: None, stop: None, prompt_tokens: 12 };
 
 #[test]
 fn a_rate_limit_is_waited_out_however_the_wait_is_named() {
-    let waits = |wire: Wire| {
-        let limited = || Answer::status(429, wire.error(429, "slow down"));
+    let waits = |wire: WireFormat| {
+        let limited = || MockResponse::status(429, wire.error(429, "slow down"));
         let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(4));
         let delay =
             json!({"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "1.2s"});
@@ -22,7 +22,7 @@ fn a_rate_limit_is_waited_out_however_the_wait_is_named() {
             limited().header("retry-after-ms", "1200").header("retry-after", "100"),
             limited().header("retry-after", "1.2"),
             limited().header("retry-after", &date),
-            Answer::status(
+            MockResponse::status(
                 429,
                 json!([{"error": {"code": 429, "message": "slow down", "details": [delay]}}]),
             ),
@@ -30,14 +30,17 @@ fn a_rate_limit_is_waited_out_however_the_wait_is_named() {
     };
     std::thread::scope(|scope| {
         for (wire, limited) in
-            Wire::ALL.into_iter().flat_map(|wire| waits(wire).map(|one| (wire, one)))
+            WireFormat::ALL.into_iter().flat_map(|wire| waits(wire).map(|one| (wire, one)))
         {
             scope.spawn(move || {
                 let rig = Rig::new(wire, [limited, wire.reply("Jupiter.")]);
                 assert_eq!(warnings(&rig.ask().unwrap()), ["retry"]);
                 // Longer than any provider's own first wait.
                 let requests = rig.server.requests();
-                assert!(requests[1].at - requests[0].at >= Duration::from_millis(1200));
+                assert!(
+                    requests[1].received_at - requests[0].received_at
+                        >= Duration::from_millis(1200)
+                );
             });
         }
     });
@@ -45,10 +48,10 @@ fn a_rate_limit_is_waited_out_however_the_wait_is_named() {
 
 #[test]
 fn a_wait_that_is_too_long_is_not_sat_out() {
-    for wire in Wire::ALL {
+    for wire in WireFormat::ALL {
         let rig = Rig::new(
             wire,
-            [Answer::status(429, wire.error(429, "later")).header("retry-after", "3600")],
+            [MockResponse::status(429, wire.error(429, "later")).header("retry-after", "3600")],
         );
         let outcome = rig.ask();
         assert_eq!((code(&outcome), rig.sent()), ("provider-rate-limit", 1));
@@ -58,7 +61,7 @@ fn a_wait_that_is_too_long_is_not_sat_out() {
 
 #[test]
 fn a_fault_is_retried_as_often_as_the_providers_sdk_does() {
-    for wire in Wire::ALL {
+    for wire in WireFormat::ALL {
         let rig = Rig::new(wire, [passing(wire, 500), passing(wire, 529), wire.reply("Jupiter.")]);
         assert_eq!(rig.ask().unwrap().text, "Jupiter.");
 
@@ -72,17 +75,17 @@ fn a_fault_is_retried_as_often_as_the_providers_sdk_does() {
 #[test]
 fn without_a_named_wait_it_backs_off() {
     let rig = Rig::new(
-        Wire::OpenAi,
-        [Answer::status(502, "<html>Bad gateway</html>"), Wire::OpenAi.reply("a")],
+        WireFormat::OpenAi,
+        [MockResponse::status(502, "<html>Bad gateway</html>"), WireFormat::OpenAi.reply("a")],
     );
     rig.ask().unwrap();
     let requests = rig.server.requests();
-    assert!(requests[1].at - requests[0].at >= Duration::from_millis(375));
+    assert!(requests[1].received_at - requests[0].received_at >= Duration::from_millis(375));
 }
 
 #[test]
 fn a_refusal_is_not_retried_unless_the_provider_says() {
-    for wire in Wire::ALL {
+    for wire in WireFormat::ALL {
         for (status, expected) in [
             (400, "provider-rejected"),
             (401, "provider-key"),
@@ -94,8 +97,10 @@ fn a_refusal_is_not_retried_unless_the_provider_says() {
         }
     }
     for (status, told, attempts) in [(400, "true", 3), (500, "false", 1)] {
-        let rig =
-            Rig::new(Wire::OpenAi, [passing(Wire::OpenAi, status).header("x-should-retry", told)]);
+        let rig = Rig::new(
+            WireFormat::OpenAi,
+            [passing(WireFormat::OpenAi, status).header("x-should-retry", told)],
+        );
         assert_eq!((rig.ask().is_err(), rig.sent()), (true, attempts));
     }
 }
@@ -117,7 +122,7 @@ fn a_spent_quota_is_never_retried() {
         ("dashscope", 400, json!({"code": "Arrearage", "message": "no"})),
     ] {
         let answer =
-            Answer::status(status, json!({"error": error})).header("x-should-retry", "true");
+            MockResponse::status(status, json!({"error": error})).header("x-should-retry", "true");
         let rig = Rig::with(api, Mock::start([answer]), "");
         assert_eq!((code(&rig.ask()), rig.sent()), ("provider-quota", 1), "{error}");
     }
@@ -125,24 +130,27 @@ fn a_spent_quota_is_never_retried() {
 
 #[test]
 fn dashscopes_insufficient_quota_is_only_throttling() {
-    let throttled = Answer::status(429, json!({"error": {"code": "insufficient_quota"}}))
+    let throttled = MockResponse::status(429, json!({"error": {"code": "insufficient_quota"}}))
         .header("retry-after", "0");
-    let rig = Rig::with("dashscope", Mock::start([throttled, Wire::OpenAi.reply("a")]), "");
+    let rig = Rig::with("dashscope", Mock::start([throttled, WireFormat::OpenAi.reply("a")]), "");
     assert_eq!(rig.ask().unwrap().text, "a");
 }
 
 #[test]
 fn a_stream_that_is_cut_is_an_error_and_is_not_begun_again() {
-    for wire in Wire::ALL {
-        let (opening, mut nearly) =
-            (wire.opening(&SAID), [wire.opening(&SAID), wire.closing(&SAID)].concat());
+    for wire in WireFormat::ALL {
+        let (opening, mut nearly) = (
+            wire.opening_events(&SAID),
+            [wire.opening_events(&SAID), wire.closing_events(&SAID)].concat(),
+        );
         nearly.pop();
         // Closed in good order, hung up on, and hung up on inside each byte of the last character.
         let inside = opening.last().unwrap().rsplit_once('大').unwrap().1.len() + 2;
-        let cuts =
-            [0, inside + 1, inside + 2].map(|bytes| Answer::events(opening.clone()).cut(bytes));
-        for answer in
-            [Answer::events(opening.clone()), Answer::events(nearly)].into_iter().chain(cuts)
+        let cuts = [0, inside + 1, inside + 2]
+            .map(|bytes| MockResponse::events(opening.clone()).truncated(bytes));
+        for answer in [MockResponse::events(opening.clone()), MockResponse::events(nearly)]
+            .into_iter()
+            .chain(cuts)
         {
             let rig = Rig::new(wire, [answer, wire.stream(&SAID)]);
             let (pieces, outcome) = rig.stream(ASK, &Inputs::new());
@@ -157,9 +165,10 @@ fn a_stream_that_is_cut_is_an_error_and_is_not_begun_again() {
 
 #[test]
 fn done_without_a_reason_to_stop_is_a_cut() {
-    let events = [Wire::OpenAi.opening(&SAID), vec!["data: [DONE]".to_owned()]].concat();
+    let events =
+        [WireFormat::OpenAi.opening_events(&SAID), vec!["data: [DONE]".to_owned()]].concat();
     assert_eq!(
-        code(&Rig::new(Wire::OpenAi, [Answer::events(events)]).ask()),
+        code(&Rig::new(WireFormat::OpenAi, [MockResponse::events(events)]).ask()),
         "provider-interrupted"
     );
 }
@@ -167,15 +176,15 @@ fn done_without_a_reason_to_stop_is_a_cut() {
 #[test]
 fn what_breaks_before_any_output_is_tried_again() {
     std::thread::scope(|scope| {
-        for wire in Wire::ALL {
-            let opening = wire.opening(&Said::default());
+        for wire in WireFormat::ALL {
+            let opening = wire.opening_events(&ModelOutput::default());
             let overloaded = [opening.clone(), vec![wire.error_event(503, "overloaded")]].concat();
-            let in_body = Answer::status(200, wire.error(500, "oops"));
+            let in_body = MockResponse::status(200, wire.error(500, "oops"));
             for first in [
-                Answer::events(opening).cut(0),
-                Answer::events(overloaded),
+                MockResponse::events(opening).truncated(0),
+                MockResponse::events(overloaded),
                 in_body,
-                wire.whole(&SAID).cut(5),
+                wire.response(&SAID).truncated(5),
             ] {
                 scope.spawn(move || {
                     let (pieces, outcome) =
@@ -192,24 +201,27 @@ fn what_breaks_before_any_output_is_tried_again() {
 
 #[test]
 fn an_error_after_status_200_is_an_error() {
-    for wire in Wire::ALL {
-        let events =
-            [wire.opening(&SAID), vec![wire.error_event(503, "overloaded")], wire.closing(&SAID)]
-                .concat();
-        let rig = Rig::new(wire, [Answer::events(events)]);
+    for wire in WireFormat::ALL {
+        let events = [
+            wire.opening_events(&SAID),
+            vec![wire.error_event(503, "overloaded")],
+            wire.closing_events(&SAID),
+        ]
+        .concat();
+        let rig = Rig::new(wire, [MockResponse::events(events)]);
         let outcome = rig.stream(ASK, &Inputs::new()).1;
         assert_eq!((code(&outcome), rig.sent()), ("provider-unavailable", 1));
         assert!(said(&outcome).contains("after a partial response): overloaded"));
 
-        let rig = Rig::new(wire, [Answer::status(200, wire.error(400, "bad field"))]);
+        let rig = Rig::new(wire, [MockResponse::status(200, wire.error(400, "bad field"))]);
         assert_eq!((code(&rig.ask()), rig.sent()), ("provider-rejected", 1));
     }
 }
 
 #[test]
 fn an_empty_reply_is_an_error() {
-    for wire in Wire::ALL {
-        for answer in [wire.reply(""), wire.reply(" \n"), wire.stream(&Said::default())] {
+    for wire in WireFormat::ALL {
+        for answer in [wire.reply(""), wire.reply(" \n"), wire.stream(&ModelOutput::default())] {
             assert_eq!(code(&Rig::new(wire, [answer]).ask()), "reply-empty");
         }
         for body in [
@@ -219,7 +231,7 @@ fn an_empty_reply_is_an_error() {
             "<html>Sign in</html>",
         ] {
             assert_eq!(
-                code(&Rig::new(wire, [Answer::status(200, body)]).ask()),
+                code(&Rig::new(wire, [MockResponse::status(200, body)]).ask()),
                 "provider-malformed"
             );
         }
@@ -228,7 +240,7 @@ fn an_empty_reply_is_an_error() {
 
 #[test]
 fn silence_times_out_and_pings_do_not_put_that_off() {
-    for wire in Wire::ALL {
+    for wire in WireFormat::ALL {
         let rig = Rig::with(
             wire.name(),
             Mock::start([wire.reply("late").pause(0, Duration::from_secs(30))]),
@@ -236,12 +248,12 @@ fn silence_times_out_and_pings_do_not_put_that_off() {
         );
         assert_eq!(code(&rig.ask()), "provider-timeout");
 
-        let opening = wire.opening(&SAID);
+        let opening = wire.opening_events(&SAID);
         let pings = opening.len()..opening.len() + 300;
         let events = opening
             .into_iter()
             .chain(pings.clone().map(|_| "event: ping\ndata: {\"type\": \"ping\"}".to_owned()));
-        let stalled = pings.fold(Answer::events(events), |answer, index| {
+        let stalled = pings.fold(MockResponse::events(events), |answer, index| {
             answer.pause(index, Duration::from_millis(50))
         });
         let rig = Rig::with(wire.name(), Mock::start([stalled]), "timeout: 0.5");
@@ -251,14 +263,14 @@ fn silence_times_out_and_pings_do_not_put_that_off() {
 
 #[test]
 fn a_run_can_be_cancelled_while_it_waits() {
-    let wire = Wire::OpenAi;
+    let wire = WireFormat::OpenAi;
     for answer in [
         wire.reply("late").pause(0, Duration::from_secs(100)),
-        Answer::status(429, "").header("retry-after", "100"),
+        MockResponse::status(429, "").header("retry-after", "100"),
     ] {
         let cancel = CancellationToken::new();
         let calls_off = cancel.clone();
-        let server = Mock::with(move |_, _| {
+        let server = Mock::with_handler(move |_, _| {
             let calls_off = calls_off.clone();
             std::thread::spawn(move || {
                 (std::thread::sleep(Duration::from_millis(50)), calls_off.cancel())
@@ -275,21 +287,21 @@ fn a_run_can_be_cancelled_while_it_waits() {
 fn an_error_that_is_no_event_is_read_and_an_unknown_event_is_passed_over() {
     let per_day =
         json!({"error": {"code": 429, "details": [{"violations": [{"quotaId": "PerDay"}]}]}});
-    let rig = Rig::new(Wire::Gemini, [Answer::events([format!("{per_day:#}")])]);
+    let rig = Rig::new(WireFormat::Gemini, [MockResponse::events([format!("{per_day:#}")])]);
     assert_eq!((code(&rig.ask()), rig.sent()), ("provider-quota", 1));
     let rig = Rig::new(
-        Wire::OpenAi,
-        [Answer::events([r#"error: {"code": 400, "message": "bad grammar"}"#])],
+        WireFormat::OpenAi,
+        [MockResponse::events([r#"error: {"code": 400, "message": "bad grammar"}"#])],
     );
     assert_eq!((code(&rig.ask()), rig.sent()), ("provider-rejected", 1));
-    for wire in Wire::ALL {
+    for wire in WireFormat::ALL {
         let events = [
-            wire.opening(&SAID),
+            wire.opening_events(&SAID),
             vec!["event: heartbeat\ndata: alive".to_owned()],
-            wire.closing(&SAID),
+            wire.closing_events(&SAID),
         ];
         assert_eq!(
-            Rig::new(wire, [Answer::events(events.concat())]).ask().unwrap().text,
+            Rig::new(wire, [MockResponse::events(events.concat())]).ask().unwrap().text,
             "木星最大"
         );
     }
@@ -300,7 +312,7 @@ fn a_body_that_does_not_say_it_is_finished_is_not_taken_for_it() {
     let choice = |reason| json!({"choices": [{"message": {"content": "Let me look"}, "finish_reason": reason}]});
     for body in [choice(json!(null)), choice(json!("tool_calls"))] {
         assert_eq!(
-            code(&Rig::new(Wire::OpenAi, [Answer::status(200, body)]).ask()),
+            code(&Rig::new(WireFormat::OpenAi, [MockResponse::status(200, body)]).ask()),
             "reply-stopped"
         );
     }
@@ -308,9 +320,12 @@ fn a_body_that_does_not_say_it_is_finished_is_not_taken_for_it() {
 
 #[test]
 fn a_broken_reply_is_billed_for_what_came() {
-    let events =
-        Wire::Anthropic.opening(&Said { prompt_tokens: 9000, ..Said::text(&[" word"; 50]) });
-    let usage =
-        Rig::new(Wire::Anthropic, [Answer::events(events)]).ask().unwrap_err().usage_summary.usage;
+    let events = WireFormat::Anthropic
+        .opening_events(&ModelOutput { prompt_tokens: 9000, ..ModelOutput::text(&[" word"; 50]) });
+    let usage = Rig::new(WireFormat::Anthropic, [MockResponse::events(events)])
+        .ask()
+        .unwrap_err()
+        .usage_summary
+        .usage;
     assert_eq!((usage.prompt_tokens, usage.completion_tokens, usage.estimated), (9000, 50, true));
 }

@@ -10,7 +10,7 @@ mod recovery;
 mod replies;
 
 use cuecard::{Engine, Inputs, Options, Reply, RunResult, Settings, block_on};
-use cuecard_mock::{Answer, Mock, Wire};
+use cuecard_mock::{Mock, MockResponse, WireFormat};
 
 use crate::prompt;
 
@@ -24,7 +24,7 @@ struct Rig {
 }
 
 impl Rig {
-    fn new(wire: Wire, script: impl IntoIterator<Item = Answer>) -> Self {
+    fn new(wire: WireFormat, script: impl IntoIterator<Item = MockResponse>) -> Self {
         Self::with(wire.name(), Mock::start(script), "")
     }
 
@@ -75,6 +75,6 @@ fn warnings(reply: &Reply) -> Vec<&'static str> {
 }
 
 /// An error that asks to be tried again at once.
-fn passing(wire: Wire, status: u16) -> Answer {
-    Answer::status(status, wire.error(status, "busy")).header("retry-after", "0")
+fn passing(wire: WireFormat, status: u16) -> MockResponse {
+    MockResponse::status(status, wire.error(status, "busy")).header("retry-after", "0")
 }

@@ -1,7 +1,7 @@
 //! A run reads each input once, and reports the inputs that it has no use for.
 
 use cuecard::{Attachment, Inputs, block_on};
-use cuecard_mock::{Mock, Wire};
+use cuecard_mock::{Mock, WireFormat};
 
 use super::{Rig, warnings};
 use crate::prompt;
@@ -12,10 +12,10 @@ fn a_split_sends_the_rows_that_it_began_with_though_the_folder_changes() {
     let path = folder.path().join("queue.csv");
     let rows: String = (0..30).map(|number| format!("T-{number},open\n")).collect();
     std::fs::write(&path, format!("ticket,state\n{rows}")).unwrap();
-    let server = Mock::with(move |_, _| {
+    let server = Mock::with_handler(move |_, _| {
         std::fs::write(&path, "ticket,state\nT-99,open\n").unwrap();
         std::fs::write(path.with_file_name("new.csv"), "ticket,state\nT-98,open\n").unwrap();
-        Wire::OpenAi.reply("ok")
+        WireFormat::OpenAi.reply("ok")
     });
     let rig = Rig::with("openai", server, "");
     let split =
@@ -32,7 +32,7 @@ fn a_split_sends_the_rows_that_it_began_with_though_the_folder_changes() {
 
 #[test]
 fn a_misspelt_optional_input_is_refused_and_any_other_unknown_one_is_reported() {
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("Soup.")]);
+    let rig = Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("Soup.")]);
     let menu = "inputs: {allergies: {type: string, optional: true}}
 sections: [{text: 'Avoid {{ allergies }}.', when: allergies}, {text: Suggest a dish.}]";
     assert_eq!(

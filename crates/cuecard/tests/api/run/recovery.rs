@@ -1,7 +1,7 @@
 //! Overflows, silent cuts and fallback models.
 
 use cuecard::{Engine, Inputs, Message, Options, Settings};
-use cuecard_mock::{Answer, Mock, Said, Wire};
+use cuecard_mock::{Mock, MockResponse, ModelOutput, WireFormat};
 use serde_json::json;
 
 use super::{Rig, code, passing, said, warnings};
@@ -27,8 +27,8 @@ fn after_an_overflow_it_compiles_again_once_and_says_so() {
         "prompt is too long: 3500 tokens > 2000 maximum",
         "The input token count (3500) exceeds the maximum number of tokens allowed (2000).",
     ];
-    for wire in Wire::ALL {
-        let overflow = Answer::status(400, wire.error(400, wire.pick(words)));
+    for wire in WireFormat::ALL {
+        let overflow = MockResponse::status(400, wire.error(400, wire.pick(words)));
         let rig = Rig::new(wire, [overflow.clone(), wire.reply("Wait.")]);
         let reply = rig.run(CHAT, &english()).unwrap();
         // The provider counts about 1.2 for each of ours, and has room for 1,900.
@@ -42,13 +42,15 @@ fn after_an_overflow_it_compiles_again_once_and_says_so() {
 
 #[test]
 fn thinking_that_claude_refuses_is_left_out_once() {
-    let stale = Answer::status(
+    let stale = MockResponse::status(
         400,
-        Wire::Anthropic.error(400, "messages.1.content.0: Invalid `signature` in `thinking` block"),
+        WireFormat::Anthropic
+            .error(400, "messages.1.content.0: Invalid `signature` in `thinking` block"),
     );
     let thought = json!({"anthropic": [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}, "text"]});
     let inputs = Inputs::new().set("history", json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello", "provider_data": thought}]));
-    let rig = Rig::new(Wire::Anthropic, [stale.clone(), Wire::Anthropic.reply("Wait.")]);
+    let rig =
+        Rig::new(WireFormat::Anthropic, [stale.clone(), WireFormat::Anthropic.reply("Wait.")]);
     assert_eq!(warnings(&rig.run(CHAT, &inputs).unwrap()), ["thinking-dropped"]);
     let signed = Vec::from_iter(
         rig.server
@@ -58,14 +60,14 @@ fn thinking_that_claude_refuses_is_left_out_once() {
     );
     assert_eq!(signed, [true, false]);
 
-    let rig = Rig::new(Wire::Anthropic, [stale]);
+    let rig = Rig::new(WireFormat::Anthropic, [stale]);
     assert_eq!((code(&rig.run(CHAT, &inputs)), rig.sent()), ("provider-rejected", 2));
 }
 
 #[test]
 fn an_overflow_of_required_text_is_not_sent_again() {
     let error = json!({"error": {"type": "exceed_context_size_error", "message": "no", "n_ctx": 8, "n_prompt_tokens": 12}});
-    let rig = Rig::new(Wire::OpenAi, [Answer::status(400, error)]);
+    let rig = Rig::new(WireFormat::OpenAi, [MockResponse::status(400, error)]);
     let outcome = rig.ask();
     assert_eq!((code(&outcome), rig.sent()), ("context-overflow", 1));
     assert!(said(&outcome).contains("required context exceeds budget"));
@@ -81,8 +83,8 @@ fn a_prompt_that_the_server_cut_is_an_error_and_a_leaner_vocabulary_is_not() {
         (chinese.clone(), 1024, true),
         (chinese, 2100, false),
     ] {
-        let answer =
-            Wire::OpenAi.whole(&Said { prompt_tokens: reported, ..Said::text(&["Wait."]) });
+        let answer = WireFormat::OpenAi
+            .response(&ModelOutput { prompt_tokens: reported, ..ModelOutput::text(&["Wait."]) });
         let outcome = Rig::with("compatible", Mock::start([answer.clone()]), "").run(CHAT, &inputs);
         assert_eq!(
             outcome.err().map(|failed| (failed.error.first().code.as_str(), failed.reply)),
@@ -98,9 +100,9 @@ fn a_prompt_that_the_server_cut_is_an_error_and_a_leaner_vocabulary_is_not() {
 }
 
 /// A rig whose model falls back on `other/small`, which is of another API.
-fn with_fallback(first: Answer) -> (Rig, Mock) {
+fn with_fallback(first: MockResponse) -> (Rig, Mock) {
     let (server, other) =
-        (Mock::start([first]), Mock::start([Wire::Anthropic.reply("From the other.")]));
+        (Mock::start([first]), Mock::start([WireFormat::Anthropic.reply("From the other.")]));
     let settings = format!(
         "providers:
   mock: {{base_url: '{}', retries: 0}}
@@ -126,9 +128,9 @@ fn falling_back(model: &str) -> String {
 #[test]
 fn a_fallback_is_compiled_afresh_for_its_own_window_and_api() {
     for (model, first) in [
-        ("mock/m", passing(Wire::OpenAi, 503)),
-        ("mock/m", passing(Wire::OpenAi, 402)),
-        ("mock/tiny", Wire::OpenAi.reply("a")),
+        ("mock/m", passing(WireFormat::OpenAi, 503)),
+        ("mock/m", passing(WireFormat::OpenAi, 402)),
+        ("mock/tiny", WireFormat::OpenAi.reply("a")),
     ] {
         let (rig, other) = with_fallback(first);
         let reply = rig.run(&falling_back(model), &english()).unwrap();
@@ -144,11 +146,13 @@ fn a_fallback_is_compiled_afresh_for_its_own_window_and_api() {
 
 #[test]
 fn nothing_falls_back_once_output_has_begun_or_from_a_model_that_the_call_names() {
-    let (rig, other) = with_fallback(Answer::events(Wire::OpenAi.opening(&Said::text(&["Jup"]))));
+    let (rig, other) = with_fallback(MockResponse::events(
+        WireFormat::OpenAi.opening_events(&ModelOutput::text(&["Jup"])),
+    ));
     assert_eq!(code(&rig.stream(&falling_back("mock/m"), &english()).1), "provider-interrupted");
     assert!(other.requests().is_empty());
 
-    let (mut rig, other) = with_fallback(passing(Wire::OpenAi, 503));
+    let (mut rig, other) = with_fallback(passing(WireFormat::OpenAi, 503));
     rig.options = Options::for_model("mock/m");
     assert_eq!(code(&rig.run(&falling_back("mock/m"), &english())), "provider-unavailable");
     assert!(other.requests().is_empty());
@@ -156,7 +160,7 @@ fn nothing_falls_back_once_output_has_begun_or_from_a_model_that_the_call_names(
 
 #[test]
 fn a_misspelt_fallback_is_found_before_it_is_needed() {
-    let (rig, _) = with_fallback(Wire::OpenAi.reply("a"));
+    let (rig, _) = with_fallback(WireFormat::OpenAi.reply("a"));
     let outcome = rig.run(&format!("model: mock/m\nfallback: other/smal{CHAT}"), &english());
     assert_eq!((code(&outcome), rig.sent()), ("unknown-model", 0));
 }
@@ -165,8 +169,11 @@ fn a_misspelt_fallback_is_found_before_it_is_needed() {
 fn an_overflow_of_the_reserve_alone_lowers_that() {
     let said = "maximum context length is 4096 tokens. However, you requested 16396 tokens (12 in the messages, 16384 in the completion)";
     let rig = Rig::new(
-        Wire::OpenAi,
-        [Answer::status(400, Wire::OpenAi.error(400, said)), Wire::OpenAi.reply("a")],
+        WireFormat::OpenAi,
+        [
+            MockResponse::status(400, WireFormat::OpenAi.error(400, said)),
+            WireFormat::OpenAi.reply("a"),
+        ],
     );
     assert_eq!(rig.ask().unwrap().compiled.request.cap(), Some(1024));
 }
@@ -178,8 +185,12 @@ fn a_cut_of_many_short_turns_is_seen_and_a_doubtful_one_is_warned_of() {
         (0..150).flat_map(|_| [Message::user("Go on"), Message::assistant("OK")]).collect(),
     );
     let run = |prompt_tokens| {
-        Rig::new(Wire::OpenAi, [Wire::OpenAi.whole(&Said { prompt_tokens, ..Said::text(&["a"]) })])
-            .run(CHAT, &short)
+        Rig::new(
+            WireFormat::OpenAi,
+            [WireFormat::OpenAi
+                .response(&ModelOutput { prompt_tokens, ..ModelOutput::text(&["a"]) })],
+        )
+        .run(CHAT, &short)
     };
     assert_eq!(code(&run(800)), "prompt-cut");
     assert!(run(1100).unwrap().warnings[0].message.contains("may have cut"));

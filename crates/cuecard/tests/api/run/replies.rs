@@ -3,7 +3,7 @@
 use cuecard::models::Provider;
 use cuecard::reply::{Stop, Usage};
 use cuecard::{Inputs, Message, block_on};
-use cuecard_mock::{Answer, Mock, Said, Wire};
+use cuecard_mock::{Mock, MockResponse, ModelOutput, WireFormat};
 use serde_json::{Value, json};
 
 use super::{ASK, Rig, warnings};
@@ -21,7 +21,7 @@ fn history(turns: impl IntoIterator<Item = Message>) -> Inputs {
 
 #[test]
 fn what_is_sent_is_what_compile_gives_with_the_key_in_its_header() {
-    for wire in Wire::ALL {
+    for wire in WireFormat::ALL {
         let mut rig = Rig::new(wire, [wire.reply("Jupiter.")]);
         let mut settings = rig.engine.settings().clone();
         let (api, base_url) =
@@ -51,16 +51,16 @@ fn what_is_sent_is_what_compile_gives_with_the_key_in_its_header() {
 
 #[test]
 fn a_stream_gives_the_same_reply_though_every_character_is_split() {
-    let said = Said {
-        call: Some(("track", json!({"city": "北京", "id": 17}))),
+    let said = ModelOutput {
+        tool_call: Some(("track", json!({"city": "北京", "id": 17}))),
         prompt_tokens: 30,
-        ..Said::text(&["木星", "最大 🪐", "."])
+        ..ModelOutput::text(&["木星", "最大 🪐", "."])
     };
-    for wire in Wire::ALL {
-        let rig = Rig::new(wire, [wire.whole(&said), wire.stream(&said).trickled()]);
+    for wire in WireFormat::ALL {
+        let rig = Rig::new(wire, [wire.response(&said), wire.stream(&said).byte_by_byte()]);
         let whole = rig.run(AGENT, &history([])).unwrap();
         let (pieces, streamed) = rig.stream(AGENT, &history([]));
-        assert_eq!(pieces, said.pieces);
+        assert_eq!(pieces, said.chunks);
         assert_eq!(streamed.unwrap(), whole);
         assert_eq!((whole.stop, &*whole.text), (Stop::ToolCalls, "木星最大 🪐."));
         assert_eq!(whole.message.tool_calls[0].function.arguments, r#"{"city":"北京","id":17}"#);
@@ -74,7 +74,7 @@ fn a_stream_gives_the_same_reply_though_every_character_is_split() {
 
 #[test]
 fn a_server_that_ignores_stream_still_gives_its_text() {
-    let rig = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("Jupiter.")]);
+    let rig = Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("Jupiter.")]);
     assert_eq!(rig.stream(ASK, &Inputs::new()).0, ["Jupiter."]);
 }
 
@@ -90,8 +90,8 @@ fn usage_means_the_same_for_every_provider_and_is_priced() {
         json!({"candidates": [{"content": {"parts": [{"text": "hm", "thought": true}, {"text": "a"}]}, "finishReason": "STOP"}],
             "usageMetadata": {"promptTokenCount": 1000, "cachedContentTokenCount": 600, "candidatesTokenCount": 30, "thoughtsTokenCount": 20}}),
     ];
-    for (wire, body) in Wire::ALL.into_iter().zip(bodies) {
-        let reply = Rig::new(wire, [Answer::status(200, body)]).ask().unwrap();
+    for (wire, body) in WireFormat::ALL.into_iter().zip(bodies) {
+        let reply = Rig::new(wire, [MockResponse::status(200, body)]).ask().unwrap();
         let usage = Usage {
             prompt_tokens: 1000,
             completion_tokens: 50,
@@ -110,13 +110,14 @@ fn a_cache_write_costs_more() {
     let usage = json!({"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 300,
         "cache_creation": {"ephemeral_5m_input_tokens": 200, "ephemeral_1h_input_tokens": 100}});
     let body = json!({"content": [{"type": "text", "text": "a"}], "stop_reason": "end_turn", "usage": usage});
-    let reply = Rig::new(Wire::Anthropic, [Answer::status(200, body)]).ask().unwrap();
+    let reply = Rig::new(WireFormat::Anthropic, [MockResponse::status(200, body)]).ask().unwrap();
     assert_eq!(reply.usage_summary.cost, Some((200.0 * 2.5 + 100.0 * 4.0) / 1e6));
 }
 
 #[test]
 fn usage_that_is_not_reported_is_counted_and_labelled() {
-    let reply = Rig::new(Wire::OpenAi, [Wire::OpenAi.reply("It is Jupiter.")]).ask().unwrap();
+    let reply =
+        Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("It is Jupiter.")]).ask().unwrap();
     assert_eq!(
         reply.usage_summary.usage,
         Usage { prompt_tokens: 12, completion_tokens: 4, estimated: true, ..Usage::default() }
@@ -124,7 +125,7 @@ fn usage_that_is_not_reported_is_counted_and_labelled() {
 }
 
 /// The assistant's turn in the request that follows `answer`, once its message has been through JSON.
-fn sent_back(wire: Wire, answer: Answer) -> Value {
+fn sent_back(wire: WireFormat, answer: MockResponse) -> Value {
     let rig = Rig::new(wire, [answer, wire.reply("In Leeds.")]);
     let message = rig.stream(AGENT, &history([])).1.unwrap().message;
     let result = Message::tool_result(&message.tool_calls[0].id, "Leeds");
@@ -143,7 +144,7 @@ fn signed_thinking_goes_back_to_anthropic_as_it_came() {
         {"type": "text", "text": "One moment."},
         {"type": "tool_use", "id": "t1", "name": "track", "input": {}},
     ]);
-    let whole = Answer::status(200, json!({"content": blocks, "stop_reason": "tool_use"}));
+    let whole = MockResponse::status(200, json!({"content": blocks, "stop_reason": "tool_use"}));
     let start = |index, block: &Value| json!({"type": "content_block_start", "index": index, "content_block": block});
     let delta = |delta| json!({"type": "content_block_delta", "index": 0, "delta": delta});
     let events = [
@@ -158,8 +159,8 @@ fn signed_thinking_goes_back_to_anthropic_as_it_came() {
         json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
         json!({"type": "message_stop"}),
     ];
-    for answer in [whole, Answer::events(events.map(|event| format!("data: {event}")))] {
-        assert_eq!(sent_back(Wire::Anthropic, answer)["content"], blocks);
+    for answer in [whole, MockResponse::events(events.map(|event| format!("data: {event}")))] {
+        assert_eq!(sent_back(WireFormat::Anthropic, answer)["content"], blocks);
     }
 }
 
@@ -171,7 +172,7 @@ fn signatures_go_back_to_gemini_on_their_parts() {
         {"functionCall": {"id": "t1", "name": "track", "args": {"id": 1}}, "thoughtSignature": "Yw=="},
     ]);
     let body = json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]});
-    assert_eq!(sent_back(Wire::Gemini, Answer::status(200, body))["parts"], parts);
+    assert_eq!(sent_back(WireFormat::Gemini, MockResponse::status(200, body))["parts"], parts);
 }
 
 #[test]
@@ -186,7 +187,7 @@ fn reasoning_goes_back_to_deepseek_and_a_call_without_an_id_gets_one() {
         r#"data: {"choices": [{"finish_reason": "stop"}]}"#.to_owned(),
         "data: [DONE]".to_owned(),
     ];
-    let turn = sent_back(Wire::OpenAi, Answer::events(events));
+    let turn = sent_back(WireFormat::OpenAi, MockResponse::events(events));
     assert_eq!(turn["reasoning_content"], "Track it.");
     assert_eq!(turn["tool_calls"][0]["function"]["arguments"], r#"{"id":1}"#);
     assert!(turn["tool_calls"][0]["id"].as_str().unwrap().starts_with("call_"));
@@ -196,14 +197,18 @@ fn reasoning_goes_back_to_deepseek_and_a_call_without_an_id_gets_one() {
 fn calls_that_share_an_index_stay_apart() {
     let call = |id| json!({"index": 0, "id": id, "function": {"name": "track", "arguments": "{}"}});
     let body = json!({"choices": [{"message": {"tool_calls": [call("a"), call("b")]}, "finish_reason": "tool_calls"}]});
-    let reply =
-        Rig::new(Wire::OpenAi, [Answer::status(200, body)]).run(AGENT, &history([])).unwrap();
+    let reply = Rig::new(WireFormat::OpenAi, [MockResponse::status(200, body)])
+        .run(AGENT, &history([]))
+        .unwrap();
     assert_eq!(Vec::from_iter(reply.message.tool_calls.iter().map(|call| &call.id)), ["a", "b"]);
 }
 
 #[test]
 fn anthropic_is_asked_for_a_stream_where_the_reply_may_be_long() {
-    let mut rig = Rig::new(Wire::Anthropic, [Wire::Anthropic.stream(&Said::text(&["a", "b"]))]);
+    let mut rig = Rig::new(
+        WireFormat::Anthropic,
+        [WireFormat::Anthropic.stream(&ModelOutput::text(&["a", "b"]))],
+    );
     let settings = format!(
         "providers: {{mock: {{api: anthropic, base_url: '{}'}}}}\nmodels: {{mock/m: {{like: claude-opus-5}}}}",
         rig.server.url()
@@ -218,8 +223,8 @@ fn anthropic_is_asked_for_a_stream_where_the_reply_may_be_long() {
 fn threads_share_connections_and_a_bound_prompt_runs() {
     let rig = Rig::with(
         "openai",
-        Mock::with(|_, request| {
-            Wire::OpenAi.reply(request.json()["messages"][0]["content"].as_str().unwrap())
+        Mock::with_handler(|_, request| {
+            WireFormat::OpenAi.reply(request.json()["messages"][0]["content"].as_str().unwrap())
         }),
         "",
     );

@@ -1,7 +1,7 @@
 use cuecard::calls::{CallFilter, Feedback, FeedbackTarget};
 use cuecard::store::StoreLocation;
 use cuecard::{Attachment, Engine, Inputs, Options, Reply, RunResult, block_on};
-use cuecard_mock::{Answer, Mock, Wire};
+use cuecard_mock::{Mock, MockResponse, WireFormat};
 
 use super::{Project, code, note};
 
@@ -32,8 +32,10 @@ fn exported(engine: &Engine) -> String {
 #[test]
 fn a_run_is_recorded_with_its_arm_and_without_its_text() {
     let project = &Project::new();
-    let server =
-        Mock::start([Wire::OpenAi.reply("Jupiter is."), Answer::status(400, "Saturn is no model")]);
+    let server = Mock::start([
+        WireFormat::OpenAi.reply("Jupiter is."),
+        MockResponse::status(400, "Saturn is no model"),
+    ]);
     let engine = project.other(&settings(&server, ""));
     project.versions(&["{{ q }}", "{{ q }}?"]);
     project.experiment(|_| ());
@@ -79,8 +81,9 @@ sections: [{text: '{{ account }} {{ q }}'}, {from: rows}]";
         )
         .set("q", "Write to ada@example.com about T-48213.")
         .files("rows", [Attachment::bytes("r.csv", &b"name,phone\nLin,13812345678\n"[..])]);
-    let server =
-        Mock::start([(); 2].map(|()| Wire::OpenAi.reply("I wrote to ada@example.com, as asked.")));
+    let server = Mock::start(
+        [(); 2].map(|()| WireFormat::OpenAi.reply("I wrote to ada@example.com, as asked.")),
+    );
     let [kept, expired] =
         ["calls: {text: true}", "calls: {text: true, keep_days: 0}"].map(|more| {
             run(&project.other(&settings(&server, more)), "p@1", "u", &inputs).unwrap().id.unwrap()
@@ -100,7 +103,7 @@ sections: [{text: '{{ account }} {{ q }}'}, {from: rows}]";
 #[test]
 fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
     let project = &Project::new();
-    let server = Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done.")));
+    let server = Mock::start([(); 2].map(|()| WireFormat::OpenAi.reply("Done.")));
     let engine = project.other(&settings(&server, ""));
     project.experiment(|plan| plan.metric = "solved".into());
     let id = run(&engine, "p", "s1", &Inputs::new()).unwrap().id.unwrap();
@@ -141,7 +144,7 @@ fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
 #[test]
 fn a_reply_is_not_lost_to_a_store_that_fails_or_is_turned_off() {
     let (project, server) =
-        (Project::on_sqlite(), Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done."))));
+        (Project::on_sqlite(), Mock::start([(); 2].map(|()| WireFormat::OpenAi.reply("Done."))));
     let file = project.write("p.yaml", "sections: [{text: Hello}]");
     let broken =
         StoreLocation::File(project.write("notes.txt", &"This is no database. ".repeat(99)));

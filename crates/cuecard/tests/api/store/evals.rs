@@ -5,7 +5,7 @@ use cuecard::calls::CallFilter;
 use cuecard::embed::Embedder;
 use cuecard::eval::{CaseStatus, EvalOptions, EvalRun};
 use cuecard::{CancellationToken, Inputs, Options, block_on};
-use cuecard_mock::{Answer, Said, Wire};
+use cuecard_mock::{MockResponse, ModelOutput, WireFormat};
 use serde_json::{Value, json};
 
 use super::{Lab, Project, asked, code, reply};
@@ -129,10 +129,9 @@ fn a_providers_error_and_a_judge_with_no_verdict_are_errors_and_the_run_goes_on(
             request.starts_with("judge"),
             ["down", "long", "vague", "rude"].into_iter().find(|word| request.contains(word)),
         ) {
-            (false, Some("down")) => Answer::status(500, "no"),
-            (false, Some("long")) => {
-                Wire::OpenAi.whole(&Said { stop: Some("length"), ..Said::text(&["and"]) })
-            }
+            (false, Some("down")) => MockResponse::status(500, "no"),
+            (false, Some("long")) => WireFormat::OpenAi
+                .response(&ModelOutput { stop: Some("length"), ..ModelOutput::text(&["and"]) }),
             (false, _) => reply(asked(request)),
             (true, Some("vague")) => reply("It is hard to say."),
             (true, word) => {

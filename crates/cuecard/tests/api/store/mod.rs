@@ -26,7 +26,7 @@ use cuecard::experiment::Experiment;
 use cuecard::registry::{AuditInfo, Published};
 use cuecard::store::StoreLocation;
 use cuecard::{Engine, Options, Result, Settings};
-use cuecard_mock::{Answer, Mock, Wire};
+use cuecard_mock::{Mock, MockResponse, WireFormat};
 
 /// An empty store, an engine on it, and a folder for prompts.
 struct Project {
@@ -127,8 +127,8 @@ struct Lab<'a> {
 }
 
 impl Project {
-    fn lab(&self, model: impl Fn(&str) -> Answer + Send + Sync + 'static) -> Lab<'_> {
-        let server = Mock::with(move |_, request| {
+    fn lab(&self, model: impl Fn(&str) -> MockResponse + Send + Sync + 'static) -> Lab<'_> {
+        let server = Mock::with_handler(move |_, request| {
             let body = request.json();
             let texts = body["messages"]
                 .as_array()
@@ -171,8 +171,8 @@ impl Lab<'_> {
     }
 }
 
-fn reply(text: &str) -> Answer {
-    Wire::OpenAi.reply(text)
+fn reply(text: &str) -> MockResponse {
+    WireFormat::OpenAi.reply(text)
 }
 
 /// The last fenced text of a request.

@@ -6,12 +6,12 @@ use std::thread::sleep;
 use std::time::Duration;
 
 /// A pause that is long enough for the client to receive two writes separately.
-const TRICKLE_PAUSE: Duration = Duration::from_micros(200);
+const BYTE_PAUSE: Duration = Duration::from_micros(200);
 
 /// The HTTP response that a [`Mock`](crate::Mock) sends for one request.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Answer {
+pub struct MockResponse {
     status: u16,
     headers: String,
     /// The chunks of the body. Each is written separately, after its pause.
@@ -19,7 +19,7 @@ pub struct Answer {
     is_truncated: bool,
 }
 
-impl Answer {
+impl MockResponse {
     /// Creates a response with `status` and a JSON `body`.
     pub fn status(status: u16, body: impl fmt::Display) -> Self {
         let chunks = vec![(Duration::ZERO, body.to_string().into_bytes())];
@@ -55,15 +55,15 @@ impl Answer {
     }
 
     /// Sends the body one byte at a time, with CRLF in place of each line feed.
-    pub fn trickled(self) -> Self {
+    pub fn byte_by_byte(self) -> Self {
         let bytes = self.chunks.into_iter().flat_map(|(_, bytes)| bytes);
         let bytes =
             bytes.flat_map(|byte| if byte == b'\n' { b"\r\n".to_vec() } else { vec![byte] });
-        Self { chunks: bytes.map(|byte| (TRICKLE_PAUSE, vec![byte])).collect(), ..self }
+        Self { chunks: bytes.map(|byte| (BYTE_PAUSE, vec![byte])).collect(), ..self }
     }
 
     /// Drops the last `bytes` bytes, and closes the connection before the body is complete.
-    pub fn cut(mut self, bytes: usize) -> Self {
+    pub fn truncated(mut self, bytes: usize) -> Self {
         if let Some((_, last)) = self.chunks.last_mut() {
             last.truncate(last.len() - bytes);
         }
