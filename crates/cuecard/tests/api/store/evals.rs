@@ -264,12 +264,12 @@ fn requests_keep_to_the_concurrency_and_the_rate() {
         lab.server.requests().iter().map(|request| request.connection),
     );
     assert!(connections.len() > 1);
-    let times = Vec::from_iter(lab.server.requests().iter().map(|request| request.at));
+    let times = Vec::from_iter(lab.server.requests().iter().map(|request| request.received_at));
     assert!(times.windows(4).all(|four| four[3] - four[0] >= Duration::from_millis(45)));
 
     let start = std::time::Instant::now();
     lab.eval(&format!("rate_limit: 600\n{}", numbered(14)), &EvalOptions::default());
-    assert!(lab.server.requests()[13].at - start >= Duration::from_millis(400));
+    assert!(lab.server.requests()[13].received_at - start >= Duration::from_millis(400));
 }
 
 #[test]
