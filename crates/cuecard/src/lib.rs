@@ -28,7 +28,7 @@
 //!
 //! let body = serde_json::to_string(&compiled.request)?;
 //! assert!(body.contains("[orders.csv#row:2] A-1742,89.90"));
-//! assert!(compiled.manifest.pieces.iter().any(|piece| piece.status == Status::Dropped));
+//! assert!(compiled.manifest.pieces.iter().any(|item| item.status == Status::Dropped));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

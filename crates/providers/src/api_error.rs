@@ -23,7 +23,7 @@ const QUOTA_CODES: [&str; 7] = [
 ];
 
 /// The HTTP statuses that Anthropic and OpenAI use for these errors outside a stream.
-const STATUSES: [(&str, u16); 11] = [
+const STATUS_BY_ERROR_TYPE: [(&str, u16); 11] = [
     ("invalid_request_error", 400),
     ("authentication_error", 401),
     ("billing_error", 402),
@@ -37,13 +37,14 @@ const STATUSES: [(&str, u16); 11] = [
     ("overloaded_error", 529),
 ];
 
-fn pattern(alternatives: &[&str]) -> Regex {
+/// Compiles a case-insensitive pattern that matches any of the `alternatives`.
+fn any_of(alternatives: &[&str]) -> Regex {
     Regex::new(&format!("(?i-u){}", alternatives.join("|"))).expect("the pattern is valid")
 }
 
 /// Matches errors about an exceeded context window. Most providers have no error code for this, only a message.
 static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
+    any_of(&[
         "context_length_exceeded|exceed_context_size_error",
         "maximum (?:context|model) length",
         "(?:prompt|input) (?:is )?too long",
@@ -56,7 +57,7 @@ static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Extracts the size of the context window from such a message.
 static CONTEXT_WINDOW: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
+    any_of(&[
         r"length (?:is|of) (?:only )?(\d+)",
         r"> (\d+)",
         r"(?:allowed|context size) \(?(\d+)",
@@ -67,7 +68,7 @@ static CONTEXT_WINDOW: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Extracts the request's token count from such a message.
 static REQUEST_TOKENS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
+    any_of(&[
         r"resulted in (\d+)",
         r"(\d+) in (?:the|your) (?:messages|prompt)",
         r"(\d+) input tokens",
@@ -106,7 +107,7 @@ pub(crate) fn from_error_object(api: Api, error: &Value) -> ProviderError {
     let numeric_code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
     let status = match numeric_code {
         Some(status @ 400..600) => status,
-        _ => STATUSES
+        _ => STATUS_BY_ERROR_TYPE
             .iter()
             .find(|(name, _)| error["code"] == *name || error["type"] == *name)
             .map_or(500, |&(_, status)| status),
@@ -141,11 +142,14 @@ fn parse_seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.parse().ok()?).ok()
 }
 
+/// Decides what kind of failure the provider's `error` object describes, from its HTTP `status`, its error codes
+/// and its message.
 fn classify(api: Api, status: u16, error: &Value) -> ProviderError {
     let message = [&error["message"], &error["detail"], error].into_iter().find_map(Value::as_str);
     let message = message.map_or_else(|| error.to_string(), str::to_owned);
     let codes = [&error["code"], &error["type"], &error["details"]["error_code"]];
     let codes = codes.into_iter().filter_map(Value::as_str);
+    // Gemini lists the quotas that were exceeded, and the delay before a retry, under `details`.
     let details = || error["details"].as_array().into_iter().flatten();
     let violations = details().filter_map(|detail| detail["violations"].as_array()).flatten();
     let mut quotas = violations.filter_map(|violation| violation["quotaId"].as_str());

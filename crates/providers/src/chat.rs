@@ -19,7 +19,7 @@ use crate::retry::Attempts;
 use crate::transport::{self, MAX_RESPONSE_BYTES};
 use crate::{Completion, Endpoint, ProviderError, ProviderErrorKind, api_error};
 
-/// How much of the end of a stream is kept, to find an error that was not sent as an event.
+/// How many bytes a [`StreamTail`] keeps at least.
 const TAIL_BYTES: usize = 8 << 10;
 
 /// How long to keep reading a finished stream, so that its connection can be reused.
@@ -80,15 +80,16 @@ impl Endpoint {
         while let Some(event) = receiver.recv().await {
             let has_output = matches!(event, ChatEvent::Text(_));
             if listener(event).is_break() {
-                let mut stopped =
+                let mut cancelled =
                     ProviderError::new(ProviderErrorKind::Cancelled, "").for_endpoint(self);
-                stopped.has_output = has_output;
-                return Err(stopped);
+                cancelled.has_output = has_output;
+                return Err(cancelled);
             }
         }
         outcome.await
     }
 
+    /// Returns the URL of the chat operation in the endpoint's API.
     fn chat_url(&self, chat: &ChatRequest<'_>) -> Url {
         match self.api {
             Api::Anthropic => self.url(&["v1", "messages"]),
@@ -125,6 +126,7 @@ impl Endpoint {
         reader.read_body(&body)
     }
 
+    /// Reads a stream of server-sent events into `reader`, and sends each new part of the text to `sender`.
     async fn read_events(
         &self,
         response: Response,
@@ -132,21 +134,16 @@ impl Endpoint {
         sender: &UnboundedSender<ChatEvent>,
     ) -> Result<(), ProviderError> {
         let mut received_bytes = 0;
-        let tail = Arc::new(Mutex::new(Vec::new()));
-        let tail_writer = Arc::clone(&tail);
+        let tail = StreamTail::default();
+        let tail_writer = tail.clone();
         let bounded = response.bytes_stream().map(move |chunk| {
             let chunk = chunk?;
-            let mut tail = tail_writer.lock().unwrap_or_else(PoisonError::into_inner);
+            tail_writer.push(&chunk);
             received_bytes += chunk.len();
-            if tail.len() > 2 * TAIL_BYTES {
-                *tail = tail[tail.len() - TAIL_BYTES..].to_vec();
-            }
-            tail.extend_from_slice(&chunk);
             if received_bytes > MAX_RESPONSE_BYTES {
-                Err(transport::too_large())
-            } else {
-                Ok(chunk)
+                return Err(transport::too_large());
             }
+            Ok(chunk)
         });
         // Some servers omit the blank line after their last event.
         let terminated = bounded.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
@@ -168,8 +165,7 @@ impl Endpoint {
             }
         }
         if !reader.is_complete() {
-            let tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
-            return Err(api_error::from_stream_tail(self.api, &tail).unwrap_or_else(|| {
+            return Err(tail.find_error(self.api).unwrap_or_else(|| {
                 ProviderError::new(
                     ProviderErrorKind::Interrupted,
                     "the stream ended before its last event",
@@ -178,6 +174,26 @@ impl Endpoint {
         }
         tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, events.count()));
         Ok(())
+    }
+}
+
+/// The last bytes of a stream, kept to find an error that was not sent as an event. Clones share the same bytes.
+#[derive(Clone, Default)]
+struct StreamTail(Arc<Mutex<Vec<u8>>>);
+
+impl StreamTail {
+    fn push(&self, chunk: &[u8]) {
+        let mut tail = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // Let it grow to twice the size first, so that it is not copied for every chunk.
+        if tail.len() > 2 * TAIL_BYTES {
+            *tail = tail[tail.len() - TAIL_BYTES..].to_vec();
+        }
+        tail.extend_from_slice(chunk);
+    }
+
+    fn find_error(&self, api: Api) -> Option<ProviderError> {
+        let tail = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        api_error::from_stream_tail(api, &tail)
     }
 }
 

@@ -9,15 +9,18 @@ use crate::network::Network;
 use crate::retry::Attempts;
 use crate::{Endpoint, ProviderError, ProviderErrorKind, api_error, transport};
 
+/// The body of a response from `/embeddings`.
 #[derive(Deserialize)]
-struct Body {
+struct EmbeddingsResponse {
     #[serde(default)]
-    data: Vec<Entry>,
+    data: Vec<EmbeddingEntry>,
     error: Option<Value>,
 }
 
+/// The vector of one text.
 #[derive(Deserialize)]
-struct Entry {
+struct EmbeddingEntry {
+    /// The position of the text in the request. Some servers omit it.
     index: Option<usize>,
     embedding: Vec<f32>,
 }
@@ -37,7 +40,7 @@ impl Endpoint {
                     transport::read_text(endpoint.post(network, &url, &body).await?).await
                 };
                 let response = endpoint.with_timeout(Instant::now(), response).await;
-                match response.and_then(|response| endpoint.vectors(&response, expected)) {
+                match response.and_then(|response| endpoint.parse_vectors(&response, expected)) {
                     Ok(vectors) => return Ok(vectors),
                     Err(failure) => attempts.wait_for_retry(failure, |_, _| ()).await?,
                 }
@@ -46,14 +49,19 @@ impl Endpoint {
         .await
     }
 
-    fn vectors(&self, response: &str, expected: usize) -> Result<Vec<Vec<f32>>, ProviderError> {
-        let Body { mut data, error } = cuecard_wire::parse_response(response)
+    /// Parses `response`, which must hold exactly `expected` vectors, each finite and not all zero.
+    fn parse_vectors(
+        &self,
+        response: &str,
+        expected: usize,
+    ) -> Result<Vec<Vec<f32>>, ProviderError> {
+        let EmbeddingsResponse { mut data, error } = cuecard_wire::parse_response(response)
             .map_err(|error| ProviderError::new(ProviderErrorKind::Malformed, error))?;
         if let Some(error) = error {
             return Err(api_error::from_error_object(self.api, &error));
         }
         data.sort_by_key(|entry| entry.index);
-        let is_valid = |(position, entry): &(usize, &Entry)| {
+        let is_valid = |(position, entry): &(usize, &EmbeddingEntry)| {
             entry.index.is_none_or(|index| index == *position)
                 && entry.embedding.iter().all(|value| value.is_finite())
                 && entry.embedding.iter().any(|&value| value != 0.0)

@@ -22,7 +22,7 @@ const ANTHROPIC_VERSION: &str = "2023-06-01";
 pub struct Endpoint {
     name: String,
     pub(crate) api: Api,
-    base: Url,
+    base_url: Url,
     pub(crate) headers: HeaderMap,
     /// Credentials that must be redacted if a response echoes them.
     secrets: Vec<SecretString>,
@@ -37,7 +37,7 @@ impl Endpoint {
     pub fn new(name: &str, api: Api, base_url: &str) -> Result<Self, Diagnostic> {
         let is_http = |url: &Url| matches!(url.scheme(), "http" | "https");
         // The error does not quote the URL, because it may contain a password.
-        let mut base = Url::parse(base_url.trim()).ok().filter(is_http).ok_or_else(|| {
+        let mut base_url = Url::parse(base_url.trim()).ok().filter(is_http).ok_or_else(|| {
             Diagnostic::error(
                 Code::ProviderSettings,
                 format!("the base URL of `{name}` is not valid"),
@@ -46,16 +46,17 @@ impl Endpoint {
         })?;
         // Users often paste the full chat completions URL instead of the base URL.
         let path =
-            base.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        base.set_path(&path);
+            base_url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+        base_url.set_path(&path);
         let is_key = |name: &str| ["key", "token", "sig"].iter().any(|word| name.contains(word));
-        let in_query = base.query_pairs().filter(|(name, _)| is_key(&name.to_lowercase()));
-        let in_url = in_query.map(|(_, value)| value).chain(base.password().map(Cow::from));
+        let keys_in_query = base_url.query_pairs().filter(|(name, _)| is_key(&name.to_lowercase()));
+        let secrets_in_url =
+            keys_in_query.map(|(_, value)| value).chain(base_url.password().map(Cow::from));
         let endpoint = Self {
             name: name.to_owned(),
             api,
-            secrets: in_url.map(|secret| secret.as_ref().into()).collect(),
-            base,
+            secrets: secrets_in_url.map(|secret| secret.as_ref().into()).collect(),
+            base_url,
             headers: HeaderMap::new(),
             timeout: DEFAULT_TIMEOUT,
             retries: None,
@@ -76,11 +77,11 @@ impl Endpoint {
             .filter(|(name, _)| !is_key(name.as_str()))
             .map(|(name, value)| (name.as_str(), value.as_bytes()))
             .collect();
-        cuecard_core::Digest::of(format!("{:?} {} {headers:?}", self.api, self.base))
+        cuecard_core::Digest::of(format!("{:?} {} {headers:?}", self.api, self.base_url))
     }
 
     /// Sets the API key, in the header that the provider's API expects.
-    pub fn key(mut self, key: &SecretString) -> Result<Self, Diagnostic> {
+    pub fn with_api_key(mut self, key: &SecretString) -> Result<Self, Diagnostic> {
         let key = key.expose_secret().trim();
         self.secrets.push(key.into());
         match self.api {
@@ -91,7 +92,7 @@ impl Endpoint {
     }
 
     /// Sets a custom header, replacing any existing header with that name.
-    pub fn header(mut self, name: &str, value: &SecretString) -> Result<Self, Diagnostic> {
+    pub fn with_header(mut self, name: &str, value: &SecretString) -> Result<Self, Diagnostic> {
         let value = value.expose_secret().trim();
         let lowercase_name = name.to_ascii_lowercase();
         let is_credential = ["auth", "cookie", "key", "secret", "token"]
@@ -121,9 +122,9 @@ impl Endpoint {
     /// Returns the URL for `path`. The first segment is skipped if the base URL already ends with it, because
     /// users write the base URL both with and without the API version.
     pub(crate) fn url(&self, path: &[&str]) -> Url {
-        let last = self.base.path().trim_end_matches('/').rsplit('/').next();
+        let last = self.base_url.path().trim_end_matches('/').rsplit('/').next();
         let is_repeated = path.first().copied() == last;
-        let mut url = self.base.clone();
+        let mut url = self.base_url.clone();
         if let Ok(mut parts) = url.path_segments_mut() {
             parts.pop_if_empty().extend(&path[usize::from(is_repeated)..]);
         }
@@ -159,7 +160,7 @@ impl Endpoint {
 /// Shows the name and the origin, and omits every part of the URL that could contain a credential.
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.name, self.base.origin().ascii_serialization())
+        write!(f, "{} ({})", self.name, self.base_url.origin().ascii_serialization())
     }
 }
 
@@ -175,8 +176,8 @@ mod tests {
 
     #[test]
     fn a_path_is_joined_to_any_form_of_the_base_url() {
-        for base in ["http://h", "http://h/", "http://h/v1", "http://h/v1/"] {
-            let endpoint = Endpoint::new("p", Api::Anthropic, base).unwrap();
+        for base_url in ["http://h", "http://h/", "http://h/v1", "http://h/v1/"] {
+            let endpoint = Endpoint::new("p", Api::Anthropic, base_url).unwrap();
             assert_eq!(endpoint.url(&["v1", "messages"]).as_str(), "http://h/v1/messages");
         }
         let endpoint = Endpoint::new("p", Api::Gemini, "http://h/a?api-version=1").unwrap();
@@ -187,10 +188,10 @@ mod tests {
     }
 
     #[test]
-    fn nothing_prints_a_credential() {
+    fn credentials_are_hidden_from_debug_output_and_redacted() {
         let endpoint =
             Endpoint::new("p", Api::OpenAi, "https://me:hunter22@h/v1?key=k-123").unwrap();
-        let endpoint = endpoint.key(&"sk-456".into()).unwrap();
+        let endpoint = endpoint.with_api_key(&"sk-456".into()).unwrap();
         assert_eq!(format!("{endpoint:?}"), "p (https://h)");
         assert_eq!(endpoint.redact("hunter22 k-123 sk-456", 4), "[key] [key] [key]");
     }

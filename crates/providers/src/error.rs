@@ -29,9 +29,11 @@ pub struct ProviderError {
     pub retry_after: Option<Duration>,
     /// The value of the provider's `x-should-retry` header.
     pub(crate) should_retry: Option<bool>,
+    /// How many times the request was sent.
     pub(crate) attempts: u32,
     /// The original message from the provider or the operating system.
     detail: String,
+    /// The provider's name and origin, which [`Self::for_endpoint`] fills in.
     provider: String,
 }
 

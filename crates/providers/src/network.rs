@@ -20,7 +20,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The TCP keep-alive interval, which stops routers from dropping a connection during a slow response.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
+/// The runtime and the HTTP clients that all requests of a process share.
 pub(crate) struct Network {
+    /// The process that started the runtime, which differs from the current one after a fork.
     process_id: u32,
     runtime: Runtime,
     /// HTTP clients, indexed first by whether the host is local and then by whether redirects are followed.
@@ -77,7 +79,7 @@ impl Network {
         url: &Url,
         follow_redirects: bool,
     ) -> Result<&Client, ProviderError> {
-        let is_local = is_plain_loopback(url);
+        let is_local = is_loopback_http(url);
         let slot = &self.clients[usize::from(is_local)][usize::from(follow_redirects)];
         if let Some(client) = slot.get() {
             return Ok(client);
@@ -94,7 +96,8 @@ impl Network {
     }
 }
 
-fn is_plain_loopback(url: &Url) -> bool {
+/// Returns whether `url` is on this machine and does not use TLS.
+fn is_loopback_http(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     url.scheme() == "http" && is_loopback

@@ -49,6 +49,7 @@ impl<'a> ResponseReader<'a> {
         self.builder.has_stopped() && (self.has_ended() || self.endpoint.api == Api::Gemini)
     }
 
+    /// Reads the whole `body` of a response that was not streamed.
     pub(crate) fn read_body(&mut self, body: &str) -> Result<(), ProviderError> {
         let body = self.endpoint.redact(body, MIN_SECRET_BYTES);
         let decoded = self.decoder.decode_body(&body, &mut self.events);
@@ -62,6 +63,7 @@ impl<'a> ResponseReader<'a> {
         Ok(())
     }
 
+    /// Reads one server-sent event, which has an optional `name` and its `data`.
     pub(crate) fn read_frame(
         &mut self,
         name: Option<&str>,
@@ -119,6 +121,7 @@ impl<'a> ResponseReader<'a> {
         text
     }
 
+    /// Returns everything that has been read, even if the response is incomplete.
     pub(crate) fn finish(self) -> Completion {
         let response = self.builder.finish();
         let mut message = history::to_chat_message(&response.message);

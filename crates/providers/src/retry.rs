@@ -6,6 +6,7 @@ use cuecard_core::Api;
 
 use crate::{Endpoint, ProviderError, ProviderErrorKind};
 
+/// How often a request is retried, and the bounds of the exponential backoff between attempts.
 struct RetryPolicy {
     retries: u32,
     initial_backoff: Duration,
@@ -14,7 +15,7 @@ struct RetryPolicy {
     max_retry_after: Duration,
 }
 
-fn policy(endpoint: &Endpoint) -> RetryPolicy {
+fn retry_policy(endpoint: &Endpoint) -> RetryPolicy {
     let default = RetryPolicy {
         retries: 2,
         initial_backoff: Duration::from_millis(500),
@@ -37,6 +38,8 @@ fn policy(endpoint: &Endpoint) -> RetryPolicy {
     }
 }
 
+/// Returns whether another attempt may succeed. The provider's `x-should-retry` header overrides the default,
+/// except for errors that waiting cannot fix.
 fn is_retryable(api: Api, failure: &ProviderError) -> bool {
     let by_kind = match failure.kind {
         ProviderErrorKind::Quota
@@ -58,18 +61,19 @@ fn is_retryable(api: Api, failure: &ProviderError) -> bool {
 
 /// Returns the delay before the next attempt, or `None` if `failure` should not be retried.
 fn retry_delay(endpoint: &Endpoint, failure: &ProviderError) -> Option<Duration> {
-    let policy = policy(endpoint);
-    if failure.attempts > endpoint.retries.unwrap_or(policy.retries)
+    let retry_policy = retry_policy(endpoint);
+    if failure.attempts > endpoint.retries.unwrap_or(retry_policy.retries)
         || !is_retryable(endpoint.api, failure)
     {
         return None;
     }
     if let Some(requested) = failure.retry_after {
-        return (requested <= policy.max_retry_after).then_some(requested);
+        return (requested <= retry_policy.max_retry_after).then_some(requested);
     }
-    let backoff = policy.initial_backoff.saturating_mul(2_u32.saturating_pow(failure.attempts - 1));
+    let backoff =
+        retry_policy.initial_backoff.saturating_mul(2_u32.saturating_pow(failure.attempts - 1));
     // Add jitter, so that callers that failed together do not all retry together.
-    Some(backoff.min(policy.max_backoff).mul_f64(1.0 - 0.25 * fastrand::f64()))
+    Some(backoff.min(retry_policy.max_backoff).mul_f64(1.0 - 0.25 * fastrand::f64()))
 }
 
 /// Counts the attempts of one request.

@@ -11,6 +11,7 @@ use crate::{Endpoint, ProviderError, ProviderErrorKind, api_error};
 /// The maximum response size: several times a stream of 400,000 tokens or the largest `tokenizer.json`.
 pub(crate) const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
+/// Returns the error for a response that exceeds [`MAX_RESPONSE_BYTES`].
 pub(crate) fn too_large() -> ProviderError {
     ProviderError::new(
         ProviderErrorKind::Malformed,
@@ -30,6 +31,7 @@ impl Endpoint {
         tokio::time::timeout(remaining, work).await.unwrap_or_else(timed_out)
     }
 
+    /// Posts the JSON `body` to `url`, without following redirects.
     pub(crate) async fn post(
         &self,
         network: &Network,

@@ -6,7 +6,7 @@ use cuecard_compiler::{Attachment, Compiled, Inputs, Origin, Prompt};
 use cuecard_core::Diagnostic;
 
 use crate::Result;
-use crate::cache::Pins;
+use crate::cache::PinnedFiles;
 use crate::config::Options;
 use crate::files::{directory, disk};
 use crate::runtime::Runtime;
@@ -19,8 +19,9 @@ use crate::runtime::Runtime;
 pub struct BoundPrompt {
     pub(crate) runtime: Runtime,
     pub(crate) prompt: Arc<Prompt>,
+    /// The bound inputs, with their files read into memory.
     pub(crate) inputs: Inputs,
-    pub(crate) pins: Arc<Pins>,
+    pub(crate) pins: Arc<PinnedFiles>,
 }
 
 impl Runtime {
@@ -34,7 +35,7 @@ impl Runtime {
     ) -> Result<BoundPrompt> {
         let prompt = prompt.into();
         let limits = &self.settings().limits;
-        let mut pins = Pins::default();
+        let mut pins = PinnedFiles::default();
         let mut load = |mut file: Attachment| {
             // An unreadable file stays a path. The section that needs it will reject it or skip it.
             if let (Origin::Path(_), Ok(bytes)) =
@@ -45,13 +46,16 @@ impl Runtime {
             pins.pin(&file, &self.cache);
             file
         };
-        let inputs = inputs.map_files(|files| {
-            let listed = files.iter().map(|file| {
-                Ok(directory::list(file, self.settings().check_attachment_access(file)?)?
-                    .unwrap_or_else(|| vec![file.clone()]))
-            });
-            let listed: Vec<_> = listed.collect::<Result<_, Diagnostic>>()?;
-            Ok::<_, Diagnostic>(listed.into_iter().flatten().map(&mut load).collect())
+        let inputs = inputs.map_files(|attachments| {
+            let mut files = Vec::new();
+            for attachment in attachments {
+                let limits = self.settings().check_attachment_access(attachment)?;
+                match directory::list(attachment, limits)? {
+                    Some(listed) => files.extend(listed),
+                    None => files.push(attachment.clone()),
+                }
+            }
+            Ok::<_, Diagnostic>(files.into_iter().map(&mut load).collect())
         })?;
         self.with_context(&prompt, options, Some(&pins), |context| {
             cuecard_compiler::prepare(&prompt, &inputs, context)

@@ -40,12 +40,12 @@ pub fn json_span(response: &str) -> Range<usize> {
 
 /// Returns `parsed`, the JSON value of `text`, with each number that lost precision replaced by its exact text.
 pub fn with_exact_numbers(text: &str, parsed: Value) -> Value {
-    let mut numbers = text.split(|c: char| !c.is_ascii_digit());
+    let mut digit_runs = text.split(|c: char| !c.is_ascii_digit());
     // A long number fills at least one of these chunks. This pre-check is five times faster than the full one.
     let may_have_long_number =
         text.as_bytes().chunks(EXACT_DIGITS / 2).any(|part| part.iter().all(u8::is_ascii_digit));
     let has_long_number = may_have_long_number
-        && numbers.any(|digits| digits.len() > EXACT_DIGITS && digits.parse::<i64>().is_err());
+        && digit_runs.any(|digits| digits.len() > EXACT_DIGITS && digits.parse::<i64>().is_err());
     if has_long_number { cuecard_compiler::exact_json(text).unwrap_or(parsed) } else { parsed }
 }
 
@@ -72,14 +72,9 @@ impl Schema {
         memory.grow(weight, &format!("the schema of {owner}"))?;
         let validator =
             jsonschema::options().should_validate_formats(true).build(schema).map_err(|error| {
-                let path = error.instance_path().to_string();
-                Diagnostic::error(
-                    Code::InvalidSchema,
-                    format!(
-                        "the schema of {owner} is not valid: {}",
-                        describe_at(&path, &error.to_string())
-                    ),
-                )
+                let problem = describe_at(&error.instance_path().to_string(), &error.to_string());
+                let message = format!("the schema of {owner} is not valid: {problem}");
+                Diagnostic::error(Code::InvalidSchema, message)
             })?;
         let compiled = Arc::new((validator, schema.clone()));
         cache.put(key, CacheValue::Schema(compiled.clone()));
@@ -89,19 +84,15 @@ impl Schema {
 
 /// Describes a `problem` with the value at the JSON pointer `path`.
 pub(crate) fn describe_at(path: &str, problem: &str) -> String {
-    truncate_text(
-        &if path.is_empty() { problem.to_owned() } else { format!("at {path}, {problem}") },
-        VIOLATION_BYTES,
-    )
+    let description =
+        if path.is_empty() { problem.to_owned() } else { format!("at {path}, {problem}") };
+    truncate_text(&description, VIOLATION_BYTES)
 }
 
 /// Compiles the output schema of `prompt`, if it has one.
 pub(crate) fn output_schema(prompt: &Prompt, cache: &Cache) -> Result<Option<Schema>, Diagnostic> {
-    prompt
-        .json_output()
-        .flatten()
-        .map(|schema| Schema::new(schema, "`output_format`", cache))
-        .transpose()
+    let Some(schema) = prompt.json_output().flatten() else { return Ok(None) };
+    Schema::new(schema, "`output_format`", cache).map(Some)
 }
 
 /// Fails if the prompt's output schema is not a valid JSON Schema.

@@ -9,11 +9,16 @@ use serde_json::Value;
 use crate::response::Reply;
 use crate::runtime::Runtime;
 
+/// A value shorter than this may be a file's path. It is the longest path that Linux allows.
+const MAX_PATH_BYTES: usize = 4096;
+
 /// Replaces sensitive values in text and JSON with placeholders.
 #[derive(Clone)]
 pub struct Redactor<'a> {
     runtime: &'a Runtime,
+    /// The policy that decides which kinds of data are masked.
     guard: Guard,
+    /// The values that have been masked so far, with their placeholders.
     masks: Masks,
     /// Whether the output goes to the store, which gets only the start of each placeholder's tag.
     is_stored: bool,
@@ -67,8 +72,10 @@ impl<'a> Redactor<'a> {
 
     /// Masks a model's response, which may be JSON that writes a sensitive value with escape sequences.
     pub fn reply_text(&self, text: &str) -> String {
-        let mask =
-            |key: &str, value: &str| Some(self.field(key, value)).filter(|masked| masked != value);
+        let mask = |key: &str, value: &str| {
+            let masked = self.field(key, value);
+            (masked != value).then_some(masked)
+        };
         let decoded = if text.contains('\\') { map_scalars(text, mask) } else { None };
         self.text(decoded.as_deref().unwrap_or(text))
     }
@@ -76,7 +83,7 @@ impl<'a> Redactor<'a> {
     /// Masks `text`, which is the value of the field `name`.
     fn field(&self, name: &str, text: &str) -> String {
         // A short value without spaces may be the name or the path of a file.
-        let is_name = text.len() < 4096 && (!text.contains(' ') || name == "uploaded");
+        let is_name = text.len() < MAX_PATH_BYTES && (!text.contains(' ') || name == "uploaded");
         self.redact(&ScanInput {
             names: [name, ""],
             is_name,
@@ -108,6 +115,7 @@ impl<'a> Redactor<'a> {
         self.json_field("", value)
     }
 
+    /// Masks `value`, which is the value of the field `name`. Any `provider_data` inside it is removed.
     fn json_field(&self, name: &str, value: Value) -> Value {
         match value {
             Value::String(text) if text.starts_with("data:") && text.contains(";base64,") => {

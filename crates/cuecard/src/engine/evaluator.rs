@@ -44,11 +44,11 @@ impl Engine {
     /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Options, Settings};
     /// # let server = cuecard_mock::Mock::start([cuecard_mock::WireFormat::OpenAi.reply("Jupiter")]);
-    /// # let folder = tempfile::tempdir()?;
+    /// # let dir = tempfile::tempdir()?;
     /// # let mut settings = Settings::parse(&format!("model: gpt-5.4-mini\nproviders: {{openai: {{base_url: '{}'}}}}", server.url()))?;
-    /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
-    /// # std::fs::write(folder.path().join("ask.yaml"), "system_prompt: Answer in one word.")?;
-    /// # let path = folder.path().join("suite.yaml");
+    /// # settings.store = StoreLocation::File(dir.path().join("store.db"));
+    /// # std::fs::write(dir.path().join("ask.yaml"), "system_prompt: Answer in one word.")?;
+    /// # let path = dir.path().join("suite.yaml");
     ///
     /// std::fs::write(&path, "
     /// prompt: ask.yaml

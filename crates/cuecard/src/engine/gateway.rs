@@ -16,7 +16,7 @@ impl Engine {
         cuecard_api::prepare_chat(&self.evaluator, request, options)
     }
 
-    /// Like [`Self::authenticate`], but returns `None` instead of waiting for the database.
+    /// Like [`Self::authenticate`], but returns the outer `None` instead of waiting for the database.
     #[doc(hidden)]
     pub fn authenticate_cached(&self, secret: &str) -> Option<Option<Arc<Key>>> {
         self.evaluator.registry().authenticate_cached(secret)

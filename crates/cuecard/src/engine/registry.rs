@@ -122,10 +122,10 @@ impl Engine {
     /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Settings};
     ///
-    /// # let folder = tempfile::tempdir()?;
-    /// # let file = folder.path().join("greet.yaml");
+    /// # let dir = tempfile::tempdir()?;
+    /// # let file = dir.path().join("greet.yaml");
     /// # let mut settings = Settings::default();
-    /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
+    /// # settings.store = StoreLocation::File(dir.path().join("store.db"));
     /// let engine = Engine::new(settings);
     /// let audit = AuditInfo::default();
     /// # for text in ["Hello", "Hello!"] {
@@ -144,8 +144,8 @@ impl Engine {
 
     /// Records observations for the A/B test `id`, either all of them or none. They are accepted even after the
     /// test has stopped.
-    pub fn record(&self, id: &str, feedback: &[Observation]) -> Result<ObservationCounts> {
-        self.evaluator.registry().record(id, feedback)
+    pub fn record(&self, id: &str, observations: &[Observation]) -> Result<ObservationCounts> {
+        self.evaluator.registry().record(id, observations)
     }
 
     /// Returns the current results of the A/B test `id`. The statistics stay valid however often you check them.
@@ -165,15 +165,15 @@ impl Engine {
 
     /// Stops the A/B test `id`, so that its prompt's traffic goes to the `production` version again.
     ///
-    /// If `promotes` is true, the `production` label is moved to the winner. If that fails, the test keeps running.
+    /// If `promote_winner` is true, the `production` label is moved to the winner. If that fails, the test keeps running.
     /// Stopping a test that has already stopped changes nothing.
     pub fn stop_experiment(
         &self,
         id: &str,
-        promotes: bool,
+        promote_winner: bool,
         audit: &AuditInfo,
     ) -> Result<StoppedExperiment> {
-        self.evaluator.registry().stop_experiment(id, promotes, audit)
+        self.evaluator.registry().stop_experiment(id, promote_winner, audit)
     }
 
     /// Creates an API key.
@@ -333,10 +333,10 @@ impl Engine {
     /// use cuecard::store::StoreLocation;
     /// use cuecard::{Engine, Settings};
     ///
-    /// # let folder = tempfile::tempdir()?;
-    /// # let file = folder.path().join("greet.yaml");
+    /// # let dir = tempfile::tempdir()?;
+    /// # let file = dir.path().join("greet.yaml");
     /// # let mut settings = Settings::default();
-    /// # settings.store = StoreLocation::File(folder.path().join("store.db"));
+    /// # settings.store = StoreLocation::File(dir.path().join("store.db"));
     /// let engine = Engine::new(settings);
     /// let audit = AuditInfo::default();
     /// for text in ["Hello", "Hello!"] {

@@ -1,4 +1,4 @@
-//! The methods of [`Engine`] that compile and run prompts.
+//! The methods of [`Engine`] that load, check and compile prompts, and that count, inspect and scan files.
 
 use std::io::Read;
 use std::path::Path;
@@ -29,8 +29,8 @@ impl Engine {
     /// inputs: {manual: files, question: text}
     /// sections: [{from: manual, rank_by: question, limit: 1}, {text: '{{ question }}'}]";
     /// let manual = Attachment::bytes("manual.md", &b"# Fuses\n10 A.\n# Bulbs\n40 W."[..]);
-    /// let fixed = Inputs::new().files("manual", [manual]);
-    /// let bound = engine.bind(engine.parse("ask.yaml", yaml)?, fixed, &options)?;
+    /// let shared = Inputs::new().files("manual", [manual]);
+    /// let bound = engine.bind(engine.parse("ask.yaml", yaml)?, shared, &options)?;
     ///
     /// let compiled = bound.compile(&Inputs::new().set("question", "Which bulb?"), &options)?;
     /// assert!(serde_json::to_string(&compiled.request)?.contains("40 W."));

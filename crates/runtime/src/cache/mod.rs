@@ -16,7 +16,7 @@ use cuecard_tokens::{CountCache, OpenModel};
 use jsonschema::Validator;
 use serde_json::Value;
 
-pub(crate) use self::pins::Pins;
+pub(crate) use self::pins::PinnedFiles;
 use self::weight::PROMPT_BYTES;
 pub use self::weight::prompt_weight;
 pub(crate) use self::weight::schema_weight;
@@ -81,10 +81,15 @@ pub enum CacheValue {
 /// All of a runtime's in-memory caches.
 #[derive(Debug)]
 pub struct Cache {
-    results: ByteCache<CacheKey, CacheValue>,
-    versions: Memo<Arc<str>>,
+    /// Parsed files, images, embeddings, schemas and prompts, which share one size limit.
+    entries: ByteCache<CacheKey, CacheValue>,
+    /// The digests of files that have been seen before.
+    content_hashes: Memo<Arc<str>>,
+    /// The token counts of texts.
     pub(crate) counts: CountCache,
+    /// The results of guardrail scans.
     pub(crate) scans: ScanCache,
+    /// The tokenizers and chat templates of open-weight models.
     pub(crate) open_models: ByteCache<Tokenizer, Arc<OpenModel>>,
 }
 
@@ -102,8 +107,8 @@ pub struct CacheStats {
 impl Cache {
     pub(crate) fn new(bytes: u64) -> Self {
         Self {
-            results: ByteCache::new(bytes),
-            versions: Memo::default(),
+            entries: ByteCache::new(bytes),
+            content_hashes: Memo::default(),
             counts: CountCache::default(),
             scans: ScanCache::default(),
             open_models: ByteCache::new(OPEN_MODEL_BYTES),
@@ -113,17 +118,17 @@ impl Cache {
     /// Returns the content hash of `bytes`. It is memoized, because recognizing bytes that were seen before is five
     /// times faster than computing their digest.
     pub(crate) fn version(&self, bytes: &[u8]) -> Arc<str> {
-        let key = self.versions.key(bytes);
-        self.versions.get(key).unwrap_or_else(|| {
+        let key = self.content_hashes.key(bytes);
+        self.content_hashes.get(key).unwrap_or_else(|| {
             let version = Arc::<str>::from(Digest::of(bytes));
-            self.versions.put(key, version.clone());
+            self.content_hashes.put(key, version.clone());
             version
         })
     }
 
     /// Returns the value cached under `key`.
     pub fn get(&self, key: &CacheKey) -> Option<CacheValue> {
-        self.results.get(key)
+        self.entries.get(key)
     }
 
     /// Caches `value`. Putting it again updates its recorded size, which is needed after it has grown.
@@ -137,18 +142,18 @@ impl Cache {
         };
         let value_bytes = match &value {
             CacheValue::File(parsed) => parsed.weight(),
-            CacheValue::PreparedImage(picture) => picture.bytes.len(),
+            CacheValue::PreparedImage(image) => image.bytes.len(),
             CacheValue::Vector(vector) => size_of_val(&**vector),
             CacheValue::Schema(_) => 0,
             CacheValue::Prompt(_) => PROMPT_BYTES,
         };
-        self.results.insert(key, value, key_bytes + value_bytes);
+        self.entries.insert(key, value, key_bytes + value_bytes);
     }
 
-    pub(crate) fn usage(&self) -> CacheStats {
+    pub(crate) fn stats(&self) -> CacheStats {
         CacheStats {
-            bytes: self.results.bytes(),
-            entries: self.results.count(),
+            bytes: self.entries.bytes(),
+            entries: self.entries.count(),
             scans: self.scans.count(),
         }
     }

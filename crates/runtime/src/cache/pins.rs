@@ -9,7 +9,7 @@ use super::{Cache, CacheKey, CacheValue};
 
 /// The content hashes and the parsed forms of a bound prompt's files.
 #[derive(Debug, Default)]
-pub struct Pins {
+pub struct PinnedFiles {
     /// Content hashes, keyed by the address of each file's bytes. The bound inputs keep those bytes alive, so an
     /// address is never reused.
     versions: HashMap<usize, Arc<str>>,
@@ -18,11 +18,12 @@ pub struct Pins {
     pub(crate) is_prepared: bool,
 }
 
+/// Returns the memory address of the bytes of `file`, or `None` if it is a path.
 fn address(file: &Attachment) -> Option<usize> {
     if let Origin::Bytes(bytes) = &file.origin { Some(bytes.as_ptr().addr()) } else { None }
 }
 
-impl Pins {
+impl PinnedFiles {
     /// Remembers the content hash of `file`, if its bytes are in memory.
     pub(crate) fn pin(&mut self, file: &Attachment, cache: &Cache) {
         if let (Origin::Bytes(bytes), Some(address)) = (&file.origin, address(file)) {
@@ -30,10 +31,12 @@ impl Pins {
         }
     }
 
+    /// Returns the content hash of `file`, if it is one of the pinned files.
     pub(crate) fn version(&self, file: &Attachment) -> Option<&Arc<str>> {
         self.versions.get(&address(file)?)
     }
 
+    /// Returns whether `file` is pinned and needs no more parsing.
     pub(crate) fn is_parsed(&self, file: &Attachment) -> bool {
         self.is_prepared && self.version(file).is_some()
     }

@@ -63,27 +63,26 @@ impl Runtime {
     /// A prompt in a nested project is checked with that project's settings. Fragments are checked as part of the
     /// prompts that use them.
     pub fn check_files(&self, path: impl AsRef<Path>, options: &Options) -> Result<Vec<Checked>> {
-        let path = path.as_ref();
-        self.settings().check_path_access(path)?;
-        let metadata = path
+        let root = path.as_ref();
+        self.settings().check_path_access(root)?;
+        let metadata = root
             .metadata()
-            .map_err(|error| disk::io_error("read", &path.to_string_lossy(), &error))?;
-        let root = path;
+            .map_err(|error| disk::io_error("read", &root.to_string_lossy(), &error))?;
         let paths =
             if metadata.is_dir() { self.find_prompt_files(root)? } else { vec![root.to_owned()] };
         let mut checked = Vec::new();
         let mut fragments = BTreeSet::new();
-        let mut projects = BTreeMap::new();
+        let mut nested_runtimes = BTreeMap::new();
         for path in paths {
             let runtime = match Settings::find_nested(root, &path) {
-                Some(file) => projects
+                Some(file) => nested_runtimes
                     .entry(file)
                     .or_insert_with_key(|file| Settings::load(file).map(Self::new))
                     .clone(),
                 None => Ok(self.clone()),
             };
-            let diagnostics = match runtime.and_then(|runtime| Ok((runtime.load(&path)?, runtime)))
-            {
+            let loaded = runtime.and_then(|runtime| Ok((runtime.load(&path)?, runtime)));
+            let diagnostics = match loaded {
                 Ok((prompt, runtime)) => {
                     fragments.extend(
                         prompt.fragments().iter().map(|name| disk::parent_dir(&path).join(name)),
@@ -106,13 +105,13 @@ impl Runtime {
         for entry in WalkBuilder::new(dir).sort_by_file_path(Path::cmp).build() {
             let path =
                 entry.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?.into_path();
-            let is_key = |line: &str| {
+            let is_prompt_key = |line: &str| {
                 ["sections:", "system_prompt:"].iter().any(|key| line.starts_with(key))
             };
             // An unreadable file may be a prompt, and checking it will report the problem.
             let is_prompt = || {
                 disk::read_document(&path, &self.settings().limits)
-                    .map_or(true, |file| file.text.lines().any(is_key))
+                    .map_or(true, |file| file.text.lines().any(is_prompt_key))
             };
             if is_path(&path) && path.is_file() && is_prompt() {
                 prompts.push(path.strip_prefix(".").map_or_else(|_| path.clone(), Path::to_owned));

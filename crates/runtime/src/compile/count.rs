@@ -30,10 +30,13 @@ impl Runtime {
     /// image at the size at which it would be sent.
     pub fn count_file(&self, file: &Attachment, options: &Options) -> Result<Count> {
         let model = self.model(None, options)?;
-        Ok(self.with_counter(&model, options, |counter| self.count_with(counter, file, options))??)
+        let count = self.with_counter(&model, options, |counter| {
+            self.count_attachment(counter, file, options)
+        })?;
+        Ok(count?)
     }
 
-    fn count_with(
+    fn count_attachment(
         &self,
         counter: Counter<'_>,
         file: &Attachment,

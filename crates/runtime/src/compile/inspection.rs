@@ -27,25 +27,24 @@ impl Runtime {
     /// Parses a file into chunks. If `options` names a model, it also reports how the file would be sent to it.
     pub fn inspect(&self, file: &Attachment, options: &Options) -> Result<Inspection> {
         let model = options.model.as_ref().map(|id| self.model_info(id)).transpose()?;
-        self.environment(options, None)
-            .with_file(file, file.file_name(), |file| {
-                let media_type = cuecard_intake::media_type(file, &self.settings().limits)?;
+        let limits = &self.settings().limits;
+        let inspection =
+            self.environment(options, None).with_file(file, file.file_name(), |file| {
+                let media_type = cuecard_intake::media_type(file, limits)?;
                 let route = model.map(|model| cuecard_intake::route(&media_type, &model));
-                let source =
-                    match cuecard_intake::read(file, JsonSplit::Size, &self.settings().limits) {
-                        // The route already reports that the type is unsupported, which is what the caller asked.
-                        Err(error) if route.is_some() && error.code == Code::UnsupportedMedia => {
-                            None
-                        }
-                        read => Some(read?),
-                    };
+                let source = match cuecard_intake::read(file, JsonSplit::Size, limits) {
+                    Ok(source) => Some(source),
+                    // The route already reports that the type is unsupported, which is what the caller asked.
+                    Err(error) if route.is_some() && error.code == Code::UnsupportedMedia => None,
+                    Err(error) => return Err(error),
+                };
                 let json_size = match &source {
                     Some(source) => check_expansion(source, |row| row.cell_count())?,
                     None => 0,
                 };
                 Ok(Inspection { media_type, source, route, json_size })
-            })
-            .map_err(Into::into)
+            })?;
+        Ok(inspection)
     }
 
     /// Returns how files of `media_type` are sent to `model`, or why they cannot be.
@@ -80,21 +79,21 @@ pub(super) fn check_expansion(
     source: &Source,
     column_count: impl Fn(Row<'_>) -> usize,
 ) -> Result<usize, Diagnostic> {
-    const FIELD_BYTES: usize = 32;
-    const ALWAYS_ALLOWED: usize = 32 << 20;
-    const MAX_FACTOR: usize = 100;
-    let mut bytes = source.len() * (source.name.len() + FIELD_BYTES);
+    const FIELD_OVERHEAD_BYTES: usize = 32;
+    const ALWAYS_ALLOWED_BYTES: usize = 32 << 20;
+    const MAX_EXPANSION_FACTOR: usize = 100;
+    let mut bytes = source.len() * (source.name.len() + FIELD_OVERHEAD_BYTES);
     for table in source.tables() {
         // `sizes[n]` is the total size of the first `n` column names.
         let mut sizes = vec![0];
         for name in &table.columns {
-            sizes.push(sizes[sizes.len() - 1] + name.len() + FIELD_BYTES);
+            sizes.push(sizes[sizes.len() - 1] + name.len() + FIELD_OVERHEAD_BYTES);
         }
         bytes += (0..table.len())
             .map(|index| sizes[column_count(table.row(index)).min(table.columns.len())])
             .sum::<usize>();
     }
-    if bytes <= ALWAYS_ALLOWED.max(MAX_FACTOR * source.weight()) {
+    if bytes <= ALWAYS_ALLOWED_BYTES.max(MAX_EXPANSION_FACTOR * source.weight()) {
         return Ok(bytes + 2 * source.weight());
     }
     let message = format!(
@@ -124,6 +123,7 @@ impl Serialize for Inspection {
             map.serialize_entry("route", route)?;
         }
         match self.source.as_ref().map(|source| (source, source.blocks())) {
+            // A file that is one table, such as a CSV file, has its columns at the top level.
             Some((_, [SourceBlock::Table(table)])) if table.place.is_none() => {
                 map.serialize_entry("title", &table.title)?;
                 map.serialize_entry("columns", &table.columns)?;

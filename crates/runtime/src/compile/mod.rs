@@ -22,7 +22,7 @@ pub use self::preview::Preview;
 pub use self::records::{Record, Records, find_field};
 pub use self::scan::{Scan, ScanFinding};
 use crate::Result;
-use crate::cache::Pins;
+use crate::cache::PinnedFiles;
 use crate::config::Options;
 use crate::files::disk;
 use crate::runtime::Runtime;
@@ -86,7 +86,7 @@ impl Runtime {
         prompt: &Prompt,
         inputs: &Inputs,
         options: &Options,
-        pins: Option<&Pins>,
+        pins: Option<&PinnedFiles>,
     ) -> Result<Compiled> {
         let mut compiled = self.with_context(prompt, options, pins, |context| {
             cuecard_compiler::compile(prompt, inputs, context)
@@ -101,7 +101,7 @@ impl Runtime {
         prompt: &Prompt,
         inputs: &Inputs,
         options: &Options,
-        pins: Option<&Pins>,
+        pins: Option<&PinnedFiles>,
     ) -> Result<Vec<Compiled>> {
         let mut requests = self.with_context(prompt, options, pins, |context| {
             cuecard_compiler::compile_all(prompt, inputs, context)

@@ -42,10 +42,8 @@ impl Runtime {
             .err()
             .map(|error| Diagnostic { severity: Severity::Warning, ..error });
         let mut warnings = self.check(prompt, options);
-        for warning in name_warning
-            .iter()
-            .chain(requests.iter().flat_map(|compiled| &compiled.manifest.warnings))
-        {
+        let compile_warnings = requests.iter().flat_map(|compiled| &compiled.manifest.warnings);
+        for warning in name_warning.iter().chain(compile_warnings) {
             if !warnings.contains(warning) {
                 warnings.push(warning.clone());
             }

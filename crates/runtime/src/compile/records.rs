@@ -35,11 +35,10 @@ impl Runtime {
         };
         let source = self.environment(options, None).with_file(file, file.file_name(), read)?;
         // A duplicate is only a warning in a prompt, which gets every cell. Here one of the two would be lost.
-        if let Some(duplicate) = source
-            .warnings
-            .iter()
-            .find(|warning| matches!(warning.code, Code::DuplicateColumn | Code::DuplicateKey))
-        {
+        let is_duplicate = |warning: &&Diagnostic| {
+            matches!(warning.code, Code::DuplicateColumn | Code::DuplicateKey)
+        };
+        if let Some(duplicate) = source.warnings.iter().find(is_duplicate) {
             let field =
                 if duplicate.code == Code::DuplicateKey { "key in one object" } else { "column" };
             let message = format!("{} has the same {field} twice", source.name);
@@ -86,10 +85,10 @@ impl Records {
             ),
             _ => (None, None, None),
         };
-        let location = line.map_or_else(
-            || format!("{name}, {}", item.locator()),
-            |line| format!("{name}, line {line}"),
-        );
+        let location = match line {
+            Some(line) => format!("{name}, line {line}"),
+            None => format!("{name}, {}", item.locator()),
+        };
         if let Item::Row(row) = item
             && row.kind() == RowKind::TooManyCells
         {

@@ -39,7 +39,10 @@ impl Runtime {
         for (id, location) in models {
             // An unknown model is reported where it is used.
             let Some(model) = self.settings().models.find(id) else { continue };
-            let Some(date) = model.retires.filter(|date| *date <= today) else { continue };
+            let Some(date) = model.retires else { continue };
+            if date > today {
+                continue;
+            }
             let message = format!("the model `{}` was retired on {date}", model.id);
             if warnings.iter().all(|earlier| earlier.message != message) {
                 let hint = "choose a current model, or set a later `retires` in cuecard.yaml if your provider still serves this one";

@@ -12,6 +12,13 @@ use crate::Result;
 use crate::config::Options;
 use crate::runtime::Runtime;
 
+/// The approximate memory that a scan and its JSON need for each byte of the text.
+const BYTES_PER_TEXT_BYTE: usize = 6;
+/// The approximate memory that they need for each finding.
+const BYTES_PER_FINDING: usize = 500;
+/// About how many digits a sensitive number, such as a phone number, has.
+const DIGITS_PER_FINDING: usize = 10;
+
 /// The result of scanning one text or file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Scan {
@@ -58,11 +65,13 @@ impl Runtime {
         channel: Channel,
     ) -> Result<(Scan, Reservation), Diagnostic> {
         // Each invisible character, address and number may be a finding.
-        let may_start_finding = |byte: &u8| matches!(byte, 0..=8 | 0x0b | 0x0c | 0x0e..=0x1f | 0x7f | b'@' | 0xc2 | 0xe2 | 0xef | 0xf3);
-        let findings = text.bytes().filter(may_start_finding).count()
-            + text.bytes().filter(u8::is_ascii_digit).count() / 10;
+        let max_findings = text.bytes().filter(|&byte| may_start_finding(byte)).count()
+            + text.bytes().filter(u8::is_ascii_digit).count() / DIGITS_PER_FINDING;
         let memory = Reservation::default();
-        memory.grow(6 * text.len() + 500 * findings, "the scan")?;
+        memory.grow(
+            BYTES_PER_TEXT_BYTE * text.len() + BYTES_PER_FINDING * max_findings,
+            "the scan",
+        )?;
         Ok((self.scan(text, channel), memory))
     }
 
@@ -112,41 +121,19 @@ impl Runtime {
         channel: Channel,
         options: &Options,
     ) -> Result<impl Iterator<Item = Scan> + use<'_>> {
-        #[derive(Deserialize)]
-        struct Line {
-            text: String,
-        }
         let texts = self.environment(options, None).with_file(file, file.file_name(), |file| {
-            let parse = |(line, number)| {
-                serde_json::from_str::<Line>(line).map(|line| line.text).map_err(|error| {
-                    // The parser's own message may quote the line.
-                    let location = SourceLocation {
-                        file: file.name.to_owned(),
-                        line: number,
-                        column: error.column().max(1),
-                        excerpt: None,
-                    };
-                    Diagnostic::error(
-                        Code::JsonSyntax,
-                        format!(
-                            "{}, line {number}: this is not an object with a `text`",
-                            file.name
-                        ),
-                    )
-                    .hint(r#"write each line as {"text": "…"}"#)
-                    .at(Some(location))
-                })
-            };
-            cuecard_intake::decode(file)?
-                .lines()
-                .zip(1..)
-                .filter(|(line, _)| !line.trim().is_empty())
-                .map(parse)
-                .collect::<Result<Vec<_>, _>>()
+            let mut texts = Vec::new();
+            for (line, number) in cuecard_intake::decode(file)?.lines().zip(1..) {
+                if !line.trim().is_empty() {
+                    texts.push(parse_text_line(line, file.name, number)?);
+                }
+            }
+            Ok(texts)
         })?;
         Ok(texts.into_iter().map(move |text| self.scan(&text, channel)))
     }
 
+    /// Scans each of `segments`, and combines the results. A value gets the same placeholder in all of them.
     fn scan_segments<'a>(
         &self,
         segments: impl IntoIterator<Item = Segment<'a>>,
@@ -176,4 +163,34 @@ impl Runtime {
         }
         scan
     }
+}
+
+/// Returns whether `byte` is a control character, an `@`, or the first UTF-8 byte of an invisible character.
+fn may_start_finding(byte: u8) -> bool {
+    let is_control = matches!(byte, 0..=8 | 0x0b | 0x0c | 0x0e..=0x1f | 0x7f);
+    is_control || matches!(byte, b'@' | 0xc2 | 0xe2 | 0xef | 0xf3)
+}
+
+/// Returns the `text` field of `line`, which is line `number` of a JSON Lines file.
+fn parse_text_line(line: &str, file_name: &str, number: usize) -> Result<String, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Line {
+        text: String,
+    }
+
+    let error = match serde_json::from_str::<Line>(line) {
+        Ok(line) => return Ok(line.text),
+        Err(error) => error,
+    };
+    let location = SourceLocation {
+        file: file_name.to_owned(),
+        line: number,
+        column: error.column().max(1),
+        excerpt: None,
+    };
+    // The parser's own message is not used, because it may quote the line.
+    let message = format!("{file_name}, line {number}: this is not an object with a `text`");
+    Err(Diagnostic::error(Code::JsonSyntax, message)
+        .hint(r#"write each line as {"text": "…"}"#)
+        .at(Some(location)))
 }

@@ -25,8 +25,8 @@ impl Providers {
     /// Builds the endpoint of the provider `name` from the settings and the current environment.
     pub fn endpoint(&self, name: &str, options: &Options) -> Result<Endpoint, Diagnostic> {
         let built_in = find_built_in(name);
-        let unset = Provider::default();
-        let provider = self.0.get(name).unwrap_or(&unset);
+        let default_provider = Provider::default();
+        let provider = self.0.get(name).unwrap_or(&default_provider);
         let custom_url = self.custom_url(name);
         let Some(base_url) = custom_url.as_deref().or(built_in.map(|built_in| built_in.base_url))
         else {
@@ -39,11 +39,11 @@ impl Providers {
         // A self-hosted server and the Hugging Face hub often need no key.
         let needs_key = custom_url.is_none() && base_url.starts_with("https:") && name != HUB;
         let key_variables = built_in.map_or(&[][..], |built_in| built_in.key_variables);
-        if let Some(key) = provider.key(name, key_variables, needs_key)? {
-            endpoint = endpoint.key(&key)?;
+        if let Some(key) = provider.find_api_key(name, key_variables, needs_key)? {
+            endpoint = endpoint.with_api_key(&key)?;
         }
         for (header, value) in &provider.headers {
-            endpoint = endpoint.header(header, &expand_header(name, header, value)?.into())?;
+            endpoint = endpoint.with_header(header, &expand_header(name, header, value)?.into())?;
         }
         if let Some(seconds) = provider.timeout {
             match Duration::try_from_secs_f64(seconds) {
@@ -63,7 +63,7 @@ impl Providers {
 
 impl Provider {
     /// Finds the API key: in `api_key`, else in the variable `api_key_env`, else in one of `default_variables`.
-    fn key(
+    fn find_api_key(
         &self,
         name: &str,
         default_variables: &[&str],
@@ -91,23 +91,21 @@ fn expand_header(provider: &str, header: &str, value: &str) -> Result<String, Di
         Regex::new(r"\$\{([A-Za-z0-9_]+)\}|\$([A-Z_][A-Z0-9_]*)").expect("the pattern is valid")
     });
     let mut expanded = String::new();
-    let mut copied = 0;
-    for found in VARIABLE.captures_iter(value) {
-        let range = found.get_match().range();
-        let (_, [name]) = found.extract();
-        let unset = |error| Diagnostic {
+    let mut copied_bytes = 0;
+    for reference in VARIABLE.captures_iter(value) {
+        let range = reference.get_match().range();
+        let (_, [name]) = reference.extract();
+        let unset_error = |error| Diagnostic {
             message: format!(
                 "the header `{header}` of `{provider}` names a variable that is not set"
             ),
             ..error
         };
-        expanded.extend([
-            &value[copied..range.start],
-            &require_env_var(provider, name).map_err(unset)?,
-        ]);
-        copied = range.end;
+        expanded += &value[copied_bytes..range.start];
+        expanded += &require_env_var(provider, name).map_err(unset_error)?;
+        copied_bytes = range.end;
     }
-    Ok(expanded + &value[copied..])
+    Ok(expanded + &value[copied_bytes..])
 }
 
 /// Returns the value of an environment variable that `provider` requires.

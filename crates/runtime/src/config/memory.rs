@@ -10,19 +10,20 @@ const MAX_WAIT: Duration = Duration::from_secs(120);
 
 /// The memory that the process may use.
 #[derive(Clone, Copy)]
-struct Available {
+struct AvailableMemory {
     bytes: u64,
     /// Whether the limit comes from `ulimit`, which also counts memory that is mapped but never used.
     is_ulimit: bool,
 }
 
-static AVAILABLE: LazyLock<Available> = LazyLock::new(detect);
+static AVAILABLE: LazyLock<AvailableMemory> = LazyLock::new(detect_available_memory);
 
+/// Returns the lowest of the machine's memory, the container's limit and the process's `ulimit`.
 #[cfg(target_os = "linux")]
-fn detect() -> Available {
+fn detect_available_memory() -> AvailableMemory {
     use rustix::process::{Resource, getrlimit};
-    let machine = rustix::system::sysinfo();
-    let machine = (machine.totalram as u64).saturating_mul(machine.mem_unit.into());
+    let system = rustix::system::sysinfo();
+    let machine = (system.totalram as u64).saturating_mul(system.mem_unit.into());
     let container = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
         .into_iter()
         .find_map(|path| std::fs::read_to_string(path).ok())
@@ -33,15 +34,15 @@ fn detect() -> Available {
         .filter_map(|resource| getrlimit(resource).current)
         .min();
     match ulimit {
-        Some(ulimit) if ulimit < physical => Available { bytes: ulimit, is_ulimit: true },
-        _ => Available { bytes: physical, is_ulimit: false },
+        Some(ulimit) if ulimit < physical => AvailableMemory { bytes: ulimit, is_ulimit: true },
+        _ => AvailableMemory { bytes: physical, is_ulimit: false },
     }
 }
 
 /// Other systems swap instead of killing the process, so a generous fixed limit is enough.
 #[cfg(not(target_os = "linux"))]
-fn detect() -> Available {
-    Available { bytes: 16 << 30, is_ulimit: false }
+fn detect_available_memory() -> AvailableMemory {
+    AvailableMemory { bytes: 16 << 30, is_ulimit: false }
 }
 
 /// Sets the process's memory budget if this is its first runtime, or if `limits` sets `memory_bytes`. Returns the
@@ -52,7 +53,7 @@ fn detect() -> Available {
 pub(crate) fn configure(limits: &Limits) -> u64 {
     static FIRST: Once = Once::new();
     let total = limits.memory_bytes.unwrap_or(AVAILABLE.bytes);
-    let set = || {
+    let set_budget = || {
         let bytes = usize::try_from(total / 8 * 3).unwrap_or(usize::MAX);
         MemoryBudget::process().set(MemoryLimit {
             bytes,
@@ -60,9 +61,9 @@ pub(crate) fn configure(limits: &Limits) -> u64 {
             is_ulimit: AVAILABLE.is_ulimit,
         });
     };
-    FIRST.call_once(set);
+    FIRST.call_once(set_budget);
     if limits.memory_bytes.is_some() {
-        set();
+        set_budget();
     }
     limits.cache_bytes.min(total / 8)
 }

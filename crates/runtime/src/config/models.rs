@@ -21,10 +21,10 @@ use crate::files::disk;
 const OLLAMA_WINDOW: usize = 4096;
 
 /// ChatML and Llama 3 use four tokens around a message besides its role. One more is added as a margin.
-const UNKNOWN_OVERHEAD: usize = 5;
+const DEFAULT_MESSAGE_OVERHEAD: usize = 5;
 
 /// The tokens allowed for the instructions that a chat template prints before the first tool.
-const UNKNOWN_TOOLS_OVERHEAD: usize = 150;
+const DEFAULT_TOOLS_OVERHEAD: usize = 150;
 
 static BUILT_IN: LazyLock<Models> = LazyLock::new(|| {
     let document = Document::new("models.yaml", include_str!("models.yaml"));
@@ -42,9 +42,12 @@ static BUILT_IN: LazyLock<Models> = LazyLock::new(|| {
 pub struct Models(IndexMap<String, ModelInfo>);
 
 /// A model's entry in settings. Unset fields come from the model that it overrides or is `like`.
+///
+/// The other fields mean the same as those of [`ModelInfo`].
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ModelEntry {
+    /// The ID of another model whose metadata is copied.
     like: Option<String>,
     window: Option<usize>,
     #[serde(alias = "output_limit")]
@@ -88,32 +91,39 @@ impl Models {
 
     /// Looks up a model as [`Self::get`] does, but returns `None` if it is unknown.
     pub fn find(&self, id: &str) -> Option<ModelInfo> {
-        let find = |id: &str| {
-            self.0.get(id).or_else(|| {
-                let mut same_name = self.iter().filter(|model| model.name() == id);
-                let first = same_name.next();
-                if same_name.next().is_none() { first } else { None }
-            })
-        };
-        let snapshot = || {
-            let (family, date) = split_date(id)?;
-            find(family)
-                .map(|model| ModelInfo { id: format!("{}{date}", model.id), ..model.clone() })
-        };
-        let fine_tuned = || {
-            let name = id.trim_start_matches("openai/");
-            let (base, _) = name
-                .strip_prefix("ft:")?
-                .split_once(':')
-                .filter(|(base, _)| !base.contains('/'))?;
-            let model = self.find(&format!("openai/{base}"))?;
-            Some(ModelInfo { id: format!("openai/{name}"), price: None, ..model })
-        };
-        let ollama = || {
-            id.starts_with("ollama/")
-                .then(|| ModelInfo { id: id.to_owned(), ..default_model_info(OLLAMA_WINDOW) })
-        };
-        find(id).cloned().or_else(fine_tuned).or_else(snapshot).or_else(ollama)
+        self.find_listed(id)
+            .cloned()
+            .or_else(|| self.find_fine_tuned(id))
+            .or_else(|| self.find_snapshot(id))
+            .or_else(|| ollama_model(id))
+    }
+
+    /// Looks up a model by its full ID, or by a name that only one provider has.
+    fn find_listed(&self, id: &str) -> Option<&ModelInfo> {
+        self.0.get(id).or_else(|| {
+            let mut same_name = self.iter().filter(|model| model.name() == id);
+            let first = same_name.next();
+            if same_name.next().is_none() { first } else { None }
+        })
+    }
+
+    /// Looks up a fine-tuned OpenAI model, such as `ft:gpt-4o:acme::id`. It is like its base model, but its price
+    /// is unknown.
+    fn find_fine_tuned(&self, id: &str) -> Option<ModelInfo> {
+        let name = id.trim_start_matches("openai/");
+        let (base, _) = name.strip_prefix("ft:")?.split_once(':')?;
+        if base.contains('/') {
+            return None;
+        }
+        let model = self.find(&format!("openai/{base}"))?;
+        Some(ModelInfo { id: format!("openai/{name}"), price: None, ..model })
+    }
+
+    /// Looks up a dated snapshot of a listed model.
+    fn find_snapshot(&self, id: &str) -> Option<ModelInfo> {
+        let (family, date) = split_date(id)?;
+        let model = self.find_listed(family)?;
+        Some(ModelInfo { id: format!("{}{date}", model.id), ..model.clone() })
     }
 
     /// Sets each model's API protocol to that of its provider.
@@ -126,12 +136,13 @@ impl Models {
     fn unknown_model_error(&self, id: &str) -> Diagnostic {
         let names =
             self.iter().map(|model| if id.contains('/') { &model.id } else { model.name() });
-        let guess = nearest(id, names).map(|meant| format!("did you mean `{meant}`? If not, "));
+        let suggestion =
+            nearest(id, names).map(|similar| format!("did you mean `{similar}`? If not, "));
         let key = if id.contains('/') { id.to_owned() } else { format!("local/{id}") };
         Diagnostic::error(Code::UnknownModel, format!("unknown model `{id}`")).cli_hint(format!(
             "{}choose one from `cuecard models`, or describe it in cuecard.yaml:\n\
              models:\n  {key}: {{window: 32768, max_output: 4096, modalities: [text]}}",
-            guess.unwrap_or_default()
+            suggestion.unwrap_or_default()
         ))
     }
 
@@ -157,8 +168,9 @@ impl Models {
         entry: &ModelEntry,
         dir: &Path,
     ) -> Result<ModelInfo, Diagnostic> {
-        let invalid =
-            |what: &str| Diagnostic::error(Code::InvalidModel, format!("the model `{id}` {what}"));
+        let invalid = |problem: &str| {
+            Diagnostic::error(Code::InvalidModel, format!("the model `{id}` {problem}"))
+        };
         let base = match (&entry.like, self.0.get(&id), entry.window) {
             // A price and a retirement date belong to one provider's offer, so a copy does not take them.
             (Some(like), ..) => ModelInfo { price: None, retires: None, ..self.get(like)? },
@@ -179,10 +191,7 @@ impl Models {
         if margin.is_some_and(|margin| !(1.0..=100.0).contains(&margin)) {
             return Err(invalid("has a `margin` outside 1 to 100; 1.2 adds 20% to each count"));
         }
-        if entry.price.is_some_and(|price| {
-            let long = price.long.into_iter().flat_map(|long| [long.input, long.output]);
-            long.chain([price.input, price.output]).chain(price.cached).any(|rate| rate < 0.0)
-        }) {
+        if entry.price.is_some_and(has_negative_rate) {
             return Err(invalid("has a `price` below 0"));
         }
         Ok(ModelInfo {
@@ -208,6 +217,17 @@ impl Models {
     }
 }
 
+fn has_negative_rate(price: Price) -> bool {
+    let long_context_rates = price.long.into_iter().flat_map(|long| [long.input, long.output]);
+    long_context_rates.chain([price.input, price.output]).chain(price.cached).any(|rate| rate < 0.0)
+}
+
+/// Returns the metadata assumed for `id`, if it names an Ollama model.
+fn ollama_model(id: &str) -> Option<ModelInfo> {
+    id.starts_with("ollama/")
+        .then(|| ModelInfo { id: id.to_owned(), ..default_model_info(OLLAMA_WINDOW) })
+}
+
 /// Returns conservative defaults for a model of which only the context window is known.
 fn default_model_info(window: usize) -> ModelInfo {
     ModelInfo {
@@ -219,9 +239,9 @@ fn default_model_info(window: usize) -> ModelInfo {
         price: None,
         tokenizer: Tokenizer::Estimate,
         margin: Some(Counter::UNKNOWN_MARGIN),
-        message_overhead: UNKNOWN_OVERHEAD,
+        message_overhead: DEFAULT_MESSAGE_OVERHEAD,
         exact_framing: false,
-        tools_overhead: UNKNOWN_TOOLS_OVERHEAD,
+        tools_overhead: DEFAULT_TOOLS_OVERHEAD,
         // Qwen2.5-VL's rule, which costs the most tokens of all published rules.
         image: ImageRule::Grid(const { std::num::NonZeroU32::new(28).unwrap() }),
         structured_output: StructuredOutput::JsonSchema,
@@ -236,9 +256,9 @@ fn default_model_info(window: usize) -> ModelInfo {
 fn split_date(id: &str) -> Option<(&str, &str)> {
     ["-0000-00-00", "-00000000"].into_iter().find_map(|shape| {
         let (family, date) = id.split_at_checked(id.len().checked_sub(shape.len())?)?;
-        let fits = |(wanted, found): (u8, u8)| {
-            if wanted == b'0' { found.is_ascii_digit() } else { found == wanted }
+        let matches_shape = |(expected, actual): (u8, u8)| {
+            if expected == b'0' { actual.is_ascii_digit() } else { actual == expected }
         };
-        shape.bytes().zip(date.bytes()).all(fits).then_some((family, date))
+        shape.bytes().zip(date.bytes()).all(matches_shape).then_some((family, date))
     })
 }

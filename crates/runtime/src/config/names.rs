@@ -4,7 +4,7 @@ use std::path::Path;
 
 use cuecard_core::{Code, Diagnostic, truncate_text};
 
-/// Well within what PostgreSQL can index, and longer than any ID or email address.
+/// The maximum length of a name. It is well within what PostgreSQL can index, and longer than any ID or email address.
 const MAX_BYTES: usize = 256;
 
 /// Whether a prompt reference is the path of a prompt file, as opposed to the name of a published prompt.
@@ -51,26 +51,26 @@ impl Name {
     /// Checks the characters and the length of a name.
     pub fn check(self, text: &str) -> Result<&str, Diagnostic> {
         const CHARACTERS: &str = "letters, digits, `-`, `_` and `.`";
-        let is_plain = |extra: &str| {
+        let is_identifier_with = |extra: &str| {
             text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c) || extra.contains(c))
         };
         let (kind, is_valid, rule) = match self {
             Self::Prompt => (
                 "prompt's name",
-                is_plain("") && !is_path(text),
+                is_identifier_with("") && !is_path(text),
                 ["use ", CHARACTERS, "; a prompt file sets it with `name`"],
             ),
             Self::Version => (
                 "version",
-                is_plain("+") && text.starts_with(|c: char| c.is_ascii_digit()),
+                is_identifier_with("+") && text.starts_with(|c: char| c.is_ascii_digit()),
                 ["start with a digit, as `2.3.1` does, and use ", CHARACTERS, ""],
             ),
             Self::Label => (
                 "label",
-                is_plain("") && text.starts_with(char::is_alphabetic) && !is_path(text),
+                is_identifier_with("") && text.starts_with(char::is_alphabetic) && !is_path(text),
                 ["start with a letter, and use ", CHARACTERS, ""],
             ),
-            Self::Plain(kind) => (kind, is_plain(""), ["use ", CHARACTERS, ""]),
+            Self::Plain(kind) => (kind, is_identifier_with(""), ["use ", CHARACTERS, ""]),
             Self::Foreign(kind) => (
                 kind,
                 text.trim() == text && !text.contains(char::is_control),

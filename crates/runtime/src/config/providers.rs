@@ -10,7 +10,8 @@ use serde::Deserialize;
 /// The provider that tokenizers are downloaded from.
 pub(crate) const HUB: &str = "hub";
 
-pub(super) struct BuiltIn {
+/// A provider that can be used without any settings.
+pub(super) struct BuiltInProvider {
     name: &'static str,
     api: Api,
     #[cfg_attr(not(feature = "providers"), expect(dead_code, reason = "nothing connects to it"))]
@@ -27,11 +28,11 @@ const fn built_in(
     base_url: &'static str,
     url_variable: Option<&'static str>,
     key_variables: &'static [&'static str],
-) -> BuiltIn {
-    BuiltIn { name, api, base_url, url_variable, key_variables }
+) -> BuiltInProvider {
+    BuiltInProvider { name, api, base_url, url_variable, key_variables }
 }
 
-const BUILT_IN: [BuiltIn; 9] = [
+const BUILT_IN: [BuiltInProvider; 9] = [
     built_in(
         "openai",
         Api::OpenAi,
@@ -102,15 +103,17 @@ impl fmt::Debug for Provider {
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Providers(pub(crate) IndexMap<String, Provider>);
 
+/// Returns the value of an environment variable, unless it is unset or blank.
 pub(super) fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-pub(super) fn find_built_in(name: &str) -> Option<&'static BuiltIn> {
+pub(super) fn find_built_in(name: &str) -> Option<&'static BuiltInProvider> {
     BUILT_IN.iter().find(|provider| provider.name == name)
 }
 
 impl Providers {
+    /// Returns the API protocol of the provider `name`.
     pub(crate) fn api(&self, name: &str) -> Api {
         let configured = self.0.get(name).and_then(|provider| provider.api);
         configured.or(find_built_in(name).map(|built_in| built_in.api)).unwrap_or_default()

@@ -84,7 +84,7 @@ struct SettingsFile {
 impl Settings {
     /// Loads the settings file at `path`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(&disk::read_document(path.as_ref(), &Limits::default())?)
+        Self::from_document(&disk::read_document(path.as_ref(), &Limits::default())?)
     }
 
     /// Parses settings from `yaml`.
@@ -100,7 +100,7 @@ impl Settings {
 
     /// Parses settings from `yaml` as if it were the file at `path`.
     pub fn parse_as(path: &str, yaml: &str) -> Result<Self> {
-        Self::read(&Document::new(path, yaml))
+        Self::from_document(&Document::new(path, yaml))
     }
 
     /// Returns the path of the file that [`Self::discover`] would load, if there is one.
@@ -113,7 +113,9 @@ impl Settings {
     /// Returns the settings file that governs `file`, if it belongs to a project nested inside `dir`.
     pub fn find_nested(dir: &Path, file: &Path) -> Option<PathBuf> {
         let dir = dir.canonicalize().ok()?;
-        Self::find(file).filter(|found| found.starts_with(&dir) && disk::parent_dir(found) != dir)
+        let settings_file = Self::find(file)?;
+        let is_nested = settings_file.starts_with(&dir) && disk::parent_dir(&settings_file) != dir;
+        is_nested.then_some(settings_file)
     }
 
     /// Adds the provider `name`, replacing any provider with that name.
@@ -145,6 +147,7 @@ impl Settings {
         }
     }
 
+    /// Returns the directory for downloaded tokenizers and cached embeddings.
     pub(crate) fn cache_dir(&self) -> PathBuf {
         let default =
             || dirs::cache_dir().map_or_else(|| ".cuecard/cache".into(), |dir| dir.join("cuecard"));
@@ -152,7 +155,7 @@ impl Settings {
         from_env.map(PathBuf::from).or_else(|| self.cache.clone()).unwrap_or_else(default)
     }
 
-    fn read(document: &Document) -> Result<Self> {
+    fn from_document(document: &Document) -> Result<Self> {
         let file = document
             .parse::<Option<SettingsFile>>(&Limits::default())
             .map_err(hide_credentials)?
@@ -161,7 +164,8 @@ impl Settings {
         let mut models = Models::default();
         models.add_entries(file.models.unwrap_or_default(), document).map_err(hide_credentials)?;
         models.apply_providers(&providers);
-        let place = file.embeddings.as_ref().and_then(|embeddings| document.place(embeddings));
+        let embeddings_location =
+            file.embeddings.as_ref().and_then(|embeddings| document.place(embeddings));
         let dir = disk::parent_dir(Path::new(&*document.name));
         let settings = Self {
             model: file.model,
@@ -179,7 +183,7 @@ impl Settings {
         if let Some(embeddings) = &settings.embeddings {
             embeddings
                 .provider_and_model(&settings.providers)
-                .map_err(|error| hide_credentials(error.at(place)))?;
+                .map_err(|error| hide_credentials(error.at(embeddings_location)))?;
         }
         Ok(settings)
     }

@@ -16,8 +16,8 @@ pub(super) fn resolve(name: &str, dir: &Path) -> Result<Tokenizer, Diagnostic> {
     {
         return Ok(built_in);
     }
-    let home = name.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-    let path = home.unwrap_or_else(|| dir.join(name));
+    let path_in_home = name.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    let path = path_in_home.unwrap_or_else(|| dir.join(name));
     let is_valid_segment = |segment: &str| {
         segment.starts_with(|c: char| c.is_ascii_alphanumeric())
             && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))

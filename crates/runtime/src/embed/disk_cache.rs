@@ -11,24 +11,27 @@ use cuecard_core::Digest;
 use crate::config::Settings;
 use crate::files::disk;
 
-/// There is one directory for each first byte of a hash, so that eviction never has to list every file.
+/// The number of directories (shards). There is one for each first byte of a hash, so that eviction never has to list every file.
 const SHARDS: u64 = 256;
 
+/// The embeddings of one model, each in its own file.
 pub(super) struct VectorCache {
     root: PathBuf,
-    model: String,
+    /// A hash of the endpoint and the model's name.
+    model_hash: String,
+    /// The size limit of each shard.
     shard_bytes: u64,
 }
 
 impl VectorCache {
-    pub(super) fn new(settings: &Settings, model: String) -> Self {
+    pub(super) fn new(settings: &Settings, model_hash: String) -> Self {
         let root = settings.cache_dir().join("vectors");
-        Self { root, model, shard_bytes: settings.limits.vector_bytes / SHARDS }
+        Self { root, model_hash, shard_bytes: settings.limits.vector_bytes / SHARDS }
     }
 
     fn path(&self, text: &str) -> PathBuf {
         let hash = Digest::of(text);
-        self.root.join(&hash[..2]).join(format!("{hash}-{}", self.model))
+        self.root.join(&hash[..2]).join(format!("{hash}-{}", self.model_hash))
     }
 
     /// Reads the vector of `text`. Each file starts with a digest of its numbers, which detects a partial write.

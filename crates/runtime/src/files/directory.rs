@@ -31,14 +31,14 @@ pub(crate) fn list(
         Diagnostic::error(Code::Io, format!("cannot list {name}: {error}"))
     };
     let root = Path::new(".").join(root);
-    let real_root = root.canonicalize().map_err(|error| io_error(&error))?;
+    let canonical_root = root.canonicalize().map_err(|error| io_error(&error))?;
 
-    let mut found = BTreeSet::new();
+    let mut matched = BTreeSet::new();
     let mut links = Vec::new();
     let mut bytes = 0;
     // Files that are safe to send but do not match the pattern.
     let mut unmatched = BTreeSet::new();
-    for entry in walk(&root, &real_root, glob.glob()) {
+    for entry in walk(&root, &canonical_root, glob.glob()) {
         let entry = entry.map_err(|error| io_error(&error))?;
         let relative = entry.path().strip_prefix(&root).unwrap_or(entry.path());
         let Some(kind) = entry.file_type() else { continue };
@@ -55,17 +55,17 @@ pub(crate) fn list(
             // A file over the size limit is never read, so it does not count toward the total.
             let size = entry.metadata().map_err(|error| io_error(&error))?.len();
             bytes += if size > limits.file_bytes { 0 } else { size };
-            found.insert(relative.to_owned());
+            matched.insert(relative.to_owned());
         }
-        check_size(name, found.len(), bytes, limits)?;
+        check_size(name, matched.len(), bytes, limits)?;
     }
     // Keep only links to unmatched files. Any other link points outside the directory, to a hidden or ignored
     // file, or to a file that is already listed.
-    found.extend(links.into_iter().filter(|link| {
+    matched.extend(links.into_iter().filter(|link| {
         let target = root.join(link).canonicalize().unwrap_or_default();
-        target.strip_prefix(&real_root).is_ok_and(|target| unmatched.contains(target))
+        target.strip_prefix(&canonical_root).is_ok_and(|target| unmatched.contains(target))
     }));
-    if found.is_empty() {
+    if matched.is_empty() {
         return Err(Diagnostic::error(Code::NoFiles, format!("{name} matches no files")).hint(
             "check the path; hidden files, links and files listed in `.gitignore` are skipped",
         ));
@@ -79,14 +79,14 @@ pub(crate) fn list(
         is_discovered: true,
         ..attachment.clone()
     };
-    Ok(Some(found.into_iter().map(file).collect()))
+    Ok(Some(matched.into_iter().map(file).collect()))
 }
 
 /// Splits `path` into the directory to search and the pattern to match inside it. An existing file is never
 /// treated as a pattern, even if its name is `report[1].pdf`.
 fn root_and_pattern(path: &Path) -> Option<(&Path, Option<String>)> {
-    if let Ok(found) = path.metadata() {
-        return found.is_dir().then_some((path, None));
+    if let Ok(metadata) = path.metadata() {
+        return metadata.is_dir().then_some((path, None));
     }
     let root = path.ancestors().find(|dir| dir.as_os_str().is_empty() || dir.is_dir())?;
     let components: Vec<_> =
@@ -95,9 +95,10 @@ fn root_and_pattern(path: &Path) -> Option<(&Path, Option<String>)> {
     pattern.contains(['*', '?', '[', '{']).then_some((root, Some(pattern)))
 }
 
-fn walk(root: &Path, real_root: &Path, pattern: &str) -> ignore::Walk {
+/// Walks `root` as deep as `pattern` can match, skipping hidden files and those that git ignores.
+fn walk(root: &Path, canonical_root: &Path, pattern: &str) -> ignore::Walk {
     // Outside a repository, a `.gitignore` in a parent directory does not apply.
-    let is_in_repository = real_root.ancestors().any(|dir| dir.join(".git").exists());
+    let is_in_repository = canonical_root.ancestors().any(|dir| dir.join(".git").exists());
     WalkBuilder::new(root)
         .require_git(is_in_repository)
         .parents(is_in_repository)
@@ -114,6 +115,7 @@ fn is_hidden(name: &std::ffi::OsStr) -> bool {
     matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..])
 }
 
+/// Fails if the directory `name` has more `files` or `bytes` than the limits allow.
 fn check_size(name: &str, files: usize, bytes: u64, limits: &Limits) -> Result<(), Diagnostic> {
     let (limit, unit) = if files > limits.folder_files {
         (limits.folder_files, "files")

@@ -33,6 +33,7 @@ pub(crate) fn read_all(
     Ok(bytes)
 }
 
+/// Reads the file at `path`, within the file size limit.
 pub(crate) fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>, Diagnostic> {
     let name = path.to_string_lossy();
     let opened = fs::File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));

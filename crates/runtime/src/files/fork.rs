@@ -9,7 +9,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+/// The number of [`without_fork`] calls that are running.
 static ACTIVE_TASKS: AtomicUsize = AtomicUsize::new(0);
+/// The number of forks that are waiting or in progress.
 static ACTIVE_FORKS: AtomicUsize = AtomicUsize::new(0);
 
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
@@ -17,6 +19,7 @@ const POLL_INTERVAL: Duration = Duration::from_micros(200);
 /// The longest that a fork waits. A task may be an hour-long eval, or may itself be the code that forks.
 const MAX_WAIT: Duration = Duration::from_secs(5);
 
+/// Ends a task when it is dropped, even if the task panics.
 struct TaskGuard;
 
 impl Drop for TaskGuard {

@@ -28,7 +28,8 @@ pub(crate) struct ResponseChecker<'a> {
     tool_schemas: Vec<Option<Schema>>,
 }
 
-/// A response with its masked values restored, and the results of its checks.
+/// A response with its masked values restored, and the results of its checks. The undocumented fields become
+/// those of [`Reply`](super::Reply).
 pub(crate) struct CheckedResponse {
     pub(crate) text: String,
     pub(crate) message: ChatMessage,
@@ -74,6 +75,7 @@ impl<'a> ResponseChecker<'a> {
 
         let expects_json = self.prompt.json_output().is_some();
         let span = if expects_json { json::json_span(raw_text) } else { 0..raw_text.len() };
+        // The JSON is restored separately from the text around it, such as a code fence, so that it can be parsed.
         let [before, inner, after] = [0..span.start, span.clone(), span.end..raw_text.len()]
             .map(|part| self.compiled.restore_text(&raw_text[part]));
         let text = [&*before, &inner, &after].concat();
@@ -138,13 +140,20 @@ impl<'a> ResponseChecker<'a> {
 
     /// Describes a leak of this `kind`. It is an error, unless the prompt allows it.
     pub(super) fn leak_diagnostic(&self, kind: LeakKind) -> Diagnostic {
-        let repeats = "the reply repeats much of the system text";
+        let repeats_system_text = "the reply repeats much of the system text";
         match (kind, self.prompt.reply_rules().system_leak) {
-            (LeakKind::Secret, _) => Diagnostic::error(Code::ReplyLeak, "the reply contains a secret, and is withheld")
-                .hint("keep secrets out of the system text"),
-            (LeakKind::SystemPrompt, Verdict::Warn) => Diagnostic::warning(Code::ReplyLeak, repeats),
-            (LeakKind::SystemPrompt, Verdict::Refuse) => Diagnostic::error(Code::ReplyLeak, format!("{repeats}, and is withheld"))
-                .hint("if that text is there to be quoted, set `reply: {system_leak: warn}` in the prompt"),
+            (LeakKind::Secret, _) => {
+                Diagnostic::error(Code::ReplyLeak, "the reply contains a secret, and is withheld")
+                    .hint("keep secrets out of the system text")
+            }
+            (LeakKind::SystemPrompt, Verdict::Warn) => {
+                Diagnostic::warning(Code::ReplyLeak, repeats_system_text)
+            }
+            (LeakKind::SystemPrompt, Verdict::Refuse) => {
+                let message = format!("{repeats_system_text}, and is withheld");
+                let hint = "if that text is there to be quoted, set `reply: {system_leak: warn}` in the prompt";
+                Diagnostic::error(Code::ReplyLeak, message).hint(hint)
+            }
         }
     }
 
@@ -228,6 +237,7 @@ impl<'a> ResponseChecker<'a> {
         Ok(())
     }
 
+    /// Checks that the call names a tool of the request, and that its arguments match that tool's schema.
     fn check_tool_call(&self, raw: &ToolCall, restored: &ToolCall) -> Result<(), Diagnostic> {
         let name = &raw.function.name;
         let error = |problem: &str| {
@@ -240,17 +250,15 @@ impl<'a> ResponseChecker<'a> {
             return Err(error(", which is not among the tools that were sent"));
         };
         let schema = &self.tool_schemas[index];
-        match parse_and_validate(
-            &restored.function.arguments,
-            &raw.function.arguments,
-            schema.as_ref(),
-        ) {
+        let arguments = &restored.function.arguments;
+        match parse_and_validate(arguments, &raw.function.arguments, schema.as_ref()) {
             Ok(Value::Object(_)) => Ok(()),
             Ok(_) => Err(error(" with arguments that are not an object")),
             Err(problem) => Err(error(&format!(" with wrong arguments: {problem}"))),
         }
     }
 
+    /// Reports citations of items that were not sent, as a warning or an error according to the prompt.
     fn check_citations(&self, checked: &mut CheckedResponse) {
         if checked.unsent_citations.is_empty() || checked.error.is_some() {
             return;

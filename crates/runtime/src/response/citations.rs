@@ -82,6 +82,8 @@ fn cited_items<'a>(locator: &str, sent: &[SentItem<'a>]) -> Vec<SentItem<'a>> {
     let is_inside = |inner: &str, outer: &str| {
         inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with(['/', '.', '[']))
     };
+    // A citation matches the item that it names and the items inside that. It also matches the JSON chunk that
+    // contains the cited path, and a whole document of which it cites some lines.
     let matches = |candidate: &str| {
         candidate == locator
             || is_inside(candidate, locator)
@@ -92,19 +94,20 @@ fn cited_items<'a>(locator: &str, sent: &[SentItem<'a>]) -> Vec<SentItem<'a>> {
     if !direct.is_empty() || locator.contains("/part:") {
         return direct;
     }
-    let Some((prefix, wanted)) = split_range(locator) else { return Vec::new() };
+    // Otherwise, a cited range matches the items that overlap it, provided that they cover it without a gap.
+    let Some((prefix, cited)) = split_range(locator) else { return Vec::new() };
     let overlapping = sent.iter().filter_map(|&item| {
         let (item_prefix, range) = split_range(item.locator)?;
-        let overlaps = range.start() <= wanted.end() && wanted.start() <= range.end();
+        let overlaps = range.start() <= cited.end() && cited.start() <= range.end();
         (item_prefix == prefix && overlaps).then_some((range, item))
     });
     let mut overlapping: Vec<_> = overlapping.collect();
     overlapping.sort_by_key(|(range, _)| *range.start());
-    let gap = if prefix.ends_with("lines") { MAX_BLANK_LINES } else { 0 };
-    let is_covered = overlapping.first().is_some_and(|(first, _)| first.start() <= wanted.start())
-        && overlapping.last().is_some_and(|(last, _)| last.end() >= wanted.end())
+    let max_gap = if prefix.ends_with("lines") { MAX_BLANK_LINES } else { 0 };
+    let is_covered = overlapping.first().is_some_and(|(first, _)| first.start() <= cited.start())
+        && overlapping.last().is_some_and(|(last, _)| last.end() >= cited.end())
         && overlapping.array_windows().all(|[(previous, _), (next, _)]| {
-            *next.start() <= previous.end().saturating_add(1 + gap)
+            *next.start() <= previous.end().saturating_add(1 + max_gap)
         });
     if !is_covered {
         return Vec::new();

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-/// Longer than any name or locator that a model copies.
+/// How far a source name may extend in front of a `#`. It is longer than any name that a model copies.
 const MAX_NAME_BYTES: usize = 256;
 
 /// Matches an optional kind of location, such as `row` or `pages`, followed by a number or a range.
@@ -40,7 +40,7 @@ pub(super) struct Mention {
 }
 
 /// Returns the locators that were sent for a source name, or `None` if there is no such source.
-type Sources<'a> = dyn Fn(&str) -> Option<Vec<&'a str>> + 'a;
+type SentLocators<'a> = dyn Fn(&str) -> Option<Vec<&'a str>> + 'a;
 
 /// A source name found in front of a `#`.
 struct SourceName<'t, 's> {
@@ -52,14 +52,14 @@ struct SourceName<'t, 's> {
 }
 
 /// A normalized locator found after a `#`.
-struct FoundLocator {
+struct ParsedLocator {
     text: String,
     /// Whether it has one of the forms that cuecard generates, such as `row:3`.
     is_standard: bool,
 }
 
 /// Finds everything in `response` that may be a citation.
-pub(super) fn find(response: &str, sources: &Sources<'_>) -> Vec<Mention> {
+pub(super) fn find(response: &str, sources: &SentLocators<'_>) -> Vec<Mention> {
     // Re-serialize JSON, because it may write a name with escape sequences.
     let response = serde_json::from_str::<serde_json::Value>(response)
         .map_or_else(|_| response.to_owned(), |json| json.to_string());
@@ -67,15 +67,17 @@ pub(super) fn find(response: &str, sources: &Sources<'_>) -> Vec<Mention> {
     let response =
         escapes.into_iter().fold(response, |text, (escaped, plain)| text.replace(escaped, plain));
     let mut mentions = Vec::new();
-    for (at, _) in response.match_indices('#') {
-        let before = &response[response.ceil_char_boundary(at.saturating_sub(MAX_NAME_BYTES))..at];
-        let after = &response[at + 1..response.floor_char_boundary(at + 4 * MAX_NAME_BYTES)];
+    for (position, _) in response.match_indices('#') {
+        let before = &response
+            [response.ceil_char_boundary(position.saturating_sub(MAX_NAME_BYTES))..position];
+        let after =
+            &response[position + 1..response.floor_char_boundary(position + 4 * MAX_NAME_BYTES)];
         let SourceName { name: source, preceding, sent } = source_before(before, sources);
         let is_bracketed = preceding.ends_with(['[', '【']);
         let is_known = sent.is_some();
         let is_name =
             !source.is_empty() && !source.contains("://") && (is_bracketed || source.contains('.'));
-        for FoundLocator { text: locator, is_standard } in
+        for ParsedLocator { text: locator, is_standard } in
             locators_at(after, &sent.unwrap_or_default())
         {
             let is_certain =
@@ -87,17 +89,19 @@ pub(super) fn find(response: &str, sources: &Sources<'_>) -> Vec<Mention> {
 }
 
 /// Finds the source name at the end of `before`, preferring the longest name of a known source.
-fn source_before<'t, 's>(before: &'t str, sources: &Sources<'s>) -> SourceName<'t, 's> {
+fn source_before<'t, 's>(before: &'t str, sources: &SentLocators<'s>) -> SourceName<'t, 's> {
     let is_name_char = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
     let trimmed = before.strip_suffix(' ').unwrap_or(before);
-    let known = trimmed.char_indices().find_map(|(at, _)| {
+    let known = trimmed.char_indices().find_map(|(position, _)| {
         // Markdown emphasis and a leading `./` are not part of a name.
-        let preceding =
-            trimmed[..at].strip_suffix("./").unwrap_or(&trimmed[..at]).trim_end_matches('_');
+        let preceding = trimmed[..position]
+            .strip_suffix("./")
+            .unwrap_or(&trimmed[..position])
+            .trim_end_matches('_');
         if preceding.ends_with(is_name_char) {
             return None;
         }
-        let name = &trimmed[at..];
+        let name = &trimmed[position..];
         Some(SourceName { name, preceding, sent: Some(sources(name)?) })
     });
     known.unwrap_or_else(|| {
@@ -109,28 +113,29 @@ fn source_before<'t, 's>(before: &'t str, sources: &Sources<'s>) -> SourceName<'
 
 /// Parses the locator at the start of `text`, and any that are listed after it. A locator that was `sent` is
 /// recognized whatever characters it contains.
-fn locators_at(text: &str, sent: &[&str]) -> Vec<FoundLocator> {
+fn locators_at(text: &str, sent: &[&str]) -> Vec<ParsedLocator> {
     let normalized = text.replace('：', ":");
     let first = FIRST_LOCATOR.captures(&normalized).filter(|first| first.name("kind").is_some());
     let starts_text = |locator: &&&str| {
         text.strip_prefix(**locator)
             .is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
     };
-    let known = sent
+    let longest_sent = sent
         .iter()
         .filter(starts_text)
         .max_by_key(|locator| locator.len())
         .copied()
         .unwrap_or_default();
-    let Some(first) = first.filter(|first| first[0].len() >= known.len()) else {
+    // A numbered locator wins, unless a longer locator that was sent also matches.
+    let Some(first) = first.filter(|first| first[0].len() >= longest_sent.len()) else {
         let word = NAMED_LOCATOR.find(text).map_or("", |word| word.as_str());
-        let word = if word.len() > known.len() { word } else { known };
+        let word = if word.len() > longest_sent.len() { word } else { longest_sent };
         let is_standard = ["document", "image"].contains(&word)
             || ["$", "sheet:", "table:"].iter().any(|kind| word.starts_with(kind));
         if word.is_empty() {
             return Vec::new();
         }
-        return vec![FoundLocator { text: word.to_owned(), is_standard }];
+        return vec![ParsedLocator { text: word.to_owned(), is_standard }];
     };
     let within = &first["within"];
     let mut kind = "";
@@ -143,23 +148,23 @@ fn locators_at(text: &str, sent: &[&str]) -> Vec<FoundLocator> {
         }
         locators.push(normalize(within, &mut kind, &next));
     }
-    locators.into_iter().map(|text| FoundLocator { text, is_standard: true }).collect()
+    locators.into_iter().map(|text| ParsedLocator { text, is_standard: true }).collect()
 }
 
-/// Writes the match `found` in cuecard's format. A bare number uses the previous `kind`, and any other match
-/// updates it.
-fn normalize(within: &str, kind: &mut &'static str, found: &Captures<'_>) -> String {
+/// Writes the matched locator in cuecard's format. A bare number uses the previous `kind`, and any other match
+/// updates it. `within` is the sheet and table that the locator is in, or is empty.
+fn normalize(within: &str, kind: &mut &'static str, captures: &Captures<'_>) -> String {
     const KINDS: [&str; 5] = ["row", "lines", "page", "slide", "paragraph"];
-    if let Some(written) = found.name("kind") {
+    if let Some(written) = captures.name("kind") {
         let written = written.as_str().to_lowercase();
         if let Some(known) = KINDS.into_iter().find(|known| known.starts_with(&written)) {
             *kind = known;
         }
     }
-    let last = found.name("last").map(|last| format!("-{}", last.as_str())).unwrap_or_default();
+    let last = captures.name("last").map(|last| format!("-{}", last.as_str())).unwrap_or_default();
     format!(
         "{within}{kind}:{}{last}{}",
-        &found["first"],
-        found.name("part").map_or("", |part| part.as_str())
+        &captures["first"],
+        captures.name("part").map_or("", |part| part.as_str())
     )
 }

@@ -18,7 +18,7 @@ pub(crate) use self::check::{CheckedResponse, ResponseChecker};
 pub use self::citations::Citation;
 pub(crate) use self::stream::StreamFilter;
 
-/// A model's response, together with the request that produced it.
+/// A model's checked response, together with the request that produced it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Reply {

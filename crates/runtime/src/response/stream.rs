@@ -5,9 +5,10 @@ use cuecard_guard::StreamingLeakCheck;
 
 use super::ResponseChecker;
 
+/// Holds back the text of one streamed response until it is safe to emit.
 pub(crate) struct StreamFilter<'a> {
     checker: &'a ResponseChecker<'a>,
-    leak_watch: StreamingLeakCheck<'a>,
+    leak_check: StreamingLeakCheck<'a>,
     /// All text received so far, as the model wrote it.
     received: String,
     /// How many bytes of `received` have been emitted.
@@ -20,7 +21,7 @@ impl<'a> StreamFilter<'a> {
     pub(crate) fn new(checker: &'a ResponseChecker<'a>) -> Self {
         Self {
             checker,
-            leak_watch: StreamingLeakCheck::new(&checker.leaks),
+            leak_check: StreamingLeakCheck::new(&checker.leaks),
             received: String::new(),
             consumed_bytes: 0,
             emitted: String::new(),
@@ -31,7 +32,7 @@ impl<'a> StreamFilter<'a> {
     /// must end the response.
     pub(crate) fn push(&mut self, delta: &str) -> Result<&str, Diagnostic> {
         self.received += delta;
-        for kind in self.leak_watch.look(&self.received) {
+        for kind in self.leak_check.look(&self.received) {
             let leak = self.checker.leak_diagnostic(kind);
             if leak.is_error() {
                 return Err(leak);
@@ -42,7 +43,7 @@ impl<'a> StreamFilter<'a> {
         // JSON output with masked values is held back until it is complete. Restoring it depends on its keys, and
         // it may still turn out to be inside a code fence.
         if masks.is_empty() || self.checker.prompt.json_output().is_none() {
-            let end = self.leak_watch.cleared(&self.received);
+            let end = self.leak_check.cleared(&self.received);
             let (restored, consumed_bytes) =
                 masks.restore_next(&self.received[..end], self.consumed_bytes);
             self.consumed_bytes = consumed_bytes;

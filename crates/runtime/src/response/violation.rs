@@ -30,10 +30,8 @@ impl Schema {
             else {
                 return "a key that holds a placeholder breaks the schema".to_owned();
             };
-            describe_at(
-                &path,
-                &error.masked_with(truncate_text(&value.to_string(), VALUE_BYTES)).to_string(),
-            )
+            let quoted_value = truncate_text(&value.to_string(), VALUE_BYTES);
+            describe_at(&path, &error.masked_with(quoted_value).to_string())
         };
         let violations: Vec<_> =
             validator.iter_errors(restored).take(MAX_VIOLATIONS).map(describe).collect();
@@ -41,6 +39,7 @@ impl Schema {
     }
 }
 
+/// Returns false if both values are objects and their keys differ.
 fn same_keys(raw: &Value, restored: Option<&Value>) -> bool {
     let both = raw.as_object().zip(restored.and_then(Value::as_object));
     both.is_none_or(|(raw, restored)| raw.keys().eq(restored.keys()))

@@ -22,7 +22,7 @@ impl Run<'_> {
 
     /// Calls `work` with this run. Unless the current thread may block or `is_quick` returns true, that happens
     /// on a blocking thread, with a copy of the run.
-    pub(super) async fn unblock<T: Send + 'static>(
+    pub(super) async fn offload<T: Send + 'static>(
         self,
         is_quick: impl FnOnce() -> bool,
         work: impl FnOnce(Run<'_>) -> T + Send + 'static,

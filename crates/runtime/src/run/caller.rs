@@ -12,7 +12,7 @@ use cuecard_providers::{ChatEvent, ChatRequest, Completion, ProviderError, Provi
 use tracing::{Instrument as _, debug_span};
 
 use super::overflow::{self, ReducedBudget};
-use super::part::{Malformed, Part, PartSpec};
+use super::request::{CompiledRequest, MalformedResponse, RequestSpec};
 use super::state::{Attempt, RunFailure, RunState};
 use super::{TextCallback, truncation, usage};
 use crate::response::{CheckedResponse, Reply, ResponseChecker, StreamFilter};
@@ -23,10 +23,11 @@ const MODEL_SPECIFIC_ERRORS: [Code; 4] =
     [Code::BudgetRequired, Code::BudgetInvalid, Code::MinPieces, Code::UnsupportedMedia];
 
 /// Sends the requests of one prompt. A fallback or a reduced budget carries over to the later requests of a split.
-pub(super) struct Caller<'a> {
+pub(super) struct ModelCaller<'a> {
     run: Run<'a>,
     /// The models that remain to be tried, starting with the current one.
     models: Vec<String>,
+    /// Whether the caller accepts several responses, so that the prompt may be split into several requests.
     may_split: bool,
     /// The budget for the current model, if a request to it has overflowed.
     reduced_budget: Option<ReducedBudget>,
@@ -35,12 +36,14 @@ pub(super) struct Caller<'a> {
 }
 
 /// The result of sending one request. A provider failure is included because another request may recover from it.
-enum Outcome {
+enum SendOutcome {
+    /// The model responded. The response may still have failed a check.
     Answered(Completion, Box<CheckedResponse>),
+    /// The provider returned no complete response.
     Failed(ProviderError),
 }
 
-impl<'a> Caller<'a> {
+impl<'a> ModelCaller<'a> {
     pub(super) fn new(run: Run<'a>, models: Vec<String>, may_split: bool) -> Self {
         Self { run, models, may_split, reduced_budget: None, selections: Arc::default() }
     }
@@ -52,17 +55,17 @@ impl<'a> Caller<'a> {
     pub(super) async fn call(
         &mut self,
         offset: usize,
-        mut sink: Option<&mut TextCallback<'_>>,
+        mut on_text: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
         loop {
             let model = self.run.runtime.model_info(&self.models[0])?;
-            match self.call_model(&model, offset, sink.as_deref_mut(), state).await {
+            match self.call_model(&model, offset, on_text.as_deref_mut(), state).await {
                 Err(failure) if failure.can_fall_back && self.models.len() > 1 => {
-                    let failed = self.models.remove(0);
+                    let failed_model = self.models.remove(0);
                     let cause = &failure.error.first().message;
                     let message = format!(
-                        "{failed} failed, so the request falls back to {}: {cause}",
+                        "{failed_model} failed, so the request falls back to {}: {cause}",
                         self.models[0]
                     );
                     state.warn(Diagnostic::warning(Code::Fallback, message), self.run.options);
@@ -79,31 +82,28 @@ impl<'a> Caller<'a> {
         &mut self,
         model: &ModelInfo,
         offset: usize,
-        mut sink: Option<&mut TextCallback<'_>>,
+        mut on_text: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
-        let mut part = self.compile(model, offset, None).await.map_err(|error| {
+        let mut current = self.compile(model, offset, None).await.map_err(|error| {
             let can_fall_back = MODEL_SPECIFIC_ERRORS.contains(&error.first().code);
             RunFailure { can_fall_back, ..error.into() }
         })?;
         // Streamed text cannot be taken back, so a streamed response is never repaired.
         let mut repairs_left =
-            if sink.is_some() { 0 } else { self.run.prompt.reply_rules().repairs };
+            if on_text.is_some() { 0 } else { self.run.prompt.reply_rules().repairs };
         let mut malformed = None;
         loop {
             let span = debug_span!(
                 "model_call",
                 model = model.id,
-                tokens = part.compiled.manifest.tokens.used
+                tokens = current.compiled.manifest.tokens.used
             );
-            match self
-                .send(model, &part.compiled, sink.as_deref_mut(), state)
-                .instrument(span)
-                .await?
-            {
-                Outcome::Failed(failure)
+            let sending = self.send(model, &current.compiled, on_text.as_deref_mut(), state);
+            match sending.instrument(span).await? {
+                SendOutcome::Failed(failure)
                     if failure.is_stale_thinking()
-                        && Arc::make_mut(&mut part.compiled).request.remove_thinking() =>
+                        && Arc::make_mut(&mut current.compiled).request.remove_thinking() =>
                 {
                     let message = "the history's thinking blocks are bound to an earlier request, so the request is retried without them";
                     state.warn(
@@ -111,24 +111,26 @@ impl<'a> Caller<'a> {
                         self.run.options,
                     );
                 }
-                Outcome::Failed(failure) => {
-                    part = self
+                SendOutcome::Failed(failure) => {
+                    current = self
                         .recover_from_overflow(
                             model,
                             offset,
                             malformed.as_ref(),
-                            &part.compiled,
+                            &current.compiled,
                             &failure,
                             state,
                         )
                         .await?;
                 }
-                Outcome::Answered(completion, mut checked) => {
+                SendOutcome::Answered(completion, mut checked) => {
                     if repairs_left > 0
                         && let Some(violation) = checked.violation.take()
                     {
-                        let response =
-                            Malformed { text: completion.message.texts().collect(), violation };
+                        let response = MalformedResponse {
+                            text: completion.message.texts().collect(),
+                            violation,
+                        };
                         // If the repair request does not fit, the response's format error is reported instead.
                         if let Ok(repair) = self.compile(model, offset, Some(&response)).await {
                             let message = format!(
@@ -137,19 +139,19 @@ impl<'a> Caller<'a> {
                             );
                             state
                                 .warn(Diagnostic::warning(Code::Repair, message), self.run.options);
-                            part = repair;
+                            current = repair;
                             malformed = Some(response);
                             repairs_left -= 1;
                             continue;
                         }
                     }
                     let reply = state.take_reply(
-                        part.compiled,
+                        current.compiled,
                         completion.stop,
                         *checked,
                         self.run.options,
                     )?;
-                    return Ok((reply, part.next_offset));
+                    return Ok((reply, current.next_offset));
                 }
             }
         }
@@ -160,16 +162,16 @@ impl<'a> Caller<'a> {
         &self,
         model: &ModelInfo,
         offset: usize,
-        malformed: Option<&Malformed>,
-    ) -> Result<Part, Error> {
-        let spec = PartSpec {
+        malformed: Option<&MalformedResponse>,
+    ) -> Result<CompiledRequest, Error> {
+        let spec = RequestSpec {
             model: model.clone(),
             offset: self.may_split.then_some(offset),
             malformed: malformed.cloned(),
             reduced_budget: self.reduced_budget,
             selections: self.selections.clone(),
         };
-        self.run.unblock(|| self.run.compiles_quickly(model), move |run| spec.compile(run)).await
+        self.run.offload(|| self.run.compiles_quickly(model), move |run| spec.compile(run)).await
     }
 
     /// Compiles a smaller request to replace `compiled`, if `failure` is this model's first context overflow.
@@ -178,11 +180,11 @@ impl<'a> Caller<'a> {
         &mut self,
         model: &ModelInfo,
         offset: usize,
-        malformed: Option<&Malformed>,
+        malformed: Option<&MalformedResponse>,
         compiled: &Compiled,
         failure: &ProviderError,
         state: &mut RunState,
-    ) -> Result<Part, RunFailure> {
+    ) -> Result<CompiledRequest, RunFailure> {
         let provider_error = Diagnostic::from(failure);
         let run_failure = |error| RunFailure {
             error,
@@ -216,9 +218,9 @@ impl<'a> Caller<'a> {
         &self,
         model: &ModelInfo,
         compiled: &Arc<Compiled>,
-        mut sink: Option<&mut TextCallback<'_>>,
+        mut on_text: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
-    ) -> Result<Outcome, RunFailure> {
+    ) -> Result<SendOutcome, RunFailure> {
         let Run { runtime, prompt, options, .. } = self.run;
         let request = &compiled.request;
         let providers = &runtime.settings().providers;
@@ -229,23 +231,24 @@ impl<'a> Caller<'a> {
         let endpoint = providers
             .endpoint(model.provider(), options)
             .map_err(|error| RunFailure { can_fall_back: true, ..error.into() })?;
-        let is_streamed = sink.is_some()
+        // Anthropic requires streaming for a request whose response may be long.
+        let is_streamed = on_text.is_some()
             || request.parameters().get("stream") == Some(&true.into())
             || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
         let chat =
             ChatRequest { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
         let mut leak = None;
-        state.set_received(Some(String::new()));
+        state.start_receiving();
         let mut listener = |event: ChatEvent| {
             if let ChatEvent::Text(delta) = &event {
                 state.receive(delta);
             }
-            match (event, &mut sink) {
-                (ChatEvent::Text(delta), Some(sink)) => match filter.push(&delta) {
+            match (event, &mut on_text) {
+                (ChatEvent::Text(delta), Some(on_text)) => match filter.push(&delta) {
                     Ok("") => {}
-                    Ok(text) => sink(text),
-                    Err(found) => leak = Some(found),
+                    Ok(text) => on_text(text),
+                    Err(error) => leak = Some(error),
                 },
                 (ChatEvent::Text(_), None) => {}
                 (ChatEvent::Retry(failure, wait), _) => {
@@ -259,7 +262,7 @@ impl<'a> Caller<'a> {
             Some(client) => client.chat(&endpoint, chat, &mut listener).await,
             None => Ok(endpoint.chat(chat, &mut listener).await),
         };
-        state.set_received(None);
+        state.stop_receiving();
         let completion = match result? {
             Ok(completion) => completion,
             Err(failure) => {
@@ -270,7 +273,7 @@ impl<'a> Caller<'a> {
                 }
                 return match leak {
                     Some(leak) => Err(leak.into()),
-                    None => Ok(Outcome::Failed(failure)),
+                    None => Ok(SendOutcome::Failed(failure)),
                 };
             }
         };
@@ -280,18 +283,18 @@ impl<'a> Caller<'a> {
                 truncation::check_reported_tokens(self.run, model, compiled, usage.prompt_tokens)
         {
             if mismatch.is_error() {
-                return Err(RunFailure { can_fall_back: sink.is_none(), ..mismatch.into() });
+                return Err(RunFailure { can_fall_back: on_text.is_none(), ..mismatch.into() });
             }
             state.warn(mismatch, options);
         }
         let checked = checker.check(&completion, &state.step_manifests())?;
         let remainder = filter.remainder(&checked.text);
         if !remainder.is_empty()
-            && let Some(sink) = sink
+            && let Some(on_text) = on_text
         {
-            sink(remainder);
+            on_text(remainder);
         }
-        Ok(Outcome::Answered(completion, Box::new(checked)))
+        Ok(SendOutcome::Answered(completion, Box::new(checked)))
     }
 }
 

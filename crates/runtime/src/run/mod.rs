@@ -5,8 +5,8 @@ mod bound;
 mod caller;
 mod chain;
 mod overflow;
-mod part;
 mod record;
+mod request;
 mod reserve;
 mod state;
 mod truncation;
@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use cuecard_compiler::{Inputs, Prompt, SplitPosition};
 use cuecard_core::{Code, Diagnostic, Error};
 
-use self::caller::Caller;
+use self::caller::ModelCaller;
 pub use self::reserve::all_items_fit;
 use self::state::{Attempt, RunFailure, RunState};
 use crate::config::Options;
@@ -67,8 +67,8 @@ impl Drop for ActiveRun<'_> {
 }
 
 /// How many responses the caller wants.
-enum Mode<'a, 's> {
-    /// One response, which is streamed if there is a sink.
+enum ResponseMode<'a, 's> {
+    /// One response, which is streamed if there is a callback.
     Single(Option<&'a mut TextCallback<'s>>),
     /// One response for each request of a split.
     All,
@@ -112,18 +112,18 @@ impl Runtime {
 }
 
 impl Run<'_> {
-    /// Runs the prompt as a single request. If there is a `sink`, the response's text is streamed to it.
-    pub async fn run_one(self, sink: Option<&mut TextCallback<'_>>) -> RunResult<Reply> {
-        Ok(self.execute(Mode::Single(sink)).await?.swap_remove(0))
+    /// Runs the prompt as a single request. If `on_text` is set, the response's text is streamed to it.
+    pub async fn run_one(self, on_text: Option<&mut TextCallback<'_>>) -> RunResult<Reply> {
+        Ok(self.execute(ResponseMode::Single(on_text)).await?.swap_remove(0))
     }
 
     /// Runs every request of a split, and returns the responses in order.
     pub async fn run_all(self) -> RunResult<Vec<Reply>> {
-        self.execute(Mode::All).await
+        self.execute(ResponseMode::All).await
     }
 
     /// Runs the prompt and records the outcome. On success there is at least one response.
-    async fn execute(self, mode: Mode<'_, '_>) -> RunResult<Vec<Reply>> {
+    async fn execute(self, mode: ResponseMode<'_, '_>) -> RunResult<Vec<Reply>> {
         let snapshot = self.snapshot.cloned().unwrap_or_default();
         let run = Run { snapshot: Some(&snapshot), ..self };
         let mut active =
@@ -139,7 +139,7 @@ impl Run<'_> {
             run.record(&mut outcome, latency);
             outcome
         };
-        run.unblock(|| !run.waits_for_record(), record).await
+        run.offload(|| !run.waits_for_record(), record).await
     }
 
     /// Records that this call was rejected with `error` before it could run, and returns that as its outcome.
@@ -149,9 +149,11 @@ impl Run<'_> {
         failed
     }
 
+    /// Runs the steps of the chain and then the prompt itself. Each response is added to `replies` as it arrives,
+    /// so that it is kept if a later request fails.
     async fn collect_responses(
         self,
-        mut mode: Mode<'_, '_>,
+        mut mode: ResponseMode<'_, '_>,
         state: &mut RunState,
         replies: &mut Vec<Reply>,
     ) -> Result<(), RunFailure> {
@@ -163,16 +165,19 @@ impl Run<'_> {
             }
         }
         let from_steps = self.run_steps(state).await?;
-        let run = from_steps.as_ref().map_or(self, |(inputs, inherited)| Run {
-            inputs,
-            inherited: Some(inherited),
-            ..self
-        });
-        let mut caller = Caller::new(run, models, matches!(mode, Mode::All));
+        let run = match &from_steps {
+            Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..self },
+            None => self,
+        };
+        let mut caller = ModelCaller::new(run, models, matches!(mode, ResponseMode::All));
         let mut next_offset = Some(0);
         while let Some(offset) = next_offset {
-            let sink = if let Mode::Single(sink) = &mut mode { sink.as_deref_mut() } else { None };
-            let (reply, next) = caller.call(offset, sink, state).await?;
+            let on_text = if let ResponseMode::Single(on_text) = &mut mode {
+                on_text.as_deref_mut()
+            } else {
+                None
+            };
+            let (reply, next) = caller.call(offset, on_text, state).await?;
             replies.push(reply);
             next_offset = next;
         }
@@ -196,8 +201,8 @@ impl Run<'_> {
                 (&self.options.fallback[..], None)
             };
         for id in fallbacks {
-            models
-                .push(self.runtime.model_info(id).map_err(|error| error.at(location.cloned()))?.id);
+            let model = self.runtime.model_info(id).map_err(|error| error.at(location.cloned()))?;
+            models.push(model.id);
         }
         Ok(models)
     }

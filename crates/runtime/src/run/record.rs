@@ -39,14 +39,11 @@ impl Run<'_> {
         }
     }
 
+    /// Records a run that failed, as [`Self::record`] does.
     pub(super) fn record_failure(self, failed: &mut RunError, latency: Duration) {
+        let replies = failed.earlier.iter().chain(&failed.reply);
         let (id, warning) = self.try_record(|| RunOutcome {
-            replies: failed
-                .earlier
-                .iter()
-                .chain(&failed.reply)
-                .flat_map(Reply::with_steps)
-                .collect(),
+            replies: replies.flat_map(Reply::with_steps).collect(),
             usage_summary: failed.usage_summary.clone(),
             failure: Some(failed),
             latency,

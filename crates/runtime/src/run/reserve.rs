@@ -1,4 +1,4 @@
-//! Shrinks the output reserve when that lets a whole conversation fit.
+//! Shrinks the output reserve (the tokens set aside for the response) when that lets a whole conversation fit.
 //!
 //! A gateway client that sets no output token limit has not asked for a reserve. A conversation that fits the
 //! context window is therefore sent whole, and the response gets the remaining tokens. Only a conversation that
@@ -8,6 +8,9 @@ use cuecard_compiler::{Compiled, Context, Inputs, Prompt, Reason, compile};
 use cuecard_core::Code;
 
 use crate::Result;
+
+/// How many more tokens the budget may need while it is filled than the final count shows.
+const SLACK_TOKENS: usize = 16;
 
 /// Whether every context item fit in the token budget.
 pub fn all_items_fit(compiled: &Compiled) -> bool {
@@ -28,16 +31,14 @@ pub(super) fn compile_with_soft_reserve(
     if !lacks_tokens {
         return with_default;
     }
-    let whole_with = |reserve| {
-        compile(prompt, inputs, &Context { reserve: Some(reserve), ..*context })
-            .ok()
-            .filter(all_items_fit)
+    let compile_if_all_fit = |reserve| {
+        let compiled =
+            compile(prompt, inputs, &Context { reserve: Some(reserve), ..*context }).ok()?;
+        all_items_fit(&compiled).then_some(compiled)
     };
-    let Some(tightest) = whole_with(1) else { return with_default };
-    let remaining = tightest.manifest.tokens.window - tightest.manifest.tokens.used;
-    // The budget may need a few more tokens than the final count shows.
-    Ok([remaining, remaining.saturating_sub(16).max(1)]
-        .into_iter()
-        .find_map(whole_with)
-        .unwrap_or(tightest))
+    let Some(with_minimal_reserve) = compile_if_all_fit(1) else { return with_default };
+    let tokens = &with_minimal_reserve.manifest.tokens;
+    let remaining = tokens.window - tokens.used;
+    let reserves = [remaining, remaining.saturating_sub(SLACK_TOKENS).max(1)];
+    Ok(reserves.into_iter().find_map(compile_if_all_fit).unwrap_or(with_minimal_reserve))
 }

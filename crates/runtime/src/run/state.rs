@@ -17,6 +17,7 @@ pub(super) struct RunFailure {
     pub(super) reply: Option<Box<Reply>>,
     /// Whether to try the next model: it might succeed, and no text has been streamed that it would repeat.
     pub(super) can_fall_back: bool,
+    /// How long the provider asked the client to wait before retrying.
     pub(super) retry_after: Option<Duration>,
     /// A summary of the provider's failure, if there was one.
     pub(super) provider_failure: Option<String>,
@@ -45,17 +46,21 @@ pub(super) struct Attempt {
 /// Everything that has happened since the previous response.
 #[derive(Default)]
 pub(super) struct RunState {
+    /// The latest request, until it produces a response.
     pub(super) attempt: Option<Attempt>,
+    /// The usage and cost of each request that a model answered.
     pub(super) calls: Vec<Call>,
     warnings: Vec<Diagnostic>,
     steps: Vec<StepReply>,
     /// The responses that a step received before it failed.
     failed_step_replies: Vec<Reply>,
     has_failed_step: bool,
+    /// The last request of a failed step, if it got no response.
     unanswered_step: Option<Arc<Compiled>>,
 }
 
 impl RunState {
+    /// Adds `warning` to the run, and passes it to the caller's listener.
     pub(super) fn warn(&mut self, warning: Diagnostic, options: &Options) {
         if let Some(on_warning) = &options.on_warning {
             on_warning(&warning);
@@ -63,19 +68,28 @@ impl RunState {
         self.warnings.push(warning);
     }
 
-    /// Marks the current attempt as in flight (`Some`) or as finished (`None`).
-    pub(super) fn set_received(&mut self, received: Option<String>) {
+    /// Marks the current attempt as in flight.
+    pub(super) fn start_receiving(&mut self) {
         if let Some(attempt) = &mut self.attempt {
-            attempt.received = received;
+            attempt.received = Some(String::new());
         }
     }
 
+    /// Marks the current attempt as no longer in flight.
+    pub(super) fn stop_receiving(&mut self) {
+        if let Some(attempt) = &mut self.attempt {
+            attempt.received = None;
+        }
+    }
+
+    /// Keeps the streamed text `delta`, so that its usage can be estimated if the run is cancelled.
     pub(super) fn receive(&mut self, delta: &str) {
         if let Some(Attempt { received: Some(text), .. }) = &mut self.attempt {
             text.push_str(delta);
         }
     }
 
+    /// Adds the responses to a step of the chain, and their usage.
     pub(super) fn add_steps(&mut self, steps: impl Iterator<Item = StepReply>) {
         for step in steps {
             self.calls.extend_from_slice(&step.reply.usage_summary.calls);
@@ -162,7 +176,7 @@ impl RunState {
         self.has_failed_step = true;
         let input = &step.input.name;
         let name = &step.prompt.identity().name;
-        let name_step = |mut diagnostic: Diagnostic| {
+        let prefix_with_step = |mut diagnostic: Diagnostic| {
             if diagnostic.is_error() {
                 diagnostic.message =
                     format!("in the step `{name}`, for `{input}`: {}", diagnostic.message);
@@ -173,7 +187,7 @@ impl RunState {
             reply: reply.map(Box::new),
             retry_after,
             provider_failure,
-            ..error.map(name_step).into()
+            ..error.map(prefix_with_step).into()
         }
     }
 

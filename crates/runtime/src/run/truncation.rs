@@ -27,10 +27,12 @@ struct LowerBound {
 
 /// Below this bound, the request was certainly truncated. The most efficient known case is DeepSeek, both for its
 /// vocabulary on Chinese and for its message framing.
-const CERTAIN: LowerBound = LowerBound { ascii: 0.9, cjk: 0.5, other: 0.3, framing: 1.5 };
+const CERTAINLY_TRUNCATED: LowerBound =
+    LowerBound { ascii: 0.9, cjk: 0.5, other: 0.3, framing: 1.5 };
 
 /// Below this bound, the request may have been truncated.
-const LIKELY: LowerBound = LowerBound { ascii: 0.98, cjk: 0.62, other: 0.5, framing: 3.0 };
+const LIKELY_TRUNCATED: LowerBound =
+    LowerBound { ascii: 0.98, cjk: 0.62, other: 0.5, framing: 3.0 };
 
 /// Returns an error if the `reported` prompt tokens show that the server truncated the request, or a warning if they
 /// only suggest it or show that cuecard's count was wrong.
@@ -44,27 +46,29 @@ pub(super) fn check_reported_tokens(
     let is_short =
         used >= MIN_TRUNCATED_TOKENS && (reported as f64) < used as f64 * EXACT_TOKENIZER_RATIO;
     let is_below = |bound: &LowerBound| {
-        is_short
-            && run.runtime.settings().providers.detects_truncation(model.provider())
-            && run.runtime.with_counter(model, run.options, |counter| {
-                (reported as f64) < min_tokens(&counter, compiled, bound)
-            }) == Ok(true)
+        if !is_short || !run.runtime.settings().providers.detects_truncation(model.provider()) {
+            return false;
+        }
+        let minimum = run
+            .runtime
+            .with_counter(model, run.options, |counter| min_tokens(&counter, compiled, bound));
+        minimum.is_ok_and(|minimum| (reported as f64) < minimum)
     };
-    let theirs = format_count(reported);
-    let ours = format_count(used);
+    let server_count = format_count(reported);
+    let local_count = format_count(used);
     let about = if exact { "" } else { "about " };
-    if is_below(&CERTAIN) {
+    if is_below(&CERTAINLY_TRUNCATED) {
         let message = format!(
-            "the server cut the prompt silently: {} read {theirs} of {about}{ours} tokens, so its reply is not used",
+            "the server cut the prompt silently: {} read {server_count} of {about}{local_count} tokens, so its reply is not used",
             model.id
         );
         return Some(Diagnostic::error(Code::PromptCut, message).hint(
             "raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower the model's `window` in cuecard.yaml",
         ));
     }
-    if is_below(&LIKELY) {
+    if is_below(&LIKELY_TRUNCATED) {
         let message = format!(
-            "{} read only {theirs} of {about}{ours} tokens, so the server may have cut the prompt",
+            "{} read only {server_count} of {about}{local_count} tokens, so the server may have cut the prompt",
             model.id
         );
         return Some(
@@ -72,18 +76,17 @@ pub(super) fn check_reported_tokens(
                 .hint("check the server's window, and name the model's `tokenizer`"),
         );
     }
-    (reported > used || (exact && reported != used)).then(|| {
-        let hint = if exact {
-            "check that its `tokenizer` is the server's"
-        } else {
-            "raise its `margin`, or name its `tokenizer`"
-        };
-        Diagnostic::warning(
-            Code::CountDiffers,
-            format!("{} counted {theirs} tokens, and cuecard {ours}", model.id),
-        )
-        .hint(hint)
-    })
+    let count_was_wrong = reported > used || (exact && reported != used);
+    if !count_was_wrong {
+        return None;
+    }
+    let message = format!("{} counted {server_count} tokens, and cuecard {local_count}", model.id);
+    let hint = if exact {
+        "check that its `tokenizer` is the server's"
+    } else {
+        "raise its `margin`, or name its `tokenizer`"
+    };
+    Some(Diagnostic::warning(Code::CountDiffers, message).hint(hint))
 }
 
 /// Returns the fewest tokens that a server could count for the whole request. Only text and some message framing

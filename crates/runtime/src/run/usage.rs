@@ -43,13 +43,11 @@ pub(super) fn cancelled_call(
 ) -> Call {
     let completion_tokens =
         run.runtime.with_counter(model, run.options, |counter| counter.text(received)).unwrap_or(0);
-    priced_call(
-        model,
-        compiled,
-        Usage { completion_tokens, ..estimate(run, model, compiled, None) },
-    )
+    let usage = Usage { completion_tokens, ..estimate(run, model, compiled, None) };
+    priced_call(model, compiled, usage)
 }
 
+/// Counts the tokens of the request and of its `completion` locally.
 fn estimate(
     run: Run<'_>,
     model: &ModelInfo,

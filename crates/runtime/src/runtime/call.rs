@@ -11,7 +11,7 @@ use futures_util::future::BoxFuture;
 
 use super::Runtime;
 use crate::Result;
-use crate::cache::Pins;
+use crate::cache::PinnedFiles;
 use crate::config::{Attribution, Options};
 use crate::files::Snapshot;
 use crate::response::{Reply, RunError, UsageSummary};
@@ -28,7 +28,7 @@ pub struct Run<'a> {
     /// The options for this call.
     pub options: &'a Options,
     /// The already parsed files, if the prompt is bound.
-    pub(crate) pins: Option<&'a Arc<Pins>>,
+    pub(crate) pins: Option<&'a Arc<PinnedFiles>>,
     /// What this prompt inherits from the rest of its chain, such as masked values.
     pub(crate) inherited: Option<&'a Inherited>,
     /// A client that sends the requests instead of the provider's. Evals use it for caching and rate limiting.

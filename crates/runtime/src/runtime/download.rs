@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use cuecard_core::{Code, Diagnostic};
-use cuecard_providers::{ProviderErrorKind, block_on};
+use cuecard_providers::{ProviderError, ProviderErrorKind, block_on};
 
 use super::Runtime;
 use super::open_model::{CONFIG_FILE, TEMPLATE_FILE};
@@ -22,26 +22,17 @@ impl Runtime {
     ) -> Result<(), Diagnostic> {
         let hub = self.settings().providers.endpoint(HUB, options)?;
         let (repository, revision) = split_revision(name);
-        let unwritable = |error| disk::io_error("write", &dir.to_string_lossy(), &error);
+        let write_error = |error| disk::io_error("write", &dir.to_string_lossy(), &error);
         let parent = disk::parent_dir(dir);
         let staging = fs::create_dir_all(parent)
             .and_then(|()| tempfile::tempdir_in(parent))
-            .map_err(unwritable)?;
+            .map_err(write_error)?;
         for file in [TOKENIZER_FILE, CONFIG_FILE, TEMPLATE_FILE] {
             let path: Vec<_> = repository.split('/').chain(["resolve", revision, file]).collect();
-            let text =
-                block_on(options.unless_cancelled(hub.download(&path)))?.map_err(|failure| {
-                    let hint = match failure.kind {
-                        ProviderErrorKind::Credentials => {
-                            "check its name; a gated or private model needs HF_TOKEN"
-                        }
-                        _ => "set HF_ENDPOINT to a mirror, or name a directory that contains the files",
-                    };
-                    Diagnostic::error(Code::Io, format!("cannot download {name}: {failure}"))
-                        .hint(hint)
-                })?;
+            let response = block_on(options.unless_cancelled(hub.download(&path)))?;
+            let text = response.map_err(|failure| download_error(name, &failure))?;
             match text {
-                Some(text) => fs::write(staging.path().join(file), text).map_err(unwritable)?,
+                Some(text) => fs::write(staging.path().join(file), text).map_err(write_error)?,
                 None if file == TOKENIZER_FILE => {
                     let hint = "name the model's original repository, not a GGUF copy; a local directory must start with ./";
                     return Err(Diagnostic::error(
@@ -57,8 +48,16 @@ impl Runtime {
         self.read_model(staging.path())?;
         match fs::rename(staging.path(), dir) {
             // The rename also fails if another process finished the same download first.
-            Err(error) if !dir.join(TOKENIZER_FILE).is_file() => Err(unwritable(error)),
+            Err(error) if !dir.join(TOKENIZER_FILE).is_file() => Err(write_error(error)),
             _ => Ok(()),
         }
     }
+}
+
+fn download_error(name: &str, failure: &ProviderError) -> Diagnostic {
+    let hint = match failure.kind {
+        ProviderErrorKind::Credentials => "check its name; a gated or private model needs HF_TOKEN",
+        _ => "set HF_ENDPOINT to a mirror, or name a directory that contains the files",
+    };
+    Diagnostic::error(Code::Io, format!("cannot download {name}: {failure}")).hint(hint)
 }

@@ -7,8 +7,9 @@ use cuecard_compiler::{Attachment, Environment, Origin, Parsed, Reading};
 use cuecard_core::{Code, Diagnostic, Image, PreparedImage, Reservation, Source};
 use cuecard_intake::{File, JsonSplit};
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::cache::{Cache, CacheKey, CacheValue, Pins};
+use crate::cache::{Cache, CacheKey, CacheValue, PinnedFiles};
 use crate::config::{Options, Progress, Settings};
 use crate::embed;
 use crate::files::Snapshot;
@@ -25,7 +26,7 @@ pub struct LocalEnvironment<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) cache: &'a Cache,
     pub(crate) options: &'a Options,
-    pub(crate) pins: Option<&'a Pins>,
+    pub(crate) pins: Option<&'a PinnedFiles>,
     pub(crate) snapshot: Arc<Snapshot>,
 }
 
@@ -42,19 +43,36 @@ impl LocalEnvironment<'_> {
         name: &str,
         work: impl FnOnce(&File<'_>) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        self.snapshot.with_bytes(
-            attachment,
-            self.settings.check_attachment_access(attachment)?,
-            |bytes| {
-                work(&File {
-                    name,
-                    bytes,
-                    media_type: attachment.media_type.as_deref(),
-                    encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
-                    layout: attachment.layout,
-                })
-            },
-        )
+        let limits = self.settings.check_attachment_access(attachment)?;
+        self.snapshot.with_bytes(attachment, limits, |bytes| {
+            work(&File {
+                name,
+                bytes,
+                media_type: attachment.media_type.as_deref(),
+                encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
+                layout: attachment.layout,
+            })
+        })
+    }
+
+    /// Creates a thread pool for reading `files`, if there are several and they are large enough to benefit.
+    fn thread_pool(&self, files: &[(&Attachment, &str)]) -> Option<ThreadPool> {
+        if files.len() <= 1 {
+            return None;
+        }
+        let mut unparsed_bytes = 0;
+        for (file, _) in files {
+            if self.pins.is_some_and(|pins| pins.is_parsed(file)) {
+                continue;
+            }
+            unparsed_bytes += file_size(file);
+            if unparsed_bytes > PARALLEL_BYTES {
+                // Use a new pool, because a forked process would lack the threads of rayon's global one.
+                let cores = std::thread::available_parallelism().map_or(1, usize::from);
+                return ThreadPoolBuilder::new().num_threads(cores.min(files.len())).build().ok();
+            }
+        }
+        None
     }
 
     /// Parses and indexes a file, or returns the cached result.
@@ -67,8 +85,10 @@ impl LocalEnvironment<'_> {
         let pinned = self.pins.and_then(|pins| Some((pins, pins.version(attachment)?)));
 
         let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
-            let version = pinned
-                .map_or_else(|| self.cache.version(file.bytes), |(_, version)| version.clone());
+            let version = match pinned {
+                Some((_, version)) => version.clone(),
+                None => self.cache.version(file.bytes),
+            };
             let key = CacheKey::File {
                 version: version.clone(),
                 name: name.to_owned(),
@@ -81,9 +101,9 @@ impl LocalEnvironment<'_> {
                     None
                 },
             };
-            if let Some(CacheValue::File(parsed)) =
-                pinned.and_then(|(pins, _)| pins.get(&key)).or_else(|| self.cache.get(&key))
-            {
+            let cached =
+                pinned.and_then(|(pins, _)| pins.get(&key)).or_else(|| self.cache.get(&key));
+            if let Some(CacheValue::File(parsed)) = cached {
                 return Ok((key, parsed, false));
             }
             let source = cuecard_intake::read_with_digest(
@@ -163,20 +183,9 @@ impl Environment for LocalEnvironment<'_> {
             parsed
         };
         report(0);
-        let is_pinned = |file| self.pins.is_some_and(|pins| pins.is_parsed(file));
-        let mut running_totals =
-            files.iter().filter(|(file, _)| !is_pinned(file)).scan(0, |sum, (file, _)| {
-                *sum += file_size(file);
-                Some(*sum)
-            });
-        // Use a new pool, because a forked process would lack the threads of rayon's global one.
-        let pool = (total > 1 && running_totals.any(|sum| sum > PARALLEL_BYTES)).then(|| {
-            let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            rayon::ThreadPoolBuilder::new().num_threads(cores.min(total)).build()
-        });
-        match pool {
-            Some(Ok(pool)) => pool.install(|| files.par_iter().with_max_len(1).map(read).collect()),
-            _ => files.iter().map(read).collect(),
+        match self.thread_pool(files) {
+            Some(pool) => pool.install(|| files.par_iter().with_max_len(1).map(read).collect()),
+            None => files.iter().map(read).collect(),
         }
     }
 

@@ -15,7 +15,7 @@ use super::Runtime;
 use crate::Result;
 use crate::files::disk::{self, WriteMode};
 
-const VARIABLE: &str = "CUECARD_MASK_KEY";
+const KEY_VARIABLE: &str = "CUECARD_MASK_KEY";
 
 /// The secret in the user's data directory. Without such a directory, it lasts only as long as the process. That
 /// is equally safe, but the placeholders change on every restart.
@@ -23,10 +23,9 @@ static USER_SECRET: LazyLock<String> = LazyLock::new(|| {
     let generated = random_secret();
     let Some(path) = key_path() else { return generated };
     let read = || {
-        fs::read_to_string(&path)
-            .ok()
-            .map(|text| text.trim().to_owned())
-            .filter(|text| !text.is_empty())
+        let text = fs::read_to_string(&path).ok()?;
+        let secret = text.trim();
+        (!secret.is_empty()).then(|| secret.to_owned())
     };
     read().unwrap_or_else(|| {
         // If another process creates the file first, this write fails and that process's key is read.
@@ -48,7 +47,7 @@ fn random_secret() -> String {
 impl Runtime {
     /// Returns the key from the environment or the settings, if either has one.
     fn configured_mask_key(&self) -> Option<MaskKey> {
-        let variable = std::env::var(VARIABLE).ok().filter(|secret| !secret.is_empty());
+        let variable = std::env::var(KEY_VARIABLE).ok().filter(|secret| !secret.is_empty());
         variable.map(MaskKey::new).or_else(|| self.settings().mask_key.clone())
     }
 

@@ -21,7 +21,7 @@ use cuecard_tokens::Counter;
 pub use self::call::{CallSink, ModelClient, Run, RunOutcome};
 pub(crate) use self::environment::LocalEnvironment;
 use crate::Result;
-use crate::cache::{Cache, CacheStats, Pins};
+use crate::cache::{Cache, CacheStats, PinnedFiles};
 use crate::config::{Options, Settings, memory};
 
 /// Compiles and runs prompts with one project's [`Settings`]. Clones share the same caches.
@@ -32,6 +32,7 @@ pub struct Runtime {
     pub cache: Arc<Cache>,
     /// The key for masking placeholders, which is loaded on first use.
     mask_key: Arc<OnceLock<MaskKey>>,
+    /// Where finished calls are recorded, if anywhere.
     #[cfg(feature = "providers")]
     pub(crate) call_sink: Option<Arc<dyn CallSink>>,
 }
@@ -48,8 +49,8 @@ impl Runtime {
         }
     }
 
-    #[cfg(feature = "providers")]
     /// Returns this runtime, reporting its calls to `sink`.
+    #[cfg(feature = "providers")]
     #[must_use]
     pub fn with_call_sink(self, sink: Arc<dyn CallSink>) -> Self {
         Self { call_sink: Some(sink), ..self }
@@ -57,7 +58,7 @@ impl Runtime {
 
     /// Returns the current size of the in-memory cache.
     pub fn cache_stats(&self) -> CacheStats {
-        self.cache.usage()
+        self.cache.stats()
     }
 
     /// Returns the settings that this runtime was created with.
@@ -72,17 +73,16 @@ impl Runtime {
         prompt: Option<&Prompt>,
         options: &Options,
     ) -> Result<ModelInfo, Diagnostic> {
-        let (id, location) = options
-            .model
-            .as_deref()
-            .map(|id| (id, None))
-            .or_else(|| prompt?.model())
-            .or(self.settings.model.as_deref().map(|id| (id, None)))
-            .ok_or_else(|| {
-                Diagnostic::error(Code::NoModel, "no model is specified").cli_hint(
-                    "pass `--model openai/gpt-5.4-mini`, or set `model` in the prompt or in cuecard.yaml",
-                )
-            })?;
+        let (id, location) = if let Some(id) = &options.model {
+            (id.as_str(), None)
+        } else if let Some(named) = prompt.and_then(Prompt::model) {
+            named
+        } else if let Some(id) = &self.settings.model {
+            (id.as_str(), None)
+        } else {
+            let hint = "pass `--model openai/gpt-5.4-mini`, or set `model` in the prompt or in cuecard.yaml";
+            return Err(Diagnostic::error(Code::NoModel, "no model is specified").cli_hint(hint));
+        };
         self.model_info(id).map_err(|error| error.at(location.cloned()))
     }
 
@@ -113,7 +113,7 @@ impl Runtime {
         &self,
         prompt: &Prompt,
         options: &Options,
-        pins: Option<&Pins>,
+        pins: Option<&PinnedFiles>,
         work: impl FnOnce(&Context<'_>) -> Result<T>,
     ) -> Result<T> {
         self.with_model(&self.model(Some(prompt), options)?, &self.environment(options, pins), work)
@@ -157,7 +157,7 @@ impl Runtime {
     pub fn environment<'a>(
         &'a self,
         options: &'a Options,
-        pins: Option<&'a Pins>,
+        pins: Option<&'a PinnedFiles>,
     ) -> LocalEnvironment<'a> {
         LocalEnvironment {
             settings: &self.settings,

@@ -14,6 +14,9 @@ use crate::files::disk;
 pub(super) const CONFIG_FILE: &str = "tokenizer_config.json";
 pub(super) const TEMPLATE_FILE: &str = "chat_template.jinja";
 
+/// The approximate memory of a loaded tokenizer for each byte of its file.
+const BYTES_PER_TOKENIZER_BYTE: usize = 8;
+
 impl Runtime {
     /// Returns the tokenizer and chat template of `model`, or `None` if it uses a built-in tokenizer.
     pub(super) fn open_model(
@@ -43,10 +46,10 @@ impl Runtime {
         let read = |name: &str| {
             disk::read_document(&dir.join(name), &self.settings().limits).map(|file| file.text)
         };
-        let optional = |name: &str| dir.join(name).exists().then(|| read(name)).transpose();
+        let read_if_exists = |name: &str| dir.join(name).exists().then(|| read(name)).transpose();
         let tokenizer = read(TOKENIZER_FILE)?;
-        let config = optional(CONFIG_FILE)?;
-        let template = optional(TEMPLATE_FILE)?;
+        let config = read_if_exists(CONFIG_FILE)?;
+        let template = read_if_exists(TEMPLATE_FILE)?;
         let files = ModelFiles {
             tokenizer: &tokenizer,
             config: config.as_deref(),
@@ -54,7 +57,8 @@ impl Runtime {
         };
         let invalid =
             |error| Diagnostic::error(Code::InvalidModel, format!("in {}, {error}", dir.display()));
-        Ok((Arc::new(OpenModel::new(&files).map_err(invalid)?), 8 * tokenizer.len()))
+        let model = OpenModel::new(&files).map_err(invalid)?;
+        Ok((Arc::new(model), BYTES_PER_TOKENIZER_BYTE * tokenizer.len()))
     }
 
     /// Returns the cache directory with the files of the hub repository `name`, downloading them if needed.

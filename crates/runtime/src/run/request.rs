@@ -10,7 +10,7 @@ use super::reserve;
 use crate::runtime::{LocalEnvironment, Run};
 
 /// One compiled request.
-pub(super) struct Part {
+pub(super) struct CompiledRequest {
     pub(super) compiled: Arc<Compiled>,
     /// The offset of the next request of a split, unless this is the last.
     pub(super) next_offset: Option<usize>,
@@ -18,24 +18,27 @@ pub(super) struct Part {
 
 /// A response that violates the output format, and is to be repaired.
 #[derive(Clone)]
-pub(super) struct Malformed {
+pub(super) struct MalformedResponse {
     pub(super) text: String,
+    /// The description of how it violates the format.
     pub(super) violation: String,
 }
 
 /// Everything that decides which request is compiled, apart from the run itself.
-pub(super) struct PartSpec {
+pub(super) struct RequestSpec {
     pub(super) model: ModelInfo,
     /// The number of chunks that earlier requests have sent, or `None` if the run may not be split.
     pub(super) offset: Option<usize>,
     /// The response that the request asks the model to repair.
-    pub(super) malformed: Option<Malformed>,
+    pub(super) malformed: Option<MalformedResponse>,
+    /// The budget to use instead of the prompt's, after a context overflow.
     pub(super) reduced_budget: Option<ReducedBudget>,
+    /// The files as earlier requests to this model read, filtered and ranked them.
     pub(super) selections: Arc<Selections>,
 }
 
-impl PartSpec {
-    pub(super) fn compile(&self, run: Run<'_>) -> Result<Part, Error> {
+impl RequestSpec {
+    pub(super) fn compile(&self, run: Run<'_>) -> Result<CompiledRequest, Error> {
         let Run { runtime, prompt, inputs, options, inherited, .. } = run;
         let snapshot = run.snapshot.cloned().unwrap_or_default();
         let environment = LocalEnvironment {
@@ -63,6 +66,6 @@ impl PartSpec {
                 Ok((compile(prompt, inputs, &context)?, None))
             }
         })?;
-        Ok(Part { compiled: Arc::new(compiled), next_offset })
+        Ok(CompiledRequest { compiled: Arc::new(compiled), next_offset })
     }
 }
