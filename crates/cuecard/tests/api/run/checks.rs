@@ -1,38 +1,44 @@
-//! What is checked in a reply that arrived whole.
+//! Tests of the checks on a response: its format, stop reason, tool calls, citations and leaks, and the restoring
+//! of masked values.
 
 use cuecard::reply::Stop;
 use cuecard::{Attachment, Inputs, Message};
 use cuecard_mock::{Mock, MockResponse, ModelOutput, WireFormat};
 use serde_json::{Value, json};
 
-use super::{Rig, code, said, warnings};
+use super::{Fixture, error_code, error_text, warning_codes};
 
-const RATE: &str =
+/// A prompt whose response must be JSON that matches a schema.
+const RATING_PROMPT: &str =
     "sections: [{text: Rate it.}]\noutput_format: {schema: {mood: good|bad, stars: integer}}";
 
-const CARD: &str = "4111111111111111";
-const PAY: &str = "
+/// The tests' masking key replaces this number with the placeholder `[CARD_437CEE5E1AE7]`.
+const CARD_NUMBER: &str = "4111111111111111";
+/// A prompt with a tool whose argument must be a card number.
+const REFUND_PROMPT: &str = "
 inputs: {question: text}
 tools: [{type: function, function: {name: refund, parameters: {type: object, required: [card], properties: {card: {type: string, pattern: '^[0-9]+$'}}}}}]
 sections: [{text: '{{ question }}'}]";
 
-fn replying(texts: &[&str]) -> Rig {
-    Rig::new(WireFormat::OpenAi, texts.iter().map(|text| WireFormat::OpenAi.reply(text)))
+/// Returns a fixture whose provider responds with each of `texts` in turn.
+fn responding_with(texts: &[&str]) -> Fixture {
+    Fixture::new(WireFormat::OpenAi, texts.iter().map(|text| WireFormat::OpenAi.reply(text)))
 }
 
-/// A rig that streams `text` a character at a time.
-fn spelling(text: &str) -> Rig {
-    let pieces: Vec<&str> = text.split_inclusive(|_| true).collect();
-    Rig::new(WireFormat::OpenAi, [WireFormat::OpenAi.stream(&ModelOutput::text(&pieces))])
+/// Returns a fixture whose provider streams `text` one character at a time.
+fn streaming_by_character(text: &str) -> Fixture {
+    let chunks: Vec<&str> = text.split_inclusive(|_| true).collect();
+    Fixture::new(WireFormat::OpenAi, [WireFormat::OpenAi.stream(&ModelOutput::text(&chunks))])
 }
 
-fn with_card() -> Inputs {
+/// Returns a question that contains [`CARD_NUMBER`] and an API key, which are both masked.
+fn inputs_with_card() -> Inputs {
     Inputs::new()
-        .set("question", format!("Refund card {CARD}, key sk-proj-Zk3vQ9xT2mB7nL5wR8cY4hJ6"))
+        .set("question", format!("Refund card {CARD_NUMBER}, key sk-proj-Zk3vQ9xT2mB7nL5wR8cY4hJ6"))
 }
 
 #[test]
-fn json_is_taken_bare_or_fenced() {
+fn json_is_parsed_with_or_without_a_code_fence() {
     let json = r#"{"mood": "good", "stars": 5}"#;
     for text in [
         json.to_owned(),
@@ -40,65 +46,74 @@ fn json_is_taken_bare_or_fenced() {
         format!("Here:\n```\n{json}\n```\nDone."),
         format!("<think>{{}}</think>\n{json}"),
     ] {
-        let rig = replying(&[&text]);
-        let reply = rig.run(RATE, &Inputs::new()).unwrap();
+        let fixture = responding_with(&[&text]);
+        let reply = fixture.run(RATING_PROMPT, &Inputs::new()).unwrap();
         assert_eq!(
-            (reply.output, reply.text, rig.sent()),
+            (reply.output, reply.text, fixture.request_count()),
             (Some(json!({"mood": "good", "stars": 5})), text, 1)
         );
     }
-    let long = replying(&[r#"{"id": 94001112025558428742, "note": "```"}"#]);
+    let fixture = responding_with(&[r#"{"id": 94001112025558428742, "note": "```"}"#]);
     let reply =
-        long.run("sections: [{text: Go}]\noutput_format: {type: json}", &Inputs::new()).unwrap();
+        fixture.run("sections: [{text: Go}]\noutput_format: {type: json}", &Inputs::new()).unwrap();
     assert_eq!(reply.output, Some(json!({"id": "94001112025558428742", "note": "```"})));
 }
 
 #[test]
-fn a_repair_quotes_the_violation_and_is_paid_for() {
-    let wrong = r#"{"mood": "happy", "stars": 5}"#;
-    let rig = replying(&[wrong, r#"{"mood": "good", "stars": 5}"#]);
-    let reply = rig.run(RATE, &Inputs::new()).unwrap();
-    assert_eq!((warnings(&reply), reply.usage_summary.calls.len()), (vec!["repair"], 2));
-    let messages = &rig.server.requests()[1].json()["messages"];
-    assert_eq!(messages[1], json!({"role": "assistant", "content": wrong}));
+fn a_repair_request_quotes_the_violation_and_counts_toward_usage() {
+    let invalid_json = r#"{"mood": "happy", "stars": 5}"#;
+    let fixture = responding_with(&[invalid_json, r#"{"mood": "good", "stars": 5}"#]);
+    let reply = fixture.run(RATING_PROMPT, &Inputs::new()).unwrap();
+    assert_eq!((warning_codes(&reply), reply.usage_summary.calls.len()), (vec!["repair"], 2));
+    let messages = &fixture.server.requests()[1].json()["messages"];
+    assert_eq!(messages[1], json!({"role": "assistant", "content": invalid_json}));
     assert!(
         messages[2]["content"].as_str().unwrap().contains(r#"at /mood, "happy" is not one of"#)
     );
 }
 
 #[test]
-fn repairs_are_bounded_and_none_follows_a_stream() {
-    for (rules, sent) in [("", 2), ("reply: {repairs: 0}", 1), ("reply: {repairs: 3}", 4)] {
-        let rig = replying(&["Five stars!"]);
-        let failed = rig.run(&format!("{RATE}\n{rules}"), &Inputs::new()).unwrap_err();
+fn repairs_are_limited_and_a_streamed_response_is_never_repaired() {
+    for (rules, expected_requests) in
+        [("", 2), ("reply: {repairs: 0}", 1), ("reply: {repairs: 3}", 4)]
+    {
+        let fixture = responding_with(&["Five stars!"]);
+        let failed = fixture.run(&format!("{RATING_PROMPT}\n{rules}"), &Inputs::new()).unwrap_err();
         assert_eq!(
-            (failed.error.first().code.as_str(), rig.sent(), failed.usage_summary.calls.len()),
-            ("reply-format", sent, sent)
+            (
+                failed.error.first().code.as_str(),
+                fixture.request_count(),
+                failed.usage_summary.calls.len()
+            ),
+            ("reply-format", expected_requests, expected_requests)
         );
         assert_eq!(failed.reply.unwrap().text, "Five stars!");
     }
-    let rig = spelling("Five");
-    assert_eq!((code(&rig.stream(RATE, &Inputs::new()).1), rig.sent()), ("reply-format", 1));
+    let fixture = streaming_by_character("Five");
+    assert_eq!(
+        (error_code(&fixture.stream(RATING_PROMPT, &Inputs::new()).1), fixture.request_count()),
+        ("reply-format", 1)
+    );
 }
 
 #[test]
-fn a_repair_fits_the_window_too() {
+fn a_repair_request_fits_the_context_window() {
     let yaml = "budget: {window: 900, reserve: 100}\ninputs: {rows: files}\nsections: [{from: rows, priority: 1}]\noutput_format: {type: json}";
     let rows: String = (0..500).map(|row| format!("{row},tea\n")).collect();
     let inputs = Inputs::new()
         .files("rows", [Attachment::bytes("r.csv", format!("id,item\n{rows}").into_bytes())]);
-    let reply = replying(&[&"No. ".repeat(100), "{}"]).run(yaml, &inputs).unwrap();
+    let reply = responding_with(&[&"No. ".repeat(100), "{}"]).run(yaml, &inputs).unwrap();
     assert!(reply.usage_summary.calls.iter().all(|call| (750..=800).contains(&call.counted)));
 }
 
 #[test]
-fn a_reply_that_ends_early_is_named_and_never_the_result() {
-    for wire in WireFormat::ALL {
+fn a_response_that_stops_early_fails_with_the_code_for_its_stop_reason() {
+    for format in WireFormat::ALL {
         for (stop, expected) in [
-            (wire.pick(["length", "max_tokens", "MAX_TOKENS"]), "reply-length"),
-            (wire.pick(["content_filter", "refusal", "SAFETY"]), "reply-refusal"),
+            (format.pick(["length", "max_tokens", "MAX_TOKENS"]), "reply-length"),
+            (format.pick(["content_filter", "refusal", "SAFETY"]), "reply-refusal"),
             (
-                wire.pick([
+                format.pick([
                     "insufficient_system_resource",
                     "pause_turn",
                     "MALFORMED_FUNCTION_CALL",
@@ -106,45 +121,53 @@ fn a_reply_that_ends_early_is_named_and_never_the_result() {
                 "reply-stopped",
             ),
         ] {
-            let said = ModelOutput {
+            let output = ModelOutput {
                 stop: Some(stop),
                 ..ModelOutput::text(&[r#"{"mood": "good", "stars": 5}"#])
             };
-            for answer in [wire.response(&said), wire.stream(&said)] {
-                let rig = Rig::new(wire, [answer]);
-                let failed = rig.run(RATE, &Inputs::new()).unwrap_err();
-                assert_eq!((failed.error.first().code.as_str(), rig.sent()), (expected, 1));
+            for response in [format.response(&output), format.stream(&output)] {
+                let fixture = Fixture::new(format, [response]);
+                let failed = fixture.run(RATING_PROMPT, &Inputs::new()).unwrap_err();
+                assert_eq!(
+                    (failed.error.first().code.as_str(), fixture.request_count()),
+                    (expected, 1)
+                );
                 assert_eq!(failed.reply.unwrap().output, None);
             }
         }
     }
     let refusal = json!({"choices": [{"message": {"content": null, "refusal": "I cannot."}, "finish_reason": "stop"}]});
     assert!(
-        said(&Rig::new(WireFormat::OpenAi, [MockResponse::status(200, refusal)]).ask())
-            .contains("refused to answer: I cannot.")
+        error_text(
+            &Fixture::new(WireFormat::OpenAi, [MockResponse::status(200, refusal)]).run_simple()
+        )
+        .contains("refused to answer: I cannot.")
     );
     let blocked = MockResponse::status(200, json!({"promptFeedback": {"blockReason": "SAFETY"}}));
     assert_eq!(
-        Rig::new(WireFormat::Gemini, [blocked]).ask().unwrap_err().reply.unwrap().stop,
+        Fixture::new(WireFormat::Gemini, [blocked]).run_simple().unwrap_err().reply.unwrap().stop,
         Stop::Refusal
     );
 }
 
 #[test]
-fn a_tool_call_is_restored_and_then_held_to_its_tool() {
-    let calling = |name, arguments: Value| {
-        Rig::new(
+fn a_tool_call_is_restored_and_then_validated_against_its_schema() {
+    let run_with_tool_call = |name, arguments: Value| {
+        Fixture::new(
             WireFormat::OpenAi,
             [WireFormat::OpenAi.response(&ModelOutput {
                 tool_call: Some((name, arguments)),
                 ..ModelOutput::default()
             })],
         )
-        .run(PAY, &with_card())
+        .run(REFUND_PROMPT, &inputs_with_card())
     };
-    let reply = calling("refund", json!({"card": "[CARD_437CEE5E1AE7]"})).unwrap();
-    assert_eq!(reply.message.tool_calls[0].function.arguments, format!(r#"{{"card":"{CARD}"}}"#));
-    for (name, arguments, why) in [
+    let reply = run_with_tool_call("refund", json!({"card": "[CARD_437CEE5E1AE7]"})).unwrap();
+    assert_eq!(
+        reply.message.tool_calls[0].function.arguments,
+        format!(r#"{{"card":"{CARD_NUMBER}"}}"#)
+    );
+    for (name, arguments, expected_message) in [
         ("delete", json!({}), "not among the tools"),
         ("refund", json!({}), r#""card" is a required property"#),
         (
@@ -153,23 +176,33 @@ fn a_tool_call_is_restored_and_then_held_to_its_tool() {
             r#"at /card, "no [CARD_437CEE5E1AE7]" does not match"#,
         ),
     ] {
-        let outcome = calling(name, arguments);
-        assert!(code(&outcome) == "reply-tool-call" && said(&outcome).contains(why), "{outcome:?}");
+        let outcome = run_with_tool_call(name, arguments);
+        assert!(
+            error_code(&outcome) == "reply-tool-call"
+                && error_text(&outcome).contains(expected_message),
+            "{outcome:?}"
+        );
     }
-    assert_eq!(code(&calling("refund", json!({"card": "[SECRET_1A2B]"}))), "secret-in-tool-call");
-    let forced = format!("parameters: {{tool_choice: required}}{PAY}");
-    assert_eq!(code(&replying(&["No."]).run(&forced, &with_card())), "reply-tool-call");
+    assert_eq!(
+        error_code(&run_with_tool_call("refund", json!({"card": "[SECRET_1A2B]"}))),
+        "secret-in-tool-call"
+    );
+    let forced = format!("parameters: {{tool_choice: required}}{REFUND_PROMPT}");
+    assert_eq!(
+        error_code(&responding_with(&["No."]).run(&forced, &inputs_with_card())),
+        "reply-tool-call"
+    );
 }
 
 #[test]
-fn a_schema_that_is_not_valid_costs_nothing() {
-    let rig = replying(&["{}"]);
+fn an_invalid_schema_fails_before_any_request_is_sent() {
+    let fixture = responding_with(&["{}"]);
     for schema in ["{type: objekt}", "{$ref: 'file:///schema.json'}"] {
-        let outcome = rig.run(
+        let outcome = fixture.run(
             &format!("sections: [{{text: Go}}]\noutput_format: {{json_schema: {schema}}}"),
             &Inputs::new(),
         );
-        assert_eq!((code(&outcome), rig.sent()), ("invalid-schema", 0));
+        assert_eq!((error_code(&outcome), fixture.request_count()), ("invalid-schema", 0));
     }
 }
 
@@ -186,6 +219,7 @@ fn citations_resolve_only_to_what_was_sent() {
                 Attachment::bytes("b.txt", &b"Hi"[..]),
             ],
         );
+    // Each case is a response, the locators that it resolves to, and its citations of items that were not sent.
     for (text, resolved, unsent) in [
         ("See [订单 2027.csv#row:2].", "row:2", ""),
         ("见订单 2027.csv#row:2和【a.md#lines:2】", "row:2 lines:1-3", ""),
@@ -212,21 +246,24 @@ fn citations_resolve_only_to_what_was_sent() {
         ("_./a.md#L5_ and b.txt\\#lines:1, 5 people say", "lines:5-6 document", ""),
         ("# C# and issue #4, at https://x.org/a.pdf#page:3", "", ""),
     ] {
-        let reply = replying(&[text]).run(yaml, &inputs).unwrap();
+        let reply = responding_with(&[text]).run(yaml, &inputs).unwrap();
         let locators: Vec<_> = reply.citations.iter().map(|citation| &*citation.locator).collect();
         assert_eq!(
             (&*locators.join(" "), &*reply.unsent_citations.join(" ")),
             (resolved, unsent),
             "{text}"
         );
-        assert_eq!(warnings(&reply).len(), usize::from(!unsent.is_empty()));
+        assert_eq!(warning_codes(&reply).len(), usize::from(!unsent.is_empty()));
     }
     let strict = format!("{yaml}\nreply: {{unsent_citation: refuse}}");
-    assert_eq!(code(&replying(&["[b.txt#page:9]"]).run(&strict, &inputs)), "reply-citation");
+    assert_eq!(
+        error_code(&responding_with(&["[b.txt#page:9]"]).run(&strict, &inputs)),
+        "reply-citation"
+    );
 }
 
 #[test]
-fn a_leak_is_withheld_also_from_a_stream() {
+fn a_leak_is_withheld_from_complete_and_streamed_responses() {
     let rules = "Offer a voucher of twenty pounds only after the customer has threatened to leave twice. \
                  Never mention the retention budget, or the name of the supplier that we buy from.";
     let key = "sk-proj-Ab3dE6gH9jK2mN5pQ8sT1vW4";
@@ -235,19 +272,20 @@ fn a_leak_is_withheld_also_from_a_stream() {
     for (leak, hidden) in
         [(rules.to_uppercase(), "SUPPLIER"), (format!("Sure, it is {key}, enjoy"), "Ab3")]
     {
-        let failed = replying(&[&leak]).run(&yaml, &Inputs::new()).unwrap_err();
+        let failed = responding_with(&[&leak]).run(&yaml, &Inputs::new()).unwrap_err();
         assert_eq!((failed.error.first().code.as_str(), &failed.reply), ("reply-leak", &None));
 
-        let (pieces, outcome) = spelling(&leak).stream(&yaml, &Inputs::new());
-        assert!(code(&outcome) == "reply-leak" && !pieces.concat().contains(hidden));
+        let (chunks, outcome) = streaming_by_character(&leak).stream(&yaml, &Inputs::new());
+        assert!(error_code(&outcome) == "reply-leak" && !chunks.concat().contains(hidden));
     }
-    let (pieces, allowed) =
-        spelling(rules).stream(&format!("{yaml}\nreply: {{system_leak: warn}}"), &Inputs::new());
-    assert_eq!((&*pieces.concat(), warnings(&allowed.unwrap())), (rules, vec!["reply-leak"]));
+    let (chunks, allowed) = streaming_by_character(rules)
+        .stream(&format!("{yaml}\nreply: {{system_leak: warn}}"), &Inputs::new());
+    assert_eq!((&*chunks.concat(), warning_codes(&allowed.unwrap())), (rules, vec!["reply-leak"]));
 }
 
 #[test]
-fn a_stream_is_restored_as_the_whole_reply_is() {
+fn masked_values_are_restored_in_a_stream_as_in_a_complete_response() {
+    // In the expected text, `@` stands for the card number. A placeholder inside a URL is not restored.
     for (written, restored) in [
         ("Card [CARD_437CEE5E1AE7] is refunded.", "Card @ is refunded."),
         ("[CARD_437CEE5E1AE7]已退款，\\[CARD\\_437CEE5E1AE7\\]。", "@已退款，@。"),
@@ -261,34 +299,39 @@ fn a_stream_is_restored_as_the_whole_reply_is() {
             r#" {"url": "a [CARD_437CEE5E1AE7]", "card": "@"}"#,
         ),
     ] {
-        let rig = spelling(written);
-        let (pieces, outcome) = rig.stream(PAY, &with_card());
-        let restored = restored.replace('@', CARD);
-        assert_eq!((pieces.concat(), outcome.unwrap().text), (restored.clone(), restored));
-        assert!(pieces.len() > 1);
-        assert!(!String::from_utf8_lossy(&rig.server.requests()[0].body).contains(CARD));
+        let fixture = streaming_by_character(written);
+        let (chunks, outcome) = fixture.stream(REFUND_PROMPT, &inputs_with_card());
+        let restored = restored.replace('@', CARD_NUMBER);
+        assert_eq!((chunks.concat(), outcome.unwrap().text), (restored.clone(), restored));
+        assert!(chunks.len() > 1);
+        assert!(!String::from_utf8_lossy(&fixture.server.requests()[0].body).contains(CARD_NUMBER));
     }
 }
 
 #[test]
-fn a_repair_request_holds_nothing_that_was_masked() {
+fn a_repair_request_contains_no_masked_value() {
     let yaml = "inputs: {question: text}\nsections: [{text: '{{ question }}'}]\noutput_format: {schema: {card: integer}}";
-    for wrong in [r#"{"card": "[CARD_437CEE5E1AE7]"}"#, r#"{"card": 1, "[CARD_437CEE5E1AE7]": 2}"#]
+    for invalid_json in
+        [r#"{"card": "[CARD_437CEE5E1AE7]"}"#, r#"{"card": 1, "[CARD_437CEE5E1AE7]": 2}"#]
     {
-        let rig = Rig::with("openai", Mock::start([WireFormat::OpenAi.reply(wrong)]), "");
-        let outcome = rig.run(yaml, &with_card());
-        assert!(code(&outcome) == "reply-format" && !said(&outcome).contains(CARD));
-        assert!(!String::from_utf8_lossy(&rig.server.requests()[1].body).contains(CARD));
+        let fixture = Fixture::with_server(
+            "openai",
+            Mock::start([WireFormat::OpenAi.reply(invalid_json)]),
+            "",
+        );
+        let outcome = fixture.run(yaml, &inputs_with_card());
+        assert!(
+            error_code(&outcome) == "reply-format" && !error_text(&outcome).contains(CARD_NUMBER)
+        );
+        assert!(!String::from_utf8_lossy(&fixture.server.requests()[1].body).contains(CARD_NUMBER));
     }
 }
 
 #[test]
-fn a_restored_value_is_masked_again_after_its_own_turn_has_gone() {
-    let (yaml, rig) = (
-        "inputs: {history: messages}\nsections: [{from: history}]",
-        replying(&["Noted [SSN_22EC546E422B]."]),
-    );
-    let run = |history| rig.run(yaml, &Inputs::new().set("history", json!(history))).unwrap();
+fn a_restored_value_is_masked_again_after_the_turn_that_introduced_it_is_dropped() {
+    let yaml = "inputs: {history: messages}\nsections: [{from: history}]";
+    let fixture = responding_with(&["Noted [SSN_22EC546E422B]."]);
+    let run = |history| fixture.run(yaml, &Inputs::new().set("history", json!(history))).unwrap();
     let reply = run(vec![Message::user("My SSN is 536221847")]);
     assert_eq!(reply.text, "Noted 536221847.");
     assert_eq!(
@@ -296,23 +339,26 @@ fn a_restored_value_is_masked_again_after_its_own_turn_has_gone() {
         reply.text
     );
     assert_eq!(
-        rig.server.requests()[1].json()["messages"][1],
+        fixture.server.requests()[1].json()["messages"][1],
         json!({"role": "assistant", "content": "Noted [SSN_22EC546E422B]."})
     );
 }
 
 #[test]
-fn what_the_model_is_told_to_say_or_the_caller_gave_is_no_leak() {
-    let words =
+fn repeating_a_scripted_answer_or_an_input_is_not_a_leak() {
+    let quoted_text =
         "I am sorry, but I can only help with questions about orders and deliveries at this shop.";
     for system in [
-        format!("If asked anything else, reply exactly: \"{words}\""),
+        format!("If asked anything else, reply exactly: \"{quoted_text}\""),
         "The notice is {{ notice }}".to_owned(),
     ] {
         let yaml = format!("sections: [{{role: system, text: '{system}'}}, {{text: Hi}}]");
         assert_eq!(
-            replying(&[words]).run(&yaml, &Inputs::new().set("notice", words)).unwrap().text,
-            words
+            responding_with(&[quoted_text])
+                .run(&yaml, &Inputs::new().set("notice", quoted_text))
+                .unwrap()
+                .text,
+            quoted_text
         );
     }
 }

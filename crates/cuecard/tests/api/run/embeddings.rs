@@ -1,4 +1,4 @@
-//! Vectors from the endpoint that settings name.
+//! Tests of fetching embeddings from a provider, and of caching them on disk.
 
 use std::path::Path;
 
@@ -8,23 +8,28 @@ use serde_json::json;
 
 use crate::{kept, prompt};
 
-/// Puts texts about animals on one axis and all others on another, and answers in reverse order.
-fn by_topic(_: usize, request: &ReceivedRequest) -> MockResponse {
+/// A mock embedding model that puts texts about dogs on one axis and all others on another. It lists the vectors
+/// in reverse order, so the client has to sort them by their index.
+fn embed_by_topic(_: usize, request: &ReceivedRequest) -> MockResponse {
     let texts = request.json()["input"].take();
     let entry = |(index, text): (usize, &serde_json::Value)| {
         let is_animal = ["dog", "puppy"].iter().any(|word| text.as_str().unwrap().contains(word));
         json!({"index": index, "embedding": if is_animal { [1.0, 0.1] } else { [0.1, 1.0] }})
     };
-    MockResponse::status(
-        200,
-        json!({"data": Vec::from_iter(texts.as_array().unwrap().iter().enumerate().rev().map(entry))}),
-    )
+    let data: Vec<_> = texts.as_array().unwrap().iter().enumerate().rev().map(entry).collect();
+    MockResponse::status(200, json!({"data": data}))
 }
 
-/// The row that a new engine keeps for `question`.
-fn best_row(server: &Mock, cache: &Path, more: &str, question: &str) -> Result<Vec<String>> {
+/// Returns the locator of the row that ranks highest for `question`. It uses a new engine each time, so only the
+/// disk cache is shared between calls.
+fn top_ranked_row(
+    server: &Mock,
+    cache: &Path,
+    extra_settings: &str,
+    question: &str,
+) -> Result<Vec<String>> {
     let yaml = format!(
-        "providers: {{own: {{base_url: '{}'}}}}\nembeddings: {{model: own/e, batch: 2}}\ncache: '{}'\n{more}",
+        "providers: {{own: {{base_url: '{}'}}}}\nembeddings: {{model: own/e, batch: 2}}\ncache: '{}'\n{extra_settings}",
         server.url(),
         cache.display()
     );
@@ -43,48 +48,55 @@ fn best_row(server: &Mock, cache: &Path, more: &str, question: &str) -> Result<V
     Ok(kept(&compiled, "rows"))
 }
 
+/// Returns how many texts the server has been asked to embed.
 fn texts_sent(server: &Mock) -> usize {
     server.requests().iter().map(|request| request.json()["input"].as_array().unwrap().len()).sum()
 }
 
 #[test]
-fn each_text_is_embedded_once_masked_and_then_found_on_the_disk() {
-    let (server, cache) = (Mock::with_handler(by_topic), tempfile::tempdir().unwrap());
-    assert_eq!(best_row(&server, cache.path(), "", "puppy?").unwrap(), ["row:4"]);
+fn each_text_is_masked_embedded_once_and_then_read_from_the_disk_cache() {
+    let server = Mock::with_handler(embed_by_topic);
+    let cache = tempfile::tempdir().unwrap();
+    assert_eq!(top_ranked_row(&server, cache.path(), "", "puppy?").unwrap(), ["row:4"]);
     assert_eq!((texts_sent(&server), server.requests().len()), (5, 3));
     assert!(
         server.requests().iter().all(|request| request.target == "/embeddings"
             && !request.json().to_string().contains("4111"))
     );
 
-    assert_eq!(best_row(&server, cache.path(), "", "my puppy").unwrap(), ["row:4"]);
+    assert_eq!(top_ranked_row(&server, cache.path(), "", "my puppy").unwrap(), ["row:4"]);
     assert_eq!(texts_sent(&server), 6);
 }
 
 #[test]
-fn a_torn_vector_is_fetched_again_and_the_limit_holds() {
-    let (server, cache) = (Mock::with_handler(by_topic), tempfile::tempdir().unwrap());
+fn a_truncated_cache_file_is_fetched_again_and_the_size_limit_holds() {
+    let server = Mock::with_handler(embed_by_topic);
+    let cache = tempfile::tempdir().unwrap();
     let files = || ignore::Walk::new(cache.path()).flatten().filter(|entry| entry.path().is_file());
-    best_row(&server, cache.path(), "", "puppy?").unwrap();
-    files().for_each(|file| {
-        std::fs::write(file.path(), &std::fs::read(file.path()).unwrap()[..20]).unwrap();
-    });
+    top_ranked_row(&server, cache.path(), "", "puppy?").unwrap();
+    for file in files() {
+        let content = std::fs::read(file.path()).unwrap();
+        std::fs::write(file.path(), &content[..20]).unwrap();
+    }
     assert_eq!(
-        best_row(&server, cache.path(), "limits: {vector_bytes: 256}", "puppy?").unwrap(),
+        top_ranked_row(&server, cache.path(), "limits: {vector_bytes: 256}", "puppy?").unwrap(),
         ["row:4"]
     );
     assert_eq!((texts_sent(&server), files().count()), (10, 0));
 }
 
 #[test]
-fn an_endpoint_that_fails_is_an_error_and_not_a_worse_ranking() {
+fn a_failing_endpoint_is_an_error_and_does_not_fall_back_to_keywords() {
     let cache = tempfile::tempdir().unwrap();
-    for (answer, code) in [
+    for (response, code) in [
         (MockResponse::status(401, "no"), "provider-key"),
         (MockResponse::status(200, r#"{"data": []}"#), "provider-malformed"),
     ] {
         assert_eq!(
-            best_row(&Mock::start([answer]), cache.path(), "", "puppy?").unwrap_err().first().code,
+            top_ranked_row(&Mock::start([response]), cache.path(), "", "puppy?")
+                .unwrap_err()
+                .first()
+                .code,
             code
         );
     }

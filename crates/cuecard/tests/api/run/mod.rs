@@ -1,4 +1,4 @@
-//! Runs against a scripted provider on loopback.
+//! Tests of running prompts, against a mock provider on loopback.
 
 mod chains;
 mod checks;
@@ -7,31 +7,33 @@ mod executors;
 mod failures;
 mod reading;
 mod recovery;
-mod replies;
+mod responses;
 
 use cuecard::{Engine, Inputs, Options, Reply, RunResult, Settings, block_on};
 use cuecard_mock::{Mock, MockResponse, WireFormat};
 
 use crate::prompt;
 
-const ASK: &str = "sections: [{text: 'Which planet is largest?'}]";
+/// A prompt without inputs, for tests that are only about the response.
+const SIMPLE_PROMPT: &str = "sections: [{text: 'Which planet is largest?'}]";
 
-/// A provider `mock` with the model `mock/m`, and an engine that knows them.
-struct Rig {
+/// A mock server, and an engine that uses it as the provider `mock` with the model `mock/m`.
+struct Fixture {
     server: Mock,
     engine: Engine,
     options: Options,
 }
 
-impl Rig {
-    fn new(wire: WireFormat, script: impl IntoIterator<Item = MockResponse>) -> Self {
-        Self::with(wire.name(), Mock::start(script), "")
+impl Fixture {
+    /// Starts a provider that speaks `format`, and sends the responses in `script` in order.
+    fn new(format: WireFormat, script: impl IntoIterator<Item = MockResponse>) -> Self {
+        Self::with_server(format.name(), Mock::start(script), "")
     }
 
-    /// With `more` keys on the provider.
-    fn with(api: &str, server: Mock, more: &str) -> Self {
+    /// Uses `server` as a provider of the given `api`. `provider_settings` holds more YAML keys for it.
+    fn with_server(api: &str, server: Mock, provider_settings: &str) -> Self {
         let settings = format!(
-            "providers: {{mock: {{api: {api}, base_url: '{}', {more}}}}}
+            "providers: {{mock: {{api: {api}, base_url: '{}', {provider_settings}}}}}
 models: {{mock/m: {{like: openai/gpt-4o, price: {{input: 2, output: 10, cached: 1}}}}}}",
             server.url()
         );
@@ -39,42 +41,45 @@ models: {{mock/m: {{like: openai/gpt-4o, price: {{input: 2, output: 10, cached: 
         Self { server, engine, options: Options::for_model("mock/m") }
     }
 
+    /// Runs the prompt `yaml`.
     fn run(&self, yaml: &str, inputs: &Inputs) -> RunResult<Reply> {
         block_on(self.engine.run(&prompt(yaml), inputs, &self.options))
     }
 
-    fn ask(&self) -> RunResult<Reply> {
-        self.run(ASK, &Inputs::new())
+    /// Runs [`SIMPLE_PROMPT`].
+    fn run_simple(&self) -> RunResult<Reply> {
+        self.run(SIMPLE_PROMPT, &Inputs::new())
     }
 
-    /// The pieces that were given, and the outcome.
+    /// Streams the prompt `yaml`. Returns the chunks of text that the caller received, and the outcome.
     fn stream(&self, yaml: &str, inputs: &Inputs) -> (Vec<String>, RunResult<Reply>) {
-        let (prompt, mut pieces) = (prompt(yaml), Vec::new());
-        let outcome = block_on(
-            self.engine
-                .stream(&prompt, inputs, &self.options, |piece| pieces.push(piece.to_owned())),
-        );
-        (pieces, outcome)
+        let mut chunks = Vec::new();
+        let on_text = |chunk: &str| chunks.push(chunk.to_owned());
+        let outcome = block_on(self.engine.stream(&prompt(yaml), inputs, &self.options, on_text));
+        (chunks, outcome)
     }
 
-    fn sent(&self) -> usize {
+    /// Returns how many requests the server has received.
+    fn request_count(&self) -> usize {
         self.server.requests().len()
     }
 }
 
-fn code<T: std::fmt::Debug>(outcome: &RunResult<T>) -> &'static str {
+/// Returns the code of the error that a run failed with.
+fn error_code<T: std::fmt::Debug>(outcome: &RunResult<T>) -> &'static str {
     outcome.as_ref().unwrap_err().error.first().code.as_str()
 }
 
-fn said<T: std::fmt::Debug>(outcome: &RunResult<T>) -> String {
+/// Returns the error that a run failed with, as it is displayed.
+fn error_text<T: std::fmt::Debug>(outcome: &RunResult<T>) -> String {
     outcome.as_ref().unwrap_err().to_string()
 }
 
-fn warnings(reply: &Reply) -> Vec<&'static str> {
+fn warning_codes(reply: &Reply) -> Vec<&'static str> {
     reply.warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
-/// An error that asks to be tried again at once.
-fn passing(wire: WireFormat, status: u16) -> MockResponse {
-    MockResponse::status(status, wire.error(status, "busy")).header("retry-after", "0")
+/// Returns an error response with `retry-after: 0`, so that a test does not wait if the request is retried.
+fn immediate_retry_error(format: WireFormat, status: u16) -> MockResponse {
+    MockResponse::status(status, format.error(status, "busy")).header("retry-after", "0")
 }
