@@ -1,5 +1,5 @@
-//! The Rust column of the table of features. `suites/harness/interfaces.py` does the same work in
-//! the other three ways.
+//! Times each feature through the Rust API. `suites/harness/interfaces.py` times the same work through Python, the
+//! command line and HTTP.
 
 use std::fs;
 use std::path::Path;
@@ -9,21 +9,22 @@ use cuecard::guard::Channel;
 use cuecard::registry::AuditInfo;
 use cuecard::{Attachment, Engine, Inputs, Options, Settings, block_on};
 
-use crate::{Outcome, Timing, time};
+use crate::{BenchResult, Timing, time};
 
-/// Times `feature` on each file at `paths`, in the project that is the current folder.
-pub(crate) fn run(feature: &str, paths: &[String]) -> Outcome<Vec<Timing>> {
-    let (engine, options) = (Engine::new(Settings::discover(".")?), &Options::default());
-    let prompt =
-        engine.resolve(&format!("{}@1", if feature == "photo" { "photo" } else { "chat" }))?;
-    let call = |path: &String| {
+/// Times `feature` on each file at `paths`, in the project in the current directory.
+pub(crate) fn run(feature: &str, paths: &[String]) -> BenchResult<Vec<Timing>> {
+    let engine = Engine::new(Settings::discover(".")?);
+    let options = &Options::default();
+    let prompt = engine.resolve(if feature == "photo" { "photo@1" } else { "chat@1" })?;
+    let time_file = |path: &String| {
         let bytes = fs::read(path)?;
-        let (text, file) = (String::from_utf8_lossy(&bytes), Attachment::bytes(path, &*bytes));
+        let text = String::from_utf8_lossy(&bytes);
+        let file = Attachment::bytes(path, &*bytes);
         let inputs = match feature {
             "compile" | "run" => engine.load_inputs(&prompt, path)?,
             _ => Inputs::new().files("photo", [file.clone()]),
         };
-        let note = AuditInfo { author: Some("benchmarks".into()), ..AuditInfo::default() };
+        let audit = AuditInfo { author: Some("benchmarks".into()), ..AuditInfo::default() };
         Ok(time(|| {
             Ok(match feature {
                 "compile" | "photo" => {
@@ -33,16 +34,15 @@ pub(crate) fn run(feature: &str, paths: &[String]) -> Outcome<Vec<Timing>> {
                 "read" => engine.inspect(&file, options)?.source.map_or(0, |source| source.len()),
                 "scan" => engine.scan(&text, Channel::Document).findings.len(),
                 "run" => block_on(engine.run(&prompt, &inputs, options))?.text.len(),
-                "publish" => engine.publish(Path::new(path), &[], &note)?.len(),
+                "publish" => engine.publish(Path::new(path), &[], &audit)?.len(),
                 "report" => engine.report(&text)?.arms.len(),
+                // The remaining feature is running an eval suite.
                 _ => {
-                    engine
-                        .evaluate(&engine.load_suite(path, options)?, &EvalOptions::default())?
-                        .summary
-                        .passed
+                    let suite = engine.load_suite(path, options)?;
+                    engine.evaluate(&suite, &EvalOptions::default())?.summary.passed
                 }
             })
         })?)
     };
-    paths.iter().map(call).collect()
+    paths.iter().map(time_file).collect()
 }

@@ -1,4 +1,5 @@
-//! Runs the Rust API on one job that the Python beside it wrote, and prints each call's result as JSON.
+//! Times the Rust API for the Python benchmark harness. It reads one job from the JSON file that is its argument,
+//! and prints the results as JSON.
 
 mod features;
 mod running;
@@ -15,68 +16,89 @@ use cuecard::{Attachment, Engine, Inputs, Message, Options, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+/// The work to do. The fields that are present decide which kind of job it is.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Job {
-    /// The job is to be the provider of the next kind.
-    Serve { pieces: usize },
-    /// Each call is compiled, sent and checked.
+    /// Acts as the mock provider that [`Job::Run`] and other libraries are timed against.
+    Serve {
+        /// The number of words in each response.
+        #[serde(rename = "pieces")]
+        word_count: usize,
+    },
+    /// Compiles each call, sends it and checks its response.
     Run { settings: String, prompt: String, calls: Vec<Call>, is_streamed: bool },
-    /// Without a prompt, the job is to count each call's question.
-    Calls {
+    /// Compiles each call. Without a prompt, it counts the tokens of each call's question instead.
+    Compile {
         prompt: Option<String>,
         calls: Vec<Call>,
+        /// Whether the first call's files are bound to the prompt, and so are read only once.
         #[serde(default)]
         is_bound: bool,
-        /// The folder of an open model to count for, in place of GPT-4o.
+        /// The directory of an open-weight model whose tokenizer is used instead of GPT-4o's.
         tokenizer: Option<String>,
     },
-    /// One feature is timed on each file.
+    /// Times one feature on each file.
     Feature { feature: String, files: Vec<String> },
-    /// Each file is read from memory; an image is prepared for GPT-4o as well.
+    /// Parses each file from memory. An image is also prepared for GPT-4o.
     Read { paths: Vec<String> },
-    /// Each text is scanned as a document. Its `tokens` are the findings that would change a request.
+    /// Scans each text as a document.
     Scan { texts: Vec<String> },
-    /// The job is to fill the store that the environment names, and to time each kind of work on it.
+    /// Fills the store that the environment names, and times each kind of operation on it.
     Store { prompts: Vec<String>, observations: usize },
-    /// The job is to give the text that is sent for each question.
-    Ask { prompt: String, folder: String, questions: Vec<String> },
+    /// Returns the text that is sent for each question about the files in a directory. Nothing is timed.
+    Retrieve {
+        prompt: String,
+        #[serde(rename = "folder")]
+        dir: String,
+        questions: Vec<String>,
+    },
 }
 
+/// The inputs of one call to a customer support prompt.
 #[derive(Deserialize)]
 struct Call {
     question: String,
     history: Vec<Message>,
+    /// The text of a Markdown file. If it is empty, the call has no files.
     policy: String,
+    /// The text of a CSV file.
     orders: String,
 }
 
+/// The duration of one call.
 #[derive(Serialize)]
 struct Timing {
     seconds: f64,
-    tokens: usize,
+    /// The size of the call's result, which shows that the work was done. Depending on the job, it counts tokens,
+    /// chunks, findings or bytes.
+    #[serde(rename = "tokens")]
+    result_size: usize,
 }
 
+/// Times `work`, which returns the size of its result.
 fn time(work: impl FnOnce() -> cuecard::Result<usize>) -> cuecard::Result<Timing> {
     let start = Instant::now();
-    let tokens = work()?;
-    Ok(Timing { seconds: start.elapsed().as_secs_f64(), tokens })
+    let result_size = work()?;
+    Ok(Timing { seconds: start.elapsed().as_secs_f64(), result_size })
 }
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type BenchResult<T> = Result<T, Box<dyn Error>>;
 
-fn calls(
+/// Does a [`Job::Compile`].
+fn time_compiles(
     prompt: Option<String>,
     calls: Vec<Call>,
     is_bound: bool,
     tokenizer: Option<&str>,
-) -> Outcome<Vec<Timing>> {
+) -> BenchResult<Vec<Timing>> {
     let options =
         &Options::for_model(if tokenizer.is_some() { "local/open" } else { "openai/gpt-4o" });
     let models = json!({"models": {"local/open": {"window": 1_000_000, "tokenizer": tokenizer}}});
     let engine = Engine::new(Settings::parse(&models.to_string())?);
     let prompt = prompt.map(|yaml| engine.parse("job.yaml", &yaml).map(Arc::new)).transpose()?;
-    let (mut timings, mut bound) = (Vec::new(), None);
+    let mut timings = Vec::new();
+    let mut bound = None;
     for Call { question, history, policy, orders } in calls {
         let Some(prompt) = &prompt else {
             timings.push(time(|| Ok(engine.count(&question, options)?.tokens))?);
@@ -87,9 +109,9 @@ fn calls(
             inputs = inputs
                 .files("policy", [Attachment::bytes("policy.md", policy.into_bytes())])
                 .files("orders", [Attachment::bytes("orders.csv", orders.into_bytes())]);
-            bound = is_bound
-                .then(|| engine.bind(prompt.clone(), inputs.clone(), options))
-                .transpose()?;
+            if is_bound {
+                bound = Some(engine.bind(prompt.clone(), inputs.clone(), options)?);
+            }
         }
         timings.push(time(|| {
             let compiled = match &bound {
@@ -102,65 +124,76 @@ fn calls(
     Ok(timings)
 }
 
-fn read(path: &str, options: &Options) -> Outcome<Timing> {
-    // An engine of its own, so that no cache has seen the file.
-    let (engine, file) = (Engine::default(), Attachment::bytes(path, std::fs::read(path)?));
+/// Times one file of a [`Job::Read`].
+fn time_read(path: &str, options: &Options) -> BenchResult<Timing> {
+    // Use a new engine, so that the file is not in any cache.
+    let engine = Engine::default();
+    let file = Attachment::bytes(path, std::fs::read(path)?);
     let prompt = engine.parse("job.yaml", "inputs: {photo: files}\nsections: [{from: photo}]")?;
-    Ok(time(|| match path.ends_with(".jpg") {
-        true => Ok(engine
-            .compile(&prompt, &Inputs::new().files("photo", [file]), options)?
-            .manifest
-            .tokens
-            .used),
-        false => Ok(engine.inspect(&file, options)?.source.map_or(0, |source| source.len())),
+    Ok(time(|| {
+        if path.ends_with(".jpg") {
+            let inputs = Inputs::new().files("photo", [file]);
+            Ok(engine.compile(&prompt, &inputs, options)?.manifest.tokens.used)
+        } else {
+            Ok(engine.inspect(&file, options)?.source.map_or(0, |source| source.len()))
+        }
     })?)
 }
 
-fn ask(
+/// Does a [`Job::Scan`]. Each result is the number of findings that would change a request.
+fn time_scans(texts: &[String]) -> cuecard::Result<Vec<Timing>> {
+    let engine = Engine::default();
+    let changes_request = |ScanFinding { finding, .. }: &&ScanFinding| {
+        finding.level >= Level::High || finding.action >= Action::Mask
+    };
+    let count_findings = |text: &str| {
+        engine.scan(text, Channel::Document).findings.iter().filter(changes_request).count()
+    };
+    texts.iter().map(|text| time(|| Ok(count_findings(text)))).collect()
+}
+
+/// Does a [`Job::Retrieve`].
+fn retrieve(
     prompt: &str,
-    folder: String,
+    dir: String,
     questions: Vec<String>,
     options: &Options,
-) -> Outcome<Vec<String>> {
-    let (engine, fixed) =
-        (Engine::default(), Inputs::new().files("book", [Attachment::path(folder)]));
-    let bound = engine.bind(engine.parse("job.yaml", prompt)?, fixed, options)?;
-    let sent = |question| {
+) -> BenchResult<Vec<String>> {
+    let engine = Engine::default();
+    let book = Inputs::new().files("book", [Attachment::path(dir)]);
+    let bound = engine.bind(engine.parse("job.yaml", prompt)?, book, options)?;
+    let request_text = |question| {
         let request = bound.compile(&Inputs::new().set("question", question), options)?.request;
         Ok(request.messages().iter().flat_map(|message| message.texts()).collect())
     };
-    questions.into_iter().map(sent).collect()
+    questions.into_iter().map(request_text).collect()
 }
 
-fn main() -> Outcome<()> {
+fn main() -> BenchResult<()> {
     let path = std::env::args().nth(1).ok_or("usage: cuecard-benchmarks JOB.json")?;
     let options = Options::for_model("openai/gpt-4o");
     let results = match serde_json::from_slice(&std::fs::read(path)?)? {
-        Job::Serve { pieces } => return running::serve(pieces),
+        Job::Serve { word_count } => return running::serve(word_count),
         Job::Run { settings, prompt, calls, is_streamed } => {
             json!(running::run(&settings, &prompt, calls, is_streamed)?)
         }
-        Job::Calls { prompt, calls: all, is_bound, tokenizer } => {
-            json!(calls(prompt, all, is_bound, tokenizer.as_deref())?)
+        Job::Compile { prompt, calls, is_bound, tokenizer } => {
+            json!(time_compiles(prompt, calls, is_bound, tokenizer.as_deref())?)
         }
         Job::Store { prompts, observations } => json!(storing::run(&prompts, observations)?),
         Job::Feature { feature, files } => json!(features::run(&feature, &files)?),
         Job::Read { paths } => {
-            json!(paths.iter().map(|path| read(path, &options)).collect::<Outcome<Vec<_>>>()?)
+            json!(
+                paths
+                    .iter()
+                    .map(|path| time_read(path, &options))
+                    .collect::<BenchResult<Vec<_>>>()?
+            )
         }
-        Job::Scan { texts } => {
-            let engine = Engine::default();
-            let is_felt = |one: &&ScanFinding| {
-                one.finding.level >= Level::High || one.finding.action >= Action::Mask
-            };
-            let scan = |text: &String| {
-                time(|| {
-                    Ok(engine.scan(text, Channel::Document).findings.iter().filter(is_felt).count())
-                })
-            };
-            json!(texts.iter().map(scan).collect::<cuecard::Result<Vec<_>>>()?)
+        Job::Scan { texts } => json!(time_scans(&texts)?),
+        Job::Retrieve { prompt, dir, questions } => {
+            json!(retrieve(&prompt, dir, questions, &options)?)
         }
-        Job::Ask { prompt, folder, questions } => json!(ask(&prompt, folder, questions, &options)?),
     };
     serde_json::to_writer(std::io::stdout().lock(), &results)?;
     Ok(std::io::stdout().flush()?)

@@ -74,6 +74,7 @@ fn uncompressed() -> SimpleFileOptions {
     SimpleFileOptions::default().compression_method(CompressionMethod::Stored)
 }
 
+/// Rebuilds the ZIP file for `PARTS[index]`, with `content` in place of that entry.
 fn package_with_part(index: usize, content: &[u8]) -> io::Result<Attachment> {
     let (name, part) = PARTS[index];
     let mut package = ZipWriter::new_append(Cursor::new(PACKAGES[index].others.clone()))?;
@@ -92,11 +93,12 @@ pub(crate) fn run(input: &[u8]) {
     };
     match ENGINE.inspect(&attachment, &Options::default()) {
         Err(error) => {
+            // The engine catches a parser's panic, and reports it with this message.
             assert!(!error.first().message.contains("its parser failed"), "{error}");
         }
-        Ok(found) => {
+        Ok(inspection) => {
             let mut seen = BTreeSet::new();
-            for chunk in found.source.iter().flat_map(|source| source.chunks()) {
+            for chunk in inspection.source.iter().flat_map(|source| source.chunks()) {
                 assert!(
                     seen.insert(chunk.locator.to_string()),
                     "duplicate locator {}",
@@ -107,6 +109,7 @@ pub(crate) fn run(input: &[u8]) {
     }
 }
 
+/// Returns the original content for each format, after the byte that selects that format.
 pub(crate) fn seeds() -> Vec<Vec<u8>> {
     let contents = TEXTS
         .iter()

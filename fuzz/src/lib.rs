@@ -57,7 +57,7 @@ fn guard(input: &[u8]) {
     for channel in [Channel::Typed, Channel::Document] {
         for reported in ENGINE.scan(&text, channel).findings {
             let span = reported.finding.start..reported.finding.end;
-            assert!(text.get(span).is_some_and(|found| !found.is_empty()), "{reported:?}");
+            assert!(text.get(span).is_some_and(|matched| !matched.is_empty()), "{reported:?}");
         }
     }
 }

@@ -8,10 +8,11 @@ use serde_json::json;
 
 use crate::{ENGINE, read_repo_file};
 
+/// Splits `input` at its first zero byte, into the YAML and the data.
 fn split_input(input: &[u8]) -> (String, String) {
     let text = String::from_utf8_lossy(input);
-    let (first, second) = text.split_once('\0').unwrap_or((&text, ""));
-    (first.to_owned(), second.to_owned())
+    let (yaml, data) = text.split_once('\0').unwrap_or((&text, ""));
+    (yaml.to_owned(), data.to_owned())
 }
 
 /// Checks that every compiled request fits its token budget, and that compiling is deterministic.

@@ -5,7 +5,7 @@
 //! stall, split a character across writes, or close the connection early.
 //!
 //! ```
-//! use cuecard_mock::{MockResponse, Mock, WireFormat};
+//! use cuecard_mock::{Mock, MockResponse, WireFormat};
 //!
 //! let server = Mock::start([MockResponse::status(503, "loading"), WireFormat::Anthropic.reply("Hello.")]);
 //! assert!(server.url().starts_with("http://127.0.0.1:"));

@@ -16,6 +16,7 @@ pub struct MockResponse {
     headers: String,
     /// The chunks of the body. Each is written separately, after its pause.
     chunks: Vec<(Duration, Vec<u8>)>,
+    /// Whether the connection closes before the body is terminated.
     is_truncated: bool,
 }
 

@@ -17,8 +17,10 @@ pub struct Mock {
     shared: Arc<Shared>,
 }
 
+/// Chooses the response to a request, given the number of requests that came before it.
 type Handler = dyn Fn(usize, &ReceivedRequest) -> MockResponse + Send + Sync;
 
+/// The state that the threads of all connections share.
 struct Shared {
     handler: Box<Handler>,
     received: Mutex<Vec<ReceivedRequest>>,
@@ -90,6 +92,7 @@ impl Shared {
         self.received.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Responds to the requests on one connection, until either side closes it.
     fn serve(&self, stream: &TcpStream, connection: usize) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let mut reader = BufReader::new(stream);
@@ -100,7 +103,9 @@ impl Shared {
                 received.push(request.clone());
                 received.len() - 1
             };
-            if !(self.handler)(index, &request).write(&mut writer)? {
+            let response = (self.handler)(index, &request);
+            let can_reuse_connection = response.write(&mut writer)?;
+            if !can_reuse_connection {
                 break;
             }
         }
@@ -108,6 +113,7 @@ impl Shared {
     }
 }
 
+/// Reads the next request, or returns `None` if the client has closed the connection.
 fn read_request(
     reader: &mut BufReader<&TcpStream>,
     connection: usize,
@@ -119,7 +125,8 @@ fn read_request(
         line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
     };
     let headers: BTreeMap<_, _> = lines.filter_map(header).collect();
-    let mut body = vec![0; headers.get("content-length").and_then(|n| n.parse().ok()).unwrap_or(0)];
+    let length = headers.get("content-length").and_then(|length| length.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let target = request_line.split(' ').nth(1).unwrap_or_default().to_owned();
     Ok(Some(ReceivedRequest { target, headers, body, received_at: Instant::now(), connection }))

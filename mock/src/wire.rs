@@ -36,6 +36,7 @@ impl<'a> ModelOutput<'a> {
     }
 }
 
+/// Formats `value` as a server-sent event. Anthropic's events are named after their `type`.
 fn sse_frame(value: &Value) -> String {
     match value["type"].as_str() {
         Some(name) => format!("event: {name}\ndata: {value}"),
@@ -180,14 +181,14 @@ impl WireFormat {
 
     /// Returns the body of an error response with the HTTP `status`.
     pub fn error(self, status: u16, message: &str) -> Value {
-        let kind = match status {
-            400 => ["invalid_request_error"; 2],
-            429 => ["rate_limit_exceeded", "rate_limit_error"],
-            _ => ["server_error", "api_error"],
+        let (openai_type, anthropic_type) = match status {
+            400 => ("invalid_request_error", "invalid_request_error"),
+            429 => ("rate_limit_exceeded", "rate_limit_error"),
+            _ => ("server_error", "api_error"),
         };
         self.pick([
-            json!({"error": {"message": message, "type": kind[0], "code": null}}),
-            json!({"type": "error", "error": {"type": kind[1], "message": message}}),
+            json!({"error": {"message": message, "type": openai_type, "code": null}}),
+            json!({"type": "error", "error": {"type": anthropic_type, "message": message}}),
             json!({"error": {"code": status, "message": message}}),
         ])
     }
