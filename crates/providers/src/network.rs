@@ -13,14 +13,16 @@ use reqwest::{Client, Url};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Cause, Failure};
+use crate::{ProviderError, ProviderErrorKind};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The TCP keep-alive interval, which stops routers from dropping a connection during a slow response.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
+/// The runtime and the HTTP clients that all requests of a process share.
 pub(crate) struct Network {
+    /// The process that started the runtime, which differs from the current one after a fork.
     process_id: u32,
     runtime: Runtime,
     /// HTTP clients, indexed first by whether the host is local and then by whether redirects are followed.
@@ -49,16 +51,19 @@ impl Network {
     /// Spawns the future that `work` returns on the shared runtime. Dropping the returned future cancels it.
     pub(crate) fn spawn<T, F>(
         work: impl FnOnce(&'static Self) -> F,
-    ) -> impl Future<Output = Result<T, Failure>>
+    ) -> impl Future<Output = Result<T, ProviderError>>
     where
         T: Send + 'static,
-        F: Future<Output = Result<T, Failure>> + Send + 'static,
+        F: Future<Output = Result<T, ProviderError>> + Send + 'static,
     {
         let task =
             Self::get().map(|network| AbortOnDropHandle::new(network.runtime.spawn(work(network))));
         async {
-            let task = task.map_err(|error| Failure::new(Cause::Unreachable, error))?;
-            task.await.unwrap_or_else(|panic| Err(Failure::new(Cause::Malformed, panic)))
+            let task =
+                task.map_err(|error| ProviderError::new(ProviderErrorKind::Unreachable, error))?;
+            task.await.unwrap_or_else(|panic| {
+                Err(ProviderError::new(ProviderErrorKind::Malformed, panic))
+            })
         }
     }
 
@@ -69,8 +74,12 @@ impl Network {
 
     /// Returns the HTTP client for `url`. Only downloads may set `follow_redirects`, because a redirect
     /// would send a request's text and API key to a host that the user did not configure.
-    pub(crate) fn client(&self, url: &Url, follow_redirects: bool) -> Result<&Client, Failure> {
-        let is_local = is_plain_loopback(url);
+    pub(crate) fn client(
+        &self,
+        url: &Url,
+        follow_redirects: bool,
+    ) -> Result<&Client, ProviderError> {
+        let is_local = is_loopback_http(url);
         let slot = &self.clients[usize::from(is_local)][usize::from(follow_redirects)];
         if let Some(client) = slot.get() {
             return Ok(client);
@@ -87,7 +96,8 @@ impl Network {
     }
 }
 
-fn is_plain_loopback(url: &Url) -> bool {
+/// Returns whether `url` is on this machine and does not use TLS.
+fn is_loopback_http(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     url.scheme() == "http" && is_loopback

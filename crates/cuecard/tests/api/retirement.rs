@@ -3,7 +3,7 @@
 //! The dates here are long past or far ahead, so that no test depends on the day on which it runs.
 
 use cuecard::{Diagnostic, Engine, Inputs, Options, Settings, block_on};
-use cuecard_mock::{Answer, Mock, Wire};
+use cuecard_mock::{Mock, MockResponse, WireFormat};
 
 use crate::prompt;
 
@@ -61,7 +61,8 @@ sections: [{text: '{{ draft }}'}]";
     std::fs::write(dir.path().join("outer.yaml"), outer).unwrap();
     std::fs::write(dir.path().join("step.yaml"), "model: mock/old\nsections: [{text: Hi}]")
         .unwrap();
-    let server = Mock::start([Wire::OpenAi.reply("A draft."), Wire::OpenAi.reply("Done.")]);
+    let server =
+        Mock::start([WireFormat::OpenAi.reply("A draft."), WireFormat::OpenAi.reply("Done.")]);
     let engine = engine_for(&server);
     let prompt = engine.load(dir.path().join("outer.yaml")).unwrap();
 

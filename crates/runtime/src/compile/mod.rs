@@ -1,9 +1,9 @@
 //! The operations that call no chat model: loading, compiling, checking, counting, inspecting and scanning.
 
+mod annotate;
 mod check;
 mod count;
 mod inspection;
-mod outline;
 mod preview;
 mod records;
 mod retirement;
@@ -14,15 +14,15 @@ use std::path::Path;
 
 use cuecard_compiler::{Attachment, Compiled, Document, Inputs, Prompt};
 
+pub use self::annotate::{RequestAnnotator, SpanOrigin, TextSpan};
 pub use self::check::Checked;
 pub use self::count::Count;
 pub use self::inspection::Inspection;
-pub use self::outline::{Outline, Owner, TextSpan};
 pub use self::preview::Preview;
-pub use self::records::{Record, Records, field};
+pub use self::records::{Record, Records, find_field};
 pub use self::scan::{Scan, ScanFinding};
 use crate::Result;
-use crate::cache::Pins;
+use crate::cache::PinnedFiles;
 use crate::config::Options;
 use crate::files::disk;
 use crate::runtime::Runtime;
@@ -32,8 +32,9 @@ impl Runtime {
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Prompt> {
         let path = path.as_ref();
         let limits = self.settings().check_path_access(path)?;
-        let fragments = |relative: &str| disk::fragment(disk::folder(path), relative, limits);
-        Prompt::parse(&disk::document(path, limits)?, &fragments)
+        let fragments =
+            |relative: &str| disk::read_fragment(disk::parent_dir(path), relative, limits);
+        Prompt::parse(&disk::read_document(path, limits)?, &fragments)
     }
 
     /// Parses a prompt from `yaml` as if it were a file called `name`. It can use only the built-in fragments, so
@@ -49,8 +50,12 @@ impl Runtime {
     pub fn load_inputs(&self, prompt: &Prompt, path: impl AsRef<Path>) -> Result<Inputs> {
         let path = path.as_ref();
         let limits = self.settings().check_path_access(path)?;
-        let inputs =
-            Inputs::parse(&disk::document(path, limits)?, disk::folder(path), prompt, limits);
+        let inputs = Inputs::parse(
+            &disk::read_document(path, limits)?,
+            disk::parent_dir(path),
+            prompt,
+            limits,
+        );
         Ok(inputs.map_err(|error| prompt.redact(&self.settings().guard, error))?)
     }
 
@@ -81,7 +86,7 @@ impl Runtime {
         prompt: &Prompt,
         inputs: &Inputs,
         options: &Options,
-        pins: Option<&Pins>,
+        pins: Option<&PinnedFiles>,
     ) -> Result<Compiled> {
         let mut compiled = self.with_context(prompt, options, pins, |context| {
             cuecard_compiler::compile(prompt, inputs, context)
@@ -96,7 +101,7 @@ impl Runtime {
         prompt: &Prompt,
         inputs: &Inputs,
         options: &Options,
-        pins: Option<&Pins>,
+        pins: Option<&PinnedFiles>,
     ) -> Result<Vec<Compiled>> {
         let mut requests = self.with_context(prompt, options, pins, |context| {
             cuecard_compiler::compile_all(prompt, inputs, context)

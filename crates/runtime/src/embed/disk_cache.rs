@@ -11,24 +11,27 @@ use cuecard_core::Digest;
 use crate::config::Settings;
 use crate::files::disk;
 
-/// There is one directory for each first byte of a hash, so that eviction never has to list every file.
+/// The number of directories (shards). There is one for each first byte of a hash, so that eviction never has to list every file.
 const SHARDS: u64 = 256;
 
+/// The embeddings of one model, each in its own file.
 pub(super) struct VectorCache {
     root: PathBuf,
-    model: String,
+    /// A hash of the endpoint and the model's name.
+    model_hash: String,
+    /// The size limit of each shard.
     shard_bytes: u64,
 }
 
 impl VectorCache {
-    pub(super) fn new(settings: &Settings, model: String) -> Self {
+    pub(super) fn new(settings: &Settings, model_hash: String) -> Self {
         let root = settings.cache_dir().join("vectors");
-        Self { root, model, shard_bytes: settings.limits.vector_bytes / SHARDS }
+        Self { root, model_hash, shard_bytes: settings.limits.vector_bytes / SHARDS }
     }
 
     fn path(&self, text: &str) -> PathBuf {
         let hash = Digest::of(text);
-        self.root.join(&hash[..2]).join(format!("{hash}-{}", self.model))
+        self.root.join(&hash[..2]).join(format!("{hash}-{}", self.model_hash))
     }
 
     /// Reads the vector of `text`. Each file starts with a digest of its numbers, which detects a partial write.
@@ -43,9 +46,9 @@ impl VectorCache {
         let numbers: Vec<u8> = vector.iter().flat_map(|number| number.to_le_bytes()).collect();
         let path = self.path(text);
         let write = || {
-            disk::create_dir(disk::folder(&path))?;
+            disk::create_dir(disk::parent_dir(&path))?;
             // A temporary file is readable only by its owner. That matters, because a vector reveals much of its text.
-            let mut file = tempfile::NamedTempFile::new_in(disk::folder(&path))?;
+            let mut file = tempfile::NamedTempFile::new_in(disk::parent_dir(&path))?;
             file.write_all(&[Digest::of(&numbers).as_bytes(), &numbers].concat())?;
             file.persist(&path).map_err(io::Error::from)
         };
@@ -57,7 +60,7 @@ impl VectorCache {
     /// Removes the oldest vectors from each shard that `added` went into, until it is within its share of the limit.
     pub(super) fn evict<'t>(&self, added: impl Iterator<Item = &'t str>) {
         let shards: BTreeSet<_> =
-            added.map(|text| disk::folder(&self.path(text)).to_owned()).collect();
+            added.map(|text| disk::parent_dir(&self.path(text)).to_owned()).collect();
         for shard in &shards {
             drop(self.evict_from(shard));
         }

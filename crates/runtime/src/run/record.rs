@@ -24,7 +24,10 @@ impl Run<'_> {
         };
         let (id, warning) = self.try_record(|| RunOutcome {
             replies: replies.iter().flat_map(Reply::with_steps).collect(),
-            bill: replies.iter().flat_map(|reply| reply.bill.calls.clone()).collect(),
+            usage_summary: replies
+                .iter()
+                .flat_map(|reply| reply.usage_summary.calls.clone())
+                .collect(),
             failure: None,
             latency,
         });
@@ -36,15 +39,12 @@ impl Run<'_> {
         }
     }
 
+    /// Records a run that failed, as [`Self::record`] does.
     pub(super) fn record_failure(self, failed: &mut RunError, latency: Duration) {
+        let replies = failed.earlier.iter().chain(&failed.reply);
         let (id, warning) = self.try_record(|| RunOutcome {
-            replies: failed
-                .earlier
-                .iter()
-                .chain(&failed.reply)
-                .flat_map(Reply::with_steps)
-                .collect(),
-            bill: failed.bill.clone(),
+            replies: replies.flat_map(Reply::with_steps).collect(),
+            usage_summary: failed.usage_summary.clone(),
             failure: Some(failed),
             latency,
         });
@@ -55,7 +55,7 @@ impl Run<'_> {
     /// Returns the record's ID, if a record was created, and a warning if it has not reached the store.
     fn try_record<'e>(
         self,
-        ending: impl FnOnce() -> RunOutcome<'e>,
+        build_outcome: impl FnOnce() -> RunOutcome<'e>,
     ) -> (Option<String>, Option<Diagnostic>) {
         let (Some(attribution), Some(sink)) = (&self.options.record, &self.runtime.call_sink)
         else {
@@ -64,7 +64,7 @@ impl Run<'_> {
         if !self.runtime.settings().calls.record {
             return (None, None);
         }
-        let (id, problem) = match sink.record(self, attribution, &ending()) {
+        let (id, problem) = match sink.record(self, attribution, &build_outcome()) {
             Ok(id) if !sink.has_failed_write() => return (Some(id), None),
             Ok(id) => (
                 Some(id),

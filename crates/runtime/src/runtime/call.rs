@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use cuecard_compiler::{Compiled, Inherited, Inputs, Prompt};
 use cuecard_core::Diagnostic;
-use cuecard_providers::{Chat, Completion, Endpoint, Event, Failure};
+use cuecard_providers::{ChatEvent, ChatRequest, Completion, Endpoint, ProviderError};
 use futures_util::future::BoxFuture;
 
 use super::Runtime;
 use crate::Result;
-use crate::cache::Pins;
+use crate::cache::PinnedFiles;
 use crate::config::{Attribution, Options};
 use crate::files::Snapshot;
 use crate::response::{Reply, RunError, UsageSummary};
@@ -28,7 +28,7 @@ pub struct Run<'a> {
     /// The options for this call.
     pub options: &'a Options,
     /// The already parsed files, if the prompt is bound.
-    pub(crate) pins: Option<&'a Arc<Pins>>,
+    pub(crate) pins: Option<&'a Arc<PinnedFiles>>,
     /// What this prompt inherits from the rest of its chain, such as masked values.
     pub(crate) inherited: Option<&'a Inherited>,
     /// A client that sends the requests instead of the provider's. Evals use it for caching and rate limiting.
@@ -79,9 +79,9 @@ pub trait ModelClient: Sync {
     fn chat<'a>(
         &'a self,
         endpoint: &'a Endpoint,
-        chat: Chat<'a>,
-        listener: &'a mut (dyn FnMut(Event) -> ControlFlow<()> + Send),
-    ) -> BoxFuture<'a, Result<Result<Completion, Failure>, Diagnostic>>;
+        chat: ChatRequest<'a>,
+        listener: &'a mut (dyn FnMut(ChatEvent) -> ControlFlow<()> + Send),
+    ) -> BoxFuture<'a, Result<Result<Completion, ProviderError>, Diagnostic>>;
 }
 
 /// Stores the records of calls. The runtime has no database of its own.
@@ -91,7 +91,7 @@ pub trait CallSink: std::fmt::Debug + Send + Sync {
         &self,
         run: Run<'_>,
         attribution: &Attribution,
-        ending: &RunOutcome<'_>,
+        outcome: &RunOutcome<'_>,
     ) -> Result<String>;
 
     /// Whether records are waiting in memory because the last write failed.
@@ -103,7 +103,7 @@ pub struct RunOutcome<'a> {
     /// All responses in order, including those to the steps of a chain.
     pub replies: Vec<&'a Reply>,
     /// The run's token usage and cost.
-    pub bill: UsageSummary,
+    pub usage_summary: UsageSummary,
     /// The error, if the run failed.
     pub failure: Option<&'a RunError>,
     /// The time from the start of the run to its end.
