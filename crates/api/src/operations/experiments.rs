@@ -88,7 +88,7 @@ impl Operation for CreateExperiment {
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let mut plan = Experiment::new(self.id, self.arms);
         let weights: Vec<_> = self.weights.into_iter().collect();
-        plan.weigh(&weights)?;
+        plan.set_weights(&weights)?;
         let defaults = plan.design;
         plan.metric = self.metric.unwrap_or(plan.metric);
         plan.combine = self.combine.unwrap_or(plan.combine);

@@ -96,7 +96,7 @@ impl Experiment {
 
     /// Sets the arms' weights by name. If any weight is given, every arm needs one: a weight of 10 that is meant
     /// as 10% would otherwise dominate a default weight of 1.
-    pub fn weigh(&mut self, weights: &[(impl AsRef<str>, f64)]) -> Result<(), Error> {
+    pub fn set_weights(&mut self, weights: &[(impl AsRef<str>, f64)]) -> Result<(), Error> {
         if weights.is_empty() {
             return Ok(());
         }

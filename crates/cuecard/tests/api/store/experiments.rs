@@ -46,7 +46,7 @@ fn a_unit_gets_its_arm_by_its_hash_in_every_process() {
 #[test]
 fn weights_move_the_split() {
     let project = &Project::new();
-    project.experiment(|plan| plan.weigh(&[("a", 28.0), ("b", 72.0)]).unwrap());
+    project.experiment(|plan| plan.set_weights(&[("a", 28.0), ("b", 72.0)]).unwrap());
     assert_eq!(["s1", "s3"].map(|unit| project.engine.assign("t1", unit).unwrap().arm), ["a", "b"]);
 }
 
