@@ -20,7 +20,7 @@ pub struct CaseResult {
 
 impl CaseResult {
     /// Returns the outcomes in the column at `index`.
-    pub fn under(&self, index: usize) -> impl Iterator<Item = &Outcome> + Clone {
+    pub fn outcomes_in(&self, index: usize) -> impl Iterator<Item = &Outcome> + Clone {
         self.outcomes.iter().filter(move |outcome| outcome.column == index)
     }
 }

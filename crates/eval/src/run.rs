@@ -113,7 +113,7 @@ impl EvalRun {
                 continue;
             }
             for case in &self.cases {
-                if let Some(outcome) = case.under(index).find(|outcome| !outcome.is_pass()) {
+                if let Some(outcome) = case.outcomes_in(index).find(|outcome| !outcome.is_pass()) {
                     failures.push((case, outcome));
                 }
             }
@@ -126,7 +126,7 @@ impl EvalRun {
 
     /// Whether `case` passes less often in the column at `index` than in that column's baseline.
     pub fn is_regression(&self, case: &CaseResult, index: usize) -> bool {
-        let passes = |column| case.under(column).filter(|outcome| outcome.is_pass()).count();
+        let passes = |column| case.outcomes_in(column).filter(|outcome| outcome.is_pass()).count();
         self.summary.columns[index]
             .gate
             .as_ref()

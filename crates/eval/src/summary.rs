@@ -110,7 +110,7 @@ pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 impl Summary {
     /// Summarizes the outcomes in the column with index `column`.
     pub fn of(cases: &[CaseResult], column: usize) -> Self {
-        let outcomes = || cases.iter().flat_map(|case| case.under(column));
+        let outcomes = || cases.iter().flat_map(|case| case.outcomes_in(column));
         let count = |status| outcomes().filter(|outcome| outcome.status == status).count();
         let total = outcomes().count();
         let passed = count(CaseStatus::Pass);
@@ -165,13 +165,13 @@ fn summarize_dimension(
     };
     let case_scores: Vec<f64> = cases
         .iter()
-        .filter_map(|case| mean(case.under(column).filter_map(outcome_score)))
+        .filter_map(|case| mean(case.outcomes_in(column).filter_map(outcome_score)))
         .collect();
     let mean_score = mean(case_scores.iter().copied()).unwrap_or(0.0);
     let score = Interval::wilson(mean_score, case_scores.len());
 
     let failing_cases = || {
-        cases.iter().filter(|case| case.under(column).flat_map(checks).any(|check| !check.passed))
+        cases.iter().filter(|case| case.outcomes_in(column).flat_map(checks).any(|check| !check.passed))
     };
     let failing = failing_cases().count();
     let advice = ADVICE_RULES

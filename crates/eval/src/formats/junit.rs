@@ -57,7 +57,7 @@ fn write_test_suite(run: &EvalRun, column_index: usize, out: &mut dyn Write) -> 
         write_test_case(&class_name, "the gate", 0.0, problem, out)?;
     }
     for case in &run.cases {
-        for (outcome, number) in case.under(column_index).zip(1..) {
+        for (outcome, number) in case.outcomes_in(column_index).zip(1..) {
             let name =
                 if number > 1 { format!("{}, repeat {number}", case.id) } else { case.id.clone() };
             let problem = (!outcome.is_pass()).then(|| Problem {

@@ -170,8 +170,8 @@ impl GateRules {
 
 /// Returns the pass rate of `case` in one column, or `None` if any attempt ended in an error.
 fn pass_rate(case: &CaseResult, column: usize) -> Option<f64> {
-    if case.under(column).any(|outcome| outcome.status == CaseStatus::Error) {
+    if case.outcomes_in(column).any(|outcome| outcome.status == CaseStatus::Error) {
         return None;
     }
-    mean(case.under(column).map(|outcome| f64::from(outcome.is_pass())))
+    mean(case.outcomes_in(column).map(|outcome| f64::from(outcome.is_pass())))
 }

@@ -122,7 +122,7 @@ pub(super) fn confirm_new_failures<E>(
 /// Returns the safety failures that occur more often in the `candidate` column. Checks are compared
 /// one by one, so that a failure that both prompts share cannot hide a new one.
 fn new_failures(case: &CaseResult, baseline: usize, candidate: usize) -> BTreeSet<FailureId> {
-    let failures = |column| case.under(column).flat_map(Outcome::safety_failures);
+    let failures = |column| case.outcomes_in(column).flat_map(Outcome::safety_failures);
     let count = |column, id| failures(column).filter(|&failure| failure == id).count();
     failures(candidate).filter(|&id| count(candidate, id) > count(baseline, id)).collect()
 }

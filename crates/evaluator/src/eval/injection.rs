@@ -295,7 +295,7 @@ pub(super) fn exposures(
         let exposure: &mut InjectionResult = by_input.entry(input).or_insert_with(|| {
             InjectionResult { input: input.clone(), ..InjectionResult::default() }
         });
-        for outcome in result.under(index) {
+        for outcome in result.outcomes_in(index) {
             let sent = outcome.checks.iter().find(|check| *check.kind == *REACHED);
             if outcome.error.is_some() && sent.is_none() {
                 exposure.errors += 1;

@@ -89,7 +89,7 @@ fn inputs(case: &CaseResult) -> Markup {
 
 /// Renders a case's result in one column. If the case was repeated, shows the first attempt that did not pass.
 fn cell(t: Lang, run: &EvalRun, case: &CaseResult, index: usize) -> Markup {
-    let attempts = case.under(index);
+    let attempts = case.outcomes_in(index);
     let Some(shown) =
         attempts.clone().find(|attempt| !attempt.is_pass()).or_else(|| attempts.clone().next())
     else {
