@@ -49,7 +49,7 @@ pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
     let titles = columns.iter().map(|column| escape(&column.title()));
     write_row(out, [String::new()].into_iter().chain(titles))?;
     write_row(out, vec!["---".to_owned(); columns.len() + 1])?;
-    for (name, cells) in summary.figures() {
+    for (name, cells) in summary.table_rows() {
         write_row(out, [escape(&name)].into_iter().chain(cells))?;
     }
 

@@ -6,7 +6,7 @@ use crate::{Column, RunSummary, percent};
 
 impl RunSummary {
     /// Returns the rows of the summary table. Each row is a name and one cell for each column.
-    pub fn figures(&self) -> Vec<(String, Vec<String>)> {
+    pub fn table_rows(&self) -> Vec<(String, Vec<String>)> {
         let mut rows: Vec<(String, Vec<String>)> = Vec::new();
         for (column_index, column) in self.columns.iter().enumerate() {
             // A row that earlier columns do not have is inserted after this column's previous row.
