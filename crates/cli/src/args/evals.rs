@@ -137,7 +137,7 @@ pub(crate) struct ReportFlags {
 }
 
 fn report_file(text: &str) -> Result<(PathBuf, ReportFormat), &'static str> {
-    let format = ReportFormat::of(text.as_ref())
+    let format = ReportFormat::from_path(text.as_ref())
         .ok_or("expected a file name that ends in .json, .xml, .md or .csv")?;
     Ok((text.into(), format))
 }

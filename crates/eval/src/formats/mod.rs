@@ -32,7 +32,7 @@ pub enum ReportFormat {
 
 impl ReportFormat {
     /// Returns the format for the extension of `path`: `.json`, `.xml`, `.md` or `.csv`.
-    pub fn of(path: &Path) -> Option<Self> {
+    pub fn from_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "json" => Some(Self::Json),
             "xml" => Some(Self::Junit),

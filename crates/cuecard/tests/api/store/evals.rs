@@ -385,7 +385,7 @@ fn a_report_replaces_an_earlier_one_and_no_other_file() {
         let write = || {
             cuecard::eval::write_report(
                 &run,
-                cuecard::eval::ReportFormat::of(path.as_ref()).unwrap(),
+                cuecard::eval::ReportFormat::from_path(path.as_ref()).unwrap(),
                 &path,
             )
         };
