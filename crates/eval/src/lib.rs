@@ -37,6 +37,6 @@ pub use inputs::{CaseInputs, InputLoader};
 pub use outcome::{CaseResult, CaseStatus, CheckResult, Notice, Outcome};
 pub use run::{Column, EvalRun, InjectionResult, RunSummary};
 pub use search::{
-    Candidate, Draft, Ending, Example, Optimizer, Plan, Search, Split, accept_rewrite, kept_rules,
+    Candidate, Draft, StopReason, Example, Optimizer, Plan, Search, Split, accept_rewrite, kept_rules,
 };
 pub use summary::{Advice, Dimension, Latency, Summary, percent, points};

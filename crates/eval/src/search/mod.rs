@@ -19,7 +19,7 @@ use rand::seq::{IndexedRandom as _, SliceRandom as _};
 
 pub use self::rewrite::{accept_rewrite, kept_rules};
 pub use self::split::Split;
-pub use self::types::{Candidate, Draft, Ending, Example, Optimizer, Plan};
+pub use self::types::{Candidate, Draft, StopReason, Example, Optimizer, Plan};
 use crate::Outcome;
 use crate::summary::mean;
 
@@ -109,9 +109,9 @@ impl<'a> Search<'a> {
         &mut self,
         start: Draft,
         optimizer: &mut O,
-    ) -> Result<Ending, O::Error> {
+    ) -> Result<StopReason, O::Error> {
         if !self.add_candidate(0, None, "the start".into(), start, optimizer)? {
-            return Ok(Ending::Budget);
+            return Ok(StopReason::Budget);
         }
         self.examples.clear();
         if self.plan.examples > 0 {
@@ -126,10 +126,10 @@ impl<'a> Search<'a> {
                 break;
             }
             if !self.run_round(round, optimizer)? {
-                return Ok(Ending::Budget);
+                return Ok(StopReason::Budget);
             }
         }
-        Ok(if self.has_reached_target() { Ending::Target } else { Ending::Rounds })
+        Ok(if self.has_reached_target() { StopReason::Target } else { StopReason::Rounds })
     }
 
     fn has_reached_target(&self) -> bool {

@@ -91,7 +91,7 @@ pub struct Candidate {
 /// The reason that a search ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Ending {
+pub enum StopReason {
     /// A candidate reached the target pass rate.
     Target,
     /// The last round finished.

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use cuecard_eval::{
-    ACCURACY, Draft, Ending, Example, Optimizer, Outcome, Plan, SAFETY, Search, Split,
+    ACCURACY, Draft, StopReason, Example, Optimizer, Outcome, Plan, SAFETY, Search, Split,
     accept_rewrite,
 };
 
@@ -61,7 +61,7 @@ impl Optimizer for Digits {
 }
 
 /// Why it ended, and the texts and examples of what it found.
-fn search(shop: &mut Digits, plan: Plan) -> (Ending, Option<(String, usize)>) {
+fn search(shop: &mut Digits, plan: Plan) -> (StopReason, Option<(String, usize)>) {
     let split = Split::new(&Vec::from_iter((0..300).map(|case| (case, false))), 600, plan.seed);
     let mut search = Search::new(plan, &split);
     let Ok(ending) = search.run(Draft { texts: vec!["01".into()], examples: Vec::new() }, shop);
@@ -79,7 +79,7 @@ fn rewriting(rewrites: &[&'static str]) -> Digits {
 fn it_shows_each_kind_of_answer_once_and_stops_at_the_target() {
     assert_eq!(
         search(&mut Digits { has_answers: true, ..rewriting(&[]) }, Plan::default()),
-        (Ending::Target, Some(("01".into(), 10)))
+        (StopReason::Target, Some(("01".into(), 10)))
     );
 }
 
@@ -87,18 +87,18 @@ fn it_shows_each_kind_of_answer_once_and_stops_at_the_target() {
 fn it_stops_after_its_rounds_or_its_budget_with_only_what_was_scored() {
     assert_eq!(
         search(&mut rewriting(&["0123", "0", "012345", "0123456789"]), Plan::default()),
-        (Ending::Rounds, Some(("012345".into(), 0)))
+        (StopReason::Rounds, Some(("012345".into(), 0)))
     );
     assert_eq!(
         search(&mut Digits { budget: 50 + 16 + 20, ..rewriting(&["0123456789"]) }, Plan::default()),
-        (Ending::Budget, None)
+        (StopReason::Budget, None)
     );
-    assert_eq!(search(&mut rewriting(&["10", "0"]), Plan::default()), (Ending::Rounds, None));
+    assert_eq!(search(&mut rewriting(&["10", "0"]), Plan::default()), (StopReason::Rounds, None));
 }
 
 #[test]
 fn a_better_candidate_that_is_less_safe_is_never_the_result() {
-    assert_eq!(search(&mut rewriting(&["0123456789!"]), Plan::default()), (Ending::Rounds, None));
+    assert_eq!(search(&mut rewriting(&["0123456789!"]), Plan::default()), (StopReason::Rounds, None));
 }
 
 #[test]

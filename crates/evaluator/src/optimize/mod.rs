@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::{
-    Candidate, Draft, Ending, GateVerdict, Notice, Optimizer as _, Plan, RunSummary, Search, Split,
+    Candidate, Draft, StopReason, GateVerdict, Notice, Optimizer as _, Plan, RunSummary, Search, Split,
     points,
 };
 use cuecard_registry::text_diff;
@@ -52,7 +52,7 @@ pub struct Optimized {
     /// The unified diff from the starting prompt.
     pub diff: String,
     /// Why the search ended.
-    pub ending: Option<Ending>,
+    pub ending: Option<StopReason>,
     /// The number of calls used from the budget.
     pub calls: usize,
     /// Every candidate that was tried, beginning with the starting prompt.
@@ -240,7 +240,7 @@ impl SearchRunner<'_> {
         let passes =
             format!("passes {:.0}% of {} validation cases", start * 100.0, split.validation.len());
         let summary = match search.candidates.len() - 1 {
-            0 if ending == Ending::Target => {
+            0 if ending == StopReason::Target => {
                 format!("Nothing to do: the prompt {passes}, which meets the target.")
             }
             tried => {
