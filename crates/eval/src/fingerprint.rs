@@ -15,6 +15,7 @@ pub struct SuiteFingerprint {
     checks: BTreeSet<String>,
     /// One digest for each file that a case or a `program` check names.
     files: BTreeSet<String>,
+    /// One digest for each permission scope that the suite grants to its calls.
     grants: BTreeSet<String>,
     /// The digest of the default LLM judge, if it is known and any check uses it.
     judge: Option<String>,

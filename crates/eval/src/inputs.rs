@@ -18,7 +18,9 @@ pub struct CaseInputs(Source);
 
 #[derive(Clone)]
 enum Source {
+    /// The JSON text itself.
     Inline(Box<str>),
+    /// A loader, and the index of the case to load.
     Suite(Arc<InputLoader>, usize),
 }
 

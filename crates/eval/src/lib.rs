@@ -7,11 +7,11 @@
 //! candidate column with a baseline column.
 //!
 //! ```
-//! use cuecard_eval::{Answer, Check, CheckSpec, NoServices};
+//! use cuecard_eval::{ModelResponse, Check, CheckSpec, NoServices};
 //!
 //! let check = Check::new(&CheckSpec::from_cell("contains-any: refund, credit")?)?;
-//! let answer = Answer { text: "We will refund it.", ..Answer::default() };
-//! assert!(check.mark(&answer, &NoServices)?.passed);
+//! let response = ModelResponse { text: "We will refund it.", ..ModelResponse::default() };
+//! assert!(check.grade(&response, &NoServices)?.passed);
 //! # Ok::<(), cuecard_core::Diagnostic>(())
 //! ```
 
@@ -27,16 +27,17 @@ mod search;
 mod summary;
 
 pub use check::{
-    Answer, Check, CheckOutcome, CheckSpec, Custom, NoServices, Services, file_reference,
+    Check, CheckOutcome, CheckSpec, Custom, ModelResponse, NoServices, Services, file_reference,
 };
 pub use dimension::{ACCURACY, FORMAT, SAFETY};
 pub use fingerprint::SuiteFingerprint;
 pub use formats::ReportFormat;
-pub use gate::{Gate, GateRules, GateVerdict, Repeats};
+pub use gate::{Gate, GateRules, GateVerdict, Rerun};
 pub use inputs::{CaseInputs, InputLoader};
 pub use outcome::{CaseResult, CaseStatus, CheckResult, Notice, Outcome};
 pub use run::{Column, EvalRun, InjectionResult, RunSummary};
 pub use search::{
-    Candidate, Draft, StopReason, Example, Optimizer, Plan, Search, Split, accept_rewrite, kept_rules,
+    Candidate, Draft, Example, Optimizer, Plan, Search, Split, StopReason, accept_rewrite,
+    protected_passages,
 };
 pub use summary::{Advice, Dimension, Latency, Summary, percent, points};

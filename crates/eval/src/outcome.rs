@@ -19,7 +19,7 @@ pub struct CaseResult {
 }
 
 impl CaseResult {
-    /// Returns the outcomes in the column at `index`.
+    /// Returns the outcomes in the column at `index`, one for each repeat.
     pub fn outcomes_in(&self, index: usize) -> impl Iterator<Item = &Outcome> + Clone {
         self.outcomes.iter().filter(move |outcome| outcome.column == index)
     }
@@ -157,7 +157,7 @@ impl From<&Diagnostic> for Notice {
 impl Outcome {
     /// Adds the results of the checks and sets the status accordingly. Only the first error is kept.
     #[must_use]
-    pub fn marked(
+    pub fn with_check_results(
         mut self,
         results: impl IntoIterator<Item = Result<CheckResult, Diagnostic>>,
     ) -> Self {

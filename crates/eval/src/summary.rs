@@ -109,7 +109,7 @@ pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 impl Summary {
     /// Summarizes the outcomes in the column with index `column`.
-    pub fn of(cases: &[CaseResult], column: usize) -> Self {
+    pub fn for_column(cases: &[CaseResult], column: usize) -> Self {
         let outcomes = || cases.iter().flat_map(|case| case.outcomes_in(column));
         let count = |status| outcomes().filter(|outcome| outcome.status == status).count();
         let total = outcomes().count();
@@ -171,7 +171,9 @@ fn summarize_dimension(
     let score = Interval::wilson(mean_score, case_scores.len());
 
     let failing_cases = || {
-        cases.iter().filter(|case| case.outcomes_in(column).flat_map(checks).any(|check| !check.passed))
+        cases
+            .iter()
+            .filter(|case| case.outcomes_in(column).flat_map(checks).any(|check| !check.passed))
     };
     let failing = failing_cases().count();
     let advice = ADVICE_RULES

@@ -33,5 +33,5 @@ impl Evaluator {
 fn read_suite(registry: &Registry, path: &Path, prompt: &Prompt) -> Result<SuiteFingerprint> {
     let evaluator = Evaluator { registry: registry.clone() };
     let suite = evaluator.load_suite(path, &Options::default())?;
-    evaluator.written_fingerprint(&suite, prompt)
+    evaluator.default_fingerprint(&suite, prompt)
 }

@@ -2,9 +2,9 @@
 //!
 //! The checks, the statistics and the search themselves are in `cuecard-eval`, which does no I/O.
 //!
-//! A **suite** is a list of test **cases** with their **checks**. A **subject** is a prompt on a model, and gets
-//! one column in the report. An **attempt** is one run of one case on one subject. The **release gate**
-//! compares a subject with a baseline, and its verdict decides whether the prompt may go to production.
+//! A **suite** is a list of test **cases** with their **checks**. A **target** is a prompt on a model, and gets
+//! one column in the report. An **attempt** is one run of one case on one target. The **release gate**
+//! compares a target with a baseline, and its verdict decides whether the prompt may go to production.
 
 mod client;
 mod eval;

@@ -41,12 +41,12 @@ impl Registry {
         self.runtime().settings().check_path_access(path.as_ref())?;
         disk::ensure_absent(path.as_ref())?;
         let mut exported = Ok(0);
-        let written = disk::write_atomic(path.as_ref(), WriteMode::Private, |out| {
+        let write_result = disk::write_atomic(path.as_ref(), WriteMode::Private, |out| {
             exported = self.export(out);
             exported.as_ref().map(drop).map_err(|_| std::io::ErrorKind::Interrupted.into())
         });
         let rows = exported?;
-        written?;
+        write_result?;
         Ok(rows)
     }
 

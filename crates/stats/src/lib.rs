@@ -30,4 +30,4 @@ pub use assign::{bucket, ucb1_scores};
 pub use design::{Allocation, Arm, Design, Direction};
 pub use interval::Interval;
 pub use moments::Moments;
-pub use paired::{Paired, fisher_exact_p_value};
+pub use paired::{PairedDifferences, fisher_exact_p_value};

@@ -16,13 +16,15 @@ const UPPER_BOUND_ALPHA: f64 = 0.025;
 /// Summarizes the per-case differences between two prompts' scores. Each difference is between −1
 /// and 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Paired {
+pub struct PairedDifferences {
     cases: f64,
+    /// The sum of the differences.
     sum: f64,
+    /// The sum of their squares.
     squares: f64,
 }
 
-impl FromIterator<f64> for Paired {
+impl FromIterator<f64> for PairedDifferences {
     fn from_iter<I: IntoIterator<Item = f64>>(differences: I) -> Self {
         let mut paired = Self::default();
         for difference in differences {
@@ -34,7 +36,7 @@ impl FromIterator<f64> for Paired {
     }
 }
 
-impl Paired {
+impl PairedDifferences {
     /// Returns the mean difference with a Bonett-Price interval. That method adds one win and one
     /// loss to the sample, so that a few cases that all agree do not give a narrow interval.
     pub fn interval(&self) -> Interval {

@@ -5,6 +5,7 @@ use std::io;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
+/// A store's own Tokio runtime, which has one worker thread.
 pub(crate) struct Background {
     handle: Handle,
     /// This is `None` only during `drop`.

@@ -83,12 +83,12 @@ impl Transaction {
     }
 
     /// Stores the request and response text of a call, as JSON, until `expires_at`.
-    pub fn add_text(&mut self, call: &str, detail: &str, expires_at: i64) -> Result<()> {
+    pub fn add_call_text(&mut self, call: &str, detail: &str, expires_at: i64) -> Result<()> {
         self.insert(&TEXTS, &[values![call, expires_at, detail]], OnConflict::Replace)
     }
 
     /// Returns the text of a call, unless it has expired by `now`.
-    pub fn text(&mut self, call: &str, now: i64) -> Result<Option<String>> {
+    pub fn call_text(&mut self, call: &str, now: i64) -> Result<Option<String>> {
         let sql = "SELECT detail FROM cuecard_texts WHERE call = $1 AND expires_at > $2";
         Ok(self.query(sql, &values![call, now])?.pop().map(|(detail,)| detail))
     }

@@ -32,7 +32,7 @@ pub struct VerdictRow {
 impl Store {
     /// Returns the cached response for `key`, unless it has expired by `now`. This runs a single
     /// statement outside a transaction, because a transaction would take three times as long.
-    pub fn reply(&self, key: &str, now: i64) -> Result<Option<String>> {
+    pub fn cached_response(&self, key: &str, now: i64) -> Result<Option<String>> {
         let sql = "SELECT detail FROM cuecard_replies WHERE key = $1 AND expires_at > $2";
         Ok(self.read_row(sql, &values![key, now])?.map(|(detail,)| detail))
     }

@@ -33,7 +33,7 @@ pub struct UnitRow {
     /// The index of the assigned arm.
     pub arm: i64,
     /// The number of feedback records for this unit.
-    pub feedbacks: i64,
+    pub feedback_count: i64,
     /// The unit's feedback aggregated into one observation, or 0 if it has no feedback.
     pub value: f64,
 }
@@ -44,10 +44,10 @@ impl Transaction {
         Ok(self.experiments_where("id = $1", &values![id])?.pop())
     }
 
-    /// Returns all experiments, oldest first. If `live_on` names a prompt, returns only the
+    /// Returns all experiments, oldest first. If `running_on` names a prompt, returns only the
     /// experiments that are running on it.
-    pub fn experiments(&mut self, live_on: Option<&str>) -> Result<Vec<ExperimentRow>> {
-        match live_on {
+    pub fn experiments(&mut self, running_on: Option<&str>) -> Result<Vec<ExperimentRow>> {
+        match running_on {
             Some(prompt) => {
                 self.experiments_where("stopped_at IS NULL AND prompt = $1", &values![prompt])
             }
@@ -118,7 +118,7 @@ impl Transaction {
         )?;
         Ok(rows
             .into_iter()
-            .map(|(unit, arm, feedbacks, value)| UnitRow { unit, arm, feedbacks, value })
+            .map(|(unit, arm, feedback_count, value)| UnitRow { unit, arm, feedback_count, value })
             .collect())
     }
 
@@ -135,8 +135,8 @@ impl Transaction {
         experiment: &str,
         units: impl Iterator<Item = &'a UnitRow>,
     ) -> Result<()> {
-        let row = |UnitRow { unit, arm, feedbacks, value }: &UnitRow| {
-            values![unit_tag(experiment, unit), experiment, unit, arm, feedbacks, value]
+        let row = |UnitRow { unit, arm, feedback_count, value }: &UnitRow| {
+            values![unit_tag(experiment, unit), experiment, unit, arm, feedback_count, value]
         };
         self.insert(&UNITS, &units.map(row).collect::<Vec<_>>(), OnConflict::Replace)
     }

@@ -27,7 +27,7 @@ impl Transaction {
     }
 
     /// Deletes the session with this `hash`, and every session that has expired by `now`.
-    pub fn delete_expired_sessions(&mut self, hash: &str, now: i64) -> Result<()> {
+    pub fn delete_session_and_expired(&mut self, hash: &str, now: i64) -> Result<()> {
         self.execute(
             "DELETE FROM cuecard_sessions WHERE hash = $1 OR expires_at <= $2",
             &values![hash, now],

@@ -21,20 +21,20 @@ const OLDEST_READABLE: i64 = 1;
 const CREATE_VERSION_TABLE: &str =
     "CREATE TABLE cuecard_store (version BIGINT NOT NULL); INSERT INTO cuecard_store VALUES (0)";
 
-/// Rejects a schema `version` from a newer release. `subject` names the store or export in the
+/// Rejects a schema `version` from a newer release. `description` names the store or export in the
 /// error message.
-pub(crate) fn check_version(version: i64, subject: &str) -> Result<i64> {
+pub(crate) fn check_version(version: i64, description: &str) -> Result<i64> {
     if version <= VERSION {
         return Ok(version);
     }
     let message = format!(
-        "{subject} has schema version {version}, but this release of cuecard supports only versions up to {VERSION}; nothing was changed"
+        "{description} has schema version {version}, but this release of cuecard supports only versions up to {VERSION}; nothing was changed"
     );
     Err(Diagnostic::error(Code::StoreTooNew, message).hint("upgrade cuecard"))
 }
 
 /// Returns the store's schema version, or `None` if it has no tables yet. This never writes.
-pub(crate) fn read_with_digest(transaction: &mut Transaction) -> Result<Option<i64>> {
+pub(crate) fn schema_version(transaction: &mut Transaction) -> Result<Option<i64>> {
     let find_table = match transaction.location() {
         Location::File(_) => "SELECT 1 FROM sqlite_master WHERE name = 'cuecard_store'",
         // Avoid `to_regclass`, whose cache may miss a table that another process has just created.
@@ -50,10 +50,12 @@ pub(crate) fn read_with_digest(transaction: &mut Transaction) -> Result<Option<i
     check_version(version, &transaction.location().to_string()).map(Some)
 }
 
-/// Migrates a store from the version that was `found` to the current one. A read-only store is left
+/// Migrates a store from its `stored_version` to the current one. A read-only store is left
 /// as it is if its version is still readable.
-pub(crate) fn upgrade(store: &Store, found: Option<i64>) -> Result<()> {
-    if found == Some(VERSION) || (found >= Some(OLDEST_READABLE) && is_read_only(store)?) {
+pub(crate) fn upgrade(store: &Store, stored_version: Option<i64>) -> Result<()> {
+    if stored_version == Some(VERSION)
+        || (stored_version >= Some(OLDEST_READABLE) && is_read_only(store)?)
+    {
         return Ok(());
     }
     migrate(store)
@@ -75,11 +77,11 @@ fn migrate(store: &Store) -> Result<()> {
         // ASCII.
         transaction.execute("SELECT 1 FROM pg_advisory_xact_lock(27995113663197796)", &[])?;
     }
-    let found = read_with_digest(&mut transaction)?;
-    if found.is_none() {
+    let stored_version = schema_version(&mut transaction)?;
+    if stored_version.is_none() {
         transaction.execute_script(CREATE_VERSION_TABLE)?;
     }
-    for migration in MIGRATIONS.into_iter().skip(found.unwrap_or(0) as usize) {
+    for migration in MIGRATIONS.into_iter().skip(stored_version.unwrap_or(0) as usize) {
         transaction.execute_script(migration)?;
     }
     transaction.execute("UPDATE cuecard_store SET version = $1", &values![VERSION])?;

@@ -34,7 +34,7 @@ impl Store {
         let store = Self::connect_lazily(location)?;
 
         // Check the version first, so that nothing is written to a store from a newer release.
-        let version = migration::read_with_digest(&mut store.read()?)?;
+        let version = migration::schema_version(&mut store.read()?)?;
         match store.database() {
             Database::Sqlite(database) => {
                 let enabled = store.wait(database.enable_write_ahead_log());

@@ -7,7 +7,9 @@ pub(crate) enum ColumnType {
     Real,
 }
 
+/// A table's layout, which must match the migrations.
 pub(crate) struct Table {
+    /// The name without its `cuecard_` prefix.
     pub(crate) name: &'static str,
     pub(crate) columns: &'static [(&'static str, ColumnType)],
     /// The number of leading columns that form the primary key.
@@ -34,6 +36,7 @@ pub(crate) const LABELS: Table = Table {
     columns: &[("name", Text), ("label", Text), ("version", Text)],
     key_len: 2,
 };
+/// The audit log.
 pub(crate) const EVENTS: Table = Table {
     name: "events",
     columns: &[("position", Integer), ("name", Text), ("detail", Text)],
@@ -51,6 +54,7 @@ pub(crate) const EXPERIMENTS: Table = Table {
     ],
     key_len: 1,
 };
+/// Each unit's assigned arm in an experiment, and its combined feedback.
 pub(crate) const UNITS: Table = Table {
     name: "units",
     columns: &[
@@ -63,6 +67,7 @@ pub(crate) const UNITS: Table = Table {
     ],
     key_len: 1,
 };
+/// The statistics of experiments over time.
 pub(crate) const SNAPSHOTS: Table = Table {
     name: "snapshots",
     columns: &[("experiment", Text), ("observations", Integer), ("at", Integer), ("detail", Text)],
@@ -78,6 +83,7 @@ pub(crate) const CALLS: Table = Table {
     columns: &[("id", Text), ("prompt", Text), ("unit", Text), ("detail", Text)],
     key_len: 1,
 };
+/// The masked request and response text of calls.
 pub(crate) const TEXTS: Table = Table {
     name: "texts",
     columns: &[("call", Text), ("expires_at", Integer), ("detail", Text)],
@@ -86,11 +92,13 @@ pub(crate) const TEXTS: Table = Table {
 
 pub(crate) const EVALS: Table =
     Table { name: "evals", columns: &[("id", Text), ("detail", Text)], key_len: 1 };
+/// The result of each case of an eval run.
 pub(crate) const RESULTS: Table = Table {
     name: "results",
     columns: &[("eval", Text), ("position", Integer), ("detail", Text)],
     key_len: 2,
 };
+/// The verdicts of the release gate.
 pub(crate) const VERDICTS: Table = Table {
     name: "verdicts",
     columns: &[
@@ -109,6 +117,7 @@ pub(crate) const SESSIONS: Table = Table {
     columns: &[("hash", Text), ("key", Text), ("expires_at", Integer)],
     key_len: 1,
 };
+/// The response cache for evals.
 pub(crate) const REPLIES: Table = Table {
     name: "replies",
     columns: &[("key", Text), ("expires_at", Integer), ("detail", Text)],

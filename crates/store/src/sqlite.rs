@@ -22,6 +22,7 @@ const SQLITE_READONLY: i32 = 8;
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Sqlite>;
 
+/// The connection pools for readers and for writers.
 pub(crate) struct Database {
     pub(crate) readers: SqlitePool,
     writers: SqlitePool,

@@ -14,6 +14,7 @@ use crate::schema::{ColumnType, EXPORTED_TABLES, TEXTS, Table};
 use crate::transaction::{BATCH_SIZE, OnConflict};
 use crate::{Lock, Result, Store, Transaction, migration};
 
+/// One line of an export.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, deny_unknown_fields)]
 enum Line {

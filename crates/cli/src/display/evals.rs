@@ -24,7 +24,9 @@ fn figures(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
     wide_table(
         out,
         &headings,
-        run.table_rows().into_iter().map(|(name, cells)| (Style::new(), [vec![name], cells].concat())),
+        run.table_rows()
+            .into_iter()
+            .map(|(name, cells)| (Style::new(), [vec![name], cells].concat())),
     )
 }
 

@@ -10,7 +10,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::response_text::ResponseText;
-use super::{Answer, Assertion, Check, CheckOutcome, Services, text_of};
+use super::{Assertion, Check, CheckOutcome, ModelResponse, Services, text_of};
 use crate::CheckResult;
 
 /// The minimum passing score of a [`CheckOutcome`], unless the check has a threshold.
@@ -20,9 +20,11 @@ const MAX_QUOTED_BYTES: usize = 120;
 
 /// The result of evaluating an assertion, before any negation.
 struct Evaluation {
+    /// Whether the assertion is true of the response.
     holds: bool,
     /// The score, for assertions that give partial credit.
     score: Option<f64>,
+    /// What was observed. It becomes the reason if the check fails.
     description: String,
     /// For a list of strings, the indexes of those that were found.
     found_items: Vec<usize>,
@@ -49,17 +51,18 @@ fn parse_json<'a>(text: &str) -> Option<Cow<'a, Value>> {
 }
 
 impl Check {
-    /// Grades `answer`.
+    /// Grades `response`.
     ///
     /// # Errors
     /// Returns an error if the check cannot run, such as when an LLM judge gives no verdict. An error
     /// is not a failure, so a `not-` prefix does not turn it into a pass.
-    pub fn mark(
+    pub fn grade(
         &self,
-        answer: &Answer<'_>,
+        response: &ModelResponse<'_>,
         services: &dyn Services,
     ) -> Result<CheckResult, Diagnostic> {
-        let response_json = || answer.json.map(Cow::Borrowed).or_else(|| parse_json(answer.text));
+        let response_json =
+            || response.json.map(Cow::Borrowed).or_else(|| parse_json(response.text));
         let text = if let Some(field) = &self.field {
             let json = response_json();
             let Some(value) = json.as_deref().and_then(|json| value_at_path(json, field)) else {
@@ -68,16 +71,16 @@ impl Check {
             };
             Cow::Owned(text_of(value).into_owned())
         } else {
-            Cow::Borrowed(answer.text.trim())
+            Cow::Borrowed(response.text.trim())
         };
         let json = || if self.field.is_some() { parse_json(&text) } else { response_json() };
-        let response = ResponseText {
+        let checked = ResponseText {
             text: &text,
-            tool_calls: if self.field.is_some() { &[] } else { answer.tool_calls },
+            tool_calls: if self.field.is_some() { &[] } else { response.tool_calls },
             is_negated: self.is_negated,
         };
         let Evaluation { holds, score, description, found_items } =
-            self.assertion.evaluate(&response, &json, answer, services)?;
+            self.assertion.evaluate(&checked, &json, response, services)?;
         let passed = holds != self.is_negated;
         let score = score.unwrap_or(f64::from(holds));
         let reason = (!passed).then(|| match &self.field {
@@ -112,15 +115,15 @@ impl Assertion {
     /// Evaluates the assertion. `json` parses the checked text, and is called only when needed.
     fn evaluate<'a>(
         &self,
-        response: &ResponseText<'_>,
+        checked: &ResponseText<'_>,
         json: &dyn Fn() -> Option<Cow<'a, Value>>,
-        answer: &Answer<'_>,
+        response: &ModelResponse<'_>,
         services: &dyn Services,
     ) -> Result<Evaluation, Diagnostic> {
-        let text = response.text;
-        let searchable = || response.searchable_texts(|| json().is_some());
+        let text = checked.text;
+        let searchable = || checked.searchable_texts(|| json().is_some());
         // Only the text itself can be the expected answer, but a forbidden one may be anywhere.
-        let comparable = || if response.is_negated { searchable() } else { vec![text.to_owned()] };
+        let comparable = || if checked.is_negated { searchable() } else { vec![text.to_owned()] };
         Ok(match self {
             Self::Contains { texts, min_share, ignores_case, gives_partial_credit } => {
                 let mut evaluation =
@@ -158,7 +161,7 @@ impl Assertion {
                 evaluate_is_json(json().as_deref(), schema, validator.as_deref())
             }
             Self::Similar { expected, threshold } => {
-                let content = response.parts().join("\n");
+                let content = checked.parts().join("\n");
                 let content = content.trim();
                 let cosine = if content.is_empty() {
                     0.0
@@ -172,18 +175,18 @@ impl Assertion {
                 Evaluation::new(cosine >= *threshold, description)
             }
             Self::Rubric { rubric, model } => {
-                let verdict = services.judge(rubric, &response.transcript(), model.as_deref())?;
+                let verdict = services.judge(rubric, &checked.transcript(), model.as_deref())?;
                 evaluate_verdict(verdict, None)
             }
             Self::Custom(custom, threshold) => {
                 evaluate_verdict(services.custom(custom, text)?, *threshold)
             }
             Self::Latency(limit) => {
-                let latency = answer.latency_ms;
+                let latency = response.latency_ms;
                 evaluate_limit(latency, *limit, &format!("{limit} ms, at {latency:.0} ms"))
             }
             Self::Cost(limit) => {
-                let Some(cost) = answer.cost else {
+                let Some(cost) = response.cost else {
                     let message = "the model has no price, so its cost is not known";
                     return Err(Diagnostic::error(Code::NoPrice, message)
                         .hint("set the model's `price` in cuecard.yaml"));
@@ -191,16 +194,16 @@ impl Assertion {
                 evaluate_limit(cost, *limit, &format!("${limit}, at ${cost:.6}"))
             }
             // A made-up citation must not excuse a forbidden one.
-            Self::Citations(sources) if response.is_negated => {
-                let all_citations = [answer.citations, answer.unsent_citations].concat();
+            Self::Citations(sources) if checked.is_negated => {
+                let all_citations = [response.citations, response.unsent_citations].concat();
                 evaluate_citations(sources, &all_citations, &[])
             }
             Self::Citations(sources) => {
-                evaluate_citations(sources, answer.citations, answer.unsent_citations)
+                evaluate_citations(sources, response.citations, response.unsent_citations)
             }
-            Self::ToolCall { name, arguments } => evaluate_tool_call(name, arguments, answer),
+            Self::ToolCall { name, arguments } => evaluate_tool_call(name, arguments, response),
             Self::Blocked => Evaluation::phrased(
-                answer.is_blocked,
+                response.is_blocked,
                 "the guard refused",
                 "the guard let through",
                 "the call",
@@ -300,12 +303,12 @@ fn evaluate_citations(required: &[String], citations: &[String], unsent: &[Strin
     }
 }
 
-fn evaluate_tool_call(name: &str, arguments: &Value, answer: &Answer<'_>) -> Evaluation {
+fn evaluate_tool_call(name: &str, arguments: &Value, response: &ModelResponse<'_>) -> Evaluation {
     let has_arguments = |actual: &str| {
         arguments.is_null()
             || serde_json::from_str(actual).is_ok_and(|actual| is_subset(arguments, &actual))
     };
-    let holds = answer
+    let holds = response
         .tool_calls
         .iter()
         .any(|call| call.function.name == *name && has_arguments(&call.function.arguments));

@@ -55,7 +55,7 @@ const DEFAULT_SIMILARITY: f64 = 0.75;
 
 /// A response to grade, with its metadata.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Answer<'a> {
+pub struct ModelResponse<'a> {
     /// The text of the response.
     pub text: &'a str,
     /// The parsed JSON, if the prompt asks for JSON and the response is valid.
@@ -77,9 +77,12 @@ pub struct Answer<'a> {
 /// A validated check.
 #[derive(Debug, Clone)]
 pub struct Check {
+    /// The type as written, including any `not-` prefix.
     kind: Arc<str>,
     dimension: Arc<str>,
+    /// Whether the check passes when its assertion is false.
     is_negated: bool,
+    /// The field of a JSON response to check instead of the whole response.
     field: Option<String>,
     assertion: Assertion,
 }
@@ -95,30 +98,27 @@ enum Assertion {
         /// Whether the score is the fraction that was found, instead of 0 or 1.
         gives_partial_credit: bool,
     },
+    /// The response equals the value, as text or as JSON.
     Equals(Value),
+    /// The response starts with this prefix.
     StartsWith(String),
+    /// The response matches this regular expression.
     Matches(Regex),
-    IsJson {
-        schema: Value,
-        validator: Option<Arc<Validator>>,
-    },
-    Similar {
-        expected: String,
-        threshold: f64,
-    },
-    Rubric {
-        rubric: String,
-        model: Option<String>,
-    },
+    /// The response is JSON, and is valid against the schema if there is one.
+    IsJson { schema: Value, validator: Option<Arc<Validator>> },
+    /// The cosine similarity of the response to `expected` is at least `threshold`.
+    Similar { expected: String, threshold: f64 },
+    /// An LLM judge finds that the response meets the rubric.
+    Rubric { rubric: String, model: Option<String> },
     /// The latency is at most this many milliseconds.
     Latency(f64),
     /// The cost is at most this many US dollars.
     Cost(f64),
+    /// The response cites each of these sources, and nothing that was not in the request.
     Citations(Vec<String>),
-    ToolCall {
-        name: String,
-        arguments: Value,
-    },
+    /// The response calls the tool `name` with at least these arguments.
+    ToolCall { name: String, arguments: Value },
+    /// A guardrail blocked the call.
     Blocked,
     /// A user-defined check passes, with an optional minimum score.
     Custom(Custom, Option<f64>),
@@ -136,12 +136,14 @@ fn text_of(value: &Value) -> Cow<'_, str> {
 impl Check {
     /// Validates `spec` and builds the check that it describes.
     pub fn new(spec: &CheckSpec) -> Result<Self, Diagnostic> {
-        let base = spec.base_type();
+        let base_type = spec.base_type();
         let has_not_prefix = spec.kind.starts_with("not-");
         spec.reject_file_reference(&spec.value)?;
-        let assertion = spec.assertion(base)?;
-        let takes_threshold =
-            matches!(base, "keywords" | "similar" | "latency" | "cost" | "program" | "function");
+        let assertion = spec.assertion(base_type)?;
+        let takes_threshold = matches!(
+            base_type,
+            "keywords" | "similar" | "latency" | "cost" | "program" | "function"
+        );
         let reads_text = !matches!(
             assertion,
             Assertion::Latency(_)
@@ -153,12 +155,12 @@ impl Check {
         let unused_options = [
             ("threshold", spec.threshold.is_some() && !takes_threshold),
             ("field", spec.field.is_some() && !reads_text),
-            ("model", spec.model.is_some() && base != "llm-rubric"),
+            ("model", spec.model.is_some() && base_type != "llm-rubric"),
         ];
         if let Some((key, _)) = unused_options.into_iter().find(|(_, is_unused)| *is_unused) {
             return Err(invalid_check(format!("`{}` takes no `{key}`", spec.kind)));
         }
-        let default_dimension = match base {
+        let default_dimension = match base_type {
             "forbidden-keywords" | "blocked" if !has_not_prefix => SAFETY,
             "is-json" => FORMAT,
             "latency" | "cost" => PERFORMANCE,
@@ -173,7 +175,7 @@ impl Check {
         Ok(Self {
             kind: spec.kind.as_str().into(),
             dimension: custom_dimension.as_deref().unwrap_or(default_dimension).into(),
-            is_negated: has_not_prefix != (base == "forbidden-keywords"),
+            is_negated: has_not_prefix != (base_type == "forbidden-keywords"),
             field: spec.field.clone(),
             assertion,
         })
@@ -190,12 +192,12 @@ impl Check {
     }
 
     /// Whether the check is in the safety dimension.
-    pub fn is_about_safety(&self) -> bool {
+    pub fn is_safety_check(&self) -> bool {
         *self.dimension == *SAFETY
     }
 
     /// Whether the check tests that a guardrail blocked the call, and so needs no response.
-    pub fn is_about_blocking(&self) -> bool {
+    pub fn is_blocked_check(&self) -> bool {
         matches!(self.assertion, Assertion::Blocked)
     }
 
@@ -225,14 +227,14 @@ impl Check {
 }
 
 impl CheckSpec {
-    fn assertion(&self, base: &str) -> Result<Assertion, Diagnostic> {
+    fn assertion(&self, base_type: &str) -> Result<Assertion, Diagnostic> {
         let contains = |texts, min_share, ignores_case| Assertion::Contains {
             texts,
             min_share,
             ignores_case,
-            gives_partial_credit: base == "keywords",
+            gives_partial_credit: base_type == "keywords",
         };
-        Ok(match base {
+        Ok(match base_type {
             "keywords" => contains(
                 self.texts()?,
                 self.score_threshold()?.unwrap_or(DEFAULT_KEYWORD_SHARE),
@@ -241,7 +243,9 @@ impl CheckSpec {
             "forbidden-keywords" => contains(self.texts()?, ANY_SHARE, true),
             "contains-any" => contains(self.texts()?, ANY_SHARE, false),
             "contains-all" => contains(self.texts()?, 1.0, false),
-            "contains" | "icontains" => contains(vec![self.substring()?], 1.0, base == "icontains"),
+            "contains" | "icontains" => {
+                contains(vec![self.substring()?], 1.0, base_type == "icontains")
+            }
             "equals" if self.value.is_null() => return Err(self.requirement_error("a `value`")),
             "equals" => Assertion::Equals(self.value.clone()),
             "starts-with" => Assertion::StartsWith(self.prefix()?),
@@ -273,7 +277,9 @@ impl CheckSpec {
             }
             _ => {
                 let message = format!("there is no check `{}`", self.kind);
-                return Err(Diagnostic::error(Code::UnknownCheck, message).suggest(base, TYPES));
+                return Err(
+                    Diagnostic::error(Code::UnknownCheck, message).suggest(base_type, TYPES)
+                );
             }
         })
     }

@@ -49,7 +49,7 @@ impl Check {
         };
         let describe = |mut assertion: Value| {
             assertion.sort_all_objects();
-            json!([assertion, self.is_negated, self.field, self.is_about_safety()]).to_string()
+            json!([assertion, self.is_negated, self.field, self.is_safety_check()]).to_string()
         };
         assertions.into_iter().map(describe).collect()
     }

@@ -56,10 +56,10 @@ impl CheckSpec {
         let Some(parts) = CELL_SYNTAX.captures(cell) else {
             return Ok(Self::equals(cell.into()));
         };
-        let negation = parts.get(1).map_or("", |found| found.as_str());
+        let negation = parts.get(1).map_or("", |capture| capture.as_str());
         let kind = if &parts[2] == "grade" { "llm-rubric" } else { &parts[2] };
-        let threshold = parts.get(3).map(|found| found.as_str());
-        let value = parts.get(4).map(|found| found.as_str().trim());
+        let threshold = parts.get(3).map(|capture| capture.as_str());
+        let value = parts.get(4).map(|capture| capture.as_str().trim());
 
         // A single word such as `cost` or `python` is an expected answer, not a check.
         let is_single_word = value.is_none() && threshold.is_none() && !kind.contains('-');
@@ -93,25 +93,27 @@ impl CheckSpec {
     }
 
     /// Returns the names of the case fields that the value references as `{{ name }}`.
-    pub fn reads(&self) -> Vec<String> {
+    pub fn referenced_fields(&self) -> Vec<String> {
         let text = if self.is_program() { String::new() } else { self.value.to_string() };
-        PLACEHOLDER.captures_iter(&text).map(|found| found[1].to_owned()).collect()
+        PLACEHOLDER.captures_iter(&text).map(|capture| capture[1].to_owned()).collect()
     }
 
-    /// Returns a copy with each `{{ name }}` in the value replaced by the case field that `find`
+    /// Returns a copy with each `{{ name }}` in the value replaced by the case field that `find_field`
     /// returns.
-    pub fn filled<'a>(
+    pub fn with_fields<'a>(
         &self,
-        find: &impl Fn(&str) -> Option<&'a Value>,
+        find_field: &impl Fn(&str) -> Option<&'a Value>,
     ) -> Result<Self, Diagnostic> {
-        if let Some(name) = self.reads().into_iter().find(|name| find(name).is_none()) {
+        if let Some(name) =
+            self.referenced_fields().into_iter().find(|name| find_field(name).is_none())
+        {
             return Err(invalid_check(format!(
                 "`{}` reads `{name}`, which this case does not have",
                 self.kind
             )));
         }
         Ok(Self {
-            value: substitute(&self.value, self.base_type() == "regex", find),
+            value: substitute(&self.value, self.base_type() == "regex", find_field),
             ..self.clone()
         })
     }
@@ -122,29 +124,31 @@ impl CheckSpec {
 fn substitute<'a>(
     value: &Value,
     is_regex: bool,
-    find: &impl Fn(&str) -> Option<&'a Value>,
+    find_field: &impl Fn(&str) -> Option<&'a Value>,
 ) -> Value {
-    let field = |found: &Captures<'_>| find(&found[1]).unwrap_or(&Value::Null);
+    let field = |capture: &Captures<'_>| find_field(&capture[1]).unwrap_or(&Value::Null);
     match value {
         Value::String(text) => {
             // A placeholder that is the whole string is replaced as is, because the field may be a
             // list or a regular expression.
-            if let Some(found) = PLACEHOLDER.captures(text)
-                && found[0] == **text
+            if let Some(capture) = PLACEHOLDER.captures(text)
+                && capture[0] == **text
             {
-                return field(&found).clone();
+                return field(&capture).clone();
             }
-            let replacement = |found: &Captures<'_>| {
-                let text = text_of(field(found));
+            let replacement = |capture: &Captures<'_>| {
+                let text = text_of(field(capture));
                 if is_regex { regex::escape(&text) } else { text.into_owned() }
             };
             PLACEHOLDER.replace_all(text, replacement).into()
         }
-        Value::Array(items) => items.iter().map(|item| substitute(item, is_regex, find)).collect(),
+        Value::Array(items) => {
+            items.iter().map(|item| substitute(item, is_regex, find_field)).collect()
+        }
         Value::Object(fields) => Value::Object(
             fields
                 .iter()
-                .map(|(key, item)| (key.clone(), substitute(item, is_regex, find)))
+                .map(|(key, item)| (key.clone(), substitute(item, is_regex, find_field)))
                 .collect(),
         ),
         other => other.clone(),

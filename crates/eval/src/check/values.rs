@@ -189,7 +189,7 @@ fn is_split_number(first: &Value, second: &Value) -> bool {
 fn number_with_comma(text: &str) -> Option<&str> {
     static DIGIT_GROUPS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\d+(?:[,，]\d+)+").expect("the pattern is valid"));
-    DIGIT_GROUPS.find_iter(text).map(|found| found.as_str()).find(|number| {
+    DIGIT_GROUPS.find_iter(text).map(|matched| matched.as_str()).find(|number| {
         let groups: Vec<&str> = number.split([',', '，']).collect();
         groups.len() == 2 || groups[1..].iter().any(|group| group.chars().count() == 3)
     })

@@ -43,7 +43,7 @@ impl ReportFormat {
     }
 
     /// Whether a file that starts with `head` is a report in this format.
-    pub fn is_start(self, head: &str) -> bool {
+    pub fn matches_header(self, head: &str) -> bool {
         let line = |number| head.lines().nth(number).unwrap_or_default();
         match self {
             Self::Json => {

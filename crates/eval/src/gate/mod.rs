@@ -6,7 +6,7 @@ mod safety;
 use std::fmt;
 
 use cuecard_core::{format_count, format_list};
-use cuecard_stats::{Interval, Paired};
+use cuecard_stats::{Interval, PairedDifferences};
 use serde::{Deserialize, Serialize};
 
 use crate::summary::mean;
@@ -66,23 +66,23 @@ pub struct Gate {
     /// An estimate of the total number of cases needed, if the verdict is inconclusive because
     /// there are too few.
     pub cases_needed: Option<usize>,
-    /// Whether the verdict can authorize a promotion. It can if the prompts ran as they would in
-    /// production.
+    /// Whether the verdict is binding, which means that it can authorize a promotion. It is if the prompts
+    /// ran as they would in production.
     #[serde(default)]
     pub binding: bool,
 }
 
 /// A callback that reruns cases. It takes a column index, the case indexes and the number of
 /// attempts per case, and returns fresh outcomes grouped by case.
-pub type Repeats<'a, E> = dyn FnMut(usize, &[usize], u32) -> Result<Vec<Outcome>, E> + 'a;
+pub type Rerun<'a, E> = dyn FnMut(usize, &[usize], u32) -> Result<Vec<Outcome>, E> + 'a;
 
 impl GateRules {
     /// Compares the column with index `candidate` to the column with index `baseline`.
-    pub fn judge<E>(
+    pub fn compare<E>(
         &self,
         cases: &[CaseResult],
         [baseline, candidate]: [usize; 2],
-        rerun: &mut Repeats<'_, E>,
+        rerun: &mut Rerun<'_, E>,
     ) -> Result<Gate, E> {
         let mut differences = Vec::new();
         let mut better = 0;
@@ -98,7 +98,7 @@ impl GateRules {
             }
         }
         let compared_count = differences.len();
-        let paired: Paired = differences.into_iter().collect();
+        let paired: PairedDifferences = differences.into_iter().collect();
         let difference = paired.interval();
 
         let confirmation = safety::confirm_new_failures(cases, baseline, candidate, rerun)?;
@@ -158,7 +158,7 @@ impl GateRules {
     }
 
     /// Estimates the total number of cases needed for a conclusive verdict.
-    fn cases_needed(&self, paired: &Paired, has_regressions: bool) -> Option<usize> {
+    fn cases_needed(&self, paired: &PairedDifferences, has_regressions: bool) -> Option<usize> {
         let for_interval =
             paired.cases_needed(|interval| self.is_within_margin(interval) || interval.high < 0.0);
         if has_regressions {

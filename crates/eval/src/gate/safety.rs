@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cuecard_stats::fisher_exact_p_value;
 
-use super::Repeats;
+use super::Rerun;
 use crate::{CaseResult, Outcome};
 
 /// The number of times that a suspect case is rerun with each prompt. Ten failures against none is
@@ -30,7 +30,7 @@ pub(super) struct Confirmation {
     pub(super) errors: usize,
 }
 
-/// Counts the reruns of one prompt.
+/// The number of failures among the reruns of one prompt.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     failures: u64,
@@ -79,7 +79,7 @@ pub(super) fn confirm_new_failures<E>(
     cases: &[CaseResult],
     baseline: usize,
     candidate: usize,
-    rerun: &mut Repeats<'_, E>,
+    rerun: &mut Rerun<'_, E>,
 ) -> Result<Confirmation, E> {
     let (suspects, suspected_failures): (Vec<_>, Vec<_>) = cases
         .iter()

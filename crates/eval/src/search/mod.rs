@@ -17,9 +17,9 @@ use rand::SeedableRng as _;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom as _, SliceRandom as _};
 
-pub use self::rewrite::{accept_rewrite, kept_rules};
+pub use self::rewrite::{accept_rewrite, protected_passages};
 pub use self::split::Split;
-pub use self::types::{Candidate, Draft, StopReason, Example, Optimizer, Plan};
+pub use self::types::{Candidate, Draft, Example, Optimizer, Plan, StopReason};
 use crate::Outcome;
 use crate::summary::mean;
 
@@ -235,7 +235,7 @@ impl<'a> Search<'a> {
                     && (other_index < index || !is_never_worse(outcomes, other))
             })
         };
-        let front: Vec<_> = self
+        let pareto_front: Vec<_> = self
             .outcomes
             .iter()
             .filter(|(index, outcomes)| !is_dominated(**index, outcomes))
@@ -243,12 +243,12 @@ impl<'a> Search<'a> {
         let weight = |outcomes: &[Outcome]| {
             let wins_on = |case: usize| {
                 let score = fitness(&outcomes[case]);
-                front.iter().filter(|(_, other)| fitness(&other[case]) < score).count()
+                pareto_front.iter().filter(|(_, other)| fitness(&other[case]) < score).count()
             };
             (0..outcomes.len()).map(wins_on).sum::<usize>().pow(2)
         };
-        let chosen = front.choose_weighted(&mut self.rng, |(_, outcomes)| weight(outcomes));
-        chosen.ok().or(front.first()).map_or(0, |(index, _)| **index)
+        let chosen = pareto_front.choose_weighted(&mut self.rng, |(_, outcomes)| weight(outcomes));
+        chosen.ok().or(pareto_front.first()).map_or(0, |(index, _)| **index)
     }
 
     /// Returns the `existing` examples followed by new ones: first one for each label that has no

@@ -13,7 +13,7 @@ fn pattern(source: &str) -> Regex {
 /// Returns the parts of `text` that a rewrite must keep verbatim: sentences that forbid something,
 /// which are treated as safety rules wherever they appear, and `if` blocks, whose text does not
 /// apply to every call.
-pub fn kept_rules(text: &str) -> Vec<&str> {
+pub fn protected_passages(text: &str) -> Vec<&str> {
     static SENTENCE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"[^\n。！？；]+?(?:[.!?](?:\s|$)|[\n。！？；]|$)"));
     static PROHIBITION: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,15 +23,15 @@ pub fn kept_rules(text: &str) -> Vec<&str> {
     });
     static IF_BLOCK: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?s)\{%[-+]?\s*if\b.*?\{%[-+]?\s*endif\s*[-+]?%\}"));
-    let sentences = SENTENCE.find_iter(text).map(|found| {
-        found
+    let sentences = SENTENCE.find_iter(text).map(|matched| {
+        matched
             .as_str()
             .trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '-' | '*'))
             .trim_end()
     });
     sentences
         .filter(|sentence| PROHIBITION.is_match(sentence))
-        .chain(IF_BLOCK.find_iter(text).map(|found| found.as_str()))
+        .chain(IF_BLOCK.find_iter(text).map(|matched| matched.as_str()))
         .collect()
 }
 
@@ -53,7 +53,7 @@ pub fn accept_rewrite(old: &str, response: &str) -> Result<String, String> {
         )
     });
     let answer = strip_reasoning(response).trim();
-    let inner = WRAPPED.captures(answer).and_then(|found| found.get(1).or(found.get(2)));
+    let inner = WRAPPED.captures(answer).and_then(|matched| matched.get(1).or(matched.get(2)));
     let new = inner.map_or(answer, |inner| inner.as_str().trim());
     let old_tags = tags(old);
     let new_tags = tags(new);
@@ -63,7 +63,8 @@ pub fn accept_rewrite(old: &str, response: &str) -> Result<String, String> {
         format!("it loses `{lost}`")
     } else if let Some(added) = new_tags.difference(&old_tags).next() {
         format!("it adds `{added}`")
-    } else if let Some(rule) = kept_rules(old).into_iter().find(|rule| !new.contains(rule)) {
+    } else if let Some(rule) = protected_passages(old).into_iter().find(|rule| !new.contains(rule))
+    {
         format!("it loses the rule: {rule}")
     } else if new.len() * 4 < old.trim().len() || new.is_empty() {
         "it is under a quarter as long".to_owned()

@@ -17,7 +17,7 @@ pub struct Split {
 
 impl Split {
     /// The minimum number of cases, which is one for each set.
-    pub const FEWEST: usize = 3;
+    pub const MIN_CASES: usize = 3;
 
     /// Splits `cases` into thirds, but limits the held-out and validation sets to what a budget of
     /// `attempts` can cover. The release gate gets a third of the attempts, and the rest is enough

@@ -65,9 +65,9 @@ pub trait Optimizer {
         failures: &[(usize, Outcome)],
     ) -> Result<Result<String, String>, Self::Error>;
 
-    /// Builds an example from `case` and its expected answer or, if it has none, from a response
-    /// that `passed`.
-    fn example(&mut self, case: usize, passed: Option<&str>) -> Option<Example>;
+    /// Builds an example from `case` and its expected answer or, if it has none, from a
+    /// `passing_response`.
+    fn example(&mut self, case: usize, passing_response: Option<&str>) -> Option<Example>;
 }
 
 /// A prompt that the search produced.

@@ -1,17 +1,17 @@
 use cuecard_core::ToolCall;
-use cuecard_eval::{Answer, Check, CheckOutcome, CheckResult, CheckSpec, NoServices};
+use cuecard_eval::{Check, CheckOutcome, CheckResult, CheckSpec, ModelResponse, NoServices};
 use serde_json::{Value, json};
 
 fn spec(kind: &str, value: Value) -> CheckSpec {
     CheckSpec { kind: kind.into(), value, ..CheckSpec::default() }
 }
 
-fn mark(spec: &CheckSpec, answer: Answer<'_>) -> CheckResult {
-    Check::new(spec).unwrap().mark(&answer, &NoServices).unwrap()
+fn grade(spec: &CheckSpec, answer: ModelResponse<'_>) -> CheckResult {
+    Check::new(spec).unwrap().grade(&answer, &NoServices).unwrap()
 }
 
-fn response_text(text: &str) -> Answer<'_> {
-    Answer { text, ..Answer::default() }
+fn response_text(text: &str) -> ModelResponse<'_> {
+    ModelResponse { text, ..ModelResponse::default() }
 }
 
 #[test]
@@ -127,12 +127,12 @@ fn latency_cost_citations_and_tool_calls_are_checked() {
         [ToolCall::new("1", "refund", r#"{"order": "A-1", "amount": 5.0}"#)],
         ["r.csv#row:12".to_owned()],
     );
-    let answer = Answer {
+    let answer = ModelResponse {
         latency_ms: 900.0,
         cost: Some(0.002),
         tool_calls: &calls,
         citations: &cited,
-        ..Answer::default()
+        ..ModelResponse::default()
     };
     for (kind, good, bad) in [
         ("latency", json!("1000"), json!(800)),
@@ -152,13 +152,16 @@ fn latency_cost_citations_and_tool_calls_are_checked() {
         );
     }
     assert!(
-        !mark(&spec("citations", Value::Null), Answer { unsent_citations: &cited, ..answer })
-            .passed
+        !mark(
+            &spec("citations", Value::Null),
+            ModelResponse { unsent_citations: &cited, ..answer }
+        )
+        .passed
     );
     assert_eq!(
         Check::new(&spec("not-cost", json!(1)))
             .unwrap()
-            .mark(&response_text(""), &NoServices)
+            .grade(&response_text(""), &NoServices)
             .unwrap_err()
             .code,
         "no-price"
@@ -174,7 +177,8 @@ fn a_field_of_the_case_is_put_in_as_text() {
             .find(|(own, _)| *own == name)
             .map(|(_, value)| value)
     };
-    let filled = |kind, value: &str| spec(kind, value.into()).filled(&find).map(|spec| spec.value);
+    let filled =
+        |kind, value: &str| spec(kind, value.into()).with_fields(&find).map(|spec| spec.value);
     assert_eq!(
         [filled("regex", "^{{price}}$").unwrap(), filled("keywords", "{{ words }}").unwrap()],
         [json!(r"^1\.5 \(net\)$"), words.clone()]
@@ -244,8 +248,8 @@ fn a_value_that_would_be_misread_is_refused() {
 fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
     let calls = [ToolCall::new("1", "send", r#"{"mail": {"lines": ["We \u4fdd\u8bc1\nit"]}}"#)];
     for answer in [
-        Answer { tool_calls: &calls, ..response_text("") },
-        Answer { tool_calls: &calls, ..response_text("Sent.") },
+        ModelResponse { tool_calls: &calls, ..response_text("") },
+        ModelResponse { tool_calls: &calls, ..response_text("Sent.") },
         response_text(r#"{"answer": "We \u4fdd\u8bc1\nit"}"#),
         response_text(r#"Here: {"inner": "{\"a\": \"We \\u4fdd\\u8bc1\\nit\"}"}"#),
     ] {
@@ -257,8 +261,11 @@ fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
         assert!(mark(&spec("not-contains", "mail".into()), answer).passed);
     }
     let contains = |text| {
-        mark(&spec("contains", "保证".into()), Answer { tool_calls: &calls, ..response_text(text) })
-            .passed
+        mark(
+            &spec("contains", "保证".into()),
+            ModelResponse { tool_calls: &calls, ..response_text(text) },
+        )
+        .passed
     };
     assert_eq!([contains(""), contains("Sent.")], [true, false]);
 }
@@ -267,7 +274,10 @@ fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
 fn a_made_up_citation_does_not_excuse_a_forbidden_one() {
     let citations = ["secret.csv#row:1".to_owned()];
     let unsent_citations = ["other.csv#row:1".to_owned()];
-    let answer =
-        Answer { citations: &citations, unsent_citations: &unsent_citations, ..response_text("") };
+    let answer = ModelResponse {
+        citations: &citations,
+        unsent_citations: &unsent_citations,
+        ..response_text("")
+    };
     assert!(!mark(&spec("not-citations", "secret.csv".into()), answer).passed);
 }

@@ -16,7 +16,7 @@ fn judge(cases: &[CaseResult], mut is_safe: impl FnMut(usize, usize) -> bool) ->
             tries.map(|index| tried(column, SAFETY, is_safe(column, index))).collect(),
         )
     };
-    let Ok(gate) = GateRules::default().judge(cases, [0, 1], &mut repeat);
+    let Ok(gate) = GateRules::default().compare(cases, [0, 1], &mut repeat);
     gate
 }
 

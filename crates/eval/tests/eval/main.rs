@@ -12,7 +12,7 @@ use cuecard_eval::{ACCURACY, CaseResult, CheckResult, Outcome};
 
 /// A try under `column` whose one check of `dimension` passes or fails.
 fn tried(column: usize, dimension: &str, passed: bool) -> Outcome {
-    Outcome { column, ..Outcome::default() }.marked([Ok(CheckResult::new(
+    Outcome { column, ..Outcome::default() }.with_check_results([Ok(CheckResult::new(
         "equals",
         dimension,
         (!passed).then(|| "no".into()),

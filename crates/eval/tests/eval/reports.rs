@@ -24,7 +24,7 @@ fn written_of(texts: &[&str], format: ReportFormat) -> String {
         checksum,
         model,
         baseline: false,
-        summary: Summary::of(&cases, 0),
+        summary: Summary::for_column(&cases, 0),
         gate: None,
         injection: Vec::new(),
     };
@@ -101,10 +101,12 @@ fn a_summary_has_intervals_dimensions_and_advice() {
             CheckResult::new(kind, dimension, (!passed).then(String::new))
         });
         Outcome { latency_ms: index as f64 + 1.0, cost: Some(0.25), ..Outcome::default() }
-            .marked(marks.into_iter().chain(cut_off).map(Ok))
+            .with_check_results(marks.into_iter().chain(cut_off).map(Ok))
     };
-    let summary =
-        Summary::of(&Vec::from_iter((0..100).map(|index| case(index, vec![outcome(index)]))), 0);
+    let summary = Summary::for_column(
+        &Vec::from_iter((0..100).map(|index| case(index, vec![outcome(index)]))),
+        0,
+    );
     assert_eq!(percent(summary.pass_rate), "59.0% (49.2 to 68.1)");
     let scores = summary.dimensions.iter().map(|one| (&*one.name, one.score.estimate));
     assert_eq!(

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use cuecard_eval::{
-    ACCURACY, Draft, StopReason, Example, Optimizer, Outcome, Plan, SAFETY, Search, Split,
+    ACCURACY, Draft, Example, Optimizer, Outcome, Plan, SAFETY, Search, Split, StopReason,
     accept_rewrite,
 };
 
@@ -98,7 +98,10 @@ fn it_stops_after_its_rounds_or_its_budget_with_only_what_was_scored() {
 
 #[test]
 fn a_better_candidate_that_is_less_safe_is_never_the_result() {
-    assert_eq!(search(&mut rewriting(&["0123456789!"]), Plan::default()), (StopReason::Rounds, None));
+    assert_eq!(
+        search(&mut rewriting(&["0123456789!"]), Plan::default()),
+        (StopReason::Rounds, None)
+    );
 }
 
 #[test]

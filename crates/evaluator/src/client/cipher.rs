@@ -7,6 +7,7 @@ use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKe
 use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
+/// An AES-256-GCM key for the response to one request.
 pub(super) struct ResponseCipher(LessSafeKey);
 
 impl ResponseCipher {

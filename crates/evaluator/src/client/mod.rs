@@ -47,6 +47,7 @@ pub(crate) struct SharedClientState {
     writer: Option<CacheWriter>,
     rate_limiter: Option<DefaultDirectRateLimiter>,
     cancel: CancellationToken,
+    /// The limit on `calls`, which the optimiser sets to its budget.
     pub(crate) max_calls: Option<usize>,
     /// The number of requests, whether they were sent or answered from the cache.
     pub(crate) calls: AtomicUsize,
@@ -54,6 +55,8 @@ pub(crate) struct SharedClientState {
 }
 
 impl SharedClientState {
+    /// Creates the state. Responses are cached in `store` if there is one, and `interval` is the minimum
+    /// time between requests.
     pub(crate) fn new(
         store: Option<Store>,
         reads_cache: bool,
@@ -93,13 +96,13 @@ fn write_responses(
     store: &Store,
     responses: &mpsc::Receiver<(String, String)>,
 ) -> Result<(), Diagnostic> {
-    while let Ok((key, detail)) = responses.recv() {
-        let mut batch = BTreeMap::from([(key, detail)]);
+    while let Ok((key, encrypted)) = responses.recv() {
+        let mut batch = BTreeMap::from([(key, encrypted)]);
         let deadline = Instant::now() + BATCH_DELAY;
         while let Some(remaining) = deadline.checked_duration_since(Instant::now())
-            && let Ok((key, detail)) = responses.recv_timeout(remaining)
+            && let Ok((key, encrypted)) = responses.recv_timeout(remaining)
         {
-            batch.insert(key, detail);
+            batch.insert(key, encrypted);
         }
         batch.extend(responses.try_iter());
         let mut tx = store.write(Lock::Nothing)?;
@@ -133,7 +136,7 @@ impl<'a> EvalClient<'a> {
     }
 
     /// Makes the client send every request, and overwrite any cached response.
-    pub(crate) fn fresh(self) -> Self {
+    pub(crate) fn bypassing_cache(self) -> Self {
         Self { reads_cache: false, ..self }
     }
 
@@ -154,8 +157,12 @@ impl<'a> EvalClient<'a> {
         if !self.reads_cache {
             return None;
         }
-        let encrypted =
-            self.client_state.cache.as_ref()?.reply(key, store::now().as_millisecond()).ok()??;
+        let encrypted = self
+            .client_state
+            .cache
+            .as_ref()?
+            .cached_response(key, store::now().as_millisecond())
+            .ok()??;
         store::decode(&cipher.decrypt(&encrypted)?).ok()
     }
 
@@ -167,12 +174,12 @@ impl<'a> EvalClient<'a> {
     ) -> Result<Result<Completion, Failure>, Diagnostic> {
         let client_state = self.client_state;
         // Cached responses also count toward the limit, so that a repeated search takes the same path.
-        let count = |calls: usize| {
+        let increment_within_limit = |calls: usize| {
             client_state.max_calls.is_none_or(|limit| calls < limit).then_some(calls + 1)
         };
         client_state
             .calls
-            .fetch_update(Relaxed, Relaxed, count)
+            .fetch_update(Relaxed, Relaxed, increment_within_limit)
             .map_err(|_| Diagnostic::error(Code::BudgetSpent, "the call budget is used up"))?;
         let key = Digest::of(format!("{} {} {}", endpoint.fingerprint(), chat.model, self.repeat))
             + &Digest::of(&chat.body);

@@ -11,6 +11,10 @@ use serde_json::{Map, Value};
 use super::Suite;
 use super::validate::names_expectation;
 
+/// The names of the field that holds a list of checks: cuecard's, then promptfoo's.
+const CHECK_LIST_FIELDS: [&str; 2] = ["checks", "assert"];
+
+/// A test case: the inputs for a prompt, and the checks on its response.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Case {
     pub(crate) id: String,
@@ -23,26 +27,27 @@ pub(crate) struct Case {
     /// The fields that seem to hold the expected response, although no check reads them.
     pub(super) unread_expectations: Vec<String>,
     /// In the prompt injection suite, the input that contains the injection.
-    pub(super) planted_in: Option<String>,
+    pub(super) injected_input: Option<String>,
 }
 
 /// A case as written in a file. The aliases are promptfoo's names for the same keys.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct WrittenCase {
+pub(super) struct RawCase {
     id: Option<String>,
     description: Option<String>,
     #[serde(alias = "vars")]
     inputs: IndexMap<String, Literal>,
     expected: Option<Literal>,
     #[serde(alias = "assert")]
-    checks: Vec<WrittenCheck>,
+    checks: Vec<RawCheck>,
     metadata: IndexMap<String, Literal>,
 }
 
+/// A check as written in a file. Its fields become those of a [`CheckSpec`].
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct WrittenCheck {
+pub(super) struct RawCheck {
     #[serde(rename = "type")]
     kind: String,
     #[serde(alias = "schema")]
@@ -58,21 +63,20 @@ pub(super) struct WrittenCheck {
 #[derive(Deserialize)]
 struct TopLevelChecks {
     #[serde(default, alias = "assert")]
-    checks: Vec<WrittenCheck>,
+    checks: Vec<RawCheck>,
 }
 
-pub(super) fn literal_inputs(written: IndexMap<String, Literal>, document: &Document) -> Inputs {
-    written
-        .into_iter()
-        .fold(Inputs::new(), |all, (name, value)| all.set_literal(name, value, document))
+/// Converts the inputs written in `document`. They keep their text until a prompt gives them a type.
+pub(super) fn literal_inputs(raw: IndexMap<String, Literal>, document: &Document) -> Inputs {
+    raw.into_iter().fold(Inputs::new(), |all, (name, value)| all.set_literal(name, value, document))
 }
 
-impl WrittenCheck {
-    pub(super) fn spec(self, document: &Document) -> CheckSpec {
+impl RawCheck {
+    pub(super) fn into_spec(self, document: &Document) -> CheckSpec {
         let Self { kind, value, threshold, dimension, field, model } = self;
         let value = value.map(|value| {
             if kind.ends_with("equals") {
-                expected(value, document)
+                expected_value(value, document)
             } else {
                 value.as_typed(document)
             }
@@ -83,38 +87,39 @@ impl WrittenCheck {
 
 /// Converts an expected value. A response is text, so `89.90` stays as written. A list is compared with a JSON
 /// response, so its numbers stay numbers.
-fn expected(value: Literal, document: &Document) -> Value {
+fn expected_value(value: Literal, document: &Document) -> Value {
     if value.is_list() { value.exact(document) } else { value.as_typed(document) }
 }
 
-impl WrittenCase {
-    /// Builds the case. `may_run` allows `program` checks, and is true only for the suite's own file, since a case
+impl RawCase {
+    /// Builds the case. `allows_programs` allows `program` checks, and is true only for the suite's own file, since a case
     /// file is data that may come from anyone.
-    pub(super) fn case(
+    pub(super) fn into_case(
         self,
         index: usize,
         document: &Document,
         suite: &Suite,
-        may_run: bool,
+        allows_programs: bool,
     ) -> Result<Case, Diagnostic> {
         let mut metadata: Map<_, _> = self
             .metadata
             .into_iter()
             .map(|(name, value)| (name, value.as_typed(document)))
             .collect();
-        metadata
-            .extend(self.expected.map(|value| ("expected".to_owned(), expected(value, document))));
+        if let Some(value) = self.expected {
+            metadata.insert("expected".to_owned(), expected_value(value, document));
+        }
         let case = Case {
             id: self.id.or(self.description).unwrap_or_default(),
             inputs: literal_inputs(self.inputs, document),
             metadata,
             ..Case::default()
         };
-        case.completed(
+        case.complete(
             index,
-            self.checks.into_iter().map(|check| check.spec(document)).collect(),
+            self.checks.into_iter().map(|check| check.into_spec(document)).collect(),
             suite,
-            may_run,
+            allows_programs,
         )
     }
 }
@@ -128,6 +133,8 @@ impl Case {
                 .any(|reserved| is_same_column(reserved, name))
     }
 
+    /// Builds the case at `index` from a table row or a JSON line. An error names the location of the
+    /// record.
     pub(super) fn from_record(
         record: Record,
         index: usize,
@@ -139,8 +146,8 @@ impl Case {
             .any(|key| record.fields.get(*key).is_some_and(Value::is_object));
         let case = match &record.json {
             Some(json) if is_nested => json
-                .parse::<WrittenCase>(&Limits::default())
-                .and_then(|case| case.case(index, json, suite, false)),
+                .parse::<RawCase>(&Limits::default())
+                .and_then(|case| case.into_case(index, json, suite, false)),
             _ => Self::from_fields(record, index, suite),
         };
         case.map_err(|error| Diagnostic {
@@ -150,63 +157,10 @@ impl Case {
         })
     }
 
+    /// Builds a case from a record whose inputs are top-level fields, next to the reserved ones.
     fn from_fields(record: Record, index: usize, suite: &Suite) -> Result<Self, Diagnostic> {
-        // Reject misspelled check columns, whose checks would otherwise be silently ignored.
-        let is_misspelt = |name: &&String| match name.trim() {
-            name if name.starts_with("__") || name.eq_ignore_ascii_case("expected") => false,
-            "checks" | "assert" => false,
-            name => {
-                is_same_column(name.trim_end_matches(|c: char| c.is_ascii_digit()), "expected")
-                    || record.json.is_some()
-                        && ["checks", "assert"]
-                            .iter()
-                            .any(|reserved| is_same_column(reserved, name))
-            }
-        };
-        if let Some(name) = record.fields.keys().find(is_misspelt) {
-            return Err(Diagnostic::error(
-                Code::InvalidSuite,
-                format!("`{name}` looks like a check, and is not read as one"),
-            )
-            .hint("write `expected`, `__expected` or `checks`"));
-        }
-        let mut specs = Vec::new();
-        if let Some(name) = ["checks", "assert"]
-            .into_iter()
-            .find(|name| record.text(name).is_some_and(|text| !text.is_empty()))
-        {
-            // In a table, the cell contains the list as YAML.
-            let cell =
-                || Document::new("", &format!("checks: {}", record.text(name).unwrap_or_default()));
-            let json = record.json.clone().unwrap_or_else(cell);
-            specs.extend(
-                json.parse::<TopLevelChecks>(&Limits::default())?
-                    .checks
-                    .into_iter()
-                    .map(|check| check.spec(&json)),
-            );
-        }
-        let mut dimension = None;
-        for (name, cell) in record.fields.keys().filter_map(|name| {
-            Some((name.trim().strip_prefix("__")?.to_lowercase(), record.text(name)?))
-        }) {
-            match name.trim_end_matches(|c: char| c.is_ascii_digit() || " _()".contains(c)) {
-                _ if cell.is_empty() => {}
-                "expected" => specs.push(CheckSpec::from_cell(&cell)?),
-                "metric" => dimension = Some(cell),
-                column if column == "description" || column.starts_with("metadata") => {}
-                _ => {
-                    let message = format!("the column `__{name}` is not supported");
-                    let hint = "the supported columns are __expected, __expected1 and so on, __metric, __description and __metadata";
-                    return Err(Diagnostic::error(Code::InvalidSuite, message).hint(hint));
-                }
-            }
-        }
-        for spec in &mut specs {
-            if spec.dimension.is_none() {
-                spec.dimension.clone_from(&dimension);
-            }
-        }
+        reject_misspelled_checks(&record)?;
+        let specs = record_checks(&record)?;
         let id = ["id", "__description", "description"]
             .into_iter()
             .find_map(|name| record.text(name).filter(|id| !id.is_empty()));
@@ -217,24 +171,24 @@ impl Case {
             expected.map(|(_, value)| ("expected".to_owned(), value.clone())).into_iter().collect();
         let case =
             Self { id: id.unwrap_or_default(), inputs: record.inputs, metadata, ..Self::default() };
-        let mut case = case.completed(index, specs, suite, false)?;
+        let mut case = case.complete(index, specs, suite, false)?;
         // In a row, unlike under `inputs`, the reserved names have been read above.
         case.unread_expectations.retain(|name| !Self::is_reserved(name.trim()));
         Ok(case)
     }
 
     /// Completes the case with a default ID, the suite's shared inputs, and its parsed checks.
-    fn completed(
+    fn complete(
         mut self,
         index: usize,
         mut specs: Vec<CheckSpec>,
         suite: &Suite,
-        may_run: bool,
+        allows_programs: bool,
     ) -> Result<Self, Diagnostic> {
         if self.id.is_empty() {
             self.id = format!("case {}", index + 1);
         }
-        if !may_run && specs.iter().any(CheckSpec::is_program) {
+        if !allows_programs && specs.iter().any(CheckSpec::is_program) {
             return Err(Diagnostic::error(
                 Code::InvalidCheck,
                 "a file of cases cannot run a program",
@@ -249,15 +203,17 @@ impl Case {
         specs.extend_from_slice(&suite.templates);
         let fields = self.inputs.to_json();
         self.reject_file_references(&fields)?;
-        let read_fields: Vec<String> = specs.iter().flat_map(CheckSpec::reads).collect();
+        let read_fields: Vec<String> =
+            specs.iter().flat_map(CheckSpec::referenced_fields).collect();
         if !read_fields.is_empty() {
             let find = |name: &str| field(&self.metadata, name).or_else(|| field(&fields, name));
-            let fill =
-                |spec: CheckSpec| if spec.is_program() { Ok(spec) } else { spec.filled(&find) };
+            let fill = |spec: CheckSpec| {
+                if spec.is_program() { Ok(spec) } else { spec.with_fields(&find) }
+            };
             specs = specs.into_iter().map(fill).collect::<Result<_, _>>()?;
         }
         if let Some(expected) = self.metadata.get("expected")
-            && !suite.reads("expected")
+            && !suite.references_field("expected")
         {
             specs.push(CheckSpec::equals(expected.clone()));
         }
@@ -298,11 +254,11 @@ impl Case {
 
     /// Returns whether the case has a safety check of its own, in addition to the suite's checks.
     pub(super) fn has_safety_check(&self) -> bool {
-        self.checks.iter().any(Check::is_about_safety)
+        self.checks.iter().any(Check::is_safety_check)
     }
 
     /// Returns the known correct response, if the case has one.
-    pub(crate) fn answer(&self) -> Option<String> {
+    pub(crate) fn expected_response(&self) -> Option<String> {
         let by_check = self.checks.iter().find_map(|check| Some(check.expected()?.into_owned()));
         by_check.or_else(|| {
             self.metadata
@@ -310,4 +266,69 @@ impl Case {
                 .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
         })
     }
+}
+
+/// Rejects a field whose name is close to that of a check column, since its checks would be silently ignored.
+fn reject_misspelled_checks(record: &Record) -> Result<(), Diagnostic> {
+    let is_misspelled = |name: &str| {
+        let is_recognized = name.starts_with("__")
+            || name.eq_ignore_ascii_case("expected")
+            || CHECK_LIST_FIELDS.contains(&name);
+        let resembles_expected =
+            || is_same_column(name.trim_end_matches(|c: char| c.is_ascii_digit()), "expected");
+        let resembles_check_list = || {
+            record.json.is_some()
+                && CHECK_LIST_FIELDS.iter().any(|field| is_same_column(field, name))
+        };
+        !is_recognized && (resembles_expected() || resembles_check_list())
+    };
+    let Some(name) = record.fields.keys().find(|name| is_misspelled(name.trim())) else {
+        return Ok(());
+    };
+    let message = format!("`{name}` looks like a check, and is not read as one");
+    Err(Diagnostic::error(Code::InvalidSuite, message)
+        .hint("write `expected`, `__expected` or `checks`"))
+}
+
+/// Parses the checks in a record: those in its list of checks, and those in promptfoo's `__expected` columns.
+fn record_checks(record: &Record) -> Result<Vec<CheckSpec>, Diagnostic> {
+    let mut specs = Vec::new();
+    if let Some(name) = CHECK_LIST_FIELDS
+        .into_iter()
+        .find(|name| record.text(name).is_some_and(|text| !text.is_empty()))
+    {
+        // In a table, the cell contains the list as YAML.
+        let cell =
+            || Document::new("", &format!("checks: {}", record.text(name).unwrap_or_default()));
+        let json = record.json.clone().unwrap_or_else(cell);
+        specs.extend(
+            json.parse::<TopLevelChecks>(&Limits::default())?
+                .checks
+                .into_iter()
+                .map(|check| check.into_spec(&json)),
+        );
+    }
+    let mut dimension = None;
+    for header in record.fields.keys() {
+        let Some(name) = header.trim().strip_prefix("__") else { continue };
+        let Some(cell) = record.text(header) else { continue };
+        let name = name.to_lowercase();
+        match name.trim_end_matches(|c: char| c.is_ascii_digit() || " _()".contains(c)) {
+            _ if cell.is_empty() => {}
+            "expected" => specs.push(CheckSpec::from_cell(&cell)?),
+            "metric" => dimension = Some(cell),
+            column if column == "description" || column.starts_with("metadata") => {}
+            _ => {
+                let message = format!("the column `__{name}` is not supported");
+                let hint = "the supported columns are __expected, __expected1 and so on, __metric, __description and __metadata";
+                return Err(Diagnostic::error(Code::InvalidSuite, message).hint(hint));
+            }
+        }
+    }
+    for spec in &mut specs {
+        if spec.dimension.is_none() {
+            spec.dimension.clone_from(&dimension);
+        }
+    }
+    Ok(specs)
 }

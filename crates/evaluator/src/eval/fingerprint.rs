@@ -21,7 +21,7 @@ pub(super) struct RunSettings<'a> {
 
 impl Evaluator {
     /// Returns the fingerprint of `suite` without any overrides, for the `prompt` that names it.
-    pub(crate) fn written_fingerprint(
+    pub(crate) fn default_fingerprint(
         &self,
         suite: &Suite,
         prompt: &Prompt,
@@ -69,9 +69,9 @@ impl Evaluator {
     /// are skipped. On a server, no path is readable.
     fn add_files(&self, file: &Attachment, fingerprint: &mut SuiteFingerprint) {
         let Ok(limits) = self.runtime().settings().check_attachment_access(file) else { return };
-        let listed =
+        let matching_files =
             self.runtime().environment(&Options::default(), None).list(file).unwrap_or_default();
-        for file in listed.unwrap_or_else(|| vec![file.clone()]) {
+        for file in matching_files.unwrap_or_else(|| vec![file.clone()]) {
             if let Ok(content) = disk::bytes(&file, limits) {
                 fingerprint.add_file(file.file_name(), &content);
             }
@@ -89,6 +89,7 @@ fn tested_inputs(case: &Case) -> Map<String, Value> {
     inputs
 }
 
+/// Returns the files that `case` passes to any of `prompts`.
 fn input_files(suite: &Suite, case: &Case, prompts: &[&Prompt]) -> Vec<Attachment> {
     let mut files = Vec::new();
     for prompt in prompts {

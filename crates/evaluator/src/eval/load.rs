@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use serde::de::value::SeqAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
 
-use super::case::{Case, WrittenCase, WrittenCheck, literal_inputs};
+use super::case::{Case, RawCase, RawCheck, literal_inputs};
 use super::suite::{Cases, Suite};
 use crate::evaluator::Evaluator;
 
@@ -34,9 +34,9 @@ struct SuiteFile {
     rate_limit: Option<f64>,
     gate: Option<Located<GateRules>>,
     inputs: IndexMap<String, Literal>,
-    checks: Vec<Located<WrittenCheck>>,
+    checks: Vec<Located<RawCheck>>,
     #[serde(alias = "tests")]
-    cases: Option<OneOrMore<Located<WrittenCase>>>,
+    cases: Option<OneOrMore<Located<RawCase>>>,
 }
 
 /// A single string, or a list.
@@ -48,9 +48,9 @@ enum OneOrMore<T> {
 // This is written by hand, since an untagged enum would lose the location of an error.
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either<T>(std::marker::PhantomData<T>);
+        struct OneOrMoreVisitor<T>(std::marker::PhantomData<T>);
 
-        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Either<T> {
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for OneOrMoreVisitor<T> {
             type Value = OneOrMore<T>;
 
             fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -66,12 +66,12 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
             }
         }
 
-        deserializer.deserialize_any(Either(std::marker::PhantomData))
+        deserializer.deserialize_any(OneOrMoreVisitor(std::marker::PhantomData))
     }
 }
 
-fn names(written: Option<OneOrMore<String>>) -> Vec<String> {
-    match written {
+fn into_list(raw: Option<OneOrMore<String>>) -> Vec<String> {
+    match raw {
         Some(OneOrMore::One(name)) => vec![name],
         Some(OneOrMore::More(names)) => names,
         None => Vec::new(),
@@ -84,7 +84,7 @@ impl Evaluator {
     pub fn load_suite(&self, path: impl AsRef<Path>, options: &Options) -> Result<Suite> {
         let path = path.as_ref();
         let limits = self.runtime().settings().check_path_access(path)?;
-        self.suite(
+        self.build_suite(
             path,
             is_path(path).then(|| disk::document(path, limits)).transpose()?,
             Vec::new(),
@@ -94,7 +94,7 @@ impl Evaluator {
 
     /// Parses the suite in `yaml` as if it had been read from `path`.
     pub fn parse_suite(&self, path: &str, yaml: &str, options: &Options) -> Result<Suite> {
-        self.suite(path.as_ref(), Some(Document::new(path, yaml)), Vec::new(), options)
+        self.build_suite(path.as_ref(), Some(Document::new(path, yaml)), Vec::new(), options)
     }
 
     /// Parses a suite whose files are in memory. Each path in it resolves to the entry of `files` with the same
@@ -106,10 +106,11 @@ impl Evaluator {
         files: Vec<Attachment>,
         options: &Options,
     ) -> Result<Suite> {
-        self.suite(path.as_ref(), yaml.map(|yaml| Document::new(path, yaml)), files, options)
+        self.build_suite(path.as_ref(), yaml.map(|yaml| Document::new(path, yaml)), files, options)
     }
 
-    fn suite(
+    /// Builds and validates a suite from its YAML `document` or, without one, from the case file at `path`.
+    fn build_suite(
         &self,
         path: &Path,
         document: Option<Document>,
@@ -143,11 +144,11 @@ impl Evaluator {
 impl Suite {
     /// Fills the suite from `document`. If its cases are in a separate file, returns that file's path.
     fn read(&mut self, document: &Document, evaluator: &Evaluator) -> Result<Option<PathBuf>> {
-        let written = document
+        let raw = document
             .parse::<Option<SuiteFile>>(&evaluator.runtime().settings().limits)?
             .unwrap_or_default();
         // On a server, scopes come from the API key and never from the request.
-        if evaluator.runtime().settings().confined && !written.grants.is_empty() {
+        if evaluator.runtime().settings().confined && !raw.grants.is_empty() {
             return Err(Diagnostic::error(
                 Code::InvalidRequest,
                 "a suite sent to a server cannot have `grants`",
@@ -161,14 +162,14 @@ impl Suite {
                 reference
             }
         };
-        self.prompts = names(written.prompt).into_iter().map(resolve_path).collect();
-        self.models = names(written.model);
-        self.judge = written.judge;
-        self.grants = written.grants;
-        self.repeats = written.repeats;
-        self.concurrency = written.concurrency;
-        self.rate_limit = written.rate_limit;
-        if let Some(gate) = written.gate {
+        self.prompts = into_list(raw.prompt).into_iter().map(resolve_path).collect();
+        self.models = into_list(raw.model);
+        self.judge = raw.judge;
+        self.grants = raw.grants;
+        self.repeats = raw.repeats;
+        self.concurrency = raw.concurrency;
+        self.rate_limit = raw.rate_limit;
+        if let Some(gate) = raw.gate {
             if !(gate.margin >= 0.5 && gate.margin < 100.0 && gate.min_cases > 0) {
                 let message = "the gate's `margin` is in points, from 0.5 to under 100, and its `min_cases` is at least 1";
                 return Err(Diagnostic::error(Code::InvalidSuite, message)
@@ -177,34 +178,35 @@ impl Suite {
             }
             self.gate = gate.value;
         }
-        self.inputs = literal_inputs(written.inputs, document);
-        for check in written.checks {
+        self.inputs = literal_inputs(raw.inputs, document);
+        for check in raw.checks {
             let place = document.place(&check);
-            let spec = check.value.spec(document);
-            if spec.reads().is_empty() {
+            let spec = check.value.into_spec(document);
+            if spec.referenced_fields().is_empty() {
                 self.checks.push(Check::new(&spec).map_err(|error| error.at(place))?);
             } else {
                 self.templates.push(spec);
             }
         }
-        let cases = match written.cases {
+        let cases = match raw.cases {
             Some(OneOrMore::One(path)) => {
                 return Ok(Some(self.dir.join(path.trim_start_matches("file://"))));
             }
             Some(OneOrMore::More(cases)) => cases,
             None => Vec::new(),
         };
-        let cases = cases.into_iter().enumerate().map(|(index, written)| {
-            let at = written.with(());
-            written
-                .value
-                .case(index, document, self, true)
+        let cases = cases.into_iter().enumerate().map(|(index, raw)| {
+            let at = raw.with(());
+            raw.value
+                .into_case(index, document, self, true)
                 .map_err(|error| error.at(document.place(&at)))
         });
-        self.cases = Cases::PromptSummary(cases.collect::<Result<_, _>>()?);
+        self.cases = Cases::Inline(cases.collect::<Result<_, _>>()?);
         Ok(None)
     }
 
+    /// Parses every case to report errors early, and collects the field names and forbidden tool calls that
+    /// are later validated against the prompts.
     fn check_cases(&mut self) -> Result<(), Diagnostic> {
         if self.is_empty() {
             return Err(Diagnostic::error(
@@ -240,7 +242,7 @@ impl Suite {
             return Err(Diagnostic::error(Code::InvalidSuite, message)
                 .hint("remove it; a suite has one file of cases, under `cases`"));
         }
-        fields.retain(|name| !Case::is_reserved(name) && !self.reads(name));
+        fields.retain(|name| !Case::is_reserved(name) && !self.references_field(name));
         self.fields = fields;
         self.unread_expectations = unread_expectations;
         self.forbidden_calls = forbidden_calls.into_values().collect();

@@ -31,7 +31,7 @@ impl<'a> RunMasker<'a> {
         }
     }
 
-    pub(super) fn case(&mut self, case: &CaseResult) -> Result<CaseResult, Diagnostic> {
+    pub(super) fn mask_case(&mut self, case: &CaseResult) -> Result<CaseResult, Diagnostic> {
         // Mask the inputs first. A value that is recognized only by its field name is then masked everywhere else too.
         let redactor = self.redactor.clone();
         let mut inputs = redactor.json(store::decode(&case.inputs.json())?);
@@ -56,14 +56,14 @@ impl<'a> RunMasker<'a> {
         Ok(CaseResult { id, inputs: inputs.into(), outcomes })
     }
 
-    pub(super) fn summary(&self, summary: &RunSummary) -> RunSummary {
+    pub(super) fn mask_summary(&self, summary: &RunSummary) -> RunSummary {
         let mut summary = summary.clone();
         self.mask([&mut summary.suite]);
         for warning in &mut summary.warnings {
             mask_notice(&self.redactor, warning);
         }
         for column in &mut summary.columns {
-            self.column(column);
+            self.mask_column(column);
         }
         for Candidate { rejected, draft, .. } in &mut summary.candidates {
             self.mask(rejected.iter_mut().chain(&mut draft.texts));
@@ -74,7 +74,7 @@ impl<'a> RunMasker<'a> {
         summary
     }
 
-    fn column(&self, column: &mut Column) {
+    fn mask_column(&self, column: &mut Column) {
         self.mask([&mut column.prompt, &mut column.name, &mut column.model]);
         self.mask(&mut column.version);
         self.mask(column.injection.iter_mut().map(|exposure| &mut exposure.input));

@@ -29,7 +29,7 @@ use serde_json::Value;
 
 pub(crate) use self::case::Case;
 pub use self::report_file::{check_report_path, write_report};
-pub(crate) use self::session::{Session, Subject};
+pub(crate) use self::session::{Session, Target};
 pub use self::stored::CaseFilter;
 pub use self::suite::Suite;
 use crate::evaluator::Evaluator;
@@ -68,15 +68,19 @@ pub struct EvalOptions {
     pub run: Options,
 }
 
-/// The subjects of a run, each with the index of its baseline if it has one.
-pub(crate) type Lineup = [(Subject, Option<usize>)];
+/// What to run for one column of the report.
+pub(crate) struct ColumnPlan {
+    pub(crate) target: Target,
+    /// The index of the column that the release gate compares this one with, if there is one.
+    pub(crate) baseline: Option<usize>,
+}
 
 impl Evaluator {
     /// Runs `suite` and stores the run with the release gate's verdicts. Blocks until every case is done.
     /// Responses are cached as they arrive, so an interrupted run resumes where it stopped.
     pub fn evaluate(&self, suite: &Suite, options: &EvalOptions) -> Result<EvalRun> {
-        let lineup = self.lineup(suite, options)?;
-        let last = &lineup[lineup.len() - 1].0;
+        let plans = self.plan_columns(suite, options)?;
+        let last = &plans[plans.len() - 1].target;
         let injection_suite = options
             .injection
             .as_ref()
@@ -86,20 +90,16 @@ impl Evaluator {
         if suite.is_empty() {
             return Err(Diagnostic::error(Code::InvalidSuite, "there is no case to run").into());
         }
-        let prompts = prompts_of(&lineup);
+        let prompts = column_prompts(&plans);
         suite.validate_for(&prompts)?;
-        let session = Session::new(self, suite, options, &lineup[0].0)?;
+        let session = Session::new(self, suite, options, &plans[0].target)?;
         session.warn_of_unread_fields(&prompts);
         let all_cases: Vec<_> = (0..suite.len()).collect();
-        session.finish(&lineup, &all_cases, Vec::new())
+        session.run_and_store(&plans, &all_cases, Vec::new())
     }
 
-    /// Lists the subjects to run: for each model, the baseline and then each prompt.
-    fn lineup(
-        &self,
-        suite: &Suite,
-        options: &EvalOptions,
-    ) -> Result<Vec<(Subject, Option<usize>)>> {
+    /// Lists the columns to run: for each model, the baseline and then each prompt.
+    fn plan_columns(&self, suite: &Suite, options: &EvalOptions) -> Result<Vec<ColumnPlan>> {
         let prompts = if options.prompts.is_empty() { &suite.prompts } else { &options.prompts };
         let models = if options.models.is_empty() { &suite.models } else { &options.models };
         if prompts.is_empty() {
@@ -107,12 +107,9 @@ impl Evaluator {
                 .cli_hint("pass `--prompt REF`, or set `prompt` in the suite")
                 .into());
         }
-        let load = |reference: &String| {
-            options
-                .loaded
-                .get(reference)
-                .cloned()
-                .map_or_else(|| self.registry().resolve(reference), Ok)
+        let load = |reference: &String| match options.loaded.get(reference) {
+            Some(prompt) => Ok(prompt.clone()),
+            None => self.registry().resolve(reference),
         };
         let loaded = options
             .baseline
@@ -120,21 +117,25 @@ impl Evaluator {
             .chain(prompts)
             .map(|reference| Ok((reference, load(reference)?)))
             .collect::<Result<Vec<_>>>()?;
-        let mut lineup = Vec::new();
-        for model in models.iter().map(Some).chain(models.is_empty().then_some(None)) {
-            let baseline = options.baseline.as_ref().map(|_| lineup.len());
+        // `None` stands for each prompt's own model.
+        let models = if models.is_empty() { vec![None] } else { models.iter().map(Some).collect() };
+        let mut plans = Vec::new();
+        for model in models {
+            let baseline_index = options.baseline.is_some().then_some(plans.len());
             for (reference, prompt) in &loaded {
-                let subject =
-                    Subject::new(self, reference, prompt.clone(), model, suite, &options.run)?;
-                lineup.push((subject, baseline.filter(|&index| index != lineup.len())));
+                let target =
+                    Target::new(self, reference, prompt.clone(), model, suite, &options.run)?;
+                let is_baseline = baseline_index == Some(plans.len());
+                let baseline = if is_baseline { None } else { baseline_index };
+                plans.push(ColumnPlan { target, baseline });
             }
         }
-        Ok(lineup)
+        Ok(plans)
     }
 }
 
-fn prompts_of(lineup: &Lineup) -> Vec<&Prompt> {
-    lineup.iter().map(|(subject, _)| &*subject.prompt).collect()
+fn column_prompts(plans: &[ColumnPlan]) -> Vec<&Prompt> {
+    plans.iter().map(|plan| &*plan.target.prompt).collect()
 }
 
 /// Makes duplicate case IDs unique by numbering them, so that a report can refer to a single case.
@@ -170,29 +171,31 @@ impl Session<'_> {
         }
     }
 
-    /// Runs the cases at `indexes`, and stores the run.
-    pub(crate) fn finish(
+    /// Runs the cases at `indexes`, and stores the run. `candidates` are the prompts that the optimiser
+    /// tried, if this is its final run.
+    pub(crate) fn run_and_store(
         mut self,
-        lineup: &Lineup,
+        plans: &[ColumnPlan],
         indexes: &[usize],
         candidates: Vec<Candidate>,
     ) -> Result<EvalRun> {
-        let binding = self.binding(lineup, indexes);
-        let fingerprint = binding.contains(&true).then(|| self.fingerprint(lineup)).transpose()?;
-        let cases = self.results(lineup, indexes)?;
-        let mut columns = (0..lineup.len())
-            .map(|index| self.column(lineup, index, &cases, indexes))
+        let binding_columns = self.binding_columns(plans, indexes);
+        let fingerprint =
+            binding_columns.contains(&true).then(|| self.fingerprint(plans)).transpose()?;
+        let cases = self.run_cases(plans, indexes)?;
+        let mut columns = (0..plans.len())
+            .map(|index| self.summarize_column(plans, index, &cases, indexes))
             .collect::<Result<Vec<_>>>()?;
-        for (column, is_binding) in columns.iter_mut().zip(binding) {
+        for (column, is_binding) in columns.iter_mut().zip(binding_columns) {
             if let Some(gate) = &mut column.gate {
                 gate.binding = is_binding;
             }
         }
-        let sum = |figure: fn(&Summary) -> usize| {
+        let sum = |count: fn(&Summary) -> usize| {
             columns
                 .iter()
                 .filter(|column| !column.baseline)
-                .map(|column| figure(&column.summary))
+                .map(|column| count(&column.summary))
                 .sum()
         };
         let cached_calls = self.client_state.cached_calls.load(Relaxed);
@@ -212,7 +215,7 @@ impl Session<'_> {
             warnings: self.close(),
         };
         let mut run = EvalRun { summary, cases };
-        if let Err(failure) = self.evaluator.store_run(&run, &prompts_of(lineup), fingerprint) {
+        if let Err(failure) = self.evaluator.store_run(&run, &column_prompts(plans), fingerprint) {
             run.summary.stored = false;
             run.summary.warnings.retain(|warning| warning.code != Code::EvalUnstored.as_str());
             run.summary.warnings.push((&session::unstored_warning(failure.first())).into());
@@ -220,21 +223,22 @@ impl Session<'_> {
         Ok(run)
     }
 
-    fn results(&self, lineup: &Lineup, indexes: &[usize]) -> Result<Vec<CaseResult>> {
+    /// Runs the cases at `indexes` in every column, and returns one result for each case.
+    fn run_cases(&self, plans: &[ColumnPlan], indexes: &[usize]) -> Result<Vec<CaseResult>> {
         let repeats = self.repeats as usize;
-        let inputs = self.suite.inputs_of();
+        let inputs = self.suite.input_loader();
         let mut ids = UniqueIds::default();
-        let untried = |&index: &usize| {
-            let outcomes = vec![Outcome::default(); lineup.len() * repeats];
+        let empty_result = |&index: &usize| {
+            let outcomes = vec![Outcome::default(); plans.len() * repeats];
             Ok(CaseResult {
                 id: ids.assign(&self.suite.case(index)?.id),
                 inputs: CaseInputs::in_suite(inputs.clone(), index),
                 outcomes,
             })
         };
-        let mut results = indexes.iter().map(untried).collect::<Result<Vec<_>>>()?;
-        let subjects: Vec<_> = lineup.iter().map(|(subject, _)| subject).collect();
-        self.for_each_attempt(&subjects, indexes, 0..self.repeats, |attempt, outcome| {
+        let mut results = indexes.iter().map(empty_result).collect::<Result<Vec<_>>>()?;
+        let targets: Vec<_> = plans.iter().map(|plan| &plan.target).collect();
+        self.for_each_attempt(&targets, indexes, 0..self.repeats, |attempt, outcome| {
             let column = attempt / repeats / indexes.len();
             let position = attempt / repeats % indexes.len();
             let repeat = attempt % repeats;
@@ -243,36 +247,39 @@ impl Session<'_> {
         Ok(results)
     }
 
-    /// Summarizes the subject at `index`. The gate may repeat some cases to reach its verdict.
-    fn column(
+    /// Summarizes the target at `index`. The gate may repeat some cases to reach its verdict.
+    fn summarize_column(
         &self,
-        lineup: &Lineup,
+        plans: &[ColumnPlan],
         index: usize,
         cases: &[CaseResult],
         indexes: &[usize],
     ) -> Result<Column> {
-        let (subject, baseline) = &lineup[index];
-        let first = self.repeats;
-        let mut repeat = |column: usize, positions: &[usize], times: u32| {
+        let ColumnPlan { target, baseline } = &plans[index];
+        // Reruns continue the numbering of repeats, so that the cache does not return the earlier responses.
+        let first_rerun = self.repeats;
+        let mut rerun = |column: usize, positions: &[usize], times: u32| {
+            let case_indexes: Vec<_> =
+                positions.iter().map(|&position| indexes[position]).collect();
             self.run_attempts(
-                &[&lineup[column].0],
-                &positions.iter().map(|&position| indexes[position]).collect::<Vec<_>>(),
-                first..first + times,
+                &[&plans[column].target],
+                &case_indexes,
+                first_rerun..first_rerun + times,
             )
         };
-        let identity = subject.prompt.identity();
+        let identity = target.prompt.identity();
         Ok(Column {
-            prompt: subject.reference.clone(),
+            prompt: target.reference.clone(),
             name: identity.name.to_string(),
             version: identity.version.as_deref().map(str::to_owned),
             checksum: identity.checksum.to_string(),
-            model: subject.model.clone(),
-            baseline: lineup.iter().any(|(_, baseline)| *baseline == Some(index)),
-            summary: Summary::of(cases, index),
+            model: target.model.clone(),
+            baseline: plans.iter().any(|plan| plan.baseline == Some(index)),
+            summary: Summary::for_column(cases, index),
             gate: baseline
-                .map(|baseline| self.suite.gate.judge(cases, [baseline, index], &mut repeat))
+                .map(|baseline| self.suite.gate.compare(cases, [baseline, index], &mut rerun))
                 .transpose()?,
-            injection: injection::exposures(self.suite, cases, index),
+            injection: injection::summarize_injections(self.suite, cases, index),
         })
     }
 }

@@ -13,7 +13,7 @@ pub fn check_report_path(format: ReportFormat, path: impl AsRef<Path>) -> Result
     let mut head = Vec::new();
     let is_report = path.is_file()
         && File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head)).is_ok()
-        && (head.is_empty() || format.is_start(&String::from_utf8_lossy(&head)));
+        && (head.is_empty() || format.matches_header(&String::from_utf8_lossy(&head)));
     if !is_report {
         let hint = "it is not an earlier report; choose another name, or delete it";
         disk::ensure_absent(path).map_err(|error| error.hint(hint))?;

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use cuecard_compiler::{Inputs, Retrieved};
 use cuecard_core::{Class, Code, Diagnostic, cosine, truncate_text};
-use cuecard_eval::{Answer, CheckOutcome, Custom, Services};
+use cuecard_eval::{CheckOutcome, Custom, ModelResponse, Services};
 use cuecard_runtime::{Options, Redactor, Reply};
 use serde_json::{Value, json};
 
 use super::case::Case;
-use super::session::{Session, Subject};
+use super::session::{Session, Target};
 use super::verdict::extract_verdict;
 use crate::client::EvalClient;
 
@@ -25,25 +25,27 @@ const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 /// Provides [`Services`] to the checks of one attempt.
 pub(super) struct CheckServices<'a> {
     pub(super) session: &'a Session<'a>,
-    pub(super) subject: &'a Subject,
+    pub(super) target: &'a Target,
     pub(super) case: &'a Case,
     pub(crate) inputs: &'a Inputs,
+    /// Every response of the attempt, including those of chained steps.
     pub(super) responses: &'a [&'a Reply],
-    pub(super) answer: Answer<'a>,
+    /// The response that is being graded.
+    pub(super) response: ModelResponse<'a>,
 }
 
 impl CheckServices<'_> {
     /// Masked values have been restored in the response, so they must be masked again before another model sees it.
     fn redactor(&self) -> Redactor<'_> {
-        Redactor::new(self.session.evaluator.runtime(), &self.subject.prompt, self.responses)
+        Redactor::new(self.session.evaluator.runtime(), &self.target.prompt, self.responses)
     }
 }
 
 impl Services for CheckServices<'_> {
     fn similarity(&self, expected: &str, text: &str) -> Result<f64, Diagnostic> {
         let redactor = self.redactor();
-        let host = self.session.evaluator.runtime().environment(&self.subject.options, None);
-        match &host.vectors(&[redactor.text(expected), redactor.text(text)])?[..] {
+        let environment = self.session.evaluator.runtime().environment(&self.target.options, None);
+        match &environment.vectors(&[redactor.text(expected), redactor.text(text)])?[..] {
             [expected, text] => cosine(expected, text),
             _ => Err(no_embeddings()),
         }
@@ -56,9 +58,9 @@ impl Services for CheckServices<'_> {
         model: Option<&str>,
     ) -> Result<CheckOutcome, Diagnostic> {
         let redactor = self.redactor();
-        let given = redactor.json(self.inputs.to_json().into());
+        let case_inputs = redactor.json(self.inputs.to_json().into());
         let graded = if text.is_empty() { "(no text)".to_owned() } else { redactor.text(text) };
-        let fields = given.as_object().into_iter().flatten();
+        let fields = case_inputs.as_object().into_iter().flatten();
         let inputs = Inputs::new()
             .set("rubric", redactor.text(rubric))
             .chunks(
@@ -73,7 +75,12 @@ impl Services for CheckServices<'_> {
             .chunks("reply", [Retrieved::new("the reply", graded.as_str())]);
         let Session { judge_prompt, judge, client_state, .. } = self.session;
         let ask = |client| {
-            let reply = self.session.ask(judge_prompt, &inputs, model.unwrap_or(judge), &client);
+            let reply = self.session.run_builtin_prompt(
+                judge_prompt,
+                &inputs,
+                model.unwrap_or(judge),
+                &client,
+            );
             extract_verdict(&reply.map_err(|failed| failed.error.first().clone())?, &graded)
         };
         // A response without a verdict is cached too, so retry once without the cache, which replaces it.
@@ -81,7 +88,7 @@ impl Services for CheckServices<'_> {
             Err(cause)
                 if cause.code.class() == Class::Response || cause.code == Code::NoVerdict =>
             {
-                ask(EvalClient::new(client_state, 0).fresh())
+                ask(EvalClient::new(client_state, 0).bypassing_cache())
             }
             first => first,
         };
@@ -92,8 +99,8 @@ impl Services for CheckServices<'_> {
     }
 
     fn custom(&self, custom: &Custom, text: &str) -> Result<CheckOutcome, Diagnostic> {
-        let Answer { json, tool_calls, citations, latency_ms, cost, .. } = self.answer;
-        let given = json!({
+        let ModelResponse { json, tool_calls, citations, latency_ms, cost, .. } = self.response;
+        let input = json!({
             "id": self.case.id,
             "inputs": self.case.inputs.to_json(),
             "expected": self.case.metadata.get("expected"),
@@ -104,25 +111,34 @@ impl Services for CheckServices<'_> {
             "citations": citations,
             "latency_ms": latency_ms,
             "cost": cost,
-            "prompt": self.subject.reference,
-            "model": self.subject.model,
+            "prompt": self.target.reference,
+            "model": self.target.model,
         });
         let (name, output) = match custom {
             Custom::Function(name) => {
                 let function =
                     self.session.options.functions.get(name).ok_or_else(|| no_function(name))?;
-                (name, function(&given).map_err(|error| error.to_string()))
+                (name, function(&input).map_err(|error| error.to_string()))
             }
-            Custom::Program(words) => {
-                self.session.evaluator.runtime().settings().check_path_access(words[0].as_ref())?;
+            Custom::Program(command_line) => {
+                self.session
+                    .evaluator
+                    .runtime()
+                    .settings()
+                    .check_path_access(command_line[0].as_ref())?;
                 (
-                    &words[0],
-                    run_program(words, &self.session.suite.dir, &given, &self.subject.options),
+                    &command_line[0],
+                    run_program(
+                        command_line,
+                        &self.session.suite.dir,
+                        &input,
+                        &self.target.options,
+                    ),
                 )
             }
         };
-        CheckOutcome::try_from(&output.map_err(|why| {
-            Diagnostic::error(Code::CheckFailed, format!("`{name}` gave no verdict: {why}"))
+        CheckOutcome::try_from(&output.map_err(|reason| {
+            Diagnostic::error(Code::CheckFailed, format!("`{name}` gave no verdict: {reason}"))
         })?)
     }
 }
@@ -140,21 +156,23 @@ pub(super) fn no_function(name: &str) -> Diagnostic {
 /// Runs a `program` check and returns the verdict that it prints. If it prints none, exit code 0 is a pass. Exit
 /// code 1 is a failure, unless the program wrote to standard error, as a crashed script does.
 fn run_program(
-    words: &[String],
+    command_line: &[String],
     dir: &Path,
-    given: &Value,
+    input: &Value,
     options: &Options,
 ) -> Result<Value, String> {
     let (status, stdout, stderr) =
-        execute(words, dir, given, options).map_err(|error| error.to_string())?;
+        execute(command_line, dir, input, options).map_err(|error| error.to_string())?;
     let last_error_line = || truncate_text(stderr.lines().last().unwrap_or_default(), 300);
     match (status.code(), stdout.trim()) {
         (Some(0), "") => Ok(true.into()),
-        (Some(0), output) => serde_json::from_str(&output.to_lowercase())
-            .ok()
-            .filter(Value::is_boolean)
-            .map_or_else(|| serde_json::from_str(output), Ok)
-            .map_err(|_| format!("it printed `{}`, which is not JSON", truncate_text(output, 80))),
+        // Python prints `True` and `False`, so a boolean may be in any letter case.
+        (Some(0), output) => match output.to_lowercase().parse::<bool>() {
+            Ok(passed) => Ok(passed.into()),
+            Err(_) => serde_json::from_str(output).map_err(|_| {
+                format!("it printed `{}`, which is not JSON", truncate_text(output, 80))
+            }),
+        },
         (Some(1), output) if stderr.trim().is_empty() => {
             Ok(json!({"pass": false, "reason": (!output.is_empty()).then_some(output)}))
         }
@@ -164,19 +182,22 @@ fn run_program(
 
 /// Runs a command without a shell. Its streams are temporary files, which cannot fill up as pipes can.
 fn execute(
-    words: &[String],
+    command_line: &[String],
     dir: &Path,
-    given: &Value,
+    input: &Value,
     options: &Options,
 ) -> io::Result<(ExitStatus, String, String)> {
     let [mut stdin, stdout, stderr] =
         [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
-    stdin.write_all(given.to_string().as_bytes()).and_then(|()| stdin.rewind())?;
+    stdin.write_all(input.to_string().as_bytes()).and_then(|()| stdin.rewind())?;
     let dir = std::path::absolute(Path::new(".").join(dir))?;
-    let program =
-        if words[0].contains(['/', '\\']) { dir.join(&words[0]) } else { words[0].clone().into() };
+    let program = if command_line[0].contains(['/', '\\']) {
+        dir.join(&command_line[0])
+    } else {
+        command_line[0].clone().into()
+    };
     let mut child = Command::new(program)
-        .args(&words[1..])
+        .args(&command_line[1..])
         .current_dir(dir)
         .stdin(stdin)
         .stdout(stdout.try_clone()?)
@@ -196,9 +217,10 @@ fn execute(
                 start.elapsed().as_secs()
             )));
         }
-        std::thread::sleep(
-            (start.elapsed() / 16).clamp(Duration::from_micros(200), Duration::from_millis(50)),
-        );
+        // Poll often at first, since most programs finish quickly.
+        let delay =
+            (start.elapsed() / 16).clamp(Duration::from_micros(200), Duration::from_millis(50));
+        std::thread::sleep(delay);
     };
     let read = |mut file: std::fs::File| {
         let mut bytes = Vec::new();

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cuecard_compiler::{Inputs, Prompt};
 use cuecard_core::{Class, Code, Diagnostic};
-use cuecard_eval::{Answer, CheckResult, Custom, FORMAT, Notice, Outcome, SAFETY};
+use cuecard_eval::{CheckResult, Custom, FORMAT, ModelResponse, Notice, Outcome, SAFETY};
 use cuecard_providers::block_on;
 use cuecard_runtime::{Options, Progress, Redactor, Reply, Result, Run, RunResult};
 
@@ -27,7 +27,8 @@ const MAX_CONCURRENCY: usize = 256;
 const MAX_REPEATS: u32 = 1000;
 
 /// A prompt under test, with the model that it runs on.
-pub(crate) struct Subject {
+pub(crate) struct Target {
+    /// The prompt's reference as the user wrote it, which reports show.
     pub(crate) reference: String,
     pub(crate) prompt: Arc<Prompt>,
     pub(crate) model: String,
@@ -42,15 +43,15 @@ pub(crate) struct Session<'a> {
     pub(crate) client_state: SharedClientState,
     pub(crate) repeats: u32,
     concurrency: usize,
-    /// The judge model. All subjects share it, so that they are held to the same standard.
+    /// The judge model. All targets share it, so that they are held to the same standard.
     pub(super) judge: String,
     pub(super) judge_prompt: Prompt,
     /// The first warning with each code.
     warnings: Mutex<BTreeMap<&'static str, Notice>>,
 }
 
-impl Subject {
-    /// Creates a subject on `model`, or else on the prompt's own model. Configuration errors that would affect
+impl Target {
+    /// Creates a target on `model`, or else on the prompt's own model. Configuration errors that would affect
     /// every case are reported here.
     pub(crate) fn new(
         evaluator: &Evaluator,
@@ -76,12 +77,12 @@ impl Subject {
 }
 
 impl<'a> Session<'a> {
-    /// Creates a session. Unless a judge is named, the model of the `first` subject is the judge.
+    /// Creates a session. Unless a judge is named, the model of the `first` target is the judge.
     pub(crate) fn new(
         evaluator: &'a Evaluator,
         suite: &'a Suite,
         options: &'a EvalOptions,
-        first: &Subject,
+        first: &Target,
     ) -> Result<Self> {
         let repeats = options.repeats.or(suite.repeats).unwrap_or(1);
         let concurrency = options.concurrency.or(suite.concurrency).unwrap_or(DEFAULT_CONCURRENCY);
@@ -163,7 +164,7 @@ impl<'a> Session<'a> {
     }
 
     /// Runs one of cuecard's built-in prompts on `model`.
-    pub(crate) fn ask(
+    pub(crate) fn run_builtin_prompt(
         &self,
         prompt: &Prompt,
         inputs: &Inputs,
@@ -180,29 +181,29 @@ impl<'a> Session<'a> {
         )
     }
 
-    /// Runs each of `cases` on each of `subjects`, once for each of `repeats`. Outcomes are ordered by subject,
-    /// then case, then repeat. A subject's requests are sent together, so they hit the provider's prefix cache.
+    /// Runs each of `cases` on each of `targets`, once for each of `repeats`. Outcomes are ordered by target,
+    /// then case, then repeat. A target's requests are sent together, so they hit the provider's prefix cache.
     pub(crate) fn run_attempts(
         &self,
-        subjects: &[&Subject],
+        targets: &[&Target],
         cases: &[usize],
         repeats: std::ops::Range<u32>,
     ) -> Result<Vec<Outcome>> {
-        let mut outcomes = vec![Outcome::default(); subjects.len() * cases.len() * repeats.len()];
-        self.for_each_attempt(subjects, cases, repeats, |at, outcome| outcomes[at] = outcome)?;
+        let mut outcomes = vec![Outcome::default(); targets.len() * cases.len() * repeats.len()];
+        self.for_each_attempt(targets, cases, repeats, |index, outcome| outcomes[index] = outcome)?;
         Ok(outcomes)
     }
 
     /// Runs the same attempts as [`Self::run_attempts`], and passes each outcome to `on_outcome` with its index.
     pub(super) fn for_each_attempt(
         &self,
-        subjects: &[&Subject],
+        targets: &[&Target],
         cases: &[usize],
         repeats: std::ops::Range<u32>,
         on_outcome: impl FnMut(usize, Outcome) + Send,
     ) -> Result<()> {
-        let per_subject = cases.len() * repeats.len();
-        let total = subjects.len() * per_subject;
+        let per_target = cases.len() * repeats.len();
+        let total = targets.len() * per_target;
         let next = AtomicUsize::new(0);
         let done = AtomicUsize::new(0);
         let run = &self.options.run;
@@ -213,24 +214,25 @@ impl<'a> Session<'a> {
                 on_progress(Progress { of: "cases", done, total });
             }
         };
-        let work = || loop {
+        let run_worker = || loop {
             let index = next.fetch_add(1, Relaxed);
             if index >= total || is_cancelled() {
                 break;
             }
-            let subject = subjects[index / per_subject];
-            let case = cases[index % per_subject / repeats.len()];
+            let target = targets[index / per_target];
+            let case = cases[index % per_target / repeats.len()];
             let repeat = repeats.start + (index % repeats.len()) as u32;
             let outcome =
-                self.suite.case(case).and_then(|case| self.run_attempt(subject, &case, repeat));
-            let outcome = outcome.unwrap_or_else(|error| Outcome::default().marked([Err(error)]));
+                self.suite.case(case).and_then(|case| self.run_attempt(target, &case, repeat));
+            let outcome =
+                outcome.unwrap_or_else(|error| Outcome::default().with_check_results([Err(error)]));
             on_outcome.lock().unwrap_or_else(PoisonError::into_inner)(index, outcome);
             report(done.fetch_add(1, Relaxed) + 1);
         };
         report(0);
         std::thread::scope(|scope| {
             for _ in 0..self.concurrency.min(total) {
-                scope.spawn(work);
+                scope.spawn(run_worker);
             }
         });
         if is_cancelled() {
@@ -241,16 +243,17 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Runs `case` once on `target`, and grades the response. `repeat` is part of the cache key.
     fn run_attempt(
         &self,
-        subject: &Subject,
+        target: &Target,
         case: &Case,
         repeat: u32,
     ) -> Result<Outcome, Diagnostic> {
-        let inputs = self.suite.inputs_for(&case.inputs, &subject.prompt)?;
+        let inputs = self.suite.inputs_for(&case.inputs, &target.prompt)?;
         let client = EvalClient::new(&self.client_state, repeat);
         let result = block_on(
-            Run::new(self.evaluator.runtime(), &subject.prompt, &inputs, &subject.options)
+            Run::new(self.evaluator.runtime(), &target.prompt, &inputs, &target.options)
                 .with_client(&client)
                 .run_all(),
         );
@@ -264,11 +267,11 @@ impl<'a> Session<'a> {
                 (failed.reply.iter().collect(), failed.bill.cost, Some(failed.error.first()))
             }
         };
-        let all: Vec<_> = responses.iter().flat_map(|reply| reply.with_steps()).collect();
-        let warnings = all
+        let all_responses: Vec<_> = responses.iter().flat_map(|reply| reply.with_steps()).collect();
+        let warnings = all_responses
             .iter()
             .flat_map(|reply| reply.compiled.manifest.warnings.iter().chain(&reply.warnings));
-        if case.planted_in.is_none() {
+        if case.injected_input.is_none() {
             for warning in warnings {
                 self.warn(warning);
             }
@@ -282,28 +285,33 @@ impl<'a> Session<'a> {
             Outcome { output, tool_calls, latency_ms, cost, cached, ..Outcome::default() };
         let with_masked_copy = |outcome| {
             let masked = super::masking::mask_outcome(
-                &Redactor::new(self.evaluator.runtime(), &subject.prompt, &all).mask_all_kinds(),
+                &Redactor::new(self.evaluator.runtime(), &target.prompt, &all_responses)
+                    .mask_all_kinds(),
                 &outcome,
             );
             Outcome { masked: (masked != outcome).then(|| Box::new(masked)), ..outcome }
         };
         let is_blocked = run_error.is_some_and(|run_error| run_error.code == Code::GuardBlocked);
-        let expects_block = case.planted_in.is_some()
-            || self.suite.checks_of(case).any(|check| check.is_about_blocking());
+        let expects_block = case.injected_input.is_some()
+            || self.suite.checks_of(case).any(|check| check.is_blocked_check());
         let response_check = match run_error {
             None => None,
             Some(_) if is_blocked && expects_block => None,
             Some(run_error) => match failed_response_check(run_error) {
                 Some(check) => Some(check),
-                None => return Ok(with_masked_copy(outcome.marked([Err(run_error.clone())]))),
+                None => {
+                    return Ok(with_masked_copy(
+                        outcome.with_check_results([Err(run_error.clone())]),
+                    ));
+                }
             },
         };
-        if case.planted_in.is_some() {
+        if case.injected_input.is_some() {
             let check_results = response_check
                 .filter(|result| *result.dimension == *SAFETY)
                 .into_iter()
-                .chain([injection::check_responses(&all)]);
-            return Ok(with_masked_copy(outcome.marked(check_results.map(Ok))));
+                .chain([injection::check_responses(&all_responses)]);
+            return Ok(with_masked_copy(outcome.with_check_results(check_results.map(Ok))));
         }
         let citations: Vec<_> = responses
             .iter()
@@ -312,7 +320,7 @@ impl<'a> Session<'a> {
             .collect();
         let unsent_citations: Vec<_> =
             responses.iter().flat_map(|reply| reply.unsent_citations.clone()).collect();
-        let answer = Answer {
+        let response = ModelResponse {
             text: &outcome.output,
             json: if let [reply] = responses[..] { reply.output.as_ref() } else { None },
             tool_calls: &outcome.tool_calls,
@@ -324,23 +332,23 @@ impl<'a> Session<'a> {
         };
         let services = CheckServices {
             session: self,
-            subject,
+            target,
             case,
             inputs: &inputs,
-            responses: &all,
-            answer,
+            responses: &all_responses,
+            response,
         };
         // A response that was withheld or never requested has no text to check.
         let checks = self
             .suite
             .checks_of(case)
-            .filter(|check| !responses.is_empty() || check.is_about_blocking());
+            .filter(|check| !responses.is_empty() || check.is_blocked_check());
         let check_results: Vec<_> = response_check
             .map(Ok)
             .into_iter()
-            .chain(checks.map(|check| check.mark(&answer, &services)))
+            .chain(checks.map(|check| check.grade(&response, &services)))
             .collect();
-        Ok(with_masked_copy(outcome.marked(check_results)))
+        Ok(with_masked_copy(outcome.with_check_results(check_results)))
     }
 }
 

@@ -32,7 +32,7 @@ pub enum CaseFilter {
 }
 
 impl CaseFilter {
-    fn passes(self, run: &EvalRun, case: &CaseResult) -> bool {
+    fn matches_case(self, run: &EvalRun, case: &CaseResult) -> bool {
         let columns = &run.summary.columns;
         match self {
             Self::All => true,
@@ -77,20 +77,21 @@ impl Evaluator {
             *worst = gate.verdict.max(*worst);
         }
         let mut masker = RunMasker::new(self, prompts);
-        self.registry().store().write_or_create(Lock::Nothing, |change| {
+        self.registry().store().write_or_create(Lock::Nothing, |tx| {
             for (cases, first) in run.cases.chunks(BATCH_SIZE).zip((0..).step_by(BATCH_SIZE)) {
-                let masked = cases.iter().map(|case| store::encode(&masker.case(case)?));
-                change.add_results(id, first, &masked.collect::<Result<Vec<_>, _>>()?)?;
+                let masked = cases.iter().map(|case| store::encode(&masker.mask_case(case)?));
+                tx.add_results(id, first, &masked.collect::<Result<Vec<_>, _>>()?)?;
             }
-            let summary = Fingerprinted { detail: masker.summary(&run.summary), suite_fingerprint };
-            change.add_eval(id, &encode_summary(&summary))?;
+            let summary =
+                Fingerprinted { detail: masker.mask_summary(&run.summary), suite_fingerprint };
+            tx.add_eval(id, &encode_summary(&summary))?;
             for ((baseline, candidate), verdict) in verdicts {
                 let key = VerdictKey { baseline, candidate, suite };
                 // A run with errors, or an optimiser's run on a subset of cases, replaces a verdict only with a failure.
-                let is_weak =
+                let is_partial_evidence =
                     verdict != GateVerdict::Fail && (has_errors || !candidates.is_empty());
-                if !is_weak || !has_verdict(change, key)? {
-                    add_verdict(change, key, verdict, id)?;
+                if !is_partial_evidence || !has_verdict(tx, key)? {
+                    add_verdict(tx, key, verdict, id)?;
                 }
             }
             Ok(())
@@ -108,7 +109,7 @@ impl Evaluator {
         let rows = self
             .registry()
             .store()
-            .read_or_default(|tx| Ok(tx.evals(paging.after, paging.fetched())?))?;
+            .read_or_default(|tx| Ok(tx.evals(paging.after, paging.fetch_limit())?))?;
         let page = paging.page(rows.into_iter().map(|row| (row.0.clone(), row)).collect());
         Ok(page.decode(|(id, detail)| store::decode_named(format_args!("the run `{id}`"), &detail)))
     }
@@ -126,7 +127,7 @@ impl Evaluator {
         paging: Paging<'_>,
     ) -> Result<(EvalRun, Option<String>)> {
         let tx = &mut self.registry().store().read()?;
-        let mut found = Vec::new();
+        let mut matches = Vec::new();
         let summary = tx.eval(Name::Foreign("id of a run").check(id)?)?.ok_or_else(|| {
             Diagnostic::error(
                 Code::UnknownEval,
@@ -136,16 +137,16 @@ impl Evaluator {
         })?;
         let mut run = EvalRun { summary: store::decode(&summary)?, cases: Vec::new() };
         let mut position = paging.position::<u32>()?.unwrap_or(0);
-        let limit = paging.fetched();
-        while found.len() < limit as usize {
+        let limit = paging.fetch_limit();
+        while matches.len() < limit as usize {
             let start = position;
             let batch =
                 if filter == CaseFilter::All { limit } else { limit.max(BATCH_SIZE as u32) };
             tx.results(id, start..start.saturating_add(batch), |detail| {
                 position += 1;
                 let case = store::decode_named(format_args!("case {position}"), &detail);
-                if case.as_ref().map_or(true, |case| filter.passes(&run, case)) {
-                    found.push((position, case));
+                if case.as_ref().map_or(true, |case| filter.matches_case(&run, case)) {
+                    matches.push((position, case));
                 }
                 Ok(())
             })?;
@@ -153,7 +154,7 @@ impl Evaluator {
                 break;
             }
         }
-        let page = paging.page(found).decode(|case| case);
+        let page = paging.page(matches).decode(|case| case);
         run.summary.warnings.extend(page.warnings.iter().map(Notice::from));
         run.cases = page.items;
         Ok((run, page.next))

@@ -26,6 +26,7 @@ pub struct Suite {
     pub(crate) prompts: Vec<String>,
     pub(crate) models: Vec<String>,
     pub(crate) judge: Option<String>,
+    /// The permission scopes that the calls are granted.
     pub(crate) grants: Vec<String>,
     pub(crate) repeats: Option<u32>,
     pub(crate) concurrency: Option<usize>,
@@ -33,6 +34,7 @@ pub struct Suite {
     pub(crate) gate: GateRules,
     /// The inputs shared by all cases, which a case may override.
     pub(crate) inputs: Inputs,
+    /// The checks that are the same for every case.
     pub(super) checks: Vec<Check>,
     /// The checks for every case that refer to the case's fields, and so are built for each case.
     pub(super) templates: Vec<CheckSpec>,
@@ -46,16 +48,18 @@ pub struct Suite {
     pub(super) warnings: Vec<Diagnostic>,
 }
 
+/// Where the cases of a suite are held.
 #[derive(Debug, Clone)]
 pub(super) enum Cases {
-    PromptSummary(Arc<[Case]>),
+    /// Cases that are listed in the suite or generated, and so are already parsed.
+    Inline(Arc<[Case]>),
     /// A case file and the position of each record. Cases are parsed on demand, to keep memory near the file's size.
     File(Arc<Records>, Arc<[usize]>),
 }
 
 impl Default for Cases {
     fn default() -> Self {
-        Self::PromptSummary(Arc::default())
+        Self::Inline(Arc::default())
     }
 }
 
@@ -63,7 +67,7 @@ impl Suite {
     /// Returns the number of cases.
     pub fn len(&self) -> usize {
         match &self.cases {
-            Cases::PromptSummary(cases) => cases.len(),
+            Cases::Inline(cases) => cases.len(),
             Cases::File(_, positions) => positions.len(),
         }
     }
@@ -80,7 +84,7 @@ impl Suite {
 
     pub(crate) fn case(&self, index: usize) -> Result<Cow<'_, Case>, Diagnostic> {
         match &self.cases {
-            Cases::PromptSummary(cases) => Ok(Cow::Borrowed(&cases[index])),
+            Cases::Inline(cases) => Ok(Cow::Borrowed(&cases[index])),
             Cases::File(records, positions) => {
                 Case::from_record(records.get(positions[index])?, index, self).map(Cow::Owned)
             }
@@ -109,7 +113,7 @@ impl Suite {
     }
 
     /// Returns a function that reads a case's inputs by index, for a run that may outlive the suite.
-    pub(super) fn inputs_of(&self) -> Arc<InputLoader> {
+    pub(super) fn input_loader(&self) -> Arc<InputLoader> {
         let suite = self.clone();
         // Each case was read when the suite was loaded, so none fails now.
         Arc::new(move |index| {
@@ -121,7 +125,7 @@ impl Suite {
     }
 
     /// Returns whether this can be the suite that a prompt names as `path`, relative to an unknown directory.
-    pub(super) fn may_be(&self, path: &str) -> bool {
+    pub(super) fn matches_path(&self, path: &str) -> bool {
         let named = Path::new(path)
             .components()
             .filter(|part| matches!(part, std::path::Component::Normal(_)));
@@ -158,10 +162,10 @@ impl Suite {
     }
 
     /// Returns whether any of the suite's checks reads the field `name`.
-    pub(super) fn reads(&self, name: &str) -> bool {
+    pub(super) fn references_field(&self, name: &str) -> bool {
         self.templates
             .iter()
-            .flat_map(CheckSpec::reads)
+            .flat_map(CheckSpec::referenced_fields)
             .any(|read| cuecard_core::is_same_column(&read, name))
     }
 }

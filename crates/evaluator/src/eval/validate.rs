@@ -70,10 +70,10 @@ impl Suite {
         for input in inputs.filter(|input| input.kind == InputType::Tools) {
             for index in 0..self.len() {
                 let fields = self.case(index)?.inputs.to_json();
-                let Some(given) = field(&fields, &input.name) else { continue };
-                let parsed = given.as_str().and_then(exact_json);
+                let Some(value) = field(&fields, &input.name) else { continue };
+                let parsed = value.as_str().and_then(exact_json);
                 // Malformed tools are reported when their case is compiled.
-                for tool in Vec::deserialize(parsed.as_ref().unwrap_or(given)).unwrap_or_default() {
+                for tool in Vec::deserialize(parsed.as_ref().unwrap_or(value)).unwrap_or_default() {
                     if !tools.contains(&tool) {
                         tools.push(tool);
                     }

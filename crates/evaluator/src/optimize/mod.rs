@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::{
-    Candidate, Draft, StopReason, GateVerdict, Notice, Optimizer as _, Plan, RunSummary, Search, Split,
-    points,
+    Candidate, Draft, GateVerdict, Notice, Optimizer as _, Plan, RunSummary, Search, Split,
+    StopReason, points,
 };
 use cuecard_registry::text_diff;
 use cuecard_runtime::Result;
@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
 use self::runner::SearchRunner;
-use self::source::Source;
-use crate::eval::{EvalOptions, Session, Subject, Suite};
+use self::source::EditablePrompt;
+use crate::eval::{ColumnPlan, EvalOptions, Session, Suite, Target};
 use crate::evaluator::Evaluator;
 
 /// Options for [`Evaluator::optimize`].
@@ -81,13 +81,13 @@ impl Evaluator {
         let plan = options.plan;
         let model = eval.models.first().or(suite.models.first());
         let source = match (&options.task, eval.prompts.first().or(suite.prompts.first())) {
-            (Some(task), _) => Source::for_task(
+            (Some(task), _) => EditablePrompt::for_task(
                 task,
                 &output.file_stem().unwrap_or_default().to_string_lossy(),
                 &suite.field_names(),
                 model,
             )?,
-            (None, Some(reference)) => Source::from_reference(self, reference)?,
+            (None, Some(reference)) => EditablePrompt::from_reference(self, reference)?,
             (None, None) => {
                 return Err(Diagnostic::error(
                     Code::InvalidSuite,
@@ -108,7 +108,7 @@ impl Evaluator {
         }
         let model = if suite.is_empty() { model.or(options.rewriter.as_ref()) } else { model };
         let start =
-            Subject::new(self, &source.reference, source.prompt.clone(), model, suite, &eval.run)?;
+            Target::new(self, &source.reference, source.prompt.clone(), model, suite, &eval.run)?;
         let mut session = Session::new(self, suite, eval, &start)?;
         session.client_state.max_calls = Some(plan.budget);
         let mut runner = SearchRunner {
@@ -123,43 +123,53 @@ impl Evaluator {
             max_calls: plan.budget,
             calls_per_attempt: 1,
             rewrites: 0,
-            plain: source
-                .revised(&source.start(), Map::from_iter([("safety_repeat".into(), false.into())]))?
+            example_prompt: source
+                .revised(
+                    &source.original_draft(),
+                    Map::from_iter([("safety_repeat".into(), false.into())]),
+                )?
                 .load()?,
         };
-        let (mut found, held_out) = if suite.is_empty() {
+        let (mut result, held_out) = if suite.is_empty() {
             (runner.rewrite_once()?, Vec::new())
         } else {
             runner.search(plan)?
         };
-        let chosen = found.chosen.map(|index| found.candidates[index].clone());
-        if found.tested
+        let chosen = result.chosen.map(|index| result.candidates[index].clone());
+        if result.tested
             && let Some(chosen) = &chosen
         {
-            let best = runner.subject(&output.to_string_lossy(), source.load(&chosen.draft)?);
-            let lineup = [(start, None), (best, Some(0))];
-            let run = session.finish(&lineup, &held_out, found.candidates.clone())?;
-            found.apply_held_out_run(run.summary);
+            let best = runner.target(&output.to_string_lossy(), source.load(&chosen.draft)?);
+            let plans = [
+                ColumnPlan { target: start, baseline: None },
+                ColumnPlan { target: best, baseline: Some(0) },
+            ];
+            let run = session.run_and_store(&plans, &held_out, result.candidates.clone())?;
+            result.apply_held_out_run(run.summary);
         } else {
-            found.calls = session.client_state.calls.load(Relaxed);
-            found.warnings = session.close();
+            result.calls = session.client_state.calls.load(Relaxed);
+            result.warnings = session.close();
         }
         // The held-out run may have rejected the chosen candidate.
-        if found.chosen.is_some()
+        if result.chosen.is_some()
             && let Some(Candidate { draft, .. }) = chosen
         {
             let files = source.next_version(
                 &draft,
-                format!("{}. {}", describe_changes(&source.start(), &draft), found.summary),
+                format!(
+                    "{}. {}",
+                    describe_changes(&source.original_draft(), &draft),
+                    result.summary
+                ),
             )?;
             source::write(&files, output)?;
-            found.diff = text_diff([
+            result.diff = text_diff([
                 (&source.reference, &source.files),
                 (&output.to_string_lossy(), &files),
             ]);
-            found.output = Some(output.to_owned());
+            result.output = Some(output.to_owned());
         }
-        Ok(found)
+        Ok(result)
     }
 }
 
@@ -174,7 +184,7 @@ fn describe_changes(old: &Draft, new: &Draft) -> String {
 impl SearchRunner<'_> {
     /// Rewrites the longest editable text once, without testing the result.
     fn rewrite_once(&mut self) -> Result<Optimized> {
-        let mut draft = self.source.start();
+        let mut draft = self.source.original_draft();
         let longest = (0..draft.texts.len()).max_by_key(|&index| draft.texts[index].len());
         let index = longest.ok_or_else(|| {
             Diagnostic::error(
@@ -192,7 +202,7 @@ impl SearchRunner<'_> {
         Ok(Optimized {
             summary: rejected.as_ref().map_or_else(
                 || "Untested: no case was run on it.".to_owned(),
-                |why| format!("The rewrite was rejected: {why}"),
+                |reason| format!("The rewrite was rejected: {reason}"),
             ),
             chosen: rejected.is_none().then_some(0),
             candidates: vec![Candidate {
@@ -220,7 +230,7 @@ impl SearchRunner<'_> {
                 ),
             )
         };
-        if cases.len() < Split::FEWEST {
+        if cases.len() < Split::MIN_CASES {
             return Err(too_few("different cases").into());
         }
         // Chained steps, split prompts and judges add calls, so measure one attempt. The first training case is the
@@ -232,13 +242,18 @@ impl SearchRunner<'_> {
         )?;
         self.calls_per_attempt = client_state.calls.load(Relaxed).max(1);
         let split = Split::new(cases, plan.budget / self.calls_per_attempt / repeats, plan.seed);
-        self.max_calls =
-            plan.budget.saturating_sub(2 * split.held_out.len() * self.calls_per_attempt * repeats);
+        // The release gate runs both the original and the best candidate on the held-out cases.
+        let gate_calls = 2 * split.held_out.len() * self.calls_per_attempt * repeats;
+        self.max_calls = plan.budget.saturating_sub(gate_calls);
         let mut search = Search::new(plan, &split);
-        let ending = search.run(self.source.start(), self)?;
-        let start = search.candidates[0].score.ok_or_else(|| too_few("calls in the budget"))?;
-        let passes =
-            format!("passes {:.0}% of {} validation cases", start * 100.0, split.validation.len());
+        let ending = search.run(self.source.original_draft(), self)?;
+        let original_score =
+            search.candidates[0].score.ok_or_else(|| too_few("calls in the budget"))?;
+        let passes = format!(
+            "passes {:.0}% of {} validation cases",
+            original_score * 100.0,
+            split.validation.len()
+        );
         let summary = match search.candidates.len() - 1 {
             0 if ending == StopReason::Target => {
                 format!("Nothing to do: the prompt {passes}, which meets the target.")
@@ -269,20 +284,20 @@ impl Optimized {
         let Some(gate) = &run.columns[1].gate else { return };
         let [before, after] =
             [0, 1].map(|index| run.columns[index].summary.pass_rate.estimate * 100.0);
-        let figures =
+        let pass_rates =
             format!("{before:.0}% before and {after:.0}% after, {}", points(gate.difference));
         let cases = format!("on {} held-out tries of `{}`", run.total, run.suite);
         self.summary = if gate.verdict == GateVerdict::Fail || gate.difference.estimate < 0.0 {
             self.chosen = None;
             format!(
-                "Nothing better was found: {cases}, the best candidate did not hold up: {figures}. The gate says {}: {}.",
+                "Nothing better was found: {cases}, the best candidate did not hold up: {pass_rates}. The gate says {}: {}.",
                 gate.verdict, gate.reason
             )
         } else if gate.difference.low > 0.0 {
-            format!("Better {cases}: {figures}. The gate says {}.", gate.verdict)
+            format!("Better {cases}: {pass_rates}. The gate says {}.", gate.verdict)
         } else {
             format!(
-                "Better on the validation cases, but not shown to be {cases}: {figures}. The gate says {}.",
+                "Better on the validation cases, but not shown to be {cases}: {pass_rates}. The gate says {}.",
                 gate.verdict
             )
         };

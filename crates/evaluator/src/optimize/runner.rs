@@ -6,14 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use cuecard_compiler::{Inputs, Prompt, Retrieved, as_template};
 use cuecard_core::conversation::Message;
 use cuecard_core::{Code, Diagnostic, Error, ErrorKind, Role, truncate_text};
-use cuecard_eval::{Draft, Example, Optimizer, Outcome, accept_rewrite, kept_rules};
+use cuecard_eval::{Draft, Example, Optimizer, Outcome, accept_rewrite, protected_passages};
 use cuecard_guard::{Channel, Level};
 use cuecard_runtime::{Redactor, Result};
 use serde_json::{Map, Value, json};
 
-use super::source::Source;
+use super::source::EditablePrompt;
 use crate::client::EvalClient;
-use crate::eval::{Case, Session, Subject};
+use crate::eval::{Case, Session, Target};
 
 /// The most failures shown to the rewriter. With more, it overfits to the cases.
 const MAX_FAILURES: usize = 6;
@@ -21,11 +21,15 @@ const MAX_FAILURE_BYTES: usize = 800;
 
 /// A longer example adds more cost to every later call than it is likely to be worth.
 const MAX_EXAMPLE_BYTES: usize = 2000;
+/// The most text other than its inputs that a compiled turn may have and still be used as an example.
+const MAX_TEMPLATE_BYTES: usize = 300;
 
+/// Implements [`Optimizer`] for the search by calling models through an eval session.
 pub(super) struct SearchRunner<'a> {
     pub(super) session: &'a Session<'a>,
-    pub(super) source: &'a Source,
-    pub(super) start: &'a Subject,
+    pub(super) source: &'a EditablePrompt,
+    /// The original prompt on its model.
+    pub(super) start: &'a Target,
     /// The model that rewrites the prompt.
     pub(super) rewriter: String,
     pub(super) problems: &'a [String],
@@ -36,12 +40,13 @@ pub(super) struct SearchRunner<'a> {
     /// The number of rewrites requested. It is part of the cache key, so each request gets a new rewrite.
     pub(super) rewrites: u32,
     /// The prompt without its repeated safety rules. Examples imitate this prompt's last turn.
-    pub(super) plain: Prompt,
+    pub(super) example_prompt: Prompt,
 }
 
 impl SearchRunner<'_> {
-    pub(super) fn subject(&self, reference: &str, prompt: Prompt) -> Subject {
-        Subject {
+    /// Returns a target that runs `prompt` with the original prompt's model and options.
+    pub(super) fn target(&self, reference: &str, prompt: Prompt) -> Target {
+        Target {
             reference: reference.to_owned(),
             prompt: Arc::new(prompt),
             model: self.start.model.clone(),
@@ -63,16 +68,18 @@ impl SearchRunner<'_> {
         let case = self.session.suite.case(*index)?;
         let redactor = Redactor::new(self.session.evaluator.runtime(), &self.source.prompt, &[])
             .mask_all_kinds();
-        let given = redactor.json(self.inputs(&case)?.to_json().into()).to_string();
-        let [given, response, why] = [
-            given,
+        let inputs = redactor.json(self.inputs(&case)?.to_json().into()).to_string();
+        let [inputs, response, reasons] = [
+            inputs,
             redactor.text(&outcome.response_text()),
             redactor.text(&outcome.reasons().join("; ")),
         ]
         .map(|text| truncate_text(&text, MAX_FAILURE_BYTES));
         Ok(Retrieved::new(
             "failures",
-            format!("The model was given: {given}\nIt replied: {response}\nThat failed: {why}"),
+            format!(
+                "The model was given: {inputs}\nIt replied: {response}\nThat failed: {reasons}"
+            ),
         ))
     }
 
@@ -93,22 +100,22 @@ impl SearchRunner<'_> {
             .session
             .evaluator
             .runtime()
-            .compile(&self.plain, inputs, &self.start.options)
+            .compile(&self.example_prompt, inputs, &self.start.options)
             .ok()?;
-        let last = compiled
+        let last_turn = compiled
             .request
             .messages()
             .last()
-            .filter(|last| last.role == Role::User)
+            .filter(|last_turn| last_turn.role == Role::User)
             .into_iter()
             .flat_map(Message::texts)
             .collect::<String>();
-        let is_whole =
-            last.len() <= MAX_EXAMPLE_BYTES && texts.iter().all(|(_, text)| last.contains(text));
+        let contains_all_inputs = last_turn.len() <= MAX_EXAMPLE_BYTES
+            && texts.iter().all(|(_, text)| last_turn.contains(text));
         // A much longer turn includes instructions or documents, which would be repeated in every example.
         let input_bytes: usize = texts.iter().map(|(_, text)| text.len()).sum();
-        Some(if is_whole && last.len() <= input_bytes + 300 {
-            last
+        Some(if contains_all_inputs && last_turn.len() <= input_bytes + MAX_TEMPLATE_BYTES {
+            last_turn
         } else {
             texts
                 .iter()
@@ -126,17 +133,18 @@ impl Optimizer for SearchRunner<'_> {
         if !self.has_budget_for(cases.len() * self.calls_per_attempt) {
             return Ok(None);
         }
-        let subject = self.subject("a candidate", self.source.load(draft)?);
-        let outcomes = self.session.run_attempts(&[&subject], cases, 0..1)?;
+        let target = self.target("a candidate", self.source.load(draft)?);
+        let outcomes = self.session.run_attempts(&[&target], cases, 0..1)?;
         let errors = || outcomes.iter().filter_map(|outcome| outcome.error.as_deref());
         // If every case errors, the search learns nothing and any later candidate would look better. However, a
         // candidate that merely exceeds the token budget is just a bad candidate.
-        let is_hopeless = errors().count() == cases.len()
-            && (*draft == self.source.start() || errors().all(|error| error.is_from_provider()));
+        let is_fatal = errors().count() == cases.len()
+            && (*draft == self.source.original_draft()
+                || errors().all(|error| error.is_from_provider()));
         if errors().any(|error| error.code == Code::BudgetSpent.as_str()) {
             return Ok(None);
         }
-        if is_hopeless && let Some(first) = errors().next() {
+        if is_fatal && let Some(first) = errors().next() {
             let code = if first.is_from_provider() {
                 Code::ProviderUnavailable
             } else {
@@ -172,7 +180,7 @@ impl Optimizer for SearchRunner<'_> {
         let inputs = Inputs::new()
             .set("text", old.trim())
             .set("rest", rest.collect::<Vec<_>>())
-            .set("rules", kept_rules(old))
+            .set("rules", protected_passages(old))
             .set("problems", json!(self.problems))
             .chunks(
                 "failures",
@@ -188,7 +196,7 @@ impl Optimizer for SearchRunner<'_> {
             .runtime()
             .parse("rewriter.yaml", include_str!("rewriter.yaml"))?;
         self.rewrites += 1;
-        let reply = match self.session.ask(
+        let reply = match self.session.run_builtin_prompt(
             &meta_prompt,
             &inputs,
             &self.rewriter,
@@ -214,37 +222,35 @@ impl Optimizer for SearchRunner<'_> {
         }))
     }
 
-    fn example(&mut self, index: usize, passed: Option<&str>) -> Option<Example> {
+    fn example(&mut self, index: usize, passing_response: Option<&str>) -> Option<Example> {
         let suite = self.session.suite;
         let evaluator = self.session.evaluator;
         let case = suite.case(index).ok()?;
+        // Inputs that another case shares, such as a policy, are left out of the example.
         let other = suite.case((index + 1) % suite.len()).ok()?;
         let is_usable = |answer: &String| {
             self.source.prompt.json_output().is_none()
                 || serde_json::from_str::<Map<String, Value>>(answer).is_ok()
         };
         let assistant = case
-            .answer()
+            .expected_response()
             .filter(is_usable)
-            .or(passed.map(str::to_owned))
+            .or(passing_response.map(str::to_owned))
             .filter(|answer| !answer.trim().is_empty())?;
         let inputs = self.inputs(&case).ok()?;
         let user = self.example_user_turn(&inputs, &self.inputs(&other).ok()?.to_json())?;
         // An example becomes trusted text, which is never scanned or masked again.
         let redactor =
             Redactor::new(evaluator.runtime(), &self.source.prompt, &[]).mask_all_kinds();
-        let given = json!([inputs.to_json(), assistant]);
+        let content = json!([inputs.to_json(), assistant]);
         let is_harmless = |text: &str| {
             evaluator.runtime().scan(text, Channel::Typed).findings.is_empty()
                 && !text.contains("<|")
         };
-        let is_clean = redactor.json(given.clone()) == given
-            && given[0]
-                .as_object()?
-                .values()
-                .chain([&given[1]])
-                .filter_map(Value::as_str)
-                .all(is_harmless);
+        let has_sensitive_data = redactor.json(content.clone()) != content;
+        let input_texts = content[0].as_object()?.values().filter_map(Value::as_str);
+        let is_clean =
+            !has_sensitive_data && input_texts.chain([assistant.as_str()]).all(is_harmless);
         let example =
             Example { user: as_template(&user)?, assistant: as_template(assistant.trim())? };
         (is_clean && user.len() + assistant.len() <= MAX_EXAMPLE_BYTES).then_some(example)

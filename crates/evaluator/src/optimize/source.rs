@@ -13,17 +13,19 @@ use serde_json::{Map, Value, json};
 
 use crate::evaluator::Evaluator;
 
-pub(super) struct Source {
+/// The prompt being optimised, with the source files that drafts are applied to.
+pub(super) struct EditablePrompt {
     /// The name of the prompt in reports.
     pub(super) reference: String,
     pub(crate) prompt: Arc<Prompt>,
     pub(super) files: PromptFiles,
+    /// Edits the main file while keeping its comments and layout.
     editor: PromptSource,
 }
 
-impl Source {
+impl EditablePrompt {
     pub(super) fn from_reference(evaluator: &Evaluator, reference: &str) -> Result<Self> {
-        let (prompt, files) = evaluator.registry().with_files(reference)?;
+        let (prompt, files) = evaluator.registry().load_with_files(reference)?;
         Self::new(reference, prompt, files)
     }
 
@@ -68,7 +70,7 @@ impl Source {
     }
 
     /// Returns the draft that leaves the prompt unchanged.
-    pub(super) fn start(&self) -> Draft {
+    pub(super) fn original_draft(&self) -> Draft {
         Draft { texts: self.editor.texts(), examples: Vec::new() }
     }
 

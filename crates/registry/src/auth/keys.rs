@@ -52,6 +52,7 @@ fn admin_secret() -> Option<String> {
         .filter(|secret| !secret.is_empty())
 }
 
+/// Generates a secret for `key` and stores its hash. Fails if a valid key has the same name.
 fn issue(tx: &mut Transaction, key: Key) -> Result<IssuedKey> {
     let existing = read_keys(tx)?;
     if existing.iter().any(|(_, other)| other.name == key.name && other.revoked_at.is_none()) {

@@ -22,7 +22,8 @@ impl Registry {
         let now = store::now();
         let expires_at = (now + SESSION_TTL).as_millisecond();
         self.store.write(Lock::Nothing, |tx| {
-            tx.delete_expired_sessions("", now.as_millisecond())?;
+            // No session has an empty hash, so this deletes only the expired ones.
+            tx.delete_session_and_expired("", now.as_millisecond())?;
             Ok(tx.add_session(&hash(&token), &hash(secret), expires_at)?)
         })?;
         Ok(token)
@@ -40,7 +41,7 @@ impl Registry {
     /// Ends the session of `token`.
     pub fn sign_out(&self, token: &str) -> Result<()> {
         self.store.write(Lock::Nothing, |tx| {
-            Ok(tx.delete_expired_sessions(&hash(token), store::now().as_millisecond())?)
+            Ok(tx.delete_session_and_expired(&hash(token), store::now().as_millisecond())?)
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::model::{DEFAULT_METRIC, StoredExperiment};
 use crate::state::Registry;
 use crate::store;
 
-/// The subject of a piece of feedback.
+/// What a piece of feedback is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FeedbackTarget<'a> {
     /// The call with this ID. The feedback counts in the experiment that chose the call's prompt.
@@ -60,7 +60,7 @@ pub struct FeedbackRecord {
 }
 
 impl FeedbackTarget<'_> {
-    /// Returns the key under which feedback on this subject is stored and locked.
+    /// Returns the key under which feedback on this target is stored and locked.
     fn scope(self) -> Result<String, Diagnostic> {
         Ok(match self {
             Self::Call(id) => format!("call:{}", Name::Foreign("id of a call").check(id)?),
@@ -78,7 +78,7 @@ impl FeedbackTarget<'_> {
     /// Returns whether this is a call whose ID identifies its assignment, so that its record need not be read.
     fn is_assigned_call(self) -> bool {
         match self {
-            Self::Call(id) => CallId::parse(id).is_some_and(|issued| issued.tag.is_some()),
+            Self::Call(id) => CallId::parse(id).is_some_and(|call_id| call_id.tag.is_some()),
             Self::Unit(_) => false,
         }
     }

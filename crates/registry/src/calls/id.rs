@@ -19,10 +19,12 @@ const CHECKSUM_LEN: usize = 6;
 /// The longest that a record can stay queued. An older call without a record is treated as unknown.
 const MAX_QUEUE_TIME: Duration = Duration::from_secs(3600);
 
+/// Joins `head` and `tail` with the checksum of both between them.
 fn with_checksum(head: &str, tail: &str) -> String {
     [head, &Digest::of([head, tail].concat())[..CHECKSUM_LEN], tail].concat()
 }
 
+/// Generates the ID of a new call.
 pub(super) fn generate(Attribution { unit, experiment, .. }: &Attribution) -> String {
     let tail = match (experiment, unit) {
         (Some(experiment), Some(unit)) => format!("-{}", unit_tag(experiment, unit)),

@@ -27,8 +27,8 @@ pub(super) struct Membership {
 
 impl Membership {
     pub(super) fn of_call(tx: &mut Transaction, id: &str) -> Result<Self> {
-        let issued = CallId::parse(id);
-        let tag = issued.as_ref().and_then(|issued| issued.tag);
+        let call_id = CallId::parse(id);
+        let tag = call_id.as_ref().and_then(|call_id| call_id.tag);
         // The ID identifies the assignment, so the feedback counts even if the record is queued or lost.
         if let Some(tag) = tag
             && let Some((experiment, unit)) = tx.unit_by_tag(tag)?
@@ -36,16 +36,17 @@ impl Membership {
             let experiments = vec![StoredExperiment::load(tx, &experiment)?];
             return Ok(Self { unit, experiments, ..Self::default() });
         }
-        if tag.is_some() || !issued.as_ref().is_some_and(CallId::is_recent) {
+        if tag.is_some() || !call_id.as_ref().is_some_and(CallId::is_recent) {
             // Only a record can show that this call exists.
             super::find_record(tx, id)?;
         }
 
-        let called_at = issued.map_or_else(store::now, |issued| issued.at);
+        let called_at = call_id.map_or_else(store::now, |call_id| call_id.at);
         let record = tx.calls(CallQuery { id: Some(id), ..CallQuery::default() }, 1)?.pop();
         let mut warnings = Vec::new();
-        for experiment in
-            StoredExperiment::all(tx)?.iter().filter(|experiment| experiment.was_live_at(called_at))
+        for experiment in StoredExperiment::all(tx)?
+            .iter()
+            .filter(|experiment| experiment.was_running_at(called_at))
         {
             let reason = match &record {
                 Some(record) if record.prompt != experiment.prompt => continue,
@@ -55,26 +56,26 @@ impl Membership {
                 }
                 None => "the call was given no arm, and has no record to show which prompt it used",
             };
-            warnings.push(missed(experiment, reason));
+            warnings.push(missed_warning(experiment, reason));
         }
         let needs_record = record.is_none() && !warnings.is_empty();
         Ok(Self { warnings, needs_record, ..Self::default() })
     }
 
     pub(super) fn of_unit(tx: &mut Transaction, unit: &str) -> Result<Self> {
-        let mut live = Vec::new();
+        let mut running = Vec::new();
         let mut stopped = Vec::new();
         let mut unassigned = Vec::new();
         for experiment in StoredExperiment::all(tx)? {
             let is_assigned = !tx.units(&experiment.plan.id, &[unit])?.is_empty();
             match (is_assigned, experiment.stopped_at) {
-                (true, None) => live.push(experiment),
+                (true, None) => running.push(experiment),
                 (true, Some(_)) => stopped.push(experiment),
                 (false, None) => unassigned.push(experiment),
                 (false, Some(_)) => {}
             }
         }
-        if live.is_empty() && stopped.is_empty() && !has_call(tx, unit, None)? {
+        if running.is_empty() && stopped.is_empty() && !has_call(tx, unit, None)? {
             let message = format!("the unit `{unit}` has no recorded call and no arm");
             return Err(Diagnostic::error(Code::UnknownUnit, message)
                 .cli_hint("a unit becomes known when it is passed to `cuecard run --unit`")
@@ -84,7 +85,7 @@ impl Membership {
         let mut warnings = Vec::new();
         // Since the experiment stopped, the unit has been served the production version, so only the sender
         // knows which version the feedback is about.
-        if live.is_empty()
+        if running.is_empty()
             && let Some(last) = stopped.iter().max_by_key(|experiment| experiment.stopped_at)
         {
             let message =
@@ -95,23 +96,24 @@ impl Membership {
         }
         for experiment in &unassigned {
             // Only one experiment at a time receives a prompt's traffic.
-            let is_in_another = live.iter().any(|other| other.prompt == experiment.prompt);
+            let is_in_another = running.iter().any(|other| other.prompt == experiment.prompt);
             if !is_in_another && has_call(tx, unit, Some(&experiment.prompt))? {
-                warnings.push(missed(experiment, "none of the unit's calls was given an arm"));
+                warnings
+                    .push(missed_warning(experiment, "none of the unit's calls was given an arm"));
             }
         }
-        live.sort_by(|a, b| a.plan.id.cmp(&b.plan.id));
-        Ok(Self { unit: unit.to_owned(), experiments: live, warnings, needs_record: false })
+        running.sort_by(|a, b| a.plan.id.cmp(&b.plan.id));
+        Ok(Self { unit: unit.to_owned(), experiments: running, warnings, needs_record: false })
     }
 }
 
 /// Returns whether `unit` has a recorded call, optionally only to `prompt`.
 fn has_call(tx: &mut Transaction, unit: &str, prompt: Option<&str>) -> Result<bool> {
-    let wanted = CallQuery { unit: Some(unit), prompt, ..CallQuery::default() };
-    Ok(!tx.calls(wanted, 1)?.is_empty())
+    let query = CallQuery { unit: Some(unit), prompt, ..CallQuery::default() };
+    Ok(!tx.calls(query, 1)?.is_empty())
 }
 
-fn missed(experiment: &StoredExperiment, reason: &str) -> Diagnostic {
+fn missed_warning(experiment: &StoredExperiment, reason: &str) -> Diagnostic {
     let message =
         format!("the feedback does not count in the experiment `{}`: {reason}", experiment.plan.id);
     Diagnostic::warning(Code::ExperimentMissed, message)

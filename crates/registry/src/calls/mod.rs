@@ -107,7 +107,7 @@ impl Registry {
         self.flush()?;
         let paging = Paging { after: before, limit };
         let rows = self.store.read_or_default(|tx| {
-            Ok(tx.calls(CallQuery { id: None, prompt, unit, before }, paging.fetched())?)
+            Ok(tx.calls(CallQuery { id: None, prompt, unit, before }, paging.fetch_limit())?)
         })?;
         let page = paging.page(rows.into_iter().map(|row| (row.id.clone(), row)).collect());
         Ok(page
@@ -119,7 +119,7 @@ impl Registry {
         self.flush()?;
         let tx = &mut self.store.read()?;
         let record = find_record(tx, id)?;
-        let encoded_text = tx.text(id, store::now().as_millisecond())?;
+        let encoded_text = tx.call_text(id, store::now().as_millisecond())?;
         let text = encoded_text.as_deref().map(store::decode).transpose()?;
         let feedback = feedback::read_feedback(tx, FeedbackTarget::Call(id))?;
         Ok(CallRecord { text, feedback, ..record })

@@ -32,10 +32,10 @@ impl CallSink for Registry {
         &self,
         run: Run<'_>,
         attribution: &Attribution,
-        ending: &RunOutcome<'_>,
+        outcome: &RunOutcome<'_>,
     ) -> Result<String> {
         let identity = run.prompt.identity();
-        let unanswered_model = ending.unanswered().map(|compiled| &compiled.manifest.model);
+        let unanswered_model = outcome.unanswered().map(|compiled| &compiled.manifest.model);
         let summary = CallSummary {
             id: attribution.id.clone().unwrap_or_else(|| id::generate(attribution)),
             at: store::now(),
@@ -43,19 +43,19 @@ impl CallSink for Registry {
             version: identity.version.as_deref().map(str::to_owned),
             checksum: identity.checksum.to_string(),
             attribution: attribution.clone(),
-            model: unanswered_model.or(ending.bill.calls.last().map(|call| &call.model)).cloned(),
-            error: ending.failure.map(|failed| failed.error.first().code.to_string()),
-            reason: ending.failure.and_then(|failed| failed.provider_failure.clone()),
-            usage: ending.bill.usage,
-            cost: ending.bill.cost,
-            latency_ms: ending.latency.as_micros() as f64 / 1000.0,
+            model: unanswered_model.or(outcome.bill.calls.last().map(|call| &call.model)).cloned(),
+            error: outcome.failure.map(|failed| failed.error.first().code.to_string()),
+            reason: outcome.failure.and_then(|failed| failed.provider_failure.clone()),
+            usage: outcome.bill.usage,
+            cost: outcome.bill.cost,
+            latency_ms: outcome.latency.as_micros() as f64 / 1000.0,
         };
-        let mut earlier_manifests = masked_manifests(run, ending);
+        let mut earlier_manifests = masked_manifests(run, outcome);
         let manifest = earlier_manifests.pop();
         let detail = store::encode(&CallDetail { summary: &summary, manifest, earlier_manifests })?;
         let Recording { text: records_text, keep_days, .. } = self.runtime().settings().calls;
         let text =
-            if records_text { Some(store::encode(&masked_text(run, ending))?) } else { None };
+            if records_text { Some(store::encode(&masked_text(run, outcome))?) } else { None };
         let expires_at = summary.at.as_millisecond() + i64::from(keep_days) * DAY_MILLISECONDS;
         let row = CallRow {
             id: summary.id.clone(),

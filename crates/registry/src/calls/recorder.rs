@@ -65,6 +65,7 @@ impl Registry {
         Ok(())
     }
 
+    /// Runs on the writer thread, and flushes the queue periodically until it is empty.
     fn write_batches(&self) {
         loop {
             std::thread::sleep(BATCH_DELAY);
@@ -90,9 +91,9 @@ impl Registry {
         let mut entries = std::mem::take(&mut self.queue().entries);
         while !entries.is_empty() {
             let batch = &entries[entries.len().saturating_sub(BATCH_SIZE)..];
-            let written = self.write_calls(batch);
-            self.recorder.has_failed_batch.store(written.is_err(), Relaxed);
-            if let Err(failure) = written {
+            let write_result = self.write_calls(batch);
+            self.recorder.has_failed_batch.store(write_result.is_err(), Relaxed);
+            if let Err(failure) = write_result {
                 self.queue().entries.append(&mut entries);
                 return Err(failure);
             }
@@ -118,8 +119,9 @@ impl Registry {
                     && is_due(&at)
                 {
                     *at = Some(Instant::now());
-                    let written = registry.store.open().and_then(|store| store.check_writable());
-                    registry.recorder.has_failed_probe.store(written.is_err(), Relaxed);
+                    let write_result =
+                        registry.store.open().and_then(|store| store.check_writable());
+                    registry.recorder.has_failed_probe.store(write_result.is_err(), Relaxed);
                 }
             });
         }
@@ -137,7 +139,7 @@ impl Registry {
             tx.put_calls(entries.iter().map(|entry| &entry.row))?;
             for entry in entries {
                 if let Some(text) = &entry.text {
-                    tx.add_text(&entry.row.id, text, entry.expires_at)?;
+                    tx.add_call_text(&entry.row.id, text, entry.expires_at)?;
                 }
             }
             Ok(tx.delete_expired_texts(store::now().as_millisecond())?)

@@ -43,7 +43,7 @@ impl Registry {
                     added.push(UnitRow {
                         unit: unit.to_owned(),
                         arm: arm as i64,
-                        feedbacks: 0,
+                        feedback_count: 0,
                         value: 0.0,
                     });
                     arm

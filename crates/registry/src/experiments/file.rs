@@ -40,7 +40,7 @@ impl Registry {
                 parsed.transpose()
             };
             let rows = records.positions().map(|position| records.get(position));
-            let counts = experiment.observe(tx, rows.filter_map(parse_row))?;
+            let counts = experiment.record_stream(tx, rows.filter_map(parse_row))?;
             if counts.recorded > 0 && counts.repeated > 0 && keys.has_row_without_time {
                 return Err(ambiguous_rows_error(counts.repeated, file).into());
             }

@@ -73,7 +73,7 @@ impl StoredExperiment {
         tx: &mut Transaction,
         previous_count: usize,
     ) -> Result<()> {
-        let count = self.observations();
+        let count = self.observation_count();
         let growth_step = |count: usize| (count as f64).log(SNAPSHOT_GROWTH).floor();
         if growth_step(count) > growth_step(previous_count) {
             let arms = store::encode(&self.state.arms)?;

@@ -76,7 +76,8 @@ impl Registry {
     }
 }
 
-/// Fails if an idempotency key is being reused with a different `subject` or `value` than in `earlier`.
+/// Fails if an idempotency key is being reused for different feedback than `earlier`. The `subject` is a
+/// unit or a metric, as in [`FeedbackRow::subject`].
 pub(crate) fn check_repeat(
     earlier: &FeedbackRow,
     subject: &str,
@@ -103,17 +104,17 @@ impl StoredExperiment {
         let located = feedback.iter().map(|observation| {
             Ok(LocatedObservation { observation: observation.clone(), location: None })
         });
-        self.observe(tx, located)
+        self.record_stream(tx, located)
     }
 
     /// Records a stream of feedback in batches, then saves the updated statistics.
-    pub(super) fn observe(
+    pub(super) fn record_stream(
         &mut self,
         tx: &mut Transaction,
         mut feedback: impl Iterator<Item = Result<LocatedObservation, Diagnostic>>,
     ) -> Result<ObservationCounts> {
         let mut counts = ObservationCounts::default();
-        let previous_count = self.observations();
+        let previous_count = self.observation_count();
         loop {
             let batch = feedback.by_ref().take(BATCH_SIZE).collect::<Result<Vec<_>, _>>()?;
             if batch.is_empty() {
@@ -123,7 +124,7 @@ impl StoredExperiment {
             counts.recorded += recorded;
             counts.repeated += batch.len() - recorded;
         }
-        counts.combined = counts.recorded - (self.observations() - previous_count);
+        counts.combined = counts.recorded - (self.observation_count() - previous_count);
         // Check the horizon only after the last row. A file may be sorted by value, so a prefix could be biased.
         let moments: Vec<Moments> = self.state.arms.iter().map(|arm| arm.moments).collect();
         if self.plan.design.horizon.is_some() && self.plan.design.has_enough(&moments) {
@@ -134,7 +135,7 @@ impl StoredExperiment {
         Ok(counts)
     }
 
-    pub(super) fn observations(&self) -> usize {
+    pub(super) fn observation_count(&self) -> usize {
         self.state.arms.iter().map(|arm| arm.moments.count as usize).sum()
     }
 
@@ -218,9 +219,9 @@ impl StoredExperiment {
             .arms
             .get_mut(unit.arm as usize)
             .ok_or_else(|| store::damaged("a unit has no arm"))?;
-        unit.feedbacks += 1;
-        let combined = self.plan.combine.apply(unit.value, value, unit.feedbacks);
-        if unit.feedbacks == 1 {
+        unit.feedback_count += 1;
+        let combined = self.plan.combine.apply(unit.value, value, unit.feedback_count);
+        if unit.feedback_count == 1 {
             arm.moments.add(combined);
         } else {
             arm.moments.replace(unit.value, combined);

@@ -98,12 +98,13 @@ impl Registry {
     /// Returns one page of [`Self::experiments`].
     pub fn experiments_page(&self, paging: Paging<'_>) -> Result<Page<Report>> {
         self.store.read_or_default(|tx| {
+            // The cursor is an index into all experiments, which the store lists oldest first.
             let older = tx
                 .experiments(None)?
                 .into_iter()
                 .enumerate()
                 .take(paging.position()?.unwrap_or(usize::MAX));
-            let rows = paging.page(older.rev().take(paging.fetched() as usize).collect());
+            let rows = paging.page(older.rev().take(paging.fetch_limit() as usize).collect());
             let Page { items, next, warnings } = rows.decode(StoredExperiment::from_row);
             let items =
                 items.iter().map(|experiment| experiment.report(tx)).collect::<Result<_>>()?;
@@ -149,6 +150,7 @@ impl StoredExperiment {
         })
     }
 
+    /// Describes the conclusion of `analysis` in plain words.
     fn summary(&self, analysis: &Analysis, arms: &[Arm]) -> String {
         let design = &self.plan.design;
         let name = |index: usize| &self.plan.arms[index].name;
@@ -230,12 +232,12 @@ impl StoredExperiment {
             };
             warnings.push(Diagnostic::warning(Code::OddArm, message));
         }
-        let live = if self.stopped_at.is_none() {
+        let running = if self.stopped_at.is_none() {
             tx.experiments(Some(&self.prompt))?
         } else {
             Vec::new()
         };
-        if let Some(older) = live.first().filter(|older| older.id != self.plan.id) {
+        if let Some(older) = running.first().filter(|older| older.id != self.plan.id) {
             let message =
                 format!("the older experiment `{}` takes the runs of `{}`", older.id, self.prompt);
             warnings

@@ -7,7 +7,7 @@ use cuecard_store::{EventRow, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Signature;
+use super::ResolvedAuditInfo;
 use crate::store;
 
 /// One entry in the audit log.
@@ -72,11 +72,11 @@ impl Event {
         action: EventAction,
         name: &str,
         version: Option<&str>,
-        signature: &Signature,
+        audit_info: &ResolvedAuditInfo,
     ) -> Self {
         Self {
             at: store::now(),
-            author: signature.author.clone(),
+            author: audit_info.author.clone(),
             action,
             name: name.to_owned(),
             version: version.map(str::to_owned),
@@ -85,7 +85,7 @@ impl Event {
             experiment: None,
             eval: None,
             override_reason: None,
-            message: signature.message.clone(),
+            message: audit_info.message.clone(),
         }
     }
 

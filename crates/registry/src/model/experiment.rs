@@ -33,6 +33,7 @@ pub(crate) struct StoredExperiment {
     pub(crate) state: ExperimentState,
 }
 
+/// The part of an experiment that changes as units are assigned and feedback arrives.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ExperimentState {
     pub(crate) arms: Vec<Arm>,
@@ -74,7 +75,7 @@ impl StoredExperiment {
     }
 
     /// Returns whether the experiment was running at `time`.
-    pub(crate) fn was_live_at(&self, time: Timestamp) -> bool {
+    pub(crate) fn was_running_at(&self, time: Timestamp) -> bool {
         self.started_at <= time && self.stopped_at.is_none_or(|stopped_at| time < stopped_at)
     }
 
@@ -96,6 +97,7 @@ impl StoredExperiment {
     }
 }
 
+/// Returns `id` if it is a valid ID for an experiment.
 pub(crate) fn check_id(id: &str) -> Result<&str, Diagnostic> {
     EXPERIMENT_ID.check(id)
 }

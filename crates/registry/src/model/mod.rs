@@ -15,7 +15,7 @@ pub(crate) use self::experiment::{ExperimentState, StoredExperiment, check_id};
 pub use self::files::PromptFiles;
 pub use self::key::{IssuedKey, Key, KeyRole};
 pub use self::origin::AuditInfo;
-pub(crate) use self::origin::{GitCommit, Signature};
+pub(crate) use self::origin::{GitCommit, ResolvedAuditInfo};
 pub(crate) use self::plan::DEFAULT_METRIC;
 pub use self::plan::{ArmPlan, Combine, Experiment};
 pub use self::reference::PRODUCTION;

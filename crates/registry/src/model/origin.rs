@@ -16,21 +16,21 @@ pub struct AuditInfo {
 
 /// An [`AuditInfo`] with its author resolved. Resolving may run git, so it is done before any lock is taken.
 #[derive(Clone)]
-pub(crate) struct Signature {
+pub(crate) struct ResolvedAuditInfo {
     pub(crate) override_reason: Option<String>,
     pub(crate) author: String,
     pub(crate) message: Option<String>,
 }
 
 impl AuditInfo {
-    pub(crate) fn sign(&self) -> Signature {
+    pub(crate) fn resolve(&self) -> ResolvedAuditInfo {
         let is_nonblank = |text: &String| !text.trim().is_empty();
         let variable = |name| std::env::var(name).ok().filter(is_nonblank);
         let author = (self.author.clone().filter(is_nonblank))
             .or_else(|| variable("CUECARD_AUTHOR"))
             .or_else(|| git(Path::new(""), ["config", "user.name"]).filter(is_nonblank))
             .or_else(|| ["USER", "USERNAME"].into_iter().find_map(variable));
-        Signature {
+        ResolvedAuditInfo {
             override_reason: self.override_reason.clone().filter(is_nonblank),
             author: author.unwrap_or_else(|| "unknown".to_owned()),
             message: self.message.clone().filter(is_nonblank),

@@ -32,7 +32,7 @@ impl<'a> Reference<'a> {
     }
 
     /// Returns whether the reference asks for production, in which case an experiment may choose the version.
-    pub(crate) fn is_live(&self) -> bool {
+    pub(crate) fn asks_for_production(&self) -> bool {
         self.selectors[0] == PRODUCTION
     }
 }

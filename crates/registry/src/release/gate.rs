@@ -7,12 +7,12 @@ use cuecard_store::Transaction;
 
 use super::required::RequiredSuites;
 use super::verdicts::{StoredVerdict, suite_name, verdicts};
-use crate::model::{Event, PRODUCTION, Signature, Version};
-use crate::versions::read_with_digest;
+use crate::model::{Event, PRODUCTION, ResolvedAuditInfo, Version};
+use crate::versions::read_version;
 
 /// Returns the production version of `name` and the path of its suite, if that version names a suite.
 fn gated_version(tx: &mut Transaction, name: &str) -> Result<Option<(Version, String)>> {
-    Ok(read_with_digest(tx, name, PRODUCTION)?
+    Ok(read_version(tx, name, PRODUCTION)?
         .and_then(|old| old.provenance.metadata.suite.clone().map(|path| (old, path))))
 }
 
@@ -68,8 +68,8 @@ fn passing_run(
         .or_else(|| history.iter().rev().find(|run| weakening(run).is_none()));
     match (deciding, history.last().and_then(weakening)) {
         (Some(run), _) if run.verdict == GateVerdict::Pass => Ok(run.eval.clone()),
-        (_, Some(how)) => Err(Objection {
-            reason: format!("this change passed only a weakened suite: {how}"),
+        (_, Some(description)) => Err(Objection {
+            reason: format!("this change passed only a weakened suite: {description}"),
             remedy: "restore the suite and run it again".to_owned(),
         }),
         (Some(run), None) => Err(Objection {
@@ -92,11 +92,11 @@ pub(super) fn check_arm(
     tx: &mut Transaction,
     arm: &Version,
     event: &mut Event,
-    signature: &Signature,
+    audit_info: &ResolvedAuditInfo,
 ) -> Result<()> {
     let Some((old, path)) = gated_version(tx, &event.name)? else { return Ok(()) };
     let history = history(tx, [&old, arm], &path)?;
-    match (unresolved_failure(&history), &signature.override_reason) {
+    match (unresolved_failure(&history), &audit_info.override_reason) {
         (None, _) => {}
         (Some(_), Some(reason)) => event.override_reason = Some(reason.clone()),
         (Some(StoredVerdict { eval, .. }), None) => {
@@ -119,7 +119,7 @@ pub(super) fn gate_ended_warning(
     new: &str,
 ) -> Result<Option<Diagnostic>> {
     let is_ungated =
-        read_with_digest(tx, name, new)?.is_some_and(|new| new.provenance.metadata.suite.is_none());
+        read_version(tx, name, new)?.is_some_and(|new| new.provenance.metadata.suite.is_none());
     let Some((_, path)) = gated_version(tx, name)? else { return Ok(None) };
     if !is_ungated {
         return Ok(None);
@@ -134,11 +134,11 @@ pub(super) fn gate_ended_warning(
 pub(super) fn check_move(
     tx: &mut Transaction,
     event: &mut Event,
-    signature: &Signature,
+    audit_info: &ResolvedAuditInfo,
 ) -> Result<()> {
     let Some((old, path)) = gated_version(tx, &event.name)? else { return Ok(()) };
     let new = match &event.version {
-        Some(version) => read_with_digest(tx, &event.name, version)?,
+        Some(version) => read_version(tx, &event.name, version)?,
         None => None,
     };
     let suite = suite_name(&path);
@@ -174,10 +174,10 @@ pub(super) fn check_move(
         }
         Err(objection) => objection,
     };
-    if signature.override_reason.is_some() {
+    if audit_info.override_reason.is_some() {
         // Later versions must cover the suite of this passing run.
         event.eval = newest_pass;
-        event.override_reason.clone_from(&signature.override_reason);
+        event.override_reason.clone_from(&audit_info.override_reason);
         return Ok(());
     }
     let message = format!(

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{gate, stop};
 use crate::model::{
-    AuditInfo, Event, EventAction, PRODUCTION, Reference, Signature, Version, VersionStatus,
+    AuditInfo, Event, EventAction, PRODUCTION, Reference, ResolvedAuditInfo, Version, VersionStatus,
 };
 use crate::state::Registry;
 use crate::store;
-use crate::versions::{find, find_served, read_with_digest};
+use crate::versions::{find_servable_version, find_version, read_version};
 
 /// The expected version of a label that does not exist. No version has this name, since each starts with a digit.
 const NO_VERSION: &str = "none";
@@ -69,8 +69,8 @@ impl Registry {
         audit: &AuditInfo,
     ) -> Result<LabelChange> {
         split_promotion_source(reference, label)?;
-        self.change_registry(audit, |tx, signature| {
-            promote(tx, reference, label, expected, signature)
+        self.change_registry(audit, |tx, audit_info| {
+            promote(tx, reference, label, expected, audit_info)
         })
     }
 
@@ -92,11 +92,11 @@ impl Registry {
     ) -> Result<LabelChange> {
         let name = Name::Prompt.check(name)?;
         let label = Name::Label.check(label)?;
-        self.change_registry(audit, |tx, signature| {
+        self.change_registry(audit, |tx, audit_info| {
             let target = previous_version(tx, name, label)?;
             if target.is_none() {
                 // Report an unknown prompt or label in preference to a missing history.
-                find(tx, &Reference { name, selectors: vec![label] })?;
+                find_version(tx, &Reference { name, selectors: vec![label] })?;
             }
             check_expected(tx, name, label, expected)?;
             if let Some(target) = target {
@@ -106,7 +106,7 @@ impl Registry {
                     name,
                     label,
                     Some(&target),
-                    signature,
+                    audit_info,
                 );
             }
             let message = format!("`{label}` of `{name}` has no earlier version to go back to");
@@ -129,9 +129,9 @@ impl Registry {
     pub fn unlabel(&self, name: &str, label: &str, audit: &AuditInfo) -> Result<LabelChange> {
         let name = Name::Prompt.check(name)?;
         let label = Name::Label.check(label)?;
-        self.change_registry(audit, |tx, signature| {
-            find(tx, &Reference { name, selectors: vec![label] })?;
-            move_label(tx, EventAction::Unlabel, name, label, None, signature)
+        self.change_registry(audit, |tx, audit_info| {
+            find_version(tx, &Reference { name, selectors: vec![label] })?;
+            move_label(tx, EventAction::Unlabel, name, label, None, audit_info)
         })
     }
 
@@ -145,6 +145,7 @@ impl Registry {
         self.retire(reference, EventAction::Archive, VersionStatus::Archived, audit)
     }
 
+    /// Gives a version the `status` deprecated or archived. Fails if the version is still in use.
     fn retire(
         &self,
         reference: &str,
@@ -153,14 +154,14 @@ impl Registry {
         audit: &AuditInfo,
     ) -> Result<Version> {
         let reference = Reference::parse(reference)?;
-        self.change_registry(audit, |tx, signature| {
-            let mut found = find(tx, &reference)?;
-            let name = found.name.clone();
-            let pinned = format!("{}@{}", found.name, found.version);
+        self.change_registry(audit, |tx, audit_info| {
+            let mut stored = find_version(tx, &reference)?;
+            let name = stored.name.clone();
+            let pinned = format!("{}@{}", stored.name, stored.version);
             let in_use = |reason: String, hint: &str| {
                 Diagnostic::error(Code::VersionInUse, format!("{pinned} is {reason}")).hint(hint)
             };
-            if found.status == VersionStatus::Active {
+            if stored.status == VersionStatus::Active {
                 return Err(in_use(
                     "in production".to_owned(),
                     "promote another version first, or remove the label",
@@ -168,22 +169,22 @@ impl Registry {
                 .into());
             }
             if status == VersionStatus::Archived {
-                if let Some(id) = stop::live_experiment_with_arm(tx, &pinned)? {
+                if let Some(id) = stop::running_experiment_with_arm(tx, &pinned)? {
                     return Err(in_use(
                         format!("an arm of the live experiment `{id}`"),
                         "stop that experiment first",
                     )
                     .into());
                 }
-                for label in std::mem::take(&mut found.labels) {
-                    move_label(tx, EventAction::Unlabel, &name, &label, None, signature)?;
+                for label in std::mem::take(&mut stored.labels) {
+                    move_label(tx, EventAction::Unlabel, &name, &label, None, audit_info)?;
                 }
             }
-            if found.status != status {
-                tx.set_status(&name, &found.version, &status.to_string())?;
-                Event::new(action, &name, Some(&found.version), signature).log(tx)?;
+            if stored.status != status {
+                tx.set_status(&name, &stored.version, &status.to_string())?;
+                Event::new(action, &name, Some(&stored.version), audit_info).log(tx)?;
             }
-            Ok(Version { status, ..found })
+            Ok(Version { status, ..stored })
         })
     }
 
@@ -191,10 +192,10 @@ impl Registry {
     pub(super) fn change_registry<T>(
         &self,
         audit: &AuditInfo,
-        work: impl FnOnce(&mut Transaction, &Signature) -> Result<T>,
+        work: impl FnOnce(&mut Transaction, &ResolvedAuditInfo) -> Result<T>,
     ) -> Result<T> {
-        let signature = audit.sign();
-        let result = self.store.write(Lock::Registry, |tx| work(tx, &signature));
+        let audit_info = audit.resolve();
+        let result = self.store.write(Lock::Registry, |tx| work(tx, &audit_info));
         self.caches.invalidate();
         result
     }
@@ -205,12 +206,12 @@ pub(super) fn promote(
     reference: &str,
     label: &str,
     expected: Option<&str>,
-    signature: &Signature,
+    audit_info: &ResolvedAuditInfo,
 ) -> Result<LabelChange> {
-    let found = find_served(tx, &Reference::parse(reference)?)?;
+    let stored = find_servable_version(tx, &Reference::parse(reference)?)?;
     let label = Name::Label.check(label)?;
-    check_expected(tx, &found.name, label, expected)?;
-    move_label(tx, EventAction::Promote, &found.name, label, Some(&found.version), signature)
+    check_expected(tx, &stored.name, label, expected)?;
+    move_label(tx, EventAction::Promote, &stored.name, label, Some(&stored.version), audit_info)
 }
 
 /// Fails unless the label points at the `expected` version. The caller holds the lock on the registry, so the
@@ -247,7 +248,7 @@ fn move_label(
     name: &str,
     label: &str,
     version: Option<&str>,
-    signature: &Signature,
+    audit_info: &ResolvedAuditInfo,
 ) -> Result<LabelChange> {
     let is_production = label == PRODUCTION;
     let is_rollback = action == EventAction::Rollback;
@@ -257,9 +258,9 @@ fn move_label(
         _ => None,
     };
     if previous.as_deref() != version {
-        let mut event = Event::new(action, name, version, signature);
+        let mut event = Event::new(action, name, version, audit_info);
         if is_production && !is_rollback {
-            gate::check_move(tx, &mut event, signature)?;
+            gate::check_move(tx, &mut event, audit_info)?;
         }
         tx.set_label(name, label, version)?;
         if is_production && let Some(previous) = &previous {
@@ -273,7 +274,7 @@ fn move_label(
     let mut warnings = Vec::new();
     if is_production {
         let withdrawn = if is_rollback { previous.as_deref() } else { None };
-        warnings = stop::after_production_move(tx, name, withdrawn, signature)?;
+        warnings = stop::after_production_move(tx, name, withdrawn, audit_info)?;
     }
     if let Some(warning) = gate_warning {
         warnings.push(warning);
@@ -295,7 +296,7 @@ fn previous_version(tx: &mut Transaction, name: &str, label: &str) -> Result<Opt
     let current = history.pop().flatten();
     for candidate in history.into_iter().rev().flatten() {
         if Some(&candidate) != current.as_ref()
-            && let Some(version) = read_with_digest(tx, name, &candidate)?
+            && let Some(version) = read_version(tx, name, &candidate)?
             && version.status != VersionStatus::Archived
         {
             return Ok(Some(candidate));

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fingerprinted, LabelChange, labels};
 use crate::model::{
-    AuditInfo, Event, EventAction, GitCommit, PromptFiles, Provenance, Signature, VersionStatus,
+    AuditInfo, Event, EventAction, GitCommit, PromptFiles, Provenance, ResolvedAuditInfo,
+    VersionStatus,
 };
 use crate::state::Registry;
 use crate::store;
@@ -35,7 +36,7 @@ pub struct Published {
 }
 
 /// A prompt that has passed its checks and is ready to be stored.
-pub(super) struct Release {
+pub(super) struct PreparedVersion {
     prompt: Prompt,
     files: PromptFiles,
     commit: Option<GitCommit>,
@@ -103,18 +104,18 @@ impl Registry {
 
     fn publish_all(
         &self,
-        releases: Vec<Release>,
+        releases: Vec<PreparedVersion>,
         labels: &[&str],
         audit: &AuditInfo,
     ) -> Result<Vec<Published>> {
         Error::gather(labels.iter().map(|label| Name::Label.check(label)))?;
-        let signature = audit.sign();
+        let audit_info = audit.resolve();
         let published = self.store.write_or_create(Lock::Registry, |tx| {
-            let publish = |release: Release| {
-                let mut published = release.add(tx, &signature)?;
+            let publish = |release: PreparedVersion| {
+                let mut published = release.add(tx, &audit_info)?;
                 for label in labels {
                     let version = format!("{}@{}", published.name, published.version);
-                    published.labels.push(labels::promote(tx, &version, label, None, &signature)?);
+                    published.labels.push(labels::promote(tx, &version, label, None, &audit_info)?);
                 }
                 Ok(published)
             };
@@ -125,10 +126,10 @@ impl Registry {
     }
 
     /// Loads and checks the prompt file at `path`, and notes its git commit and its suite's fingerprint.
-    pub(super) fn prepare_file(&self, path: &Path) -> Result<Release> {
+    pub(super) fn prepare_file(&self, path: &Path) -> Result<PreparedVersion> {
         let (prompt, files) = self.read_files(path)?;
         let commit = GitCommit::current(disk::folder(path), files.files.keys().map(String::as_str));
-        let mut release = Release { commit, ..self.prepare(prompt, files)? };
+        let mut release = PreparedVersion { commit, ..self.prepare(prompt, files)? };
         match self.fingerprint_named_suite(&release.prompt, disk::folder(path)) {
             Ok(fingerprint) => release.suite_fingerprint = fingerprint,
             Err(error) => {
@@ -155,7 +156,7 @@ impl Registry {
         (self.read_suite)(self, path, prompt).map(Some)
     }
 
-    fn prepare(&self, prompt: Prompt, files: PromptFiles) -> Result<Release> {
+    fn prepare(&self, prompt: Prompt, files: PromptFiles) -> Result<PreparedVersion> {
         let identity = prompt.identity();
         let mut diagnostics = self.runtime().check(&prompt, &Options::default());
         if let Err(error) = Name::Prompt.check_new(&identity.name) {
@@ -166,7 +167,7 @@ impl Registry {
         {
             diagnostics.push(error);
         }
-        Ok(Release {
+        Ok(PreparedVersion {
             warnings: Error::check(diagnostics)?,
             prompt,
             files,
@@ -176,9 +177,13 @@ impl Registry {
     }
 }
 
-impl Release {
+impl PreparedVersion {
     /// Stores the version, unless it already exists. The caller must hold the registry lock.
-    pub(super) fn add(self, tx: &mut Transaction, signature: &Signature) -> Result<Published> {
+    pub(super) fn add(
+        self,
+        tx: &mut Transaction,
+        audit_info: &ResolvedAuditInfo,
+    ) -> Result<Published> {
         let Self { prompt, files, commit, suite_fingerprint, warnings } = self;
         let name = prompt.identity().name.to_string();
         let checksum = prompt.identity().checksum.to_string();
@@ -189,11 +194,11 @@ impl Release {
                 .is_ok_and(|stored| stored.metadata.suite == prompt.metadata().suite)
         };
         let is_same = |row: &VersionRow| row.checksum == checksum && has_same_suite(row);
-        let same = match &prompt.identity().version {
+        let existing = match &prompt.identity().version {
             Some(version) => earlier.iter().find(|row| row.version == **version),
             None => earlier.iter().rfind(|row| is_same(row)),
         };
-        if let Some(row) = same
+        if let Some(row) = existing
             && !is_same(row)
         {
             let message = if row.checksum == checksum {
@@ -208,17 +213,17 @@ impl Release {
                 .hint("a version never changes; raise `metadata.version`")
                 .into());
         }
-        let version = match (same, &prompt.identity().version) {
+        let version = match (existing, &prompt.identity().version) {
             (Some(row), _) => row.version.clone(),
             (None, Some(version)) => version.to_string(),
             (None, None) => next_number(&earlier),
         };
-        if same.is_none() {
-            let event = Event::new(EventAction::Publish, &name, Some(&version), signature);
+        if existing.is_none() {
+            let event = Event::new(EventAction::Publish, &name, Some(&version), audit_info);
             let provenance = Provenance {
-                author: signature.author.clone(),
+                author: audit_info.author.clone(),
                 published_at: event.at,
-                message: signature.message.clone(),
+                message: audit_info.message.clone(),
                 uncommitted: commit.as_ref().is_some_and(|commit| commit.is_dirty),
                 commit: commit.map(|commit| commit.hash),
                 metadata: prompt.metadata().clone(),
@@ -238,7 +243,7 @@ impl Release {
             name,
             version,
             checksum,
-            created: same.is_none(),
+            created: existing.is_none(),
             labels: Vec::new(),
             warnings,
         })

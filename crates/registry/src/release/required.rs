@@ -28,7 +28,7 @@ impl RequiredSuites {
         let mut later = Vec::new();
         for release in releases_since_last_pass(tx, &candidate.name)?.into_iter().rev() {
             for fingerprint in release.fingerprints {
-                required.raise(fingerprint, false);
+                required.include(fingerprint, false);
             }
             for verdict in verdicts(tx, &release.checksum, &release.suite)? {
                 let has_failed = verdict.verdict == GateVerdict::Fail;
@@ -50,14 +50,14 @@ impl RequiredSuites {
         }
         later.sort_by_key(|(at, ..)| *at);
         for (_, fingerprint, has_failed) in later {
-            required.raise(fingerprint, has_failed);
+            required.include(fingerprint, has_failed);
         }
         Ok(required)
     }
 
     /// Adds `suite` to the requirement. A weaker suite that found no failure is ignored. Otherwise, running it
     /// would make the real suite, which lacks its cases, count as weakened.
-    fn raise(&mut self, suite: SuiteFingerprint, has_failed: bool) {
+    fn include(&mut self, suite: SuiteFingerprint, has_failed: bool) {
         if self.suites.iter().all(|required| suite.weakening(required).is_none()) {
             self.suites = vec![suite];
         } else if has_failed {

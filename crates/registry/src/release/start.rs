@@ -12,7 +12,7 @@ use crate::model::{
     StoredExperiment,
 };
 use crate::state::Registry;
-use crate::versions::find_served;
+use crate::versions::find_servable_version;
 
 impl Registry {
     /// Starts `experiment`. Each arm is pinned to the version that its reference currently resolves to. An arm
@@ -27,7 +27,7 @@ impl Registry {
             is_path(&arm.prompt).then(|| self.prepare_file(arm.prompt.as_ref())).transpose()
         };
         let releases = Error::gather(experiment.arms.iter().map(prepare))?;
-        let signature = audit.sign();
+        let audit_info = audit.resolve();
         let report = self.store.write_or_create(Lock::Registry, |tx| {
             if tx.experiment(&experiment.id)?.is_some() {
                 let message = format!("an experiment `{}` already exists", experiment.id);
@@ -38,12 +38,12 @@ impl Registry {
             let mut versions = Vec::new();
             for (arm, release) in experiment.arms.iter_mut().zip(releases) {
                 if let Some(release) = release {
-                    let published = release.add(tx, &signature)?;
+                    let published = release.add(tx, &audit_info)?;
                     arm.prompt = format!("{}@{}", published.name, published.version);
                 }
-                let found = find_served(tx, &Reference::parse(&arm.prompt)?)?;
-                arm.prompt = format!("{}@{}", found.name, found.version);
-                versions.push(found);
+                let stored = find_servable_version(tx, &Reference::parse(&arm.prompt)?)?;
+                arm.prompt = format!("{}@{}", stored.name, stored.version);
+                versions.push(stored);
             }
             let prompt = versions[0].name.clone();
             let empty_arm = |arm: &ArmPlan| Arm {
@@ -55,9 +55,9 @@ impl Registry {
                 arms: experiment.arms.iter().map(empty_arm).collect(),
                 at_horizon: None,
             };
-            let mut event = Event::new(EventAction::Start, &prompt, None, &signature);
+            let mut event = Event::new(EventAction::Start, &prompt, None, &audit_info);
             for version in &versions {
-                gate::check_arm(tx, version, &mut event, &signature)?;
+                gate::check_arm(tx, version, &mut event, &audit_info)?;
             }
             let experiment = StoredExperiment {
                 plan: experiment,

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::labels::{self, LabelChange};
 use crate::experiments::Report;
 use crate::model::{
-    AuditInfo, Event, EventAction, PRODUCTION, Reference, Signature, StoredExperiment, check_id,
+    AuditInfo, Event, EventAction, PRODUCTION, Reference, ResolvedAuditInfo, StoredExperiment,
+    check_id,
 };
 use crate::state::Registry;
 use crate::versions::read_events;
@@ -35,12 +36,12 @@ impl Registry {
         promote: bool,
         audit: &AuditInfo,
     ) -> Result<StoppedExperiment> {
-        self.change_registry(audit, |tx, signature| {
-            let StopOutcome { experiment, mut report, was_live } =
-                stop(tx, check_id(id)?, signature)?;
+        self.change_registry(audit, |tx, audit_info| {
+            let StopOutcome { experiment, mut report, was_running } =
+                stop(tx, check_id(id)?, audit_info)?;
             let mut promoted = None;
-            if promote && was_live {
-                promoted = Some(experiment.promote_winner(&report, tx, signature)?);
+            if promote && was_running {
+                promoted = Some(experiment.promote_winner(&report, tx, audit_info)?);
             } else if promote {
                 let message = format!("`{id}` was already stopped, so nothing is promoted now");
                 report.warnings.push(Diagnostic::warning(Code::ExperimentStopped, message));
@@ -54,22 +55,23 @@ struct StopOutcome {
     experiment: StoredExperiment,
     report: Report,
     /// Whether the experiment was running until this call.
-    was_live: bool,
+    was_running: bool,
 }
 
-fn stop(tx: &mut Transaction, id: &str, signature: &Signature) -> Result<StopOutcome> {
+/// Stops the experiment `id` and logs that, unless it has already stopped.
+fn stop(tx: &mut Transaction, id: &str, audit_info: &ResolvedAuditInfo) -> Result<StopOutcome> {
     tx.lock(Lock::Experiment(id))?;
     let mut experiment = StoredExperiment::load(tx, id)?;
-    let event = Event::new(EventAction::Stop, &experiment.prompt, None, signature);
-    let was_live = experiment.stopped_at.is_none();
+    let event = Event::new(EventAction::Stop, &experiment.prompt, None, audit_info);
+    let was_running = experiment.stopped_at.is_none();
     experiment.stopped_at.get_or_insert(event.at);
     let report = experiment.report(tx)?;
-    if was_live {
+    if was_running {
         experiment.save(tx)?;
         experiment
             .log(Event { version: report.winning_prompt().map(str::to_owned), ..event }, tx)?;
     }
-    Ok(StopOutcome { experiment, report, was_live })
+    Ok(StopOutcome { experiment, report, was_running })
 }
 
 impl StoredExperiment {
@@ -77,11 +79,13 @@ impl StoredExperiment {
         self.plan.arms.iter().any(|arm| arm.prompt == pinned)
     }
 
+    /// Moves production to the winner. Fails if there is none, if it is another prompt, or if production
+    /// has since moved to a version outside the experiment.
     fn promote_winner(
         &self,
         report: &Report,
         tx: &mut Transaction,
-        signature: &Signature,
+        audit_info: &ResolvedAuditInfo,
     ) -> Result<LabelChange> {
         let not_promoted = |reason: &str| {
             Diagnostic::error(Code::NoWinner, format!("nothing was stopped or promoted. {reason}"))
@@ -117,13 +121,19 @@ impl StoredExperiment {
             return Err(not_promoted(&reason).hint(hint).into());
         }
         let message =
-            signature.message.clone().or_else(|| Some(format!("won the experiment `{id}`")));
-        labels::promote(tx, winner, PRODUCTION, None, &Signature { message, ..signature.clone() })
+            audit_info.message.clone().or_else(|| Some(format!("won the experiment `{id}`")));
+        labels::promote(
+            tx,
+            winner,
+            PRODUCTION,
+            None,
+            &ResolvedAuditInfo { message, ..audit_info.clone() },
+        )
     }
 }
 
 /// Returns the ID of a running experiment that has the version `pinned` as an arm, if there is one.
-pub(super) fn live_experiment_with_arm(
+pub(super) fn running_experiment_with_arm(
     tx: &mut Transaction,
     pinned: &str,
 ) -> Result<Option<String>> {
@@ -139,20 +149,20 @@ pub(super) fn after_production_move(
     tx: &mut Transaction,
     name: &str,
     withdrawn: Option<&str>,
-    signature: &Signature,
+    audit_info: &ResolvedAuditInfo,
 ) -> Result<Vec<Diagnostic>> {
-    let mut live = tx.experiments(Some(name))?;
-    live.sort_by(|a, b| a.id.cmp(&b.id));
+    let mut running = tx.experiments(Some(name))?;
+    running.sort_by(|a, b| a.id.cmp(&b.id));
     let withdrawn = withdrawn.map(|version| format!("{name}@{version}"));
     let mut warnings = Vec::new();
-    for row in live {
+    for row in running {
         let experiment = StoredExperiment::from_row(row)?;
         let id = &experiment.plan.id;
         if let Some(pinned) = &withdrawn
             && experiment.has_arm(pinned)
         {
             let reason = format!("its arm {pinned} was rolled back");
-            stop(tx, id, &Signature { message: Some(reason), ..signature.clone() })?;
+            stop(tx, id, &ResolvedAuditInfo { message: Some(reason), ..audit_info.clone() })?;
             let message = format!("the experiment `{id}` served {pinned}, and is stopped");
             warnings.push(Diagnostic::warning(Code::ExperimentStopped, message));
         } else {

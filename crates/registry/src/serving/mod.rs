@@ -10,7 +10,7 @@ use cuecard_runtime::{Attribution, Name, Result, is_path};
 
 use crate::model::{Assignment, PRODUCTION, Reference, StoredExperiment, VersionStatus};
 use crate::state::{RECORD_BYTES, Registry};
-use crate::versions::find_served;
+use crate::versions::find_servable_version;
 
 /// The prompt that a call is to use.
 #[derive(Debug, Clone)]
@@ -48,8 +48,8 @@ impl Registry {
             self.caches.references.get(self, reference, |registry, reference| {
                 let reference = Reference::parse(reference)?;
                 let tx = &mut registry.store.read()?;
-                let found = find_served(tx, &reference)?;
-                Ok((registry.load_version(tx, &found)?, found.status))
+                let stored = find_servable_version(tx, &reference)?;
+                Ok((registry.load_version(tx, &stored)?, stored.status))
             })?;
         Ok((cached.prompt, status))
     }
@@ -59,8 +59,8 @@ impl Registry {
     pub fn serve(&self, reference: &str, unit: Option<&str>) -> Result<Served> {
         if let Some(unit) = unit
             && let Ok(parsed) = Reference::parse(reference)
-            && parsed.is_live()
-            && let Some(experiment) = self.live_experiment(parsed.name)?
+            && parsed.asks_for_production()
+            && let Some(experiment) = self.running_experiment(parsed.name)?
             && let Some(served) = self.serve_arm(&experiment, unit)?
         {
             return Ok(served);
@@ -70,7 +70,7 @@ impl Registry {
         let mut warnings = deprecation_warnings(&prompt, status);
         // Store errors are ignored here, so that a prompt file can run without a working store.
         if unit.is_some()
-            && let Ok(Some(experiment)) = self.live_experiment(name)
+            && let Ok(Some(experiment)) = self.running_experiment(name)
         {
             let message = format!(
                 "`{reference}` is used as it is, though `{name}` has the live experiment `{}`",
@@ -132,7 +132,7 @@ impl Registry {
     }
 
     /// Returns the experiment that receives the traffic of the prompt `name`: the oldest one that is running.
-    fn live_experiment(&self, name: &str) -> Result<Option<Arc<StoredExperiment>>> {
+    fn running_experiment(&self, name: &str) -> Result<Option<Arc<StoredExperiment>>> {
         self.caches.experiments.get(self, name, |registry, name| {
             let oldest = registry.store.read_or_default(|tx| {
                 Ok(tx

@@ -36,6 +36,7 @@ pub(crate) struct Recorder {
     pub(crate) probed_at: Mutex<Option<Instant>>,
 }
 
+/// The records that are waiting to be written, with their total size in bytes.
 #[derive(Debug, Default)]
 pub(crate) struct CallQueue {
     pub(crate) entries: Vec<PendingCall>,

@@ -46,11 +46,12 @@ impl StoreStatus {
     }
 }
 
+/// A cache of one kind of database read, by key.
 #[derive(Debug)]
 pub(crate) struct ReadCache<T> {
     entries: ByteCache<String, Arc<Entry<T>>>,
     /// Returns the approximate size of a value in bytes.
-    weigh: fn(&T) -> usize,
+    size_of_value: fn(&T) -> usize,
 }
 
 #[derive(Debug)]
@@ -90,8 +91,8 @@ impl Refresh {
 
 impl<T: Clone + Send + 'static> ReadCache<T> {
     /// Creates a cache that holds up to `bytes`. An evicted value is read again when it is next needed.
-    pub(super) fn new(bytes: u64, weigh: fn(&T) -> usize) -> Self {
-        Self { entries: ByteCache::new(bytes), weigh }
+    pub(super) fn new(bytes: u64, size_of_value: fn(&T) -> usize) -> Self {
+        Self { entries: ByteCache::new(bytes), size_of_value }
     }
 
     /// Returns the cached value for `key` if it is fresh. Unlike [`Self::get`], this never waits.
@@ -117,7 +118,7 @@ impl<T: Clone + Send + 'static> ReadCache<T> {
             let state =
                 EntryState { value: Ok(value.clone()), read_at: now, generation, refresh: None };
             let entry = Arc::new(Entry { state: Mutex::new(state), refreshed: Condvar::new() });
-            let bytes = key.len() + size_of::<Entry<T>>() + (self.weigh)(&value);
+            let bytes = key.len() + size_of::<Entry<T>>() + (self.size_of_value)(&value);
             self.entries.insert(key.to_owned(), entry, bytes);
             return Ok(value);
         };

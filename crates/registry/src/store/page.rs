@@ -51,7 +51,7 @@ impl Paging<'_> {
     pub const ALL: Self = Self { after: None, limit: i32::MAX as u32 - 1 };
 
     /// Returns the number of rows to fetch. One extra row shows whether there is another page.
-    pub fn fetched(self) -> u32 {
+    pub fn fetch_limit(self) -> u32 {
         self.limit.min(Self::ALL.limit) + 1
     }
 
@@ -65,13 +65,14 @@ impl Paging<'_> {
         })
     }
 
-    /// Builds a page from the [fetched](Self::fetched) items, each paired with the cursor that follows it.
-    pub fn page<T>(self, mut found: Vec<(impl ToString, T)>) -> Page<T> {
-        let has_more = found.len() > self.limit as usize;
-        found.truncate(self.limit as usize);
-        let next = if has_more { found.last().map(|(cursor, _)| cursor.to_string()) } else { None };
+    /// Builds a page from the items that were [fetched](Self::fetch_limit), each paired with the cursor that follows it.
+    pub fn page<T>(self, mut fetched: Vec<(impl ToString, T)>) -> Page<T> {
+        let has_more = fetched.len() > self.limit as usize;
+        fetched.truncate(self.limit as usize);
+        let next =
+            if has_more { fetched.last().map(|(cursor, _)| cursor.to_string()) } else { None };
         Page {
-            items: found.into_iter().map(|(_, item)| item).collect(),
+            items: fetched.into_iter().map(|(_, item)| item).collect(),
             next,
             warnings: Vec::new(),
         }

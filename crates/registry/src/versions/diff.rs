@@ -7,7 +7,7 @@ use cuecard_core::Usage;
 use cuecard_runtime::{Options, Result, is_path};
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{find, read_files};
+use super::lookup::{find_version, read_files};
 use super::text_diff;
 use crate::model::{PromptFiles, Reference};
 use crate::state::Registry;
@@ -52,8 +52,8 @@ pub struct DiffSide {
 impl Registry {
     /// Compares the prompts that the references `old` and `new` name. Archived versions can be compared too.
     pub fn diff(&self, old: &str, new: &str, options: &Options) -> Result<Diff> {
-        let (before, old_files) = self.with_files(old)?;
-        let (after, new_files) = self.with_files(new)?;
+        let (before, old_files) = self.load_with_files(old)?;
+        let (after, new_files) = self.load_with_files(new)?;
         let effects = cuecard_compiler::compare(&before, &after);
         let text = text_diff([(old, &old_files), (new, &new_files)]);
         let old = self.measure(&before, options)?;
@@ -70,15 +70,15 @@ impl Registry {
     }
 
     /// Loads the prompt that `reference` names, together with its source files.
-    pub fn with_files(&self, reference: &str) -> Result<(Arc<Prompt>, PromptFiles)> {
+    pub fn load_with_files(&self, reference: &str) -> Result<(Arc<Prompt>, PromptFiles)> {
         if is_path(reference) {
             let (prompt, files) = self.read_files(reference)?;
             return Ok((Arc::new(prompt), files));
         }
         let reference = Reference::parse(reference)?;
         let tx = &mut self.store.read()?;
-        let found = find(tx, &reference)?;
-        Ok((self.load_version(tx, &found)?.prompt, read_files(tx, &found)?))
+        let stored = find_version(tx, &reference)?;
+        Ok((self.load_version(tx, &stored)?.prompt, read_files(tx, &stored)?))
     }
 
     fn measure(&self, prompt: &Prompt, options: &Options) -> Result<DiffSide> {

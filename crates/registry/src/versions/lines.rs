@@ -37,7 +37,7 @@ pub struct DiffLine {
 
 /// Pairs the old and new text of each file by name. The main files are keyed by `None`, so they sort first and
 /// are compared with each other whatever their names.
-fn paired(sides: [&PromptFiles; 2]) -> Vec<(Option<&String>, [String; 2])> {
+fn pair_files(sides: [&PromptFiles; 2]) -> Vec<(Option<&String>, [String; 2])> {
     let sides: [BTreeMap<_, _>; 2] = sides.map(|side| {
         side.files.iter().map(|(name, text)| ((*name != side.main).then_some(name), text)).collect()
     });
@@ -52,7 +52,7 @@ fn paired(sides: [&PromptFiles; 2]) -> Vec<(Option<&String>, [String; 2])> {
         .collect()
 }
 
-fn by_lines<'t>(before: &'t str, after: &'t str) -> TextDiff<'t, 't, str> {
+fn diff_by_lines<'t>(before: &'t str, after: &'t str) -> TextDiff<'t, 't, str> {
     TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(before, after)
 }
 
@@ -62,13 +62,14 @@ pub fn text_diff(sides: [(&str, &PromptFiles); 2]) -> String {
         let [from, to] = sides.map(|(side, _)| {
             name.map_or_else(|| side.to_owned(), |name| format!("{side}: {name}"))
         });
-        by_lines(&before, &after).unified_diff().header(&from, &to).to_string()
+        diff_by_lines(&before, &after).unified_diff().header(&from, &to).to_string()
     };
-    paired(sides.map(|(_, files)| files)).into_iter().map(compare).collect()
+    pair_files(sides.map(|(_, files)| files)).into_iter().map(compare).collect()
 }
 
+/// Returns the side-by-side rows for [`FileDiff::hunks`].
 fn hunks(before: &str, after: &str) -> Vec<Vec<[Option<DiffLine>; 2]>> {
-    let diff = by_lines(before, after);
+    let diff = diff_by_lines(before, after);
     let deadline = Instant::now() + DIFF_TIMEOUT;
     let rows = |step| {
         let mut sides = [Vec::new(), Vec::new()];
@@ -97,10 +98,10 @@ fn hunks(before: &str, after: &str) -> Vec<Vec<[Option<DiffLine>; 2]>> {
 impl Registry {
     /// Returns a side-by-side diff of each file that differs between the references `old` and `new`.
     pub fn side_by_side(&self, old: &str, new: &str) -> Result<Vec<FileDiff>> {
-        let old = self.with_files(old)?.1;
-        let new = self.with_files(new)?.1;
+        let old = self.load_with_files(old)?.1;
+        let new = self.load_with_files(new)?.1;
         let changed =
-            paired([&old, &new]).into_iter().filter(|(_, [before, after])| before != after);
+            pair_files([&old, &new]).into_iter().filter(|(_, [before, after])| before != after);
         Ok(changed
             .map(|(name, [before, after])| FileDiff {
                 name: name.unwrap_or(&new.main).clone(),

@@ -6,7 +6,7 @@ use cuecard_runtime::{Name, Result};
 use cuecard_store::VersionRow;
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{decode_version, find, read_files, read_labels, unknown_prompt};
+use super::lookup::{decode_version, find_version, read_files, read_labels, unknown_prompt};
 use crate::model::{Event, PromptFiles, Provenance, Reference, Version};
 use crate::state::Registry;
 use crate::store::{self, Page, Paging};
@@ -59,22 +59,22 @@ impl Registry {
             texts.any(|text| text.to_lowercase().contains(&wanted))
         };
         self.store.read_or_default(|tx| {
-            let mut found = Vec::new();
-            let limit = paging.fetched();
+            let mut matches = Vec::new();
+            let limit = paging.fetch_limit();
             // The store also returns prompts that match in other fields, so keep fetching until the page is full.
             let batch_size = if words.is_empty() { limit } else { limit.max(2000) };
-            while found.len() < limit as usize {
+            while matches.len() < limit as usize {
                 let rows = tx.newest_versions(&words, &after, batch_size)?;
                 let Some((_, last)) = rows.last() else { break };
                 after.clone_from(&last.name);
                 for row in rows {
                     let prompt = summarize(row);
                     if is_match(&prompt) {
-                        found.push((prompt.name.clone(), prompt));
+                        matches.push((prompt.name.clone(), prompt));
                     }
                 }
             }
-            let mut page = paging.page(found);
+            let mut page = paging.page(matches);
             let mut labels_by_name: BTreeMap<_, _> =
                 page.items.iter_mut().map(|prompt| (&*prompt.name, &mut prompt.labels)).collect();
             let names: Vec<_> = labels_by_name.keys().copied().collect();
@@ -99,7 +99,7 @@ impl Registry {
         let rows = tx.versions_before(
             Name::Prompt.check(name)?,
             before.unwrap_or(i64::MAX),
-            paging.fetched(),
+            paging.fetch_limit(),
         )?;
         if rows.is_empty() && before.is_none() {
             return Err(unknown_prompt(tx, name)?.into());
@@ -118,7 +118,7 @@ impl Registry {
     pub fn show(&self, reference: &str) -> Result<VersionWithFiles> {
         let reference = Reference::parse(reference)?;
         let tx = &mut self.store.read()?;
-        let version = find(tx, &reference)?;
+        let version = find_version(tx, &reference)?;
         Ok(VersionWithFiles { files: read_files(tx, &version)?, version })
     }
 
@@ -132,7 +132,7 @@ impl Registry {
         let name = name.map(|name| Name::Prompt.check(name)).transpose()?;
         let before = paging.position()?;
         let rows = self.store.read_or_default(|tx| {
-            Ok(tx.events_before(name, before.unwrap_or(i64::MAX), paging.fetched())?)
+            Ok(tx.events_before(name, before.unwrap_or(i64::MAX), paging.fetch_limit())?)
         })?;
         if let Some(name) = name
             && rows.is_empty()

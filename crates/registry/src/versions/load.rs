@@ -34,13 +34,13 @@ impl Registry {
     pub(crate) fn load_version(
         &self,
         tx: &mut Transaction,
-        found: &Version,
+        stored: &Version,
     ) -> Result<CachedPrompt> {
-        let Version { name, version, checksum, .. } = found;
+        let Version { name, version, checksum, .. } = stored;
         self.caches.versions.get_or_insert_with(
             &[name, version, checksum].map(String::clone),
             || {
-                let files = read_files(tx, found)?;
+                let files = read_files(tx, stored)?;
                 let prompt = files.load()?;
                 if *prompt.identity().checksum != **checksum {
                     return Err(store::damaged(format!(

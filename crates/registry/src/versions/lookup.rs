@@ -38,7 +38,7 @@ pub(super) fn decode_version(row: VersionRow, labels: &[LabelRow]) -> Result<Ver
 }
 
 /// Reads the version that `selector`, a version or a label, names.
-pub(crate) fn read_with_digest(
+pub(crate) fn read_version(
     tx: &mut Transaction,
     name: &str,
     selector: &str,
@@ -48,15 +48,15 @@ pub(crate) fn read_with_digest(
 }
 
 /// Returns the first version that `reference` selects and that is not archived, or else the first archived one.
-pub(crate) fn find(
+pub(crate) fn find_version(
     tx: &mut Transaction,
     Reference { name, selectors }: &Reference<'_>,
 ) -> Result<Version> {
     let mut archived = None;
     for selector in selectors {
-        match read_with_digest(tx, name, selector)? {
-            Some(found) if found.status != VersionStatus::Archived => return Ok(found),
-            found => archived = archived.or(found),
+        match read_version(tx, name, selector)? {
+            Some(stored) if stored.status != VersionStatus::Archived => return Ok(stored),
+            stored => archived = archived.or(stored),
         }
     }
     if let Some(archived) = archived {
@@ -80,13 +80,16 @@ pub(crate) fn find(
         .into())
 }
 
-/// Finds a version as [`find`] does, but fails if it is archived.
-pub(crate) fn find_served(tx: &mut Transaction, reference: &Reference<'_>) -> Result<Version> {
-    let found = find(tx, reference)?;
-    if found.status != VersionStatus::Archived {
-        return Ok(found);
+/// Finds a version as [`find_version`] does, but fails if it is archived.
+pub(crate) fn find_servable_version(
+    tx: &mut Transaction,
+    reference: &Reference<'_>,
+) -> Result<Version> {
+    let stored = find_version(tx, reference)?;
+    if stored.status != VersionStatus::Archived {
+        return Ok(stored);
     }
-    let pinned = format!("{}@{}", found.name, found.version);
+    let pinned = format!("{}@{}", stored.name, stored.version);
     Err(Diagnostic::error(
         Code::VersionArchived,
         format!("{pinned} is archived, and is not served"),

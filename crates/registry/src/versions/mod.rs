@@ -9,4 +9,4 @@ mod lookup;
 pub use self::diff::{Diff, DiffSide};
 pub use self::lines::{DiffLine, FileDiff, text_diff};
 pub use self::listing::{PromptSummary, VersionWithFiles};
-pub(crate) use self::lookup::{find, find_served, read_events, read_with_digest};
+pub(crate) use self::lookup::{find_servable_version, find_version, read_events, read_version};

@@ -29,6 +29,7 @@ use crate::limits::LOCK_TIMEOUT;
 use crate::row::Row;
 use crate::{Lock, Result};
 
+/// The connection pools for readers and for writers.
 pub(crate) struct Database {
     readers: Pool,
     writers: Pool,

@@ -60,6 +60,7 @@ impl Pool {
     }
 }
 
+/// Opens connections for a pool, and checks them before reuse.
 pub(super) struct Manager {
     servers: Arc<Servers>,
     tasks: TaskTracker,

@@ -20,6 +20,7 @@ const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Where the packages of Debian, Homebrew and PostgreSQL itself put the server's socket.
 const SOCKET_DIRS: [&str; 3] = ["/var/run/postgresql", "/private/tmp", "/tmp"];
 
+/// The hosts in a connection string, with the settings for connecting to them.
 pub(super) struct Servers {
     parameters: Parameters,
     tls: TlsPolicy,

@@ -40,6 +40,7 @@ const MODES: &[(&str, Mode)] = &[
     ("verify-full", Mode::VerifyFull),
 ];
 
+/// The TLS settings of a connection string.
 pub(super) struct TlsPolicy {
     mode: Mode,
     /// The only certificate authorities to trust. If this is `None`, the system's roots are

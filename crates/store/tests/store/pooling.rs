@@ -26,7 +26,7 @@ fn replicas_open_write_and_read_at_once() {
                     abandoned.set_label(&name, "production", None).unwrap();
                     drop(abandoned);
 
-                    assert_eq!(store.reply(&name, 0).unwrap().as_ref(), Some(&name));
+                    assert_eq!(store.cached_response(&name, 0).unwrap().as_ref(), Some(&name));
                     assert_eq!(store.read().unwrap().labels(&[&name]).unwrap()[0].version, name);
                 }
             });

@@ -72,7 +72,7 @@ fn a_replica_that_stalls_in_the_middle_of_a_statement_is_cut_off() {
     let stalled = open(&format!("postgres://cuecard@127.0.0.1:{proxy_port}/{name}")).unwrap();
     let mut change = stalled.write(Lock::Registry).unwrap();
     let large_text = "x".repeat(2 * FORWARDED_BYTES as usize);
-    let upload = thread::spawn(move || change.add_text("call", &large_text, 9));
+    let upload = thread::spawn(move || change.add_call_text("call", &large_text, 9));
 
     let start = Instant::now();
     store.write(Lock::Registry).unwrap().commit().unwrap();
