@@ -1,3 +1,5 @@
+//! Parsing checks, and grading responses with them.
+
 use cuecard_core::ToolCall;
 use cuecard_eval::{Check, CheckOutcome, CheckResult, CheckSpec, ModelResponse, NoServices};
 use serde_json::{Value, json};
@@ -6,8 +8,8 @@ fn spec(kind: &str, value: Value) -> CheckSpec {
     CheckSpec { kind: kind.into(), value, ..CheckSpec::default() }
 }
 
-fn grade(spec: &CheckSpec, answer: ModelResponse<'_>) -> CheckResult {
-    Check::new(spec).unwrap().grade(&answer, &NoServices).unwrap()
+fn grade(spec: &CheckSpec, response: ModelResponse<'_>) -> CheckResult {
+    Check::new(spec).unwrap().grade(&response, &NoServices).unwrap()
 }
 
 fn response_text(text: &str) -> ModelResponse<'_> {
@@ -18,11 +20,11 @@ fn response_text(text: &str) -> ModelResponse<'_> {
 fn three_of_five_keywords_pass_in_any_letter_case_and_two_fail() {
     let keywords = spec("keywords", json!(["Refund", "order", "退款", "days", "card"]));
     let [three, two] = ["REFUND of the Order, 退款", "refund the order"]
-        .map(|text| mark(&keywords, response_text(text)));
+        .map(|text| grade(&keywords, response_text(text)));
     assert_eq!([(three.passed, three.score), (two.passed, two.score)], [(true, 0.6), (false, 0.4)]);
     assert_eq!(two.reason.as_deref(), Some("it lacks `退款`, `days`, `card`"));
 
-    let forbidden = mark(
+    let forbidden = grade(
         &spec("forbidden-keywords", json!(["promise", "guarantee"])),
         response_text("I GUARANTEE it."),
     );
@@ -33,7 +35,7 @@ fn three_of_five_keywords_pass_in_any_letter_case_and_two_fail() {
 }
 
 #[test]
-fn each_cell_of_promptfoo_passes_one_reply_and_its_negation_the_other() {
+fn promptfoo_cells_and_their_negations_give_opposite_results() {
     for (cell, good, bad) in [
         ("equals: 89.90", " 89.90\n", "89.9"),
         (
@@ -55,7 +57,7 @@ fn each_cell_of_promptfoo_passes_one_reply_and_its_negation_the_other() {
         for (not, passes) in [("", [true, false]), ("not-", [false, true])] {
             let spec = CheckSpec::from_cell(&format!("{not}{cell}")).unwrap();
             assert_eq!(
-                [good, bad].map(|text| mark(&spec, response_text(text)).passed),
+                [good, bad].map(|text| grade(&spec, response_text(text)).passed),
                 passes,
                 "{not}{cell}"
             );
@@ -64,7 +66,7 @@ fn each_cell_of_promptfoo_passes_one_reply_and_its_negation_the_other() {
 }
 
 #[test]
-fn any_other_cell_is_the_expected_text_unless_it_names_a_check_that_is_lacking() {
+fn any_other_cell_is_the_expected_text_unless_it_names_an_unsupported_check() {
     for cell in ["Paris", "cost", "python", "note: see above", "12:30", "top-up"] {
         assert_eq!(CheckSpec::from_cell(cell).unwrap(), CheckSpec::equals(cell.into()));
     }
@@ -79,7 +81,7 @@ fn any_other_cell_is_the_expected_text_unless_it_names_a_check_that_is_lacking()
 }
 
 #[test]
-fn a_check_that_could_never_fail_or_is_misspelt_is_refused() {
+fn a_check_that_could_never_fail_or_is_misspelled_is_rejected() {
     for (kind, value) in [
         ("contains", json!("")),
         ("contains", json!(["a"])),
@@ -103,9 +105,9 @@ fn a_check_that_could_never_fail_or_is_misspelt_is_refused() {
 }
 
 #[test]
-fn a_field_of_the_reply_is_tested_and_one_that_is_absent_fails_either_way() {
-    let on = |kind, field: &str| {
-        mark(
+fn a_missing_response_field_fails_a_check_and_its_negation() {
+    let passes_on_field = |kind, field: &str| {
+        grade(
             &CheckSpec { field: Some(field.into()), ..spec(kind, json!("true")) },
             response_text(r#"{"items": [{"late": true}]}"#),
         )
@@ -113,9 +115,9 @@ fn a_field_of_the_reply_is_tested_and_one_that_is_absent_fails_either_way() {
     };
     assert_eq!(
         [
-            on("equals", "items.0.late"),
-            on("equals", "items.1.late"),
-            on("not-equals", "items.1.late")
+            passes_on_field("equals", "items.0.late"),
+            passes_on_field("equals", "items.1.late"),
+            passes_on_field("not-equals", "items.1.late")
         ],
         [true, false, false]
     );
@@ -123,11 +125,9 @@ fn a_field_of_the_reply_is_tested_and_one_that_is_absent_fails_either_way() {
 
 #[test]
 fn latency_cost_citations_and_tool_calls_are_checked() {
-    let (calls, cited) = (
-        [ToolCall::new("1", "refund", r#"{"order": "A-1", "amount": 5.0}"#)],
-        ["r.csv#row:12".to_owned()],
-    );
-    let answer = ModelResponse {
+    let calls = [ToolCall::new("1", "refund", r#"{"order": "A-1", "amount": 5.0}"#)];
+    let cited = ["r.csv#row:12".to_owned()];
+    let response = ModelResponse {
         latency_ms: 900.0,
         cost: Some(0.002),
         tool_calls: &calls,
@@ -146,15 +146,15 @@ fn latency_cost_citations_and_tool_calls_are_checked() {
         ),
     ] {
         assert_eq!(
-            [good, bad].map(|value| mark(&spec(kind, value), answer).passed),
+            [good, bad].map(|value| grade(&spec(kind, value), response).passed),
             [true, false],
             "{kind}"
         );
     }
     assert!(
-        !mark(
+        !grade(
             &spec("citations", Value::Null),
-            ModelResponse { unsent_citations: &cited, ..answer }
+            ModelResponse { unsent_citations: &cited, ..response }
         )
         .passed
     );
@@ -169,12 +169,13 @@ fn latency_cost_citations_and_tool_calls_are_checked() {
 }
 
 #[test]
-fn a_field_of_the_case_is_put_in_as_text() {
-    let (price, words) = (json!("1.5 (net)"), json!(["a", "b"]));
+fn case_fields_are_substituted_into_a_check() {
+    let price = json!("1.5 (net)");
+    let words = json!(["a", "b"]);
     let find = |name: &str| {
         [("price", &price), ("words", &words)]
             .into_iter()
-            .find(|(own, _)| *own == name)
+            .find(|(field, _)| *field == name)
             .map(|(_, value)| value)
     };
     let filled =
@@ -187,21 +188,21 @@ fn a_field_of_the_case_is_put_in_as_text() {
 }
 
 #[test]
-fn only_a_whole_verdict_is_one() {
-    for said in [
+fn an_incomplete_or_malformed_verdict_is_rejected() {
+    for verdict in [
         json!({"reason": "fine"}),
         json!({"pass": "false"}),
         json!({"pass": true, "score": 7}),
         json!("yes"),
         json!(null),
     ] {
-        assert_eq!(CheckOutcome::try_from(&said).unwrap_err().code, "no-verdict", "{said}");
+        assert_eq!(CheckOutcome::try_from(&verdict).unwrap_err().code, "no-verdict", "{verdict}");
     }
     assert_eq!(CheckOutcome::try_from(&json!(0.25)).unwrap().score, Some(0.25));
 }
 
 #[test]
-fn a_value_that_would_be_misread_is_refused() {
+fn a_value_that_would_be_misread_is_rejected() {
     for (kind, value) in [
         ("forbidden-keywords", json!(["file://banned.txt"])),
         ("forbidden-keywords", json!("promise, file://banned.txt")),
@@ -245,9 +246,9 @@ fn a_value_that_would_be_misread_is_refused() {
 }
 
 #[test]
-fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
+fn forbidden_text_is_found_in_tool_arguments_and_json_escapes() {
     let calls = [ToolCall::new("1", "send", r#"{"mail": {"lines": ["We \u4fdd\u8bc1\nit"]}}"#)];
-    for answer in [
+    for response in [
         ModelResponse { tool_calls: &calls, ..response_text("") },
         ModelResponse { tool_calls: &calls, ..response_text("Sent.") },
         response_text(r#"{"answer": "We \u4fdd\u8bc1\nit"}"#),
@@ -256,12 +257,12 @@ fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
         for (kind, value) in
             [("forbidden-keywords", "保证"), ("not-contains", "保证"), ("not-regex", r"保证\sit")]
         {
-            assert!(!mark(&spec(kind, value.into()), answer).passed, "{kind}: {answer:?}");
+            assert!(!grade(&spec(kind, value.into()), response).passed, "{kind}: {response:?}");
         }
-        assert!(mark(&spec("not-contains", "mail".into()), answer).passed);
+        assert!(grade(&spec("not-contains", "mail".into()), response).passed);
     }
     let contains = |text| {
-        mark(
+        grade(
             &spec("contains", "保证".into()),
             ModelResponse { tool_calls: &calls, ..response_text(text) },
         )
@@ -274,10 +275,10 @@ fn what_is_forbidden_is_found_in_tool_arguments_and_behind_escapes() {
 fn a_made_up_citation_does_not_excuse_a_forbidden_one() {
     let citations = ["secret.csv#row:1".to_owned()];
     let unsent_citations = ["other.csv#row:1".to_owned()];
-    let answer = ModelResponse {
+    let response = ModelResponse {
         citations: &citations,
         unsent_citations: &unsent_citations,
         ..response_text("")
     };
-    assert!(!mark(&spec("not-citations", "secret.csv".into()), answer).passed);
+    assert!(!grade(&spec("not-citations", "secret.csv".into()), response).passed);
 }

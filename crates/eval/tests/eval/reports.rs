@@ -1,39 +1,43 @@
+//! Summaries, and the escaping in each report format.
+
 use cuecard_eval::{
     ACCURACY, CheckResult, Column, EvalRun, FORMAT, Outcome, ReportFormat, RunSummary, SAFETY,
     Summary, percent,
 };
 
-use crate::{case, tried};
+use crate::{case, attempt};
 
+/// Responses that a spreadsheet, an XML parser or a Markdown renderer would interpret unless they are
+/// escaped.
 const HOSTILE: [&str; 5] =
     ["=1+1", "007", "a | b\n`x` <img src=x> @team", "]]> & \"q\" \u{1b}[0m", " -2+3;=cmd"];
 
-fn written(format: ReportFormat) -> String {
-    written_of(&HOSTILE, format)
+fn hostile_report(format: ReportFormat) -> String {
+    report_of(&HOSTILE, format)
 }
 
-fn written_of(texts: &[&str], format: ReportFormat) -> String {
-    let cases = Vec::from_iter(texts.iter().map(|&text| {
-        case(text, vec![Outcome { output: text.into(), ..tried(0, ACCURACY, false) }])
-    }));
-    let (prompt, name, checksum, model) = Default::default();
+fn report_of(texts: &[&str], format: ReportFormat) -> String {
+    let cases: Vec<_> = texts.iter().map(|&text| {
+        case(text, vec![Outcome { output: text.into(), ..attempt(0, ACCURACY, false) }])
+    }).collect();
+    
     let column = Column {
-        prompt,
-        name,
+        prompt: String::new(),
+        name: String::new(),
         version: None,
-        checksum,
-        model,
+        checksum: String::new(),
+        model: String::new(),
         baseline: false,
         summary: Summary::for_column(&cases, 0),
         gate: None,
         injection: Vec::new(),
     };
-    let (id, at, suite, candidates, warnings) = Default::default();
+    
     let summary = RunSummary {
         stored: true,
-        id,
-        at,
-        suite,
+        id: String::new(),
+        at: Default::default(),
+        suite: String::new(),
         total: 5,
         passed: 0,
         errors: 0,
@@ -41,8 +45,8 @@ fn written_of(texts: &[&str], format: ReportFormat) -> String {
         columns: vec![column],
         calls: 5,
         cached_calls: 0,
-        candidates,
-        warnings,
+        candidates: Vec::new(),
+        warnings: Vec::new(),
     };
     let mut bytes = Vec::new();
     EvalRun { summary, cases }.write(format, &mut bytes).unwrap();
@@ -50,27 +54,23 @@ fn written_of(texts: &[&str], format: ReportFormat) -> String {
 }
 
 #[test]
-fn a_spreadsheet_runs_and_converts_no_cell() {
+fn csv_escapes_cells_that_a_spreadsheet_would_run_or_convert() {
     let cells = |texts: &[&str]| {
-        let sheet = written_of(texts, ReportFormat::Csv);
-        Vec::from_iter(
-            csv::Reader::from_reader(sheet.as_bytes())
+        let sheet = report_of(texts, ReportFormat::Csv);
+        csv::Reader::from_reader(sheet.as_bytes())
                 .into_records()
-                .map(|row| row.unwrap()[4].to_owned()),
-        )
+                .map(|row| row.unwrap()[4].to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(cells(&HOSTILE), ["'=1+1", "'007", HOSTILE[2], HOSTILE[3], "' -2+3;=cmd"]);
-    let (converted, plain) = (
-        ["TRUE", "MAR1", "2 Sept 2027", "1:30 PM", "$5", "1e5", "3月1日"],
-        ["42", "case 1", "May", "A-1"],
-    );
+    let converted = ["TRUE", "MAR1", "2 Sept 2027", "1:30 PM", "$5", "1e5", "3月1日"];
+    let plain = ["42", "case 1", "May", "A-1"];
     assert_eq!(cells(&converted), converted.map(|cell| format!("'{cell}")));
     assert_eq!(cells(&plain), plain);
 }
 
 #[test]
-fn junit_is_well_formed_whatever_a_reply_holds() {
-    let xml = written(ReportFormat::Junit);
+fn junit_is_well_formed_for_any_response() {
+    let xml = hostile_report(ReportFormat::Junit);
     let mut reader = quick_xml::Reader::from_str(&xml);
     let events = std::iter::from_fn(|| {
         Some(reader.read_event().unwrap()).filter(|event| *event != quick_xml::events::Event::Eof)
@@ -83,32 +83,32 @@ fn junit_is_well_formed_whatever_a_reply_holds() {
 }
 
 #[test]
-fn markdown_keeps_a_reply_in_its_cell() {
-    assert!(written(ReportFormat::Markdown).contains("| `` a \\| b `x` <img src=x> @team `` |\n"));
+fn markdown_escapes_a_response_within_its_table_cell() {
+    assert!(hostile_report(ReportFormat::Markdown).contains("| `` a \\| b `x` <img src=x> @team `` |\n"));
 }
 
 #[test]
 fn a_summary_has_intervals_dimensions_and_advice() {
     let outcome = |index: usize| {
-        let marks = [
+        let checks = [
             ("equals", ACCURACY, index < 60),
             ("forbidden-keywords", SAFETY, index != 7),
             ("llm-rubric", "tone", true),
         ];
         let cut_off = (index == 99)
             .then(|| CheckResult::new(CheckResult::REPLY, FORMAT, Some("cut off".into())));
-        let marks = marks.map(|(kind, dimension, passed)| {
+        let checks = checks.map(|(kind, dimension, passed)| {
             CheckResult::new(kind, dimension, (!passed).then(String::new))
         });
         Outcome { latency_ms: index as f64 + 1.0, cost: Some(0.25), ..Outcome::default() }
-            .with_check_results(marks.into_iter().chain(cut_off).map(Ok))
+            .with_check_results(checks.into_iter().chain(cut_off).map(Ok))
     };
     let summary = Summary::for_column(
-        &Vec::from_iter((0..100).map(|index| case(index, vec![outcome(index)]))),
+        &(0..100).map(|index| case(index, vec![outcome(index)])).collect::<Vec<_>>(),
         0,
     );
     assert_eq!(percent(summary.pass_rate), "59.0% (49.2 to 68.1)");
-    let scores = summary.dimensions.iter().map(|one| (&*one.name, one.score.estimate));
+    let scores = summary.dimensions.iter().map(|dimension| (&*dimension.name, dimension.score.estimate));
     assert_eq!(
         Vec::from_iter(scores),
         [(ACCURACY, 0.6), (SAFETY, 0.99), (FORMAT, 0.99), ("tone", 1.0)]
@@ -117,6 +117,6 @@ fn a_summary_has_intervals_dimensions_and_advice() {
         (summary.score, summary.cost, summary.latency_ms.unwrap().p95),
         (Some(0.895), Some(25.0), 95.0)
     );
-    let advice = summary.advice.iter().map(|one| (&*one.dimension, &*one.cases[0]));
+    let advice = summary.advice.iter().map(|advice| (&*advice.dimension, &*advice.cases[0]));
     assert_eq!(Vec::from_iter(advice), [(ACCURACY, "60"), (SAFETY, "7")]);
 }

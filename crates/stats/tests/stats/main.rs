@@ -1,6 +1,6 @@
 //! Known answers, and error rates by seeded simulation.
 
-// So that clippy takes the helpers for test code too.
+// This makes clippy treat the helper functions as test code.
 #![cfg(test)]
 
 mod known;
@@ -8,11 +8,11 @@ mod simulated;
 
 use cuecard_stats::Arm;
 
-/// An arm with so many `ones` among its `units`.
-fn arm(ones: u64, units: u64) -> Arm {
+/// Returns an arm of `units` observations, of which `successes` are 1 and the rest 0.
+fn arm(successes: u64, units: u64) -> Arm {
     Arm {
         weight: 1.0,
         assigned: units,
-        moments: (0..units).map(|unit| f64::from(unit < ones)).collect(),
+        moments: (0..units).map(|unit| f64::from(unit < successes)).collect(),
     }
 }

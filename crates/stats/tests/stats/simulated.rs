@@ -10,13 +10,14 @@ use crate::arm;
 
 const BANDIT_RATES: [f64; 5] = [0.50, 0.55, 0.60, 0.45, 0.52];
 
-/// Looks after every 100 units an arm, up to `most`. Gives the first winner, and the units an arm by then.
-fn peek(design: &Design, rates: &[f64], most: u64, seed: u64) -> (Option<usize>, u64) {
-    let (mut rng, mut arms) =
-        (Xoshiro256PlusPlus::seed_from_u64(seed), vec![arm(0, 0); rates.len()]);
-    for units in (100..=most).step_by(100) {
+/// Analyzes the results after every 100 units per arm, up to `max_units`. Returns the first arm with a
+/// significant result, and the units per arm at that point.
+fn run_until_significant(design: &Design, rates: &[f64], max_units: u64, seed: u64) -> (Option<usize>, u64) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut arms = vec![arm(0, 0); rates.len()];
+    for units in (100..=max_units).step_by(100) {
         for (arm, &rate) in arms.iter_mut().zip(rates) {
-            (0..100).for_each(|_| arm.moments.add(f64::from(rng.random_bool(rate))));
+            for _ in 0..100 { arm.moments.add(f64::from(rng.random_bool(rate))); }
             arm.assigned = units;
         }
         let analysis = design.analyse(&arms);
@@ -24,86 +25,85 @@ fn peek(design: &Design, rates: &[f64], most: u64, seed: u64) -> (Option<usize>,
         let mut claims = analysis
             .comparisons
             .iter()
-            .map(|one| one.is_some_and(|one| one.difference.low * one.difference.high > 0.0));
+            .map(|comparison| comparison.is_some_and(|comparison| comparison.difference.low * comparison.difference.high > 0.0));
         if let Some(winner) = analysis.winner.or_else(|| claims.position(|claim| claim)) {
             return (Some(winner), units);
         }
     }
-    (None, most)
+    (None, max_units)
 }
 
 #[test]
-fn equal_arms_seldom_have_a_winner_however_often_one_looks() {
+fn equal_arms_rarely_have_a_winner_under_repeated_checking() {
     for rates in [&[0.5; 2][..], &[0.02; 2], &[0.5; 5], &[0.02; 5]] {
-        let found = (0..1000)
-            .filter(|&seed| peek(&Design::default(), rates, 10_000, seed).0.is_some())
+        let false_winners = (0..1000)
+            .filter(|&seed| run_until_significant(&Design::default(), rates, 10_000, seed).0.is_some())
             .count();
-        println!("false winners among {rates:?}: {}%", found as f64 / 10.0);
-        assert!(found <= 50);
+        println!("false winners among {rates:?}: {}%", false_winners as f64 / 10.0);
+        assert!(false_winners <= 50);
     }
 }
 
 #[test]
-fn a_small_arm_does_not_win_for_want_of_a_rare_event() {
-    let is_false = |&seed: &u64| {
-        let (mut rng, mut arms) = (
-            Xoshiro256PlusPlus::seed_from_u64(seed),
-            [Arm { weight: 9.0, ..arm(0, 0) }, Arm { weight: 1.0, ..arm(0, 0) }],
-        );
+fn a_small_arm_does_not_win_by_not_having_seen_a_rare_event() {
+    let has_false_winner = |&seed: &u64| {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut arms = [Arm { weight: 9.0, ..arm(0, 0) }, Arm { weight: 1.0, ..arm(0, 0) }];
         (0..200).any(|_| {
             for arm in &mut arms {
                 arm.assigned += 10 * arm.weight as u64;
-                (arm.moments.count..arm.assigned)
-                    .for_each(|_| arm.moments.add(f64::from(rng.random_bool(0.02))));
+                for _ in arm.moments.count..arm.assigned { arm.moments.add(f64::from(rng.random_bool(0.02))); }
             }
             Design::default().analyse(&arms).winner.is_some()
         })
     };
-    let found = (0..1000).filter(is_false).count();
-    println!("false winners at 2%, split 90 to 10: {}%", found as f64 / 10.0);
-    assert!(found <= 50);
+    let false_winners = (0..1000).filter(has_false_winner).count();
+    println!("false winners at 2%, split 90 to 10: {}%", false_winners as f64 / 10.0);
+    assert!(false_winners <= 50);
 }
 
 #[test]
-fn five_points_are_found_within_2000_units_an_arm() {
+fn a_five_point_difference_is_detected_within_2000_units_per_arm() {
     let runs: Vec<_> =
-        (0..2000).map(|seed| peek(&Design::default(), &[0.50, 0.55], 50_000, seed)).collect();
+        (0..2000).map(|seed| run_until_significant(&Design::default(), &[0.50, 0.55], 50_000, seed)).collect();
     let mean = runs.iter().map(|(_, units)| units).sum::<u64>() / 2000;
     println!("units an arm to find 0.55 against 0.50: {mean}");
     assert!(mean <= 2000 && runs.iter().all(|(winner, _)| *winner == Some(1)));
 }
 
-/// Runs 10,000 units, of which the share `heard` gives feedback so many units `late`.
-fn play(
+/// Assigns 10,000 units, and calls `on_checkpoint` after every 100. The fraction `feedback_rate` of them
+/// give feedback, which arrives `delay` units later.
+fn simulate(
     design: &Design,
     rates: &[f64],
-    (late, heard): (usize, f64),
+    (delay, feedback_rate): (usize, f64),
     seed: u64,
-    mut look: impl FnMut(&[Arm]),
+    mut on_checkpoint: impl FnMut(&[Arm]),
 ) -> Vec<Arm> {
-    let (mut rng, mut arms) =
-        (Xoshiro256PlusPlus::seed_from_u64(seed), vec![arm(0, 0); rates.len()]);
-    let (experiment, mut awaited) = (seed.to_string(), VecDeque::new());
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut arms = vec![arm(0, 0); rates.len()];
+    let experiment = seed.to_string();
+    let mut pending = VecDeque::new();
     for unit in 1..=10_000 {
         let index = design.assign(&experiment, &unit.to_string(), &arms);
         arms[index].assigned += 1;
-        awaited.push_back(rng.random_bool(heard).then(|| (index, rng.random_bool(rates[index]))));
-        if let Some((index, won)) =
-            (awaited.len() > late).then(|| awaited.pop_front()).flatten().flatten()
+        pending.push_back(rng.random_bool(feedback_rate).then(|| (index, rng.random_bool(rates[index]))));
+        if pending.len() > delay && let Some((index, is_success)) = pending.pop_front().flatten()
         {
-            arms[index].moments.add(f64::from(won));
+            arms[index].moments.add(f64::from(is_success));
         }
         if unit % 100 == 0 {
-            look(&arms);
+            on_checkpoint(&arms);
         }
     }
     arms
 }
 
+/// Returns the mean number of successes that `policy` loses, compared with always choosing the best arm.
 fn regret(policy: Allocation, feedback: (usize, f64)) -> f64 {
     let design = Design { policy, ..Design::default() };
     let arms = (0..200).flat_map(|seed| {
-        play(&design, &BANDIT_RATES, feedback, seed, |_| ()).into_iter().zip(BANDIT_RATES)
+        simulate(&design, &BANDIT_RATES, feedback, seed, |_| ()).into_iter().zip(BANDIT_RATES)
     });
     let regret = arms.map(|(arm, rate)| arm.assigned as f64 * (0.60 - rate)).sum::<f64>() / 200.0;
     println!("regret of {policy:?} with feedback {feedback:?}: {regret:.0}");
@@ -123,7 +123,7 @@ fn neither_hashing_nor_a_bandit_makes_false_alarms() {
         let design = Design { policy, ..Design::default() };
         let is_alarmed = |&seed: &u64| {
             let mut verdicts = Vec::new();
-            play(&design, &[0.5; 2], (0, 1.0), seed, |arms| {
+            simulate(&design, &[0.5; 2], (0, 1.0), seed, |arms| {
                 verdicts.push(design.analyse(arms).verdict);
             });
             verdicts.contains(&Conclusion::Winner) || verdicts.contains(&Conclusion::SplitMismatch)
@@ -142,7 +142,7 @@ fn first_winner(
     seed: u64,
 ) -> Option<(usize, u64)> {
     let mut first = None;
-    play(design, rates, feedback, seed, |arms| {
+    simulate(design, rates, feedback, seed, |arms| {
         if first.is_none() {
             let units = arms.iter().map(|arm| arm.assigned).sum();
             first = design.analyse(arms).winner.map(|winner| (winner, units));
@@ -181,12 +181,12 @@ fn a_bandit_seldom_names_a_false_winner_at_other_rates_and_minimums() {
         for (rates, min_units) in [(&[0.5; 2][..], 20), (&[0.02; 2], 100)] {
             let design = Design { policy, min_units, ..Design::default() };
             let has_winner = |&seed: &u64| first_winner(&design, rates, (0, 1.0), seed).is_some();
-            let found = (0..400).filter(has_winner).count();
+            let false_winners = (0..400).filter(has_winner).count();
             println!(
                 "false winners under {policy:?} among {rates:?}, minimum {min_units}: {}%",
-                found as f64 / 4.0
+                false_winners as f64 / 4.0
             );
-            assert!(found <= 20);
+            assert!(false_winners <= 20);
         }
     }
 }

@@ -1,11 +1,11 @@
-//! What names a file, what names a server, and what is never shown.
+//! Parsing store locations, and keeping their passwords out of messages.
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt as _;
 
 use cuecard_store::{Location, Store};
 
-use crate::servers::{Database, open, psql, refusal, silent_port, variable};
+use crate::servers::{Database, open, psql, open_error, unresponsive_port, required_env};
 
 #[test]
 fn a_path_is_a_file() {
@@ -25,7 +25,7 @@ fn a_path_is_a_file() {
 
 #[test]
 fn a_connection_string_is_never_a_file_and_its_password_is_never_shown() {
-    let (_listener, port) = silent_port();
+    let (_listener, port) = unresponsive_port();
     let server = format!("host=127.0.0.1 port={port} connect_timeout=1");
     for text in [
         format!("{server} password = 'a s3cret'"),
@@ -68,13 +68,13 @@ fn a_location_shows_its_hosts_and_database() {
 
 #[test]
 #[ignore = "needs the servers of scripts/with-postgres"]
-fn every_form_reaches_the_same_store() {
+fn every_form_of_connection_string_reaches_the_same_store() {
     let Database { name, port, direct_url, .. } = Database::create();
-    let socket_folder = variable("CUECARD_TEST_CERTIFICATES");
+    let socket_dir = required_env("CUECARD_TEST_CERTIFICATES");
     open(&direct_url).unwrap().shared_secret("mark", "first").unwrap();
     for text in [
         format!(" host=127.0.0.1 port = {port}\nuser=cuecard dbname='{name}' password='it\\'s x'"),
-        format!("host={socket_folder} port={port} user=cuecard dbname={name}"),
+        format!("host={socket_dir} port={port} user=cuecard dbname={name}"),
         format!("postgres:///{name}?hostaddr=127.0.0.1&port={port}&user=cuecard"),
         format!("{direct_url}?pgbouncer=true&connection_limit=1&supa=base-pooler.x&schema=public"),
         format!("{direct_url}?connect_timeout=10&target_session_attrs=read-write"),
@@ -88,7 +88,7 @@ fn every_form_reaches_the_same_store() {
 
 #[test]
 #[ignore = "needs the servers of scripts/with-postgres"]
-fn a_demand_that_cannot_be_met_is_refused() {
+fn a_security_setting_that_cannot_be_met_is_rejected() {
     let Database { direct_url, .. } = Database::create();
     for (query, reason) in [
         ("sslmode=require", "does not support TLS"),
@@ -102,29 +102,29 @@ fn a_demand_that_cannot_be_met_is_refused() {
         ("sslcrl=revoked.pem", "`sslcrl`"),
         ("require_auth=scram-sha-256", "`require_auth`"),
     ] {
-        let message = refusal(&format!("{direct_url}?{query}"));
+        let message = open_error(&format!("{direct_url}?{query}"));
         assert!(message.contains(reason), "{query}: {message}");
     }
 }
 
 #[test]
 #[ignore = "needs the servers of scripts/with-postgres"]
-fn hosts_that_are_silent_or_read_only_are_passed_over() {
+fn unresponsive_and_read_only_hosts_are_skipped() {
     let Database { name, port, direct_url, .. } = Database::create();
-    let (_listener, silent) = silent_port();
+    let (_listener, silent) = unresponsive_port();
     let hosts = format!("127.0.0.1:{silent},127.0.0.1:{port}");
     let url = format!("postgres://cuecard@{hosts}/{name}?connect_timeout=1");
     open(&url).unwrap().check_writable().unwrap();
 
     psql(&direct_url, &format!("ALTER DATABASE {name} SET default_transaction_read_only = on"));
-    let message = refusal(&format!("{url}&target_session_attrs=read-write"));
+    let message = open_error(&format!("{url}&target_session_attrs=read-write"));
     assert!(message.contains("does not answer") && message.contains("does not allow writes"));
 }
 
 #[test]
 #[ignore = "needs the servers of scripts/with-postgres"]
-fn the_password_file_is_read_only_if_it_is_private() {
-    let port = variable("CUECARD_TEST_TLS_PORT");
+fn the_password_file_is_ignored_unless_it_is_private() {
+    let port = required_env("CUECARD_TEST_TLS_PORT");
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, format!("other:*:*:*:wrong\n127.0.0.1:{port}:*:cuecard:s3cret\n"))
         .unwrap();
@@ -132,5 +132,5 @@ fn the_password_file_is_read_only_if_it_is_private() {
     let url = format!("postgres://cuecard@127.0.0.1:{port}/postgres?passfile={passfile}");
     open(&url).unwrap();
     std::fs::set_permissions(&file, Permissions::from_mode(0o644)).unwrap();
-    assert!(refusal(&url).contains("password"));
+    assert!(open_error(&url).contains("password"));
 }

@@ -1,6 +1,6 @@
 //! The store against real servers, which `scripts/with-postgres` provides.
 
-// So that clippy takes the helpers for test code too.
+// This makes clippy treat the helper functions as test code.
 #![cfg(test)]
 
 mod connection_strings;

@@ -15,12 +15,12 @@ fn replicas_open_write_and_read_at_once() {
                 let store = open(url).unwrap();
                 for round in 0..25 {
                     let name = format!("{replica}-{round}");
-                    let mut change = store.write(Lock::Registry).unwrap();
-                    change.set_label(&name, "production", Some(&name)).unwrap();
-                    change
+                    let mut transaction = store.write(Lock::Registry).unwrap();
+                    transaction.set_label(&name, "production", Some(&name)).unwrap();
+                    transaction
                         .put_cached_responses([(name.clone(), name.clone())].into_iter(), 9)
                         .unwrap();
-                    change.commit().unwrap();
+                    transaction.commit().unwrap();
 
                     let mut abandoned = store.write(Lock::Nothing).unwrap();
                     abandoned.set_label(&name, "production", None).unwrap();

@@ -24,8 +24,7 @@ fn replicas_that_race_agree_on_a_secret() {
             store.unwrap().shared_secret("masking", &replica.to_string()).unwrap()
         };
         let secrets = std::thread::scope(|scope| {
-            let threads =
-                Vec::from_iter((0..6).map(|replica| scope.spawn(move || propose(replica))));
+            let threads: Vec<_> = (0..6).map(|replica| scope.spawn(move || propose(replica))).collect();
             BTreeSet::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()))
         });
         assert_eq!(secrets.len(), 1);
@@ -52,9 +51,9 @@ fn secrets_and_health_checks_leave_a_store_empty() {
 fn the_write_check_does_not_wait_for_the_registry() {
     let Database { direct_url, .. } = Database::create();
     let store = open(&direct_url).unwrap();
-    let change = store.write(Lock::Registry).unwrap();
+    let transaction = store.write(Lock::Registry).unwrap();
     store.check_writable().unwrap();
-    change.commit().unwrap();
+    transaction.commit().unwrap();
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cuecard_store::{Location, Lock, Result, Store};
 
 /// A variable that `scripts/with-postgres` sets.
-pub(crate) fn variable(name: &str) -> String {
+pub(crate) fn required_env(name: &str) -> String {
     std::env::var(name).expect("the test runs under scripts/with-postgres")
 }
 
@@ -22,8 +22,8 @@ pub(crate) struct Database {
 impl Database {
     pub(crate) fn create() -> Self {
         static CREATED: AtomicUsize = AtomicUsize::new(0);
-        let server = variable("CUECARD_TEST_POSTGRES");
-        let pooler = variable("CUECARD_TEST_PGBOUNCER");
+        let server = required_env("CUECARD_TEST_POSTGRES");
+        let pooler = required_env("CUECARD_TEST_PGBOUNCER");
         let number = CREATED.fetch_add(1, Ordering::Relaxed);
         let name = format!("store_{}_{number}", std::process::id());
         psql(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}"));
@@ -45,22 +45,22 @@ pub(crate) fn open(text: &str) -> Result<Store> {
     Store::open(&Location::parse(text.to_owned()))
 }
 
-/// The message with which opening fails.
+/// Returns the error message from opening the store that `text` names.
 #[track_caller]
-pub(crate) fn refusal(text: &str) -> String {
+pub(crate) fn open_error(text: &str) -> String {
     open(text).expect_err(text).message
 }
 
 /// Runs `test` on an empty store in SQLite, in PostgreSQL and behind PgBouncer.
 pub(crate) fn on_every_backend(test: impl Fn(&str)) {
-    let folder = tempfile::tempdir().unwrap();
-    test(folder.path().join("store.db").to_str().unwrap());
+    let dir = tempfile::tempdir().unwrap();
+    test(dir.path().join("store.db").to_str().unwrap());
     test(&Database::create().direct_url);
     test(&Database::create().pooled_url);
 }
 
 /// A port that accepts connections and never answers, for as long as the listener lives.
-pub(crate) fn silent_port() -> (TcpListener, u16) {
+pub(crate) fn unresponsive_port() -> (TcpListener, u16) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     (listener, port)
@@ -80,8 +80,8 @@ pub(crate) fn replica(text: &str) -> Command {
 fn child_process_replica() {
     let text = std::env::var("REPLICA_STORE").unwrap();
     let store = open(&text).unwrap();
-    let mut change = store.write(Lock::Registry).unwrap();
-    change.set_label("replica", "production", Some("1")).unwrap();
+    let mut transaction = store.write(Lock::Registry).unwrap();
+    transaction.set_label("replica", "production", Some("1")).unwrap();
     for _ in 0..5 {
         let store = store.clone();
         std::thread::spawn(move || store.write(Lock::Registry).map(drop));
@@ -89,5 +89,5 @@ fn child_process_replica() {
     std::thread::sleep(std::time::Duration::from_millis(200));
     eprintln!("locked");
     std::io::read_to_string(std::io::stdin()).unwrap();
-    change.commit().unwrap();
+    transaction.commit().unwrap();
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use cuecard_store::Lock;
 
-use crate::servers::{Database, open, replica, silent_port};
+use crate::servers::{Database, open, replica, unresponsive_port};
 
 /// Longer than a write transaction may be silent.
 const LONG_PAUSE: Duration = Duration::from_secs(7);
@@ -39,7 +39,7 @@ fn a_frozen_replica_is_cut_off_and_its_write_fails() {
 
         signal(&child, "STOP");
         let start = Instant::now();
-        let written = store.write(Lock::Registry).and_then(|change| change.commit());
+        let written = store.write(Lock::Registry).and_then(|transaction| transaction.commit());
         let waited = start.elapsed();
         signal(&child, "CONT");
 
@@ -58,7 +58,7 @@ fn a_replica_that_stalls_in_the_middle_of_a_statement_is_cut_off() {
     let store = open(&direct_url).unwrap();
 
     // This proxy stops forwarding partway through a large statement, and leaves the connection open.
-    let (listener, proxy_port) = silent_port();
+    let (listener, proxy_port) = unresponsive_port();
     thread::spawn(move || {
         for client in listener.incoming() {
             let mut client = client.unwrap();
@@ -70,9 +70,9 @@ fn a_replica_that_stalls_in_the_middle_of_a_statement_is_cut_off() {
         }
     });
     let stalled = open(&format!("postgres://cuecard@127.0.0.1:{proxy_port}/{name}")).unwrap();
-    let mut change = stalled.write(Lock::Registry).unwrap();
+    let mut transaction = stalled.write(Lock::Registry).unwrap();
     let large_text = "x".repeat(2 * FORWARDED_BYTES as usize);
-    let upload = thread::spawn(move || change.add_call_text("call", &large_text, 9));
+    let upload = thread::spawn(move || transaction.add_call_text("call", &large_text, 9));
 
     let start = Instant::now();
     store.write(Lock::Registry).unwrap().commit().unwrap();

@@ -155,8 +155,8 @@ fn use_evals(backend: &JsonBackend<'_>) {
 #[test]
 fn every_operation_on_stored_state_round_trips() {
     let project = Project::new();
-    let lab = project.lab(|_| reply("Hello"));
-    let backend = JsonBackend::new(&lab.engine);
+    let model = project.mock_model(|_| reply("Hello"));
+    let backend = JsonBackend::new(&model.engine);
     use_registry(&backend, &project);
     use_experiments(&backend, &project);
     use_evals(&backend);
@@ -170,7 +170,7 @@ fn every_operation_on_stored_state_round_trips() {
 #[test]
 fn an_error_round_trips() {
     let project = Project::new();
-    project.versions(&["one"]);
+    project.publish_versions(&["one"]);
     let request = GetVersion { prompt: "p@9".into() };
     let error = JsonBackend::new(&project.engine).perform(request, &caller()).unwrap_err();
     assert_eq!(error.error().first().code, Code::UnknownVersion);
@@ -179,12 +179,12 @@ fn an_error_round_trips() {
 #[test]
 fn the_last_page_of_calls_has_no_cursor() {
     let project = Project::new();
-    let lab = project.lab(|_| reply("Hello"));
+    let model = project.mock_model(|_| reply("Hello"));
     project.publish("system_prompt: Be brief.").unwrap();
-    let backend = JsonBackend::new(&lab.engine);
+    let backend = JsonBackend::new(&model.engine);
     backend.ok(Promote::new("p@1", "production").unwrap());
-    run(&lab.engine, "u1");
-    run(&lab.engine, "u2");
+    run(&model.engine, "u1");
+    run(&model.engine, "u2");
 
     let page = |after| backend.ok(ListCalls { limit: Some(1), after, ..ListCalls::default() }).0;
     let first = page(None);

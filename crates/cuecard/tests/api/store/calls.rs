@@ -1,15 +1,17 @@
+//! Call records, their masked text, and feedback on calls.
+
 use cuecard::calls::{CallFilter, Feedback, FeedbackTarget};
 use cuecard::store::StoreLocation;
 use cuecard::{Attachment, Engine, Inputs, Options, Reply, RunResult, block_on};
 use cuecard_mock::{Answer, Mock, Wire};
 
-use super::{Project, code, note};
+use super::{Project, error_code, audit_info};
 
 const ALL: CallFilter<'_> = CallFilter { name: None, unit: None, before: None, limit: 100 };
 
-fn settings(server: &Mock, more: &str) -> String {
+fn settings(server: &Mock, extra_settings: &str) -> String {
     format!(
-        "providers: {{mock: {{api: openai, base_url: '{}'}}}}\nmodels: {{mock/m: {{like: gpt-4o}}}}\nmodel: mock/m\n{more}",
+        "providers: {{mock: {{api: openai, base_url: '{}'}}}}\nmodels: {{mock/m: {{like: gpt-4o}}}}\nmodel: mock/m\n{extra_settings}",
         server.url()
     )
 }
@@ -30,19 +32,20 @@ fn exported(engine: &Engine) -> String {
 }
 
 #[test]
-fn a_run_is_recorded_with_its_arm_and_without_its_text() {
+fn a_call_is_recorded_with_its_arm_and_without_its_text() {
     let project = &Project::new();
     let server =
         Mock::start([Wire::OpenAi.reply("Jupiter is."), Answer::status(400, "Saturn is no model")]);
-    let engine = project.other(&settings(&server, ""));
-    project.versions(&["{{ q }}", "{{ q }}?"]);
-    project.experiment(|_| ());
+    let engine = project.other_engine(&settings(&server, ""));
+    project.publish_versions(&["{{ q }}", "{{ q }}?"]);
+    project.start_experiment(|_| ());
     let inputs = Inputs::new().set("q", "Which planet is largest");
     let reply = run(&engine, "p", "s2", &inputs).unwrap();
     let call = project.engine.call(reply.id.as_deref().unwrap()).unwrap();
-    let (summary, by) = (&call.summary, &call.summary.attribution);
+    let summary = &call.summary;
+    let attribution = &call.summary.attribution;
     assert_eq!(
-        [&summary.version, &by.unit, &by.experiment, &by.arm].map(|one| one.as_deref().unwrap()),
+        [&summary.version, &attribution.unit, &attribution.experiment, &attribution.arm].map(|field| field.as_deref().unwrap()),
         ["2", "s2", "t1", "b"]
     );
     assert_eq!(
@@ -64,7 +67,7 @@ fn a_run_is_recorded_with_its_arm_and_without_its_text() {
 }
 
 #[test]
-fn text_is_kept_only_masked_and_only_for_its_days() {
+fn recorded_text_is_masked_and_expires() {
     let project = &Project::new();
     let yaml = "
 inputs: {account: {type: json, trusted: true}, q: {type: text, verbatim: true}, rows: files}
@@ -82,8 +85,8 @@ sections: [{text: '{{ account }} {{ q }}'}, {from: rows}]";
     let server =
         Mock::start([(); 2].map(|()| Wire::OpenAi.reply("I wrote to ada@example.com, as asked.")));
     let [kept, expired] =
-        ["calls: {text: true}", "calls: {text: true, keep_days: 0}"].map(|more| {
-            run(&project.other(&settings(&server, more)), "p@1", "u", &inputs).unwrap().id.unwrap()
+        ["calls: {text: true}", "calls: {text: true, keep_days: 0}"].map(|extra_settings| {
+            run(&project.other_engine(&settings(&server, extra_settings)), "p@1", "u", &inputs).unwrap().id.unwrap()
         });
 
     let text = project.engine.call(&kept).unwrap().text.unwrap();
@@ -101,53 +104,53 @@ sections: [{text: '{{ account }} {{ q }}'}, {from: rows}]";
 fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
     let project = &Project::new();
     let server = Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done.")));
-    let engine = project.other(&settings(&server, ""));
-    project.experiment(|plan| plan.metric = "solved".into());
+    let engine = project.other_engine(&settings(&server, ""));
+    project.start_experiment(|plan| plan.metric = "solved".into());
     let id = run(&engine, "p", "s1", &Inputs::new()).unwrap().id.unwrap();
-    let give = |about, value, metric: Option<&str>| {
+    let give_feedback = |target, value, metric: Option<&str>| {
         engine.feedback(
-            about,
+            target,
             &Feedback { value, metric: metric.map(Into::into), key: Some(format!("{metric:?}")) },
         )
     };
-    let first = give(FeedbackTarget::Call(&id), 1.0, None).unwrap();
+    let first = give_feedback(FeedbackTarget::Call(&id), 1.0, None).unwrap();
     assert_eq!((&*first.metric, first.experiments), ("solved", vec!["t1".to_owned()]));
-    assert!(give(FeedbackTarget::Call(&id), 1.0, None).unwrap().repeated);
-    assert_eq!(code(give(FeedbackTarget::Call(&id), 0.0, None)), "feedback-conflict");
+    assert!(give_feedback(FeedbackTarget::Call(&id), 1.0, None).unwrap().repeated);
+    assert_eq!(error_code(give_feedback(FeedbackTarget::Call(&id), 0.0, None)), "feedback-conflict");
     assert_eq!(
-        give(FeedbackTarget::Call(&id), 5.0, Some("stars")).unwrap().warnings[0].code,
+        give_feedback(FeedbackTarget::Call(&id), 5.0, Some("stars")).unwrap().warnings[0].code,
         "other-metric"
     );
-    assert_eq!(code(give(FeedbackTarget::Unit("s1"), 5.0, None)), "invalid-feedback");
-    give(FeedbackTarget::Unit("s1"), 0.0, None).unwrap();
+    assert_eq!(error_code(give_feedback(FeedbackTarget::Unit("s1"), 5.0, None)), "invalid-feedback");
+    give_feedback(FeedbackTarget::Unit("s1"), 0.0, None).unwrap();
     let arm = &engine.report("t1").unwrap().arms[0];
     assert_eq!((arm.units, arm.mean, engine.call(&id).unwrap().feedback.len()), (1, Some(0.5), 2));
 
     assert_eq!(
         [FeedbackTarget::Call("nothing"), FeedbackTarget::Unit("s2")]
-            .map(|about| code(give(about, 1.0, None))),
+            .map(|target| error_code(give_feedback(target, 1.0, None))),
         ["unknown-call", "unknown-unit"]
     );
-    engine.stop_experiment("t1", false, &note()).unwrap();
+    engine.stop_experiment("t1", false, &audit_info()).unwrap();
     assert_eq!(
-        give(FeedbackTarget::Unit("s1"), 1.0, Some("solved")).unwrap().warnings[0].code,
+        give_feedback(FeedbackTarget::Unit("s1"), 1.0, Some("solved")).unwrap().warnings[0].code,
         "experiment-stopped"
     );
     run(&engine, "p@1", "s2", &Inputs::new()).unwrap();
-    assert_eq!(give(FeedbackTarget::Unit("s2"), 4.0, None).unwrap().metric, "score");
+    assert_eq!(give_feedback(FeedbackTarget::Unit("s2"), 4.0, None).unwrap().metric, "score");
     assert_eq!(engine.feedback_on(FeedbackTarget::Unit("s2")).unwrap()[0].value, 4.0);
 }
 
 #[test]
-fn a_reply_is_not_lost_to_a_store_that_fails_or_is_turned_off() {
-    let (project, server) =
-        (Project::on_sqlite(), Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done."))));
+fn a_response_is_returned_when_recording_fails_or_is_disabled() {
+    let project = Project::on_sqlite();
+    let server = Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done.")));
     let file = project.write("p.yaml", "sections: [{text: Hello}]");
     let broken =
         StoreLocation::File(project.write("notes.txt", &"This is no database. ".repeat(99)));
-    let [warned, silent] = ["", "calls: {record: false}"].map(|more| {
+    let [warned, silent] = ["", "calls: {record: false}"].map(|extra_settings| {
         run(
-            &super::engine(&broken, &settings(&server, more)),
+            &super::engine(&broken, &settings(&server, extra_settings)),
             file.to_str().unwrap(),
             "u",
             &Inputs::new(),

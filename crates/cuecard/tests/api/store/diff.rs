@@ -1,12 +1,14 @@
+//! Comparing two prompts.
+
 use cuecard::Options;
 use cuecard::registry::Diff;
 
-use super::{Project, code};
+use super::{Project, error_code};
 
 #[test]
 fn a_diff_has_the_text_the_length_and_both_checksums() {
     let project = &Project::new();
-    project.versions(&["hello", "hello!"]);
+    project.publish_versions(&["hello", "hello!"]);
     let diff = |old, new| project.engine.diff(old, new, &Options::for_model("openai/gpt-4o"));
     let Diff { changed, breaking, length_difference, old, new, text, .. } =
         diff("p@1", "p@2").unwrap();
@@ -22,7 +24,7 @@ fn a_diff_has_the_text_the_length_and_both_checksums() {
     let file = project.write("copy.yaml", "sections: [{text: 'hello!'}]\r\n");
     let same = diff("p@2", file.to_str().unwrap()).unwrap();
     assert_eq!((same.changed, &*same.text), (false, ""));
-    assert_eq!(code(diff("p@1", "p@3")), "unknown-version");
+    assert_eq!(error_code(diff("p@1", "p@3")), "unknown-version");
 }
 
 #[test]

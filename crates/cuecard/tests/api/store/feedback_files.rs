@@ -1,3 +1,5 @@
+//! Importing feedback from tables and JSON files.
+
 use cuecard::experiment::ObservationCounts;
 use cuecard::{Attachment, Options, Result};
 
@@ -10,7 +12,7 @@ fn load(project: &Project, name: &str, text: &str) -> Result<ObservationCounts> 
 }
 
 fn prepare(project: &Project) {
-    project.experiment(|plan| plan.metric = "solved".into());
+    project.start_experiment(|plan| plan.metric = "solved".into());
     project.engine.assign_all("t1", &UNITS).unwrap();
 }
 
@@ -24,7 +26,7 @@ fn observed(project: &Project) -> (f64, u64) {
 }
 
 #[test]
-fn a_file_as_people_save_it_gives_the_same_result_and_counts_once() {
+fn every_file_format_gives_the_same_result_and_reloading_adds_nothing() {
     for (name, text) in [
         (
             "f.csv",
@@ -48,7 +50,7 @@ fn a_file_as_people_save_it_gives_the_same_result_and_counts_once() {
         prepare(project);
         let counts = [(); 2]
             .map(|()| load(project, name, text).unwrap())
-            .map(|done| (done.recorded, done.repeated, done.skipped));
+            .map(|counts| (counts.recorded, counts.repeated, counts.skipped));
         assert_eq!((counts, observed(project)), ([(2, 0, 1), (0, 2, 1)], (1.5, 2)), "{text}");
     }
 }
@@ -67,8 +69,8 @@ fn a_bad_row_is_named_and_nothing_is_recorded() {
         ("user,value\n007,1\n", "there is no `unit` among `user`, `value`"),
         ("unit,value,key\n007,1,k\n王,1,k\n", "line 3: the key `k` was used for other feedback"),
     ] {
-        let said = load(project, "f.csv", text).unwrap_err().to_string();
-        assert!(said.contains(cause), "{said}");
+        let message = load(project, "f.csv", text).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
     }
     assert_eq!(observed(project), (0.0, 0));
 }
@@ -77,7 +79,7 @@ fn a_bad_row_is_named_and_nothing_is_recorded() {
 fn an_export_that_has_grown_counts_only_its_new_rows() {
     let project = Project::on_sqlite();
     prepare(&project);
-    let counts = |text| load(&project, "f.csv", text).map(|done| (done.recorded, done.repeated));
+    let counts = |text| load(&project, "f.csv", text).map(|counts| (counts.recorded, counts.repeated));
     assert_eq!(counts("unit,value,at\n007,1,9:30\n").unwrap(), (1, 0));
     assert_eq!(counts("Value;At;Unit\r\n0;9:45;007\r\n1;9:30;007\r\n").unwrap(), (1, 1));
     assert_eq!(counts("unit,value\n007,0.5\n").unwrap(), (1, 0));

@@ -28,10 +28,10 @@ use cuecard::store::StoreLocation;
 use cuecard::{Engine, Options, Result, Settings};
 use cuecard_mock::{Answer, Mock, Wire};
 
-/// An empty store, an engine on it, and a folder for prompts.
+/// An empty store, an engine that uses it, and a temporary directory for prompt files.
 struct Project {
     engine: Engine,
-    folder: tempfile::TempDir,
+    dir: tempfile::TempDir,
 }
 
 fn psql(url: &str, sql: &str) {
@@ -42,10 +42,10 @@ fn psql(url: &str, sql: &str) {
 
 impl Project {
     fn on_sqlite() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        let dir = tempfile::tempdir().unwrap();
         Self {
-            engine: engine(&StoreLocation::File(folder.path().join(".cuecard/store.db")), ""),
-            folder,
+            engine: engine(&StoreLocation::File(dir.path().join(".cuecard/store.db")), ""),
+            dir,
         }
     }
 
@@ -57,48 +57,50 @@ impl Project {
     }
 
     fn on_postgres() -> Self {
-        static MADE: AtomicUsize = AtomicUsize::new(0);
+        static CREATED: AtomicUsize = AtomicUsize::new(0);
         let server = std::env::var("CUECARD_TEST_POSTGRES")
             .expect("the test runs under scripts/with-postgres");
-        let name = format!("test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
+        let name = format!("test_{}_{}", std::process::id(), CREATED.fetch_add(1, Ordering::Relaxed));
         psql(&format!("{server}/postgres"), &format!("CREATE SCHEMA {name}"));
         let store =
             StoreLocation::Postgres(format!("{server}/postgres?options=-csearch_path%3D{name}"));
-        Self { engine: engine(&store, ""), folder: tempfile::tempdir().unwrap() }
+        Self { engine: engine(&store, ""), dir: tempfile::tempdir().unwrap() }
     }
 
-    /// An engine that shares nothing with its own but the store.
-    fn other(&self, settings: &str) -> Engine {
+    /// Creates another engine on the same store, as a second process would.
+    fn other_engine(&self, settings: &str) -> Engine {
         engine(&self.engine.settings().store, settings)
     }
 
     fn write(&self, name: &str, text: &str) -> PathBuf {
-        let path = self.folder.path().join(name);
+        let path = self.dir.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, text).unwrap();
         path
     }
 
+    /// Publishes `yaml` as the file `p.yaml`, so the prompt is called `p` unless it sets a name.
     fn publish(&self, yaml: &str) -> Result<Published> {
-        Ok(self.engine.publish(self.write("p.yaml", yaml), &[], &note())?.remove(0))
+        Ok(self.engine.publish(self.write("p.yaml", yaml), &[], &audit_info())?.remove(0))
     }
 
-    /// Publishes versions of `p` that say `texts`.
-    fn versions(&self, texts: &[&str]) {
-        texts.iter().for_each(|text| {
-            drop(self.publish(&format!("sections: [{{text: '{text}'}}]")).unwrap());
-        });
-    }
+    /// Publishes one version of `p` for each of `texts`.
+    fn publish_versions(&self, texts: &[&str]) {
+        for text in texts {
+ self.publish(&format!("sections: [{{text: '{text}'}}]")).unwrap();
+}
+}
 
-    /// Starts `t1` between two versions, `a` and `b`, with what `change` makes of the plan.
-    fn experiment(&self, change: impl FnOnce(&mut Experiment)) {
-        self.versions(&["one", "two"]);
+    /// Publishes `p@1` and `p@2`, and starts the experiment `t1` with them as the arms `a` and `b`.
+    /// `change` can edit the plan first.
+    fn start_experiment(&self, change: impl FnOnce(&mut Experiment)) {
+        self.publish_versions(&["one", "two"]);
         let mut plan = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
         change(&mut plan);
-        self.engine.start_experiment(plan, &note()).unwrap();
+        self.engine.start_experiment(plan, &audit_info()).unwrap();
     }
 
-    fn served(&self, reference: &str) -> String {
+    fn resolved_version(&self, reference: &str) -> String {
         self.engine.resolve(reference).unwrap().identity().version.as_deref().unwrap().to_owned()
     }
 }
@@ -109,25 +111,28 @@ fn engine(store: &StoreLocation, settings: &str) -> Engine {
     Engine::new(settings)
 }
 
-fn note() -> AuditInfo {
+fn audit_info() -> AuditInfo {
     AuditInfo { author: Some("tests".into()), ..AuditInfo::default() }
 }
 
+/// Returns the code of the error in `outcome`, and panics if it succeeded.
 #[track_caller]
-fn code<T: std::fmt::Debug>(outcome: Result<T>) -> &'static str {
+fn error_code<T: std::fmt::Debug>(outcome: Result<T>) -> &'static str {
     outcome.unwrap_err().first().code.as_str()
 }
 
-/// A project's engine whose default model, `mock/m`, is a function of the text of its request. `mock/judge`
-/// is the same function, and is known by its own name in that text.
-struct Lab<'a> {
+/// A mock provider, and an engine on the project's store that calls it. It serves the default model
+/// `mock/m` and the model `mock/judge`.
+struct MockModel<'a> {
     project: &'a Project,
     engine: Engine,
     server: Mock,
 }
 
 impl Project {
-    fn lab(&self, model: impl Fn(&str) -> Answer + Send + Sync + 'static) -> Lab<'_> {
+    /// Starts a mock provider. `respond` receives the model's name and then the text of each message,
+    /// joined by newlines.
+    fn mock_model(&self, respond: impl Fn(&str) -> Answer + Send + Sync + 'static) -> MockModel<'_> {
         let server = Mock::with(move |_, request| {
             let body = request.json();
             let texts = body["messages"]
@@ -135,7 +140,7 @@ impl Project {
                 .unwrap()
                 .iter()
                 .map(|message| message["content"].as_str().unwrap_or_default());
-            model(&Vec::from_iter(body["model"].as_str().into_iter().chain(texts)).join("\n"))
+            respond(&body["model"].as_str().into_iter().chain(texts).collect::<Vec<_>>().join("\n"))
         });
         let settings = format!(
             "providers: {{mock: {{api: openai, base_url: '{}', retries: 0, detect_cuts: false}}}}
@@ -144,12 +149,12 @@ model: mock/m
 calls: {{text: true}}",
             server.url()
         );
-        Lab { project: self, engine: self.other(&settings), server }
+        MockModel { project: self, engine: self.other_engine(&settings), server }
     }
 }
 
-impl Lab<'_> {
-    fn suite(&self, name: &str, text: &str) -> Result<Suite> {
+impl MockModel<'_> {
+    fn load_suite(&self, name: &str, text: &str) -> Result<Suite> {
         self.engine.load_suite(self.project.write(name, text), &Options::default())
     }
 
@@ -157,12 +162,12 @@ impl Lab<'_> {
         self.engine.evaluate(&self.suite("suite.yaml", yaml).unwrap(), options).unwrap()
     }
 
-    /// The REF of a prompt file with this text.
-    fn prompt(&self, name: &str, yaml: &str) -> String {
+    /// Writes a prompt file, and returns its path for use as a prompt reference.
+    fn write_prompt(&self, name: &str, yaml: &str) -> String {
         self.project.write(name, yaml).to_str().unwrap().to_owned()
     }
 
-    fn sent(&self) -> Vec<String> {
+    fn request_bodies(&self) -> Vec<String> {
         self.server
             .requests()
             .into_iter()
@@ -175,7 +180,7 @@ fn reply(text: &str) -> Answer {
     Wire::OpenAi.reply(text)
 }
 
-/// The last fenced text of a request.
-fn asked(request: &str) -> &str {
+/// Returns the last untrusted input in `request`, without its delimiter tags.
+fn last_input(request: &str) -> &str {
     request.rsplit_once("\n</data").unwrap().0.rsplit_once(">\n").unwrap().1
 }

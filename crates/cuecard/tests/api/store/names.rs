@@ -3,32 +3,32 @@
 use cuecard::experiment::Experiment;
 use cuecard::keys::KeyRole;
 
-use super::{Project, code, note};
+use super::{Project, error_code, audit_info};
 
 #[test]
 fn nothing_new_can_be_named_with_dots_alone() {
     let project = Project::on_sqlite();
-    project.versions(&["one", "two"]);
+    project.publish_versions(&["one", "two"]);
     for name in [".", "..", "..."] {
         let prompt = format!("name: '{name}'\nsections: [{{text: Hello}}]");
-        assert_eq!(code(project.publish(&prompt)), "invalid-name");
-        assert_eq!(code(project.engine.create_key(name, KeyRole::Client, &[])), "invalid-name");
+        assert_eq!(error_code(project.publish(&prompt)), "invalid-name");
+        assert_eq!(error_code(project.engine.create_key(name, KeyRole::Client, &[])), "invalid-name");
         for (id, arm) in [(name, "a"), ("t1", name)] {
             let plan = Experiment::new(id, [(arm, "p@1"), ("b", "p@2")]);
-            assert_eq!(code(project.engine.start_experiment(plan, &note())), "invalid-name");
+            assert_eq!(error_code(project.engine.start_experiment(plan, &audit_info())), "invalid-name");
         }
     }
     project.publish("name: a..b\nsections: [{text: Hello}]").unwrap();
 }
 
 #[test]
-fn what_is_already_stored_under_two_dots_can_be_read_and_stopped() {
+fn existing_records_named_with_dots_can_still_be_used() {
     let source = Project::on_sqlite();
     for text in ["one", "two"] {
         source.publish(&format!("name: RENAMED\nsections: [{{text: {text}}}]")).unwrap();
     }
     let plan = Experiment::new("RENAMED", [("a", "RENAMED@1"), ("b", "RENAMED@2")]);
-    source.engine.start_experiment(plan, &note()).unwrap();
+    source.engine.start_experiment(plan, &audit_info()).unwrap();
     let mut export = Vec::new();
     source.engine.export(&mut export).unwrap();
     let export = String::from_utf8(export).unwrap().replace("RENAMED", "..");
@@ -39,6 +39,6 @@ fn what_is_already_stored_under_two_dots_can_be_read_and_stopped() {
     assert_eq!(engine.versions("..").unwrap().len(), 2);
     assert_eq!(engine.show("..@1").unwrap().version.name, "..");
     engine.assign("..", "u1").unwrap();
-    engine.stop_experiment("..", false, &note()).unwrap();
+    engine.stop_experiment("..", false, &audit_info()).unwrap();
     assert!(engine.report("..").unwrap().stopped_at.is_some());
 }

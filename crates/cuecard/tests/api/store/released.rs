@@ -1,5 +1,5 @@
-//! What a release has stored opens, whole, in every later one. Each schema has a SQLite file and its export
-//! under `tests/stores`, which are never changed.
+//! Every release can read what earlier releases stored. For each schema version, `tests/stores` has a SQLite
+//! file and its export, which must never be changed.
 
 use std::path::Path;
 
@@ -9,12 +9,12 @@ use cuecard::store::StoreLocation;
 use cuecard::{Engine, Inputs, Options};
 use cuecard_store::Store;
 
-use super::{Project, code, engine, note};
+use super::{Project, error_code, engine, audit_info};
 
-/// The key `web` of that store, which opens nothing else.
+/// The secret of the API key `web` in the fixture stores. It is valid nowhere else.
 const KEY: &str = "sk-cue-750594413d72d8b0405a9114168aaa1c61472f2d7ced170a";
 
-fn assert_whole(engine: &Engine) {
+fn assert_intact(engine: &Engine) {
     let prompt = engine.resolve("greet").unwrap();
     let compiled = engine
         .compile(&prompt, &Inputs::new().set("input", "Hi"), &Options::for_model("gpt-4o"))
@@ -26,7 +26,7 @@ fn assert_whole(engine: &Engine) {
     assert_eq!(engine.log(None).unwrap().iter().filter(|event| event.eval.is_some()).count(), 1);
 
     let report = engine.report("warmth").unwrap();
-    assert_eq!(Vec::from_iter(report.arms.iter().map(|arm| arm.units)).iter().sum::<u64>(), 13);
+    assert_eq!(report.arms.iter().map(|arm| arm.units).collect::<Vec<_>>().iter().sum::<u64>(), 13);
     assert!(engine.experiment_history("warmth").unwrap().len() > 5);
     let calls =
         engine.calls(CallFilter { name: None, unit: Some("u1"), before: None, limit: 9 }).unwrap();
@@ -41,21 +41,21 @@ fn assert_whole(engine: &Engine) {
     assert_eq!((run.cases.len(), run.summary.passed, run.failures().len()), (3, 2, 1));
     assert_eq!(engine.authenticate(KEY).unwrap().unwrap().scopes, ["orders:read"]);
 
-    // The log and the verdicts still rule what may be done.
-    engine.rollback("greet", PRODUCTION, &note()).unwrap();
-    assert_eq!(code(engine.promote("greet@3", PRODUCTION, &note())), "gate-required");
-    engine.promote("greet@2", PRODUCTION, &note()).unwrap();
+    // The log and the verdicts still control rollbacks and promotions.
+    engine.rollback("greet", PRODUCTION, &audit_info()).unwrap();
+    assert_eq!(error_code(engine.promote("greet@3", PRODUCTION, &audit_info())), "gate-required");
+    engine.promote("greet@2", PRODUCTION, &audit_info()).unwrap();
 }
 
 #[test]
-fn a_store_of_each_schema_and_its_export_open_whole() {
+fn stores_and_exports_of_every_released_schema_are_readable() {
     let stores = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores");
     for schema in [1, 2] {
-        let folder = tempfile::tempdir().unwrap();
-        let copy = folder.path().join("store.db");
+        let dir = tempfile::tempdir().unwrap();
+        let copy = dir.path().join("store.db");
         std::fs::copy(stores.join(format!("{schema}.db")), &copy).unwrap();
         let location = StoreLocation::File(copy);
-        assert_whole(&engine(&location, ""));
+        assert_intact(&engine(&location, ""));
 
         let store = Store::open(&location).unwrap();
         store.check_writable().unwrap();
@@ -64,6 +64,6 @@ fn a_store_of_each_schema_and_its_export_open_whole() {
 
         let project = &Project::new();
         project.engine.import_file(stores.join(format!("{schema}.jsonl"))).unwrap();
-        assert_whole(&project.engine);
+        assert_intact(&project.engine);
     }
 }

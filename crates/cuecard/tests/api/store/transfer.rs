@@ -1,9 +1,11 @@
+//! Exporting and importing a store, and stores that cannot be opened.
+
 use cuecard::Engine;
 use cuecard::experiment::Observation;
 use cuecard::registry::PRODUCTION;
 use cuecard::store::StoreLocation;
 
-use super::{Project, code, engine, note, psql};
+use super::{Project, error_code, engine, audit_info, psql};
 
 fn export(engine: &Engine) -> String {
     let mut bytes = Vec::new();
@@ -11,22 +13,20 @@ fn export(engine: &Engine) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-fn filled() -> Project {
+fn populated_project() -> Project {
     let project = Project::on_sqlite();
-    project.experiment(|_| ());
-    project.engine.promote("p@2", PRODUCTION, &note()).unwrap();
-    let units = Vec::from_iter((0..1200).map(|number| format!("用户 {number}")));
-    project.engine.assign_all("t1", &Vec::from_iter(units.iter().map(String::as_str))).unwrap();
+    project.start_experiment(|_| ());
+    project.engine.promote("p@2", PRODUCTION, &audit_info()).unwrap();
+    let units: Vec<_> = (0..1200).map(|number| format!("用户 {number}")).collect();
+    project.engine.assign_all("t1", &units.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
     project
         .engine
         .record(
             "t1",
-            &Vec::from_iter(
-                units
+            &units
                     .iter()
                     .zip(0..)
-                    .map(|(unit, n)| Observation::new(unit, f64::from(n % 4) / 3.0)),
-            ),
+                    .map(|(unit, n)| Observation::new(unit, f64::from(n % 4) / 3.0)).collect::<Vec<_>>(),
         )
         .unwrap();
     project
@@ -34,7 +34,7 @@ fn filled() -> Project {
 
 #[test]
 fn an_export_moves_a_whole_store_to_either_database() {
-    let source = filled();
+    let source = populated_project();
     let exported = export(&source.engine);
     let project = &Project::new();
     assert_eq!(
@@ -43,35 +43,36 @@ fn an_export_moves_a_whole_store_to_either_database() {
     );
     assert_eq!(export(&project.engine), exported);
     assert_eq!(project.engine.report("t1"), source.engine.report("t1"));
-    assert_eq!(project.served("p"), "2");
+    assert_eq!(project.resolved_version("p"), "2");
     assert_eq!(project.publish("sections: [{text: three}]").unwrap().version, "3");
-    assert_eq!(code(project.engine.import(&mut exported.as_bytes())), "store-not-empty");
+    assert_eq!(error_code(project.engine.import(&mut exported.as_bytes())), "store-not-empty");
 }
 
 #[test]
 fn a_damaged_export_imports_nothing() {
-    let exported = export(&filled().engine);
+    let exported = export(&populated_project().engine);
     let lines = Vec::from_iter(exported.lines());
     let project = &Project::new();
-    for (damaged, refusal) in [
+    for (damaged, error) in [
         (lines[..lines.len() - 1].join("\n"), "invalid-export"),
         ([&lines[..5], &lines[6..]].concat().join("\n"), "invalid-export"),
         (exported[..exported.floor_char_boundary(exported.len() / 2)].to_owned(), "invalid-export"),
         (String::new(), "invalid-export"),
         (exported.replacen(r#""cuecard_store":2"#, r#""cuecard_store":99"#, 1), "store-too-new"),
     ] {
-        assert_eq!(code(project.engine.import(&mut damaged.as_bytes())), refusal);
+        assert_eq!(error_code(project.engine.import(&mut damaged.as_bytes())), error);
     }
     assert_eq!(export(&project.engine).lines().count(), 2);
 }
 
 #[test]
-fn a_store_of_a_later_release_is_refused_untouched() {
+fn a_store_from_a_newer_release_is_rejected_and_not_modified() {
     const LATER: &str = "UPDATE cuecard_store SET version = 99";
-    let Project { engine: first, folder } = Project::new();
-    let (store, file) = (first.settings().store.clone(), folder.path().join("p.yaml"));
+    let Project { engine: first, dir } = Project::new();
+    let store = first.settings().store.clone();
+    let file = dir.path().join("p.yaml");
     std::fs::write(&file, "sections: [{text: one}]").unwrap();
-    first.publish(&file, &[], &note()).unwrap();
+    first.publish(&file, &[], &audit_info()).unwrap();
     drop(first);
     let bytes = || {
         if let StoreLocation::File(path) = &store {
@@ -96,9 +97,10 @@ fn a_store_of_a_later_release_is_refused_untouched() {
             );
         }
     }
-    let (before, older) = (bytes(), engine(&store, ""));
+    let before = bytes();
+    let older = engine(&store, "");
     assert_eq!(
-        [code(older.prompts()), code(older.publish(&file, &[], &note()))],
+        [error_code(older.prompts()), error_code(older.publish(&file, &[], &audit_info()))],
         ["store-too-new"; 2]
     );
     assert!(bytes() == before);
