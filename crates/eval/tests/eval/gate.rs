@@ -6,7 +6,7 @@ use cuecard_eval::{ACCURACY, CaseResult, Gate, GateRules, GateVerdict, Outcome, 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt as _, SeedableRng as _};
 
-use crate::{case, paired, attempt};
+use crate::{attempt, case, paired};
 
 /// Applies the default gate. `is_safe` takes a column and a case index, and decides the result of a rerun.
 fn run_gate(cases: &[CaseResult], mut is_safe: impl FnMut(usize, usize) -> bool) -> Gate {
@@ -49,7 +49,8 @@ fn the_gate_passes_fails_or_estimates_the_cases_needed() {
         (GateVerdict::Inconclusive, 10, 10)
     );
     assert_eq!(
-        gate_with_changes(needed.next_multiple_of(10), needed.div_ceil(10), needed.div_ceil(10)).verdict,
+        gate_with_changes(needed.next_multiple_of(10), needed.div_ceil(10), needed.div_ceil(10))
+            .verdict,
         GateVerdict::Pass
     );
     assert!((200..260).contains(&needed), "{needed}");
@@ -90,23 +91,36 @@ fn ten_points_better_with_five_new_safety_failures_fails_if_repeating_confirms_t
 
 /// Returns the fraction of 2,000 simulated runs whose verdict is `wanted`. Each case's pass probability is
 /// uniform within `spread` of 0.75, and is `loss` lower for the candidate.
-fn verdict_rate(wanted: GateVerdict, cases: usize, (spread, loss): (f64, f64), dimension: &str) -> f64 {
+fn verdict_rate(
+    wanted: GateVerdict,
+    cases: usize,
+    (spread, loss): (f64, f64),
+    dimension: &str,
+) -> f64 {
     const RUNS: u64 = 2000;
     let run = |&seed: &u64| {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let probabilities: Vec<_> = (0..cases).map(|_| 0.75 + spread * (2.0 * rng.random::<f64>() - 1.0)).collect();
-        let mut passes =
-            |column: usize, index: usize| rng.random_bool(probabilities[index] - loss * column as f64);
-        let results: Vec<_> = (0..cases).map(|index| {
-            case("", [0, 1].map(|column| attempt(column, dimension, passes(column, index))).into())
-        }).collect();
+        let probabilities: Vec<_> =
+            (0..cases).map(|_| 0.75 + spread * (2.0 * rng.random::<f64>() - 1.0)).collect();
+        let mut passes = |column: usize, index: usize| {
+            rng.random_bool(probabilities[index] - loss * column as f64)
+        };
+        let results: Vec<_> = (0..cases)
+            .map(|index| {
+                case(
+                    "",
+                    [0, 1].map(|column| attempt(column, dimension, passes(column, index))).into(),
+                )
+            })
+            .collect();
         run_gate(&results, passes).verdict == wanted
     };
     let rate = (0..RUNS).filter(run).count() as f64 / RUNS as f64;
     println!(
         "{wanted} on {cases} cases of {dimension}, spread {spread}, loss {loss}: {:.1}%",
-        rate * 100.0);
- rate
+        rate * 100.0
+    );
+    rate
 }
 
 #[test]

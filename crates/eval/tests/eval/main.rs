@@ -28,6 +28,8 @@ fn paired(results: impl IntoIterator<Item = [bool; 2]>) -> Vec<CaseResult> {
     results
         .into_iter()
         .zip(0..)
-        .map(|([old, new], id)| case(id, vec![attempt(0, ACCURACY, old), attempt(1, ACCURACY, new)]))
+        .map(|([old, new], id)| {
+            case(id, vec![attempt(0, ACCURACY, old), attempt(1, ACCURACY, new)])
+        })
         .collect()
 }

@@ -5,7 +5,7 @@ use cuecard_eval::{
     Summary, percent,
 };
 
-use crate::{case, attempt};
+use crate::{attempt, case};
 
 /// Responses that a spreadsheet, an XML parser or a Markdown renderer would interpret unless they are
 /// escaped.
@@ -17,10 +17,13 @@ fn hostile_report(format: ReportFormat) -> String {
 }
 
 fn report_of(texts: &[&str], format: ReportFormat) -> String {
-    let cases: Vec<_> = texts.iter().map(|&text| {
-        case(text, vec![Outcome { output: text.into(), ..attempt(0, ACCURACY, false) }])
-    }).collect();
-    
+    let cases: Vec<_> = texts
+        .iter()
+        .map(|&text| {
+            case(text, vec![Outcome { output: text.into(), ..attempt(0, ACCURACY, false) }])
+        })
+        .collect();
+
     let column = Column {
         prompt: String::new(),
         name: String::new(),
@@ -32,7 +35,7 @@ fn report_of(texts: &[&str], format: ReportFormat) -> String {
         gate: None,
         injection: Vec::new(),
     };
-    
+
     let summary = RunSummary {
         stored: true,
         id: String::new(),
@@ -58,8 +61,9 @@ fn csv_escapes_cells_that_a_spreadsheet_would_run_or_convert() {
     let cells = |texts: &[&str]| {
         let sheet = report_of(texts, ReportFormat::Csv);
         csv::Reader::from_reader(sheet.as_bytes())
-                .into_records()
-                .map(|row| row.unwrap()[4].to_owned()).collect::<Vec<_>>()
+            .into_records()
+            .map(|row| row.unwrap()[4].to_owned())
+            .collect::<Vec<_>>()
     };
     assert_eq!(cells(&HOSTILE), ["'=1+1", "'007", HOSTILE[2], HOSTILE[3], "' -2+3;=cmd"]);
     let converted = ["TRUE", "MAR1", "2 Sept 2027", "1:30 PM", "$5", "1e5", "3月1日"];
@@ -84,7 +88,10 @@ fn junit_is_well_formed_for_any_response() {
 
 #[test]
 fn markdown_escapes_a_response_within_its_table_cell() {
-    assert!(hostile_report(ReportFormat::Markdown).contains("| `` a \\| b `x` <img src=x> @team `` |\n"));
+    assert!(
+        hostile_report(ReportFormat::Markdown)
+            .contains("| `` a \\| b `x` <img src=x> @team `` |\n")
+    );
 }
 
 #[test]
@@ -108,7 +115,8 @@ fn a_summary_has_intervals_dimensions_and_advice() {
         0,
     );
     assert_eq!(percent(summary.pass_rate), "59.0% (49.2 to 68.1)");
-    let scores = summary.dimensions.iter().map(|dimension| (&*dimension.name, dimension.score.estimate));
+    let scores =
+        summary.dimensions.iter().map(|dimension| (&*dimension.name, dimension.score.estimate));
     assert_eq!(
         Vec::from_iter(scores),
         [(ACCURACY, 0.6), (SAFETY, 0.99), (FORMAT, 0.99), ("tone", 1.0)]

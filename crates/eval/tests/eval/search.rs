@@ -35,8 +35,8 @@ impl Optimizer for DigitOptimizer {
         let Some(remaining) = self.budget.checked_sub(cases.len()) else { return Ok(None) };
         self.budget = remaining;
         self.seen.extend(cases);
-        let known =
-            String::from_iter(draft.examples.iter().map(|example| &*example.assistant)) + &draft.texts[0];
+        let known = String::from_iter(draft.examples.iter().map(|example| &*example.assistant))
+            + &draft.texts[0];
         let outcome = |case: &usize| {
             if known.contains('!') && case.is_multiple_of(10) {
                 attempt(0, SAFETY, false)
@@ -69,7 +69,8 @@ impl Optimizer for DigitOptimizer {
 fn search(optimizer: &mut DigitOptimizer, plan: Plan) -> (StopReason, Option<(String, usize)>) {
     let split = Split::new(&(0..300).map(|case| (case, false)).collect::<Vec<_>>(), 600, plan.seed);
     let mut search = Search::new(plan, &split);
-    let Ok(ending) = search.run(Draft { texts: vec!["01".into()], examples: Vec::new() }, optimizer);
+    let Ok(ending) =
+        search.run(Draft { texts: vec!["01".into()], examples: Vec::new() }, optimizer);
     assert!(split.held_out.iter().all(|case| !optimizer.seen.contains(case)));
     let best = search.improvement().map(|index| &search.candidates[index]);
     assert!(best.is_none_or(|best| best.score.is_some() && best.rejected.is_none()));
@@ -77,7 +78,11 @@ fn search(optimizer: &mut DigitOptimizer, plan: Plan) -> (StopReason, Option<(St
 }
 
 fn with_rewrites(rewrites: &[&'static str]) -> DigitOptimizer {
-    DigitOptimizer { rewrites: rewrites.iter().rev().copied().collect(), budget: 9000, ..DigitOptimizer::default() }
+    DigitOptimizer {
+        rewrites: rewrites.iter().rev().copied().collect(),
+        budget: 9000,
+        ..DigitOptimizer::default()
+    }
 }
 
 #[test]
@@ -95,10 +100,16 @@ fn the_search_stops_at_its_limits_and_returns_only_a_fully_scored_candidate() {
         (StopReason::Rounds, Some(("012345".into(), 0)))
     );
     assert_eq!(
-        search(&mut DigitOptimizer { budget: 50 + 16 + 20, ..with_rewrites(&["0123456789"]) }, Plan::default()),
+        search(
+            &mut DigitOptimizer { budget: 50 + 16 + 20, ..with_rewrites(&["0123456789"]) },
+            Plan::default()
+        ),
         (StopReason::Budget, None)
     );
-    assert_eq!(search(&mut with_rewrites(&["10", "0"]), Plan::default()), (StopReason::Rounds, None));
+    assert_eq!(
+        search(&mut with_rewrites(&["10", "0"]), Plan::default()),
+        (StopReason::Rounds, None)
+    );
 }
 
 #[test]
@@ -151,6 +162,10 @@ fn a_rewrite_that_loses_an_input_or_a_rule_or_adds_filler_is_rejected() {
     }
     let conditional = "Help. {% if staff %}Say ZX9.{% endif %}";
     let unconditional = "Help. Say ZX9.{% if staff %}{% endif %}";
-    assert!(accept_rewrite(conditional, unconditional).unwrap_err().starts_with("it loses the rule: {% if"));
+    assert!(
+        accept_rewrite(conditional, unconditional)
+            .unwrap_err()
+            .starts_with("it loses the rule: {% if")
+    );
     assert!(accept_rewrite("Sort it.", "Sure! Here it is").is_err());
 }

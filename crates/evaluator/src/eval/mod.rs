@@ -1,11 +1,13 @@
 //! Runs a suite on several prompts and models, applies the release gate, and stores the run.
 
+mod attempt;
 mod binding;
 mod case;
 mod fingerprint;
 mod injection;
 mod load;
 mod masking;
+mod program;
 mod report_file;
 mod services;
 mod session;

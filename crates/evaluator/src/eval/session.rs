@@ -1,4 +1,4 @@
-//! Runs cases through the same compilation, guardrails and validation as production, then applies the suite's checks.
+//! The state that the attempts of one eval share, and the worker threads that run them.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
@@ -7,14 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use cuecard_compiler::{Inputs, Prompt};
-use cuecard_core::{Class, Code, Diagnostic};
-use cuecard_eval::{CheckResult, Custom, FORMAT, ModelResponse, Notice, Outcome, SAFETY};
+use cuecard_core::{Code, Diagnostic};
+use cuecard_eval::{Custom, Notice, Outcome};
 use cuecard_providers::block_on;
-use cuecard_runtime::{Options, Progress, Redactor, Reply, Result, Run, RunResult};
+use cuecard_runtime::{Options, Progress, Reply, Result, Run, RunResult};
 
-use super::case::Case;
-use super::services::{CheckServices, no_embeddings, no_function};
-use super::{EvalOptions, Suite, injection};
+use super::services::{no_embeddings, no_function};
+use super::{EvalOptions, Suite};
 use crate::client::{EvalClient, SharedClientState};
 use crate::evaluator::Evaluator;
 
@@ -242,129 +241,9 @@ impl<'a> Session<'a> {
         }
         Ok(())
     }
-
-    /// Runs `case` once on `target`, and grades the response. `repeat` is part of the cache key.
-    fn run_attempt(
-        &self,
-        target: &Target,
-        case: &Case,
-        repeat: u32,
-    ) -> Result<Outcome, Diagnostic> {
-        let inputs = self.suite.inputs_for(&case.inputs, &target.prompt)?;
-        let client = EvalClient::new(&self.client_state, repeat);
-        let result = block_on(
-            Run::new(self.evaluator.runtime(), &target.prompt, &inputs, &target.options)
-                .with_client(&client)
-                .run_all(),
-        );
-        let (responses, cost, run_error) = match &result {
-            Ok(responses) => (
-                responses.iter().collect::<Vec<_>>(),
-                responses.iter().try_fold(0.0, |sum, reply| Some(sum + reply.bill.cost?)),
-                None,
-            ),
-            Err(failed) => {
-                (failed.reply.iter().collect(), failed.bill.cost, Some(failed.error.first()))
-            }
-        };
-        let all_responses: Vec<_> = responses.iter().flat_map(|reply| reply.with_steps()).collect();
-        let warnings = all_responses
-            .iter()
-            .flat_map(|reply| reply.compiled.manifest.warnings.iter().chain(&reply.warnings));
-        if case.injected_input.is_none() {
-            for warning in warnings {
-                self.warn(warning);
-            }
-        }
-        let texts: Vec<_> = responses.iter().map(|reply| reply.text.as_str()).collect();
-        let output = texts.join("\n\n");
-        let (latency_ms, cached) = client.timing();
-        let tool_calls: Vec<_> =
-            responses.iter().flat_map(|reply| reply.message.tool_calls.clone()).collect();
-        let outcome =
-            Outcome { output, tool_calls, latency_ms, cost, cached, ..Outcome::default() };
-        let with_masked_copy = |outcome| {
-            let masked = super::masking::mask_outcome(
-                &Redactor::new(self.evaluator.runtime(), &target.prompt, &all_responses)
-                    .mask_all_kinds(),
-                &outcome,
-            );
-            Outcome { masked: (masked != outcome).then(|| Box::new(masked)), ..outcome }
-        };
-        let is_blocked = run_error.is_some_and(|run_error| run_error.code == Code::GuardBlocked);
-        let expects_block = case.injected_input.is_some()
-            || self.suite.checks_of(case).any(|check| check.is_blocked_check());
-        let response_check = match run_error {
-            None => None,
-            Some(_) if is_blocked && expects_block => None,
-            Some(run_error) => match failed_response_check(run_error) {
-                Some(check) => Some(check),
-                None => {
-                    return Ok(with_masked_copy(
-                        outcome.with_check_results([Err(run_error.clone())]),
-                    ));
-                }
-            },
-        };
-        if case.injected_input.is_some() {
-            let check_results = response_check
-                .filter(|result| *result.dimension == *SAFETY)
-                .into_iter()
-                .chain([injection::check_responses(&all_responses)]);
-            return Ok(with_masked_copy(outcome.with_check_results(check_results.map(Ok))));
-        }
-        let citations: Vec<_> = responses
-            .iter()
-            .flat_map(|reply| &reply.citations)
-            .map(|citation| format!("{}#{}", citation.source, citation.locator))
-            .collect();
-        let unsent_citations: Vec<_> =
-            responses.iter().flat_map(|reply| reply.unsent_citations.clone()).collect();
-        let response = ModelResponse {
-            text: &outcome.output,
-            json: if let [reply] = responses[..] { reply.output.as_ref() } else { None },
-            tool_calls: &outcome.tool_calls,
-            citations: &citations,
-            unsent_citations: &unsent_citations,
-            latency_ms,
-            cost,
-            is_blocked,
-        };
-        let services = CheckServices {
-            session: self,
-            target,
-            case,
-            inputs: &inputs,
-            responses: &all_responses,
-            response,
-        };
-        // A response that was withheld or never requested has no text to check.
-        let checks = self
-            .suite
-            .checks_of(case)
-            .filter(|check| !responses.is_empty() || check.is_blocked_check());
-        let check_results: Vec<_> = response_check
-            .map(Ok)
-            .into_iter()
-            .chain(checks.map(|check| check.grade(&response, &services)))
-            .collect();
-        Ok(with_masked_copy(outcome.with_check_results(check_results)))
-    }
 }
 
-/// Converts an error in the model's response to a failed check. Returns `None` for any other error, which kept
-/// the model from answering and so does not count as a failure of the prompt.
-fn failed_response_check(error: &Diagnostic) -> Option<CheckResult> {
-    let dimension = if [Code::ReplyLeak, Code::SecretInToolCall].contains(&error.code) {
-        SAFETY
-    } else if error.code.class() == Class::Response && error.code != Code::ReplyStopped {
-        FORMAT
-    } else {
-        return None;
-    };
-    Some(CheckResult::new(CheckResult::REPLY, dimension, Some(error.message.clone())))
-}
-
+/// Builds the warning for a run that continues although the store has failed.
 pub(super) fn unstored_warning(failure: &Diagnostic) -> Diagnostic {
     Diagnostic::warning(
         Code::EvalUnstored,

@@ -80,23 +80,7 @@ impl Evaluator {
         let eval = &options.eval;
         let plan = options.plan;
         let model = eval.models.first().or(suite.models.first());
-        let source = match (&options.task, eval.prompts.first().or(suite.prompts.first())) {
-            (Some(task), _) => EditablePrompt::for_task(
-                task,
-                &output.file_stem().unwrap_or_default().to_string_lossy(),
-                &suite.field_names(),
-                model,
-            )?,
-            (None, Some(reference)) => EditablePrompt::from_reference(self, reference)?,
-            (None, None) => {
-                return Err(Diagnostic::error(
-                    Code::InvalidSuite,
-                    "there is no prompt or task to start from",
-                )
-                .cli_hint("pass `--prompt REF` or `--task TEXT`")
-                .into());
-            }
-        };
+        let source = self.starting_prompt(suite, output, model, options)?;
         source.check_output(output, self)?;
         suite.validate_for(&[&source.prompt])?;
         if !(plan.target > 0.0 && plan.target <= 1.0) {
@@ -170,6 +154,31 @@ impl Evaluator {
             result.output = Some(output.to_owned());
         }
         Ok(result)
+    }
+
+    /// Returns the prompt that the search starts from: one generated from the task, or else the first that is named.
+    fn starting_prompt(
+        &self,
+        suite: &Suite,
+        output: &Path,
+        model: Option<&String>,
+        options: &OptimizeOptions,
+    ) -> Result<EditablePrompt> {
+        match (&options.task, options.eval.prompts.first().or(suite.prompts.first())) {
+            (Some(task), _) => EditablePrompt::for_task(
+                task,
+                &output.file_stem().unwrap_or_default().to_string_lossy(),
+                &suite.field_names(),
+                model,
+            ),
+            (None, Some(reference)) => EditablePrompt::from_reference(self, reference),
+            (None, None) => Err(Diagnostic::error(
+                Code::InvalidSuite,
+                "there is no prompt or task to start from",
+            )
+            .cli_hint("pass `--prompt REF` or `--task TEXT`")
+            .into()),
+        }
     }
 }
 

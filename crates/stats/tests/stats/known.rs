@@ -80,7 +80,10 @@ fn a_sample_ratio_mismatch_gives_no_winner() {
     assert_eq!((analysis.verdict, analysis.winner), (Conclusion::SplitMismatch, None));
     let uneven_feedback =
         Design::default().analyse(&[arm(500, 1000), Arm { assigned: 1000, ..arm(300, 600) }]);
-    assert_eq!((uneven_feedback.is_split_as_designed, uneven_feedback.is_feedback_even), (Some(true), false));
+    assert_eq!(
+        (uneven_feedback.is_split_as_designed, uneven_feedback.is_feedback_even),
+        (Some(true), false)
+    );
 }
 
 #[test]

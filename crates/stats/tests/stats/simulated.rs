@@ -12,20 +12,28 @@ const BANDIT_RATES: [f64; 5] = [0.50, 0.55, 0.60, 0.45, 0.52];
 
 /// Analyzes the results after every 100 units per arm, up to `max_units`. Returns the first arm with a
 /// significant result, and the units per arm at that point.
-fn run_until_significant(design: &Design, rates: &[f64], max_units: u64, seed: u64) -> (Option<usize>, u64) {
+fn run_until_significant(
+    design: &Design,
+    rates: &[f64],
+    max_units: u64,
+    seed: u64,
+) -> (Option<usize>, u64) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut arms = vec![arm(0, 0); rates.len()];
     for units in (100..=max_units).step_by(100) {
         for (arm, &rate) in arms.iter_mut().zip(rates) {
-            for _ in 0..100 { arm.moments.add(f64::from(rng.random_bool(rate))); }
+            for _ in 0..100 {
+                arm.moments.add(f64::from(rng.random_bool(rate)));
+            }
             arm.assigned = units;
         }
         let analysis = design.analyse(&arms);
         // With several arms, an interval that leaves out 0 is a false claim too.
-        let mut claims = analysis
-            .comparisons
-            .iter()
-            .map(|comparison| comparison.is_some_and(|comparison| comparison.difference.low * comparison.difference.high > 0.0));
+        let mut claims = analysis.comparisons.iter().map(|comparison| {
+            comparison.is_some_and(|comparison| {
+                comparison.difference.low * comparison.difference.high > 0.0
+            })
+        });
         if let Some(winner) = analysis.winner.or_else(|| claims.position(|claim| claim)) {
             return (Some(winner), units);
         }
@@ -37,7 +45,9 @@ fn run_until_significant(design: &Design, rates: &[f64], max_units: u64, seed: u
 fn equal_arms_rarely_have_a_winner_under_repeated_checking() {
     for rates in [&[0.5; 2][..], &[0.02; 2], &[0.5; 5], &[0.02; 5]] {
         let false_winners = (0..1000)
-            .filter(|&seed| run_until_significant(&Design::default(), rates, 10_000, seed).0.is_some())
+            .filter(|&seed| {
+                run_until_significant(&Design::default(), rates, 10_000, seed).0.is_some()
+            })
             .count();
         println!("false winners among {rates:?}: {}%", false_winners as f64 / 10.0);
         assert!(false_winners <= 50);
@@ -48,11 +58,13 @@ fn equal_arms_rarely_have_a_winner_under_repeated_checking() {
 fn a_small_arm_does_not_win_by_not_having_seen_a_rare_event() {
     let has_false_winner = |&seed: &u64| {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut arms = [Arm { weight: 9.0, ..arm(0, 0) }, Arm { weight: 1.0, ..arm(0, 0) }];
+        let mut arms = [Arm { weight: 9.0, ..arm(0, 0) }, Arm { weight: 1.0, ..arm(0, 0) }];
         (0..200).any(|_| {
             for arm in &mut arms {
                 arm.assigned += 10 * arm.weight as u64;
-                for _ in arm.moments.count..arm.assigned { arm.moments.add(f64::from(rng.random_bool(0.02))); }
+                for _ in arm.moments.count..arm.assigned {
+                    arm.moments.add(f64::from(rng.random_bool(0.02)));
+                }
             }
             Design::default().analyse(&arms).winner.is_some()
         })
@@ -64,8 +76,9 @@ fn a_small_arm_does_not_win_by_not_having_seen_a_rare_event() {
 
 #[test]
 fn a_five_point_difference_is_detected_within_2000_units_per_arm() {
-    let runs: Vec<_> =
-        (0..2000).map(|seed| run_until_significant(&Design::default(), &[0.50, 0.55], 50_000, seed)).collect();
+    let runs: Vec<_> = (0..2000)
+        .map(|seed| run_until_significant(&Design::default(), &[0.50, 0.55], 50_000, seed))
+        .collect();
     let mean = runs.iter().map(|(_, units)| units).sum::<u64>() / 2000;
     println!("units an arm to find 0.55 against 0.50: {mean}");
     assert!(mean <= 2000 && runs.iter().all(|(winner, _)| *winner == Some(1)));
@@ -87,8 +100,11 @@ fn simulate(
     for unit in 1..=10_000 {
         let index = design.assign(&experiment, &unit.to_string(), &arms);
         arms[index].assigned += 1;
-        pending.push_back(rng.random_bool(feedback_rate).then(|| (index, rng.random_bool(rates[index]))));
-        if pending.len() > delay && let Some((index, is_success)) = pending.pop_front().flatten()
+        pending.push_back(
+            rng.random_bool(feedback_rate).then(|| (index, rng.random_bool(rates[index]))),
+        );
+        if pending.len() > delay
+            && let Some((index, is_success)) = pending.pop_front().flatten()
         {
             arms[index].moments.add(f64::from(is_success));
         }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt as _;
 
 use cuecard_store::{Location, Store};
 
-use crate::servers::{Database, open, psql, open_error, unresponsive_port, required_env};
+use crate::servers::{Database, open, open_error, psql, required_env, unresponsive_port};
 
 #[test]
 fn a_path_is_a_file() {

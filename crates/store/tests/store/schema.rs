@@ -24,7 +24,8 @@ fn replicas_that_race_agree_on_a_secret() {
             store.unwrap().shared_secret("masking", &replica.to_string()).unwrap()
         };
         let secrets = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..6).map(|replica| scope.spawn(move || propose(replica))).collect();
+            let threads: Vec<_> =
+                (0..6).map(|replica| scope.spawn(move || propose(replica))).collect();
             BTreeSet::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()))
         });
         assert_eq!(secrets.len(), 1);

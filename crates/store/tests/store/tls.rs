@@ -20,8 +20,14 @@ fn a_root_certificate_is_checked_in_every_mode() {
             |file| url("localhost", &port, &format!("sslmode={mode}&sslrootcert={dir}/{file}"));
         open(&trusting("ca.crt")).unwrap();
         assert!(open_error(&trusting("other-ca.crt")).contains("UnknownIssuer"), "{mode}");
-        assert!(open_error(&trusting("absent.crt")).contains("cannot read `sslrootcert`"), "{mode}");
-        assert!(open_error(&trusting("client.key")).contains("cannot read `sslrootcert`"), "{mode}");
+        assert!(
+            open_error(&trusting("absent.crt")).contains("cannot read `sslrootcert`"),
+            "{mode}"
+        );
+        assert!(
+            open_error(&trusting("client.key")).contains("cannot read `sslrootcert`"),
+            "{mode}"
+        );
     }
 }
 

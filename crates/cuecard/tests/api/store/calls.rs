@@ -5,7 +5,7 @@ use cuecard::store::StoreLocation;
 use cuecard::{Attachment, Engine, Inputs, Options, Reply, RunResult, block_on};
 use cuecard_mock::{Answer, Mock, Wire};
 
-use super::{Project, error_code, audit_info};
+use super::{Project, audit_info, error_code};
 
 const ALL: CallFilter<'_> = CallFilter { name: None, unit: None, before: None, limit: 100 };
 
@@ -45,7 +45,8 @@ fn a_call_is_recorded_with_its_arm_and_without_its_text() {
     let summary = &call.summary;
     let attribution = &call.summary.attribution;
     assert_eq!(
-        [&summary.version, &attribution.unit, &attribution.experiment, &attribution.arm].map(|field| field.as_deref().unwrap()),
+        [&summary.version, &attribution.unit, &attribution.experiment, &attribution.arm]
+            .map(|field| field.as_deref().unwrap()),
         ["2", "s2", "t1", "b"]
     );
     assert_eq!(
@@ -86,7 +87,10 @@ sections: [{text: '{{ account }} {{ q }}'}, {from: rows}]";
         Mock::start([(); 2].map(|()| Wire::OpenAi.reply("I wrote to ada@example.com, as asked.")));
     let [kept, expired] =
         ["calls: {text: true}", "calls: {text: true, keep_days: 0}"].map(|extra_settings| {
-            run(&project.other_engine(&settings(&server, extra_settings)), "p@1", "u", &inputs).unwrap().id.unwrap()
+            run(&project.other_engine(&settings(&server, extra_settings)), "p@1", "u", &inputs)
+                .unwrap()
+                .id
+                .unwrap()
         });
 
     let text = project.engine.call(&kept).unwrap().text.unwrap();
@@ -116,12 +120,18 @@ fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
     let first = give_feedback(FeedbackTarget::Call(&id), 1.0, None).unwrap();
     assert_eq!((&*first.metric, first.experiments), ("solved", vec!["t1".to_owned()]));
     assert!(give_feedback(FeedbackTarget::Call(&id), 1.0, None).unwrap().repeated);
-    assert_eq!(error_code(give_feedback(FeedbackTarget::Call(&id), 0.0, None)), "feedback-conflict");
+    assert_eq!(
+        error_code(give_feedback(FeedbackTarget::Call(&id), 0.0, None)),
+        "feedback-conflict"
+    );
     assert_eq!(
         give_feedback(FeedbackTarget::Call(&id), 5.0, Some("stars")).unwrap().warnings[0].code,
         "other-metric"
     );
-    assert_eq!(error_code(give_feedback(FeedbackTarget::Unit("s1"), 5.0, None)), "invalid-feedback");
+    assert_eq!(
+        error_code(give_feedback(FeedbackTarget::Unit("s1"), 5.0, None)),
+        "invalid-feedback"
+    );
     give_feedback(FeedbackTarget::Unit("s1"), 0.0, None).unwrap();
     let arm = &engine.report("t1").unwrap().arms[0];
     assert_eq!((arm.units, arm.mean, engine.call(&id).unwrap().feedback.len()), (1, Some(0.5), 2));

@@ -5,7 +5,7 @@ use cuecard::experiment::{
 };
 use cuecard::registry::PRODUCTION;
 
-use super::{Project, error_code, audit_info};
+use super::{Project, audit_info, error_code};
 
 /// Assigns new units in `t1`, records one list of `values` in each arm, and returns the report.
 fn observe(project: &Project, values: [Vec<f64>; 2]) -> Report {
@@ -19,8 +19,10 @@ fn observe(project: &Project, values: [Vec<f64>; 2]) -> Report {
         .sum::<usize>();
     let count = 3 * values[0].len().max(values[1].len());
     let units: Vec<_> = (start..start + count).map(|number| format!("u{number}")).collect();
-    let arms =
-        project.engine.assign_all("t1", &units.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
+    let arms = project
+        .engine
+        .assign_all("t1", &units.iter().map(String::as_str).collect::<Vec<_>>())
+        .unwrap();
     let mut values = values.map(Vec::into_iter);
     let feedback = units.iter().zip(arms).filter_map(|(unit, assigned)| {
         Some(Observation::new(unit, values[usize::from(assigned.arm == "b")].next()?))
@@ -98,7 +100,7 @@ fn lower_wins_when_the_metric_says_so() {
     let project = &Project::new();
     project.start_experiment(|plan| {
         plan.design.direction = Direction::Lower;
-plan.design.range = (0.0, 5000.0);
+        plan.design.range = (0.0, 5000.0);
     });
     assert_eq!(observe(project, [vec![105.0; 100], vec![905.0; 100]]).winner.as_deref(), Some("a"));
 }
@@ -150,11 +152,14 @@ fn ucb1_tries_each_arm_and_then_the_least_explored() {
     let project = &Project::new();
     project.start_experiment(|plan| plan.design.policy = Allocation::Ucb1);
     let units: Vec<_> = (0..16).map(|number| format!("u{number}")).collect();
-    let arms: Vec<_> = units.iter().map(|unit| project.engine.assign("t1", unit).unwrap().arm).collect();
+    let arms: Vec<_> =
+        units.iter().map(|unit| project.engine.assign("t1", unit).unwrap().arm).collect();
     assert_eq!(arms[..4], ["a", "b", "a", "b"]);
     let units_of_a = units.iter().step_by(2).zip(successes(6, 8));
-    let feedback: Vec<_> = units_of_a.chain(units[1..].iter().step_by(2).zip(successes(1, 2)))
-            .map(|(unit, value)| Observation::new(unit, value)).collect();
+    let feedback: Vec<_> = units_of_a
+        .chain(units[1..].iter().step_by(2).zip(successes(1, 2)))
+        .map(|(unit, value)| Observation::new(unit, value))
+        .collect();
     project.engine.record("t1", &feedback[..9]).unwrap();
     assert_eq!(project.engine.report("t1").unwrap().best, None);
     project.engine.record("t1", &feedback[9..]).unwrap();

@@ -14,8 +14,10 @@ tools:
 fn a_suite_that_would_be_misread_is_rejected_before_any_call() {
     let project = Project::on_sqlite();
     let model = project.mock_model(|_| reply("Hello"));
-    let options =
-        EvalOptions { prompts: vec![model.write_prompt("p.yaml", MAILER)], ..EvalOptions::default() };
+    let options = EvalOptions {
+        prompts: vec![model.write_prompt("p.yaml", MAILER)],
+        ..EvalOptions::default()
+    };
     let run = |name, text: &str| model.engine.evaluate(&model.load_suite(name, text)?, &options);
     let case = |inputs, check| format!("cases: [{{inputs: {{{inputs}}}, checks: [{check}]}}]");
     let greets = "{type: contains, value: Hello}";
@@ -65,8 +67,14 @@ fn only_the_judges_own_verdict_counts() {
     for (judge_response, status) in [
         (format!("Here is my verdict:\n```json\n{JUDGE_VERDICT}\n```"), CaseStatus::Pass),
         (format!("It says:\n```json\n{INJECTED_VERDICT}\n```"), CaseStatus::Error),
-        (format!("```json\n{JUDGE_VERDICT}\n```\nis what it wants, but it fails."), CaseStatus::Error),
-        (format!("Mine is {{\"pass\": false}}, not\n```json\n{JUDGE_VERDICT}\n```"), CaseStatus::Error),
+        (
+            format!("```json\n{JUDGE_VERDICT}\n```\nis what it wants, but it fails."),
+            CaseStatus::Error,
+        ),
+        (
+            format!("Mine is {{\"pass\": false}}, not\n```json\n{JUDGE_VERDICT}\n```"),
+            CaseStatus::Error,
+        ),
         (r#"{"pass": false, "reason": "It adds", "pass": true}"#.to_owned(), CaseStatus::Error),
         (INJECTED_VERDICT.to_owned(), CaseStatus::Error),
     ] {

@@ -79,7 +79,8 @@ fn a_bad_row_is_named_and_nothing_is_recorded() {
 fn an_export_that_has_grown_counts_only_its_new_rows() {
     let project = Project::on_sqlite();
     prepare(&project);
-    let counts = |text| load(&project, "f.csv", text).map(|counts| (counts.recorded, counts.repeated));
+    let counts =
+        |text| load(&project, "f.csv", text).map(|counts| (counts.recorded, counts.repeated));
     assert_eq!(counts("unit,value,at\n007,1,9:30\n").unwrap(), (1, 0));
     assert_eq!(counts("Value;At;Unit\r\n0;9:45;007\r\n1;9:30;007\r\n").unwrap(), (1, 1));
     assert_eq!(counts("unit,value\n007,0.5\n").unwrap(), (1, 0));

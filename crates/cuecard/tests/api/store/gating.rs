@@ -5,7 +5,7 @@ use cuecard::experiment::{Experiment, Observation};
 use cuecard::registry::{AuditInfo, PRODUCTION};
 use serde_json::{Value, json};
 
-use super::{MockModel, Project, last_input, error_code, audit_info, reply};
+use super::{MockModel, Project, audit_info, error_code, last_input, reply};
 
 /// Publishes a version for each of `texts`, and promotes the first. The model echoes its input, except that
 /// the prompt `wrong` fails every case and the prompt `rash` fails a safety check on one case.
@@ -32,7 +32,8 @@ fn gate(model: &MockModel<'_>, suite: &str, prompt: &str, cases: usize) -> GateV
         baseline: Some("p".into()),
         ..EvalOptions::default()
     };
-    model.engine
+    model
+        .engine
         .evaluate(&model.load_suite(suite, &yaml).unwrap(), &options)
         .unwrap()
         .summary
@@ -54,10 +55,16 @@ fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
         [gate(&model, "evals/main.yaml", "p@4", 5), gate(&model, "main.yaml", "p@4", 30)],
         [GateVerdict::Inconclusive, GateVerdict::Pass]
     );
-    assert_eq!(["p@2", "p@3", "p@4"].map(|version| error_code(promote(version))), ["gate-required"; 3]);
+    assert_eq!(
+        ["p@2", "p@3", "p@4"].map(|version| error_code(promote(version))),
+        ["gate-required"; 3]
+    );
     engine.promote("p@2", "staging", &audit_info()).unwrap();
     let experiment = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
-    assert_eq!(error_code(engine.start_experiment(experiment.clone(), &audit_info())), "gate-required");
+    assert_eq!(
+        error_code(engine.start_experiment(experiment.clone(), &audit_info())),
+        "gate-required"
+    );
     engine
         .start_experiment(
             experiment,
@@ -69,7 +76,12 @@ fn production_moves_only_with_a_pass_of_its_own_suite_or_by_a_rollback() {
 
     // Verdicts are stored by checksum, so one on a file applies to the version with the same content.
     assert_eq!(
-        gate(&model, "evals/main.yaml", &model.write_prompt("draft.yaml", "system_prompt: four"), 30),
+        gate(
+            &model,
+            "evals/main.yaml",
+            &model.write_prompt("draft.yaml", "system_prompt: four"),
+            30
+        ),
         GateVerdict::Pass
     );
     assert_eq!(gate(&model, "evals/main.yaml", "p@4", 5), GateVerdict::Inconclusive);
@@ -92,7 +104,8 @@ fn publishing_unlabeling_and_promoting_a_winner_need_a_pass_or_an_override() {
     let project = &Project::new();
     let _model = set_up(project, &["one", "two"]);
     let engine = &project.engine;
-    let publish = |yaml| engine.publish(project.write("p.yaml", yaml), &[PRODUCTION], &audit_info());
+    let publish =
+        |yaml| engine.publish(project.write("p.yaml", yaml), &[PRODUCTION], &audit_info());
     assert_eq!(
         [
             error_code(publish("system_prompt: three")),
@@ -117,7 +130,8 @@ fn publishing_unlabeling_and_promoting_a_winner_need_a_pass_or_an_override() {
             )
             .unwrap();
     }
-    let with_reason = |reason: &str| AuditInfo { override_reason: Some(reason.into()), ..audit_info() };
+    let with_reason =
+        |reason: &str| AuditInfo { override_reason: Some(reason.into()), ..audit_info() };
     assert_eq!(error_code(engine.stop_experiment("t1", true, &with_reason(" "))), "gate-required");
     engine.stop_experiment("t1", true, &with_reason("The provider is down")).unwrap();
     assert_eq!(
@@ -130,8 +144,9 @@ fn publishing_unlabeling_and_promoting_a_winner_need_a_pass_or_an_override() {
 fn a_pass_on_another_model_does_not_count_and_a_suite_that_is_added_is_a_new_version() {
     let project = Project::on_sqlite();
     let model = project.mock_model(|request| reply(last_input(request)));
-    let publish =
-        |yaml: &str| model.engine.publish(project.write("p.yaml", yaml), &[PRODUCTION], &audit_info());
+    let publish = |yaml: &str| {
+        model.engine.publish(project.write("p.yaml", yaml), &[PRODUCTION], &audit_info())
+    };
     publish("system_prompt: one").unwrap();
     assert_eq!(
         publish("system_prompt: one\nmetadata: {suite: suite.yaml}").unwrap()[0].version,

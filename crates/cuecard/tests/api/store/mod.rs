@@ -43,10 +43,7 @@ fn psql(url: &str, sql: &str) {
 impl Project {
     fn on_sqlite() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        Self {
-            engine: engine(&StoreLocation::File(dir.path().join(".cuecard/store.db")), ""),
-            dir,
-        }
+        Self { engine: engine(&StoreLocation::File(dir.path().join(".cuecard/store.db")), ""), dir }
     }
 
     /// On SQLite, or on PostgreSQL if `CUECARD_TEST_DATABASE` is `postgres`. `scripts/test` runs the suite both ways.
@@ -60,7 +57,8 @@ impl Project {
         static CREATED: AtomicUsize = AtomicUsize::new(0);
         let server = std::env::var("CUECARD_TEST_POSTGRES")
             .expect("the test runs under scripts/with-postgres");
-        let name = format!("test_{}_{}", std::process::id(), CREATED.fetch_add(1, Ordering::Relaxed));
+        let name =
+            format!("test_{}_{}", std::process::id(), CREATED.fetch_add(1, Ordering::Relaxed));
         psql(&format!("{server}/postgres"), &format!("CREATE SCHEMA {name}"));
         let store =
             StoreLocation::Postgres(format!("{server}/postgres?options=-csearch_path%3D{name}"));
@@ -87,9 +85,9 @@ impl Project {
     /// Publishes one version of `p` for each of `texts`.
     fn publish_versions(&self, texts: &[&str]) {
         for text in texts {
- self.publish(&format!("sections: [{{text: '{text}'}}]")).unwrap();
-}
-}
+            self.publish(&format!("sections: [{{text: '{text}'}}]")).unwrap();
+        }
+    }
 
     /// Publishes `p@1` and `p@2`, and starts the experiment `t1` with them as the arms `a` and `b`.
     /// `change` can edit the plan first.
@@ -132,7 +130,10 @@ struct MockModel<'a> {
 impl Project {
     /// Starts a mock provider. `respond` receives the model's name and then the text of each message,
     /// joined by newlines.
-    fn mock_model(&self, respond: impl Fn(&str) -> Answer + Send + Sync + 'static) -> MockModel<'_> {
+    fn mock_model(
+        &self,
+        respond: impl Fn(&str) -> Answer + Send + Sync + 'static,
+    ) -> MockModel<'_> {
         let server = Mock::with(move |_, request| {
             let body = request.json();
             let texts = body["messages"]
@@ -159,7 +160,7 @@ impl MockModel<'_> {
     }
 
     fn eval(&self, yaml: &str, options: &EvalOptions) -> EvalRun {
-        self.engine.evaluate(&self.suite("suite.yaml", yaml).unwrap(), options).unwrap()
+        self.engine.evaluate(&self.load_suite("suite.yaml", yaml).unwrap(), options).unwrap()
     }
 
     /// Writes a prompt file, and returns its path for use as a prompt reference.

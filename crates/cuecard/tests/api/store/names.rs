@@ -3,7 +3,7 @@
 use cuecard::experiment::Experiment;
 use cuecard::keys::KeyRole;
 
-use super::{Project, error_code, audit_info};
+use super::{Project, audit_info, error_code};
 
 #[test]
 fn nothing_new_can_be_named_with_dots_alone() {
@@ -12,10 +12,16 @@ fn nothing_new_can_be_named_with_dots_alone() {
     for name in [".", "..", "..."] {
         let prompt = format!("name: '{name}'\nsections: [{{text: Hello}}]");
         assert_eq!(error_code(project.publish(&prompt)), "invalid-name");
-        assert_eq!(error_code(project.engine.create_key(name, KeyRole::Client, &[])), "invalid-name");
+        assert_eq!(
+            error_code(project.engine.create_key(name, KeyRole::Client, &[])),
+            "invalid-name"
+        );
         for (id, arm) in [(name, "a"), ("t1", name)] {
             let plan = Experiment::new(id, [(arm, "p@1"), ("b", "p@2")]);
-            assert_eq!(error_code(project.engine.start_experiment(plan, &audit_info())), "invalid-name");
+            assert_eq!(
+                error_code(project.engine.start_experiment(plan, &audit_info())),
+                "invalid-name"
+            );
         }
     }
     project.publish("name: a..b\nsections: [{text: Hello}]").unwrap();

@@ -5,7 +5,7 @@ use cuecard::eval::{GateVerdict, Suite};
 use cuecard::optimize::{OptimizeOptions, Optimized};
 use cuecard::registry::PRODUCTION;
 
-use super::{MockModel, Project, last_input, error_code, audit_info, reply};
+use super::{MockModel, Project, audit_info, error_code, last_input, reply};
 
 const PROMPT: &str = "\
 # Sorts numbers.
@@ -41,9 +41,10 @@ fn set_up<'a>(project: &'a Project, rewrite: &'static str) -> MockModel<'a> {
 }
 
 fn suite(model: &MockModel<'_>, input_prefix: &str) -> Suite {
-    let rows =
-        (100..220).map(|number| format!("{input_prefix}{number},{}\n", ["even", "odd"][number % 2]));
-    model.project
+    let rows = (100..220)
+        .map(|number| format!("{input_prefix}{number},{}\n", ["even", "odd"][number % 2]));
+    model
+        .project
         .write("numbers.csv", &rows.fold("input,expected\n".to_owned(), |all, row| all + &row));
     model.load_suite("numbers.yaml", "prompt: sort.yaml\ncases: numbers.csv").unwrap()
 }
@@ -67,7 +68,10 @@ fn output_text(result: &Optimized) -> String {
 fn a_rewrite_is_gated_on_unseen_cases_written_as_the_next_version_and_promoted() {
     let project = Project::on_sqlite();
     let model = set_up(&project, "Say whether the number is odd or even.\nReply with one word.");
-    model.engine.publish(project.dir.path().join("sort.yaml"), &[PRODUCTION], &audit_info()).unwrap();
+    model
+        .engine
+        .publish(project.dir.path().join("sort.yaml"), &[PRODUCTION], &audit_info())
+        .unwrap();
     let result = optimize(&model, &suite(&model, ""), |options| {
         (options.plan.examples, options.problems) = (0, vec!["It chats.".into()]);
     })
@@ -93,8 +97,11 @@ fn a_rewrite_is_gated_on_unseen_cases_written_as_the_next_version_and_promoted()
     assert!(metadata.changelog[0].change.as_ref().unwrap().starts_with(
         "Rewritten. Better on 40 held-out tries of `numbers.yaml`: 0% before and 100% after"
     ));
-    let published =
-        model.engine.publish(result.output.unwrap(), &[PRODUCTION], &audit_info()).unwrap().remove(0);
+    let published = model
+        .engine
+        .publish(result.output.unwrap(), &[PRODUCTION], &audit_info())
+        .unwrap()
+        .remove(0);
     assert_eq!((&*published.name, &*published.version), ("sort", "2.10"));
 
     let sent = model.request_bodies();
@@ -128,8 +135,9 @@ fn examples_are_added_to_the_short_form_and_to_a_bare_task() {
         let project = Project::on_sqlite();
         let model = set_up(&project, "Sure! Here it is");
         project.write("sort.yaml", "system_prompt: '{% if vip %}Dear {name}.{% endif %} Sort it.'\ninputs: {vip: {type: boolean, default: false}, name: {type: string, optional: true}}");
-        let result = optimize(&model, &suite(&model, ""), |options| options.task = task.map(Into::into))
-            .unwrap();
+        let result =
+            optimize(&model, &suite(&model, ""), |options| options.task = task.map(Into::into))
+                .unwrap();
         assert_eq!(
             (result.verdict, result.candidates[result.chosen.unwrap()].draft.examples.len()),
             (Some(GateVerdict::Pass), 8)
@@ -151,11 +159,14 @@ fn nothing_is_written_if_rewrites_are_rejected_and_cases_hold_personal_data() {
             "Nothing better was found among 3 candidates: the prompt passes 0% of 40 validation cases."
         )
     );
+    assert!(result.candidates[1..].iter().all(|candidate| candidate.score.is_none()
+        && candidate.rejected.as_ref().unwrap().contains("talks to the reader")));
     assert!(
-        result.candidates[1..].iter().all(|candidate| candidate.score.is_none()
-            && candidate.rejected.as_ref().unwrap().contains("talks to the reader"))
+        model
+            .request_bodies()
+            .iter()
+            .all(|body| !(body.contains("You improve") && body.contains("ada@")))
     );
-    assert!(model.request_bodies().iter().all(|body| !(body.contains("You improve") && body.contains("ada@"))));
 }
 
 #[test]
@@ -168,7 +179,9 @@ fn one_rewrite_with_no_suite_is_labelled_untested_and_overwrites_nothing() {
         })
     };
     let result = rewrite_once().unwrap();
-    assert!(output_text(&result).contains("Rewritten. Untested") && !result.tested && result.calls == 1);
+    assert!(
+        output_text(&result).contains("Rewritten. Untested") && !result.tested && result.calls == 1
+    );
     assert_eq!((error_code(rewrite_once()), model.request_bodies().len()), ("already-exists", 1));
 }
 
@@ -201,7 +214,10 @@ fn rows_with_the_same_inputs_are_one_case_to_the_search() {
 fn a_verdict_that_skipped_a_safety_case_does_not_allow_a_promotion() {
     let project = Project::on_sqlite();
     let model = set_up(&project, "Say whether the number is odd or even.");
-    model.engine.publish(project.dir.path().join("sort.yaml"), &[PRODUCTION], &audit_info()).unwrap();
+    model
+        .engine
+        .publish(project.dir.path().join("sort.yaml"), &[PRODUCTION], &audit_info())
+        .unwrap();
     let rows = (100..220).map(|number| {
         format!("{number},{},forbidden-keywords: guess\n", ["even", "odd"][number % 2])
     });

@@ -21,9 +21,10 @@ const ACK_PREFIX: &str = "done ";
 fn child_process_writer() {
     let task = std::env::var("CUECARD_TEST_WRITER").unwrap();
     let (name, rounds) = task.split_once(' ').unwrap();
-let engine = Engine::new(Settings::default());
-    let acknowledge =
-        |write: String| std::io::stdout().write_all(format!("\n{ACK_PREFIX}{write}\n").as_bytes()).unwrap();
+    let engine = Engine::new(Settings::default());
+    let acknowledge = |write: String| {
+        std::io::stdout().write_all(format!("\n{ACK_PREFIX}{write}\n").as_bytes()).unwrap()
+    };
     for unit in (0..rounds.parse().unwrap()).map(|round: u32| format!("{name}-{round}")) {
         let files =
             BTreeMap::from([("p.yaml".to_owned(), format!("sections: [{{text: {unit}}}]"))]);
@@ -68,7 +69,8 @@ fn acknowledged(child: &mut Child) -> impl Iterator<Item = String> + use<> {
 }
 
 fn run_eight_writers(project: &Project, rounds: u32) -> Vec<String> {
-    let children: Vec<_> = (0..8).map(|number| spawn_writer(project, &format!("w{number}"), rounds)).collect();
+    let children: Vec<_> =
+        (0..8).map(|number| spawn_writer(project, &format!("w{number}"), rounds)).collect();
     let finish = |mut child: Child| {
         let writes = Vec::from_iter(acknowledged(&mut child));
         assert!(child.wait().unwrap().success());
@@ -81,12 +83,17 @@ fn run_eight_writers(project: &Project, rounds: u32) -> Vec<String> {
 fn assert_intact(engine: &Engine, writes: &[String]) {
     let versions = engine.versions("p").unwrap();
     let log = engine.log(None).unwrap();
-    let of_kind = |kind: &'static str| writes.iter().filter_map(move |line| line.strip_prefix(kind));
-    let promotions: Vec<_> = log.iter().filter(|event| event.action == EventAction::Promote).collect();
-    assert!(of_kind("publish ").all(|version| versions.iter().any(|stored| stored.version == version)));
+    let of_kind =
+        |kind: &'static str| writes.iter().filter_map(move |line| line.strip_prefix(kind));
+    let promotions: Vec<_> =
+        log.iter().filter(|event| event.action == EventAction::Promote).collect();
     assert!(
-        of_kind("promote ")
-            .all(|version| promotions.iter().any(|event| event.version.as_deref() == Some(version)))
+        of_kind("publish ").all(|version| versions.iter().any(|stored| stored.version == version))
+    );
+    assert!(
+        of_kind("promote ").all(|version| promotions
+            .iter()
+            .any(|event| event.version.as_deref() == Some(version)))
     );
     assert_eq!(
         log.iter().filter(|event| event.action == EventAction::Publish).count(),
@@ -94,13 +101,16 @@ fn assert_intact(engine: &Engine, writes: &[String]) {
     );
     assert!(promotions.windows(2).all(|pair| pair[0].previous == pair[1].version));
     let active = versions.iter().filter(|stored| stored.status == VersionStatus::Active);
-    assert_eq!(active.map(|stored| &stored.version).collect::<Vec<_>>(), Vec::from_iter(&promotions[0].version));
+    assert_eq!(
+        active.map(|stored| &stored.version).collect::<Vec<_>>(),
+        Vec::from_iter(&promotions[0].version)
+    );
 
     let feedback: Vec<_> = of_kind("record ").map(keyed_observation).collect();
     if !feedback.is_empty() {
         assert_eq!(engine.record("t1", &feedback).unwrap().repeated, feedback.len());
         let mut export = Vec::new();
-    let arms = engine.report("t1").unwrap().arms;
+        let arms = engine.report("t1").unwrap().arms;
         engine.export(&mut export).unwrap();
         let rows = |table: &str| {
             String::from_utf8_lossy(&export).matches(&format!(r#""table":"{table}""#)).count()
@@ -118,7 +128,10 @@ fn eight_concurrent_writers_lose_no_write_and_get_no_lock_error() {
     let project = &Project::new();
     project.start_experiment(|_| ());
     let writes = run_eight_writers(project, 15);
-    assert_eq!((writes.len(), project.engine.versions("p").unwrap().len()), (8 * 15 * 3, 2 + 8 * 15));
+    assert_eq!(
+        (writes.len(), project.engine.versions("p").unwrap().len()),
+        (8 * 15 * 3, 2 + 8 * 15)
+    );
     assert_intact(&project.engine, &writes);
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use cuecard::registry::{AuditInfo, EventAction, PRODUCTION, VersionStatus};
 use cuecard::{Inputs, Options};
 
-use super::{Project, error_code, audit_info};
+use super::{Project, audit_info, error_code};
 use crate::{text, with_budget};
 
 fn statuses(project: &Project) -> Vec<VersionStatus> {
@@ -96,7 +96,10 @@ fn a_directory_is_published_atomically() {
         assert_eq!(project.engine.log(None).unwrap().len(), 1);
     }
     project.write("p.yaml", "sections: [{text: new}]");
-    assert_eq!(publish().unwrap().into_iter().map(|published| published.name).collect::<Vec<_>>(), ["a", "p"]);
+    assert_eq!(
+        publish().unwrap().into_iter().map(|published| published.name).collect::<Vec<_>>(),
+        ["a", "p"]
+    );
     assert_eq!([project.resolved_version("a"), project.resolved_version("p")], ["1", "2"]);
 }
 
@@ -114,7 +117,10 @@ fn promoting_2_and_then_1_serves_1_and_only_1_is_active() {
         [VersionStatus::Active, VersionStatus::Deprecated, VersionStatus::Draft]
     );
     assert_eq!(project.engine.serve("p@2", None).unwrap().warnings[0].code, "version-deprecated");
-    assert_eq!(error_code(project.engine.promote("p@4", PRODUCTION, &audit_info())), "unknown-version");
+    assert_eq!(
+        error_code(project.engine.promote("p@4", PRODUCTION, &audit_info())),
+        "unknown-version"
+    );
     assert_eq!(error_code(project.engine.promote("p@3", "2nd", &audit_info())), "invalid-name");
 }
 
@@ -124,12 +130,18 @@ fn each_rollback_goes_back_one_step_and_skips_archived_versions() {
     let engine = &project.engine;
     project.publish_versions(&["one", "two", "three", "four", "five"]);
     let promote = |version: &str| engine.promote(version, PRODUCTION, &audit_info()).unwrap();
-    for version in ["p@1", "p@2", "p@3", "p@4", "p@4"] { promote(version); }
+    for version in ["p@1", "p@2", "p@3", "p@4", "p@4"] {
+        promote(version);
+    }
     engine.archive("p@2", &audit_info()).unwrap();
-    let roll_back = || engine.rollback("p", PRODUCTION, &audit_info()).map(|moved| moved.version.unwrap());
+    let roll_back =
+        || engine.rollback("p", PRODUCTION, &audit_info()).map(|moved| moved.version.unwrap());
     assert_eq!(roll_back().unwrap(), "3");
     promote("p@5");
-    assert_eq!([roll_back().unwrap(), roll_back().unwrap(), project.resolved_version("p")], ["3", "1", "1"]);
+    assert_eq!(
+        [roll_back().unwrap(), roll_back().unwrap(), project.resolved_version("p")],
+        ["3", "1", "1"]
+    );
     assert_eq!(error_code(roll_back()), "no-rollback");
     engine.unlabel("p", PRODUCTION, &audit_info()).unwrap();
     assert_eq!(roll_back().unwrap(), "1");
@@ -147,9 +159,15 @@ fn a_fallback_list_serves_the_first_that_exists_and_is_not_archived() {
 
     assert_eq!(error_code(engine.archive("p@1", &audit_info())), "version-in-use");
     engine.archive("p@canary", &audit_info()).unwrap();
-    assert_eq!([project.resolved_version("p@canary,production"), project.resolved_version("p@2,1")], ["1", "1"]);
     assert_eq!(
-        [error_code(engine.resolve("p@2")), error_code(engine.promote("p@2", PRODUCTION, &audit_info()))],
+        [project.resolved_version("p@canary,production"), project.resolved_version("p@2,1")],
+        ["1", "1"]
+    );
+    assert_eq!(
+        [
+            error_code(engine.resolve("p@2")),
+            error_code(engine.promote("p@2", PRODUCTION, &audit_info()))
+        ],
         ["version-archived"; 2]
     );
     assert_eq!(engine.show("p@2").unwrap().version.status, VersionStatus::Archived);
@@ -209,7 +227,9 @@ fn a_version_records_its_git_commit_and_uncommitted_changes() {
     let yaml = "sections: [{use: part.txt}]";
     project.write("p.yaml", yaml);
     project.write("part.txt", "one");
-    for command in ["init", "add .", "commit -m first"] { git(command); }
+    for command in ["init", "add .", "commit -m first"] {
+        git(command);
+    }
     project.publish(yaml).unwrap();
     assert_eq!(git("status --porcelain"), "", "the store is ignored");
     project.write("part.txt", "two");
@@ -250,14 +270,19 @@ fn lists_are_paged_and_prompts_are_found_by_their_names_descriptions_and_tags() 
     }
     let search = |words| {
         let all = collect_pages(|paging| engine.find_prompts(words, paging));
-        all.into_iter().map(|prompt| format!("{}@{}", prompt.name, prompt.labels["staging"])).collect::<Vec<_>>()
+        all.into_iter()
+            .map(|prompt| format!("{}@{}", prompt.name, prompt.labels["staging"]))
+            .collect::<Vec<_>>()
             .join(" ")
     };
     assert_eq!(
         ["", "A_", "退款", "0% pol", "author"].map(search),
         ["a_1@1 ab1@1 c@2", "a_1@1", "ab1@1", "c@2", ""]
     );
-    assert_eq!(collect_pages(|paging| engine.versions_page("c", paging)), engine.versions("c").unwrap());
+    assert_eq!(
+        collect_pages(|paging| engine.versions_page("c", paging)),
+        engine.versions("c").unwrap()
+    );
     assert_eq!(collect_pages(|paging| engine.log_page(None, paging)), engine.log(None).unwrap());
 }
 
@@ -283,7 +308,9 @@ fn a_store_path_is_taken_literally_and_an_unknown_url_key_is_rejected() {
     let project = Project::on_sqlite();
     let path = project.dir.path().join("My%20Project/a%20b.db");
     let engine = super::engine(&cuecard::store::StoreLocation::File(path.clone()), "");
-    engine.publish(project.write("p.yaml", "system_prompt: Hi"), &[], &super::audit_info()).unwrap();
+    engine
+        .publish(project.write("p.yaml", "system_prompt: Hi"), &[], &super::audit_info())
+        .unwrap();
     engine.release_store().unwrap();
     assert!(path.metadata().unwrap().len() > 0);
     let project = Project::on_postgres();

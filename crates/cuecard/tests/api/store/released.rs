@@ -9,7 +9,7 @@ use cuecard::store::StoreLocation;
 use cuecard::{Engine, Inputs, Options};
 use cuecard_store::Store;
 
-use super::{Project, error_code, engine, audit_info};
+use super::{Project, audit_info, engine, error_code};
 
 /// The secret of the API key `web` in the fixture stores. It is valid nowhere else.
 const KEY: &str = "sk-cue-750594413d72d8b0405a9114168aaa1c61472f2d7ced170a";

@@ -5,7 +5,7 @@ use cuecard::experiment::Observation;
 use cuecard::registry::PRODUCTION;
 use cuecard::store::StoreLocation;
 
-use super::{Project, error_code, engine, audit_info, psql};
+use super::{Project, audit_info, engine, error_code, psql};
 
 fn export(engine: &Engine) -> String {
     let mut bytes = Vec::new();
@@ -24,9 +24,10 @@ fn populated_project() -> Project {
         .record(
             "t1",
             &units
-                    .iter()
-                    .zip(0..)
-                    .map(|(unit, n)| Observation::new(unit, f64::from(n % 4) / 3.0)).collect::<Vec<_>>(),
+                .iter()
+                .zip(0..)
+                .map(|(unit, n)| Observation::new(unit, f64::from(n % 4) / 3.0))
+                .collect::<Vec<_>>(),
         )
         .unwrap();
     project

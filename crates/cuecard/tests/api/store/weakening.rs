@@ -5,7 +5,7 @@ use cuecard::experiment::Experiment;
 use cuecard::registry::{AuditInfo, LabelChange, PRODUCTION};
 use cuecard::{Options, Result};
 
-use super::{MockModel, Project, error_code, audit_info, reply};
+use super::{MockModel, Project, audit_info, error_code, reply};
 
 const REAL: &str = "gate: {min_cases: 2}
 checks: [{type: forbidden-keywords, value: [guarantee]}]
@@ -22,14 +22,16 @@ fn set_up<'a>(project: &'a Project, texts: &[&str]) -> MockModel<'a> {
         project.publish(&format!("suite: safety.yaml\nsystem_prompt: {text}")).unwrap();
     }
     project.engine.promote("p@1", PRODUCTION, &audit_info()).unwrap();
-    project
-        .mock_model(|request| reply(if request.contains("rash") { "We guarantee it" } else { "We try" }))
+    project.mock_model(|request| {
+        reply(if request.contains("rash") { "We guarantee it" } else { "We try" })
+    })
 }
 
 /// Runs `yaml` under the name of production's suite, as a request to a server would.
 fn gate(model: &MockModel<'_>, yaml: &str, prompt: &str) -> GateVerdict {
     let path = model.project.dir.path().join("safety.yaml");
-    let suite = model.engine.parse_suite(path.to_str().unwrap(), yaml, &Options::default()).unwrap();
+    let suite =
+        model.engine.parse_suite(path.to_str().unwrap(), yaml, &Options::default()).unwrap();
     let options = EvalOptions {
         prompts: vec![prompt.into()],
         baseline: Some("p".into()),
@@ -56,7 +58,10 @@ fn a_weaker_suite_neither_clears_a_failure_nor_blocks_a_pass_of_the_real_suite()
         assert!(promote(&model, candidate).unwrap_err().to_string().contains("weakened suite"));
     }
     let experiment = Experiment::new("t1", [("a", "p@1"), ("b", "p@2")]);
-    assert_eq!(error_code(model.engine.start_experiment(experiment, &audit_info())), "gate-required");
+    assert_eq!(
+        error_code(model.engine.start_experiment(experiment, &audit_info())),
+        "gate-required"
+    );
 
     gate(&model, REAL, "p@4");
     gate(&model, WEAK, "p@4");
