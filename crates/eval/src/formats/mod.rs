@@ -32,7 +32,7 @@ pub enum ReportFormat {
 
 impl ReportFormat {
     /// Returns the format for the extension of `path`: `.json`, `.xml`, `.md` or `.csv`.
-    pub fn of(path: &Path) -> Option<Self> {
+    pub fn from_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "json" => Some(Self::Json),
             "xml" => Some(Self::Junit),
@@ -43,7 +43,7 @@ impl ReportFormat {
     }
 
     /// Whether a file that starts with `head` is a report in this format.
-    pub fn is_start(self, head: &str) -> bool {
+    pub fn matches_header(self, head: &str) -> bool {
         let line = |number| head.lines().nth(number).unwrap_or_default();
         match self {
             Self::Json => {

@@ -17,9 +17,9 @@ use rand::SeedableRng as _;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom as _, SliceRandom as _};
 
-pub use self::rewrite::{accept_rewrite, kept_rules};
+pub use self::rewrite::{accept_rewrite, protected_passages};
 pub use self::split::Split;
-pub use self::types::{Candidate, Draft, Ending, Example, Optimizer, Plan};
+pub use self::types::{Candidate, Draft, Example, Optimizer, Plan, StopReason};
 use crate::Outcome;
 use crate::summary::mean;
 
@@ -109,9 +109,9 @@ impl<'a> Search<'a> {
         &mut self,
         start: Draft,
         optimizer: &mut O,
-    ) -> Result<Ending, O::Error> {
+    ) -> Result<StopReason, O::Error> {
         if !self.add_candidate(0, None, "the start".into(), start, optimizer)? {
-            return Ok(Ending::Budget);
+            return Ok(StopReason::Budget);
         }
         self.examples.clear();
         if self.plan.examples > 0 {
@@ -126,10 +126,10 @@ impl<'a> Search<'a> {
                 break;
             }
             if !self.run_round(round, optimizer)? {
-                return Ok(Ending::Budget);
+                return Ok(StopReason::Budget);
             }
         }
-        Ok(if self.has_reached_target() { Ending::Target } else { Ending::Rounds })
+        Ok(if self.has_reached_target() { StopReason::Target } else { StopReason::Rounds })
     }
 
     fn has_reached_target(&self) -> bool {
@@ -235,7 +235,7 @@ impl<'a> Search<'a> {
                     && (other_index < index || !is_never_worse(outcomes, other))
             })
         };
-        let front: Vec<_> = self
+        let pareto_front: Vec<_> = self
             .outcomes
             .iter()
             .filter(|(index, outcomes)| !is_dominated(**index, outcomes))
@@ -243,12 +243,12 @@ impl<'a> Search<'a> {
         let weight = |outcomes: &[Outcome]| {
             let wins_on = |case: usize| {
                 let score = fitness(&outcomes[case]);
-                front.iter().filter(|(_, other)| fitness(&other[case]) < score).count()
+                pareto_front.iter().filter(|(_, other)| fitness(&other[case]) < score).count()
             };
             (0..outcomes.len()).map(wins_on).sum::<usize>().pow(2)
         };
-        let chosen = front.choose_weighted(&mut self.rng, |(_, outcomes)| weight(outcomes));
-        chosen.ok().or(front.first()).map_or(0, |(index, _)| **index)
+        let chosen = pareto_front.choose_weighted(&mut self.rng, |(_, outcomes)| weight(outcomes));
+        chosen.ok().or(pareto_front.first()).map_or(0, |(index, _)| **index)
     }
 
     /// Returns the `existing` examples followed by new ones: first one for each label that has no
