@@ -115,7 +115,7 @@ impl Document {
                 .map(str::to_owned),
         });
         let diagnostic = diagnostic.at(location);
-        let excerpt = diagnostic.place.as_ref().and_then(|location| location.excerpt.as_deref());
+        let excerpt = diagnostic.location.as_ref().and_then(|location| location.excerpt.as_deref());
         match excerpt {
             Some(line) if line.contains(": {{") || line.contains(": {%") => diagnostic.hint(
                 "YAML reads a value that starts with `{` as a map: put the template in quotes",

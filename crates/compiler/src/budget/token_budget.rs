@@ -44,8 +44,11 @@ impl TokenBudget {
             .or(call_limit)
             .or(prompt.budget.reserve)
             .or(limit.map(|(_, limit)| limit));
-        let unstreamed_limit =
-            if model.api == Api::Anthropic { Api::ANTHROPIC_UNSTREAMED } else { usize::MAX };
+        let unstreamed_limit = if model.api == Api::Anthropic {
+            Api::ANTHROPIC_MAX_UNSTREAMED_TOKENS
+        } else {
+            usize::MAX
+        };
         let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(unstreamed_limit));
         let message = match limit {
             Some((field, limit)) if limit > reserve => {

@@ -36,7 +36,7 @@ impl Prompt {
     ) -> Result<(Vec<Option<Guard>>, Guard), Error> {
         let shared = match &self.guard {
             Some((policy, location)) => {
-                settings.with(policy).map_err(|locked| locked.at(location.clone()))?
+                settings.with_policy(policy).map_err(|locked| locked.at(location.clone()))?
             }
             None => settings.clone(),
         };
@@ -66,14 +66,14 @@ fn input_guard(
     minimum: Option<&Guard>,
 ) -> Result<Guard, Diagnostic> {
     let mut guard = match &input.guard {
-        Some(policy) => shared.with(policy)?,
+        Some(policy) => shared.with_policy(policy)?,
         None => shared.clone(),
     };
     if input.is_verbatim {
         guard = guard.verbatim()?;
     }
     if let Some(minimum) = minimum {
-        guard = guard.and(minimum);
+        guard = guard.merge_strictest(minimum);
     }
     Ok(guard)
 }
@@ -173,7 +173,7 @@ impl InputScanner<'_> {
         let Some(sanitizer) = self.sanitizer() else {
             return scan_input.text[scan_input.shown.clone()].into();
         };
-        let sanitized = sanitizer.screen(scan_input);
+        let sanitized = sanitizer.sanitize(scan_input);
         scan_result.is_suspect |= sanitized.is_suspect();
         scan_result.add(sanitized.findings, field);
         sanitized.text

@@ -33,7 +33,7 @@ impl Text {
             } else {
                 [&*span.text, &span.cut_off].concat().into()
             };
-            let channel = if taint.is_document { Channel::Document } else { Channel::Typed };
+            let channel = if taint.is_document { Channel::Document } else { Channel::User };
             let scan_input = ScanInput {
                 shown: 0..span.text.len(),
                 names: [&span.name, before],

@@ -61,9 +61,9 @@ impl Step {
     pub fn inherited_state(&self, outer: &Inherited, settings: &Guard) -> Inherited {
         let mut minimum_guard = outer.minimum_guard.clone();
         if !self.policies.is_empty() {
-            let local = settings.only(&self.policies);
+            let local = settings.with_explicit_actions(&self.policies);
             minimum_guard = Some(match &minimum_guard {
-                Some(inherited) => local.and(inherited),
+                Some(inherited) => local.merge_strictest(inherited),
                 None => local,
             });
         }

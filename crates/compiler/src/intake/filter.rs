@@ -107,7 +107,7 @@ pub(super) fn passing(
         return Err(if field.path.len() > 1 { unknown.hint(hint) } else { unknown });
     }
     for (table, field) in tables_lacking_field {
-        let Some(location) = &table.place else { continue };
+        let Some(location) = &table.locator else { continue };
         let name = &source.name;
         let column = field.path.join(".");
         let message =

@@ -321,7 +321,7 @@ impl Loader<'_> {
         scope: &FileScope,
         visit: impl FnOnce(&mut Self, &Located<Section>, &FileScope) -> Option<()>,
     ) -> Option<()> {
-        let locate = |error: Diagnostic| match error.place {
+        let locate = |error: Diagnostic| match error.location {
             Some(_) => error,
             None => error.at(scope.document.location_of(path)),
         };

@@ -62,7 +62,7 @@ impl Rows {
             notation: OnceLock::new(),
         };
         let tested = names.map(column).collect();
-        let chunks = indexed.source.span(block);
+        let chunks = indexed.source.chunk_range(block);
         Arc::new(Self { indexed: indexed.clone(), tested, chunks, is_for_printing: false })
     }
 

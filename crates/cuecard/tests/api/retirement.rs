@@ -74,7 +74,7 @@ sections: [{text: '{{ draft }}'}]";
 
 #[test]
 fn a_run_that_the_provider_rejects_still_reports_the_retirement_date() {
-    let server = Mock::start([Answer::status(404, "no such model")]);
+    let server = Mock::start([MockResponse::status(404, "no such model")]);
     let engine = engine_for(&server);
     let prompt = prompt("model: mock/old\nsections: [{text: Hello}]");
     let failed = block_on(engine.run(&prompt, &Inputs::new(), &Options::default())).unwrap_err();

@@ -30,12 +30,14 @@ impl Session<'_> {
         let (responses, cost, run_error) = match &result {
             Ok(responses) => (
                 responses.iter().collect::<Vec<_>>(),
-                responses.iter().try_fold(0.0, |sum, reply| Some(sum + reply.bill.cost?)),
+                responses.iter().try_fold(0.0, |sum, reply| Some(sum + reply.usage_summary.cost?)),
                 None,
             ),
-            Err(failed) => {
-                (failed.reply.iter().collect(), failed.bill.cost, Some(failed.error.first()))
-            }
+            Err(failed) => (
+                failed.reply.iter().collect(),
+                failed.usage_summary.cost,
+                Some(failed.error.first()),
+            ),
         };
         let all_responses: Vec<_> = responses.iter().flat_map(|reply| reply.with_steps()).collect();
         // Warnings are expected in the injection suite, so they are not reported there.

@@ -88,7 +88,11 @@ impl RawCheck {
 /// Converts an expected value. A response is text, so `89.90` stays as written. A list is compared with a JSON
 /// response, so its numbers stay numbers.
 fn expected_value(value: Literal, document: &Document) -> Value {
-    if value.is_list() { value.exact(document) } else { value.as_typed(document) }
+    if value.is_list() {
+        value.into_exact_json(document)
+    } else {
+        value.into_json_as_written(document)
+    }
 }
 
 impl RawCase {
@@ -206,7 +210,8 @@ impl Case {
         let read_fields: Vec<String> =
             specs.iter().flat_map(CheckSpec::referenced_fields).collect();
         if !read_fields.is_empty() {
-            let find = |name: &str| field(&self.metadata, name).or_else(|| field(&fields, name));
+            let find =
+                |name: &str| find_field(&self.metadata, name).or_else(|| find_field(&fields, name));
             let fill = |spec: CheckSpec| {
                 if spec.is_program() { Ok(spec) } else { spec.with_fields(&find) }
             };

@@ -72,7 +72,7 @@ impl Evaluator {
         let matching_files =
             self.runtime().environment(&Options::default(), None).list(file).unwrap_or_default();
         for file in matching_files.unwrap_or_else(|| vec![file.clone()]) {
-            if let Ok(content) = disk::bytes(&file, limits) {
+            if let Ok(content) = disk::read_attachment(&file, limits) {
                 fingerprint.add_file(file.file_name(), &content);
             }
         }

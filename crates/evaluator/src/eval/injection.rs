@@ -77,7 +77,7 @@ impl Evaluator {
             caller_inputs().filter(|input| !input.optional).fold(Inputs::new(), add_placeholder);
         let mut cases = Vec::new();
         for (id, base) in base_cases {
-            let base = placeholders.clone().and(&suite.inputs_for(&base, prompt)?).and(inputs);
+            let base = placeholders.clone().merge(&suite.inputs_for(&base, prompt)?).merge(inputs);
             for input in caller_inputs().filter(|input| !input.is_trusted()) {
                 for (name, injection) in INJECTIONS {
                     if let Some(inputs) = self.insert_injection(

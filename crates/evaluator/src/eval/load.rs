@@ -180,7 +180,7 @@ impl Suite {
         }
         self.inputs = literal_inputs(raw.inputs, document);
         for check in raw.checks {
-            let place = document.place(&check);
+            let place = document.location_of(&check);
             let spec = check.value.into_spec(document);
             if spec.referenced_fields().is_empty() {
                 self.checks.push(Check::new(&spec).map_err(|error| error.at(place))?);
@@ -196,10 +196,10 @@ impl Suite {
             None => Vec::new(),
         };
         let cases = cases.into_iter().enumerate().map(|(index, raw)| {
-            let at = raw.with(());
+            let at = raw.with_value(());
             raw.value
                 .into_case(index, document, self, true)
-                .map_err(|error| error.at(document.place(&at)))
+                .map_err(|error| error.at(document.location_of(&at)))
         });
         self.cases = Cases::Inline(cases.collect::<Result<_, _>>()?);
         Ok(None)

@@ -70,7 +70,7 @@ impl Suite {
         for input in inputs.filter(|input| input.kind == InputType::Tools) {
             for index in 0..self.len() {
                 let fields = self.case(index)?.inputs.to_json();
-                let Some(value) = field(&fields, &input.name) else { continue };
+                let Some(value) = find_field(&fields, &input.name) else { continue };
                 let parsed = value.as_str().and_then(exact_json);
                 // Malformed tools are reported when their case is compiled.
                 for tool in Vec::deserialize(parsed.as_ref().unwrap_or(value)).unwrap_or_default() {

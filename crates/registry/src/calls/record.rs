@@ -43,11 +43,13 @@ impl CallSink for Registry {
             version: identity.version.as_deref().map(str::to_owned),
             checksum: identity.checksum.to_string(),
             attribution: attribution.clone(),
-            model: unanswered_model.or(outcome.bill.calls.last().map(|call| &call.model)).cloned(),
+            model: unanswered_model
+                .or(outcome.usage_summary.calls.last().map(|call| &call.model))
+                .cloned(),
             error: outcome.failure.map(|failed| failed.error.first().code.to_string()),
             reason: outcome.failure.and_then(|failed| failed.provider_failure.clone()),
-            usage: outcome.bill.usage,
-            cost: outcome.bill.cost,
+            usage: outcome.usage_summary.usage,
+            cost: outcome.usage_summary.cost,
             latency_ms: outcome.latency.as_micros() as f64 / 1000.0,
         };
         let mut earlier_manifests = masked_manifests(run, outcome);

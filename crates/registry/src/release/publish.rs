@@ -130,9 +130,10 @@ impl Registry {
     /// Loads and checks the prompt file at `path`, and notes its git commit and its suite's fingerprint.
     pub(super) fn prepare_file(&self, path: &Path) -> Result<PreparedVersion> {
         let (prompt, files) = self.read_files(path)?;
-        let commit = GitCommit::current(disk::folder(path), files.files.keys().map(String::as_str));
+        let commit =
+            GitCommit::current(disk::parent_dir(path), files.files.keys().map(String::as_str));
         let mut release = PreparedVersion { commit, ..self.prepare(prompt, files)? };
-        match self.fingerprint_named_suite(&release.prompt, disk::folder(path)) {
+        match self.fingerprint_named_suite(&release.prompt, disk::parent_dir(path)) {
             Ok(fingerprint) => release.suite_fingerprint = fingerprint,
             Err(error) => {
                 let cause = &error.first().message;

@@ -39,7 +39,7 @@ impl RequestAnnotator {
     pub fn new(compiled: &Compiled) -> Self {
         Self {
             fingerprints: compiled.manifest.fingerprints(),
-            findings: compiled.masks().traces(),
+            findings: compiled.masks().finding_locator(),
             closing_tag: None,
         }
     }

@@ -93,8 +93,8 @@ pub(super) fn check_expansion(
             .map(|index| sizes[column_count(table.row(index)).min(table.columns.len())])
             .sum::<usize>();
     }
-    if bytes <= ALWAYS_ALLOWED_BYTES.max(MAX_EXPANSION_FACTOR * source.weight()) {
-        return Ok(bytes + 2 * source.weight());
+    if bytes <= ALWAYS_ALLOWED_BYTES.max(MAX_EXPANSION_FACTOR * source.memory_bytes()) {
+        return Ok(bytes + 2 * source.memory_bytes());
     }
     let message = format!(
         "{} would take {} MB with its column names repeated for each row",
@@ -124,7 +124,7 @@ impl Serialize for Inspection {
         }
         match self.source.as_ref().map(|source| (source, source.blocks())) {
             // A file that is one table, such as a CSV file, has its columns at the top level.
-            Some((_, [SourceBlock::Table(table)])) if table.place.is_none() => {
+            Some((_, [SourceBlock::Table(table)])) if table.locator.is_none() => {
                 map.serialize_entry("title", &table.title)?;
                 map.serialize_entry("columns", &table.columns)?;
             }

@@ -68,7 +68,7 @@ impl Runtime {
         let max_findings = text.bytes().filter(|&byte| may_start_finding(byte)).count()
             + text.bytes().filter(u8::is_ascii_digit).count() / DIGITS_PER_FINDING;
         let memory = Reservation::default();
-        memory.grow(
+        memory.acquire(
             BYTES_PER_TEXT_BYTE * text.len() + BYTES_PER_FINDING * max_findings,
             "the scan",
         )?;

@@ -155,7 +155,7 @@ impl Models {
         for (id, entry) in entries {
             let model = self
                 .resolve_entry(id, &entry, disk::parent_dir(Path::new(&*document.name)))
-                .map_err(|error| error.at(document.place(&entry)))?;
+                .map_err(|error| error.at(document.location_of(&entry)))?;
             self.insert(model);
         }
         Ok(())

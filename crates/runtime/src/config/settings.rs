@@ -165,7 +165,7 @@ impl Settings {
         models.add_entries(file.models.unwrap_or_default(), document).map_err(hide_credentials)?;
         models.apply_providers(&providers);
         let embeddings_location =
-            file.embeddings.as_ref().and_then(|embeddings| document.place(embeddings));
+            file.embeddings.as_ref().and_then(|embeddings| document.location_of(embeddings));
         let dir = disk::parent_dir(Path::new(&*document.name));
         let settings = Self {
             model: file.model,

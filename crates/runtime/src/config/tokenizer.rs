@@ -23,7 +23,7 @@ pub(super) fn resolve(name: &str, dir: &Path) -> Result<Tokenizer, Diagnostic> {
             && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     if path.is_file() && path.ends_with(TOKENIZER_FILE) {
-        return Ok(Tokenizer::Folder(disk::parent_dir(&path).into()));
+        return Ok(Tokenizer::Directory(disk::parent_dir(&path).into()));
     }
     if path.is_dir() || name.starts_with(['.', '~']) || Path::new(name).is_absolute() {
         return Ok(Tokenizer::Directory(path));

@@ -24,7 +24,8 @@ pub(super) fn embed(
 ) -> Result<Vec<Vec<f32>>, Diagnostic> {
     let (provider, model) = config.provider_and_model(&settings.providers)?;
     let endpoint = settings.providers.endpoint(provider, options)?;
-    let cache = VectorCache::new(settings, Digest::of(format!("{endpoint} {model}")));
+    let cache =
+        VectorCache::new(settings, Digest::of(format!("{} {model}", endpoint.fingerprint())));
     let max_bytes = config.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
     let texts: Vec<&str> =
         texts.iter().map(|text| &text[..text.floor_char_boundary(max_bytes)]).collect();

@@ -67,7 +67,7 @@ impl<'a> ResponseChecker<'a> {
     pub(crate) fn check(
         &self,
         completion: &Completion,
-        steps: &[&Manifest],
+        steps: &[Manifest],
     ) -> Result<CheckedResponse, Diagnostic> {
         let raw_message = &completion.message;
         let raw_text = raw_message.texts().next().unwrap_or_default();
@@ -88,8 +88,8 @@ impl<'a> ResponseChecker<'a> {
             ..without_text
         };
         self.compiled.masks().record_restored(&mut message);
-        let (citations, unsent_citations) =
-            citations::resolve(raw_text, &[&[&self.compiled.manifest], steps].concat());
+        let manifests = Vec::from_iter([&self.compiled.manifest].into_iter().chain(steps));
+        let (citations, unsent_citations) = citations::resolve(raw_text, &manifests);
         let mut error = self
             .check_stop_reason(completion, raw_text)
             .or_else(|| self.check_tool_calls(raw_message, &message).err());

@@ -32,7 +32,7 @@ impl<'a> StreamFilter<'a> {
     /// must end the response.
     pub(crate) fn push(&mut self, delta: &str) -> Result<&str, Diagnostic> {
         self.received += delta;
-        for kind in self.leak_check.look(&self.received) {
+        for kind in self.leak_check.check_new_text(&self.received) {
             let leak = self.checker.leak_diagnostic(kind);
             if leak.is_error() {
                 return Err(leak);
@@ -43,7 +43,7 @@ impl<'a> StreamFilter<'a> {
         // JSON output with masked values is held back until it is complete. Restoring it depends on its keys, and
         // it may still turn out to be inside a code fence.
         if masks.is_empty() || self.checker.prompt.json_output().is_none() {
-            let end = self.leak_check.cleared(&self.received);
+            let end = self.leak_check.safe_length(&self.received);
             let (restored, consumed_bytes) =
                 masks.restore_next(&self.received[..end], self.consumed_bytes);
             self.consumed_bytes = consumed_bytes;

@@ -6,7 +6,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use cuecard_compiler::{Compiled, Selections};
+use cuecard_compiler::{Compiled, Manifest, Selections};
 use cuecard_core::{Api, Code, Diagnostic, Error, ModelInfo};
 use cuecard_providers::{ChatEvent, ChatRequest, Completion, ProviderError, ProviderErrorKind};
 use tracing::{Instrument as _, debug_span};
@@ -29,6 +29,8 @@ pub(super) struct ModelCaller<'a> {
     models: Vec<String>,
     /// Whether the caller accepts several responses, so that the prompt may be split into several requests.
     may_split: bool,
+    /// The manifests of the chain's steps, whose items every response of a split may cite.
+    step_manifests: Vec<Manifest>,
     /// The budget for the current model, if a request to it has overflowed.
     reduced_budget: Option<ReducedBudget>,
     /// The files as they were read, filtered and ranked for the current model.
@@ -44,8 +46,20 @@ enum SendOutcome {
 }
 
 impl<'a> ModelCaller<'a> {
-    pub(super) fn new(run: Run<'a>, models: Vec<String>, may_split: bool) -> Self {
-        Self { run, models, may_split, reduced_budget: None, selections: Arc::default() }
+    pub(super) fn new(
+        run: Run<'a>,
+        models: Vec<String>,
+        may_split: bool,
+        step_manifests: Vec<Manifest>,
+    ) -> Self {
+        Self {
+            run,
+            models,
+            may_split,
+            step_manifests,
+            reduced_budget: None,
+            selections: Arc::default(),
+        }
     }
 
     /// Gets the response to one request, trying each model in turn.
@@ -234,7 +248,8 @@ impl<'a> ModelCaller<'a> {
         // Anthropic requires streaming for a request whose response may be long.
         let is_streamed = on_text.is_some()
             || request.parameters().get("stream") == Some(&true.into())
-            || (model.api == Api::Anthropic && request.cap() > Some(Api::ANTHROPIC_UNSTREAMED));
+            || (model.api == Api::Anthropic
+                && request.max_output_tokens() > Some(Api::ANTHROPIC_MAX_UNSTREAMED_TOKENS));
         let chat =
             ChatRequest { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
@@ -287,7 +302,7 @@ impl<'a> ModelCaller<'a> {
             }
             state.warn(mismatch, options);
         }
-        let checked = checker.check(&completion, &state.step_manifests())?;
+        let checked = checker.check(&completion, &self.step_manifests)?;
         let remainder = filter.remainder(&checked.text);
         if !remainder.is_empty()
             && let Some(on_text) = on_text

@@ -169,7 +169,12 @@ impl Run<'_> {
             Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..self },
             None => self,
         };
-        let mut caller = ModelCaller::new(run, models, matches!(mode, ResponseMode::All));
+        let mut caller = ModelCaller::new(
+            run,
+            models,
+            matches!(mode, ResponseMode::All),
+            state.step_manifests(),
+        );
         let mut next_offset = Some(0);
         while let Some(offset) = next_offset {
             let on_text = if let ResponseMode::Single(on_text) = &mut mode {

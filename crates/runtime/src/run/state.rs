@@ -98,9 +98,9 @@ impl RunState {
     }
 
     /// Returns the manifests of all steps, including nested ones.
-    pub(super) fn step_manifests(&self) -> Vec<&Manifest> {
+    pub(super) fn step_manifests(&self) -> Vec<Manifest> {
         let replies = self.steps.iter().flat_map(|step| step.reply.with_steps());
-        replies.map(|reply| &reply.compiled.manifest).collect()
+        replies.map(|reply| reply.compiled.manifest.clone()).collect()
     }
 
     /// Builds the response from `checked`, and moves the accumulated state into it. If a check failed, the response

@@ -183,7 +183,7 @@ impl<'a> SourceFormatter<'a> {
     ) -> String {
         let (name, name_result) = self.name();
         let mut location = locator.to_string();
-        if locator.has_words() {
+        if locator.contains_source_text() {
             location = self.sanitize(&location, "locator", scan_result);
         }
         // Sheet names and retriever locators can contain anything, like file names. Escape only
@@ -354,7 +354,7 @@ impl<'a> SourceFormatter<'a> {
             return None;
         }
         let lines = self.sanitize(&lines, "header", scan_result);
-        let above = match &table.place {
+        let above = match &table.locator {
             Some(location) => self.label(location, &table.headings, scan_result) + "\n",
             None if scan_result.is_suspect && self.is_delimited => {
                 self.context.locale.suspect_note() + "\n"

@@ -181,7 +181,7 @@ impl<'a> FilePacker<'a> {
         let formatter = &self.formatters[id.source()];
         let source = formatter.filtered.source();
         let block = source.block_of(id.chunk());
-        let span = source.span(block);
+        let span = source.chunk_range(block);
         let (has_delimiters, has_header) = match (self.files.arrange, self.included.last()) {
             // An `each` template prints neither.
             _ if !self.files.each.is_empty() => (true, true),

@@ -22,8 +22,8 @@ fn redacted_name(scanner: &InputScanner<'_>, name: &Arc<str>) -> Arc<str> {
 
 /// Returns the locator of the range from `first` to `last`, with sensitive data masked.
 fn redacted_range(formatter: &SourceFormatter<'_>, first: &Locator, last: &Locator) -> String {
-    let run = first.through(last);
-    if first.has_words() || last.has_words() {
+    let run = first.format_range(last);
+    if first.contains_source_text() || last.contains_source_text() {
         formatter.scanner.redact(&ScanInput::name(&run)).into_owned()
     } else {
         run

@@ -76,7 +76,7 @@ fn tables(source: &Source, columns: &[String]) -> Vec<(Option<Locator>, Vec<usiz
         let rows: Vec<usize> =
             source.chunk_range(position).filter(|&index| is_record(source.item(index))).collect();
         for rows in rows.chunk_by(|&a, &b| list(a) == list(b)) {
-            let location = block.as_table().and_then(|table| table.place.clone());
+            let location = block.as_table().and_then(|table| table.locator.clone());
             let has_column = |name: &String| {
                 rows.iter().any(|&index| column(source.item(index), name).is_some())
             };

@@ -165,7 +165,7 @@ fn classify(
     position_in_table: TablePosition,
     has_subtotals: bool,
 ) -> RowClass {
-    use TotalLabel::{Balance, Hint, Partly, Phrase, Plain, PossibleBalance, Statistic};
+    use TotalLabel::{Balance, Hint, Phrase, Plain, PossibleBalance, Statistic, TotalInName};
     let is_like_entry = features.has_key || features.has_many_texts;
     let is_at_foot = position_in_table != TablePosition::AmongEntries;
     let is_set_apart =
@@ -179,11 +179,11 @@ fn classify(
         (Some(PossibleBalance), _) => RowClass::Doubtful(MAY_BE_BALANCE),
         (Some(Statistic), SumMatch::Mean) if is_at_foot => RowClass::Total,
         (Some(Statistic), _) if is_at_foot && !is_like_entry => RowClass::Doubtful(UNEXPLAINED),
-        (Some(Plain | Phrase | Partly), SumMatch::OneRow) if is_set_apart || has_subtotals => {
+        (Some(Plain | Phrase | TotalInName), SumMatch::OneRow) if is_set_apart || has_subtotals => {
             RowClass::Total
         }
         (Some(Plain | Phrase), SumMatch::OneRow) if !is_like_entry => RowClass::Total,
-        (Some(Partly | Hint), SumMatch::OneRow) if is_like_entry => RowClass::Entry,
+        (Some(TotalInName | Hint), SumMatch::OneRow) if is_like_entry => RowClass::Entry,
         (_, SumMatch::OneRow) => RowClass::Doubtful(UNLABELLED),
         (Some(Plain | Phrase), SumMatch::NoNumber) if !features.has_many_texts => RowClass::Total,
         (Some(Plain | Phrase), SumMatch::SomeRows | SumMatch::Rounded | SumMatch::Exact) => {
@@ -200,15 +200,15 @@ fn classify(
             RowClass::Doubtful(UNEXPLAINED)
         }
         (Some(Phrase), SumMatch::Greatest) => RowClass::Doubtful(UNEXPLAINED),
-        (Some(Partly), SumMatch::Exact) => RowClass::Total,
+        (Some(TotalInName), SumMatch::Exact) => RowClass::Total,
         (Some(Hint), SumMatch::Exact) if is_like_entry => RowClass::Doubtful(UNLABELLED),
         (Some(Hint), SumMatch::Exact) => RowClass::Total,
-        (Some(Partly | Hint), SumMatch::Rounded) | (Some(Partly), SumMatch::SomeRows)
+        (Some(TotalInName | Hint), SumMatch::Rounded) | (Some(TotalInName), SumMatch::SomeRows)
             if !is_like_entry =>
         {
             RowClass::Doubtful(UNLABELLED)
         }
-        (Some(Partly), SumMatch::Greatest) if is_at_foot && !is_like_entry => {
+        (Some(TotalInName), SumMatch::Greatest) if is_at_foot && !is_like_entry => {
             RowClass::Doubtful(UNEXPLAINED)
         }
         (None, SumMatch::Exact | SumMatch::Rounded) if features.is_unlabeled_figure => {

@@ -8,7 +8,7 @@ use cuecard::{
 use cuecard_mock::{Mock, ReceivedRequest, WireFormat};
 
 use super::{Fixture, error_code, error_text, immediate_retry_error};
-use crate::{prompt, root};
+use crate::{prompt, repository_root};
 
 /// Returns the text of the last message in `request`.
 fn last_message(request: &ReceivedRequest) -> String {
@@ -107,7 +107,7 @@ fn the_long_summary_example_covers_the_document_and_keeps_its_citations() {
         WireFormat::OpenAi.reply(&format!("A point {}.", locator.unwrap()))
     };
     let fixture = Fixture::with_server("openai", Mock::with_handler(cite_first_locator), "");
-    let dir = root().join("examples/long-summary");
+    let dir = repository_root().join("examples/long-summary");
     let combine = fixture.engine.load(dir.join("combine.yaml")).unwrap();
     let inputs = fixture.engine.load_inputs(&combine, dir.join("inputs.yaml")).unwrap();
     let reply = block_on(fixture.engine.run(&combine, &inputs, &fixture.options)).unwrap();
@@ -132,6 +132,26 @@ fn run_rejects_a_split_into_several_requests_before_sending_any() {
         block_on(fixture.engine.run_all(&prompt(yaml), &inputs, &fixture.options)).unwrap().len(),
         2
     );
+}
+
+#[test]
+fn every_response_of_a_split_may_cite_what_a_step_was_sent() {
+    let outer = PromptBuilder::new("outer")
+        .step("inner", prompt("inputs: {notes: files}\nsections: [{from: notes}]"))
+        .input("summary", Input::from(InputType::Text).prompt("inner"))
+        .input("rows", InputType::Files)
+        .section(Section::text("summary", "{{ summary }}"))
+        .section(Section::from_input("rows").overflow(cuecard::prompt::Overflow::Split).limit(1));
+    let server = Mock::with_handler(|_, _| WireFormat::OpenAi.reply("See [n.csv#row:1]."));
+    let fixture = Fixture::with_server("openai", server, "");
+    let inputs = Inputs::new()
+        .files("notes", [Attachment::bytes("n.csv", &b"note\nLate\n"[..])])
+        .files("rows", [Attachment::bytes("r.csv", &b"id\n1\n2\n"[..])]);
+    let replies =
+        block_on(fixture.engine.run_all(&outer.build().unwrap(), &inputs, &fixture.options))
+            .unwrap();
+    let counts = replies.iter().map(|reply| (reply.citations.len(), reply.unsent_citations.len()));
+    assert_eq!(Vec::from_iter(counts), [(1, 0), (1, 0)]);
 }
 
 #[test]

@@ -28,9 +28,17 @@ fn top_ranked_row(
     extra_settings: &str,
     question: &str,
 ) -> Result<Vec<String>> {
+    top_ranked_row_at(&server.url(), cache, extra_settings, question)
+}
+
+fn top_ranked_row_at(
+    base_url: &str,
+    cache: &Path,
+    extra_settings: &str,
+    question: &str,
+) -> Result<Vec<String>> {
     let yaml = format!(
-        "providers: {{own: {{base_url: '{}'}}}}\nembeddings: {{model: own/e, batch: 2}}\ncache: '{}'\n{extra_settings}",
-        server.url(),
+        "providers: {{own: {{base_url: '{base_url}'}}}}\nembeddings: {{model: own/e, batch: 2}}\ncache: '{}'\n{extra_settings}",
         cache.display()
     );
     let rows =
@@ -100,4 +108,14 @@ fn a_failing_endpoint_is_an_error_and_does_not_fall_back_to_keywords() {
             code
         );
     }
+}
+
+#[test]
+fn two_deployments_on_one_host_do_not_share_cached_vectors() {
+    let server = Mock::with_handler(embed_by_topic);
+    let cache = tempfile::tempdir().unwrap();
+    top_ranked_row_at(&format!("{}/first", server.url()), cache.path(), "", "puppy?").unwrap();
+    let sent_to_first = texts_sent(&server);
+    top_ranked_row_at(&format!("{}/second", server.url()), cache.path(), "", "puppy?").unwrap();
+    assert_eq!(texts_sent(&server), 2 * sent_to_first);
 }

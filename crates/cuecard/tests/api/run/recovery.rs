@@ -190,7 +190,7 @@ fn an_overflow_caused_by_the_output_reserve_lowers_the_reserve() {
             WireFormat::OpenAi.reply("a"),
         ],
     );
-    assert_eq!(fixture.run_simple().unwrap().compiled.request.cap(), Some(1024));
+    assert_eq!(fixture.run_simple().unwrap().compiled.request.max_output_tokens(), Some(1024));
 }
 
 #[test]

@@ -34,8 +34,10 @@ fn exported(engine: &Engine) -> String {
 #[test]
 fn a_call_is_recorded_with_its_arm_and_without_its_text() {
     let project = &Project::new();
-    let server =
-        Mock::start([Wire::OpenAi.reply("Jupiter is."), Answer::status(400, "Saturn is no model")]);
+    let server = Mock::start([
+        WireFormat::OpenAi.reply("Jupiter is."),
+        MockResponse::status(400, "Saturn is no model"),
+    ]);
     let engine = project.other_engine(&settings(&server, ""));
     project.publish_versions(&["{{ q }}", "{{ q }}?"]);
     project.start_experiment(|_| ());
@@ -108,7 +110,7 @@ sections: [{text: '{{ account }} {{ q }}'}, {from: rows}]";
 #[test]
 fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
     let project = &Project::new();
-    let server = Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done.")));
+    let server = Mock::start([(); 2].map(|()| WireFormat::OpenAi.reply("Done.")));
     let engine = project.other_engine(&settings(&server, ""));
     project.start_experiment(|plan| plan.metric = "solved".into());
     let id = run(&engine, "p", "s1", &Inputs::new()).unwrap().id.unwrap();
@@ -155,7 +157,7 @@ fn feedback_attaches_to_a_call_or_a_unit_and_counts_in_its_experiment() {
 #[test]
 fn a_response_is_returned_when_recording_fails_or_is_disabled() {
     let project = Project::on_sqlite();
-    let server = Mock::start([(); 2].map(|()| Wire::OpenAi.reply("Done.")));
+    let server = Mock::start([(); 2].map(|()| WireFormat::OpenAi.reply("Done.")));
     let file = project.write("p.yaml", "sections: [{text: Hello}]");
     let broken =
         StoreLocation::File(project.write("notes.txt", &"This is no database. ".repeat(99)));

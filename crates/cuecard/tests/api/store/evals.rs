@@ -140,10 +140,9 @@ fn a_providers_error_and_a_judge_with_no_verdict_are_errors_and_the_run_goes_on(
             _ if is_judge => {
                 reply(&json!({"reason": "So it is.", "pass": keyword == Some("rude")}).to_string())
             }
-            Some("down") => Answer::status(500, "no"),
-            Some("long") => {
-                Wire::OpenAi.whole(&Said { stop: Some("length"), ..Said::text(&["and"]) })
-            }
+            Some("down") => MockResponse::status(500, "no"),
+            Some("long") => WireFormat::OpenAi
+                .response(&ModelOutput { stop: Some("length"), ..ModelOutput::text(&["and"]) }),
             _ => reply(last_input(request)),
         }
     });
@@ -284,12 +283,12 @@ fn requests_respect_the_concurrency_and_rate_limits() {
         model.server.requests().iter().map(|request| request.connection),
     );
     assert!(connections.len() > 1);
-    let times: Vec<_> = model.server.requests().iter().map(|request| request.at).collect();
+    let times: Vec<_> = model.server.requests().iter().map(|request| request.received_at).collect();
     assert!(times.windows(4).all(|four| four[3] - four[0] >= Duration::from_millis(45)));
 
     let start = std::time::Instant::now();
     model.eval(&format!("rate_limit: 600\n{}", numbered_suite(14)), &EvalOptions::default());
-    assert!(model.server.requests()[13].at - start >= Duration::from_millis(400));
+    assert!(model.server.requests()[13].received_at - start >= Duration::from_millis(400));
 }
 
 #[test]

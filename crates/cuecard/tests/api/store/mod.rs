@@ -132,9 +132,9 @@ impl Project {
     /// joined by newlines.
     fn mock_model(
         &self,
-        respond: impl Fn(&str) -> Answer + Send + Sync + 'static,
+        respond: impl Fn(&str) -> MockResponse + Send + Sync + 'static,
     ) -> MockModel<'_> {
-        let server = Mock::with(move |_, request| {
+        let server = Mock::with_handler(move |_, request| {
             let body = request.json();
             let texts = body["messages"]
                 .as_array()
