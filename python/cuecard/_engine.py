@@ -247,10 +247,10 @@ class Engine:
 
     def export_store(self, path: StrPath) -> int:
         """Exports the whole database to a new file, and returns the number of rows."""
-        return self._native.transfer(path, False)
+        return self._native.export_file(path)
 
     def import_store(self, path: StrPath) -> int:
-        return self._native.transfer(path, True)
+        return self._native.import_file(path)
 
     def create_experiment(
         self,

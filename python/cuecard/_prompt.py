@@ -46,7 +46,7 @@ class Prompt:
         self._binding = binding
         self._parsed = None if files is None else _native.Prompt(files)
         # The most recent versions for which the bound inputs have been prepared.
-        self._bound: list[tuple[_native.Prompt, _native.Bound]] = []
+        self._bound: list[tuple[_native.Prompt, _native.BoundPrompt]] = []
         self._bound_for(self._resolve(None))
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -63,14 +63,14 @@ class Prompt:
             warnings.warn(message, CuecardWarning, stacklevel=4)
         return resolved
 
-    def _convert_inputs(self, prompt: _native.Prompt, inputs: Inputs) -> Json | _native.Given:
+    def _convert_inputs(self, prompt: _native.Prompt, inputs: Inputs) -> Json | _native.LoadedInputs:
         if isinstance(inputs, dict):
             return inputs
         if isinstance(inputs, str | os.PathLike):
             return self._engine._native.load_inputs(prompt, inputs)
         return dict(inputs or {})
 
-    def _bound_for(self, prompt: _native.Prompt) -> _native.Bound | None:
+    def _bound_for(self, prompt: _native.Prompt) -> _native.BoundPrompt | None:
         """Returns the bound inputs as prepared for this prompt version, if there are any."""
         if self._binding is None:
             return None
@@ -84,18 +84,17 @@ class Prompt:
 
     def _call(
         self,
-        method: Callable[..., list[_native.Outcome]],
+        method: Callable[..., list[_native.CallResult]],
         inputs: Inputs,
         options: Mapping[str, object],
         unit: str | int | None = None,
-        is_all: bool = False,
-    ) -> list[_native.Outcome]:
+        allow_split: bool = False,
+    ) -> list[_native.CallResult]:
         prompt = self._resolve(unit)
         if self._binding is not None:
             options = {**self._binding[1], **options}
-        return method(
-            prompt, self._bound_for(prompt), self._convert_inputs(prompt, inputs), options, is_all
-        )
+        bound = self._bound_for(prompt)
+        return method(prompt, bound, self._convert_inputs(prompt, inputs), options, allow_split)
 
     @property
     def name(self) -> str:
@@ -131,7 +130,7 @@ class Prompt:
 
     def compile_all(self, inputs: Inputs = None, **options: Unpack[Options]) -> list[Compiled]:
         """Compiles the requests that together cover a section with `overflow: split`."""
-        outcomes = self._call(self._engine._native.compile, inputs, options, is_all=True)
+        outcomes = self._call(self._engine._native.compile, inputs, options, allow_split=True)
         return [Compiled(outcome) for outcome in outcomes]
 
     def run(

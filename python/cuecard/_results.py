@@ -50,7 +50,7 @@ class Compiled:
     manifest = _Field[Json]()
     """A record of what was included in the request and what was dropped."""
 
-    def __init__(self, native: _native.Outcome) -> None:
+    def __init__(self, native: _native.CallResult) -> None:
         self._native = native
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard::conversation::Protocol;
-use cuecard::{BoundPrompt, Compiled, Inputs, Options, Reply, RunResult};
+use cuecard::{Compiled, Inputs, Options, Reply, RunResult};
 use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -13,12 +13,12 @@ use crate::callbacks::Callbacks;
 use crate::errors::{raise, raise_as};
 use crate::json::{through_json, to_value};
 use crate::waiting::{poll, run_inline, run_interruptible};
-use crate::{Engine, PreparedPrompt, Prompt, convert};
+use crate::{Engine, BoundPrompt, Prompt, convert};
 
 pub(crate) struct Call {
     pub(crate) engine: cuecard::Engine,
     pub(crate) prompt: Arc<cuecard::Prompt>,
-    bound: Option<Arc<BoundPrompt>>,
+    bound: Option<Arc<cuecard::BoundPrompt>>,
     pub(crate) inputs: Inputs,
     pub(crate) options: Options,
     pub(crate) callbacks: Callbacks,
@@ -31,7 +31,7 @@ impl Call {
     pub(crate) fn new(
         engine: &Engine,
         Prompt(served): &Prompt,
-        bound: Option<&PreparedPrompt>,
+        bound: Option<&BoundPrompt>,
         inputs: &Bound<'_, PyAny>,
         keywords: &Bound<'_, PyDict>,
     ) -> PyResult<Self> {
@@ -54,9 +54,9 @@ impl Call {
         })
     }
 
-    pub(crate) fn compile(self, py: Python<'_>, is_all: bool) -> PyResult<Vec<Outcome>> {
+    pub(crate) fn compile(self, py: Python<'_>, allow_split: bool) -> PyResult<Vec<CallResult>> {
         let Self { engine, prompt, bound, inputs, options, callbacks, may_be_slow, .. } = self;
-        let work = move |options: &Options| match (bound, is_all) {
+        let work = move |options: &Options| match (bound, allow_split) {
             (Some(bound), true) => bound.compile_all(&inputs, options),
             (Some(bound), false) => bound.compile(&inputs, options).map(|compiled| vec![compiled]),
             (None, true) => engine.compile_all(&prompt, &inputs, options),
@@ -73,27 +73,27 @@ impl Call {
         Ok(all
             .map_err(raise)?
             .into_iter()
-            .map(|compiled| Outcome(OutcomeKind::Compiled(Box::new(compiled))))
+            .map(|compiled| CallResult(CallResultKind::Compiled(Box::new(compiled))))
             .collect())
     }
 
-    pub(crate) fn run(mut self, py: Python<'_>, is_all: bool) -> PyResult<Vec<Outcome>> {
+    pub(crate) fn run(mut self, py: Python<'_>, allow_split: bool) -> PyResult<Vec<CallResult>> {
         let callbacks = self.callbacks.clone();
         let mut options = std::mem::take(&mut self.options);
         let cancel = options.cancel.get_or_insert_default().clone();
         let result = if self.may_be_slow {
             run_interruptible(py, options, move |options| {
-                cuecard::block_on(self.replies(options, is_all))
+                cuecard::block_on(self.replies(options, allow_split))
             })?
         } else {
-            py.detach(|| poll(self.replies(&options, is_all), &cancel))?
+            py.detach(|| poll(self.replies(&options, allow_split), &cancel))?
         };
         callbacks.check()?;
         let replies = result.map_err(|failed| raise_as(&failed, &failed.error))?;
-        Ok(replies.into_iter().map(|reply| Outcome(OutcomeKind::Reply(Box::new(reply)))).collect())
+        Ok(replies.into_iter().map(|reply| CallResult(CallResultKind::Reply(Box::new(reply)))).collect())
     }
 
-    async fn replies(&self, options: &Options, is_all: bool) -> RunResult<Vec<Reply>> {
+    async fn replies(&self, options: &Options, allow_split: bool) -> RunResult<Vec<Reply>> {
         let Self { engine, prompt, inputs, callbacks, .. } = self;
         let on_text = self.on_text.as_ref().map(|on_text| {
             |text: &str| {
@@ -101,8 +101,8 @@ impl Call {
             }
         });
         let result = match (&self.bound, on_text) {
-            (Some(bound), _) if is_all => return bound.run_all(inputs, options).await,
-            (None, _) if is_all => return engine.run_all(prompt, inputs, options).await,
+            (Some(bound), _) if allow_split => return bound.run_all(inputs, options).await,
+            (None, _) if allow_split => return engine.run_all(prompt, inputs, options).await,
             (Some(bound), Some(on_text)) => bound.stream(inputs, options, on_text).await,
             (Some(bound), None) => bound.run(inputs, options).await,
             (None, Some(on_text)) => engine.stream(prompt, inputs, options, on_text).await,
@@ -112,44 +112,44 @@ impl Call {
     }
 }
 
-enum OutcomeKind {
+enum CallResultKind {
     Compiled(Box<Compiled>),
     Reply(Box<Reply>),
 }
 
 /// A compiled request and, if it was run, the model's response.
 #[pyclass(frozen)]
-pub(crate) struct Outcome(OutcomeKind);
+pub(crate) struct CallResult(CallResultKind);
 
-impl Outcome {
+impl CallResult {
     fn compiled(&self) -> &Compiled {
         match &self.0 {
-            OutcomeKind::Compiled(compiled) => compiled,
-            OutcomeKind::Reply(reply) => &reply.compiled,
+            CallResultKind::Compiled(compiled) => compiled,
+            CallResultKind::Reply(reply) => &reply.compiled,
         }
     }
 }
 
 #[pymethods]
-impl Outcome {
+impl CallResult {
     /// Converts the field `name` of the result's JSON to a Python value.
     fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         // Some provider APIs hold a tool call's arguments as raw JSON, which only serde_json can serialize.
         let is_plain = self.compiled().request.protocol() == Protocol::Chat;
         Ok(match (name, &self.0) {
-            ("all", OutcomeKind::Reply(reply)) => return through_json(py, reply),
-            ("all", OutcomeKind::Compiled(compiled)) => return through_json(py, compiled),
+            ("all", CallResultKind::Reply(reply)) => return through_json(py, reply),
+            ("all", CallResultKind::Compiled(compiled)) => return through_json(py, compiled),
             ("request", _) if !is_plain => return through_json(py, &self.compiled().request),
             ("request", _) => pythonize(py, &self.compiled().request),
             ("manifest", _) => pythonize(py, &self.compiled().manifest),
-            ("id", OutcomeKind::Reply(reply)) => pythonize(py, &reply.id),
-            ("text", OutcomeKind::Reply(reply)) => pythonize(py, &reply.text),
-            ("output", OutcomeKind::Reply(reply)) => pythonize(py, &reply.output),
-            ("message", OutcomeKind::Reply(reply)) => pythonize(py, &reply.message),
-            ("citations", OutcomeKind::Reply(reply)) => pythonize(py, &reply.citations),
-            ("usage", OutcomeKind::Reply(reply)) => pythonize(py, &reply.bill.usage),
-            ("cost", OutcomeKind::Reply(reply)) => pythonize(py, &reply.bill.cost),
-            ("warnings", OutcomeKind::Reply(reply)) => pythonize(py, &reply.warnings),
+            ("id", CallResultKind::Reply(reply)) => pythonize(py, &reply.id),
+            ("text", CallResultKind::Reply(reply)) => pythonize(py, &reply.text),
+            ("output", CallResultKind::Reply(reply)) => pythonize(py, &reply.output),
+            ("message", CallResultKind::Reply(reply)) => pythonize(py, &reply.message),
+            ("citations", CallResultKind::Reply(reply)) => pythonize(py, &reply.citations),
+            ("usage", CallResultKind::Reply(reply)) => pythonize(py, &reply.bill.usage),
+            ("cost", CallResultKind::Reply(reply)) => pythonize(py, &reply.bill.cost),
+            ("warnings", CallResultKind::Reply(reply)) => pythonize(py, &reply.warnings),
             _ => return Err(PyAttributeError::new_err(name.to_owned())),
         }?)
     }

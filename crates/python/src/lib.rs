@@ -21,7 +21,7 @@ use pyo3::types::PyDict;
 use serde_json::json;
 
 use self::callbacks::Callbacks;
-use self::calls::{Call, Outcome};
+use self::calls::{Call, CallResult};
 use self::errors::{raise, raise_as};
 use self::json::to_value;
 use self::waiting::{Cancel, run_inline, run_interruptible};
@@ -35,12 +35,12 @@ struct Engine(cuecard::Engine);
 struct Prompt(cuecard::registry::Served);
 
 /// Inputs that were loaded from a file for a prompt.
-#[pyclass(frozen, name = "Given")]
+#[pyclass(frozen)]
 struct LoadedInputs(Inputs);
 
 /// A prompt bound to inputs that are already parsed and indexed.
-#[pyclass(frozen, name = "Bound")]
-struct PreparedPrompt(Arc<cuecard::BoundPrompt>);
+#[pyclass(frozen)]
+struct BoundPrompt(Arc<cuecard::BoundPrompt>);
 
 #[pymethods]
 impl Engine {
@@ -78,35 +78,35 @@ impl Engine {
         prompt: &Prompt,
         inputs: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
-    ) -> PyResult<PreparedPrompt> {
+    ) -> PyResult<BoundPrompt> {
         let Call { engine, prompt, inputs, options, callbacks, .. } =
             Call::new(self, prompt, None, inputs, options)?;
         let bound =
             run_interruptible(py, options, move |options| engine.bind(prompt, inputs, options))?;
         callbacks.check()?;
-        Ok(PreparedPrompt(Arc::new(bound.map_err(raise)?)))
+        Ok(BoundPrompt(Arc::new(bound.map_err(raise)?)))
     }
 
     fn compile(
         &self,
         prompt: &Prompt,
-        bound: Option<&PreparedPrompt>,
+        bound: Option<&BoundPrompt>,
         inputs: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
-        is_all: bool,
-    ) -> PyResult<Vec<Outcome>> {
-        Call::new(self, prompt, bound, inputs, options)?.compile(options.py(), is_all)
+        allow_split: bool,
+    ) -> PyResult<Vec<CallResult>> {
+        Call::new(self, prompt, bound, inputs, options)?.compile(options.py(), allow_split)
     }
 
     fn run(
         &self,
         prompt: &Prompt,
-        bound: Option<&PreparedPrompt>,
+        bound: Option<&BoundPrompt>,
         inputs: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
-        is_all: bool,
-    ) -> PyResult<Vec<Outcome>> {
-        Call::new(self, prompt, bound, inputs, options)?.run(options.py(), is_all)
+        allow_split: bool,
+    ) -> PyResult<Vec<CallResult>> {
+        Call::new(self, prompt, bound, inputs, options)?.run(options.py(), allow_split)
     }
 
     /// Runs the engine operation `name` and returns its result as JSON.
@@ -145,15 +145,19 @@ impl Engine {
         callbacks.check().map(|()| (count.tokens, count.exact))
     }
 
-    fn transfer(&self, py: Python<'_>, path: PathBuf, is_import: bool) -> PyResult<u64> {
-        let engine = self.0.clone();
-        let rows = run_interruptible(py, Options::default(), move |_| {
-            if is_import { engine.import_file(path) } else { engine.export_file(path) }
-        });
-        rows?.map_err(raise)
-    }
+    /// Exports the database to a new file, and returns the number of rows.
+fn export_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
+let engine = self.0.clone();
+run_interruptible(py, Options::default(), move |_| engine.export_file(path))?.map_err(raise)
+}
 
-    /// Writes pending call records and closes the database until it is next needed.
+/// Imports an export into an empty database, and returns the number of rows.
+fn import_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
+let engine = self.0.clone();
+run_interruptible(py, Options::default(), move |_| engine.import_file(path))?.map_err(raise)
+}
+
+/// Writes pending call records and closes the database until it is next needed.
     fn release(&self, py: Python<'_>) -> PyResult<()> {
         py.detach(|| self.0.release_store()).map_err(raise)
     }
@@ -246,7 +250,7 @@ fn render_eval(run: &str, format: &str) -> PyResult<String> {
 mod _native {
     #[pymodule_export]
     use super::{
-        Cancel, Engine, LoadedInputs, Outcome, PreparedPrompt, Prompt, after_fork, before_fork,
+        Cancel, Engine, LoadedInputs, CallResult, BoundPrompt, Prompt, after_fork, before_fork,
         command, cosine, find_settings, is_path, render_eval,
     };
 }
