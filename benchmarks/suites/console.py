@@ -89,7 +89,7 @@ def format_times(seconds: list[float]) -> str:
 
 
 def time_keystrokes(client: ConsoleClient) -> None:
-    opening = re.findall(r'data-opening="([^"]*)"', client.fetch("/")[1])[0]
+    opening = re.findall(r'data-initial-state="([^"]*)"', client.fetch("/")[1])[0]
     draft = json.loads(html.unescape(opening)) | {"side": "a"}
     del draft["keys"]
     client.fetch("/console/preview", draft)

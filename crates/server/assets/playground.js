@@ -8,7 +8,7 @@ import { Pane } from "./pane.js";
 const SMALLEST_WINDOW = 256;
 
 const byId = (id) => document.getElementById(id);
-const opening = JSON.parse(byId("playground").dataset.opening);
+const opening = JSON.parse(byId("playground").dataset.initialState);
 const slider = byId("slider");
 const exact = byId("window");
 const panes = [...document.querySelectorAll(".pane")].map((root) => new Pane(root));

@@ -19,7 +19,7 @@ pub(in crate::console) fn page(request: &PageRequest) -> PageResult {
         .unzip();
     let body = html! {
         h1.unseen { (t.of("Playground", "调试台")) }
-        div #playground data-opening=(json!(opening)) {
+        div #playground data-initial-state=(json!(opening)) {
             div.writing {
                 div.toolbar {
                     form.open action="/" {
