@@ -90,12 +90,13 @@ pub struct Caller {
     /// The author to record in the audit log.
     pub author: Option<String>,
     /// Prompts that are already loaded, keyed by the names used in an eval's arguments.
-    pub loaded: BTreeMap<String, Arc<Prompt>>,
+    pub loaded_prompts: BTreeMap<String, Arc<Prompt>>,
     /// The implementations of an eval's `function` checks, by name.
-    pub functions: BTreeMap<String, Arc<CheckFunction>>,
+    pub check_functions: BTreeMap<String, Arc<CheckFunction>>,
 }
 
 impl Caller {
+    /// Builds the audit log entry for a change that this caller makes.
     pub(crate) fn audit(
         &self,
         message: Option<String>,

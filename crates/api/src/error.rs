@@ -49,6 +49,7 @@ pub(crate) fn invalid_request(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error(Code::InvalidRequest, message)
 }
 
+/// Returns the error for a model whose provider has no API key or settings on this server.
 pub(crate) fn unconfigured_provider(model: &ModelInfo) -> Diagnostic {
     let message = format!("the provider `{}` is not configured on this server", model.provider());
     Diagnostic::error(Code::UnknownModel, message)

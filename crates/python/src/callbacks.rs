@@ -10,22 +10,25 @@ use pyo3::prelude::*;
 
 use crate::json::to_value;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Calls Python functions and saves the first exception that any of them raises.
 #[derive(Clone, Default)]
 pub(crate) struct Callbacks(Arc<Mutex<Option<PyErr>>>);
 
+/// An [`Embedder`] that calls a Python function.
 struct PythonEmbedder {
+    /// The embedding model's ID, under which its vectors are cached.
     id: String,
     function: Py<PyAny>,
     callbacks: Callbacks,
 }
 
 impl Callbacks {
-    /// Returns the saved exception, if there is one.
-    pub(crate) fn check(&self) -> PyResult<()> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
+    /// Returns the saved exception as an error, if there is one.
+    pub(crate) fn raise_saved(&self) -> PyResult<()> {
+        let saved = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+saved.map_or(Ok(()), Err)
     }
 
     /// Runs `work` with the GIL. Returns `None` if it raises or if Python is shutting down.
@@ -36,6 +39,7 @@ impl Callbacks {
         Python::try_attach(work)?.map_err(save).ok()
     }
 
+    /// Wraps a Python function that returns the number of tokens in a text.
     pub(crate) fn encoder(&self, function: Py<PyAny>) -> Arc<dyn Encoder> {
         let callbacks = self.clone();
         // If the function raises, the fallback count does not matter because the result is discarded.
@@ -46,6 +50,7 @@ impl Callbacks {
         })
     }
 
+    /// Wraps a Python function that returns an embedding for each of a list of texts.
     pub(crate) fn embedder(&self, id: String, function: Py<PyAny>) -> Arc<dyn Embedder> {
         Arc::new(PythonEmbedder { id, function, callbacks: self.clone() })
     }
@@ -56,20 +61,18 @@ impl Embedder for PythonEmbedder {
         &self.id
     }
 
-    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Failure> {
-        Ok(self
-            .callbacks
-            .call(|py| self.function.call1(py, (texts,))?.extract(py))
-            .ok_or("it raised an exception")?)
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+        let vectors = self.callbacks.call(|py| self.function.call1(py, (texts,))?.extract(py));
+Ok(vectors.ok_or("it raised an exception")?)
     }
 }
 
 /// Wraps a custom eval check. An exception fails only the case that is being checked.
-pub(crate) fn check(function: Py<PyAny>) -> Arc<CheckFunction> {
+pub(crate) fn eval_check(function: Py<PyAny>) -> Arc<CheckFunction> {
     Arc::new(move |arguments| {
         let result = Python::try_attach(|py| {
             to_value(function.call1(py, (pythonize::pythonize(py, arguments)?,))?.bind(py))
-                .map_err(Failure::from)
+                .map_err(BoxError::from)
         });
         result.ok_or("Python is shutting down")?
     })

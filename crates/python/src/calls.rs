@@ -10,18 +10,21 @@ use pyo3::types::PyDict;
 use pythonize::pythonize;
 
 use crate::callbacks::Callbacks;
-use crate::errors::{raise, raise_as};
-use crate::json::{through_json, to_value};
-use crate::waiting::{poll, run_inline, run_interruptible};
+use crate::errors::{to_exception, to_exception_with_report};
+use crate::json::{to_python_via_json, to_value};
+use crate::waiting::{block_on_interruptible, run_inline, run_interruptible};
 use crate::{Engine, BoundPrompt, Prompt, convert};
 
+/// One compile or run, with its arguments converted so that it can proceed without the GIL.
 pub(crate) struct Call {
     pub(crate) engine: cuecard::Engine,
     pub(crate) prompt: Arc<cuecard::Prompt>,
+    /// The prompt with its bound inputs, if `bind` was called. It is then used instead of `prompt`.
     bound: Option<Arc<cuecard::BoundPrompt>>,
     pub(crate) inputs: Inputs,
     pub(crate) options: Options,
     pub(crate) callbacks: Callbacks,
+    /// The Python function that receives the response's text as it is streamed.
     on_text: Option<Py<PyAny>>,
     /// Whether the call may compute or wait for embeddings for long enough that Ctrl-C must interrupt it.
     may_be_slow: bool,
@@ -54,6 +57,8 @@ impl Call {
         })
     }
 
+    /// Compiles the prompt. The result has one element unless `allow_split` is set, in which case a prompt with
+    /// `overflow: split` may produce several requests.
     pub(crate) fn compile(self, py: Python<'_>, allow_split: bool) -> PyResult<Vec<CallResult>> {
         let Self { engine, prompt, bound, inputs, options, callbacks, may_be_slow, .. } = self;
         let work = move |options: &Options| match (bound, allow_split) {
@@ -64,36 +69,36 @@ impl Call {
                 engine.compile(&prompt, &inputs, options).map(|compiled| vec![compiled])
             }
         };
-        let all = if may_be_slow {
+        let requests = if may_be_slow {
             run_interruptible(py, options, work)?
         } else {
             run_inline(py, || work(&options))
         };
-        callbacks.check()?;
-        Ok(all
-            .map_err(raise)?
-            .into_iter()
+        callbacks.raise_saved()?;
+        let requests = requests.map_err(to_exception)?;
+Ok(requests.into_iter()
             .map(|compiled| CallResult(CallResultKind::Compiled(Box::new(compiled))))
             .collect())
     }
 
+    /// Runs the prompt. `allow_split` has the same meaning as for [`Self::compile`].
     pub(crate) fn run(mut self, py: Python<'_>, allow_split: bool) -> PyResult<Vec<CallResult>> {
         let callbacks = self.callbacks.clone();
         let mut options = std::mem::take(&mut self.options);
         let cancel = options.cancel.get_or_insert_default().clone();
         let result = if self.may_be_slow {
             run_interruptible(py, options, move |options| {
-                cuecard::block_on(self.replies(options, allow_split))
+                cuecard::block_on(self.run_async(options, allow_split))
             })?
         } else {
-            py.detach(|| poll(self.replies(&options, allow_split), &cancel))?
+            py.detach(|| block_on_interruptible(self.run_async(&options, allow_split), &cancel))?
         };
-        callbacks.check()?;
-        let replies = result.map_err(|failed| raise_as(&failed, &failed.error))?;
+        callbacks.raise_saved()?;
+        let replies = result.map_err(|failed| to_exception_with_report(&failed, &failed.error))?;
         Ok(replies.into_iter().map(|reply| CallResult(CallResultKind::Reply(Box::new(reply)))).collect())
     }
 
-    async fn replies(&self, options: &Options, allow_split: bool) -> RunResult<Vec<Reply>> {
+    async fn run_async(&self, options: &Options, allow_split: bool) -> RunResult<Vec<Reply>> {
         let Self { engine, prompt, inputs, callbacks, .. } = self;
         let on_text = self.on_text.as_ref().map(|on_text| {
             |text: &str| {
@@ -112,6 +117,7 @@ impl Call {
     }
 }
 
+/// The content of a [`CallResult`]: the result of a compile, or of a run.
 enum CallResultKind {
     Compiled(Box<Compiled>),
     Reply(Box<Reply>),
@@ -132,14 +138,14 @@ impl CallResult {
 
 #[pymethods]
 impl CallResult {
-    /// Converts the field `name` of the result's JSON to a Python value.
+    /// Converts the field `name` of the result's JSON to a Python value. The name `all` selects the whole result.
     fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         // Some provider APIs hold a tool call's arguments as raw JSON, which only serde_json can serialize.
-        let is_plain = self.compiled().request.protocol() == Protocol::Chat;
+        let is_chat_protocol = self.compiled().request.protocol() == Protocol::Chat;
         Ok(match (name, &self.0) {
-            ("all", CallResultKind::Reply(reply)) => return through_json(py, reply),
-            ("all", CallResultKind::Compiled(compiled)) => return through_json(py, compiled),
-            ("request", _) if !is_plain => return through_json(py, &self.compiled().request),
+            ("all", CallResultKind::Reply(reply)) => return to_python_via_json(py, reply),
+            ("all", CallResultKind::Compiled(compiled)) => return to_python_via_json(py, compiled),
+            ("request", _) if !is_chat_protocol => return to_python_via_json(py, &self.compiled().request),
             ("request", _) => pythonize(py, &self.compiled().request),
             ("manifest", _) => pythonize(py, &self.compiled().manifest),
             ("id", CallResultKind::Reply(reply)) => pythonize(py, &reply.id),
@@ -154,12 +160,14 @@ impl CallResult {
         }?)
     }
 
+    /// Replaces the placeholders in a response's text with the values that were masked.
     fn restore_text(&self, reply: &str) -> String {
         self.compiled().restore_text(reply)
     }
 
+    /// Replaces the placeholders in a response message with the values that were masked.
     fn restore_message<'py>(&self, reply: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let message = cuecard_api::operations::read(to_value(reply)?).map_err(raise)?;
-        Ok(pythonize(reply.py(), &self.compiled().restore(&message).map_err(raise)?)?)
+        let message = cuecard_api::operations::deserialize(to_value(reply)?).map_err(to_exception)?;
+        Ok(pythonize(reply.py(), &self.compiled().restore(&message).map_err(to_exception)?)?)
     }
 }

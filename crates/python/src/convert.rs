@@ -1,6 +1,5 @@
 //! Converts Python arguments to the engine's inputs and options.
 
-use std::fs::Metadata;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 use serde_json::Value;
 
 use crate::callbacks::{self, Callbacks};
-use crate::errors::raise;
+use crate::errors::to_exception;
 use crate::json::to_value;
 use crate::waiting::Cancel;
 use crate::{LoadedInputs, Prompt};
@@ -25,14 +24,15 @@ const LARGE_FILE_BYTES: usize = 512 << 10;
 
 /// Converts a message that has only a role and text. This fast path matters because most messages have
 /// that form and the whole history is converted on every call.
-fn plain_turn(turn: &Bound<'_, PyAny>) -> Option<Message> {
-    let py = turn.py();
-    let turn = turn.cast::<PyDict>().ok()?;
-    if turn.len() != 2 {
+fn text_message(message: &Bound<'_, PyAny>) -> Option<Message> {
+    let py = message.py();
+    let message = message.cast::<PyDict>().ok()?;
+    if message.len() != 2 {
         return None;
     }
-    let [role, content] = [intern!(py, "role"), intern!(py, "content")]
-        .map(|key| turn.get_item(key).ok()??.cast_into::<PyString>().ok());
+    let string_at = |key: &Bound<'_, PyString>| message.get_item(key).ok()??.cast_into::<PyString>().ok();
+let role = string_at(intern!(py, "role"));
+let content = string_at(intern!(py, "content"));
     let role = match role?.to_str().ok()? {
         "user" => Role::User,
         "assistant" => Role::Assistant,
@@ -41,23 +41,20 @@ fn plain_turn(turn: &Bound<'_, PyAny>) -> Option<Message> {
     Some(Message::text(role, content?.to_str().ok()?))
 }
 
+/// Converts the value of a `files` input. The Python package first turns it into pairs of a file's fields and, if the
+/// file is in memory, its bytes.
 fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
-    let attach = |entry: Bound<'_, PyAny>| {
-        let (keys, data): (Bound<'_, PyAny>, Option<Bound<'_, PyBytes>>) = entry.extract()?;
-        let file = Attachment::from_json(to_value(&keys)?, Path::new(""))
-            .map_err(|error| raise(error.into()))?;
-        Ok(Attachment {
-            origin: data.map_or(file.origin, |data| Origin::Bytes(data.as_bytes().into())),
-            ..file
-        })
-    };
-    files
-        .py()
-        .import("cuecard._values")?
-        .call_method1("entries", (files,))?
-        .try_iter()?
-        .map(|entry| attach(entry?))
-        .collect()
+    let entries = files.py().import("cuecard._values")?.call_method1("entries", (files,))?;
+let mut attachments = Vec::new();
+for entry in entries.try_iter()? {
+let (fields, data): (Bound<'_, PyAny>, Option<Bound<'_, PyBytes>>) = entry?.extract()?;
+let mut file = Attachment::from_json(to_value(&fields)?, Path::new("")).map_err(|error| to_exception(error.into()))?;
+if let Some(data) = data {
+file.origin = Origin::Bytes(data.as_bytes().into());
+}
+attachments.push(file);
+}
+Ok(attachments)
 }
 
 /// Returns whether the operation `name` does no I/O and has arguments small enough to finish quickly.
@@ -74,17 +71,16 @@ pub(crate) fn is_quick(name: &str, arguments: &Value) -> bool {
 fn estimated_bytes(file: &Attachment) -> usize {
     match &file.origin {
         Origin::Bytes(bytes) => bytes.len(),
-        Origin::Path(path) => path
-            .metadata()
-            .ok()
-            .filter(Metadata::is_file)
-            .map_or(LARGE_FILE_BYTES, |file| file.len() as usize),
+        Origin::Path(path) => match path.metadata() {
+Ok(metadata) if metadata.is_file() => metadata.len() as usize,
+_ => LARGE_FILE_BYTES,
+},
     }
 }
 
-/// Converts a list of messages, or returns `None` unless [`plain_turn`] accepts all of them.
-fn plain_turns(value: &Bound<'_, PyAny>) -> Option<Vec<Message>> {
-    value.cast::<PyList>().ok()?.iter().map(|turn| plain_turn(&turn)).collect()
+/// Converts a list of messages, or returns `None` unless [`text_message`] accepts all of them.
+fn text_messages(value: &Bound<'_, PyAny>) -> Option<Vec<Message>> {
+    value.cast::<PyList>().ok()?.iter().map(|message| text_message(&message)).collect()
 }
 
 /// Converts a prompt's inputs, and also returns whether their files may be slow to process.
@@ -101,9 +97,9 @@ pub(crate) fn inputs(
         let name: String = name.extract()?;
         let kind = prompt.inputs().iter().find(|input| *input.name == name).map(|input| input.kind);
         inputs = if kind == Some(InputType::Messages)
-            && let Some(turns) = plain_turns(&value)
+            && let Some(messages) = text_messages(&value)
         {
-            inputs.conversation(name, turns)
+            inputs.conversation(name, messages)
         } else if kind == Some(InputType::Files) && !value.is_none() {
             let files = attachments(&value)?;
             bytes += files.iter().map(estimated_bytes).sum::<usize>();
@@ -115,7 +111,8 @@ pub(crate) fn inputs(
     Ok((inputs, bytes >= LARGE_FILE_BYTES))
 }
 
-/// Builds a [`Caller`] from the keyword arguments that the Python package forwards.
+/// Builds a [`Caller`] from the keyword arguments that the Python package forwards. Names that start with an
+/// underscore are set by the package itself, not by the user.
 pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyResult<Caller> {
     let mut caller = Caller::default();
     let options = &mut caller.options;
@@ -133,12 +130,10 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
                     to_value(value.cast::<PyDict>()?)?.as_object().cloned().unwrap_or_default();
             }
             "timeout" => {
-                options.timeout =
-                    Some(Duration::try_from_secs_f64(value.extract()?).map_err(|_| {
-                        PyValueError::new_err("`timeout` must be a number of seconds")
-                    })?);
-            }
-            "encoder" => {
+                let timeout = Duration::try_from_secs_f64(value.extract()?).map_err(|_| PyValueError::new_err("`timeout` must be a number of seconds"))?;
+options.timeout = Some(timeout);
+}
+"encoder" => {
                 let counter =
                     value.py().import("cuecard._values")?.call_method1("counter", (value,))?;
                 options.encoder = Some(callbacks.encoder(counter.unbind()));
@@ -154,15 +149,16 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
                 let loaded = value.cast::<PyDict>()?.iter().map(|(name, prompt)| {
                     Ok((name.extract()?, prompt.cast::<Prompt>()?.get().0.prompt.clone()))
                 });
-                caller.loaded = loaded.collect::<PyResult<_>>()?;
+                caller.loaded_prompts = loaded.collect::<PyResult<_>>()?;
             }
             "_functions" => {
                 let functions = value.cast::<PyDict>()?.iter().map(|(name, function)| {
-                    Ok((name.extract()?, callbacks::check(function.unbind())))
+                    Ok((name.extract()?, callbacks::eval_check(function.unbind())))
                 });
-                caller.functions = functions.collect::<PyResult<_>>()?;
+                caller.check_functions = functions.collect::<PyResult<_>>()?;
             }
-            "_on_text" => {}
+            // `Call::new` reads this one.
+"_on_text" => {}
             other => {
                 return Err(PyTypeError::new_err(format!("unexpected keyword argument '{other}'")));
             }

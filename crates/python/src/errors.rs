@@ -5,13 +5,14 @@ use pyo3::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
+/// Builds the Python exception for `error`.
 #[expect(clippy::needless_pass_by_value, reason = "`map_err` passes the error by value")]
-pub(crate) fn raise(error: Error) -> PyErr {
-    raise_as(&error, &error)
+pub(crate) fn to_exception(error: Error) -> PyErr {
+    to_exception_with_report(&error, &error)
 }
 
 /// Builds the exception for `error`, with the full `report` attached.
-pub(crate) fn raise_as(report: &impl Serialize, error: &Error) -> PyErr {
+pub(crate) fn to_exception_with_report(report: &impl Serialize, error: &Error) -> PyErr {
     let arguments = (
         json!(report).to_string(),
         error.to_string(),

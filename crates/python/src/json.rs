@@ -10,7 +10,7 @@ use serde_json::{Number, Value};
 const MAX_DEPTH: usize = 128;
 
 /// Converts `value` to a Python object by serializing it and calling `json.loads`.
-pub(crate) fn through_json<'py>(
+pub(crate) fn to_python_via_json<'py>(
     py: Python<'py>,
     value: &impl Serialize,
 ) -> PyResult<Bound<'py, PyAny>> {
@@ -19,18 +19,19 @@ pub(crate) fn through_json<'py>(
     py.import("json")?.call_method1("loads", (text,))
 }
 
+/// Converts a Python object to JSON. The Python package converts any type that JSON has no equivalent for.
 pub(crate) fn to_value(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    nested_value(object, 0)
+    to_value_at_depth(object, 0)
 }
 
-fn nested_value(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
-    let inner = |item: &Bound<'_, PyAny>| nested_value(item, depth + 1);
+fn to_value_at_depth(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
+    let inner = |item: &Bound<'_, PyAny>| to_value_at_depth(item, depth + 1);
     Ok(if let Ok(text) = object.cast::<PyString>() {
         text.to_str()?.into()
     } else if object.is_none() {
         Value::Null
-    } else if let Ok(truth) = object.cast::<PyBool>() {
-        truth.is_true().into()
+    } else if let Ok(boolean) = object.cast::<PyBool>() {
+        boolean.is_true().into()
     } else if object.is_instance_of::<PyInt>() {
         // As in an inputs file, an integer that would lose digits becomes a string.
         object.extract::<i64>().map_or_else(|_| object.to_string().into(), Value::from)

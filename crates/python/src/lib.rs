@@ -22,7 +22,7 @@ use serde_json::json;
 
 use self::callbacks::Callbacks;
 use self::calls::{Call, CallResult};
-use self::errors::{raise, raise_as};
+use self::errors::{to_exception, to_exception_with_report};
 use self::json::to_value;
 use self::waiting::{Cancel, run_inline, run_interruptible};
 
@@ -44,21 +44,24 @@ struct BoundPrompt(Arc<cuecard::BoundPrompt>);
 
 #[pymethods]
 impl Engine {
+    /// Creates an engine from the settings `yaml`, which were read from `path`. `store` overrides their database.
     #[new]
     fn new(path: &str, yaml: &str, store: Option<String>) -> PyResult<Self> {
-        let mut settings = Settings::parse_as(path, yaml).map_err(raise)?;
+        let mut settings = Settings::parse_as(path, yaml).map_err(to_exception)?;
         settings.store = store.map_or(settings.store, StoreLocation::parse);
         settings.calls.batched = true;
         Ok(Self(cuecard::Engine::new(settings)))
     }
 
+    /// Loads a prompt file. Also returns the text of its files as JSON, from which a `Prompt` can be rebuilt.
     fn read_files(&self, py: Python<'_>, path: PathBuf) -> PyResult<(Prompt, String)> {
-        let (prompt, files) = run_inline(py, || self.0.read_files(path)).map_err(raise)?;
-        Ok((Prompt::of(prompt)?, json!(files).to_string()))
+        let (prompt, files) = run_inline(py, || self.0.read_files(path)).map_err(to_exception)?;
+        Ok((Prompt::from_loaded(prompt)?, json!(files).to_string()))
     }
 
+    /// Resolves a prompt reference. In a running A/B test, `unit` is the user ID that selects the variant.
     fn serve(&self, py: Python<'_>, reference: &str, unit: Option<&str>) -> PyResult<Prompt> {
-        run_inline(py, || self.0.serve(reference, unit)).map(Prompt).map_err(raise)
+        run_inline(py, || self.0.serve(reference, unit)).map(Prompt).map_err(to_exception)
     }
 
     fn load_inputs(
@@ -69,7 +72,7 @@ impl Engine {
     ) -> PyResult<LoadedInputs> {
         run_inline(py, || self.0.load_inputs(&prompt.0.prompt, path))
             .map(LoadedInputs)
-            .map_err(raise)
+            .map_err(to_exception)
     }
 
     fn bind(
@@ -83,8 +86,8 @@ impl Engine {
             Call::new(self, prompt, None, inputs, options)?;
         let bound =
             run_interruptible(py, options, move |options| engine.bind(prompt, inputs, options))?;
-        callbacks.check()?;
-        Ok(BoundPrompt(Arc::new(bound.map_err(raise)?)))
+        callbacks.raise_saved()?;
+        Ok(BoundPrompt(Arc::new(bound.map_err(to_exception)?)))
     }
 
     fn compile(
@@ -126,60 +129,61 @@ impl Engine {
             run_inline(options.py(), || operation.perform(&engine, arguments, &caller))
         } else {
             run_interruptible(options.py(), caller.options.clone(), move |options| {
-                operation.perform(
-                    &engine,
-                    arguments,
-                    &Caller { options: options.clone(), ..caller },
-                )
+                let caller = Caller { options: options.clone(), ..caller };
+operation.perform(&engine, arguments, &caller)
             })?
         };
-        callbacks.check()?;
-        result.map_err(|error| raise_as(&error, error.error()))
+        callbacks.raise_saved()?;
+        result.map_err(|error| to_exception_with_report(&error, error.error()))
     }
 
+    /// Returns the number of tokens in `text`, and whether that number is exact.
     fn count(&self, text: &str, options: &Bound<'_, PyDict>) -> PyResult<(usize, bool)> {
         let callbacks = Callbacks::default();
         let count_options = convert::caller(options, &callbacks)?.options;
         let count =
-            run_inline(options.py(), || self.0.count(text, &count_options)).map_err(raise)?;
-        callbacks.check().map(|()| (count.tokens, count.exact))
+            run_inline(options.py(), || self.0.count(text, &count_options)).map_err(to_exception)?;
+        callbacks.raise_saved()?;
+Ok((count.tokens, count.exact))
     }
 
     /// Exports the database to a new file, and returns the number of rows.
 fn export_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
 let engine = self.0.clone();
-run_interruptible(py, Options::default(), move |_| engine.export_file(path))?.map_err(raise)
+run_interruptible(py, Options::default(), move |_| engine.export_file(path))?.map_err(to_exception)
 }
 
 /// Imports an export into an empty database, and returns the number of rows.
 fn import_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
 let engine = self.0.clone();
-run_interruptible(py, Options::default(), move |_| engine.import_file(path))?.map_err(raise)
+run_interruptible(py, Options::default(), move |_| engine.import_file(path))?.map_err(to_exception)
 }
 
 /// Writes pending call records and closes the database until it is next needed.
     fn release(&self, py: Python<'_>) -> PyResult<()> {
-        py.detach(|| self.0.release_store()).map_err(raise)
+        py.detach(|| self.0.release_store()).map_err(to_exception)
     }
 }
 
 impl Prompt {
-    fn of(prompt: cuecard::Prompt) -> PyResult<Self> {
-        cuecard::registry::Served::new(Arc::new(prompt), None).map(Self).map_err(raise)
+    fn from_loaded(prompt: cuecard::Prompt) -> PyResult<Self> {
+        cuecard::registry::Served::new(Arc::new(prompt), None).map(Self).map_err(to_exception)
     }
 }
 
 #[pymethods]
 impl Prompt {
+    /// Loads a prompt from the JSON that `Engine.read_files` returns.
     #[new]
     fn new(files: &str) -> PyResult<Self> {
         let files: PromptFiles =
-            operations::parse(files.as_bytes()).and_then(operations::read).map_err(raise)?;
-        Self::of(files.load().map_err(raise)?)
+            operations::parse_json(files.as_bytes()).and_then(operations::deserialize).map_err(to_exception)?;
+        Self::from_loaded(files.load().map_err(to_exception)?)
     }
 
+    /// Returns this prompt with its calls attributed to the user or account ID `unit`.
     fn for_unit(&self, unit: &str) -> PyResult<Self> {
-        cuecard::registry::Served::new(self.0.prompt.clone(), Some(unit)).map(Self).map_err(raise)
+        cuecard::registry::Served::new(self.0.prompt.clone(), Some(unit)).map(Self).map_err(to_exception)
     }
 
     /// Returns the prompt's name, version, checksum, inputs and metadata.
@@ -195,6 +199,7 @@ impl Prompt {
         Ok(pythonize::pythonize(py, &description)?)
     }
 
+    /// Returns whether both objects share one loaded prompt.
     fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0.prompt, &other.0.prompt)
     }
@@ -217,15 +222,17 @@ fn is_path(reference: PathBuf) -> bool {
 #[pyfunction]
 #[expect(clippy::needless_pass_by_value, reason = "PyO3 cannot extract slices")]
 fn cosine(a: Vec<f64>, b: Vec<f64>) -> PyResult<f64> {
-    cuecard::embed::cosine(&a, &b).map_err(|error| raise(error.into()))
+    cuecard::embed::cosine(&a, &b).map_err(|error| to_exception(error.into()))
 }
 
+/// Runs the command line and returns its exit code.
 #[pyfunction]
 #[expect(clippy::needless_pass_by_value, reason = "PyO3 cannot extract slices")]
 fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| cuecard_cli::run(&arguments))
 }
 
+/// Prepares the engine for `os.fork`, which must be followed by `after_fork` in both processes.
 #[pyfunction]
 fn before_fork(py: Python<'_>) {
     py.detach(cuecard::fork::before);
@@ -236,6 +243,7 @@ fn after_fork(is_child: bool) {
     cuecard::fork::after(is_child);
 }
 
+/// Converts an eval run from JSON to a report in `format`.
 #[pyfunction]
 fn render_eval(run: &str, format: &str) -> PyResult<String> {
     let value_error =

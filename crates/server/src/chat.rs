@@ -30,7 +30,7 @@ async fn complete(
     caller: Caller,
     events: Events,
 ) -> Result<String, ApiError> {
-    let request: ChatRequest = operations::read(operations::parse(&body)?)?;
+    let request: ChatRequest = operations::deserialize(operations::parse_json(&body)?)?;
     drop(body);
     let is_streamed = request.stream == Some(true);
     let model = request.model.clone();

@@ -64,7 +64,7 @@ async fn perform(
         let parsed_body = if body.is_empty() || !method.has_body() {
             Map::new().into()
         } else {
-            operations::parse(&body)?
+            operations::parse_json(&body)?
         };
         drop(body);
         let Value::Object(mut arguments) = parsed_body else {
@@ -80,7 +80,7 @@ async fn perform(
         arguments.extend(url_arguments);
         if operation.name == Run::NAME {
             // A run spends most of its time waiting for the model, which must not hold a thread.
-            let request: Run = operations::read(arguments.into())?;
+            let request: Run = operations::deserialize(arguments.into())?;
             let response = request.execute_async(app.engine.as_ref(), &caller).await?;
             return serde_json::to_string(&response).map_err(|_| ApiError::internal());
         }

@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 pub struct ChatCall {
     /// The ID that the call will be recorded under.
     pub id: String,
-    /// The prompt, with the unit's arm if it is in an experiment.
+    /// The prompt, with the variant chosen for this user if it is in an A/B test.
     pub served: Served,
     /// The prompt's inputs, built from the request's messages, tools and `inputs`.
     pub inputs: Inputs,
@@ -35,7 +35,7 @@ impl ChatCall {
         let prompt = &self.served.prompt;
         let is_streamed = on_text.is_some();
         // JSON is streamed only if it starts with a bracket, so this is `None` until its first character arrives.
-        let mut may_stream = prompt.json_output().is_none().then_some(true);
+        let mut may_stream = if prompt.json_output().is_some() { None } else { Some(true) };
         let mut streamed_bytes = 0;
         let mut sink = |text: &str| {
             if may_stream.is_none()
@@ -50,9 +50,9 @@ impl ChatCall {
                 on_text(text);
             }
         };
-        let is_capped =
+        let sets_max_tokens =
             self.options.parameters.keys().any(|name| MAX_TOKENS_FIELDS.contains(&name.as_str()));
-        let has_soft_reserve = self.is_gateway && !is_capped;
+        let has_soft_reserve = self.is_gateway && !sets_max_tokens;
         let run = Run::new(evaluator.as_ref().runtime(), prompt, &self.inputs, &self.options)
             .with_soft_reserve(has_soft_reserve);
         let mut response = run

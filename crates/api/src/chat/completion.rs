@@ -29,6 +29,7 @@ impl ChatCall {
     }
 }
 
+/// Builds the `cuecard` field of a chat completion.
 fn call_report(ChatCall { id, served, .. }: &ChatCall, response: &Reply) -> Value {
     let manifest = &response.compiled.manifest;
     let is_new = |warning: &&Diagnostic| !manifest.warnings.contains(warning);

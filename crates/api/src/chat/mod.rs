@@ -38,7 +38,8 @@ pub fn prepare_chat(
     let unit = request.unit.as_deref();
     let model = provider_model(evaluator, &request.model)?;
     let is_gateway = model.is_some();
-    request.response_format.take_if(|format| format["type"] == "text");
+    // Plain text is the default, so asking for it is the same as giving no format.
+request.response_format.take_if(|format| format["type"] == "text");
     let mut served = if is_gateway {
         Served::new(gateway_prompt(evaluator, request.response_format.as_ref())?, unit)?
     } else {
@@ -56,11 +57,13 @@ pub fn prepare_chat(
     });
     match translated {
         Ok(inputs) => Ok(ChatCall { id, inputs, served, options, is_gateway }),
-        Err(error) => Err(OperationError::Run(
-            Run::new(evaluator.runtime(), &served.prompt, &Inputs::new(), &options)
-                .reject(error.into()),
-        )),
-    }
+        Err(error) => {
+// Rejecting the request through a run records it as a failed call.
+let no_inputs = Inputs::new();
+let run = Run::new(evaluator.runtime(), &served.prompt, &no_inputs, &options);
+Err(OperationError::Run(run.reject(error.into())))
+}
+}
 }
 
 /// Fails unless `model` is a published prompt or a model of a configured provider.
@@ -83,14 +86,16 @@ fn provider_model(evaluator: &Evaluator, name: &str) -> Result<Option<ModelInfo>
                 .servable()
                 .is_ok_and(|references| references.iter().any(|reference| reference == name))
     };
-    match settings.models.find(name).filter(|model_info| {
-        settings.providers.is_configured(model_info.provider()) && !is_prompt()
-    }) {
-        None if has_provider && !cuecard_runtime::is_path(name) => {
-            Err(unconfigured_provider(&evaluator.runtime().model_info(name)?).into())
-        }
-        model_info => Ok(model_info),
-    }
+    if let Some(model_info) = settings.models.find(name)
+&& settings.providers.is_configured(model_info.provider())
+&& !is_prompt()
+{
+return Ok(Some(model_info));
+}
+if has_provider && !cuecard_runtime::is_path(name) {
+return Err(unconfigured_provider(&evaluator.runtime().model_info(name)?).into());
+}
+Ok(None)
 }
 
 /// Returns the built-in gateway prompt for the given `response_format`.
@@ -107,7 +112,8 @@ fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<P
         ..Policy::default()
     };
     let instructions = Input::from(InputType::Text).optional().unfenced();
-    let instructions = if evaluator.runtime().settings().guard.with(&policy).is_ok() {
+    // Settings that lock the guard do not allow a prompt to relax it.
+let instructions = if evaluator.runtime().settings().guard.with(&policy).is_ok() {
         instructions.guard(policy)
     } else {
         instructions
@@ -130,6 +136,7 @@ fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<P
     Ok(prompt)
 }
 
+/// Converts OpenAI's `response_format` to a prompt's output format.
 fn output_format(response_format: &Value) -> Result<OutputFormat> {
     let schema = response_format["json_schema"]["schema"].as_object();
     match (response_format["type"].as_str(), schema) {

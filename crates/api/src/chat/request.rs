@@ -45,7 +45,9 @@ pub struct ChatRequest {
 /// Returns the text of a message, or `None` if it has any other content.
 fn text_of(message: &Message) -> Option<String> {
     let texts: Vec<&str> = message.blocks.iter().map(Block::as_text).collect::<Option<_>>()?;
-    (!texts.is_empty() || message.extra.notation.is_structured).then(|| texts.join("\n\n"))
+    // An empty list of parts counts as empty text, but a message without any content does not.
+let has_content = !texts.is_empty() || message.extra.notation.is_structured;
+has_content.then(|| texts.join("\n\n"))
 }
 
 /// Moves the reasoning that a client sends back into `provider_data`, so that it reaches the provider.
@@ -69,15 +71,15 @@ fn take_greeting(messages: &mut Vec<Message>) -> Vec<Message> {
 }
 
 /// The inputs of a prompt that a request's `inputs` do not set, and that its messages and tools can fill.
-struct OpenInputs<'a>(Vec<&'a InputDeclaration>);
+struct UnsetInputs<'a>(Vec<&'a InputDeclaration>);
 
-impl<'a> OpenInputs<'a> {
+impl<'a> UnsetInputs<'a> {
     fn named(&self, name: &str) -> Option<&'a InputDeclaration> {
         self.0.iter().find(|input| *input.name == *name).copied()
     }
 
     /// Finds the input that matches, provided that no other does.
-    fn only(&self, matches: impl Fn(&InputDeclaration) -> bool) -> Option<&'a InputDeclaration> {
+    fn unique(&self, matches: impl Fn(&InputDeclaration) -> bool) -> Option<&'a InputDeclaration> {
         let mut matching = self.0.iter().filter(|input| matches(input));
         let first = matching.next().copied();
         if matching.next().is_none() { first } else { None }
@@ -85,7 +87,7 @@ impl<'a> OpenInputs<'a> {
 
     /// Finds the input called `name`, or else the only one of the type `kind`.
     fn named_or_typed(&self, name: &str, kind: InputType) -> Option<&'a InputDeclaration> {
-        self.named(name).or_else(|| self.only(|input| input.kind == kind))
+        self.named(name).or_else(|| self.unique(|input| input.kind == kind))
     }
 
     /// Finds the input for the user's latest message. Text from a user must never go into a trusted input.
@@ -99,9 +101,9 @@ impl<'a> OpenInputs<'a> {
         by_name
             .filter(|input| accepts_user_text(input))
             .or_else(|| {
-                self.only(|input| accepts_user_text(input) && input.kind == InputType::Text)
+                self.unique(|input| accepts_user_text(input) && input.kind == InputType::Text)
             })
-            .or_else(|| self.only(|input| accepts_user_text(input) && !input.optional))
+            .or_else(|| self.unique(|input| accepts_user_text(input) && !input.optional))
     }
 }
 
@@ -122,10 +124,10 @@ impl ChatRequest {
                 .hint("a response can contain only text and tool calls"));
         }
         // If a misspelled `inputs` were sent as a parameter, the prompt would silently miss its inputs.
-        let is_inputs = |name: &&String| {
+        let resembles_inputs = |name: &&String| {
             is_misspelling(name, "inputs") || matches!(name.as_str(), "variables" | "vars")
         };
-        if !is_gateway && let Some(name) = parameters.keys().find(is_inputs) {
+        if !is_gateway && let Some(name) = parameters.keys().find(resembles_inputs) {
             return Err(invalid_request(format!("`{name}` is not a field of a chat completion"))
                 .hint("give the prompt's inputs as `inputs`"));
         }
@@ -151,18 +153,18 @@ impl ChatRequest {
         for message in &mut messages {
             keep_reasoning(message);
         }
-        let mut given = self.inputs.unwrap_or_default();
+        let mut explicit_inputs = self.inputs.unwrap_or_default();
         let mut inputs = Inputs::new();
         if is_gateway {
-            given.shift_remove(GREETING_INPUT);
+            explicit_inputs.shift_remove(GREETING_INPUT);
             inputs = inputs.conversation(GREETING_INPUT, take_greeting(&mut messages));
         }
-        let is_open = |input: &&InputDeclaration| {
-            !given.contains_key(&*input.name) && !prompt.has_step(&input.name)
+        let is_unset = |input: &&InputDeclaration| {
+            !explicit_inputs.contains_key(&*input.name) && !prompt.has_step(&input.name)
         };
-        let open = OpenInputs(prompt.inputs().iter().filter(is_open).collect());
-        inputs = inputs.and(&Inputs::from_json(given, prompt)?);
-        let no_input = |what: &str, needed: &str| {
+        let unset = UnsetInputs(prompt.inputs().iter().filter(is_unset).collect());
+        inputs = inputs.and(&Inputs::from_json(explicit_inputs, prompt)?);
+        let missing_input_error = |what: &str, needed: &str| {
             invalid_request(format!("`{name}` has no input for {what}"))
                 .hint(format!("leave that out, or declare {needed} in the prompt"))
         };
@@ -173,13 +175,13 @@ impl ChatRequest {
             let texts: Option<Vec<_>> = system.iter().map(text_of).collect();
             let texts =
                 texts.ok_or_else(|| invalid_request("a system message may hold only text"))?;
-            let input = open
+            let input = unset
                 .named("instructions")
-                .ok_or_else(|| no_input("a system message", "a text input `instructions`"))?;
+                .ok_or_else(|| missing_input_error("a system message", "a text input `instructions`"))?;
             inputs = inputs.set(&*input.name, texts.join("\n\n"));
         }
 
-        if let Some(input) = open.question() {
+        if let Some(input) = unset.question() {
             // If the last message is a tool result or has an image, all messages are history and the question is empty.
             let question = messages.last().filter(|last| last.role == Role::User).and_then(text_of);
             if question.is_some() {
@@ -189,27 +191,27 @@ impl ChatRequest {
         }
 
         let tools = self.tools.unwrap_or_default();
-        match open.named_or_typed("tools", InputType::Tools) {
+        match unset.named_or_typed("tools", InputType::Tools) {
             Some(input) if !tools.is_empty() || !input.optional => {
                 inputs = inputs.set(&*input.name, tools);
             }
             None if !tools.is_empty() => {
-                return Err(no_input("tools", "an input of the type `tools`"));
+                return Err(missing_input_error("tools", "an input of the type `tools`"));
             }
             _ => {}
         }
 
-        match open.named_or_typed("history", InputType::Messages) {
+        match unset.named_or_typed("history", InputType::Messages) {
             Some(input) if messages.is_empty() && input.optional => Ok(inputs),
             Some(input) if input.kind == InputType::Messages => {
                 Ok(inputs.conversation(&*input.name, messages))
             }
-            Some(input) => Ok(inputs.set(
-                &*input.name,
-                json!(Vec::from_iter(messages.iter().map(encode_chat_message))),
-            )),
+            Some(input) => {
+let history: Vec<_> = messages.iter().map(encode_chat_message).collect();
+Ok(inputs.set(&*input.name, json!(history)))
+}
             None if messages.is_empty() => Ok(inputs),
-            None => Err(no_input(
+            None => Err(missing_input_error(
                 "these messages",
                 "a text input `question` and a `history` of the type `messages`",
             )),

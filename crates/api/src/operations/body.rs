@@ -25,7 +25,7 @@ fn count_values(json: &[u8]) -> usize {
 
 /// Estimates the peak memory needed to handle a request with this `body`, excluding the parsing of its files.
 pub fn estimate_memory(body: &[u8]) -> usize {
-    /// A parsed value, the copy that a template sees, and what the allocator adds to each.
+    /// The memory per JSON value: the parsed value, the copy that a template sees, and the allocator's overhead.
     const VALUE_BYTES: usize = 320;
     // For a small body, a rough estimate is cheaper than counting.
     let values = if body.len() < 16 << 10 {
@@ -37,7 +37,7 @@ pub fn estimate_memory(body: &[u8]) -> usize {
 }
 
 /// Parses `body` as JSON. A number that would lose precision is kept as a string.
-pub fn parse(body: &[u8]) -> Result<Value, Error> {
+pub fn parse_json(body: &[u8]) -> Result<Value, Error> {
     let not_json = |error: &dyn std::fmt::Display| {
         Diagnostic::error(Code::InvalidRequest, format!("the body is not JSON: {error}"))
     };
@@ -53,7 +53,7 @@ pub fn parse(body: &[u8]) -> Result<Value, Error> {
 }
 
 /// Deserializes `arguments` as a `T`.
-pub fn read<T: DeserializeOwned>(arguments: Value) -> Result<T, Error> {
+pub fn deserialize<T: DeserializeOwned>(arguments: Value) -> Result<T, Error> {
     // The parser's message may quote a whole value.
     serde_json::from_value(arguments).map_err(|error| {
         invalid_request(cuecard_core::truncate_text(&error.to_string(), 300)).into()

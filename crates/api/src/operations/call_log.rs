@@ -121,6 +121,7 @@ pub struct FeedbackList {
     pub feedback: Vec<FeedbackRecord>,
 }
 
+/// Returns what the feedback is about. Exactly one of `call` and `unit` must be given.
 fn feedback_target<'a>(
     call: Option<&'a str>,
     unit: Option<&'a str>,

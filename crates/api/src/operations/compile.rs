@@ -27,6 +27,7 @@ pub enum PromptSource {
 }
 
 impl PromptSource {
+    /// Loads the prompt. In a running A/B test, the user ID `unit` selects the variant.
     fn serve(self, evaluator: &Evaluator, unit: Option<&str>) -> Result<Served> {
         match self {
             Self::Reference(reference) => evaluator.registry().serve(&reference, unit),
@@ -165,11 +166,12 @@ fn checked_inputs(
     options: &Options,
 ) -> Result<Inputs> {
     // Some providers have a default address, but a request must not reach one that the operator did not configure.
-    if let Some(model_info) =
-        options.model.as_ref().map(|model| evaluator.runtime().model_info(model)).transpose()?
-        && !evaluator.runtime().settings().providers.is_configured(model_info.provider())
-    {
-        return Err(unconfigured_provider(&model_info).into());
-    }
-    Ok(Inputs::from_json(inputs, prompt)?)
+    if let Some(model) = &options.model {
+let runtime = evaluator.runtime();
+let model_info = runtime.model_info(model)?;
+if !runtime.settings().providers.is_configured(model_info.provider()) {
+return Err(unconfigured_provider(&model_info).into());
+}
+}
+Ok(Inputs::from_json(inputs, prompt)?)
 }

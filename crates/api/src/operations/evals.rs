@@ -70,6 +70,7 @@ impl Operation for Evaluate {
 }
 
 impl Evaluate {
+    /// Loads the suite, and combines the request's options with the caller's.
     fn load(self, evaluator: &Evaluator, caller: &Caller) -> Result<(Suite, EvalOptions)> {
         let suite = match self.suite {
             Some(SuiteSource::Inline(content)) => {
@@ -82,7 +83,7 @@ impl Evaluate {
         let options = EvalOptions {
             prompts: self.prompts,
             baseline: self.baseline,
-            loaded: caller.loaded.clone(),
+            loaded: caller.loaded_prompts.clone(),
             models: self.models,
             judge: self.judge,
             repeats: self.repeats,
@@ -90,7 +91,7 @@ impl Evaluate {
             rate_limit: self.rate_limit,
             fresh: self.fresh,
             injection: self.injection.then(Inputs::new),
-            functions: caller.functions.clone(),
+            functions: caller.check_functions.clone(),
             run: caller.options.clone(),
         };
         Ok((suite, options))

@@ -1,4 +1,6 @@
 //! Operations on experiments (A/B tests).
+//!
+//! An arm is one variant of a test. A unit is the user, session or account that is assigned to an arm.
 
 use cuecard_evaluator::Evaluator;
 use cuecard_registry::{
@@ -86,13 +88,13 @@ impl Operation for CreateExperiment {
     const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/experiments", KeyRole::Admin));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
-        let mut plan = Experiment::new(self.id, self.arms);
+        let mut experiment = Experiment::new(self.id, self.arms);
         let weights: Vec<_> = self.weights.into_iter().collect();
-        plan.weigh(&weights)?;
-        let defaults = plan.design;
-        plan.metric = self.metric.unwrap_or(plan.metric);
-        plan.combine = self.combine.unwrap_or(plan.combine);
-        plan.design = Design {
+        experiment.weigh(&weights)?;
+        let defaults = experiment.design;
+        experiment.metric = self.metric.unwrap_or(experiment.metric);
+        experiment.combine = self.combine.unwrap_or(experiment.combine);
+        experiment.design = Design {
             policy: self.policy.unwrap_or(defaults.policy),
             direction: self.direction.unwrap_or(defaults.direction),
             range: self.range.unwrap_or(defaults.range),
@@ -102,7 +104,7 @@ impl Operation for CreateExperiment {
             horizon: self.horizon.map(u64::from),
         };
         let audit = caller.audit(self.message, self.override_reason);
-        Ok(evaluator.registry().start_experiment(plan, &audit)?)
+        Ok(evaluator.registry().start_experiment(experiment, &audit)?)
     }
 }
 

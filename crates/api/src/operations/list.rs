@@ -15,6 +15,7 @@ const DEFAULT_PAGE_SIZE: u32 = 100;
 /// The largest `limit` that a request for a list may have.
 pub const MAX_PAGE_SIZE: u32 = 1000;
 
+/// Validates a request's page size and cursor.
 pub(super) fn paging(limit: Option<u32>, after: Option<&str>) -> Result<Paging<'_>, Diagnostic> {
     let limit = limit.unwrap_or(DEFAULT_PAGE_SIZE);
     if !(1..=MAX_PAGE_SIZE).contains(&limit) {

@@ -79,10 +79,10 @@ impl Operation for Publish {
                 PublishResponse::Single(published.swap_remove(0))
             });
         }
-        let only = if self.files.len() == 1 { self.files.keys().next().cloned() } else { None };
+        let only_file = if self.files.len() == 1 { self.files.keys().next().cloned() } else { None };
         let main = self
             .main
-            .or(only)
+            .or(only_file)
             .ok_or_else(|| invalid_request("give one file in `files`, or say which is `main`"))?;
         let files = PromptFiles { main, files: self.files };
         Ok(PublishResponse::Single(evaluator.registry().publish_files(files, &labels, &audit)?))

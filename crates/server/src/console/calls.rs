@@ -151,7 +151,7 @@ pub(super) fn details(request: &PageRequest) -> PageResult {
         }
         (text(t, &call))
         @for (index, stored) in call.manifest.iter().chain(&call.earlier_manifests).enumerate() {
-            @let manifest: Manifest = operations::read(stored.clone())?;
+            @let manifest: Manifest = operations::deserialize(stored.clone())?;
             h2 {
                 @if index == 0 { (t.of("Manifest", "清单")) } @else {
                     (localize!(t, "Earlier request {index}", "此前的第 {index} 个请求"))

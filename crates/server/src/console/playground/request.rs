@@ -36,8 +36,8 @@ pub(super) fn parts(
         .collect();
     let mut seen = BTreeSet::new();
     found.retain(|finding| seen.insert(finding.to_string()));
-    let findings: Vec<_> = operations::read(found.into())?;
-    let manifest: Manifest = operations::read(json!(compiled.manifest))?;
+    let findings: Vec<_> = operations::deserialize(found.into())?;
+    let manifest: Manifest = operations::deserialize(json!(compiled.manifest))?;
     let mut writer =
         Writer { t, side, compiled, outline: Outline::new(compiled), shown: BTreeSet::new() };
     let request = writer.request();
