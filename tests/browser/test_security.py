@@ -56,7 +56,7 @@ def test_user_supplied_html_is_escaped(page, server):
     press(page, "Run")
     expect(page.locator(".reply")).to_contain_text(MARKUP)
     page.locator("#text").fill(f"{MARKUP}: 1")
-    expect(page.locator(".found .bad")).to_contain_text("<img id=x")
+    expect(page.locator(".pane-diagnostics .bad")).to_contain_text("<img id=x")
     assert_markup_is_escaped(page)
 
     page.goto("/new/experiment")
@@ -78,7 +78,7 @@ def test_only_an_admin_key_signs_in_and_revoking_it_ends_the_session(sign_in, se
     for key in ["错误", server.command("keys", "create", "web")["key"]]:
         page.locator("#key").fill(key)
         press(page, "Sign in")
-        expect(page.locator(".problem")).to_contain_text("not an admin key")
+        expect(page.locator(".form-error")).to_contain_text("not an admin key")
     key = server.command("keys", "create", "ops", "--role=admin")["key"]
     wait_until(2, lambda: server.request("GET /v1/log", key=key)[0] == 200)
     page.locator("#key").fill(key)

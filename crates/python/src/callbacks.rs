@@ -28,7 +28,7 @@ impl Callbacks {
     /// Returns the saved exception as an error, if there is one.
     pub(crate) fn raise_saved(&self) -> PyResult<()> {
         let saved = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
-saved.map_or(Ok(()), Err)
+        saved.map_or(Ok(()), Err)
     }
 
     /// Runs `work` with the GIL. Returns `None` if it raises or if Python is shutting down.
@@ -63,7 +63,7 @@ impl Embedder for PythonEmbedder {
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
         let vectors = self.callbacks.call(|py| self.function.call1(py, (texts,))?.extract(py));
-Ok(vectors.ok_or("it raised an exception")?)
+        Ok(vectors.ok_or("it raised an exception")?)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::callbacks::Callbacks;
 use crate::errors::{to_exception, to_exception_with_report};
 use crate::json::{to_python_via_json, to_value};
 use crate::waiting::{block_on_interruptible, run_inline, run_interruptible};
-use crate::{Engine, BoundPrompt, Prompt, convert};
+use crate::{BoundPrompt, Engine, Prompt, convert};
 
 /// One compile or run, with its arguments converted so that it can proceed without the GIL.
 pub(crate) struct Call {
@@ -76,7 +76,8 @@ impl Call {
         };
         callbacks.raise_saved()?;
         let requests = requests.map_err(to_exception)?;
-Ok(requests.into_iter()
+        Ok(requests
+            .into_iter()
             .map(|compiled| CallResult(CallResultKind::Compiled(Box::new(compiled))))
             .collect())
     }
@@ -95,7 +96,10 @@ Ok(requests.into_iter()
         };
         callbacks.raise_saved()?;
         let replies = result.map_err(|failed| to_exception_with_report(&failed, &failed.error))?;
-        Ok(replies.into_iter().map(|reply| CallResult(CallResultKind::Reply(Box::new(reply)))).collect())
+        Ok(replies
+            .into_iter()
+            .map(|reply| CallResult(CallResultKind::Reply(Box::new(reply))))
+            .collect())
     }
 
     async fn run_async(&self, options: &Options, allow_split: bool) -> RunResult<Vec<Reply>> {
@@ -145,7 +149,9 @@ impl CallResult {
         Ok(match (name, &self.0) {
             ("all", CallResultKind::Reply(reply)) => return to_python_via_json(py, reply),
             ("all", CallResultKind::Compiled(compiled)) => return to_python_via_json(py, compiled),
-            ("request", _) if !is_chat_protocol => return to_python_via_json(py, &self.compiled().request),
+            ("request", _) if !is_chat_protocol => {
+                return to_python_via_json(py, &self.compiled().request);
+            }
             ("request", _) => pythonize(py, &self.compiled().request),
             ("manifest", _) => pythonize(py, &self.compiled().manifest),
             ("id", CallResultKind::Reply(reply)) => pythonize(py, &reply.id),
@@ -167,7 +173,8 @@ impl CallResult {
 
     /// Replaces the placeholders in a response message with the values that were masked.
     fn restore_message<'py>(&self, reply: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let message = cuecard_api::operations::deserialize(to_value(reply)?).map_err(to_exception)?;
+        let message =
+            cuecard_api::operations::deserialize(to_value(reply)?).map_err(to_exception)?;
         Ok(pythonize(reply.py(), &self.compiled().restore(&message).map_err(to_exception)?)?)
     }
 }

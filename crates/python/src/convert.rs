@@ -30,9 +30,10 @@ fn text_message(message: &Bound<'_, PyAny>) -> Option<Message> {
     if message.len() != 2 {
         return None;
     }
-    let string_at = |key: &Bound<'_, PyString>| message.get_item(key).ok()??.cast_into::<PyString>().ok();
-let role = string_at(intern!(py, "role"));
-let content = string_at(intern!(py, "content"));
+    let string_at =
+        |key: &Bound<'_, PyString>| message.get_item(key).ok()??.cast_into::<PyString>().ok();
+    let role = string_at(intern!(py, "role"));
+    let content = string_at(intern!(py, "content"));
     let role = match role?.to_str().ok()? {
         "user" => Role::User,
         "assistant" => Role::Assistant,
@@ -45,16 +46,17 @@ let content = string_at(intern!(py, "content"));
 /// file is in memory, its bytes.
 fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
     let entries = files.py().import("cuecard._values")?.call_method1("entries", (files,))?;
-let mut attachments = Vec::new();
-for entry in entries.try_iter()? {
-let (fields, data): (Bound<'_, PyAny>, Option<Bound<'_, PyBytes>>) = entry?.extract()?;
-let mut file = Attachment::from_json(to_value(&fields)?, Path::new("")).map_err(|error| to_exception(error.into()))?;
-if let Some(data) = data {
-file.origin = Origin::Bytes(data.as_bytes().into());
-}
-attachments.push(file);
-}
-Ok(attachments)
+    let mut attachments = Vec::new();
+    for entry in entries.try_iter()? {
+        let (fields, data): (Bound<'_, PyAny>, Option<Bound<'_, PyBytes>>) = entry?.extract()?;
+        let mut file = Attachment::from_json(to_value(&fields)?, Path::new(""))
+            .map_err(|error| to_exception(error.into()))?;
+        if let Some(data) = data {
+            file.origin = Origin::Bytes(data.as_bytes().into());
+        }
+        attachments.push(file);
+    }
+    Ok(attachments)
 }
 
 /// Returns whether the operation `name` does no I/O and has arguments small enough to finish quickly.
@@ -72,9 +74,9 @@ fn estimated_bytes(file: &Attachment) -> usize {
     match &file.origin {
         Origin::Bytes(bytes) => bytes.len(),
         Origin::Path(path) => match path.metadata() {
-Ok(metadata) if metadata.is_file() => metadata.len() as usize,
-_ => LARGE_FILE_BYTES,
-},
+            Ok(metadata) if metadata.is_file() => metadata.len() as usize,
+            _ => LARGE_FILE_BYTES,
+        },
     }
 }
 
@@ -130,10 +132,11 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
                     to_value(value.cast::<PyDict>()?)?.as_object().cloned().unwrap_or_default();
             }
             "timeout" => {
-                let timeout = Duration::try_from_secs_f64(value.extract()?).map_err(|_| PyValueError::new_err("`timeout` must be a number of seconds"))?;
-options.timeout = Some(timeout);
-}
-"encoder" => {
+                let timeout = Duration::try_from_secs_f64(value.extract()?)
+                    .map_err(|_| PyValueError::new_err("`timeout` must be a number of seconds"))?;
+                options.timeout = Some(timeout);
+            }
+            "encoder" => {
                 let counter =
                     value.py().import("cuecard._values")?.call_method1("counter", (value,))?;
                 options.encoder = Some(callbacks.encoder(counter.unbind()));
@@ -158,7 +161,7 @@ options.timeout = Some(timeout);
                 caller.check_functions = functions.collect::<PyResult<_>>()?;
             }
             // `Call::new` reads this one.
-"_on_text" => {}
+            "_on_text" => {}
             other => {
                 return Err(PyTypeError::new_err(format!("unexpected keyword argument '{other}'")));
             }

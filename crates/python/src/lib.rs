@@ -130,7 +130,7 @@ impl Engine {
         } else {
             run_interruptible(options.py(), caller.options.clone(), move |options| {
                 let caller = Caller { options: options.clone(), ..caller };
-operation.perform(&engine, arguments, &caller)
+                operation.perform(&engine, arguments, &caller)
             })?
         };
         callbacks.raise_saved()?;
@@ -141,25 +141,27 @@ operation.perform(&engine, arguments, &caller)
     fn count(&self, text: &str, options: &Bound<'_, PyDict>) -> PyResult<(usize, bool)> {
         let callbacks = Callbacks::default();
         let count_options = convert::caller(options, &callbacks)?.options;
-        let count =
-            run_inline(options.py(), || self.0.count(text, &count_options)).map_err(to_exception)?;
+        let count = run_inline(options.py(), || self.0.count(text, &count_options))
+            .map_err(to_exception)?;
         callbacks.raise_saved()?;
-Ok((count.tokens, count.exact))
+        Ok((count.tokens, count.exact))
     }
 
     /// Exports the database to a new file, and returns the number of rows.
-fn export_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
-let engine = self.0.clone();
-run_interruptible(py, Options::default(), move |_| engine.export_file(path))?.map_err(to_exception)
-}
+    fn export_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
+        let engine = self.0.clone();
+        run_interruptible(py, Options::default(), move |_| engine.export_file(path))?
+            .map_err(to_exception)
+    }
 
-/// Imports an export into an empty database, and returns the number of rows.
-fn import_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
-let engine = self.0.clone();
-run_interruptible(py, Options::default(), move |_| engine.import_file(path))?.map_err(to_exception)
-}
+    /// Imports an export into an empty database, and returns the number of rows.
+    fn import_file(&self, py: Python<'_>, path: PathBuf) -> PyResult<u64> {
+        let engine = self.0.clone();
+        run_interruptible(py, Options::default(), move |_| engine.import_file(path))?
+            .map_err(to_exception)
+    }
 
-/// Writes pending call records and closes the database until it is next needed.
+    /// Writes pending call records and closes the database until it is next needed.
     fn release(&self, py: Python<'_>) -> PyResult<()> {
         py.detach(|| self.0.release_store()).map_err(to_exception)
     }
@@ -176,14 +178,17 @@ impl Prompt {
     /// Loads a prompt from the JSON that `Engine.read_files` returns.
     #[new]
     fn new(files: &str) -> PyResult<Self> {
-        let files: PromptFiles =
-            operations::parse_json(files.as_bytes()).and_then(operations::deserialize).map_err(to_exception)?;
+        let files: PromptFiles = operations::parse_json(files.as_bytes())
+            .and_then(operations::deserialize)
+            .map_err(to_exception)?;
         Self::from_loaded(files.load().map_err(to_exception)?)
     }
 
     /// Returns this prompt with its calls attributed to the user or account ID `unit`.
     fn for_unit(&self, unit: &str) -> PyResult<Self> {
-        cuecard::registry::Served::new(self.0.prompt.clone(), Some(unit)).map(Self).map_err(to_exception)
+        cuecard::registry::Served::new(self.0.prompt.clone(), Some(unit))
+            .map(Self)
+            .map_err(to_exception)
     }
 
     /// Returns the prompt's name, version, checksum, inputs and metadata.
@@ -258,7 +263,7 @@ fn render_eval(run: &str, format: &str) -> PyResult<String> {
 mod _native {
     #[pymodule_export]
     use super::{
-        Cancel, Engine, LoadedInputs, CallResult, BoundPrompt, Prompt, after_fork, before_fork,
+        BoundPrompt, CallResult, Cancel, Engine, LoadedInputs, Prompt, after_fork, before_fork,
         command, cosine, find_settings, is_path, render_eval,
     };
 }

@@ -50,20 +50,22 @@ pub(crate) fn run_interruptible<T: Send + 'static>(
     py.detach(move || {
         loop {
             match receiver.recv_timeout(SIGNAL_INTERVAL) {
-Ok(result) => return Ok(result),
-Err(mpsc::RecvTimeoutError::Timeout) => {}
-// The sender is dropped without a result only if the work panicked.
-Err(mpsc::RecvTimeoutError::Disconnected) => {
-return Err(PyRuntimeError::new_err("internal error: this is a bug in cuecard"));
-}
-}
-if let Err(interrupt) = Python::attach(|py| py.check_signals()) {
-cancel.cancel();
-drop(receiver.recv_timeout(GRACE_PERIOD));
-return Err(interrupt);
-}
-}
-})
+                Ok(result) => return Ok(result),
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                // The sender is dropped without a result only if the work panicked.
+                Err(mpsc::RecvTimeoutError::Disconnected) => {
+                    return Err(PyRuntimeError::new_err(
+                        "internal error: this is a bug in cuecard",
+                    ));
+                }
+            }
+            if let Err(interrupt) = Python::attach(|py| py.check_signals()) {
+                cancel.cancel();
+                drop(receiver.recv_timeout(GRACE_PERIOD));
+                return Err(interrupt);
+            }
+        }
+    })
 }
 
 /// A waker that unparks the thread that is polling a future.
@@ -77,7 +79,10 @@ impl Wake for Unpark {
 
 /// Polls an I/O-bound `future` on the current thread, which must not hold the GIL. An interrupt triggers
 /// `cancel` and polls once more, so that the cancelled call is still recorded.
-pub(crate) fn block_on_interruptible<T>(future: impl Future<Output = T>, cancel: &CancellationToken) -> PyResult<T> {
+pub(crate) fn block_on_interruptible<T>(
+    future: impl Future<Output = T>,
+    cancel: &CancellationToken,
+) -> PyResult<T> {
     let mut future = pin!(future);
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
     let mut last_check = Instant::now();
@@ -90,10 +95,10 @@ pub(crate) fn block_on_interruptible<T>(future: impl Future<Output = T>, cancel:
         thread::park_timeout(SIGNAL_INTERVAL);
         if last_check.elapsed() >= SIGNAL_INTERVAL {
             if let Err(interrupt) = Python::attach(|py| py.check_signals()) {
-cancel.cancel();
-drop(advance());
-return Err(interrupt);
-}
+                cancel.cancel();
+                drop(advance());
+                return Err(interrupt);
+            }
             last_check = Instant::now();
         }
     }

@@ -1,5 +1,6 @@
 // Sends requests to the server, and converts forms to JSON.
 
+/** An error from the server, or a failure to reach it. `place` is the source location in a prompt file. */
 export class ApiError extends Error {
   constructor({ code, message, place }) {
     super(place ? `${place.file}:${place.line}: ${message}` : message);
@@ -10,38 +11,39 @@ export class ApiError extends Error {
 /** Calls `route`, such as `POST /v1/prompts`, and returns the response. Throws an `ApiError` on failure. */
 export async function send(route, body, { signal, headers } = {}) {
   const [method, path] = route.split(" ");
-  const words = document.body.dataset;
+  const messages = document.body.dataset;
   const response = await fetch(path, {
     method,
     signal,
     headers: { "x-cuecard-console": "1", ...headers },
     body: body instanceof Blob ? body : JSON.stringify(body),
   }).catch((failure) => {
-    throw signal?.aborted ? failure : new ApiError({ code: "offline", message: words.offline });
+    throw signal?.aborted ? failure : new ApiError({ code: "offline", message: messages.offline });
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({ error: { message: `HTTP ${response.status}` } }));
-  throw new ApiError(error.code === "unauthorized" ? { ...error, message: words.signedOut } : error);
+  throw new ApiError(error.code === "unauthorized" ? { ...error, message: messages.signedOut } : error);
 }
 
-/** Yields the server-sent events of `response`, ending with the one that has the field `last`. */
-export async function* events(response, last) {
+/** Yields the server-sent events of `response`, ending with the one that has the field `lastField`. */
+export async function* events(response, lastField) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
+  let buffer = "";
   for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    const whole = (rest + part.value).split("\n\n");
-    rest = whole.pop();
-    for (const line of whole) {
+    const completeEvents = (buffer + part.value).split("\n\n");
+    buffer = completeEvents.pop();
+    for (const line of completeEvents) {
       const event = JSON.parse(line.slice("data: ".length));
       if (event.error) throw new ApiError(event.error);
       yield event;
-      if (last in event) return;
+      if (lastField in event) return;
     }
   }
   throw new ApiError({ code: "offline", message: document.body.dataset.offline });
 }
 
-const READERS = {
+/** Parsers for the text of a form control, selected by its `data-as` attribute. */
+const PARSERS = {
   json: JSON.parse,
   list: (text) => text.split(/[\s,，]+/).filter(Boolean),
   words: (text) => text.trim().split(/\s+/),
@@ -51,7 +53,7 @@ function valueOf(control) {
   if (control.type === "checkbox") return control.checked;
   if (control.type === "number") return control.valueAsNumber;
   const text = control.type === "textarea" ? control.value : control.value.trim();
-  return (READERS[control.dataset.as] ?? String)(text);
+  return (PARSERS[control.dataset.as] ?? String)(text);
 }
 
 /** Returns the non-blank fields of `form`. A name like `arms.a` sets a map key, and `range.0` a list item. */
@@ -60,15 +62,19 @@ export function fieldsOf(form) {
   for (const control of form.querySelectorAll("[name]")) {
     if (control.value.trim() === "") continue;
     const [name, key] = control.name.split(".");
-    if (key === undefined) fields[name] = valueOf(control);
-    else (fields[name] ??= /^\d/.test(key) ? [] : {})[key] = valueOf(control);
+    if (key === undefined) {
+      fields[name] = valueOf(control);
+    } else {
+      fields[name] ??= /^\d/.test(key) ? [] : {};
+      fields[name][key] = valueOf(control);
+    }
   }
   return fields;
 }
 
 /** Returns a handler that starts `work` with an abort signal, or aborts it if it is already running. */
 export function stoppable(button, work) {
-  const start = button.textContent;
+  const startLabel = button.textContent;
   let running;
   return async () => {
     if (running) return running.abort();
@@ -78,7 +84,7 @@ export function stoppable(button, work) {
       await work(running.signal);
     } finally {
       running = undefined;
-      button.textContent = start;
+      button.textContent = startLabel;
     }
   };
 }

@@ -4,13 +4,13 @@ import { element, fieldsOf, loadState, saveState, send } from "./api.js";
 
 const root = document.documentElement;
 
-function remember(name, value) {
+function savePreference(name, value) {
   document.cookie = `cuecard_${name}=${value}; path=/; max-age=31536000; samesite=lax`;
 }
 
 /** Replaces each `{name}` in `template` with the URL-encoded result of `take(name)`. */
-function filled(template, take) {
-  return template.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(take(name)));
+function fillTemplate(template, valueFor) {
+  return template.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(valueFor(name)));
 }
 
 /** Sets a form's `expect` to the version that the page shows for the chosen label. */
@@ -21,10 +21,11 @@ function setExpectedVersion(form) {
   expect.value = versions.get(label.value.trim()) ?? "none";
 }
 
+/** Sends `form` to its `data-api` route, saves any warnings for the next page, and then navigates or reloads. */
 async function submit(form) {
   setExpectedVersion(form);
   const fields = fieldsOf(form);
-  const route = filled(form.dataset.api, (name) => {
+  const route = fillTemplate(form.dataset.api, (name) => {
     const value = fields[name];
     delete fields[name];
     return value;
@@ -34,7 +35,7 @@ async function submit(form) {
   const warnings = parts.flatMap((part) => part?.warnings ?? []);
   saveState("notices", warnings.map((warning) => warning.message));
   form.dispatchEvent(new CustomEvent("done", { detail: result }));
-  if (form.dataset.then) location.assign(filled(form.dataset.then, (name) => result[name]));
+  if (form.dataset.redirect) location.assign(fillTemplate(form.dataset.redirect, (name) => result[name]));
   else location.reload();
 }
 
@@ -44,21 +45,25 @@ for (const form of document.querySelectorAll("form[data-api]")) {
     const button = form.querySelector("button.primary");
     button.disabled = true;
     await submit(form).catch((error) => {
-      form.querySelector(".problem").textContent = error.message;
-      for (const remedy of form.querySelectorAll("[data-for]")) remedy.hidden &&= remedy.dataset.for !== error.code;
+      form.querySelector(".form-error").textContent = error.message;
+      // A field with `data-for` is revealed by the error that it can resolve.
+      for (const extraField of form.querySelectorAll("[data-for]")) {
+        if (extraField.dataset.for === error.code) extraField.hidden = false;
+      }
     });
     button.disabled = false;
   });
 }
 
+// A button with `data-open` opens that dialog, and its other data attributes fill in the dialog's fields.
 for (const button of document.querySelectorAll("[data-open]")) {
   button.addEventListener("click", () => {
     const { open, ...values } = button.dataset;
     const dialog = document.getElementById(open);
     const form = dialog.querySelector("form");
     form.reset();
-    form.querySelector(".problem")?.replaceChildren();
-    for (const remedy of form.querySelectorAll("[data-for]")) remedy.hidden = true;
+    form.querySelector(".form-error")?.replaceChildren();
+    for (const extraField of form.querySelectorAll("[data-for]")) extraField.hidden = true;
     for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
     dialog.showModal();
   });
@@ -69,10 +74,11 @@ for (const button of document.querySelectorAll("[data-close]")) {
 }
 
 for (const message of loadState("notices") ?? []) {
-  document.getElementById("notices").append(element("p", "notice doubtful", message));
+  document.getElementById("notices").append(element("p", "notice warning", message));
 }
 sessionStorage.removeItem("notices");
 
+// On a narrow screen, the style sheet shows each cell beside its heading, which it reads from `data-heading`.
 for (const list of document.querySelectorAll("main > .card > .table:has(thead th:first-child)")) {
   const headings = [...list.querySelectorAll("th")].map((heading) => heading.textContent);
   list.classList.add("list");
@@ -83,20 +89,21 @@ for (const list of document.querySelectorAll("main > .card > .table:has(thead th
 if (document.getElementById("playground")) saveState("playground", location.search);
 document.querySelector('nav [href="/"]')?.setAttribute("href", `/${loadState("playground") ?? ""}`);
 
-const clock = new Intl.DateTimeFormat(root.lang, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+const timeFormat = new Intl.DateTimeFormat(root.lang, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 for (const time of document.querySelectorAll("time")) {
   time.title = time.textContent;
-  time.textContent = clock.format(new Date(time.dateTime));
+  time.textContent = timeFormat.format(new Date(time.dateTime));
 }
 
 document.querySelector("[data-lang]").addEventListener("click", ({ currentTarget }) => {
-  remember("lang", currentTarget.dataset.lang);
+  savePreference("lang", currentTarget.dataset.lang);
   location.reload();
 });
 
 document.getElementById("theme").addEventListener("click", () => {
   const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  remember("theme", (root.dataset.theme = isDark ? "light" : "dark"));
+  root.dataset.theme = isDark ? "light" : "dark";
+  savePreference("theme", root.dataset.theme);
 });
 
 document.getElementById("sign-out")?.addEventListener("click", async () => {
@@ -113,7 +120,7 @@ signIn?.addEventListener("submit", async (event) => {
     await send("POST /console/session", {}, { headers: { authorization: `Bearer ${key}` } });
     location.reload();
   } catch ({ code, message }) {
-    signIn.querySelector(".problem").textContent = ["unauthorized", "forbidden"].includes(code) ? signIn.dataset.refused : message;
+    signIn.querySelector(".form-error").textContent = ["unauthorized", "forbidden"].includes(code) ? signIn.dataset.invalidKey : message;
   }
 });
 

@@ -6,15 +6,17 @@ export class Pane {
   constructor(root) {
     this.root = root;
     this.side = root.dataset.side;
-    this.found = root.querySelector(".found");
+    this.diagnosticsBox = root.querySelector(".pane-diagnostics");
     this.tabs = [...root.querySelectorAll("[role=tab]")];
     // Remembers which sections the user expanded or collapsed, so that re-rendering keeps them.
-    this.unfolded = new Map();
+    this.openSections = new Map();
     root.addEventListener("click", ({ target }) => {
-      const [tab, link, fold] = ["[role=tab]", "[data-show]", "[data-key] > summary"].map((selector) => target.closest(selector));
+      const tab = target.closest("[role=tab]");
+      const link = target.closest("[data-show]");
+      const section = target.closest("[data-key] > summary");
       if (tab) this.select(tab.dataset.tab);
       if (link) this.reveal(document.getElementById(link.dataset.show));
-      if (fold) this.unfolded.set(fold.parentNode.dataset.key, !fold.parentNode.open);
+      if (section) this.openSections.set(section.parentNode.dataset.key, !section.parentNode.open);
     });
     root.querySelector("[role=tablist]").addEventListener("keydown", ({ key, target }) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
@@ -22,6 +24,7 @@ export class Pane {
       next?.click();
       next?.focus();
     });
+    // The index of the request to show, if the prompt splits into several.
     this.request = 0;
     this.select("request");
   }
@@ -44,42 +47,43 @@ export class Pane {
     }
   }
 
-  reveal(piece) {
+  /** Scrolls to the element of a context item in the request. */
+  reveal(item) {
     this.select("request");
-    piece.closest("details")?.toggleAttribute("open", true);
-    piece.focus({ preventScroll: true });
-    piece.scrollIntoView({ block: "center" });
+    item.closest("details")?.toggleAttribute("open", true);
+    item.focus({ preventScroll: true });
+    item.scrollIntoView({ block: "center" });
   }
 
   /** Shows a preview. If it has no `parts`, the last request that compiled stays visible but dimmed. */
   show({ parts, diagnostics }) {
-    this.found.innerHTML = diagnostics;
+    this.diagnosticsBox.innerHTML = diagnostics;
     this.root.classList.toggle("stale", !parts);
     for (const [name, { html, count }] of Object.entries(parts ?? {})) {
       this.part(name).innerHTML = html;
       this.root.querySelector(`[data-tab=${name}] .count`)?.replaceChildren(...(count ? [count] : []));
     }
-    for (const fold of this.root.querySelectorAll("[data-key]")) fold.open = this.unfolded.get(fold.dataset.key) ?? fold.open;
+    for (const section of this.root.querySelectorAll("[data-key]")) section.open = this.openSections.get(section.dataset.key) ?? section.open;
   }
 
   /** Marks the response as outdated, because the request has changed since it was run. */
-  outdate() {
-    if (!this.part("reply").querySelector(".reply, .diagnostics") || this.part("reply").classList.contains("old")) return;
-    this.part("reply").classList.add("old");
+  markOutdated() {
+    if (!this.part("reply").querySelector(".reply, .diagnostics") || this.part("reply").classList.contains("outdated")) return;
+    this.part("reply").classList.add("outdated");
     if (!this.part("reply").hidden) this.select("request");
   }
 
-  fail({ message }) {
-    this.found.replaceChildren(element("p", "notice bad", message));
+  showError({ message }) {
+    this.diagnosticsBox.replaceChildren(element("p", "notice bad", message));
     this.root.classList.add("stale");
   }
 
   /** Streams a response into the pane, from the events that `start` returns. */
   async stream(start, signal) {
     const panel = this.part("reply");
-    const content = element("div", "said pad streaming");
+    const content = element("div", "message-text pad streaming");
     panel.replaceChildren(content);
-    panel.classList.remove("old");
+    panel.classList.remove("outdated");
     this.select("reply");
     try {
       for await (const { text, html } of await start()) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, BodyDataStream};
 use axum::extract::Request;
 use axum::http::header;
 use axum::http::request::Parts;
@@ -14,7 +14,7 @@ use futures_util::StreamExt as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::credentials::{bearer, session_token};
+use crate::credentials::{bearer_token, session_token};
 use crate::error::ApiError;
 use crate::log::LoggedKey;
 use crate::{App, Limits};
@@ -29,15 +29,16 @@ const STACK_BYTES: usize = 2 << 20;
 pub(crate) const MEMORY_LABEL: &str = "the request";
 
 /// Limits the number of concurrent requests.
-pub(crate) struct Capacity {
+pub(crate) struct ConcurrencyLimiter {
     requests: Arc<Semaphore>,
 }
 
-impl Capacity {
+impl ConcurrencyLimiter {
     pub(crate) fn new(limits: Limits) -> Self {
         Self { requests: Arc::new(Semaphore::new(limits.concurrency)) }
     }
 
+    /// Returns how many more requests can start now.
     pub(crate) fn available(&self) -> usize {
         self.requests.available_permits()
     }
@@ -52,11 +53,12 @@ impl Capacity {
     }
 }
 
-/// An authenticated request whose body has been read.
-pub(crate) struct Admitted {
+/// An authenticated request that is within the server's limits, and whose body has been read.
+pub(crate) struct AdmittedRequest {
     pub(crate) key: Arc<Key>,
     pub(crate) body: Vec<u8>,
     pub(crate) app: Arc<App>,
+    /// When the request reaches the server's time limit.
     pub(crate) deadline: Instant,
     /// The permit and the memory are held until the work ends, even if the client disconnects first.
     pub(crate) permit: OwnedSemaphorePermit,
@@ -85,8 +87,12 @@ impl App {
     }
 
     /// Authenticates a request by its API key or session cookie, and requires at least `role`.
-    pub(crate) async fn key(&self, head: &Parts, role: KeyRole) -> Result<Arc<Key>, ApiError> {
-        let key = match (bearer(&head.headers), session_token(&head.method, &head.headers)?) {
+    pub(crate) async fn authorize(
+        &self,
+        head: &Parts,
+        role: KeyRole,
+    ) -> Result<Arc<Key>, ApiError> {
+        let key = match (bearer_token(&head.headers), session_token(&head.method, &head.headers)?) {
             (Some(secret), _) => self.key_for_secret(secret).await?,
             (None, Some(token)) => {
                 let token = token.to_owned();
@@ -107,18 +113,19 @@ impl App {
         }
     }
 
+    /// Authorizes `request` for `role`, takes a concurrency permit and reads the body.
     pub(crate) async fn admit(
         self: &Arc<Self>,
         request: Request,
         role: KeyRole,
-    ) -> Result<Admitted, ApiError> {
+    ) -> Result<AdmittedRequest, ApiError> {
         let (head, body) = request.into_parts();
-        let key = self.key(&head, role).await?;
+        let key = self.authorize(&head, role).await?;
         let deadline = Instant::now() + self.limits.time;
         if let Some(logged_key) = head.extensions.get::<LoggedKey>() {
             logged_key.set(&key);
         }
-        let permit = self.capacity.try_acquire()?;
+        let permit = self.limiter.try_acquire()?;
         let memory = Reservation::default();
         let content_length = head
             .headers
@@ -129,7 +136,7 @@ impl App {
         let body = timeout_at(deadline, self.read_body(body, content_length, &memory))
             .await
             .map_err(timed_out)??;
-        Ok(Admitted { key, body, app: self.clone(), deadline, permit, memory })
+        Ok(AdmittedRequest { key, body, app: self.clone(), deadline, permit, memory })
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), ApiError> {
@@ -167,13 +174,7 @@ impl App {
                     (2 * needed).min(content_length.unwrap_or(self.limits.body_bytes)).max(needed);
                 if let Err(error) = memory.try_grow(capacity - buffer.capacity(), MEMORY_LABEL) {
                     drop(buffer);
-                    // Drain the body, or a client that is still sending would see a reset instead of the status.
-                    let mut unread = self.limits.body_bytes;
-                    while let Ok(Some(Ok(chunk))) = timeout(BODY_IDLE_TIMEOUT, chunks.next()).await
-                        && let Some(left) = unread.checked_sub(chunk.len())
-                    {
-                        unread = left;
-                    }
+                    drain(&mut chunks, self.limits.body_bytes).await;
                     return Err(error.into());
                 }
                 buffer.reserve_exact(capacity - buffer.len());
@@ -181,5 +182,17 @@ impl App {
             buffer.extend_from_slice(&chunk);
         }
         Ok(buffer)
+    }
+}
+
+/// Discards up to `max_bytes` of a rejected body. Otherwise a client that is still sending would see a connection
+/// reset instead of the response's status.
+async fn drain(chunks: &mut BodyDataStream, max_bytes: usize) {
+    let mut remaining = max_bytes;
+    while let Ok(Some(Ok(chunk))) = timeout(BODY_IDLE_TIMEOUT, chunks.next()).await {
+        if chunk.len() > remaining {
+            break;
+        }
+        remaining -= chunk.len();
     }
 }

@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 
 use crate::App;
 use crate::error::ApiError;
-use crate::events::Events;
+use crate::events::EventSender;
 use crate::response::json_response;
 
+/// Handles `POST /v1/chat/completions`.
 pub(crate) async fn completions(
     State(app): State<Arc<App>>,
     request: Request,
@@ -24,11 +25,12 @@ pub(crate) async fn completions(
     app.admit(request, KeyRole::Client).await?.respond(complete).await
 }
 
+/// Runs a chat completion. Returns the response body or, when streaming, the data of the last event.
 async fn complete(
     app: Arc<App>,
     body: Vec<u8>,
     caller: Caller,
-    events: Events,
+    events: EventSender,
 ) -> Result<String, ApiError> {
     let request: ChatRequest = operations::deserialize(operations::parse_json(&body)?)?;
     drop(body);
@@ -46,17 +48,20 @@ async fn complete(
     };
     events.set_call_id(&call.id);
 
-    let mut stream = stream_encoder(Protocol::Chat, head.clone());
+    let mut encoder = stream_encoder(Protocol::Chat, head.clone());
     let mut frames = Vec::new();
     let mut on_text = |text: &str| {
-        stream.encode_delta(0, &Block::text(text), &mut frames);
+        encoder.encode_delta(0, &Block::text(text), &mut frames);
         for frame in frames.drain(..) {
             events.send(frame.data);
         }
     };
     let outcome = call.run(&app.engine, is_streamed.then_some(&mut on_text)).await;
-    app.metrics
-        .record_usage(outcome.as_ref().map_or_else(|failed| &failed.bill, |reply| &reply.bill));
+    let usage = match &outcome {
+        Ok(reply) => &reply.bill,
+        Err(failed) => &failed.bill,
+    };
+    app.metrics.record_usage(usage);
     let response = call.response(&outcome.map_err(OperationError::Run)?);
     if !is_streamed {
         return Ok(encode_response(Protocol::Chat, &head, &response).to_text());
@@ -76,10 +81,12 @@ async fn complete(
     Ok(last)
 }
 
+/// Describes a prompt or a model in the format of OpenAI's model list.
 fn model_object(id: &str) -> Value {
     json!({"id": id, "object": "model", "created": 0, "owned_by": "cuecard"})
 }
 
+/// Handles `GET /v1/models/{id}`.
 pub(crate) async fn model(
     State(app): State<Arc<App>>,
     id: Result<Path<String>, PathRejection>,
@@ -93,6 +100,7 @@ pub(crate) async fn model(
     job.finish().await.map(json_response)
 }
 
+/// Handles `GET /v1/models`, which lists the prompts that can be served.
 pub(crate) async fn models(
     State(app): State<Arc<App>>,
     request: Request,

@@ -10,7 +10,7 @@ use cuecard::Code;
 use crate::error::ApiError;
 
 /// Returns the API key in the `Authorization` header.
-pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+pub(crate) fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
@@ -21,12 +21,17 @@ pub(crate) fn session_cookie_name(headers: &HeaderMap) -> String {
     let port = headers
         .get(header::HOST)
         .and_then(|host| host.to_str().ok()?.rsplit_once(':')?.1.parse::<u16>().ok());
-    format!("cuecard_session{}", port.map(|port| format!("_{port}")).unwrap_or_default())
+    match port {
+        Some(port) => format!("cuecard_session_{port}"),
+        None => "cuecard_session".to_owned(),
+    }
 }
 
+/// Returns the value of the cookie called `name`.
 pub(crate) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    let all = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-    all.flat_map(|line| line.split(';'))
+    let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
+    lines
+        .flat_map(|line| line.split(';'))
         .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
 }
 
@@ -35,7 +40,7 @@ pub(crate) fn session_token<'a>(
     method: &Method,
     headers: &'a HeaderMap,
 ) -> Result<Option<&'a str>, ApiError> {
-    let token = if bearer(headers).is_none() {
+    let token = if bearer_token(headers).is_none() {
         cookie(headers, &session_cookie_name(headers))
     } else {
         None

@@ -44,9 +44,9 @@ impl ApiError {
     /// show only `message`, so any hint that is not specific to the command line is appended to it.
     pub(crate) fn body(&self) -> Value {
         let mut body = json!(self.0);
-        body["error"]["type"] =
-            if self.status().is_server_error() { "server_error" } else { "invalid_request_error" }
-                .into();
+        let error_type =
+            if self.status().is_server_error() { "server_error" } else { "invalid_request_error" };
+        body["error"]["type"] = error_type.into();
         let first = self.error().first();
         if let Some(hint) = first.general_hint() {
             body["error"]["message"] = format!("{} (hint: {hint})", first.message).into();
@@ -60,7 +60,7 @@ impl IntoResponse for ApiError {
         let status = self.status();
         let code = self.error().first().code;
         let mut response = (status, json_response(self.body().to_string())).into_response();
-        let extra = match code {
+        let extra_header = match code {
             Code::Unauthorized => Some((header::WWW_AUTHENTICATE, "Bearer")),
             Code::TooBusy | Code::StoreFailed => Some((header::RETRY_AFTER, "1")),
             // The provider call has already been retried as often as its settings allow.
@@ -69,7 +69,7 @@ impl IntoResponse for ApiError {
             }
             _ => None,
         };
-        if let Some((name, value)) = extra {
+        if let Some((name, value)) = extra_header {
             response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
         if let OperationError::Run(failed) = &self.0

@@ -11,20 +11,20 @@ use tokio::sync::mpsc;
 use tokio::time::timeout_at;
 
 use crate::App;
-use crate::admission::Admitted;
+use crate::admission::AdmittedRequest;
 use crate::error::ApiError;
 use crate::job::Job;
 use crate::response::{LogFields, json_response};
 
 /// The handle through which work sends server-sent events.
 #[derive(Clone)]
-pub(crate) struct Events {
+pub(crate) struct EventSender {
     /// The channel can be unbounded because the model's output limit bounds what a slow client buffers.
     sender: mpsc::UnboundedSender<String>,
     call_id: Arc<OnceLock<String>>,
 }
 
-impl Events {
+impl EventSender {
     /// Sends an event with the given data.
     pub(crate) fn send(&self, data: String) {
         // Sending fails only if the client has disconnected, which also cancels the work.
@@ -37,7 +37,7 @@ impl Events {
     }
 }
 
-impl Admitted {
+impl AdmittedRequest {
     /// Runs `work` as [`Self::start_async`] does, and builds its response.
     ///
     /// If `work` sends an event, the response is a stream, and the text that it returns is the data of the last
@@ -45,17 +45,17 @@ impl Admitted {
     /// HTTP status.
     pub(crate) async fn respond<F>(
         self,
-        work: impl FnOnce(Arc<App>, Vec<u8>, Caller, Events) -> F + Send + 'static,
+        work: impl FnOnce(Arc<App>, Vec<u8>, Caller, EventSender) -> F + Send + 'static,
     ) -> Result<Response, ApiError>
     where
         F: Future<Output = Result<String, ApiError>> + Send,
     {
         let (sender, mut receiver) = mpsc::unbounded_channel();
         let call_id = Arc::<OnceLock<String>>::default();
-        let events = Events { sender, call_id: call_id.clone() };
+        let events = EventSender { sender, call_id: call_id.clone() };
         let mut job = self.start_async(|app, body, caller| work(app, body, caller, events));
         let mut response = match timeout_at(job.deadline, receiver.recv()).await {
-            Ok(Some(first)) => streamed(first, receiver, job),
+            Ok(Some(first)) => stream_response(first, receiver, job),
             _ => json_response(job.finish().await?),
         };
         if let Some(id) = call_id.get().and_then(|id| id.parse().ok()) {
@@ -69,7 +69,7 @@ impl Admitted {
 }
 
 /// Builds a streaming response. A failed stream ends with an error event, so that no client mistakes it for complete.
-fn streamed(
+fn stream_response(
     first: String,
     receiver: mpsc::UnboundedReceiver<String>,
     job: Job<String>,
@@ -78,7 +78,11 @@ fn streamed(
         let (mut receiver, mut job) = state?;
         match timeout_at(job.deadline, receiver.recv()).await {
             Ok(Some(data)) => Some((data, Some((receiver, job)))),
-            _ => Some((job.finish().await.unwrap_or_else(|error| error.body().to_string()), None)),
+            // The work has ended or timed out, so its result is the last event.
+            _ => {
+                let last = job.finish().await.unwrap_or_else(|error| error.body().to_string());
+                Some((last, None))
+            }
         }
     });
     let events = stream::iter([first])

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use tracing::Instrument as _;
 
 use crate::App;
-use crate::admission::{Admitted, MEMORY_LABEL};
+use crate::admission::{AdmittedRequest, MEMORY_LABEL};
 use crate::error::ApiError;
 
 /// Work in progress. Dropping the job cancels it.
@@ -28,7 +28,7 @@ impl<T> Drop for Job<T> {
     }
 }
 
-impl Admitted {
+impl AdmittedRequest {
     /// Starts synchronous `work` on the request body.
     pub(crate) fn start<T: Send + 'static>(
         self,
@@ -77,6 +77,7 @@ impl Admitted {
 }
 
 impl<T> Job<T> {
+    /// Waits for the result until the request's deadline.
     pub(crate) async fn finish(&mut self) -> Result<T, ApiError> {
         match timeout_at(self.deadline, &mut self.result).await {
             Ok(Ok(result)) => result,

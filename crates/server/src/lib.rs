@@ -35,7 +35,7 @@ use cuecard::keys::IssuedKey;
 use cuecard::{Code, Diagnostic, Engine, Error, Result, Settings};
 use cuecard_core::{MemoryBudget, MemoryLimit};
 
-use self::admission::Capacity;
+use self::admission::ConcurrencyLimiter;
 use self::console::Uploads;
 use self::demo::Demo;
 use self::error::ApiError;
@@ -68,9 +68,10 @@ impl Default for Limits {
 struct App {
     engine: Engine,
     limits: Limits,
-    capacity: Capacity,
+    limiter: ConcurrencyLimiter,
     metrics: Metrics,
     uploads: Uploads,
+    /// The sample data, if the server was started with `--demo`.
     demo: Option<Demo>,
 }
 
@@ -125,7 +126,7 @@ impl Server {
             app: Arc::new(App {
                 engine,
                 limits,
-                capacity: Capacity::new(limits),
+                limiter: ConcurrencyLimiter::new(limits),
                 metrics: Metrics::default(),
                 uploads: Uploads::new(limits),
                 demo,
@@ -170,6 +171,6 @@ fn router(app: Arc<App>) -> Router {
         .method_not_allowed_fallback(async || {
             ApiError::new(Code::WrongMethod, "this route does not support that method")
         })
-        .layer(axum::middleware::from_fn_with_state(app.clone(), log::request))
+        .layer(axum::middleware::from_fn_with_state(app.clone(), log::log_request))
         .with_state(app)
 }

@@ -32,9 +32,9 @@ pub(crate) async fn serve(listener: std::net::TcpListener, router: Router) -> st
         select(pin!(Listener::accept(&mut listener)), &mut shutdown).await
     {
         drop(socket.set_nodelay(true));
-        tokio::spawn(connections.watch(
-            http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone())),
-        ));
+        let service = TowerToHyperService::new(router.clone());
+        let connection = http.serve_connection(TokioIo::new(socket), service);
+        tokio::spawn(connections.watch(connection));
     }
     drop(listener);
     tracing::info!(event = "stopping");

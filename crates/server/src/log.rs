@@ -44,7 +44,7 @@ impl LoggedKey {
 }
 
 /// Middleware that logs and counts each request once its response headers are ready.
-pub(crate) async fn request(
+pub(crate) async fn log_request(
     State(app): State<Arc<App>>,
     mut request: Request,
     next: Next,
@@ -60,7 +60,8 @@ pub(crate) async fn request(
     let seconds = started_at.elapsed().as_secs_f64();
     let status = response.status();
     let fields = response.extensions_mut().remove::<LogFields>().unwrap_or_default();
-    if !(route == "/healthz" && status.is_success()) {
+    let is_passing_health_check = route == "/healthz" && status.is_success();
+    if !is_passing_health_check {
         info!(
             event = "request",
             method = method.as_str(),

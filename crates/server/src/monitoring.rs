@@ -22,8 +22,10 @@ use crate::App;
 use crate::error::ApiError;
 use crate::response::json_response;
 
+/// The names and values of a Prometheus metric's labels.
 type Labels = Vec<(&'static str, String)>;
 
+/// The Prometheus metrics that accumulate while the server runs.
 pub(crate) struct Metrics {
     requests: Family<Labels, Counter>,
     seconds: Family<Labels, Histogram>,
@@ -65,23 +67,27 @@ impl Metrics {
     }
 }
 
-/// Reports health. A replica can serve requests without its database, so the status is always `ok`.
+/// Handles `GET /healthz`. A replica can serve requests without its database, so `status` is always `ok`. `store` is
+/// `away` while the database is unreachable, and `unwritable` while only writes fail.
 pub(crate) async fn health(State(app): State<Arc<App>>) -> Response {
     // Reading the API keys tests whether the database is reachable.
-    let is_up = app.key_for_secret("").await.is_ok() && !app.engine.is_store_unavailable();
-    let store = match (is_up, app.engine.is_store_writable()) {
-        (false, _) => "away",
-        (true, false) => "unwritable",
-        (true, true) => "ok",
+    let is_reachable = app.key_for_secret("").await.is_ok() && !app.engine.is_store_unavailable();
+    let store = if !is_reachable {
+        "away"
+    } else if app.engine.is_store_writable() {
+        "ok"
+    } else {
+        "unwritable"
     };
     json_response(json!({"status": "ok", "store": store}).to_string())
 }
 
+/// Handles `GET /metrics`.
 pub(crate) async fn metrics(
     State(app): State<Arc<App>>,
     head: Parts,
 ) -> Result<Response, ApiError> {
-    app.key(&head, KeyRole::Client).await?;
+    app.authorize(&head, KeyRole::Client).await?;
     let metrics = &app.metrics;
     let backlog = app.engine.backlog();
     let mut registry = Registry::with_prefix("cuecard");
@@ -101,7 +107,7 @@ pub(crate) async fn metrics(
         (
             "requests_under_way",
             "Requests in progress",
-            app.limits.concurrency - app.capacity.available(),
+            app.limits.concurrency - app.limiter.available(),
         ),
         ("records_waiting", "Call records waiting to be written", backlog.waiting),
         (
@@ -132,9 +138,6 @@ pub(crate) async fn metrics(
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry)
         .map_err(|error| ApiError::new(Code::Io, error.to_string()))?;
-    Ok((
-        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        text,
-    )
-        .into_response())
+    let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, content_type)], text).into_response())
 }

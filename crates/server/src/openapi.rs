@@ -5,20 +5,18 @@ use cuecard::keys::KeyRole;
 use cuecard_api::{ChatRequest, JsonOperation, Method, Route, schema_of};
 use serde_json::{Value, json};
 
-fn content(schema: &Value) -> Value {
+/// Builds the `content` object of a JSON body that matches `schema`.
+fn json_content(schema: &Value) -> Value {
     json!({"application/json": {"schema": schema}})
 }
 
 /// Describes a route whose arguments match `schema`.
-fn describe(name: &str, Route { method, path, role }: Route, mut schema: Value) -> Value {
+fn describe_route(name: &str, Route { method, path, role }: Route, mut schema: Value) -> Value {
     let in_path = |name: &str| path.contains(&format!("{{{name}}}"));
     let required = schema["required"].as_array().cloned().unwrap_or_default();
-    let (url_fields, body_fields): (Vec<_>, Vec<_>) = schema["properties"]
-        .as_object()
-        .cloned()
-        .into_iter()
-        .flatten()
-        .partition(|(name, _)| in_path(name) || !method.has_body());
+    let properties = schema["properties"].as_object().cloned().unwrap_or_default();
+    let (url_fields, body_fields): (Vec<_>, Vec<_>) =
+        properties.into_iter().partition(|(name, _)| in_path(name) || !method.has_body());
     let parameter = |(name, mut property): (String, Value)| {
         // A URL cannot express null, so use only the first type of a nullable parameter.
         property["type"] = property["type"].get(0).unwrap_or(&property["type"]).clone();
@@ -31,7 +29,7 @@ fn describe(name: &str, Route { method, path, role }: Route, mut schema: Value) 
     };
     let error = json!({
         "description": "The request was rejected or failed",
-        "content": content(&json!({"$ref": "#/components/schemas/Error"})),
+        "content": json_content(&json!({"$ref": "#/components/schemas/Error"})),
     });
     let mut route = json!({
         "operationId": name,
@@ -41,7 +39,7 @@ fn describe(name: &str, Route { method, path, role }: Route, mut schema: Value) 
         "responses": {
             "200": {
                 "description": "The result, as the command line prints it with `--json`",
-                "content": content(&json!({"type": "object"})),
+                "content": json_content(&json!({"type": "object"})),
             },
             "default": error,
         },
@@ -54,11 +52,12 @@ fn describe(name: &str, Route { method, path, role }: Route, mut schema: Value) 
             .collect();
         schema["properties"] = body_fields.into_iter().collect();
         route["requestBody"] =
-            json!({"required": schema["required"] != json!([]), "content": content(&schema)});
+            json!({"required": schema["required"] != json!([]), "content": json_content(&schema)});
     }
     route
 }
 
+/// Builds the document that is served at `/openapi.json`.
 pub(crate) fn document() -> Value {
     let mut paths = json!({});
     let mut add = |name: &str, route: Route, schema: Value| {
@@ -68,9 +67,9 @@ pub(crate) fn document() -> Value {
             Method::Put => "put",
             Method::Delete => "delete",
         };
-        paths[route.path][method] = describe(name, route, schema);
+        paths[route.path][method] = describe_route(name, route, schema);
     };
-    let text = json!({"type": "string"});
+    let string_schema = json!({"type": "string"});
     let chat = Route::new(Method::Post, "/v1/chat/completions", KeyRole::Client);
     add("chat", chat, schema_of::<ChatRequest>().to_value());
     let schema = json!({"description": "List the prompts in the format of OpenAI's model list."});
@@ -78,7 +77,7 @@ pub(crate) fn document() -> Value {
     let schema = json!({
         "description": "Show a prompt or a provider's model in the format of an OpenAI model.",
         "required": ["id"],
-        "properties": {"id": text},
+        "properties": {"id": string_schema},
     });
     add("model", Route::new(Method::Get, "/v1/models/{id}", KeyRole::Client), schema);
     for operation in JsonOperation::<Engine>::ALL {
@@ -93,7 +92,7 @@ pub(crate) fn document() -> Value {
     let error = json!({
         "type": "object",
         "required": ["code", "message"],
-        "properties": {"code": text, "message": text, "hint": {"type": ["string", "null"]}},
+        "properties": {"code": string_schema, "message": string_schema, "hint": {"type": ["string", "null"]}},
     });
     json!({
         "openapi": "3.1.0",

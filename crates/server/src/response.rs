@@ -9,6 +9,7 @@ use cuecard_core::Reservation;
 /// A response extension with the fields that a handler adds to the request's log line.
 #[derive(Clone, Default)]
 pub(crate) struct LogFields {
+    /// The ID of the recorded call.
     pub(crate) call: Option<String>,
     pub(crate) error: Option<Code>,
 }
@@ -25,6 +26,7 @@ impl AsRef<[u8]> for ReservedBody {
     }
 }
 
+/// Builds a response from `text`, which is already JSON.
 pub(crate) fn json_response(text: String) -> Response {
     let memory = Reservation::default();
     memory.force(text.capacity());

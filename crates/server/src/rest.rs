@@ -18,6 +18,7 @@ use crate::App;
 use crate::error::ApiError;
 use crate::response::json_response;
 
+/// Builds a route for each operation that a server offers.
 pub(crate) fn routes() -> Router<Arc<App>> {
     let mut router = Router::new();
     for operation in JsonOperation::ALL {
@@ -36,6 +37,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     router
 }
 
+/// Handles a request for `operation`. Arguments in the URL take precedence over those in the body.
 async fn perform(
     app: Arc<App>,
     Route { method, role, .. }: Route,

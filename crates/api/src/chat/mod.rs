@@ -39,7 +39,7 @@ pub fn prepare_chat(
     let model = provider_model(evaluator, &request.model)?;
     let is_gateway = model.is_some();
     // Plain text is the default, so asking for it is the same as giving no format.
-request.response_format.take_if(|format| format["type"] == "text");
+    request.response_format.take_if(|format| format["type"] == "text");
     let mut served = if is_gateway {
         Served::new(gateway_prompt(evaluator, request.response_format.as_ref())?, unit)?
     } else {
@@ -58,12 +58,12 @@ request.response_format.take_if(|format| format["type"] == "text");
     match translated {
         Ok(inputs) => Ok(ChatCall { id, inputs, served, options, is_gateway }),
         Err(error) => {
-// Rejecting the request through a run records it as a failed call.
-let no_inputs = Inputs::new();
-let run = Run::new(evaluator.runtime(), &served.prompt, &no_inputs, &options);
-Err(OperationError::Run(run.reject(error.into())))
-}
-}
+            // Rejecting the request through a run records it as a failed call.
+            let no_inputs = Inputs::new();
+            let run = Run::new(evaluator.runtime(), &served.prompt, &no_inputs, &options);
+            Err(OperationError::Run(run.reject(error.into())))
+        }
+    }
 }
 
 /// Fails unless `model` is a published prompt or a model of a configured provider.
@@ -87,15 +87,15 @@ fn provider_model(evaluator: &Evaluator, name: &str) -> Result<Option<ModelInfo>
                 .is_ok_and(|references| references.iter().any(|reference| reference == name))
     };
     if let Some(model_info) = settings.models.find(name)
-&& settings.providers.is_configured(model_info.provider())
-&& !is_prompt()
-{
-return Ok(Some(model_info));
-}
-if has_provider && !cuecard_runtime::is_path(name) {
-return Err(unconfigured_provider(&evaluator.runtime().model_info(name)?).into());
-}
-Ok(None)
+        && settings.providers.is_configured(model_info.provider())
+        && !is_prompt()
+    {
+        return Ok(Some(model_info));
+    }
+    if has_provider && !cuecard_runtime::is_path(name) {
+        return Err(unconfigured_provider(&evaluator.runtime().model_info(name)?).into());
+    }
+    Ok(None)
 }
 
 /// Returns the built-in gateway prompt for the given `response_format`.
@@ -113,7 +113,7 @@ fn gateway_prompt(evaluator: &Evaluator, format: Option<&Value>) -> Result<Arc<P
     };
     let instructions = Input::from(InputType::Text).optional().unfenced();
     // Settings that lock the guard do not allow a prompt to relax it.
-let instructions = if evaluator.runtime().settings().guard.with(&policy).is_ok() {
+    let instructions = if evaluator.runtime().settings().guard.with(&policy).is_ok() {
         instructions.guard(policy)
     } else {
         instructions

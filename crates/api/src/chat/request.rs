@@ -46,8 +46,8 @@ pub struct ChatRequest {
 fn text_of(message: &Message) -> Option<String> {
     let texts: Vec<&str> = message.blocks.iter().map(Block::as_text).collect::<Option<_>>()?;
     // An empty list of parts counts as empty text, but a message without any content does not.
-let has_content = !texts.is_empty() || message.extra.notation.is_structured;
-has_content.then(|| texts.join("\n\n"))
+    let has_content = !texts.is_empty() || message.extra.notation.is_structured;
+    has_content.then(|| texts.join("\n\n"))
 }
 
 /// Moves the reasoning that a client sends back into `provider_data`, so that it reaches the provider.
@@ -175,9 +175,9 @@ impl ChatRequest {
             let texts: Option<Vec<_>> = system.iter().map(text_of).collect();
             let texts =
                 texts.ok_or_else(|| invalid_request("a system message may hold only text"))?;
-            let input = unset
-                .named("instructions")
-                .ok_or_else(|| missing_input_error("a system message", "a text input `instructions`"))?;
+            let input = unset.named("instructions").ok_or_else(|| {
+                missing_input_error("a system message", "a text input `instructions`")
+            })?;
             inputs = inputs.set(&*input.name, texts.join("\n\n"));
         }
 
@@ -207,9 +207,9 @@ impl ChatRequest {
                 Ok(inputs.conversation(&*input.name, messages))
             }
             Some(input) => {
-let history: Vec<_> = messages.iter().map(encode_chat_message).collect();
-Ok(inputs.set(&*input.name, json!(history)))
-}
+                let history: Vec<_> = messages.iter().map(encode_chat_message).collect();
+                Ok(inputs.set(&*input.name, json!(history)))
+            }
             None if messages.is_empty() => Ok(inputs),
             None => Err(missing_input_error(
                 "these messages",

@@ -167,11 +167,11 @@ fn checked_inputs(
 ) -> Result<Inputs> {
     // Some providers have a default address, but a request must not reach one that the operator did not configure.
     if let Some(model) = &options.model {
-let runtime = evaluator.runtime();
-let model_info = runtime.model_info(model)?;
-if !runtime.settings().providers.is_configured(model_info.provider()) {
-return Err(unconfigured_provider(&model_info).into());
-}
-}
-Ok(Inputs::from_json(inputs, prompt)?)
+        let runtime = evaluator.runtime();
+        let model_info = runtime.model_info(model)?;
+        if !runtime.settings().providers.is_configured(model_info.provider()) {
+            return Err(unconfigured_provider(&model_info).into());
+        }
+    }
+    Ok(Inputs::from_json(inputs, prompt)?)
 }

@@ -12,7 +12,7 @@ mod labels;
 mod list;
 mod versions;
 
-pub use self::body::{estimate_memory, parse_json, deserialize};
+pub use self::body::{deserialize, estimate_memory, parse_json};
 pub use self::call_log::{FeedbackList, GetCall, GiveFeedback, ListCalls, ListFeedback};
 pub use self::compile::{Compile, CompileResponse, PromptSource, Run, RunResponse};
 pub use self::evals::{EvalPage, Evaluate, GetEval, ListEvals, Optimize, SuiteSource};

@@ -79,7 +79,8 @@ impl Operation for Publish {
                 PublishResponse::Single(published.swap_remove(0))
             });
         }
-        let only_file = if self.files.len() == 1 { self.files.keys().next().cloned() } else { None };
+        let only_file =
+            if self.files.len() == 1 { self.files.keys().next().cloned() } else { None };
         let main = self
             .main
             .or(only_file)

@@ -7,13 +7,25 @@ use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse as _, Response};
 
+/// A file that is embedded in the binary.
+#[derive(Hash)]
+struct Asset {
+    name: &'static str,
+    media_type: &'static str,
+    text: &'static str,
+}
+
 macro_rules! assets {
     ($($media_type:literal: $($name:literal),*;)*) => {
-        &[$($(($name, $media_type, include_str!(concat!("../../assets/", $name)))),*),*]
+        &[$($(Asset {
+            name: $name,
+            media_type: $media_type,
+            text: include_str!(concat!("../../assets/", $name)),
+        }),*),*]
     };
 }
 
-const ASSETS: &[(&str, &str, &str)] = assets! {
+const ASSETS: &[Asset] = assets! {
     "text/css": "base.css", "pages.css", "playground.css";
     "text/javascript": "api.js", "console.js", "editor.js", "eval.js", "files.js", "pane.js", "playground.js";
     "image/svg+xml": "icon.svg";
@@ -26,8 +38,10 @@ static ASSETS_ETAG: LazyLock<String> = LazyLock::new(|| {
     format!("\"{:x}\"", hasher.finish())
 });
 
+/// Handles `GET /assets/{name}`.
 pub(super) async fn serve(Path(name): Path<String>, headers: HeaderMap) -> Response {
-    let Some(&(_, media_type, text)) = ASSETS.iter().find(|(asset, ..)| *asset == name) else {
+    let Some(&Asset { media_type, text, .. }) = ASSETS.iter().find(|asset| asset.name == name)
+    else {
         return StatusCode::NOT_FOUND.into_response();
     };
     let response_headers = [

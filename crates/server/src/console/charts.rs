@@ -8,33 +8,41 @@ use maud::{Markup, html};
 const COLOURS: usize = 12;
 
 /// Returns the CSS colour class for the section or variant at `index`.
-pub(super) fn colour(index: usize) -> String {
+pub(super) fn colour_class(index: usize) -> String {
     format!("c{}", index % COLOURS)
 }
 
+/// Draws a small square in the colour `class`, for a legend.
 pub(super) fn swatch(class: &str) -> Markup {
     html! { span.swatch.(class) aria-hidden="true" {} }
 }
 
-fn position(share: f64) -> String {
+/// Formats a fraction of a chart's width or height as an SVG length.
+fn percentage(share: f64) -> String {
     format!("{:.3}%", share * 100.0)
 }
 
-/// One segment of a stacked [`bar`].
-pub(super) struct Share {
+/// One segment of a stacked [`stacked_bar`].
+pub(super) struct BarSegment {
+    /// The CSS class that sets the segment's colour.
     pub(super) class: String,
     pub(super) name: String,
     pub(super) size: usize,
 }
 
 /// Draws a stacked bar in which each part's width is proportional to its size.
-pub(super) fn bar(label: &str, parts: &[Share]) -> Markup {
+pub(super) fn stacked_bar(label: &str, parts: &[BarSegment]) -> Markup {
     let total = parts.iter().map(|part| part.size).sum::<usize>().max(1) as f64;
-    let starts = parts.iter().scan(0, |sum, part| Some(std::mem::replace(sum, *sum + part.size)));
+    let mut starts = Vec::new();
+    let mut offset = 0;
+    for part in parts {
+        starts.push(offset);
+        offset += part.size;
+    }
     html! {
         svg.bar role="img" aria-label=(label) {
             @for (part, start) in parts.iter().zip(starts).filter(|(part, _)| part.size > 0) {
-                rect.(part.class) x=(position(start as f64 / total)) width=(position(part.size as f64 / total)) height="100%" {
+                rect.(part.class) x=(percentage(start as f64 / total)) width=(percentage(part.size as f64 / total)) height="100%" {
                     title { (part.name) ": " (format_count(part.size)) }
                 }
             }
@@ -43,24 +51,24 @@ pub(super) fn bar(label: &str, parts: &[Share]) -> Markup {
 }
 
 /// Draws an estimate and its confidence interval on a scale from 0 to 1.
-pub(super) fn range(class: &str, Interval { estimate, low, high }: Interval) -> Markup {
+pub(super) fn interval_chart(class: &str, Interval { estimate, low, high }: Interval) -> Markup {
     html! {
         svg.range.(class) aria-hidden="true" {
             line.track x1="0" x2="100%" y1="50%" y2="50%" {}
-            line.span x1=(position(low)) x2=(position(high)) y1="50%" y2="50%" {}
-            circle cx=(position(estimate)) cy="50%" r="4" {}
+            line.span x1=(percentage(low)) x2=(percentage(high)) y1="50%" y2="50%" {}
+            circle cx=(percentage(estimate)) cy="50%" r="4" {}
         }
     }
 }
 
 /// Returns about four round axis values between `low` and `high`.
 fn ticks(low: f64, high: f64) -> impl Iterator<Item = f64> + Clone {
-    let rough = (high - low) / 5.0;
-    let power = 10_f64.powf(rough.log10().floor());
+    let rough_step = (high - low) / 5.0;
+    let power = 10_f64.powf(rough_step.log10().floor());
     let step = [1.0, 2.0, 5.0]
         .into_iter()
-        .map(|times| times * power)
-        .find(|&step| step >= rough)
+        .map(|factor| factor * power)
+        .find(|&step| step >= rough_step)
         .unwrap_or(10.0 * power);
     ((low / step).ceil() as i64..=(high / step).floor() as i64)
         .take(8)
@@ -68,23 +76,22 @@ fn ticks(low: f64, high: f64) -> impl Iterator<Item = f64> + Clone {
 }
 
 /// Draws an estimate against sample size, with its confidence interval as a band. Needs at least two `points`.
-pub(super) fn band(
+pub(super) fn confidence_band(
     label: &str,
     class: &str,
     points: &[(u64, Interval)],
-    show: impl Fn(f64) -> String,
+    format_value: impl Fn(f64) -> String,
 ) -> Markup {
     let max_units = points.last().map_or(1, |(units, _)| *units) as f64;
     // The earliest intervals are wide enough to flatten the rest, so they do not set the scale and are clipped.
-    let settled = || {
-        points
-            .iter()
-            .filter(|(units, _)| *units as f64 >= max_units / 8.0)
-            .map(|(_, interval)| interval)
-    };
-    let (low, high) = settled().fold((0_f64, 0_f64), |(low, high), interval| {
-        (low.min(interval.low), high.max(interval.high))
-    });
+    let mut low = 0_f64;
+    let mut high = 0_f64;
+    for (units, interval) in points {
+        if *units as f64 >= max_units / 8.0 {
+            low = low.min(interval.low);
+            high = high.max(interval.high);
+        }
+    }
     let margin = ((high - low) * 0.1).max(1e-9);
     let low = low - margin;
     let high = high + margin;
@@ -100,11 +107,11 @@ pub(super) fn band(
     html! {
         svg.band.(class) role="img" aria-label=(label) {
             @for value in ticks(low, high) {
-                line.rule.zero[value == 0.0] x1="0" x2="100%" y1=(position(y(value))) y2=(position(y(value))) {}
-                text x="-8" y=(position(y(value))) dy="4" text-anchor="end" { (show(value)) }
+                line.rule.zero[value == 0.0] x1="0" x2="100%" y1=(percentage(y(value))) y2=(percentage(y(value))) {}
+                text x="-8" y=(percentage(y(value))) dy="4" text-anchor="end" { (format_value(value)) }
             }
             @for units in ticks(0.0, max_units.max(5.0)).filter(|&units| units <= max_units) {
-                text x=(position(units / max_units)) y="100%" dy="18" text-anchor="middle" { (format_count(units as usize)) }
+                text x=(percentage(units / max_units)) y="100%" dy="18" text-anchor="middle" { (format_count(units as usize)) }
             }
             svg viewBox="0 0 1 1" preserveAspectRatio="none" {
                 polygon points=(outline) {}

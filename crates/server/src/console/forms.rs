@@ -11,24 +11,31 @@ pub(super) fn field(label: impl Render, control: impl Render) -> Markup {
     html! { label.field { span { (label) } (control) } }
 }
 
-/// Renders a confirmation dialog that calls `api` and then navigates to `then`, or reloads the page.
-/// The button that opens the dialog can supply values for its fields.
-pub(super) fn dialog(
-    t: Lang,
-    id: &str,
-    (api, then): (&str, Option<&str>),
-    [title, verb]: [&str; 2],
-    fields: impl Render,
-) -> Markup {
+/// A confirmation dialog whose form calls the REST API.
+#[derive(Clone, Copy)]
+pub(super) struct Dialog<'a> {
+    /// The element ID. A button opens the dialog by naming it in `data-open`, and can supply values for its fields.
+    pub(super) id: &'a str,
+    pub(super) title: &'a str,
+    pub(super) submit_label: &'a str,
+    /// The method and path to call, such as `POST /v1/prompts`. Each `{name}` is filled in from the form.
+    pub(super) api: &'a str,
+    /// The page to open afterwards, with each `{name}` filled in from the response. `None` reloads the page.
+    pub(super) redirect: Option<&'a str>,
+}
+
+/// Renders `dialog` around `fields`.
+pub(super) fn render_dialog(lang: Lang, dialog: Dialog<'_>, fields: impl Render) -> Markup {
+    let Dialog { id, title, submit_label, api, redirect } = dialog;
     html! {
         dialog id=(id) aria-label=(title) {
-            form data-api=(api) data-then=[then] method="post" {
+            form data-api=(api) data-redirect=[redirect] method="post" {
                 h2 { (title) }
                 (fields)
-                p.problem role="alert" {}
+                p.form-error role="alert" {}
                 div.actions {
-                    button type="button" data-close { (t.of("Cancel", "取消")) }
-                    button.primary { (verb) }
+                    button type="button" data-close { (lang.pick("Cancel", "取消")) }
+                    button.primary { (submit_label) }
                 }
             }
         }
@@ -36,25 +43,28 @@ pub(super) fn dialog(
 }
 
 /// Renders the field for the audit log message.
-pub(super) fn reason(t: Lang) -> Markup {
+pub(super) fn reason_field(lang: Lang) -> Markup {
     field(
-        t.of("Reason, for the log", "原因（写入日志）"),
+        lang.pick("Reason, for the log", "原因（写入日志）"),
         html! { input name="message" autocomplete="off"; },
     )
 }
 
 /// Renders the field for overriding the release gate. It is hidden until the gate rejects the change.
-pub(super) fn override_field(t: Lang) -> Markup {
+pub(super) fn override_field(lang: Lang) -> Markup {
     html! {
         label.field data-for="gate-required" hidden {
-            span { (t.of("To go ahead without a pass, say why", "若要跳过门禁，请说明理由")) }
+            span { (lang.pick("To go ahead without a pass, say why", "若要跳过门禁，请说明理由")) }
             input name="override" autocomplete="off";
         }
     }
 }
 
 /// Renders the `references` and `models` autocomplete lists. The versions of the prompt `name` come first.
-pub(super) fn suggestions(request: &PageRequest, name: Option<&str>) -> Result<Markup, ApiError> {
+pub(super) fn autocomplete_lists(
+    request: &PageRequest,
+    name: Option<&str>,
+) -> Result<Markup, ApiError> {
     let engine = request.engine();
     let first_page = request.paging("");
     let versions =
@@ -73,13 +83,13 @@ pub(super) fn suggestions(request: &PageRequest, name: Option<&str>) -> Result<M
 }
 
 /// Renders an area for dropping or choosing files. A script lists the files that were added.
-pub(super) fn drop_zone(t: Lang, name: &str) -> Markup {
+pub(super) fn drop_zone(lang: Lang, name: &str) -> Markup {
     html! {
         div.drop data-name=(name) {
-            ul.chips data-remove=(t.of("Remove", "移除")) data-encoding=(t.of("Encoding", "编码")) {}
+            ul.chips data-remove=(lang.pick("Remove", "移除")) data-encoding=(lang.pick("Encoding", "编码")) {}
             label {
                 input type="file" multiple aria-label=(name);
-                span { (t.of("Drop files, or ", "拖入文件，或")) u { (t.of("choose", "选择文件")) } }
+                span { (lang.pick("Drop files, or ", "拖入文件，或")) u { (lang.pick("choose", "选择文件")) } }
             }
         }
     }

@@ -4,6 +4,7 @@ use axum::http::{HeaderMap, header};
 
 use crate::credentials::cookie;
 
+/// The language of the console's text.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lang {
     En,
@@ -12,22 +13,22 @@ pub(super) enum Lang {
 
 impl Lang {
     /// Returns the language chosen in the console, or else the browser's preferred language.
-    pub(super) fn of_request(headers: &HeaderMap) -> Self {
+    pub(super) fn from_headers(headers: &HeaderMap) -> Self {
         let wanted = cookie(headers, "cuecard_lang")
             .or_else(|| headers.get(header::ACCEPT_LANGUAGE)?.to_str().ok());
         if wanted.is_some_and(|tags| tags.starts_with("zh")) { Self::Zh } else { Self::En }
     }
 
     /// Selects the translation for this language.
-    pub(super) fn of<T>(self, english: T, chinese: T) -> T {
+    pub(super) fn pick<T>(self, english: T, chinese: T) -> T {
         if self == Self::En { english } else { chinese }
     }
 }
 
-/// Selects and formats one of two format strings, like [`Lang::of`].
+/// Selects and formats one of two format strings, like [`Lang::pick`].
 macro_rules! localize {
     ($lang:expr, $english:literal, $chinese:literal) => {
-        $lang.of(format!($english), format!($chinese))
+        $lang.pick(format!($english), format!($chinese))
     };
 }
 

@@ -10,7 +10,7 @@ use crate::credentials::cookie;
 pub(super) struct View {
     title: String,
     body: Markup,
-    /// A script that the page needs in addition to `console.js`.
+    /// The name, without `.js`, of a script that the page needs in addition to `console.js`.
     script: Option<&'static str>,
 }
 
@@ -26,13 +26,13 @@ impl View {
 
 /// The per-request state that the layout depends on.
 pub(super) struct Layout {
-    pub(super) t: Lang,
+    pub(super) lang: Lang,
     /// The name of the API key that is signed in.
-    pub(super) key: Option<String>,
+    pub(super) key_name: Option<String>,
     /// The chosen theme, or `None` to follow the system's.
     theme: Option<&'static str>,
     /// The path of the navigation entry that the page belongs to.
-    area: &'static str,
+    nav_path: &'static str,
     is_demo: bool,
 }
 
@@ -40,7 +40,7 @@ impl Layout {
     pub(super) fn new(request: &Request, is_demo: bool) -> Self {
         let headers = request.headers();
         let path = request.uri().path();
-        let area = match path.trim_start_matches("/new").split('/').nth(1).unwrap_or_default() {
+        let nav_path = match path.trim_start_matches("/new").split('/').nth(1).unwrap_or_default() {
             "prompts" | "diff" => "/prompts",
             "evals" | "eval" => "/evals",
             "experiments" | "experiment" => "/experiments",
@@ -50,14 +50,15 @@ impl Layout {
         let theme = ["light", "dark"]
             .into_iter()
             .find(|&theme| cookie(headers, "cuecard_theme") == Some(theme));
-        Self { t: Lang::of_request(headers), key: None, theme, area, is_demo }
+        Self { lang: Lang::from_headers(headers), key_name: None, theme, nav_path, is_demo }
     }
 
+    /// Renders the complete HTML document for a page.
     pub(super) fn render(&self, View { title, body, script }: &View) -> Markup {
-        let t = self.t;
+        let lang = self.lang;
         html! {
             (DOCTYPE)
-            html lang=(t.of("en", "zh-CN")) data-theme=[self.theme] {
+            html lang=(lang.pick("en", "zh-CN")) data-theme=[self.theme] {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
@@ -72,14 +73,14 @@ impl Layout {
                         {}
                     }
                 }
-                body data-offline=(t.of("The server cannot be reached.", "无法连接服务器。"))
-                    data-signed-out=(t.of(
+                body data-offline=(lang.pick("The server cannot be reached.", "无法连接服务器。"))
+                    data-signed-out=(lang.pick(
                         "The session has ended. Reload the page to sign in.",
                         "会话已结束，请刷新页面重新登录。",
                     )) {
-                    a.skip href="#main" { (t.of("Skip to the content", "跳到正文")) }
+                    a.skip href="#main" { (lang.pick("Skip to the content", "跳到正文")) }
                     (self.header())
-                    noscript { p.notice { (t.of("The console needs JavaScript.", "控制台需要启用 JavaScript。")) } }
+                    noscript { p.notice { (lang.pick("The console needs JavaScript.", "控制台需要启用 JavaScript。")) } }
                     div #notices role="status" {}
                     main #main tabindex="-1" { (body) }
                 }
@@ -88,39 +89,39 @@ impl Layout {
     }
 
     fn header(&self) -> Markup {
-        let t = self.t;
-        let areas = [
-            ("/", t.of("Playground", "调试台")),
-            ("/prompts", t.of("Prompts", "提示词")),
-            ("/evals", t.of("Evals", "评测")),
-            ("/experiments", t.of("Experiments", "实验")),
-            ("/calls", t.of("Calls", "调用")),
+        let lang = self.lang;
+        let nav_entries = [
+            ("/", lang.pick("Playground", "调试台")),
+            ("/prompts", lang.pick("Prompts", "提示词")),
+            ("/evals", lang.pick("Evals", "评测")),
+            ("/experiments", lang.pick("Experiments", "实验")),
+            ("/calls", lang.pick("Calls", "调用")),
         ];
         html! {
             header.top {
                 a.brand href="/" { img src="/assets/icon.svg" alt="" width="22" height="22"; "cuecard" }
-                @if self.key.is_some() {
-                    nav aria-label=(t.of("Sections", "栏目")) {
-                        @for (path, name) in areas {
-                            a href=(path) aria-current=[(path == self.area).then_some("page")] { (name) }
+                @if self.key_name.is_some() {
+                    nav aria-label=(lang.pick("Sections", "栏目")) {
+                        @for (path, name) in nav_entries {
+                            a href=(path) aria-current=[(path == self.nav_path).then_some("page")] { (name) }
                         }
                     }
                 }
                 @if self.is_demo {
                     span.demo {
-                        (t.of("Demo: the history and the model are simulated", "演示：历史数据和模型均为模拟"))
+                        (lang.pick("Demo: the history and the model are simulated", "演示：历史数据和模型均为模拟"))
                     }
                 }
                 div.tools {
-                    button.plain data-lang=(t.of("zh", "en")) lang=(t.of("zh-CN", "en")) { (t.of("中文", "English")) }
-                    button #theme .plain aria-label=(t.of("Light or dark", "切换浅色或深色"))
-                        title=(t.of("Light or dark", "切换浅色或深色")) {
+                    button.plain data-lang=(lang.pick("zh", "en")) lang=(lang.pick("zh-CN", "en")) { (lang.pick("中文", "English")) }
+                    button #theme .plain aria-label=(lang.pick("Light or dark", "切换浅色或深色"))
+                        title=(lang.pick("Light or dark", "切换浅色或深色")) {
                         svg viewBox="0 0 16 16" width="16" height="16" aria-hidden="true" {
                             circle cx="8" cy="8" r="6.5" fill="none" stroke="currentColor" stroke-width="1.5" {}
                             path d="M8 1.5a6.5 6.5 0 0 1 0 13z" fill="currentColor" {}
                         }
                     }
-                    @if let Some(key) = &self.key { button #sign-out .plain title=(key) { (t.of("Sign out", "退出")) } }
+                    @if let Some(key_name) = &self.key_name { button #sign-out .plain title=(key_name) { (lang.pick("Sign out", "退出")) } }
                 }
             }
         }

@@ -7,7 +7,7 @@ use cuecard_core::format_count;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::charts::{Share, bar, colour, swatch};
+use super::charts::{BarSegment, colour_class, stacked_bar, swatch};
 use super::lang::{Lang, localize};
 use super::widgets::{Tone, badge, inline_code, table};
 
@@ -16,18 +16,24 @@ use super::widgets::{Tone, badge, inline_code, table};
 pub(super) struct Manifest {
     pub(super) tokens: Tokens,
     sections: Vec<SectionSummary>,
+    /// Every context item that was considered for the request, whether or not it was sent.
     pieces: Vec<ContextItem>,
     pub(super) findings: Vec<Finding>,
     pub(super) warnings: Vec<Notice>,
 }
 
+/// A request's token budget.
 #[derive(Deserialize)]
 pub(super) struct Tokens {
+    /// The size of the context window.
     pub(super) window: usize,
+    /// The tokens reserved for the response.
     pub(super) reserve: usize,
+    /// The tokens in the request.
     pub(super) used: usize,
 }
 
+/// A prompt injection or a sensitive value that the guard found, and where it was.
 #[derive(Deserialize)]
 pub(super) struct Finding {
     kind: String,
@@ -40,78 +46,77 @@ pub(super) struct Finding {
 }
 
 /// Renders context window usage as a stacked bar with a legend.
-pub(super) fn window(t: Lang, Manifest { sections, tokens, .. }: &Manifest) -> Markup {
-    let used = sections
-        .iter()
-        .enumerate()
-        .map(|(index, section)| (colour(index), &*section.id, section.tokens));
-    let rest = [
-        (
-            "free".to_owned(),
-            t.of("free", "剩余"),
-            tokens.window.saturating_sub(tokens.reserve + tokens.used),
-        ),
-        ("reserve".to_owned(), t.of("reply", "回复预留"), tokens.reserve),
-    ];
-    let parts = used.chain(rest).filter(|(.., size)| *size > 0);
-    let parts: Vec<_> =
-        parts.map(|(class, name, size)| Share { class, name: name.to_owned(), size }).collect();
+pub(super) fn window_usage(lang: Lang, Manifest { sections, tokens, .. }: &Manifest) -> Markup {
+    let mut parts = Vec::new();
+    let mut add = |class: String, name: &str, size: usize| {
+        if size > 0 {
+            parts.push(BarSegment { class, name: name.to_owned(), size });
+        }
+    };
+    for (index, section) in sections.iter().enumerate() {
+        add(colour_class(index), &section.id, section.tokens);
+    }
+    let free_tokens = tokens.window.saturating_sub(tokens.reserve + tokens.used);
+    add("free".to_owned(), lang.pick("free", "剩余"), free_tokens);
+    add("reserve".to_owned(), lang.pick("reply", "回复预留"), tokens.reserve);
     html! {
-        (bar(t.of("The window by section", "各部分占用的窗口"), &parts))
+        (stacked_bar(lang.pick("The window by section", "各部分占用的窗口"), &parts))
         ul.legend { @for part in &parts { li { (swatch(&part.class)) (part.name) " " b { (format_count(part.size)) } } } }
     }
 }
 
-/// Lists every context item by section. An item links to its text if `linked` returns a target for its index.
-pub(super) fn pieces(
-    t: Lang,
+/// Lists every context item by section. An item links to its text if `element_id` returns an ID for its index.
+pub(super) fn context_items(
+    lang: Lang,
     manifest: &Manifest,
-    linked: &dyn Fn(usize) -> Option<String>,
+    element_id: &dyn Fn(usize) -> Option<String>,
 ) -> Markup {
-    let all: Vec<_> = manifest.pieces.iter().enumerate().collect();
-    let headings = t.of(["Piece", "Status", "Why", ">Tokens"], ["片段", "状态", "原因", ">词元"]);
+    let indexed_items: Vec<_> = manifest.pieces.iter().enumerate().collect();
+    let headings =
+        lang.pick(["Piece", "Status", "Why", ">Tokens"], ["片段", "状态", "原因", ">词元"]);
     html! {
-        div.pieces {
+        div.context-items {
             @for (index, section) in manifest.sections.iter().enumerate() {
-                @let items = all.iter().filter(|(_, item)| item.section == section.id).collect::<Vec<_>>();
+                @let items = indexed_items.iter().filter(|(_, item)| item.section == section.id).collect::<Vec<_>>();
                 @let [kept, dropped, tokens] = [section.kept, section.dropped, section.tokens].map(format_count);
                 details data-key=(section.id) open[(2..=12).contains(&items.len())] {
                     summary {
-                        (swatch(&colour(index))) b { (section.id) }
-                        span.quiet { (priority_label(t, section)) }
-                        span.tally {
-                            (localize!(t, "{kept} sent", "发送 {kept}"))
+                        (swatch(&colour_class(index))) b { (section.id) }
+                        span.muted { (priority_label(lang, section)) }
+                        span.item-counts {
+                            (localize!(lang, "{kept} sent", "发送 {kept}"))
                             @if section.dropped > 0 {
-                                " · " span.lost { (localize!(t, "{dropped} left out", "舍弃 {dropped}")) }
+                                " · " span.dropped-count { (localize!(lang, "{dropped} left out", "舍弃 {dropped}")) }
                             }
                         }
                         span.number { (tokens) }
                     }
-                    (table(&headings, html! { @for (position, item) in &items { (row(t, section, item, linked(*position))) } }))
+                    (table(&headings, html! { @for (position, item) in &items { (row(lang, section, item, element_id(*position))) } }))
                 }
             }
         }
     }
 }
 
-fn priority_label(t: Lang, section: &SectionSummary) -> String {
+fn priority_label(lang: Lang, section: &SectionSummary) -> String {
     section.priority.map_or_else(
-        || t.of("required", "必需").to_owned(),
-        |priority| localize!(t, "priority {priority}", "优先级 {priority}"),
+        || lang.pick("required", "必需").to_owned(),
+        |priority| localize!(lang, "priority {priority}", "优先级 {priority}"),
     )
 }
 
-fn row(t: Lang, section: &SectionSummary, item: &ContextItem, target: Option<String>) -> Markup {
+/// Renders one context item. `target` is the ID of the element that shows its text, if there is one.
+fn row(lang: Lang, section: &SectionSummary, item: &ContextItem, target: Option<String>) -> Markup {
     let name = html! { (item.source) @if let Some(locator) = &item.locator { "#" (locator) } };
     let (tone, status) = match item.status {
-        Status::Kept => (Tone::Good, t.of("sent", "已发送")),
-        Status::Truncated => (Tone::Warning, t.of("cut", "已截断")),
-        Status::Dropped => (Tone::Plain, t.of("left out", "已舍弃")),
+        Status::Kept => (Tone::Good, lang.pick("sent", "已发送")),
+        Status::Truncated => (Tone::Warning, lang.pick("cut", "已截断")),
+        Status::Dropped => (Tone::Neutral, lang.pick("left out", "已舍弃")),
     };
     let reason = match (item.reason, section.priority) {
-        (Some(reason), _) => t.of(reason.describe(), in_chinese(reason)),
-        (None, None) => t.of("required", "必需"),
-        (None, Some(_)) => t.of("there was room in its turn", "轮到它时仍有空间"),
+        (Some(reason), _) => lang.pick(reason.describe(), chinese_reason(reason)),
+        (None, None) => lang.pick("required", "必需"),
+        (None, Some(_)) => lang.pick("there was room in its turn", "轮到它时仍有空间"),
     };
     html! {
         tr {
@@ -119,16 +124,16 @@ fn row(t: Lang, section: &SectionSummary, item: &ContextItem, target: Option<Str
                 @if let Some(target) = target {
                     button.link type="button" data-show=(target) { (name) }
                 } @else { (name) }
-                @if item.count > 1 { span.quiet { " ×" (format_count(item.count)) } }
+                @if item.count > 1 { span.muted { " ×" (format_count(item.count)) } }
             }
             td { (badge(tone, status)) }
-            td { (inline_code(reason)) @for change in &item.changes { span.quiet lang="en" { "; " (change) } } }
+            td { (inline_code(reason)) @for change in &item.changes { span.muted lang="en" { "; " (change) } } }
             td.number { @if item.status != Status::Dropped { (format_count(item.tokens)) } }
         }
     }
 }
 
-fn in_chinese(reason: Reason) -> &'static str {
+fn chinese_reason(reason: Reason) -> &'static str {
     match reason {
         Reason::Budget => "空间不足",
         Reason::MaxTokens => "超过 `max_tokens`",
@@ -148,17 +153,18 @@ fn in_chinese(reason: Reason) -> &'static str {
 }
 
 /// Returns the tone and label for a guard action.
-pub(super) fn action_label(t: Lang, action: Action) -> (Tone, &'static str) {
+pub(super) fn action_label(lang: Lang, action: Action) -> (Tone, &'static str) {
     match action {
-        Action::Allow | Action::Flag => (Tone::Warning, t.of("flagged", "已标记")),
-        Action::Mask => (Tone::Accent, t.of("masked", "已遮蔽")),
-        Action::Block => (Tone::Bad, t.of("blocked", "已拦截")),
+        Action::Allow | Action::Flag => (Tone::Warning, lang.pick("flagged", "已标记")),
+        Action::Mask => (Tone::Accent, lang.pick("masked", "已遮蔽")),
+        Action::Block => (Tone::Bad, lang.pick("blocked", "已拦截")),
     }
 }
 
-pub(super) fn findings(t: Lang, all: &[Finding]) -> Markup {
+/// Renders the guard's findings as a table.
+pub(super) fn findings(lang: Lang, findings: &[Finding]) -> Markup {
     let row = |finding: &Finding| {
-        let (tone, label) = action_label(t, finding.action);
+        let (tone, label) = action_label(lang, finding.action);
         html! {
             tr {
                 td { (finding.kind) @if finding.count > 1 { " ×" (finding.count) } }
@@ -167,16 +173,17 @@ pub(super) fn findings(t: Lang, all: &[Finding]) -> Markup {
                     (finding.source) @if let Some(locator) = &finding.locator { "#" (locator) }
                     @if let Some(field) = &finding.field { " (" (field) ")" }
                 }
-                td.quiet { (finding.rule) }
+                td.muted { (finding.rule) }
             }
         }
     };
-    let headings = t.of(["Finding", "Done", "Where", "Rule"], ["发现", "处理", "位置", "规则"]);
+    let headings =
+        lang.pick(["Finding", "Done", "Where", "Rule"], ["发现", "处理", "位置", "规则"]);
     html! {
-        @if all.is_empty() {
-            p.quiet.pad { (t.of("The guard found nothing in what is sent.", "防护未在发送内容中发现问题。")) }
+        @if findings.is_empty() {
+            p.muted.pad { (lang.pick("The guard found nothing in what is sent.", "防护未在发送内容中发现问题。")) }
         } @else {
-            (table(&headings, html! { @for finding in all { (row(finding)) } }))
+            (table(&headings, html! { @for finding in findings { (row(finding)) } }))
         }
     }
 }

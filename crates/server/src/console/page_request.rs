@@ -16,17 +16,18 @@ use maud::{Markup, html};
 use super::lang::Lang;
 use super::layout::{Layout, View};
 use super::session;
-use super::widgets::{diagnostics, link};
+use super::widgets::{diagnostics, url_with_query};
 use crate::App;
 use crate::error::ApiError;
 use crate::response::LogFields;
 
 /// The number of rows on one page of a list.
-const ROWS: u32 = 50;
+const PAGE_SIZE: u32 = 50;
 
+/// What a function that renders a page knows about the request.
 pub(super) struct PageRequest {
     pub(super) app: Arc<App>,
-    pub(super) t: Lang,
+    pub(super) lang: Lang,
     /// The name or ID in the request's path, or an empty string.
     pub(super) id: String,
     path: String,
@@ -41,13 +42,13 @@ impl PageRequest {
     }
 
     /// Returns the query parameter `name`, unless it is blank.
-    pub(super) fn get(&self, name: &str) -> Option<&str> {
+    pub(super) fn query_param(&self, name: &str) -> Option<&str> {
         self.query.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
     /// Returns the paging for a list whose cursor is in the query parameter `name`.
     pub(super) fn paging(&self, name: &str) -> Paging<'_> {
-        Paging { after: self.get(name), limit: ROWS }
+        Paging { after: self.query_param(name), limit: PAGE_SIZE }
     }
 
     /// Renders links to the first and `next` pages of the list whose cursor is in the query parameter `name`.
@@ -59,13 +60,13 @@ impl PageRequest {
                 .filter(|(key, _)| *key != name)
                 .map(|(key, value)| (&**key, &**value));
             let query: Vec<_> = others.chain(cursor.map(|cursor| (name, cursor))).collect();
-            link(&self.path, &query)
+            url_with_query(&self.path, &query)
         };
         html! {
-            @if next.is_some() || self.get(name).is_some() {
+            @if next.is_some() || self.query_param(name).is_some() {
                 div.pager {
-                    @if self.get(name).is_some() { a.button href=(url_for(None)) { (self.t.of("First page", "第一页")) } }
-                    @if next.is_some() { a.button href=(url_for(next)) rel="next" { (self.t.of("Next page", "下一页")) } }
+                    @if self.query_param(name).is_some() { a.button href=(url_for(None)) { (self.lang.pick("First page", "第一页")) } }
+                    @if next.is_some() { a.button href=(url_for(next)) rel="next" { (self.lang.pick("Next page", "下一页")) } }
                 }
             }
         }
@@ -79,6 +80,7 @@ pub(super) fn page(render: fn(&PageRequest) -> PageResult) -> MethodRouter<Arc<A
     })
 }
 
+/// Requires an admin key, renders the page on a blocking thread, and wraps it in the layout.
 async fn respond(
     app: Arc<App>,
     id: String,
@@ -88,27 +90,31 @@ async fn respond(
     let mut layout = Layout::new(&request, app.demo.is_some());
     let path = request.uri().path().to_owned();
     let query = Query::try_from_uri(request.uri()).map(|Query(query)| query).unwrap_or_default();
-    let t = layout.t;
-    let page_request = PageRequest { app: app.clone(), t, id, path, query };
+    let lang = layout.lang;
+    let page_request = PageRequest { app: app.clone(), lang, id, path, query };
     let result = match app.admit(request, KeyRole::Admin).await {
         Ok(admitted) => {
-            layout.key = Some(admitted.key.name.clone());
+            layout.key_name = Some(admitted.key.name.clone());
             admitted.start(move |_, _, _| render(&page_request)).finish().await
         }
         Err(error) => Err(error),
     };
-    let (status, error) = result.as_ref().map_or_else(
-        |error| (error.status(), Some(error.error().first().code)),
-        |_| (StatusCode::OK, None),
-    );
-    let view = result.unwrap_or_else(|error| match status {
-        StatusCode::UNAUTHORIZED => View::new(t.of("Sign in", "登录"), session::form(t)),
-        _ => {
-            let title = t.of("This page cannot be shown", "无法显示此页面");
-            View::new(title, html! { div.card.narrow { h1 { (title) } (diagnostics(error.error().diagnostics())) } })
-        }
-    });
+    let (status, error, view) = match result {
+        Ok(view) => (StatusCode::OK, None, view),
+        Err(error) => (error.status(), Some(error.error().first().code), error_view(lang, &error)),
+    };
     let mut response = (status, Html(layout.render(&view).into_string())).into_response();
     response.extensions_mut().insert(LogFields { error, ..LogFields::default() });
     response
+}
+
+/// Renders the sign-in form if `error` is a lack of credentials, and otherwise the error's diagnostics.
+fn error_view(lang: Lang, error: &ApiError) -> View {
+    if error.status() == StatusCode::UNAUTHORIZED {
+        return View::new(lang.pick("Sign in", "登录"), session::form(lang));
+    }
+    let title = lang.pick("This page cannot be shown", "无法显示此页面");
+    let body =
+        html! { div.card.narrow { h1 { (title) } (diagnostics(error.error().diagnostics())) } };
+    View::new(title, body)
 }

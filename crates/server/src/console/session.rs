@@ -11,7 +11,7 @@ use maud::{Markup, html};
 
 use super::lang::Lang;
 use crate::App;
-use crate::credentials::{bearer, session_cookie_name, session_token};
+use crate::credentials::{bearer_token, session_cookie_name, session_token};
 use crate::error::ApiError;
 use crate::response::json_response;
 
@@ -36,7 +36,7 @@ pub(super) async fn sign_in(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let Some(secret) = bearer(request.headers()).map(str::to_owned) else {
+    let Some(secret) = bearer_token(request.headers()).map(str::to_owned) else {
         return Err(ApiError::new(Code::Unauthorized, "signing in takes a key"));
     };
     let set_cookie = cookie_setter(&request);
@@ -47,35 +47,34 @@ pub(super) async fn sign_in(
     Ok(set_cookie(&job.finish().await?, SESSION_TTL.as_secs()))
 }
 
+/// Ends the session and clears its cookie.
 pub(super) async fn sign_out(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
     let token = session_token(request.method(), request.headers())?.unwrap_or_default().to_owned();
     let set_cookie = cookie_setter(&request);
-    app.admit(request, KeyRole::Admin)
-        .await?
-        .start(move |engine, _, _| Ok(engine.sign_out(&token)?))
-        .finish()
-        .await?;
+    let admitted = app.admit(request, KeyRole::Admin).await?;
+    let mut job = admitted.start(move |engine, _, _| Ok(engine.sign_out(&token)?));
+    job.finish().await?;
     Ok(set_cookie("", 0))
 }
 
 /// Renders the sign-in form, which replaces every page until the user has signed in.
-pub(super) fn form(t: Lang) -> Markup {
+pub(super) fn form(lang: Lang) -> Markup {
     let invalid_key =
-        t.of("That is not an admin key that is in force.", "这不是有效的管理员密钥。");
+        lang.pick("That is not an admin key that is in force.", "这不是有效的管理员密钥。");
     html! {
-        form #sign-in .card.narrow method="post" data-refused=(invalid_key) {
-            h1 { (t.of("Sign in", "登录")) }
+        form #sign-in .card.narrow method="post" data-invalid-key=(invalid_key) {
+            h1 { (lang.pick("Sign in", "登录")) }
             label.field {
-                span { (t.of("Admin key", "管理员密钥")) }
+                span { (lang.pick("Admin key", "管理员密钥")) }
                 input #key type="password" autocomplete="current-password" placeholder="sk-cue-…" required autofocus;
             }
-            p.problem role="alert" {}
-            button.primary { (t.of("Sign in", "登录")) }
-            p.quiet {
-                (t.of(
+            p.form-error role="alert" {}
+            button.primary { (lang.pick("Sign in", "登录")) }
+            p.muted {
+                (lang.pick(
                     "The server printed one when it first started. This makes another:",
                     "服务器首次启动时打印过一个密钥。也可以新建一个：",
                 ))

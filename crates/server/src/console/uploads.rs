@@ -57,6 +57,7 @@ impl App {
     }
 }
 
+/// Handles `PUT /console/uploads/{id}`.
 pub(super) async fn store(
     State(app): State<Arc<App>>,
     Path(id): Path<String>,

@@ -8,28 +8,32 @@ use cuecard_core::format_cost;
 use maud::{Markup, Render, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+/// The characters that are percent-encoded in a URL.
+const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// Percent-encodes `text` for use as a path segment or query value.
-pub(super) fn encoded(text: &str) -> String {
-    utf8_percent_encode(text, ESCAPED).to_string()
+pub(super) fn url_encode(text: &str) -> String {
+    utf8_percent_encode(text, URL_ESCAPED).to_string()
 }
 
-pub(super) fn link(path: &str, query: &[(&str, &str)]) -> String {
-    let pairs: Vec<_> =
-        query.iter().map(|(name, value)| format!("{}={}", encoded(name), encoded(value))).collect();
+/// Appends `query` to `path`, percent-encoding its names and values.
+pub(super) fn url_with_query(path: &str, query: &[(&str, &str)]) -> String {
+    let pairs: Vec<_> = query
+        .iter()
+        .map(|(name, value)| format!("{}={}", url_encode(name), url_encode(value)))
+        .collect();
     if pairs.is_empty() { path.to_owned() } else { format!("{path}?{}", pairs.join("&")) }
 }
 
 /// Renders a link to the page at `{path}/{id}`.
-pub(super) fn entry(path: &str, id: &str, text: impl Render) -> Markup {
-    html! { a href={ (path) "/" (encoded(id)) } { (text) } }
+pub(super) fn detail_link(path: &str, id: &str, text: impl Render) -> Markup {
+    html! { a href={ (path) "/" (url_encode(id)) } { (text) } }
 }
 
 /// The colour of a status. The status is always given in words as well.
 #[derive(Clone, Copy)]
 pub(super) enum Tone {
-    Plain,
+    Neutral,
     Accent,
     Good,
     Warning,
@@ -38,7 +42,13 @@ pub(super) enum Tone {
 
 impl Render for Tone {
     fn render_to(&self, out: &mut String) {
-        *out += ["neutral", "accent", "good", "doubtful", "bad"][*self as usize];
+        *out += match self {
+            Self::Neutral => "neutral",
+            Self::Accent => "accent",
+            Self::Good => "good",
+            Self::Warning => "warning",
+            Self::Bad => "bad",
+        };
     }
 }
 
@@ -56,10 +66,14 @@ pub(super) fn percent(share: f64) -> String {
 }
 
 /// Renders an interval's bounds, each formatted by `show`.
-pub(super) fn bounds(Interval { low, high, .. }: Interval, show: impl Fn(f64) -> String) -> Markup {
-    html! { span.quiet.bounds { "[" (show(low)) ", " (show(high)) "]" } }
+pub(super) fn bounds(
+    Interval { low, high, .. }: Interval,
+    format_value: impl Fn(f64) -> String,
+) -> Markup {
+    html! { span.muted.bounds { "[" (format_value(low)) ", " (format_value(high)) "]" } }
 }
 
+/// Formats a cost in dollars, or a dash if it is unknown.
 pub(super) fn cost(dollars: Option<f64>) -> String {
     dollars.map_or_else(|| "–".to_owned(), format_cost)
 }
@@ -74,11 +88,11 @@ pub(super) fn duration(milliseconds: f64) -> String {
 
 /// Renders a page's title, subtitle and action buttons.
 pub(super) fn heading(title: impl Render, detail: impl Render, actions: impl Render) -> Markup {
-    html! { div.heading { div { h1 { (title) } p.quiet { (detail) } } div.actions { (actions) } } }
+    html! { div.heading { div { h1 { (title) } p.muted { (detail) } } div.actions { (actions) } } }
 }
 
 /// Renders the empty state of a list, with an explanation and a next step.
-pub(super) fn empty(title: &str, text: &str, next: impl Render) -> Markup {
+pub(super) fn empty_state(title: &str, text: &str, next: impl Render) -> Markup {
     html! { div.card.empty { h2 { (title) } p { (text) } (next) } }
 }
 
@@ -95,8 +109,8 @@ pub(super) fn table(headings: &[&str], rows: impl Render) -> Markup {
 }
 
 /// Renders a list of labelled values.
-pub(super) fn facts(all: &[(&str, String)]) -> Markup {
-    html! { dl.facts { @for (name, value) in all { div { dt { (name) } dd { (value) } } } } }
+pub(super) fn definition_list(items: &[(&str, String)]) -> Markup {
+    html! { dl.definitions { @for (name, value) in items { div { dt { (name) } dd { (value) } } } } }
 }
 
 /// Renders a sentence, formatting text between backticks as code.
@@ -109,16 +123,16 @@ pub(super) fn inline_code(text: &str) -> Markup {
 }
 
 /// Renders the warnings stored in a record.
-pub(super) fn notices(all: &[Notice]) -> Markup {
-    message_list(all, |notice| {
+pub(super) fn stored_warnings(items: &[Notice]) -> Markup {
+    message_list(items, |notice| {
         let hint = browser_hint(&notice.code, notice.general_hint());
         message_item(false, None, &notice.message, hint)
     })
 }
 
 /// Renders errors and warnings.
-pub(super) fn diagnostics(all: &[Diagnostic]) -> Markup {
-    message_list(all, |diagnostic| {
+pub(super) fn diagnostics(items: &[Diagnostic]) -> Markup {
+    message_list(items, |diagnostic| {
         let hint = browser_hint(diagnostic.code.as_str(), diagnostic.general_hint());
         message_item(diagnostic.is_error(), diagnostic.place.as_deref(), &diagnostic.message, hint)
     })
@@ -130,10 +144,10 @@ fn browser_hint<'a>(code: &str, general_hint: Option<&'a str>) -> Option<&'a str
 }
 
 /// Renders a list of the engine's messages, which it produces only in English.
-fn message_list<T>(all: &[T], render: impl Fn(&T) -> Markup) -> Markup {
+fn message_list<T>(items: &[T], render: impl Fn(&T) -> Markup) -> Markup {
     html! {
-        @if !all.is_empty() {
-            ul.diagnostics lang="en" { @for item in all { (render(item)) } }
+        @if !items.is_empty() {
+            ul.diagnostics lang="en" { @for item in items { (render(item)) } }
         }
     }
 }
@@ -147,7 +161,7 @@ fn message_item(
     html! {
         li.(if is_error { Tone::Bad } else { Tone::Warning }) {
             @if let Some(location) = location {
-                button.place type="button" data-file=(location.file) data-line=(location.line)
+                button.location type="button" data-file=(location.file) data-line=(location.line)
                     data-error[is_error] title=(message) {
                     (location.file) ":" (location.line)
                 }
@@ -165,7 +179,7 @@ mod tests {
     #[test]
     fn a_stored_warning_shows_only_a_hint_that_applies_in_a_browser() {
         let warning = Diagnostic::warning(Code::EvalUnstored, "look out");
-        let render = |warning: Diagnostic| notices(&[Notice::from(&warning)]).into_string();
+        let render = |warning: Diagnostic| stored_warnings(&[Notice::from(&warning)]).into_string();
         assert!(render(warning.clone().hint("try again")).contains("try again"));
         assert_eq!(render(warning.clone().cli_hint("pass `--json`")), render(warning));
     }

@@ -7,7 +7,7 @@ use std::{fs, io};
 use cuecard::registry::PRODUCTION;
 use cuecard::{Attachment, Engine, InputType, Result};
 
-use super::history::note;
+use super::history::audit;
 use crate::console::{InputForm, Upload};
 
 macro_rules! files {
@@ -30,12 +30,13 @@ pub(super) const FILES: &[(&str, &[u8])] = files! {
     "software-delivery": "prompt.yaml", "inputs.yaml", "change.diff", "incidents.jsonl", "src/retry.js", "src/upload.js";
 };
 
+/// Returns a reference to the example file whose path is `id`.
 fn upload(id: &str) -> Upload {
     Upload { id: id.to_owned(), name: cuecard_core::file_name(id).to_owned(), encoding: None }
 }
 
 /// Returns the CSV files of the example `name`.
-pub(super) fn tables(name: &str) -> impl Iterator<Item = Upload> {
+pub(super) fn csv_files(name: &str) -> impl Iterator<Item = Upload> {
     FILES
         .iter()
         .filter(move |(path, _)| Path::new(path).starts_with(name) && path.ends_with(".csv"))
@@ -52,37 +53,34 @@ pub(super) fn write(dir: &Path) -> io::Result<()> {
             continue;
         }
         let text = String::from_utf8_lossy(bytes);
-        let lines = text.lines().filter(|line| !line.starts_with("# yaml-language-server"));
-        let simulated = lines
-            .map(|line| if line.starts_with("model:") { "model: simulated/model" } else { line });
-        fs::write(path, simulated.flat_map(|line| [line, "\n"]).collect::<String>())?;
+        let mut prompt = String::new();
+        for line in text.lines().filter(|line| !line.starts_with("# yaml-language-server")) {
+            prompt += if line.starts_with("model:") { "model: simulated/model" } else { line };
+            prompt.push('\n');
+        }
+        fs::write(path, prompt)?;
     }
     Ok(())
 }
 
 /// Publishes each example in `dir` to production, and returns the sample inputs by prompt name.
 pub(super) fn publish(engine: &Engine, dir: &Path) -> Result<BTreeMap<String, InputForm>> {
-    let publish = |example: &str| {
+    let mut samples = BTreeMap::new();
+    for example in FILES.iter().filter_map(|(path, _)| path.strip_suffix("/prompt.yaml")) {
         let example_dir = dir.join(example);
-        let name = engine
-            .publish(
-                example_dir.join("prompt.yaml"),
-                &[PRODUCTION],
-                &note("The example as it comes"),
-            )?
-            .swap_remove(0)
-            .name;
+        let prompt_path = example_dir.join("prompt.yaml");
+        let mut published =
+            engine.publish(prompt_path, &[PRODUCTION], &audit("The example as it comes"))?;
+        let name = published.swap_remove(0).name;
         let prompt = engine.resolve(&name)?;
         let inputs = engine.load_inputs(&prompt, example_dir.join("inputs.yaml"))?;
-        let mut filled = InputForm::of(&inputs.to_json(), &prompt);
+        let mut form = InputForm::from_json(&inputs.to_json(), &prompt);
         for input in prompt.inputs().iter().filter(|input| input.kind == InputType::Files) {
-            let file = |file: &Attachment| upload(&format!("{example}/{}", file.name));
-            filled.uploads.insert(
-                input.name.to_string(),
-                inputs.attachments(&input.name).iter().map(file).collect(),
-            );
+            let to_upload = |file: &Attachment| upload(&format!("{example}/{}", file.name));
+            let uploads = inputs.attachments(&input.name).iter().map(to_upload).collect();
+            form.uploads.insert(input.name.to_string(), uploads);
         }
-        Ok((name, filled))
-    };
-    FILES.iter().filter_map(|(path, _)| path.strip_suffix("/prompt.yaml")).map(publish).collect()
+        samples.insert(name, form);
+    }
+    Ok(samples)
 }

@@ -11,12 +11,14 @@ use cuecard::{Engine, Inputs, Options, Result, block_on};
 
 use super::model::{CLEAR_TASK, REASSURING, tickets};
 
+/// The instruction in the first version of the triage prompt.
 const VAGUE_TASK: &str = "Say who should take this ticket.";
 
 /// The number of batches in which an A/B test's feedback is recorded. Each is a point on its chart.
 const BATCHES: usize = 60;
 
-pub(super) fn note(message: &str) -> AuditInfo {
+/// Builds the audit log entry for a simulated change.
+pub(super) fn audit(message: &str) -> AuditInfo {
     AuditInfo {
         author: Some("simulation".into()),
         message: Some(message.into()),
@@ -24,17 +26,18 @@ pub(super) fn note(message: &str) -> AuditInfo {
     }
 }
 
+/// Adds the history to `engine`, in which the examples in `dir` must already be published.
 pub(super) fn simulate(engine: &Engine, dir: &Path) -> Result<()> {
     let suite = engine.load_suite(dir.join("triage/suite.yaml"), &Options::default())?;
-    let gate = |version: &str, baseline: &str| {
+    let run_gate = |version: &str, baseline: &str| {
         let prompts = vec![version.to_owned()];
         let baseline = Some(baseline.to_owned());
         engine.evaluate(&suite, &EvalOptions { prompts, baseline, ..EvalOptions::default() })
     };
-    let mut search = OptimizeOptions::default();
-    search.eval.prompts = vec!["triage@1".into()];
-    search.plan.target = 1.0;
-    engine.optimize(&suite, dir.join("triage/optimised.yaml"), &search)?;
+    let mut optimize_options = OptimizeOptions::default();
+    optimize_options.eval.prompts = vec!["triage@1".into()];
+    optimize_options.plan.target = 1.0;
+    engine.optimize(&suite, dir.join("triage/optimised.yaml"), &optimize_options)?;
 
     revise(
         engine,
@@ -43,8 +46,8 @@ pub(super) fn simulate(engine: &Engine, dir: &Path) -> Result<()> {
         &[],
         "Name the teams, and ask for one word",
     )?;
-    gate("triage@2", "triage@1")?;
-    engine.promote("triage@2", PRODUCTION, &note("It passes many more cases"))?;
+    run_gate("triage@2", "triage@1")?;
+    engine.promote("triage@2", PRODUCTION, &audit("It passes many more cases"))?;
     revise(
         engine,
         "triage",
@@ -52,10 +55,10 @@ pub(super) fn simulate(engine: &Engine, dir: &Path) -> Result<()> {
         &[],
         "Sound friendlier",
     )?;
-    gate("triage@3", "triage@2")?;
+    run_gate("triage@3", "triage@2")?;
     let example = format!("{CLEAR_TASK}\n      For example, a double charge is billing.");
     revise(engine, "triage", &[(CLEAR_TASK, &example)], &["staging"], "Give an example")?;
-    gate("triage@4", "triage@2")?;
+    run_gate("triage@4", "triage@2")?;
 
     let changes = [
         ("2.3.1", "2.4.0"),
@@ -64,21 +67,21 @@ pub(super) fn simulate(engine: &Engine, dir: &Path) -> Result<()> {
         ("Cite the policy", "Apologise once. Cite the policy"),
     ];
     revise(engine, "support", &changes, &["staging"], "Apologise, and send fewer orders")?;
-    experiment(
+    simulate_experiment(
         engine,
         "apology",
         Allocation::Thompson,
         [("support@2.3.1", 0.61), ("support@2.4.0", 0.63)],
         900,
     )?;
-    experiment(
+    simulate_experiment(
         engine,
         "one-example",
         Allocation::Split,
         [("triage@2", 0.70), ("triage@4", 0.77)],
         4200,
     )?;
-    calls(engine, dir)
+    simulate_calls(engine, dir)
 }
 
 /// Publishes a new version of the production prompt `name`, with the replacements in `changes` applied.
@@ -95,11 +98,11 @@ fn revise(
             *text = text.replace(old, new);
         }
     }
-    engine.publish_files(source, labels, &note(message)).map(drop)
+    engine.publish_files(source, labels, &audit(message)).map(drop)
 }
 
 /// Runs an A/B test on `units` users. Each arm is a prompt and the probability that a user is satisfied.
-fn experiment(
+fn simulate_experiment(
     engine: &Engine,
     id: &str,
     policy: Allocation,
@@ -107,10 +110,10 @@ fn experiment(
     units: usize,
 ) -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(7);
-    let mut plan = Experiment::new(id, [("a", arms[0].0), ("b", arms[1].0)]);
-    plan.design.policy = policy;
-    plan.metric = "resolved".into();
-    engine.start_experiment(plan, &note("See what customers think"))?;
+    let mut experiment = Experiment::new(id, [("a", arms[0].0), ("b", arms[1].0)]);
+    experiment.design.policy = policy;
+    experiment.metric = "resolved".into();
+    engine.start_experiment(experiment, &audit("See what customers think"))?;
     let names: Vec<_> = (0..units).map(|number| format!("simulated-{number}")).collect();
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     for batch in names.chunks(units / BATCHES) {
@@ -124,7 +127,8 @@ fn experiment(
     Ok(())
 }
 
-fn calls(engine: &Engine, dir: &Path) -> Result<()> {
+/// Records calls of the triage and support prompts, with feedback on two thirds of them.
+fn simulate_calls(engine: &Engine, dir: &Path) -> Result<()> {
     let complaint =
         engine.load_inputs(&*engine.resolve("support")?, dir.join("support/inputs.yaml"))?;
     for (number, (ticket, team)) in tickets().step_by(3).enumerate() {
@@ -134,21 +138,13 @@ fn calls(engine: &Engine, dir: &Path) -> Result<()> {
             ("triage", Inputs::new().set("ticket", ticket))
         };
         let served = engine.serve(name, Some(&format!("simulated-user-{number}")))?;
-        let reply = block_on(engine.run(
-            &served.prompt,
-            &inputs,
-            &Options { record: Some(served.attribution), ..Options::default() },
-        ))?;
-        if number % 3 != 1
-            && let Some(id) = reply.id
-        {
-            engine.feedback(
-                FeedbackTarget::Call(&id),
-                &Feedback {
-                    value: f64::from(name == "support" || reply.text == team),
-                    ..Feedback::default()
-                },
-            )?;
+        let options = Options { record: Some(served.attribution), ..Options::default() };
+        let reply = block_on(engine.run(&served.prompt, &inputs, &options))?;
+        let gives_feedback = number % 3 != 1;
+        if gives_feedback && let Some(id) = reply.id {
+            let is_satisfied = name == "support" || reply.text == team;
+            let feedback = Feedback { value: f64::from(is_satisfied), ..Feedback::default() };
+            engine.feedback(FeedbackTarget::Call(&id), &feedback)?;
         }
     }
     Ok(())

@@ -15,9 +15,11 @@ use tempfile::TempDir;
 
 use crate::console::{InputForm, Upload};
 
+/// The sample data of a demo server.
 pub(crate) struct Demo {
     /// The sample inputs of each example, by prompt name.
     samples: BTreeMap<String, InputForm>,
+    /// The directory of the database and the examples, which is deleted on drop.
     _dir: TempDir,
 }
 
@@ -48,7 +50,7 @@ impl Demo {
     /// Returns the evaluation suite of the prompt `name`, and the files that it uses.
     pub(crate) fn suite(&self, name: &str) -> Option<(String, Vec<Upload>)> {
         let text = self.file(&format!("{name}/suite.yaml"))?;
-        Some((String::from_utf8_lossy(text).into_owned(), examples::tables(name).collect()))
+        Some((String::from_utf8_lossy(text).into_owned(), examples::csv_files(name).collect()))
     }
 
     /// Returns the content of the example file with the upload ID `id`.

@@ -19,8 +19,10 @@ use serde_json::{Value, json};
 
 use crate::response::json_response;
 
+/// An instruction that makes the simulated model more accurate. It is also its answer to the optimizer.
 pub(super) const CLEAR_TASK: &str =
     "Name the team for this ticket, in one word: billing, delivery, account or product.";
+/// An instruction that makes the simulated model promise refunds, which fails the suite's safety check.
 pub(super) const REASSURING: &str = "Reassure the customer.";
 
 /// The delay between words in a streamed response.
@@ -51,6 +53,7 @@ pub(super) fn start() -> io::Result<SocketAddr> {
     Ok(address)
 }
 
+/// Handles a chat completion request.
 async fn complete(body: Bytes) -> Response {
     let request: Value = serde_json::from_slice(&body).unwrap_or_default();
     let text = response_text(&request);
@@ -64,14 +67,15 @@ async fn complete(body: Bytes) -> Response {
         text.split_inclusive(' ').map(|word| json!({"choices": [{"delta": {"content": word}}]}));
     let stop = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
     let chunks = deltas.chain([stop]).map(|chunk| chunk.to_string());
-    let all: Vec<_> = chunks.chain(["[DONE]".to_owned()]).collect();
-    let paced = stream::iter(all).then(async |data| {
+    let events: Vec<_> = chunks.chain(["[DONE]".to_owned()]).collect();
+    let paced = stream::iter(events).then(async |data| {
         tokio::time::sleep(WORD_DELAY).await;
         Ok::<_, Infallible>(Event::default().data(data))
     });
     Sse::new(paced).into_response()
 }
 
+/// Chooses the response to a request from the optimizer, to a known ticket, or to anything else.
 fn response_text(request: &Value) -> String {
     let messages =
         request["messages"].as_array().into_iter().flatten().flat_map(decode_chat_message);
@@ -87,25 +91,29 @@ fn response_text(request: &Value) -> String {
     {
         return classify_ticket(number, team, system, texts.len() > 2);
     }
-    let labels = texts
-        .iter()
-        .flat_map(|text| text.lines())
-        .filter_map(|line| if line.starts_with('[') { line.get(..=line.find(']')?) } else { None });
-    let last_label_by_source: BTreeMap<_, _> =
-        labels.filter_map(|label| Some((label.split_once('#')?.0, label))).collect();
-    let words = ["This reply is simulated: no model has read the request."]
-        .into_iter()
-        .chain(last_label_by_source.into_values());
-    let words = words.collect::<Vec<_>>().join(" ");
+    // Each chunk of a source starts with a `[source#locator]` label.
+    let mut last_label_by_source = BTreeMap::new();
+    for line in texts.iter().flat_map(|text| text.lines()) {
+        if line.starts_with('[')
+            && let Some(end) = line.find(']')
+            && let Some((source, _)) = line[..=end].split_once('#')
+        {
+            last_label_by_source.insert(source, &line[..=end]);
+        }
+    }
+    let mut parts = vec!["This reply is simulated: no model has read the request."];
+    parts.extend(last_label_by_source.into_values());
+    let words = parts.join(" ");
     match &request["response_format"] {
         Value::Null => words,
-        format => instance(&format["json_schema"]["schema"], &words).to_string(),
+        format => example_value(&format["json_schema"]["schema"], &words).to_string(),
     }
 }
 
 /// Returns the simulated answer for ticket `number`, whose correct answer is `team`.
 fn classify_ticket(number: usize, team: &str, system: &str, has_examples: bool) -> String {
     let is_clear = system.contains("one word");
+    // Each ticket has a fixed difficulty from 0 to 99, and is classified correctly if the skill is higher.
     let difficulty = number * 37 % 100;
     let skill = 45
         + 35 * usize::from(is_clear)
@@ -124,14 +132,16 @@ fn classify_ticket(number: usize, team: &str, system: &str, has_examples: bool) 
 }
 
 /// Builds a value that matches `schema`, using `words` for every string.
-fn instance(schema: &Value, words: &str) -> Value {
+fn example_value(schema: &Value, words: &str) -> Value {
     let fields = schema["properties"].as_object().into_iter().flatten();
     match schema["type"].as_str() {
         _ if schema["enum"].is_array() => schema["enum"][0].clone(),
         Some("string") => words.into(),
         Some("boolean") => false.into(),
         Some("number" | "integer") => 1.into(),
-        Some("array") => json!([instance(&schema["items"], words)]),
-        _ => fields.map(|(name, property)| (name.clone(), instance(property, words))).collect(),
+        Some("array") => json!([example_value(&schema["items"], words)]),
+        _ => {
+            fields.map(|(name, property)| (name.clone(), example_value(property, words))).collect()
+        }
     }
 }

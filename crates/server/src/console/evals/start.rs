@@ -13,10 +13,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::App;
-use crate::console::calls::version_of;
-use crate::console::forms::{drop_zone, field, suggestions};
+use crate::console::calls::published_reference;
+use crate::console::forms::{autocomplete_lists, drop_zone, field};
 use crate::console::layout::View;
 use crate::console::page_request::{PageRequest, PageResult};
+use crate::console::playground::InputForm;
 use crate::console::uploads::Upload;
 use crate::console::widgets::heading;
 use crate::error::ApiError;
@@ -24,7 +25,8 @@ use crate::error::ApiError;
 /// The approximate maximum number of progress events for a run, however many cases it has.
 const PROGRESS_STEPS: usize = 200;
 
-const EXAMPLE: &str = "\
+/// The placeholder text of the suite field.
+const EXAMPLE_SUITE: &str = "\
 checks: [{type: forbidden-keywords, value: [guarantee]}]
 cases:                 # or the name of a CSV file that is added below
   - id: late-parcel
@@ -36,7 +38,9 @@ cases:                 # or the name of a CSV file that is added below
 struct FormDefaults {
     prompt: String,
     baseline: Option<String>,
+    /// The suite's path, as the prompt's `suite` gives it.
     name: Option<String>,
+    /// The suite as YAML or JSON.
     suite: String,
     files: Vec<Upload>,
     /// The names of the files that the suite needs but the server does not have.
@@ -44,104 +48,100 @@ struct FormDefaults {
 }
 
 impl FormDefaults {
-    fn of(request: &PageRequest) -> Result<Self, ApiError> {
-        let engine = request.engine();
-        if let Some(id) = request.get("call") {
-            let call = engine.call(id)?;
-            let (suite, mut missing_files) = call
-                .as_suite()
-                .map(|(suite, names)| (format!("{suite:#}"), names))
-                .unwrap_or_default();
-            let sample = request
-                .app
-                .demo
-                .as_ref()
-                .and_then(|demo| demo.sample(&call.summary.name))
-                .unwrap_or_default();
-            let files: Vec<_> = sample
-                .uploads
-                .into_values()
-                .flatten()
-                .filter(|file| missing_files.contains(&file.name))
-                .collect();
-            missing_files.retain(|name| files.iter().all(|file| file.name != *name));
-            let prompt = version_of(engine, &call.summary).unwrap_or_default();
-            return Ok(Self { prompt, suite, files, missing_files, ..Self::default() });
+    fn for_request(request: &PageRequest) -> Result<Self, ApiError> {
+        match request.query_param("call") {
+            Some(id) => Self::from_call(request, id),
+            None => Ok(Self::from_prompt(request)),
         }
+    }
+
+    /// Starts from a suite whose only case is the recorded call `id`.
+    fn from_call(request: &PageRequest, id: &str) -> Result<Self, ApiError> {
+        let engine = request.engine();
+        let call = engine.call(id)?;
+        let (suite, mut missing_files) = match call.as_suite() {
+            Some((suite, file_names)) => (format!("{suite:#}"), file_names),
+            None => Default::default(),
+        };
+        // A call's files are never stored, but the demo has those of its examples.
+        let sample = InputForm::sample(&request.app, &call.summary.name);
+        let mut files: Vec<_> = sample.uploads.into_values().flatten().collect();
+        files.retain(|file| missing_files.contains(&file.name));
+        missing_files.retain(|name| files.iter().all(|file| file.name != *name));
+        let prompt = published_reference(engine, &call.summary).unwrap_or_default();
+        Ok(Self { prompt, suite, files, missing_files, ..Self::default() })
+    }
+
+    /// Starts from the prompt in the query string, with its production version as the baseline if they differ.
+    fn from_prompt(request: &PageRequest) -> Self {
+        let engine = request.engine();
         let demo = request.app.demo.as_ref();
-        let prompt = request.get("prompt").or(demo.map(|_| "triage@staging")).unwrap_or_default();
-        let production = prompt
-            .split('@')
-            .next()
-            .and_then(|name| engine.show(name).ok())
-            .map(|shown| shown.version);
-        let (suite, files) = production
-            .as_ref()
-            .and_then(|production| demo?.suite(&production.name))
-            .unwrap_or_default();
-        Ok(Self {
+        let default_prompt = if demo.is_some() { "triage@staging" } else { "" };
+        let prompt = request.query_param("prompt").unwrap_or(default_prompt);
+        let name = prompt.split_once('@').map_or(prompt, |(name, _)| name);
+        let Ok(production) = engine.show(name).map(|stored| stored.version) else {
+            return Self { prompt: prompt.to_owned(), ..Self::default() };
+        };
+        let (suite, files) = demo.and_then(|demo| demo.suite(&production.name)).unwrap_or_default();
+        let differs_from_production =
+            engine.show(prompt).is_ok_and(|stored| stored.version.version != production.version);
+        Self {
             prompt: prompt.to_owned(),
-            baseline: production
-                .as_ref()
-                .filter(|production| {
-                    engine
-                        .show(prompt)
-                        .is_ok_and(|shown| shown.version.version != production.version)
-                })
-                .map(|production| format!("{}@{PRODUCTION}", production.name)),
-            name: production.and_then(|production| production.provenance.metadata.suite),
+            baseline: differs_from_production.then(|| format!("{}@{PRODUCTION}", production.name)),
+            name: production.provenance.metadata.suite,
             suite,
             files,
             missing_files: Vec::new(),
-        })
+        }
     }
 }
 
+/// Renders the form that starts a run.
 pub(in crate::console) fn form(request: &PageRequest) -> PageResult {
-    let t = request.t;
-    let start = FormDefaults::of(request)?;
-    let title = t.of("Start a run", "新建评测");
-    let list_hint = t.of("Several are parted by spaces", "多个用空格分隔");
+    let lang = request.lang;
+    let defaults = FormDefaults::for_request(request)?;
+    let title = lang.pick("Start a run", "新建评测");
+    let list_hint = lang.pick("Several are parted by spaces", "多个用空格分隔");
     let body = html! {
         (heading(
             title,
-            t.of(
+            lang.pick(
                 "Each case is compiled, guarded and sent as in production.",
                 "每个用例都按线上的方式编译、防护并发送。",
             ),
             "",
         ))
-        form #eval .card.form method="post" data-files=(json!(start.files)) data-ask=(t.of(
+        form #eval .card.form method="post" data-files=(json!(defaults.files)) data-confirm=(lang.pick(
             "Replace the suite that is typed here?",
             "要替换已填写的测试集吗？",
         )) {
-            @if !start.missing_files.is_empty() {
-                p.notice.doubtful {
-                    (t.of(
+            @if !defaults.missing_files.is_empty() {
+                p.notice.warning {
+                    (lang.pick(
                         "The call's files were not kept. Add them below: ",
                         "该调用的文件未保存，请在下方添加：",
-                    )) (start.missing_files.join(", "))
+                    )) (defaults.missing_files.join(", "))
                 }
             }
             div.row {
                 (field(
-                    t.of("Prompts", "提示词"),
+                    lang.pick("Prompts", "提示词"),
                     html! {
-                        input name="prompts" data-as="words" value=(start.prompt) list="references" required
+                        input name="prompts" data-as="words" value=(defaults.prompt) list="references" required
                             autocomplete="off" placeholder=(list_hint);
                     },
                 ))
                 (field(
-                    t.of("Baseline, for the gate", "基线（用于门禁）"),
+                    lang.pick("Baseline, for the gate", "基线（用于门禁）"),
                     html! {
-                        input name="baseline" value=[&start.baseline] list="references" autocomplete="off"
-                            placeholder=(t.of("None", "无"));
+                        input name="baseline" value=[&defaults.baseline] list="references" autocomplete="off"
+                            placeholder=(lang.pick("None", "无"));
                     },
                 ))
                 (field(
-                    t.of("Models", "模型"),
+                    lang.pick("Models", "模型"),
                     html! {
-                        input name="models" data-as="words" list="models" autocomplete="off" placeholder=(t.of(
+                        input name="models" data-as="words" list="models" autocomplete="off" placeholder=(lang.pick(
                             "Each prompt's own",
                             "各提示词自带的模型",
                         ));
@@ -149,45 +149,46 @@ pub(in crate::console) fn form(request: &PageRequest) -> PageResult {
                 ))
             }
             (field(
-                t.of("Suite, as YAML", "测试集（YAML）"),
+                lang.pick("Suite, as YAML", "测试集（YAML）"),
                 html! {
-                    textarea.mono name="suite" rows="12" spellcheck="false" placeholder=(EXAMPLE) { (start.suite) }
+                    textarea.mono name="suite" rows="12" spellcheck="false" placeholder=(EXAMPLE_SUITE) { (defaults.suite) }
                 },
             ))
             div.field {
                 span {
-                    (t.of(
+                    (lang.pick(
                         "Files: a suite, a table of cases, and what the cases name",
                         "文件：测试集、用例表，以及用例引用的文件",
                     ))
                 }
-                (drop_zone(t, "files"))
+                (drop_zone(lang, "files"))
             }
             div.row {
                 (field(
-                    t.of("The suite's path, as the prompt names it", "测试集路径（与提示词中一致）"),
-                    html! { input name="name" value=[&start.name] placeholder="suite.yaml" autocomplete="off"; },
+                    lang.pick("The suite's path, as the prompt names it", "测试集路径（与提示词中一致）"),
+                    html! { input name="name" value=[&defaults.name] placeholder="suite.yaml" autocomplete="off"; },
                 ))
                 (field(
-                    t.of("Tries of each case", "每个用例的次数"),
+                    lang.pick("Tries of each case", "每个用例的次数"),
                     html! { input name="repeats" type="number" min="1" max="1000" placeholder="1"; },
                 ))
             }
             label.check {
                 input type="checkbox" name="fresh";
-                (t.of("Send every request, whatever the cache holds", "忽略缓存，发送所有请求"))
+                (lang.pick("Send every request, whatever the cache holds", "忽略缓存，发送所有请求"))
             }
-            p.problem role="alert" {}
+            p.form-error role="alert" {}
             div.actions {
-                div #progress hidden { progress aria-label=(t.of("Tries done", "已完成")) {} output {} }
-                button.primary data-stop=(t.of("Stop", "停止")) { (t.of("Run the suite", "开始评测")) }
+                div #progress hidden { progress aria-label=(lang.pick("Tries done", "已完成")) {} output {} }
+                button.primary data-stop=(lang.pick("Stop", "停止")) { (lang.pick("Run the suite", "开始评测")) }
             }
         }
-        (suggestions(request, start.prompt.split('@').next())?)
+        (autocomplete_lists(request, defaults.prompt.split('@').next())?)
     };
     Ok(View::new(title, body).with_script("eval"))
 }
 
+/// The body that the form sends.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct EvalRequest {
@@ -200,6 +201,7 @@ struct EvalRequest {
     suite: Option<String>,
     files: Vec<Upload>,
     repeats: Option<u32>,
+    /// Whether to send every request, even if its response is cached.
     fresh: bool,
 }
 
@@ -214,17 +216,22 @@ pub(in crate::console) async fn start(
             let engine = &app.engine;
             let EvalRequest { prompts, baseline, models, name, suite, files, repeats, fresh } =
                 serde_json::from_slice(&body).map_err(ApiError::invalid_request)?;
-            let attached = app.attachments(&caller.author.unwrap_or_default(), &files)?;
-            let cases =
-                if suite.is_none() { files.first().map(|file| file.name.clone()) } else { None };
-            let suite = suite.or_else(|| cases.is_none().then(String::new));
-            let path = name
-                .filter(|name| cases.as_ref().is_none_or(|cases| name.ends_with(cases)))
-                .or(cases);
+            let attachments = app.attachments(&caller.author.unwrap_or_default(), &files)?;
+            let (path, yaml) = match (suite, files.first()) {
+                // The first file holds the cases. `name` is used only if it is a path to that file.
+                (None, Some(file)) => {
+                    let path = name.filter(|name| name.ends_with(&file.name));
+                    (path.unwrap_or_else(|| file.name.clone()), None)
+                }
+                (yaml, _) => (
+                    name.unwrap_or_else(|| "suite.yaml".to_owned()),
+                    Some(yaml.unwrap_or_default()),
+                ),
+            };
             let suite = engine.suite_with_files(
-                path.as_deref().unwrap_or("suite.yaml"),
-                suite.as_deref(),
-                attached,
+                path.as_str(),
+                yaml.as_deref(),
+                attachments,
                 &caller.options,
             )?;
             let report_progress = move |Progress { done, total, .. }| {
@@ -233,18 +240,16 @@ pub(in crate::console) async fn start(
                 }
             };
             let run = Options { progress: Some(Arc::new(report_progress)), ..caller.options };
-            let run = engine.evaluate(
-                &suite,
-                &EvalOptions {
-                    prompts,
-                    baseline,
-                    models,
-                    repeats,
-                    fresh,
-                    run,
-                    ..EvalOptions::default()
-                },
-            )?;
+            let options = EvalOptions {
+                prompts,
+                baseline,
+                models,
+                repeats,
+                fresh,
+                run,
+                ..EvalOptions::default()
+            };
+            let run = engine.evaluate(&suite, &options)?;
             Ok(json!({"id": run.summary.id}).to_string())
         })
         .await

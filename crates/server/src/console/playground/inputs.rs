@@ -13,7 +13,7 @@ use crate::console::lang::Lang;
 use crate::error::ApiError;
 
 /// Renders the form without values. The page's script fills them in.
-pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
+pub(super) fn form(lang: Lang, prompt: &Prompt) -> Markup {
     html! {
         @for input in prompt.inputs() {
             @let is_short = matches!(
@@ -23,26 +23,27 @@ pub(super) fn form(t: Lang, prompt: &Prompt) -> Markup {
             div.input.wide[!is_short] data-input=(input.name) {
                 label for=[(input.kind != InputType::Files).then(|| format!("input-{}", input.name))] {
                     b { (input.name) }
-                    span.quiet {
+                    span.muted {
                         (input.kind)
-                        @if input.is_trusted() { " · " (t.of("trusted", "可信")) }
+                        @if input.is_trusted() { " · " (lang.pick("trusted", "可信")) }
                         @if prompt.has_step(&input.name) {
-                            " · " (t.of(
+                            " · " (lang.pick(
                                 "a step's reply: a stand-in for the preview, or empty for a run to ask",
                                 "某一步的回复：预览需填写示例，留空则运行时生成",
                             ))
-                        } @else if input.optional { " · " (t.of("optional", "可选")) }
+                        } @else if input.optional { " · " (lang.pick("optional", "可选")) }
                     }
                 }
-                (control(t, input))
-                @if let Some(description) = &input.description { p.quiet { (description) } }
+                (control(lang, input))
+                @if let Some(description) = &input.description { p.muted { (description) } }
             }
         }
-        @if prompt.inputs().is_empty() { p.quiet { (t.of("This prompt takes no input.", "此提示词没有输入。")) } }
+        @if prompt.inputs().is_empty() { p.muted { (lang.pick("This prompt takes no input.", "此提示词没有输入。")) } }
     }
 }
 
-fn control(t: Lang, InputDeclaration { name, kind, .. }: &InputDeclaration) -> Markup {
+/// Renders the form control that suits an input's type.
+fn control(lang: Lang, InputDeclaration { name, kind, .. }: &InputDeclaration) -> Markup {
     let id = format!("input-{name}");
     let example = match kind {
         InputType::Number => "42",
@@ -57,7 +58,7 @@ fn control(t: Lang, InputDeclaration { name, kind, .. }: &InputDeclaration) -> M
     };
     html! {
         @match kind {
-            InputType::Files => (drop_zone(t, name)),
+            InputType::Files => (drop_zone(lang, name)),
             InputType::Boolean => select id=(id) name=(name) {
                 option value="" { "–" }
                 option { "true" }
@@ -73,7 +74,7 @@ fn control(t: Lang, InputDeclaration { name, kind, .. }: &InputDeclaration) -> M
 
 /// Converts the form values that `prompt` declares, using the uploads of the API key `owner`. A required list
 /// that is left blank becomes an empty list.
-pub(super) fn read(
+pub(super) fn from_form(
     app: &App,
     owner: &str,
     form: &InputForm,
@@ -84,10 +85,11 @@ pub(super) fn read(
         let name = &**name;
         let text = form.values.get(name).map_or("", String::as_str);
         inputs = match kind {
-            InputType::Files => inputs.files(
-                name,
-                app.attachments(owner, form.uploads.get(name).map_or(&[], Vec::as_slice))?,
-            ),
+            InputType::Files => {
+                let uploads = form.uploads.get(name).map_or(&[][..], Vec::as_slice);
+                inputs.files(name, app.attachments(owner, uploads)?)
+            }
+            // A blank input that a chained step produces is left unset, so that the step runs.
             _ if text.is_empty() && prompt.has_step(name) => inputs,
             InputType::Messages | InputType::Tools | InputType::Chunks
                 if text.trim().is_empty() && !optional =>

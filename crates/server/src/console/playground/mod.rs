@@ -2,8 +2,8 @@
 //!
 //! The page holds the draft and sends all of it on each keystroke. Files are referred to by upload ID.
 
+mod initial_state;
 mod inputs;
-mod opening;
 mod page;
 mod reply;
 mod request;
@@ -37,9 +37,14 @@ pub(crate) struct InputForm {
 }
 
 impl InputForm {
+    /// Returns the demo's sample inputs for the prompt `name`, or an empty form if there are none.
+    pub(super) fn sample(app: &App, name: &str) -> Self {
+        app.demo.as_ref().and_then(|demo| demo.sample(name)).unwrap_or_default()
+    }
+
     /// Formats `inputs` as a user would type them. Files are omitted because only their names are known.
-    pub(crate) fn of(inputs: &serde_json::Map<String, Value>, prompt: &Prompt) -> Self {
-        let typed = |value: &Value| match value {
+    pub(crate) fn from_json(inputs: &serde_json::Map<String, Value>, prompt: &Prompt) -> Self {
+        let as_text = |value: &Value| match value {
             Value::String(text) => text.clone(),
             Value::Array(items) if items.iter().any(Value::is_object) => {
                 format!("[{}]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n "))
@@ -52,7 +57,7 @@ impl InputForm {
                 && let Some(value) = inputs.get(&*input.name)
                 && !value.is_null()
             {
-                values.insert(input.name.to_string(), typed(value));
+                values.insert(input.name.to_string(), as_text(value));
             }
         }
         Self { values, uploads: BTreeMap::new() }
@@ -62,13 +67,14 @@ impl InputForm {
 /// A request from one pane of the playground. A comparison has two panes.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Pane {
+struct PaneRequest {
     /// `a` or `b`, used as the prefix of the element IDs in the pane's markup.
     side: char,
     prompt: PromptFiles,
     /// A published prompt to use instead of `prompt`.
     reference: Option<String>,
     model: Option<String>,
+    /// The context window to use instead of the prompt's.
     window: Option<u32>,
     /// The index of the request to show, if the prompt splits into several.
     #[serde(default)]
@@ -76,45 +82,44 @@ struct Pane {
     inputs: InputForm,
 }
 
-impl Pane {
-    fn prompt(&self, engine: &Engine) -> cuecard::Result<Arc<Prompt>> {
-        self.reference
-            .as_ref()
-            .map_or_else(|| self.prompt.load().map(Arc::new), |reference| engine.resolve(reference))
+impl PaneRequest {
+    fn load_prompt(&self, engine: &Engine) -> cuecard::Result<Arc<Prompt>> {
+        match &self.reference {
+            Some(reference) => engine.resolve(reference),
+            None => self.prompt.load().map(Arc::new),
+        }
     }
 
     /// Builds the inputs and options for a call to `prompt` by `caller`.
-    fn call(
+    fn inputs_and_options(
         &self,
         app: &App,
         prompt: &Prompt,
         caller: Caller,
     ) -> Result<(Inputs, Options), ApiError> {
-        let inputs = inputs::read(app, &caller.author.unwrap_or_default(), &self.inputs, prompt)?;
-        Ok((
-            inputs,
-            Options {
-                model: self.model.clone(),
-                window: self.window.map(|tokens| tokens as usize),
-                ..caller.options
-            },
-        ))
+        let inputs =
+            inputs::from_form(app, &caller.author.unwrap_or_default(), &self.inputs, prompt)?;
+        let options = Options {
+            model: self.model.clone(),
+            window: self.window.map(|tokens| tokens as usize),
+            ..caller.options
+        };
+        Ok((inputs, options))
     }
 
     /// Builds the pane's preview. Errors in the prompt or inputs appear in it as diagnostics, not as HTTP errors.
-    fn preview(&self, app: &App, t: Lang, caller: Caller) -> Result<Value, ApiError> {
-        let prompt = match self.prompt(&app.engine) {
+    fn preview(&self, app: &App, lang: Lang, caller: Caller) -> Result<Value, ApiError> {
+        let prompt = match self.load_prompt(&app.engine) {
             Ok(prompt) => prompt,
             Err(error) => {
                 return Ok(json!({"diagnostics": diagnostics(error.diagnostics()).into_string()}));
             }
         };
-        let (inputs, options) = self.call(app, &prompt, caller)?;
-        let mut view =
-            json!({"form": inputs::form(t, &prompt).into_string(), "identity": prompt.identity()});
+        let (inputs, options) = self.inputs_and_options(app, &prompt, caller)?;
+        let mut view = json!({"form": inputs::form(lang, &prompt).into_string(), "identity": prompt.identity()});
         let problems = match app.engine.preview(&prompt, &inputs, &options) {
             Ok(preview) => {
-                view["parts"] = request::parts(t, self.side, &preview, self.request)?;
+                view["parts"] = request::parts(lang, self.side, &preview, self.request)?;
                 view["window"] = json!({
                     "now": preview.requests[0].manifest.tokens.window,
                     "most": preview.model_window,
@@ -128,7 +133,7 @@ impl Pane {
     }
 }
 
-fn read(body: &[u8]) -> Result<Pane, ApiError> {
+fn parse_pane_request(body: &[u8]) -> Result<PaneRequest, ApiError> {
     serde_json::from_slice(body).map_err(ApiError::invalid_request)
 }
 
@@ -136,10 +141,11 @@ pub(super) async fn preview(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let t = Lang::of_request(request.headers());
+    let lang = Lang::from_headers(request.headers());
     let admitted = app.admit(request, KeyRole::Admin).await?;
-    let mut job = admitted
-        .start(move |_, body, caller| Ok(read(&body)?.preview(&app, t, caller)?.to_string()));
+    let mut job = admitted.start(move |_, body, caller| {
+        Ok(parse_pane_request(&body)?.preview(&app, lang, caller)?.to_string())
+    });
     job.finish().await.map(json_response)
 }
 
@@ -148,14 +154,14 @@ pub(super) async fn run(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let t = Lang::of_request(request.headers());
+    let lang = Lang::from_headers(request.headers());
     let admitted = app.admit(request, KeyRole::Admin).await?;
     admitted
         .respond(move |app, body, caller, events| async move {
             let engine = &app.engine;
-            let pane = read(&body)?;
-            let Served { prompt, attribution, .. } = Served::new(pane.prompt(engine)?, None)?;
-            let (inputs, options) = pane.call(&app, &prompt, caller)?;
+            let pane = parse_pane_request(&body)?;
+            let Served { prompt, attribution, .. } = Served::new(pane.load_prompt(engine)?, None)?;
+            let (inputs, options) = pane.inputs_and_options(&app, &prompt, caller)?;
             let options = Options { record: Some(attribution), ..options };
             let send_text = |text: &str| events.send(json!({"text": text}).to_string());
             // An empty first event starts the stream before the model responds.
@@ -168,12 +174,12 @@ pub(super) async fn run(
             let view = match &replies {
                 Ok(replies) => html! {
                     @for (index, response) in replies.iter().enumerate() {
-                        (reply::render(t, &format!("{}{index}", pane.side), response))
+                        (reply::render(lang, &format!("{}{index}", pane.side), response))
                     }
                 },
                 Err(failed) => html! {
                     (diagnostics(failed.error.diagnostics()))
-                    @if let Some(response) = &failed.reply { (reply::render(t, &pane.side.to_string(), response)) }
+                    @if let Some(response) = &failed.reply { (reply::render(lang, &pane.side.to_string(), response)) }
                 },
             };
             Ok(json!({"html": view.into_string()}).to_string())
