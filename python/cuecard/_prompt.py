@@ -63,7 +63,9 @@ class Prompt:
             warnings.warn(message, CuecardWarning, stacklevel=4)
         return resolved
 
-    def _convert_inputs(self, prompt: _native.Prompt, inputs: Inputs) -> Json | _native.LoadedInputs:
+    def _convert_inputs(
+        self, prompt: _native.Prompt, inputs: Inputs
+    ) -> Json | _native.LoadedInputs:
         if isinstance(inputs, dict):
             return inputs
         if isinstance(inputs, str | os.PathLike):

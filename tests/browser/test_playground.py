@@ -70,7 +70,8 @@ def test_a_run_streams_and_citations_open_the_real_chunk_rather_than_a_forged_on
     expect(page.locator(".cited:popover-open")).to_contain_text("Refunds take five days.")
     assert provider.bodies[0]["stream"]
     assert not any(
-        "a year" in text or "The end" in text for text in page.locator(".context-item").all_text_contents()
+        "a year" in text or "The end" in text
+        for text in page.locator(".context-item").all_text_contents()
     )
 
 

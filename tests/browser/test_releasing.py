@@ -21,7 +21,9 @@ def test_a_version_is_published_evaluated_promoted_and_rolled_back(page, server)
     press(page, "Publish…")
     confirm(page, "Publish")
     promote(page, 2)
-    expect(page.locator("dialog[open] .form-error")).to_contain_text("has not been evaluated with it")
+    expect(page.locator("dialog[open] .form-error")).to_contain_text(
+        "has not been evaluated with it"
+    )
     expect(page.locator("dialog[open] [name=override]")).to_be_visible()
     page.keyboard.press("Escape")
 

@@ -24,14 +24,14 @@ const LARGE_FILE_BYTES: usize = 512 << 10;
 
 /// Converts a message that has only a role and text. This fast path matters because most messages have
 /// that form and the whole history is converted on every call.
-fn text_message(message: &Bound<'_, PyAny>) -> Option<Message> {
+fn text_message<'py>(message: &Bound<'py, PyAny>) -> Option<Message> {
     let py = message.py();
     let message = message.cast::<PyDict>().ok()?;
     if message.len() != 2 {
         return None;
     }
     let string_at =
-        |key: &Bound<'_, PyString>| message.get_item(key).ok()??.cast_into::<PyString>().ok();
+        |key: &Bound<'py, PyString>| message.get_item(key).ok()??.cast_into::<PyString>().ok();
     let role = string_at(intern!(py, "role"));
     let content = string_at(intern!(py, "content"));
     let role = match role?.to_str().ok()? {

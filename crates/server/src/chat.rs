@@ -70,15 +70,15 @@ async fn complete(
     // Tool calls are sent whole, once they have been checked.
     for (index, block) in response.message.blocks.iter().enumerate() {
         if block.as_tool_use().is_some() {
-            stream.encode_delta(index + 1, block, &mut frames);
+            encoder.encode_delta(index + 1, block, &mut frames);
         }
     }
-    stream.finish(&response, &mut frames);
-    let last = frames.pop().map(|frame| frame.data).unwrap_or_default();
+    encoder.finish(&response, &mut frames);
+    let last_event = frames.pop().map(|frame| frame.data).unwrap_or_default();
     for frame in frames {
         events.send(frame.data);
     }
-    Ok(last)
+    Ok(last_event)
 }
 
 /// Describes a prompt or a model in the format of OpenAI's model list.

@@ -22,7 +22,7 @@ fn percentage(share: f64) -> String {
     format!("{:.3}%", share * 100.0)
 }
 
-/// One segment of a stacked [`stacked_bar`].
+/// One segment of a [`stacked_bar`].
 pub(super) struct BarSegment {
     /// The CSS class that sets the segment's colour.
     pub(super) class: String,

@@ -137,6 +137,7 @@ fn parse_pane_request(body: &[u8]) -> Result<PaneRequest, ApiError> {
     serde_json::from_slice(body).map_err(ApiError::invalid_request)
 }
 
+/// Handles `POST /console/preview`, which compiles the draft without calling a model.
 pub(super) async fn preview(
     State(app): State<Arc<App>>,
     request: Request,

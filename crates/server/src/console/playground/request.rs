@@ -100,6 +100,7 @@ struct RequestRenderer<'a> {
 }
 
 impl RequestRenderer<'_> {
+    /// Renders the messages, followed by the parameters and tools.
     fn request(&mut self) -> Markup {
         let lang = self.lang;
         let request = &self.compiled.request;
